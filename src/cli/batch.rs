@@ -1,0 +1,163 @@
+//! Streams rows through a job on all cores, in bounded memory, and writes the results in the order of the rows.
+
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::args::PredictArgs;
+use crate::interp::Cell;
+use crate::predict::Predictor;
+use crate::rows::{self, Layout, Record, Rows};
+
+const MAX_BATCH_BYTES: usize = 1 << 20;
+const MAX_THREADS: usize = 256;
+/// Work that ends sooner shows no progress bar.
+const PATIENCE: Duration = Duration::from_millis(700);
+
+/// Some consecutive rows.
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    pub cells: &'a [Cell],
+    pub lines: &'a [u64],
+    pub names: &'a [String],
+    pub is_first: bool,
+}
+
+pub struct Job<'a> {
+    pub predictor: &'a Predictor,
+    pub batch_rows: usize,
+    pub work: &'a (dyn Fn(Batch<'_>, &mut Vec<u8>) -> Result<()> + Sync),
+}
+
+/// What a batch wrote, up to the row that failed.
+type Done = (Vec<u8>, Result<()>);
+
+pub fn predictor(args: &PredictArgs) -> Result<Predictor> {
+    let model = args.model.load()?;
+    let predictor = Predictor::new(&model).with_context(|| args.model.path().display().to_string())?;
+    predictor.quirks().iter().for_each(|quirk| super::say(crate::report::problem_line(&model, quirk)));
+    Ok(predictor)
+}
+
+pub fn source_name(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
+impl Job<'_> {
+    pub fn run(&self, out: &mut dyn Write, args: &PredictArgs) -> Result<()> {
+        if !args.row.is_empty() {
+            let rows: Vec<_> = args
+                .row
+                .iter()
+                .map(|row| rows::parse_row(row, self.predictor, args.csv.hints().decimal))
+                .collect::<Result<_, _>>()
+                .context("--row")?;
+            let lines: Vec<_> = (1..=rows.len() as u64).collect();
+            let (bytes, outcome) = self.attempt(Batch {
+                cells: &rows.concat(),
+                lines: &lines,
+                names: &self.predictor.column_names(),
+                is_first: true,
+            });
+            out.write_all(&bytes)?;
+            return outcome.context("--row");
+        }
+        let path = args.rows.as_deref().unwrap_or(Path::new("-"));
+        if path == Path::new("-") && (args.model.reads_stdin() || args.rows.is_none() && std::io::stdin().is_terminal())
+        {
+            bail!("give the rows as a CSV file, or one row with --row");
+        }
+        self.stream(out, path, args).with_context(|| source_name(path))
+    }
+
+    /// If the batch fails, its rows are tried one by one, so that the error can name a line.
+    fn attempt(&self, batch: Batch<'_>) -> Done {
+        let mut bytes = Vec::new();
+        if batch.lines.is_empty() || (self.work)(batch, &mut bytes).is_ok() {
+            return (bytes, Ok(()));
+        }
+        bytes.clear();
+        let mut rows = batch.cells.chunks(self.predictor.columns().len()).zip(batch.lines.chunks(1)).enumerate();
+        let outcome = rows.try_for_each(|(index, (cells, lines))| {
+            (self.work)(Batch { cells, lines, is_first: batch.is_first && index == 0, ..batch }, &mut bytes)
+                .with_context(|| format!("line {}", lines[0]))
+        });
+        (bytes, outcome)
+    }
+
+    fn process(&self, layout: &Layout, names: &[String], records: &[Record], is_first: bool) -> Done {
+        let (mut cells, mut lines) = (Vec::with_capacity(records.len() * names.len()), Vec::new());
+        let parsed = records
+            .iter()
+            .try_for_each(|record| layout.parse(self.predictor, record, &mut cells).map(|()| lines.push(record.line)));
+        let (bytes, outcome) = self.attempt(Batch { cells: &cells, lines: &lines, names, is_first });
+        (bytes, outcome.and(parsed.map_err(Into::into)))
+    }
+
+    /// The next records, and the error that ended them.
+    fn take(&self, rows: &mut Rows<'_>) -> (Vec<Record>, Result<()>) {
+        let (mut records, mut bytes) = (Vec::new(), 0);
+        while records.len() < self.batch_rows && bytes < MAX_BATCH_BYTES {
+            match rows.next_record() {
+                Ok(Some(record)) => {
+                    bytes += record.byte_count();
+                    records.push(record);
+                }
+                Ok(None) => break,
+                Err(error) => return (records, Err(error.into())),
+            }
+        }
+        (records, Ok(()))
+    }
+
+    fn stream(&self, out: &mut dyn Write, path: &Path, args: &PredictArgs) -> Result<()> {
+        let size = path.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
+        let template = if size.is_some() { "{bar:40} {percent:>3}%  {eta} left" } else { "{spinner} {bytes} read" };
+        let bar = ProgressBar::with_draw_target(size, ProgressDrawTarget::hidden())
+            .with_style(ProgressStyle::with_template(template)?);
+        let rows = Rows::new(bar.wrap_read(rows::open(path)?), self.predictor, args.csv.hints())?;
+        let layout = rows.layout.clone();
+        let names = layout.names.clone().unwrap_or_else(|| self.predictor.column_names());
+        let threads =
+            args.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from).min(MAX_THREADS);
+
+        // A worker queues a slot for its result while it holds the reader, so slots are in the order of the rows.
+        let (slots, queued) = mpsc::sync_channel::<mpsc::Receiver<Done>>(2 * threads);
+        let reader = Mutex::new((rows, true));
+        let outcome = std::thread::scope(|scope| {
+            for slots in vec![slots; threads] {
+                let (reader, layout, names) = (&reader, &layout, &names);
+                scope.spawn(move || {
+                    loop {
+                        let mut held = reader.lock().unwrap_or_else(PoisonError::into_inner);
+                        let ((records, read), (result, slot)) = (self.take(&mut held.0), mpsc::channel());
+                        if records.is_empty() && read.is_ok() || slots.send(slot).is_err() {
+                            return;
+                        }
+                        let is_first = std::mem::take(&mut held.1);
+                        drop(held);
+                        let (bytes, outcome) = self.process(layout, names, &records, is_first);
+                        let _ = result.send((bytes, outcome.and(read)));
+                    }
+                });
+            }
+            queued.into_iter().try_for_each(|slot| {
+                let (bytes, outcome) = slot.recv()?;
+                if bar.is_hidden() && bar.elapsed() > PATIENCE {
+                    bar.set_draw_target(ProgressDrawTarget::stderr());
+                }
+                let mut write = || out.write_all(&bytes).and_then(|()| out.flush());
+                if std::io::stdout().is_terminal() { bar.suspend(write) } else { write() }?;
+                outcome
+            })
+        });
+        bar.finish_and_clear();
+        let notes = reader.into_inner().unwrap_or_else(PoisonError::into_inner).0.notes;
+        notes.iter().for_each(|note| super::say(format_args!("{}: {note}", source_name(path))));
+        outcome
+    }
+}

@@ -1,0 +1,48 @@
+//! The command line.
+
+mod args;
+mod batch;
+mod explain;
+mod explore;
+mod listing;
+mod predict;
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use args::{Cli, Command};
+
+/// Runs the `onnxtui` program with this process's arguments.
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
+    let outcome = match cli.command {
+        None => explore::run(&mut out, cli.explore),
+        Some(Command::Info(args)) => listing::info(&mut out, &args),
+        Some(Command::Nodes(args)) => listing::nodes(&mut out, &args),
+        Some(Command::Values(args)) => listing::values(&mut out, &args),
+        Some(Command::Find(args)) => listing::find(&mut out, &args),
+        Some(Command::Predict(args)) => predict::run(&mut out, &args),
+        Some(Command::Explain(args)) => explain::run(&mut out, &args),
+    };
+    let flushed = out.flush();
+    match outcome.and_then(|code| Ok(flushed.map(|()| code)?)) {
+        Ok(code) => code,
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            say(format_args!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// One line on standard error, which may be closed.
+fn say(message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "onnxtui: {}", crate::text::printable(&message.to_string()));
+}

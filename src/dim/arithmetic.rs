@@ -1,0 +1,82 @@
+//! Sums, products, minima and maxima. Anything with an unknown operand, or that overflows, is unknown.
+
+use super::table::{Atom, Operation, Term};
+use super::{Dim, Dims};
+
+impl Dims {
+    pub fn add(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
+        let (left, right) = (left.into(), right.into());
+        match (left.constant(), right.constant()) {
+            (Some(left), Some(right)) => left.checked_add(right).into(),
+            (Some(0), _) => right,
+            (_, Some(0)) => left,
+            _ => self.memoised(Operation::Add, left, right, || {
+                Some(self.polynomial([&*self.terms(left), &*self.terms(right)].concat()))
+            }),
+        }
+    }
+
+    pub fn sub(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
+        self.add(left, self.neg(right))
+    }
+
+    pub fn neg(&self, dim: impl Into<Dim>) -> Dim {
+        self.mul(dim, -1)
+    }
+
+    pub fn mul(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
+        let (left, right) = (left.into(), right.into());
+        match (left.constant(), right.constant()) {
+            (Some(left), Some(right)) => left.checked_mul(right).into(),
+            (Some(0), _) | (_, Some(0)) => Dim::ZERO,
+            (Some(1), _) => right,
+            (_, Some(1)) => left,
+            _ => self.memoised(Operation::Multiply, left, right, || {
+                let mut terms = Vec::new();
+                for a in self.terms(left).iter() {
+                    for b in self.terms(right).iter() {
+                        let mut factors = a.factors.clone();
+                        factors.extend_from_slice(&b.factors);
+                        factors.sort_unstable();
+                        terms.push(Term { factors, coefficient: a.coefficient.checked_mul(b.coefficient)? });
+                    }
+                }
+                Some(self.polynomial(terms))
+            }),
+        }
+    }
+
+    pub fn product(&self, dims: &[Dim]) -> Dim {
+        dims.iter().fold(Dim::ONE, |product, &dim| self.mul(product, dim))
+    }
+
+    pub fn sum(&self, dims: impl IntoIterator<Item = Dim>) -> Dim {
+        dims.into_iter().fold(Dim::ZERO, |sum, dim| self.add(sum, dim))
+    }
+
+    pub fn min(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
+        self.extreme(Operation::Min, left.into(), right.into())
+    }
+
+    pub fn max(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
+        self.extreme(Operation::Max, left.into(), right.into())
+    }
+
+    fn extreme(&self, operation: Operation, left: Dim, right: Dim) -> Dim {
+        let pick = |smaller, larger| if operation == Operation::Min { smaller } else { larger };
+        if left == right || left.constant().and(right.constant()).is_some() {
+            return pick(left.min(right), left.max(right));
+        }
+        // Expressions sort before numbers, which gives `min(n, 512)`.
+        let (left, right) = (left.min(right), left.max(right));
+        self.memoised(operation, left, right, || {
+            Some(if self.at_most(left, right) {
+                pick(left, right)
+            } else if self.at_most(right, left) {
+                pick(right, left)
+            } else {
+                self.atom(Atom::Apply(operation, left, right))
+            })
+        })
+    }
+}

@@ -1,0 +1,173 @@
+//! Division and remainder, with Python's meaning unless said otherwise.
+
+use super::table::{Atom, Factors, Operation, Term};
+use super::{Dim, Dims};
+
+fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a.saturating_abs() } else { gcd(b, a.wrapping_rem(b)) }
+}
+
+fn floor_quotient(a: i64, b: i64) -> Option<i64> {
+    let quotient = a.checked_div(b)?;
+    Some(quotient - i64::from(a % b != 0 && (a < 0) != (b < 0)))
+}
+
+/// The factors of `all` that are left after taking out `some`, if it has them.
+fn without(all: &Factors, some: &Factors) -> Option<Factors> {
+    let mut rest = all.clone();
+    for factor in some {
+        rest.remove(rest.iter().position(|other| other == factor)?);
+    }
+    Some(rest)
+}
+
+fn term_quotient(term: &Term, by: &Term) -> Option<Term> {
+    let coefficient =
+        (term.coefficient.checked_rem(by.coefficient)? == 0).then(|| term.coefficient / by.coefficient)?;
+    Some(Term { factors: without(&term.factors, &by.factors)?, coefficient })
+}
+
+impl Dims {
+    pub fn floor_div(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
+        let (left, right) = (left.into(), right.into());
+        match (left.constant(), right.constant()) {
+            (Some(left), Some(right)) => floor_quotient(left, right).into(),
+            (_, Some(0)) => Dim::UNKNOWN,
+            (_, Some(1)) => left,
+            (_, Some(..0)) => self.floor_div(self.neg(left), self.neg(right)),
+            _ => self.memoised(Operation::Divide, left, right, || {
+                if let Some(divisor) = right.constant() {
+                    return self.floor_div_by(left, divisor);
+                }
+                let (left, right) = self.cancel(left, right);
+                self.exact_div(left, right).or_else(|| {
+                    Some(match right.constant() {
+                        Some(_) => self.floor_div(left, right),
+                        None => self.atom(Atom::Apply(Operation::Divide, left, right)),
+                    })
+                })
+            }),
+        }
+    }
+
+    pub fn ceil_div(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
+        let (left, right) = (left.into(), right.into());
+        if self.at_most(1, right) {
+            let (left, right) = self.cancel(left, right);
+            return self.floor_div(self.add(left, self.sub(right, 1)), right);
+        }
+        self.neg(self.floor_div(self.neg(left), right))
+    }
+
+    /// Rounds towards zero, as ONNX's integer division does.
+    pub fn truncating_div(&self, left: Dim, right: Dim) -> Dim {
+        if let (Some(left), Some(right)) = (left.constant(), right.constant()) {
+            return left.checked_div(right).into();
+        }
+        if self.at_most(0, right) {
+            let exact = || self.exact_div(left, right).filter(|_| !self.at_most(0, left));
+            let rounded = || {
+                self.sub(self.floor_div(self.max(left, 0), right), self.floor_div(self.max(self.neg(left), 0), right))
+            };
+            exact().unwrap_or_else(rounded)
+        } else if self.at_most(right, 0) {
+            self.truncating_div(self.neg(left), self.neg(right))
+        } else {
+            self.exact_div(left, right).unwrap_or(Dim::UNKNOWN)
+        }
+    }
+
+    pub fn rem(&self, left: Dim, right: Dim) -> Dim {
+        if left.constant().and(right.constant()).is_some() {
+            return self.sub(left, self.mul(right, self.floor_div(left, right)));
+        }
+        self.memoised(Operation::Remainder, left, right, || {
+            let quotient = self.floor_div(left, right).known()?;
+            let direct = self.sub(left, self.mul(right, quotient));
+            let reduced = match right.constant() {
+                Some(divisor @ 1..) => self.split_multiples(left, divisor).1,
+                _ => left,
+            };
+            let symbolic = self.atom(Atom::Apply(Operation::Remainder, reduced, right));
+            let weight = |dim| self.table().weight(dim);
+            Some(if direct.is_known() && weight(direct) < weight(symbolic) { direct } else { symbolic })
+        })
+    }
+
+    /// The quotient, if the division leaves no remainder whatever the symbols are.
+    pub fn exact_div(&self, mut left: Dim, right: Dim) -> Option<Dim> {
+        let divisor = self.terms(right);
+        let mut quotient = Dim::ZERO;
+        for _ in 0..super::table::MAX_WEIGHT {
+            if left.known()? == 0 {
+                return quotient.known().filter(|_| !divisor.is_empty());
+            }
+            let step = self.polynomial(vec![term_quotient(self.terms(left).first()?, divisor.first()?)?]);
+            (quotient, left) = (self.add(quotient, step), self.sub(left, self.mul(step, right)));
+        }
+        None
+    }
+
+    /// Divides both sides of a ratio by the factors that all their terms share.
+    pub fn cancel(&self, left: Dim, right: Dim) -> (Dim, Dim) {
+        let sides = [self.terms(left), self.terms(right)];
+        let Some(mut common) = sides[1].first().filter(|_| !sides[0].is_empty()).cloned() else { return (left, right) };
+        for term in sides.iter().flat_map(|terms| terms.iter()) {
+            let mut available = term.factors.clone();
+            common.factors.retain(|factor| {
+                available.iter().position(|other| other == factor).map(|at| available.remove(at)).is_some()
+            });
+            common.coefficient = gcd(common.coefficient, term.coefficient);
+        }
+        let reduced = |terms: &[Term]| {
+            let terms: Option<_> = terms.iter().map(|term| term_quotient(term, &common)).collect();
+            terms.map_or(Dim::UNKNOWN, |terms| self.polynomial(terms))
+        };
+        (reduced(&sides[0]), reduced(&sides[1]))
+    }
+
+    /// `(whole, rest)` such that `dim = divisor * whole + rest`, where the constant in `rest` is in `0..divisor`.
+    fn split_multiples(&self, dim: Dim, divisor: i64) -> (Dim, Dim) {
+        let (mut whole, mut rest) = (Vec::new(), Vec::new());
+        for Term { factors, coefficient } in self.terms(dim).iter().cloned() {
+            let divides = factors.is_empty() || coefficient % divisor == 0;
+            let taken = if divides { coefficient.div_euclid(divisor) } else { 0 };
+            whole.push(Term { factors: factors.clone(), coefficient: taken });
+            rest.push(Term {
+                factors,
+                coefficient: if divides { coefficient.rem_euclid(divisor) } else { coefficient },
+            });
+        }
+        (self.polynomial(whole), self.polynomial(rest))
+    }
+
+    fn floor_div_by(&self, dim: Dim, divisor: i64) -> Option<Dim> {
+        let (whole, rest) = self.split_multiples(dim, divisor);
+        let terms = self.terms(rest.known()?);
+        let constant = terms.last().filter(|term| term.factors.is_empty()).map_or(0, |term| term.coefficient);
+        let symbolic = || terms.iter().filter(|term| !term.factors.is_empty());
+        let common = symbolic().fold(divisor, |common, term| gcd(common, term.coefficient));
+        let inner_quotient = symbolic().find_map(|term| match (term.coefficient, term.factors.as_slice()) {
+            (1, &[atom]) => match self.atom_at(atom) {
+                Atom::Apply(Operation::Divide, numerator, by) => Some((term, numerator, by.constant()?)),
+                _ => None,
+            },
+            _ => None,
+        });
+        let bounds = self.bounds(rest);
+        let fraction = if bounds.low >= 0.0 && bounds.high < divisor as f64 {
+            Dim::ZERO
+        } else if common > 1 {
+            // (2n + 1) // 4 is n // 2.
+            let reduced = self.exact_div(self.sub(rest, constant), common.into())?;
+            self.floor_div(self.add(reduced, constant / common), divisor / common)
+        } else if let Some((term, numerator, by)) = inner_quotient {
+            // (n // 2 + 1) // 2 is (n + 2) // 4.
+            let others = self.sub(rest, self.polynomial(vec![term.clone()]));
+            self.floor_div(self.add(numerator, self.mul(others, by)), divisor.checked_mul(by)?)
+        } else {
+            self.atom(Atom::Apply(Operation::Divide, rest, divisor.into()))
+        };
+        Some(self.add(whole, fraction))
+    }
+}

@@ -1,0 +1,223 @@
+//! Storage and interning.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::Dim;
+use super::bounds::Bounds;
+
+/// An expression with more symbols, numbers and operators than this is unknown instead.
+pub const MAX_WEIGHT: u32 = 200;
+
+pub type AtomId = u32;
+pub type Factors = SmallVec<[AtomId; 4]>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Term {
+    /// Sorted, and repeated for powers.
+    pub factors: Factors,
+    pub coefficient: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    Add,
+    Multiply,
+    Divide,
+    Remainder,
+    Min,
+    Max,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Atom {
+    Named(Arc<str>),
+    /// A size that depends on data, numbered from 1.
+    Fresh(u32),
+    Apply(Operation, Dim, Dim),
+}
+
+pub struct AtomData {
+    pub atom: Atom,
+    pub bounds: Bounds,
+    weight: u32,
+    newest_fresh: u32,
+}
+
+struct Expression {
+    terms: Arc<[Term]>,
+    weight: u32,
+    newest_fresh: u32,
+}
+
+/// The expressions behind [`Dim`]s, for reading.
+#[derive(Default)]
+pub struct Table {
+    expressions: Vec<Expression>,
+    pub(super) atoms: Vec<AtomData>,
+}
+
+impl Table {
+    /// Sorted from the highest degree down, so a constant comes last.
+    pub(super) fn terms(&self, dim: Dim) -> Arc<[Term]> {
+        match (dim.expression(), dim.constant()) {
+            (Some(index), _) => self.expressions[index].terms.clone(),
+            (_, None | Some(0)) => Arc::default(),
+            (_, Some(coefficient)) => Arc::new([Term { factors: Factors::new(), coefficient }]),
+        }
+    }
+
+    pub fn weight(&self, dim: Dim) -> u32 {
+        dim.expression().map_or(1, |index| self.expressions[index].weight)
+    }
+
+    /// The highest number among the fresh symbols in `dim`; 0 if it has none.
+    pub fn newest_fresh(&self, dim: Dim) -> u32 {
+        dim.expression().map_or(0, |index| self.expressions[index].newest_fresh)
+    }
+
+    pub fn mentions(&self, dim: Dim, name: &str) -> bool {
+        let in_atom = |&atom: &AtomId| match &self.atoms[atom as usize].atom {
+            Atom::Named(named) => **named == *name,
+            Atom::Fresh(_) => false,
+            &Atom::Apply(_, left, right) => self.mentions(left, name) || self.mentions(right, name),
+        };
+        dim.expression()
+            .is_some_and(|index| self.expressions[index].terms.iter().flat_map(|term| &term.factors).any(in_atom))
+    }
+}
+
+#[derive(Default)]
+struct Lookup {
+    expressions: HashMap<Arc<[Term]>, Dim>,
+    atoms: HashMap<Atom, AtomId>,
+    fresh_count: u32,
+}
+
+/// Makes and simplifies expressions. Methods take `&self`, so that calls can nest.
+#[derive(Default)]
+pub struct Dims {
+    pub(super) table: RefCell<Table>,
+    lookup: RefCell<Lookup>,
+    results: RefCell<HashMap<(Operation, Dim, Dim), Dim>>,
+}
+
+impl Dims {
+    pub fn into_table(self) -> Table {
+        self.table.into_inner()
+    }
+
+    pub fn table(&self) -> std::cell::Ref<'_, Table> {
+        self.table.borrow()
+    }
+
+    /// A named axis. It is taken to be at least 1.
+    pub fn symbol(&self, name: &str) -> Dim {
+        self.atom(Atom::Named(name.into()))
+    }
+
+    /// A size that equals no other. It may be 0.
+    pub fn fresh(&self) -> Dim {
+        self.lookup.borrow_mut().fresh_count += 1;
+        self.atom(Atom::Fresh(self.fresh_count()))
+    }
+
+    pub fn fresh_count(&self) -> u32 {
+        self.lookup.borrow().fresh_count
+    }
+
+    pub(super) fn terms(&self, dim: Dim) -> Arc<[Term]> {
+        self.table().terms(dim)
+    }
+
+    pub(super) fn atom_at(&self, id: AtomId) -> Atom {
+        self.table().atoms[id as usize].atom.clone()
+    }
+
+    /// Layers repeat, so nearly every symbolic operation has been done before.
+    pub(super) fn memoised(
+        &self,
+        operation: Operation,
+        left: Dim,
+        right: Dim,
+        work: impl FnOnce() -> Option<Dim>,
+    ) -> Dim {
+        if !left.is_known() || !right.is_known() {
+            return Dim::UNKNOWN;
+        }
+        if let Some(&result) = self.results.borrow().get(&(operation, left, right)) {
+            return result;
+        }
+        let result = work().unwrap_or(Dim::UNKNOWN);
+        self.results.borrow_mut().insert((operation, left, right), result);
+        result
+    }
+
+    pub(super) fn atom(&self, atom: Atom) -> Dim {
+        let known = self.lookup.borrow().atoms.get(&atom).copied();
+        let id = match known {
+            Some(id) => id,
+            None => {
+                let (weight, newest_fresh) = match atom {
+                    Atom::Apply(_, left, right) if !left.is_known() || !right.is_known() => return Dim::UNKNOWN,
+                    Atom::Apply(_, left, right) => {
+                        let table = self.table();
+                        (
+                            1 + table.weight(left) + table.weight(right),
+                            table.newest_fresh(left).max(table.newest_fresh(right)),
+                        )
+                    }
+                    Atom::Named(_) => (1, 0),
+                    Atom::Fresh(number) => (1, number),
+                };
+                let (bounds, id) = (self.atom_bounds(&atom), self.table().atoms.len() as AtomId);
+                self.lookup.borrow_mut().atoms.insert(atom.clone(), id);
+                self.table.borrow_mut().atoms.push(AtomData { atom, bounds, weight, newest_fresh });
+                id
+            }
+        };
+        self.polynomial(vec![Term { factors: smallvec![id], coefficient: 1 }])
+    }
+
+    /// The sum of terms in any order.
+    pub(super) fn polynomial(&self, mut terms: Vec<Term>) -> Dim {
+        terms.sort_by(|a, b| b.factors.len().cmp(&a.factors.len()).then_with(|| a.factors.cmp(&b.factors)));
+        let mut overflowed = false;
+        terms.dedup_by(|term, kept| {
+            let alike = term.factors == kept.factors;
+            if alike {
+                let (sum, overflow) = kept.coefficient.overflowing_add(term.coefficient);
+                (kept.coefficient, overflowed) = (sum, overflowed || overflow);
+            }
+            alike
+        });
+        terms.retain(|term| term.coefficient != 0);
+        match terms.as_slice() {
+            _ if overflowed => Dim::UNKNOWN,
+            [] => Dim::ZERO,
+            [term] if term.factors.is_empty() => term.coefficient.into(),
+            _ => self.intern(terms),
+        }
+    }
+
+    fn intern(&self, terms: Vec<Term>) -> Dim {
+        let (mut table, mut lookup) = (self.table.borrow_mut(), self.lookup.borrow_mut());
+        if let Some(&dim) = lookup.expressions.get(terms.as_slice()) {
+            return dim;
+        }
+        let atoms = || terms.iter().flat_map(|term| &term.factors).map(|&atom| &table.atoms[atom as usize]);
+        let weight = terms.len() as u32 + atoms().map(|atom| atom.weight).sum::<u32>();
+        let newest_fresh = atoms().map(|atom| atom.newest_fresh).max().unwrap_or(0);
+        // Leaving headroom in the coefficients lets every rule negate them freely.
+        if weight > MAX_WEIGHT || terms.iter().any(|term| term.coefficient.unsigned_abs() > 1 << 52) {
+            return Dim::UNKNOWN;
+        }
+        let (terms, dim): (Arc<[Term]>, _) = (terms.into(), Dim::from_expression(table.expressions.len()));
+        lookup.expressions.insert(terms.clone(), dim);
+        table.expressions.push(Expression { terms, weight, newest_fresh });
+        dim
+    }
+}

@@ -1,0 +1,44 @@
+//! The tree operators, lowered to one flat forest and evaluated as onnxruntime evaluates them.
+
+mod attributes;
+mod evaluate;
+mod forest;
+mod head;
+mod lockstep;
+mod lower;
+mod quirks;
+mod shap;
+#[cfg(test)]
+mod tests;
+
+pub use attributes::{Attributes, stored_elements};
+pub use evaluate::Scores;
+pub use forest::{Forest, Link, Split, Summary, Test};
+pub use head::{Head, Transform};
+pub use shap::Contributions;
+
+use crate::error::Result;
+use crate::ir::Node;
+
+/// One tree operator, ready to run.
+pub struct Ensemble {
+    pub forest: Forest,
+    pub head: Head,
+    lockstep: Option<lockstep::Lockstep>,
+}
+
+impl Ensemble {
+    pub fn is_one(node: Node<'_>) -> bool {
+        node.domain() == "ai.onnx.ml"
+            && matches!(node.op_type(), "TreeEnsemble" | "TreeEnsembleClassifier" | "TreeEnsembleRegressor")
+    }
+
+    pub fn new(node: Node<'_>) -> Result<Self> {
+        let lowered = Head::of(node).and_then(|head| Ok(Self::from_parts(lower::forest(node, head.targets)?, head)));
+        lowered.map_err(|error| error.at(format_args!("node {}", node.label())))
+    }
+
+    fn from_parts(forest: Forest, head: Head) -> Self {
+        Self { lockstep: lockstep::Lockstep::new(&forest), forest, head }
+    }
+}

@@ -1,0 +1,115 @@
+//! Graphs, functions and nodes.
+
+use super::{Decoder, entries, proto, types};
+use crate::error::{Error, Result};
+use crate::ir::builder::{Interface, NewNode};
+use crate::ir::{GraphId, Name, Type};
+use crate::source::Span;
+use crate::text::decode;
+
+const MAX_SUBGRAPH_DEPTH: usize = 64;
+
+impl Decoder<'_> {
+    /// A message that occurs more than once is merged, so a graph may come in several parts.
+    pub(super) fn graph(&mut self, parts: &[Span]) -> Result<GraphId> {
+        const NODE: u32 = 1;
+        const INITIALIZER: u32 = 5;
+        const VALUE_INFO: u32 = 13;
+        const SPARSE_INITIALIZER: u32 = 15;
+        if self.depth > MAX_SUBGRAPH_DEPTH {
+            return Err(Error::limit(format!("subgraphs are nested more than {MAX_SUBGRAPH_DEPTH} deep")));
+        }
+        self.depth += 1;
+        let id = self.builder.start_graph();
+        let (mut graph, mut interface, mut inner_types) = (proto::Graph::default(), Interface::default(), Vec::new());
+        for mut rest in parts.iter().copied() {
+            let held = [NODE, INITIALIZER, VALUE_INFO, SPARSE_INITIALIZER];
+            while let Some(field) = self.reader.next_held(&mut rest, &held, &mut graph)? {
+                let span = field.delimited()?;
+                match field.number {
+                    NODE => self.node(id, span)?,
+                    INITIALIZER => interface.initializers.push(self.tensor(&[span])?),
+                    SPARSE_INITIALIZER => interface.initializers.push(self.sparse_tensor(&[span])?),
+                    _ => {
+                        let mut info = proto::ValueInfo::default();
+                        self.reader.merge(span, &mut info)?;
+                        self.declare(&info, &mut inner_types);
+                    }
+                }
+                // Once in each mebibyte.
+                if field.start >> 20 != span.end >> 20 {
+                    (self.progress)(span.end);
+                }
+            }
+        }
+        interface.inputs = graph.input.iter().map(|info| self.declare(info, &mut interface.declared)).collect();
+        interface.outputs = graph.output.iter().map(|info| self.declare(info, &mut interface.declared)).collect();
+        interface.declared.append(&mut inner_types);
+        self.builder.finish_graph(id, graph.name(), interface);
+        self.depth -= 1;
+        Ok(id)
+    }
+
+    pub(super) fn function(&mut self, mut rest: Span) -> Result<()> {
+        const NODE: u32 = 7;
+        const DEFAULT: u32 = 11;
+        let (mut function, mut nodes, mut defaults) = (proto::Function::default(), Vec::new(), Vec::new());
+        while let Some(field) = self.reader.next_held(&mut rest, &[NODE, DEFAULT], &mut function)? {
+            if field.number == NODE { &mut nodes } else { &mut defaults }.push(field.delimited()?);
+        }
+        let overridden: Vec<_> =
+            function.opset_import.iter().map(|opset| self.builder.name(super::standardised(opset.domain()))).collect();
+        let outer: Vec<_> = overridden.into_iter().map(|domain| (domain, self.opsets.get(&domain).copied())).collect();
+        self.import(&function.opset_import);
+
+        let body = self.builder.start_graph();
+        nodes.into_iter().try_for_each(|span| self.node(body, span))?;
+        let defaults = defaults.into_iter().map(|span| self.attribute(span)).collect::<Result<_>>()?;
+        let mut names = |names: &[Vec<u8>]| names.iter().map(|name| self.builder.name(name)).collect();
+        let mut interface =
+            Interface { inputs: names(&function.input), outputs: names(&function.output), ..Interface::default() };
+        for info in &function.value_info {
+            self.declare(info, &mut interface.declared);
+        }
+        self.builder.finish_graph(body, function.name(), interface);
+        let key = self.operator_key(function.domain(), function.name(), function.overload());
+        self.builder.add_function(key, body, defaults);
+
+        for (domain, version) in outer {
+            match version {
+                Some(version) => self.opsets.insert(domain, version),
+                None => self.opsets.remove(&domain),
+            };
+        }
+        Ok(())
+    }
+
+    fn declare(&mut self, info: &proto::ValueInfo, declared: &mut Vec<(Name, Type)>) -> Name {
+        let name = self.builder.name(info.name());
+        match types::convert(info.r#type.as_ref()) {
+            Type::Unknown => {}
+            known => declared.push((name, known)),
+        }
+        name
+    }
+
+    fn node(&mut self, graph: GraphId, mut rest: Span) -> Result<()> {
+        const ATTRIBUTE: u32 = 5;
+        let (mut node, mut attributes) = (proto::Node::default(), Vec::new());
+        while let Some(field) = self.reader.next_held(&mut rest, &[ATTRIBUTE], &mut node)? {
+            attributes.push(self.attribute(field.delimited()?)?);
+        }
+        let is_constant = node.op_type() == b"Constant" && super::standardised(node.domain()).is_empty();
+        let constant =
+            if is_constant { attributes.iter().find_map(|attribute| self.constant(&attribute.value)) } else { None };
+        let doc = Some(node.doc_string())
+            .filter(|doc| !doc.is_empty())
+            .map(|doc| ("doc".to_owned(), decode(doc).into_owned()));
+        let notes = doc.into_iter().chain(entries(&node.metadata_props)).collect();
+        let operator = self.operator(&node);
+        let (inputs, outputs) = (&node.input, &node.output);
+        self.builder
+            .add_node(graph, NewNode { name: node.name(), operator, inputs, outputs, attributes, notes, constant });
+        Ok(())
+    }
+}

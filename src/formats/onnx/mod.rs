@@ -1,0 +1,117 @@
+//! Reads ONNX's protobuf file.
+//!
+//! prost decodes every message, but the fields that can be large or nest deeply are held back from it: nodes are
+//! decoded one at a time, and tensor payloads are only located.
+
+mod attribute;
+mod graph;
+mod signatures;
+mod tensor;
+mod types;
+
+#[allow(clippy::all)]
+mod proto {
+    include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
+}
+
+use hashbrown::HashMap;
+
+use crate::error::{Error, Result};
+use crate::ir::builder::Builder;
+use crate::ir::{Name, Operator, OperatorId};
+use crate::source::{Source, Span};
+use crate::text::decode;
+use crate::wire::Reader;
+
+struct Decoder<'s> {
+    reader: Reader<'s>,
+    builder: Builder,
+    /// The imports of the model or function being read.
+    opsets: HashMap<Name, i64>,
+    operators: HashMap<([Name; 3], Option<i64>), OperatorId>,
+    depth: usize,
+    /// Told the offset that has been reached.
+    progress: &'s dyn Fn(u64),
+}
+
+pub fn read(source: &Source, progress: &dyn Fn(f64)) -> Result<Builder> {
+    const GRAPH: u32 = 7;
+    const FUNCTION: u32 = 25;
+    let mut decoder = Decoder {
+        reader: Reader::new(source, source.len()),
+        builder: Builder::default(),
+        opsets: HashMap::new(),
+        operators: HashMap::new(),
+        depth: 0,
+        progress: &|offset| progress(offset as f64 / source.len() as f64),
+    };
+    let mut model = proto::Model::default();
+    let (mut graph_parts, mut functions) = (Vec::new(), Vec::new());
+    let mut rest = Span { start: 0, end: source.len() };
+    while let Some(field) = decoder.reader.field(&mut rest)? {
+        match field.number {
+            GRAPH => graph_parts.push(field.delimited()?),
+            FUNCTION => functions.push(field.delimited()?),
+            1..=8 | 14 => decoder.reader.merge(Span { start: field.start, end: field.payload.end }, &mut model)?,
+            _ => {}
+        }
+    }
+    if graph_parts.is_empty() {
+        return Err(Error::malformed("the file holds no graph; it may be truncated"));
+    }
+    let mut imports = model.opset_import.clone();
+    if imports.is_empty() && (1..3).contains(&model.ir_version()) {
+        imports.push(proto::Opset { domain: None, version: Some(1) });
+    }
+    decoder.builder.metadata = metadata(&model);
+    decoder.builder.opsets =
+        imports.iter().map(|opset| (decode(standardised(opset.domain())).into_owned(), opset.version())).collect();
+    decoder.import(&imports);
+    decoder.graph(&graph_parts)?;
+    functions.into_iter().try_for_each(|span| decoder.function(span))?;
+    Ok(decoder.builder)
+}
+
+fn standardised(domain: &[u8]) -> &[u8] {
+    if domain == b"ai.onnx" { b"" } else { domain }
+}
+
+fn entries(entries: &[proto::Entry]) -> impl Iterator<Item = (String, String)> {
+    entries.iter().map(|entry| (decode(entry.key()).into_owned(), decode(entry.value()).into_owned()))
+}
+
+fn metadata(model: &proto::Model) -> Vec<(String, String)> {
+    let number = |number: i64| if number == 0 { String::new() } else { number.to_string() };
+    let producer = format!("{} {}", decode(model.producer_name()), decode(model.producer_version()));
+    let standard = [
+        ("producer", producer.trim().to_owned()),
+        ("ir_version", number(model.ir_version())),
+        ("domain", decode(model.domain()).into_owned()),
+        ("model_version", number(model.model_version())),
+        ("doc", decode(model.doc_string()).into_owned()),
+    ];
+    let given = standard.into_iter().filter(|(_, value)| !value.is_empty());
+    given.map(|(key, value)| (key.to_owned(), value)).chain(entries(&model.metadata_props)).collect()
+}
+
+impl Decoder<'_> {
+    fn import(&mut self, imports: &[proto::Opset]) {
+        for opset in imports {
+            self.opsets.insert(self.builder.name(standardised(opset.domain())), opset.version());
+        }
+    }
+
+    /// The three names that identify an operator or a function.
+    fn operator_key(&mut self, domain: &[u8], name: &[u8], overload: &[u8]) -> [Name; 3] {
+        [standardised(domain), name, overload].map(|bytes| self.builder.name(bytes))
+    }
+
+    fn operator(&mut self, node: &proto::Node) -> OperatorId {
+        let key @ [domain, op_type, overload] = self.operator_key(node.domain(), node.op_type(), node.overload());
+        let opset = self.opsets.get(&domain).copied();
+        *self.operators.entry((key, opset)).or_insert_with(|| {
+            let signature = signatures::find(self.builder.text(domain), self.builder.text(op_type), opset);
+            self.builder.add_operator(Operator { domain, op_type, overload, opset, signature, function: None })
+        })
+    }
+}

@@ -1,0 +1,33 @@
+//! Looks up port names and attribute defaults in the table that `scripts/make_signatures.py` writes.
+
+use std::sync::LazyLock;
+
+use crate::ir::{Ports, Signature};
+
+/// `(domain, operator)`, first version, and the rest of the line; sorted.
+type Row = ((&'static str, &'static str), i64, &'static str);
+
+static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
+    let row = |line: &'static str| {
+        let mut columns = line.splitn(4, '\t');
+        Some(((columns.next()?, columns.next()?), columns.next()?.parse().ok()?, columns.next()?))
+    };
+    include_str!("../../../assets/operators.tsv").lines().filter_map(row).collect()
+});
+
+/// The signature in force at `opset`; the newest if the domain is not imported.
+pub fn find(domain: &str, op_type: &str, opset: Option<i64>) -> Option<Signature> {
+    let first = ROWS.partition_point(|row| row.0 < (domain, op_type));
+    let versions = ROWS[first..].iter().take_while(|row| row.0 == (domain, op_type));
+    let in_force = versions.clone().filter(|row| opset.is_none_or(|opset| row.1 <= opset)).last();
+    let &(_, since_version, rest) = in_force.or(versions.clone().next())?;
+    let mut columns = rest.split('\t');
+    let mut ports = || {
+        let list = columns.next().unwrap_or_default();
+        let names = list.trim_end_matches('*').split_terminator(',').map(str::to_owned).collect();
+        Ports { names, variadic: list.ends_with('*') }
+    };
+    let (inputs, outputs) = (ports(), ports());
+    let defaults = columns.filter_map(|column| column.split_once('=')).map(|(name, value)| (name.into(), value.into()));
+    Some(Signature { since_version, inputs, outputs, defaults: defaults.collect() })
+}

@@ -1,0 +1,102 @@
+//! Tensors. Their payloads are located here, and never read.
+
+use super::{Decoder, proto};
+use crate::error::Result;
+use crate::ir::{DType, Name, Storage, StoredValue, Strings, TensorData, TensorId};
+use crate::source::Span;
+use crate::text::decode;
+
+const FLOAT_DATA: u32 = 4;
+const INT32_DATA: u32 = 5;
+const STRING_DATA: u32 = 6;
+const INT64_DATA: u32 = 7;
+const RAW_DATA: u32 = 9;
+const DOUBLE_DATA: u32 = 10;
+const UINT64_DATA: u32 = 11;
+const PAYLOADS: [u32; 7] = [FLOAT_DATA, INT32_DATA, STRING_DATA, INT64_DATA, RAW_DATA, DOUBLE_DATA, UINT64_DATA];
+
+fn typed_field(dtype: DType) -> u32 {
+    match dtype {
+        DType::Float32 | DType::Complex64 => FLOAT_DATA,
+        DType::Float64 | DType::Complex128 => DOUBLE_DATA,
+        DType::Int64 => INT64_DATA,
+        DType::UInt32 | DType::UInt64 => UINT64_DATA,
+        DType::String => STRING_DATA,
+        _ => INT32_DATA,
+    }
+}
+
+impl Decoder<'_> {
+    pub(super) fn tensor(&mut self, parts: &[Span]) -> Result<TensorId> {
+        const EXTERNAL: i32 = 1;
+        let (mut tensor, mut raw) = (proto::Tensor::default(), None);
+        for mut rest in parts.iter().copied() {
+            while let Some(field) = self.reader.next_held(&mut rest, &PAYLOADS, &mut tensor)? {
+                if field.number == RAW_DATA {
+                    raw = Some(field.delimited()?);
+                }
+            }
+        }
+        let dtype = DType::from_onnx(tensor.data_type().into());
+        let storage = match (dtype, raw) {
+            (None, _) => Storage::Broken(format!("its data type, number {}, is unknown", tensor.data_type()).into()),
+            (Some(DType::String), _) => Storage::Fields(STRING_DATA, parts.into()),
+            _ if tensor.data_location() == EXTERNAL => self.external(&tensor.external_data),
+            (_, Some(raw)) if raw.len() > 0 => Storage::Raw(raw),
+            (Some(dtype), _) => Storage::Fields(typed_field(dtype), parts.into()),
+        };
+        let name = self.builder.name(tensor.name());
+        Ok(self.builder.add_tensor(TensorData { name, dtype, dims: tensor.dims.as_slice().into(), storage }))
+    }
+
+    fn external(&mut self, entries: &[proto::Entry]) -> Storage {
+        let entry = |key: &[u8]| entries.iter().rfind(|entry| entry.key() == key).map(proto::Entry::value);
+        let number = |key: &[u8]| entry(key).map(|digits| decode(digits).trim().parse::<u64>()).transpose();
+        match (entry(b"location"), number(b"offset"), number(b"length")) {
+            (None, ..) => Storage::Broken("it is marked external but has no location".into()),
+            (Some(location), Ok(offset), Ok(length)) => {
+                Storage::External { location: self.builder.name(location), offset: offset.unwrap_or(0), length }
+            }
+            _ => Storage::Broken("its external offset or length is not a number".into()),
+        }
+    }
+
+    pub(super) fn sparse_tensor(&mut self, parts: &[Span]) -> Result<TensorId> {
+        const VALUES: u32 = 1;
+        const INDICES: u32 = 2;
+        let (mut sparse, mut values, mut indices) = (proto::SparseTensor::default(), Vec::new(), Vec::new());
+        for mut rest in parts.iter().copied() {
+            while let Some(field) = self.reader.next_held(&mut rest, &[VALUES, INDICES], &mut sparse)? {
+                if field.number == VALUES { &mut values } else { &mut indices }.push(field.delimited()?);
+            }
+        }
+        let (values, indices) = (self.tensor(&values)?, self.tensor(&indices)?);
+        let &TensorData { name, dtype, .. } = self.builder.tensor(values);
+        let storage = Storage::Sparse { values, indices };
+        Ok(self.builder.add_tensor(TensorData { name, dtype, dims: sparse.dims.into(), storage }))
+    }
+
+    /// The tensor that a Constant with this attribute returns.
+    pub(super) fn constant(&mut self, value: &StoredValue) -> Option<TensorId> {
+        let floats = |values: &[f32]| Storage::Memory(values.iter().flat_map(|value| value.to_le_bytes()).collect());
+        let ints = |values: &[i64]| Storage::Memory(values.iter().flat_map(|value| value.to_le_bytes()).collect());
+        let (dtype, len, storage) = match value {
+            StoredValue::Tensor(tensor) => return Some(*tensor),
+            StoredValue::Float(value) => (DType::Float32, None, floats(&[*value])),
+            StoredValue::Floats(values) => (DType::Float32, Some(values.len()), floats(values)),
+            StoredValue::Int(value) => (DType::Int64, None, ints(&[*value])),
+            StoredValue::Ints(values) => (DType::Int64, Some(values.len()), ints(values)),
+            StoredValue::Strings(values) => {
+                (DType::String, Some(values.iter().len()), Storage::Strings(values.clone()))
+            }
+            StoredValue::String(value) => {
+                let mut strings = Strings::default();
+                strings.push(value);
+                (DType::String, None, Storage::Strings(strings.into()))
+            }
+            _ => return None,
+        };
+        let dims = len.into_iter().map(|len| len as i64).collect();
+        Some(self.builder.add_tensor(TensorData { name: Name::EMPTY, dtype: Some(dtype), dims, storage }))
+    }
+}

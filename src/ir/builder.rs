@@ -1,0 +1,190 @@
+//! What a format reader fills in. Edges are given by name, and `resolve` turns them into ids.
+
+use std::ops::Range;
+
+use hashbrown::HashMap;
+
+use super::graph::{FunctionData, GraphData};
+use super::labels::Counter;
+use super::names::{Interner, Names};
+use super::node::NodeData;
+use super::{AttributeData, Format, FunctionId, GraphId, Model, Name, NodeId, Operator, OperatorId, Ports};
+use super::{Signature, StoredValue, TensorData, TensorId, Type};
+use crate::external::ExternalStore;
+use crate::source::Source;
+
+/// The names that a graph lists.
+#[derive(Default)]
+pub struct Interface {
+    pub inputs: Vec<Name>,
+    pub outputs: Vec<Name>,
+    pub initializers: Vec<TensorId>,
+    /// The first type given for a name counts.
+    pub declared: Vec<(Name, Type)>,
+}
+
+/// A node as a reader sees it.
+pub struct NewNode<'a> {
+    pub name: &'a [u8],
+    pub operator: OperatorId,
+    pub inputs: &'a [Vec<u8>],
+    pub outputs: &'a [Vec<u8>],
+    pub attributes: Vec<AttributeData>,
+    pub notes: Vec<(String, String)>,
+    /// The tensor that a constant node returns.
+    pub constant: Option<TensorId>,
+}
+
+#[derive(Default)]
+pub struct Builder {
+    pub metadata: Vec<(String, String)>,
+    pub opsets: Vec<(String, i64)>,
+    interner: Interner,
+    pub(super) names: Names,
+    operators: Vec<Operator>,
+    pub(super) graphs: Vec<GraphData>,
+    pub(super) interfaces: Vec<Interface>,
+    pub(super) functions: Vec<FunctionData>,
+    pub(super) nodes: Vec<NodeData>,
+    node_notes: HashMap<NodeId, Vec<(String, String)>>,
+    pub(super) constants: HashMap<NodeId, TensorId>,
+    pub(super) slot_names: Vec<Name>,
+    pub(super) attributes: Vec<AttributeData>,
+    pub(super) tensors: Vec<TensorData>,
+}
+
+impl Builder {
+    pub fn name(&mut self, bytes: &[u8]) -> Name {
+        self.interner.intern(&mut self.names, bytes)
+    }
+
+    pub fn text(&self, name: Name) -> &str {
+        self.names.get(name)
+    }
+
+    /// The first graph to be started is the main one.
+    pub fn start_graph(&mut self) -> GraphId {
+        self.graphs.push(GraphData::default());
+        self.interfaces.push(Interface::default());
+        GraphId(self.graphs.len() as u32 - 1)
+    }
+
+    pub fn finish_graph(&mut self, graph: GraphId, name: &[u8], interface: Interface) {
+        self.graphs[graph.index()].name = self.name(name);
+        self.interfaces[graph.index()] = interface;
+    }
+
+    pub fn add_operator(&mut self, operator: Operator) -> OperatorId {
+        self.operators.push(operator);
+        self.operators.len() as u32 - 1
+    }
+
+    pub fn add_tensor(&mut self, tensor: TensorData) -> TensorId {
+        self.tensors.push(tensor);
+        TensorId(self.tensors.len() as u32 - 1)
+    }
+
+    pub fn tensor(&self, id: TensorId) -> &TensorData {
+        &self.tensors[id.index()]
+    }
+
+    pub fn add_node(&mut self, graph: GraphId, node: NewNode<'_>) {
+        let id = NodeId(self.nodes.len() as u32);
+        let start = self.slot_names.len() as u32;
+        for bytes in node.inputs.iter().chain(node.outputs) {
+            let name = self.name(bytes);
+            self.slot_names.push(name);
+        }
+        self.adopt_subgraphs(id, &node.attributes);
+        if !node.notes.is_empty() {
+            self.node_notes.insert(id, node.notes);
+        }
+        self.constants.extend(node.constant.map(|tensor| (id, tensor)));
+        let attributes = self.add_attributes(node.attributes);
+        self.nodes.push(NodeData {
+            name: self.names.push(&crate::text::decode(node.name)),
+            operator: node.operator,
+            graph,
+            slots: [start, start + node.inputs.len() as u32, self.slot_names.len() as u32],
+            attributes,
+        });
+        self.graphs[graph.index()].nodes.push(id);
+    }
+
+    pub fn add_function(&mut self, [domain, name, overload]: [Name; 3], body: GraphId, defaults: Vec<AttributeData>) {
+        let defaults = self.add_attributes(defaults);
+        self.functions.push(FunctionData { domain, name, overload, body, defaults, values: 0..0 });
+    }
+
+    fn add_attributes(&mut self, attributes: Vec<AttributeData>) -> Range<u32> {
+        let start = self.attributes.len() as u32;
+        self.attributes.extend(attributes);
+        start..self.attributes.len() as u32
+    }
+
+    fn adopt_subgraphs(&mut self, owner: NodeId, attributes: &[AttributeData]) {
+        let mut roles = None;
+        for attribute in attributes {
+            for (index, graph) in attribute.value.graphs().iter().enumerate() {
+                let role = match attribute.value {
+                    StoredValue::Graph(_) => self.text(attribute.name).to_owned(),
+                    _ => format!("{}[{index}]", self.text(attribute.name)),
+                };
+                let graph = &mut self.graphs[graph.index()];
+                graph.owner = Some(owner);
+                graph.role = self.names.push(&roles.get_or_insert_with(Counter::default).unique(&role));
+            }
+        }
+    }
+
+    /// Points each call at its function, whose parameters then name the call's ports.
+    fn link_calls(&mut self) {
+        let mut functions = HashMap::new();
+        for (index, function) in self.functions.iter().enumerate() {
+            functions.entry([function.domain, function.name, function.overload]).or_insert(index);
+        }
+        for operator in &mut self.operators {
+            let Some(&index) = functions.get(&[operator.domain, operator.op_type, operator.overload]) else { continue };
+            let interface = &self.interfaces[self.functions[index].body.index()];
+            let ports = |names: &[Name]| Ports {
+                names: names.iter().map(|&name| self.names.get(name).to_owned()).collect(),
+                variadic: false,
+            };
+            operator.function = Some(FunctionId(index as u32));
+            operator.signature = Some(Signature {
+                inputs: ports(&interface.inputs),
+                outputs: ports(&interface.outputs),
+                ..Signature::default()
+            });
+        }
+    }
+
+    pub fn finish(mut self, format: Format, source: Source, external: ExternalStore) -> Model {
+        self.interner = Interner::default();
+        self.link_calls();
+        let (values, slots) = super::resolve::resolve(&mut self);
+        let Self {
+            metadata, opsets, names, operators, graphs, functions, nodes, node_notes, attributes, tensors, ..
+        } = self;
+        let (uses, labels) = Default::default();
+        Model {
+            format,
+            source,
+            external,
+            metadata,
+            opsets,
+            names,
+            operators,
+            graphs,
+            functions,
+            nodes,
+            node_notes,
+            slots,
+            attributes,
+            values,
+            tensors,
+            uses,
+            labels,
+        }
+    }
+}

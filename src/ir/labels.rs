@@ -1,0 +1,72 @@
+//! Unique labels for nodes and functions, made on first use.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::names::Names;
+use super::{FunctionId, Model, Name, NodeId};
+
+pub struct Labels {
+    made: Names,
+    /// Empty where the node's own name serves.
+    nodes: Vec<Name>,
+    functions: Vec<Name>,
+}
+
+/// Hands out `base`, `base_1`, `base_2` and so on, avoiding the reserved names.
+#[derive(Default)]
+pub struct Counter<'a> {
+    reserved: HashSet<&'a str>,
+    given: HashSet<String>,
+    next: HashMap<String, u32>,
+}
+
+impl Counter<'_> {
+    pub fn unique(&mut self, base: &str) -> String {
+        let next = self.next.entry_ref(base).or_insert(0);
+        loop {
+            let label = if *next == 0 { base.to_owned() } else { format!("{base}_{next}") };
+            *next += 1;
+            if !label.is_empty() && !self.reserved.contains(label.as_str()) && self.given.insert(label.clone()) {
+                return label;
+            }
+        }
+    }
+}
+
+impl Labels {
+    fn of(model: &Model) -> Self {
+        let mut labels =
+            Self { made: Names::default(), nodes: vec![Name::EMPTY; model.nodes.len()], functions: Vec::new() };
+        for graph in model.graphs() {
+            let mut counter = Counter { reserved: HashSet::with_capacity(graph.nodes().len()), ..Counter::default() };
+            let lacking: Vec<_> =
+                graph.nodes().filter(|node| node.name().is_empty() || !counter.reserved.insert(node.name())).collect();
+            for node in lacking {
+                let base = if node.name().is_empty() { node.qualified_op() } else { node.name().into() };
+                labels.nodes[node.id.index()] = labels.made.push(&counter.unique(&base));
+            }
+        }
+        let mut counter = Counter::default();
+        for function in model.functions() {
+            let dot = if function.domain().is_empty() { "" } else { "." };
+            let colon = if function.overload().is_empty() { "" } else { ":" };
+            let base = format!("{}{dot}{}{colon}{}", function.domain(), function.name(), function.overload());
+            labels.functions.push(labels.made.push(&counter.unique(&base)));
+        }
+        labels
+    }
+
+    pub fn node(&self, id: NodeId) -> Option<&str> {
+        Some(self.made.get(self.nodes[id.index()])).filter(|label| !label.is_empty())
+    }
+
+    pub fn function(&self, id: FunctionId) -> &str {
+        self.made.get(self.functions[id.index()])
+    }
+}
+
+impl Model {
+    pub(super) fn labels(&self) -> &Labels {
+        self.labels.get_or_init(|| Labels::of(self))
+    }
+}

@@ -1,0 +1,73 @@
+//! All of a model's names, in one buffer.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+
+/// A piece of text in [`Names`]. Interned names are equal exactly when their bytes in the file are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Name(u32);
+
+impl Name {
+    pub const EMPTY: Self = Self(0);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+pub struct Names {
+    text: String,
+    bounds: Vec<usize>,
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Self { text: String::new(), bounds: vec![0, 0] }
+    }
+}
+
+impl Names {
+    pub fn get(&self, name: Name) -> &str {
+        &self.text[self.bounds[name.index()]..self.bounds[name.index() + 1]]
+    }
+
+    pub fn len(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    pub fn push(&mut self, text: &str) -> Name {
+        if text.is_empty() {
+            return Name::EMPTY;
+        }
+        self.text.push_str(text);
+        self.bounds.push(self.text.len());
+        Name(self.len() as u32 - 1)
+    }
+}
+
+/// Finds names that were seen before. It is needed only while loading.
+#[derive(Default)]
+pub struct Interner {
+    /// The hash is kept so that growing the table does not read every name again.
+    valid: HashTable<(u32, Name)>,
+    /// Kept apart, since their escaped text could equal a valid name.
+    invalid: HashMap<Vec<u8>, Name>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Interner {
+    pub fn intern(&mut self, names: &mut Names, bytes: &[u8]) -> Name {
+        let text = match crate::text::decode(bytes) {
+            Cow::Borrowed("") => return Name::EMPTY,
+            Cow::Borrowed(text) => text,
+            Cow::Owned(escaped) => return *self.invalid.entry(bytes.to_vec()).or_insert_with(|| names.push(&escaped)),
+        };
+        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let hash = self.hasher.hash_one(bytes) as u32;
+        let same = |&(other, name): &(u32, Name)| other == hash && names.get(name) == text;
+        let entry = self.valid.entry(widen(hash), same, |&(hash, _)| widen(hash));
+        entry.or_insert_with(|| (hash, names.push(text))).get().1
+    }
+}

@@ -1,0 +1,38 @@
+//! What nodes of one kind share.
+
+use super::{FunctionId, Name};
+
+pub type OperatorId = u32;
+
+/// The formal names of an operator's inputs or outputs.
+#[derive(Default)]
+pub struct Ports {
+    pub names: Vec<String>,
+    /// The last name takes all the remaining arguments.
+    pub variadic: bool,
+}
+
+impl Ports {
+    pub fn name(&self, index: usize) -> Option<&str> {
+        self.names.get(index).or(self.names.last().filter(|_| self.variadic)).map(String::as_str)
+    }
+}
+
+#[derive(Default)]
+pub struct Signature {
+    pub since_version: i64,
+    pub inputs: Ports,
+    pub outputs: Ports,
+    /// Attribute names with their defaults, ready to show.
+    pub defaults: Vec<(String, String)>,
+}
+
+pub struct Operator {
+    pub domain: Name,
+    pub op_type: Name,
+    pub overload: Name,
+    /// The imported version of the domain.
+    pub opset: Option<i64>,
+    pub signature: Option<Signature>,
+    pub function: Option<FunctionId>,
+}

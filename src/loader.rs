@@ -1,0 +1,185 @@
+//! The library's front door.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use crate::error::Result;
+use crate::external::{ExternalData, ExternalStore};
+use crate::ir::{Model, Size, Type};
+use crate::shape::{Axis, Inference, Overrides, Shapes};
+use crate::source::Source;
+
+type ShapeCallback<'a> = Box<dyn Fn(Option<&[Size]>, &str, usize) -> Option<Vec<Size>> + Send + 'a>;
+
+/// Opens models.
+///
+/// An input's shape is taken from the first of these that has one: the [callback](Self::shape_callback),
+/// the [explicit shape](Self::input_shape), and the declared shape with the [named axes](Self::axis) applied.
+///
+/// ```
+/// use onnxtui::{Loader, Size};
+///
+/// let model = Loader::new().axis("batch", 2).axis("length", 9).load_path("assets/tagger.onnx")?;
+/// let output = model.main_graph().outputs().next().unwrap();
+/// assert_eq!(model.shapes().type_of(output).shape(), Some(&[2, 5, 5].map(Size::Fixed)[..]));
+/// # Ok::<(), onnxtui::Error>(())
+/// ```
+#[derive(Default)]
+pub struct Loader<'a> {
+    overrides: Overrides,
+    callback: Option<ShapeCallback<'a>>,
+    external_data: ExternalData,
+}
+
+impl<'a> Loader<'a> {
+    /// A loader that overrides nothing and allows external data.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets a named axis in every input, to a number, a new name or an expression.
+    #[must_use]
+    pub fn axis(self, name: impl Into<String>, size: impl Into<Size>) -> Self {
+        Self { overrides: self.overrides.axis(name, size), ..self }
+    }
+
+    /// Replaces one input's whole shape, its fixed sizes and its rank included.
+    #[must_use]
+    pub fn input_shape(self, input: impl Into<String>, sizes: impl IntoIterator<Item = impl Into<Size>>) -> Self {
+        Self { overrides: self.overrides.shape(input, sizes), ..self }
+    }
+
+    /// Replaces all the axes and shapes given so far.
+    #[must_use]
+    pub fn overrides(self, overrides: Overrides) -> Self {
+        Self { overrides, ..self }
+    }
+
+    /// Asks `callback` for the shape of each input, given its declared sizes (`None` if the rank is unknown), its name
+    /// and its index. Returning `None` leaves the input to the other overrides.
+    ///
+    /// ```
+    /// let model = onnxtui::Loader::new()
+    ///     .shape_callback(|_sizes, name, _index| (name == "tokens").then(|| vec![1.into(), "n".into()]))
+    ///     .load_path("assets/tagger.onnx")?;
+    /// let tokens = model.main_graph().inputs().next().unwrap();
+    /// assert_eq!(model.shapes().type_of(tokens).to_string(), "i64 [1, n]");
+    /// # Ok::<(), onnxtui::Error>(())
+    /// ```
+    #[must_use]
+    pub fn shape_callback(
+        self,
+        callback: impl Fn(Option<&[Size]>, &str, usize) -> Option<Vec<Size>> + Send + 'a,
+    ) -> Self {
+        Self { callback: Some(Box::new(callback)), ..self }
+    }
+
+    /// Says what to do about tensors that are stored outside the model file.
+    #[must_use]
+    pub fn external_data(self, external_data: ExternalData) -> Self {
+        Self { external_data, ..self }
+    }
+
+    /// Opens the model at `path`, without reading its weights. The file stays open.
+    ///
+    /// An invalid graph still opens. It is an error if the file is no model, or an override does not fit it.
+    pub fn load_path(&self, path: impl AsRef<Path>) -> Result<LoadedModel> {
+        self.load_path_reporting(path.as_ref(), &|_| {})
+    }
+
+    /// Opens a model held in memory. It has no folder, so its external data can only come from a provider.
+    ///
+    /// ```
+    /// let error = onnxtui::Loader::new().load_bytes(b"<html>404</html>".to_vec()).unwrap_err();
+    /// assert!(error.to_string().contains("HTML"));
+    /// ```
+    pub fn load_bytes(&self, bytes: impl Into<Vec<u8>>) -> Result<LoadedModel> {
+        self.load(Source::Bytes(bytes.into()), None, &|_| {})
+    }
+
+    pub(crate) fn load_path_reporting(&self, path: &Path, progress: &dyn Fn(f64)) -> Result<LoadedModel> {
+        let loaded = Source::open(path).and_then(|source| self.load(source, Some(path), progress));
+        loaded.map_err(|error| error.at(path.display()))
+    }
+
+    pub(crate) fn load(&self, source: Source, path: Option<&Path>, progress: &dyn Fn(f64)) -> Result<LoadedModel> {
+        let model_path = path.map(std::path::absolute).transpose()?;
+        let model =
+            crate::formats::read(source, ExternalStore { policy: self.external_data.clone(), model_path }, progress)?;
+        let mut overrides = self.overrides.clone();
+        if let Some(callback) = &self.callback {
+            for (index, input) in model.main_graph().inputs().enumerate() {
+                if let Some(sizes) = callback(input.declared_type().and_then(Type::shape), input.name(), index) {
+                    overrides = overrides.shape(input.name(), sizes);
+                }
+            }
+        }
+        let inference = Inference::new(&model);
+        inference.validate(&model, &overrides)?;
+        Ok(LoadedModel { model: model.into(), inference, overrides, shapes: OnceLock::new() })
+    }
+}
+
+/// A [`Model`], to which it dereferences, with the overrides that it was opened with.
+pub struct LoadedModel {
+    model: Arc<Model>,
+    inference: Inference,
+    overrides: Overrides,
+    shapes: OnceLock<Arc<Shapes>>,
+}
+
+impl LoadedModel {
+    /// The free axes of the inputs, in the order in which they first appear.
+    pub fn axes(&self) -> &[Axis] {
+        self.inference.axes()
+    }
+
+    /// The overrides that the model was opened with, the callback's answers included.
+    pub fn overrides(&self) -> &Overrides {
+        &self.overrides
+    }
+
+    /// The shapes under those overrides. They are inferred on first use.
+    pub fn shapes(&self) -> &Shapes {
+        self.shared_shapes()
+    }
+
+    /// The shapes under other overrides. Sizes that cannot work are reported in the result, and are no error.
+    ///
+    /// ```
+    /// # let model = onnxtui::Loader::new().load_path("assets/tagger.onnx")?;
+    /// let shapes = model.infer(&onnxtui::Overrides::new().axis("length", 600))?;
+    /// assert_eq!(shapes.problems()[0].code(), "shape-conflict");
+    /// # Ok::<(), onnxtui::Error>(())
+    /// ```
+    pub fn infer(&self, overrides: &Overrides) -> Result<Shapes> {
+        self.validate(overrides)?;
+        Ok(self.inference.run(&self.model, overrides))
+    }
+
+    pub(crate) fn shared_model(&self) -> Arc<Model> {
+        self.model.clone()
+    }
+
+    pub(crate) fn shared_shapes(&self) -> &Arc<Shapes> {
+        self.shapes.get_or_init(|| self.inference.run(&self.model, &self.overrides).into())
+    }
+
+    pub(crate) fn validate(&self, overrides: &Overrides) -> Result<()> {
+        self.inference.validate(&self.model, overrides)
+    }
+}
+
+impl std::ops::Deref for LoadedModel {
+    type Target = Model;
+
+    fn deref(&self) -> &Model {
+        &self.model
+    }
+}
+
+impl std::fmt::Debug for LoadedModel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.model.fmt(f)
+    }
+}

@@ -1,0 +1,5 @@
+//! The `onnxtui` program.
+
+fn main() -> std::process::ExitCode {
+    onnxtui::run_cli()
+}

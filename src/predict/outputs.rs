@@ -1,0 +1,95 @@
+//! The graph's outputs, row by row.
+
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::interp::{Array, Cell};
+use crate::ir::DType;
+use crate::weights::Element;
+
+/// One of the model's outputs for one row, without the batch axis.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Output {
+    form: Arc<Form>,
+    elements: Vec<Element>,
+}
+
+impl Output {
+    /// The graph output's name.
+    pub fn name(&self) -> &str {
+        &self.form.name
+    }
+
+    /// The shape; empty for a single value such as a label.
+    pub fn shape(&self) -> &[usize] {
+        &self.form.shape
+    }
+
+    /// For a map, the key of each element.
+    pub fn keys(&self) -> Option<&[String]> {
+        self.form.keys.as_deref()
+    }
+
+    /// The elements, in row-major order.
+    pub fn elements(&self) -> &[Element] {
+        &self.elements
+    }
+
+    pub(crate) fn is_float(&self) -> bool {
+        self.form.dtype.is_float()
+    }
+}
+
+#[derive(Debug, PartialEq)]
+struct Form {
+    name: String,
+    dtype: DType,
+    shape: Vec<usize>,
+    keys: Option<Arc<[String]>>,
+}
+
+/// The outputs for many rows.
+#[derive(Default)]
+pub struct Outputs {
+    list: Vec<(Arc<Form>, Vec<Cell>)>,
+    rows: usize,
+}
+
+impl Outputs {
+    /// Adds the first `real` rows of a batch of `size`.
+    pub(super) fn append(&mut self, arrays: &[(&str, &Array)], size: usize, real: usize) -> Result<()> {
+        for (index, &(name, array)) in arrays.iter().enumerate() {
+            let shape = match array.shape.split_first() {
+                Some((&rows, rest)) if rows == size => rest,
+                _ if size == 1 => &array.shape,
+                _ => return Err(Error::unsupported(format!("the output {name} does not have one entry for each row"))),
+            };
+            let form = Form { name: name.into(), dtype: array.dtype, shape: shape.into(), keys: array.keys.clone() };
+            match self.list.get(index) {
+                None => self.list.push((form.into(), Vec::new())),
+                Some((first, _)) if **first == form => {}
+                Some(_) => {
+                    return Err(Error::unsupported(format!("the shape of the output {name} changes from row to row")));
+                }
+            }
+            self.list[index].1.extend(array.cells().take(array.len() / size * real));
+        }
+        self.rows += real;
+        Ok(())
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn row(&self, row: usize) -> Vec<Output> {
+        let output = |(form, cells): &(Arc<Form>, Vec<Cell>)| {
+            let len = cells.len() / self.rows;
+            Output {
+                form: form.clone(),
+                elements: cells[row * len..][..len].iter().map(|cell| cell.element(form.dtype)).collect(),
+            }
+        };
+        self.list.iter().map(output).collect()
+    }
+}

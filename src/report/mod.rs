@@ -1,0 +1,40 @@
+//! Results as text and as JSON.
+
+pub mod explanation;
+pub mod info;
+mod json;
+pub mod nodes;
+pub mod prediction;
+pub mod values;
+
+use std::io::{self, Write};
+
+use crate::problem::Problem;
+use crate::text::{pad, printable, width};
+
+/// A longer cell pushes its own row to the right, and leaves the other rows alone.
+const MAX_COLUMN_WIDTH: usize = 64;
+
+/// Writes rows with their columns aligned. `rows` is called twice, so that none need be held.
+fn table<const N: usize, I: Iterator<Item = [String; N]>>(
+    out: &mut dyn Write,
+    indent: &str,
+    rows: impl Fn() -> I,
+) -> io::Result<()> {
+    let mut widths = [0; N];
+    for row in rows().take(5000) {
+        widths
+            .iter_mut()
+            .zip(&row)
+            .for_each(|(widest, cell)| *widest = width(&printable(cell)).min(MAX_COLUMN_WIDTH).max(*widest));
+    }
+    rows().try_for_each(|row| {
+        let cells = row.iter().zip(widths).map(|(cell, widest)| pad(&printable(cell), widest));
+        writeln!(out, "{indent}{}", crate::text::join(cells, "  ").trim_end())
+    })
+}
+
+pub fn problem_line(model: &crate::ir::Model, problem: &Problem) -> String {
+    let node = problem.node().map(|node| format!(" at {}", model.node(node).label())).unwrap_or_default();
+    printable(&format!("{}{node}: {}", problem.code(), problem.message())).into_owned()
+}

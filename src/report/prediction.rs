@@ -1,0 +1,98 @@
+//! `predict`.
+
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+
+use super::json::{self, Object, Scalar};
+use crate::predict::{Output, Outputs};
+use crate::text::{pad, printable, width};
+use crate::weights::Element;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Json,
+    Csv,
+    Table,
+}
+
+pub struct OutputJson<'o> {
+    shape: &'o [usize],
+    keys: Option<&'o [String]>,
+    elements: &'o [Element],
+}
+
+impl Serialize for OutputJson<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match (self.keys, self.shape.split_first()) {
+            (Some(keys), _) => serializer.collect_map(keys.iter().zip(self.elements.iter().map(Scalar))),
+            (None, None) => self.elements.first().map(Scalar).serialize(serializer),
+            (None, Some((&len, shape))) => {
+                let each = self.elements.len() / len.max(1);
+                serializer.collect_seq((0..len).map(|at| OutputJson {
+                    shape,
+                    keys: None,
+                    elements: &self.elements[at * each..][..each],
+                }))
+            }
+        }
+    }
+}
+
+pub fn row_json(outputs: &[Output]) -> Object<&str, OutputJson<'_>> {
+    Object(
+        outputs
+            .iter()
+            .map(|output| {
+                (output.name(), OutputJson { shape: output.shape(), keys: output.keys(), elements: output.elements() })
+            })
+            .collect(),
+    )
+}
+
+/// A heading for each element of each output.
+pub fn headings(outputs: &[Output]) -> impl Iterator<Item = String> {
+    outputs.iter().flat_map(|output| {
+        (0..output.elements().len()).map(|at| match output.keys() {
+            Some(keys) => format!("{}[{}]", output.name(), keys[at]),
+            None if output.elements().len() == 1 => output.name().to_owned(),
+            None => format!("{}[{at}]", output.name()),
+        })
+    })
+}
+
+/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+fn inert(text: &str) -> String {
+    let is_formula =
+        text.trim_start().starts_with(['=', '+', '-', '@']) && !text.parse::<f64>().is_ok_and(f64::is_finite);
+    format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
+}
+
+/// `first` asks for the headings too.
+pub fn write(out: &mut Vec<u8>, outputs: &Outputs, style: Style, first: bool) -> io::Result<()> {
+    let mut rows = (0..outputs.rows()).map(|row| outputs.row(row)).peekable();
+    let titles: Vec<_> = rows.peek().map(|row| headings(row).collect()).unwrap_or_default();
+    match style {
+        Style::Json => rows.try_for_each(|row| json::line(out, &row_json(&row))),
+        Style::Csv => {
+            let mut csv = csv::Writer::from_writer(out);
+            if first && !titles.is_empty() {
+                csv.write_record(titles.iter().map(|title| inert(title)))?;
+            }
+            let cell =
+                |element: &Element| if let Element::Text(text) = element { inert(text) } else { element.to_string() };
+            rows.try_for_each(|row| csv.write_record(row.iter().flat_map(Output::elements).map(cell)))?;
+            csv.flush()
+        }
+        Style::Table => {
+            let mut line = |cells: Vec<String>| {
+                let padded = cells.iter().zip(&titles).map(|(cell, title)| pad(&printable(cell), width(title).max(14)));
+                writeln!(out, "{}", crate::text::join(padded, "  ").trim_end())
+            };
+            if first && !titles.is_empty() {
+                line(titles.clone())?;
+            }
+            rows.try_for_each(|row| line(row.iter().flat_map(Output::elements).map(Element::to_string).collect()))
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Finds nodes and values by name.
+
+mod pasted;
+mod query;
+
+use std::cmp::Reverse;
+
+use crate::ir::{Model, NodeId, ValueId, ValueKind, WalkEvent};
+use query::Closeness;
+pub use query::Query;
+
+/// Skim takes microseconds a name, so it only orders the best of a cheaper ranking.
+const REFINED: usize = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Node(NodeId),
+    /// An input or an initializer. Other values are found as their producer.
+    Value(ValueId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hit {
+    pub target: Target,
+    /// The node's output whose name matched, if its label did not.
+    pub output: Option<ValueId>,
+}
+
+impl Hit {
+    pub fn text(self, model: &Model) -> &str {
+        match (self.output, self.target) {
+            (Some(value), _) | (None, Target::Value(value)) => model.value(value).name(),
+            (None, Target::Node(node)) => model.node(node).label(),
+        }
+    }
+}
+
+/// Every searchable name, in walk order. A node's outputs follow its label.
+pub struct Index {
+    entries: Vec<(Hit, std::ops::Range<usize>)>,
+    lowercase: Vec<u8>,
+}
+
+impl Index {
+    pub fn new(model: &Model) -> Self {
+        let mut index = Self { entries: Vec::new(), lowercase: Vec::new() };
+        let mut add = |target, output| {
+            let (hit, start) = (Hit { target, output }, index.lowercase.len());
+            index.lowercase.extend_from_slice(hit.text(model).as_bytes());
+            index.entries.push((hit, start..index.lowercase.len()));
+        };
+        for event in model.roots().flat_map(|root| root.walk()) {
+            match event {
+                WalkEvent::Enter(graph) => graph.inputs().for_each(|input| add(Target::Value(input.id()), None)),
+                WalkEvent::Exit(graph) => graph.initializers().for_each(|weight| add(Target::Value(weight.id()), None)),
+                WalkEvent::Node(node) => {
+                    add(Target::Node(node.id()), None);
+                    node.writes().for_each(|output| add(Target::Node(node.id()), Some(output.id())));
+                    let undefined =
+                        node.inputs().map(|port| port.value()).filter(|value| value.kind() == ValueKind::Unknown);
+                    undefined.for_each(|input| add(Target::Node(node.id()), Some(input.id())));
+                }
+            }
+        }
+        index.lowercase.make_ascii_lowercase();
+        index
+    }
+
+    /// The matches, best first.
+    pub fn search(&self, model: &Model, text: &str) -> Vec<Hit> {
+        if let Some(hit) = pasted::named_in(text).into_iter().find_map(|(name, prefix_will_do)| {
+            self.longest_prefix(model, name).filter(|hit| prefix_will_do || hit.text(model) == name)
+        }) {
+            return vec![hit];
+        }
+        let query = Query::parse(text);
+        let mut ranked = self.rank(model, &query);
+        ranked.sort_unstable();
+        let refined = ranked.len().min(REFINED);
+        let literal = ranked.first().is_some_and(|(closeness, _)| closeness.is_literal());
+        ranked[..refined].sort_by_cached_key(|&(closeness, entry)| {
+            let hit = self.entries[entry].0;
+            (closeness.tier(), hit.output.is_some(), Reverse(query.score(hit.text(model))), closeness, entry)
+        });
+        let mut hits: Vec<_> = ranked.into_iter().map(|(_, entry)| self.entries[entry].0).collect();
+
+        // onnxruntime appends to the name of a node that it has fused.
+        let text = text.trim();
+        let fused = |hit: &Hit| {
+            let name = hit.text(model);
+            text[name.len()..].starts_with('/') && name.len() > 1 || hits.is_empty() && name.len() * 2 >= text.len()
+        };
+        if !literal && let Some(hit) = self.longest_prefix(model, text).filter(fused) {
+            hits.retain(|other| other.target != hit.target);
+            hits.insert(0, hit);
+        }
+        hits
+    }
+
+    fn rank(&self, model: &Model, query: &Query) -> Vec<(Closeness, usize)> {
+        let operators = query.operators(model);
+        let mut ranked: Vec<(Closeness, usize)> = Vec::new();
+        for (entry, (hit, range)) in self.entries.iter().enumerate() {
+            let operator = match hit.target {
+                Target::Node(node) => operators[model.node(node).operator_index()].as_deref(),
+                Target::Value(_) => query.takes_values().then_some(&[][..]),
+            };
+            let Some(operator) = operator else { continue };
+            let name = &self.lowercase[range.clone()];
+            let earlier = ranked
+                .last_mut()
+                .filter(|(_, last)| hit.output.is_some() && self.entries[*last].0.target == hit.target);
+            match earlier {
+                Some(best) if query.is_whole(name) && !best.0.is_whole() => {
+                    *best = (query.whole(hit.text(model)), entry)
+                }
+                Some(_) => {}
+                None => ranked
+                    .extend(query.closeness(name, || hit.text(model), operator).map(|closeness| (closeness, entry))),
+            }
+        }
+        ranked
+    }
+
+    /// The longest name that `text` starts with, up to the end of a word.
+    fn longest_prefix(&self, model: &Model, text: &str) -> Option<Hit> {
+        let lowercase = text.to_ascii_lowercase();
+        let candidates = self
+            .entries
+            .iter()
+            .filter(|(_, range)| !range.is_empty() && lowercase.as_bytes().starts_with(&self.lowercase[range.clone()]));
+        let ends_word =
+            |hit: &Hit| text.strip_prefix(hit.text(model)).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
+        let is_label = |hit: &Hit| hit.output.is_none() && matches!(hit.target, Target::Node(_));
+        candidates
+            .map(|&(hit, _)| hit)
+            .filter(ends_word)
+            .min_by_key(|hit| (Reverse(hit.text(model).len()), !is_label(hit)))
+    }
+}

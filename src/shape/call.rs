@@ -1,0 +1,277 @@
+//! A rule's view of one node: its inputs, attributes and outputs.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::driver::Inference;
+use super::explain::{Clash, Operand, Pin};
+use super::fact::{Content, Fact, MAX_FOLDED, MAX_RANK, Shape, foldable};
+use super::scalar::Scalar;
+use crate::dim::{Dim, Dims};
+use crate::ir::{AttributeValue, DType, Node, ValueId};
+use crate::layout;
+
+/// The attributes of the call whose function body is being inferred.
+pub type Bindings<'a> = [(&'a str, AttributeValue<'a>)];
+
+pub fn bound<'a>(value: AttributeValue<'a>, bindings: &Bindings<'a>) -> Option<AttributeValue<'a>> {
+    match value {
+        AttributeValue::Reference(name) => bindings.iter().find(|(bound, _)| *bound == name).map(|&(_, value)| value),
+        value => Some(value),
+    }
+}
+
+/// A rule returns `None` to stop early: what it has set stays, and the rest is unknown.
+pub struct Call<'a> {
+    pub node: Node<'a>,
+    pub d: &'a Dims,
+    pub inference: &'a Inference,
+    pub facts: &'a [Fact],
+    pub bindings: &'a Bindings<'a>,
+    /// The node runs whenever the model does.
+    pub certain: bool,
+    pub outputs: SmallVec<[Fact; 1]>,
+    pub clash: RefCell<Option<Clash>>,
+    pub pin: Cell<Option<Pin>>,
+    pub blind: Cell<bool>,
+}
+
+impl<'a> Call<'a> {
+    pub fn op(&self) -> &'a str {
+        self.node.op_type()
+    }
+
+    pub fn opset(&self) -> i64 {
+        self.node.opset().unwrap_or(i64::MAX)
+    }
+
+    pub fn arity(&self) -> usize {
+        self.node.input_ids().len()
+    }
+
+    fn value_id(&self, slot: usize) -> ValueId {
+        self.node.input_ids().get(slot).copied().unwrap_or(ValueId::SKIPPED)
+    }
+
+    pub fn has(&self, slot: usize) -> bool {
+        self.value_id(slot) != ValueId::SKIPPED
+    }
+
+    pub fn input(&self, slot: usize) -> &'a Fact {
+        &self.facts[self.value_id(slot).index()]
+    }
+
+    pub fn shape(&self, slot: usize) -> Option<&'a [Dim]> {
+        self.input(slot).shape.as_deref()
+    }
+
+    pub fn rank(&self, slot: usize) -> Option<usize> {
+        self.shape(slot).map(<[Dim]>::len)
+    }
+
+    /// The sizes of an input that must have `N` axes.
+    pub fn ranked<const N: usize>(&self, slot: usize) -> Option<[Dim; N]> {
+        let Some(shape) = self.shape(slot) else { return Some([Dim::UNKNOWN; N]) };
+        shape
+            .try_into()
+            .ok()
+            .or_else(|| self.fail(format!("needs {N} axes but gets {}", shape.len()), &[Operand::whole(slot)]))
+    }
+
+    /// One size of an input. A negative axis counts from the end.
+    pub fn dim(&self, slot: usize, axis: i64) -> Dim {
+        self.shape(slot).and_then(|shape| Some(shape[layout::wrapped(axis, shape.len())?])).unwrap_or(Dim::UNKNOWN)
+    }
+
+    pub fn count(&self, slot: usize) -> Dim {
+        self.shape(slot).map_or(Dim::UNKNOWN, |shape| self.d.product(shape))
+    }
+
+    /// Whether [`Self::elements`] may succeed. It reads nothing.
+    pub fn has_elements(&self, slot: usize) -> bool {
+        matches!(self.input(slot).content, Content::Stored(_) | Content::Elements(_) | Content::Filled(_))
+    }
+
+    pub fn elements(&self, slot: usize) -> Option<Arc<[Scalar]>> {
+        self.inference.elements(self.node.model, self.input(slot)).unwrap_or_else(|_| {
+            self.blind.set(true);
+            None
+        })
+    }
+
+    /// The elements of a small input, unknown where they are not known.
+    pub fn partial_elements(&self, slot: usize) -> Option<Arc<[Scalar]>> {
+        self.elements(slot).or_else(|| Some(vec![Scalar::UNKNOWN; layout::count(&foldable(self.shape(slot)?)?)].into()))
+    }
+
+    /// The shape and the elements of a small input.
+    pub fn array(&self, slot: usize) -> Option<(Vec<usize>, Arc<[Scalar]>)> {
+        self.has_elements(slot).then_some(())?;
+        Some((foldable(self.shape(slot)?)?, self.elements(slot)?))
+    }
+
+    /// An input that lists sizes or indices, some of which may be unknown.
+    pub fn sizes(&self, slot: usize) -> Option<Shape> {
+        Some(self.partial_elements(slot)?.iter().map(|element| element.dim()).collect())
+    }
+
+    pub fn numbers(&self, slot: usize) -> Option<Vec<i64>> {
+        self.elements(slot)?.iter().map(|element| element.dim().constant()).collect()
+    }
+
+    pub fn scalar(&self, slot: usize) -> Scalar {
+        self.elements(slot).and_then(|elements| elements.first().copied()).unwrap_or(Scalar::UNKNOWN)
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<AttributeValue<'a>> {
+        bound(self.node.attribute(name)?.value(), self.bindings)
+    }
+
+    pub fn int(&self, name: &str) -> Option<i64> {
+        self.attribute(name)?.int()
+    }
+
+    pub fn int_or(&self, name: &str, default: i64) -> i64 {
+        self.int(name).unwrap_or(default)
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.int_or(name, 0) != 0
+    }
+
+    pub fn ints(&self, name: &str) -> Option<&'a [i64]> {
+        self.attribute(name)?.ints()
+    }
+
+    pub fn text(&self, name: &str) -> Option<&'a str> {
+        self.attribute(name)?.text()
+    }
+
+    pub fn dtype_attribute(&self, name: &str) -> Option<DType> {
+        DType::from_onnx(self.int(name)?)
+    }
+
+    /// The length of a list attribute of any kind; 0 if it is absent.
+    pub fn list_len(&self, name: &str) -> i64 {
+        match self.attribute(name) {
+            Some(AttributeValue::Ints(items)) => items.len() as i64,
+            Some(AttributeValue::Floats(items)) => items.len() as i64,
+            Some(AttributeValue::Strings(items)) => items.iter().len() as i64,
+            _ => 0,
+        }
+    }
+
+    /// Whether a list is given that older opsets take as an attribute and newer ones as an input.
+    pub fn has_list(&self, name: &str, slot: usize) -> bool {
+        self.has(slot) || self.ints(name).is_some()
+    }
+
+    pub fn list(&self, name: &str, slot: usize) -> Option<Shape> {
+        if self.has(slot) { self.sizes(slot) } else { Some(self.ints(name)?.iter().map(|&item| item.into()).collect()) }
+    }
+
+    pub fn axis(&self, axis: i64, rank: usize) -> Option<usize> {
+        let misfit = || self.fail(format!("axis {axis} does not exist among {rank} axes"), &[Operand::whole(0)]);
+        layout::wrapped(axis, rank).or_else(misfit)
+    }
+
+    /// The axes in `list`, if they are all known.
+    pub fn axes(&self, list: &[Dim], rank: usize) -> Option<SmallVec<[usize; 4]>> {
+        list.iter().map(|axis| self.axis(axis.constant()?, rank)).collect()
+    }
+
+    pub fn set(&mut self, output: usize, shape: &[Dim]) -> Option<()> {
+        if let Some(size) = shape.iter().filter_map(|size| size.constant()).find(|&size| size < 0) {
+            return self.fail(format!("the result would have a size of {size}"), &[Operand::whole(0)]);
+        }
+        if let Some(fact) = self.outputs.get_mut(output) {
+            fact.shape = Some(shape.into()).filter(|_| shape.len() <= MAX_RANK);
+        }
+        Some(())
+    }
+
+    pub fn set_rank(&mut self, output: usize, rank: usize) -> Option<()> {
+        self.set(output, &vec![Dim::UNKNOWN; rank])
+    }
+
+    pub fn set_dtype(&mut self, output: usize, dtype: Option<DType>) {
+        if let Some(fact) = self.outputs.get_mut(output) {
+            fact.dtype = dtype;
+        }
+    }
+
+    pub fn set_fact(&mut self, output: usize, fact: Fact) -> Option<()> {
+        *self.outputs.get_mut(output)? = fact;
+        Some(())
+    }
+
+    /// The shape of an output as numbers, if it is small enough to fold.
+    pub fn foldable_output(&self, output: usize) -> Option<Vec<usize>> {
+        foldable(self.outputs.get(output)?.shape.as_ref()?)
+    }
+
+    /// Gives an output its elements, as its type would hold them.
+    pub fn fold(&mut self, output: usize, elements: impl IntoIterator<Item = Scalar>) -> Option<()> {
+        let count = layout::count(&self.foldable_output(output)?);
+        let fact = self.outputs.get_mut(output)?;
+        let dtype = fact.dtype?;
+        let elements: Arc<[Scalar]> =
+            elements.into_iter().take(MAX_FOLDED + 1).map(|element| element.stored_as(dtype)).collect();
+        (elements.len() == count).then(|| fact.content = Content::Elements(elements))
+    }
+
+    /// Folds the first output from the first input's elements, taken at the positions that `pick` gives.
+    pub fn fold_moved(&mut self, pick: impl FnOnce(&[usize], &[usize]) -> Option<Vec<usize>>) -> Option<()> {
+        self.has_elements(0).then_some(())?;
+        let to = self.foldable_output(0)?;
+        let (from, elements) = self.array(0)?;
+        let moved: Option<Vec<_>> = pick(&from, &to)?.into_iter().map(|at| elements.get(at).copied()).collect();
+        self.fold(0, moved?)
+    }
+
+    /// Reports that the node cannot run.
+    pub fn fail<T>(&self, message: String, operands: &[Operand]) -> Option<T> {
+        self.clash.borrow_mut().get_or_insert_with(|| Clash { message, operands: operands.to_vec() });
+        None
+    }
+
+    /// The size that two operands must share: the more telling of the two.
+    pub fn agree(&self, what: &str, left: Operand, right: Operand) -> Option<Dim> {
+        let (a, b) = (left.size, right.size);
+        if a == b || !b.is_known() {
+            return Some(a);
+        }
+        if self.d.equal(a, b) == Some(false) {
+            return self.fail(format!("{what} differ, {} against {}", self.d.text(a), self.d.text(b)), &[left, right]);
+        }
+        self.note_pin(left, right);
+        let table = self.d.table();
+        [a, b].into_iter().min_by_key(|&size| (!size.is_known(), table.newest_fresh(size) > 0, table.weight(size)))
+    }
+
+    /// Notes that a free size meets a number, in case that number was baked in by the exporter.
+    pub fn note_pin(&self, left: Operand, right: Operand) {
+        let (free, fixed) = if left.size.is_symbolic() { (left, right) } else { (right, left) };
+        if free.size.is_symbolic() && fixed.size.constant().is_some() {
+            self.pin.set(Some(Pin { free: free.size, forced: fixed.size, by: fixed }));
+        }
+    }
+
+    /// One axis of an input, for [`Self::agree`].
+    pub fn at(&self, slot: usize, axis: i64) -> Operand {
+        Operand::axis(
+            slot,
+            self.rank(slot).and_then(|rank| layout::wrapped(axis, rank)).unwrap_or(0),
+            self.dim(slot, axis),
+        )
+    }
+
+    /// Records a lower bound without which this node could not run.
+    pub fn assume_at_least(&self, size: Dim, least: i64) {
+        if self.certain && size.is_symbolic() {
+            self.d.assume_at_least(size, least);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Nodes that run other graphs: calls of local functions, If, and operators that we do not know.
+
+use std::sync::Arc;
+
+use super::call::bound;
+use super::driver::{Outputs, Run};
+use super::fact::{Fact, Lineage};
+use super::scalar::Scalar;
+use crate::dim::Dim;
+use crate::ir::{AttributeValue, Function, Graph, Node};
+use crate::problem::Severity;
+
+impl<'a> Run<'a> {
+    /// `None` if the operator is unknown or cannot be followed.
+    pub(super) fn control_flow(&mut self, node: Node<'a>, lineage: Lineage) -> Option<Outputs> {
+        match (node.domain(), node.op_type()) {
+            ("", "If") => self.branches(node),
+            ("", "Loop") => self.repeat(node),
+            ("", "Scan") => self.scan(node),
+            ("", "SequenceMap") => self.map_sequence(node),
+            _ => {
+                let blind = Fact { lineage: Lineage { blind: true, ..lineage }, ..Fact::default() };
+                for graph in node.subgraphs() {
+                    self.tentatively(|run| run.enter(node, graph, std::iter::repeat(blind.clone())), false);
+                }
+                None
+            }
+        }
+    }
+
+    pub(super) fn arguments(&self, node: Node<'a>) -> Vec<Fact> {
+        node.inputs().map(|port| self.fact(port.value()).clone()).collect()
+    }
+
+    pub(super) fn attribute(&self, node: Node<'a>, name: &str) -> Option<AttributeValue<'a>> {
+        bound(node.attribute(name)?.value(), &self.bindings)
+    }
+
+    pub(super) fn subgraph(&self, node: Node<'a>, name: &str) -> Option<Graph<'a>> {
+        if let AttributeValue::Graph(id) = node.attribute(name)?.value() { Some(self.model.graph(id)) } else { None }
+    }
+
+    pub(super) fn scalar(&self, fact: &Fact) -> Scalar {
+        let elements = self.inference.elements(self.model, fact).ok().flatten();
+        elements.and_then(|elements| elements.first().copied()).unwrap_or(Scalar::UNKNOWN)
+    }
+
+    /// Infers something that may never run. What it finds wrong is dropped unless it `counts`.
+    pub(super) fn tentatively<T>(&mut self, infer: impl FnOnce(&mut Self) -> T, counts: bool) -> T {
+        let (certain, reported) = (std::mem::replace(&mut self.certain, false), self.problems.len());
+        let result = infer(self);
+        self.certain = certain;
+        if !counts {
+            for (problem, _) in self.problems.drain(reported..) {
+                problem.node.map(|node| self.baked.remove(&node));
+            }
+        }
+        result
+    }
+
+    pub(super) fn call(&mut self, node: Node<'a>, function: Function<'a>) -> Option<Outputs> {
+        if self.calls.is_inside(self.current_call, function.id()) {
+            return None;
+        }
+        let given = node
+            .attributes()
+            .filter_map(|attribute| Some((attribute.name(), bound(attribute.value(), &self.bindings)?)));
+        let bindings: Arc<[_]> =
+            given.chain(function.defaults().map(|default| (default.name(), default.value()))).collect();
+        let arguments = self.arguments(node);
+        let call = self.calls.open(self.current_call, node.id(), function);
+        let outer = (self.current_call.replace(call), std::mem::replace(&mut self.bindings, bindings));
+        let outputs = self.enter(node, function.body(), arguments);
+        (self.current_call, self.bindings) = outer;
+        if outputs.is_some() {
+            self.visits_left = self.visits_left.saturating_sub(function.value_range().len() / 4);
+            self.calls.close(call, self.facts[function.value_range()].iter_mut().map(std::mem::take).collect());
+        }
+        outputs
+    }
+
+    fn branches(&mut self, node: Node<'a>) -> Option<Outputs> {
+        let (then, otherwise) = (self.subgraph(node, "then_branch")?, self.subgraph(node, "else_branch")?);
+        if let Some(condition) = self.scalar(self.arguments(node).first()?).is_true(&self.dims) {
+            let (taken, skipped) = if condition { (then, otherwise) } else { (otherwise, then) };
+            self.tentatively(|run| run.enter(node, skipped, []), false);
+            return self.enter(node, taken, []);
+        }
+        let reported = self.problems.len();
+        let then = self.tentatively(|run| run.enter(node, then, []), true);
+        let otherwise = self.tentatively(|run| run.enter(node, otherwise, []), true);
+        let (then, otherwise) = (then?, otherwise?);
+        let fails = |outputs: &Outputs| outputs.iter().any(|output| output.lineage.failed);
+        if fails(&then) == fails(&otherwise) {
+            return Some(then.iter().zip(&otherwise).map(|(a, b)| a.join(b)).collect());
+        }
+        // The model can still run, by the other branch.
+        for (problem, _) in
+            self.problems[reported..].iter_mut().filter(|(problem, _)| problem.severity == Severity::Error)
+        {
+            problem.severity = Severity::Warning;
+            problem.message.push_str(" This matters only if that branch is taken.");
+        }
+        Some(if fails(&then) { otherwise } else { then })
+    }
+
+    fn map_sequence(&mut self, node: Node<'a>) -> Option<Outputs> {
+        let (body, arguments) = (self.subgraph(node, "body")?, self.arguments(node));
+        let len = arguments.first()?.as_sequence().map_or(Dim::UNKNOWN, |sequence| sequence.len);
+        let items =
+            arguments.iter().map(|argument| argument.as_sequence().map_or(argument, |sequence| &sequence.item).clone());
+        let outside = self.dims.fresh_count();
+        let outputs = self.tentatively(|run| run.enter(node, body, items), true)?;
+        let collected = |item: &Fact| Fact {
+            lineage: item.lineage,
+            ..Fact::sequence(self.same_every_time(item, outside), len, None)
+        };
+        Some(outputs.iter().map(collected).collect())
+    }
+
+    /// Forgets the sizes that may differ between iterations: those with a fresh symbol newer than `outside`.
+    pub(super) fn same_every_time(&self, fact: &Fact, outside: u32) -> Fact {
+        fact.with_sizes(&mut |size| if self.dims.table().newest_fresh(size) > outside { Dim::UNKNOWN } else { size })
+    }
+}

@@ -1,0 +1,101 @@
+//! Types that the file declares: the start of inference, and the fallback where it cannot see.
+
+use super::driver::Run;
+use super::fact::{Content, Fact, Lineage, MAX_RANK, Shape};
+use crate::dim::Dim;
+use crate::ir::{Size, Type, Value};
+
+/// `size` is given each declared size with its position.
+pub fn fact_of(declared: &Type, size: &mut dyn FnMut(usize, &Size) -> Dim) -> Fact {
+    match declared {
+        Type::Unknown => Fact::default(),
+        Type::Tensor(tensor) => {
+            let shape = tensor.shape().filter(|shape| shape.len() <= MAX_RANK);
+            Fact::tensor(
+                tensor.dtype(),
+                shape.map(|shape| shape.iter().enumerate().map(|(at, declared)| size(at, declared)).collect()),
+            )
+        }
+        Type::Sequence(item) => Fact::sequence(fact_of(item, size), Dim::UNKNOWN, None),
+        Type::Optional(inner) => Fact::optional(None, fact_of(inner, size)),
+        other => Fact::of(Content::Other(other.clone().into())),
+    }
+}
+
+pub fn fixed(size: &Size) -> Dim {
+    size.fixed().and_then(|size| i64::try_from(size).ok()).into()
+}
+
+impl Run<'_> {
+    pub(super) fn input_fact(&self, input: Value<'_>) -> Fact {
+        let mut overridden = 0;
+        let mut size = |position: usize, size: &Size| match self.inference.axes.at(input.id(), position) {
+            Some(axis) => {
+                overridden |= self.sizes.axes[axis].1;
+                self.sizes.axes[axis].0
+            }
+            None => fixed(size),
+        };
+        let mut fact = fact_of(input.declared_type().unwrap_or(&Type::Unknown), &mut size);
+        if let Some(shape) = self.sizes.shapes.get(input.name()).filter(|&shape| Some(shape) != fact.shape.as_ref()) {
+            overridden |= Lineage::RESHAPED;
+            match fact.as_sequence() {
+                Some(sequence) => {
+                    fact = Fact::sequence(Fact::tensor(sequence.item.dtype, Some(shape.clone())), Dim::UNKNOWN, None)
+                }
+                None => fact.shape = Some(shape.clone()),
+            }
+        }
+        fact.lineage = Lineage { overridden, blind: fact.shape.is_none() && !fact.is_container(), failed: false };
+        fact
+    }
+
+    /// Fills the gaps in `fact` with what the file declares, as far as no override has made that stale.
+    ///
+    /// A declared name follows its axis. A declared number may be what one of the overridden axes was when the model
+    /// was exported, so it is trusted only if the shape names all of those axes.
+    pub(super) fn fill_from_declared(&self, value: Value<'_>, fact: &mut Fact) {
+        let Some(declared) = value.declared_type().filter(|_| !fact.is_container()) else { return };
+        let (axes, stale, mut named) = (&self.inference.axes, fact.lineage.overridden, 0);
+        let mut size = |_, size: &Size| match size {
+            Size::Symbol(name) => {
+                let known = axes
+                    .find(name)
+                    .map(|axis| self.sizes.axes[axis])
+                    .or_else(|| self.sizes.expression(axes, name, &self.dims));
+                named |= known.map_or(0, |(_, bits)| bits);
+                known
+                    .map(|(size, _)| size)
+                    .or_else(|| (stale == 0).then(|| self.dims.symbol(name)))
+                    .unwrap_or(Dim::UNKNOWN)
+            }
+            _ => fixed(size),
+        };
+        let (mut claim, before) = (fact_of(declared, &mut size), (fact.dtype, fact.shape.clone()));
+        if stale & Lineage::RESHAPED != 0 {
+            claim = Fact { shape: None, ..claim.with_sizes(&mut |_| Dim::UNKNOWN) };
+        } else if stale & !named != 0 {
+            claim = fact_of(declared, &mut |at, declared| {
+                if declared.fixed().is_some() { Dim::UNKNOWN } else { size_again(&claim, at) }
+            });
+        }
+        fact.dtype = fact.dtype.or(claim.dtype);
+        fact.shape = match (fact.shape.take(), &claim.shape) {
+            (Some(ours), Some(theirs)) if ours.len() == theirs.len() => {
+                let better = |(&ours, &theirs): (&Dim, &Dim)| {
+                    if self.dims.table().newest_fresh(ours) > 0 { theirs.or(ours) } else { ours.or(theirs) }
+                };
+                Some(ours.iter().zip(theirs).map(better).collect::<Shape>())
+            }
+            (ours, theirs) => ours.or(theirs.clone()),
+        };
+        fact.declared = before != (fact.dtype, fact.shape.clone());
+        if claim.is_container() && fact.shape.is_none() {
+            *fact = Fact { lineage: fact.lineage, declared: true, ..claim };
+        }
+    }
+}
+
+fn size_again(claim: &Fact, position: usize) -> Dim {
+    claim.shape.as_ref().map_or(Dim::UNKNOWN, |shape| shape[position])
+}

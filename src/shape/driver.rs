@@ -1,0 +1,231 @@
+//! One forward pass over a model, in execution order.
+
+use std::sync::{Arc, OnceLock};
+
+use hashbrown::HashSet;
+use smallvec::SmallVec;
+
+use super::axes::{Axes, Axis};
+use super::call::{Bindings, Call};
+use super::fact::{Content, Fact, Lineage, MAX_FOLDED, foldable};
+use super::overrides::{Overrides, Resolved};
+use super::rules::{self, Rule};
+use super::scalar::Scalar;
+use super::shapes::{CallId, Calls, Shapes};
+use crate::dim::{Dim, Dims};
+use crate::error::Result;
+use crate::ir::{Graph, Model, Node, NodeId, Value};
+use crate::problem::{Problem, Severity};
+
+/// Node visits beyond one for each node, which function calls and loop passes use up.
+const EXTRA_VISITS: usize = 1_000_000;
+/// Subgraphs and calls inside one another.
+const MAX_DEPTH: usize = 128;
+
+pub type Outputs = SmallVec<[Fact; 1]>;
+
+/// What does not change with the overrides, so that an edit does no look-up by name and no I/O.
+pub struct Inference {
+    pub(super) axes: Axes,
+    rules: Vec<Option<Rule>>,
+    constants: Vec<OnceLock<Option<Arc<[Scalar]>>>>,
+}
+
+/// A constant that inference needs is in a file that cannot be read.
+pub struct Unreadable;
+
+impl Inference {
+    pub fn new(model: &Model) -> Self {
+        let rules = model
+            .operators
+            .iter()
+            .map(|operator| rules::find(model.text(operator.domain), model.text(operator.op_type)));
+        Self {
+            axes: Axes::of(model),
+            rules: rules.collect(),
+            constants: vec![OnceLock::new(); model.tensor_id_count()],
+        }
+    }
+
+    pub fn axes(&self) -> &[Axis] {
+        &self.axes.list
+    }
+
+    /// Checks the overrides without inferring.
+    pub fn validate(&self, model: &Model, overrides: &Overrides) -> Result<()> {
+        Resolved::new(model, &self.axes, overrides, &Dims::default()).map(drop)
+    }
+
+    /// Overrides that do not [validate](Self::validate) are ignored.
+    pub fn run(&self, model: &Model, overrides: &Overrides) -> Shapes {
+        let dims = Dims::default();
+        let mut run = Run {
+            model,
+            inference: self,
+            sizes: Resolved::new(model, &self.axes, overrides, &dims)
+                .unwrap_or_else(|_| Resolved::free(&self.axes, &dims)),
+            dims,
+            facts: vec![Fact::default(); model.value_id_count()],
+            calls: Calls::default(),
+            current_call: None,
+            bindings: Arc::default(),
+            problems: Vec::new(),
+            baked: HashSet::new(),
+            certain: true,
+            depth: 0,
+            visits_left: 2 * model.node_id_count() + EXTRA_VISITS,
+            gave_up_at: None,
+        };
+        for input in model.main_graph().inputs() {
+            run.store(input, run.input_fact(input));
+        }
+        run.graph(model.main_graph());
+        run.finish()
+    }
+
+    /// All the elements of a small tensor, if something is known about them.
+    pub(super) fn elements(&self, model: &Model, fact: &Fact) -> Result<Option<Arc<[Scalar]>>, Unreadable> {
+        Ok(match &fact.content {
+            Content::Elements(elements) => Some(elements.clone()),
+            Content::Filled(value) => {
+                fact.shape.as_deref().and_then(foldable).map(|shape| vec![**value; crate::layout::count(&shape)].into())
+            }
+            &Content::Stored(id)
+                if model.tensor(id).element_count().is_some_and(|count| count <= MAX_FOLDED as u64) =>
+            {
+                let read = || Some(model.tensor(id).elements(0..u64::MAX).ok()?.iter().map(Scalar::of).collect());
+                Some(self.constants[id.index()].get_or_init(read).clone().ok_or(Unreadable)?)
+            }
+            _ => None,
+        })
+    }
+}
+
+pub struct Run<'a> {
+    pub model: &'a Model,
+    pub inference: &'a Inference,
+    pub sizes: Resolved,
+    pub dims: Dims,
+    /// By value. The part for a function's body is scratch space, copied out after each call.
+    pub facts: Vec<Fact>,
+    pub calls: Calls,
+    pub current_call: Option<CallId>,
+    pub bindings: Arc<Bindings<'a>>,
+    /// Each with the text by which a repeat of it is recognised.
+    pub problems: Vec<(Problem, Option<String>)>,
+    pub baked: HashSet<NodeId>,
+    /// The graph being inferred runs whenever the model does.
+    pub certain: bool,
+    depth: usize,
+    pub visits_left: usize,
+    gave_up_at: Option<NodeId>,
+}
+
+impl<'a> Run<'a> {
+    fn finish(self) -> Shapes {
+        let mut said = HashSet::new();
+        let first =
+            self.problems.into_iter().filter(|(_, gist)| gist.as_ref().is_none_or(|gist| said.insert(gist.clone())));
+        let mut problems: Vec<_> = first.map(|(problem, _)| problem).collect();
+        problems.extend(self.gave_up_at.map(|node| {
+            let message = "its calls or loops nest too deeply or expand too far, so what it returns is not inferred";
+            Problem::at_node("inference-limit", Severity::Note, node, message.into())
+        }));
+        let axis_sizes = self.sizes.axes.iter().map(|&(size, _)| size).collect();
+        Shapes { table: self.dims.into_table(), facts: self.facts, calls: self.calls, problems, axis_sizes }
+    }
+
+    pub fn fact(&self, value: Value<'_>) -> &Fact {
+        &self.facts[value.id().index()]
+    }
+
+    /// Completes a fact and records it. Each unknown size becomes a symbol, so that it can propagate.
+    pub fn store(&mut self, value: Value<'_>, mut fact: Fact) {
+        if value.is_skipped() {
+            return;
+        }
+        if fact.lineage.blind && !fact.lineage.failed {
+            self.fill_from_declared(value, &mut fact);
+        }
+        for size in fact.shape.iter_mut().flatten().filter(|size| **size == Dim::UNKNOWN && !fact.lineage.failed) {
+            *size = self.dims.fresh();
+        }
+        self.facts[value.id().index()] = fact;
+    }
+
+    fn graph(&mut self, graph: Graph<'a>) {
+        for initializer in graph.initializers() {
+            self.facts[initializer.id().index()] = initializer.tensor().map(Fact::stored).unwrap_or_default();
+        }
+        for &node in graph.execution_order().nodes.iter() {
+            self.node(self.model.node(node));
+        }
+    }
+
+    /// Infers a subgraph or a function's body for `owner`, and returns its outputs.
+    pub fn enter(
+        &mut self,
+        owner: Node<'a>,
+        graph: Graph<'a>,
+        arguments: impl IntoIterator<Item = Fact>,
+    ) -> Option<Outputs> {
+        let cost =
+            1 + graph.nodes().len() + graph.formal_inputs().len() + graph.outputs().len() + graph.initializers().len();
+        if self.depth >= MAX_DEPTH || self.visits_left < cost {
+            self.gave_up_at.get_or_insert(owner.id());
+            return None;
+        }
+        self.visits_left -= cost;
+        self.depth += 1;
+        let mut arguments = arguments.into_iter();
+        for input in graph.formal_inputs() {
+            self.store(input, arguments.next().unwrap_or_default());
+        }
+        self.graph(graph);
+        self.depth -= 1;
+        Some(graph.outputs().map(|output| self.fact(output).clone()).collect())
+    }
+
+    fn node(&mut self, node: Node<'a>) {
+        let mut lineage = node.reads().fold(Lineage::default(), |lineage, value| lineage.and(self.fact(value).lineage));
+        let outputs = match (node.function(), self.inference.rules[node.operator_index()]) {
+            (None, Some(rule)) => Some(self.apply(rule, node, &mut lineage)),
+            (Some(function), _) => self.call(node, function),
+            (None, None) => self.control_flow(node, lineage),
+        };
+        lineage.blind |= outputs.is_none();
+        let mut outputs = outputs.into_iter().flatten();
+        for &id in node.output_ids() {
+            let fact = outputs.next().unwrap_or_default();
+            self.store(self.model.value(id), Fact { lineage: fact.lineage.and(lineage), declared: false, ..fact });
+        }
+    }
+
+    fn apply(&mut self, rule: Rule, node: Node<'a>, lineage: &mut Lineage) -> Outputs {
+        let mut call = Call {
+            node,
+            d: &self.dims,
+            inference: self.inference,
+            facts: &self.facts,
+            bindings: &self.bindings,
+            certain: self.certain,
+            outputs: Outputs::new(),
+            clash: None.into(),
+            pin: None.into(),
+            blind: false.into(),
+        };
+        rule.apply(&mut call);
+        let Call { mut outputs, clash, pin, blind, .. } = call;
+        lineage.blind |= blind.get();
+        if let Some(clash) = clash.into_inner() {
+            if !lineage.failed {
+                self.report_clash(node, &clash);
+            }
+            lineage.failed = true;
+            outputs.iter_mut().for_each(|output| *output = Fact::tensor(output.dtype, None));
+        } else if let Some(pin) = pin.get() {
+            self.report_pin(node, pin);
+        }
+        outputs
+    }
+}

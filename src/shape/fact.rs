@@ -1,0 +1,212 @@
+//! What is known about one value.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::scalar::Scalar;
+use crate::dim::{Dim, Table};
+use crate::ir::{DType, Size, Tensor, TensorId, TensorType, Type};
+
+pub type Shape = SmallVec<[Dim; 4]>;
+
+/// Tensors with more elements than this are not folded, and longer sequences are not tracked item by item.
+pub const MAX_FOLDED: usize = 1024;
+/// numpy's own limit. A shape with more axes is unknown.
+pub const MAX_RANK: usize = 64;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Content {
+    #[default]
+    Unknown,
+    /// Read only if a rule asks for it.
+    Stored(TensorId),
+    Elements(Arc<[Scalar]>),
+    /// Every element has this value, however many there are.
+    Filled(Arc<Scalar>),
+    Sequence(Arc<Sequence>),
+    /// Whether it is there, and what it then is.
+    Optional(Option<bool>, Arc<Fact>),
+    /// A map, a sparse tensor or an opaque value.
+    Other(Arc<Type>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sequence {
+    /// What all items have in common.
+    pub item: Fact,
+    pub len: Dim,
+    pub items: Option<Vec<Fact>>,
+}
+
+/// What happened upstream of a value.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Lineage {
+    /// One bit for each overridden axis, and [`Lineage::RESHAPED`] for a replaced input shape.
+    pub overridden: u32,
+    /// An unknown operator or an unreadable weight hides something.
+    pub blind: bool,
+    /// A node cannot run.
+    pub failed: bool,
+}
+
+impl Lineage {
+    pub const RESHAPED: u32 = 1 << 31;
+
+    /// Axes past the available bits count as a replaced shape, which trusts no declaration.
+    pub fn axis_bit(index: usize) -> u32 {
+        1 << index.min(31)
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            overridden: self.overridden | other.overridden,
+            blind: self.blind || other.blind,
+            failed: self.failed || other.failed,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Fact {
+    pub dtype: Option<DType>,
+    pub shape: Option<Shape>,
+    pub content: Content,
+    pub lineage: Lineage,
+    /// Part of the type is the file's word, not ours.
+    pub declared: bool,
+}
+
+impl Fact {
+    pub fn tensor(dtype: Option<DType>, shape: Option<Shape>) -> Self {
+        Self { dtype, shape, ..Self::default() }
+    }
+
+    pub fn of(content: Content) -> Self {
+        Self { content, ..Self::default() }
+    }
+
+    pub fn scalar(dtype: DType, value: Dim) -> Self {
+        Self {
+            content: Content::Elements([Scalar::Int(value)].into()),
+            ..Self::tensor(Some(dtype), Some(Shape::new()))
+        }
+    }
+
+    pub fn stored(tensor: Tensor<'_>) -> Self {
+        let shape = tensor.dims().iter().map(|&size| (size >= 0).then_some(size).into()).collect();
+        Self {
+            content: Content::Stored(tensor.id()),
+            ..Self::tensor(tensor.dtype(), Some(shape).filter(|_| tensor.dims().len() <= MAX_RANK))
+        }
+    }
+
+    /// Containers do not nest here, so that a chain of nodes cannot build an ever deeper type.
+    pub fn sequence(item: Self, len: Dim, items: Option<Vec<Self>>) -> Self {
+        let flat = |item: Self| {
+            if matches!(item.content, Content::Sequence(_) | Content::Optional(..)) { Self::default() } else { item }
+        };
+        let items = items.filter(|items| items.len() <= MAX_FOLDED).map(|items| items.into_iter().map(flat).collect());
+        Self::of(Content::Sequence(Arc::new(Sequence { item: flat(item), len, items })))
+    }
+
+    pub fn sequence_of(items: Vec<Self>) -> Self {
+        let item =
+            items.iter().skip(1).fold(items.first().cloned().unwrap_or_default(), |common, item| common.join(item));
+        Self::sequence(item, (items.len() as i64).into(), Some(items))
+    }
+
+    pub fn optional(present: Option<bool>, inner: Self) -> Self {
+        let inner = if matches!(inner.content, Content::Optional(..)) { Self::default() } else { inner };
+        Self::of(Content::Optional(present, inner.into()))
+    }
+
+    pub fn as_sequence(&self) -> Option<&Sequence> {
+        if let Content::Sequence(sequence) = &self.content { Some(sequence) } else { None }
+    }
+
+    pub fn is_container(&self) -> bool {
+        matches!(self.content, Content::Sequence(_) | Content::Optional(..) | Content::Other(_))
+    }
+
+    /// What is true of a value that is either this or `other`.
+    pub fn join(&self, other: &Self) -> Self {
+        let common = |a: Dim, b: Dim| if a == b { a } else { Dim::UNKNOWN };
+        let shapes = self.shape.as_ref().zip(other.shape.as_ref()).filter(|(a, b)| a.len() == b.len());
+        let shape = shapes.map(|(a, b)| a.iter().zip(b).map(|(&a, &b)| common(a, b)).collect());
+        let content = match (&self.content, &other.content) {
+            (a, b) if a == b && self.shape == other.shape => a.clone(),
+            (Content::Sequence(a), Content::Sequence(b)) => {
+                let item = if a.len == 0 {
+                    b.item.clone()
+                } else if b.len == 0 {
+                    a.item.clone()
+                } else {
+                    a.item.join(&b.item)
+                };
+                Self::sequence(item, common(a.len, b.len), None).content
+            }
+            (Content::Optional(a_present, a), Content::Optional(b_present, b)) => {
+                let inner = if *a_present == Some(false) {
+                    b.clone()
+                } else if *b_present == Some(false) {
+                    a.clone()
+                } else {
+                    a.join(b).into()
+                };
+                Content::Optional(a_present.filter(|_| a_present == b_present), inner)
+            }
+            _ => Content::Unknown,
+        };
+        // Both sides must have one element type, so either may tell it.
+        let dtype = self.dtype.or(other.dtype).filter(|&dtype| other.dtype.is_none_or(|other| other == dtype));
+        Self {
+            dtype,
+            shape,
+            content,
+            lineage: self.lineage.and(other.lineage),
+            declared: self.declared || other.declared,
+        }
+    }
+
+    /// The same type with nothing known about the elements, and each size passed through `map`.
+    pub fn with_sizes(&self, map: &mut dyn FnMut(Dim) -> Dim) -> Self {
+        let content = match &self.content {
+            Content::Sequence(sequence) => {
+                Self::sequence(sequence.item.with_sizes(map), map(sequence.len), None).content
+            }
+            Content::Optional(present, inner) => Content::Optional(*present, inner.with_sizes(map).into()),
+            other @ Content::Other(_) => other.clone(),
+            _ => Content::Unknown,
+        };
+        Self { shape: self.shape.as_ref().map(|shape| shape.iter().map(|&size| map(size)).collect()), content, ..*self }
+    }
+
+    pub fn without_elements(&self) -> Self {
+        self.with_sizes(&mut |size| size)
+    }
+
+    pub fn to_type(&self, table: &Table) -> Type {
+        let size = |&dim: &Dim| match dim.constant() {
+            Some(size) => size.try_into().map_or(Size::Unknown, Size::Fixed),
+            None => dim.known().map_or(Size::Unknown, |dim| Size::Symbol(table.text(dim))),
+        };
+        match &self.content {
+            Content::Sequence(sequence) => Type::Sequence(sequence.item.to_type(table).into()),
+            Content::Optional(_, inner) => Type::Optional(inner.to_type(table).into()),
+            Content::Other(other) => Type::clone(other),
+            _ if self.dtype.is_none() && self.shape.is_none() => Type::Unknown,
+            _ => Type::Tensor(TensorType {
+                dtype: self.dtype,
+                shape: self.shape.as_ref().map(|shape| shape.iter().map(size).collect()),
+            }),
+        }
+    }
+}
+
+/// The sizes as numbers, if they all are and the tensor is small enough to fold.
+pub fn foldable(shape: &[Dim]) -> Option<Vec<usize>> {
+    let size = |dim: &Dim| usize::try_from(dim.constant()?).ok().filter(|&size| size <= MAX_FOLDED);
+    let bulk = shape.iter().try_fold(1_usize, |bulk, dim| bulk.checked_mul(size(dim)?.max(1)))?;
+    (bulk <= MAX_FOLDED).then(|| shape.iter().filter_map(size).collect())
+}

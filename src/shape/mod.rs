@@ -1,0 +1,22 @@
+//! Symbolic shape inference. Unknown is always better than a guess.
+
+mod axes;
+mod call;
+mod control;
+mod declared;
+mod driver;
+mod explain;
+mod fact;
+mod loops;
+mod overrides;
+mod rules;
+mod scalar;
+mod shapes;
+
+pub use axes::Axis;
+pub(crate) use driver::Inference;
+pub(crate) use fact::Fact;
+pub use overrides::Overrides;
+pub(crate) use overrides::parse_shape;
+pub(crate) use shapes::{CallId, ShapeView};
+pub use shapes::{CallShapes, Shapes};

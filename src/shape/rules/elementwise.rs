@@ -1,0 +1,185 @@
+//! Operators that work element by element, with or without broadcasting.
+
+use crate::dim::Dim;
+use crate::ir::DType;
+use crate::layout;
+use crate::shape::call::Call;
+use crate::shape::explain::Operand;
+use crate::shape::fact::{Content, Shape};
+use crate::shape::scalar::{Binary, Scalar};
+
+pub fn same(c: &mut Call<'_>) -> Option<()> {
+    let shape = c.shape(0)?;
+    (0..c.outputs.len()).try_for_each(|output| c.set(output, shape))
+}
+
+pub fn identity(c: &mut Call<'_>) -> Option<()> {
+    c.set_fact(0, c.input(0).clone())
+}
+
+pub fn dropout(c: &mut Call<'_>) -> Option<()> {
+    if c.opset() < 10 {
+        c.set_dtype(1, c.input(0).dtype);
+    }
+    same(c)
+}
+
+pub fn dynamic_quantize(c: &mut Call<'_>) -> Option<()> {
+    c.set(1, &[]);
+    c.set(2, &[]);
+    c.set(0, c.shape(0)?)
+}
+
+pub fn halve_last(c: &mut Call<'_>) -> Option<()> {
+    let mut shape = Shape::from(c.shape(0)?);
+    *shape.last_mut()? = c.d.floor_div(c.dim(0, -1), 2);
+    c.set(0, &shape)
+}
+
+pub fn unary(c: &mut Call<'_>) -> Option<()> {
+    same(c)?;
+    let folded: Option<Vec<_>> = c.array(0)?.1.iter().map(|element| element.unary(c.d, c.op())).collect();
+    c.fold(0, folded?)
+}
+
+pub fn cast(c: &mut Call<'_>) -> Option<()> {
+    if c.op() == "Cast" {
+        // Before opset 6 the type is given by name.
+        let by_name = || {
+            let name = c.text("to")?.to_ascii_lowercase();
+            let name = [("float", "float32"), ("double", "float64")]
+                .iter()
+                .find(|pair| pair.0 == name)
+                .map_or(name.as_str(), |pair| pair.1);
+            (1..=16).filter_map(DType::from_onnx).find(|dtype| dtype.name() == name)
+        };
+        c.set_dtype(0, c.dtype_attribute("to").or_else(by_name));
+    }
+    same(c)?;
+    let (d, to) = (c.d, c.outputs.first()?.dtype?);
+    if let Content::Filled(value) = &c.input(0).content {
+        c.outputs[0].content = Content::Filled(value.cast(d, to).into());
+        return Some(());
+    }
+    c.fold(0, c.array(0)?.1.iter().map(|element| element.cast(d, to)))
+}
+
+pub fn clip(c: &mut Call<'_>) -> Option<()> {
+    same(c)?;
+    let mut elements = c.array(0)?.1.to_vec();
+    for (slot, name, op) in [(1, "min", Binary::Max), (2, "max", Binary::Min)] {
+        let attribute = || Some(Scalar::Float(c.attribute(name)?.float()?.into()));
+        if let Some(bound) = c.has(slot).then(|| c.scalar(slot)).or_else(attribute) {
+            elements.iter_mut().for_each(|element| *element = element.binary(c.d, op, bound));
+        }
+    }
+    c.fold(0, elements)
+}
+
+/// Two sizes that broadcast. Where neither is known to be 1, the larger is right unless a tensor is empty.
+pub fn broadcast_size(c: &Call<'_>, left: Operand, right: Operand) -> Option<Operand> {
+    let (a, b) = (left.size, right.size);
+    if a == b || b == 1 {
+        return Some(left);
+    }
+    if a == 1 {
+        return Some(right);
+    }
+    let not_one = |size| c.d.equal(size, Dim::ONE) == Some(false);
+    match (not_one(a), not_one(b)) {
+        (true, true) => {
+            let size = c.agree("the sizes to broadcast", left, right)?;
+            Some(if size == a { left } else { right })
+        }
+        (false, false) => Some(left.with_size(c.d.max(a, b))),
+        (left_decides, _) => {
+            c.note_pin(left, right);
+            Some(if left_decides { left } else { right })
+        }
+    }
+}
+
+/// Broadcasts the shapes, each of which is a prefix of the shape in the given slot.
+pub fn broadcast<'s>(c: &Call<'_>, shapes: impl IntoIterator<Item = (usize, &'s [Dim])>) -> Option<Shape> {
+    let mut from_last = smallvec::SmallVec::<[Operand; 4]>::new();
+    for (slot, shape) in shapes {
+        for (offset, (axis, &size)) in shape.iter().enumerate().rev().enumerate() {
+            let operand = Operand::axis(slot, axis, size);
+            match from_last.get_mut(offset) {
+                Some(so_far) => *so_far = broadcast_size(c, *so_far, operand)?,
+                None => from_last.push(operand),
+            }
+        }
+    }
+    Some(from_last.iter().rev().map(|operand| operand.size).collect())
+}
+
+fn broadcast_inputs(c: &mut Call<'_>, slots: impl Iterator<Item = usize> + Clone) -> Option<()> {
+    slots.clone().try_for_each(|slot| c.shape(slot).map(drop))?;
+    c.set(0, &broadcast(c, slots.filter_map(|slot| Some((slot, c.shape(slot)?))))?)
+}
+
+/// An input's elements, repeated to the output's shape.
+fn spread(c: &Call<'_>, slot: usize, to: &[usize]) -> Option<Vec<Scalar>> {
+    let (from, elements) = (crate::shape::fact::foldable(c.shape(slot)?)?, c.partial_elements(slot)?);
+    layout::repeated(&from, to)?.into_iter().map(|at| elements.get(at).copied()).collect()
+}
+
+/// Gives the output the element type that the inputs in `slots` must share.
+pub fn shared_dtype(c: &mut Call<'_>, slots: impl Iterator<Item = usize>) -> Option<()> {
+    let mut typed = slots.filter_map(|slot| Some((slot, c.input(slot).dtype?)));
+    let Some((first, dtype)) = typed.next() else { return Some(()) };
+    let other = typed.find(|&(_, other)| other != dtype);
+    c.set_dtype(0, Some(dtype));
+    match other {
+        Some((slot, other)) => c.fail(
+            format!("the element types differ, {dtype} against {other}"),
+            &[Operand::whole(first), Operand::whole(slot)],
+        ),
+        None => Some(()),
+    }
+}
+
+pub fn arithmetic(c: &mut Call<'_>) -> Option<()> {
+    shared_dtype(c, 0..c.arity())?;
+    binary(c)
+}
+
+pub fn binary(c: &mut Call<'_>) -> Option<()> {
+    // Before opset 7 the second operand is laid along the first one's axes.
+    if c.flag("broadcast") {
+        return c.set(0, c.shape(0)?);
+    }
+    broadcast_inputs(c, 0..c.arity())?;
+    (0..c.arity()).all(|slot| c.has_elements(slot)).then_some(())?;
+    let op = if c.flag("fmod") { Binary::TruncatedMod } else { Binary::named(c.op())? };
+    let to = c.foldable_output(0)?;
+    let mut folded = spread(c, 0, &to)?;
+    for slot in 1..c.arity() {
+        folded.iter_mut().zip(spread(c, slot, &to)?).for_each(|(left, right)| *left = left.binary(c.d, op, right));
+    }
+    c.fold(0, folded)
+}
+
+pub fn select(c: &mut Call<'_>) -> Option<()> {
+    shared_dtype(c, 1..3)?;
+    broadcast_inputs(c, 0..3)?;
+    (c.has_elements(1) || c.has_elements(2)).then_some(())?;
+    let (d, to) = (c.d, c.foldable_output(0)?);
+    let (conditions, yes, no) = (spread(c, 0, &to)?, spread(c, 1, &to)?, spread(c, 2, &to)?);
+    let pick = |(condition, (yes, no)): (Scalar, (Scalar, Scalar))| match condition.is_true(d) {
+        Some(true) => yes,
+        Some(false) => no,
+        None if yes == no => yes,
+        None => Scalar::UNKNOWN,
+    };
+    c.fold(0, conditions.into_iter().zip(yes.into_iter().zip(no)).map(pick))
+}
+
+pub fn quantised_binary(c: &mut Call<'_>) -> Option<()> {
+    broadcast_inputs(c, [0, 3].into_iter())
+}
+
+pub fn quantised_select(c: &mut Call<'_>) -> Option<()> {
+    broadcast_inputs(c, [0, 1, 4].into_iter())
+}

@@ -1,0 +1,120 @@
+//! Matrix products, Einsum and the recurrent operators. A const parameter is the slot of that operand.
+
+use std::collections::BTreeMap;
+
+use super::elementwise::{broadcast, broadcast_size, shared_dtype};
+use crate::dim::Dim;
+use crate::shape::call::Call;
+use crate::shape::explain::Operand;
+use crate::shape::fact::Shape;
+
+const INNER: &str = "the inner sizes";
+
+pub fn float_mat_mul(c: &mut Call<'_>) -> Option<()> {
+    shared_dtype(c, 0..2)?;
+    mat_mul::<1>(c)
+}
+
+/// An operand's shape after the transpositions that onnxruntime fuses into a product.
+fn arranged(c: &Call<'_>, slot: usize, transposes: &str, transposes_batch: &str) -> Option<Shape> {
+    let mut shape = Shape::from(c.shape(slot)?);
+    if let Some(rows) = shape.len().checked_sub(2) {
+        if c.flag(transposes_batch) {
+            shape[..=rows].rotate_left(1);
+        }
+        if c.flag(transposes) {
+            shape.swap(rows, rows + 1);
+        }
+    }
+    Some(shape)
+}
+
+pub fn mat_mul<const B: usize>(c: &mut Call<'_>) -> Option<()> {
+    let (a, b) = (arranged(c, 0, "transA", "transBatchA")?, arranged(c, B, "transB", "transBatchB")?);
+    let (a_batch, b_batch) = (a.len().saturating_sub(2), b.len().saturating_sub(2));
+    c.agree(INNER, Operand::axis(0, a.len().checked_sub(1)?, *a.last()?), Operand::axis(B, b_batch, *b.get(b_batch)?))?;
+    let mut shape = broadcast(c, [(0, &a[..a_batch]), (B, &b[..b_batch])])?;
+    shape.extend(a.get(a_batch).filter(|_| a.len() > 1).into_iter().chain(b.get(b_batch + 1)).copied());
+    c.set(0, &shape)
+}
+
+pub fn packed_mat_mul(c: &mut Call<'_>) -> Option<()> {
+    let mut shape = Shape::from(c.shape(0)?);
+    let (inner, outer) = if c.int_or("transB", 1) == 0 { ("N", "K") } else { ("K", "N") };
+    c.agree(INNER, c.at(0, -1), Operand::setting(c.int(inner).into()))?;
+    *shape.last_mut()? = c.int(outer).into();
+    c.set(0, &shape)
+}
+
+pub fn gemm<const B: usize, const C: usize>(c: &mut Call<'_>) -> Option<()> {
+    c.ranked::<2>(0)?;
+    c.ranked::<2>(B)?;
+    let (a, b) = (i64::from(c.flag("transA")), i64::from(c.flag("transB")));
+    c.agree(INNER, c.at(0, 1 - a), c.at(B, b))?;
+    if c.rank(C).is_some_and(|rank| rank > 0) {
+        broadcast_size(c, c.at(B, 1 - b), c.at(C, -1))?;
+    }
+    c.set(0, &[c.dim(0, a), c.dim(B, 1 - b)])
+}
+
+pub fn grouped(c: &mut Call<'_>) -> Option<()> {
+    let transposed = i64::from(c.flag("transB"));
+    c.agree(INNER, c.at(0, 1), c.at(1, 1 + transposed))?;
+    c.set(0, &[c.agree("the row counts", c.at(0, 0), c.at(2, 0))?, c.dim(2, 1), c.dim(1, 2 - transposed)])
+}
+
+pub fn determinant(c: &mut Call<'_>) -> Option<()> {
+    let shape = c.shape(0)?;
+    c.set(0, &shape[..shape.len().checked_sub(2)?])
+}
+
+pub fn einsum(c: &mut Call<'_>) -> Option<()> {
+    let equation: String = c.text("equation")?.split_whitespace().collect();
+    let (operands, result) =
+        equation.split_once("->").map_or((equation.as_str(), None), |(operands, result)| (operands, Some(result)));
+    let (mut letters, mut ellipses) = (BTreeMap::<u8, (Operand, usize)>::new(), Vec::new());
+    for (slot, term) in operands.split(',').enumerate() {
+        let shape = c.shape(slot)?;
+        let (before, after) = term.split_once("...").unwrap_or((term, ""));
+        let hidden = shape
+            .len()
+            .checked_sub(before.len() + after.len())
+            .filter(|&hidden| hidden == 0 || term.contains("..."))?;
+        ellipses.push((slot, &shape[before.len()..][..hidden]));
+        for (letter, axis) in before.bytes().zip(0..).chain(after.bytes().zip(before.len() + hidden..)) {
+            let operand = Operand::axis(slot, axis, shape[axis]);
+            let (known, uses) = letters.entry(letter).or_insert((operand, 0));
+            (*known, *uses) = (broadcast_size(c, *known, operand)?, *uses + 1);
+        }
+    }
+    let implicit = || {
+        format!(
+            "...{}",
+            letters
+                .iter()
+                .filter(|(_, (_, uses))| *uses == 1)
+                .map(|(&letter, _)| char::from(letter))
+                .collect::<String>()
+        )
+    };
+    let result = result.map_or_else(implicit, str::to_owned);
+    let (before, after) = result.split_once("...").unwrap_or((&result, ""));
+    let sizes = |term: &str| term.bytes().map(|letter| Some(letters.get(&letter)?.0.size)).collect::<Option<Shape>>();
+    let middle = if result.contains("...") { broadcast(c, ellipses)? } else { Shape::new() };
+    c.set(0, &[&*sizes(before)?, &middle, &sizes(after)?].concat())
+}
+
+pub fn recurrent(c: &mut Call<'_>) -> Option<()> {
+    let ([first, second, _], quantised) = (c.ranked(0)?, c.op() == "DynamicQuantizeLSTM");
+    let weight_axis = if quantised { 1 } else { 2 };
+    c.agree("the input sizes", c.at(0, 2), c.at(1, weight_axis))?;
+    let hidden = Dim::from(c.int("hidden_size")).or(c.dim(2, weight_axis));
+    let directions = Dim::from(1 + i64::from(c.text("direction") == Some("bidirectional")));
+    if c.flag("layout") {
+        c.set(0, &[first, second, directions, hidden])?;
+        return (1..3).try_for_each(|output| c.set(output, &[first, directions, hidden]));
+    }
+    let batch = if c.has(5) { c.agree("the batch sizes", c.at(0, 1), c.at(5, 1))? } else { second };
+    c.set(0, &[first, directions, batch, hidden])?;
+    (1..3).try_for_each(|output| c.set(output, &[directions, batch, hidden]))
+}

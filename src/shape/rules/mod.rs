@@ -1,0 +1,303 @@
+//! The table of operators. Each row gives a family its element types and its shape rule.
+
+mod attention;
+mod create;
+mod elementwise;
+mod index;
+mod linear;
+mod ml;
+mod normalise;
+mod rearrange;
+mod reduce;
+mod reshape;
+mod resize;
+mod sequence;
+mod signal;
+mod slice;
+mod window;
+
+use std::sync::LazyLock;
+
+use hashbrown::HashMap;
+
+use super::call::Call;
+use super::fact::Fact;
+use crate::ir::DType::{self, Bool, Float32, Int32, Int64, UInt8};
+
+/// Where an output's element type comes from.
+#[derive(Clone, Copy)]
+enum Typed {
+    Is(DType),
+    Like(usize),
+    /// That input if it is given, else the other source.
+    LikeOr(usize, &'static Typed),
+    /// That attribute if it is given, else the other source.
+    Named(&'static str, &'static Typed),
+    /// The shape rule sets it.
+    Own,
+}
+use Typed::{Is, Like, LikeOr, Named, Own};
+
+impl Typed {
+    fn resolve(self, c: &Call<'_>) -> Option<DType> {
+        match self {
+            Is(dtype) => Some(dtype),
+            LikeOr(slot, otherwise) if !c.has(slot) => otherwise.resolve(c),
+            Like(slot) | LikeOr(slot, _) => c.input(slot).dtype,
+            Named(name, otherwise) if !c.flag(name) => otherwise.resolve(c),
+            Named(name, _) => c.dtype_attribute(name),
+            Own => None,
+        }
+    }
+}
+
+type Infer = fn(&mut Call<'_>) -> Option<()>;
+/// Operator names; a type for each output, the last of which repeats; the shape rule.
+type Row = (&'static str, &'static [Typed], Infer);
+
+#[derive(Clone, Copy)]
+pub struct Rule {
+    types: &'static [Typed],
+    infer: Infer,
+}
+
+impl Rule {
+    pub fn apply(self, c: &mut Call<'_>) {
+        for output in 0..c.node.output_ids().len() {
+            let dtype = self.types.get(output).or(self.types.last()).and_then(|typed| typed.resolve(c));
+            c.outputs.push(Fact::tensor(dtype, None));
+        }
+        (self.infer)(c);
+    }
+}
+
+const SAME: &[Typed] = &[Like(0)];
+const OWN: &[Typed] = &[Own];
+const BOOL: &[Typed] = &[Is(Bool)];
+const FLOAT: &[Typed] = &[Is(Float32)];
+const INDEX: &[Typed] = &[Is(Int64)];
+const WITH_INDICES: &[Typed] = &[Like(0), Is(Int64)];
+const STASHED: Typed = Named("stash_type", &Is(Float32));
+
+/// Operators of the standard domain, with the few that onnxruntime puts there.
+const STANDARD: &[Row] = &[
+    ("Abs Ceil Floor Neg Reciprocal Relu Round Sign Sqrt", SAME, elementwise::unary),
+    ("Not", BOOL, elementwise::unary),
+    (
+        "Acos Acosh Affine Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 GeGLU Gelu HardSigmoid \
+         HardSwish Hardmax ImageScaler LRN LeakyRelu Log Log1p LogCumSumExp LogSoftmax LpNormalization \
+         MeanVarianceNormalization Mish PRelu ParametricSoftplus ReverseSequence RotaryEmbedding Scale ScaledTanh Selu \
+         Shrink Sigmoid Sin Sinh Softmax Softplus Softsign SwiGLU Swish Tan Tanh TensorScatter ThresholdedRelu Trilu \
+         GroupNormalization",
+        SAME,
+        elementwise::same,
+    ),
+    ("IsInf IsNaN RegexFullMatch", BOOL, elementwise::same),
+    ("Identity MemcpyFromHost MemcpyToHost", SAME, elementwise::identity),
+    ("Dropout", &[Like(0), Is(Bool)], elementwise::dropout),
+    ("Clip", SAME, elementwise::clip),
+    ("Cast", OWN, elementwise::cast),
+    ("CastLike", &[Like(1)], elementwise::cast),
+    ("BitCast", &[Named("to", &Own)], elementwise::same),
+    ("Bernoulli EyeLike RandomNormalLike RandomUniformLike", &[Named("dtype", &Like(0))], elementwise::same),
+    (
+        "Add Div Max Mean Min Mod Mul Sub Sum BitShift BitwiseAnd BitwiseOr BitwiseXor StringConcat",
+        OWN,
+        elementwise::arithmetic,
+    ),
+    ("Pow", SAME, elementwise::binary),
+    ("And Equal Greater GreaterOrEqual Less LessOrEqual Or Xor", BOOL, elementwise::binary),
+    ("Where", &[Like(1)], elementwise::select),
+    ("QuantizeLinear", &[LikeOr(2, &Named("output_dtype", &Is(UInt8)))], elementwise::same),
+    ("DequantizeLinear", &[Named("output_dtype", &Like(1))], elementwise::same),
+    ("DynamicQuantizeLinear", &[Is(UInt8), Is(Float32), Is(UInt8)], elementwise::dynamic_quantize),
+    ("BatchNormalization", &[Like(0), Like(3)], normalise::batch),
+    ("InstanceNormalization", SAME, normalise::instance),
+    ("LayerNormalization", &[Like(0), STASHED], normalise::layer),
+    ("RMSNormalization SimplifiedLayerNormalization", &[Like(1), STASHED], normalise::layer),
+    ("Constant", OWN, create::constant),
+    ("ConstantOfShape", FLOAT, create::constant_of_shape),
+    ("Shape", INDEX, create::shape),
+    ("Size", INDEX, create::size),
+    ("Range", SAME, create::range),
+    ("RandomNormal RandomUniform", &[Named("dtype", &Is(Float32))], create::shape_attribute),
+    ("DequantizePacked", &[Named("output_dtype", &Is(Float32))], create::shape_attribute),
+    ("Multinomial", &[Named("dtype", &Is(Int32))], create::multinomial),
+    ("OneHot", &[Like(2)], create::one_hot),
+    ("Reshape", SAME, reshape::reshape),
+    ("Flatten", SAME, reshape::flatten),
+    ("Squeeze", SAME, reshape::squeeze),
+    ("Unsqueeze", SAME, reshape::unsqueeze),
+    ("Pack", &[Named("output_type", &Is(UInt8))], reshape::pack),
+    ("Unpack", &[Is(UInt8)], reshape::unpack),
+    ("Transpose", SAME, rearrange::transpose),
+    ("Concat", OWN, rearrange::concat),
+    ("Split", SAME, rearrange::split),
+    ("Expand", SAME, rearrange::expand),
+    ("Tile", SAME, rearrange::tile),
+    ("DepthToSpace", SAME, rearrange::depth_to_space),
+    ("SpaceToDepth", SAME, rearrange::space_to_depth),
+    ("Slice DynamicSlice", SAME, slice::slice),
+    ("Pad", SAME, slice::pad),
+    ("CenterCropPad", SAME, slice::center_crop_pad),
+    ("Gather", SAME, index::gather),
+    ("GatherElements", SAME, index::gather_elements),
+    ("GatherND", SAME, index::gather_nd),
+    ("Scatter ScatterElements ScatterND", SAME, index::scatter),
+    ("Compress", SAME, index::compress),
+    ("NonZero", INDEX, index::non_zero),
+    ("Unique", WITH_INDICES, index::unique),
+    ("TopK", WITH_INDICES, index::top_k),
+    ("NonMaxSuppression", INDEX, index::non_max_suppression),
+    (
+        "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare",
+        SAME,
+        reduce::reduce,
+    ),
+    ("ArgMax ArgMin", INDEX, reduce::arg),
+    ("CumProd CumSum", SAME, reduce::cumulative),
+    ("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", SAME, reduce::loss),
+    ("MatMul", OWN, linear::float_mat_mul),
+    ("MatMulInteger", &[Is(Int32)], linear::mat_mul::<1>),
+    ("QLinearMatMul", &[Like(7)], linear::mat_mul::<3>),
+    ("Gemm", SAME, linear::gemm::<1, 2>),
+    ("GroupedMatMul", SAME, linear::grouped),
+    ("Einsum", SAME, linear::einsum),
+    ("Det", SAME, linear::determinant),
+    ("GRU LSTM RNN", SAME, linear::recurrent),
+    ("Conv DeformConv", SAME, window::conv::<1>),
+    ("ConvInteger", &[Is(Int32)], window::conv::<1>),
+    ("QLinearConv", &[Like(7)], window::conv::<3>),
+    ("ConvTranspose", SAME, window::conv_transpose),
+    ("CausalConvWithState", SAME, window::causal_conv),
+    ("AveragePool LpPool MaxPool", WITH_INDICES, window::pool),
+    ("GlobalAveragePool GlobalLpPool GlobalMaxPool", SAME, window::global_pool),
+    ("MaxUnpool", SAME, window::unpool),
+    ("Col2Im", SAME, window::col_to_im),
+    ("Resize Upsample", SAME, resize::resize),
+    ("MaxRoiPool RoiAlign", SAME, resize::regions),
+    ("GridSample", SAME, resize::grid_sample),
+    ("AffineGrid", SAME, resize::affine_grid),
+    ("ImageDecoder", &[Is(UInt8)], resize::decode_image),
+    ("Attention", &[Like(0), Like(0), Like(2), Like(0)], attention::standard),
+    ("LinearAttention", &[Like(0), LikeOr(3, &Like(0))], attention::linear),
+    ("BlackmanWindow HammingWindow HannWindow", &[Named("output_datatype", &Is(Float32))], signal::window),
+    ("MelWeightMatrix", &[Named("output_datatype", &Is(Float32))], signal::mel_matrix),
+    ("DFT", SAME, signal::dft),
+    ("STFT", SAME, signal::stft),
+    ("StringNormalizer", SAME, ml::normalise_strings),
+    ("StringSplit", WITH_INDICES, ml::split_strings),
+    ("TfIdfVectorizer", FLOAT, ml::tf_idf),
+    ("SequenceEmpty", OWN, sequence::empty),
+    ("SequenceConstruct", OWN, sequence::construct),
+    ("SequenceInsert", OWN, sequence::insert),
+    ("SequenceErase", OWN, sequence::erase),
+    ("SequenceAt", OWN, sequence::at),
+    ("SequenceLength", INDEX, sequence::length),
+    ("SplitToSequence", OWN, sequence::split),
+    ("ConcatFromSequence", OWN, sequence::concat),
+    ("Optional", OWN, sequence::optional),
+    ("OptionalHasElement", BOOL, sequence::has_element),
+    ("OptionalGetElement", OWN, sequence::get_element),
+];
+
+const ML: &[Row] = &[
+    ("Binarizer Imputer", SAME, elementwise::same),
+    ("Normalizer Scaler", FLOAT, elementwise::same),
+    ("CategoryMapper LabelEncoder", OWN, ml::encode_labels),
+    ("OneHotEncoder", FLOAT, ml::one_hot),
+    ("ArrayFeatureExtractor", SAME, ml::extract_features),
+    ("FeatureVectorizer", FLOAT, ml::vectorise_features),
+    ("DictVectorizer", OWN, ml::vectorise_map),
+    ("CastMap", OWN, ml::cast_map),
+    ("LinearClassifier SVMClassifier TreeEnsembleClassifier", &[Own, Is(Float32)], ml::classify),
+    ("LinearRegressor SVMRegressor TreeEnsembleRegressor", FLOAT, ml::regress),
+    ("TreeEnsemble", SAME, ml::regress),
+    ("ZipMap", OWN, ml::zip_map),
+];
+
+const MICROSOFT: &[Row] = &[
+    (
+        "BiasAdd BiasGelu BiasSoftmax FastGelu Gelu GroupNorm Inverse MoE QMoE QLinearLeakyRelu QLinearSigmoid \
+         QLinearSoftmax QuickGelu RotaryEmbedding SkipGroupNorm Trilu",
+        SAME,
+        elementwise::same,
+    ),
+    ("BiasDropout", &[Like(0), Is(Bool)], elementwise::same),
+    ("QuantizeLinear", &[LikeOr(2, &Is(UInt8))], elementwise::same),
+    ("DequantizeLinear", &[Like(1)], elementwise::same),
+    ("QLinearAdd QLinearMul", SAME, elementwise::quantised_binary),
+    ("QLinearWhere", &[Like(1)], elementwise::quantised_select),
+    ("BiasSplitGelu", SAME, elementwise::halve_last),
+    (
+        "SkipLayerNormalization SkipSimplifiedLayerNormalization",
+        &[Like(0), Is(Float32), Is(Float32), Like(0)],
+        normalise::skip_layer,
+    ),
+    ("EmbedLayerNormalization", &[Like(2), Is(Int32), Like(2)], normalise::embed_layer),
+    ("QEmbedLayerNormalization", &[Is(Float32), Is(Int32)], normalise::embed_layer),
+    ("QLinearConcat", &[Like(1)], rearrange::quantised_concat),
+    ("QLinearReduceMean", SAME, reduce::quantised_mean),
+    ("GatherND", SAME, index::gather_nd),
+    ("GatherBlockQuantized", &[Like(2)], index::gather_quantised),
+    ("Range", SAME, create::range),
+    (
+        "FusedMatMul FusedMatMulActivation TransposeMatMul DynamicQuantizeMatMul GemmFastGelu",
+        SAME,
+        linear::mat_mul::<1>,
+    ),
+    ("MatMulIntegerToFloat", &[Like(2)], linear::mat_mul::<1>),
+    ("MatMulInteger16", &[Is(Int32)], linear::mat_mul::<1>),
+    ("MatMulNBits MatMulBnb4", SAME, linear::packed_mat_mul),
+    ("FusedGemm", SAME, linear::gemm::<1, 2>),
+    ("QGemm", &[LikeOr(8, &Is(Float32))], linear::gemm::<3, 6>),
+    ("DynamicQuantizeLSTM", SAME, linear::recurrent),
+    ("FusedConv", SAME, window::conv::<1>),
+    ("QLinearConv", &[Like(7)], window::conv::<3>),
+    ("QLinearAveragePool NhwcMaxPool", SAME, window::pool),
+    ("QLinearGlobalAveragePool", SAME, window::global_pool),
+    ("GridSample", SAME, resize::grid_sample),
+    ("Attention", SAME, attention::projected::<4>),
+    ("QAttention", &[Like(2)], attention::projected::<8>),
+    ("MultiHeadAttention", SAME, attention::multi_head),
+    ("GroupQueryAttention", &[Like(0), LikeOr(3, &Like(0)), LikeOr(4, &Like(0)), Like(0)], attention::group_query),
+];
+
+const PREVIEW: &[Row] = &[("FlexAttention", SAME, attention::flex)];
+const TRAINING: &[Row] = &[("Adagrad Adam Momentum", OWN, ml::optimise)];
+
+pub fn find(domain: &str, op_type: &str) -> Option<Rule> {
+    static RULES: LazyLock<HashMap<(&str, &str), Rule>> = LazyLock::new(|| {
+        let domains = [
+            ("", STANDARD),
+            ("ai.onnx.ml", ML),
+            ("com.microsoft", MICROSOFT),
+            ("ai.onnx.preview", PREVIEW),
+            ("ai.onnx.preview.training", TRAINING),
+        ];
+        let rows = domains.into_iter().flat_map(|(domain, rows)| rows.iter().map(move |&row| (domain, row)));
+        rows.flat_map(|(domain, (names, types, infer))| {
+            names.split(' ').map(move |name| ((domain, name), Rule { types, infer }))
+        })
+        .collect()
+    });
+    RULES.get(&(domain, op_type)).copied()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_standard_operator_has_a_rule() {
+        // The driver runs these itself, and onnxruntime lists the others in the standard domain for its own use.
+        let elsewhere = ["If", "Loop", "Scan", "SequenceMap", "Crop", "GRUUnit", "GivenTensorFill"];
+        for line in include_str!("../../../assets/operators.tsv").lines() {
+            let columns: Vec<_> = line.split('\t').collect();
+            if matches!(columns[0], "" | "ai.onnx.ml")
+                && !elsewhere.contains(&columns[1])
+                && !columns[1].ends_with("_TRT")
+            {
+                assert!(super::find(columns[0], columns[1]).is_some(), "{line}");
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Normalisations, with their statistics outputs.
+
+use super::elementwise::broadcast_size;
+use crate::dim::Dim;
+use crate::shape::call::Call;
+use crate::shape::explain::Operand;
+use crate::shape::fact::Shape;
+
+pub fn instance(c: &mut Call<'_>) -> Option<()> {
+    let mut shape = Shape::from(c.shape(0)?);
+    if shape.len() > 1 && c.rank(1) == Some(1) {
+        shape[1] = c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
+    }
+    c.set(0, &shape)
+}
+
+pub fn batch(c: &mut Call<'_>) -> Option<()> {
+    if let Some(statistics) = c.shape(3) {
+        (1..c.outputs.len()).try_for_each(|output| c.set(output, statistics))?;
+    }
+    instance(c)
+}
+
+pub fn layer(c: &mut Call<'_>) -> Option<()> {
+    let mut shape = Shape::from(c.shape(0)?);
+    let axis = c.axis(c.int_or("axis", -1), shape.len())?;
+    if c.rank(1) == Some(1) && axis + 1 == shape.len() {
+        broadcast_size(c, c.at(0, -1), c.at(1, -1))?;
+    }
+    c.set(0, &shape)?;
+    shape[axis..].fill(Dim::ONE);
+    (1..c.outputs.len()).try_for_each(|output| c.set(output, &shape))
+}
+
+pub fn skip_layer(c: &mut Call<'_>) -> Option<()> {
+    let mut shape = Shape::from(c.shape(0)?);
+    *shape.last_mut()? = c.agree("the hidden sizes", c.at(0, -1), c.at(2, -1))?;
+    c.set(0, &shape)?;
+    c.set(3, &shape)?;
+    *shape.last_mut()? = Dim::ONE;
+    c.set(1, &shape)?;
+    c.set(2, &shape)
+}
+
+pub fn embed_layer(c: &mut Call<'_>) -> Option<()> {
+    let [batch, length] = c.ranked(0)?;
+    let has_position_ids = c.op() == "EmbedLayerNormalization" && c.has(8);
+    if !has_position_ids && c.d.less(c.dim(3, 0), length) {
+        let message = format!(
+            "the sequence is longer than the position table, {} against {}",
+            c.d.text(length),
+            c.d.text(c.dim(3, 0))
+        );
+        return c.fail(message, &[Operand::axis(0, 1, length), c.at(3, 0)]);
+    }
+    c.set(1, &[batch])?;
+    [0, 2].into_iter().try_for_each(|output| c.set(output, &[batch, length, c.dim(2, 1)]))
+}

@@ -1,0 +1,150 @@
+//! Operators that keep the elements and their order, and change only the shape.
+
+use crate::dim::Dim;
+use crate::ir::DType;
+use crate::shape::call::Call;
+use crate::shape::explain::{Operand, Pin};
+use crate::shape::fact::{Shape, foldable};
+use crate::text::{grouped, join};
+
+fn set_keeping_elements(c: &mut Call<'_>, shape: &[Dim]) -> Option<()> {
+    c.set(0, shape)?;
+    if !c.input(0).is_container()
+        && c.has_elements(0)
+        && (foldable(shape).is_none() || c.count(0) == c.d.product(shape))
+    {
+        c.outputs.first_mut()?.content = c.input(0).content.clone();
+    }
+    Some(())
+}
+
+pub fn reshape(c: &mut Call<'_>) -> Option<()> {
+    let (d, target) = (c.d, c.list("shape", 1)?);
+    let mut shape = target.clone();
+    for (axis, size) in shape.iter_mut().enumerate() {
+        if *size == 0 && !c.flag("allowzero") {
+            *size = c.dim(0, axis as i64);
+        } else if *size == -1 {
+            *size = Dim::UNKNOWN;
+        }
+    }
+    let count = c.count(0);
+    let given: Shape = shape.iter().copied().filter(|size| size.is_known()).collect();
+    let (asked, open) = (d.product(&given), shape.len() - given.len());
+    let misfit = |demand: String| {
+        let spell = |size: Dim| size.constant().map_or_else(|| d.text(size), grouped);
+        let message = format!(
+            "the input has {} elements, but the target [{}] asks for {demand}{}",
+            spell(count),
+            join(target.iter().map(|&size| d.text(size)), ","),
+            spell(asked)
+        );
+        c.fail(message, &[Operand::whole(0), Operand::whole(1)])
+    };
+    match open {
+        0 if d.equal(count, asked) == Some(false) && asked.constant().is_some() && count.constant().is_some() => {
+            return misfit(String::new());
+        }
+        0 => note_pinned_count(c, &target, count, asked),
+        1 if asked != 0 => {
+            if d.rem(count, asked).constant().is_some_and(|rest| rest != 0) {
+                return misfit("a multiple of ".into());
+            }
+            let rest = d.floor_div(count, asked);
+            if d.exact_div(count, asked).is_none() {
+                note_pinned_axis(c, &target, &shape);
+            }
+            *shape.iter_mut().find(|size| !size.is_known())? = rest;
+        }
+        _ => {}
+    }
+    set_keeping_elements(c, &shape)
+}
+
+/// The two element counts are equal only for some sizes of the free axes.
+fn note_pinned_count(c: &Call<'_>, target: &[Dim], count: Dim, asked: Dim) {
+    if count == asked || !count.is_symbolic() {
+        return;
+    }
+    let (free, forced) = c.d.cancel(count, asked);
+    let from = c.shape(0).unwrap_or_default();
+    let fixed = || target.iter().filter(|size| size.constant().is_some_and(|size| size > 0));
+    let culprit = fixed().find(|&&size| size != 1 && !from.contains(&size)).or(fixed().next());
+    if let (true, Some(_), Some(&culprit)) = (free.is_symbolic(), forced.constant(), culprit) {
+        c.pin.set(Some(Pin { free, forced, by: Operand::element(1, culprit) }));
+    }
+}
+
+/// A -1 absorbs the misfit, but a number stands where a free axis was, with the same bulk behind it.
+fn note_pinned_axis(c: &Call<'_>, target: &[Dim], shape: &[Dim]) {
+    let from = c.shape(0).unwrap_or_default();
+    for axis in 0..from.len().min(shape.len()) {
+        let same_bulk = || c.d.product(&from[axis + 1..]).known() == Some(c.d.product(&shape[axis + 1..]));
+        if from[axis].is_symbolic()
+            && target[axis].constant().is_some_and(|size| size > 1)
+            && axis + 1 < from.len()
+            && same_bulk()
+        {
+            c.note_pin(Operand::axis(0, axis, from[axis]), Operand::element(1, target[axis]));
+        }
+    }
+}
+
+pub fn flatten(c: &mut Call<'_>) -> Option<()> {
+    c.set_rank(0, 2)?;
+    let (shape, axis) = (c.shape(0)?, c.int_or("axis", 1));
+    let axis = if axis == shape.len() as i64 { shape.len() } else { c.axis(axis, shape.len())? };
+    set_keeping_elements(c, &[c.d.product(&shape[..axis]), c.d.product(&shape[axis..])])
+}
+
+pub fn squeeze(c: &mut Call<'_>) -> Option<()> {
+    let shape = c.shape(0)?;
+    let listed = if c.has_list("axes", 1) { c.list("axes", 1)? } else { Shape::new() };
+    if listed.is_empty() {
+        // Without axes, the rank depends on which sizes are 1.
+        let ones: Vec<_> = shape.iter().map(|&size| c.d.equal(size, Dim::ONE)).collect::<Option<_>>()?;
+        return set_keeping_elements(
+            c,
+            &shape.iter().zip(ones).filter(|(_, one)| !one).map(|(&size, _)| size).collect::<Shape>(),
+        );
+    }
+    let Some(axes) = c.axes(&listed, shape.len()) else { return c.set_rank(0, shape.len().checked_sub(listed.len())?) };
+    if let Some(&axis) = axes.iter().find(|&&axis| c.d.equal(shape[axis], Dim::ONE) == Some(false)) {
+        return c.fail(format!("axis {axis} must be 1 but is {}", c.d.text(shape[axis])), &[c.at(0, axis as i64)]);
+    }
+    set_keeping_elements(
+        c,
+        &(0..shape.len()).filter(|axis| !axes.contains(axis)).map(|axis| shape[axis]).collect::<Shape>(),
+    )
+}
+
+pub fn unsqueeze(c: &mut Call<'_>) -> Option<()> {
+    let (from, listed) = (c.shape(0)?, c.list("axes", 1)?);
+    let rank = from.len() + listed.len();
+    let Some(axes) = c.axes(&listed, rank).filter(|_| rank <= crate::shape::fact::MAX_RANK) else {
+        return c.set_rank(0, rank);
+    };
+    let mut kept = from.iter().copied();
+    let shape: Option<Shape> =
+        (0..rank).map(|axis| if axes.contains(&axis) { Some(Dim::ONE) } else { kept.next() }).collect();
+    set_keeping_elements(c, &shape?)
+}
+
+pub fn pack(c: &mut Call<'_>) -> Option<()> {
+    let (d, mut shape) = (c.d, Shape::from(c.shape(0)?));
+    let axis = c.axis(c.int_or("axis", -1), shape.len())?;
+    let group = c.int_or("group_size", 1);
+    let bits_for_group =
+        || Some(c.int("radix")?.checked_pow(group.try_into().ok()?)?.checked_sub(1)?.checked_ilog2()? as i64 + 1);
+    let group_bits = c.int("bits").or_else(bits_for_group);
+    let word_bits = c.outputs.first()?.dtype.map(DType::bits).map(i64::from);
+    shape[axis] = d.ceil_div(d.mul(d.ceil_div(shape[axis], group), group_bits), word_bits);
+    c.set(0, &shape)
+}
+
+pub fn unpack(c: &mut Call<'_>) -> Option<()> {
+    let mut shape = Shape::from(c.shape(0)?);
+    let axis = c.axis(c.int_or("axis", -1), shape.len())?;
+    shape[axis] = c.scalar(1).dim();
+    c.set(0, &shape)
+}

@@ -1,0 +1,124 @@
+//! Sequences and optionals.
+
+use crate::dim::Dim;
+use crate::ir::{AttributeValue, DType};
+use crate::layout;
+use crate::shape::call::Call;
+use crate::shape::declared::{fact_of, fixed};
+use crate::shape::fact::{Content, Fact, MAX_FOLDED, Shape};
+
+pub fn empty(c: &mut Call<'_>) -> Option<()> {
+    let item = Fact::tensor(c.dtype_attribute("dtype").or(Some(DType::Float32)), None);
+    c.set_fact(0, Fact::sequence(item, Dim::ZERO, Some(Vec::new())))
+}
+
+pub fn construct(c: &mut Call<'_>) -> Option<()> {
+    c.set_fact(0, Fact::sequence_of((0..c.arity()).map(|slot| c.input(slot).clone()).collect()))
+}
+
+pub fn insert(c: &mut Call<'_>) -> Option<()> {
+    let (sequence, new) = (c.input(0).as_sequence()?, c.input(1));
+    let items = sequence.items.clone().and_then(|mut items| {
+        let position = if c.has(2) { c.scalar(2).dim().constant()? } else { items.len() as i64 };
+        let at = if position == items.len() as i64 { items.len() } else { layout::wrapped(position, items.len())? };
+        items.insert(at, new.clone());
+        Some(items)
+    });
+    let item = if sequence.len == 0 { new.clone() } else { sequence.item.join(new) };
+    c.set_fact(0, Fact::sequence(item, c.d.add(sequence.len, 1), items))
+}
+
+pub fn erase(c: &mut Call<'_>) -> Option<()> {
+    let sequence = c.input(0).as_sequence()?;
+    let items = sequence.items.clone().and_then(|mut items| {
+        items.remove(layout::wrapped(if c.has(1) { c.scalar(1).dim().constant()? } else { -1 }, items.len())?);
+        Some(items)
+    });
+    match items {
+        Some(items) if !items.is_empty() => c.set_fact(0, Fact::sequence_of(items)),
+        items => c.set_fact(0, Fact::sequence(sequence.item.clone(), c.d.sub(sequence.len, 1), items)),
+    }
+}
+
+pub fn at(c: &mut Call<'_>) -> Option<()> {
+    let sequence = c.input(0).as_sequence()?;
+    let exact = sequence
+        .items
+        .as_ref()
+        .and_then(|items| items.get(layout::wrapped(c.scalar(1).dim().constant()?, items.len())?));
+    c.set_fact(0, exact.unwrap_or(&sequence.item).clone())
+}
+
+pub fn length(c: &mut Call<'_>) -> Option<()> {
+    c.set_fact(0, Fact::scalar(DType::Int64, c.input(0).as_sequence().map_or(Dim::UNKNOWN, |sequence| sequence.len)))
+}
+
+pub fn split(c: &mut Call<'_>) -> Option<()> {
+    let (d, dtype) = (c.d, c.input(0).dtype);
+    c.set_fact(0, Fact::sequence(Fact::tensor(dtype, None), Dim::UNKNOWN, None))?;
+    let shape = c.shape(0)?;
+    let axis = c.axis(c.int_or("axis", 0), shape.len())?;
+    let part = |length: Option<Dim>| {
+        let sizes = shape[..axis].iter().copied().chain(length).chain(shape[axis + 1..].iter().copied());
+        Fact::tensor(dtype, Some(sizes.collect()))
+    };
+    let fact = match (c.has(1), c.rank(1), c.sizes(1)) {
+        (false, ..) => Fact::sequence(part((c.int_or("keepdims", 1) != 0).then_some(Dim::ONE)), shape[axis], None),
+        (true, Some(0), _) => {
+            let each = c.scalar(1).dim();
+            let len = d.ceil_div(shape[axis], each);
+            match len.constant().filter(|&len| (1..=MAX_FOLDED as i64).contains(&len)) {
+                Some(len) => Fact::sequence_of(
+                    (0..len).map(|index| part(Some(d.min(each, d.sub(shape[axis], d.mul(each, index)))))).collect(),
+                ),
+                None => Fact::sequence(
+                    part(Some(if d.rem(shape[axis], each) == 0 { each } else { Dim::UNKNOWN })),
+                    len,
+                    None,
+                ),
+            }
+        }
+        (true, _, Some(lengths)) if !lengths.is_empty() => {
+            Fact::sequence_of(lengths.into_iter().map(Some).map(part).collect())
+        }
+        _ => Fact::sequence(part(Some(Dim::UNKNOWN)), c.dim(1, 0), None),
+    };
+    c.set_fact(0, fact)
+}
+
+pub fn concat(c: &mut Call<'_>) -> Option<()> {
+    let sequence = c.input(0).as_sequence()?;
+    c.set_dtype(0, sequence.item.dtype);
+    let mut shape: Shape = sequence.item.shape.clone()?;
+    let axis = c.axis(c.int("axis")?, shape.len() + usize::from(c.flag("new_axis")))?;
+    let length = |item: &Fact| item.shape.as_ref().and_then(|shape| shape.get(axis).copied()).unwrap_or(Dim::UNKNOWN);
+    match &sequence.items {
+        _ if c.flag("new_axis") => shape.insert(axis, sequence.len),
+        Some(items) => shape[axis] = c.d.sum(items.iter().map(length)),
+        None => shape[axis] = c.d.mul(shape[axis], sequence.len),
+    }
+    c.set(0, &shape)
+}
+
+pub fn optional(c: &mut Call<'_>) -> Option<()> {
+    let inner = match c.attribute("type") {
+        Some(AttributeValue::Type(declared)) if !c.has(0) => fact_of(declared, &mut |_, size| fixed(size)),
+        _ => c.input(0).clone(),
+    };
+    c.set_fact(0, Fact::optional(Some(c.has(0)), inner))
+}
+
+pub fn has_element(c: &mut Call<'_>) -> Option<()> {
+    let input = c.input(0);
+    let present = match &input.content {
+        _ if !c.has(0) => Some(false),
+        Content::Optional(present, _) => *present,
+        _ => (input.dtype.is_some() || input.is_container()).then_some(true),
+    };
+    c.set_fact(0, Fact::scalar(DType::Bool, present.map(i64::from).into()))
+}
+
+pub fn get_element(c: &mut Call<'_>) -> Option<()> {
+    let input = c.input(0);
+    c.set_fact(0, if let Content::Optional(_, inner) = &input.content { Fact::clone(inner) } else { input.clone() })
+}

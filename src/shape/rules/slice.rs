@@ -1,0 +1,105 @@
+//! Operators that shorten or lengthen axes at their ends.
+
+use smallvec::SmallVec;
+
+use crate::dim::{Dim, Dims};
+use crate::layout;
+use crate::shape::call::Call;
+use crate::shape::fact::Shape;
+use crate::shape::scalar::Scalar;
+
+/// Exporters say "to the end" with any huge number; Paddle's is the smallest.
+const FAR: i64 = 1_000_000_000;
+
+/// The axes that a list names, or the first `count` if there is none.
+fn listed_axes(c: &Call<'_>, slot: usize, count: usize, rank: usize) -> Option<SmallVec<[usize; 4]>> {
+    let axes =
+        if c.has_list("axes", slot) { c.axes(&c.list("axes", slot)?, rank)? } else { (0..count.min(rank)).collect() };
+    Some(axes).filter(|axes| axes.len() == count)
+}
+
+/// An index counted from the front, and kept within `low..=high`.
+fn position(d: &Dims, index: Dim, len: Dim, low: Dim, high: Dim) -> Dim {
+    match index.constant() {
+        Some(FAR..) => high,
+        Some(index) if index <= -FAR => low,
+        _ if d.at_most(0, index) => d.min(index, high),
+        _ if d.less(index, 0) => d.max(d.add(index, len), low),
+        _ => Dim::UNKNOWN,
+    }
+}
+
+fn slice_length(d: &Dims, start: Dim, end: Dim, step: Dim, len: Dim) -> Dim {
+    if let [Some(start), Some(end), Some(step), Some(len)] = [start, end, step, len].map(Dim::constant) {
+        return layout::slice_bounds(start, end, step, len).1.into();
+    }
+    if d.less(0, step) {
+        let [start, end] = [start, end].map(|index| position(d, index, len, Dim::ZERO, len));
+        d.ceil_div(d.max(d.sub(end, start), 0), step)
+    } else if d.less(step, 0) {
+        let (last, before_first) = (d.sub(len, 1), Dim::from(-1));
+        let end = if end == i64::MAX || end == i64::from(i32::MAX) {
+            before_first
+        } else {
+            position(d, end, len, before_first, last)
+        };
+        d.ceil_div(d.max(d.sub(position(d, start, len, Dim::ZERO, last), end), 0), d.neg(step))
+    } else {
+        Dim::UNKNOWN
+    }
+}
+
+pub fn slice(c: &mut Call<'_>) -> Option<()> {
+    let mut shape = Shape::from(c.shape(0)?);
+    c.set_rank(0, shape.len())?;
+    let (starts, ends) = (c.list("starts", 1)?, c.list("ends", 2)?);
+    let steps = if c.has(4) { c.sizes(4)? } else { Shape::from_elem(Dim::ONE, starts.len()) };
+    let axes = listed_axes(c, 3, starts.len(), shape.len())
+        .filter(|axes| ends.len() == axes.len() && steps.len() == axes.len())?;
+    for (index, &axis) in axes.iter().enumerate() {
+        shape[axis] = slice_length(c.d, starts[index], ends[index], steps[index], c.dim(0, axis as i64));
+    }
+    c.set(0, &shape)?;
+    c.fold_moved(|from, to| {
+        let mut walks = vec![(0, 1); from.len()];
+        for (index, &axis) in axes.iter().enumerate() {
+            let step = steps[index].constant()?;
+            walks[axis] = (
+                layout::slice_bounds(starts[index].constant()?, ends[index].constant()?, step, from[axis] as i64).0,
+                step,
+            );
+        }
+        let strides = layout::strides(from);
+        Some(layout::positions(to, |axis, at| (walks[axis].0 + walks[axis].1 * at as i64) as usize * strides[axis]))
+    })
+}
+
+pub fn pad(c: &mut Call<'_>) -> Option<()> {
+    let mut shape = Shape::from(c.shape(0)?);
+    c.set_rank(0, shape.len())?;
+    let amounts = c.list("pads", 1).or_else(|| c.list("paddings", 1))?;
+    let axes = listed_axes(c, 3, amounts.len() / 2, shape.len())?;
+    for (index, &axis) in axes.iter().enumerate() {
+        shape[axis] = c.d.sum([shape[axis], amounts[index], amounts[index + axes.len()]]);
+    }
+    c.set(0, &shape)?;
+    // Lists of sizes are sometimes padded with a constant.
+    let (&[len], &[before, after]) = (&*c.foldable_output(0)?, &*amounts) else { return None };
+    (c.has(1) && c.text("mode").is_none_or(|mode| mode == "constant") && c.d.at_most(0, after)).then_some(())?;
+    let filler = if c.has(2) { c.scalar(2) } else { Scalar::Int(Dim::ZERO) };
+    let (elements, before) = (c.array(0)?.1, usize::try_from(before.constant()?).ok()?);
+    c.fold(
+        0,
+        std::iter::repeat_n(filler, before).chain(elements.iter().copied()).chain(std::iter::repeat(filler)).take(len),
+    )
+}
+
+pub fn center_crop_pad(c: &mut Call<'_>) -> Option<()> {
+    let mut shape = Shape::from(c.shape(0)?);
+    c.set_rank(0, shape.len())?;
+    let sizes = c.sizes(1)?;
+    for (axis, size) in listed_axes(c, usize::MAX, sizes.len(), shape.len())?.into_iter().zip(sizes) {
+        shape[axis] = size;
+    }
+    c.set(0, &shape)
+}

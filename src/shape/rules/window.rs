@@ -1,0 +1,159 @@
+//! Convolutions and pools: a window that slides over the spatial axes.
+
+use crate::dim::Dim;
+use crate::shape::call::Call;
+use crate::shape::explain::Operand;
+use crate::shape::fact::Shape;
+
+/// The window along one axis.
+struct Window {
+    /// From its first tap to its last.
+    reach: Dim,
+    stride: i64,
+    pad_before: i64,
+    padding: Dim,
+    /// `auto_pad` is one of the SAME modes.
+    same: bool,
+}
+
+fn setting(c: &Call<'_>, name: &str, index: usize, default: i64) -> i64 {
+    c.ints(name).and_then(|values| values.get(index).copied()).unwrap_or(default)
+}
+
+impl Window {
+    fn along(c: &Call<'_>, axis: usize, axes: usize, kernel: Dim) -> Self {
+        let mode = c.text("auto_pad").unwrap_or_default();
+        let pad = |index| if mode == "VALID" { 0 } else { setting(c, "pads", index, 0) };
+        Self {
+            reach: c.d.add(c.d.mul(c.d.sub(kernel, 1), setting(c, "dilations", axis, 1)), 1),
+            stride: setting(c, "strides", axis, 1),
+            pad_before: pad(axis),
+            padding: c.d.add(pad(axis), pad(axis + axes)),
+            same: mode.starts_with("SAME"),
+        }
+    }
+
+    /// The number of places that the window takes on `input`.
+    fn places(&self, c: &Call<'_>, input: Operand, pools: bool) -> Option<Dim> {
+        let d = c.d;
+        if self.same {
+            return Some(d.ceil_div(input.size, self.stride));
+        }
+        let slack = d.sub(d.add(input.size, self.padding), self.reach);
+        let places = if c.flag("ceil_mode") {
+            // The last window may not start in the padding.
+            d.min(d.add(d.ceil_div(slack, self.stride), 1), d.ceil_div(d.add(input.size, self.pad_before), self.stride))
+        } else if pools && slack.constant().is_some() {
+            // onnxruntime rounds towards zero, so a pool's window may overhang a short input.
+            d.add(d.truncating_div(slack, self.stride.into()), 1)
+        } else {
+            d.add(d.floor_div(slack, self.stride), 1)
+        };
+        if d.less(places, i64::from(!pools)) {
+            let message = format!(
+                "the window is larger than the padded input, {} against {}",
+                d.text(self.reach),
+                d.text(d.add(input.size, self.padding))
+            );
+            return c.fail(message, &[input]);
+        }
+        c.assume_at_least(places, 1);
+        Some(places)
+    }
+
+    /// The length that this many places cover, less the padding.
+    fn span(&self, c: &Call<'_>, places: Dim) -> Dim {
+        c.d.sub(c.d.add(c.d.mul(c.d.sub(places, 1), self.stride), self.reach), self.padding)
+    }
+}
+
+fn channels_last(c: &Call<'_>) -> bool {
+    c.flag("channels_last") || c.op().starts_with("Nhwc")
+}
+
+/// The input's shape, its channel axis and its spatial axes.
+fn image(c: &Call<'_>, kernel_rank: Option<usize>) -> Option<(Shape, usize, std::ops::Range<usize>)> {
+    let shape = c.shape(0).map(Shape::from).or_else(|| Some(Shape::from_elem(Dim::UNKNOWN, kernel_rank? + 2)))?;
+    let spatial = kernel_rank.unwrap_or(shape.len().saturating_sub(2));
+    if shape.len() != spatial + 2 {
+        return c.fail(format!("needs {} axes but gets {}", spatial + 2, shape.len()), &[Operand::whole(0)]);
+    }
+    Some(if channels_last(c) { (shape, spatial + 1, 1..spatial + 1) } else { (shape, 1, 2..spatial + 2) })
+}
+
+fn kernel(c: &Call<'_>, weights: usize) -> Option<Shape> {
+    c.list("kernel_shape", usize::MAX).or_else(|| Some(c.shape(weights)?.get(2..)?.into()))
+}
+
+fn slide(c: &Call<'_>, kernel: &[Dim], pools: bool) -> Option<(Shape, usize)> {
+    let (mut shape, channels, spatial) = image(c, Some(kernel.len()))?;
+    for (index, axis) in spatial.enumerate() {
+        shape[axis] = Window::along(c, index, kernel.len(), kernel[index]).places(c, c.at(0, axis as i64), pools)?;
+    }
+    Some((shape, channels))
+}
+
+pub fn conv<const W: usize>(c: &mut Call<'_>) -> Option<()> {
+    let (mut shape, channels) = slide(c, &kernel(c, W)?, false)?;
+    let expected = c.at(W, 1).with_size(c.d.mul(c.dim(W, 1), c.int_or("group", 1)));
+    c.agree("the channel counts", c.at(0, channels as i64), expected)?;
+    shape[channels] = c.dim(W, 0);
+    c.set(0, &shape)
+}
+
+pub fn pool(c: &mut Call<'_>) -> Option<()> {
+    let (shape, _) = slide(c, &kernel(c, usize::MAX)?, true)?;
+    c.set(0, &shape)?;
+    c.set(1, &shape)
+}
+
+pub fn global_pool(c: &mut Call<'_>) -> Option<()> {
+    let (mut shape, _, spatial) = image(c, None)?;
+    shape[spatial].fill(Dim::ONE);
+    c.set(0, &shape)
+}
+
+pub fn conv_transpose(c: &mut Call<'_>) -> Option<()> {
+    let (d, kernel) = (c.d, kernel(c, 1)?);
+    let (mut shape, channels, spatial) = image(c, Some(kernel.len()))?;
+    c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
+    shape[channels] = d.mul(c.dim(1, 1), c.int_or("group", 1));
+    let asked = c.ints("output_shape").and_then(|sizes| sizes.get(sizes.len().checked_sub(kernel.len())?..));
+    for (index, axis) in spatial.enumerate() {
+        let window = Window::along(c, index, kernel.len(), kernel[index]);
+        let full = d.add(window.span(c, shape[axis]), setting(c, "output_padding", index, 0));
+        shape[axis] = match asked {
+            Some(sizes) => sizes[index].into(),
+            // Padding cannot be negative, so a window shorter than its stride falls short of the nominal size.
+            None if window.same => d.min(d.mul(shape[axis], window.stride), d.add(full, window.padding)),
+            None => full,
+        };
+    }
+    c.set(0, &shape)
+}
+
+pub fn unpool(c: &mut Call<'_>) -> Option<()> {
+    let kernel = kernel(c, usize::MAX)?;
+    let (mut shape, _, spatial) = image(c, Some(kernel.len()))?;
+    let asked = c.sizes(2).filter(|sizes| sizes.len() == shape.len());
+    for (index, axis) in spatial.enumerate() {
+        shape[axis] = match &asked {
+            Some(sizes) => sizes[axis],
+            None if c.has(2) => Dim::UNKNOWN,
+            None => Window::along(c, index, kernel.len(), kernel[index]).span(c, shape[axis]),
+        };
+    }
+    c.set(0, &shape)
+}
+
+pub fn col_to_im(c: &mut Call<'_>) -> Option<()> {
+    let block = c.sizes(2).map_or(Dim::UNKNOWN, |sizes| c.d.product(&sizes));
+    c.set(0, &[&[c.dim(0, 0), c.d.floor_div(c.dim(0, 1), block)], &*c.sizes(1)?].concat())
+}
+
+pub fn causal_conv(c: &mut Call<'_>) -> Option<()> {
+    let [batch, _, length] = c.ranked(0)?;
+    let channels = c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
+    c.set(0, &[batch, channels, length])?;
+    c.set(1, &[batch, channels, c.d.mul(c.d.sub(c.dim(1, 2), 1), c.int_or("dilation", 1))])
+}

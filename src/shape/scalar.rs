@@ -1,0 +1,251 @@
+//! One element of a small tensor, and arithmetic that is exact or unknown.
+
+use crate::dim::{Dim, Dims};
+use crate::ir::DType;
+use crate::weights::Element;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scalar {
+    /// An integer or a `bool`.
+    Int(Dim),
+    Float(f64),
+    /// A float that was computed from symbolic sizes.
+    Ratio(Dim, Dim),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Mod,
+    TruncatedMod,
+    Pow,
+    Min,
+    Max,
+    Equal,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    And,
+    Or,
+    Xor,
+}
+
+impl Binary {
+    pub fn named(op: &str) -> Option<Self> {
+        Some(match op {
+            "Add" | "Sum" | "ReduceSum" | "CumSum" => Self::Add,
+            "Sub" => Self::Sub,
+            "Mul" | "ReduceProd" | "CumProd" => Self::Mul,
+            "Div" => Self::Div,
+            "Mod" => Self::Mod,
+            "Pow" => Self::Pow,
+            "Min" | "ReduceMin" => Self::Min,
+            "Max" | "ReduceMax" => Self::Max,
+            "Equal" => Self::Equal,
+            "Less" => Self::Less,
+            "LessOrEqual" => Self::LessOrEqual,
+            "Greater" => Self::Greater,
+            "GreaterOrEqual" => Self::GreaterOrEqual,
+            "And" => Self::And,
+            "Or" => Self::Or,
+            "Xor" => Self::Xor,
+            _ => return None,
+        })
+    }
+}
+
+fn truth(value: Option<bool>) -> Scalar {
+    Scalar::Int(value.map(i64::from).into())
+}
+
+impl Scalar {
+    pub const UNKNOWN: Self = Self::Int(Dim::UNKNOWN);
+
+    pub fn of(element: &Element) -> Self {
+        match *element {
+            Element::Float(value) => Self::Float(value.into()),
+            Element::Double(value) => Self::Float(value),
+            _ => Self::Int(element.to_i64().into()),
+        }
+    }
+
+    /// The value, if it is a whole number.
+    pub fn dim(self) -> Dim {
+        self.ratio().filter(|&(_, denominator)| denominator == 1).map_or(Dim::UNKNOWN, |(numerator, _)| numerator)
+    }
+
+    pub fn number(self) -> Option<f64> {
+        if let Self::Float(value) = self { Some(value) } else { self.dim().constant().map(|value| value as f64) }
+    }
+
+    /// A float counts only if it has so few bits that float32 multiplies a size by it without rounding.
+    pub fn ratio(self) -> Option<(Dim, Dim)> {
+        match self {
+            Self::Int(value) => Some((value.known()?, Dim::ONE)),
+            Self::Ratio(numerator, denominator) => Some((numerator.known()?, denominator.known()?)),
+            Self::Float(value) if value.fract() == 0.0 && value.abs() < 1e15 => Some(((value as i64).into(), Dim::ONE)),
+            Self::Float(value) => (1..=12).map(|bits| 1_i64 << bits).find_map(|denominator| {
+                let numerator = value * denominator as f64;
+                (numerator.fract() == 0.0 && numerator.abs() < 1024.0)
+                    .then(|| ((numerator as i64).into(), denominator.into()))
+            }),
+        }
+    }
+
+    pub fn is_true(self, d: &Dims) -> Option<bool> {
+        if let Self::Float(value) = self {
+            Some(value != 0.0)
+        } else {
+            d.equal(self.ratio()?.0, Dim::ZERO).map(|zero| !zero)
+        }
+    }
+
+    pub fn cast(self, d: &Dims, to: DType) -> Self {
+        match self {
+            _ if to == DType::Bool => truth(self.is_true(d)),
+            Self::Float(value) if to.is_integral() && value.abs() < 9e18 && to.wrap(value as i64) == value as i64 => {
+                Self::Int((value as i64).into())
+            }
+            Self::Ratio(numerator, denominator) if to.is_integral() => {
+                Self::Int(d.truncating_div(numerator, denominator)).stored_as(to)
+            }
+            Self::Int(_) if to.is_integral() => self.stored_as(to),
+            _ if to.is_integral() => Self::UNKNOWN,
+            Self::Int(value) => {
+                value.constant().map_or(Self::Ratio(value, Dim::ONE), |value| Self::Float(value as f64)).stored_as(to)
+            }
+            _ => self.stored_as(to),
+        }
+    }
+
+    /// Wraps or rounds as `dtype` would. A symbolic size is taken to fit 32 bits, but not fewer.
+    pub fn stored_as(self, dtype: DType) -> Self {
+        match self {
+            Self::Int(value) if dtype.is_integral() => match value.constant() {
+                Some(value) if dtype == DType::UInt64 && value < 0 => Self::UNKNOWN,
+                Some(value) => Self::Int(dtype.wrap(value).into()),
+                None if dtype.is_signed_integer() && dtype.bits() >= 32 => self,
+                None => Self::UNKNOWN,
+            },
+            Self::Float(value) if dtype.is_float() && dtype.bits() >= 16 => Self::Float(dtype.round(value)),
+            Self::Ratio(numerator, denominator) if dtype.is_float() && dtype.bits() >= 32 => {
+                match (numerator.constant(), denominator.constant()) {
+                    (Some(a), Some(b)) => Self::Float(dtype.round(a as f64 / b as f64)),
+                    _ if numerator.is_known() && denominator.is_known() => self,
+                    _ => Self::UNKNOWN,
+                }
+            }
+            _ => Self::UNKNOWN,
+        }
+    }
+
+    pub fn unary(self, d: &Dims, op: &str) -> Option<Self> {
+        Some(match (self, op) {
+            (_, "Not") => truth(self.is_true(d).map(|value| !value)),
+            (Self::Float(value), _) => Self::Float(match op {
+                "Neg" => -value,
+                "Abs" => value.abs(),
+                "Floor" => value.floor(),
+                "Ceil" => value.ceil(),
+                "Round" => value.round_ties_even(),
+                "Sqrt" => value.sqrt(),
+                "Reciprocal" => 1.0 / value,
+                "Relu" if !value.is_nan() => value.max(0.0),
+                _ => return None,
+            }),
+            (Self::Int(value), "Neg") => Self::Int(d.neg(value)),
+            (Self::Int(value), "Abs") => Self::Int(d.max(value, d.neg(value))),
+            (Self::Int(value), "Relu") => Self::Int(d.max(value, 0)),
+            (Self::Int(value), "Sign") => Self::Int(d.max(d.min(value, 1), -1)),
+            (Self::Ratio(a, b), "Neg") => Self::Ratio(d.neg(a), b),
+            (Self::Ratio(a, b), "Floor") => Self::Ratio(d.floor_div(a, b), Dim::ONE),
+            (Self::Ratio(a, b), "Ceil") => Self::Ratio(d.ceil_div(a, b), Dim::ONE),
+            (Self::Ratio(_, Dim::ONE), "Round") => self,
+            _ => return None,
+        })
+    }
+
+    pub fn binary(self, d: &Dims, op: Binary, other: Self) -> Self {
+        let logic = |a: Option<bool>, b: Option<bool>, decisive: bool| {
+            truth(if a == Some(decisive) || b == Some(decisive) { Some(decisive) } else { a.and(b) })
+        };
+        match (op, self, other) {
+            (Binary::And, ..) => logic(self.is_true(d), other.is_true(d), false),
+            (Binary::Or, ..) => logic(self.is_true(d), other.is_true(d), true),
+            (Binary::Xor, ..) => truth(self.is_true(d).zip(other.is_true(d)).map(|(a, b)| a != b)),
+            (Binary::Greater, ..) => other.binary(d, Binary::Less, self),
+            (Binary::GreaterOrEqual, ..) => other.binary(d, Binary::LessOrEqual, self),
+            (Binary::Pow, Self::Int(a), _) => of_integers(d, op, a, other.dim()),
+            (_, Self::Int(a), Self::Int(b)) => of_integers(d, op, a, b),
+            _ => match (self.number(), other.number()) {
+                (Some(a), Some(b)) => of_floats(op, a, b),
+                _ => self.ratio().zip(other.ratio()).and_then(|(a, b)| of_ratios(d, op, a, b)).unwrap_or(Self::UNKNOWN),
+            },
+        }
+    }
+}
+
+fn of_integers(d: &Dims, op: Binary, a: Dim, b: Dim) -> Scalar {
+    let decided = |yes: bool, no: bool| (yes || no).then_some(i64::from(yes)).into();
+    Scalar::Int(match op {
+        Binary::Add => d.add(a, b),
+        Binary::Sub => d.sub(a, b),
+        Binary::Mul => d.mul(a, b),
+        Binary::Div => d.truncating_div(a, b),
+        Binary::Mod => d.rem(a, b),
+        Binary::TruncatedMod if d.at_most(0, a) && d.at_most(0, b) => d.rem(a, b),
+        Binary::TruncatedMod => d.sub(a, d.mul(b, d.truncating_div(a, b))),
+        Binary::Pow => b
+            .constant()
+            .filter(|power| (0..64).contains(power))
+            .map_or(Dim::UNKNOWN, |power| d.product(&vec![a; power as usize])),
+        Binary::Min => d.min(a, b),
+        Binary::Max => d.max(a, b),
+        Binary::Equal => d.equal(a, b).map(i64::from).into(),
+        Binary::Less => decided(d.less(a, b), d.at_most(b, a)),
+        Binary::LessOrEqual => decided(d.at_most(a, b), d.less(b, a)),
+        _ => Dim::UNKNOWN,
+    })
+}
+
+fn of_floats(op: Binary, a: f64, b: f64) -> Scalar {
+    Scalar::Float(match op {
+        Binary::Add => a + b,
+        Binary::Sub => a - b,
+        Binary::Mul => a * b,
+        Binary::Div => a / b,
+        Binary::TruncatedMod => a % b,
+        Binary::Pow => a.powf(b),
+        Binary::Min if !(a + b).is_nan() => a.min(b),
+        Binary::Max if !(a + b).is_nan() => a.max(b),
+        Binary::Equal => return truth(Some(a == b)),
+        Binary::Less => return truth(Some(a < b)),
+        Binary::LessOrEqual => return truth(Some(a <= b)),
+        _ => return Scalar::UNKNOWN,
+    })
+}
+
+/// One division rounds to the right side of every integer, but arithmetic on its rounded result may not.
+fn of_ratios(d: &Dims, op: Binary, (a, b): (Dim, Dim), (p, q): (Dim, Dim)) -> Option<Scalar> {
+    let exact = |denominator: Dim| denominator.constant().is_some_and(|value| value > 0 && value.count_ones() == 1);
+    let shifts_by_integer = matches!(op, Binary::Add | Binary::Sub) && (b == 1 || q == 1);
+    if !(exact(b) && exact(q) || shifts_by_integer) {
+        return None;
+    }
+    let (numerator, denominator) = match op {
+        Binary::Mul => (d.mul(a, p), d.mul(b, q)),
+        Binary::Div => (d.mul(a, q), d.mul(b, p)),
+        Binary::Pow if q == 1 => (of_integers(d, op, a, p).dim(), of_integers(d, op, b, p).dim()),
+        Binary::Pow => return None,
+        Binary::Equal | Binary::Less | Binary::LessOrEqual => {
+            return Some(of_integers(d, op, d.mul(a, q), d.mul(p, b)));
+        }
+        _ => (of_integers(d, op, d.mul(a, q), d.mul(p, b)).dim(), d.mul(b, q)),
+    };
+    let (numerator, denominator) = d.cancel(numerator, denominator);
+    Some(Scalar::Ratio(numerator, denominator))
+}

@@ -1,0 +1,77 @@
+//! A model's totals and attributes in a few words, for the explorer and the reports alike.
+
+use std::collections::BTreeMap;
+
+use crate::ir::{AttributeValue, Model, Tensor};
+use crate::text::{decode, grouped, join};
+use crate::weights::Element;
+
+pub struct Totals {
+    /// In the main graph and its subgraphs.
+    pub nodes: usize,
+    /// The elements of all initializers and constants.
+    pub parameters: u64,
+    pub bytes: u64,
+    /// Each operator's name with its number of nodes, most used first.
+    pub operators: Vec<(String, usize)>,
+}
+
+impl Totals {
+    pub fn of(model: &Model) -> Self {
+        let mut uses = vec![0; model.operators.len()];
+        model.main_graph().walk().nodes().for_each(|node| uses[node.operator_index()] += 1);
+        let mut by_name = BTreeMap::new();
+        for (operator, &count) in model.operators.iter().zip(&uses).filter(|(_, count)| **count > 0) {
+            *by_name.entry(model.text(operator.op_type).to_owned()).or_insert(0) += count;
+        }
+        let mut operators: Vec<_> = by_name.into_iter().collect();
+        operators.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let total = |size: &dyn Fn(Tensor<'_>) -> u64| {
+            model.weights().fold(0, |sum: u64, (_, tensor)| sum.saturating_add(size(tensor)))
+        };
+        let (parameters, bytes) =
+            (total(&|tensor| tensor.element_count().unwrap_or(0)), total(&|tensor| tensor.byte_count()));
+        Self { nodes: uses.iter().sum(), parameters, bytes, operators }
+    }
+}
+
+pub fn opsets_text(model: &Model) -> String {
+    join(
+        model
+            .opsets()
+            .map(|(domain, version)| format!("{} {version}", if domain.is_empty() { "ai.onnx" } else { domain })),
+        ", ",
+    )
+}
+
+/// The first of `len` items in brackets, with the count if some are left out.
+pub fn list_text(items: impl Iterator<Item = impl std::fmt::Display>, len: usize, shown: usize) -> String {
+    let listed = join(items.take(shown), ", ");
+    if len > shown { format!("[{listed}, …] ({} items)", grouped(len)) } else { format!("[{listed}]") }
+}
+
+/// An attribute's value with at most `shown` items of a list. It reads no tensor.
+pub fn attribute_text(model: &Model, value: AttributeValue<'_>, shown: usize) -> String {
+    let quoted = |bytes: &[u8]| match bytes.split_at_checked(shown * 32) {
+        Some((head, [_, ..])) => format!("\"{}…\" ({} bytes)", decode(head), grouped(bytes.len())),
+        _ => format!("\"{}\"", decode(bytes)),
+    };
+    let tensor = |&id| format!("tensor {}", model.tensor(id).tensor_type());
+    let graph = |&id| format!("graph of {}", crate::text::counted(model.graph(id).nodes().len(), "node"));
+    match value {
+        AttributeValue::Int(value) => value.to_string(),
+        AttributeValue::Float(value) => Element::Float(value).to_string(),
+        AttributeValue::String(bytes) => quoted(bytes),
+        AttributeValue::Tensor(id) => tensor(&id),
+        AttributeValue::Graph(id) => graph(&id),
+        AttributeValue::Type(value) => format!("type {value}"),
+        AttributeValue::Ints(items) => list_text(items.iter(), items.len(), shown),
+        AttributeValue::Floats(items) => list_text(items.iter().copied().map(Element::Float), items.len(), shown),
+        AttributeValue::Strings(items) => list_text(items.iter().map(quoted), items.iter().len(), shown),
+        AttributeValue::Tensors(items) => list_text(items.iter().map(tensor), items.len(), shown),
+        AttributeValue::Graphs(items) => list_text(items.iter().map(graph), items.len(), shown),
+        AttributeValue::Types(items) => list_text(items.iter(), items.len(), shown),
+        AttributeValue::Reference(name) => format!("@{name} of the call"),
+        AttributeValue::Unknown => "(no value)".into(),
+    }
+}
