@@ -26,6 +26,8 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: Box<str>,
+    /// Where the cause starts in the message, after the places.
+    cause_start: usize,
 }
 
 impl Error {
@@ -35,7 +37,7 @@ impl Error {
     }
 
     fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into().into() }
+        Self { kind, message: message.into().into(), cause_start: 0 }
     }
 
     pub(crate) fn io(message: impl Into<String>) -> Self {
@@ -60,7 +62,13 @@ impl Error {
 
     /// Puts the file, node or line in front of the cause.
     pub(crate) fn at(self, place: impl fmt::Display) -> Self {
-        Self::new(self.kind, format!("{place}: {}", self.message))
+        let place = format!("{place}: ");
+        Self { cause_start: place.len() + self.cause_start, ..Self::new(self.kind, place + &self.message) }
+    }
+
+    /// The message without its places, for showing beside the place itself.
+    pub(crate) fn cause(&self) -> &str {
+        &self.message[self.cause_start..]
     }
 }
 

@@ -33,6 +33,7 @@ mod shape;
 mod source;
 mod summary;
 mod text;
+mod tui;
 mod weights;
 mod wire;
 

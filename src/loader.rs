@@ -157,6 +157,10 @@ impl LoadedModel {
         Ok(self.inference.run(&self.model, overrides))
     }
 
+    pub(crate) fn inference(&self) -> &Inference {
+        &self.inference
+    }
+
     pub(crate) fn shared_model(&self) -> Arc<Model> {
         self.model.clone()
     }

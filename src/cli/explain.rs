@@ -17,12 +17,9 @@ const BATCH_ROWS: usize = 4;
 
 fn background(path: &Path, predictor: &Predictor, hints: Hints) -> Result<Background> {
     let mut rows = Rows::new(rows::open(path)?, predictor, hints)?;
-    let cells = rows.read(predictor, predictor.max_background_rows())?;
-    if rows.next_record()?.is_some() {
-        return Err(Predictor::background_too_large().into());
-    }
+    let background = rows.background(predictor)?;
     rows.notes.iter().for_each(|note| super::say(format_args!("{}: {note}", batch::source_name(path))));
-    Ok(predictor.background(&cells)?)
+    Ok(background)
 }
 
 pub fn run(out: &mut dyn Write, ExplainArgs { predict: args, background: path }: &ExplainArgs) -> Result<ExitCode> {

@@ -10,6 +10,12 @@ pub enum Link {
     Leaf(u32),
 }
 
+impl Link {
+    pub fn split(self) -> Option<u32> {
+        if let Self::Split(split) = self { Some(split) } else { None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Test {
     LessOrEqual,
@@ -106,11 +112,18 @@ pub struct Forest {
 pub struct Summary {
     pub trees: usize,
     pub leaves: usize,
-    pub splits: usize,
+
     pub max_depth: u32,
     pub mean_depth: f64,
     /// Each feature with the number of splits on it, most used first.
     pub uses: Vec<(usize, usize)>,
+}
+
+impl std::fmt::Display for Summary {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (trees, leaves) = (crate::text::counted(self.trees, "tree"), crate::text::grouped(self.leaves));
+        write!(f, "{trees}, {leaves} leaves, depth {} (mean {:.1})", self.max_depth, self.mean_depth)
+    }
 }
 
 impl Forest {
@@ -185,7 +198,7 @@ impl Forest {
         Summary {
             trees: self.trees.len(),
             leaves: self.leaves.len(),
-            splits: self.splits.len(),
+
             max_depth: depths.clone().max().unwrap_or(0),
             mean_depth: depths.map(f64::from).sum::<f64>() / self.trees.len().max(1) as f64,
             uses,

@@ -12,8 +12,8 @@ mod shap;
 mod tests;
 
 pub use attributes::{Attributes, stored_elements};
-pub use evaluate::Scores;
-pub use forest::{Forest, Link, Split, Summary, Test};
+
+pub use forest::{Forest, Link, Split, Summary, Test, Vote};
 pub use head::{Head, Transform};
 pub use shap::Contributions;
 

@@ -12,9 +12,9 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-pub use array::{Array, Cell, Data};
+pub use array::{Array, Cell};
 use operands::Operands;
-pub use origins::{Origin, Origins};
+pub use origins::Origin;
 
 use crate::ensemble::{Ensemble, stored_elements};
 use crate::error::{Error, Result};
@@ -92,7 +92,7 @@ impl Program {
         }
         let mut program = Self { steps: Vec::new(), constants: Values::new(), ensembles: Vec::new() };
         let mut refused = Vec::new();
-        for node in graph.execution_order().nodes.iter().map(|&id| model.node(id)) {
+        for node in graph.execution_order().iter().map(|&id| model.node(id)) {
             match kernel(node) {
                 Some(kernel) => program.steps.push((node.id(), kernel)),
                 None if node.writes().any(|output| output.tensor().is_some()) => {}

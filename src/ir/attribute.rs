@@ -46,8 +46,11 @@ pub struct Strings {
 impl Strings {
     /// The strings, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
-        let start = |index: usize| index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        self.ends.iter().enumerate().map(move |(index, &end)| &self.bytes[start(index)..end])
+        (0..self.ends.len()).map(|index| self.get(index))
+    }
+
+    pub(crate) fn get(&self, index: usize) -> &[u8] {
+        &self.bytes[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {

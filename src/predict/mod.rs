@@ -10,10 +10,10 @@ mod what_if;
 use std::sync::Arc;
 
 pub use column::Column;
-pub(crate) use explain::{Background, Explanation};
+pub(crate) use explain::Background;
 pub use outputs::Output;
 pub(crate) use outputs::Outputs;
-pub(crate) use what_if::{Cut, WhatIf};
+pub(crate) use what_if::WhatIf;
 
 use crate::ensemble::Ensemble;
 use crate::error::{Error, Result};
@@ -103,10 +103,6 @@ impl Predictor {
     /// How many rows to run at once.
     pub(crate) fn batch_rows(&self) -> usize {
         self.inputs.batch_rows
-    }
-
-    pub(crate) fn model(&self) -> &Model {
-        &self.model
     }
 
     pub(crate) fn ensembles(&self) -> impl ExactSizeIterator<Item = (Node<'_>, &Ensemble)> {

@@ -35,6 +35,23 @@ impl Output {
         &self.elements
     }
 
+    /// A heading for each element of each output.
+    pub(crate) fn headings(outputs: &[Self]) -> impl Iterator<Item = String> {
+        outputs.iter().flat_map(|output| {
+            (0..output.elements().len()).map(|at| match output.keys() {
+                Some(keys) => format!("{}[{}]", output.name(), keys[at]),
+                None if output.elements().len() == 1 => output.name().to_owned(),
+                None => format!("{}[{at}]", output.name()),
+            })
+        })
+    }
+
+    /// All elements of all outputs on one line.
+    pub(crate) fn summary(outputs: &[Self]) -> String {
+        let pairs = Self::headings(outputs).zip(outputs.iter().flat_map(Self::elements));
+        crate::text::join(pairs.map(|(name, value)| format!("{name} = {value}")), ", ")
+    }
+
     pub(crate) fn is_float(&self) -> bool {
         self.form.dtype.is_float()
     }

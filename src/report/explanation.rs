@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::json::{self, Object, Scalar, double};
-use super::prediction::{OutputJson, headings, row_json};
+use super::prediction::{OutputJson, row_json};
 use crate::ensemble::{Contributions, Link};
 use crate::predict::{Output, Predictor};
 use crate::text::{join, printable, rounded};
@@ -70,8 +70,7 @@ impl<'a> Explained<'a> {
         for (index, ((node, ensemble), row)) in self.predictor.ensembles().zip(self.features).enumerate() {
             let forest = &ensemble.forest;
             let step = |link| {
-                let Link::Split(split) = link else { return None };
-                let split = &forest.splits[split as usize];
+                let split = &forest.splits[Link::split(link)? as usize];
                 Some(Step {
                     node: split.id,
                     feature: split.feature,
@@ -131,10 +130,7 @@ impl<'a> Explained<'a> {
     }
 
     pub fn text(&self, out: &mut Vec<u8>, line: u64) -> io::Result<()> {
-        let results = headings(self.outputs)
-            .zip(self.outputs.iter().flat_map(Output::elements))
-            .map(|(name, value)| format!("{name} = {value}"));
-        writeln!(out, "line {line}: {}", printable(&join(results, ", ")))?;
+        writeln!(out, "line {line}: {}", printable(&Output::summary(self.outputs)))?;
         let several = self.features.len() > 1;
         let prefix = |ensemble: &str| if several { format!("{}, ", printable(ensemble)) } else { String::new() };
         for (score, (bias, players)) in self.scores().iter().zip(self.shares().into_iter().flatten()) {

@@ -50,17 +50,6 @@ pub fn row_json(outputs: &[Output]) -> Object<&str, OutputJson<'_>> {
     )
 }
 
-/// A heading for each element of each output.
-pub fn headings(outputs: &[Output]) -> impl Iterator<Item = String> {
-    outputs.iter().flat_map(|output| {
-        (0..output.elements().len()).map(|at| match output.keys() {
-            Some(keys) => format!("{}[{}]", output.name(), keys[at]),
-            None if output.elements().len() == 1 => output.name().to_owned(),
-            None => format!("{}[{at}]", output.name()),
-        })
-    })
-}
-
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 fn inert(text: &str) -> String {
     let is_formula =
@@ -71,7 +60,7 @@ fn inert(text: &str) -> String {
 /// `first` asks for the headings too.
 pub fn write(out: &mut Vec<u8>, outputs: &Outputs, style: Style, first: bool) -> io::Result<()> {
     let mut rows = (0..outputs.rows()).map(|row| outputs.row(row)).peekable();
-    let titles: Vec<_> = rows.peek().map(|row| headings(row).collect()).unwrap_or_default();
+    let titles: Vec<_> = rows.peek().map(|row| Output::headings(row).collect()).unwrap_or_default();
     match style {
         Style::Json => rows.try_for_each(|row| json::line(out, &row_json(&row))),
         Style::Csv => {

@@ -13,8 +13,8 @@ use records::Records;
 
 use crate::error::{Error, Result};
 use crate::interp::Cell;
-use crate::predict::Predictor;
 use crate::predict::number::Decimal;
+use crate::predict::{Background, Predictor};
 
 /// What the user says about a file, for when it cannot be told.
 #[derive(Clone, Copy, Debug, Default)]
@@ -70,6 +70,15 @@ impl<'r> Rows<'r> {
         }
         self.empty = (self.empty.0 + 1, self.empty.1 - 1);
         Ok(Some(Record::blank(self.empty.0 - 1, self.layout.cells_per_record())))
+    }
+
+    /// All the remaining rows, to measure contributions against.
+    pub fn background(&mut self, predictor: &Predictor) -> Result<Background> {
+        let cells = self.read(predictor, predictor.max_background_rows())?;
+        if self.next_record()?.is_some() {
+            return Err(Predictor::background_too_large());
+        }
+        predictor.background(&cells)
     }
 
     /// The cells of up to `limit` more rows.

@@ -83,6 +83,14 @@ impl Inference {
         run.finish()
     }
 
+    pub(super) fn elements_in_memory(&self, fact: &Fact) -> Option<Arc<[Scalar]>> {
+        match &fact.content {
+            Content::Elements(elements) => Some(elements.clone()),
+            Content::Stored(id) => self.constants[id.index()].get()?.clone(),
+            _ => None,
+        }
+    }
+
     /// All the elements of a small tensor, if something is known about them.
     pub(super) fn elements(&self, model: &Model, fact: &Fact) -> Result<Option<Arc<[Scalar]>>, Unreadable> {
         Ok(match &fact.content {
@@ -157,7 +165,7 @@ impl<'a> Run<'a> {
         for initializer in graph.initializers() {
             self.facts[initializer.id().index()] = initializer.tensor().map(Fact::stored).unwrap_or_default();
         }
-        for &node in graph.execution_order().nodes.iter() {
+        for &node in graph.execution_order().iter() {
             self.node(self.model.node(node));
         }
     }

@@ -125,6 +125,11 @@ impl Fact {
         if let Content::Sequence(sequence) = &self.content { Some(sequence) } else { None }
     }
 
+    /// The sizes of a tensor, or of a sequence's items.
+    pub fn sizes(&self) -> &[Dim] {
+        self.as_sequence().map_or(self, |sequence| &sequence.item).shape.as_deref().unwrap_or_default()
+    }
+
     pub fn is_container(&self) -> bool {
         matches!(self.content, Content::Sequence(_) | Content::Optional(..) | Content::Other(_))
     }

@@ -15,7 +15,7 @@ mod shapes;
 
 pub use axes::Axis;
 pub(crate) use driver::Inference;
-pub(crate) use fact::Fact;
+
 pub use overrides::Overrides;
 pub(crate) use overrides::parse_shape;
 pub(crate) use shapes::{CallId, ShapeView};

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::fact::{Content, Fact};
+use super::fact::Fact;
 use super::scalar::Scalar;
 use crate::dim::{Dim, Table};
 use crate::ir::{Function, FunctionId, NodeId, Type, Value};
@@ -105,8 +105,44 @@ impl Shapes {
         self.calls.by_site.get(&(caller, node)).copied()
     }
 
-    pub(crate) fn table(&self) -> &Table {
-        &self.table
+    pub(crate) fn call(&self, id: CallId) -> Option<CallShapes<'_>> {
+        (id < self.calls.list.len()).then_some(CallShapes { shapes: self, id })
+    }
+
+    /// By value: whether `test` holds for its fact outside functions or in any call.
+    fn marks(&self, mut test: impl FnMut(Option<CallId>, usize, &Fact) -> bool) -> Vec<bool> {
+        let mut marks: Vec<_> = self.facts.iter().enumerate().map(|(at, fact)| test(None, at, fact)).collect();
+        for (id, call) in self.calls.list.iter().enumerate() {
+            for (at, fact) in call.facts.iter().enumerate() {
+                marks[call.first_value + at] |= test(Some(id), at, fact);
+            }
+        }
+        marks
+    }
+
+    /// By value: whether its shape has this symbol in it.
+    pub(crate) fn mentioning(&self, symbol: &str) -> Vec<bool> {
+        let mut seen = HashMap::new();
+        self.marks(|_, _, fact| {
+            let mut symbolic = fact.sizes().iter().filter(|size| size.is_symbolic());
+            symbolic.any(|&size| *seen.entry(size).or_insert_with(|| self.table.mentions(size, symbol)))
+        })
+    }
+
+    /// By value: whether its shape differs from that in `before`, which is for the same model.
+    pub(crate) fn changed_since(&self, before: &Self) -> Vec<bool> {
+        let mut seen = HashMap::new();
+        self.marks(|call, at, fact| {
+            let old = call.map_or(Some(&before.facts), |call| before.calls.list.get(call).map(|call| &call.facts));
+            let (old, new) = (old.and_then(|facts| facts.get(at)).map_or(&[][..], Fact::sizes), fact.sizes());
+            let differs = |(&old, &new): (&Dim, &Dim)| match old.is_symbolic() && new.is_symbolic() {
+                // Fresh symbols are numbered anew in each run.
+                true if before.table.newest_fresh(old) > 0 && self.table.newest_fresh(new) > 0 => false,
+                true => *seen.entry((old, new)).or_insert_with(|| before.table.text(old) != self.table.text(new)),
+                false => old != new,
+            };
+            old.len() != new.len() || old.iter().zip(new).any(differs)
+        })
     }
 
     /// What the axis with this index came to.
@@ -170,15 +206,9 @@ impl<'s> ShapeView<'s> {
         }
     }
 
-    pub fn mentions(self, value: Value<'_>, symbol: &str) -> bool {
-        let fact = self.fact(value);
-        let tensor = fact.as_sequence().map_or(fact, |sequence| &sequence.item);
-        tensor.shape.iter().flatten().any(|&size| self.shapes.table.mentions(size, symbol))
-    }
-
-    /// The elements that folding found, as text.
-    pub fn folded(self, value: Value<'_>) -> Option<Vec<String>> {
-        let Content::Elements(elements) = &self.fact(value).content else { return None };
+    /// The elements of a small tensor as text, if inference found or used them. It reads no file.
+    pub fn known_elements(self, inference: &super::Inference, value: Value<'_>) -> Option<Vec<String>> {
+        let elements = inference.elements_in_memory(self.fact(value))?;
         let text = |size| self.shapes.table.text(size);
         let element = |element: &Scalar| match *element {
             Scalar::Int(size) | Scalar::Ratio(size, Dim::ONE) => text(size),

@@ -4,5 +4,4 @@ mod element;
 mod fields;
 mod read;
 
-pub(crate) use element::Chunk;
 pub use element::Element;

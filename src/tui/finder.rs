@@ -1,0 +1,78 @@
+//! The search box and its matches.
+
+use super::cursor::Cursor;
+use super::field::Field;
+use super::jobs::Job;
+use super::layout::{Pane, Tab};
+use super::state::Explorer;
+use crate::search::{Hit, Target};
+
+#[derive(Default)]
+pub struct Finder {
+    pub is_open: bool,
+    pub field: Field,
+    /// The query that `hits` answers.
+    pub answered: String,
+    pub hits: Vec<Hit>,
+    pub cursor: Cursor,
+    /// Enter came before the answer.
+    pub accepts_next: bool,
+}
+
+impl Explorer {
+    pub fn finder_height(&self) -> usize {
+        self.body().height.saturating_sub(3).into()
+    }
+
+    pub fn open_finder(&mut self) {
+        (self.finder.is_open, self.finder.field.editing) = (true, false);
+    }
+
+    pub fn search(&mut self) {
+        self.run(Job::Search(self.opened.clone(), self.finder.field.text().to_owned()));
+    }
+
+    pub fn found(&mut self, query: String, hits: Vec<Hit>) {
+        (self.finder.answered, self.finder.hits, self.finder.cursor) = (query, hits, Cursor::default());
+        if self.finder.accepts_next {
+            self.accept_match();
+        }
+    }
+
+    pub fn accept_match(&mut self) {
+        self.finder.accepts_next = self.finder.answered != self.finder.field.text();
+        if !self.finder.accepts_next {
+            self.finder.is_open = false;
+            self.next_match(0);
+        }
+    }
+
+    pub fn next_match(&mut self, by: isize) {
+        let count = self.finder.hits.len();
+        if count == 0 {
+            self.notice = Some("no match".into());
+            return;
+        }
+        let index = (self.finder.cursor.index + count).saturating_add_signed(by) % count;
+        self.finder.cursor.jump(index, count, self.finder_height());
+        self.notice = Some(format!("match {} of {}; n and N step", index + 1, crate::text::grouped(count)));
+        let (hit, opened) = (self.finder.hits[index], self.opened.clone());
+        match (hit.target, self.tab) {
+            (Target::Value(value), Tab::Values) => self.select_value(value),
+            (Target::Node(node), Tab::Values) => {
+                hit.output
+                    .or(opened.model.node(node).writes().next().map(|value| value.id()))
+                    .into_iter()
+                    .for_each(|value| self.select_value(value));
+            }
+            (Target::Value(value), _) => self.go_to_definition(opened.model.value(value)),
+            (Target::Node(node), _) => self.go_to_node(node),
+        }
+    }
+
+    /// The Values tab lists every value but the one that stands for skipped slots.
+    fn select_value(&mut self, value: crate::ir::ValueId) {
+        self.values.jump(value.index() - 1, self.model().value_id_count() - 1, self.height(Pane::Values));
+        self.focus = Pane::Values;
+    }
+}

@@ -1,0 +1,160 @@
+//! Everything that may take longer than a frame, or reads a file.
+
+use std::sync::{Arc, OnceLock};
+
+use super::outline::{Grouping, Outline, Subject};
+use super::prediction::jobs as prediction;
+use crate::ensemble::{Ensemble, Summary};
+use crate::error::Result;
+use crate::ir::{AttributeValue, TensorId};
+use crate::loader::LoadedModel;
+use crate::predict::Predictor;
+use crate::problem::Problem;
+use crate::search::{Hit, Index};
+use crate::shape::{Overrides, Shapes};
+use crate::summary::Totals;
+use crate::weights::Element;
+
+const PREVIEW_ELEMENTS: u64 = 4096;
+const PREVIEW_TENSORS: usize = 16;
+/// Stands in for the selected axis, to see where it ends up.
+const PROBE: &str = "_probe_";
+
+/// The model, with what workers derive from it once.
+pub struct Opened {
+    pub model: LoadedModel,
+    pub totals: Totals,
+    index: OnceLock<Index>,
+    outlines: [OnceLock<Arc<Outline>>; 2],
+    baked: OnceLock<Vec<Problem>>,
+}
+
+impl Opened {
+    pub fn new(model: LoadedModel) -> Self {
+        let opened = Self {
+            totals: Totals::of(&model),
+            model,
+            index: OnceLock::new(),
+            outlines: Default::default(),
+            baked: OnceLock::new(),
+        };
+        opened.outline(Grouping::ByScope);
+        opened
+    }
+
+    pub fn outline(&self, grouping: Grouping) -> Arc<Outline> {
+        self.outlines[grouping as usize].get_or_init(|| Outline::new(&self.model, grouping).into()).clone()
+    }
+
+    fn infer(&self, overrides: &Overrides) -> Option<Arc<Shapes>> {
+        if overrides == self.model.overrides() {
+            Some(self.model.shared_shapes().clone())
+        } else {
+            self.model.infer(overrides).ok().map(Arc::new)
+        }
+    }
+
+    /// A baked axis shows only while the axis is free, but it explains the conflicts once it is set.
+    fn problems(&self, shapes: &Shapes) -> Vec<Problem> {
+        let baked = self.baked.get_or_init(|| {
+            let free = self.infer(&Overrides::new());
+            free.iter()
+                .flat_map(|free| free.problems())
+                .filter(|problem| problem.code() == "baked-axis")
+                .cloned()
+                .collect()
+        });
+        let is_new = |baked: &&Problem| {
+            !shapes.problems().iter().any(|found| (found.code(), found.node()) == (baked.code(), baked.node()))
+        };
+        let mut problems: Vec<_> = shapes.problems().iter().chain(baked.iter().filter(is_new)).cloned().collect();
+        problems.sort_by_key(Problem::severity);
+        problems
+    }
+
+    fn inspect(&self, subject: Subject) -> Inspection {
+        let (mut tensors, mut ensemble) = (Vec::new(), None);
+        match subject {
+            Subject::Value(value) => tensors.extend(self.model.value(value).tensor().map(|tensor| tensor.id())),
+            Subject::Node(node) if Ensemble::is_one(self.model.node(node)) => {
+                ensemble = Some(Ensemble::new(self.model.node(node)).map(|ensemble| ensemble.forest.summary()));
+            }
+            Subject::Node(node) => self.model.node(node).attributes().for_each(|attribute| match attribute.value() {
+                AttributeValue::Tensor(id) => tensors.push(id),
+                AttributeValue::Tensors(ids) => tensors.extend(ids),
+                _ => {}
+            }),
+        }
+        let preview = |id| (id, self.model.tensor(id).elements(0..PREVIEW_ELEMENTS));
+        Inspection { subject, tensors: tensors.into_iter().take(PREVIEW_TENSORS).map(preview).collect(), ensemble }
+    }
+}
+
+/// What the side pane shows about the selection, and must read first.
+pub struct Inspection {
+    pub subject: Subject,
+    pub tensors: Vec<(TensorId, Result<Vec<Element>>)>,
+    pub ensemble: Option<Result<Summary>>,
+}
+
+pub struct Inferred {
+    pub shapes: Arc<Shapes>,
+    /// By value: its shape differs from that before the edit.
+    pub changed: Vec<bool>,
+    pub problems: Vec<Problem>,
+}
+
+pub enum Job {
+    Infer(Arc<Opened>, Overrides, Option<Arc<Shapes>>),
+    Dependents(Arc<Opened>, Overrides, usize),
+    Search(Arc<Opened>, String),
+    Regroup(Arc<Opened>, Grouping),
+    Inspect(Arc<Opened>, Subject),
+    Prepare(Arc<Opened>),
+    Predict(prediction::Question),
+    Contribute(prediction::Question),
+    WhatIf(prediction::Question),
+    LoadRows(prediction::RowsRequest),
+    LoadBackground(prediction::RowsRequest),
+    Pin(prediction::Question),
+}
+
+pub enum Done {
+    Inferred(Inferred),
+    /// An axis, and by value whether its shape depends on that axis.
+    Dependents(usize, Vec<bool>),
+    Found(String, Vec<Hit>),
+    Regrouped(Arc<Outline>),
+    Inspected(Inspection),
+    Prepared(Result<Arc<Predictor>>),
+    Prediction(prediction::Done),
+}
+
+impl Job {
+    pub fn perform(self, superseded: &dyn Fn() -> bool) -> Option<Done> {
+        Some(match self {
+            Self::Infer(opened, overrides, before) => {
+                let shapes = opened.infer(&overrides)?;
+                let changed = before.map(|before| shapes.changed_since(&before)).unwrap_or_default();
+                Done::Inferred(Inferred { problems: opened.problems(&shapes), shapes, changed })
+            }
+            Self::Dependents(opened, overrides, axis) => Done::Dependents(
+                axis,
+                opened.model.infer(&overrides.axis(opened.model.axes()[axis].name(), PROBE)).ok()?.mentioning(PROBE),
+            ),
+            Self::Search(opened, query) => {
+                let hits = opened.index.get_or_init(|| Index::new(&opened.model)).search(&opened.model, &query);
+                Done::Found(query, hits)
+            }
+            Self::Regroup(opened, grouping) => Done::Regrouped(opened.outline(grouping)),
+            Self::Inspect(opened, subject) => Done::Inspected(opened.inspect(subject)),
+            Self::Prepare(opened) => Done::Prepared(Predictor::new(&opened.model).map(Arc::new)),
+            Self::Predict(question) => Done::Prediction(question.answer()),
+            Self::Contribute(question) => Done::Prediction(question.contributions()?),
+            Self::WhatIf(question) => Done::Prediction(question.what_if(superseded)?),
+            Self::Pin(question) => Done::Prediction(question.pin()),
+            Self::LoadRows(request) => Done::Prediction(request.rows()),
+            Self::LoadBackground(request) => Done::Prediction(request.background()),
+        })
+    }
+}

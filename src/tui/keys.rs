@@ -1,0 +1,202 @@
+//! The one table behind the bindings, the hints and the help screen.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use super::cursor::Motion;
+use super::layout::Pane;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Move(Motion),
+    Fold,
+    Unfold,
+    Accept,
+    Back,
+    NextPane(isize),
+    Focus(Pane),
+    Zoom,
+    Help,
+    Copy,
+    Suspend,
+    Quit,
+    Search,
+    NextMatch(isize),
+    Producer,
+    Consumer,
+    History(isize),
+    NextProblem,
+    NextCall,
+    Regroup,
+    HidePlumbing,
+    Step(isize),
+    NextRow(isize),
+    OpenRows,
+    Pin,
+    NextScore,
+}
+
+/// Where a binding applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Context {
+    Everywhere,
+    /// Outside text fields.
+    Lists,
+    Graph,
+    Axes,
+    Search,
+    Prediction,
+    Inputs,
+    Trees,
+}
+
+impl Context {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Everywhere => "Everywhere",
+            Self::Lists => "Outside text fields",
+            Self::Graph => "Graph and values",
+            Self::Axes => "Axes and overrides",
+            Self::Search => "Search: fuzzy words, 'exact, op:Conv, or a pasted error",
+            Self::Prediction => "Prediction",
+            Self::Inputs => "Prediction inputs: empty means missing, and a whole row can be pasted",
+            Self::Trees => "Trees",
+        }
+    }
+}
+
+pub struct Binding {
+    pub context: Context,
+    pub keys: &'static [(&'static str, Action)],
+    /// A word for the bottom line, or empty.
+    pub hint: &'static str,
+    pub help: &'static str,
+}
+
+const fn bind(
+    context: Context,
+    keys: &'static [(&'static str, Action)],
+    hint: &'static str,
+    help: &'static str,
+) -> Binding {
+    Binding { context, keys, hint, help }
+}
+
+use Action::*;
+use Context::{Axes, Everywhere, Graph, Inputs, Lists, Prediction, Trees};
+
+pub const BINDINGS: &[Binding] = &[
+    bind(Everywhere, &[("Down", Move(Motion::By(1))), ("Up", Move(Motion::By(-1)))], "", "Move"),
+    bind(
+        Everywhere,
+        &[("PgDn", Move(Motion::HalfPages(2))), ("PgUp", Move(Motion::HalfPages(-2)))],
+        "",
+        "Move by a page",
+    ),
+    bind(Everywhere, &[("Enter", Accept)], "", "Open, go to, or move on"),
+    bind(Everywhere, &[("Tab", NextPane(1)), ("Shift-Tab", NextPane(-1))], "", "Next and previous pane"),
+    bind(Everywhere, &[("Esc", Back)], "", "Back out one level, keeping what was typed"),
+    bind(Everywhere, &[("F1", Help)], "", "Help"),
+    bind(Everywhere, &[("Ctrl-c", Quit), ("Ctrl-z", Suspend)], "", "Quit, suspend"),
+    bind(Lists, &[("j", Move(Motion::By(1))), ("k", Move(Motion::By(-1)))], "", "Move"),
+    bind(
+        Lists,
+        &[("Ctrl-d", Move(Motion::HalfPages(1))), ("Ctrl-u", Move(Motion::HalfPages(-1)))],
+        "",
+        "Move by half a page",
+    ),
+    bind(Lists, &[("g", Move(Motion::To(0))), ("Home", Move(Motion::To(0)))], "", "First row"),
+    bind(Lists, &[("G", Move(Motion::To(usize::MAX))), ("End", Move(Motion::To(usize::MAX)))], "", "Last row"),
+    bind(Lists, &[("h", Fold), ("Left", Fold)], "", "Fold, or go to the parent"),
+    bind(Lists, &[("l", Unfold), ("Right", Unfold)], "", "Unfold"),
+    bind(
+        Lists,
+        &[("1", Focus(Pane::Tree)), ("2", Focus(Pane::Values)), ("3", Focus(Pane::Inputs))],
+        "",
+        "Graph, Values and Predict tabs",
+    ),
+    bind(Lists, &[("/", Search)], "find", "Search as you type"),
+    bind(Lists, &[("a", Focus(Pane::Axes))], "axes", "Edit axes and input shapes"),
+    bind(Lists, &[("p", Focus(Pane::Inputs))], "predict", "Type inputs into a tree ensemble"),
+    bind(Lists, &[("z", Zoom)], "zoom", "Enlarge the pane to the full screen"),
+    bind(Lists, &[("y", Copy)], "", "Copy the name or the prediction"),
+    bind(Lists, &[("?", Help)], "help", "Help"),
+    bind(Lists, &[("q", Quit)], "quit", "Quit"),
+    bind(
+        Graph,
+        &[("<", Producer), (">", Consumer)],
+        "producer/consumer",
+        "Go to a producer, a consumer; the ports pane lists them all",
+    ),
+    bind(Graph, &[("[", History(-1)), ("]", History(1))], "back/forward", "Go back, forward"),
+    bind(Graph, &[("n", NextMatch(1)), ("N", NextMatch(-1))], "", "Next and previous match"),
+    bind(Graph, &[("!", NextProblem)], "", "Go to the next shape conflict or baked axis"),
+    bind(Graph, &[("o", Regroup)], "order", "Switch between name scopes and file order"),
+    bind(Graph, &[(".", HidePlumbing)], "hide constants", "Hide or show constants and shape arithmetic"),
+    bind(Graph, &[("c", NextCall)], "", "In a function, show the shapes of its next call"),
+    bind(
+        Axes,
+        &[("Down", Move(Motion::By(1)))],
+        "next",
+        "Next field. Typing replaces the size; an empty field unsets it",
+    ),
+    bind(Axes, &[("+", Step(1)), ("-", Step(-1))], "step", "Step a number"),
+    bind(Axes, &[("!", NextProblem)], "", "Go to the node that fails"),
+    bind(Axes, &[("Esc", Back)], "done", "Back to the tree"),
+    bind(Context::Search, &[("Down", Move(Motion::By(1))), ("Up", Move(Motion::By(-1)))], "choose", "Choose a match"),
+    bind(Context::Search, &[("Enter", Accept)], "reveal", "Reveal it"),
+    bind(Context::Search, &[("Esc", Back)], "cancel", "Close the search"),
+    bind(
+        Inputs,
+        &[("Left", Step(-1)), ("Right", Step(1))],
+        "step",
+        "Step over a threshold, or to a category, unless typing",
+    ),
+    bind(Inputs, &[("Shift-Left", Step(-1)), ("Shift-Right", Step(1))], "", "The same, also while typing"),
+    bind(Inputs, &[("Tab", NextPane(1))], "panes", "Leave the fields"),
+    bind(Prediction, &[("Ctrl-o", OpenRows)], "open CSV", "Open a CSV file of rows"),
+    bind(Prediction, &[("Ctrl-n", NextRow(1)), ("Ctrl-p", NextRow(-1))], "row", "Next and previous row of the file"),
+    bind(Prediction, &[("Ctrl-t", Pin)], "pin", "Pin this row to compare with, or unpin it"),
+    bind(Prediction, &[("Ctrl-r", NextScore)], "score", "Explain the next class, target or ensemble"),
+    bind(Trees, &[("l", Unfold), ("h", Fold)], "path", "Show or hide a tree's decision path"),
+    bind(Trees, &[("Enter", Accept)], "whole tree", "Browse the whole tree, with the path marked"),
+];
+
+fn name(key: KeyEvent) -> String {
+    let base = match key.code {
+        KeyCode::Char(c) => c.to_string(),
+        KeyCode::PageDown => "PgDn".into(),
+        KeyCode::PageUp => "PgUp".into(),
+        KeyCode::BackTab => return "Shift-Tab".into(),
+        KeyCode::F(number) => format!("F{number}"),
+        code => format!("{code:?}"),
+    };
+    let held = |modifier, text| if key.modifiers.contains(modifier) { text } else { "" };
+    let shift = if matches!(key.code, KeyCode::Char(_)) { "" } else { held(KeyModifiers::SHIFT, "Shift-") };
+    format!("{}{}{shift}{base}", held(KeyModifiers::CONTROL, "Ctrl-"), held(KeyModifiers::ALT, "Alt-"))
+}
+
+/// The bindings of each context in turn.
+pub fn in_force(contexts: &[Context]) -> impl Iterator<Item = &'static Binding> {
+    contexts.iter().flat_map(|&context| BINDINGS.iter().filter(move |binding| binding.context == context))
+}
+
+pub fn action(contexts: &[Context], key: KeyEvent) -> Option<Action> {
+    let name = name(key);
+    in_force(contexts).flat_map(|binding| binding.keys).find(|(key, _)| *key == name).map(|&(_, action)| action)
+}
+
+impl Binding {
+    pub fn key_names(&self) -> String {
+        crate::text::join(self.keys.iter().map(|(name, _)| name), " ")
+    }
+}
+
+/// The help screen: a context's title with no keys, then its bindings.
+pub fn help_rows() -> Vec<(String, &'static str)> {
+    let groups = BINDINGS.chunk_by(|a, b| a.context == b.context);
+    let rows = |group: &'static [Binding]| {
+        std::iter::once((String::new(), group[0].context.title()))
+            .chain(group.iter().map(|binding| (binding.key_names(), binding.help)))
+    };
+    groups.flat_map(rows).collect()
+}

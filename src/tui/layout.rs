@@ -1,0 +1,129 @@
+//! Where each pane goes. The view draws there, and the update looks there for the mouse and for page sizes.
+
+use ratatui::layout::{Margin, Rect};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pane {
+    Tree,
+    Ports,
+    Attributes,
+    Axes,
+    Values,
+    Inputs,
+    Result,
+    Contributions,
+    WhatIf,
+    Trees,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tab {
+    Graph,
+    Values,
+    Predict,
+}
+
+impl Tab {
+    pub const ALL: [Self; 3] = [Self::Graph, Self::Values, Self::Predict];
+
+    pub fn panes(self) -> &'static [Pane] {
+        match self {
+            Self::Graph => &[Pane::Tree, Pane::Ports, Pane::Attributes, Pane::Axes],
+            Self::Values => &[Pane::Values, Pane::Axes],
+            Self::Predict => &[Pane::Inputs, Pane::Result, Pane::Contributions, Pane::WhatIf, Pane::Trees],
+        }
+    }
+
+    pub fn title(self) -> String {
+        format!(" {} {self:?} ", self as usize + 1)
+    }
+}
+
+/// Below this width, side panes go under the main one, and only when they have the focus.
+const NARROW: u16 = 70;
+
+/// The top line, the panes' area, and the bottom line.
+pub fn bands(screen: Rect) -> [Rect; 3] {
+    let (top, rest) = cut_top(screen, 1);
+    let (body, bottom) = cut_top(rest, rest.height.saturating_sub(1));
+    [top, body, bottom]
+}
+
+/// The tabs' titles, at the right of the top line.
+pub fn tabs(top: Rect) -> impl Iterator<Item = (Tab, Rect)> {
+    let width = |tab: &Tab| tab.title().len() as u16;
+    let mut rest = cut_left(top, top.width.saturating_sub(Tab::ALL.iter().map(width).sum())).1;
+    Tab::ALL.into_iter().map(move |tab| {
+        let area;
+        (area, rest) = cut_left(rest, width(&tab));
+        (tab, area)
+    })
+}
+
+pub fn cut_top(area: Rect, height: u16) -> (Rect, Rect) {
+    let height = height.min(area.height);
+    (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
+}
+
+pub fn cut_left(area: Rect, width: u16) -> (Rect, Rect) {
+    let width = width.min(area.width);
+    (Rect { width, ..area }, Rect { x: area.x + width, width: area.width - width, ..area })
+}
+
+pub fn inside(pane: Rect) -> Rect {
+    pane.inner(Margin::new(1, 1))
+}
+
+fn share(length: u16, percent: u32) -> u16 {
+    (u32::from(length) * percent / 100) as u16
+}
+
+/// `wanted` is the number of lines that the axes pane or the result pane would like.
+pub fn panes(body: Rect, tab: Tab, focus: Pane, zoomed: bool, wanted: usize) -> Vec<(Pane, Rect)> {
+    let main = tab.panes()[0];
+    let fitted = |most: u16| (wanted.min(usize::from(u16::MAX - 2)) as u16 + 2).min(most);
+    if zoomed || body.height < 12 {
+        return vec![(focus, body)];
+    }
+    if body.width < NARROW {
+        let lower = if focus == Pane::Inputs { Pane::Result } else { focus };
+        let (top, bottom) = cut_top(body, share(body.height, 55));
+        return if lower == main { vec![(main, body)] } else { vec![(main, top), (lower, bottom)] };
+    }
+    let areas = match tab {
+        Tab::Graph => {
+            let (tree, side) = cut_left(body, share(body.width, 58).max(body.width.saturating_sub(84)));
+            let (upper, axes) =
+                cut_top(side, side.height - fitted(share(side.height, if focus == Pane::Axes { 60 } else { 34 })));
+            let (ports, attributes) =
+                cut_top(upper, share(upper.height, if focus == Pane::Attributes { 35 } else { 64 }));
+            vec![tree, ports, attributes, axes]
+        }
+        Tab::Values => {
+            let (values, axes) = cut_top(body, body.height - fitted(share(body.height, 34)));
+            vec![values, axes]
+        }
+        Tab::Predict => {
+            let (inputs, right) = cut_left(body, share(body.width, 40).min(52));
+            let (result, rest) = cut_top(right, fitted(share(right.height, 34)));
+            let side_by_side = rest.width >= 72;
+            let (middle, trees) = cut_top(
+                rest,
+                share(
+                    rest.height,
+                    if side_by_side {
+                        50
+                    } else if focus == Pane::Trees {
+                        40
+                    } else {
+                        74
+                    },
+                ),
+            );
+            let (contributions, what_if) =
+                if side_by_side { cut_left(middle, middle.width / 2) } else { cut_top(middle, middle.height / 2) };
+            vec![inputs, result, contributions, what_if, trees]
+        }
+    };
+    tab.panes().iter().copied().zip(areas).collect()
+}

@@ -1,0 +1,342 @@
+//! The state of the prediction tab, and its answers to keys.
+
+pub mod jobs;
+pub mod trees;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crossterm::event::KeyEvent;
+
+use super::Options;
+use super::cursor::{Cursor, Motion};
+use super::field::Field;
+use super::jobs::Job;
+use super::keys::Action;
+use super::layout::Pane;
+use crate::ensemble::{Contributions, Forest, Summary};
+use crate::error::Result;
+use crate::interp::Cell;
+use crate::predict::number::Decimal;
+use crate::predict::{Column, Output, Predictor, WhatIf};
+use crate::rows::{self, Hints};
+use crate::weights::Element;
+use jobs::{Answer, Baseline, Done, Question, RowsRequest, Table};
+use trees::Trees;
+
+/// Under the fields: what is known about the selected one.
+pub const INPUTS_FOOTER: usize = 3;
+
+pub struct Prediction {
+    pub predictor: Arc<Predictor>,
+    pub names: Vec<String>,
+    pub fields: Vec<Field>,
+    /// What each field held when it was last valid.
+    pub row: Vec<Cell>,
+    pub cursor: Cursor,
+    pub answer: Option<Answer>,
+    /// Why the graph could not run on the row. The last answer stays.
+    pub failure: Option<String>,
+    pub result_cursor: Cursor,
+    pub contributions: Option<Result<Vec<Contributions>>>,
+    pub contributions_cursor: Cursor,
+    pub what_if: Option<(usize, Result<WhatIf>)>,
+    pub trees: Trees,
+    pub summaries: Vec<Summary>,
+    /// The loaded rows, and the one that was last put into the fields.
+    pub table: Option<(Table, usize)>,
+    background: Option<Arc<Baseline>>,
+    pinned: Option<Arc<Baseline>>,
+    /// The ensemble and the raw score that the user chose to explain.
+    chosen: Option<(usize, usize)>,
+    /// Asks for the path of a CSV file.
+    pub prompt: Option<Field>,
+    hints: Hints,
+    pub jobs: Vec<Job>,
+    pub notice: Option<String>,
+}
+
+fn initial(column: &Column) -> Cell {
+    match column.categories().first() {
+        Some(category) => column.parse(&category.to_string(), Decimal::Point).ok(),
+        None => column.parse("", Decimal::Point).ok(),
+    }
+    .unwrap_or(Cell::Int(0))
+}
+
+impl Prediction {
+    pub fn new(predictor: Arc<Predictor>, options: &Options) -> Self {
+        let mut prediction = Self {
+            names: predictor.column_names(),
+            fields: Vec::new(),
+            row: Vec::new(),
+            cursor: Cursor::default(),
+            answer: None,
+            failure: None,
+            result_cursor: Cursor::default(),
+            contributions: None,
+            contributions_cursor: Cursor::default(),
+            what_if: None,
+            trees: Trees { unfolded: [0].into(), ..Trees::default() },
+            summaries: predictor.ensembles().map(|(_, ensemble)| ensemble.forest.summary()).collect(),
+            table: None,
+            background: None,
+            pinned: None,
+            chosen: None,
+            prompt: None,
+            hints: options.hints,
+            jobs: Vec::new(),
+            notice: None,
+            predictor,
+        };
+        prediction.fill(prediction.predictor.columns().iter().map(initial).collect());
+        prediction.jobs.extend(options.rows.clone().map(|path| Job::LoadRows(prediction.request(path))));
+        prediction.jobs.extend(options.background.clone().map(|path| Job::LoadBackground(prediction.request(path))));
+        prediction
+    }
+
+    fn request(&self, path: PathBuf) -> RowsRequest {
+        RowsRequest { predictor: self.predictor.clone(), path, hints: self.hints }
+    }
+
+    pub fn baseline(&self) -> Option<&Arc<Baseline>> {
+        self.pinned.as_ref().or(self.background.as_ref()).or(self.table.as_ref().map(|(table, _)| &table.baseline))
+    }
+
+    fn question(&self) -> Question {
+        Question {
+            predictor: self.predictor.clone(),
+            row: self.row.as_slice().into(),
+            column: self.cursor.index,
+            baseline: self.baseline().cloned(),
+        }
+    }
+
+    fn ask(&mut self) {
+        let question = self.question();
+        self.jobs.extend([Job::Predict(question.clone()), Job::Contribute(question.clone()), Job::WhatIf(question)]);
+    }
+
+    fn fill(&mut self, row: Vec<Cell>) {
+        self.fields =
+            self.predictor.columns().iter().zip(&row).map(|(column, cell)| Field::new(column.spell(cell))).collect();
+        self.row = row;
+        self.ask();
+    }
+
+    pub fn column(&self) -> &Column {
+        &self.predictor.columns()[self.cursor.index]
+    }
+
+    pub fn is_typing(&self) -> bool {
+        self.fields[self.cursor.index].editing
+    }
+
+    /// The ensemble and the raw score being explained: the user's choice, else that of the predicted class.
+    pub fn score(&self) -> (usize, usize) {
+        let head = &self.predictor.ensemble(0).head;
+        let likeliest = self.likeliest().filter(|&class| head.labels.len() > 2 && class < head.targets);
+        self.chosen.unwrap_or((0, likeliest.unwrap_or(0)))
+    }
+
+    fn likeliest(&self) -> Option<usize> {
+        let scores = Output::scores(&self.answer.as_ref()?.outputs)?.elements();
+        (0..scores.len())
+            .rev()
+            .max_by(|&a, &b| scores[a].to_f64().partial_cmp(&scores[b].to_f64()).unwrap_or(std::cmp::Ordering::Equal))
+    }
+
+    /// The element of the model's scores that goes with the raw score being explained.
+    pub fn plotted(&self) -> usize {
+        let (ensemble, score) = self.score();
+        if self.predictor.ensemble(ensemble).head.is_binary() { 1 } else { score }
+    }
+
+    /// The forest being explained, with what it received.
+    pub fn forest(&self) -> Option<(&Forest, &[f64])> {
+        let ensemble = self.score().0;
+        Some((&self.predictor.ensemble(ensemble).forest, &self.answer.as_ref()?.features[ensemble]))
+    }
+
+    pub fn result_lines(&self) -> usize {
+        let elements: usize =
+            self.answer.iter().flat_map(|answer| &answer.outputs).map(|output| output.elements().len()).sum();
+        elements.max(1) + 2 * (self.predictor.quirks().len() + usize::from(self.failure.is_some()))
+    }
+
+    pub fn result_text(&self) -> Option<String> {
+        self.answer.as_ref().map(|answer| Output::summary(&answer.outputs))
+    }
+
+    pub fn done(&mut self, done: Done) {
+        match done {
+            Done::Answer(Ok(answer)) => (self.answer, self.failure) = (Some(answer), None),
+            Done::Answer(Err(error)) => self.failure = Some(error.to_string()),
+            Done::Contributions(found) => self.contributions = Some(found),
+            Done::WhatIf(column, found) => self.what_if = Some((column, found)),
+            Done::Rows(Ok(table)) => {
+                self.names = table.names.clone().unwrap_or_else(|| self.predictor.column_names());
+                (self.notice, self.prompt, self.pinned) = (table.notes.first().cloned(), None, None);
+                self.table = Some((table, 0));
+                self.next_row(0);
+            }
+            Done::Rows(Err(error)) => self.prompt.get_or_insert_default().error = Some(error.to_string()),
+            Done::Background(Err(error)) | Done::Pinned(Err(error)) => self.contributions = Some(Err(error)),
+            Done::Background(Ok(baseline)) => {
+                self.background = Some(baseline.into());
+                self.ask();
+            }
+            Done::Pinned(Ok(baseline)) => {
+                self.pinned = Some(baseline.into());
+                self.ask();
+            }
+        }
+    }
+
+    fn edited(&mut self) {
+        let parsed =
+            self.column().parse(self.fields[self.cursor.index].text(), self.hints.decimal.unwrap_or(Decimal::Unknown));
+        self.fields[self.cursor.index].error = parsed.as_ref().err().map(ToString::to_string);
+        if let Ok(cell) = parsed {
+            self.row[self.cursor.index] = cell;
+            self.ask();
+        }
+    }
+
+    pub fn type_key(&mut self, key: KeyEvent) {
+        match &mut self.prompt {
+            Some(prompt) => drop(prompt.key(key)),
+            None if self.fields[self.cursor.index].key(key) => self.edited(),
+            None => {}
+        }
+    }
+
+    /// Pasted text is a whole row if it can be, and else the selected field's value.
+    pub fn paste(&mut self, text: &str) {
+        if let Some(prompt) = &mut self.prompt {
+            return prompt.paste(text);
+        }
+        let is_one_value =
+            !text.trim().contains(['\t', '\n', '\r']) && self.column().parse(text, Decimal::Unknown).is_ok();
+        match rows::parse_row(text, &self.predictor, self.hints.decimal) {
+            Ok(row) => self.fill(row),
+            Err(error) if !is_one_value && text.trim().contains([',', ';', '\t', ' ']) => {
+                self.notice = Some(format!("not a row: {error}"))
+            }
+            Err(_) => {
+                self.fields[self.cursor.index].paste(text);
+                self.edited();
+            }
+        }
+    }
+
+    fn next_row(&mut self, by: isize) {
+        let width = self.row.len();
+        let Some((table, index)) = &mut self.table else {
+            return self.notice = Some("no rows are loaded; Ctrl-o opens a CSV file".into());
+        };
+        let count = table.cells.len() / width;
+        *index = (*index + count).saturating_add_signed(by) % count;
+        let row = table.cells[*index * width..][..width].to_vec();
+        self.fill(row);
+    }
+
+    /// To the next category, or just over the next threshold.
+    fn step(&mut self, by: isize) {
+        let (column, now) = (self.column(), &self.row[self.cursor.index]);
+        let (categories, value) = (column.categories(), now.number());
+        let next = if categories.is_empty() {
+            let cuts = self.predictor.cuts(self.cursor.index);
+            let above = || cuts.iter().map(|cut| cut.above).find(|&above| value.is_nan() || above > value);
+            let below = || cuts.iter().map(|cut| cut.below).rfind(|&below| value.is_nan() || below < value);
+            if by > 0 { above() } else { below() }
+                .map(|value| column.spell(&self.predictor.numeric_cell(self.cursor.index, value)))
+        } else {
+            let here = categories.iter().position(|category| category.to_string() == column.spell(now));
+            categories
+                .get(here.map_or(0, |here| (here + categories.len()).saturating_add_signed(by) % categories.len()))
+                .map(Element::to_string)
+        };
+        match next {
+            Some(text) => {
+                self.fields[self.cursor.index] = Field::new(text);
+                self.edited();
+            }
+            None => self.notice = Some("no threshold that way".into()),
+        }
+    }
+
+    fn next_score(&mut self) {
+        let (ensemble, score) = self.score();
+        if score + 1 < self.predictor.ensemble(ensemble).head.score_names().len() {
+            self.chosen = Some((ensemble, score + 1));
+        } else {
+            self.chosen = Some(((ensemble + 1) % self.summaries.len(), 0));
+            if self.summaries.len() > 1 {
+                self.trees = Trees::default();
+            }
+        }
+    }
+
+    /// The players of the score being explained, largest contribution first.
+    pub fn ranked(&self) -> Vec<(usize, f64)> {
+        let (Some(Ok(found)), (ensemble, score)) = (&self.contributions, self.score()) else { return Vec::new() };
+        let mut ranked: Vec<_> = found[ensemble].players[score].iter().copied().enumerate().collect();
+        ranked.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+        ranked
+    }
+
+    pub fn move_in(&mut self, pane: Pane, motion: Motion, height: usize) {
+        match pane {
+            Pane::Result => self.result_cursor.go(motion, self.result_lines(), height),
+            Pane::Contributions => self.contributions_cursor.go(motion, self.ranked().len() + 1, height),
+            Pane::Trees => self.with_trees(|trees, forest, features| trees.go(motion, forest, features, height)),
+            Pane::WhatIf if matches!(motion, Motion::Click(_)) => {}
+            _ => {
+                let before = self.cursor.index;
+                self.cursor.go(motion, self.fields.len(), height.saturating_sub(INPUTS_FOOTER).max(1));
+                self.fields[self.cursor.index].editing = false;
+                if self.cursor.index != before {
+                    self.jobs.push(Job::WhatIf(self.question()));
+                }
+            }
+        }
+    }
+
+    fn with_trees(&mut self, change: impl FnOnce(&mut Trees, &Forest, &[f64])) {
+        let ensemble = self.score().0;
+        if let Some(answer) = &self.answer {
+            change(&mut self.trees, &self.predictor.ensemble(ensemble).forest, &answer.features[ensemble]);
+        }
+    }
+
+    /// Returns whether the action was this tab's own.
+    pub fn act(&mut self, action: Action, focus: Pane, height: usize) -> bool {
+        match (action, &self.prompt, focus) {
+            (Action::Accept, Some(prompt), _) => {
+                self.jobs.push(Job::LoadRows(self.request(prompt.text().trim().into())))
+            }
+            (Action::Back, Some(_), _) => self.prompt = None,
+            (_, Some(_), _) => {}
+            (Action::OpenRows, ..) => self.prompt = Some(Field::default()),
+            (Action::NextRow(by), ..) => self.next_row(by),
+            (Action::NextScore, ..) => self.next_score(),
+            (Action::Step(by), ..) => self.step(by),
+            (Action::Fold | Action::Unfold, _, Pane::WhatIf) => self.step(if action == Action::Fold { -1 } else { 1 }),
+            (Action::Pin, ..) if self.pinned.take().is_some() => {
+                self.contributions = None;
+                self.ask();
+            }
+            (Action::Pin, ..) => self.jobs.push(Job::Pin(self.question())),
+            (Action::Fold | Action::Unfold, _, Pane::Trees) => self.with_trees(|trees, forest, features| {
+                trees.set_folded(action == Action::Fold, forest, features, height)
+            }),
+            (Action::Accept, _, Pane::Trees) => {
+                self.with_trees(|trees, forest, features| trees.browse(forest, features, height))
+            }
+            (Action::Back, _, Pane::Trees) if self.trees.whole.is_some() => self.trees.whole = None,
+            _ => return false,
+        }
+        true
+    }
+}

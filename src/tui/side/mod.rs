@@ -1,0 +1,85 @@
+//! The rows of the side panes. The update counts and follows them, and the view draws them.
+
+mod attributes;
+mod ports;
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::outline::{Kind, Section};
+use super::state::Explorer;
+use crate::text::{head, printable};
+
+/// Longer text is cut before it is wrapped.
+const MAX_WRAPPED_BYTES: usize = 20_000;
+
+/// Printable lines of at most `width` columns, broken at spaces where there are any.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    for paragraph in text[..text.floor_char_boundary(MAX_WRAPPED_BYTES)].split('\n') {
+        let paragraph = printable(paragraph);
+        let mut rest = &*paragraph;
+        loop {
+            let fits = head(rest, width.max(2)).len().max(rest.ceil_char_boundary(1));
+            let end = rest[..fits]
+                .rfind([' ', '/'])
+                .filter(|&at| fits < rest.len() && at > fits / 2)
+                .map_or(fits, |at| at + 1);
+            lines.push(rest[..end].trim_end().to_owned());
+            rest = rest[end..].trim_start();
+            if rest.is_empty() {
+                break;
+            }
+        }
+    }
+    lines
+}
+
+pub fn wrapped(text: &str, indent: usize, width: usize, style: Style) -> impl Iterator<Item = Line<'static>> + use<> {
+    wrap(text, width.saturating_sub(indent))
+        .into_iter()
+        .map(move |line| Line::from(vec![Span::raw(" ".repeat(indent)), Span::styled(line, style)]))
+}
+
+impl Explorer {
+    /// A metadata row's key and value. The first is the imported opsets.
+    pub fn metadata_entry(&self, index: u32) -> (&str, String) {
+        let entry = index.checked_sub(1).and_then(|index| self.model().metadata().nth(index as usize));
+        entry.map_or_else(
+            || ("opsets", crate::summary::opsets_text(self.model())),
+            |(key, value)| (key, value.to_owned()),
+        )
+    }
+
+    /// A row's name within its parent.
+    pub fn short_name(&self, kind: Kind) -> &str {
+        let model = self.model();
+        match kind {
+            Kind::Section(section, _) => match section {
+                Section::Metadata => "metadata",
+                Section::Inputs => "inputs",
+                Section::Nodes => "nodes",
+                Section::Outputs => "outputs",
+                Section::Functions => "functions",
+                Section::Initializers => "initializers",
+            },
+            Kind::Metadata(index) => self.metadata_entry(index).0,
+            Kind::Input(value) | Kind::Output(value) | Kind::Initializer(value) => model.value(value).name(),
+            Kind::Node { id, from } => &model.node(id).label()[from as usize..],
+            Kind::Scope { last, from, to, .. } => {
+                model.node(last).label()[from as usize..to as usize].trim_matches('/')
+            }
+            Kind::Graph(graph) => model.graph(graph).role(),
+            Kind::Function(function) => model.function(function).label(),
+        }
+    }
+
+    pub fn full_name(&self, kind: Kind) -> String {
+        match kind {
+            Kind::Node { id, .. } => self.model().node(id).label().to_owned(),
+            Kind::Scope { last, to, .. } => self.model().node(last).label()[..to as usize].to_owned(),
+            Kind::Graph(graph) => self.model().graph(graph).path(),
+            _ => self.short_name(kind).to_owned(),
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! What the selection is, what it reads and what it writes.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::wrapped;
+use crate::ir::{Graph, Node, Storage, Value, ValueKind};
+use crate::text::{byte_size, clip, clip_start, counted, grouped, magnitude, width};
+use crate::tui::navigate::{definition, node_row};
+use crate::tui::outline::{Kind, Section};
+use crate::tui::state::Explorer;
+use crate::tui::theme::{self, ACCENT, DIM, PLAIN, STRONG};
+
+/// The rows are made anew for each frame, so their number is bounded.
+const MAX_ROWS: usize = 3000;
+
+pub struct PortRow {
+    pub line: Line<'static>,
+    /// Where Enter goes.
+    pub target: Option<Kind>,
+}
+
+struct Rows<'e> {
+    explorer: &'e Explorer,
+    width: usize,
+    rows: Vec<PortRow>,
+}
+
+impl Explorer {
+    pub fn port_rows(&self, width: usize) -> Vec<PortRow> {
+        let (model, kind, mut rows) =
+            (self.model(), self.tree.kind(), Rows { explorer: self, width, rows: Vec::new() });
+        if !matches!(kind, Kind::Section(..)) {
+            rows.text(&self.full_name(kind), 0, STRONG, None);
+        }
+        match kind {
+            Kind::Node { id, .. } => rows.node(model.node(id)),
+            Kind::Input(value) | Kind::Initializer(value) | Kind::Output(value) => rows.value(model.value(value)),
+            Kind::Graph(graph) => rows.graph(model.graph(graph)),
+            Kind::Function(function) => rows.graph(model.function(function).body()),
+            Kind::Metadata(index) => rows.text(&self.metadata_entry(index).1, 0, PLAIN, None),
+            Kind::Scope { last, nodes, .. } => {
+                rows.text(&format!("{}, ending with", counted(nodes as usize, "node")), 0, DIM, None);
+                rows.link("→", model.node(last));
+                model.node(last).writes().for_each(|value| rows.typed(value, None));
+            }
+            Kind::Section(Section::Inputs | Section::Outputs, _) => rows.graph(model.main_graph()),
+            Kind::Section(..) => {
+                let totals = &self.opened.totals;
+                rows.text(
+                    &format!(
+                        "{}, {} parameters, {}",
+                        counted(totals.nodes, "node"),
+                        magnitude(totals.parameters),
+                        byte_size(totals.bytes)
+                    ),
+                    0,
+                    STRONG,
+                    None,
+                );
+                for (op, count) in totals.operators.iter().take(MAX_ROWS) {
+                    rows.push(
+                        vec![
+                            Span::raw(format!("{:>9}  ", grouped(count))),
+                            Span::styled(clip(op, width), theme::operator(op)),
+                        ],
+                        None,
+                    );
+                }
+            }
+        }
+        if rows.rows.len() >= MAX_ROWS {
+            rows.rows
+                .push(PortRow { line: Line::styled("… and more; `onnxtui nodes` lists all", DIM), target: None });
+        }
+        rows.rows
+    }
+
+    /// A value's type, with a note if it is the file's word or lies behind a conflict.
+    pub fn type_text(&self, value: Value<'_>) -> String {
+        let (found, fact) = (self.type_of(value), self.shapes_for(value).map(|shapes| shapes.fact(value)));
+        match fact {
+            Some(fact) if fact.declared => format!("{found} declared"),
+            Some(fact) if fact.lineage.failed && found.shape().is_none() => {
+                format!("{} blocked", found.dtype().map_or("?", |dtype| dtype.short_name()))
+            }
+            _ => found.to_string(),
+        }
+    }
+}
+
+impl Rows<'_> {
+    fn has_room(&self) -> bool {
+        self.rows.len() < MAX_ROWS
+    }
+
+    fn push(&mut self, spans: Vec<Span<'static>>, target: Option<Kind>) {
+        self.rows.push(PortRow { line: spans.into(), target });
+    }
+
+    fn text(&mut self, text: &str, indent: usize, style: Style, target: Option<Kind>) {
+        self.rows.extend(wrapped(text, indent, self.width, style).map(|line| PortRow { line, target }));
+    }
+
+    fn link(&mut self, arrow: &str, node: Node<'_>) {
+        let label = clip_start(node.label(), self.width.saturating_sub(6));
+        self.push(
+            vec![Span::styled(format!("    {arrow} "), DIM), Span::styled(label, theme::operator(node.op_type()))],
+            Some(node_row(node)),
+        );
+    }
+
+    fn typed(&mut self, value: Value<'_>, target: Option<Kind>) {
+        let mut text = self.explorer.type_text(value);
+        if let Some(folded) = self
+            .explorer
+            .shapes_for(value)
+            .and_then(|shapes| shapes.known_elements(self.explorer.model().inference(), value))
+        {
+            text = format!("{text} = {}", crate::summary::list_text(folded.iter(), folded.len(), 8));
+        }
+        self.text(&text, 4, PLAIN, target);
+    }
+
+    fn port(&mut self, side: &str, port: Option<&str>, value: Value<'_>, target: Option<Kind>) {
+        if !self.has_room() {
+            return;
+        }
+        let port = port.map(|port| clip(port, 16) + " ").unwrap_or_default();
+        let kind = match value.kind() {
+            ValueKind::NodeOutput if side == "out" => String::new(),
+            ValueKind::Unknown => "undefined ".into(),
+            kind => kind.name().replace('_', " ") + " ",
+        };
+        let name = clip_start(value.name(), self.width.saturating_sub(4 + width(&port) + kind.len()));
+        let kind_style = if value.kind() == ValueKind::Unknown { theme::ERROR } else { DIM };
+        self.push(
+            vec![
+                Span::styled(format!("{side:<4}"), DIM),
+                Span::styled(port, ACCENT),
+                Span::styled(kind, kind_style),
+                Span::raw(name),
+            ],
+            target,
+        );
+        if !value.is_skipped() {
+            self.typed(value, target);
+        }
+    }
+
+    fn consumers(&mut self, value: Value<'_>) {
+        value.consumers().take(MAX_ROWS.saturating_sub(self.rows.len())).for_each(|(node, _)| self.link("→", node));
+        if value.is_output() && !value.is_skipped() {
+            self.push(vec![Span::styled("    → graph output", DIM)], Some(Kind::Output(value.id())));
+        }
+    }
+
+    fn node(&mut self, node: Node<'_>) {
+        for problem in self.explorer.problems().iter().filter(|problem| problem.node() == Some(node.id())) {
+            self.text(
+                &format!("! {}", problem.message()),
+                0,
+                theme::severity(problem.severity()).remove_modifier(ratatui::style::Modifier::BOLD),
+                None,
+            );
+        }
+        node.inputs().for_each(|port| self.port("in", port.name(), port.value(), definition(port.value())));
+        node.subgraphs()
+            .flat_map(Graph::captures)
+            .for_each(|value| self.port("in", Some("captured"), value, definition(value)));
+        for port in node.outputs() {
+            self.port(
+                "out",
+                port.name(),
+                port.value(),
+                port.value().consumers().next().map(|(reader, _)| node_row(reader)),
+            );
+            self.consumers(port.value());
+        }
+    }
+
+    fn value(&mut self, value: Value<'_>) {
+        self.text(&value.kind().name().replace('_', " "), 4, DIM, None);
+        self.typed(value, None);
+        if let Some(declared) = value.declared_type().filter(|&declared| *declared != self.explorer.type_of(value)) {
+            self.text(&format!("the file declares {declared}"), 4, DIM, None);
+        }
+        if let Some(tensor) = value.tensor() {
+            let place = match tensor.storage() {
+                Storage::External { location, .. } => format!("in {}", value.model.text(*location)),
+                Storage::Sparse { .. } => "sparse".into(),
+                _ => "in the model file".into(),
+            };
+            self.text(&format!("{}, {place}", byte_size(tensor.byte_count())), 4, DIM, None);
+        }
+        value.producer().into_iter().for_each(|(node, _)| self.link("←", node));
+        self.consumers(value);
+    }
+
+    fn graph(&mut self, graph: Graph<'_>) {
+        graph.inputs().for_each(|value| self.port("in", None, value, definition(value)));
+        graph.captures().for_each(|value| self.port("in", Some("captured"), value, definition(value)));
+        graph.outputs().for_each(|value| self.port("out", None, value, definition(value)));
+    }
+}

@@ -1,0 +1,108 @@
+//! Takes over the terminal, and gives it back on every way out.
+
+use std::io::{self, BufWriter, Stdout};
+use std::sync::mpsc::Sender;
+
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{self as input, KeyEventKind, MouseEventKind};
+use crossterm::{cursor, execute, terminal};
+use ratatui::backend::CrosstermBackend;
+use ratatui::layout::{Rect, Size};
+use ratatui::{Frame, Terminal};
+
+use super::event::Event;
+
+pub struct Screen(Terminal<CrosstermBackend<BufWriter<Stdout>>>);
+
+fn enter() -> io::Result<()> {
+    terminal::enable_raw_mode()?;
+    execute!(io::stdout(), terminal::EnterAlternateScreen, input::EnableMouseCapture, input::EnableBracketedPaste)
+}
+
+fn leave() {
+    let _ = execute!(
+        io::stdout(),
+        input::DisableBracketedPaste,
+        input::DisableMouseCapture,
+        terminal::LeaveAlternateScreen,
+        cursor::Show
+    );
+    let _ = terminal::disable_raw_mode();
+}
+
+fn forward_input(events: &Sender<Event>) {
+    loop {
+        let event = match input::read() {
+            Ok(input::Event::Key(key)) if key.kind != KeyEventKind::Release => Event::Key(key),
+            Ok(input::Event::Mouse(mouse)) if mouse.kind != MouseEventKind::Moved => Event::Mouse(mouse),
+            Ok(input::Event::Paste(text)) => Event::Paste(text),
+            Ok(input::Event::Resize(width, height)) => Event::Resize(Size::new(width, height)),
+            Ok(_) => continue,
+            Err(_) => return drop(events.send(Event::Terminate)),
+        };
+        if events.send(event).is_err() {
+            return;
+        }
+    }
+}
+
+#[cfg(unix)]
+fn forward_signals(events: Sender<Event>) -> io::Result<()> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT])?;
+    std::thread::Builder::new()
+        .spawn(move || signals.forever().try_for_each(|_| events.send(Event::Terminate).ok()))
+        .map(drop)
+}
+
+#[cfg(not(unix))]
+fn forward_signals(_: Sender<Event>) -> io::Result<()> {
+    Ok(())
+}
+
+impl Screen {
+    pub fn open(events: &Sender<Event>) -> io::Result<Self> {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            leave();
+            report(panic);
+            // A worker's panic must end the program too, or the screen would go on without it.
+            std::process::exit(101);
+        }));
+        forward_signals(events.clone())?;
+        let screen = Self(Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?);
+        enter()?;
+        let events = events.clone();
+        std::thread::Builder::new().spawn(move || forward_input(&events))?;
+        Ok(screen)
+    }
+
+    pub fn size(&self) -> io::Result<Size> {
+        self.0.size()
+    }
+
+    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
+        self.0.draw(draw).map(drop)
+    }
+
+    /// Through the terminal itself, so that it works over SSH.
+    pub fn copy(&mut self, text: &str) -> io::Result<()> {
+        execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))
+    }
+
+    /// Returns when the shell resumes the program, with the size that the terminal then has.
+    pub fn suspend(&mut self) -> io::Result<Size> {
+        leave();
+        #[cfg(unix)]
+        signal_hook::low_level::raise(signal_hook::consts::SIGTSTP)?;
+        enter()?;
+        let size = self.size()?;
+        self.0.resize(Rect::new(0, 0, size.width, size.height)).map(|()| size)
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        leave();
+    }
+}

@@ -1,0 +1,110 @@
+//! The axes pane.
+
+use ratatui::Frame;
+use ratatui::text::Line;
+
+use super::widgets::{Panel, cell, field, lines, name_cell, place_caret, position};
+use crate::ir::shape_text;
+use crate::problem::Severity;
+use crate::text::{clip, clip_start, counted, width};
+use crate::tui::axes::Setting;
+use crate::tui::layout::cut_top;
+use crate::tui::side::wrapped;
+use crate::tui::state::Explorer;
+use crate::tui::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG};
+
+fn name(explorer: &Explorer, setting: Setting) -> &str {
+    match setting {
+        Setting::Axis(axis) => explorer.model().axes()[axis].name(),
+        Setting::Shape(input) => explorer.model().value(input).name(),
+    }
+}
+
+fn remark(explorer: &Explorer, setting: Setting) -> String {
+    match setting {
+        Setting::Shape(input) => {
+            explorer.type_of(explorer.model().value(input)).shape().map_or("unknown rank".into(), shape_text)
+        }
+        Setting::Axis(index) => match (&explorer.model().axes()[index], &explorer.inferred) {
+            (axis, Some(inferred)) if axis.is_derived() => format!("= {}", inferred.shapes.axis_text(index)),
+            (axis, _) if axis.uses().iter().all(|&(_, at)| at == axis.uses()[0].1) => {
+                format!("{}, axis {}", counted(axis.uses().len(), "input"), axis.uses()[0].1)
+            }
+            (axis, _) => counted(axis.uses().len(), "use"),
+        },
+    }
+}
+
+fn footer(explorer: &Explorer, panel: Panel) -> Vec<Line<'static>> {
+    let (axes, mut lines) = (&explorer.axes, Vec::new());
+    if let Some((setting, field)) = axes.fields.get(axes.cursor.index).filter(|_| panel.focused) {
+        let (text, style) = match (&field.error, explorer.dependents(), setting) {
+            (Some(error), ..) => (format!("! {error}"), ERROR),
+            (_, Some(marks), _) => (
+                format!("~ {} follow this axis", counted(marks.iter().filter(|&&marked| marked).count(), "value")),
+                DIM,
+            ),
+            (.., Setting::Shape(_)) => ("the whole shape: 2x7x384 or 2,n,384".into(), DIM),
+            _ => (String::new(), DIM),
+        };
+        lines.push(Line::styled(clip(&text, panel.width()), style));
+    }
+    if let Some(problem) = explorer.problems().first() {
+        let verb = if problem.severity() == Severity::Error { "! fails at " } else { "! see " };
+        let node = problem.node().map_or("", |node| explorer.model().node(node).label());
+        lines.push(Line::styled(
+            format!("{verb}{}", clip_start(node, panel.width().saturating_sub(verb.len()))),
+            theme::severity(problem.severity()),
+        ));
+        let gist = problem
+            .message()
+            .split(". ")
+            .next()
+            .and_then(|sentence| sentence.split_once(": "))
+            .map_or(problem.message(), |(_, gist)| gist);
+        lines.extend(wrapped(gist, 2, panel.width(), PLAIN));
+    }
+    lines
+}
+
+pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
+    let (axes, height) = (&explorer.axes, explorer.axes_height());
+    let note = if explorer.problems().is_empty() {
+        position(axes.cursor, axes.fields.len(), height)
+    } else {
+        "press ! to go there".into()
+    };
+    let (list, rest) = cut_top(panel.frame(frame, "Axes and overrides", &note), height as u16);
+    if axes.fields.is_empty() {
+        lines(frame, list, [Line::styled("the model has no inputs", DIM)]);
+    }
+    let window = axes.cursor.window(axes.fields.len(), height);
+    let name_width = axes
+        .fields
+        .iter()
+        .take(1000)
+        .map(|&(setting, _)| width(name(explorer, setting)))
+        .max()
+        .unwrap_or(0)
+        .min(panel.width() / 2);
+    let field_width = (panel.width() / 4).max(12).min(panel.width() - name_width);
+    for (row, index) in window.enumerate() {
+        let ((setting, content), active) = (&axes.fields[index], panel.focused && index == axes.cursor.index);
+        // A long entry takes the remark's room.
+        let field_width = (content.text().len() + 4).clamp(field_width, panel.width() - name_width);
+        let style = match setting {
+            _ if active => STRONG,
+            Setting::Axis(_) => ACCENT,
+            Setting::Shape(_) => PLAIN,
+        };
+        let (mut spans, (box_spans, caret)) =
+            (name_cell(name(explorer, *setting), name_width, style, None), field(content, "·", field_width, active));
+        spans.extend(box_spans);
+        spans.push(cell(&remark(explorer, *setting), panel.width() - name_width - field_width, DIM));
+        lines(frame, cut_top(list, row as u16).1, [spans.into()]);
+        if active {
+            place_caret(frame, list, name_width + usize::from(caret), row);
+        }
+    }
+    lines(frame, rest, footer(explorer, panel));
+}

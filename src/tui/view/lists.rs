@@ -1,0 +1,66 @@
+//! The ports, attributes and values panes.
+
+use ratatui::Frame;
+use ratatui::text::Span;
+
+use super::tree::{shape_mark, type_style};
+use super::widgets::{Panel, cell, name_cell};
+use crate::ir::ValueId;
+use crate::search::Query;
+use crate::text::{clip_start, grouped};
+use crate::tui::outline::Kind;
+use crate::tui::state::Explorer;
+use crate::tui::theme::{DIM, PLAIN};
+
+pub fn ports(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
+    let title = match explorer.tree.kind() {
+        Kind::Node { id, .. } => {
+            let node = explorer.model().node(id);
+            let version = node.operator().signature.as_ref().map(|signature| signature.since_version).or(node.opset());
+            let domain = if node.domain().is_empty() { "ai.onnx" } else { node.domain() };
+            match node.function() {
+                Some(_) => format!("{}, a function (Enter opens it)", node.op_type()),
+                None => format!(
+                    "{}, {domain}{}",
+                    node.op_type(),
+                    version.map(|version| format!(" v{version}")).unwrap_or_default()
+                ),
+            }
+        }
+        Kind::Input(_) => "Input".into(),
+        Kind::Output(_) => "Output".into(),
+        Kind::Initializer(_) => "Initializer".into(),
+        Kind::Scope { .. } => "Scope".into(),
+        Kind::Graph(_) => "Subgraph".into(),
+        Kind::Function(_) => "Function".into(),
+        Kind::Section(..) | Kind::Metadata(_) => "Model".into(),
+    };
+    let rows = explorer.port_rows(panel.width());
+    panel.list(frame, &title, explorer.ports, rows.len(), |row| rows[row].line.clone());
+}
+
+pub fn attributes(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
+    let rows = explorer.attribute_rows(panel.width());
+    let title = if matches!(explorer.tree.kind(), Kind::Initializer(_)) { "Data" } else { "Attributes" };
+    panel.list(frame, title, explorer.attributes, rows.len(), |row| rows.line(row));
+}
+
+pub fn values(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
+    const KIND_WIDTH: usize = 13;
+    let (model, count) = (explorer.model(), explorer.model().value_id_count() - 1);
+    let graph_width = if model.graphs().len() > 1 { panel.width() / 6 } else { 0 };
+    let name_width = panel.width().saturating_sub(KIND_WIDTH + graph_width + 3) * 9 / 20;
+    let type_width = panel.width().saturating_sub(KIND_WIDTH + graph_width + 3 + name_width);
+    let query = Some(Query::parse(&explorer.finder.answered)).filter(|_| !explorer.finder.hits.is_empty());
+    panel.list(frame, &format!("Values ({})", grouped(count)), explorer.values, count, |row| {
+        let value = model.value(ValueId(row as u32 + 1));
+        let mut spans = vec![shape_mark(explorer, || std::iter::once(value)), Span::raw(" ")];
+        spans.extend(name_cell(value.name(), name_width, PLAIN, query.as_ref()));
+        spans.extend([
+            cell(&format!(" {}", value.kind().name().replace('_', " ")), KIND_WIDTH, DIM),
+            cell(&explorer.type_text(value), type_width, type_style(explorer, value)),
+            Span::styled(format!(" {}", clip_start(&value.graph().path(), graph_width)), DIM),
+        ]);
+        spans.into()
+    });
+}

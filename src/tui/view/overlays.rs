@@ -1,0 +1,94 @@
+//! What covers the panes: help, search and the file prompt.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Clear;
+
+use super::widgets::{Panel, cell, field, lines, name_cell, place_caret, select};
+use crate::search::{Query, Target};
+use crate::text::{clip_start, grouped};
+use crate::tui::cursor::Cursor;
+use crate::tui::field::Field;
+use crate::tui::keys;
+use crate::tui::layout::cut_top;
+use crate::tui::side::wrapped;
+use crate::tui::state::Explorer;
+use crate::tui::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG};
+
+pub fn help(frame: &mut Frame<'_>, area: Rect, cursor: Cursor) {
+    let rows = keys::help_rows();
+    Panel { area, focused: true }.list(
+        frame,
+        "Help   (marks: ! problem, * shape changed, ~ follows the axis)",
+        cursor,
+        rows.len(),
+        |row| match &rows[row] {
+            (keys, title) if keys.is_empty() => Line::styled(format!(" {title}"), STRONG),
+            (keys, help) => Line::from(vec![cell(&format!("   {keys}"), 26, ACCENT), Span::raw(*help)]),
+        },
+    );
+}
+
+fn entry(frame: &mut Frame<'_>, area: Rect, content: &Field, placeholder: &str) {
+    let (spans, caret) = field(content, placeholder, area.width.into(), true);
+    lines(frame, area, [spans.into()]);
+    place_caret(frame, area, caret.into(), 0);
+}
+
+pub fn finder(frame: &mut Frame<'_>, area: Rect, explorer: &Explorer) {
+    const OP_WIDTH: usize = 16;
+    let (panel, finder, model) = (Panel { area, focused: true }, &explorer.finder, explorer.model());
+    let count = match finder.hits.len() {
+        0 if finder.answered.trim().is_empty() => String::new(),
+        0 => "no match".into(),
+        count => format!("{}/{}", grouped(finder.cursor.index + 1), grouped(count)),
+    };
+    let (top, list) = cut_top(panel.frame(frame, "Find", &count), 1);
+    entry(frame, top, &finder.field, "words, 'exact, op:Conv, or an onnxruntime error");
+    let (query, window) = (Query::parse(&finder.answered), finder.cursor.window(finder.hits.len(), list.height.into()));
+    let name_width = panel.width().saturating_sub(OP_WIDTH + 3) * 13 / 20;
+    let rest_width = panel.width().saturating_sub(OP_WIDTH + 3 + name_width);
+    let rows = finder.hits[window.clone()].iter().map(|hit| {
+        let (tag, style, value, graph) = match hit.target {
+            Target::Value(id) => (model.value(id).kind().name(), DIM, Some(model.value(id)), model.value(id).graph()),
+            Target::Node(id) => {
+                let node = model.node(id);
+                (
+                    node.op_type(),
+                    theme::operator(node.op_type()),
+                    hit.output.map(|id| model.value(id)).or(node.writes().next()),
+                    node.graph(),
+                )
+            }
+        };
+        let remark = if graph.is_main() {
+            value.map(|value| explorer.type_text(value)).unwrap_or_default()
+        } else {
+            format!("in {}", clip_start(&graph.path(), rest_width.saturating_sub(3)))
+        };
+        let mut spans = vec![Span::raw(" "), cell(tag, OP_WIDTH, style), Span::raw(" ")];
+        spans.extend(name_cell(hit.text(model), name_width, PLAIN, Some(&query)));
+        spans.extend([Span::raw(" "), cell(&remark, rest_width, DIM)]);
+        spans.into()
+    });
+    lines(frame, list, rows.collect::<Vec<_>>());
+    if window.contains(&finder.cursor.index) {
+        select(frame, list, finder.cursor.index - window.start);
+    }
+}
+
+pub fn prompt(frame: &mut Frame<'_>, body: Rect, prompt: &Field) {
+    let error: Vec<_> = prompt
+        .error
+        .iter()
+        .flat_map(|error| wrapped(error, 1, body.width.saturating_sub(2).into(), ERROR))
+        .take(8)
+        .collect();
+    let area = cut_top(body, body.height.saturating_sub(3 + error.len() as u16)).1;
+    frame.render_widget(Clear, area);
+    let (top, rest) =
+        cut_top(Panel { area, focused: true }.frame(frame, "Open a CSV file of rows", "Enter opens, Esc cancels"), 1);
+    entry(frame, top, prompt, "path");
+    lines(frame, rest, error);
+}

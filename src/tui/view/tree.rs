@@ -1,0 +1,243 @@
+//! The tree pane. The widget is handed only the rows that show, with their ancestors.
+
+use ratatui::Frame;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::StatefulWidget;
+use tui_tree_widget::{Tree, TreeItem, TreeState};
+
+use super::widgets::{Panel, cell, lines, name_cell, position, select};
+use crate::ir::Value;
+use crate::problem::Severity;
+use crate::search::Query;
+use crate::text::{clip, clip_start, grouped, join, width};
+use crate::tui::layout::cut_left;
+use crate::tui::outline::{Grouping, Kind, Section};
+use crate::tui::state::Explorer;
+use crate::tui::theme::{self, ACCENT, CHANGED, DIM, ERROR, PLAIN, STRONG};
+
+const GUTTER: u16 = 2;
+
+struct Painter<'e> {
+    explorer: &'e Explorer,
+    query: Option<Query>,
+    width: usize,
+    type_width: usize,
+    /// Rows shallower than this are drawn without indentation, so that deep nesting stays readable.
+    base_depth: u16,
+}
+
+/// The mark for a value whose shape changed with the last edit, or follows the selected axis.
+pub fn shape_mark<'m, I: Iterator<Item = Value<'m>>>(explorer: &Explorer, values: impl Fn() -> I) -> Span<'static> {
+    let any = |marks: &[bool]| !marks.is_empty() && values().any(|value| marks[value.id().index()]);
+    if explorer.inferred.as_ref().is_some_and(|inferred| any(&inferred.changed)) {
+        Span::styled("*", CHANGED)
+    } else {
+        Span::styled(if explorer.dependents().is_some_and(any) { "~" } else { " " }, ACCENT)
+    }
+}
+
+pub fn type_style(explorer: &Explorer, value: Value<'_>) -> Style {
+    match explorer.shapes_for(value).map(|shapes| shapes.fact(value)) {
+        Some(fact) if fact.lineage.failed || fact.declared => DIM,
+        _ if explorer
+            .inferred
+            .as_ref()
+            .is_some_and(|inferred| inferred.changed.get(value.id().index()) == Some(&true)) =>
+        {
+            CHANGED
+        }
+        _ => PLAIN,
+    }
+}
+
+impl<'e> Painter<'e> {
+    fn values(&self, kind: Kind) -> impl Iterator<Item = Value<'e>> + use<'e> {
+        let model = self.explorer.model();
+        let (node, value) = match kind {
+            Kind::Node { id, .. } | Kind::Scope { last: id, .. } => (Some(model.node(id)), None),
+            Kind::Input(id) | Kind::Output(id) | Kind::Initializer(id) => (None, Some(model.value(id))),
+            _ => (None, None),
+        };
+        node.into_iter().flat_map(|node| node.writes()).chain(value)
+    }
+
+    fn worst_problem(&self, items: std::ops::Range<usize>) -> Option<Severity> {
+        let holds = |node| items.contains(&self.explorer.tree.outline.item_of_node(node));
+        self.explorer
+            .problems()
+            .iter()
+            .filter(|problem| problem.node().is_some_and(holds))
+            .map(|problem| problem.severity())
+            .min()
+    }
+
+    fn gutter(&self, item: usize) -> Line<'static> {
+        let tree = &self.explorer.tree;
+        let inside = item..tree.outline.items[item].end as usize;
+        let problem = self
+            .worst_problem(inside.clone())
+            .map_or(Span::raw(" "), |severity| Span::styled("!", theme::severity(severity)));
+        // A folded row speaks for all that it holds.
+        let covered = &tree.outline.items[if tree.is_open(item) { item..item + 1 } else { inside }];
+        Line::from(vec![problem, shape_mark(self.explorer, || covered.iter().flat_map(|item| self.values(item.kind)))])
+    }
+
+    fn type_cell(&self, item: usize) -> (String, Style) {
+        let (explorer, kind) = (self.explorer, self.explorer.tree.outline.items[item].kind);
+        match (kind, self.values(kind).next()) {
+            (Kind::Node { .. }, _) if self.worst_problem(item..item + 1) == Some(Severity::Error) => {
+                ("conflict".into(), ERROR)
+            }
+            (Kind::Scope { .. }, _) if explorer.tree.is_open(item) => (String::new(), PLAIN),
+            (_, Some(value)) => {
+                let more = self.values(kind).count() - 1;
+                (
+                    explorer.type_text(value) + &if more > 0 { format!(" +{more}") } else { String::new() },
+                    type_style(explorer, value),
+                )
+            }
+            (Kind::Metadata(index), _) => (clip(&explorer.metadata_entry(index).1, self.width), PLAIN),
+            _ => (String::new(), PLAIN),
+        }
+    }
+
+    fn line(&self, item: usize) -> Line<'static> {
+        let (explorer, model, entry) = (self.explorer, self.explorer.model(), &self.explorer.tree.outline.items[item]);
+        let (name, in_section) = (explorer.short_name(entry.kind), entry.depth == 1);
+        let count = |count: usize| format!(" ({})", grouped(count));
+        let (tag, style, suffix) = match entry.kind {
+            Kind::Section(_, len) => (None, STRONG, count(len as usize)),
+            Kind::Scope { nodes, .. } => (None, STRONG, count(nodes as usize)),
+            Kind::Graph(id) => (None, STRONG, count(model.graph(id).nodes().len())),
+            Kind::Function(id) => (None, STRONG, count(model.function(id).body().nodes().len())),
+            Kind::Node { id, .. } => {
+                (Some((model.node(id).op_type(), theme::operator(model.node(id).op_type()))), PLAIN, String::new())
+            }
+            Kind::Input(_) if !in_section => (Some(("input", DIM)), PLAIN, String::new()),
+            Kind::Output(_) if !in_section => (Some(("output", DIM)), PLAIN, String::new()),
+            _ => (None, PLAIN, String::new()),
+        };
+        let indent = 2 * usize::from(entry.depth.saturating_sub(self.base_depth)) + 2;
+        let mut room = self.width.saturating_sub(indent + self.type_width + 1);
+        let mut spans = Vec::new();
+        if let Some((tag, style)) = tag {
+            let columns = width(tag).max(9).min(room * 2 / 3);
+            spans.extend([cell(tag, columns, style), Span::raw(" ")]);
+            room = room.saturating_sub(columns + 1);
+        }
+        let name_width = width(&clip_start(name, room.saturating_sub(suffix.len())));
+        spans.extend(name_cell(
+            name,
+            name_width,
+            style,
+            self.query.as_ref().filter(|_| entry.kind.subject().is_some()),
+        ));
+        let (found, found_style) = self.type_cell(item);
+        spans.extend([
+            cell(&suffix, room.saturating_sub(name_width) + 1, DIM),
+            cell(&found, self.type_width, found_style),
+        ]);
+        spans.into()
+    }
+
+    /// Nests the rows at `depth` or deeper from the front of `rows`, and opens in `state` those that are unfolded.
+    fn nest(
+        &self,
+        rows: &mut &[usize],
+        depth: u16,
+        path: &mut Vec<usize>,
+        state: &mut TreeState<usize>,
+    ) -> Vec<TreeItem<'static, usize>> {
+        let (tree, mut siblings) = (&self.explorer.tree, Vec::new());
+        while let Some((&item, rest)) =
+            rows.split_first().filter(|(item, _)| tree.outline.items[**item].depth.max(self.base_depth) >= depth)
+        {
+            *rows = rest;
+            path.push(item);
+            let mut children = self.nest(rows, depth + 1, path, state);
+            if tree.is_open(item) {
+                state.open(path.clone());
+            }
+            if children.is_empty() && tree.outline.has_children(item) {
+                // The widget draws a fold mark only for an item with a child.
+                children.push(TreeItem::new_leaf(usize::MAX, ratatui::text::Text::default()));
+            }
+            path.pop();
+            siblings.extend(TreeItem::new(item, self.line(item), children));
+        }
+        siblings
+    }
+}
+
+fn breadcrumb(explorer: &Explorer) -> String {
+    let outline = &explorer.tree.outline;
+    let kinds = outline.ancestry(explorer.tree.selected()).skip(1).map(|item| outline.items[item].kind);
+    let mut names: Vec<_> = kinds
+        .filter(|kind| !matches!(kind, Kind::Section(Section::Nodes, _)))
+        .map(|kind| explorer.short_name(kind))
+        .collect();
+    names.extend(explorer.selected_function().is_none().then_some("main"));
+    join(names.iter().rev(), " › ")
+}
+
+fn note(explorer: &Explorer, height: usize) -> String {
+    let tree = &explorer.tree;
+    let call = explorer.selected_function().map(|function| match explorer.calls_of(function) {
+        (calls, _) if calls.is_empty() => "never called".to_owned(),
+        (calls, showing) => format!(
+            "call {} of {} (c: next) by {}",
+            showing + 1,
+            calls.len(),
+            clip_start(explorer.model().node(calls[showing].node()).label(), 20)
+        ),
+    });
+    let modes =
+        [(tree.outline.grouping == Grouping::FileOrder, "file order"), (tree.hides_plumbing, "constants hidden")];
+    let notes = call.into_iter().chain(modes.into_iter().filter(|mode| mode.0).map(|mode| mode.1.to_owned()));
+    join(notes.chain([position(tree.cursor, tree.rows.len(), height)]).filter(|note| !note.is_empty()), " · ")
+}
+
+pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
+    let tree = &explorer.tree;
+    let room = panel.frame(
+        frame,
+        &clip_start(&breadcrumb(explorer), panel.width().saturating_sub(2)),
+        &note(explorer, panel.height()),
+    );
+    let (gutter, area) = cut_left(room, GUTTER);
+    let window = tree.cursor.window(tree.rows.len(), panel.height());
+    let shown: Vec<_> = tree.rows[window.clone()].iter().map(|&item| item as usize).collect();
+    let Some(&first) = shown.first().filter(|_| !area.is_empty()) else { return };
+
+    let query = Some(Query::parse(&explorer.finder.answered)).filter(|_| !explorer.finder.hits.is_empty());
+    let base_depth = tree.outline.items[tree.selected()].depth.saturating_sub(area.width / 10);
+    let mut painter = Painter { explorer, query, width: area.width.into(), type_width: 0, base_depth };
+    painter.type_width = shown
+        .iter()
+        .map(|&item| width(&painter.type_cell(item).0))
+        .max()
+        .unwrap_or(0)
+        .max(painter.width / 4)
+        .min(painter.width * 9 / 20);
+
+    let mut rows: Vec<_> =
+        tree.outline.ancestry(first).skip(1).take_while(|&item| tree.outline.items[item].depth >= base_depth).collect();
+    rows.reverse();
+    let hidden = rows.len() as u16;
+    rows.extend(&shown);
+    let mut state = TreeState::default();
+    let items = painter.nest(&mut rows.as_slice(), base_depth, &mut Vec::new(), &mut state);
+    let mut canvas = Buffer::empty(Rect::new(0, 0, area.width, area.height.saturating_add(hidden)));
+    if let Ok(widget) = Tree::new(&items) {
+        widget.node_closed_symbol("▸ ").node_open_symbol("▾ ").render(canvas.area, &mut canvas, &mut state);
+    }
+    for at in area.positions() {
+        frame.buffer_mut()[at] =
+            canvas.cell((at.x - area.x, (at.y - area.y).saturating_add(hidden))).cloned().unwrap_or_default();
+    }
+    lines(frame, gutter, shown.iter().map(|&item| painter.gutter(item)));
+    select(frame, area, tree.cursor.index - window.start);
+}

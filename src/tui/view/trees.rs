@@ -1,0 +1,126 @@
+//! Each tree's decision path, and one whole tree.
+
+use ratatui::Frame;
+use ratatui::text::{Line, Span};
+
+use super::widgets::{Panel, cell};
+use crate::ensemble::{Forest, Link};
+use crate::predict::Predictor;
+use crate::text::{clip, join, rounded};
+use crate::tui::prediction::Prediction;
+use crate::tui::prediction::trees::WholeTree;
+use crate::tui::theme::{ACCENT, DIM, LOWERS, PLAIN, RAISES, STRONG};
+
+/// Indentation stops growing here; a lopsided tree can be thousands deep.
+const MAX_INDENT: usize = 24;
+
+struct Painter<'p> {
+    prediction: &'p Prediction,
+    ensemble: usize,
+    forest: &'p Forest,
+    features: &'p [f64],
+    width: usize,
+}
+
+impl Painter<'_> {
+    fn votes(&self, leaf: u32) -> String {
+        let head = &self.prediction.predictor.ensemble(self.ensemble).head;
+        let vote = |vote: &crate::ensemble::Vote| match head.labels.get(vote.target as usize) {
+            _ if head.targets == 1 || head.is_binary() && self.forest.votes_of(leaf).len() == 1 => {
+                rounded(vote.weight, 4)
+            }
+            Some(label) => format!("{label} {}", rounded(vote.weight, 4)),
+            None => format!("[{}] {}", vote.target, rounded(vote.weight, 4)),
+        };
+        let cast = join(self.forest.votes_of(leaf).iter().filter(|vote| vote.weight != 0.0).take(20).map(vote), ", ");
+        format!("leaf {:<4} {}", self.forest.leaves[leaf as usize].id, if cast.is_empty() { "0" } else { &cast })
+    }
+
+    /// The feature's name, its value, and the test.
+    fn split(&self, split: u32) -> (String, String, String) {
+        let split = &self.forest.splits[split as usize];
+        let value = self.features[split.feature as usize];
+        let name =
+            self.prediction.predictor.feature_name(self.ensemble, split.feature as usize, &self.prediction.names);
+        (
+            name,
+            if value.is_nan() { "missing".into() } else { Predictor::shortest(value).to_string() },
+            Predictor::test_text(split),
+        )
+    }
+
+    fn paths(&self, frame: &mut Frame<'_>, panel: Panel, title: &str) {
+        let (trees, name_width) = (&self.prediction.trees, self.width / 3);
+        let rows = trees.path_rows(self.forest, self.features);
+        panel.list(frame, title, trees.cursor, rows.len(), |row| {
+            let (index, tree) = (rows[row].tree, &self.forest.trees[rows[row].tree]);
+            let Some(split) = rows[row].split else {
+                let head = format!("{} tree {:<4} ", if trees.unfolded.contains(&index) { "▾" } else { "▸" }, tree.id);
+                return Line::from(vec![
+                    Span::styled(head, STRONG),
+                    Span::raw(clip(&self.votes(self.forest.leaf(tree.root, self.features)), self.width)),
+                ]);
+            };
+            let ((name, value, test), holds) =
+                (self.split(split), self.forest.splits[split as usize].holds(self.features));
+            let answer = if holds { Span::styled("    yes ", RAISES) } else { Span::styled("    no  ", LOWERS) };
+            Line::from(vec![
+                answer,
+                cell(&name, name_width, PLAIN),
+                Span::raw(format!(" {value:>9} ")),
+                Span::raw(clip(&test, self.width)),
+            ])
+        });
+    }
+
+    fn whole(&self, frame: &mut Frame<'_>, panel: Panel, whole: &WholeTree) {
+        let tree = &self.forest.trees[whole.tree];
+        let path: hashbrown::HashSet<_> = self.forest.path(tree.root, self.features).collect();
+        let title = format!("Tree {}, depth {}; ● marks the path, Esc goes back", tree.id, tree.depth);
+        panel.list(frame, &title, whole.cursor, whole.rows.len(), |row| {
+            let row = whole.rows[row];
+            let taken = row.from.is_none_or(|(parent, answer)| {
+                path.contains(&Link::Split(parent))
+                    && self.forest.splits[parent as usize].holds(self.features) == answer
+            });
+            let text = match row.link {
+                Link::Leaf(leaf) => format!("  {}", self.votes(leaf)),
+                Link::Split(split) if row.is_repeat => {
+                    format!("  as node {} above", self.forest.splits[split as usize].id)
+                }
+                Link::Split(split) => {
+                    let (name, value, test) = self.split(split);
+                    format!(
+                        "{} {name} {test}{}",
+                        if whole.folded.contains(&split) { "▸" } else { "▾" },
+                        if taken { format!("   is {value}") } else { String::new() }
+                    )
+                }
+            };
+            Line::from(vec![
+                Span::styled(if taken { "● " } else { "  " }, ACCENT),
+                Span::styled("│ ".repeat(row.depth.saturating_sub(1).min(MAX_INDENT)), DIM),
+                Span::styled(
+                    row.from.map_or("", |(_, answer)| if answer { "yes " } else { "no  " }),
+                    if taken { ACCENT } else { DIM },
+                ),
+                Span::styled(clip(&text, self.width), if taken { STRONG } else { PLAIN }),
+            ])
+        });
+    }
+}
+
+pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction) {
+    let (ensemble, count) = (prediction.score().0, prediction.summaries.len());
+    let which = if count > 1 { format!("Ensemble {} of {count}: ", ensemble + 1) } else { String::new() };
+    let title = format!("{which}{}", prediction.summaries[ensemble]);
+    let Some((forest, features)) = prediction.forest() else {
+        panel.frame(frame, &title, "");
+        return;
+    };
+    let painter = Painter { prediction, ensemble, forest, features, width: panel.width() };
+    match &prediction.trees.whole {
+        Some(whole) => painter.whole(frame, panel, whole),
+        None => painter.paths(frame, panel, &title),
+    }
+}
