@@ -156,8 +156,8 @@ impl Job<'_> {
             })
         });
         bar.finish_and_clear();
-        let notes = reader.into_inner().unwrap_or_else(PoisonError::into_inner).0.notes;
-        notes.iter().for_each(|note| super::say(format_args!("{}: {note}", source_name(path))));
+        let (rows, _) = reader.into_inner().unwrap_or_else(PoisonError::into_inner);
+        rows.notes().for_each(|note| super::say(format_args!("{}: {note}", source_name(path))));
         outcome
     }
 }

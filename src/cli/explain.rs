@@ -18,7 +18,7 @@ const BATCH_ROWS: usize = 4;
 fn background(path: &Path, predictor: &Predictor, hints: Hints) -> Result<Background> {
     let mut rows = Rows::new(rows::open(path)?, predictor, hints)?;
     let background = rows.background(predictor)?;
-    rows.notes.iter().for_each(|note| super::say(format_args!("{}: {note}", batch::source_name(path))));
+    rows.notes().for_each(|note| super::say(format_args!("{}: {note}", batch::source_name(path))));
     Ok(background)
 }
 

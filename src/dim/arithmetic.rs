@@ -1,6 +1,6 @@
 //! Sums, products, minima and maxima. Anything with an unknown operand, or that overflows, is unknown.
 
-use super::table::{Atom, Operation, Term};
+use super::table::{Atom, AtomId, Operation, Term};
 use super::{Dim, Dims};
 
 impl Dims {
@@ -62,7 +62,7 @@ impl Dims {
         self.extreme(Operation::Max, left.into(), right.into())
     }
 
-    fn extreme(&self, operation: Operation, left: Dim, right: Dim) -> Dim {
+    pub(super) fn extreme(&self, operation: Operation, left: Dim, right: Dim) -> Dim {
         let pick = |smaller, larger| if operation == Operation::Min { smaller } else { larger };
         if left == right || left.constant().and(right.constant()).is_some() {
             return pick(left.min(right), left.max(right));
@@ -74,9 +74,37 @@ impl Dims {
                 pick(left, right)
             } else if self.at_most(right, left) {
                 pick(right, left)
+            } else if let Some((_, inner, bound)) =
+                self.as_clamp(left).filter(|clamp| clamp.0 == operation && !right.is_symbolic())
+            {
+                self.extreme(operation, inner, self.extreme(operation, bound, right))
             } else {
                 self.atom(Atom::Apply(operation, left, right))
             })
         })
+    }
+
+    /// `dim` as the minimum or maximum of an expression and a number, if it is one up to an added number.
+    pub(super) fn as_clamp(&self, dim: Dim) -> Option<(Operation, Dim, Dim)> {
+        let (atom, scale, offset) = self.as_linear(dim)?;
+        match self.atom_at(atom) {
+            Atom::Apply(operation @ (Operation::Min | Operation::Max), inner, bound)
+                if scale == 1 && !bound.is_symbolic() =>
+            {
+                Some((operation, self.add(inner, offset), self.add(bound, offset)))
+            }
+            _ => None,
+        }
+    }
+
+    /// `dim` as `scale * atom + offset`.
+    pub(super) fn as_linear(&self, dim: Dim) -> Option<(AtomId, i64, i64)> {
+        let terms = self.terms(dim);
+        let (term, offset) = match &*terms {
+            [term] => (term, 0),
+            [term, constant] if constant.factors.is_empty() => (term, constant.coefficient),
+            _ => return None,
+        };
+        if let [atom] = *term.factors { Some((atom, term.coefficient, offset)) } else { None }
     }
 }

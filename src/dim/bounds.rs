@@ -57,14 +57,8 @@ impl Dims {
 
     /// Records that the model runs only if `dim >= least`, which lets later expressions simplify.
     pub fn assume_at_least(&self, dim: Dim, least: i64) {
-        let terms = self.terms(dim);
-        let (term, offset) = match &*terms {
-            [term] => (term, 0),
-            [term, constant] if constant.factors.is_empty() => (term, constant.coefficient),
-            _ => return,
-        };
-        let (&[atom], 1..) = (term.factors.as_slice(), term.coefficient) else { return };
-        let Some(least) = self.ceil_div(self.sub(least, offset), term.coefficient).constant() else { return };
+        let Some((atom, scale @ 1.., offset)) = self.as_linear(dim) else { return };
+        let Some(least) = self.ceil_div(self.sub(least, offset), scale).constant() else { return };
         {
             let bounds = &mut self.table.borrow_mut().atoms[atom as usize].bounds;
             *bounds = Bounds::new(bounds.low.max(least as f64), bounds.high);

@@ -142,6 +142,10 @@ impl Dims {
     }
 
     fn floor_div_by(&self, dim: Dim, divisor: i64) -> Option<Dim> {
+        // Keeping a clamp outermost stops a chain of pools from nesting one in another.
+        if let Some((operation, inner, bound)) = self.as_clamp(dim) {
+            return Some(self.extreme(operation, self.floor_div(inner, divisor), self.floor_div(bound, divisor)));
+        }
         let (whole, rest) = self.split_multiples(dim, divisor);
         let terms = self.terms(rest.known()?);
         let constant = terms.last().filter(|term| term.factors.is_empty()).map_or(0, |term| term.coefficient);

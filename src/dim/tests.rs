@@ -56,6 +56,7 @@ fn expressions_read_as_a_person_would_write_them() {
         ("max(2 * ((h + 31) // 32), (h + 15) // 16)", "2*((h + 31) // 32)"),
         ("max(min(s, 512), s)", "s"),
         ("floor(0.5*w)", "w // 2"),
+        ("max(max(h // 2, 1) // 2, 1)", "max(h // 4, 1)"),
         ("floor(h/2 - 1/2) + 1", "(h + 1) // 2"),
         ("(4*n + 9) % 4", "1"),
     ] {

@@ -103,6 +103,8 @@ pub struct Forest {
     pub splits: Vec<Split>,
     pub leaves: Vec<Leaf>,
     pub votes: Vec<Vote>,
+    /// Some leaf has no vote, and stands in with its threshold.
+    pub borrows_thresholds: bool,
     /// One more than the highest feature that is tested.
     pub width: usize,
 }

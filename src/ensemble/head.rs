@@ -175,6 +175,7 @@ impl Head {
         let as_probability = self.voted[0] != self.voted[1] && self.no_negative_weight;
         let first = |score: f64| if voted[0] { score } else { 0.0 };
         let (mut scores, transform) = match (voted[1], self.base.len() == 2) {
+            (false, false) if self.voted == [true; 2] && self.base.len() == 1 => ([decision, 0.0], Transform::None),
             (false, false) if self.transform == Transform::Logistic => ([-decision, decision], self.transform),
             (false, false) if as_probability => ([round(1.0 - decision), decision], Transform::None),
             (false, false) => ([-decision, decision], Transform::None),
@@ -193,6 +194,16 @@ impl Head {
         match self.labels.as_slice() {
             [Element::Int(_), _] if self.voted == [true, true] => vec![Element::Int(0), Element::Int(1)],
             labels => labels.to_vec(),
+        }
+    }
+
+    /// What a vote for `target` speaks for; `None` if there is only one thing.
+    pub fn vote_name(&self, target: u32) -> Option<String> {
+        match self.labels.as_slice() {
+            // Whichever class the votes are filed under, they are evidence for the second.
+            [_, second] if self.voted[0] != self.voted[1] => Some(second.to_string()),
+            [] => (self.targets > 1).then(|| format!("target {target}")),
+            labels => labels.get(target as usize).map(Element::to_string),
         }
     }
 

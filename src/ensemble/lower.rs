@@ -135,6 +135,17 @@ fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<For
             cast.push((leaf, vote(outputs[row], weights[row], targets)?));
         }
     }
+    if targets == 1 && prefix == "target" {
+        // onnxruntime keeps a lone vote where the threshold was, so a leaf without one returns its threshold.
+        let voted: HashSet<_> = cast.iter().map(|&(leaf, _)| leaf).collect();
+        let leaves = (0..nodes.len).filter(|&row| modes[row] == b"LEAF").zip(0..);
+        let borrowed = leaves.filter(|&(row, leaf)| thresholds[row] != 0.0 && !voted.contains(&leaf));
+        cast.extend(
+            borrowed
+                .map(|(row, leaf)| (leaf, Vote { target: 0, weight: thresholds[row] }))
+                .inspect(|_| forest.borrows_thresholds = true),
+        );
+    }
     cast.sort_by_key(|&(leaf, _)| leaf);
     for group in cast.chunk_by(|a, b| a.0 == b.0) {
         // With one target, onnxruntime reads only a leaf's first vote.

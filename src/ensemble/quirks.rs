@@ -15,6 +15,7 @@ impl Ensemble {
         let squashes = !matches!(head.transform, Transform::None | Transform::Probit);
         let swapped =
             node.op_type() == "TreeEnsemble" && matches!(head.transform, Transform::Logistic | Transform::Softmax);
+        let always_voted = self.always_voted();
         let splits = || self.forest.splits.iter();
         let stores_doubles = node
             .attributes()
@@ -33,7 +34,7 @@ impl Ensemble {
                 ),
             ),
             (
-                regresses && head.targets > 1 && self.may_drop_a_base_value(),
+                regresses && head.targets > 1 && head.base.iter().zip(&always_voted).any(|(&base, always)| base != 0.0 && !always),
                 "drops the base value of a target that no tree votes for".into(),
             ),
             (
@@ -62,8 +63,9 @@ impl Ensemble {
                 one_score && head.transform == Transform::Probit,
                 "leaves the second score undefined under PROBIT; the scores here are untransformed".into(),
             ),
-            (
-                head.returned_labels() != head.labels,
+            (self.forest.borrows_thresholds, "returns the threshold of a leaf that has no vote".into()),
+ (head.is_binary() && !one_sided && head.base.len() == 1 && !always_voted[1], "leaves the second score undefined, and the first untransformed, for a row with no vote for the second class".into()),
+ (head.returned_labels() != head.labels,
                 "returns the labels 0 and 1, not the declared ones, because both classes have votes".into(),
             ),
             (
@@ -86,7 +88,8 @@ impl Ensemble {
         quirks.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| format!("onnxruntime {text}.")).collect()
     }
 
-    fn may_drop_a_base_value(&self) -> bool {
+    /// By target: whether every row gets a vote for it.
+    fn always_voted(&self) -> Vec<bool> {
         let forest = &self.forest;
         let mut always = vec![false; self.head.targets];
         forest.trees.iter().filter_map(|tree| tree.sole_target).for_each(|target| always[target as usize] = true);
@@ -110,6 +113,6 @@ impl Ensemble {
             }
             common.into_iter().flatten().for_each(|target| always[target as usize] = true);
         }
-        self.head.base.iter().zip(always).any(|(&base, always)| base != 0.0 && !always)
+        always
     }
 }

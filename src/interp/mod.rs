@@ -56,6 +56,8 @@ fn kernel(node: Node<'_>) -> Option<Kernel> {
         ("ai.onnx.ml", "LinearClassifier" | "LinearRegressor") => ml::linear,
         ("ai.onnx.ml", "ZipMap") => ml::zip_map,
         ("", "Concat") => movement::concat,
+        ("", "SequenceConstruct") if node.writes().all(|output| output.consumers().len() == 0) => movement::stack,
+        ("", "LpNormalization") => reduce::lp_normalise,
         ("", "Shape") => movement::shape,
         ("", "ConstantOfShape") => movement::constant_of_shape,
         ("", "Cast") => math::cast,

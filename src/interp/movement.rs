@@ -173,3 +173,13 @@ pub fn concat(o: &Operands<'_>) -> Outputs {
     let parts = o.all()?;
     Ok(vec![join(&parts, o.axis(1, parts[0].shape.len())?)?])
 }
+
+/// A sequence that the graph returns reads the same as its items stacked.
+pub fn stack(o: &Operands<'_>) -> Outputs {
+    let items: Vec<_> =
+        o.all()?.iter().map(|item| item.reshaped([&[1], &*item.shape].concat())).collect::<Result<_>>()?;
+    let stacked = join(&items.iter().collect::<Vec<_>>(), 0);
+    Ok(vec![
+        stacked.map_err(|_| Error::unsupported("predictions cannot return a sequence whose items differ in shape"))?,
+    ])
+}

@@ -7,8 +7,8 @@ use hashbrown::HashMap;
 
 use super::array::{Array, broadcast_shape, checked_count};
 use super::math::{self, Operation};
-use super::operands::Operands;
-use super::{Kernel, MOVERS, Program, Values, ml, movement};
+use super::operands::{Operands, indices};
+use super::{Kernel, MOVERS, Program, Values, ml, movement, reduce};
 use crate::error::{Error, Result};
 use crate::ir::{DType, Model, ValueId};
 use crate::weights::Element;
@@ -23,6 +23,7 @@ enum Step {
     Scale((f64, f64), DType),
     /// An operation with a constant on the right, in this type.
     Apply(fn(f64, f64) -> f64, f64, DType),
+    Binarise(f64),
 }
 
 /// Where one element comes from.
@@ -36,6 +37,8 @@ pub struct Origin {
     steps: Option<Vec<Step>>,
     /// It is no longer in the column's own units.
     pub changed: bool,
+    /// It depends on no input at all.
+    constant: bool,
     /// While tracing: the element type at this point.
     dtype: Option<DType>,
 }
@@ -45,10 +48,16 @@ impl Origin {
     pub fn forward(&self, value: f64) -> Option<f64> {
         let step = |value, step: &Step| match *step {
             Step::Scale(by, dtype) => ml::scaled(value, by, dtype),
+            Step::Binarise(threshold) => f64::from(value > threshold),
             Step::Apply(operation, constant, dtype) if dtype.is_integral() => operation(value, constant).trunc(),
             Step::Apply(operation, constant, dtype) => dtype.round(operation(value, constant)),
         };
         Some(self.steps.as_ref()?.iter().fold(value, step))
+    }
+
+    /// Whether the value has at most been shifted and stretched.
+    pub fn is_rescaled(&self) -> bool {
+        self.steps.as_ref().is_some_and(|steps| !steps.iter().any(|step| matches!(step, Step::Binarise(_))))
     }
 
     fn then(&self, step: Option<Step>, changes: bool) -> Self {
@@ -155,7 +164,9 @@ impl Tracer {
             |change: &dyn Fn(&Origin) -> Origin| Ok::<_, Error>(self.origins(input)?.map(change).collect::<Vec<_>>());
         let origins = match op {
             "Concat" => {
-                let untraced = |part: &Array| Array::ints(DType::Int64, part.shape.clone(), vec![0; part.len()]);
+                let constant = self.table.len() as i64;
+                self.table.push(Origin { constant: true, ..Origin::default() });
+                let untraced = |part: &Array| Array::ints(DType::Int64, part.shape.clone(), vec![constant; part.len()]);
                 let parts: Vec<_> = o
                     .all()?
                     .into_iter()
@@ -173,7 +184,19 @@ impl Tracer {
             _ if math::function(op).is_some() || math::operation(op).is_some() || matches!(op, "Where" | "Clip") => {
                 return self.elementwise(o, traced);
             }
+            // A table looked up by a traced index.
+            "Gather" | "ArrayFeatureExtractor" if traced == [false, true] && input.shape.len() == 1 => {
+                let indices = o.input(1)?;
+                let origins = self.origins(indices)?.map(|origin| origin.then(None, true)).collect();
+                return Ok(
+                    self.add(if op == "Gather" { indices.shape.clone() } else { vec![1, indices.len()] }, origins)
+                );
+            }
             _ if !only_first => return Ok(Vec::new()),
+            "ArgMax" | "ArgMin" => return self.collapse(o, &[o.axis(0, input.shape.len())?]),
+            _ if reduce::reduction(op).is_some() => {
+                return self.collapse(o, &indices(&o.list("axes", 1)?, input.shape.len())?);
+            }
             _ if MOVERS.iter().any(|(name, _)| *name == op) => return kernel(o),
             "Imputer" => return Ok(vec![input.clone()]),
             "Cast" => {
@@ -192,11 +215,7 @@ impl Tracer {
                 self.origins(input)?.zip(ml::scaling(o, input)?).map(scale).collect()
             }
             "Binarizer" => {
-                let step = Step::Apply(
-                    |value, threshold| f64::from(value > threshold),
-                    o.attributes().float("threshold", 0.0),
-                    DType::Float32,
-                );
+                let step = Step::Binarise(o.attributes().float("threshold", 0.0));
                 each(&|origin| origin.then(Some(step), true))?
             }
             "LabelEncoder" | "CategoryMapper" => {
@@ -224,6 +243,30 @@ impl Tracer {
         Ok(self.add(input.shape.clone(), origins))
     }
 
+    /// What elements that are combined have in common.
+    fn common(&self, tags: impl Iterator<Item = i64>, step: Option<Step>) -> Origin {
+        let mut varying = tags.map(|tag| &self.table[tag as usize]).filter(|origin| !origin.constant);
+        match varying.next() {
+            None => Origin { constant: true, ..Origin::default() },
+            Some(first) if varying.all(|origin| origin.column == first.column) => first.then(step, true),
+            Some(_) => Origin::default(),
+        }
+    }
+
+    fn collapse(&mut self, o: &Operands<'_>, axes: &[usize]) -> Result<Vec<Array>> {
+        let input = o.input(0)?;
+        let (kept, shape) = reduce::collapsed(o, &input.shape, axes);
+        let mut groups = vec![Vec::new(); crate::layout::count(&kept)];
+        crate::layout::repeated(&kept, &input.shape)
+            .into_iter()
+            .flatten()
+            .zip(input.integers()?)
+            .for_each(|(at, &tag)| groups[at].push(tag));
+        let origins =
+            groups.into_iter().map(|tags| Origin { category: None, ..self.common(tags.into_iter(), None) }).collect();
+        Ok(self.add(shape, origins))
+    }
+
     fn elementwise(&mut self, o: &Operands<'_>, traced: &[bool]) -> Result<Vec<Array>> {
         let slots = (0..traced.len()).map(|slot| Ok(o.optional(slot)?.map(|input| (input, traced[slot]))));
         let inputs: Vec<_> = slots.filter_map(Result::transpose).collect::<Result<_>>()?;
@@ -242,14 +285,9 @@ impl Tracer {
             _ => None,
         };
         let origin = |at: usize| {
-            let first = &self.table[tags[0][at] as usize];
-            match tags.iter().all(|tags| self.table[tags[at] as usize].column == first.column) {
-                true => first.then(
-                    linear.as_ref().map(|(operation, constants, dtype)| Step::Apply(*operation, constants[at], *dtype)),
-                    true,
-                ),
-                false => Origin::default(),
-            }
+            let step =
+                linear.as_ref().map(|(operation, constants, dtype)| Step::Apply(*operation, constants[at], *dtype));
+            self.common(tags.iter().map(|tags| tags[at]), step)
         };
         let origins = (0..tags[0].len()).map(origin).collect();
         Ok(self.add(shape, origins))

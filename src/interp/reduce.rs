@@ -27,7 +27,7 @@ pub fn reduction(op: &str) -> Option<Reduction> {
 }
 
 /// The shape with these axes collapsed, and the same without them unless the node keeps them.
-fn collapsed(o: &Operands<'_>, shape: &[usize], axes: &[usize]) -> (Vec<usize>, Vec<usize>) {
+pub fn collapsed(o: &Operands<'_>, shape: &[usize], axes: &[usize]) -> (Vec<usize>, Vec<usize>) {
     let sizes =
         shape.iter().enumerate().map(|(axis, &size)| Some(size).filter(|_| !axes.is_empty() && !axes.contains(&axis)));
     let kept: Vec<_> = sizes.clone().map(|size| size.unwrap_or(1)).collect();
@@ -143,4 +143,18 @@ pub fn top_k(o: &Operands<'_>) -> Outputs {
     );
     let positions = layout::gathered_elements(&data.shape, axis, &shape, picked.integers()?).unwrap_or_default();
     Ok(vec![data.taken(shape, &positions), picked])
+}
+
+pub fn lp_normalise(o: &Operands<'_>) -> Outputs {
+    let (data, power) = (o.input(0)?, o.attributes().int("p", 2) as f64);
+    let axis = o.axis(-1, data.shape.len())?;
+    let normalise = |line: Vec<f64>| {
+        let norm = line.iter().map(|value| value.abs().powf(power)).sum::<f64>().powf(power.recip());
+        line.iter().map(|value| if norm == 0.0 { 0.0 } else { value / norm }).collect()
+    };
+    Ok(vec![Array::floats(
+        data.dtype,
+        data.shape.clone(),
+        map_lines(&data.numbers()?, &data.shape, axis, data.shape[axis], normalise),
+    )])
 }

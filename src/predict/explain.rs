@@ -105,8 +105,8 @@ impl Predictor {
         match &origin.category {
             Some(category) => format!("{}={category}", names[column]),
             None if !origin.changed => names[column].clone(),
-            None if origin.forward(0.0).is_some() => format!("{} (scaled)", names[column]),
-            None => format!("{} (encoded)", names[column]),
+            None if origin.is_rescaled() => format!("{} (scaled)", names[column]),
+            None => format!("{} (derived)", names[column]),
         }
     }
 
@@ -116,6 +116,17 @@ impl Predictor {
             true => names.to_vec(),
             false => (0..features).map(|feature| self.feature_name(ensemble, feature, names)).collect(),
         }
+    }
+
+    /// A leaf's votes, as in `setosa 0.1, virginica 0.02`.
+    pub(crate) fn votes_text(&self, ensemble: usize, leaf: u32) -> String {
+        let ensemble = self.ensemble(ensemble);
+        let votes = ensemble.forest.votes_of(leaf).iter().filter(|vote| vote.weight != 0.0);
+        let text = |vote: &crate::ensemble::Vote| {
+            ensemble.head.vote_name(vote.target).map(|name| name + " ").unwrap_or_default()
+                + &crate::text::rounded(vote.weight, 4)
+        };
+        Some(crate::text::some_of(votes.map(text))).filter(|text| !text.is_empty()).unwrap_or_else(|| "0".into())
     }
 
     /// A feature or threshold with the digits of float32, unless it needs more.

@@ -45,6 +45,8 @@ pub struct Predictor {
     /// For each ensemble, where each of its features comes from.
     origins: Vec<Vec<Origin>>,
     quirks: Vec<Problem>,
+    /// For each output, the axis that runs over the rows.
+    batch_axes: Vec<Option<usize>>,
 }
 
 impl Predictor {
@@ -66,7 +68,36 @@ impl Predictor {
             );
         }
         let columns = inputs.columns(model, traced.categories);
-        Ok(Self { model: model.shared_model(), program, inputs, columns, origins: traced.features, quirks })
+        let mut predictor = Self {
+            model: model.shared_model(),
+            program,
+            inputs,
+            columns,
+            origins: traced.features,
+            quirks,
+            batch_axes: Vec::new(),
+        };
+        predictor.batch_axes =
+            predictor.find_batch_axes().unwrap_or_else(|| vec![Some(0); model.main_graph().outputs().len()]);
+        if predictor.batch_axes.contains(&None) {
+            // Such an output may sum over the rows, so they must not share a batch.
+            predictor.inputs.batch_rows = 1;
+        }
+        Ok(predictor)
+    }
+
+    /// Declared shapes are often wrong, so this runs two batch sizes and looks at which axis follows.
+    fn find_batch_axes(&self) -> Option<Vec<Option<usize>>> {
+        let row: Vec<_> =
+            self.columns.iter().map(|column| column.categories().first().map_or(Cell::Int(0), Cell::of)).collect();
+        let sizes = self.inputs.fixed_rows.map_or([2, 3], |rows| [rows; 2]);
+        let [small, large] = sizes.map(|size| self.program.run(&self.model, self.inputs.arrays(&row, size)).ok());
+        let (small, large) = (small?, large?);
+        let axis = |output: crate::ir::Value<'_>| {
+            let [small, large] = [&small, &large].map(|values| self.program.value(values, output.id()));
+            Some(small?.shape.iter().zip(&large?.shape).position(|(&small, &large)| [small, large] == sizes))
+        };
+        self.model.main_graph().outputs().map(axis).collect()
     }
 
     /// What a row consists of: each input's columns, one input after another.
@@ -136,7 +167,7 @@ impl Predictor {
                     array.ok_or_else(|| Error::malformed(format!("nothing computes the output {}", output.name())))?,
                 ))
             });
-            outputs.append(&arrays.collect::<Result<Vec<_>>>()?, size, real)
+            outputs.append(&arrays.collect::<Result<Vec<_>>>()?, &self.batch_axes, size, real)
         })?;
         Ok(outputs)
     }

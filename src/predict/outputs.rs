@@ -73,15 +73,28 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    /// Adds the first `real` rows of a batch of `size`.
-    pub(super) fn append(&mut self, arrays: &[(&str, &Array)], size: usize, real: usize) -> Result<()> {
-        for (index, &(name, array)) in arrays.iter().enumerate() {
-            let shape = match array.shape.split_first() {
-                Some((&rows, rest)) if rows == size => rest,
-                _ if size == 1 => &array.shape,
-                _ => return Err(Error::unsupported(format!("the output {name} does not have one entry for each row"))),
+    /// Adds the first `real` rows of a batch of `size`. An output with no batch axis is the same for each of them.
+    pub(super) fn append(
+        &mut self,
+        arrays: &[(&str, &Array)],
+        batch_axes: &[Option<usize>],
+        size: usize,
+        real: usize,
+    ) -> Result<()> {
+        for (index, (&(name, array), &axis)) in arrays.iter().zip(batch_axes).enumerate() {
+            let mut shape = array.shape.clone();
+            let (outer, inner) = match axis {
+                Some(axis) if shape.get(axis) == Some(&size) => {
+                    let (outer, _, inner) = crate::layout::lanes(&shape, axis);
+                    shape.remove(axis);
+                    (outer, inner)
+                }
+                Some(_) => {
+                    return Err(Error::unsupported(format!("the output {name} does not have one entry for each row")));
+                }
+                None => (array.len(), 1),
             };
-            let form = Form { name: name.into(), dtype: array.dtype, shape: shape.into(), keys: array.keys.clone() };
+            let form = Form { name: name.into(), dtype: array.dtype, shape, keys: array.keys.clone() };
             match self.list.get(index) {
                 None => self.list.push((form.into(), Vec::new())),
                 Some((first, _)) if **first == form => {}
@@ -89,7 +102,11 @@ impl Outputs {
                     return Err(Error::unsupported(format!("the shape of the output {name} changes from row to row")));
                 }
             }
-            self.list[index].1.extend(array.cells().take(array.len() / size * real));
+            let row = |row: usize| {
+                (0..outer * inner)
+                    .map(move |at| if axis.is_some() { (at / inner * size + row) * inner + at % inner } else { at })
+            };
+            self.list[index].1.extend((0..real).flat_map(row).map(|at| array.cell(at)));
         }
         self.rows += real;
         Ok(())

@@ -8,7 +8,7 @@ use super::json::{self, Object, Scalar, double};
 use super::prediction::{OutputJson, row_json};
 use crate::ensemble::{Contributions, Link};
 use crate::predict::{Output, Predictor};
-use crate::text::{join, printable, rounded};
+use crate::text::{printable, rounded};
 
 /// One row's outputs and the reasons for them.
 pub struct Explained<'a> {
@@ -46,6 +46,8 @@ struct Path<'a> {
     steps: Vec<Step>,
     leaf: i64,
     votes: Vec<Vote>,
+    #[serde(skip)]
+    votes_text: String,
 }
 
 #[derive(Serialize)]
@@ -95,6 +97,7 @@ impl<'a> Explained<'a> {
                     steps,
                     leaf: forest.leaves[leaf as usize].id,
                     votes: votes.collect(),
+                    votes_text: self.predictor.votes_text(index, leaf),
                 }
             }));
         }
@@ -152,7 +155,7 @@ impl<'a> Explained<'a> {
             })?;
         }
         for path in self.paths() {
-            let votes = join(path.votes.iter().map(|vote| format!("{} for {}", vote.weight.0, vote.target)), ", ");
+            let votes = printable(&path.votes_text);
             writeln!(out, "  {}tree {}: leaf {}, votes {votes}", prefix(path.ensemble), path.tree, path.leaf)?;
             let row = |step: &Step| {
                 [

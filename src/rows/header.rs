@@ -6,42 +6,49 @@ use super::records::Record;
 use crate::error::{Error, Result};
 use crate::predict::Column;
 use crate::predict::number::{self, Decimal};
-use crate::text::some_of;
+use crate::text::{join, some_of};
 
-/// Converters write `_` for whatever cannot be in an identifier, and put one before a leading digit.
-fn normalised(name: &str) -> String {
-    name.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join("_")
-        .to_lowercase()
+fn words(name: &str) -> impl Iterator<Item = String> {
+    name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
 }
+
+/// Ever looser ways to compare names. Converters write `_` for whatever cannot be in an identifier, and people add
+/// units or run words together.
+const SPELLINGS: [fn(&str) -> String; 3] = [
+    str::to_owned,
+    |name| join(words(name), "_"),
+    |name| words(name.split_once('(').map_or(name, |(name, _unit)| name)).collect(),
+];
 
 /// For each column, the cell of `record` that names it.
 pub fn named_cells(record: &Record, columns: &[Column]) -> Result<Vec<Option<usize>>> {
-    let (mut exact, mut loose) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
-    for at in 0..record.len() {
-        loose.entry(normalised(&record.label(at))).or_default().push(at);
-        exact.entry(record.label(at)).or_default().push(at);
+    let (mut named, mut taken) = (vec![None; columns.len()], vec![false; record.len()]);
+    for (looseness, spell) in SPELLINGS.into_iter().enumerate() {
+        let mut cells = HashMap::<_, Vec<_>>::new();
+        (0..record.len())
+            .filter(|&at| !taken[at])
+            .for_each(|at| cells.entry(spell(&record.label(at))).or_default().push(at));
+        cells.remove("");
+        // `X[1]` is a position, and a header's `x1` may well count from one.
+        let is_position = |column: &Column| looseness == 2 && column.name().ends_with(']');
+        let open = columns.iter().zip(&mut named).filter(|(column, cell)| cell.is_none() && !is_position(column));
+        for (column, cell) in open {
+            match cells.remove(&spell(column.name())).as_deref() {
+                Some(&[at]) => (*cell, taken[at]) = (Some(at), true),
+                Some(&[first, second, ..]) => {
+                    return Err(Error::input(format!(
+                        "line {}: columns {} and {} both name the input {}",
+                        record.line,
+                        first + 1,
+                        second + 1,
+                        column.name()
+                    )));
+                }
+                _ => {}
+            }
+        }
     }
-    loose.remove("");
-    let mut taken = vec![false; record.len()];
-    let find = |column: &Column| match exact
-        .get(column.name())
-        .or_else(|| loose.get(&normalised(column.name())))
-        .map(Vec::as_slice)
-    {
-        Some(&[at]) => Ok((!std::mem::replace(&mut taken[at], true)).then_some(at)),
-        Some(&[first, second, ..]) => Err(Error::input(format!(
-            "line {}: columns {} and {} both name the input {}",
-            record.line,
-            first + 1,
-            second + 1,
-            column.name()
-        ))),
-        _ => Ok(None),
-    };
-    columns.iter().map(find).collect()
+    Ok(named)
 }
 
 /// The number of leading cells that are pandas' unnamed index.
@@ -102,7 +109,11 @@ pub fn preamble(
     };
     let titles = records.iter().take_while(|record| is_title(record)).count();
     let wordy = records.iter().take_while(|record| is_title(record) || is_wordy(record, columns)).count();
-    let header = records[..wordy].iter().rposition(|record| !is_title(record));
+    // Whatever follows a header of full width is a row, however odd. A lone column's title looks just like its header.
+    let full = records[..wordy]
+        .iter()
+        .position(|record| !is_title(record) && record.filled_len() >= columns.len() && columns.len() > 1);
+    let header = full.or_else(|| records[..wordy.min(titles + 2)].iter().rposition(|record| !is_title(record)));
     let Some(first) = records.get(titles).filter(|_| hint != Some(false)) else {
         return Ok((if records.len() > titles { titles } else { 0 }, false));
     };
@@ -128,6 +139,7 @@ pub fn preamble(
         None if columns.iter().enumerate().all(|(at, column)| column.is_text() && !column.knows(&first.label(at))) => {
             ambiguous("it holds neither the inputs' names nor a known category")
         }
-        None => Ok((titles, false)),
+        // With nothing above them, empty cells are a row like any other.
+        None => Ok((if records[..titles].iter().all(Record::is_blank) { 0 } else { titles }, false)),
     }
 }

@@ -1,5 +1,7 @@
 //! Which cell of a record feeds which column, and how its numbers are written.
 
+use std::sync::{Arc, OnceLock};
+
 use super::records::{Record, Records};
 use super::{Hints, header};
 use crate::error::{Error, Result};
@@ -15,9 +17,12 @@ const MAX_PREAMBLE: usize = 30;
 pub struct Layout {
     /// For each column, its cell.
     cells: Vec<usize>,
-    /// How many cells a record may fill.
+    /// How many cells a record must have, and how many it may fill.
+    pub(super) least: usize,
     capacity: usize,
     decimal: Decimal,
+    /// For each column, a note on one value that its encoder does not know. Clones share them.
+    pub(super) unseen: Arc<[OnceLock<String>]>,
     /// The header's name for each column.
     pub names: Option<Vec<String>>,
 }
@@ -66,6 +71,12 @@ impl Layout {
                         header.line
                     )));
                 }
+                if let Some(header) = header.filter(|_| columns.len() > 1 && !columns[0].name().ends_with(']')) {
+                    notes.push(format!(
+                        "line {}: the header does not name all the inputs, so the columns are taken in order",
+                        header.line
+                    ));
+                }
                 (skipped, has_header, (index_cells..wanted).collect(), capacity)
             }
         };
@@ -80,35 +91,56 @@ impl Layout {
             (true, true) => Decimal::Mixed,
             (false, true) => Decimal::Comma,
             (true, false) if records.delimiter == b',' => Decimal::Point,
+            (false, false) if records.delimiter == b';' => Decimal::Mixed,
             _ => Decimal::Unknown,
         };
+        let least = cells
+            .iter()
+            .map(|at| at + 1)
+            .chain(has_header.then(|| sample[skipped - 1].filled_len()))
+            .max()
+            .unwrap_or(0);
         records.ahead.drain(..skipped);
-        Ok(Self { cells, capacity, decimal: hints.decimal.unwrap_or(decimal), names })
-    }
-
-    pub(super) fn width(&self) -> usize {
-        self.cells_per_record().max(if self.capacity == usize::MAX { 0 } else { self.capacity })
-    }
-
-    pub(super) fn cells_per_record(&self) -> usize {
-        self.cells.iter().max().map_or(0, |last| last + 1)
+        Ok(Self {
+            cells,
+            least,
+            capacity,
+            unseen: columns.iter().map(|_| OnceLock::new()).collect(),
+            decimal: hints.decimal.unwrap_or(decimal),
+            names,
+        })
     }
 
     /// Appends one cell for each column, or nothing if the record is no valid row.
     pub fn parse(&self, predictor: &Predictor, record: &Record, row: &mut Vec<Cell>) -> Result<()> {
-        if record.len() < self.cells_per_record() || record.len() > self.capacity && record.filled_len() > self.capacity
-        {
+        if record.len() < self.least || record.len() > self.capacity && record.filled_len() > self.capacity {
             return Err(Error::input(format!(
                 "line {}: found {}, but expected {}",
                 record.line,
                 counted(record.len(), "value"),
-                self.width()
+                self.least
             )));
         }
         let start = row.len();
-        for (&at, column) in self.cells.iter().zip(predictor.columns()) {
+        for ((&at, column), unseen) in self.cells.iter().zip(predictor.columns()).zip(&*self.unseen) {
             match record.cell(at).and_then(|text| column.parse(text, self.decimal)) {
-                Ok(cell) => row.push(cell),
+                Ok(cell) => {
+                    if let Cell::Text(text) = &cell
+                        && !column.categories().is_empty()
+                        && !column.knows(text)
+                    {
+                        unseen.get_or_init(|| {
+                            format!(
+                                "line {}, column {} ({}): \"{}\" is not a category that the model knows",
+                                record.line,
+                                at + 1,
+                                column.name(),
+                                crate::text::clip(text, 60)
+                            )
+                        });
+                    }
+                    row.push(cell);
+                }
                 Err(error) => {
                     row.truncate(start);
                     return Err(error.at(format_args!("line {}, column {} ({})", record.line, at + 1, column.name())));

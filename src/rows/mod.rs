@@ -27,8 +27,8 @@ pub struct Hints {
 pub struct Rows<'r> {
     records: Records<'r>,
     pub layout: Layout,
-    /// Things that were assumed, for the user to check.
-    pub notes: Vec<String>,
+
+    notes: Vec<String>,
     /// The first line and the count of a run of records with only empty cells, and the record that ended the run.
     empty: (u64, u64),
     after_empty: Option<Record>,
@@ -47,7 +47,7 @@ impl<'r> Rows<'r> {
     pub fn next_record(&mut self) -> Result<Option<Record>> {
         while self.after_empty.is_none() {
             match self.records.next()? {
-                Some(record) if record.is_blank() && self.layout.width() > 1 => {
+                Some(record) if record.is_blank() && self.layout.least > 1 => {
                     self.empty = (if self.empty.1 == 0 { record.line } else { self.empty.0 }, self.empty.1 + 1)
                 }
                 Some(record) => self.after_empty = Some(record),
@@ -69,7 +69,12 @@ impl<'r> Rows<'r> {
             self.notes.push(format!("line {}: a line of empty cells is read as a row of missing values", self.empty.0));
         }
         self.empty = (self.empty.0 + 1, self.empty.1 - 1);
-        Ok(Some(Record::blank(self.empty.0 - 1, self.layout.cells_per_record())))
+        Ok(Some(Record::blank(self.empty.0 - 1, self.layout.least)))
+    }
+
+    /// What was assumed or looked odd in the rows so far, for the user to check.
+    pub fn notes(&self) -> impl Iterator<Item = &String> {
+        self.notes.iter().chain(self.layout.unseen.iter().filter_map(|note| note.get()))
     }
 
     /// All the remaining rows, to measure contributions against.

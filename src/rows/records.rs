@@ -14,6 +14,9 @@ const SAMPLE_BYTES: usize = 4 << 20;
 /// From the least likely to occur inside a value to the most.
 const DELIMITERS: [u8; 5] = [b'\t', b';', b'|', b',', b' '];
 
+/// A line added after the last. If it turns up inside a cell, a quote was left open.
+const END: u8 = 0;
+
 pub struct Record {
     pub line: u64,
     fields: ByteRecord,
@@ -57,16 +60,26 @@ impl Record {
     }
 }
 
+/// Turns the file's line end into the one that the CSV reader counts lines by.
+struct LineEnds<R>(R, u8);
+
+impl<R: Read> Read for LineEnds<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        buffer[..count].iter_mut().for_each(|byte| *byte = if *byte == self.1 { b'\n' } else { *byte });
+        Ok(count)
+    }
+}
+
 type Stream<'r> = io::Take<Box<dyn Read + Send + 'r>>;
 
 pub struct Records<'r> {
     reader: csv::Reader<Stream<'r>>,
     scratch: ByteRecord,
-    terminator: u8,
+
     pub(super) delimiter: u8,
     /// Records that were read to find the layout, and are still to be handed out.
     pub(super) ahead: VecDeque<Record>,
-    count: u64,
 }
 
 fn reader<R: Read>(input: R, delimiter: u8, terminator: u8) -> csv::Reader<R> {
@@ -138,10 +151,9 @@ impl<'r> Records<'r> {
             if sample.contains(&b'\r') && !sample.trim_ascii_end().contains(&b'\n') { b'\r' } else { b'\n' };
         let delimiter = likeliest_delimiter(&sample, terminator, columns);
         let stream: Box<dyn Read + Send> =
-            Box::new(io::Cursor::new(sample).chain(text).chain(io::Cursor::new([terminator])));
-        let reader = reader(stream.take(0), delimiter, terminator);
-        let mut records =
-            Self { reader, scratch: ByteRecord::new(), terminator, delimiter, ahead: VecDeque::new(), count: 0 };
+            Box::new(LineEnds(io::Cursor::new(sample).chain(text), terminator).chain(&[b'\n', END, b'\n'][..]));
+        let reader = reader(stream.take(0), delimiter, b'\n');
+        let mut records = Self { reader, scratch: ByteRecord::new(), delimiter, ahead: VecDeque::new() };
         while records.ahead.len() < SAMPLE_LINES && records.reader.position().byte() < SAMPLE_BYTES as u64 {
             let Some(record) = records.read()? else { break };
             records.ahead.push_back(record);
@@ -166,14 +178,19 @@ impl<'r> Records<'r> {
                     MAX_RECORD_BYTES >> 20
                 )));
             }
-            self.count += 1;
+
             let bytes = self.scratch.as_slice();
             let inner_lines = memchr::memchr_iter(b'\n', bytes).count() as u64;
-            let line = if self.terminator == b'\n' {
-                (self.reader.position().line() - inner_lines - 1).max(start)
-            } else {
-                self.count
-            };
+            if *bytes == [END] {
+                return Ok(None);
+            }
+            let line = self.reader.position().line().saturating_sub(inner_lines + 1).max(start);
+            if bytes.ends_with(&[b'\n', END, b'\n']) {
+                return Err(Error::input(format!(
+                    "line {}: a quote is never closed",
+                    self.reader.position().line() - inner_lines
+                )));
+            }
             // A line of spaces is blank, but `""` is how pandas writes a missing value that stands alone.
             let taken = self.reader.position().byte() - self.scratch.position().map_or(0, csv::Position::byte);
             let quoted = taken >= bytes.len() as u64 + 2 + (self.reader.position().line() - start);

@@ -87,21 +87,51 @@ impl<'a> Run<'a> {
             return self.enter(node, taken, []);
         }
         let reported = self.problems.len();
-        let then = self.tentatively(|run| run.enter(node, then, []), true);
-        let otherwise = self.tentatively(|run| run.enter(node, otherwise, []), true);
-        let (then, otherwise) = (then?, otherwise?);
-        let fails = |outputs: &Outputs| outputs.iter().any(|output| output.lineage.failed);
-        if fails(&then) == fails(&otherwise) {
+        let mut infer = |graph| {
+            let before = self.problems.len();
+            let outputs = self.tentatively(|run| run.enter(node, graph, []), true);
+            let reports_error = self.problems[before..].iter().any(|(problem, _)| problem.severity == Severity::Error);
+            outputs.map(|outputs| (reports_error || outputs.iter().any(|output| output.lineage.failed), outputs))
+        };
+        let (then, otherwise) = (infer(then), infer(otherwise));
+        let ((then_fails, then), (otherwise_fails, otherwise)) = (then?, otherwise?);
+        if then_fails == otherwise_fails {
             return Some(then.iter().zip(&otherwise).map(|(a, b)| a.join(b)).collect());
         }
-        // The model can still run, by the other branch.
-        for (problem, _) in
+        self.soften(reported, "that branch is taken");
+        Some(if then_fails { otherwise } else { then })
+    }
+
+    /// The conflicts from index `reported` on do not stop every run of the model.
+    pub(super) fn soften(&mut self, reported: usize, condition: &str) {
+        for (problem, gist) in
             self.problems[reported..].iter_mut().filter(|(problem, _)| problem.severity == Severity::Error)
         {
-            problem.severity = Severity::Warning;
-            problem.message.push_str(" This matters only if that branch is taken.");
+            (problem.severity, problem.message) =
+                (Severity::Warning, format!("{} This matters only if {condition}.", problem.message));
+            // It must not pass for the first report of a real error.
+            gist.iter_mut().for_each(|gist| gist.push('?'));
         }
-        Some(if fails(&then) { otherwise } else { then })
+    }
+
+    /// SequenceMap's results for each item in turn, if the items of all its sequences are known.
+    fn map_items(&mut self, node: Node<'a>, body: Graph<'a>, arguments: &[Fact]) -> Option<Outputs> {
+        let count = arguments
+            .first()?
+            .as_sequence()?
+            .items
+            .as_ref()
+            .map(Vec::len)
+            .filter(|&count| count > 0 && self.can_unroll(count))?;
+        let mut results = vec![Vec::new(); body.outputs().len()];
+        for index in 0..count {
+            let item = |argument: &Fact| {
+                argument.as_sequence().map_or(Some(argument), |sequence| sequence.items.as_ref()?.get(index)).cloned()
+            };
+            let outputs = self.enter(node, body, arguments.iter().map(item).collect::<Option<Vec<_>>>()?)?;
+            results.iter_mut().zip(outputs).for_each(|(items, output)| items.push(output));
+        }
+        Some(results.into_iter().map(Fact::sequence_of).collect())
     }
 
     fn map_sequence(&mut self, node: Node<'a>) -> Option<Outputs> {
@@ -109,13 +139,14 @@ impl<'a> Run<'a> {
         let len = arguments.first()?.as_sequence().map_or(Dim::UNKNOWN, |sequence| sequence.len);
         let items =
             arguments.iter().map(|argument| argument.as_sequence().map_or(argument, |sequence| &sequence.item).clone());
+        let exact = self.tentatively(|run| run.map_items(node, body, &arguments), false);
         let outside = self.dims.fresh_count();
         let outputs = self.tentatively(|run| run.enter(node, body, items), true)?;
         let collected = |item: &Fact| Fact {
             lineage: item.lineage,
             ..Fact::sequence(self.same_every_time(item, outside), len, None)
         };
-        Some(outputs.iter().map(collected).collect())
+        exact.or_else(|| Some(outputs.iter().map(collected).collect()))
     }
 
     /// Forgets the sizes that may differ between iterations: those with a fresh symbol newer than `outside`.

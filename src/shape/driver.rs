@@ -22,6 +22,9 @@ const EXTRA_VISITS: usize = 1_000_000;
 /// Subgraphs and calls inside one another.
 const MAX_DEPTH: usize = 128;
 
+/// The iterations of a loop that are followed one by one, where a summary is not enough.
+const MAX_UNROLLED: usize = 64;
+
 pub type Outputs = SmallVec<[Fact; 1]>;
 
 /// What does not change with the overrides, so that an edit does no look-up by name and no I/O.
@@ -141,6 +144,11 @@ impl<'a> Run<'a> {
         }));
         let axis_sizes = self.sizes.axes.iter().map(|&(size, _)| size).collect();
         Shapes { table: self.dims.into_table(), facts: self.facts, calls: self.calls, problems, axis_sizes }
+    }
+
+    /// Following a body step by step is a luxury, which must leave visits for the rest of the model.
+    pub fn can_unroll(&self, steps: usize) -> bool {
+        steps <= MAX_UNROLLED && self.visits_left > EXTRA_VISITS * 9 / 10
     }
 
     pub fn fact(&self, value: Value<'_>) -> &Fact {

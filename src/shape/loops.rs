@@ -11,8 +11,6 @@ use crate::layout::wrapped;
 
 /// Each pass that is not the last loses some knowledge, so real bodies settle in two or three.
 const MAX_PASSES: usize = 8;
-/// A loop that the summary cannot describe is followed step by step, if it ends within this many.
-const MAX_UNROLLED: i64 = 64;
 
 /// The last pass over a body.
 struct Settled {
@@ -135,16 +133,21 @@ impl<'a> Run<'a> {
         let limit = if given(0) { self.dims.max(self.scalar(&arguments[0]).dim(), 0) } else { i64::MAX.into() };
         // The condition is carried like any other value.
         let initial = &arguments[1..];
-        let settled = self.settle(node, body, true, initial, &[])?;
+        let starts =
+            self.scalar(&initial[0]).is_true(&self.dims).filter(|_| limit != 0).or((limit == 0).then_some(false));
+        let (runs, reported) = (starts == Some(true) && self.dims.at_most(1, limit), self.problems.len());
+        let settled = self.tentatively(|run| run.settle(node, body, true, initial, &[]), starts != Some(false))?;
+        if !runs {
+            self.soften(reported, "the loop runs");
+        }
 
-        let starts = self.scalar(&initial[0]).is_true(&self.dims);
         let goes_on = self.scalar(&settled.outputs[0]).is_true(&self.dims);
         let count = match (starts, goes_on) {
             (Some(false), _) => Dim::ZERO,
             (Some(true), Some(true)) if given(0) => limit,
             _ => Dim::UNKNOWN,
         };
-        let runs = starts == Some(true) && self.dims.at_most(1, limit);
+
         let count = count.known().unwrap_or_else(|| self.dims.fresh());
         let carried = (1..initial.len()).map(|index| match count.constant() {
             Some(0) => initial[index].clone(),
@@ -162,11 +165,14 @@ impl<'a> Run<'a> {
         let summary: Outputs = carried.chain(scanned).collect();
 
         let vague = |size: &Dim| !size.is_known() || self.dims.table().newest_fresh(*size) > settled.outside;
-        if runs
-            && summary
-                .iter()
-                .any(|fact| !fact.lineage.failed && extents(fact).is_none_or(|sizes| sizes.iter().any(vague)))
-        {
+        let lost_sizes = |fact: &Fact| extents(fact).is_none_or(|sizes| sizes.iter().chain(fact.sizes()).any(vague));
+        let lost_counter = |(start, end): (&Fact, &Fact)| {
+            self.scalar(start).dim().is_known()
+                && start.dtype.is_some_and(DType::is_integral)
+                && matches!(end.content, Content::Unknown)
+        };
+        let failed = summary.iter().any(|fact| fact.lineage.failed);
+        if runs && !failed && (summary.iter().any(lost_sizes) || initial[1..].iter().zip(&summary).any(lost_counter)) {
             let unrolled = self.tentatively(|run| run.unroll(node, body, limit.constant()?, initial), false);
             // The body's own values must again show what holds in every iteration.
             let arguments = [Fact::scalar(DType::Int64, Dim::UNKNOWN)].into_iter().chain(settled.entering);
@@ -178,7 +184,8 @@ impl<'a> Run<'a> {
 
     fn unroll(&mut self, node: Node<'a>, body: Graph<'a>, limit: i64, initial: &[Fact]) -> Option<Outputs> {
         let (mut carried, mut scanned) = (initial.to_vec(), Vec::<Fact>::new());
-        for iteration in 0..=MAX_UNROLLED {
+        for iteration in 0_i64.. {
+            self.can_unroll(iteration as usize).then_some(())?;
             if iteration == limit || !self.scalar(&carried[0]).is_true(&self.dims)? {
                 let scanned = scanned.iter().map(|item| stacked(item, 0, iteration.into()));
                 return Some(carried.into_iter().skip(1).chain(scanned).collect());

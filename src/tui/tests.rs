@@ -1,1 +1,269 @@
+//! Drives the explorer by key sequence. Jobs run at once, on the test's own thread.
 
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use insta::assert_snapshot;
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::layout::Size;
+
+use super::event::{Effect, Event};
+use super::jobs::Opened;
+use super::state::{Explorer, State};
+use super::{Options, keys, update, view};
+use crate::Loader;
+
+const TAGGER: &str = "assets/tagger.onnx";
+const IRIS: &str = "assets/iris.onnx";
+const COLUMNS: &str = "tests/fixtures/trees/columns.onnx";
+const CONTROL: &str = "tests/fixtures/shapes/control.onnx";
+
+struct Driver {
+    state: State,
+    copied: Option<String>,
+    quit: bool,
+}
+
+fn key(name: &str) -> KeyEvent {
+    let (modifiers, name) = match name.split_once('-').filter(|(_, name)| !name.is_empty()) {
+        Some(("Ctrl", name)) => (KeyModifiers::CONTROL, name),
+        Some(("Shift", name)) => (KeyModifiers::SHIFT, name),
+        _ => (KeyModifiers::NONE, name),
+    };
+    use KeyCode::*;
+    let code = match name {
+        "Tab" if modifiers == KeyModifiers::SHIFT => BackTab,
+        "PgDn" => PageDown,
+        "PgUp" => PageUp,
+        "F1" => F(1),
+        _ => [Enter, Esc, Tab, Up, Down, Left, Right, Home, End, Backspace]
+            .into_iter()
+            .find(|code| format!("{code:?}") == name)
+            .unwrap_or(Char(name.chars().next().unwrap())),
+    };
+    KeyEvent::new(code, modifiers)
+}
+
+impl Driver {
+    fn loading(width: u16, height: u16) -> Self {
+        Self {
+            state: State::new(Options { title: "model.onnx".into(), ..Options::default() }, Size::new(width, height)),
+            copied: None,
+            quit: false,
+        }
+    }
+
+    fn load(&mut self, path: &str) -> &mut Self {
+        self.send(Event::Opened(Ok(Opened::new(Loader::new().load_path(path).unwrap()).into())))
+    }
+
+    fn open(path: &str, width: u16, height: u16) -> Self {
+        let mut driver = Self::loading(width, height);
+        driver.load(path);
+        driver
+    }
+
+    fn send(&mut self, event: Event) -> &mut Self {
+        let mut events = std::collections::VecDeque::from([event]);
+        while let Some(event) = events.pop_front() {
+            for effect in update::update(&mut self.state, event) {
+                match effect {
+                    Effect::Run(job) => events.extend(job.perform(&|| false).map(Event::Done)),
+                    Effect::Copy(text) => self.copied = Some(text),
+                    Effect::Quit => self.quit = true,
+                    Effect::Suspend | Effect::Fail(_) => {}
+                }
+            }
+        }
+        self
+    }
+
+    /// Characters are typed as they are, and `{Enter}` is a named key.
+    fn press(&mut self, keys: &str) -> &mut Self {
+        for (index, part) in keys.split(['{', '}']).enumerate() {
+            let names = if index % 2 == 1 { vec![part.to_owned()] } else { part.chars().map(String::from).collect() };
+            for name in names {
+                self.send(Event::Key(key(&name)));
+            }
+        }
+        self
+    }
+
+    fn mouse(&mut self, kind: MouseEventKind, column: u16, row: u16) -> &mut Self {
+        self.send(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }))
+    }
+
+    fn explorer(&self) -> &Explorer {
+        self.state.explorer.as_ref().unwrap()
+    }
+
+    fn selected(&self) -> String {
+        self.explorer().full_name(self.explorer().tree.kind())
+    }
+
+    fn screen(&self) -> String {
+        let mut terminal = Terminal::new(TestBackend::new(self.state.size.width, self.state.size.height)).unwrap();
+        terminal.draw(|frame| view::draw(frame, &self.state)).unwrap();
+        let rows = terminal.backend().buffer().content.chunks(usize::from(self.state.size.width).max(1));
+        crate::text::join(
+            rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned()),
+            "\n",
+        )
+    }
+
+    #[track_caller]
+    fn shows(&mut self, text: &str) -> &mut Self {
+        assert!(self.screen().contains(text), "no {text:?} in\n{}", self.screen());
+        self
+    }
+}
+
+#[test]
+fn first_screen() {
+    assert_snapshot!(Driver::open(TAGGER, 80, 24).screen());
+}
+
+#[test]
+fn search_then_edit_axes() {
+    let mut driver = Driver::open(TAGGER, 110, 26);
+    assert_snapshot!("search", driver.press("/layconv").screen().lines().take(6).collect::<Vec<_>>().join("\n"));
+    assert_snapshot!("edited_axes", driver.press("{Down}{Enter}a7{Down}131").screen());
+    driver.press("*").shows("! expected a number or a name").shows("f32 7x8x66");
+    driver.press("{Backspace}+").shows("[132").press("{Ctrl-u}").shows("[7, 8, (length + 1) // 2]");
+    driver.press("{Down}2x9").shows("f32 2x8x5");
+}
+
+#[test]
+fn conflict() {
+    assert_snapshot!(Driver::open(TAGGER, 110, 26).press("a{Down}600!").screen());
+}
+
+#[test]
+fn jumps_cross_subgraph_borders_and_can_be_retraced() {
+    let mut driver = Driver::open(TAGGER, 110, 26);
+    let mut after = |keys| driver.press(keys).selected();
+    assert_eq!(
+        [after("/smooth/Loop{Enter}<"), after("["), after("]")],
+        ["/head/MatMul", "/smooth/Loop", "/head/MatMul"]
+    );
+    assert_eq!([after("/ReduceMean{Enter}>"), after(">"), after(">")], ["/smooth/Mean", "blended", "/smooth/Loop"]);
+    assert_eq!(after("{Tab}j{Enter}"), "/smooth/Constant");
+    assert_eq!(driver.press("y").copied.as_deref(), Some("/smooth/Constant"));
+}
+
+#[test]
+fn file_order_and_hidden_constants_keep_the_selection() {
+    let mut driver = Driver::open(TAGGER, 110, 30);
+    let screen = driver.press("/embed/Slice{Enter}o.").shows("file order · constants hidden").screen();
+    assert!(screen.contains("Add       /embed/Add") && !screen.contains("Shape     /embed/Shape"), "{screen}");
+    assert_eq!(driver.selected(), "/embed/Slice");
+}
+
+#[test]
+fn a_function_shows_the_shapes_of_the_call_that_opened_it() {
+    let mut driver = Driver::open(CONTROL, 110, 30);
+    driver
+        .press("/local.Twice_1{Enter}{Enter}")
+        .shows("call 2 of 2")
+        .shows("f32 [2*s, 2*b]")
+        .press("c")
+        .shows("call 1 of 2");
+}
+
+#[test]
+fn values_tab_help_and_mouse() {
+    let mut driver = Driver::open(TAGGER, 100, 24);
+    let click = MouseEventKind::Down(MouseButton::Left);
+    assert_eq!(
+        driver.mouse(click, 10, 7).mouse(click, 10, 7).mouse(MouseEventKind::ScrollDown, 10, 7).selected(),
+        "/embed/Constant"
+    );
+    driver.mouse(click, 82, 0).shows("Values (").press("/blended{Enter}{Enter}");
+    assert_eq!(driver.selected(), "/smooth/Mean");
+    driver.press("?").shows("Search as you type").press("{Esc}p").shows("no tree ensemble").press("{Esc}{Esc}");
+    assert!(!driver.quit && driver.press("q").quit);
+}
+
+#[test]
+fn keys_typed_while_loading_are_kept() {
+    let mut driver = Driver::loading(80, 24);
+    driver.shows("loading").press("/Slice{Enter}a3").load(TAGGER).shows("[3");
+    assert_eq!(driver.selected(), "/embed/Slice");
+    assert!(Driver::loading(80, 24).press("q").quit);
+}
+
+#[test]
+fn prediction_with_rows() {
+    let mut driver = Driver::open(IRIS, 130, 30);
+    assert_snapshot!("prediction", driver.press("p{Ctrl-o}assets/iris.csv{Enter}{Ctrl-p}{Down}{Down}").screen());
+    driver.press("{Shift-Tab}{Enter}");
+    assert_snapshot!("whole_tree", driver.send(Event::Resize(Size::new(70, 16))).screen());
+}
+
+#[test]
+fn stepping_to_the_flip_changes_the_label() {
+    let mut driver = Driver::open(IRIS, 130, 30);
+    driver
+        .press("p")
+        .send(Event::Paste("5\t2\t4.9\t1\n".into()))
+        .press("{Down}{Down}")
+        .shows("output_label   versicolor")
+        .shows("flips to virginica above 4.95");
+    driver.press("4.95").shows("output_label   versicolor").press("{Shift-Right}").shows("output_label   virginica");
+    driver.press("x").shows("! \"x\" is not a number").shows("Result for the last valid inputs");
+}
+
+#[test]
+fn a_pipeline_offers_categories_and_thresholds_in_the_columns_own_units() {
+    let mut driver = Driver::open(COLUMNS, 130, 30);
+    driver
+        .press("p45{Ctrl-t}30")
+        .shows("pinned row: ")
+        .press("{Down}{Down}")
+        .shows("pick from Oslo, São Paulo, a, b")
+        .press("{Right}")
+        .shows("[São Paulo");
+    let predictor = &driver.explorer().predicting().unwrap().predictor;
+    assert!(predictor.cuts(0).len() > 3 && predictor.cuts(0).iter().all(|cut| (10.0..70.0).contains(&cut.below)));
+}
+
+#[test]
+fn random_input_never_panics() {
+    let names: Vec<_> = keys::BINDINGS
+        .iter()
+        .flat_map(|binding| binding.keys)
+        .map(|&(name, _)| name)
+        .chain(["0", "7", "x", "编", "Backspace"])
+        .collect();
+    let mut rng = fastrand::Rng::with_seed(9);
+    let rounds = std::env::var("ONNXTUI_DAMAGE_ROUNDS").map_or(500, |rounds| rounds.parse().unwrap());
+    for path in [TAGGER, IRIS, COLUMNS, CONTROL, "tests/fixtures/trees/adaboost.onnx"] {
+        let mut driver = Driver::open(path, 80, 24);
+        for _ in 0..rounds {
+            match rng.u8(..20) {
+                0 => driver.send(Event::Resize(if rng.bool() {
+                    Size::new(rng.u16(1..130), rng.u16(1..40))
+                } else {
+                    Size::new(rng.u16(1..9), rng.u16(1..9))
+                })),
+                1 => driver.send(Event::Paste(["1,2,3,4", "\u{1b}[2J", "1e38", "-inf", "a\nb"][rng.usize(..5)].into())),
+                2 => driver.mouse(MouseEventKind::Down(MouseButton::Left), rng.u16(..90), rng.u16(..30)),
+                3 => driver.mouse(MouseEventKind::ScrollDown, rng.u16(..90), rng.u16(..30)),
+                _ => driver.send(Event::Key(key(names[rng.usize(..names.len())]))),
+            };
+            assert!(!driver.screen().contains('\u{1b}'));
+        }
+    }
+}
+
+#[test]
+fn the_manual_lists_every_binding() {
+    let manual = include_str!("../../docs/keys.md");
+    for binding in keys::BINDINGS {
+        let row = format!(
+            "| {} | {} |",
+            crate::text::join(binding.keys.iter().map(|(name, _)| format!("`{name}`")), " "),
+            binding.help
+        );
+        assert!(manual.contains(&row), "docs/keys.md lacks {row}");
+    }
+}

@@ -76,7 +76,7 @@ pub fn clip(c: &mut Call<'_>) -> Option<()> {
     c.fold(0, elements)
 }
 
-/// Two sizes that broadcast. Where neither is known to be 1, the larger is right unless a tensor is empty.
+/// Two sizes that broadcast. Where either may be 1, the result is the larger.
 pub fn broadcast_size(c: &Call<'_>, left: Operand, right: Operand) -> Option<Operand> {
     let (a, b) = (left.size, right.size);
     if a == b || b == 1 {
@@ -91,7 +91,11 @@ pub fn broadcast_size(c: &Call<'_>, left: Operand, right: Operand) -> Option<Ope
             let size = c.agree("the sizes to broadcast", left, right)?;
             Some(if size == a { left } else { right })
         }
-        (false, false) => Some(left.with_size(c.d.max(a, b))),
+        (false, false) => {
+            // 0 against 1 gives 0. A size that depends on data is not worth that correction.
+            let is_filled = |size| if c.d.table().newest_fresh(size) > 0 { Dim::ONE } else { c.d.min(size, 1) };
+            Some(left.with_size(c.d.product(&[c.d.max(a, b), is_filled(a), is_filled(b)])))
+        }
         (left_decides, _) => {
             c.note_pin(left, right);
             Some(if left_decides { left } else { right })
@@ -159,6 +163,11 @@ pub fn binary(c: &mut Call<'_>) -> Option<()> {
         folded.iter_mut().zip(spread(c, slot, &to)?).for_each(|(left, right)| *left = left.binary(c.d, op, right));
     }
     c.fold(0, folded)
+}
+
+/// Before opset 7 the slope is per channel. From then on onnxruntime broadcasts both ways.
+pub fn prelu(c: &mut Call<'_>) -> Option<()> {
+    if c.opset() < 7 || c.rank(1).is_none() { same(c) } else { broadcast_inputs(c, 0..2) }
 }
 
 pub fn select(c: &mut Call<'_>) -> Option<()> {

@@ -47,9 +47,13 @@ pub fn packed_mat_mul(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn gemm<const B: usize, const C: usize>(c: &mut Call<'_>) -> Option<()> {
-    c.ranked::<2>(0)?;
     c.ranked::<2>(B)?;
     let (a, b) = (i64::from(c.flag("transA")), i64::from(c.flag("transB")));
+    // onnxruntime takes a vector as one row.
+    if c.rank(0) == Some(1) {
+        return c.set(0, &[if a == 0 { Dim::ONE } else { Dim::UNKNOWN }, c.dim(B, 1 - b)]);
+    }
+    c.ranked::<2>(0)?;
     c.agree(INNER, c.at(0, 1 - a), c.at(B, b))?;
     if c.rank(C).is_some_and(|rank| rank > 0) {
         broadcast_size(c, c.at(B, 1 - b), c.at(C, -1))?;

@@ -86,7 +86,7 @@ const STANDARD: &[Row] = &[
     (
         "Acos Acosh Affine Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 GeGLU Gelu HardSigmoid \
          HardSwish Hardmax ImageScaler LRN LeakyRelu Log Log1p LogCumSumExp LogSoftmax LpNormalization \
-         MeanVarianceNormalization Mish PRelu ParametricSoftplus ReverseSequence RotaryEmbedding Scale ScaledTanh Selu \
+         MeanVarianceNormalization Mish ParametricSoftplus ReverseSequence RotaryEmbedding Scale ScaledTanh Selu \
          Shrink Sigmoid Sin Sinh Softmax Softplus Softsign SwiGLU Swish Tan Tanh TensorScatter ThresholdedRelu Trilu \
          GroupNormalization",
         SAME,
@@ -106,6 +106,7 @@ const STANDARD: &[Row] = &[
         elementwise::arithmetic,
     ),
     ("Pow", SAME, elementwise::binary),
+    ("PRelu", SAME, elementwise::prelu),
     ("And Equal Greater GreaterOrEqual Less LessOrEqual Or Xor", BOOL, elementwise::binary),
     ("Where", &[Like(1)], elementwise::select),
     ("QuantizeLinear", &[LikeOr(2, &Named("output_dtype", &Is(UInt8)))], elementwise::same),

@@ -23,7 +23,10 @@ fn join_shapes(c: &mut Call<'_>, slots: impl Iterator<Item = usize> + Clone) -> 
     let d = c.d;
     // onnxruntime passes over an empty input, whatever its other sizes are.
     let filled = slots.clone().filter(|&slot| c.shape(slot).is_some_and(|shape| !shape.contains(&Dim::ZERO)));
-    let first = filled.clone().chain(slots.clone()).find(|&slot| c.shape(slot).is_some())?;
+    let first = filled
+        .clone()
+        .next()
+        .or_else(|| slots.clone().next().filter(|_| slots.clone().all(|slot| c.shape(slot).is_some())))?;
     let mut shape = Shape::from(c.shape(first)?);
     let axis = c.axis(c.int_or("axis", 1), shape.len())?;
     for slot in filled.skip(1) {

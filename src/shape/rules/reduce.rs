@@ -8,6 +8,9 @@ use crate::shape::scalar::{Binary, Scalar};
 
 fn collapse(c: &mut Call<'_>, listed: &[Dim]) -> Option<()> {
     let (shape, keeps) = (c.shape(0)?, c.int_or("keepdims", 1) != 0);
+    if shape.is_empty() {
+        return c.set(0, &[]);
+    }
     let Some(axes) = c.axes(listed, shape.len()) else {
         return c.set_rank(0, if keeps { shape.len() } else { shape.len().checked_sub(listed.len())? });
     };
@@ -29,7 +32,7 @@ pub fn reduce(c: &mut Call<'_>) -> Option<()> {
     collapse(c, &listed)?;
     let (d, op) = (c.d, Binary::named(c.op())?);
     let ((from, elements), to) = (c.array(0)?, c.foldable_output(0)?);
-    let axes = c.axes(&listed, from.len())?;
+    let axes = c.axes(&listed, from.len().max(1))?;
     let kept: Vec<_> =
         (0..from.len()).map(|axis| if axes.is_empty() || axes.contains(&axis) { 1 } else { from[axis] }).collect();
     let mut folded = vec![None; layout::count(&to)];

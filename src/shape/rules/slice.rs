@@ -24,7 +24,8 @@ fn position(d: &Dims, index: Dim, len: Dim, low: Dim, high: Dim) -> Dim {
         Some(FAR..) => high,
         Some(index) if index <= -FAR => low,
         _ if d.at_most(0, index) => d.min(index, high),
-        _ if d.less(index, 0) => d.max(d.add(index, len), low),
+        // -0 is the front, not the back.
+        _ if d.at_most(index, 0) => d.max(d.add(index, d.mul(len, d.min(d.neg(index), 1))), low),
         _ => Dim::UNKNOWN,
     }
 }

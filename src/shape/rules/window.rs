@@ -14,6 +14,7 @@ struct Window {
     padding: Dim,
     /// `auto_pad` is one of the SAME modes.
     same: bool,
+    dilated: bool,
 }
 
 fn setting(c: &Call<'_>, name: &str, index: usize, default: i64) -> i64 {
@@ -30,6 +31,7 @@ impl Window {
             pad_before: pad(axis),
             padding: c.d.add(pad(axis), pad(axis + axes)),
             same: mode.starts_with("SAME"),
+            dilated: kernel != 1 && setting(c, "dilations", axis, 1) != 1,
         }
     }
 
@@ -37,15 +39,19 @@ impl Window {
     fn places(&self, c: &Call<'_>, input: Operand, pools: bool) -> Option<Dim> {
         let d = c.d;
         if self.same {
-            return Some(d.ceil_div(input.size, self.stride));
+            // onnxruntime and the specification disagree about the padding of a dilated pool.
+            return Some(if pools && self.dilated { Dim::UNKNOWN } else { d.ceil_div(input.size, self.stride) });
         }
         let slack = d.sub(d.add(input.size, self.padding), self.reach);
         let places = if c.flag("ceil_mode") {
             // The last window may not start in the padding.
             d.min(d.add(d.ceil_div(slack, self.stride), 1), d.ceil_div(d.add(input.size, self.pad_before), self.stride))
-        } else if pools && slack.constant().is_some() {
+        } else if pools && self.stride > 1 {
             // onnxruntime rounds towards zero, so a pool's window may overhang a short input.
-            d.add(d.truncating_div(slack, self.stride.into()), 1)
+            match slack.constant() {
+                Some(_) => d.add(d.truncating_div(slack, self.stride.into()), 1),
+                None => d.max(d.add(d.floor_div(slack, self.stride), 1), 1),
+            }
         } else {
             d.add(d.floor_div(slack, self.stride), 1)
         };

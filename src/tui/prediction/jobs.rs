@@ -77,7 +77,7 @@ impl Question {
         Done::Pinned(
             self.predictor
                 .background(&self.row)
-                .map(|background| Baseline { background, description: "the pinned row".into() }),
+                .map(|background| Baseline { background, description: "pinned row".into() }),
         )
     }
 }
@@ -105,9 +105,8 @@ impl RowsRequest {
         let (mut rows, width) = (self.open()?, self.predictor.columns().len());
         let cells = rows.read(&self.predictor, MAX_LOADED_CELLS / width)?;
         let count = cells.len() / width;
-        if rows.next_record()?.is_some() {
-            rows.notes.push(format!("only the first {} are loaded", counted(count, "row")));
-        }
+        let cut = rows.next_record()?.map(|_| format!("only the first {} are loaded", counted(count, "row")));
+        let notes = cut.into_iter().chain(rows.notes().cloned()).collect();
         let sample: Vec<_> =
             cells.chunks(width).step_by(count.div_ceil(MAX_COMPARED_ROWS).max(1)).flatten().cloned().collect();
         if sample.is_empty() {
@@ -119,12 +118,7 @@ impl RowsRequest {
         } else {
             counted(count, "row")
         };
-        Ok(Table {
-            cells,
-            names: rows.layout.names,
-            notes: rows.notes,
-            baseline: Baseline { background, description }.into(),
-        })
+        Ok(Table { cells, names: rows.layout.names, notes, baseline: Baseline { background, description }.into() })
     }
 
     pub fn rows(&self) -> Done {

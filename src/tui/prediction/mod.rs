@@ -327,7 +327,10 @@ impl Prediction {
                 self.contributions = None;
                 self.ask();
             }
-            (Action::Pin, ..) => self.jobs.push(Job::Pin(self.question())),
+            (Action::Pin, ..) => {
+                self.fields[self.cursor.index].editing = false;
+                self.jobs.push(Job::Pin(self.question()));
+            }
             (Action::Fold | Action::Unfold, _, Pane::Trees) => self.with_trees(|trees, forest, features| {
                 trees.set_folded(action == Action::Fold, forest, features, height)
             }),

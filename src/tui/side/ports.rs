@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::wrapped;
-use crate::ir::{Graph, Node, Storage, Value, ValueKind};
+use crate::ir::{Graph, Node, Size, Storage, Value, ValueKind};
 use crate::text::{byte_size, clip, clip_start, counted, grouped, magnitude, width};
 use crate::tui::navigate::{definition, node_row};
 use crate::tui::outline::{Kind, Section};
@@ -81,7 +81,7 @@ impl Explorer {
         let (found, fact) = (self.type_of(value), self.shapes_for(value).map(|shapes| shapes.fact(value)));
         match fact {
             Some(fact) if fact.declared => format!("{found} declared"),
-            Some(fact) if fact.lineage.failed && found.shape().is_none() => {
+            Some(fact) if fact.lineage.failed && found.shape().is_none_or(|shape| shape.contains(&Size::Unknown)) => {
                 format!("{} blocked", found.dtype().map_or("?", |dtype| dtype.short_name()))
             }
             _ => found.to_string(),

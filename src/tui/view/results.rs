@@ -94,12 +94,7 @@ pub fn contributions(frame: &mut Frame<'_>, panel: Panel, prediction: &Predictio
         let Some(&(player, share)) = row.checked_sub(1).map(|row| &ranked[row]) else {
             return Line::styled(
                 clip(
-                    &format!(
-                        "raw {} vs {} for {}",
-                        rounded(raw, 4),
-                        rounded(found.bias[score], 4),
-                        baseline.description
-                    ),
+                    &format!("{}: {} → {}", baseline.description, rounded(found.bias[score], 4), rounded(raw, 4)),
                     panel.width(),
                 ),
                 DIM,

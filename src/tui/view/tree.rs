@@ -19,6 +19,8 @@ use crate::tui::state::Explorer;
 use crate::tui::theme::{self, ACCENT, CHANGED, DIM, ERROR, PLAIN, STRONG};
 
 const GUTTER: u16 = 2;
+const TAG_WIDTH: usize = 9;
+const MIN_NAMES_WIDTH: usize = 30;
 
 struct Painter<'e> {
     explorer: &'e Explorer,
@@ -104,11 +106,12 @@ impl<'e> Painter<'e> {
         }
     }
 
-    fn line(&self, item: usize) -> Line<'static> {
-        let (explorer, model, entry) = (self.explorer, self.explorer.model(), &self.explorer.tree.outline.items[item]);
-        let (name, in_section) = (explorer.short_name(entry.kind), entry.depth == 1);
+    /// The operator or role in front of a row's name, the name's style, and the count after it.
+    fn dressing(&self, item: usize) -> (Option<(&'e str, Style)>, Style, String) {
+        let (model, entry) = (self.explorer.model(), &self.explorer.tree.outline.items[item]);
+        let in_section = entry.depth == 1;
         let count = |count: usize| format!(" ({})", grouped(count));
-        let (tag, style, suffix) = match entry.kind {
+        match entry.kind {
             Kind::Section(_, len) => (None, STRONG, count(len as usize)),
             Kind::Scope { nodes, .. } => (None, STRONG, count(nodes as usize)),
             Kind::Graph(id) => (None, STRONG, count(model.graph(id).nodes().len())),
@@ -119,12 +122,41 @@ impl<'e> Painter<'e> {
             Kind::Input(_) if !in_section => (Some(("input", DIM)), PLAIN, String::new()),
             Kind::Output(_) if !in_section => (Some(("output", DIM)), PLAIN, String::new()),
             _ => (None, PLAIN, String::new()),
+        }
+    }
+
+    fn indent(&self, item: usize) -> usize {
+        2 * usize::from(self.explorer.tree.outline.items[item].depth.saturating_sub(self.base_depth)) + 2
+    }
+
+    /// The types get what they need, as long as the names keep what they need or half the pane.
+    fn fitted_type_width(&self, items: &[usize]) -> usize {
+        let name_end = |&item: &usize| {
+            let ((tag, _, suffix), name) =
+                (self.dressing(item), self.explorer.short_name(self.explorer.tree.outline.items[item].kind));
+            self.indent(item)
+                + tag.map_or(0, |(tag, _)| width(tag).max(TAG_WIDTH) + 1)
+                + width(&clip(name, self.width))
+                + suffix.len()
+                + 2
         };
-        let indent = 2 * usize::from(entry.depth.saturating_sub(self.base_depth)) + 2;
-        let mut room = self.width.saturating_sub(indent + self.type_width + 1);
+        let names = items
+            .iter()
+            .map(name_end)
+            .max()
+            .unwrap_or(0)
+            .min((self.width * 11 / 20).max(MIN_NAMES_WIDTH.min(self.width * 3 / 4)));
+        let types = items.iter().map(|&item| width(&self.type_cell(item).0)).max().unwrap_or(0);
+        types.max(self.width / 4).min(self.width - names)
+    }
+
+    fn line(&self, item: usize) -> Line<'static> {
+        let (entry, (tag, style, suffix)) = (&self.explorer.tree.outline.items[item], self.dressing(item));
+        let name = self.explorer.short_name(entry.kind);
+        let mut room = self.width.saturating_sub(self.indent(item) + self.type_width + 1);
         let mut spans = Vec::new();
         if let Some((tag, style)) = tag {
-            let columns = width(tag).max(9).min(room * 2 / 3);
+            let columns = width(tag).max(TAG_WIDTH).min(room * 2 / 3);
             spans.extend([cell(tag, columns, style), Span::raw(" ")]);
             room = room.saturating_sub(columns + 1);
         }
@@ -215,13 +247,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     let query = Some(Query::parse(&explorer.finder.answered)).filter(|_| !explorer.finder.hits.is_empty());
     let base_depth = tree.outline.items[tree.selected()].depth.saturating_sub(area.width / 10);
     let mut painter = Painter { explorer, query, width: area.width.into(), type_width: 0, base_depth };
-    painter.type_width = shown
-        .iter()
-        .map(|&item| width(&painter.type_cell(item).0))
-        .max()
-        .unwrap_or(0)
-        .max(painter.width / 4)
-        .min(painter.width * 9 / 20);
+    painter.type_width = painter.fitted_type_width(&shown);
 
     let mut rows: Vec<_> =
         tree.outline.ancestry(first).skip(1).take_while(|&item| tree.outline.items[item].depth >= base_depth).collect();
@@ -230,7 +256,8 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     rows.extend(&shown);
     let mut state = TreeState::default();
     let items = painter.nest(&mut rows.as_slice(), base_depth, &mut Vec::new(), &mut state);
-    let mut canvas = Buffer::empty(Rect::new(0, 0, area.width, area.height.saturating_add(hidden)));
+    // The spare row is for the empty child of an open last row.
+    let mut canvas = Buffer::empty(Rect::new(0, 0, area.width, area.height.saturating_add(hidden + 1)));
     if let Ok(widget) = Tree::new(&items) {
         widget.node_closed_symbol("▸ ").node_open_symbol("▾ ").render(canvas.area, &mut canvas, &mut state);
     }

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use super::widgets::{Panel, cell};
 use crate::ensemble::{Forest, Link};
 use crate::predict::Predictor;
-use crate::text::{clip, join, rounded};
+use crate::text::clip;
 use crate::tui::prediction::Prediction;
 use crate::tui::prediction::trees::WholeTree;
 use crate::tui::theme::{ACCENT, DIM, LOWERS, PLAIN, RAISES, STRONG};
@@ -24,16 +24,11 @@ struct Painter<'p> {
 
 impl Painter<'_> {
     fn votes(&self, leaf: u32) -> String {
-        let head = &self.prediction.predictor.ensemble(self.ensemble).head;
-        let vote = |vote: &crate::ensemble::Vote| match head.labels.get(vote.target as usize) {
-            _ if head.targets == 1 || head.is_binary() && self.forest.votes_of(leaf).len() == 1 => {
-                rounded(vote.weight, 4)
-            }
-            Some(label) => format!("{label} {}", rounded(vote.weight, 4)),
-            None => format!("[{}] {}", vote.target, rounded(vote.weight, 4)),
-        };
-        let cast = join(self.forest.votes_of(leaf).iter().filter(|vote| vote.weight != 0.0).take(20).map(vote), ", ");
-        format!("leaf {:<4} {}", self.forest.leaves[leaf as usize].id, if cast.is_empty() { "0" } else { &cast })
+        format!(
+            "leaf {:<4} {}",
+            self.forest.leaves[leaf as usize].id,
+            self.prediction.predictor.votes_text(self.ensemble, leaf)
+        )
     }
 
     /// The feature's name, its value, and the test.

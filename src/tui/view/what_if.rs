@@ -47,7 +47,8 @@ fn flip_text(prediction: &Prediction, what_if: &WhatIf) -> Option<String> {
         Some(cut) if cut.threshold() != number && column.dtype().is_float() => {
             format!("{} {}", if cut.above == number { "above" } else { "below" }, spell(cut.threshold()))
         }
-        _ => format!("at {}", column.spell(value)),
+        Some(cut) => format!("at {} or {}", column.spell(value), if cut.above == number { "above" } else { "below" }),
+        None => format!("at {}", column.spell(value)),
     };
     Some(format!("flips to {label} {place}"))
 }

@@ -1,0 +1,14 @@
+//! The library and the program, used from outside.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod commands;
+mod external;
+mod graph;
+mod hostile;
+mod predictions;
+mod rows;
+mod shapes;
+mod support;
+#[cfg(unix)]
+mod terminal;

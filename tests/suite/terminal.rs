@@ -1,0 +1,94 @@
+//! The real program in a pseudo-terminal.
+
+use std::io::{Read, Write};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+
+/// Only a hang takes this long.
+const GIVE_UP: Duration = Duration::from_secs(60);
+
+struct Session {
+    child: Box<dyn Child + Send + Sync>,
+    master: Box<dyn MasterPty + Send>,
+    keys: Box<dyn Write + Send>,
+    output: Receiver<Vec<u8>>,
+    screen: vt100::Parser,
+    modes_at_start: String,
+}
+
+impl Session {
+    fn start(model: &str) -> Self {
+        let pair = native_pty_system().openpty(PtySize { rows: 30, cols: 110, ..PtySize::default() }).unwrap();
+        let modes_at_start = format!("{:?}", pair.master.get_termios());
+        let mut command = CommandBuilder::new(crate::support::PROGRAM);
+        command.arg(model);
+        command.cwd(env!("CARGO_MANIFEST_DIR"));
+        let child = pair.slave.spawn_command(command).unwrap();
+        let (mut reader, (sender, output)) = (pair.master.try_clone_reader().unwrap(), channel());
+        std::thread::spawn(move || {
+            let mut buffer = [0; 4096];
+            while let Ok(count @ 1..) = reader.read(&mut buffer) {
+                let _ = sender.send(buffer[..count].to_vec());
+            }
+        });
+        Self {
+            child,
+            keys: pair.master.take_writer().unwrap(),
+            master: pair.master,
+            output,
+            screen: vt100::Parser::new(30.try_into().unwrap(), 110.try_into().unwrap(), 0),
+            modes_at_start,
+        }
+    }
+
+    fn press(&mut self, keys: &str, until: &str) {
+        self.keys.write_all(keys.as_bytes()).unwrap();
+        while !self.screen.screen().contents().contains(until) {
+            let bytes = self
+                .output
+                .recv_timeout(GIVE_UP)
+                .unwrap_or_else(|_| panic!("no {until:?} in\n{}", self.screen.screen().contents()));
+            self.screen.process(&bytes);
+        }
+    }
+
+    /// Checks that the terminal is as it was, and returns the exit code with what is left on the screen.
+    fn finish(mut self) -> (u32, String) {
+        while let Ok(bytes) = self.output.recv_timeout(GIVE_UP) {
+            self.screen.process(&bytes);
+        }
+        let screen = self.screen.screen();
+        assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+        assert_eq!(format!("{:?}", self.master.get_termios()), self.modes_at_start);
+        (self.child.wait().unwrap().exit_code(), screen.contents())
+    }
+}
+
+#[test]
+fn search_then_axes_then_quit() {
+    let mut session = Session::start("assets/tagger.onnx");
+    session.press("", "tokens");
+    session.press("/layer1relu\ra7\x1b[B131", "7x8x66");
+    session.press("\t", "q quit");
+    session.press("q", "");
+    assert_eq!(session.finish(), (0, String::new()));
+}
+
+#[test]
+fn a_signal_restores_the_terminal() {
+    let mut session = Session::start("assets/iris.onnx");
+    session.press("", "sepal_length");
+    session.press("p5.1\r3.5\r1.4\r0.2", "P(setosa)      1.0000");
+    let kill = format!("kill -TERM {}", session.child.process_id().unwrap());
+    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    assert_eq!(session.finish().1, "");
+}
+
+#[test]
+fn a_file_that_is_no_model_leaves_one_line() {
+    let (code, screen) = Session::start("Cargo.toml").finish();
+    assert_eq!((code, screen.trim()), (2, "onnxtui: Cargo.toml: not an ONNX model: it is a text file"));
+}
