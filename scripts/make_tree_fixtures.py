@@ -106,7 +106,11 @@ def handmade() -> Iterator[Case]:
             "base_values": base,
             "post_transform": transform,
         }
-        yield name, single(helper.make_node("TreeEnsembleClassifier", ["X"], ["L", "P"], **stump, **votes), 3), matrix(X)
+        yield (
+            name,
+            single(helper.make_node("TreeEnsembleClassifier", ["X"], ["L", "P"], **stump, **votes), 3),
+            matrix(X),
+        )
 
     def floats(*values: float) -> onnx.TensorProto:
         return numpy_helper.from_array(np.array(values, np.float32))

@@ -10,9 +10,11 @@ use crate::ir::DType;
 
 type Outputs = Result<Vec<Array>>;
 
+type Function = fn(f64) -> f64;
+
 /// A function of one number, and whether it returns `bool`.
-pub fn function(op: &str) -> Option<(fn(f64) -> f64, bool)> {
-    let function: fn(f64) -> f64 = match op {
+pub fn function(op: &str) -> Option<(Function, bool)> {
+    let function: Function = match op {
         "Not" => |x| f64::from(x == 0.0),
         "IsNaN" => |x| f64::from(x.is_nan()),
         "Abs" => f64::abs,

@@ -40,6 +40,9 @@ impl Closeness {
     }
 }
 
+/// How a word matches a name, and over how many bytes.
+type Fit = Option<(Tier, usize)>;
+
 struct Word {
     typed: String,
     lowercase: Finder<'static>,
@@ -48,7 +51,7 @@ struct Word {
 }
 
 impl Word {
-    fn fit(&self, name: &[u8]) -> Option<(Tier, usize)> {
+    fn fit(&self, name: &[u8]) -> Fit {
         let word = self.lowercase.needle();
         let end = word
             .iter()
@@ -94,7 +97,7 @@ impl Query {
     }
 
     /// For each of the model's operators that the filters let through, how well each word fits its name.
-    pub(super) fn operators(&self, model: &Model) -> Vec<Option<Vec<Option<(Tier, usize)>>>> {
+    pub(super) fn operators(&self, model: &Model) -> Vec<Option<Vec<Fit>>> {
         let names: Vec<_> =
             model.operators.iter().map(|operator| model.text(operator.op_type).to_ascii_lowercase()).collect();
         // A filter is a prefix only while it is no operator's whole name, so `op:Conv` leaves out ConvTranspose.
@@ -127,7 +130,7 @@ impl Query {
         &self,
         lowercase: &[u8],
         name: impl Fn() -> &'n str,
-        operator: &[Option<(Tier, usize)>],
+        operator: &[Fit],
     ) -> Option<Closeness> {
         if self.is_whole(lowercase) {
             return Some(self.whole(name()));

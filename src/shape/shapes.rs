@@ -59,7 +59,7 @@ impl Calls {
 
 /// The inferred type of every value, for one set of overrides.
 ///
-/// Expressions hold for free axes of 1 or more. A size that depends on data is a symbol such as `?3`.
+/// Expressions hold where the model runs and no tensor is empty. A size that depends on data is a symbol such as `?3`.
 ///
 /// ```
 /// let model = onnxtui::Loader::new().axis("batch", 4).load_path("assets/tagger.onnx")?;

@@ -113,7 +113,7 @@ fn narrow_and_sparse_tensors_decode_as_the_format_defines() {
         tensor("int4", 22, &[3]).bytes(9, [0x7f, 0x08]),
         tensor("typed_int4", 22, &[3]).ints(5, &[0x7f, 0x08]),
         tensor("e4m3", 17, &[3]).bytes(9, [0x7e, 0x01, 0xb8]),
-        tensor("e2m3", 27, &[2]).bytes(9, [0x1f | 0x08 << 6 & 0xff, 0x0a].map(|byte: u32| byte as u8)),
+        tensor("e2m3", 27, &[2]).bytes(9, [0x1f, 0x0a]),
         tensor("half", 10, &[1]).ints(5, &[0xc000]),
     ];
     let model = load(graph(&[], [], &[]).each(5, tensors).bytes(15, sparse));
