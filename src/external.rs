@@ -84,6 +84,11 @@ impl ExternalFile<'_> {
 }
 
 impl ExternalStore {
+    /// Whether any location could be read.
+    pub fn can_read(&self) -> bool {
+        matches!((&self.policy, &self.model_path), (ExternalData::Provider(_), _) | (ExternalData::Allow, Some(_)))
+    }
+
     pub fn open<'a>(&'a self, location: &'a str) -> Result<ExternalFile<'a>> {
         match (&self.policy, &self.model_path) {
             (ExternalData::Provider(provider), _) => Ok(ExternalFile::Provided(provider.as_ref(), location)),
@@ -99,10 +104,10 @@ impl ExternalStore {
 /// Resolves `location`, which must stay in the model's folder.
 fn confined(model: &Path, location: &str) -> Result<PathBuf> {
     if location.starts_with(['/', '\\']) || location.get(1..3).is_some_and(|drive| drive == ":\\" || drive == ":/") {
-        return Err(Error::malformed("an absolute location is not allowed"));
+        return Err(Error::unsupported("an absolute location is not allowed"));
     }
     if location.split(['/', '\\']).any(|part| part == "..") {
-        return Err(Error::malformed("a location may not leave the model's folder"));
+        return Err(Error::unsupported("a location may not leave the model's folder"));
     }
     let folder = model.parent().unwrap_or(model);
     let data = folder.join(location).canonicalize()?;
@@ -110,7 +115,7 @@ fn confined(model: &Path, location: &str) -> Result<PathBuf> {
     let linked_model = model.canonicalize()?;
     if !data.starts_with(folder.canonicalize()?) && !linked_model.parent().is_some_and(|blobs| data.starts_with(blobs))
     {
-        return Err(Error::malformed("it is a link that leaves the model's folder"));
+        return Err(Error::unsupported("it is a link that leaves the model's folder"));
     }
     if !data.is_file() {
         return Err(Error::io("it is not a regular file"));

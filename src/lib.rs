@@ -14,6 +14,7 @@
 //! Start at [`Loader`]. [`Graph`], [`Node`] and [`Value`] are cheap handles into the [`Model`], [`Shapes`] holds what
 //! inference found, and [`Predictor`] runs tree ensembles.
 
+mod analysis;
 mod cli;
 mod dim;
 mod ensemble;

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use crate::error::Result;
 use crate::external::{ExternalData, ExternalStore};
 use crate::ir::{Model, Size, Type};
+use crate::problem::Problem;
 use crate::shape::{Axis, Inference, Overrides, Shapes};
 use crate::source::Source;
 
@@ -116,7 +117,7 @@ impl<'a> Loader<'a> {
         }
         let inference = Inference::new(&model);
         inference.validate(&model, &overrides)?;
-        Ok(LoadedModel { model: model.into(), inference, overrides, shapes: OnceLock::new() })
+        Ok(LoadedModel { model: model.into(), inference, overrides, shapes: OnceLock::new(), baked: OnceLock::new() })
     }
 }
 
@@ -126,6 +127,7 @@ pub struct LoadedModel {
     inference: Inference,
     overrides: Overrides,
     shapes: OnceLock<Arc<Shapes>>,
+    baked: OnceLock<Vec<Problem>>,
 }
 
 impl LoadedModel {
@@ -167,6 +169,24 @@ impl LoadedModel {
 
     pub(crate) fn shared_shapes(&self) -> &Arc<Shapes> {
         self.shapes.get_or_init(|| self.inference.run(&self.model, &self.overrides).into())
+    }
+
+    /// A baked axis shows only while the axis is free, but it explains the conflicts once it is set. So this adds those.
+    pub(crate) fn shape_problems(&self, shapes: &Shapes) -> Vec<Problem> {
+        let baked = self.baked.get_or_init(|| {
+            let free = if self.overrides.is_empty() {
+                self.shared_shapes().clone()
+            } else {
+                self.inference.run(&self.model, &Overrides::new()).into()
+            };
+            free.problems().iter().filter(|problem| problem.code() == "baked-axis").cloned().collect()
+        });
+        let is_new = |baked: &&Problem| {
+            !shapes.problems().iter().any(|found| (found.code(), found.node()) == (baked.code(), baked.node()))
+        };
+        let mut problems: Vec<_> = shapes.problems().iter().chain(baked.iter().filter(is_new)).cloned().collect();
+        problems.sort_by_key(Problem::severity);
+        problems
     }
 
     pub(crate) fn validate(&self, overrides: &Overrides) -> Result<()> {

@@ -1,9 +1,10 @@
-//! A model's totals and attributes in a few words, for the explorer and the reports alike.
+//! A model's totals, attributes and weights in a few words, for the explorer and the reports alike.
 
 use std::collections::BTreeMap;
 
-use crate::ir::{AttributeValue, Model, Tensor};
-use crate::text::{decode, grouped, join};
+use crate::analysis::statistics::Statistics;
+use crate::ir::{AttributeValue, Model, Storage, Tensor};
+use crate::text::{byte_size, decode, grouped, join, rounded};
 use crate::weights::Element;
 
 pub struct Totals {
@@ -74,4 +75,24 @@ pub fn attribute_text(model: &Model, value: AttributeValue<'_>, shown: usize) ->
         AttributeValue::Reference(name) => format!("@{name} of the call"),
         AttributeValue::Unknown => "(no value)".into(),
     }
+}
+
+pub fn storage_text(tensor: Tensor<'_>) -> String {
+    let place = match tensor.storage() {
+        Storage::External { location, offset, .. } => {
+            format!("in {} from byte {}", tensor.model.text(*location), grouped(offset))
+        }
+        Storage::Sparse { .. } => "sparse".into(),
+        Storage::Raw(span) => format!("raw, in the model file from byte {}", grouped(span.start)),
+        _ => "typed, in the model file".into(),
+    };
+    format!("{}, {place}", byte_size(tensor.byte_count()))
+}
+
+pub fn statistics_rows(of: &Statistics) -> Vec<(&'static str, String)> {
+    let moments = [("min", of.min), ("max", of.max), ("mean", of.mean), ("std", of.deviation())]
+        .map(|(name, number)| (name, rounded(number, 6)));
+    let counts = [("zeros", of.zeros), ("NaN", of.nans), ("infinite", of.infinities)]
+        .map(|(name, count)| (name, grouped(count)));
+    moments.into_iter().filter(|_| of.finite > 0).chain(counts).collect()
 }

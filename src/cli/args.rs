@@ -40,6 +40,12 @@ pub enum Command {
     Values(ValuesArgs),
     /// Search node names, operators and value names, best match first
     Find(FindArgs),
+    /// Show a weight's statistics and first elements
+    Tensor(TensorArgs),
+    /// Count parameters, bytes and multiply-accumulates, by scope and by operator
+    Cost(CostArgs),
+    /// List problems; exits 1 if one is an error
+    Check(ModelArgs),
     /// Run a tree-ensemble model on rows of input
     Predict(PredictArgs),
     /// Show each tree's decision path, and each feature's contribution
@@ -146,6 +152,32 @@ pub struct FindArgs {
     pub model: ModelArgs,
     /// Fuzzy words, 'exact words, op:Type filters, or an onnxruntime error message
     pub query: String,
+}
+
+#[derive(Args)]
+pub struct TensorArgs {
+    #[command(flatten)]
+    pub model: ModelArgs,
+    /// An initializer's name, or that of a Constant's output
+    pub name: String,
+    /// The graph to look in, as `values` prints it, if several have this name
+    #[arg(long, value_name = "PATH")]
+    pub graph: Option<String>,
+    /// How many elements to print; --npy gives them all
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u64).range(..=1 << 24))]
+    pub limit: u64,
+    /// Also write the tensor to this file, for numpy.load
+    #[arg(long, value_name = "FILE")]
+    pub npy: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct CostArgs {
+    #[command(flatten)]
+    pub model: ModelArgs,
+    /// How many levels of name scopes to list
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    pub depth: usize,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

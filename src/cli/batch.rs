@@ -3,20 +3,17 @@
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError, mpsc};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::args::PredictArgs;
+use super::progress::Meter;
 use crate::interp::Cell;
 use crate::predict::Predictor;
 use crate::rows::{self, Layout, Record, Rows};
 
 const MAX_BATCH_BYTES: usize = 1 << 20;
 const MAX_THREADS: usize = 256;
-/// Work that ends sooner shows no progress bar.
-const PATIENCE: Duration = Duration::from_millis(700);
 
 /// Some consecutive rows.
 #[derive(Clone, Copy)]
@@ -116,10 +113,8 @@ impl Job<'_> {
 
     fn stream(&self, out: &mut dyn Write, path: &Path, args: &PredictArgs) -> Result<()> {
         let size = path.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
-        let template = if size.is_some() { "{bar:40} {percent:>3}%  {eta} left" } else { "{spinner} {bytes} read" };
-        let bar = ProgressBar::with_draw_target(size, ProgressDrawTarget::hidden())
-            .with_style(ProgressStyle::with_template(template)?);
-        let rows = Rows::new(bar.wrap_read(rows::open(path)?), self.predictor, args.csv.hints())?;
+        let meter = Meter::new(size);
+        let rows = Rows::new(meter.0.wrap_read(rows::open(path)?), self.predictor, args.csv.hints())?;
         let layout = rows.layout.clone();
         let names = layout.names.clone().unwrap_or_else(|| self.predictor.column_names());
         let threads =
@@ -147,15 +142,13 @@ impl Job<'_> {
             }
             queued.into_iter().try_for_each(|slot| {
                 let (bytes, outcome) = slot.recv()?;
-                if bar.is_hidden() && bar.elapsed() > PATIENCE {
-                    bar.set_draw_target(ProgressDrawTarget::stderr());
-                }
+                meter.show_if_slow();
                 let mut write = || out.write_all(&bytes).and_then(|()| out.flush());
-                if std::io::stdout().is_terminal() { bar.suspend(write) } else { write() }?;
+                if std::io::stdout().is_terminal() { meter.0.suspend(write) } else { write() }?;
                 outcome
             })
         });
-        bar.finish_and_clear();
+        drop(meter);
         let (rows, _) = reader.into_inner().unwrap_or_else(PoisonError::into_inner);
         rows.notes().for_each(|note| super::say(format_args!("{}: {note}", source_name(path))));
         outcome

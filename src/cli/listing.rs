@@ -11,7 +11,7 @@ use crate::loader::LoadedModel;
 use crate::report;
 use crate::search::{Index, Target};
 
-fn say_shape_problems(model: &LoadedModel) {
+pub fn say_shape_problems(model: &LoadedModel) {
     model.shapes().problems().iter().for_each(|problem| super::say(report::problem_line(model, problem)));
 }
 

@@ -1,11 +1,13 @@
 //! The command line.
 
+mod analyse;
 mod args;
 mod batch;
 mod explain;
 mod explore;
 mod listing;
 mod predict;
+mod progress;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -24,6 +26,9 @@ pub fn run() -> ExitCode {
         Some(Command::Nodes(args)) => listing::nodes(&mut out, &args),
         Some(Command::Values(args)) => listing::values(&mut out, &args),
         Some(Command::Find(args)) => listing::find(&mut out, &args),
+        Some(Command::Tensor(args)) => analyse::tensor(&mut out, &args),
+        Some(Command::Cost(args)) => analyse::cost(&mut out, &args),
+        Some(Command::Check(args)) => analyse::check(&mut out, &args),
         Some(Command::Predict(args)) => predict::run(&mut out, &args),
         Some(Command::Explain(args)) => explain::run(&mut out, &args),
     };

@@ -18,6 +18,11 @@ impl Table {
         }
     }
 
+    /// A number in three digits, or an expression in full.
+    pub fn magnitude_text(&self, dim: Dim) -> String {
+        dim.constant().map_or_else(|| self.text(dim), |number| crate::text::magnitude(number.unsigned_abs()))
+    }
+
     fn sole_atom(&self, dim: Dim) -> Option<&Atom> {
         match &*self.terms(dim) {
             [Term { factors, coefficient: 1 }] if factors.len() == 1 => Some(&self.atoms[factors[0] as usize].atom),

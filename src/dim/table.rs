@@ -40,6 +40,7 @@ pub enum Atom {
     Apply(Operation, Dim, Dim),
 }
 
+#[derive(Clone)]
 pub struct AtomData {
     pub atom: Atom,
     pub bounds: Bounds,
@@ -47,6 +48,7 @@ pub struct AtomData {
     newest_fresh: u32,
 }
 
+#[derive(Clone)]
 struct Expression {
     terms: Arc<[Term]>,
     weight: u32,
@@ -54,7 +56,7 @@ struct Expression {
 }
 
 /// The expressions behind [`Dim`]s, for reading.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Table {
     expressions: Vec<Expression>,
     pub(super) atoms: Vec<AtomData>,
@@ -106,6 +108,21 @@ pub struct Dims {
 }
 
 impl Dims {
+    /// Goes on computing with the sizes of a finished table.
+    pub fn resume(table: &Table) -> Self {
+        let lookup = Lookup {
+            expressions: table
+                .expressions
+                .iter()
+                .enumerate()
+                .map(|(index, expression)| (expression.terms.clone(), Dim::from_expression(index)))
+                .collect(),
+            atoms: table.atoms.iter().map(|data| data.atom.clone()).zip(0..).collect(),
+            fresh_count: table.atoms.iter().map(|data| data.newest_fresh).max().unwrap_or(0),
+        };
+        Self { table: table.clone().into(), lookup: lookup.into(), results: RefCell::default() }
+    }
+
     pub fn into_table(self) -> Table {
         self.table.into_inner()
     }

@@ -5,10 +5,11 @@ use super::attributes::Attributes;
 use super::forest::{Link, Test};
 use super::head::Transform;
 use crate::ir::{DType, Node};
+use crate::problem::{Problem, Severity};
 
 impl Ensemble {
     /// `input` is the element type that the node receives.
-    pub fn quirks(&self, node: Node<'_>, input: Option<DType>) -> Vec<String> {
+    pub fn quirks(&self, node: Node<'_>, input: Option<DType>) -> Vec<Problem> {
         let (head, transform) = (&self.head, self.head.transform.name());
         let (regresses, one_sided) = (head.labels.is_empty(), head.is_binary() && head.voted[0] != head.voted[1]);
         let one_score = one_sided && head.voted[0] && head.base.len() < 2;
@@ -85,7 +86,18 @@ impl Ensemble {
                 "refuses double attributes with float input and will not load this model".into(),
             ),
         ];
-        quirks.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| format!("onnxruntime {text}.")).collect()
+        quirks
+            .into_iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, text)| {
+                Problem::at_node(
+                    "runtime-quirk",
+                    Severity::Warning,
+                    node.id(),
+                    format!("onnxruntime {text}. Compare with the library that trained the model."),
+                )
+            })
+            .collect()
     }
 
     /// By target: whether every row gets a vote for it.

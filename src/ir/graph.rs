@@ -112,6 +112,10 @@ impl<'m> Graph<'m> {
         self.model.text(self.data().role)
     }
 
+    pub(crate) fn is_unsorted(self) -> bool {
+        self.data().unsorted
+    }
+
     pub(crate) fn is_main(self) -> bool {
         self.id.0 == 0
     }

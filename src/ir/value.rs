@@ -102,6 +102,11 @@ impl<'m> Value<'m> {
         self.data().declared.as_deref()
     }
 
+    /// Equal exactly when the bytes of the names are.
+    pub(crate) fn name_id(self) -> Name {
+        self.data().name
+    }
+
     pub(crate) fn is_skipped(self) -> bool {
         self.id == ValueId::SKIPPED
     }

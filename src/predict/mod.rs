@@ -20,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::interp::{Cell, Origin, Program, Values};
 use crate::ir::{Model, Node};
 use crate::loader::LoadedModel;
-use crate::problem::{Problem, Severity};
+use crate::problem::Problem;
 use inputs::Inputs;
 
 /// Runs a model's tree ensembles with the operators around them, and gives onnxruntime's answers.
@@ -60,12 +60,7 @@ impl Predictor {
         for (id, ensemble) in &program.ensembles {
             let node = model.node(*id);
             let input = node.inputs().next().and_then(|port| model.shapes().type_of(port.value()).dtype());
-            quirks.extend(
-                ensemble
-                    .quirks(node, input)
-                    .into_iter()
-                    .map(|text| Problem::at_node("runtime-quirk", Severity::Warning, *id, text)),
-            );
+            quirks.extend(ensemble.quirks(node, input));
         }
         let columns = inputs.columns(model, traced.categories);
         let mut predictor = Self {

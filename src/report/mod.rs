@@ -1,10 +1,13 @@
 //! Results as text and as JSON.
 
+pub mod cost;
 pub mod explanation;
 pub mod info;
 mod json;
 pub mod nodes;
 pub mod prediction;
+pub mod problems;
+pub mod tensor;
 pub mod values;
 
 use std::io::{self, Write};

@@ -81,8 +81,10 @@ impl<'a> Run<'a> {
 
     fn branches(&mut self, node: Node<'a>) -> Option<Outputs> {
         let (then, otherwise) = (self.subgraph(node, "then_branch")?, self.subgraph(node, "else_branch")?);
+        [then, otherwise].into_iter().for_each(|branch| self.note_runs(branch, Dim::ONE));
         if let Some(condition) = self.scalar(self.arguments(node).first()?).is_true(&self.dims) {
             let (taken, skipped) = if condition { (then, otherwise) } else { (otherwise, then) };
+            self.note_runs(skipped, Dim::ZERO);
             self.tentatively(|run| run.enter(node, skipped, []), false);
             return self.enter(node, taken, []);
         }
@@ -99,6 +101,7 @@ impl<'a> Run<'a> {
             return Some(then.iter().zip(&otherwise).map(|(a, b)| a.join(b)).collect());
         }
         self.soften(reported, "that branch is taken");
+        self.note_runs(self.subgraph(node, if then_fails { "then_branch" } else { "else_branch" })?, Dim::ZERO);
         Some(if then_fails { otherwise } else { then })
     }
 
@@ -139,6 +142,7 @@ impl<'a> Run<'a> {
         let len = arguments.first()?.as_sequence().map_or(Dim::UNKNOWN, |sequence| sequence.len);
         let items =
             arguments.iter().map(|argument| argument.as_sequence().map_or(argument, |sequence| &sequence.item).clone());
+        self.note_runs(body, len);
         let exact = self.tentatively(|run| run.map_items(node, body, &arguments), false);
         let outside = self.dims.fresh_count();
         let outputs = self.tentatively(|run| run.enter(node, body, items), true)?;

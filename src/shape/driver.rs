@@ -11,7 +11,7 @@ use super::fact::{Content, Fact, Lineage, MAX_FOLDED, foldable};
 use super::overrides::{Overrides, Resolved};
 use super::rules::{self, Rule};
 use super::scalar::Scalar;
-use super::shapes::{CallId, Calls, Shapes};
+use super::shapes::{CallId, Calls, Runs, Shapes};
 use crate::dim::{Dim, Dims};
 use crate::error::Result;
 use crate::ir::{Graph, Model, Node, NodeId, Value};
@@ -50,6 +50,10 @@ impl Inference {
         }
     }
 
+    pub fn has_rule(&self, node: Node<'_>) -> bool {
+        self.rules[node.operator_index()].is_some()
+    }
+
     pub fn axes(&self) -> &[Axis] {
         &self.axes.list
     }
@@ -70,6 +74,7 @@ impl Inference {
             dims,
             facts: vec![Fact::default(); model.value_id_count()],
             calls: Calls::default(),
+            runs: Runs::new(),
             current_call: None,
             bindings: Arc::default(),
             problems: Vec::new(),
@@ -120,6 +125,7 @@ pub struct Run<'a> {
     /// By value. The part for a function's body is scratch space, copied out after each call.
     pub facts: Vec<Fact>,
     pub calls: Calls,
+    runs: Runs,
     pub current_call: Option<CallId>,
     pub bindings: Arc<Bindings<'a>>,
     /// Each with the text by which a repeat of it is recognised.
@@ -143,12 +149,23 @@ impl<'a> Run<'a> {
             Problem::at_node("inference-limit", Severity::Note, node, message.into())
         }));
         let axis_sizes = self.sizes.axes.iter().map(|&(size, _)| size).collect();
-        Shapes { table: self.dims.into_table(), facts: self.facts, calls: self.calls, problems, axis_sizes }
+        Shapes {
+            table: self.dims.into_table(),
+            facts: self.facts,
+            calls: self.calls,
+            problems,
+            axis_sizes,
+            runs: self.runs,
+        }
     }
 
     /// Following a body step by step is a luxury, which must leave visits for the rest of the model.
     pub fn can_unroll(&self, steps: usize) -> bool {
         steps <= MAX_UNROLLED && self.visits_left > EXTRA_VISITS * 9 / 10
+    }
+
+    pub fn note_runs(&mut self, graph: Graph<'_>, times: Dim) {
+        self.runs.insert((self.current_call, graph.id()), times);
     }
 
     pub fn fact(&self, value: Value<'_>) -> &Fact {

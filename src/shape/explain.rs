@@ -174,7 +174,12 @@ impl<'a> Run<'a> {
             .calls
             .outermost(self.current_call)
             .map(|call| format!(" Called from {}.", self.model.node(call).label()));
-        let message = format!("{}: {}. {origins}{}", node.op_type(), clash.message, caller.unwrap_or_default());
+        let message = format!(
+            "{}: {}. {origins}{} Change the sizes, or export the model for these.",
+            node.op_type(),
+            clash.message,
+            caller.unwrap_or_default()
+        );
         self.problems.push((
             Problem::at_node("shape-conflict", Severity::Error, node.id(), message),
             Some(clash.message.clone()),

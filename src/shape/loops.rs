@@ -149,6 +149,7 @@ impl<'a> Run<'a> {
         };
 
         let count = count.known().unwrap_or_else(|| self.dims.fresh());
+        self.note_runs(body, count);
         let carried = (1..initial.len()).map(|index| match count.constant() {
             Some(0) => initial[index].clone(),
             _ => self.finally(&initial[index], &settled, index, count, runs),
@@ -235,6 +236,7 @@ impl<'a> Run<'a> {
             .collect();
 
         let settled = self.settle(node, body, false, states, &items)?;
+        self.note_runs(body, if batched { self.dims.mul(batch, count) } else { count });
         let finals = (0..states.len())
             .map(|index| self.finally(&states[index], &settled, index, count, self.dims.at_most(1, count)));
         let stack =

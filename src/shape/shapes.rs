@@ -5,10 +5,12 @@ use hashbrown::HashMap;
 use super::fact::Fact;
 use super::scalar::Scalar;
 use crate::dim::{Dim, Table};
-use crate::ir::{Function, FunctionId, NodeId, Type, Value};
+use crate::ir::{Function, FunctionId, GraphId, NodeId, Type, Value};
 use crate::problem::Problem;
 
 pub type CallId = usize;
+/// How often a subgraph runs each time that its node does; once for a branch that may be taken.
+pub type Runs = HashMap<(Option<CallId>, GraphId), Dim>;
 
 struct CallFacts {
     caller: Option<CallId>,
@@ -73,6 +75,7 @@ pub struct Shapes {
     pub(super) calls: Calls,
     pub(super) problems: Vec<Problem>,
     pub(super) axis_sizes: Vec<Dim>,
+    pub(super) runs: Runs,
 }
 
 impl Shapes {
@@ -103,6 +106,19 @@ impl Shapes {
 
     pub(crate) fn call_at(&self, caller: Option<CallId>, node: NodeId) -> Option<CallId> {
         self.calls.by_site.get(&(caller, node)).copied()
+    }
+
+    pub(crate) fn table(&self) -> &Table {
+        &self.table
+    }
+
+    pub(crate) fn runs(&self, call: Option<CallId>, graph: GraphId) -> Option<Dim> {
+        self.runs.get(&(call, graph)).copied()
+    }
+
+    /// False if a limit stopped the call.
+    pub(crate) fn was_inferred(&self, call: CallId) -> bool {
+        !self.calls.list[call].facts.is_empty()
     }
 
     pub(crate) fn call(&self, id: CallId) -> Option<CallShapes<'_>> {

@@ -5,7 +5,7 @@ use super::field::Field;
 use super::jobs::Job;
 use super::layout::{Pane, Tab};
 use super::state::Explorer;
-use crate::search::{Hit, Target};
+use crate::search::{Hit, Query, Target};
 
 #[derive(Default)]
 pub struct Finder {
@@ -19,6 +19,13 @@ pub struct Finder {
     pub accepts_next: bool,
 }
 
+impl Finder {
+    /// The search whose matches are highlighted.
+    pub fn query(&self) -> Option<Query> {
+        (!self.hits.is_empty()).then(|| Query::parse(&self.answered))
+    }
+}
+
 impl Explorer {
     pub fn finder_height(&self) -> usize {
         self.body().height.saturating_sub(3).into()
@@ -26,13 +33,25 @@ impl Explorer {
 
     pub fn open_finder(&mut self) {
         (self.finder.is_open, self.finder.field.editing) = (true, false);
+        // The matches depend on the tab.
+        self.search();
     }
 
     pub fn search(&mut self) {
         self.run(Job::Search(self.opened.clone(), self.finder.field.text().to_owned()));
     }
 
-    pub fn found(&mut self, query: String, hits: Vec<Hit>) {
+    /// The weight that a hit stands for.
+    fn weight_of(&self, hit: Hit) -> Option<crate::ir::ValueId> {
+        let value = match hit.target {
+            Target::Value(value) => self.model().value(value),
+            Target::Node(node) => self.model().node(node).writes().next()?,
+        };
+        value.tensor().map(|_| value.id())
+    }
+
+    pub fn found(&mut self, query: String, mut hits: Vec<Hit>) {
+        hits.retain(|&hit| self.tab != Tab::Weights || self.weight_of(hit).is_some());
         (self.finder.answered, self.finder.hits, self.finder.cursor) = (query, hits, Cursor::default());
         if self.finder.accepts_next {
             self.accept_match();
@@ -58,6 +77,9 @@ impl Explorer {
         self.notice = Some(format!("match {} of {}; n and N step", index + 1, crate::text::grouped(count)));
         let (hit, opened) = (self.finder.hits[index], self.opened.clone());
         match (hit.target, self.tab) {
+            (_, Tab::Weights) if let Some(weight) = self.weight_of(hit) => {
+                self.weights.select(weight, self.height(Pane::Weights))
+            }
             (Target::Value(value), Tab::Values) => self.select_value(value),
             (Target::Node(node), Tab::Values) => {
                 hit.output

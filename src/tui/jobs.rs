@@ -1,9 +1,14 @@
 //! Everything that may take longer than a frame, or reads a file.
 
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
+use super::costs::{self, Costs};
+use super::findings::Scan;
 use super::outline::{Grouping, Outline, Subject};
 use super::prediction::jobs as prediction;
+use super::weights::jobs::{Choice, Surveying, Window};
+use crate::analysis::{structure, weight_scan};
 use crate::ensemble::{Ensemble, Summary};
 use crate::error::Result;
 use crate::ir::{AttributeValue, TensorId};
@@ -15,6 +20,7 @@ use crate::shape::{Overrides, Shapes};
 use crate::summary::Totals;
 use crate::weights::Element;
 
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(80);
 const PREVIEW_ELEMENTS: u64 = 4096;
 const PREVIEW_TENSORS: usize = 16;
 /// Stands in for the selected axis, to see where it ends up.
@@ -26,18 +32,11 @@ pub struct Opened {
     pub totals: Totals,
     index: OnceLock<Index>,
     outlines: [OnceLock<Arc<Outline>>; 2],
-    baked: OnceLock<Vec<Problem>>,
 }
 
 impl Opened {
     pub fn new(model: LoadedModel) -> Self {
-        let opened = Self {
-            totals: Totals::of(&model),
-            model,
-            index: OnceLock::new(),
-            outlines: Default::default(),
-            baked: OnceLock::new(),
-        };
+        let opened = Self { totals: Totals::of(&model), model, index: OnceLock::new(), outlines: Default::default() };
         opened.outline(Grouping::ByScope);
         opened
     }
@@ -52,24 +51,6 @@ impl Opened {
         } else {
             self.model.infer(overrides).ok().map(Arc::new)
         }
-    }
-
-    /// A baked axis shows only while the axis is free, but it explains the conflicts once it is set.
-    fn problems(&self, shapes: &Shapes) -> Vec<Problem> {
-        let baked = self.baked.get_or_init(|| {
-            let free = self.infer(&Overrides::new());
-            free.iter()
-                .flat_map(|free| free.problems())
-                .filter(|problem| problem.code() == "baked-axis")
-                .cloned()
-                .collect()
-        });
-        let is_new = |baked: &&Problem| {
-            !shapes.problems().iter().any(|found| (found.code(), found.node()) == (baked.code(), baked.node()))
-        };
-        let mut problems: Vec<_> = shapes.problems().iter().chain(baked.iter().filter(is_new)).cloned().collect();
-        problems.sort_by_key(Problem::severity);
-        problems
     }
 
     fn inspect(&self, subject: Subject) -> Inspection {
@@ -111,6 +92,12 @@ pub enum Job {
     Regroup(Arc<Opened>, Grouping),
     Inspect(Arc<Opened>, Subject),
     Prepare(Arc<Opened>),
+    Check(Arc<Opened>),
+    Scan(Arc<Opened>),
+    Cost(costs::Request),
+    /// With no weight, it only cancels the one being read.
+    Survey(Arc<Opened>, Option<Choice>),
+    ReadGrid(Arc<Opened>, Window),
     Predict(prediction::Question),
     Contribute(prediction::Question),
     WhatIf(prediction::Question),
@@ -128,15 +115,44 @@ pub enum Done {
     Inspected(Inspection),
     Prepared(Result<Arc<Predictor>>),
     Prediction(prediction::Done),
+    Checked(Vec<Problem>),
+    Scanned(Scan),
+    Costed(Costs),
+    Surveyed(Choice, Surveying),
+    Grid(Window, Result<Vec<Vec<Element>>>),
 }
 
 impl Job {
-    pub fn perform(self, superseded: &dyn Fn() -> bool) -> Option<Done> {
+    /// `report` takes news of progress.
+    pub fn perform(self, superseded: &dyn Fn() -> bool, report: &dyn Fn(Done)) -> Option<Done> {
+        let reported = std::cell::Cell::new(Instant::now());
+        let progress = |news: Done| {
+            if reported.get().elapsed() > PROGRESS_INTERVAL {
+                reported.set(Instant::now());
+                report(news);
+            }
+            !superseded()
+        };
         Some(match self {
+            Self::Check(opened) => Done::Checked(structure::problems(&opened.model)),
+            Self::Scan(opened) => Done::Scanned(Scan::Finished(weight_scan::problems(&opened.model, &|share| {
+                progress(Done::Scanned(Scan::Running(share)))
+            })?)),
+            Self::Cost(request) => Done::Costed(request.work_out(superseded)?),
+            Self::Survey(opened, choice) => {
+                let choice = choice?;
+                let survey =
+                    choice.survey(&opened.model, &|share| progress(Done::Surveyed(choice, Surveying::Running(share))));
+                Done::Surveyed(choice, Surveying::Finished(survey.transpose()?))
+            }
+            Self::ReadGrid(opened, window) => {
+                let cells = window.read(&opened.model);
+                Done::Grid(window, cells)
+            }
             Self::Infer(opened, overrides, before) => {
                 let shapes = opened.infer(&overrides)?;
                 let changed = before.map(|before| shapes.changed_since(&before)).unwrap_or_default();
-                Done::Inferred(Inferred { problems: opened.problems(&shapes), shapes, changed })
+                Done::Inferred(Inferred { problems: opened.model.shape_problems(&shapes), shapes, changed })
             }
             Self::Dependents(opened, overrides, axis) => Done::Dependents(
                 axis,

@@ -33,6 +33,11 @@ pub enum Action {
     OpenRows,
     Pin,
     NextScore,
+    ShowCost,
+    Sort,
+    RealValues,
+    NextAxis,
+    ScrollColumns(isize),
 }
 
 /// Where a binding applies.
@@ -47,6 +52,7 @@ pub enum Context {
     Prediction,
     Inputs,
     Trees,
+    Weights,
 }
 
 impl Context {
@@ -60,6 +66,7 @@ impl Context {
             Self::Prediction => "Prediction",
             Self::Inputs => "Prediction inputs: empty means missing, and a whole row can be pasted",
             Self::Trees => "Trees",
+            Self::Weights => "Weights",
         }
     }
 }
@@ -82,7 +89,7 @@ const fn bind(
 }
 
 use Action::*;
-use Context::{Axes, Everywhere, Graph, Inputs, Lists, Prediction, Trees};
+use Context::{Axes, Everywhere, Graph, Inputs, Lists, Prediction, Trees, Weights};
 
 pub const BINDINGS: &[Binding] = &[
     bind(Everywhere, &[("Down", Move(Motion::By(1))), ("Up", Move(Motion::By(-1)))], "", "Move"),
@@ -110,11 +117,18 @@ pub const BINDINGS: &[Binding] = &[
     bind(Lists, &[("l", Unfold), ("Right", Unfold)], "", "Unfold"),
     bind(
         Lists,
-        &[("1", Focus(Pane::Tree)), ("2", Focus(Pane::Values)), ("3", Focus(Pane::Inputs))],
+        &[
+            ("1", Focus(Pane::Tree)),
+            ("2", Focus(Pane::Values)),
+            ("3", Focus(Pane::Weights)),
+            ("4", Focus(Pane::Problems)),
+            ("5", Focus(Pane::Inputs)),
+        ],
         "",
-        "Graph, Values and Predict tabs",
+        "Graph, Values, Weights, Problems and Predict tabs",
     ),
     bind(Lists, &[("/", Search)], "find", "Search as you type"),
+    bind(Lists, &[("n", NextMatch(1)), ("N", NextMatch(-1))], "", "Next and previous match"),
     bind(Lists, &[("a", Focus(Pane::Axes))], "axes", "Edit axes and input shapes"),
     bind(Lists, &[("p", Focus(Pane::Inputs))], "predict", "Type inputs into a tree ensemble"),
     bind(Lists, &[("z", Zoom)], "zoom", "Enlarge the pane to the full screen"),
@@ -128,10 +142,11 @@ pub const BINDINGS: &[Binding] = &[
         "Go to a producer, a consumer; the ports pane lists them all",
     ),
     bind(Graph, &[("[", History(-1)), ("]", History(1))], "back/forward", "Go back, forward"),
-    bind(Graph, &[("n", NextMatch(1)), ("N", NextMatch(-1))], "", "Next and previous match"),
     bind(Graph, &[("!", NextProblem)], "", "Go to the next shape conflict or baked axis"),
     bind(Graph, &[("o", Regroup)], "order", "Switch between name scopes and file order"),
     bind(Graph, &[(".", HidePlumbing)], "hide constants", "Hide or show constants and shape arithmetic"),
+    bind(Graph, &[("e", Focus(Pane::Neighbours))], "neighbours", "Walk along the edges in the neighbours pane"),
+    bind(Graph, &[("$", ShowCost)], "", "Show or hide parameters and MACs in the tree"),
     bind(Graph, &[("c", NextCall)], "", "In a function, show the shapes of its next call"),
     bind(
         Axes,
@@ -145,6 +160,13 @@ pub const BINDINGS: &[Binding] = &[
     bind(Context::Search, &[("Down", Move(Motion::By(1))), ("Up", Move(Motion::By(-1)))], "choose", "Choose a match"),
     bind(Context::Search, &[("Enter", Accept)], "reveal", "Reveal it"),
     bind(Context::Search, &[("Esc", Back)], "cancel", "Close the search"),
+    bind(Weights, &[("s", Sort)], "sort", "Sort by size, name or file order"),
+    bind(Weights, &[("h", Fold), ("l", Unfold)], "columns", "Scroll the grid sideways"),
+    bind(Weights, &[("H", ScrollColumns(-1)), ("L", ScrollColumns(1))], "", "The same, faster"),
+    bind(Weights, &[("+", Step(1)), ("-", Step(-1))], "slice", "Next and previous slice"),
+    bind(Weights, &[("x", NextAxis)], "axis", "Choose the axis to slice along"),
+    bind(Weights, &[("r", RealValues)], "", "Switch a quantised weight between stored and real values"),
+    bind(Weights, &[("Esc", Back)], "", "Cancel the reading"),
     bind(
         Inputs,
         &[("Left", Step(-1)), ("Right", Step(1))],

@@ -7,8 +7,13 @@ pub enum Pane {
     Tree,
     Ports,
     Attributes,
+    Neighbours,
     Axes,
     Values,
+    Weights,
+    Statistics,
+    Grid,
+    Problems,
     Inputs,
     Result,
     Contributions,
@@ -20,15 +25,19 @@ pub enum Pane {
 pub enum Tab {
     Graph,
     Values,
+    Weights,
+    Problems,
     Predict,
 }
 
 impl Tab {
-    pub const ALL: [Self; 3] = [Self::Graph, Self::Values, Self::Predict];
+    pub const ALL: [Self; 5] = [Self::Graph, Self::Values, Self::Weights, Self::Problems, Self::Predict];
 
     pub fn panes(self) -> &'static [Pane] {
         match self {
-            Self::Graph => &[Pane::Tree, Pane::Ports, Pane::Attributes, Pane::Axes],
+            Self::Graph => &[Pane::Tree, Pane::Ports, Pane::Attributes, Pane::Neighbours, Pane::Axes],
+            Self::Weights => &[Pane::Weights, Pane::Statistics, Pane::Grid],
+            Self::Problems => &[Pane::Problems],
             Self::Values => &[Pane::Values, Pane::Axes],
             Self::Predict => &[Pane::Inputs, Pane::Result, Pane::Contributions, Pane::WhatIf, Pane::Trees],
         }
@@ -41,6 +50,9 @@ impl Tab {
 
 /// Below this width, side panes go under the main one, and only when they have the focus.
 const NARROW: u16 = 70;
+
+/// Under the list of problems: the selected one's whole message.
+pub const PROBLEM_DETAIL_HEIGHT: u16 = 7;
 
 /// The top line, the panes' area, and the bottom line.
 pub fn bands(screen: Rect) -> [Rect; 3] {
@@ -86,7 +98,7 @@ pub fn panes(body: Rect, tab: Tab, focus: Pane, zoomed: bool, wanted: usize) -> 
         return vec![(focus, body)];
     }
     if body.width < NARROW {
-        let lower = if focus == Pane::Inputs { Pane::Result } else { focus };
+        let lower = if matches!(focus, Pane::Inputs | Pane::Weights) { tab.panes()[1] } else { focus };
         let (top, bottom) = cut_top(body, share(body.height, 55));
         return if lower == main { vec![(main, body)] } else { vec![(main, top), (lower, bottom)] };
     }
@@ -95,10 +107,24 @@ pub fn panes(body: Rect, tab: Tab, focus: Pane, zoomed: bool, wanted: usize) -> 
             let (tree, side) = cut_left(body, share(body.width, 58).max(body.width.saturating_sub(84)));
             let (upper, axes) =
                 cut_top(side, side.height - fitted(share(side.height, if focus == Pane::Axes { 60 } else { 34 })));
-            let (ports, attributes) =
-                cut_top(upper, share(upper.height, if focus == Pane::Attributes { 35 } else { 64 }));
-            vec![tree, ports, attributes, axes]
+            // Where there is no room for all three, the neighbours take the attributes' place while they have the focus.
+            let [for_ports, for_attributes] = match (focus, upper.height >= 22) {
+                (Pane::Neighbours, _) => [35, 0],
+                (Pane::Attributes, _) => [35, 100],
+                (_, true) => [44, 38],
+                (_, false) => [64, 100],
+            };
+            let (ports, rest) = cut_top(upper, share(upper.height, for_ports));
+            let (attributes, neighbours) = cut_top(rest, share(rest.height, for_attributes));
+            vec![tree, ports, attributes, neighbours, axes]
         }
+        Tab::Weights => {
+            let (list, right) = cut_left(body, share(body.width, 48).min(80));
+            let (statistics, grid) =
+                cut_top(right, share(right.height, if focus == Pane::Grid { 45 } else { 60 }).min(17));
+            vec![list, statistics, grid]
+        }
+        Tab::Problems => vec![body],
         Tab::Values => {
             let (values, axes) = cut_top(body, body.height - fitted(share(body.height, 34)));
             vec![values, axes]
@@ -125,5 +151,5 @@ pub fn panes(body: Rect, tab: Tab, focus: Pane, zoomed: bool, wanted: usize) -> 
             vec![inputs, result, contributions, what_if, trees]
         }
     };
-    tab.panes().iter().copied().zip(areas).collect()
+    tab.panes().iter().copied().zip(areas).filter(|(_, area)| !area.is_empty()).collect()
 }

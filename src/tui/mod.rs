@@ -1,16 +1,20 @@
 //! The explorer: one channel of events, an update that does no I/O, and a view that changes nothing.
 
 mod axes;
+mod costs;
 mod cursor;
 mod event;
 mod field;
 mod finder;
+mod findings;
 mod jobs;
 mod keys;
 mod layout;
+mod mouse;
 mod navigate;
 mod outline;
 mod prediction;
+mod results;
 mod side;
 mod state;
 mod terminal;
@@ -20,6 +24,7 @@ mod theme;
 mod tree;
 mod update;
 mod view;
+mod weights;
 mod workers;
 
 use std::path::PathBuf;

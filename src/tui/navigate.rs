@@ -122,6 +122,23 @@ impl Explorer {
         }
     }
 
+    pub fn centre_neighbours(&mut self) {
+        let height = self.height(Pane::Neighbours);
+        let (rows, centre) = self.neighbours(height);
+        let mut cursor = super::cursor::Cursor::default();
+        cursor.jump(centre, rows.len(), height);
+        self.neighbours_cursor = cursor;
+    }
+
+    pub fn follow_neighbour(&mut self) {
+        if let Some(kind) =
+            self.neighbours(self.height(Pane::Neighbours)).0.get(self.neighbours_cursor.index).map(|row| row.kind)
+        {
+            self.go_to(kind);
+            self.focus = Pane::Neighbours;
+        }
+    }
+
     pub fn go_to_problem(&mut self) {
         let mut nodes: Vec<_> = self.problems().iter().filter_map(|problem| problem.node()).collect();
         let mut seen = hashbrown::HashSet::new();

@@ -7,15 +7,18 @@ use ratatui::layout::{Rect, Size};
 
 use super::Options;
 use super::axes::AxesPane;
+use super::costs::Costs;
 use super::cursor::Cursor;
 use super::event::Effect;
 use super::finder::Finder;
+use super::findings::Findings;
 use super::jobs::{Inferred, Inspection, Job, Opened};
 use super::keys::Context;
 use super::layout::{self, Pane, Tab};
 use super::outline::{Grouping, Kind};
 use super::prediction::Prediction;
 use super::tree::Tree;
+use super::weights::Weights;
 use crate::error::Result;
 use crate::ir::{FunctionId, Type, Value};
 use crate::loader::LoadedModel;
@@ -53,6 +56,11 @@ pub struct Explorer {
     pub ports: Cursor,
     pub attributes: Cursor,
     pub values: Cursor,
+    pub neighbours_cursor: Cursor,
+    pub weights: Weights,
+    pub findings: Findings,
+    pub costs: Option<Costs>,
+    pub shows_cost: bool,
     pub inspection: Option<Inspection>,
     pub axes: AxesPane,
     pub inferred: Option<Inferred>,
@@ -77,6 +85,12 @@ impl Explorer {
             ports: Cursor::default(),
             attributes: Cursor::default(),
             values: Cursor::default(),
+            neighbours_cursor: Cursor::default(),
+            weights: Weights::default(),
+            findings: Findings::default(),
+            costs: None,
+            // In a narrow tree, the shapes need the room more.
+            shows_cost: screen.width >= 120 && opened.totals.parameters > 0,
             inspection: None,
             axes: AxesPane::new(&opened.model),
             inferred: None,
@@ -100,6 +114,7 @@ impl Explorer {
         self.prediction.as_ref()?.as_ref().ok()
     }
 
+    /// Those of inference alone.
     pub fn problems(&self) -> &[Problem] {
         self.inferred.as_ref().map_or(&[], |inferred| &inferred.problems)
     }
@@ -138,11 +153,13 @@ impl Explorer {
 
     /// The key contexts in force, most specific first.
     pub fn contexts(&self) -> &'static [Context] {
-        use Context::*;
+        use Context::{Axes, Everywhere, Graph, Inputs, Lists, Prediction, Search, Trees};
         match (self.focus, self.predicting()) {
             _ if self.help.is_some() => &[Lists, Everywhere],
             _ if self.finder.is_open => &[Search, Everywhere],
             (Pane::Axes, _) if !self.axes.fields.is_empty() => &[Axes, Everywhere],
+            _ if self.tab == Tab::Weights => &[Context::Weights, Lists, Everywhere],
+            _ if self.tab == Tab::Problems => &[Lists, Everywhere],
             _ if self.tab != Tab::Predict => &[Lists, Graph, Everywhere],
             (_, None) => &[Lists, Everywhere],
             (_, Some(prediction)) if prediction.prompt.is_some() => &[Everywhere],

@@ -67,7 +67,7 @@ impl Driver {
         while let Some(event) = events.pop_front() {
             for effect in update::update(&mut self.state, event) {
                 match effect {
-                    Effect::Run(job) => events.extend(job.perform(&|| false).map(Event::Done)),
+                    Effect::Run(job) => events.extend(job.perform(&|| false, &|_| {}).map(Event::Done)),
                     Effect::Copy(text) => self.copied = Some(text),
                     Effect::Quit => self.quit = true,
                     Effect::Suspend | Effect::Fail(_) => {}
@@ -177,7 +177,7 @@ fn values_tab_help_and_mouse() {
         driver.mouse(click, 10, 7).mouse(click, 10, 7).mouse(MouseEventKind::ScrollDown, 10, 7).selected(),
         "/embed/Constant"
     );
-    driver.mouse(click, 82, 0).shows("Values (").press("/blended{Enter}{Enter}");
+    driver.mouse(click, 60, 0).shows("Values (").press("/blended{Enter}{Enter}");
     assert_eq!(driver.selected(), "/smooth/Mean");
     driver.press("?").shows("Search as you type").press("{Esc}p").shows("no tree ensemble").press("{Esc}{Esc}");
     assert!(!driver.quit && driver.press("q").quit);
@@ -224,6 +224,36 @@ fn a_pipeline_offers_categories_and_thresholds_in_the_columns_own_units() {
         .shows("[São Paulo");
     let predictor = &driver.explorer().predicting().unwrap().predictor;
     assert!(predictor.cuts(0).len() > 3 && predictor.cuts(0).iter().all(|cut| (10.0..70.0).contains(&cut.below)));
+}
+
+#[test]
+fn weights_tab() {
+    let mut driver = Driver::open(TAGGER, 100, 24);
+    assert_snapshot!(driver.press("3/layer0weight{Enter}+l").screen());
+    driver.press("s").shows("by name").press("{Enter}");
+    assert_eq!(driver.selected(), "encoder.layer.0.weight");
+}
+
+#[test]
+fn the_problems_tab_jumps_to_the_node_and_marks_folded_scopes() {
+    let mut driver = Driver::open(TAGGER, 100, 24);
+    driver
+        .press("4")
+        .shows("no problems")
+        .press("a{Down}600{Esc}")
+        .shows("!*  ▸ embed")
+        .press("4")
+        .shows("1 error")
+        .press("{Enter}");
+    assert_eq!(driver.selected(), "/embed/Add");
+}
+
+#[test]
+fn neighbours_show_a_skip_connection_and_cost_follows_the_axes() {
+    let mut driver = Driver::open(TAGGER, 120, 30);
+    assert_snapshot!("neighbours", driver.press("/layer1add{Enter}a2{Down}20{Esc}e").screen());
+    assert_eq!(driver.press("j{Enter}j{Enter}").selected(), "/head/MatMul");
+    driver.press("{Esc}{Tab}G").shows("MACs 800");
 }
 
 #[test]

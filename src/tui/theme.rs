@@ -54,5 +54,9 @@ pub fn operator(op: &str) -> Style {
 }
 
 pub fn severity(severity: Severity) -> Style {
-    if severity == Severity::Error { ERROR } else { WARNING }
+    match severity {
+        Severity::Error => ERROR,
+        Severity::Warning => WARNING,
+        Severity::Note => DIM,
+    }
 }

@@ -1,19 +1,18 @@
 //! Turns an event into a new state and a list of effects. It does no I/O.
 
-use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
-use ratatui::layout::{Position, Rect};
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::layout::Rect;
 
 use super::Options;
 use super::cursor::{Cursor, Motion};
 use super::event::{Effect, Event};
-use super::jobs::{Done, Job};
+use super::jobs::Job;
 use super::keys::{self, Action, Context};
 use super::layout::{self, Pane, Tab};
 use super::outline::{Grouping, Kind, Subject};
 use super::prediction::Prediction;
 use super::state::{Explorer, State};
 
-const WHEEL_ROWS: isize = 3;
 const MAX_WAITING_INPUT: usize = 4096;
 
 pub fn update(state: &mut State, event: Event) -> Vec<Effect> {
@@ -35,6 +34,8 @@ pub fn update(state: &mut State, event: Event) -> Vec<Effect> {
             explorer.infer();
             explorer.search();
             explorer.run(Job::Prepare(explorer.opened.clone()));
+            explorer.run(Job::Check(explorer.opened.clone()));
+            explorer.centre_neighbours();
         }
         (Event::Resize(size), explorer) => {
             state.size = size;
@@ -52,6 +53,8 @@ pub fn update(state: &mut State, event: Event) -> Vec<Effect> {
         explorer.handle(event, &state.options);
     }
     state.early_input.extend(waiting);
+    explorer.refresh_weights();
+    explorer.refresh_scan();
     std::mem::take(&mut explorer.effects)
 }
 
@@ -62,7 +65,8 @@ impl Explorer {
     }
 
     fn handle(&mut self, event: Event, options: &Options) {
-        let selected = self.tree.kind();
+        let (selected, calls) =
+            (self.tree.kind(), self.selected_function().and_then(|function| self.calls.get(&function).copied()));
         match event {
             Event::Key(key) => self.key(key),
             Event::Mouse(mouse) => self.mouse(mouse),
@@ -70,7 +74,15 @@ impl Explorer {
             Event::Done(done) => self.done(done, options),
             _ => {}
         }
+        if self
+            .selected_function()
+            .and_then(|function| self.calls.get(&function).copied())
+            .is_some_and(|call| Some(call) != calls)
+        {
+            self.request_costs();
+        }
         if self.tree.kind() != selected {
+            self.centre_neighbours();
             (self.ports, self.attributes) = Default::default();
             if let Some(subject) = self.tree.kind().subject().filter(|&subject| self.needs_inspection(subject)) {
                 self.run(Job::Inspect(self.opened.clone(), subject));
@@ -89,30 +101,7 @@ impl Explorer {
         }
     }
 
-    fn done(&mut self, done: Done, options: &Options) {
-        match done {
-            Done::Inferred(inferred) => {
-                for call in inferred.shapes.calls() {
-                    self.calls.entry(call.function()).or_insert(call.id);
-                }
-                self.inferred = Some(inferred);
-                self.find_dependents();
-            }
-            Done::Dependents(axis, dependents) => self.axes.dependents = Some((axis, dependents)),
-            Done::Found(query, hits) => self.found(query, hits),
-            Done::Regrouped(outline) => self.tree.regroup(outline, self.height(Pane::Tree)),
-            Done::Inspected(inspection) => self.inspection = Some(inspection),
-            Done::Prepared(predictor) => {
-                self.prediction = Some(predictor.map(|predictor| Prediction::new(predictor, options)));
-                if options.rows.is_some() {
-                    self.focus_on(Pane::Inputs);
-                }
-            }
-            Done::Prediction(done) => self.with_prediction(|prediction| prediction.done(done)),
-        }
-    }
-
-    fn with_prediction(&mut self, change: impl FnOnce(&mut Prediction)) {
+    pub fn with_prediction(&mut self, change: impl FnOnce(&mut Prediction)) {
         if let Some(Ok(prediction)) = &mut self.prediction {
             change(prediction);
         }
@@ -160,16 +149,19 @@ impl Explorer {
         }
     }
 
-    fn focus_on(&mut self, pane: Pane) {
+    pub fn focus_on(&mut self, pane: Pane) {
         self.tab =
             std::iter::once(self.tab).chain(Tab::ALL).find(|tab| tab.panes().contains(&pane)).unwrap_or(Tab::Graph);
         (self.focus, self.zoomed) = (pane, false);
-        if matches!(pane, Pane::Axes | Pane::Inputs) {
-            self.move_in(pane, Motion::By(0));
+        match pane {
+            Pane::Axes | Pane::Inputs => self.move_in(pane, Motion::By(0)),
+            Pane::Neighbours => self.centre_neighbours(),
+            _ => {}
         }
+        self.refresh_weights();
     }
 
-    fn move_in(&mut self, pane: Pane, motion: Motion) {
+    pub fn move_in(&mut self, pane: Pane, motion: Motion) {
         let (height, width) = (self.height(pane), self.room(pane).width.into());
         match pane {
             Pane::Tree => self.tree.cursor.go(motion, self.tree.rows.len(), height),
@@ -177,12 +169,23 @@ impl Explorer {
             Pane::Attributes => self.attributes.go(motion, self.attribute_rows(width).len(), height),
             Pane::Values => self.values.go(motion, self.model().value_id_count() - 1, height),
             Pane::Axes => self.move_in_axes(motion),
+            Pane::Neighbours => self.neighbours_cursor.go(motion, self.neighbours(height).0.len(), height),
+            Pane::Statistics if matches!(motion, Motion::Click(_)) => {}
+            Pane::Weights | Pane::Statistics => {
+                self.weights.cursor.go(motion, self.weights.list.len(), self.height(Pane::Weights))
+            }
+            Pane::Grid => self.move_in_grid(motion),
+            Pane::Problems => self.findings.cursor.go(
+                motion,
+                self.findings.all.len(),
+                height.saturating_sub(layout::PROBLEM_DETAIL_HEIGHT.into()),
+            ),
             _ => self.with_prediction(|prediction| prediction.move_in(pane, motion, height)),
         }
     }
 
     /// Returns whether the help screen or the search box took the action.
-    fn act_on_overlay(&mut self, action: Action) -> bool {
+    pub fn act_on_overlay(&mut self, action: Action) -> bool {
         let (help_height, finder_height) = (layout::inside(self.body()).height.into(), self.finder_height());
         match (action, &mut self.help, self.finder.is_open) {
             (Action::Quit, None, _) | (_, None, false) => return false,
@@ -198,9 +201,10 @@ impl Explorer {
         true
     }
 
-    fn act(&mut self, action: Action) {
+    pub fn act(&mut self, action: Action) {
         let (focus, height) = (self.focus, self.height(self.focus));
         if self.act_on_overlay(action)
+            || self.tab == Tab::Weights && self.act_on_weights(action)
             || self.tab == Tab::Predict && matches!(&mut self.prediction, Some(Ok(_))) && self.act_on_prediction(action)
         {
             return;
@@ -214,6 +218,7 @@ impl Explorer {
             Action::Back => self.focus_on(match (focus, self.tab) {
                 (Pane::Inputs, _) if self.predicting().is_some() => Pane::Result,
                 (Pane::Axes, Tab::Values) => Pane::Values,
+                (Pane::Statistics | Pane::Grid, _) => Pane::Weights,
                 _ => Pane::Tree,
             }),
             Action::NextPane(by) => {
@@ -239,7 +244,8 @@ impl Explorer {
             Action::History(by) => self.step_history(by),
             Action::NextProblem => self.go_to_problem(),
             Action::NextCall => self.next_call(),
-            Action::Step(by) => self.step_axis(by),
+            Action::Step(by) if focus == Pane::Axes => self.step_axis(by),
+            Action::ShowCost => self.shows_cost = !self.shows_cost,
             Action::HidePlumbing => self.tree.toggle_plumbing(self.height(Pane::Tree)),
             Action::Regroup => {
                 let other = if self.tree.outline.grouping == Grouping::ByScope {
@@ -265,7 +271,7 @@ impl Explorer {
         taken
     }
 
-    fn accept(&mut self) {
+    pub fn accept(&mut self) {
         let opened = self.opened.clone();
         match (self.focus, self.tree.kind()) {
             (Pane::Tree, Kind::Node { id, .. }) if let Some(function) = opened.model.node(id).function() => {
@@ -279,6 +285,8 @@ impl Explorer {
                     self.go_to(target);
                 }
             }
+            (Pane::Problems, _) => self.go_to_finding(),
+            (Pane::Neighbours, _) => self.follow_neighbour(),
             (Pane::Values, _) => {
                 if let Some(value) = self.listed_value().map(|value| value.id()) {
                     self.go_to_definition(opened.model.value(value));
@@ -293,56 +301,16 @@ impl Explorer {
         let text = match self.tab {
             Tab::Graph => Some(self.full_name(self.tree.kind())),
             Tab::Values => self.listed_value().map(|value| value.name().to_owned()),
+            Tab::Weights => self.selected_weight().map(|(value, _)| value.name().to_owned()),
+            Tab::Problems => {
+                self.findings.all.get(self.findings.cursor.index).map(|problem| problem.message().to_owned())
+            }
             Tab::Predict => self.predicting().and_then(Prediction::result_text),
         };
         // A line break in a name would run as a command when it is pasted into a shell.
         if let Some(text) = text.map(|text| crate::text::printable(&text).into_owned()) {
             self.notice = Some(format!("copied {text}"));
             self.effects.push(Effect::Copy(text));
-        }
-    }
-
-    fn mouse(&mut self, mouse: MouseEvent) {
-        let at = Position::new(mouse.column, mouse.row);
-        let row_in = |area: Rect| layout::inside(area).contains(at).then(|| usize::from(at.y - area.y - 1));
-        let under = self.panes().into_iter().find(|(_, area)| area.contains(at));
-        let wheel = match mouse.kind {
-            MouseEventKind::ScrollDown => Some(Motion::By(WHEEL_ROWS)),
-            MouseEventKind::ScrollUp => Some(Motion::By(-WHEEL_ROWS)),
-            MouseEventKind::Down(MouseButton::Left) => None,
-            _ => return,
-        };
-        match (wheel, under) {
-            (Some(motion), _) if self.act_on_overlay(Action::Move(motion)) => {}
-            (Some(motion), Some((pane, _))) => self.move_in(pane, motion),
-            (Some(_), None) => {}
-            _ if self.help.take().is_some() => {}
-            _ if self.finder.is_open => {
-                if let Some(row) = row_in(self.body()).and_then(|row| row.checked_sub(1)) {
-                    self.act(Action::Move(Motion::Click(row)));
-                    self.accept_match();
-                }
-            }
-            (None, None) => {
-                if let Some((tab, _)) = layout::tabs(layout::bands(self.screen)[0]).find(|(_, area)| area.contains(at))
-                {
-                    self.focus_on(tab.panes()[0]);
-                }
-            }
-            (None, Some((pane, area))) => {
-                let (before, zoomed) = ((self.focus, self.tree.selected()), self.zoomed);
-                if let Some(row) = row_in(area) {
-                    self.move_in(pane, Motion::Click(row));
-                }
-                self.focus_on(pane);
-                self.zoomed = zoomed;
-                // A click follows a link at once, and opens a row that is selected already.
-                if pane == Pane::Ports
-                    || pane == Pane::Tree && before == (pane, self.tree.selected()) && row_in(area).is_some()
-                {
-                    self.accept();
-                }
-            }
         }
     }
 }

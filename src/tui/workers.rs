@@ -53,10 +53,9 @@ impl Workers {
                 spawn(move || {
                     for (generation, job) in queue {
                         let superseded = || latest.load(Ordering::Relaxed) != generation;
-                        if !superseded()
-                            && let Some(done) = job.perform(&superseded)
-                        {
-                            let _ = events.send(Event::Done(done));
+                        let report = |done| drop(events.send(Event::Done(done)));
+                        if !superseded() {
+                            job.perform(&superseded, &report).into_iter().for_each(report);
                         }
                     }
                 })?;

@@ -79,6 +79,23 @@ pub fn chunk_width(dtype: DType) -> usize {
 }
 
 impl Chunk<'_> {
+    /// Replaces `numbers` with the elements: magnitudes if they are complex, and nothing for strings.
+    pub fn numbers_into(self, numbers: &mut Vec<f64>) {
+        numbers.clear();
+        match self {
+            Self::Numbers(DType::Float32, bytes) => {
+                numbers.extend(bytes.as_chunks().0.iter().map(|&bytes| f64::from(f32::from_le_bytes(bytes))))
+            }
+            _ => self.for_each(|element| {
+                numbers.extend(if let Element::Complex(real, imaginary) = element {
+                    Some(real.hypot(imaginary))
+                } else {
+                    element.to_f64()
+                })
+            }),
+        }
+    }
+
     pub fn for_each(self, visit: impl FnMut(Element)) {
         match self {
             Self::Numbers(dtype, bytes) => {

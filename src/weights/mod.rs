@@ -2,6 +2,7 @@
 
 mod element;
 mod fields;
+mod npy;
 mod read;
 
 pub use element::Element;

@@ -1,6 +1,7 @@
 //! The rows of the side panes. The update counts and follows them, and the view draws them.
 
 mod attributes;
+mod neighbours;
 mod ports;
 
 use ratatui::style::Style;

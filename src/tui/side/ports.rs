@@ -1,10 +1,10 @@
 //! What the selection is, what it reads and what it writes.
 
-use ratatui::style::Style;
+use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
 use super::wrapped;
-use crate::ir::{Graph, Node, Size, Storage, Value, ValueKind};
+use crate::ir::{Graph, Node, Size, Value, ValueKind};
 use crate::text::{byte_size, clip, clip_start, counted, grouped, magnitude, width};
 use crate::tui::navigate::{definition, node_row};
 use crate::tui::outline::{Kind, Section};
@@ -33,6 +33,14 @@ impl Explorer {
         if !matches!(kind, Kind::Section(..)) {
             rows.text(&self.full_name(kind), 0, STRONG, None);
         }
+        for problem in self.findings.at(self.tree.selected()).take(20) {
+            rows.text(
+                &format!("! {}", problem.message()),
+                0,
+                theme::severity(problem.severity()).remove_modifier(Modifier::BOLD),
+                None,
+            );
+        }
         match kind {
             Kind::Node { id, .. } => rows.node(model.node(id)),
             Kind::Input(value) | Kind::Initializer(value) | Kind::Output(value) => rows.value(model.value(value)),
@@ -58,16 +66,11 @@ impl Explorer {
                     STRONG,
                     None,
                 );
-                for (op, count) in totals.operators.iter().take(MAX_ROWS) {
-                    rows.push(
-                        vec![
-                            Span::raw(format!("{:>9}  ", grouped(count))),
-                            Span::styled(clip(op, width), theme::operator(op)),
-                        ],
-                        None,
-                    );
-                }
+                rows.model_cost();
             }
+        }
+        if !matches!(kind, Kind::Section(..)) {
+            rows.cost();
         }
         if rows.rows.len() >= MAX_ROWS {
             rows.rows
@@ -156,14 +159,6 @@ impl Rows<'_> {
     }
 
     fn node(&mut self, node: Node<'_>) {
-        for problem in self.explorer.problems().iter().filter(|problem| problem.node() == Some(node.id())) {
-            self.text(
-                &format!("! {}", problem.message()),
-                0,
-                theme::severity(problem.severity()).remove_modifier(ratatui::style::Modifier::BOLD),
-                None,
-            );
-        }
         node.inputs().for_each(|port| self.port("in", port.name(), port.value(), definition(port.value())));
         node.subgraphs()
             .flat_map(Graph::captures)
@@ -186,15 +181,61 @@ impl Rows<'_> {
             self.text(&format!("the file declares {declared}"), 4, DIM, None);
         }
         if let Some(tensor) = value.tensor() {
-            let place = match tensor.storage() {
-                Storage::External { location, .. } => format!("in {}", value.model.text(*location)),
-                Storage::Sparse { .. } => "sparse".into(),
-                _ => "in the model file".into(),
-            };
-            self.text(&format!("{}, {place}", byte_size(tensor.byte_count())), 4, DIM, None);
+            self.text(&crate::summary::storage_text(tensor), 4, DIM, None);
         }
         value.producer().into_iter().for_each(|(node, _)| self.link("←", node));
         self.consumers(value);
+    }
+
+    fn cost(&mut self) {
+        let Some((costs, of)) = self.explorer.cost_of(self.explorer.tree.selected()) else { return };
+        if of.parameters > 0 {
+            self.text(&format!("params {} ({})", grouped(of.parameters), byte_size(of.bytes)), 0, DIM, None);
+        }
+        if of.macs != 0 {
+            self.text(
+                &format!("MACs {}", of.macs.constant().map_or_else(|| costs.table.text(of.macs), grouped)),
+                0,
+                DIM,
+                None,
+            );
+        }
+    }
+
+    fn model_cost(&mut self) {
+        let Some(costs) = &self.explorer.costs else { return };
+        let total = self
+            .explorer
+            .tree
+            .outline
+            .items
+            .iter()
+            .position(|item| matches!(item.kind, Kind::Section(Section::Nodes, _)))
+            .and_then(|item| self.explorer.cost_of(item));
+        total
+            .into_iter()
+            .for_each(|(_, of)| self.text(&format!("MACs {}", costs.table.magnitude_text(of.macs)), 0, PLAIN, None));
+        self.text(&format!("peak activations {}", costs.peak), 0, PLAIN, None);
+        if !costs.uncounted.is_empty() {
+            self.text(&format!("not counted: {}", costs.uncounted), 0, theme::WARNING, None);
+        }
+        let name_width = self.width.saturating_sub(22).min(24);
+        self.push(vec![Span::styled(format!("{:name_width$}{:>7}{:>7} MACs", "", "nodes", "params"), DIM)], None);
+        for (op, nodes, of) in costs.operators.iter().take(MAX_ROWS) {
+            let figures = format!(
+                "{:>7}{:>7} {}",
+                grouped(nodes),
+                magnitude(of.parameters),
+                clip(&costs.table.magnitude_text(of.macs), self.width)
+            );
+            self.push(
+                vec![
+                    Span::styled(crate::text::pad(&clip(op, name_width), name_width), theme::operator(op)),
+                    Span::raw(figures),
+                ],
+                None,
+            );
+        }
     }
 
     fn graph(&mut self, graph: Graph<'_>) {

@@ -6,7 +6,7 @@ use ratatui::text::Span;
 use super::tree::{shape_mark, type_style};
 use super::widgets::{Panel, cell, name_cell};
 use crate::ir::ValueId;
-use crate::search::Query;
+
 use crate::text::{clip_start, grouped};
 use crate::tui::outline::Kind;
 use crate::tui::state::Explorer;
@@ -51,7 +51,7 @@ pub fn values(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     let graph_width = if model.graphs().len() > 1 { panel.width() / 6 } else { 0 };
     let name_width = panel.width().saturating_sub(KIND_WIDTH + graph_width + 3) * 9 / 20;
     let type_width = panel.width().saturating_sub(KIND_WIDTH + graph_width + 3 + name_width);
-    let query = Some(Query::parse(&explorer.finder.answered)).filter(|_| !explorer.finder.hits.is_empty());
+    let query = explorer.finder.query();
     panel.list(frame, &format!("Values ({})", grouped(count)), explorer.values, count, |row| {
         let value = model.value(ValueId(row as u32 + 1));
         let mut spans = vec![shape_mark(explorer, || std::iter::once(value)), Span::raw(" ")];

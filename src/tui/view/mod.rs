@@ -3,10 +3,13 @@
 mod axes;
 mod inputs;
 mod lists;
+mod neighbours;
 mod overlays;
+mod problems;
 mod results;
 mod tree;
 mod trees;
+mod weights;
 mod what_if;
 mod widgets;
 
@@ -61,6 +64,11 @@ pub fn draw(frame: &mut Frame<'_>, state: &State) {
             (Pane::Ports, _) => lists::ports(frame, panel, explorer),
             (Pane::Attributes, _) => lists::attributes(frame, panel, explorer),
             (Pane::Values, _) => lists::values(frame, panel, explorer),
+            (Pane::Neighbours, _) => neighbours::draw(frame, panel, explorer),
+            (Pane::Weights, _) => weights::list(frame, panel, explorer),
+            (Pane::Statistics, _) => weights::statistics(frame, panel, explorer),
+            (Pane::Grid, _) => weights::grid(frame, panel, explorer),
+            (Pane::Problems, _) => problems::draw(frame, panel, explorer),
             (Pane::Axes, _) => axes::draw(frame, panel, explorer),
             (Pane::Inputs, Some(prediction)) => inputs::draw(frame, panel, prediction),
             (Pane::Result, Some(prediction)) => results::outputs(frame, panel, prediction),

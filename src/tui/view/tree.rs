@@ -10,15 +10,16 @@ use tui_tree_widget::{Tree, TreeItem, TreeState};
 
 use super::widgets::{Panel, cell, lines, name_cell, position, select};
 use crate::ir::Value;
-use crate::problem::Severity;
+
 use crate::search::Query;
-use crate::text::{clip, clip_start, grouped, join, width};
+use crate::text::{clip, clip_start, grouped, join, magnitude, width};
 use crate::tui::layout::cut_left;
 use crate::tui::outline::{Grouping, Kind, Section};
 use crate::tui::state::Explorer;
 use crate::tui::theme::{self, ACCENT, CHANGED, DIM, ERROR, PLAIN, STRONG};
 
 const GUTTER: u16 = 2;
+const COST_WIDTH: u16 = 12;
 const TAG_WIDTH: usize = 9;
 const MIN_NAMES_WIDTH: usize = 30;
 
@@ -66,21 +67,21 @@ impl<'e> Painter<'e> {
         node.into_iter().flat_map(|node| node.writes()).chain(value)
     }
 
-    fn worst_problem(&self, items: std::ops::Range<usize>) -> Option<Severity> {
-        let holds = |node| items.contains(&self.explorer.tree.outline.item_of_node(node));
-        self.explorer
-            .problems()
-            .iter()
-            .filter(|problem| problem.node().is_some_and(holds))
-            .map(|problem| problem.severity())
-            .min()
+    /// Parameters, then MACs. An expression would not fit, and is in the ports pane.
+    fn cost_cell(&self, item: usize) -> Line<'static> {
+        let Some((_, figures)) = self.explorer.cost_of(item) else { return Line::default() };
+        let short = |count: u64| if count == 0 { String::new() } else { magnitude(count) };
+        let macs = figures.macs.constant().map_or("f(…)".into(), |macs| short(macs.unsigned_abs()));
+        Line::styled(format!("{:>6}{macs:>6}", short(figures.parameters)), DIM)
     }
 
     fn gutter(&self, item: usize) -> Line<'static> {
         let tree = &self.explorer.tree;
         let inside = item..tree.outline.items[item].end as usize;
         let problem = self
-            .worst_problem(inside.clone())
+            .explorer
+            .findings
+            .worst_within(inside.clone())
             .map_or(Span::raw(" "), |severity| Span::styled("!", theme::severity(severity)));
         // A folded row speaks for all that it holds.
         let covered = &tree.outline.items[if tree.is_open(item) { item..item + 1 } else { inside }];
@@ -90,7 +91,7 @@ impl<'e> Painter<'e> {
     fn type_cell(&self, item: usize) -> (String, Style) {
         let (explorer, kind) = (self.explorer, self.explorer.tree.outline.items[item].kind);
         match (kind, self.values(kind).next()) {
-            (Kind::Node { .. }, _) if self.worst_problem(item..item + 1) == Some(Severity::Error) => {
+            (Kind::Node { .. }, _) if explorer.findings.at(item).any(|problem| problem.code() == "shape-conflict") => {
                 ("conflict".into(), ERROR)
             }
             (Kind::Scope { .. }, _) if explorer.tree.is_open(item) => (String::new(), PLAIN),
@@ -236,15 +237,19 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     let tree = &explorer.tree;
     let room = panel.frame(
         frame,
-        &clip_start(&breadcrumb(explorer), panel.width().saturating_sub(2)),
+        &clip_start(
+            &breadcrumb(explorer),
+            panel.width().saturating_sub(if explorer.shows_cost { usize::from(COST_WIDTH) + 3 } else { 2 }),
+        ),
         &note(explorer, panel.height()),
     );
-    let (gutter, area) = cut_left(room, GUTTER);
+    let (gutter, rest) = cut_left(room, GUTTER);
+    let (area, costs) = cut_left(rest, rest.width.saturating_sub(if explorer.shows_cost { COST_WIDTH } else { 0 }));
     let window = tree.cursor.window(tree.rows.len(), panel.height());
     let shown: Vec<_> = tree.rows[window.clone()].iter().map(|&item| item as usize).collect();
     let Some(&first) = shown.first().filter(|_| !area.is_empty()) else { return };
 
-    let query = Some(Query::parse(&explorer.finder.answered)).filter(|_| !explorer.finder.hits.is_empty());
+    let query = explorer.finder.query();
     let base_depth = tree.outline.items[tree.selected()].depth.saturating_sub(area.width / 10);
     let mut painter = Painter { explorer, query, width: area.width.into(), type_width: 0, base_depth };
     painter.type_width = painter.fitted_type_width(&shown);
@@ -266,5 +271,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
             canvas.cell((at.x - area.x, (at.y - area.y).saturating_add(hidden))).cloned().unwrap_or_default();
     }
     lines(frame, gutter, shown.iter().map(|&item| painter.gutter(item)));
-    select(frame, area, tree.cursor.index - window.start);
+    lines(frame, costs, shown.iter().map(|&item| painter.cost_cell(item)));
+    lines(frame, Rect { y: panel.area.y, height: 1, ..costs }, [Line::styled("params  MACs", DIM)]);
+    select(frame, rest, tree.cursor.index - window.start);
 }

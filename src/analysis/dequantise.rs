@@ -1,0 +1,71 @@
+//! The real values of a weight that feeds DequantizeLinear.
+
+use crate::ir::{Node, Storage, Value};
+use crate::layout;
+use crate::weights::Element;
+
+/// Scales and zero points are held in memory.
+const MAX_SCALES: u64 = 1 << 24;
+
+pub struct Dequantiser {
+    scales: Vec<f32>,
+    zero_points: Vec<f32>,
+    /// The weight's size along the quantised axis, and its element count after that axis.
+    len: u64,
+    inner: u64,
+    /// 0 unless the scales are by block.
+    block: u64,
+}
+
+fn floats(value: Value<'_>) -> Option<Vec<f32>> {
+    let tensor = value.tensor().filter(|tensor| tensor.element_count().is_some_and(|count| count <= MAX_SCALES))?;
+    let (mut all, mut numbers) = (Vec::new(), Vec::new());
+    let read = tensor.read(0..u64::MAX, &mut |chunk| {
+        chunk.numbers_into(&mut numbers);
+        all.extend(numbers.iter().map(|&number| number as f32));
+        std::ops::ControlFlow::Continue(())
+    });
+    read.ok().map(|()| all)
+}
+
+/// The DequantizeLinear that a weight feeds.
+pub fn reader(weight: Value<'_>) -> Option<Node<'_>> {
+    weight.consumers().find(|&(node, slot)| slot == 0 && node.op_type() == "DequantizeLinear").map(|(node, _)| node)
+}
+
+impl Dequantiser {
+    /// `None` unless the weight is dequantised with a stored scale and zero point that fit it.
+    pub fn of(weight: Value<'_>) -> Option<Self> {
+        let tensor = weight.tensor().filter(|tensor| !matches!(tensor.storage(), Storage::Sparse { .. }))?;
+        let node = reader(weight)?;
+        let given = |slot| node.inputs().nth(slot).map(|port| port.value()).filter(|value| !value.is_skipped());
+        let scales = floats(given(1)?)?;
+        let zero_points = given(2)
+            .map_or(Some(vec![0.0; scales.len()]), floats)
+            .filter(|zero_points| zero_points.len() == scales.len())?;
+        if scales.len() == 1 {
+            return Some(Self { scales, zero_points, len: 1, inner: 1, block: 0 });
+        }
+        let int = |name, default| node.attribute(name).and_then(|attribute| attribute.value().int()).unwrap_or(default);
+        let (dims, count) = (tensor.dims(), tensor.element_count().filter(|&count| count > 0)?);
+        let (axis, block) = (layout::wrapped(int("axis", 1), dims.len())?, u64::try_from(int("block_size", 0)).ok()?);
+        let (len, inner) = (dims[axis] as u64, dims[axis + 1..].iter().map(|&size| size as u64).product());
+        let needed = if block == 0 { len } else { count / len * len.div_ceil(block) };
+        (scales.len() as u64 == needed).then_some(Self { scales, zero_points, len, inner, block })
+    }
+
+    /// `first` is the position of the first of `elements`.
+    pub fn apply_to(&self, first: u64, elements: &mut [Element]) {
+        elements.iter_mut().zip(first..).for_each(|(element, at)| {
+            *element = Element::Float(self.apply(at, element.to_f64().unwrap_or(f64::NAN)) as f32)
+        });
+    }
+
+    pub fn apply(&self, position: u64, stored: f64) -> f64 {
+        let (outer, along) = (position / self.inner / self.len, position / self.inner % self.len);
+        let at = along.checked_div(self.block).map_or(along, |block| {
+            (outer * self.len.div_ceil(self.block) + block) * self.inner + position % self.inner
+        });
+        ((stored as f32 - self.zero_points[at as usize]) * self.scales[at as usize]).into()
+    }
+}

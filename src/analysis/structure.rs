@@ -1,0 +1,190 @@
+//! The problems that show in the graph itself, with no weight read.
+
+use hashbrown::{HashMap, HashSet};
+
+use crate::ensemble::Ensemble;
+use crate::error::ErrorKind;
+use crate::ir::{Graph, Model, Node, Storage, Value, ValueKind};
+use crate::loader::LoadedModel;
+use crate::problem::Problem;
+use crate::problem::Severity::{Error, Note, Warning};
+use crate::text::counted;
+
+pub fn problems(model: &LoadedModel) -> Vec<Problem> {
+    let mut found = Vec::new();
+    for graph in model.graphs() {
+        order(graph, &mut found);
+        duplicates(graph, &mut found);
+        dead_nodes(graph, &mut found);
+    }
+    found.extend(model.values().filter_map(loose_end));
+    opsets(model, &mut found);
+    external_data(model, &mut found);
+    ensembles(model, &mut found);
+    found
+}
+
+/// The nodes that read a value of their own graph which, in this order, is not yet written.
+fn early_reads<'m>(
+    graph: Graph<'m>,
+    order: impl Iterator<Item = Node<'m>>,
+) -> impl Iterator<Item = (Node<'m>, Value<'m>)> {
+    let mut done = HashSet::new();
+    order.filter_map(move |node| {
+        let early = node.reads().find(|value| {
+            value.graph() == graph && value.producer().is_some_and(|(producer, _)| !done.contains(&producer.id()))
+        });
+        done.insert(node.id());
+        Some((node, early?))
+    })
+}
+
+fn order(graph: Graph<'_>, found: &mut Vec<Problem>) {
+    if !graph.is_unsorted() {
+        return;
+    }
+    let before = found.len();
+    for (node, value) in early_reads(graph, graph.execution_order().iter().map(|&id| graph.model.node(id))) {
+        let message = format!(
+            "It reads {}, which depends on its own output. Rewire one input of the cycle; repetition belongs in a Loop.",
+            value.name()
+        );
+        found.push(Problem::at_node("cycle", Error, node.id(), message));
+    }
+    if let Some((node, value)) = early_reads(graph, graph.nodes()).next().filter(|_| found.len() == before) {
+        let message = format!(
+            "It reads {} before the node that writes it. onnxruntime copes, but the checker and other tools do not; sort the nodes topologically.",
+            value.name()
+        );
+        found.push(Problem::at_node("unsorted", Warning, node.id(), message));
+    }
+}
+
+fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
+    let mut written: HashSet<_> = graph.formal_inputs().chain(graph.initializers()).map(Value::name_id).collect();
+    for node in graph.nodes() {
+        for value in node.writes().filter(|value| !written.insert(value.name_id())) {
+            let message =
+                format!("It writes {}, which the graph already defines. Rename one of the two.", value.name());
+            found.push(Problem::at_node("duplicate-output", Error, node.id(), message));
+        }
+        if !node.name().is_empty() && node.label() != node.name() {
+            let message =
+                format!("An earlier node is also named {}. onnxruntime refuses that; rename one of them.", node.name());
+            found.push(Problem::at_node("duplicate-name", Warning, node.id(), message));
+        }
+    }
+}
+
+fn dead_nodes(graph: Graph<'_>, found: &mut Vec<Problem>) {
+    // By name, so that the other writer of a duplicated output is not reported twice.
+    let mut needed: HashSet<_> = graph.outputs().map(Value::name_id).collect();
+    let (mut pending, mut live): (Vec<_>, _) = (
+        graph.nodes().filter(|node| node.writes().any(|value| needed.contains(&value.name_id()))).collect(),
+        HashSet::new(),
+    );
+    while let Some(node) = pending.pop() {
+        if live.insert(node.id()) {
+            needed.extend(node.reads().map(Value::name_id));
+            pending.extend(
+                node.reads().filter(|value| value.graph() == graph).filter_map(|value| Some(value.producer()?.0)),
+            );
+        }
+    }
+    let dead = graph.nodes().filter(|node| !node.writes().any(|value| needed.contains(&value.name_id())));
+    found.extend(dead.map(|node| {
+        Problem::at_node(
+            "dead-node",
+            Warning,
+            node.id(),
+            "No output depends on it. Remove it, or return its result.".into(),
+        )
+    }));
+}
+
+fn loose_end(value: Value<'_>) -> Option<Problem> {
+    let name = value.name();
+    match value.kind() {
+        ValueKind::Unknown => Some(Problem::at_value(
+            "dangling-input",
+            Error,
+            value,
+            format!("Nothing defines {name}. Restore its producer, or make it an input."),
+        )),
+        ValueKind::Initializer if value.consumers().len() == 0 && !value.is_output() => {
+            let size = crate::text::byte_size(value.tensor()?.byte_count());
+            Some(Problem::at_value(
+                "unused-initializer",
+                Warning,
+                value,
+                format!("Nothing reads {name} ({size}). Remove it to shrink the file."),
+            ))
+        }
+        _ => None,
+    }
+}
+
+fn opsets(model: &Model, found: &mut Vec<Problem>) {
+    let mut said = HashSet::new();
+    for node in model
+        .roots()
+        .flat_map(|root| root.walk().nodes())
+        .filter(|node| node.opset().is_none() && said.insert(node.domain()))
+    {
+        let domain = if node.domain().is_empty() { "ai.onnx" } else { node.domain() };
+        found.push(Problem::at_node(
+            "missing-opset",
+            Error,
+            node.id(),
+            format!("The model imports no version of {domain}. Add it to opset_import."),
+        ));
+    }
+}
+
+/// One problem for each file, however many tensors it should hold.
+fn external_data(model: &Model, found: &mut Vec<Problem>) {
+    let (mut failures, mut by_location) = (Vec::new(), HashMap::new());
+    for (value, tensor) in model.weights() {
+        if let (Storage::External { location, .. }, Err(error)) = (tensor.storage(), tensor.open_external()) {
+            let index = *by_location.entry(*location).or_insert(failures.len());
+            if index == failures.len() {
+                failures.push((value, error, 0));
+            }
+            failures[index].2 += 1;
+        }
+    }
+    found.extend(failures.into_iter().map(|(value, error, tensors)| {
+        let (code, severity, advice) = match error.kind() {
+            _ if !model.external.can_read() => {
+                ("unchecked-external-data", Note, "Open the model by its path, with external data allowed, to check it")
+            }
+            ErrorKind::Unsupported => {
+                ("forbidden-external-data", Error, "Move the file into the model's folder and give a relative location")
+            }
+            _ => ("missing-external-data", Error, "Put the complete file beside the model"),
+        };
+        Problem::at_value(
+            code,
+            severity,
+            value,
+            format!("Cannot read {}, first {}: {error}. {advice}.", counted(tensors, "tensor"), value.name()),
+        )
+    }));
+}
+
+fn ensembles(model: &LoadedModel, found: &mut Vec<Problem>) {
+    for node in model.main_graph().walk().nodes().filter(|&node| Ensemble::is_one(node)) {
+        match Ensemble::new(node) {
+            Ok(ensemble) => found.extend(
+                ensemble
+                    .quirks(node, node.inputs().next().and_then(|port| model.shapes().type_of(port.value()).dtype())),
+            ),
+            Err(error) => found.push(Problem::at_node(
+                "malformed-ensemble",
+                Error,
+                node.id(),
+                format!("The trees are broken: {}. Export the model again.", error.cause()),
+            )),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The cost of every row of the tree, worked out on a worker.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use super::jobs::{Job, Opened};
+use super::outline::{Kind, Outline, Section};
+use super::state::Explorer;
+use crate::analysis::cost::{Cost, Figures};
+use crate::dim::Table;
+use crate::ir::FunctionId;
+use crate::shape::{CallId, Shapes};
+
+pub struct Request {
+    opened: Arc<Opened>,
+    shapes: Arc<Shapes>,
+    outline: Arc<Outline>,
+    calls: HashMap<FunctionId, CallId>,
+}
+
+pub struct Costs {
+    outline: Arc<Outline>,
+    /// By item.
+    rows: Vec<Option<Figures>>,
+    pub table: Table,
+    pub operators: Vec<(String, usize, Figures)>,
+    pub uncounted: String,
+    pub peak: String,
+}
+
+impl Request {
+    /// `None` if `superseded` says that it is no longer wanted.
+    pub fn work_out(self, superseded: &dyn Fn() -> bool) -> Option<Costs> {
+        let (model, items) = (&self.opened.model, &self.outline.items);
+        let cost = Cost::new(model, &self.shapes);
+        let figures = |index: usize| {
+            let (first, end) = match items[index].kind {
+                Kind::Node { .. } => (index, index + 1),
+                Kind::Scope { .. } | Kind::Graph(_) | Kind::Function(_) | Kind::Section(Section::Nodes, _) => {
+                    (index + 1, items[index].end as usize)
+                }
+                _ => return None,
+            };
+            // A node's figures include its subgraphs', so those rows are stepped over.
+            let next = |&item: &usize| {
+                Some(if matches!(items.get(item)?.kind, Kind::Node { .. }) {
+                    items[item].end as usize
+                } else {
+                    item + 1
+                })
+            };
+            let within = std::iter::successors(Some(first), next).take_while(|&item| item < end);
+            let mut nodes = within
+                .filter_map(
+                    |item| if let Kind::Node { id, .. } = items[item].kind { Some(model.node(id)) } else { None },
+                )
+                .peekable();
+            let call = nodes.peek()?.graph().function().and_then(|function| self.calls.get(&function.id()).copied());
+            Some(cost.of(nodes, call))
+        };
+        let rows = (0..items.len()).map(|index| (!superseded()).then(|| figures(index))).collect::<Option<_>>()?;
+        let operators =
+            cost.by_operator().into_iter().map(|(op, nodes, figures)| (op.to_owned(), nodes, figures)).collect();
+        let (uncounted, peak) = (crate::text::some_of(&cost.uncounted), cost.peak_text());
+        Some(Costs { outline: self.outline.clone(), rows, operators, uncounted, peak, table: cost.dims.into_table() })
+    }
+}
+
+impl Explorer {
+    /// Call it when the shapes, the outline or the call being shown have changed.
+    pub fn request_costs(&mut self) {
+        if let Some(inferred) = &self.inferred {
+            let (shapes, outline) = (inferred.shapes.clone(), self.tree.outline.clone());
+            self.run(Job::Cost(Request { opened: self.opened.clone(), shapes, outline, calls: self.calls.clone() }));
+        }
+    }
+
+    pub fn cost_of(&self, item: usize) -> Option<(&Costs, Figures)> {
+        let costs = self.costs.as_ref().filter(|costs| Arc::ptr_eq(&costs.outline, &self.tree.outline))?;
+        Some((costs, costs.rows[item]?))
+    }
+}
