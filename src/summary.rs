@@ -72,6 +72,10 @@ pub fn attribute_text(model: &Model, value: AttributeValue<'_>, shown: usize) ->
         AttributeValue::Tensors(items) => list_text(items.iter().map(tensor), items.len(), shown),
         AttributeValue::Graphs(items) => list_text(items.iter().map(graph), items.len(), shown),
         AttributeValue::Types(items) => list_text(items.iter(), items.len(), shown),
+        AttributeValue::Bool(value) => value.to_string(),
+        AttributeValue::Bools(items) => list_text(items.iter(), items.len(), shown),
+        AttributeValue::Double(value) => Element::Double(value).to_string(),
+        AttributeValue::Doubles(items) => list_text(items.iter().copied().map(Element::Double), items.len(), shown),
         AttributeValue::Reference(name) => format!("@{name} of the call"),
         AttributeValue::Unknown => "(no value)".into(),
     }

@@ -1,4 +1,4 @@
-//! The real values of a weight that feeds DequantizeLinear.
+//! The real values of a weight that feeds DequantizeLinear, or whose scales the file gives.
 
 use crate::ir::{Node, Storage, Value};
 use crate::layout;
@@ -37,18 +37,20 @@ impl Dequantiser {
     /// `None` unless the weight is dequantised with a stored scale and zero point that fit it.
     pub fn of(weight: Value<'_>) -> Option<Self> {
         let tensor = weight.tensor().filter(|tensor| !matches!(tensor.storage(), Storage::Sparse { .. }))?;
-        let node = reader(weight)?;
-        let given = |slot| node.inputs().nth(slot).map(|port| port.value()).filter(|value| !value.is_skipped());
-        let scales = floats(given(1)?)?;
+        let node = reader(weight);
+        let given = |slot| node?.inputs().nth(slot).map(|port| port.value()).filter(|value| !value.is_skipped());
+        let scales = tensor.scales().map(|scales| scales.values.to_vec()).or_else(|| floats(given(1)?))?;
         let zero_points = given(2)
             .map_or(Some(vec![0.0; scales.len()]), floats)
             .filter(|zero_points| zero_points.len() == scales.len())?;
         if scales.len() == 1 {
             return Some(Self { scales, zero_points, len: 1, inner: 1, block: 0 });
         }
-        let int = |name, default| node.attribute(name).and_then(|attribute| attribute.value().int()).unwrap_or(default);
+        let int = |name| node?.attribute(name)?.value().int();
         let (dims, count) = (tensor.dims(), tensor.element_count().filter(|&count| count > 0)?);
-        let (axis, block) = (layout::wrapped(int("axis", 1), dims.len())?, u64::try_from(int("block_size", 0)).ok()?);
+        let axis =
+            layout::wrapped(tensor.scales().map(|scales| scales.axis as i64).or(int("axis")).unwrap_or(1), dims.len())?;
+        let block = u64::try_from(int("block_size").unwrap_or(0)).ok()?;
         let (len, inner) = (dims[axis] as u64, dims[axis + 1..].iter().map(|&size| size as u64).product());
         let needed = if block == 0 { len } else { count / len * len.div_ceil(block) };
         (scales.len() as u64 == needed).then_some(Self { scales, zero_points, len, inner, block })

@@ -78,14 +78,37 @@ impl<'a> Operands<'a> {
         let (d, count) = (self.d, |slot| Some(self.d.product(self.input(slot)?)));
         let per_filter = |slot| Some(d.product(self.input(slot)?.get(1..)?));
         let leading = |slot| Some(d.product(self.input(slot)?.get(..2)?));
-        match (self.node.domain(), self.node.op_type()) {
-            (_, "Gemm" | "FusedGemm" | "QGemm" | "FusedMatMul" | "FusedMatMulActivation" | "TransposeMatMul")
-                if self.int("transA").unwrap_or(0) != 0 =>
-            {
+        let flag = |name| self.int(name).unwrap_or(0) != 0;
+        match (self.node.operator().dialect.unwrap_or(self.node.domain()), self.node.op_type()) {
+            ("paddle", "conv2d" | "depthwise_conv2d") => self.per_output(per_filter(1)?),
+            ("paddle", "conv2d_transpose") => Some(d.mul(count(0)?, per_filter(1)?)),
+            ("paddle", "fc" | "mul") => Some(d.mul(
+                count(0)?,
+                d.product(self.output()?.get(
+                    self.output()?.len().checked_sub(
+                        self.input(1)?.len().checked_sub(self.int("y_num_col_dims").unwrap_or(1) as usize)?,
+                    )?..,
+                )?),
+            )),
+            ("paddle", "matmul" | "matmul_v2") => {
                 self.per_output(self.size(
                     0,
-                    if self.int("transBatchA").unwrap_or(0) != 0 || self.input(0)?.len() == 1 { 0 } else { -2 },
+                    if (flag("trans_x") || flag("transpose_X")) && self.input(0)?.len() > 1 { -2 } else { -1 },
                 )?)
+            }
+            ("paddle", "rnn") => {
+                let matrices = self
+                    .node
+                    .input("WeightList")
+                    .map(|weight| self.shapes.fact(weight).sizes())
+                    .filter(|sizes| sizes.len() == 2);
+                Some(d.mul(leading(0)?, d.sum(matrices.map(|sizes| d.product(sizes)))))
+            }
+
+            (_, "Gemm" | "FusedGemm" | "QGemm" | "FusedMatMul" | "FusedMatMulActivation" | "TransposeMatMul")
+                if flag("transA") =>
+            {
+                self.per_output(self.size(0, if flag("transBatchA") || self.input(0)?.len() == 1 { 0 } else { -2 })?)
             }
             (_, op) if op.contains("MatMul") || op.contains("Gemm") => self.per_output(self.size(0, -1)?),
             (_, "Conv" | "FusedConv" | "ConvInteger" | "DeformConv" | "CausalConvWithState") => {
@@ -102,7 +125,7 @@ impl<'a> Operands<'a> {
             }
             ("", "Attention") => self.attention(count(0)?, d.add(self.past(4)?, self.length(1)?)),
             (_, "FlexAttention") => self.attention(count(0)?, self.length(1)?),
-            (_, op @ ("Attention" | "QAttention")) if self.int("past_present_share_buffer").unwrap_or(0) == 0 => {
+            (_, op @ ("Attention" | "QAttention")) if !flag("past_present_share_buffer") => {
                 let keys = d.add(self.past(if op == "Attention" { 4 } else { 8 })?, self.size(0, 1)?);
                 let query_width = d.floor_div(d.sub(self.size(1, 1)?, *self.output()?.last()?), 2);
                 Some(d.add(d.mul(leading(0)?, count(1)?), self.attention(d.mul(leading(0)?, query_width), keys)?))

@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::ensemble::Ensemble;
 use crate::error::ErrorKind;
-use crate::ir::{Graph, Model, Node, Storage, Value, ValueKind};
+use crate::ir::{Graph, Model, Storage, Value, ValueKind};
 use crate::loader::LoadedModel;
 use crate::problem::Problem;
 use crate::problem::Severity::{Error, Note, Warning};
@@ -14,7 +14,9 @@ pub fn problems(model: &LoadedModel) -> Vec<Problem> {
     let mut found = Vec::new();
     for graph in model.graphs() {
         order(graph, &mut found);
-        duplicates(graph, &mut found);
+        if !model.reassigns {
+            duplicates(graph, &mut found);
+        }
         dead_nodes(graph, &mut found);
     }
     found.extend(model.values().filter_map(loose_end));
@@ -24,34 +26,19 @@ pub fn problems(model: &LoadedModel) -> Vec<Problem> {
     found
 }
 
-/// The nodes that read a value of their own graph which, in this order, is not yet written.
-fn early_reads<'m>(
-    graph: Graph<'m>,
-    order: impl Iterator<Item = Node<'m>>,
-) -> impl Iterator<Item = (Node<'m>, Value<'m>)> {
-    let mut done = HashSet::new();
-    order.filter_map(move |node| {
-        let early = node.reads().find(|value| {
-            value.graph() == graph && value.producer().is_some_and(|(producer, _)| !done.contains(&producer.id()))
-        });
-        done.insert(node.id());
-        Some((node, early?))
-    })
-}
-
 fn order(graph: Graph<'_>, found: &mut Vec<Problem>) {
     if !graph.is_unsorted() {
         return;
     }
     let before = found.len();
-    for (node, value) in early_reads(graph, graph.execution_order().iter().map(|&id| graph.model.node(id))) {
+    for (node, value) in graph.early_reads(&graph.execution_order()) {
         let message = format!(
             "It reads {}, which depends on its own output. Rewire one input of the cycle; repetition belongs in a Loop.",
             value.name()
         );
         found.push(Problem::at_node("cycle", Error, node.id(), message));
     }
-    if let Some((node, value)) = early_reads(graph, graph.nodes()).next().filter(|_| found.len() == before) {
+    if let Some((node, value)) = graph.early_reads(&graph.data().nodes).next().filter(|_| found.len() == before) {
         let message = format!(
             "It reads {} before the node that writes it. onnxruntime copes, but the checker and other tools do not; sort the nodes topologically.",
             value.name()
@@ -77,12 +64,14 @@ fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
 }
 
 fn dead_nodes(graph: Graph<'_>, found: &mut Vec<Problem>) {
+    // A node with no outputs is there for what it changes.
+    let is_needed = |node: crate::ir::Node<'_>, needed: &HashSet<_>| {
+        node.outputs().len() == 0 || node.writes().any(|value| needed.contains(&value.name_id()))
+    };
     // By name, so that the other writer of a duplicated output is not reported twice.
     let mut needed: HashSet<_> = graph.outputs().map(Value::name_id).collect();
-    let (mut pending, mut live): (Vec<_>, _) = (
-        graph.nodes().filter(|node| node.writes().any(|value| needed.contains(&value.name_id()))).collect(),
-        HashSet::new(),
-    );
+    let (mut pending, mut live): (Vec<_>, _) =
+        (graph.nodes().filter(|&node| is_needed(node, &needed)).collect(), HashSet::new());
     while let Some(node) = pending.pop() {
         if live.insert(node.id()) {
             needed.extend(node.reads().map(Value::name_id));
@@ -91,7 +80,7 @@ fn dead_nodes(graph: Graph<'_>, found: &mut Vec<Problem>) {
             );
         }
     }
-    let dead = graph.nodes().filter(|node| !node.writes().any(|value| needed.contains(&value.name_id())));
+    let dead = graph.nodes().filter(|&node| !is_needed(node, &needed));
     found.extend(dead.map(|node| {
         Problem::at_node(
             "dead-node",
@@ -105,6 +94,13 @@ fn dead_nodes(graph: Graph<'_>, found: &mut Vec<Problem>) {
 fn loose_end(value: Value<'_>) -> Option<Problem> {
     let name = value.name();
     match value.kind() {
+        // A variable may be declared and then filled by a loop.
+        ValueKind::Unknown if value.model.reassigns => Some(Problem::at_value(
+            "dangling-input",
+            Note,
+            value,
+            format!("{name} is read before anything writes it. That is usual for the state of a loop."),
+        )),
         ValueKind::Unknown => Some(Problem::at_value(
             "dangling-input",
             Error,
@@ -129,7 +125,7 @@ fn opsets(model: &Model, found: &mut Vec<Problem>) {
     for node in model
         .roots()
         .flat_map(|root| root.walk().nodes())
-        .filter(|node| node.opset().is_none() && said.insert(node.domain()))
+        .filter(|node| node.opset().is_none() && node.operator().dialect.is_none() && said.insert(node.domain()))
     {
         let domain = if node.domain().is_empty() { "ai.onnx" } else { node.domain() };
         found.push(Problem::at_node(

@@ -19,16 +19,15 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, b"\x80\x04", "a Python pickle; export the model in it to ONNX"),
     (0, b"\x80\x05", "a Python pickle; export the model in it to ONNX"),
     (4, b"TFL3", "a TensorFlow Lite model"),
-    (4, b"ORTM", "an onnxruntime .ort file"),
+    (
+        0,
+        b"\x01\0\0\0\0\0\0\0\0\0\0\0\xff\xff\xff\xff",
+        "half of an old Paddle Lite pair (__model__.nb); convert the model again with a newer opt",
+    ),
 ];
 
 /// Replaces the decoder's complaint with what the file really is, if that can be told.
-pub fn explain(source: &Source, error: Error) -> Error {
-    let mut buffer = [0; 512];
-    let head = &mut buffer[..source.len().min(512) as usize];
-    if source.read_at(0, head).is_err() {
-        return error;
-    }
+pub fn explain(source: &Source, head: &[u8], error: Error) -> Error {
     let kind = match identify(source, head) {
         Some(kind) => kind,
         // Writers go by field number, so a model starts with its IR version.

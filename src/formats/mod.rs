@@ -1,18 +1,36 @@
 //! Bytes to IR. Nothing outside this folder tests which format a model has.
 
+mod flat;
 mod lookalikes;
 mod onnx;
+mod ort;
+mod paddle;
+mod signatures;
 
 use crate::error::{ErrorKind, Result};
 use crate::external::ExternalStore;
 use crate::ir::{Format, Model};
 use crate::source::Source;
 
-/// Reads a model. `progress` is told now and then what share of the file is done.
+const MAX_SUBGRAPH_DEPTH: usize = 64;
+
+/// Reads a model, telling its format by its content. `progress` is told now and then what share of the file is done.
 pub fn read(source: Source, external: ExternalStore, progress: &dyn Fn(f64)) -> Result<Model> {
+    let mut buffer = [0; 512];
+    let head = &mut buffer[..source.len().min(512) as usize];
+    source.read_at(0, head)?;
+    if ort::recognises(head) {
+        let builder = ort::read(&flat::Image::of(&source)?)?;
+        // Fused nodes are listed last.
+        return Ok(builder.finish(Format::Ort, source, external).in_execution_order());
+    }
+    if paddle::recognises(head) {
+        let builder = paddle::read(&flat::Image::of(&source)?)?;
+        return Ok(builder.finish(Format::PaddleLite, source, external));
+    }
     match onnx::read(&source, progress) {
         Ok(builder) => Ok(builder.finish(Format::Onnx, source, external)),
-        Err(error) if error.kind() == ErrorKind::Malformed => Err(lookalikes::explain(&source, error)),
+        Err(error) if error.kind() == ErrorKind::Malformed => Err(lookalikes::explain(&source, head, error)),
         Err(error) => Err(error),
     }
 }

@@ -22,6 +22,10 @@ pub enum StoredValue {
     Tensors(Box<[TensorId]>),
     Graphs(Box<[GraphId]>),
     Types(Box<[Type]>),
+    Bool(bool),
+    Bools(Box<[bool]>),
+    Double(f64),
+    Doubles(Box<[f64]>),
     Reference(Name),
     Unknown,
 }
@@ -51,6 +55,12 @@ impl Strings {
 
     pub(crate) fn get(&self, index: usize) -> &[u8] {
         &self.bytes[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
+    }
+
+    pub(crate) fn of(items: &[impl AsRef<[u8]>]) -> Self {
+        let mut strings = Self::default();
+        items.iter().for_each(|item| strings.push(item.as_ref()));
+        strings
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
@@ -87,6 +97,14 @@ pub enum AttributeValue<'m> {
     Graphs(&'m [GraphId]),
     /// A list of types.
     Types(&'m [Type]),
+    /// A truth value.
+    Bool(bool),
+    /// A list of truth values.
+    Bools(&'m [bool]),
+    /// A double.
+    Double(f64),
+    /// A list of doubles.
+    Doubles(&'m [f64]),
     /// In a function's body: whatever the call gives for the attribute with this name.
     Reference(&'m str),
     /// No value, or one of a kind that this release does not know.
@@ -94,8 +112,36 @@ pub enum AttributeValue<'m> {
 }
 
 impl<'m> AttributeValue<'m> {
+    /// The kind in a word, such as `int` or `floats`.
+    pub fn type_name(self) -> &'static str {
+        match self {
+            Self::Int(_) => "int",
+            Self::Float(_) => "float",
+            Self::String(_) => "string",
+            Self::Tensor(_) => "tensor",
+            Self::Graph(_) => "graph",
+            Self::Type(_) => "type",
+            Self::Ints(_) => "ints",
+            Self::Floats(_) => "floats",
+            Self::Strings(_) => "strings",
+            Self::Tensors(_) => "tensors",
+            Self::Graphs(_) => "graphs",
+            Self::Types(_) => "types",
+            Self::Bool(_) => "bool",
+            Self::Bools(_) => "bools",
+            Self::Double(_) => "double",
+            Self::Doubles(_) => "doubles",
+            Self::Reference(_) => "reference",
+            Self::Unknown => "unknown",
+        }
+    }
+
     pub(crate) fn int(self) -> Option<i64> {
-        if let Self::Int(value) = self { Some(value) } else { None }
+        match self {
+            Self::Int(value) => Some(value),
+            Self::Bool(value) => Some(value.into()),
+            _ => None,
+        }
     }
 
     pub(crate) fn float(self) -> Option<f32> {
@@ -152,6 +198,10 @@ impl<'m> Attribute<'m> {
             StoredValue::Graphs(ids) => AttributeValue::Graphs(ids),
             StoredValue::Types(values) => AttributeValue::Types(values),
             StoredValue::Reference(name) => AttributeValue::Reference(self.model.text(*name)),
+            StoredValue::Bool(value) => AttributeValue::Bool(*value),
+            StoredValue::Bools(values) => AttributeValue::Bools(values),
+            StoredValue::Double(value) => AttributeValue::Double(*value),
+            StoredValue::Doubles(values) => AttributeValue::Doubles(values),
             StoredValue::Unknown => AttributeValue::Unknown,
         }
     }

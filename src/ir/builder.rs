@@ -9,7 +9,7 @@ use super::labels::Counter;
 use super::names::{Interner, Names};
 use super::node::NodeData;
 use super::{AttributeData, Format, FunctionId, GraphId, Model, Name, NodeId, Operator, OperatorId, Ports};
-use super::{Signature, StoredValue, TensorData, TensorId, Type};
+use super::{Scales, Signature, Storage, StoredValue, TensorData, TensorId, Type};
 use crate::external::ExternalStore;
 use crate::source::Source;
 
@@ -33,12 +33,18 @@ pub struct NewNode<'a> {
     pub notes: Vec<(String, String)>,
     /// The tensor that a constant node returns.
     pub constant: Option<TensorId>,
+    /// What will run it, in words; empty if the file does not say.
+    pub kernel: &'a str,
 }
 
 #[derive(Default)]
 pub struct Builder {
     pub metadata: Vec<(String, String)>,
     pub opsets: Vec<(String, i64)>,
+    /// Names are variables, which any number of nodes may write in turn.
+    pub reassigns: bool,
+    pub scales: HashMap<TensorId, Scales>,
+    kernels: HashMap<NodeId, Name>,
     interner: Interner,
     pub(super) names: Names,
     operators: Vec<Operator>,
@@ -84,6 +90,12 @@ impl Builder {
         TensorId(self.tensors.len() as u32 - 1)
     }
 
+    /// It takes its name and type from its values.
+    pub fn add_sparse_tensor(&mut self, values: TensorId, indices: TensorId, dims: Vec<i64>) -> TensorId {
+        let &TensorData { name, dtype, .. } = self.tensor(values);
+        self.add_tensor(TensorData { name, dtype, dims: dims.into(), storage: Storage::Sparse { values, indices } })
+    }
+
     pub fn tensor(&self, id: TensorId) -> &TensorData {
         &self.tensors[id.index()]
     }
@@ -98,6 +110,10 @@ impl Builder {
         self.adopt_subgraphs(id, &node.attributes);
         if !node.notes.is_empty() {
             self.node_notes.insert(id, node.notes);
+        }
+        if !node.kernel.is_empty() {
+            let kernel = self.name(node.kernel.as_bytes());
+            self.kernels.insert(id, kernel);
         }
         self.constants.extend(node.constant.map(|tensor| (id, tensor)));
         let attributes = self.add_attributes(node.attributes);
@@ -148,7 +164,7 @@ impl Builder {
             let interface = &self.interfaces[self.functions[index].body.index()];
             let ports = |names: &[Name]| Ports {
                 names: names.iter().map(|&name| self.names.get(name).to_owned()).collect(),
-                variadic: false,
+                ..Ports::default()
             };
             operator.function = Some(FunctionId(index as u32));
             operator.signature = Some(Signature {
@@ -185,6 +201,9 @@ impl Builder {
             tensors,
             uses,
             labels,
+            reassigns: self.reassigns,
+            scales: self.scales,
+            kernels: self.kernels,
         }
     }
 }

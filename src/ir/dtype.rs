@@ -67,6 +67,16 @@ dtypes! {
 }
 
 impl DType {
+    /// The type that has this code in Paddle's files and attributes.
+    pub(crate) fn from_paddle(code: i64) -> Option<Self> {
+        let first = [Self::Bool, Self::Int16, Self::Int32, Self::Int64, Self::Float16, Self::Float32, Self::Float64];
+        match code {
+            20 => Some(Self::UInt8),
+            21 => Some(Self::Int8),
+            _ => first.get(usize::try_from(code).ok()?).copied(),
+        }
+    }
+
     pub(crate) fn is_signed_integer(self) -> bool {
         matches!(self, Self::Int2 | Self::Int4 | Self::Int8 | Self::Int16 | Self::Int32 | Self::Int64)
     }

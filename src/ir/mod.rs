@@ -25,7 +25,7 @@ pub(crate) use names::Name;
 pub use node::{Node, Port};
 pub(crate) use operator::{Operator, OperatorId, Ports, Signature};
 pub use tensor::Tensor;
-pub(crate) use tensor::{Storage, TensorData};
+pub(crate) use tensor::{Scales, Storage, TensorData};
 pub(crate) use types::shape_text;
 pub use types::{Size, TensorType, Type};
 pub use value::{Value, ValueKind};

@@ -20,6 +20,10 @@ use crate::source::Source;
 pub enum Format {
     /// ONNX's protobuf file.
     Onnx,
+    /// onnxruntime's `.ort` flatbuffer.
+    Ort,
+    /// Paddle Lite's `.nb` file.
+    PaddleLite,
 }
 
 impl Format {
@@ -27,6 +31,8 @@ impl Format {
     pub fn name(self) -> &'static str {
         match self {
             Self::Onnx => "onnx",
+            Self::Ort => "ort",
+            Self::PaddleLite => "paddle-lite",
         }
     }
 }
@@ -41,6 +47,10 @@ pub struct Model {
     pub(crate) external: ExternalStore,
     pub(crate) metadata: Vec<(String, String)>,
     pub(crate) opsets: Vec<(String, i64)>,
+    /// Names are variables, so writing one twice is no fault.
+    pub(crate) reassigns: bool,
+    pub(super) scales: HashMap<TensorId, super::Scales>,
+    pub(super) kernels: HashMap<NodeId, super::Name>,
     pub(super) names: Names,
     pub(crate) operators: Vec<Operator>,
     pub(super) graphs: Vec<GraphData>,

@@ -93,6 +93,50 @@ impl<'m> Node<'m> {
         self.ports(self.output_ids(), self.operator().signature.as_ref().map(|signature| &signature.outputs))
     }
 
+    /// The names of the input ports, each once, including those with no argument.
+    ///
+    /// ```
+    /// # let model = onnxtui::Loader::new().load_path("assets/tagger.onnx")?;
+    /// let conv = model.main_graph().nodes().find(|node| node.op_type() == "Conv").unwrap();
+    /// assert_eq!(conv.input_names().collect::<Vec<_>>(), ["X", "W", "B"]);
+    /// assert_eq!(conv.input("W").next().unwrap().name(), "encoder.layer.0.weight");
+    /// assert!(conv.has_attribute("pads") && conv.attribute_at(0).unwrap().value().type_name() == "ints");
+    /// # Ok::<(), onnxtui::Error>(())
+    /// ```
+    pub fn input_names(self) -> impl Iterator<Item = &'m str> {
+        self.operator().signature.iter().flat_map(|signature| signature.inputs.distinct())
+    }
+
+    /// The names of the output ports, each once, including those with no result.
+    pub fn output_names(self) -> impl Iterator<Item = &'m str> {
+        self.operator().signature.iter().flat_map(|signature| signature.outputs.distinct())
+    }
+
+    /// The arguments of the input port with this name: none, one or many.
+    pub fn input(self, port: &str) -> impl Iterator<Item = Value<'m>> {
+        self.inputs().filter(move |slot| slot.name == Some(port) && !slot.value.is_skipped()).map(Port::value)
+    }
+
+    /// The results of the output port with this name: none, one or many.
+    pub fn output(self, port: &str) -> impl Iterator<Item = Value<'m>> {
+        self.outputs().filter(move |slot| slot.name == Some(port) && !slot.value.is_skipped()).map(Port::value)
+    }
+
+    /// The kernel or provider that the file has chosen to run the node, in words.
+    pub fn kernel(self) -> Option<&'m str> {
+        self.model.kernels.get(&self.id).map(|&name| self.model.text(name))
+    }
+
+    /// Whether the file gives an attribute with this name.
+    pub fn has_attribute(self, name: &str) -> bool {
+        self.attribute(name).is_some()
+    }
+
+    /// The attribute at this position.
+    pub fn attribute_at(self, index: usize) -> Option<Attribute<'m>> {
+        self.attributes().nth(index)
+    }
+
     /// The attributes that the file gives.
     pub fn attributes(self) -> impl DoubleEndedIterator<Item = Attribute<'m>> + ExactSizeIterator {
         self.model.attribute_range(&self.data().attributes)

@@ -5,14 +5,21 @@ use super::{FunctionId, Name};
 pub type OperatorId = u32;
 
 /// The formal names of an operator's inputs or outputs.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Ports {
     pub names: Vec<String>,
     /// The last name takes all the remaining arguments.
     pub variadic: bool,
+    /// Ports that the file lists with no argument.
+    pub empty: Vec<String>,
 }
 
 impl Ports {
+    /// Each port once.
+    pub fn distinct(&self) -> impl Iterator<Item = &str> {
+        self.names.chunk_by(|a, b| a == b).map(|run| &run[0]).chain(&self.empty).map(String::as_str)
+    }
+
     pub fn name(&self, index: usize) -> Option<&str> {
         self.names.get(index).or(self.names.last().filter(|_| self.variadic)).map(String::as_str)
     }
@@ -27,7 +34,10 @@ pub struct Signature {
     pub defaults: Vec<(String, String)>,
 }
 
+#[derive(Default)]
 pub struct Operator {
+    /// The family of operators, if it is not ONNX's. Such an operator has no domain or version.
+    pub dialect: Option<&'static str>,
     pub domain: Name,
     pub op_type: Name,
     pub overload: Name,

@@ -7,6 +7,18 @@ use hashbrown::HashSet;
 use super::{Graph, Node, NodeId};
 
 impl<'m> Graph<'m> {
+    /// The nodes that, in this order, read a value of this graph before it is written.
+    pub(crate) fn early_reads(self, order: &[NodeId]) -> impl Iterator<Item = (Node<'m>, super::Value<'m>)> {
+        let mut done = HashSet::new();
+        order.iter().map(move |&id| self.model.node(id)).filter_map(move |node| {
+            let early = node.reads().find(|value| {
+                value.graph() == self && value.producer().is_some_and(|(producer, _)| !done.contains(&producer.id))
+            });
+            done.insert(node.id);
+            Some((node, early?))
+        })
+    }
+
     /// Every node, after its producers wherever no cycle prevents that.
     pub(crate) fn execution_order(self) -> Cow<'m, [NodeId]> {
         if !self.data().unsorted {
@@ -29,5 +41,18 @@ impl<'m> Graph<'m> {
             }
         }
         order.into()
+    }
+}
+
+impl super::Model {
+    /// Lists each graph's nodes in execution order. Only a graph with a cycle still counts as unsorted.
+    pub(crate) fn in_execution_order(mut self) -> Self {
+        for index in 0..self.graphs.len() {
+            let graph = self.graph(super::GraphId(index as u32));
+            let order = graph.execution_order().into_owned();
+            self.graphs[index].unsorted = graph.is_unsorted() && graph.early_reads(&order).next().is_some();
+            self.graphs[index].nodes = order;
+        }
+        self
     }
 }

@@ -102,6 +102,12 @@ impl Resolver<'_> {
             self.values[value.index()].tensor = Some(tensor);
             initializers.push(value);
         }
+        // An input's name may be written again, so its type is attached before that.
+        let mut declared = interface.declared;
+        declared.retain(|(name, found)| {
+            let input = self.local(*name, graph);
+            input.map(|input| self.values[input.index()].declared.get_or_insert_with(|| found.clone().into())).is_none()
+        });
         nodes.iter().for_each(|&node| self.define_outputs(node, graph));
 
         self.scopes.push((graph, None));
@@ -115,7 +121,7 @@ impl Resolver<'_> {
         self.scopes.pop();
 
         outputs.iter().for_each(|output| self.values[output.index()].is_output = true);
-        for (name, declared) in interface.declared {
+        for (name, declared) in declared {
             if let Some(value) = self.local(name, graph) {
                 self.values[value.index()].declared.get_or_insert_with(|| Box::new(declared));
             }
@@ -142,7 +148,7 @@ impl Resolver<'_> {
             self.values[value.index()].producer = Some((node, slot - start));
             self.values[value.index()].tensor = self.builder.constants.get(&node).copied().filter(|_| slot == start);
             self.slots[slot as usize] = value;
-            if self.local(name, graph).is_none() {
+            if !self.builder.reassigns && self.local(name, graph).is_none() {
                 self.bind(name, value);
             }
         }
@@ -159,7 +165,10 @@ impl Resolver<'_> {
             }
         }
         for slot in outputs..end {
-            self.meanings[self.builder.slot_names[slot].index()] = self.slots[slot];
+            let (name, value) = (self.builder.slot_names[slot], self.slots[slot]);
+            if self.meanings[name.index()] != value {
+                self.bind(name, value);
+            }
         }
     }
 }

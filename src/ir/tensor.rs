@@ -12,6 +12,13 @@ pub struct TensorData {
     pub storage: Storage,
 }
 
+/// What the stored integers of a quantised weight are multiplied by, where the file says so beside the graph.
+pub struct Scales {
+    /// One for all elements, or one for each index along `axis`.
+    pub values: Box<[f32]>,
+    pub axis: usize,
+}
+
 pub enum Storage {
     /// Little-endian elements in the model file.
     Raw(Span),
@@ -62,8 +69,7 @@ impl<'m> Tensor<'m> {
 
     /// The element type and the shape.
     pub fn tensor_type(self) -> TensorType {
-        let size = |&size: &i64| size.try_into().map_or(Size::Unknown, Size::Fixed);
-        TensorType { dtype: self.dtype(), shape: Some(self.dims().iter().map(size).collect()) }
+        TensorType { dtype: self.dtype(), shape: Some(self.dims().iter().copied().map(Size::declared).collect()) }
     }
 
     /// The bytes that the elements take when packed; for strings and sparse tensors, about what is stored.
@@ -79,6 +85,10 @@ impl<'m> Tensor<'m> {
                 self.element_count().unwrap_or(0).saturating_mul(bits).div_ceil(8)
             }
         }
+    }
+
+    pub(crate) fn scales(self) -> Option<&'m Scales> {
+        self.model.scales.get(&self.id)
     }
 
     pub(crate) fn storage(self) -> &'m Storage {

@@ -24,6 +24,20 @@ pub enum Size {
 }
 
 impl Size {
+    /// Files write "dynamic" as -1.
+    pub(crate) fn declared(size: i64) -> Self {
+        size.try_into().map_or(Self::Unknown, Self::Fixed)
+    }
+
+    /// They also write it as `?` and the like, none of which names an axis.
+    pub(crate) fn named(name: &[u8]) -> Self {
+        if matches!(name.trim_ascii(), b"" | b"?" | b"-1" | b"None") {
+            Self::Unknown
+        } else {
+            Self::Symbol(crate::text::decode(name).into_owned())
+        }
+    }
+
     /// The number, if this is one.
     pub fn fixed(&self) -> Option<u64> {
         if let Self::Fixed(size) = self { Some(*size) } else { None }

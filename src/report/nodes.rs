@@ -27,6 +27,8 @@ struct NodeJson<'m> {
     op: &'m str,
     domain: &'m str,
     graph: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kernel: Option<&'m str>,
     inputs: Vec<Slot<'m>>,
     outputs: Vec<Slot<'m>>,
     attributes: Object<&'m str, AttributeJson<'m>>,
@@ -69,6 +71,10 @@ impl Serialize for AttributeJson<'_> {
             AttributeValue::Tensors(items) => cut(serializer, items.iter().map(tensor)),
             AttributeValue::Graphs(items) => cut(serializer, items.iter().map(graph)),
             AttributeValue::Types(items) => cut(serializer, items.iter().map(Typed::from)),
+            AttributeValue::Bool(value) => value.serialize(serializer),
+            AttributeValue::Bools(items) => cut(serializer, items.iter()),
+            AttributeValue::Double(value) => json::double(value).serialize(serializer),
+            AttributeValue::Doubles(items) => cut(serializer, items.iter().copied().map(json::double)),
             AttributeValue::Reference(name) => Object(vec![("reference", name)]).serialize(serializer),
             AttributeValue::Unknown => serializer.serialize_none(),
         }
@@ -83,6 +89,7 @@ pub fn json<'m>(out: &mut dyn Write, nodes: impl Iterator<Item = Node<'m>>) -> i
         op: node.op_type(),
         domain: node.domain(),
         graph: node.graph().path(),
+        kernel: node.kernel(),
         inputs: node.inputs().map(slot).collect(),
         outputs: node.outputs().map(slot).collect(),
         attributes: Object(

@@ -13,7 +13,9 @@ use crate::problem::Severity;
 impl<'a> Run<'a> {
     /// `None` if the operator is unknown or cannot be followed.
     pub(super) fn control_flow(&mut self, node: Node<'a>, lineage: Lineage) -> Option<Outputs> {
-        match (node.domain(), node.op_type()) {
+        match (node.operator().dialect.unwrap_or(node.domain()), node.op_type()) {
+            ("paddle", "while") => self.while_block(node),
+            ("paddle", "conditional_block") => self.conditional_block(node),
             ("", "If") => self.branches(node),
             ("", "Loop") => self.repeat(node),
             ("", "Scan") => self.scan(node),

@@ -68,6 +68,9 @@ impl<'m> Tensor<'m> {
                 |offset, buffer| std::io::Read::read_exact(&mut &bytes[offset as usize..], buffer),
                 visit,
             ),
+            Storage::Strings(strings) if (strings.iter().len() as u64) < count => {
+                Err(too_short(strings.iter().len() as u64, count, "elements"))
+            }
             Storage::Strings(strings) => {
                 let mut part = Strings::default();
                 strings.iter().take(range.end as usize).skip(range.start as usize).for_each(|text| part.push(text));

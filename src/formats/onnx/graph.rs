@@ -2,12 +2,11 @@
 
 use super::{Decoder, entries, proto, types};
 use crate::error::{Error, Result};
+use crate::formats::MAX_SUBGRAPH_DEPTH;
 use crate::ir::builder::{Interface, NewNode};
 use crate::ir::{GraphId, Name, Type};
 use crate::source::Span;
 use crate::text::decode;
-
-const MAX_SUBGRAPH_DEPTH: usize = 64;
 
 impl Decoder<'_> {
     /// A message that occurs more than once is merged, so a graph may come in several parts.
@@ -108,8 +107,10 @@ impl Decoder<'_> {
         let notes = doc.into_iter().chain(entries(&node.metadata_props)).collect();
         let operator = self.operator(&node);
         let (inputs, outputs) = (&node.input, &node.output);
-        self.builder
-            .add_node(graph, NewNode { name: node.name(), operator, inputs, outputs, attributes, notes, constant });
+        self.builder.add_node(
+            graph,
+            NewNode { name: node.name(), operator, inputs, outputs, attributes, notes, constant, kernel: "" },
+        );
         Ok(())
     }
 }

@@ -5,7 +5,7 @@
 
 mod attribute;
 mod graph;
-mod signatures;
+
 mod tensor;
 mod types;
 
@@ -16,6 +16,7 @@ mod proto {
 
 use hashbrown::HashMap;
 
+use super::signatures;
 use crate::error::{Error, Result};
 use crate::ir::builder::Builder;
 use crate::ir::{Name, Operator, OperatorId};
@@ -111,7 +112,7 @@ impl Decoder<'_> {
         let opset = self.opsets.get(&domain).copied();
         *self.operators.entry((key, opset)).or_insert_with(|| {
             let signature = signatures::find(self.builder.text(domain), self.builder.text(op_type), opset);
-            self.builder.add_operator(Operator { domain, op_type, overload, opset, signature, function: None })
+            self.builder.add_operator(Operator { domain, op_type, overload, opset, signature, ..Operator::default() })
         })
     }
 }

@@ -71,9 +71,7 @@ impl Decoder<'_> {
             }
         }
         let (values, indices) = (self.tensor(&values)?, self.tensor(&indices)?);
-        let &TensorData { name, dtype, .. } = self.builder.tensor(values);
-        let storage = Storage::Sparse { values, indices };
-        Ok(self.builder.add_tensor(TensorData { name, dtype, dims: sparse.dims.into(), storage }))
+        Ok(self.builder.add_sparse_tensor(values, indices, sparse.dims))
     }
 
     /// The tensor that a Constant with this attribute returns.
@@ -89,11 +87,7 @@ impl Decoder<'_> {
             StoredValue::Strings(values) => {
                 (DType::String, Some(values.iter().len()), Storage::Strings(values.clone()))
             }
-            StoredValue::String(value) => {
-                let mut strings = Strings::default();
-                strings.push(value);
-                (DType::String, None, Storage::Strings(strings.into()))
-            }
+            StoredValue::String(value) => (DType::String, None, Storage::Strings(Strings::of(&[value]).into())),
             _ => return None,
         };
         let dims = len.into_iter().map(|len| len as i64).collect();

@@ -22,13 +22,10 @@ fn tensor_type(tensor: &proto::TensorType) -> TensorType {
     TensorType { dtype: DType::from_onnx(tensor.elem_type().into()), shape }
 }
 
-/// Exporters write "dynamic" as -1, `?` and the like. None of those names an axis.
 fn size(axis: &proto::Axis) -> Size {
     match &axis.size {
-        Some(axis::Size::DimValue(size)) => u64::try_from(*size).map_or(Size::Unknown, Size::Fixed),
-        Some(axis::Size::DimParam(name)) if !matches!(name.trim_ascii(), b"" | b"?" | b"-1" | b"None") => {
-            Size::Symbol(decode(name).into_owned())
-        }
-        _ => Size::Unknown,
+        Some(axis::Size::DimValue(size)) => Size::declared(*size),
+        Some(axis::Size::DimParam(name)) => Size::named(name),
+        None => Size::Unknown,
     }
 }

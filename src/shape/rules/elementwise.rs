@@ -55,6 +55,7 @@ pub fn cast(c: &mut Call<'_>) -> Option<()> {
         };
         c.set_dtype(0, c.dtype_attribute("to").or_else(by_name));
     }
+
     same(c)?;
     let (d, to) = (c.d, c.outputs.first()?.dtype?);
     if let Content::Filled(value) = &c.input(0).content {

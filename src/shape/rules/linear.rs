@@ -16,7 +16,7 @@ pub fn float_mat_mul(c: &mut Call<'_>) -> Option<()> {
 }
 
 /// An operand's shape after the transpositions that onnxruntime fuses into a product.
-fn arranged(c: &Call<'_>, slot: usize, transposes: &str, transposes_batch: &str) -> Option<Shape> {
+pub fn arranged(c: &Call<'_>, slot: usize, transposes: &str, transposes_batch: &str) -> Option<Shape> {
     let mut shape = Shape::from(c.shape(slot)?);
     if let Some(rows) = shape.len().checked_sub(2) {
         if c.flag(transposes_batch) {
@@ -31,11 +31,20 @@ fn arranged(c: &Call<'_>, slot: usize, transposes: &str, transposes_batch: &str)
 
 pub fn mat_mul<const B: usize>(c: &mut Call<'_>) -> Option<()> {
     let (a, b) = (arranged(c, 0, "transA", "transBatchA")?, arranged(c, B, "transB", "transBatchB")?);
+    c.set(0, &product_shape(c, a, B, b)?)
+}
+
+/// `a` is the first input's shape, and `b` that of the input in `slot`.
+pub fn product_shape(c: &Call<'_>, a: Shape, slot: usize, b: Shape) -> Option<Shape> {
     let (a_batch, b_batch) = (a.len().saturating_sub(2), b.len().saturating_sub(2));
-    c.agree(INNER, Operand::axis(0, a.len().checked_sub(1)?, *a.last()?), Operand::axis(B, b_batch, *b.get(b_batch)?))?;
-    let mut shape = broadcast(c, [(0, &a[..a_batch]), (B, &b[..b_batch])])?;
+    c.agree(
+        INNER,
+        Operand::axis(0, a.len().checked_sub(1)?, *a.last()?),
+        Operand::axis(slot, b_batch, *b.get(b_batch)?),
+    )?;
+    let mut shape = broadcast(c, [(0, &a[..a_batch]), (slot, &b[..b_batch])])?;
     shape.extend(a.get(a_batch).filter(|_| a.len() > 1).into_iter().chain(b.get(b_batch + 1)).copied());
-    c.set(0, &shape)
+    Some(shape)
 }
 
 pub fn packed_mat_mul(c: &mut Call<'_>) -> Option<()> {

@@ -7,6 +7,7 @@ mod index;
 mod linear;
 mod ml;
 mod normalise;
+mod paddle;
 mod rearrange;
 mod reduce;
 mod reshape;
@@ -272,6 +273,7 @@ pub fn find(domain: &str, op_type: &str) -> Option<Rule> {
         let domains = [
             ("", STANDARD),
             ("ai.onnx.ml", ML),
+            ("paddle", paddle::OPS),
             ("com.microsoft", MICROSOFT),
             ("ai.onnx.preview", PREVIEW),
             ("ai.onnx.preview.training", TRAINING),

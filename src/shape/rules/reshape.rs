@@ -19,8 +19,11 @@ fn set_keeping_elements(c: &mut Call<'_>, shape: &[Dim]) -> Option<()> {
 }
 
 pub fn reshape(c: &mut Call<'_>) -> Option<()> {
-    let (d, target) = (c.d, c.list("shape", 1)?);
-    let mut shape = target.clone();
+    reshape_to(c, c.list("shape", 1)?)
+}
+
+pub fn reshape_to(c: &mut Call<'_>, target: Shape) -> Option<()> {
+    let (d, mut shape) = (c.d, target.clone());
     for (axis, size) in shape.iter_mut().enumerate() {
         if *size == 0 && !c.flag("allowzero") {
             *size = c.dim(0, axis as i64);
@@ -39,7 +42,7 @@ pub fn reshape(c: &mut Call<'_>) -> Option<()> {
             join(target.iter().map(|&size| d.text(size)), ","),
             spell(asked)
         );
-        c.fail(message, &[Operand::whole(0), Operand::whole(1)])
+        c.fail(message, &[Operand::whole(0), Operand::whole(1)][..c.arity().min(2)])
     };
     match open {
         0 if d.equal(count, asked) == Some(false) && asked.constant().is_some() && count.constant().is_some() => {

@@ -30,7 +30,7 @@ fn position(d: &Dims, index: Dim, len: Dim, low: Dim, high: Dim) -> Dim {
     }
 }
 
-fn slice_length(d: &Dims, start: Dim, end: Dim, step: Dim, len: Dim) -> Dim {
+pub fn slice_length(d: &Dims, start: Dim, end: Dim, step: Dim, len: Dim) -> Dim {
     if let [Some(start), Some(end), Some(step), Some(len)] = [start, end, step, len].map(Dim::constant) {
         return layout::slice_bounds(start, end, step, len).1.into();
     }

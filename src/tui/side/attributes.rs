@@ -109,13 +109,15 @@ impl<'e> AttributeRows<'e> {
 
     fn attribute(&mut self, explorer: &Explorer, attribute: Attribute<'e>) {
         let (value, items) = (attribute.value(), Items::Attribute(attribute.value()));
+        let numbers_onnx_types = !matches!(explorer.tree.kind(), Kind::Node { id, .. } if explorer.model().node(id).operator().dialect.is_some());
         let is_long = items.len() > SUMMARY_ITEMS;
         let mut text = attribute_text(explorer.model(), value, if items.len() > 0 { SUMMARY_ITEMS } else { 64 });
         match value {
             AttributeValue::Ints(items) if is_long => text += &range_text(items.iter().map(|&item| item as f64)),
             AttributeValue::Floats(items) if is_long => text += &range_text(items.iter().map(|&item| item.into())),
             AttributeValue::Int(code)
-                if matches!(attribute.name(), "to" | "dtype" | "output_dtype" | "output_datatype") =>
+                if numbers_onnx_types
+                    && matches!(attribute.name(), "to" | "dtype" | "output_dtype" | "output_datatype") =>
             {
                 text.extend(crate::ir::DType::from_onnx(code).map(|dtype| format!(" ({dtype})")));
             }

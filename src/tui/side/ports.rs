@@ -159,6 +159,7 @@ impl Rows<'_> {
     }
 
     fn node(&mut self, node: Node<'_>) {
+        node.kernel().into_iter().for_each(|kernel| self.text(&format!("kernel: {kernel}"), 0, DIM, None));
         node.inputs().for_each(|port| self.port("in", port.name(), port.value(), definition(port.value())));
         node.subgraphs()
             .flat_map(Graph::captures)

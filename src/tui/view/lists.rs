@@ -16,8 +16,15 @@ pub fn ports(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     let title = match explorer.tree.kind() {
         Kind::Node { id, .. } => {
             let node = explorer.model().node(id);
-            let version = node.operator().signature.as_ref().map(|signature| signature.since_version).or(node.opset());
-            let domain = if node.domain().is_empty() { "ai.onnx" } else { node.domain() };
+            let version = node
+                .operator()
+                .signature
+                .as_ref()
+                .map(|signature| signature.since_version)
+                .or(node.opset())
+                .filter(|&version| version > 0);
+            let domain =
+                if node.domain().is_empty() { node.operator().dialect.unwrap_or("ai.onnx") } else { node.domain() };
             match node.function() {
                 Some(_) => format!("{}, a function (Enter opens it)", node.op_type()),
                 None => format!(

@@ -56,6 +56,7 @@ pub fn grid_shape(tensor: Tensor<'_>) -> (Vec<u64>, u64, u64) {
 
 pub fn is_quantised(weight: Value<'_>) -> bool {
     crate::analysis::dequantise::reader(weight).is_some()
+        || weight.tensor().is_some_and(|tensor| tensor.scales().is_some())
 }
 
 impl Weights {

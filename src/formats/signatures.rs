@@ -12,7 +12,7 @@ static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
         let mut columns = line.splitn(4, '\t');
         Some(((columns.next()?, columns.next()?), columns.next()?.parse().ok()?, columns.next()?))
     };
-    include_str!("../../../assets/operators.tsv").lines().filter_map(row).collect()
+    include_str!("../../assets/operators.tsv").lines().filter_map(row).collect()
 });
 
 /// The signature in force at `opset`; the newest if the domain is not imported.
@@ -25,7 +25,7 @@ pub fn find(domain: &str, op_type: &str, opset: Option<i64>) -> Option<Signature
     let mut ports = || {
         let list = columns.next().unwrap_or_default();
         let names = list.trim_end_matches('*').split_terminator(',').map(str::to_owned).collect();
-        Ports { names, variadic: list.ends_with('*') }
+        Ports { names, variadic: list.ends_with('*'), ..Ports::default() }
     };
     let (inputs, outputs) = (ports(), ports());
     let defaults = columns.filter_map(|column| column.split_once('=')).map(|(name, value)| (name.into(), value.into()));

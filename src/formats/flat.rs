@@ -1,0 +1,108 @@
+//! What the two flatbuffer formats share.
+
+use std::cell::Cell;
+
+use planus::{Vector, VectorRead};
+
+use crate::error::{Error, Result};
+use crate::source::{Source, Span};
+
+// The generated code implements unsafe traits of planus. Ours calls only its safe, bounds-checked interface.
+#[allow(unsafe_code, clippy::all, clippy::unwrap_used, clippy::panic, dead_code, unused_imports, missing_docs)]
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/flatbuffers.rs"));
+}
+pub use generated::{ort, paddle};
+
+/// A flatbuffer's offsets have 31 bits.
+const MAX_BYTES: u64 = 1 << 31;
+/// Tables may share their parts, so a small file can stand for a huge model. Real ones stay far below this ratio.
+const MAX_EXPANSION: usize = 32;
+
+impl From<planus::Error> for Error {
+    fn from(error: planus::Error) -> Self {
+        Self::malformed(format!("the file is damaged or truncated: {error}"))
+    }
+}
+
+/// A whole file, held while its structure is read. Weights are then known by their place in it.
+pub struct Image {
+    pub bytes: Vec<u8>,
+    allowance: Cell<usize>,
+}
+
+impl Image {
+    pub fn of(source: &Source) -> Result<Self> {
+        if source.len() > MAX_BYTES {
+            return Err(Error::limit("a flatbuffer model may be at most 2 GiB"));
+        }
+        let mut bytes = vec![0; source.len() as usize];
+        source.read_at(0, &mut bytes)?;
+        Ok(Self { allowance: (bytes.len().saturating_mul(MAX_EXPANSION)).into(), bytes })
+    }
+
+    pub fn charge(&self, bytes: usize) -> Result<()> {
+        let left = self.allowance.get().checked_sub(bytes);
+        self.allowance.set(left.ok_or_else(|| {
+            Error::malformed("the file is damaged: its tables repeat one another far beyond its size")
+        })?);
+        Ok(())
+    }
+
+    /// `part` must be a slice of `self.bytes`, or empty.
+    pub fn span_of(&self, part: &[u8]) -> Span {
+        let start = if part.is_empty() { 0 } else { (part.as_ptr().addr() - self.bytes.as_ptr().addr()) as u64 };
+        Span { start, end: start + part.len() as u64 }
+    }
+
+    /// An absent list is empty.
+    pub fn list<'a, T: VectorRead<'a>>(&self, vector: planus::Result<Option<Vector<'a, T>>>) -> Result<Vec<T>> {
+        let Some(vector) = vector? else { return Ok(Vec::new()) };
+        self.charge(vector.len() * 8)?;
+        Ok(vector.iter().collect())
+    }
+
+    pub fn tables<'a, T>(&self, vector: planus::Result<Option<Vector<'a, planus::Result<T>>>>) -> Result<Vec<T>>
+    where
+        planus::Result<T>: VectorRead<'a>,
+    {
+        Ok(self.list(vector)?.into_iter().collect::<planus::Result<_>>()?)
+    }
+
+    pub fn text<'a, T: AsRef<[u8]> + ?Sized>(&self, text: planus::Result<Option<&'a T>>) -> Result<&'a [u8]> {
+        let bytes = text?.map_or(&[][..], AsRef::as_ref);
+        self.charge(bytes.len()).map(|()| bytes)
+    }
+
+    pub fn texts<'a>(
+        &self,
+        vector: planus::Result<Option<Vector<'a, planus::Result<&'a str>>>>,
+    ) -> Result<Vec<Vec<u8>>> {
+        self.tables(vector)?.into_iter().map(|text| Ok(self.text(Ok(Some(text)))?.to_vec())).collect()
+    }
+}
+
+#[cfg(test)]
+pub mod testing {
+    use crate::Loader;
+
+    pub fn serialised<T>(root: impl planus::WriteAsOffset<T>) -> Vec<u8> {
+        planus::Builder::new().finish(root, None).to_vec()
+    }
+
+    /// Half a file must be refused, and no cut or changed byte may cause a panic.
+    pub fn damage(whole: &[u8]) {
+        assert!(Loader::new().load_bytes(&whole[..whole.len() / 2]).unwrap_err().to_string().contains("truncated"));
+        let mut rng = fastrand::Rng::with_seed(13);
+        for _ in 0..std::env::var("ONNXTUI_DAMAGE_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap()) {
+            let mut bytes = whole[..if rng.u8(..8) == 0 { rng.usize(1..whole.len()) } else { whole.len() }].to_vec();
+            let at = rng.usize(..bytes.len());
+            bytes[at] = [0, 1, 0x7f, 0xff, rng.u8(..)][rng.usize(..5)];
+            if let Ok(model) = Loader::new().load_bytes(bytes) {
+                crate::analysis::cost::Cost::new(&model, model.shapes());
+                crate::analysis::structure::problems(&model);
+                crate::analysis::weight_scan::problems(&model, &|_| true);
+            }
+        }
+    }
+}

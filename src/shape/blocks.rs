@@ -1,0 +1,78 @@
+//! Paddle's `while` and `conditional_block`, whose bodies read and write the outer variables by name.
+
+use super::driver::{Outputs, Run};
+use super::fact::Fact;
+use crate::dim::Dim;
+use crate::ir::{Graph, Node, Value};
+
+/// Each pass that is not the last loses some knowledge.
+const MAX_PASSES: usize = 8;
+
+/// Some converters rename what a loop writes, and copy it back at the end.
+fn variable(value: Value<'_>) -> &str {
+    value.name().split("__Mangled_").next().unwrap_or_default()
+}
+
+impl<'a> Run<'a> {
+    /// The node's outputs, each from the body's output of the same name.
+    fn written(&self, node: Node<'a>, body: Graph<'a>, settle: impl Fn(Value<'a>, &Fact) -> Fact) -> Outputs {
+        let inner: hashbrown::HashMap<_, _> = body.outputs().map(|value| (value.name(), value)).collect();
+        node.outputs()
+            .map(|port| {
+                inner.get(port.value().name()).map(|&value| settle(value, self.fact(value))).unwrap_or_default()
+            })
+            .collect()
+    }
+
+    pub(super) fn conditional_block(&mut self, node: Node<'a>) -> Option<Outputs> {
+        let (body, reported) = (node.subgraphs().next()?, self.problems.len());
+        self.tentatively(|run| run.enter(node, body, []), true)?;
+        self.soften(reported, "that block runs");
+        self.note_runs(body, Dim::ONE);
+        let before: hashbrown::HashMap<_, _> = node.reads().map(|value| (value.name(), value)).collect();
+        Some(self.written(node, body, |value, fact| {
+            before.get(value.name()).map_or_else(|| fact.clone(), |&old| self.fact(old).join(fact))
+        }))
+    }
+
+    /// The variables that the body both reads and writes are widened, for its sake only, until they hold in every iteration.
+    pub(super) fn while_block(&mut self, node: Node<'a>) -> Option<Outputs> {
+        let (body, outside) = (node.subgraphs().next()?, self.dims.fresh_count());
+        let written: hashbrown::HashMap<_, _> = body
+            .nodes()
+            .flat_map(Node::writes)
+            .filter(|value| value.is_output())
+            .map(|value| (variable(value), value))
+            .collect();
+        let carried: Vec<_> = body
+            .captures()
+            .filter_map(|outer| Some((outer, *written.get(variable(outer))?, self.fact(outer).clone())))
+            .collect();
+        let mut widened: Vec<_> = carried.iter().map(|(.., initial)| initial.without_elements()).collect();
+        let mut settled = false;
+        for pass in 0..MAX_PASSES {
+            carried.iter().zip(&widened).for_each(|(&(outer, ..), fact)| self.store(outer, fact.clone()));
+            let reported = self.problems.len();
+            let entered = self.tentatively(|run| run.enter(node, body, []), pass == 0);
+            self.soften(reported, "the loop runs");
+            let next: Vec<_> = carried
+                .iter()
+                .zip(&widened)
+                .map(|(&(_, inner, _), old)| self.same_every_time(&old.join(self.fact(inner)), outside))
+                .collect();
+            settled = entered.is_some() && next == widened;
+            if settled || entered.is_none() {
+                break;
+            }
+            widened = next;
+        }
+        let finals: hashbrown::HashMap<_, _> =
+            carried.iter().map(|&(outer, ..)| variable(outer)).zip(widened).collect();
+        let outputs = self.written(node, body, |value, fact| {
+            finals.get(variable(value)).cloned().unwrap_or_else(|| self.same_every_time(fact, outside))
+        });
+        carried.into_iter().for_each(|(outer, _, initial)| self.facts[outer.id().index()] = initial);
+        self.note_runs(body, self.dims.fresh());
+        settled.then_some(outputs)
+    }
+}
