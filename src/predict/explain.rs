@@ -103,6 +103,7 @@ impl Predictor {
             return format!("feature {feature}");
         };
         match &origin.category {
+            Some(category) if origin.changed => format!("{} (derived)={category}", names[column]),
             Some(category) => format!("{}={category}", names[column]),
             None if !origin.changed => names[column].clone(),
             None if origin.is_rescaled() => format!("{} (scaled)", names[column]),
@@ -118,12 +119,12 @@ impl Predictor {
         }
     }
 
-    /// A leaf's votes, as in `setosa 0.1, virginica 0.02`.
+    /// A leaf's votes, as in `setosa: 0.1, virginica: 0.02`.
     pub(crate) fn votes_text(&self, ensemble: usize, leaf: u32) -> String {
         let ensemble = self.ensemble(ensemble);
         let votes = ensemble.forest.votes_of(leaf).iter().filter(|vote| vote.weight != 0.0);
         let text = |vote: &crate::ensemble::Vote| {
-            ensemble.head.vote_name(vote.target).map(|name| name + " ").unwrap_or_default()
+            ensemble.head.vote_name(vote.target).map(|name| name + ": ").unwrap_or_default()
                 + &crate::text::rounded(vote.weight, 4)
         };
         Some(crate::text::some_of(votes.map(text))).filter(|text| !text.is_empty()).unwrap_or_else(|| "0".into())

@@ -100,6 +100,9 @@ impl Layout {
             .chain(has_header.then(|| sample[skipped - 1].filled_len()))
             .max()
             .unwrap_or(0);
+        if skipped == sample.len() {
+            notes.push("there are no rows under the header".into());
+        }
         records.ahead.drain(..skipped);
         Ok(Self {
             cells,

@@ -10,7 +10,9 @@ use crate::ir::{DType, Size, Tensor, TensorId, TensorType, Type};
 
 pub type Shape = SmallVec<[Dim; 4]>;
 
-/// Tensors with more elements than this are not folded, and longer sequences are not tracked item by item.
+/// Each insertion copies the list, so longer sequences are not tracked item by item.
+pub const MAX_ITEMS: usize = 256;
+/// Tensors with more elements than this are not folded.
 pub const MAX_FOLDED: usize = 1024;
 /// numpy's own limit. A shape with more axes is unknown.
 pub const MAX_RANK: usize = 64;
@@ -106,7 +108,7 @@ impl Fact {
         let flat = |item: Self| {
             if matches!(item.content, Content::Sequence(_) | Content::Optional(..)) { Self::default() } else { item }
         };
-        let items = items.filter(|items| items.len() <= MAX_FOLDED).map(|items| items.into_iter().map(flat).collect());
+        let items = items.filter(|items| items.len() <= MAX_ITEMS).map(|items| items.into_iter().map(flat).collect());
         Self::of(Content::Sequence(Arc::new(Sequence { item: flat(item), len, items })))
     }
 

@@ -9,7 +9,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 /// Only a hang takes this long.
 const GIVE_UP: Duration = Duration::from_secs(60);
 
-struct Session {
+struct Running {
     child: Box<dyn Child + Send + Sync>,
     master: Box<dyn MasterPty + Send>,
     keys: Box<dyn Write + Send>,
@@ -18,7 +18,7 @@ struct Session {
     modes_at_start: String,
 }
 
-impl Session {
+impl Running {
     fn start(model: &str) -> Self {
         let pair = native_pty_system().openpty(PtySize { rows: 30, cols: 110, ..PtySize::default() }).unwrap();
         let modes_at_start = format!("{:?}", pair.master.get_termios());
@@ -69,26 +69,26 @@ impl Session {
 
 #[test]
 fn search_then_axes_then_quit() {
-    let mut session = Session::start("assets/tagger.onnx");
-    session.press("", "tokens");
-    session.press("/layer1relu\ra7\x1b[B131", "7x8x66");
-    session.press("\t", "q quit");
-    session.press("q", "");
-    assert_eq!(session.finish(), (0, String::new()));
+    let mut running = Running::start("assets/tagger.onnx");
+    running.press("", "tokens");
+    running.press("/layer1relu\ra7\x1b[B131", "7x8x66");
+    running.press("\t", "q quit");
+    running.press("q", "");
+    assert_eq!(running.finish(), (0, String::new()));
 }
 
 #[test]
 fn a_signal_restores_the_terminal() {
-    let mut session = Session::start("assets/iris.onnx");
-    session.press("", "sepal_length");
-    session.press("p5.1\r3.5\r1.4\r0.2", "P(setosa)      1.0000");
-    let kill = format!("kill -TERM {}", session.child.process_id().unwrap());
+    let mut running = Running::start("assets/iris.onnx");
+    running.press("", "sepal_length");
+    running.press("p5.1\r3.5\r1.4\r0.2", "P(setosa)      1.0000");
+    let kill = format!("kill -TERM {}", running.child.process_id().unwrap());
     assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    assert_eq!(session.finish().1, "");
+    assert_eq!(running.finish().1, "");
 }
 
 #[test]
 fn a_file_that_is_no_model_leaves_one_line() {
-    let (code, screen) = Session::start("Cargo.toml").finish();
+    let (code, screen) = Running::start("Cargo.toml").finish();
     assert_eq!((code, screen.trim()), (2, "onnxtui: Cargo.toml: not an ONNX model: it is a text file"));
 }

@@ -161,8 +161,10 @@ impl Rows<'_> {
     fn node(&mut self, node: Node<'_>) {
         node.kernel().into_iter().for_each(|kernel| self.text(&format!("kernel: {kernel}"), 0, DIM, None));
         node.inputs().for_each(|port| self.port("in", port.name(), port.value(), definition(port.value())));
+        let mut listed = hashbrown::HashSet::new();
         node.subgraphs()
             .flat_map(Graph::captures)
+            .filter(|value| listed.insert(value.id()))
             .for_each(|value| self.port("in", Some("captured"), value, definition(value)));
         for port in node.outputs() {
             self.port(

@@ -62,7 +62,7 @@ impl Painter<'_> {
             Line::from(vec![
                 answer,
                 cell(&name, name_width, PLAIN),
-                Span::raw(format!(" {value:>9} ")),
+                Span::raw(format!(" {value:>12} ")),
                 Span::raw(clip(&test, self.width)),
             ])
         });
