@@ -38,7 +38,7 @@ impl Dequantiser {
     pub fn of(weight: Value<'_>) -> Option<Self> {
         let tensor = weight.tensor().filter(|tensor| !matches!(tensor.storage(), Storage::Sparse { .. }))?;
         let node = reader(weight);
-        let given = |slot| node?.inputs().nth(slot).map(|port| port.value()).filter(|value| !value.is_skipped());
+        let given = |slot| node?.given(slot);
         let scales = tensor.scales().map(|scales| scales.values.to_vec()).or_else(|| floats(given(1)?))?;
         let zero_points = given(2)
             .map_or(Some(vec![0.0; scales.len()]), floats)

@@ -12,12 +12,8 @@ struct Operands<'a> {
 }
 
 impl<'a> Operands<'a> {
-    fn given(&self, slot: usize) -> Option<crate::ir::Value<'a>> {
-        self.node.inputs().nth(slot).map(|port| port.value()).filter(|value| !value.is_skipped())
-    }
-
     fn input(&self, slot: usize) -> Option<&'a [Dim]> {
-        self.shapes.fact(self.given(slot)?).shape.as_deref()
+        self.shapes.fact(self.node.given(slot)?).shape.as_deref()
     }
 
     fn output(&self) -> Option<&'a [Dim]> {
@@ -33,7 +29,7 @@ impl<'a> Operands<'a> {
     }
 
     fn past(&self, slot: usize) -> Option<Dim> {
-        self.given(slot).map_or(Some(Dim::ZERO), |_| self.size(slot, -2))
+        self.node.given(slot).map_or(Some(Dim::ZERO), |_| self.size(slot, -2))
     }
 
     /// The length of keys whose heads are packed into the last axis, or are an axis before the length.
@@ -130,10 +126,10 @@ impl<'a> Operands<'a> {
                 let query_width = d.floor_div(d.sub(self.size(1, 1)?, *self.output()?.last()?), 2);
                 Some(d.add(d.mul(leading(0)?, count(1)?), self.attention(d.mul(leading(0)?, query_width), keys)?))
             }
-            (_, "MultiHeadAttention") if self.given(1).is_none() => {
+            (_, "MultiHeadAttention") if self.node.given(1).is_none() => {
                 self.attention(d.product(self.output()?), self.size(0, 1)?)
             }
-            (_, "MultiHeadAttention") if self.given(8).is_none() => {
+            (_, "MultiHeadAttention") if self.node.given(8).is_none() => {
                 self.attention(count(0)?, d.add(self.past(6)?, self.length(1)?))
             }
             (_, "GroupQueryAttention") => self.attention(

@@ -18,6 +18,11 @@ impl Table {
         }
     }
 
+    /// A number with its digits grouped, or an expression.
+    pub fn count_text(&self, dim: Dim) -> String {
+        dim.constant().map_or_else(|| self.text(dim), crate::text::grouped)
+    }
+
     /// A number in three digits, or an expression in full.
     pub fn magnitude_text(&self, dim: Dim) -> String {
         dim.constant().map_or_else(|| self.text(dim), |number| crate::text::magnitude(number.unsigned_abs()))

@@ -18,7 +18,7 @@ impl<'a> Operands<'a> {
 
     /// `None` only if the node leaves the input out.
     pub fn optional(&self, slot: usize) -> Result<Option<&'a Array>> {
-        match self.node.inputs().nth(slot).map(|port| port.value()).filter(|value| !value.is_skipped()) {
+        match self.node.given(slot) {
             Some(value) => self.inputs[slot]
                 .map(Some)
                 .ok_or_else(|| Error::malformed(format!("nothing computes its input {}", value.name()))),

@@ -88,6 +88,11 @@ impl<'m> Node<'m> {
         self.ports(self.input_ids(), self.operator().signature.as_ref().map(|signature| &signature.inputs))
     }
 
+    /// The input at `slot`, unless the node leaves it out.
+    pub(crate) fn given(self, slot: usize) -> Option<Value<'m>> {
+        self.inputs().nth(slot).map(|port| port.value()).filter(|value| !value.is_skipped())
+    }
+
     /// The results, by position.
     pub fn outputs(self) -> impl ExactSizeIterator<Item = Port<'m>> {
         self.ports(self.output_ids(), self.operator().signature.as_ref().map(|signature| &signature.outputs))

@@ -57,7 +57,7 @@ pub fn text(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -
     let (totals, macs) = (Totals::of(model), cost.total_macs());
     let facts = [
         ["parameters".into(), format!("{} ({})", grouped(totals.parameters), byte_size(totals.bytes))],
-        ["MACs".into(), macs.constant().map_or_else(|| cost.dims.text(macs), grouped)],
+        ["MACs".into(), cost.dims.table().count_text(macs)],
         ["peak activations".into(), cost.peak_text()],
         ["not counted".into(), join(&cost.uncounted, ", ")],
     ];

@@ -2,11 +2,9 @@
 
 use super::driver::{Outputs, Run};
 use super::fact::Fact;
+use super::loops::MAX_PASSES;
 use crate::dim::Dim;
 use crate::ir::{Graph, Node, Value};
-
-/// Each pass that is not the last loses some knowledge.
-const MAX_PASSES: usize = 8;
 
 /// Some converters rename what a loop writes, and copy it back at the end.
 fn variable(value: Value<'_>) -> &str {

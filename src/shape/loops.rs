@@ -10,7 +10,7 @@ use crate::ir::{DType, Graph, Node};
 use crate::layout::wrapped;
 
 /// Each pass that is not the last loses some knowledge, so real bodies settle in two or three.
-const MAX_PASSES: usize = 8;
+pub(super) const MAX_PASSES: usize = 8;
 
 /// The last pass over a body.
 struct Settled {
@@ -126,7 +126,7 @@ impl<'a> Run<'a> {
     pub(super) fn repeat(&mut self, node: Node<'a>) -> Option<Outputs> {
         let (body, mut arguments) = (self.subgraph(node, "body")?, self.arguments(node));
         arguments.resize(arguments.len().max(2), Fact::default());
-        let given = |slot| node.inputs().nth(slot).is_some_and(|port| !port.value().is_skipped());
+        let given = |slot| node.given(slot).is_some();
         if !given(1) {
             arguments[1] = Fact::scalar(DType::Bool, Dim::ONE);
         }

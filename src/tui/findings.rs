@@ -5,10 +5,9 @@ use std::ops::Range;
 use super::cursor::Cursor;
 use super::jobs::Job;
 use super::layout::Tab;
-use super::navigate::definition;
+use super::navigate::{definition, node_row};
 use super::outline::Kind;
 use super::state::Explorer;
-use crate::ir::NodeId;
 use crate::problem::{Problem, Severity};
 
 #[derive(Default)]
@@ -81,9 +80,8 @@ impl Explorer {
 
     pub fn go_to_finding(&mut self) {
         let Some(problem) = self.findings.all.get(self.findings.cursor.index) else { return };
-        let node_row = |id: NodeId| Kind::Node { id, from: 0 };
         let value_row = |id| definition(self.model().value(id)).unwrap_or(Kind::Output(id));
-        if let Some(kind) = problem.node().map(node_row).or(problem.value.map(value_row)) {
+        if let Some(kind) = problem.node().map(|id| node_row(self.model().node(id))).or(problem.value.map(value_row)) {
             self.go_to(kind);
         }
     }

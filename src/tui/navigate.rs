@@ -86,10 +86,7 @@ impl Explorer {
             _ => Vec::new(),
         };
         // The data matters more than the weights and the shape arithmetic.
-        places.sort_by_key(|&kind| match kind {
-            Kind::Node { id, .. } => self.tree.outline.items[self.tree.outline.item_of_node(id)].plumbing,
-            kind => matches!(kind, Kind::Initializer(_)),
-        });
+        places.sort_by_key(|&kind| self.tree.outline.is_plumbing(kind));
         self.go_to_first(&places, "producer");
     }
 
@@ -106,7 +103,7 @@ impl Explorer {
         };
         let mut readers: Vec<_> = values.iter().flat_map(|value| value.consumers()).map(|(node, _)| node).collect();
         readers.dedup();
-        readers.sort_by_key(|node| self.tree.outline.items[self.tree.outline.item_of_node(node.id())].plumbing);
+        readers.sort_by_key(|&node| self.tree.outline.is_plumbing(node_row(node)));
         let returned = values.iter().filter(|value| value.is_output()).map(|value| Kind::Output(value.id()));
         self.go_to_first(&readers.into_iter().map(node_row).chain(returned).collect::<Vec<_>>(), "consumer");
     }
@@ -159,9 +156,14 @@ impl Explorer {
             .find_map(|item| if let Kind::Function(id) = outline.items[item].kind { Some(id) } else { None })
     }
 
+    /// The call whose shapes the selected row shows.
+    pub fn selected_call(&self) -> Option<crate::shape::CallId> {
+        self.calls.get(&self.selected_function()?).copied()
+    }
+
     /// Goes into the body of the function that `node` calls, with the shapes of that call.
     pub fn enter_call(&mut self, node: NodeId, function: FunctionId) {
-        let caller = self.selected_function().and_then(|outer| self.calls.get(&outer).copied());
+        let caller = self.selected_call();
         if let Some(call) = self.inferred.as_ref().and_then(|inferred| inferred.shapes.call_at(caller, node)) {
             self.calls.insert(function, call);
         }

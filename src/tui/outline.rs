@@ -144,6 +144,14 @@ impl Outline {
         self.node_items[node.index()] as usize
     }
 
+    /// Whether the row is a weight or a node that only computes constants and shapes.
+    pub fn is_plumbing(&self, kind: Kind) -> bool {
+        match kind {
+            Kind::Node { id, .. } => self.items[self.item_of_node(id)].plumbing,
+            kind => matches!(kind, Kind::Initializer(_)),
+        }
+    }
+
     pub fn find(&self, kind: Kind) -> Option<usize> {
         match kind {
             Kind::Node { id, .. } | Kind::Scope { last: id, .. } => Some(self.item_of_node(id)),

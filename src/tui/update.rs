@@ -65,8 +65,7 @@ impl Explorer {
     }
 
     fn handle(&mut self, event: Event, options: &Options) {
-        let (selected, calls) =
-            (self.tree.kind(), self.selected_function().and_then(|function| self.calls.get(&function).copied()));
+        let (selected, call) = (self.tree.kind(), self.selected_call());
         match event {
             Event::Key(key) => self.key(key),
             Event::Mouse(mouse) => self.mouse(mouse),
@@ -74,11 +73,7 @@ impl Explorer {
             Event::Done(done) => self.done(done, options),
             _ => {}
         }
-        if self
-            .selected_function()
-            .and_then(|function| self.calls.get(&function).copied())
-            .is_some_and(|call| Some(call) != calls)
-        {
+        if self.selected_call().is_some_and(|now| Some(now) != call) {
             self.request_costs();
         }
         if self.tree.kind() != selected {
@@ -188,9 +183,8 @@ impl Explorer {
     pub fn act_on_overlay(&mut self, action: Action) -> bool {
         let (help_height, finder_height) = (layout::inside(self.body()).height.into(), self.finder_height());
         match (action, &mut self.help, self.finder.is_open) {
-            (Action::Quit, None, _) | (_, None, false) => return false,
+            (Action::Quit, ..) | (_, None, false) => return false,
             (Action::Move(motion), Some(cursor), _) => cursor.go(motion, keys::help_rows().len(), help_height),
-            (Action::Quit, Some(_), _) => return false,
             (_, Some(_), _) => self.help = None,
             (Action::Move(motion), ..) => self.finder.cursor.go(motion, self.finder.hits.len(), finder_height),
             (Action::Accept, ..) => self.accept_match(),
@@ -205,7 +199,7 @@ impl Explorer {
         let (focus, height) = (self.focus, self.height(self.focus));
         if self.act_on_overlay(action)
             || self.tab == Tab::Weights && self.act_on_weights(action)
-            || self.tab == Tab::Predict && matches!(&mut self.prediction, Some(Ok(_))) && self.act_on_prediction(action)
+            || self.tab == Tab::Predict && self.act_on_prediction(action)
         {
             return;
         }

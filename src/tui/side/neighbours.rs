@@ -28,15 +28,6 @@ struct Spread<'m> {
 }
 
 impl<'m> Spread<'m> {
-    fn is_plumbing(&self, kind: Kind) -> bool {
-        let outline = &self.explorer.tree.outline;
-        if let Kind::Node { id, .. } = kind {
-            outline.items[outline.item_of_node(id)].plumbing
-        } else {
-            matches!(kind, Kind::Initializer(_))
-        }
-    }
-
     fn adjacent(&self, kind: Kind) -> Vec<(Kind, Value<'m>)> {
         let model = self.explorer.model();
         let readers = |value: Value<'m>| {
@@ -59,8 +50,10 @@ impl<'m> Spread<'m> {
 
     /// Weights and shape arithmetic are shown only next to the selection.
     fn grow(&mut self, from: Kind, prefix: &str, steps: usize) {
+        let outline = &self.explorer.tree.outline;
+        let is_followed = |kind| !outline.is_plumbing(kind) || outline.is_plumbing(from);
         let mut adjacent = self.adjacent(from);
-        adjacent.retain(|&(kind, _)| prefix.is_empty() || !self.is_plumbing(kind) || self.is_plumbing(from));
+        adjacent.retain(|&(kind, _)| prefix.is_empty() || is_followed(kind));
         adjacent.truncate(MAX_BRANCHES);
         let is_new: Vec<_> = adjacent
             .iter()
@@ -73,7 +66,7 @@ impl<'m> Spread<'m> {
                 (true, false) => ("└ ", "  "),
             };
             self.rows.push(Neighbour { branch: format!("{prefix}{corner}"), kind, edge: Some(edge), again: !is_new });
-            if is_new && steps > 1 && (!self.is_plumbing(kind) || self.is_plumbing(from)) {
+            if is_new && steps > 1 && is_followed(kind) {
                 self.grow(kind, &format!("{prefix}{below}"), steps - 1);
             }
         }

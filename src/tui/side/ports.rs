@@ -196,12 +196,7 @@ impl Rows<'_> {
             self.text(&format!("params {} ({})", grouped(of.parameters), byte_size(of.bytes)), 0, DIM, None);
         }
         if of.macs != 0 {
-            self.text(
-                &format!("MACs {}", of.macs.constant().map_or_else(|| costs.table.text(of.macs), grouped)),
-                0,
-                DIM,
-                None,
-            );
+            self.text(&format!("MACs {}", costs.table.count_text(of.macs)), 0, DIM, None);
         }
     }
 
