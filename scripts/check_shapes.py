@@ -12,6 +12,7 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -48,18 +49,24 @@ def verdict(claim: dict[str, Any], truth: np.ndarray, symbols: dict[str, int]) -
     return "open size" if claim["dtype"] is None or None in sizes else "right"
 
 
-def main(binary: str, path: str, *settings: str) -> int:
-    model = onnx.load(path)
+def feeds_for(model: onnx.ModelProto, settings: Iterable[str]) -> dict[str, np.ndarray]:
     given = dict(setting.rsplit("=", 1) for setting in settings)
     feeds: dict[str, np.ndarray] = {}
+    for value in (value for value in model.graph.input if value.name in given):
+        shape_text, _, fill = given[value.name].partition(":")
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
+        feeds[value.name] = np.full([int(size) for size in shape_text.split("x") if size], float(fill or 1), dtype)
+    return feeds
+
+
+def main(binary: str, path: str, *settings: str) -> int:
+    model = onnx.load(path)
+    feeds = feeds_for(model, settings)
     symbols: dict[str, int] = {}
     names: dict[str, str] = {}
     options: dict[str, list[str]] = {"numbers": [], "symbols": []}
-    for value in (value for value in model.graph.input if value.name in given):
-        shape_text, _, fill = given[value.name].partition(":")
-        shape = [int(size) for size in shape_text.split("x") if size]
-        tensor = value.type.tensor_type
-        feeds[value.name] = np.full(shape, float(fill or 1), onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))
+    for value in (value for value in model.graph.input if value.name in feeds):
+        shape, tensor = list(feeds[value.name].shape), value.type.tensor_type
         free = []
         for axis, (dim, size) in enumerate(zip(tensor.shape.dim, shape)):
             symbol = names.setdefault(dim.dim_param.strip("?") or f"{value.name} {axis}", f"s{len(names)}")

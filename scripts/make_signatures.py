@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Write assets/operators.tsv: each operator's port names and attribute defaults.
+"""Write assets/operators.tsv: each operator's port names and attributes.
 
-A line is: domain, operator, first opset version, inputs, outputs, then one `name=default` a column.
+A line is: domain, operator, first opset version, inputs, outputs, then one attribute a column,
+as `name:kind` or `name:kind=default`.
 A port that takes all the remaining arguments ends in `*`. Needs onnx, and onnxruntime for its own operators.
 """
 
@@ -34,8 +35,9 @@ def line(schema: Any) -> tuple[str, str, int, str]:
     columns = [ports(schema.inputs), ports(schema.outputs)]
     for name, attribute in sorted(schema.attributes.items()):
         default = onnx.AttributeProto.FromString(attribute._default_value)
+        columns.append(f"{name}:{attribute.type.name.lower()}")
         if default.type != onnx.AttributeProto.UNDEFINED:
-            columns.append(f"{name}={spell(onnx.helper.get_attribute_value(default))}")
+            columns[-1] += f"={spell(onnx.helper.get_attribute_value(default))}"
     return schema.domain, schema.name, schema.since_version, "\t".join(columns)
 
 

@@ -9,7 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// A file could not be read.
+    /// A file could not be read or written.
     Io,
     /// The file is no model, or part of it is damaged.
     Malformed,
@@ -19,6 +19,8 @@ pub enum ErrorKind {
     Input,
     /// The job is past one of the documented limits.
     Limit,
+    /// The file to write is there already, and may not be overwritten.
+    Exists,
 }
 
 /// A failure, with a one-line message that names the place and the cause.
@@ -58,6 +60,10 @@ impl Error {
 
     pub(crate) fn limit(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Limit, message)
+    }
+
+    pub(crate) fn exists(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Exists, message)
     }
 
     /// Puts the file, node or line in front of the cause.

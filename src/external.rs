@@ -89,6 +89,13 @@ impl ExternalStore {
         matches!((&self.policy, &self.model_path), (ExternalData::Provider(_), _) | (ExternalData::Allow, Some(_)))
     }
 
+    /// Whether a model in `folder` finds the same files by the same locations.
+    pub fn is_in(&self, folder: &Path) -> bool {
+        let own = self.model_path.as_deref().and_then(Path::parent).and_then(|own| own.canonicalize().ok());
+        !matches!(self.policy, ExternalData::Provider(_))
+            && own.is_some_and(|own| folder.canonicalize().is_ok_and(|folder| folder == own))
+    }
+
     pub fn open<'a>(&'a self, location: &'a str) -> Result<ExternalFile<'a>> {
         match (&self.policy, &self.model_path) {
             (ExternalData::Provider(provider), _) => Ok(ExternalFile::Provided(provider.as_ref(), location)),

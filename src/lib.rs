@@ -16,10 +16,13 @@
 
 mod analysis;
 mod cli;
+mod diff;
 mod dim;
+mod edit;
 mod ensemble;
 mod error;
 mod external;
+mod folder;
 mod formats;
 mod interp;
 mod ir;
@@ -28,6 +31,7 @@ mod loader;
 mod predict;
 mod problem;
 mod report;
+mod request;
 mod rows;
 mod search;
 mod shape;
@@ -37,9 +41,11 @@ mod text;
 mod tui;
 mod weights;
 mod wire;
+mod write;
 
 #[doc(hidden)]
 pub use cli::run as run_cli;
+pub use edit::{Edit, Editor};
 pub use error::{Error, ErrorKind, Result};
 pub use external::{ExternalData, ExternalDataProvider};
 pub use ir::{Attribute, AttributeValue, DType, Format, Function, Graph, Model, Node, Port, Size, Strings, Tensor};
@@ -50,3 +56,4 @@ pub use predict::{Column, Output, Predictor};
 pub use problem::{Problem, Severity};
 pub use shape::{Axis, CallShapes, Overrides, Shapes};
 pub use weights::Element;
+pub use write::{SaveOptions, Saved};

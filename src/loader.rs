@@ -115,9 +115,7 @@ impl<'a> Loader<'a> {
                 }
             }
         }
-        let inference = Inference::new(&model);
-        inference.validate(&model, &overrides)?;
-        Ok(LoadedModel { model: model.into(), inference, overrides, shapes: OnceLock::new(), baked: OnceLock::new() })
+        LoadedModel::new(model.into()).with_overrides(overrides)
     }
 }
 
@@ -131,6 +129,24 @@ pub struct LoadedModel {
 }
 
 impl LoadedModel {
+    pub(crate) fn new(model: Arc<Model>) -> Self {
+        let (overrides, shapes, baked) = Default::default();
+        Self { inference: Inference::new(&model), model, overrides, shapes, baked }
+    }
+
+    pub(crate) fn with_overrides(self, overrides: Overrides) -> Result<Self> {
+        self.validate(&overrides)?;
+        Ok(Self { overrides, shapes: OnceLock::new(), ..self })
+    }
+
+    /// Those of `overrides` that name an axis or an input of this model.
+    pub(crate) fn applicable(&self, overrides: &Overrides) -> Overrides {
+        let mut kept = overrides.clone();
+        kept.axes.retain(|name, _| self.axes().iter().any(|axis| axis.name() == name));
+        kept.shapes.retain(|name, _| self.main_graph().inputs().any(|input| input.name() == name));
+        if self.validate(&kept).is_ok() { kept } else { Overrides::new() }
+    }
+
     /// The free axes of the inputs, in the order in which they first appear.
     pub fn axes(&self) -> &[Axis] {
         self.inference.axes()
@@ -157,6 +173,15 @@ impl LoadedModel {
     pub fn infer(&self, overrides: &Overrides) -> Result<Shapes> {
         self.validate(overrides)?;
         Ok(self.inference.run(&self.model, overrides))
+    }
+
+    /// Like [`infer`](Self::infer), but it does not repeat the work for the model's own overrides.
+    pub(crate) fn shapes_under(&self, overrides: &Overrides) -> Result<Arc<Shapes>> {
+        if *overrides == self.overrides {
+            Ok(self.shared_shapes().clone())
+        } else {
+            self.infer(overrides).map(Arc::new)
+        }
     }
 
     pub(crate) fn inference(&self) -> &Inference {

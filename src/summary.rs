@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::statistics::Statistics;
-use crate::ir::{AttributeValue, Model, Storage, Tensor};
+use crate::ir::{AttributeValue, Model, Storage, Tensor, domain_text};
 use crate::text::{byte_size, decode, grouped, join, rounded};
 use crate::weights::Element;
 
@@ -37,12 +37,7 @@ impl Totals {
 }
 
 pub fn opsets_text(model: &Model) -> String {
-    join(
-        model
-            .opsets()
-            .map(|(domain, version)| format!("{} {version}", if domain.is_empty() { "ai.onnx" } else { domain })),
-        ", ",
-    )
+    join(model.opsets().map(|(domain, version)| format!("{} {version}", domain_text(domain))), ", ")
 }
 
 /// The first of `len` items in brackets, with the count if some are left out.

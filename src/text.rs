@@ -101,6 +101,27 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// `; did you mean "x"?` if a candidate is a slip away from `typed`, or else ends with it or holds it.
+pub fn suggestion<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> String {
+    /// Only the part that differs is compared, and only if it is this short, so a million names take no time.
+    const MAX_DIFFERING: usize = 24;
+    let wanted = typed.trim().to_lowercase();
+    let slips = (wanted.len() / 3).clamp(1, 3);
+    let distance = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        let (a, b) = (wanted.as_bytes(), candidate.as_bytes());
+        let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+        let end = a[start..].iter().rev().zip(b[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+        let [a, b] = [a, b].map(|text| String::from_utf8_lossy(&text[start..text.len() - end]));
+        let comparable = a.len().abs_diff(b.len()) <= slips && a.len() <= MAX_DIFFERING;
+        let slipped = comparable.then(|| strsim::osa_distance(&a, &b)).filter(|&distance| distance <= slips);
+        slipped.or_else(|| (wanted.len() > 2 && candidate.contains(&wanted)).then(|| slips + candidate.len()))
+    };
+    let scored = candidates.into_iter().filter_map(|candidate| Some((distance(candidate)?, candidate)));
+    let best = scored.min_by_key(|&(distance, _)| distance);
+    best.map(|(_, name)| format!("; did you mean \"{}\"?", clip(name, 200))).unwrap_or_default()
+}
+
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: impl Display) -> String {
     let digits = number.to_string();

@@ -1,6 +1,6 @@
 //! The real values of a weight that feeds DequantizeLinear, or whose scales the file gives.
 
-use crate::ir::{Node, Storage, Value};
+use crate::ir::{Node, Storage, Tensor, Value};
 use crate::layout;
 use crate::weights::Element;
 
@@ -38,19 +38,26 @@ impl Dequantiser {
     pub fn of(weight: Value<'_>) -> Option<Self> {
         let tensor = weight.tensor().filter(|tensor| !matches!(tensor.storage(), Storage::Sparse { .. }))?;
         let node = reader(weight);
-        let given = |slot| node?.given(slot);
+        let (given, int) = (|slot| node?.given(slot), |name| node?.attribute(name)?.value().int());
         let scales = tensor.scales().map(|scales| scales.values.to_vec()).or_else(|| floats(given(1)?))?;
-        let zero_points = given(2)
+        let axis = tensor.scales().map(|scales| scales.axis as i64).or(int("axis")).unwrap_or(1);
+        Self::new(tensor, scales, given(2), axis, int("block_size").unwrap_or(0).try_into().ok()?)
+    }
+
+    /// For a weight whose scale and zero point the caller has found.
+    pub fn with(tensor: Tensor<'_>, scale: Value<'_>, zero_point: Option<Value<'_>>, axis: i64) -> Option<Self> {
+        Self::new(tensor, floats(scale)?, zero_point, axis, 0)
+    }
+
+    fn new(tensor: Tensor<'_>, scales: Vec<f32>, zero_point: Option<Value<'_>>, axis: i64, block: u64) -> Option<Self> {
+        let zero_points = zero_point
             .map_or(Some(vec![0.0; scales.len()]), floats)
             .filter(|zero_points| zero_points.len() == scales.len())?;
         if scales.len() == 1 {
             return Some(Self { scales, zero_points, len: 1, inner: 1, block: 0 });
         }
-        let int = |name| node?.attribute(name)?.value().int();
         let (dims, count) = (tensor.dims(), tensor.element_count().filter(|&count| count > 0)?);
-        let axis =
-            layout::wrapped(tensor.scales().map(|scales| scales.axis as i64).or(int("axis")).unwrap_or(1), dims.len())?;
-        let block = u64::try_from(int("block_size").unwrap_or(0)).ok()?;
+        let axis = layout::wrapped(axis, dims.len())?;
         let (len, inner) = (dims[axis] as u64, dims[axis + 1..].iter().map(|&size| size as u64).product());
         let needed = if block == 0 { len } else { count / len * len.div_ceil(block) };
         (scales.len() as u64 == needed).then_some(Self { scales, zero_points, len, inner, block })

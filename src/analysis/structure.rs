@@ -127,7 +127,7 @@ fn opsets(model: &Model, found: &mut Vec<Problem>) {
         .flat_map(|root| root.walk().nodes())
         .filter(|node| node.opset().is_none() && node.operator().dialect.is_none() && said.insert(node.domain()))
     {
-        let domain = if node.domain().is_empty() { "ai.onnx" } else { node.domain() };
+        let domain = crate::ir::domain_text(node.domain());
         found.push(Problem::at_node(
             "missing-opset",
             Error,

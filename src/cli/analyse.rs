@@ -17,21 +17,17 @@ use crate::ir::{Model, Storage, Tensor, Value};
 use crate::problem::{Problem, Severity};
 use crate::report;
 use crate::report::tensor::{Reading, Weight};
-use crate::text::some_of;
+use crate::text::{some_of, suggestion};
 
 /// Subgraphs may reuse a name. The main graph's weight comes first.
 fn find_weight<'m>(model: &'m Model, args: &TensorArgs) -> Result<(Value<'m>, Tensor<'m>)> {
     let named = || model.weights().filter(|(value, _)| value.name() == args.name);
     let Some(found) = named().find(|(value, _)| args.graph.as_ref().is_none_or(|graph| *graph == value.graph().path()))
     else {
-        let lowercase = args.name.to_lowercase();
-        let similar = some_of(
-            model.weights().map(|(value, _)| value.name()).filter(|name| name.to_lowercase().contains(&lowercase)),
-        );
         bail!(
-            "the model has no weight \"{}\"{}{similar}",
+            "the model has no weight \"{}\"{}",
             args.name,
-            if similar.is_empty() { "" } else { "; similar names: " }
+            suggestion(&args.name, model.weights().map(|(value, _)| value.name()))
         );
     };
     if args.graph.is_none() && !found.0.graph().is_main() && named().count() > 1 {

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::edit_args::EditArgs;
 use crate::error::Result;
 use crate::external::ExternalData;
-use crate::loader::{LoadedModel, Loader};
+use crate::loader::LoadedModel;
 use crate::predict::number::Decimal;
+use crate::request::Request;
 use crate::rows::Hints;
 use crate::shape::{Overrides, parse_shape};
-use crate::source::Source;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,6 +51,12 @@ pub enum Command {
     Predict(PredictArgs),
     /// Show each tree's decision path, and each feature's contribution
     Explain(ExplainArgs),
+    /// Show what differs between two models; exits 1 if anything does
+    Diff(DiffArgs),
+    /// Write the part between some values as a model of its own
+    Extract(ExtractArgs),
+    /// Write the model with its overrides and edits applied
+    Save(SaveArgs),
 }
 
 #[derive(Args)]
@@ -81,30 +88,17 @@ impl ModelArgs {
         self.model.as_deref().unwrap_or(Path::new("-"))
     }
 
-    pub fn reads_stdin(&self) -> bool {
-        self.path() == Path::new("-")
-    }
-
     pub fn load(&self) -> Result<LoadedModel> {
-        self.load_reporting(&|_| {})
+        self.request().load(&|_| {})
     }
 
-    pub fn load_reporting(&self, progress: &dyn Fn(f64)) -> Result<LoadedModel> {
+    pub fn request(&self) -> Request {
         let overrides =
             self.axis.iter().fold(Overrides::new(), |overrides, (name, size)| overrides.axis(name, size.as_str()));
         let overrides =
             self.shape.iter().fold(overrides, |overrides, (name, dims)| overrides.shape(name, parse_shape(dims)));
-        let loader = Loader::new().overrides(overrides).external_data(if self.no_external_data {
-            ExternalData::Refuse
-        } else {
-            ExternalData::Allow
-        });
-        if self.reads_stdin() {
-            return Source::from_stream(std::io::stdin())
-                .and_then(|source| loader.load(source, None, progress))
-                .map_err(|error| error.at("standard input"));
-        }
-        loader.load_path_reporting(self.path(), progress)
+        let external_data = if self.no_external_data { ExternalData::Refuse } else { ExternalData::Allow };
+        Request { path: self.path().into(), overrides, external_data }
     }
 }
 
@@ -112,6 +106,8 @@ impl ModelArgs {
 pub struct ExploreArgs {
     #[command(flatten)]
     pub model: ModelArgs,
+    /// A second model, to compare it with
+    pub other: Option<PathBuf>,
     /// Load rows into the prediction pane from this CSV file
     #[arg(long, value_name = "FILE")]
     pub rows: Option<PathBuf>,
@@ -120,6 +116,12 @@ pub struct ExploreArgs {
     pub background: Option<PathBuf>,
     #[command(flatten)]
     pub csv: CsvArgs,
+    /// Draw with ASCII characters only
+    #[arg(long)]
+    pub ascii: bool,
+    /// Leave the mouse to the terminal, for selecting text
+    #[arg(long)]
+    pub no_mouse: bool,
 }
 
 #[derive(Args)]
@@ -230,4 +232,58 @@ pub struct ExplainArgs {
     /// Compute contributions against the rows of this CSV file
     #[arg(long, value_name = "ROWS")]
     pub background: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct DiffArgs {
+    #[command(flatten)]
+    pub model: ModelArgs,
+    /// The model to compare it with
+    pub other: PathBuf,
+    /// List every change, not only the first ten of each kind
+    #[arg(long)]
+    pub all: bool,
+}
+
+#[derive(Args)]
+pub struct OutputArgs {
+    /// The file to write
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+    /// Overwrite it if it exists
+    #[arg(long)]
+    pub force: bool,
+    /// Declare the inferred shape of every value
+    #[arg(long)]
+    pub all_shapes: bool,
+    /// Put the weights in FILE.data, as happens anyway past 2 GiB
+    #[arg(long)]
+    pub external_data: bool,
+}
+
+#[derive(Args)]
+pub struct ExtractArgs {
+    #[command(flatten)]
+    pub model: ModelArgs,
+    /// A value that becomes an input; may be repeated
+    #[arg(long, value_name = "VALUE")]
+    pub from: Vec<String>,
+    /// A value that becomes an output; may be repeated
+    #[arg(long, value_name = "VALUE", required_unless_present = "graph")]
+    pub to: Vec<String>,
+    /// The subgraph that the values are in, as `values` prints it; without --to, all of it
+    #[arg(long, value_name = "PATH")]
+    pub graph: Option<String>,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Args)]
+pub struct SaveArgs {
+    #[command(flatten)]
+    pub model: ModelArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+    #[command(flatten)]
+    pub edits: EditArgs,
 }

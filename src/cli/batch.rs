@@ -10,6 +10,7 @@ use super::args::PredictArgs;
 use super::progress::Meter;
 use crate::interp::Cell;
 use crate::predict::Predictor;
+use crate::request::{is_stdin, source_name};
 use crate::rows::{self, Layout, Record, Rows};
 
 const MAX_BATCH_BYTES: usize = 1 << 20;
@@ -40,10 +41,6 @@ pub fn predictor(args: &PredictArgs) -> Result<Predictor> {
     Ok(predictor)
 }
 
-pub fn source_name(path: &Path) -> String {
-    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
-}
-
 impl Job<'_> {
     pub fn run(&self, out: &mut dyn Write, args: &PredictArgs) -> Result<()> {
         if !args.row.is_empty() {
@@ -64,8 +61,7 @@ impl Job<'_> {
             return outcome.context("--row");
         }
         let path = args.rows.as_deref().unwrap_or(Path::new("-"));
-        if path == Path::new("-") && (args.model.reads_stdin() || args.rows.is_none() && std::io::stdin().is_terminal())
-        {
+        if is_stdin(path) && (is_stdin(args.model.path()) || args.rows.is_none() && std::io::stdin().is_terminal()) {
             bail!("give the rows as a CSV file, or one row with --row");
         }
         self.stream(out, path, args).with_context(|| source_name(path))

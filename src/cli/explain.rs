@@ -10,6 +10,7 @@ use super::args::ExplainArgs;
 use super::batch::{self, Batch, Job};
 use crate::predict::{Background, Predictor};
 use crate::report::explanation::Explained;
+use crate::request::source_name;
 use crate::rows::{self, Hints, Rows};
 
 /// One row's paths can take megabytes.
@@ -18,7 +19,7 @@ const BATCH_ROWS: usize = 4;
 fn background(path: &Path, predictor: &Predictor, hints: Hints) -> Result<Background> {
     let mut rows = Rows::new(rows::open(path)?, predictor, hints)?;
     let background = rows.background(predictor)?;
-    rows.notes().for_each(|note| super::say(format_args!("{}: {note}", batch::source_name(path))));
+    rows.notes().for_each(|note| super::say(format_args!("{}: {note}", source_name(path))));
     Ok(background)
 }
 
@@ -26,7 +27,7 @@ pub fn run(out: &mut dyn Write, ExplainArgs { predict: args, background: path }:
     let predictor = &batch::predictor(args)?;
     let background = path
         .as_deref()
-        .map(|path| background(path, predictor, args.csv.hints()).with_context(|| batch::source_name(path)))
+        .map(|path| background(path, predictor, args.csv.hints()).with_context(|| source_name(path)))
         .transpose()?;
     let work = |batch: Batch<'_>, out: &mut Vec<u8>| {
         for (row, &line) in batch.cells.chunks(predictor.columns().len()).zip(batch.lines) {

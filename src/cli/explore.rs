@@ -5,20 +5,27 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::args::ExploreArgs;
+use super::args::{DiffArgs, ExploreArgs};
 use crate::tui;
 
-pub fn run(out: &mut dyn Write, ExploreArgs { model, rows, background, csv }: ExploreArgs) -> Result<ExitCode> {
+pub fn run(out: &mut dyn Write, args: ExploreArgs) -> Result<ExitCode> {
+    let ExploreArgs { model, other, rows, background, csv, ascii, no_mouse } = args;
     if model.json || !std::io::stdout().is_terminal() {
-        return super::listing::info(out, &model);
+        return match other {
+            Some(other) => super::compare::run(out, &DiffArgs { model, other, all: false }),
+            None => super::listing::info(out, &model),
+        };
     }
-    let title = model
-        .path()
-        .file_name()
-        .filter(|_| !model.reads_stdin())
-        .map_or("standard input".into(), |name| name.to_string_lossy().into());
-    tui::run(tui::Options { title, rows, background, hints: csv.hints() }, move |progress| {
-        model.load_reporting(progress)
+    let no_colour = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    tui::run(tui::Options {
+        request: model.request(),
+        other,
+        rows,
+        background,
+        hints: csv.hints(),
+        ascii,
+        no_colour,
+        no_mouse,
     })?;
     Ok(ExitCode::SUCCESS)
 }

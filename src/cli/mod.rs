@@ -3,11 +3,15 @@
 mod analyse;
 mod args;
 mod batch;
+mod compare;
+mod edit_args;
 mod explain;
 mod explore;
 mod listing;
+mod lookup;
 mod predict;
 mod progress;
+mod writing;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -31,6 +35,9 @@ pub fn run() -> ExitCode {
         Some(Command::Check(args)) => analyse::check(&mut out, &args),
         Some(Command::Predict(args)) => predict::run(&mut out, &args),
         Some(Command::Explain(args)) => explain::run(&mut out, &args),
+        Some(Command::Diff(args)) => compare::run(&mut out, &args),
+        Some(Command::Extract(args)) => writing::extract(&mut out, &args),
+        Some(Command::Save(args)) => writing::save(&mut out, &args),
     };
     let flushed = out.flush();
     match outcome.and_then(|code| Ok(flushed.map(|()| code)?)) {

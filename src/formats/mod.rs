@@ -2,10 +2,10 @@
 
 mod flat;
 mod lookalikes;
-mod onnx;
+pub mod onnx;
 mod ort;
 mod paddle;
-mod signatures;
+pub mod signatures;
 
 use crate::error::{ErrorKind, Result};
 use crate::external::ExternalStore;

@@ -28,6 +28,16 @@ pub fn find(domain: &str, op_type: &str, opset: Option<i64>) -> Option<Signature
         Ports { names, variadic: list.ends_with('*'), ..Ports::default() }
     };
     let (inputs, outputs) = (ports(), ports());
-    let defaults = columns.filter_map(|column| column.split_once('=')).map(|(name, value)| (name.into(), value.into()));
-    Some(Signature { since_version, inputs, outputs, defaults: defaults.collect() })
+    let mut signature = Signature { since_version, inputs, outputs, ..Signature::default() };
+    for (name, rest) in columns.filter_map(|column| column.split_once(':')) {
+        let (kind, default) = rest.split_once('=').map_or((rest, None), |(kind, default)| (kind, Some(default)));
+        signature.attributes.push((name, kind));
+        signature.defaults.extend(default.map(|default| (name.into(), default.into())));
+    }
+    Some(signature)
+}
+
+/// Every domain and operator, once for each of its versions.
+pub fn operators() -> impl Iterator<Item = (&'static str, &'static str)> {
+    ROWS.iter().map(|row| row.0)
 }

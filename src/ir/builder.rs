@@ -44,6 +44,7 @@ pub struct Builder {
     /// Names are variables, which any number of nodes may write in turn.
     pub reassigns: bool,
     pub scales: HashMap<TensorId, Scales>,
+    pub origins: super::origins::Origins,
     kernels: HashMap<NodeId, Name>,
     interner: Interner,
     pub(super) names: Names,
@@ -185,7 +186,9 @@ impl Builder {
         let (uses, labels) = Default::default();
         Model {
             format,
-            source,
+            source: source.into(),
+            origins: self.origins,
+            edited: super::Edited::default(),
             external,
             metadata,
             opsets,

@@ -18,6 +18,10 @@ macro_rules! dtypes {
                 }
             }
 
+            pub(crate) fn onnx_code(self) -> i32 {
+                match self { $(Self::$variant => $code,)* }
+            }
+
             /// The name that numpy or ml_dtypes uses, or `string`.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }

@@ -108,6 +108,20 @@ impl<'m> Graph<'m> {
         self.listed(&self.data().inputs)
     }
 
+    /// The inputs, the initializers and what the nodes write. An initializer that is also an input comes twice.
+    pub(crate) fn defined(self) -> impl Iterator<Item = Value<'m>> {
+        self.formal_inputs().chain(self.initializers()).chain(self.nodes().flat_map(Node::writes))
+    }
+
+    /// This graph, then each one that it is nested in.
+    pub(crate) fn scopes(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |graph| Some(graph.owner()?.graph()))
+    }
+
+    pub(crate) fn is_function_body(self) -> bool {
+        self.owner().is_none() && self.function().is_some()
+    }
+
     pub(crate) fn role(self) -> &'m str {
         self.model.text(self.data().role)
     }

@@ -1,8 +1,8 @@
 //! The arenas, and the way into them.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::graph::{FunctionData, GraphData};
 use super::labels::Labels;
@@ -37,13 +37,24 @@ impl Format {
     }
 }
 
+/// What edits have done to a model that its file does not account for.
+#[derive(Default)]
+pub struct Edited {
+    /// The types declared for these values, and for all that is computed from them, are stale.
+    pub values: HashSet<ValueId>,
+    /// The nodes may no longer be in order.
+    pub rewired: bool,
+}
+
 /// A model's structure. Weights stay in the file until they are asked for.
 ///
 /// Get one from a [`Loader`](crate::Loader). An id is valid only in the model that gave it, and the methods that take
 /// one may panic on another model's.
 pub struct Model {
     pub(crate) format: Format,
-    pub(crate) source: Source,
+    pub(crate) source: Arc<Source>,
+    pub(super) origins: super::origins::Origins,
+    pub(crate) edited: Edited,
     pub(crate) external: ExternalStore,
     pub(crate) metadata: Vec<(String, String)>,
     pub(crate) opsets: Vec<(String, i64)>,
@@ -137,6 +148,15 @@ impl Model {
 
     pub(crate) fn text(&self, name: super::Name) -> &str {
         self.names.get(name)
+    }
+
+    /// A name as the file spells it, which need not be UTF-8.
+    pub(crate) fn bytes(&self, name: super::Name) -> &[u8] {
+        self.names.bytes(name)
+    }
+
+    pub(crate) fn tensors(&self) -> impl Iterator<Item = Tensor<'_>> {
+        (0..self.tensors.len() as u32).map(|index| self.tensor(TensorId(index)))
     }
 
     pub(crate) fn node_id_count(&self) -> usize {

@@ -20,17 +20,23 @@ impl Name {
 pub struct Names {
     text: String,
     bounds: Vec<usize>,
+    /// The bytes of the names that are not UTF-8.
+    invalid: HashMap<Name, Vec<u8>>,
 }
 
 impl Default for Names {
     fn default() -> Self {
-        Self { text: String::new(), bounds: vec![0, 0] }
+        Self { text: String::new(), bounds: vec![0, 0], invalid: HashMap::new() }
     }
 }
 
 impl Names {
     pub fn get(&self, name: Name) -> &str {
         &self.text[self.bounds[name.index()]..self.bounds[name.index() + 1]]
+    }
+
+    pub fn bytes(&self, name: Name) -> &[u8] {
+        self.invalid.get(&name).map_or(self.get(name).as_bytes(), Vec::as_slice)
     }
 
     pub fn len(&self) -> usize {
@@ -62,7 +68,13 @@ impl Interner {
         let text = match crate::text::decode(bytes) {
             Cow::Borrowed("") => return Name::EMPTY,
             Cow::Borrowed(text) => text,
-            Cow::Owned(escaped) => return *self.invalid.entry(bytes.to_vec()).or_insert_with(|| names.push(&escaped)),
+            Cow::Owned(escaped) => {
+                return *self.invalid.entry(bytes.to_vec()).or_insert_with(|| {
+                    let name = names.push(&escaped);
+                    names.invalid.insert(name, bytes.to_vec());
+                    name
+                });
+            }
         };
         let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let hash = self.hasher.hash_one(bytes) as u32;

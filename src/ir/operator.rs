@@ -32,6 +32,8 @@ pub struct Signature {
     pub outputs: Ports,
     /// Attribute names with their defaults, ready to show.
     pub defaults: Vec<(String, String)>,
+    /// All attribute names, each with its kind as [`type_name`](super::AttributeValue::type_name) spells it.
+    pub attributes: Vec<(&'static str, &'static str)>,
 }
 
 #[derive(Default)]
@@ -45,4 +47,9 @@ pub struct Operator {
     pub opset: Option<i64>,
     pub signature: Option<Signature>,
     pub function: Option<FunctionId>,
+}
+
+/// The standard domain is `""` in the model, which cannot be shown.
+pub fn domain_text(domain: &str) -> &str {
+    if domain.is_empty() { "ai.onnx" } else { domain }
 }

@@ -107,6 +107,10 @@ impl<'m> Value<'m> {
         self.data().name
     }
 
+    pub(crate) fn name_bytes(self) -> &'m [u8] {
+        self.model.bytes(self.data().name)
+    }
+
     pub(crate) fn is_skipped(self) -> bool {
         self.id == ValueId::SKIPPED
     }

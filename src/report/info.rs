@@ -4,19 +4,12 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::json::{self, Object, Typed};
+use super::json::{self, Object, Port};
 use super::table;
 use crate::ir::{Type, Value};
 use crate::loader::LoadedModel;
 use crate::summary::{Totals, opsets_text};
 use crate::text::{byte_size, clip, grouped, join};
-
-#[derive(Serialize)]
-struct Port<'m> {
-    name: &'m str,
-    #[serde(flatten)]
-    typed: Typed,
-}
 
 #[derive(Serialize)]
 struct Info<'m> {
@@ -43,7 +36,7 @@ fn type_of(model: &LoadedModel, value: Value<'_>) -> Type {
 
 pub fn json<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
     let (Totals { nodes, parameters, bytes, operators }, graph) = (Totals::of(model), model.main_graph());
-    let port = |value: Value<'m>| Port { name: value.name(), typed: (&type_of(model, value)).into() };
+    let port = |value: Value<'m>| Port::new(value, &type_of(model, value));
     let info = Info {
         format: model.format().name(),
         total_nodes: nodes,

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 use serde_json::ser::Formatter;
 
-use crate::ir::{Size, Type};
+use crate::ir::{Size, Type, Value};
 use crate::weights::Element;
 
 /// Also escapes the controls that JSON allows as they are but a terminal obeys.
@@ -100,5 +100,18 @@ impl From<&Type> for Typed {
             shape: found.shape().map(|shape| shape.iter().map(size).collect()),
             text: (!matches!(found, Type::Tensor(_) | Type::Unknown)).then(|| found.to_string()),
         }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Port<'m> {
+    name: &'m str,
+    #[serde(flatten)]
+    typed: Typed,
+}
+
+impl<'m> Port<'m> {
+    pub fn new(value: Value<'m>, known: &Type) -> Self {
+        Self { name: value.name(), typed: known.into() }
     }
 }

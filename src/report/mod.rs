@@ -1,6 +1,7 @@
 //! Results as text and as JSON.
 
 pub mod cost;
+pub mod diff;
 pub mod explanation;
 pub mod info;
 mod json;
@@ -9,6 +10,7 @@ pub mod prediction;
 pub mod problems;
 pub mod tensor;
 pub mod values;
+pub mod written;
 
 use std::io::{self, Write};
 
@@ -16,7 +18,7 @@ use crate::problem::Problem;
 use crate::text::{pad, printable, width};
 
 /// A longer cell pushes its own row to the right, and leaves the other rows alone.
-const MAX_COLUMN_WIDTH: usize = 64;
+const MAX_COLUMN_WIDTH: usize = 80;
 
 /// Writes rows with their columns aligned. `rows` is called twice, so that none need be held.
 fn table<const N: usize, I: Iterator<Item = [String; N]>>(

@@ -13,6 +13,7 @@ pub struct Axis {
     name: String,
     uses: Vec<(ValueId, usize)>,
     derived: bool,
+    unnamed: bool,
 }
 
 impl Axis {
@@ -29,6 +30,11 @@ impl Axis {
     /// Whether its name is an expression of other axes, which it follows unless it is set itself.
     pub fn is_derived(&self) -> bool {
         self.derived
+    }
+
+    /// Whether its name is made up from its place.
+    pub(crate) fn is_unnamed(&self) -> bool {
+        self.unnamed
     }
 }
 
@@ -68,7 +74,7 @@ impl Axes {
                 };
                 let index = *axes.by_name.entry(name.clone()).or_insert(axes.list.len());
                 if index == axes.list.len() {
-                    axes.list.push(Axis { name, uses: Vec::new(), derived: false });
+                    axes.list.push(Axis { name, uses: Vec::new(), derived: false, unnamed: *size == Size::Unknown });
                 }
                 axes.list[index].uses.push((input.id(), position));
                 axes.by_place.insert((input.id(), position), index);

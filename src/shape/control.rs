@@ -84,7 +84,9 @@ impl<'a> Run<'a> {
     fn branches(&mut self, node: Node<'a>) -> Option<Outputs> {
         let (then, otherwise) = (self.subgraph(node, "then_branch")?, self.subgraph(node, "else_branch")?);
         [then, otherwise].into_iter().for_each(|branch| self.note_runs(branch, Dim::ONE));
-        if let Some(condition) = self.scalar(self.arguments(node).first()?).is_true(&self.dims) {
+        let condition =
+            self.scalar(self.arguments(node).first()?).is_true(&self.dims).filter(|_| !self.branches.undecided);
+        if let Some(condition) = condition.or(self.branches.assumed.get(&node.id()).copied()) {
             let (taken, skipped) = if condition { (then, otherwise) } else { (otherwise, then) };
             self.note_runs(skipped, Dim::ZERO);
             self.tentatively(|run| run.enter(node, skipped, []), false);
@@ -99,7 +101,7 @@ impl<'a> Run<'a> {
         };
         let (then, otherwise) = (infer(then), infer(otherwise));
         let ((then_fails, then), (otherwise_fails, otherwise)) = (then?, otherwise?);
-        if then_fails == otherwise_fails {
+        if then_fails == otherwise_fails || self.branches.undecided {
             return Some(then.iter().zip(&otherwise).map(|(a, b)| a.join(b)).collect());
         }
         self.soften(reported, "that branch is taken");

@@ -6,6 +6,7 @@ use hashbrown::HashSet;
 use smallvec::SmallVec;
 
 use super::axes::{Axes, Axis};
+use super::branches::Branches;
 use super::call::{Bindings, Call};
 use super::fact::{Content, Fact, Lineage, MAX_FOLDED, foldable};
 use super::overrides::{Overrides, Resolved};
@@ -64,10 +65,15 @@ impl Inference {
 
     /// Overrides that do not [validate](Self::validate) are ignored.
     pub fn run(&self, model: &Model, overrides: &Overrides) -> Shapes {
+        self.run_with(model, overrides, &Branches::default())
+    }
+
+    pub(super) fn run_with(&self, model: &Model, overrides: &Overrides, branches: &Branches) -> Shapes {
         let dims = Dims::default();
         let mut run = Run {
             model,
             inference: self,
+            branches,
             sizes: Resolved::new(model, &self.axes, overrides, &dims)
                 .unwrap_or_else(|_| Resolved::free(&self.axes, &dims)),
             dims,
@@ -119,6 +125,7 @@ impl Inference {
 pub struct Run<'a> {
     pub model: &'a Model,
     pub inference: &'a Inference,
+    pub branches: &'a Branches,
     pub sizes: Resolved,
     pub dims: Dims,
     /// By value. The part for a function's body is scratch space, copied out after each call.
@@ -171,11 +178,16 @@ impl<'a> Run<'a> {
         &self.facts[value.id().index()]
     }
 
+    fn staleness(&self, value: Value<'_>) -> u32 {
+        if self.model.edited.values.contains(&value.id()) { Lineage::RESHAPED } else { 0 }
+    }
+
     /// Completes a fact and records it. Each unknown size becomes a symbol, so that it can propagate.
     pub fn store(&mut self, value: Value<'_>, mut fact: Fact) {
         if value.is_skipped() {
             return;
         }
+        fact.lineage.overridden |= self.staleness(value);
         if fact.lineage.blind && !fact.lineage.failed {
             self.fill_from_declared(value, &mut fact);
         }
@@ -187,7 +199,9 @@ impl<'a> Run<'a> {
 
     fn graph(&mut self, graph: Graph<'a>) {
         for initializer in graph.initializers() {
-            self.facts[initializer.id().index()] = initializer.tensor().map(Fact::stored).unwrap_or_default();
+            let mut fact = initializer.tensor().map(Fact::stored).unwrap_or_default();
+            fact.lineage.overridden = self.staleness(initializer);
+            self.facts[initializer.id().index()] = fact;
         }
         for &node in graph.execution_order().iter() {
             self.node(self.model.node(node));

@@ -2,6 +2,7 @@
 
 mod axes;
 mod blocks;
+mod branches;
 mod call;
 mod control;
 mod declared;
@@ -15,6 +16,7 @@ mod scalar;
 mod shapes;
 
 pub use axes::Axis;
+pub(crate) use branches::is_if;
 pub(crate) use driver::Inference;
 
 pub use overrides::Overrides;

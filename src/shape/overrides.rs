@@ -7,7 +7,7 @@ use super::fact::{Lineage, MAX_RANK, Shape};
 use crate::dim::{Dim, Dims};
 use crate::error::{Error, Result};
 use crate::ir::{Model, Size};
-use crate::text::some_of;
+use crate::text::{some_of, suggestion};
 
 /// Sizes for a model's inputs. An input's whole shape wins over named axes.
 ///
@@ -92,16 +92,18 @@ impl Resolved {
 
     pub fn new(model: &Model, axes: &Axes, overrides: &Overrides, dims: &Dims) -> Result<Self> {
         if let Some(name) = overrides.axes.keys().find(|name| axes.find(name).is_none()) {
+            let close = suggestion(name, axes.list.iter().map(|axis| axis.name()));
             let known = some_of(axes.list.iter().map(|axis| axis.name()));
             let known = if known.is_empty() { "it has no free axes".into() } else { format!("its axes are {known}") };
-            return Err(Error::input(format!("the model has no axis \"{name}\"; {known}")));
+            return Err(Error::input(format!("the model has no axis \"{name}\"; {known}{close}")));
         }
         let inputs = || model.main_graph().inputs().map(|input| input.name());
         let names: hashbrown::HashSet<_> = inputs().collect();
         if let Some(name) = overrides.shapes.keys().find(|name| !names.contains(name.as_str())) {
             return Err(Error::input(format!(
-                "the model has no input \"{name}\"; its inputs are {}",
-                some_of(inputs())
+                "the model has no input \"{name}\"; its inputs are {}{}",
+                some_of(inputs()),
+                suggestion(name, inputs())
             )));
         }
 

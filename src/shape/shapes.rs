@@ -222,6 +222,19 @@ impl<'s> ShapeView<'s> {
         }
     }
 
+    /// The type without the symbols for sizes that depend on data, which mean nothing outside this run.
+    pub fn settled_type_of(self, value: Value<'_>) -> Type {
+        let table = &self.shapes.table;
+        self.fact(value)
+            .with_sizes(&mut |size| if table.newest_fresh(size) > 0 { Dim::UNKNOWN } else { size })
+            .to_type(table)
+    }
+
+    /// Whether an override or an edit may have changed the value's type.
+    pub fn is_stale(self, value: Value<'_>) -> bool {
+        self.fact(value).lineage.overridden != 0
+    }
+
     /// The elements of a small tensor as text, if inference found or used them. It reads no file.
     pub fn known_elements(self, inference: &super::Inference, value: Value<'_>) -> Option<Vec<String>> {
         let elements = inference.elements_in_memory(self.fact(value))?;

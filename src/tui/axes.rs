@@ -16,6 +16,15 @@ pub enum Setting {
     Shape(ValueId),
 }
 
+impl Setting {
+    pub fn name(self, model: &LoadedModel) -> &str {
+        match self {
+            Self::Axis(axis) => model.axes()[axis].name(),
+            Self::Shape(input) => model.value(input).name(),
+        }
+    }
+}
+
 pub struct AxesPane {
     pub fields: Vec<(Setting, Field)>,
     pub cursor: Cursor,
@@ -38,6 +47,41 @@ impl AxesPane {
         let fields =
             axes.chain(shapes).map(|(setting, text)| (setting, Field::new(text.unwrap_or_default()))).collect();
         Self { fields, cursor: Cursor::default(), overrides, dependents: None }
+    }
+
+    /// The fields for another version of the model, holding what was typed for this one.
+    pub fn carried(mut self, before: &LoadedModel, model: &LoadedModel, by_position: bool) -> Self {
+        let mut new = Self { overrides: Overrides::new(), cursor: self.cursor, ..Self::new(model) };
+        new.cursor.index = new.cursor.index.min(new.fields.len().saturating_sub(1));
+        let key = |setting: Setting, model| (matches!(setting, Setting::Axis(_)), setting.name(model));
+        let positions: hashbrown::HashMap<_, _> =
+            self.fields.iter().map(|&(setting, _)| key(setting, before)).zip(0..).collect();
+        for index in 0..new.fields.len() {
+            let source = if by_position && new.fields.len() == self.fields.len() {
+                Some(&index)
+            } else {
+                positions.get(&key(new.fields[index].0, model))
+            };
+            new.fields[index].1 = source.map(|&source| std::mem::take(&mut self.fields[source].1)).unwrap_or_default();
+            if !new.fields[index].1.text().is_empty() {
+                new.read_field(index, model);
+            }
+        }
+        new
+    }
+
+    /// Takes a field into the overrides if it is valid, and returns whether that changed them.
+    fn read_field(&mut self, index: usize, model: &LoadedModel) -> bool {
+        let Some((setting, field)) = self.fields.get_mut(index) else { return false };
+        let (name, mut overrides) = (setting.name(model), self.overrides.clone());
+        match (*setting, field.text().trim()) {
+            (Setting::Axis(_), "") => drop(overrides.axes.remove(name)),
+            (Setting::Axis(_), text) => overrides = overrides.axis(name, text),
+            (Setting::Shape(_), "") => drop(overrides.shapes.remove(name)),
+            (Setting::Shape(_), text) => overrides = overrides.shape(name, parse_shape(text)),
+        }
+        field.error = model.validate(&overrides).err().map(|error| error.cause().to_owned());
+        field.error.is_none() && std::mem::replace(&mut self.overrides, overrides) != self.overrides
     }
 
     pub fn field(&mut self) -> Option<&mut Field> {
@@ -96,23 +140,9 @@ impl Explorer {
     }
 
     pub fn axis_edited(&mut self) {
-        let (model, mut overrides) = (&self.opened.model, self.axes.overrides.clone());
-        let Some((setting, field)) = self.axes.fields.get_mut(self.axes.cursor.index) else { return };
-        match (*setting, field.text().trim()) {
-            (Setting::Axis(axis), "") => drop(overrides.axes.remove(model.axes()[axis].name())),
-            (Setting::Axis(axis), text) => overrides = overrides.axis(model.axes()[axis].name(), text),
-            (Setting::Shape(input), "") => drop(overrides.shapes.remove(model.value(input).name())),
-            (Setting::Shape(input), text) => overrides = overrides.shape(model.value(input).name(), parse_shape(text)),
+        if self.axes.read_field(self.axes.cursor.index, &self.opened.model) {
+            let before = self.inferred.as_ref().map(|inferred| inferred.shapes.clone());
+            self.run(Job::Infer(self.opened.clone(), self.axes.overrides.clone(), before));
         }
-        field.error = model.validate(&overrides).err().map(|error| error.cause().to_owned());
-        if field.error.is_none() && overrides != self.axes.overrides {
-            self.axes.overrides = overrides;
-            self.infer();
-        }
-    }
-
-    pub fn infer(&mut self) {
-        let before = self.inferred.as_ref().map(|inferred| inferred.shapes.clone());
-        self.run(Job::Infer(self.opened.clone(), self.axes.overrides.clone(), before));
     }
 }

@@ -35,27 +35,10 @@ impl Request {
         let (model, items) = (&self.opened.model, &self.outline.items);
         let cost = Cost::new(model, &self.shapes);
         let figures = |index: usize| {
-            let (first, end) = match items[index].kind {
-                Kind::Node { .. } => (index, index + 1),
-                Kind::Scope { .. } | Kind::Graph(_) | Kind::Function(_) | Kind::Section(Section::Nodes, _) => {
-                    (index + 1, items[index].end as usize)
-                }
-                _ => return None,
-            };
-            // A node's figures include its subgraphs', so those rows are stepped over.
-            let next = |&item: &usize| {
-                Some(if matches!(items.get(item)?.kind, Kind::Node { .. }) {
-                    items[item].end as usize
-                } else {
-                    item + 1
-                })
-            };
-            let within = std::iter::successors(Some(first), next).take_while(|&item| item < end);
-            let mut nodes = within
-                .filter_map(
-                    |item| if let Kind::Node { id, .. } = items[item].kind { Some(model.node(id)) } else { None },
-                )
-                .peekable();
+            if matches!(items[index].kind, Kind::Section(Section::Functions, _)) {
+                return None;
+            }
+            let mut nodes = self.outline.nodes_within(index).map(|id| model.node(id)).peekable();
             let call = nodes.peek()?.graph().function().and_then(|function| self.calls.get(&function.id()).copied());
             Some(cost.of(nodes, call))
         };

@@ -37,6 +37,11 @@ impl Cursor {
         self.offset = self.window(len, height).start;
     }
 
+    /// At `index`, on the same line of the screen.
+    pub fn moved_with_window(self, index: usize) -> Self {
+        Self { index, offset: index.saturating_sub(self.index.saturating_sub(self.offset)) }
+    }
+
     /// Moves to `index`, and puts it mid-window if it was out of sight.
     pub fn jump(&mut self, index: usize, len: usize, height: usize) {
         let window = self.window(len, height);

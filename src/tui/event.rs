@@ -14,11 +14,16 @@ pub enum Event {
     Terminate,
     /// The share of the file that has been read.
     Progress(f64),
-    Opened(Result<Box<Opened>>),
-    Done(Done),
+    /// The model, and the one to compare it with.
+    Opened(Result<(Box<Opened>, Option<Box<Opened>>)>),
+    FileChanged(std::path::PathBuf),
+    /// With the epoch in which the job was started.
+    Done(u64, Done),
 }
 
 pub enum Effect {
+    /// Opens the models that the options name.
+    Load,
     Run(Job),
     Copy(String),
     Suspend,

@@ -1,6 +1,8 @@
 //! A one-line text field.
 
-use crossterm::event::{Event, KeyEvent};
+use std::path::{Path, PathBuf};
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tui_input::backend::crossterm::to_input_request;
 use tui_input::{Input, InputRequest};
 
@@ -14,6 +16,17 @@ pub struct Field {
     pub error: Option<String>,
 }
 
+/// The usual keys that tui-input leaves out.
+fn readline(key: KeyEvent) -> Option<InputRequest> {
+    Some(match (key.modifiers, key.code) {
+        (KeyModifiers::CONTROL, KeyCode::Char('d')) => InputRequest::DeleteNextChar,
+        (KeyModifiers::ALT, KeyCode::Char('b') | KeyCode::Left) => InputRequest::GoToPrevWord,
+        (KeyModifiers::ALT, KeyCode::Char('f') | KeyCode::Right) => InputRequest::GoToNextWord,
+        (KeyModifiers::ALT, KeyCode::Char('d')) => InputRequest::DeleteNextWord,
+        _ => return None,
+    })
+}
+
 impl Field {
     pub fn new(text: impl Into<String>) -> Self {
         Self { input: Input::new(text.into()), ..Self::default() }
@@ -21,6 +34,12 @@ impl Field {
 
     pub fn text(&self) -> &str {
         self.input.value()
+    }
+
+    /// The text as the name of a file, where `~` is the home folder.
+    pub fn path(&self) -> Option<PathBuf> {
+        let path = Some(Path::new(self.text().trim())).filter(|path| !path.as_os_str().is_empty())?;
+        Some(path.strip_prefix("~").ok().zip(std::env::home_dir()).map_or(path.into(), |(rest, home)| home.join(rest)))
     }
 
     /// The text before the caret.
@@ -45,7 +64,7 @@ impl Field {
     /// Returns whether the text changed.
     pub fn key(&mut self, key: KeyEvent) -> bool {
         let before = self.text().to_owned();
-        if let Some(request) = to_input_request(&Event::Key(key)) {
+        if let Some(request) = readline(key).or_else(|| to_input_request(&Event::Key(key))) {
             self.request(request);
         }
         self.text() != before

@@ -3,10 +3,14 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::comparing;
 use super::costs::{self, Costs};
+use super::editing::form::Form;
+use super::editing::jobs as editing;
 use super::findings::Scan;
 use super::outline::{Grouping, Outline, Subject};
 use super::prediction::jobs as prediction;
+use super::reload::Reload;
 use super::weights::jobs::{Choice, Surveying, Window};
 use crate::analysis::{structure, weight_scan};
 use crate::ensemble::{Ensemble, Summary};
@@ -15,10 +19,12 @@ use crate::ir::{AttributeValue, TensorId};
 use crate::loader::LoadedModel;
 use crate::predict::Predictor;
 use crate::problem::Problem;
+use crate::request::Request;
 use crate::search::{Hit, Index};
 use crate::shape::{Overrides, Shapes};
 use crate::summary::Totals;
 use crate::weights::Element;
+use std::path::{Path, PathBuf};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(80);
 const PREVIEW_ELEMENTS: u64 = 4096;
@@ -41,16 +47,18 @@ impl Opened {
         opened
     }
 
-    pub fn outline(&self, grouping: Grouping) -> Arc<Outline> {
-        self.outlines[grouping as usize].get_or_init(|| Outline::new(&self.model, grouping).into()).clone()
+    pub fn load(
+        request: &Request,
+        other: Option<&Path>,
+        progress: &dyn Fn(f64),
+    ) -> Result<(Box<Self>, Option<Box<Self>>)> {
+        let Some(other) = other else { return Ok((Self::new(request.load(progress)?).into(), None)) };
+        let [model, other] = request.load_pair(other, progress)?.map(|model| Box::new(Self::new(model)));
+        Ok((model, Some(other)))
     }
 
-    fn infer(&self, overrides: &Overrides) -> Option<Arc<Shapes>> {
-        if overrides == self.model.overrides() {
-            Some(self.model.shared_shapes().clone())
-        } else {
-            self.model.infer(overrides).ok().map(Arc::new)
-        }
+    pub fn outline(&self, grouping: Grouping) -> Arc<Outline> {
+        self.outlines[grouping as usize].get_or_init(|| Outline::new(&self.model, grouping).into()).clone()
     }
 
     fn inspect(&self, subject: Subject) -> Inspection {
@@ -104,6 +112,12 @@ pub enum Job {
     LoadRows(prediction::RowsRequest),
     LoadBackground(prediction::RowsRequest),
     Pin(prediction::Question),
+    Form(Arc<Opened>, Subject),
+    Edit(Box<editing::EditRequest>),
+    Write(editing::WriteRequest),
+    Compare(comparing::Question),
+    Reload(Reload),
+    ReloadOther(Reload),
 }
 
 pub enum Done {
@@ -120,6 +134,17 @@ pub enum Done {
     Costed(Costs),
     Surveyed(Choice, Surveying),
     Grid(Window, Result<Vec<Vec<Element>>>),
+    Editing(editing::Done),
+    Comparing(f64),
+    Compared(comparing::Answer),
+    Reloaded(PathBuf, Result<Box<Opened>>),
+}
+
+impl Done {
+    /// Whether it holds no ids, and so still counts once the model has been replaced.
+    pub fn outlives_model(&self) -> bool {
+        matches!(self, Self::Reloaded(..) | Self::Editing(editing::Done::Writing(_) | editing::Done::Written(_)))
+    }
 }
 
 impl Job {
@@ -138,6 +163,16 @@ impl Job {
             Self::Scan(opened) => Done::Scanned(Scan::Finished(weight_scan::problems(&opened.model, &|share| {
                 progress(Done::Scanned(Scan::Running(share)))
             })?)),
+            Self::Form(opened, subject) => Done::Editing(editing::Done::Form(Form::of(&opened.model, subject))),
+            Self::Edit(request) => Done::Editing(request.perform()),
+            Self::Write(request) => Done::Editing(editing::Done::Written(
+                request.perform(&|share| _ = progress(Done::Editing(editing::Done::Writing(share)))),
+            )),
+            Self::Compare(question) => Done::Compared(question.answer(&|share| progress(Done::Comparing(share)))?),
+            Self::Reload(reload) | Self::ReloadOther(reload) => {
+                let (path, loaded) = reload.perform();
+                Done::Reloaded(path, loaded)
+            }
             Self::Cost(request) => Done::Costed(request.work_out(superseded)?),
             Self::Survey(opened, choice) => {
                 let choice = choice?;
@@ -150,7 +185,7 @@ impl Job {
                 Done::Grid(window, cells)
             }
             Self::Infer(opened, overrides, before) => {
-                let shapes = opened.infer(&overrides)?;
+                let shapes = opened.model.shapes_under(&overrides).ok()?;
                 let changed = before.map(|before| shapes.changed_since(&before)).unwrap_or_default();
                 Done::Inferred(Inferred { problems: opened.model.shape_problems(&shapes), shapes, changed })
             }

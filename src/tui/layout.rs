@@ -19,6 +19,7 @@ pub enum Pane {
     Contributions,
     WhatIf,
     Trees,
+    Diff,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,31 +29,34 @@ pub enum Tab {
     Weights,
     Problems,
     Predict,
+    Diff,
 }
 
 impl Tab {
-    pub const ALL: [Self; 5] = [Self::Graph, Self::Values, Self::Weights, Self::Problems, Self::Predict];
+    pub const ALL: [Self; 6] = [Self::Graph, Self::Values, Self::Weights, Self::Problems, Self::Predict, Self::Diff];
 
     pub fn panes(self) -> &'static [Pane] {
         match self {
             Self::Graph => &[Pane::Tree, Pane::Ports, Pane::Attributes, Pane::Neighbours, Pane::Axes],
             Self::Weights => &[Pane::Weights, Pane::Statistics, Pane::Grid],
             Self::Problems => &[Pane::Problems],
+            Self::Diff => &[Pane::Diff],
             Self::Values => &[Pane::Values, Pane::Axes],
             Self::Predict => &[Pane::Inputs, Pane::Result, Pane::Contributions, Pane::WhatIf, Pane::Trees],
         }
-    }
-
-    pub fn title(self) -> String {
-        format!(" {} {self:?} ", self as usize + 1)
     }
 }
 
 /// Below this width, side panes go under the main one, and only when they have the focus.
 const NARROW: u16 = 70;
 
-/// Under the list of problems: the selected one's whole message.
-pub const PROBLEM_DETAIL_HEIGHT: u16 = 7;
+/// The columns of the top line that the tabs leave for the file's name.
+const MIN_TITLE: usize = 18;
+
+/// Under a list of problems or differences: the selected one in full.
+pub fn detail_height(body: Rect) -> u16 {
+    if body.height < 12 { 0 } else { (body.height / 4).clamp(6, 9) }
+}
 
 /// The top line, the panes' area, and the bottom line.
 pub fn bands(screen: Rect) -> [Rect; 3] {
@@ -61,15 +65,21 @@ pub fn bands(screen: Rect) -> [Rect; 3] {
     [top, body, bottom]
 }
 
-/// The tabs' titles, at the right of the top line.
-pub fn tabs(top: Rect) -> impl Iterator<Item = (Tab, Rect)> {
-    let width = |tab: &Tab| tab.title().len() as u16;
-    let mut rest = cut_left(top, top.width.saturating_sub(Tab::ALL.iter().map(width).sum())).1;
-    Tab::ALL.into_iter().map(move |tab| {
+/// The tabs' titles, at the right of the top line. Where that is short, the other tabs are just their digits.
+pub fn tabs(top: Rect, tabs: &[Tab], current: Tab) -> Vec<(Tab, String, Rect)> {
+    let full = |tab: Tab| format!(" {} {tab:?} ", tab as usize + 1);
+    let fits = tabs.iter().map(|&tab| full(tab).len()).sum::<usize>() + MIN_TITLE <= top.width.into();
+    let titles: Vec<_> = tabs
+        .iter()
+        .map(|&tab| (tab, if fits || tab == current { full(tab) } else { format!(" {} ", tab as usize + 1) }))
+        .collect();
+    let mut rest = cut_left(top, top.width.saturating_sub(titles.iter().map(|(_, title)| title.len() as u16).sum())).1;
+    let place = |(tab, title): (Tab, String)| {
         let area;
-        (area, rest) = cut_left(rest, width(&tab));
-        (tab, area)
-    })
+        (area, rest) = cut_left(rest, title.len() as u16);
+        (tab, title, area)
+    };
+    titles.into_iter().map(place).collect()
 }
 
 pub fn cut_top(area: Rect, height: u16) -> (Rect, Rect) {
@@ -124,7 +134,7 @@ pub fn panes(body: Rect, tab: Tab, focus: Pane, zoomed: bool, wanted: usize) -> 
                 cut_top(right, share(right.height, if focus == Pane::Grid { 45 } else { 60 }).min(17));
             vec![list, statistics, grid]
         }
-        Tab::Problems => vec![body],
+        Tab::Problems | Tab::Diff => vec![body],
         Tab::Values => {
             let (values, axes) = cut_top(body, body.height - fitted(share(body.height, 34)));
             vec![values, axes]

@@ -25,7 +25,7 @@ impl Explorer {
             (Some(motion), _) if self.act_on_overlay(Action::Move(motion)) => {}
             (Some(motion), Some((pane, _))) => self.move_in(pane, motion),
             (Some(_), None) => {}
-            _ if self.help.take().is_some() => {}
+            _ if self.help.take().is_some() || self.dialog.is_some() => {}
             _ if self.finder.is_open => {
                 if let Some(row) = row_in(self.body()).and_then(|row| row.checked_sub(1)) {
                     self.act(Action::Move(Motion::Click(row)));
@@ -33,8 +33,7 @@ impl Explorer {
                 }
             }
             (None, None) => {
-                if let Some((tab, _)) = layout::tabs(layout::bands(self.screen)[0]).find(|(_, area)| area.contains(at))
-                {
+                if let Some((tab, ..)) = self.tab_titles().into_iter().find(|(.., area)| area.contains(at)) {
                     self.focus_on(tab.panes()[0]);
                 }
             }

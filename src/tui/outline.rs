@@ -1,5 +1,7 @@
 //! The whole tree as one list in reading order. It never changes; folding only picks from it.
 
+use std::hash::BuildHasher;
+
 use hashbrown::HashMap;
 
 use crate::ir::{FunctionId, Graph, GraphId, Model, Node, NodeId, Value, ValueId};
@@ -56,6 +58,31 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// A row's name within its parent.
+    pub fn short_name(self, model: &Model) -> &str {
+        match self {
+            Self::Section(section, _) => match section {
+                Section::Metadata => "metadata",
+                Section::Inputs => "inputs",
+                Section::Nodes => "nodes",
+                Section::Outputs => "outputs",
+                Section::Functions => "functions",
+                Section::Initializers => "initializers",
+            },
+            Self::Metadata(index) => index
+                .checked_sub(1)
+                .and_then(|index| model.metadata().nth(index as usize))
+                .map_or("opsets", |(key, _)| key),
+            Self::Input(value) | Self::Output(value) | Self::Initializer(value) => model.value(value).name(),
+            Self::Node { id, from } => &model.node(id).label()[from as usize..],
+            Self::Scope { last, from, to, .. } => {
+                model.node(last).label()[from as usize..to as usize].trim_matches('/')
+            }
+            Self::Graph(graph) => model.graph(graph).role(),
+            Self::Function(function) => model.function(function).label(),
+        }
+    }
+
     pub fn subject(self) -> Option<Subject> {
         match self {
             Self::Node { id, .. } => Some(Subject::Node(id)),
@@ -134,6 +161,26 @@ impl Outline {
     /// The item itself, then its parent, and so on.
     pub fn ancestry(&self, item: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(item), |&item| self.items[item].parent.map(|parent| parent as usize))
+    }
+
+    /// The item's nodes, without those in their subgraphs.
+    pub fn nodes_within(&self, item: usize) -> impl Iterator<Item = NodeId> {
+        let node = |item: usize| if let Kind::Node { id, .. } = self.items[item].kind { Some(id) } else { None };
+        let next = move |&at: &usize| {
+            Some(if node(at).is_some() { self.items[at].end as usize } else { at + 1 })
+                .filter(|&next| next < self.items[item].end as usize)
+        };
+        std::iter::successors(Some(item), next).filter_map(node)
+    }
+
+    /// For each item, a hash of the names on the way to it, which other versions of the model share.
+    pub fn paths(&self, model: &Model, hasher: &impl BuildHasher) -> Vec<u64> {
+        let mut paths: Vec<u64> = Vec::with_capacity(self.items.len());
+        for item in &self.items {
+            let parent = item.parent.map(|parent| paths[parent as usize]);
+            paths.push(hasher.hash_one((parent, std::mem::discriminant(&item.kind), item.kind.short_name(model))));
+        }
+        paths
     }
 
     pub fn has_children(&self, item: usize) -> bool {

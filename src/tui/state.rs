@@ -7,23 +7,27 @@ use ratatui::layout::{Rect, Size};
 
 use super::Options;
 use super::axes::AxesPane;
+use super::comparing::Comparing;
 use super::costs::Costs;
 use super::cursor::Cursor;
+use super::editing::{Dialog, Editing};
 use super::event::Effect;
 use super::finder::Finder;
 use super::findings::Findings;
 use super::jobs::{Inferred, Inspection, Job, Opened};
-use super::keys::Context;
+use super::keys::{Action, Context};
 use super::layout::{self, Pane, Tab};
 use super::outline::{Grouping, Kind};
+use super::picker::Picker;
 use super::prediction::Prediction;
+use super::reload::Files;
 use super::tree::Tree;
 use super::weights::Weights;
 use crate::error::Result;
 use crate::ir::{FunctionId, Type, Value};
 use crate::loader::LoadedModel;
 use crate::problem::Problem;
-use crate::shape::{CallId, ShapeView};
+use crate::shape::{CallId, ShapeView, Shapes};
 
 pub struct State {
     pub options: Options,
@@ -31,18 +35,33 @@ pub struct State {
     pub progress: f64,
     /// Keys typed while the model loads. They are played once it is there.
     pub early_input: Vec<super::event::Event>,
+    pub picker: Option<Picker>,
     pub explorer: Option<Explorer>,
 }
 
 impl State {
     pub fn new(options: Options, size: Size) -> Self {
-        Self { options, size, progress: 0.0, early_input: Vec::new(), explorer: None }
+        Self { options, size, progress: 0.0, early_input: Vec::new(), picker: None, explorer: None }
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.explorer.as_ref().map_or(0, |explorer| explorer.epoch)
+    }
+
+    pub fn screen(&self) -> Rect {
+        Rect::new(0, 0, self.size.width, self.size.height)
     }
 }
 
 /// The state once a model is open.
 pub struct Explorer {
     pub opened: Arc<Opened>,
+    /// How often the model has been replaced. Ids mean nothing in another epoch.
+    pub epoch: u64,
+    pub files: Files,
+    pub editing: Editing,
+    pub dialog: Option<Dialog>,
+    pub comparing: Comparing,
     pub screen: Rect,
     pub tab: Tab,
     pub focus: Pane,
@@ -68,12 +87,20 @@ pub struct Explorer {
     pub calls: HashMap<FunctionId, CallId>,
     pub finder: Finder,
     pub prediction: Option<Result<Prediction>>,
+    /// That for the model before this one, until this one's is ready to take over.
+    pub former_prediction: Option<Prediction>,
     pub effects: Vec<Effect>,
 }
 
 impl Explorer {
-    pub fn new(opened: Arc<Opened>, screen: Rect) -> Self {
+    pub fn new(opened: Arc<Opened>, screen: Rect, files: Files) -> Self {
         Self {
+            epoch: 0,
+            files,
+            editing: Editing::new(opened.clone()),
+            dialog: None,
+            comparing: Comparing::default(),
+            former_prediction: None,
             screen,
             tab: Tab::Graph,
             focus: Pane::Tree,
@@ -100,6 +127,15 @@ impl Explorer {
             effects: Vec::new(),
             opened,
         }
+    }
+
+    /// Starts the work that every model needs. Shapes that differ from `before` are marked.
+    pub fn start(&mut self, before: Option<Arc<Shapes>>) {
+        self.run(Job::Infer(self.opened.clone(), self.axes.overrides.clone(), before));
+        self.search();
+        self.run(Job::Prepare(self.opened.clone()));
+        self.run(Job::Check(self.opened.clone()));
+        self.selection_changed();
     }
 
     pub fn model(&self) -> &LoadedModel {
@@ -130,8 +166,37 @@ impl Explorer {
             .map_or_else(|| value.declared_type().cloned().unwrap_or_default(), |shapes| shapes.type_of(value))
     }
 
+    /// The line that says that the file has moved on, and the panes' area.
+    pub fn banner_and_body(&self) -> (Rect, Rect) {
+        layout::cut_top(layout::bands(self.screen)[1], self.files.outdated.is_some().into())
+    }
+
     pub fn body(&self) -> Rect {
-        layout::bands(self.screen)[1]
+        self.banner_and_body().1
+    }
+
+    /// The Diff tab is there only when there is something to compare.
+    pub fn tabs(&self) -> &'static [Tab] {
+        if self.files.other.is_some() || !self.editing.edits().is_empty() {
+            &Tab::ALL
+        } else {
+            &Tab::ALL[..Tab::Diff as usize]
+        }
+    }
+
+    pub fn tab_titles(&self) -> Vec<(Tab, String, Rect)> {
+        layout::tabs(layout::bands(self.screen)[0], self.tabs(), self.tab)
+    }
+
+    /// Whether an action is worth a hint.
+    pub fn can_use(&self, action: Action) -> bool {
+        match action {
+            Action::Focus(Pane::Inputs) => self.predicting().is_some(),
+            Action::Save => self.editing.has_unsaved(),
+            Action::Swap => self.files.other.is_some(),
+            Action::Edit | Action::Extract => crate::write::require_format(self.model()).is_ok(),
+            _ => true,
+        }
     }
 
     pub fn panes(&self) -> Vec<(Pane, Rect)> {
@@ -156,11 +221,13 @@ impl Explorer {
         use Context::{Axes, Everywhere, Graph, Inputs, Lists, Prediction, Search, Trees};
         match (self.focus, self.predicting()) {
             _ if self.help.is_some() => &[Lists, Everywhere],
+            _ if let Some(dialog) = &self.dialog => dialog.contexts(),
             _ if self.finder.is_open => &[Search, Everywhere],
+            _ if self.tab == Tab::Diff => &[Context::Diff, Lists, Context::Editing, Everywhere],
             (Pane::Axes, _) if !self.axes.fields.is_empty() => &[Axes, Everywhere],
-            _ if self.tab == Tab::Weights => &[Context::Weights, Lists, Everywhere],
-            _ if self.tab == Tab::Problems => &[Lists, Everywhere],
-            _ if self.tab != Tab::Predict => &[Lists, Graph, Everywhere],
+            _ if self.tab == Tab::Weights => &[Context::Weights, Lists, Context::Editing, Everywhere],
+            _ if self.tab == Tab::Problems => &[Lists, Context::Editing, Everywhere],
+            _ if self.tab != Tab::Predict => &[Lists, Graph, Context::Editing, Everywhere],
             (_, None) => &[Lists, Everywhere],
             (_, Some(prediction)) if prediction.prompt.is_some() => &[Everywhere],
             (Pane::Inputs, _) => &[Inputs, Prediction, Everywhere],

@@ -12,11 +12,15 @@ use ratatui::{Frame, Terminal};
 
 use super::event::Event;
 
-pub struct Screen(Terminal<CrosstermBackend<BufWriter<Stdout>>>);
+pub struct Screen {
+    terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
+    mouse: bool,
+}
 
-fn enter() -> io::Result<()> {
+fn enter(mouse: bool) -> io::Result<()> {
     terminal::enable_raw_mode()?;
-    execute!(io::stdout(), terminal::EnterAlternateScreen, input::EnableMouseCapture, input::EnableBracketedPaste)
+    execute!(io::stdout(), terminal::EnterAlternateScreen, input::EnableBracketedPaste)?;
+    if mouse { execute!(io::stdout(), input::EnableMouseCapture) } else { Ok(()) }
 }
 
 fn leave() {
@@ -61,7 +65,7 @@ fn forward_signals(_: Sender<Event>) -> io::Result<()> {
 }
 
 impl Screen {
-    pub fn open(events: &Sender<Event>) -> io::Result<Self> {
+    pub fn open(events: &Sender<Event>, mouse: bool) -> io::Result<Self> {
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             leave();
@@ -70,19 +74,22 @@ impl Screen {
             std::process::exit(101);
         }));
         forward_signals(events.clone())?;
-        let screen = Self(Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?);
-        enter()?;
+        let screen = Self {
+            terminal: Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?,
+            mouse,
+        };
+        enter(mouse)?;
         let events = events.clone();
         std::thread::Builder::new().spawn(move || forward_input(&events))?;
         Ok(screen)
     }
 
     pub fn size(&self) -> io::Result<Size> {
-        self.0.size()
+        self.terminal.size()
     }
 
     pub fn draw(&mut self, draw: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
-        self.0.draw(draw).map(drop)
+        self.terminal.draw(draw).map(drop)
     }
 
     /// Through the terminal itself, so that it works over SSH.
@@ -95,9 +102,9 @@ impl Screen {
         leave();
         #[cfg(unix)]
         signal_hook::low_level::raise(signal_hook::consts::SIGTSTP)?;
-        enter()?;
+        enter(self.mouse)?;
         let size = self.size()?;
-        self.0.resize(Rect::new(0, 0, size.width, size.height)).map(|()| size)
+        self.terminal.resize(Rect::new(0, 0, size.width, size.height)).map(|()| size)
     }
 }
 

@@ -14,6 +14,8 @@ pub const MATCH: Style = STRONG.fg(Color::Yellow).add_modifier(Modifier::UNDERLI
 pub const CHANGED: Style = STRONG.fg(Color::Green);
 pub const ERROR: Style = STRONG.fg(Color::Red);
 pub const WARNING: Style = Style::new().fg(Color::Yellow);
+pub const ADDED: Style = Style::new().fg(Color::Green);
+pub const REMOVED: Style = Style::new().fg(Color::Red);
 pub const RAISES: Style = Style::new().fg(Color::Green);
 pub const LOWERS: Style = Style::new().fg(Color::Magenta);
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::cursor::{Cursor, Motion};
 use super::outline::{Kind, Outline, Section};
+use crate::ir::Model;
 
 pub struct Tree {
     pub outline: Arc<Outline>,
@@ -100,6 +101,21 @@ impl Tree {
     pub fn toggle_plumbing(&mut self, height: usize) {
         self.hides_plumbing = !self.hides_plumbing;
         self.refresh(self.selected(), height);
+    }
+
+    /// The same folds and selection in another version of the model. If the selected row is gone, the one in its place.
+    pub fn carried(&self, before: &Model, outline: Arc<Outline>, model: &Model) -> Self {
+        let hasher = hashbrown::DefaultHashBuilder::default();
+        let (old, new) = (self.outline.paths(before, &hasher), outline.paths(model, &hasher));
+        let parents = (0..old.len()).filter(|&item| self.outline.has_children(item));
+        let folds: hashbrown::HashMap<_, _> = parents.map(|item| (old[item], self.open[item])).collect();
+        let mut tree = Self { hides_plumbing: self.hides_plumbing, ..Self::new(outline) };
+        tree.open.iter_mut().zip(&new).for_each(|(open, path)| *open = folds.get(path).copied().unwrap_or(*open));
+        let kept = |item: usize| Some((item, new.iter().position(|&path| path == old[item])?));
+        let (from, to) = self.outline.ancestry(self.selected()).find_map(kept).unwrap_or_default();
+        tree.refresh((to + self.selected() - from).min(tree.outline.items[to].end as usize - 1), 1);
+        tree.cursor = self.cursor.moved_with_window(tree.cursor.index);
+        tree
     }
 
     /// Switches to another outline of the same model, keeping the selection.

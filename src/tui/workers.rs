@@ -7,15 +7,17 @@ use std::mem::Discriminant;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 
+use super::Options;
 use super::event::Event;
 use super::jobs::{Job, Opened};
-use crate::loader::LoadedModel;
+use super::watch::Watch;
 
 /// As much as the main thread has, for the deepest nesting that the limits allow.
 const STACK_BYTES: usize = 8 << 20;
 
 struct Lane {
-    jobs: mpsc::Sender<(u64, Job)>,
+    /// Each with its number in the lane, and its epoch.
+    jobs: mpsc::Sender<(u64, u64, Job)>,
     newest: Arc<AtomicU64>,
 }
 
@@ -33,27 +35,29 @@ impl Workers {
         Self { events, lanes: HashMap::new() }
     }
 
-    pub fn load(
-        &self,
-        load: impl FnOnce(&dyn Fn(f64)) -> crate::Result<LoadedModel> + Send + 'static,
-    ) -> io::Result<()> {
-        let events = self.events.clone();
+    /// The thread that loads the models goes on to watch their files.
+    pub fn load(&self, options: &Options) -> io::Result<()> {
+        let (events, request, other) = (self.events.clone(), options.request.clone(), options.other.clone());
         spawn(move || {
-            let model = load(&|share| drop(events.send(Event::Progress(share))));
-            let _ = events.send(Event::Opened(model.map(|model| Opened::new(model).into())));
+            let watch = Watch::new([request.path.clone()].into_iter().chain(other.clone()));
+            let opened = Opened::load(&request, other.as_deref(), &|share| drop(events.send(Event::Progress(share))));
+            let is_open = opened.is_ok();
+            if events.send(Event::Opened(opened)).is_ok() && is_open {
+                watch.run(|path| events.send(Event::FileChanged(path.into())).is_ok());
+            }
         })
     }
 
-    pub fn run(&mut self, job: Job) -> io::Result<()> {
+    pub fn run(&mut self, job: Job, epoch: u64) -> io::Result<()> {
         let lane = match self.lanes.entry(std::mem::discriminant(&job)) {
             Entry::Occupied(lane) => lane.into_mut(),
             Entry::Vacant(vacancy) => {
-                let ((jobs, queue), newest) = (mpsc::channel::<(u64, Job)>(), Arc::new(AtomicU64::new(0)));
+                let ((jobs, queue), newest) = (mpsc::channel::<(u64, u64, Job)>(), Arc::new(AtomicU64::new(0)));
                 let (events, latest) = (self.events.clone(), newest.clone());
                 spawn(move || {
-                    for (generation, job) in queue {
+                    for (generation, epoch, job) in queue {
                         let superseded = || latest.load(Ordering::Relaxed) != generation;
-                        let report = |done| drop(events.send(Event::Done(done)));
+                        let report = |done| drop(events.send(Event::Done(epoch, done)));
                         if !superseded() {
                             job.perform(&superseded, &report).into_iter().for_each(report);
                         }
@@ -62,7 +66,7 @@ impl Workers {
                 vacancy.insert(Lane { jobs, newest })
             }
         };
-        let _ = lane.jobs.send((lane.newest.fetch_add(1, Ordering::Relaxed) + 1, job));
+        let _ = lane.jobs.send((lane.newest.fetch_add(1, Ordering::Relaxed) + 1, epoch, job));
         Ok(())
     }
 }

@@ -96,6 +96,16 @@ impl Chunk<'_> {
         }
     }
 
+    /// Like [`numbers_into`](Self::numbers_into), but a complex element gives both its parts.
+    pub fn components_into(self, numbers: &mut Vec<f64>) {
+        match self {
+            Self::Numbers(DType::Complex64, bytes) => Self::Numbers(DType::Float32, bytes),
+            Self::Numbers(DType::Complex128, bytes) => Self::Numbers(DType::Float64, bytes),
+            other => other,
+        }
+        .numbers_into(numbers)
+    }
+
     pub fn for_each(self, visit: impl FnMut(Element)) {
         match self {
             Self::Numbers(dtype, bytes) => {

@@ -3,6 +3,8 @@
 mod element;
 mod fields;
 mod npy;
+mod raw;
 mod read;
 
 pub use element::Element;
+pub(crate) use element::{Chunk, chunk_width};

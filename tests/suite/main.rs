@@ -4,6 +4,7 @@
 
 mod analysis;
 mod commands;
+mod comparing;
 mod external;
 mod graph;
 mod hostile;
@@ -13,3 +14,4 @@ mod shapes;
 mod support;
 #[cfg(unix)]
 mod terminal;
+mod writing;

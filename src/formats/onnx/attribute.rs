@@ -1,32 +1,10 @@
 //! Attributes.
 
+use super::numbers::attribute::*;
 use super::{Decoder, proto, types};
 use crate::error::Result;
 use crate::ir::{AttributeData, StoredValue, Strings};
 use crate::source::Span;
-
-/// The kinds of attribute, by the number of the field that holds the value.
-mod field {
-    pub const FLOAT: u32 = 2;
-    pub const INT: u32 = 3;
-    pub const STRING: u32 = 4;
-    pub const TENSOR: u32 = 5;
-    pub const GRAPH: u32 = 6;
-    pub const FLOATS: u32 = 7;
-    pub const INTS: u32 = 8;
-    pub const STRINGS: u32 = 9;
-    pub const TENSORS: u32 = 10;
-    pub const GRAPHS: u32 = 11;
-    pub const TYPE: u32 = 14;
-    pub const TYPES: u32 = 15;
-    pub const SPARSE: u32 = 22;
-    pub const SPARSES: u32 = 23;
-}
-use field::*;
-
-/// The field for each number of `AttributeProto.AttributeType`, from 1 on.
-const FIELD_OF_KIND: [u32; 14] =
-    [FLOAT, INT, STRING, TENSOR, GRAPH, FLOATS, INTS, STRINGS, TENSORS, GRAPHS, SPARSE, SPARSES, TYPE, TYPES];
 
 impl Decoder<'_> {
     pub(super) fn attribute(&mut self, mut rest: Span) -> Result<AttributeData> {
@@ -47,7 +25,7 @@ impl Decoder<'_> {
         }
         let kind = match attribute.kind() {
             0 => nested.first().map(|&(number, _)| number).or_else(|| filled_field(&attribute, &strings)),
-            kind => usize::try_from(kind).ok().and_then(|kind| FIELD_OF_KIND.get(kind - 1).copied()),
+            kind => usize::try_from(kind).ok().and_then(|kind| OF_KIND.get(kind - 1).copied()),
         };
         let spans: Vec<_> = nested.iter().filter(|&&(number, _)| Some(number) == kind).map(|&(_, span)| span).collect();
         let each = spans.chunks(1);

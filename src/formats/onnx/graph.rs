@@ -1,5 +1,7 @@
 //! Graphs, functions and nodes.
 
+use super::numbers::graph::{INITIALIZER, NODE, SPARSE_INITIALIZER, VALUE_INFO};
+use super::numbers::{function, node};
 use super::{Decoder, entries, proto, types};
 use crate::error::{Error, Result};
 use crate::formats::MAX_SUBGRAPH_DEPTH;
@@ -11,15 +13,12 @@ use crate::text::decode;
 impl Decoder<'_> {
     /// A message that occurs more than once is merged, so a graph may come in several parts.
     pub(super) fn graph(&mut self, parts: &[Span]) -> Result<GraphId> {
-        const NODE: u32 = 1;
-        const INITIALIZER: u32 = 5;
-        const VALUE_INFO: u32 = 13;
-        const SPARSE_INITIALIZER: u32 = 15;
         if self.depth > MAX_SUBGRAPH_DEPTH {
             return Err(Error::limit(format!("subgraphs are nested more than {MAX_SUBGRAPH_DEPTH} deep")));
         }
         self.depth += 1;
         let id = self.builder.start_graph();
+        self.builder.origins.add_graph(parts);
         let (mut graph, mut interface, mut inner_types) = (proto::Graph::default(), Interface::default(), Vec::new());
         for mut rest in parts.iter().copied() {
             let held = [NODE, INITIALIZER, VALUE_INFO, SPARSE_INITIALIZER];
@@ -49,12 +48,11 @@ impl Decoder<'_> {
         Ok(id)
     }
 
-    pub(super) fn function(&mut self, mut rest: Span) -> Result<()> {
-        const NODE: u32 = 7;
-        const DEFAULT: u32 = 11;
+    pub(super) fn function(&mut self, span: Span) -> Result<()> {
+        let mut rest = span;
         let (mut function, mut nodes, mut defaults) = (proto::Function::default(), Vec::new(), Vec::new());
-        while let Some(field) = self.reader.next_held(&mut rest, &[NODE, DEFAULT], &mut function)? {
-            if field.number == NODE { &mut nodes } else { &mut defaults }.push(field.delimited()?);
+        while let Some(field) = self.reader.next_held(&mut rest, &[function::NODE, function::DEFAULT], &mut function)? {
+            if field.number == function::NODE { &mut nodes } else { &mut defaults }.push(field.delimited()?);
         }
         let overridden: Vec<_> =
             function.opset_import.iter().map(|opset| self.builder.name(super::standardised(opset.domain()))).collect();
@@ -62,6 +60,7 @@ impl Decoder<'_> {
         self.import(&function.opset_import);
 
         let body = self.builder.start_graph();
+        self.builder.origins.add_graph(&[span]);
         nodes.into_iter().try_for_each(|span| self.node(body, span))?;
         let defaults = defaults.into_iter().map(|span| self.attribute(span)).collect::<Result<_>>()?;
         let mut names = |names: &[Vec<u8>]| names.iter().map(|name| self.builder.name(name)).collect();
@@ -93,9 +92,8 @@ impl Decoder<'_> {
     }
 
     fn node(&mut self, graph: GraphId, mut rest: Span) -> Result<()> {
-        const ATTRIBUTE: u32 = 5;
         let (mut node, mut attributes) = (proto::Node::default(), Vec::new());
-        while let Some(field) = self.reader.next_held(&mut rest, &[ATTRIBUTE], &mut node)? {
+        while let Some(field) = self.reader.next_held(&mut rest, &[node::ATTRIBUTE], &mut node)? {
             attributes.push(self.attribute(field.delimited()?)?);
         }
         let is_constant = node.op_type() == b"Constant" && super::standardised(node.domain()).is_empty();

@@ -6,11 +6,12 @@
 mod attribute;
 mod graph;
 
+pub mod numbers;
 mod tensor;
-mod types;
+pub mod types;
 
 #[allow(clippy::all)]
-mod proto {
+pub mod proto {
     include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
 }
 
@@ -23,6 +24,7 @@ use crate::ir::{Name, Operator, OperatorId};
 use crate::source::{Source, Span};
 use crate::text::decode;
 use crate::wire::Reader;
+use numbers::model::{FUNCTION, GRAPH};
 
 struct Decoder<'s> {
     reader: Reader<'s>,
@@ -36,8 +38,6 @@ struct Decoder<'s> {
 }
 
 pub fn read(source: &Source, progress: &dyn Fn(f64)) -> Result<Builder> {
-    const GRAPH: u32 = 7;
-    const FUNCTION: u32 = 25;
     let mut decoder = Decoder {
         reader: Reader::new(source, source.len()),
         builder: Builder::default(),
@@ -73,7 +73,7 @@ pub fn read(source: &Source, progress: &dyn Fn(f64)) -> Result<Builder> {
     Ok(decoder.builder)
 }
 
-fn standardised(domain: &[u8]) -> &[u8] {
+pub fn standardised(domain: &[u8]) -> &[u8] {
     if domain == b"ai.onnx" { b"" } else { domain }
 }
 

@@ -1,19 +1,11 @@
 //! Tensors. Their payloads are located here, and never read.
 
+use super::numbers::tensor::*;
 use super::{Decoder, proto};
 use crate::error::Result;
 use crate::ir::{DType, Name, Storage, StoredValue, Strings, TensorData, TensorId};
 use crate::source::Span;
 use crate::text::decode;
-
-const FLOAT_DATA: u32 = 4;
-const INT32_DATA: u32 = 5;
-const STRING_DATA: u32 = 6;
-const INT64_DATA: u32 = 7;
-const RAW_DATA: u32 = 9;
-const DOUBLE_DATA: u32 = 10;
-const UINT64_DATA: u32 = 11;
-const PAYLOADS: [u32; 7] = [FLOAT_DATA, INT32_DATA, STRING_DATA, INT64_DATA, RAW_DATA, DOUBLE_DATA, UINT64_DATA];
 
 fn typed_field(dtype: DType) -> u32 {
     match dtype {
@@ -28,7 +20,6 @@ fn typed_field(dtype: DType) -> u32 {
 
 impl Decoder<'_> {
     pub(super) fn tensor(&mut self, parts: &[Span]) -> Result<TensorId> {
-        const EXTERNAL: i32 = 1;
         let (mut tensor, mut raw) = (proto::Tensor::default(), None);
         for mut rest in parts.iter().copied() {
             while let Some(field) = self.reader.next_held(&mut rest, &PAYLOADS, &mut tensor)? {
@@ -41,12 +32,14 @@ impl Decoder<'_> {
         let storage = match (dtype, raw) {
             (None, _) => Storage::Broken(format!("its data type, number {}, is unknown", tensor.data_type()).into()),
             (Some(DType::String), _) => Storage::Fields(STRING_DATA, parts.into()),
-            _ if tensor.data_location() == EXTERNAL => self.external(&tensor.external_data),
+            _ if tensor.data_location() == IS_EXTERNAL => self.external(&tensor.external_data),
             (_, Some(raw)) if raw.len() > 0 => Storage::Raw(raw),
             (Some(dtype), _) => Storage::Fields(typed_field(dtype), parts.into()),
         };
         let name = self.builder.name(tensor.name());
-        Ok(self.builder.add_tensor(TensorData { name, dtype, dims: tensor.dims.as_slice().into(), storage }))
+        let id = self.builder.add_tensor(TensorData { name, dtype, dims: tensor.dims.as_slice().into(), storage });
+        self.builder.origins.add_tensor(id, parts);
+        Ok(id)
     }
 
     fn external(&mut self, entries: &[proto::Entry]) -> Storage {

@@ -29,3 +29,36 @@ fn size(axis: &proto::Axis) -> Size {
         None => Size::Unknown,
     }
 }
+
+/// The inverse of [`convert`].
+pub fn encode(known: &Type) -> proto::Type {
+    let code = |dtype: Option<DType>| dtype.map(DType::onnx_code);
+    let tensor = |tensor: &TensorType| proto::TensorType {
+        elem_type: code(tensor.dtype),
+        shape: tensor.shape().map(|sizes| proto::Shape { dim: sizes.iter().map(axis).collect() }),
+    };
+    let wrapped = |inner: &Type| Box::new(proto::Wrapped { elem_type: Some(encode(inner).into()) });
+    let form = match known {
+        Type::Unknown => None,
+        Type::Tensor(inner) => Some(Form::Tensor(tensor(inner))),
+        Type::SparseTensor(inner) => Some(Form::SparseTensor(tensor(inner))),
+        Type::Sequence(inner) => Some(Form::Sequence(wrapped(inner))),
+        Type::Optional(inner) => Some(Form::Optional(wrapped(inner))),
+        Type::Map(key, value) => {
+            Some(Form::Map(proto::MapType { key_type: code(*key), value_type: Some(encode(value).into()) }.into()))
+        }
+        Type::Opaque(text) => text.rsplit_once('.').map(|(domain, name)| {
+            Form::Opaque(proto::OpaqueType { domain: Some(domain.into()), name: Some(name.into()) })
+        }),
+    };
+    proto::Type { form, denotation: None }
+}
+
+fn axis(size: &Size) -> proto::Axis {
+    let size = match size {
+        Size::Fixed(size) => i64::try_from(*size).ok().map(axis::Size::DimValue),
+        Size::Symbol(name) => Some(axis::Size::DimParam(name.as_str().into())),
+        Size::Unknown => None,
+    };
+    proto::Axis { size, denotation: None }
+}

@@ -22,6 +22,7 @@ pub struct Baseline {
 }
 
 pub struct Table {
+    pub path: PathBuf,
     pub cells: Vec<Cell>,
     pub names: Option<Vec<String>>,
     pub notes: Vec<String>,
@@ -91,14 +92,10 @@ pub struct RowsRequest {
 impl RowsRequest {
     /// Standard input and pipes would take the keyboard or never end.
     fn open(&self) -> Result<Rows<'static>> {
-        let path = match (self.path.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.path.clone(),
-        };
-        if !path.metadata()?.is_file() {
+        if !self.path.metadata()?.is_file() {
             return Err(Error::input("this is not a file"));
         }
-        Rows::new(std::fs::File::open(path)?, &self.predictor, self.hints)
+        Rows::new(std::fs::File::open(&self.path)?, &self.predictor, self.hints)
     }
 
     fn table(&self) -> Result<Table> {
@@ -118,7 +115,13 @@ impl RowsRequest {
         } else {
             counted(count, "row")
         };
-        Ok(Table { cells, names: rows.layout.names, notes, baseline: Baseline { background, description }.into() })
+        Ok(Table {
+            path: self.path.clone(),
+            cells,
+            names: rows.layout.names,
+            notes,
+            baseline: Baseline { background, description }.into(),
+        })
     }
 
     pub fn rows(&self) -> Done {

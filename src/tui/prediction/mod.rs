@@ -52,6 +52,8 @@ pub struct Prediction {
     /// Asks for the path of a CSV file.
     pub prompt: Option<Field>,
     hints: Hints,
+    /// The file of rows is being read again for a new version of the model, and must leave the fields and this row as they are.
+    resumed_row: Option<usize>,
     pub jobs: Vec<Job>,
     pub notice: Option<String>,
 }
@@ -65,7 +67,7 @@ fn initial(column: &Column) -> Cell {
 }
 
 impl Prediction {
-    pub fn new(predictor: Arc<Predictor>, options: &Options) -> Self {
+    pub fn new(predictor: Arc<Predictor>, options: &Options, former: Option<Self>) -> Self {
         let mut prediction = Self {
             names: predictor.column_names(),
             fields: Vec::new(),
@@ -85,14 +87,34 @@ impl Prediction {
             chosen: None,
             prompt: None,
             hints: options.hints,
+            resumed_row: None,
             jobs: Vec::new(),
             notice: None,
             predictor,
         };
         prediction.fill(prediction.predictor.columns().iter().map(initial).collect());
-        prediction.jobs.extend(options.rows.clone().map(|path| Job::LoadRows(prediction.request(path))));
+        let rows = former.map_or(options.rows.clone(), |former| prediction.resume(former));
+        prediction.jobs.extend(rows.map(|path| Job::LoadRows(prediction.request(path))));
         prediction.jobs.extend(options.background.clone().map(|path| Job::LoadBackground(prediction.request(path))));
         prediction
+    }
+
+    /// Takes over what was typed for an earlier version of the model, column by column. Returns its file of rows.
+    fn resume(&mut self, former: Self) -> Option<PathBuf> {
+        let mut typed: hashbrown::HashMap<_, _> =
+            former.predictor.column_names().into_iter().zip(former.fields).collect();
+        for (index, name) in self.predictor.column_names().iter().enumerate() {
+            if let Some(field) = typed.remove(name) {
+                self.fields[index] = field;
+                self.parse_field(index);
+            }
+        }
+        self.cursor = former.cursor;
+        self.cursor.index = self.cursor.index.min(self.fields.len() - 1);
+        self.ask();
+        let (table, row) = former.table?;
+        self.resumed_row = Some(row);
+        Some(table.path)
     }
 
     fn request(&self, path: PathBuf) -> RowsRequest {
@@ -177,8 +199,9 @@ impl Prediction {
             Done::Rows(Ok(table)) => {
                 self.names = table.names.clone().unwrap_or_else(|| self.predictor.column_names());
                 (self.notice, self.prompt, self.pinned) = (table.notes.first().cloned(), None, None);
-                self.table = Some((table, 0));
-                self.next_row(0);
+                let (resumed, last) = (self.resumed_row.take(), table.cells.len() / self.row.len() - 1);
+                self.table = Some((table, resumed.unwrap_or(0).min(last)));
+                if resumed.is_some() { self.ask() } else { self.next_row(0) }
             }
             Done::Rows(Err(error)) => self.prompt.get_or_insert_default().error = Some(error.to_string()),
             Done::Background(Err(error)) | Done::Pinned(Err(error)) => self.contributions = Some(Err(error)),
@@ -193,12 +216,16 @@ impl Prediction {
         }
     }
 
+    /// Returns whether the field is valid.
+    fn parse_field(&mut self, index: usize) -> bool {
+        let parsed = self.predictor.columns()[index]
+            .parse(self.fields[index].text(), self.hints.decimal.unwrap_or(Decimal::Unknown));
+        self.fields[index].error = parsed.as_ref().err().map(ToString::to_string);
+        parsed.map(|cell| self.row[index] = cell).is_ok()
+    }
+
     fn edited(&mut self) {
-        let parsed =
-            self.column().parse(self.fields[self.cursor.index].text(), self.hints.decimal.unwrap_or(Decimal::Unknown));
-        self.fields[self.cursor.index].error = parsed.as_ref().err().map(ToString::to_string);
-        if let Ok(cell) = parsed {
-            self.row[self.cursor.index] = cell;
+        if self.parse_field(self.cursor.index) {
             self.ask();
         }
     }
@@ -314,7 +341,8 @@ impl Prediction {
     pub fn act(&mut self, action: Action, focus: Pane, height: usize) -> bool {
         match (action, &self.prompt, focus) {
             (Action::Accept, Some(prompt), _) => {
-                self.jobs.push(Job::LoadRows(self.request(prompt.text().trim().into())))
+                self.resumed_row = None;
+                self.jobs.extend(prompt.path().map(|path| Job::LoadRows(self.request(path))))
             }
             (Action::Back, Some(_), _) => self.prompt = None,
             (_, Some(_), _) => {}

@@ -7,7 +7,7 @@ mod ports;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::outline::{Kind, Section};
+use super::outline::Kind;
 use super::state::Explorer;
 use crate::text::{head, printable};
 
@@ -43,36 +43,14 @@ pub fn wrapped(text: &str, indent: usize, width: usize, style: Style) -> impl It
 }
 
 impl Explorer {
-    /// A metadata row's key and value. The first is the imported opsets.
-    pub fn metadata_entry(&self, index: u32) -> (&str, String) {
+    /// A metadata row's value. The first is the imported opsets.
+    pub fn metadata_text(&self, index: u32) -> String {
         let entry = index.checked_sub(1).and_then(|index| self.model().metadata().nth(index as usize));
-        entry.map_or_else(
-            || ("opsets", crate::summary::opsets_text(self.model())),
-            |(key, value)| (key, value.to_owned()),
-        )
+        entry.map_or_else(|| crate::summary::opsets_text(self.model()), |(_, value)| value.to_owned())
     }
 
-    /// A row's name within its parent.
     pub fn short_name(&self, kind: Kind) -> &str {
-        let model = self.model();
-        match kind {
-            Kind::Section(section, _) => match section {
-                Section::Metadata => "metadata",
-                Section::Inputs => "inputs",
-                Section::Nodes => "nodes",
-                Section::Outputs => "outputs",
-                Section::Functions => "functions",
-                Section::Initializers => "initializers",
-            },
-            Kind::Metadata(index) => self.metadata_entry(index).0,
-            Kind::Input(value) | Kind::Output(value) | Kind::Initializer(value) => model.value(value).name(),
-            Kind::Node { id, from } => &model.node(id).label()[from as usize..],
-            Kind::Scope { last, from, to, .. } => {
-                model.node(last).label()[from as usize..to as usize].trim_matches('/')
-            }
-            Kind::Graph(graph) => model.graph(graph).role(),
-            Kind::Function(function) => model.function(function).label(),
-        }
+        kind.short_name(self.model())
     }
 
     pub fn full_name(&self, kind: Kind) -> String {

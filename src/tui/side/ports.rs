@@ -18,6 +18,8 @@ pub struct PortRow {
     pub line: Line<'static>,
     /// Where Enter goes.
     pub target: Option<Kind>,
+    /// The name or the shape that the row shows.
+    pub copied: Option<String>,
 }
 
 struct Rows<'e> {
@@ -46,7 +48,7 @@ impl Explorer {
             Kind::Input(value) | Kind::Initializer(value) | Kind::Output(value) => rows.value(model.value(value)),
             Kind::Graph(graph) => rows.graph(model.graph(graph)),
             Kind::Function(function) => rows.graph(model.function(function).body()),
-            Kind::Metadata(index) => rows.text(&self.metadata_entry(index).1, 0, PLAIN, None),
+            Kind::Metadata(index) => rows.text(&self.metadata_text(index), 0, PLAIN, None),
             Kind::Scope { last, nodes, .. } => {
                 rows.text(&format!("{}, ending with", counted(nodes as usize, "node")), 0, DIM, None);
                 rows.link("→", model.node(last));
@@ -73,8 +75,7 @@ impl Explorer {
             rows.cost();
         }
         if rows.rows.len() >= MAX_ROWS {
-            rows.rows
-                .push(PortRow { line: Line::styled("… and more; `onnxtui nodes` lists all", DIM), target: None });
+            rows.text("… and more; `onnxtui nodes` lists all", 0, DIM, None);
         }
         rows.rows
     }
@@ -98,11 +99,16 @@ impl Rows<'_> {
     }
 
     fn push(&mut self, spans: Vec<Span<'static>>, target: Option<Kind>) {
-        self.rows.push(PortRow { line: spans.into(), target });
+        self.rows.push(PortRow { line: spans.into(), target, copied: None });
     }
 
     fn text(&mut self, text: &str, indent: usize, style: Style, target: Option<Kind>) {
-        self.rows.extend(wrapped(text, indent, self.width, style).map(|line| PortRow { line, target }));
+        self.rows.extend(wrapped(text, indent, self.width, style).map(|line| PortRow { line, target, copied: None }));
+    }
+
+    /// Makes the rows from `first` on copy `text`.
+    fn offer(&mut self, first: usize, text: Option<String>) {
+        self.rows[first..].iter_mut().for_each(|row| row.copied.clone_from(&text));
     }
 
     fn link(&mut self, arrow: &str, node: Node<'_>) {
@@ -122,7 +128,9 @@ impl Rows<'_> {
         {
             text = format!("{text} = {}", crate::summary::list_text(folded.iter(), folded.len(), 8));
         }
+        let first = self.rows.len();
         self.text(&text, 4, PLAIN, target);
+        self.offer(first, self.explorer.shape_literal(value));
     }
 
     fn port(&mut self, side: &str, port: Option<&str>, value: Value<'_>, target: Option<Kind>) {
@@ -147,6 +155,7 @@ impl Rows<'_> {
             target,
         );
         if !value.is_skipped() {
+            self.offer(self.rows.len() - 1, Some(value.name().into()));
             self.typed(value, target);
         }
     }

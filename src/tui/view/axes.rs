@@ -13,13 +13,6 @@ use crate::tui::side::wrapped;
 use crate::tui::state::Explorer;
 use crate::tui::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG};
 
-fn name(explorer: &Explorer, setting: Setting) -> &str {
-    match setting {
-        Setting::Axis(axis) => explorer.model().axes()[axis].name(),
-        Setting::Shape(input) => explorer.model().value(input).name(),
-    }
-}
-
 fn remark(explorer: &Explorer, setting: Setting) -> String {
     match setting {
         Setting::Shape(input) => {
@@ -83,7 +76,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
         .fields
         .iter()
         .take(1000)
-        .map(|&(setting, _)| width(name(explorer, setting)))
+        .map(|&(setting, _)| width(setting.name(explorer.model())))
         .max()
         .unwrap_or(0)
         .min(panel.width() / 2);
@@ -97,8 +90,10 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
             Setting::Axis(_) => ACCENT,
             Setting::Shape(_) => PLAIN,
         };
-        let (mut spans, (box_spans, caret)) =
-            (name_cell(name(explorer, *setting), name_width, style, None), field(content, "·", field_width, active));
+        let (mut spans, (box_spans, caret)) = (
+            name_cell(setting.name(explorer.model()), name_width, style, None),
+            field(content, "·", field_width, active),
+        );
         spans.extend(box_spans);
         spans.push(cell(&remark(explorer, *setting), panel.width() - name_width - field_width, DIM));
         lines(frame, cut_top(list, row as u16).1, [spans.into()]);

@@ -1,10 +1,15 @@
 //! Draws the state. Nothing here changes it.
 
 mod axes;
+mod bars;
+mod dialogs;
+mod diff;
 mod inputs;
 mod lists;
 mod neighbours;
+mod opening;
 mod overlays;
+mod plain;
 mod problems;
 mod results;
 mod tree;
@@ -14,34 +19,35 @@ mod what_if;
 mod widgets;
 
 use ratatui::Frame;
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
 
-use super::keys;
 use super::layout::{self, Pane, Tab};
 use super::side::wrapped;
 use super::state::{Explorer, State};
-use super::theme::{ACCENT, DIM, PLAIN, SELECTED, STRONG, WARNING};
-use crate::text::{byte_size, clip, counted, magnitude, width};
-use widgets::{Panel, bar, lines};
+use super::theme::PLAIN;
+use widgets::{Panel, lines};
 
 pub fn draw(frame: &mut Frame<'_>, state: &State) {
-    let [top, body, bottom] = layout::bands(frame.area());
-    let title = Span::styled(format!(" {}  ", clip(&state.options.title, usize::from(top.width / 3).max(8))), STRONG);
-    let Some(explorer) = &state.explorer else {
-        lines(frame, top, [title.into()]);
-        lines(
-            frame,
-            body,
-            [
-                Line::default(),
-                Line::from(format!("  loading {} {:.0}%", bar(state.progress, 30), state.progress * 100.0)),
-            ],
-        );
-        return lines(frame, bottom, [Line::from(vec![Span::styled(" q", ACCENT), Span::styled(" quit", DIM)])]);
-    };
-    header(frame, top, explorer, title);
-    footer(frame, bottom, explorer);
+    match &state.explorer {
+        Some(explorer) => explore(frame, explorer),
+        None => opening::draw(frame, state),
+    }
+    if state.options.no_colour {
+        plain::without_colour(frame.buffer_mut());
+    }
+    if state.options.ascii {
+        plain::in_ascii(frame.buffer_mut());
+    }
+}
+
+fn explore(frame: &mut Frame<'_>, explorer: &Explorer) {
+    // The terminal may have been resized since the last event, and the panes are laid out for the size in that event.
+    if frame.area().union(explorer.screen) != frame.area() {
+        return;
+    }
+    let ([top, _, bottom], (banner, body)) = (layout::bands(explorer.screen), explorer.banner_and_body());
+    bars::header(frame, top, explorer);
+    bars::footer(frame, bottom, explorer);
+    explorer.files.outdated.iter().for_each(|text| bars::notice(frame, banner, text));
     if let Some(cursor) = explorer.help {
         return overlays::help(frame, body, cursor);
     }
@@ -55,10 +61,11 @@ pub fn draw(frame: &mut Frame<'_>, state: &State) {
             .as_ref()
             .and_then(|failed| failed.as_ref().err())
             .map_or("reading the trees…".into(), ToString::to_string);
-        return lines(frame, room, wrapped(&reason, 1, room.width.into(), PLAIN));
+        lines(frame, room, wrapped(&reason, 1, room.width.into(), PLAIN));
+        return dialogs::draw(frame, body, explorer);
     }
     for (pane, area) in explorer.panes() {
-        let panel = Panel { area, focused: pane == explorer.focus };
+        let panel = Panel { area, focused: pane == explorer.focus && explorer.dialog.is_none() };
         match (pane, explorer.predicting()) {
             (Pane::Tree, _) => tree::draw(frame, panel, explorer),
             (Pane::Ports, _) => lists::ports(frame, panel, explorer),
@@ -69,6 +76,7 @@ pub fn draw(frame: &mut Frame<'_>, state: &State) {
             (Pane::Statistics, _) => weights::statistics(frame, panel, explorer),
             (Pane::Grid, _) => weights::grid(frame, panel, explorer),
             (Pane::Problems, _) => problems::draw(frame, panel, explorer),
+            (Pane::Diff, _) => diff::draw(frame, panel, explorer),
             (Pane::Axes, _) => axes::draw(frame, panel, explorer),
             (Pane::Inputs, Some(prediction)) => inputs::draw(frame, panel, prediction),
             (Pane::Result, Some(prediction)) => results::outputs(frame, panel, prediction),
@@ -81,60 +89,7 @@ pub fn draw(frame: &mut Frame<'_>, state: &State) {
     if let Some(prompt) =
         explorer.predicting().and_then(|prediction| prediction.prompt.as_ref()).filter(|_| explorer.tab == Tab::Predict)
     {
-        overlays::prompt(frame, body, prompt);
+        dialogs::rows_prompt(frame, body, prompt);
     }
-}
-
-fn header(frame: &mut Frame<'_>, area: Rect, explorer: &Explorer, title: Span<'static>) {
-    let totals = &explorer.opened.totals;
-    let opset =
-        explorer.model().opsets().find(|(domain, _)| domain.is_empty()).map(|(_, version)| format!("opset {version}"));
-    let weights = [format!("{} params", magnitude(totals.parameters)), byte_size(totals.bytes)]
-        .map(|text| Some(text).filter(|_| totals.parameters > 0));
-    let mut room =
-        layout::tabs(area).next().map_or(0, |(_, first)| usize::from(first.x - area.x)).saturating_sub(title.width());
-    let facts = [Some(counted(totals.nodes, "node"))]
-        .into_iter()
-        .chain(weights)
-        .chain([opset])
-        .flatten()
-        .map(|fact| fact + "  ");
-    let fitting = facts.take_while(|fact| room.checked_sub(fact.len()).map(|left| room = left).is_some());
-    lines(frame, area, [std::iter::once(title).chain(fitting.map(|fact| Span::styled(fact, DIM))).collect()]);
-    for (tab, area) in layout::tabs(area) {
-        lines(frame, area, [Line::styled(tab.title(), if tab == explorer.tab { SELECTED } else { PLAIN })]);
-    }
-}
-
-fn footer(frame: &mut Frame<'_>, area: Rect, explorer: &Explorer) {
-    if let Some(notice) = &explorer.notice {
-        return lines(
-            frame,
-            area,
-            [Line::styled(format!(" {}", clip(notice, area.width.saturating_sub(1).into())), WARNING)],
-        );
-    }
-    let mut hints: Vec<_> = keys::in_force(explorer.contexts())
-        .filter(|binding| !binding.hint.is_empty())
-        .map(|binding| (binding.key_names(), binding.hint))
-        .collect();
-    if !hints.iter().any(|&(_, hint)| hint == "help") {
-        hints.push(("F1".into(), "help"));
-    }
-    // Help and quit go last, and are the last to be dropped.
-    hints.sort_by_key(|&(_, hint)| matches!(hint, "help" | "quit"));
-    while hints.len() > 2
-        && hints.iter().map(|(keys, hint)| width(keys) + hint.len() + 3).sum::<usize>() > area.width.into()
-    {
-        let droppable = hints.iter().rposition(|&(_, hint)| !matches!(hint, "help" | "quit"));
-        hints.remove(droppable.unwrap_or(0));
-    }
-    lines(
-        frame,
-        area,
-        [hints
-            .into_iter()
-            .flat_map(|(keys, hint)| [Span::styled(format!(" {keys}"), ACCENT), Span::styled(format!(" {hint} "), DIM)])
-            .collect()],
-    );
+    dialogs::draw(frame, body, explorer);
 }

@@ -1,20 +1,19 @@
-//! What covers the panes: help, search and the file prompt.
+//! What covers the panes: help and search.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
-use ratatui::widgets::Clear;
 
-use super::widgets::{Panel, cell, field, lines, name_cell, place_caret, select};
+use super::widgets::{Panel, cell, entry, lines, name_cell, select};
 use crate::search::{Query, Target};
 use crate::text::{clip_start, grouped};
 use crate::tui::cursor::Cursor;
-use crate::tui::field::Field;
+
 use crate::tui::keys;
 use crate::tui::layout::cut_top;
-use crate::tui::side::wrapped;
+
 use crate::tui::state::Explorer;
-use crate::tui::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG};
+use crate::tui::theme::{self, ACCENT, DIM, PLAIN, STRONG};
 
 pub fn help(frame: &mut Frame<'_>, area: Rect, cursor: Cursor) {
     let rows = keys::help_rows();
@@ -28,12 +27,6 @@ pub fn help(frame: &mut Frame<'_>, area: Rect, cursor: Cursor) {
             (keys, help) => Line::from(vec![cell(&format!("   {keys}"), 26, ACCENT), Span::raw(*help)]),
         },
     );
-}
-
-fn entry(frame: &mut Frame<'_>, area: Rect, content: &Field, placeholder: &str) {
-    let (spans, caret) = field(content, placeholder, area.width.into(), true);
-    lines(frame, area, [spans.into()]);
-    place_caret(frame, area, caret.into(), 0);
 }
 
 pub fn finder(frame: &mut Frame<'_>, area: Rect, explorer: &Explorer) {
@@ -76,19 +69,4 @@ pub fn finder(frame: &mut Frame<'_>, area: Rect, explorer: &Explorer) {
     if window.contains(&finder.cursor.index) {
         select(frame, list, finder.cursor.index - window.start);
     }
-}
-
-pub fn prompt(frame: &mut Frame<'_>, body: Rect, prompt: &Field) {
-    let error: Vec<_> = prompt
-        .error
-        .iter()
-        .flat_map(|error| wrapped(error, 1, body.width.saturating_sub(2).into(), ERROR))
-        .take(8)
-        .collect();
-    let area = cut_top(body, body.height.saturating_sub(3 + error.len() as u16)).1;
-    frame.render_widget(Clear, area);
-    let (top, rest) =
-        cut_top(Panel { area, focused: true }.frame(frame, "Open a CSV file of rows", "Enter opens, Esc cancels"), 1);
-    entry(frame, top, prompt, "path");
-    lines(frame, rest, error);
 }

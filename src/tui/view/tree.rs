@@ -102,7 +102,7 @@ impl<'e> Painter<'e> {
                     type_style(explorer, value),
                 )
             }
-            (Kind::Metadata(index), _) => (clip(&explorer.metadata_entry(index).1, self.width), PLAIN),
+            (Kind::Metadata(index), _) => (clip(&explorer.metadata_text(index), self.width), PLAIN),
             _ => (String::new(), PLAIN),
         }
     }

@@ -11,6 +11,7 @@ use crate::text::{clip, clip_start, grouped, pad, printable, width};
 use crate::tui::cursor::Cursor;
 use crate::tui::field::Field;
 use crate::tui::layout;
+use crate::tui::side::wrapped;
 use crate::tui::theme::{ACCENT, DIM, ERROR, MATCH, PLAIN, SELECTED, STRONG};
 
 #[derive(Clone, Copy)]
@@ -55,6 +56,14 @@ impl Panel {
             self.area,
         );
         self.room()
+    }
+
+    /// Draws the selected row of a list in full at the foot of the panel, and returns what is left for the list.
+    pub fn over_detail(self, frame: &mut Frame<'_>, title: &str, text: Option<&str>) -> Self {
+        let (list, area) = layout::cut_top(self.area, self.area.height - layout::detail_height(self.area));
+        let room = Self { area, focused: false }.frame(frame, title, text.map_or("", |_| "Enter goes there"));
+        lines(frame, room, text.into_iter().flat_map(|text| wrapped(text, 1, self.width(), PLAIN)));
+        Self { area: list, ..self }
     }
 
     /// Draws a framed list of `len` rows, making only those that show.
@@ -135,4 +144,11 @@ pub fn place_caret(frame: &mut Frame<'_>, area: Rect, column: usize, row: usize)
     if column < area.width.into() && row < area.height.into() {
         frame.set_cursor_position((area.x + column as u16, area.y + row as u16));
     }
+}
+
+/// A field that has the focus and a line to itself.
+pub fn entry(frame: &mut Frame<'_>, area: Rect, content: &Field, placeholder: &str) {
+    let (spans, caret) = field(content, placeholder, area.width.into(), true);
+    lines(frame, area, [spans.into()]);
+    place_caret(frame, area, caret.into(), 0);
 }

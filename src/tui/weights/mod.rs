@@ -73,6 +73,15 @@ impl Weights {
         selected.into_iter().for_each(|value| self.select(value, height));
     }
 
+    /// Takes over the order and the selection from an earlier version of the model.
+    pub fn carry(&mut self, old: &Self, selected: Option<ValueId>, model: &Model, height: usize) {
+        (self.order, self.real) = (old.order, old.real);
+        if let Some(value) = selected {
+            self.sort(model, height);
+            self.select(value, height);
+        }
+    }
+
     pub fn select(&mut self, value: ValueId, height: usize) {
         if let Some(index) = self.list.iter().position(|&other| other == value) {
             self.cursor.jump(index, self.list.len(), height);

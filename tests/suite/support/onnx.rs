@@ -19,6 +19,12 @@ impl Message {
         self.varint(field << 3).varint(value as u64)
     }
 
+    pub fn float(self, field: u64, value: f32) -> Self {
+        let mut message = self.varint(field << 3 | 5);
+        message.0.extend(value.to_le_bytes());
+        message
+    }
+
     pub fn ints(self, field: u64, values: &[i64]) -> Self {
         values.iter().fold(self, |message, &value| message.int(field, value))
     }

@@ -1,9 +1,12 @@
 //! Protobuf framing: steps from field to field, so that large payloads can stay on disk.
 
+mod patches;
+
 use prost::Message;
 
 use crate::error::{Error, Result};
 use crate::source::{Source, Span};
+pub use patches::{Patches, delimited, encoded};
 
 const WINDOW_BYTES: u64 = 64 * 1024;
 

@@ -1,11 +1,15 @@
 //! Positional reads of a file or of bytes in memory.
 
+mod rope;
+
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::error::{Error, Result};
+pub use rope::{Piece, Rope};
 
 /// A stream cannot be read by position, so it is held in memory. This is also protobuf's own limit.
 const MAX_STREAM_BYTES: u64 = 1 << 31;
@@ -26,8 +30,14 @@ impl Span {
 /// The bytes of a model or of its external data.
 #[derive(Debug)]
 pub enum Source {
-    File { file: File, len: u64, modified: Option<SystemTime> },
+    File {
+        file: File,
+        len: u64,
+        modified: Option<SystemTime>,
+    },
     Bytes(Vec<u8>),
+    /// Another source with changes.
+    Spliced(Arc<Source>, Rope),
 }
 
 impl Source {
@@ -55,15 +65,19 @@ impl Source {
         match self {
             Self::File { len, .. } => *len,
             Self::Bytes(bytes) => bytes.len() as u64,
+            Self::Spliced(_, rope) => rope.len(),
         }
     }
 
     /// Fails if the file was rewritten since it was opened, when every stored offset is void.
     pub fn check_unchanged(&self) -> Result<()> {
+        if let Self::Spliced(base, _) = self {
+            return base.check_unchanged();
+        }
         if let Self::File { file, len, modified } = self {
             let now = file.metadata()?;
             if now.len() != *len || now.modified().ok() != *modified {
-                return Err(Error::io("the file has changed since it was opened"));
+                return Err(changed());
             }
         }
         Ok(())
@@ -72,12 +86,29 @@ impl Source {
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         match self {
             Self::File { file, .. } => read_file_at(file, offset, buffer),
+            Self::Spliced(base, rope) => rope.read_at(base, offset, buffer),
             Self::Bytes(bytes) => {
                 let rest = usize::try_from(offset).ok().and_then(|start| bytes.get(start..));
                 rest.unwrap_or_default().read_exact(buffer)
             }
         }
     }
+}
+
+pub fn changed() -> Error {
+    Error::io("the file has changed since it was opened")
+}
+
+/// Streams a run of bytes to `out`.
+pub fn copy(span: Span, read_at: impl Fn(u64, &mut [u8]) -> io::Result<()>, out: &mut dyn Write) -> Result<()> {
+    const STEP: u64 = 1 << 18;
+    let mut buffer = vec![0; span.len().min(STEP) as usize];
+    for start in (span.start..span.end).step_by(STEP as usize) {
+        let part = &mut buffer[..STEP.min(span.end - start) as usize];
+        read_at(start, part)?;
+        out.write_all(part)?;
+    }
+    Ok(())
 }
 
 #[cfg(unix)]

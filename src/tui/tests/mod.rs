@@ -1,16 +1,21 @@
 //! Drives the explorer by key sequence. Jobs run at once, on the test's own thread.
 
+mod changing;
+mod manners;
+
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use insta::assert_snapshot;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::layout::Size;
 
+use super::editing::jobs::Done::Written;
 use super::event::{Effect, Event};
-use super::jobs::Opened;
+use super::jobs::{Done, Job, Opened};
 use super::state::{Explorer, State};
 use super::{Options, keys, update, view};
-use crate::Loader;
+use crate::request::Request;
+use crate::{Error, Loader};
 
 const TAGGER: &str = "assets/tagger.onnx";
 const IRIS: &str = "assets/iris.onnx";
@@ -21,11 +26,13 @@ struct Driver {
     state: State,
     copied: Option<String>,
     quit: bool,
+    writes_nothing: bool,
 }
 
 fn key(name: &str) -> KeyEvent {
     let (modifiers, name) = match name.split_once('-').filter(|(_, name)| !name.is_empty()) {
         Some(("Ctrl", name)) => (KeyModifiers::CONTROL, name),
+        Some(("Alt", name)) => (KeyModifiers::ALT, name),
         Some(("Shift", name)) => (KeyModifiers::SHIFT, name),
         _ => (KeyModifiers::NONE, name),
     };
@@ -35,6 +42,7 @@ fn key(name: &str) -> KeyEvent {
         "PgDn" => PageDown,
         "PgUp" => PageUp,
         "F1" => F(1),
+        "F2" => F(2),
         _ => [Enter, Esc, Tab, Up, Down, Left, Right, Home, End, Backspace]
             .into_iter()
             .find(|code| format!("{code:?}") == name)
@@ -46,14 +54,18 @@ fn key(name: &str) -> KeyEvent {
 impl Driver {
     fn loading(width: u16, height: u16) -> Self {
         Self {
-            state: State::new(Options { title: "model.onnx".into(), ..Options::default() }, Size::new(width, height)),
+            state: State::new(
+                Options { request: Request { path: "model.onnx".into(), ..Request::default() }, ..Options::default() },
+                Size::new(width, height),
+            ),
             copied: None,
             quit: false,
+            writes_nothing: false,
         }
     }
 
     fn load(&mut self, path: &str) -> &mut Self {
-        self.send(Event::Opened(Ok(Opened::new(Loader::new().load_path(path).unwrap()).into())))
+        self.send(Event::Opened(Ok((Opened::new(Loader::new().load_path(path).unwrap()).into(), None))))
     }
 
     fn open(path: &str, width: u16, height: u16) -> Self {
@@ -63,16 +75,33 @@ impl Driver {
     }
 
     fn send(&mut self, event: Event) -> &mut Self {
-        let mut events = std::collections::VecDeque::from([event]);
-        while let Some(event) = events.pop_front() {
-            for effect in update::update(&mut self.state, event) {
-                match effect {
-                    Effect::Run(job) => events.extend(job.perform(&|| false, &|_| {}).map(Event::Done)),
-                    Effect::Copy(text) => self.copied = Some(text),
-                    Effect::Quit => self.quit = true,
-                    Effect::Suspend | Effect::Fail(_) => {}
+        let effects = update::update(&mut self.state, event);
+        self.carry_out(effects)
+    }
+
+    fn carry_out(&mut self, effects: impl IntoIterator<Item = Effect>) -> &mut Self {
+        let mut pending: std::collections::VecDeque<_> =
+            effects.into_iter().map(|effect| (self.state.epoch(), effect)).collect();
+        while let Some((epoch, effect)) = pending.pop_front() {
+            let options = &self.state.options;
+            let event = match effect {
+                Effect::Load => Some(Event::Opened(Opened::load(&options.request, options.other.as_deref(), &|_| {}))),
+                Effect::Run(Job::Write(_)) if self.writes_nothing => {
+                    Some(Event::Done(epoch, Done::Editing(Written(Err(Error::io("disk full"))))))
                 }
-            }
+                Effect::Run(job) => job.perform(&|| false, &|_| {}).map(|done| Event::Done(epoch, done)),
+                Effect::Copy(text) => {
+                    self.copied = Some(text);
+                    None
+                }
+                Effect::Quit => {
+                    self.quit = true;
+                    None
+                }
+                Effect::Suspend | Effect::Fail(_) => None,
+            };
+            let effects = event.map(|event| update::update(&mut self.state, event)).unwrap_or_default();
+            pending.extend(effects.into_iter().map(|effect| (self.state.epoch(), effect)));
         }
         self
     }
@@ -100,10 +129,15 @@ impl Driver {
         self.explorer().full_name(self.explorer().tree.kind())
     }
 
-    fn screen(&self) -> String {
+    fn buffer(&self) -> ratatui::buffer::Buffer {
         let mut terminal = Terminal::new(TestBackend::new(self.state.size.width, self.state.size.height)).unwrap();
         terminal.draw(|frame| view::draw(frame, &self.state)).unwrap();
-        let rows = terminal.backend().buffer().content.chunks(usize::from(self.state.size.width).max(1));
+        terminal.backend().buffer().clone()
+    }
+
+    fn screen(&self) -> String {
+        let buffer = self.buffer();
+        let rows = buffer.content.chunks(usize::from(self.state.size.width).max(1));
         crate::text::join(
             rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned()),
             "\n",
@@ -267,7 +301,10 @@ fn random_input_never_panics() {
     let mut rng = fastrand::Rng::with_seed(9);
     let rounds = std::env::var("ONNXTUI_DAMAGE_ROUNDS").map_or(500, |rounds| rounds.parse().unwrap());
     for path in [TAGGER, IRIS, COLUMNS, CONTROL, "tests/fixtures/trees/adaboost.onnx"] {
-        let mut driver = Driver::open(path, 80, 24);
+        let mut driver = Driver::loading(80, 24);
+        (driver.writes_nothing, driver.state.options.request.path) = (true, path.into());
+        driver.state.options.other = (path == CONTROL).then(|| TAGGER.into());
+        driver.carry_out([Effect::Load]);
         for _ in 0..rounds {
             match rng.u8(..20) {
                 0 => driver.send(Event::Resize(if rng.bool() {
@@ -277,23 +314,11 @@ fn random_input_never_panics() {
                 })),
                 1 => driver.send(Event::Paste(["1,2,3,4", "\u{1b}[2J", "1e38", "-inf", "a\nb"][rng.usize(..5)].into())),
                 2 => driver.mouse(MouseEventKind::Down(MouseButton::Left), rng.u16(..90), rng.u16(..30)),
+                4 if rng.u8(..8) == 0 => driver.send(Event::FileChanged(path.into())),
                 3 => driver.mouse(MouseEventKind::ScrollDown, rng.u16(..90), rng.u16(..30)),
                 _ => driver.send(Event::Key(key(names[rng.usize(..names.len())]))),
             };
             assert!(!driver.screen().contains('\u{1b}'));
         }
-    }
-}
-
-#[test]
-fn the_manual_lists_every_binding() {
-    let manual = include_str!("../../docs/keys.md");
-    for binding in keys::BINDINGS {
-        let row = format!(
-            "| {} | {} |",
-            crate::text::join(binding.keys.iter().map(|(name, _)| format!("`{name}`")), " "),
-            binding.help
-        );
-        assert!(manual.contains(&row), "docs/keys.md lacks {row}");
     }
 }

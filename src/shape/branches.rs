@@ -1,0 +1,59 @@
+//! Inference under other assumptions about which branch of an If runs.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::driver::Inference;
+use super::overrides::Overrides;
+use super::shapes::Shapes;
+use crate::ir::{Graph, Model, Node, NodeId, Value};
+
+/// Each takes two passes over the model.
+const MAX_TRIALS: usize = 16;
+
+#[derive(Clone, Default)]
+pub struct Branches {
+    /// Conditions to take for granted where they cannot be worked out.
+    pub assumed: HashMap<NodeId, bool>,
+    /// Either branch may run, whatever the condition and even if it fails. That is how onnx's checker sees a model.
+    pub undecided: bool,
+}
+
+pub fn is_if(node: Node<'_>) -> bool {
+    (node.domain(), node.op_type()) == ("", "If")
+}
+
+fn conflicts(shapes: &Shapes) -> usize {
+    shapes.problems().iter().filter(|problem| problem.code() == "shape-conflict").count()
+}
+
+impl Inference {
+    pub fn run_undecided(&self, model: &Model, overrides: &Overrides) -> Shapes {
+        self.run_with(model, overrides, &Branches { undecided: true, ..Branches::default() })
+    }
+
+    /// Where the branches of an If return different ranks and one leads to a conflict further on, takes the other.
+    /// Exporters write a squeeze of a free axis in this way.
+    pub fn run_settling_ranks(&self, model: &Model, overrides: &Overrides) -> Shapes {
+        let (mut branches, mut tried) = (Branches::default(), HashSet::new());
+        let mut shapes = self.run(model, overrides);
+        for _ in 0..MAX_TRIALS {
+            let has_rank = |value: Value<'_>| shapes.view(None).fact(value).shape.is_some();
+            let loses_rank = |node: Node<'_>| {
+                !node.writes().all(has_rank) && node.subgraphs().flat_map(Graph::outputs).all(has_rank)
+            };
+            let mut open = model.main_graph().walk().nodes().filter(|&node| is_if(node) && loses_rank(node));
+            let Some(node) = open.find(|node| tried.insert(node.id())) else { break };
+            let trials = [true, false].map(|condition| {
+                let mut trial = branches.clone();
+                trial.assumed.insert(node.id(), condition);
+                (self.run_with(model, overrides, &trial), trial)
+            });
+            let sound: Vec<_> =
+                trials.into_iter().filter(|(found, _)| conflicts(found) <= conflicts(&shapes)).collect();
+            if let Ok([only]) = <[_; 1]>::try_from(sound) {
+                (shapes, branches) = only;
+            }
+        }
+        shapes
+    }
+}

@@ -1,0 +1,84 @@
+//! A file described as runs of another file with new bytes between them, so that changing it copies nothing.
+
+use std::io;
+
+use super::{Source, Span};
+
+#[derive(Clone, Debug)]
+pub enum Piece {
+    New(Vec<u8>),
+    Kept(Span),
+    /// Bytes that whoever writes the rope out must fetch, by this index.
+    Foreign(usize),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Rope {
+    /// Each with the offset at which it ends.
+    pieces: Vec<(u64, Piece)>,
+}
+
+impl Rope {
+    pub fn of(piece: Piece, len: u64) -> Self {
+        let mut rope = Self::default();
+        rope.push(piece, len);
+        rope
+    }
+
+    pub fn len(&self) -> u64 {
+        self.pieces.last().map_or(0, |&(end, _)| end)
+    }
+
+    fn push(&mut self, piece: Piece, len: u64) {
+        let total = self.len().saturating_add(len);
+        match (self.pieces.last_mut(), piece) {
+            _ if len == 0 => {}
+            (Some((end, Piece::Kept(last))), Piece::Kept(next)) if last.end == next.start => {
+                (*end, last.end) = (total, next.end)
+            }
+            (Some((end, Piece::New(last))), Piece::New(next)) => {
+                *end = total;
+                last.extend(next);
+            }
+            (_, piece) => self.pieces.push((total, piece)),
+        }
+    }
+
+    pub fn keep(&mut self, span: Span) {
+        self.push(Piece::Kept(span), span.len());
+    }
+
+    pub fn append(&mut self, more: Self) {
+        let mut start = 0;
+        for (end, piece) in more.pieces {
+            self.push(piece, end - std::mem::replace(&mut start, end));
+        }
+    }
+
+    pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.pieces.iter().map(|(_, piece)| piece)
+    }
+
+    pub fn read_at(&self, base: &Source, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
+        let mut index = self.pieces.partition_point(|&(end, _)| end <= offset);
+        while !buffer.is_empty() {
+            let (end, piece) = self.pieces.get(index).ok_or(io::ErrorKind::UnexpectedEof)?;
+            let (left, wanted) = (end - offset, buffer.len() as u64);
+            let (part, rest) = buffer.split_at_mut(left.min(wanted) as usize);
+            match piece {
+                Piece::New(bytes) => part.copy_from_slice(&bytes[bytes.len() - left as usize..][..part.len()]),
+                Piece::Kept(span) => base.read_at(span.end - left, part)?,
+                Piece::Foreign(_) => return Err(io::ErrorKind::Unsupported.into()),
+            }
+            (offset, buffer, index) = (*end, rest, index + 1);
+        }
+        Ok(())
+    }
+}
+
+impl From<Vec<u8>> for Rope {
+    fn from(bytes: Vec<u8>) -> Self {
+        let len = bytes.len() as u64;
+        Self::of(Piece::New(bytes), len)
+    }
+}

@@ -1,0 +1,139 @@
+//! Follows the model's file, and carries the user's place over to another version of the model.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::axes::AxesPane;
+use super::editing::Editing;
+use super::jobs::{Job, Opened};
+use super::layout::Pane;
+use super::state::Explorer;
+use crate::error::{Error, Result};
+use crate::request::Request;
+
+/// Where the models come from.
+#[derive(Clone)]
+pub struct Files {
+    pub request: Request,
+    pub other: Option<(PathBuf, Arc<Opened>)>,
+    /// Why what is showing is not what the file holds.
+    pub outdated: Option<String>,
+}
+
+pub struct Reload {
+    request: Request,
+    path: PathBuf,
+    had_opsets: bool,
+}
+
+impl Reload {
+    pub fn perform(self) -> (PathBuf, Result<Box<Opened>>) {
+        let loaded = self.request.load_plain(&self.path, &|_| {}).and_then(|model| {
+            // The imports are written last, and a file that ends just before them still reads as a model.
+            if self.had_opsets && model.opsets().next().is_none() {
+                return Err(Error::malformed("the file ends before its opsets"));
+            }
+            model.source.check_unchanged().map(|()| Opened::new(model).into())
+        });
+        (self.path, loaded)
+    }
+}
+
+impl Explorer {
+    pub fn file_changed(&mut self, path: &Path) {
+        let is_own = path == self.files.request.path;
+        let had_opsets = |opened: &Opened| opened.model.opsets().next().is_some();
+        let reload = |had_opsets| Reload { request: self.files.request.clone(), path: path.into(), had_opsets };
+        let other = self.files.other.as_ref().filter(|(other, _)| other == path);
+        let jobs = [
+            is_own.then(|| Job::Reload(reload(had_opsets(&self.opened)))),
+            other.map(|(_, other)| Job::ReloadOther(reload(had_opsets(other)))),
+        ];
+        jobs.into_iter().flatten().for_each(|job| self.run(job));
+    }
+
+    /// Drops the edits, if there are any.
+    pub fn reload_now(&mut self) {
+        if crate::request::is_stdin(&self.files.request.path) {
+            return self.notice = Some("the model came from standard input, so it cannot be read again".into());
+        }
+        self.editing.discard();
+        self.file_changed(&self.files.request.path.clone());
+    }
+
+    pub fn reloaded(&mut self, path: &Path, loaded: Result<Box<Opened>>) {
+        let name = super::file_name(path);
+        let opened: Arc<Opened> = match loaded {
+            Ok(opened) => opened.into(),
+            Err(error) => {
+                return self.files.outdated =
+                    Some(format!("Showing the last good model. {name} is incomplete: {}", error.cause()));
+            }
+        };
+        (self.files.outdated, self.notice) = (None, Some(format!("reloaded {name}")));
+        if let Some((_, other)) = self.files.other.as_mut().filter(|(other, _)| other == path) {
+            *other = opened.clone();
+        }
+        if path != self.files.request.path {
+            return;
+        }
+        if self.editing.has_unsaved() || self.editing.is_busy {
+            (self.files.outdated, self.notice) =
+                (Some(format!("{name} has changed. R drops your edits and reloads it.")), None);
+        } else {
+            self.editing = Editing::new(opened.clone());
+            self.switch_to(opened, false);
+        }
+    }
+
+    pub fn swap_models(&mut self) {
+        match &mut self.files.other {
+            None => self.notice = Some("there is no second model".into()),
+            Some(_) if self.editing.has_unsaved() => self.notice = Some("save or undo the edits first".into()),
+            Some((path, other)) => {
+                std::mem::swap(path, &mut self.files.request.path);
+                let opened = std::mem::replace(other, self.editing.base.clone());
+                self.editing = Editing::new(opened.clone());
+                self.switch_to(opened, false);
+            }
+        }
+    }
+
+    /// Ids die with their model, so all but what is listed here starts afresh. An edit leaves the structure as it is.
+    pub fn switch_to(&mut self, opened: Arc<Opened>, is_edit: bool) {
+        let (values, weight) =
+            (self.listed_value().map(|value| value.id()), self.selected_weight().map(|(value, _)| value.id()));
+        let old = std::mem::replace(self, Self::new(opened.clone(), self.screen, self.files.clone()));
+        let (model, before) = (&opened.model, &old.opened.model);
+        (self.epoch, self.tab, self.focus, self.zoomed) = (old.epoch + 1, old.tab, old.focus, old.zoomed);
+        (self.help, self.notice, self.shows_cost, self.editing) = (old.help, old.notice, old.shows_cost, old.editing);
+        (self.finder.is_open, self.finder.field) = (old.finder.is_open, old.finder.field);
+        (self.comparing.cursor, self.findings.cursor) = (old.comparing.cursor, old.findings.cursor);
+        self.former_prediction = old.prediction.and_then(Result::ok).or(old.former_prediction);
+        self.dialog = old.dialog.filter(|dialog| dialog.outlives_model());
+        // Jobs for the old model would pass for the new one's.
+        self.effects =
+            old.effects.into_iter().filter(|effect| !matches!(effect, super::event::Effect::Run(_))).collect();
+        self.tree = old.tree.carried(before, opened.outline(old.tree.outline.grouping), model);
+        self.axes = AxesPane::carried(old.axes, before, model, is_edit);
+
+        let same_ids = is_edit && before.value_id_count() == model.value_id_count();
+        let counterpart = |id| {
+            let value = before.value(id);
+            let named = || {
+                model
+                    .values()
+                    .find(|other| other.name() == value.name() && other.graph().path() == value.graph().path())
+            };
+            if same_ids { Some(id) } else { named().map(|value| value.id()) }
+        };
+        self.values = old.values;
+        let row = values.and_then(counterpart).map_or(old.values.index, |id| id.index() - 1);
+        self.values.go(super::cursor::Motion::To(row), model.value_id_count() - 1, self.height(Pane::Values));
+        self.weights.carry(&old.weights, weight.and_then(counterpart), model, self.height(Pane::Weights));
+        if same_ids {
+            self.history = old.history;
+        }
+        self.start(old.inferred.filter(|_| same_ids).map(|inferred| inferred.shapes));
+    }
+}

@@ -1,0 +1,35 @@
+//! Takes colour, or all but ASCII, out of a finished frame.
+
+use ratatui::buffer::Buffer;
+use ratatui::style::Color;
+
+/// Every character that the views draw. What is not listed comes from the model.
+const STAND_INS: [(&str, &str); 15] = [
+    ("─", "-"),
+    ("━", "="),
+    ("│┃├", "|"),
+    ("╭╮╰╯┌┐┘┏┓┗┛", "+"),
+    ("└", "`"),
+    ("▸›→", ">"),
+    ("‹←", "<"),
+    ("▾", "v"),
+    ("…", "~"),
+    ("·", "."),
+    ("●•", "*"),
+    ("█▉▊▋▌▇▆▅▪", "#"),
+    ("▍▎▏", "|"),
+    ("▄▃", "="),
+    ("▂▁", "_"),
+];
+
+pub fn without_colour(buffer: &mut Buffer) {
+    buffer.content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
+}
+
+pub fn in_ascii(buffer: &mut Buffer) {
+    for cell in buffer.content.iter_mut().filter(|cell| !cell.symbol().is_ascii()) {
+        let listed = STAND_INS.iter().find(|(drawn, _)| drawn.contains(cell.symbol())).map(|&(_, stand_in)| stand_in);
+        let is_braille = cell.symbol().starts_with(|c| ('\u{2801}'..='\u{28ff}').contains(&c));
+        cell.set_symbol(listed.unwrap_or(if is_braille { "." } else { "?" }));
+    }
+}

@@ -1,0 +1,144 @@
+//! Puts a part of a model together from the fields of the whole.
+
+use hashbrown::HashSet;
+
+use super::cut::Cut;
+use super::declare::{can_declare, entry};
+use super::listing::Listing;
+use crate::error::{Error, Result};
+use crate::formats::onnx::numbers::{annotation, graph, model, value_info};
+use crate::formats::onnx::{proto, standardised};
+use crate::ir::{FunctionId, Graph, Size, Type, Value};
+use crate::shape::Shapes;
+use crate::source::Rope;
+use crate::wire::{Patches, delimited};
+
+/// Before this version of the format, every initializer must also be listed as an input.
+const IR_WITH_PLAIN_INITIALIZERS: i64 = 4;
+
+/// The model, and notes for the user. Without `keeps_sizes`, its inputs have only a type and a rank.
+pub fn rope(
+    patches: &mut Patches<'_>,
+    cut: &Cut<'_>,
+    shapes: &Shapes,
+    keeps_sizes: bool,
+) -> Result<(Rope, Vec<String>)> {
+    let mut notes = cut.notes.clone();
+    notes.extend(
+        (!keeps_sizes).then(|| {
+            "the inputs' sizes are left free, since a branch that they never take cannot work with them".into()
+        }),
+    );
+    let (functions, domains) = dependencies(cut);
+    let (mut rope, mut function_count) = (Rope::default(), 0);
+    let mut graph = Some(graph_rope(patches, cut, shapes, keeps_sizes, &mut notes)?);
+    for field in patches.fields(&[patches.whole()])? {
+        let wanted = match field.number {
+            model::GRAPH => {
+                rope.append(graph.take().map(|graph| delimited(model::GRAPH, graph)).unwrap_or_default());
+                false
+            }
+            model::TRAINING => false,
+            model::OPSET => {
+                let opset: proto::Opset = patches.decode(field)?;
+                domains.iter().any(|domain| domain.as_bytes() == standardised(opset.domain()))
+            }
+            model::FUNCTION => {
+                function_count += 1;
+                functions.contains(&FunctionId(function_count - 1))
+            }
+            _ => true,
+        };
+        if wanted {
+            rope.append(patches.patched(field)?);
+        }
+    }
+    Ok((rope, notes))
+}
+
+/// The functions that the part calls, at any depth, and the domains of all its operators.
+fn dependencies<'m>(cut: &Cut<'m>) -> (HashSet<FunctionId>, HashSet<&'m str>) {
+    let (mut functions, mut domains, mut pending) = (HashSet::new(), HashSet::from([""]), cut.nodes.clone());
+    while let Some(node) = pending.pop() {
+        domains.insert(node.domain());
+        let body = node.function().filter(|function| functions.insert(function.id())).map(|function| function.body());
+        pending.extend(node.subgraphs().chain(body).flat_map(Graph::nodes));
+    }
+    (functions, domains)
+}
+
+fn port_type(value: Value<'_>, shapes: &Shapes, notes: &mut Vec<String>) -> Result<Type> {
+    let (found, name) = (shapes.view(None).settled_type_of(value), value.name());
+    let has_rank = |known: &Type| !matches!(known, Type::Tensor(tensor) if tensor.shape().is_none());
+    let declared = value.declared_type().filter(|&declared| can_declare(declared));
+    let known = match declared {
+        _ if can_declare(&found) && has_rank(&found) => found,
+        Some(declared) if !shapes.view(None).is_stale(value) => declared.clone(),
+        _ if can_declare(&found) => found,
+        _ => {
+            return Err(Error::unsupported(format!("the type of \"{name}\" cannot be inferred; cut at another value")));
+        }
+    };
+    if !has_rank(&known) {
+        let advice = "onnxruntime runs the part, but the checker wants a rank; fixing the inputs' sizes may settle it";
+        notes.push(format!("the rank of {name} is unknown: {advice}"));
+    }
+    Ok(known)
+}
+
+fn graph_rope(
+    patches: &mut Patches<'_>,
+    cut: &Cut<'_>,
+    shapes: &Shapes,
+    keeps_sizes: bool,
+    notes: &mut Vec<String>,
+) -> Result<Rope> {
+    let model = cut.graph.model;
+    let ir_version = model.metadata().find(|&(key, _)| key == "ir_version").and_then(|(_, text)| text.parse().ok());
+    let mut rope = Rope::default();
+    for (number, ports) in [(graph::INPUT, &cut.inputs), (graph::OUTPUT, &cut.outputs)] {
+        for &port in ports {
+            let mut known = port_type(port, shapes, notes)?;
+            if let Type::Tensor(tensor) = &mut known
+                && !keeps_sizes
+                && number == graph::INPUT
+            {
+                tensor.shape.iter_mut().for_each(|shape| shape.fill(Size::Unknown));
+            }
+            rope.append(entry(number, port, &known));
+        }
+    }
+    let written = cut.nodes.iter().flat_map(|node| node.writes());
+    let mut inner: HashSet<_> =
+        written.chain(cut.weights.iter().map(|&id| model.value(id))).map(Value::name_bytes).collect();
+    cut.outputs.iter().for_each(|output| _ = inner.remove(output.name_bytes()));
+
+    let scopes: Vec<_> = cut.graph.scopes().collect();
+    for &scope in scopes.iter().rev() {
+        let listing = Listing::of(patches, scope)?;
+        let mut fields: Vec<_> =
+            cut.nodes.iter().filter(|node| node.graph() == scope).map(|node| listing.node(node.id())).collect();
+        for (&field, weight) in listing.initializers.iter().zip(scope.initializers()) {
+            if cut.weights.contains(&weight.id()) {
+                fields.push(field);
+                if ir_version.is_some_and(|version: i64| version < IR_WITH_PLAIN_INITIALIZERS) {
+                    rope.append(entry(graph::INPUT, weight, &shapes.type_of(weight)));
+                }
+            }
+        }
+        let own: HashSet<_> = scope.defined().map(Value::name_bytes).filter(|name| inner.contains(name)).collect();
+        for (entries, number) in [(&listing.value_infos, value_info::NAME), (&listing.annotations, annotation::VALUE)] {
+            for &field in entries {
+                fields.extend(own.contains(patches.string_in(field, number)?.as_slice()).then_some(field));
+            }
+        }
+        fields.extend(listing.others.iter().filter(|_| scope == cut.graph));
+        for field in fields {
+            rope.append(patches.patched(field)?);
+        }
+    }
+    if cut.graph.name().is_empty() {
+        rope.append(delimited(graph::NAME, b"part".to_vec().into()));
+    }
+    Ok(rope)
+}

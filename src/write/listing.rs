@@ -1,0 +1,48 @@
+//! The fields of a graph's message, in the order in which the model lists the same things.
+
+use crate::error::Result;
+use crate::formats::onnx::numbers::{function, graph};
+use crate::ir::{Graph, NodeId};
+use crate::wire::{Field, Patches};
+
+#[derive(Default)]
+pub struct Listing<'m> {
+    ids: &'m [NodeId],
+    pub nodes: Vec<Field>,
+    pub initializers: Vec<Field>,
+    /// In a function these are bare names, and elsewhere names with types.
+    pub inputs: Vec<Field>,
+    pub outputs: Vec<Field>,
+    pub value_infos: Vec<Field>,
+    pub annotations: Vec<Field>,
+    pub others: Vec<Field>,
+}
+
+impl<'m> Listing<'m> {
+    pub fn of(patches: &mut Patches<'_>, of: Graph<'m>) -> Result<Self> {
+        let (mut listing, is_function) = (Self { ids: &of.data().nodes, ..Self::default() }, of.is_function_body());
+        for field in patches.fields(of.origin())? {
+            let list = match (is_function, field.number) {
+                (false, graph::NODE) | (true, function::NODE) => &mut listing.nodes,
+                (false, graph::INITIALIZER | graph::SPARSE_INITIALIZER) => &mut listing.initializers,
+                (false, graph::INPUT) | (true, function::INPUT) => &mut listing.inputs,
+                (false, graph::OUTPUT) | (true, function::OUTPUT) => &mut listing.outputs,
+                (false, graph::VALUE_INFO) | (true, function::VALUE_INFO) => &mut listing.value_infos,
+                (false, graph::ANNOTATION) => &mut listing.annotations,
+                _ => &mut listing.others,
+            };
+            list.push(field);
+        }
+        // The file may have been rewritten within the resolution of its time stamp.
+        let counts = [&listing.nodes, &listing.initializers, &listing.inputs, &listing.outputs].map(Vec::len);
+        if counts != [of.nodes().len(), of.initializers().len(), of.formal_inputs().len(), of.outputs().len()] {
+            return Err(crate::source::changed());
+        }
+        Ok(listing)
+    }
+
+    /// The field of one of the graph's own nodes.
+    pub fn node(&self, id: NodeId) -> Field {
+        self.nodes[self.ids.partition_point(|&other| other < id)]
+    }
+}
