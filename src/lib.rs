@@ -12,37 +12,58 @@
 //! ```
 //!
 //! Start at [`Loader`]. [`Graph`], [`Node`] and [`Value`] are cheap handles into the [`Model`], [`Shapes`] holds what
-//! inference found, and [`Predictor`] runs tree ensembles.
+//! inference found, and [`Predictor`] runs tree ensembles. [`LoadedModel::edit`] and [`LoadedModel::save`] change
+//! and write a model.
+//!
+//! The default feature `cli` is the program. Turn it off to build the library with no terminal dependencies.
 
+// Much that is internal serves only the program.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+#[cfg(feature = "cli")]
 mod analysis;
+#[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
 mod diff;
 mod dim;
 mod edit;
 mod ensemble;
 mod error;
 mod external;
+#[cfg(feature = "cli")]
 mod folder;
 mod formats;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+#[allow(clippy::unwrap_used)]
+pub mod fuzzing;
 mod interp;
 mod ir;
 mod layout;
 mod loader;
 mod predict;
 mod problem;
+#[cfg(feature = "cli")]
 mod report;
+#[cfg(feature = "cli")]
 mod request;
+#[cfg(feature = "cli")]
 mod rows;
+#[cfg(feature = "cli")]
 mod search;
 mod shape;
 mod source;
+#[cfg(feature = "cli")]
 mod summary;
 mod text;
+#[cfg(feature = "cli")]
 mod tui;
 mod weights;
 mod wire;
 mod write;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::run as run_cli;
 pub use edit::{Edit, Editor};

@@ -7,6 +7,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 /// Bytes as text. Invalid bytes become `\xNN`, so that two different names still look different.
+#[inline]
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     match std::str::from_utf8(bytes) {
         Ok(text) => text.into(),
@@ -23,7 +24,7 @@ pub fn is_obeyed(c: char) -> bool {
 
 /// Escapes whatever a terminal would obey.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_obeyed) {
+    if text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~')) || !text.contains(is_obeyed) {
         return text.into();
     }
     let mut safe = String::with_capacity(text.len() + 8);

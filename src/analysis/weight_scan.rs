@@ -1,10 +1,15 @@
 //! The problems that show only in the weights' values.
 
+use std::ops::ControlFlow;
+
+use fearless_simd::{Level, dispatch};
+
 use super::Progress;
 use super::statistics::{Statistics, statistics};
-use crate::ir::{DType, Model, Tensor, Value};
+use crate::ir::{DType, Model, Storage, Tensor, Value};
 use crate::problem::{Problem, Severity};
 use crate::text::{counted, grouped, rounded};
+use crate::weights::Chunk;
 
 /// In float16, magnitudes from the first on become infinite, and those up to the second become zero.
 const HALF_OVERFLOW: f64 = 65520.0;
@@ -21,8 +26,13 @@ pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
         let bytes = tensor.byte_count() as f64;
         let count = tensor.element_count().unwrap_or(1);
         let outcome = match tensor.dtype().filter(|dtype| dtype.is_float() || dtype.is_complex()) {
-            Some(_) => {
-                statistics(tensor, None, &|share| progress((done + share * bytes) / total)).transpose()?.map(Some)
+            Some(dtype) => {
+                let progress = |share| progress((done + share * bytes) / total);
+                if is_ordinary(tensor, dtype, &progress)? {
+                    Ok(None)
+                } else {
+                    statistics(tensor, None, &progress).transpose()?.map(Some)
+                }
             }
             // Any bit pattern is a good integer, so it is enough that the last one is there.
             None => tensor.elements(count.saturating_sub(1)..count).map(|_| None),
@@ -40,6 +50,41 @@ pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
         done += bytes;
     }
     Some(found)
+}
+
+/// The bits of the greatest magnitude. Those of floats are in the same order as the numbers, with NaN last.
+#[inline(always)]
+fn greatest_bits(dtype: DType, bytes: &[u8]) -> u32 {
+    match dtype {
+        DType::Float32 => {
+            bytes.as_chunks().0.iter().fold(0, |most, &bits| most.max(u32::from_le_bytes(bits) & 0x7fff_ffff))
+        }
+        _ => bytes.as_chunks().0.iter().fold(0, |most, &bits| most.max(u16::from_le_bytes(bits) & 0x7fff)).into(),
+    }
+}
+
+/// Nearly every weight has nothing to report, which its greatest magnitude shows as fast as it can be read.
+/// `None` if it was cancelled.
+fn is_ordinary(tensor: Tensor<'_>, dtype: DType, progress: Progress<'_>) -> Option<bool> {
+    let (count, is_sparse) = (tensor.element_count().unwrap_or(0), matches!(tensor.storage(), Storage::Sparse { .. }));
+    if count <= SMALL_TENSOR || is_sparse || !matches!(dtype, DType::Float32 | DType::Float16 | DType::BFloat16) {
+        return Some(false);
+    }
+    let (level, mut greatest, mut done, mut wanted) = (Level::new(), 0, 0, true);
+    let read = tensor.read(0..count, &mut |chunk| {
+        if let Chunk::Numbers(_, bytes) = chunk {
+            greatest = dispatch!(level, _ => greatest_bits(dtype, bytes)).max(greatest);
+            done += bytes.len();
+        }
+        wanted = progress(done as f64 / tensor.byte_count() as f64);
+        if wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    let greatest = f64::from(match dtype {
+        DType::Float16 => half::f16::from_bits(greatest as u16).to_f32(),
+        DType::BFloat16 => f32::from_bits(greatest << 16),
+        _ => f32::from_bits(greatest),
+    });
+    wanted.then_some(read.is_ok() && (greatest == 0.0 || HALF_UNDERFLOW < greatest && greatest < HALF_OVERFLOW))
 }
 
 fn non_finite(value: Value<'_>, of: &Statistics) -> Option<Problem> {

@@ -69,7 +69,7 @@ fn write_npy(tensor: Tensor<'_>, path: &Path, model_path: &Path) -> Result<()> {
 
 pub fn tensor(out: &mut dyn Write, args: &TensorArgs) -> Result<ExitCode> {
     let model = args.model.load()?;
-    let (value, tensor) = find_weight(&model, args)?;
+    let (value, tensor) = find_weight(model, args)?;
     let read = |real| {
         reading(tensor, real, args.limit)
             .with_context(|| format!("{}: tensor {}", args.model.path().display(), args.name))
@@ -90,28 +90,28 @@ pub fn tensor(out: &mut dyn Write, args: &TensorArgs) -> Result<ExitCode> {
 
 pub fn cost(out: &mut dyn Write, args: &CostArgs) -> Result<ExitCode> {
     let model = args.model.load()?;
-    let cost = Cost::new(&model, model.shapes());
+    let cost = Cost::new(model, model.shapes());
     if args.model.json {
-        report::cost::json(out, &model, &cost, args.depth)
+        report::cost::json(out, model, &cost, args.depth)
     } else {
-        report::cost::text(out, &model, &cost, args.depth)
+        report::cost::text(out, model, &cost, args.depth)
     }?;
     out.flush()?;
-    super::listing::say_shape_problems(&model);
+    super::listing::say_shape_problems(model);
     Ok(ExitCode::SUCCESS)
 }
 
 pub fn check(out: &mut dyn Write, args: &ModelArgs) -> Result<ExitCode> {
     let model = args.load()?;
-    let mut problems = [model.shape_problems(model.shapes()), structure::problems(&model)].concat();
+    let mut problems = [model.shape_problems(model.shapes()), structure::problems(model)].concat();
     let meter = Meter::of_shares();
-    problems.extend(weight_scan::problems(&model, &|share| meter.reach(share)).into_iter().flatten());
+    problems.extend(weight_scan::problems(model, &|share| meter.reach(share)).into_iter().flatten());
     drop(meter);
     problems.sort_by_key(Problem::severity);
     if args.json {
-        report::problems::json(out, &model, &problems)
+        report::problems::json(out, model, &problems)
     } else {
-        report::problems::text(out, &model, &problems)
+        report::problems::text(out, model, &problems)
     }?;
     Ok(ExitCode::from(u8::from(problems.iter().any(|problem| problem.severity() == Severity::Error))))
 }

@@ -14,16 +14,19 @@ use crate::request::Request;
 use crate::rows::Hints;
 use crate::shape::{Overrides, parse_shape};
 
-const EXAMPLES: &str = "\
+pub const EXAMPLES: &str = "\
 Examples:
-  onnxtui model.onnx                             explore it; ? shows the keys
-  onnxtui values model.onnx --axis batch=4       every shape at that size
-  onnxtui find model.onnx 'op:Conv layer3'       search
-  onnxtui predict forest.onnx rows.csv           run a tree ensemble";
+  onnxtui model.onnx                         explore it; ? shows the keys
+  onnxtui model.onnx other.onnx              compare the two
+  onnxtui models/                            choose among a folder's models
+  onnxtui values model.onnx --axis batch=4   every shape at that size
+  onnxtui find model.onnx 'op:Conv layer3'   search
+  onnxtui predict forest.onnx rows.csv       run a tree ensemble
+  onnxtui save model.onnx --axis batch=1 -o fixed.onnx";
 
 /// A terminal explorer for ONNX models.
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, arg_required_else_help = true, after_help = EXAMPLES)]
+#[command(name = "onnxtui", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true,  after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -57,6 +60,10 @@ pub enum Command {
     Extract(ExtractArgs),
     /// Write the model with its overrides and edits applied
     Save(SaveArgs),
+    /// Print a script that completes arguments in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, for `man -l -`
+    Man,
 }
 
 #[derive(Args)]
@@ -88,8 +95,9 @@ impl ModelArgs {
         self.model.as_deref().unwrap_or(Path::new("-"))
     }
 
-    pub fn load(&self) -> Result<LoadedModel> {
-        self.request().load(&|_| {})
+    /// The model lives until the process ends, which frees it faster than dropping would.
+    pub fn load(&self) -> Result<&'static LoadedModel> {
+        Ok(Box::leak(self.request().load(&|_| {})?.into()))
     }
 
     pub fn request(&self) -> Request {

@@ -36,8 +36,8 @@ type Done = (Vec<u8>, Result<()>);
 
 pub fn predictor(args: &PredictArgs) -> Result<Predictor> {
     let model = args.model.load()?;
-    let predictor = Predictor::new(&model).with_context(|| args.model.path().display().to_string())?;
-    predictor.quirks().iter().for_each(|quirk| super::say(crate::report::problem_line(&model, quirk)));
+    let predictor = Predictor::new(model).with_context(|| args.model.path().display().to_string())?;
+    predictor.quirks().iter().for_each(|quirk| super::say(crate::report::problem_line(model, quirk)));
     Ok(predictor)
 }
 

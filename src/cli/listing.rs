@@ -17,10 +17,10 @@ pub fn say_shape_problems(model: &LoadedModel) {
 
 pub fn info(out: &mut dyn Write, args: &ModelArgs) -> Result<ExitCode> {
     let model = args.load()?;
-    if args.json { report::info::json(out, &model) } else { report::info::text(out, &model) }?;
+    if args.json { report::info::json(out, model) } else { report::info::text(out, model) }?;
     if !model.overrides().is_empty() {
         out.flush()?;
-        say_shape_problems(&model);
+        say_shape_problems(model);
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -44,12 +44,12 @@ pub fn nodes(out: &mut dyn Write, args: &NodesArgs) -> Result<ExitCode> {
 pub fn values(out: &mut dyn Write, args: &ValuesArgs) -> Result<ExitCode> {
     let model = args.model.load()?;
     if args.model.json {
-        report::values::json(out, &model, args.functions)
+        report::values::json(out, model, args.functions)
     } else {
-        report::values::text(out, &model, args.functions)
+        report::values::text(out, model, args.functions)
     }?;
     out.flush()?;
-    say_shape_problems(&model);
+    say_shape_problems(model);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -57,7 +57,7 @@ pub fn values(out: &mut dyn Write, args: &ValuesArgs) -> Result<ExitCode> {
 pub fn find(out: &mut dyn Write, args: &FindArgs) -> Result<ExitCode> {
     let model = args.model.load()?;
     let mut nodes = Vec::new();
-    for hit in Index::new(&model).search(&model, &args.query) {
+    for hit in Index::new(model).search(model, &args.query) {
         match hit.target {
             Target::Node(node) => nodes.push(model.node(node)),
             Target::Value(value) => nodes.extend(model.value(value).consumers().map(|(node, _)| node)),

@@ -9,6 +9,7 @@ mod explain;
 mod explore;
 mod listing;
 mod lookup;
+mod manual;
 mod predict;
 mod progress;
 mod writing;
@@ -22,6 +23,9 @@ use args::{Cli, Command};
 
 /// Runs the `onnxtui` program with this process's arguments.
 pub fn run() -> ExitCode {
+    if std::env::args_os().len() < 2 {
+        return manual::greeting();
+    }
     let cli = Cli::parse();
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
     let outcome = match cli.command {
@@ -38,6 +42,8 @@ pub fn run() -> ExitCode {
         Some(Command::Diff(args)) => compare::run(&mut out, &args),
         Some(Command::Extract(args)) => writing::extract(&mut out, &args),
         Some(Command::Save(args)) => writing::save(&mut out, &args),
+        Some(Command::Completions { shell }) => manual::completions(&mut out, shell),
+        Some(Command::Man) => manual::page(&mut out),
     };
     let flushed = out.flush();
     match outcome.and_then(|code| Ok(flushed.map(|()| code)?)) {

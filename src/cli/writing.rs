@@ -15,12 +15,12 @@ use crate::report;
 use crate::request::{is_stdin, source_name};
 use crate::write::{Cut, Draft, SaveOptions, require_onnx};
 
-fn load(args: &ModelArgs, output: &OutputArgs) -> Result<LoadedModel> {
+fn load(args: &ModelArgs, output: &OutputArgs) -> Result<&'static LoadedModel> {
     if is_stdin(&output.output) {
         bail!("a model is written to a file, not to standard output; give -o a name");
     }
     let model = args.load()?;
-    require_onnx(&model).with_context(|| source_name(args.path()))?;
+    require_onnx(model).with_context(|| source_name(args.path()))?;
     Ok(model)
 }
 
@@ -76,19 +76,17 @@ fn cut<'m>(model: &'m LoadedModel, args: &ExtractArgs) -> Result<Cut<'m>> {
 
 pub fn extract(out: &mut dyn Write, args: &ExtractArgs) -> Result<ExitCode> {
     let model = load(&args.model, &args.output)?;
-    let cut = cut(&model, args).with_context(|| source_name(args.model.path()))?;
-    write(out, &args.model, &args.output, &model, Some(&cut), Vec::new())
+    let cut = cut(model, args).with_context(|| source_name(args.model.path()))?;
+    write(out, &args.model, &args.output, model, Some(&cut), Vec::new())
 }
 
 pub fn save(out: &mut dyn Write, args: &SaveArgs) -> Result<ExitCode> {
-    let mut model = load(&args.model, &args.output)?;
+    let model = load(&args.model, &args.output)?;
     let (mut editor, mut notes) = (model.edit()?, Vec::new());
     for (option, values) in &args.edits.0 {
-        let applied = edit_args::resolve(&model, &editor, option, values).and_then(|edit| Ok(editor.apply(edit)?));
+        let applied = edit_args::resolve(model, &editor, option, values).and_then(|edit| Ok(editor.apply(edit)?));
         notes.extend(applied.with_context(|| format!("{}: --{option}", source_name(args.model.path())))?);
     }
-    if !editor.edits().is_empty() {
-        model = editor.model()?;
-    }
-    write(out, &args.model, &args.output, &model, None, notes)
+    let edited = (!editor.edits().is_empty()).then(|| editor.model()).transpose()?;
+    write(out, &args.model, &args.output, edited.as_ref().unwrap_or(model), None, notes)
 }

@@ -5,6 +5,14 @@ use super::{Dim, Dims};
 use crate::text::join;
 
 impl Dims {
+    pub fn count_text(&self, dim: Dim) -> String {
+        self.table().count_text(dim)
+    }
+
+    pub fn magnitude_text(&self, dim: Dim) -> String {
+        self.table().magnitude_text(dim)
+    }
+
     pub fn text(&self, dim: Dim) -> String {
         self.table().text(dim)
     }

@@ -127,8 +127,17 @@ impl Dims {
         self.table.into_inner()
     }
 
-    pub fn table(&self) -> std::cell::Ref<'_, Table> {
+    /// No expression can be made while this is held, so it does not leave the module.
+    pub(super) fn table(&self) -> std::cell::Ref<'_, Table> {
         self.table.borrow()
+    }
+
+    pub fn weight(&self, dim: Dim) -> u32 {
+        self.table().weight(dim)
+    }
+
+    pub fn newest_fresh(&self, dim: Dim) -> u32 {
+        self.table().newest_fresh(dim)
     }
 
     /// A named axis. It is taken to be at least 1.

@@ -174,7 +174,7 @@ pub fn attribute(name: &str, kind: Option<&str>, text: &str) -> Result<proto::At
         "tensor" => {
             let dtype = if guessed_kind(text).starts_with("int") { DType::Int64 } else { DType::Float32 };
             let value = proto::Tensor { data_type: Some(dtype.onnx_code()), ..tensor(dtype, &[], text)? };
-            (new.kind, new.t) = (Some(4), Some(value.into()));
+            (new.kind, new.t) = (Some(4), Some(value));
         }
         "floats" => (new.kind, new.floats) = (Some(6), items()?.iter().map(float).collect::<Result<_>>()?),
         "ints" => (new.kind, new.ints) = (Some(7), items()?.iter().map(int).collect::<Result<_>>()?),

@@ -104,9 +104,11 @@ impl<'a> Patcher<'a> {
         }
         let Some(NodeChange { operator, attributes, .. }) = self.changes.nodes.get(&of.id()) else { return Ok(()) };
         if let Some(choice) = operator {
-            let domain = Some(choice.domain.as_str().into()).filter(|_| !choice.domain.is_empty());
-            let fields = proto::Node { op_type: Some(choice.op_type.as_str().into()), domain, ..Default::default() };
-            self.patches.set(&[message], &[node::OP_TYPE, node::DOMAIN, node::OVERLOAD], encoded(&fields))?;
+            let mut fields = string(node::OP_TYPE, choice.op_type.as_bytes());
+            if !choice.domain.is_empty() {
+                fields.append(string(node::DOMAIN, choice.domain.as_bytes()));
+            }
+            self.patches.set(&[message], &[node::OP_TYPE, node::DOMAIN, node::OVERLOAD], fields)?;
         }
         let mut existing = BTreeMap::<_, Vec<Field>>::new();
         for field in self.patches.fields_numbered(&[message], &[node::ATTRIBUTE])? {

@@ -77,7 +77,11 @@ impl<'m> Attributes<'m> {
 
     /// A list of numbers. Its `_as_tensor` twin replaces it.
     pub fn numbers(self, name: &str) -> Result<Vec<f64>> {
-        let elements = self.first_of(&[&format!("{name}_as_tensor"), name])?;
+        let twin = format!("{name}_as_tensor");
+        if let (None, Some(AttributeValue::Floats(values))) = (self.get(&twin), self.get(name)) {
+            return Ok(values.iter().copied().map(f64::from).collect());
+        }
+        let elements = self.first_of(&[&twin, name])?;
         elements
             .iter()
             .map(Element::to_f64)

@@ -1,108 +1,72 @@
-//! The fast walk for float32 models: many rows go down one tree together, with no branch that depends on the data.
+//! The fast walk below the crown of a large tree: several rows go down one tree together, with no branch that depends on the data.
 //!
-//! A feature becomes an integer key in the same order as the floats, with NaN at the very top. On the circle of
-//! integers NaN then touches both infinities, so every comparison, with either rule for missing values, is one test:
-//! is the key within an arc?
+//! On the circle of keys NaN touches both infinities, so every comparison, with either rule for missing values, is one
+//! test: is the key within an arc?
 
 use super::forest::{Forest, Link, Split, Test};
+use super::keys::{NAN_KEY, key, threshold_key};
 
-/// A block's keys stay in the cache while the trees stream past.
-pub const BLOCK_ROWS: usize = 512;
+/// Enough rows to hide the wait for each step's loads.
 const LANES: usize = 8;
-const NAN_KEY: u32 = u32::MAX;
-/// No float has this key.
-const UNUSED_KEY: u32 = u32::MAX - 1;
 
 #[derive(Clone, Copy)]
 struct Step {
+    /// For a leaf, its index.
     arc_start: u32,
+    /// 0 for a leaf alone, which is so never true.
     arc_len: u32,
     feature: u32,
-    /// The false child, which the true one follows. A leaf points at itself and is never true.
+    /// The false child, which the true one follows. A leaf points at itself.
     next: u32,
 }
 
 pub struct Lockstep {
     /// The two children of each split, then the roots.
     steps: Vec<Step>,
-    /// By position: the leaf's index and its first weight.
-    leaves: Vec<(u32, f32)>,
-    first_root: usize,
     width: usize,
 }
 
-fn key(value: f32) -> u32 {
-    // Adding zero turns -0 into 0.
-    let bits = (value + 0.0).to_bits();
-    if value.is_nan() { NAN_KEY } else { bits ^ ((bits as i32 >> 31) as u32 | 1 << 31) }
-}
-
-fn is_single(value: f64) -> bool {
-    f64::from(value as f32) == value
-}
-
-/// The first and last key for which the split holds, if those form one arc.
+/// The first key for which the split holds and the first after that for which it does not, if those form one arc.
 fn arc(split: &Split) -> Option<(u32, u32)> {
-    let at = is_single(split.threshold).then(|| key(split.threshold as f32))?;
-    let (lowest, highest) = if split.missing_is_true { (NAN_KEY, NAN_KEY) } else { (0, UNUSED_KEY) };
+    let at = threshold_key(split.threshold)?;
+    let (lowest, end) = if split.missing_is_true { (NAN_KEY, 0) } else { (0, NAN_KEY) };
     match split.test {
-        Test::LessOrEqual => Some((lowest, at)),
-        Test::Less => Some((lowest, at - 1)),
-        Test::GreaterOrEqual => Some((at, highest)),
-        Test::Greater => Some((at + 1, highest)),
-        Test::NotEqual => Some((at + 1, at - 1)),
-        Test::Equal => (!split.missing_is_true).then_some((at, at)),
+        Test::LessOrEqual => Some((lowest, at + 1)),
+        Test::Less => Some((lowest, at)),
+        Test::GreaterOrEqual => Some((at, end)),
+        Test::Greater => Some((at + 1, end)),
+        Test::NotEqual => Some((at + 1, at)),
+        Test::Equal => (!split.missing_is_true).then_some((at, at + 1)),
         Test::Member(_) => None,
     }
 }
 
 impl Lockstep {
-    /// `None` if some split or weight needs the plain walk.
+    /// `None` if some split needs the plain walk.
     pub fn new(forest: &Forest) -> Option<Self> {
-        forest.votes.iter().all(|vote| is_single(vote.weight)).then_some(())?;
-        let mut lockstep = Self {
-            steps: Vec::new(),
-            leaves: Vec::new(),
-            first_root: 2 * forest.splits.len(),
-            width: forest.width.max(1),
-        };
+        let mut steps = Vec::with_capacity(2 * forest.splits.len() + forest.trees.len());
         for link in
             forest.splits.iter().flat_map(|split| split.children).chain(forest.trees.iter().map(|tree| tree.root))
         {
-            let (step, leaf) = match link {
+            steps.push(match link {
                 Link::Split(index) => {
                     let split = &forest.splits[index as usize];
-                    let (first, last) = arc(split)?;
-                    (
-                        Step {
-                            arc_start: first,
-                            arc_len: last.wrapping_sub(first),
-                            feature: split.feature,
-                            next: index.checked_mul(2)?,
-                        },
-                        (0, 0.0),
-                    )
+                    let (start, end) = arc(split)?;
+                    Step {
+                        arc_start: start,
+                        arc_len: end.wrapping_sub(start),
+                        feature: split.feature,
+                        next: index.checked_mul(2)?,
+                    }
                 }
                 Link::Leaf(leaf) => {
-                    let weight = forest.votes_of(leaf).first().map_or(0.0, |vote| vote.weight as f32);
-                    (
-                        Step {
-                            arc_start: UNUSED_KEY,
-                            arc_len: 0,
-                            feature: 0,
-                            next: lockstep.steps.len().try_into().ok()?,
-                        },
-                        (leaf, weight),
-                    )
+                    Step { arc_start: leaf, arc_len: 0, feature: 0, next: steps.len().try_into().ok()? }
                 }
-            };
-            lockstep.steps.push(step);
-            lockstep.leaves.push(leaf);
+            });
         }
-        Some(lockstep)
+        Some(Self { steps, width: forest.width.max(1) })
     }
 
-    /// The keys of each group of rows, one feature after another.
     pub fn keys(&self, block: &[f64], rows: usize) -> Vec<[u32; LANES]> {
         let mut keys = vec![[0; LANES]; rows.div_ceil(LANES) * self.width];
         for (row, values) in block.chunks_exact((block.len() / rows).max(1)).enumerate() {
@@ -113,31 +77,33 @@ impl Lockstep {
         keys
     }
 
-    /// Tells `arrive` the position of the leaf that each row reaches in one tree.
-    #[inline]
-    pub fn walk(&self, tree: usize, keys: &[[u32; LANES]], rows: usize, mut arrive: impl FnMut(usize, u32)) {
-        for (group, keys) in keys.chunks_exact(self.width).enumerate() {
-            let mut positions = [(self.first_root + tree) as u32; LANES];
-            let mut moved = 1;
-            while moved != 0 {
-                moved = 0;
+    /// Takes each row from its position to a leaf at most `depth` below, and leaves the leaf's index in its place.
+    #[inline(never)]
+    pub fn walk(&self, keys: &[[u32; LANES]], depth: u32, rows: &mut [u32]) {
+        let steps = self.steps.as_slice();
+        for (keys, rows) in keys.chunks_exact(self.width).zip(rows.chunks_mut(LANES)) {
+            let mut positions = [rows[0]; LANES];
+            positions[..rows.len()].copy_from_slice(rows);
+            for level in 1..=depth {
                 for (lane, position) in positions.iter_mut().enumerate() {
-                    let step = self.steps[*position as usize];
-                    let next = step.next
-                        + u32::from(keys[step.feature as usize][lane].wrapping_sub(step.arc_start) <= step.arc_len);
-                    moved |= next ^ *position;
-                    *position = next;
+                    let step = &steps[*position as usize];
+                    *position = step.next
+                        + u32::from(keys[step.feature as usize][lane].wrapping_sub(step.arc_start) < step.arc_len);
+                }
+                if level % 3 == 0 && positions.iter().all(|&position| steps[position as usize].arc_len == 0) {
+                    break;
                 }
             }
-            (group * LANES..rows).zip(positions).for_each(|(row, position)| arrive(row, position));
+            rows.iter_mut().zip(positions).for_each(|(leaf, position)| *leaf = steps[position as usize].arc_start);
         }
     }
+}
 
-    pub fn leaf(&self, position: u32) -> u32 {
-        self.leaves[position as usize].0
-    }
+/// Where the walk is on reaching a child of a split.
+pub fn child_position(split: u32, answer: bool) -> u32 {
+    2 * split + u32::from(answer)
+}
 
-    pub fn weight(&self, position: u32) -> f32 {
-        self.leaves[position as usize].1
-    }
+pub fn root_position(forest: &Forest, tree: usize) -> u32 {
+    (2 * forest.splits.len() + tree) as u32
 }

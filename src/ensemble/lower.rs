@@ -1,6 +1,6 @@
 //! From an operator's parallel arrays to a checked forest.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
 use super::attributes::Attributes;
 use super::forest::{Forest, Leaf, Link, Split, Test, Vote};
@@ -74,6 +74,34 @@ fn vote(target: i64, weight: f64, targets: usize) -> Result<Vote> {
     Ok(Vote { target, weight })
 }
 
+/// Finds a node by its tree's id and its own. Converters number a tree's nodes from 0, which needs no hashing.
+#[derive(Default)]
+struct Links {
+    by_row: Vec<Link>,
+    /// For each tree, the leading rows whose ids count from 0.
+    trees: HashMap<i64, std::ops::Range<usize>>,
+    others: HashMap<(i64, i64), Link>,
+}
+
+impl Links {
+    /// Adds the next row, and returns whether its ids are new.
+    fn insert(&mut self, tree: i64, id: i64, link: Link) -> bool {
+        let (row, counted) = (self.by_row.len(), self.trees.entry(tree).or_default());
+        self.by_row.push(link);
+        if counted.end == row && id == counted.len() as i64 {
+            counted.end += 1;
+            return true;
+        }
+        !(0..counted.len() as i64).contains(&id) && self.others.insert((tree, id), link).is_none()
+    }
+
+    #[inline]
+    fn get(&self, tree: i64, id: i64) -> Option<Link> {
+        let row = usize::try_from(id).ok().and_then(|id| self.trees.get(&tree)?.clone().nth(id));
+        row.map(|row| self.by_row[row]).or_else(|| self.others.get(&(tree, id)).copied())
+    }
+}
+
 /// The two older operators, whose nodes are identified by tree id and node id.
 fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<Forest> {
     let nodes = Table::new(attributes, "nodes_treeids")?;
@@ -85,26 +113,25 @@ fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<For
         attributes.get("nodes_modes").and_then(AttributeValue::strings).iter().flat_map(|modes| modes.iter()).collect();
     nodes.check("nodes_modes", modes.len())?;
 
-    let (mut forest, mut links, mut roots, mut rooted) =
-        (Forest::default(), HashMap::with_capacity(nodes.len), Vec::new(), HashSet::new());
+    let (mut forest, mut links, mut roots) = (Forest::default(), Links::default(), Vec::new());
     for row in 0..nodes.len {
         let leaves = forest.leaves.len();
         let link = if modes[row] == b"LEAF" { Link::Leaf(leaves as u32) } else { Link::Split((row - leaves) as u32) };
         forest.leaves.extend((modes[row] == b"LEAF").then_some(Leaf { id: ids[row], votes: 0..0 }));
-        if links.insert((trees[row], ids[row]), link).is_some() {
-            return Err(Error::malformed(format!("tree {} has two nodes with the id {}", trees[row], ids[row])));
-        }
+
         if row == 0 || trees[row] != trees[row - 1] {
-            if !rooted.insert(trees[row]) {
+            if links.trees.insert(trees[row], row..row).is_some() {
                 return Err(Error::malformed(format!("the nodes of tree {} are not listed together", trees[row])));
             }
             roots.push((trees[row], link));
         }
+        if !links.insert(trees[row], ids[row], link) {
+            return Err(Error::malformed(format!("tree {} has two nodes with the id {}", trees[row], ids[row])));
+        }
     }
     let find = |tree: i64, id: i64, role: &str| {
         links
-            .get(&(tree, id))
-            .copied()
+            .get(tree, id)
             .ok_or_else(|| Error::malformed(format!("tree {tree} is missing node {id}, which is {role}")))
     };
     for row in (0..nodes.len).filter(|&row| modes[row] != b"LEAF") {
@@ -137,9 +164,10 @@ fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<For
     }
     if targets == 1 && prefix == "target" {
         // onnxruntime keeps a lone vote where the threshold was, so a leaf without one returns its threshold.
-        let voted: HashSet<_> = cast.iter().map(|&(leaf, _)| leaf).collect();
+        let mut voted = vec![false; forest.leaves.len()];
+        cast.iter().for_each(|&(leaf, _)| voted[leaf as usize] = true);
         let leaves = (0..nodes.len).filter(|&row| modes[row] == b"LEAF").zip(0..);
-        let borrowed = leaves.filter(|&(row, leaf)| thresholds[row] != 0.0 && !voted.contains(&leaf));
+        let borrowed = leaves.filter(|&(row, leaf)| thresholds[row] != 0.0 && !voted[leaf as usize]);
         cast.extend(
             borrowed
                 .map(|(row, leaf)| (leaf, Vote { target: 0, weight: thresholds[row] }))

@@ -2,12 +2,15 @@
 
 mod attributes;
 mod evaluate;
+mod fast;
 mod forest;
 mod head;
+mod keys;
 mod lockstep;
 mod lower;
 mod quirks;
 mod shap;
+mod sweep;
 #[cfg(test)]
 mod tests;
 
@@ -24,7 +27,8 @@ use crate::ir::Node;
 pub struct Ensemble {
     pub forest: Forest,
     pub head: Head,
-    lockstep: Option<lockstep::Lockstep>,
+    /// Laid out when many rows first come.
+    fast: std::sync::OnceLock<Option<fast::Fast>>,
 }
 
 impl Ensemble {
@@ -39,6 +43,6 @@ impl Ensemble {
     }
 
     fn from_parts(forest: Forest, head: Head) -> Self {
-        Self { lockstep: lockstep::Lockstep::new(&forest), forest, head }
+        Self { fast: Default::default(), forest, head }
     }
 }

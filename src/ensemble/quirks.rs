@@ -106,20 +106,18 @@ impl Ensemble {
         let mut always = vec![false; self.head.targets];
         forest.trees.iter().filter_map(|tree| tree.sole_target).for_each(|target| always[target as usize] = true);
         // A tree with several votes a leaf covers the targets that all its leaves vote for.
-        let mut seen = vec![false; forest.splits.len()];
+        let (mut seen, mut last_voter) = (vec![false; forest.splits.len()], vec![None; always.len()]);
         for tree in forest.trees.iter().filter(|tree| tree.sole_target.is_none()) {
-            let (mut stack, mut common) = (vec![tree.root], None::<hashbrown::HashSet<u32>>);
+            let (mut stack, mut common) = (vec![tree.root], None::<Vec<u32>>);
             while let Some(link) = stack.pop() {
                 match link {
                     Link::Split(split) if std::mem::replace(&mut seen[split as usize], true) => {}
                     Link::Split(split) => stack.extend(forest.splits[split as usize].children),
                     Link::Leaf(leaf) => {
                         let targets = forest.votes_of(leaf).iter().map(|vote| vote.target);
-                        common = Some(
-                            targets
-                                .filter(|target| common.as_ref().is_none_or(|common| common.contains(target)))
-                                .collect(),
-                        );
+                        let common = common.get_or_insert_with(|| targets.clone().collect());
+                        targets.for_each(|target| last_voter[target as usize] = Some(leaf));
+                        common.retain(|&target| last_voter[target as usize] == Some(leaf));
                     }
                 }
             }

@@ -29,6 +29,7 @@ impl Cell {
         }
     }
 
+    #[inline]
     pub fn number(&self) -> f64 {
         match self {
             Self::Float(value) => *value,

@@ -23,12 +23,15 @@ pub struct Interface {
     pub declared: Vec<(Name, Type)>,
 }
 
+pub type NameList = smallvec::SmallVec<[Name; 4]>;
+
 /// A node as a reader sees it.
+#[derive(Default)]
 pub struct NewNode<'a> {
-    pub name: &'a [u8],
+    pub name: Name,
     pub operator: OperatorId,
-    pub inputs: &'a [Vec<u8>],
-    pub outputs: &'a [Vec<u8>],
+    pub inputs: NameList,
+    pub outputs: NameList,
     pub attributes: Vec<AttributeData>,
     pub notes: Vec<(String, String)>,
     /// The tensor that a constant node returns.
@@ -63,6 +66,15 @@ pub struct Builder {
 impl Builder {
     pub fn name(&mut self, bytes: &[u8]) -> Name {
         self.interner.intern(&mut self.names, bytes)
+    }
+
+    pub fn names(&mut self, list: &[Vec<u8>]) -> NameList {
+        list.iter().map(|bytes| self.name(bytes)).collect()
+    }
+
+    /// For a name that is never compared by its id.
+    pub fn unshared_name(&mut self, bytes: &[u8]) -> Name {
+        self.names.push(&crate::text::decode(bytes))
     }
 
     pub fn text(&self, name: Name) -> &str {
@@ -104,10 +116,8 @@ impl Builder {
     pub fn add_node(&mut self, graph: GraphId, node: NewNode<'_>) {
         let id = NodeId(self.nodes.len() as u32);
         let start = self.slot_names.len() as u32;
-        for bytes in node.inputs.iter().chain(node.outputs) {
-            let name = self.name(bytes);
-            self.slot_names.push(name);
-        }
+        self.slot_names.extend_from_slice(&node.inputs);
+        self.slot_names.extend_from_slice(&node.outputs);
         self.adopt_subgraphs(id, &node.attributes);
         if !node.notes.is_empty() {
             self.node_notes.insert(id, node.notes);
@@ -119,7 +129,7 @@ impl Builder {
         self.constants.extend(node.constant.map(|tensor| (id, tensor)));
         let attributes = self.add_attributes(node.attributes);
         self.nodes.push(NodeData {
-            name: self.names.push(&crate::text::decode(node.name)),
+            name: node.name,
             operator: node.operator,
             graph,
             slots: [start, start + node.inputs.len() as u32, self.slot_names.len() as u32],

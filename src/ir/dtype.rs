@@ -110,6 +110,7 @@ impl DType {
     }
 
     /// What is left of `value` once it is stored in this type, for floats of 16 bits or more.
+    #[inline]
     pub(crate) fn round(self, value: f64) -> f64 {
         match self {
             Self::Float32 => f64::from(value as f32),

@@ -146,6 +146,7 @@ impl Model {
         self.values().filter_map(|value| Some((value, value.tensor()?)))
     }
 
+    #[inline]
     pub(crate) fn text(&self, name: super::Name) -> &str {
         self.names.get(name)
     }

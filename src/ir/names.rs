@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::hash::BuildHasher;
 
+use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
 /// A piece of text in [`Names`]. Interned names are equal exactly when their bytes in the file are.
@@ -31,8 +32,14 @@ impl Default for Names {
 }
 
 impl Names {
+    #[inline]
+    fn range(&self, name: Name) -> std::ops::Range<usize> {
+        self.bounds[name.index()]..self.bounds[name.index() + 1]
+    }
+
+    #[inline]
     pub fn get(&self, name: Name) -> &str {
-        &self.text[self.bounds[name.index()]..self.bounds[name.index() + 1]]
+        &self.text[self.range(name)]
     }
 
     pub fn bytes(&self, name: Name) -> &[u8] {
@@ -65,21 +72,23 @@ pub struct Interner {
 
 impl Interner {
     pub fn intern(&mut self, names: &mut Names, bytes: &[u8]) -> Name {
-        let text = match crate::text::decode(bytes) {
-            Cow::Borrowed("") => return Name::EMPTY,
-            Cow::Borrowed(text) => text,
-            Cow::Owned(escaped) => {
-                return *self.invalid.entry(bytes.to_vec()).or_insert_with(|| {
-                    let name = names.push(&escaped);
-                    names.invalid.insert(name, bytes.to_vec());
-                    name
-                });
-            }
-        };
+        if bytes.is_empty() {
+            return Name::EMPTY;
+        }
         let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let hash = self.hasher.hash_one(bytes) as u32;
-        let same = |&(other, name): &(u32, Name)| other == hash && names.get(name) == text;
-        let entry = self.valid.entry(widen(hash), same, |&(hash, _)| widen(hash));
-        entry.or_insert_with(|| (hash, names.push(text))).get().1
+        let same = |&(other, name): &(u32, Name)| other == hash && names.text.as_bytes()[names.range(name)] == *bytes;
+        let vacancy = match self.valid.entry(widen(hash), same, |&(hash, _)| widen(hash)) {
+            Entry::Occupied(found) => return found.get().1,
+            Entry::Vacant(vacancy) => vacancy,
+        };
+        match crate::text::decode(bytes) {
+            Cow::Borrowed(text) => vacancy.insert((hash, names.push(text))).get().1,
+            Cow::Owned(escaped) => *self.invalid.entry(bytes.to_vec()).or_insert_with(|| {
+                let name = names.push(&escaped);
+                names.invalid.insert(name, bytes.to_vec());
+                name
+            }),
+        }
     }
 }

@@ -60,8 +60,17 @@ impl Column {
         self.spellings.contains_key(text) || self.spellings.contains_key(text.trim())
     }
 
-    /// Spaces around a text are dropped, unless they are part of a known category.
+    /// What [`parse`](Self::parse) gives for a float as programs write it, which nearly every cell is.
     #[inline]
+    pub(crate) fn parse_plain(&self, bytes: &[u8], decimal: Decimal) -> Option<Cell> {
+        match self.dtype {
+            DType::Float32 => number::parse_plain(bytes, decimal).map(|value| Cell::Float((value as f32).into())),
+            DType::Float64 => number::parse_plain(bytes, decimal).map(Cell::Float),
+            _ => None,
+        }
+    }
+
+    /// Spaces around a text are dropped, unless they are part of a known category.
     pub(crate) fn parse(&self, text: &str, decimal: Decimal) -> Result<Cell> {
         if self.is_text() {
             let known = self.spellings.get(text).or_else(|| self.spellings.get(text.trim()));

@@ -78,7 +78,7 @@ impl Inputs {
             )));
         }
         let targets: usize = program.ensembles.iter().map(|(_, ensemble)| ensemble.head.targets).sum();
-        inputs.batch_rows = (BATCH_CELLS / width.max(trees_read).max(targets)).clamp(1, 1024);
+        inputs.batch_rows = (BATCH_CELLS / width.max(trees_read).max(targets)).clamp(1, 4096);
         Ok(inputs)
     }
 
@@ -102,6 +102,9 @@ impl Inputs {
         let array = |(input, (id, dtype, shape)): (&Input, _)| {
             let columns = start..start + count(&input.row);
             start = columns.end;
+            if columns.len() * size == rows.len() && columns.len() == width {
+                return (id, Array::from_cells(dtype, shape, rows).into());
+            }
             let cells = rows.chunks_exact(width).cycle().take(size).flat_map(|row| &row[columns.clone()]);
             (id, Array::from_cells(dtype, shape, cells).into())
         };

@@ -35,13 +35,14 @@ pub fn evidence(text: &str) -> Option<Decimal> {
     })
 }
 
-/// A missing number is NaN.
 #[inline]
+pub fn parse_plain(bytes: &[u8], decimal: Decimal) -> Option<f64> {
+    fast_float2::parse(bytes).ok().filter(|_| matches!(decimal, Decimal::Point | Decimal::Unknown))
+}
+
+/// A missing number is NaN.
 pub fn parse(text: &str, decimal: Decimal) -> Result<f64> {
-    match fast_float2::parse(text) {
-        Ok(value) if matches!(decimal, Decimal::Point | Decimal::Unknown) => Ok(value),
-        _ => parse_loosely(text.trim(), decimal),
-    }
+    parse_plain(text.as_bytes(), decimal).map_or_else(|| parse_loosely(text.trim(), decimal), Ok)
 }
 
 fn parse_loosely(typed: &str, decimal: Decimal) -> Result<f64> {

@@ -116,14 +116,19 @@ impl Outputs {
         self.rows
     }
 
+    /// Those of all outputs for one row.
+    pub fn elements(&self, row: usize) -> impl Iterator<Item = Element> {
+        self.list.iter().flat_map(move |output| self.part(output, row))
+    }
+
+    fn part(&self, (form, cells): &(Arc<Form>, Vec<Cell>), row: usize) -> impl Iterator<Item = Element> {
+        let len = cells.len() / self.rows;
+        cells[row * len..][..len].iter().map(|cell| cell.element(form.dtype))
+    }
+
     pub fn row(&self, row: usize) -> Vec<Output> {
-        let output = |(form, cells): &(Arc<Form>, Vec<Cell>)| {
-            let len = cells.len() / self.rows;
-            Output {
-                form: form.clone(),
-                elements: cells[row * len..][..len].iter().map(|cell| cell.element(form.dtype)).collect(),
-            }
-        };
+        let output =
+            |output: &(Arc<Form>, _)| Output { form: output.0.clone(), elements: self.part(output, row).collect() };
         self.list.iter().map(output).collect()
     }
 }

@@ -57,7 +57,7 @@ pub fn text(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -
     let (totals, macs) = (Totals::of(model), cost.total_macs());
     let facts = [
         ["parameters".into(), format!("{} ({})", grouped(totals.parameters), byte_size(totals.bytes))],
-        ["MACs".into(), cost.dims.table().count_text(macs)],
+        ["MACs".into(), cost.dims.count_text(macs)],
         ["peak activations".into(), cost.peak_text()],
         ["not counted".into(), join(&cost.uncounted, ", ")],
     ];
@@ -66,10 +66,7 @@ pub fn text(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -
         [name.to_owned(), format!("{nodes:>7} {parameters:>7} {bytes:>9} {macs:>7}")]
     };
     let row = |&(name, nodes, of): &(&str, usize, Figures)| {
-        line(
-            name,
-            [grouped(nodes), magnitude(of.parameters), byte_size(of.bytes), cost.dims.table().magnitude_text(of.macs)],
-        )
+        line(name, [grouped(nodes), magnitude(of.parameters), byte_size(of.bytes), cost.dims.magnitude_text(of.macs)])
     };
     for (title, rows) in
         [("scope", cost.by_scope(depth)), ("operator", cost.by_operator())].iter().filter(|(_, rows)| !rows.is_empty())

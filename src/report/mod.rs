@@ -15,7 +15,7 @@ pub mod written;
 use std::io::{self, Write};
 
 use crate::problem::Problem;
-use crate::text::{pad, printable, width};
+use crate::text::{printable, width};
 
 /// A longer cell pushes its own row to the right, and leaves the other rows alone.
 const MAX_COLUMN_WIDTH: usize = 80;
@@ -33,9 +33,14 @@ fn table<const N: usize, I: Iterator<Item = [String; N]>>(
             .zip(&row)
             .for_each(|(widest, cell)| *widest = width(&printable(cell)).min(MAX_COLUMN_WIDTH).max(*widest));
     }
+    let mut line = String::new();
     rows().try_for_each(|row| {
-        let cells = row.iter().zip(widths).map(|(cell, widest)| pad(&printable(cell), widest));
-        writeln!(out, "{indent}{}", crate::text::join(cells, "  ").trim_end())
+        indent.clone_into(&mut line);
+        for (cell, widest) in row.iter().map(|cell| printable(cell)).zip(widths) {
+            line += &cell;
+            line.extend(std::iter::repeat_n(' ', widest.saturating_sub(width(&cell)) + 2));
+        }
+        writeln!(out, "{}", line.trim_end())
     })
 }
 

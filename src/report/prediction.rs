@@ -1,5 +1,6 @@
 //! `predict`.
 
+use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
@@ -68,9 +69,19 @@ pub fn write(out: &mut Vec<u8>, outputs: &Outputs, style: Style, first: bool) ->
             if first && !titles.is_empty() {
                 csv.write_record(titles.iter().map(|title| inert(title)))?;
             }
-            let cell =
-                |element: &Element| if let Element::Text(text) = element { inert(text) } else { element.to_string() };
-            rows.try_for_each(|row| csv.write_record(row.iter().flat_map(Output::elements).map(cell)))?;
+            let mut cell = String::new();
+            for row in 0..outputs.rows() {
+                for element in outputs.elements(row) {
+                    cell.clear();
+                    let _ = if let Element::Text(text) = &element {
+                        cell.write_str(&inert(text))
+                    } else {
+                        write!(cell, "{element}")
+                    };
+                    csv.write_field(&cell)?;
+                }
+                csv.write_record(None::<&str>)?;
+            }
             csv.flush()
         }
         Style::Table => {

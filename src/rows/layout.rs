@@ -126,6 +126,10 @@ impl Layout {
         }
         let start = row.len();
         for ((&at, column), unseen) in self.cells.iter().zip(predictor.columns()).zip(&*self.unseen) {
+            if let Some(cell) = column.parse_plain(record.bytes(at), self.decimal) {
+                row.push(cell);
+                continue;
+            }
             match record.cell(at).and_then(|text| column.parse(text, self.decimal)) {
                 Ok(cell) => {
                     if let Cell::Text(text) = &cell

@@ -45,9 +45,13 @@ impl Record {
     }
 
     #[inline]
-    pub(super) fn cell(&self, at: usize) -> Result<&str> {
+    pub(super) fn bytes(&self, at: usize) -> &[u8] {
         let bytes = self.fields.get(at).unwrap_or_default();
-        let text = std::str::from_utf8(bytes.strip_suffix(b"\r").unwrap_or(bytes))
+        bytes.strip_suffix(b"\r").unwrap_or(bytes)
+    }
+
+    pub(super) fn cell(&self, at: usize) -> Result<&str> {
+        let text = std::str::from_utf8(self.bytes(at))
             .map_err(|_| Error::input("the text is not UTF-8; save the file as UTF-8"))?;
         // A quote after a space is no CSV quote, but is meant as one.
         let quoted = text.starts_with(' ').then(|| text.trim().strip_prefix('"')?.strip_suffix('"')).flatten();
@@ -87,6 +91,7 @@ fn reader<R: Read>(input: R, delimiter: u8, terminator: u8) -> csv::Reader<R> {
     ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
+        .buffer_capacity(1 << 16)
         .delimiter(delimiter)
         .terminator(Terminator::Any(terminator))
         .from_reader(input)
@@ -195,9 +200,8 @@ impl<'r> Records<'r> {
             let taken = self.reader.position().byte() - self.scratch.position().map_or(0, csv::Position::byte);
             let quoted = taken >= bytes.len() as u64 + 2 + (self.reader.position().line() - start);
             if self.scratch.len() > 1 || !bytes.trim_ascii().is_empty() || quoted {
-                let mut fields = ByteRecord::with_capacity(bytes.len(), self.scratch.len());
-                fields.extend(&self.scratch);
-                return Ok(Some(Record { line, fields }));
+                let next = ByteRecord::with_capacity(bytes.len() + bytes.len() / 4, self.scratch.len() + 1);
+                return Ok(Some(Record { line, fields: std::mem::replace(&mut self.scratch, next) }));
             }
         }
     }

@@ -247,8 +247,8 @@ impl<'a> Call<'a> {
             return self.fail(format!("{what} differ, {} against {}", self.d.text(a), self.d.text(b)), &[left, right]);
         }
         self.note_pin(left, right);
-        let table = self.d.table();
-        [a, b].into_iter().min_by_key(|&size| (!size.is_known(), table.newest_fresh(size) > 0, table.weight(size)))
+
+        [a, b].into_iter().min_by_key(|&size| (!size.is_known(), self.d.newest_fresh(size) > 0, self.d.weight(size)))
     }
 
     /// Notes that a free size meets a number, in case that number was baked in by the exporter.

@@ -159,6 +159,6 @@ impl<'a> Run<'a> {
 
     /// Forgets the sizes that may differ between iterations: those with a fresh symbol newer than `outside`.
     pub(super) fn same_every_time(&self, fact: &Fact, outside: u32) -> Fact {
-        fact.with_sizes(&mut |size| if self.dims.table().newest_fresh(size) > outside { Dim::UNKNOWN } else { size })
+        fact.with_sizes(&mut |size| if self.dims.newest_fresh(size) > outside { Dim::UNKNOWN } else { size })
     }
 }

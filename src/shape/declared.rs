@@ -83,7 +83,7 @@ impl Run<'_> {
         fact.shape = match (fact.shape.take(), &claim.shape) {
             (Some(ours), Some(theirs)) if ours.len() == theirs.len() => {
                 let better = |(&ours, &theirs): (&Dim, &Dim)| {
-                    if self.dims.table().newest_fresh(ours) > 0 { theirs.or(ours) } else { ours.or(theirs) }
+                    if self.dims.newest_fresh(ours) > 0 { theirs.or(ours) } else { ours.or(theirs) }
                 };
                 Some(ours.iter().zip(theirs).map(better).collect::<Shape>())
             }

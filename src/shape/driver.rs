@@ -1,5 +1,6 @@
 //! One forward pass over a model, in execution order.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashSet;
@@ -26,6 +27,10 @@ const MAX_DEPTH: usize = 128;
 /// The iterations of a loop that are followed one by one, where a summary is not enough.
 const MAX_UNROLLED: usize = 64;
 
+/// The elements of all folded tensors together. Lists as short as a shape are free, so they are folded in any model.
+const FOLDING_BUDGET: usize = 1 << 22;
+const FREE_ELEMENTS: usize = 16;
+
 pub type Outputs = SmallVec<[Fact; 1]>;
 
 /// What does not change with the overrides, so that an edit does no look-up by name and no I/O.
@@ -33,6 +38,8 @@ pub struct Inference {
     pub(super) axes: Axes,
     rules: Vec<Option<Rule>>,
     constants: Vec<OnceLock<Option<Arc<[Scalar]>>>>,
+    /// The elements of the longer ones so far. A sparse or external constant takes more here than in the file.
+    kept_elements: AtomicUsize,
 }
 
 /// A constant that inference needs is in a file that cannot be read.
@@ -47,6 +54,7 @@ impl Inference {
             axes: Axes::of(model),
             rules: rules.collect(),
             constants: vec![OnceLock::new(); model.tensor_id_count()],
+            kept_elements: 0.into(),
         }
     }
 
@@ -88,6 +96,7 @@ impl Inference {
             depth: 0,
             visits_left: 2 * model.node_id_count() + EXTRA_VISITS,
             gave_up_at: None,
+            folding_left: FOLDING_BUDGET,
         };
         for input in model.main_graph().inputs() {
             run.store(input, run.input_fact(input));
@@ -114,6 +123,11 @@ impl Inference {
             &Content::Stored(id)
                 if model.tensor(id).element_count().is_some_and(|count| count <= MAX_FOLDED as u64) =>
             {
+                let count = model.tensor(id).element_count().unwrap_or(0) as usize;
+                let is_new_and_long = count > FREE_ELEMENTS && self.constants[id.index()].get().is_none();
+                if is_new_and_long && self.kept_elements.fetch_add(count, Ordering::Relaxed) > FOLDING_BUDGET {
+                    return Ok(None);
+                }
                 let read = || Some(model.tensor(id).elements(0..u64::MAX).ok()?.iter().map(Scalar::of).collect());
                 Some(self.constants[id.index()].get_or_init(read).clone().ok_or(Unreadable)?)
             }
@@ -142,6 +156,7 @@ pub struct Run<'a> {
     depth: usize,
     pub visits_left: usize,
     gave_up_at: Option<NodeId>,
+    folding_left: usize,
 }
 
 impl<'a> Run<'a> {
@@ -193,6 +208,11 @@ impl<'a> Run<'a> {
         }
         for size in fact.shape.iter_mut().flatten().filter(|size| **size == Dim::UNKNOWN && !fact.lineage.failed) {
             *size = self.dims.fresh();
+        }
+        match fact.bulk() {
+            ..=FREE_ELEMENTS => {}
+            bulk if bulk <= self.folding_left => self.folding_left -= bulk,
+            _ => fact = fact.without_elements(),
         }
         self.facts[value.id().index()] = fact;
     }

@@ -162,7 +162,7 @@ impl<'a> Run<'a> {
         let given = origins.filter(|(_, origin)| origin.value.kind() == ValueKind::Input && origin.value != value);
         let reasons: String =
             given.map(|(size, origin)| format!("; {} {}", self.dims.text(size), self.origin_text(&origin))).collect();
-        format!("{} is {}{reasons}.", value.name(), self.fact(value).to_type(&self.dims.table()))
+        format!("{} is {}{reasons}.", value.name(), self.fact(value).to_type(&|size| self.dims.text(size)))
     }
 
     pub(super) fn report_clash(&mut self, node: Node<'a>, clash: &Clash) {
@@ -188,7 +188,7 @@ impl<'a> Run<'a> {
 
     pub(super) fn report_pin(&mut self, node: Node<'a>, Pin { free, forced, by }: Pin) {
         let Some(value) = node.inputs().nth(by.slot).map(|port| port.value()) else { return };
-        if self.dims.table().newest_fresh(free) > 0 || self.problems.len() >= MAX_REPORTS {
+        if self.dims.newest_fresh(free) > 0 || self.problems.len() >= MAX_REPORTS {
             return;
         }
         let origin = self.trace(value, by.place, by.size);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::scalar::Scalar;
-use crate::dim::{Dim, Table};
+use crate::dim::Dim;
 use crate::ir::{DType, Size, Tensor, TensorId, TensorType, Type};
 
 pub type Shape = SmallVec<[Dim; 4]>;
@@ -132,6 +132,17 @@ impl Fact {
         self.as_sequence().map_or(self, |sequence| &sequence.item).shape.as_deref().unwrap_or_default()
     }
 
+    /// How many elements' worth of memory this fact alone holds.
+    pub fn bulk(&self) -> usize {
+        match &self.content {
+            Content::Elements(elements) if Arc::strong_count(elements) == 1 => elements.len(),
+            Content::Sequence(sequence) if Arc::strong_count(sequence) == 1 => {
+                sequence.items.iter().flatten().map(|item| 4 + item.bulk()).sum()
+            }
+            _ => 0,
+        }
+    }
+
     pub fn is_container(&self) -> bool {
         matches!(self.content, Content::Sequence(_) | Content::Optional(..) | Content::Other(_))
     }
@@ -193,14 +204,14 @@ impl Fact {
         self.with_sizes(&mut |size| size)
     }
 
-    pub fn to_type(&self, table: &Table) -> Type {
+    pub fn to_type(&self, text: &dyn Fn(Dim) -> String) -> Type {
         let size = |&dim: &Dim| match dim.constant() {
             Some(size) => size.try_into().map_or(Size::Unknown, Size::Fixed),
-            None => dim.known().map_or(Size::Unknown, |dim| Size::Symbol(table.text(dim))),
+            None => dim.known().map_or(Size::Unknown, |dim| Size::Symbol(text(dim))),
         };
         match &self.content {
-            Content::Sequence(sequence) => Type::Sequence(sequence.item.to_type(table).into()),
-            Content::Optional(_, inner) => Type::Optional(inner.to_type(table).into()),
+            Content::Sequence(sequence) => Type::Sequence(sequence.item.to_type(text).into()),
+            Content::Optional(_, inner) => Type::Optional(inner.to_type(text).into()),
             Content::Other(other) => Type::clone(other),
             _ if self.dtype.is_none() && self.shape.is_none() => Type::Unknown,
             _ => Type::Tensor(TensorType {

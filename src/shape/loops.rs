@@ -117,7 +117,7 @@ impl<'a> Run<'a> {
         };
         let grown = |axis: usize| {
             let step = d.sub(leaving[axis], entering[axis]);
-            let steady = d.table().newest_fresh(step) <= settled.outside;
+            let steady = d.newest_fresh(step) <= settled.outside;
             known[axis].or(if steady { d.add(start[axis], d.mul(step, count)) } else { Dim::UNKNOWN })
         };
         with_extents(&fact, (0..known.len()).map(grown).collect())
@@ -165,7 +165,7 @@ impl<'a> Run<'a> {
         let scanned = settled.outputs[initial.len()..].iter().map(|output| stacked(&item(output), 0, count));
         let summary: Outputs = carried.chain(scanned).collect();
 
-        let vague = |size: &Dim| !size.is_known() || self.dims.table().newest_fresh(*size) > settled.outside;
+        let vague = |size: &Dim| !size.is_known() || self.dims.newest_fresh(*size) > settled.outside;
         let lost_sizes = |fact: &Fact| extents(fact).is_none_or(|sizes| sizes.iter().chain(fact.sizes()).any(vague));
         let lost_counter = |(start, end): (&Fact, &Fact)| {
             self.scalar(start).dim().is_known()

@@ -216,7 +216,7 @@ impl<'s> ShapeView<'s> {
     }
 
     pub fn type_of(self, value: Value<'_>) -> Type {
-        match (self.fact(value).to_type(&self.shapes.table), value.tensor()) {
+        match (self.fact(value).to_type(&|size| self.shapes.table.text(size)), value.tensor()) {
             (Type::Unknown, Some(tensor)) => Type::Tensor(tensor.tensor_type()),
             (inferred, _) => inferred,
         }
@@ -227,7 +227,7 @@ impl<'s> ShapeView<'s> {
         let table = &self.shapes.table;
         self.fact(value)
             .with_sizes(&mut |size| if table.newest_fresh(size) > 0 { Dim::UNKNOWN } else { size })
-            .to_type(table)
+            .to_type(&|size| table.text(size))
     }
 
     /// Whether an override or an edit may have changed the value's type.

@@ -2,7 +2,7 @@
 
 use super::cursor::{Cursor, Motion};
 use super::field::Field;
-use super::jobs::Job;
+use super::jobs::{Job, PROBE};
 use super::layout::Pane;
 use super::state::Explorer;
 use crate::ir::ValueId;
@@ -32,6 +32,8 @@ pub struct AxesPane {
     pub overrides: Overrides,
     /// An axis, and by value whether its shape depends on it.
     pub dependents: Option<(usize, Vec<bool>)>,
+    /// The overrides with which that was last asked. Editing the axis itself does not change the answer.
+    probed: Option<Overrides>,
 }
 
 impl AxesPane {
@@ -46,7 +48,7 @@ impl AxesPane {
         let shapes = model.main_graph().inputs().map(|input| (Setting::Shape(input.id()), shape(input.name())));
         let fields =
             axes.chain(shapes).map(|(setting, text)| (setting, Field::new(text.unwrap_or_default()))).collect();
-        Self { fields, cursor: Cursor::default(), overrides, dependents: None }
+        Self { fields, cursor: Cursor::default(), overrides, dependents: None, probed: None }
     }
 
     /// The fields for another version of the model, holding what was typed for this one.
@@ -126,7 +128,10 @@ impl Explorer {
 
     pub fn find_dependents(&mut self) {
         if let Some(axis) = self.axes.axis().filter(|_| self.focus == Pane::Axes) {
-            self.run(Job::Dependents(self.opened.clone(), self.axes.overrides.clone(), axis));
+            let probing = self.axes.overrides.clone().axis(self.model().axes()[axis].name(), PROBE);
+            if self.axes.probed.replace(probing.clone()).as_ref() != Some(&probing) {
+                self.run(Job::Dependents(self.opened.clone(), probing, axis));
+            }
         }
     }
 

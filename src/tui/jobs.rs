@@ -30,7 +30,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(80);
 const PREVIEW_ELEMENTS: u64 = 4096;
 const PREVIEW_TENSORS: usize = 16;
 /// Stands in for the selected axis, to see where it ends up.
-const PROBE: &str = "_probe_";
+pub const PROBE: &str = "_probe_";
 
 /// The model, with what workers derive from it once.
 pub struct Opened {
@@ -189,10 +189,9 @@ impl Job {
                 let changed = before.map(|before| shapes.changed_since(&before)).unwrap_or_default();
                 Done::Inferred(Inferred { problems: opened.model.shape_problems(&shapes), shapes, changed })
             }
-            Self::Dependents(opened, overrides, axis) => Done::Dependents(
-                axis,
-                opened.model.infer(&overrides.axis(opened.model.axes()[axis].name(), PROBE)).ok()?.mentioning(PROBE),
-            ),
+            Self::Dependents(opened, overrides, axis) => {
+                Done::Dependents(axis, opened.model.infer(&overrides).ok()?.mentioning(PROBE))
+            }
             Self::Search(opened, query) => {
                 let hits = opened.index.get_or_init(|| Index::new(&opened.model)).search(&opened.model, &query);
                 Done::Found(query, hits)

@@ -17,7 +17,6 @@ impl Explorer {
                 self.inferred = Some(inferred);
                 self.gather_findings();
                 self.request_costs();
-                self.find_dependents();
             }
             Done::Dependents(axis, dependents) => self.axes.dependents = Some((axis, dependents)),
             Done::Found(query, hits) => self.found(query, hits),

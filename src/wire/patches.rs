@@ -60,7 +60,7 @@ impl<'s> Patches<'s> {
     }
 
     pub fn bytes(&mut self, field: Field) -> Result<&[u8]> {
-        self.reader.bytes(field.delimited()?)
+        self.reader.string(field)
     }
 
     /// The string with this number in the message that `field` holds.

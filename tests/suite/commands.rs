@@ -72,3 +72,13 @@ fn find_puts_the_best_match_first() {
     assert_eq!(find("op:conv").len(), 2);
     assert_eq!(run(&["find", MODEL, "'layer1conv"], b"").code, 1);
 }
+
+#[test]
+fn every_report_has_a_text_form_for_every_model() {
+    for path in crate::support::fixtures("shapes") {
+        for command in ["info", "nodes", "values", "cost", "check"] {
+            let ran = run(&[command, path.to_str().unwrap()], b"");
+            assert!(ran.code < 2 && !ran.out.is_empty(), "{command} {path:?}: {}", ran.err);
+        }
+    }
+}

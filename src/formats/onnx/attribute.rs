@@ -1,43 +1,118 @@
 //! Attributes.
 
+use smallvec::SmallVec;
+
 use super::numbers::attribute::*;
 use super::{Decoder, proto, types};
 use crate::error::Result;
-use crate::ir::{AttributeData, StoredValue, Strings};
+use crate::ir::{AttributeData, Name, StoredValue, Strings, Type};
 use crate::source::Span;
+use crate::wire::{damaged, leading_varint};
+
+/// Every field that an attribute has. Its kind says which one counts.
+#[derive(Default)]
+struct Fields {
+    name: Name,
+    reference: Name,
+    kind: i64,
+    float: Option<f32>,
+    int: Option<i64>,
+    string: Option<Box<[u8]>>,
+    floats: Vec<f32>,
+    ints: Vec<i64>,
+    strings: Strings,
+    /// Tensors, graphs and types, each with the number of its field.
+    nested: SmallVec<[(u32, Span); 1]>,
+}
+
+impl Fields {
+    /// IR 1 had no kind, and some later exporters leave it out.
+    fn filled(&self) -> Option<u32> {
+        let plain = [
+            (FLOATS, !self.floats.is_empty()),
+            (INTS, !self.ints.is_empty()),
+            (STRINGS, self.strings.iter().len() > 0),
+            (STRING, self.string.is_some()),
+            (INT, self.int.is_some()),
+            (FLOAT, self.float.is_some()),
+        ];
+        self.nested
+            .first()
+            .map(|&(number, _)| number)
+            .or_else(|| plain.into_iter().find_map(|(number, filled)| filled.then_some(number)))
+    }
+}
 
 impl Decoder<'_> {
-    pub(super) fn attribute(&mut self, mut rest: Span) -> Result<AttributeData> {
-        let (mut attribute, mut strings, mut nested) = (proto::Attribute::default(), Strings::default(), Vec::new());
-        let held = [STRINGS, TENSOR, GRAPH, TENSORS, GRAPHS, SPARSE, SPARSES];
-        while let Some(field) = self.reader.next_held(&mut rest, &held, &mut attribute)? {
+    fn attribute_fields(&mut self, mut rest: Span) -> Result<Fields> {
+        let mut fields = Fields::default();
+        while let Some(field) = self.reader.field(&mut rest)? {
             match field.number {
-                STRINGS => strings.push(self.reader.bytes(field.delimited()?)?),
-                number => nested.push((number, field.delimited()?)),
+                INTS if field.is_packed() => {
+                    let mut run = field.payload;
+                    while run.len() > 0 {
+                        fields.ints.push(self.reader.varint(&mut run)? as i64);
+                    }
+                }
+                FLOATS if field.is_packed() => {
+                    let (items, []) = self.reader.string(field)?.as_chunks() else {
+                        return Err(damaged(field.start, "a list of floats ends within one"));
+                    };
+                    fields.floats.extend(items.iter().copied().map(f32::from_le_bytes));
+                }
+                INTS => {
+                    fields.ints.push(field.int()?);
+                    self.reader.take_run(field, &mut rest, |bytes| {
+                        leading_varint(bytes).map(|(value, len)| (fields.ints.push(value as i64), len).1)
+                    });
+                }
+                FLOATS => {
+                    fields.floats.push(field.float()?);
+                    self.reader.take_run(field, &mut rest, |bytes| {
+                        bytes.first_chunk().map(|&bits| (fields.floats.push(f32::from_le_bytes(bits)), 4).1)
+                    });
+                }
+                STRINGS => fields.strings.push(self.reader.string(field)?),
+                NAME => fields.name = self.name(field)?,
+                REFERENCE => fields.reference = self.name(field)?,
+                KIND => fields.kind = field.int()?,
+                FLOAT => fields.float = Some(field.float()?),
+                INT => fields.int = Some(field.int()?),
+                STRING => fields.string = Some(self.reader.string(field)?.into()),
+                TENSOR | GRAPH | TENSORS | GRAPHS | SPARSE | SPARSES | TYPE | TYPES => {
+                    fields.nested.push((field.number, field.delimited()?))
+                }
+                _ => {}
             }
         }
-        let name = self.builder.name(attribute.name());
-        if !attribute.ref_attr_name().is_empty() {
-            return Ok(AttributeData {
-                name,
-                value: StoredValue::Reference(self.builder.name(attribute.ref_attr_name())),
-            });
-        }
-        let kind = match attribute.kind() {
-            0 => nested.first().map(|&(number, _)| number).or_else(|| filled_field(&attribute, &strings)),
+        Ok(fields)
+    }
+
+    fn declared_type(&mut self, parts: &[Span]) -> Result<Type> {
+        let mut declared = proto::Type::default();
+        parts.iter().try_for_each(|&part| self.reader.merge(part, &mut declared))?;
+        Ok(types::convert(Some(&declared)))
+    }
+
+    pub(super) fn attribute(&mut self, span: Span) -> Result<AttributeData> {
+        let fields = self.attribute_fields(span)?;
+        let kind = match fields.kind {
+            0 => fields.filled(),
             kind => usize::try_from(kind).ok().and_then(|kind| OF_KIND.get(kind - 1).copied()),
         };
-        let spans: Vec<_> = nested.iter().filter(|&&(number, _)| Some(number) == kind).map(|&(_, span)| span).collect();
+        let spans: SmallVec<[_; 1]> =
+            fields.nested.iter().filter(|&&(number, _)| Some(number) == kind).map(|&(_, span)| span).collect();
         let each = spans.chunks(1);
         let value = match kind {
-            Some(FLOAT) => StoredValue::Float(attribute.f()),
-            Some(INT) => StoredValue::Int(attribute.i()),
-            Some(STRING) => StoredValue::String(attribute.s.unwrap_or_default().into()),
-            Some(FLOATS) => StoredValue::Floats(attribute.floats.into()),
-            Some(INTS) => StoredValue::Ints(attribute.ints.into()),
-            Some(STRINGS) => StoredValue::Strings(strings.into()),
-            Some(TYPE) => StoredValue::Type(types::convert(attribute.tp.as_deref()).into()),
-            Some(TYPES) => StoredValue::Types(attribute.type_protos.iter().map(Some).map(types::convert).collect()),
+            _ if fields.reference != Name::EMPTY => StoredValue::Reference(fields.reference),
+            Some(FLOAT) => StoredValue::Float(fields.float.unwrap_or_default()),
+            Some(INT) => StoredValue::Int(fields.int.unwrap_or_default()),
+            Some(STRING) => StoredValue::String(fields.string.unwrap_or_default()),
+            Some(FLOATS) => StoredValue::Floats(fields.floats.into()),
+            Some(INTS) => StoredValue::Ints(fields.ints.into()),
+            Some(STRINGS) => StoredValue::Strings(fields.strings.into()),
+            Some(TYPE) => StoredValue::Type(self.declared_type(&spans)?.into()),
+            Some(TYPES) => StoredValue::Types(each.map(|span| self.declared_type(span)).collect::<Result<_>>()?),
             Some(TENSORS) => StoredValue::Tensors(each.map(|span| self.tensor(span)).collect::<Result<_>>()?),
             Some(SPARSES) => StoredValue::Tensors(each.map(|span| self.sparse_tensor(span)).collect::<Result<_>>()?),
             Some(GRAPHS) => StoredValue::Graphs(each.map(|span| self.graph(span)).collect::<Result<_>>()?),
@@ -46,21 +121,6 @@ impl Decoder<'_> {
             Some(GRAPH) if !spans.is_empty() => StoredValue::Graph(self.graph(&spans)?),
             _ => StoredValue::Unknown,
         };
-        Ok(AttributeData { name, value })
+        Ok(AttributeData { name: fields.name, value })
     }
-}
-
-/// IR 1 had no kind, and some later exporters leave it out.
-fn filled_field(attribute: &proto::Attribute, strings: &Strings) -> Option<u32> {
-    let fields = [
-        (FLOATS, !attribute.floats.is_empty()),
-        (INTS, !attribute.ints.is_empty()),
-        (STRINGS, strings.iter().len() > 0),
-        (TYPES, !attribute.type_protos.is_empty()),
-        (TYPE, attribute.tp.is_some()),
-        (STRING, attribute.s.is_some()),
-        (INT, attribute.i.is_some()),
-        (FLOAT, attribute.f.is_some()),
-    ];
-    fields.into_iter().find_map(|(number, filled)| filled.then_some(number))
 }

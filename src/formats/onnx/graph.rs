@@ -92,23 +92,32 @@ impl Decoder<'_> {
     }
 
     fn node(&mut self, graph: GraphId, mut rest: Span) -> Result<()> {
-        let (mut node, mut attributes) = (proto::Node::default(), Vec::new());
-        while let Some(field) = self.reader.next_held(&mut rest, &[node::ATTRIBUTE], &mut node)? {
-            attributes.push(self.attribute(field.delimited()?)?);
+        let (mut new, [mut domain, mut op_type, mut overload]) = (NewNode::default(), [Name::EMPTY; 3]);
+        while let Some(field) = self.reader.field(&mut rest)? {
+            match field.number {
+                node::INPUT => new.inputs.push(self.name(field)?),
+                node::OUTPUT => new.outputs.push(self.name(field)?),
+                node::NAME => new.name = self.builder.unshared_name(self.reader.string(field)?),
+                node::OP_TYPE => op_type = self.name(field)?,
+                node::DOMAIN => domain = self.builder.name(super::standardised(self.reader.string(field)?)),
+                node::OVERLOAD => overload = self.name(field)?,
+                node::ATTRIBUTE => new.attributes.push(self.attribute(field.delimited()?)?),
+                node::DOC if field.payload.len() > 0 => {
+                    new.notes.push(("doc".into(), decode(self.reader.string(field)?).into()))
+                }
+                node::METADATA => {
+                    let mut entry = proto::Entry::default();
+                    self.reader.merge(field.delimited()?, &mut entry)?;
+                    new.notes.extend(entries(&[entry]));
+                }
+                _ => {}
+            }
         }
-        let is_constant = node.op_type() == b"Constant" && super::standardised(node.domain()).is_empty();
-        let constant =
-            if is_constant { attributes.iter().find_map(|attribute| self.constant(&attribute.value)) } else { None };
-        let doc = Some(node.doc_string())
-            .filter(|doc| !doc.is_empty())
-            .map(|doc| ("doc".to_owned(), decode(doc).into_owned()));
-        let notes = doc.into_iter().chain(entries(&node.metadata_props)).collect();
-        let operator = self.operator(&node);
-        let (inputs, outputs) = (&node.input, &node.output);
-        self.builder.add_node(
-            graph,
-            NewNode { name: node.name(), operator, inputs, outputs, attributes, notes, constant, kernel: "" },
-        );
+        if domain == Name::EMPTY && !new.attributes.is_empty() && self.builder.text(op_type) == "Constant" {
+            new.constant = new.attributes.iter().find_map(|attribute| self.constant(&attribute.value));
+        }
+        new.operator = self.operator([domain, op_type, overload]);
+        self.builder.add_node(graph, new);
         Ok(())
     }
 }

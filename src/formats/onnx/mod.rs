@@ -1,7 +1,7 @@
 //! Reads ONNX's protobuf file.
 //!
-//! prost decodes every message, but the fields that can be large or nest deeply are held back from it: nodes are
-//! decoded one at a time, and tensor payloads are only located.
+//! Nodes and attributes, of which there are millions, are read field by field with no copy of a name. prost decodes the
+//! other messages, less the fields that can be large, and tensor payloads are only located.
 
 mod attribute;
 mod graph;
@@ -23,7 +23,7 @@ use crate::ir::builder::Builder;
 use crate::ir::{Name, Operator, OperatorId};
 use crate::source::{Source, Span};
 use crate::text::decode;
-use crate::wire::Reader;
+use crate::wire::{Field, Reader};
 use numbers::model::{FUNCTION, GRAPH};
 
 struct Decoder<'s> {
@@ -107,8 +107,12 @@ impl Decoder<'_> {
         [standardised(domain), name, overload].map(|bytes| self.builder.name(bytes))
     }
 
-    fn operator(&mut self, node: &proto::Node) -> OperatorId {
-        let key @ [domain, op_type, overload] = self.operator_key(node.domain(), node.op_type(), node.overload());
+    #[inline]
+    fn name(&mut self, field: Field) -> Result<Name> {
+        Ok(self.builder.name(self.reader.string(field)?))
+    }
+
+    fn operator(&mut self, key @ [domain, op_type, overload]: [Name; 3]) -> OperatorId {
         let opset = self.opsets.get(&domain).copied();
         *self.operators.entry((key, opset)).or_insert_with(|| {
             let signature = signatures::find(self.builder.text(domain), self.builder.text(op_type), opset);

@@ -30,10 +30,13 @@ pub mod function {
 pub mod node {
     pub const INPUT: u32 = 1;
     pub const OUTPUT: u32 = 2;
+    pub const NAME: u32 = 3;
     pub const OP_TYPE: u32 = 4;
     pub const ATTRIBUTE: u32 = 5;
+    pub const DOC: u32 = 6;
     pub const DOMAIN: u32 = 7;
     pub const OVERLOAD: u32 = 8;
+    pub const METADATA: u32 = 9;
 }
 
 pub mod attribute {

@@ -169,11 +169,8 @@ impl Lowerer {
             };
             attributes.push(AttributeData { name: self.builder.name(&name), value });
         }
-        let (inputs, outputs, kernel) = (&inputs, &outputs, &kernel);
-        self.builder.add_node(
-            graph,
-            NewNode { name: b"", operator, inputs, outputs, attributes, notes: Vec::new(), constant: None, kernel },
-        );
+        let (inputs, outputs, kernel) = (self.builder.names(&inputs), self.builder.names(&outputs), &kernel);
+        self.builder.add_node(graph, NewNode { operator, inputs, outputs, attributes, kernel, ..NewNode::default() });
         Ok(())
     }
 

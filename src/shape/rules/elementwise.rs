@@ -94,7 +94,7 @@ pub fn broadcast_size(c: &Call<'_>, left: Operand, right: Operand) -> Option<Ope
         }
         (false, false) => {
             // 0 against 1 gives 0. A size that depends on data is not worth that correction.
-            let is_filled = |size| if c.d.table().newest_fresh(size) > 0 { Dim::ONE } else { c.d.min(size, 1) };
+            let is_filled = |size| if c.d.newest_fresh(size) > 0 { Dim::ONE } else { c.d.min(size, 1) };
             Some(left.with_size(c.d.product(&[c.d.max(a, b), is_filled(a), is_filled(b)])))
         }
         (left_decides, _) => {

@@ -1,0 +1,153 @@
+"""Time the program beside its peers, and print the tables of docs/performance.md.
+
+Usage: compare.py PROGRAM FOLDER [--runs N] [MODEL ...]
+
+FOLDER is laid out as by models.py. Each further MODEL has an edit of its first axis timed.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+from explorer import Explorer
+
+ENSEMBLES = ["xgboost-binary-500x8", "lightgbm-regressor-1000x63", "random-forest-3class-100x16"]
+CHANGED_MARK = re.compile(r"^.[ !]\*", re.MULTILINE)
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.{int(seconds < 0.01)}f} ms"
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def table(*titles: str) -> None:
+    print()
+    row(*titles)
+    print("|---" * len(titles) + "|")
+
+
+def peer(*arguments: object) -> float:
+    return float(subprocess.check_output([sys.executable, Path(__file__).with_name("peers.py"), *map(str, arguments)]))
+
+
+class Benchmark:
+    def __init__(self, program: str, folder: Path, runs: int) -> None:
+        self.program, self.folder, self.runs = program, folder, runs
+
+    def model(self, name: str) -> Path:
+        return self.folder / name / "model.onnx"
+
+    def once(self, *arguments: object) -> Run:
+        start = time.perf_counter()
+        process = subprocess.Popen([self.program, *map(str, arguments)], stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status != 0:
+            sys.exit(f"{arguments} failed")
+        return Run(time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+
+    def race(self, title: str, ours: list[object], name: str, theirs: list[object]) -> None:
+        """The two take turns, so that a busy spell of the machine hits both."""
+        turns = [(self.once(*ours), peer(*theirs)) for _ in range(self.runs)]
+        run, other = min(run for run, _ in turns), min(other for _, other in turns)
+        row(title, duration(run.seconds), f"{run.megabytes:.0f} MB", name, duration(other), f"{other / run.seconds:.1f}")
+
+    def against_peers(self) -> None:
+        table("Work", "Time", "Memory", "Peer", "Its time", "Times faster")
+        for name in ("heavy-raw", "heavy-typed", "wide-100k"):
+            self.race(f"`info`, {name}", ["info", self.model(name)], "`onnx.load`", ["load", self.model(name)])
+        run = min(self.once("info", self.model("heavy-external")) for _ in range(self.runs))
+        row("`info`, heavy-external", duration(run.seconds), f"{run.megabytes:.0f} MB", "", "", "")
+        heavy = self.model("heavy-raw")
+        self.race("`check`, heavy-raw", ["check", heavy], "reading the file", ["read", heavy])
+        for name in ENSEMBLES:
+            for threads in (1, 2):
+                model = self.model(name)
+                ours: list[object] = ["predict", model, model.with_name("input.csv"), "--threads", threads]
+                self.race(f"`predict --threads {threads}`, {name}", ours, "pandas, onnxruntime", ["predict", model, threads])
+
+    def growth(self) -> None:
+        table("Command", "wide-100k", "wide-1m", "Growth in time", "In memory")
+        for command in ("info", "values", "check", "cost", "diff"):
+            paths = [[self.model(name)] * (1 + (command == "diff")) for name in ("wide-100k", "wide-1m")]
+            turns = [[self.once(command, *models) for models in paths] for _ in range(self.runs)]
+            small, large = (min(runs) for runs in zip(*turns, strict=True))
+            figures = [f"{duration(run.seconds)}, {run.megabytes:.0f} MB" for run in (small, large)]
+            row(f"`{command}`", *figures, f"{large.seconds / small.seconds:.1f}", f"{large.megabytes / small.megabytes:.1f}")
+
+    def open(self, model: Path) -> Explorer:
+        return Explorer([self.program, str(model)], 120, 40)
+
+    def axis_edit(self, model: Path) -> float:
+        """From the key to the first screen that marks a changed shape. Each time is the first edit after opening."""
+        delays = []
+        for _ in range(self.runs):
+            with self.open(model) as explorer:
+                list(explorer.frames(quiet=1))
+                list(explorer.frames("a"))
+                delays.append(next(delay for delay, screen in explorer.frames("7") if CHANGED_MARK.search(screen)))
+        return median(delays)
+
+    def explorer(self, others: list[Path]) -> None:
+        table("In the explorer", "Time")
+        with self.open(self.model("wide-1m")) as explorer:
+            time.sleep(0.3)
+            start = time.perf_counter()
+            os.write(explorer.terminal, b"q")
+            explorer.process.wait()
+            row("Quitting while wide-1m loads", duration(time.perf_counter() - start))
+        with self.open(self.model("wide-100k")) as explorer:
+            opening = [delay for delay, screen in explorer.frames(quiet=1) if screen.strip()]
+            row("wide-100k: first frame; tree, shapes and cost", f"{duration(opening[0])}; {duration(opening[-1])}")
+            moves = [min(explorer.frames(key, 0.3))[0] for key in "jjjjljjl><[Gg.o.o2G3j4G1/"]
+            typed = [[delay for delay, _ in explorer.frames(key, 0.3)] for key in "12attnsoft"]
+            moves += [delays[0] for delays in typed]
+            row("A key: median; slowest", f"{duration(median(moves))}; {duration(max(moves))}")
+            results = [delays[-1] for delays in typed]
+            row("Search results: median; slowest", f"{duration(median(results))}; {duration(max(results))}")
+            before = processor_seconds(explorer.process.pid)
+            drawn = len(list(explorer.frames(quiet=5)))
+            row("Idle for 5 s: frames; processor time", f"{drawn}; {duration(processor_seconds(explorer.process.pid) - before)}")
+        ours = self.axis_edit(self.model("wide-100k"))
+        other = min(peer("infer", self.model("wide-100k")) for _ in range(self.runs))
+        row("An axis edit; `onnx.shape_inference`", f"{duration(ours)}; {duration(other)}, {other / ours:.0f} times that")
+        for model in others:
+            row(f"An axis edit, {model.stem}", duration(self.axis_edit(model)))
+
+
+def processor_seconds(pid: int) -> float:
+    """Only Linux tells, and elsewhere this is 0."""
+    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}").glob("task/*/schedstat")) / 1e9
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("models", type=Path, nargs="*")
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_intermixed_args()
+    benchmark = Benchmark(arguments.program, arguments.folder, arguments.runs)
+    benchmark.against_peers()
+    benchmark.growth()
+    benchmark.explorer(arguments.models)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,127 @@
+//! Adds up the votes of a float32 ensemble for many rows, each tree by the walk that suits it.
+
+use fearless_simd::Level;
+
+use super::evaluate::Tally;
+use super::forest::Forest;
+use super::keys::is_single;
+use super::lockstep::Lockstep;
+use super::sweep::{GROUP_ROWS, Sweep};
+
+/// A large tree is fetched once for this many rows, whose keys stay in the second-level cache.
+const LOCKSTEP_ROWS: usize = 16 * GROUP_ROWS;
+
+/// Stands for no vote. Adding it changes no sum, and a vote of -0 is kept as 0, which changes none either.
+const NO_VOTE: f32 = -0.0;
+
+pub struct Fast {
+    sweep: Sweep,
+    /// For the trees that are not swept whole. Without it, they get the plain walk.
+    lockstep: Option<Lockstep>,
+    block_rows: usize,
+    /// Each leaf's weight for each target, if leaves vote for most targets and for none twice.
+    table: Option<Vec<f32>>,
+}
+
+/// The sums for some rows, one target after another.
+struct Block {
+    len: usize,
+    sums: Vec<f32>,
+    voted: Vec<bool>,
+}
+
+fn table(forest: &Forest, targets: usize) -> Option<Vec<f32>> {
+    let mut table =
+        vec![NO_VOTE; Some(forest.leaves.len() * targets).filter(|&cells| cells <= 4 * forest.votes.len())?];
+    for (cells, leaf) in table.chunks_exact_mut(targets).zip(0..) {
+        for vote in forest.votes_of(leaf) {
+            let before = std::mem::replace(&mut cells[vote.target as usize], vote.weight as f32 + 0.0);
+            (before.to_bits() == NO_VOTE.to_bits()).then_some(())?;
+        }
+    }
+    Some(table)
+}
+
+impl Fast {
+    /// `None` if some weight is no float32.
+    pub fn new(forest: &Forest, targets: usize) -> Option<Self> {
+        forest.votes.iter().all(|vote| is_single(vote.weight)).then_some(())?;
+        let sweep = Sweep::new(forest);
+        let sweeps_all = (0..forest.trees.len()).all(|tree| sweep.depth_left(tree) == 0);
+        let (lockstep, block_rows) =
+            if sweeps_all { (None, GROUP_ROWS) } else { (Lockstep::new(forest), LOCKSTEP_ROWS) };
+        Some(Self { sweep, lockstep, block_rows, table: table(forest, targets) })
+    }
+
+    pub fn tally(&self, level: Level, forest: &Forest, features: &[f64], tally: &mut Tally) {
+        let (rows, width, targets) = (tally.rows, features.len() / tally.rows, tally.targets);
+        for start in (0..rows).step_by(self.block_rows) {
+            let len = self.block_rows.min(rows - start);
+            let mut block = Block { len, sums: vec![0.0; targets * len], voted: vec![false; targets * len] };
+            self.add_trees(level, forest, &features[start * width..][..len * width], &mut block);
+            for (row, target) in (0..len).flat_map(|row| (0..targets).map(move |target| (row, target))) {
+                let (from, to) = (target * len + row, (start + row) * targets + target);
+                (tally.sums[to], tally.voted[to]) = (block.sums[from].into(), block.voted[from]);
+            }
+        }
+    }
+
+    fn add_trees(&self, level: Level, forest: &Forest, features: &[f64], block: &mut Block) {
+        let (rows, width) = (block.len, features.len() / block.len);
+        let group = |start: usize| &features[start * width..rows.min(start + GROUP_ROWS) * width];
+        let ranks: Vec<_> =
+            (0..rows).step_by(GROUP_ROWS).map(|start| self.sweep.ranks(level, group(start), width)).collect();
+        let (lockstep, mut leaves) =
+            (self.lockstep.as_ref().map(|lockstep| (lockstep, lockstep.keys(features, rows))), vec![0; rows]);
+        for (index, tree) in forest.trees.iter().enumerate() {
+            let (places, is_whole) =
+                (ranks.iter().map(|ranks| self.sweep.walk(level, index, ranks)), self.sweep.depth_left(index) == 0);
+            let (exits, weights) = self.sweep.exits(index);
+            if let Some(target) = tree.sole_target.filter(|_| is_whole) {
+                let range = target as usize * rows..(target as usize + 1) * rows;
+                for (sums, places) in block.sums[range.clone()].chunks_mut(GROUP_ROWS).zip(places) {
+                    sums.iter_mut().zip(&places).for_each(|(sum, &place)| *sum += weights[usize::from(place as u8)]);
+                }
+                block.voted[range].fill(true);
+                continue;
+            }
+            for (leaves, places) in leaves.chunks_mut(GROUP_ROWS).zip(places) {
+                leaves.iter_mut().zip(&places).for_each(|(leaf, &place)| *leaf = exits[usize::from(place as u8)]);
+            }
+            match &lockstep {
+                _ if is_whole => {}
+                Some((lockstep, keys)) => lockstep.walk(keys, self.sweep.depth_left(index), &mut leaves),
+                None => leaves
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(row, leaf)| *leaf = forest.leaf(tree.root, &features[row * width..])),
+            }
+            self.add_votes(forest, &leaves, block);
+        }
+    }
+
+    #[inline(never)]
+    fn add_votes(&self, forest: &Forest, leaves: &[u32], block: &mut Block) {
+        let (rows, targets) = (block.len, block.sums.len() / block.len);
+        let Some(table) = &self.table else {
+            for (row, vote) in leaves
+                .iter()
+                .enumerate()
+                .flat_map(|(row, &leaf)| forest.votes_of(leaf).iter().map(move |vote| (row, vote)))
+            {
+                let at = vote.target as usize * rows + row;
+                (block.sums[at], block.voted[at]) = (block.sums[at] + vote.weight as f32, true);
+            }
+            return;
+        };
+        for (target, (sums, voted)) in
+            block.sums.chunks_exact_mut(rows).zip(block.voted.chunks_exact_mut(rows)).enumerate()
+        {
+            for ((sum, voted), &leaf) in sums.iter_mut().zip(voted).zip(leaves) {
+                let weight = table[leaf as usize * targets + target];
+                *sum += weight;
+                *voted |= weight.to_bits() != NO_VOTE.to_bits();
+            }
+        }
+    }
+}
