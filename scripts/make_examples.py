@@ -2,6 +2,7 @@
 """Write the example models in assets/. Needs numpy, onnx, scikit-learn and skl2onnx.
 
 tagger.onnx is an untrained network with named axes, name scopes, and a Loop inside an If.
+baked.onnx has a Reshape whose target was fixed at export, although its input has free axes.
 iris.onnx is a random forest trained on Fisher's iris measurements (1936), as scikit-learn ships them.
 """
 
@@ -92,6 +93,17 @@ def tagger() -> onnx.ModelProto:
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8, producer_name="onnxtui")
 
 
+def baked() -> onnx.ModelProto:
+    graph = Graph()
+    graph.weights.append(numpy_helper.from_array(np.array([1, 128, 12, 32]), "heads"))
+    split = graph.add("/attention/Reshape", "hidden", "heads")
+    graph.add("/attention/Transpose", split, output="per_head", perm=[0, 2, 1, 3])
+    hidden = helper.make_tensor_value_info("hidden", TensorProto.FLOAT, ["batch", "length", 384])
+    per_head = helper.make_tensor_value_info("per_head", TensorProto.FLOAT, [1, 12, 128, 32])
+    whole = helper.make_graph(graph.nodes, "baked", [hidden], [per_head], graph.weights)
+    return helper.make_model(whole, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+
+
 def iris() -> onnx.ModelProto:
     data = load_iris()
     names = [name.removesuffix(" (cm)").replace(" ", "_") for name in data.feature_names]
@@ -107,7 +119,7 @@ def iris() -> onnx.ModelProto:
 
 
 def main() -> None:
-    for name, model in {"tagger": tagger(), "iris": iris()}.items():
+    for name, model in {"tagger": tagger(), "baked": baked(), "iris": iris()}.items():
         onnx.checker.check_model(model, full_check=True)
         onnx.save(model, ASSETS / f"{name}.onnx")
 

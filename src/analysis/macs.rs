@@ -3,6 +3,7 @@
 use crate::dim::{Dim, Dims};
 use crate::ir::Node;
 use crate::layout::wrapped;
+use crate::shape::Equation;
 use crate::shape::ShapeView;
 
 struct Operands<'a> {
@@ -48,20 +49,17 @@ impl<'a> Operands<'a> {
     }
 
     fn einsum(&self) -> Option<Dim> {
-        let equation: String = self.node.attribute("equation")?.value().text()?.split_whitespace().collect();
-        let (operands, result) =
-            equation.split_once("->").map_or((equation.as_str(), None), |(operands, result)| (operands, Some(result)));
+        let Equation { operands, result } = Equation::parse(self.node.attribute("equation")?.value().text()?);
+        let kept: std::collections::BTreeSet<_> = result.letters().collect();
         let mut summed = std::collections::BTreeMap::new();
-        for (slot, term) in operands.split(',').enumerate() {
-            let (before, after) = term.split_once("...").unwrap_or((term, ""));
-            for (letter, axis) in before.chars().zip(0..).chain(after.chars().zip(-(after.len() as i64)..)) {
-                if result.map_or(operands.matches(letter).count() > 1, |result| !result.contains(letter)) {
-                    let size = summed.entry(letter).or_insert(Dim::ONE);
-                    *size = self.d.max(*size, self.size(slot, axis)?);
-                }
+        for (slot, term) in operands.iter().enumerate() {
+            let axes = (0..term.before.len() as i64).chain(-(term.after.len() as i64)..);
+            for (letter, axis) in term.letters().zip(axes).filter(|(letter, _)| !kept.contains(letter)) {
+                let size = summed.entry(letter).or_insert(Dim::ONE);
+                *size = self.d.max(*size, self.size(slot, axis)?);
             }
         }
-        match operands.split(',').count() {
+        match operands.len() {
             1 => Some(Dim::ZERO),
             2 if summed.is_empty() => Some(Dim::ZERO),
             2 => self.per_output(self.d.product(&summed.into_values().collect::<Vec<_>>())),

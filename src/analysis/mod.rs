@@ -3,6 +3,7 @@
 pub mod cost;
 pub mod dequantise;
 mod macs;
+pub mod signature;
 pub mod statistics;
 pub mod structure;
 pub mod weight_scan;

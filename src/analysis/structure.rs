@@ -20,6 +20,7 @@ pub fn problems(model: &LoadedModel) -> Vec<Problem> {
         dead_nodes(graph, &mut found);
     }
     found.extend(model.values().filter_map(loose_end));
+    found.extend(super::signature::problems(model));
     opsets(model, &mut found);
     external_data(model, &mut found);
     ensembles(model, &mut found);

@@ -44,6 +44,9 @@ fn write(
     drop(meter);
     notes.extend_from_slice(saved.notes());
     notes.iter().for_each(super::say);
+    for problem in crate::analysis::signature::problems(model) {
+        super::say(report::problem_line(model, &problem));
+    }
     if cut.is_none() {
         super::listing::say_shape_problems(model);
     }

@@ -8,7 +8,7 @@ use super::quantisation::{self, CAUSES};
 use super::weights::Scales;
 use super::{Aspect, Change, Diff, Entry, Fate};
 use crate::analysis::Progress;
-use crate::ir::{Graph, Node, Value, ValueKind};
+use crate::ir::{Graph, Node, Value, ValueId, ValueKind};
 use crate::loader::LoadedModel;
 use crate::shape::Shapes;
 
@@ -18,6 +18,8 @@ pub struct Comparison<'m> {
     pub models: [&'m LoadedModel; 2],
     pub shapes: [&'m Shapes; 2],
     pub matching: Matching<'m>,
+    /// The weights that a caller may override.
+    pub defaults: [HashSet<ValueId>; 2],
     pub types: TypeChanges,
     pub scales: Scales<'m>,
     pub progress: Progress<'m>,
@@ -49,7 +51,11 @@ impl<'m> Comparison<'m> {
         }
         let bytes = [0.0, models[0].weights().map(|(_, tensor)| tensor.byte_count() as f64).sum()];
         let (types, scales, uncompared, cancelled) = Default::default();
-        Self { models, shapes, matching, types, scales, progress, bytes, uncompared, cancelled }
+        let defaults = models.map(|model| {
+            let listed = model.main_graph().formal_inputs().filter(|_| !model.lists_weights_as_inputs());
+            listed.filter(|input| input.kind() == ValueKind::Initializer).map(Value::id).collect()
+        });
+        Self { models, shapes, matching, defaults, types, scales, progress, bytes, uncompared, cancelled }
     }
 
     pub fn run(mut self, diff: &mut Diff) -> Option<()> {
@@ -190,7 +196,10 @@ impl<'m> Comparison<'m> {
 /// A value's name, with its origin for the case that the name alone would not show the difference.
 pub fn source_text(value: Value<'_>) -> String {
     match value.producer() {
-        Some((producer, _)) => format!("{} from {}", value.name(), producer.label()),
-        None => format!("{} ({})", value.name(), value.kind().name()),
+        Some((producer, slot)) => format!("{} (output {slot} of {})", value.name(), producer.label()),
+        None => match value.graph().formal_inputs().position(|input| input == value) {
+            Some(position) => format!("{} (input {position})", value.name()),
+            None => format!("{} ({})", value.name(), value.kind().name()),
+        },
     }
 }

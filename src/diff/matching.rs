@@ -2,6 +2,7 @@
 //!
 //! Surer evidence comes first. Each pass takes time in proportion to the graph, and a pair spreads along each edge once.
 
+use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hash};
 
 use hashbrown::{DefaultHashBuilder, HashMap};
@@ -18,7 +19,7 @@ pub struct Matching<'m> {
     partner_graphs: HashMap<GraphId, GraphId>,
     pub graphs: Vec<[Graph<'m>; 2]>,
     /// Pairs whose producers, and whose consumers, are still to be looked at.
-    backward: Vec<[Node<'m>; 2]>,
+    backward: VecDeque<[Node<'m>; 2]>,
     forward: Vec<[Value<'m>; 2]>,
     /// Values in the same place whose producers are different operators.
     frontier: Vec<[Value<'m>; 2]>,
@@ -117,7 +118,7 @@ impl<'m> Matching<'m> {
             let subgraphs = pairs(nodes.map(|node| node.subgraphs().collect()), false, |_, graph| Some(graph.role()));
             subgraphs.into_iter().for_each(|graphs| self.pair_graphs(graphs));
         }
-        self.backward.push(nodes);
+        self.backward.push_back(nodes);
         true
     }
 
@@ -160,6 +161,7 @@ impl<'m> Matching<'m> {
         self.nodes_by(graphs, false, |_, node| Some((first_output(node)?, operator(node))));
         self.nodes_by(graphs, false, |_, node| named(node.name()));
         self.nodes_by(graphs, false, |_, node| named(node.name().trim_end_matches(super::quantisation::NODE_SUFFIX)));
+        self.by_weights(graphs);
         self.by_ancestry(graphs, true);
         graphs[0].outputs().zip(graphs[1].outputs()).for_each(|(a, b)| self.follow([a, b]));
         self.spread();
@@ -170,6 +172,38 @@ impl<'m> Matching<'m> {
         self.by_ancestry(graphs, false);
         self.nodes_by(graphs, false, |_, node| first_output(node));
         self.spread();
+    }
+
+    /// Pairs the weights that start with the same elements, and their readers. Layers that repeat differ in nothing else.
+    fn by_weights(&mut self, graphs: [Graph<'m>; 2]) {
+        const SAMPLE: u64 = 16;
+        let is_long = |value: &Value<'m>| {
+            value.tensor().and_then(|tensor| tensor.element_count()).is_some_and(|count| count >= SAMPLE)
+        };
+        let free = [0, 1].map(|side| {
+            graphs[side]
+                .defined()
+                .filter(|&value| self.value(side, value).is_none())
+                .filter(is_long)
+                .collect::<Vec<_>>()
+        });
+        if free.iter().any(Vec::is_empty) {
+            return;
+        }
+        let sample = |value: Value<'m>| {
+            Some((value.tensor()?.dims(), crate::text::join(value.tensor()?.elements(0..SAMPLE).ok()?, " ")))
+        };
+        let twins = pairs(free, true, |_, value| sample(value));
+        for &weights in &twins {
+            match self.free_producers(weights) {
+                Some(constants) => _ = self.pair_nodes(constants),
+                None => self.pair_values(weights),
+            }
+            self.pair_readers(weights);
+        }
+        if !twins.is_empty() {
+            self.spread();
+        }
     }
 
     /// Pairs the nodes that apply the same operators to the same paired values.
@@ -215,17 +249,21 @@ impl<'m> Matching<'m> {
         }
     }
 
+    /// Those that alone read two paired values in their way.
+    fn pair_readers(&mut self, values: [Value<'m>; 2]) {
+        let readers =
+            [0, 1].map(|side| values[side].consumers().filter(|&(node, _)| self.node(side, node).is_none()).collect());
+        for readers in pairs(readers, true, |_, (node, slot)| Some((operator(node), slot))) {
+            self.pair_nodes(readers.map(|(node, _)| node));
+        }
+    }
+
     fn spread(&mut self) {
         loop {
-            if let Some([a, b]) = self.backward.pop() {
+            if let Some([a, b]) = self.backward.pop_front() {
                 a.inputs().zip(b.inputs()).for_each(|(a, b)| self.follow([a.value(), b.value()]));
             } else if let Some(values) = self.forward.pop() {
-                let readers = [0, 1].map(|side| {
-                    values[side].consumers().filter(|&(node, _)| self.node(side, node).is_none()).collect()
-                });
-                for readers in pairs(readers, true, |_, (node, slot)| Some((operator(node), slot))) {
-                    self.pair_nodes(readers.map(|(node, _)| node));
-                }
+                self.pair_readers(values);
             } else {
                 return;
             }

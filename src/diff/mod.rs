@@ -31,11 +31,15 @@ pub enum Aspect {
     Position,
     Name,
     OutputName,
+    /// An attribute that one side leaves out and the other sets to its default.
+    Default,
+    Notes,
 }
 
 impl Aspect {
     pub fn name(self) -> &'static str {
-        ["op", "attribute", "wiring", "values", "type", "position", "name", "output-name"][self as usize]
+        ["op", "attribute", "wiring", "values", "type", "position", "name", "output-name", "default", "notes"]
+            [self as usize]
     }
 }
 

@@ -62,7 +62,28 @@ impl<'m> Comparison<'m> {
         if nodes.iter().any(|node| node.attributes().len() > 0) {
             self.attributes(nodes.map(|node| node.attributes().collect()), &mut entry);
         }
+        for change in entry.changes.iter_mut().filter(|change| change.aspect == Aspect::Attribute) {
+            if let ([Some(given), None], side, _) | ([None, Some(given)], _, side) =
+                ([&change.before, &change.after], 1, 0)
+            {
+                let is_given = |default: &String| {
+                    default == given || default.parse::<f32>().is_ok_and(|default| given.parse() == Ok(default))
+                };
+                if nodes[side]
+                    .omitted_defaults()
+                    .any(|(name, default)| Some(name) == change.at.as_ref() && is_given(default))
+                {
+                    change.aspect = Aspect::Default;
+                }
+            }
+        }
         self.wiring(nodes, &mut entry);
+        entry.changes.extend((a.notes() != b.notes()).then_some(Change {
+            aspect: Aspect::Notes,
+            at: None,
+            before: None,
+            after: None,
+        }));
         entry.changes.extend(Change::of(Aspect::Name, a.name(), b.name()));
         for slot in 0..a.outputs().len().max(b.outputs().len()) {
             let values =

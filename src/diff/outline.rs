@@ -58,11 +58,28 @@ impl Entry {
             (Fate::Changed, Some(cause), Some(op)) => (subject, format!("{cause}, now {op}")),
             (Fate::Changed, Some(cause), None) => (subject, cause.into()),
             (Fate::Changed, None, Some(op)) => (subject, format!("turned into {op}")),
-            (Fate::Changed, ..) if self.only_has(&[Aspect::Name, Aspect::OutputName]) => {
+            (Fate::Changed, ..) if self.only_has(&[Aspect::Default, Aspect::Notes]) => (
+                self.kind,
+                if self.has(Aspect::Default) { "with defaults spelled out or left out" } else { "with other notes" }
+                    .into(),
+            ),
+            (Fate::Changed, ..) if self.kind == "weight" && self.has(Aspect::Type) => {
+                (self.kind, "of another type or shape".into())
+            }
+            (Fate::Changed, ..)
+                if self.only_has(&[Aspect::Name, Aspect::OutputName, Aspect::Default, Aspect::Notes]) =>
+            {
                 (self.kind, if self.has(Aspect::Name) { "renamed" } else { "with outputs renamed" }.into())
             }
             (Fate::Changed, ..)
-                if self.kind == "node" && self.only_has(&[Aspect::Name, Aspect::OutputName, Aspect::Type]) =>
+                if self.kind == "node"
+                    && self.only_has(&[
+                        Aspect::Name,
+                        Aspect::OutputName,
+                        Aspect::Type,
+                        Aspect::Default,
+                        Aspect::Notes,
+                    ]) =>
             {
                 (self.kind, "with other output types".into())
             }
@@ -111,7 +128,7 @@ impl Entry {
         match (self.cause, self.distance) {
             (Some(_), Some(_)) => self.details().swap_remove(0),
             (Some(_), None) => self.op.clone().filter(|_| self.fate != Fate::Changed).unwrap_or_default(),
-            (None, _) => join(self.details(), "; "),
+            (None, _) => join(self.details(), "; ").trim_start_matches("values: ").into(),
         }
     }
 }

@@ -64,6 +64,8 @@ fn zip_chunks([a, b]: [Tensor<'_>; 2], mut visit: impl FnMut([Chunk<'_>; 2]) -> 
         move || a.read(0..u64::MAX, &mut |chunk| flow(chunks.recv().is_ok_and(|other| visit([chunk, other.chunk()]))));
     if is_small {
         let second = send_all();
+        // The end of the chunks shows only once their sender is gone.
+        drop(send_all);
         return [receive_all(), second];
     }
     std::thread::scope(|scope| {
@@ -121,7 +123,13 @@ impl<'m> Comparison<'m> {
     pub fn weight(&mut self, weights @ [a, b]: [Value<'m>; 2]) -> Option<Entry> {
         let integers = quantisation::integer_side(weights);
         let real = [0, 1].map(|side| self.dequantiser(side, weights[side], integers == Some(side)));
+        let lacks_scale =
+            integers.is_some_and(|side| real[side].is_none() && weights[side].name().ends_with(WEIGHT_SUFFIX));
         let (mut changes, distance) = self.tensors([a.tensor()?, b.tensor()?], real);
+        let distance = distance.filter(|_| !lacks_scale);
+        let [before, after] = [0, 1]
+            .map(|side| if self.defaults[side].contains(&weights[side].id()) { "an input's default" } else { "fixed" });
+        changes.extend(Change::of(Aspect::Wiring, before, after));
         changes.extend(Change::of(Aspect::Name, a.name(), b.name()));
         let cause = integers
             .filter(|_| distance.is_some_and(|distance| distance.is_dequantised) || a.name() != b.name())

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::formats::onnx::proto;
 use crate::formats::signatures;
 use crate::ir::{AttributeValue, Graph, Model, Node, NodeId, Signature, Storage, Tensor, TensorId, Value, ValueId};
-use crate::text::{counted, some_of, suggestion};
+use crate::text::{some_of, suggestion};
 
 #[derive(Clone, Debug, Default)]
 pub struct NodeChange {
@@ -91,14 +91,6 @@ impl Changes {
             if !signature.attributes.iter().any(|&(known, _)| known == name) && !holds_graph(node, &name) {
                 notes.push(format!("removed the attribute {name}, which {op} does not have"));
                 self.change(node).attributes.insert(name, None);
-            }
-        }
-        for (ports, count, noun) in [
-            (&signature.inputs, self.inputs(node).len(), "input"),
-            (&signature.outputs, node.outputs().len(), "output"),
-        ] {
-            if !ports.variadic && count > ports.names.len() {
-                notes.push(format!("{op} has at most {}, but the node has {count}", counted(ports.names.len(), noun)));
             }
         }
         Ok(notes)

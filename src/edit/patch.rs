@@ -6,13 +6,13 @@ use hashbrown::HashMap;
 
 use super::changes::{Changes, NodeChange};
 use crate::error::Result;
-use crate::formats::onnx::numbers::{annotation, attribute, function, model, node, tensor, value_info};
+use crate::formats::onnx::numbers::{attribute, function, model, node, tensor, value_info};
 use crate::formats::onnx::{proto, standardised};
 use crate::ir::{Graph, Model, Node, Storage, Value, ValueId};
 use crate::source::{Rope, Span};
 use crate::text::decode;
 use crate::wire::{Field, Patches, delimited, encoded};
-use crate::write::listing::Listing;
+use crate::write::listing::{Listing, annotation_names};
 
 struct Patcher<'a> {
     patches: Patches<'a>,
@@ -82,10 +82,7 @@ impl<'a> Patcher<'a> {
         }
         let mut mentions: Vec<_> = listing.value_infos.iter().map(|&field| (field, value_info::NAME)).collect();
         for &field in &listing.annotations {
-            let parameters = self.patches.fields_numbered(&[field.delimited()?], &[annotation::PARAMETER])?;
-            mentions.extend(
-                parameters.into_iter().map(|field| (field, annotation::WEIGHT)).chain([(field, annotation::VALUE)]),
-            );
+            mentions.extend(annotation_names(&mut self.patches, field)?);
         }
         for (field, number) in mentions {
             if let Some(name) = renamed.get(self.patches.string_in(field, number)?.as_slice()) {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::ir::{Ports, Signature};
+use crate::ir::{PortRule, Ports, Signature};
 
 /// `(domain, operator)`, first version, and the rest of the line; sorted.
 type Row = ((&'static str, &'static str), i64, &'static str);
@@ -24,14 +24,22 @@ pub fn find(domain: &str, op_type: &str, opset: Option<i64>) -> Option<Signature
     let mut columns = rest.split('\t');
     let mut ports = || {
         let list = columns.next().unwrap_or_default();
-        let names = list.trim_end_matches('*').split_terminator(',').map(str::to_owned).collect();
-        Ports { names, variadic: list.ends_with('*'), ..Ports::default() }
+        let mut ports = Ports { variadic: list.ends_with('*'), ..Ports::default() };
+        for (dtypes, name) in list.split(',').filter_map(|port| port.split_once(':')) {
+            ports.names.push(name.trim_end_matches(['?', '*']).into());
+            ports.rules.push(PortRule {
+                is_optional: name.ends_with(['?', '*']),
+                dtypes: u32::from_str_radix(dtypes, 16).unwrap_or(0),
+            });
+        }
+        ports
     };
     let (inputs, outputs) = (ports(), ports());
     let mut signature = Signature { since_version, inputs, outputs, ..Signature::default() };
     for (name, rest) in columns.filter_map(|column| column.split_once(':')) {
         let (kind, default) = rest.split_once('=').map_or((rest, None), |(kind, default)| (kind, Some(default)));
-        signature.attributes.push((name, kind));
+        signature.attributes.push((name, kind.trim_end_matches('!')));
+        signature.required.extend(kind.ends_with('!').then_some(name));
         signature.defaults.extend(default.map(|default| (name.into(), default.into())));
     }
     Some(signature)

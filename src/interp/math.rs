@@ -4,11 +4,9 @@
 use std::cmp::Ordering;
 
 use super::array::{Array, Cell, Data, broadcast_shape, checked_count};
-use super::operands::Operands;
+use super::operands::{Operands, Outputs};
 use crate::error::{Error, Result};
 use crate::ir::DType;
-
-type Outputs = Result<Vec<Array>>;
 
 type Function = fn(f64) -> f64;
 

@@ -3,13 +3,11 @@
 use hashbrown::HashMap;
 
 use super::array::{Array, Cell, checked_count};
-use super::operands::Operands;
+use super::operands::{Operands, Outputs};
 use crate::ensemble::Transform;
 use crate::error::{Error, Result};
 use crate::ir::DType::{self, Float32};
 use crate::weights::Element;
-
-type Outputs = Result<Vec<Array>>;
 
 fn label_array(labels: &[Element], picked: &[usize]) -> Result<Array> {
     Ok(Array::from_elements(None, vec![labels.len()], labels)?.taken(vec![picked.len()], picked))

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 pub use array::{Array, Cell};
-use operands::Operands;
+use operands::{Operands, Outputs};
 pub use origins::Origin;
 
 use crate::ensemble::{Ensemble, stored_elements};
@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 use crate::ir::{Model, Node, NodeId, ValueId};
 use crate::text::some_of;
 
-type Kernel = fn(&Operands<'_>) -> Result<Vec<Array>>;
+type Kernel = fn(&Operands<'_>) -> Outputs;
 
 /// Operators that only move their first input's elements, steered by the other inputs.
 const MOVERS: [(&str, Kernel); 12] = [

@@ -1,12 +1,10 @@
 //! Kernels that rearrange elements without computing.
 
 use super::array::{Array, broadcast_shape, checked_count};
-use super::operands::{Operands, index, indices};
+use super::operands::{Operands, Outputs, index, indices};
 use crate::error::{Error, Result};
 use crate::ir::DType;
 use crate::layout;
-
-type Outputs = Result<Vec<Array>>;
 
 fn sizes(list: &[i64]) -> Result<Vec<usize>> {
     list.iter().map(|&size| usize::try_from(size).map_err(|_| Error::malformed(format!("{size} is no size")))).collect()

@@ -5,6 +5,8 @@ use crate::ensemble::{Attributes, Ensemble};
 use crate::error::{Error, Result};
 use crate::ir::Node;
 
+pub type Outputs = Result<Vec<Array>>;
+
 pub struct Operands<'a> {
     pub node: Node<'a>,
     pub inputs: Vec<Option<&'a Array>>,

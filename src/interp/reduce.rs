@@ -1,12 +1,10 @@
 //! Kernels that work along an axis.
 
 use super::array::Array;
-use super::operands::{Operands, index, indices};
-use crate::error::{Error, Result};
+use super::operands::{Operands, Outputs, index, indices};
+use crate::error::Error;
 use crate::ir::DType;
 use crate::layout;
-
-type Outputs = Result<Vec<Array>>;
 
 /// The starting value, the step, and the last touch, which is told how many elements there were.
 type Reduction = (f64, fn(f64, f64) -> f64, fn(f64, f64) -> f64);

@@ -25,7 +25,7 @@ pub(crate) use model::Edited;
 pub use model::{Format, Model};
 pub(crate) use names::Name;
 pub use node::{Node, Port};
-pub(crate) use operator::{Operator, OperatorId, Ports, Signature, domain_text};
+pub(crate) use operator::{Operator, OperatorId, PortRule, Ports, Signature, domain_text};
 pub use tensor::Tensor;
 pub(crate) use tensor::{Scales, Storage, TensorData};
 pub(crate) use types::shape_text;

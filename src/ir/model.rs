@@ -160,6 +160,11 @@ impl Model {
         (0..self.tensors.len() as u32).map(|index| self.tensor(TensorId(index)))
     }
 
+    /// Before version 4 of ONNX's format, every initializer had to be listed as an input too.
+    pub(crate) fn lists_weights_as_inputs(&self) -> bool {
+        self.metadata().any(|entry| matches!(entry, ("ir_version", "1" | "2" | "3")))
+    }
+
     pub(crate) fn node_id_count(&self) -> usize {
         self.nodes.len()
     }

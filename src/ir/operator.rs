@@ -12,6 +12,15 @@ pub struct Ports {
     pub variadic: bool,
     /// Ports that the file lists with no argument.
     pub empty: Vec<String>,
+    /// For each name, if the operator is in the table of signatures.
+    pub rules: Vec<PortRule>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct PortRule {
+    pub is_optional: bool,
+    /// A bit for the number of each element type that it accepts; none if it takes no tensor.
+    pub dtypes: u32,
 }
 
 impl Ports {
@@ -34,6 +43,7 @@ pub struct Signature {
     pub defaults: Vec<(String, String)>,
     /// All attribute names, each with its kind as [`type_name`](super::AttributeValue::type_name) spells it.
     pub attributes: Vec<(&'static str, &'static str)>,
+    pub required: Vec<&'static str>,
 }
 
 #[derive(Default)]

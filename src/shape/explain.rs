@@ -175,10 +175,15 @@ impl<'a> Run<'a> {
             .outermost(self.current_call)
             .map(|call| format!(" Called from {}.", self.model.node(call).label()));
         let message = format!(
-            "{}: {}. {origins}{} Change the sizes, or export the model for these.",
+            "{}: {}. {origins}{} {}",
             node.op_type(),
             clash.message,
-            caller.unwrap_or_default()
+            caller.unwrap_or_default(),
+            if self.model.edited.values.is_empty() {
+                "Change the sizes, or export the model for these."
+            } else {
+                "Check the edits and the sizes."
+            }
         );
         self.problems.push((
             Problem::at_node("shape-conflict", Severity::Error, node.id(), message),

@@ -7,6 +7,7 @@ mod call;
 mod control;
 mod declared;
 mod driver;
+mod equation;
 mod explain;
 mod fact;
 mod loops;
@@ -18,6 +19,7 @@ mod shapes;
 pub use axes::Axis;
 pub(crate) use branches::is_if;
 pub(crate) use driver::Inference;
+pub(crate) use equation::Equation;
 
 pub use overrides::Overrides;
 pub(crate) use overrides::parse_shape;

@@ -168,7 +168,7 @@ pub const BINDINGS: &[Binding] = &[
     bind(
         Graph,
         &[("<", Producer), (">", Consumer)],
-        "producer/consumer",
+        "follow",
         "Go to a producer, a consumer; the ports pane lists them all",
     ),
     bind(Graph, &[("[", History(-1)), ("]", History(1))], "back", "Go back, forward"),

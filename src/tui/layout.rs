@@ -100,8 +100,16 @@ fn share(length: u16, percent: u32) -> u16 {
     (u32::from(length) * percent / 100) as u16
 }
 
-/// `wanted` is the number of lines that the axes pane or the result pane would like.
-pub fn panes(body: Rect, tab: Tab, focus: Pane, zoomed: bool, wanted: usize) -> Vec<(Pane, Rect)> {
+/// `wanted` is the number of lines that the axes pane or the result pane would like. A short screen gives the room of an
+/// empty attributes pane to the ports.
+pub fn panes(
+    body: Rect,
+    tab: Tab,
+    focus: Pane,
+    zoomed: bool,
+    wanted: usize,
+    has_attributes: bool,
+) -> Vec<(Pane, Rect)> {
     let main = tab.panes()[0];
     let fitted = |most: u16| (wanted.min(usize::from(u16::MAX - 2)) as u16 + 2).min(most);
     if zoomed || body.height < 12 {
@@ -122,7 +130,8 @@ pub fn panes(body: Rect, tab: Tab, focus: Pane, zoomed: bool, wanted: usize) -> 
                 (Pane::Neighbours, _) => [35, 0],
                 (Pane::Attributes, _) => [35, 100],
                 (_, true) => [44, 38],
-                (_, false) => [64, 100],
+                (_, false) if has_attributes => [64, 100],
+                (_, false) => [100, 0],
             };
             let (ports, rest) = cut_top(upper, share(upper.height, for_ports));
             let (attributes, neighbours) = cut_top(rest, share(rest.height, for_attributes));

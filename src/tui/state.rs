@@ -199,12 +199,27 @@ impl Explorer {
         }
     }
 
+    fn has_attributes(&self) -> bool {
+        match self.tree.kind() {
+            Kind::Node { id, .. } => {
+                let node = self.model().node(id);
+                node.attributes().len() > 0
+                    || node.omitted_defaults().next().is_some()
+                    || !node.notes().is_empty()
+                    || node.function().is_some()
+            }
+            Kind::Initializer(_) | Kind::Function(_) => true,
+            Kind::Output(value) => self.model().value(value).tensor().is_some(),
+            _ => false,
+        }
+    }
+
     pub fn panes(&self) -> Vec<(Pane, Rect)> {
         let wanted = match self.predicting() {
             Some(prediction) if self.tab == Tab::Predict => prediction.result_lines(),
             _ => self.axes.fields.len().max(1) + self.axes_footer_lines(),
         };
-        layout::panes(self.body(), self.tab, self.focus, self.zoomed, wanted)
+        layout::panes(self.body(), self.tab, self.focus, self.zoomed, wanted, self.has_attributes())
     }
 
     /// The room inside a pane's border.

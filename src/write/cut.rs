@@ -71,6 +71,9 @@ impl<'m> Walker<'m> {
 
     fn finish(self, graph: Graph<'m>, from: Vec<Value<'m>>, outputs: Vec<Value<'m>>) -> Result<Cut<'m>> {
         let nodes: Vec<_> = self.visible.into_iter().filter(|node| self.kept.contains(&node.id())).collect();
+        if let Some(owner) = graph.scopes().filter_map(Graph::owner).find(|owner| self.kept.contains(&owner.id())) {
+            return Err(Error::input(format!("a part cannot be inside {} and also hold all of it", owner.label())));
+        }
         let needed = distinct(nodes.iter().flat_map(|node| node.reads()).chain(outputs.iter().copied()));
         let (mut inputs, mut weights) = (Vec::new(), HashSet::new());
         for value in needed.into_iter().filter(|value| !self.named.contains(&value.id())) {

@@ -19,6 +19,17 @@ pub fn entry(number: u32, value: Value<'_>, known: &Type) -> Rope {
     delimited(number, encoded(&info))
 }
 
+/// The same for a value that the file declares in `old`, whose name and notes it keeps.
+pub fn entry_like(patches: &mut Patches<'_>, old: Field, number: u32, known: &Type) -> Result<Rope> {
+    let new =
+        with_denotations(types::encode(known), patches.decode::<proto::ValueInfo>(old)?.r#type.unwrap_or_default());
+    let mut fields = delimited(value_info::TYPE, encoded(&new));
+    for field in patches.fields(&[old.delimited()?])?.into_iter().filter(|field| field.number != value_info::TYPE) {
+        fields.append(patches.patched(field)?);
+    }
+    Ok(delimited(number, fields))
+}
+
 /// The checker refuses a tensor type without an element type.
 pub fn can_declare(known: &Type) -> bool {
     match known {

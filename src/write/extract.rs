@@ -1,20 +1,17 @@
 //! Puts a part of a model together from the fields of the whole.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::cut::Cut;
-use super::declare::{can_declare, entry};
-use super::listing::Listing;
+use super::declare::{can_declare, entry, entry_like};
+use super::listing::{Listing, annotation_names};
 use crate::error::{Error, Result};
-use crate::formats::onnx::numbers::{annotation, graph, model, value_info};
+use crate::formats::onnx::numbers::{graph, model, value_info};
 use crate::formats::onnx::{proto, standardised};
 use crate::ir::{FunctionId, Graph, Size, Type, Value};
 use crate::shape::Shapes;
 use crate::source::Rope;
 use crate::wire::{Patches, delimited};
-
-/// Before this version of the format, every initializer must also be listed as an input.
-const IR_WITH_PLAIN_INITIALIZERS: i64 = 4;
 
 /// The model, and notes for the user. Without `keeps_sizes`, its inputs have only a type and a rank.
 pub fn rope(
@@ -94,7 +91,15 @@ fn graph_rope(
     notes: &mut Vec<String>,
 ) -> Result<Rope> {
     let model = cut.graph.model;
-    let ir_version = model.metadata().find(|&(key, _)| key == "ir_version").and_then(|(_, text)| text.parse().ok());
+    let scopes: Vec<_> = cut.graph.scopes().collect();
+    let (mut listings, mut declarations) = (Vec::new(), HashMap::new());
+    for &scope in scopes.iter().rev() {
+        let listing = Listing::of(patches, scope)?;
+        for &field in listing.value_infos.iter().chain(&listing.outputs).chain(&listing.inputs) {
+            declarations.insert(patches.string_in(field, value_info::NAME)?, field);
+        }
+        listings.push((scope, listing));
+    }
     let mut rope = Rope::default();
     for (number, ports) in [(graph::INPUT, &cut.inputs), (graph::OUTPUT, &cut.outputs)] {
         for &port in ports {
@@ -105,32 +110,39 @@ fn graph_rope(
             {
                 tensor.shape.iter_mut().for_each(|shape| shape.fill(Size::Unknown));
             }
-            rope.append(entry(number, port, &known));
+            rope.append(match declarations.get(port.name_bytes()) {
+                Some(&old) => entry_like(patches, old, number, &known)?,
+                None => entry(number, port, &known),
+            });
         }
     }
     let written = cut.nodes.iter().flat_map(|node| node.writes());
     let mut inner: HashSet<_> =
         written.chain(cut.weights.iter().map(|&id| model.value(id))).map(Value::name_bytes).collect();
+    let present: HashSet<_> = inner.iter().copied().chain(cut.inputs.iter().map(|input| input.name_bytes())).collect();
     cut.outputs.iter().for_each(|output| _ = inner.remove(output.name_bytes()));
 
-    let scopes: Vec<_> = cut.graph.scopes().collect();
-    for &scope in scopes.iter().rev() {
-        let listing = Listing::of(patches, scope)?;
+    for (scope, listing) in listings {
         let mut fields: Vec<_> =
             cut.nodes.iter().filter(|node| node.graph() == scope).map(|node| listing.node(node.id())).collect();
         for (&field, weight) in listing.initializers.iter().zip(scope.initializers()) {
             if cut.weights.contains(&weight.id()) {
                 fields.push(field);
-                if ir_version.is_some_and(|version: i64| version < IR_WITH_PLAIN_INITIALIZERS) {
+                if model.lists_weights_as_inputs() {
                     rope.append(entry(graph::INPUT, weight, &shapes.type_of(weight)));
                 }
             }
         }
         let own: HashSet<_> = scope.defined().map(Value::name_bytes).filter(|name| inner.contains(name)).collect();
-        for (entries, number) in [(&listing.value_infos, value_info::NAME), (&listing.annotations, annotation::VALUE)] {
-            for &field in entries {
-                fields.extend(own.contains(patches.string_in(field, number)?.as_slice()).then_some(field));
+        for &field in &listing.value_infos {
+            fields.extend(own.contains(patches.string_in(field, value_info::NAME)?.as_slice()).then_some(field));
+        }
+        for &field in &listing.annotations {
+            let mut is_whole = true;
+            for (holder, number) in annotation_names(patches, field)? {
+                is_whole &= present.contains(patches.string_in(holder, number)?.as_slice());
             }
+            fields.extend(is_whole.then_some(field));
         }
         fields.extend(listing.others.iter().filter(|_| scope == cut.graph));
         for field in fields {

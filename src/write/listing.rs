@@ -1,7 +1,7 @@
 //! The fields of a graph's message, in the order in which the model lists the same things.
 
 use crate::error::Result;
-use crate::formats::onnx::numbers::{function, graph};
+use crate::formats::onnx::numbers::{annotation, function, graph};
 use crate::ir::{Graph, NodeId};
 use crate::wire::{Field, Patches};
 
@@ -45,4 +45,10 @@ impl<'m> Listing<'m> {
     pub fn node(&self, id: NodeId) -> Field {
         self.nodes[self.ids.partition_point(|&other| other < id)]
     }
+}
+
+/// The places in an annotation that name a value: each a message, and the number of the string in it.
+pub fn annotation_names(patches: &mut Patches<'_>, field: Field) -> Result<Vec<(Field, u32)>> {
+    let parameters = patches.fields_numbered(&[field.delimited()?], &[annotation::PARAMETER])?;
+    Ok(parameters.into_iter().map(|field| (field, annotation::WEIGHT)).chain([(field, annotation::VALUE)]).collect())
 }

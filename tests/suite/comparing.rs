@@ -122,3 +122,29 @@ fn large_weights_are_compared_to_the_end_however_they_are_stored() {
         (&json!(2.0), &json!(1))
     );
 }
+
+#[test]
+fn a_weight_that_only_one_side_can_read_is_a_difference() {
+    let with = |weight| graph(&[], [], &["w"]).bytes(5, weight);
+    let (whole, absent) = (|| with(weight("w", &[1.0])), || with(external(tensor("w", 1, &[1]), "absent")));
+    assert_eq!([diff(whole(), absent()).2, diff(absent(), whole()).2, diff(absent(), absent()).2], [1, 1, 0]);
+}
+
+#[test]
+fn a_dropped_layer_is_found_by_its_weights_when_no_name_helps() {
+    let build = |prefix: &str, layers: &[u8]| {
+        let layer = |at: usize| {
+            [
+                node(&format!("Mul {prefix}{at} {prefix}w{at} > {prefix}m{at}")),
+                node(&format!("Relu {prefix}m{at} > {prefix}{}", at + 1)),
+            ]
+        };
+        let weights = layers.iter().enumerate().map(|(at, &id)| weight(&format!("{prefix}w{at}"), &[id.into(); 16]));
+        graph(&[&format!("{prefix}0=16")], (0..layers.len()).flat_map(layer), &[&format!("{prefix}{}", layers.len())])
+            .each(5, weights)
+    };
+    let (found, text, _) = diff(build("a", &[1, 2, 3, 4]), build("b", &[1, 3, 4]));
+    let removed = found["removed"].as_array().unwrap();
+    assert!(removed.len() == 2 && removed.iter().any(|node| node["weights"] == json!(["aw1"])), "{text}");
+    assert!(!text.contains("other values"), "{text}");
+}

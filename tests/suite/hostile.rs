@@ -71,6 +71,22 @@ fn functions_that_recurse_or_multiply_end_with_unknown_shapes() {
     assert_eq!(model.shapes().problems()[0].code(), "inference-limit");
 }
 
+/// Each of these nodes would otherwise keep 1,024 elements.
+#[cfg(target_os = "linux")]
+#[test]
+fn folding_has_a_budget_for_the_whole_model() {
+    let nodes = (0..40_000).map(|at| node(&format!("Neg v{at} > v{}", at + 1)));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, model(graph(&[], nodes, &["v40000"]).bytes(5, vector("v0", &[1; 1024])))).unwrap();
+    let mut shell = std::process::Command::new("sh");
+    let done = shell
+        .args(["-c", "ulimit -v 500000; \"$0\" values \"$1\" | tail -1", crate::support::PROGRAM])
+        .arg(file.path())
+        .output()
+        .unwrap();
+    assert!(String::from_utf8_lossy(&done.stdout).contains("v40000"), "{done:?}");
+}
+
 #[test]
 fn damaged_models_never_panic() {
     let mut rng = fastrand::Rng::with_seed(11);

@@ -8,10 +8,12 @@ mod comparing;
 mod external;
 mod graph;
 mod hostile;
+mod manual;
 mod predictions;
 mod rows;
 mod shapes;
 mod support;
+#[cfg(unix)]
 #[cfg(unix)]
 mod terminal;
 mod writing;

@@ -20,10 +20,13 @@ struct Running {
 
 impl Running {
     fn start(model: &str) -> Self {
+        Self::of(&[crate::support::PROGRAM, model])
+    }
+
+    fn of(words: &[&str]) -> Self {
         let pair = native_pty_system().openpty(PtySize { rows: 30, cols: 110, ..PtySize::default() }).unwrap();
         let modes_at_start = format!("{:?}", pair.master.get_termios());
-        let mut command = CommandBuilder::new(crate::support::PROGRAM);
-        command.arg(model);
+        let mut command = CommandBuilder::from_argv(words.iter().map(Into::into).collect());
         command.cwd(env!("CARGO_MANIFEST_DIR"));
         let child = pair.slave.spawn_command(command).unwrap();
         let (mut reader, (sender, output)) = (pair.master.try_clone_reader().unwrap(), channel());
@@ -79,16 +82,44 @@ fn search_then_axes_then_quit() {
 
 #[test]
 fn a_signal_restores_the_terminal() {
-    let mut running = Running::start("assets/iris.onnx");
-    running.press("", "sepal_length");
-    running.press("p5.1\r3.5\r1.4\r0.2", "P(setosa)      1.0000");
-    let kill = format!("kill -TERM {}", running.child.process_id().unwrap());
-    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    assert_eq!(running.finish().1, "");
+    for signal in ["TERM", "HUP"] {
+        let mut running = Running::start("assets/iris.onnx");
+        running.press("", "sepal_length");
+        running.press("p5.1\r3.5\r1.4\r0.2", "P(setosa)      1.0000");
+        let kill = format!("kill -{signal} {}", running.child.process_id().unwrap());
+        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert_eq!(running.finish().1, "");
+    }
 }
 
 #[test]
 fn a_file_that_is_no_model_leaves_one_line() {
     let (code, screen) = Running::start("Cargo.toml").finish();
     assert_eq!((code, screen.trim()), (2, "onnxtui: Cargo.toml: not an ONNX model: it is a text file"));
+}
+
+#[test]
+fn the_model_may_come_on_standard_input() {
+    let mut running =
+        Running::of(&["sh", "-c", "cat assets/tagger.onnx | \"$0\" - --no-mouse", crate::support::PROGRAM]);
+    running.press("", "tokens");
+    assert_eq!(running.screen.screen().mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+    running.press("a7\x1b[B131", "7x131");
+    running.press("\x03", "");
+    assert_eq!(running.finish().0, 0);
+}
+
+#[test]
+fn a_new_export_is_picked_up() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.onnx");
+    std::fs::copy("assets/tagger.onnx", &path).unwrap();
+    let mut running = Running::start(path.to_str().unwrap());
+    running.press("a7", "[7, length]");
+    std::fs::write(&path, &std::fs::read("assets/baked.onnx").unwrap()[..100]).unwrap();
+    running.press("", "last good model");
+    std::fs::copy("assets/baked.onnx", &path).unwrap();
+    running.press("", "[7, length, 384]");
+    running.press("\x03", "");
+    assert_eq!(running.finish().0, 0);
 }

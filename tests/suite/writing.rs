@@ -112,6 +112,14 @@ fn rewiring_sorts_the_nodes_and_edits_that_cannot_work_are_refused() {
         &model(graph(&["x=2"], [second, first("Relu b > a"), node("Add a b > y")], &["y=2"])),
     );
     assert_eq!(folder.run("check out.onnx").out, "no problems\n");
+    for (op, fault) in
+        [("Add", "needs the input B"), ("Concat", "needs the attribute axis"), ("Not", "X cannot be float32")]
+    {
+        assert!(
+            folder.run(&format!("save in.onnx --set-op first {op} -o out.onnx --force")).err.contains(fault),
+            "{op}"
+        );
+    }
     for (edit, cause) in [
         ("--set-input first 0 y", "cycle"),
         ("--set-input first 1 x", "its inputs are 0 (X)"),

@@ -45,6 +45,7 @@ fn port_names(ports: &[Port]) -> Ports {
     let name = |(name, _): &Port| decode(name).into_owned();
     let names = ports.iter().flat_map(|port| std::iter::repeat_n(name(port), port.1.len())).collect();
     Ports {
+        rules: Vec::new(),
         names,
         variadic: false,
         empty: ports.iter().filter(|(_, arguments)| arguments.is_empty()).map(name).collect(),

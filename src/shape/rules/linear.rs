@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::elementwise::{broadcast, broadcast_size, shared_dtype};
 use crate::dim::Dim;
+use crate::shape::Equation;
 use crate::shape::call::Call;
 use crate::shape::explain::Operand;
 use crate::shape::fact::Shape;
@@ -82,39 +83,21 @@ pub fn determinant(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn einsum(c: &mut Call<'_>) -> Option<()> {
-    let equation: String = c.text("equation")?.split_whitespace().collect();
-    let (operands, result) =
-        equation.split_once("->").map_or((equation.as_str(), None), |(operands, result)| (operands, Some(result)));
-    let (mut letters, mut ellipses) = (BTreeMap::<u8, (Operand, usize)>::new(), Vec::new());
-    for (slot, term) in operands.split(',').enumerate() {
-        let shape = c.shape(slot)?;
-        let (before, after) = term.split_once("...").unwrap_or((term, ""));
-        let hidden = shape
-            .len()
-            .checked_sub(before.len() + after.len())
-            .filter(|&hidden| hidden == 0 || term.contains("..."))?;
-        ellipses.push((slot, &shape[before.len()..][..hidden]));
-        for (letter, axis) in before.bytes().zip(0..).chain(after.bytes().zip(before.len() + hidden..)) {
+    let Equation { operands, result } = Equation::parse(c.text("equation")?);
+    let (mut letters, mut ellipses) = (BTreeMap::<u8, Operand>::new(), Vec::new());
+    for (slot, term) in operands.iter().enumerate() {
+        let (shape, leading) = (c.shape(slot)?, term.before.len());
+        let hidden = shape.len().checked_sub(term.letters().count()).filter(|&hidden| hidden == 0 || term.ellipsis)?;
+        ellipses.push((slot, &shape[leading..][..hidden]));
+        for (letter, axis) in term.letters().zip((0..leading).chain(leading + hidden..)) {
             let operand = Operand::axis(slot, axis, shape[axis]);
-            let (known, uses) = letters.entry(letter).or_insert((operand, 0));
-            (*known, *uses) = (broadcast_size(c, *known, operand)?, *uses + 1);
+            let known = letters.entry(letter).or_insert(operand);
+            *known = broadcast_size(c, *known, operand)?;
         }
     }
-    let implicit = || {
-        format!(
-            "...{}",
-            letters
-                .iter()
-                .filter(|(_, (_, uses))| *uses == 1)
-                .map(|(&letter, _)| char::from(letter))
-                .collect::<String>()
-        )
-    };
-    let result = result.map_or_else(implicit, str::to_owned);
-    let (before, after) = result.split_once("...").unwrap_or((&result, ""));
-    let sizes = |term: &str| term.bytes().map(|letter| Some(letters.get(&letter)?.0.size)).collect::<Option<Shape>>();
-    let middle = if result.contains("...") { broadcast(c, ellipses)? } else { Shape::new() };
-    c.set(0, &[&*sizes(before)?, &middle, &sizes(after)?].concat())
+    let sizes = |part: &[u8]| part.iter().map(|letter| Some(letters.get(letter)?.size)).collect::<Option<Shape>>();
+    let middle = if result.ellipsis { broadcast(c, ellipses)? } else { Shape::new() };
+    c.set(0, &[&*sizes(&result.before)?, &middle, &sizes(&result.after)?].concat())
 }
 
 pub fn recurrent(c: &mut Call<'_>) -> Option<()> {

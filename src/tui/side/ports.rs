@@ -139,7 +139,7 @@ impl Rows<'_> {
         }
         let port = port.map(|port| clip(port, 16) + " ").unwrap_or_default();
         let kind = match value.kind() {
-            ValueKind::NodeOutput if side == "out" => String::new(),
+            ValueKind::NodeOutput if side == "out" || self.width < 40 => String::new(),
             ValueKind::Unknown => "undefined ".into(),
             kind => kind.name().replace('_', " ") + " ",
         };

@@ -53,7 +53,7 @@ fn a_folder_offers_its_models() {
         (Driver::loading(80, 24), [vec![("Cargo.toml".into(), 1)], crate::folder::models("assets".as_ref())].concat());
     driver.state.picker =
         Some(Picker { folder: "assets".into(), models, cursor: Default::default(), failure: None, has_chosen: false });
-    driver.shows("3 models").press("{Enter}").shows("it is a text file").press("G{Enter}").shows("tokens");
+    driver.shows("4 models").press("{Enter}").shows("it is a text file").press("G{Enter}").shows("tokens");
 }
 
 /// `INSTA_UPDATE=always` writes the tables.

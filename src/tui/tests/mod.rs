@@ -1,155 +1,22 @@
-//! Drives the explorer by key sequence. Jobs run at once, on the test's own thread.
+//! Walking, searching, axes and predictions.
 
 mod changing;
+mod driver;
 mod manners;
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{MouseButton, MouseEventKind};
 use insta::assert_snapshot;
-use ratatui::Terminal;
-use ratatui::backend::TestBackend;
 use ratatui::layout::Size;
 
-use super::editing::jobs::Done::Written;
 use super::event::{Effect, Event};
-use super::jobs::{Done, Job, Opened};
-use super::state::{Explorer, State};
-use super::{Options, keys, update, view};
-use crate::request::Request;
-use crate::{Error, Loader};
+use super::keys;
+
+use driver::{Driver, key};
 
 const TAGGER: &str = "assets/tagger.onnx";
 const IRIS: &str = "assets/iris.onnx";
 const COLUMNS: &str = "tests/fixtures/trees/columns.onnx";
 const CONTROL: &str = "tests/fixtures/shapes/control.onnx";
-
-struct Driver {
-    state: State,
-    copied: Option<String>,
-    quit: bool,
-    writes_nothing: bool,
-}
-
-fn key(name: &str) -> KeyEvent {
-    let (modifiers, name) = match name.split_once('-').filter(|(_, name)| !name.is_empty()) {
-        Some(("Ctrl", name)) => (KeyModifiers::CONTROL, name),
-        Some(("Alt", name)) => (KeyModifiers::ALT, name),
-        Some(("Shift", name)) => (KeyModifiers::SHIFT, name),
-        _ => (KeyModifiers::NONE, name),
-    };
-    use KeyCode::*;
-    let code = match name {
-        "Tab" if modifiers == KeyModifiers::SHIFT => BackTab,
-        "PgDn" => PageDown,
-        "PgUp" => PageUp,
-        "F1" => F(1),
-        "F2" => F(2),
-        _ => [Enter, Esc, Tab, Up, Down, Left, Right, Home, End, Backspace]
-            .into_iter()
-            .find(|code| format!("{code:?}") == name)
-            .unwrap_or(Char(name.chars().next().unwrap())),
-    };
-    KeyEvent::new(code, modifiers)
-}
-
-impl Driver {
-    fn loading(width: u16, height: u16) -> Self {
-        Self {
-            state: State::new(
-                Options { request: Request { path: "model.onnx".into(), ..Request::default() }, ..Options::default() },
-                Size::new(width, height),
-            ),
-            copied: None,
-            quit: false,
-            writes_nothing: false,
-        }
-    }
-
-    fn load(&mut self, path: &str) -> &mut Self {
-        self.send(Event::Opened(Ok((Opened::new(Loader::new().load_path(path).unwrap()).into(), None))))
-    }
-
-    fn open(path: &str, width: u16, height: u16) -> Self {
-        let mut driver = Self::loading(width, height);
-        driver.load(path);
-        driver
-    }
-
-    fn send(&mut self, event: Event) -> &mut Self {
-        let effects = update::update(&mut self.state, event);
-        self.carry_out(effects)
-    }
-
-    fn carry_out(&mut self, effects: impl IntoIterator<Item = Effect>) -> &mut Self {
-        let mut pending: std::collections::VecDeque<_> =
-            effects.into_iter().map(|effect| (self.state.epoch(), effect)).collect();
-        while let Some((epoch, effect)) = pending.pop_front() {
-            let options = &self.state.options;
-            let event = match effect {
-                Effect::Load => Some(Event::Opened(Opened::load(&options.request, options.other.as_deref(), &|_| {}))),
-                Effect::Run(Job::Write(_)) if self.writes_nothing => {
-                    Some(Event::Done(epoch, Done::Editing(Written(Err(Error::io("disk full"))))))
-                }
-                Effect::Run(job) => job.perform(&|| false, &|_| {}).map(|done| Event::Done(epoch, done)),
-                Effect::Copy(text) => {
-                    self.copied = Some(text);
-                    None
-                }
-                Effect::Quit => {
-                    self.quit = true;
-                    None
-                }
-                Effect::Suspend | Effect::Fail(_) => None,
-            };
-            let effects = event.map(|event| update::update(&mut self.state, event)).unwrap_or_default();
-            pending.extend(effects.into_iter().map(|effect| (self.state.epoch(), effect)));
-        }
-        self
-    }
-
-    /// Characters are typed as they are, and `{Enter}` is a named key.
-    fn press(&mut self, keys: &str) -> &mut Self {
-        for (index, part) in keys.split(['{', '}']).enumerate() {
-            let names = if index % 2 == 1 { vec![part.to_owned()] } else { part.chars().map(String::from).collect() };
-            for name in names {
-                self.send(Event::Key(key(&name)));
-            }
-        }
-        self
-    }
-
-    fn mouse(&mut self, kind: MouseEventKind, column: u16, row: u16) -> &mut Self {
-        self.send(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }))
-    }
-
-    fn explorer(&self) -> &Explorer {
-        self.state.explorer.as_ref().unwrap()
-    }
-
-    fn selected(&self) -> String {
-        self.explorer().full_name(self.explorer().tree.kind())
-    }
-
-    fn buffer(&self) -> ratatui::buffer::Buffer {
-        let mut terminal = Terminal::new(TestBackend::new(self.state.size.width, self.state.size.height)).unwrap();
-        terminal.draw(|frame| view::draw(frame, &self.state)).unwrap();
-        terminal.backend().buffer().clone()
-    }
-
-    fn screen(&self) -> String {
-        let buffer = self.buffer();
-        let rows = buffer.content.chunks(usize::from(self.state.size.width).max(1));
-        crate::text::join(
-            rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned()),
-            "\n",
-        )
-    }
-
-    #[track_caller]
-    fn shows(&mut self, text: &str) -> &mut Self {
-        assert!(self.screen().contains(text), "no {text:?} in\n{}", self.screen());
-        self
-    }
-}
 
 #[test]
 fn first_screen() {

@@ -3,7 +3,7 @@
 use ratatui::Frame;
 use ratatui::text::Line;
 
-use super::widgets::{Panel, cell, field, lines, name_cell, place_caret, position};
+use super::widgets::{Panel, field, lines, name_cell, place_caret, position, type_cell};
 use crate::ir::shape_text;
 use crate::problem::Severity;
 use crate::text::{clip, clip_start, counted, width};
@@ -80,7 +80,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
         .max()
         .unwrap_or(0)
         .min(panel.width() / 2);
-    let field_width = (panel.width() / 4).max(12).min(panel.width() - name_width);
+    let field_width = (panel.width() / 4).max(8).min(panel.width() - name_width);
     for (row, index) in window.enumerate() {
         let ((setting, content), active) = (&axes.fields[index], panel.focused && index == axes.cursor.index);
         // A long entry takes the remark's room.
@@ -95,7 +95,11 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
             field(content, "·", field_width, active),
         );
         spans.extend(box_spans);
-        spans.push(cell(&remark(explorer, *setting), panel.width() - name_width - field_width, DIM));
+        let (remark, room) = (remark(explorer, *setting), panel.width() - name_width - field_width);
+        // Half of "3 inputs, axis 0" says more than its first letters.
+        let brief =
+            remark.split_once(", axis").filter(|_| width(&remark) > room).map_or(remark.as_str(), |(uses, _)| uses);
+        spans.push(type_cell(brief, room, DIM));
         lines(frame, cut_top(list, row as u16).1, [spans.into()]);
         if active {
             place_caret(frame, list, name_width + usize::from(caret), row);

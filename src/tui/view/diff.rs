@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::widgets::{Panel, cell, name_cell};
 use crate::diff::Fate;
-use crate::text::{clip, width};
+use crate::text::{clip, join, width};
 use crate::tui::comparing::Row;
 use crate::tui::file_name;
 use crate::tui::state::Explorer;
@@ -22,14 +22,28 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
         (share, _) => format!("comparing, {:.0}%", share.unwrap_or(0.0).max(0.0) * 100.0),
     };
     let selected = comparing.selected();
-    let details = selected.map(|entry| entry.details().join("\n"));
-    let list = panel.over_detail(frame, &selected.map(|entry| entry.place()).unwrap_or_default(), details.as_deref());
+    let list = match selected {
+        Some(entry) => panel.over_detail(frame, [&entry.place(), "Enter goes there"], &entry.details().join("\n")),
+        None => {
+            let groups = comparing.answer.iter().flat_map(|answer| &answer.groups).take(20);
+            panel.over_detail(frame, ["In short", ""], &join(groups.map(|group| &group.title), "; "))
+        }
+    };
     let title = format!("{sides}: {state}");
     let Some(answer) = &comparing.answer else {
         return list.list(frame, &title, comparing.cursor, 0, |_| Line::default());
     };
-    let widest = |column: usize| answer.summary.iter().take(1000).map(|row| width(&row[column]) + 2).max().unwrap_or(0);
-    let (names, firsts) = (widest(0).min(panel.width() / 3), widest(1).min(panel.width() / 2));
+    let widest = |column: usize| {
+        answer
+            .summary
+            .iter()
+            .take(1000)
+            .filter(|row| column == 0 || !row[2].is_empty())
+            .map(|row| width(&row[column]) + 2)
+            .max()
+            .unwrap_or(0)
+    };
+    let (names, firsts) = (widest(0).min(panel.width() / 3), widest(1).min(panel.width() / 3));
     list.list(frame, &title, comparing.cursor, comparing.rows.len(), |row| match comparing.rows[row] {
         Row::Gap => Line::default(),
         Row::Summary(index) => {
@@ -37,7 +51,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
             let texts = if second.is_empty() {
                 (first.clone(), DIM)
             } else {
-                (crate::text::pad(first, firsts) + second, PLAIN)
+                (crate::text::pad(&format!("{first} "), firsts) + second, PLAIN)
             };
             Line::from(vec![Span::raw(" "), cell(name, names, texts.1), cell(&texts.0, panel.width(), texts.1)])
         }
@@ -56,10 +70,11 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
             ])
         }
         Row::Member(_, entry) => {
-            let (entry, name_width) = (&answer.diff.entries[entry], panel.width() * 9 / 20);
+            let (entry, gist) = (&answer.diff.entries[entry], answer.diff.entries[entry].gist());
+            let name_width = if gist.is_empty() { panel.width().saturating_sub(6) } else { panel.width() * 9 / 20 };
             let mut spans = vec![Span::raw("     ")];
             spans.extend(name_cell(&entry.place(), name_width, PLAIN, None));
-            spans.extend([Span::raw(" "), cell(&entry.gist(), panel.width().saturating_sub(name_width + 6), DIM)]);
+            spans.extend([Span::raw(" "), cell(&gist, panel.width().saturating_sub(name_width + 6), DIM)]);
             spans.into()
         }
     });

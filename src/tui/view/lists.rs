@@ -4,7 +4,7 @@ use ratatui::Frame;
 use ratatui::text::Span;
 
 use super::tree::{shape_mark, type_style};
-use super::widgets::{Panel, cell, name_cell};
+use super::widgets::{Panel, cell, name_cell, type_cell};
 use crate::ir::ValueId;
 
 use crate::text::{clip_start, grouped};
@@ -65,7 +65,7 @@ pub fn values(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
         spans.extend(name_cell(value.name(), name_width, PLAIN, query.as_ref()));
         spans.extend([
             cell(&format!(" {}", value.kind().name().replace('_', " ")), KIND_WIDTH, DIM),
-            cell(&explorer.type_text(value), type_width, type_style(explorer, value)),
+            type_cell(&explorer.type_text(value), type_width, type_style(explorer, value)),
             Span::styled(format!(" {}", clip_start(&value.graph().path(), graph_width)), DIM),
         ]);
         spans.into()

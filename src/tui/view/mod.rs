@@ -12,6 +12,7 @@ mod overlays;
 mod plain;
 mod problems;
 mod results;
+mod shorten;
 mod tree;
 mod trees;
 mod weights;

@@ -3,7 +3,7 @@
 use ratatui::Frame;
 use ratatui::text::Span;
 
-use super::widgets::{Panel, cell, name_cell};
+use super::widgets::{Panel, name_cell, type_cell};
 use crate::text::{clip, width};
 use crate::tui::outline::Kind;
 use crate::tui::state::Explorer;
@@ -28,7 +28,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
         let name_width = panel.width().saturating_sub(width(&row.branch) + width(&tag) + type_width + 1);
         let mut spans = vec![Span::styled(row.branch.clone(), DIM), Span::styled(tag, style)];
         spans.extend(name_cell(&name, name_width, if row.edge.is_none() { STRONG } else { PLAIN }, None));
-        spans.extend([Span::raw(" "), cell(&types[index], type_width, DIM)]);
+        spans.extend([Span::raw(" "), type_cell(&types[index], type_width, DIM)]);
         spans.into()
     });
 }

@@ -4,7 +4,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::widgets::{Panel, cell, entry, lines, name_cell, select};
+use super::widgets::{Panel, cell, entry, lines, name_cell, select, type_cell};
 use crate::search::{Query, Target};
 use crate::text::{clip_start, grouped};
 use crate::tui::cursor::Cursor;
@@ -62,7 +62,7 @@ pub fn finder(frame: &mut Frame<'_>, area: Rect, explorer: &Explorer) {
         };
         let mut spans = vec![Span::raw(" "), cell(tag, OP_WIDTH, style), Span::raw(" ")];
         spans.extend(name_cell(hit.text(model), name_width, PLAIN, Some(&query)));
-        spans.extend([Span::raw(" "), cell(&remark, rest_width, DIM)]);
+        spans.extend([Span::raw(" "), type_cell(&remark, rest_width, DIM)]);
         spans.into()
     });
     lines(frame, list, rows.collect::<Vec<_>>());

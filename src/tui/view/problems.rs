@@ -25,8 +25,8 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     let selected = findings.all.get(findings.cursor.index);
     let list = panel.over_detail(
         frame,
-        selected.map_or("", |problem| place(explorer, problem)),
-        selected.map(Problem::message),
+        selected.map_or(["", ""], |problem| [place(explorer, problem), "Enter goes there"]),
+        selected.map_or("", Problem::message),
     );
     let scanning = if let Scan::Running(share) = findings.scan {
         format!(" so far; scanning weights, {:.0}%", share * 100.0)

@@ -8,8 +8,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::StatefulWidget;
 use tui_tree_widget::{Tree, TreeItem, TreeState};
 
-use super::widgets::{Panel, cell, lines, name_cell, position, select};
-use crate::ir::Value;
+use super::widgets::{Panel, cell, lines, name_cell, position, select, type_cell};
+use crate::ir::{Node, Value};
 
 use crate::search::Query;
 use crate::text::{clip, clip_start, grouped, join, magnitude, width};
@@ -21,7 +21,9 @@ use crate::tui::theme::{self, ACCENT, CHANGED, DIM, ERROR, PLAIN, STRONG};
 const GUTTER: u16 = 2;
 const COST_WIDTH: u16 = 12;
 const TAG_WIDTH: usize = 9;
-const MIN_NAMES_WIDTH: usize = 30;
+const MIN_NAMES_WIDTH: usize = 24;
+/// A narrower tree saves room on indentation, and on operators that the names repeat.
+const ROOMY: u16 = 64;
 
 struct Painter<'e> {
     explorer: &'e Explorer,
@@ -88,7 +90,7 @@ impl<'e> Painter<'e> {
         Line::from(vec![problem, shape_mark(self.explorer, || covered.iter().flat_map(|item| self.values(item.kind)))])
     }
 
-    fn type_cell(&self, item: usize) -> (String, Style) {
+    fn found(&self, item: usize) -> (String, Style) {
         let (explorer, kind) = (self.explorer, self.explorer.tree.outline.items[item].kind);
         match (kind, self.values(kind).next()) {
             (Kind::Node { .. }, _) if explorer.findings.at(item).any(|problem| problem.code() == "shape-conflict") => {
@@ -117,6 +119,9 @@ impl<'e> Painter<'e> {
             Kind::Scope { nodes, .. } => (None, STRONG, count(nodes as usize)),
             Kind::Graph(id) => (None, STRONG, count(model.graph(id).nodes().len())),
             Kind::Function(id) => (None, STRONG, count(model.function(id).body().nodes().len())),
+            Kind::Node { id, .. } if self.is_named_after_op(model.node(id), entry.kind) => {
+                (None, theme::operator(model.node(id).op_type()), String::new())
+            }
             Kind::Node { id, .. } => {
                 (Some((model.node(id).op_type(), theme::operator(model.node(id).op_type()))), PLAIN, String::new())
             }
@@ -124,6 +129,12 @@ impl<'e> Painter<'e> {
             Kind::Output(_) if !in_section => (Some(("output", DIM)), PLAIN, String::new()),
             _ => (None, PLAIN, String::new()),
         }
+    }
+
+    fn is_named_after_op(&self, node: Node<'_>, kind: Kind) -> bool {
+        let suffix = self.explorer.short_name(kind).trim_start_matches('/').strip_prefix(node.op_type());
+        let is_counter = |suffix: &str| suffix.is_empty() || suffix.starts_with('_');
+        node.name().is_empty() || self.width < ROOMY.into() && suffix.is_some_and(is_counter)
     }
 
     fn indent(&self, item: usize) -> usize {
@@ -147,7 +158,7 @@ impl<'e> Painter<'e> {
             .max()
             .unwrap_or(0)
             .min((self.width * 11 / 20).max(MIN_NAMES_WIDTH.min(self.width * 3 / 4)));
-        let types = items.iter().map(|&item| width(&self.type_cell(item).0)).max().unwrap_or(0);
+        let types = items.iter().map(|&item| width(&self.found(item).0)).max().unwrap_or(0);
         types.max(self.width / 4).min(self.width - names)
     }
 
@@ -168,10 +179,10 @@ impl<'e> Painter<'e> {
             style,
             self.query.as_ref().filter(|_| entry.kind.subject().is_some()),
         ));
-        let (found, found_style) = self.type_cell(item);
+        let (found, found_style) = self.found(item);
         spans.extend([
             cell(&suffix, room.saturating_sub(name_width) + 1, DIM),
-            cell(&found, self.type_width, found_style),
+            type_cell(&found, self.type_width, found_style),
         ]);
         spans.into()
     }
@@ -251,6 +262,8 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
 
     let query = explorer.finder.query();
     let base_depth = tree.outline.items[tree.selected()].depth.saturating_sub(area.width / 10);
+    let shallowest = shown.iter().map(|&item| tree.outline.items[item].depth).min().filter(|_| area.width < ROOMY);
+    let base_depth = base_depth.max(shallowest.unwrap_or(0));
     let mut painter = Painter { explorer, query, width: area.width.into(), type_width: 0, base_depth };
     painter.type_width = painter.fitted_type_width(&shown);
 

@@ -59,10 +59,10 @@ impl Panel {
     }
 
     /// Draws the selected row of a list in full at the foot of the panel, and returns what is left for the list.
-    pub fn over_detail(self, frame: &mut Frame<'_>, title: &str, text: Option<&str>) -> Self {
+    pub fn over_detail(self, frame: &mut Frame<'_>, [title, note]: [&str; 2], text: &str) -> Self {
         let (list, area) = layout::cut_top(self.area, self.area.height - layout::detail_height(self.area));
-        let room = Self { area, focused: false }.frame(frame, title, text.map_or("", |_| "Enter goes there"));
-        lines(frame, room, text.into_iter().flat_map(|text| wrapped(text, 1, self.width(), PLAIN)));
+        let room = Self { area, focused: false }.frame(frame, title, note);
+        lines(frame, room, wrapped(text, 1, self.width(), PLAIN));
         Self { area: list, ..self }
     }
 
@@ -100,6 +100,11 @@ pub fn select(frame: &mut Frame<'_>, area: Rect, row: usize) {
 /// Exactly `columns` wide.
 pub fn cell(text: &str, columns: usize, style: Style) -> Span<'static> {
     Span::styled(pad(&clip(text, columns), columns), style)
+}
+
+/// A type, exactly `columns` wide.
+pub fn type_cell(text: &str, columns: usize, style: Style) -> Span<'static> {
+    cell(&super::shorten::shortened(text, columns), columns, style)
 }
 
 /// A name, exactly `columns` wide, with the characters that match `query` marked.
