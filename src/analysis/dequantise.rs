@@ -44,6 +44,17 @@ impl Dequantiser {
         Self::new(tensor, scales, given(2), axis, int("block_size").unwrap_or(0).try_into().ok()?)
     }
 
+    /// The bias of an integer operator is in units of its input's scale times its weight's.
+    pub fn of_bias(bias: Value<'_>) -> Option<Self> {
+        let is_bias =
+            |&(node, slot): &(Node<'_>, usize)| matches!((node.op_type(), slot), ("QLinearConv", 8) | ("QGemm", 6));
+        let node = bias.consumers().find(is_bias)?.0;
+        let [input] = floats(node.given(1)?)?[..] else { return None };
+        let alpha = node.attribute("alpha").and_then(|alpha| alpha.value().float()).unwrap_or(1.0);
+        let scales = floats(node.given(4)?)?.into_iter().map(|scale| alpha * input * scale).collect();
+        Self::new(bias.tensor()?, scales, None, -1, 0)
+    }
+
     /// For a weight whose scale and zero point the caller has found.
     pub fn with(tensor: Tensor<'_>, scale: Value<'_>, zero_point: Option<Value<'_>>, axis: i64) -> Option<Self> {
         Self::new(tensor, floats(scale)?, zero_point, axis, 0)

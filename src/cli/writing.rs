@@ -24,6 +24,24 @@ fn load(args: &ModelArgs, output: &OutputArgs) -> Result<&'static LoadedModel> {
     Ok(model)
 }
 
+#[cfg(unix)]
+fn clean_up_on_signals() -> std::io::Result<()> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    // nohup takes the terminal away, and a handler would undo its work.
+    let hang_up = std::io::IsTerminal::is_terminal(&std::io::stderr()).then_some(SIGHUP);
+    let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT].into_iter().chain(hang_up))?;
+    let end = |signal| {
+        crate::write::abandon();
+        signal_hook::low_level::emulate_default_handler(signal)
+    };
+    std::thread::Builder::new().spawn(move || signals.forever().next().map(end)).map(drop)
+}
+
+#[cfg(not(unix))]
+fn clean_up_on_signals() -> std::io::Result<()> {
+    Ok(())
+}
+
 fn write(
     out: &mut dyn Write,
     args: &ModelArgs,
@@ -35,6 +53,7 @@ fn write(
     let options =
         SaveOptions::new().overwrite(output.force).all_shapes(output.all_shapes).external_data(output.external_data);
     let draft = Draft::new(model, model.overrides(), cut, &options).with_context(|| source_name(args.path()))?;
+    clean_up_on_signals()?;
     let meter = Meter::of_shares();
     let saved =
         draft.save(&output.output, &options, &|share| _ = meter.reach(share)).map_err(|error| match error.kind() {

@@ -34,12 +34,25 @@ pub enum Aspect {
     /// An attribute that one side leaves out and the other sets to its default.
     Default,
     Notes,
+    /// An input that reads another constant with the same elements, as when an optimiser merges them.
+    EqualConstant,
 }
 
 impl Aspect {
     pub fn name(self) -> &'static str {
-        ["op", "attribute", "wiring", "values", "type", "position", "name", "output-name", "default", "notes"]
-            [self as usize]
+        [
+            "op",
+            "attribute",
+            "wiring",
+            "values",
+            "type",
+            "position",
+            "name",
+            "output-name",
+            "default",
+            "notes",
+            "equal-constant",
+        ][self as usize]
     }
 }
 

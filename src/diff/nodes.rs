@@ -13,6 +13,8 @@ use crate::ir::{Attribute, AttributeValue, DType, Node, Size, Type, Value, Value
 use crate::summary::attribute_text;
 
 const SHOWN_ITEMS: usize = 8;
+/// A constant is read once for each rewired input, so only small ones are.
+const MAX_MERGED_ELEMENTS: u64 = 64;
 
 /// Pairs of inferred types, which repeat throughout a model, and whether they disagree.
 pub type TypeChanges = HashMap<[(Option<DType>, Option<SmallVec<[Dim; 4]>>); 2], bool>;
@@ -108,15 +110,28 @@ impl<'m> Comparison<'m> {
                 continue;
             }
             let behind = [0, 1].map(|side| quantisation::unconverted(&self.matching, side, values[side]));
-            if behind != values && self.is_same_wire(behind) {
+            let reads_elements = !matches!(nodes[0].op_type(), "Shape" | "Size");
+            if behind != values && reads_elements && self.is_same_wire(behind) {
                 entry.cause = entry.cause.or(Some(CAUSES[usize::from(behind[1] != values[1])]));
             }
             let text = |value: Value<'_>| {
                 if values[0].name() == values[1].name() { source_text(value) } else { value.name().into() }
             };
             let [before, after] = values.map(|value| (!value.is_skipped()).then(|| text(value)));
-            entry.changes.push(Change { aspect: Aspect::Wiring, at: Some(format!("input {slot}")), before, after });
+            let aspect = if self.are_equal_constants(values) { Aspect::EqualConstant } else { Aspect::Wiring };
+            entry.changes.push(Change { aspect, at: Some(format!("input {slot}")), before, after });
         }
+    }
+
+    fn are_equal_constants(&self, values: [Value<'m>; 2]) -> bool {
+        let contents = |side: usize| {
+            let tensor = values[side].tensor().filter(|_| !self.defaults[side].contains(&values[side].id()))?;
+            tensor.element_count().filter(|&count| count <= MAX_MERGED_ELEMENTS)?;
+            let elements = tensor.elements(0..MAX_MERGED_ELEMENTS).ok()?;
+            // As text, so that NaN equals itself and -0 does not equal 0.
+            Some((tensor.dtype(), tensor.dims(), elements.iter().map(ToString::to_string).collect::<Vec<_>>()))
+        };
+        contents(0).is_some_and(|first| Some(first) == contents(1))
     }
 
     pub fn attributes(&mut self, lists: [Vec<Attribute<'m>>; 2], entry: &mut Entry) {

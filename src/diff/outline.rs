@@ -45,8 +45,10 @@ impl Entry {
         self.changes.iter().any(|change| change.aspect == aspect)
     }
 
+    /// Differences that change no result are passed over.
     fn only_has(&self, aspects: &[Aspect]) -> bool {
-        self.changes.iter().all(|change| aspects.contains(&change.aspect))
+        let is_idle = |aspect| matches!(aspect, Aspect::Default | Aspect::Notes | Aspect::EqualConstant);
+        self.changes.iter().all(|change| is_idle(change.aspect) || aspects.contains(&change.aspect))
     }
 
     /// What the entry is, and what happened to it. Entries that agree in both form a group.
@@ -58,28 +60,21 @@ impl Entry {
             (Fate::Changed, Some(cause), Some(op)) => (subject, format!("{cause}, now {op}")),
             (Fate::Changed, Some(cause), None) => (subject, cause.into()),
             (Fate::Changed, None, Some(op)) => (subject, format!("turned into {op}")),
-            (Fate::Changed, ..) if self.only_has(&[Aspect::Default, Aspect::Notes]) => (
-                self.kind,
-                if self.has(Aspect::Default) { "with defaults spelled out or left out" } else { "with other notes" }
-                    .into(),
-            ),
+            (Fate::Changed, ..) if self.only_has(&[]) && self.has(Aspect::EqualConstant) => {
+                (self.kind, "reading an equal constant from elsewhere".into())
+            }
+            (Fate::Changed, ..) if self.only_has(&[]) && self.has(Aspect::Default) => {
+                (self.kind, "with defaults spelled out or left out".into())
+            }
+            (Fate::Changed, ..) if self.only_has(&[]) => (self.kind, "with other notes".into()),
             (Fate::Changed, ..) if self.kind == "weight" && self.has(Aspect::Type) => {
                 (self.kind, "of another type or shape".into())
             }
-            (Fate::Changed, ..)
-                if self.only_has(&[Aspect::Name, Aspect::OutputName, Aspect::Default, Aspect::Notes]) =>
-            {
+            (Fate::Changed, ..) if self.only_has(&[Aspect::Name, Aspect::OutputName]) => {
                 (self.kind, if self.has(Aspect::Name) { "renamed" } else { "with outputs renamed" }.into())
             }
             (Fate::Changed, ..)
-                if self.kind == "node"
-                    && self.only_has(&[
-                        Aspect::Name,
-                        Aspect::OutputName,
-                        Aspect::Type,
-                        Aspect::Default,
-                        Aspect::Notes,
-                    ]) =>
+                if self.kind == "node" && self.only_has(&[Aspect::Name, Aspect::OutputName, Aspect::Type]) =>
             {
                 (self.kind, "with other output types".into())
             }

@@ -140,7 +140,7 @@ impl<'m> Comparison<'m> {
     /// Integer operators apply the scale later, so only its name ties it to the weight.
     fn dequantiser(&mut self, side: usize, weight: Value<'m>, wanted: bool) -> Option<Dequantiser> {
         wanted.then_some(())?;
-        Dequantiser::of(weight).or_else(|| {
+        Dequantiser::of(weight).or_else(|| Dequantiser::of_bias(weight)).or_else(|| {
             let (stem, graph) = (weight.name().strip_suffix(WEIGHT_SUFFIX)?, weight.graph());
             let by_name = self
                 .scales

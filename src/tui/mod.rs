@@ -87,6 +87,7 @@ pub fn run(options: Options) -> Result<()> {
                     Effect::Quit => {
                         // Freeing a large model piece by piece would only delay the prompt.
                         std::mem::forget(state);
+                        crate::write::abandon();
                         return Ok(());
                     }
                     Effect::Fail(message) => bail!(message),

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
@@ -16,11 +18,34 @@ pub fn is_same(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
+/// The hidden files that are being written, for an exit that runs no destructors.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes the hidden files, and blocks all further writing. Only for a process that is about to end.
+pub fn abandon() {
+    let paths = unfinished();
+    paths.iter().for_each(|path| _ = std::fs::remove_file(path));
+    std::mem::forget(paths);
+}
+
+struct Listed(PathBuf);
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        unfinished().retain(|path| *path != self.0);
+    }
+}
+
 /// A hidden file beside its destination. Dropping it removes it.
 pub struct Pending {
     file: NamedTempFile,
     path: PathBuf,
     overwrite: bool,
+    listed: Listed,
 }
 
 impl Pending {
@@ -34,9 +59,13 @@ impl Pending {
         }
         // tempfile's own files are private, but a model should get the permissions of any new file.
         let create = |path: &Path| File::create_new(path);
+        let mut paths = unfinished();
         let file = tempfile::Builder::new().prefix(".onnxtui-").suffix(".tmp").make_in(folder_of(path), create)?;
+        paths.push(file.path().into());
+        drop(paths);
+        let listed = Listed(file.path().into());
         old.map(|old| file.as_file().set_permissions(old.permissions())).transpose()?;
-        Ok(Self { file, path: path.into(), overwrite })
+        Ok(Self { file, path: path.into(), overwrite, listed })
     }
 
     pub fn fill(&self, write: impl FnOnce(&mut dyn io::Write) -> Result<()>) -> Result<()> {
@@ -45,9 +74,15 @@ impl Pending {
         Ok(out.into_inner().map_err(io::IntoInnerError::into_error)?.sync_all()?)
     }
 
-    pub fn publish(self) -> Result<()> {
-        let moved =
-            if self.overwrite { self.file.persist(&self.path) } else { self.file.persist_noclobber(&self.path) };
-        Ok(moved.map(drop).map_err(|failure| failure.error)?)
+    /// A signal waits until all have their names, so that a model and its data stay a pair.
+    pub fn publish(all: impl Iterator<Item = Self>) -> Result<()> {
+        let (moves, _listed): (Vec<_>, Vec<_>) =
+            all.map(|pending| ((pending.file, pending.path, pending.overwrite), pending.listed)).unzip();
+        let _held = unfinished();
+        for (file, path, overwrite) in moves {
+            if overwrite { file.persist(path) } else { file.persist_noclobber(path) }
+                .map_err(|failure| failure.error)?;
+        }
+        Ok(())
     }
 }

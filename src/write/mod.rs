@@ -20,6 +20,7 @@ use crate::source::{Rope, Source};
 
 pub use cut::Cut;
 pub use draft::Draft;
+pub use files::abandon;
 
 /// How to write a model.
 #[derive(Clone, Debug, Default)]

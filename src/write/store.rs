@@ -71,7 +71,7 @@ impl<'a> Store<'a> {
         data_file.iter().try_for_each(|file| file.fill(|out| write_data(&plan.data, &mut Counted(out, &count))))?;
         model_file.fill(|out| write_model(&plan.model, model, &mut Counted(out, &count)))?;
         model.source.check_unchanged()?;
-        data_file.into_iter().chain([model_file]).try_for_each(Pending::publish)?;
+        Pending::publish(data_file.into_iter().chain([model_file]))?;
 
         let mut notes = self.draft.notes.clone();
         if !lost.is_empty() {

@@ -148,3 +148,13 @@ fn a_dropped_layer_is_found_by_its_weights_when_no_name_helps() {
     assert!(removed.len() == 2 && removed.iter().any(|node| node["weights"] == json!(["aw1"])), "{text}");
     assert!(!text.contains("other values"), "{text}");
 }
+
+#[test]
+fn merged_constants_are_not_rewiring() {
+    let build = |second: &str, value| {
+        graph(&["x=1"], [node("Add x one > a"), node(&format!("Mul a {second} > y"))], &["y"])
+            .each(5, [weight("one", &[1.0]), weight("other", &[value])])
+    };
+    assert_eq!(brief(&diff(build("other", 1.0), build("one", 1.0)).0, "changed"), ["Mul:equal-constant"]);
+    assert_eq!(brief(&diff(build("other", 2.0), build("one", 2.0)).0, "changed"), ["Mul:wiring"]);
+}

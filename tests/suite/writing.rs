@@ -214,3 +214,20 @@ fn a_cut_takes_only_the_functions_that_it_calls() {
     Folder::with(&whole)
         .writes("extract in.onnx --to a", &with(plain(graph(&["x=2"], [node("my:F x > a")], &["a=2"]))));
 }
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_write_leaves_no_file_behind() {
+    let weight = external(tensor("w", 2, &[1 << 32]), "w.bin");
+    let folder = Folder::with(&model(graph(&[], [node("Identity w > y")], &["y"]).bytes(5, weight)));
+    std::fs::File::create(folder.path("w.bin")).unwrap().set_len(1 << 32).unwrap();
+    let mut save = std::process::Command::new(crate::support::PROGRAM);
+    let mut save =
+        save.arg("save").arg(folder.path("in.onnx")).arg("-o").arg(folder.path("away/m.onnx")).spawn().unwrap();
+    let files = || std::fs::read_dir(folder.path("away")).unwrap().count();
+    while files() < 2 && save.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    std::process::Command::new("sh").args(["-c", &format!("kill -TERM {}", save.id())]).status().unwrap();
+    assert_eq!((save.wait().unwrap().code(), files()), (None, 0));
+}

@@ -42,7 +42,7 @@ pub enum Done {
     WhatIf(usize, Result<WhatIf>),
     Rows(Result<Table>),
     Background(Result<Baseline>),
-    Pinned(Result<Baseline>),
+    Pinned(Result<Baseline>, Arc<[Cell]>),
 }
 
 #[derive(Clone)]
@@ -79,6 +79,7 @@ impl Question {
             self.predictor
                 .background(&self.row)
                 .map(|background| Baseline { background, description: "pinned row".into() }),
+            self.row.clone(),
         )
     }
 }

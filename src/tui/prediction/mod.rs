@@ -42,7 +42,7 @@ pub struct Prediction {
     /// The loaded rows, and the one that was last put into the fields.
     pub table: Option<(Table, usize)>,
     background: Option<Arc<Baseline>>,
-    pinned: Option<Arc<Baseline>>,
+    pinned: Option<(Arc<Baseline>, Arc<[Cell]>)>,
     /// The ensemble and the raw score that the user chose to explain.
     chosen: Option<(usize, usize)>,
     /// Asks for the path of a CSV file.
@@ -97,6 +97,9 @@ impl Prediction {
 
     /// Takes over what was typed for an earlier version of the model, column by column. Returns its file of rows.
     fn resume(&mut self, former: Self) -> Option<PathBuf> {
+        if let Some(row) = former.pinned.and_then(|(_, row)| self.carried(&former.predictor, &row)) {
+            self.jobs.push(Job::Pin(Question { row, ..self.question() }));
+        }
         let mut typed: hashbrown::HashMap<_, _> =
             former.predictor.column_names().into_iter().zip(former.fields).collect();
         for (index, name) in self.predictor.column_names().iter().enumerate() {
@@ -113,12 +116,24 @@ impl Prediction {
         Some(table.path)
     }
 
+    /// A row of an earlier version of the model, if it has a valid value for each column of this one.
+    fn carried(&self, former: &Predictor, row: &[Cell]) -> Option<Arc<[Cell]>> {
+        let texts = former.columns().iter().zip(row).map(|(column, cell)| column.spell(cell));
+        let texts: hashbrown::HashMap<_, _> = former.column_names().into_iter().zip(texts).collect();
+        let columns = self.predictor.column_names().into_iter().zip(self.predictor.columns());
+        columns.map(|(name, column)| column.parse(texts.get(&name)?, Decimal::Point).ok()).collect()
+    }
+
     fn request(&self, path: PathBuf) -> RowsRequest {
         RowsRequest { predictor: self.predictor.clone(), path, hints: self.hints }
     }
 
     pub fn baseline(&self) -> Option<&Arc<Baseline>> {
-        self.pinned.as_ref().or(self.background.as_ref()).or(self.table.as_ref().map(|(table, _)| &table.baseline))
+        self.pinned
+            .as_ref()
+            .map(|(baseline, _)| baseline)
+            .or(self.background.as_ref())
+            .or(self.table.as_ref().map(|(table, _)| &table.baseline))
     }
 
     fn question(&self) -> Question {
@@ -194,19 +209,24 @@ impl Prediction {
             Done::WhatIf(column, found) => self.what_if = Some((column, found)),
             Done::Rows(Ok(table)) => {
                 self.names = table.names.clone().unwrap_or_else(|| self.predictor.column_names());
-                (self.notice, self.prompt, self.pinned) = (table.notes.first().cloned(), None, None);
+                (self.notice, self.prompt) = (table.notes.first().cloned(), None);
                 let (resumed, last) = (self.resumed_row.take(), table.cells.len() / self.row.len() - 1);
                 self.table = Some((table, resumed.unwrap_or(0).min(last)));
-                if resumed.is_some() { self.ask() } else { self.next_row(0) }
+                if resumed.is_some() {
+                    self.ask()
+                } else {
+                    self.pinned = None;
+                    self.next_row(0)
+                }
             }
             Done::Rows(Err(error)) => self.prompt.get_or_insert_default().error = Some(error.to_string()),
-            Done::Background(Err(error)) | Done::Pinned(Err(error)) => self.contributions = Some(Err(error)),
+            Done::Background(Err(error)) | Done::Pinned(Err(error), _) => self.contributions = Some(Err(error)),
             Done::Background(Ok(baseline)) => {
                 self.background = Some(baseline.into());
                 self.ask();
             }
-            Done::Pinned(Ok(baseline)) => {
-                self.pinned = Some(baseline.into());
+            Done::Pinned(Ok(baseline), row) => {
+                self.pinned = Some((baseline.into(), row));
                 self.ask();
             }
         }

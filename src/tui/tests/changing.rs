@@ -74,8 +74,9 @@ fn a_reload_keeps_the_place_and_a_half_written_file_keeps_the_model() {
 #[test]
 fn a_reload_keeps_typed_inputs() {
     let (_folder, path, mut driver) = copied(IRIS);
-    driver.press("p{Ctrl-o}assets/iris.csv{Enter}{Ctrl-n}{Down}{Down}6.66").send(Event::FileChanged(path));
+    driver.press("p{Ctrl-o}assets/iris.csv{Enter}{Ctrl-n}{Down}{Down}6.66").send(Event::FileChanged(path.clone()));
     driver.shows("reloaded").shows("[6.66").shows("row 2/15");
+    driver.press("{Ctrl-t}").shows("pinned row").send(Event::FileChanged(path)).shows("pinned row");
 }
 
 #[test]
