@@ -149,10 +149,10 @@ impl<'a> Run<'a> {
     fn operand_text(&self, node: Node<'a>, operand: Operand) -> String {
         let size = self.dims.text(operand.size);
         let Some(value) = node.inputs().nth(operand.slot).map(|port| port.value()) else {
-            return format!("{size} is set by the node's attributes.");
+            return format!("Size {size} is set by the node's attributes.");
         };
         if operand.place != Place::Whole {
-            return format!("{size} {}.", self.origin_text(&self.trace(value, operand.place, operand.size)));
+            return format!("Size {size} {}.", self.origin_text(&self.trace(value, operand.place, operand.size)));
         }
         if value.tensor().is_some() && self.elements_of(value).is_some() {
             return format!("It reads {}.", self.constant_text(value));

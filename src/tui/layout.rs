@@ -138,7 +138,7 @@ pub fn panes(
             vec![tree, ports, attributes, neighbours, axes]
         }
         Tab::Weights => {
-            let (list, right) = cut_left(body, share(body.width, 48).min(80));
+            let (list, right) = cut_left(body, share(body.width, 55).min(90));
             let (statistics, grid) =
                 cut_top(right, share(right.height, if focus == Pane::Grid { 45 } else { 60 }).min(17));
             vec![list, statistics, grid]

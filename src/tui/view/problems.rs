@@ -10,6 +10,9 @@ use crate::tui::findings::Scan;
 use crate::tui::state::Explorer;
 use crate::tui::theme::{self, ACCENT, DIM, PLAIN};
 
+const CHECKED: &str = "The wiring of each graph, the shapes for the axes as they are set, and every weight's data. \
+    Press a to try the sizes that you will feed.";
+
 fn place<'e>(explorer: &'e Explorer, problem: &Problem) -> &'e str {
     let model = explorer.model();
     problem
@@ -23,11 +26,10 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     const LEAD_WIDTH: usize = 34;
     let findings = &explorer.findings;
     let selected = findings.all.get(findings.cursor.index);
-    let list = panel.over_detail(
-        frame,
-        selected.map_or(["", ""], |problem| [place(explorer, problem), "Enter goes there"]),
-        selected.map_or("", Problem::message),
-    );
+    let list = match selected {
+        Some(problem) => panel.over_detail(frame, [place(explorer, problem), "Enter goes there"], problem.message()),
+        None => panel.over_detail(frame, ["What is checked", ""], CHECKED),
+    };
     let scanning = if let Scan::Running(share) = findings.scan {
         format!(" so far; scanning weights, {:.0}%", share * 100.0)
     } else {

@@ -19,7 +19,7 @@ use crate::weights::Element;
 
 pub fn list(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     const SIZE_WIDTH: usize = 9;
-    let (weights, type_width) = (&explorer.weights, (panel.width() / 3).min(22));
+    let (weights, type_width) = (&explorer.weights, (panel.width() / 3 + 1).min(22));
     let title = format!(
         "Weights ({}), {}",
         grouped(weights.list.len()),

@@ -37,7 +37,7 @@ fn bounds(numbers: impl Iterator<Item = f64>) -> [f64; 2] {
     }
 }
 
-fn flip_text(prediction: &Prediction, what_if: &WhatIf) -> Option<String> {
+fn flip_text(prediction: &Prediction, what_if: &WhatIf, columns: usize) -> Option<String> {
     Output::label(&what_if.trials.first()?.outputs)?;
     let Some((value, label)) = &what_if.flip else { return Some("no value flips the label".into()) };
     let (column, number) = (prediction.column(), value.number());
@@ -50,7 +50,8 @@ fn flip_text(prediction: &Prediction, what_if: &WhatIf) -> Option<String> {
         Some(cut) => format!("at {} or {}", column.spell(value), if cut.above == number { "above" } else { "below" }),
         None => format!("at {}", column.spell(value)),
     };
-    Some(format!("flips to {label} {place}"))
+    let whole = format!("flips to {label} {place}");
+    Some(if width(&whole) <= columns { whole } else { format!("{label} {place}") })
 }
 
 fn curve(frame: &mut Frame<'_>, area: Rect, prediction: &Prediction, what_if: &WhatIf) {
@@ -111,7 +112,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction) {
             ("No threshold can be traced to this input.".into(), DIM)
         }
         Some((_, Ok(what_if))) => {
-            let flip = flip_text(prediction, what_if);
+            let flip = flip_text(prediction, what_if, panel.width());
             let (top, rest) = cut_top(room, flip.is_some().into());
             lines(frame, top, flip.map(|flip| Line::from(clip(&flip, panel.width()))));
             return if what_if.cuts.is_empty() {
