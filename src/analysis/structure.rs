@@ -21,6 +21,7 @@ pub fn problems(model: &LoadedModel) -> Vec<Problem> {
     }
     found.extend(model.values().filter_map(loose_end));
     found.extend(super::signature::problems(model));
+    recursion(model, &mut found);
     opsets(model, &mut found);
     external_data(model, &mut found);
     ensembles(model, &mut found);
@@ -118,6 +119,31 @@ fn loose_end(value: Value<'_>) -> Option<Problem> {
             ))
         }
         _ => None,
+    }
+}
+
+/// Reports each call that closes a circle of functions.
+fn recursion(model: &Model, found: &mut Vec<Problem>) {
+    let (mut entered, mut finished) = (HashSet::new(), HashSet::new());
+    for first in model.functions() {
+        let mut stack = Vec::from_iter(entered.insert(first.id()).then(|| (first, first.body().walk().nodes())));
+        while let Some((caller, nodes)) = stack.last_mut() {
+            match nodes.find_map(|node| Some((node, node.function()?))) {
+                None => {
+                    finished.insert(caller.id());
+                    stack.pop();
+                }
+                Some((_, callee)) if entered.insert(callee.id()) => stack.push((callee, callee.body().walk().nodes())),
+                Some((_, callee)) if finished.contains(&callee.id()) => {}
+                Some((node, callee)) => {
+                    let message = format!(
+                        "Through it {} calls itself, which ONNX forbids. Repetition belongs in a Loop.",
+                        callee.label()
+                    );
+                    found.push(Problem::at_node("recursive-function", Error, node.id(), message));
+                }
+            }
+        }
     }
 }
 

@@ -7,7 +7,9 @@ use csv::{ByteRecord, ReaderBuilder, Terminator};
 
 use crate::error::{Error, Result};
 
-const MAX_RECORD_BYTES: u64 = 16 << 20;
+const MAX_RECORD_BYTES: usize = 16 << 20;
+/// The CSV reader keeps eight bytes for each.
+const MAX_RECORD_DELIMITERS: usize = 2 << 20;
 /// The start of the file that decides the delimiter and the decimal mark: this many lines, or about this many bytes.
 const SAMPLE_LINES: usize = 200;
 const SAMPLE_BYTES: usize = 4 << 20;
@@ -75,7 +77,36 @@ impl<R: Read> Read for LineEnds<R> {
     }
 }
 
-type Stream<'r> = io::Take<Box<dyn Read + Send + 'r>>;
+/// Ends early once too much has been read for one record.
+struct Stream<'r> {
+    input: Box<dyn Read + Send + 'r>,
+    delimiter: u8,
+    bytes: usize,
+    delimiters: usize,
+}
+
+impl<'r> Stream<'r> {
+    fn new(input: impl Read + Send + 'r, delimiter: u8) -> Self {
+        Self { input: Box::new(input), delimiter, bytes: 0, delimiters: 0 }
+    }
+
+    fn excess(&self) -> Option<String> {
+        if self.bytes > MAX_RECORD_BYTES {
+            return Some(format!("a row is longer than {} MiB; is a quote left open?", MAX_RECORD_BYTES >> 20));
+        }
+        (self.delimiters > MAX_RECORD_DELIMITERS)
+            .then(|| format!("a row has more than {} cells", crate::text::grouped(MAX_RECORD_DELIMITERS)))
+    }
+}
+
+impl Read for Stream<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = if self.excess().is_some() { 0 } else { self.input.read(buffer)? };
+        self.bytes += count;
+        self.delimiters += memchr::memchr_iter(self.delimiter, &buffer[..count]).count();
+        Ok(count)
+    }
+}
 
 pub struct Records<'r> {
     reader: csv::Reader<Stream<'r>>,
@@ -105,7 +136,7 @@ fn likeliest_delimiter(sample: &[u8], terminator: u8, columns: usize) -> u8 {
     }
     let merit = |&delimiter: &u8| {
         let mut lines = std::collections::BTreeMap::new();
-        for record in reader(sample, delimiter, terminator)
+        for record in reader(Stream::new(sample, delimiter), delimiter, terminator)
             .byte_records()
             .take(SAMPLE_LINES)
             .flatten()
@@ -155,9 +186,8 @@ impl<'r> Records<'r> {
         let terminator =
             if sample.contains(&b'\r') && !sample.trim_ascii_end().contains(&b'\n') { b'\r' } else { b'\n' };
         let delimiter = likeliest_delimiter(&sample, terminator, columns);
-        let stream: Box<dyn Read + Send> =
-            Box::new(LineEnds(io::Cursor::new(sample).chain(text), terminator).chain(&[b'\n', END, b'\n'][..]));
-        let reader = reader(stream.take(0), delimiter, b'\n');
+        let input = LineEnds(io::Cursor::new(sample).chain(text), terminator).chain(&[b'\n', END, b'\n'][..]);
+        let reader = reader(Stream::new(input, delimiter), delimiter, b'\n');
         let mut records = Self { reader, scratch: ByteRecord::new(), delimiter, ahead: VecDeque::new() };
         while records.ahead.len() < SAMPLE_LINES && records.reader.position().byte() < SAMPLE_BYTES as u64 {
             let Some(record) = records.read()? else { break };
@@ -173,15 +203,13 @@ impl<'r> Records<'r> {
     fn read(&mut self) -> Result<Option<Record>> {
         loop {
             let start = self.reader.position().line();
-            self.reader.get_mut().set_limit(MAX_RECORD_BYTES);
+            let stream = self.reader.get_mut();
+            (stream.bytes, stream.delimiters) = (0, 0);
             if !self.reader.read_byte_record(&mut self.scratch).map_err(|error| Error::io(error.to_string()))? {
                 return Ok(None);
             }
-            if self.reader.get_ref().limit() == 0 {
-                return Err(Error::limit(format!(
-                    "line {start}: a row is longer than {} MiB; is a quote left open?",
-                    MAX_RECORD_BYTES >> 20
-                )));
+            if let Some(excess) = self.reader.get_ref().excess() {
+                return Err(Error::limit(format!("line {start}: {excess}")));
             }
 
             let bytes = self.scratch.as_slice();

@@ -64,8 +64,14 @@ fn functions_that_recurse_or_multiply_end_with_unknown_shapes() {
         let body = [node(&format!("f:F{callee} u > t")), node(&format!("f:F{callee} t > v"))];
         new().bytes(1, format!("F{name}")).bytes(10, "f").bytes(4, "u").bytes(5, "v").each(7, body)
     };
-    let bytes = model(graph(&["x=n"], [node("f:F0 x > y")], &["y"]))
-        .each(25, (0..60).map(|name| function(name, (name + 1) % 60)));
+    let chain = |length: usize, around: usize| {
+        model(graph(&["x=n"], [node("f:F0 x > y")], &["y"]))
+            .each(25, (0..length).map(|name| function(name, (name + 1) % around)))
+    };
+    let is_reported = |bytes: Message| run(&["check", "-"], &bytes.0).out.contains("recursive-function");
+    assert_eq!([chain(1, 1), chain(3, 3), chain(3, 4)].map(is_reported), [true, true, false]);
+    let bytes = chain(60, 60);
+
     let model = Loader::new().load_bytes(bytes.0).unwrap();
     assert_eq!(model.shapes().type_of(find(&model, "y")).shape(), None);
     assert_eq!(model.shapes().problems()[0].code(), "inference-limit");
@@ -162,5 +168,15 @@ fn no_rule_panics_on_nonsense() {
         let model = load(graph(&[&inputs[0], &inputs[1]], [node("Shape a > s"), tested], &["w"]).each(5, constants));
         let found = model.shapes().type_of(find(&model, "w"));
         assert!(found.shape().is_none_or(|shape| shape.len() <= 64), "{}", columns[1]);
+    }
+}
+
+#[test]
+fn an_endless_row_is_refused() {
+    for (byte, count, cause) in [(b'1', 17 << 20, "longer than 16 MiB"), (b',', 3 << 20, "more than 2,097,152 cells")] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, [b"1,2,3,4\n".repeat(300), vec![byte; count]].concat()).unwrap();
+        let ran = run(&["predict", "assets/iris.onnx", file.path().to_str().unwrap()], b"");
+        assert!(ran.code == 2 && ran.err.contains("line 301") && ran.err.contains(cause), "{}", ran.err);
     }
 }
