@@ -19,6 +19,22 @@ pub struct Figures {
     pub macs: Dim,
 }
 
+/// A sum of many sizes, few of them distinct. Adding one by one would intern every partial sum.
+#[derive(Default)]
+struct Tally(HashMap<Dim, i64>);
+
+impl Tally {
+    fn add(&mut self, size: Dim) {
+        if size != 0 {
+            *self.0.entry(size).or_default() += 1;
+        }
+    }
+
+    fn sum(self, dims: &Dims) -> Dim {
+        dims.sum(self.0.into_iter().map(|(size, times)| dims.mul(size, times)))
+    }
+}
+
 /// One run of a graph.
 #[derive(Default)]
 struct Run<'m> {
@@ -31,20 +47,48 @@ pub struct Cost<'m> {
     model: &'m LoadedModel,
     shapes: &'m Shapes,
     pub dims: Dims,
-    /// For the nodes that have any. That of a node with subgraphs or a function includes theirs.
-    macs: HashMap<(Option<CallId>, NodeId), Dim>,
+    /// By node. That of a node with subgraphs or a function includes theirs.
+    macs: Vec<Dim>,
+    /// The same inside functions, for the nodes that have any.
+    macs_in_calls: HashMap<(CallId, NodeId), Dim>,
+    /// By value, among the nodes of its own graph.
+    last_readers: Vec<Option<NodeId>>,
     pub uncounted: BTreeSet<&'m str>,
     /// The size of some activation is unknown, so the peak is a lower bound.
     pub peak_is_partial: bool,
+    total_macs: Dim,
     main: Run<'m>,
+}
+
+fn last_readers(model: &LoadedModel) -> Vec<Option<NodeId>> {
+    let mut readers = vec![None; model.value_id_count()];
+    for graph in model.graphs() {
+        for &id in graph.execution_order().iter() {
+            let own = model.node(id).reads().filter(|value| value.graph() == graph);
+            own.for_each(|value| readers[value.id().index()] = Some(id));
+        }
+    }
+    readers
 }
 
 impl<'m> Cost<'m> {
     pub fn new(model: &'m LoadedModel, shapes: &'m Shapes) -> Self {
-        let (macs, uncounted, main) = Default::default();
-        let mut cost =
-            Self { model, shapes, dims: Dims::resume(shapes.table()), macs, uncounted, peak_is_partial: false, main };
-        cost.main = cost.run(model.main_graph(), None).1;
+        let (macs_in_calls, uncounted, peak_is_partial, main) = Default::default();
+        let (dims, macs, last_readers) =
+            (Dims::resume(shapes.table()), vec![Dim::ZERO; model.node_id_count()], last_readers(model));
+        let mut cost = Self {
+            model,
+            shapes,
+            dims,
+            macs,
+            macs_in_calls,
+            last_readers,
+            uncounted,
+            peak_is_partial,
+            total_macs: Dim::ZERO,
+            main,
+        };
+        (cost.total_macs, cost.main) = cost.run(model.main_graph(), None);
         cost
     }
 
@@ -52,9 +96,12 @@ impl<'m> Cost<'m> {
     pub fn of(&self, nodes: impl Iterator<Item = Node<'m>>, call: Option<CallId>) -> Figures {
         let (mut figures, mut weights, mut functions, mut pending) =
             (Figures { parameters: 0, bytes: 0, macs: Dim::ZERO }, HashSet::new(), HashSet::new(), Vec::new());
+        let mut macs = Tally::default();
         for outer in nodes {
-            figures.macs =
-                self.dims.add(figures.macs, self.macs.get(&(call, outer.id())).copied().unwrap_or(Dim::ZERO));
+            macs.add(match call {
+                None => self.macs[outer.id().index()],
+                Some(call) => self.macs_in_calls.get(&(call, outer.id())).copied().unwrap_or(Dim::ZERO),
+            });
             pending.push(outer);
             while let Some(node) = pending.pop() {
                 for tensor in node
@@ -71,11 +118,11 @@ impl<'m> Cost<'m> {
                 pending.extend(node.subgraphs().chain(body).flat_map(Graph::nodes));
             }
         }
-        figures
+        Figures { macs: macs.sum(&self.dims), ..figures }
     }
 
     pub fn total_macs(&self) -> Dim {
-        self.of(self.model.main_graph().nodes(), None).macs
+        self.total_macs
     }
 
     /// Each operator with its node count and figures, costliest first. Calls and control flow count as what they hold.
@@ -163,13 +210,10 @@ impl<'m> Cost<'m> {
         let is_own = |value: &Value<'m>| {
             value.graph() == graph && value.tensor().is_none() && (graph.is_main() || value.producer().is_some())
         };
-        let mut last_reader = HashMap::new();
-        order
-            .iter()
-            .for_each(|&id| last_reader.extend(model.node(id).reads().filter(is_own).map(|value| (value.id(), id))));
 
         let (mut total, mut run, mut live, mut sizes, mut offered) =
-            (Dim::ZERO, Run::default(), Dim::ZERO, HashMap::new(), HashSet::new());
+            (Tally::default(), Run::default(), Dim::ZERO, HashMap::new(), HashSet::new());
+        let mut by_operator = BTreeMap::<_, Tally>::new();
         let mut born: Vec<_> = graph.inputs().filter(is_own).collect();
         for node in order.iter().map(|&id| model.node(id)) {
             for value in born.drain(..).chain(node.writes().filter(is_own)) {
@@ -179,13 +223,13 @@ impl<'m> Cost<'m> {
             }
             let (macs, inner) = self.node(node, call);
             if macs != 0 {
-                self.macs.insert((call, node.id()), macs);
-                total = self.dims.add(total, macs);
+                match call {
+                    None => self.macs[node.id().index()] = macs,
+                    Some(call) => _ = self.macs_in_calls.insert((call, node.id()), macs),
+                }
+                total.add(macs);
             }
-            for (op, macs) in inner.by_operator {
-                let sum = run.by_operator.entry(op).or_insert(Dim::ZERO);
-                *sum = self.dims.add(*sum, macs);
-            }
+            inner.by_operator.into_iter().for_each(|(op, macs)| by_operator.entry(op).or_default().add(macs));
             // The node's results are its subgraph's, so they are not counted twice.
             let results = self.dims.sum(node.writes().filter_map(|value| sizes.get(&value.id()).copied()));
             for bytes in
@@ -196,13 +240,14 @@ impl<'m> Cost<'m> {
                 }
             }
             let ends_here = |value: &Value<'m>| {
-                !value.is_output() && last_reader.get(&value.id()).is_none_or(|&last| last == node.id())
+                !value.is_output() && self.last_readers[value.id().index()].is_none_or(|last| last == node.id())
             };
             let freed =
                 node.reads().chain(node.writes()).filter(ends_here).filter_map(|value| sizes.remove(&value.id()));
             live = self.dims.sub(live, self.dims.sum(freed));
         }
-        (total, run)
+        run.by_operator = by_operator.into_iter().map(|(op, macs)| (op, macs.sum(&self.dims))).collect();
+        (total.sum(&self.dims), run)
     }
 
     fn node(&mut self, node: Node<'m>, call: Option<CallId>) -> (Dim, Run<'m>) {

@@ -139,7 +139,7 @@ impl<'m> Matching<'m> {
     }
 
     fn match_within(&mut self, graphs: [Graph<'m>; 2]) {
-        let (inputs, weights) =
+        let (inputs, weights): (_, [Vec<_>; 2]) =
             (graphs.map(|graph| graph.inputs().collect()), graphs.map(|graph| graph.initializers().collect()));
         // A subgraph's inputs are bound by position, whatever they are called.
         if graphs[0].is_main() || graphs[0].formal_inputs().len() != graphs[1].formal_inputs().len() {
@@ -148,10 +148,13 @@ impl<'m> Matching<'m> {
         for (a, b) in inputs[0].iter().zip(&inputs[1]) {
             self.pair_values([*a, *b]);
         }
+        // Most pairs of models list the same weights and nodes in the same order, which needs no hashing.
+        for (&a, &b) in weights[0].iter().zip(&weights[1]).filter(|(a, b)| a.name() == b.name()) {
+            self.pair_values([a, b]);
+        }
         self.values_by(&weights, Value::name);
         self.values_by(&weights, |weight| weight.name().trim_end_matches(super::quantisation::WEIGHT_SUFFIX));
 
-        // Most pairs of models list the same nodes in the same order.
         for (a, b) in graphs[0].nodes().zip(graphs[1].nodes()) {
             if named(a.name()) == Some(b.name()) && operator(a) == operator(b) {
                 self.pair_nodes([a, b]);
