@@ -54,7 +54,9 @@ def every_value(model: onnx.ModelProto, feeds: Arrays) -> tuple[Arrays, list[lis
                 continue
             taken = "then_branch" if values[node.input[0]].item() else "else_branch"
             branch = next(attribute.g for attribute in node.attribute if attribute.name == taken)
-            graphs.append([name for inner in branch.node if inner.op_type != "Constant" for name in inner.output if name])
+            graphs.append(
+                [name for inner in branch.node if inner.op_type != "Constant" for name in inner.output if name]
+            )
             graph.initializer.extend(branch.initializer)
             nodes.extend(branch.node)
             results = zip(branch.output, node.output, strict=True)
@@ -67,7 +69,11 @@ def every_value(model: onnx.ModelProto, feeds: Arrays) -> tuple[Arrays, list[lis
 def verdict(command: list[str], path: Path, values: Arrays) -> str:
     done = subprocess.run([*command, "-o", str(path), "--force", "--json"], capture_output=True, text=True, check=False)
     if done.returncode != 0:
-        return "no such cut" if re.search("no output is computed from|defined twice", done.stderr) else f"FAILED {done.stderr}"
+        return (
+            "no such cut"
+            if re.search("no output is computed from|defined twice", done.stderr)
+            else f"FAILED {done.stderr}"
+        )
     lacks_rank = any("the rank of" in note for note in json.loads(done.stdout)["notes"])
     try:
         if not lacks_rank:
@@ -91,12 +97,16 @@ def main() -> None:
     values, graphs = every_value(model, feeds)
     fixed = [f"--shape={name}={list(array.shape)}" for name, array in feeds.items()]
 
-    jobs = [["save", *options] for options in ([], fixed, ["--all-shapes"], [*fixed, "--all-shapes"], ["--external-data"])]
+    jobs = [
+        ["save", *options] for options in ([], fixed, ["--all-shapes"], [*fixed, "--all-shapes"], ["--external-data"])
+    ]
     chance = random.Random(1)
     for names in graphs:
         for _ in range(min(arguments.cuts, len(names))):
             end = chance.randrange(len(names))
-            starts = [f"--from={names[chance.randrange(max(0, end - 30), end)]}"] if end and chance.random() < 0.7 else []
+            starts = (
+                [f"--from={names[chance.randrange(max(0, end - 30), end)]}"] if end and chance.random() < 0.7 else []
+            )
             jobs.extend(["extract", *starts, f"--to={names[end]}", *options] for options in ([], fixed))
 
     counts: dict[str, int] = {}

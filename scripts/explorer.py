@@ -16,7 +16,9 @@ import pyte
 
 
 class Explorer:
-    def __init__(self, command: Sequence[str], columns: int, rows: int, screen: type[pyte.Screen] = pyte.Screen) -> None:
+    def __init__(
+        self, command: Sequence[str], columns: int, rows: int, screen: type[pyte.Screen] = pyte.Screen
+    ) -> None:
         self.terminal, inner = os.openpty()
         fcntl.ioctl(inner, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
         self.screen = screen(columns, rows)

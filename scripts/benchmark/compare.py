@@ -66,7 +66,9 @@ class Benchmark:
         """The two take turns, so that a busy spell of the machine hits both."""
         turns = [(self.once(*ours), peer(*theirs)) for _ in range(self.runs)]
         run, other = min(run for run, _ in turns), min(other for _, other in turns)
-        row(title, duration(run.seconds), f"{run.megabytes:.0f} MB", name, duration(other), f"{other / run.seconds:.1f}")
+        row(
+            title, duration(run.seconds), f"{run.megabytes:.0f} MB", name, duration(other), f"{other / run.seconds:.1f}"
+        )
 
     def against_peers(self) -> None:
         table("Work", "Time", "Memory", "Peer", "Its time", "Times faster")
@@ -80,7 +82,9 @@ class Benchmark:
             for threads in (1, 2):
                 model = self.model(name)
                 ours: list[object] = ["predict", model, model.with_name("input.csv"), "--threads", threads]
-                self.race(f"`predict --threads {threads}`, {name}", ours, "pandas, onnxruntime", ["predict", model, threads])
+                self.race(
+                    f"`predict --threads {threads}`, {name}", ours, "pandas, onnxruntime", ["predict", model, threads]
+                )
 
     def growth(self) -> None:
         table("Command", "wide-100k", "wide-1m", "Growth in time", "In memory")
@@ -89,7 +93,12 @@ class Benchmark:
             turns = [[self.once(command, *models) for models in paths] for _ in range(self.runs)]
             small, large = (min(runs) for runs in zip(*turns, strict=True))
             figures = [f"{duration(run.seconds)}, {run.megabytes:.0f} MB" for run in (small, large)]
-            row(f"`{command}`", *figures, f"{large.seconds / small.seconds:.1f}", f"{large.megabytes / small.megabytes:.1f}")
+            row(
+                f"`{command}`",
+                *figures,
+                f"{large.seconds / small.seconds:.1f}",
+                f"{large.megabytes / small.megabytes:.1f}",
+            )
 
     def open(self, model: Path) -> Explorer:
         return Explorer([self.program, str(model)], 120, 40)
@@ -123,10 +132,16 @@ class Benchmark:
             row("Search results: median; slowest", f"{duration(median(results))}; {duration(max(results))}")
             before = processor_seconds(explorer.process.pid)
             drawn = len(list(explorer.frames(quiet=5)))
-            row("Idle for 5 s: frames; processor time", f"{drawn}; {duration(processor_seconds(explorer.process.pid) - before)}")
+            row(
+                "Idle for 5 s: frames; processor time",
+                f"{drawn}; {duration(processor_seconds(explorer.process.pid) - before)}",
+            )
         ours = self.axis_edit(self.model("wide-100k"))
         other = min(peer("infer", self.model("wide-100k")) for _ in range(self.runs))
-        row("An axis edit; `onnx.shape_inference`", f"{duration(ours)}; {duration(other)}, {other / ours:.0f} times that")
+        row(
+            "An axis edit; `onnx.shape_inference`",
+            f"{duration(ours)}; {duration(other)}, {other / ours:.0f} times that",
+        )
         for model in others:
             row(f"An axis edit, {model.stem}", duration(self.axis_edit(model)))
 

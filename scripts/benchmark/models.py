@@ -134,7 +134,10 @@ MAKERS: dict[str, Callable[[Path], onnx.ModelProto]] = {
         folder, xgboost.XGBClassifier(n_estimators=500, max_depth=8, learning_rate=0.05), (20_000, 50), 2
     ),
     "lightgbm-regressor-1000x63": lambda folder: ensemble(
-        folder, lightgbm.LGBMRegressor(n_estimators=1000, num_leaves=63, learning_rate=0.03, verbose=-1), (20_000, 30), 0
+        folder,
+        lightgbm.LGBMRegressor(n_estimators=1000, num_leaves=63, learning_rate=0.03, verbose=-1),
+        (20_000, 30),
+        0,
     ),
     "random-forest-3class-100x16": lambda folder: ensemble(
         folder, RandomForestClassifier(100, max_depth=16, random_state=0), (10_000, 20), 3
