@@ -168,6 +168,31 @@ pub fn rounded(value: f64, digits: usize) -> String {
     if plain { value.to_string() } else { format!("{value:e}") }
 }
 
+/// Longer text is cut before it is wrapped.
+const MAX_WRAPPED_BYTES: usize = 20_000;
+
+/// Printable lines of at most `width` columns, broken at spaces where there are any.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    for paragraph in text[..text.floor_char_boundary(MAX_WRAPPED_BYTES)].split('\n') {
+        let paragraph = printable(paragraph);
+        let mut rest = &*paragraph;
+        loop {
+            let fits = head(rest, width.max(2)).len().max(rest.ceil_char_boundary(1));
+            let end = rest[..fits]
+                .rfind([' ', '/'])
+                .filter(|&at| fits < rest.len() && at > fits / 2)
+                .map_or(fits, |at| at + 1);
+            lines.push(rest[..end].trim_end().to_owned());
+            rest = rest[end..].trim_start();
+            if rest.is_empty() {
+                break;
+            }
+        }
+    }
+    lines
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

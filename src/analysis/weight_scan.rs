@@ -42,6 +42,11 @@ pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
             Ok(Some(statistics)) => {
                 found.extend(non_finite(value, &statistics).into_iter().chain(half_range(value, tensor, &statistics)))
             }
+            Err(error) if model.source.check_unchanged().is_err() => {
+                let message = format!("This and the later weights were not checked: {error}.");
+                found.push(Problem::at_value("unchecked-weights", Severity::Warning, value, message));
+                break;
+            }
             Err(error) => {
                 let message = format!("Cannot read {}: {error}. Export or download the model again.", value.name());
                 found.push(Problem::at_value("unreadable-weight", Severity::Error, value, message));

@@ -108,10 +108,10 @@ pub fn check(out: &mut dyn Write, args: &ModelArgs) -> Result<ExitCode> {
     problems.extend(weight_scan::problems(model, &|share| meter.reach(share)).into_iter().flatten());
     drop(meter);
     problems.sort_by_key(Problem::severity);
-    if args.json {
+    super::unless_closed(if args.json {
         report::problems::json(out, model, &problems)
     } else {
         report::problems::text(out, model, &problems)
-    }?;
+    })?;
     Ok(ExitCode::from(u8::from(problems.iter().any(|problem| problem.severity() == Severity::Error))))
 }

@@ -61,7 +61,10 @@ impl Job<'_> {
             return outcome.context("--row");
         }
         let path = args.rows.as_deref().unwrap_or(Path::new("-"));
-        if is_stdin(path) && (is_stdin(args.model.path()) || args.rows.is_none() && std::io::stdin().is_terminal()) {
+        if is_stdin(path) && is_stdin(args.model.path()) {
+            bail!("standard input holds the model, so give the rows as a CSV file, or one row with --row");
+        }
+        if args.rows.is_none() && std::io::stdin().is_terminal() {
             bail!("give the rows as a CSV file, or one row with --row");
         }
         self.stream(out, path, args).with_context(|| source_name(path))

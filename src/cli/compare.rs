@@ -20,6 +20,10 @@ pub fn run(out: &mut dyn Write, args: &DiffArgs) -> Result<ExitCode> {
     let diff = Diff::new(models.each_ref(), models.each_ref().map(|model| model.shapes()), &|share| meter.reach(share));
     drop(meter);
     let diff = diff.context("cancelled")?;
-    if args.model.json { report::diff::json(out, &diff) } else { report::diff::text(out, &diff, args.all) }?;
+    super::unless_closed(if args.model.json {
+        report::diff::json(out, &diff)
+    } else {
+        report::diff::text(out, &diff, args.all)
+    })?;
     Ok(ExitCode::from(u8::from(!diff.entries.is_empty())))
 }

@@ -45,7 +45,7 @@ pub fn run() -> ExitCode {
         Some(Command::Completions { shell }) => manual::completions(&mut out, shell),
         Some(Command::Man) => manual::page(&mut out),
     };
-    let flushed = out.flush();
+    let flushed = unless_closed(out.flush());
     match outcome.and_then(|code| Ok(flushed.map(|()| code)?)) {
         Ok(code) => code,
         Err(error)
@@ -58,6 +58,11 @@ pub fn run() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+/// For a command whose exit status is a verdict, which must not depend on how much of its report is read.
+fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 /// One line on standard error, which may be closed.

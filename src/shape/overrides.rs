@@ -92,7 +92,10 @@ impl Resolved {
 
     pub fn new(model: &Model, axes: &Axes, overrides: &Overrides, dims: &Dims) -> Result<Self> {
         if let Some(name) = overrides.axes.keys().find(|name| axes.find(name).is_none()) {
-            let close = suggestion(name, axes.list.iter().map(|axis| axis.name()));
+            let close = match model.main_graph().inputs().any(|input| input.name() == name) {
+                true => "; that is an input, which takes a shape".into(),
+                false => suggestion(name, axes.list.iter().map(|axis| axis.name())),
+            };
             let known = some_of(axes.list.iter().map(|axis| axis.name()));
             let known = if known.is_empty() { "it has no free axes".into() } else { format!("its axes are {known}") };
             return Err(Error::input(format!("the model has no axis \"{name}\"; {known}{close}")));
@@ -103,7 +106,8 @@ impl Resolved {
             return Err(Error::input(format!(
                 "the model has no input \"{name}\"; its inputs are {}{}",
                 some_of(inputs()),
-                suggestion(name, inputs())
+                axes.find(name)
+                    .map_or_else(|| suggestion(name, inputs()), |_| "; that is an axis, which takes a size".into())
             )));
         }
 

@@ -96,7 +96,7 @@ impl Source {
 }
 
 pub fn changed() -> Error {
-    Error::io("the file has changed since it was opened")
+    Error::io("the model's file has changed since it was opened")
 }
 
 /// Streams a run of bytes to `out`.

@@ -50,7 +50,9 @@ impl Explorer {
         match (action, &mut self.help, self.finder.is_open) {
             (_, None, false) => return self.act_on_dialog(action),
             (Action::Quit, ..) => return false,
-            (Action::Move(motion), Some(cursor), _) => cursor.go(motion, keys::help_rows().len(), help_height),
+            (Action::Move(motion), Some(cursor), _) => {
+                cursor.go(motion, keys::help_rows(self.screen.width).len(), help_height)
+            }
             (_, Some(_), _) => self.help = None,
             (Action::Move(motion), ..) => self.finder.cursor.go(motion, self.finder.hits.len(), finder_height),
             (Action::Accept, ..) => self.accept_match(),

@@ -1,5 +1,7 @@
 //! The fields for axes and input shapes.
 
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
 use super::cursor::{Cursor, Motion};
 use super::field::Field;
 use super::jobs::{Job, PROBE};
@@ -34,6 +36,8 @@ pub struct AxesPane {
     pub dependents: Option<(usize, Vec<bool>)>,
     /// The overrides with which that was last asked. Editing the axis itself does not change the answer.
     probed: Option<Overrides>,
+    /// The last key stepped a number that was being typed. This is the text if it turns out to be an operator.
+    unstepped: Option<String>,
 }
 
 impl AxesPane {
@@ -48,7 +52,7 @@ impl AxesPane {
         let shapes = model.main_graph().inputs().map(|input| (Setting::Shape(input.id()), shape(input.name())));
         let fields =
             axes.chain(shapes).map(|(setting, text)| (setting, Field::new(text.unwrap_or_default()))).collect();
-        Self { fields, cursor: Cursor::default(), overrides, dependents: None, probed: None }
+        Self { fields, cursor: Cursor::default(), overrides, dependents: None, probed: None, unstepped: None }
     }
 
     /// The fields for another version of the model, holding what was typed for this one.
@@ -90,6 +94,16 @@ impl AxesPane {
         self.fields.get_mut(self.cursor.index).map(|(_, field)| field)
     }
 
+    /// A character after `512-` goes on with the expression, and takes the step back.
+    pub fn resume_expression(&mut self, key: KeyEvent) {
+        let is_operand = matches!(key.code, KeyCode::Char(c) if !"+-".contains(c))
+            && (key.modifiers - KeyModifiers::SHIFT).is_empty();
+        if let Some((text, field)) = self.unstepped.take().filter(|_| is_operand).zip(self.field()) {
+            *field = Field::new(text);
+            field.editing = true;
+        }
+    }
+
     pub fn axis(&self) -> Option<usize> {
         if let (Setting::Axis(axis), _) = self.fields.get(self.cursor.index)? { Some(*axis) } else { None }
     }
@@ -97,7 +111,7 @@ impl AxesPane {
     /// `+` and `-` step a number, and are plain text in an expression.
     pub fn steps(&self) -> bool {
         self.axis().is_some()
-            && self.fields[self.cursor.index].1.text().trim().bytes().all(|byte| byte.is_ascii_digit())
+            && self.fields[self.cursor.index].1.text().trim_start().bytes().all(|byte| byte.is_ascii_digit())
     }
 }
 
@@ -120,6 +134,7 @@ impl Explorer {
     pub fn move_in_axes(&mut self, motion: Motion) {
         let (len, height) = (self.axes.fields.len(), self.axes_height());
         self.axes.cursor.go(motion, len, height);
+        self.axes.unstepped = None;
         if let Some(field) = self.axes.field() {
             field.editing = false;
         }
@@ -137,14 +152,18 @@ impl Explorer {
 
     pub fn step_axis(&mut self, by: isize) {
         if let Some(field) = self.axes.field() {
+            let typed = field.editing && !field.text().is_empty();
+            let unstepped = typed.then(|| format!("{}{}", field.text(), if by < 0 { '-' } else { '+' }));
             *field = Field::new(
                 field.text().trim().parse::<usize>().map_or(1, |size| size.saturating_add_signed(by)).to_string(),
             );
             self.axis_edited();
+            self.axes.unstepped = unstepped;
         }
     }
 
     pub fn axis_edited(&mut self) {
+        self.axes.unstepped = None;
         if self.axes.read_field(self.axes.cursor.index, &self.opened.model) {
             let before = self.inferred.as_ref().map(|inferred| inferred.shapes.clone());
             self.run(Job::Infer(self.opened.clone(), self.axes.overrides.clone(), before));

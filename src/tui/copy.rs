@@ -59,7 +59,8 @@ impl Explorer {
     pub fn copy_command(&mut self) {
         let (request, overrides) = (&self.files.request, &self.axes.overrides);
         let paths = [&request.path].into_iter().chain(self.files.other.as_ref().map(|(path, _)| path));
-        let mut words: Vec<_> = paths.map(|path| path.to_string_lossy().into_owned()).collect();
+        let undashed = |path: String| if path.len() > 1 && path.starts_with('-') { format!("./{path}") } else { path };
+        let mut words: Vec<_> = paths.map(|path| undashed(path.to_string_lossy().into())).collect();
         let axes = overrides.axes.iter().map(|(name, size)| ("--axis", format!("{name}={size}")));
         let shapes = overrides.shapes.iter().map(|(name, sizes)| ("--shape", format!("{name}=[{}]", join(sizes, ","))));
         for (option, value) in axes.chain(shapes) {

@@ -210,7 +210,7 @@ pub const BINDINGS: &[Binding] = &[
         "next",
         "Next field. Typing replaces the size; an empty field unsets it",
     ),
-    bind(Axes, &[("+", Step(1)), ("-", Step(-1))], "step", "Step a number"),
+    bind(Axes, &[("+", Step(1)), ("-", Step(-1))], "step", "Step a number, unless an operand follows, as in 512-1"),
     bind(Axes, &[("!", NextProblem)], "", "Go to the node that fails"),
     bind(Axes, &[("Esc", Back)], "done", "Back to the tree"),
     bind(Context::Search, &[("Down", Move(Motion::By(1))), ("Up", Move(Motion::By(-1)))], "choose", "Choose a match"),
@@ -269,12 +269,21 @@ impl Binding {
     }
 }
 
+pub fn help_key_width(screen_width: u16) -> usize {
+    usize::from(screen_width / 2).min(26)
+}
+
 /// The help screen: a context's title with no keys, then its bindings.
-pub fn help_rows() -> Vec<(String, &'static str)> {
+pub fn help_rows(screen_width: u16) -> Vec<(String, String)> {
+    let room = usize::from(screen_width).saturating_sub(help_key_width(screen_width) + 2);
     let groups = BINDINGS.chunk_by(|a, b| a.context == b.context);
     let rows = |group: &'static [Binding]| {
-        std::iter::once((String::new(), group[0].context.title()))
-            .chain(group.iter().map(|binding| (binding.key_names(), binding.help)))
+        let lines = move |binding: &Binding| {
+            std::iter::once(binding.key_names())
+                .chain(std::iter::repeat(" ".into()))
+                .zip(crate::text::wrap(binding.help, room))
+        };
+        std::iter::once((String::new(), group[0].context.title().into())).chain(group.iter().flat_map(lines))
     };
     groups.flat_map(rows).collect()
 }

@@ -55,7 +55,7 @@ const MIN_TITLE: usize = 18;
 
 /// Under a list of problems or differences: the selected one in full.
 pub fn detail_height(body: Rect) -> u16 {
-    if body.height < 12 { 0 } else { (body.height / 4).clamp(6, 9) }
+    if body.height < 7 { 0 } else { (body.height / 4).clamp(6, 9).min(body.height - 4) }
 }
 
 /// The top line, the panes' area, and the bottom line.

@@ -66,8 +66,7 @@ impl Explorer {
         let opened: Arc<Opened> = match loaded {
             Ok(opened) => opened.into(),
             Err(error) => {
-                return self.files.outdated =
-                    Some(format!("Showing the last good model. {name} is incomplete: {}", error.cause()));
+                return self.files.outdated = Some(format!("Showing the last good model. {name}: {}", error.cause()));
             }
         };
         (self.files.outdated, self.notice) = (None, Some(format!("reloaded {name}")));
@@ -78,11 +77,21 @@ impl Explorer {
             return;
         }
         if self.editing.has_unsaved() || self.editing.is_busy {
-            (self.files.outdated, self.notice) =
-                (Some(format!("{name} has changed. R drops your edits and reloads it.")), None);
+            (self.files.outdated, self.notice) = (
+                Some(format!("R drops your edits and reloads {name}, which has changed. Saving them may fail.")),
+                None,
+            );
         } else {
+            let before = self.axes.overrides.clone();
             self.editing = Editing::new(opened.clone());
             self.switch_to(opened, false);
+            let now = &self.axes.overrides;
+            let axes = before.axes.keys().filter(|&name| !now.axes.contains_key(name));
+            let lost =
+                crate::text::some_of(axes.chain(before.shapes.keys().filter(|&name| !now.shapes.contains_key(name))));
+            if !lost.is_empty() {
+                self.notice = Some(format!("reloaded {name}; what was set for {lost} no longer applies"));
+            }
         }
     }
 

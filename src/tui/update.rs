@@ -131,6 +131,9 @@ impl Explorer {
 
     fn key(&mut self, key: KeyEvent) {
         self.notice = None;
+        if self.contexts()[0] == Context::Axes {
+            self.axes.resume_expression(key);
+        }
         let moves_caret = key.modifiers.is_empty() && self.predicting().is_some_and(Prediction::is_typing);
         match (keys::action(self.contexts(), key), self.contexts()[0]) {
             (Some(Action::Step(_)), Context::Axes) if !self.axes.steps() => self.type_key(key),

@@ -5,10 +5,10 @@ use std::time::{Duration, SystemTime};
 
 const INTERVAL: Duration = Duration::from_millis(200);
 
-type Stamp = Option<(u64, Option<SystemTime>)>;
+type Stamp = Option<(u64, [Option<SystemTime>; 2])>;
 
 fn stamp(path: &Path) -> Stamp {
-    path.metadata().ok().map(|metadata| (metadata.len(), metadata.modified().ok()))
+    path.metadata().ok().map(|metadata| (metadata.len(), [metadata.modified().ok(), metadata.created().ok()]))
 }
 
 pub struct Watch(Vec<(PathBuf, Stamp)>);

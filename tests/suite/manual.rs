@@ -64,3 +64,12 @@ fn a_mistyped_name_gets_a_suggestion_and_a_folder_its_models() {
         assert!(ran.code == 2 && ran.err.contains(offer), "{line}: {}", ran.err);
     }
 }
+
+#[test]
+fn a_closed_pipe_keeps_the_verdict() {
+    for line in ["check assets/tagger.onnx --axis length=600", "diff assets/tagger.onnx assets/iris.onnx"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        assert_eq!(Command::new(PROGRAM).args(line.split(' ')).stdout(writer).status().unwrap().code(), Some(1));
+    }
+}

@@ -150,7 +150,7 @@ impl Explorer {
     pub fn quit(&mut self) {
         let is_writing = matches!(&self.dialog, Some(Dialog::Write(prompt)) if prompt.progress.is_some());
         if (self.editing.has_unsaved() || is_writing) && !matches!(self.dialog, Some(Dialog::Quit)) {
-            (self.dialog, self.help, self.finder.is_open) = (Some(Dialog::Quit), None, false);
+            (self.dialog, self.help, self.notice, self.finder.is_open) = (Some(Dialog::Quit), None, None, false);
         } else {
             self.effects.push(Effect::Quit);
         }

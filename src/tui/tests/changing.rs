@@ -56,6 +56,8 @@ fn a_reload_keeps_the_place_and_a_half_written_file_keeps_the_model() {
         std::fs::write(&path, &whole[..len]).unwrap();
         driver.send(Event::FileChanged(path.clone())).shows("Showing the last good model").shows("act/Relu");
     }
+    assert!(!driver.press("4").shows("unchecked-weights").screen().contains("unreadable"));
+    driver.press("1");
     std::fs::write(&path, &whole).unwrap();
     let after = driver.send(Event::FileChanged(path.clone())).shows("reloaded").screen();
     let tree = |screen: &str| {

@@ -30,6 +30,7 @@ fn search_then_edit_axes() {
     assert_snapshot!("edited_axes", driver.press("{Down}{Enter}a7{Down}131").screen());
     driver.press("*").shows("! expected a number or a name").shows("f32 7x8x66");
     driver.press("{Backspace}+").shows("[132").press("{Ctrl-u}").shows("[7, 8, (length + 1) // 2]");
+    driver.press("512-2").shows("[512-2").shows("f32 7x8x255").press("{Ctrl-u}");
     driver.press("{Down}2x9").shows("f32 2x8x5");
 }
 

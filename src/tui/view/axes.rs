@@ -34,7 +34,7 @@ fn footer(explorer: &Explorer, panel: Panel) -> Vec<Line<'static>> {
         let (text, style) = match (&field.error, explorer.dependents(), setting) {
             (Some(error), ..) => (format!("! {error}"), ERROR),
             (_, Some(marks), _) => (
-                format!("~ {} follow this axis", counted(marks.iter().filter(|&&marked| marked).count(), "value")),
+                format!("~ this axis affects {}", counted(marks.iter().filter(|&&marked| marked).count(), "value")),
                 DIM,
             ),
             (.., Setting::Shape(_)) => ("the whole shape: 2x7x384 or 2,n,384".into(), DIM),

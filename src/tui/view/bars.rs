@@ -62,6 +62,9 @@ pub fn footer(frame: &mut Frame<'_>, area: Rect, explorer: &Explorer) {
     if let Some(text) = &explorer.notice {
         return notice(frame, area, text);
     }
+    if explorer.help.is_some() {
+        return hints(frame, area, vec![("j k".into(), "scroll"), ("Esc".into(), "close")]);
+    }
     let hinted = keys::in_force(explorer.contexts())
         .filter(|binding| !binding.hint.is_empty() && explorer.can_use(binding.keys[0].1));
     let mut listed: Vec<_> = hinted.map(|binding| (binding.key_names(), binding.hint)).collect();

@@ -53,18 +53,20 @@ pub fn attributes(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
 }
 
 pub fn values(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
-    const KIND_WIDTH: usize = 13;
+    let kind_width = if panel.width() < 56 { 1 } else { 13 };
+
     let (model, count) = (explorer.model(), explorer.model().value_id_count() - 1);
-    let graph_width = if model.graphs().len() > 1 { panel.width() / 6 } else { 0 };
-    let name_width = panel.width().saturating_sub(KIND_WIDTH + graph_width + 3) * 9 / 20;
-    let type_width = panel.width().saturating_sub(KIND_WIDTH + graph_width + 3 + name_width);
+    let graph_width = if model.graphs().len() > 1 && kind_width > 1 { panel.width() / 6 } else { 0 };
+    let name_width = panel.width().saturating_sub(kind_width + graph_width + 3) * 9 / 20;
+    let type_width = panel.width().saturating_sub(kind_width + graph_width + 3 + name_width);
     let query = explorer.finder.query();
     panel.list(frame, &format!("Values ({})", grouped(count)), explorer.values, count, |row| {
         let value = model.value(ValueId(row as u32 + 1));
         let mut spans = vec![shape_mark(explorer, || std::iter::once(value)), Span::raw(" ")];
         spans.extend(name_cell(value.name(), name_width, PLAIN, query.as_ref()));
         spans.extend([
-            cell(&format!(" {}", value.kind().name().replace('_', " ")), KIND_WIDTH, DIM),
+            Span::raw(" "),
+            cell(&value.kind().name().replace('_', " "), kind_width - 1, DIM),
             type_cell(&explorer.type_text(value), type_width, type_style(explorer, value)),
             Span::styled(format!(" {}", clip_start(&value.graph().path(), graph_width)), DIM),
         ]);

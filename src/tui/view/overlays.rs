@@ -16,7 +16,7 @@ use crate::tui::state::Explorer;
 use crate::tui::theme::{self, ACCENT, DIM, PLAIN, STRONG};
 
 pub fn help(frame: &mut Frame<'_>, area: Rect, cursor: Cursor) {
-    let rows = keys::help_rows();
+    let rows = keys::help_rows(area.width);
     Panel { area, focused: true }.list(
         frame,
         "Help   (marks: ! problem, * shape changed, ~ follows the axis)",
@@ -24,7 +24,10 @@ pub fn help(frame: &mut Frame<'_>, area: Rect, cursor: Cursor) {
         rows.len(),
         |row| match &rows[row] {
             (keys, title) if keys.is_empty() => Line::styled(format!(" {title}"), STRONG),
-            (keys, help) => Line::from(vec![cell(&format!("   {keys}"), 26, ACCENT), Span::raw(*help)]),
+            (keys, help) => Line::from(vec![
+                cell(&format!("   {keys}"), keys::help_key_width(area.width), ACCENT),
+                Span::raw(help.clone()),
+            ]),
         },
     );
 }

@@ -45,7 +45,7 @@ fn histogram(frame: &mut Frame<'_>, area: Rect, Survey { statistics, bins }: &Su
     // Whole bins to a column, or the bars would ripple.
     let Some(merged) = (1..=BINS)
         .find(|merged| BINS.is_multiple_of(*merged) && BINS / merged <= area.width.into())
-        .filter(|_| statistics.min < statistics.max)
+        .filter(|_| statistics.min < statistics.max && area.height > 1)
     else {
         return;
     };

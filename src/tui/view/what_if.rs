@@ -74,7 +74,12 @@ fn curve(frame: &mut Frame<'_>, area: Rect, prediction: &Prediction, what_if: &W
     let axis = |bounds: [f64; 2]| Axis::default().bounds(bounds).labels(bounds.map(|end| rounded(end, 3))).style(DIM);
     let line = Dataset::default().data(&points).graph_type(GraphType::Line).marker(Marker::Braille).style(ACCENT);
     let chart = Chart::new(vec![line, Dataset::default().data(&here).marker(Marker::Dot).style(WARNING.patch(STRONG))])
-        .y_axis(axis(y));
+        .y_axis(match points.iter().all(|point| point.1 == points[0].1) {
+            // Labels that share a row would overwrite each other.
+            _ if area.height < 2 => Axis::default().bounds(y),
+            true => axis(y).labels([String::new(), rounded(y[0].midpoint(y[1]), 3), String::new()]),
+            false => axis(y),
+        });
     // The scale along the bottom takes two rows, which a short pane needs for the curve.
     frame.render_widget(chart.x_axis(if area.height > 4 { axis(x) } else { Axis::default().bounds(x) }), area);
 }
