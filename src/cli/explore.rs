@@ -12,8 +12,8 @@ use crate::tui;
 
 pub fn run(out: &mut dyn Write, args: ExploreArgs) -> Result<ExitCode> {
     let ExploreArgs { model, other, rows, background, csv, ascii, no_mouse } = args;
-    // With two words, a mistyped command would pass for a model.
-    if other.is_some() && !model.path().exists() {
+    // A mistyped command would pass for a model.
+    if !model.path().exists() {
         let (command, typed) = (Cli::command(), model.path().to_string_lossy());
         let close = suggestion(&typed, command.get_subcommands().map(clap::Command::get_name));
         ensure!(close.is_empty(), "there is no command or file \"{typed}\"{close}");
@@ -34,6 +34,5 @@ pub fn run(out: &mut dyn Write, args: ExploreArgs) -> Result<ExitCode> {
         ascii,
         no_colour,
         no_mouse,
-    })?;
-    Ok(ExitCode::SUCCESS)
+    })
 }

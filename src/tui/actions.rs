@@ -34,12 +34,9 @@ impl Explorer {
                 self.weights.cursor.go(motion, self.weights.list.len(), self.height(Pane::Weights))
             }
             Pane::Grid => self.move_in_grid(motion),
-            Pane::Diff => self.comparing.cursor.go(motion, self.comparing.rows.len(), self.diff_height()),
-            Pane::Problems => self.findings.cursor.go(
-                motion,
-                self.findings.all.len(),
-                height.saturating_sub(layout::detail_height(self.body()).into()),
-            ),
+            Pane::Diff => self.comparing.cursor.go(motion, self.comparing.rows.len(), height),
+            Pane::Problems => self.findings.cursor.go(motion, self.findings.all.len(), height),
+            Pane::Detail => self.detail_cursor.go(motion, self.detail(width).rows.len(), height),
             _ => self.with_prediction(|prediction| prediction.move_in(pane, motion, height)),
         }
     }
@@ -82,6 +79,7 @@ impl Explorer {
                 (Pane::Inputs, _) if self.predicting().is_some() => Pane::Result,
                 (Pane::Axes, Tab::Values) => Pane::Values,
                 (Pane::Statistics | Pane::Grid, _) => Pane::Weights,
+                (Pane::Detail, tab) => tab.panes()[0],
                 _ => Pane::Tree,
             }),
             Action::NextPane(by) => {
@@ -159,7 +157,7 @@ impl Explorer {
                     self.go_to(target);
                 }
             }
-            (Pane::Problems, _) => self.go_to_finding(),
+            (Pane::Problems | Pane::Detail, _) if self.tab == Tab::Problems => self.go_to_finding(),
             (Pane::Neighbours, _) => self.follow_neighbour(),
             (Pane::Values, _) => {
                 if let Some(value) = self.listed_value().map(|value| value.id()) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::cursor::{Cursor, Motion};
 use super::jobs::{Job, Opened};
 use super::keys::Action;
-use super::layout::{self, Pane, Tab};
+use super::layout::{Pane, Tab};
 use super::state::Explorer;
 use crate::analysis::Progress;
 use crate::diff::outline::Group;
@@ -102,13 +102,9 @@ impl Explorer {
         }
     }
 
-    pub fn diff_height(&self) -> usize {
-        self.height(Pane::Diff).saturating_sub(layout::detail_height(self.body()).into())
-    }
-
     /// Returns whether the action was this tab's own.
     pub fn act_on_comparison(&mut self, action: Action) -> bool {
-        let (height, comparing) = (self.diff_height(), &mut self.comparing);
+        let (height, comparing) = (self.height(Pane::Diff), &mut self.comparing);
         match (action, comparing.rows.get(comparing.cursor.index).copied()) {
             (Action::Swap, _) => self.swap_models(),
             (Action::Fold, Some(Row::Group(group) | Row::Member(group, _))) => comparing.set_open(group, false, height),

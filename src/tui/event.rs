@@ -11,7 +11,8 @@ pub enum Event {
     Mouse(MouseEvent),
     Paste(String),
     Resize(Size),
-    Terminate,
+    /// With the number of the signal.
+    Terminate(u8),
     /// The share of the file that has been read.
     Progress(f64),
     /// The model, and the one to compare it with.
@@ -27,6 +28,7 @@ pub enum Effect {
     Run(Job),
     Copy(String),
     Suspend,
-    Quit,
+    /// With the exit status.
+    Quit(u8),
     Fail(String),
 }

@@ -20,6 +20,8 @@ pub enum Pane {
     WhatIf,
     Trees,
     Diff,
+    /// Under a list of problems or differences: the selected one in full.
+    Detail,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,8 +41,8 @@ impl Tab {
         match self {
             Self::Graph => &[Pane::Tree, Pane::Ports, Pane::Attributes, Pane::Neighbours, Pane::Axes],
             Self::Weights => &[Pane::Weights, Pane::Statistics, Pane::Grid],
-            Self::Problems => &[Pane::Problems],
-            Self::Diff => &[Pane::Diff],
+            Self::Problems => &[Pane::Problems, Pane::Detail],
+            Self::Diff => &[Pane::Diff, Pane::Detail],
             Self::Values => &[Pane::Values, Pane::Axes],
             Self::Predict => &[Pane::Inputs, Pane::Result, Pane::Contributions, Pane::WhatIf, Pane::Trees],
         }
@@ -52,11 +54,6 @@ const NARROW: u16 = 70;
 
 /// The columns of the top line that the tabs leave for the file's name.
 const MIN_TITLE: usize = 18;
-
-/// Under a list of problems or differences: the selected one in full.
-pub fn detail_height(body: Rect) -> u16 {
-    if body.height < 7 { 0 } else { (body.height / 4).clamp(6, 9).min(body.height - 4) }
-}
 
 /// The top line, the panes' area, and the bottom line.
 pub fn bands(screen: Rect) -> [Rect; 3] {
@@ -112,10 +109,11 @@ pub fn panes(
 ) -> Vec<(Pane, Rect)> {
     let main = tab.panes()[0];
     let fitted = |most: u16| (wanted.min(usize::from(u16::MAX - 2)) as u16 + 2).min(most);
-    if zoomed || body.height < 12 {
+    let has_detail = tab.panes().contains(&Pane::Detail);
+    if zoomed || body.height < if has_detail { 7 } else { 12 } {
         return vec![(focus, body)];
     }
-    if body.width < NARROW {
+    if body.width < NARROW && !has_detail {
         let lower = if matches!(focus, Pane::Inputs | Pane::Weights) { tab.panes()[1] } else { focus };
         let (top, bottom) = cut_top(body, share(body.height, 55));
         return if lower == main { vec![(main, body)] } else { vec![(main, top), (lower, bottom)] };
@@ -143,7 +141,10 @@ pub fn panes(
                 cut_top(right, share(right.height, if focus == Pane::Grid { 45 } else { 60 }).min(17));
             vec![list, statistics, grid]
         }
-        Tab::Problems | Tab::Diff => vec![body],
+        Tab::Problems | Tab::Diff => {
+            let (list, detail) = cut_top(body, (body.height - (body.height / 4).clamp(6, 9)).max(4));
+            vec![list, detail]
+        }
         Tab::Values => {
             let (values, axes) = cut_top(body, body.height - fitted(share(body.height, 34)));
             vec![values, axes]

@@ -35,6 +35,7 @@ mod weights;
 mod workers;
 
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::sync::mpsc;
 
 use anyhow::{Context, Result, bail};
@@ -64,7 +65,7 @@ fn file_name(path: &Path) -> String {
 }
 
 /// Draws at once, loads the model on a worker, and returns when the user quits.
-pub fn run(options: Options) -> Result<()> {
+pub fn run(options: Options) -> Result<ExitCode> {
     let folder = options.request.path.clone();
     let models = if folder.is_dir() { crate::folder::models(&folder) } else { Vec::new() };
     let (sender, events) = mpsc::channel();
@@ -84,11 +85,11 @@ pub fn run(options: Options) -> Result<()> {
                     Effect::Run(job) => workers.run(job, state.epoch())?,
                     Effect::Copy(text) => screen.copy(&text)?,
                     Effect::Suspend => drop(update::update(&mut state, Event::Resize(screen.suspend()?))),
-                    Effect::Quit => {
+                    Effect::Quit(status) => {
                         // Freeing a large model piece by piece would only delay the prompt.
                         std::mem::forget(state);
                         crate::write::abandon();
-                        return Ok(());
+                        return Ok(status.into());
                     }
                     Effect::Fail(message) => bail!(message),
                 }

@@ -76,6 +76,8 @@ pub struct Explorer {
     pub attributes: Cursor,
     pub values: Cursor,
     pub neighbours_cursor: Cursor,
+    pub detail_cursor: Cursor,
+
     pub weights: Weights,
     pub findings: Findings,
     pub costs: Option<Costs>,
@@ -113,6 +115,8 @@ impl Explorer {
             attributes: Cursor::default(),
             values: Cursor::default(),
             neighbours_cursor: Cursor::default(),
+            detail_cursor: Cursor::default(),
+
             weights: Weights::default(),
             findings: Findings::default(),
             costs: None,

@@ -12,6 +12,9 @@ use ratatui::{Frame, Terminal};
 
 use super::event::Event;
 
+/// The number of SIGHUP, which a lost terminal counts as on any system.
+const HANG_UP: u8 = 1;
+
 pub struct Screen {
     terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     mouse: bool,
@@ -42,7 +45,7 @@ fn forward_input(events: &Sender<Event>) {
             Ok(input::Event::Paste(text)) => Event::Paste(text),
             Ok(input::Event::Resize(width, height)) => Event::Resize(Size::new(width, height)),
             Ok(_) => continue,
-            Err(_) => return drop(events.send(Event::Terminate)),
+            Err(_) => return drop(events.send(Event::Terminate(HANG_UP))),
         };
         if events.send(event).is_err() {
             return;
@@ -55,7 +58,7 @@ fn forward_signals(events: Sender<Event>) -> io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT])?;
     std::thread::Builder::new()
-        .spawn(move || signals.forever().try_for_each(|_| events.send(Event::Terminate).ok()))
+        .spawn(move || signals.forever().try_for_each(|signal| events.send(Event::Terminate(signal as u8)).ok()))
         .map(drop)
 }
 

@@ -21,8 +21,9 @@ pub fn update(state: &mut State, event: Event) -> Vec<Effect> {
     let (screen, action) =
         (state.screen(), if let Event::Key(key) = event { keys::action(contexts, key) } else { None });
     match (event, &mut state.explorer, &mut state.picker) {
-        (Event::Terminate, ..) => return vec![Effect::Quit],
-        (_, None, _) if action == Some(Action::Quit) => return vec![Effect::Quit],
+        // The status by which shells report a signal.
+        (Event::Terminate(signal), ..) => return vec![Effect::Quit(128 + signal)],
+        (_, None, _) if action == Some(Action::Quit) => return vec![Effect::Quit(0)],
         (_, Some(explorer), _) if action == Some(Action::Quit) => explorer.quit(),
         _ if action == Some(Action::Suspend) => return vec![Effect::Suspend],
         (Event::Progress(share), ..) => state.progress = share,
@@ -89,6 +90,7 @@ impl Explorer {
 
     fn handle(&mut self, event: Event, options: &Options) {
         let (selected, call) = (self.tree.kind(), self.selected_call());
+        let detailed = self.detailed_row();
         match event {
             Event::Key(key) => self.key(key),
             Event::Mouse(mouse) => self.mouse(mouse),
@@ -101,6 +103,9 @@ impl Explorer {
         }
         if self.tree.kind() != selected {
             self.selection_changed();
+        }
+        if self.detailed_row() != detailed {
+            self.detail_cursor = Default::default();
         }
         if let Some(Ok(prediction)) = &mut self.prediction {
             self.effects.extend(prediction.jobs.drain(..).map(Effect::Run));

@@ -58,6 +58,7 @@ fn a_mistyped_name_gets_a_suggestion_and_a_folder_its_models() {
         ("values assets/tagger.onnx --shape token=1,3", "did you mean \"tokens\""),
         ("tensor assets/tagger.onnx head.wieght", "did you mean \"head.weight\""),
         ("valeus assets/tagger.onnx", "did you mean \"values\""),
+        ("valeus", "did you mean \"values\""),
         ("info assets", "iris.onnx"),
     ] {
         let ran = run(&line.split(' ').collect::<Vec<_>>(), b"");

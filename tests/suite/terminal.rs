@@ -82,13 +82,13 @@ fn search_then_axes_then_quit() {
 
 #[test]
 fn a_signal_restores_the_terminal() {
-    for signal in ["TERM", "HUP"] {
+    for (signal, status) in [("TERM", 143), ("HUP", 129)] {
         let mut running = Running::start("assets/iris.onnx");
         running.press("", "sepal_length");
         running.press("p5.1\r3.5\r1.4\r0.2", "P(setosa)      1.0000");
         let kill = format!("kill -{signal} {}", running.child.process_id().unwrap());
         assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-        assert_eq!(running.finish().1, "");
+        assert_eq!(running.finish(), (status, String::new()));
     }
 }
 

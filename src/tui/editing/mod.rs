@@ -152,7 +152,7 @@ impl Explorer {
         if (self.editing.has_unsaved() || is_writing) && !matches!(self.dialog, Some(Dialog::Quit)) {
             (self.dialog, self.help, self.notice, self.finder.is_open) = (Some(Dialog::Quit), None, None, false);
         } else {
-            self.effects.push(Effect::Quit);
+            self.effects.push(Effect::Quit(0));
         }
     }
 

@@ -101,7 +101,7 @@ impl Explorer {
                 if prompt.part == Part::Whole {
                     self.editing.saved = self.editing.edits().to_vec();
                 }
-                self.effects.extend(prompt.then_quits.then_some(Effect::Quit));
+                self.effects.extend(prompt.then_quits.then_some(Effect::Quit(0)));
                 self.dialog = None;
             }
             Err(error) => {

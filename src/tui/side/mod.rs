@@ -1,6 +1,8 @@
 //! The rows of the side panes. The update counts and follows them, and the view draws them.
 
 mod attributes;
+mod detail;
+
 mod neighbours;
 mod ports;
 

@@ -85,7 +85,7 @@ impl Driver {
                     self.copied = Some(text);
                     None
                 }
-                Effect::Quit => {
+                Effect::Quit(_) => {
                     self.quit = true;
                     None
                 }

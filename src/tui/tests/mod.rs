@@ -151,6 +151,17 @@ fn the_problems_tab_jumps_to_the_node_and_marks_folded_scopes() {
 }
 
 #[test]
+fn a_long_problem_can_be_scrolled_and_enlarged() {
+    let mut driver = Driver::open(TAGGER, 24, 14);
+    driver.press("a{Down}600{Esc}4");
+    let last_word = driver.explorer().findings.all[0].message().rsplit(' ').next().unwrap().to_owned();
+    let has_end = |driver: &mut Driver, keys| driver.press(keys).screen().contains(&format!("{last_word} "));
+    assert_eq!(["", "{Tab}G", "g"].map(|keys| has_end(&mut driver, keys)), [false, true, false]);
+    assert!(!driver.press("z").shows("/embed/Add").screen().contains("1 error"));
+    assert_eq!(driver.press("{Enter}").selected(), "/embed/Add");
+}
+
+#[test]
 fn neighbours_show_a_skip_connection_and_cost_follows_the_axes() {
     let mut driver = Driver::open(TAGGER, 120, 30);
     assert_snapshot!("neighbours", driver.press("/layer1add{Enter}a2{Down}20{Esc}e").screen());

@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::widgets::{Panel, cell, name_cell};
 use crate::diff::Fate;
-use crate::text::{clip, join, width};
+use crate::text::{clip, width};
 use crate::tui::comparing::Row;
 use crate::tui::file_name;
 use crate::tui::state::Explorer;
@@ -21,17 +21,9 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
         (None, Some(answer)) => answer.diff.tally(),
         (share, _) => format!("comparing, {:.0}%", share.unwrap_or(0.0).max(0.0) * 100.0),
     };
-    let selected = comparing.selected();
-    let list = match selected {
-        Some(entry) => panel.over_detail(frame, [&entry.place(), "Enter goes there"], &entry.details().join("\n")),
-        None => {
-            let groups = comparing.answer.iter().flat_map(|answer| &answer.groups).take(20);
-            panel.over_detail(frame, ["In short", ""], &join(groups.map(|group| &group.title), "; "))
-        }
-    };
     let title = format!("{sides}: {state}");
     let Some(answer) = &comparing.answer else {
-        return list.list(frame, &title, comparing.cursor, 0, |_| Line::default());
+        return panel.list(frame, &title, comparing.cursor, 0, |_| Line::default());
     };
     let widest = |column: usize| {
         answer
@@ -44,7 +36,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
             .unwrap_or(0)
     };
     let (names, firsts) = (widest(0).min(panel.width() / 3), widest(1).min(panel.width() / 3));
-    list.list(frame, &title, comparing.cursor, comparing.rows.len(), |row| match comparing.rows[row] {
+    panel.list(frame, &title, comparing.cursor, comparing.rows.len(), |row| match comparing.rows[row] {
         Row::Gap => Line::default(),
         Row::Summary(index) => {
             let [name, first, second] = &answer.summary[index];

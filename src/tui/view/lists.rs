@@ -1,4 +1,4 @@
-//! The ports, attributes and values panes.
+//! The ports, attributes, values and detail panes.
 
 use ratatui::Frame;
 use ratatui::text::Span;
@@ -72,4 +72,10 @@ pub fn values(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
         ]);
         spans.into()
     });
+}
+
+pub fn detail(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
+    let detail = explorer.detail(panel.width());
+    let labels = [detail.title.as_str(), if detail.has_place { "Enter goes there" } else { "" }];
+    panel.noted_list(frame, labels, explorer.detail_cursor, detail.rows.len(), |row| detail.rows[row].clone());
 }

@@ -78,6 +78,7 @@ fn explore(frame: &mut Frame<'_>, explorer: &Explorer) {
             (Pane::Grid, _) => weights::grid(frame, panel, explorer),
             (Pane::Problems, _) => problems::draw(frame, panel, explorer),
             (Pane::Diff, _) => diff::draw(frame, panel, explorer),
+            (Pane::Detail, _) => lists::detail(frame, panel, explorer),
             (Pane::Axes, _) => axes::draw(frame, panel, explorer),
             (Pane::Inputs, Some(prediction)) => inputs::draw(frame, panel, prediction),
             (Pane::Result, Some(prediction)) => results::outputs(frame, panel, prediction),

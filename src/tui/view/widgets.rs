@@ -11,7 +11,7 @@ use crate::text::{clip, clip_start, grouped, pad, printable, width};
 use crate::tui::cursor::Cursor;
 use crate::tui::field::Field;
 use crate::tui::layout;
-use crate::tui::side::wrapped;
+
 use crate::tui::theme::{ACCENT, DIM, ERROR, MATCH, PLAIN, SELECTED, STRONG};
 
 #[derive(Clone, Copy)]
@@ -58,14 +58,6 @@ impl Panel {
         self.room()
     }
 
-    /// Draws the selected row of a list in full at the foot of the panel, and returns what is left for the list.
-    pub fn over_detail(self, frame: &mut Frame<'_>, [title, note]: [&str; 2], text: &str) -> Self {
-        let (list, area) = layout::cut_top(self.area, self.area.height - layout::detail_height(self.area));
-        let room = Self { area, focused: false }.frame(frame, title, note);
-        lines(frame, room, wrapped(text, 1, self.width(), PLAIN));
-        Self { area: list, ..self }
-    }
-
     /// Draws a framed list of `len` rows, making only those that show.
     pub fn list(
         self,
@@ -75,8 +67,21 @@ impl Panel {
         len: usize,
         row: impl Fn(usize) -> Line<'static>,
     ) {
-        let window = cursor.window(len, self.height());
-        let room = self.frame(frame, title, &position(cursor, len, self.height()));
+        self.noted_list(frame, [title, ""], cursor, len, row);
+    }
+
+    /// The note shows unless the list is long enough to need its position there.
+    pub fn noted_list(
+        self,
+        frame: &mut Frame<'_>,
+        [title, note]: [&str; 2],
+        cursor: Cursor,
+        len: usize,
+        row: impl Fn(usize) -> Line<'static>,
+    ) {
+        let (window, position) = (cursor.window(len, self.height()), position(cursor, len, self.height()));
+        let room = self.frame(frame, title, if position.is_empty() { note } else { &position });
+
         lines(frame, room, window.clone().map(row));
         if self.focused && window.contains(&cursor.index) {
             select(frame, room, cursor.index - window.start);
