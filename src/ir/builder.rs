@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::graph::{FunctionData, GraphData};
 use super::labels::Counter;
-use super::names::{Interner, Names};
+use super::names::{Interner, Names, Stem};
 use super::node::NodeData;
 use super::{AttributeData, Format, FunctionId, GraphId, Model, Name, NodeId, Operator, OperatorId, Ports};
 use super::{Scales, Signature, Storage, StoredValue, TensorData, TensorId, Type};
@@ -28,7 +28,7 @@ pub type NameList = smallvec::SmallVec<[Name; 4]>;
 /// A node as a reader sees it.
 #[derive(Default)]
 pub struct NewNode<'a> {
-    pub name: Name,
+    pub name: Stem,
     pub operator: OperatorId,
     pub inputs: NameList,
     pub outputs: NameList,
@@ -72,9 +72,9 @@ impl Builder {
         list.iter().map(|bytes| self.name(bytes)).collect()
     }
 
-    /// For a name that is never compared by its id.
-    pub fn unshared_name(&mut self, bytes: &[u8]) -> Name {
-        self.names.push(&crate::text::decode(bytes))
+    /// Exporters name a node's output after it, so the two can share their text.
+    pub fn node_name(&mut self, bytes: &[u8], outputs: &[Name]) -> Stem {
+        self.names.push_stem(bytes, outputs.first().copied().unwrap_or_default())
     }
 
     pub fn text(&self, name: Name) -> &str {

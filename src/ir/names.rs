@@ -18,6 +18,13 @@ impl Name {
     }
 }
 
+/// A name less its last few bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Stem {
+    of: Name,
+    dropped: u8,
+}
+
 pub struct Names {
     text: String,
     bounds: Vec<usize>,
@@ -40,6 +47,22 @@ impl Names {
     #[inline]
     pub fn get(&self, name: Name) -> &str {
         &self.text[self.range(name)]
+    }
+
+    #[inline]
+    pub fn stem(&self, stem: Stem) -> &str {
+        let range = self.range(stem.of);
+        &self.text[range.start..range.end - usize::from(stem.dropped)]
+    }
+
+    /// Stores `bytes`, unless `longer` starts with them.
+    pub fn push_stem(&mut self, bytes: &[u8], longer: Name) -> Stem {
+        let text = self.get(longer);
+        let rest = text.split_at_checked(bytes.len()).filter(|(start, _)| start.as_bytes() == bytes);
+        match rest.and_then(|(_, rest)| u8::try_from(rest.len()).ok()) {
+            Some(dropped) => Stem { of: longer, dropped },
+            None => Stem { of: self.push(&crate::text::decode(bytes)), dropped: 0 },
+        }
     }
 
     pub fn bytes(&self, name: Name) -> &[u8] {
@@ -89,6 +112,26 @@ impl Interner {
                 names.invalid.insert(name, bytes.to_vec());
                 name
             }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stem_reads_as_its_own_bytes_whatever_the_longer_name() {
+        let (mut random, mut names, mut interner) =
+            (fastrand::Rng::with_seed(1), Names::default(), Interner::default());
+        let pieces: [&[u8]; 6] = [b"a", b"\\xc3", b"\xc3", "é".as_bytes(), b"", &[b'b'; 254]];
+        for _ in 0..5000 {
+            let longer: Vec<u8> = (0..4).flat_map(|_| pieces[random.usize(..pieces.len())]).copied().collect();
+            let mut bytes = longer[..random.usize(..=longer.len().min(8))].to_vec();
+            bytes.extend(random.choice([b'a', 0xa9]).filter(|_| random.bool()));
+            let longer = interner.intern(&mut names, &longer);
+            let stem = names.push_stem(&bytes, longer);
+            assert_eq!(names.stem(stem), crate::text::decode(&bytes));
         }
     }
 }

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{Attribute, Function, Graph, GraphId, Name, NodeId, Operator, OperatorId, Ports, Value, ValueId, handle};
+use super::names::Stem;
+use super::{Attribute, Function, Graph, GraphId, NodeId, Operator, OperatorId, Ports, Value, ValueId, handle};
 
 pub struct NodeData {
-    pub name: Name,
+    pub name: Stem,
     pub operator: OperatorId,
     pub graph: GraphId,
     /// The inputs are `slots[0]..slots[1]`, and the outputs follow up to `slots[2]`.
@@ -50,7 +51,7 @@ impl<'m> Port<'m> {
 impl<'m> Node<'m> {
     /// The name in the file, which may be empty or shared with another node.
     pub fn name(self) -> &'m str {
-        self.model.text(self.data().name)
+        self.model.names.stem(self.data().name)
     }
 
     /// A text that is unique in the node's graph: its name, else its operator, with a counter on repeats.

@@ -97,7 +97,7 @@ impl Decoder<'_> {
             match field.number {
                 node::INPUT => new.inputs.push(self.name(field)?),
                 node::OUTPUT => new.outputs.push(self.name(field)?),
-                node::NAME => new.name = self.builder.unshared_name(self.reader.string(field)?),
+                node::NAME => new.name = self.builder.node_name(self.reader.string(field)?, &new.outputs),
                 node::OP_TYPE => op_type = self.name(field)?,
                 node::DOMAIN => domain = self.builder.name(super::standardised(self.reader.string(field)?)),
                 node::OVERLOAD => overload = self.name(field)?,

@@ -129,8 +129,9 @@ impl<'f> Decoder<'f> {
             .map(|doc| ("doc".to_owned(), decode(doc).into_owned()));
         let (inputs, outputs, kernel) =
             (&image.texts(node.inputs())?, &image.texts(node.outputs())?, decode(image.text(node.provider())?));
-        let name = self.builder.unshared_name(image.text(node.name())?);
         let (inputs, outputs) = (self.builder.names(inputs), self.builder.names(outputs));
+        let name = self.builder.node_name(image.text(node.name())?, &outputs);
+
         self.builder.add_node(
             graph,
             NewNode {
