@@ -39,7 +39,9 @@ impl Explorer {
             rows: wrapped(text, 1, width, PLAIN).collect(),
         };
         match (self.tab, self.comparing.selected(), self.findings.all.get(self.findings.cursor.index)) {
-            (Tab::Diff, Some(entry), _) => detail(&entry.place(), true, &entry.details().join("\n")),
+            (Tab::Diff, Some(entry), _) => {
+                detail(&entry.place(), entry.node.is_some() || entry.value.is_some(), &entry.details().join("\n"))
+            }
             (Tab::Diff, None, _) => {
                 let groups = self.comparing.answer.iter().flat_map(|answer| &answer.groups).take(GROUPS_IN_SHORT);
                 detail("In short", false, &join(groups.map(|group| &group.title), "; "))
