@@ -25,7 +25,7 @@ pub fn run(out: &mut dyn Write, args: ExploreArgs) -> Result<ExitCode> {
         };
     }
     let no_colour = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-    tui::run(tui::Options {
+    let outcome = tui::run(tui::Options {
         request: model.request(),
         other,
         rows,
@@ -34,5 +34,8 @@ pub fn run(out: &mut dyn Write, args: ExploreArgs) -> Result<ExitCode> {
         ascii,
         no_colour,
         no_mouse,
-    })
+    });
+    // A worker may still be saving, however the explorer ended.
+    crate::write::abandon();
+    outcome
 }

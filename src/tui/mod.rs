@@ -88,7 +88,7 @@ pub fn run(options: Options) -> Result<ExitCode> {
                     Effect::Quit(status) => {
                         // Freeing a large model piece by piece would only delay the prompt.
                         std::mem::forget(state);
-                        crate::write::abandon();
+
                         return Ok(status.into());
                     }
                     Effect::Fail(message) => bail!(message),
