@@ -104,6 +104,17 @@ fn the_fast_walks_equal_the_plain_one() {
 }
 
 #[test]
+fn min_and_max_are_not_summed_when_rows_are_many() {
+    let (mut rng, kind) = (Rng::with_seed(7), Kind { depth: 5, tests: 6, spread: 0, base: 0.0 });
+    for round in 0..100 {
+        let ensemble = random_ensemble(&mut rng, [Aggregate::Min, Aggregate::Max][round % 2], kind);
+        let features = random_rows(&mut rng, 40, kind);
+        let one_by_one = features.chunks(WIDTH).flat_map(|row| ensemble.evaluate(row, 1, false).scores);
+        assert_eq!(ensemble.evaluate(&features, 40, false).scores, one_by_one.collect::<Vec<_>>(), "round {round}");
+    }
+}
+
+#[test]
 fn a_chain_of_256_leaves_is_swept_whole_and_one_more_is_not() {
     for (leaves, is_swept) in [(256, true), (257, false)] {
         let leaf = |at: u32| Leaf { id: 0, votes: at..at + 1 };

@@ -158,3 +158,12 @@ fn merged_constants_are_not_rewiring() {
     assert_eq!(brief(&diff(build("other", 1.0), build("one", 1.0)).0, "changed"), ["Mul:equal-constant"]);
     assert_eq!(brief(&diff(build("other", 2.0), build("one", 2.0)).0, "changed"), ["Mul:wiring"]);
 }
+
+#[test]
+fn a_default_that_is_spelled_out_is_told_from_a_change() {
+    let silent = || graph(&["x=2,3"], [node("Flatten x > y")], &["y"]);
+    let given = |axis| graph(&["x=2,3"], [node("Flatten x > y").with("axis", int(axis))], &["y"]);
+    let changed = |a, b| brief(&diff(a, b).0, "changed");
+    assert_eq!([changed(silent(), given(1)), changed(given(1), silent())], [["Flatten:default"]; 2]);
+    assert_eq!(changed(silent(), given(-1)), ["Flatten:attribute"]);
+}
