@@ -26,7 +26,7 @@ Examples:
 
 /// A terminal explorer for ONNX models.
 #[derive(Parser)]
-#[command(name = "onnxtui", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true,  after_help = EXAMPLES)]
+#[command(name = "onnxtui", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,

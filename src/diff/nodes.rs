@@ -43,6 +43,18 @@ fn first_difference(a: AttributeValue<'_>, b: AttributeValue<'_>) -> Option<(usi
     }
 }
 
+/// Whether one node gives an attribute the value that the other has by leaving it out.
+fn spells_out_default(change: &Change, [a, b]: [Node<'_>; 2]) -> bool {
+    let (given, silent) = match (change.aspect, &change.before, &change.after) {
+        (Aspect::Attribute, Some(given), None) => (given, b),
+        (Aspect::Attribute, None, Some(given)) => (given, a),
+        _ => return false,
+    };
+    let is_given =
+        |default: &String| default == given || default.parse::<f32>().is_ok_and(|default| given.parse() == Ok(default));
+    silent.omitted_defaults().any(|(name, default)| Some(name) == change.at.as_ref() && is_given(default))
+}
+
 impl<'m> Comparison<'m> {
     pub fn node(&mut self, nodes @ [a, b]: [Node<'m>; 2]) -> Option<Entry> {
         let mut entry = Entry::new(Fate::Changed, "node", "");
@@ -64,20 +76,8 @@ impl<'m> Comparison<'m> {
         if nodes.iter().any(|node| node.attributes().len() > 0) {
             self.attributes(nodes.map(|node| node.attributes().collect()), &mut entry);
         }
-        for change in entry.changes.iter_mut().filter(|change| change.aspect == Aspect::Attribute) {
-            if let ([Some(given), None], side, _) | ([None, Some(given)], _, side) =
-                ([&change.before, &change.after], 1, 0)
-            {
-                let is_given = |default: &String| {
-                    default == given || default.parse::<f32>().is_ok_and(|default| given.parse() == Ok(default))
-                };
-                if nodes[side]
-                    .omitted_defaults()
-                    .any(|(name, default)| Some(name) == change.at.as_ref() && is_given(default))
-                {
-                    change.aspect = Aspect::Default;
-                }
-            }
+        for change in entry.changes.iter_mut().filter(|change| spells_out_default(change, nodes)) {
+            change.aspect = Aspect::Default;
         }
         self.wiring(nodes, &mut entry);
         entry.changes.extend((a.notes() != b.notes()).then_some(Change {

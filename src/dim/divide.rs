@@ -89,7 +89,7 @@ impl Dims {
                 _ => left,
             };
             let symbolic = self.atom(Atom::Apply(Operation::Remainder, reduced, right));
-            let weight = |dim| self.table().weight(dim);
+            let weight = |dim| self.weight(dim);
             Some(if direct.is_known() && weight(direct) < weight(symbolic) { direct } else { symbolic })
         })
     }

@@ -121,9 +121,10 @@ impl Inference {
                 fact.shape.as_deref().and_then(foldable).map(|shape| vec![**value; crate::layout::count(&shape)].into())
             }
             &Content::Stored(id)
-                if model.tensor(id).element_count().is_some_and(|count| count <= MAX_FOLDED as u64) =>
+                if let Some(count) = model.tensor(id).element_count().filter(|&count| count <= MAX_FOLDED as u64) =>
             {
-                let count = model.tensor(id).element_count().unwrap_or(0) as usize;
+                let count = count as usize;
+
                 let is_new_and_long = count > FREE_ELEMENTS && self.constants[id.index()].get().is_none();
                 if is_new_and_long && self.kept_elements.fetch_add(count, Ordering::Relaxed) > FOLDING_BUDGET {
                     return Ok(None);

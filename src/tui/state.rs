@@ -77,7 +77,6 @@ pub struct Explorer {
     pub values: Cursor,
     pub neighbours_cursor: Cursor,
     pub detail_cursor: Cursor,
-
     pub weights: Weights,
     pub findings: Findings,
     pub costs: Option<Costs>,
@@ -116,7 +115,6 @@ impl Explorer {
             values: Cursor::default(),
             neighbours_cursor: Cursor::default(),
             detail_cursor: Cursor::default(),
-
             weights: Weights::default(),
             findings: Findings::default(),
             costs: None,

@@ -14,6 +14,5 @@ mod rows;
 mod shapes;
 mod support;
 #[cfg(unix)]
-#[cfg(unix)]
 mod terminal;
 mod writing;

@@ -63,13 +63,16 @@ impl Decoder<'_> {
                 INTS => {
                     fields.ints.push(field.int()?);
                     self.reader.take_run(field, &mut rest, |bytes| {
-                        leading_varint(bytes).map(|(value, len)| (fields.ints.push(value as i64), len).1)
+                        let (value, len) = leading_varint(bytes)?;
+                        fields.ints.push(value as i64);
+                        Some(len)
                     });
                 }
                 FLOATS => {
                     fields.floats.push(field.float()?);
                     self.reader.take_run(field, &mut rest, |bytes| {
-                        bytes.first_chunk().map(|&bits| (fields.floats.push(f32::from_le_bytes(bits)), 4).1)
+                        fields.floats.push(f32::from_le_bytes(*bytes.first_chunk()?));
+                        Some(size_of::<f32>())
                     });
                 }
                 STRINGS => fields.strings.push(self.reader.string(field)?),
