@@ -94,6 +94,13 @@ fn keys_typed_while_loading_are_kept() {
 }
 
 #[test]
+fn a_threshold_that_is_cut_shows_it() {
+    let mut driver = Driver::open(IRIS, 43, 24);
+    driver.press("p{Ctrl-o}assets/iris.csv{Enter}{Shift-Tab}").shows("<= 0.…");
+    driver.send(Event::Resize(Size::new(60, 24))).shows("<= 0.75");
+}
+
+#[test]
 fn prediction_with_rows() {
     let mut driver = Driver::open(IRIS, 130, 30);
     assert_snapshot!("prediction", driver.press("p{Ctrl-o}assets/iris.csv{Enter}{Ctrl-p}{Down}{Down}").screen());

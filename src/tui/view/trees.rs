@@ -1,6 +1,7 @@
 //! Each tree's decision path, and one whole tree.
 
 use ratatui::Frame;
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::widgets::{Panel, cell};
@@ -23,6 +24,13 @@ struct Painter<'p> {
 }
 
 impl Painter<'_> {
+    /// `text` gets the room that `lead` leaves, so that a number which is cut shows it.
+    fn row(&self, lead: Vec<Span<'static>>, text: &str, style: Style) -> Line<'static> {
+        let mut line = Line::from(lead);
+        line.push_span(Span::styled(clip(text, self.width.saturating_sub(line.width())), style));
+        line
+    }
+
     fn votes(&self, leaf: u32) -> String {
         format!(
             "leaf {:<4} {}",
@@ -51,20 +59,13 @@ impl Painter<'_> {
             let (index, tree) = (rows[row].tree, &self.forest.trees[rows[row].tree]);
             let Some(split) = rows[row].split else {
                 let head = format!("{} tree {:<4} ", if trees.unfolded.contains(&index) { "▾" } else { "▸" }, tree.id);
-                return Line::from(vec![
-                    Span::styled(head, STRONG),
-                    Span::raw(clip(&self.votes(self.forest.leaf(tree.root, self.features)), self.width)),
-                ]);
+                let votes = self.votes(self.forest.leaf(tree.root, self.features));
+                return self.row(vec![Span::styled(head, STRONG)], &votes, PLAIN);
             };
             let ((name, value, test), holds) =
                 (self.split(split), self.forest.splits[split as usize].holds(self.features));
             let answer = if holds { Span::styled("    yes ", RAISES) } else { Span::styled("    no  ", LOWERS) };
-            Line::from(vec![
-                answer,
-                cell(&name, name_width, PLAIN),
-                Span::raw(format!(" {value:>12} ")),
-                Span::raw(clip(&test, self.width)),
-            ])
+            self.row(vec![answer, cell(&name, name_width, PLAIN), Span::raw(format!(" {value:>12} "))], &test, PLAIN)
         });
     }
 
@@ -92,15 +93,15 @@ impl Painter<'_> {
                     )
                 }
             };
-            Line::from(vec![
+            let lead = vec![
                 Span::styled(if taken { "● " } else { "  " }, ACCENT),
                 Span::styled("│ ".repeat(row.depth.saturating_sub(1).min(MAX_INDENT)), DIM),
                 Span::styled(
                     row.from.map_or("", |(_, answer)| if answer { "yes " } else { "no  " }),
                     if taken { ACCENT } else { DIM },
                 ),
-                Span::styled(clip(&text, self.width), if taken { STRONG } else { PLAIN }),
-            ])
+            ];
+            self.row(lead, &text, if taken { STRONG } else { PLAIN })
         });
     }
 }
