@@ -1,5 +1,7 @@
 //! Drives the explorer by key sequence. Jobs run at once, on the test's own thread.
 
+use std::path::Path;
+
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -62,6 +64,15 @@ impl Driver {
     pub fn open(path: &str, width: u16, height: u16) -> Self {
         let mut driver = Self::loading(width, height);
         driver.load(path);
+        driver
+    }
+
+    /// As the command line does it, so that the files can be read again.
+    pub fn open_with(path: &Path, other: Option<&Path>, width: u16, height: u16) -> Self {
+        let mut driver = Self::loading(width, height);
+        driver.state.options.request.path = path.into();
+        driver.state.options.other = other.map(Into::into);
+        driver.carry_out([Effect::Load]);
         driver
     }
 
