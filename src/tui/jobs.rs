@@ -118,6 +118,9 @@ pub enum Job {
     Compare(comparing::Question),
     Reload(Reload),
     ReloadOther(Reload),
+    /// Says that it has started, and waits to be released.
+    #[cfg(test)]
+    Gated(u8, Option<(std::sync::mpsc::Sender<()>, std::sync::mpsc::Receiver<()>)>),
 }
 
 pub enum Done {
@@ -138,6 +141,9 @@ pub enum Done {
     Comparing(f64),
     Compared(comparing::Answer),
     Reloaded(PathBuf, Result<Box<Opened>>),
+    /// With whether it was told to stop.
+    #[cfg(test)]
+    Gated(u8, bool),
 }
 
 impl Done {
@@ -159,6 +165,14 @@ impl Job {
             !superseded()
         };
         Some(match self {
+            #[cfg(test)]
+            Self::Gated(number, gate) => {
+                if let Some((started, released)) = gate {
+                    started.send(()).ok()?;
+                    released.recv().ok()?;
+                }
+                Done::Gated(number, superseded())
+            }
             Self::Check(opened) => Done::Checked(structure::problems(&opened.model)),
             Self::Scan(opened) => Done::Scanned(Scan::Finished(weight_scan::problems(&opened.model, &|share| {
                 progress(Done::Scanned(Scan::Running(share)))

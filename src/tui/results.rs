@@ -10,6 +10,8 @@ use super::state::Explorer;
 impl Explorer {
     pub fn done(&mut self, done: Done, options: &Options) {
         match done {
+            #[cfg(test)]
+            Done::Gated(..) => {}
             Done::Inferred(inferred) => {
                 for call in inferred.shapes.calls() {
                     self.calls.entry(call.function()).or_insert(call.id);

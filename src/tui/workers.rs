@@ -70,3 +70,31 @@ impl Workers {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::jobs::Done;
+    use super::*;
+
+    #[test]
+    fn a_newer_job_cancels_the_running_one_and_those_that_wait() {
+        let (events, received) = mpsc::channel();
+        let mut workers = Workers::new(events);
+        let (started, has_started) = mpsc::channel();
+        let (release, released) = mpsc::channel();
+        workers.run(Job::Gated(1, Some((started, released))), 0).unwrap();
+        has_started.recv().unwrap();
+        workers.run(Job::Gated(2, None), 0).unwrap();
+        workers.run(Job::Gated(3, None), 0).unwrap();
+        release.send(()).unwrap();
+        drop(workers);
+        let ran: Vec<_> = received
+            .iter()
+            .map(|event| match event {
+                Event::Done(_, Done::Gated(number, superseded)) => (number, superseded),
+                _ => panic!("another event"),
+            })
+            .collect();
+        assert_eq!(ran, [(1, true), (3, false)]);
+    }
+}
