@@ -116,3 +116,46 @@ impl Drop for Screen {
         leave();
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::io::Read;
+
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::Screen;
+
+    const IN_TERMINAL: &str = "ONNXTUI_TEST_IN_TERMINAL";
+
+    /// The test runs itself again in a pseudo-terminal, where it panics.
+    #[test]
+    fn a_panic_on_a_worker_restores_the_terminal_and_ends_the_program() {
+        if std::env::var_os(IN_TERMINAL).is_some() {
+            let screen = Screen::open(&std::sync::mpsc::channel().0, true).unwrap();
+            // Only the hook may restore the terminal.
+            std::mem::forget(screen);
+            let _ = std::thread::spawn(|| panic!("a worker's last words")).join();
+            return;
+        }
+        let terminal = native_pty_system().openpty(PtySize::default()).unwrap();
+        let modes_at_start = terminal.master.get_termios();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
+        command.env(IN_TERMINAL, "1");
+        command.env("RUST_BACKTRACE", "0");
+        let mut child = terminal.slave.spawn_command(command).unwrap();
+        drop(terminal.slave);
+        let mut output = Vec::new();
+        // Linux reports the end of a pseudo-terminal's output as an error.
+        let _ = terminal.master.try_clone_reader().unwrap().read_to_end(&mut output);
+
+        let mut parser = vt100::Parser::default();
+        parser.process(&output);
+        let screen = parser.screen();
+        assert!(screen.contents().contains("a worker's last words"), "{}", screen.contents());
+        assert!(!screen.alternate_screen() && !screen.bracketed_paste());
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+        assert_eq!(terminal.master.get_termios(), modes_at_start);
+        assert_eq!(child.wait().unwrap().exit_code(), 101);
+    }
+}
