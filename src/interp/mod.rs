@@ -1,6 +1,7 @@
 //! Runs the operators that converters put around a tree ensemble.
 
 mod array;
+mod kernels;
 mod math;
 mod ml;
 mod movement;
@@ -13,68 +14,14 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 pub use array::{Array, Cell};
-use operands::{Operands, Outputs};
+use kernels::Kernel;
+use operands::Operands;
 pub use origins::Origin;
 
 use crate::ensemble::{Ensemble, stored_elements};
 use crate::error::{Error, Result};
-use crate::ir::{Model, Node, NodeId, ValueId};
+use crate::ir::{Model, NodeId, ValueId};
 use crate::text::some_of;
-
-type Kernel = fn(&Operands<'_>) -> Outputs;
-
-/// Operators that only move their first input's elements, steered by the other inputs.
-const MOVERS: [(&str, Kernel); 12] = [
-    ("Identity", movement::identity),
-    ("Reshape", movement::reshape),
-    ("Flatten", movement::flatten),
-    ("Squeeze", movement::squeeze),
-    ("Unsqueeze", movement::unsqueeze),
-    ("Transpose", movement::transpose),
-    ("Expand", movement::expand),
-    ("Slice", movement::slice),
-    ("Split", movement::split),
-    ("Gather", movement::gather),
-    ("GatherElements", movement::gather_elements),
-    ("ArrayFeatureExtractor", movement::extract_features),
-];
-
-fn kernel(node: Node<'_>) -> Option<Kernel> {
-    let op = node.op_type();
-    let mover = MOVERS.iter().find(|(name, _)| *name == op).map(|&(_, kernel)| kernel);
-    Some(match (node.domain(), op) {
-        _ if node.function().is_some() => return None,
-        _ if Ensemble::is_one(node) => ml::ensemble,
-        ("ai.onnx.ml", "ArrayFeatureExtractor") => mover?,
-        ("ai.onnx.ml", "Scaler") => ml::scale,
-        ("ai.onnx.ml", "Imputer") => ml::impute,
-        ("ai.onnx.ml", "Binarizer") => ml::binarise,
-        ("ai.onnx.ml", "Normalizer") => ml::normalise,
-        ("ai.onnx.ml", "OneHotEncoder") => ml::one_hot,
-        ("ai.onnx.ml", "LabelEncoder" | "CategoryMapper") => ml::encode_labels,
-        ("ai.onnx.ml", "FeatureVectorizer") => ml::vectorise,
-        ("ai.onnx.ml", "LinearClassifier" | "LinearRegressor") => ml::linear,
-        ("ai.onnx.ml", "ZipMap") => ml::zip_map,
-        ("", "Concat") => movement::concat,
-        ("", "SequenceConstruct") if node.writes().all(|output| output.consumers().len() == 0) => movement::stack,
-        ("", "LpNormalization") => reduce::lp_normalise,
-        ("", "Shape") => movement::shape,
-        ("", "ConstantOfShape") => movement::constant_of_shape,
-        ("", "Cast") => math::cast,
-        ("", "Clip") => math::clip,
-        ("", "Where") => math::select,
-        ("", "MatMul") => math::mat_mul,
-        ("", "Softmax" | "LogSoftmax") => reduce::softmax,
-        ("", "ArgMax" | "ArgMin") => reduce::arg,
-        ("", "CumSum") => reduce::cumulative_sum,
-        ("", "TopK") => reduce::top_k,
-        ("", _) if reduce::reduction(op).is_some() => reduce::reduce,
-        ("", _) if math::function(op).is_some() => math::unary,
-        ("", _) if math::operation(op).is_some() => math::binary,
-        ("", _) => mover?,
-        _ => return None,
-    })
-}
 
 pub type Values = HashMap<ValueId, Arc<Array>>;
 
@@ -95,7 +42,7 @@ impl Program {
         let mut program = Self { steps: Vec::new(), constants: Values::new(), ensembles: Vec::new() };
         let mut refused = Vec::new();
         for node in graph.execution_order().iter().map(|&id| model.node(id)) {
-            match kernel(node) {
+            match kernels::find(node) {
                 Some(kernel) => program.steps.push((node.id(), kernel)),
                 None if node.writes().any(|output| output.tensor().is_some()) => {}
                 None => refused.push(format!("{} (node {})", node.qualified_op(), node.label())),

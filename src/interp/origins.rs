@@ -6,9 +6,10 @@
 use hashbrown::HashMap;
 
 use super::array::{Array, broadcast_shape, checked_count};
+use super::kernels::{self, Kernel};
 use super::math::{self, Operation};
 use super::operands::{Operands, indices};
-use super::{Kernel, MOVERS, Program, Values, ml, movement, reduce};
+use super::{Program, Values, ml, movement, reduce};
 use crate::error::{Error, Result};
 use crate::ir::{DType, Model, ValueId};
 use crate::weights::Element;
@@ -197,7 +198,7 @@ impl Tracer {
             _ if reduce::reduction(op).is_some() => {
                 return self.collapse(o, &indices(&o.list("axes", 1)?, input.shape.len())?);
             }
-            _ if MOVERS.iter().any(|(name, _)| *name == op) => return kernel(o),
+            _ if kernels::is_mover(op) => return kernel(o),
             "Imputer" => return Ok(vec![input.clone()]),
             "Cast" => {
                 let to = math::cast_type(o)?;
