@@ -1,7 +1,10 @@
 //! Shape inference.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
-use onnxtui::{LoadedModel, Loader, Overrides};
+use onnxtui::{DType, LoadedModel, Loader, Overrides, Type};
+use serde::Deserialize;
 
 use crate::support::expression::evaluate;
 use crate::support::fixtures;
@@ -11,39 +14,77 @@ fn inferred(model: &LoadedModel, overrides: Overrides, name: &str) -> String {
     model.infer(&overrides).unwrap().type_of(find(model, name)).to_string()
 }
 
+/// What scripts/make_shape_fixtures.py records about one model.
+#[derive(Deserialize)]
+struct Answers {
+    oracle: String,
+    /// The sizes that depend on data, each as `value[axis]`.
+    open: Vec<String>,
+    runs: Vec<Run>,
+}
+
+#[derive(Deserialize)]
+struct Run {
+    axes: BTreeMap<String, u64>,
+    values: BTreeMap<String, Truth>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+enum Truth {
+    Tensor(String, Vec<i64>),
+    /// A sequence, a map or an optional, in onnxruntime's notation.
+    Container(String),
+}
+
+fn in_onnxruntimes_notation(found: &Type) -> String {
+    let element = |dtype: Option<DType>| dtype.map_or("?", DType::name).replace("float32", "float");
+    match found {
+        Type::Sequence(item) => format!("seq({})", in_onnxruntimes_notation(item)),
+        Type::Optional(inner) => format!("optional({})", in_onnxruntimes_notation(inner)),
+        Type::Map(key, value) => format!("map({},{})", element(*key), in_onnxruntimes_notation(value)),
+        _ => format!("tensor({})", element(found.dtype())),
+    }
+}
+
+impl Answers {
+    fn agree(&self, run: &Run, name: &str, found: &Type) -> bool {
+        let (dtype, sizes) = match &run.values[name] {
+            Truth::Tensor(dtype, sizes) => (dtype, sizes),
+            Truth::Container(notation) => return in_onnxruntimes_notation(found) == *notation,
+        };
+        let size_agrees = |(axis, size)| match evaluate(size, &|symbol| run.axes[symbol] as i64) {
+            Some(number) => number == sizes[axis],
+            None => self.open.contains(&format!("{name}[{axis}]")),
+        };
+        found.dtype().map(DType::name) == Some(dtype)
+            && found
+                .shape()
+                .is_some_and(|shape| shape.len() == sizes.len() && shape.iter().enumerate().all(size_agrees))
+    }
+}
+
 #[test]
-fn types_equal_onnxruntimes_with_numbers_and_with_symbols() {
+fn types_equal_the_oracles_with_numbers_and_with_symbols() {
+    let mut faults = Vec::new();
     for path in fixtures("shapes") {
         let model = Loader::new().load_path(&path).unwrap();
-        let runs: Vec<serde_json::Value> =
-            serde_json::from_slice(&std::fs::read(path.with_extension("json")).unwrap()).unwrap();
-        for run in runs {
-            let axes = run["axes"].as_object().unwrap().iter();
-            let pinned = model
-                .infer(
-                    &axes
-                        .fold(Overrides::new(), |overrides, (name, size)| overrides.axis(name, size.as_u64().unwrap())),
-                )
-                .unwrap();
-            for (shapes, (name, truth)) in
-                run["values"].as_object().unwrap().iter().flat_map(|entry| [(model.shapes(), entry), (&pinned, entry)])
-            {
-                let found = shapes.type_of(find(&model, name));
-                let sizes = found.shape().map(|shape| {
-                    shape
-                        .iter()
-                        .map(|size| evaluate(size, &|axis| run["axes"][axis].as_i64().unwrap()))
-                        .collect::<Vec<_>>()
-                });
-                assert_eq!(
-                    &serde_json::json!([found.dtype().map(|dtype| dtype.name()), sizes]),
-                    truth,
-                    "{path:?}: {name} is {found}"
-                );
-                assert_eq!(shapes.problems(), []);
+        let answers: Answers = serde_json::from_slice(&std::fs::read(path.with_extension("json")).unwrap()).unwrap();
+        for run in &answers.runs {
+            let overrides =
+                run.axes.iter().fold(Overrides::new(), |overrides, (name, &size)| overrides.axis(name, size));
+            for shapes in [model.shapes(), &model.infer(&overrides).unwrap()] {
+                faults.extend(shapes.problems().iter().map(|problem| format!("{path:?}: {}", problem.message())));
+                for (name, truth) in &run.values {
+                    let found = shapes.type_of(find(&model, name));
+                    if !answers.agree(run, name, &found) {
+                        faults.push(format!("{path:?}: {name} is {found}, but {} gives {truth:?}", answers.oracle));
+                    }
+                }
             }
         }
     }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 /// One random step from `v{at}` to `v{at + 1}`, which keeps the rank at 3.
