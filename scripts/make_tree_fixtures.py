@@ -4,9 +4,12 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import lightgbm
 import numpy as np
@@ -17,6 +20,7 @@ import pandas as pd
 import xgboost
 from onnx import TensorProto, helper, numpy_helper
 from onnxmltools.convert.common.data_types import FloatTensorType as BoosterInput
+from predictions import plain
 from skl2onnx import to_onnx
 from sklearn import ensemble, preprocessing
 from sklearn.base import clone
@@ -135,15 +139,6 @@ def handmade() -> Iterator[Case]:
         leaf_weights=floats(1.5, -2, 0.5),
     )
     yield "member-sets", single(node, 5), matrix(np.round(GAPPY * 2))
-
-
-def plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, np.ndarray) and value.ndim:
-        return [plain(item) for item in value]
-    value = value.item() if isinstance(value, np.generic) else value
-    return json.dumps(value) if isinstance(value, float) and not np.isfinite(value) else value
 
 
 def main() -> None:

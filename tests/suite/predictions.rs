@@ -19,7 +19,7 @@ fn close(found: &Value, expected: &Value) -> bool {
 
 #[test]
 fn predictions_equal_onnxruntimes() {
-    for path in fixtures("trees") {
+    for path in [fixtures("trees"), fixtures("operators")].concat() {
         let found =
             run(&["predict", path.to_str().unwrap(), path.with_extension("csv").to_str().unwrap(), "--json"], b"")
                 .json_lines();
@@ -28,7 +28,13 @@ fn predictions_equal_onnxruntimes() {
             .lines()
             .map(|line| line.parse().unwrap())
             .collect();
-        assert!(close(&found.clone().into(), &expected.into()), "{path:?}: {found:?}");
+        assert_eq!(found.len(), expected.len(), "{path:?}");
+        for (found, expected) in found.iter().zip(&expected) {
+            for (name, truth) in expected.as_object().unwrap() {
+                assert!(close(&found[name], truth), "{path:?}: {name} is {}, not {truth}", found[name]);
+            }
+            assert!(close(found, expected), "{path:?}: {found} has more outputs than {expected}");
+        }
     }
 }
 
