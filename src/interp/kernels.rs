@@ -91,3 +91,17 @@ pub fn find(node: Node<'_>) -> Option<Kernel> {
     }
     rows().find(|row| row.domain == node.domain() && row.lists(op)).map(|row| row.kernel)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::shape::coverage::{self, NoOracle, Operator};
+
+    const NO_ORACLE: &[NoOracle] =
+        &[NoOracle { domain: "", names: "ArrayFeatureExtractor", reason: "onnxruntime knows it only in ai.onnx.ml" }];
+
+    #[test]
+    fn every_kernel_has_a_fixture() {
+        let operators: Vec<_> = super::rows().flat_map(|row| Operator::each(row.domain, row.names)).collect();
+        coverage::check(&operators, &["trees", "operators"], NO_ORACLE);
+    }
+}

@@ -5,6 +5,8 @@ mod blocks;
 mod branches;
 mod call;
 mod control;
+#[cfg(test)]
+pub(crate) mod coverage;
 mod declared;
 mod driver;
 mod equation;

@@ -268,17 +268,18 @@ const MICROSOFT: &[Row] = &[
 const PREVIEW: &[Row] = &[("FlexAttention", SAME, attention::flex)];
 const TRAINING: &[Row] = &[("Adagrad Adam Momentum", OWN, ml::optimise)];
 
+const DOMAINS: [(&str, &[Row]); 6] = [
+    ("", STANDARD),
+    ("ai.onnx.ml", ML),
+    ("paddle", paddle::OPS),
+    ("com.microsoft", MICROSOFT),
+    ("ai.onnx.preview", PREVIEW),
+    ("ai.onnx.preview.training", TRAINING),
+];
+
 pub fn find(domain: &str, op_type: &str) -> Option<Rule> {
     static RULES: LazyLock<HashMap<(&str, &str), Rule>> = LazyLock::new(|| {
-        let domains = [
-            ("", STANDARD),
-            ("ai.onnx.ml", ML),
-            ("paddle", paddle::OPS),
-            ("com.microsoft", MICROSOFT),
-            ("ai.onnx.preview", PREVIEW),
-            ("ai.onnx.preview.training", TRAINING),
-        ];
-        let rows = domains.into_iter().flat_map(|(domain, rows)| rows.iter().map(move |&row| (domain, row)));
+        let rows = DOMAINS.into_iter().flat_map(|(domain, rows)| rows.iter().map(move |&row| (domain, row)));
         rows.flat_map(|(domain, (names, types, infer))| {
             names.split(' ').map(move |name| ((domain, name), Rule { types, infer }))
         })
@@ -289,6 +290,27 @@ pub fn find(domain: &str, op_type: &str) -> Option<Rule> {
 
 #[cfg(test)]
 mod tests {
+    use crate::shape::coverage::{self, NoOracle, Operator};
+
+    const NO_ORACLE: &[NoOracle] = &[
+        NoOracle { domain: "paddle", names: coverage::ALL, reason: "onnxruntime does not read Paddle Lite's models" },
+        NoOracle {
+            domain: "com.microsoft",
+            names: "BiasAdd BiasDropout BiasSoftmax BiasSplitGelu FusedMatMulActivation GemmFastGelu GroupNorm \
+                    QLinearReduceMean SkipGroupNorm",
+            reason: "onnxruntime has no CPU kernel, and onnx's reference evaluator does not know the domain",
+        },
+    ];
+
+    #[test]
+    fn every_rule_has_a_fixture() {
+        let mut operators = Vec::from_iter(Operator::each("", "If Loop Scan SequenceMap"));
+        for (domain, rows) in super::DOMAINS {
+            operators.extend(rows.iter().flat_map(|(names, ..)| Operator::each(domain, names)));
+        }
+        coverage::check(&operators, &["shapes"], NO_ORACLE);
+    }
+
     #[test]
     fn every_standard_operator_has_a_rule() {
         // The driver runs these itself, and onnxruntime lists the others in the standard domain for its own use.
