@@ -9,6 +9,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let schemas = planus_translation::translate_files(&["proto/paddle.fbs", "proto/ort.fbs"])
         .ok_or("invalid flatbuffer schema")?;
-    let generated = planus_codegen::generate_rust(&schemas, false).map_err(|error| error.to_string())?;
-    Ok(std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("flatbuffers.rs"), generated)?)
+    let generated =
+        planus_codegen::generate_rust(&schemas, false).map_err(|error| error.to_string())?;
+    Ok(std::fs::write(
+        PathBuf::from(std::env::var("OUT_DIR")?).join("flatbuffers.rs"),
+        generated,
+    )?)
 }

@@ -6,7 +6,10 @@ use onnxtui::Loader;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut arguments = std::env::args().skip(1);
-    let (path, mut loader) = (arguments.next().unwrap_or("assets/tagger.onnx".into()), Loader::new());
+    let (path, mut loader) = (
+        arguments.next().unwrap_or("assets/tagger.onnx".into()),
+        Loader::new(),
+    );
     for setting in arguments {
         let (name, size) = setting.rsplit_once('=').ok_or("expected NAME=SIZE")?;
         loader = loader.axis(name, size);
@@ -14,9 +17,24 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let model = loader.load_path(path)?;
 
     // Debug formatting escapes the control characters that a model's names may hold.
-    println!("axes: {:?}", model.axes().iter().map(|axis| axis.name()).collect::<Vec<_>>());
-    for value in model.main_graph().inputs().chain(model.main_graph().outputs()) {
-        println!("{:?}: {:?}", value.name(), model.shapes().type_of(value).to_string());
+    println!(
+        "axes: {:?}",
+        model
+            .axes()
+            .iter()
+            .map(|axis| axis.name())
+            .collect::<Vec<_>>()
+    );
+    for value in model
+        .main_graph()
+        .inputs()
+        .chain(model.main_graph().outputs())
+    {
+        println!(
+            "{:?}: {:?}",
+            value.name(),
+            model.shapes().type_of(value).to_string()
+        );
     }
     for problem in model.shapes().problems() {
         println!("{}: {:?}", problem.code(), problem.message());

@@ -5,16 +5,29 @@
 use onnxtui::{Loader, WalkEvent};
 
 fn main() -> onnxtui::Result<()> {
-    let model = Loader::new().load_path(std::env::args().nth(1).unwrap_or("assets/tagger.onnx".into()))?;
+    let model = Loader::new().load_path(
+        std::env::args()
+            .nth(1)
+            .unwrap_or("assets/tagger.onnx".into()),
+    )?;
     let mut indent = 0;
     for event in model.main_graph().walk() {
         match event {
             WalkEvent::Enter(graph) => {
                 let captures: Vec<_> = graph.captures().map(|value| value.name()).collect();
-                println!("{:indent$}graph {:?} captures {captures:?}", "", graph.name());
+                println!(
+                    "{:indent$}graph {:?} captures {captures:?}",
+                    "",
+                    graph.name()
+                );
                 indent += 2;
             }
-            WalkEvent::Node(node) => println!("{:indent$}{} {:?}", "", node.op_type().escape_debug(), node.label()),
+            WalkEvent::Node(node) => println!(
+                "{:indent$}{} {:?}",
+                "",
+                node.op_type().escape_debug(),
+                node.label()
+            ),
             WalkEvent::Exit(_) => indent -= 2,
             _ => {}
         }

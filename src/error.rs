@@ -39,7 +39,11 @@ impl Error {
     }
 
     fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into().into(), cause_start: 0 }
+        Self {
+            kind,
+            message: message.into().into(),
+            cause_start: 0,
+        }
     }
 
     pub(crate) fn io(message: impl Into<String>) -> Self {
@@ -69,7 +73,10 @@ impl Error {
     /// Puts the file, node or line in front of the cause.
     pub(crate) fn at(self, place: impl fmt::Display) -> Self {
         let place = format!("{place}: ");
-        Self { cause_start: place.len() + self.cause_start, ..Self::new(self.kind, place + &self.message) }
+        Self {
+            cause_start: place.len() + self.cause_start,
+            ..Self::new(self.kind, place + &self.message)
+        }
     }
 
     /// The message without its places, for showing beside the place itself.

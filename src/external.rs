@@ -86,43 +86,67 @@ impl ExternalFile<'_> {
 impl ExternalStore {
     /// Whether any location could be read.
     pub fn can_read(&self) -> bool {
-        matches!((&self.policy, &self.model_path), (ExternalData::Provider(_), _) | (ExternalData::Allow, Some(_)))
+        matches!(
+            (&self.policy, &self.model_path),
+            (ExternalData::Provider(_), _) | (ExternalData::Allow, Some(_))
+        )
     }
 
     /// Whether a model in `folder` finds the same files by the same locations.
     pub fn is_in(&self, folder: &Path) -> bool {
-        let own = self.model_path.as_deref().and_then(Path::parent).and_then(|own| own.canonicalize().ok());
+        let own = self
+            .model_path
+            .as_deref()
+            .and_then(Path::parent)
+            .and_then(|own| own.canonicalize().ok());
         !matches!(self.policy, ExternalData::Provider(_))
             && own.is_some_and(|own| folder.canonicalize().is_ok_and(|folder| folder == own))
     }
 
     pub fn open<'a>(&'a self, location: &'a str) -> Result<ExternalFile<'a>> {
         match (&self.policy, &self.model_path) {
-            (ExternalData::Provider(provider), _) => Ok(ExternalFile::Provided(provider.as_ref(), location)),
-            (ExternalData::Refuse, _) => Err(Error::unsupported("reading external data is turned off")),
-            (ExternalData::Allow, None) => {
-                Err(Error::unsupported("the model was not read from a path, so it has no folder"))
+            (ExternalData::Provider(provider), _) => {
+                Ok(ExternalFile::Provided(provider.as_ref(), location))
             }
-            (ExternalData::Allow, Some(model)) => Source::open(&confined(model, location)?).map(ExternalFile::Local),
+            (ExternalData::Refuse, _) => {
+                Err(Error::unsupported("reading external data is turned off"))
+            }
+            (ExternalData::Allow, None) => Err(Error::unsupported(
+                "the model was not read from a path, so it has no folder",
+            )),
+            (ExternalData::Allow, Some(model)) => {
+                Source::open(&confined(model, location)?).map(ExternalFile::Local)
+            }
         }
     }
 }
 
 /// Resolves `location`, which must stay in the model's folder.
 fn confined(model: &Path, location: &str) -> Result<PathBuf> {
-    if location.starts_with(['/', '\\']) || location.get(1..3).is_some_and(|drive| drive == ":\\" || drive == ":/") {
+    if location.starts_with(['/', '\\'])
+        || location
+            .get(1..3)
+            .is_some_and(|drive| drive == ":\\" || drive == ":/")
+    {
         return Err(Error::unsupported("an absolute location is not allowed"));
     }
     if location.split(['/', '\\']).any(|part| part == "..") {
-        return Err(Error::unsupported("a location may not leave the model's folder"));
+        return Err(Error::unsupported(
+            "a location may not leave the model's folder",
+        ));
     }
     let folder = model.parent().unwrap_or(model);
     let data = folder.join(location).canonicalize()?;
     // In the Hugging Face cache the model and its data are both links into one folder of blobs.
     let linked_model = model.canonicalize()?;
-    if !data.starts_with(folder.canonicalize()?) && !linked_model.parent().is_some_and(|blobs| data.starts_with(blobs))
+    if !data.starts_with(folder.canonicalize()?)
+        && !linked_model
+            .parent()
+            .is_some_and(|blobs| data.starts_with(blobs))
     {
-        return Err(Error::unsupported("it is a link that leaves the model's folder"));
+        return Err(Error::unsupported(
+            "it is a link that leaves the model's folder",
+        ));
     }
     if !data.is_file() {
         return Err(Error::io("it is not a regular file"));

@@ -10,20 +10,34 @@ const MAX_ENTRIES: usize = 50_000;
 
 /// Each with its size, sorted by path. Hidden folders are left out.
 pub fn models(folder: &Path) -> Vec<(PathBuf, u64)> {
-    let (mut found, mut pending, mut budget) = (Vec::new(), VecDeque::from([(folder.to_owned(), 0)]), MAX_ENTRIES);
+    let (mut found, mut pending, mut budget) = (
+        Vec::new(),
+        VecDeque::from([(folder.to_owned(), 0)]),
+        MAX_ENTRIES,
+    );
     while let Some((folder, depth)) = pending.pop_front().filter(|_| budget > 0) {
-        for entry in folder.read_dir().into_iter().flatten().flatten().take(budget) {
+        for entry in folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .take(budget)
+        {
             budget -= 1;
             let path = entry.path();
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
                 pending.extend((depth < MAX_DEPTH && !is_hidden).then_some((path, depth + 1)));
-            } else if path
-                .extension()
-                .is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
-            {
+            } else if path.extension().is_some_and(|extension| {
+                EXTENSIONS
+                    .iter()
+                    .any(|known| extension.eq_ignore_ascii_case(known))
+            }) {
                 found.extend(
-                    path.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| (path, metadata.len())),
+                    path.metadata()
+                        .ok()
+                        .filter(|metadata| metadata.is_file())
+                        .map(|metadata| (path, metadata.len())),
                 );
             }
         }

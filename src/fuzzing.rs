@@ -22,10 +22,13 @@ fn loaded(bytes: &[u8]) -> LoadedModel {
     Loader::new().load_bytes(bytes).unwrap()
 }
 
-static TAGGER: LazyLock<LoadedModel> = LazyLock::new(|| loaded(include_bytes!("../assets/tagger.onnx")));
+static TAGGER: LazyLock<LoadedModel> =
+    LazyLock::new(|| loaded(include_bytes!("../assets/tagger.onnx")));
 static PREDICTORS: LazyLock<[Predictor; 2]> = LazyLock::new(|| {
-    let models: [&[u8]; 2] =
-        [include_bytes!("../assets/iris.onnx"), include_bytes!("../tests/fixtures/trees/columns.onnx")];
+    let models: [&[u8]; 2] = [
+        include_bytes!("../assets/iris.onnx"),
+        include_bytes!("../tests/fixtures/trees/columns.onnx"),
+    ];
     models.map(|bytes| Predictor::new(&loaded(bytes)).unwrap())
 });
 
@@ -42,12 +45,26 @@ pub fn paddle(bytes: &[u8]) {
 }
 
 fn model(bytes: &[u8], format: Format) {
-    let Some(model) = Loader::new().load_bytes(bytes).ok().filter(|model| model.format() == format) else { return };
-    let sized = model.axes().iter().zip([0, 1, 7].into_iter().cycle().skip(bytes.len() % 3));
-    let overrides = sized.fold(Overrides::new(), |overrides, (axis, size)| overrides.axis(axis.name(), size));
+    let Some(model) = Loader::new()
+        .load_bytes(bytes)
+        .ok()
+        .filter(|model| model.format() == format)
+    else {
+        return;
+    };
+    let sized = model
+        .axes()
+        .iter()
+        .zip([0, 1, 7].into_iter().cycle().skip(bytes.len() % 3));
+    let overrides = sized.fold(Overrides::new(), |overrides, (axis, size)| {
+        overrides.axis(axis.name(), size)
+    });
     let shapes = model.infer(&overrides).unwrap();
-    let problems =
-        [model.shape_problems(&shapes), structure::problems(&model), weight_scan::problems(&model, &|_| true).unwrap()];
+    let problems = [
+        model.shape_problems(&shapes),
+        structure::problems(&model),
+        weight_scan::problems(&model, &|_| true).unwrap(),
+    ];
     report::problems::text(&mut sink(), &model, &problems.concat()).unwrap();
     report::info::text(&mut sink(), &model).unwrap();
     report::values::text(&mut sink(), &model, true).unwrap();
@@ -56,7 +73,10 @@ fn model(bytes: &[u8], format: Format) {
         report::cost::text(&mut sink(), &model, &Cost::new(&model, shapes), 2).unwrap();
     }
     Index::new(&model).search(&model, "a 1");
-    assert!(compare(&model, &model).entries.is_empty(), "a model differs from itself");
+    assert!(
+        compare(&model, &model).entries.is_empty(),
+        "a model differs from itself"
+    );
     predict(&model);
     if format == Format::Onnx {
         write(&model, &overrides, bytes.len());
@@ -70,7 +90,9 @@ fn compare(a: &LoadedModel, b: &LoadedModel) -> Diff {
 }
 
 fn predict(model: &LoadedModel) {
-    let Ok(predictor) = Predictor::new(model) else { return };
+    let Ok(predictor) = Predictor::new(model) else {
+        return;
+    };
     let texts = ["1", "0", "-3", "70"].into_iter().cycle();
     let cells = predictor
         .columns()
@@ -96,19 +118,32 @@ fn write(model: &LoadedModel, overrides: &Overrides, choice: usize) {
     let options = SaveOptions::new().all_shapes(true);
     let _ = Draft::new(model, overrides, None, &options);
     let nodes: Vec<_> = model.graphs().flat_map(Graph::nodes).collect();
-    let Some(&node) = nodes.get(choice % nodes.len().max(1)) else { return };
+    let Some(&node) = nodes.get(choice % nodes.len().max(1)) else {
+        return;
+    };
     let [from, to] = [nodes[choice / 7 % nodes.len()], node]
         .map(|node: Node<'_>| node.writes().map(|value| value.id()).collect::<Vec<_>>());
-    for cut in [Cut::between(model, &from, &to), Cut::of_nodes(node.graph(), &[node.id()]), Cut::of_graph(node.graph())]
-        .iter()
-        .flatten()
+    for cut in [
+        Cut::between(model, &from, &to),
+        Cut::of_nodes(node.graph(), &[node.id()]),
+        Cut::of_graph(node.graph()),
+    ]
+    .iter()
+    .flatten()
     {
         let _ = Draft::new(model, overrides, Some(cut), &options);
     }
-    let (mut editor, read) = (model.edit().unwrap(), node.reads().last().map_or("", |value| value.name()));
+    let (mut editor, read) = (
+        model.edit().unwrap(),
+        node.reads().last().map_or("", |value| value.name()),
+    );
     for edit in [
         Edit::constant(node.graph().id(), read, "[1, 0]"),
-        Edit::input(node.id(), 0, from.first().map_or("", |&id| model.value(id).name())),
+        Edit::input(
+            node.id(),
+            0,
+            from.first().map_or("", |&id| model.value(id).name()),
+        ),
         Edit::rename(node.graph().id(), read, "renamed"),
         Edit::attribute(node.id(), "axis", "-1"),
         Edit::op_type(node.id(), "com.microsoft.Gelu"),
@@ -124,14 +159,25 @@ fn write(model: &LoadedModel, overrides: &Overrides, choice: usize) {
 /// A size must print as something that reads back as the same size.
 pub fn size(bytes: &[u8]) {
     let (text, dims) = (String::from_utf8_lossy(bytes), Dims::default());
-    let at =
-        |text: &str| dims.parse(text, &mut |name| (3 + name.len() as i64).into()).ok().and_then(|size| size.constant());
+    let at = |text: &str| {
+        dims.parse(text, &mut |name| (3 + name.len() as i64).into())
+            .ok()
+            .and_then(|size| size.constant())
+    };
     if let Ok(size) = dims.parse(&text, &mut |name| dims.symbol(name))
         && let (Some(typed), Some(printed)) = (at(&text), at(&dims.text(size)))
     {
-        assert_eq!(typed, printed, "{text} was simplified to {}", dims.text(size));
+        assert_eq!(
+            typed,
+            printed,
+            "{text} was simplified to {}",
+            dims.text(size)
+        );
     }
-    for overrides in [Overrides::new().axis("length", &*text), Overrides::new().shape("tokens", parse_shape(&text))] {
+    for overrides in [
+        Overrides::new().axis("length", &*text),
+        Overrides::new().shape("tokens", parse_shape(&text)),
+    ] {
         if let Ok(shapes) = TAGGER.infer(&overrides) {
             report::cost::text(&mut sink(), &TAGGER, &Cost::new(&TAGGER, &shapes), 1).unwrap();
         }
@@ -142,7 +188,8 @@ pub fn size(bytes: &[u8]) {
 pub fn rows(bytes: &[u8]) {
     for predictor in &*PREDICTORS {
         let _ = crate::rows::parse_row(&String::from_utf8_lossy(bytes), predictor, None);
-        let cells = Rows::new(bytes, predictor, Hints::default()).and_then(|mut rows| rows.read(predictor, 1000));
+        let cells = Rows::new(bytes, predictor, Hints::default())
+            .and_then(|mut rows| rows.read(predictor, 1000));
         if let Ok(outputs) = cells.and_then(|cells| predictor.run(&cells)) {
             report::prediction::write(&mut Vec::new(), &outputs, Style::Csv, true).unwrap();
         }

@@ -4,22 +4,34 @@
 
 /// The index that a possibly negative one stands for, if it is in `0..len`.
 pub fn wrapped(index: i64, len: usize) -> Option<usize> {
-    let index = if index < 0 { index.checked_add(len as i64)? } else { index };
+    let index = if index < 0 {
+        index.checked_add(len as i64)?
+    } else {
+        index
+    };
     usize::try_from(index).ok().filter(|&index| index < len)
 }
 
 /// The number of elements; saturates, so that a limit can be checked afterwards.
 pub fn count(shape: &[usize]) -> usize {
-    shape.iter().fold(1, |count, &size| count.saturating_mul(size))
+    shape
+        .iter()
+        .fold(1, |count, &size| count.saturating_mul(size))
 }
 
 /// The element counts before, along and after `axis`.
 pub fn lanes(shape: &[usize], axis: usize) -> (usize, usize, usize) {
-    (count(&shape[..axis]), shape[axis], count(&shape[axis + 1..]))
+    (
+        count(&shape[..axis]),
+        shape[axis],
+        count(&shape[axis + 1..]),
+    )
 }
 
 pub fn strides(shape: &[usize]) -> Vec<usize> {
-    (0..shape.len()).map(|axis| count(&shape[axis + 1..])).collect()
+    (0..shape.len())
+        .map(|axis| count(&shape[axis + 1..]))
+        .collect()
 }
 
 /// The positions in an array of shape `to`, given what each coordinate adds to the position.
@@ -30,7 +42,10 @@ pub fn positions(to: &[usize], offset: impl Fn(usize, usize) -> usize) -> Vec<us
     let mut positions = vec![0];
     for (axis, &size) in to.iter().enumerate() {
         let offset = &offset;
-        positions = positions.iter().flat_map(|&base| (0..size).map(move |at| base + offset(axis, at))).collect();
+        positions = positions
+            .iter()
+            .flat_map(|&base| (0..size).map(move |at| base + offset(axis, at)))
+            .collect();
     }
     positions
 }
@@ -42,19 +57,29 @@ pub fn repeated(from: &[usize], to: &[usize]) -> Option<Vec<usize>> {
         return None;
     }
     let strides = strides(from);
-    Some(positions(to, |axis, at| axis.checked_sub(added).map_or(0, |axis| at % from[axis] * strides[axis])))
+    Some(positions(to, |axis, at| {
+        axis.checked_sub(added)
+            .map_or(0, |axis| at % from[axis] * strides[axis])
+    }))
 }
 
 pub fn transposed(from: &[usize], permutation: &[usize]) -> Vec<usize> {
-    let (strides, to): (_, Vec<_>) = (strides(from), permutation.iter().map(|&axis| from[axis]).collect());
+    let (strides, to): (_, Vec<_>) = (
+        strides(from),
+        permutation.iter().map(|&axis| from[axis]).collect(),
+    );
     positions(&to, |axis, at| at * strides[permutation[axis]])
 }
 
 /// Whether `axes` holds each of `0..rank` once.
 pub fn permutation(axes: &[i64], rank: usize) -> Option<Vec<usize>> {
     let mut seen = vec![false; rank];
-    let once = |&axis: &i64| wrapped(axis, rank).filter(|&axis| !std::mem::replace(&mut seen[axis], true));
-    axes.iter().map(once).collect::<Option<Vec<_>>>().filter(|axes| axes.len() == rank)
+    let once =
+        |&axis: &i64| wrapped(axis, rank).filter(|&axis| !std::mem::replace(&mut seen[axis], true));
+    axes.iter()
+        .map(once)
+        .collect::<Option<Vec<_>>>()
+        .filter(|axes| axes.len() == rank)
 }
 
 /// Takes the given indices along one axis.
@@ -68,13 +93,29 @@ pub fn gathered(from: &[usize], axis: usize, indices: &[usize]) -> Vec<usize> {
 }
 
 /// Takes, for each element of `indices`, that index along `axis` and its own coordinates along the others.
-pub fn gathered_elements(from: &[usize], axis: usize, to: &[usize], indices: &[i64]) -> Option<Vec<usize>> {
-    if from.len() != to.len() || (0..to.len()).any(|other| other != axis && to[other] > from[other]) {
+pub fn gathered_elements(
+    from: &[usize],
+    axis: usize,
+    to: &[usize],
+    indices: &[i64],
+) -> Option<Vec<usize>> {
+    if from.len() != to.len() || (0..to.len()).any(|other| other != axis && to[other] > from[other])
+    {
         return None;
     }
     let strides = strides(from);
-    let bases = positions(to, |other, at| if other == axis { 0 } else { at * strides[other] });
-    bases.iter().zip(indices).map(|(base, &index)| Some(base + wrapped(index, from[axis])? * strides[axis])).collect()
+    let bases = positions(to, |other, at| {
+        if other == axis {
+            0
+        } else {
+            at * strides[other]
+        }
+    });
+    bases
+        .iter()
+        .zip(indices)
+        .map(|(base, &index)| Some(base + wrapped(index, from[axis])? * strides[axis]))
+        .collect()
 }
 
 /// Joins arrays that share their first `outer` coordinates.
@@ -101,8 +142,15 @@ pub fn slice_bounds(start: i64, end: i64, step: i64, len: i64) -> (i64, i64) {
     } else {
         let first = from_end(start).max(0).min(len - 1);
         // onnxruntime reads the largest integers as "to the end" in either direction.
-        let end = if end == i64::MAX || end == i64::from(i32::MAX) { -1 } else { from_end(end).max(-1) };
+        let end = if end == i64::MAX || end == i64::from(i32::MAX) {
+            -1
+        } else {
+            from_end(end).max(-1)
+        };
         (first, first - end)
     };
-    (first as i64, ((distance.max(0) + step.abs() - 1) / step.abs().max(1)).max(0) as i64)
+    (
+        first as i64,
+        ((distance.max(0) + step.abs() - 1) / step.abs().max(1)).max(0) as i64,
+    )
 }

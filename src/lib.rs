@@ -69,7 +69,10 @@ pub use cli::run as run_cli;
 pub use edit::{Edit, Editor};
 pub use error::{Error, ErrorKind, Result};
 pub use external::{ExternalData, ExternalDataProvider};
-pub use ir::{Attribute, AttributeValue, DType, Format, Function, Graph, Model, Node, Port, Size, Strings, Tensor};
+pub use ir::{
+    Attribute, AttributeValue, DType, Format, Function, Graph, Model, Node, Port, Size, Strings,
+    Tensor,
+};
 pub use ir::{FunctionId, GraphId, NodeId, TensorId, ValueId};
 pub use ir::{TensorType, Type, Value, ValueKind, Walk, WalkEvent};
 pub use loader::{LoadedModel, Loader};

@@ -41,13 +41,23 @@ impl<'a> Loader<'a> {
     /// Sets a named axis in every input, to a number, a new name or an expression.
     #[must_use]
     pub fn axis(self, name: impl Into<String>, size: impl Into<Size>) -> Self {
-        Self { overrides: self.overrides.axis(name, size), ..self }
+        Self {
+            overrides: self.overrides.axis(name, size),
+            ..self
+        }
     }
 
     /// Replaces one input's whole shape, its fixed sizes and its rank included.
     #[must_use]
-    pub fn input_shape(self, input: impl Into<String>, sizes: impl IntoIterator<Item = impl Into<Size>>) -> Self {
-        Self { overrides: self.overrides.shape(input, sizes), ..self }
+    pub fn input_shape(
+        self,
+        input: impl Into<String>,
+        sizes: impl IntoIterator<Item = impl Into<Size>>,
+    ) -> Self {
+        Self {
+            overrides: self.overrides.shape(input, sizes),
+            ..self
+        }
     }
 
     /// Replaces all the axes and shapes given so far.
@@ -72,13 +82,19 @@ impl<'a> Loader<'a> {
         self,
         callback: impl Fn(Option<&[Size]>, &str, usize) -> Option<Vec<Size>> + Send + 'a,
     ) -> Self {
-        Self { callback: Some(Box::new(callback)), ..self }
+        Self {
+            callback: Some(Box::new(callback)),
+            ..self
+        }
     }
 
     /// Says what to do about tensors that are stored outside the model file.
     #[must_use]
     pub fn external_data(self, external_data: ExternalData) -> Self {
-        Self { external_data, ..self }
+        Self {
+            external_data,
+            ..self
+        }
     }
 
     /// Opens the model at `path`, without reading its weights. The file stays open.
@@ -98,19 +114,38 @@ impl<'a> Loader<'a> {
         self.load(Source::Bytes(bytes.into()), None, &|_| {})
     }
 
-    pub(crate) fn load_path_reporting(&self, path: &Path, progress: &dyn Fn(f64)) -> Result<LoadedModel> {
+    pub(crate) fn load_path_reporting(
+        &self,
+        path: &Path,
+        progress: &dyn Fn(f64),
+    ) -> Result<LoadedModel> {
         let loaded = Source::open(path).and_then(|source| self.load(source, Some(path), progress));
         loaded.map_err(|error| error.at(path.display()))
     }
 
-    pub(crate) fn load(&self, source: Source, path: Option<&Path>, progress: &dyn Fn(f64)) -> Result<LoadedModel> {
+    pub(crate) fn load(
+        &self,
+        source: Source,
+        path: Option<&Path>,
+        progress: &dyn Fn(f64),
+    ) -> Result<LoadedModel> {
         let model_path = path.map(std::path::absolute).transpose()?;
-        let model =
-            crate::formats::read(source, ExternalStore { policy: self.external_data.clone(), model_path }, progress)?;
+        let model = crate::formats::read(
+            source,
+            ExternalStore {
+                policy: self.external_data.clone(),
+                model_path,
+            },
+            progress,
+        )?;
         let mut overrides = self.overrides.clone();
         if let Some(callback) = &self.callback {
             for (index, input) in model.main_graph().inputs().enumerate() {
-                if let Some(sizes) = callback(input.declared_type().and_then(Type::shape), input.name(), index) {
+                if let Some(sizes) = callback(
+                    input.declared_type().and_then(Type::shape),
+                    input.name(),
+                    index,
+                ) {
                     overrides = overrides.shape(input.name(), sizes);
                 }
             }
@@ -131,20 +166,36 @@ pub struct LoadedModel {
 impl LoadedModel {
     pub(crate) fn new(model: Arc<Model>) -> Self {
         let (overrides, shapes, baked) = Default::default();
-        Self { inference: Inference::new(&model), model, overrides, shapes, baked }
+        Self {
+            inference: Inference::new(&model),
+            model,
+            overrides,
+            shapes,
+            baked,
+        }
     }
 
     pub(crate) fn with_overrides(self, overrides: Overrides) -> Result<Self> {
         self.validate(&overrides)?;
-        Ok(Self { overrides, shapes: OnceLock::new(), ..self })
+        Ok(Self {
+            overrides,
+            shapes: OnceLock::new(),
+            ..self
+        })
     }
 
     /// Those of `overrides` that name an axis or an input of this model.
     pub(crate) fn applicable(&self, overrides: &Overrides) -> Overrides {
         let mut kept = overrides.clone();
-        kept.axes.retain(|name, _| self.axes().iter().any(|axis| axis.name() == name));
-        kept.shapes.retain(|name, _| self.main_graph().inputs().any(|input| input.name() == name));
-        if self.validate(&kept).is_ok() { kept } else { Overrides::new() }
+        kept.axes
+            .retain(|name, _| self.axes().iter().any(|axis| axis.name() == name));
+        kept.shapes
+            .retain(|name, _| self.main_graph().inputs().any(|input| input.name() == name));
+        if self.validate(&kept).is_ok() {
+            kept
+        } else {
+            Overrides::new()
+        }
     }
 
     /// The free axes of the inputs, in the order in which they first appear.
@@ -193,7 +244,8 @@ impl LoadedModel {
     }
 
     pub(crate) fn shared_shapes(&self) -> &Arc<Shapes> {
-        self.shapes.get_or_init(|| self.inference.run(&self.model, &self.overrides).into())
+        self.shapes
+            .get_or_init(|| self.inference.run(&self.model, &self.overrides).into())
     }
 
     /// A baked axis shows only while the axis is free, but it explains the conflicts once it is set. So this adds those.
@@ -204,12 +256,24 @@ impl LoadedModel {
             } else {
                 self.inference.run(&self.model, &Overrides::new()).into()
             };
-            free.problems().iter().filter(|problem| problem.code() == "baked-axis").cloned().collect()
+            free.problems()
+                .iter()
+                .filter(|problem| problem.code() == "baked-axis")
+                .cloned()
+                .collect()
         });
         let is_new = |baked: &&Problem| {
-            !shapes.problems().iter().any(|found| (found.code(), found.node()) == (baked.code(), baked.node()))
+            !shapes
+                .problems()
+                .iter()
+                .any(|found| (found.code(), found.node()) == (baked.code(), baked.node()))
         };
-        let mut problems: Vec<_> = shapes.problems().iter().chain(baked.iter().filter(is_new)).cloned().collect();
+        let mut problems: Vec<_> = shapes
+            .problems()
+            .iter()
+            .chain(baked.iter().filter(is_new))
+            .cloned()
+            .collect();
         problems.sort_by_key(Problem::severity);
         problems
     }

@@ -36,27 +36,63 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub(crate) fn at_node(code: &'static str, severity: Severity, node: NodeId, message: String) -> Self {
-        Self { code, severity, node: Some(node), value: None, message }
+    pub(crate) fn at_node(
+        code: &'static str,
+        severity: Severity,
+        node: NodeId,
+        message: String,
+    ) -> Self {
+        Self {
+            code,
+            severity,
+            node: Some(node),
+            value: None,
+            message,
+        }
     }
 
     /// The node concerned is the value's producer, or else its first reader.
-    pub(crate) fn at_value(code: &'static str, severity: Severity, value: Value<'_>, message: String) -> Self {
-        let node = value.producer().or_else(|| value.consumers().next()).map(|(node, _)| node.id());
-        Self { code, severity, node, value: Some(value.id()), message }
+    pub(crate) fn at_value(
+        code: &'static str,
+        severity: Severity,
+        value: Value<'_>,
+        message: String,
+    ) -> Self {
+        let node = value
+            .producer()
+            .or_else(|| value.consumers().next())
+            .map(|(node, _)| node.id());
+        Self {
+            code,
+            severity,
+            node,
+            value: Some(value.id()),
+            message,
+        }
     }
 
     /// `1 error, 2 notes`.
     pub(crate) fn tally(problems: &[Self]) -> String {
         let count = |severity: Severity| {
-            (problems.iter().filter(|problem| problem.severity == severity).count(), severity.name())
+            (
+                problems
+                    .iter()
+                    .filter(|problem| problem.severity == severity)
+                    .count(),
+                severity.name(),
+            )
         };
-        let counts =
-            [Severity::Error, Severity::Warning, Severity::Note].map(count).into_iter().filter(|&(count, _)| count > 0);
+        let counts = [Severity::Error, Severity::Warning, Severity::Note]
+            .map(count)
+            .into_iter()
+            .filter(|&(count, _)| count > 0);
         if problems.is_empty() {
             "no problems".into()
         } else {
-            crate::text::join(counts.map(|(count, noun)| crate::text::counted(count, noun)), ", ")
+            crate::text::join(
+                counts.map(|(count, noun)| crate::text::counted(count, noun)),
+                ", ",
+            )
         }
     }
 

@@ -13,7 +13,11 @@ pub fn is_stdin(path: &Path) -> bool {
 }
 
 pub fn source_name(path: &Path) -> String {
-    if is_stdin(path) { "standard input".into() } else { path.display().to_string() }
+    if is_stdin(path) {
+        "standard input".into()
+    } else {
+        path.display().to_string()
+    }
 }
 
 #[derive(Clone, Default)]
@@ -26,41 +30,65 @@ pub struct Request {
 
 impl Request {
     pub fn load(&self, progress: &dyn Fn(f64)) -> Result<LoadedModel> {
-        let loader = Loader::new().overrides(self.overrides.clone()).external_data(self.external_data.clone());
+        let loader = Loader::new()
+            .overrides(self.overrides.clone())
+            .external_data(self.external_data.clone());
         if self.path.is_dir() {
             let models = crate::folder::models(&self.path);
             let offer = if models.is_empty() {
                 " with no models in it".into()
             } else {
-                format!("; its models are {}", crate::text::some_of(models.iter().map(|(path, _)| path.display())))
+                format!(
+                    "; its models are {}",
+                    crate::text::some_of(models.iter().map(|(path, _)| path.display()))
+                )
             };
             return Err(Error::io(format!("this is a folder{offer}")).at(self.path.display()));
         }
         if !is_stdin(&self.path) {
             return loader.load_path_reporting(&self.path, progress);
         }
-        let loaded = Source::from_stream(std::io::stdin()).and_then(|source| loader.load(source, None, progress));
+        let loaded = Source::from_stream(std::io::stdin())
+            .and_then(|source| loader.load(source, None, progress));
         loaded.map_err(|error| error.at(source_name(&self.path)))
     }
 
     /// Opens `path` in the same way, but with no overrides.
     pub fn load_plain(&self, path: &Path, progress: &dyn Fn(f64)) -> Result<LoadedModel> {
-        Self { path: path.into(), overrides: Overrides::new(), external_data: self.external_data.clone() }
-            .load(progress)
+        Self {
+            path: path.into(),
+            overrides: Overrides::new(),
+            external_data: self.external_data.clone(),
+        }
+        .load(progress)
     }
 
     /// Each override goes to the models that have its axis or input, and must fit at least one.
     pub fn load_pair(&self, other: &Path, progress: &dyn Fn(f64)) -> Result<[LoadedModel; 2]> {
         if is_stdin(&self.path) && is_stdin(other) {
-            return Err(Error::input("only one of the two models can come from standard input"));
+            return Err(Error::input(
+                "only one of the two models can come from standard input",
+            ));
         }
-        let (first, second) = (self.load_plain(&self.path, progress)?, self.load_plain(other, progress)?);
-        let (in_first, in_second) = (first.applicable(&self.overrides), second.applicable(&self.overrides));
+        let (first, second) = (
+            self.load_plain(&self.path, progress)?,
+            self.load_plain(other, progress)?,
+        );
+        let (in_first, in_second) = (
+            first.applicable(&self.overrides),
+            second.applicable(&self.overrides),
+        );
         let mut own = self.overrides.clone();
-        own.axes.retain(|name, _| in_first.axes.contains_key(name) || !in_second.axes.contains_key(name));
-        own.shapes.retain(|name, _| in_first.shapes.contains_key(name) || !in_second.shapes.contains_key(name));
+        own.axes.retain(|name, _| {
+            in_first.axes.contains_key(name) || !in_second.axes.contains_key(name)
+        });
+        own.shapes.retain(|name, _| {
+            in_first.shapes.contains_key(name) || !in_second.shapes.contains_key(name)
+        });
         Ok([
-            first.with_overrides(own).map_err(|error| error.at(source_name(&self.path)))?,
+            first
+                .with_overrides(own)
+                .map_err(|error| error.at(source_name(&self.path)))?,
             second.with_overrides(in_second)?,
         ])
     }

@@ -20,30 +20,63 @@ pub struct Totals {
 impl Totals {
     pub fn of(model: &Model) -> Self {
         let mut uses = vec![0; model.operators.len()];
-        model.main_graph().walk().nodes().for_each(|node| uses[node.operator_index()] += 1);
+        model
+            .main_graph()
+            .walk()
+            .nodes()
+            .for_each(|node| uses[node.operator_index()] += 1);
         let mut by_name = BTreeMap::new();
-        for (operator, &count) in model.operators.iter().zip(&uses).filter(|(_, count)| **count > 0) {
-            *by_name.entry(model.text(operator.op_type).to_owned()).or_insert(0) += count;
+        for (operator, &count) in model
+            .operators
+            .iter()
+            .zip(&uses)
+            .filter(|(_, count)| **count > 0)
+        {
+            *by_name
+                .entry(model.text(operator.op_type).to_owned())
+                .or_insert(0) += count;
         }
         let mut operators: Vec<_> = by_name.into_iter().collect();
         operators.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         let total = |size: &dyn Fn(Tensor<'_>) -> u64| {
-            model.weights().fold(0, |sum: u64, (_, tensor)| sum.saturating_add(size(tensor)))
+            model
+                .weights()
+                .fold(0, |sum: u64, (_, tensor)| sum.saturating_add(size(tensor)))
         };
-        let (parameters, bytes) =
-            (total(&|tensor| tensor.element_count().unwrap_or(0)), total(&|tensor| tensor.byte_count()));
-        Self { nodes: uses.iter().sum(), parameters, bytes, operators }
+        let (parameters, bytes) = (
+            total(&|tensor| tensor.element_count().unwrap_or(0)),
+            total(&|tensor| tensor.byte_count()),
+        );
+        Self {
+            nodes: uses.iter().sum(),
+            parameters,
+            bytes,
+            operators,
+        }
     }
 }
 
 pub fn opsets_text(model: &Model) -> String {
-    join(model.opsets().map(|(domain, version)| format!("{} {version}", domain_text(domain))), ", ")
+    join(
+        model
+            .opsets()
+            .map(|(domain, version)| format!("{} {version}", domain_text(domain))),
+        ", ",
+    )
 }
 
 /// The first of `len` items in brackets, with the count if some are left out.
-pub fn list_text(items: impl Iterator<Item = impl std::fmt::Display>, len: usize, shown: usize) -> String {
+pub fn list_text(
+    items: impl Iterator<Item = impl std::fmt::Display>,
+    len: usize,
+    shown: usize,
+) -> String {
     let listed = join(items.take(shown), ", ");
-    if len > shown { format!("[{listed}, …] ({} items)", grouped(len)) } else { format!("[{listed}]") }
+    if len > shown {
+        format!("[{listed}, …] ({} items)", grouped(len))
+    } else {
+        format!("[{listed}]")
+    }
 }
 
 /// An attribute's value with at most `shown` items of a list. It reads no tensor.
@@ -53,7 +86,12 @@ pub fn attribute_text(model: &Model, value: AttributeValue<'_>, shown: usize) ->
         _ => format!("\"{}\"", decode(bytes)),
     };
     let tensor = |&id| format!("tensor {}", model.tensor(id).tensor_type());
-    let graph = |&id| format!("graph of {}", crate::text::counted(model.graph(id).nodes().len(), "node"));
+    let graph = |&id| {
+        format!(
+            "graph of {}",
+            crate::text::counted(model.graph(id).nodes().len(), "node")
+        )
+    };
     match value {
         AttributeValue::Int(value) => value.to_string(),
         AttributeValue::Float(value) => Element::Float(value).to_string(),
@@ -62,15 +100,25 @@ pub fn attribute_text(model: &Model, value: AttributeValue<'_>, shown: usize) ->
         AttributeValue::Graph(id) => graph(&id),
         AttributeValue::Type(value) => format!("type {value}"),
         AttributeValue::Ints(items) => list_text(items.iter(), items.len(), shown),
-        AttributeValue::Floats(items) => list_text(items.iter().copied().map(Element::Float), items.len(), shown),
-        AttributeValue::Strings(items) => list_text(items.iter().map(quoted), items.iter().len(), shown),
+        AttributeValue::Floats(items) => list_text(
+            items.iter().copied().map(Element::Float),
+            items.len(),
+            shown,
+        ),
+        AttributeValue::Strings(items) => {
+            list_text(items.iter().map(quoted), items.iter().len(), shown)
+        }
         AttributeValue::Tensors(items) => list_text(items.iter().map(tensor), items.len(), shown),
         AttributeValue::Graphs(items) => list_text(items.iter().map(graph), items.len(), shown),
         AttributeValue::Types(items) => list_text(items.iter(), items.len(), shown),
         AttributeValue::Bool(value) => value.to_string(),
         AttributeValue::Bools(items) => list_text(items.iter(), items.len(), shown),
         AttributeValue::Double(value) => Element::Double(value).to_string(),
-        AttributeValue::Doubles(items) => list_text(items.iter().copied().map(Element::Double), items.len(), shown),
+        AttributeValue::Doubles(items) => list_text(
+            items.iter().copied().map(Element::Double),
+            items.len(),
+            shown,
+        ),
         AttributeValue::Reference(name) => format!("@{name} of the call"),
         AttributeValue::Unknown => "(no value)".into(),
     }
@@ -78,8 +126,14 @@ pub fn attribute_text(model: &Model, value: AttributeValue<'_>, shown: usize) ->
 
 pub fn storage_text(tensor: Tensor<'_>) -> String {
     let place = match tensor.storage() {
-        Storage::External { location, offset, .. } => {
-            format!("in {} from byte {}", tensor.model.text(*location), grouped(offset))
+        Storage::External {
+            location, offset, ..
+        } => {
+            format!(
+                "in {} from byte {}",
+                tensor.model.text(*location),
+                grouped(offset)
+            )
         }
         Storage::Sparse { .. } => "sparse".into(),
         Storage::Raw(span) => format!("raw, in the model file from byte {}", grouped(span.start)),
@@ -89,9 +143,22 @@ pub fn storage_text(tensor: Tensor<'_>) -> String {
 }
 
 pub fn statistics_rows(of: &Statistics) -> Vec<(&'static str, String)> {
-    let moments = [("min", of.min), ("max", of.max), ("mean", of.mean), ("std", of.deviation())]
-        .map(|(name, number)| (name, rounded(number, 6)));
-    let counts = [("zeros", of.zeros), ("NaN", of.nans), ("infinite", of.infinities)]
-        .map(|(name, count)| (name, grouped(count)));
-    moments.into_iter().filter(|_| of.finite > 0).chain(counts).collect()
+    let moments = [
+        ("min", of.min),
+        ("max", of.max),
+        ("mean", of.mean),
+        ("std", of.deviation()),
+    ]
+    .map(|(name, number)| (name, rounded(number, 6)));
+    let counts = [
+        ("zeros", of.zeros),
+        ("NaN", of.nans),
+        ("infinite", of.infinities),
+    ]
+    .map(|(name, count)| (name, grouped(count)));
+    moments
+        .into_iter()
+        .filter(|_| of.finite > 0)
+        .chain(counts)
+        .collect()
 }

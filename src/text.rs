@@ -11,9 +11,10 @@ use unicode_width::UnicodeWidthStr;
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     match std::str::from_utf8(bytes) {
         Ok(text) => text.into(),
-        Err(_) => {
-            bytes.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
-        }
+        Err(_) => bytes
+            .utf8_chunks()
+            .map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()))
+            .collect(),
     }
 }
 
@@ -24,7 +25,11 @@ pub fn is_obeyed(c: char) -> bool {
 
 /// Escapes whatever a terminal would obey.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~')) || !text.contains(is_obeyed) {
+    if text
+        .bytes()
+        .fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
+        || !text.contains(is_obeyed)
+    {
         return text.into();
     }
     let mut safe = String::with_capacity(text.len() + 8);
@@ -40,7 +45,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// The number of terminal columns that `text` takes.
 pub fn width(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.graphemes(true).map(UnicodeWidthStr::width).sum() }
+    if text.is_ascii() {
+        text.len()
+    } else {
+        text.graphemes(true).map(UnicodeWidthStr::width).sum()
+    }
 }
 
 fn bytes_that_fit<'t>(graphemes: impl Iterator<Item = &'t str>, columns: usize) -> usize {
@@ -95,7 +104,13 @@ pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> 
 /// Names for an error message, cut short when there are many.
 pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
-    let listed = join(items.by_ref().take(20).map(|item| clip(&item.to_string(), 80)), ", ");
+    let listed = join(
+        items
+            .by_ref()
+            .take(20)
+            .map(|item| clip(&item.to_string(), 80)),
+        ", ",
+    );
     match items.count() {
         0 => listed,
         rest => format!("{listed} and {rest} more"),
@@ -112,15 +127,27 @@ pub fn suggestion<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>
         let candidate = candidate.to_lowercase();
         let (a, b) = (wanted.as_bytes(), candidate.as_bytes());
         let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-        let end = a[start..].iter().rev().zip(b[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+        let end = a[start..]
+            .iter()
+            .rev()
+            .zip(b[start..].iter().rev())
+            .take_while(|(a, b)| a == b)
+            .count();
         let [a, b] = [a, b].map(|text| String::from_utf8_lossy(&text[start..text.len() - end]));
         let comparable = a.len().abs_diff(b.len()) <= slips && a.len() <= MAX_DIFFERING;
-        let slipped = comparable.then(|| strsim::osa_distance(&a, &b)).filter(|&distance| distance <= slips);
-        slipped.or_else(|| (wanted.len() > 2 && candidate.contains(&wanted)).then(|| slips + candidate.len()))
+        let slipped = comparable
+            .then(|| strsim::osa_distance(&a, &b))
+            .filter(|&distance| distance <= slips);
+        slipped.or_else(|| {
+            (wanted.len() > 2 && candidate.contains(&wanted)).then(|| slips + candidate.len())
+        })
     };
-    let scored = candidates.into_iter().filter_map(|candidate| Some((distance(candidate)?, candidate)));
+    let scored = candidates
+        .into_iter()
+        .filter_map(|candidate| Some((distance(candidate)?, candidate)));
     let best = scored.min_by_key(|&(distance, _)| distance);
-    best.map(|(_, name)| format!("; did you mean \"{}\"?", clip(name, 200))).unwrap_or_default()
+    best.map(|(_, name)| format!("; did you mean \"{}\"?", clip(name, 200)))
+        .unwrap_or_default()
 }
 
 /// `1234567` as `1,234,567`.
@@ -128,7 +155,8 @@ pub fn grouped(number: impl Display) -> String {
     let digits = number.to_string();
     let mut text = String::new();
     for (index, digit) in digits.char_indices() {
-        if text.ends_with(|c: char| c.is_ascii_digit()) && (digits.len() - index).is_multiple_of(3) {
+        if text.ends_with(|c: char| c.is_ascii_digit()) && (digits.len() - index).is_multiple_of(3)
+        {
             text.push(',');
         }
         text.push(digit);
@@ -138,7 +166,11 @@ pub fn grouped(number: impl Display) -> String {
 
 /// `1 node`, `2,000 nodes`.
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        grouped(count),
+        if count == 1 { "" } else { "s" }
+    )
 }
 
 fn scaled(count: u64, base: f64, units: [&str; 7]) -> String {
@@ -147,7 +179,11 @@ fn scaled(count: u64, base: f64, units: [&str; 7]) -> String {
         value /= base;
         unit += 1;
     }
-    let decimals = if unit == 0 { 0 } else { usize::from(value < 99.95) + usize::from(value < 9.995) };
+    let decimals = if unit == 0 {
+        0
+    } else {
+        usize::from(value < 99.95) + usize::from(value < 9.995)
+    };
     format!("{value:.decimals$}{}", units[unit])
 }
 
@@ -158,14 +194,24 @@ pub fn magnitude(count: u64) -> String {
 
 /// A size in three digits: `86.2 MiB`.
 pub fn byte_size(bytes: u64) -> String {
-    scaled(bytes, 1024.0, [" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"])
+    scaled(
+        bytes,
+        1024.0,
+        [" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"],
+    )
 }
 
 /// A number rounded to `digits` significant digits, without trailing zeros.
 pub fn rounded(value: f64, digits: usize) -> String {
-    let value = format!("{value:.*e}", digits.saturating_sub(1)).parse().unwrap_or(value);
+    let value = format!("{value:.*e}", digits.saturating_sub(1))
+        .parse()
+        .unwrap_or(value);
     let plain = value == 0.0 || !value.is_finite() || (1e-4..1e9).contains(&value.abs());
-    if plain { value.to_string() } else { format!("{value:e}") }
+    if plain {
+        value.to_string()
+    } else {
+        format!("{value:e}")
+    }
 }
 
 /// Longer text is cut before it is wrapped.
@@ -178,7 +224,9 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
         let paragraph = printable(paragraph);
         let mut rest = &*paragraph;
         loop {
-            let fits = head(rest, width.max(2)).len().max(rest.ceil_char_boundary(1));
+            let fits = head(rest, width.max(2))
+                .len()
+                .max(rest.ceil_char_boundary(1));
             let end = rest[..fits]
                 .rfind([' ', '/'])
                 .filter(|&at| fits < rest.len() && at > fits / 2)
@@ -199,21 +247,45 @@ mod tests {
 
     #[test]
     fn clipped_text_fits_and_holds_no_control() {
-        let pieces = ["a", "编", "\u{1b}", "\n", "e\u{301}", "👩‍🔬", "\u{9b}", "\u{202e}", "/"];
+        let pieces = [
+            "a",
+            "编",
+            "\u{1b}",
+            "\n",
+            "e\u{301}",
+            "👩‍🔬",
+            "\u{9b}",
+            "\u{202e}",
+            "/",
+        ];
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..500 {
-            let text: String = (0..rng.usize(..12)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+            let text: String = (0..rng.usize(..12))
+                .map(|_| pieces[rng.usize(..pieces.len())])
+                .collect();
             let columns = rng.usize(..16);
             for clipped in [clip(&text, columns), clip_start(&text, columns)] {
-                assert!(width(&clipped) <= columns && !clipped.contains(char::is_control), "{clipped:?}");
+                assert!(
+                    width(&clipped) <= columns && !clipped.contains(char::is_control),
+                    "{clipped:?}"
+                );
             }
         }
     }
 
     #[test]
     fn numbers_are_short() {
-        assert_eq!([magnitude(999), magnitude(22_565_376), magnitude(999_600)], ["999", "22.6M", "1.00M"]);
-        assert_eq!([grouped(1_572_864), grouped(-123), byte_size(2048)], ["1,572,864", "-123", "2.00 KiB"]);
-        assert_eq!([rounded(0.535_149, 4), rounded(1e-12, 4)], ["0.5351", "1e-12"]);
+        assert_eq!(
+            [magnitude(999), magnitude(22_565_376), magnitude(999_600)],
+            ["999", "22.6M", "1.00M"]
+        );
+        assert_eq!(
+            [grouped(1_572_864), grouped(-123), byte_size(2048)],
+            ["1,572,864", "-123", "2.00 KiB"]
+        );
+        assert_eq!(
+            [rounded(0.535_149, 4), rounded(1e-12, 4)],
+            ["0.5351", "1e-12"]
+        );
     }
 }

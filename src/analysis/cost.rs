@@ -31,7 +31,11 @@ impl Tally {
     }
 
     fn sum(self, dims: &Dims) -> Dim {
-        dims.sum(self.0.into_iter().map(|(size, times)| dims.mul(size, times)))
+        dims.sum(
+            self.0
+                .into_iter()
+                .map(|(size, times)| dims.mul(size, times)),
+        )
     }
 }
 
@@ -64,7 +68,10 @@ fn last_readers(model: &LoadedModel) -> Vec<Option<NodeId>> {
     let mut readers = vec![None; model.value_id_count()];
     for graph in model.graphs() {
         for &id in graph.execution_order().iter() {
-            let own = model.node(id).reads().filter(|value| value.graph() == graph);
+            let own = model
+                .node(id)
+                .reads()
+                .filter(|value| value.graph() == graph);
             own.for_each(|value| readers[value.id().index()] = Some(id));
         }
     }
@@ -74,8 +81,11 @@ fn last_readers(model: &LoadedModel) -> Vec<Option<NodeId>> {
 impl<'m> Cost<'m> {
     pub fn new(model: &'m LoadedModel, shapes: &'m Shapes) -> Self {
         let (macs_in_calls, uncounted, peak_is_partial, main) = Default::default();
-        let (dims, macs, last_readers) =
-            (Dims::resume(shapes.table()), vec![Dim::ZERO; model.node_id_count()], last_readers(model));
+        let (dims, macs, last_readers) = (
+            Dims::resume(shapes.table()),
+            vec![Dim::ZERO; model.node_id_count()],
+            last_readers(model),
+        );
         let mut cost = Self {
             model,
             shapes,
@@ -94,13 +104,25 @@ impl<'m> Cost<'m> {
 
     /// The figures of some nodes together, none of which is inside another. A weight counts once.
     pub fn of(&self, nodes: impl Iterator<Item = Node<'m>>, call: Option<CallId>) -> Figures {
-        let (mut figures, mut weights, mut functions, mut pending) =
-            (Figures { parameters: 0, bytes: 0, macs: Dim::ZERO }, HashSet::new(), HashSet::new(), Vec::new());
+        let (mut figures, mut weights, mut functions, mut pending) = (
+            Figures {
+                parameters: 0,
+                bytes: 0,
+                macs: Dim::ZERO,
+            },
+            HashSet::new(),
+            HashSet::new(),
+            Vec::new(),
+        );
         let mut macs = Tally::default();
         for outer in nodes {
             macs.add(match call {
                 None => self.macs[outer.id().index()],
-                Some(call) => self.macs_in_calls.get(&(call, outer.id())).copied().unwrap_or(Dim::ZERO),
+                Some(call) => self
+                    .macs_in_calls
+                    .get(&(call, outer.id()))
+                    .copied()
+                    .unwrap_or(Dim::ZERO),
             });
             pending.push(outer);
             while let Some(node) = pending.pop() {
@@ -110,15 +132,22 @@ impl<'m> Cost<'m> {
                     .filter_map(Value::tensor)
                     .filter(|tensor| weights.insert(tensor.id()))
                 {
-                    figures.parameters = figures.parameters.saturating_add(tensor.element_count().unwrap_or(0));
+                    figures.parameters = figures
+                        .parameters
+                        .saturating_add(tensor.element_count().unwrap_or(0));
                     figures.bytes = figures.bytes.saturating_add(tensor.byte_count());
                 }
-                let body =
-                    node.function().filter(|function| functions.insert(function.id())).map(|function| function.body());
+                let body = node
+                    .function()
+                    .filter(|function| functions.insert(function.id()))
+                    .map(|function| function.body());
                 pending.extend(node.subgraphs().chain(body).flat_map(Graph::nodes));
             }
         }
-        Figures { macs: macs.sum(&self.dims), ..figures }
+        Figures {
+            macs: macs.sum(&self.dims),
+            ..figures
+        }
     }
 
     pub fn total_macs(&self) -> Dim {
@@ -136,11 +165,22 @@ impl<'m> Cost<'m> {
         nodes.for_each(|node| groups.entry(node.op_type()).or_default().push(node));
         let row = |(op, nodes): (&'m str, Vec<_>)| {
             let macs = self.main.by_operator.get(op).copied().unwrap_or(Dim::ZERO);
-            (op, nodes.len(), Figures { macs, ..self.of(nodes.into_iter(), None) })
+            (
+                op,
+                nodes.len(),
+                Figures {
+                    macs,
+                    ..self.of(nodes.into_iter(), None)
+                },
+            )
         };
         let mut rows: Vec<_> = groups.into_iter().map(row).collect();
         rows.sort_by_key(|&(_, nodes, figures)| {
-            std::cmp::Reverse((figures.macs.constant().unwrap_or(i64::MAX), figures.parameters, nodes))
+            std::cmp::Reverse((
+                figures.macs.constant().unwrap_or(i64::MAX),
+                figures.parameters,
+                nodes,
+            ))
         });
         rows
     }
@@ -150,8 +190,10 @@ impl<'m> Cost<'m> {
         let (mut order, mut groups) = (HashMap::new(), Vec::<(Vec<usize>, &str, Vec<_>)>::new());
         for node in self.model.main_graph().nodes() {
             let (label, mut path) = (node.label(), Vec::new());
-            for (end, _) in
-                label.match_indices('/').filter(|&(end, _)| end > 0 && !label[..end].ends_with('/')).take(depth)
+            for (end, _) in label
+                .match_indices('/')
+                .filter(|&(end, _)| end > 0 && !label[..end].ends_with('/'))
+                .take(depth)
             {
                 let index = *order.entry(&label[..end]).or_insert(groups.len());
                 path.push(index);
@@ -162,15 +204,23 @@ impl<'m> Cost<'m> {
             }
         }
         groups.sort_by(|a, b| a.0.cmp(&b.0));
-        groups.into_iter().map(|(_, name, nodes)| (name, nodes.len(), self.of(nodes.into_iter(), None))).collect()
+        groups
+            .into_iter()
+            .map(|(_, name, nodes)| (name, nodes.len(), self.of(nodes.into_iter(), None)))
+            .collect()
     }
 
     /// The most bytes of activations that are live at once, and the node then running if that does not depend on the axes.
     pub fn peak(&self) -> (Dim, Option<NodeId>) {
         let peaks = &self.main.peaks;
         (
-            peaks.iter().fold(Dim::ZERO, |peak, &(bytes, _)| self.dims.max(peak, bytes)),
-            peaks.first().filter(|_| peaks.len() == 1).map(|&(_, node)| node),
+            peaks
+                .iter()
+                .fold(Dim::ZERO, |peak, &(bytes, _)| self.dims.max(peak, bytes)),
+            peaks
+                .first()
+                .filter(|_| peaks.len() == 1)
+                .map(|&(_, node)| node),
         )
     }
 
@@ -181,26 +231,49 @@ impl<'m> Cost<'m> {
             None if bytes.is_known() => format!("{} bytes", self.dims.text(bytes)),
             None => return "too intricate to state while sizes are free".into(),
         };
-        let place = node.map(|node| format!(" at {}", self.model.node(node).label())).unwrap_or_default();
-        format!("{}{size}{place}", if self.peak_is_partial { "at least " } else { "" })
+        let place = node
+            .map(|node| format!(" at {}", self.model.node(node).label()))
+            .unwrap_or_default();
+        format!(
+            "{}{size}{place}",
+            if self.peak_is_partial {
+                "at least "
+            } else {
+                ""
+            }
+        )
     }
 
     fn activation_bytes(&mut self, value: Value<'m>, call: Option<CallId>) -> Dim {
         let (fact, d) = (self.shapes.view(call).fact(value), &self.dims);
-        let (item, count) = fact.as_sequence().map_or((fact, Dim::ONE), |sequence| (&sequence.item, sequence.len));
-        let bytes =
-            item.shape.as_ref().zip(item.dtype).map(|(shape, dtype)| {
-                d.ceil_div(d.product(&[d.product(shape), count, i64::from(dtype.bits()).into()]), 8)
-            });
+        let (item, count) = fact
+            .as_sequence()
+            .map_or((fact, Dim::ONE), |sequence| (&sequence.item, sequence.len));
+        let bytes = item.shape.as_ref().zip(item.dtype).map(|(shape, dtype)| {
+            d.ceil_div(
+                d.product(&[d.product(shape), count, i64::from(dtype.bits()).into()]),
+                8,
+            )
+        });
         let bytes = bytes.and_then(Dim::known);
         self.peak_is_partial |= bytes.is_none() && count != 0;
         bytes.unwrap_or(Dim::ZERO)
     }
 
     fn offer_peak(&self, peaks: &mut Vec<(Dim, NodeId)>, bytes: Dim, node: NodeId) {
-        if !peaks.iter().any(|&(other, _)| !other.is_known() || self.dims.at_most(bytes, other)) {
+        if !peaks
+            .iter()
+            .any(|&(other, _)| !other.is_known() || self.dims.at_most(bytes, other))
+        {
             peaks.retain(|&(other, _)| !self.dims.at_most(other, bytes));
-            peaks.push((if peaks.len() < MAX_PEAK_CANDIDATES { bytes } else { Dim::UNKNOWN }, node));
+            peaks.push((
+                if peaks.len() < MAX_PEAK_CANDIDATES {
+                    bytes
+                } else {
+                    Dim::UNKNOWN
+                },
+                node,
+            ));
         }
     }
 
@@ -208,11 +281,18 @@ impl<'m> Cost<'m> {
     fn run(&mut self, graph: Graph<'m>, call: Option<CallId>) -> (Dim, Run<'m>) {
         let (order, model) = (graph.execution_order(), self.model);
         let is_own = |value: &Value<'m>| {
-            value.graph() == graph && value.tensor().is_none() && (graph.is_main() || value.producer().is_some())
+            value.graph() == graph
+                && value.tensor().is_none()
+                && (graph.is_main() || value.producer().is_some())
         };
 
-        let (mut total, mut run, mut live, mut sizes, mut offered) =
-            (Tally::default(), Run::default(), Dim::ZERO, HashMap::new(), HashSet::new());
+        let (mut total, mut run, mut live, mut sizes, mut offered) = (
+            Tally::default(),
+            Run::default(),
+            Dim::ZERO,
+            HashMap::new(),
+            HashSet::new(),
+        );
         let mut by_operator = BTreeMap::<_, Tally>::new();
         let mut born: Vec<_> = graph.inputs().filter(is_own).collect();
         for node in order.iter().map(|&id| model.node(id)) {
@@ -229,24 +309,40 @@ impl<'m> Cost<'m> {
                 }
                 total.add(macs);
             }
-            inner.by_operator.into_iter().for_each(|(op, macs)| by_operator.entry(op).or_default().add(macs));
+            inner
+                .by_operator
+                .into_iter()
+                .for_each(|(op, macs)| by_operator.entry(op).or_default().add(macs));
             // The node's results are its subgraph's, so they are not counted twice.
-            let results = self.dims.sum(node.writes().filter_map(|value| sizes.get(&value.id()).copied()));
-            for bytes in
-                inner.peaks.iter().map(|&(bytes, _)| self.dims.add(self.dims.sub(live, results), bytes)).chain([live])
+            let results = self.dims.sum(
+                node.writes()
+                    .filter_map(|value| sizes.get(&value.id()).copied()),
+            );
+            for bytes in inner
+                .peaks
+                .iter()
+                .map(|&(bytes, _)| self.dims.add(self.dims.sub(live, results), bytes))
+                .chain([live])
             {
                 if offered.insert(bytes) {
                     self.offer_peak(&mut run.peaks, bytes, node.id());
                 }
             }
             let ends_here = |value: &Value<'m>| {
-                !value.is_output() && self.last_readers[value.id().index()].is_none_or(|last| last == node.id())
+                !value.is_output()
+                    && self.last_readers[value.id().index()].is_none_or(|last| last == node.id())
             };
-            let freed =
-                node.reads().chain(node.writes()).filter(ends_here).filter_map(|value| sizes.remove(&value.id()));
+            let freed = node
+                .reads()
+                .chain(node.writes())
+                .filter(ends_here)
+                .filter_map(|value| sizes.remove(&value.id()));
             live = self.dims.sub(live, self.dims.sum(freed));
         }
-        run.by_operator = by_operator.into_iter().map(|(op, macs)| (op, macs.sum(&self.dims))).collect();
+        run.by_operator = by_operator
+            .into_iter()
+            .map(|(op, macs)| (op, macs.sum(&self.dims)))
+            .collect();
         (total.sum(&self.dims), run)
     }
 
@@ -258,13 +354,18 @@ impl<'m> Cost<'m> {
                 .call_at(call, node.id())
                 .filter(|&inner| self.shapes.was_inferred(inner))
                 .map(|inner| self.run(function.body(), Some(inner))),
-            None if node.subgraphs().next().is_some() && op != "FlexAttention" => self.control_flow(node, call),
+            None if node.subgraphs().next().is_some() && op != "FlexAttention" => {
+                self.control_flow(node, call)
+            }
             None => super::macs::of_node(node, self.shapes.view(call), &self.dims)
                 .filter(|_| self.model.inference().has_rule(node))
                 .map(|macs| {
                     (
                         macs,
-                        Run { by_operator: (macs != 0).then_some((op, macs)).into_iter().collect(), peaks: Vec::new() },
+                        Run {
+                            by_operator: (macs != 0).then_some((op, macs)).into_iter().collect(),
+                            peaks: Vec::new(),
+                        },
                     )
                 }),
         };

@@ -18,7 +18,11 @@ pub struct Dequantiser {
 }
 
 fn floats(value: Value<'_>) -> Option<Vec<f32>> {
-    let tensor = value.tensor().filter(|tensor| tensor.element_count().is_some_and(|count| count <= MAX_SCALES))?;
+    let tensor = value.tensor().filter(|tensor| {
+        tensor
+            .element_count()
+            .is_some_and(|count| count <= MAX_SCALES)
+    })?;
     let (mut all, mut numbers) = (Vec::new(), Vec::new());
     let read = tensor.read(0..u64::MAX, &mut |chunk| {
         chunk.numbers_into(&mut numbers);
@@ -30,48 +34,111 @@ fn floats(value: Value<'_>) -> Option<Vec<f32>> {
 
 /// The DequantizeLinear that a weight feeds.
 pub fn reader(weight: Value<'_>) -> Option<Node<'_>> {
-    weight.consumers().find(|&(node, slot)| slot == 0 && node.op_type() == "DequantizeLinear").map(|(node, _)| node)
+    weight
+        .consumers()
+        .find(|&(node, slot)| slot == 0 && node.op_type() == "DequantizeLinear")
+        .map(|(node, _)| node)
 }
 
 impl Dequantiser {
     /// `None` unless the weight is dequantised with a stored scale and zero point that fit it.
     pub fn of(weight: Value<'_>) -> Option<Self> {
-        let tensor = weight.tensor().filter(|tensor| !matches!(tensor.storage(), Storage::Sparse { .. }))?;
+        let tensor = weight
+            .tensor()
+            .filter(|tensor| !matches!(tensor.storage(), Storage::Sparse { .. }))?;
         let node = reader(weight);
-        let (given, int) = (|slot| node?.given(slot), |name| node?.attribute(name)?.value().int());
-        let scales = tensor.scales().map(|scales| scales.values.to_vec()).or_else(|| floats(given(1)?))?;
-        let axis = tensor.scales().map(|scales| scales.axis as i64).or(int("axis")).unwrap_or(1);
-        Self::new(tensor, scales, given(2), axis, int("block_size").unwrap_or(0).try_into().ok()?)
+        let (given, int) = (
+            |slot| node?.given(slot),
+            |name| node?.attribute(name)?.value().int(),
+        );
+        let scales = tensor
+            .scales()
+            .map(|scales| scales.values.to_vec())
+            .or_else(|| floats(given(1)?))?;
+        let axis = tensor
+            .scales()
+            .map(|scales| scales.axis as i64)
+            .or(int("axis"))
+            .unwrap_or(1);
+        Self::new(
+            tensor,
+            scales,
+            given(2),
+            axis,
+            int("block_size").unwrap_or(0).try_into().ok()?,
+        )
     }
 
     /// The bias of an integer operator is in units of its input's scale times its weight's.
     pub fn of_bias(bias: Value<'_>) -> Option<Self> {
-        let is_bias =
-            |&(node, slot): &(Node<'_>, usize)| matches!((node.op_type(), slot), ("QLinearConv", 8) | ("QGemm", 6));
+        let is_bias = |&(node, slot): &(Node<'_>, usize)| {
+            matches!((node.op_type(), slot), ("QLinearConv", 8) | ("QGemm", 6))
+        };
         let node = bias.consumers().find(is_bias)?.0;
-        let [input] = floats(node.given(1)?)?[..] else { return None };
-        let alpha = node.attribute("alpha").and_then(|alpha| alpha.value().float()).unwrap_or(1.0);
-        let scales = floats(node.given(4)?)?.into_iter().map(|scale| alpha * input * scale).collect();
+        let [input] = floats(node.given(1)?)?[..] else {
+            return None;
+        };
+        let alpha = node
+            .attribute("alpha")
+            .and_then(|alpha| alpha.value().float())
+            .unwrap_or(1.0);
+        let scales = floats(node.given(4)?)?
+            .into_iter()
+            .map(|scale| alpha * input * scale)
+            .collect();
         Self::new(bias.tensor()?, scales, None, -1, 0)
     }
 
     /// For a weight whose scale and zero point the caller has found.
-    pub fn with(tensor: Tensor<'_>, scale: Value<'_>, zero_point: Option<Value<'_>>, axis: i64) -> Option<Self> {
+    pub fn with(
+        tensor: Tensor<'_>,
+        scale: Value<'_>,
+        zero_point: Option<Value<'_>>,
+        axis: i64,
+    ) -> Option<Self> {
         Self::new(tensor, floats(scale)?, zero_point, axis, 0)
     }
 
-    fn new(tensor: Tensor<'_>, scales: Vec<f32>, zero_point: Option<Value<'_>>, axis: i64, block: u64) -> Option<Self> {
+    fn new(
+        tensor: Tensor<'_>,
+        scales: Vec<f32>,
+        zero_point: Option<Value<'_>>,
+        axis: i64,
+        block: u64,
+    ) -> Option<Self> {
         let zero_points = zero_point
             .map_or(Some(vec![0.0; scales.len()]), floats)
             .filter(|zero_points| zero_points.len() == scales.len())?;
         if scales.len() == 1 {
-            return Some(Self { scales, zero_points, len: 1, inner: 1, block: 0 });
+            return Some(Self {
+                scales,
+                zero_points,
+                len: 1,
+                inner: 1,
+                block: 0,
+            });
         }
-        let (dims, count) = (tensor.dims(), tensor.element_count().filter(|&count| count > 0)?);
+        let (dims, count) = (
+            tensor.dims(),
+            tensor.element_count().filter(|&count| count > 0)?,
+        );
         let axis = layout::wrapped(axis, dims.len())?;
-        let (len, inner) = (dims[axis] as u64, dims[axis + 1..].iter().map(|&size| size as u64).product());
-        let needed = if block == 0 { len } else { count / len * len.div_ceil(block) };
-        (scales.len() as u64 == needed).then_some(Self { scales, zero_points, len, inner, block })
+        let (len, inner) = (
+            dims[axis] as u64,
+            dims[axis + 1..].iter().map(|&size| size as u64).product(),
+        );
+        let needed = if block == 0 {
+            len
+        } else {
+            count / len * len.div_ceil(block)
+        };
+        (scales.len() as u64 == needed).then_some(Self {
+            scales,
+            zero_points,
+            len,
+            inner,
+            block,
+        })
     }
 
     /// `first` is the position of the first of `elements`.
@@ -82,7 +149,10 @@ impl Dequantiser {
     }
 
     pub fn apply(&self, position: u64, stored: f64) -> f64 {
-        let (outer, along) = (position / self.inner / self.len, position / self.inner % self.len);
+        let (outer, along) = (
+            position / self.inner / self.len,
+            position / self.inner % self.len,
+        );
         let at = along.checked_div(self.block).map_or(along, |block| {
             (outer * self.len.div_ceil(self.block) + block) * self.inner + position % self.inner
         });

@@ -49,41 +49,74 @@ impl Statistics {
         let mut values = std::borrow::Cow::from(values);
         if !sum.is_finite() {
             self.nans += values.iter().filter(|value| value.is_nan()).count() as u64 * times;
-            self.infinities += values.iter().filter(|value| value.is_infinite()).count() as u64 * times;
+            self.infinities +=
+                values.iter().filter(|value| value.is_infinite()).count() as u64 * times;
             values.to_mut().retain(|value| value.is_finite());
             sum = values.iter().sum();
         }
         if values.is_empty() {
             return;
         }
-        let (lesser, greater) =
-            (|a: f64, b: f64| if b < a { b } else { a }, |a: f64, b: f64| if b > a { b } else { a });
+        let (lesser, greater) = (
+            |a: f64, b: f64| if b < a { b } else { a },
+            |a: f64, b: f64| if b > a { b } else { a },
+        );
         self.min = fold(&values, self.min, lesser, lesser);
         self.max = fold(&values, self.max, greater, greater);
         self.tiniest = fold(
             &values,
             self.tiniest,
-            |least, value| lesser(least, if value == 0.0 { f64::INFINITY } else { value.abs() }),
+            |least, value| {
+                lesser(
+                    least,
+                    if value == 0.0 {
+                        f64::INFINITY
+                    } else {
+                        value.abs()
+                    },
+                )
+            },
             lesser,
         );
         self.zeros += values.iter().filter(|&&value| value == 0.0).count() as u64 * times;
 
         let mean = sum / values.len() as f64;
-        let spread = fold(&values, 0.0, |spread, value| spread + (value - mean) * (value - mean), |a, b| a + b);
-        let (old, new, shift) = (self.finite as f64, (values.len() as u64 * times) as f64, mean - self.mean);
-        self.spread += spread * times as f64 + if old > 0.0 { shift * shift * old * new / (old + new) } else { 0.0 };
+        let spread = fold(
+            &values,
+            0.0,
+            |spread, value| spread + (value - mean) * (value - mean),
+            |a, b| a + b,
+        );
+        let (old, new, shift) = (
+            self.finite as f64,
+            (values.len() as u64 * times) as f64,
+            mean - self.mean,
+        );
+        self.spread += spread * times as f64
+            + if old > 0.0 {
+                shift * shift * old * new / (old + new)
+            } else {
+                0.0
+            };
         self.mean += shift * (new / (old + new));
         self.finite += values.len() as u64 * times;
     }
 }
 
 /// A fold in independent lanes, which the compiler can turn into vector instructions. `start` goes into every lane.
-fn fold(values: &[f64], start: f64, step: impl Fn(f64, f64) -> f64, merge: impl Fn(f64, f64) -> f64) -> f64 {
+fn fold(
+    values: &[f64],
+    start: f64,
+    step: impl Fn(f64, f64) -> f64,
+    merge: impl Fn(f64, f64) -> f64,
+) -> f64 {
     let (mut lanes, (groups, rest)) = ([start; 8], values.as_chunks::<8>());
     for group in groups {
         lanes = std::array::from_fn(|lane| step(lanes[lane], group[lane]));
     }
-    rest.iter().copied().fold(lanes.into_iter().fold(start, merge), step)
+    rest.iter()
+        .copied()
+        .fold(lanes.into_iter().fold(start, merge), step)
 }
 
 /// Gives `visit` all the numbers, with how often each occurs. Returns whether it got to the end.
@@ -112,16 +145,24 @@ fn scan_dense(
     progress: Progress<'_>,
     visit: &mut impl FnMut(&[f64], u64),
 ) -> Result<bool> {
-    let (count, mut done, mut numbers, mut wanted) = (tensor.element_count().unwrap_or(0), 0, Vec::new(), true);
+    let (count, mut done, mut numbers, mut wanted) =
+        (tensor.element_count().unwrap_or(0), 0, Vec::new(), true);
     tensor.read(0..u64::MAX, &mut |chunk| {
         chunk.numbers_into(&mut numbers);
         if let Some(real) = real {
-            numbers.iter_mut().zip(done..).for_each(|(number, position)| *number = real.apply(position, *number));
+            numbers
+                .iter_mut()
+                .zip(done..)
+                .for_each(|(number, position)| *number = real.apply(position, *number));
         }
         visit(&numbers, 1);
         done += numbers.len() as u64;
         wanted = progress(done as f64 / count as f64);
-        if wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if wanted {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     })?;
     Ok(wanted)
 }
@@ -133,7 +174,10 @@ pub fn statistics(
     progress: Progress<'_>,
 ) -> Result<Option<Statistics>> {
     let mut statistics = Statistics::EMPTY;
-    Ok(scan(tensor, real, progress, |values, times| statistics.add(values, times))?.then_some(statistics))
+    Ok(scan(tensor, real, progress, |values, times| {
+        statistics.add(values, times)
+    })?
+    .then_some(statistics))
 }
 
 /// The counts in [`BINS`] equal bins from the least finite element to the greatest.
@@ -148,7 +192,9 @@ pub fn histogram(
         values
             .iter()
             .filter(|value| value.is_finite())
-            .for_each(|value| bins[(((value / 2.0 - of.min / 2.0) * scale) as usize).min(BINS - 1)] += times);
+            .for_each(|value| {
+                bins[(((value / 2.0 - of.min / 2.0) * scale) as usize).min(BINS - 1)] += times
+            });
     };
     Ok(scan(tensor, real, progress, count)?.then_some(bins))
 }

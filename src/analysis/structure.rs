@@ -40,7 +40,11 @@ fn order(graph: Graph<'_>, found: &mut Vec<Problem>) {
         );
         found.push(Problem::at_node("cycle", Error, node.id(), message));
     }
-    if let Some((node, value)) = graph.early_reads(&graph.data().nodes).next().filter(|_| found.len() == before) {
+    if let Some((node, value)) = graph
+        .early_reads(&graph.data().nodes)
+        .next()
+        .filter(|_| found.len() == before)
+    {
         let message = format!(
             "It reads {} before the node that writes it. onnxruntime copes, but the checker and other tools do not; sort the nodes topologically.",
             value.name()
@@ -50,17 +54,38 @@ fn order(graph: Graph<'_>, found: &mut Vec<Problem>) {
 }
 
 fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
-    let mut written: HashSet<_> = graph.formal_inputs().chain(graph.initializers()).map(Value::name_id).collect();
+    let mut written: HashSet<_> = graph
+        .formal_inputs()
+        .chain(graph.initializers())
+        .map(Value::name_id)
+        .collect();
     for node in graph.nodes() {
-        for value in node.writes().filter(|value| !written.insert(value.name_id())) {
-            let message =
-                format!("It writes {}, which the graph already defines. Rename one of the two.", value.name());
-            found.push(Problem::at_node("duplicate-output", Error, node.id(), message));
+        for value in node
+            .writes()
+            .filter(|value| !written.insert(value.name_id()))
+        {
+            let message = format!(
+                "It writes {}, which the graph already defines. Rename one of the two.",
+                value.name()
+            );
+            found.push(Problem::at_node(
+                "duplicate-output",
+                Error,
+                node.id(),
+                message,
+            ));
         }
         if !node.name().is_empty() && node.label() != node.name() {
-            let message =
-                format!("An earlier node is also named {}. onnxruntime refuses that; rename one of them.", node.name());
-            found.push(Problem::at_node("duplicate-name", Warning, node.id(), message));
+            let message = format!(
+                "An earlier node is also named {}. onnxruntime refuses that; rename one of them.",
+                node.name()
+            );
+            found.push(Problem::at_node(
+                "duplicate-name",
+                Warning,
+                node.id(),
+                message,
+            ));
         }
     }
 }
@@ -72,13 +97,20 @@ fn dead_nodes(graph: Graph<'_>, found: &mut Vec<Problem>) {
     };
     // By name, so that the other writer of a duplicated output is not reported twice.
     let mut needed: HashSet<_> = graph.outputs().map(Value::name_id).collect();
-    let (mut pending, mut live): (Vec<_>, _) =
-        (graph.nodes().filter(|&node| is_needed(node, &needed)).collect(), HashSet::new());
+    let (mut pending, mut live): (Vec<_>, _) = (
+        graph
+            .nodes()
+            .filter(|&node| is_needed(node, &needed))
+            .collect(),
+        HashSet::new(),
+    );
     while let Some(node) = pending.pop() {
         if live.insert(node.id()) {
             needed.extend(node.reads().map(Value::name_id));
             pending.extend(
-                node.reads().filter(|value| value.graph() == graph).filter_map(|value| Some(value.producer()?.0)),
+                node.reads()
+                    .filter(|value| value.graph() == graph)
+                    .filter_map(|value| Some(value.producer()?.0)),
             );
         }
     }
@@ -101,7 +133,9 @@ fn loose_end(value: Value<'_>) -> Option<Problem> {
             "dangling-input",
             Note,
             value,
-            format!("{name} is read before anything writes it. That is usual for the state of a loop."),
+            format!(
+                "{name} is read before anything writes it. That is usual for the state of a loop."
+            ),
         )),
         ValueKind::Unknown => Some(Problem::at_value(
             "dangling-input",
@@ -126,21 +160,32 @@ fn loose_end(value: Value<'_>) -> Option<Problem> {
 fn recursion(model: &Model, found: &mut Vec<Problem>) {
     let (mut entered, mut finished) = (HashSet::new(), HashSet::new());
     for first in model.functions() {
-        let mut stack = Vec::from_iter(entered.insert(first.id()).then(|| (first, first.body().walk().nodes())));
+        let mut stack = Vec::from_iter(
+            entered
+                .insert(first.id())
+                .then(|| (first, first.body().walk().nodes())),
+        );
         while let Some((caller, nodes)) = stack.last_mut() {
             match nodes.find_map(|node| Some((node, node.function()?))) {
                 None => {
                     finished.insert(caller.id());
                     stack.pop();
                 }
-                Some((_, callee)) if entered.insert(callee.id()) => stack.push((callee, callee.body().walk().nodes())),
+                Some((_, callee)) if entered.insert(callee.id()) => {
+                    stack.push((callee, callee.body().walk().nodes()))
+                }
                 Some((_, callee)) if finished.contains(&callee.id()) => {}
                 Some((node, callee)) => {
                     let message = format!(
                         "Through it {} calls itself, which ONNX forbids. Repetition belongs in a Loop.",
                         callee.label()
                     );
-                    found.push(Problem::at_node("recursive-function", Error, node.id(), message));
+                    found.push(Problem::at_node(
+                        "recursive-function",
+                        Error,
+                        node.id(),
+                        message,
+                    ));
                 }
             }
         }
@@ -152,7 +197,11 @@ fn opsets(model: &Model, found: &mut Vec<Problem>) {
     for node in model
         .roots()
         .flat_map(|root| root.walk().nodes())
-        .filter(|node| node.opset().is_none() && node.operator().dialect.is_none() && said.insert(node.domain()))
+        .filter(|node| {
+            node.opset().is_none()
+                && node.operator().dialect.is_none()
+                && said.insert(node.domain())
+        })
     {
         let domain = crate::ir::domain_text(node.domain());
         found.push(Problem::at_node(
@@ -168,7 +217,9 @@ fn opsets(model: &Model, found: &mut Vec<Problem>) {
 fn external_data(model: &Model, found: &mut Vec<Problem>) {
     let (mut failures, mut by_location) = (Vec::new(), HashMap::new());
     for (value, tensor) in model.weights() {
-        if let (Storage::External { location, .. }, Err(error)) = (tensor.storage(), tensor.open_external()) {
+        if let (Storage::External { location, .. }, Err(error)) =
+            (tensor.storage(), tensor.open_external())
+        {
             let index = *by_location.entry(*location).or_insert(failures.len());
             if index == failures.len() {
                 failures.push((value, error, 0));
@@ -178,35 +229,59 @@ fn external_data(model: &Model, found: &mut Vec<Problem>) {
     }
     found.extend(failures.into_iter().map(|(value, error, tensors)| {
         let (code, severity, advice) = match error.kind() {
-            _ if !model.external.can_read() => {
-                ("unchecked-external-data", Note, "Open the model by its path, with external data allowed, to check it")
-            }
-            ErrorKind::Unsupported => {
-                ("forbidden-external-data", Error, "Move the file into the model's folder and give a relative location")
-            }
-            _ => ("missing-external-data", Error, "Put the complete file beside the model"),
+            _ if !model.external.can_read() => (
+                "unchecked-external-data",
+                Note,
+                "Open the model by its path, with external data allowed, to check it",
+            ),
+            ErrorKind::Unsupported => (
+                "forbidden-external-data",
+                Error,
+                "Move the file into the model's folder and give a relative location",
+            ),
+            _ => (
+                "missing-external-data",
+                Error,
+                "Put the complete file beside the model",
+            ),
         };
         Problem::at_value(
             code,
             severity,
             value,
-            format!("Cannot read {}, first {}: {error}. {advice}.", counted(tensors, "tensor"), value.name()),
+            format!(
+                "Cannot read {}, first {}: {error}. {advice}.",
+                counted(tensors, "tensor"),
+                value.name()
+            ),
         )
     }));
 }
 
 fn ensembles(model: &LoadedModel, found: &mut Vec<Problem>) {
-    for node in model.main_graph().walk().nodes().filter(|&node| Ensemble::is_one(node)) {
+    for node in model
+        .main_graph()
+        .walk()
+        .nodes()
+        .filter(|&node| Ensemble::is_one(node))
+    {
         match Ensemble::new(node) {
             Ok(ensemble) => found.extend(
-                ensemble
-                    .quirks(node, node.inputs().next().and_then(|port| model.shapes().type_of(port.value()).dtype())),
+                ensemble.quirks(
+                    node,
+                    node.inputs()
+                        .next()
+                        .and_then(|port| model.shapes().type_of(port.value()).dtype()),
+                ),
             ),
             Err(error) => found.push(Problem::at_node(
                 "malformed-ensemble",
                 Error,
                 node.id(),
-                format!("The trees are broken: {}. Export the model again.", error.cause()),
+                format!(
+                    "The trees are broken: {}. Export the model again.",
+                    error.cause()
+                ),
             )),
         }
     }

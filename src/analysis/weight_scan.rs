@@ -19,13 +19,22 @@ const SMALL_TENSOR: u64 = 16;
 
 /// `None` if it was cancelled.
 pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
-    let total: f64 = model.weights().map(|(_, tensor)| tensor.byte_count() as f64).sum();
+    let total: f64 = model
+        .weights()
+        .map(|(_, tensor)| tensor.byte_count() as f64)
+        .sum();
     let (mut found, mut done) = (Vec::new(), 0.0);
     // Absent external data is a structural finding.
-    for (value, tensor) in model.weights().filter(|(_, tensor)| tensor.open_external().is_ok()) {
+    for (value, tensor) in model
+        .weights()
+        .filter(|(_, tensor)| tensor.open_external().is_ok())
+    {
         let bytes = tensor.byte_count() as f64;
         let count = tensor.element_count().unwrap_or(1);
-        let outcome = match tensor.dtype().filter(|dtype| dtype.is_float() || dtype.is_complex()) {
+        let outcome = match tensor
+            .dtype()
+            .filter(|dtype| dtype.is_float() || dtype.is_complex())
+        {
             Some(dtype) => {
                 let progress = |share| progress((done + share * bytes) / total);
                 if is_ordinary(tensor, dtype, &progress)? {
@@ -35,21 +44,40 @@ pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
                 }
             }
             // Any bit pattern is a good integer, so it is enough that the last one is there.
-            None => tensor.elements(count.saturating_sub(1)..count).map(|_| None),
+            None => tensor
+                .elements(count.saturating_sub(1)..count)
+                .map(|_| None),
         };
         match outcome {
             Ok(None) => {}
             Ok(Some(statistics)) => {
-                found.extend(non_finite(value, &statistics).into_iter().chain(half_range(value, tensor, &statistics)))
+                found.extend(non_finite(value, &statistics).into_iter().chain(half_range(
+                    value,
+                    tensor,
+                    &statistics,
+                )))
             }
             Err(error) if model.source.check_unchanged().is_err() => {
                 let message = format!("This and the later weights were not checked: {error}.");
-                found.push(Problem::at_value("unchecked-weights", Severity::Warning, value, message));
+                found.push(Problem::at_value(
+                    "unchecked-weights",
+                    Severity::Warning,
+                    value,
+                    message,
+                ));
                 break;
             }
             Err(error) => {
-                let message = format!("Cannot read {}: {error}. Export or download the model again.", value.name());
-                found.push(Problem::at_value("unreadable-weight", Severity::Error, value, message));
+                let message = format!(
+                    "Cannot read {}: {error}. Export or download the model again.",
+                    value.name()
+                );
+                found.push(Problem::at_value(
+                    "unreadable-weight",
+                    Severity::Error,
+                    value,
+                    message,
+                ));
             }
         }
         done += bytes;
@@ -61,18 +89,29 @@ pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
 #[inline(always)]
 fn greatest_bits(dtype: DType, bytes: &[u8]) -> u32 {
     match dtype {
-        DType::Float32 => {
-            bytes.as_chunks().0.iter().fold(0, |most, &bits| most.max(u32::from_le_bytes(bits) & 0x7fff_ffff))
-        }
-        _ => bytes.as_chunks().0.iter().fold(0, |most, &bits| most.max(u16::from_le_bytes(bits) & 0x7fff)).into(),
+        DType::Float32 => bytes.as_chunks().0.iter().fold(0, |most, &bits| {
+            most.max(u32::from_le_bytes(bits) & 0x7fff_ffff)
+        }),
+        _ => bytes
+            .as_chunks()
+            .0
+            .iter()
+            .fold(0, |most, &bits| most.max(u16::from_le_bytes(bits) & 0x7fff))
+            .into(),
     }
 }
 
 /// Nearly every weight has nothing to report, which its greatest magnitude shows as fast as it can be read.
 /// `None` if it was cancelled.
 fn is_ordinary(tensor: Tensor<'_>, dtype: DType, progress: Progress<'_>) -> Option<bool> {
-    let (count, is_sparse) = (tensor.element_count().unwrap_or(0), matches!(tensor.storage(), Storage::Sparse { .. }));
-    if count <= SMALL_TENSOR || is_sparse || !matches!(dtype, DType::Float32 | DType::Float16 | DType::BFloat16) {
+    let (count, is_sparse) = (
+        tensor.element_count().unwrap_or(0),
+        matches!(tensor.storage(), Storage::Sparse { .. }),
+    );
+    if count <= SMALL_TENSOR
+        || is_sparse
+        || !matches!(dtype, DType::Float32 | DType::Float16 | DType::BFloat16)
+    {
         return Some(false);
     }
     let (level, mut greatest, mut done, mut wanted) = (Level::new(), 0, 0, true);
@@ -82,14 +121,20 @@ fn is_ordinary(tensor: Tensor<'_>, dtype: DType, progress: Progress<'_>) -> Opti
             done += bytes.len();
         }
         wanted = progress(done as f64 / tensor.byte_count() as f64);
-        if wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if wanted {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     });
     let greatest = f64::from(match dtype {
         DType::Float16 => half::f16::from_bits(greatest as u16).to_f32(),
         DType::BFloat16 => f32::from_bits(greatest << 16),
         _ => f32::from_bits(greatest),
     });
-    wanted.then_some(read.is_ok() && (greatest == 0.0 || HALF_UNDERFLOW < greatest && greatest < HALF_OVERFLOW))
+    wanted.then_some(
+        read.is_ok() && (greatest == 0.0 || HALF_UNDERFLOW < greatest && greatest < HALF_OVERFLOW),
+    )
 }
 
 fn non_finite(value: Value<'_>, of: &Statistics) -> Option<Problem> {
@@ -104,9 +149,10 @@ fn non_finite(value: Value<'_>, of: &Statistics) -> Option<Problem> {
                 counted(count as usize, "element")
             ),
         ),
-        _ if count == 1 => {
-            (Severity::Warning, format!("{name} is NaN. Check that it is meant as a marker for missing values."))
-        }
+        _ if count == 1 => (
+            Severity::Warning,
+            format!("{name} is NaN. Check that it is meant as a marker for missing values."),
+        ),
         (nans, _) => (
             Severity::Error,
             format!(
@@ -116,17 +162,24 @@ fn non_finite(value: Value<'_>, of: &Statistics) -> Option<Problem> {
             ),
         ),
     };
-    Some(Problem::at_value("non-finite-weight", severity, value, message))
+    Some(Problem::at_value(
+        "non-finite-weight",
+        severity,
+        value,
+        message,
+    ))
 }
 
 fn half_range(value: Value<'_>, tensor: Tensor<'_>, of: &Statistics) -> Option<Problem> {
-    tensor
-        .dtype()
-        .filter(|dtype| matches!(dtype, DType::Float32 | DType::Float64 | DType::BFloat16) && of.finite > 0)?;
+    tensor.dtype().filter(|dtype| {
+        matches!(dtype, DType::Float32 | DType::Float64 | DType::BFloat16) && of.finite > 0
+    })?;
     let largest = if -of.min > of.max { of.min } else { of.max };
     let (severity, number, fate) = if largest.abs() >= HALF_OVERFLOW {
         (Severity::Warning, largest, "infinite")
-    } else if of.tiniest <= HALF_UNDERFLOW && (of.finite <= SMALL_TENSOR || largest.abs() <= HALF_UNDERFLOW) {
+    } else if of.tiniest <= HALF_UNDERFLOW
+        && (of.finite <= SMALL_TENSOR || largest.abs() <= HALF_UNDERFLOW)
+    {
         (Severity::Note, of.tiniest, "zero")
     } else {
         return None;

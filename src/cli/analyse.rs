@@ -21,9 +21,16 @@ use crate::text::{some_of, suggestion};
 
 /// Subgraphs may reuse a name. The main graph's weight comes first.
 fn find_weight<'m>(model: &'m Model, args: &TensorArgs) -> Result<(Value<'m>, Tensor<'m>)> {
-    let named = || model.weights().filter(|(value, _)| value.name() == args.name);
-    let Some(found) = named().find(|(value, _)| args.graph.as_ref().is_none_or(|graph| *graph == value.graph().path()))
-    else {
+    let named = || {
+        model
+            .weights()
+            .filter(|(value, _)| value.name() == args.name)
+    };
+    let Some(found) = named().find(|(value, _)| {
+        args.graph
+            .as_ref()
+            .is_none_or(|graph| *graph == value.graph().path())
+    }) else {
         bail!(
             "the model has no weight \"{}\"{}",
             args.name,
@@ -44,8 +51,12 @@ fn reading(tensor: Tensor<'_>, real: Option<&Dequantiser>, limit: u64) -> Result
     let meter = Meter::of_shares();
     let statistics = statistics(tensor, real, &|share| meter.reach(share))?.context("cancelled")?;
     let mut elements = tensor.elements(0..limit)?;
-    real.into_iter().for_each(|real| real.apply_to(0, &mut elements));
-    Ok(Reading { elements, statistics })
+    real.into_iter()
+        .for_each(|real| real.apply_to(0, &mut elements));
+    Ok(Reading {
+        elements,
+        statistics,
+    })
 }
 
 fn write_npy(tensor: Tensor<'_>, path: &Path, model_path: &Path) -> Result<()> {
@@ -79,12 +90,19 @@ pub fn tensor(out: &mut dyn Write, args: &TensorArgs) -> Result<ExitCode> {
         value,
         tensor,
         stored: read(None)?,
-        real: dequantiser.as_ref().map(|real| read(Some(real))).transpose()?,
+        real: dequantiser
+            .as_ref()
+            .map(|real| read(Some(real)))
+            .transpose()?,
     };
     if let Some(path) = &args.npy {
         write_npy(tensor, path, args.model.path()).with_context(|| path.display().to_string())?;
     }
-    if args.model.json { weight.json(out) } else { weight.text(out) }?;
+    if args.model.json {
+        weight.json(out)
+    } else {
+        weight.text(out)
+    }?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -103,9 +121,17 @@ pub fn cost(out: &mut dyn Write, args: &CostArgs) -> Result<ExitCode> {
 
 pub fn check(out: &mut dyn Write, args: &ModelArgs) -> Result<ExitCode> {
     let model = args.load()?;
-    let mut problems = [model.shape_problems(model.shapes()), structure::problems(model)].concat();
+    let mut problems = [
+        model.shape_problems(model.shapes()),
+        structure::problems(model),
+    ]
+    .concat();
     let meter = Meter::of_shares();
-    problems.extend(weight_scan::problems(model, &|share| meter.reach(share)).into_iter().flatten());
+    problems.extend(
+        weight_scan::problems(model, &|share| meter.reach(share))
+            .into_iter()
+            .flatten(),
+    );
     drop(meter);
     problems.sort_by_key(Problem::severity);
     super::unless_closed(if args.json {
@@ -113,5 +139,9 @@ pub fn check(out: &mut dyn Write, args: &ModelArgs) -> Result<ExitCode> {
     } else {
         report::problems::text(out, model, &problems)
     })?;
-    Ok(ExitCode::from(u8::from(problems.iter().any(|problem| problem.severity() == Severity::Error))))
+    Ok(ExitCode::from(u8::from(
+        problems
+            .iter()
+            .any(|problem| problem.severity() == Severity::Error),
+    )))
 }

@@ -87,7 +87,9 @@ pub struct ModelArgs {
 
 /// Names are free text, so the last `=` splits.
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    text.rsplit_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("expected a name, then = and a size")
+    text.rsplit_once('=')
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or("expected a name, then = and a size")
 }
 
 impl ModelArgs {
@@ -101,12 +103,28 @@ impl ModelArgs {
     }
 
     pub fn request(&self) -> Request {
-        let overrides =
-            self.axis.iter().fold(Overrides::new(), |overrides, (name, size)| overrides.axis(name, size.as_str()));
-        let overrides =
-            self.shape.iter().fold(overrides, |overrides, (name, dims)| overrides.shape(name, parse_shape(dims)));
-        let external_data = if self.no_external_data { ExternalData::Refuse } else { ExternalData::Allow };
-        Request { path: self.path().into(), overrides, external_data }
+        let overrides = self
+            .axis
+            .iter()
+            .fold(Overrides::new(), |overrides, (name, size)| {
+                overrides.axis(name, size.as_str())
+            });
+        let overrides = self
+            .shape
+            .iter()
+            .fold(overrides, |overrides, (name, dims)| {
+                overrides.shape(name, parse_shape(dims))
+            });
+        let external_data = if self.no_external_data {
+            ExternalData::Refuse
+        } else {
+            ExternalData::Allow
+        };
+        Request {
+            path: self.path().into(),
+            overrides,
+            external_data,
+        }
     }
 }
 
@@ -211,9 +229,17 @@ pub struct CsvArgs {
 
 impl CsvArgs {
     pub fn hints(&self) -> Hints {
-        let decimal =
-            self.decimal.map(|mark| if matches!(mark, DecimalMark::Point) { Decimal::Point } else { Decimal::Comma });
-        Hints { header: (self.header || self.no_header).then_some(self.header), decimal }
+        let decimal = self.decimal.map(|mark| {
+            if matches!(mark, DecimalMark::Point) {
+                Decimal::Point
+            } else {
+                Decimal::Comma
+            }
+        });
+        Hints {
+            header: (self.header || self.no_header).then_some(self.header),
+            decimal,
+        }
     }
 }
 
@@ -224,7 +250,12 @@ pub struct PredictArgs {
     /// A CSV file, or - for standard input, which is the default
     pub rows: Option<PathBuf>,
     /// One row, as in 5.1,3.5,,0.2; may be repeated
-    #[arg(long, value_name = "VALUES", allow_hyphen_values = true, conflicts_with = "rows")]
+    #[arg(
+        long,
+        value_name = "VALUES",
+        allow_hyphen_values = true,
+        conflicts_with = "rows"
+    )]
     pub row: Vec<String>,
     /// The number of threads [default: all cores]
     #[arg(long, value_name = "N")]

@@ -36,8 +36,12 @@ type Done = (Vec<u8>, Result<()>);
 
 pub fn predictor(args: &PredictArgs) -> Result<Predictor> {
     let model = args.model.load()?;
-    let predictor = Predictor::new(model).with_context(|| args.model.path().display().to_string())?;
-    predictor.quirks().iter().for_each(|quirk| super::say(crate::report::problem_line(model, quirk)));
+    let predictor =
+        Predictor::new(model).with_context(|| args.model.path().display().to_string())?;
+    predictor
+        .quirks()
+        .iter()
+        .for_each(|quirk| super::say(crate::report::problem_line(model, quirk)));
     Ok(predictor)
 }
 
@@ -62,12 +66,15 @@ impl Job<'_> {
         }
         let path = args.rows.as_deref().unwrap_or(Path::new("-"));
         if is_stdin(path) && is_stdin(args.model.path()) {
-            bail!("standard input holds the model, so give the rows as a CSV file, or one row with --row");
+            bail!(
+                "standard input holds the model, so give the rows as a CSV file, or one row with --row"
+            );
         }
         if args.rows.is_none() && std::io::stdin().is_terminal() {
             bail!("give the rows as a CSV file, or one row with --row");
         }
-        self.stream(out, path, args).with_context(|| source_name(path))
+        self.stream(out, path, args)
+            .with_context(|| source_name(path))
     }
 
     /// If the batch fails, its rows are tried one by one, so that the error can name a line.
@@ -77,20 +84,45 @@ impl Job<'_> {
             return (bytes, Ok(()));
         }
         bytes.clear();
-        let mut rows = batch.cells.chunks(self.predictor.columns().len()).zip(batch.lines.chunks(1)).enumerate();
+        let mut rows = batch
+            .cells
+            .chunks(self.predictor.columns().len())
+            .zip(batch.lines.chunks(1))
+            .enumerate();
         let outcome = rows.try_for_each(|(index, (cells, lines))| {
-            (self.work)(Batch { cells, lines, is_first: batch.is_first && index == 0, ..batch }, &mut bytes)
-                .with_context(|| format!("line {}", lines[0]))
+            (self.work)(
+                Batch {
+                    cells,
+                    lines,
+                    is_first: batch.is_first && index == 0,
+                    ..batch
+                },
+                &mut bytes,
+            )
+            .with_context(|| format!("line {}", lines[0]))
         });
         (bytes, outcome)
     }
 
-    fn process(&self, layout: &Layout, names: &[String], records: &[Record], is_first: bool) -> Done {
+    fn process(
+        &self,
+        layout: &Layout,
+        names: &[String],
+        records: &[Record],
+        is_first: bool,
+    ) -> Done {
         let (mut cells, mut lines) = (Vec::with_capacity(records.len() * names.len()), Vec::new());
-        let parsed = records
-            .iter()
-            .try_for_each(|record| layout.parse(self.predictor, record, &mut cells).map(|()| lines.push(record.line)));
-        let (bytes, outcome) = self.attempt(Batch { cells: &cells, lines: &lines, names, is_first });
+        let parsed = records.iter().try_for_each(|record| {
+            layout
+                .parse(self.predictor, record, &mut cells)
+                .map(|()| lines.push(record.line))
+        });
+        let (bytes, outcome) = self.attempt(Batch {
+            cells: &cells,
+            lines: &lines,
+            names,
+            is_first,
+        });
         (bytes, outcome.and(parsed.map_err(Into::into)))
     }
 
@@ -111,13 +143,27 @@ impl Job<'_> {
     }
 
     fn stream(&self, out: &mut dyn Write, path: &Path, args: &PredictArgs) -> Result<()> {
-        let size = path.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
+        let size = path
+            .metadata()
+            .ok()
+            .filter(|metadata| metadata.is_file())
+            .map(|metadata| metadata.len());
         let meter = Meter::new(size);
-        let rows = Rows::new(meter.0.wrap_read(rows::open(path)?), self.predictor, args.csv.hints())?;
+        let rows = Rows::new(
+            meter.0.wrap_read(rows::open(path)?),
+            self.predictor,
+            args.csv.hints(),
+        )?;
         let layout = rows.layout.clone();
-        let names = layout.names.clone().unwrap_or_else(|| self.predictor.column_names());
-        let threads =
-            args.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from).min(MAX_THREADS);
+        let names = layout
+            .names
+            .clone()
+            .unwrap_or_else(|| self.predictor.column_names());
+        let threads = args
+            .threads
+            .or(std::thread::available_parallelism().ok())
+            .map_or(1, usize::from)
+            .min(MAX_THREADS);
 
         // A worker queues a slot for its result while it holds the reader, so slots are in the order of the rows.
         let (slots, queued) = mpsc::sync_channel::<mpsc::Receiver<Done>>(2 * threads);
@@ -128,7 +174,8 @@ impl Job<'_> {
                 scope.spawn(move || {
                     loop {
                         let mut held = reader.lock().unwrap_or_else(PoisonError::into_inner);
-                        let ((records, read), (result, slot)) = (self.take(&mut held.0), mpsc::channel());
+                        let ((records, read), (result, slot)) =
+                            (self.take(&mut held.0), mpsc::channel());
                         if records.is_empty() && read.is_ok() || slots.send(slot).is_err() {
                             return;
                         }
@@ -143,13 +190,18 @@ impl Job<'_> {
                 let (bytes, outcome) = slot.recv()?;
                 meter.show_if_slow();
                 let mut write = || out.write_all(&bytes).and_then(|()| out.flush());
-                if std::io::stdout().is_terminal() { meter.0.suspend(write) } else { write() }?;
+                if std::io::stdout().is_terminal() {
+                    meter.0.suspend(write)
+                } else {
+                    write()
+                }?;
                 outcome
             })
         });
         drop(meter);
         let (rows, _) = reader.into_inner().unwrap_or_else(PoisonError::into_inner);
-        rows.notes().for_each(|note| super::say(format_args!("{}: {note}", source_name(path))));
+        rows.notes()
+            .for_each(|note| super::say(format_args!("{}: {note}", source_name(path))));
         outcome
     }
 }

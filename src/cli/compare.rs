@@ -17,7 +17,11 @@ pub fn run(out: &mut dyn Write, args: &DiffArgs) -> Result<ExitCode> {
         models[0].shapes();
     });
     let meter = Meter::of_shares();
-    let diff = Diff::new(models.each_ref(), models.each_ref().map(|model| model.shapes()), &|share| meter.reach(share));
+    let diff = Diff::new(
+        models.each_ref(),
+        models.each_ref().map(|model| model.shapes()),
+        &|share| meter.reach(share),
+    );
     drop(meter);
     let diff = diff.context("cancelled")?;
     super::unless_closed(if args.model.json {

@@ -19,19 +19,35 @@ const BATCH_ROWS: usize = 4;
 fn background(path: &Path, predictor: &Predictor, hints: Hints) -> Result<Background> {
     let mut rows = Rows::new(rows::open(path)?, predictor, hints)?;
     let background = rows.background(predictor)?;
-    rows.notes().for_each(|note| super::say(format_args!("{}: {note}", source_name(path))));
+    rows.notes()
+        .for_each(|note| super::say(format_args!("{}: {note}", source_name(path))));
     Ok(background)
 }
 
-pub fn run(out: &mut dyn Write, ExplainArgs { predict: args, background: path }: &ExplainArgs) -> Result<ExitCode> {
+pub fn run(
+    out: &mut dyn Write,
+    ExplainArgs {
+        predict: args,
+        background: path,
+    }: &ExplainArgs,
+) -> Result<ExitCode> {
     let predictor = &batch::predictor(args)?;
     let background = path
         .as_deref()
-        .map(|path| background(path, predictor, args.csv.hints()).with_context(|| source_name(path)))
+        .map(|path| {
+            background(path, predictor, args.csv.hints()).with_context(|| source_name(path))
+        })
         .transpose()?;
     let work = |batch: Batch<'_>, out: &mut Vec<u8>| {
-        for (row, &line) in batch.cells.chunks(predictor.columns().len()).zip(batch.lines) {
-            let (outputs, found) = (predictor.run(row)?.row(0), predictor.explain(row, background.as_ref())?);
+        for (row, &line) in batch
+            .cells
+            .chunks(predictor.columns().len())
+            .zip(batch.lines)
+        {
+            let (outputs, found) = (
+                predictor.run(row)?.row(0),
+                predictor.explain(row, background.as_ref())?,
+            );
             let contributions = found.contributions.transpose()?;
             let explained = Explained {
                 predictor,
@@ -40,10 +56,19 @@ pub fn run(out: &mut dyn Write, ExplainArgs { predict: args, background: path }:
                 features: &found.features,
                 contributions: contributions.as_deref(),
             };
-            if args.model.json { explained.json(out) } else { explained.text(out, line) }?;
+            if args.model.json {
+                explained.json(out)
+            } else {
+                explained.text(out, line)
+            }?;
         }
         Ok(())
     };
-    Job { predictor, batch_rows: BATCH_ROWS, work: &work }.run(out, args)?;
+    Job {
+        predictor,
+        batch_rows: BATCH_ROWS,
+        work: &work,
+    }
+    .run(out, args)?;
     Ok(ExitCode::SUCCESS)
 }

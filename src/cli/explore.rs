@@ -11,16 +11,37 @@ use crate::text::suggestion;
 use crate::tui;
 
 pub fn run(out: &mut dyn Write, args: ExploreArgs) -> Result<ExitCode> {
-    let ExploreArgs { model, other, rows, background, csv, ascii, no_mouse } = args;
+    let ExploreArgs {
+        model,
+        other,
+        rows,
+        background,
+        csv,
+        ascii,
+        no_mouse,
+    } = args;
     // A mistyped command would pass for a model.
     if !model.path().exists() {
         let (command, typed) = (Cli::command(), model.path().to_string_lossy());
-        let close = suggestion(&typed, command.get_subcommands().map(clap::Command::get_name));
-        ensure!(close.is_empty(), "there is no command or file \"{typed}\"{close}");
+        let close = suggestion(
+            &typed,
+            command.get_subcommands().map(clap::Command::get_name),
+        );
+        ensure!(
+            close.is_empty(),
+            "there is no command or file \"{typed}\"{close}"
+        );
     }
     if model.json || !std::io::stdout().is_terminal() {
         return match other {
-            Some(other) => super::compare::run(out, &DiffArgs { model, other, all: false }),
+            Some(other) => super::compare::run(
+                out,
+                &DiffArgs {
+                    model,
+                    other,
+                    all: false,
+                },
+            ),
             None => super::listing::info(out, &model),
         };
     }

@@ -12,12 +12,20 @@ use crate::report;
 use crate::search::{Index, Target};
 
 pub fn say_shape_problems(model: &LoadedModel) {
-    model.shapes().problems().iter().for_each(|problem| super::say(report::problem_line(model, problem)));
+    model
+        .shapes()
+        .problems()
+        .iter()
+        .for_each(|problem| super::say(report::problem_line(model, problem)));
 }
 
 pub fn info(out: &mut dyn Write, args: &ModelArgs) -> Result<ExitCode> {
     let model = args.load()?;
-    if args.json { report::info::json(out, model) } else { report::info::text(out, model) }?;
+    if args.json {
+        report::info::json(out, model)
+    } else {
+        report::info::text(out, model)
+    }?;
     if !model.overrides().is_empty() {
         out.flush()?;
         say_shape_problems(model);
@@ -27,13 +35,21 @@ pub fn info(out: &mut dyn Write, args: &ModelArgs) -> Result<ExitCode> {
 
 pub fn nodes(out: &mut dyn Write, args: &NodesArgs) -> Result<ExitCode> {
     let model = args.model.load()?;
-    let roots = model.roots().filter(|root| args.functions || root.is_main());
+    let roots = model
+        .roots()
+        .filter(|root| args.functions || root.is_main());
     let walks = roots.map(|root| root.walk().enter_if(|_| !args.top_level));
     let events = walks.flat_map(|walk| if args.reverse { walk.reversed() } else { walk });
     if args.model.json {
         report::nodes::json(
             out,
-            events.filter_map(|event| if let WalkEvent::Node(node) = event { Some(node) } else { None }),
+            events.filter_map(|event| {
+                if let WalkEvent::Node(node) = event {
+                    Some(node)
+                } else {
+                    None
+                }
+            }),
         )?;
     } else {
         report::nodes::walk_text(out, events)?;
@@ -60,7 +76,9 @@ pub fn find(out: &mut dyn Write, args: &FindArgs) -> Result<ExitCode> {
     for hit in Index::new(model).search(model, &args.query) {
         match hit.target {
             Target::Node(node) => nodes.push(model.node(node)),
-            Target::Value(value) => nodes.extend(model.value(value).consumers().map(|(node, _)| node)),
+            Target::Value(value) => {
+                nodes.extend(model.value(value).consumers().map(|(node, _)| node))
+            }
         }
     }
     let mut listed = hashbrown::HashSet::new();

@@ -13,7 +13,10 @@ use super::args::{Cli, EXAMPLES};
 pub fn greeting() -> ExitCode {
     let command = Cli::command();
     let names = crate::text::join(command.get_subcommands().map(clap::Command::get_name), " ");
-    let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+    let about = command
+        .get_about()
+        .map(ToString::to_string)
+        .unwrap_or_default();
     let usage = "Usage: onnxtui MODEL [OTHER]\n       onnxtui COMMAND MODEL ...";
     let _ = writeln!(
         std::io::stderr(),
@@ -35,26 +38,46 @@ pub fn page(out: &mut dyn Write) -> Result<ExitCode> {
     let mut command = Cli::command().disable_help_subcommand(true);
     command.build();
     let main = Man::new(command.clone());
-    for render in
-        [Man::render_title, Man::render_name_section, Man::render_synopsis_section, Man::render_options_section]
-    {
+    for render in [
+        Man::render_title,
+        Man::render_name_section,
+        Man::render_synopsis_section,
+        Man::render_options_section,
+    ] {
         render(&main, out)?;
     }
     for subcommand in command.get_subcommands() {
         writeln!(out, ".SH \"COMMAND {}\"", subcommand.get_name())?;
         let (part, mut text) = (Man::new(subcommand.clone()), Vec::new());
-        for render in [Man::render_synopsis_section, Man::render_description_section, Man::render_options_section] {
+        for render in [
+            Man::render_synopsis_section,
+            Man::render_description_section,
+            Man::render_options_section,
+        ] {
             render(&part, &mut text)?;
         }
         for line in String::from_utf8_lossy(&text).lines() {
-            writeln!(out, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
+            writeln!(
+                out,
+                "{}",
+                if line.starts_with(".SH") { ".PP" } else { line }
+            )?;
         }
     }
-    writeln!(out, ".SH EXAMPLES\n.nf\n{}\n.fi", EXAMPLES.trim_start_matches("Examples:\n").replace('-', "\\-"))?;
+    writeln!(
+        out,
+        ".SH EXAMPLES\n.nf\n{}\n.fi",
+        EXAMPLES
+            .trim_start_matches("Examples:\n")
+            .replace('-', "\\-")
+    )?;
     writeln!(
         out,
         ".SH \"EXIT STATUS\"\n0 when done; 1 when check finds an error, diff a difference or find nothing; 2 on failure."
     )?;
-    writeln!(out, ".SH ENVIRONMENT\n.TP\nNO_COLOR\nIf it is set and not empty, nothing is coloured.")?;
+    writeln!(
+        out,
+        ".SH ENVIRONMENT\n.TP\nNO_COLOR\nIf it is set and not empty, nothing is coloured."
+    )?;
     Ok(ExitCode::SUCCESS)
 }

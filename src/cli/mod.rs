@@ -49,7 +49,9 @@ pub fn run() -> ExitCode {
     match outcome.and_then(|code| Ok(flushed.map(|()| code)?)) {
         Ok(code) => code,
         Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
         {
             ExitCode::SUCCESS
         }
@@ -62,10 +64,20 @@ pub fn run() -> ExitCode {
 
 /// For a command whose exit status is a verdict, which must not depend on how much of its report is read.
 fn unless_closed(written: io::Result<()>) -> io::Result<()> {
-    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+    written.or_else(|error| {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// One line on standard error, which may be closed.
 fn say(message: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "onnxtui: {}", crate::text::printable(&message.to_string()));
+    let _ = writeln!(
+        io::stderr(),
+        "onnxtui: {}",
+        crate::text::printable(&message.to_string())
+    );
 }

@@ -17,8 +17,18 @@ pub fn run(out: &mut dyn Write, args: &PredictArgs) -> Result<ExitCode> {
         (false, false) => Style::Csv,
     };
     let work = |batch: Batch<'_>, out: &mut Vec<u8>| {
-        Ok(prediction::write(out, &predictor.run(batch.cells)?, style, batch.is_first)?)
+        Ok(prediction::write(
+            out,
+            &predictor.run(batch.cells)?,
+            style,
+            batch.is_first,
+        )?)
     };
-    Job { predictor: &predictor, batch_rows: predictor.batch_rows(), work: &work }.run(out, args)?;
+    Job {
+        predictor: &predictor,
+        batch_rows: predictor.batch_rows(),
+        work: &work,
+    }
+    .run(out, args)?;
     Ok(ExitCode::SUCCESS)
 }

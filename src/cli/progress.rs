@@ -12,8 +12,13 @@ pub struct Meter(pub ProgressBar);
 impl Meter {
     /// Without a total, it shows the bytes read.
     pub fn new(total: Option<u64>) -> Self {
-        let template = if total.is_some() { "{bar:40} {percent:>3}%  {eta} left" } else { "{spinner} {bytes} read" };
-        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let template = if total.is_some() {
+            "{bar:40} {percent:>3}%  {eta} left"
+        } else {
+            "{spinner} {bytes} read"
+        };
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
         Self(ProgressBar::with_draw_target(total, ProgressDrawTarget::hidden()).with_style(style))
     }
 

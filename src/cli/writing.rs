@@ -29,12 +29,15 @@ fn clean_up_on_signals() -> std::io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
     // nohup takes the terminal away, and a handler would undo its work.
     let hang_up = std::io::IsTerminal::is_terminal(&std::io::stderr()).then_some(SIGHUP);
-    let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT].into_iter().chain(hang_up))?;
+    let mut signals =
+        signal_hook::iterator::Signals::new([SIGTERM, SIGINT].into_iter().chain(hang_up))?;
     let end = |signal| {
         crate::write::abandon();
         signal_hook::low_level::emulate_default_handler(signal)
     };
-    std::thread::Builder::new().spawn(move || signals.forever().next().map(end)).map(drop)
+    std::thread::Builder::new()
+        .spawn(move || signals.forever().next().map(end))
+        .map(drop)
 }
 
 #[cfg(not(unix))]
@@ -50,13 +53,17 @@ fn write(
     cut: Option<&Cut<'_>>,
     mut notes: Vec<String>,
 ) -> Result<ExitCode> {
-    let options =
-        SaveOptions::new().overwrite(output.force).all_shapes(output.all_shapes).external_data(output.external_data);
-    let draft = Draft::new(model, model.overrides(), cut, &options).with_context(|| source_name(args.path()))?;
+    let options = SaveOptions::new()
+        .overwrite(output.force)
+        .all_shapes(output.all_shapes)
+        .external_data(output.external_data);
+    let draft = Draft::new(model, model.overrides(), cut, &options)
+        .with_context(|| source_name(args.path()))?;
     clean_up_on_signals()?;
     let meter = Meter::of_shares();
-    let saved =
-        draft.save(&output.output, &options, &|share| _ = meter.reach(share)).map_err(|error| match error.kind() {
+    let saved = draft
+        .save(&output.output, &options, &|share| _ = meter.reach(share))
+        .map_err(|error| match error.kind() {
             ErrorKind::Exists => anyhow!("{error}; --force overwrites it"),
             _ => error.into(),
         })?;
@@ -75,14 +82,25 @@ fn write(
         model: &draft.model,
         notes: &notes,
     };
-    if args.json { written.json(out) } else { written.text(out, cut.is_some()) }?;
+    if args.json {
+        written.json(out)
+    } else {
+        written.text(out, cut.is_some())
+    }?;
     Ok(ExitCode::SUCCESS)
 }
 
 fn cut<'m>(model: &'m LoadedModel, args: &ExtractArgs) -> Result<Cut<'m>> {
-    let given = args.graph.as_deref().map(|path| lookup::graph(model, path)).transpose()?;
+    let given = args
+        .graph
+        .as_deref()
+        .map(|path| lookup::graph(model, path))
+        .transpose()?;
     let find = |names: &[String], near: Graph<'m>| -> Result<Vec<_>> {
-        names.iter().map(|name| lookup::value(near, name, Value::name)).collect()
+        names
+            .iter()
+            .map(|name| lookup::value(near, name, Value::name))
+            .collect()
     };
     let mut to = find(&args.to, given.unwrap_or(model.main_graph()))?;
     match given.filter(|_| to.is_empty()) {
@@ -90,8 +108,14 @@ fn cut<'m>(model: &'m LoadedModel, args: &ExtractArgs) -> Result<Cut<'m>> {
         Some(graph) => to.extend(graph.outputs()),
         None => {}
     }
-    let innermost = to.iter().map(|value| value.graph()).max_by_key(|graph| graph.scopes().count());
-    let from = find(&args.from, given.or(innermost).unwrap_or(model.main_graph()))?;
+    let innermost = to
+        .iter()
+        .map(|value| value.graph())
+        .max_by_key(|graph| graph.scopes().count());
+    let from = find(
+        &args.from,
+        given.or(innermost).unwrap_or(model.main_graph()),
+    )?;
     let [from, to] = [from, to].map(|values| values.into_iter().map(Value::id).collect::<Vec<_>>());
     Ok(Cut::between(model, &from, &to)?)
 }
@@ -99,16 +123,35 @@ fn cut<'m>(model: &'m LoadedModel, args: &ExtractArgs) -> Result<Cut<'m>> {
 pub fn extract(out: &mut dyn Write, args: &ExtractArgs) -> Result<ExitCode> {
     let model = load(&args.model, &args.output)?;
     let cut = cut(model, args).with_context(|| source_name(args.model.path()))?;
-    write(out, &args.model, &args.output, model, Some(&cut), Vec::new())
+    write(
+        out,
+        &args.model,
+        &args.output,
+        model,
+        Some(&cut),
+        Vec::new(),
+    )
 }
 
 pub fn save(out: &mut dyn Write, args: &SaveArgs) -> Result<ExitCode> {
     let model = load(&args.model, &args.output)?;
     let (mut editor, mut notes) = (model.edit()?, Vec::new());
     for (option, values) in &args.edits.0 {
-        let applied = edit_args::resolve(model, &editor, option, values).and_then(|edit| Ok(editor.apply(edit)?));
-        notes.extend(applied.with_context(|| format!("{}: --{option}", source_name(args.model.path())))?);
+        let applied = edit_args::resolve(model, &editor, option, values)
+            .and_then(|edit| Ok(editor.apply(edit)?));
+        notes.extend(
+            applied.with_context(|| format!("{}: --{option}", source_name(args.model.path())))?,
+        );
     }
-    let edited = (!editor.edits().is_empty()).then(|| editor.model()).transpose()?;
-    write(out, &args.model, &args.output, edited.as_ref().unwrap_or(model), None, notes)
+    let edited = (!editor.edits().is_empty())
+        .then(|| editor.model())
+        .transpose()?;
+    write(
+        out,
+        &args.model,
+        &args.output,
+        edited.as_ref().unwrap_or(model),
+        None,
+        notes,
+    )
 }

@@ -30,7 +30,11 @@ pub struct Comparison<'m> {
 }
 
 fn declared_text(value: Value<'_>) -> String {
-    value.declared_type().cloned().unwrap_or_default().to_string()
+    value
+        .declared_type()
+        .cloned()
+        .unwrap_or_default()
+        .to_string()
 }
 
 fn changed(entry: impl FnOnce() -> Entry, changes: Vec<Change>) -> Option<Entry> {
@@ -38,61 +42,122 @@ fn changed(entry: impl FnOnce() -> Entry, changes: Vec<Change>) -> Option<Entry>
 }
 
 impl<'m> Comparison<'m> {
-    pub fn new(models: [&'m LoadedModel; 2], shapes: [&'m Shapes; 2], progress: Progress<'m>) -> Self {
+    pub fn new(
+        models: [&'m LoadedModel; 2],
+        shapes: [&'m Shapes; 2],
+        progress: Progress<'m>,
+    ) -> Self {
         let mut matching = Matching::new(models.map(|model| &**model));
-        for a in models[0].graphs().flat_map(Graph::nodes).filter(|node| node.inputs().len() > 0) {
-            let Some(b) = matching.node(0, a) else { continue };
+        for a in models[0]
+            .graphs()
+            .flat_map(Graph::nodes)
+            .filter(|node| node.inputs().len() > 0)
+        {
+            let Some(b) = matching.node(0, a) else {
+                continue;
+            };
             for (a, b) in a.inputs().zip(b.inputs()) {
-                let behind = [0, 1].map(|side| quantisation::unconverted(&matching, side, [a, b][side].value()));
-                if behind.iter().all(|value| value.kind() == ValueKind::Initializer) {
+                let behind = [0, 1]
+                    .map(|side| quantisation::unconverted(&matching, side, [a, b][side].value()));
+                if behind
+                    .iter()
+                    .all(|value| value.kind() == ValueKind::Initializer)
+                {
                     matching.pair_values(behind);
                 }
             }
         }
-        let bytes = [0.0, models[0].weights().map(|(_, tensor)| tensor.byte_count() as f64).sum()];
+        let bytes = [
+            0.0,
+            models[0]
+                .weights()
+                .map(|(_, tensor)| tensor.byte_count() as f64)
+                .sum(),
+        ];
         let (types, scales, uncompared, cancelled) = Default::default();
         let defaults = models.map(|model| {
-            let listed = model.main_graph().formal_inputs().filter(|_| !model.lists_weights_as_inputs());
-            listed.filter(|input| input.kind() == ValueKind::Initializer).map(Value::id).collect()
+            let listed = model
+                .main_graph()
+                .formal_inputs()
+                .filter(|_| !model.lists_weights_as_inputs());
+            listed
+                .filter(|input| input.kind() == ValueKind::Initializer)
+                .map(Value::id)
+                .collect()
         });
-        Self { models, shapes, matching, defaults, types, scales, progress, bytes, uncompared, cancelled }
+        Self {
+            models,
+            shapes,
+            matching,
+            defaults,
+            types,
+            scales,
+            progress,
+            bytes,
+            uncompared,
+            cancelled,
+        }
     }
 
     pub fn run(mut self, diff: &mut Diff) -> Option<()> {
         for graphs in self.matching.graphs.clone() {
             diff.entries.extend(self.inputs(graphs));
             diff.entries.extend(self.outputs(graphs));
-            if let Some(functions) =
-                graphs[0].function().zip(graphs[1].function()).filter(|_| graphs[0].is_function_body())
+            if let Some(functions) = graphs[0]
+                .function()
+                .zip(graphs[1].function())
+                .filter(|_| graphs[0].is_function_body())
             {
                 let mut entry = Entry::new(Fate::Changed, "function", functions.0.label());
-                self.attributes([functions.0, functions.1].map(|function| function.defaults().collect()), &mut entry);
-                diff.entries.extend(Some(entry).filter(|entry| !entry.changes.is_empty()));
+                self.attributes(
+                    [functions.0, functions.1].map(|function| function.defaults().collect()),
+                    &mut entry,
+                );
+                diff.entries
+                    .extend(Some(entry).filter(|entry| !entry.changes.is_empty()));
             }
         }
         for side in [0, 1] {
             let model = self.models[side];
-            let faced: HashSet<_> = self.matching.graphs.iter().map(|graphs| graphs[side].id()).collect();
-            let alone = model.functions().filter(|function| !faced.contains(&function.body().id()));
-            diff.entries.extend(alone.map(|function| Entry::new(ONE_SIDED[side], "function", function.label())));
+            let faced: HashSet<_> = self
+                .matching
+                .graphs
+                .iter()
+                .map(|graphs| graphs[side].id())
+                .collect();
+            let alone = model
+                .functions()
+                .filter(|function| !faced.contains(&function.body().id()));
+            diff.entries.extend(
+                alone.map(|function| Entry::new(ONE_SIDED[side], "function", function.label())),
+            );
             let helpers = quantisation::helpers(&self.matching, side, model);
             for node in model.roots().flat_map(|root| root.walk().nodes()) {
                 match self.matching.node(side, node) {
                     Some(partner) if side == 0 => diff.entries.extend(self.node([node, partner])),
                     Some(_) => {}
                     None => {
-                        let (weights, cause) =
-                            (self.lone_weights(side, node), helpers.contains(&node.id()).then_some(CAUSES[side]));
-                        diff.entries.push(Entry { weights, cause, ..Entry::of_node(ONE_SIDED[side], node) });
+                        let (weights, cause) = (
+                            self.lone_weights(side, node),
+                            helpers.contains(&node.id()).then_some(CAUSES[side]),
+                        );
+                        diff.entries.push(Entry {
+                            weights,
+                            cause,
+                            ..Entry::of_node(ONE_SIDED[side], node)
+                        });
                     }
                 }
             }
             for weight in model.graphs().flat_map(Graph::initializers) {
                 match self.matching.value(side, weight) {
-                    Some(partner) if side == 0 => diff.entries.extend(self.weight([weight, partner])),
+                    Some(partner) if side == 0 => {
+                        diff.entries.extend(self.weight([weight, partner]))
+                    }
                     // One that is read is listed with its readers.
                     None if weight.consumers().len() == 0 => {
-                        diff.entries.push(Entry::of_value(ONE_SIDED[side], "weight", weight))
+                        diff.entries
+                            .push(Entry::of_value(ONE_SIDED[side], "weight", weight))
                     }
                     _ => {}
                 }
@@ -103,9 +168,14 @@ impl<'m> Comparison<'m> {
     }
 
     pub fn lone_weights(&self, side: usize, node: Node<'m>) -> Vec<String> {
-        let is_alone =
-            |value: &Value<'m>| value.kind() == ValueKind::Initializer && self.matching.value(side, *value).is_none();
-        node.inputs().map(|port| port.value()).filter(is_alone).map(|value| value.name().to_owned()).collect()
+        let is_alone = |value: &Value<'m>| {
+            value.kind() == ValueKind::Initializer && self.matching.value(side, *value).is_none()
+        };
+        node.inputs()
+            .map(|port| port.value())
+            .filter(is_alone)
+            .map(|value| value.name().to_owned())
+            .collect()
     }
 
     /// `partners` gives, for each port of the first graph, the position of its partner in the second.
@@ -116,13 +186,19 @@ impl<'m> Comparison<'m> {
         partners: Vec<Option<usize>>,
         graphs: [Graph<'m>; 2],
     ) -> Vec<Entry> {
-        let entry = |fate, side: usize, value| Entry::of_value(fate, kind, value).within(graphs[side]);
+        let entry =
+            |fate, side: usize, value| Entry::of_value(fate, kind, value).within(graphs[side]);
         let lone = |side: usize, value| {
             let mut texts = [None, None];
             texts[side] = Some(declared_text(value));
             let [before, after] = texts;
             Entry {
-                changes: vec![Change { aspect: Aspect::Type, at: None, before, after }],
+                changes: vec![Change {
+                    aspect: Aspect::Type,
+                    at: None,
+                    before,
+                    after,
+                }],
                 ..entry(ONE_SIDED[side], side, value)
             }
         };
@@ -137,13 +213,21 @@ impl<'m> Comparison<'m> {
                 Change::of(Aspect::Type, &declared_text(a), &declared_text(b)),
                 (other != position && ports[0].len() == ports[1].len())
                     .then(|| Change::new(Aspect::Position, position, other)),
-                (!self.is_same_wire([a, b])).then(|| Change::new(Aspect::Wiring, source_text(a), source_text(b))),
+                (!self.is_same_wire([a, b]))
+                    .then(|| Change::new(Aspect::Wiring, source_text(a), source_text(b))),
             ];
-            entries.extend(changed(|| entry(Fate::Changed, 0, a), changes.into_iter().flatten().collect()));
+            entries.extend(changed(
+                || entry(Fate::Changed, 0, a),
+                changes.into_iter().flatten().collect(),
+            ));
         }
         let taken: HashSet<_> = partners.into_iter().flatten().collect();
         entries.extend(
-            ports[1].iter().enumerate().filter(|(position, _)| !taken.contains(position)).map(|(_, &b)| lone(1, b)),
+            ports[1]
+                .iter()
+                .enumerate()
+                .filter(|(position, _)| !taken.contains(position))
+                .map(|(_, &b)| lone(1, b)),
         );
         entries
     }
@@ -151,29 +235,43 @@ impl<'m> Comparison<'m> {
     fn inputs(&self, graphs: [Graph<'m>; 2]) -> Vec<Entry> {
         let inputs = graphs.map(|graph| graph.inputs().collect::<Vec<_>>());
         let positions: HashMap<_, _> = inputs[1].iter().map(|value| value.id()).zip(0..).collect();
-        let partners =
-            inputs[0].iter().map(|&value| positions.get(&self.matching.value(0, value)?.id()).copied()).collect();
+        let partners = inputs[0]
+            .iter()
+            .map(|&value| positions.get(&self.matching.value(0, value)?.id()).copied())
+            .collect();
         self.ports("input", inputs, partners, graphs)
     }
 
     /// The model's outputs go by name, then by what computes them. Those of a subgraph go by position.
     fn outputs(&self, graphs: [Graph<'m>; 2]) -> Vec<Entry> {
         let outputs = graphs.map(|graph| graph.outputs().collect::<Vec<_>>());
-        let by_name: HashMap<_, _> = outputs[1].iter().map(|value| value.name()).zip(0..).collect();
-        let (mut partners, mut taken) = (vec![None; outputs[0].len()], vec![false; outputs[1].len()]);
+        let by_name: HashMap<_, _> = outputs[1]
+            .iter()
+            .map(|value| value.name())
+            .zip(0..)
+            .collect();
+        let (mut partners, mut taken) =
+            (vec![None; outputs[0].len()], vec![false; outputs[1].len()]);
         let (is_main, is_even) = (graphs[0].is_main(), outputs[0].len() == outputs[1].len());
         let rules: [&dyn Fn(usize, Value<'m>) -> Option<usize>; 4] = [
             &|position, a| {
-                outputs[1].get(position).filter(|b| b.name() == a.name() || is_even && !is_main).map(|_| position)
+                outputs[1]
+                    .get(position)
+                    .filter(|b| b.name() == a.name() || is_even && !is_main)
+                    .map(|_| position)
             },
             &|_, a| by_name.get(a.name()).copied(),
             &|_, a| by_name.get(self.matching.value(0, a)?.name()).copied(),
             &|position, _| is_even.then_some(position),
         ];
         for rule in rules {
-            for (position, partner) in partners.iter_mut().enumerate().filter(|(_, partner)| partner.is_none()) {
-                *partner =
-                    rule(position, outputs[0][position]).filter(|&other| !std::mem::replace(&mut taken[other], true));
+            for (position, partner) in partners
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, partner)| partner.is_none())
+            {
+                *partner = rule(position, outputs[0][position])
+                    .filter(|&other| !std::mem::replace(&mut taken[other], true));
             }
         }
         self.ports("output", outputs, partners, graphs)
@@ -189,15 +287,22 @@ impl<'m> Comparison<'m> {
             || a.name() == b.name()
                 && (is_new(0)
                     || is_new(1)
-                    || a.kind() == b.kind() && matches!(a.kind(), ValueKind::Skipped | ValueKind::Unknown))
+                    || a.kind() == b.kind()
+                        && matches!(a.kind(), ValueKind::Skipped | ValueKind::Unknown))
     }
 }
 
 /// A value's name, with its origin for the case that the name alone would not show the difference.
 pub fn source_text(value: Value<'_>) -> String {
     match value.producer() {
-        Some((producer, slot)) => format!("{} (output {slot} of {})", value.name(), producer.label()),
-        None => match value.graph().formal_inputs().position(|input| input == value) {
+        Some((producer, slot)) => {
+            format!("{} (output {slot} of {})", value.name(), producer.label())
+        }
+        None => match value
+            .graph()
+            .formal_inputs()
+            .position(|input| input == value)
+        {
             Some(position) => format!("{} (input {position})", value.name()),
             None => format!("{} ({})", value.name(), value.kind().name()),
         },

@@ -26,13 +26,19 @@ pub struct Matching<'m> {
 }
 
 /// The pairs of items with equal keys, in order. With `unique`, a key that is shared within a side pairs nothing.
-fn pairs<T: Copy, K: Hash + Eq>(sides: [Vec<T>; 2], unique: bool, key: impl Fn(usize, T) -> Option<K>) -> Vec<[T; 2]> {
+fn pairs<T: Copy, K: Hash + Eq>(
+    sides: [Vec<T>; 2],
+    unique: bool,
+    key: impl Fn(usize, T) -> Option<K>,
+) -> Vec<[T; 2]> {
     if sides.iter().any(Vec::is_empty) {
         return Vec::new();
     }
     // For each key: the next item of the second side that has it, and how often each side has it.
-    let (mut groups, mut next) =
-        (HashMap::<K, (Option<usize>, [u32; 2])>::with_capacity(sides[1].len()), vec![None; sides[1].len()]);
+    let (mut groups, mut next) = (
+        HashMap::<K, (Option<usize>, [u32; 2])>::with_capacity(sides[1].len()),
+        vec![None; sides[1].len()],
+    );
     for (index, &item) in sides[1].iter().enumerate().rev() {
         if let Some((first, counts)) = key(1, item).map(|key| groups.entry(key).or_default()) {
             next[index] = first.replace(index);
@@ -40,10 +46,15 @@ fn pairs<T: Copy, K: Hash + Eq>(sides: [Vec<T>; 2], unique: bool, key: impl Fn(u
         }
     }
     for &item in sides[0].iter().filter(|_| unique) {
-        key(0, item).and_then(|key| groups.get_mut(&key)).into_iter().for_each(|(_, counts)| counts[0] += 1);
+        key(0, item)
+            .and_then(|key| groups.get_mut(&key))
+            .into_iter()
+            .for_each(|(_, counts)| counts[0] += 1);
     }
     let partner = |&item: &T| {
-        let (first, _) = groups.get_mut(&key(0, item)?).filter(|(_, counts)| !unique || *counts == [1, 1])?;
+        let (first, _) = groups
+            .get_mut(&key(0, item)?)
+            .filter(|(_, counts)| !unique || *counts == [1, 1])?;
         let index = std::mem::replace(first, next[(*first)?])?;
         Some([item, sides[1][index]])
     };
@@ -67,11 +78,22 @@ impl<'m> Matching<'m> {
         let (partner_graphs, graphs, backward, forward, frontier) = Default::default();
         let nodes = models.map(|model| vec![None; model.node_id_count()]);
         let values = models.map(|model| vec![None; model.value_id_count()]);
-        let mut matching = Self { models, nodes, values, partner_graphs, graphs, backward, forward, frontier };
+        let mut matching = Self {
+            models,
+            nodes,
+            values,
+            partner_graphs,
+            graphs,
+            backward,
+            forward,
+            frontier,
+        };
         matching.pair_graphs(models.map(Model::main_graph));
-        for functions in
-            pairs(models.map(|model| model.functions().collect()), false, |_, function| Some(function.label()))
-        {
+        for functions in pairs(
+            models.map(|model| model.functions().collect()),
+            false,
+            |_, function| Some(function.label()),
+        ) {
             matching.pair_graphs(functions.map(|function| function.body()));
         }
         let mut done = 0;
@@ -101,22 +123,41 @@ impl<'m> Matching<'m> {
     }
 
     pub fn pair_values(&mut self, [a, b]: [Value<'m>; 2]) {
-        if !a.is_skipped() && !b.is_skipped() && self.value(0, a).is_none() && self.value(1, b).is_none() {
-            (self.values[0][a.id().index()], self.values[1][b.id().index()]) = (Some(b.id()), Some(a.id()));
+        if !a.is_skipped()
+            && !b.is_skipped()
+            && self.value(0, a).is_none()
+            && self.value(1, b).is_none()
+        {
+            (
+                self.values[0][a.id().index()],
+                self.values[1][b.id().index()],
+            ) = (Some(b.id()), Some(a.id()));
             self.forward.push([a, b]);
         }
     }
 
     /// Returns whether both were free to be paired.
     fn pair_nodes(&mut self, nodes @ [a, b]: [Node<'m>; 2]) -> bool {
-        if self.node(0, a).is_some() || self.node(1, b).is_some() || !self.face(nodes.map(Node::graph)) {
+        if self.node(0, a).is_some()
+            || self.node(1, b).is_some()
+            || !self.face(nodes.map(Node::graph))
+        {
             return false;
         }
-        (self.nodes[0][a.id().index()], self.nodes[1][b.id().index()]) = (Some(b.id()), Some(a.id()));
-        a.outputs().zip(b.outputs()).for_each(|(a, b)| self.pair_values([a.value(), b.value()]));
+        (self.nodes[0][a.id().index()], self.nodes[1][b.id().index()]) =
+            (Some(b.id()), Some(a.id()));
+        a.outputs()
+            .zip(b.outputs())
+            .for_each(|(a, b)| self.pair_values([a.value(), b.value()]));
         if a.subgraphs().next().is_some() {
-            let subgraphs = pairs(nodes.map(|node| node.subgraphs().collect()), false, |_, graph| Some(graph.role()));
-            subgraphs.into_iter().for_each(|graphs| self.pair_graphs(graphs));
+            let subgraphs = pairs(
+                nodes.map(|node| node.subgraphs().collect()),
+                false,
+                |_, graph| Some(graph.role()),
+            );
+            subgraphs
+                .into_iter()
+                .for_each(|graphs| self.pair_graphs(graphs));
         }
         self.backward.push_back(nodes);
         true
@@ -128,45 +169,86 @@ impl<'m> Matching<'m> {
         unique: bool,
         key: impl Fn(usize, Node<'m>) -> Option<K>,
     ) {
-        let free = [0, 1].map(|side| graphs[side].nodes().filter(|&node| self.node(side, node).is_none()).collect());
-        pairs(free, unique, key).into_iter().for_each(|nodes| _ = self.pair_nodes(nodes));
+        let free = [0, 1].map(|side| {
+            graphs[side]
+                .nodes()
+                .filter(|&node| self.node(side, node).is_none())
+                .collect()
+        });
+        pairs(free, unique, key)
+            .into_iter()
+            .for_each(|nodes| _ = self.pair_nodes(nodes));
     }
 
-    fn values_by<K: Hash + Eq>(&mut self, values: &[Vec<Value<'m>>; 2], key: impl Fn(Value<'m>) -> K) {
-        let free = [0, 1]
-            .map(|side| values[side].iter().copied().filter(|&value| self.value(side, value).is_none()).collect());
-        pairs(free, false, |_, value| Some(key(value))).into_iter().for_each(|values| self.pair_values(values));
+    fn values_by<K: Hash + Eq>(
+        &mut self,
+        values: &[Vec<Value<'m>>; 2],
+        key: impl Fn(Value<'m>) -> K,
+    ) {
+        let free = [0, 1].map(|side| {
+            values[side]
+                .iter()
+                .copied()
+                .filter(|&value| self.value(side, value).is_none())
+                .collect()
+        });
+        pairs(free, false, |_, value| Some(key(value)))
+            .into_iter()
+            .for_each(|values| self.pair_values(values));
     }
 
     fn match_within(&mut self, graphs: [Graph<'m>; 2]) {
-        let (inputs, weights): (_, [Vec<_>; 2]) =
-            (graphs.map(|graph| graph.inputs().collect()), graphs.map(|graph| graph.initializers().collect()));
+        let (inputs, weights): (_, [Vec<_>; 2]) = (
+            graphs.map(|graph| graph.inputs().collect()),
+            graphs.map(|graph| graph.initializers().collect()),
+        );
         // A subgraph's inputs are bound by position, whatever they are called.
-        if graphs[0].is_main() || graphs[0].formal_inputs().len() != graphs[1].formal_inputs().len() {
+        if graphs[0].is_main() || graphs[0].formal_inputs().len() != graphs[1].formal_inputs().len()
+        {
             self.values_by(&inputs, Value::name);
         }
         for (a, b) in inputs[0].iter().zip(&inputs[1]) {
             self.pair_values([*a, *b]);
         }
         // Most pairs of models list the same weights and nodes in the same order, which needs no hashing.
-        for (&a, &b) in weights[0].iter().zip(&weights[1]).filter(|(a, b)| a.name() == b.name()) {
+        for (&a, &b) in weights[0]
+            .iter()
+            .zip(&weights[1])
+            .filter(|(a, b)| a.name() == b.name())
+        {
             self.pair_values([a, b]);
         }
         self.values_by(&weights, Value::name);
-        self.values_by(&weights, |weight| weight.name().trim_end_matches(super::quantisation::WEIGHT_SUFFIX));
+        self.values_by(&weights, |weight| {
+            weight
+                .name()
+                .trim_end_matches(super::quantisation::WEIGHT_SUFFIX)
+        });
 
         for (a, b) in graphs[0].nodes().zip(graphs[1].nodes()) {
             if named(a.name()) == Some(b.name()) && operator(a) == operator(b) {
                 self.pair_nodes([a, b]);
             }
         }
-        self.nodes_by(graphs, false, |_, node| Some((named(node.name())?, operator(node))));
-        self.nodes_by(graphs, false, |_, node| Some((first_output(node)?, operator(node))));
+        self.nodes_by(graphs, false, |_, node| {
+            Some((named(node.name())?, operator(node)))
+        });
+        self.nodes_by(graphs, false, |_, node| {
+            Some((first_output(node)?, operator(node)))
+        });
         self.nodes_by(graphs, false, |_, node| named(node.name()));
-        self.nodes_by(graphs, false, |_, node| named(node.name().trim_end_matches(super::quantisation::NODE_SUFFIX)));
+        self.nodes_by(graphs, false, |_, node| {
+            named(
+                node.name()
+                    .trim_end_matches(super::quantisation::NODE_SUFFIX),
+            )
+        });
         self.by_weights(graphs);
         self.by_ancestry(graphs, true);
-        graphs[0].outputs().zip(graphs[1].outputs()).for_each(|(a, b)| self.follow([a, b]));
+        graphs[0]
+            .outputs()
+            .zip(graphs[1].outputs())
+            .for_each(|(a, b)| self.follow([a, b]));
         self.spread();
         while let Some(values) = self.frontier.pop() {
             self.bridge(values);
@@ -181,7 +263,10 @@ impl<'m> Matching<'m> {
     fn by_weights(&mut self, graphs: [Graph<'m>; 2]) {
         const SAMPLE: u64 = 16;
         let is_long = |value: &Value<'m>| {
-            value.tensor().and_then(|tensor| tensor.element_count()).is_some_and(|count| count >= SAMPLE)
+            value
+                .tensor()
+                .and_then(|tensor| tensor.element_count())
+                .is_some_and(|count| count >= SAMPLE)
         };
         let free = [0, 1].map(|side| {
             graphs[side]
@@ -194,7 +279,10 @@ impl<'m> Matching<'m> {
             return;
         }
         let sample = |value: Value<'m>| {
-            Some((value.tensor()?.dims(), crate::text::join(value.tensor()?.elements(0..SAMPLE).ok()?, " ")))
+            Some((
+                value.tensor()?.dims(),
+                crate::text::join(value.tensor()?.elements(0..SAMPLE).ok()?, " "),
+            ))
         };
         let twins = pairs(free, true, |_, value| sample(value));
         for &weights in &twins {
@@ -214,29 +302,48 @@ impl<'m> Matching<'m> {
         let hasher = DefaultHashBuilder::default();
         let hashes = [0, 1].map(|side| {
             let (mut hashes, order) = (HashMap::new(), graphs[side].execution_order());
-            for node in
-                order.iter().map(|&id| self.models[side].node(id)).filter(|&node| self.node(side, node).is_none())
+            for node in order
+                .iter()
+                .map(|&id| self.models[side].node(id))
+                .filter(|&node| self.node(side, node).is_none())
             {
-                let of_value = |value: Value<'m>| match (self.value(side, value), value.producer()) {
+                let of_value = |value: Value<'m>| match (self.value(side, value), value.producer())
+                {
                     (Some(partner), _) => hasher.hash_one([value, partner][side].id()),
-                    (None, Some((producer, slot))) => hasher.hash_one((hashes.get(&producer.id()), slot)),
+                    (None, Some((producer, slot))) => {
+                        hasher.hash_one((hashes.get(&producer.id()), slot))
+                    }
                     (None, None) => hasher.hash_one(value.tensor().map(|tensor| tensor.dims())),
                 };
-                let inputs = node.inputs().fold(0, |hash, port| hasher.hash_one((hash, of_value(port.value()))));
-                let constant =
-                    node.writes().next().and_then(Value::tensor).map(|tensor| (tensor.dtype(), tensor.dims()));
-                hashes.insert(node.id(), hasher.hash_one((operator(node), inputs, constant)));
+                let inputs = node.inputs().fold(0, |hash, port| {
+                    hasher.hash_one((hash, of_value(port.value())))
+                });
+                let constant = node
+                    .writes()
+                    .next()
+                    .and_then(Value::tensor)
+                    .map(|tensor| (tensor.dtype(), tensor.dims()));
+                hashes.insert(
+                    node.id(),
+                    hasher.hash_one((operator(node), inputs, constant)),
+                );
             }
             hashes
         });
         // A constant has no ancestry to speak of, so its readers get the first say.
         self.nodes_by(graphs, unique, |side, node| {
-            hashes[side].get(&node.id()).filter(|_| !unique || node.inputs().len() > 0)
+            hashes[side]
+                .get(&node.id())
+                .filter(|_| !unique || node.inputs().len() > 0)
         });
     }
 
     fn free_producers(&self, values: [Value<'m>; 2]) -> Option<[Node<'m>; 2]> {
-        let [a, b] = [0, 1].map(|side| values[side].producer().filter(|&(node, _)| self.node(side, node).is_none()));
+        let [a, b] = [0, 1].map(|side| {
+            values[side]
+                .producer()
+                .filter(|&(node, _)| self.node(side, node).is_none())
+        });
         Some([a?.0, b?.0])
     }
 
@@ -245,7 +352,9 @@ impl<'m> Matching<'m> {
         match self.free_producers(values) {
             Some(nodes @ [a, b]) if operator(a) == operator(b) => _ = self.pair_nodes(nodes),
             Some(_) => self.frontier.push(values),
-            None if a.kind() == b.kind() && matches!(a.kind(), ValueKind::Initializer | ValueKind::Unknown) => {
+            None if a.kind() == b.kind()
+                && matches!(a.kind(), ValueKind::Initializer | ValueKind::Unknown) =>
+            {
                 self.pair_values(values)
             }
             None => {}
@@ -254,9 +363,15 @@ impl<'m> Matching<'m> {
 
     /// Those that alone read two paired values in their way.
     fn pair_readers(&mut self, values: [Value<'m>; 2]) {
-        let readers =
-            [0, 1].map(|side| values[side].consumers().filter(|&(node, _)| self.node(side, node).is_none()).collect());
-        for readers in pairs(readers, true, |_, (node, slot)| Some((operator(node), slot))) {
+        let readers = [0, 1].map(|side| {
+            values[side]
+                .consumers()
+                .filter(|&(node, _)| self.node(side, node).is_none())
+                .collect()
+        });
+        for readers in pairs(readers, true, |_, (node, slot)| {
+            Some((operator(node), slot))
+        }) {
             self.pair_nodes(readers.map(|(node, _)| node));
         }
     }
@@ -264,7 +379,9 @@ impl<'m> Matching<'m> {
     fn spread(&mut self) {
         loop {
             if let Some([a, b]) = self.backward.pop_front() {
-                a.inputs().zip(b.inputs()).for_each(|(a, b)| self.follow([a.value(), b.value()]));
+                a.inputs()
+                    .zip(b.inputs())
+                    .for_each(|(a, b)| self.follow([a.value(), b.value()]));
             } else if let Some(values) = self.forward.pop() {
                 self.pair_readers(values);
             } else {
@@ -275,22 +392,31 @@ impl<'m> Matching<'m> {
 
     /// Steps over a few nodes that were inserted, dropped or replaced.
     fn bridge(&mut self, values: [Value<'m>; 2]) {
-        let Some(nodes) = self.free_producers(values) else { return };
+        let Some(nodes) = self.free_producers(values) else {
+            return;
+        };
         let chains = [0, 1].map(|side| {
             let data = |value: &Value<'m>| {
-                let (node, _) = value.producer().filter(|&(node, _)| self.node(side, node).is_none())?;
+                let (node, _) = value
+                    .producer()
+                    .filter(|&(node, _)| self.node(side, node).is_none())?;
                 node.reads().find(|input| input.tensor().is_none())
             };
-            std::iter::successors(Some(values[side]), data).take(MAX_SKIPPED + 1).collect::<Vec<_>>()
+            std::iter::successors(Some(values[side]), data)
+                .take(MAX_SKIPPED + 1)
+                .collect::<Vec<_>>()
         });
-        let skips = (1..=MAX_SKIPPED).flat_map(|total| (0..=total).map(move |first| [first, total - first]));
+        let skips = (1..=MAX_SKIPPED)
+            .flat_map(|total| (0..=total).map(move |first| [first, total - first]));
         let mut places = [[1, 1]]
             .into_iter()
             .chain(skips)
             .filter_map(|skip| Some((skip, [*chains[0].get(skip[0])?, *chains[1].get(skip[1])?])));
         let agrees = |&(_, values): &(_, [Value<'m>; 2])| {
             self.value(0, values[0]) == Some(values[1])
-                || self.free_producers(values).is_some_and(|[a, b]| operator(a) == operator(b))
+                || self
+                    .free_producers(values)
+                    .is_some_and(|[a, b]| operator(a) == operator(b))
         };
         match places.find(agrees) {
             Some(([1, 1], _)) => _ = self.pair_nodes(nodes),

@@ -67,7 +67,12 @@ pub struct Change {
 
 impl Change {
     fn new(aspect: Aspect, before: impl ToString, after: impl ToString) -> Self {
-        Self { aspect, at: None, before: Some(before.to_string()), after: Some(after.to_string()) }
+        Self {
+            aspect,
+            at: None,
+            before: Some(before.to_string()),
+            after: Some(after.to_string()),
+        }
     }
 
     fn of(aspect: Aspect, before: &str, after: &str) -> Option<Self> {
@@ -75,7 +80,10 @@ impl Change {
     }
 
     fn at(self, place: impl ToString) -> Self {
-        Self { at: Some(place.to_string()), ..self }
+        Self {
+            at: Some(place.to_string()),
+            ..self
+        }
     }
 }
 
@@ -101,20 +109,42 @@ pub struct Entry {
 impl Entry {
     fn new(fate: Fate, kind: &'static str, label: &str) -> Self {
         let (graph, op, node, value, changes, weights, distance, cause) = Default::default();
-        Self { fate, kind, label: label.into(), graph, op, node, value, changes, weights, distance, cause }
+        Self {
+            fate,
+            kind,
+            label: label.into(),
+            graph,
+            op,
+            node,
+            value,
+            changes,
+            weights,
+            distance,
+            cause,
+        }
     }
 
     fn within(self, graph: Graph<'_>) -> Self {
-        Self { graph: graph.path(), ..self }
+        Self {
+            graph: graph.path(),
+            ..self
+        }
     }
 
     fn of_node(fate: Fate, node: Node<'_>) -> Self {
         let entry = Self::new(fate, "node", node.label()).within(node.graph());
-        Self { op: Some(node.qualified_op().into()), node: Some(node.id()), ..entry }
+        Self {
+            op: Some(node.qualified_op().into()),
+            node: Some(node.id()),
+            ..entry
+        }
     }
 
     fn of_value(fate: Fate, kind: &'static str, value: Value<'_>) -> Self {
-        Self { value: Some(value.id()), ..Self::new(fate, kind, value.name()).within(value.graph()) }
+        Self {
+            value: Some(value.id()),
+            ..Self::new(fate, kind, value.name()).within(value.graph())
+        }
     }
 }
 
@@ -136,7 +166,11 @@ pub struct Diff {
 
 impl Diff {
     /// `None` if it was cancelled.
-    pub fn new(models: [&LoadedModel; 2], shapes: [&Shapes; 2], progress: Progress<'_>) -> Option<Self> {
+    pub fn new(
+        models: [&LoadedModel; 2],
+        shapes: [&Shapes; 2],
+        progress: Progress<'_>,
+    ) -> Option<Self> {
         let mut diff = Self::default();
         interface::summarise(models, &mut diff);
         compare::Comparison::new(models, shapes, progress).run(&mut diff)?;

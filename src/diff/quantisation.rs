@@ -13,22 +13,28 @@ pub const WEIGHT_SUFFIX: &str = "_quantized";
 pub const CAUSES: [&str; 2] = ["dequantised", "quantised"];
 
 fn converts(node: Node<'_>) -> bool {
-    matches!(node.op_type(), "QuantizeLinear" | "DequantizeLinear" | "DynamicQuantizeLinear")
+    matches!(
+        node.op_type(),
+        "QuantizeLinear" | "DequantizeLinear" | "DynamicQuantizeLinear"
+    )
 }
 
 pub fn computes_on_integers(node: Node<'_>) -> bool {
     let op = node.op_type();
     op.starts_with("QLinear")
         || matches!(op, "QGemm" | "QAttention")
-        || ["Integer", "NBits", "DynamicQuantize"].iter().any(|part| op.contains(part)) && !converts(node)
+        || ["Integer", "NBits", "DynamicQuantize"]
+            .iter()
+            .any(|part| op.contains(part))
+            && !converts(node)
 }
 
 /// The side on which a weight holds integers, if on the other it holds floats.
 pub fn integer_side(weights: [Value<'_>; 2]) -> Option<usize> {
     let [a, b] = weights.map(|weight| weight.tensor()?.dtype());
-    [(b?, a?), (a?, b?)]
-        .iter()
-        .position(|(float, integer)| float.is_float() && integer.is_integral() && integer.bits() <= 32)
+    [(b?, a?), (a?, b?)].iter().position(|(float, integer)| {
+        float.is_float() && integer.is_integral() && integer.bits() <= 32
+    })
 }
 
 /// The value before the conversions that only this side has.
@@ -36,21 +42,30 @@ pub fn unconverted<'m>(matching: &Matching<'m>, side: usize, value: Value<'m>) -
     let before = |value: &Value<'m>| {
         value
             .producer()
-            .filter(|&(node, slot)| slot == 0 && converts(node) && matching.node(side, node).is_none())?
+            .filter(|&(node, slot)| {
+                slot == 0 && converts(node) && matching.node(side, node).is_none()
+            })?
             .0
             .given(0)
     };
-    std::iter::successors(Some(value), before).take(4).last().unwrap_or(value)
+    std::iter::successors(Some(value), before)
+        .take(4)
+        .last()
+        .unwrap_or(value)
 }
 
 /// The nodes of one side that only convert, or rescale what an integer operator returns.
 pub fn helpers(matching: &Matching<'_>, side: usize, model: &Model) -> HashSet<NodeId> {
     let mut helpers = HashSet::new();
-    for node in model.graphs().flat_map(|graph| graph.nodes()).filter(|&node| matching.node(side, node).is_none()) {
+    for node in model
+        .graphs()
+        .flat_map(|graph| graph.nodes())
+        .filter(|&node| matching.node(side, node).is_none())
+    {
         let is_fed = |value: Value<'_>| {
-            value
-                .producer()
-                .is_some_and(|(producer, _)| helpers.contains(&producer.id()) || computes_on_integers(producer))
+            value.producer().is_some_and(|(producer, _)| {
+                helpers.contains(&producer.id()) || computes_on_integers(producer)
+            })
         };
         if converts(node) || matches!(node.op_type(), "Cast" | "Mul") && node.reads().any(is_fed) {
             helpers.insert(node.id());

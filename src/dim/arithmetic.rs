@@ -38,7 +38,10 @@ impl Dims {
                         let mut factors = a.factors.clone();
                         factors.extend_from_slice(&b.factors);
                         factors.sort_unstable();
-                        terms.push(Term { factors, coefficient: a.coefficient.checked_mul(b.coefficient)? });
+                        terms.push(Term {
+                            factors,
+                            coefficient: a.coefficient.checked_mul(b.coefficient)?,
+                        });
                     }
                 }
                 Some(self.polynomial(terms))
@@ -47,11 +50,13 @@ impl Dims {
     }
 
     pub fn product(&self, dims: &[Dim]) -> Dim {
-        dims.iter().fold(Dim::ONE, |product, &dim| self.mul(product, dim))
+        dims.iter()
+            .fold(Dim::ONE, |product, &dim| self.mul(product, dim))
     }
 
     pub fn sum(&self, dims: impl IntoIterator<Item = Dim>) -> Dim {
-        dims.into_iter().fold(Dim::ZERO, |sum, dim| self.add(sum, dim))
+        dims.into_iter()
+            .fold(Dim::ZERO, |sum, dim| self.add(sum, dim))
     }
 
     pub fn min(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
@@ -63,7 +68,13 @@ impl Dims {
     }
 
     pub(super) fn extreme(&self, operation: Operation, left: Dim, right: Dim) -> Dim {
-        let pick = |smaller, larger| if operation == Operation::Min { smaller } else { larger };
+        let pick = |smaller, larger| {
+            if operation == Operation::Min {
+                smaller
+            } else {
+                larger
+            }
+        };
         if left == right || left.constant().and(right.constant()).is_some() {
             return pick(left.min(right), left.max(right));
         }
@@ -74,8 +85,9 @@ impl Dims {
                 pick(left, right)
             } else if self.at_most(right, left) {
                 pick(right, left)
-            } else if let Some((_, inner, bound)) =
-                self.as_clamp(left).filter(|clamp| clamp.0 == operation && !right.is_symbolic())
+            } else if let Some((_, inner, bound)) = self
+                .as_clamp(left)
+                .filter(|clamp| clamp.0 == operation && !right.is_symbolic())
             {
                 self.extreme(operation, inner, self.extreme(operation, bound, right))
             } else {
@@ -105,6 +117,10 @@ impl Dims {
             [term, constant] if constant.factors.is_empty() => (term, constant.coefficient),
             _ => return None,
         };
-        if let [atom] = *term.factors { Some((atom, term.coefficient, offset)) } else { None }
+        if let [atom] = *term.factors {
+            Some((atom, term.coefficient, offset))
+        } else {
+            None
+        }
     }
 }

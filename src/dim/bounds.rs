@@ -14,21 +14,36 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    const ANY: Self = Self { low: f64::NEG_INFINITY, high: f64::INFINITY };
+    const ANY: Self = Self {
+        low: f64::NEG_INFINITY,
+        high: f64::INFINITY,
+    };
 
     fn new(low: f64, high: f64) -> Self {
         const EXACT: f64 = (1_u64 << 52) as f64;
         Self {
-            low: if low >= -EXACT { low.min(EXACT) } else { Self::ANY.low },
-            high: if high <= EXACT { high.max(-EXACT) } else { Self::ANY.high },
+            low: if low >= -EXACT {
+                low.min(EXACT)
+            } else {
+                Self::ANY.low
+            },
+            high: if high <= EXACT {
+                high.max(-EXACT)
+            } else {
+                Self::ANY.high
+            },
         }
     }
 
     fn times(self, other: Self) -> Self {
         let product = |a: f64, b: f64| if a == 0.0 || b == 0.0 { 0.0 } else { a * b };
-        let corners = [self.low, self.high].map(|end| [product(end, other.low), product(end, other.high)]);
+        let corners =
+            [self.low, self.high].map(|end| [product(end, other.low), product(end, other.high)]);
         let corners = corners.as_flattened().iter().copied();
-        Self::new(corners.clone().fold(f64::INFINITY, f64::min), corners.fold(f64::NEG_INFINITY, f64::max))
+        Self::new(
+            corners.clone().fold(f64::INFINITY, f64::min),
+            corners.fold(f64::NEG_INFINITY, f64::max),
+        )
     }
 }
 
@@ -57,14 +72,21 @@ impl Dims {
 
     /// Records that the model runs only if `dim >= least`, which lets later expressions simplify.
     pub fn assume_at_least(&self, dim: Dim, least: i64) {
-        let Some((atom, scale @ 1.., offset)) = self.as_linear(dim) else { return };
-        let Some(least) = self.ceil_div(self.sub(least, offset), scale).constant() else { return };
+        let Some((atom, scale @ 1.., offset)) = self.as_linear(dim) else {
+            return;
+        };
+        let Some(least) = self.ceil_div(self.sub(least, offset), scale).constant() else {
+            return;
+        };
         {
             let bounds = &mut self.table.borrow_mut().atoms[atom as usize].bounds;
             *bounds = Bounds::new(bounds.low.max(least as f64), bounds.high);
         }
         if let Atom::Apply(Operation::Divide, numerator, divisor) = self.atom_at(atom)
-            && let Some(least) = self.mul(least, divisor).constant().filter(|_| self.less(0, divisor))
+            && let Some(least) = self
+                .mul(least, divisor)
+                .constant()
+                .filter(|_| self.less(0, divisor))
         {
             self.assume_at_least(numerator, least);
         }
@@ -74,21 +96,31 @@ impl Dims {
         let table = self.table();
         let of_term = |term: &Term| {
             let coefficient = Bounds::new(term.coefficient as f64, term.coefficient as f64);
-            term.factors.iter().fold(coefficient, |product, &atom| product.times(table.atoms[atom as usize].bounds))
+            term.factors.iter().fold(coefficient, |product, &atom| {
+                product.times(table.atoms[atom as usize].bounds)
+            })
         };
-        let zero = if dim.is_known() { Bounds::new(0.0, 0.0) } else { Bounds::ANY };
+        let zero = if dim.is_known() {
+            Bounds::new(0.0, 0.0)
+        } else {
+            Bounds::ANY
+        };
         table
             .terms(dim)
             .iter()
             .map(of_term)
-            .fold(zero, |sum, term| Bounds::new(sum.low + term.low, sum.high + term.high))
+            .fold(zero, |sum, term| {
+                Bounds::new(sum.low + term.low, sum.high + term.high)
+            })
     }
 
     pub(super) fn atom_bounds(&self, atom: &Atom) -> Bounds {
         let (operation, left, right) = match *atom {
             Atom::Named(_) => return Bounds::new(1.0, f64::INFINITY),
             Atom::Fresh(_) => return Bounds::new(0.0, f64::INFINITY),
-            Atom::Apply(operation, left, right) => (operation, self.bounds(left), self.bounds(right)),
+            Atom::Apply(operation, left, right) => {
+                (operation, self.bounds(left), self.bounds(right))
+            }
         };
         // A divisor is never 0 in a model that runs.
         let least_divisor = right.low.max(1.0);
@@ -97,8 +129,20 @@ impl Dims {
             Operation::Max => Bounds::new(left.low.max(right.low), left.high.max(right.high)),
             Operation::Remainder if right.low >= 0.0 => Bounds::new(0.0, right.high - 1.0),
             Operation::Divide if right.low >= 0.0 => Bounds::new(
-                (left.low / if left.low < 0.0 { least_divisor } else { right.high }).floor(),
-                (left.high / if left.high < 0.0 { right.high } else { least_divisor }).floor(),
+                (left.low
+                    / if left.low < 0.0 {
+                        least_divisor
+                    } else {
+                        right.high
+                    })
+                .floor(),
+                (left.high
+                    / if left.high < 0.0 {
+                        right.high
+                    } else {
+                        least_divisor
+                    })
+                .floor(),
             ),
             _ => Bounds::ANY,
         }
@@ -125,16 +169,28 @@ impl Dims {
         let Some((_, term, operation, left, right)) = opened.max_by_key(|&(atom, ..)| atom) else {
             return self.never_negative_by_factor(&terms, steps);
         };
-        let (scale, rest) = (term.coefficient, self.sub(dim, self.polynomial(vec![term.clone()])));
-        let mut holds_with = |rest, atom| self.never_negative(self.add(rest, self.mul(atom, scale)), steps);
+        let (scale, rest) = (
+            term.coefficient,
+            self.sub(dim, self.polynomial(vec![term.clone()])),
+        );
+        let mut holds_with =
+            |rest, atom| self.never_negative(self.add(rest, self.mul(atom, scale)), steps);
         match (operation, right.constant()) {
-            (Operation::Min | Operation::Max, _) if (operation == Operation::Min) == (scale > 0) => {
+            (Operation::Min | Operation::Max, _)
+                if (operation == Operation::Min) == (scale > 0) =>
+            {
                 holds_with(rest, left) && holds_with(rest, right)
             }
-            (Operation::Min | Operation::Max, _) => holds_with(rest, left) || holds_with(rest, right),
+            (Operation::Min | Operation::Max, _) => {
+                holds_with(rest, left) || holds_with(rest, right)
+            }
             (Operation::Divide, Some(divisor @ 1..)) => {
                 // The whole is an integer, so it is enough that `divisor` times it exceeds `-divisor`.
-                let worst = if scale > 0 { self.sub(left, divisor - 1) } else { left };
+                let worst = if scale > 0 {
+                    self.sub(left, divisor - 1)
+                } else {
+                    left
+                };
                 holds_with(self.add(self.mul(rest, divisor), divisor - 1), worst)
             }
             (Operation::Remainder, Some(divisor @ 1..)) => {
@@ -147,8 +203,16 @@ impl Dims {
     /// `a*b - a` is not negative, because `a` and `b - 1` are not.
     fn never_negative_by_factor(&self, terms: &[Term], steps: &mut u32) -> bool {
         let shared = |atom: &&u32| terms.iter().all(|term| term.factors.contains(atom));
-        let Some(&atom) = terms.first().and_then(|term| term.factors.iter().find(shared)) else { return false };
-        let factor = self.polynomial(vec![Term { factors: [atom].into_iter().collect(), coefficient: 1 }]);
+        let Some(&atom) = terms
+            .first()
+            .and_then(|term| term.factors.iter().find(shared))
+        else {
+            return false;
+        };
+        let factor = self.polynomial(vec![Term {
+            factors: [atom].into_iter().collect(),
+            coefficient: 1,
+        }]);
         let rest = self.exact_div(self.polynomial(terms.to_vec()), factor);
         self.bounds(factor).low >= 0.0 && rest.is_some_and(|rest| self.never_negative(rest, steps))
     }

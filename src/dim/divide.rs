@@ -4,7 +4,11 @@ use super::table::{Atom, Factors, Operation, Term};
 use super::{Dim, Dims};
 
 fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a.saturating_abs() } else { gcd(b, a.wrapping_rem(b)) }
+    if b == 0 {
+        a.saturating_abs()
+    } else {
+        gcd(b, a.wrapping_rem(b))
+    }
 }
 
 fn floor_quotient(a: i64, b: i64) -> Option<i64> {
@@ -22,9 +26,12 @@ fn without(all: &Factors, some: &Factors) -> Option<Factors> {
 }
 
 fn term_quotient(term: &Term, by: &Term) -> Option<Term> {
-    let coefficient =
-        (term.coefficient.checked_rem(by.coefficient)? == 0).then(|| term.coefficient / by.coefficient)?;
-    Some(Term { factors: without(&term.factors, &by.factors)?, coefficient })
+    let coefficient = (term.coefficient.checked_rem(by.coefficient)? == 0)
+        .then(|| term.coefficient / by.coefficient)?;
+    Some(Term {
+        factors: without(&term.factors, &by.factors)?,
+        coefficient,
+    })
 }
 
 impl Dims {
@@ -65,9 +72,15 @@ impl Dims {
             return left.checked_div(right).into();
         }
         if self.at_most(0, right) {
-            let exact = || self.exact_div(left, right).filter(|_| !self.at_most(0, left));
+            let exact = || {
+                self.exact_div(left, right)
+                    .filter(|_| !self.at_most(0, left))
+            };
             let rounded = || {
-                self.sub(self.floor_div(self.max(left, 0), right), self.floor_div(self.max(self.neg(left), 0), right))
+                self.sub(
+                    self.floor_div(self.max(left, 0), right),
+                    self.floor_div(self.max(self.neg(left), 0), right),
+                )
             };
             exact().unwrap_or_else(rounded)
         } else if self.at_most(right, 0) {
@@ -90,7 +103,11 @@ impl Dims {
             };
             let symbolic = self.atom(Atom::Apply(Operation::Remainder, reduced, right));
             let weight = |dim| self.weight(dim);
-            Some(if direct.is_known() && weight(direct) < weight(symbolic) { direct } else { symbolic })
+            Some(if direct.is_known() && weight(direct) < weight(symbolic) {
+                direct
+            } else {
+                symbolic
+            })
         })
     }
 
@@ -102,8 +119,14 @@ impl Dims {
             if left.known()? == 0 {
                 return quotient.known().filter(|_| !divisor.is_empty());
             }
-            let step = self.polynomial(vec![term_quotient(self.terms(left).first()?, divisor.first()?)?]);
-            (quotient, left) = (self.add(quotient, step), self.sub(left, self.mul(step, right)));
+            let step = self.polynomial(vec![term_quotient(
+                self.terms(left).first()?,
+                divisor.first()?,
+            )?]);
+            (quotient, left) = (
+                self.add(quotient, step),
+                self.sub(left, self.mul(step, right)),
+            );
         }
         None
     }
@@ -111,16 +134,25 @@ impl Dims {
     /// Divides both sides of a ratio by the factors that all their terms share.
     pub fn cancel(&self, left: Dim, right: Dim) -> (Dim, Dim) {
         let sides = [self.terms(left), self.terms(right)];
-        let Some(mut common) = sides[1].first().filter(|_| !sides[0].is_empty()).cloned() else { return (left, right) };
+        let Some(mut common) = sides[1].first().filter(|_| !sides[0].is_empty()).cloned() else {
+            return (left, right);
+        };
         for term in sides.iter().flat_map(|terms| terms.iter()) {
             let mut available = term.factors.clone();
             common.factors.retain(|factor| {
-                available.iter().position(|other| other == factor).map(|at| available.remove(at)).is_some()
+                available
+                    .iter()
+                    .position(|other| other == factor)
+                    .map(|at| available.remove(at))
+                    .is_some()
             });
             common.coefficient = gcd(common.coefficient, term.coefficient);
         }
         let reduced = |terms: &[Term]| {
-            let terms: Option<_> = terms.iter().map(|term| term_quotient(term, &common)).collect();
+            let terms: Option<_> = terms
+                .iter()
+                .map(|term| term_quotient(term, &common))
+                .collect();
             terms.map_or(Dim::UNKNOWN, |terms| self.polynomial(terms))
         };
         (reduced(&sides[0]), reduced(&sides[1]))
@@ -129,13 +161,28 @@ impl Dims {
     /// `(whole, rest)` such that `dim = divisor * whole + rest`, where the constant in `rest` is in `0..divisor`.
     fn split_multiples(&self, dim: Dim, divisor: i64) -> (Dim, Dim) {
         let (mut whole, mut rest) = (Vec::new(), Vec::new());
-        for Term { factors, coefficient } in self.terms(dim).iter().cloned() {
+        for Term {
+            factors,
+            coefficient,
+        } in self.terms(dim).iter().cloned()
+        {
             let divides = factors.is_empty() || coefficient % divisor == 0;
-            let taken = if divides { coefficient.div_euclid(divisor) } else { 0 };
-            whole.push(Term { factors: factors.clone(), coefficient: taken });
+            let taken = if divides {
+                coefficient.div_euclid(divisor)
+            } else {
+                0
+            };
+            whole.push(Term {
+                factors: factors.clone(),
+                coefficient: taken,
+            });
             rest.push(Term {
                 factors,
-                coefficient: if divides { coefficient.rem_euclid(divisor) } else { coefficient },
+                coefficient: if divides {
+                    coefficient.rem_euclid(divisor)
+                } else {
+                    coefficient
+                },
             });
         }
         (self.polynomial(whole), self.polynomial(rest))
@@ -144,20 +191,30 @@ impl Dims {
     fn floor_div_by(&self, dim: Dim, divisor: i64) -> Option<Dim> {
         // Keeping a clamp outermost stops a chain of pools from nesting one in another.
         if let Some((operation, inner, bound)) = self.as_clamp(dim) {
-            return Some(self.extreme(operation, self.floor_div(inner, divisor), self.floor_div(bound, divisor)));
+            return Some(self.extreme(
+                operation,
+                self.floor_div(inner, divisor),
+                self.floor_div(bound, divisor),
+            ));
         }
         let (whole, rest) = self.split_multiples(dim, divisor);
         let terms = self.terms(rest.known()?);
-        let constant = terms.last().filter(|term| term.factors.is_empty()).map_or(0, |term| term.coefficient);
+        let constant = terms
+            .last()
+            .filter(|term| term.factors.is_empty())
+            .map_or(0, |term| term.coefficient);
         let symbolic = || terms.iter().filter(|term| !term.factors.is_empty());
         let common = symbolic().fold(divisor, |common, term| gcd(common, term.coefficient));
-        let inner_quotient = symbolic().find_map(|term| match (term.coefficient, term.factors.as_slice()) {
-            (1, &[atom]) => match self.atom_at(atom) {
-                Atom::Apply(Operation::Divide, numerator, by) => Some((term, numerator, by.constant()?)),
+        let inner_quotient =
+            symbolic().find_map(|term| match (term.coefficient, term.factors.as_slice()) {
+                (1, &[atom]) => match self.atom_at(atom) {
+                    Atom::Apply(Operation::Divide, numerator, by) => {
+                        Some((term, numerator, by.constant()?))
+                    }
+                    _ => None,
+                },
                 _ => None,
-            },
-            _ => None,
-        });
+            });
         let bounds = self.bounds(rest);
         let fraction = if bounds.low >= 0.0 && bounds.high < divisor as f64 {
             Dim::ZERO
@@ -168,7 +225,10 @@ impl Dims {
         } else if let Some((term, numerator, by)) = inner_quotient {
             // (n // 2 + 1) // 2 is (n + 2) // 4.
             let others = self.sub(rest, self.polynomial(vec![term.clone()]));
-            self.floor_div(self.add(numerator, self.mul(others, by)), divisor.checked_mul(by)?)
+            self.floor_div(
+                self.add(numerator, self.mul(others, by)),
+                divisor.checked_mul(by)?,
+            )
         } else {
             self.atom(Atom::Apply(Operation::Divide, rest, divisor.into()))
         };

@@ -28,9 +28,16 @@ impl Dims {
     /// `meaning` gives the size that a name stands for.
     pub fn parse(&self, text: &str, meaning: &mut dyn FnMut(&str) -> Dim) -> Result<Dim> {
         if text.len() > MAX_BYTES {
-            return Err(Error::limit(format!("a size may be at most {MAX_BYTES} bytes long")));
+            return Err(Error::limit(format!(
+                "a size may be at most {MAX_BYTES} bytes long"
+            )));
         }
-        let mut parser = Parser { dims: self, rest: text, meaning, nesting: 0 };
+        let mut parser = Parser {
+            dims: self,
+            rest: text,
+            meaning,
+            nesting: 0,
+        };
         let ratio = parser.sum()?;
         if !parser.rest.trim().is_empty() {
             return Err(parser.expected("an operator"));
@@ -43,12 +50,19 @@ impl<'a> Parser<'a> {
     fn expected(&self, what: &str) -> Error {
         match self.rest.trim() {
             "" => Error::input(format!("expected {what} at the end")),
-            rest => Error::input(format!("expected {what} at \"{}\"", crate::text::clip(rest, 20))),
+            rest => Error::input(format!(
+                "expected {what} at \"{}\"",
+                crate::text::clip(rest, 20)
+            )),
         }
     }
 
     fn take(&mut self, token: &str) -> bool {
-        self.rest.trim_start().strip_prefix(token).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .trim_start()
+            .strip_prefix(token)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn take_while(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
@@ -62,13 +76,16 @@ impl<'a> Parser<'a> {
         if denominator == Dim::ZERO || !numerator.is_known() {
             return Err(Error::input("it divides by zero or is too large"));
         }
-        self.dims.exact_div(numerator, denominator).ok_or_else(|| Error::input("not a whole number; divide with //"))
+        self.dims
+            .exact_div(numerator, denominator)
+            .ok_or_else(|| Error::input("not a whole number; divide with //"))
     }
 
     fn sum(&mut self) -> Result<Ratio> {
         let (d, (mut a, mut b)) = (self.dims, self.product()?);
-        while let Some(sign) =
-            [("+", 1), ("-", -1)].into_iter().find_map(|(token, sign)| self.take(token).then_some(sign))
+        while let Some(sign) = [("+", 1), ("-", -1)]
+            .into_iter()
+            .find_map(|(token, sign)| self.take(token).then_some(sign))
         {
             let (p, q) = self.product()?;
             (a, b) = d.cancel(d.add(d.mul(a, q), d.mul(d.mul(p, b), sign)), d.mul(b, q));
@@ -78,7 +95,10 @@ impl<'a> Parser<'a> {
 
     fn product(&mut self) -> Result<Ratio> {
         let (d, (mut a, mut b)) = (self.dims, self.signed()?);
-        while let Some(token) = ["//", "/", "*", "%"].into_iter().find(|token| self.take(token)) {
+        while let Some(token) = ["//", "/", "*", "%"]
+            .into_iter()
+            .find(|token| self.take(token))
+        {
             let (p, q) = self.signed()?;
             (a, b) = match token {
                 "*" => (d.mul(a, p), d.mul(b, q)),
@@ -93,9 +113,15 @@ impl<'a> Parser<'a> {
     fn signed(&mut self) -> Result<Ratio> {
         self.nesting += 1;
         if self.nesting > MAX_NESTING {
-            return Err(Error::limit(format!("a size may nest at most {MAX_NESTING} deep")));
+            return Err(Error::limit(format!(
+                "a size may nest at most {MAX_NESTING} deep"
+            )));
         }
-        let ratio = if self.take("-") { self.signed().map(|(a, b)| (self.dims.neg(a), b)) } else { self.power() };
+        let ratio = if self.take("-") {
+            self.signed().map(|(a, b)| (self.dims.neg(a), b))
+        } else {
+            self.power()
+        };
         self.nesting -= 1;
         ratio
     }
@@ -105,10 +131,18 @@ impl<'a> Parser<'a> {
         if !self.take("**") {
             return Ok((a, b));
         }
-        let exponent =
-            self.signed().and_then(|ratio| self.whole(ratio))?.constant().filter(|exponent| (0..64).contains(exponent));
-        let exponent = exponent.ok_or_else(|| Error::input("an exponent must be a number from 0 to 63"))? as usize;
-        Ok((self.dims.product(&vec![a; exponent]), self.dims.product(&vec![b; exponent])))
+        let exponent = self
+            .signed()
+            .and_then(|ratio| self.whole(ratio))?
+            .constant()
+            .filter(|exponent| (0..64).contains(exponent));
+        let exponent = exponent
+            .ok_or_else(|| Error::input("an exponent must be a number from 0 to 63"))?
+            as usize;
+        Ok((
+            self.dims.product(&vec![a; exponent]),
+            self.dims.product(&vec![b; exponent]),
+        ))
     }
 
     fn primary(&mut self) -> Result<Ratio> {
@@ -116,11 +150,19 @@ impl<'a> Parser<'a> {
             let inner = self.sum()?;
             return self.closed(inner);
         }
-        if self.rest.trim_start().starts_with(|c: char| c.is_ascii_digit()) {
+        if self
+            .rest
+            .trim_start()
+            .starts_with(|c: char| c.is_ascii_digit())
+        {
             let number = self.take_while(|c| c.is_ascii_digit() || c == '.');
             let (whole, decimals) = number.split_once('.').unwrap_or((number, ""));
-            let ratio = format!("{whole}{decimals}").parse::<i64>().ok().zip(10_i64.checked_pow(decimals.len() as u32));
-            let (a, b) = ratio.ok_or_else(|| Error::input(format!("{number} is too large or not a number")))?;
+            let ratio = format!("{whole}{decimals}")
+                .parse::<i64>()
+                .ok()
+                .zip(10_i64.checked_pow(decimals.len() as u32));
+            let (a, b) = ratio
+                .ok_or_else(|| Error::input(format!("{number} is too large or not a number")))?;
             return Ok((a.into(), b.into()));
         }
         match self.take_while(continues_name) {
@@ -139,16 +181,28 @@ impl<'a> Parser<'a> {
                 let mut result = self.whole((a, b))?;
                 while self.take(",") {
                     let next = self.sum().and_then(|ratio| self.whole(ratio))?;
-                    result = if name == "min" { d.min(result, next) } else { d.max(result, next) };
+                    result = if name == "min" {
+                        d.min(result, next)
+                    } else {
+                        d.max(result, next)
+                    };
                 }
                 result
             }
-            _ => return Err(Error::input(format!("{function} is not min, max, floor or ceil"))),
+            _ => {
+                return Err(Error::input(format!(
+                    "{function} is not min, max, floor or ceil"
+                )));
+            }
         };
         self.closed((result, Dim::ONE))
     }
 
     fn closed(&mut self, inner: Ratio) -> Result<Ratio> {
-        if self.take(")") { Ok(inner) } else { Err(self.expected("\")\"")) }
+        if self.take(")") {
+            Ok(inner)
+        } else {
+            Err(self.expected("\")\""))
+        }
     }
 }

@@ -68,17 +68,22 @@ impl Table {
         match (dim.expression(), dim.constant()) {
             (Some(index), _) => self.expressions[index].terms.clone(),
             (_, None | Some(0)) => Arc::default(),
-            (_, Some(coefficient)) => Arc::new([Term { factors: Factors::new(), coefficient }]),
+            (_, Some(coefficient)) => Arc::new([Term {
+                factors: Factors::new(),
+                coefficient,
+            }]),
         }
     }
 
     pub fn weight(&self, dim: Dim) -> u32 {
-        dim.expression().map_or(1, |index| self.expressions[index].weight)
+        dim.expression()
+            .map_or(1, |index| self.expressions[index].weight)
     }
 
     /// The highest number among the fresh symbols in `dim`; 0 if it has none.
     pub fn newest_fresh(&self, dim: Dim) -> u32 {
-        dim.expression().map_or(0, |index| self.expressions[index].newest_fresh)
+        dim.expression()
+            .map_or(0, |index| self.expressions[index].newest_fresh)
     }
 
     pub fn mentions(&self, dim: Dim, name: &str) -> bool {
@@ -87,8 +92,13 @@ impl Table {
             Atom::Fresh(_) => false,
             &Atom::Apply(_, left, right) => self.mentions(left, name) || self.mentions(right, name),
         };
-        dim.expression()
-            .is_some_and(|index| self.expressions[index].terms.iter().flat_map(|term| &term.factors).any(in_atom))
+        dim.expression().is_some_and(|index| {
+            self.expressions[index]
+                .terms
+                .iter()
+                .flat_map(|term| &term.factors)
+                .any(in_atom)
+        })
     }
 }
 
@@ -117,10 +127,24 @@ impl Dims {
                 .enumerate()
                 .map(|(index, expression)| (expression.terms.clone(), Dim::from_expression(index)))
                 .collect(),
-            atoms: table.atoms.iter().map(|data| data.atom.clone()).zip(0..).collect(),
-            fresh_count: table.atoms.iter().map(|data| data.newest_fresh).max().unwrap_or(0),
+            atoms: table
+                .atoms
+                .iter()
+                .map(|data| data.atom.clone())
+                .zip(0..)
+                .collect(),
+            fresh_count: table
+                .atoms
+                .iter()
+                .map(|data| data.newest_fresh)
+                .max()
+                .unwrap_or(0),
         };
-        Self { table: table.clone().into(), lookup: lookup.into(), results: RefCell::default() }
+        Self {
+            table: table.clone().into(),
+            lookup: lookup.into(),
+            results: RefCell::default(),
+        }
     }
 
     pub fn into_table(self) -> Table {
@@ -178,7 +202,9 @@ impl Dims {
             return result;
         }
         let result = work().unwrap_or(Dim::UNKNOWN);
-        self.results.borrow_mut().insert((operation, left, right), result);
+        self.results
+            .borrow_mut()
+            .insert((operation, left, right), result);
         result
     }
 
@@ -188,7 +214,9 @@ impl Dims {
             Some(id) => id,
             None => {
                 let (weight, newest_fresh) = match atom {
-                    Atom::Apply(_, left, right) if !left.is_known() || !right.is_known() => return Dim::UNKNOWN,
+                    Atom::Apply(_, left, right) if !left.is_known() || !right.is_known() => {
+                        return Dim::UNKNOWN;
+                    }
                     Atom::Apply(_, left, right) => {
                         let table = self.table();
                         (
@@ -201,16 +229,29 @@ impl Dims {
                 };
                 let (bounds, id) = (self.atom_bounds(&atom), self.table().atoms.len() as AtomId);
                 self.lookup.borrow_mut().atoms.insert(atom.clone(), id);
-                self.table.borrow_mut().atoms.push(AtomData { atom, bounds, weight, newest_fresh });
+                self.table.borrow_mut().atoms.push(AtomData {
+                    atom,
+                    bounds,
+                    weight,
+                    newest_fresh,
+                });
                 id
             }
         };
-        self.polynomial(vec![Term { factors: smallvec![id], coefficient: 1 }])
+        self.polynomial(vec![Term {
+            factors: smallvec![id],
+            coefficient: 1,
+        }])
     }
 
     /// The sum of terms in any order.
     pub(super) fn polynomial(&self, mut terms: Vec<Term>) -> Dim {
-        terms.sort_by(|a, b| b.factors.len().cmp(&a.factors.len()).then_with(|| a.factors.cmp(&b.factors)));
+        terms.sort_by(|a, b| {
+            b.factors
+                .len()
+                .cmp(&a.factors.len())
+                .then_with(|| a.factors.cmp(&b.factors))
+        });
         let mut overflowed = false;
         terms.dedup_by(|term, kept| {
             let alike = term.factors == kept.factors;
@@ -234,16 +275,30 @@ impl Dims {
         if let Some(&dim) = lookup.expressions.get(terms.as_slice()) {
             return dim;
         }
-        let atoms = || terms.iter().flat_map(|term| &term.factors).map(|&atom| &table.atoms[atom as usize]);
+        let atoms = || {
+            terms
+                .iter()
+                .flat_map(|term| &term.factors)
+                .map(|&atom| &table.atoms[atom as usize])
+        };
         let weight = terms.len() as u32 + atoms().map(|atom| atom.weight).sum::<u32>();
         let newest_fresh = atoms().map(|atom| atom.newest_fresh).max().unwrap_or(0);
         // Leaving headroom in the coefficients lets every rule negate them freely.
-        if weight > MAX_WEIGHT || terms.iter().any(|term| term.coefficient.unsigned_abs() > 1 << 52) {
+        if weight > MAX_WEIGHT
+            || terms
+                .iter()
+                .any(|term| term.coefficient.unsigned_abs() > 1 << 52)
+        {
             return Dim::UNKNOWN;
         }
-        let (terms, dim): (Arc<[Term]>, _) = (terms.into(), Dim::from_expression(table.expressions.len()));
+        let (terms, dim): (Arc<[Term]>, _) =
+            (terms.into(), Dim::from_expression(table.expressions.len()));
         lookup.expressions.insert(terms.clone(), dim);
-        table.expressions.push(Expression { terms, weight, newest_fresh });
+        table.expressions.push(Expression {
+            terms,
+            weight,
+            newest_fresh,
+        });
         dim
     }
 }

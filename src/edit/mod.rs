@@ -91,7 +91,12 @@ impl LoadedModel {
     pub fn edit(&self) -> Result<Editor> {
         crate::write::require_onnx(self)?;
         let (base, overrides) = (self.shared_model(), self.overrides().clone());
-        Ok(Editor { base, overrides, edits: Vec::new(), changes: Changes::default() })
+        Ok(Editor {
+            base,
+            overrides,
+            edits: Vec::new(),
+            changes: Changes::default(),
+        })
     }
 }
 
@@ -107,7 +112,9 @@ impl Editor {
     pub fn undo(&mut self) -> Option<Edit> {
         let last = self.edits.pop()?;
         self.changes = Changes::default();
-        self.edits.iter().for_each(|edit| drop(self.changes.apply(&self.base, &edit.0)));
+        self.edits
+            .iter()
+            .for_each(|edit| drop(self.changes.apply(&self.base, &edit.0)));
         Some(last)
     }
 
@@ -132,29 +139,56 @@ impl Editor {
     }
 
     fn edited(&self, model: &Model) -> Edited {
-        let written = self.changes.nodes.keys().flat_map(|&node| model.node(node).writes());
+        let written = self
+            .changes
+            .nodes
+            .keys()
+            .flat_map(|&node| model.node(node).writes());
         let mut values: hashbrown::HashSet<_> = written.map(Value::id).collect();
         for (old, new) in self.base.graphs().zip(model.graphs()) {
             let replaced = |(old, _): &(Value<'_>, _)| {
-                old.tensor().is_some_and(|tensor| self.changes.tensors.contains_key(&tensor.id()))
+                old.tensor()
+                    .is_some_and(|tensor| self.changes.tensors.contains_key(&tensor.id()))
             };
-            values.extend(old.initializers().zip(new.initializers()).filter(replaced).map(|(_, new)| new.id()));
+            values.extend(
+                old.initializers()
+                    .zip(new.initializers())
+                    .filter(replaced)
+                    .map(|(_, new)| new.id()),
+            );
         }
-        let rewired = self.changes.nodes.values().any(|node| node.inputs.is_some());
+        let rewired = self
+            .changes
+            .nodes
+            .values()
+            .any(|node| node.inputs.is_some());
         values.extend(&self.base.edited.values);
-        Edited { values, rewired: rewired || self.base.edited.rewired }
+        Edited {
+            values,
+            rewired: rewired || self.base.edited.rewired,
+        }
     }
 
     /// The overrides follow an input that is renamed, and so do the axes that are called after it.
     fn renamed_overrides(&self, edited: &LoadedModel) -> Overrides {
         let (old, mut renamed) = (&self.overrides, Overrides::new());
-        for (before, after) in crate::shape::Inference::new(&self.base).axes().iter().zip(edited.axes()) {
-            renamed.axes.extend(old.axes.get(before.name()).map(|size| (after.name().to_owned(), size.clone())));
+        for (before, after) in crate::shape::Inference::new(&self.base)
+            .axes()
+            .iter()
+            .zip(edited.axes())
+        {
+            renamed.axes.extend(
+                old.axes
+                    .get(before.name())
+                    .map(|size| (after.name().to_owned(), size.clone())),
+            );
         }
         for input in self.base.main_graph().inputs() {
-            renamed
-                .shapes
-                .extend(old.shapes.get(input.name()).map(|shape| (self.name_of(input).to_owned(), shape.clone())));
+            renamed.shapes.extend(
+                old.shapes
+                    .get(input.name())
+                    .map(|shape| (self.name_of(input).to_owned(), shape.clone())),
+            );
         }
         renamed
     }

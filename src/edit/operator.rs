@@ -18,7 +18,9 @@ pub struct Choice {
 pub fn choose(node: Node<'_>, text: &str) -> Result<Choice> {
     let model = node.model;
     let known = || {
-        let local = model.functions().map(|function| (function.domain(), function.name()));
+        let local = model
+            .functions()
+            .map(|function| (function.domain(), function.name()));
         local.chain(signatures::operators().map(|(domain, op)| (domain as &str, op as &str)))
     };
     let is_open = |domain: &str| !matches!(domain, "" | "ai.onnx.ml");
@@ -26,24 +28,43 @@ pub fn choose(node: Node<'_>, text: &str) -> Result<Choice> {
         Some(("ai.onnx", op)) => ("", op),
         Some(qualified) => qualified,
         None => {
-            let domains = known().filter(|&(_, op)| op == text).map(|(domain, _)| domain);
+            let domains = known()
+                .filter(|&(_, op)| op == text)
+                .map(|(domain, _)| domain);
             let imported = |domain: &str| model.opsets().any(|(imported, _)| imported == domain);
-            let best = domains.min_by_key(|&domain| (domain != node.domain(), !domain.is_empty(), !imported(domain)));
+            let best = domains.min_by_key(|&domain| {
+                (
+                    domain != node.domain(),
+                    !domain.is_empty(),
+                    !imported(domain),
+                )
+            });
             (best.unwrap_or(node.domain()), text)
         }
     };
     if op.is_empty() || !is_open(domain) && !known().any(|known| known == (domain, op)) {
         let close = suggestion(op, known().map(|(_, op)| op));
-        return Err(Error::input(format!("there is no operator \"{op}\"{close}")));
+        return Err(Error::input(format!(
+            "there is no operator \"{op}\"{close}"
+        )));
     }
     let own = node.opset().filter(|_| domain == node.domain());
-    let imported = own.or_else(|| model.opsets().find(|&(imported, _)| imported == domain).map(|(_, version)| version));
-    let since =
-        signatures::find(domain, op, Some(imported.unwrap_or(1))).map_or(1, |signature| signature.since_version);
+    let imported = own.or_else(|| {
+        model
+            .opsets()
+            .find(|&(imported, _)| imported == domain)
+            .map(|(_, version)| version)
+    });
+    let since = signatures::find(domain, op, Some(imported.unwrap_or(1)))
+        .map_or(1, |signature| signature.since_version);
     if let Some(version) = imported.filter(|&version| version < since) {
         let elsewhere = known().find(|&(other, name)| name == op && other != domain);
-        let hint = elsewhere.map(|(other, _)| format!("; there is also {other}.{op}")).unwrap_or_default();
-        return Err(Error::input(format!("{op} needs opset {since}, but the model imports {version}{hint}")));
+        let hint = elsewhere
+            .map(|(other, _)| format!("; there is also {other}.{op}"))
+            .unwrap_or_default();
+        return Err(Error::input(format!(
+            "{op} needs opset {since}, but the model imports {version}{hint}"
+        )));
     }
     Ok(Choice {
         domain: domain.into(),

@@ -11,9 +11,13 @@ const MAX_SPARSE_ELEMENTS: u64 = 1 << 22;
 
 pub fn stored_elements(tensor: Tensor<'_>) -> Result<Vec<Element>> {
     if matches!(tensor.storage(), Storage::Sparse { .. })
-        && tensor.element_count().is_none_or(|count| count > MAX_SPARSE_ELEMENTS)
+        && tensor
+            .element_count()
+            .is_none_or(|count| count > MAX_SPARSE_ELEMENTS)
     {
-        return Err(Error::limit(format!("a sparse tensor may expand to at most {MAX_SPARSE_ELEMENTS} elements")));
+        return Err(Error::limit(format!(
+            "a sparse tensor may expand to at most {MAX_SPARSE_ELEMENTS} elements"
+        )));
     }
     tensor.elements(0..u64::MAX)
 }
@@ -28,15 +32,22 @@ impl<'m> Attributes<'m> {
     }
 
     pub fn int(self, name: &str, default: i64) -> i64 {
-        self.get(name).and_then(AttributeValue::int).unwrap_or(default)
+        self.get(name)
+            .and_then(AttributeValue::int)
+            .unwrap_or(default)
     }
 
     pub fn float(self, name: &str, default: f32) -> f64 {
-        self.get(name).and_then(AttributeValue::float).unwrap_or(default).into()
+        self.get(name)
+            .and_then(AttributeValue::float)
+            .unwrap_or(default)
+            .into()
     }
 
     pub fn text(self, name: &str, default: &'m str) -> &'m str {
-        self.get(name).and_then(AttributeValue::text).unwrap_or(default)
+        self.get(name)
+            .and_then(AttributeValue::text)
+            .unwrap_or(default)
     }
 
     pub fn elements(self, name: &str) -> Result<Vec<Element>> {
@@ -45,8 +56,12 @@ impl<'m> Attributes<'m> {
             Some(AttributeValue::Int(value)) => vec![Element::Int(value)],
             Some(AttributeValue::Float(value)) => vec![Element::Float(value)],
             Some(AttributeValue::String(bytes)) => vec![text(bytes)],
-            Some(AttributeValue::Ints(values)) => values.iter().copied().map(Element::Int).collect(),
-            Some(AttributeValue::Floats(values)) => values.iter().copied().map(Element::Float).collect(),
+            Some(AttributeValue::Ints(values)) => {
+                values.iter().copied().map(Element::Int).collect()
+            }
+            Some(AttributeValue::Floats(values)) => {
+                values.iter().copied().map(Element::Float).collect()
+            }
             Some(AttributeValue::Strings(values)) => values.iter().map(text).collect(),
             Some(AttributeValue::Tensor(id)) => {
                 stored_elements(self.0.model.tensor(id)).map_err(|error| error.at(name))?

@@ -29,35 +29,76 @@ pub struct Tally {
 impl Ensemble {
     /// `features` holds `rows` rows, each at least as wide as the forest. Without `double` they must be float32 values.
     pub fn evaluate(&self, features: &[f64], rows: usize, double: bool) -> Scores {
-        self.evaluate_with((rows >= MIN_FAST_ROWS && !double).then(Level::new), features, rows, double)
+        self.evaluate_with(
+            (rows >= MIN_FAST_ROWS && !double).then(Level::new),
+            features,
+            rows,
+            double,
+        )
     }
 
     /// With no `level` of vector instructions, it takes the plain walk.
-    pub(super) fn evaluate_with(&self, level: Option<Level>, features: &[f64], rows: usize, double: bool) -> Scores {
-        let (targets, adds) = (self.head.targets, matches!(self.head.aggregate, Aggregate::Sum | Aggregate::Average));
+    pub(super) fn evaluate_with(
+        &self,
+        level: Option<Level>,
+        features: &[f64],
+        rows: usize,
+        double: bool,
+    ) -> Scores {
+        let (targets, adds) = (
+            self.head.targets,
+            matches!(self.head.aggregate, Aggregate::Sum | Aggregate::Average),
+        );
         let round = |value: f64| if double { value } else { (value as f32).into() };
-        let mut tally = Tally { rows, targets, sums: vec![0.0; rows * targets], voted: vec![false; rows * targets] };
-        match level
-            .filter(|_| adds)
-            .and_then(|level| Some((level, self.fast.get_or_init(|| Fast::new(&self.forest, targets)).as_ref()?)))
-        {
+        let mut tally = Tally {
+            rows,
+            targets,
+            sums: vec![0.0; rows * targets],
+            voted: vec![false; rows * targets],
+        };
+        match level.filter(|_| adds).and_then(|level| {
+            Some((
+                level,
+                self.fast
+                    .get_or_init(|| Fast::new(&self.forest, targets))
+                    .as_ref()?,
+            ))
+        }) {
             Some((level, fast)) => fast.tally(level, &self.forest, features, &mut tally),
             None => self.tally_plainly(features, &mut tally, round),
         }
-        let finish = |(sums, voted)| self.head.finish(sums, voted, self.forest.trees.len(), round);
-        let labels = tally.sums.chunks_exact_mut(targets).zip(tally.voted.chunks_exact(targets)).map(finish).collect();
-        Scores { scores: tally.sums, labels }
+        let finish = |(sums, voted)| {
+            self.head
+                .finish(sums, voted, self.forest.trees.len(), round)
+        };
+        let labels = tally
+            .sums
+            .chunks_exact_mut(targets)
+            .zip(tally.voted.chunks_exact(targets))
+            .map(finish)
+            .collect();
+        Scores {
+            scores: tally.sums,
+            labels,
+        }
     }
 
     fn tally_plainly(&self, features: &[f64], tally: &mut Tally, round: impl Fn(f64) -> f64) {
         let (rows, width) = (tally.rows, features.len() / tally.rows.max(1));
-        for (start, tree) in
-            (0..rows).step_by(PLAIN_ROWS).flat_map(|start| self.forest.trees.iter().map(move |tree| (start, tree)))
+        for (start, tree) in (0..rows)
+            .step_by(PLAIN_ROWS)
+            .flat_map(|start| self.forest.trees.iter().map(move |tree| (start, tree)))
         {
             for row in start..rows.min(start + PLAIN_ROWS) {
-                for vote in self.forest.votes_of(self.forest.leaf(tree.root, &features[row * width..])) {
+                for vote in self
+                    .forest
+                    .votes_of(self.forest.leaf(tree.root, &features[row * width..]))
+                {
                     let at = row * tally.targets + vote.target as usize;
-                    let (sum, first) = (&mut tally.sums[at], !std::mem::replace(&mut tally.voted[at], true));
+                    let (sum, first) = (
+                        &mut tally.sums[at],
+                        !std::mem::replace(&mut tally.voted[at], true),
+                    );
                     match self.head.aggregate {
                         Aggregate::Sum | Aggregate::Average => *sum = round(*sum + vote.weight),
                         Aggregate::Min if first || vote.weight < *sum => *sum = vote.weight,

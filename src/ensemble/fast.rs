@@ -31,11 +31,15 @@ struct Block {
 }
 
 fn table(forest: &Forest, targets: usize) -> Option<Vec<f32>> {
-    let mut table =
-        vec![NO_VOTE; Some(forest.leaves.len() * targets).filter(|&cells| cells <= 4 * forest.votes.len())?];
+    let mut table = vec![
+        NO_VOTE;
+        Some(forest.leaves.len() * targets)
+            .filter(|&cells| cells <= 4 * forest.votes.len())?
+    ];
     for (cells, leaf) in table.chunks_exact_mut(targets).zip(0..) {
         for vote in forest.votes_of(leaf) {
-            let before = std::mem::replace(&mut cells[vote.target as usize], vote.weight as f32 + 0.0);
+            let before =
+                std::mem::replace(&mut cells[vote.target as usize], vote.weight as f32 + 0.0);
             (before.to_bits() == NO_VOTE.to_bits()).then_some(())?;
         }
     }
@@ -45,21 +49,44 @@ fn table(forest: &Forest, targets: usize) -> Option<Vec<f32>> {
 impl Fast {
     /// `None` if some weight is no float32.
     pub fn new(forest: &Forest, targets: usize) -> Option<Self> {
-        forest.votes.iter().all(|vote| is_single(vote.weight)).then_some(())?;
+        forest
+            .votes
+            .iter()
+            .all(|vote| is_single(vote.weight))
+            .then_some(())?;
         let sweep = Sweep::new(forest);
         let sweeps_all = (0..forest.trees.len()).all(|tree| sweep.depth_left(tree) == 0);
-        let (lockstep, block_rows) =
-            if sweeps_all { (None, GROUP_ROWS) } else { (Lockstep::new(forest), LOCKSTEP_ROWS) };
-        Some(Self { sweep, lockstep, block_rows, table: table(forest, targets) })
+        let (lockstep, block_rows) = if sweeps_all {
+            (None, GROUP_ROWS)
+        } else {
+            (Lockstep::new(forest), LOCKSTEP_ROWS)
+        };
+        Some(Self {
+            sweep,
+            lockstep,
+            block_rows,
+            table: table(forest, targets),
+        })
     }
 
     pub fn tally(&self, level: Level, forest: &Forest, features: &[f64], tally: &mut Tally) {
         let (rows, width, targets) = (tally.rows, features.len() / tally.rows, tally.targets);
         for start in (0..rows).step_by(self.block_rows) {
             let len = self.block_rows.min(rows - start);
-            let mut block = Block { len, sums: vec![0.0; targets * len], voted: vec![false; targets * len] };
-            self.add_trees(level, forest, &features[start * width..][..len * width], &mut block);
-            for (row, target) in (0..len).flat_map(|row| (0..targets).map(move |target| (row, target))) {
+            let mut block = Block {
+                len,
+                sums: vec![0.0; targets * len],
+                voted: vec![false; targets * len],
+            };
+            self.add_trees(
+                level,
+                forest,
+                &features[start * width..][..len * width],
+                &mut block,
+            );
+            for (row, target) in
+                (0..len).flat_map(|row| (0..targets).map(move |target| (row, target)))
+            {
                 let (from, to) = (target * len + row, (start + row) * targets + target);
                 (tally.sums[to], tally.voted[to]) = (block.sums[from].into(), block.voted[from]);
             }
@@ -69,32 +96,48 @@ impl Fast {
     fn add_trees(&self, level: Level, forest: &Forest, features: &[f64], block: &mut Block) {
         let (rows, width) = (block.len, features.len() / block.len);
         let group = |start: usize| &features[start * width..rows.min(start + GROUP_ROWS) * width];
-        let ranks: Vec<_> =
-            (0..rows).step_by(GROUP_ROWS).map(|start| self.sweep.ranks(level, group(start), width)).collect();
-        let (lockstep, mut leaves) =
-            (self.lockstep.as_ref().map(|lockstep| (lockstep, lockstep.keys(features, rows))), vec![0; rows]);
+        let ranks: Vec<_> = (0..rows)
+            .step_by(GROUP_ROWS)
+            .map(|start| self.sweep.ranks(level, group(start), width))
+            .collect();
+        let (lockstep, mut leaves) = (
+            self.lockstep
+                .as_ref()
+                .map(|lockstep| (lockstep, lockstep.keys(features, rows))),
+            vec![0; rows],
+        );
         for (index, tree) in forest.trees.iter().enumerate() {
-            let (places, is_whole) =
-                (ranks.iter().map(|ranks| self.sweep.walk(level, index, ranks)), self.sweep.depth_left(index) == 0);
+            let (places, is_whole) = (
+                ranks
+                    .iter()
+                    .map(|ranks| self.sweep.walk(level, index, ranks)),
+                self.sweep.depth_left(index) == 0,
+            );
             let (exits, weights) = self.sweep.exits(index);
             if let Some(target) = tree.sole_target.filter(|_| is_whole) {
                 let range = target as usize * rows..(target as usize + 1) * rows;
                 for (sums, places) in block.sums[range.clone()].chunks_mut(GROUP_ROWS).zip(places) {
-                    sums.iter_mut().zip(&places).for_each(|(sum, &place)| *sum += weights[usize::from(place as u8)]);
+                    sums.iter_mut()
+                        .zip(&places)
+                        .for_each(|(sum, &place)| *sum += weights[usize::from(place as u8)]);
                 }
                 block.voted[range].fill(true);
                 continue;
             }
             for (leaves, places) in leaves.chunks_mut(GROUP_ROWS).zip(places) {
-                leaves.iter_mut().zip(&places).for_each(|(leaf, &place)| *leaf = exits[usize::from(place as u8)]);
+                leaves
+                    .iter_mut()
+                    .zip(&places)
+                    .for_each(|(leaf, &place)| *leaf = exits[usize::from(place as u8)]);
             }
             match &lockstep {
                 _ if is_whole => {}
-                Some((lockstep, keys)) => lockstep.walk(keys, self.sweep.depth_left(index), &mut leaves),
-                None => leaves
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(row, leaf)| *leaf = forest.leaf(tree.root, &features[row * width..])),
+                Some((lockstep, keys)) => {
+                    lockstep.walk(keys, self.sweep.depth_left(index), &mut leaves)
+                }
+                None => leaves.iter_mut().enumerate().for_each(|(row, leaf)| {
+                    *leaf = forest.leaf(tree.root, &features[row * width..])
+                }),
             }
             self.add_votes(forest, &leaves, block);
         }
@@ -114,8 +157,11 @@ impl Fast {
             }
             return;
         };
-        for (target, (sums, voted)) in
-            block.sums.chunks_exact_mut(rows).zip(block.voted.chunks_exact_mut(rows)).enumerate()
+        for (target, (sums, voted)) in block
+            .sums
+            .chunks_exact_mut(rows)
+            .zip(block.voted.chunks_exact_mut(rows))
+            .enumerate()
         {
             for ((sum, voted), &leaf) in sums.iter_mut().zip(voted).zip(leaves) {
                 let weight = table[leaf as usize * targets + target];

@@ -12,7 +12,11 @@ pub enum Link {
 
 impl Link {
     pub fn split(self) -> Option<u32> {
-        if let Self::Split(split) = self { Some(split) } else { None }
+        if let Self::Split(split) = self {
+            Some(split)
+        } else {
+            None
+        }
     }
 }
 
@@ -72,7 +76,11 @@ impl Split {
 
     /// The threshold, or the members of the set.
     pub fn operands(&self) -> &[f64] {
-        if let Test::Member(set) = &self.test { &set.0 } else { std::slice::from_ref(&self.threshold) }
+        if let Test::Member(set) = &self.test {
+            &set.0
+        } else {
+            std::slice::from_ref(&self.threshold)
+        }
     }
 }
 
@@ -123,8 +131,15 @@ pub struct Summary {
 
 impl std::fmt::Display for Summary {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (trees, leaves) = (crate::text::counted(self.trees, "tree"), crate::text::grouped(self.leaves));
-        write!(f, "{trees}, {leaves} leaves, depth {} (mean {:.1})", self.max_depth, self.mean_depth)
+        let (trees, leaves) = (
+            crate::text::counted(self.trees, "tree"),
+            crate::text::grouped(self.leaves),
+        );
+        write!(
+            f,
+            "{trees}, {leaves} leaves, depth {} (mean {:.1})",
+            self.max_depth, self.mean_depth
+        )
     }
 }
 
@@ -141,31 +156,51 @@ impl Forest {
         for (id, root) in roots {
             let mark = |marks: &[Mark], link| match link {
                 Link::Split(split) => marks[split as usize],
-                Link::Leaf(leaf) => {
-                    Mark::Done(0, if let [vote] = self.votes_of(leaf) { Some(vote.target) } else { None })
-                }
+                Link::Leaf(leaf) => Mark::Done(
+                    0,
+                    if let [vote] = self.votes_of(leaf) {
+                        Some(vote.target)
+                    } else {
+                        None
+                    },
+                ),
             };
             let mut stack = vec![root];
             while let Some(&Link::Split(split)) = stack.last() {
                 marks[split as usize] = Mark::Open;
-                let Split { children, id: node, .. } = self.splits[split as usize];
+                let Split {
+                    children, id: node, ..
+                } = self.splits[split as usize];
                 match children.map(|child| mark(&marks, child)) {
                     [Mark::Open, _] | [_, Mark::Open] => {
-                        return Err(Error::malformed(format!("tree {id} has a cycle through node {node}")));
+                        return Err(Error::malformed(format!(
+                            "tree {id} has a cycle through node {node}"
+                        )));
                     }
                     [Mark::New, _] => stack.push(children[0]),
                     [_, Mark::New] => stack.push(children[1]),
                     [Mark::Done(a, target), Mark::Done(b, other)] => {
-                        marks[split as usize] = Mark::Done(a.max(b) + 1, target.filter(|_| target == other));
+                        marks[split as usize] =
+                            Mark::Done(a.max(b) + 1, target.filter(|_| target == other));
                         stack.pop();
                     }
                 }
             }
             if let Mark::Done(depth, sole_target) = mark(&marks, root) {
-                self.trees.push(Tree { id, root, depth, sole_target });
+                self.trees.push(Tree {
+                    id,
+                    root,
+                    depth,
+                    sole_target,
+                });
             }
         }
-        self.width = self.splits.iter().map(|split| split.feature as usize + 1).max().unwrap_or(0);
+        self.width = self
+            .splits
+            .iter()
+            .map(|split| split.feature as usize + 1)
+            .max()
+            .unwrap_or(0);
         Ok(self)
     }
 
@@ -193,7 +228,9 @@ impl Forest {
 
     pub fn summary(&self) -> Summary {
         let mut uses = std::collections::BTreeMap::new();
-        self.splits.iter().for_each(|split| *uses.entry(split.feature as usize).or_insert(0) += 1);
+        self.splits
+            .iter()
+            .for_each(|split| *uses.entry(split.feature as usize).or_insert(0) += 1);
         let mut uses: Vec<_> = uses.into_iter().collect();
         uses.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         let depths = self.trees.iter().map(|tree| tree.depth);

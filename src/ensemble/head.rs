@@ -25,8 +25,12 @@ pub enum Transform {
 }
 
 /// Both in the order of opset 5's numbers, as onnxruntime reads them: the specification has SOFTMAX before LOGISTIC.
-const AGGREGATES: [(&str, Aggregate); 4] =
-    [("AVERAGE", Aggregate::Average), ("SUM", Aggregate::Sum), ("MIN", Aggregate::Min), ("MAX", Aggregate::Max)];
+const AGGREGATES: [(&str, Aggregate); 4] = [
+    ("AVERAGE", Aggregate::Average),
+    ("SUM", Aggregate::Sum),
+    ("MIN", Aggregate::Min),
+    ("MAX", Aggregate::Max),
+];
 const TRANSFORMS: [(&str, Transform); 5] = [
     ("NONE", Transform::None),
     ("LOGISTIC", Transform::Logistic),
@@ -35,16 +39,31 @@ const TRANSFORMS: [(&str, Transform); 5] = [
     ("PROBIT", Transform::Probit),
 ];
 
-fn choice<T: Copy>(attributes: Attributes<'_>, name: &str, options: &[(&str, T)], default: T) -> Result<T> {
-    let Some(value) = attributes.get(name) else { return Ok(default) };
-    let by_number = value.int().and_then(|number| options.get(usize::try_from(number).ok()?));
+fn choice<T: Copy>(
+    attributes: Attributes<'_>,
+    name: &str,
+    options: &[(&str, T)],
+    default: T,
+) -> Result<T> {
+    let Some(value) = attributes.get(name) else {
+        return Ok(default);
+    };
+    let by_number = value
+        .int()
+        .and_then(|number| options.get(usize::try_from(number).ok()?));
     let option = by_number.or_else(|| options.iter().find(|(text, _)| Some(*text) == value.text()));
-    option.map(|&(_, option)| option).ok_or_else(|| Error::malformed(format!("{name} has a value that is not defined")))
+    option
+        .map(|&(_, option)| option)
+        .ok_or_else(|| Error::malformed(format!("{name} has a value that is not defined")))
 }
 
 fn logistic(score: f32) -> f32 {
     let positive = 1.0 / (1.0 + (-score.abs()).exp());
-    if score < 0.0 { 1.0 - positive } else { positive }
+    if score < 0.0 {
+        1.0 - positive
+    } else {
+        positive
+    }
 }
 
 /// Winitzki's approximation, which is what onnxruntime uses.
@@ -53,7 +72,10 @@ fn probit(probability: f32) -> f32 {
     let centred = 2.0 * probability - 1.0;
     let log = ((1.0 - centred) * (1.0 + centred)).ln();
     let offset = 2.0 / (std::f32::consts::PI * A) + 0.5 * log;
-    ((offset * offset - log / A).sqrt() - offset).sqrt().copysign(centred) * std::f32::consts::SQRT_2
+    ((offset * offset - log / A).sqrt() - offset)
+        .sqrt()
+        .copysign(centred)
+        * std::f32::consts::SQRT_2
 }
 
 impl Transform {
@@ -68,16 +90,24 @@ impl Transform {
     /// Transforms work in float32, even in a model of doubles.
     pub fn apply(self, scores: &mut [f64]) {
         let each = |scores: &mut [f64], map: &dyn Fn(f32) -> f32| {
-            scores.iter_mut().for_each(|score| *score = map(*score as f32).into())
+            scores
+                .iter_mut()
+                .for_each(|score| *score = map(*score as f32).into())
         };
         match self {
             Self::None => {}
             Self::Logistic => each(scores, &logistic),
             Self::Probit => each(scores, &probit),
             Self::Softmax | Self::SoftmaxZero => {
-                let highest = scores.iter().fold(f32::MIN, |highest, &score| highest.max(score as f32));
+                let highest = scores
+                    .iter()
+                    .fold(f32::MIN, |highest, &score| highest.max(score as f32));
                 each(scores, &|score| {
-                    if self == Self::SoftmaxZero && score.abs() <= 1e-7 { 0.0 } else { (score - highest).exp() }
+                    if self == Self::SoftmaxZero && score.abs() <= 1e-7 {
+                        0.0
+                    } else {
+                        (score - highest).exp()
+                    }
                 });
                 let sum: f32 = scores.iter().map(|&score| score as f32).sum();
                 each(scores, &|score| score / sum);
@@ -103,16 +133,26 @@ impl Head {
     pub(super) fn of(node: Node<'_>) -> Result<Self> {
         let attributes = Attributes(node);
         let classifies = node.op_type() == "TreeEnsembleClassifier";
-        let labels =
-            if classifies { attributes.first_of(&["classlabels_strings", "classlabels_int64s"])? } else { Vec::new() };
-        let targets = if classifies { labels.len() as i64 } else { attributes.int("n_targets", 0) };
+        let labels = if classifies {
+            attributes.first_of(&["classlabels_strings", "classlabels_int64s"])?
+        } else {
+            Vec::new()
+        };
+        let targets = if classifies {
+            labels.len() as i64
+        } else {
+            attributes.int("n_targets", 0)
+        };
         if !(1..=MAX_TARGETS).contains(&targets) {
             return Err(Error::malformed(format!(
                 "it has {targets} classes or targets, and needs from 1 to {MAX_TARGETS}"
             )));
         }
         let base = attributes.numbers("base_values")?;
-        if !(base.is_empty() || base.len() as i64 == targets || classifies && targets == 2 && base.len() == 1) {
+        if !(base.is_empty()
+            || base.len() as i64 == targets
+            || classifies && targets == 2 && base.len() == 1)
+        {
             return Err(Error::malformed(format!(
                 "it has {} base values for {targets} classes or targets",
                 base.len()
@@ -121,12 +161,20 @@ impl Head {
         let classes = attributes.ints("class_ids")?;
         Ok(Self {
             targets: targets as usize,
-            aggregate: choice(attributes, "aggregate_function", &AGGREGATES, Aggregate::Sum)?,
+            aggregate: choice(
+                attributes,
+                "aggregate_function",
+                &AGGREGATES,
+                Aggregate::Sum,
+            )?,
             base,
             transform: Transform::of(attributes)?,
             labels,
             voted: [classes.contains(&0), classes.contains(&1)],
-            no_negative_weight: attributes.numbers("class_weights")?.iter().all(|&weight| weight >= 0.0),
+            no_negative_weight: attributes
+                .numbers("class_weights")?
+                .iter()
+                .all(|&weight| weight >= 0.0),
         })
     }
 
@@ -148,19 +196,34 @@ impl Head {
     }
 
     /// Turns one row's sums into its scores, and returns the index of its label. `round` rounds as the model's type does.
-    pub(super) fn finish(&self, sums: &mut [f64], voted: &[bool], trees: usize, round: impl Fn(f64) -> f64) -> usize {
-        if let ([first, second], &[first_voted, second_voted], true) = (&mut *sums, voted, self.is_binary()) {
+    pub(super) fn finish(
+        &self,
+        sums: &mut [f64],
+        voted: &[bool],
+        trees: usize,
+        round: impl Fn(f64) -> f64,
+    ) -> usize {
+        if let ([first, second], &[first_voted, second_voted], true) =
+            (&mut *sums, voted, self.is_binary())
+        {
             return self.finish_binary([first, second], [first_voted, second_voted], round);
         }
         let classifies = !self.labels.is_empty();
-        let counts = |target: usize| voted[target] || self.targets == 1 || classifies && !self.base.is_empty();
+        let counts = |target: usize| {
+            voted[target] || self.targets == 1 || classifies && !self.base.is_empty()
+        };
         let mut best: Option<usize> = None;
         for target in (0..sums.len()).filter(|&target| counts(target)) {
-            let sum =
-                if self.aggregate == Aggregate::Average { round(sums[target] / trees as f64) } else { sums[target] };
+            let sum = if self.aggregate == Aggregate::Average {
+                round(sums[target] / trees as f64)
+            } else {
+                sums[target]
+            };
             sums[target] = round(sum + self.base(target));
             best = best
-                .filter(|&best| sums[target].partial_cmp(&sums[best]) != Some(std::cmp::Ordering::Greater))
+                .filter(|&best| {
+                    sums[target].partial_cmp(&sums[best]) != Some(std::cmp::Ordering::Greater)
+                })
                 .or(Some(target));
         }
         if self.targets > 1 || self.transform == Transform::Probit {
@@ -169,18 +232,36 @@ impl Head {
         best.unwrap_or(0)
     }
 
-    fn finish_binary(&self, sums: [&mut f64; 2], voted: [bool; 2], round: impl Fn(f64) -> f64) -> usize {
+    fn finish_binary(
+        &self,
+        sums: [&mut f64; 2],
+        voted: [bool; 2],
+        round: impl Fn(f64) -> f64,
+    ) -> usize {
         let (target, base) = self.decision(voted[1]);
-        let decision = if voted[0] || voted[1] { round(*sums[target] + base) } else { 0.0 };
+        let decision = if voted[0] || voted[1] {
+            round(*sums[target] + base)
+        } else {
+            0.0
+        };
         let as_probability = self.voted[0] != self.voted[1] && self.no_negative_weight;
         let first = |score: f64| if voted[0] { score } else { 0.0 };
         let (mut scores, transform) = match (voted[1], self.base.len() == 2) {
-            (false, false) if self.voted == [true; 2] && self.base.len() == 1 => ([decision, 0.0], Transform::None),
-            (false, false) if self.transform == Transform::Logistic => ([-decision, decision], self.transform),
-            (false, false) if as_probability => ([round(1.0 - decision), decision], Transform::None),
+            (false, false) if self.voted == [true; 2] && self.base.len() == 1 => {
+                ([decision, 0.0], Transform::None)
+            }
+            (false, false) if self.transform == Transform::Logistic => {
+                ([-decision, decision], self.transform)
+            }
+            (false, false) if as_probability => {
+                ([round(1.0 - decision), decision], Transform::None)
+            }
             (false, false) => ([-decision, decision], Transform::None),
             (false, true) => ([decision, 0.0], self.transform),
-            (true, false) => ([first(round(*sums[0] + self.base(0))), decision], self.transform),
+            (true, false) => (
+                [first(round(*sums[0] + self.base(0))), decision],
+                self.transform,
+            ),
             (true, true) => ([first(-decision), decision], self.transform),
         };
         transform.apply(&mut scores);
@@ -192,7 +273,9 @@ impl Head {
     /// The labels as onnxruntime returns them.
     pub fn returned_labels(&self) -> Vec<Element> {
         match self.labels.as_slice() {
-            [Element::Int(_), _] if self.voted == [true, true] => vec![Element::Int(0), Element::Int(1)],
+            [Element::Int(_), _] if self.voted == [true, true] => {
+                vec![Element::Int(0), Element::Int(1)]
+            }
             labels => labels.to_vec(),
         }
     }
@@ -211,9 +294,14 @@ impl Head {
     pub fn score_names(&self) -> Vec<String> {
         match self.labels.as_slice() {
             [] if self.targets == 1 => vec!["the prediction".into()],
-            [] => (0..self.targets).map(|target| format!("target {target}")).collect(),
+            [] => (0..self.targets)
+                .map(|target| format!("target {target}"))
+                .collect(),
             [_, second] => vec![format!("class {second}")],
-            labels => labels.iter().map(|label| format!("class {label}")).collect(),
+            labels => labels
+                .iter()
+                .map(|label| format!("class {label}"))
+                .collect(),
         }
     }
 }

@@ -6,7 +6,11 @@ pub const NAN_KEY: u32 = u32::MAX;
 pub fn key(value: f32) -> u32 {
     // Adding zero turns -0 into 0.
     let bits = (value + 0.0).to_bits();
-    if value.is_nan() { NAN_KEY } else { bits ^ ((bits as i32 >> 31) as u32 | 1 << 31) }
+    if value.is_nan() {
+        NAN_KEY
+    } else {
+        bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
+    }
 }
 
 pub fn is_single(value: f64) -> bool {

@@ -29,7 +29,11 @@ pub struct Lockstep {
 /// The first key for which the split holds and the first after that for which it does not, if those form one arc.
 fn arc(split: &Split) -> Option<(u32, u32)> {
     let at = threshold_key(split.threshold)?;
-    let (lowest, end) = if split.missing_is_true { (NAN_KEY, 0) } else { (0, NAN_KEY) };
+    let (lowest, end) = if split.missing_is_true {
+        (NAN_KEY, 0)
+    } else {
+        (0, NAN_KEY)
+    };
     match split.test {
         Test::LessOrEqual => Some((lowest, at + 1)),
         Test::Less => Some((lowest, at)),
@@ -45,8 +49,11 @@ impl Lockstep {
     /// `None` if some split needs the plain walk.
     pub fn new(forest: &Forest) -> Option<Self> {
         let mut steps = Vec::with_capacity(2 * forest.splits.len() + forest.trees.len());
-        for link in
-            forest.splits.iter().flat_map(|split| split.children).chain(forest.trees.iter().map(|tree| tree.root))
+        for link in forest
+            .splits
+            .iter()
+            .flat_map(|split| split.children)
+            .chain(forest.trees.iter().map(|tree| tree.root))
         {
             steps.push(match link {
                 Link::Split(index) => {
@@ -59,18 +66,27 @@ impl Lockstep {
                         next: index.checked_mul(2)?,
                     }
                 }
-                Link::Leaf(leaf) => {
-                    Step { arc_start: leaf, arc_len: 0, feature: 0, next: steps.len().try_into().ok()? }
-                }
+                Link::Leaf(leaf) => Step {
+                    arc_start: leaf,
+                    arc_len: 0,
+                    feature: 0,
+                    next: steps.len().try_into().ok()?,
+                },
             });
         }
-        Some(Self { steps, width: forest.width.max(1) })
+        Some(Self {
+            steps,
+            width: forest.width.max(1),
+        })
     }
 
     pub fn keys(&self, block: &[f64], rows: usize) -> Vec<[u32; LANES]> {
         let mut keys = vec![[0; LANES]; rows.div_ceil(LANES) * self.width];
         for (row, values) in block.chunks_exact((block.len() / rows).max(1)).enumerate() {
-            for (lanes, &value) in keys[row / LANES * self.width..][..self.width].iter_mut().zip(values) {
+            for (lanes, &value) in keys[row / LANES * self.width..][..self.width]
+                .iter_mut()
+                .zip(values)
+            {
                 lanes[row % LANES] = key(value as f32);
             }
         }
@@ -88,13 +104,22 @@ impl Lockstep {
                 for (lane, position) in positions.iter_mut().enumerate() {
                     let step = &steps[*position as usize];
                     *position = step.next
-                        + u32::from(keys[step.feature as usize][lane].wrapping_sub(step.arc_start) < step.arc_len);
+                        + u32::from(
+                            keys[step.feature as usize][lane].wrapping_sub(step.arc_start)
+                                < step.arc_len,
+                        );
                 }
-                if level % 3 == 0 && positions.iter().all(|&position| steps[position as usize].arc_len == 0) {
+                if level % 3 == 0
+                    && positions
+                        .iter()
+                        .all(|&position| steps[position as usize].arc_len == 0)
+                {
                     break;
                 }
             }
-            rows.iter_mut().zip(positions).for_each(|(leaf, position)| *leaf = steps[position as usize].arc_start);
+            rows.iter_mut()
+                .zip(positions)
+                .for_each(|(leaf, position)| *leaf = steps[position as usize].arc_start);
         }
     }
 }

@@ -35,7 +35,11 @@ struct Table<'m> {
 
 impl<'m> Table<'m> {
     fn new(attributes: Attributes<'m>, first: &str) -> Result<Self> {
-        Ok(Self { attributes, first: first.into(), len: attributes.ints(first)?.len() })
+        Ok(Self {
+            attributes,
+            first: first.into(),
+            len: attributes.ints(first)?.len(),
+        })
     }
 
     fn check(&self, name: &str, len: usize) -> Result<()> {
@@ -49,28 +53,42 @@ impl<'m> Table<'m> {
     }
 
     fn ints(&self, name: &str) -> Result<std::borrow::Cow<'m, [i64]>> {
-        self.attributes.ints(name).and_then(|list| self.check(name, list.len()).map(|()| list))
+        self.attributes
+            .ints(name)
+            .and_then(|list| self.check(name, list.len()).map(|()| list))
     }
 
     fn numbers(&self, name: &str) -> Result<Vec<f64>> {
-        self.attributes.numbers(name).and_then(|list| self.check(name, list.len()).map(|()| list))
+        self.attributes
+            .numbers(name)
+            .and_then(|list| self.check(name, list.len()).map(|()| list))
     }
 
     fn missing_is_true(&self) -> Result<impl Fn(usize) -> bool + 'm> {
         const NAME: &str = "nodes_missing_value_tracks_true";
-        let flags = if self.attributes.ints(NAME)?.is_empty() { Vec::new().into() } else { self.ints(NAME)? };
+        let flags = if self.attributes.ints(NAME)?.is_empty() {
+            Vec::new().into()
+        } else {
+            self.ints(NAME)?
+        };
         Ok(move |row: usize| flags.get(row) == Some(&1))
     }
 }
 
 fn feature(id: i64) -> Result<u32> {
-    u32::try_from(id).map_err(|_| Error::malformed(format!("a split tests feature {id}, which cannot exist")))
+    u32::try_from(id)
+        .map_err(|_| Error::malformed(format!("a split tests feature {id}, which cannot exist")))
 }
 
 fn vote(target: i64, weight: f64, targets: usize) -> Result<Vote> {
-    let index = u32::try_from(target).ok().filter(|&index| (index as usize) < targets);
-    let target = index
-        .ok_or_else(|| Error::malformed(format!("a leaf votes for output {target}, but there are only {targets}")))?;
+    let index = u32::try_from(target)
+        .ok()
+        .filter(|&index| (index as usize) < targets);
+    let target = index.ok_or_else(|| {
+        Error::malformed(format!(
+            "a leaf votes for output {target}, but there are only {targets}"
+        ))
+    })?;
     Ok(Vote { target, weight })
 }
 
@@ -97,50 +115,84 @@ impl Links {
 
     #[inline]
     fn get(&self, tree: i64, id: i64) -> Option<Link> {
-        let row = usize::try_from(id).ok().and_then(|id| self.trees.get(&tree)?.clone().nth(id));
-        row.map(|row| self.by_row[row]).or_else(|| self.others.get(&(tree, id)).copied())
+        let row = usize::try_from(id)
+            .ok()
+            .and_then(|id| self.trees.get(&tree)?.clone().nth(id));
+        row.map(|row| self.by_row[row])
+            .or_else(|| self.others.get(&(tree, id)).copied())
     }
 }
 
 /// The two older operators, whose nodes are identified by tree id and node id.
 fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<Forest> {
     let nodes = Table::new(attributes, "nodes_treeids")?;
-    let (trees, ids, features) =
-        (nodes.ints("nodes_treeids")?, nodes.ints("nodes_nodeids")?, nodes.ints("nodes_featureids")?);
-    let children = [nodes.ints("nodes_falsenodeids")?, nodes.ints("nodes_truenodeids")?];
+    let (trees, ids, features) = (
+        nodes.ints("nodes_treeids")?,
+        nodes.ints("nodes_nodeids")?,
+        nodes.ints("nodes_featureids")?,
+    );
+    let children = [
+        nodes.ints("nodes_falsenodeids")?,
+        nodes.ints("nodes_truenodeids")?,
+    ];
     let (thresholds, missing_is_true) = (nodes.numbers("nodes_values")?, nodes.missing_is_true()?);
-    let modes: Vec<_> =
-        attributes.get("nodes_modes").and_then(AttributeValue::strings).iter().flat_map(|modes| modes.iter()).collect();
+    let modes: Vec<_> = attributes
+        .get("nodes_modes")
+        .and_then(AttributeValue::strings)
+        .iter()
+        .flat_map(|modes| modes.iter())
+        .collect();
     nodes.check("nodes_modes", modes.len())?;
 
     let (mut forest, mut links, mut roots) = (Forest::default(), Links::default(), Vec::new());
     for row in 0..nodes.len {
         let leaves = forest.leaves.len();
-        let link = if modes[row] == b"LEAF" { Link::Leaf(leaves as u32) } else { Link::Split((row - leaves) as u32) };
-        forest.leaves.extend((modes[row] == b"LEAF").then_some(Leaf { id: ids[row], votes: 0..0 }));
+        let link = if modes[row] == b"LEAF" {
+            Link::Leaf(leaves as u32)
+        } else {
+            Link::Split((row - leaves) as u32)
+        };
+        forest
+            .leaves
+            .extend((modes[row] == b"LEAF").then_some(Leaf {
+                id: ids[row],
+                votes: 0..0,
+            }));
 
         if row == 0 || trees[row] != trees[row - 1] {
             if links.trees.insert(trees[row], row..row).is_some() {
-                return Err(Error::malformed(format!("the nodes of tree {} are not listed together", trees[row])));
+                return Err(Error::malformed(format!(
+                    "the nodes of tree {} are not listed together",
+                    trees[row]
+                )));
             }
             roots.push((trees[row], link));
         }
         if !links.insert(trees[row], ids[row], link) {
-            return Err(Error::malformed(format!("tree {} has two nodes with the id {}", trees[row], ids[row])));
+            return Err(Error::malformed(format!(
+                "tree {} has two nodes with the id {}",
+                trees[row], ids[row]
+            )));
         }
     }
     let find = |tree: i64, id: i64, role: &str| {
-        links
-            .get(tree, id)
-            .ok_or_else(|| Error::malformed(format!("tree {tree} is missing node {id}, which is {role}")))
+        links.get(tree, id).ok_or_else(|| {
+            Error::malformed(format!("tree {tree} is missing node {id}, which is {role}"))
+        })
     };
     for row in (0..nodes.len).filter(|&row| modes[row] != b"LEAF") {
-        let test = MODES.iter().find(|(name, _)| name.as_bytes() == modes[row]).map(|(_, test)| test.clone());
+        let test = MODES
+            .iter()
+            .find(|(name, _)| name.as_bytes() == modes[row])
+            .map(|(_, test)| test.clone());
         forest.splits.push(Split {
             id: ids[row],
             feature: feature(features[row])?,
             test: test.ok_or_else(|| {
-                Error::malformed(format!("\"{}\" is no branch mode", crate::text::decode(modes[row])))
+                Error::malformed(format!(
+                    "\"{}\" is no branch mode",
+                    crate::text::decode(modes[row])
+                ))
             })?,
             threshold: thresholds[row],
             missing_is_true: missing_is_true(row),
@@ -153,8 +205,12 @@ fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<For
 
     let votes = Table::new(attributes, &format!("{prefix}_treeids"))?;
     let column = |name| votes.ints(&format!("{prefix}_{name}"));
-    let (trees, ids, outputs, weights) =
-        (column("treeids")?, column("nodeids")?, column("ids")?, votes.numbers(&format!("{prefix}_weights"))?);
+    let (trees, ids, outputs, weights) = (
+        column("treeids")?,
+        column("nodeids")?,
+        column("ids")?,
+        votes.numbers(&format!("{prefix}_weights"))?,
+    );
     let mut cast = Vec::with_capacity(votes.len);
     for row in 0..votes.len {
         // onnxruntime passes over a vote on a split.
@@ -165,19 +221,32 @@ fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<For
     if targets == 1 && prefix == "target" {
         // onnxruntime keeps a lone vote where the threshold was, so a leaf without one returns its threshold.
         let mut voted = vec![false; forest.leaves.len()];
-        cast.iter().for_each(|&(leaf, _)| voted[leaf as usize] = true);
+        cast.iter()
+            .for_each(|&(leaf, _)| voted[leaf as usize] = true);
         let leaves = (0..nodes.len).filter(|&row| modes[row] == b"LEAF").zip(0..);
-        let borrowed = leaves.filter(|&(row, leaf)| thresholds[row] != 0.0 && !voted[leaf as usize]);
+        let borrowed =
+            leaves.filter(|&(row, leaf)| thresholds[row] != 0.0 && !voted[leaf as usize]);
         cast.extend(
             borrowed
-                .map(|(row, leaf)| (leaf, Vote { target: 0, weight: thresholds[row] }))
+                .map(|(row, leaf)| {
+                    (
+                        leaf,
+                        Vote {
+                            target: 0,
+                            weight: thresholds[row],
+                        },
+                    )
+                })
                 .inspect(|_| forest.borrows_thresholds = true),
         );
     }
     cast.sort_by_key(|&(leaf, _)| leaf);
     for group in cast.chunk_by(|a, b| a.0 == b.0) {
         // With one target, onnxruntime reads only a leaf's first vote.
-        let (start, counted) = (forest.votes.len() as u32, if targets == 1 { &group[..1] } else { group });
+        let (start, counted) = (
+            forest.votes.len() as u32,
+            if targets == 1 { &group[..1] } else { group },
+        );
         forest.votes.extend(counted.iter().map(|&(_, vote)| vote));
         forest.leaves[group[0].0 as usize].votes = start..forest.votes.len() as u32;
     }
@@ -185,49 +254,89 @@ fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<For
 }
 
 fn member_test(members: &[f64]) -> Test {
-    let matched_exactly = members.len() <= 30 && members.iter().all(|member| (0.0..=30.0).contains(member));
+    let matched_exactly =
+        members.len() <= 30 && members.iter().all(|member| (0.0..=30.0).contains(member));
     let truncates = !matched_exactly && members.iter().all(|member| member.fract() == 0.0);
     Test::Member(Box::new((members.to_vec(), truncates)))
 }
 
 /// Opset 5's operator, whose splits and leaves are identified by position.
 fn by_position(attributes: Attributes<'_>, targets: usize) -> Result<Forest> {
-    let (nodes, leaves) = (Table::new(attributes, "nodes_featureids")?, Table::new(attributes, "leaf_targetids")?);
+    let (nodes, leaves) = (
+        Table::new(attributes, "nodes_featureids")?,
+        Table::new(attributes, "leaf_targetids")?,
+    );
     let mut forest = Forest::default();
-    for ((&target, weight), index) in
-        leaves.ints("leaf_targetids")?.iter().zip(leaves.numbers("leaf_weights")?).zip(0..)
+    for ((&target, weight), index) in leaves
+        .ints("leaf_targetids")?
+        .iter()
+        .zip(leaves.numbers("leaf_weights")?)
+        .zip(0..)
     {
         forest.votes.push(vote(target, weight, targets)?);
-        forest.leaves.push(Leaf { id: index.into(), votes: index..index + 1 });
+        forest.leaves.push(Leaf {
+            id: index.into(),
+            votes: index..index + 1,
+        });
     }
     let link = |position: i64, is_leaf: bool| {
-        let (len, kind, link): (_, _, fn(u32) -> Link) =
-            if is_leaf { (leaves.len, "leaf", Link::Leaf) } else { (nodes.len, "node", Link::Split) };
-        let index = u32::try_from(position).ok().filter(|&index| (index as usize) < len);
-        index
-            .map(link)
-            .ok_or_else(|| Error::malformed(format!("{kind} {position} is named as a child or root, but is missing")))
+        let (len, kind, link): (_, _, fn(u32) -> Link) = if is_leaf {
+            (leaves.len, "leaf", Link::Leaf)
+        } else {
+            (nodes.len, "node", Link::Split)
+        };
+        let index = u32::try_from(position)
+            .ok()
+            .filter(|&index| (index as usize) < len);
+        index.map(link).ok_or_else(|| {
+            Error::malformed(format!(
+                "{kind} {position} is named as a child or root, but is missing"
+            ))
+        })
     };
-    let (features, modes, thresholds) =
-        (nodes.ints("nodes_featureids")?, nodes.ints("nodes_modes")?, nodes.numbers("nodes_splits")?);
-    let (no, no_is_leaf) = (nodes.ints("nodes_falsenodeids")?, nodes.ints("nodes_falseleafs")?);
-    let (yes, yes_is_leaf) = (nodes.ints("nodes_truenodeids")?, nodes.ints("nodes_trueleafs")?);
-    let (members, missing_is_true) = (attributes.numbers("membership_values")?, nodes.missing_is_true()?);
+    let (features, modes, thresholds) = (
+        nodes.ints("nodes_featureids")?,
+        nodes.ints("nodes_modes")?,
+        nodes.numbers("nodes_splits")?,
+    );
+    let (no, no_is_leaf) = (
+        nodes.ints("nodes_falsenodeids")?,
+        nodes.ints("nodes_falseleafs")?,
+    );
+    let (yes, yes_is_leaf) = (
+        nodes.ints("nodes_truenodeids")?,
+        nodes.ints("nodes_trueleafs")?,
+    );
+    let (members, missing_is_true) = (
+        attributes.numbers("membership_values")?,
+        nodes.missing_is_true()?,
+    );
     let mut sets = members.split_inclusive(|member| member.is_nan());
     for row in 0..nodes.len {
         let test = match modes[row] {
-            MEMBER => sets.next().and_then(|set| set.split(|member| member.is_nan()).next()).map(member_test),
-            mode => usize::try_from(mode).ok().and_then(|mode| Some(MODES.get(mode)?.1.clone())),
+            MEMBER => sets
+                .next()
+                .and_then(|set| set.split(|member| member.is_nan()).next())
+                .map(member_test),
+            mode => usize::try_from(mode)
+                .ok()
+                .and_then(|mode| Some(MODES.get(mode)?.1.clone())),
         };
         forest.splits.push(Split {
             id: row as i64,
             feature: feature(features[row])?,
             test: test.ok_or_else(|| {
-                Error::malformed(format!("node {row} has mode {}, which is unknown or lacks its set", modes[row]))
+                Error::malformed(format!(
+                    "node {row} has mode {}, which is unknown or lacks its set",
+                    modes[row]
+                ))
             })?,
             threshold: thresholds[row],
             missing_is_true: missing_is_true(row),
-            children: [link(no[row], no_is_leaf[row] != 0)?, link(yes[row], yes_is_leaf[row] != 0)?],
+            children: [
+                link(no[row], no_is_leaf[row] != 0)?,
+                link(yes[row], yes_is_leaf[row] != 0)?,
+            ],
         });
     }
     let roots: Vec<_> = attributes

@@ -34,15 +34,23 @@ pub struct Ensemble {
 impl Ensemble {
     pub fn is_one(node: Node<'_>) -> bool {
         node.domain() == "ai.onnx.ml"
-            && matches!(node.op_type(), "TreeEnsemble" | "TreeEnsembleClassifier" | "TreeEnsembleRegressor")
+            && matches!(
+                node.op_type(),
+                "TreeEnsemble" | "TreeEnsembleClassifier" | "TreeEnsembleRegressor"
+            )
     }
 
     pub fn new(node: Node<'_>) -> Result<Self> {
-        let lowered = Head::of(node).and_then(|head| Ok(Self::from_parts(lower::forest(node, head.targets)?, head)));
+        let lowered = Head::of(node)
+            .and_then(|head| Ok(Self::from_parts(lower::forest(node, head.targets)?, head)));
         lowered.map_err(|error| error.at(format_args!("node {}", node.label())))
     }
 
     fn from_parts(forest: Forest, head: Head) -> Self {
-        Self { fast: Default::default(), forest, head }
+        Self {
+            fast: Default::default(),
+            forest,
+            head,
+        }
     }
 }

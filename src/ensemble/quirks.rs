@@ -11,11 +11,14 @@ impl Ensemble {
     /// `input` is the element type that the node receives.
     pub fn quirks(&self, node: Node<'_>, input: Option<DType>) -> Vec<Problem> {
         let (head, transform) = (&self.head, self.head.transform.name());
-        let (regresses, one_sided) = (head.labels.is_empty(), head.is_binary() && head.voted[0] != head.voted[1]);
+        let (regresses, one_sided) = (
+            head.labels.is_empty(),
+            head.is_binary() && head.voted[0] != head.voted[1],
+        );
         let one_score = one_sided && head.voted[0] && head.base.len() < 2;
         let squashes = !matches!(head.transform, Transform::None | Transform::Probit);
-        let swapped =
-            node.op_type() == "TreeEnsemble" && matches!(head.transform, Transform::Logistic | Transform::Softmax);
+        let swapped = node.op_type() == "TreeEnsemble"
+            && matches!(head.transform, Transform::Logistic | Transform::Softmax);
         let always_voted = self.always_voted();
         let splits = || self.forest.splits.iter();
         let stores_doubles = node
@@ -104,10 +107,19 @@ impl Ensemble {
     fn always_voted(&self) -> Vec<bool> {
         let forest = &self.forest;
         let mut always = vec![false; self.head.targets];
-        forest.trees.iter().filter_map(|tree| tree.sole_target).for_each(|target| always[target as usize] = true);
+        forest
+            .trees
+            .iter()
+            .filter_map(|tree| tree.sole_target)
+            .for_each(|target| always[target as usize] = true);
         // A tree with several votes a leaf covers the targets that all its leaves vote for.
-        let (mut seen, mut last_voter) = (vec![false; forest.splits.len()], vec![None; always.len()]);
-        for tree in forest.trees.iter().filter(|tree| tree.sole_target.is_none()) {
+        let (mut seen, mut last_voter) =
+            (vec![false; forest.splits.len()], vec![None; always.len()]);
+        for tree in forest
+            .trees
+            .iter()
+            .filter(|tree| tree.sole_target.is_none())
+        {
             let (mut stack, mut common) = (vec![tree.root], None::<Vec<u32>>);
             while let Some(link) = stack.pop() {
                 match link {
@@ -121,7 +133,10 @@ impl Ensemble {
                     }
                 }
             }
-            common.into_iter().flatten().for_each(|target| always[target as usize] = true);
+            common
+                .into_iter()
+                .flatten()
+                .for_each(|target| always[target as usize] = true);
         }
         always
     }

@@ -43,16 +43,22 @@ impl Game<'_> {
                 Link::Split(split) => &self.forest.splits[split as usize],
                 Link::Leaf(leaf) => {
                     for vote in self.forest.votes_of(leaf) {
-                        let share = [weight * vote.weight / counts[0], -weight * vote.weight / counts[1]];
+                        let share = [
+                            weight * vote.weight / counts[0],
+                            -weight * vote.weight / counts[1],
+                        ];
                         let shares = &mut self.shares[vote.target as usize];
-                        self.forked
-                            .iter()
-                            .for_each(|&player| shares[player] += share[self.follows[player].unwrap_or(0)]);
+                        self.forked.iter().for_each(|&player| {
+                            shares[player] += share[self.follows[player].unwrap_or(0)]
+                        });
                     }
                     return Some(());
                 }
             };
-            let (player, next) = (self.players[split.feature as usize], self.rows.map(|row| split.next(row)));
+            let (player, next) = (
+                self.players[split.feature as usize],
+                self.rows.map(|row| split.next(row)),
+            );
             match self.follows[player] {
                 Some(side) => link = next[side],
                 None if next[0] == next[1] => link = next[0],
@@ -63,7 +69,11 @@ impl Game<'_> {
                         self.follows[player] = Some(side);
                         let mut counts = counts;
                         counts[side] += 1.0;
-                        self.walk(next[side], counts, weight * counts[side] / (counts[0] + counts[1]))?;
+                        self.walk(
+                            next[side],
+                            counts,
+                            weight * counts[side] / (counts[0] + counts[1]),
+                        )?;
                     }
                     self.follows[player] = None;
                     return self.forked.pop().map(drop);
@@ -93,16 +103,31 @@ impl Ensemble {
                 ));
             }
         };
-        let (follows, shares) = (vec![None; player_count], vec![vec![0.0; player_count]; head.targets]);
-        let mut game = Game { forest, players, rows: [row, row], follows, forked: Vec::new(), visits_left: 0, shares };
+        let (follows, shares) = (
+            vec![None; player_count],
+            vec![vec![0.0; player_count]; head.targets],
+        );
+        let mut game = Game {
+            forest,
+            players,
+            rows: [row, row],
+            follows,
+            forked: Vec::new(),
+            visits_left: 0,
+            shares,
+        };
         let mut sums = vec![0.0; head.targets];
         let others = background.chunks_exact(row.len().max(1));
         let scale = 1.0 / (others.len() * trees).max(1) as f64;
         for other in others {
-            (game.rows[1], game.visits_left) = (other, VISITS_PER_SPLIT * (forest.splits.len() + forest.trees.len()));
+            (game.rows[1], game.visits_left) = (
+                other,
+                VISITS_PER_SPLIT * (forest.splits.len() + forest.trees.len()),
+            );
             for tree in &forest.trees {
-                game.walk(tree.root, [0.0; 2], 1.0)
-                    .ok_or_else(|| Error::limit(format!("tree {} has too many paths to explain", tree.id)))?;
+                game.walk(tree.root, [0.0; 2], 1.0).ok_or_else(|| {
+                    Error::limit(format!("tree {} has too many paths to explain", tree.id))
+                })?;
                 forest
                     .votes_of(forest.leaf(tree.root, other))
                     .iter()
@@ -112,13 +137,23 @@ impl Ensemble {
         let scores: Vec<_> = if head.is_binary() {
             vec![head.decision(head.voted[1])]
         } else {
-            (0..head.targets).map(|target| (target, head.base(target))).collect()
+            (0..head.targets)
+                .map(|target| (target, head.base(target)))
+                .collect()
         };
         Ok(Contributions {
-            bias: scores.iter().map(|&(target, base)| sums[target] * scale + base).collect(),
+            bias: scores
+                .iter()
+                .map(|&(target, base)| sums[target] * scale + base)
+                .collect(),
             players: scores
                 .iter()
-                .map(|&(target, _)| game.shares[target].iter().map(|share| share * scale).collect())
+                .map(|&(target, _)| {
+                    game.shares[target]
+                        .iter()
+                        .map(|share| share * scale)
+                        .collect()
+                })
                 .collect(),
         })
     }

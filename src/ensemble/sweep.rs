@@ -81,9 +81,18 @@ fn ordered(forest: &Forest, index: u32) -> Option<Ordered> {
         Test::Greater => (at + 1, true),
         _ => return None,
     };
-    let children = [!true_is_high, true_is_high]
-        .map(|answer| (split.children[usize::from(answer)], child_position(index, answer)));
-    Some(Ordered { feature: split.feature, cut, missing_is_high: split.missing_is_true == true_is_high, children })
+    let children = [!true_is_high, true_is_high].map(|answer| {
+        (
+            split.children[usize::from(answer)],
+            child_position(index, answer),
+        )
+    });
+    Some(Ordered {
+        feature: split.feature,
+        cut,
+        missing_is_high: split.missing_is_true == true_is_high,
+        children,
+    })
 }
 
 /// The part of a tree that is swept.
@@ -99,14 +108,30 @@ struct Crown {
 
 impl Crown {
     /// `None` if it gets more exits than a byte tells apart.
-    fn grow(&mut self, forest: &Forest, (link, position): (Link, u32), depth: usize, levels: usize) -> Option<()> {
-        let inner = link.split().filter(|_| depth < levels).and_then(|index| ordered(forest, index));
+    fn grow(
+        &mut self,
+        forest: &Forest,
+        (link, position): (Link, u32),
+        depth: usize,
+        levels: usize,
+    ) -> Option<()> {
+        let inner = link
+            .split()
+            .filter(|_| depth < levels)
+            .and_then(|index| ordered(forest, index));
         let Some(split) = inner else {
             self.exits.push((link, position));
-            self.shallowest = self.shallowest.into_iter().chain(link.split().map(|_| depth)).min();
+            self.shallowest = self
+                .shallowest
+                .into_iter()
+                .chain(link.split().map(|_| depth))
+                .min();
             return Some(());
         };
-        let (place, [low, high]) = (Some(self.splits.len()).filter(|count| count + 1 < MAX_EXITS)?, split.children);
+        let (place, [low, high]) = (
+            Some(self.splits.len()).filter(|count| count + 1 < MAX_EXITS)?,
+            split.children,
+        );
         self.splits.push((split, [self.exits.len() as u8; 2]));
         self.grow(forest, low, depth + 1, levels)?;
         self.splits[place].1[1] = self.exits.len() as u8;
@@ -120,7 +145,9 @@ impl Sweep {
         for (index, tree) in forest.trees.iter().enumerate() {
             let grown = |levels| {
                 let mut crown = Crown::default();
-                crown.grow(forest, (tree.root, root_position(forest, index)), 0, levels).map(|()| crown)
+                crown
+                    .grow(forest, (tree.root, root_position(forest, index)), 0, levels)
+                    .map(|()| crown)
             };
             // Trees that share their splits could unfold to far more than the file holds.
             let crown = if all.len() > forest.splits.len() {
@@ -128,7 +155,11 @@ impl Sweep {
             } else {
                 grown(MAX_EXITS).or_else(|| grown(CROWN_LEVELS))
             };
-            let Crown { mut splits, exits, shallowest } = crown.unwrap_or_default();
+            let Crown {
+                mut splits,
+                exits,
+                shallowest,
+            } = crown.unwrap_or_default();
             let depth_left = shallowest.map_or(0, |depth| tree.depth - depth as u32);
             sweep.trees.push(Swept {
                 steps: all.len()..all.len() + splits.len(),
@@ -137,37 +168,78 @@ impl Sweep {
             });
             all.append(&mut splits);
             for (link, position) in exits {
-                let leaf = if let Link::Leaf(leaf) = link { Some(leaf).filter(|_| depth_left == 0) } else { None };
+                let leaf = if let Link::Leaf(leaf) = link {
+                    Some(leaf).filter(|_| depth_left == 0)
+                } else {
+                    None
+                };
                 sweep.exits.push(leaf.unwrap_or(position));
-                sweep
-                    .weights
-                    .push(leaf.and_then(|leaf| forest.votes_of(leaf).first()).map_or(0.0, |vote| vote.weight as f32));
+                sweep.weights.push(
+                    leaf.and_then(|leaf| forest.votes_of(leaf).first())
+                        .map_or(0.0, |vote| vote.weight as f32),
+                );
             }
         }
         sweep.exits.extend([0; MAX_EXITS]);
         sweep.weights.extend([0.0; MAX_EXITS]);
 
-        let mut cuts: Vec<_> = all.iter().map(|(split, _)| (split.feature, split.cut)).collect();
+        let mut cuts: Vec<_> = all
+            .iter()
+            .map(|(split, _)| (split.feature, split.cut))
+            .collect();
         cuts.sort_unstable();
         cuts.dedup();
         for group in cuts.chunk_by(|a, b| a.0 == b.0) {
             let mut cuts: Vec<_> = group.iter().map(|&(_, cut)| cut).collect();
             cuts.resize((cuts.len() + 1).next_power_of_two(), NAN_KEY);
-            sweep.features.push(Feature { index: group[0].0 as usize, cuts, columns: Vec::new() });
+            sweep.features.push(Feature {
+                index: group[0].0 as usize,
+                cuts,
+                columns: Vec::new(),
+            });
         }
         let mut columns = HashMap::new();
-        for (Ordered { feature, cut, missing_is_high, .. }, [lowest, lowest_high]) in all {
-            let at = sweep.features.partition_point(|other| other.index < feature as usize);
-            let rank = sweep.features[at].cuts.partition_point(|&other| other < cut);
+        for (
+            Ordered {
+                feature,
+                cut,
+                missing_is_high,
+                ..
+            },
+            [lowest, lowest_high],
+        ) in all
+        {
+            let at = sweep
+                .features
+                .partition_point(|other| other.index < feature as usize);
+            let rank = sweep.features[at]
+                .cuts
+                .partition_point(|&other| other < cut);
             let (first_cut, next) = ((rank - rank % CUTS_PER_COLUMN) as u32, columns.len());
-            let column = *columns.entry((feature, first_cut, missing_is_high)).or_insert_with(|| {
-                sweep.features[at].columns.push((next, Column { first_cut, missing_is_high }));
-                next as u32
-            });
+            let column = *columns
+                .entry((feature, first_cut, missing_is_high))
+                .or_insert_with(|| {
+                    sweep.features[at].columns.push((
+                        next,
+                        Column {
+                            first_cut,
+                            missing_is_high,
+                        },
+                    ));
+                    next as u32
+                });
             let rank = (rank % CUTS_PER_COLUMN) as i8 ^ i8::MIN;
-            sweep.steps.push(Step { column, rank, lowest_leaf: lowest as i8, lowest_high_leaf: lowest_high as i8 });
+            sweep.steps.push(Step {
+                column,
+                rank,
+                lowest_leaf: lowest as i8,
+                lowest_high_leaf: lowest_high as i8,
+            });
         }
-        Self { column_count: columns.len(), ..sweep }
+        Self {
+            column_count: columns.len(),
+            ..sweep
+        }
     }
 
     /// 0 if the sweep gets to all of the tree's leaves.
@@ -197,7 +269,10 @@ impl Sweep {
     /// A whole tree's leaves with the first weight of each, or else the positions at which the lockstep walk takes over.
     pub fn exits(&self, tree: usize) -> (&[u32], &[f32]) {
         let first = self.trees[tree].first_exit;
-        (&self.exits[first..][..MAX_EXITS], &self.weights[first..][..MAX_EXITS])
+        (
+            &self.exits[first..][..MAX_EXITS],
+            &self.weights[first..][..MAX_EXITS],
+        )
     }
 }
 
@@ -209,16 +284,30 @@ impl Feature {
         while step > 0 {
             for (rank, &key) in ranks.iter_mut().zip(keys) {
                 let raised = *rank + step;
-                *rank = std::hint::select_unpredictable(self.cuts[raised as usize - 1] <= key, raised, *rank);
+                *rank = std::hint::select_unpredictable(
+                    self.cuts[raised as usize - 1] <= key,
+                    raised,
+                    *rank,
+                );
             }
             step /= 2;
         }
-        for &(index, Column { first_cut, missing_is_high }) in &self.columns {
+        for &(
+            index,
+            Column {
+                first_cut,
+                missing_is_high,
+            },
+        ) in &self.columns
+        {
             let (highest, bytes) = (CUTS_PER_COLUMN as u32, &mut columns[index]);
             let missing = if missing_is_high { highest } else { 0 };
             for row in 0..GROUP_ROWS {
-                let rank =
-                    if keys[row] == NAN_KEY { missing } else { ranks[row].saturating_sub(first_cut).min(highest) };
+                let rank = if keys[row] == NAN_KEY {
+                    missing
+                } else {
+                    ranks[row].saturating_sub(first_cut).min(highest)
+                };
                 bytes[row] = rank as i8 ^ i8::MIN;
             }
         }
@@ -231,7 +320,10 @@ fn sweep<S: Simd>(simd: S, steps: &[Step], ranks: &[Bytes]) -> Bytes {
     let mut held = [i8x32::splat(simd, 0); GROUP_ROWS / LANES];
     for step in steps {
         let column = &ranks[step.column as usize];
-        let (rank, lowest) = (i8x32::splat(simd, step.rank), i8x32::splat(simd, step.lowest_leaf));
+        let (rank, lowest) = (
+            i8x32::splat(simd, step.rank),
+            i8x32::splat(simd, step.lowest_leaf),
+        );
         let high = i8x32::splat(simd, step.lowest_high_leaf);
         for (index, leaf) in held.iter_mut().enumerate() {
             let is_above = i8x32::from_slice(simd, &column[index * LANES..][..LANES]).simd_gt(rank);

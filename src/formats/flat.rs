@@ -8,7 +8,15 @@ use crate::error::{Error, Result};
 use crate::source::{Source, Span};
 
 // The generated code implements unsafe traits of planus. Ours calls only its safe, bounds-checked interface.
-#[allow(unsafe_code, clippy::all, clippy::unwrap_used, clippy::panic, dead_code, unused_imports, missing_docs)]
+#[allow(
+    unsafe_code,
+    clippy::all,
+    clippy::unwrap_used,
+    clippy::panic,
+    dead_code,
+    unused_imports,
+    missing_docs
+)]
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/flatbuffers.rs"));
 }
@@ -38,38 +46,64 @@ impl Image {
         }
         let mut bytes = vec![0; source.len() as usize];
         source.read_at(0, &mut bytes)?;
-        Ok(Self { allowance: (bytes.len().saturating_mul(MAX_EXPANSION)).into(), bytes })
+        Ok(Self {
+            allowance: (bytes.len().saturating_mul(MAX_EXPANSION)).into(),
+            bytes,
+        })
     }
 
     pub fn charge(&self, bytes: usize) -> Result<()> {
         let left = self.allowance.get().checked_sub(bytes);
         self.allowance.set(left.ok_or_else(|| {
-            Error::malformed("the file is damaged: its tables repeat one another far beyond its size")
+            Error::malformed(
+                "the file is damaged: its tables repeat one another far beyond its size",
+            )
         })?);
         Ok(())
     }
 
     /// `part` must be a slice of `self.bytes`, or empty.
     pub fn span_of(&self, part: &[u8]) -> Span {
-        let start = if part.is_empty() { 0 } else { (part.as_ptr().addr() - self.bytes.as_ptr().addr()) as u64 };
-        Span { start, end: start + part.len() as u64 }
+        let start = if part.is_empty() {
+            0
+        } else {
+            (part.as_ptr().addr() - self.bytes.as_ptr().addr()) as u64
+        };
+        Span {
+            start,
+            end: start + part.len() as u64,
+        }
     }
 
     /// An absent list is empty.
-    pub fn list<'a, T: VectorRead<'a>>(&self, vector: planus::Result<Option<Vector<'a, T>>>) -> Result<Vec<T>> {
-        let Some(vector) = vector? else { return Ok(Vec::new()) };
+    pub fn list<'a, T: VectorRead<'a>>(
+        &self,
+        vector: planus::Result<Option<Vector<'a, T>>>,
+    ) -> Result<Vec<T>> {
+        let Some(vector) = vector? else {
+            return Ok(Vec::new());
+        };
         self.charge(vector.len() * 8)?;
         Ok(vector.iter().collect())
     }
 
-    pub fn tables<'a, T>(&self, vector: planus::Result<Option<Vector<'a, planus::Result<T>>>>) -> Result<Vec<T>>
+    pub fn tables<'a, T>(
+        &self,
+        vector: planus::Result<Option<Vector<'a, planus::Result<T>>>>,
+    ) -> Result<Vec<T>>
     where
         planus::Result<T>: VectorRead<'a>,
     {
-        Ok(self.list(vector)?.into_iter().collect::<planus::Result<_>>()?)
+        Ok(self
+            .list(vector)?
+            .into_iter()
+            .collect::<planus::Result<_>>()?)
     }
 
-    pub fn text<'a, T: AsRef<[u8]> + ?Sized>(&self, text: planus::Result<Option<&'a T>>) -> Result<&'a [u8]> {
+    pub fn text<'a, T: AsRef<[u8]> + ?Sized>(
+        &self,
+        text: planus::Result<Option<&'a T>>,
+    ) -> Result<&'a [u8]> {
         let bytes = text?.map_or(&[][..], AsRef::as_ref);
         self.charge(bytes.len()).map(|()| bytes)
     }
@@ -78,7 +112,10 @@ impl Image {
         &self,
         vector: planus::Result<Option<Vector<'a, planus::Result<&'a str>>>>,
     ) -> Result<Vec<Vec<u8>>> {
-        self.tables(vector)?.into_iter().map(|text| Ok(self.text(Ok(Some(text)))?.to_vec())).collect()
+        self.tables(vector)?
+            .into_iter()
+            .map(|text| Ok(self.text(Ok(Some(text)))?.to_vec()))
+            .collect()
     }
 }
 
@@ -92,10 +129,23 @@ pub mod testing {
 
     /// Half a file must be refused, and no cut or changed byte may cause a panic.
     pub fn damage(whole: &[u8]) {
-        assert!(Loader::new().load_bytes(&whole[..whole.len() / 2]).unwrap_err().to_string().contains("truncated"));
+        assert!(
+            Loader::new()
+                .load_bytes(&whole[..whole.len() / 2])
+                .unwrap_err()
+                .to_string()
+                .contains("truncated")
+        );
         let mut rng = fastrand::Rng::with_seed(13);
-        for _ in 0..std::env::var("ONNXTUI_DAMAGE_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap()) {
-            let mut bytes = whole[..if rng.u8(..8) == 0 { rng.usize(1..whole.len()) } else { whole.len() }].to_vec();
+        for _ in
+            0..std::env::var("ONNXTUI_DAMAGE_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap())
+        {
+            let mut bytes = whole[..if rng.u8(..8) == 0 {
+                rng.usize(1..whole.len())
+            } else {
+                whole.len()
+            }]
+                .to_vec();
             let at = rng.usize(..bytes.len());
             bytes[at] = [0, 1, 0x7f, 0xff, rng.u8(..)][rng.usize(..5)];
             if let Ok(model) = Loader::new().load_bytes(bytes) {

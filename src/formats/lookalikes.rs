@@ -5,19 +5,47 @@ use crate::source::{Source, Span};
 use crate::wire::{Reader, WireType};
 
 const SIGNATURES: &[(usize, &[u8], &str)] = &[
-    (0, b"version https://git-lfs", "a Git LFS pointer; run `git lfs pull` to fetch the model"),
-    (0, b"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; unpack it or export it to ONNX"),
+    (
+        0,
+        b"version https://git-lfs",
+        "a Git LFS pointer; run `git lfs pull` to fetch the model",
+    ),
+    (
+        0,
+        b"PK\x03\x04",
+        "a zip archive, such as a PyTorch checkpoint; unpack it or export it to ONNX",
+    ),
     (0, b"GGUF", "a GGUF file"),
     (0, b"\x1f\x8b", "a gzip archive; unpack it first"),
     (0, b"\x28\xb5\x2f\xfd", "a zstd archive; unpack it first"),
     (0, b"\xfd7zXZ", "an xz archive; unpack it first"),
     (257, b"ustar", "a tar archive; unpack it first"),
-    (0, b"\x89HDF", "an HDF5 file, such as a Keras model; export it to ONNX"),
+    (
+        0,
+        b"\x89HDF",
+        "an HDF5 file, such as a Keras model; export it to ONNX",
+    ),
     (0, b"\x93NUMPY", "a numpy array"),
-    (0, b"\x80\x02", "a Python pickle, such as an old PyTorch checkpoint; export it to ONNX"),
-    (0, b"\x80\x03", "a Python pickle; export the model in it to ONNX"),
-    (0, b"\x80\x04", "a Python pickle; export the model in it to ONNX"),
-    (0, b"\x80\x05", "a Python pickle; export the model in it to ONNX"),
+    (
+        0,
+        b"\x80\x02",
+        "a Python pickle, such as an old PyTorch checkpoint; export it to ONNX",
+    ),
+    (
+        0,
+        b"\x80\x03",
+        "a Python pickle; export the model in it to ONNX",
+    ),
+    (
+        0,
+        b"\x80\x04",
+        "a Python pickle; export the model in it to ONNX",
+    ),
+    (
+        0,
+        b"\x80\x05",
+        "a Python pickle; export the model in it to ONNX",
+    ),
     (4, b"TFL3", "a TensorFlow Lite model"),
     (
         0,
@@ -41,16 +69,25 @@ fn identify(source: &Source, head: &[u8]) -> Option<&'static str> {
     if head.is_empty() {
         return Some("empty (zero bytes)");
     }
-    let matches =
-        |(offset, magic, _): &&(usize, &[u8], _)| head.get(*offset..).is_some_and(|rest| rest.starts_with(magic));
+    let matches = |(offset, magic, _): &&(usize, &[u8], _)| {
+        head.get(*offset..)
+            .is_some_and(|rest| rest.starts_with(magic))
+    };
     if let Some((.., kind)) = SIGNATURES.iter().find(matches) {
         return Some(kind);
     }
-    let text = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start();
+    let text = head
+        .strip_prefix(b"\xef\xbb\xbf")
+        .unwrap_or(head)
+        .trim_ascii_start();
     let header_len = head.first_chunk().map(|bytes| u64::from_le_bytes(*bytes));
     if head.get(8) == Some(&b'{') && header_len.is_some_and(|len| len < 1 << 32) {
         Some("a safetensors file, which holds weights but no graph")
-    } else if head.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace()) || head.starts_with(b"\xff\xfe") {
+    } else if head
+        .iter()
+        .all(|&byte| byte >= b' ' || byte.is_ascii_whitespace())
+        || head.starts_with(b"\xff\xfe")
+    {
         Some(match text.first() {
             Some(b'<') => "an HTML page or other markup; the download probably failed",
             Some(b'{') => "JSON text",
@@ -66,7 +103,12 @@ fn identify(source: &Source, head: &[u8]) -> Option<&'static str> {
 /// A tensor has its element type, a number, where a model has its producer's name.
 fn is_lone_tensor(source: &Source) -> bool {
     let mut reader = Reader::new(source, source.len());
-    let mut rest = Span { start: 0, end: source.len() };
+    let mut rest = Span {
+        start: 0,
+        end: source.len(),
+    };
     let mut fields = std::iter::from_fn(|| reader.field(&mut rest).ok().flatten()).take(64);
-    fields.find(|field| field.number != 1).is_some_and(|field| field.number == 2 && field.wire_type == WireType::Varint)
+    fields
+        .find(|field| field.number != 1)
+        .is_some_and(|field| field.number == 2 && field.wire_type == WireType::Varint)
 }

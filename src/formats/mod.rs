@@ -22,7 +22,9 @@ pub fn read(source: Source, external: ExternalStore, progress: &dyn Fn(f64)) -> 
     if ort::recognises(head) {
         let builder = ort::read(&flat::Image::of(&source)?)?;
         // Fused nodes are listed last.
-        return Ok(builder.finish(Format::Ort, source, external).in_execution_order());
+        return Ok(builder
+            .finish(Format::Ort, source, external)
+            .in_execution_order());
     }
     if paddle::recognises(head) {
         let builder = paddle::read(&flat::Image::of(&source)?)?;
@@ -30,7 +32,9 @@ pub fn read(source: Source, external: ExternalStore, progress: &dyn Fn(f64)) -> 
     }
     match onnx::read(&source, progress) {
         Ok(builder) => Ok(builder.finish(Format::Onnx, source, external)),
-        Err(error) if error.kind() == ErrorKind::Malformed => Err(lookalikes::explain(&source, head, error)),
+        Err(error) if error.kind() == ErrorKind::Malformed => {
+            Err(lookalikes::explain(&source, head, error))
+        }
         Err(error) => Err(error),
     }
 }

@@ -10,21 +10,36 @@ type Row = ((&'static str, &'static str), i64, &'static str);
 static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
     let row = |line: &'static str| {
         let mut columns = line.splitn(4, '\t');
-        Some(((columns.next()?, columns.next()?), columns.next()?.parse().ok()?, columns.next()?))
+        Some((
+            (columns.next()?, columns.next()?),
+            columns.next()?.parse().ok()?,
+            columns.next()?,
+        ))
     };
-    include_str!("../../assets/operators.tsv").lines().filter_map(row).collect()
+    include_str!("../../assets/operators.tsv")
+        .lines()
+        .filter_map(row)
+        .collect()
 });
 
 /// The signature in force at `opset`; the newest if the domain is not imported.
 pub fn find(domain: &str, op_type: &str, opset: Option<i64>) -> Option<Signature> {
     let first = ROWS.partition_point(|row| row.0 < (domain, op_type));
-    let versions = ROWS[first..].iter().take_while(|row| row.0 == (domain, op_type));
-    let in_force = versions.clone().filter(|row| opset.is_none_or(|opset| row.1 <= opset)).last();
+    let versions = ROWS[first..]
+        .iter()
+        .take_while(|row| row.0 == (domain, op_type));
+    let in_force = versions
+        .clone()
+        .filter(|row| opset.is_none_or(|opset| row.1 <= opset))
+        .last();
     let &(_, since_version, rest) = in_force.or(versions.clone().next())?;
     let mut columns = rest.split('\t');
     let mut ports = || {
         let list = columns.next().unwrap_or_default();
-        let mut ports = Ports { variadic: list.ends_with('*'), ..Ports::default() };
+        let mut ports = Ports {
+            variadic: list.ends_with('*'),
+            ..Ports::default()
+        };
         for (dtypes, name) in list.split(',').filter_map(|port| port.split_once(':')) {
             ports.names.push(name.trim_end_matches(['?', '*']).into());
             ports.rules.push(PortRule {
@@ -35,12 +50,25 @@ pub fn find(domain: &str, op_type: &str, opset: Option<i64>) -> Option<Signature
         ports
     };
     let (inputs, outputs) = (ports(), ports());
-    let mut signature = Signature { since_version, inputs, outputs, ..Signature::default() };
+    let mut signature = Signature {
+        since_version,
+        inputs,
+        outputs,
+        ..Signature::default()
+    };
     for (name, rest) in columns.filter_map(|column| column.split_once(':')) {
-        let (kind, default) = rest.split_once('=').map_or((rest, None), |(kind, default)| (kind, Some(default)));
-        signature.attributes.push((name, kind.trim_end_matches('!')));
-        signature.required.extend(kind.ends_with('!').then_some(name));
-        signature.defaults.extend(default.map(|default| (name.into(), default.into())));
+        let (kind, default) = rest
+            .split_once('=')
+            .map_or((rest, None), |(kind, default)| (kind, Some(default)));
+        signature
+            .attributes
+            .push((name, kind.trim_end_matches('!')));
+        signature
+            .required
+            .extend(kind.ends_with('!').then_some(name));
+        signature
+            .defaults
+            .extend(default.map(|default| (name.into(), default.into())));
     }
     Some(signature)
 }

@@ -69,9 +69,14 @@ pub struct Array {
 /// The number of elements, if that is within the limit.
 pub fn checked_count(shape: &[usize]) -> Result<usize> {
     if shape.len() > MAX_RANK
-        || shape.iter().fold(1_usize, |bulk, &size| bulk.saturating_mul(size.max(1))) > MAX_ELEMENTS
+        || shape
+            .iter()
+            .fold(1_usize, |bulk, &size| bulk.saturating_mul(size.max(1)))
+            > MAX_ELEMENTS
     {
-        return Err(Error::limit(format!("a result would have more than {MAX_ELEMENTS} elements or {MAX_RANK} axes")));
+        return Err(Error::limit(format!(
+            "a result would have more than {MAX_ELEMENTS} elements or {MAX_RANK} axes"
+        )));
     }
     Ok(layout::count(shape))
 }
@@ -82,10 +87,20 @@ impl Array {
             return Self::ints(
                 dtype,
                 shape,
-                values.into_iter().map(|value| if dtype == DType::Bool { (value != 0.0).into() } else { value as i64 }),
+                values.into_iter().map(|value| {
+                    if dtype == DType::Bool {
+                        (value != 0.0).into()
+                    } else {
+                        value as i64
+                    }
+                }),
             );
         }
-        let dtype = if dtype == DType::String { DType::Float32 } else { dtype };
+        let dtype = if dtype == DType::String {
+            DType::Float32
+        } else {
+            dtype
+        };
         Self {
             dtype,
             shape,
@@ -95,7 +110,12 @@ impl Array {
     }
 
     pub fn ints(dtype: DType, shape: Vec<usize>, values: impl IntoIterator<Item = i64>) -> Self {
-        Self { dtype, shape, data: Data::Int(values.into_iter().map(|value| dtype.wrap(value)).collect()), keys: None }
+        Self {
+            dtype,
+            shape,
+            data: Data::Int(values.into_iter().map(|value| dtype.wrap(value)).collect()),
+            keys: None,
+        }
     }
 
     pub fn from_cells<C: std::borrow::Borrow<Cell>>(
@@ -109,14 +129,23 @@ impl Array {
                 Cell::Text(text) => text.clone(),
                 number => number.element(DType::Float32).to_string().into(),
             };
-            Self { dtype, shape, data: Data::Text(cells.map(text).collect()), keys: None }
+            Self {
+                dtype,
+                shape,
+                data: Data::Text(cells.map(text).collect()),
+                keys: None,
+            }
         } else if dtype.is_integral() {
             Self::ints(
                 dtype,
                 shape,
-                cells.map(
-                    |cell| if let Cell::Int(value) = *cell.borrow() { value } else { cell.borrow().number() as i64 },
-                ),
+                cells.map(|cell| {
+                    if let Cell::Int(value) = *cell.borrow() {
+                        value
+                    } else {
+                        cell.borrow().number() as i64
+                    }
+                }),
             )
         } else {
             Self::floats(dtype, shape, cells.map(|cell| cell.borrow().number()))
@@ -124,7 +153,11 @@ impl Array {
     }
 
     /// Without a `dtype`, the first element tells it.
-    pub fn from_elements(dtype: Option<DType>, shape: Vec<usize>, elements: &[Element]) -> Result<Self> {
+    pub fn from_elements(
+        dtype: Option<DType>,
+        shape: Vec<usize>,
+        elements: &[Element],
+    ) -> Result<Self> {
         let dtype = dtype.unwrap_or(match elements.first() {
             Some(Element::Text(_)) => DType::String,
             Some(Element::Int(_)) => DType::Int64,
@@ -137,7 +170,11 @@ impl Array {
                 elements.len()
             )));
         }
-        Ok(Self::from_cells(dtype, shape, elements.iter().map(Cell::of)))
+        Ok(Self::from_cells(
+            dtype,
+            shape,
+            elements.iter().map(Cell::of),
+        ))
     }
 
     pub fn len(&self) -> usize {
@@ -167,7 +204,10 @@ impl Array {
     /// The numbers as a tree ensemble compares them: doubles stay, and all else is rounded to float32.
     pub fn features(&self) -> Result<Cow<'_, [f64]>> {
         match &self.data {
-            Data::Int(values) => Ok(values.iter().map(|&value| f64::from(value as f32)).collect()),
+            Data::Int(values) => Ok(values
+                .iter()
+                .map(|&value| f64::from(value as f32))
+                .collect()),
             _ => self.numbers(),
         }
     }
@@ -176,7 +216,10 @@ impl Array {
         if let Data::Int(values) = &self.data {
             Ok(values)
         } else {
-            Err(Error::malformed(format!("it gets {} where it needs integers", self.dtype)))
+            Err(Error::malformed(format!(
+                "it gets {} where it needs integers",
+                self.dtype
+            )))
         }
     }
 
@@ -197,7 +240,12 @@ impl Array {
             Data::Int(values) => Data::Int(take(values, positions)),
             Data::Text(values) => Data::Text(take(values, positions)),
         };
-        Self { dtype: self.dtype, shape, data, keys: None }
+        Self {
+            dtype: self.dtype,
+            shape,
+            data,
+            keys: None,
+        }
     }
 
     pub fn reshaped(&self, shape: Vec<usize>) -> Result<Self> {
@@ -207,15 +255,19 @@ impl Array {
                 self.shape
             )));
         }
-        Ok(Self { shape, keys: None, ..self.clone() })
+        Ok(Self {
+            shape,
+            keys: None,
+            ..self.clone()
+        })
     }
 
     pub fn broadcast_to(&self, shape: &[usize]) -> Result<Cow<'_, Self>> {
         if self.shape == shape {
             return Ok(Cow::Borrowed(self));
         }
-        let positions =
-            layout::repeated(&self.shape, shape).ok_or_else(|| Error::malformed("its inputs do not broadcast"))?;
+        let positions = layout::repeated(&self.shape, shape)
+            .ok_or_else(|| Error::malformed("its inputs do not broadcast"))?;
         Ok(Cow::Owned(self.taken(shape.to_vec(), &positions)))
     }
 }
@@ -228,7 +280,9 @@ pub fn broadcast_shape<'s>(shapes: impl IntoIterator<Item = &'s [usize]>) -> Res
             if *so_far == 1 {
                 *so_far = size;
             } else if size != 1 && size != *so_far {
-                return Err(Error::malformed(format!("the sizes {so_far} and {size} do not broadcast")));
+                return Err(Error::malformed(format!(
+                    "the sizes {so_far} and {size} do not broadcast"
+                )));
             }
         }
     }

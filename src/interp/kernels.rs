@@ -20,11 +20,19 @@ impl Row {
 }
 
 const fn standard(names: &'static str, kernel: Kernel) -> Row {
-    Row { domain: "", names, kernel }
+    Row {
+        domain: "",
+        names,
+        kernel,
+    }
 }
 
 const fn classical(names: &'static str, kernel: Kernel) -> Row {
-    Row { domain: "ai.onnx.ml", names, kernel }
+    Row {
+        domain: "ai.onnx.ml",
+        names,
+        kernel,
+    }
 }
 
 /// Operators that only move their first input's elements, steered by the other inputs.
@@ -45,7 +53,10 @@ const MOVERS: &[Row] = &[
 ];
 
 const OTHERS: &[Row] = &[
-    classical("TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor", ml::ensemble),
+    classical(
+        "TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor",
+        ml::ensemble,
+    ),
     classical("Scaler", ml::scale),
     classical("Imputer", ml::impute),
     classical("Binarizer", ml::binarise),
@@ -63,15 +74,24 @@ const OTHERS: &[Row] = &[
     standard("Clip", math::clip),
     standard("Where", math::select),
     standard("MatMul", math::mat_mul),
-    standard("Abs Ceil Exp Floor IsNaN Log Neg Not Reciprocal Relu Round Sigmoid Sign Softplus Sqrt Tanh", math::unary),
+    standard(
+        "Abs Ceil Exp Floor IsNaN Log Neg Not Reciprocal Relu Round Sigmoid Sign Softplus Sqrt Tanh",
+        math::unary,
+    ),
     standard("Add Div Max Mean Min Mul Pow Sub Sum", math::binary),
-    standard("And Equal Greater GreaterOrEqual Less LessOrEqual Or Xor", math::binary),
+    standard(
+        "And Equal Greater GreaterOrEqual Less LessOrEqual Or Xor",
+        math::binary,
+    ),
     standard("LpNormalization", reduce::lp_normalise),
     standard("LogSoftmax Softmax", reduce::softmax),
     standard("ArgMax ArgMin", reduce::arg),
     standard("CumSum", reduce::cumulative_sum),
     standard("TopK", reduce::top_k),
-    standard("ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare", reduce::reduce),
+    standard(
+        "ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare",
+        reduce::reduce,
+    ),
 ];
 
 fn rows() -> impl Iterator<Item = &'static Row> {
@@ -85,23 +105,31 @@ pub fn is_mover(op: &str) -> bool {
 pub fn find(node: Node<'_>) -> Option<Kernel> {
     let op = node.op_type();
     // A sequence is held as its items stacked, which is right only for one that the graph just returns.
-    let is_read_sequence = op == "SequenceConstruct" && node.writes().any(|output| output.consumers().len() > 0);
+    let is_read_sequence =
+        op == "SequenceConstruct" && node.writes().any(|output| output.consumers().len() > 0);
     if node.function().is_some() || is_read_sequence {
         return None;
     }
-    rows().find(|row| row.domain == node.domain() && row.lists(op)).map(|row| row.kernel)
+    rows()
+        .find(|row| row.domain == node.domain() && row.lists(op))
+        .map(|row| row.kernel)
 }
 
 #[cfg(test)]
 mod tests {
     use crate::shape::coverage::{self, NoOracle, Operator};
 
-    const NO_ORACLE: &[NoOracle] =
-        &[NoOracle { domain: "", names: "ArrayFeatureExtractor", reason: "onnxruntime knows it only in ai.onnx.ml" }];
+    const NO_ORACLE: &[NoOracle] = &[NoOracle {
+        domain: "",
+        names: "ArrayFeatureExtractor",
+        reason: "onnxruntime knows it only in ai.onnx.ml",
+    }];
 
     #[test]
     fn every_kernel_has_a_fixture() {
-        let operators: Vec<_> = super::rows().flat_map(|row| Operator::each(row.domain, row.names)).collect();
+        let operators: Vec<_> = super::rows()
+            .flat_map(|row| Operator::each(row.domain, row.names))
+            .collect();
         coverage::check(&operators, &["trees", "operators"], NO_ORACLE);
     }
 }

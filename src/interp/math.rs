@@ -50,8 +50,14 @@ pub fn operation(op: &str) -> Option<Operation> {
         "Mul" => Arithmetic(|a, b| a * b, |a, b| Some(a.wrapping_mul(b))),
         "Div" => Arithmetic(|a, b| a / b, i64::checked_div),
         "Pow" => Arithmetic(f64::powf, |a, b| Some((a as f64).powf(b as f64) as i64)),
-        "Max" => Arithmetic(|a, b| if a < b || b.is_nan() { b } else { a }, |a, b| Some(a.max(b))),
-        "Min" => Arithmetic(|a, b| if a > b || b.is_nan() { b } else { a }, |a, b| Some(a.min(b))),
+        "Max" => Arithmetic(
+            |a, b| if a < b || b.is_nan() { b } else { a },
+            |a, b| Some(a.max(b)),
+        ),
+        "Min" => Arithmetic(
+            |a, b| if a > b || b.is_nan() { b } else { a },
+            |a, b| Some(a.min(b)),
+        ),
         "And" => Arithmetic(f64::min, |a, b| Some(a & b)),
         "Or" => Arithmetic(f64::max, |a, b| Some(a | b)),
         "Xor" => Arithmetic(|a, b| (a - b).abs(), |a, b| Some(a ^ b)),
@@ -69,47 +75,74 @@ fn unknown_operator() -> Error {
 }
 
 pub fn unary(o: &Operands<'_>) -> Outputs {
-    let (input, (function, tests)) = (o.input(0)?, function(o.node.op_type()).ok_or_else(unknown_operator)?);
+    let (input, (function, tests)) = (
+        o.input(0)?,
+        function(o.node.op_type()).ok_or_else(unknown_operator)?,
+    );
     let dtype = if tests { DType::Bool } else { input.dtype };
-    Ok(vec![Array::floats(dtype, input.shape.clone(), input.numbers()?.iter().map(|&value| function(value)))])
+    Ok(vec![Array::floats(
+        dtype,
+        input.shape.clone(),
+        input.numbers()?.iter().map(|&value| function(value)),
+    )])
 }
 
 fn combine(op: &str, left: &Array, right: &Array) -> Result<Array> {
     let shape = broadcast_shape([&*left.shape, &right.shape])?;
     let (left, right) = (left.broadcast_to(&shape)?, right.broadcast_to(&shape)?);
-    Ok(match (operation(op).ok_or_else(unknown_operator)?, &left.data, &right.data) {
-        (Operation::Comparison(wanted), ..) => {
-            let order = |pair| match pair {
-                (Cell::Int(a), Cell::Int(b)) => Some(a.cmp(&b)),
-                (Cell::Text(a), Cell::Text(b)) => Some(a.cmp(&b)),
-                (a, b) => a.number().partial_cmp(&b.number()),
-            };
-            Array::ints(
-                DType::Bool,
+    Ok(
+        match (
+            operation(op).ok_or_else(unknown_operator)?,
+            &left.data,
+            &right.data,
+        ) {
+            (Operation::Comparison(wanted), ..) => {
+                let order = |pair| match pair {
+                    (Cell::Int(a), Cell::Int(b)) => Some(a.cmp(&b)),
+                    (Cell::Text(a), Cell::Text(b)) => Some(a.cmp(&b)),
+                    (a, b) => a.number().partial_cmp(&b.number()),
+                };
+                Array::ints(
+                    DType::Bool,
+                    shape,
+                    left.cells()
+                        .zip(right.cells())
+                        .map(order)
+                        .map(|order| order.is_some_and(|order| wanted.contains(&order)).into()),
+                )
+            }
+            (Operation::Arithmetic(_, on_integers), Data::Int(a), Data::Int(b)) => {
+                let values: Option<Vec<_>> =
+                    a.iter().zip(b).map(|(&a, &b)| on_integers(a, b)).collect();
+                Array::ints(
+                    left.dtype,
+                    shape,
+                    values.ok_or_else(|| Error::input("an integer is divided by zero"))?,
+                )
+            }
+            (Operation::Arithmetic(on_floats, _), ..) => Array::floats(
+                left.dtype,
                 shape,
-                left.cells()
-                    .zip(right.cells())
-                    .map(order)
-                    .map(|order| order.is_some_and(|order| wanted.contains(&order)).into()),
-            )
-        }
-        (Operation::Arithmetic(_, on_integers), Data::Int(a), Data::Int(b)) => {
-            let values: Option<Vec<_>> = a.iter().zip(b).map(|(&a, &b)| on_integers(a, b)).collect();
-            Array::ints(left.dtype, shape, values.ok_or_else(|| Error::input("an integer is divided by zero"))?)
-        }
-        (Operation::Arithmetic(on_floats, _), ..) => Array::floats(
-            left.dtype,
-            shape,
-            left.numbers()?.iter().zip(&*right.numbers()?).map(|(&a, &b)| on_floats(a, b)),
-        ),
-    })
+                left.numbers()?
+                    .iter()
+                    .zip(&*right.numbers()?)
+                    .map(|(&a, &b)| on_floats(a, b)),
+            ),
+        },
+    )
 }
 
 pub fn binary(o: &Operands<'_>) -> Outputs {
     let (inputs, op) = (o.all()?, o.node.op_type());
-    let result = inputs[1..].iter().try_fold(inputs[0].clone(), |so_far, next| combine(op, &so_far, next))?;
+    let result = inputs[1..]
+        .iter()
+        .try_fold(inputs[0].clone(), |so_far, next| combine(op, &so_far, next))?;
     Ok(vec![if op == "Mean" {
-        combine("Div", &result, &Array::floats(result.dtype, Vec::new(), [inputs.len() as f64]))?
+        combine(
+            "Div",
+            &result,
+            &Array::floats(result.dtype, Vec::new(), [inputs.len() as f64]),
+        )?
     } else {
         result
     }])
@@ -133,12 +166,22 @@ pub fn clip(o: &Operands<'_>) -> Outputs {
 pub fn select(o: &Operands<'_>) -> Outputs {
     let (condition, yes, no) = (o.input(0)?, o.input(1)?, o.input(2)?);
     let shape = broadcast_shape([&*condition.shape, &yes.shape, &no.shape])?;
-    let (condition, yes, no) = (condition.broadcast_to(&shape)?, yes.broadcast_to(&shape)?, no.broadcast_to(&shape)?);
+    let (condition, yes, no) = (
+        condition.broadcast_to(&shape)?,
+        yes.broadcast_to(&shape)?,
+        no.broadcast_to(&shape)?,
+    );
     let cells = condition
         .integers()?
         .iter()
         .enumerate()
-        .map(|(at, &holds)| if holds != 0 { yes.cell(at) } else { no.cell(at) });
+        .map(|(at, &holds)| {
+            if holds != 0 {
+                yes.cell(at)
+            } else {
+                no.cell(at)
+            }
+        });
     Ok(vec![Array::from_cells(yes.dtype, shape, cells)])
 }
 
@@ -152,16 +195,26 @@ pub fn cast(o: &Operands<'_>) -> Outputs {
     let (input, to) = (o.input(0)?, cast_type(o)?);
     let shape = input.shape.clone();
     Ok(vec![match &input.data {
-        _ if to == input.dtype || to == DType::String => Array::from_cells(to, shape, input.cells()),
+        _ if to == input.dtype || to == DType::String => {
+            Array::from_cells(to, shape, input.cells())
+        }
         Data::Int(values) if to.is_integral() => Array::ints(to, shape, values.iter().copied()),
-        Data::Int(_) if to == DType::Float32 => Array::floats(to, shape, input.features()?.iter().copied()),
+        Data::Int(_) if to == DType::Float32 => {
+            Array::floats(to, shape, input.features()?.iter().copied())
+        }
         // The processor's conversion, which onnxruntime uses, gives the lowest integer for whatever does not fit.
         Data::Float(values) if matches!(to, DType::Int32 | DType::Int64) => {
             let lowest = i64::MIN >> (64 - to.bits());
             Array::ints(
                 to,
                 shape,
-                values.iter().map(|&value| if value.abs() < -(lowest as f64) { value as i64 } else { lowest }),
+                values.iter().map(|&value| {
+                    if value.abs() < -(lowest as f64) {
+                        value as i64
+                    } else {
+                        lowest
+                    }
+                }),
             )
         }
         Data::Text(texts) => {
@@ -171,7 +224,14 @@ pub fn cast(o: &Operands<'_>) -> Outputs {
                     .or_else(|_| text.parse().map(Cell::Float))
                     .map_err(|_| Error::input(format!("\"{text}\" is not a number")))
             };
-            Array::from_cells(to, shape, texts.iter().map(|text| number(text.trim())).collect::<Result<Vec<_>>>()?)
+            Array::from_cells(
+                to,
+                shape,
+                texts
+                    .iter()
+                    .map(|text| number(text.trim()))
+                    .collect::<Result<Vec<_>>>()?,
+            )
         }
         _ => Array::floats(to, shape, input.numbers()?.iter().copied()),
     }])
@@ -181,7 +241,9 @@ pub fn cast(o: &Operands<'_>) -> Outputs {
 pub fn mat_mul(o: &Operands<'_>) -> Outputs {
     let (left, right) = (o.input(0)?, o.input(1)?);
     let (inner, columns, shape) = match (left.shape.split_last(), right.shape.split_first()) {
-        (Some((&inner, lead)), Some((&rows, rest))) if inner == rows && inner > 0 && rest.len() < 2 => {
+        (Some((&inner, lead)), Some((&rows, rest)))
+            if inner == rows && inner > 0 && rest.len() < 2 =>
+        {
             (inner, right.len() / inner, [lead, rest].concat())
         }
         _ => {
@@ -192,7 +254,14 @@ pub fn mat_mul(o: &Operands<'_>) -> Outputs {
         }
     };
     let (a, b) = (left.numbers()?, right.numbers()?);
-    let dot =
-        |at: usize| (0..inner).map(|step| a[at / columns * inner + step] * b[step * columns + at % columns]).sum();
-    Ok(vec![Array::floats(left.dtype, shape.clone(), (0..checked_count(&shape)?).map(dot))])
+    let dot = |at: usize| {
+        (0..inner)
+            .map(|step| a[at / columns * inner + step] * b[step * columns + at % columns])
+            .sum()
+    };
+    Ok(vec![Array::floats(
+        left.dtype,
+        shape.clone(),
+        (0..checked_count(&shape)?).map(dot),
+    )])
 }

@@ -7,7 +7,11 @@ use crate::ir::DType;
 use crate::layout;
 
 fn sizes(list: &[i64]) -> Result<Vec<usize>> {
-    list.iter().map(|&size| usize::try_from(size).map_err(|_| Error::malformed(format!("{size} is no size")))).collect()
+    list.iter()
+        .map(|&size| {
+            usize::try_from(size).map_err(|_| Error::malformed(format!("{size} is no size")))
+        })
+        .collect()
 }
 
 pub fn identity(o: &Operands<'_>) -> Outputs {
@@ -16,24 +20,34 @@ pub fn identity(o: &Operands<'_>) -> Outputs {
 
 pub fn shape(o: &Operands<'_>) -> Outputs {
     let (shape, attributes) = (&o.input(0)?.shape, o.attributes());
-    let (first, len) =
-        layout::slice_bounds(attributes.int("start", 0), attributes.int("end", i64::MAX), 1, shape.len() as i64);
+    let (first, len) = layout::slice_bounds(
+        attributes.int("start", 0),
+        attributes.int("end", i64::MAX),
+        1,
+        shape.len() as i64,
+    );
     Ok(vec![Array::ints(
         DType::Int64,
         vec![len as usize],
-        shape[first as usize..][..len as usize].iter().map(|&size| size as i64),
+        shape[first as usize..][..len as usize]
+            .iter()
+            .map(|&size| size as i64),
     )])
 }
 
 pub fn constant_of_shape(o: &Operands<'_>) -> Outputs {
     let shape = sizes(o.input(0)?.integers()?)?;
     let value = match o.attributes().get("value").and_then(|value| value.tensor()) {
-        Some(id) => {
-            Array::from_elements(o.node.model.tensor(id).dtype(), Vec::new(), &o.attributes().elements("value")?)?
-        }
+        Some(id) => Array::from_elements(
+            o.node.model.tensor(id).dtype(),
+            Vec::new(),
+            &o.attributes().elements("value")?,
+        )?,
         None => Array::floats(DType::Float32, Vec::new(), [0.0]),
     };
-    Ok(vec![value.taken(shape.clone(), &vec![0; checked_count(&shape)?])])
+    Ok(vec![
+        value.taken(shape.clone(), &vec![0; checked_count(&shape)?]),
+    ])
 }
 
 pub fn reshape(o: &Operands<'_>) -> Outputs {
@@ -55,19 +69,29 @@ pub fn reshape(o: &Operands<'_>) -> Outputs {
 pub fn flatten(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let rank = data.shape.len();
-    let (outer, inner) =
-        data.shape.split_at(if o.attributes().int("axis", 1) == rank as i64 { rank } else { o.axis(1, rank)? });
-    Ok(vec![data.reshaped(vec![layout::count(outer), layout::count(inner)])?])
+    let (outer, inner) = data
+        .shape
+        .split_at(if o.attributes().int("axis", 1) == rank as i64 {
+            rank
+        } else {
+            o.axis(1, rank)?
+        });
+    Ok(vec![data.reshaped(vec![
+        layout::count(outer),
+        layout::count(inner),
+    ])?])
 }
 
 pub fn squeeze(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let axes = indices(&o.list("axes", 1)?, data.shape.len())?;
-    let kept = data
-        .shape
-        .iter()
-        .enumerate()
-        .filter(|&(axis, &size)| if axes.is_empty() { size != 1 } else { !axes.contains(&axis) });
+    let kept = data.shape.iter().enumerate().filter(|&(axis, &size)| {
+        if axes.is_empty() {
+            size != 1
+        } else {
+            !axes.contains(&axis)
+        }
+    });
     Ok(vec![data.reshaped(kept.map(|(_, &size)| size).collect())?])
 }
 
@@ -76,21 +100,35 @@ pub fn unsqueeze(o: &Operands<'_>) -> Outputs {
     let mut axes = indices(&listed, data.shape.len() + listed.len())?;
     axes.sort_unstable();
     let mut shape = data.shape.clone();
-    axes.into_iter().for_each(|axis| shape.insert(axis.min(shape.len()), 1));
+    axes.into_iter()
+        .for_each(|axis| shape.insert(axis.min(shape.len()), 1));
     Ok(vec![data.reshaped(shape)?])
 }
 
 pub fn transpose(o: &Operands<'_>) -> Outputs {
     let (data, listed) = (o.input(0)?, o.attributes().ints("perm")?);
     let rank = data.shape.len();
-    let order = if listed.is_empty() { Some((0..rank).rev().collect()) } else { layout::permutation(&listed, rank) };
+    let order = if listed.is_empty() {
+        Some((0..rank).rev().collect())
+    } else {
+        layout::permutation(&listed, rank)
+    };
     let order = order.ok_or_else(|| Error::malformed("perm does not fit the input"))?;
-    Ok(vec![data.taken(order.iter().map(|&axis| data.shape[axis]).collect(), &layout::transposed(&data.shape, &order))])
+    Ok(vec![data.taken(
+        order.iter().map(|&axis| data.shape[axis]).collect(),
+        &layout::transposed(&data.shape, &order),
+    )])
 }
 
 pub fn expand(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
-    Ok(vec![data.broadcast_to(&broadcast_shape([&*data.shape, &sizes(o.input(1)?.integers()?)?])?)?.into_owned()])
+    Ok(vec![
+        data.broadcast_to(&broadcast_shape([
+            &*data.shape,
+            &sizes(o.input(1)?.integers()?)?,
+        ])?)?
+        .into_owned(),
+    ])
 }
 
 /// Takes `picked` along one axis, whose place the axes `new` then take.
@@ -102,15 +140,28 @@ fn along(data: &Array, axis: usize, picked: &[usize], new: &[usize]) -> Result<A
 
 pub fn slice(o: &Operands<'_>) -> Outputs {
     let (mut data, axes, steps) = (o.input(0)?.clone(), o.list("axes", 3)?, o.list("steps", 4)?);
-    for (at, (start, end)) in o.list("starts", 1)?.into_iter().zip(o.list("ends", 2)?).enumerate() {
-        let (axis, step) =
-            (index(axes.get(at).copied().unwrap_or(at as i64), data.shape.len())?, steps.get(at).copied().unwrap_or(1));
+    for (at, (start, end)) in o
+        .list("starts", 1)?
+        .into_iter()
+        .zip(o.list("ends", 2)?)
+        .enumerate()
+    {
+        let (axis, step) = (
+            index(axes.get(at).copied().unwrap_or(at as i64), data.shape.len())?,
+            steps.get(at).copied().unwrap_or(1),
+        );
         if step == 0 {
             return Err(Error::malformed("a step is 0"));
         }
         let (first, len) = layout::slice_bounds(start, end, step, data.shape[axis] as i64);
-        data =
-            along(&data, axis, &(0..len).map(|at| (first + at * step) as usize).collect::<Vec<_>>(), &[len as usize])?;
+        data = along(
+            &data,
+            axis,
+            &(0..len)
+                .map(|at| (first + at * step) as usize)
+                .collect::<Vec<_>>(),
+            &[len as usize],
+        )?;
     }
     Ok(vec![data])
 }
@@ -130,28 +181,49 @@ pub fn split(o: &Operands<'_>) -> Outputs {
 pub fn gather(o: &Operands<'_>) -> Outputs {
     let (data, picked) = (o.input(0)?, o.input(1)?);
     let axis = o.axis(0, data.shape.len())?;
-    Ok(vec![along(data, axis, &indices(picked.integers()?, data.shape[axis])?, &picked.shape)?])
+    Ok(vec![along(
+        data,
+        axis,
+        &indices(picked.integers()?, data.shape[axis])?,
+        &picked.shape,
+    )?])
 }
 
 pub fn gather_elements(o: &Operands<'_>) -> Outputs {
     let (data, picked) = (o.input(0)?, o.input(1)?);
-    let positions =
-        layout::gathered_elements(&data.shape, o.axis(0, data.shape.len())?, &picked.shape, picked.integers()?);
-    Ok(vec![data.taken(picked.shape.clone(), &positions.ok_or_else(|| Error::malformed("an index is out of range"))?)])
+    let positions = layout::gathered_elements(
+        &data.shape,
+        o.axis(0, data.shape.len())?,
+        &picked.shape,
+        picked.integers()?,
+    );
+    Ok(vec![data.taken(
+        picked.shape.clone(),
+        &positions.ok_or_else(|| Error::malformed("an index is out of range"))?,
+    )])
 }
 
 pub fn extract_features(o: &Operands<'_>) -> Outputs {
     let (data, picked) = (o.input(0)?, o.input(1)?);
     let axis = index(-1, data.shape.len())?;
     let new = [1, picked.len()];
-    Ok(vec![along(data, axis, &indices(picked.integers()?, data.shape[axis])?, &new[axis.min(1)..])?])
+    Ok(vec![along(
+        data,
+        axis,
+        &indices(picked.integers()?, data.shape[axis])?,
+        &new[axis.min(1)..],
+    )?])
 }
 
 pub fn join(parts: &[&Array], axis: usize) -> Result<Array> {
-    let without_axis =
-        |part: &Array| part.shape.get(axis).map(|_| [&part.shape[..axis], &part.shape[axis + 1..]].concat());
-    if let Some(odd) =
-        parts.iter().find(|part| without_axis(part) != without_axis(parts[0]) || part.dtype != parts[0].dtype)
+    let without_axis = |part: &Array| {
+        part.shape
+            .get(axis)
+            .map(|_| [&part.shape[..axis], &part.shape[axis + 1..]].concat())
+    };
+    if let Some(odd) = parts
+        .iter()
+        .find(|part| without_axis(part) != without_axis(parts[0]) || part.dtype != parts[0].dtype)
     {
         return Err(Error::malformed(format!(
             "it cannot join {} {:?} and {} {:?}",
@@ -162,8 +234,10 @@ pub fn join(parts: &[&Array], axis: usize) -> Result<Array> {
     shape[axis] = parts.iter().map(|part| part.shape[axis]).sum();
     checked_count(&shape)?;
     let cells: Vec<Vec<_>> = parts.iter().map(|part| part.cells().collect()).collect();
-    let joined =
-        layout::concatenated(&cells.iter().map(Vec::as_slice).collect::<Vec<_>>(), layout::count(&shape[..axis]));
+    let joined = layout::concatenated(
+        &cells.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+        layout::count(&shape[..axis]),
+    );
     Ok(Array::from_cells(parts[0].dtype, shape, joined))
 }
 
@@ -174,10 +248,13 @@ pub fn concat(o: &Operands<'_>) -> Outputs {
 
 /// A sequence that the graph returns reads the same as its items stacked.
 pub fn stack(o: &Operands<'_>) -> Outputs {
-    let items: Vec<_> =
-        o.all()?.iter().map(|item| item.reshaped([&[1], &*item.shape].concat())).collect::<Result<_>>()?;
+    let items: Vec<_> = o
+        .all()?
+        .iter()
+        .map(|item| item.reshaped([&[1], &*item.shape].concat()))
+        .collect::<Result<_>>()?;
     let stacked = join(&items.iter().collect::<Vec<_>>(), 0);
-    Ok(vec![
-        stacked.map_err(|_| Error::unsupported("predictions cannot return a sequence whose items differ in shape"))?,
-    ])
+    Ok(vec![stacked.map_err(|_| {
+        Error::unsupported("predictions cannot return a sequence whose items differ in shape")
+    })?])
 }

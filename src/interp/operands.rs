@@ -21,20 +21,23 @@ impl<'a> Operands<'a> {
     /// `None` only if the node leaves the input out.
     pub fn optional(&self, slot: usize) -> Result<Option<&'a Array>> {
         match self.node.given(slot) {
-            Some(value) => self.inputs[slot]
-                .map(Some)
-                .ok_or_else(|| Error::malformed(format!("nothing computes its input {}", value.name()))),
+            Some(value) => self.inputs[slot].map(Some).ok_or_else(|| {
+                Error::malformed(format!("nothing computes its input {}", value.name()))
+            }),
             None => Ok(None),
         }
     }
 
     pub fn input(&self, slot: usize) -> Result<&'a Array> {
-        self.optional(slot)?.ok_or_else(|| Error::malformed(format!("its input {slot} is missing")))
+        self.optional(slot)?
+            .ok_or_else(|| Error::malformed(format!("its input {slot} is missing")))
     }
 
     /// All inputs, of which there is at least one.
     pub fn all(&self) -> Result<Vec<&'a Array>> {
-        (0..self.inputs.len().max(1)).map(|slot| self.input(slot)).collect()
+        (0..self.inputs.len().max(1))
+            .map(|slot| self.input(slot))
+            .collect()
     }
 
     /// A list that older opsets take as an attribute and newer ones as an input. It is empty if absent.
@@ -52,8 +55,11 @@ impl<'a> Operands<'a> {
 
 /// An axis or an index that may count from the end.
 pub fn index(index: i64, len: usize) -> Result<usize> {
-    crate::layout::wrapped(index, len)
-        .ok_or_else(|| Error::malformed(format!("the axis or index {index} is out of range for {len}")))
+    crate::layout::wrapped(index, len).ok_or_else(|| {
+        Error::malformed(format!(
+            "the axis or index {index} is out of range for {len}"
+        ))
+    })
 }
 
 pub fn indices(list: &[i64], len: usize) -> Result<Vec<usize>> {

@@ -50,7 +50,9 @@ impl Origin {
         let step = |value, step: &Step| match *step {
             Step::Scale(by, dtype) => ml::scaled(value, by, dtype),
             Step::Binarise(threshold) => f64::from(value > threshold),
-            Step::Apply(operation, constant, dtype) if dtype.is_integral() => operation(value, constant).trunc(),
+            Step::Apply(operation, constant, dtype) if dtype.is_integral() => {
+                operation(value, constant).trunc()
+            }
             Step::Apply(operation, constant, dtype) => dtype.round(operation(value, constant)),
         };
         Some(self.steps.as_ref()?.iter().fold(value, step))
@@ -58,7 +60,9 @@ impl Origin {
 
     /// Whether the value has at most been shifted and stretched.
     pub fn is_rescaled(&self) -> bool {
-        self.steps.as_ref().is_some_and(|steps| !steps.iter().any(|step| matches!(step, Step::Binarise(_))))
+        self.steps
+            .as_ref()
+            .is_some_and(|steps| !steps.iter().any(|step| matches!(step, Step::Binarise(_))))
     }
 
     fn then(&self, step: Option<Step>, changes: bool) -> Self {
@@ -68,8 +72,19 @@ impl Origin {
             .filter(|steps| steps.len() < MAX_STEPS)
             .zip(step)
             .map(|(steps, step)| [steps, &[step][..]].concat());
-        let dtype = step.map(|step| if let Step::Apply(.., dtype) = step { dtype } else { DType::Float32 });
-        Self { steps, changed: self.changed || changes, dtype, ..self.clone() }
+        let dtype = step.map(|step| {
+            if let Step::Apply(.., dtype) = step {
+                dtype
+            } else {
+                DType::Float32
+            }
+        });
+        Self {
+            steps,
+            changed: self.changed || changes,
+            dtype,
+            ..self.clone()
+        }
     }
 }
 
@@ -88,9 +103,19 @@ struct Tracer {
 
 impl Program {
     /// `inputs` gives each input's type and shape for one batch. Its columns are numbered in that order.
-    pub fn origins(&self, model: &Model, inputs: &[(ValueId, DType, Vec<usize>)], batch: usize) -> Origins {
-        let (mut tracer, mut tags) =
-            (Tracer { table: vec![Origin::default()], categories: Vec::new() }, HashMap::new());
+    pub fn origins(
+        &self,
+        model: &Model,
+        inputs: &[(ValueId, DType, Vec<usize>)],
+        batch: usize,
+    ) -> Origins {
+        let (mut tracer, mut tags) = (
+            Tracer {
+                table: vec![Origin::default()],
+                categories: Vec::new(),
+            },
+            HashMap::new(),
+        );
         for (id, dtype, shape) in inputs {
             let (first, count) = (tracer.categories.len(), crate::layout::count(shape));
             let columns = first..first + count / batch;
@@ -103,16 +128,34 @@ impl Program {
             tracer.categories.resize(columns.end, Vec::new());
             tags.insert(
                 *id,
-                Array::ints(DType::Int64, shape.clone(), columns.cycle().take(count).map(|column| column as i64 + 1)),
+                Array::ints(
+                    DType::Int64,
+                    shape.clone(),
+                    columns.cycle().take(count).map(|column| column as i64 + 1),
+                ),
             );
         }
         let mut known = Values::new();
         for &(id, kernel) in &self.steps {
             let node = model.node(id);
-            let traced: Vec<_> = node.input_ids().iter().map(|input| tags.contains_key(input)).collect();
-            let inputs =
-                node.input_ids().iter().map(|&input| tags.get(&input).or_else(|| self.value(&known, input))).collect();
-            let (operands, outputs) = (Operands { node, inputs, ensemble: None }, node.output_ids().iter().copied());
+            let traced: Vec<_> = node
+                .input_ids()
+                .iter()
+                .map(|input| tags.contains_key(input))
+                .collect();
+            let inputs = node
+                .input_ids()
+                .iter()
+                .map(|&input| tags.get(&input).or_else(|| self.value(&known, input)))
+                .collect();
+            let (operands, outputs) = (
+                Operands {
+                    node,
+                    inputs,
+                    ensemble: None,
+                },
+                node.output_ids().iter().copied(),
+            );
             if !traced.contains(&true) || node.op_type() == "Shape" {
                 let arrays = kernel(&operands).unwrap_or_default();
                 known.extend(outputs.zip(arrays.into_iter().map(Into::into)));
@@ -122,12 +165,23 @@ impl Program {
             }
         }
         let features = self.ensembles.iter().map(|&(id, _)| {
-            let input = model.node(id).input_ids().first().and_then(|input| tags.get(input));
-            let first_row =
-                input.and_then(|input| input.integers().ok()?.get(..input.as_matrix().1)).unwrap_or_default();
-            first_row.iter().map(|&tag| tracer.table[tag as usize].clone()).collect()
+            let input = model
+                .node(id)
+                .input_ids()
+                .first()
+                .and_then(|input| tags.get(input));
+            let first_row = input
+                .and_then(|input| input.integers().ok()?.get(..input.as_matrix().1))
+                .unwrap_or_default();
+            first_row
+                .iter()
+                .map(|&tag| tracer.table[tag as usize].clone())
+                .collect()
         });
-        Origins { features: features.collect(), categories: tracer.categories }
+        Origins {
+            features: features.collect(),
+            categories: tracer.categories,
+        }
     }
 }
 
@@ -135,11 +189,18 @@ impl Tracer {
     fn add(&mut self, shape: Vec<usize>, origins: Vec<Origin>) -> Vec<Array> {
         let first = self.table.len() as i64;
         self.table.extend(origins);
-        vec![Array::ints(DType::Int64, shape, first..self.table.len() as i64)]
+        vec![Array::ints(
+            DType::Int64,
+            shape,
+            first..self.table.len() as i64,
+        )]
     }
 
     fn origins<'t>(&'t self, tags: &'t Array) -> Result<impl Iterator<Item = &'t Origin>> {
-        Ok(tags.integers()?.iter().map(|&tag| &self.table[tag as usize]))
+        Ok(tags
+            .integers()?
+            .iter()
+            .map(|&tag| &self.table[tag as usize]))
     }
 
     fn note_categories(&mut self, o: &Operands<'_>, input: &Array) -> Result<Vec<Element>> {
@@ -147,8 +208,11 @@ impl Tracer {
         if known.is_empty() {
             known = ml::categories(o, false)?;
         }
-        let columns: Vec<_> =
-            self.origins(input)?.filter(|origin| !origin.changed).filter_map(|origin| origin.column).collect();
+        let columns: Vec<_> = self
+            .origins(input)?
+            .filter(|origin| !origin.changed)
+            .filter_map(|origin| origin.column)
+            .collect();
         // An encoder that only fills in for missing strings knows fewer than the one after it.
         for column in columns {
             if known.len() > self.categories[column].len() {
@@ -161,37 +225,65 @@ impl Tracer {
     fn step(&mut self, o: &Operands<'_>, traced: &[bool], kernel: Kernel) -> Result<Vec<Array>> {
         let (op, input) = (o.node.op_type(), o.input(0)?);
         let only_first = traced[0] && !traced[1..].contains(&true);
-        let each =
-            |change: &dyn Fn(&Origin) -> Origin| Ok::<_, Error>(self.origins(input)?.map(change).collect::<Vec<_>>());
+        let each = |change: &dyn Fn(&Origin) -> Origin| {
+            Ok::<_, Error>(self.origins(input)?.map(change).collect::<Vec<_>>())
+        };
         let origins = match op {
             "Concat" => {
                 let constant = self.table.len() as i64;
-                self.table.push(Origin { constant: true, ..Origin::default() });
-                let untraced = |part: &Array| Array::ints(DType::Int64, part.shape.clone(), vec![constant; part.len()]);
+                self.table.push(Origin {
+                    constant: true,
+                    ..Origin::default()
+                });
+                let untraced = |part: &Array| {
+                    Array::ints(DType::Int64, part.shape.clone(), vec![constant; part.len()])
+                };
                 let parts: Vec<_> = o
                     .all()?
                     .into_iter()
                     .zip(traced)
                     .map(|(part, &traced)| if traced { part.clone() } else { untraced(part) })
                     .collect();
-                return Ok(vec![movement::join(&parts.iter().collect::<Vec<_>>(), o.axis(1, input.shape.len())?)?]);
+                return Ok(vec![movement::join(
+                    &parts.iter().collect::<Vec<_>>(),
+                    o.axis(1, input.shape.len())?,
+                )?]);
             }
             "FeatureVectorizer" if !traced.contains(&false) => {
                 return kernel(o)?
                     .iter()
-                    .map(|tags| Ok(Array::floats(DType::Int64, tags.shape.clone(), tags.numbers()?.iter().copied())))
+                    .map(|tags| {
+                        Ok(Array::floats(
+                            DType::Int64,
+                            tags.shape.clone(),
+                            tags.numbers()?.iter().copied(),
+                        ))
+                    })
                     .collect();
             }
-            _ if math::function(op).is_some() || math::operation(op).is_some() || matches!(op, "Where" | "Clip") => {
+            _ if math::function(op).is_some()
+                || math::operation(op).is_some()
+                || matches!(op, "Where" | "Clip") =>
+            {
                 return self.elementwise(o, traced);
             }
             // A table looked up by a traced index.
-            "Gather" | "ArrayFeatureExtractor" if traced == [false, true] && input.shape.len() == 1 => {
+            "Gather" | "ArrayFeatureExtractor"
+                if traced == [false, true] && input.shape.len() == 1 =>
+            {
                 let indices = o.input(1)?;
-                let origins = self.origins(indices)?.map(|origin| origin.then(None, true)).collect();
-                return Ok(
-                    self.add(if op == "Gather" { indices.shape.clone() } else { vec![1, indices.len()] }, origins)
-                );
+                let origins = self
+                    .origins(indices)?
+                    .map(|origin| origin.then(None, true))
+                    .collect();
+                return Ok(self.add(
+                    if op == "Gather" {
+                        indices.shape.clone()
+                    } else {
+                        vec![1, indices.len()]
+                    },
+                    origins,
+                ));
             }
             _ if !only_first => return Ok(Vec::new()),
             "ArgMax" | "ArgMin" => return self.collapse(o, &[o.axis(0, input.shape.len())?]),
@@ -204,16 +296,26 @@ impl Tracer {
                 let to = math::cast_type(o)?;
                 each(&|origin| {
                     origin.then(
-                        (to != DType::String && to != DType::Bool).then_some(Step::Apply(|value, _| value, 0.0, to)),
+                        (to != DType::String && to != DType::Bool).then_some(Step::Apply(
+                            |value, _| value,
+                            0.0,
+                            to,
+                        )),
                         false,
                     )
                 })?
             }
             "Scaler" => {
                 let scale = |(origin, by): (&Origin, _)| {
-                    origin.then(Some(Step::Scale(by, origin.dtype.unwrap_or(DType::Float32))), true)
+                    origin.then(
+                        Some(Step::Scale(by, origin.dtype.unwrap_or(DType::Float32))),
+                        true,
+                    )
                 };
-                self.origins(input)?.zip(ml::scaling(o, input)?).map(scale).collect()
+                self.origins(input)?
+                    .zip(ml::scaling(o, input)?)
+                    .map(scale)
+                    .collect()
             }
             "Binarizer" => {
                 let step = Step::Binarise(o.attributes().float("threshold", 0.0));
@@ -246,10 +348,17 @@ impl Tracer {
 
     /// What elements that are combined have in common.
     fn common(&self, tags: impl Iterator<Item = i64>, step: Option<Step>) -> Origin {
-        let mut varying = tags.map(|tag| &self.table[tag as usize]).filter(|origin| !origin.constant);
+        let mut varying = tags
+            .map(|tag| &self.table[tag as usize])
+            .filter(|origin| !origin.constant);
         match varying.next() {
-            None => Origin { constant: true, ..Origin::default() },
-            Some(first) if varying.all(|origin| origin.column == first.column) => first.then(step, true),
+            None => Origin {
+                constant: true,
+                ..Origin::default()
+            },
+            Some(first) if varying.all(|origin| origin.column == first.column) => {
+                first.then(step, true)
+            }
             Some(_) => Origin::default(),
         }
     }
@@ -263,13 +372,19 @@ impl Tracer {
             .flatten()
             .zip(input.integers()?)
             .for_each(|(at, &tag)| groups[at].push(tag));
-        let origins =
-            groups.into_iter().map(|tags| Origin { category: None, ..self.common(tags.into_iter(), None) }).collect();
+        let origins = groups
+            .into_iter()
+            .map(|tags| Origin {
+                category: None,
+                ..self.common(tags.into_iter(), None)
+            })
+            .collect();
         Ok(self.add(shape, origins))
     }
 
     fn elementwise(&mut self, o: &Operands<'_>, traced: &[bool]) -> Result<Vec<Array>> {
-        let slots = (0..traced.len()).map(|slot| Ok(o.optional(slot)?.map(|input| (input, traced[slot]))));
+        let slots =
+            (0..traced.len()).map(|slot| Ok(o.optional(slot)?.map(|input| (input, traced[slot]))));
         let inputs: Vec<_> = slots.filter_map(Result::transpose).collect::<Result<_>>()?;
         let shape = broadcast_shape(inputs.iter().map(|(input, _)| &*input.shape))?;
         let spread = inputs
@@ -277,17 +392,26 @@ impl Tracer {
             .filter(|(_, traced)| *traced)
             .map(|(input, _)| Ok(input.broadcast_to(&shape)?.integers()?.to_vec()));
         let tags: Vec<_> = spread.collect::<Result<_>>()?;
-        let linear = match (o.node.op_type(), math::operation(o.node.op_type()), inputs.as_slice()) {
+        let linear = match (
+            o.node.op_type(),
+            math::operation(o.node.op_type()),
+            inputs.as_slice(),
+        ) {
             (
                 "Add" | "Sub" | "Mul" | "Div",
                 Some(Operation::Arithmetic(operation, _)),
                 [(_, true), (constant, false)],
-            ) => Some((operation, constant.broadcast_to(&shape)?.numbers()?.into_owned(), constant.dtype)),
+            ) => Some((
+                operation,
+                constant.broadcast_to(&shape)?.numbers()?.into_owned(),
+                constant.dtype,
+            )),
             _ => None,
         };
         let origin = |at: usize| {
-            let step =
-                linear.as_ref().map(|(operation, constants, dtype)| Step::Apply(*operation, constants[at], *dtype));
+            let step = linear.as_ref().map(|(operation, constants, dtype)| {
+                Step::Apply(*operation, constants[at], *dtype)
+            });
             self.common(tags.iter().map(|tags| tags[at]), step)
         };
         let origins = (0..tags[0].len()).map(origin).collect();

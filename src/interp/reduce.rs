@@ -26,34 +26,63 @@ pub fn reduction(op: &str) -> Option<Reduction> {
 
 /// The shape with these axes collapsed, and the same without them unless the node keeps them.
 pub fn collapsed(o: &Operands<'_>, shape: &[usize], axes: &[usize]) -> (Vec<usize>, Vec<usize>) {
-    let sizes =
-        shape.iter().enumerate().map(|(axis, &size)| Some(size).filter(|_| !axes.is_empty() && !axes.contains(&axis)));
+    let sizes = shape
+        .iter()
+        .enumerate()
+        .map(|(axis, &size)| Some(size).filter(|_| !axes.is_empty() && !axes.contains(&axis)));
     let kept: Vec<_> = sizes.clone().map(|size| size.unwrap_or(1)).collect();
-    (kept.clone(), if o.attributes().int("keepdims", 1) != 0 { kept } else { sizes.flatten().collect() })
+    (
+        kept.clone(),
+        if o.attributes().int("keepdims", 1) != 0 {
+            kept
+        } else {
+            sizes.flatten().collect()
+        },
+    )
 }
 
 pub fn reduce(o: &Operands<'_>) -> Outputs {
-    let (data, (start, step, finish)) =
-        (o.input(0)?, reduction(o.node.op_type()).ok_or_else(|| Error::unsupported("no reduction"))?);
+    let (data, (start, step, finish)) = (
+        o.input(0)?,
+        reduction(o.node.op_type()).ok_or_else(|| Error::unsupported("no reduction"))?,
+    );
     let axes = indices(&o.list("axes", 1)?, data.shape.len())?;
     if axes.is_empty() && o.attributes().int("noop_with_empty_axes", 0) != 0 {
         return Ok(vec![data.clone()]);
     }
     let (kept, shape) = collapsed(o, &data.shape, &axes);
     let mut totals = vec![start; layout::count(&kept)];
-    for (at, &value) in layout::repeated(&kept, &data.shape).into_iter().flatten().zip(&*data.numbers()?) {
+    for (at, &value) in layout::repeated(&kept, &data.shape)
+        .into_iter()
+        .flatten()
+        .zip(&*data.numbers()?)
+    {
         totals[at] = data.dtype.round(step(totals[at], value));
     }
     let count = (data.len() / totals.len().max(1)) as f64;
-    Ok(vec![Array::floats(data.dtype, shape, totals.into_iter().map(|total| finish(total, count)))])
+    Ok(vec![Array::floats(
+        data.dtype,
+        shape,
+        totals.into_iter().map(|total| finish(total, count)),
+    )])
 }
 
 /// Replaces each line along `axis` with one of `len` numbers.
-fn map_lines(values: &[f64], shape: &[usize], axis: usize, len: usize, map: impl Fn(Vec<f64>) -> Vec<f64>) -> Vec<f64> {
+fn map_lines(
+    values: &[f64],
+    shape: &[usize],
+    axis: usize,
+    len: usize,
+    map: impl Fn(Vec<f64>) -> Vec<f64>,
+) -> Vec<f64> {
     let (outer, old_len, inner) = layout::lanes(shape, axis);
     let mut mapped = vec![0.0; outer * len * inner];
-    for (before, after) in (0..outer).flat_map(|before| (0..inner).map(move |after| (before, after))) {
-        let line = map((0..old_len).map(|at| values[(before * old_len + at) * inner + after]).collect());
+    for (before, after) in
+        (0..outer).flat_map(|before| (0..inner).map(move |after| (before, after)))
+    {
+        let line = map((0..old_len)
+            .map(|at| values[(before * old_len + at) * inner + after])
+            .collect());
         line.into_iter()
             .take(len)
             .enumerate()
@@ -65,10 +94,18 @@ fn map_lines(values: &[f64], shape: &[usize], axis: usize, len: usize, map: impl
 pub fn arg(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let axis = o.axis(0, data.shape.len())?;
-    let (sign, last) =
-        (if o.node.op_type() == "ArgMax" { 1.0 } else { -1.0 }, o.attributes().int("select_last_index", 0) != 0);
+    let (sign, last) = (
+        if o.node.op_type() == "ArgMax" {
+            1.0
+        } else {
+            -1.0
+        },
+        o.attributes().int("select_last_index", 0) != 0,
+    );
     let best = |line: Vec<f64>| {
-        let beats = |at: usize, best: usize| sign * line[at] > sign * line[best] || last && line[at] == line[best];
+        let beats = |at: usize, best: usize| {
+            sign * line[at] > sign * line[best] || last && line[at] == line[best]
+        };
         vec![(0..line.len()).fold(0, |best, at| if beats(at, best) { at } else { best }) as f64]
     };
     Ok(vec![Array::floats(
@@ -90,10 +127,20 @@ pub fn softmax(o: &Operands<'_>) -> Outputs {
     };
     let normalise = |line: Vec<f64>| {
         let highest = line.iter().copied().fold(f64::MIN, f64::max);
-        let log_sum = line.iter().map(|value| (value - highest).exp()).sum::<f64>().ln();
+        let log_sum = line
+            .iter()
+            .map(|value| (value - highest).exp())
+            .sum::<f64>()
+            .ln();
         line.iter()
             .map(|value| value - highest - log_sum)
-            .map(|log| if o.node.op_type() == "Softmax" { log.exp() } else { log })
+            .map(|log| {
+                if o.node.op_type() == "Softmax" {
+                    log.exp()
+                } else {
+                    log
+                }
+            })
             .collect()
     };
     Ok(vec![Array::floats(
@@ -105,7 +152,10 @@ pub fn softmax(o: &Operands<'_>) -> Outputs {
 
 pub fn cumulative_sum(o: &Operands<'_>) -> Outputs {
     let (data, flag) = (o.input(0)?, |name| o.attributes().int(name, 0) != 0);
-    let axis = index(o.list("axis", 1)?.first().copied().unwrap_or(0), data.shape.len())?;
+    let axis = index(
+        o.list("axis", 1)?.first().copied().unwrap_or(0),
+        data.shape.len(),
+    )?;
     let (reverse, exclusive) = (flag("reverse"), flag("exclusive"));
     let accumulate = |mut line: Vec<f64>| {
         let (len, mut total) = (line.len(), 0.0);
@@ -119,16 +169,30 @@ pub fn cumulative_sum(o: &Operands<'_>) -> Outputs {
     Ok(vec![Array::floats(
         data.dtype,
         data.shape.clone(),
-        map_lines(&data.numbers()?, &data.shape, axis, data.shape[axis], accumulate),
+        map_lines(
+            &data.numbers()?,
+            &data.shape,
+            axis,
+            data.shape[axis],
+            accumulate,
+        ),
     )])
 }
 
 pub fn top_k(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let (axis, mut shape) = (o.axis(-1, data.shape.len())?, data.shape.clone());
-    let k = o.list("k", 1)?.first().and_then(|&k| usize::try_from(k).ok()).filter(|&k| k <= shape[axis]);
+    let k = o
+        .list("k", 1)?
+        .first()
+        .and_then(|&k| usize::try_from(k).ok())
+        .filter(|&k| k <= shape[axis]);
     shape[axis] = k.ok_or_else(|| Error::malformed("k does not fit the axis"))?;
-    let sign = if o.attributes().int("largest", 1) != 0 { -1.0 } else { 1.0 };
+    let sign = if o.attributes().int("largest", 1) != 0 {
+        -1.0
+    } else {
+        1.0
+    };
     let ranking = |line: Vec<f64>| {
         let mut order: Vec<_> = (0..line.len()).collect();
         order.sort_by(|&a, &b| (sign * line[a] + 0.0).total_cmp(&(sign * line[b] + 0.0)));
@@ -139,7 +203,8 @@ pub fn top_k(o: &Operands<'_>) -> Outputs {
         shape.clone(),
         map_lines(&data.numbers()?, &data.shape, axis, shape[axis], ranking),
     );
-    let positions = layout::gathered_elements(&data.shape, axis, &shape, picked.integers()?).unwrap_or_default();
+    let positions = layout::gathered_elements(&data.shape, axis, &shape, picked.integers()?)
+        .unwrap_or_default();
     Ok(vec![data.taken(shape, &positions), picked])
 }
 
@@ -147,12 +212,24 @@ pub fn lp_normalise(o: &Operands<'_>) -> Outputs {
     let (data, power) = (o.input(0)?, o.attributes().int("p", 2) as f64);
     let axis = o.axis(-1, data.shape.len())?;
     let normalise = |line: Vec<f64>| {
-        let norm = line.iter().map(|value| value.abs().powf(power)).sum::<f64>().powf(power.recip());
-        line.iter().map(|value| if norm == 0.0 { 0.0 } else { value / norm }).collect()
+        let norm = line
+            .iter()
+            .map(|value| value.abs().powf(power))
+            .sum::<f64>()
+            .powf(power.recip());
+        line.iter()
+            .map(|value| if norm == 0.0 { 0.0 } else { value / norm })
+            .collect()
     };
     Ok(vec![Array::floats(
         data.dtype,
         data.shape.clone(),
-        map_lines(&data.numbers()?, &data.shape, axis, data.shape[axis], normalise),
+        map_lines(
+            &data.numbers()?,
+            &data.shape,
+            axis,
+            data.shape[axis],
+            normalise,
+        ),
     )])
 }

@@ -145,27 +145,51 @@ impl<'m> AttributeValue<'m> {
     }
 
     pub(crate) fn float(self) -> Option<f32> {
-        if let Self::Float(value) = self { Some(value) } else { None }
+        if let Self::Float(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn text(self) -> Option<&'m str> {
-        if let Self::String(bytes) = self { std::str::from_utf8(bytes).ok() } else { None }
+        if let Self::String(bytes) = self {
+            std::str::from_utf8(bytes).ok()
+        } else {
+            None
+        }
     }
 
     pub(crate) fn ints(self) -> Option<&'m [i64]> {
-        if let Self::Ints(values) = self { Some(values) } else { None }
+        if let Self::Ints(values) = self {
+            Some(values)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn floats(self) -> Option<&'m [f32]> {
-        if let Self::Floats(values) = self { Some(values) } else { None }
+        if let Self::Floats(values) = self {
+            Some(values)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn strings(self) -> Option<&'m Strings> {
-        if let Self::Strings(values) = self { Some(values) } else { None }
+        if let Self::Strings(values) = self {
+            Some(values)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn tensor(self) -> Option<TensorId> {
-        if let Self::Tensor(id) = self { Some(id) } else { None }
+        if let Self::Tensor(id) = self {
+            Some(id)
+        } else {
+            None
+        }
     }
 }
 
@@ -218,6 +242,8 @@ impl Model {
         &'m self,
         range: &Range<u32>,
     ) -> impl DoubleEndedIterator<Item = Attribute<'m>> + ExactSizeIterator + use<'m> {
-        self.attributes[range.start as usize..range.end as usize].iter().map(|data| Attribute { model: self, data })
+        self.attributes[range.start as usize..range.end as usize]
+            .iter()
+            .map(|data| Attribute { model: self, data })
     }
 }

@@ -8,7 +8,9 @@ use super::graph::{FunctionData, GraphData};
 use super::labels::Counter;
 use super::names::{Interner, Names, Stem};
 use super::node::NodeData;
-use super::{AttributeData, Format, FunctionId, GraphId, Model, Name, NodeId, Operator, OperatorId, Ports};
+use super::{
+    AttributeData, Format, FunctionId, GraphId, Model, Name, NodeId, Operator, OperatorId, Ports,
+};
 use super::{Scales, Signature, Storage, StoredValue, TensorData, TensorId, Type};
 use crate::external::ExternalStore;
 use crate::source::Source;
@@ -74,7 +76,8 @@ impl Builder {
 
     /// Exporters name a node's output after it, so the two can share their text.
     pub fn node_name(&mut self, bytes: &[u8], outputs: &[Name]) -> Stem {
-        self.names.push_stem(bytes, outputs.first().copied().unwrap_or_default())
+        self.names
+            .push_stem(bytes, outputs.first().copied().unwrap_or_default())
     }
 
     pub fn text(&self, name: Name) -> &str {
@@ -104,9 +107,19 @@ impl Builder {
     }
 
     /// It takes its name and type from its values.
-    pub fn add_sparse_tensor(&mut self, values: TensorId, indices: TensorId, dims: Vec<i64>) -> TensorId {
+    pub fn add_sparse_tensor(
+        &mut self,
+        values: TensorId,
+        indices: TensorId,
+        dims: Vec<i64>,
+    ) -> TensorId {
         let &TensorData { name, dtype, .. } = self.tensor(values);
-        self.add_tensor(TensorData { name, dtype, dims: dims.into(), storage: Storage::Sparse { values, indices } })
+        self.add_tensor(TensorData {
+            name,
+            dtype,
+            dims: dims.into(),
+            storage: Storage::Sparse { values, indices },
+        })
     }
 
     pub fn tensor(&self, id: TensorId) -> &TensorData {
@@ -126,21 +139,38 @@ impl Builder {
             let kernel = self.name(node.kernel.as_bytes());
             self.kernels.insert(id, kernel);
         }
-        self.constants.extend(node.constant.map(|tensor| (id, tensor)));
+        self.constants
+            .extend(node.constant.map(|tensor| (id, tensor)));
         let attributes = self.add_attributes(node.attributes);
         self.nodes.push(NodeData {
             name: node.name,
             operator: node.operator,
             graph,
-            slots: [start, start + node.inputs.len() as u32, self.slot_names.len() as u32],
+            slots: [
+                start,
+                start + node.inputs.len() as u32,
+                self.slot_names.len() as u32,
+            ],
             attributes,
         });
         self.graphs[graph.index()].nodes.push(id);
     }
 
-    pub fn add_function(&mut self, [domain, name, overload]: [Name; 3], body: GraphId, defaults: Vec<AttributeData>) {
+    pub fn add_function(
+        &mut self,
+        [domain, name, overload]: [Name; 3],
+        body: GraphId,
+        defaults: Vec<AttributeData>,
+    ) {
         let defaults = self.add_attributes(defaults);
-        self.functions.push(FunctionData { domain, name, overload, body, defaults, values: 0..0 });
+        self.functions.push(FunctionData {
+            domain,
+            name,
+            overload,
+            body,
+            defaults,
+            values: 0..0,
+        });
     }
 
     fn add_attributes(&mut self, attributes: Vec<AttributeData>) -> Range<u32> {
@@ -159,7 +189,9 @@ impl Builder {
                 };
                 let graph = &mut self.graphs[graph.index()];
                 graph.owner = Some(owner);
-                graph.role = self.names.push(&roles.get_or_insert_with(Counter::default).unique(&role));
+                graph.role = self
+                    .names
+                    .push(&roles.get_or_insert_with(Counter::default).unique(&role));
             }
         }
     }
@@ -168,13 +200,22 @@ impl Builder {
     fn link_calls(&mut self) {
         let mut functions = HashMap::new();
         for (index, function) in self.functions.iter().enumerate() {
-            functions.entry([function.domain, function.name, function.overload]).or_insert(index);
+            functions
+                .entry([function.domain, function.name, function.overload])
+                .or_insert(index);
         }
         for operator in &mut self.operators {
-            let Some(&index) = functions.get(&[operator.domain, operator.op_type, operator.overload]) else { continue };
+            let Some(&index) =
+                functions.get(&[operator.domain, operator.op_type, operator.overload])
+            else {
+                continue;
+            };
             let interface = &self.interfaces[self.functions[index].body.index()];
             let ports = |names: &[Name]| Ports {
-                names: names.iter().map(|&name| self.names.get(name).to_owned()).collect(),
+                names: names
+                    .iter()
+                    .map(|&name| self.names.get(name).to_owned())
+                    .collect(),
                 ..Ports::default()
             };
             operator.function = Some(FunctionId(index as u32));
@@ -191,7 +232,17 @@ impl Builder {
         self.link_calls();
         let (values, slots) = super::resolve::resolve(&mut self);
         let Self {
-            metadata, opsets, names, operators, graphs, functions, nodes, node_notes, attributes, tensors, ..
+            metadata,
+            opsets,
+            names,
+            operators,
+            graphs,
+            functions,
+            nodes,
+            node_notes,
+            attributes,
+            tensors,
+            ..
         } = self;
         let (uses, labels) = Default::default();
         Model {

@@ -73,7 +73,15 @@ dtypes! {
 impl DType {
     /// The type that has this code in Paddle's files and attributes.
     pub(crate) fn from_paddle(code: i64) -> Option<Self> {
-        let first = [Self::Bool, Self::Int16, Self::Int32, Self::Int64, Self::Float16, Self::Float32, Self::Float64];
+        let first = [
+            Self::Bool,
+            Self::Int16,
+            Self::Int32,
+            Self::Int64,
+            Self::Float16,
+            Self::Float32,
+            Self::Float64,
+        ];
         match code {
             20 => Some(Self::UInt8),
             21 => Some(Self::Int8),
@@ -82,13 +90,20 @@ impl DType {
     }
 
     pub(crate) fn is_signed_integer(self) -> bool {
-        matches!(self, Self::Int2 | Self::Int4 | Self::Int8 | Self::Int16 | Self::Int32 | Self::Int64)
+        matches!(
+            self,
+            Self::Int2 | Self::Int4 | Self::Int8 | Self::Int16 | Self::Int32 | Self::Int64
+        )
     }
 
     /// Integers and `bool`.
     pub(crate) fn is_integral(self) -> bool {
         use DType::{Bool, UInt2, UInt4, UInt8, UInt16, UInt32, UInt64};
-        self.is_signed_integer() || matches!(self, Bool | UInt2 | UInt4 | UInt8 | UInt16 | UInt32 | UInt64)
+        self.is_signed_integer()
+            || matches!(
+                self,
+                Bool | UInt2 | UInt4 | UInt8 | UInt16 | UInt32 | UInt64
+            )
     }
 
     pub(crate) fn is_complex(self) -> bool {

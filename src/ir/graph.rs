@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Attribute, FunctionId, GraphId, Name, Node, NodeId, Value, ValueId, ValueKind, Walk, handle};
+use super::{
+    Attribute, FunctionId, GraphId, Name, Node, NodeId, Value, ValueId, ValueKind, Walk, handle,
+};
 
 #[derive(Default)]
 pub struct GraphData {
@@ -56,7 +58,11 @@ impl<'m> Graph<'m> {
             (Some(owner), _) => {
                 let outer = owner.graph().path();
                 let separator = if outer.is_empty() { "" } else { ">" };
-                format!("{outer}{separator}{}>{}", escaped(owner.label()), escaped(self.role()))
+                format!(
+                    "{outer}{separator}{}>{}",
+                    escaped(owner.label()),
+                    escaped(self.role())
+                )
             }
             (None, Some(function)) => escaped(function.label()),
             (None, None) => String::new(),
@@ -80,7 +86,8 @@ impl<'m> Graph<'m> {
 
     /// The inputs that a caller must feed. An input that is also an initializer is a default, and is left out.
     pub fn inputs(self) -> impl Iterator<Item = Value<'m>> {
-        self.formal_inputs().filter(|input| input.kind() == ValueKind::Input)
+        self.formal_inputs()
+            .filter(|input| input.kind() == ValueKind::Input)
     }
 
     /// The outputs.
@@ -110,7 +117,9 @@ impl<'m> Graph<'m> {
 
     /// The inputs, the initializers and what the nodes write. An initializer that is also an input comes twice.
     pub(crate) fn defined(self) -> impl Iterator<Item = Value<'m>> {
-        self.formal_inputs().chain(self.initializers()).chain(self.nodes().flat_map(Node::writes))
+        self.formal_inputs()
+            .chain(self.initializers())
+            .chain(self.nodes().flat_map(Node::writes))
     }
 
     /// This graph, then each one that it is nested in.
@@ -181,7 +190,10 @@ impl<'m> Function<'m> {
     }
 
     pub(crate) fn values(self) -> impl Iterator<Item = Value<'m>> {
-        self.data().values.clone().map(|index| self.model.value(ValueId(index)))
+        self.data()
+            .values
+            .clone()
+            .map(|index| self.model.value(ValueId(index)))
     }
 
     pub(crate) fn value_range(self) -> Range<usize> {

@@ -24,9 +24,16 @@ impl Counter<'_> {
     pub fn unique(&mut self, base: &str) -> String {
         let next = self.next.entry_ref(base).or_insert(0);
         loop {
-            let label = if *next == 0 { base.to_owned() } else { format!("{base}_{next}") };
+            let label = if *next == 0 {
+                base.to_owned()
+            } else {
+                format!("{base}_{next}")
+            };
             *next += 1;
-            if !label.is_empty() && !self.reserved.contains(label.as_str()) && self.given.insert(label.clone()) {
+            if !label.is_empty()
+                && !self.reserved.contains(label.as_str())
+                && self.given.insert(label.clone())
+            {
                 return label;
             }
         }
@@ -35,23 +42,50 @@ impl Counter<'_> {
 
 impl Labels {
     fn of(model: &Model) -> Self {
-        let mut labels =
-            Self { made: Names::default(), nodes: vec![Name::EMPTY; model.nodes.len()], functions: Vec::new() };
+        let mut labels = Self {
+            made: Names::default(),
+            nodes: vec![Name::EMPTY; model.nodes.len()],
+            functions: Vec::new(),
+        };
         for graph in model.graphs() {
-            let mut counter = Counter { reserved: HashSet::with_capacity(graph.nodes().len()), ..Counter::default() };
-            let lacking: Vec<_> =
-                graph.nodes().filter(|node| node.name().is_empty() || !counter.reserved.insert(node.name())).collect();
+            let mut counter = Counter {
+                reserved: HashSet::with_capacity(graph.nodes().len()),
+                ..Counter::default()
+            };
+            let lacking: Vec<_> = graph
+                .nodes()
+                .filter(|node| node.name().is_empty() || !counter.reserved.insert(node.name()))
+                .collect();
             for node in lacking {
-                let base = if node.name().is_empty() { node.qualified_op() } else { node.name().into() };
+                let base = if node.name().is_empty() {
+                    node.qualified_op()
+                } else {
+                    node.name().into()
+                };
                 labels.nodes[node.id.index()] = labels.made.push(&counter.unique(&base));
             }
         }
         let mut counter = Counter::default();
         for function in model.functions() {
-            let dot = if function.domain().is_empty() { "" } else { "." };
-            let colon = if function.overload().is_empty() { "" } else { ":" };
-            let base = format!("{}{dot}{}{colon}{}", function.domain(), function.name(), function.overload());
-            labels.functions.push(labels.made.push(&counter.unique(&base)));
+            let dot = if function.domain().is_empty() {
+                ""
+            } else {
+                "."
+            };
+            let colon = if function.overload().is_empty() {
+                ""
+            } else {
+                ":"
+            };
+            let base = format!(
+                "{}{dot}{}{colon}{}",
+                function.domain(),
+                function.name(),
+                function.overload()
+            );
+            labels
+                .functions
+                .push(labels.made.push(&counter.unique(&base)));
         }
         labels
     }

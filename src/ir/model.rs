@@ -84,12 +84,16 @@ impl Model {
 
     /// The producer, versions, documentation and the file's own key-value pairs.
     pub fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.metadata.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+        self.metadata
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
     /// The imported domains with their versions. The standard domain is `""`.
     pub fn opsets(&self) -> impl Iterator<Item = (&str, i64)> {
-        self.opsets.iter().map(|(domain, version)| (domain.as_str(), *version))
+        self.opsets
+            .iter()
+            .map(|(domain, version)| (domain.as_str(), *version))
     }
 
     /// The top-level graph.
@@ -143,7 +147,8 @@ impl Model {
 
     /// The initializers and the outputs of constant nodes, each with its tensor.
     pub(crate) fn weights(&self) -> impl Iterator<Item = (Value<'_>, Tensor<'_>)> {
-        self.values().filter_map(|value| Some((value, value.tensor()?)))
+        self.values()
+            .filter_map(|value| Some((value, value.tensor()?)))
     }
 
     #[inline]
@@ -162,7 +167,8 @@ impl Model {
 
     /// Before version 4 of ONNX's format, every initializer had to be listed as an input too.
     pub(crate) fn lists_weights_as_inputs(&self) -> bool {
-        self.metadata().any(|entry| matches!(entry, ("ir_version", "1" | "2" | "3")))
+        self.metadata()
+            .any(|entry| matches!(entry, ("ir_version", "1" | "2" | "3")))
     }
 
     pub(crate) fn node_id_count(&self) -> usize {
@@ -180,6 +186,9 @@ impl Model {
 
 impl std::fmt::Debug for Model {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Model").field("format", &self.format).field("nodes", &self.nodes.len()).finish_non_exhaustive()
+        f.debug_struct("Model")
+            .field("format", &self.format)
+            .field("nodes", &self.nodes.len())
+            .finish_non_exhaustive()
     }
 }

@@ -34,7 +34,11 @@ pub struct Names {
 
 impl Default for Names {
     fn default() -> Self {
-        Self { text: String::new(), bounds: vec![0, 0], invalid: HashMap::new() }
+        Self {
+            text: String::new(),
+            bounds: vec![0, 0],
+            invalid: HashMap::new(),
+        }
     }
 }
 
@@ -58,15 +62,25 @@ impl Names {
     /// Stores `bytes`, unless `longer` starts with them.
     pub fn push_stem(&mut self, bytes: &[u8], longer: Name) -> Stem {
         let text = self.get(longer);
-        let rest = text.split_at_checked(bytes.len()).filter(|(start, _)| start.as_bytes() == bytes);
+        let rest = text
+            .split_at_checked(bytes.len())
+            .filter(|(start, _)| start.as_bytes() == bytes);
         match rest.and_then(|(_, rest)| u8::try_from(rest.len()).ok()) {
-            Some(dropped) => Stem { of: longer, dropped },
-            None => Stem { of: self.push(&crate::text::decode(bytes)), dropped: 0 },
+            Some(dropped) => Stem {
+                of: longer,
+                dropped,
+            },
+            None => Stem {
+                of: self.push(&crate::text::decode(bytes)),
+                dropped: 0,
+            },
         }
     }
 
     pub fn bytes(&self, name: Name) -> &[u8] {
-        self.invalid.get(&name).map_or(self.get(name).as_bytes(), Vec::as_slice)
+        self.invalid
+            .get(&name)
+            .map_or(self.get(name).as_bytes(), Vec::as_slice)
     }
 
     pub fn len(&self) -> usize {
@@ -100,8 +114,13 @@ impl Interner {
         }
         let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let hash = self.hasher.hash_one(bytes) as u32;
-        let same = |&(other, name): &(u32, Name)| other == hash && names.text.as_bytes()[names.range(name)] == *bytes;
-        let vacancy = match self.valid.entry(widen(hash), same, |&(hash, _)| widen(hash)) {
+        let same = |&(other, name): &(u32, Name)| {
+            other == hash && names.text.as_bytes()[names.range(name)] == *bytes
+        };
+        let vacancy = match self
+            .valid
+            .entry(widen(hash), same, |&(hash, _)| widen(hash))
+        {
             Entry::Occupied(found) => return found.get().1,
             Entry::Vacant(vacancy) => vacancy,
         };
@@ -122,11 +141,17 @@ mod tests {
 
     #[test]
     fn a_stem_reads_as_its_own_bytes_whatever_the_longer_name() {
-        let (mut random, mut names, mut interner) =
-            (fastrand::Rng::with_seed(1), Names::default(), Interner::default());
+        let (mut random, mut names, mut interner) = (
+            fastrand::Rng::with_seed(1),
+            Names::default(),
+            Interner::default(),
+        );
         let pieces: [&[u8]; 6] = [b"a", b"\\xc3", b"\xc3", "é".as_bytes(), b"", &[b'b'; 254]];
         for _ in 0..5000 {
-            let longer: Vec<u8> = (0..4).flat_map(|_| pieces[random.usize(..pieces.len())]).copied().collect();
+            let longer: Vec<u8> = (0..4)
+                .flat_map(|_| pieces[random.usize(..pieces.len())])
+                .copied()
+                .collect();
             let mut bytes = longer[..random.usize(..=longer.len().min(8))].to_vec();
             bytes.extend(random.choice([b'a', 0xa9]).filter(|_| random.bool()));
             let longer = interner.intern(&mut names, &longer);

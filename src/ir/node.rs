@@ -4,7 +4,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::names::Stem;
-use super::{Attribute, Function, Graph, GraphId, NodeId, Operator, OperatorId, Ports, Value, ValueId, handle};
+use super::{
+    Attribute, Function, Graph, GraphId, NodeId, Operator, OperatorId, Ports, Value, ValueId,
+    handle,
+};
 
 pub struct NodeData {
     pub name: Stem,
@@ -86,17 +89,32 @@ impl<'m> Node<'m> {
 
     /// The arguments, by position.
     pub fn inputs(self) -> impl ExactSizeIterator<Item = Port<'m>> {
-        self.ports(self.input_ids(), self.operator().signature.as_ref().map(|signature| &signature.inputs))
+        self.ports(
+            self.input_ids(),
+            self.operator()
+                .signature
+                .as_ref()
+                .map(|signature| &signature.inputs),
+        )
     }
 
     /// The input at `slot`, unless the node leaves it out.
     pub(crate) fn given(self, slot: usize) -> Option<Value<'m>> {
-        self.inputs().nth(slot).map(|port| port.value()).filter(|value| !value.is_skipped())
+        self.inputs()
+            .nth(slot)
+            .map(|port| port.value())
+            .filter(|value| !value.is_skipped())
     }
 
     /// The results, by position.
     pub fn outputs(self) -> impl ExactSizeIterator<Item = Port<'m>> {
-        self.ports(self.output_ids(), self.operator().signature.as_ref().map(|signature| &signature.outputs))
+        self.ports(
+            self.output_ids(),
+            self.operator()
+                .signature
+                .as_ref()
+                .map(|signature| &signature.outputs),
+        )
     }
 
     /// The names of the input ports, each once, including those with no argument.
@@ -110,27 +128,40 @@ impl<'m> Node<'m> {
     /// # Ok::<(), onnxtui::Error>(())
     /// ```
     pub fn input_names(self) -> impl Iterator<Item = &'m str> {
-        self.operator().signature.iter().flat_map(|signature| signature.inputs.distinct())
+        self.operator()
+            .signature
+            .iter()
+            .flat_map(|signature| signature.inputs.distinct())
     }
 
     /// The names of the output ports, each once, including those with no result.
     pub fn output_names(self) -> impl Iterator<Item = &'m str> {
-        self.operator().signature.iter().flat_map(|signature| signature.outputs.distinct())
+        self.operator()
+            .signature
+            .iter()
+            .flat_map(|signature| signature.outputs.distinct())
     }
 
     /// The arguments of the input port with this name: none, one or many.
     pub fn input(self, port: &str) -> impl Iterator<Item = Value<'m>> {
-        self.inputs().filter(move |slot| slot.name == Some(port) && !slot.value.is_skipped()).map(Port::value)
+        self.inputs()
+            .filter(move |slot| slot.name == Some(port) && !slot.value.is_skipped())
+            .map(Port::value)
     }
 
     /// The results of the output port with this name: none, one or many.
     pub fn output(self, port: &str) -> impl Iterator<Item = Value<'m>> {
-        self.outputs().filter(move |slot| slot.name == Some(port) && !slot.value.is_skipped()).map(Port::value)
+        self.outputs()
+            .filter(move |slot| slot.name == Some(port) && !slot.value.is_skipped())
+            .map(Port::value)
     }
 
     /// The kernel or provider that the file has chosen to run the node, in words.
     pub fn kernel(self) -> Option<&'m str> {
-        self.model.kernels.get(&self.id).map(|&name| self.model.text(name))
+        self.model
+            .kernels
+            .get(&self.id)
+            .map(|&name| self.model.text(name))
     }
 
     /// Whether the file gives an attribute with this name.
@@ -155,7 +186,9 @@ impl<'m> Node<'m> {
 
     /// The graphs in the node's attributes, in file order.
     pub fn subgraphs(self) -> impl DoubleEndedIterator<Item = Graph<'m>> {
-        self.attributes().flat_map(|attribute| attribute.data.value.graphs()).map(|&id| self.model.graph(id))
+        self.attributes()
+            .flat_map(|attribute| attribute.data.value.graphs())
+            .map(|&id| self.model.graph(id))
     }
 
     /// The operator's name, with the domain in front unless that is the standard one.
@@ -168,24 +201,36 @@ impl<'m> Node<'m> {
 
     /// The defaults of the attributes that the file leaves out.
     pub(crate) fn omitted_defaults(self) -> impl Iterator<Item = &'m (String, String)> {
-        let defaults = self.operator().signature.iter().flat_map(|signature| &signature.defaults);
+        let defaults = self
+            .operator()
+            .signature
+            .iter()
+            .flat_map(|signature| &signature.defaults);
         defaults.filter(move |(name, _)| self.attribute(name).is_none())
     }
 
     /// The node's documentation and key-value pairs.
     pub(crate) fn notes(self) -> &'m [(String, String)] {
-        self.model.node_notes.get(&self.id).map_or(&[], Vec::as_slice)
+        self.model
+            .node_notes
+            .get(&self.id)
+            .map_or(&[], Vec::as_slice)
     }
 
     /// Everything that the node needs: its arguments, and what its subgraphs capture.
     pub(crate) fn reads(self) -> impl Iterator<Item = Value<'m>> {
         let arguments = self.input_ids().iter().map(|&id| self.model.value(id));
-        arguments.chain(self.subgraphs().flat_map(Graph::captures)).filter(|value| !value.is_skipped())
+        arguments
+            .chain(self.subgraphs().flat_map(Graph::captures))
+            .filter(|value| !value.is_skipped())
     }
 
     /// The results that are not skipped.
     pub(crate) fn writes(self) -> impl Iterator<Item = Value<'m>> {
-        self.output_ids().iter().map(|&id| self.model.value(id)).filter(|value| !value.is_skipped())
+        self.output_ids()
+            .iter()
+            .map(|&id| self.model.value(id))
+            .filter(|value| !value.is_skipped())
     }
 
     pub(crate) fn operator(self) -> &'m Operator {
@@ -206,9 +251,15 @@ impl<'m> Node<'m> {
         &self.model.slots[start as usize..end as usize]
     }
 
-    fn ports(self, ids: &'m [ValueId], names: Option<&'m Ports>) -> impl ExactSizeIterator<Item = Port<'m>> {
-        let port =
-            move |(index, &id)| Port { name: names.and_then(|names| names.name(index)), value: self.model.value(id) };
+    fn ports(
+        self,
+        ids: &'m [ValueId],
+        names: Option<&'m Ports>,
+    ) -> impl ExactSizeIterator<Item = Port<'m>> {
+        let port = move |(index, &id)| Port {
+            name: names.and_then(|names| names.name(index)),
+            value: self.model.value(id),
+        };
         ids.iter().enumerate().map(port)
     }
 }

@@ -26,11 +26,18 @@ pub struct PortRule {
 impl Ports {
     /// Each port once.
     pub fn distinct(&self) -> impl Iterator<Item = &str> {
-        self.names.chunk_by(|a, b| a == b).map(|run| &run[0]).chain(&self.empty).map(String::as_str)
+        self.names
+            .chunk_by(|a, b| a == b)
+            .map(|run| &run[0])
+            .chain(&self.empty)
+            .map(String::as_str)
     }
 
     pub fn name(&self, index: usize) -> Option<&str> {
-        self.names.get(index).or(self.names.last().filter(|_| self.variadic)).map(String::as_str)
+        self.names
+            .get(index)
+            .or(self.names.last().filter(|_| self.variadic))
+            .map(String::as_str)
     }
 }
 

@@ -8,15 +8,24 @@ use super::{Graph, Node, NodeId};
 
 impl<'m> Graph<'m> {
     /// The nodes that, in this order, read a value of this graph before it is written.
-    pub(crate) fn early_reads(self, order: &[NodeId]) -> impl Iterator<Item = (Node<'m>, super::Value<'m>)> {
+    pub(crate) fn early_reads(
+        self,
+        order: &[NodeId],
+    ) -> impl Iterator<Item = (Node<'m>, super::Value<'m>)> {
         let mut done = HashSet::new();
-        order.iter().map(move |&id| self.model.node(id)).filter_map(move |node| {
-            let early = node.reads().find(|value| {
-                value.graph() == self && value.producer().is_some_and(|(producer, _)| !done.contains(&producer.id))
-            });
-            done.insert(node.id);
-            Some((node, early?))
-        })
+        order
+            .iter()
+            .map(move |&id| self.model.node(id))
+            .filter_map(move |node| {
+                let early = node.reads().find(|value| {
+                    value.graph() == self
+                        && value
+                            .producer()
+                            .is_some_and(|(producer, _)| !done.contains(&producer.id))
+                });
+                done.insert(node.id);
+                Some((node, early?))
+            })
     }
 
     /// Every node, after its producers wherever no cycle prevents that.
@@ -25,7 +34,9 @@ impl<'m> Graph<'m> {
             return self.data().nodes.as_slice().into();
         }
         let producers = |node: Node<'m>| {
-            node.reads().filter(move |value| value.graph() == self).filter_map(|value| Some(value.producer()?.0))
+            node.reads()
+                .filter(move |value| value.graph() == self)
+                .filter_map(|value| Some(value.producer()?.0))
         };
         let (mut order, mut seen) = (Vec::new(), HashSet::new());
         for root in self.nodes() {
@@ -50,7 +61,8 @@ impl super::Model {
         for index in 0..self.graphs.len() {
             let graph = self.graph(super::GraphId(index as u32));
             let order = graph.execution_order().into_owned();
-            self.graphs[index].unsorted = graph.is_unsorted() && graph.early_reads(&order).next().is_some();
+            self.graphs[index].unsorted =
+                graph.is_unsorted() && graph.early_reads(&order).next().is_some();
             self.graphs[index].nodes = order;
         }
         self

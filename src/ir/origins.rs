@@ -27,13 +27,21 @@ impl Origins {
 impl<'m> Graph<'m> {
     /// For a function's body, the function's message.
     pub(crate) fn origin(self) -> &'m [Span] {
-        self.model.origins.graphs.get(self.id.index()).map_or(&[], |parts| parts)
+        self.model
+            .origins
+            .graphs
+            .get(self.id.index())
+            .map_or(&[], |parts| parts)
     }
 }
 
 impl<'m> Tensor<'m> {
     /// Empty for a sparse tensor, and for one made from an attribute's list.
     pub(crate) fn origin(self) -> &'m [Span] {
-        self.model.origins.tensors.get(self.id.index()).map_or(&[], |parts| parts)
+        self.model
+            .origins
+            .tensors
+            .get(self.id.index())
+            .map_or(&[], |parts| parts)
     }
 }

@@ -32,7 +32,10 @@ pub fn resolve(builder: &mut Builder) -> (Vec<ValueData>, Vec<ValueId>) {
     resolver.graph(GraphId(0), None);
     for index in 0..resolver.builder.functions.len() {
         let start = resolver.values.len() as u32;
-        resolver.graph(resolver.builder.functions[index].body, Some(FunctionId(index as u32)));
+        resolver.graph(
+            resolver.builder.functions[index].body,
+            Some(FunctionId(index as u32)),
+        );
         resolver.builder.functions[index].values = start..resolver.values.len() as u32;
     }
     (resolver.values, resolver.slots)
@@ -54,7 +57,10 @@ impl Resolver<'_> {
 
     fn bind(&mut self, name: Name, value: ValueId) {
         if name != Name::EMPTY {
-            self.hidden.push((name, std::mem::replace(&mut self.meanings[name.index()], value)));
+            self.hidden.push((
+                name,
+                std::mem::replace(&mut self.meanings[name.index()], value),
+            ));
         }
     }
 
@@ -72,14 +78,20 @@ impl Resolver<'_> {
     fn read(&mut self, name: Name, graph: GraphId) -> ValueId {
         let value = self.meanings[name.index()];
         if value == ValueId::SKIPPED {
-            return if name == Name::EMPTY { value } else { self.define(name, graph, ValueKind::Unknown) };
+            return if name == Name::EMPTY {
+                value
+            } else {
+                self.define(name, graph, ValueKind::Unknown)
+            };
         }
         let data = &self.values[value.index()];
         for &(scope, reached) in self.scopes.iter().rev() {
             let scope_data = &mut self.builder.graphs[scope.index()];
             if scope == data.graph {
-                scope_data.unsorted |=
-                    data.producer.zip(reached).is_some_and(|((producer, _), reader)| producer >= reader);
+                scope_data.unsorted |= data
+                    .producer
+                    .zip(reached)
+                    .is_some_and(|((producer, _), reader)| producer >= reader);
                 break;
             }
             scope_data.captures.push(value);
@@ -92,11 +104,17 @@ impl Resolver<'_> {
         let nodes = std::mem::take(&mut self.builder.graphs[graph.index()].nodes);
         let outer_bindings = self.hidden.len();
 
-        let inputs: Vec<_> = interface.inputs.iter().map(|&name| self.define(name, graph, ValueKind::Input)).collect();
+        let inputs: Vec<_> = interface
+            .inputs
+            .iter()
+            .map(|&name| self.define(name, graph, ValueKind::Input))
+            .collect();
         let mut initializers = Vec::with_capacity(interface.initializers.len());
         for tensor in interface.initializers {
             let name = self.builder.tensors[tensor.index()].name;
-            let input = self.local(name, graph).filter(|value| self.values[value.index()].kind == ValueKind::Input);
+            let input = self
+                .local(name, graph)
+                .filter(|value| self.values[value.index()].kind == ValueKind::Input);
             let value = input.unwrap_or_else(|| self.define(name, graph, ValueKind::Initializer));
             self.values[value.index()].kind = ValueKind::Initializer;
             self.values[value.index()].tensor = Some(tensor);
@@ -106,9 +124,17 @@ impl Resolver<'_> {
         let mut declared = interface.declared;
         declared.retain(|(name, found)| {
             let input = self.local(*name, graph);
-            input.map(|input| self.values[input.index()].declared.get_or_insert_with(|| found.clone().into())).is_none()
+            input
+                .map(|input| {
+                    self.values[input.index()]
+                        .declared
+                        .get_or_insert_with(|| found.clone().into())
+                })
+                .is_none()
         });
-        nodes.iter().for_each(|&node| self.define_outputs(node, graph));
+        nodes
+            .iter()
+            .for_each(|&node| self.define_outputs(node, graph));
 
         self.scopes.push((graph, None));
         let depth = self.scopes.len() - 1;
@@ -117,13 +143,21 @@ impl Resolver<'_> {
             self.node(node, graph, function);
         }
         self.scopes[depth].1 = None;
-        let outputs: Vec<_> = interface.outputs.iter().map(|&name| self.read(name, graph)).collect();
+        let outputs: Vec<_> = interface
+            .outputs
+            .iter()
+            .map(|&name| self.read(name, graph))
+            .collect();
         self.scopes.pop();
 
-        outputs.iter().for_each(|output| self.values[output.index()].is_output = true);
+        outputs
+            .iter()
+            .for_each(|output| self.values[output.index()].is_output = true);
         for (name, declared) in declared {
             if let Some(value) = self.local(name, graph) {
-                self.values[value.index()].declared.get_or_insert_with(|| Box::new(declared));
+                self.values[value.index()]
+                    .declared
+                    .get_or_insert_with(|| Box::new(declared));
             }
         }
         for (name, meaning) in self.hidden.drain(outer_bindings..).rev() {
@@ -146,7 +180,12 @@ impl Resolver<'_> {
             }
             let value = self.add_value(name, graph, ValueKind::NodeOutput);
             self.values[value.index()].producer = Some((node, slot - start));
-            self.values[value.index()].tensor = self.builder.constants.get(&node).copied().filter(|_| slot == start);
+            self.values[value.index()].tensor = self
+                .builder
+                .constants
+                .get(&node)
+                .copied()
+                .filter(|_| slot == start);
             self.slots[slot as usize] = value;
             if !self.builder.reassigns && self.local(name, graph).is_none() {
                 self.bind(name, value);
@@ -155,12 +194,18 @@ impl Resolver<'_> {
     }
 
     fn node(&mut self, node: NodeId, graph: GraphId, function: Option<FunctionId>) {
-        let [inputs, outputs, end] = self.builder.nodes[node.index()].slots.map(|slot| slot as usize);
+        let [inputs, outputs, end] = self.builder.nodes[node.index()]
+            .slots
+            .map(|slot| slot as usize);
         for slot in inputs..outputs {
             self.slots[slot] = self.read(self.builder.slot_names[slot], graph);
         }
         for attribute in self.builder.nodes[node.index()].attributes.clone() {
-            for subgraph in self.builder.attributes[attribute as usize].value.graphs().to_vec() {
+            for subgraph in self.builder.attributes[attribute as usize]
+                .value
+                .graphs()
+                .to_vec()
+            {
                 self.graph(subgraph, function);
             }
         }

@@ -64,25 +64,37 @@ impl<'m> Tensor<'m> {
 
     /// The number of elements, unless a size is negative or the product overflows.
     pub fn element_count(self) -> Option<u64> {
-        self.dims().iter().try_fold(1_u64, |count, &size| count.checked_mul(size.try_into().ok()?))
+        self.dims().iter().try_fold(1_u64, |count, &size| {
+            count.checked_mul(size.try_into().ok()?)
+        })
     }
 
     /// The element type and the shape.
     pub fn tensor_type(self) -> TensorType {
-        TensorType { dtype: self.dtype(), shape: Some(self.dims().iter().copied().map(Size::declared).collect()) }
+        TensorType {
+            dtype: self.dtype(),
+            shape: Some(self.dims().iter().copied().map(Size::declared).collect()),
+        }
     }
 
     /// The bytes that the elements take when packed; for strings and sparse tensors, about what is stored.
     pub(crate) fn byte_count(self) -> u64 {
         match (self.storage(), self.dtype()) {
-            (Storage::Sparse { values, indices }, _) => {
-                self.model.tensor(*values).byte_count().saturating_add(self.model.tensor(*indices).byte_count())
-            }
+            (Storage::Sparse { values, indices }, _) => self
+                .model
+                .tensor(*values)
+                .byte_count()
+                .saturating_add(self.model.tensor(*indices).byte_count()),
             (Storage::Strings(strings), _) => strings.iter().map(|text| text.len() as u64).sum(),
-            (Storage::Fields(_, runs), Some(DType::String)) => runs.iter().map(|run| run.len()).sum(),
+            (Storage::Fields(_, runs), Some(DType::String)) => {
+                runs.iter().map(|run| run.len()).sum()
+            }
             (_, dtype) => {
                 let bits = u64::from(dtype.map_or(0, DType::bits));
-                self.element_count().unwrap_or(0).saturating_mul(bits).div_ceil(8)
+                self.element_count()
+                    .unwrap_or(0)
+                    .saturating_mul(bits)
+                    .div_ceil(8)
             }
         }
     }

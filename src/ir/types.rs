@@ -40,7 +40,11 @@ impl Size {
 
     /// The number, if this is one.
     pub fn fixed(&self) -> Option<u64> {
-        if let Self::Fixed(size) = self { Some(*size) } else { None }
+        if let Self::Fixed(size) = self {
+            Some(*size)
+        } else {
+            None
+        }
     }
 }
 
@@ -52,7 +56,9 @@ impl From<u64> for Size {
 
 impl From<&str> for Size {
     fn from(text: &str) -> Self {
-        text.trim().parse().map_or_else(|_| Self::Symbol(text.trim().to_owned()), Self::Fixed)
+        text.trim()
+            .parse()
+            .map_or_else(|_| Self::Symbol(text.trim().to_owned()), Self::Fixed)
     }
 }
 
@@ -152,7 +158,9 @@ impl fmt::Display for Type {
             Self::Tensor(tensor) => tensor.fmt(f),
             Self::SparseTensor(tensor) => write!(f, "sparse<{tensor}>"),
             Self::Sequence(item) => write!(f, "seq<{item}>"),
-            Self::Map(key, value) => write!(f, "map<{}, {value}>", key.map_or("?", DType::short_name)),
+            Self::Map(key, value) => {
+                write!(f, "map<{}, {value}>", key.map_or("?", DType::short_name))
+            }
             Self::Optional(item) => write!(f, "optional<{item}>"),
             Self::Opaque(name) => write!(f, "opaque<{name}>"),
         }

@@ -82,14 +82,19 @@ impl<'m> Value<'m> {
 
     /// The node that writes it, and the index of that output.
     pub fn producer(self) -> Option<(Node<'m>, usize)> {
-        self.data().producer.map(|(node, index)| (self.model.node(node), index as usize))
+        self.data()
+            .producer
+            .map(|(node, index)| (self.model.node(node), index as usize))
     }
 
     /// The nodes that read it, also from inside subgraphs, each with the index of that input.
     pub fn consumers(self) -> impl ExactSizeIterator<Item = (Node<'m>, usize)> {
         let uses = self.model.uses.get_or_init(|| Uses::of(self.model));
-        let range = uses.starts[self.id.index()] as usize..uses.starts[self.id.index() + 1] as usize;
-        uses.readers[range].iter().map(|&(node, index)| (self.model.node(node), index as usize))
+        let range =
+            uses.starts[self.id.index()] as usize..uses.starts[self.id.index() + 1] as usize;
+        uses.readers[range]
+            .iter()
+            .map(|&(node, index)| (self.model.node(node), index as usize))
     }
 
     /// The stored tensor of an initializer or of a constant node's output.
@@ -126,8 +131,12 @@ impl Uses {
     fn of(model: &Model) -> Self {
         let reads = || {
             let nodes = (0..model.nodes.len() as u32).map(|index| model.node(NodeId(index)));
-            let slots = nodes
-                .flat_map(|node| node.input_ids().iter().zip(0..).map(move |(&value, slot)| (value, node.id, slot)));
+            let slots = nodes.flat_map(|node| {
+                node.input_ids()
+                    .iter()
+                    .zip(0..)
+                    .map(move |(&value, slot)| (value, node.id, slot))
+            });
             slots.filter(|&(value, ..)| value != ValueId::SKIPPED)
         };
         let mut starts = vec![0; model.values.len() + 1];

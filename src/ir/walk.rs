@@ -41,7 +41,11 @@ pub struct Walk<'m> {
 
 impl<'m> Walk<'m> {
     pub(super) fn new(graph: Graph<'m>) -> Self {
-        Self { stack: vec![Pending::Enter(graph)], reversed: false, enters: Box::new(|_| true) }
+        Self {
+            stack: vec![Pending::Enter(graph)],
+            reversed: false,
+            enters: Box::new(|_| true),
+        }
     }
 
     /// Visits each graph's nodes, and each node's subgraphs, from last to first. A node still precedes its subgraphs.
@@ -60,7 +64,13 @@ impl<'m> Walk<'m> {
 
     /// The nodes alone.
     pub fn nodes(self) -> impl Iterator<Item = Node<'m>> {
-        self.filter_map(|event| if let WalkEvent::Node(node) = event { Some(node) } else { None })
+        self.filter_map(|event| {
+            if let WalkEvent::Node(node) = event {
+                Some(node)
+            } else {
+                None
+            }
+        })
     }
 }
 
@@ -79,7 +89,13 @@ impl<'m> Iterator for Walk<'m> {
         if visited == nodes.len() {
             return Some(WalkEvent::Exit(graph));
         }
-        let node = graph.model.node(nodes[if self.reversed { nodes.len() - 1 - visited } else { visited }]);
+        let node = graph.model.node(
+            nodes[if self.reversed {
+                nodes.len() - 1 - visited
+            } else {
+                visited
+            }],
+        );
         self.stack.push(Pending::Inside(graph, visited + 1));
         if node.subgraphs().next().is_some() && (self.enters)(node) {
             let first = self.stack.len();

@@ -25,16 +25,26 @@ pub struct Column {
 impl Column {
     pub(super) fn new(name: String, dtype: DType, categories: Vec<Element>) -> Self {
         let texts = || {
-            categories
-                .iter()
-                .filter_map(|category| if let Element::Text(text) = category { Some(text.as_str()) } else { None })
+            categories.iter().filter_map(|category| {
+                if let Element::Text(text) = category {
+                    Some(text.as_str())
+                } else {
+                    None
+                }
+            })
         };
         let trimmed = texts().map(|text| (text.trim(), text));
         let spellings = trimmed
             .chain(texts().map(|text| (text, text)))
             .map(|(spelling, text)| (spelling.to_owned(), text.into()))
             .collect();
-        Self { name, dtype, categories, spellings, cuts: OnceLock::new() }
+        Self {
+            name,
+            dtype,
+            categories,
+            spellings,
+            cuts: OnceLock::new(),
+        }
     }
 
     /// The input's name, with the position in brackets if the input has several columns.
@@ -64,7 +74,9 @@ impl Column {
     #[inline]
     pub(crate) fn parse_plain(&self, bytes: &[u8], decimal: Decimal) -> Option<Cell> {
         match self.dtype {
-            DType::Float32 => number::parse_plain(bytes, decimal).map(|value| Cell::Float((value as f32).into())),
+            DType::Float32 => {
+                number::parse_plain(bytes, decimal).map(|value| Cell::Float((value as f32).into()))
+            }
             DType::Float64 => number::parse_plain(bytes, decimal).map(Cell::Float),
             _ => None,
         }
@@ -73,8 +85,13 @@ impl Column {
     /// Spaces around a text are dropped, unless they are part of a known category.
     pub(crate) fn parse(&self, text: &str, decimal: Decimal) -> Result<Cell> {
         if self.is_text() {
-            let known = self.spellings.get(text).or_else(|| self.spellings.get(text.trim()));
-            return Ok(Cell::Text(known.cloned().unwrap_or_else(|| text.trim().into())));
+            let known = self
+                .spellings
+                .get(text)
+                .or_else(|| self.spellings.get(text.trim()));
+            return Ok(Cell::Text(
+                known.cloned().unwrap_or_else(|| text.trim().into()),
+            ));
         }
         if self.dtype.is_float() {
             return number::parse(text, decimal).map(|value| Cell::Float(self.dtype.round(value)));
@@ -84,9 +101,14 @@ impl Column {
             Ok(value) => value,
             Err(_) => match number::parse(text, decimal)? {
                 value if value.is_nan() => {
-                    return Err(Error::input(format!("an input of {} cannot be missing", self.dtype)));
+                    return Err(Error::input(format!(
+                        "an input of {} cannot be missing",
+                        self.dtype
+                    )));
                 }
-                value if value.fract() != 0.0 => return Err(Error::input(format!("\"{text}\" is not a whole number"))),
+                value if value.fract() != 0.0 => {
+                    return Err(Error::input(format!("\"{text}\" is not a whole number")));
+                }
                 value if value.abs() >= 2_f64.powi(63) => {
                     return Err(Error::input(format!("{text} does not fit {}", self.dtype)));
                 }

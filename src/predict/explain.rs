@@ -34,7 +34,10 @@ impl Predictor {
                     .and_then(|&input| self.program.value(values, input))
                     .filter(|input| input.as_matrix().0 == size);
                 let input = input.ok_or_else(|| {
-                    Error::unsupported(format!("node {} does not get one row for each row of input", node.label()))
+                    Error::unsupported(format!(
+                        "node {} does not get one row for each row of input",
+                        node.label()
+                    ))
                 })?;
                 features.extend_from_slice(&input.features()?[..real * input.as_matrix().1]);
             }
@@ -51,45 +54,68 @@ impl Predictor {
     }
 
     pub(crate) fn background_too_large() -> Error {
-        Error::limit(format!("a background may hold at most {MAX_BACKGROUND_CELLS} values; use a sample of the rows"))
+        Error::limit(format!(
+            "a background may hold at most {MAX_BACKGROUND_CELLS} values; use a sample of the rows"
+        ))
     }
 
     pub(crate) fn background(&self, cells: &[Cell]) -> Result<Background> {
         if cells.is_empty() {
             return Err(Error::input("the background has no rows"));
         }
-        Ok(Background { features: self.features(cells)?, rows: cells.len() / self.columns.len() })
+        Ok(Background {
+            features: self.features(cells)?,
+            rows: cells.len() / self.columns.len(),
+        })
     }
 
     /// Whether contributions are by input column. They are by the ensemble's own features if a step mixes columns.
     pub(crate) fn explains_columns(&self, ensemble: usize) -> bool {
         let origins = &self.origins[ensemble];
-        self.ensemble(ensemble)
-            .forest
-            .splits
-            .iter()
-            .all(|split| origins.get(split.feature as usize).is_some_and(|origin| origin.column.is_some()))
+        self.ensemble(ensemble).forest.splits.iter().all(|split| {
+            origins
+                .get(split.feature as usize)
+                .is_some_and(|origin| origin.column.is_some())
+        })
     }
 
-    pub(crate) fn explain(&self, row: &[Cell], background: Option<&Background>) -> Result<Explanation> {
+    pub(crate) fn explain(
+        &self,
+        row: &[Cell],
+        background: Option<&Background>,
+    ) -> Result<Explanation> {
         let features = self.features(row)?;
         let of_ensemble = |background: &Background, index: usize| {
             let (row, others) = (&features[index], &background.features[index]);
             let (players, count): (Vec<_>, _) = match self.explains_columns(index) {
-                true => {
-                    (self.origins[index].iter().map(|origin| origin.column.unwrap_or(0)).collect(), self.columns.len())
-                }
+                true => (
+                    self.origins[index]
+                        .iter()
+                        .map(|origin| origin.column.unwrap_or(0))
+                        .collect(),
+                    self.columns.len(),
+                ),
                 false => ((0..row.len()).collect(), row.len()),
             };
-            self.ensemble(index).contributions(row, others, &players, count)
+            self.ensemble(index)
+                .contributions(row, others, &players, count)
         };
-        let contributions =
-            background.map(|background| (0..features.len()).map(|index| of_ensemble(background, index)).collect());
-        Ok(Explanation { features, contributions })
+        let contributions = background.map(|background| {
+            (0..features.len())
+                .map(|index| of_ensemble(background, index))
+                .collect()
+        });
+        Ok(Explanation {
+            features,
+            contributions,
+        })
     }
 
     pub(crate) fn column_names(&self) -> Vec<String> {
-        self.columns.iter().map(|column| column.name().to_owned()).collect()
+        self.columns
+            .iter()
+            .map(|column| column.name().to_owned())
+            .collect()
     }
 
     pub(crate) fn feature_column(&self, ensemble: usize, feature: usize) -> Option<usize> {
@@ -99,7 +125,8 @@ impl Predictor {
     /// What to call one of an ensemble's features, given the names of the columns.
     pub(crate) fn feature_name(&self, ensemble: usize, feature: usize, names: &[String]) -> String {
         let origin = self.origins[ensemble].get(feature);
-        let Some((origin, column)) = origin.and_then(|origin| Some((origin, origin.column?))) else {
+        let Some((origin, column)) = origin.and_then(|origin| Some((origin, origin.column?)))
+        else {
             return format!("feature {feature}");
         };
         match &origin.category {
@@ -112,32 +139,62 @@ impl Predictor {
     }
 
     /// The name of each player in an ensemble's contributions.
-    pub(crate) fn player_names(&self, ensemble: usize, features: usize, names: &[String]) -> Vec<String> {
+    pub(crate) fn player_names(
+        &self,
+        ensemble: usize,
+        features: usize,
+        names: &[String],
+    ) -> Vec<String> {
         match self.explains_columns(ensemble) {
             true => names.to_vec(),
-            false => (0..features).map(|feature| self.feature_name(ensemble, feature, names)).collect(),
+            false => (0..features)
+                .map(|feature| self.feature_name(ensemble, feature, names))
+                .collect(),
         }
     }
 
     /// A leaf's votes, as in `setosa: 0.1, virginica: 0.02`.
     pub(crate) fn votes_text(&self, ensemble: usize, leaf: u32) -> String {
         let ensemble = self.ensemble(ensemble);
-        let votes = ensemble.forest.votes_of(leaf).iter().filter(|vote| vote.weight != 0.0);
+        let votes = ensemble
+            .forest
+            .votes_of(leaf)
+            .iter()
+            .filter(|vote| vote.weight != 0.0);
         let text = |vote: &crate::ensemble::Vote| {
-            ensemble.head.vote_name(vote.target).map(|name| name + ": ").unwrap_or_default()
+            ensemble
+                .head
+                .vote_name(vote.target)
+                .map(|name| name + ": ")
+                .unwrap_or_default()
                 + &crate::text::rounded(vote.weight, 4)
         };
-        Some(crate::text::some_of(votes.map(text))).filter(|text| !text.is_empty()).unwrap_or_else(|| "0".into())
+        Some(crate::text::some_of(votes.map(text)))
+            .filter(|text| !text.is_empty())
+            .unwrap_or_else(|| "0".into())
     }
 
     /// A feature or threshold with the digits of float32, unless it needs more.
     pub(crate) fn shortest(value: f64) -> Element {
-        if f64::from(value as f32) == value { Element::Float(value as f32) } else { Element::Double(value) }
+        if f64::from(value as f32) == value {
+            Element::Float(value as f32)
+        } else {
+            Element::Double(value)
+        }
     }
 
     /// `<= 2.5` or `in {1, 4}`.
     pub(crate) fn test_text(split: &Split) -> String {
-        let operands = crate::text::some_of(split.operands().iter().map(|&operand| Self::shortest(operand)));
-        if split.sign() == "in" { format!("in {{{operands}}}") } else { format!("{} {operands}", split.sign()) }
+        let operands = crate::text::some_of(
+            split
+                .operands()
+                .iter()
+                .map(|&operand| Self::shortest(operand)),
+        );
+        if split.sign() == "in" {
+            format!("in {{{operands}}}")
+        } else {
+            format!("{} {operands}", split.sign())
+        }
     }
 }

@@ -30,25 +30,48 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn of(model: &LoadedModel, program: &Program) -> Result<Self> {
-        let mut inputs = Self { list: Vec::new(), fixed_rows: None, batch_rows: 1, open_width: false };
-        let (only_input, row_wise) = (model.main_graph().inputs().count() == 1, program.is_row_wise(model));
-        let trees_read = program.ensembles.iter().map(|(_, ensemble)| ensemble.forest.width).max().unwrap_or(0);
+        let mut inputs = Self {
+            list: Vec::new(),
+            fixed_rows: None,
+            batch_rows: 1,
+            open_width: false,
+        };
+        let (only_input, row_wise) = (
+            model.main_graph().inputs().count() == 1,
+            program.is_row_wise(model),
+        );
+        let trees_read = program
+            .ensembles
+            .iter()
+            .map(|(_, ensemble)| ensemble.forest.width)
+            .max()
+            .unwrap_or(0);
         for input in model.main_graph().inputs() {
             let (name, found) = (input.name(), model.shapes().type_of(input));
-            let dtype = found.dtype().filter(|dtype| matches!(found, Type::Tensor(_)) && !dtype.is_complex());
+            let dtype = found
+                .dtype()
+                .filter(|dtype| matches!(found, Type::Tensor(_)) && !dtype.is_complex());
             let dtype = dtype.ok_or_else(|| {
-                Error::unsupported(format!("the input {name} is {found}, which cannot be typed as a row"))
+                Error::unsupported(format!(
+                    "the input {name} is {found}, which cannot be typed as a row"
+                ))
             })?;
             let (batch, row) = match found.shape() {
                 None => (Some(&Size::Unknown), &[Size::Unknown][..]),
                 Some(row @ [Size::Fixed(2..)]) if only_input => (None, row),
                 Some(shape) => (shape.first(), shape.get(1..).unwrap_or_default()),
             };
-            let row = match row.iter().map(|size| usize::try_from(size.fixed()?).ok()).collect() {
+            let row = match row
+                .iter()
+                .map(|size| usize::try_from(size.fixed()?).ok())
+                .collect()
+            {
                 Some(row) => row,
                 None if only_input
                     && row.len() == 1
-                    && input.consumers().all(|(node, _)| crate::ensemble::Ensemble::is_one(node)) =>
+                    && input
+                        .consumers()
+                        .all(|(node, _)| crate::ensemble::Ensemble::is_one(node)) =>
                 {
                     inputs.open_width = true;
                     vec![trees_read.max(1)]
@@ -63,37 +86,74 @@ impl Inputs {
                 None => inputs.fixed_rows = Some(1),
                 // A number that the user gave for a free axis binds nothing.
                 Some(Size::Fixed(rows @ 1..))
-                    if !row_wise && input.declared_type().and_then(Type::shape).and_then(<[Size]>::first) == batch =>
+                    if !row_wise
+                        && input
+                            .declared_type()
+                            .and_then(Type::shape)
+                            .and_then(<[Size]>::first)
+                            == batch =>
                 {
                     inputs.fixed_rows = inputs.fixed_rows.or(usize::try_from(*rows).ok());
                 }
                 Some(_) => {}
             }
-            inputs.list.push(Input { id: input.id(), dtype, row, has_batch_axis: batch.is_some() });
+            inputs.list.push(Input {
+                id: input.id(),
+                dtype,
+                row,
+                has_batch_axis: batch.is_some(),
+            });
         }
-        let width = inputs.list.iter().fold(0_usize, |width, input| width.saturating_add(count(&input.row)));
+        let width = inputs.list.iter().fold(0_usize, |width, input| {
+            width.saturating_add(count(&input.row))
+        });
         if !(1..=MAX_COLUMNS).contains(&width.saturating_mul(inputs.fixed_rows.unwrap_or(1))) {
             return Err(Error::limit(format!(
                 "predictions take from 1 to {MAX_COLUMNS} columns, counting each row of a fixed batch"
             )));
         }
-        let targets: usize = program.ensembles.iter().map(|(_, ensemble)| ensemble.head.targets).sum();
+        let targets: usize = program
+            .ensembles
+            .iter()
+            .map(|(_, ensemble)| ensemble.head.targets)
+            .sum();
         inputs.batch_rows = (BATCH_CELLS / width.max(trees_read).max(targets)).clamp(1, 4096);
         Ok(inputs)
     }
 
     pub fn shapes(&self, rows: usize) -> Vec<(ValueId, DType, Vec<usize>)> {
-        let shape =
-            |input: &Input| input.has_batch_axis.then_some(rows).into_iter().chain(input.row.iter().copied()).collect();
-        self.list.iter().map(|input| (input.id, input.dtype, shape(input))).collect()
+        let shape = |input: &Input| {
+            input
+                .has_batch_axis
+                .then_some(rows)
+                .into_iter()
+                .chain(input.row.iter().copied())
+                .collect()
+        };
+        self.list
+            .iter()
+            .map(|input| (input.id, input.dtype, shape(input)))
+            .collect()
     }
 
     pub fn columns(&self, model: &LoadedModel, categories: Vec<Vec<Element>>) -> Vec<Column> {
         let names = self.list.iter().flat_map(|input| {
             let (name, width) = (model.value(input.id).name(), count(&input.row));
-            (0..width).map(move |at| (if width == 1 { name.to_owned() } else { format!("{name}[{at}]") }, input.dtype))
+            (0..width).map(move |at| {
+                (
+                    if width == 1 {
+                        name.to_owned()
+                    } else {
+                        format!("{name}[{at}]")
+                    },
+                    input.dtype,
+                )
+            })
         });
-        names.zip(categories).map(|((name, dtype), categories)| Column::new(name, dtype, categories)).collect()
+        names
+            .zip(categories)
+            .map(|((name, dtype), categories)| Column::new(name, dtype, categories))
+            .collect()
     }
 
     /// The inputs for a batch of `size` rows. Too few rows are repeated to fill it.
@@ -105,7 +165,11 @@ impl Inputs {
             if columns.len() * size == rows.len() && columns.len() == width {
                 return (id, Array::from_cells(dtype, shape, rows).into());
             }
-            let cells = rows.chunks_exact(width).cycle().take(size).flat_map(|row| &row[columns.clone()]);
+            let cells = rows
+                .chunks_exact(width)
+                .cycle()
+                .take(size)
+                .flat_map(|row| &row[columns.clone()]);
             (id, Array::from_cells(dtype, shape, cells).into())
         };
         self.list.iter().zip(self.shapes(size)).map(array).collect()

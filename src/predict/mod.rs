@@ -59,7 +59,10 @@ impl Predictor {
         let mut quirks = Vec::new();
         for (id, ensemble) in &program.ensembles {
             let node = model.node(*id);
-            let input = node.inputs().next().and_then(|port| model.shapes().type_of(port.value()).dtype());
+            let input = node
+                .inputs()
+                .next()
+                .and_then(|port| model.shapes().type_of(port.value()).dtype());
             quirks.extend(ensemble.quirks(node, input));
         }
         let columns = inputs.columns(model, traced.categories);
@@ -72,8 +75,9 @@ impl Predictor {
             quirks,
             batch_axes: Vec::new(),
         };
-        predictor.batch_axes =
-            predictor.find_batch_axes().unwrap_or_else(|| vec![Some(0); model.main_graph().outputs().len()]);
+        predictor.batch_axes = predictor
+            .find_batch_axes()
+            .unwrap_or_else(|| vec![Some(0); model.main_graph().outputs().len()]);
         if predictor.batch_axes.contains(&None) {
             // Such an output may sum over the rows, so they must not share a batch.
             predictor.inputs.batch_rows = 1;
@@ -83,14 +87,28 @@ impl Predictor {
 
     /// Declared shapes are often wrong, so this runs two batch sizes and looks at which axis follows.
     fn find_batch_axes(&self) -> Option<Vec<Option<usize>>> {
-        let row: Vec<_> =
-            self.columns.iter().map(|column| column.categories().first().map_or(Cell::Int(0), Cell::of)).collect();
+        let row: Vec<_> = self
+            .columns
+            .iter()
+            .map(|column| column.categories().first().map_or(Cell::Int(0), Cell::of))
+            .collect();
         let sizes = self.inputs.fixed_rows.map_or([2, 3], |rows| [rows; 2]);
-        let [small, large] = sizes.map(|size| self.program.run(&self.model, self.inputs.arrays(&row, size)).ok());
+        let [small, large] = sizes.map(|size| {
+            self.program
+                .run(&self.model, self.inputs.arrays(&row, size))
+                .ok()
+        });
         let (small, large) = (small?, large?);
         let axis = |output: crate::ir::Value<'_>| {
-            let [small, large] = [&small, &large].map(|values| self.program.value(values, output.id()));
-            Some(small?.shape.iter().zip(&large?.shape).position(|(&small, &large)| [small, large] == sizes))
+            let [small, large] =
+                [&small, &large].map(|values| self.program.value(values, output.id()));
+            Some(
+                small?
+                    .shape
+                    .iter()
+                    .zip(&large?.shape)
+                    .position(|(&small, &large)| [small, large] == sizes),
+            )
         };
         self.model.main_graph().outputs().map(axis).collect()
     }
@@ -115,9 +133,16 @@ impl Predictor {
             )));
         }
         let cell = |(column, text): (&Column, &_)| {
-            column.parse(AsRef::as_ref(text), number::Decimal::Unknown).map_err(|error| error.at(column.name()))
+            column
+                .parse(AsRef::as_ref(text), number::Decimal::Unknown)
+                .map_err(|error| error.at(column.name()))
         };
-        let cells: Vec<_> = self.columns.iter().zip(row).map(cell).collect::<Result<_>>()?;
+        let cells: Vec<_> = self
+            .columns
+            .iter()
+            .zip(row)
+            .map(cell)
+            .collect::<Result<_>>()?;
         Ok(self.run(&cells)?.row(0))
     }
 
@@ -132,7 +157,10 @@ impl Predictor {
     }
 
     pub(crate) fn ensembles(&self) -> impl ExactSizeIterator<Item = (Node<'_>, &Ensemble)> {
-        self.program.ensembles.iter().map(|(id, ensemble)| (self.model.node(*id), ensemble))
+        self.program
+            .ensembles
+            .iter()
+            .map(|(id, ensemble)| (self.model.node(*id), ensemble))
     }
 
     pub(crate) fn ensemble(&self, index: usize) -> &Ensemble {
@@ -141,12 +169,25 @@ impl Predictor {
 
     /// Runs whole rows in as few batches as the graph allows. `visit` gets each batch's values, its size, and how
     /// many of its rows are real.
-    fn in_batches(&self, cells: &[Cell], mut visit: impl FnMut(&Values, usize, usize) -> Result<()>) -> Result<()> {
+    fn in_batches(
+        &self,
+        cells: &[Cell],
+        mut visit: impl FnMut(&Values, usize, usize) -> Result<()>,
+    ) -> Result<()> {
         let width = self.columns.len();
         let batch = self.inputs.fixed_rows.unwrap_or(self.inputs.batch_rows);
         for rows in cells.chunks(batch * width) {
-            let (real, size) = (rows.len() / width, self.inputs.fixed_rows.unwrap_or(rows.len() / width));
-            visit(&self.program.run(&self.model, self.inputs.arrays(rows, size))?, size, real)?;
+            let (real, size) = (
+                rows.len() / width,
+                self.inputs.fixed_rows.unwrap_or(rows.len() / width),
+            );
+            visit(
+                &self
+                    .program
+                    .run(&self.model, self.inputs.arrays(rows, size))?,
+                size,
+                real,
+            )?;
         }
         Ok(())
     }
@@ -159,10 +200,17 @@ impl Predictor {
                 let array = self.program.value(values, output.id());
                 Ok((
                     output.name(),
-                    array.ok_or_else(|| Error::malformed(format!("nothing computes the output {}", output.name())))?,
+                    array.ok_or_else(|| {
+                        Error::malformed(format!("nothing computes the output {}", output.name()))
+                    })?,
                 ))
             });
-            outputs.append(&arrays.collect::<Result<Vec<_>>>()?, &self.batch_axes, size, real)
+            outputs.append(
+                &arrays.collect::<Result<Vec<_>>>()?,
+                &self.batch_axes,
+                size,
+                real,
+            )
         })?;
         Ok(outputs)
     }
@@ -170,6 +218,8 @@ impl Predictor {
 
 impl std::fmt::Debug for Predictor {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Predictor").field("columns", &self.columns.len()).finish_non_exhaustive()
+        f.debug_struct("Predictor")
+            .field("columns", &self.columns.len())
+            .finish_non_exhaustive()
     }
 }

@@ -2,7 +2,9 @@
 
 use crate::error::{Error, Result};
 
-const MISSING: [&str; 10] = ["", "na", "n/a", "#n/a", "<na>", "null", "none", "?", "\\n", "missing"];
+const MISSING: [&str; 10] = [
+    "", "na", "n/a", "#n/a", "<na>", "null", "none", "?", "\\n", "missing",
+];
 
 /// The mark before the decimals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,8 +21,9 @@ pub enum Decimal {
 fn is_grouped(text: &str, mark: char) -> bool {
     let mut groups = text.trim_start_matches(['-', '+']).split(mark);
     let digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
-    let leads =
-        groups.next().is_some_and(|first| (1..=3).contains(&first.len()) && digits(first) && !first.starts_with('0'));
+    let leads = groups.next().is_some_and(|first| {
+        (1..=3).contains(&first.len()) && digits(first) && !first.starts_with('0')
+    });
     leads && text.contains(mark) && groups.all(|group| group.len() == 3 && digits(group))
 }
 
@@ -37,7 +40,9 @@ pub fn evidence(text: &str) -> Option<Decimal> {
 
 #[inline]
 pub fn parse_plain(bytes: &[u8], decimal: Decimal) -> Option<f64> {
-    fast_float2::parse(bytes).ok().filter(|_| matches!(decimal, Decimal::Point | Decimal::Unknown))
+    fast_float2::parse(bytes)
+        .ok()
+        .filter(|_| matches!(decimal, Decimal::Point | Decimal::Unknown))
 }
 
 /// A missing number is NaN.
@@ -78,7 +83,12 @@ fn parse_loosely(typed: &str, decimal: Decimal) -> Result<f64> {
         .find(|&mark| is_grouped(whole, mark));
     let mut plain: String = whole.chars().filter(|&c| Some(c) != separator).collect();
     plain.extend(decimals.into_iter().flat_map(|(_, digits)| [".", digits]));
-    fast_float2::parse(plain).map_err(|_| Error::input(format!("\"{}\" is not a number", crate::text::clip(typed, 60))))
+    fast_float2::parse(plain).map_err(|_| {
+        Error::input(format!(
+            "\"{}\" is not a number",
+            crate::text::clip(typed, 60)
+        ))
+    })
 }
 
 #[cfg(test)]

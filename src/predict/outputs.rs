@@ -90,23 +90,39 @@ impl Outputs {
                     (outer, inner)
                 }
                 Some(_) => {
-                    return Err(Error::unsupported(format!("the output {name} does not have one entry for each row")));
+                    return Err(Error::unsupported(format!(
+                        "the output {name} does not have one entry for each row"
+                    )));
                 }
                 None => (array.len(), 1),
             };
-            let form = Form { name: name.into(), dtype: array.dtype, shape, keys: array.keys.clone() };
+            let form = Form {
+                name: name.into(),
+                dtype: array.dtype,
+                shape,
+                keys: array.keys.clone(),
+            };
             match self.list.get(index) {
                 None => self.list.push((form.into(), Vec::new())),
                 Some((first, _)) if **first == form => {}
                 Some(_) => {
-                    return Err(Error::unsupported(format!("the shape of the output {name} changes from row to row")));
+                    return Err(Error::unsupported(format!(
+                        "the shape of the output {name} changes from row to row"
+                    )));
                 }
             }
             let row = |row: usize| {
-                (0..outer * inner)
-                    .map(move |at| if axis.is_some() { (at / inner * size + row) * inner + at % inner } else { at })
+                (0..outer * inner).map(move |at| {
+                    if axis.is_some() {
+                        (at / inner * size + row) * inner + at % inner
+                    } else {
+                        at
+                    }
+                })
             };
-            self.list[index].1.extend((0..real).flat_map(row).map(|at| array.cell(at)));
+            self.list[index]
+                .1
+                .extend((0..real).flat_map(row).map(|at| array.cell(at)));
         }
         self.rows += real;
         Ok(())
@@ -118,17 +134,27 @@ impl Outputs {
 
     /// Those of all outputs for one row.
     pub fn elements(&self, row: usize) -> impl Iterator<Item = Element> {
-        self.list.iter().flat_map(move |output| self.part(output, row))
+        self.list
+            .iter()
+            .flat_map(move |output| self.part(output, row))
     }
 
-    fn part(&self, (form, cells): &(Arc<Form>, Vec<Cell>), row: usize) -> impl Iterator<Item = Element> {
+    fn part(
+        &self,
+        (form, cells): &(Arc<Form>, Vec<Cell>),
+        row: usize,
+    ) -> impl Iterator<Item = Element> {
         let len = cells.len() / self.rows;
-        cells[row * len..][..len].iter().map(|cell| cell.element(form.dtype))
+        cells[row * len..][..len]
+            .iter()
+            .map(|cell| cell.element(form.dtype))
     }
 
     pub fn row(&self, row: usize) -> Vec<Output> {
-        let output =
-            |output: &(Arc<Form>, _)| Output { form: output.0.clone(), elements: self.part(output, row).collect() };
+        let output = |output: &(Arc<Form>, _)| Output {
+            form: output.0.clone(),
+            elements: self.part(output, row).collect(),
+        };
         self.list.iter().map(output).collect()
     }
 }

@@ -20,7 +20,11 @@ pub struct Cut {
 
 impl Cut {
     pub fn threshold(self) -> f64 {
-        if self.starts_above { self.above } else { self.below }
+        if self.starts_above {
+            self.above
+        } else {
+            self.below
+        }
     }
 }
 
@@ -53,7 +57,9 @@ impl Scale {
     fn value(&self, rank: i64) -> f64 {
         let magnitude = match self.0 {
             DType::Float64 => f64::from_bits(rank.unsigned_abs()),
-            dtype if dtype.is_float() => dtype.round(f32::from_bits(rank.unsigned_abs() as u32).into()),
+            dtype if dtype.is_float() => {
+                dtype.round(f32::from_bits(rank.unsigned_abs() as u32).into())
+            }
             _ => rank.unsigned_abs() as f64,
         };
         if rank < 0 { -magnitude } else { magnitude }
@@ -66,16 +72,28 @@ impl Scale {
         (at_low != holds(self.value(high))).then_some(())?;
         while low + 1 < high {
             let middle = low.midpoint(high);
-            *if holds(self.value(middle)) == at_low { &mut low } else { &mut high } = middle;
+            *if holds(self.value(middle)) == at_low {
+                &mut low
+            } else {
+                &mut high
+            } = middle;
         }
-        Some(Cut { below: self.value(low), above: self.value(high), starts_above })
+        Some(Cut {
+            below: self.value(low),
+            above: self.value(high),
+            starts_above,
+        })
     }
 }
 
 impl Output {
     /// The first output that is a single value and no float.
     pub(crate) fn label(outputs: &[Self]) -> Option<&Element> {
-        outputs.iter().find(|output| !output.is_float() && output.elements().len() == 1)?.elements().first()
+        outputs
+            .iter()
+            .find(|output| !output.is_float() && output.elements().len() == 1)?
+            .elements()
+            .first()
     }
 
     /// The first output of floats.
@@ -92,22 +110,27 @@ impl Predictor {
             for ((_, ensemble), origins) in self.ensembles().zip(&self.origins) {
                 let mut seen = hashbrown::HashSet::new();
                 for split in &ensemble.forest.splits {
-                    let follows = |origin: &&Origin| origin.column == Some(column) && origin.forward(0.0).is_some();
-                    let Some(origin) = origins.get(split.feature as usize).filter(follows) else { continue };
+                    let follows = |origin: &&Origin| {
+                        origin.column == Some(column) && origin.forward(0.0).is_some()
+                    };
+                    let Some(origin) = origins.get(split.feature as usize).filter(follows) else {
+                        continue;
+                    };
                     let strictness: &[bool] = match split.test {
                         Test::LessOrEqual | Test::Greater => &[false],
                         Test::Less | Test::GreaterOrEqual => &[true],
                         _ => &[true, false],
                     };
-                    let tests = split
-                        .operands()
-                        .iter()
-                        .flat_map(|&threshold| strictness.iter().map(move |&strict| (threshold, strict)));
-                    for (threshold, strict) in
-                        tests.filter(|&(threshold, strict)| seen.insert((split.feature, threshold.to_bits(), strict)))
-                    {
+                    let tests = split.operands().iter().flat_map(|&threshold| {
+                        strictness.iter().map(move |&strict| (threshold, strict))
+                    });
+                    for (threshold, strict) in tests.filter(|&(threshold, strict)| {
+                        seen.insert((split.feature, threshold.to_bits(), strict))
+                    }) {
                         let holds = |value| {
-                            origin.forward(value).is_some_and(|seen| seen < threshold || !strict && seen == threshold)
+                            origin.forward(value).is_some_and(|seen| {
+                                seen < threshold || !strict && seen == threshold
+                            })
                         };
                         cuts.extend(scale.cut(holds, strict));
                     }
@@ -125,40 +148,73 @@ impl Predictor {
     }
 
     pub(crate) fn numeric_cell(&self, column: usize, value: f64) -> Cell {
-        if self.columns[column].dtype().is_float() { Cell::Float(value) } else { Cell::Int(value as i64) }
+        if self.columns[column].dtype().is_float() {
+            Cell::Float(value)
+        } else {
+            Cell::Int(value as i64)
+        }
     }
 
     /// `None` if `abandoned` says that the answer is no longer wanted.
-    pub(crate) fn what_if(&self, row: &[Cell], column: usize, abandoned: &dyn Fn() -> bool) -> Result<Option<WhatIf>> {
+    pub(crate) fn what_if(
+        &self,
+        row: &[Cell],
+        column: usize,
+        abandoned: &dyn Fn() -> bool,
+    ) -> Result<Option<WhatIf>> {
         let categories = self.columns[column].categories();
-        let cuts = if categories.is_empty() { self.cuts(column).to_vec() } else { Vec::new() };
-        let gaps = cuts.first().map(|cut| cut.below).into_iter().chain(cuts.iter().map(|cut| cut.above));
-        let values: Vec<_> =
-            categories.iter().map(Cell::of).chain(gaps.map(|value| self.numeric_cell(column, value))).collect();
+        let cuts = if categories.is_empty() {
+            self.cuts(column).to_vec()
+        } else {
+            Vec::new()
+        };
+        let gaps = cuts
+            .first()
+            .map(|cut| cut.below)
+            .into_iter()
+            .chain(cuts.iter().map(|cut| cut.above));
+        let values: Vec<_> = categories
+            .iter()
+            .map(Cell::of)
+            .chain(gaps.map(|value| self.numeric_cell(column, value)))
+            .collect();
         let mut trials = Vec::new();
         for values in values.chunks(self.inputs.batch_rows.min(256)) {
             if abandoned() {
                 return Ok(None);
             }
             let varied = |value| {
-                row.iter()
-                    .enumerate()
-                    .map(move |(at, cell)| if at == column { Cell::clone(value) } else { cell.clone() })
+                row.iter().enumerate().map(move |(at, cell)| {
+                    if at == column {
+                        Cell::clone(value)
+                    } else {
+                        cell.clone()
+                    }
+                })
             };
             let outputs = self.run(&values.iter().flat_map(varied).collect::<Vec<_>>())?;
-            trials.extend(
-                values.iter().enumerate().map(|(at, value)| Trial { value: value.clone(), outputs: outputs.row(at) }),
-            );
+            trials.extend(values.iter().enumerate().map(|(at, value)| Trial {
+                value: value.clone(),
+                outputs: outputs.row(at),
+            }));
         }
 
         let (now, current) = (self.run(row)?.row(0), row[column].number());
         let flips = trials.iter().enumerate().filter_map(|(gap, trial)| {
-            let label = Output::label(&trial.outputs).filter(|&label| Some(label) != Output::label(&now))?;
+            let label = Output::label(&trial.outputs)
+                .filter(|&label| Some(label) != Output::label(&now))?;
             // A gap's nearest value is its top if it lies below the current one.
-            let top = cuts.get(gap).filter(|cut| cut.below < current).map(|cut| self.numeric_cell(column, cut.below));
+            let top = cuts
+                .get(gap)
+                .filter(|cut| cut.below < current)
+                .map(|cut| self.numeric_cell(column, cut.below));
             Some((top.unwrap_or_else(|| trial.value.clone()), label.clone()))
         });
-        let flip = flips.min_by(|a, b| (a.0.number() - current).abs().total_cmp(&(b.0.number() - current).abs()));
+        let flip = flips.min_by(|a, b| {
+            (a.0.number() - current)
+                .abs()
+                .total_cmp(&(b.0.number() - current).abs())
+        });
         Ok(Some(WhatIf { trials, cuts, flip }))
     }
 }

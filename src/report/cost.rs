@@ -33,12 +33,39 @@ struct CostJson<'m> {
     operators: Vec<Row<'m>>,
 }
 
-pub fn json<'m>(out: &mut dyn Write, model: &'m Model, cost: &Cost<'m>, depth: usize) -> io::Result<()> {
-    let size =
-        |size: Dim| size.constant().map_or_else(|| size.known().map(|size| cost.dims.text(size)).into(), Into::into);
-    let row =
-        |(name, nodes, Figures { parameters, bytes, macs })| Row { name, nodes, parameters, bytes, macs: size(macs) };
-    let (Totals { parameters, bytes, .. }, (peak, node)) = (Totals::of(model), cost.peak());
+pub fn json<'m>(
+    out: &mut dyn Write,
+    model: &'m Model,
+    cost: &Cost<'m>,
+    depth: usize,
+) -> io::Result<()> {
+    let size = |size: Dim| {
+        size.constant().map_or_else(
+            || size.known().map(|size| cost.dims.text(size)).into(),
+            Into::into,
+        )
+    };
+    let row = |(
+        name,
+        nodes,
+        Figures {
+            parameters,
+            bytes,
+            macs,
+        },
+    )| Row {
+        name,
+        nodes,
+        parameters,
+        bytes,
+        macs: size(macs),
+    };
+    let (
+        Totals {
+            parameters, bytes, ..
+        },
+        (peak, node),
+    ) = (Totals::of(model), cost.peak());
     let report = CostJson {
         parameters,
         bytes,
@@ -56,26 +83,53 @@ pub fn json<'m>(out: &mut dyn Write, model: &'m Model, cost: &Cost<'m>, depth: u
 pub fn text(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -> io::Result<()> {
     let (totals, macs) = (Totals::of(model), cost.total_macs());
     let facts = [
-        ["parameters".into(), format!("{} ({})", grouped(totals.parameters), byte_size(totals.bytes))],
+        [
+            "parameters".into(),
+            format!(
+                "{} ({})",
+                grouped(totals.parameters),
+                byte_size(totals.bytes)
+            ),
+        ],
         ["MACs".into(), cost.dims.count_text(macs)],
         ["peak activations".into(), cost.peak_text()],
         ["not counted".into(), join(&cost.uncounted, ", ")],
     ];
-    super::table(out, "", || facts.iter().filter(|[_, value]| !value.is_empty()).cloned())?;
+    super::table(out, "", || {
+        facts.iter().filter(|[_, value]| !value.is_empty()).cloned()
+    })?;
     let line = |name: &str, [nodes, parameters, bytes, macs]: [String; 4]| {
-        [name.to_owned(), format!("{nodes:>7} {parameters:>7} {bytes:>9} {macs:>7}")]
+        [
+            name.to_owned(),
+            format!("{nodes:>7} {parameters:>7} {bytes:>9} {macs:>7}"),
+        ]
     };
     let row = |&(name, nodes, of): &(&str, usize, Figures)| {
-        line(name, [grouped(nodes), magnitude(of.parameters), byte_size(of.bytes), cost.dims.magnitude_text(of.macs)])
+        line(
+            name,
+            [
+                grouped(nodes),
+                magnitude(of.parameters),
+                byte_size(of.bytes),
+                cost.dims.magnitude_text(of.macs),
+            ],
+        )
     };
-    for (title, rows) in
-        [("scope", cost.by_scope(depth)), ("operator", cost.by_operator())].iter().filter(|(_, rows)| !rows.is_empty())
+    for (title, rows) in [
+        ("scope", cost.by_scope(depth)),
+        ("operator", cost.by_operator()),
+    ]
+    .iter()
+    .filter(|(_, rows)| !rows.is_empty())
     {
         writeln!(out)?;
         super::table(out, "", || {
-            [line(title, ["nodes", "params", "bytes", "MACs"].map(String::from))]
-                .into_iter()
-                .chain(rows.iter().map(row))
+            [line(
+                title,
+                ["nodes", "params", "bytes", "MACs"].map(String::from),
+            )]
+            .into_iter()
+            .chain(rows.iter().map(row))
         })?;
     }
     Ok(())

@@ -36,7 +36,13 @@ struct Entries<'d>(&'d Diff, Fate);
 
 impl Serialize for Entries<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.entries.iter().filter(|entry| entry.fate == self.1).map(entry_json))
+        serializer.collect_seq(
+            self.0
+                .entries
+                .iter()
+                .filter(|entry| entry.fate == self.1)
+                .map(entry_json),
+        )
     }
 }
 
@@ -54,7 +60,10 @@ fn entry_json(entry: &Entry) -> EntryJson<'_> {
         op: entry.op.as_deref(),
         changes: changes.collect(),
         weights: &entry.weights,
-        largest_difference: entry.distance.and_then(|distance| distance.largest).map(double),
+        largest_difference: entry
+            .distance
+            .and_then(|distance| distance.largest)
+            .map(double),
         differing_elements: entry.distance.map(|distance| distance.differing),
         cause: entry.cause,
     }
@@ -72,8 +81,18 @@ struct DiffJson<'d> {
 
 pub fn json(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
     let report = DiffJson {
-        summary: Object(diff.figures.iter().map(|figure| (figure.name.as_str(), &figure.values)).collect()),
-        operators: Object(diff.operators.iter().map(|(op, counts)| (op.as_str(), *counts)).collect()),
+        summary: Object(
+            diff.figures
+                .iter()
+                .map(|figure| (figure.name.as_str(), &figure.values))
+                .collect(),
+        ),
+        operators: Object(
+            diff.operators
+                .iter()
+                .map(|(op, counts)| (op.as_str(), *counts))
+                .collect(),
+        ),
         uncompared_weights: diff.uncompared,
         added: Entries(diff, Fate::Added),
         removed: Entries(diff, Fate::Removed),
@@ -87,11 +106,27 @@ pub fn text(out: &mut dyn Write, diff: &Diff, all: bool) -> io::Result<()> {
     super::table(out, "", || summary.iter().cloned())?;
     for group in diff.groups() {
         writeln!(out, "\n{} {}", group.fate.sign(), printable(&group.title))?;
-        let shown = if all { group.members.len() } else { SHOWN_MEMBERS };
-        let members = || group.members.iter().take(shown).map(|&member| &diff.entries[member]);
-        super::table(out, "    ", || members().map(|entry| [entry.place(), entry.gist()]))?;
+        let shown = if all {
+            group.members.len()
+        } else {
+            SHOWN_MEMBERS
+        };
+        let members = || {
+            group
+                .members
+                .iter()
+                .take(shown)
+                .map(|&member| &diff.entries[member])
+        };
+        super::table(out, "    ", || {
+            members().map(|entry| [entry.place(), entry.gist()])
+        })?;
         if group.members.len() > shown {
-            writeln!(out, "    and {} more (--all lists them)", grouped(group.members.len() - shown))?;
+            writeln!(
+                out,
+                "    and {} more (--all lists them)",
+                grouped(group.members.len() - shown)
+            )?;
         }
     }
     writeln!(out, "\n{}", diff.tally())

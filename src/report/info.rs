@@ -31,11 +31,23 @@ fn type_of(model: &LoadedModel, value: Value<'_>) -> Type {
     if !model.overrides().is_empty() {
         return model.shapes().type_of(value);
     }
-    value.declared_type().cloned().or_else(|| Some(Type::Tensor(value.tensor()?.tensor_type()))).unwrap_or_default()
+    value
+        .declared_type()
+        .cloned()
+        .or_else(|| Some(Type::Tensor(value.tensor()?.tensor_type())))
+        .unwrap_or_default()
 }
 
 pub fn json<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
-    let (Totals { nodes, parameters, bytes, operators }, graph) = (Totals::of(model), model.main_graph());
+    let (
+        Totals {
+            nodes,
+            parameters,
+            bytes,
+            operators,
+        },
+        graph,
+    ) = (Totals::of(model), model.main_graph());
     let port = |value: Value<'m>| Port::new(value, &type_of(model, value));
     let info = Info {
         format: model.format().name(),
@@ -59,12 +71,32 @@ pub fn text(out: &mut dyn Write, model: &LoadedModel) -> io::Result<()> {
         ["format".to_owned(), model.format().name().to_owned()],
         ["opsets".into(), opsets_text(model)],
         ["nodes".into(), grouped(totals.nodes)],
-        ["functions".into(), Some(model.functions().len()).filter(|&count| count > 0).map(grouped).unwrap_or_default()],
-        ["parameters".into(), format!("{} ({})", grouped(totals.parameters), byte_size(totals.bytes))],
-        ["axes".into(), join(model.axes().iter().map(|axis| axis.name()), ", ")],
+        [
+            "functions".into(),
+            Some(model.functions().len())
+                .filter(|&count| count > 0)
+                .map(grouped)
+                .unwrap_or_default(),
+        ],
+        [
+            "parameters".into(),
+            format!(
+                "{} ({})",
+                grouped(totals.parameters),
+                byte_size(totals.bytes)
+            ),
+        ],
+        [
+            "axes".into(),
+            join(model.axes().iter().map(|axis| axis.name()), ", "),
+        ],
     ];
     facts.retain(|[_, value]| !value.is_empty());
-    facts.extend(model.metadata().map(|(key, value)| [clip(key, 24), clip(value, 200)]));
+    facts.extend(
+        model
+            .metadata()
+            .map(|(key, value)| [clip(key, 24), clip(value, 200)]),
+    );
     table(out, "", || facts.iter().cloned())?;
     let row = |value: Value<'_>| [value.name().to_owned(), type_of(model, value).to_string()];
     writeln!(out, "\ninputs")?;
@@ -72,8 +104,14 @@ pub fn text(out: &mut dyn Write, model: &LoadedModel) -> io::Result<()> {
     writeln!(out, "\noutputs")?;
     table(out, "  ", || graph.outputs().map(row))?;
     writeln!(out, "\noperators")?;
-    let digits = totals.operators.first().map_or(0, |(_, count)| grouped(count).len());
+    let digits = totals
+        .operators
+        .first()
+        .map_or(0, |(_, count)| grouped(count).len());
     table(out, "  ", || {
-        totals.operators.iter().map(|(name, count)| [format!("{:>digits$}", grouped(count)), name.clone()])
+        totals
+            .operators
+            .iter()
+            .map(|(name, count)| [format!("{:>digits$}", grouped(count)), name.clone()])
     })
 }

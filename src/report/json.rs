@@ -13,18 +13,29 @@ use crate::weights::Element;
 struct TerminalSafe;
 
 impl Formatter for TerminalSafe {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
         if !fragment.contains(crate::text::is_obeyed) {
             return out.write_all(fragment.as_bytes());
         }
         fragment.chars().try_for_each(|c| {
-            if crate::text::is_obeyed(c) { write!(out, "\\u{:04x}", u32::from(c)) } else { write!(out, "{c}") }
+            if crate::text::is_obeyed(c) {
+                write!(out, "\\u{:04x}", u32::from(c))
+            } else {
+                write!(out, "{c}")
+            }
         })
     }
 }
 
 fn value<W: Write + ?Sized>(out: &mut W, value: &impl Serialize) -> io::Result<()> {
-    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, TerminalSafe))?)
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(
+        out,
+        TerminalSafe,
+    ))?)
 }
 
 pub fn line<W: Write + ?Sized>(out: &mut W, item: &impl Serialize) -> io::Result<()> {
@@ -51,7 +62,9 @@ pub struct Object<K, V>(pub Vec<(K, V)>);
 impl<K: Serialize, V: Serialize> Serialize for Object<K, V> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(Some(self.0.len()))?;
-        self.0.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
+        self.0
+            .iter()
+            .try_for_each(|(key, value)| map.serialize_entry(key, value))?;
         map.end()
     }
 }
@@ -69,7 +82,9 @@ impl<E: std::borrow::Borrow<Element>> Serialize for Scalar<E> {
             (Element::UInt(value), _) => value.serialize(serializer),
             (Element::Float(value), _) => value.serialize(serializer),
             (Element::Double(value), _) => value.serialize(serializer),
-            (&Element::Complex(real, imaginary), _) => [real, imaginary].map(double).serialize(serializer),
+            (&Element::Complex(real, imaginary), _) => {
+                [real, imaginary].map(double).serialize(serializer)
+            }
             (Element::Text(text), _) => text.serialize(serializer),
         }
     }
@@ -112,6 +127,9 @@ pub struct Port<'m> {
 
 impl<'m> Port<'m> {
     pub fn new(value: Value<'m>, known: &Type) -> Self {
-        Self { name: value.name(), typed: known.into() }
+        Self {
+            name: value.name(),
+            typed: known.into(),
+        }
     }
 }

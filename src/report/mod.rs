@@ -28,23 +28,28 @@ fn table<const N: usize, I: Iterator<Item = [String; N]>>(
 ) -> io::Result<()> {
     let mut widths = [0; N];
     for row in rows().take(5000) {
-        widths
-            .iter_mut()
-            .zip(&row)
-            .for_each(|(widest, cell)| *widest = width(&printable(cell)).min(MAX_COLUMN_WIDTH).max(*widest));
+        widths.iter_mut().zip(&row).for_each(|(widest, cell)| {
+            *widest = width(&printable(cell)).min(MAX_COLUMN_WIDTH).max(*widest)
+        });
     }
     let mut line = String::new();
     rows().try_for_each(|row| {
         indent.clone_into(&mut line);
         for (cell, widest) in row.iter().map(|cell| printable(cell)).zip(widths) {
             line += &cell;
-            line.extend(std::iter::repeat_n(' ', widest.saturating_sub(width(&cell)) + 2));
+            line.extend(std::iter::repeat_n(
+                ' ',
+                widest.saturating_sub(width(&cell)) + 2,
+            ));
         }
         writeln!(out, "{}", line.trim_end())
     })
 }
 
 pub fn problem_line(model: &crate::ir::Model, problem: &Problem) -> String {
-    let node = problem.node().map(|node| format!(" at {}", model.node(node).label())).unwrap_or_default();
+    let node = problem
+        .node()
+        .map(|node| format!(" at {}", model.node(node).label()))
+        .unwrap_or_default();
     printable(&format!("{}{node}: {}", problem.code(), problem.message())).into_owned()
 }

@@ -46,16 +46,24 @@ struct AttributeJson<'m>(&'m Model, AttributeValue<'m>);
 
 impl Serialize for AttributeJson<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        fn cut<S: Serializer>(serializer: S, items: impl Iterator<Item = impl Serialize>) -> Result<S::Ok, S::Error> {
+        fn cut<S: Serializer>(
+            serializer: S,
+            items: impl Iterator<Item = impl Serialize>,
+        ) -> Result<S::Ok, S::Error> {
             serializer.collect_seq(items.take(MAX_LIST_ITEMS))
         }
         let tensor = |&id: &TensorId| {
             let tensor = self.0.tensor(id);
-            let small = tensor.element_count().filter(|&count| count <= MAX_TENSOR_ITEMS);
+            let small = tensor
+                .element_count()
+                .filter(|&count| count <= MAX_TENSOR_ITEMS);
             let values = small
                 .and_then(|count| tensor.elements(0..count).ok())
                 .map(|elements| elements.into_iter().map(Scalar).collect());
-            TensorJson { typed: (&Type::Tensor(tensor.tensor_type())).into(), values }
+            TensorJson {
+                typed: (&Type::Tensor(tensor.tensor_type())).into(),
+                values,
+            }
         };
         let graph = |&id| Object(vec![("graph", self.0.graph(id).path())]);
         match self.1 {
@@ -66,7 +74,10 @@ impl Serialize for AttributeJson<'_> {
             AttributeValue::Graph(id) => graph(&id).serialize(serializer),
             AttributeValue::Type(value) => Typed::from(value).serialize(serializer),
             AttributeValue::Ints(items) => cut(serializer, items.iter()),
-            AttributeValue::Floats(items) => cut(serializer, items.iter().map(|&item| Scalar(Element::Float(item)))),
+            AttributeValue::Floats(items) => cut(
+                serializer,
+                items.iter().map(|&item| Scalar(Element::Float(item))),
+            ),
             AttributeValue::Strings(items) => cut(serializer, items.iter().map(decode)),
             AttributeValue::Tensors(items) => cut(serializer, items.iter().map(tensor)),
             AttributeValue::Graphs(items) => cut(serializer, items.iter().map(graph)),
@@ -74,15 +85,22 @@ impl Serialize for AttributeJson<'_> {
             AttributeValue::Bool(value) => value.serialize(serializer),
             AttributeValue::Bools(items) => cut(serializer, items.iter()),
             AttributeValue::Double(value) => json::double(value).serialize(serializer),
-            AttributeValue::Doubles(items) => cut(serializer, items.iter().copied().map(json::double)),
-            AttributeValue::Reference(name) => Object(vec![("reference", name)]).serialize(serializer),
+            AttributeValue::Doubles(items) => {
+                cut(serializer, items.iter().copied().map(json::double))
+            }
+            AttributeValue::Reference(name) => {
+                Object(vec![("reference", name)]).serialize(serializer)
+            }
             AttributeValue::Unknown => serializer.serialize_none(),
         }
     }
 }
 
 pub fn json<'m>(out: &mut dyn Write, nodes: impl Iterator<Item = Node<'m>>) -> io::Result<()> {
-    let slot = |port: Port<'m>| Slot { port: port.name(), value: port.value().name() };
+    let slot = |port: Port<'m>| Slot {
+        port: port.name(),
+        value: port.value().name(),
+    };
     let item = |node: Node<'m>| NodeJson {
         name: node.name(),
         label: node.label(),
@@ -94,7 +112,12 @@ pub fn json<'m>(out: &mut dyn Write, nodes: impl Iterator<Item = Node<'m>>) -> i
         outputs: node.outputs().map(slot).collect(),
         attributes: Object(
             node.attributes()
-                .map(|attribute| (attribute.name(), AttributeJson(node.model, attribute.value())))
+                .map(|attribute| {
+                    (
+                        attribute.name(),
+                        AttributeJson(node.model, attribute.value()),
+                    )
+                })
                 .collect(),
         ),
     };
@@ -102,10 +125,20 @@ pub fn json<'m>(out: &mut dyn Write, nodes: impl Iterator<Item = Node<'m>>) -> i
 }
 
 fn line(node: Node<'_>) -> String {
-    let name = |port: Port<'_>| if port.value().is_skipped() { "_".to_owned() } else { port.value().name().to_owned() };
-    let attributes = node
-        .attributes()
-        .map(|attribute| format!("{}={}", attribute.name(), attribute_text(node.model, attribute.value(), 8)));
+    let name = |port: Port<'_>| {
+        if port.value().is_skipped() {
+            "_".to_owned()
+        } else {
+            port.value().name().to_owned()
+        }
+    };
+    let attributes = node.attributes().map(|attribute| {
+        format!(
+            "{}={}",
+            attribute.name(),
+            attribute_text(node.model, attribute.value(), 8)
+        )
+    });
     let arguments = join(node.inputs().map(name).chain(attributes), ", ");
     printable(&format!(
         "{}  {}({arguments}) -> {}",
@@ -117,7 +150,10 @@ fn line(node: Node<'_>) -> String {
 }
 
 /// Subgraphs are indented under their node.
-pub fn walk_text<'m>(out: &mut dyn Write, events: impl Iterator<Item = WalkEvent<'m>>) -> io::Result<()> {
+pub fn walk_text<'m>(
+    out: &mut dyn Write,
+    events: impl Iterator<Item = WalkEvent<'m>>,
+) -> io::Result<()> {
     let mut indent = 0;
     for event in events {
         match event {
@@ -138,6 +174,12 @@ pub fn walk_text<'m>(out: &mut dyn Write, events: impl Iterator<Item = WalkEvent
 
 pub fn list_text(out: &mut dyn Write, nodes: &[Node<'_>]) -> io::Result<()> {
     super::table(out, "", || {
-        nodes.iter().map(|node| [node.label().to_owned(), node.qualified_op().into_owned(), node.graph().path()])
+        nodes.iter().map(|node| {
+            [
+                node.label().to_owned(),
+                node.qualified_op().into_owned(),
+                node.graph().path(),
+            ]
+        })
     })
 }

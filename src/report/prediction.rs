@@ -26,7 +26,9 @@ pub struct OutputJson<'o> {
 impl Serialize for OutputJson<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match (self.keys, self.shape.split_first()) {
-            (Some(keys), _) => serializer.collect_map(keys.iter().zip(self.elements.iter().map(Scalar))),
+            (Some(keys), _) => {
+                serializer.collect_map(keys.iter().zip(self.elements.iter().map(Scalar)))
+            }
             (None, None) => self.elements.first().map(Scalar).serialize(serializer),
             (None, Some((&len, shape))) => {
                 let each = self.elements.len() / len.max(1);
@@ -45,7 +47,14 @@ pub fn row_json(outputs: &[Output]) -> Object<&str, OutputJson<'_>> {
         outputs
             .iter()
             .map(|output| {
-                (output.name(), OutputJson { shape: output.shape(), keys: output.keys(), elements: output.elements() })
+                (
+                    output.name(),
+                    OutputJson {
+                        shape: output.shape(),
+                        keys: output.keys(),
+                        elements: output.elements(),
+                    },
+                )
             })
             .collect(),
     )
@@ -53,15 +62,18 @@ pub fn row_json(outputs: &[Output]) -> Object<&str, OutputJson<'_>> {
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 fn inert(text: &str) -> String {
-    let is_formula =
-        text.trim_start().starts_with(['=', '+', '-', '@']) && !text.parse::<f64>().is_ok_and(f64::is_finite);
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
+        && !text.parse::<f64>().is_ok_and(f64::is_finite);
     format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
 }
 
 /// `first` asks for the headings too.
 pub fn write(out: &mut Vec<u8>, outputs: &Outputs, style: Style, first: bool) -> io::Result<()> {
     let mut rows = (0..outputs.rows()).map(|row| outputs.row(row)).peekable();
-    let titles: Vec<_> = rows.peek().map(|row| Output::headings(row).collect()).unwrap_or_default();
+    let titles: Vec<_> = rows
+        .peek()
+        .map(|row| Output::headings(row).collect())
+        .unwrap_or_default();
     match style {
         Style::Json => rows.try_for_each(|row| json::line(out, &row_json(&row))),
         Style::Csv => {
@@ -86,13 +98,23 @@ pub fn write(out: &mut Vec<u8>, outputs: &Outputs, style: Style, first: bool) ->
         }
         Style::Table => {
             let mut line = |cells: Vec<String>| {
-                let padded = cells.iter().zip(&titles).map(|(cell, title)| pad(&printable(cell), width(title).max(14)));
+                let padded = cells
+                    .iter()
+                    .zip(&titles)
+                    .map(|(cell, title)| pad(&printable(cell), width(title).max(14)));
                 writeln!(out, "{}", crate::text::join(padded, "  ").trim_end())
             };
             if first && !titles.is_empty() {
                 line(titles.clone())?;
             }
-            rows.try_for_each(|row| line(row.iter().flat_map(Output::elements).map(Element::to_string).collect()))
+            rows.try_for_each(|row| {
+                line(
+                    row.iter()
+                        .flat_map(Output::elements)
+                        .map(Element::to_string)
+                        .collect(),
+                )
+            })
         }
     }
 }

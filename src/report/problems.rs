@@ -19,7 +19,10 @@ struct ProblemJson<'m> {
 pub fn json(out: &mut dyn Write, model: &Model, problems: &[Problem]) -> io::Result<()> {
     let items = problems.iter().map(|problem| {
         let node = problem.node().map(|node| model.node(node));
-        let (label, graph) = (node.map(|node| node.label()), node.map(|node| node.graph().path()));
+        let (label, graph) = (
+            node.map(|node| node.label()),
+            node.map(|node| node.graph().path()),
+        );
         ProblemJson {
             code: problem.code(),
             severity: problem.severity().name(),
@@ -33,7 +36,12 @@ pub fn json(out: &mut dyn Write, model: &Model, problems: &[Problem]) -> io::Res
 
 pub fn text(out: &mut dyn Write, model: &Model, problems: &[Problem]) -> io::Result<()> {
     problems.iter().try_for_each(|problem| {
-        writeln!(out, "{}: {}", problem.severity().name(), super::problem_line(model, problem))
+        writeln!(
+            out,
+            "{}: {}",
+            problem.severity().name(),
+            super::problem_line(model, problem)
+        )
     })?;
     writeln!(out, "{}", Problem::tally(problems))
 }

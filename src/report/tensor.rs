@@ -49,10 +49,16 @@ struct WeightJson<'m> {
 
 impl Reading {
     fn json(&self) -> ReadingJson {
-        let (of, finite) = (&self.statistics, |number| (self.statistics.finite > 0).then(|| double(number)));
+        let (of, finite) = (&self.statistics, |number| {
+            (self.statistics.finite > 0).then(|| double(number))
+        });
         // A reader of JSON gets doubles, so a float32 is written in full.
         let exact = |element: &Element| {
-            if let Element::Float(value) = *element { double(value.into()) } else { Scalar(element.clone()) }
+            if let Element::Float(value) = *element {
+                double(value.into())
+            } else {
+                Scalar(element.clone())
+            }
         };
         let [min, max, mean, std] = [of.min, of.max, of.mean, of.deviation()].map(finite);
         ReadingJson {
@@ -78,17 +84,28 @@ impl Reading {
 
 impl Weight<'_> {
     pub fn json(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (name, graph, typed) =
-            (self.value.name(), self.value.graph().path(), (&Type::Tensor(self.tensor.tensor_type())).into());
+        let (name, graph, typed) = (
+            self.value.name(),
+            self.value.graph().path(),
+            (&Type::Tensor(self.tensor.tensor_type())).into(),
+        );
         json::line(
             out,
-            &WeightJson { name, graph, typed, stored: self.stored.json(), real: self.real.as_ref().map(Reading::json) },
+            &WeightJson {
+                name,
+                graph,
+                typed,
+                stored: self.stored.json(),
+                real: self.real.as_ref().map(Reading::json),
+            },
         )
     }
 
     pub fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (readers, count) =
-            (some_of(self.value.consumers().map(|(node, _)| node.label())), self.tensor.element_count().unwrap_or(0));
+        let (readers, count) = (
+            some_of(self.value.consumers().map(|(node, _)| node.label())),
+            self.tensor.element_count().unwrap_or(0),
+        );
         let facts = [
             ("name", self.value.name().to_owned()),
             ("type", self.tensor.tensor_type().to_string()),
@@ -96,10 +113,14 @@ impl Weight<'_> {
             ("read by", readers),
         ];
         super::table(out, "", || {
-            facts.iter().map(|(name, value)| [name.to_string(), value.clone()]).chain(self.stored.rows(count))
+            facts
+                .iter()
+                .map(|(name, value)| [name.to_string(), value.clone()])
+                .chain(self.stored.rows(count))
         })?;
         self.real.iter().try_for_each(|real| {
-            writeln!(out, "\ndequantised").and_then(|()| super::table(out, "  ", || real.rows(count)))
+            writeln!(out, "\ndequantised")
+                .and_then(|()| super::table(out, "  ", || real.rows(count)))
         })
     }
 }

@@ -22,20 +22,32 @@ struct ValueJson<'m> {
 }
 
 /// The values of the main graph and its subgraphs, then those of each call if `functions` is set.
-fn listed(model: &LoadedModel, functions: bool) -> impl Iterator<Item = (Value<'_>, ShapeView<'_>, Option<String>)> {
+fn listed(
+    model: &LoadedModel,
+    functions: bool,
+) -> impl Iterator<Item = (Value<'_>, ShapeView<'_>, Option<String>)> {
     let shapes = model.shapes();
-    let outside =
-        model.values().filter(|value| value.graph().function().is_none()).map(|value| (value, shapes.view(None), None));
-    let inside = shapes.calls().filter(move |_| functions).flat_map(move |call| {
-        let mut callers: Vec<_> =
-            std::iter::successors(Some(call), |call| call.caller()).map(CallShapes::node).collect();
-        callers.reverse();
-        let path = crate::text::join(callers.into_iter().map(|node| model.node(node).label()), ">");
-        model
-            .function(call.function())
-            .values()
-            .map(move |value| (value, shapes.view(Some(call.id)), Some(path.clone())))
-    });
+    let outside = model
+        .values()
+        .filter(|value| value.graph().function().is_none())
+        .map(|value| (value, shapes.view(None), None));
+    let inside = shapes
+        .calls()
+        .filter(move |_| functions)
+        .flat_map(move |call| {
+            let mut callers: Vec<_> = std::iter::successors(Some(call), |call| call.caller())
+                .map(CallShapes::node)
+                .collect();
+            callers.reverse();
+            let path = crate::text::join(
+                callers.into_iter().map(|node| model.node(node).label()),
+                ">",
+            );
+            model
+                .function(call.function())
+                .values()
+                .map(move |value| (value, shapes.view(Some(call.id)), Some(path.clone())))
+        });
     outside.chain(inside)
 }
 
@@ -54,10 +66,25 @@ pub fn json(out: &mut dyn Write, model: &LoadedModel, functions: bool) -> io::Re
 pub fn text(out: &mut dyn Write, model: &LoadedModel, functions: bool) -> io::Result<()> {
     super::table(out, "", || {
         listed(model, functions).map(|(value, shapes, call)| {
-            let found =
-                format!("{}{}", shapes.type_of(value), if shapes.fact(value).declared { " (declared)" } else { "" });
-            let place = value.graph().path() + &call.map(|call| format!(" called by {call}")).unwrap_or_default();
-            [value.name().to_owned(), value.kind().name().to_owned(), found, place]
+            let found = format!(
+                "{}{}",
+                shapes.type_of(value),
+                if shapes.fact(value).declared {
+                    " (declared)"
+                } else {
+                    ""
+                }
+            );
+            let place = value.graph().path()
+                + &call
+                    .map(|call| format!(" called by {call}"))
+                    .unwrap_or_default();
+            [
+                value.name().to_owned(),
+                value.kind().name().to_owned(),
+                found,
+                place,
+            ]
         })
     })
 }

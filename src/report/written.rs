@@ -31,7 +31,9 @@ struct WrittenJson<'a> {
 impl<'a> Written<'a> {
     pub fn json(&self, out: &mut dyn Write) -> io::Result<()> {
         let graph = self.model.main_graph();
-        let port = |value: Value<'a>| Port::new(value, &value.declared_type().cloned().unwrap_or_default());
+        let port = |value: Value<'a>| {
+            Port::new(value, &value.declared_type().cloned().unwrap_or_default())
+        };
         let report = WrittenJson {
             path: self.path.to_string_lossy(),
             data_path: self.data_path.map(Path::to_string_lossy),
@@ -45,7 +47,10 @@ impl<'a> Written<'a> {
 
     pub fn text(&self, out: &mut dyn Write, lists_ports: bool) -> io::Result<()> {
         let (totals, graph) = (Totals::of(self.model), self.model.main_graph());
-        let data = self.data_path.map(|path| format!(" and {}", path.display())).unwrap_or_default();
+        let data = self
+            .data_path
+            .map(|path| format!(" and {}", path.display()))
+            .unwrap_or_default();
         let files = format!("{}{data}", self.path.display());
         writeln!(
             out,
@@ -54,10 +59,22 @@ impl<'a> Written<'a> {
             counted(totals.nodes, "node"),
             byte_size(totals.bytes)
         )?;
-        let ports =
-            || graph.inputs().map(|value| ("input", value)).chain(graph.outputs().map(|value| ("output", value)));
+        let ports = || {
+            graph
+                .inputs()
+                .map(|value| ("input", value))
+                .chain(graph.outputs().map(|value| ("output", value)))
+        };
         let row = |(side, value): (&str, Value<'_>)| {
-            [side.to_owned(), value.name().to_owned(), value.declared_type().cloned().unwrap_or_default().to_string()]
+            [
+                side.to_owned(),
+                value.name().to_owned(),
+                value
+                    .declared_type()
+                    .cloned()
+                    .unwrap_or_default()
+                    .to_string(),
+            ]
         };
         super::table(out, "  ", || ports().filter(|_| lists_ports).map(row))
     }

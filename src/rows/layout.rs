@@ -40,16 +40,26 @@ impl Layout {
             return Err(Error::input("there are no rows"));
         }
         let mut by_name = None;
-        for (index, record) in
-            sample.iter().enumerate().take(if hints.header == Some(false) { 0 } else { MAX_PREAMBLE })
+        for (index, record) in sample
+            .iter()
+            .enumerate()
+            .take(if hints.header == Some(false) {
+                0
+            } else {
+                MAX_PREAMBLE
+            })
         {
-            if let Some(cells) = header::named_cells(record, columns)?.into_iter().collect::<Option<Vec<_>>>() {
+            if let Some(cells) = header::named_cells(record, columns)?
+                .into_iter()
+                .collect::<Option<Vec<_>>>()
+            {
                 by_name = Some((index, cells));
                 break;
             }
             // Rows have begun.
             if record.len() >= columns.len()
-                && (0..record.len()).all(|at| number::parse(&record.label(at), Decimal::Point).is_ok())
+                && (0..record.len())
+                    .all(|at| number::parse(&record.label(at), Decimal::Point).is_ok())
                 && !record.is_blank()
             {
                 break;
@@ -61,33 +71,64 @@ impl Layout {
                 let (skipped, has_header) = header::preamble(sample, columns, hints.header, notes)?;
                 let header = has_header.then(|| &sample[skipped - 1]);
                 let index_cells = header.map_or(0, header::index_cells);
-                header.map(|header| header::check_positions(header, columns, index_cells)).transpose()?;
+                header
+                    .map(|header| header::check_positions(header, columns, index_cells))
+                    .transpose()?;
                 let wanted = index_cells + columns.len();
-                let capacity = if predictor.takes_wider_rows() { usize::MAX } else { wanted };
-                if let Some(header) = header.filter(|header| !(wanted..=capacity).contains(&header.filled_len())) {
-                    let (has, takes) = (counted(header.filled_len() - index_cells, "column"), columns.len());
+                let capacity = if predictor.takes_wider_rows() {
+                    usize::MAX
+                } else {
+                    wanted
+                };
+                if let Some(header) =
+                    header.filter(|header| !(wanted..=capacity).contains(&header.filled_len()))
+                {
+                    let (has, takes) = (
+                        counted(header.filled_len() - index_cells, "column"),
+                        columns.len(),
+                    );
                     return Err(Error::input(format!(
                         "line {}: the header has {has}, but the model takes {takes} and does not name them this way",
                         header.line
                     )));
                 }
-                if let Some(header) = header.filter(|_| columns.len() > 1 && !columns[0].name().ends_with(']')) {
+                if let Some(header) =
+                    header.filter(|_| columns.len() > 1 && !columns[0].name().ends_with(']'))
+                {
                     notes.push(format!(
                         "line {}: the header does not name all the inputs, so the columns are taken in order",
                         header.line
                     ));
                 }
-                (skipped, has_header, (index_cells..wanted).collect(), capacity)
+                (
+                    skipped,
+                    has_header,
+                    (index_cells..wanted).collect(),
+                    capacity,
+                )
             }
         };
-        let names = has_header.then(|| cells.iter().map(|&at| sample[skipped - 1].label(at)).collect());
-        let numeric = || cells.iter().zip(columns).filter(|(_, column)| !column.is_text());
-        let marks = || {
-            sample[skipped..]
+        let names = has_header.then(|| {
+            cells
                 .iter()
-                .flat_map(|record| numeric().filter_map(|(&at, _)| number::evidence(record.cell(at).ok()?)))
+                .map(|&at| sample[skipped - 1].label(at))
+                .collect()
+        });
+        let numeric = || {
+            cells
+                .iter()
+                .zip(columns)
+                .filter(|(_, column)| !column.is_text())
         };
-        let decimal = match (marks().any(|mark| mark == Decimal::Point), marks().any(|mark| mark == Decimal::Comma)) {
+        let marks = || {
+            sample[skipped..].iter().flat_map(|record| {
+                numeric().filter_map(|(&at, _)| number::evidence(record.cell(at).ok()?))
+            })
+        };
+        let decimal = match (
+            marks().any(|mark| mark == Decimal::Point),
+            marks().any(|mark| mark == Decimal::Comma),
+        ) {
             (true, true) => Decimal::Mixed,
             (false, true) => Decimal::Comma,
             (true, false) if records.delimiter == b',' => Decimal::Point,
@@ -116,7 +157,9 @@ impl Layout {
 
     /// Appends one cell for each column, or nothing if the record is no valid row.
     pub fn parse(&self, predictor: &Predictor, record: &Record, row: &mut Vec<Cell>) -> Result<()> {
-        if record.len() < self.least || record.len() > self.capacity && record.filled_len() > self.capacity {
+        if record.len() < self.least
+            || record.len() > self.capacity && record.filled_len() > self.capacity
+        {
             return Err(Error::input(format!(
                 "line {}: found {}, but expected {}",
                 record.line,
@@ -125,12 +168,20 @@ impl Layout {
             )));
         }
         let start = row.len();
-        for ((&at, column), unseen) in self.cells.iter().zip(predictor.columns()).zip(&*self.unseen) {
+        for ((&at, column), unseen) in self
+            .cells
+            .iter()
+            .zip(predictor.columns())
+            .zip(&*self.unseen)
+        {
             if let Some(cell) = column.parse_plain(record.bytes(at), self.decimal) {
                 row.push(cell);
                 continue;
             }
-            match record.cell(at).and_then(|text| column.parse(text, self.decimal)) {
+            match record
+                .cell(at)
+                .and_then(|text| column.parse(text, self.decimal))
+            {
                 Ok(cell) => {
                     if let Cell::Text(text) = &cell
                         && !column.categories().is_empty()
@@ -150,7 +201,12 @@ impl Layout {
                 }
                 Err(error) => {
                     row.truncate(start);
-                    return Err(error.at(format_args!("line {}, column {} ({})", record.line, at + 1, column.name())));
+                    return Err(error.at(format_args!(
+                        "line {}, column {} ({})",
+                        record.line,
+                        at + 1,
+                        column.name()
+                    )));
                 }
             }
         }

@@ -40,7 +40,14 @@ impl<'r> Rows<'r> {
         let mut records = Records::new(input, predictor.columns().len())?;
         let mut notes = Vec::new();
         let layout = Layout::detect(&mut records, predictor, hints, &mut notes)?;
-        Ok(Self { records, layout, notes, empty: (0, 0), after_empty: None, noted_empty: false })
+        Ok(Self {
+            records,
+            layout,
+            notes,
+            empty: (0, 0),
+            after_empty: None,
+            noted_empty: false,
+        })
     }
 
     /// A record of empty cells is a row of missing values if more rows follow, and a spreadsheet's padding if not.
@@ -48,7 +55,14 @@ impl<'r> Rows<'r> {
         while self.after_empty.is_none() {
             match self.records.next()? {
                 Some(record) if record.is_blank() && self.layout.least > 1 => {
-                    self.empty = (if self.empty.1 == 0 { record.line } else { self.empty.0 }, self.empty.1 + 1)
+                    self.empty = (
+                        if self.empty.1 == 0 {
+                            record.line
+                        } else {
+                            self.empty.0
+                        },
+                        self.empty.1 + 1,
+                    )
                 }
                 Some(record) => self.after_empty = Some(record),
                 None => {
@@ -66,7 +80,10 @@ impl<'r> Rows<'r> {
             return Ok(self.after_empty.take());
         }
         if !std::mem::replace(&mut self.noted_empty, true) {
-            self.notes.push(format!("line {}: a line of empty cells is read as a row of missing values", self.empty.0));
+            self.notes.push(format!(
+                "line {}: a line of empty cells is read as a row of missing values",
+                self.empty.0
+            ));
         }
         self.empty = (self.empty.0 + 1, self.empty.1 - 1);
         Ok(Some(Record::blank(self.empty.0 - 1, self.layout.least)))
@@ -74,7 +91,9 @@ impl<'r> Rows<'r> {
 
     /// What was assumed or looked odd in the rows so far, for the user to check.
     pub fn notes(&self) -> impl Iterator<Item = &String> {
-        self.notes.iter().chain(self.layout.unseen.iter().filter_map(|note| note.get()))
+        self.notes
+            .iter()
+            .chain(self.layout.unseen.iter().filter_map(|note| note.get()))
     }
 
     /// All the remaining rows, to measure contributions against.
@@ -90,7 +109,9 @@ impl<'r> Rows<'r> {
     pub fn read(&mut self, predictor: &Predictor, limit: usize) -> Result<Vec<Cell>> {
         let mut cells = Vec::new();
         for _ in 0..limit {
-            let Some(record) = self.next_record()? else { break };
+            let Some(record) = self.next_record()? else {
+                break;
+            };
             self.layout.parse(predictor, &record, &mut cells)?;
         }
         Ok(cells)
@@ -99,21 +120,40 @@ impl<'r> Rows<'r> {
 
 /// Opens a file of rows, or standard input for `-`.
 pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
-    if path == Path::new("-") { Ok(Box::new(std::io::stdin())) } else { Ok(Box::new(std::fs::File::open(path)?)) }
+    if path == Path::new("-") {
+        Ok(Box::new(std::io::stdin()))
+    } else {
+        Ok(Box::new(std::fs::File::open(path)?))
+    }
 }
 
 /// One typed or pasted row, which may come with its header.
 pub fn parse_row(text: &str, predictor: &Predictor, decimal: Option<Decimal>) -> Result<Vec<Cell>> {
     let text = text.trim_matches(['\n', '\r', ' ']);
-    let unwrapped = text.trim_start_matches(['[', '(']).trim_end_matches([']', ')']);
-    let text = if text.starts_with(['[', '(']) && text.ends_with([']', ')']) { unwrapped } else { text };
-    let hints = Hints { header: (!text.contains(['\n', '\r'])).then_some(false), decimal };
+    let unwrapped = text
+        .trim_start_matches(['[', '('])
+        .trim_end_matches([']', ')']);
+    let text = if text.starts_with(['[', '(']) && text.ends_with([']', ')']) {
+        unwrapped
+    } else {
+        text
+    };
+    let hints = Hints {
+        header: (!text.contains(['\n', '\r'])).then_some(false),
+        decimal,
+    };
     // A last row of empty cells would be taken for padding.
-    if text.chars().all(|c| matches!(c, ',' | ' ')) && text.matches(',').count() + 1 == predictor.columns().len() {
+    if text.chars().all(|c| matches!(c, ',' | ' '))
+        && text.matches(',').count() + 1 == predictor.columns().len()
+    {
         return predictor
             .columns()
             .iter()
-            .map(|column| column.parse("", Decimal::Unknown).map_err(|error| error.at(column.name())))
+            .map(|column| {
+                column
+                    .parse("", Decimal::Unknown)
+                    .map_err(|error| error.at(column.name()))
+            })
             .collect();
     }
     let cells = Rows::new(text.as_bytes(), predictor, hints)?.read(predictor, 2)?;

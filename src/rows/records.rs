@@ -26,7 +26,10 @@ pub struct Record {
 
 impl Record {
     pub(super) fn blank(line: u64, cells: usize) -> Self {
-        Self { line, fields: std::iter::repeat_n("", cells).collect() }
+        Self {
+            line,
+            fields: std::iter::repeat_n("", cells).collect(),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -43,7 +46,9 @@ impl Record {
 
     /// The number of cells up to the last that is not empty.
     pub(super) fn filled_len(&self) -> usize {
-        (0..self.len()).rfind(|&at| !self.fields[at].trim_ascii().is_empty()).map_or(0, |last| last + 1)
+        (0..self.len())
+            .rfind(|&at| !self.fields[at].trim_ascii().is_empty())
+            .map_or(0, |last| last + 1)
     }
 
     #[inline]
@@ -56,13 +61,19 @@ impl Record {
         let text = std::str::from_utf8(self.bytes(at))
             .map_err(|_| Error::input("the text is not UTF-8; save the file as UTF-8"))?;
         // A quote after a space is no CSV quote, but is meant as one.
-        let quoted = text.starts_with(' ').then(|| text.trim().strip_prefix('"')?.strip_suffix('"')).flatten();
+        let quoted = text
+            .starts_with(' ')
+            .then(|| text.trim().strip_prefix('"')?.strip_suffix('"'))
+            .flatten();
         Ok(quoted.unwrap_or(text))
     }
 
     /// A cell of a header, where a stray byte does no harm.
     pub(super) fn label(&self, at: usize) -> String {
-        self.cell(at).map_or_else(|_| String::from_utf8_lossy(&self.fields[at]), Into::into).trim().to_owned()
+        self.cell(at)
+            .map_or_else(|_| String::from_utf8_lossy(&self.fields[at]), Into::into)
+            .trim()
+            .to_owned()
     }
 }
 
@@ -72,7 +83,9 @@ struct LineEnds<R>(R, u8);
 impl<R: Read> Read for LineEnds<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
-        buffer[..count].iter_mut().for_each(|byte| *byte = if *byte == self.1 { b'\n' } else { *byte });
+        buffer[..count]
+            .iter_mut()
+            .for_each(|byte| *byte = if *byte == self.1 { b'\n' } else { *byte });
         Ok(count)
     }
 }
@@ -87,21 +100,37 @@ struct Stream<'r> {
 
 impl<'r> Stream<'r> {
     fn new(input: impl Read + Send + 'r, delimiter: u8) -> Self {
-        Self { input: Box::new(input), delimiter, bytes: 0, delimiters: 0 }
+        Self {
+            input: Box::new(input),
+            delimiter,
+            bytes: 0,
+            delimiters: 0,
+        }
     }
 
     fn excess(&self) -> Option<String> {
         if self.bytes > MAX_RECORD_BYTES {
-            return Some(format!("a row is longer than {} MiB; is a quote left open?", MAX_RECORD_BYTES >> 20));
+            return Some(format!(
+                "a row is longer than {} MiB; is a quote left open?",
+                MAX_RECORD_BYTES >> 20
+            ));
         }
-        (self.delimiters > MAX_RECORD_DELIMITERS)
-            .then(|| format!("a row has more than {} cells", crate::text::grouped(MAX_RECORD_DELIMITERS)))
+        (self.delimiters > MAX_RECORD_DELIMITERS).then(|| {
+            format!(
+                "a row has more than {} cells",
+                crate::text::grouped(MAX_RECORD_DELIMITERS)
+            )
+        })
     }
 }
 
 impl Read for Stream<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = if self.excess().is_some() { 0 } else { self.input.read(buffer)? };
+        let count = if self.excess().is_some() {
+            0
+        } else {
+            self.input.read(buffer)?
+        };
         self.bytes += count;
         self.delimiters += memchr::memchr_iter(self.delimiter, &buffer[..count]).count();
         Ok(count)
@@ -130,8 +159,15 @@ fn reader<R: Read>(input: R, delimiter: u8, terminator: u8) -> csv::Reader<R> {
 
 /// The delimiter that splits the most lines into the same number of cells, and into enough of them.
 fn likeliest_delimiter(sample: &[u8], terminator: u8, columns: usize) -> u8 {
-    let first_line = sample.split(|&byte| byte == terminator).next().unwrap_or_default();
-    if let Some(&[delimiter]) = first_line.strip_suffix(b"\r").unwrap_or(first_line).strip_prefix(b"sep=") {
+    let first_line = sample
+        .split(|&byte| byte == terminator)
+        .next()
+        .unwrap_or_default();
+    if let Some(&[delimiter]) = first_line
+        .strip_suffix(b"\r")
+        .unwrap_or(first_line)
+        .strip_prefix(b"sep=")
+    {
         return delimiter;
     }
     let merit = |&delimiter: &u8| {
@@ -144,7 +180,10 @@ fn likeliest_delimiter(sample: &[u8], terminator: u8, columns: usize) -> u8 {
         {
             *lines.entry(record.len()).or_insert(0) += 1;
         }
-        let (cells, lines) = lines.into_iter().max_by_key(|&(cells, lines)| (lines, cells)).unwrap_or_default();
+        let (cells, lines) = lines
+            .into_iter()
+            .max_by_key(|&(cells, lines)| (lines, cells))
+            .unwrap_or_default();
         // One column under a header without a comma may hold decimal commas.
         let lone_column = delimiter == b';'
             && columns == 1
@@ -155,7 +194,11 @@ fn likeliest_delimiter(sample: &[u8], terminator: u8, columns: usize) -> u8 {
         } else {
             cells > 1 || lone_column
         };
-        splits.then_some((cells >= columns, lines, if cells < columns { cells } else { 0 }))
+        splits.then_some((
+            cells >= columns,
+            lines,
+            if cells < columns { cells } else { 0 },
+        ))
     };
     DELIMITERS
         .iter()
@@ -170,26 +213,46 @@ impl<'r> Records<'r> {
     pub(super) fn new(input: impl Read + Send + 'r, columns: usize) -> Result<Self> {
         let mut text = BufReader::with_capacity(
             1 << 16,
-            encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input),
+            encoding_rs_io::DecodeReaderBytesBuilder::new()
+                .utf8_passthru(true)
+                .strip_bom(true)
+                .build(input),
         );
         let mut sample = Vec::new();
         for _ in 0..SAMPLE_LINES {
             if sample.len() > SAMPLE_BYTES
-                || text.by_ref().take(SAMPLE_BYTES as u64).read_until(b'\n', &mut sample)? == 0
+                || text
+                    .by_ref()
+                    .take(SAMPLE_BYTES as u64)
+                    .read_until(b'\n', &mut sample)?
+                    == 0
             {
                 break;
             }
         }
         if sample.iter().take(512).any(|&byte| byte == 0) {
-            return Err(Error::input("this is not a text file; save the rows as CSV"));
+            return Err(Error::input(
+                "this is not a text file; save the rows as CSV",
+            ));
         }
-        let terminator =
-            if sample.contains(&b'\r') && !sample.trim_ascii_end().contains(&b'\n') { b'\r' } else { b'\n' };
+        let terminator = if sample.contains(&b'\r') && !sample.trim_ascii_end().contains(&b'\n') {
+            b'\r'
+        } else {
+            b'\n'
+        };
         let delimiter = likeliest_delimiter(&sample, terminator, columns);
-        let input = LineEnds(io::Cursor::new(sample).chain(text), terminator).chain(&[b'\n', END, b'\n'][..]);
+        let input = LineEnds(io::Cursor::new(sample).chain(text), terminator)
+            .chain(&[b'\n', END, b'\n'][..]);
         let reader = reader(Stream::new(input, delimiter), delimiter, b'\n');
-        let mut records = Self { reader, scratch: ByteRecord::new(), delimiter, ahead: VecDeque::new() };
-        while records.ahead.len() < SAMPLE_LINES && records.reader.position().byte() < SAMPLE_BYTES as u64 {
+        let mut records = Self {
+            reader,
+            scratch: ByteRecord::new(),
+            delimiter,
+            ahead: VecDeque::new(),
+        };
+        while records.ahead.len() < SAMPLE_LINES
+            && records.reader.position().byte() < SAMPLE_BYTES as u64
+        {
             let Some(record) = records.read()? else { break };
             records.ahead.push_back(record);
         }
@@ -197,7 +260,9 @@ impl<'r> Records<'r> {
     }
 
     pub(super) fn next(&mut self) -> Result<Option<Record>> {
-        self.ahead.pop_front().map_or_else(|| self.read(), |record| Ok(Some(record)))
+        self.ahead
+            .pop_front()
+            .map_or_else(|| self.read(), |record| Ok(Some(record)))
     }
 
     fn read(&mut self) -> Result<Option<Record>> {
@@ -205,7 +270,11 @@ impl<'r> Records<'r> {
             let start = self.reader.position().line();
             let stream = self.reader.get_mut();
             (stream.bytes, stream.delimiters) = (0, 0);
-            if !self.reader.read_byte_record(&mut self.scratch).map_err(|error| Error::io(error.to_string()))? {
+            if !self
+                .reader
+                .read_byte_record(&mut self.scratch)
+                .map_err(|error| Error::io(error.to_string()))?
+            {
                 return Ok(None);
             }
             if let Some(excess) = self.reader.get_ref().excess() {
@@ -217,7 +286,12 @@ impl<'r> Records<'r> {
             if *bytes == [END] {
                 return Ok(None);
             }
-            let line = self.reader.position().line().saturating_sub(inner_lines + 1).max(start);
+            let line = self
+                .reader
+                .position()
+                .line()
+                .saturating_sub(inner_lines + 1)
+                .max(start);
             if bytes.ends_with(&[b'\n', END, b'\n']) {
                 return Err(Error::input(format!(
                     "line {}: a quote is never closed",
@@ -225,11 +299,18 @@ impl<'r> Records<'r> {
                 )));
             }
             // A line of spaces is blank, but `""` is how pandas writes a missing value that stands alone.
-            let taken = self.reader.position().byte() - self.scratch.position().map_or(0, csv::Position::byte);
+            let taken = self.reader.position().byte()
+                - self.scratch.position().map_or(0, csv::Position::byte);
             let quoted = taken >= bytes.len() as u64 + 2 + (self.reader.position().line() - start);
             if self.scratch.len() > 1 || !bytes.trim_ascii().is_empty() || quoted {
-                let next = ByteRecord::with_capacity(bytes.len() + bytes.len() / 4, self.scratch.len() + 1);
-                return Ok(Some(Record { line, fields: std::mem::replace(&mut self.scratch, next) }));
+                let next = ByteRecord::with_capacity(
+                    bytes.len() + bytes.len() / 4,
+                    self.scratch.len() + 1,
+                );
+                return Ok(Some(Record {
+                    line,
+                    fields: std::mem::replace(&mut self.scratch, next),
+                }));
             }
         }
     }

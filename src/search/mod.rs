@@ -43,21 +43,33 @@ pub struct Index {
 
 impl Index {
     pub fn new(model: &Model) -> Self {
-        let mut index = Self { entries: Vec::new(), lowercase: Vec::new() };
+        let mut index = Self {
+            entries: Vec::new(),
+            lowercase: Vec::new(),
+        };
         let mut add = |target, output| {
             let (hit, start) = (Hit { target, output }, index.lowercase.len());
-            index.lowercase.extend_from_slice(hit.text(model).as_bytes());
+            index
+                .lowercase
+                .extend_from_slice(hit.text(model).as_bytes());
             index.entries.push((hit, start..index.lowercase.len()));
         };
         for event in model.roots().flat_map(|root| root.walk()) {
             match event {
-                WalkEvent::Enter(graph) => graph.inputs().for_each(|input| add(Target::Value(input.id()), None)),
-                WalkEvent::Exit(graph) => graph.initializers().for_each(|weight| add(Target::Value(weight.id()), None)),
+                WalkEvent::Enter(graph) => graph
+                    .inputs()
+                    .for_each(|input| add(Target::Value(input.id()), None)),
+                WalkEvent::Exit(graph) => graph
+                    .initializers()
+                    .for_each(|weight| add(Target::Value(weight.id()), None)),
                 WalkEvent::Node(node) => {
                     add(Target::Node(node.id()), None);
-                    node.writes().for_each(|output| add(Target::Node(node.id()), Some(output.id())));
-                    let undefined =
-                        node.inputs().map(|port| port.value()).filter(|value| value.kind() == ValueKind::Unknown);
+                    node.writes()
+                        .for_each(|output| add(Target::Node(node.id()), Some(output.id())));
+                    let undefined = node
+                        .inputs()
+                        .map(|port| port.value())
+                        .filter(|value| value.kind() == ValueKind::Unknown);
                     undefined.for_each(|input| add(Target::Node(node.id()), Some(input.id())));
                 }
             }
@@ -68,27 +80,43 @@ impl Index {
 
     /// The matches, best first.
     pub fn search(&self, model: &Model, text: &str) -> Vec<Hit> {
-        if let Some(hit) = pasted::named_in(text).into_iter().find_map(|(name, prefix_will_do)| {
-            self.longest_prefix(model, name).filter(|hit| prefix_will_do || hit.text(model) == name)
-        }) {
+        if let Some(hit) = pasted::named_in(text)
+            .into_iter()
+            .find_map(|(name, prefix_will_do)| {
+                self.longest_prefix(model, name)
+                    .filter(|hit| prefix_will_do || hit.text(model) == name)
+            })
+        {
             return vec![hit];
         }
         let query = Query::parse(text);
         let mut ranked = self.rank(model, &query);
         ranked.sort_unstable();
         let refined = ranked.len().min(REFINED);
-        let literal = ranked.first().is_some_and(|(closeness, _)| closeness.is_literal());
+        let literal = ranked
+            .first()
+            .is_some_and(|(closeness, _)| closeness.is_literal());
         ranked[..refined].sort_by_cached_key(|&(closeness, entry)| {
             let hit = self.entries[entry].0;
-            (closeness.tier(), hit.output.is_some(), Reverse(query.score(hit.text(model))), closeness, entry)
+            (
+                closeness.tier(),
+                hit.output.is_some(),
+                Reverse(query.score(hit.text(model))),
+                closeness,
+                entry,
+            )
         });
-        let mut hits: Vec<_> = ranked.into_iter().map(|(_, entry)| self.entries[entry].0).collect();
+        let mut hits: Vec<_> = ranked
+            .into_iter()
+            .map(|(_, entry)| self.entries[entry].0)
+            .collect();
 
         // onnxruntime appends to the name of a node that it has fused.
         let text = text.trim();
         let fused = |hit: &Hit| {
             let name = hit.text(model);
-            text[name.len()..].starts_with('/') && name.len() > 1 || hits.is_empty() && name.len() * 2 >= text.len()
+            text[name.len()..].starts_with('/') && name.len() > 1
+                || hits.is_empty() && name.len() * 2 >= text.len()
         };
         if !literal && let Some(hit) = self.longest_prefix(model, text).filter(fused) {
             hits.retain(|other| other.target != hit.target);
@@ -107,16 +135,19 @@ impl Index {
             };
             let Some(operator) = operator else { continue };
             let name = &self.lowercase[range.clone()];
-            let earlier = ranked
-                .last_mut()
-                .filter(|(_, last)| hit.output.is_some() && self.entries[*last].0.target == hit.target);
+            let earlier = ranked.last_mut().filter(|(_, last)| {
+                hit.output.is_some() && self.entries[*last].0.target == hit.target
+            });
             match earlier {
                 Some(best) if query.is_whole(name) && !best.0.is_whole() => {
                     *best = (query.whole(hit.text(model)), entry)
                 }
                 Some(_) => {}
-                None => ranked
-                    .extend(query.closeness(name, || hit.text(model), operator).map(|closeness| (closeness, entry))),
+                None => ranked.extend(
+                    query
+                        .closeness(name, || hit.text(model), operator)
+                        .map(|closeness| (closeness, entry)),
+                ),
             }
         }
         ranked
@@ -125,12 +156,16 @@ impl Index {
     /// The longest name that `text` starts with, up to the end of a word.
     fn longest_prefix(&self, model: &Model, text: &str) -> Option<Hit> {
         let lowercase = text.to_ascii_lowercase();
-        let candidates = self
-            .entries
-            .iter()
-            .filter(|(_, range)| !range.is_empty() && lowercase.as_bytes().starts_with(&self.lowercase[range.clone()]));
-        let ends_word =
-            |hit: &Hit| text.strip_prefix(hit.text(model)).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
+        let candidates = self.entries.iter().filter(|(_, range)| {
+            !range.is_empty()
+                && lowercase
+                    .as_bytes()
+                    .starts_with(&self.lowercase[range.clone()])
+        });
+        let ends_word = |hit: &Hit| {
+            text.strip_prefix(hit.text(model))
+                .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+        };
         let is_label = |hit: &Hit| hit.output.is_none() && matches!(hit.target, Target::Node(_));
         candidates
             .map(|&(hit, _)| hit)

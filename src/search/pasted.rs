@@ -28,11 +28,24 @@ pub fn named_in(text: &str) -> Vec<(&str, bool)> {
     // An error inside a subgraph names the outer node first.
     let marked = MARKERS.iter().flat_map(|&(before, after)| {
         let name = move |(at, _): (usize, _)| text[at + before.len()..].split(after).next();
-        text.rmatch_indices(before).filter_map(name).map(move |name| (name, after != " " || name.contains('/')))
+        text.rmatch_indices(before)
+            .filter_map(name)
+            .map(move |name| (name, after != " " || name.contains('/')))
     });
-    let quoted = ['\'', '"'].into_iter().flat_map(|quote| text.split(quote).skip(1).step_by(2));
-    let paths = text.split(|c: char| c.is_whitespace() || "'\"(),".contains(c)).filter(|word| word.starts_with('/'));
+    let quoted = ['\'', '"']
+        .into_iter()
+        .flat_map(|quote| text.split(quote).skip(1).step_by(2));
+    let paths = text
+        .split(|c: char| c.is_whitespace() || "'\"(),".contains(c))
+        .filter(|word| word.starts_with('/'));
     let is_message = text.contains([':', '(', '[']) && !text.contains("op:");
-    let loose = quoted.chain(paths).map(|name| (name, name.contains('/'))).filter(|_| is_message);
-    marked.chain(loose).filter(|(name, _)| !name.is_empty()).take(MAX_CANDIDATES).collect()
+    let loose = quoted
+        .chain(paths)
+        .map(|name| (name, name.contains('/')))
+        .filter(|_| is_message);
+    marked
+        .chain(loose)
+        .filter(|(name, _)| !name.is_empty())
+        .take(MAX_CANDIDATES)
+        .collect()
 }

@@ -53,13 +53,15 @@ struct Word {
 impl Word {
     fn fit(&self, name: &[u8]) -> Fit {
         let word = self.lowercase.needle();
-        let end = word
-            .iter()
-            .try_fold(0, |from, byte| Some(from + name[from..].iter().position(|other| other == byte)? + 1))?;
+        let end = word.iter().try_fold(0, |from, byte| {
+            Some(from + name[from..].iter().position(|other| other == byte)? + 1)
+        })?;
         if self.lowercase.find(name).is_some() {
             return Some((Tier::Substring, word.len()));
         }
-        let start = word.iter().rev().try_fold(end, |to, byte| name[..to].iter().rposition(|other| other == byte))?;
+        let start = word.iter().rev().try_fold(end, |to, byte| {
+            name[..to].iter().rposition(|other| other == byte)
+        })?;
         (!self.exact).then_some((Tier::Scattered, end - start))
     }
 }
@@ -80,7 +82,9 @@ impl Query {
                 operators.extend(list.split(',').map(str::to_ascii_lowercase));
                 continue;
             }
-            let quoted = word.strip_prefix('\'').map(|rest| rest.strip_suffix('\'').unwrap_or(rest));
+            let quoted = word
+                .strip_prefix('\'')
+                .map(|rest| rest.strip_suffix('\'').unwrap_or(rest));
             let typed = quoted.unwrap_or(word).to_owned();
             words.push(Word {
                 lowercase: Finder::new(&typed.to_ascii_lowercase()).into_owned(),
@@ -89,7 +93,12 @@ impl Query {
             });
         }
         let whole = crate::text::join(words.iter().map(|word| &word.typed), " ");
-        Self { whole, words, operators, skim: SkimMatcherV2::default().ignore_case() }
+        Self {
+            whole,
+            words,
+            operators,
+            skim: SkimMatcherV2::default().ignore_case(),
+        }
     }
 
     pub(super) fn takes_values(&self) -> bool {
@@ -98,8 +107,11 @@ impl Query {
 
     /// For each of the model's operators that the filters let through, how well each word fits its name.
     pub(super) fn operators(&self, model: &Model) -> Vec<Option<Vec<Fit>>> {
-        let names: Vec<_> =
-            model.operators.iter().map(|operator| model.text(operator.op_type).to_ascii_lowercase()).collect();
+        let names: Vec<_> = model
+            .operators
+            .iter()
+            .map(|operator| model.text(operator.op_type).to_ascii_lowercase())
+            .collect();
         // A filter is a prefix only while it is no operator's whole name, so `op:Conv` leaves out ConvTranspose.
         let filters: Vec<_> = self
             .operators
@@ -109,13 +121,24 @@ impl Query {
             .collect();
         let passes = |name: &str| match filters.as_slice() {
             [] => !self.words.is_empty(),
-            _ => filters.iter().any(|&(filter, whole)| if whole { name == filter } else { name.starts_with(filter) }),
+            _ => filters.iter().any(|&(filter, whole)| {
+                if whole {
+                    name == filter
+                } else {
+                    name.starts_with(filter)
+                }
+            }),
         };
         let fit = |word: &Word, name: &str| match word.lowercase.needle() == name.as_bytes() {
             true => Some((Tier::Operator, name.len())),
             false => word.fit(name.as_bytes()),
         };
-        names.iter().map(|name| passes(name).then(|| self.words.iter().map(|word| fit(word, name)).collect())).collect()
+        names
+            .iter()
+            .map(|name| {
+                passes(name).then(|| self.words.iter().map(|word| fit(word, name)).collect())
+            })
+            .collect()
     }
 
     pub(super) fn is_whole(&self, lowercase: &[u8]) -> bool {
@@ -123,7 +146,15 @@ impl Query {
     }
 
     pub(super) fn whole(&self, name: &str) -> Closeness {
-        Closeness { tier: if name == self.whole { Tier::Identical } else { Tier::SameButForCase }, span: 0, len: 0 }
+        Closeness {
+            tier: if name == self.whole {
+                Tier::Identical
+            } else {
+                Tier::SameButForCase
+            },
+            span: 0,
+            len: 0,
+        }
     }
 
     pub(super) fn closeness<'n>(
@@ -138,29 +169,53 @@ impl Query {
         let mut closeness = Closeness {
             tier: Tier::Operator,
             span: 0,
-            len: if self.words.is_empty() { 0 } else { lowercase.len() as u32 },
+            len: if self.words.is_empty() {
+                0
+            } else {
+                lowercase.len() as u32
+            },
         };
         for (index, word) in self.words.iter().enumerate() {
             let minds_case = word.exact && word.typed.as_bytes() != word.lowercase.needle();
-            let in_name = word.fit(lowercase).filter(|_| !minds_case || name().contains(&word.typed));
-            let (tier, span) = in_name.into_iter().chain(operator.get(index).copied().flatten()).min()?;
-            (closeness.tier, closeness.span) = (closeness.tier.max(tier), closeness.span.saturating_add(span as u32));
+            let in_name = word
+                .fit(lowercase)
+                .filter(|_| !minds_case || name().contains(&word.typed));
+            let (tier, span) = in_name
+                .into_iter()
+                .chain(operator.get(index).copied().flatten())
+                .min()?;
+            (closeness.tier, closeness.span) = (
+                closeness.tier.max(tier),
+                closeness.span.saturating_add(span as u32),
+            );
         }
         Some(closeness)
     }
 
     pub(super) fn score(&self, name: &str) -> i64 {
-        let scattered = self.words.iter().filter(|word| name.len().max(word.typed.len()) <= MAX_SKIM_BYTES);
-        scattered.filter_map(|word| self.skim.fuzzy_match(name, &word.typed)).sum()
+        let scattered = self
+            .words
+            .iter()
+            .filter(|word| name.len().max(word.typed.len()) <= MAX_SKIM_BYTES);
+        scattered
+            .filter_map(|word| self.skim.fuzzy_match(name, &word.typed))
+            .sum()
     }
 
     /// The indices of the characters of `name` to highlight.
     pub fn highlights(&self, name: &str) -> Vec<usize> {
         let lowercase = name.to_ascii_lowercase();
         let of_word = |word: &Word| match word.lowercase.find(lowercase.as_bytes()) {
-            Some(at) => Some((name.get(..at)?.chars().count()..).take(word.typed.chars().count()).collect()),
+            Some(at) => Some(
+                (name.get(..at)?.chars().count()..)
+                    .take(word.typed.chars().count())
+                    .collect(),
+            ),
             None if word.exact || name.len().max(word.typed.len()) > MAX_SKIM_BYTES => None,
-            None => self.skim.fuzzy_indices(name, &word.typed).map(|(_, indices)| indices),
+            None => self
+                .skim
+                .fuzzy_indices(name, &word.typed)
+                .map(|(_, indices)| indices),
         };
         self.words.iter().filter_map(of_word).flatten().collect()
     }

@@ -54,7 +54,12 @@ fn sizes(declared: Option<&Type>) -> &[Size] {
 
 impl Axes {
     pub fn of(model: &Model) -> Self {
-        let inputs = || model.main_graph().inputs().map(|input| (input, sizes(input.declared_type())));
+        let inputs = || {
+            model
+                .main_graph()
+                .inputs()
+                .map(|input| (input, sizes(input.declared_type())))
+        };
         let given: HashSet<_> = inputs().flat_map(|(_, sizes)| sizes).collect();
         let mut axes = Self::default();
         for (input, sizes) in inputs() {
@@ -74,15 +79,21 @@ impl Axes {
                 };
                 let index = *axes.by_name.entry(name.clone()).or_insert(axes.list.len());
                 if index == axes.list.len() {
-                    axes.list.push(Axis { name, uses: Vec::new(), derived: false, unnamed: *size == Size::Unknown });
+                    axes.list.push(Axis {
+                        name,
+                        uses: Vec::new(),
+                        derived: false,
+                        unnamed: *size == Size::Unknown,
+                    });
                 }
                 axes.list[index].uses.push((input.id(), position));
                 axes.by_place.insert((input.id(), position), index);
             }
         }
         for index in 0..axes.list.len() {
-            axes.list[index].derived =
-                axes.operands(&axes.list[index].name).is_some_and(|operands| !operands.contains(&index));
+            axes.list[index].derived = axes
+                .operands(&axes.list[index].name)
+                .is_some_and(|operands| !operands.contains(&index));
         }
         axes
     }
@@ -103,6 +114,9 @@ impl Axes {
             dims.symbol(name)
         };
         dims.parse(text, &mut meaning).ok()?;
-        operands.into_iter().collect::<Option<Vec<_>>>().filter(|operands| !operands.is_empty())
+        operands
+            .into_iter()
+            .collect::<Option<Vec<_>>>()
+            .filter(|operands| !operands.is_empty())
     }
 }

@@ -13,11 +13,20 @@ fn variable(value: Value<'_>) -> &str {
 
 impl<'a> Run<'a> {
     /// The node's outputs, each from the body's output of the same name.
-    fn written(&self, node: Node<'a>, body: Graph<'a>, settle: impl Fn(Value<'a>, &Fact) -> Fact) -> Outputs {
-        let inner: hashbrown::HashMap<_, _> = body.outputs().map(|value| (value.name(), value)).collect();
+    fn written(
+        &self,
+        node: Node<'a>,
+        body: Graph<'a>,
+        settle: impl Fn(Value<'a>, &Fact) -> Fact,
+    ) -> Outputs {
+        let inner: hashbrown::HashMap<_, _> =
+            body.outputs().map(|value| (value.name(), value)).collect();
         node.outputs()
             .map(|port| {
-                inner.get(port.value().name()).map(|&value| settle(value, self.fact(value))).unwrap_or_default()
+                inner
+                    .get(port.value().name())
+                    .map(|&value| settle(value, self.fact(value)))
+                    .unwrap_or_default()
             })
             .collect()
     }
@@ -27,9 +36,12 @@ impl<'a> Run<'a> {
         self.tentatively(|run| run.enter(node, body, []), true)?;
         self.soften(reported, "that block runs");
         self.note_runs(body, Dim::ONE);
-        let before: hashbrown::HashMap<_, _> = node.reads().map(|value| (value.name(), value)).collect();
+        let before: hashbrown::HashMap<_, _> =
+            node.reads().map(|value| (value.name(), value)).collect();
         Some(self.written(node, body, |value, fact| {
-            before.get(value.name()).map_or_else(|| fact.clone(), |&old| self.fact(old).join(fact))
+            before
+                .get(value.name())
+                .map_or_else(|| fact.clone(), |&old| self.fact(old).join(fact))
         }))
     }
 
@@ -44,19 +56,33 @@ impl<'a> Run<'a> {
             .collect();
         let carried: Vec<_> = body
             .captures()
-            .filter_map(|outer| Some((outer, *written.get(variable(outer))?, self.fact(outer).clone())))
+            .filter_map(|outer| {
+                Some((
+                    outer,
+                    *written.get(variable(outer))?,
+                    self.fact(outer).clone(),
+                ))
+            })
             .collect();
-        let mut widened: Vec<_> = carried.iter().map(|(.., initial)| initial.without_elements()).collect();
+        let mut widened: Vec<_> = carried
+            .iter()
+            .map(|(.., initial)| initial.without_elements())
+            .collect();
         let mut settled = false;
         for pass in 0..MAX_PASSES {
-            carried.iter().zip(&widened).for_each(|(&(outer, ..), fact)| self.store(outer, fact.clone()));
+            carried
+                .iter()
+                .zip(&widened)
+                .for_each(|(&(outer, ..), fact)| self.store(outer, fact.clone()));
             let reported = self.problems.len();
             let entered = self.tentatively(|run| run.enter(node, body, []), pass == 0);
             self.soften(reported, "the loop runs");
             let next: Vec<_> = carried
                 .iter()
                 .zip(&widened)
-                .map(|(&(_, inner, _), old)| self.same_every_time(&old.join(self.fact(inner)), outside))
+                .map(|(&(_, inner, _), old)| {
+                    self.same_every_time(&old.join(self.fact(inner)), outside)
+                })
                 .collect();
             settled = entered.is_some() && next == widened;
             if settled || entered.is_none() {
@@ -64,12 +90,20 @@ impl<'a> Run<'a> {
             }
             widened = next;
         }
-        let finals: hashbrown::HashMap<_, _> =
-            carried.iter().map(|&(outer, ..)| variable(outer)).zip(widened).collect();
+        let finals: hashbrown::HashMap<_, _> = carried
+            .iter()
+            .map(|&(outer, ..)| variable(outer))
+            .zip(widened)
+            .collect();
         let outputs = self.written(node, body, |value, fact| {
-            finals.get(variable(value)).cloned().unwrap_or_else(|| self.same_every_time(fact, outside))
+            finals
+                .get(variable(value))
+                .cloned()
+                .unwrap_or_else(|| self.same_every_time(fact, outside))
         });
-        carried.into_iter().for_each(|(outer, _, initial)| self.facts[outer.id().index()] = initial);
+        carried
+            .into_iter()
+            .for_each(|(outer, _, initial)| self.facts[outer.id().index()] = initial);
         self.note_runs(body, self.dims.fresh());
         settled.then_some(outputs)
     }

@@ -23,12 +23,23 @@ pub fn is_if(node: Node<'_>) -> bool {
 }
 
 fn conflicts(shapes: &Shapes) -> usize {
-    shapes.problems().iter().filter(|problem| problem.code() == "shape-conflict").count()
+    shapes
+        .problems()
+        .iter()
+        .filter(|problem| problem.code() == "shape-conflict")
+        .count()
 }
 
 impl Inference {
     pub fn run_undecided(&self, model: &Model, overrides: &Overrides) -> Shapes {
-        self.run_with(model, overrides, &Branches { undecided: true, ..Branches::default() })
+        self.run_with(
+            model,
+            overrides,
+            &Branches {
+                undecided: true,
+                ..Branches::default()
+            },
+        )
     }
 
     /// Where the branches of an If return different ranks and one leads to a conflict further on, takes the other.
@@ -39,17 +50,26 @@ impl Inference {
         for _ in 0..MAX_TRIALS {
             let has_rank = |value: Value<'_>| shapes.view(None).fact(value).shape.is_some();
             let loses_rank = |node: Node<'_>| {
-                !node.writes().all(has_rank) && node.subgraphs().flat_map(Graph::outputs).all(has_rank)
+                !node.writes().all(has_rank)
+                    && node.subgraphs().flat_map(Graph::outputs).all(has_rank)
             };
-            let mut open = model.main_graph().walk().nodes().filter(|&node| is_if(node) && loses_rank(node));
-            let Some(node) = open.find(|node| tried.insert(node.id())) else { break };
+            let mut open = model
+                .main_graph()
+                .walk()
+                .nodes()
+                .filter(|&node| is_if(node) && loses_rank(node));
+            let Some(node) = open.find(|node| tried.insert(node.id())) else {
+                break;
+            };
             let trials = [true, false].map(|condition| {
                 let mut trial = branches.clone();
                 trial.assumed.insert(node.id(), condition);
                 (self.run_with(model, overrides, &trial), trial)
             });
-            let sound: Vec<_> =
-                trials.into_iter().filter(|(found, _)| conflicts(found) <= conflicts(&shapes)).collect();
+            let sound: Vec<_> = trials
+                .into_iter()
+                .filter(|(found, _)| conflicts(found) <= conflicts(&shapes))
+                .collect();
             if let Ok([only]) = <[_; 1]>::try_from(sound) {
                 (shapes, branches) = only;
             }

@@ -18,7 +18,10 @@ pub type Bindings<'a> = [(&'a str, AttributeValue<'a>)];
 
 pub fn bound<'a>(value: AttributeValue<'a>, bindings: &Bindings<'a>) -> Option<AttributeValue<'a>> {
     match value {
-        AttributeValue::Reference(name) => bindings.iter().find(|(bound, _)| *bound == name).map(|&(_, value)| value),
+        AttributeValue::Reference(name) => bindings
+            .iter()
+            .find(|(bound, _)| *bound == name)
+            .map(|&(_, value)| value),
         value => Some(value),
     }
 }
@@ -52,7 +55,11 @@ impl<'a> Call<'a> {
     }
 
     fn value_id(&self, slot: usize) -> ValueId {
-        self.node.input_ids().get(slot).copied().unwrap_or(ValueId::SKIPPED)
+        self.node
+            .input_ids()
+            .get(slot)
+            .copied()
+            .unwrap_or(ValueId::SKIPPED)
     }
 
     pub fn has(&self, slot: usize) -> bool {
@@ -73,37 +80,51 @@ impl<'a> Call<'a> {
 
     /// The sizes of an input that must have `N` axes.
     pub fn ranked<const N: usize>(&self, slot: usize) -> Option<[Dim; N]> {
-        let Some(shape) = self.shape(slot) else { return Some([Dim::UNKNOWN; N]) };
-        shape
-            .try_into()
-            .ok()
-            .or_else(|| self.fail(format!("needs {N} axes but gets {}", shape.len()), &[Operand::whole(slot)]))
+        let Some(shape) = self.shape(slot) else {
+            return Some([Dim::UNKNOWN; N]);
+        };
+        shape.try_into().ok().or_else(|| {
+            self.fail(
+                format!("needs {N} axes but gets {}", shape.len()),
+                &[Operand::whole(slot)],
+            )
+        })
     }
 
     /// One size of an input. A negative axis counts from the end.
     pub fn dim(&self, slot: usize, axis: i64) -> Dim {
-        self.shape(slot).and_then(|shape| Some(shape[layout::wrapped(axis, shape.len())?])).unwrap_or(Dim::UNKNOWN)
+        self.shape(slot)
+            .and_then(|shape| Some(shape[layout::wrapped(axis, shape.len())?]))
+            .unwrap_or(Dim::UNKNOWN)
     }
 
     pub fn count(&self, slot: usize) -> Dim {
-        self.shape(slot).map_or(Dim::UNKNOWN, |shape| self.d.product(shape))
+        self.shape(slot)
+            .map_or(Dim::UNKNOWN, |shape| self.d.product(shape))
     }
 
     /// Whether [`Self::elements`] may succeed. It reads nothing.
     pub fn has_elements(&self, slot: usize) -> bool {
-        matches!(self.input(slot).content, Content::Stored(_) | Content::Elements(_) | Content::Filled(_))
+        matches!(
+            self.input(slot).content,
+            Content::Stored(_) | Content::Elements(_) | Content::Filled(_)
+        )
     }
 
     pub fn elements(&self, slot: usize) -> Option<Arc<[Scalar]>> {
-        self.inference.elements(self.node.model, self.input(slot)).unwrap_or_else(|_| {
-            self.blind.set(true);
-            None
-        })
+        self.inference
+            .elements(self.node.model, self.input(slot))
+            .unwrap_or_else(|_| {
+                self.blind.set(true);
+                None
+            })
     }
 
     /// The elements of a small input, unknown where they are not known.
     pub fn partial_elements(&self, slot: usize) -> Option<Arc<[Scalar]>> {
-        self.elements(slot).or_else(|| Some(vec![Scalar::UNKNOWN; layout::count(&foldable(self.shape(slot)?)?)].into()))
+        self.elements(slot).or_else(|| {
+            Some(vec![Scalar::UNKNOWN; layout::count(&foldable(self.shape(slot)?)?)].into())
+        })
     }
 
     /// The shape and the elements of a small input.
@@ -114,15 +135,25 @@ impl<'a> Call<'a> {
 
     /// An input that lists sizes or indices, some of which may be unknown.
     pub fn sizes(&self, slot: usize) -> Option<Shape> {
-        Some(self.partial_elements(slot)?.iter().map(|element| element.dim()).collect())
+        Some(
+            self.partial_elements(slot)?
+                .iter()
+                .map(|element| element.dim())
+                .collect(),
+        )
     }
 
     pub fn numbers(&self, slot: usize) -> Option<Vec<i64>> {
-        self.elements(slot)?.iter().map(|element| element.dim().constant()).collect()
+        self.elements(slot)?
+            .iter()
+            .map(|element| element.dim().constant())
+            .collect()
     }
 
     pub fn scalar(&self, slot: usize) -> Scalar {
-        self.elements(slot).and_then(|elements| elements.first().copied()).unwrap_or(Scalar::UNKNOWN)
+        self.elements(slot)
+            .and_then(|elements| elements.first().copied())
+            .unwrap_or(Scalar::UNKNOWN)
     }
 
     pub fn attribute(&self, name: &str) -> Option<AttributeValue<'a>> {
@@ -169,22 +200,40 @@ impl<'a> Call<'a> {
     }
 
     pub fn list(&self, name: &str, slot: usize) -> Option<Shape> {
-        if self.has(slot) { self.sizes(slot) } else { Some(self.ints(name)?.iter().map(|&item| item.into()).collect()) }
+        if self.has(slot) {
+            self.sizes(slot)
+        } else {
+            Some(self.ints(name)?.iter().map(|&item| item.into()).collect())
+        }
     }
 
     pub fn axis(&self, axis: i64, rank: usize) -> Option<usize> {
-        let misfit = || self.fail(format!("axis {axis} does not exist among {rank} axes"), &[Operand::whole(0)]);
+        let misfit = || {
+            self.fail(
+                format!("axis {axis} does not exist among {rank} axes"),
+                &[Operand::whole(0)],
+            )
+        };
         layout::wrapped(axis, rank).or_else(misfit)
     }
 
     /// The axes in `list`, if they are all known.
     pub fn axes(&self, list: &[Dim], rank: usize) -> Option<SmallVec<[usize; 4]>> {
-        list.iter().map(|axis| self.axis(axis.constant()?, rank)).collect()
+        list.iter()
+            .map(|axis| self.axis(axis.constant()?, rank))
+            .collect()
     }
 
     pub fn set(&mut self, output: usize, shape: &[Dim]) -> Option<()> {
-        if let Some(size) = shape.iter().filter_map(|size| size.constant()).find(|&size| size < 0) {
-            return self.fail(format!("the result would have a size of {size}"), &[Operand::whole(0)]);
+        if let Some(size) = shape
+            .iter()
+            .filter_map(|size| size.constant())
+            .find(|&size| size < 0)
+        {
+            return self.fail(
+                format!("the result would have a size of {size}"),
+                &[Operand::whole(0)],
+            );
         }
         if let Some(fact) = self.outputs.get_mut(output) {
             fact.shape = Some(shape.into()).filter(|_| shape.len() <= MAX_RANK);
@@ -213,27 +262,43 @@ impl<'a> Call<'a> {
     }
 
     /// Gives an output its elements, as its type would hold them.
-    pub fn fold(&mut self, output: usize, elements: impl IntoIterator<Item = Scalar>) -> Option<()> {
+    pub fn fold(
+        &mut self,
+        output: usize,
+        elements: impl IntoIterator<Item = Scalar>,
+    ) -> Option<()> {
         let count = layout::count(&self.foldable_output(output)?);
         let fact = self.outputs.get_mut(output)?;
         let dtype = fact.dtype?;
-        let elements: Arc<[Scalar]> =
-            elements.into_iter().take(MAX_FOLDED + 1).map(|element| element.stored_as(dtype)).collect();
+        let elements: Arc<[Scalar]> = elements
+            .into_iter()
+            .take(MAX_FOLDED + 1)
+            .map(|element| element.stored_as(dtype))
+            .collect();
         (elements.len() == count).then(|| fact.content = Content::Elements(elements))
     }
 
     /// Folds the first output from the first input's elements, taken at the positions that `pick` gives.
-    pub fn fold_moved(&mut self, pick: impl FnOnce(&[usize], &[usize]) -> Option<Vec<usize>>) -> Option<()> {
+    pub fn fold_moved(
+        &mut self,
+        pick: impl FnOnce(&[usize], &[usize]) -> Option<Vec<usize>>,
+    ) -> Option<()> {
         self.has_elements(0).then_some(())?;
         let to = self.foldable_output(0)?;
         let (from, elements) = self.array(0)?;
-        let moved: Option<Vec<_>> = pick(&from, &to)?.into_iter().map(|at| elements.get(at).copied()).collect();
+        let moved: Option<Vec<_>> = pick(&from, &to)?
+            .into_iter()
+            .map(|at| elements.get(at).copied())
+            .collect();
         self.fold(0, moved?)
     }
 
     /// Reports that the node cannot run.
     pub fn fail<T>(&self, message: String, operands: &[Operand]) -> Option<T> {
-        self.clash.borrow_mut().get_or_insert_with(|| Clash { message, operands: operands.to_vec() });
+        self.clash.borrow_mut().get_or_insert_with(|| Clash {
+            message,
+            operands: operands.to_vec(),
+        });
         None
     }
 
@@ -244,18 +309,39 @@ impl<'a> Call<'a> {
             return Some(a);
         }
         if self.d.equal(a, b) == Some(false) {
-            return self.fail(format!("{what} differ, {} against {}", self.d.text(a), self.d.text(b)), &[left, right]);
+            return self.fail(
+                format!(
+                    "{what} differ, {} against {}",
+                    self.d.text(a),
+                    self.d.text(b)
+                ),
+                &[left, right],
+            );
         }
         self.note_pin(left, right);
 
-        [a, b].into_iter().min_by_key(|&size| (!size.is_known(), self.d.newest_fresh(size) > 0, self.d.weight(size)))
+        [a, b].into_iter().min_by_key(|&size| {
+            (
+                !size.is_known(),
+                self.d.newest_fresh(size) > 0,
+                self.d.weight(size),
+            )
+        })
     }
 
     /// Notes that a free size meets a number, in case that number was baked in by the exporter.
     pub fn note_pin(&self, left: Operand, right: Operand) {
-        let (free, fixed) = if left.size.is_symbolic() { (left, right) } else { (right, left) };
+        let (free, fixed) = if left.size.is_symbolic() {
+            (left, right)
+        } else {
+            (right, left)
+        };
         if free.size.is_symbolic() && fixed.size.constant().is_some() {
-            self.pin.set(Some(Pin { free: free.size, forced: fixed.size, by: fixed }));
+            self.pin.set(Some(Pin {
+                free: free.size,
+                forced: fixed.size,
+                by: fixed,
+            }));
         }
     }
 
@@ -263,7 +349,9 @@ impl<'a> Call<'a> {
     pub fn at(&self, slot: usize, axis: i64) -> Operand {
         Operand::axis(
             slot,
-            self.rank(slot).and_then(|rank| layout::wrapped(axis, rank)).unwrap_or(0),
+            self.rank(slot)
+                .and_then(|rank| layout::wrapped(axis, rank))
+                .unwrap_or(0),
             self.dim(slot, axis),
         )
     }

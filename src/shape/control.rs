@@ -13,7 +13,10 @@ use crate::problem::Severity;
 impl<'a> Run<'a> {
     /// `None` if the operator is unknown or cannot be followed.
     pub(super) fn control_flow(&mut self, node: Node<'a>, lineage: Lineage) -> Option<Outputs> {
-        match (node.operator().dialect.unwrap_or(node.domain()), node.op_type()) {
+        match (
+            node.operator().dialect.unwrap_or(node.domain()),
+            node.op_type(),
+        ) {
             ("paddle", "while") => self.while_block(node),
             ("paddle", "conditional_block") => self.conditional_block(node),
             ("", "If") => self.branches(node),
@@ -21,9 +24,18 @@ impl<'a> Run<'a> {
             ("", "Scan") => self.scan(node),
             ("", "SequenceMap") => self.map_sequence(node),
             _ => {
-                let blind = Fact { lineage: Lineage { blind: true, ..lineage }, ..Fact::default() };
+                let blind = Fact {
+                    lineage: Lineage {
+                        blind: true,
+                        ..lineage
+                    },
+                    ..Fact::default()
+                };
                 for graph in node.subgraphs() {
-                    self.tentatively(|run| run.enter(node, graph, std::iter::repeat(blind.clone())), false);
+                    self.tentatively(
+                        |run| run.enter(node, graph, std::iter::repeat(blind.clone())),
+                        false,
+                    );
                 }
                 None
             }
@@ -31,7 +43,9 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn arguments(&self, node: Node<'a>) -> Vec<Fact> {
-        node.inputs().map(|port| self.fact(port.value()).clone()).collect()
+        node.inputs()
+            .map(|port| self.fact(port.value()).clone())
+            .collect()
     }
 
     pub(super) fn attribute(&self, node: Node<'a>, name: &str) -> Option<AttributeValue<'a>> {
@@ -39,17 +53,26 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn subgraph(&self, node: Node<'a>, name: &str) -> Option<Graph<'a>> {
-        if let AttributeValue::Graph(id) = node.attribute(name)?.value() { Some(self.model.graph(id)) } else { None }
+        if let AttributeValue::Graph(id) = node.attribute(name)?.value() {
+            Some(self.model.graph(id))
+        } else {
+            None
+        }
     }
 
     pub(super) fn scalar(&self, fact: &Fact) -> Scalar {
         let elements = self.inference.elements(self.model, fact).ok().flatten();
-        elements.and_then(|elements| elements.first().copied()).unwrap_or(Scalar::UNKNOWN)
+        elements
+            .and_then(|elements| elements.first().copied())
+            .unwrap_or(Scalar::UNKNOWN)
     }
 
     /// Infers something that may never run. What it finds wrong is dropped unless it `counts`.
     pub(super) fn tentatively<T>(&mut self, infer: impl FnOnce(&mut Self) -> T, counts: bool) -> T {
-        let (certain, reported) = (std::mem::replace(&mut self.certain, false), self.problems.len());
+        let (certain, reported) = (
+            std::mem::replace(&mut self.certain, false),
+            self.problems.len(),
+        );
         let result = infer(self);
         self.certain = certain;
         if !counts {
@@ -64,30 +87,57 @@ impl<'a> Run<'a> {
         if self.calls.is_inside(self.current_call, function.id()) {
             return None;
         }
-        let given = node
-            .attributes()
-            .filter_map(|attribute| Some((attribute.name(), bound(attribute.value(), &self.bindings)?)));
-        let bindings: Arc<[_]> =
-            given.chain(function.defaults().map(|default| (default.name(), default.value()))).collect();
+        let given = node.attributes().filter_map(|attribute| {
+            Some((attribute.name(), bound(attribute.value(), &self.bindings)?))
+        });
+        let bindings: Arc<[_]> = given
+            .chain(
+                function
+                    .defaults()
+                    .map(|default| (default.name(), default.value())),
+            )
+            .collect();
         let arguments = self.arguments(node);
         let call = self.calls.open(self.current_call, node.id(), function);
-        let outer = (self.current_call.replace(call), std::mem::replace(&mut self.bindings, bindings));
+        let outer = (
+            self.current_call.replace(call),
+            std::mem::replace(&mut self.bindings, bindings),
+        );
         let outputs = self.enter(node, function.body(), arguments);
         (self.current_call, self.bindings) = outer;
         if outputs.is_some() {
-            self.visits_left = self.visits_left.saturating_sub(function.value_range().len() / 4);
-            self.calls.close(call, self.facts[function.value_range()].iter_mut().map(std::mem::take).collect());
+            self.visits_left = self
+                .visits_left
+                .saturating_sub(function.value_range().len() / 4);
+            self.calls.close(
+                call,
+                self.facts[function.value_range()]
+                    .iter_mut()
+                    .map(std::mem::take)
+                    .collect(),
+            );
         }
         outputs
     }
 
     fn branches(&mut self, node: Node<'a>) -> Option<Outputs> {
-        let (then, otherwise) = (self.subgraph(node, "then_branch")?, self.subgraph(node, "else_branch")?);
-        [then, otherwise].into_iter().for_each(|branch| self.note_runs(branch, Dim::ONE));
-        let condition =
-            self.scalar(self.arguments(node).first()?).is_true(&self.dims).filter(|_| !self.branches.undecided);
+        let (then, otherwise) = (
+            self.subgraph(node, "then_branch")?,
+            self.subgraph(node, "else_branch")?,
+        );
+        [then, otherwise]
+            .into_iter()
+            .for_each(|branch| self.note_runs(branch, Dim::ONE));
+        let condition = self
+            .scalar(self.arguments(node).first()?)
+            .is_true(&self.dims)
+            .filter(|_| !self.branches.undecided);
         if let Some(condition) = condition.or(self.branches.assumed.get(&node.id()).copied()) {
-            let (taken, skipped) = if condition { (then, otherwise) } else { (otherwise, then) };
+            let (taken, skipped) = if condition {
+                (then, otherwise)
+            } else {
+                (otherwise, then)
+            };
             self.note_runs(skipped, Dim::ZERO);
             self.tentatively(|run| run.enter(node, skipped, []), false);
             return self.enter(node, taken, []);
@@ -96,33 +146,63 @@ impl<'a> Run<'a> {
         let mut infer = |graph| {
             let before = self.problems.len();
             let outputs = self.tentatively(|run| run.enter(node, graph, []), true);
-            let reports_error = self.problems[before..].iter().any(|(problem, _)| problem.severity == Severity::Error);
-            outputs.map(|outputs| (reports_error || outputs.iter().any(|output| output.lineage.failed), outputs))
+            let reports_error = self.problems[before..]
+                .iter()
+                .any(|(problem, _)| problem.severity == Severity::Error);
+            outputs.map(|outputs| {
+                (
+                    reports_error || outputs.iter().any(|output| output.lineage.failed),
+                    outputs,
+                )
+            })
         };
         let (then, otherwise) = (infer(then), infer(otherwise));
         let ((then_fails, then), (otherwise_fails, otherwise)) = (then?, otherwise?);
         if then_fails == otherwise_fails || self.branches.undecided {
-            return Some(then.iter().zip(&otherwise).map(|(a, b)| a.join(b)).collect());
+            return Some(
+                then.iter()
+                    .zip(&otherwise)
+                    .map(|(a, b)| a.join(b))
+                    .collect(),
+            );
         }
         self.soften(reported, "that branch is taken");
-        self.note_runs(self.subgraph(node, if then_fails { "then_branch" } else { "else_branch" })?, Dim::ZERO);
+        self.note_runs(
+            self.subgraph(
+                node,
+                if then_fails {
+                    "then_branch"
+                } else {
+                    "else_branch"
+                },
+            )?,
+            Dim::ZERO,
+        );
         Some(if then_fails { otherwise } else { then })
     }
 
     /// The conflicts from index `reported` on do not stop every run of the model.
     pub(super) fn soften(&mut self, reported: usize, condition: &str) {
-        for (problem, gist) in
-            self.problems[reported..].iter_mut().filter(|(problem, _)| problem.severity == Severity::Error)
+        for (problem, gist) in self.problems[reported..]
+            .iter_mut()
+            .filter(|(problem, _)| problem.severity == Severity::Error)
         {
-            (problem.severity, problem.message) =
-                (Severity::Warning, format!("{} This matters only if {condition}.", problem.message));
+            (problem.severity, problem.message) = (
+                Severity::Warning,
+                format!("{} This matters only if {condition}.", problem.message),
+            );
             // It must not pass for the first report of a real error.
             gist.iter_mut().for_each(|gist| gist.push('?'));
         }
     }
 
     /// SequenceMap's results for each item in turn, if the items of all its sequences are known.
-    fn map_items(&mut self, node: Node<'a>, body: Graph<'a>, arguments: &[Fact]) -> Option<Outputs> {
+    fn map_items(
+        &mut self,
+        node: Node<'a>,
+        body: Graph<'a>,
+        arguments: &[Fact],
+    ) -> Option<Outputs> {
         let count = arguments
             .first()?
             .as_sequence()?
@@ -133,19 +213,38 @@ impl<'a> Run<'a> {
         let mut results = vec![Vec::new(); body.outputs().len()];
         for index in 0..count {
             let item = |argument: &Fact| {
-                argument.as_sequence().map_or(Some(argument), |sequence| sequence.items.as_ref()?.get(index)).cloned()
+                argument
+                    .as_sequence()
+                    .map_or(Some(argument), |sequence| {
+                        sequence.items.as_ref()?.get(index)
+                    })
+                    .cloned()
             };
-            let outputs = self.enter(node, body, arguments.iter().map(item).collect::<Option<Vec<_>>>()?)?;
-            results.iter_mut().zip(outputs).for_each(|(items, output)| items.push(output));
+            let outputs = self.enter(
+                node,
+                body,
+                arguments.iter().map(item).collect::<Option<Vec<_>>>()?,
+            )?;
+            results
+                .iter_mut()
+                .zip(outputs)
+                .for_each(|(items, output)| items.push(output));
         }
         Some(results.into_iter().map(Fact::sequence_of).collect())
     }
 
     fn map_sequence(&mut self, node: Node<'a>) -> Option<Outputs> {
         let (body, arguments) = (self.subgraph(node, "body")?, self.arguments(node));
-        let len = arguments.first()?.as_sequence().map_or(Dim::UNKNOWN, |sequence| sequence.len);
-        let items =
-            arguments.iter().map(|argument| argument.as_sequence().map_or(argument, |sequence| &sequence.item).clone());
+        let len = arguments
+            .first()?
+            .as_sequence()
+            .map_or(Dim::UNKNOWN, |sequence| sequence.len);
+        let items = arguments.iter().map(|argument| {
+            argument
+                .as_sequence()
+                .map_or(argument, |sequence| &sequence.item)
+                .clone()
+        });
         self.note_runs(body, len);
         let exact = self.tentatively(|run| run.map_items(node, body, &arguments), false);
         let outside = self.dims.fresh_count();
@@ -159,6 +258,12 @@ impl<'a> Run<'a> {
 
     /// Forgets the sizes that may differ between iterations: those with a fresh symbol newer than `outside`.
     pub(super) fn same_every_time(&self, fact: &Fact, outside: u32) -> Fact {
-        fact.with_sizes(&mut |size| if self.dims.newest_fresh(size) > outside { Dim::UNKNOWN } else { size })
+        fact.with_sizes(&mut |size| {
+            if self.dims.newest_fresh(size) > outside {
+                Dim::UNKNOWN
+            } else {
+                size
+            }
+        })
     }
 }

@@ -13,7 +13,13 @@ pub fn fact_of(declared: &Type, size: &mut dyn FnMut(usize, &Size) -> Dim) -> Fa
             let shape = tensor.shape().filter(|shape| shape.len() <= MAX_RANK);
             Fact::tensor(
                 tensor.dtype(),
-                shape.map(|shape| shape.iter().enumerate().map(|(at, declared)| size(at, declared)).collect()),
+                shape.map(|shape| {
+                    shape
+                        .iter()
+                        .enumerate()
+                        .map(|(at, declared)| size(at, declared))
+                        .collect()
+                }),
             )
         }
         Type::Sequence(item) => Fact::sequence(fact_of(item, size), Dim::UNKNOWN, None),
@@ -23,30 +29,46 @@ pub fn fact_of(declared: &Type, size: &mut dyn FnMut(usize, &Size) -> Dim) -> Fa
 }
 
 pub fn fixed(size: &Size) -> Dim {
-    size.fixed().and_then(|size| i64::try_from(size).ok()).into()
+    size.fixed()
+        .and_then(|size| i64::try_from(size).ok())
+        .into()
 }
 
 impl Run<'_> {
     pub(super) fn input_fact(&self, input: Value<'_>) -> Fact {
         let mut overridden = 0;
-        let mut size = |position: usize, size: &Size| match self.inference.axes.at(input.id(), position) {
-            Some(axis) => {
-                overridden |= self.sizes.axes[axis].1;
-                self.sizes.axes[axis].0
-            }
-            None => fixed(size),
-        };
+        let mut size =
+            |position: usize, size: &Size| match self.inference.axes.at(input.id(), position) {
+                Some(axis) => {
+                    overridden |= self.sizes.axes[axis].1;
+                    self.sizes.axes[axis].0
+                }
+                None => fixed(size),
+            };
         let mut fact = fact_of(input.declared_type().unwrap_or(&Type::Unknown), &mut size);
-        if let Some(shape) = self.sizes.shapes.get(input.name()).filter(|&shape| Some(shape) != fact.shape.as_ref()) {
+        if let Some(shape) = self
+            .sizes
+            .shapes
+            .get(input.name())
+            .filter(|&shape| Some(shape) != fact.shape.as_ref())
+        {
             overridden |= Lineage::RESHAPED;
             match fact.as_sequence() {
                 Some(sequence) => {
-                    fact = Fact::sequence(Fact::tensor(sequence.item.dtype, Some(shape.clone())), Dim::UNKNOWN, None)
+                    fact = Fact::sequence(
+                        Fact::tensor(sequence.item.dtype, Some(shape.clone())),
+                        Dim::UNKNOWN,
+                        None,
+                    )
                 }
                 None => fact.shape = Some(shape.clone()),
             }
         }
-        fact.lineage = Lineage { overridden, blind: fact.shape.is_none() && !fact.is_container(), failed: false };
+        fact.lineage = Lineage {
+            overridden,
+            blind: fact.shape.is_none() && !fact.is_container(),
+            failed: false,
+        };
         fact
     }
 
@@ -55,7 +77,9 @@ impl Run<'_> {
     /// A declared name follows its axis. A declared number may be what one of the overridden axes was when the model
     /// was exported, so it is trusted only if the shape names all of those axes.
     pub(super) fn fill_from_declared(&self, value: Value<'_>, fact: &mut Fact) {
-        let Some(declared) = value.declared_type().filter(|_| !fact.is_container()) else { return };
+        let Some(declared) = value.declared_type().filter(|_| !fact.is_container()) else {
+            return;
+        };
         let (axes, stale, mut named) = (&self.inference.axes, fact.lineage.overridden, 0);
         let mut size = |_, size: &Size| match size {
             Size::Symbol(name) => {
@@ -71,19 +95,33 @@ impl Run<'_> {
             }
             _ => fixed(size),
         };
-        let (mut claim, before) = (fact_of(declared, &mut size), (fact.dtype, fact.shape.clone()));
+        let (mut claim, before) = (
+            fact_of(declared, &mut size),
+            (fact.dtype, fact.shape.clone()),
+        );
         if stale & Lineage::RESHAPED != 0 {
-            claim = Fact { shape: None, ..claim.with_sizes(&mut |_| Dim::UNKNOWN) };
+            claim = Fact {
+                shape: None,
+                ..claim.with_sizes(&mut |_| Dim::UNKNOWN)
+            };
         } else if stale & !named != 0 {
             claim = fact_of(declared, &mut |at, declared| {
-                if declared.fixed().is_some() { Dim::UNKNOWN } else { size_again(&claim, at) }
+                if declared.fixed().is_some() {
+                    Dim::UNKNOWN
+                } else {
+                    size_again(&claim, at)
+                }
             });
         }
         fact.dtype = fact.dtype.or(claim.dtype);
         fact.shape = match (fact.shape.take(), &claim.shape) {
             (Some(ours), Some(theirs)) if ours.len() == theirs.len() => {
                 let better = |(&ours, &theirs): (&Dim, &Dim)| {
-                    if self.dims.newest_fresh(ours) > 0 { theirs.or(ours) } else { ours.or(theirs) }
+                    if self.dims.newest_fresh(ours) > 0 {
+                        theirs.or(ours)
+                    } else {
+                        ours.or(theirs)
+                    }
                 };
                 Some(ours.iter().zip(theirs).map(better).collect::<Shape>())
             }
@@ -91,11 +129,18 @@ impl Run<'_> {
         };
         fact.declared = before != (fact.dtype, fact.shape.clone());
         if claim.is_container() && fact.shape.is_none() {
-            *fact = Fact { lineage: fact.lineage, declared: true, ..claim };
+            *fact = Fact {
+                lineage: fact.lineage,
+                declared: true,
+                ..claim
+            };
         }
     }
 }
 
 fn size_again(claim: &Fact, position: usize) -> Dim {
-    claim.shape.as_ref().map_or(Dim::UNKNOWN, |shape| shape[position])
+    claim
+        .shape
+        .as_ref()
+        .map_or(Dim::UNKNOWN, |shape| shape[position])
 }

@@ -48,7 +48,10 @@ pub struct Unreadable;
 impl Inference {
     pub fn new(model: &Model) -> Self {
         let rules = model.operators.iter().map(|operator| {
-            rules::find(operator.dialect.unwrap_or(model.text(operator.domain)), model.text(operator.op_type))
+            rules::find(
+                operator.dialect.unwrap_or(model.text(operator.domain)),
+                model.text(operator.op_type),
+            )
         });
         Self {
             axes: Axes::of(model),
@@ -76,7 +79,12 @@ impl Inference {
         self.run_with(model, overrides, &Branches::default())
     }
 
-    pub(super) fn run_with(&self, model: &Model, overrides: &Overrides, branches: &Branches) -> Shapes {
+    pub(super) fn run_with(
+        &self,
+        model: &Model,
+        overrides: &Overrides,
+        branches: &Branches,
+    ) -> Shapes {
         let dims = Dims::default();
         let mut run = Run {
             model,
@@ -114,23 +122,50 @@ impl Inference {
     }
 
     /// All the elements of a small tensor, if something is known about them.
-    pub(super) fn elements(&self, model: &Model, fact: &Fact) -> Result<Option<Arc<[Scalar]>>, Unreadable> {
+    pub(super) fn elements(
+        &self,
+        model: &Model,
+        fact: &Fact,
+    ) -> Result<Option<Arc<[Scalar]>>, Unreadable> {
         Ok(match &fact.content {
             Content::Elements(elements) => Some(elements.clone()),
-            Content::Filled(value) => {
-                fact.shape.as_deref().and_then(foldable).map(|shape| vec![**value; crate::layout::count(&shape)].into())
-            }
+            Content::Filled(value) => fact
+                .shape
+                .as_deref()
+                .and_then(foldable)
+                .map(|shape| vec![**value; crate::layout::count(&shape)].into()),
             &Content::Stored(id)
-                if let Some(count) = model.tensor(id).element_count().filter(|&count| count <= MAX_FOLDED as u64) =>
+                if let Some(count) = model
+                    .tensor(id)
+                    .element_count()
+                    .filter(|&count| count <= MAX_FOLDED as u64) =>
             {
                 let count = count as usize;
 
-                let is_new_and_long = count > FREE_ELEMENTS && self.constants[id.index()].get().is_none();
-                if is_new_and_long && self.kept_elements.fetch_add(count, Ordering::Relaxed) > FOLDING_BUDGET {
+                let is_new_and_long =
+                    count > FREE_ELEMENTS && self.constants[id.index()].get().is_none();
+                if is_new_and_long
+                    && self.kept_elements.fetch_add(count, Ordering::Relaxed) > FOLDING_BUDGET
+                {
                     return Ok(None);
                 }
-                let read = || Some(model.tensor(id).elements(0..u64::MAX).ok()?.iter().map(Scalar::of).collect());
-                Some(self.constants[id.index()].get_or_init(read).clone().ok_or(Unreadable)?)
+                let read = || {
+                    Some(
+                        model
+                            .tensor(id)
+                            .elements(0..u64::MAX)
+                            .ok()?
+                            .iter()
+                            .map(Scalar::of)
+                            .collect(),
+                    )
+                };
+                Some(
+                    self.constants[id.index()]
+                        .get_or_init(read)
+                        .clone()
+                        .ok_or(Unreadable)?,
+                )
             }
             _ => None,
         })
@@ -163,8 +198,10 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     fn finish(self) -> Shapes {
         let mut said = HashSet::new();
-        let first =
-            self.problems.into_iter().filter(|(_, gist)| gist.as_ref().is_none_or(|gist| said.insert(gist.clone())));
+        let first = self
+            .problems
+            .into_iter()
+            .filter(|(_, gist)| gist.as_ref().is_none_or(|gist| said.insert(gist.clone())));
         let mut problems: Vec<_> = first.map(|(problem, _)| problem).collect();
         problems.extend(self.gave_up_at.map(|node| {
             let message = "its calls or loops nest too deeply or expand too far, so what it returns is not inferred";
@@ -195,7 +232,11 @@ impl<'a> Run<'a> {
     }
 
     fn staleness(&self, value: Value<'_>) -> u32 {
-        if self.model.edited.values.contains(&value.id()) { Lineage::RESHAPED } else { 0 }
+        if self.model.edited.values.contains(&value.id()) {
+            Lineage::RESHAPED
+        } else {
+            0
+        }
     }
 
     /// Completes a fact and records it. Each unknown size becomes a symbol, so that it can propagate.
@@ -207,7 +248,12 @@ impl<'a> Run<'a> {
         if fact.lineage.blind && !fact.lineage.failed {
             self.fill_from_declared(value, &mut fact);
         }
-        for size in fact.shape.iter_mut().flatten().filter(|size| **size == Dim::UNKNOWN && !fact.lineage.failed) {
+        for size in fact
+            .shape
+            .iter_mut()
+            .flatten()
+            .filter(|size| **size == Dim::UNKNOWN && !fact.lineage.failed)
+        {
             *size = self.dims.fresh();
         }
         match fact.bulk() {
@@ -236,8 +282,11 @@ impl<'a> Run<'a> {
         graph: Graph<'a>,
         arguments: impl IntoIterator<Item = Fact>,
     ) -> Option<Outputs> {
-        let cost =
-            1 + graph.nodes().len() + graph.formal_inputs().len() + graph.outputs().len() + graph.initializers().len();
+        let cost = 1
+            + graph.nodes().len()
+            + graph.formal_inputs().len()
+            + graph.outputs().len()
+            + graph.initializers().len();
         if self.depth >= MAX_DEPTH || self.visits_left < cost {
             self.gave_up_at.get_or_insert(owner.id());
             return None;
@@ -250,11 +299,18 @@ impl<'a> Run<'a> {
         }
         self.graph(graph);
         self.depth -= 1;
-        Some(graph.outputs().map(|output| self.fact(output).clone()).collect())
+        Some(
+            graph
+                .outputs()
+                .map(|output| self.fact(output).clone())
+                .collect(),
+        )
     }
 
     fn node(&mut self, node: Node<'a>) {
-        let mut lineage = node.reads().fold(Lineage::default(), |lineage, value| lineage.and(self.fact(value).lineage));
+        let mut lineage = node.reads().fold(Lineage::default(), |lineage, value| {
+            lineage.and(self.fact(value).lineage)
+        });
         let outputs = match (node.function(), self.inference.rules[node.operator_index()]) {
             (None, Some(rule)) => Some(self.apply(rule, node, &mut lineage)),
             (Some(function), _) => self.call(node, function),
@@ -264,7 +320,14 @@ impl<'a> Run<'a> {
         let mut outputs = outputs.into_iter().flatten();
         for &id in node.output_ids() {
             let fact = outputs.next().unwrap_or_default();
-            self.store(self.model.value(id), Fact { lineage: fact.lineage.and(lineage), declared: false, ..fact });
+            self.store(
+                self.model.value(id),
+                Fact {
+                    lineage: fact.lineage.and(lineage),
+                    declared: false,
+                    ..fact
+                },
+            );
         }
     }
 
@@ -282,14 +345,22 @@ impl<'a> Run<'a> {
             blind: false.into(),
         };
         rule.apply(&mut call);
-        let Call { mut outputs, clash, pin, blind, .. } = call;
+        let Call {
+            mut outputs,
+            clash,
+            pin,
+            blind,
+            ..
+        } = call;
         lineage.blind |= blind.get();
         if let Some(clash) = clash.into_inner() {
             if !lineage.failed {
                 self.report_clash(node, &clash);
             }
             lineage.failed = true;
-            outputs.iter_mut().for_each(|output| *output = Fact::tensor(output.dtype, None));
+            outputs
+                .iter_mut()
+                .for_each(|output| *output = Fact::tensor(output.dtype, None));
         } else if let Some(pin) = pin.get() {
             self.report_pin(node, pin);
         }

@@ -29,15 +29,27 @@ pub struct Operand {
 
 impl Operand {
     pub fn axis(slot: usize, axis: usize, size: Dim) -> Self {
-        Self { slot, place: Place::Axis(axis), size }
+        Self {
+            slot,
+            place: Place::Axis(axis),
+            size,
+        }
     }
 
     pub fn element(slot: usize, size: Dim) -> Self {
-        Self { slot, place: Place::Element, size }
+        Self {
+            slot,
+            place: Place::Element,
+            size,
+        }
     }
 
     pub fn whole(slot: usize) -> Self {
-        Self { slot, place: Place::Whole, size: Dim::UNKNOWN }
+        Self {
+            slot,
+            place: Place::Whole,
+            size: Dim::UNKNOWN,
+        }
     }
 
     pub fn with_size(self, size: Dim) -> Self {
@@ -87,28 +99,53 @@ impl<'a> Run<'a> {
     }
 
     fn trace(&self, value: Value<'a>, place: Place, size: Dim) -> Origin<'a> {
-        let mut origin = Origin { value, place, target_of: None };
+        let mut origin = Origin {
+            value,
+            place,
+            target_of: None,
+        };
         for _ in 0..MAX_STEPS {
-            let Some((node, _)) = origin.value.producer() else { break };
+            let Some((node, _)) = origin.value.producer() else {
+                break;
+            };
             let inputs = || node.inputs().map(|port| port.value());
-            let rank = self.fact(origin.value).shape.as_ref().map_or(0, |shape| shape.len());
+            let rank = self
+                .fact(origin.value)
+                .shape
+                .as_ref()
+                .map_or(0, |shape| shape.len());
             let in_shape = |aligned: bool| {
                 inputs().find_map(|input| {
                     let shape = self.fact(input).shape.as_ref()?;
-                    let lines_up =
-                        |axis: usize| !aligned || origin.place == Place::Axis((axis + rank).wrapping_sub(shape.len()));
-                    Some((input, Place::Axis((0..shape.len()).find(|&axis| shape[axis] == size && lines_up(axis))?)))
+                    let lines_up = |axis: usize| {
+                        !aligned
+                            || origin.place == Place::Axis((axis + rank).wrapping_sub(shape.len()))
+                    };
+                    Some((
+                        input,
+                        Place::Axis(
+                            (0..shape.len()).find(|&axis| shape[axis] == size && lines_up(axis))?,
+                        ),
+                    ))
                 })
             };
             let holds = |input: &Value<'a>| {
-                self.elements_of(*input).is_some_and(|elements| elements.iter().any(|element| element.dim() == size))
+                self.elements_of(*input)
+                    .is_some_and(|elements| elements.iter().any(|element| element.dim() == size))
             };
-            let in_elements = |skipped: usize| inputs().skip(skipped).find(holds).map(|input| (input, Place::Element));
+            let in_elements = |skipped: usize| {
+                inputs()
+                    .skip(skipped)
+                    .find(holds)
+                    .map(|input| (input, Place::Element))
+            };
             let step = match origin.place {
-                Place::Axis(_) if takes_target(node) => {
-                    in_elements(1).inspect(|_| origin.target_of = Some(node)).or_else(|| in_shape(false))
-                }
-                Place::Axis(_) => in_shape(true).or_else(|| in_shape(false)).or_else(|| in_elements(0)),
+                Place::Axis(_) if takes_target(node) => in_elements(1)
+                    .inspect(|_| origin.target_of = Some(node))
+                    .or_else(|| in_shape(false)),
+                Place::Axis(_) => in_shape(true)
+                    .or_else(|| in_shape(false))
+                    .or_else(|| in_elements(0)),
                 _ if node.op_type() == "Shape" => in_shape(false),
                 _ => in_elements(0),
             };
@@ -119,18 +156,26 @@ impl<'a> Run<'a> {
     }
 
     fn constant_text(&self, value: Value<'a>) -> String {
-        let elements = self
-            .elements_of(value)
-            .map(|elements| join(elements.iter().map(|element| self.dims.text(element.dim())), ","));
+        let elements = self.elements_of(value).map(|elements| {
+            join(
+                elements.iter().map(|element| self.dims.text(element.dim())),
+                ",",
+            )
+        });
         format!(
             "the constant {}{}",
             value.name(),
-            elements.map(|text| format!(" = [{}]", clip(&text, 60))).unwrap_or_default()
+            elements
+                .map(|text| format!(" = [{}]", clip(&text, 60)))
+                .unwrap_or_default()
         )
     }
 
     fn origin_text(&self, Origin { value, place, .. }: &Origin<'a>) -> String {
-        match (*place, value.producer().filter(|_| value.tensor().is_none())) {
+        match (
+            *place,
+            value.producer().filter(|_| value.tensor().is_none()),
+        ) {
             (_, Some((node, _))) => format!("is computed by {}", node.label()),
             (Place::Axis(axis), None) if value.kind() == ValueKind::Input => {
                 let name = self
@@ -138,10 +183,18 @@ impl<'a> Run<'a> {
                     .axes
                     .at(value.id(), axis)
                     .map(|axis| format!(" ({})", self.inference.axes()[axis].name()));
-                format!("is axis {axis}{} of the input {}", name.unwrap_or_default(), value.name())
+                format!(
+                    "is axis {axis}{} of the input {}",
+                    name.unwrap_or_default(),
+                    value.name()
+                )
             }
-            (Place::Axis(axis), None) => format!("is axis {axis} of the stored tensor {}", value.name()),
-            (_, None) if value.tensor().is_some() => format!("is in {}", self.constant_text(*value)),
+            (Place::Axis(axis), None) => {
+                format!("is axis {axis} of the stored tensor {}", value.name())
+            }
+            (_, None) if value.tensor().is_some() => {
+                format!("is in {}", self.constant_text(*value))
+            }
             (_, None) => format!("is in the input {}", value.name()),
         }
     }
@@ -152,24 +205,41 @@ impl<'a> Run<'a> {
             return format!("Size {size} is set by the node's attributes.");
         };
         if operand.place != Place::Whole {
-            return format!("Size {size} {}.", self.origin_text(&self.trace(value, operand.place, operand.size)));
+            return format!(
+                "Size {size} {}.",
+                self.origin_text(&self.trace(value, operand.place, operand.size))
+            );
         }
         if value.tensor().is_some() && self.elements_of(value).is_some() {
             return format!("It reads {}.", self.constant_text(value));
         }
         let sizes = self.fact(value).shape.iter().flatten().enumerate();
         let origins = sizes.map(|(axis, &size)| (size, self.trace(value, Place::Axis(axis), size)));
-        let given = origins.filter(|(_, origin)| origin.value.kind() == ValueKind::Input && origin.value != value);
-        let reasons: String =
-            given.map(|(size, origin)| format!("; {} {}", self.dims.text(size), self.origin_text(&origin))).collect();
-        format!("{} is {}{reasons}.", value.name(), self.fact(value).to_type(&|size| self.dims.text(size)))
+        let given = origins
+            .filter(|(_, origin)| origin.value.kind() == ValueKind::Input && origin.value != value);
+        let reasons: String = given
+            .map(|(size, origin)| {
+                format!("; {} {}", self.dims.text(size), self.origin_text(&origin))
+            })
+            .collect();
+        format!(
+            "{} is {}{reasons}.",
+            value.name(),
+            self.fact(value).to_type(&|size| self.dims.text(size))
+        )
     }
 
     pub(super) fn report_clash(&mut self, node: Node<'a>, clash: &Clash) {
         if self.problems.len() >= MAX_REPORTS {
             return;
         }
-        let origins = join(clash.operands.iter().map(|&operand| self.operand_text(node, operand)), " ");
+        let origins = join(
+            clash
+                .operands
+                .iter()
+                .map(|&operand| self.operand_text(node, operand)),
+            " ",
+        );
         let caller = self
             .calls
             .outermost(self.current_call)
@@ -192,14 +262,17 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn report_pin(&mut self, node: Node<'a>, Pin { free, forced, by }: Pin) {
-        let Some(value) = node.inputs().nth(by.slot).map(|port| port.value()) else { return };
+        let Some(value) = node.inputs().nth(by.slot).map(|port| port.value()) else {
+            return;
+        };
         if self.dims.newest_fresh(free) > 0 || self.problems.len() >= MAX_REPORTS {
             return;
         }
         let origin = self.trace(value, by.place, by.size);
         let direct = Some(node).filter(|&node| takes_target(node) && by.place == Place::Element);
-        let Some(culprit) =
-            direct.or(origin.target_of).filter(|_| origin.place == Place::Element && origin.value.tensor().is_some())
+        let Some(culprit) = direct
+            .or(origin.target_of)
+            .filter(|_| origin.place == Place::Element && origin.value.tensor().is_some())
         else {
             return;
         };
@@ -211,7 +284,10 @@ impl<'a> Run<'a> {
                 self.dims.text(free),
                 self.dims.text(forced),
             );
-            self.problems.push((Problem::at_node("baked-axis", Severity::Warning, culprit.id(), message), None));
+            self.problems.push((
+                Problem::at_node("baked-axis", Severity::Warning, culprit.id(), message),
+                None,
+            ));
         }
     }
 }

@@ -81,11 +81,18 @@ pub struct Fact {
 
 impl Fact {
     pub fn tensor(dtype: Option<DType>, shape: Option<Shape>) -> Self {
-        Self { dtype, shape, ..Self::default() }
+        Self {
+            dtype,
+            shape,
+            ..Self::default()
+        }
     }
 
     pub fn of(content: Content) -> Self {
-        Self { content, ..Self::default() }
+        Self {
+            content,
+            ..Self::default()
+        }
     }
 
     pub fn scalar(dtype: DType, value: Dim) -> Self {
@@ -96,61 +103,102 @@ impl Fact {
     }
 
     pub fn stored(tensor: Tensor<'_>) -> Self {
-        let shape = tensor.dims().iter().map(|&size| (size >= 0).then_some(size).into()).collect();
+        let shape = tensor
+            .dims()
+            .iter()
+            .map(|&size| (size >= 0).then_some(size).into())
+            .collect();
         Self {
             content: Content::Stored(tensor.id()),
-            ..Self::tensor(tensor.dtype(), Some(shape).filter(|_| tensor.dims().len() <= MAX_RANK))
+            ..Self::tensor(
+                tensor.dtype(),
+                Some(shape).filter(|_| tensor.dims().len() <= MAX_RANK),
+            )
         }
     }
 
     /// Containers do not nest here, so that a chain of nodes cannot build an ever deeper type.
     pub fn sequence(item: Self, len: Dim, items: Option<Vec<Self>>) -> Self {
         let flat = |item: Self| {
-            if matches!(item.content, Content::Sequence(_) | Content::Optional(..)) { Self::default() } else { item }
+            if matches!(item.content, Content::Sequence(_) | Content::Optional(..)) {
+                Self::default()
+            } else {
+                item
+            }
         };
-        let items = items.filter(|items| items.len() <= MAX_ITEMS).map(|items| items.into_iter().map(flat).collect());
-        Self::of(Content::Sequence(Arc::new(Sequence { item: flat(item), len, items })))
+        let items = items
+            .filter(|items| items.len() <= MAX_ITEMS)
+            .map(|items| items.into_iter().map(flat).collect());
+        Self::of(Content::Sequence(Arc::new(Sequence {
+            item: flat(item),
+            len,
+            items,
+        })))
     }
 
     pub fn sequence_of(items: Vec<Self>) -> Self {
-        let item =
-            items.iter().skip(1).fold(items.first().cloned().unwrap_or_default(), |common, item| common.join(item));
+        let item = items.iter().skip(1).fold(
+            items.first().cloned().unwrap_or_default(),
+            |common, item| common.join(item),
+        );
         Self::sequence(item, (items.len() as i64).into(), Some(items))
     }
 
     pub fn optional(present: Option<bool>, inner: Self) -> Self {
-        let inner = if matches!(inner.content, Content::Optional(..)) { Self::default() } else { inner };
+        let inner = if matches!(inner.content, Content::Optional(..)) {
+            Self::default()
+        } else {
+            inner
+        };
         Self::of(Content::Optional(present, inner.into()))
     }
 
     pub fn as_sequence(&self) -> Option<&Sequence> {
-        if let Content::Sequence(sequence) = &self.content { Some(sequence) } else { None }
+        if let Content::Sequence(sequence) = &self.content {
+            Some(sequence)
+        } else {
+            None
+        }
     }
 
     /// The sizes of a tensor, or of a sequence's items.
     pub fn sizes(&self) -> &[Dim] {
-        self.as_sequence().map_or(self, |sequence| &sequence.item).shape.as_deref().unwrap_or_default()
+        self.as_sequence()
+            .map_or(self, |sequence| &sequence.item)
+            .shape
+            .as_deref()
+            .unwrap_or_default()
     }
 
     /// How many elements' worth of memory this fact alone holds.
     pub fn bulk(&self) -> usize {
         match &self.content {
             Content::Elements(elements) if Arc::strong_count(elements) == 1 => elements.len(),
-            Content::Sequence(sequence) if Arc::strong_count(sequence) == 1 => {
-                sequence.items.iter().flatten().map(|item| 4 + item.bulk()).sum()
-            }
+            Content::Sequence(sequence) if Arc::strong_count(sequence) == 1 => sequence
+                .items
+                .iter()
+                .flatten()
+                .map(|item| 4 + item.bulk())
+                .sum(),
             _ => 0,
         }
     }
 
     pub fn is_container(&self) -> bool {
-        matches!(self.content, Content::Sequence(_) | Content::Optional(..) | Content::Other(_))
+        matches!(
+            self.content,
+            Content::Sequence(_) | Content::Optional(..) | Content::Other(_)
+        )
     }
 
     /// What is true of a value that is either this or `other`.
     pub fn join(&self, other: &Self) -> Self {
         let common = |a: Dim, b: Dim| if a == b { a } else { Dim::UNKNOWN };
-        let shapes = self.shape.as_ref().zip(other.shape.as_ref()).filter(|(a, b)| a.len() == b.len());
+        let shapes = self
+            .shape
+            .as_ref()
+            .zip(other.shape.as_ref())
+            .filter(|(a, b)| a.len() == b.len());
         let shape = shapes.map(|(a, b)| a.iter().zip(b).map(|(&a, &b)| common(a, b)).collect());
         let content = match (&self.content, &other.content) {
             (a, b) if a == b && self.shape == other.shape => a.clone(),
@@ -177,7 +225,10 @@ impl Fact {
             _ => Content::Unknown,
         };
         // Both sides must have one element type, so either may tell it.
-        let dtype = self.dtype.or(other.dtype).filter(|&dtype| other.dtype.is_none_or(|other| other == dtype));
+        let dtype = self
+            .dtype
+            .or(other.dtype)
+            .filter(|&dtype| other.dtype.is_none_or(|other| other == dtype));
         Self {
             dtype,
             shape,
@@ -193,11 +244,20 @@ impl Fact {
             Content::Sequence(sequence) => {
                 Self::sequence(sequence.item.with_sizes(map), map(sequence.len), None).content
             }
-            Content::Optional(present, inner) => Content::Optional(*present, inner.with_sizes(map).into()),
+            Content::Optional(present, inner) => {
+                Content::Optional(*present, inner.with_sizes(map).into())
+            }
             other @ Content::Other(_) => other.clone(),
             _ => Content::Unknown,
         };
-        Self { shape: self.shape.as_ref().map(|shape| shape.iter().map(|&size| map(size)).collect()), content, ..*self }
+        Self {
+            shape: self
+                .shape
+                .as_ref()
+                .map(|shape| shape.iter().map(|&size| map(size)).collect()),
+            content,
+            ..*self
+        }
     }
 
     pub fn without_elements(&self) -> Self {
@@ -207,7 +267,9 @@ impl Fact {
     pub fn to_type(&self, text: &dyn Fn(Dim) -> String) -> Type {
         let size = |&dim: &Dim| match dim.constant() {
             Some(size) => size.try_into().map_or(Size::Unknown, Size::Fixed),
-            None => dim.known().map_or(Size::Unknown, |dim| Size::Symbol(text(dim))),
+            None => dim
+                .known()
+                .map_or(Size::Unknown, |dim| Size::Symbol(text(dim))),
         };
         match &self.content {
             Content::Sequence(sequence) => Type::Sequence(sequence.item.to_type(text).into()),
@@ -216,7 +278,10 @@ impl Fact {
             _ if self.dtype.is_none() && self.shape.is_none() => Type::Unknown,
             _ => Type::Tensor(TensorType {
                 dtype: self.dtype,
-                shape: self.shape.as_ref().map(|shape| shape.iter().map(size).collect()),
+                shape: self
+                    .shape
+                    .as_ref()
+                    .map(|shape| shape.iter().map(size).collect()),
             }),
         }
     }
@@ -224,7 +289,13 @@ impl Fact {
 
 /// The sizes as numbers, if they all are and the tensor is small enough to fold.
 pub fn foldable(shape: &[Dim]) -> Option<Vec<usize>> {
-    let size = |dim: &Dim| usize::try_from(dim.constant()?).ok().filter(|&size| size <= MAX_FOLDED);
-    let bulk = shape.iter().try_fold(1_usize, |bulk, dim| bulk.checked_mul(size(dim)?.max(1)))?;
+    let size = |dim: &Dim| {
+        usize::try_from(dim.constant()?)
+            .ok()
+            .filter(|&size| size <= MAX_FOLDED)
+    };
+    let bulk = shape
+        .iter()
+        .try_fold(1_usize, |bulk, dim| bulk.checked_mul(size(dim)?.max(1)))?;
     (bulk <= MAX_FOLDED).then(|| shape.iter().filter_map(size).collect())
 }

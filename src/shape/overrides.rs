@@ -37,8 +37,13 @@ impl Overrides {
 
     /// Replaces one input's whole shape, its fixed sizes and its rank included.
     #[must_use]
-    pub fn shape(mut self, input: impl Into<String>, sizes: impl IntoIterator<Item = impl Into<Size>>) -> Self {
-        self.shapes.insert(input.into(), sizes.into_iter().map(Into::into).collect());
+    pub fn shape(
+        mut self,
+        input: impl Into<String>,
+        sizes: impl IntoIterator<Item = impl Into<Size>>,
+    ) -> Self {
+        self.shapes
+            .insert(input.into(), sizes.into_iter().map(Into::into).collect());
         self
     }
 
@@ -51,21 +56,34 @@ impl Overrides {
 /// Reads `[2,n,384]`, `2,n,384` or `2x7x384`. The sizes are checked when they are resolved.
 pub fn parse_shape(text: &str) -> Vec<Size> {
     let text = text.trim();
-    let bracketed = text.strip_prefix('[').map(|rest| rest.strip_suffix(']').unwrap_or(rest));
+    let bracketed = text
+        .strip_prefix('[')
+        .map(|rest| rest.strip_suffix(']').unwrap_or(rest));
     let tuple = || {
         text.strip_prefix('(')?
             .strip_suffix(')')
             .filter(|inner| !inner.starts_with(')') && (inner.contains(',') || inner.is_empty()))
     };
-    let list = bracketed.or_else(tuple).unwrap_or(text).trim().trim_end_matches(',');
+    let list = bracketed
+        .or_else(tuple)
+        .unwrap_or(text)
+        .trim()
+        .trim_end_matches(',');
     let is_cross = |c: char| matches!(c, 'x' | 'X' | '×');
     // An `x` separates only beside a digit, so that names such as `max_len` survive.
-    let crossed = !list.contains(',') && list.split(is_cross).any(|part| part.trim().parse::<u64>().is_ok());
+    let crossed = !list.contains(',')
+        && list
+            .split(is_cross)
+            .any(|part| part.trim().parse::<u64>().is_ok());
     let (mut depth, mut sizes, mut start) = (0_i32, Vec::new(), 0);
     for (at, c) in list.char_indices() {
         depth += i32::from(c == '(') - i32::from(c == ')');
-        let (before, after) = (list[start..at].trim(), list[at + c.len_utf8()..].trim_start());
-        let by_number = || before.parse::<u64>().is_ok() || after.starts_with(|c: char| c.is_ascii_digit());
+        let (before, after) = (
+            list[start..at].trim(),
+            list[at + c.len_utf8()..].trim_start(),
+        );
+        let by_number =
+            || before.parse::<u64>().is_ok() || after.starts_with(|c: char| c.is_ascii_digit());
         if depth == 0 && (c == ',' || crossed && is_cross(c) && by_number()) {
             sizes.push(before);
             start = at + c.len_utf8();
@@ -74,7 +92,13 @@ pub fn parse_shape(text: &str) -> Vec<Size> {
     sizes.extend(Some(list[start..].trim()).filter(|last| !last.is_empty()));
     sizes
         .into_iter()
-        .map(|size| if matches!(size, "?" | "-1" | "None") { Size::Unknown } else { size.into() })
+        .map(|size| {
+            if matches!(size, "?" | "-1" | "None") {
+                Size::Unknown
+            } else {
+                size.into()
+            }
+        })
         .collect()
 }
 
@@ -87,75 +111,135 @@ pub struct Resolved {
 
 impl Resolved {
     pub fn free(axes: &Axes, dims: &Dims) -> Self {
-        Self { axes: axes.list.iter().map(|axis| (dims.symbol(axis.name()), 0)).collect(), shapes: BTreeMap::new() }
+        Self {
+            axes: axes
+                .list
+                .iter()
+                .map(|axis| (dims.symbol(axis.name()), 0))
+                .collect(),
+            shapes: BTreeMap::new(),
+        }
     }
 
     pub fn new(model: &Model, axes: &Axes, overrides: &Overrides, dims: &Dims) -> Result<Self> {
         if let Some(name) = overrides.axes.keys().find(|name| axes.find(name).is_none()) {
-            let close = match model.main_graph().inputs().any(|input| input.name() == name) {
+            let close = match model
+                .main_graph()
+                .inputs()
+                .any(|input| input.name() == name)
+            {
                 true => "; that is an input, which takes a shape".into(),
                 false => suggestion(name, axes.list.iter().map(|axis| axis.name())),
             };
             let known = some_of(axes.list.iter().map(|axis| axis.name()));
-            let known = if known.is_empty() { "it has no free axes".into() } else { format!("its axes are {known}") };
-            return Err(Error::input(format!("the model has no axis \"{name}\"; {known}{close}")));
+            let known = if known.is_empty() {
+                "it has no free axes".into()
+            } else {
+                format!("its axes are {known}")
+            };
+            return Err(Error::input(format!(
+                "the model has no axis \"{name}\"; {known}{close}"
+            )));
         }
         let inputs = || model.main_graph().inputs().map(|input| input.name());
         let names: hashbrown::HashSet<_> = inputs().collect();
-        if let Some(name) = overrides.shapes.keys().find(|name| !names.contains(name.as_str())) {
+        if let Some(name) = overrides
+            .shapes
+            .keys()
+            .find(|name| !names.contains(name.as_str()))
+        {
             return Err(Error::input(format!(
                 "the model has no input \"{name}\"; its inputs are {}{}",
                 some_of(inputs()),
-                axes.find(name)
-                    .map_or_else(|| suggestion(name, inputs()), |_| "; that is an axis, which takes a size".into())
+                axes.find(name).map_or_else(
+                    || suggestion(name, inputs()),
+                    |_| "; that is an axis, which takes a size".into()
+                )
             )));
         }
 
         let mut resolved = Self::free(axes, dims);
         for (order, (name, size)) in overrides.axes.iter().enumerate() {
-            let size = evaluate(size, axes, overrides, dims).map_err(|error| error.at(format_args!("axis {name}")))?;
+            let size = evaluate(size, axes, overrides, dims)
+                .map_err(|error| error.at(format_args!("axis {name}")))?;
             if let Some(axis) = axes.find(name) {
-                resolved.axes[axis] = (size.known().unwrap_or_else(|| dims.fresh()), Lineage::axis_bit(order));
+                resolved.axes[axis] = (
+                    size.known().unwrap_or_else(|| dims.fresh()),
+                    Lineage::axis_bit(order),
+                );
             }
         }
         for (index, axis) in axes.list.iter().enumerate() {
             if axis.is_derived() && !overrides.axes.contains_key(axis.name()) {
-                resolved.axes[index] = resolved.expression(axes, axis.name(), dims).unwrap_or(resolved.axes[index]);
+                resolved.axes[index] = resolved
+                    .expression(axes, axis.name(), dims)
+                    .unwrap_or(resolved.axes[index]);
             }
         }
         for (name, sizes) in &overrides.shapes {
             let shape: Result<Shape> = match sizes.len() {
-                ..=MAX_RANK => sizes.iter().map(|size| evaluate(size, axes, overrides, dims)).collect(),
-                _ => Err(Error::limit(format!("a shape may have at most {MAX_RANK} axes"))),
+                ..=MAX_RANK => sizes
+                    .iter()
+                    .map(|size| evaluate(size, axes, overrides, dims))
+                    .collect(),
+                _ => Err(Error::limit(format!(
+                    "a shape may have at most {MAX_RANK} axes"
+                ))),
             };
-            resolved.shapes.insert(name.clone(), shape.map_err(|error| error.at(format_args!("shape of {name}")))?);
+            resolved.shapes.insert(
+                name.clone(),
+                shape.map_err(|error| error.at(format_args!("shape of {name}")))?,
+            );
         }
         Ok(resolved)
     }
 
     /// The size that a name in the file stands for, if it is an expression of the axes.
     pub fn expression(&self, axes: &Axes, text: &str, dims: &Dims) -> Option<(Dim, u32)> {
-        let overridden = axes.operands(text)?.iter().fold(0, |bits, &axis| bits | self.axes[axis].1);
-        let size = dims.parse(text, &mut |name| axes.find(name).map_or(Dim::UNKNOWN, |axis| self.axes[axis].0));
-        Some((size.ok().filter(|&size| !dims.less(size, 0)).unwrap_or(Dim::UNKNOWN), overridden))
+        let overridden = axes
+            .operands(text)?
+            .iter()
+            .fold(0, |bits, &axis| bits | self.axes[axis].1);
+        let size = dims.parse(text, &mut |name| {
+            axes.find(name)
+                .map_or(Dim::UNKNOWN, |axis| self.axes[axis].0)
+        });
+        Some((
+            size.ok()
+                .filter(|&size| !dims.less(size, 0))
+                .unwrap_or(Dim::UNKNOWN),
+            overridden,
+        ))
     }
 }
 
 /// A name in a size stands for itself, unless it is an axis that is set to a number.
 fn evaluate(size: &Size, axes: &Axes, overrides: &Overrides, dims: &Dims) -> Result<Dim> {
     let number = |size: u64| Dim::from(i64::try_from(size).ok());
-    let mut meaning =
-        |name: &str| overrides.axes.get(name).and_then(Size::fixed).map_or_else(|| dims.symbol(name), number);
+    let mut meaning = |name: &str| {
+        overrides
+            .axes
+            .get(name)
+            .and_then(Size::fixed)
+            .map_or_else(|| dims.symbol(name), number)
+    };
     let dim = match size {
         Size::Unknown => return Ok(Dim::UNKNOWN),
         Size::Fixed(size) => number(*size),
-        Size::Symbol(name) if axes.find(name).is_some_and(|axis| !axes.list[axis].is_derived()) => meaning(name),
+        Size::Symbol(name)
+            if axes
+                .find(name)
+                .is_some_and(|axis| !axes.list[axis].is_derived()) =>
+        {
+            meaning(name)
+        }
         Size::Symbol(text) => dims.parse(text, &mut meaning)?,
     };
     if dims.less(dim, 0) {
         return Err(Error::input("a size cannot be negative"));
     }
-    dim.known().ok_or_else(|| Error::input("the size is too large"))
+    dim.known()
+        .ok_or_else(|| Error::input("the size is too large"))
 }
 
 #[cfg(test)]

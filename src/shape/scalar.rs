@@ -75,11 +75,17 @@ impl Scalar {
 
     /// The value, if it is a whole number.
     pub fn dim(self) -> Dim {
-        self.ratio().filter(|&(_, denominator)| denominator == 1).map_or(Dim::UNKNOWN, |(numerator, _)| numerator)
+        self.ratio()
+            .filter(|&(_, denominator)| denominator == 1)
+            .map_or(Dim::UNKNOWN, |(numerator, _)| numerator)
     }
 
     pub fn number(self) -> Option<f64> {
-        if let Self::Float(value) = self { Some(value) } else { self.dim().constant().map(|value| value as f64) }
+        if let Self::Float(value) = self {
+            Some(value)
+        } else {
+            self.dim().constant().map(|value| value as f64)
+        }
     }
 
     /// A float counts only if it has so few bits that float32 multiplies a size by it without rounding.
@@ -87,7 +93,9 @@ impl Scalar {
         match self {
             Self::Int(value) => Some((value.known()?, Dim::ONE)),
             Self::Ratio(numerator, denominator) => Some((numerator.known()?, denominator.known()?)),
-            Self::Float(value) if value.fract() == 0.0 && value.abs() < 1e15 => Some(((value as i64).into(), Dim::ONE)),
+            Self::Float(value) if value.fract() == 0.0 && value.abs() < 1e15 => {
+                Some(((value as i64).into(), Dim::ONE))
+            }
             Self::Float(value) => (1..=12).map(|bits| 1_i64 << bits).find_map(|denominator| {
                 let numerator = value * denominator as f64;
                 (numerator.fract() == 0.0 && numerator.abs() < 1024.0)
@@ -107,7 +115,11 @@ impl Scalar {
     pub fn cast(self, d: &Dims, to: DType) -> Self {
         match self {
             _ if to == DType::Bool => truth(self.is_true(d)),
-            Self::Float(value) if to.is_integral() && value.abs() < 9e18 && to.wrap(value as i64) == value as i64 => {
+            Self::Float(value)
+                if to.is_integral()
+                    && value.abs() < 9e18
+                    && to.wrap(value as i64) == value as i64 =>
+            {
                 Self::Int((value as i64).into())
             }
             Self::Ratio(numerator, denominator) if to.is_integral() => {
@@ -115,9 +127,12 @@ impl Scalar {
             }
             Self::Int(_) if to.is_integral() => self.stored_as(to),
             _ if to.is_integral() => Self::UNKNOWN,
-            Self::Int(value) => {
-                value.constant().map_or(Self::Ratio(value, Dim::ONE), |value| Self::Float(value as f64)).stored_as(to)
-            }
+            Self::Int(value) => value
+                .constant()
+                .map_or(Self::Ratio(value, Dim::ONE), |value| {
+                    Self::Float(value as f64)
+                })
+                .stored_as(to),
             _ => self.stored_as(to),
         }
     }
@@ -131,7 +146,9 @@ impl Scalar {
                 None if dtype.is_signed_integer() && dtype.bits() >= 32 => self,
                 None => Self::UNKNOWN,
             },
-            Self::Float(value) if dtype.is_float() && dtype.bits() >= 16 => Self::Float(dtype.round(value)),
+            Self::Float(value) if dtype.is_float() && dtype.bits() >= 16 => {
+                Self::Float(dtype.round(value))
+            }
             Self::Ratio(numerator, denominator) if dtype.is_float() && dtype.bits() >= 32 => {
                 match (numerator.constant(), denominator.constant()) {
                     (Some(a), Some(b)) => Self::Float(dtype.round(a as f64 / b as f64)),
@@ -171,7 +188,11 @@ impl Scalar {
 
     pub fn binary(self, d: &Dims, op: Binary, other: Self) -> Self {
         let logic = |a: Option<bool>, b: Option<bool>, decisive: bool| {
-            truth(if a == Some(decisive) || b == Some(decisive) { Some(decisive) } else { a.and(b) })
+            truth(if a == Some(decisive) || b == Some(decisive) {
+                Some(decisive)
+            } else {
+                a.and(b)
+            })
         };
         match (op, self, other) {
             (Binary::And, ..) => logic(self.is_true(d), other.is_true(d), false),
@@ -183,7 +204,11 @@ impl Scalar {
             (_, Self::Int(a), Self::Int(b)) => of_integers(d, op, a, b),
             _ => match (self.number(), other.number()) {
                 (Some(a), Some(b)) => of_floats(op, a, b),
-                _ => self.ratio().zip(other.ratio()).and_then(|(a, b)| of_ratios(d, op, a, b)).unwrap_or(Self::UNKNOWN),
+                _ => self
+                    .ratio()
+                    .zip(other.ratio())
+                    .and_then(|(a, b)| of_ratios(d, op, a, b))
+                    .unwrap_or(Self::UNKNOWN),
             },
         }
     }
@@ -231,7 +256,11 @@ fn of_floats(op: Binary, a: f64, b: f64) -> Scalar {
 
 /// One division rounds to the right side of every integer, but arithmetic on its rounded result may not.
 fn of_ratios(d: &Dims, op: Binary, (a, b): (Dim, Dim), (p, q): (Dim, Dim)) -> Option<Scalar> {
-    let exact = |denominator: Dim| denominator.constant().is_some_and(|value| value > 0 && value.count_ones() == 1);
+    let exact = |denominator: Dim| {
+        denominator
+            .constant()
+            .is_some_and(|value| value > 0 && value.count_ones() == 1)
+    };
     let shifts_by_integer = matches!(op, Binary::Add | Binary::Sub) && (b == 1 || q == 1);
     if !(exact(b) && exact(q) || shifts_by_integer) {
         return None;
@@ -239,12 +268,18 @@ fn of_ratios(d: &Dims, op: Binary, (a, b): (Dim, Dim), (p, q): (Dim, Dim)) -> Op
     let (numerator, denominator) = match op {
         Binary::Mul => (d.mul(a, p), d.mul(b, q)),
         Binary::Div => (d.mul(a, q), d.mul(b, p)),
-        Binary::Pow if q == 1 => (of_integers(d, op, a, p).dim(), of_integers(d, op, b, p).dim()),
+        Binary::Pow if q == 1 => (
+            of_integers(d, op, a, p).dim(),
+            of_integers(d, op, b, p).dim(),
+        ),
         Binary::Pow => return None,
         Binary::Equal | Binary::Less | Binary::LessOrEqual => {
             return Some(of_integers(d, op, d.mul(a, q), d.mul(p, b)));
         }
-        _ => (of_integers(d, op, d.mul(a, q), d.mul(p, b)).dim(), d.mul(b, q)),
+        _ => (
+            of_integers(d, op, d.mul(a, q), d.mul(p, b)).dim(),
+            d.mul(b, q),
+        ),
     };
     let (numerator, denominator) = d.cancel(numerator, denominator);
     Some(Scalar::Ratio(numerator, denominator))

@@ -47,7 +47,9 @@ impl Calls {
     }
 
     fn chain(&self, call: Option<CallId>) -> impl Iterator<Item = &CallFacts> {
-        std::iter::successors(call.map(|call| &self.list[call]), |call| call.caller.map(|caller| &self.list[caller]))
+        std::iter::successors(call.map(|call| &self.list[call]), |call| {
+            call.caller.map(|caller| &self.list[caller])
+        })
     }
 
     pub fn is_inside(&self, call: Option<CallId>, function: FunctionId) -> bool {
@@ -101,7 +103,10 @@ impl Shapes {
 
     /// The shapes as they are during `call`, or outside any function.
     pub(crate) fn view(&self, call: Option<CallId>) -> ShapeView<'_> {
-        ShapeView { shapes: self, call: call.filter(|&call| call < self.calls.list.len()) }
+        ShapeView {
+            shapes: self,
+            call: call.filter(|&call| call < self.calls.list.len()),
+        }
     }
 
     pub(crate) fn call_at(&self, caller: Option<CallId>, node: NodeId) -> Option<CallId> {
@@ -127,7 +132,12 @@ impl Shapes {
 
     /// By value: whether `test` holds for its fact outside functions or in any call.
     fn marks(&self, mut test: impl FnMut(Option<CallId>, usize, &Fact) -> bool) -> Vec<bool> {
-        let mut marks: Vec<_> = self.facts.iter().enumerate().map(|(at, fact)| test(None, at, fact)).collect();
+        let mut marks: Vec<_> = self
+            .facts
+            .iter()
+            .enumerate()
+            .map(|(at, fact)| test(None, at, fact))
+            .collect();
         for (id, call) in self.calls.list.iter().enumerate() {
             for (at, fact) in call.facts.iter().enumerate() {
                 marks[call.first_value + at] |= test(Some(id), at, fact);
@@ -141,7 +151,11 @@ impl Shapes {
         let mut seen = HashMap::new();
         self.marks(|_, _, fact| {
             let mut symbolic = fact.sizes().iter().filter(|size| size.is_symbolic());
-            symbolic.any(|&size| *seen.entry(size).or_insert_with(|| self.table.mentions(size, symbol)))
+            symbolic.any(|&size| {
+                *seen
+                    .entry(size)
+                    .or_insert_with(|| self.table.mentions(size, symbol))
+            })
         })
     }
 
@@ -149,12 +163,23 @@ impl Shapes {
     pub(crate) fn changed_since(&self, before: &Self) -> Vec<bool> {
         let mut seen = HashMap::new();
         self.marks(|call, at, fact| {
-            let old = call.map_or(Some(&before.facts), |call| before.calls.list.get(call).map(|call| &call.facts));
-            let (old, new) = (old.and_then(|facts| facts.get(at)).map_or(&[][..], Fact::sizes), fact.sizes());
-            let differs = |(&old, &new): (&Dim, &Dim)| match old.is_symbolic() && new.is_symbolic() {
+            let old = call.map_or(Some(&before.facts), |call| {
+                before.calls.list.get(call).map(|call| &call.facts)
+            });
+            let (old, new) = (
+                old.and_then(|facts| facts.get(at))
+                    .map_or(&[][..], Fact::sizes),
+                fact.sizes(),
+            );
+            let differs = |(&old, &new): (&Dim, &Dim)| match old.is_symbolic() && new.is_symbolic()
+            {
                 // Fresh symbols are numbered anew in each run.
-                true if before.table.newest_fresh(old) > 0 && self.table.newest_fresh(new) > 0 => false,
-                true => *seen.entry((old, new)).or_insert_with(|| before.table.text(old) != self.table.text(new)),
+                true if before.table.newest_fresh(old) > 0 && self.table.newest_fresh(new) > 0 => {
+                    false
+                }
+                true => *seen
+                    .entry((old, new))
+                    .or_insert_with(|| before.table.text(old) != self.table.text(new)),
                 false => old != new,
             };
             old.len() != new.len() || old.iter().zip(new).any(differs)
@@ -169,7 +194,9 @@ impl Shapes {
 
 impl std::fmt::Debug for Shapes {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Shapes").field("problems", &self.problems).finish_non_exhaustive()
+        f.debug_struct("Shapes")
+            .field("problems", &self.problems)
+            .finish_non_exhaustive()
     }
 }
 
@@ -193,7 +220,9 @@ impl CallShapes<'_> {
 
     /// The call during which this one is made, if its node is itself in a function.
     pub fn caller(self) -> Option<Self> {
-        self.shapes.calls.list[self.id].caller.map(|id| Self { id, ..self })
+        self.shapes.calls.list[self.id]
+            .caller
+            .map(|id| Self { id, ..self })
     }
 
     /// The type of one of the function's values.
@@ -211,12 +240,19 @@ pub struct ShapeView<'s> {
 impl<'s> ShapeView<'s> {
     pub fn fact(self, value: Value<'_>) -> &'s Fact {
         let in_call = self.call.map(|call| &self.shapes.calls.list[call]);
-        let in_call = in_call.and_then(|call| call.facts.get(value.id().index().checked_sub(call.first_value)?));
+        let in_call = in_call.and_then(|call| {
+            call.facts
+                .get(value.id().index().checked_sub(call.first_value)?)
+        });
         in_call.unwrap_or(&self.shapes.facts[value.id().index()])
     }
 
     pub fn type_of(self, value: Value<'_>) -> Type {
-        match (self.fact(value).to_type(&|size| self.shapes.table.text(size)), value.tensor()) {
+        match (
+            self.fact(value)
+                .to_type(&|size| self.shapes.table.text(size)),
+            value.tensor(),
+        ) {
             (Type::Unknown, Some(tensor)) => Type::Tensor(tensor.tensor_type()),
             (inferred, _) => inferred,
         }
@@ -226,7 +262,13 @@ impl<'s> ShapeView<'s> {
     pub fn settled_type_of(self, value: Value<'_>) -> Type {
         let table = &self.shapes.table;
         self.fact(value)
-            .with_sizes(&mut |size| if table.newest_fresh(size) > 0 { Dim::UNKNOWN } else { size })
+            .with_sizes(&mut |size| {
+                if table.newest_fresh(size) > 0 {
+                    Dim::UNKNOWN
+                } else {
+                    size
+                }
+            })
             .to_type(&|size| table.text(size))
     }
 
@@ -236,14 +278,23 @@ impl<'s> ShapeView<'s> {
     }
 
     /// The elements of a small tensor as text, if inference found or used them. It reads no file.
-    pub fn known_elements(self, inference: &super::Inference, value: Value<'_>) -> Option<Vec<String>> {
+    pub fn known_elements(
+        self,
+        inference: &super::Inference,
+        value: Value<'_>,
+    ) -> Option<Vec<String>> {
         let elements = inference.elements_in_memory(self.fact(value))?;
         let text = |size| self.shapes.table.text(size);
         let element = |element: &Scalar| match *element {
             Scalar::Int(size) | Scalar::Ratio(size, Dim::ONE) => text(size),
             Scalar::Float(number) => crate::text::rounded(number, 6),
-            Scalar::Ratio(numerator, denominator) => format!("({}) / ({})", text(numerator), text(denominator)),
+            Scalar::Ratio(numerator, denominator) => {
+                format!("({}) / ({})", text(numerator), text(denominator))
+            }
         };
-        elements.iter().any(|element| *element != Scalar::UNKNOWN).then(|| elements.iter().map(element).collect())
+        elements
+            .iter()
+            .any(|element| *element != Scalar::UNKNOWN)
+            .then(|| elements.iter().map(element).collect())
     }
 }

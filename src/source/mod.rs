@@ -50,13 +50,19 @@ impl Source {
         if !metadata.is_file() {
             return Self::from_stream(file);
         }
-        Ok(Self::File { file, len: metadata.len(), modified: metadata.modified().ok() })
+        Ok(Self::File {
+            file,
+            len: metadata.len(),
+            modified: metadata.modified().ok(),
+        })
     }
 
     pub fn from_stream(stream: impl Read) -> Result<Self> {
         let mut bytes = Vec::new();
         if stream.take(MAX_STREAM_BYTES).read_to_end(&mut bytes)? as u64 == MAX_STREAM_BYTES {
-            return Err(Error::limit("a model read from a pipe must be under 2 GiB; give its path instead"));
+            return Err(Error::limit(
+                "a model read from a pipe must be under 2 GiB; give its path instead",
+            ));
         }
         Ok(Self::Bytes(bytes))
     }
@@ -74,7 +80,12 @@ impl Source {
         if let Self::Spliced(base, _) = self {
             return base.check_unchanged();
         }
-        if let Self::File { file, len, modified } = self {
+        if let Self::File {
+            file,
+            len,
+            modified,
+        } = self
+        {
             let now = file.metadata()?;
             if now.len() != *len || now.modified().ok() != *modified {
                 return Err(changed());
@@ -88,7 +99,9 @@ impl Source {
             Self::File { file, .. } => read_file_at(file, offset, buffer),
             Self::Spliced(base, rope) => rope.read_at(base, offset, buffer),
             Self::Bytes(bytes) => {
-                let rest = usize::try_from(offset).ok().and_then(|start| bytes.get(start..));
+                let rest = usize::try_from(offset)
+                    .ok()
+                    .and_then(|start| bytes.get(start..));
                 rest.unwrap_or_default().read_exact(buffer)
             }
         }
@@ -100,7 +113,11 @@ pub fn changed() -> Error {
 }
 
 /// Streams a run of bytes to `out`.
-pub fn copy(span: Span, read_at: impl Fn(u64, &mut [u8]) -> io::Result<()>, out: &mut dyn Write) -> Result<()> {
+pub fn copy(
+    span: Span,
+    read_at: impl Fn(u64, &mut [u8]) -> io::Result<()>,
+    out: &mut dyn Write,
+) -> Result<()> {
     const STEP: u64 = 1 << 18;
     let mut buffer = vec![0; span.len().min(STEP) as usize];
     for start in (span.start..span.end).step_by(STEP as usize) {
@@ -120,7 +137,11 @@ fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
 fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
     let mut done = 0;
     while done < buffer.len() {
-        match std::os::windows::fs::FileExt::seek_read(file, &mut buffer[done..], offset + done as u64)? {
+        match std::os::windows::fs::FileExt::seek_read(
+            file,
+            &mut buffer[done..],
+            offset + done as u64,
+        )? {
             0 => return Err(io::ErrorKind::UnexpectedEof.into()),
             count => done += count,
         }

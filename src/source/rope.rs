@@ -66,7 +66,9 @@ impl Rope {
             let (left, wanted) = (end - offset, buffer.len() as u64);
             let (part, rest) = buffer.split_at_mut(left.min(wanted) as usize);
             match piece {
-                Piece::New(bytes) => part.copy_from_slice(&bytes[bytes.len() - left as usize..][..part.len()]),
+                Piece::New(bytes) => {
+                    part.copy_from_slice(&bytes[bytes.len() - left as usize..][..part.len()])
+                }
                 Piece::Kept(span) => base.read_at(span.end - left, part)?,
                 Piece::Foreign(_) => return Err(io::ErrorKind::Unsupported.into()),
             }

@@ -9,8 +9,10 @@ use super::state::Explorer;
 
 impl Explorer {
     pub fn focus_on(&mut self, pane: Pane) {
-        self.tab =
-            std::iter::once(self.tab).chain(Tab::ALL).find(|tab| tab.panes().contains(&pane)).unwrap_or(Tab::Graph);
+        self.tab = std::iter::once(self.tab)
+            .chain(Tab::ALL)
+            .find(|tab| tab.panes().contains(&pane))
+            .unwrap_or(Tab::Graph);
         (self.focus, self.zoomed) = (pane, false);
         match pane {
             Pane::Axes | Pane::Inputs => self.move_in(pane, Motion::By(0)),
@@ -25,33 +27,60 @@ impl Explorer {
         match pane {
             Pane::Tree => self.tree.cursor.go(motion, self.tree.rows.len(), height),
             Pane::Ports => self.ports.go(motion, self.port_rows(width).len(), height),
-            Pane::Attributes => self.attributes.go(motion, self.attribute_rows(width).len(), height),
-            Pane::Values => self.values.go(motion, self.model().value_id_count() - 1, height),
+            Pane::Attributes => {
+                self.attributes
+                    .go(motion, self.attribute_rows(width).len(), height)
+            }
+            Pane::Values => self
+                .values
+                .go(motion, self.model().value_id_count() - 1, height),
             Pane::Axes => self.move_in_axes(motion),
-            Pane::Neighbours => self.neighbours_cursor.go(motion, self.neighbours(height).0.len(), height),
+            Pane::Neighbours => {
+                self.neighbours_cursor
+                    .go(motion, self.neighbours(height).0.len(), height)
+            }
             Pane::Statistics if matches!(motion, Motion::Click(_)) => {}
             Pane::Weights | Pane::Statistics => {
-                self.weights.cursor.go(motion, self.weights.list.len(), self.height(Pane::Weights))
+                self.weights
+                    .cursor
+                    .go(motion, self.weights.list.len(), self.height(Pane::Weights))
             }
             Pane::Grid => self.move_in_grid(motion),
-            Pane::Diff => self.comparing.cursor.go(motion, self.comparing.rows.len(), height),
-            Pane::Problems => self.findings.cursor.go(motion, self.findings.all.len(), height),
-            Pane::Detail => self.detail_cursor.go(motion, self.detail(width).rows.len(), height),
+            Pane::Diff => self
+                .comparing
+                .cursor
+                .go(motion, self.comparing.rows.len(), height),
+            Pane::Problems => self
+                .findings
+                .cursor
+                .go(motion, self.findings.all.len(), height),
+            Pane::Detail => self
+                .detail_cursor
+                .go(motion, self.detail(width).rows.len(), height),
             _ => self.with_prediction(|prediction| prediction.move_in(pane, motion, height)),
         }
     }
 
     /// Returns whether the help screen, the search box or a dialog took the action.
     pub fn act_on_overlay(&mut self, action: Action) -> bool {
-        let (help_height, finder_height) = (layout::inside(self.body()).height.into(), self.finder_height());
+        let (help_height, finder_height) = (
+            layout::inside(self.body()).height.into(),
+            self.finder_height(),
+        );
         match (action, &mut self.help, self.finder.is_open) {
             (_, None, false) => return self.act_on_dialog(action),
             (Action::Quit, ..) => return false,
-            (Action::Move(motion), Some(cursor), _) => {
-                cursor.go(motion, keys::help_rows(self.screen.width).len(), help_height)
-            }
+            (Action::Move(motion), Some(cursor), _) => cursor.go(
+                motion,
+                keys::help_rows(self.screen.width).len(),
+                help_height,
+            ),
             (_, Some(_), _) => self.help = None,
-            (Action::Move(motion), ..) => self.finder.cursor.go(motion, self.finder.hits.len(), finder_height),
+            (Action::Move(motion), ..) => {
+                self.finder
+                    .cursor
+                    .go(motion, self.finder.hits.len(), finder_height)
+            }
             (Action::Accept, ..) => self.accept_match(),
             (Action::Back, ..) => self.finder.is_open = false,
             (Action::Help, ..) => return false,
@@ -89,7 +118,8 @@ impl Explorer {
                 self.zoomed = zoomed;
             }
             Action::Focus(Pane::Diff) if !self.tabs().contains(&Tab::Diff) => {
-                self.notice = Some("nothing to compare: make an edit, or give a second model".into())
+                self.notice =
+                    Some("nothing to compare: make an edit, or give a second model".into())
             }
             Action::Focus(pane) => {
                 self.focus_on(pane);
@@ -133,7 +163,9 @@ impl Explorer {
 
     fn act_on_prediction(&mut self, action: Action) -> bool {
         let (focus, height) = (self.focus, self.height(self.focus));
-        let Some(Ok(prediction)) = &mut self.prediction else { return false };
+        let Some(Ok(prediction)) = &mut self.prediction else {
+            return false;
+        };
         let was_browsing = prediction.trees.whole.is_some();
         let taken = prediction.act(action, focus, height);
         // A whole tree needs the whole screen.
@@ -146,13 +178,17 @@ impl Explorer {
     pub fn accept(&mut self) {
         let opened = self.opened.clone();
         match (self.focus, self.tree.kind()) {
-            (Pane::Tree, Kind::Node { id, .. }) if let Some(function) = opened.model.node(id).function() => {
+            (Pane::Tree, Kind::Node { id, .. })
+                if let Some(function) = opened.model.node(id).function() =>
+            {
                 self.enter_call(id, function.id())
             }
             (Pane::Tree, _) => self.tree.toggle(self.height(Pane::Tree)),
             (Pane::Ports, _) => {
-                if let Some(target) =
-                    self.port_rows(self.room(Pane::Ports).width.into()).get(self.ports.index).and_then(|row| row.target)
+                if let Some(target) = self
+                    .port_rows(self.room(Pane::Ports).width.into())
+                    .get(self.ports.index)
+                    .and_then(|row| row.target)
                 {
                     self.go_to(target);
                 }

@@ -38,15 +38,35 @@ impl Request {
             if matches!(items[index].kind, Kind::Section(Section::Functions, _)) {
                 return None;
             }
-            let mut nodes = self.outline.nodes_within(index).map(|id| model.node(id)).peekable();
-            let call = nodes.peek()?.graph().function().and_then(|function| self.calls.get(&function.id()).copied());
+            let mut nodes = self
+                .outline
+                .nodes_within(index)
+                .map(|id| model.node(id))
+                .peekable();
+            let call = nodes
+                .peek()?
+                .graph()
+                .function()
+                .and_then(|function| self.calls.get(&function.id()).copied());
             Some(cost.of(nodes, call))
         };
-        let rows = (0..items.len()).map(|index| (!superseded()).then(|| figures(index))).collect::<Option<_>>()?;
-        let operators =
-            cost.by_operator().into_iter().map(|(op, nodes, figures)| (op.to_owned(), nodes, figures)).collect();
+        let rows = (0..items.len())
+            .map(|index| (!superseded()).then(|| figures(index)))
+            .collect::<Option<_>>()?;
+        let operators = cost
+            .by_operator()
+            .into_iter()
+            .map(|(op, nodes, figures)| (op.to_owned(), nodes, figures))
+            .collect();
         let (uncounted, peak) = (crate::text::some_of(&cost.uncounted), cost.peak_text());
-        Some(Costs { outline: self.outline.clone(), rows, operators, uncounted, peak, table: cost.dims.into_table() })
+        Some(Costs {
+            outline: self.outline.clone(),
+            rows,
+            operators,
+            uncounted,
+            peak,
+            table: cost.dims.into_table(),
+        })
     }
 }
 
@@ -55,12 +75,20 @@ impl Explorer {
     pub fn request_costs(&mut self) {
         if let Some(inferred) = &self.inferred {
             let (shapes, outline) = (inferred.shapes.clone(), self.tree.outline.clone());
-            self.run(Job::Cost(Request { opened: self.opened.clone(), shapes, outline, calls: self.calls.clone() }));
+            self.run(Job::Cost(Request {
+                opened: self.opened.clone(),
+                shapes,
+                outline,
+                calls: self.calls.clone(),
+            }));
         }
     }
 
     pub fn cost_of(&self, item: usize) -> Option<(&Costs, Figures)> {
-        let costs = self.costs.as_ref().filter(|costs| Arc::ptr_eq(&costs.outline, &self.tree.outline))?;
+        let costs = self
+            .costs
+            .as_ref()
+            .filter(|costs| Arc::ptr_eq(&costs.outline, &self.tree.outline))?;
         Some((costs, costs.rows[item]?))
     }
 }

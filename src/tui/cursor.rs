@@ -20,8 +20,11 @@ pub struct Cursor {
 impl Cursor {
     /// The rows to draw. The stored offset is only a preference, so a resize needs no update.
     pub fn window(self, len: usize, height: usize) -> Range<usize> {
-        let start =
-            self.offset.min(self.index).max((self.index + 1).saturating_sub(height)).min(len.saturating_sub(height));
+        let start = self
+            .offset
+            .min(self.index)
+            .max((self.index + 1).saturating_sub(height))
+            .min(len.saturating_sub(height));
         start..len.min(start + height)
     }
 
@@ -29,17 +32,25 @@ impl Cursor {
         let start = self.window(len, height).start;
         let index = match motion {
             Motion::By(rows) => self.index.saturating_add_signed(rows),
-            Motion::HalfPages(halves) => self.index.saturating_add_signed(halves * (height as isize / 2).max(1)),
+            Motion::HalfPages(halves) => self
+                .index
+                .saturating_add_signed(halves * (height as isize / 2).max(1)),
             Motion::To(index) => index,
             Motion::Click(row) => start + row,
         };
-        *self = Self { index: index.min(len.saturating_sub(1)), offset: start };
+        *self = Self {
+            index: index.min(len.saturating_sub(1)),
+            offset: start,
+        };
         self.offset = self.window(len, height).start;
     }
 
     /// At `index`, on the same line of the screen.
     pub fn moved_with_window(self, index: usize) -> Self {
-        Self { index, offset: index.saturating_sub(self.index.saturating_sub(self.offset)) }
+        Self {
+            index,
+            offset: index.saturating_sub(self.index.saturating_sub(self.offset)),
+        }
     }
 
     /// Moves to `index`, and puts it mid-window if it was out of sight.
@@ -47,7 +58,11 @@ impl Cursor {
         let window = self.window(len, height);
         *self = Self {
             index,
-            offset: if window.contains(&index) { window.start } else { index.saturating_sub(height / 2) },
+            offset: if window.contains(&index) {
+                window.start
+            } else {
+                index.saturating_sub(height / 2)
+            },
         };
     }
 }

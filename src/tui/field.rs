@@ -29,7 +29,10 @@ fn readline(key: KeyEvent) -> Option<InputRequest> {
 
 impl Field {
     pub fn new(text: impl Into<String>) -> Self {
-        Self { input: Input::new(text.into()), ..Self::default() }
+        Self {
+            input: Input::new(text.into()),
+            ..Self::default()
+        }
     }
 
     pub fn text(&self) -> &str {
@@ -38,14 +41,23 @@ impl Field {
 
     /// The text as the name of a file, where `~` is the home folder.
     pub fn path(&self) -> Option<PathBuf> {
-        let path = Some(Path::new(self.text().trim())).filter(|path| !path.as_os_str().is_empty())?;
-        Some(path.strip_prefix("~").ok().zip(std::env::home_dir()).map_or(path.into(), |(rest, home)| home.join(rest)))
+        let path =
+            Some(Path::new(self.text().trim())).filter(|path| !path.as_os_str().is_empty())?;
+        Some(
+            path.strip_prefix("~")
+                .ok()
+                .zip(std::env::home_dir())
+                .map_or(path.into(), |(rest, home)| home.join(rest)),
+        )
     }
 
     /// The text before the caret.
     pub fn head(&self) -> &str {
         let text = self.text();
-        &text[..text.char_indices().nth(self.input.cursor()).map_or(text.len(), |(at, _)| at)]
+        &text[..text
+            .char_indices()
+            .nth(self.input.cursor())
+            .map_or(text.len(), |(at, _)| at)]
     }
 
     fn request(&mut self, request: InputRequest) {
@@ -71,7 +83,11 @@ impl Field {
     }
 
     pub fn paste(&mut self, text: &str) {
-        let characters = text.trim().chars().take(MAX_CHARACTERS).map(|c| if c.is_control() { ' ' } else { c });
+        let characters = text
+            .trim()
+            .chars()
+            .take(MAX_CHARACTERS)
+            .map(|c| if c.is_control() { ' ' } else { c });
         characters.for_each(|c| self.request(InputRequest::InsertChar(c)));
     }
 }

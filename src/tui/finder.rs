@@ -38,7 +38,10 @@ impl Explorer {
     }
 
     pub fn search(&mut self) {
-        self.run(Job::Search(self.opened.clone(), self.finder.field.text().to_owned()));
+        self.run(Job::Search(
+            self.opened.clone(),
+            self.finder.field.text().to_owned(),
+        ));
     }
 
     /// The weight that a hit stands for.
@@ -52,7 +55,8 @@ impl Explorer {
 
     pub fn found(&mut self, query: String, mut hits: Vec<Hit>) {
         hits.retain(|&hit| self.tab != Tab::Weights || self.weight_of(hit).is_some());
-        (self.finder.answered, self.finder.hits, self.finder.cursor) = (query, hits, Cursor::default());
+        (self.finder.answered, self.finder.hits, self.finder.cursor) =
+            (query, hits, Cursor::default());
         if self.finder.accepts_next {
             self.accept_match();
         }
@@ -74,7 +78,11 @@ impl Explorer {
         }
         let index = (self.finder.cursor.index + count).saturating_add_signed(by) % count;
         self.finder.cursor.jump(index, count, self.finder_height());
-        self.notice = Some(format!("match {} of {}; n and N step", index + 1, crate::text::grouped(count)));
+        self.notice = Some(format!(
+            "match {} of {}; n and N step",
+            index + 1,
+            crate::text::grouped(count)
+        ));
         let (hit, opened) = (self.finder.hits[index], self.opened.clone());
         match (hit.target, self.tab) {
             (_, Tab::Weights) if let Some(weight) = self.weight_of(hit) => {
@@ -83,7 +91,12 @@ impl Explorer {
             (Target::Value(value), Tab::Values) => self.select_value(value),
             (Target::Node(node), Tab::Values) => {
                 hit.output
-                    .or(opened.model.node(node).writes().next().map(|value| value.id()))
+                    .or(opened
+                        .model
+                        .node(node)
+                        .writes()
+                        .next()
+                        .map(|value| value.id()))
                     .into_iter()
                     .for_each(|value| self.select_value(value));
             }
@@ -94,7 +107,11 @@ impl Explorer {
 
     /// The Values tab lists every value but the one that stands for skipped slots.
     fn select_value(&mut self, value: crate::ir::ValueId) {
-        self.values.jump(value.index() - 1, self.model().value_id_count() - 1, self.height(Pane::Values));
+        self.values.jump(
+            value.index() - 1,
+            self.model().value_id_count() - 1,
+            self.height(Pane::Values),
+        );
         self.focus = Pane::Values;
     }
 }

@@ -32,8 +32,13 @@ pub struct Findings {
 
 impl Findings {
     fn within(&self, items: Range<usize>) -> impl Iterator<Item = &Problem> {
-        let first = self.by_item.partition_point(|&(item, _)| item < items.start);
-        self.by_item[first..].iter().take_while(move |&&(item, _)| item < items.end).map(|&(_, index)| &self.all[index])
+        let first = self
+            .by_item
+            .partition_point(|&(item, _)| item < items.start);
+        self.by_item[first..]
+            .iter()
+            .take_while(move |&&(item, _)| item < items.end)
+            .map(|&(_, index)| &self.all[index])
     }
 
     pub fn worst_within(&self, items: Range<usize>) -> Option<Severity> {
@@ -48,7 +53,11 @@ impl Findings {
 impl Explorer {
     /// Call it when a source of problems or the outline has changed.
     pub fn gather_findings(&mut self) {
-        let scanned = if let Scan::Finished(problems) = &self.findings.scan { problems.as_slice() } else { &[] };
+        let scanned = if let Scan::Finished(problems) = &self.findings.scan {
+            problems.as_slice()
+        } else {
+            &[]
+        };
         let mut all = [self.problems(), &self.findings.structural, scanned].concat();
         all.sort_by_key(Problem::severity);
         let outline = &self.tree.outline;
@@ -57,11 +66,17 @@ impl Explorer {
             .enumerate()
             .filter_map(|(index, problem)| Some((outline.item_of_node(problem.node()?), index)))
             .collect();
-        let of_values: hashbrown::HashMap<_, _> =
-            all.iter().enumerate().rev().filter_map(|(index, problem)| Some((problem.value?, index))).collect();
+        let of_values: hashbrown::HashMap<_, _> = all
+            .iter()
+            .enumerate()
+            .rev()
+            .filter_map(|(index, problem)| Some((problem.value?, index)))
+            .collect();
         if !of_values.is_empty() {
             let of_item = |(item, entry): (usize, &super::outline::Item)| match entry.kind {
-                Kind::Initializer(value) | Kind::Output(value) => Some((item, *of_values.get(&value)?)),
+                Kind::Initializer(value) | Kind::Output(value) => {
+                    Some((item, *of_values.get(&value)?))
+                }
                 _ => None,
             };
             by_item.extend(outline.items.iter().enumerate().filter_map(of_item));
@@ -79,9 +94,15 @@ impl Explorer {
     }
 
     pub fn go_to_finding(&mut self) {
-        let Some(problem) = self.findings.all.get(self.findings.cursor.index) else { return };
+        let Some(problem) = self.findings.all.get(self.findings.cursor.index) else {
+            return;
+        };
         let value_row = |id| definition(self.model().value(id)).unwrap_or(Kind::Output(id));
-        if let Some(kind) = problem.node().map(|id| node_row(self.model().node(id))).or(problem.value.map(value_row)) {
+        if let Some(kind) = problem
+            .node()
+            .map(|id| node_row(self.model().node(id)))
+            .or(problem.value.map(value_row))
+        {
             self.go_to(kind);
         }
     }

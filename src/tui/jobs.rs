@@ -42,7 +42,12 @@ pub struct Opened {
 
 impl Opened {
     pub fn new(model: LoadedModel) -> Self {
-        let opened = Self { totals: Totals::of(&model), model, index: OnceLock::new(), outlines: Default::default() };
+        let opened = Self {
+            totals: Totals::of(&model),
+            model,
+            index: OnceLock::new(),
+            outlines: Default::default(),
+        };
         opened.outline(Grouping::ByScope);
         opened
     }
@@ -52,30 +57,53 @@ impl Opened {
         other: Option<&Path>,
         progress: &dyn Fn(f64),
     ) -> Result<(Box<Self>, Option<Box<Self>>)> {
-        let Some(other) = other else { return Ok((Self::new(request.load(progress)?).into(), None)) };
-        let [model, other] = request.load_pair(other, progress)?.map(|model| Box::new(Self::new(model)));
+        let Some(other) = other else {
+            return Ok((Self::new(request.load(progress)?).into(), None));
+        };
+        let [model, other] = request
+            .load_pair(other, progress)?
+            .map(|model| Box::new(Self::new(model)));
         Ok((model, Some(other)))
     }
 
     pub fn outline(&self, grouping: Grouping) -> Arc<Outline> {
-        self.outlines[grouping as usize].get_or_init(|| Outline::new(&self.model, grouping).into()).clone()
+        self.outlines[grouping as usize]
+            .get_or_init(|| Outline::new(&self.model, grouping).into())
+            .clone()
     }
 
     fn inspect(&self, subject: Subject) -> Inspection {
         let (mut tensors, mut ensemble) = (Vec::new(), None);
         match subject {
-            Subject::Value(value) => tensors.extend(self.model.value(value).tensor().map(|tensor| tensor.id())),
-            Subject::Node(node) if Ensemble::is_one(self.model.node(node)) => {
-                ensemble = Some(Ensemble::new(self.model.node(node)).map(|ensemble| ensemble.forest.summary()));
+            Subject::Value(value) => {
+                tensors.extend(self.model.value(value).tensor().map(|tensor| tensor.id()))
             }
-            Subject::Node(node) => self.model.node(node).attributes().for_each(|attribute| match attribute.value() {
-                AttributeValue::Tensor(id) => tensors.push(id),
-                AttributeValue::Tensors(ids) => tensors.extend(ids),
-                _ => {}
-            }),
+            Subject::Node(node) if Ensemble::is_one(self.model.node(node)) => {
+                ensemble = Some(
+                    Ensemble::new(self.model.node(node)).map(|ensemble| ensemble.forest.summary()),
+                );
+            }
+            Subject::Node(node) => {
+                self.model
+                    .node(node)
+                    .attributes()
+                    .for_each(|attribute| match attribute.value() {
+                        AttributeValue::Tensor(id) => tensors.push(id),
+                        AttributeValue::Tensors(ids) => tensors.extend(ids),
+                        _ => {}
+                    })
+            }
         }
         let preview = |id| (id, self.model.tensor(id).elements(0..PREVIEW_ELEMENTS));
-        Inspection { subject, tensors: tensors.into_iter().take(PREVIEW_TENSORS).map(preview).collect(), ensemble }
+        Inspection {
+            subject,
+            tensors: tensors
+                .into_iter()
+                .take(PREVIEW_TENSORS)
+                .map(preview)
+                .collect(),
+            ensemble,
+        }
     }
 }
 
@@ -120,7 +148,10 @@ pub enum Job {
     ReloadOther(Reload),
     /// Says that it has started, and waits to be released.
     #[cfg(test)]
-    Gated(u8, Option<(std::sync::mpsc::Sender<()>, std::sync::mpsc::Receiver<()>)>),
+    Gated(
+        u8,
+        Option<(std::sync::mpsc::Sender<()>, std::sync::mpsc::Receiver<()>)>,
+    ),
 }
 
 pub enum Done {
@@ -149,7 +180,11 @@ pub enum Done {
 impl Done {
     /// Whether it holds no ids, and so still counts once the model has been replaced.
     pub fn outlives_model(&self) -> bool {
-        matches!(self, Self::Reloaded(..) | Self::Editing(editing::Done::Writing(_) | editing::Done::Written(_)))
+        matches!(
+            self,
+            Self::Reloaded(..)
+                | Self::Editing(editing::Done::Writing(_) | editing::Done::Written(_))
+        )
     }
 }
 
@@ -174,15 +209,22 @@ impl Job {
                 Done::Gated(number, superseded())
             }
             Self::Check(opened) => Done::Checked(structure::problems(&opened.model)),
-            Self::Scan(opened) => Done::Scanned(Scan::Finished(weight_scan::problems(&opened.model, &|share| {
-                progress(Done::Scanned(Scan::Running(share)))
-            })?)),
-            Self::Form(opened, subject) => Done::Editing(editing::Done::Form(Form::of(&opened.model, subject))),
+            Self::Scan(opened) => Done::Scanned(Scan::Finished(weight_scan::problems(
+                &opened.model,
+                &|share| progress(Done::Scanned(Scan::Running(share))),
+            )?)),
+            Self::Form(opened, subject) => {
+                Done::Editing(editing::Done::Form(Form::of(&opened.model, subject)))
+            }
             Self::Edit(request) => Done::Editing(request.perform()),
-            Self::Write(request) => Done::Editing(editing::Done::Written(
-                request.perform(&|share| _ = progress(Done::Editing(editing::Done::Writing(share)))),
-            )),
-            Self::Compare(question) => Done::Compared(question.answer(&|share| progress(Done::Comparing(share)))?),
+            Self::Write(request) => {
+                Done::Editing(editing::Done::Written(request.perform(&|share| {
+                    _ = progress(Done::Editing(editing::Done::Writing(share)))
+                })))
+            }
+            Self::Compare(question) => {
+                Done::Compared(question.answer(&|share| progress(Done::Comparing(share)))?)
+            }
             Self::Reload(reload) | Self::ReloadOther(reload) => {
                 let (path, loaded) = reload.perform();
                 Done::Reloaded(path, loaded)
@@ -190,8 +232,9 @@ impl Job {
             Self::Cost(request) => Done::Costed(request.work_out(superseded)?),
             Self::Survey(opened, choice) => {
                 let choice = choice?;
-                let survey =
-                    choice.survey(&opened.model, &|share| progress(Done::Surveyed(choice, Surveying::Running(share))));
+                let survey = choice.survey(&opened.model, &|share| {
+                    progress(Done::Surveyed(choice, Surveying::Running(share)))
+                });
                 Done::Surveyed(choice, Surveying::Finished(survey.transpose()?))
             }
             Self::ReadGrid(opened, window) => {
@@ -200,14 +243,23 @@ impl Job {
             }
             Self::Infer(opened, overrides, before) => {
                 let shapes = opened.model.shapes_under(&overrides).ok()?;
-                let changed = before.map(|before| shapes.changed_since(&before)).unwrap_or_default();
-                Done::Inferred(Inferred { problems: opened.model.shape_problems(&shapes), shapes, changed })
+                let changed = before
+                    .map(|before| shapes.changed_since(&before))
+                    .unwrap_or_default();
+                Done::Inferred(Inferred {
+                    problems: opened.model.shape_problems(&shapes),
+                    shapes,
+                    changed,
+                })
             }
             Self::Dependents(opened, overrides, axis) => {
                 Done::Dependents(axis, opened.model.infer(&overrides).ok()?.mentioning(PROBE))
             }
             Self::Search(opened, query) => {
-                let hits = opened.index.get_or_init(|| Index::new(&opened.model)).search(&opened.model, &query);
+                let hits = opened
+                    .index
+                    .get_or_init(|| Index::new(&opened.model))
+                    .search(&opened.model, &query);
                 Done::Found(query, hits)
             }
             Self::Regroup(opened, grouping) => Done::Regrouped(opened.outline(grouping)),

@@ -35,16 +35,35 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub const ALL: [Self; 6] = [Self::Graph, Self::Values, Self::Weights, Self::Problems, Self::Predict, Self::Diff];
+    pub const ALL: [Self; 6] = [
+        Self::Graph,
+        Self::Values,
+        Self::Weights,
+        Self::Problems,
+        Self::Predict,
+        Self::Diff,
+    ];
 
     pub fn panes(self) -> &'static [Pane] {
         match self {
-            Self::Graph => &[Pane::Tree, Pane::Ports, Pane::Attributes, Pane::Neighbours, Pane::Axes],
+            Self::Graph => &[
+                Pane::Tree,
+                Pane::Ports,
+                Pane::Attributes,
+                Pane::Neighbours,
+                Pane::Axes,
+            ],
             Self::Weights => &[Pane::Weights, Pane::Statistics, Pane::Grid],
             Self::Problems => &[Pane::Problems, Pane::Detail],
             Self::Diff => &[Pane::Diff, Pane::Detail],
             Self::Values => &[Pane::Values, Pane::Axes],
-            Self::Predict => &[Pane::Inputs, Pane::Result, Pane::Contributions, Pane::WhatIf, Pane::Trees],
+            Self::Predict => &[
+                Pane::Inputs,
+                Pane::Result,
+                Pane::Contributions,
+                Pane::WhatIf,
+                Pane::Trees,
+            ],
         }
     }
 }
@@ -65,12 +84,27 @@ pub fn bands(screen: Rect) -> [Rect; 3] {
 /// The tabs' titles, at the right of the top line. Where that is short, the other tabs are just their digits.
 pub fn tabs(top: Rect, tabs: &[Tab], current: Tab) -> Vec<(Tab, String, Rect)> {
     let full = |tab: Tab| format!(" {} {tab:?} ", tab as usize + 1);
-    let fits = tabs.iter().map(|&tab| full(tab).len()).sum::<usize>() + MIN_TITLE <= top.width.into();
+    let fits =
+        tabs.iter().map(|&tab| full(tab).len()).sum::<usize>() + MIN_TITLE <= top.width.into();
     let titles: Vec<_> = tabs
         .iter()
-        .map(|&tab| (tab, if fits || tab == current { full(tab) } else { format!(" {} ", tab as usize + 1) }))
+        .map(|&tab| {
+            (
+                tab,
+                if fits || tab == current {
+                    full(tab)
+                } else {
+                    format!(" {} ", tab as usize + 1)
+                },
+            )
+        })
         .collect();
-    let mut rest = cut_left(top, top.width.saturating_sub(titles.iter().map(|(_, title)| title.len() as u16).sum())).1;
+    let mut rest = cut_left(
+        top,
+        top.width
+            .saturating_sub(titles.iter().map(|(_, title)| title.len() as u16).sum()),
+    )
+    .1;
     let place = |(tab, title): (Tab, String)| {
         let area;
         (area, rest) = cut_left(rest, title.len() as u16);
@@ -81,12 +115,26 @@ pub fn tabs(top: Rect, tabs: &[Tab], current: Tab) -> Vec<(Tab, String, Rect)> {
 
 pub fn cut_top(area: Rect, height: u16) -> (Rect, Rect) {
     let height = height.min(area.height);
-    (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
+    (
+        Rect { height, ..area },
+        Rect {
+            y: area.y + height,
+            height: area.height - height,
+            ..area
+        },
+    )
 }
 
 pub fn cut_left(area: Rect, width: u16) -> (Rect, Rect) {
     let width = width.min(area.width);
-    (Rect { width, ..area }, Rect { x: area.x + width, width: area.width - width, ..area })
+    (
+        Rect { width, ..area },
+        Rect {
+            x: area.x + width,
+            width: area.width - width,
+            ..area
+        },
+    )
 }
 
 pub fn inside(pane: Rect) -> Rect {
@@ -114,15 +162,32 @@ pub fn panes(
         return vec![(focus, body)];
     }
     if body.width < NARROW && !has_detail {
-        let lower = if matches!(focus, Pane::Inputs | Pane::Weights) { tab.panes()[1] } else { focus };
+        let lower = if matches!(focus, Pane::Inputs | Pane::Weights) {
+            tab.panes()[1]
+        } else {
+            focus
+        };
         let (top, bottom) = cut_top(body, share(body.height, 55));
-        return if lower == main { vec![(main, body)] } else { vec![(main, top), (lower, bottom)] };
+        return if lower == main {
+            vec![(main, body)]
+        } else {
+            vec![(main, top), (lower, bottom)]
+        };
     }
     let areas = match tab {
         Tab::Graph => {
-            let (tree, side) = cut_left(body, share(body.width, 58).max(body.width.saturating_sub(84)));
-            let (upper, axes) =
-                cut_top(side, side.height - fitted(share(side.height, if focus == Pane::Axes { 60 } else { 34 })));
+            let (tree, side) = cut_left(
+                body,
+                share(body.width, 58).max(body.width.saturating_sub(84)),
+            );
+            let (upper, axes) = cut_top(
+                side,
+                side.height
+                    - fitted(share(
+                        side.height,
+                        if focus == Pane::Axes { 60 } else { 34 },
+                    )),
+            );
             // Where there is no room for all three, the neighbours take the attributes' place while they have the focus.
             let [for_ports, for_attributes] = match (focus, upper.height >= 22) {
                 (Pane::Neighbours, _) => [35, 0],
@@ -137,12 +202,15 @@ pub fn panes(
         }
         Tab::Weights => {
             let (list, right) = cut_left(body, share(body.width, 55).min(90));
-            let (statistics, grid) =
-                cut_top(right, share(right.height, if focus == Pane::Grid { 45 } else { 60 }).min(17));
+            let (statistics, grid) = cut_top(
+                right,
+                share(right.height, if focus == Pane::Grid { 45 } else { 60 }).min(17),
+            );
             vec![list, statistics, grid]
         }
         Tab::Problems | Tab::Diff => {
-            let (list, detail) = cut_top(body, (body.height - (body.height / 4).clamp(6, 9)).max(4));
+            let (list, detail) =
+                cut_top(body, (body.height - (body.height / 4).clamp(6, 9)).max(4));
             vec![list, detail]
         }
         Tab::Values => {
@@ -166,10 +234,18 @@ pub fn panes(
                     },
                 ),
             );
-            let (contributions, what_if) =
-                if side_by_side { cut_left(middle, middle.width / 2) } else { cut_top(middle, middle.height / 2) };
+            let (contributions, what_if) = if side_by_side {
+                cut_left(middle, middle.width / 2)
+            } else {
+                cut_top(middle, middle.height / 2)
+            };
             vec![inputs, result, contributions, what_if, trees]
         }
     };
-    tab.panes().iter().copied().zip(areas).filter(|(_, area)| !area.is_empty()).collect()
+    tab.panes()
+        .iter()
+        .copied()
+        .zip(areas)
+        .filter(|(_, area)| !area.is_empty())
+        .collect()
 }

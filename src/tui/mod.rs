@@ -61,20 +61,37 @@ pub struct Options {
 
 fn file_name(path: &Path) -> String {
     let name = path.file_name().filter(|_| !crate::request::is_stdin(path));
-    name.map_or_else(|| crate::request::source_name(path), |name| name.to_string_lossy().into())
+    name.map_or_else(
+        || crate::request::source_name(path),
+        |name| name.to_string_lossy().into(),
+    )
 }
 
 /// Draws at once, loads the model on a worker, and returns when the user quits.
 pub fn run(options: Options) -> Result<ExitCode> {
     let folder = options.request.path.clone();
-    let models = if folder.is_dir() { crate::folder::models(&folder) } else { Vec::new() };
+    let models = if folder.is_dir() {
+        crate::folder::models(&folder)
+    } else {
+        Vec::new()
+    };
     let (sender, events) = mpsc::channel();
-    let mut screen = terminal::Screen::open(&sender, !options.no_mouse).context("cannot use the terminal")?;
-    let (mut workers, mut state) = (workers::Workers::new(sender), State::new(options, screen.size()?));
+    let mut screen =
+        terminal::Screen::open(&sender, !options.no_mouse).context("cannot use the terminal")?;
+    let (mut workers, mut state) = (
+        workers::Workers::new(sender),
+        State::new(options, screen.size()?),
+    );
     if models.is_empty() {
         workers.load(&state.options)?;
     } else {
-        state.picker = Some(Picker { folder, models, cursor: Default::default(), failure: None, has_chosen: false });
+        state.picker = Some(Picker {
+            folder,
+            models,
+            cursor: Default::default(),
+            failure: None,
+            has_chosen: false,
+        });
     }
     loop {
         screen.draw(|frame| view::draw(frame, &state))?;
@@ -84,7 +101,9 @@ pub fn run(options: Options) -> Result<ExitCode> {
                     Effect::Load => workers.load(&state.options)?,
                     Effect::Run(job) => workers.run(job, state.epoch())?,
                     Effect::Copy(text) => screen.copy(&text)?,
-                    Effect::Suspend => drop(update::update(&mut state, Event::Resize(screen.suspend()?))),
+                    Effect::Suspend => {
+                        drop(update::update(&mut state, Event::Resize(screen.suspend()?)))
+                    }
                     Effect::Quit(status) => {
                         // Freeing a large model piece by piece would only delay the prompt.
                         std::mem::forget(state);

@@ -13,7 +13,11 @@ const WHEEL_ROWS: isize = 3;
 impl Explorer {
     pub fn mouse(&mut self, mouse: MouseEvent) {
         let at = Position::new(mouse.column, mouse.row);
-        let row_in = |area: Rect| layout::inside(area).contains(at).then(|| usize::from(at.y - area.y - 1));
+        let row_in = |area: Rect| {
+            layout::inside(area)
+                .contains(at)
+                .then(|| usize::from(at.y - area.y - 1))
+        };
         let under = self.panes().into_iter().find(|(_, area)| area.contains(at));
         let wheel = match mouse.kind {
             MouseEventKind::ScrollDown => Some(Motion::By(WHEEL_ROWS)),
@@ -33,7 +37,11 @@ impl Explorer {
                 }
             }
             (None, None) => {
-                if let Some((tab, ..)) = self.tab_titles().into_iter().find(|(.., area)| area.contains(at)) {
+                if let Some((tab, ..)) = self
+                    .tab_titles()
+                    .into_iter()
+                    .find(|(.., area)| area.contains(at))
+                {
                     self.focus_on(tab.panes()[0]);
                 }
             }
@@ -49,7 +57,9 @@ impl Explorer {
                 self.zoomed = zoomed;
                 // A click follows a link at once, and opens a row that is selected already.
                 if pane == Pane::Ports
-                    || pane == Pane::Tree && before == (pane, self.tree.selected()) && row_in(area).is_some()
+                    || pane == Pane::Tree
+                        && before == (pane, self.tree.selected())
+                        && row_in(area).is_some()
                 {
                     self.accept();
                 }

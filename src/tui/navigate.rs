@@ -8,7 +8,10 @@ use crate::ir::{FunctionId, Node, NodeId, Value, ValueId, ValueKind};
 const MAX_HISTORY: usize = 1000;
 
 pub fn node_row(node: Node<'_>) -> Kind {
-    Kind::Node { id: node.id(), from: 0 }
+    Kind::Node {
+        id: node.id(),
+        from: 0,
+    }
 }
 
 /// The row at which a value comes into being.
@@ -41,7 +44,8 @@ impl Explorer {
     }
 
     pub fn go_to_definition(&mut self, value: Value<'_>) {
-        match definition(value).or_else(|| value.consumers().next().map(|(node, _)| node_row(node))) {
+        match definition(value).or_else(|| value.consumers().next().map(|(node, _)| node_row(node)))
+        {
             Some(kind) => self.go_to(kind),
             None => self.go_to(Kind::Output(value.id())),
         }
@@ -66,20 +70,32 @@ impl Explorer {
     /// The node that holds the subgraph of the selected row, or the call of the function that it is in.
     fn enclosing_node(&self) -> Option<Kind> {
         let outline = &self.tree.outline;
-        outline.ancestry(self.tree.selected()).skip(1).find_map(|item| match outline.items[item].kind {
-            kind @ Kind::Node { .. } => Some(kind),
-            Kind::Function(function) => Some(Kind::Node {
-                id: self.inferred.as_ref()?.shapes.call(*self.calls.get(&function)?)?.node(),
-                from: 0,
-            }),
-            _ => None,
-        })
+        outline
+            .ancestry(self.tree.selected())
+            .skip(1)
+            .find_map(|item| match outline.items[item].kind {
+                kind @ Kind::Node { .. } => Some(kind),
+                Kind::Function(function) => Some(Kind::Node {
+                    id: self
+                        .inferred
+                        .as_ref()?
+                        .shapes
+                        .call(*self.calls.get(&function)?)?
+                        .node(),
+                    from: 0,
+                }),
+                _ => None,
+            })
     }
 
     pub fn go_to_producer(&mut self) {
         let model = self.model();
         let mut places: Vec<_> = match self.tree.kind() {
-            _ if self.tab == Tab::Values => self.listed_value().and_then(definition).into_iter().collect(),
+            _ if self.tab == Tab::Values => self
+                .listed_value()
+                .and_then(definition)
+                .into_iter()
+                .collect(),
             Kind::Node { id, .. } => model.node(id).reads().filter_map(definition).collect(),
             Kind::Output(value) => definition(model.value(value)).into_iter().collect(),
             Kind::Input(_) => self.enclosing_node().into_iter().collect(),
@@ -101,18 +117,34 @@ impl Explorer {
             Some(Subject::Value(value)) => vec![model.value(value)],
             None => Vec::new(),
         };
-        let mut readers: Vec<_> = values.iter().flat_map(|value| value.consumers()).map(|(node, _)| node).collect();
+        let mut readers: Vec<_> = values
+            .iter()
+            .flat_map(|value| value.consumers())
+            .map(|(node, _)| node)
+            .collect();
         readers.dedup();
         readers.sort_by_key(|&node| self.tree.outline.is_plumbing(node_row(node)));
-        let returned = values.iter().filter(|value| value.is_output()).map(|value| Kind::Output(value.id()));
-        self.go_to_first(&readers.into_iter().map(node_row).chain(returned).collect::<Vec<_>>(), "consumer");
+        let returned = values
+            .iter()
+            .filter(|value| value.is_output())
+            .map(|value| Kind::Output(value.id()));
+        self.go_to_first(
+            &readers
+                .into_iter()
+                .map(node_row)
+                .chain(returned)
+                .collect::<Vec<_>>(),
+            "consumer",
+        );
     }
 
     fn go_to_first(&mut self, places: &[Kind], noun: &str) {
         self.notice = match places.len() {
             0 => Some(format!("no {noun}")),
             1 => None,
-            count => Some(format!("first of {count} {noun}s; [ goes back, where Tab lists them")),
+            count => Some(format!(
+                "first of {count} {noun}s; [ goes back, where Tab lists them"
+            )),
         };
         if let Some(&first) = places.first() {
             self.go_to(first);
@@ -128,8 +160,11 @@ impl Explorer {
     }
 
     pub fn follow_neighbour(&mut self) {
-        if let Some(kind) =
-            self.neighbours(self.height(Pane::Neighbours)).0.get(self.neighbours_cursor.index).map(|row| row.kind)
+        if let Some(kind) = self
+            .neighbours(self.height(Pane::Neighbours))
+            .0
+            .get(self.neighbours_cursor.index)
+            .map(|row| row.kind)
         {
             self.go_to(kind);
             self.focus = Pane::Neighbours;
@@ -137,12 +172,16 @@ impl Explorer {
     }
 
     pub fn go_to_problem(&mut self) {
-        let mut nodes: Vec<_> = self.problems().iter().filter_map(|problem| problem.node()).collect();
+        let mut nodes: Vec<_> = self
+            .problems()
+            .iter()
+            .filter_map(|problem| problem.node())
+            .collect();
         let mut seen = hashbrown::HashSet::new();
         nodes.retain(|&node| seen.insert(node));
-        let here = nodes
-            .iter()
-            .position(|&node| self.focus != Pane::Axes && self.tree.kind().subject() == Some(Subject::Node(node)));
+        let here = nodes.iter().position(|&node| {
+            self.focus != Pane::Axes && self.tree.kind().subject() == Some(Subject::Node(node))
+        });
         match nodes.get(here.map_or(0, |here| (here + 1) % nodes.len())) {
             Some(&node) => self.go_to_node(node),
             None => self.notice = Some("no shape conflict or baked axis".into()),
@@ -151,9 +190,13 @@ impl Explorer {
 
     pub fn selected_function(&self) -> Option<FunctionId> {
         let outline = &self.tree.outline;
-        outline
-            .ancestry(self.tree.selected())
-            .find_map(|item| if let Kind::Function(id) = outline.items[item].kind { Some(id) } else { None })
+        outline.ancestry(self.tree.selected()).find_map(|item| {
+            if let Kind::Function(id) = outline.items[item].kind {
+                Some(id)
+            } else {
+                None
+            }
+        })
     }
 
     /// The call whose shapes the selected row shows.
@@ -164,7 +207,11 @@ impl Explorer {
     /// Goes into the body of the function that `node` calls, with the shapes of that call.
     pub fn enter_call(&mut self, node: NodeId, function: FunctionId) {
         let caller = self.selected_call();
-        if let Some(call) = self.inferred.as_ref().and_then(|inferred| inferred.shapes.call_at(caller, node)) {
+        if let Some(call) = self
+            .inferred
+            .as_ref()
+            .and_then(|inferred| inferred.shapes.call_at(caller, node))
+        {
             self.calls.insert(function, call);
         }
         self.go_to(Kind::Function(function));
@@ -181,7 +228,9 @@ impl Explorer {
             .flat_map(|inferred| inferred.shapes.calls())
             .filter(|call| call.function() == function)
             .collect();
-        let showing = calls.iter().position(|call| Some(&call.id) == self.calls.get(&function));
+        let showing = calls
+            .iter()
+            .position(|call| Some(&call.id) == self.calls.get(&function));
         (calls, showing.unwrap_or(0))
     }
 

@@ -73,7 +73,9 @@ impl Kind {
                 .checked_sub(1)
                 .and_then(|index| model.metadata().nth(index as usize))
                 .map_or("opsets", |(key, _)| key),
-            Self::Input(value) | Self::Output(value) | Self::Initializer(value) => model.value(value).name(),
+            Self::Input(value) | Self::Output(value) | Self::Initializer(value) => {
+                model.value(value).name()
+            }
             Self::Node { id, from } => &model.node(id).label()[from as usize..],
             Self::Scope { last, from, to, .. } => {
                 model.node(last).label()[from as usize..to as usize].trim_matches('/')
@@ -121,12 +123,15 @@ fn plumbing(model: &Model) -> Vec<bool> {
     for node in model.roots().flat_map(|root| root.walk().nodes()) {
         let is_plumbing = |value: Value<'_>| match value.producer() {
             Some((producer, _)) => plumbing[producer.id().index()],
-            None => value.tensor().is_some_and(|tensor| tensor.element_count().is_some_and(|count| count <= 8)),
+            None => value
+                .tensor()
+                .is_some_and(|tensor| tensor.element_count().is_some_and(|count| count <= 8)),
         };
-        let follows =
-            node.reads().next().is_some() && node.reads().all(is_plumbing) && node.subgraphs().next().is_none();
-        plumbing[node.id().index()] =
-            follows || node.domain().is_empty() && matches!(node.op_type(), "Constant" | "Shape" | "Size");
+        let follows = node.reads().next().is_some()
+            && node.reads().all(is_plumbing)
+            && node.subgraphs().next().is_none();
+        plumbing[node.id().index()] = follows
+            || node.domain().is_empty() && matches!(node.op_type(), "Constant" | "Shape" | "Size");
     }
     plumbing
 }
@@ -134,25 +139,55 @@ fn plumbing(model: &Model) -> Vec<bool> {
 /// The part of `label` from `from` up to the next `/`, and where the rest begins. `None` for the last part.
 fn component(label: &str, from: usize) -> Option<(&str, usize)> {
     let rest = label[from..].trim_start_matches('/');
-    let (name, after) = rest.split_once('/').filter(|(_, after)| !after.trim_start_matches('/').is_empty())?;
+    let (name, after) = rest
+        .split_once('/')
+        .filter(|(_, after)| !after.trim_start_matches('/').is_empty())?;
     Some((name, label.len() - after.len()))
 }
 
 impl Outline {
     pub fn new(model: &Model, grouping: Grouping) -> Self {
-        let outline = Self { grouping, items: Vec::new(), node_items: vec![0; model.node_id_count()] };
-        let (mut builder, main) =
-            (Builder { outline, model, parent: None, plumbing: plumbing(model) }, model.main_graph());
-        builder.section(Section::Metadata, (0..=model.metadata().count() as u32).map(Kind::Metadata));
-        builder.section(Section::Inputs, main.inputs().map(|input| Kind::Input(input.id())));
-        builder.add(Kind::Section(Section::Nodes, main.nodes().len() as u32), |builder| builder.nodes(main));
-        builder.section(Section::Outputs, main.outputs().map(|output| Kind::Output(output.id())));
+        let outline = Self {
+            grouping,
+            items: Vec::new(),
+            node_items: vec![0; model.node_id_count()],
+        };
+        let (mut builder, main) = (
+            Builder {
+                outline,
+                model,
+                parent: None,
+                plumbing: plumbing(model),
+            },
+            model.main_graph(),
+        );
+        builder.section(
+            Section::Metadata,
+            (0..=model.metadata().count() as u32).map(Kind::Metadata),
+        );
+        builder.section(
+            Section::Inputs,
+            main.inputs().map(|input| Kind::Input(input.id())),
+        );
+        builder.add(
+            Kind::Section(Section::Nodes, main.nodes().len() as u32),
+            |builder| builder.nodes(main),
+        );
+        builder.section(
+            Section::Outputs,
+            main.outputs().map(|output| Kind::Output(output.id())),
+        );
         if model.functions().len() > 0 {
-            builder.add(Kind::Section(Section::Functions, model.functions().len() as u32), |builder| {
-                model.functions().for_each(|function| {
-                    builder.add(Kind::Function(function.id()), |builder| builder.graph(function.body()))
-                });
-            });
+            builder.add(
+                Kind::Section(Section::Functions, model.functions().len() as u32),
+                |builder| {
+                    model.functions().for_each(|function| {
+                        builder.add(Kind::Function(function.id()), |builder| {
+                            builder.graph(function.body())
+                        })
+                    });
+                },
+            );
         }
         builder.initializers(main);
         builder.outline
@@ -160,15 +195,27 @@ impl Outline {
 
     /// The item itself, then its parent, and so on.
     pub fn ancestry(&self, item: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(item), |&item| self.items[item].parent.map(|parent| parent as usize))
+        std::iter::successors(Some(item), |&item| {
+            self.items[item].parent.map(|parent| parent as usize)
+        })
     }
 
     /// The item's nodes, without those in their subgraphs.
     pub fn nodes_within(&self, item: usize) -> impl Iterator<Item = NodeId> {
-        let node = |item: usize| if let Kind::Node { id, .. } = self.items[item].kind { Some(id) } else { None };
+        let node = |item: usize| {
+            if let Kind::Node { id, .. } = self.items[item].kind {
+                Some(id)
+            } else {
+                None
+            }
+        };
         let next = move |&at: &usize| {
-            Some(if node(at).is_some() { self.items[at].end as usize } else { at + 1 })
-                .filter(|&next| next < self.items[item].end as usize)
+            Some(if node(at).is_some() {
+                self.items[at].end as usize
+            } else {
+                at + 1
+            })
+            .filter(|&next| next < self.items[item].end as usize)
         };
         std::iter::successors(Some(item), next).filter_map(node)
     }
@@ -178,7 +225,11 @@ impl Outline {
         let mut paths: Vec<u64> = Vec::with_capacity(self.items.len());
         for item in &self.items {
             let parent = item.parent.map(|parent| paths[parent as usize]);
-            paths.push(hasher.hash_one((parent, std::mem::discriminant(&item.kind), item.kind.short_name(model))));
+            paths.push(hasher.hash_one((
+                parent,
+                std::mem::discriminant(&item.kind),
+                item.kind.short_name(model),
+            )));
         }
         paths
     }
@@ -211,7 +262,13 @@ impl<'m> Builder<'m> {
     fn add(&mut self, kind: Kind, children: impl FnOnce(&mut Self)) {
         let (index, parent) = (self.outline.items.len(), self.parent);
         let depth = parent.map_or(0, |parent| self.outline.items[parent as usize].depth + 1);
-        self.outline.items.push(Item { kind, parent, end: 0, depth, plumbing: false });
+        self.outline.items.push(Item {
+            kind,
+            parent,
+            end: 0,
+            depth,
+            plumbing: false,
+        });
         self.parent = Some(index as u32);
         children(self);
         self.parent = parent;
@@ -230,12 +287,19 @@ impl<'m> Builder<'m> {
 
     fn section(&mut self, section: Section, kinds: impl Iterator<Item = Kind>) {
         let kinds: Vec<_> = kinds.collect();
-        self.add(Kind::Section(section, kinds.len() as u32), |builder| builder.leaves(kinds.into_iter()));
+        self.add(Kind::Section(section, kinds.len() as u32), |builder| {
+            builder.leaves(kinds.into_iter())
+        });
     }
 
     fn initializers(&mut self, graph: Graph<'m>) {
         if graph.initializers().len() > 0 {
-            self.section(Section::Initializers, graph.initializers().map(|value| Kind::Initializer(value.id())));
+            self.section(
+                Section::Initializers,
+                graph
+                    .initializers()
+                    .map(|value| Kind::Initializer(value.id())),
+            );
         }
     }
 
@@ -247,22 +311,43 @@ impl<'m> Builder<'m> {
     }
 
     fn nodes(&mut self, graph: Graph<'m>) {
-        let nodes: Vec<_> = graph.walk().enter_if(|_| false).nodes().map(|node| (node.id(), 0)).collect();
-        self.scopes(&nodes, if self.outline.grouping == Grouping::ByScope { MAX_SCOPE_DEPTH } else { 0 });
+        let nodes: Vec<_> = graph
+            .walk()
+            .enter_if(|_| false)
+            .nodes()
+            .map(|node| (node.id(), 0))
+            .collect();
+        self.scopes(
+            &nodes,
+            if self.outline.grouping == Grouping::ByScope {
+                MAX_SCOPE_DEPTH
+            } else {
+                0
+            },
+        );
     }
 
     fn node(&mut self, node: Node<'m>, from: u32) {
         self.outline.node_items[node.id().index()] = self.outline.items.len() as u32;
-        self.add(Kind::Node { id: node.id(), from }, |builder| {
-            node.subgraphs().for_each(|graph| builder.add(Kind::Graph(graph.id()), |builder| builder.graph(graph)));
-        });
+        self.add(
+            Kind::Node {
+                id: node.id(),
+                from,
+            },
+            |builder| {
+                node.subgraphs().for_each(|graph| {
+                    builder.add(Kind::Graph(graph.id()), |builder| builder.graph(graph))
+                });
+            },
+        );
     }
 
     /// Each node comes with the length of the part of its label that the enclosing scopes have used.
     fn scopes(&mut self, nodes: &[(NodeId, u32)], levels: usize) {
         let model = self.model;
-        let next =
-            |&(id, from): &(NodeId, u32)| component(model.node(id).label(), from as usize).filter(|_| levels > 0);
+        let next = |&(id, from): &(NodeId, u32)| {
+            component(model.node(id).label(), from as usize).filter(|_| levels > 0)
+        };
         let mut groups = HashMap::<_, Vec<_>>::new();
         nodes
             .iter()
@@ -277,20 +362,30 @@ impl<'m> Builder<'m> {
                 continue;
             };
             let mut members = std::mem::take(members);
-            let Some(&(last, from)) = members.last() else { continue };
+            let Some(&(last, from)) = members.last() else {
+                continue;
+            };
             // A scope that holds nothing but one other scope shares its row.
             let mut to = from;
             while next(&members[0]).is_some_and(|(name, _)| {
-                members.iter().all(|member| next(member).is_some_and(|(other, _)| other == name))
+                members
+                    .iter()
+                    .all(|member| next(member).is_some_and(|(other, _)| other == name))
             }) {
                 for member in &mut members {
                     member.1 = next(member).map_or(member.1, |(_, rest)| rest as u32);
                     to = member.1;
                 }
             }
-            self.add(Kind::Scope { last, from, to, nodes: members.len() as u32 }, |builder| {
-                builder.scopes(&members, levels - 1)
-            });
+            self.add(
+                Kind::Scope {
+                    last,
+                    from,
+                    to,
+                    nodes: members.len() as u32,
+                },
+                |builder| builder.scopes(&members, levels - 1),
+            );
         }
     }
 }

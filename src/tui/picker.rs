@@ -29,18 +29,27 @@ impl Picker {
         let (motion, chooses) = match event {
             Event::Key(key) => match keys::action(CONTEXTS, *key)? {
                 Action::Move(motion) => (motion, false),
-                action => (Motion::By(0), matches!(action, Action::Accept | Action::Unfold)),
+                action => (
+                    Motion::By(0),
+                    matches!(action, Action::Accept | Action::Unfold),
+                ),
             },
             Event::Mouse(mouse) => match mouse.kind {
                 MouseEventKind::ScrollDown => (Motion::By(1), false),
                 MouseEventKind::ScrollUp => (Motion::By(-1), false),
-                MouseEventKind::Down(MouseButton::Left) => (Motion::Click(mouse.row.checked_sub(list.y)?.into()), true),
+                MouseEventKind::Down(MouseButton::Left) => {
+                    (Motion::Click(mouse.row.checked_sub(list.y)?.into()), true)
+                }
                 _ => return None,
             },
             _ => return None,
         };
-        self.cursor.go(motion, self.models.len(), list.height.into());
+        self.cursor
+            .go(motion, self.models.len(), list.height.into());
         (self.failure, self.has_chosen) = (None, chooses);
-        self.models.get(self.cursor.index).filter(|_| chooses).map(|(path, _)| path.clone())
+        self.models
+            .get(self.cursor.index)
+            .filter(|_| chooses)
+            .map(|(path, _)| path.clone())
     }
 }

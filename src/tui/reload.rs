@@ -28,13 +28,19 @@ pub struct Reload {
 
 impl Reload {
     pub fn perform(self) -> (PathBuf, Result<Box<Opened>>) {
-        let loaded = self.request.load_plain(&self.path, &|_| {}).and_then(|model| {
-            // The imports are written last, and a file that ends just before them still reads as a model.
-            if self.had_opsets && model.opsets().next().is_none() {
-                return Err(Error::malformed("the file ends before its opsets"));
-            }
-            model.source.check_unchanged().map(|()| Opened::new(model).into())
-        });
+        let loaded = self
+            .request
+            .load_plain(&self.path, &|_| {})
+            .and_then(|model| {
+                // The imports are written last, and a file that ends just before them still reads as a model.
+                if self.had_opsets && model.opsets().next().is_none() {
+                    return Err(Error::malformed("the file ends before its opsets"));
+                }
+                model
+                    .source
+                    .check_unchanged()
+                    .map(|()| Opened::new(model).into())
+            });
         (self.path, loaded)
     }
 }
@@ -43,7 +49,11 @@ impl Explorer {
     pub fn file_changed(&mut self, path: &Path) {
         let is_own = path == self.files.request.path;
         let had_opsets = |opened: &Opened| opened.model.opsets().next().is_some();
-        let reload = |had_opsets| Reload { request: self.files.request.clone(), path: path.into(), had_opsets };
+        let reload = |had_opsets| Reload {
+            request: self.files.request.clone(),
+            path: path.into(),
+            had_opsets,
+        };
         let other = self.files.other.as_ref().filter(|(other, _)| other == path);
         let jobs = [
             is_own.then(|| Job::Reload(reload(had_opsets(&self.opened)))),
@@ -55,7 +65,8 @@ impl Explorer {
     /// Drops the edits, if there are any.
     pub fn reload_now(&mut self) {
         if crate::request::is_stdin(&self.files.request.path) {
-            return self.notice = Some("the model came from standard input, so it cannot be read again".into());
+            return self.notice =
+                Some("the model came from standard input, so it cannot be read again".into());
         }
         self.editing.discard();
         self.file_changed(&self.files.request.path.clone());
@@ -66,7 +77,10 @@ impl Explorer {
         let opened: Arc<Opened> = match loaded {
             Ok(opened) => opened.into(),
             Err(error) => {
-                return self.files.outdated = Some(format!("Showing the last good model. {name}: {}", error.cause()));
+                return self.files.outdated = Some(format!(
+                    "Showing the last good model. {name}: {}",
+                    error.cause()
+                ));
             }
         };
         (self.files.outdated, self.notice) = (None, Some(format!("reloaded {name}")));
@@ -78,7 +92,9 @@ impl Explorer {
         }
         if self.editing.has_unsaved() || self.editing.is_busy {
             (self.files.outdated, self.notice) = (
-                Some(format!("R drops your edits and reloads {name}, which has changed. Saving them may fail.")),
+                Some(format!(
+                    "R drops your edits and reloads {name}, which has changed. Saving them may fail."
+                )),
                 None,
             );
         } else {
@@ -86,11 +102,22 @@ impl Explorer {
             self.editing = Editing::new(opened.clone());
             self.switch_to(opened, false);
             let now = &self.axes.overrides;
-            let axes = before.axes.keys().filter(|&name| !now.axes.contains_key(name));
-            let lost =
-                crate::text::some_of(axes.chain(before.shapes.keys().filter(|&name| !now.shapes.contains_key(name))));
+            let axes = before
+                .axes
+                .keys()
+                .filter(|&name| !now.axes.contains_key(name));
+            let lost = crate::text::some_of(
+                axes.chain(
+                    before
+                        .shapes
+                        .keys()
+                        .filter(|&name| !now.shapes.contains_key(name)),
+                ),
+            );
             if !lost.is_empty() {
-                self.notice = Some(format!("reloaded {name}; what was set for {lost} no longer applies"));
+                self.notice = Some(format!(
+                    "reloaded {name}; what was set for {lost} no longer applies"
+                ));
             }
         }
     }
@@ -98,7 +125,9 @@ impl Explorer {
     pub fn swap_models(&mut self) {
         match &mut self.files.other {
             None => self.notice = Some("there is no second model".into()),
-            Some(_) if self.editing.has_unsaved() => self.notice = Some("save or undo the edits first".into()),
+            Some(_) if self.editing.has_unsaved() => {
+                self.notice = Some("save or undo the edits first".into())
+            }
             Some((path, other)) => {
                 std::mem::swap(path, &mut self.files.request.path);
                 let opened = std::mem::replace(other, self.editing.base.clone());
@@ -110,39 +139,73 @@ impl Explorer {
 
     /// Ids die with their model, so all but what is listed here starts afresh. An edit leaves the structure as it is.
     pub fn switch_to(&mut self, opened: Arc<Opened>, is_edit: bool) {
-        let (values, weight) =
-            (self.listed_value().map(|value| value.id()), self.selected_weight().map(|(value, _)| value.id()));
-        let old = std::mem::replace(self, Self::new(opened.clone(), self.screen, self.files.clone()));
+        let (values, weight) = (
+            self.listed_value().map(|value| value.id()),
+            self.selected_weight().map(|(value, _)| value.id()),
+        );
+        let old = std::mem::replace(
+            self,
+            Self::new(opened.clone(), self.screen, self.files.clone()),
+        );
         let (model, before) = (&opened.model, &old.opened.model);
-        (self.epoch, self.tab, self.focus, self.zoomed) = (old.epoch + 1, old.tab, old.focus, old.zoomed);
-        (self.help, self.notice, self.shows_cost, self.editing) = (old.help, old.notice, old.shows_cost, old.editing);
+        (self.epoch, self.tab, self.focus, self.zoomed) =
+            (old.epoch + 1, old.tab, old.focus, old.zoomed);
+        (self.help, self.notice, self.shows_cost, self.editing) =
+            (old.help, old.notice, old.shows_cost, old.editing);
         (self.finder.is_open, self.finder.field) = (old.finder.is_open, old.finder.field);
         (self.comparing.cursor, self.findings.cursor) = (old.comparing.cursor, old.findings.cursor);
-        self.former_prediction = old.prediction.and_then(Result::ok).or(old.former_prediction);
+        self.former_prediction = old
+            .prediction
+            .and_then(Result::ok)
+            .or(old.former_prediction);
         self.dialog = old.dialog.filter(|dialog| dialog.outlives_model());
         // Jobs for the old model would pass for the new one's.
-        self.effects =
-            old.effects.into_iter().filter(|effect| !matches!(effect, super::event::Effect::Run(_))).collect();
-        self.tree = old.tree.carried(before, opened.outline(old.tree.outline.grouping), model);
+        self.effects = old
+            .effects
+            .into_iter()
+            .filter(|effect| !matches!(effect, super::event::Effect::Run(_)))
+            .collect();
+        self.tree = old
+            .tree
+            .carried(before, opened.outline(old.tree.outline.grouping), model);
         self.axes = AxesPane::carried(old.axes, before, model, is_edit);
 
         let same_ids = is_edit && before.value_id_count() == model.value_id_count();
         let counterpart = |id| {
             let value = before.value(id);
             let named = || {
-                model
-                    .values()
-                    .find(|other| other.name() == value.name() && other.graph().path() == value.graph().path())
+                model.values().find(|other| {
+                    other.name() == value.name() && other.graph().path() == value.graph().path()
+                })
             };
-            if same_ids { Some(id) } else { named().map(|value| value.id()) }
+            if same_ids {
+                Some(id)
+            } else {
+                named().map(|value| value.id())
+            }
         };
         self.values = old.values;
-        let row = values.and_then(counterpart).map_or(old.values.index, |id| id.index() - 1);
-        self.values.go(super::cursor::Motion::To(row), model.value_id_count() - 1, self.height(Pane::Values));
-        self.weights.carry(&old.weights, weight.and_then(counterpart), model, self.height(Pane::Weights));
+        let row = values
+            .and_then(counterpart)
+            .map_or(old.values.index, |id| id.index() - 1);
+        self.values.go(
+            super::cursor::Motion::To(row),
+            model.value_id_count() - 1,
+            self.height(Pane::Values),
+        );
+        self.weights.carry(
+            &old.weights,
+            weight.and_then(counterpart),
+            model,
+            self.height(Pane::Weights),
+        );
         if same_ids {
             self.history = old.history;
         }
-        self.start(old.inferred.filter(|_| same_ids).map(|inferred| inferred.shapes));
+        self.start(
+            old.inferred
+                .filter(|_| same_ids)
+                .map(|inferred| inferred.shapes),
+        );
     }
 }

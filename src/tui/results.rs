@@ -42,13 +42,16 @@ impl Explorer {
             Done::Inspected(inspection) => self.inspection = Some(inspection),
             Done::Prepared(predictor) => {
                 let former = self.former_prediction.take();
-                self.prediction = Some(predictor.map(|predictor| Prediction::new(predictor, options, former)));
+                self.prediction =
+                    Some(predictor.map(|predictor| Prediction::new(predictor, options, former)));
                 if options.rows.is_some() && self.epoch == 0 {
                     self.focus_on(Pane::Inputs);
                 }
             }
             Done::Editing(done) => self.editing_done(done),
-            Done::Comparing(share) => self.comparing.progress = self.comparing.progress.and(Some(share)),
+            Done::Comparing(share) => {
+                self.comparing.progress = self.comparing.progress.and(Some(share))
+            }
             Done::Compared(answer) => self.comparing.take(answer),
             Done::Reloaded(path, loaded) => self.reloaded(&path, loaded),
             Done::Prediction(done) => self.with_prediction(|prediction| prediction.done(done)),

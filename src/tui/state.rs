@@ -41,7 +41,14 @@ pub struct State {
 
 impl State {
     pub fn new(options: Options, size: Size) -> Self {
-        Self { options, size, progress: 0.0, early_input: Vec::new(), picker: None, explorer: None }
+        Self {
+            options,
+            size,
+            progress: 0.0,
+            early_input: Vec::new(),
+            picker: None,
+            explorer: None,
+        }
     }
 
     pub fn epoch(&self) -> u64 {
@@ -133,7 +140,11 @@ impl Explorer {
 
     /// Starts the work that every model needs. Shapes that differ from `before` are marked.
     pub fn start(&mut self, before: Option<Arc<Shapes>>) {
-        self.run(Job::Infer(self.opened.clone(), self.axes.overrides.clone(), before));
+        self.run(Job::Infer(
+            self.opened.clone(),
+            self.axes.overrides.clone(),
+            before,
+        ));
         self.search();
         self.run(Job::Prepare(self.opened.clone()));
         self.run(Job::Check(self.opened.clone()));
@@ -154,23 +165,33 @@ impl Explorer {
 
     /// Those of inference alone.
     pub fn problems(&self) -> &[Problem] {
-        self.inferred.as_ref().map_or(&[], |inferred| &inferred.problems)
+        self.inferred
+            .as_ref()
+            .map_or(&[], |inferred| &inferred.problems)
     }
 
     pub fn shapes_for(&self, value: Value<'_>) -> Option<ShapeView<'_>> {
-        let call = value.graph().function().and_then(|function| self.calls.get(&function.id()).copied());
+        let call = value
+            .graph()
+            .function()
+            .and_then(|function| self.calls.get(&function.id()).copied());
         Some(self.inferred.as_ref()?.shapes.view(call))
     }
 
     /// Until inference has run, what the file declares.
     pub fn type_of(&self, value: Value<'_>) -> Type {
-        self.shapes_for(value)
-            .map_or_else(|| value.declared_type().cloned().unwrap_or_default(), |shapes| shapes.type_of(value))
+        self.shapes_for(value).map_or_else(
+            || value.declared_type().cloned().unwrap_or_default(),
+            |shapes| shapes.type_of(value),
+        )
     }
 
     /// The line that says that the file has moved on, and the panes' area.
     pub fn banner_and_body(&self) -> (Rect, Rect) {
-        layout::cut_top(layout::bands(self.screen)[1], self.files.outdated.is_some().into())
+        layout::cut_top(
+            layout::bands(self.screen)[1],
+            self.files.outdated.is_some().into(),
+        )
     }
 
     pub fn body(&self) -> Rect {
@@ -221,12 +242,24 @@ impl Explorer {
             Some(prediction) if self.tab == Tab::Predict => prediction.result_lines(),
             _ => self.axes.fields.len().max(1) + self.axes_footer_lines(),
         };
-        layout::panes(self.body(), self.tab, self.focus, self.zoomed, wanted, self.has_attributes())
+        layout::panes(
+            self.body(),
+            self.tab,
+            self.focus,
+            self.zoomed,
+            wanted,
+            self.has_attributes(),
+        )
     }
 
     /// The room inside a pane's border.
     pub fn room(&self, pane: Pane) -> Rect {
-        layout::inside(self.panes().into_iter().find(|&(shown, _)| shown == pane).map_or(self.body(), |(_, area)| area))
+        layout::inside(
+            self.panes()
+                .into_iter()
+                .find(|&(shown, _)| shown == pane)
+                .map_or(self.body(), |(_, area)| area),
+        )
     }
 
     pub fn height(&self, pane: Pane) -> usize {
@@ -242,7 +275,9 @@ impl Explorer {
             _ if self.finder.is_open => &[Search, Everywhere],
             _ if self.tab == Tab::Diff => &[Context::Diff, Lists, Context::Editing, Everywhere],
             (Pane::Axes, _) if !self.axes.fields.is_empty() => &[Axes, Everywhere],
-            _ if self.tab == Tab::Weights => &[Context::Weights, Lists, Context::Editing, Everywhere],
+            _ if self.tab == Tab::Weights => {
+                &[Context::Weights, Lists, Context::Editing, Everywhere]
+            }
             _ if self.tab == Tab::Problems => &[Lists, Context::Editing, Everywhere],
             _ if self.tab != Tab::Predict => &[Lists, Graph, Context::Editing, Everywhere],
             (_, None) => &[Lists, Everywhere],

@@ -22,8 +22,16 @@ pub struct Screen {
 
 fn enter(mouse: bool) -> io::Result<()> {
     terminal::enable_raw_mode()?;
-    execute!(io::stdout(), terminal::EnterAlternateScreen, input::EnableBracketedPaste)?;
-    if mouse { execute!(io::stdout(), input::EnableMouseCapture) } else { Ok(()) }
+    execute!(
+        io::stdout(),
+        terminal::EnterAlternateScreen,
+        input::EnableBracketedPaste
+    )?;
+    if mouse {
+        execute!(io::stdout(), input::EnableMouseCapture)
+    } else {
+        Ok(())
+    }
 }
 
 fn leave() {
@@ -41,7 +49,9 @@ fn forward_input(events: &Sender<Event>) {
     loop {
         let event = match input::read() {
             Ok(input::Event::Key(key)) if key.kind != KeyEventKind::Release => Event::Key(key),
-            Ok(input::Event::Mouse(mouse)) if mouse.kind != MouseEventKind::Moved => Event::Mouse(mouse),
+            Ok(input::Event::Mouse(mouse)) if mouse.kind != MouseEventKind::Moved => {
+                Event::Mouse(mouse)
+            }
             Ok(input::Event::Paste(text)) => Event::Paste(text),
             Ok(input::Event::Resize(width, height)) => Event::Resize(Size::new(width, height)),
             Ok(_) => continue,
@@ -58,7 +68,11 @@ fn forward_signals(events: Sender<Event>) -> io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT])?;
     std::thread::Builder::new()
-        .spawn(move || signals.forever().try_for_each(|signal| events.send(Event::Terminate(signal as u8)).ok()))
+        .spawn(move || {
+            signals
+                .forever()
+                .try_for_each(|signal| events.send(Event::Terminate(signal as u8)).ok())
+        })
         .map(drop)
 }
 
@@ -78,7 +92,10 @@ impl Screen {
         }));
         forward_signals(events.clone())?;
         let screen = Self {
-            terminal: Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?,
+            terminal: Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
+                1 << 16,
+                io::stdout(),
+            )))?,
             mouse,
         };
         enter(mouse)?;
@@ -107,7 +124,9 @@ impl Screen {
         signal_hook::low_level::raise(signal_hook::consts::SIGTSTP)?;
         enter(self.mouse)?;
         let size = self.size()?;
-        self.terminal.resize(Rect::new(0, 0, size.width, size.height)).map(|()| size)
+        self.terminal
+            .resize(Rect::new(0, 0, size.width, size.height))
+            .map(|()| size)
     }
 }
 
@@ -140,19 +159,31 @@ mod tests {
         let terminal = native_pty_system().openpty(PtySize::default()).unwrap();
         let modes_at_start = terminal.master.get_termios();
         let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
-        command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
+        command.args([
+            "--exact",
+            "--nocapture",
+            std::thread::current().name().unwrap(),
+        ]);
         command.env(IN_TERMINAL, "1");
         command.env("RUST_BACKTRACE", "0");
         let mut child = terminal.slave.spawn_command(command).unwrap();
         drop(terminal.slave);
         let mut output = Vec::new();
         // Linux reports the end of a pseudo-terminal's output as an error.
-        let _ = terminal.master.try_clone_reader().unwrap().read_to_end(&mut output);
+        let _ = terminal
+            .master
+            .try_clone_reader()
+            .unwrap()
+            .read_to_end(&mut output);
 
         let mut parser = vt100::Parser::default();
         parser.process(&output);
         let screen = parser.screen();
-        assert!(screen.contents().contains("a worker's last words"), "{}", screen.contents());
+        assert!(
+            screen.contents().contains("a worker's last words"),
+            "{}",
+            screen.contents()
+        );
         assert!(!screen.alternate_screen() && !screen.bracketed_paste());
         assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
         assert_eq!(terminal.master.get_termios(), modes_at_start);

@@ -8,8 +8,10 @@ pub const PLAIN: Style = Style::new();
 pub const DIM: Style = Style::new().add_modifier(Modifier::DIM);
 pub const STRONG: Style = Style::new().add_modifier(Modifier::BOLD);
 pub const ACCENT: Style = Style::new().fg(Color::Cyan);
-pub const SELECTED: Style =
-    Style::new().fg(Color::Reset).add_modifier(Modifier::REVERSED).remove_modifier(Modifier::DIM);
+pub const SELECTED: Style = Style::new()
+    .fg(Color::Reset)
+    .add_modifier(Modifier::REVERSED)
+    .remove_modifier(Modifier::DIM);
 pub const MATCH: Style = STRONG.fg(Color::Yellow).add_modifier(Modifier::UNDERLINED);
 pub const CHANGED: Style = STRONG.fg(Color::Green);
 pub const ERROR: Style = STRONG.fg(Color::Red);
@@ -22,10 +24,30 @@ pub const LOWERS: Style = Style::new().fg(Color::Magenta);
 const FAMILIES: [(Color, &[&str]); 5] = [
     (
         Color::Blue,
-        &["Conv", "MatMul", "Gemm", "Attention", "Einsum", "LSTM", "GRU", "RNN", "TreeEnsemble", "Linear", "SVM"],
+        &[
+            "Conv",
+            "MatMul",
+            "Gemm",
+            "Attention",
+            "Einsum",
+            "LSTM",
+            "GRU",
+            "RNN",
+            "TreeEnsemble",
+            "Linear",
+            "SVM",
+        ],
     ),
-    (Color::Green, &["Norm", "Pool", "Reduce", "ArgM", "TopK", "Scaler"]),
-    (Color::Magenta, &["elu", "Sigmoid", "Tanh", "oftmax", "Erf", "Swish", "Clip", "Softplus"]),
+    (
+        Color::Green,
+        &["Norm", "Pool", "Reduce", "ArgM", "TopK", "Scaler"],
+    ),
+    (
+        Color::Magenta,
+        &[
+            "elu", "Sigmoid", "Tanh", "oftmax", "Erf", "Swish", "Clip", "Softplus",
+        ],
+    ),
     (Color::Yellow, &["If", "Loop", "Scan", "Sequence"]),
     (
         Color::Cyan,
@@ -50,9 +72,19 @@ const FAMILIES: [(Color, &[&str]); 5] = [
 /// One hue for each family of operators.
 pub fn operator(op: &str) -> Style {
     // Quantisation only changes the type, and "Linear" in its name is not the layer.
-    let op = if op.ends_with("uantizeLinear") { "Cast" } else { op.trim_start_matches("QLinear") };
-    let family = FAMILIES.iter().find(|(_, parts)| parts.iter().any(|part| op.contains(part)));
-    if op == "Constant" { DIM } else { family.map_or(PLAIN, |&(colour, _)| PLAIN.fg(colour)) }
+    let op = if op.ends_with("uantizeLinear") {
+        "Cast"
+    } else {
+        op.trim_start_matches("QLinear")
+    };
+    let family = FAMILIES
+        .iter()
+        .find(|(_, parts)| parts.iter().any(|part| op.contains(part)));
+    if op == "Constant" {
+        DIM
+    } else {
+        family.map_or(PLAIN, |&(colour, _)| PLAIN.fg(colour))
+    }
 }
 
 pub fn severity(severity: Severity) -> Style {

@@ -18,16 +18,24 @@ pub struct Tree {
 impl Tree {
     pub fn new(outline: Arc<Outline>) -> Self {
         let starts_open = |(index, item): (usize, &super::outline::Item)| match item.kind {
-            Kind::Section(section, _) => matches!(section, Section::Inputs | Section::Nodes | Section::Outputs),
+            Kind::Section(section, _) => {
+                matches!(section, Section::Inputs | Section::Nodes | Section::Outputs)
+            }
             Kind::Graph(_) => true,
             // There is no point in folding what has no sibling.
-            Kind::Scope { .. } => item
-                .parent
-                .is_some_and(|parent| parent as usize + 1 == index && outline.items[parent as usize].end == item.end),
+            Kind::Scope { .. } => item.parent.is_some_and(|parent| {
+                parent as usize + 1 == index && outline.items[parent as usize].end == item.end
+            }),
             _ => false,
         };
         let open = outline.items.iter().enumerate().map(starts_open).collect();
-        let mut tree = Self { outline, open, hides_plumbing: false, rows: Vec::new(), cursor: Cursor::default() };
+        let mut tree = Self {
+            outline,
+            open,
+            hides_plumbing: false,
+            rows: Vec::new(),
+            cursor: Cursor::default(),
+        };
         tree.refresh(
             tree.outline
                 .items
@@ -59,10 +67,16 @@ impl Tree {
         while let Some(next) = self.outline.items.get(index) {
             let shows = !(self.hides_plumbing && next.plumbing);
             self.rows.extend(shows.then_some(index as u32));
-            index = if shows && self.open[index] { index + 1 } else { next.end as usize };
+            index = if shows && self.open[index] {
+                index + 1
+            } else {
+                next.end as usize
+            };
         }
         self.cursor.jump(
-            self.rows.partition_point(|&row| row as usize <= item).saturating_sub(1),
+            self.rows
+                .partition_point(|&row| row as usize <= item)
+                .saturating_sub(1),
             self.rows.len(),
             height,
         );
@@ -70,7 +84,10 @@ impl Tree {
 
     pub fn reveal(&mut self, item: usize, height: usize) {
         self.hides_plumbing &= !self.outline.items[item].plumbing;
-        self.outline.ancestry(item).skip(1).for_each(|ancestor| self.open[ancestor] = true);
+        self.outline
+            .ancestry(item)
+            .skip(1)
+            .for_each(|ancestor| self.open[ancestor] = true);
         self.refresh(item, height);
     }
 
@@ -83,9 +100,11 @@ impl Tree {
     pub fn fold(&mut self, height: usize) {
         match self.outline.items[self.selected()].parent {
             _ if self.open[self.selected()] => self.toggle(height),
-            Some(parent) => {
-                self.cursor.go(Motion::To(self.rows.partition_point(|&row| row < parent)), self.rows.len(), height)
-            }
+            Some(parent) => self.cursor.go(
+                Motion::To(self.rows.partition_point(|&row| row < parent)),
+                self.rows.len(),
+                height,
+            ),
             None => {}
         }
     }
@@ -106,14 +125,31 @@ impl Tree {
     /// The same folds and selection in another version of the model. If the selected row is gone, the one in its place.
     pub fn carried(&self, before: &Model, outline: Arc<Outline>, model: &Model) -> Self {
         let hasher = hashbrown::DefaultHashBuilder::default();
-        let (old, new) = (self.outline.paths(before, &hasher), outline.paths(model, &hasher));
+        let (old, new) = (
+            self.outline.paths(before, &hasher),
+            outline.paths(model, &hasher),
+        );
         let parents = (0..old.len()).filter(|&item| self.outline.has_children(item));
-        let folds: hashbrown::HashMap<_, _> = parents.map(|item| (old[item], self.open[item])).collect();
-        let mut tree = Self { hides_plumbing: self.hides_plumbing, ..Self::new(outline) };
-        tree.open.iter_mut().zip(&new).for_each(|(open, path)| *open = folds.get(path).copied().unwrap_or(*open));
+        let folds: hashbrown::HashMap<_, _> =
+            parents.map(|item| (old[item], self.open[item])).collect();
+        let mut tree = Self {
+            hides_plumbing: self.hides_plumbing,
+            ..Self::new(outline)
+        };
+        tree.open
+            .iter_mut()
+            .zip(&new)
+            .for_each(|(open, path)| *open = folds.get(path).copied().unwrap_or(*open));
         let kept = |item: usize| Some((item, new.iter().position(|&path| path == old[item])?));
-        let (from, to) = self.outline.ancestry(self.selected()).find_map(kept).unwrap_or_default();
-        tree.refresh((to + self.selected() - from).min(tree.outline.items[to].end as usize - 1), 1);
+        let (from, to) = self
+            .outline
+            .ancestry(self.selected())
+            .find_map(kept)
+            .unwrap_or_default();
+        tree.refresh(
+            (to + self.selected() - from).min(tree.outline.items[to].end as usize - 1),
+            1,
+        );
         tree.cursor = self.cursor.moved_with_window(tree.cursor.index);
         tree
     }
@@ -121,7 +157,10 @@ impl Tree {
     /// Switches to another outline of the same model, keeping the selection.
     pub fn regroup(&mut self, outline: Arc<Outline>, height: usize) {
         let item = outline.find(self.kind()).unwrap_or(0);
-        *self = Self { hides_plumbing: self.hides_plumbing, ..Self::new(outline) };
+        *self = Self {
+            hides_plumbing: self.hides_plumbing,
+            ..Self::new(outline)
+        };
         self.reveal(item, height);
     }
 }

@@ -8,7 +8,12 @@ const INTERVAL: Duration = Duration::from_millis(200);
 type Stamp = Option<(u64, [Option<SystemTime>; 2])>;
 
 fn stamp(path: &Path) -> Stamp {
-    path.metadata().ok().map(|metadata| (metadata.len(), [metadata.modified().ok(), metadata.created().ok()]))
+    path.metadata().ok().map(|metadata| {
+        (
+            metadata.len(),
+            [metadata.modified().ok(), metadata.created().ok()],
+        )
+    })
 }
 
 pub struct Watch(Vec<(PathBuf, Stamp)>);

@@ -27,20 +27,32 @@ pub struct Workers {
 }
 
 fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work).map(drop)
+    std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(work)
+        .map(drop)
 }
 
 impl Workers {
     pub fn new(events: mpsc::Sender<Event>) -> Self {
-        Self { events, lanes: HashMap::new() }
+        Self {
+            events,
+            lanes: HashMap::new(),
+        }
     }
 
     /// The thread that loads the models goes on to watch their files.
     pub fn load(&self, options: &Options) -> io::Result<()> {
-        let (events, request, other) = (self.events.clone(), options.request.clone(), options.other.clone());
+        let (events, request, other) = (
+            self.events.clone(),
+            options.request.clone(),
+            options.other.clone(),
+        );
         spawn(move || {
             let watch = Watch::new([request.path.clone()].into_iter().chain(other.clone()));
-            let opened = Opened::load(&request, other.as_deref(), &|share| drop(events.send(Event::Progress(share))));
+            let opened = Opened::load(&request, other.as_deref(), &|share| {
+                drop(events.send(Event::Progress(share)))
+            });
             let is_open = opened.is_ok();
             if events.send(Event::Opened(opened)).is_ok() && is_open {
                 watch.run(|path| events.send(Event::FileChanged(path.into())).is_ok());
@@ -52,21 +64,28 @@ impl Workers {
         let lane = match self.lanes.entry(std::mem::discriminant(&job)) {
             Entry::Occupied(lane) => lane.into_mut(),
             Entry::Vacant(vacancy) => {
-                let ((jobs, queue), newest) = (mpsc::channel::<(u64, u64, Job)>(), Arc::new(AtomicU64::new(0)));
+                let ((jobs, queue), newest) = (
+                    mpsc::channel::<(u64, u64, Job)>(),
+                    Arc::new(AtomicU64::new(0)),
+                );
                 let (events, latest) = (self.events.clone(), newest.clone());
                 spawn(move || {
                     for (generation, epoch, job) in queue {
                         let superseded = || latest.load(Ordering::Relaxed) != generation;
                         let report = |done| drop(events.send(Event::Done(epoch, done)));
                         if !superseded() {
-                            job.perform(&superseded, &report).into_iter().for_each(report);
+                            job.perform(&superseded, &report)
+                                .into_iter()
+                                .for_each(report);
                         }
                     }
                 })?;
                 vacancy.insert(Lane { jobs, newest })
             }
         };
-        let _ = lane.jobs.send((lane.newest.fetch_add(1, Ordering::Relaxed) + 1, epoch, job));
+        let _ = lane
+            .jobs
+            .send((lane.newest.fetch_add(1, Ordering::Relaxed) + 1, epoch, job));
         Ok(())
     }
 }
@@ -82,7 +101,9 @@ mod tests {
         let mut workers = Workers::new(events);
         let (started, has_started) = mpsc::channel();
         let (release, released) = mpsc::channel();
-        workers.run(Job::Gated(1, Some((started, released))), 0).unwrap();
+        workers
+            .run(Job::Gated(1, Some((started, released))), 0)
+            .unwrap();
         has_started.recv().unwrap();
         workers.run(Job::Gated(2, None), 0).unwrap();
         workers.run(Job::Gated(3, None), 0).unwrap();

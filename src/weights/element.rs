@@ -83,9 +83,13 @@ impl Chunk<'_> {
     pub fn numbers_into(self, numbers: &mut Vec<f64>) {
         numbers.clear();
         match self {
-            Self::Numbers(DType::Float32, bytes) => {
-                numbers.extend(bytes.as_chunks().0.iter().map(|&bytes| f64::from(f32::from_le_bytes(bytes))))
-            }
+            Self::Numbers(DType::Float32, bytes) => numbers.extend(
+                bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|&bytes| f64::from(f32::from_le_bytes(bytes))),
+            ),
             _ => self.for_each(|element| {
                 numbers.extend(if let Element::Complex(real, imaginary) = element {
                     Some(real.hypot(imaginary))
@@ -108,18 +112,23 @@ impl Chunk<'_> {
 
     pub fn for_each(self, visit: impl FnMut(Element)) {
         match self {
-            Self::Numbers(dtype, bytes) => {
-                bytes.chunks_exact(chunk_width(dtype)).map(|bytes| number(dtype, bytes)).for_each(visit)
-            }
-            Self::Strings(strings) => {
-                strings.iter().map(|bytes| Element::Text(crate::text::decode(bytes).into())).for_each(visit)
-            }
+            Self::Numbers(dtype, bytes) => bytes
+                .chunks_exact(chunk_width(dtype))
+                .map(|bytes| number(dtype, bytes))
+                .for_each(visit),
+            Self::Strings(strings) => strings
+                .iter()
+                .map(|bytes| Element::Text(crate::text::decode(bytes).into()))
+                .for_each(visit),
         }
     }
 }
 
 fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    bytes
+        .iter()
+        .rev()
+        .fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
 
 pub fn number(dtype: DType, bytes: &[u8]) -> Element {
@@ -133,7 +142,10 @@ pub fn number(dtype: DType, bytes: &[u8]) -> Element {
         DType::Float16 => Element::Float(half::f16::from_bits(bits as u16).to_f32()),
         DType::BFloat16 => Element::Float(single(bits << 16)),
         DType::Complex64 => Element::Complex(single(bits).into(), single(bits >> 32).into()),
-        DType::Complex128 => Element::Complex(f64::from_bits(bits), f64::from_bits(little_endian(&bytes[8..]))),
+        DType::Complex128 => Element::Complex(
+            f64::from_bits(bits),
+            f64::from_bits(little_endian(&bytes[8..])),
+        ),
         _ if dtype.is_integral() => Element::Int(dtype.wrap(bits as i64)),
         _ => Element::Float(narrow_float(dtype, bits as u8)),
     }
@@ -158,5 +170,9 @@ fn narrow_float(dtype: DType, bits: u8) -> f32 {
     let exponent = i32::from((bits & (sign - 1)) >> mantissa_bits);
     let mantissa = bits & ((1 << mantissa_bits) - 1) | u8::from(exponent > 0) << mantissa_bits;
     let magnitude = f32::from(mantissa) * 2_f32.powi(exponent.max(1) - bias - mantissa_bits);
-    if bits & sign == 0 { magnitude } else { -magnitude }
+    if bits & sign == 0 {
+        magnitude
+    } else {
+        -magnitude
+    }
 }

@@ -17,7 +17,13 @@ pub struct Entries<'s> {
 impl<'s> Entries<'s> {
     pub fn new(source: &'s Source, number: u32, runs: &'s [Span]) -> Self {
         let reader = Reader::new(source, runs.last().map_or(0, |run| run.end));
-        Self { reader, number, runs: runs.iter(), run: Span::default(), payload: Span::default() }
+        Self {
+            reader,
+            number,
+            runs: runs.iter(),
+            run: Span::default(),
+            payload: Span::default(),
+        }
     }
 
     fn next_payload(&mut self) -> Result<Option<Span>> {
@@ -34,7 +40,9 @@ impl<'s> Entries<'s> {
     }
 
     pub fn next_string(&mut self) -> Result<Option<&[u8]>> {
-        self.next_payload()?.map(|span| self.reader.bytes(span)).transpose()
+        self.next_payload()?
+            .map(|span| self.reader.bytes(span))
+            .transpose()
     }
 
     /// Appends up to `count` bytes in the layout of a chunk, and maybe the rest of one entry. Fewer means the end.
@@ -42,20 +50,30 @@ impl<'s> Entries<'s> {
         let goal = bytes.len() + count;
         while bytes.len() < goal {
             if self.payload.len() == 0 {
-                let Some(payload) = self.next_payload()? else { break };
+                let Some(payload) = self.next_payload()? else {
+                    break;
+                };
                 self.payload = payload;
             } else if matches!(dtype, DType::Float32 | DType::Float64) || dtype.is_complex() {
-                let end = self.payload.end.min(self.payload.start + (goal - bytes.len()) as u64);
-                bytes.extend_from_slice(self.reader.bytes(Span { start: self.payload.start, end })?);
+                let end = self
+                    .payload
+                    .end
+                    .min(self.payload.start + (goal - bytes.len()) as u64);
+                bytes.extend_from_slice(self.reader.bytes(Span {
+                    start: self.payload.start,
+                    end,
+                })?);
                 self.payload.start = end;
             } else {
                 let entry = self.reader.varint(&mut self.payload)?;
                 match dtype.bits() {
                     // An entry is one byte's worth of elements, except for the six-bit floats.
-                    bits @ (2 | 4) => {
-                        bytes.extend((0..8 / bits).map(|at| (entry >> (at * bits)) as u8 & ((1 << bits) - 1)))
-                    }
-                    _ => bytes.extend_from_slice(&entry.to_le_bytes()[..super::element::chunk_width(dtype)]),
+                    bits @ (2 | 4) => bytes.extend(
+                        (0..8 / bits).map(|at| (entry >> (at * bits)) as u8 & ((1 << bits) - 1)),
+                    ),
+                    _ => bytes.extend_from_slice(
+                        &entry.to_le_bytes()[..super::element::chunk_width(dtype)],
+                    ),
                 }
             }
         }

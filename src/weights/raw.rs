@@ -24,9 +24,16 @@ impl Tensor<'_> {
 
     /// Writes exactly [`byte_count`](Self::byte_count) bytes.
     pub(crate) fn write_raw(self, out: &mut dyn Write) -> Result<()> {
-        let from = |start: u64| Span { start, end: start + self.byte_count() };
+        let from = |start: u64| Span {
+            start,
+            end: start + self.byte_count(),
+        };
         match (self.storage(), self.open_external()?) {
-            (Storage::Raw(span), _) => copy(from(span.start), |at, buffer| self.model.source.read_at(at, buffer), out),
+            (Storage::Raw(span), _) => copy(
+                from(span.start),
+                |at, buffer| self.model.source.read_at(at, buffer),
+                out,
+            ),
             (&Storage::External { offset, .. }, Some(file)) => {
                 copy(from(offset), |at, buffer| file.read_at(at, buffer), out)
             }
@@ -36,7 +43,11 @@ impl Tensor<'_> {
                     if let Chunk::Numbers(_, bytes) = chunk {
                         written = out.write_all(bytes);
                     }
-                    if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                    if written.is_ok() {
+                        ControlFlow::Continue(())
+                    } else {
+                        ControlFlow::Break(())
+                    }
                 });
                 read.map_err(|error| error.at(format_args!("tensor {}", self.name())))?;
                 Ok(written?)

@@ -15,12 +15,18 @@ const CHUNK_ELEMENTS: u64 = 32 * 1024;
 type Visit<'v> = &'v mut dyn FnMut(Chunk<'_>) -> ControlFlow<()>;
 
 fn too_short(has: u64, needs: u64, unit: &str) -> Error {
-    Error::malformed(format!("its data is too short: {} {unit} where its shape needs {}", grouped(has), grouped(needs)))
+    Error::malformed(format!(
+        "its data is too short: {} {unit} where its shape needs {}",
+        grouped(has),
+        grouped(needs)
+    ))
 }
 
 fn steps(range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
     let end = range.end;
-    range.step_by(CHUNK_ELEMENTS as usize).map(move |start| start..end.min(start.saturating_add(CHUNK_ELEMENTS)))
+    range
+        .step_by(CHUNK_ELEMENTS as usize)
+        .map(move |start| start..end.min(start.saturating_add(CHUNK_ELEMENTS)))
 }
 
 impl<'m> Tensor<'m> {
@@ -46,8 +52,12 @@ impl<'m> Tensor<'m> {
         if let Storage::Broken(cause) = self.storage() {
             return Err(Error::malformed(&**cause));
         }
-        let dtype = self.dtype().ok_or_else(|| Error::malformed("its data type is unknown"))?;
-        let count = self.element_count().filter(|count| count.checked_mul(128).is_some());
+        let dtype = self
+            .dtype()
+            .ok_or_else(|| Error::malformed("its data type is unknown"))?;
+        let count = self
+            .element_count()
+            .filter(|count| count.checked_mul(128).is_some());
         let count = count.ok_or_else(|| Error::malformed("its shape is negative or too large"))?;
         let range = range.start.min(count)..range.end.min(count);
         let needs = self.byte_count();
@@ -56,10 +66,20 @@ impl<'m> Tensor<'m> {
             Storage::Raw(span) if span.len() < needs => Err(too_short(span.len(), needs, "bytes")),
             Storage::Raw(span) => {
                 source.check_unchanged()?;
-                read_packed(dtype, range, |offset, buffer| source.read_at(span.start + offset, buffer), visit)
+                read_packed(
+                    dtype,
+                    range,
+                    |offset, buffer| source.read_at(span.start + offset, buffer),
+                    visit,
+                )
             }
             Storage::External { offset, .. } => match self.open_external()? {
-                Some(file) => read_packed(dtype, range, |at, buffer| file.read_at(offset + at, buffer), visit),
+                Some(file) => read_packed(
+                    dtype,
+                    range,
+                    |at, buffer| file.read_at(offset + at, buffer),
+                    visit,
+                ),
                 None => Ok(()),
             },
             Storage::Memory(bytes) => read_packed(
@@ -73,29 +93,57 @@ impl<'m> Tensor<'m> {
             }
             Storage::Strings(strings) => {
                 let mut part = Strings::default();
-                strings.iter().take(range.end as usize).skip(range.start as usize).for_each(|text| part.push(text));
+                strings
+                    .iter()
+                    .take(range.end as usize)
+                    .skip(range.start as usize)
+                    .for_each(|text| part.push(text));
                 let _ = visit(Chunk::Strings(&part));
                 Ok(())
             }
             Storage::Fields(number, runs) => {
                 source.check_unchanged()?;
-                read_fields(Entries::new(source, *number, runs), dtype, range, count, visit)
+                read_fields(
+                    Entries::new(source, *number, runs),
+                    dtype,
+                    range,
+                    count,
+                    visit,
+                )
             }
-            Storage::Sparse { values, indices } => {
-                self.read_sparse(dtype, self.model.tensor(*values), self.model.tensor(*indices), range, visit)
-            }
+            Storage::Sparse { values, indices } => self.read_sparse(
+                dtype,
+                self.model.tensor(*values),
+                self.model.tensor(*indices),
+                range,
+                visit,
+            ),
             Storage::Broken(_) => Ok(()),
         }
     }
 
     /// Opens the file of an external tensor, and checks that it is long enough.
     pub(crate) fn open_external(self) -> Result<Option<ExternalFile<'m>>> {
-        let &Storage::External { location, offset, length } = self.storage() else { return Ok(None) };
+        let &Storage::External {
+            location,
+            offset,
+            length,
+        } = self.storage()
+        else {
+            return Ok(None);
+        };
         let location = self.model.text(location);
         let open = || {
             let file = self.model.external.open(location)?;
-            let has = file.size()?.saturating_sub(offset).min(length.unwrap_or(u64::MAX));
-            if has < self.byte_count() { Err(too_short(has, self.byte_count(), "bytes")) } else { Ok(Some(file)) }
+            let has = file
+                .size()?
+                .saturating_sub(offset)
+                .min(length.unwrap_or(u64::MAX));
+            if has < self.byte_count() {
+                Err(too_short(has, self.byte_count(), "bytes"))
+            } else {
+                Ok(Some(file))
+            }
         };
         open().map_err(|error| error.at(format_args!("external data \"{location}\"")))
     }
@@ -104,7 +152,11 @@ impl<'m> Tensor<'m> {
     fn sparse_positions(self, indices: Tensor<'_>, stored: u64) -> Result<Vec<u64>> {
         let misfit = || Error::malformed("its sparse indices do not fit its shape");
         let flat = [self.element_count().unwrap_or(0) as i64];
-        let sizes = if indices.dims().len() == 2 { self.dims() } else { &flat };
+        let sizes = if indices.dims().len() == 2 {
+            self.dims()
+        } else {
+            &flat
+        };
         if stored == 0 {
             return Ok(Vec::new());
         }
@@ -112,12 +164,22 @@ impl<'m> Tensor<'m> {
             return Err(misfit());
         }
         let position = |coordinates: &[Element]| {
-            coordinates.iter().zip(sizes).try_fold(0, |position, (coordinate, &size)| {
-                let coordinate = coordinate.to_i64().filter(|coordinate| (0..size).contains(coordinate))?;
-                Some(position * size as u64 + coordinate as u64)
-            })
+            coordinates
+                .iter()
+                .zip(sizes)
+                .try_fold(0, |position, (coordinate, &size)| {
+                    let coordinate = coordinate
+                        .to_i64()
+                        .filter(|coordinate| (0..size).contains(coordinate))?;
+                    Some(position * size as u64 + coordinate as u64)
+                })
         };
-        indices.elements(0..u64::MAX)?.chunks(sizes.len()).map(position).collect::<Option<_>>().ok_or_else(misfit)
+        indices
+            .elements(0..u64::MAX)?
+            .chunks(sizes.len())
+            .map(position)
+            .collect::<Option<_>>()
+            .ok_or_else(misfit)
     }
 
     fn read_sparse(
@@ -129,7 +191,9 @@ impl<'m> Tensor<'m> {
         visit: Visit<'_>,
     ) -> Result<()> {
         if dtype == DType::String {
-            return Err(Error::unsupported("sparse tensors of strings are not supported"));
+            return Err(Error::unsupported(
+                "sparse tensors of strings are not supported",
+            ));
         }
         let (width, mut stored) = (chunk_width(dtype), Vec::new());
         values.read(0..u64::MAX, &mut |chunk| {
@@ -139,12 +203,18 @@ impl<'m> Tensor<'m> {
             ControlFlow::Continue(())
         })?;
         let positions = self.sparse_positions(indices, (stored.len() / width) as u64)?;
-        let mut entries: Vec<_> = positions.into_iter().zip(stored.chunks_exact(width)).collect();
+        let mut entries: Vec<_> = positions
+            .into_iter()
+            .zip(stored.chunks_exact(width))
+            .collect();
         entries.sort_by_key(|&(position, _)| position);
         for step in steps(range) {
             let mut dense = vec![0; (step.end - step.start) as usize * width];
             let first = entries.partition_point(|&(position, _)| position < step.start);
-            for (position, bytes) in entries[first..].iter().take_while(|(position, _)| *position < step.end) {
+            for (position, bytes) in entries[first..]
+                .iter()
+                .take_while(|(position, _)| *position < step.end)
+            {
                 dense[(position - step.start) as usize * width..][..width].copy_from_slice(bytes);
             }
             if visit(Chunk::Numbers(dtype, &dense)).is_break() {
@@ -183,16 +253,25 @@ fn read_packed(
 }
 
 /// Entries have no fixed width, so they are read from the first on.
-fn read_fields(mut entries: Entries<'_>, dtype: DType, range: Range<u64>, count: u64, visit: Visit<'_>) -> Result<()> {
+fn read_fields(
+    mut entries: Entries<'_>,
+    dtype: DType,
+    range: Range<u64>,
+    count: u64,
+    visit: Visit<'_>,
+) -> Result<()> {
     let (width, mut bytes) = (chunk_width(dtype), Vec::new());
     for step in steps(0..range.end) {
-        let (len, skipped) =
-            ((step.end - step.start) as usize, (range.start.clamp(step.start, step.end) - step.start) as usize);
+        let (len, skipped) = (
+            (step.end - step.start) as usize,
+            (range.start.clamp(step.start, step.end) - step.start) as usize,
+        );
         let mut strings = Strings::default();
         let chunk = if dtype == DType::String {
             for index in 0..len {
-                let text =
-                    entries.next_string()?.ok_or_else(|| too_short(step.start + index as u64, count, "elements"))?;
+                let text = entries
+                    .next_string()?
+                    .ok_or_else(|| too_short(step.start + index as u64, count, "elements"))?;
                 if index >= skipped {
                     strings.push(text);
                 }
@@ -204,7 +283,9 @@ fn read_fields(mut entries: Entries<'_>, dtype: DType, range: Range<u64>, count:
             let wanted = bytes.get(skipped * width..len * width);
             Chunk::Numbers(
                 dtype,
-                wanted.ok_or_else(|| too_short(step.start + (bytes.len() / width) as u64, count, "elements"))?,
+                wanted.ok_or_else(|| {
+                    too_short(step.start + (bytes.len() / width) as u64, count, "elements")
+                })?,
             )
         };
         if skipped < len && visit(chunk).is_break() {

@@ -56,15 +56,22 @@ pub fn leading_varint(bytes: &[u8]) -> Option<(u64, usize)> {
 
 impl<'s> Reader<'s> {
     pub fn new(source: &'s Source, horizon: u64) -> Self {
-        Self { source, horizon, window: Vec::new(), window_start: 0 }
+        Self {
+            source,
+            horizon,
+            window: Vec::new(),
+            window_start: 0,
+        }
     }
 
     #[inline(always)]
     pub fn bytes(&mut self, span: Span) -> Result<&[u8]> {
-        if span.start < self.window_start || span.end > self.window_start + self.window.len() as u64 {
+        if span.start < self.window_start || span.end > self.window_start + self.window.len() as u64
+        {
             self.slide_to(span)?;
         }
-        Ok(&self.window[(span.start - self.window_start) as usize..(span.end - self.window_start) as usize])
+        Ok(&self.window
+            [(span.start - self.window_start) as usize..(span.end - self.window_start) as usize])
     }
 
     #[cold]
@@ -78,8 +85,10 @@ impl<'s> Reader<'s> {
     /// Takes a varint from the front of `rest`.
     #[inline]
     pub fn varint(&mut self, rest: &mut Span) -> Result<u64> {
-        let found =
-            leading_varint(self.bytes(Span { start: rest.start, end: rest.end.min(rest.start + MAX_VARINT_BYTES) })?);
+        let found = leading_varint(self.bytes(Span {
+            start: rest.start,
+            end: rest.end.min(rest.start + MAX_VARINT_BYTES),
+        })?);
         let (value, len) = found.ok_or_else(|| self.endless(*rest))?;
         rest.start += len as u64;
         Ok(value)
@@ -115,11 +124,22 @@ impl<'s> Reader<'s> {
     #[inline(always)]
     fn token(&mut self, rest: &mut Span) -> Result<Field> {
         let start = rest.start;
-        let head = self.bytes(Span { start, end: rest.end.min(start + 2 * MAX_VARINT_BYTES) })?;
-        let Some((tag, tag_len)) = leading_varint(head) else { return Err(self.endless(*rest)) };
+        let head = self.bytes(Span {
+            start,
+            end: rest.end.min(start + 2 * MAX_VARINT_BYTES),
+        })?;
+        let Some((tag, tag_len)) = leading_varint(head) else {
+            return Err(self.endless(*rest));
+        };
         let (number, after) = (u32::try_from(tag >> 3).unwrap_or(0), &head[tag_len..]);
         rest.start += tag_len as u64;
-        let fixed = |len: usize| after.iter().take(len).rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let fixed = |len: usize| {
+            after
+                .iter()
+                .take(len)
+                .rev()
+                .fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+        };
         let (wire_type, value, len) = match tag & 7 {
             _ if number == 0 => return Err(damaged(start, "a field has no number")),
             0 | 2 => match (tag & 7, leading_varint(after)) {
@@ -139,26 +159,54 @@ impl<'s> Reader<'s> {
         if len > rest.len() {
             return Err(self.overrun(*rest, len - rest.len()));
         }
-        let payload = Span { start: rest.start, end: rest.start + len };
+        let payload = Span {
+            start: rest.start,
+            end: rest.start + len,
+        };
         rest.start = payload.end;
-        Ok(Field { number, wire_type, start, payload, value })
+        Ok(Field {
+            number,
+            wire_type,
+            start,
+            payload,
+            value,
+        })
     }
 
     #[cold]
     fn endless(&self, rest: Span) -> Error {
-        if rest.len() < MAX_VARINT_BYTES { self.overrun(rest, 1) } else { damaged(rest.start, "a number never ends") }
+        if rest.len() < MAX_VARINT_BYTES {
+            self.overrun(rest, 1)
+        } else {
+            damaged(rest.start, "a number never ends")
+        }
     }
 
     /// Takes the fields at the front of `rest` that have the one-byte tag of `field`, as far as they have been fetched.
     /// Lists of numbers are written like that by default. `take` gets the bytes after a tag, and says how many it used.
     #[inline(always)]
-    pub fn take_run(&mut self, field: Field, rest: &mut Span, mut take: impl FnMut(&[u8]) -> Option<usize>) {
-        let fetched = |offset: u64| (offset.saturating_sub(self.window_start) as usize).min(self.window.len());
-        let tag = (field.start >= self.window_start).then(|| self.window.get(fetched(field.start))).flatten();
-        let Some(tag) = tag.filter(|&&tag| tag < 0x80) else { return };
+    pub fn take_run(
+        &mut self,
+        field: Field,
+        rest: &mut Span,
+        mut take: impl FnMut(&[u8]) -> Option<usize>,
+    ) {
+        let fetched = |offset: u64| {
+            (offset.saturating_sub(self.window_start) as usize).min(self.window.len())
+        };
+        let tag = (field.start >= self.window_start)
+            .then(|| self.window.get(fetched(field.start)))
+            .flatten();
+        let Some(tag) = tag.filter(|&&tag| tag < 0x80) else {
+            return;
+        };
         let mut run = &self.window[fetched(rest.start)..fetched(rest.end)];
         let before = run.len();
-        while let Some(len) = run.split_first().filter(|(first, _)| *first == tag).and_then(|(_, after)| take(after)) {
+        while let Some(len) = run
+            .split_first()
+            .filter(|(first, _)| *first == tag)
+            .and_then(|(_, after)| take(after))
+        {
             run = &run[1 + len..];
         }
         rest.start += (before - run.len()) as u64;
@@ -173,17 +221,28 @@ impl<'s> Reader<'s> {
     #[cold]
     fn overrun(&self, rest: Span, missing: u64) -> Error {
         if rest.end == self.source.len() {
-            let (has, lacks) = (crate::text::grouped(rest.end), crate::text::grouped(missing));
+            let (has, lacks) = (
+                crate::text::grouped(rest.end),
+                crate::text::grouped(missing),
+            );
             return Error::malformed(format!(
                 "the file is truncated: it has {has} bytes and needs at least {lacks} more"
             ));
         }
-        damaged(rest.start, "a field is longer than the message that holds it")
+        damaged(
+            rest.start,
+            "a field is longer than the message that holds it",
+        )
     }
 
     /// Hands the fields at the front of `rest` to prost, up to the next one whose number is `held`, and returns that.
     #[inline]
-    pub fn next_held(&mut self, rest: &mut Span, held: &[u32], message: &mut impl Message) -> Result<Option<Field>> {
+    pub fn next_held(
+        &mut self,
+        rest: &mut Span,
+        held: &[u32],
+        message: &mut impl Message,
+    ) -> Result<Option<Field>> {
         let start = rest.start;
         loop {
             let field = self.field(rest)?;
@@ -198,7 +257,9 @@ impl<'s> Reader<'s> {
     }
 
     pub fn merge(&mut self, span: Span, message: &mut impl Message) -> Result<()> {
-        message.merge(self.bytes(span)?).map_err(|error| damaged(span.start, &error.to_string()))
+        message
+            .merge(self.bytes(span)?)
+            .map_err(|error| damaged(span.start, &error.to_string()))
     }
 }
 
@@ -210,7 +271,8 @@ impl Field {
 
     #[inline]
     pub fn float(self) -> Result<f32> {
-        self.bits(WireType::Fixed32).map(|bits| f32::from_bits(bits as u32))
+        self.bits(WireType::Fixed32)
+            .map(|bits| f32::from_bits(bits as u32))
     }
 
     #[inline]
@@ -232,7 +294,10 @@ impl Field {
     pub fn delimited(self) -> Result<Span> {
         match self.wire_type {
             WireType::Delimited => Ok(self.payload),
-            _ => Err(damaged(self.start, "a field holds a number where a message belongs")),
+            _ => Err(damaged(
+                self.start,
+                "a field holds a number where a message belongs",
+            )),
         }
     }
 }

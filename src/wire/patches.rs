@@ -17,7 +17,11 @@ pub fn encoded(message: &impl Message) -> Rope {
 /// One field that holds a message or a string.
 pub fn delimited(number: u32, payload: Rope) -> Rope {
     let mut head = Vec::new();
-    prost::encoding::encode_key(number, prost::encoding::WireType::LengthDelimited, &mut head);
+    prost::encoding::encode_key(
+        number,
+        prost::encoding::WireType::LengthDelimited,
+        &mut head,
+    );
     prost::encoding::encode_varint(payload.len(), &mut head);
     let mut field = Rope::from(head);
     field.append(payload);
@@ -35,8 +39,16 @@ pub struct Patches<'s> {
 
 impl<'s> Patches<'s> {
     pub fn new(source: &'s Source) -> Self {
-        let whole = Span { start: 0, end: source.len() };
-        Self { reader: Reader::new(source, whole.end), whole, replaced: BTreeMap::new(), appended: BTreeMap::new() }
+        let whole = Span {
+            start: 0,
+            end: source.len(),
+        };
+        Self {
+            reader: Reader::new(source, whole.end),
+            whole,
+            replaced: BTreeMap::new(),
+            appended: BTreeMap::new(),
+        }
     }
 
     /// The outermost message.
@@ -56,7 +68,11 @@ impl<'s> Patches<'s> {
     }
 
     pub fn fields_numbered(&mut self, parts: &[Span], numbers: &[u32]) -> Result<Vec<Field>> {
-        Ok(self.fields(parts)?.into_iter().filter(|field| numbers.contains(&field.number)).collect())
+        Ok(self
+            .fields(parts)?
+            .into_iter()
+            .filter(|field| numbers.contains(&field.number))
+            .collect())
     }
 
     pub fn bytes(&mut self, field: Field) -> Result<&[u8]> {
@@ -65,13 +81,17 @@ impl<'s> Patches<'s> {
 
     /// The string with this number in the message that `field` holds.
     pub fn string_in(&mut self, field: Field, number: u32) -> Result<Vec<u8>> {
-        let last = self.fields_numbered(&[field.delimited()?], &[number])?.pop();
+        let last = self
+            .fields_numbered(&[field.delimited()?], &[number])?
+            .pop();
         last.map_or(Ok(Vec::new()), |last| Ok(self.bytes(last)?.to_vec()))
     }
 
     pub fn decode<M: Message + Default>(&mut self, field: Field) -> Result<M> {
         let mut message = M::default();
-        self.reader.merge(field.delimited()?, &mut message).map(|()| message)
+        self.reader
+            .merge(field.delimited()?, &mut message)
+            .map(|()| message)
     }
 
     pub fn replace(&mut self, field: Field, with: Rope) {
@@ -79,13 +99,17 @@ impl<'s> Patches<'s> {
     }
 
     pub fn append(&mut self, message: Span, fields: Rope) {
-        self.appended.entry(message.start).or_default().append(fields);
+        self.appended
+            .entry(message.start)
+            .or_default()
+            .append(fields);
     }
 
     /// Puts `fields` in the place of all the message's fields with these numbers.
     pub fn set(&mut self, parts: &[Span], numbers: &[u32], fields: Rope) -> Result<()> {
         let old = self.fields_numbered(parts, numbers)?;
-        old.iter().for_each(|&field| self.replace(field, Rope::default()));
+        old.iter()
+            .for_each(|&field| self.replace(field, Rope::default()));
         match (old.first(), parts.last()) {
             (Some(&first), _) => self.replace(first, fields),
             (None, Some(&last)) => self.append(last, fields),
@@ -109,11 +133,15 @@ impl<'s> Patches<'s> {
         let Span { start, end } = field.payload;
         if let Some(replacement) = self.replaced.get(&field.start) {
             out.append(replacement.clone());
-        } else if self.replaced.range(start..end).next().is_some() || self.appended.range(start..=end).next().is_some()
+        } else if self.replaced.range(start..end).next().is_some()
+            || self.appended.range(start..=end).next().is_some()
         {
             out.append(delimited(field.number, self.message(field.payload)?));
         } else {
-            out.keep(Span { start: field.start, end });
+            out.keep(Span {
+                start: field.start,
+                end,
+            });
         }
         Ok(())
     }

@@ -24,7 +24,11 @@ pub struct Draft {
 fn fails_in_a_branch(model: &Model) -> bool {
     let is_conflict = |problem: &crate::problem::Problem| problem.code() == "shape-conflict";
     model.graphs().any(|graph| graph.owner().is_some_and(is_if))
-        && Inference::new(model).run_undecided(model, &Overrides::new()).problems().iter().any(is_conflict)
+        && Inference::new(model)
+            .run_undecided(model, &Overrides::new())
+            .problems()
+            .iter()
+            .any(is_conflict)
 }
 
 impl Draft {
@@ -38,10 +42,17 @@ impl Draft {
         require_onnx(model)?;
         let mut shapes = model.shapes_under(overrides)?;
         // The checker and onnxruntime infer the branches that never run too, and refuse the model if one cannot.
-        let has_failed_branch = declare::failed_branch_results(model, &shapes).next().is_some();
+        let has_failed_branch = declare::failed_branch_results(model, &shapes)
+            .next()
+            .is_some();
         let inner = has_failed_branch.then(|| model.inference().run_undecided(model, overrides));
         let mut patches = Patches::new(&model.source);
-        declare::patch(&mut patches, model, [&shapes, inner.as_ref().unwrap_or(&shapes)], options.all_shapes)?;
+        declare::patch(
+            &mut patches,
+            model,
+            [&shapes, inner.as_ref().unwrap_or(&shapes)],
+            options.all_shapes,
+        )?;
         if model.edited.rewired {
             sort_nodes(&mut patches, model)?;
         }
@@ -54,19 +65,48 @@ impl Draft {
                 origin,
             });
         };
-        if cut.inputs.iter().chain(&cut.outputs).any(|&port| shapes.view(None).fact(port).shape.is_none()) {
-            shapes = model.inference().run_settling_ranks(model, overrides).into();
+        if cut
+            .inputs
+            .iter()
+            .chain(&cut.outputs)
+            .any(|&port| shapes.view(None).fact(port).shape.is_none())
+        {
+            shapes = model
+                .inference()
+                .run_settling_ranks(model, overrides)
+                .into();
         }
         let mut part = |keeps_sizes| {
             let (rope, notes) = extract::rope(&mut patches, cut, &shapes, keeps_sizes)?;
-            Ok(Self { model: reread(model, rope)?, notes, stands_alone: true, origin: origin.clone() })
+            Ok(Self {
+                model: reread(model, rope)?,
+                notes,
+                stands_alone: true,
+                origin: origin.clone(),
+            })
         };
-        part(true).and_then(|draft| if fails_in_a_branch(&draft.model) { part(false) } else { Ok(draft) })
+        part(true).and_then(|draft| {
+            if fails_in_a_branch(&draft.model) {
+                part(false)
+            } else {
+                Ok(draft)
+            }
+        })
     }
 
     /// `progress` is told the share of the bytes that is written.
-    pub fn save(&self, path: &Path, options: &SaveOptions, progress: &dyn Fn(f64)) -> Result<Saved> {
-        let store = Store { draft: self, options, max_model_bytes: store::MAX_MODEL_BYTES, progress };
+    pub fn save(
+        &self,
+        path: &Path,
+        options: &SaveOptions,
+        progress: &dyn Fn(f64),
+    ) -> Result<Saved> {
+        let store = Store {
+            draft: self,
+            options,
+            max_model_bytes: store::MAX_MODEL_BYTES,
+            progress,
+        };
         store.save(path).map_err(|error| error.at(path.display()))
     }
 }
@@ -76,8 +116,15 @@ fn sort_nodes(patches: &mut Patches<'_>, model: &Model) -> Result<()> {
     let unsorted: Vec<_> = model.graphs().filter(|graph| graph.is_unsorted()).collect();
     for graph in unsorted.into_iter().rev() {
         let (listing, order) = (Listing::of(patches, graph)?, graph.execution_order());
-        let moved: Result<Vec<_>> = order.iter().map(|&node| patches.patched(listing.node(node))).collect();
-        listing.nodes.iter().zip(moved?).for_each(|(&place, node)| patches.replace(place, node));
+        let moved: Result<Vec<_>> = order
+            .iter()
+            .map(|&node| patches.patched(listing.node(node)))
+            .collect();
+        listing
+            .nodes
+            .iter()
+            .zip(moved?)
+            .for_each(|(&place, node)| patches.replace(place, node));
     }
     Ok(())
 }

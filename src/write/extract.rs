@@ -32,13 +32,20 @@ pub fn rope(
     for field in patches.fields(&[patches.whole()])? {
         let wanted = match field.number {
             model::GRAPH => {
-                rope.append(graph.take().map(|graph| delimited(model::GRAPH, graph)).unwrap_or_default());
+                rope.append(
+                    graph
+                        .take()
+                        .map(|graph| delimited(model::GRAPH, graph))
+                        .unwrap_or_default(),
+                );
                 false
             }
             model::TRAINING => false,
             model::OPSET => {
                 let opset: proto::Opset = patches.decode(field)?;
-                domains.iter().any(|domain| domain.as_bytes() == standardised(opset.domain()))
+                domains
+                    .iter()
+                    .any(|domain| domain.as_bytes() == standardised(opset.domain()))
             }
             model::FUNCTION => {
                 function_count += 1;
@@ -55,10 +62,14 @@ pub fn rope(
 
 /// The functions that the part calls, at any depth, and the domains of all its operators.
 fn dependencies<'m>(cut: &Cut<'m>) -> (HashSet<FunctionId>, HashSet<&'m str>) {
-    let (mut functions, mut domains, mut pending) = (HashSet::new(), HashSet::from([""]), cut.nodes.clone());
+    let (mut functions, mut domains, mut pending) =
+        (HashSet::new(), HashSet::from([""]), cut.nodes.clone());
     while let Some(node) = pending.pop() {
         domains.insert(node.domain());
-        let body = node.function().filter(|function| functions.insert(function.id())).map(|function| function.body());
+        let body = node
+            .function()
+            .filter(|function| functions.insert(function.id()))
+            .map(|function| function.body());
         pending.extend(node.subgraphs().chain(body).flat_map(Graph::nodes));
     }
     (functions, domains)
@@ -66,14 +77,19 @@ fn dependencies<'m>(cut: &Cut<'m>) -> (HashSet<FunctionId>, HashSet<&'m str>) {
 
 fn port_type(value: Value<'_>, shapes: &Shapes, notes: &mut Vec<String>) -> Result<Type> {
     let (found, name) = (shapes.view(None).settled_type_of(value), value.name());
-    let has_rank = |known: &Type| !matches!(known, Type::Tensor(tensor) if tensor.shape().is_none());
-    let declared = value.declared_type().filter(|&declared| can_declare(declared));
+    let has_rank =
+        |known: &Type| !matches!(known, Type::Tensor(tensor) if tensor.shape().is_none());
+    let declared = value
+        .declared_type()
+        .filter(|&declared| can_declare(declared));
     let known = match declared {
         _ if can_declare(&found) && has_rank(&found) => found,
         Some(declared) if !shapes.view(None).is_stale(value) => declared.clone(),
         _ if can_declare(&found) => found,
         _ => {
-            return Err(Error::unsupported(format!("the type of \"{name}\" cannot be inferred; cut at another value")));
+            return Err(Error::unsupported(format!(
+                "the type of \"{name}\" cannot be inferred; cut at another value"
+            )));
         }
     };
     if !has_rank(&known) {
@@ -95,7 +111,12 @@ fn graph_rope(
     let (mut listings, mut declarations) = (Vec::new(), HashMap::new());
     for &scope in scopes.iter().rev() {
         let listing = Listing::of(patches, scope)?;
-        for &field in listing.value_infos.iter().chain(&listing.outputs).chain(&listing.inputs) {
+        for &field in listing
+            .value_infos
+            .iter()
+            .chain(&listing.outputs)
+            .chain(&listing.inputs)
+        {
             declarations.insert(patches.string_in(field, value_info::NAME)?, field);
         }
         listings.push((scope, listing));
@@ -108,7 +129,10 @@ fn graph_rope(
                 && !keeps_sizes
                 && number == graph::INPUT
             {
-                tensor.shape.iter_mut().for_each(|shape| shape.fill(Size::Unknown));
+                tensor
+                    .shape
+                    .iter_mut()
+                    .for_each(|shape| shape.fill(Size::Unknown));
             }
             rope.append(match declarations.get(port.name_bytes()) {
                 Some(&old) => entry_like(patches, old, number, &known)?,
@@ -117,14 +141,26 @@ fn graph_rope(
         }
     }
     let written = cut.nodes.iter().flat_map(|node| node.writes());
-    let mut inner: HashSet<_> =
-        written.chain(cut.weights.iter().map(|&id| model.value(id))).map(Value::name_bytes).collect();
-    let present: HashSet<_> = inner.iter().copied().chain(cut.inputs.iter().map(|input| input.name_bytes())).collect();
-    cut.outputs.iter().for_each(|output| _ = inner.remove(output.name_bytes()));
+    let mut inner: HashSet<_> = written
+        .chain(cut.weights.iter().map(|&id| model.value(id)))
+        .map(Value::name_bytes)
+        .collect();
+    let present: HashSet<_> = inner
+        .iter()
+        .copied()
+        .chain(cut.inputs.iter().map(|input| input.name_bytes()))
+        .collect();
+    cut.outputs
+        .iter()
+        .for_each(|output| _ = inner.remove(output.name_bytes()));
 
     for (scope, listing) in listings {
-        let mut fields: Vec<_> =
-            cut.nodes.iter().filter(|node| node.graph() == scope).map(|node| listing.node(node.id())).collect();
+        let mut fields: Vec<_> = cut
+            .nodes
+            .iter()
+            .filter(|node| node.graph() == scope)
+            .map(|node| listing.node(node.id()))
+            .collect();
         for (&field, weight) in listing.initializers.iter().zip(scope.initializers()) {
             if cut.weights.contains(&weight.id()) {
                 fields.push(field);
@@ -133,9 +169,16 @@ fn graph_rope(
                 }
             }
         }
-        let own: HashSet<_> = scope.defined().map(Value::name_bytes).filter(|name| inner.contains(name)).collect();
+        let own: HashSet<_> = scope
+            .defined()
+            .map(Value::name_bytes)
+            .filter(|name| inner.contains(name))
+            .collect();
         for &field in &listing.value_infos {
-            fields.extend(own.contains(patches.string_in(field, value_info::NAME)?.as_slice()).then_some(field));
+            fields.extend(
+                own.contains(patches.string_in(field, value_info::NAME)?.as_slice())
+                    .then_some(field),
+            );
         }
         for &field in &listing.annotations {
             let mut is_whole = true;

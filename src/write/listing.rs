@@ -20,22 +20,45 @@ pub struct Listing<'m> {
 
 impl<'m> Listing<'m> {
     pub fn of(patches: &mut Patches<'_>, of: Graph<'m>) -> Result<Self> {
-        let (mut listing, is_function) = (Self { ids: &of.data().nodes, ..Self::default() }, of.is_function_body());
+        let (mut listing, is_function) = (
+            Self {
+                ids: &of.data().nodes,
+                ..Self::default()
+            },
+            of.is_function_body(),
+        );
         for field in patches.fields(of.origin())? {
             let list = match (is_function, field.number) {
                 (false, graph::NODE) | (true, function::NODE) => &mut listing.nodes,
-                (false, graph::INITIALIZER | graph::SPARSE_INITIALIZER) => &mut listing.initializers,
+                (false, graph::INITIALIZER | graph::SPARSE_INITIALIZER) => {
+                    &mut listing.initializers
+                }
                 (false, graph::INPUT) | (true, function::INPUT) => &mut listing.inputs,
                 (false, graph::OUTPUT) | (true, function::OUTPUT) => &mut listing.outputs,
-                (false, graph::VALUE_INFO) | (true, function::VALUE_INFO) => &mut listing.value_infos,
+                (false, graph::VALUE_INFO) | (true, function::VALUE_INFO) => {
+                    &mut listing.value_infos
+                }
                 (false, graph::ANNOTATION) => &mut listing.annotations,
                 _ => &mut listing.others,
             };
             list.push(field);
         }
         // The file may have been rewritten within the resolution of its time stamp.
-        let counts = [&listing.nodes, &listing.initializers, &listing.inputs, &listing.outputs].map(Vec::len);
-        if counts != [of.nodes().len(), of.initializers().len(), of.formal_inputs().len(), of.outputs().len()] {
+        let counts = [
+            &listing.nodes,
+            &listing.initializers,
+            &listing.inputs,
+            &listing.outputs,
+        ]
+        .map(Vec::len);
+        if counts
+            != [
+                of.nodes().len(),
+                of.initializers().len(),
+                of.formal_inputs().len(),
+                of.outputs().len(),
+            ]
+        {
             return Err(crate::source::changed());
         }
         Ok(listing)
@@ -50,5 +73,9 @@ impl<'m> Listing<'m> {
 /// The places in an annotation that name a value: each a message, and the number of the string in it.
 pub fn annotation_names(patches: &mut Patches<'_>, field: Field) -> Result<Vec<(Field, u32)>> {
     let parameters = patches.fields_numbered(&[field.delimited()?], &[annotation::PARAMETER])?;
-    Ok(parameters.into_iter().map(|field| (field, annotation::WEIGHT)).chain([(field, annotation::VALUE)]).collect())
+    Ok(parameters
+        .into_iter()
+        .map(|field| (field, annotation::WEIGHT))
+        .chain([(field, annotation::VALUE)])
+        .collect())
 }

@@ -51,7 +51,10 @@ impl SaveOptions {
     /// Whether the weights go to a file beside the model even if it would be under 2 GiB with them.
     #[must_use]
     pub fn external_data(self, external_data: bool) -> Self {
-        Self { external_data, ..self }
+        Self {
+            external_data,
+            ..self
+        }
     }
 }
 
@@ -91,7 +94,11 @@ pub fn require_format(model: &Model) -> Result<()> {
 
 /// Reads `rope`, which is made of the model's file, as a model.
 pub fn reread(model: &Model, rope: Rope) -> Result<Model> {
-    crate::formats::read(Source::Spliced(model.source.clone(), rope), model.external.clone(), &|_| {})
+    crate::formats::read(
+        Source::Spliced(model.source.clone(), rope),
+        model.external.clone(),
+        &|_| {},
+    )
 }
 
 impl LoadedModel {
@@ -134,6 +141,10 @@ impl LoadedModel {
         options: &SaveOptions,
     ) -> Result<Saved> {
         let cut = Cut::between(self, from, to)?;
-        Draft::new(self, self.overrides(), Some(&cut), options)?.save(path.as_ref(), options, &|_| {})
+        Draft::new(self, self.overrides(), Some(&cut), options)?.save(
+            path.as_ref(),
+            options,
+            &|_| {},
+        )
     }
 }

@@ -7,18 +7,43 @@ use crate::support::run;
 const MODEL: &str = "assets/tagger.onnx";
 
 fn field(arguments: &[&str], name: &str) -> Vec<String> {
-    run(arguments, b"").json().as_array().unwrap().iter().map(|item| item[name].as_str().unwrap().to_owned()).collect()
+    run(arguments, b"")
+        .json()
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[name].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
 fn info_shows_declared_shapes_until_something_is_overridden() {
     let info = run(&["info", MODEL, "--json"], b"").json();
     assert_eq!(
-        (&info["total_nodes"], &info["axes"], &info["operators"]["Conv"]),
+        (
+            &info["total_nodes"],
+            &info["axes"],
+            &info["operators"]["Conv"]
+        ),
         (&json!(23), &json!(["batch", "length"]), &json!(2))
     );
-    assert_eq!(info["outputs"], json!([{"name": "tags", "dtype": "float32", "shape": ["batch", "steps", 5]}]));
-    let info = run(&["info", MODEL, "--json", "--axis", "batch=9", "--shape", "tokens=2x7"], b"").json();
+    assert_eq!(
+        info["outputs"],
+        json!([{"name": "tags", "dtype": "float32", "shape": ["batch", "steps", 5]}])
+    );
+    let info = run(
+        &[
+            "info",
+            MODEL,
+            "--json",
+            "--axis",
+            "batch=9",
+            "--shape",
+            "tokens=2x7",
+        ],
+        b"",
+    )
+    .json();
     assert_eq!(info["outputs"][0]["shape"], json!([2, 4, 5]));
     assert_eq!(run(&[MODEL], b"").out, run(&["info", MODEL], b"").out);
 }
@@ -27,17 +52,44 @@ fn info_shows_declared_shapes_until_something_is_overridden() {
 fn nodes_follows_the_walk_options() {
     assert_eq!(
         field(&["nodes", MODEL, "--json"], "op")[15..],
-        ["If", "Identity", "Constant", "Loop", "ReduceMean", "Mean", "Identity", "Softmax"]
+        [
+            "If",
+            "Identity",
+            "Constant",
+            "Loop",
+            "ReduceMean",
+            "Mean",
+            "Identity",
+            "Softmax"
+        ]
     );
-    assert_eq!(field(&["nodes", MODEL, "--json", "--top-level", "--reverse"], "op")[..3], ["Softmax", "If", "MatMul"]);
-    let functions = field(&["nodes", "tests/fixtures/shapes/control.onnx", "--json", "--functions"], "graph");
+    assert_eq!(
+        field(
+            &["nodes", MODEL, "--json", "--top-level", "--reverse"],
+            "op"
+        )[..3],
+        ["Softmax", "If", "MatMul"]
+    );
+    let functions = field(
+        &[
+            "nodes",
+            "tests/fixtures/shapes/control.onnx",
+            "--json",
+            "--functions",
+        ],
+        "graph",
+    );
     assert_eq!(functions.last().unwrap(), "local.Twice");
 }
 
 #[test]
 fn a_conflict_is_a_finding_and_a_bad_override_is_a_failure() {
     let conflict = run(&["values", MODEL, "--axis", "length=600"], b"");
-    assert!(conflict.code == 0 && conflict.err.contains("shape-conflict at /embed/Add"), "{}", conflict.err);
+    assert!(
+        conflict.code == 0 && conflict.err.contains("shape-conflict at /embed/Add"),
+        "{}",
+        conflict.err
+    );
     for (option, cause) in [
         ("--axis=bach=1", "batch, length"),
         ("--axis=batch=-2", "negative"),
@@ -45,7 +97,11 @@ fn a_conflict_is_a_finding_and_a_bad_override_is_a_failure() {
         ("--axis=batch=2*", "at the end"),
     ] {
         let ran = run(&["values", MODEL, option], b"");
-        assert!(ran.code == 2 && ran.err.contains(cause), "{option}: {}", ran.err);
+        assert!(
+            ran.code == 2 && ran.err.contains(cause),
+            "{option}: {}",
+            ran.err
+        );
     }
 }
 
@@ -78,7 +134,11 @@ fn every_report_has_a_text_form_for_every_model() {
     for path in crate::support::fixtures("shapes") {
         for command in ["info", "nodes", "values", "cost", "check"] {
             let ran = run(&[command, path.to_str().unwrap()], b"");
-            assert!(ran.code < 2 && !ran.out.is_empty(), "{command} {path:?}: {}", ran.err);
+            assert!(
+                ran.code < 2 && !ran.out.is_empty(),
+                "{command} {path:?}: {}",
+                ran.err
+            );
         }
     }
 }

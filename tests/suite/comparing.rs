@@ -11,22 +11,36 @@ fn diff(a: Message, b: Message) -> (Value, String, i32) {
     std::fs::write(&file, model(b)).unwrap();
     let (path, a) = (file.path().to_str().unwrap(), model(a).0);
     let text = run(&["diff", "-", path], &a);
-    (serde_json::from_str(&run(&["diff", "-", path, "--json"], &a).out).unwrap(), text.out, text.code)
+    (
+        serde_json::from_str(&run(&["diff", "-", path, "--json"], &a).out).unwrap(),
+        text.out,
+        text.code,
+    )
 }
 
 /// `label:what,what` for each entry.
 fn brief(found: &Value, list: &str) -> Vec<String> {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let entry = |entry: &Value| {
-        let changes: Vec<_> = entry["changes"].as_array().unwrap().iter().map(|change| text(&change["what"])).collect();
+        let changes: Vec<_> = entry["changes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|change| text(&change["what"]))
+            .collect();
         format!("{}:{}", text(&entry["label"]), changes.join(","))
     };
     found[list].as_array().unwrap().iter().map(entry).collect()
 }
 
 fn weight(name: &str, values: &[f32]) -> Message {
-    tensor(name, 1, &[values.len() as i64])
-        .bytes(9, values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())
+    tensor(name, 1, &[values.len() as i64]).bytes(
+        9,
+        values
+            .iter()
+            .flat_map(|value| value.to_le_bytes())
+            .collect::<Vec<_>>(),
+    )
 }
 
 #[test]
@@ -45,14 +59,25 @@ fn each_kind_of_change_is_told_where_it_is() {
     };
     let original = || build(0, "Neg a > t", "Sum b w > y", 1.0);
     let (found, _, code) = diff(original(), original());
-    assert_eq!((code, &found["added"], &found["removed"], &found["changed"]), (0, &json!([]), &json!([]), &json!([])));
+    assert_eq!(
+        (code, &found["added"], &found["removed"], &found["changed"]),
+        (0, &json!([]), &json!([]), &json!([]))
+    );
     let (found, _, code) = diff(original(), build(-1, "Abs a > t", "Sum a w > y", 1.25));
     assert_eq!(
         (code, brief(&found, "changed")),
-        (1, ["soft:attribute", "inner:op", "last:wiring", "w:values"].map(String::from).into())
+        (
+            1,
+            ["soft:attribute", "inner:op", "last:wiring", "w:values"]
+                .map(String::from)
+                .into()
+        )
     );
     assert_eq!(
-        (&found["changed"][1]["graph"], &found["changed"][3]["largest_difference"]),
+        (
+            &found["changed"][1]["graph"],
+            &found["changed"][3]["largest_difference"]
+        ),
         (&json!("if>then_branch"), &json!(0.25))
     );
 }
@@ -68,29 +93,61 @@ fn random_graph(seed: u64, prefix: &str, extra: Option<usize>) -> Message {
             nodes.push(node(&format!("Tanh {last} > extra")).named("extra"));
             last = "extra".into();
         }
-        nodes.push(node(&format!("{op} {last} {prefix}{other} > {prefix}{at}")).named(format!("{prefix}n{at}")));
+        nodes.push(
+            node(&format!("{op} {last} {prefix}{other} > {prefix}{at}"))
+                .named(format!("{prefix}n{at}")),
+        );
     }
-    graph(&["x=2"], nodes.into_iter().chain([node(&format!("Identity {prefix}29 > y"))]), &["y"])
+    graph(
+        &["x=2"],
+        nodes
+            .into_iter()
+            .chain([node(&format!("Identity {prefix}29 > y"))]),
+        &["y"],
+    )
 }
 
 #[test]
 fn renaming_everything_is_just_that_and_hides_no_insertion() {
     for seed in 0..12 {
         let (_, text, _) = diff(random_graph(seed, "a", None), random_graph(seed, "b", None));
-        assert!(text.contains("~ 30 nodes renamed") && text.ends_with("\n30 changed\n"), "{text}");
+        assert!(
+            text.contains("~ 30 nodes renamed") && text.ends_with("\n30 changed\n"),
+            "{text}"
+        );
         let at = 1 + 2 * seed as usize;
-        let (found, text, _) = diff(random_graph(seed, "a", None), random_graph(seed, "b", Some(at)));
-        let rewired: Vec<_> =
-            brief(&found, "changed").into_iter().filter(|entry| !entry.ends_with(":name,output-name")).collect();
-        let expected = (vec!["extra:".to_owned()], vec![], vec![format!("an{at}:wiring,name,output-name")]);
-        assert_eq!((brief(&found, "added"), brief(&found, "removed"), rewired), expected, "{text}");
+        let (found, text, _) = diff(
+            random_graph(seed, "a", None),
+            random_graph(seed, "b", Some(at)),
+        );
+        let rewired: Vec<_> = brief(&found, "changed")
+            .into_iter()
+            .filter(|entry| !entry.ends_with(":name,output-name"))
+            .collect();
+        let expected = (
+            vec!["extra:".to_owned()],
+            vec![],
+            vec![format!("an{at}:wiring,name,output-name")],
+        );
+        assert_eq!(
+            (brief(&found, "added"), brief(&found, "removed"), rewired),
+            expected,
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn quantisation_reads_as_such() {
-    let float = graph(&["x=1,2"], [node("MatMul x w > m").named("mm"), node("Relu m > y").named("relu")], &["y"])
-        .bytes(5, weight("w", &[0.5, 1.25]));
+    let float = graph(
+        &["x=1,2"],
+        [
+            node("MatMul x w > m").named("mm"),
+            node("Relu m > y").named("relu"),
+        ],
+        &["y"],
+    )
+    .bytes(5, weight("w", &[0.5, 1.25]));
     let nodes = [
         node("DynamicQuantizeLinear x > q s z"),
         node("Mul s w_scale > both"),
@@ -99,14 +156,27 @@ fn quantisation_reads_as_such() {
         node("Mul f both > m"),
         node("Relu m > y").named("relu"),
     ];
-    let weights = [tensor("w_quantized", 3, &[2]).bytes(9, [1, 2]), weight("w_scale", &[0.5])];
+    let weights = [
+        tensor("w_quantized", 3, &[2]).bytes(9, [1, 2]),
+        weight("w_scale", &[0.5]),
+    ];
     let (_, text, _) = diff(float, graph(&["x=1,2"], nodes, &["y"]).each(5, weights));
-    let titles: Vec<_> = text.lines().filter(|line| line.starts_with(['~', '+', '-'])).collect();
+    let titles: Vec<_> = text
+        .lines()
+        .filter(|line| line.starts_with(['~', '+', '-']))
+        .collect();
     assert_eq!(
         titles,
-        ["~ 1 MatMul quantised, now MatMulInteger", "~ 1 weight quantised", "+ 4 nodes added with the quantisation"]
+        [
+            "~ 1 MatMul quantised, now MatMulInteger",
+            "~ 1 weight quantised",
+            "+ 4 nodes added with the quantisation"
+        ]
     );
-    assert!(text.contains("largest difference 0.25, 1 of 2 differ"), "{text}");
+    assert!(
+        text.contains("largest difference 0.25, 1 of 2 differ"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -114,11 +184,22 @@ fn large_weights_are_compared_to_the_end_however_they_are_stored() {
     let mut values: Vec<_> = (0..300_000).map(|at| at as f32).collect();
     let raw = weight("w", &values);
     values[299_999] += 2.0;
-    let typed =
-        tensor("w", 1, &[300_000]).bytes(4, values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>());
-    let (found, ..) = diff(graph(&[], [], &["w"]).bytes(5, raw), graph(&[], [], &["w"]).bytes(5, typed));
+    let typed = tensor("w", 1, &[300_000]).bytes(
+        4,
+        values
+            .iter()
+            .flat_map(|value| value.to_le_bytes())
+            .collect::<Vec<_>>(),
+    );
+    let (found, ..) = diff(
+        graph(&[], [], &["w"]).bytes(5, raw),
+        graph(&[], [], &["w"]).bytes(5, typed),
+    );
     assert_eq!(
-        (&found["changed"][0]["largest_difference"], &found["changed"][0]["differing_elements"]),
+        (
+            &found["changed"][0]["largest_difference"],
+            &found["changed"][0]["differing_elements"]
+        ),
         (&json!(2.0), &json!(1))
     );
 }
@@ -126,8 +207,18 @@ fn large_weights_are_compared_to_the_end_however_they_are_stored() {
 #[test]
 fn a_weight_that_only_one_side_can_read_is_a_difference() {
     let with = |weight| graph(&[], [], &["w"]).bytes(5, weight);
-    let (whole, absent) = (|| with(weight("w", &[1.0])), || with(external(tensor("w", 1, &[1]), "absent")));
-    assert_eq!([diff(whole(), absent()).2, diff(absent(), whole()).2, diff(absent(), absent()).2], [1, 1, 0]);
+    let (whole, absent) = (
+        || with(weight("w", &[1.0])),
+        || with(external(tensor("w", 1, &[1]), "absent")),
+    );
+    assert_eq!(
+        [
+            diff(whole(), absent()).2,
+            diff(absent(), whole()).2,
+            diff(absent(), absent()).2
+        ],
+        [1, 1, 0]
+    );
 }
 
 #[test]
@@ -139,31 +230,60 @@ fn a_dropped_layer_is_found_by_its_weights_when_no_name_helps() {
                 node(&format!("Relu {prefix}m{at} > {prefix}{}", at + 1)),
             ]
         };
-        let weights = layers.iter().enumerate().map(|(at, &id)| weight(&format!("{prefix}w{at}"), &[id.into(); 16]));
-        graph(&[&format!("{prefix}0=16")], (0..layers.len()).flat_map(layer), &[&format!("{prefix}{}", layers.len())])
-            .each(5, weights)
+        let weights = layers
+            .iter()
+            .enumerate()
+            .map(|(at, &id)| weight(&format!("{prefix}w{at}"), &[id.into(); 16]));
+        graph(
+            &[&format!("{prefix}0=16")],
+            (0..layers.len()).flat_map(layer),
+            &[&format!("{prefix}{}", layers.len())],
+        )
+        .each(5, weights)
     };
     let (found, text, _) = diff(build("a", &[1, 2, 3, 4]), build("b", &[1, 3, 4]));
     let removed = found["removed"].as_array().unwrap();
-    assert!(removed.len() == 2 && removed.iter().any(|node| node["weights"] == json!(["aw1"])), "{text}");
+    assert!(
+        removed.len() == 2 && removed.iter().any(|node| node["weights"] == json!(["aw1"])),
+        "{text}"
+    );
     assert!(!text.contains("other values"), "{text}");
 }
 
 #[test]
 fn merged_constants_are_not_rewiring() {
     let build = |second: &str, value| {
-        graph(&["x=1"], [node("Add x one > a"), node(&format!("Mul a {second} > y"))], &["y"])
-            .each(5, [weight("one", &[1.0]), weight("other", &[value])])
+        graph(
+            &["x=1"],
+            [node("Add x one > a"), node(&format!("Mul a {second} > y"))],
+            &["y"],
+        )
+        .each(5, [weight("one", &[1.0]), weight("other", &[value])])
     };
-    assert_eq!(brief(&diff(build("other", 1.0), build("one", 1.0)).0, "changed"), ["Mul:equal-constant"]);
-    assert_eq!(brief(&diff(build("other", 2.0), build("one", 2.0)).0, "changed"), ["Mul:wiring"]);
+    assert_eq!(
+        brief(&diff(build("other", 1.0), build("one", 1.0)).0, "changed"),
+        ["Mul:equal-constant"]
+    );
+    assert_eq!(
+        brief(&diff(build("other", 2.0), build("one", 2.0)).0, "changed"),
+        ["Mul:wiring"]
+    );
 }
 
 #[test]
 fn a_default_that_is_spelled_out_is_told_from_a_change() {
     let silent = || graph(&["x=2,3"], [node("Flatten x > y")], &["y"]);
-    let given = |axis| graph(&["x=2,3"], [node("Flatten x > y").with("axis", int(axis))], &["y"]);
+    let given = |axis| {
+        graph(
+            &["x=2,3"],
+            [node("Flatten x > y").with("axis", int(axis))],
+            &["y"],
+        )
+    };
     let changed = |a, b| brief(&diff(a, b).0, "changed");
-    assert_eq!([changed(silent(), given(1)), changed(given(1), silent())], [["Flatten:default"]; 2]);
+    assert_eq!(
+        [changed(silent(), given(1)), changed(given(1), silent())],
+        [["Flatten:default"]; 2]
+    );
     assert_eq!(changed(silent(), given(-1)), ["Flatten:attribute"]);
 }

@@ -14,15 +14,23 @@ fn labels_are_unique_and_never_take_a_real_name() {
         node("my:Relu d > e"),
     ];
     let model = load(graph(&["x"], nodes, &["e"]));
-    let labels: Vec<_> = model.main_graph().nodes().map(|node| node.label()).collect();
+    let labels: Vec<_> = model
+        .main_graph()
+        .nodes()
+        .map(|node| node.label())
+        .collect();
     assert_eq!(labels, ["Relu_2", "Relu", "Relu_3", "Relu_1", "my.Relu"]);
 }
 
 #[test]
 fn values_have_kinds_and_ports_have_names() {
     let model = load(
-        graph(&["x", "top"], [node("Clip x _ top > y"), node("Split lost > p q")], &["y"])
-            .bytes(5, vector("top", &[1])),
+        graph(
+            &["x", "top"],
+            [node("Clip x _ top > y"), node("Split lost > p q")],
+            &["y"],
+        )
+        .bytes(5, vector("top", &[1])),
     );
     let ports: Vec<_> = model
         .main_graph()
@@ -41,16 +49,33 @@ fn values_have_kinds_and_ports_have_names() {
     );
     assert_eq!(model.main_graph().inputs().count(), 1);
     let (split, index) = find(&model, "q").producer().unwrap();
-    assert_eq!((split.op_type(), index, split.outputs().nth(1).unwrap().name()), ("Split", 1, Some("outputs")));
+    assert_eq!(
+        (
+            split.op_type(),
+            index,
+            split.outputs().nth(1).unwrap().name()
+        ),
+        ("Split", 1, Some("outputs"))
+    );
 }
 
 fn nested() -> onnxtui::LoadedModel {
     let shadowing = graph(&["x"], [node("Add x t > u").named("inner")], &["u"]);
-    let several =
-        new().each(11, [graph(&[], [node("Neg x > v").named("first")], &["v"]), graph(&[], [], &[])]).int(20, 10);
+    let several = new()
+        .each(
+            11,
+            [
+                graph(&[], [node("Neg x > v").named("first")], &["v"]),
+                graph(&[], [], &[]),
+            ],
+        )
+        .int(20, 10);
     let nodes = [
         node("Relu x > t").named("a"),
-        node("my:Run > y").named("b").with("body", subgraph(shadowing)).with("cases", several),
+        node("my:Run > y")
+            .named("b")
+            .with("body", subgraph(shadowing))
+            .with("cases", several),
     ];
     load(graph(&["x"], nodes, &["y"]))
 }
@@ -58,11 +83,21 @@ fn nested() -> onnxtui::LoadedModel {
 #[test]
 fn names_resolve_by_scope() {
     let model = nested();
-    let readers =
-        |value: onnxtui::Value<'_>| value.consumers().map(|(node, _)| node.label().to_owned()).collect::<Vec<_>>();
-    assert_eq!(readers(model.main_graph().inputs().next().unwrap()), ["a", "first"]);
+    let readers = |value: onnxtui::Value<'_>| {
+        value
+            .consumers()
+            .map(|(node, _)| node.label().to_owned())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        readers(model.main_graph().inputs().next().unwrap()),
+        ["a", "first"]
+    );
     assert_eq!(readers(find(&model, "t")), ["inner"]);
-    assert_eq!(find(&model, "u").graph().captures().collect::<Vec<_>>(), [find(&model, "t")]);
+    assert_eq!(
+        find(&model, "u").graph().captures().collect::<Vec<_>>(),
+        [find(&model, "t")]
+    );
 }
 
 #[test]
@@ -77,29 +112,57 @@ fn the_walk_enters_and_leaves_each_graph_once() {
         walk.map(word).collect::<Vec<_>>().join(" ")
     };
     let walk = || model.main_graph().walk();
-    assert_eq!(trace(walk()), "( a b (b>body inner ) (b>cases[0] first ) (b>cases[1] ) )");
-    assert_eq!(trace(walk().reversed()), "( b (b>cases[1] ) (b>cases[0] first ) (b>body inner ) a )");
-    assert_eq!(trace(walk().enter_if(|node| node.label() != "b")), "( a b )");
+    assert_eq!(
+        trace(walk()),
+        "( a b (b>body inner ) (b>cases[0] first ) (b>cases[1] ) )"
+    );
+    assert_eq!(
+        trace(walk().reversed()),
+        "( b (b>cases[1] ) (b>cases[0] first ) (b>body inner ) a )"
+    );
+    assert_eq!(
+        trace(walk().enter_if(|node| node.label() != "b")),
+        "( a b )"
+    );
 }
 
 #[test]
 fn the_callback_wins_over_shapes_and_shapes_win_over_axes() {
-    let loader = Loader::new().axis("n", 2).input_shape("a", [5]).input_shape("b", ["m", "7"]).shape_callback(
-        |sizes, name, index| {
+    let loader = Loader::new()
+        .axis("n", 2)
+        .input_shape("a", [5])
+        .input_shape("b", ["m", "7"])
+        .shape_callback(|sizes, name, index| {
             assert_eq!(sizes, Some(&[Size::from("n")][..]));
             (name == "a" && index == 0).then(|| vec![Size::Fixed(9)])
-        },
-    );
-    let model = loader.load_bytes(model(graph(&["a=n", "b=n", "c=n"], [], &[])).0).unwrap();
-    let types: Vec<_> = model.main_graph().inputs().map(|input| model.shapes().type_of(input).to_string()).collect();
+        });
+    let model = loader
+        .load_bytes(model(graph(&["a=n", "b=n", "c=n"], [], &[])).0)
+        .unwrap();
+    let types: Vec<_> = model
+        .main_graph()
+        .inputs()
+        .map(|input| model.shapes().type_of(input).to_string())
+        .collect();
     assert_eq!(types, ["f32 [9]", "f32 [m, 7]", "f32 [2]"]);
 }
 
 #[test]
 fn names_that_differ_only_in_invalid_bytes_stay_apart() {
-    let nodes = [&b"v\xff"[..], b"v\xfe", b"v\\xff"].map(|name| new().bytes(1, "x").bytes(2, name).bytes(4, "Relu"));
-    let model = load(graph(&["x"], nodes.into_iter().chain([new().bytes(1, b"v\xff").bytes(4, "Neg")]), &[]));
-    let readers: Vec<_> = model.values().skip(1).map(|value| value.consumers().len()).collect();
+    let nodes = [&b"v\xff"[..], b"v\xfe", b"v\\xff"]
+        .map(|name| new().bytes(1, "x").bytes(2, name).bytes(4, "Relu"));
+    let model = load(graph(
+        &["x"],
+        nodes
+            .into_iter()
+            .chain([new().bytes(1, b"v\xff").bytes(4, "Neg")]),
+        &[],
+    ));
+    let readers: Vec<_> = model
+        .values()
+        .skip(1)
+        .map(|value| value.consumers().len())
+        .collect();
     assert_eq!(readers, [1, 0, 0]);
 }
 
@@ -127,7 +190,10 @@ fn narrow_and_sparse_tensors_decode_as_the_format_defines() {
             .filter_map(Element::to_f64)
             .collect::<Vec<_>>()
     };
-    assert_eq!([numbers("int4"), numbers("typed_int4")], [[-1.0, 7.0, -8.0]; 2]);
+    assert_eq!(
+        [numbers("int4"), numbers("typed_int4")],
+        [[-1.0, 7.0, -8.0]; 2]
+    );
     assert_eq!(numbers("e4m3"), [448.0, 2_f64.powi(-9), -1.0]);
     assert_eq!(
         [numbers("e2m3"), numbers("half"), numbers("sparse")],

@@ -9,10 +9,15 @@ use crate::support::{fixtures, run};
 fn close(found: &Value, expected: &Value) -> bool {
     match (found, expected) {
         (Value::Number(a), Value::Number(b)) => {
-            (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() <= 1e-5 * b.as_f64().unwrap().abs().max(1.0)
+            (a.as_f64().unwrap() - b.as_f64().unwrap()).abs()
+                <= 1e-5 * b.as_f64().unwrap().abs().max(1.0)
         }
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| close(a, b)),
-        (Value::Object(a), Value::Object(b)) => a.len() == b.len() && b.iter().all(|(key, b)| close(&a[key], b)),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| close(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && b.iter().all(|(key, b)| close(&a[key], b))
+        }
         _ => found == expected,
     }
 }
@@ -20,9 +25,16 @@ fn close(found: &Value, expected: &Value) -> bool {
 #[test]
 fn predictions_equal_onnxruntimes() {
     for path in [fixtures("trees"), fixtures("operators")].concat() {
-        let found =
-            run(&["predict", path.to_str().unwrap(), path.with_extension("csv").to_str().unwrap(), "--json"], b"")
-                .json_lines();
+        let found = run(
+            &[
+                "predict",
+                path.to_str().unwrap(),
+                path.with_extension("csv").to_str().unwrap(),
+                "--json",
+            ],
+            b"",
+        )
+        .json_lines();
         let expected: Vec<Value> = std::fs::read_to_string(path.with_extension("jsonl"))
             .unwrap()
             .lines()
@@ -31,9 +43,16 @@ fn predictions_equal_onnxruntimes() {
         assert_eq!(found.len(), expected.len(), "{path:?}");
         for (found, expected) in found.iter().zip(&expected) {
             for (name, truth) in expected.as_object().unwrap() {
-                assert!(close(&found[name], truth), "{path:?}: {name} is {}, not {truth}", found[name]);
+                assert!(
+                    close(&found[name], truth),
+                    "{path:?}: {name} is {}, not {truth}",
+                    found[name]
+                );
             }
-            assert!(close(found, expected), "{path:?}: {found} has more outputs than {expected}");
+            assert!(
+                close(found, expected),
+                "{path:?}: {found} has more outputs than {expected}"
+            );
         }
     }
 }
@@ -41,48 +60,89 @@ fn predictions_equal_onnxruntimes() {
 #[test]
 fn only_models_that_onnxruntime_treats_oddly_get_a_quirk() {
     let is_odd = |path: &std::path::PathBuf| {
-        !Predictor::new(&Loader::new().load_path(path).unwrap()).unwrap().quirks().is_empty()
+        !Predictor::new(&Loader::new().load_path(path).unwrap())
+            .unwrap()
+            .quirks()
+            .is_empty()
     };
     let odd: Vec<_> = fixtures("trees")
         .into_iter()
         .filter(is_odd)
         .map(|path| path.file_stem().unwrap().to_str().unwrap().to_owned())
         .collect();
-    assert_eq!(odd, ["both-classes", "member-sets", "second-class", "two-bases"]);
+    assert_eq!(
+        odd,
+        ["both-classes", "member-sets", "second-class", "two-bases"]
+    );
 }
 
 #[test]
 fn contributions_are_by_input_column_and_add_up_to_onnxruntimes_score() {
-    let [model, rows, answers] =
-        ["onnx", "csv", "jsonl"].map(|extension| format!("tests/fixtures/trees/columns.{extension}"));
+    let [model, rows, answers] = ["onnx", "csv", "jsonl"]
+        .map(|extension| format!("tests/fixtures/trees/columns.{extension}"));
     let scores: Vec<_> = std::fs::read_to_string(answers)
         .unwrap()
         .lines()
-        .map(|line| line.parse::<Value>().unwrap()["output_probability"]["no"].as_f64().unwrap())
+        .map(|line| {
+            line.parse::<Value>().unwrap()["output_probability"]["no"]
+                .as_f64()
+                .unwrap()
+        })
         .collect();
-    let explained = run(&["explain", &model, &rows, "--background", &rows, "--json"], b"").json_lines();
+    let explained = run(
+        &["explain", &model, &rows, "--background", &rows, "--json"],
+        b"",
+    )
+    .json_lines();
     assert_eq!(explained.len(), scores.len());
     for (row, score) in explained.iter().zip(&scores) {
-        let (bias, shares) = (row["bias"][0].as_f64().unwrap(), row["features"][0].as_array().unwrap());
+        let (bias, shares) = (
+            row["bias"][0].as_f64().unwrap(),
+            row["features"][0].as_array().unwrap(),
+        );
         assert!((bias - scores.iter().sum::<f64>() / scores.len() as f64).abs() < 1e-6);
         assert!((bias + shares.iter().filter_map(Value::as_f64).sum::<f64>() - score).abs() < 1e-6);
-        assert_eq!(row["scores"][0]["feature_names"], serde_json::json!(["age", "visits", "city"]));
+        assert_eq!(
+            row["scores"][0]["feature_names"],
+            serde_json::json!(["age", "visits", "city"])
+        );
     }
-    let paths: String = explained.iter().map(|row| row["paths"].to_string()).collect();
-    assert!(paths.contains("age (scaled)") && paths.contains("\"city="), "{paths}");
+    let paths: String = explained
+        .iter()
+        .map(|row| row["paths"].to_string())
+        .collect();
+    assert!(
+        paths.contains("age (scaled)") && paths.contains("\"city="),
+        "{paths}"
+    );
 }
 
 #[test]
 fn a_label_that_looks_like_a_formula_stays_text_in_csv() {
-    let out = run(&["predict", "tests/fixtures/trees/columns.onnx", "tests/fixtures/trees/columns.csv"], b"").out;
+    let out = run(
+        &[
+            "predict",
+            "tests/fixtures/trees/columns.onnx",
+            "tests/fixtures/trees/columns.csv",
+        ],
+        b"",
+    )
+    .out;
     assert!(out.contains("\n'=1+1,") && !out.contains("\n="), "{out}");
 }
 
 #[test]
 fn rows_keep_their_order_on_any_number_of_threads() {
-    let rows: String = (0..5000).map(|row| format!("5,3,{},{}\n", row % 7, f64::from(row % 11) / 4.0)).collect();
-    let [one, three] =
-        ["1", "3"].map(|threads| run(&["predict", "assets/iris.onnx", "-", "--threads", threads], rows.as_bytes()).out);
+    let rows: String = (0..5000)
+        .map(|row| format!("5,3,{},{}\n", row % 7, f64::from(row % 11) / 4.0))
+        .collect();
+    let [one, three] = ["1", "3"].map(|threads| {
+        run(
+            &["predict", "assets/iris.onnx", "-", "--threads", threads],
+            rows.as_bytes(),
+        )
+        .out
+    });
     assert_eq!(one.lines().count(), 5001);
     assert!(one == three);
 }
@@ -97,21 +157,43 @@ fn malformed_ensembles_and_unknown_operators_are_refused_by_name() {
             ("nodes_falsenodeids", &[2, 2, 0]),
             ("nodes_truenodeids", yes),
         ];
-        let tree =
-            lists.iter().fold(node("ai.onnx.ml:TreeEnsembleRegressor x > t").named("trees"), |tree, (name, list)| {
-                tree.with(name, ints(list))
-            });
+        let tree = lists.iter().fold(
+            node("ai.onnx.ml:TreeEnsembleRegressor x > t").named("trees"),
+            |tree, (name, list)| tree.with(name, ints(list)),
+        );
         let tree = tree
-            .with("nodes_modes", new().each(9, ["BRANCH_LT", "BRANCH_LT", "LEAF"]))
+            .with(
+                "nodes_modes",
+                new().each(9, ["BRANCH_LT", "BRANCH_LT", "LEAF"]),
+            )
             .with("nodes_values", floats(thresholds))
             .with("n_targets", int(1));
-        Predictor::new(&load(graph(&["x=n,1"], [tree, node(&format!("{after} t > y"))], &["y"])))
-            .err()
-            .map(|error| error.to_string())
+        Predictor::new(&load(graph(
+            &["x=n,1"],
+            [tree, node(&format!("{after} t > y"))],
+            &["y"],
+        )))
+        .err()
+        .map(|error| error.to_string())
     };
     assert_eq!(error(&[1, 2, 0], &[0.0; 3], "Neg"), None);
-    assert_eq!(error(&[1, 0, 0], &[0.0; 3], "Neg").unwrap(), "node trees: tree 0 has a cycle through node 1");
-    assert!(error(&[1, 7, 0], &[0.0; 3], "Neg").unwrap().contains("missing node 7"));
-    assert!(error(&[1, 2, 0], &[0.0; 2], "Neg").unwrap().contains("nodes_values has 2 items"));
-    assert!(error(&[1, 2, 0], &[0.0; 3], "Det").unwrap().contains("operator Det"));
+    assert_eq!(
+        error(&[1, 0, 0], &[0.0; 3], "Neg").unwrap(),
+        "node trees: tree 0 has a cycle through node 1"
+    );
+    assert!(
+        error(&[1, 7, 0], &[0.0; 3], "Neg")
+            .unwrap()
+            .contains("missing node 7")
+    );
+    assert!(
+        error(&[1, 2, 0], &[0.0; 2], "Neg")
+            .unwrap()
+            .contains("nodes_values has 2 items")
+    );
+    assert!(
+        error(&[1, 2, 0], &[0.0; 3], "Det")
+            .unwrap()
+            .contains("operator Det")
+    );
 }

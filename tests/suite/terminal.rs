@@ -24,7 +24,13 @@ impl Running {
     }
 
     fn of(words: &[&str]) -> Self {
-        let pair = native_pty_system().openpty(PtySize { rows: 30, cols: 110, ..PtySize::default() }).unwrap();
+        let pair = native_pty_system()
+            .openpty(PtySize {
+                rows: 30,
+                cols: 110,
+                ..PtySize::default()
+            })
+            .unwrap();
         let modes_at_start = format!("{:?}", pair.master.get_termios());
         let mut command = CommandBuilder::from_argv(words.iter().map(Into::into).collect());
         command.cwd(env!("CARGO_MANIFEST_DIR"));
@@ -65,7 +71,10 @@ impl Running {
         let screen = self.screen.screen();
         assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
         assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
-        assert_eq!(format!("{:?}", self.master.get_termios()), self.modes_at_start);
+        assert_eq!(
+            format!("{:?}", self.master.get_termios()),
+            self.modes_at_start
+        );
         (self.child.wait().unwrap().exit_code(), screen.contents())
     }
 }
@@ -87,7 +96,13 @@ fn a_signal_restores_the_terminal() {
         running.press("", "sepal_length");
         running.press("p5.1\r3.5\r1.4\r0.2", "P(setosa)      1.0000");
         let kill = format!("kill -{signal} {}", running.child.process_id().unwrap());
-        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert!(
+            std::process::Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
         assert_eq!(running.finish(), (status, String::new()));
     }
 }
@@ -95,15 +110,28 @@ fn a_signal_restores_the_terminal() {
 #[test]
 fn a_file_that_is_no_model_leaves_one_line() {
     let (code, screen) = Running::start("Cargo.toml").finish();
-    assert_eq!((code, screen.trim()), (2, "onnxtui: Cargo.toml: not an ONNX model: it is a text file"));
+    assert_eq!(
+        (code, screen.trim()),
+        (
+            2,
+            "onnxtui: Cargo.toml: not an ONNX model: it is a text file"
+        )
+    );
 }
 
 #[test]
 fn the_model_may_come_on_standard_input() {
-    let mut running =
-        Running::of(&["sh", "-c", "cat assets/tagger.onnx | \"$0\" - --no-mouse", crate::support::PROGRAM]);
+    let mut running = Running::of(&[
+        "sh",
+        "-c",
+        "cat assets/tagger.onnx | \"$0\" - --no-mouse",
+        crate::support::PROGRAM,
+    ]);
     running.press("", "tokens");
-    assert_eq!(running.screen.screen().mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+    assert_eq!(
+        running.screen.screen().mouse_protocol_mode(),
+        vt100::MouseProtocolMode::None
+    );
     running.press("a7\x1b[B131", "7x131");
     running.press("\x03", "");
     assert_eq!(running.finish().0, 0);

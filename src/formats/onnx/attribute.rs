@@ -36,10 +36,11 @@ impl Fields {
             (INT, self.int.is_some()),
             (FLOAT, self.float.is_some()),
         ];
-        self.nested
-            .first()
-            .map(|&(number, _)| number)
-            .or_else(|| plain.into_iter().find_map(|(number, filled)| filled.then_some(number)))
+        self.nested.first().map(|&(number, _)| number).or_else(|| {
+            plain
+                .into_iter()
+                .find_map(|(number, filled)| filled.then_some(number))
+        })
     }
 }
 
@@ -58,7 +59,9 @@ impl Decoder<'_> {
                     let (items, []) = self.reader.string(field)?.as_chunks() else {
                         return Err(damaged(field.start, "a list of floats ends within one"));
                     };
-                    fields.floats.extend(items.iter().copied().map(f32::from_le_bytes));
+                    fields
+                        .floats
+                        .extend(items.iter().copied().map(f32::from_le_bytes));
                 }
                 INTS => {
                     fields.ints.push(field.int()?);
@@ -71,7 +74,9 @@ impl Decoder<'_> {
                 FLOATS => {
                     fields.floats.push(field.float()?);
                     self.reader.take_run(field, &mut rest, |bytes| {
-                        fields.floats.push(f32::from_le_bytes(*bytes.first_chunk()?));
+                        fields
+                            .floats
+                            .push(f32::from_le_bytes(*bytes.first_chunk()?));
                         Some(size_of::<f32>())
                     });
                 }
@@ -93,7 +98,9 @@ impl Decoder<'_> {
 
     fn declared_type(&mut self, parts: &[Span]) -> Result<Type> {
         let mut declared = proto::Type::default();
-        parts.iter().try_for_each(|&part| self.reader.merge(part, &mut declared))?;
+        parts
+            .iter()
+            .try_for_each(|&part| self.reader.merge(part, &mut declared))?;
         Ok(types::convert(Some(&declared)))
     }
 
@@ -101,10 +108,16 @@ impl Decoder<'_> {
         let fields = self.attribute_fields(span)?;
         let kind = match fields.kind {
             0 => fields.filled(),
-            kind => usize::try_from(kind).ok().and_then(|kind| OF_KIND.get(kind - 1).copied()),
+            kind => usize::try_from(kind)
+                .ok()
+                .and_then(|kind| OF_KIND.get(kind - 1).copied()),
         };
-        let spans: SmallVec<[_; 1]> =
-            fields.nested.iter().filter(|&&(number, _)| Some(number) == kind).map(|&(_, span)| span).collect();
+        let spans: SmallVec<[_; 1]> = fields
+            .nested
+            .iter()
+            .filter(|&&(number, _)| Some(number) == kind)
+            .map(|&(_, span)| span)
+            .collect();
         let each = spans.chunks(1);
         let value = match kind {
             _ if fields.reference != Name::EMPTY => StoredValue::Reference(fields.reference),
@@ -115,15 +128,28 @@ impl Decoder<'_> {
             Some(INTS) => StoredValue::Ints(fields.ints.into()),
             Some(STRINGS) => StoredValue::Strings(fields.strings.into()),
             Some(TYPE) => StoredValue::Type(self.declared_type(&spans)?.into()),
-            Some(TYPES) => StoredValue::Types(each.map(|span| self.declared_type(span)).collect::<Result<_>>()?),
-            Some(TENSORS) => StoredValue::Tensors(each.map(|span| self.tensor(span)).collect::<Result<_>>()?),
-            Some(SPARSES) => StoredValue::Tensors(each.map(|span| self.sparse_tensor(span)).collect::<Result<_>>()?),
-            Some(GRAPHS) => StoredValue::Graphs(each.map(|span| self.graph(span)).collect::<Result<_>>()?),
+            Some(TYPES) => StoredValue::Types(
+                each.map(|span| self.declared_type(span))
+                    .collect::<Result<_>>()?,
+            ),
+            Some(TENSORS) => {
+                StoredValue::Tensors(each.map(|span| self.tensor(span)).collect::<Result<_>>()?)
+            }
+            Some(SPARSES) => StoredValue::Tensors(
+                each.map(|span| self.sparse_tensor(span))
+                    .collect::<Result<_>>()?,
+            ),
+            Some(GRAPHS) => {
+                StoredValue::Graphs(each.map(|span| self.graph(span)).collect::<Result<_>>()?)
+            }
             Some(TENSOR) if !spans.is_empty() => StoredValue::Tensor(self.tensor(&spans)?),
             Some(SPARSE) if !spans.is_empty() => StoredValue::Tensor(self.sparse_tensor(&spans)?),
             Some(GRAPH) if !spans.is_empty() => StoredValue::Graph(self.graph(&spans)?),
             _ => StoredValue::Unknown,
         };
-        Ok(AttributeData { name: fields.name, value })
+        Ok(AttributeData {
+            name: fields.name,
+            value,
+        })
     }
 }

@@ -14,12 +14,15 @@ impl Decoder<'_> {
     /// A message that occurs more than once is merged, so a graph may come in several parts.
     pub(super) fn graph(&mut self, parts: &[Span]) -> Result<GraphId> {
         if self.depth > MAX_SUBGRAPH_DEPTH {
-            return Err(Error::limit(format!("subgraphs are nested more than {MAX_SUBGRAPH_DEPTH} deep")));
+            return Err(Error::limit(format!(
+                "subgraphs are nested more than {MAX_SUBGRAPH_DEPTH} deep"
+            )));
         }
         self.depth += 1;
         let id = self.builder.start_graph();
         self.builder.origins.add_graph(parts);
-        let (mut graph, mut interface, mut inner_types) = (proto::Graph::default(), Interface::default(), Vec::new());
+        let (mut graph, mut interface, mut inner_types) =
+            (proto::Graph::default(), Interface::default(), Vec::new());
         for mut rest in parts.iter().copied() {
             let held = [NODE, INITIALIZER, VALUE_INFO, SPARSE_INITIALIZER];
             while let Some(field) = self.reader.next_held(&mut rest, &held, &mut graph)? {
@@ -40,8 +43,16 @@ impl Decoder<'_> {
                 }
             }
         }
-        interface.inputs = graph.input.iter().map(|info| self.declare(info, &mut interface.declared)).collect();
-        interface.outputs = graph.output.iter().map(|info| self.declare(info, &mut interface.declared)).collect();
+        interface.inputs = graph
+            .input
+            .iter()
+            .map(|info| self.declare(info, &mut interface.declared))
+            .collect();
+        interface.outputs = graph
+            .output
+            .iter()
+            .map(|info| self.declare(info, &mut interface.declared))
+            .collect();
         interface.declared.append(&mut inner_types);
         self.builder.finish_graph(id, graph.name(), interface);
         self.depth -= 1;
@@ -50,22 +61,47 @@ impl Decoder<'_> {
 
     pub(super) fn function(&mut self, span: Span) -> Result<()> {
         let mut rest = span;
-        let (mut function, mut nodes, mut defaults) = (proto::Function::default(), Vec::new(), Vec::new());
-        while let Some(field) = self.reader.next_held(&mut rest, &[function::NODE, function::DEFAULT], &mut function)? {
-            if field.number == function::NODE { &mut nodes } else { &mut defaults }.push(field.delimited()?);
+        let (mut function, mut nodes, mut defaults) =
+            (proto::Function::default(), Vec::new(), Vec::new());
+        while let Some(field) = self.reader.next_held(
+            &mut rest,
+            &[function::NODE, function::DEFAULT],
+            &mut function,
+        )? {
+            if field.number == function::NODE {
+                &mut nodes
+            } else {
+                &mut defaults
+            }
+            .push(field.delimited()?);
         }
-        let overridden: Vec<_> =
-            function.opset_import.iter().map(|opset| self.builder.name(super::standardised(opset.domain()))).collect();
-        let outer: Vec<_> = overridden.into_iter().map(|domain| (domain, self.opsets.get(&domain).copied())).collect();
+        let overridden: Vec<_> = function
+            .opset_import
+            .iter()
+            .map(|opset| self.builder.name(super::standardised(opset.domain())))
+            .collect();
+        let outer: Vec<_> = overridden
+            .into_iter()
+            .map(|domain| (domain, self.opsets.get(&domain).copied()))
+            .collect();
         self.import(&function.opset_import);
 
         let body = self.builder.start_graph();
         self.builder.origins.add_graph(&[span]);
-        nodes.into_iter().try_for_each(|span| self.node(body, span))?;
-        let defaults = defaults.into_iter().map(|span| self.attribute(span)).collect::<Result<_>>()?;
-        let mut names = |names: &[Vec<u8>]| names.iter().map(|name| self.builder.name(name)).collect();
-        let mut interface =
-            Interface { inputs: names(&function.input), outputs: names(&function.output), ..Interface::default() };
+        nodes
+            .into_iter()
+            .try_for_each(|span| self.node(body, span))?;
+        let defaults = defaults
+            .into_iter()
+            .map(|span| self.attribute(span))
+            .collect::<Result<_>>()?;
+        let mut names =
+            |names: &[Vec<u8>]| names.iter().map(|name| self.builder.name(name)).collect();
+        let mut interface = Interface {
+            inputs: names(&function.input),
+            outputs: names(&function.output),
+            ..Interface::default()
+        };
         for info in &function.value_info {
             self.declare(info, &mut interface.declared);
         }
@@ -92,19 +128,28 @@ impl Decoder<'_> {
     }
 
     fn node(&mut self, graph: GraphId, mut rest: Span) -> Result<()> {
-        let (mut new, [mut domain, mut op_type, mut overload]) = (NewNode::default(), [Name::EMPTY; 3]);
+        let (mut new, [mut domain, mut op_type, mut overload]) =
+            (NewNode::default(), [Name::EMPTY; 3]);
         while let Some(field) = self.reader.field(&mut rest)? {
             match field.number {
                 node::INPUT => new.inputs.push(self.name(field)?),
                 node::OUTPUT => new.outputs.push(self.name(field)?),
-                node::NAME => new.name = self.builder.node_name(self.reader.string(field)?, &new.outputs),
+                node::NAME => {
+                    new.name = self
+                        .builder
+                        .node_name(self.reader.string(field)?, &new.outputs)
+                }
                 node::OP_TYPE => op_type = self.name(field)?,
-                node::DOMAIN => domain = self.builder.name(super::standardised(self.reader.string(field)?)),
+                node::DOMAIN => {
+                    domain = self
+                        .builder
+                        .name(super::standardised(self.reader.string(field)?))
+                }
                 node::OVERLOAD => overload = self.name(field)?,
                 node::ATTRIBUTE => new.attributes.push(self.attribute(field.delimited()?)?),
-                node::DOC if field.payload.len() > 0 => {
-                    new.notes.push(("doc".into(), decode(self.reader.string(field)?).into()))
-                }
+                node::DOC if field.payload.len() > 0 => new
+                    .notes
+                    .push(("doc".into(), decode(self.reader.string(field)?).into())),
                 node::METADATA => {
                     let mut entry = proto::Entry::default();
                     self.reader.merge(field.delimited()?, &mut entry)?;
@@ -113,8 +158,14 @@ impl Decoder<'_> {
                 _ => {}
             }
         }
-        if domain == Name::EMPTY && !new.attributes.is_empty() && self.builder.text(op_type) == "Constant" {
-            new.constant = new.attributes.iter().find_map(|attribute| self.constant(&attribute.value));
+        if domain == Name::EMPTY
+            && !new.attributes.is_empty()
+            && self.builder.text(op_type) == "Constant"
+        {
+            new.constant = new
+                .attributes
+                .iter()
+                .find_map(|attribute| self.constant(&attribute.value));
         }
         new.operator = self.operator([domain, op_type, overload]);
         self.builder.add_node(graph, new);

@@ -48,28 +48,51 @@ pub fn read(source: &Source, progress: &dyn Fn(f64)) -> Result<Builder> {
     };
     let mut model = proto::Model::default();
     let (mut graph_parts, mut functions) = (Vec::new(), Vec::new());
-    let mut rest = Span { start: 0, end: source.len() };
+    let mut rest = Span {
+        start: 0,
+        end: source.len(),
+    };
     while let Some(field) = decoder.reader.field(&mut rest)? {
         match field.number {
             GRAPH => graph_parts.push(field.delimited()?),
             FUNCTION => functions.push(field.delimited()?),
-            1..=8 | 14 => decoder.reader.merge(Span { start: field.start, end: field.payload.end }, &mut model)?,
+            1..=8 | 14 => decoder.reader.merge(
+                Span {
+                    start: field.start,
+                    end: field.payload.end,
+                },
+                &mut model,
+            )?,
             _ => {}
         }
     }
     if graph_parts.is_empty() {
-        return Err(Error::malformed("the file holds no graph; it may be truncated"));
+        return Err(Error::malformed(
+            "the file holds no graph; it may be truncated",
+        ));
     }
     let mut imports = model.opset_import.clone();
     if imports.is_empty() && (1..3).contains(&model.ir_version()) {
-        imports.push(proto::Opset { domain: None, version: Some(1) });
+        imports.push(proto::Opset {
+            domain: None,
+            version: Some(1),
+        });
     }
     decoder.builder.metadata = metadata(&model);
-    decoder.builder.opsets =
-        imports.iter().map(|opset| (decode(standardised(opset.domain())).into_owned(), opset.version())).collect();
+    decoder.builder.opsets = imports
+        .iter()
+        .map(|opset| {
+            (
+                decode(standardised(opset.domain())).into_owned(),
+                opset.version(),
+            )
+        })
+        .collect();
     decoder.import(&imports);
     decoder.graph(&graph_parts)?;
-    functions.into_iter().try_for_each(|span| decoder.function(span))?;
+    functions
+        .into_iter()
+        .try_for_each(|span| decoder.function(span))?;
     Ok(decoder.builder)
 }
 
@@ -78,12 +101,27 @@ pub fn standardised(domain: &[u8]) -> &[u8] {
 }
 
 fn entries(entries: &[proto::Entry]) -> impl Iterator<Item = (String, String)> {
-    entries.iter().map(|entry| (decode(entry.key()).into_owned(), decode(entry.value()).into_owned()))
+    entries.iter().map(|entry| {
+        (
+            decode(entry.key()).into_owned(),
+            decode(entry.value()).into_owned(),
+        )
+    })
 }
 
 fn metadata(model: &proto::Model) -> Vec<(String, String)> {
-    let number = |number: i64| if number == 0 { String::new() } else { number.to_string() };
-    let producer = format!("{} {}", decode(model.producer_name()), decode(model.producer_version()));
+    let number = |number: i64| {
+        if number == 0 {
+            String::new()
+        } else {
+            number.to_string()
+        }
+    };
+    let producer = format!(
+        "{} {}",
+        decode(model.producer_name()),
+        decode(model.producer_version())
+    );
     let standard = [
         ("producer", producer.trim().to_owned()),
         ("ir_version", number(model.ir_version())),
@@ -92,13 +130,19 @@ fn metadata(model: &proto::Model) -> Vec<(String, String)> {
         ("doc", decode(model.doc_string()).into_owned()),
     ];
     let given = standard.into_iter().filter(|(_, value)| !value.is_empty());
-    given.map(|(key, value)| (key.to_owned(), value)).chain(entries(&model.metadata_props)).collect()
+    given
+        .map(|(key, value)| (key.to_owned(), value))
+        .chain(entries(&model.metadata_props))
+        .collect()
 }
 
 impl Decoder<'_> {
     fn import(&mut self, imports: &[proto::Opset]) {
         for opset in imports {
-            self.opsets.insert(self.builder.name(standardised(opset.domain())), opset.version());
+            self.opsets.insert(
+                self.builder.name(standardised(opset.domain())),
+                opset.version(),
+            );
         }
     }
 
@@ -115,8 +159,16 @@ impl Decoder<'_> {
     fn operator(&mut self, key @ [domain, op_type, overload]: [Name; 3]) -> OperatorId {
         let opset = self.opsets.get(&domain).copied();
         *self.operators.entry((key, opset)).or_insert_with(|| {
-            let signature = signatures::find(self.builder.text(domain), self.builder.text(op_type), opset);
-            self.builder.add_operator(Operator { domain, op_type, overload, opset, signature, ..Operator::default() })
+            let signature =
+                signatures::find(self.builder.text(domain), self.builder.text(op_type), opset);
+            self.builder.add_operator(Operator {
+                domain,
+                op_type,
+                overload,
+                opset,
+                signature,
+                ..Operator::default()
+            })
         })
     }
 }

@@ -59,8 +59,10 @@ pub mod attribute {
     pub const SPARSES: u32 = 23;
 
     /// The field that holds the value, for each number of `AttributeProto.AttributeType` from 1 on.
-    pub const OF_KIND: [u32; 14] =
-        [FLOAT, INT, STRING, TENSOR, GRAPH, FLOATS, INTS, STRINGS, TENSORS, GRAPHS, SPARSE, SPARSES, TYPE, TYPES];
+    pub const OF_KIND: [u32; 14] = [
+        FLOAT, INT, STRING, TENSOR, GRAPH, FLOATS, INTS, STRINGS, TENSORS, GRAPHS, SPARSE, SPARSES,
+        TYPE, TYPES,
+    ];
 }
 
 pub mod tensor {
@@ -76,8 +78,15 @@ pub mod tensor {
     pub const EXTERNAL_DATA: u32 = 13;
     pub const DATA_LOCATION: u32 = 14;
 
-    pub const PAYLOADS: [u32; 7] =
-        [FLOAT_DATA, INT32_DATA, STRING_DATA, INT64_DATA, RAW_DATA, DOUBLE_DATA, UINT64_DATA];
+    pub const PAYLOADS: [u32; 7] = [
+        FLOAT_DATA,
+        INT32_DATA,
+        STRING_DATA,
+        INT64_DATA,
+        RAW_DATA,
+        DOUBLE_DATA,
+        UINT64_DATA,
+    ];
     /// The value of `data_location` for a tensor in another file.
     pub const IS_EXTERNAL: i32 = 1;
 }

@@ -30,26 +30,44 @@ impl Decoder<'_> {
         }
         let dtype = DType::from_onnx(tensor.data_type().into());
         let storage = match (dtype, raw) {
-            (None, _) => Storage::Broken(format!("its data type, number {}, is unknown", tensor.data_type()).into()),
+            (None, _) => Storage::Broken(
+                format!("its data type, number {}, is unknown", tensor.data_type()).into(),
+            ),
             (Some(DType::String), _) => Storage::Fields(STRING_DATA, parts.into()),
             _ if tensor.data_location() == IS_EXTERNAL => self.external(&tensor.external_data),
             (_, Some(raw)) if raw.len() > 0 => Storage::Raw(raw),
             (Some(dtype), _) => Storage::Fields(typed_field(dtype), parts.into()),
         };
         let name = self.builder.name(tensor.name());
-        let id = self.builder.add_tensor(TensorData { name, dtype, dims: tensor.dims.as_slice().into(), storage });
+        let id = self.builder.add_tensor(TensorData {
+            name,
+            dtype,
+            dims: tensor.dims.as_slice().into(),
+            storage,
+        });
         self.builder.origins.add_tensor(id, parts);
         Ok(id)
     }
 
     fn external(&mut self, entries: &[proto::Entry]) -> Storage {
-        let entry = |key: &[u8]| entries.iter().rfind(|entry| entry.key() == key).map(proto::Entry::value);
-        let number = |key: &[u8]| entry(key).map(|digits| decode(digits).trim().parse::<u64>()).transpose();
+        let entry = |key: &[u8]| {
+            entries
+                .iter()
+                .rfind(|entry| entry.key() == key)
+                .map(proto::Entry::value)
+        };
+        let number = |key: &[u8]| {
+            entry(key)
+                .map(|digits| decode(digits).trim().parse::<u64>())
+                .transpose()
+        };
         match (entry(b"location"), number(b"offset"), number(b"length")) {
             (None, ..) => Storage::Broken("it is marked external but has no location".into()),
-            (Some(location), Ok(offset), Ok(length)) => {
-                Storage::External { location: self.builder.name(location), offset: offset.unwrap_or(0), length }
-            }
+            (Some(location), Ok(offset), Ok(length)) => Storage::External {
+                location: self.builder.name(location),
+                offset: offset.unwrap_or(0),
+                length,
+            },
             _ => Storage::Broken("its external offset or length is not a number".into()),
         }
     }
@@ -57,10 +75,19 @@ impl Decoder<'_> {
     pub(super) fn sparse_tensor(&mut self, parts: &[Span]) -> Result<TensorId> {
         const VALUES: u32 = 1;
         const INDICES: u32 = 2;
-        let (mut sparse, mut values, mut indices) = (proto::SparseTensor::default(), Vec::new(), Vec::new());
+        let (mut sparse, mut values, mut indices) =
+            (proto::SparseTensor::default(), Vec::new(), Vec::new());
         for mut rest in parts.iter().copied() {
-            while let Some(field) = self.reader.next_held(&mut rest, &[VALUES, INDICES], &mut sparse)? {
-                if field.number == VALUES { &mut values } else { &mut indices }.push(field.delimited()?);
+            while let Some(field) =
+                self.reader
+                    .next_held(&mut rest, &[VALUES, INDICES], &mut sparse)?
+            {
+                if field.number == VALUES {
+                    &mut values
+                } else {
+                    &mut indices
+                }
+                .push(field.delimited()?);
             }
         }
         let (values, indices) = (self.tensor(&values)?, self.tensor(&indices)?);
@@ -69,21 +96,46 @@ impl Decoder<'_> {
 
     /// The tensor that a Constant with this attribute returns.
     pub(super) fn constant(&mut self, value: &StoredValue) -> Option<TensorId> {
-        let floats = |values: &[f32]| Storage::Memory(values.iter().flat_map(|value| value.to_le_bytes()).collect());
-        let ints = |values: &[i64]| Storage::Memory(values.iter().flat_map(|value| value.to_le_bytes()).collect());
+        let floats = |values: &[f32]| {
+            Storage::Memory(
+                values
+                    .iter()
+                    .flat_map(|value| value.to_le_bytes())
+                    .collect(),
+            )
+        };
+        let ints = |values: &[i64]| {
+            Storage::Memory(
+                values
+                    .iter()
+                    .flat_map(|value| value.to_le_bytes())
+                    .collect(),
+            )
+        };
         let (dtype, len, storage) = match value {
             StoredValue::Tensor(tensor) => return Some(*tensor),
             StoredValue::Float(value) => (DType::Float32, None, floats(&[*value])),
             StoredValue::Floats(values) => (DType::Float32, Some(values.len()), floats(values)),
             StoredValue::Int(value) => (DType::Int64, None, ints(&[*value])),
             StoredValue::Ints(values) => (DType::Int64, Some(values.len()), ints(values)),
-            StoredValue::Strings(values) => {
-                (DType::String, Some(values.iter().len()), Storage::Strings(values.clone()))
-            }
-            StoredValue::String(value) => (DType::String, None, Storage::Strings(Strings::of(&[value]).into())),
+            StoredValue::Strings(values) => (
+                DType::String,
+                Some(values.iter().len()),
+                Storage::Strings(values.clone()),
+            ),
+            StoredValue::String(value) => (
+                DType::String,
+                None,
+                Storage::Strings(Strings::of(&[value]).into()),
+            ),
             _ => return None,
         };
         let dims = len.into_iter().map(|len| len as i64).collect();
-        Some(self.builder.add_tensor(TensorData { name: Name::EMPTY, dtype: Some(dtype), dims, storage }))
+        Some(self.builder.add_tensor(TensorData {
+            name: Name::EMPTY,
+            dtype: Some(dtype),
+            dims,
+            storage,
+        }))
     }
 }

@@ -12,14 +12,27 @@ pub fn convert(declared: Option<&proto::Type>) -> Type {
         Some(Form::SparseTensor(tensor)) => Type::SparseTensor(tensor_type(tensor)),
         Some(Form::Sequence(sequence)) => Type::Sequence(inner(&sequence.elem_type)),
         Some(Form::Optional(optional)) => Type::Optional(inner(&optional.elem_type)),
-        Some(Form::Map(map)) => Type::Map(DType::from_onnx(map.key_type().into()), inner(&map.value_type)),
-        Some(Form::Opaque(opaque)) => Type::Opaque(format!("{}.{}", decode(opaque.domain()), decode(opaque.name()))),
+        Some(Form::Map(map)) => Type::Map(
+            DType::from_onnx(map.key_type().into()),
+            inner(&map.value_type),
+        ),
+        Some(Form::Opaque(opaque)) => Type::Opaque(format!(
+            "{}.{}",
+            decode(opaque.domain()),
+            decode(opaque.name())
+        )),
     }
 }
 
 fn tensor_type(tensor: &proto::TensorType) -> TensorType {
-    let shape = tensor.shape.as_ref().map(|shape| shape.dim.iter().map(size).collect());
-    TensorType { dtype: DType::from_onnx(tensor.elem_type().into()), shape }
+    let shape = tensor
+        .shape
+        .as_ref()
+        .map(|shape| shape.dim.iter().map(size).collect());
+    TensorType {
+        dtype: DType::from_onnx(tensor.elem_type().into()),
+        shape,
+    }
 }
 
 fn size(axis: &proto::Axis) -> Size {
@@ -35,23 +48,39 @@ pub fn encode(known: &Type) -> proto::Type {
     let code = |dtype: Option<DType>| dtype.map(DType::onnx_code);
     let tensor = |tensor: &TensorType| proto::TensorType {
         elem_type: code(tensor.dtype),
-        shape: tensor.shape().map(|sizes| proto::Shape { dim: sizes.iter().map(axis).collect() }),
+        shape: tensor.shape().map(|sizes| proto::Shape {
+            dim: sizes.iter().map(axis).collect(),
+        }),
     };
-    let wrapped = |inner: &Type| Box::new(proto::Wrapped { elem_type: Some(encode(inner).into()) });
+    let wrapped = |inner: &Type| {
+        Box::new(proto::Wrapped {
+            elem_type: Some(encode(inner).into()),
+        })
+    };
     let form = match known {
         Type::Unknown => None,
         Type::Tensor(inner) => Some(Form::Tensor(tensor(inner))),
         Type::SparseTensor(inner) => Some(Form::SparseTensor(tensor(inner))),
         Type::Sequence(inner) => Some(Form::Sequence(wrapped(inner))),
         Type::Optional(inner) => Some(Form::Optional(wrapped(inner))),
-        Type::Map(key, value) => {
-            Some(Form::Map(proto::MapType { key_type: code(*key), value_type: Some(encode(value).into()) }.into()))
-        }
+        Type::Map(key, value) => Some(Form::Map(
+            proto::MapType {
+                key_type: code(*key),
+                value_type: Some(encode(value).into()),
+            }
+            .into(),
+        )),
         Type::Opaque(text) => text.rsplit_once('.').map(|(domain, name)| {
-            Form::Opaque(proto::OpaqueType { domain: Some(domain.into()), name: Some(name.into()) })
+            Form::Opaque(proto::OpaqueType {
+                domain: Some(domain.into()),
+                name: Some(name.into()),
+            })
         }),
     };
-    proto::Type { form, denotation: None }
+    proto::Type {
+        form,
+        denotation: None,
+    }
 }
 
 fn axis(size: &Size) -> proto::Axis {
@@ -60,5 +89,8 @@ fn axis(size: &Size) -> proto::Axis {
         Size::Symbol(name) => Some(axis::Size::DimParam(name.as_str().into())),
         Size::Unknown => None,
     };
-    proto::Axis { size, denotation: None }
+    proto::Axis {
+        size,
+        denotation: None,
+    }
 }

@@ -11,8 +11,8 @@ use super::{MAX_SUBGRAPH_DEPTH, signatures};
 use crate::error::{Error, Result};
 use crate::ir::builder::{Builder, Interface, NewNode};
 use crate::ir::{
-    AttributeData, DType, GraphId, Name, Operator, OperatorId, Size, Storage, StoredValue, TensorData, TensorId,
-    TensorType, Type,
+    AttributeData, DType, GraphId, Name, Operator, OperatorId, Size, Storage, StoredValue,
+    TensorData, TensorId, TensorType, Type,
 };
 use crate::text::decode;
 
@@ -33,7 +33,9 @@ fn required<T>(part: planus::Result<Option<T>>, name: &str) -> Result<T> {
 
 fn deeper(depth: usize) -> Result<usize> {
     if depth > MAX_SUBGRAPH_DEPTH {
-        Err(Error::limit(format!("subgraphs or types are nested more than {MAX_SUBGRAPH_DEPTH} deep")))
+        Err(Error::limit(format!(
+            "subgraphs or types are nested more than {MAX_SUBGRAPH_DEPTH} deep"
+        )))
     } else {
         Ok(depth + 1)
     }
@@ -47,12 +49,26 @@ pub fn read(image: &Image) -> Result<Builder> {
         .into_iter()
         .map(|opset| Ok((image.text(opset.domain())?, opset.version()?)))
         .collect::<Result<_>>()?;
-    let mut decoder = Decoder { image, builder: Builder::default(), opsets, operators: HashMap::new() };
+    let mut decoder = Decoder {
+        image,
+        builder: Builder::default(),
+        opsets,
+        operators: HashMap::new(),
+    };
     decoder.graph(required(model.graph(), "graph")?, 0)?;
 
     let text = |text| Ok::<_, Error>(decode(image.text::<str>(text)?).into_owned());
     let standard = [
-        ("producer", format!("{} {}", text(model.producer())?, text(model.producer_version())?).trim().to_owned()),
+        (
+            "producer",
+            format!(
+                "{} {}",
+                text(model.producer())?,
+                text(model.producer_version())?
+            )
+            .trim()
+            .to_owned(),
+        ),
         ("ort_format_version", text(root.format_version())?),
         ("ir_version", model.ir_version()?.to_string()),
         ("domain", text(model.domain())?),
@@ -65,17 +81,29 @@ pub fn read(image: &Image) -> Result<Builder> {
         ),
         ("doc", text(model.doc())?),
     ];
-    let Decoder { mut builder, opsets, operators, .. } = decoder;
+    let Decoder {
+        mut builder,
+        opsets,
+        operators,
+        ..
+    } = decoder;
     builder.metadata.extend(
-        standard.into_iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| (key.to_owned(), value)),
+        standard
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(key, value)| (key.to_owned(), value)),
     );
     for pair in image.tables(model.metadata())? {
-        builder.metadata.push((text(pair.key())?, text(pair.value())?));
+        builder
+            .metadata
+            .push((text(pair.key())?, text(pair.value())?));
     }
     // The file lists every domain that the runtime knows.
     let used: std::collections::BTreeSet<_> = operators.keys().map(|&[domain, _]| domain).collect();
-    builder.opsets =
-        used.into_iter().filter_map(|domain| Some((decode(domain).into_owned(), *opsets.get(domain)?))).collect();
+    builder.opsets = used
+        .into_iter()
+        .filter_map(|domain| Some((decode(domain).into_owned(), *opsets.get(domain)?)))
+        .collect();
     Ok(builder)
 }
 
@@ -87,9 +115,20 @@ impl<'f> Decoder<'f> {
     fn graph(&mut self, graph: schema::GraphRef<'f>, depth: usize) -> Result<GraphId> {
         let (image, depth, id) = (self.image, deeper(depth)?, self.builder.start_graph());
         image.charge(64)?;
-        let mut names = |list| Ok::<_, Error>(image.texts(list)?.iter().map(|name| self.builder.name(name)).collect());
-        let mut interface =
-            Interface { inputs: names(graph.inputs())?, outputs: names(graph.outputs())?, ..Interface::default() };
+        let mut names = |list| {
+            Ok::<_, Error>(
+                image
+                    .texts(list)?
+                    .iter()
+                    .map(|name| self.builder.name(name))
+                    .collect(),
+            )
+        };
+        let mut interface = Interface {
+            inputs: names(graph.inputs())?,
+            outputs: names(graph.outputs())?,
+            ..Interface::default()
+        };
         for tensor in image.tables(graph.initializers())? {
             interface.initializers.push(self.tensor(tensor)?);
         }
@@ -98,14 +137,23 @@ impl<'f> Decoder<'f> {
                 self.tensor(required(sparse.values(), "tensor")?)?,
                 self.tensor(required(sparse.indices(), "tensor")?)?,
             );
-            interface.initializers.push(self.builder.add_sparse_tensor(values, indices, image.list(sparse.dims())?));
+            interface.initializers.push(self.builder.add_sparse_tensor(
+                values,
+                indices,
+                image.list(sparse.dims())?,
+            ));
         }
         for value in image.tables(graph.values())? {
             if let Some(info) = value.info()? {
-                interface.declared.push((self.name(value.name())?, self.declared(Some(info), 0)?));
+                interface
+                    .declared
+                    .push((self.name(value.name())?, self.declared(Some(info), 0)?));
             }
         }
-        image.tables(graph.nodes())?.into_iter().try_for_each(|node| self.node(id, node, depth))?;
+        image
+            .tables(graph.nodes())?
+            .into_iter()
+            .try_for_each(|node| self.node(id, node, depth))?;
         self.builder.finish_graph(id, b"", interface);
         Ok(id)
     }
@@ -118,17 +166,32 @@ impl<'f> Decoder<'f> {
             .map(|attribute| self.attribute(attribute, depth))
             .collect::<Result<_>>()?;
         let key = [image.text(node.domain())?, image.text(node.op())?];
-        let opset = self.opsets.get(key[0]).copied().or(Some(node.since_version()?.into()));
+        let opset = self
+            .opsets
+            .get(key[0])
+            .copied()
+            .or(Some(node.since_version()?.into()));
         let operator = *self.operators.entry(key).or_insert_with(|| {
-            let ([domain, op_type], signature) =
-                (key.map(|bytes| self.builder.name(bytes)), signatures::find(&decode(key[0]), &decode(key[1]), opset));
-            self.builder.add_operator(Operator { domain, op_type, opset, signature, ..Operator::default() })
+            let ([domain, op_type], signature) = (
+                key.map(|bytes| self.builder.name(bytes)),
+                signatures::find(&decode(key[0]), &decode(key[1]), opset),
+            );
+            self.builder.add_operator(Operator {
+                domain,
+                op_type,
+                opset,
+                signature,
+                ..Operator::default()
+            })
         });
         let doc = Some(image.text(node.doc())?)
             .filter(|doc| !doc.is_empty())
             .map(|doc| ("doc".to_owned(), decode(doc).into_owned()));
-        let (inputs, outputs, kernel) =
-            (&image.texts(node.inputs())?, &image.texts(node.outputs())?, decode(image.text(node.provider())?));
+        let (inputs, outputs, kernel) = (
+            &image.texts(node.inputs())?,
+            &image.texts(node.outputs())?,
+            decode(image.text(node.provider())?),
+        );
         let (inputs, outputs) = (self.builder.names(inputs), self.builder.names(outputs));
         let name = self.builder.node_name(image.text(node.name())?, &outputs);
 
@@ -158,7 +221,9 @@ impl<'f> Decoder<'f> {
             5 => StoredValue::Graph(self.graph(required(attribute.graph(), "subgraph")?, depth)?),
             6 => StoredValue::Floats(image.list(attribute.floats())?.into()),
             7 => StoredValue::Ints(image.list(attribute.ints())?.into()),
-            8 => StoredValue::Strings(crate::ir::Strings::of(&image.texts(attribute.texts())?).into()),
+            8 => StoredValue::Strings(
+                crate::ir::Strings::of(&image.texts(attribute.texts())?).into(),
+            ),
             9 => StoredValue::Tensors(
                 image
                     .tables(attribute.tensors())?
@@ -175,7 +240,10 @@ impl<'f> Decoder<'f> {
             ),
             _ => StoredValue::Unknown,
         };
-        Ok(AttributeData { name: self.name(attribute.name())?, value })
+        Ok(AttributeData {
+            name: self.name(attribute.name())?,
+            value,
+        })
     }
 
     fn tensor(&mut self, tensor: schema::TensorRef<'f>) -> Result<TensorId> {
@@ -183,14 +251,21 @@ impl<'f> Decoder<'f> {
         let dtype = DType::from_onnx(element.into());
         let storage = match dtype {
             None => Storage::Broken(format!("its data type, number {element}, is unknown").into()),
-            Some(DType::String) => Storage::Strings(crate::ir::Strings::of(&image.texts(tensor.texts())?).into()),
-            Some(_) if tensor.external_offset()? >= 0 => {
-                Storage::Broken("its data is in a separate file, which the model does not name".into())
+            Some(DType::String) => {
+                Storage::Strings(crate::ir::Strings::of(&image.texts(tensor.texts())?).into())
             }
+            Some(_) if tensor.external_offset()? >= 0 => Storage::Broken(
+                "its data is in a separate file, which the model does not name".into(),
+            ),
             Some(_) => Storage::Raw(image.span_of(tensor.data()?.unwrap_or_default())),
         };
         let name = self.name(tensor.name())?;
-        Ok(self.builder.add_tensor(TensorData { name, dtype, dims: image.list(tensor.dims())?.into(), storage }))
+        Ok(self.builder.add_tensor(TensorData {
+            name,
+            dtype,
+            dims: image.list(tensor.dims())?.into(),
+            storage,
+        }))
     }
 
     fn declared(&self, info: Option<schema::TypeInfoRef<'f>>, depth: usize) -> Result<Type> {
@@ -201,21 +276,27 @@ impl<'f> Decoder<'f> {
             Some(size) if size.kind()? == 2 => Ok(Size::named(image.text(size.name())?)),
             _ => Ok::<_, Error>(Size::Unknown),
         };
-        Ok(match info.map(|info| info.detail()).transpose()?.flatten() {
-            None => Type::Unknown,
-            Some(schema::TypeDetailRef::SequenceType(sequence)) => {
-                Type::Sequence(self.declared(sequence.item()?, depth)?.into())
-            }
-            Some(schema::TypeDetailRef::MapType(map)) => {
-                Type::Map(DType::from_onnx(map.key()?.into()), self.declared(map.value()?, depth)?.into())
-            }
-            Some(schema::TypeDetailRef::TensorType(tensor)) => {
-                let shape = tensor
-                    .shape()?
-                    .map(|shape| image.tables(shape.axes())?.into_iter().map(size).collect())
-                    .transpose()?;
-                Type::Tensor(TensorType { dtype: DType::from_onnx(tensor.element()?.into()), shape })
-            }
-        })
+        Ok(
+            match info.map(|info| info.detail()).transpose()?.flatten() {
+                None => Type::Unknown,
+                Some(schema::TypeDetailRef::SequenceType(sequence)) => {
+                    Type::Sequence(self.declared(sequence.item()?, depth)?.into())
+                }
+                Some(schema::TypeDetailRef::MapType(map)) => Type::Map(
+                    DType::from_onnx(map.key()?.into()),
+                    self.declared(map.value()?, depth)?.into(),
+                ),
+                Some(schema::TypeDetailRef::TensorType(tensor)) => {
+                    let shape = tensor
+                        .shape()?
+                        .map(|shape| image.tables(shape.axes())?.into_iter().map(size).collect())
+                        .transpose()?;
+                    Type::Tensor(TensorType {
+                        dtype: DType::from_onnx(tensor.element()?.into()),
+                        shape,
+                    })
+                }
+            },
+        )
     }
 }

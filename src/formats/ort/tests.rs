@@ -18,31 +18,81 @@ fn node(domain: &str, op: &str, inputs: &str, output: &str, attrs: Vec<Attr>) ->
 }
 
 fn file(graph: Graph) -> Vec<u8> {
-    let opsets = ["", "com.microsoft", "ai.onnx.ml"]
-        .map(|domain| Opset { domain: Some(domain.into()), version: if domain.is_empty() { 18 } else { 1 } });
-    let model = Model { opsets: Some(opsets.into()), graph: Some(graph.into()), ..Model::default() };
-    let plain = serialised(Root { format_version: Some("6".into()), model: Some(model.into()) });
+    let opsets = ["", "com.microsoft", "ai.onnx.ml"].map(|domain| Opset {
+        domain: Some(domain.into()),
+        version: if domain.is_empty() { 18 } else { 1 },
+    });
+    let model = Model {
+        opsets: Some(opsets.into()),
+        graph: Some(graph.into()),
+        ..Model::default()
+    };
+    let plain = serialised(Root {
+        format_version: Some("6".into()),
+        model: Some(model.into()),
+    });
     // The identifier goes after the root's offset, where planus does not put it.
     let (offset, tables) = plain.split_first_chunk().unwrap();
-    [&(u32::from_le_bytes(*offset) + 8).to_le_bytes()[..], b"ORTM\0\0\0\0", tables].concat()
+    [
+        &(u32::from_le_bytes(*offset) + 8).to_le_bytes()[..],
+        b"ORTM\0\0\0\0",
+        tables,
+    ]
+    .concat()
 }
 
 /// The fused node comes last, and only the branches read it.
 fn network() -> Vec<u8> {
     let branch = |name: &str| {
-        let graph =
-            Graph { nodes: Some(vec![node("", "Neg", "t", "u", vec![])]), outputs: names("u"), ..Graph::default() };
-        Attr { name: Some(name.into()), kind: 5, graph: Some(graph.into()), ..Attr::default() }
+        let graph = Graph {
+            nodes: Some(vec![node("", "Neg", "t", "u", vec![])]),
+            outputs: names("u"),
+            ..Graph::default()
+        };
+        Attr {
+            name: Some(name.into()),
+            kind: 5,
+            graph: Some(graph.into()),
+            ..Attr::default()
+        }
     };
-    let axes =
-        [AxisSize { kind: 2, number: 0, name: Some("batch".into()) }, AxisSize { kind: 1, number: 2, name: None }]
-            .map(|size| Axis { size: Some(size.into()) });
-    let detail =
-        TypeDetail::TensorType(TensorType { element: 1, shape: Some(Shape { axes: Some(axes.into()) }.into()) }.into());
+    let axes = [
+        AxisSize {
+            kind: 2,
+            number: 0,
+            name: Some("batch".into()),
+        },
+        AxisSize {
+            kind: 1,
+            number: 2,
+            name: None,
+        },
+    ]
+    .map(|size| Axis {
+        size: Some(size.into()),
+    });
+    let detail = TypeDetail::TensorType(
+        TensorType {
+            element: 1,
+            shape: Some(
+                Shape {
+                    axes: Some(axes.into()),
+                }
+                .into(),
+            ),
+        }
+        .into(),
+    );
     let data = Some([1_f32, 2.0].map(f32::to_le_bytes).concat());
     file(Graph {
         nodes: Some(vec![
-            node("", "If", "c", "y", vec![branch("then_branch"), branch("else_branch")]),
+            node(
+                "",
+                "If",
+                "c",
+                "y",
+                vec![branch("then_branch"), branch("else_branch")],
+            ),
             node("com.microsoft", "FusedMatMul", "x w", "t", vec![]),
         ]),
         initializers: Some(vec![Tensor {
@@ -55,7 +105,13 @@ fn network() -> Vec<u8> {
         values: Some(vec![Value {
             name: Some("x".into()),
             unread: None,
-            info: Some(TypeInfo { unread: None, detail: Some(detail) }.into()),
+            info: Some(
+                TypeInfo {
+                    unread: None,
+                    detail: Some(detail),
+                }
+                .into(),
+            ),
         }]),
         inputs: names("x c"),
         outputs: names("y"),
@@ -65,14 +121,34 @@ fn network() -> Vec<u8> {
 
 #[test]
 fn nodes_come_in_execution_order_with_live_axes_and_weights() {
-    let model = Loader::new().axis("batch", 7).load_bytes(network()).unwrap();
+    let model = Loader::new()
+        .axis("batch", 7)
+        .load_bytes(network())
+        .unwrap();
     assert_eq!(
-        model.main_graph().walk().nodes().map(|node| node.op_type()).collect::<Vec<_>>(),
+        model
+            .main_graph()
+            .walk()
+            .nodes()
+            .map(|node| node.op_type())
+            .collect::<Vec<_>>(),
         ["FusedMatMul", "If", "Neg", "Neg"]
     );
-    assert_eq!(model.shapes().type_of(model.main_graph().outputs().next().unwrap()).to_string(), "f32 7x1");
-    assert_eq!(model.weights().next().unwrap().1.elements(1..2).unwrap(), [crate::Element::Float(2.0)]);
-    assert_eq!(model.opsets().collect::<Vec<_>>(), [("", 18), ("com.microsoft", 1)]);
+    assert_eq!(
+        model
+            .shapes()
+            .type_of(model.main_graph().outputs().next().unwrap())
+            .to_string(),
+        "f32 7x1"
+    );
+    assert_eq!(
+        model.weights().next().unwrap().1.elements(1..2).unwrap(),
+        [crate::Element::Float(2.0)]
+    );
+    assert_eq!(
+        model.opsets().collect::<Vec<_>>(),
+        [("", 18), ("com.microsoft", 1)]
+    );
     assert_eq!(crate::analysis::structure::problems(&model), []);
 }
 

@@ -12,7 +12,11 @@ const TENSOR_KIND: i32 = 7;
 
 pub fn blocks(image: &Image, bytes: &[u8]) -> Result<Vec<Block>> {
     let block = |block: schema::BlockRef<'_>| {
-        let ops = image.tables(block.ops())?.into_iter().map(|entry| op(image, entry)).collect::<Result<_>>()?;
+        let ops = image
+            .tables(block.ops())?
+            .into_iter()
+            .map(|entry| op(image, entry))
+            .collect::<Result<_>>()?;
         let types = image
             .tables(block.vars())?
             .into_iter()
@@ -20,26 +24,58 @@ pub fn blocks(image: &Image, bytes: &[u8]) -> Result<Vec<Block>> {
             .collect::<Result<_>>()?;
         Ok(Block { ops, types })
     };
-    image.tables(schema::ProgramRef::read_as_root(bytes)?.blocks())?.into_iter().map(block).collect()
+    image
+        .tables(schema::ProgramRef::read_as_root(bytes)?.blocks())?
+        .into_iter()
+        .map(block)
+        .collect()
 }
 
 fn variable(image: &Image, variable: schema::VarRef<'_>) -> Result<Option<(Vec<u8>, TensorType)>> {
-    let Some(info) = variable.info()?.filter(|info| info.kind().is_ok_and(|kind| kind == TENSOR_KIND)) else {
+    let Some(info) = variable
+        .info()?
+        .filter(|info| info.kind().is_ok_and(|kind| kind == TENSOR_KIND))
+    else {
         return Ok(None);
     };
-    let Some(tensor) = info.dense()?.map(|dense| dense.tensor()).transpose()?.flatten() else { return Ok(None) };
+    let Some(tensor) = info
+        .dense()?
+        .map(|dense| dense.tensor())
+        .transpose()?
+        .flatten()
+    else {
+        return Ok(None);
+    };
     // No sizes may mean a scalar, or that nothing is known.
-    let shape = Some(image.list(tensor.dims())?.into_iter().map(Size::declared).collect::<Vec<_>>())
-        .filter(|shape| !shape.is_empty());
-    let dtype = DType::from_paddle(tensor.element()?.into()).filter(|&dtype| shape.is_some() || dtype != DType::Bool);
-    Ok(Some((image.text(variable.name())?.to_vec(), TensorType { dtype, shape })))
+    let shape = Some(
+        image
+            .list(tensor.dims())?
+            .into_iter()
+            .map(Size::declared)
+            .collect::<Vec<_>>(),
+    )
+    .filter(|shape| !shape.is_empty());
+    let dtype = DType::from_paddle(tensor.element()?.into())
+        .filter(|&dtype| shape.is_some() || dtype != DType::Bool);
+    Ok(Some((
+        image.text(variable.name())?.to_vec(),
+        TensorType { dtype, shape },
+    )))
 }
 
 fn op(image: &Image, op: schema::OpRef<'_>) -> Result<Op> {
     let ports = |list| {
-        let port =
-            |port: schema::PortRef<'_>| Ok((image.text(port.parameter())?.to_vec(), image.texts(port.arguments())?));
-        image.tables(list)?.into_iter().map(port).collect::<Result<Vec<Port>>>()
+        let port = |port: schema::PortRef<'_>| {
+            Ok((
+                image.text(port.parameter())?.to_vec(),
+                image.texts(port.arguments())?,
+            ))
+        };
+        image
+            .tables(list)?
+            .into_iter()
+            .map(port)
+            .collect::<Result<Vec<Port>>>()
     };
     let attributes = image
         .tables(op.attrs())?
@@ -54,8 +90,15 @@ fn op(image: &Image, op: schema::OpRef<'_>) -> Result<Op> {
 }
 
 fn attribute(image: &Image, attribute: schema::AttrRef<'_>) -> Result<StoredValue> {
-    let widened =
-        |list| Ok::<_, Error>(StoredValue::Ints(image.list::<i32>(list)?.into_iter().map(i64::from).collect()));
+    let widened = |list| {
+        Ok::<_, Error>(StoredValue::Ints(
+            image
+                .list::<i32>(list)?
+                .into_iter()
+                .map(i64::from)
+                .collect(),
+        ))
+    };
     Ok(match attribute.kind()? {
         0 => StoredValue::Int(attribute.int32_value()?.into()),
         1 => StoredValue::Float(attribute.float_value()?),
@@ -64,7 +107,13 @@ fn attribute(image: &Image, attribute: schema::AttrRef<'_>) -> Result<StoredValu
         4 => StoredValue::Floats(image.list(attribute.floats())?.into()),
         5 => StoredValue::Strings(Strings::of(&image.texts(attribute.texts())?).into()),
         6 => StoredValue::Bool(attribute.flag()?),
-        7 => StoredValue::Bools(image.text(attribute.flags())?.iter().map(|&flag| flag != 0).collect()),
+        7 => StoredValue::Bools(
+            image
+                .text(attribute.flags())?
+                .iter()
+                .map(|&flag| flag != 0)
+                .collect(),
+        ),
         8 => StoredValue::Int(attribute.block()?.into()),
         9 => StoredValue::Int(attribute.int64_value()?),
         10 => widened(attribute.blocks())?,
@@ -77,12 +126,22 @@ fn attribute(image: &Image, attribute: schema::AttrRef<'_>) -> Result<StoredValu
 
 fn weight(image: &Image, weight: schema::ParamRef<'_>) -> Result<Weight> {
     let name = image.text(weight.name())?.to_vec();
-    let tensor = weight
-        .payload()?
-        .ok_or_else(|| Error::malformed(format!("the weight {} has no tensor", crate::text::decode(&name))))?;
-    let (dtype, data) =
-        (DType::from_paddle(tensor.element()?.into()), image.span_of(tensor.data()?.unwrap_or_default()));
-    Ok(Weight { name, dtype, dims: image.list(tensor.dims())?, data })
+    let tensor = weight.payload()?.ok_or_else(|| {
+        Error::malformed(format!(
+            "the weight {} has no tensor",
+            crate::text::decode(&name)
+        ))
+    })?;
+    let (dtype, data) = (
+        DType::from_paddle(tensor.element()?.into()),
+        image.span_of(tensor.data()?.unwrap_or_default()),
+    );
+    Ok(Weight {
+        name,
+        dtype,
+        dims: image.list(tensor.dims())?,
+        data,
+    })
 }
 
 /// Version 1: one flatbuffer for all weights.

@@ -7,13 +7,15 @@ use crate::error::{Error, Result};
 use crate::formats::MAX_SUBGRAPH_DEPTH;
 use crate::ir::builder::{Builder, Interface, NewNode};
 use crate::ir::{
-    AttributeData, DType, GraphId, Operator, OperatorId, Ports, Scales, Signature, Storage, StoredValue, TensorData,
-    TensorId, TensorType, Type,
+    AttributeData, DType, GraphId, Operator, OperatorId, Ports, Scales, Signature, Storage,
+    StoredValue, TensorData, TensorId, TensorType, Type,
 };
 use crate::text::decode;
 
 /// The file sorts ports by name. These come first instead, so that the data leads and the weights follow.
-const LEADING_PORTS: [&[u8]; 9] = [b"Input", b"X", b"Ids", b"Filter", b"W", b"Output", b"Out", b"Y", b"Bias"];
+const LEADING_PORTS: [&[u8]; 9] = [
+    b"Input", b"X", b"Ids", b"Filter", b"W", b"Output", b"Out", b"Y", b"Bias",
+];
 
 struct Lowerer {
     builder: Builder,
@@ -29,11 +31,18 @@ struct Lowerer {
 
 impl Op {
     fn attribute(&self, name: &[u8]) -> Option<&StoredValue> {
-        self.attributes.iter().find(|(other, _)| other == name).map(|(_, value)| value)
+        self.attributes
+            .iter()
+            .find(|(other, _)| other == name)
+            .map(|(_, value)| value)
     }
 
     fn int(&self, name: &[u8]) -> Option<i64> {
-        if let StoredValue::Int(value) = self.attribute(name)? { Some(*value) } else { None }
+        if let StoredValue::Int(value) = self.attribute(name)? {
+            Some(*value)
+        } else {
+            None
+        }
     }
 }
 
@@ -43,12 +52,19 @@ fn arguments(ports: &[Port]) -> impl Iterator<Item = &Vec<u8>> {
 
 fn port_names(ports: &[Port]) -> Ports {
     let name = |(name, _): &Port| decode(name).into_owned();
-    let names = ports.iter().flat_map(|port| std::iter::repeat_n(name(port), port.1.len())).collect();
+    let names = ports
+        .iter()
+        .flat_map(|port| std::iter::repeat_n(name(port), port.1.len()))
+        .collect();
     Ports {
         rules: Vec::new(),
         names,
         variadic: false,
-        empty: ports.iter().filter(|(_, arguments)| arguments.is_empty()).map(name).collect(),
+        empty: ports
+            .iter()
+            .filter(|(_, arguments)| arguments.is_empty())
+            .map(name)
+            .collect(),
     }
 }
 
@@ -64,12 +80,28 @@ pub fn lower(mut blocks: Vec<Block>, weights: Vec<Weight>) -> Result<Builder> {
             .for_each(|name| *writes.entry_ref(name.as_slice()).or_insert(0) += 1);
     }
     let mut interface = Interface::default();
-    let stored = |Weight { name, dtype, dims, data }| {
-        let storage =
-            if dtype.is_some() { Storage::Raw(data) } else { Storage::Broken("its data type is unknown".into()) };
-        let tensor = TensorData { name: builder.name(&name), dtype, dims: dims.into(), storage };
+    let stored = |Weight {
+                      name,
+                      dtype,
+                      dims,
+                      data,
+                  }| {
+        let storage = if dtype.is_some() {
+            Storage::Raw(data)
+        } else {
+            Storage::Broken("its data type is unknown".into())
+        };
+        let tensor = TensorData {
+            name: builder.name(&name),
+            dtype,
+            dims: dims.into(),
+            storage,
+        };
         interface.initializers.push(builder.add_tensor(tensor));
-        (name, interface.initializers[interface.initializers.len() - 1])
+        (
+            name,
+            interface.initializers[interface.initializers.len() - 1],
+        )
     };
     let weights = weights.into_iter().map(stored).collect();
     let mut lowerer = Lowerer {
@@ -94,14 +126,22 @@ impl Lowerer {
         depth: usize,
     ) -> Result<GraphId> {
         if depth > MAX_SUBGRAPH_DEPTH {
-            return Err(Error::limit(format!("blocks are nested more than {MAX_SUBGRAPH_DEPTH} deep")));
+            return Err(Error::limit(format!(
+                "blocks are nested more than {MAX_SUBGRAPH_DEPTH} deep"
+            )));
         }
         let block = self.blocks.get_mut(index as usize).and_then(Option::take);
         let mut ops = block
-            .ok_or_else(|| Error::malformed(format!("the file is damaged: block {index} is missing or used twice")))?
+            .ok_or_else(|| {
+                Error::malformed(format!(
+                    "the file is damaged: block {index} is missing or used twice"
+                ))
+            })?
             .ops;
         let graph = self.builder.start_graph();
-        let mut ends: Vec<_> = ops.extract_if(.., |op| op.kind == b"feed" || op.kind == b"fetch").collect();
+        let mut ends: Vec<_> = ops
+            .extract_if(.., |op| op.kind == b"feed" || op.kind == b"fetch")
+            .collect();
         ends.sort_by_key(|op| op.int(b"col"));
         for op in &ends {
             let (names, ports) = if op.kind == b"feed" {
@@ -112,11 +152,22 @@ impl Lowerer {
             names.extend(arguments(ports).map(|name| self.builder.name(name)));
         }
         // A reused name has one declaration, which fits only one of its values. An input is taken to be that one.
-        let fed = ends.iter().filter(|op| op.kind == b"feed").flat_map(|op| arguments(&op.outputs));
-        let once = ops.iter().flat_map(|op| arguments(&op.outputs)).filter(|name| self.writes.get(*name) == Some(&1));
+        let fed = ends
+            .iter()
+            .filter(|op| op.kind == b"feed")
+            .flat_map(|op| arguments(&op.outputs));
+        let once = ops
+            .iter()
+            .flat_map(|op| arguments(&op.outputs))
+            .filter(|name| self.writes.get(*name) == Some(&1));
         interface.declared = fed
             .chain(once)
-            .filter_map(|name| Some((self.builder.name(name), Type::Tensor(self.types.get(name)?.clone()))))
+            .filter_map(|name| {
+                Some((
+                    self.builder.name(name),
+                    Type::Tensor(self.types.get(name)?.clone()),
+                ))
+            })
             .collect();
         let mut returned = HashSet::new();
         for name in ops
@@ -126,7 +177,8 @@ impl Lowerer {
         {
             interface.outputs.push(self.builder.name(name));
         }
-        ops.into_iter().try_for_each(|op| self.op(graph, op, depth))?;
+        ops.into_iter()
+            .try_for_each(|op| self.op(graph, op, depth))?;
         self.builder.finish_graph(graph, b"", interface);
         Ok(graph)
     }
@@ -134,22 +186,36 @@ impl Lowerer {
     fn op(&mut self, graph: GraphId, mut op: Op, depth: usize) -> Result<()> {
         for ports in [&mut op.inputs, &mut op.outputs] {
             ports.sort_by_key(|(name, _)| {
-                LEADING_PORTS.iter().position(|leading| leading == name).unwrap_or(LEADING_PORTS.len())
+                LEADING_PORTS
+                    .iter()
+                    .position(|leading| leading == name)
+                    .unwrap_or(LEADING_PORTS.len())
             });
         }
         self.note_scales(&op);
-        let (inputs, outputs): (Vec<_>, Vec<_>) =
-            (arguments(&op.inputs).cloned().collect(), arguments(&op.outputs).cloned().collect());
+        let (inputs, outputs): (Vec<_>, Vec<_>) = (
+            arguments(&op.inputs).cloned().collect(),
+            arguments(&op.outputs).cloned().collect(),
+        );
         let kernel = match op.attribute(b"__@kernel_type_attr@__") {
-            Some(StoredValue::String(code)) => super::kernel::spell(&decode(code)).unwrap_or_default(),
+            Some(StoredValue::String(code)) => {
+                super::kernel::spell(&decode(code)).unwrap_or_default()
+            }
             _ => String::new(),
         };
         let operator = *self
             .operators
-            .entry((op.kind.clone(), [port_names(&op.inputs), port_names(&op.outputs)]))
+            .entry((
+                op.kind.clone(),
+                [port_names(&op.inputs), port_names(&op.outputs)],
+            ))
             .or_insert_with_key(|(kind, ports)| {
                 let ([inputs, outputs], op_type) = (ports.clone(), self.builder.name(kind));
-                let signature = Some(Signature { inputs, outputs, ..Signature::default() });
+                let signature = Some(Signature {
+                    inputs,
+                    outputs,
+                    ..Signature::default()
+                });
                 self.builder.add_operator(Operator {
                     dialect: Some("paddle"),
                     op_type,
@@ -168,29 +234,64 @@ impl Lowerer {
                 )?),
                 value => value,
             };
-            attributes.push(AttributeData { name: self.builder.name(&name), value });
+            attributes.push(AttributeData {
+                name: self.builder.name(&name),
+                value,
+            });
         }
-        let (inputs, outputs, kernel) = (self.builder.names(&inputs), self.builder.names(&outputs), &kernel);
-        self.builder.add_node(graph, NewNode { operator, inputs, outputs, attributes, kernel, ..NewNode::default() });
+        let (inputs, outputs, kernel) = (
+            self.builder.names(&inputs),
+            self.builder.names(&outputs),
+            &kernel,
+        );
+        self.builder.add_node(
+            graph,
+            NewNode {
+                operator,
+                inputs,
+                outputs,
+                attributes,
+                kernel,
+                ..NewNode::default()
+            },
+        );
         Ok(())
     }
 
     /// A quantised weight's scales are an attribute of its reader, named after the weight or after the port.
     fn note_scales(&mut self, op: &Op) {
-        for (port, name) in op.inputs.iter().filter_map(|(port, arguments)| Some((port, arguments.first()?))) {
-            let Some(&id) = self
-                .weights
-                .get(name)
-                .filter(|&&id| matches!(self.builder.tensor(id).dtype, Some(DType::Int8 | DType::Int16)))
-            else {
+        for (port, name) in op
+            .inputs
+            .iter()
+            .filter_map(|(port, arguments)| Some((port, arguments.first()?)))
+        {
+            let Some(&id) = self.weights.get(name).filter(|&&id| {
+                matches!(
+                    self.builder.tensor(id).dtype,
+                    Some(DType::Int8 | DType::Int16)
+                )
+            }) else {
                 continue;
             };
-            let spellings =
-                [[name, &b"_quant_scale"[..]].concat(), [port, &b"0_scale"[..]].concat(), b"weight_scale".into()];
-            if let Some(StoredValue::Floats(scales)) = spellings.iter().find_map(|spelling| op.attribute(spelling)) {
-                let (dims, is_transposed) = (&self.builder.tensor(id).dims, op.kind.ends_with(b"_transpose"));
-                let axis = usize::from(dims.len() == 2 || is_transposed && dims.get(1) == Some(&(scales.len() as i64)));
-                self.builder.scales.entry(id).or_insert(Scales { values: scales.clone(), axis });
+            let spellings = [
+                [name, &b"_quant_scale"[..]].concat(),
+                [port, &b"0_scale"[..]].concat(),
+                b"weight_scale".into(),
+            ];
+            if let Some(StoredValue::Floats(scales)) =
+                spellings.iter().find_map(|spelling| op.attribute(spelling))
+            {
+                let (dims, is_transposed) = (
+                    &self.builder.tensor(id).dims,
+                    op.kind.ends_with(b"_transpose"),
+                );
+                let axis = usize::from(
+                    dims.len() == 2 || is_transposed && dims.get(1) == Some(&(scales.len() as i64)),
+                );
+                self.builder.scales.entry(id).or_insert(Scales {
+                    values: scales.clone(),
+                    axis,
+                });
             }
         }
     }

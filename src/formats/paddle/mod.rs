@@ -42,13 +42,16 @@ struct Weight {
 
 /// The converter's version, up to the first NUL; what follows that is garbage.
 fn converter(head: &[u8]) -> Option<&[u8]> {
-    head.get(VERSION_TEXT.start..head.len().min(VERSION_TEXT.end))?.split(|&byte| byte == 0).next()
+    head.get(VERSION_TEXT.start..head.len().min(VERSION_TEXT.end))?
+        .split(|&byte| byte == 0)
+        .next()
 }
 
 /// There is no magic number, but no ONNX file starts with a small number and a zero.
 pub fn recognises(head: &[u8]) -> bool {
     matches!(head, [0..=7, 0, ..])
-        && converter(head).is_some_and(|text| !text.is_empty() && text.iter().all(u8::is_ascii_graphic))
+        && converter(head)
+            .is_some_and(|text| !text.is_empty() && text.iter().all(u8::is_ascii_graphic))
 }
 
 pub fn read(image: &Image) -> Result<Builder> {
@@ -57,9 +60,18 @@ pub fn read(image: &Image) -> Result<Builder> {
     rest.take(VERSION_TEXT.len() as u64)?;
     let program = rest.counted()?;
     let (blocks, weights) = match meta_version {
-        0 => (sequential::blocks(Bytes(program))?, sequential::weights(image, rest)?),
-        1 => (flatbuffer::blocks(image, program)?, flatbuffer::weight_list(image, rest.0)?),
-        2 => (flatbuffer::blocks(image, program)?, flatbuffer::weight_records(image, rest)?),
+        0 => (
+            sequential::blocks(Bytes(program))?,
+            sequential::weights(image, rest)?,
+        ),
+        1 => (
+            flatbuffer::blocks(image, program)?,
+            flatbuffer::weight_list(image, rest.0)?,
+        ),
+        2 => (
+            flatbuffer::blocks(image, program)?,
+            flatbuffer::weight_records(image, rest)?,
+        ),
         _ => {
             return Err(Error::unsupported(format!(
                 "Paddle Lite meta_version {meta_version} is not supported, only 0 to 2"

@@ -13,7 +13,9 @@ fn truncated() -> Error {
 
 impl<'a> Bytes<'a> {
     pub fn take(&mut self, len: u64) -> Result<&'a [u8]> {
-        self.0.split_off(..usize::try_from(len).unwrap_or(usize::MAX)).ok_or_else(truncated)
+        self.0
+            .split_off(..usize::try_from(len).unwrap_or(usize::MAX))
+            .ok_or_else(truncated)
     }
 
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
@@ -48,7 +50,9 @@ impl<'a> Bytes<'a> {
 
     /// Every item takes at least a byte, so a false count soon meets the end.
     fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        (0..u64::from_le_bytes(self.array()?)).map(|_| item(self)).collect()
+        (0..u64::from_le_bytes(self.array()?))
+            .map(|_| item(self))
+            .collect()
     }
 
     fn tensor_info(&mut self) -> Result<(i64, Vec<i64>)> {
@@ -68,7 +72,11 @@ impl<'a> Bytes<'a> {
             self.skip_leveled_tensor()?,
             self.skip_leveled_tensor()?,
         );
-        let _ = (self.list(Self::skip_leveled_tensor)?, self.list(Self::int)?, self.flag()?);
+        let _ = (
+            self.list(Self::skip_leveled_tensor)?,
+            self.list(Self::int)?,
+            self.flag()?,
+        );
         Ok(())
     }
 
@@ -93,7 +101,13 @@ impl<'a> Bytes<'a> {
             StoredValue::Ints(self.list(Self::int)?.into()),
             StoredValue::Ints(self.list(Self::long)?.into()),
         ];
-        Ok((name, slots.into_iter().nth(kind as usize).unwrap_or(StoredValue::Unknown)))
+        Ok((
+            name,
+            slots
+                .into_iter()
+                .nth(kind as usize)
+                .unwrap_or(StoredValue::Unknown),
+        ))
     }
 
     fn op(&mut self) -> Result<Op> {
@@ -109,19 +123,39 @@ impl<'a> Bytes<'a> {
 
 pub fn blocks(mut bytes: Bytes<'_>) -> Result<Vec<Block>> {
     bytes.list(|bytes| {
-        let (_index, _parent, _, ops, _forward) =
-            (bytes.int()?, bytes.int()?, bytes.list(Bytes::skip_variable)?, bytes.list(Bytes::op)?, bytes.int()?);
-        Ok(Block { ops, types: Vec::new() })
+        let (_index, _parent, _, ops, _forward) = (
+            bytes.int()?,
+            bytes.int()?,
+            bytes.list(Bytes::skip_variable)?,
+            bytes.list(Bytes::op)?,
+            bytes.int()?,
+        );
+        Ok(Block {
+            ops,
+            types: Vec::new(),
+        })
     })
 }
 
 pub fn weights(image: &Image, mut bytes: Bytes<'_>) -> Result<Vec<Weight>> {
     bytes.list(|bytes| {
         let (name, _model_version, _lod_level) = (bytes.text()?, bytes.int()?, bytes.long()?);
-        let (_lod, _tensor_version, (element, dims)) =
-            (bytes.list(|bytes| bytes.list(Bytes::long))?, bytes.int()?, bytes.tensor_info()?);
+        let (_lod, _tensor_version, (element, dims)) = (
+            bytes.list(|bytes| bytes.list(Bytes::long))?,
+            bytes.int()?,
+            bytes.tensor_info()?,
+        );
         // The later versions moved the byte types from 8 and 9 to 20 and 21.
-        let dtype = DType::from_paddle(if matches!(element, 8 | 9) { element + 12 } else { element });
-        Ok(Weight { name, dtype, dims, data: image.span_of(bytes.counted()?) })
+        let dtype = DType::from_paddle(if matches!(element, 8 | 9) {
+            element + 12
+        } else {
+            element
+        });
+        Ok(Weight {
+            name,
+            dtype,
+            dims,
+            data: image.span_of(bytes.counted()?),
+        })
     })
 }

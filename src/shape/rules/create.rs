@@ -11,19 +11,39 @@ pub fn constant(c: &mut Call<'_>) -> Option<()> {
         return c.set_fact(0, Fact::stored(tensor));
     }
     // In a function, the value may come from the call.
-    let value = c.node.attributes().find_map(|attribute| c.attribute(attribute.name()))?;
-    let (int, float) = (|&value: &i64| Scalar::Int(value.into()), |&value: &f32| Scalar::Float(value.into()));
+    let value = c
+        .node
+        .attributes()
+        .find_map(|attribute| c.attribute(attribute.name()))?;
+    let (int, float) = (
+        |&value: &i64| Scalar::Int(value.into()),
+        |&value: &f32| Scalar::Float(value.into()),
+    );
     let (dtype, len, elements) = match value {
         AttributeValue::Tensor(id) => return c.set_fact(0, Fact::stored(c.node.model.tensor(id))),
         AttributeValue::Int(value) => (DType::Int64, None, vec![int(&value)]),
         AttributeValue::Float(value) => (DType::Float32, None, vec![float(&value)]),
-        AttributeValue::Ints(values) => (DType::Int64, Some(values.len()), values.iter().map(int).collect()),
-        AttributeValue::Floats(values) => (DType::Float32, Some(values.len()), values.iter().map(float).collect()),
+        AttributeValue::Ints(values) => (
+            DType::Int64,
+            Some(values.len()),
+            values.iter().map(int).collect(),
+        ),
+        AttributeValue::Floats(values) => (
+            DType::Float32,
+            Some(values.len()),
+            values.iter().map(float).collect(),
+        ),
         AttributeValue::String(_) => (DType::String, None, Vec::new()),
         AttributeValue::Strings(values) => (DType::String, Some(values.iter().len()), Vec::new()),
         _ => return None,
     };
-    c.set_fact(0, Fact::tensor(Some(dtype), Some(len.into_iter().map(|len| Dim::from(len as i64)).collect())))?;
+    c.set_fact(
+        0,
+        Fact::tensor(
+            Some(dtype),
+            Some(len.into_iter().map(|len| Dim::from(len as i64)).collect()),
+        ),
+    )?;
     c.fold(0, elements)
 }
 
@@ -33,7 +53,9 @@ pub fn constant_of_shape(c: &mut Call<'_>) -> Option<()> {
         let fact = Fact::stored(c.node.model.tensor(tensor));
         c.set_dtype(0, fact.dtype);
         let elements = c.inference.elements(c.node.model, &fact).ok().flatten();
-        value = elements.and_then(|elements| elements.first().copied()).unwrap_or(Scalar::UNKNOWN);
+        value = elements
+            .and_then(|elements| elements.first().copied())
+            .unwrap_or(Scalar::UNKNOWN);
     }
     c.set(0, &c.sizes(0)?)?;
     c.outputs.first_mut()?.content = Content::Filled(value.into());
@@ -44,9 +66,15 @@ pub fn shape(c: &mut Call<'_>) -> Option<()> {
     c.set_rank(0, 1)?;
     let shape = c.shape(0)?;
     let rank = shape.len() as i64;
-    let (first, len) = crate::layout::slice_bounds(c.int_or("start", 0), c.int_or("end", rank), 1, rank);
+    let (first, len) =
+        crate::layout::slice_bounds(c.int_or("start", 0), c.int_or("end", rank), 1, rank);
     c.set(0, &[len.into()])?;
-    c.fold(0, shape[first as usize..][..len as usize].iter().map(|&size| Scalar::Int(size)))
+    c.fold(
+        0,
+        shape[first as usize..][..len as usize]
+            .iter()
+            .map(|&size| Scalar::Int(size)),
+    )
 }
 
 pub fn size(c: &mut Call<'_>) -> Option<()> {
@@ -56,24 +84,47 @@ pub fn size(c: &mut Call<'_>) -> Option<()> {
 pub fn range(c: &mut Call<'_>) -> Option<()> {
     c.set_rank(0, 1)?;
     let (d, start, limit) = (c.d, c.scalar(0), c.scalar(1));
-    let step = if c.has(2) { c.scalar(2) } else { Scalar::Int(Dim::ONE) };
-    if let (Scalar::Float(start), Scalar::Float(limit), Scalar::Float(step)) = (start, limit, step) {
+    let step = if c.has(2) {
+        c.scalar(2)
+    } else {
+        Scalar::Int(Dim::ONE)
+    };
+    if let (Scalar::Float(start), Scalar::Float(limit), Scalar::Float(step)) = (start, limit, step)
+    {
         // Runtimes differ in the precision of this division, so a length that depends on it stays unknown.
         let dtype = c.input(0).dtype?;
         let len = ((limit - start) / step).ceil().max(0.0);
-        (len < 1e15 && len == dtype.round(dtype.round(limit - start) / step).ceil().max(0.0)).then_some(())?;
+        (len < 1e15
+            && len
+                == dtype
+                    .round(dtype.round(limit - start) / step)
+                    .ceil()
+                    .max(0.0))
+        .then_some(())?;
         c.set(0, &[(len as i64).into()])?;
-        return c.fold(0, (0..len as i64).map(|index| Scalar::Float(start + index as f64 * step)));
+        return c.fold(
+            0,
+            (0..len as i64).map(|index| Scalar::Float(start + index as f64 * step)),
+        );
     }
     let ((a, b), (p, q), (m, n)) = (start.ratio()?, limit.ratio()?, step.ratio()?);
     let distance = d.sub(d.mul(p, b), d.mul(a, q));
     let len = d.max(d.ceil_div(d.mul(distance, n), d.product(&[b, q, m])), 0);
     c.set(0, &[len])?;
-    c.fold(0, (0..len.constant()?).map(|index| Scalar::Int(d.add(start.dim(), d.mul(step.dim(), index)))))
+    c.fold(
+        0,
+        (0..len.constant()?).map(|index| Scalar::Int(d.add(start.dim(), d.mul(step.dim(), index)))),
+    )
 }
 
 pub fn shape_attribute(c: &mut Call<'_>) -> Option<()> {
-    c.set(0, &c.ints("shape")?.iter().map(|&size| size.into()).collect::<Shape>())
+    c.set(
+        0,
+        &c.ints("shape")?
+            .iter()
+            .map(|&size| size.into())
+            .collect::<Shape>(),
+    )
 }
 
 pub fn multinomial(c: &mut Call<'_>) -> Option<()> {
@@ -82,6 +133,9 @@ pub fn multinomial(c: &mut Call<'_>) -> Option<()> {
 
 pub fn one_hot(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
-    shape.insert(c.axis(c.int_or("axis", -1), shape.len() + 1)?, c.scalar(1).cast(c.d, DType::Int64).dim());
+    shape.insert(
+        c.axis(c.int_or("axis", -1), shape.len() + 1)?,
+        c.scalar(1).cast(c.d, DType::Int64).dim(),
+    );
     c.set(0, &shape)
 }

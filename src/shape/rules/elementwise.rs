@@ -38,7 +38,12 @@ pub fn halve_last(c: &mut Call<'_>) -> Option<()> {
 
 pub fn unary(c: &mut Call<'_>) -> Option<()> {
     same(c)?;
-    let folded: Option<Vec<_>> = c.array(0)?.1.iter().map(|element| element.unary(c.d, c.op())).collect();
+    let folded: Option<Vec<_>> = c
+        .array(0)?
+        .1
+        .iter()
+        .map(|element| element.unary(c.d, c.op()))
+        .collect();
     c.fold(0, folded?)
 }
 
@@ -51,7 +56,9 @@ pub fn cast(c: &mut Call<'_>) -> Option<()> {
                 .iter()
                 .find(|pair| pair.0 == name)
                 .map_or(name.as_str(), |pair| pair.1);
-            (1..=16).filter_map(DType::from_onnx).find(|dtype| dtype.name() == name)
+            (1..=16)
+                .filter_map(DType::from_onnx)
+                .find(|dtype| dtype.name() == name)
         };
         c.set_dtype(0, c.dtype_attribute("to").or_else(by_name));
     }
@@ -71,7 +78,9 @@ pub fn clip(c: &mut Call<'_>) -> Option<()> {
     for (slot, name, op) in [(1, "min", Binary::Max), (2, "max", Binary::Min)] {
         let attribute = || Some(Scalar::Float(c.attribute(name)?.float()?.into()));
         if let Some(bound) = c.has(slot).then(|| c.scalar(slot)).or_else(attribute) {
-            elements.iter_mut().for_each(|element| *element = element.binary(c.d, op, bound));
+            elements
+                .iter_mut()
+                .for_each(|element| *element = element.binary(c.d, op, bound));
         }
     }
     c.fold(0, elements)
@@ -94,7 +103,13 @@ pub fn broadcast_size(c: &Call<'_>, left: Operand, right: Operand) -> Option<Ope
         }
         (false, false) => {
             // 0 against 1 gives 0. A size that depends on data is not worth that correction.
-            let is_filled = |size| if c.d.newest_fresh(size) > 0 { Dim::ONE } else { c.d.min(size, 1) };
+            let is_filled = |size| {
+                if c.d.newest_fresh(size) > 0 {
+                    Dim::ONE
+                } else {
+                    c.d.min(size, 1)
+                }
+            };
             Some(left.with_size(c.d.product(&[c.d.max(a, b), is_filled(a), is_filled(b)])))
         }
         (left_decides, _) => {
@@ -105,7 +120,10 @@ pub fn broadcast_size(c: &Call<'_>, left: Operand, right: Operand) -> Option<Ope
 }
 
 /// Broadcasts the shapes, each of which is a prefix of the shape in the given slot.
-pub fn broadcast<'s>(c: &Call<'_>, shapes: impl IntoIterator<Item = (usize, &'s [Dim])>) -> Option<Shape> {
+pub fn broadcast<'s>(
+    c: &Call<'_>,
+    shapes: impl IntoIterator<Item = (usize, &'s [Dim])>,
+) -> Option<Shape> {
     let mut from_last = smallvec::SmallVec::<[Operand; 4]>::new();
     for (slot, shape) in shapes {
         for (offset, (axis, &size)) in shape.iter().enumerate().rev().enumerate() {
@@ -121,19 +139,30 @@ pub fn broadcast<'s>(c: &Call<'_>, shapes: impl IntoIterator<Item = (usize, &'s 
 
 fn broadcast_inputs(c: &mut Call<'_>, slots: impl Iterator<Item = usize> + Clone) -> Option<()> {
     slots.clone().try_for_each(|slot| c.shape(slot).map(drop))?;
-    c.set(0, &broadcast(c, slots.filter_map(|slot| Some((slot, c.shape(slot)?))))?)
+    c.set(
+        0,
+        &broadcast(c, slots.filter_map(|slot| Some((slot, c.shape(slot)?))))?,
+    )
 }
 
 /// An input's elements, repeated to the output's shape.
 fn spread(c: &Call<'_>, slot: usize, to: &[usize]) -> Option<Vec<Scalar>> {
-    let (from, elements) = (crate::shape::fact::foldable(c.shape(slot)?)?, c.partial_elements(slot)?);
-    layout::repeated(&from, to)?.into_iter().map(|at| elements.get(at).copied()).collect()
+    let (from, elements) = (
+        crate::shape::fact::foldable(c.shape(slot)?)?,
+        c.partial_elements(slot)?,
+    );
+    layout::repeated(&from, to)?
+        .into_iter()
+        .map(|at| elements.get(at).copied())
+        .collect()
 }
 
 /// Gives the output the element type that the inputs in `slots` must share.
 pub fn shared_dtype(c: &mut Call<'_>, slots: impl Iterator<Item = usize>) -> Option<()> {
     let mut typed = slots.filter_map(|slot| Some((slot, c.input(slot).dtype?)));
-    let Some((first, dtype)) = typed.next() else { return Some(()) };
+    let Some((first, dtype)) = typed.next() else {
+        return Some(());
+    };
     let other = typed.find(|&(_, other)| other != dtype);
     c.set_dtype(0, Some(dtype));
     match other {
@@ -156,19 +185,32 @@ pub fn binary(c: &mut Call<'_>) -> Option<()> {
         return c.set(0, c.shape(0)?);
     }
     broadcast_inputs(c, 0..c.arity())?;
-    (0..c.arity()).all(|slot| c.has_elements(slot)).then_some(())?;
-    let op = if c.flag("fmod") { Binary::TruncatedMod } else { Binary::named(c.op())? };
+    (0..c.arity())
+        .all(|slot| c.has_elements(slot))
+        .then_some(())?;
+    let op = if c.flag("fmod") {
+        Binary::TruncatedMod
+    } else {
+        Binary::named(c.op())?
+    };
     let to = c.foldable_output(0)?;
     let mut folded = spread(c, 0, &to)?;
     for slot in 1..c.arity() {
-        folded.iter_mut().zip(spread(c, slot, &to)?).for_each(|(left, right)| *left = left.binary(c.d, op, right));
+        folded
+            .iter_mut()
+            .zip(spread(c, slot, &to)?)
+            .for_each(|(left, right)| *left = left.binary(c.d, op, right));
     }
     c.fold(0, folded)
 }
 
 /// Before opset 7 the slope is per channel. From then on onnxruntime broadcasts both ways.
 pub fn prelu(c: &mut Call<'_>) -> Option<()> {
-    if c.opset() < 7 || c.rank(1).is_none() { same(c) } else { broadcast_inputs(c, 0..2) }
+    if c.opset() < 7 || c.rank(1).is_none() {
+        same(c)
+    } else {
+        broadcast_inputs(c, 0..2)
+    }
 }
 
 pub fn select(c: &mut Call<'_>) -> Option<()> {
@@ -183,7 +225,13 @@ pub fn select(c: &mut Call<'_>) -> Option<()> {
         None if yes == no => yes,
         None => Scalar::UNKNOWN,
     };
-    c.fold(0, conditions.into_iter().zip(yes.into_iter().zip(no)).map(pick))
+    c.fold(
+        0,
+        conditions
+            .into_iter()
+            .zip(yes.into_iter().zip(no))
+            .map(pick),
+    )
 }
 
 pub fn quantised_binary(c: &mut Call<'_>) -> Option<()> {

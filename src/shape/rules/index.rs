@@ -11,7 +11,15 @@ use crate::shape::scalar::Scalar;
 fn gathered_shape(c: &Call<'_>, axis: i64) -> Option<(usize, Shape)> {
     let (data, indices) = (c.shape(0)?, c.shape(1)?);
     let axis = c.axis(axis, data.len())?;
-    Some((axis, data[..axis].iter().chain(indices).chain(&data[axis + 1..]).copied().collect()))
+    Some((
+        axis,
+        data[..axis]
+            .iter()
+            .chain(indices)
+            .chain(&data[axis + 1..])
+            .copied()
+            .collect(),
+    ))
 }
 
 pub fn gather(c: &mut Call<'_>) -> Option<()> {
@@ -34,7 +42,8 @@ pub fn gather(c: &mut Call<'_>) -> Option<()> {
 pub fn gather_quantised(c: &mut Call<'_>) -> Option<()> {
     let (_, mut shape) = gathered_shape(c, c.int_or("gather_axis", 0))?;
     if c.input(0).dtype? == DType::UInt8 {
-        *shape.last_mut()? = c.d.mul(*shape.last()?, c.d.floor_div(8, c.int_or("bits", 4)));
+        *shape.last_mut()? =
+            c.d.mul(*shape.last()?, c.d.floor_div(8, c.int_or("bits", 4)));
     }
     c.set(0, &shape)
 }
@@ -48,15 +57,23 @@ pub fn gather_elements(c: &mut Call<'_>) -> Option<()> {
 
 pub fn gather_nd(c: &mut Call<'_>) -> Option<()> {
     let (data, (depth, lead)) = (c.shape(0)?, c.shape(1)?.split_last()?);
-    let indexed = usize::try_from(depth.constant()?.checked_add(c.int_or("batch_dims", 0))?).ok()?;
+    let indexed =
+        usize::try_from(depth.constant()?.checked_add(c.int_or("batch_dims", 0))?).ok()?;
     c.set(0, &[lead, data.get(indexed..)?].concat())
 }
 
 /// Only assignment into a vector is folded, which is how exporters change one entry of a shape.
 pub fn scatter(c: &mut Call<'_>) -> Option<()> {
     c.set(0, c.shape(0)?)?;
-    (c.rank(0)? == 1 && c.text("reduction").is_none_or(|reduction| reduction == "none")).then_some(())?;
-    let (mut elements, indices, updates) = (c.array(0)?.1.to_vec(), c.numbers(1)?, c.partial_elements(2)?);
+    (c.rank(0)? == 1
+        && c.text("reduction")
+            .is_none_or(|reduction| reduction == "none"))
+    .then_some(())?;
+    let (mut elements, indices, updates) = (
+        c.array(0)?.1.to_vec(),
+        c.numbers(1)?,
+        c.partial_elements(2)?,
+    );
     for (&index, &update) in indices.iter().zip(updates.iter()) {
         let at = layout::wrapped(index, elements.len())?;
         elements[at] = update;
@@ -66,14 +83,28 @@ pub fn scatter(c: &mut Call<'_>) -> Option<()> {
 
 fn count_true(c: &Call<'_>, slot: usize) -> Option<Dim> {
     if let Content::Filled(value) = &c.input(slot).content {
-        return Some(if value.is_true(c.d)? { c.count(slot) } else { Dim::ZERO });
+        return Some(if value.is_true(c.d)? {
+            c.count(slot)
+        } else {
+            Dim::ZERO
+        });
     }
-    c.elements(slot)?.iter().map(|element| element.is_true(c.d).map(i64::from)).sum::<Option<i64>>().map(Dim::from)
+    c.elements(slot)?
+        .iter()
+        .map(|element| element.is_true(c.d).map(i64::from))
+        .sum::<Option<i64>>()
+        .map(Dim::from)
 }
 
 pub fn compress(c: &mut Call<'_>) -> Option<()> {
-    let kept = |len| count_true(c, 1).filter(|_| c.d.at_most(c.count(1), len)).unwrap_or(Dim::UNKNOWN);
-    let Some(axis) = c.int("axis") else { return c.set(0, &[kept(c.count(0))]) };
+    let kept = |len| {
+        count_true(c, 1)
+            .filter(|_| c.d.at_most(c.count(1), len))
+            .unwrap_or(Dim::UNKNOWN)
+    };
+    let Some(axis) = c.int("axis") else {
+        return c.set(0, &[kept(c.count(0))]);
+    };
     let mut shape = Shape::from(c.shape(0)?);
     let axis = c.axis(axis, shape.len())?;
     shape[axis] = kept(shape[axis]);
@@ -111,9 +142,17 @@ pub fn unique(c: &mut Call<'_>) -> Option<()> {
 pub fn top_k(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
     let axis = c.axis(c.int_or("axis", -1), shape.len())?;
-    let k = if c.has(1) { c.scalar(1).dim() } else { c.int("k").into() };
+    let k = if c.has(1) {
+        c.scalar(1).dim()
+    } else {
+        c.int("k").into()
+    };
     if c.d.less(shape[axis], k) {
-        let message = format!("k is more than the axis holds, {} against {}", c.d.text(k), c.d.text(shape[axis]));
+        let message = format!(
+            "k is more than the axis holds, {} against {}",
+            c.d.text(k),
+            c.d.text(shape[axis])
+        );
         return c.fail(message, &[Operand::element(1, k), c.at(0, axis as i64)]);
     }
     shape[axis] = k.known().unwrap_or_else(|| c.d.fresh());

@@ -17,7 +17,12 @@ pub fn float_mat_mul(c: &mut Call<'_>) -> Option<()> {
 }
 
 /// An operand's shape after the transpositions that onnxruntime fuses into a product.
-pub fn arranged(c: &Call<'_>, slot: usize, transposes: &str, transposes_batch: &str) -> Option<Shape> {
+pub fn arranged(
+    c: &Call<'_>,
+    slot: usize,
+    transposes: &str,
+    transposes_batch: &str,
+) -> Option<Shape> {
     let mut shape = Shape::from(c.shape(slot)?);
     if let Some(rows) = shape.len().checked_sub(2) {
         if c.flag(transposes_batch) {
@@ -31,7 +36,10 @@ pub fn arranged(c: &Call<'_>, slot: usize, transposes: &str, transposes_batch: &
 }
 
 pub fn mat_mul<const B: usize>(c: &mut Call<'_>) -> Option<()> {
-    let (a, b) = (arranged(c, 0, "transA", "transBatchA")?, arranged(c, B, "transB", "transBatchB")?);
+    let (a, b) = (
+        arranged(c, 0, "transA", "transBatchA")?,
+        arranged(c, B, "transB", "transBatchB")?,
+    );
     c.set(0, &product_shape(c, a, B, b)?)
 }
 
@@ -44,13 +52,23 @@ pub fn product_shape(c: &Call<'_>, a: Shape, slot: usize, b: Shape) -> Option<Sh
         Operand::axis(slot, b_batch, *b.get(b_batch)?),
     )?;
     let mut shape = broadcast(c, [(0, &a[..a_batch]), (slot, &b[..b_batch])])?;
-    shape.extend(a.get(a_batch).filter(|_| a.len() > 1).into_iter().chain(b.get(b_batch + 1)).copied());
+    shape.extend(
+        a.get(a_batch)
+            .filter(|_| a.len() > 1)
+            .into_iter()
+            .chain(b.get(b_batch + 1))
+            .copied(),
+    );
     Some(shape)
 }
 
 pub fn packed_mat_mul(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
-    let (inner, outer) = if c.int_or("transB", 1) == 0 { ("N", "K") } else { ("K", "N") };
+    let (inner, outer) = if c.int_or("transB", 1) == 0 {
+        ("N", "K")
+    } else {
+        ("K", "N")
+    };
     c.agree(INNER, c.at(0, -1), Operand::setting(c.int(inner).into()))?;
     *shape.last_mut()? = c.int(outer).into();
     c.set(0, &shape)
@@ -61,7 +79,13 @@ pub fn gemm<const B: usize, const C: usize>(c: &mut Call<'_>) -> Option<()> {
     let (a, b) = (i64::from(c.flag("transA")), i64::from(c.flag("transB")));
     // onnxruntime takes a vector as one row.
     if c.rank(0) == Some(1) {
-        return c.set(0, &[if a == 0 { Dim::ONE } else { Dim::UNKNOWN }, c.dim(B, 1 - b)]);
+        return c.set(
+            0,
+            &[
+                if a == 0 { Dim::ONE } else { Dim::UNKNOWN },
+                c.dim(B, 1 - b),
+            ],
+        );
     }
     c.ranked::<2>(0)?;
     c.agree(INNER, c.at(0, 1 - a), c.at(B, b))?;
@@ -74,7 +98,14 @@ pub fn gemm<const B: usize, const C: usize>(c: &mut Call<'_>) -> Option<()> {
 pub fn grouped(c: &mut Call<'_>) -> Option<()> {
     let transposed = i64::from(c.flag("transB"));
     c.agree(INNER, c.at(0, 1), c.at(1, 1 + transposed))?;
-    c.set(0, &[c.agree("the row counts", c.at(0, 0), c.at(2, 0))?, c.dim(2, 1), c.dim(1, 2 - transposed)])
+    c.set(
+        0,
+        &[
+            c.agree("the row counts", c.at(0, 0), c.at(2, 0))?,
+            c.dim(2, 1),
+            c.dim(1, 2 - transposed),
+        ],
+    )
 }
 
 pub fn determinant(c: &mut Call<'_>) -> Option<()> {
@@ -87,7 +118,10 @@ pub fn einsum(c: &mut Call<'_>) -> Option<()> {
     let (mut letters, mut ellipses) = (BTreeMap::<u8, Operand>::new(), Vec::new());
     for (slot, term) in operands.iter().enumerate() {
         let (shape, leading) = (c.shape(slot)?, term.before.len());
-        let hidden = shape.len().checked_sub(term.letters().count()).filter(|&hidden| hidden == 0 || term.ellipsis)?;
+        let hidden = shape
+            .len()
+            .checked_sub(term.letters().count())
+            .filter(|&hidden| hidden == 0 || term.ellipsis)?;
         ellipses.push((slot, &shape[leading..][..hidden]));
         for (letter, axis) in term.letters().zip((0..leading).chain(leading + hidden..)) {
             let operand = Operand::axis(slot, axis, shape[axis]);
@@ -95,9 +129,20 @@ pub fn einsum(c: &mut Call<'_>) -> Option<()> {
             *known = broadcast_size(c, *known, operand)?;
         }
     }
-    let sizes = |part: &[u8]| part.iter().map(|letter| Some(letters.get(letter)?.size)).collect::<Option<Shape>>();
-    let middle = if result.ellipsis { broadcast(c, ellipses)? } else { Shape::new() };
-    c.set(0, &[&*sizes(&result.before)?, &middle, &sizes(&result.after)?].concat())
+    let sizes = |part: &[u8]| {
+        part.iter()
+            .map(|letter| Some(letters.get(letter)?.size))
+            .collect::<Option<Shape>>()
+    };
+    let middle = if result.ellipsis {
+        broadcast(c, ellipses)?
+    } else {
+        Shape::new()
+    };
+    c.set(
+        0,
+        &[&*sizes(&result.before)?, &middle, &sizes(&result.after)?].concat(),
+    )
 }
 
 pub fn recurrent(c: &mut Call<'_>) -> Option<()> {
@@ -110,7 +155,11 @@ pub fn recurrent(c: &mut Call<'_>) -> Option<()> {
         c.set(0, &[first, second, directions, hidden])?;
         return (1..3).try_for_each(|output| c.set(output, &[first, directions, hidden]));
     }
-    let batch = if c.has(5) { c.agree("the batch sizes", c.at(0, 1), c.at(5, 1))? } else { second };
+    let batch = if c.has(5) {
+        c.agree("the batch sizes", c.at(0, 1), c.at(5, 1))?
+    } else {
+        second
+    };
     c.set(0, &[first, directions, batch, hidden])?;
     (1..3).try_for_each(|output| c.set(output, &[directions, batch, hidden]))
 }

@@ -7,7 +7,11 @@ use crate::shape::fact::{Content, Fact, Shape};
 
 /// A vector counts as one row.
 fn rows(c: &Call<'_>) -> Dim {
-    if c.rank(0).is_some_and(|rank| rank <= 1) { Dim::ONE } else { c.dim(0, 0) }
+    if c.rank(0).is_some_and(|rank| rank <= 1) {
+        Dim::ONE
+    } else {
+        c.dim(0, 0)
+    }
 }
 
 fn with_last(c: &mut Call<'_>, output: usize, kept: &[Dim], last: Dim) -> Option<()> {
@@ -15,18 +19,28 @@ fn with_last(c: &mut Call<'_>, output: usize, kept: &[Dim], last: Dim) -> Option
 }
 
 fn label_type(c: &Call<'_>) -> DType {
-    if c.list_len("classlabels_strings") > 0 { DType::String } else { DType::Int64 }
+    if c.list_len("classlabels_strings") > 0 {
+        DType::String
+    } else {
+        DType::Int64
+    }
 }
 
 pub fn classify(c: &mut Call<'_>) -> Option<()> {
-    let classes =
-        c.list_len("classlabels_strings").max(c.list_len("classlabels_int64s")).max(c.list_len("classlabels_ints"));
+    let classes = c
+        .list_len("classlabels_strings")
+        .max(c.list_len("classlabels_int64s"))
+        .max(c.list_len("classlabels_ints"));
     let scores = match c.op() {
         // Without probabilities, a kernel SVM gives one score for each pair of classes.
-        "SVMClassifier" if classes > 2 && c.list_len("prob_a") == 0 && c.list_len("vectors_per_class") > 0 => {
+        "SVMClassifier"
+            if classes > 2 && c.list_len("prob_a") == 0 && c.list_len("vectors_per_class") > 0 =>
+        {
             classes * (classes - 1) / 2
         }
-        "LinearClassifier" if classes != 2 && c.list_len("intercepts") > 0 => c.list_len("intercepts"),
+        "LinearClassifier" if classes != 2 && c.list_len("intercepts") > 0 => {
+            c.list_len("intercepts")
+        }
         _ => classes,
     };
     c.set_dtype(0, Some(label_type(c)));
@@ -35,37 +49,80 @@ pub fn classify(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn regress(c: &mut Call<'_>) -> Option<()> {
-    let targets = if c.op().starts_with("Tree") { c.int("n_targets") } else { Some(c.int_or("targets", 1)) };
+    let targets = if c.op().starts_with("Tree") {
+        c.int("n_targets")
+    } else {
+        Some(c.int_or("targets", 1))
+    };
     c.set(0, &[rows(c), targets.into()])
 }
 
 pub fn zip_map(c: &mut Call<'_>) -> Option<()> {
-    let score = Type::Tensor(TensorType { dtype: Some(DType::Float32), shape: Some(Vec::new()) });
-    let map = Fact::of(Content::Other(Type::Map(Some(label_type(c)), score.into()).into()));
+    let score = Type::Tensor(TensorType {
+        dtype: Some(DType::Float32),
+        shape: Some(Vec::new()),
+    });
+    let map = Fact::of(Content::Other(
+        Type::Map(Some(label_type(c)), score.into()).into(),
+    ));
     c.set_fact(0, Fact::sequence(map, rows(c), None))
 }
 
 pub fn encode_labels(c: &mut Call<'_>) -> Option<()> {
-    let lists = [("values_strings", DType::String), ("values_int64s", DType::Int64), ("values_floats", DType::Float32)];
-    let listed = lists.into_iter().find(|(name, _)| c.list_len(name) > 0).map(|(_, dtype)| dtype);
-    let stored = || c.node.model.tensor(c.attribute("values_tensor")?.tensor()?).dtype();
+    let lists = [
+        ("values_strings", DType::String),
+        ("values_int64s", DType::Int64),
+        ("values_floats", DType::Float32),
+    ];
+    let listed = lists
+        .into_iter()
+        .find(|(name, _)| c.list_len(name) > 0)
+        .map(|(_, dtype)| dtype);
+    let stored = || {
+        c.node
+            .model
+            .tensor(c.attribute("values_tensor")?.tensor()?)
+            .dtype()
+    };
     // The older operators turn strings into numbers and numbers into strings.
-    let opposite = || c.input(0).dtype.map(|dtype| if dtype == DType::String { DType::Int64 } else { DType::String });
+    let opposite = || {
+        c.input(0).dtype.map(|dtype| {
+            if dtype == DType::String {
+                DType::Int64
+            } else {
+                DType::String
+            }
+        })
+    };
     c.set_dtype(0, listed.or_else(stored).or_else(opposite));
     c.set(0, c.shape(0)?)
 }
 
 pub fn one_hot(c: &mut Call<'_>) -> Option<()> {
-    with_last(c, 0, c.shape(0)?, c.list_len("cats_strings").max(c.list_len("cats_int64s")).into())
+    with_last(
+        c,
+        0,
+        c.shape(0)?,
+        c.list_len("cats_strings")
+            .max(c.list_len("cats_int64s"))
+            .into(),
+    )
 }
 
 pub fn extract_features(c: &mut Call<'_>) -> Option<()> {
     let (_, lead) = c.shape(0)?.split_last()?;
-    with_last(c, 0, if lead.is_empty() { &[Dim::ONE] } else { lead }, c.count(1))
+    with_last(
+        c,
+        0,
+        if lead.is_empty() { &[Dim::ONE] } else { lead },
+        c.count(1),
+    )
 }
 
 pub fn vectorise_features(c: &mut Call<'_>) -> Option<()> {
-    let width = c.list("inputdimensions", usize::MAX).map_or(Dim::UNKNOWN, |widths| c.d.sum(widths));
+    let width = c
+        .list("inputdimensions", usize::MAX)
+        .map_or(Dim::UNKNOWN, |widths| c.d.sum(widths));
     c.set(0, &[rows(c), width])
 }
 
@@ -75,7 +132,15 @@ pub fn vectorise_map(c: &mut Call<'_>) -> Option<()> {
     {
         c.set_dtype(0, value.dtype());
     }
-    c.set(0, &[Dim::ONE, c.list_len("string_vocabulary").max(c.list_len("int64_vocabulary")).into()])
+    c.set(
+        0,
+        &[
+            Dim::ONE,
+            c.list_len("string_vocabulary")
+                .max(c.list_len("int64_vocabulary"))
+                .into(),
+        ],
+    )
 }
 
 pub fn cast_map(c: &mut Call<'_>) -> Option<()> {
@@ -85,7 +150,15 @@ pub fn cast_map(c: &mut Call<'_>) -> Option<()> {
         _ => DType::Float32,
     };
     c.set_dtype(0, Some(dtype));
-    c.set(0, &[Dim::ONE, (c.text("map_form") == Some("SPARSE")).then(|| c.int_or("max_map", 1)).into()])
+    c.set(
+        0,
+        &[
+            Dim::ONE,
+            (c.text("map_form") == Some("SPARSE"))
+                .then(|| c.int_or("max_map", 1))
+                .into(),
+        ],
+    )
 }
 
 pub fn normalise_strings(c: &mut Call<'_>) -> Option<()> {
@@ -102,7 +175,12 @@ pub fn split_strings(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn tf_idf(c: &mut Call<'_>) -> Option<()> {
-    let last = c.attribute("ngram_indexes").and_then(AttributeValue::ints)?.iter().max().copied();
+    let last = c
+        .attribute("ngram_indexes")
+        .and_then(AttributeValue::ints)?
+        .iter()
+        .max()
+        .copied();
     with_last(c, 0, c.shape(0)?.split_last()?.1, c.d.add(last, 1))
 }
 
@@ -110,6 +188,10 @@ pub fn tf_idf(c: &mut Call<'_>) -> Option<()> {
 pub fn optimise(c: &mut Call<'_>) -> Option<()> {
     let tensors = c.arity().checked_sub(2 + c.outputs.len())?;
     (0..c.outputs.len()).try_for_each(|output| {
-        c.set_fact(output, c.input(2 + output + if output < tensors { 0 } else { tensors }).without_elements())
+        c.set_fact(
+            output,
+            c.input(2 + output + if output < tensors { 0 } else { tensors })
+                .without_elements(),
+        )
     })
 }

@@ -65,7 +65,11 @@ pub struct Rule {
 impl Rule {
     pub fn apply(self, c: &mut Call<'_>) {
         for output in 0..c.node.output_ids().len() {
-            let dtype = self.types.get(output).or(self.types.last()).and_then(|typed| typed.resolve(c));
+            let dtype = self
+                .types
+                .get(output)
+                .or(self.types.last())
+                .and_then(|typed| typed.resolve(c));
             c.outputs.push(Fact::tensor(dtype, None));
         }
         (self.infer)(c);
@@ -82,7 +86,11 @@ const STASHED: Typed = Named("stash_type", &Is(Float32));
 
 /// Operators of the standard domain, with the few that onnxruntime puts there.
 const STANDARD: &[Row] = &[
-    ("Abs Ceil Floor Neg Reciprocal Relu Round Sign Sqrt", SAME, elementwise::unary),
+    (
+        "Abs Ceil Floor Neg Reciprocal Relu Round Sign Sqrt",
+        SAME,
+        elementwise::unary,
+    ),
     ("Not", BOOL, elementwise::unary),
     (
         "Acos Acosh Affine Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 GeGLU Gelu HardSigmoid \
@@ -94,13 +102,21 @@ const STANDARD: &[Row] = &[
         elementwise::same,
     ),
     ("IsInf IsNaN RegexFullMatch", BOOL, elementwise::same),
-    ("Identity MemcpyFromHost MemcpyToHost", SAME, elementwise::identity),
+    (
+        "Identity MemcpyFromHost MemcpyToHost",
+        SAME,
+        elementwise::identity,
+    ),
     ("Dropout", &[Like(0), Is(Bool)], elementwise::dropout),
     ("Clip", SAME, elementwise::clip),
     ("Cast", OWN, elementwise::cast),
     ("CastLike", &[Like(1)], elementwise::cast),
     ("BitCast", &[Named("to", &Own)], elementwise::same),
-    ("Bernoulli EyeLike RandomNormalLike RandomUniformLike", &[Named("dtype", &Like(0))], elementwise::same),
+    (
+        "Bernoulli EyeLike RandomNormalLike RandomUniformLike",
+        &[Named("dtype", &Like(0))],
+        elementwise::same,
+    ),
     (
         "Add Div Max Mean Min Mod Mul Sub Sum BitShift BitwiseAnd BitwiseOr BitwiseXor StringConcat",
         OWN,
@@ -108,23 +124,55 @@ const STANDARD: &[Row] = &[
     ),
     ("Pow", SAME, elementwise::binary),
     ("PRelu", SAME, elementwise::prelu),
-    ("And Equal Greater GreaterOrEqual Less LessOrEqual Or Xor", BOOL, elementwise::binary),
+    (
+        "And Equal Greater GreaterOrEqual Less LessOrEqual Or Xor",
+        BOOL,
+        elementwise::binary,
+    ),
     ("Where", &[Like(1)], elementwise::select),
-    ("QuantizeLinear", &[LikeOr(2, &Named("output_dtype", &Is(UInt8)))], elementwise::same),
-    ("DequantizeLinear", &[Named("output_dtype", &Like(1))], elementwise::same),
-    ("DynamicQuantizeLinear", &[Is(UInt8), Is(Float32), Is(UInt8)], elementwise::dynamic_quantize),
+    (
+        "QuantizeLinear",
+        &[LikeOr(2, &Named("output_dtype", &Is(UInt8)))],
+        elementwise::same,
+    ),
+    (
+        "DequantizeLinear",
+        &[Named("output_dtype", &Like(1))],
+        elementwise::same,
+    ),
+    (
+        "DynamicQuantizeLinear",
+        &[Is(UInt8), Is(Float32), Is(UInt8)],
+        elementwise::dynamic_quantize,
+    ),
     ("BatchNormalization", &[Like(0), Like(3)], normalise::batch),
     ("InstanceNormalization", SAME, normalise::instance),
     ("LayerNormalization", &[Like(0), STASHED], normalise::layer),
-    ("RMSNormalization SimplifiedLayerNormalization", &[Like(1), STASHED], normalise::layer),
+    (
+        "RMSNormalization SimplifiedLayerNormalization",
+        &[Like(1), STASHED],
+        normalise::layer,
+    ),
     ("Constant", OWN, create::constant),
     ("ConstantOfShape", FLOAT, create::constant_of_shape),
     ("Shape", INDEX, create::shape),
     ("Size", INDEX, create::size),
     ("Range", SAME, create::range),
-    ("RandomNormal RandomUniform", &[Named("dtype", &Is(Float32))], create::shape_attribute),
-    ("DequantizePacked", &[Named("output_dtype", &Is(Float32))], create::shape_attribute),
-    ("Multinomial", &[Named("dtype", &Is(Int32))], create::multinomial),
+    (
+        "RandomNormal RandomUniform",
+        &[Named("dtype", &Is(Float32))],
+        create::shape_attribute,
+    ),
+    (
+        "DequantizePacked",
+        &[Named("output_dtype", &Is(Float32))],
+        create::shape_attribute,
+    ),
+    (
+        "Multinomial",
+        &[Named("dtype", &Is(Int32))],
+        create::multinomial,
+    ),
     ("OneHot", &[Like(2)], create::one_hot),
     ("Reshape", SAME, reshape::reshape),
     ("Flatten", SAME, reshape::flatten),
@@ -158,7 +206,11 @@ const STANDARD: &[Row] = &[
     ),
     ("ArgMax ArgMin", INDEX, reduce::arg),
     ("CumProd CumSum", SAME, reduce::cumulative),
-    ("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", SAME, reduce::loss),
+    (
+        "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
+        SAME,
+        reduce::loss,
+    ),
     ("MatMul", OWN, linear::float_mat_mul),
     ("MatMulInteger", &[Is(Int32)], linear::mat_mul::<1>),
     ("QLinearMatMul", &[Like(7)], linear::mat_mul::<3>),
@@ -173,7 +225,11 @@ const STANDARD: &[Row] = &[
     ("ConvTranspose", SAME, window::conv_transpose),
     ("CausalConvWithState", SAME, window::causal_conv),
     ("AveragePool LpPool MaxPool", WITH_INDICES, window::pool),
-    ("GlobalAveragePool GlobalLpPool GlobalMaxPool", SAME, window::global_pool),
+    (
+        "GlobalAveragePool GlobalLpPool GlobalMaxPool",
+        SAME,
+        window::global_pool,
+    ),
     ("MaxUnpool", SAME, window::unpool),
     ("Col2Im", SAME, window::col_to_im),
     ("Resize Upsample", SAME, resize::resize),
@@ -181,10 +237,26 @@ const STANDARD: &[Row] = &[
     ("GridSample", SAME, resize::grid_sample),
     ("AffineGrid", SAME, resize::affine_grid),
     ("ImageDecoder", &[Is(UInt8)], resize::decode_image),
-    ("Attention", &[Like(0), Like(0), Like(2), Like(0)], attention::standard),
-    ("LinearAttention", &[Like(0), LikeOr(3, &Like(0))], attention::linear),
-    ("BlackmanWindow HammingWindow HannWindow", &[Named("output_datatype", &Is(Float32))], signal::window),
-    ("MelWeightMatrix", &[Named("output_datatype", &Is(Float32))], signal::mel_matrix),
+    (
+        "Attention",
+        &[Like(0), Like(0), Like(2), Like(0)],
+        attention::standard,
+    ),
+    (
+        "LinearAttention",
+        &[Like(0), LikeOr(3, &Like(0))],
+        attention::linear,
+    ),
+    (
+        "BlackmanWindow HammingWindow HannWindow",
+        &[Named("output_datatype", &Is(Float32))],
+        signal::window,
+    ),
+    (
+        "MelWeightMatrix",
+        &[Named("output_datatype", &Is(Float32))],
+        signal::mel_matrix,
+    ),
     ("DFT", SAME, signal::dft),
     ("STFT", SAME, signal::stft),
     ("StringNormalizer", SAME, ml::normalise_strings),
@@ -212,8 +284,16 @@ const ML: &[Row] = &[
     ("FeatureVectorizer", FLOAT, ml::vectorise_features),
     ("DictVectorizer", OWN, ml::vectorise_map),
     ("CastMap", OWN, ml::cast_map),
-    ("LinearClassifier SVMClassifier TreeEnsembleClassifier", &[Own, Is(Float32)], ml::classify),
-    ("LinearRegressor SVMRegressor TreeEnsembleRegressor", FLOAT, ml::regress),
+    (
+        "LinearClassifier SVMClassifier TreeEnsembleClassifier",
+        &[Own, Is(Float32)],
+        ml::classify,
+    ),
+    (
+        "LinearRegressor SVMRegressor TreeEnsembleRegressor",
+        FLOAT,
+        ml::regress,
+    ),
     ("TreeEnsemble", SAME, ml::regress),
     ("ZipMap", OWN, ml::zip_map),
 ];
@@ -226,7 +306,11 @@ const MICROSOFT: &[Row] = &[
         elementwise::same,
     ),
     ("BiasDropout", &[Like(0), Is(Bool)], elementwise::same),
-    ("QuantizeLinear", &[LikeOr(2, &Is(UInt8))], elementwise::same),
+    (
+        "QuantizeLinear",
+        &[LikeOr(2, &Is(UInt8))],
+        elementwise::same,
+    ),
     ("DequantizeLinear", &[Like(1)], elementwise::same),
     ("QLinearAdd QLinearMul", SAME, elementwise::quantised_binary),
     ("QLinearWhere", &[Like(1)], elementwise::quantised_select),
@@ -236,8 +320,16 @@ const MICROSOFT: &[Row] = &[
         &[Like(0), Is(Float32), Is(Float32), Like(0)],
         normalise::skip_layer,
     ),
-    ("EmbedLayerNormalization", &[Like(2), Is(Int32), Like(2)], normalise::embed_layer),
-    ("QEmbedLayerNormalization", &[Is(Float32), Is(Int32)], normalise::embed_layer),
+    (
+        "EmbedLayerNormalization",
+        &[Like(2), Is(Int32), Like(2)],
+        normalise::embed_layer,
+    ),
+    (
+        "QEmbedLayerNormalization",
+        &[Is(Float32), Is(Int32)],
+        normalise::embed_layer,
+    ),
     ("QLinearConcat", &[Like(1)], rearrange::quantised_concat),
     ("QLinearReduceMean", SAME, reduce::quantised_mean),
     ("GatherND", SAME, index::gather_nd),
@@ -262,7 +354,11 @@ const MICROSOFT: &[Row] = &[
     ("Attention", SAME, attention::projected::<4>),
     ("QAttention", &[Like(2)], attention::projected::<8>),
     ("MultiHeadAttention", SAME, attention::multi_head),
-    ("GroupQueryAttention", &[Like(0), LikeOr(3, &Like(0)), LikeOr(4, &Like(0)), Like(0)], attention::group_query),
+    (
+        "GroupQueryAttention",
+        &[Like(0), LikeOr(3, &Like(0)), LikeOr(4, &Like(0)), Like(0)],
+        attention::group_query,
+    ),
 ];
 
 const PREVIEW: &[Row] = &[("FlexAttention", SAME, attention::flex)];
@@ -279,9 +375,13 @@ const DOMAINS: [(&str, &[Row]); 6] = [
 
 pub fn find(domain: &str, op_type: &str) -> Option<Rule> {
     static RULES: LazyLock<HashMap<(&str, &str), Rule>> = LazyLock::new(|| {
-        let rows = DOMAINS.into_iter().flat_map(|(domain, rows)| rows.iter().map(move |&row| (domain, row)));
+        let rows = DOMAINS
+            .into_iter()
+            .flat_map(|(domain, rows)| rows.iter().map(move |&row| (domain, row)));
         rows.flat_map(|(domain, (names, types, infer))| {
-            names.split(' ').map(move |name| ((domain, name), Rule { types, infer }))
+            names
+                .split(' ')
+                .map(move |name| ((domain, name), Rule { types, infer }))
         })
         .collect()
     });
@@ -293,7 +393,11 @@ mod tests {
     use crate::shape::coverage::{self, NoOracle, Operator};
 
     const NO_ORACLE: &[NoOracle] = &[
-        NoOracle { domain: "paddle", names: coverage::ALL, reason: "onnxruntime does not read Paddle Lite's models" },
+        NoOracle {
+            domain: "paddle",
+            names: coverage::ALL,
+            reason: "onnxruntime does not read Paddle Lite's models",
+        },
         NoOracle {
             domain: "com.microsoft",
             names: "BiasAdd BiasDropout BiasSoftmax BiasSplitGelu FusedMatMulActivation GemmFastGelu GroupNorm \
@@ -306,7 +410,10 @@ mod tests {
     fn every_rule_has_a_fixture() {
         let mut operators = Vec::from_iter(Operator::each("", "If Loop Scan SequenceMap"));
         for (domain, rows) in super::DOMAINS {
-            operators.extend(rows.iter().flat_map(|(names, ..)| Operator::each(domain, names)));
+            operators.extend(
+                rows.iter()
+                    .flat_map(|(names, ..)| Operator::each(domain, names)),
+            );
         }
         coverage::check(&operators, &["shapes"], NO_ORACLE);
     }
@@ -314,7 +421,15 @@ mod tests {
     #[test]
     fn every_standard_operator_has_a_rule() {
         // The driver runs these itself, and onnxruntime lists the others in the standard domain for its own use.
-        let elsewhere = ["If", "Loop", "Scan", "SequenceMap", "Crop", "GRUUnit", "GivenTensorFill"];
+        let elsewhere = [
+            "If",
+            "Loop",
+            "Scan",
+            "SequenceMap",
+            "Crop",
+            "GRUUnit",
+            "GivenTensorFill",
+        ];
         for line in include_str!("../../../assets/operators.tsv").lines() {
             let columns: Vec<_> = line.split('\t').collect();
             if matches!(columns[0], "" | "ai.onnx.ml")

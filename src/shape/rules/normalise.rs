@@ -54,5 +54,7 @@ pub fn embed_layer(c: &mut Call<'_>) -> Option<()> {
         return c.fail(message, &[Operand::axis(0, 1, length), c.at(3, 0)]);
     }
     c.set(1, &[batch])?;
-    [0, 2].into_iter().try_for_each(|output| c.set(output, &[batch, length, c.dim(2, 1)]))
+    [0, 2]
+        .into_iter()
+        .try_for_each(|output| c.set(output, &[batch, length, c.dim(2, 1)]))
 }

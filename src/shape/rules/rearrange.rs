@@ -8,10 +8,16 @@ use crate::shape::explain::Operand;
 use crate::shape::fact::{Content, Shape};
 
 pub fn transpose(c: &mut Call<'_>) -> Option<()> {
-    let Some(shape) = c.shape(0) else { return c.set_rank(0, c.ints("perm")?.len()) };
+    let Some(shape) = c.shape(0) else {
+        return c.set_rank(0, c.ints("perm")?.len());
+    };
     let order = match c.ints("perm") {
-        Some(perm) => layout::permutation(perm, shape.len())
-            .or_else(|| c.fail(format!("perm {perm:?} is no order of {} axes", shape.len()), &[Operand::whole(0)]))?,
+        Some(perm) => layout::permutation(perm, shape.len()).or_else(|| {
+            c.fail(
+                format!("perm {perm:?} is no order of {} axes", shape.len()),
+                &[Operand::whole(0)],
+            )
+        })?,
         None => (0..shape.len()).rev().collect(),
     };
     c.set(0, &order.iter().map(|&axis| shape[axis]).collect::<Shape>())?;
@@ -22,17 +28,26 @@ pub fn transpose(c: &mut Call<'_>) -> Option<()> {
 fn join_shapes(c: &mut Call<'_>, slots: impl Iterator<Item = usize> + Clone) -> Option<usize> {
     let d = c.d;
     // onnxruntime passes over an empty input, whatever its other sizes are.
-    let filled = slots.clone().filter(|&slot| c.shape(slot).is_some_and(|shape| !shape.contains(&Dim::ZERO)));
-    let first = filled
-        .clone()
-        .next()
-        .or_else(|| slots.clone().next().filter(|_| slots.clone().all(|slot| c.shape(slot).is_some())))?;
+    let filled = slots.clone().filter(|&slot| {
+        c.shape(slot)
+            .is_some_and(|shape| !shape.contains(&Dim::ZERO))
+    });
+    let first = filled.clone().next().or_else(|| {
+        slots
+            .clone()
+            .next()
+            .filter(|_| slots.clone().all(|slot| c.shape(slot).is_some()))
+    })?;
     let mut shape = Shape::from(c.shape(first)?);
     let axis = c.axis(c.int_or("axis", 1), shape.len())?;
     for slot in filled.skip(1) {
         if c.rank(slot)? != shape.len() {
             return c.fail(
-                format!("the ranks differ, {} against {}", shape.len(), c.rank(slot)?),
+                format!(
+                    "the ranks differ, {} against {}",
+                    shape.len(),
+                    c.rank(slot)?
+                ),
                 &[Operand::whole(first), Operand::whole(slot)],
             );
         }
@@ -44,8 +59,13 @@ fn join_shapes(c: &mut Call<'_>, slots: impl Iterator<Item = usize> + Clone) -> 
             )?;
         }
     }
-    let length =
-        |slot| if c.rank(slot).is_some_and(|rank| rank != shape.len()) { Dim::ZERO } else { c.dim(slot, axis as i64) };
+    let length = |slot| {
+        if c.rank(slot).is_some_and(|rank| rank != shape.len()) {
+            Dim::ZERO
+        } else {
+            c.dim(slot, axis as i64)
+        }
+    };
     shape[axis] = d.sum(slots.map(length));
     c.set(0, &shape).map(|()| axis)
 }
@@ -54,10 +74,18 @@ pub fn concat(c: &mut Call<'_>) -> Option<()> {
     let slots = 0..c.arity();
     shared_dtype(c, slots.clone())?;
     let axis = join_shapes(c, slots.clone())?;
-    slots.clone().any(|slot| c.has_elements(slot)).then_some(())?;
+    slots
+        .clone()
+        .any(|slot| c.has_elements(slot))
+        .then_some(())?;
     let outer = layout::count(&c.foldable_output(0)?[..axis]);
-    let parts: Vec<_> = slots.map(|slot| c.partial_elements(slot)).collect::<Option<_>>()?;
-    c.fold(0, layout::concatenated(&parts.iter().map(|part| &**part).collect::<Vec<_>>(), outer))
+    let parts: Vec<_> = slots
+        .map(|slot| c.partial_elements(slot))
+        .collect::<Option<_>>()?;
+    c.fold(
+        0,
+        layout::concatenated(&parts.iter().map(|part| &**part).collect::<Vec<_>>(), outer),
+    )
 }
 
 pub fn quantised_concat(c: &mut Call<'_>) -> Option<()> {
@@ -81,11 +109,20 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
         lengths
     } else if c.int("num_outputs").is_some() {
         let each = d.ceil_div(whole, parts as i64);
-        (1..parts).map(|_| each).chain([d.sub(whole, d.mul(each, parts as i64 - 1))]).collect()
+        (1..parts)
+            .map(|_| each)
+            .chain([d.sub(whole, d.mul(each, parts as i64 - 1))])
+            .collect()
     } else {
-        if c.opset() < 18 && d.rem(whole, (parts as i64).into()).constant().is_some_and(|rest| rest != 0) {
-            return c
-                .fail(format!("{} does not divide into {parts} equal parts", d.text(whole)), &[c.at(0, axis as i64)]);
+        if c.opset() < 18
+            && d.rem(whole, (parts as i64).into())
+                .constant()
+                .is_some_and(|rest| rest != 0)
+        {
+            return c.fail(
+                format!("{} does not divide into {parts} equal parts", d.text(whole)),
+                &[c.at(0, axis as i64)],
+            );
         }
         vec![d.floor_div(whole, parts as i64); parts]
     };
@@ -93,11 +130,15 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
     for (output, length) in lengths.into_iter().enumerate() {
         shape[axis] = length;
         c.set(output, &shape)?;
-        let end = length.constant().map_or(usize::MAX, |length| (length as usize).saturating_add(start));
+        let end = length
+            .constant()
+            .map_or(usize::MAX, |length| (length as usize).saturating_add(start));
         if let Some((from, elements)) = source.as_ref().filter(|(from, _)| end <= from[axis]) {
             c.fold(
                 output,
-                layout::gathered(from, axis, &(start..end).collect::<Vec<_>>()).into_iter().map(|at| elements[at]),
+                layout::gathered(from, axis, &(start..end).collect::<Vec<_>>())
+                    .into_iter()
+                    .map(|at| elements[at]),
             );
         }
         start = end;
@@ -114,13 +155,30 @@ fn fold_repeated(c: &mut Call<'_>) -> Option<()> {
 
 pub fn expand(c: &mut Call<'_>) -> Option<()> {
     let (from, target) = (c.shape(0)?, c.sizes(1)?);
-    let from_last =
-        |sizes: &[Dim], back: usize| sizes.len().checked_sub(back).map_or((0, Dim::ONE), |axis| (axis, sizes[axis]));
+    let from_last = |sizes: &[Dim], back: usize| {
+        sizes
+            .len()
+            .checked_sub(back)
+            .map_or((0, Dim::ONE), |axis| (axis, sizes[axis]))
+    };
     let size = |back| {
         let (axis, size) = from_last(from, back);
-        Some(broadcast_size(c, Operand::axis(0, axis, size), Operand::element(1, from_last(&target, back).1))?.size)
+        Some(
+            broadcast_size(
+                c,
+                Operand::axis(0, axis, size),
+                Operand::element(1, from_last(&target, back).1),
+            )?
+            .size,
+        )
     };
-    c.set(0, &(1..=from.len().max(target.len())).rev().map(size).collect::<Option<Shape>>()?)?;
+    c.set(
+        0,
+        &(1..=from.len().max(target.len()))
+            .rev()
+            .map(size)
+            .collect::<Option<Shape>>()?,
+    )?;
     fold_repeated(c)
 }
 
@@ -132,7 +190,10 @@ pub fn tile(c: &mut Call<'_>) -> Option<()> {
         shape[axis] = c.d.mul(shape[axis], c.scalar(1).dim());
     } else {
         let repeats = c.sizes(1).filter(|repeats| repeats.len() == shape.len())?;
-        shape.iter_mut().zip(repeats).for_each(|(size, times)| *size = c.d.mul(*size, times));
+        shape
+            .iter_mut()
+            .zip(repeats)
+            .for_each(|(size, times)| *size = c.d.mul(*size, times));
     }
     c.set(0, &shape)?;
     fold_repeated(c)
@@ -141,17 +202,36 @@ pub fn tile(c: &mut Call<'_>) -> Option<()> {
 fn divided(c: &Call<'_>, axis: i64, by: Dim) -> Option<Dim> {
     let size = c.dim(0, axis);
     if c.d.rem(size, by).constant().is_some_and(|rest| rest != 0) {
-        return c.fail(format!("{} is not a multiple of {}", c.d.text(size), c.d.text(by)), &[c.at(0, axis)]);
+        return c.fail(
+            format!("{} is not a multiple of {}", c.d.text(size), c.d.text(by)),
+            &[c.at(0, axis)],
+        );
     }
     Some(c.d.floor_div(size, by))
 }
 
 pub fn depth_to_space(c: &mut Call<'_>) -> Option<()> {
     let (d, [batch, _, height, width], block) = (c.d, c.ranked(0)?, c.int("blocksize")?);
-    c.set(0, &[batch, divided(c, 1, d.mul(block, block))?, d.mul(height, block), d.mul(width, block)])
+    c.set(
+        0,
+        &[
+            batch,
+            divided(c, 1, d.mul(block, block))?,
+            d.mul(height, block),
+            d.mul(width, block),
+        ],
+    )
 }
 
 pub fn space_to_depth(c: &mut Call<'_>) -> Option<()> {
     let ([batch, channels, ..], block) = (c.ranked::<4>(0)?, c.int("blocksize")?.into());
-    c.set(0, &[batch, c.d.product(&[channels, block, block]), divided(c, 2, block)?, divided(c, 3, block)?])
+    c.set(
+        0,
+        &[
+            batch,
+            c.d.product(&[channels, block, block]),
+            divided(c, 2, block)?,
+            divided(c, 3, block)?,
+        ],
+    )
 }

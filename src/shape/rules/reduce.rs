@@ -12,17 +12,35 @@ fn collapse(c: &mut Call<'_>, listed: &[Dim]) -> Option<()> {
         return c.set(0, &[]);
     }
     let Some(axes) = c.axes(listed, shape.len()) else {
-        return c.set_rank(0, if keeps { shape.len() } else { shape.len().checked_sub(listed.len())? });
+        return c.set_rank(
+            0,
+            if keeps {
+                shape.len()
+            } else {
+                shape.len().checked_sub(listed.len())?
+            },
+        );
     };
-    let size =
-        |axis| if axes.is_empty() || axes.contains(&axis) { keeps.then_some(Dim::ONE) } else { Some(shape[axis]) };
+    let size = |axis| {
+        if axes.is_empty() || axes.contains(&axis) {
+            keeps.then_some(Dim::ONE)
+        } else {
+            Some(shape[axis])
+        }
+    };
     c.set(0, &(0..shape.len()).filter_map(size).collect::<Shape>())
 }
 
 pub fn reduce(c: &mut Call<'_>) -> Option<()> {
     let keeps = c.int_or("keepdims", 1) != 0;
-    let listed = if c.has_list("axes", 1) { c.list("axes", 1) } else { Some(Shape::new()) };
-    let Some(listed) = listed else { return c.set_rank(0, c.rank(0).filter(|_| keeps)?) };
+    let listed = if c.has_list("axes", 1) {
+        c.list("axes", 1)
+    } else {
+        Some(Shape::new())
+    };
+    let Some(listed) = listed else {
+        return c.set_rank(0, c.rank(0).filter(|_| keeps)?);
+    };
     if listed.is_empty() && c.flag("noop_with_empty_axes") {
         return c.set(0, c.shape(0)?);
     }
@@ -33,15 +51,33 @@ pub fn reduce(c: &mut Call<'_>) -> Option<()> {
     let (d, op) = (c.d, Binary::named(c.op())?);
     let ((from, elements), to) = (c.array(0)?, c.foldable_output(0)?);
     let axes = c.axes(&listed, from.len().max(1))?;
-    let kept: Vec<_> =
-        (0..from.len()).map(|axis| if axes.is_empty() || axes.contains(&axis) { 1 } else { from[axis] }).collect();
+    let kept: Vec<_> = (0..from.len())
+        .map(|axis| {
+            if axes.is_empty() || axes.contains(&axis) {
+                1
+            } else {
+                from[axis]
+            }
+        })
+        .collect();
     let mut folded = vec![None; layout::count(&to)];
-    for (at, &element) in layout::repeated(&kept, &from)?.into_iter().zip(elements.iter()) {
+    for (at, &element) in layout::repeated(&kept, &from)?
+        .into_iter()
+        .zip(elements.iter())
+    {
         let so_far: &mut Option<Scalar> = folded.get_mut(at)?;
         *so_far = Some(so_far.map_or(element, |so_far| so_far.binary(d, op, element)));
     }
-    let identity = [(Binary::Add, 0), (Binary::Mul, 1)].into_iter().find(|pair| pair.0 == op).map(|pair| pair.1);
-    c.fold(0, folded.into_iter().map(|element| element.unwrap_or(Scalar::Int(identity.into()))))
+    let identity = [(Binary::Add, 0), (Binary::Mul, 1)]
+        .into_iter()
+        .find(|pair| pair.0 == op)
+        .map(|pair| pair.1);
+    c.fold(
+        0,
+        folded
+            .into_iter()
+            .map(|element| element.unwrap_or(Scalar::Int(identity.into()))),
+    )
 }
 
 pub fn quantised_mean(c: &mut Call<'_>) -> Option<()> {
@@ -66,5 +102,12 @@ pub fn loss(c: &mut Call<'_>) -> Option<()> {
     if let Some(scores) = c.shape(0) {
         c.set(1, scores)?;
     }
-    c.set(0, if c.text("reduction") == Some("none") { c.shape(1)? } else { &[] })
+    c.set(
+        0,
+        if c.text("reduction") == Some("none") {
+            c.shape(1)?
+        } else {
+            &[]
+        },
+    )
 }

@@ -32,7 +32,11 @@ pub fn reshape_to(c: &mut Call<'_>, target: Shape) -> Option<()> {
         }
     }
     let count = c.count(0);
-    let given: Shape = shape.iter().copied().filter(|size| size.is_known()).collect();
+    let given: Shape = shape
+        .iter()
+        .copied()
+        .filter(|size| size.is_known())
+        .collect();
     let (asked, open) = (d.product(&given), shape.len() - given.len());
     let misfit = |demand: String| {
         let spell = |size: Dim| size.constant().map_or_else(|| d.text(size), grouped);
@@ -42,10 +46,16 @@ pub fn reshape_to(c: &mut Call<'_>, target: Shape) -> Option<()> {
             join(target.iter().map(|&size| d.text(size)), ","),
             spell(asked)
         );
-        c.fail(message, &[Operand::whole(0), Operand::whole(1)][..c.arity().min(2)])
+        c.fail(
+            message,
+            &[Operand::whole(0), Operand::whole(1)][..c.arity().min(2)],
+        )
     };
     match open {
-        0 if d.equal(count, asked) == Some(false) && asked.constant().is_some() && count.constant().is_some() => {
+        0 if d.equal(count, asked) == Some(false)
+            && asked.constant().is_some()
+            && count.constant().is_some() =>
+        {
             return misfit(String::new());
         }
         0 => note_pinned_count(c, &target, count, asked),
@@ -71,10 +81,20 @@ fn note_pinned_count(c: &Call<'_>, target: &[Dim], count: Dim, asked: Dim) {
     }
     let (free, forced) = c.d.cancel(count, asked);
     let from = c.shape(0).unwrap_or_default();
-    let fixed = || target.iter().filter(|size| size.constant().is_some_and(|size| size > 0));
-    let culprit = fixed().find(|&&size| size != 1 && !from.contains(&size)).or(fixed().next());
+    let fixed = || {
+        target
+            .iter()
+            .filter(|size| size.constant().is_some_and(|size| size > 0))
+    };
+    let culprit = fixed()
+        .find(|&&size| size != 1 && !from.contains(&size))
+        .or(fixed().next());
     if let (true, Some(_), Some(&culprit)) = (free.is_symbolic(), forced.constant(), culprit) {
-        c.pin.set(Some(Pin { free, forced, by: Operand::element(1, culprit) }));
+        c.pin.set(Some(Pin {
+            free,
+            forced,
+            by: Operand::element(1, culprit),
+        }));
     }
 }
 
@@ -82,13 +102,17 @@ fn note_pinned_count(c: &Call<'_>, target: &[Dim], count: Dim, asked: Dim) {
 fn note_pinned_axis(c: &Call<'_>, target: &[Dim], shape: &[Dim]) {
     let from = c.shape(0).unwrap_or_default();
     for axis in 0..from.len().min(shape.len()) {
-        let same_bulk = || c.d.product(&from[axis + 1..]).known() == Some(c.d.product(&shape[axis + 1..]));
+        let same_bulk =
+            || c.d.product(&from[axis + 1..]).known() == Some(c.d.product(&shape[axis + 1..]));
         if from[axis].is_symbolic()
             && target[axis].constant().is_some_and(|size| size > 1)
             && axis + 1 < from.len()
             && same_bulk()
         {
-            c.note_pin(Operand::axis(0, axis, from[axis]), Operand::element(1, target[axis]));
+            c.note_pin(
+                Operand::axis(0, axis, from[axis]),
+                Operand::element(1, target[axis]),
+            );
         }
     }
 }
@@ -96,40 +120,80 @@ fn note_pinned_axis(c: &Call<'_>, target: &[Dim], shape: &[Dim]) {
 pub fn flatten(c: &mut Call<'_>) -> Option<()> {
     c.set_rank(0, 2)?;
     let (shape, axis) = (c.shape(0)?, c.int_or("axis", 1));
-    let axis = if axis == shape.len() as i64 { shape.len() } else { c.axis(axis, shape.len())? };
-    set_keeping_elements(c, &[c.d.product(&shape[..axis]), c.d.product(&shape[axis..])])
+    let axis = if axis == shape.len() as i64 {
+        shape.len()
+    } else {
+        c.axis(axis, shape.len())?
+    };
+    set_keeping_elements(
+        c,
+        &[c.d.product(&shape[..axis]), c.d.product(&shape[axis..])],
+    )
 }
 
 pub fn squeeze(c: &mut Call<'_>) -> Option<()> {
     let shape = c.shape(0)?;
-    let listed = if c.has_list("axes", 1) { c.list("axes", 1)? } else { Shape::new() };
+    let listed = if c.has_list("axes", 1) {
+        c.list("axes", 1)?
+    } else {
+        Shape::new()
+    };
     if listed.is_empty() {
         // Without axes, the rank depends on which sizes are 1.
-        let ones: Vec<_> = shape.iter().map(|&size| c.d.equal(size, Dim::ONE)).collect::<Option<_>>()?;
+        let ones: Vec<_> = shape
+            .iter()
+            .map(|&size| c.d.equal(size, Dim::ONE))
+            .collect::<Option<_>>()?;
         return set_keeping_elements(
             c,
-            &shape.iter().zip(ones).filter(|(_, one)| !one).map(|(&size, _)| size).collect::<Shape>(),
+            &shape
+                .iter()
+                .zip(ones)
+                .filter(|(_, one)| !one)
+                .map(|(&size, _)| size)
+                .collect::<Shape>(),
         );
     }
-    let Some(axes) = c.axes(&listed, shape.len()) else { return c.set_rank(0, shape.len().checked_sub(listed.len())?) };
-    if let Some(&axis) = axes.iter().find(|&&axis| c.d.equal(shape[axis], Dim::ONE) == Some(false)) {
-        return c.fail(format!("axis {axis} must be 1 but is {}", c.d.text(shape[axis])), &[c.at(0, axis as i64)]);
+    let Some(axes) = c.axes(&listed, shape.len()) else {
+        return c.set_rank(0, shape.len().checked_sub(listed.len())?);
+    };
+    if let Some(&axis) = axes
+        .iter()
+        .find(|&&axis| c.d.equal(shape[axis], Dim::ONE) == Some(false))
+    {
+        return c.fail(
+            format!("axis {axis} must be 1 but is {}", c.d.text(shape[axis])),
+            &[c.at(0, axis as i64)],
+        );
     }
     set_keeping_elements(
         c,
-        &(0..shape.len()).filter(|axis| !axes.contains(axis)).map(|axis| shape[axis]).collect::<Shape>(),
+        &(0..shape.len())
+            .filter(|axis| !axes.contains(axis))
+            .map(|axis| shape[axis])
+            .collect::<Shape>(),
     )
 }
 
 pub fn unsqueeze(c: &mut Call<'_>) -> Option<()> {
     let (from, listed) = (c.shape(0)?, c.list("axes", 1)?);
     let rank = from.len() + listed.len();
-    let Some(axes) = c.axes(&listed, rank).filter(|_| rank <= crate::shape::fact::MAX_RANK) else {
+    let Some(axes) = c
+        .axes(&listed, rank)
+        .filter(|_| rank <= crate::shape::fact::MAX_RANK)
+    else {
         return c.set_rank(0, rank);
     };
     let mut kept = from.iter().copied();
-    let shape: Option<Shape> =
-        (0..rank).map(|axis| if axes.contains(&axis) { Some(Dim::ONE) } else { kept.next() }).collect();
+    let shape: Option<Shape> = (0..rank)
+        .map(|axis| {
+            if axes.contains(&axis) {
+                Some(Dim::ONE)
+            } else {
+                kept.next()
+            }
+        })
+        .collect();
     set_keeping_elements(c, &shape?)
 }
 
@@ -137,8 +201,15 @@ pub fn pack(c: &mut Call<'_>) -> Option<()> {
     let (d, mut shape) = (c.d, Shape::from(c.shape(0)?));
     let axis = c.axis(c.int_or("axis", -1), shape.len())?;
     let group = c.int_or("group_size", 1);
-    let bits_for_group =
-        || Some(c.int("radix")?.checked_pow(group.try_into().ok()?)?.checked_sub(1)?.checked_ilog2()? as i64 + 1);
+    let bits_for_group = || {
+        Some(
+            c.int("radix")?
+                .checked_pow(group.try_into().ok()?)?
+                .checked_sub(1)?
+                .checked_ilog2()? as i64
+                + 1,
+        )
+    };
     let group_bits = c.int("bits").or_else(bits_for_group);
     let word_bits = c.outputs.first()?.dtype.map(DType::bits).map(i64::from);
     shape[axis] = d.ceil_div(d.mul(d.ceil_div(shape[axis], group), group_bits), word_bits);

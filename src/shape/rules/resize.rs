@@ -13,7 +13,11 @@ fn scaled(d: &Dims, size: Dim, scale: Scalar) -> Dim {
         }
         // A scale computed from free sizes has been rounded, unless it divides by a power of two.
         _ => match scale.ratio() {
-            Some((numerator, denominator)) if denominator.constant().is_some_and(|value| value.count_ones() == 1) => {
+            Some((numerator, denominator))
+                if denominator
+                    .constant()
+                    .is_some_and(|value| value.count_ones() == 1) =>
+            {
                 d.floor_div(d.mul(size, numerator), denominator)
             }
             _ => Dim::UNKNOWN,
@@ -24,20 +28,42 @@ fn scaled(d: &Dims, size: Dim, scale: Scalar) -> Dim {
 fn scales(c: &Call<'_>) -> Option<Vec<Scalar>> {
     let float = |&scale: &f32| Scalar::Float(scale.into());
     if let (Some(height), Some(width)) = (c.attribute("height_scale"), c.attribute("width_scale")) {
-        return Some([1.0, 1.0, height.float()?, width.float()?].iter().map(float).collect());
+        return Some(
+            [1.0, 1.0, height.float()?, width.float()?]
+                .iter()
+                .map(float)
+                .collect(),
+        );
     }
     match c.attribute("scales") {
         Some(scales) => Some(scales.floats()?.iter().map(float).collect()),
-        None => Some(c.partial_elements(if c.arity() == 2 { 1 } else { 2 })?.to_vec()),
+        None => Some(
+            c.partial_elements(if c.arity() == 2 { 1 } else { 2 })?
+                .to_vec(),
+        ),
     }
 }
 
 /// The sizes that fit `asked` with one scale for all axes.
 fn keeping_aspect(sizes: &[Dim], asked: &[Dim], pick: fn(f32, f32) -> f32) -> Option<Shape> {
-    let floats = |sizes: &[Dim]| sizes.iter().map(|size| Some(size.constant()? as f32)).collect::<Option<Vec<_>>>();
+    let floats = |sizes: &[Dim]| {
+        sizes
+            .iter()
+            .map(|size| Some(size.constant()? as f32))
+            .collect::<Option<Vec<_>>>()
+    };
     let (sizes, asked) = (floats(sizes)?, floats(asked)?);
-    let scale = asked.iter().zip(&sizes).map(|(asked, size)| asked / size).reduce(pick)?;
-    Some(sizes.iter().map(|size| Dim::from((size * scale).round() as i64)).collect())
+    let scale = asked
+        .iter()
+        .zip(&sizes)
+        .map(|(asked, size)| asked / size)
+        .reduce(pick)?;
+    Some(
+        sizes
+            .iter()
+            .map(|size| Dim::from((size * scale).round() as i64))
+            .collect(),
+    )
 }
 
 pub fn resize(c: &mut Call<'_>) -> Option<()> {
@@ -46,7 +72,9 @@ pub fn resize(c: &mut Call<'_>) -> Option<()> {
         return c.set(
             0,
             &c.sizes(3).filter(|_| {
-                uses_sizes && c.node.attribute("axes").is_none() && c.text("keep_aspect_ratio_policy").is_none()
+                uses_sizes
+                    && c.node.attribute("axes").is_none()
+                    && c.text("keep_aspect_ratio_policy").is_none()
             })?,
         );
     };
@@ -56,15 +84,25 @@ pub fn resize(c: &mut Call<'_>) -> Option<()> {
     };
     let old: Shape = axes.iter().map(|&axis| shape[axis]).collect();
     let new = match c.text("keep_aspect_ratio_policy") {
-        _ if !uses_sizes => {
-            scales(c).map(|scales| old.iter().zip(scales).map(|(&size, scale)| scaled(c.d, size, scale)).collect())
-        }
-        Some("not_larger") => c.sizes(3).and_then(|asked| keeping_aspect(&old, &asked, f32::min)),
-        Some("not_smaller") => c.sizes(3).and_then(|asked| keeping_aspect(&old, &asked, f32::max)),
+        _ if !uses_sizes => scales(c).map(|scales| {
+            old.iter()
+                .zip(scales)
+                .map(|(&size, scale)| scaled(c.d, size, scale))
+                .collect()
+        }),
+        Some("not_larger") => c
+            .sizes(3)
+            .and_then(|asked| keeping_aspect(&old, &asked, f32::min)),
+        Some("not_smaller") => c
+            .sizes(3)
+            .and_then(|asked| keeping_aspect(&old, &asked, f32::max)),
         _ => c.sizes(3),
     };
     for (index, &axis) in axes.iter().enumerate() {
-        shape[axis] = new.as_ref().filter(|new| new.len() == axes.len()).map_or(Dim::UNKNOWN, |new| new[index]);
+        shape[axis] = new
+            .as_ref()
+            .filter(|new| new.len() == axes.len())
+            .map_or(Dim::UNKNOWN, |new| new[index]);
     }
     c.set(0, &shape)
 }
@@ -79,16 +117,38 @@ pub fn regions(c: &mut Call<'_>) -> Option<()> {
 
 pub fn grid_sample(c: &mut Call<'_>) -> Option<()> {
     let (_, grid) = c.shape(1)?.split_last()?;
-    c.set(0, &[&[c.agree("the batch sizes", c.at(0, 0), c.at(1, 0))?, c.dim(0, 1)], grid.get(1..)?].concat())
+    c.set(
+        0,
+        &[
+            &[
+                c.agree("the batch sizes", c.at(0, 0), c.at(1, 0))?,
+                c.dim(0, 1),
+            ],
+            grid.get(1..)?,
+        ]
+        .concat(),
+    )
 }
 
 pub fn affine_grid(c: &mut Call<'_>) -> Option<()> {
     let sizes = c.sizes(1)?;
     let spatial = sizes.get(2..)?;
-    c.set(0, &[&[sizes[0].or(c.dim(0, 0))], spatial, &[(spatial.len() as i64).into()]].concat())
+    c.set(
+        0,
+        &[
+            &[sizes[0].or(c.dim(0, 0))],
+            spatial,
+            &[(spatial.len() as i64).into()],
+        ]
+        .concat(),
+    )
 }
 
 pub fn decode_image(c: &mut Call<'_>) -> Option<()> {
-    let channels = if c.text("pixel_format") == Some("Grayscale") { 1 } else { 3 };
+    let channels = if c.text("pixel_format") == Some("Grayscale") {
+        1
+    } else {
+        3
+    };
     c.set(0, &[Dim::UNKNOWN, Dim::UNKNOWN, channels.into()])
 }

@@ -13,30 +13,55 @@ pub fn empty(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn construct(c: &mut Call<'_>) -> Option<()> {
-    c.set_fact(0, Fact::sequence_of((0..c.arity()).map(|slot| c.input(slot).clone()).collect()))
+    c.set_fact(
+        0,
+        Fact::sequence_of((0..c.arity()).map(|slot| c.input(slot).clone()).collect()),
+    )
 }
 
 pub fn insert(c: &mut Call<'_>) -> Option<()> {
     let (sequence, new) = (c.input(0).as_sequence()?, c.input(1));
     let items = sequence.items.clone().and_then(|mut items| {
-        let position = if c.has(2) { c.scalar(2).dim().constant()? } else { items.len() as i64 };
-        let at = if position == items.len() as i64 { items.len() } else { layout::wrapped(position, items.len())? };
+        let position = if c.has(2) {
+            c.scalar(2).dim().constant()?
+        } else {
+            items.len() as i64
+        };
+        let at = if position == items.len() as i64 {
+            items.len()
+        } else {
+            layout::wrapped(position, items.len())?
+        };
         items.insert(at, new.clone());
         Some(items)
     });
-    let item = if sequence.len == 0 { new.clone() } else { sequence.item.join(new) };
+    let item = if sequence.len == 0 {
+        new.clone()
+    } else {
+        sequence.item.join(new)
+    };
     c.set_fact(0, Fact::sequence(item, c.d.add(sequence.len, 1), items))
 }
 
 pub fn erase(c: &mut Call<'_>) -> Option<()> {
     let sequence = c.input(0).as_sequence()?;
     let items = sequence.items.clone().and_then(|mut items| {
-        items.remove(layout::wrapped(if c.has(1) { c.scalar(1).dim().constant()? } else { -1 }, items.len())?);
+        items.remove(layout::wrapped(
+            if c.has(1) {
+                c.scalar(1).dim().constant()?
+            } else {
+                -1
+            },
+            items.len(),
+        )?);
         Some(items)
     });
     match items {
         Some(items) if !items.is_empty() => c.set_fact(0, Fact::sequence_of(items)),
-        items => c.set_fact(0, Fact::sequence(sequence.item.clone(), c.d.sub(sequence.len, 1), items)),
+        items => c.set_fact(
+            0,
+            Fact::sequence(sequence.item.clone(), c.d.sub(sequence.len, 1), items),
+        ),
     }
 }
 
@@ -50,32 +75,60 @@ pub fn at(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn length(c: &mut Call<'_>) -> Option<()> {
-    c.set_fact(0, Fact::scalar(DType::Int64, c.input(0).as_sequence().map_or(Dim::UNKNOWN, |sequence| sequence.len)))
+    c.set_fact(
+        0,
+        Fact::scalar(
+            DType::Int64,
+            c.input(0)
+                .as_sequence()
+                .map_or(Dim::UNKNOWN, |sequence| sequence.len),
+        ),
+    )
 }
 
 pub fn split(c: &mut Call<'_>) -> Option<()> {
     let (d, dtype) = (c.d, c.input(0).dtype);
-    c.set_fact(0, Fact::sequence(Fact::tensor(dtype, None), Dim::UNKNOWN, None))?;
+    c.set_fact(
+        0,
+        Fact::sequence(Fact::tensor(dtype, None), Dim::UNKNOWN, None),
+    )?;
     let shape = c.shape(0)?;
     let axis = c.axis(c.int_or("axis", 0), shape.len())?;
     let part = |length: Option<Dim>| {
-        let sizes = shape[..axis].iter().copied().chain(length).chain(shape[axis + 1..].iter().copied());
+        let sizes = shape[..axis]
+            .iter()
+            .copied()
+            .chain(length)
+            .chain(shape[axis + 1..].iter().copied());
         Fact::tensor(dtype, Some(sizes.collect()))
     };
     let fact = match (c.has(1), c.rank(1), c.sizes(1)) {
         // onnxruntime also honours `keepdims` for parts of length 1, and PyTorch's export of unbind relies on that.
-        (given, rank, _) if !given || rank == Some(0) && c.scalar(1).dim() == 1 => {
-            Fact::sequence(part((c.int_or("keepdims", 1) != 0).then_some(Dim::ONE)), shape[axis], None)
-        }
+        (given, rank, _) if !given || rank == Some(0) && c.scalar(1).dim() == 1 => Fact::sequence(
+            part((c.int_or("keepdims", 1) != 0).then_some(Dim::ONE)),
+            shape[axis],
+            None,
+        ),
         (true, Some(0), _) => {
             let each = c.scalar(1).dim();
             let len = d.ceil_div(shape[axis], each);
-            match len.constant().filter(|&len| (1..=MAX_FOLDED as i64).contains(&len)) {
+            match len
+                .constant()
+                .filter(|&len| (1..=MAX_FOLDED as i64).contains(&len))
+            {
                 Some(len) => Fact::sequence_of(
-                    (0..len).map(|index| part(Some(d.min(each, d.sub(shape[axis], d.mul(each, index)))))).collect(),
+                    (0..len)
+                        .map(|index| {
+                            part(Some(d.min(each, d.sub(shape[axis], d.mul(each, index)))))
+                        })
+                        .collect(),
                 ),
                 None => Fact::sequence(
-                    part(Some(if d.rem(shape[axis], each) == 0 { each } else { Dim::UNKNOWN })),
+                    part(Some(if d.rem(shape[axis], each) == 0 {
+                        each
+                    } else {
+                        Dim::UNKNOWN
+                    })),
                     len,
                     None,
                 ),
@@ -93,8 +146,16 @@ pub fn concat(c: &mut Call<'_>) -> Option<()> {
     let sequence = c.input(0).as_sequence()?;
     c.set_dtype(0, sequence.item.dtype);
     let mut shape: Shape = sequence.item.shape.clone()?;
-    let axis = c.axis(c.int("axis")?, shape.len() + usize::from(c.flag("new_axis")))?;
-    let length = |item: &Fact| item.shape.as_ref().and_then(|shape| shape.get(axis).copied()).unwrap_or(Dim::UNKNOWN);
+    let axis = c.axis(
+        c.int("axis")?,
+        shape.len() + usize::from(c.flag("new_axis")),
+    )?;
+    let length = |item: &Fact| {
+        item.shape
+            .as_ref()
+            .and_then(|shape| shape.get(axis).copied())
+            .unwrap_or(Dim::UNKNOWN)
+    };
     match &sequence.items {
         _ if c.flag("new_axis") => shape.insert(axis, sequence.len),
         Some(items) => shape[axis] = c.d.sum(items.iter().map(length)),
@@ -105,7 +166,9 @@ pub fn concat(c: &mut Call<'_>) -> Option<()> {
 
 pub fn optional(c: &mut Call<'_>) -> Option<()> {
     let inner = match c.attribute("type") {
-        Some(AttributeValue::Type(declared)) if !c.has(0) => fact_of(declared, &mut |_, size| fixed(size)),
+        Some(AttributeValue::Type(declared)) if !c.has(0) => {
+            fact_of(declared, &mut |_, size| fixed(size))
+        }
         _ => c.input(0).clone(),
     };
     c.set_fact(0, Fact::optional(Some(c.has(0)), inner))
@@ -123,5 +186,12 @@ pub fn has_element(c: &mut Call<'_>) -> Option<()> {
 
 pub fn get_element(c: &mut Call<'_>) -> Option<()> {
     let input = c.input(0);
-    c.set_fact(0, if let Content::Optional(_, inner) = &input.content { Fact::clone(inner) } else { input.clone() })
+    c.set_fact(
+        0,
+        if let Content::Optional(_, inner) = &input.content {
+            Fact::clone(inner)
+        } else {
+            input.clone()
+        },
+    )
 }

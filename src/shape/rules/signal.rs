@@ -19,21 +19,39 @@ pub fn mel_matrix(c: &mut Call<'_>) -> Option<()> {
 pub fn dft(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
     c.set_rank(0, shape.len())?;
-    let axis =
-        if c.has(2) { c.scalar(2).dim().constant()? } else { c.int_or("axis", if c.opset() < 20 { 1 } else { -2 }) };
+    let axis = if c.has(2) {
+        c.scalar(2).dim().constant()?
+    } else {
+        c.int_or("axis", if c.opset() < 20 { 1 } else { -2 })
+    };
     let axis = c.axis(axis, shape.len())?;
     let to_real = c.flag("onesided") && c.flag("inverse");
-    let natural = if to_real { c.d.mul(c.d.sub(shape[axis], 1), 2) } else { shape[axis] };
+    let natural = if to_real {
+        c.d.mul(c.d.sub(shape[axis], 1), 2)
+    } else {
+        shape[axis]
+    };
     let length = if c.has(1) { c.scalar(1).dim() } else { natural };
-    shape[axis] = if c.flag("onesided") && !to_real { one_sided(c, length) } else { length };
+    shape[axis] = if c.flag("onesided") && !to_real {
+        one_sided(c, length)
+    } else {
+        length
+    };
     *shape.last_mut()? = if to_real { 1 } else { 2 }.into();
     c.set(0, &shape)
 }
 
 pub fn stft(c: &mut Call<'_>) -> Option<()> {
     let (d, length) = (c.d, c.scalar(3).dim().or(c.dim(2, 0)));
-    let frames = d.add(d.floor_div(d.sub(c.dim(0, 1), length), c.scalar(1).dim()), 1);
-    let bins = if c.int_or("onesided", 1) != 0 { one_sided(c, length) } else { length };
+    let frames = d.add(
+        d.floor_div(d.sub(c.dim(0, 1), length), c.scalar(1).dim()),
+        1,
+    );
+    let bins = if c.int_or("onesided", 1) != 0 {
+        one_sided(c, length)
+    } else {
+        length
+    };
     c.assume_at_least(frames, 1);
     c.set(0, &[c.dim(0, 0), frames, bins, 2.into()])
 }

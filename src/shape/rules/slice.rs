@@ -12,9 +12,17 @@ use crate::shape::scalar::Scalar;
 const FAR: i64 = 1_000_000_000;
 
 /// The axes that a list names, or the first `count` if there is none.
-fn listed_axes(c: &Call<'_>, slot: usize, count: usize, rank: usize) -> Option<SmallVec<[usize; 4]>> {
-    let axes =
-        if c.has_list("axes", slot) { c.axes(&c.list("axes", slot)?, rank)? } else { (0..count.min(rank)).collect() };
+fn listed_axes(
+    c: &Call<'_>,
+    slot: usize,
+    count: usize,
+    rank: usize,
+) -> Option<SmallVec<[usize; 4]>> {
+    let axes = if c.has_list("axes", slot) {
+        c.axes(&c.list("axes", slot)?, rank)?
+    } else {
+        (0..count.min(rank)).collect()
+    };
     Some(axes).filter(|axes| axes.len() == count)
 }
 
@@ -31,7 +39,9 @@ fn position(d: &Dims, index: Dim, len: Dim, low: Dim, high: Dim) -> Dim {
 }
 
 pub fn slice_length(d: &Dims, start: Dim, end: Dim, step: Dim, len: Dim) -> Dim {
-    if let [Some(start), Some(end), Some(step), Some(len)] = [start, end, step, len].map(Dim::constant) {
+    if let [Some(start), Some(end), Some(step), Some(len)] =
+        [start, end, step, len].map(Dim::constant)
+    {
         return layout::slice_bounds(start, end, step, len).1.into();
     }
     if d.less(0, step) {
@@ -44,7 +54,10 @@ pub fn slice_length(d: &Dims, start: Dim, end: Dim, step: Dim, len: Dim) -> Dim 
         } else {
             position(d, end, len, before_first, last)
         };
-        d.ceil_div(d.max(d.sub(position(d, start, len, Dim::ZERO, last), end), 0), d.neg(step))
+        d.ceil_div(
+            d.max(d.sub(position(d, start, len, Dim::ZERO, last), end), 0),
+            d.neg(step),
+        )
     } else {
         Dim::UNKNOWN
     }
@@ -54,11 +67,21 @@ pub fn slice(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
     c.set_rank(0, shape.len())?;
     let (starts, ends) = (c.list("starts", 1)?, c.list("ends", 2)?);
-    let steps = if c.has(4) { c.sizes(4)? } else { Shape::from_elem(Dim::ONE, starts.len()) };
+    let steps = if c.has(4) {
+        c.sizes(4)?
+    } else {
+        Shape::from_elem(Dim::ONE, starts.len())
+    };
     let axes = listed_axes(c, 3, starts.len(), shape.len())
         .filter(|axes| ends.len() == axes.len() && steps.len() == axes.len())?;
     for (index, &axis) in axes.iter().enumerate() {
-        shape[axis] = slice_length(c.d, starts[index], ends[index], steps[index], c.dim(0, axis as i64));
+        shape[axis] = slice_length(
+            c.d,
+            starts[index],
+            ends[index],
+            steps[index],
+            c.dim(0, axis as i64),
+        );
     }
     c.set(0, &shape)?;
     c.fold_moved(|from, to| {
@@ -66,12 +89,20 @@ pub fn slice(c: &mut Call<'_>) -> Option<()> {
         for (index, &axis) in axes.iter().enumerate() {
             let step = steps[index].constant()?;
             walks[axis] = (
-                layout::slice_bounds(starts[index].constant()?, ends[index].constant()?, step, from[axis] as i64).0,
+                layout::slice_bounds(
+                    starts[index].constant()?,
+                    ends[index].constant()?,
+                    step,
+                    from[axis] as i64,
+                )
+                .0,
                 step,
             );
         }
         let strides = layout::strides(from);
-        Some(layout::positions(to, |axis, at| (walks[axis].0 + walks[axis].1 * at as i64) as usize * strides[axis]))
+        Some(layout::positions(to, |axis, at| {
+            (walks[axis].0 + walks[axis].1 * at as i64) as usize * strides[axis]
+        }))
     })
 }
 
@@ -81,17 +112,28 @@ pub fn pad(c: &mut Call<'_>) -> Option<()> {
     let amounts = c.list("pads", 1).or_else(|| c.list("paddings", 1))?;
     let axes = listed_axes(c, 3, amounts.len() / 2, shape.len())?;
     for (index, &axis) in axes.iter().enumerate() {
-        shape[axis] = c.d.sum([shape[axis], amounts[index], amounts[index + axes.len()]]);
+        shape[axis] =
+            c.d.sum([shape[axis], amounts[index], amounts[index + axes.len()]]);
     }
     c.set(0, &shape)?;
     // Lists of sizes are sometimes padded with a constant.
-    let (&[len], &[before, after]) = (&*c.foldable_output(0)?, &*amounts) else { return None };
-    (c.has(1) && c.text("mode").is_none_or(|mode| mode == "constant") && c.d.at_most(0, after)).then_some(())?;
-    let filler = if c.has(2) { c.scalar(2) } else { Scalar::Int(Dim::ZERO) };
+    let (&[len], &[before, after]) = (&*c.foldable_output(0)?, &*amounts) else {
+        return None;
+    };
+    (c.has(1) && c.text("mode").is_none_or(|mode| mode == "constant") && c.d.at_most(0, after))
+        .then_some(())?;
+    let filler = if c.has(2) {
+        c.scalar(2)
+    } else {
+        Scalar::Int(Dim::ZERO)
+    };
     let (elements, before) = (c.array(0)?.1, usize::try_from(before.constant()?).ok()?);
     c.fold(
         0,
-        std::iter::repeat_n(filler, before).chain(elements.iter().copied()).chain(std::iter::repeat(filler)).take(len),
+        std::iter::repeat_n(filler, before)
+            .chain(elements.iter().copied())
+            .chain(std::iter::repeat(filler))
+            .take(len),
     )
 }
 
@@ -99,7 +141,10 @@ pub fn center_crop_pad(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
     c.set_rank(0, shape.len())?;
     let sizes = c.sizes(1)?;
-    for (axis, size) in listed_axes(c, usize::MAX, sizes.len(), shape.len())?.into_iter().zip(sizes) {
+    for (axis, size) in listed_axes(c, usize::MAX, sizes.len(), shape.len())?
+        .into_iter()
+        .zip(sizes)
+    {
         shape[axis] = size;
     }
     c.set(0, &shape)

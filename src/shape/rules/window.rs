@@ -18,15 +18,26 @@ struct Window {
 }
 
 fn setting(c: &Call<'_>, name: &str, index: usize, default: i64) -> i64 {
-    c.ints(name).and_then(|values| values.get(index).copied()).unwrap_or(default)
+    c.ints(name)
+        .and_then(|values| values.get(index).copied())
+        .unwrap_or(default)
 }
 
 impl Window {
     fn along(c: &Call<'_>, axis: usize, axes: usize, kernel: Dim) -> Self {
         let mode = c.text("auto_pad").unwrap_or_default();
-        let pad = |index| if mode == "VALID" { 0 } else { setting(c, "pads", index, 0) };
+        let pad = |index| {
+            if mode == "VALID" {
+                0
+            } else {
+                setting(c, "pads", index, 0)
+            }
+        };
         Self {
-            reach: c.d.add(c.d.mul(c.d.sub(kernel, 1), setting(c, "dilations", axis, 1)), 1),
+            reach: c.d.add(
+                c.d.mul(c.d.sub(kernel, 1), setting(c, "dilations", axis, 1)),
+                1,
+            ),
             stride: setting(c, "strides", axis, 1),
             pad_before: pad(axis),
             padding: c.d.add(pad(axis), pad(axis + axes)),
@@ -40,12 +51,19 @@ impl Window {
         let d = c.d;
         if self.same {
             // onnxruntime and the specification disagree about the padding of a dilated pool.
-            return Some(if pools && self.dilated { Dim::UNKNOWN } else { d.ceil_div(input.size, self.stride) });
+            return Some(if pools && self.dilated {
+                Dim::UNKNOWN
+            } else {
+                d.ceil_div(input.size, self.stride)
+            });
         }
         let slack = d.sub(d.add(input.size, self.padding), self.reach);
         let places = if c.flag("ceil_mode") {
             // The last window may not start in the padding.
-            d.min(d.add(d.ceil_div(slack, self.stride), 1), d.ceil_div(d.add(input.size, self.pad_before), self.stride))
+            d.min(
+                d.add(d.ceil_div(slack, self.stride), 1),
+                d.ceil_div(d.add(input.size, self.pad_before), self.stride),
+            )
         } else if pools && self.stride > 1 {
             // onnxruntime rounds towards zero, so a pool's window may overhang a short input.
             match slack.constant() {
@@ -69,7 +87,10 @@ impl Window {
 
     /// The length that this many places cover, less the padding.
     fn span(&self, c: &Call<'_>, places: Dim) -> Dim {
-        c.d.sub(c.d.add(c.d.mul(c.d.sub(places, 1), self.stride), self.reach), self.padding)
+        c.d.sub(
+            c.d.add(c.d.mul(c.d.sub(places, 1), self.stride), self.reach),
+            self.padding,
+        )
     }
 }
 
@@ -78,30 +99,50 @@ fn channels_last(c: &Call<'_>) -> bool {
 }
 
 /// The input's shape, its channel axis and its spatial axes.
-fn image(c: &Call<'_>, kernel_rank: Option<usize>) -> Option<(Shape, usize, std::ops::Range<usize>)> {
-    let shape = c.shape(0).map(Shape::from).or_else(|| Some(Shape::from_elem(Dim::UNKNOWN, kernel_rank? + 2)))?;
+fn image(
+    c: &Call<'_>,
+    kernel_rank: Option<usize>,
+) -> Option<(Shape, usize, std::ops::Range<usize>)> {
+    let shape = c
+        .shape(0)
+        .map(Shape::from)
+        .or_else(|| Some(Shape::from_elem(Dim::UNKNOWN, kernel_rank? + 2)))?;
     let spatial = kernel_rank.unwrap_or(shape.len().saturating_sub(2));
     if shape.len() != spatial + 2 {
-        return c.fail(format!("needs {} axes but gets {}", spatial + 2, shape.len()), &[Operand::whole(0)]);
+        return c.fail(
+            format!("needs {} axes but gets {}", spatial + 2, shape.len()),
+            &[Operand::whole(0)],
+        );
     }
-    Some(if channels_last(c) { (shape, spatial + 1, 1..spatial + 1) } else { (shape, 1, 2..spatial + 2) })
+    Some(if channels_last(c) {
+        (shape, spatial + 1, 1..spatial + 1)
+    } else {
+        (shape, 1, 2..spatial + 2)
+    })
 }
 
 fn kernel(c: &Call<'_>, weights: usize) -> Option<Shape> {
-    c.list("kernel_shape", usize::MAX).or_else(|| Some(c.shape(weights)?.get(2..)?.into()))
+    c.list("kernel_shape", usize::MAX)
+        .or_else(|| Some(c.shape(weights)?.get(2..)?.into()))
 }
 
 fn slide(c: &Call<'_>, kernel: &[Dim], pools: bool) -> Option<(Shape, usize)> {
     let (mut shape, channels, spatial) = image(c, Some(kernel.len()))?;
     for (index, axis) in spatial.enumerate() {
-        shape[axis] = Window::along(c, index, kernel.len(), kernel[index]).places(c, c.at(0, axis as i64), pools)?;
+        shape[axis] = Window::along(c, index, kernel.len(), kernel[index]).places(
+            c,
+            c.at(0, axis as i64),
+            pools,
+        )?;
     }
     Some((shape, channels))
 }
 
 pub fn conv<const W: usize>(c: &mut Call<'_>) -> Option<()> {
     let (mut shape, channels) = slide(c, &kernel(c, W)?, false)?;
-    let expected = c.at(W, 1).with_size(c.d.mul(c.dim(W, 1), c.int_or("group", 1)));
+    let expected = c
+        .at(W, 1)
+        .with_size(c.d.mul(c.dim(W, 1), c.int_or("group", 1)));
     c.agree("the channel counts", c.at(0, channels as i64), expected)?;
     shape[channels] = c.dim(W, 0);
     c.set(0, &shape)
@@ -124,14 +165,22 @@ pub fn conv_transpose(c: &mut Call<'_>) -> Option<()> {
     let (mut shape, channels, spatial) = image(c, Some(kernel.len()))?;
     c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
     shape[channels] = d.mul(c.dim(1, 1), c.int_or("group", 1));
-    let asked = c.ints("output_shape").and_then(|sizes| sizes.get(sizes.len().checked_sub(kernel.len())?..));
+    let asked = c
+        .ints("output_shape")
+        .and_then(|sizes| sizes.get(sizes.len().checked_sub(kernel.len())?..));
     for (index, axis) in spatial.enumerate() {
         let window = Window::along(c, index, kernel.len(), kernel[index]);
-        let full = d.add(window.span(c, shape[axis]), setting(c, "output_padding", index, 0));
+        let full = d.add(
+            window.span(c, shape[axis]),
+            setting(c, "output_padding", index, 0),
+        );
         shape[axis] = match asked {
             Some(sizes) => sizes[index].into(),
             // Padding cannot be negative, so a window shorter than its stride falls short of the nominal size.
-            None if window.same => d.min(d.mul(shape[axis], window.stride), d.add(full, window.padding)),
+            None if window.same => d.min(
+                d.mul(shape[axis], window.stride),
+                d.add(full, window.padding),
+            ),
             None => full,
         };
     }
@@ -154,12 +203,26 @@ pub fn unpool(c: &mut Call<'_>) -> Option<()> {
 
 pub fn col_to_im(c: &mut Call<'_>) -> Option<()> {
     let block = c.sizes(2).map_or(Dim::UNKNOWN, |sizes| c.d.product(&sizes));
-    c.set(0, &[&[c.dim(0, 0), c.d.floor_div(c.dim(0, 1), block)], &*c.sizes(1)?].concat())
+    c.set(
+        0,
+        &[
+            &[c.dim(0, 0), c.d.floor_div(c.dim(0, 1), block)],
+            &*c.sizes(1)?,
+        ]
+        .concat(),
+    )
 }
 
 pub fn causal_conv(c: &mut Call<'_>) -> Option<()> {
     let [batch, _, length] = c.ranked(0)?;
     let channels = c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
     c.set(0, &[batch, channels, length])?;
-    c.set(1, &[batch, channels, c.d.mul(c.d.sub(c.dim(1, 2), 1), c.int_or("dilation", 1))])
+    c.set(
+        1,
+        &[
+            batch,
+            channels,
+            c.d.mul(c.d.sub(c.dim(1, 2), 1), c.int_or("dilation", 1)),
+        ],
+    )
 }

@@ -45,7 +45,11 @@ impl Form {
     /// It reads small constants, so it is made on a worker.
     pub fn of(model: &Model, subject: Subject) -> Result<Self> {
         crate::write::require_onnx(model)?;
-        let mut form = Self { title: String::new(), rows: Vec::new(), cursor: Cursor::default() };
+        let mut form = Self {
+            title: String::new(),
+            rows: Vec::new(),
+            cursor: Cursor::default(),
+        };
         match subject {
             Subject::Node(node) => form.node(model.node(node)),
             Subject::Value(value) => {
@@ -69,12 +73,22 @@ impl Form {
 
     fn constant(&mut self, label: &str, value: Value<'_>) {
         if let Some(text) = value.tensor().and_then(spell_tensor) {
-            self.add(label.into(), &text, "", Target::Constant(value.graph().id(), value.name().into()));
+            self.add(
+                label.into(),
+                &text,
+                "",
+                Target::Constant(value.graph().id(), value.name().into()),
+            );
         }
     }
 
     fn name(&mut self, label: String, value: Value<'_>) {
-        self.add(label, value.name(), "", Target::Name(value.graph().id(), value.name().into()));
+        self.add(
+            label,
+            value.name(),
+            "",
+            Target::Name(value.graph().id(), value.name().into()),
+        );
     }
 
     fn node(&mut self, node: Node<'_>) {
@@ -82,7 +96,9 @@ impl Form {
         self.title = node.label().into();
         self.add("op".into(), &node.qualified_op(), "", Target::Op(id));
         let port = |slot: usize| {
-            signature.and_then(|signature| signature.inputs.name(slot)).map_or(slot.to_string(), str::to_owned)
+            signature
+                .and_then(|signature| signature.inputs.name(slot))
+                .map_or(slot.to_string(), str::to_owned)
         };
         let offered = signature.map_or(0, |signature| signature.inputs.names.len());
         for slot in 0..node.inputs().len().max(offered).min(MAX_PORTS) {
@@ -92,21 +108,39 @@ impl Form {
                 "skipped",
                 Target::Input(id, slot),
             );
-            node.given(slot).into_iter().for_each(|value| self.constant("  its values", value));
+            node.given(slot)
+                .into_iter()
+                .for_each(|value| self.constant("  its values", value));
         }
-        for port in node.outputs().filter(|port| !port.value().is_skipped()).take(MAX_PORTS) {
-            self.name(format!("out {}", port.name().unwrap_or_default()), port.value());
+        for port in node
+            .outputs()
+            .filter(|port| !port.value().is_skipped())
+            .take(MAX_PORTS)
+        {
+            self.name(
+                format!("out {}", port.name().unwrap_or_default()),
+                port.value(),
+            );
         }
         for attribute in node.attributes().take(MAX_PORTS) {
             if let Some(text) = spell_attribute(node.model, attribute.value()) {
-                self.add(attribute.name().into(), &text, "removed", Target::Attribute(id, attribute.name().into()));
+                self.add(
+                    attribute.name().into(),
+                    &text,
+                    "removed",
+                    Target::Attribute(id, attribute.name().into()),
+                );
             }
         }
         let known = signature.map_or(&[][..], |signature| &signature.attributes);
-        for &(name, kind) in known.iter().filter(|(name, _)| !node.has_attribute(name) && node.op_type() != "Constant")
+        for &(name, kind) in known
+            .iter()
+            .filter(|(name, _)| !node.has_attribute(name) && node.op_type() != "Constant")
         {
-            let default =
-                node.omitted_defaults().find(|(other, _)| other == name).map(|(_, text)| format!("{text} (default)"));
+            let default = node
+                .omitted_defaults()
+                .find(|(other, _)| other == name)
+                .map(|(_, text)| format!("{text} (default)"));
             self.add(
                 name.into(),
                 "",
@@ -115,18 +149,30 @@ impl Form {
             );
         }
         if signature.is_none() || node.function().is_some() {
-            self.add("new attribute".into(), "", "name=value", Target::NewAttribute(id));
+            self.add(
+                "new attribute".into(),
+                "",
+                "name=value",
+                Target::NewAttribute(id),
+            );
         }
     }
 
     pub fn go(&mut self, motion: Motion, height: usize) {
         self.cursor.go(motion, self.rows.len(), height);
-        self.rows.iter_mut().for_each(|row| row.field.editing = false);
+        self.rows
+            .iter_mut()
+            .for_each(|row| row.field.editing = false);
     }
 
     /// Each with its row. Renaming comes last, since the other rows use the old names.
     pub fn edits(&self) -> Vec<(usize, Edit)> {
-        let mut changed: Vec<_> = self.rows.iter().enumerate().filter(|(_, row)| row.is_changed()).collect();
+        let mut changed: Vec<_> = self
+            .rows
+            .iter()
+            .enumerate()
+            .filter(|(_, row)| row.is_changed())
+            .collect();
         changed.sort_by_key(|(_, row)| matches!(row.target, Target::Name(..)));
         let edit = |row: &Row| match (&row.target, row.field.text().trim()) {
             (&Target::Op(node), text) => Edit::op_type(node, text),
@@ -140,7 +186,10 @@ impl Form {
             (Target::Constant(graph, name), text) => Edit::constant(*graph, name, text),
             (Target::Name(graph, name), text) => Edit::rename(*graph, name, text),
         };
-        changed.into_iter().map(|(index, row)| (index, edit(row))).collect()
+        changed
+            .into_iter()
+            .map(|(index, row)| (index, edit(row)))
+            .collect()
     }
 
     pub fn refuse(&mut self, row: Option<usize>, cause: &str) {

@@ -44,7 +44,10 @@ impl EditRequest {
     pub fn perform(self) -> Done {
         let mut row = None;
         let attempt = || {
-            let (mut editor, mut notes) = (self.editor.map_or_else(|| self.base.model.edit(), Ok)?, Vec::new());
+            let (mut editor, mut notes) = (
+                self.editor.map_or_else(|| self.base.model.edit(), Ok)?,
+                Vec::new(),
+            );
             match &self.step {
                 Step::Apply(edits) => {
                     for (index, edit) in edits {
@@ -55,7 +58,12 @@ impl EditRequest {
                 Step::Undo => drop(editor.undo()),
                 Step::Redo(edit) => drop(editor.apply(edit.clone())?),
             }
-            Ok(Edited { step: self.step, opened: Opened::new(editor.model()?), editor, notes })
+            Ok(Edited {
+                step: self.step,
+                opened: Opened::new(editor.model()?),
+                editor,
+                notes,
+            })
         };
         match attempt() {
             Ok(edited) => Done::Edited(edited.into()),

@@ -48,7 +48,10 @@ impl Dialog {
 
     fn field(&mut self) -> Option<&mut Field> {
         match self {
-            Self::Form(form) => form.rows.get_mut(form.cursor.index).map(|row| &mut row.field),
+            Self::Form(form) => form
+                .rows
+                .get_mut(form.cursor.index)
+                .map(|row| &mut row.field),
             Self::Write(prompt) if prompt.progress.is_none() => {
                 (prompt.overwrites, prompt.field.error) = (false, None);
                 Some(&mut prompt.field)
@@ -81,7 +84,13 @@ pub struct Editing {
 
 impl Editing {
     pub fn new(base: Arc<Opened>) -> Self {
-        Self { base, editor: None, undone: Vec::new(), saved: Vec::new(), is_busy: false }
+        Self {
+            base,
+            editor: None,
+            undone: Vec::new(),
+            saved: Vec::new(),
+            is_busy: false,
+        }
     }
 
     pub fn edits(&self) -> &[Edit] {
@@ -99,8 +108,13 @@ impl Editing {
 
     /// `2 edits, unsaved`.
     pub fn status(&self) -> Option<String> {
-        let state = if self.has_unsaved() { "unsaved" } else { "saved" };
-        (!self.edits().is_empty()).then(|| format!("{}, {state}", counted(self.edits().len(), "edit")))
+        let state = if self.has_unsaved() {
+            "unsaved"
+        } else {
+            "saved"
+        };
+        (!self.edits().is_empty())
+            .then(|| format!("{}, {state}", counted(self.edits().len(), "edit")))
     }
 }
 
@@ -110,8 +124,15 @@ impl Explorer {
         match self.tab {
             Tab::Graph => self.tree.kind().subject(),
             Tab::Values => self.listed_value().map(|value| Subject::Value(value.id())),
-            Tab::Weights => self.selected_weight().map(|(value, _)| Subject::Value(value.id())),
-            Tab::Problems => self.findings.all.get(self.findings.cursor.index)?.node().map(Subject::Node),
+            Tab::Weights => self
+                .selected_weight()
+                .map(|(value, _)| Subject::Value(value.id())),
+            Tab::Problems => self
+                .findings
+                .all
+                .get(self.findings.cursor.index)?
+                .node()
+                .map(Subject::Node),
             Tab::Predict | Tab::Diff => None,
         }
     }
@@ -129,7 +150,12 @@ impl Explorer {
     fn step(&mut self, step: Step) {
         self.editing.is_busy = true;
         self.run(Job::Edit(
-            EditRequest { base: self.editing.base.clone(), editor: self.editing.editor.clone(), step }.into(),
+            EditRequest {
+                base: self.editing.base.clone(),
+                editor: self.editing.editor.clone(),
+                step,
+            }
+            .into(),
         ));
     }
 
@@ -148,9 +174,12 @@ impl Explorer {
     }
 
     pub fn quit(&mut self) {
-        let is_writing = matches!(&self.dialog, Some(Dialog::Write(prompt)) if prompt.progress.is_some());
-        if (self.editing.has_unsaved() || is_writing) && !matches!(self.dialog, Some(Dialog::Quit)) {
-            (self.dialog, self.help, self.notice, self.finder.is_open) = (Some(Dialog::Quit), None, None, false);
+        let is_writing =
+            matches!(&self.dialog, Some(Dialog::Write(prompt)) if prompt.progress.is_some());
+        if (self.editing.has_unsaved() || is_writing) && !matches!(self.dialog, Some(Dialog::Quit))
+        {
+            (self.dialog, self.help, self.notice, self.finder.is_open) =
+                (Some(Dialog::Quit), None, None, false);
         } else {
             self.effects.push(Effect::Quit(0));
         }
@@ -164,12 +193,16 @@ impl Explorer {
             (_, Some(Dialog::Write(prompt))) if prompt.progress.is_some() => {}
             (Action::Back, _) => self.dialog = None,
             (Action::Move(motion), Some(Dialog::Form(form))) => form.go(motion, height),
-            (Action::NextPane(by), Some(Dialog::Form(form))) => form.go(super::cursor::Motion::By(by), height),
+            (Action::NextPane(by), Some(Dialog::Form(form))) => {
+                form.go(super::cursor::Motion::By(by), height)
+            }
             (Action::Accept, Some(Dialog::Form(form))) => match form.edits() {
                 edits if edits.is_empty() => self.dialog = None,
                 edits => self.step(Step::Apply(edits)),
             },
-            (Action::AllShapes, Some(Dialog::Write(prompt))) => prompt.all_shapes = !prompt.all_shapes,
+            (Action::AllShapes, Some(Dialog::Write(prompt))) => {
+                prompt.all_shapes = !prompt.all_shapes
+            }
             (Action::Accept, Some(Dialog::Write(_))) => self.write(),
             (Action::Save, Some(Dialog::Quit)) => self.ask_where_to_save(true),
             _ => {}
@@ -179,7 +212,11 @@ impl Explorer {
 
     /// The rows of the form that show. It leaves the upper part of the screen in sight.
     pub fn form_height(&self) -> usize {
-        let rows = if let Some(Dialog::Form(form)) = &self.dialog { form.rows.len() } else { 0 };
+        let rows = if let Some(Dialog::Form(form)) = &self.dialog {
+            form.rows.len()
+        } else {
+            0
+        };
         rows.min(usize::from(self.body().height / 2).max(1))
     }
 
@@ -196,19 +233,32 @@ impl Explorer {
                 let verb = match edited.step {
                     Step::Apply(_) => (self.editing.undone.clear(), "edited; u undoes, w saves").1,
                     Step::Undo => {
-                        (self.editing.undone.extend(self.editing.edits().last().cloned()), "undone; U redoes").1
+                        (
+                            self.editing
+                                .undone
+                                .extend(self.editing.edits().last().cloned()),
+                            "undone; U redoes",
+                        )
+                            .1
                     }
                     Step::Redo(_) => (self.editing.undone.pop(), "redone").1,
                 };
                 self.editing.editor = Some(edited.editor);
                 self.switch_to(edited.opened.into(), true);
-                self.notice = Some(join(edited.notes.iter().map(String::as_str).chain([verb]), "; "));
+                self.notice = Some(join(
+                    edited.notes.iter().map(String::as_str).chain([verb]),
+                    "; ",
+                ));
                 if !self.tabs().contains(&self.tab) {
                     self.focus_on(Pane::Tree);
                 }
             }
             Done::Writing(share) => {
-                if let Some(Dialog::Write(WritePrompt { progress: Some(progress), .. })) = &mut self.dialog {
+                if let Some(Dialog::Write(WritePrompt {
+                    progress: Some(progress),
+                    ..
+                })) = &mut self.dialog
+                {
                     *progress = share;
                 }
             }

@@ -30,8 +30,19 @@ impl Explorer {
         if let Err(error) = crate::write::require_format(self.model()) {
             return self.notice = Some(error.to_string());
         }
-        let (path, suffix) = (&self.files.request.path, if part == Part::Whole { "edited.onnx" } else { "part.onnx" });
-        let proposal = if crate::request::is_stdin(path) { suffix.into() } else { path.with_extension(suffix) };
+        let (path, suffix) = (
+            &self.files.request.path,
+            if part == Part::Whole {
+                "edited.onnx"
+            } else {
+                "part.onnx"
+            },
+        );
+        let proposal = if crate::request::is_stdin(path) {
+            suffix.into()
+        } else {
+            path.with_extension(suffix)
+        };
         let field = Field::new(proposal.to_string_lossy());
         let prompt = WritePrompt {
             title,
@@ -47,24 +58,37 @@ impl Explorer {
     }
 
     pub fn ask_where_to_save(&mut self, then_quits: bool) {
-        let title = if self.axes.overrides.is_empty() { "Save as" } else { "Save with the axes as they are set, as" };
+        let title = if self.axes.overrides.is_empty() {
+            "Save as"
+        } else {
+            "Save with the axes as they are set, as"
+        };
         self.ask_where(title.into(), Part::Whole, then_quits);
     }
 
     fn selected_part(&self) -> Option<(Part, String)> {
         let (model, kind) = (self.model(), self.tree.kind());
         match (self.subject(), kind) {
-            (Some(Subject::Node(id)), _) => {
-                Some((Part::Nodes(model.node(id).graph().id(), vec![id]), model.node(id).label().into()))
-            }
-            (Some(Subject::Value(id)), _) => {
-                Some((Part::UpTo(id), format!("all that computes {}", model.value(id).name())))
-            }
+            (Some(Subject::Node(id)), _) => Some((
+                Part::Nodes(model.node(id).graph().id(), vec![id]),
+                model.node(id).label().into(),
+            )),
+            (Some(Subject::Value(id)), _) => Some((
+                Part::UpTo(id),
+                format!("all that computes {}", model.value(id).name()),
+            )),
             _ if self.tab != Tab::Graph => None,
             (_, Kind::Graph(graph)) => Some((Part::Graph(graph), self.full_name(kind))),
             (_, Kind::Scope { last, .. }) => {
-                let nodes = self.tree.outline.nodes_within(self.tree.selected()).collect();
-                Some((Part::Nodes(model.node(last).graph().id(), nodes), self.full_name(kind)))
+                let nodes = self
+                    .tree
+                    .outline
+                    .nodes_within(self.tree.selected())
+                    .collect();
+                Some((
+                    Part::Nodes(model.node(last).graph().id(), nodes),
+                    self.full_name(kind),
+                ))
             }
             _ => None,
         }
@@ -73,40 +97,68 @@ impl Explorer {
     pub fn ask_where_to_extract(&mut self) {
         match self.selected_part() {
             Some((part, name)) => self.ask_where(format!("Extract {name} to"), part, false),
-            None => self.notice = Some("select a node, a scope, a subgraph or a value to extract".into()),
+            None => {
+                self.notice =
+                    Some("select a node, a scope, a subgraph or a value to extract".into())
+            }
         }
     }
 
     pub(super) fn write(&mut self) {
-        let Some(Dialog::Write(prompt)) = &mut self.dialog else { return };
-        let Some(path) = prompt.field.path() else { return };
+        let Some(Dialog::Write(prompt)) = &mut self.dialog else {
+            return;
+        };
+        let Some(path) = prompt.field.path() else {
+            return;
+        };
         if prompt.epoch != self.epoch && prompt.part != Part::Whole {
             return self.dialog = None;
         }
         (prompt.progress, prompt.field.error) = (Some(0.0), None);
-        let options = SaveOptions::new().overwrite(prompt.overwrites).all_shapes(prompt.all_shapes);
-        let (opened, overrides, part) = (self.opened.clone(), self.axes.overrides.clone(), prompt.part.clone());
-        self.run(Job::Write(WriteRequest { opened, overrides, part, path, options }));
+        let options = SaveOptions::new()
+            .overwrite(prompt.overwrites)
+            .all_shapes(prompt.all_shapes);
+        let (opened, overrides, part) = (
+            self.opened.clone(),
+            self.axes.overrides.clone(),
+            prompt.part.clone(),
+        );
+        self.run(Job::Write(WriteRequest {
+            opened,
+            overrides,
+            part,
+            path,
+            options,
+        }));
     }
 
     pub(super) fn written(&mut self, outcome: Result<Saved>) {
         let Some(Dialog::Write(prompt)) = &mut self.dialog else {
-            return self.notice = Some(outcome.map_or_else(|error| error.to_string(), |_| "written".into()));
+            return self.notice =
+                Some(outcome.map_or_else(|error| error.to_string(), |_| "written".into()));
         };
         match outcome {
             Ok(saved) => {
-                let data = saved.data_path().map(|path| format!(" and {}", path.display())).unwrap_or_default();
+                let data = saved
+                    .data_path()
+                    .map(|path| format!(" and {}", path.display()))
+                    .unwrap_or_default();
                 let wrote = format!("wrote {}{data}", prompt.field.text().trim());
                 self.notice = Some(join([&wrote].into_iter().chain(saved.notes()), "; "));
                 if prompt.part == Part::Whole {
                     self.editing.saved = self.editing.edits().to_vec();
                 }
-                self.effects.extend(prompt.then_quits.then_some(Effect::Quit(0)));
+                self.effects
+                    .extend(prompt.then_quits.then_some(Effect::Quit(0)));
                 self.dialog = None;
             }
             Err(error) => {
                 (prompt.progress, prompt.overwrites) = (None, error.kind() == ErrorKind::Exists);
-                let advice = if prompt.overwrites { "; Enter again overwrites it" } else { "" };
+                let advice = if prompt.overwrites {
+                    "; Enter again overwrites it"
+                } else {
+                    ""
+                };
                 prompt.field.error = Some(format!("{error}{advice}"));
             }
         }

@@ -34,8 +34,8 @@ impl Prediction {
         if let Some(prompt) = &mut self.prompt {
             return prompt.paste(text);
         }
-        let is_one_value =
-            !text.trim().contains(['\t', '\n', '\r']) && self.column().parse(text, Decimal::Unknown).is_ok();
+        let is_one_value = !text.trim().contains(['\t', '\n', '\r'])
+            && self.column().parse(text, Decimal::Unknown).is_ok();
         match rows::parse_row(text, &self.predictor, self.hints.decimal) {
             Ok(row) => self.fill(row),
             Err(error) if !is_one_value && text.trim().contains([',', ';', '\t', ' ']) => {
@@ -54,14 +54,26 @@ impl Prediction {
         let (categories, value) = (column.categories(), now.number());
         let next = if categories.is_empty() {
             let cuts = self.predictor.cuts(self.cursor.index);
-            let above = || cuts.iter().map(|cut| cut.above).find(|&above| value.is_nan() || above > value);
-            let below = || cuts.iter().map(|cut| cut.below).rfind(|&below| value.is_nan() || below < value);
+            let above = || {
+                cuts.iter()
+                    .map(|cut| cut.above)
+                    .find(|&above| value.is_nan() || above > value)
+            };
+            let below = || {
+                cuts.iter()
+                    .map(|cut| cut.below)
+                    .rfind(|&below| value.is_nan() || below < value)
+            };
             if by > 0 { above() } else { below() }
                 .map(|value| column.spell(&self.predictor.numeric_cell(self.cursor.index, value)))
         } else {
-            let here = categories.iter().position(|category| category.to_string() == column.spell(now));
+            let here = categories
+                .iter()
+                .position(|category| category.to_string() == column.spell(now));
             categories
-                .get(here.map_or(0, |here| (here + categories.len()).saturating_add_signed(by) % categories.len()))
+                .get(here.map_or(0, |here| {
+                    (here + categories.len()).saturating_add_signed(by) % categories.len()
+                }))
                 .map(Element::to_string)
         };
         match next {
@@ -88,12 +100,20 @@ impl Prediction {
     pub fn move_in(&mut self, pane: Pane, motion: Motion, height: usize) {
         match pane {
             Pane::Result => self.result_cursor.go(motion, self.result_lines(), height),
-            Pane::Contributions => self.contributions_cursor.go(motion, self.ranked().len() + 1, height),
-            Pane::Trees => self.with_trees(|trees, forest, features| trees.go(motion, forest, features, height)),
+            Pane::Contributions => {
+                self.contributions_cursor
+                    .go(motion, self.ranked().len() + 1, height)
+            }
+            Pane::Trees => self
+                .with_trees(|trees, forest, features| trees.go(motion, forest, features, height)),
             Pane::WhatIf if matches!(motion, Motion::Click(_)) => {}
             _ => {
                 let before = self.cursor.index;
-                self.cursor.go(motion, self.fields.len(), height.saturating_sub(INPUTS_FOOTER).max(1));
+                self.cursor.go(
+                    motion,
+                    self.fields.len(),
+                    height.saturating_sub(INPUTS_FOOTER).max(1),
+                );
                 self.fields[self.cursor.index].editing = false;
                 if self.cursor.index != before {
                     self.jobs.push(Job::WhatIf(self.question()));
@@ -105,7 +125,11 @@ impl Prediction {
     fn with_trees(&mut self, change: impl FnOnce(&mut Trees, &Forest, &[f64])) {
         let ensemble = self.score().0;
         if let Some(answer) = &self.answer {
-            change(&mut self.trees, &self.predictor.ensemble(ensemble).forest, &answer.features[ensemble]);
+            change(
+                &mut self.trees,
+                &self.predictor.ensemble(ensemble).forest,
+                &answer.features[ensemble],
+            );
         }
     }
 
@@ -114,7 +138,8 @@ impl Prediction {
         match (action, &self.prompt, focus) {
             (Action::Accept, Some(prompt), _) => {
                 self.resumed_row = None;
-                self.jobs.extend(prompt.path().map(|path| Job::LoadRows(self.request(path))))
+                self.jobs
+                    .extend(prompt.path().map(|path| Job::LoadRows(self.request(path))))
             }
             (Action::Back, Some(_), _) => self.prompt = None,
             (_, Some(_), _) => {}
@@ -122,7 +147,9 @@ impl Prediction {
             (Action::NextRow(by), ..) => self.next_row(by),
             (Action::NextScore, ..) => self.next_score(),
             (Action::Step(by), ..) => self.step(by),
-            (Action::Fold | Action::Unfold, _, Pane::WhatIf) => self.step(if action == Action::Fold { -1 } else { 1 }),
+            (Action::Fold | Action::Unfold, _, Pane::WhatIf) => {
+                self.step(if action == Action::Fold { -1 } else { 1 })
+            }
             (Action::Pin, ..) if self.pinned.take().is_some() => {
                 self.contributions = None;
                 self.ask();
@@ -131,9 +158,11 @@ impl Prediction {
                 self.fields[self.cursor.index].editing = false;
                 self.jobs.push(Job::Pin(self.question()));
             }
-            (Action::Fold | Action::Unfold, _, Pane::Trees) => self.with_trees(|trees, forest, features| {
-                trees.set_folded(action == Action::Fold, forest, features, height)
-            }),
+            (Action::Fold | Action::Unfold, _, Pane::Trees) => {
+                self.with_trees(|trees, forest, features| {
+                    trees.set_folded(action == Action::Fold, forest, features, height)
+                })
+            }
             (Action::Accept, _, Pane::Trees) => {
                 self.with_trees(|trees, forest, features| trees.browse(forest, features, height))
             }

@@ -56,29 +56,43 @@ pub struct Question {
 impl Question {
     pub fn answer(&self) -> Done {
         let outputs = self.predictor.run(&self.row).map(|outputs| outputs.row(0));
-        Done::Answer(
-            outputs.and_then(|outputs| {
-                Ok(Answer { outputs, features: self.predictor.explain(&self.row, None)?.features })
-            }),
-        )
+        Done::Answer(outputs.and_then(|outputs| {
+            Ok(Answer {
+                outputs,
+                features: self.predictor.explain(&self.row, None)?.features,
+            })
+        }))
     }
 
     pub fn contributions(&self) -> Option<Done> {
-        let explanation = self.predictor.explain(&self.row, Some(&self.baseline.as_ref()?.background));
+        let explanation = self
+            .predictor
+            .explain(&self.row, Some(&self.baseline.as_ref()?.background));
         explanation
-            .map_or_else(|error| Some(Err(error)), |explanation| explanation.contributions)
+            .map_or_else(
+                |error| Some(Err(error)),
+                |explanation| explanation.contributions,
+            )
             .map(Done::Contributions)
     }
 
     pub fn what_if(&self, superseded: &dyn Fn() -> bool) -> Option<Done> {
-        Some(Done::WhatIf(self.column, self.predictor.what_if(&self.row, self.column, superseded).transpose()?))
+        Some(Done::WhatIf(
+            self.column,
+            self.predictor
+                .what_if(&self.row, self.column, superseded)
+                .transpose()?,
+        ))
     }
 
     pub fn pin(&self) -> Done {
         Done::Pinned(
             self.predictor
                 .background(&self.row)
-                .map(|background| Baseline { background, description: "pinned row".into() }),
+                .map(|background| Baseline {
+                    background,
+                    description: "pinned row".into(),
+                }),
             self.row.clone(),
         )
     }
@@ -96,17 +110,27 @@ impl RowsRequest {
         if !self.path.metadata()?.is_file() {
             return Err(Error::input("this is not a file"));
         }
-        Rows::new(std::fs::File::open(&self.path)?, &self.predictor, self.hints)
+        Rows::new(
+            std::fs::File::open(&self.path)?,
+            &self.predictor,
+            self.hints,
+        )
     }
 
     fn table(&self) -> Result<Table> {
         let (mut rows, width) = (self.open()?, self.predictor.columns().len());
         let cells = rows.read(&self.predictor, MAX_LOADED_CELLS / width)?;
         let count = cells.len() / width;
-        let cut = rows.next_record()?.map(|_| format!("only the first {} are loaded", counted(count, "row")));
+        let cut = rows
+            .next_record()?
+            .map(|_| format!("only the first {} are loaded", counted(count, "row")));
         let notes = cut.into_iter().chain(rows.notes().cloned()).collect();
-        let sample: Vec<_> =
-            cells.chunks(width).step_by(count.div_ceil(MAX_COMPARED_ROWS).max(1)).flatten().cloned().collect();
+        let sample: Vec<_> = cells
+            .chunks(width)
+            .step_by(count.div_ceil(MAX_COMPARED_ROWS).max(1))
+            .flatten()
+            .cloned()
+            .collect();
         if sample.is_empty() {
             return Err(Error::input("there are no rows"));
         }
@@ -121,7 +145,11 @@ impl RowsRequest {
             cells,
             names: rows.layout.names,
             notes,
-            baseline: Baseline { background, description }.into(),
+            baseline: Baseline {
+                background,
+                description,
+            }
+            .into(),
         })
     }
 
@@ -134,9 +162,9 @@ impl RowsRequest {
             .open()
             .and_then(|mut rows| rows.background(&self.predictor))
             .map_err(|error| error.at(self.path.display()));
-        Done::Background(
-            background
-                .map(|background| Baseline { description: counted(background.rows, "background row"), background }),
-        )
+        Done::Background(background.map(|background| Baseline {
+            description: counted(background.rows, "background row"),
+            background,
+        }))
     }
 }

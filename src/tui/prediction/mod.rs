@@ -75,8 +75,14 @@ impl Prediction {
             contributions: None,
             contributions_cursor: Cursor::default(),
             what_if: None,
-            trees: Trees { unfolded: [0].into(), ..Trees::default() },
-            summaries: predictor.ensembles().map(|(_, ensemble)| ensemble.forest.summary()).collect(),
+            trees: Trees {
+                unfolded: [0].into(),
+                ..Trees::default()
+            },
+            summaries: predictor
+                .ensembles()
+                .map(|(_, ensemble)| ensemble.forest.summary())
+                .collect(),
             table: None,
             background: None,
             pinned: None,
@@ -90,18 +96,35 @@ impl Prediction {
         };
         prediction.fill(prediction.predictor.columns().iter().map(initial).collect());
         let rows = former.map_or(options.rows.clone(), |former| prediction.resume(former));
-        prediction.jobs.extend(rows.map(|path| Job::LoadRows(prediction.request(path))));
-        prediction.jobs.extend(options.background.clone().map(|path| Job::LoadBackground(prediction.request(path))));
+        prediction
+            .jobs
+            .extend(rows.map(|path| Job::LoadRows(prediction.request(path))));
+        prediction.jobs.extend(
+            options
+                .background
+                .clone()
+                .map(|path| Job::LoadBackground(prediction.request(path))),
+        );
         prediction
     }
 
     /// Takes over what was typed for an earlier version of the model, column by column. Returns its file of rows.
     fn resume(&mut self, former: Self) -> Option<PathBuf> {
-        if let Some(row) = former.pinned.and_then(|(_, row)| self.carried(&former.predictor, &row)) {
-            self.jobs.push(Job::Pin(Question { row, ..self.question() }));
+        if let Some(row) = former
+            .pinned
+            .and_then(|(_, row)| self.carried(&former.predictor, &row))
+        {
+            self.jobs.push(Job::Pin(Question {
+                row,
+                ..self.question()
+            }));
         }
-        let mut typed: hashbrown::HashMap<_, _> =
-            former.predictor.column_names().into_iter().zip(former.fields).collect();
+        let mut typed: hashbrown::HashMap<_, _> = former
+            .predictor
+            .column_names()
+            .into_iter()
+            .zip(former.fields)
+            .collect();
         for (index, name) in self.predictor.column_names().iter().enumerate() {
             if let Some(field) = typed.remove(name) {
                 self.fields[index] = field;
@@ -118,14 +141,29 @@ impl Prediction {
 
     /// A row of an earlier version of the model, if it has a valid value for each column of this one.
     fn carried(&self, former: &Predictor, row: &[Cell]) -> Option<Arc<[Cell]>> {
-        let texts = former.columns().iter().zip(row).map(|(column, cell)| column.spell(cell));
-        let texts: hashbrown::HashMap<_, _> = former.column_names().into_iter().zip(texts).collect();
-        let columns = self.predictor.column_names().into_iter().zip(self.predictor.columns());
-        columns.map(|(name, column)| column.parse(texts.get(&name)?, Decimal::Point).ok()).collect()
+        let texts = former
+            .columns()
+            .iter()
+            .zip(row)
+            .map(|(column, cell)| column.spell(cell));
+        let texts: hashbrown::HashMap<_, _> =
+            former.column_names().into_iter().zip(texts).collect();
+        let columns = self
+            .predictor
+            .column_names()
+            .into_iter()
+            .zip(self.predictor.columns());
+        columns
+            .map(|(name, column)| column.parse(texts.get(&name)?, Decimal::Point).ok())
+            .collect()
     }
 
     fn request(&self, path: PathBuf) -> RowsRequest {
-        RowsRequest { predictor: self.predictor.clone(), path, hints: self.hints }
+        RowsRequest {
+            predictor: self.predictor.clone(),
+            path,
+            hints: self.hints,
+        }
     }
 
     pub fn baseline(&self) -> Option<&Arc<Baseline>> {
@@ -147,12 +185,21 @@ impl Prediction {
 
     fn ask(&mut self) {
         let question = self.question();
-        self.jobs.extend([Job::Predict(question.clone()), Job::Contribute(question.clone()), Job::WhatIf(question)]);
+        self.jobs.extend([
+            Job::Predict(question.clone()),
+            Job::Contribute(question.clone()),
+            Job::WhatIf(question),
+        ]);
     }
 
     fn fill(&mut self, row: Vec<Cell>) {
-        self.fields =
-            self.predictor.columns().iter().zip(&row).map(|(column, cell)| Field::new(column.spell(cell))).collect();
+        self.fields = self
+            .predictor
+            .columns()
+            .iter()
+            .zip(&row)
+            .map(|(column, cell)| Field::new(column.spell(cell)))
+            .collect();
         self.row = row;
         self.ask();
     }
@@ -168,37 +215,55 @@ impl Prediction {
     /// The ensemble and the raw score being explained: the user's choice, else that of the predicted class.
     pub fn score(&self) -> (usize, usize) {
         let head = &self.predictor.ensemble(0).head;
-        let likeliest = self.likeliest().filter(|&class| head.labels.len() > 2 && class < head.targets);
+        let likeliest = self
+            .likeliest()
+            .filter(|&class| head.labels.len() > 2 && class < head.targets);
         self.chosen.unwrap_or((0, likeliest.unwrap_or(0)))
     }
 
     fn likeliest(&self) -> Option<usize> {
         let scores = Output::scores(&self.answer.as_ref()?.outputs)?.elements();
-        (0..scores.len())
-            .rev()
-            .max_by(|&a, &b| scores[a].to_f64().partial_cmp(&scores[b].to_f64()).unwrap_or(std::cmp::Ordering::Equal))
+        (0..scores.len()).rev().max_by(|&a, &b| {
+            scores[a]
+                .to_f64()
+                .partial_cmp(&scores[b].to_f64())
+                .unwrap_or(std::cmp::Ordering::Equal)
+        })
     }
 
     /// The element of the model's scores that goes with the raw score being explained.
     pub fn plotted(&self) -> usize {
         let (ensemble, score) = self.score();
-        if self.predictor.ensemble(ensemble).head.is_binary() { 1 } else { score }
+        if self.predictor.ensemble(ensemble).head.is_binary() {
+            1
+        } else {
+            score
+        }
     }
 
     /// The forest being explained, with what it received.
     pub fn forest(&self) -> Option<(&Forest, &[f64])> {
         let ensemble = self.score().0;
-        Some((&self.predictor.ensemble(ensemble).forest, &self.answer.as_ref()?.features[ensemble]))
+        Some((
+            &self.predictor.ensemble(ensemble).forest,
+            &self.answer.as_ref()?.features[ensemble],
+        ))
     }
 
     pub fn result_lines(&self) -> usize {
-        let elements: usize =
-            self.answer.iter().flat_map(|answer| &answer.outputs).map(|output| output.elements().len()).sum();
+        let elements: usize = self
+            .answer
+            .iter()
+            .flat_map(|answer| &answer.outputs)
+            .map(|output| output.elements().len())
+            .sum();
         elements.max(1) + 2 * (self.predictor.quirks().len() + usize::from(self.failure.is_some()))
     }
 
     pub fn result_text(&self) -> Option<String> {
-        self.answer.as_ref().map(|answer| Output::summary(&answer.outputs))
+        self.answer
+            .as_ref()
+            .map(|answer| Output::summary(&answer.outputs))
     }
 
     pub fn done(&mut self, done: Done) {
@@ -208,9 +273,15 @@ impl Prediction {
             Done::Contributions(found) => self.contributions = Some(found),
             Done::WhatIf(column, found) => self.what_if = Some((column, found)),
             Done::Rows(Ok(table)) => {
-                self.names = table.names.clone().unwrap_or_else(|| self.predictor.column_names());
+                self.names = table
+                    .names
+                    .clone()
+                    .unwrap_or_else(|| self.predictor.column_names());
                 (self.notice, self.prompt) = (table.notes.first().cloned(), None);
-                let (resumed, last) = (self.resumed_row.take(), table.cells.len() / self.row.len() - 1);
+                let (resumed, last) = (
+                    self.resumed_row.take(),
+                    table.cells.len() / self.row.len() - 1,
+                );
                 self.table = Some((table, resumed.unwrap_or(0).min(last)));
                 if resumed.is_some() {
                     self.ask()
@@ -219,8 +290,12 @@ impl Prediction {
                     self.next_row(0)
                 }
             }
-            Done::Rows(Err(error)) => self.prompt.get_or_insert_default().error = Some(error.to_string()),
-            Done::Background(Err(error)) | Done::Pinned(Err(error), _) => self.contributions = Some(Err(error)),
+            Done::Rows(Err(error)) => {
+                self.prompt.get_or_insert_default().error = Some(error.to_string())
+            }
+            Done::Background(Err(error)) | Done::Pinned(Err(error), _) => {
+                self.contributions = Some(Err(error))
+            }
             Done::Background(Ok(baseline)) => {
                 self.background = Some(baseline.into());
                 self.ask();
@@ -234,8 +309,10 @@ impl Prediction {
 
     /// Returns whether the field is valid.
     fn parse_field(&mut self, index: usize) -> bool {
-        let parsed = self.predictor.columns()[index]
-            .parse(self.fields[index].text(), self.hints.decimal.unwrap_or(Decimal::Unknown));
+        let parsed = self.predictor.columns()[index].parse(
+            self.fields[index].text(),
+            self.hints.decimal.unwrap_or(Decimal::Unknown),
+        );
         self.fields[index].error = parsed.as_ref().err().map(ToString::to_string);
         parsed.map(|cell| self.row[index] = cell).is_ok()
     }
@@ -253,8 +330,14 @@ impl Prediction {
 
     /// The players of the score being explained, largest contribution first.
     pub fn ranked(&self) -> Vec<(usize, f64)> {
-        let (Some(Ok(found)), (ensemble, score)) = (&self.contributions, self.score()) else { return Vec::new() };
-        let mut ranked: Vec<_> = found[ensemble].players[score].iter().copied().enumerate().collect();
+        let (Some(Ok(found)), (ensemble, score)) = (&self.contributions, self.score()) else {
+            return Vec::new();
+        };
+        let mut ranked: Vec<_> = found[ensemble].players[score]
+            .iter()
+            .copied()
+            .enumerate()
+            .collect();
         ranked.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         ranked
     }

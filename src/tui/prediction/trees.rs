@@ -38,17 +38,29 @@ pub struct Trees {
 
 impl WholeTree {
     fn list(&mut self, forest: &Forest) {
-        let (mut stack, mut seen) = (vec![(forest.trees[self.tree].root, 0, None)], HashSet::new());
+        let (mut stack, mut seen) = (
+            vec![(forest.trees[self.tree].root, 0, None)],
+            HashSet::new(),
+        );
         self.rows.clear();
         while let Some((link, depth, from)) = stack.pop() {
             let is_repeat = matches!(link, Link::Split(split) if !seen.insert(split));
-            self.rows.push(BranchRow { link, depth, from, is_repeat });
+            self.rows.push(BranchRow {
+                link,
+                depth,
+                from,
+                is_repeat,
+            });
             if let Link::Split(split) = link
                 && !is_repeat
                 && !self.folded.contains(&split)
             {
                 stack.extend([false, true].map(|answer| {
-                    (forest.splits[split as usize].children[usize::from(answer)], depth + 1, Some((split, answer)))
+                    (
+                        forest.splits[split as usize].children[usize::from(answer)],
+                        depth + 1,
+                        Some((split, answer)),
+                    )
                 }));
             }
         }
@@ -68,8 +80,10 @@ impl WholeTree {
         };
         if changed {
             self.list(forest);
-        } else if let Some(parent) =
-            self.rows[..self.cursor.index].iter().rposition(|above| above.depth < row.depth).filter(|_| fold)
+        } else if let Some(parent) = self.rows[..self.cursor.index]
+            .iter()
+            .rposition(|above| above.depth < row.depth)
+            .filter(|_| fold)
         {
             self.cursor.go(Motion::To(parent), self.rows.len(), height);
         }
@@ -80,13 +94,19 @@ impl Trees {
     pub fn path_rows(&self, forest: &Forest, features: &[f64]) -> Vec<PathRow> {
         let mut rows = Vec::new();
         for (index, tree) in forest.trees.iter().enumerate() {
-            rows.push(PathRow { tree: index, split: None });
+            rows.push(PathRow {
+                tree: index,
+                split: None,
+            });
             if self.unfolded.contains(&index) {
                 rows.extend(
                     forest
                         .path(tree.root, features)
                         .filter_map(Link::split)
-                        .map(|split| PathRow { tree: index, split: Some(split) }),
+                        .map(|split| PathRow {
+                            tree: index,
+                            split: Some(split),
+                        }),
                 );
             }
         }
@@ -96,35 +116,61 @@ impl Trees {
     pub fn go(&mut self, motion: Motion, forest: &Forest, features: &[f64], height: usize) {
         match &mut self.whole {
             Some(whole) => whole.cursor.go(motion, whole.rows.len(), height),
-            None => self.cursor.go(motion, self.path_rows(forest, features).len(), height),
+            None => self
+                .cursor
+                .go(motion, self.path_rows(forest, features).len(), height),
         }
     }
 
     fn selected_tree(&self, forest: &Forest, features: &[f64]) -> Option<usize> {
         let rows = self.path_rows(forest, features);
-        rows.get(self.cursor.index).or(rows.last()).map(|row| row.tree)
+        rows.get(self.cursor.index)
+            .or(rows.last())
+            .map(|row| row.tree)
     }
 
     pub fn set_folded(&mut self, fold: bool, forest: &Forest, features: &[f64], height: usize) {
         if let Some(whole) = &mut self.whole {
             return whole.set_folded(forest, fold, height);
         }
-        let Some(tree) = self.selected_tree(forest, features) else { return };
+        let Some(tree) = self.selected_tree(forest, features) else {
+            return;
+        };
         if !fold {
             self.unfolded.insert(tree);
         } else if self.unfolded.remove(&tree) {
-            let row = self.path_rows(forest, features).iter().position(|row| row.tree == tree);
+            let row = self
+                .path_rows(forest, features)
+                .iter()
+                .position(|row| row.tree == tree);
             self.go(Motion::To(row.unwrap_or(0)), forest, features, height);
         }
     }
 
     /// Opens the selected tree, at the leaf that the row reaches.
     pub fn browse(&mut self, forest: &Forest, features: &[f64], height: usize) {
-        let Some(tree) = self.selected_tree(forest, features).filter(|_| self.whole.is_none()) else { return };
-        let whole =
-            self.whole.insert(WholeTree { tree, folded: HashSet::new(), rows: Vec::new(), cursor: Cursor::default() });
+        let Some(tree) = self
+            .selected_tree(forest, features)
+            .filter(|_| self.whole.is_none())
+        else {
+            return;
+        };
+        let whole = self.whole.insert(WholeTree {
+            tree,
+            folded: HashSet::new(),
+            rows: Vec::new(),
+            cursor: Cursor::default(),
+        });
         whole.list(forest);
         let leaf = Link::Leaf(forest.leaf(forest.trees[tree].root, features));
-        whole.cursor.jump(whole.rows.iter().position(|row| row.link == leaf).unwrap_or(0), whole.rows.len(), height);
+        whole.cursor.jump(
+            whole
+                .rows
+                .iter()
+                .position(|row| row.link == leaf)
+                .unwrap_or(0),
+            whole.rows.len(),
+            height,
+        );
     }
 }

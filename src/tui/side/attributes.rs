@@ -44,9 +44,15 @@ impl Items<'_> {
     }
 
     fn per_line(&self, width: usize) -> usize {
-        let is_text =
-            matches!(self, Self::Attribute(AttributeValue::Strings(_)) | Self::Elements([Element::Text(_), ..]));
-        if is_text { 1 } else { (width.saturating_sub(INDEX_WIDTH) / ITEM_WIDTH).max(1) }
+        let is_text = matches!(
+            self,
+            Self::Attribute(AttributeValue::Strings(_)) | Self::Elements([Element::Text(_), ..])
+        );
+        if is_text {
+            1
+        } else {
+            (width.saturating_sub(INDEX_WIDTH) / ITEM_WIDTH).max(1)
+        }
     }
 }
 
@@ -58,19 +64,28 @@ pub struct AttributeRows<'e> {
 }
 
 fn range_text(numbers: impl Iterator<Item = f64>) -> String {
-    let (low, high) =
-        numbers.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), number| (low.min(number), high.max(number)));
+    let (low, high) = numbers.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), number| {
+        (low.min(number), high.max(number))
+    });
     format!(", from {} to {}", rounded(low, 7), rounded(high, 7))
 }
 
 impl<'e> AttributeRows<'e> {
     pub fn len(&self) -> usize {
         self.lines.len()
-            + self.lists.iter().map(|(_, items)| 1 + items.len().div_ceil(items.per_line(self.width))).sum::<usize>()
+            + self
+                .lists
+                .iter()
+                .map(|(_, items)| 1 + items.len().div_ceil(items.per_line(self.width)))
+                .sum::<usize>()
     }
 
     pub fn line(&self, row: usize) -> Line<'static> {
-        self.lines.get(row).cloned().or_else(|| self.list_line(row - self.lines.len())).unwrap_or_default()
+        self.lines
+            .get(row)
+            .cloned()
+            .or_else(|| self.list_line(row - self.lines.len()))
+            .unwrap_or_default()
     }
 
     fn list_line(&self, mut row: usize) -> Option<Line<'static>> {
@@ -95,7 +110,10 @@ impl<'e> AttributeRows<'e> {
     }
 
     fn entry(&mut self, name: &str, value: &str, given: bool) {
-        let (name, (name_style, style)) = (clip(name, self.width), if given { (ACCENT, PLAIN) } else { (DIM, DIM) });
+        let (name, (name_style, style)) = (
+            clip(name, self.width),
+            if given { (ACCENT, PLAIN) } else { (DIM, DIM) },
+        );
         if width(&name) + 1 + value.len() <= self.width {
             self.lines.push(Line::from(vec![
                 Span::styled(name, name_style),
@@ -111,13 +129,24 @@ impl<'e> AttributeRows<'e> {
         let (value, items) = (attribute.value(), Items::Attribute(attribute.value()));
         let numbers_onnx_types = !matches!(explorer.tree.kind(), Kind::Node { id, .. } if explorer.model().node(id).operator().dialect.is_some());
         let is_long = items.len() > SUMMARY_ITEMS;
-        let mut text = attribute_text(explorer.model(), value, if items.len() > 0 { SUMMARY_ITEMS } else { 64 });
+        let mut text = attribute_text(
+            explorer.model(),
+            value,
+            if items.len() > 0 { SUMMARY_ITEMS } else { 64 },
+        );
         match value {
-            AttributeValue::Ints(items) if is_long => text += &range_text(items.iter().map(|&item| item as f64)),
-            AttributeValue::Floats(items) if is_long => text += &range_text(items.iter().map(|&item| item.into())),
+            AttributeValue::Ints(items) if is_long => {
+                text += &range_text(items.iter().map(|&item| item as f64))
+            }
+            AttributeValue::Floats(items) if is_long => {
+                text += &range_text(items.iter().map(|&item| item.into()))
+            }
             AttributeValue::Int(code)
                 if numbers_onnx_types
-                    && matches!(attribute.name(), "to" | "dtype" | "output_dtype" | "output_datatype") =>
+                    && matches!(
+                        attribute.name(),
+                        "to" | "dtype" | "output_dtype" | "output_datatype"
+                    ) =>
             {
                 text.extend(crate::ir::DType::from_onnx(code).map(|dtype| format!(" ({dtype})")));
             }
@@ -130,27 +159,58 @@ impl<'e> AttributeRows<'e> {
     }
 
     fn ensemble(&mut self, explorer: &Explorer, node: Node<'_>, summary: &Summary) {
-        self.lines.extend(wrapped(&summary.to_string(), 0, self.width, STRONG));
+        self.lines
+            .extend(wrapped(&summary.to_string(), 0, self.width, STRONG));
         for attribute in node.attributes().filter(|attribute| {
-            !["nodes_", "class_", "target_", "leaf_", "tree_", "membership"]
-                .iter()
-                .any(|array| attribute.name().starts_with(array))
+            ![
+                "nodes_",
+                "class_",
+                "target_",
+                "leaf_",
+                "tree_",
+                "membership",
+            ]
+            .iter()
+            .any(|array| attribute.name().starts_with(array))
         }) {
-            self.entry(attribute.name(), &attribute_text(explorer.model(), attribute.value(), SUMMARY_ITEMS), true);
+            self.entry(
+                attribute.name(),
+                &attribute_text(explorer.model(), attribute.value(), SUMMARY_ITEMS),
+                true,
+            );
         }
-        self.lines.push(Line::styled("splits on each feature", ACCENT));
+        self.lines
+            .push(Line::styled("splits on each feature", ACCENT));
         let named = explorer.predicting().and_then(|prediction| {
-            Some((prediction, prediction.predictor.ensembles().position(|(other, _)| other.id() == node.id())?))
+            Some((
+                prediction,
+                prediction
+                    .predictor
+                    .ensembles()
+                    .position(|(other, _)| other.id() == node.id())?,
+            ))
         });
-        let (most, name_width) = (summary.uses.first().map_or(1, |&(_, count)| count), self.width / 2);
+        let (most, name_width) = (
+            summary.uses.first().map_or(1, |&(_, count)| count),
+            self.width / 2,
+        );
         for &(feature, count) in summary.uses.iter().take(2 * MAX_ATTRIBUTES) {
             let name = named.map_or_else(
                 || format!("feature {feature}"),
-                |(prediction, index)| prediction.predictor.feature_name(index, feature, &prediction.names),
+                |(prediction, index)| {
+                    prediction
+                        .predictor
+                        .feature_name(index, feature, &prediction.names)
+                },
             );
-            let bar = "▪".repeat((count * self.width.saturating_sub(name_width + 9)).div_ceil(most));
+            let bar =
+                "▪".repeat((count * self.width.saturating_sub(name_width + 9)).div_ceil(most));
             self.lines.push(Line::from(vec![
-                Span::raw(format!("{} {:>7} ", pad(&clip(&name, name_width), name_width), grouped(count))),
+                Span::raw(format!(
+                    "{} {:>7} ",
+                    pad(&clip(&name, name_width), name_width),
+                    grouped(count)
+                )),
                 Span::styled(bar, DIM),
             ]));
         }
@@ -159,11 +219,25 @@ impl<'e> AttributeRows<'e> {
 
 impl Explorer {
     pub fn attribute_rows(&self, width: usize) -> AttributeRows<'_> {
-        let (model, mut rows) = (self.model(), AttributeRows { width, lines: Vec::new(), lists: Vec::new() });
-        let inspection =
-            self.inspection.as_ref().filter(|inspection| Some(inspection.subject) == self.tree.kind().subject());
-        match (self.tree.kind(), inspection.and_then(|inspection| inspection.ensemble.as_ref())) {
-            (Kind::Node { id, .. }, Some(Ok(summary))) => rows.ensemble(self, model.node(id), summary),
+        let (model, mut rows) = (
+            self.model(),
+            AttributeRows {
+                width,
+                lines: Vec::new(),
+                lists: Vec::new(),
+            },
+        );
+        let inspection = self
+            .inspection
+            .as_ref()
+            .filter(|inspection| Some(inspection.subject) == self.tree.kind().subject());
+        match (
+            self.tree.kind(),
+            inspection.and_then(|inspection| inspection.ensemble.as_ref()),
+        ) {
+            (Kind::Node { id, .. }, Some(Ok(summary))) => {
+                rows.ensemble(self, model.node(id), summary)
+            }
             (Kind::Node { id, .. }, None) if crate::ensemble::Ensemble::is_one(model.node(id)) => {
                 rows.lines.push(Line::styled("reading the trees…", DIM))
             }
@@ -175,9 +249,12 @@ impl Explorer {
                         .into_iter()
                         .flat_map(|error| wrapped(error.cause(), 0, width, ERROR)),
                 );
-                node.attributes().take(MAX_ATTRIBUTES).for_each(|attribute| rows.attribute(self, attribute));
-                node.omitted_defaults()
-                    .for_each(|(name, value)| rows.entry(name, &format!("{value} (default)"), false));
+                node.attributes()
+                    .take(MAX_ATTRIBUTES)
+                    .for_each(|attribute| rows.attribute(self, attribute));
+                node.omitted_defaults().for_each(|(name, value)| {
+                    rows.entry(name, &format!("{value} (default)"), false)
+                });
                 for default in node
                     .function()
                     .iter()
@@ -187,15 +264,23 @@ impl Explorer {
                 {
                     rows.entry(
                         default.name(),
-                        &format!("{} (default)", attribute_text(model, default.value(), SUMMARY_ITEMS)),
+                        &format!(
+                            "{} (default)",
+                            attribute_text(model, default.value(), SUMMARY_ITEMS)
+                        ),
                         false,
                     );
                 }
-                node.notes().iter().take(MAX_ATTRIBUTES).for_each(|(key, value)| rows.entry(key, value, false));
+                node.notes()
+                    .iter()
+                    .take(MAX_ATTRIBUTES)
+                    .for_each(|(key, value)| rows.entry(key, value, false));
             }
-            (Kind::Function(id), _) => {
-                model.function(id).defaults().take(MAX_ATTRIBUTES).for_each(|default| rows.attribute(self, default))
-            }
+            (Kind::Function(id), _) => model
+                .function(id)
+                .defaults()
+                .take(MAX_ATTRIBUTES)
+                .for_each(|default| rows.attribute(self, default)),
             _ => {}
         }
         for (id, preview) in inspection.iter().flat_map(|inspection| &inspection.tensors) {
@@ -203,14 +288,22 @@ impl Explorer {
             match preview {
                 Ok(elements) if (elements.len() as u64) < count => {
                     rows.lists.push((
-                        format!("first {} of {} elements", grouped(elements.len()), grouped(count)),
+                        format!(
+                            "first {} of {} elements",
+                            grouped(elements.len()),
+                            grouped(count)
+                        ),
                         Items::Elements(elements),
                     ));
                 }
-                Ok(elements) => {
-                    rows.lists.push((crate::text::counted(elements.len(), "element"), Items::Elements(elements)))
+                Ok(elements) => rows.lists.push((
+                    crate::text::counted(elements.len(), "element"),
+                    Items::Elements(elements),
+                )),
+                Err(error) => {
+                    rows.lines
+                        .extend(wrapped(&format!("unreadable: {error}"), 0, width, ERROR))
                 }
-                Err(error) => rows.lines.extend(wrapped(&format!("unreadable: {error}"), 0, width, ERROR)),
             }
         }
         if rows.len() == 0 {

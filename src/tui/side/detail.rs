@@ -24,12 +24,21 @@ impl Explorer {
     pub fn place_of(&self, problem: &Problem) -> &str {
         let model = self.model();
         let of_node = problem.node().map(|node| model.node(node).label());
-        of_node.or(problem.value.map(|value| model.value(value).name())).unwrap_or_default()
+        of_node
+            .or(problem.value.map(|value| model.value(value).name()))
+            .unwrap_or_default()
     }
 
     /// What the pane is about; it scrolls back to the top when that changes.
     pub fn detailed_row(&self) -> (Tab, usize) {
-        (self.tab, if self.tab == Tab::Diff { self.comparing.cursor.index } else { self.findings.cursor.index })
+        (
+            self.tab,
+            if self.tab == Tab::Diff {
+                self.comparing.cursor.index
+            } else {
+                self.findings.cursor.index
+            },
+        )
     }
 
     pub fn detail(&self, width: usize) -> Detail {
@@ -38,13 +47,28 @@ impl Explorer {
             has_place,
             rows: wrapped(text, 1, width, PLAIN).collect(),
         };
-        match (self.tab, self.comparing.selected(), self.findings.all.get(self.findings.cursor.index)) {
-            (Tab::Diff, Some(entry), _) => {
-                detail(&entry.place(), entry.node.is_some() || entry.value.is_some(), &entry.details().join("\n"))
-            }
+        match (
+            self.tab,
+            self.comparing.selected(),
+            self.findings.all.get(self.findings.cursor.index),
+        ) {
+            (Tab::Diff, Some(entry), _) => detail(
+                &entry.place(),
+                entry.node.is_some() || entry.value.is_some(),
+                &entry.details().join("\n"),
+            ),
             (Tab::Diff, None, _) => {
-                let groups = self.comparing.answer.iter().flat_map(|answer| &answer.groups).take(GROUPS_IN_SHORT);
-                detail("In short", false, &join(groups.map(|group| &group.title), "; "))
+                let groups = self
+                    .comparing
+                    .answer
+                    .iter()
+                    .flat_map(|answer| &answer.groups)
+                    .take(GROUPS_IN_SHORT);
+                detail(
+                    "In short",
+                    false,
+                    &join(groups.map(|group| &group.title), "; "),
+                )
             }
             (.., Some(problem)) => {
                 let place = self.place_of(problem);

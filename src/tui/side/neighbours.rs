@@ -31,17 +31,32 @@ impl<'m> Spread<'m> {
     fn adjacent(&self, kind: Kind) -> Vec<(Kind, Value<'m>)> {
         let model = self.explorer.model();
         let readers = |value: Value<'m>| {
-            let nodes = value.consumers().take(4 * MAX_BRANCHES).map(|(node, _): (Node<'m>, _)| node_row(node));
-            nodes.chain(value.is_output().then_some(Kind::Output(value.id()))).map(move |kind| (kind, value))
+            let nodes = value
+                .consumers()
+                .take(4 * MAX_BRANCHES)
+                .map(|(node, _): (Node<'m>, _)| node_row(node));
+            nodes
+                .chain(value.is_output().then_some(Kind::Output(value.id())))
+                .map(move |kind| (kind, value))
         };
         let source = |value: Value<'m>| Some((definition(value)?, value));
         let mut adjacent: Vec<_> = match (kind, self.upstream) {
-            (Kind::Node { id, .. }, true) => model.node(id).reads().filter_map(source).take(4 * MAX_BRANCHES).collect(),
-            (Kind::Node { id, .. }, false) => {
-                model.node(id).writes().flat_map(readers).take(4 * MAX_BRANCHES).collect()
-            }
+            (Kind::Node { id, .. }, true) => model
+                .node(id)
+                .reads()
+                .filter_map(source)
+                .take(4 * MAX_BRANCHES)
+                .collect(),
+            (Kind::Node { id, .. }, false) => model
+                .node(id)
+                .writes()
+                .flat_map(readers)
+                .take(4 * MAX_BRANCHES)
+                .collect(),
             (Kind::Output(value), true) => source(model.value(value)).into_iter().collect(),
-            (Kind::Input(value) | Kind::Initializer(value), false) => readers(model.value(value)).collect(),
+            (Kind::Input(value) | Kind::Initializer(value), false) => {
+                readers(model.value(value)).collect()
+            }
             _ => Vec::new(),
         };
         adjacent.dedup_by_key(|&mut (kind, _)| kind);
@@ -57,7 +72,13 @@ impl<'m> Spread<'m> {
         adjacent.truncate(MAX_BRANCHES);
         let is_new: Vec<_> = adjacent
             .iter()
-            .map(|&(kind, _)| if let Kind::Node { id, .. } = kind { self.seen.insert(id) } else { true })
+            .map(|&(kind, _)| {
+                if let Kind::Node { id, .. } = kind {
+                    self.seen.insert(id)
+                } else {
+                    true
+                }
+            })
             .collect();
         for (index, (&(kind, edge), is_new)) in adjacent.iter().zip(is_new).enumerate() {
             let (corner, below) = match (index + 1 == adjacent.len(), self.upstream) {
@@ -65,7 +86,12 @@ impl<'m> Spread<'m> {
                 (true, true) => ("┌ ", "  "),
                 (true, false) => ("└ ", "  "),
             };
-            self.rows.push(Neighbour { branch: format!("{prefix}{corner}"), kind, edge: Some(edge), again: !is_new });
+            self.rows.push(Neighbour {
+                branch: format!("{prefix}{corner}"),
+                kind,
+                edge: Some(edge),
+                again: !is_new,
+            });
             if is_new && steps > 1 && is_followed(kind) {
                 self.grow(kind, &format!("{prefix}{below}"), steps - 1);
             }
@@ -78,14 +104,24 @@ impl Explorer {
     pub fn neighbours(&self, height: usize) -> (Vec<Neighbour<'_>>, usize) {
         let kind = self.tree.kind();
         let spread = |upstream| {
-            let mut spread = Spread { explorer: self, upstream, seen: HashSet::new(), rows: Vec::new() };
+            let mut spread = Spread {
+                explorer: self,
+                upstream,
+                seen: HashSet::new(),
+                rows: Vec::new(),
+            };
             spread.grow(kind, "", if height >= 14 { 3 } else { 2 });
             spread.rows
         };
         let mut rows = spread(true);
         rows.reverse();
         let centre = rows.len();
-        rows.extend(kind.subject().map(|_| Neighbour { branch: "● ".into(), kind, edge: None, again: false }));
+        rows.extend(kind.subject().map(|_| Neighbour {
+            branch: "● ".into(),
+            kind,
+            edge: None,
+            again: false,
+        }));
         rows.extend(spread(false));
         (rows, centre)
     }

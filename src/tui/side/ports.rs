@@ -30,8 +30,15 @@ struct Rows<'e> {
 
 impl Explorer {
     pub fn port_rows(&self, width: usize) -> Vec<PortRow> {
-        let (model, kind, mut rows) =
-            (self.model(), self.tree.kind(), Rows { explorer: self, width, rows: Vec::new() });
+        let (model, kind, mut rows) = (
+            self.model(),
+            self.tree.kind(),
+            Rows {
+                explorer: self,
+                width,
+                rows: Vec::new(),
+            },
+        );
         if !matches!(kind, Kind::Section(..)) {
             rows.text(&self.full_name(kind), 0, STRONG, None);
         }
@@ -45,14 +52,24 @@ impl Explorer {
         }
         match kind {
             Kind::Node { id, .. } => rows.node(model.node(id)),
-            Kind::Input(value) | Kind::Initializer(value) | Kind::Output(value) => rows.value(model.value(value)),
+            Kind::Input(value) | Kind::Initializer(value) | Kind::Output(value) => {
+                rows.value(model.value(value))
+            }
             Kind::Graph(graph) => rows.graph(model.graph(graph)),
             Kind::Function(function) => rows.graph(model.function(function).body()),
             Kind::Metadata(index) => rows.text(&self.metadata_text(index), 0, PLAIN, None),
             Kind::Scope { last, nodes, .. } => {
-                rows.text(&format!("{}, ending with", counted(nodes as usize, "node")), 0, DIM, None);
+                rows.text(
+                    &format!("{}, ending with", counted(nodes as usize, "node")),
+                    0,
+                    DIM,
+                    None,
+                );
                 rows.link("→", model.node(last));
-                model.node(last).writes().for_each(|value| rows.typed(value, None));
+                model
+                    .node(last)
+                    .writes()
+                    .for_each(|value| rows.typed(value, None));
             }
             Kind::Section(Section::Inputs | Section::Outputs, _) => rows.graph(model.main_graph()),
             Kind::Section(..) => {
@@ -82,11 +99,22 @@ impl Explorer {
 
     /// A value's type, with a note if it is the file's word or lies behind a conflict.
     pub fn type_text(&self, value: Value<'_>) -> String {
-        let (found, fact) = (self.type_of(value), self.shapes_for(value).map(|shapes| shapes.fact(value)));
+        let (found, fact) = (
+            self.type_of(value),
+            self.shapes_for(value).map(|shapes| shapes.fact(value)),
+        );
         match fact {
             Some(fact) if fact.declared => format!("{found} declared"),
-            Some(fact) if fact.lineage.failed && found.shape().is_none_or(|shape| shape.contains(&Size::Unknown)) => {
-                format!("{} blocked", found.dtype().map_or("?", |dtype| dtype.short_name()))
+            Some(fact)
+                if fact.lineage.failed
+                    && found
+                        .shape()
+                        .is_none_or(|shape| shape.contains(&Size::Unknown)) =>
+            {
+                format!(
+                    "{} blocked",
+                    found.dtype().map_or("?", |dtype| dtype.short_name())
+                )
             }
             _ => found.to_string(),
         }
@@ -99,22 +127,37 @@ impl Rows<'_> {
     }
 
     fn push(&mut self, spans: Vec<Span<'static>>, target: Option<Kind>) {
-        self.rows.push(PortRow { line: spans.into(), target, copied: None });
+        self.rows.push(PortRow {
+            line: spans.into(),
+            target,
+            copied: None,
+        });
     }
 
     fn text(&mut self, text: &str, indent: usize, style: Style, target: Option<Kind>) {
-        self.rows.extend(wrapped(text, indent, self.width, style).map(|line| PortRow { line, target, copied: None }));
+        self.rows.extend(
+            wrapped(text, indent, self.width, style).map(|line| PortRow {
+                line,
+                target,
+                copied: None,
+            }),
+        );
     }
 
     /// Makes the rows from `first` on copy `text`.
     fn offer(&mut self, first: usize, text: Option<String>) {
-        self.rows[first..].iter_mut().for_each(|row| row.copied.clone_from(&text));
+        self.rows[first..]
+            .iter_mut()
+            .for_each(|row| row.copied.clone_from(&text));
     }
 
     fn link(&mut self, arrow: &str, node: Node<'_>) {
         let label = clip_start(node.label(), self.width.saturating_sub(6));
         self.push(
-            vec![Span::styled(format!("    {arrow} "), DIM), Span::styled(label, theme::operator(node.op_type()))],
+            vec![
+                Span::styled(format!("    {arrow} "), DIM),
+                Span::styled(label, theme::operator(node.op_type())),
+            ],
             Some(node_row(node)),
         );
     }
@@ -126,7 +169,10 @@ impl Rows<'_> {
             .shapes_for(value)
             .and_then(|shapes| shapes.known_elements(self.explorer.model().inference(), value))
         {
-            text = format!("{text} = {}", crate::summary::list_text(folded.iter(), folded.len(), 8));
+            text = format!(
+                "{text} = {}",
+                crate::summary::list_text(folded.iter(), folded.len(), 8)
+            );
         }
         let first = self.rows.len();
         self.text(&text, 4, PLAIN, target);
@@ -143,8 +189,15 @@ impl Rows<'_> {
             ValueKind::Unknown => "undefined ".into(),
             kind => kind.name().replace('_', " ") + " ",
         };
-        let name = clip_start(value.name(), self.width.saturating_sub(4 + width(&port) + kind.len()));
-        let kind_style = if value.kind() == ValueKind::Unknown { theme::ERROR } else { DIM };
+        let name = clip_start(
+            value.name(),
+            self.width.saturating_sub(4 + width(&port) + kind.len()),
+        );
+        let kind_style = if value.kind() == ValueKind::Unknown {
+            theme::ERROR
+        } else {
+            DIM
+        };
         self.push(
             vec![
                 Span::styled(format!("{side:<4}"), DIM),
@@ -161,15 +214,24 @@ impl Rows<'_> {
     }
 
     fn consumers(&mut self, value: Value<'_>) {
-        value.consumers().take(MAX_ROWS.saturating_sub(self.rows.len())).for_each(|(node, _)| self.link("→", node));
+        value
+            .consumers()
+            .take(MAX_ROWS.saturating_sub(self.rows.len()))
+            .for_each(|(node, _)| self.link("→", node));
         if value.is_output() && !value.is_skipped() {
-            self.push(vec![Span::styled("    → graph output", DIM)], Some(Kind::Output(value.id())));
+            self.push(
+                vec![Span::styled("    → graph output", DIM)],
+                Some(Kind::Output(value.id())),
+            );
         }
     }
 
     fn node(&mut self, node: Node<'_>) {
-        node.kernel().into_iter().for_each(|kernel| self.text(&format!("kernel: {kernel}"), 0, DIM, None));
-        node.inputs().for_each(|port| self.port("in", port.name(), port.value(), definition(port.value())));
+        node.kernel()
+            .into_iter()
+            .for_each(|kernel| self.text(&format!("kernel: {kernel}"), 0, DIM, None));
+        node.inputs()
+            .for_each(|port| self.port("in", port.name(), port.value(), definition(port.value())));
         let mut listed = hashbrown::HashSet::new();
         node.subgraphs()
             .flat_map(Graph::captures)
@@ -180,7 +242,10 @@ impl Rows<'_> {
                 "out",
                 port.name(),
                 port.value(),
-                port.value().consumers().next().map(|(reader, _)| node_row(reader)),
+                port.value()
+                    .consumers()
+                    .next()
+                    .map(|(reader, _)| node_row(reader)),
             );
             self.consumers(port.value());
         }
@@ -189,28 +254,52 @@ impl Rows<'_> {
     fn value(&mut self, value: Value<'_>) {
         self.text(&value.kind().name().replace('_', " "), 4, DIM, None);
         self.typed(value, None);
-        if let Some(declared) = value.declared_type().filter(|&declared| *declared != self.explorer.type_of(value)) {
+        if let Some(declared) = value
+            .declared_type()
+            .filter(|&declared| *declared != self.explorer.type_of(value))
+        {
             self.text(&format!("the file declares {declared}"), 4, DIM, None);
         }
         if let Some(tensor) = value.tensor() {
             self.text(&crate::summary::storage_text(tensor), 4, DIM, None);
         }
-        value.producer().into_iter().for_each(|(node, _)| self.link("←", node));
+        value
+            .producer()
+            .into_iter()
+            .for_each(|(node, _)| self.link("←", node));
         self.consumers(value);
     }
 
     fn cost(&mut self) {
-        let Some((costs, of)) = self.explorer.cost_of(self.explorer.tree.selected()) else { return };
+        let Some((costs, of)) = self.explorer.cost_of(self.explorer.tree.selected()) else {
+            return;
+        };
         if of.parameters > 0 {
-            self.text(&format!("params {} ({})", grouped(of.parameters), byte_size(of.bytes)), 0, DIM, None);
+            self.text(
+                &format!(
+                    "params {} ({})",
+                    grouped(of.parameters),
+                    byte_size(of.bytes)
+                ),
+                0,
+                DIM,
+                None,
+            );
         }
         if of.macs != 0 {
-            self.text(&format!("MACs {}", costs.table.count_text(of.macs)), 0, DIM, None);
+            self.text(
+                &format!("MACs {}", costs.table.count_text(of.macs)),
+                0,
+                DIM,
+                None,
+            );
         }
     }
 
     fn model_cost(&mut self) {
-        let Some(costs) = &self.explorer.costs else { return };
+        let Some(costs) = &self.explorer.costs else {
+            return;
+        };
         let total = self
             .explorer
             .tree
@@ -219,15 +308,31 @@ impl Rows<'_> {
             .iter()
             .position(|item| matches!(item.kind, Kind::Section(Section::Nodes, _)))
             .and_then(|item| self.explorer.cost_of(item));
-        total
-            .into_iter()
-            .for_each(|(_, of)| self.text(&format!("MACs {}", costs.table.magnitude_text(of.macs)), 0, PLAIN, None));
+        total.into_iter().for_each(|(_, of)| {
+            self.text(
+                &format!("MACs {}", costs.table.magnitude_text(of.macs)),
+                0,
+                PLAIN,
+                None,
+            )
+        });
         self.text(&format!("peak activations {}", costs.peak), 0, PLAIN, None);
         if !costs.uncounted.is_empty() {
-            self.text(&format!("not counted: {}", costs.uncounted), 0, theme::WARNING, None);
+            self.text(
+                &format!("not counted: {}", costs.uncounted),
+                0,
+                theme::WARNING,
+                None,
+            );
         }
         let name_width = self.width.saturating_sub(22).min(24);
-        self.push(vec![Span::styled(format!("{:name_width$}{:>7}{:>7} MACs", "", "nodes", "params"), DIM)], None);
+        self.push(
+            vec![Span::styled(
+                format!("{:name_width$}{:>7}{:>7} MACs", "", "nodes", "params"),
+                DIM,
+            )],
+            None,
+        );
         for (op, nodes, of) in costs.operators.iter().take(MAX_ROWS) {
             let figures = format!(
                 "{:>7}{:>7} {}",
@@ -237,7 +342,10 @@ impl Rows<'_> {
             );
             self.push(
                 vec![
-                    Span::styled(crate::text::pad(&clip(op, name_width), name_width), theme::operator(op)),
+                    Span::styled(
+                        crate::text::pad(&clip(op, name_width), name_width),
+                        theme::operator(op),
+                    ),
                     Span::raw(figures),
                 ],
                 None,
@@ -246,8 +354,14 @@ impl Rows<'_> {
     }
 
     fn graph(&mut self, graph: Graph<'_>) {
-        graph.inputs().for_each(|value| self.port("in", None, value, definition(value)));
-        graph.captures().for_each(|value| self.port("in", Some("captured"), value, definition(value)));
-        graph.outputs().for_each(|value| self.port("out", None, value, definition(value)));
+        graph
+            .inputs()
+            .for_each(|value| self.port("in", None, value, definition(value)));
+        graph
+            .captures()
+            .for_each(|value| self.port("in", Some("captured"), value, definition(value)));
+        graph
+            .outputs()
+            .for_each(|value| self.port("out", None, value, definition(value)));
     }
 }

@@ -19,32 +19,75 @@ fn copied(model: &str) -> (tempfile::TempDir, std::path::PathBuf, Driver) {
 #[test]
 fn an_edit_shows_at_once_and_can_be_undone() {
     let mut driver = Driver::open(TAGGER, 100, 26);
-    driver.press("a2{Down}20{Esc}/layer0conv{Enter}").shows("f32 2x10x5");
-    assert_snapshot!("form", driver.press("i{Down}{Down}{Down}{Down}{Down}{Down}{Down}x{Enter}").screen());
-    driver.press("{Backspace}4{Enter}").shows("f32 2x5x5").shows("1 edit, unsaved");
+    driver
+        .press("a2{Down}20{Esc}/layer0conv{Enter}")
+        .shows("f32 2x10x5");
+    assert_snapshot!(
+        "form",
+        driver
+            .press("i{Down}{Down}{Down}{Down}{Down}{Down}{Down}x{Enter}")
+            .screen()
+    );
+    driver
+        .press("{Backspace}4{Enter}")
+        .shows("f32 2x5x5")
+        .shows("1 edit, unsaved");
     assert_eq!(driver.selected(), "/encoder/layer.0/conv/Conv");
     assert_snapshot!("edits_diff", driver.press("6G").screen());
-    driver.press("u").shows("f32 2x10x5").press("U").shows("f32 2x5x5");
+    driver
+        .press("u")
+        .shows("f32 2x10x5")
+        .press("U")
+        .shows("f32 2x5x5");
 }
 
 #[test]
 fn quitting_with_edits_asks_and_overwriting_asks() {
     let (folder, _, mut driver) = copied(TAGGER);
     std::fs::write(folder.path().join("model.edited.onnx"), "old").unwrap();
-    driver.press("/layer0relu{Enter}iTanh{Enter}q").shows("not saved").press("n{Ctrl-c}w{Enter}").shows("overwrites");
+    driver
+        .press("/layer0relu{Enter}iTanh{Enter}q")
+        .shows("not saved")
+        .press("n{Ctrl-c}w{Enter}")
+        .shows("overwrites");
     assert!(!driver.quit && driver.press("{Enter}").quit);
-    let saved = Loader::new().load_path(folder.path().join("model.edited.onnx")).unwrap();
-    assert_eq!(saved.main_graph().nodes().filter(|node| node.op_type() == "Tanh").count(), 1);
+    let saved = Loader::new()
+        .load_path(folder.path().join("model.edited.onnx"))
+        .unwrap();
+    assert_eq!(
+        saved
+            .main_graph()
+            .nodes()
+            .filter(|node| node.op_type() == "Tanh")
+            .count(),
+        1
+    );
 }
 
 #[test]
 fn a_scope_is_extracted_with_what_it_reads_and_returns() {
     let (folder, _, mut driver) = copied(TAGGER);
-    driver.press("/layer1add{Enter}hX").shows("Extract /encoder/layer.1/").press("{Enter}").shows("wrote");
-    let part = Loader::new().load_path(folder.path().join("model.part.onnx")).unwrap();
+    driver
+        .press("/layer1add{Enter}hX")
+        .shows("Extract /encoder/layer.1/")
+        .press("{Enter}")
+        .shows("wrote");
+    let part = Loader::new()
+        .load_path(folder.path().join("model.part.onnx"))
+        .unwrap();
     let graph = part.main_graph();
-    assert_eq!(graph.nodes().map(|node| node.op_type()).collect::<Vec<_>>(), ["Conv", "Relu", "Add"]);
-    assert_eq!((graph.inputs().count(), graph.outputs().len(), graph.initializers().len()), (1, 1, 2));
+    assert_eq!(
+        graph.nodes().map(|node| node.op_type()).collect::<Vec<_>>(),
+        ["Conv", "Relu", "Add"]
+    );
+    assert_eq!(
+        (
+            graph.inputs().count(),
+            graph.outputs().len(),
+            graph.initializers().len()
+        ),
+        (1, 1, 2)
+    );
 }
 
 #[test]
@@ -54,37 +97,72 @@ fn a_reload_keeps_the_place_and_a_half_written_file_keeps_the_model() {
     let whole = std::fs::read(TAGGER).unwrap();
     for len in [0, whole.len() / 2] {
         std::fs::write(&path, &whole[..len]).unwrap();
-        driver.send(Event::FileChanged(path.clone())).shows("Showing the last good model").shows("act/Relu");
+        driver
+            .send(Event::FileChanged(path.clone()))
+            .shows("Showing the last good model")
+            .shows("act/Relu");
     }
-    assert!(!driver.press("4").shows("unchecked-weights").screen().contains("unreadable"));
+    assert!(
+        !driver
+            .press("4")
+            .shows("unchecked-weights")
+            .screen()
+            .contains("unreadable")
+    );
     driver.press("1");
     std::fs::write(&path, &whole).unwrap();
-    let after = driver.send(Event::FileChanged(path.clone())).shows("reloaded").screen();
+    let after = driver
+        .send(Event::FileChanged(path.clone()))
+        .shows("reloaded")
+        .screen();
     let tree = |screen: &str| {
-        screen.lines().take(28).map(|line| line.chars().skip(3).take(66).collect()).collect::<Vec<String>>()
+        screen
+            .lines()
+            .take(28)
+            .map(|line| line.chars().skip(3).take(66).collect())
+            .collect::<Vec<String>>()
     };
     assert_eq!(tree(&after), tree(&before));
 
     let model = Loader::new().load_path(TAGGER).unwrap();
     let mut editor = model.edit().unwrap();
-    editor.apply(Edit::rename(model.main_graph().id(), "tags", "labels")).unwrap();
-    editor.model().unwrap().save(&path, &SaveOptions::new().overwrite(true)).unwrap();
-    driver.press("iTanh{Enter}").send(Event::FileChanged(path)).shows("R drops your edits").shows("Tanh");
+    editor
+        .apply(Edit::rename(model.main_graph().id(), "tags", "labels"))
+        .unwrap();
+    editor
+        .model()
+        .unwrap()
+        .save(&path, &SaveOptions::new().overwrite(true))
+        .unwrap();
+    driver
+        .press("iTanh{Enter}")
+        .send(Event::FileChanged(path))
+        .shows("R drops your edits")
+        .shows("Tanh");
     assert!(!driver.press("R").shows("labels").screen().contains("Tanh"));
 }
 
 #[test]
 fn a_reload_keeps_typed_inputs() {
     let (_folder, path, mut driver) = copied(IRIS);
-    driver.press("p{Ctrl-o}assets/iris.csv{Enter}{Ctrl-n}{Down}{Down}6.66").send(Event::FileChanged(path.clone()));
+    driver
+        .press("p{Ctrl-o}assets/iris.csv{Enter}{Ctrl-n}{Down}{Down}6.66")
+        .send(Event::FileChanged(path.clone()));
     driver.shows("reloaded").shows("[6.66").shows("row 2/15");
-    driver.press("{Ctrl-t}").shows("pinned row").send(Event::FileChanged(path)).shows("pinned row");
+    driver
+        .press("{Ctrl-t}")
+        .shows("pinned row")
+        .send(Event::FileChanged(path))
+        .shows("pinned row");
 }
 
 #[test]
 fn two_models_open_on_their_diff_and_can_be_swapped() {
     let mut driver = Driver::loading(100, 40);
-    (driver.state.options.request.path, driver.state.options.other) = (TAGGER.into(), Some(IRIS.into()));
+    (
+        driver.state.options.request.path,
+        driver.state.options.other,
+    ) = (TAGGER.into(), Some(IRIS.into()));
     driver
         .carry_out([super::Effect::Load])
         .shows("tagger.onnx → iris.onnx")

@@ -48,7 +48,13 @@ impl Driver {
     pub fn loading(width: u16, height: u16) -> Self {
         Self {
             state: State::new(
-                Options { request: Request { path: "model.onnx".into(), ..Request::default() }, ..Options::default() },
+                Options {
+                    request: Request {
+                        path: "model.onnx".into(),
+                        ..Request::default()
+                    },
+                    ..Options::default()
+                },
                 Size::new(width, height),
             ),
             copied: None,
@@ -58,7 +64,10 @@ impl Driver {
     }
 
     pub fn load(&mut self, path: &str) -> &mut Self {
-        self.send(Event::Opened(Ok((Opened::new(Loader::new().load_path(path).unwrap()).into(), None))))
+        self.send(Event::Opened(Ok((
+            Opened::new(Loader::new().load_path(path).unwrap()).into(),
+            None,
+        ))))
     }
 
     pub fn open(path: &str, width: u16, height: u16) -> Self {
@@ -82,16 +91,25 @@ impl Driver {
     }
 
     pub fn carry_out(&mut self, effects: impl IntoIterator<Item = Effect>) -> &mut Self {
-        let mut pending: std::collections::VecDeque<_> =
-            effects.into_iter().map(|effect| (self.state.epoch(), effect)).collect();
+        let mut pending: std::collections::VecDeque<_> = effects
+            .into_iter()
+            .map(|effect| (self.state.epoch(), effect))
+            .collect();
         while let Some((epoch, effect)) = pending.pop_front() {
             let options = &self.state.options;
             let event = match effect {
-                Effect::Load => Some(Event::Opened(Opened::load(&options.request, options.other.as_deref(), &|_| {}))),
-                Effect::Run(Job::Write(_)) if self.writes_nothing => {
-                    Some(Event::Done(epoch, Done::Editing(Written(Err(Error::io("disk full"))))))
-                }
-                Effect::Run(job) => job.perform(&|| false, &|_| {}).map(|done| Event::Done(epoch, done)),
+                Effect::Load => Some(Event::Opened(Opened::load(
+                    &options.request,
+                    options.other.as_deref(),
+                    &|_| {},
+                ))),
+                Effect::Run(Job::Write(_)) if self.writes_nothing => Some(Event::Done(
+                    epoch,
+                    Done::Editing(Written(Err(Error::io("disk full")))),
+                )),
+                Effect::Run(job) => job
+                    .perform(&|| false, &|_| {})
+                    .map(|done| Event::Done(epoch, done)),
                 Effect::Copy(text) => {
                     self.copied = Some(text);
                     None
@@ -102,8 +120,14 @@ impl Driver {
                 }
                 Effect::Suspend | Effect::Fail(_) => None,
             };
-            let effects = event.map(|event| update::update(&mut self.state, event)).unwrap_or_default();
-            pending.extend(effects.into_iter().map(|effect| (self.state.epoch(), effect)));
+            let effects = event
+                .map(|event| update::update(&mut self.state, event))
+                .unwrap_or_default();
+            pending.extend(
+                effects
+                    .into_iter()
+                    .map(|effect| (self.state.epoch(), effect)),
+            );
         }
         self
     }
@@ -111,7 +135,11 @@ impl Driver {
     /// Characters are typed as they are, and `{Enter}` is a named key.
     pub fn press(&mut self, keys: &str) -> &mut Self {
         for (index, part) in keys.split(['{', '}']).enumerate() {
-            let names = if index % 2 == 1 { vec![part.to_owned()] } else { part.chars().map(String::from).collect() };
+            let names = if index % 2 == 1 {
+                vec![part.to_owned()]
+            } else {
+                part.chars().map(String::from).collect()
+            };
             for name in names {
                 self.send(Event::Key(key(&name)));
             }
@@ -120,7 +148,12 @@ impl Driver {
     }
 
     pub fn mouse(&mut self, kind: MouseEventKind, column: u16, row: u16) -> &mut Self {
-        self.send(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }))
+        self.send(Event::Mouse(MouseEvent {
+            kind,
+            column,
+            row,
+            modifiers: KeyModifiers::NONE,
+        }))
     }
 
     pub fn explorer(&self) -> &Explorer {
@@ -132,23 +165,41 @@ impl Driver {
     }
 
     pub fn buffer(&self) -> ratatui::buffer::Buffer {
-        let mut terminal = Terminal::new(TestBackend::new(self.state.size.width, self.state.size.height)).unwrap();
-        terminal.draw(|frame| view::draw(frame, &self.state)).unwrap();
+        let mut terminal = Terminal::new(TestBackend::new(
+            self.state.size.width,
+            self.state.size.height,
+        ))
+        .unwrap();
+        terminal
+            .draw(|frame| view::draw(frame, &self.state))
+            .unwrap();
         terminal.backend().buffer().clone()
     }
 
     pub fn screen(&self) -> String {
         let buffer = self.buffer();
-        let rows = buffer.content.chunks(usize::from(self.state.size.width).max(1));
+        let rows = buffer
+            .content
+            .chunks(usize::from(self.state.size.width).max(1));
         crate::text::join(
-            rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned()),
+            rows.map(|row| {
+                row.iter()
+                    .map(|cell| cell.symbol())
+                    .collect::<String>()
+                    .trim_end()
+                    .to_owned()
+            }),
             "\n",
         )
     }
 
     #[track_caller]
     pub fn shows(&mut self, text: &str) -> &mut Self {
-        assert!(self.screen().contains(text), "no {text:?} in\n{}", self.screen());
+        assert!(
+            self.screen().contains(text),
+            "no {text:?} in\n{}",
+            self.screen()
+        );
         self
     }
 }

@@ -25,7 +25,10 @@ fn with_controls(model: &str) -> tempfile::NamedTempFile {
             bytes[at..at + word.len()].copy_from_slice(hostile.as_bytes());
         }
     }
-    let file = tempfile::Builder::new().prefix("Q\u{1b}Z").tempfile().unwrap();
+    let file = tempfile::Builder::new()
+        .prefix("Q\u{1b}Z")
+        .tempfile()
+        .unwrap();
     std::fs::write(&file, bytes).unwrap();
     file
 }
@@ -42,7 +45,10 @@ fn tour(model: &str, other: &str, keys: &str) -> String {
         };
         let screen = driver.screen();
         let shown = screen.replace('\n', "") + driver.copied.as_deref().unwrap_or_default();
-        assert!(!shown.contains(is_obeyed) && !shown.contains("QZ"), "after {key}:\n{screen}");
+        assert!(
+            !shown.contains(is_obeyed) && !shown.contains("QZ"),
+            "after {key}:\n{screen}"
+        );
         screens += &screen;
     }
     screens
@@ -53,15 +59,21 @@ fn controls_in_a_networks_names_are_shown_escaped() {
     let keys = "G k y 1 y Y a {Down} 600 {Esc} /Conv {Enter} y i {Esc} X {Esc} e j {Esc} /Loop {Enter} k y \
                 2 y G 3 j j j y 4 y 1 paste {Esc} w {Esc} C";
     let screens = tour(TAGGER, IRIS, keys);
-    for escaped in [r"Q\u{1b}Z[J", r"Q\u{7}Z", r"Q\u{9b}Z", r"Q\rZ", r"Q\u{202e}Z", r"Q\nZ"] {
+    for escaped in [
+        r"Q\u{1b}Z[J",
+        r"Q\u{7}Z",
+        r"Q\u{9b}Z",
+        r"Q\rZ",
+        r"Q\u{202e}Z",
+        r"Q\nZ",
+    ] {
         assert!(screens.contains(escaped), "{escaped} never showed");
     }
 }
 
 #[test]
 fn controls_in_an_ensembles_labels_are_shown_escaped() {
-    let keys =
-        "1 /Tree {Enter} p 5 {Down} 3 {Down} 1 {Ctrl-t} 6 paste {Backspace} {Tab} y {Shift-Tab} {Shift-Tab} {Enter}";
+    let keys = "1 /Tree {Enter} p 5 {Down} 3 {Down} 1 {Ctrl-t} 6 paste {Backspace} {Tab} y {Shift-Tab} {Shift-Tab} {Enter}";
     let screens = tour(IRIS, TAGGER, keys);
     for escaped in [r"Q\u{1b}Z[2J", r"Q\u{8}Zal_length", r"Q\tZput_label"] {
         assert!(screens.contains(escaped), "{escaped} never showed");

@@ -12,15 +12,34 @@ fn names_shapes_and_the_command_line_are_copied() {
     driver.state.explorer.as_mut().unwrap().files.request.path = "it's $(here).onnx".into();
     let mut copied = |keys| driver.press(keys).copied.clone().unwrap();
     assert_eq!(copied("a7{Down}2*n{Esc}Y"), "[7, 2*n]");
-    assert_eq!([copied("/layer0conv{Enter}{Tab}jjjy"), copied("jy")], ["encoder.layer.0.weight", "[8, 8, 3]"]);
+    assert_eq!(
+        [copied("/layer0conv{Enter}{Tab}jjjy"), copied("jy")],
+        ["encoder.layer.0.weight", "[8, 8, 3]"]
+    );
     let words = shlex::split(&copied("C")).unwrap();
-    assert_eq!(words, ["onnxtui", "it's $(here).onnx", "--axis", "batch=7", "--axis", "length=2*n"]);
+    assert_eq!(
+        words,
+        [
+            "onnxtui",
+            "it's $(here).onnx",
+            "--axis",
+            "batch=7",
+            "--axis",
+            "length=2*n"
+        ]
+    );
 }
 
 #[test]
 fn readline_keys_and_pastes_work_in_every_field() {
-    for (path, opens) in [(TAGGER, "/"), (TAGGER, "a"), (TAGGER, "i"), (TAGGER, "w"), (IRIS, "p"), (IRIS, "p{Ctrl-o}")]
-    {
+    for (path, opens) in [
+        (TAGGER, "/"),
+        (TAGGER, "a"),
+        (TAGGER, "i"),
+        (TAGGER, "w"),
+        (IRIS, "p"),
+        (IRIS, "p{Ctrl-o}"),
+    ] {
         let mut driver = Driver::open(path, 130, 30);
         driver
             .press(opens)
@@ -42,18 +61,44 @@ fn plain_screens_have_no_colour_and_nothing_but_ascii() {
         let mut driver = Driver::open(path, 130, 36);
         let questions = driver.press(keys).screen().matches('?').count();
         (driver.state.options.ascii, driver.state.options.no_colour) = (true, true);
-        assert!(driver.screen().is_ascii() && driver.screen().matches('?').count() == questions, "{}", driver.screen());
-        assert!(driver.buffer().content.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)));
+        assert!(
+            driver.screen().is_ascii() && driver.screen().matches('?').count() == questions,
+            "{}",
+            driver.screen()
+        );
+        assert!(
+            driver
+                .buffer()
+                .content
+                .iter()
+                .all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset))
+        );
     }
 }
 
 #[test]
 fn a_folder_offers_its_models() {
-    let (mut driver, models) =
-        (Driver::loading(80, 24), [vec![("Cargo.toml".into(), 1)], crate::folder::models("assets".as_ref())].concat());
-    driver.state.picker =
-        Some(Picker { folder: "assets".into(), models, cursor: Default::default(), failure: None, has_chosen: false });
-    driver.shows("4 models").press("{Enter}").shows("it is a text file").press("G{Enter}").shows("tokens");
+    let (mut driver, models) = (
+        Driver::loading(80, 24),
+        [
+            vec![("Cargo.toml".into(), 1)],
+            crate::folder::models("assets".as_ref()),
+        ]
+        .concat(),
+    );
+    driver.state.picker = Some(Picker {
+        folder: "assets".into(),
+        models,
+        cursor: Default::default(),
+        failure: None,
+        has_chosen: false,
+    });
+    driver
+        .shows("4 models")
+        .press("{Enter}")
+        .shows("it is a text file")
+        .press("G{Enter}")
+        .shows("tokens");
 }
 
 /// `INSTA_UPDATE=always` writes the tables.
@@ -63,11 +108,17 @@ fn the_manual_has_the_table_of_keys() {
     let manual = std::fs::read_to_string(PATH).unwrap();
     let mut expected = manual.split("\n## ").next().unwrap().to_owned();
     for group in keys::BINDINGS.chunk_by(|a, b| a.context == b.context) {
-        expected += &format!("\n## {}\n\n| Keys | Does |\n|---|---|\n", group[0].context.title());
+        expected += &format!(
+            "\n## {}\n\n| Keys | Does |\n|---|---|\n",
+            group[0].context.title()
+        );
         for binding in group {
             expected += &format!(
                 "| {} | {} |\n",
-                join(binding.keys.iter().map(|(name, _)| format!("`{name}`")), " "),
+                join(
+                    binding.keys.iter().map(|(name, _)| format!("`{name}`")),
+                    " "
+                ),
                 binding.help
             );
         }

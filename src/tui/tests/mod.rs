@@ -27,11 +27,34 @@ fn first_screen() {
 #[test]
 fn search_then_edit_axes() {
     let mut driver = Driver::open(TAGGER, 110, 26);
-    assert_snapshot!("search", driver.press("/layconv").screen().lines().take(6).collect::<Vec<_>>().join("\n"));
-    assert_snapshot!("edited_axes", driver.press("{Down}{Enter}a7{Down}131").screen());
-    driver.press("*").shows("! expected a number or a name").shows("f32 7x8x66");
-    driver.press("{Backspace}+").shows("[132").press("{Ctrl-u}").shows("[7, 8, (length + 1) // 2]");
-    driver.press("512-2").shows("[512-2").shows("f32 7x8x255").press("{Ctrl-u}");
+    assert_snapshot!(
+        "search",
+        driver
+            .press("/layconv")
+            .screen()
+            .lines()
+            .take(6)
+            .collect::<Vec<_>>()
+            .join("\n")
+    );
+    assert_snapshot!(
+        "edited_axes",
+        driver.press("{Down}{Enter}a7{Down}131").screen()
+    );
+    driver
+        .press("*")
+        .shows("! expected a number or a name")
+        .shows("f32 7x8x66");
+    driver
+        .press("{Backspace}+")
+        .shows("[132")
+        .press("{Ctrl-u}")
+        .shows("[7, 8, (length + 1) // 2]");
+    driver
+        .press("512-2")
+        .shows("[512-2")
+        .shows("f32 7x8x255")
+        .press("{Ctrl-u}");
     driver.press("{Down}2x9").shows("f32 2x8x5");
 }
 
@@ -48,16 +71,28 @@ fn jumps_cross_subgraph_borders_and_can_be_retraced() {
         [after("/smooth/Loop{Enter}<"), after("["), after("]")],
         ["/head/MatMul", "/smooth/Loop", "/head/MatMul"]
     );
-    assert_eq!([after("/ReduceMean{Enter}>"), after(">"), after(">")], ["/smooth/Mean", "blended", "/smooth/Loop"]);
+    assert_eq!(
+        [after("/ReduceMean{Enter}>"), after(">"), after(">")],
+        ["/smooth/Mean", "blended", "/smooth/Loop"]
+    );
     assert_eq!(after("{Tab}j{Enter}"), "/smooth/Constant");
-    assert_eq!(driver.press("y").copied.as_deref(), Some("/smooth/Constant"));
+    assert_eq!(
+        driver.press("y").copied.as_deref(),
+        Some("/smooth/Constant")
+    );
 }
 
 #[test]
 fn file_order_and_hidden_constants_keep_the_selection() {
     let mut driver = Driver::open(TAGGER, 110, 30);
-    let screen = driver.press("/embed/Slice{Enter}o.").shows("file order · constants hidden").screen();
-    assert!(screen.contains("Add       /embed/Add") && !screen.contains("Shape     /embed/Shape"), "{screen}");
+    let screen = driver
+        .press("/embed/Slice{Enter}o.")
+        .shows("file order · constants hidden")
+        .screen();
+    assert!(
+        screen.contains("Add       /embed/Add") && !screen.contains("Shape     /embed/Shape"),
+        "{screen}"
+    );
     assert_eq!(driver.selected(), "/embed/Slice");
 }
 
@@ -77,19 +112,35 @@ fn values_tab_help_and_mouse() {
     let mut driver = Driver::open(TAGGER, 100, 24);
     let click = MouseEventKind::Down(MouseButton::Left);
     assert_eq!(
-        driver.mouse(click, 10, 7).mouse(click, 10, 7).mouse(MouseEventKind::ScrollDown, 10, 7).selected(),
+        driver
+            .mouse(click, 10, 7)
+            .mouse(click, 10, 7)
+            .mouse(MouseEventKind::ScrollDown, 10, 7)
+            .selected(),
         "/embed/Constant"
     );
-    driver.mouse(click, 60, 0).shows("Values (").press("/blended{Enter}{Enter}");
+    driver
+        .mouse(click, 60, 0)
+        .shows("Values (")
+        .press("/blended{Enter}{Enter}");
     assert_eq!(driver.selected(), "/smooth/Mean");
-    driver.press("?").shows("Search as you type").press("{Esc}p").shows("no tree ensemble").press("{Esc}{Esc}");
+    driver
+        .press("?")
+        .shows("Search as you type")
+        .press("{Esc}p")
+        .shows("no tree ensemble")
+        .press("{Esc}{Esc}");
     assert!(!driver.quit && driver.press("q").quit);
 }
 
 #[test]
 fn keys_typed_while_loading_are_kept() {
     let mut driver = Driver::loading(80, 24);
-    driver.shows("loading").press("/Slice{Enter}a3").load(TAGGER).shows("[3");
+    driver
+        .shows("loading")
+        .press("/Slice{Enter}a3")
+        .load(TAGGER)
+        .shows("[3");
     assert_eq!(driver.selected(), "/embed/Slice");
     assert!(Driver::loading(80, 24).press("q").quit);
 }
@@ -97,16 +148,28 @@ fn keys_typed_while_loading_are_kept() {
 #[test]
 fn a_threshold_that_is_cut_shows_it() {
     let mut driver = Driver::open(IRIS, 43, 24);
-    driver.press("p{Ctrl-o}assets/iris.csv{Enter}{Shift-Tab}").shows("<= 0.…");
-    driver.send(Event::Resize(Size::new(60, 24))).shows("<= 0.75");
+    driver
+        .press("p{Ctrl-o}assets/iris.csv{Enter}{Shift-Tab}")
+        .shows("<= 0.…");
+    driver
+        .send(Event::Resize(Size::new(60, 24)))
+        .shows("<= 0.75");
 }
 
 #[test]
 fn prediction_with_rows() {
     let mut driver = Driver::open(IRIS, 130, 30);
-    assert_snapshot!("prediction", driver.press("p{Ctrl-o}assets/iris.csv{Enter}{Ctrl-p}{Down}{Down}").screen());
+    assert_snapshot!(
+        "prediction",
+        driver
+            .press("p{Ctrl-o}assets/iris.csv{Enter}{Ctrl-p}{Down}{Down}")
+            .screen()
+    );
     driver.press("{Shift-Tab}{Enter}");
-    assert_snapshot!("whole_tree", driver.send(Event::Resize(Size::new(70, 16))).screen());
+    assert_snapshot!(
+        "whole_tree",
+        driver.send(Event::Resize(Size::new(70, 16))).screen()
+    );
 }
 
 #[test]
@@ -118,8 +181,15 @@ fn stepping_to_the_flip_changes_the_label() {
         .press("{Down}{Down}")
         .shows("output_label   versicolor")
         .shows("flips to virginica above 4.95");
-    driver.press("4.95").shows("output_label   versicolor").press("{Shift-Right}").shows("output_label   virginica");
-    driver.press("x").shows("! \"x\" is not a number").shows("Result for the last valid inputs");
+    driver
+        .press("4.95")
+        .shows("output_label   versicolor")
+        .press("{Shift-Right}")
+        .shows("output_label   virginica");
+    driver
+        .press("x")
+        .shows("! \"x\" is not a number")
+        .shows("Result for the last valid inputs");
 }
 
 #[test]
@@ -133,7 +203,13 @@ fn a_pipeline_offers_categories_and_thresholds_in_the_columns_own_units() {
         .press("{Right}")
         .shows("[São Paulo");
     let predictor = &driver.explorer().predicting().unwrap().predictor;
-    assert!(predictor.cuts(0).len() > 3 && predictor.cuts(0).iter().all(|cut| (10.0..70.0).contains(&cut.below)));
+    assert!(
+        predictor.cuts(0).len() > 3
+            && predictor
+                .cuts(0)
+                .iter()
+                .all(|cut| (10.0..70.0).contains(&cut.below))
+    );
 }
 
 #[test]
@@ -162,17 +238,39 @@ fn the_problems_tab_jumps_to_the_node_and_marks_folded_scopes() {
 fn a_long_problem_can_be_scrolled_and_enlarged() {
     let mut driver = Driver::open(TAGGER, 24, 14);
     driver.press("a{Down}600{Esc}4");
-    let last_word = driver.explorer().findings.all[0].message().rsplit(' ').next().unwrap().to_owned();
-    let has_end = |driver: &mut Driver, keys| driver.press(keys).screen().contains(&format!("{last_word} "));
-    assert_eq!(["", "{Tab}G", "g"].map(|keys| has_end(&mut driver, keys)), [false, true, false]);
-    assert!(!driver.press("z").shows("/embed/Add").screen().contains("1 error"));
+    let last_word = driver.explorer().findings.all[0]
+        .message()
+        .rsplit(' ')
+        .next()
+        .unwrap()
+        .to_owned();
+    let has_end = |driver: &mut Driver, keys| {
+        driver
+            .press(keys)
+            .screen()
+            .contains(&format!("{last_word} "))
+    };
+    assert_eq!(
+        ["", "{Tab}G", "g"].map(|keys| has_end(&mut driver, keys)),
+        [false, true, false]
+    );
+    assert!(
+        !driver
+            .press("z")
+            .shows("/embed/Add")
+            .screen()
+            .contains("1 error")
+    );
     assert_eq!(driver.press("{Enter}").selected(), "/embed/Add");
 }
 
 #[test]
 fn neighbours_show_a_skip_connection_and_cost_follows_the_axes() {
     let mut driver = Driver::open(TAGGER, 120, 30);
-    assert_snapshot!("neighbours", driver.press("/layer1add{Enter}a2{Down}20{Esc}e").screen());
+    assert_snapshot!(
+        "neighbours",
+        driver.press("/layer1add{Enter}a2{Down}20{Esc}e").screen()
+    );
     assert_eq!(driver.press("j{Enter}j{Enter}").selected(), "/head/MatMul");
     driver.press("{Esc}{Tab}G").shows("MACs 800");
 }
@@ -186,8 +284,15 @@ fn random_input_never_panics() {
         .chain(["0", "7", "x", "编", "Backspace"])
         .collect();
     let mut rng = fastrand::Rng::with_seed(9);
-    let rounds = std::env::var("ONNXTUI_DAMAGE_ROUNDS").map_or(500, |rounds| rounds.parse().unwrap());
-    for path in [TAGGER, IRIS, COLUMNS, CONTROL, "tests/fixtures/trees/adaboost.onnx"] {
+    let rounds =
+        std::env::var("ONNXTUI_DAMAGE_ROUNDS").map_or(500, |rounds| rounds.parse().unwrap());
+    for path in [
+        TAGGER,
+        IRIS,
+        COLUMNS,
+        CONTROL,
+        "tests/fixtures/trees/adaboost.onnx",
+    ] {
         let mut driver = Driver::loading(80, 24);
         (driver.writes_nothing, driver.state.options.request.path) = (true, path.into());
         driver.state.options.other = (path == CONTROL).then(|| TAGGER.into());
@@ -199,8 +304,14 @@ fn random_input_never_panics() {
                 } else {
                     Size::new(rng.u16(1..9), rng.u16(1..9))
                 })),
-                1 => driver.send(Event::Paste(["1,2,3,4", "\u{1b}[2J", "1e38", "-inf", "a\nb"][rng.usize(..5)].into())),
-                2 => driver.mouse(MouseEventKind::Down(MouseButton::Left), rng.u16(..90), rng.u16(..30)),
+                1 => driver.send(Event::Paste(
+                    ["1,2,3,4", "\u{1b}[2J", "1e38", "-inf", "a\nb"][rng.usize(..5)].into(),
+                )),
+                2 => driver.mouse(
+                    MouseEventKind::Down(MouseButton::Left),
+                    rng.u16(..90),
+                    rng.u16(..30),
+                ),
                 4 if rng.u8(..8) == 0 => driver.send(Event::FileChanged(path.into())),
                 3 => driver.mouse(MouseEventKind::ScrollDown, rng.u16(..90), rng.u16(..30)),
                 _ => driver.send(Event::Key(key(names[rng.usize(..names.len())]))),

@@ -15,13 +15,20 @@ use crate::tui::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG};
 
 fn remark(explorer: &Explorer, setting: Setting) -> String {
     match setting {
-        Setting::Shape(input) => {
-            explorer.type_of(explorer.model().value(input)).shape().map_or("unknown rank".into(), shape_text)
-        }
+        Setting::Shape(input) => explorer
+            .type_of(explorer.model().value(input))
+            .shape()
+            .map_or("unknown rank".into(), shape_text),
         Setting::Axis(index) => match (&explorer.model().axes()[index], &explorer.inferred) {
-            (axis, Some(inferred)) if axis.is_derived() => format!("= {}", inferred.shapes.axis_text(index)),
+            (axis, Some(inferred)) if axis.is_derived() => {
+                format!("= {}", inferred.shapes.axis_text(index))
+            }
             (axis, _) if axis.uses().iter().all(|&(_, at)| at == axis.uses()[0].1) => {
-                format!("{}, axis {}", counted(axis.uses().len(), "input"), axis.uses()[0].1)
+                format!(
+                    "{}, axis {}",
+                    counted(axis.uses().len(), "input"),
+                    axis.uses()[0].1
+                )
             }
             (axis, _) => counted(axis.uses().len(), "use"),
         },
@@ -34,7 +41,10 @@ fn footer(explorer: &Explorer, panel: Panel) -> Vec<Line<'static>> {
         let (text, style) = match (&field.error, explorer.dependents(), setting) {
             (Some(error), ..) => (format!("! {error}"), ERROR),
             (_, Some(marks), _) => (
-                format!("~ this axis affects {}", counted(marks.iter().filter(|&&marked| marked).count(), "value")),
+                format!(
+                    "~ this axis affects {}",
+                    counted(marks.iter().filter(|&&marked| marked).count(), "value")
+                ),
                 DIM,
             ),
             (.., Setting::Shape(_)) => ("the whole shape: 2x7x384 or 2,n,384".into(), DIM),
@@ -43,10 +53,19 @@ fn footer(explorer: &Explorer, panel: Panel) -> Vec<Line<'static>> {
         lines.push(Line::styled(clip(&text, panel.width()), style));
     }
     if let Some(problem) = explorer.problems().first() {
-        let verb = if problem.severity() == Severity::Error { "! fails at " } else { "! see " };
-        let node = problem.node().map_or("", |node| explorer.model().node(node).label());
+        let verb = if problem.severity() == Severity::Error {
+            "! fails at "
+        } else {
+            "! see "
+        };
+        let node = problem
+            .node()
+            .map_or("", |node| explorer.model().node(node).label());
         lines.push(Line::styled(
-            format!("{verb}{}", clip_start(node, panel.width().saturating_sub(verb.len()))),
+            format!(
+                "{verb}{}",
+                clip_start(node, panel.width().saturating_sub(verb.len()))
+            ),
             theme::severity(problem.severity()),
         ));
         let gist = problem
@@ -67,7 +86,10 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     } else {
         "press ! to go there".into()
     };
-    let (list, rest) = cut_top(panel.frame(frame, "Axes and overrides", &note), height as u16);
+    let (list, rest) = cut_top(
+        panel.frame(frame, "Axes and overrides", &note),
+        height as u16,
+    );
     if axes.fields.is_empty() {
         lines(frame, list, [Line::styled("the model has no inputs", DIM)]);
     }
@@ -82,7 +104,10 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
         .min(panel.width() / 2);
     let field_width = (panel.width() / 4).max(8).min(panel.width() - name_width);
     for (row, index) in window.enumerate() {
-        let ((setting, content), active) = (&axes.fields[index], panel.focused && index == axes.cursor.index);
+        let ((setting, content), active) = (
+            &axes.fields[index],
+            panel.focused && index == axes.cursor.index,
+        );
         // A long entry takes the remark's room.
         let field_width = (content.text().len() + 4).clamp(field_width, panel.width() - name_width);
         let style = match setting {
@@ -95,10 +120,15 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
             field(content, "·", field_width, active),
         );
         spans.extend(box_spans);
-        let (remark, room) = (remark(explorer, *setting), panel.width() - name_width - field_width);
+        let (remark, room) = (
+            remark(explorer, *setting),
+            panel.width() - name_width - field_width,
+        );
         // Half of "3 inputs, axis 0" says more than its first letters.
-        let brief =
-            remark.split_once(", axis").filter(|_| width(&remark) > room).map_or(remark.as_str(), |(uses, _)| uses);
+        let brief = remark
+            .split_once(", axis")
+            .filter(|_| width(&remark) > room)
+            .map_or(remark.as_str(), |(uses, _)| uses);
         spans.push(type_cell(brief, room, DIM));
         lines(frame, cut_top(list, row as u16).1, [spans.into()]);
         if active {

@@ -14,7 +14,11 @@ use crate::tui::theme::{ADDED, DIM, PLAIN, REMOVED, STRONG, WARNING};
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     let comparing = &explorer.comparing;
     let sides = match &explorer.files.other {
-        Some((other, _)) => format!("{} → {}", file_name(&explorer.files.request.path), file_name(other)),
+        Some((other, _)) => format!(
+            "{} → {}",
+            file_name(&explorer.files.request.path),
+            file_name(other)
+        ),
         None => "Your edits".into(),
     };
     let state = match (comparing.progress, &comparing.answer) {
@@ -35,39 +39,69 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
             .max()
             .unwrap_or(0)
     };
-    let (names, firsts) = (widest(0).min(panel.width() / 3), widest(1).min(panel.width() / 3));
-    panel.list(frame, &title, comparing.cursor, comparing.rows.len(), |row| match comparing.rows[row] {
-        Row::Gap => Line::default(),
-        Row::Summary(index) => {
-            let [name, first, second] = &answer.summary[index];
-            let texts = if second.is_empty() {
-                (first.clone(), DIM)
-            } else {
-                (crate::text::pad(&format!("{first} "), firsts) + second, PLAIN)
-            };
-            Line::from(vec![Span::raw(" "), cell(name, names, texts.1), cell(&texts.0, panel.width(), texts.1)])
-        }
-        Row::Group(index) => {
-            let group = &answer.groups[index];
-            let style = match group.fate {
-                Fate::Changed => WARNING,
-                Fate::Removed => REMOVED,
-                Fate::Added => ADDED,
-            };
-            let fold = Span::raw(if comparing.open[index] { " ▾ " } else { " ▸ " });
-            Line::from(vec![
-                fold,
-                Span::styled(group.fate.sign(), style.patch(STRONG)),
-                Span::styled(format!(" {}", clip(&group.title, panel.width())), style),
-            ])
-        }
-        Row::Member(_, entry) => {
-            let (entry, gist) = (&answer.diff.entries[entry], answer.diff.entries[entry].gist());
-            let name_width = if gist.is_empty() { panel.width().saturating_sub(6) } else { panel.width() * 9 / 20 };
-            let mut spans = vec![Span::raw("     ")];
-            spans.extend(name_cell(&entry.place(), name_width, PLAIN, None));
-            spans.extend([Span::raw(" "), cell(&gist, panel.width().saturating_sub(name_width + 6), DIM)]);
-            spans.into()
-        }
-    });
+    let (names, firsts) = (
+        widest(0).min(panel.width() / 3),
+        widest(1).min(panel.width() / 3),
+    );
+    panel.list(
+        frame,
+        &title,
+        comparing.cursor,
+        comparing.rows.len(),
+        |row| match comparing.rows[row] {
+            Row::Gap => Line::default(),
+            Row::Summary(index) => {
+                let [name, first, second] = &answer.summary[index];
+                let texts = if second.is_empty() {
+                    (first.clone(), DIM)
+                } else {
+                    (
+                        crate::text::pad(&format!("{first} "), firsts) + second,
+                        PLAIN,
+                    )
+                };
+                Line::from(vec![
+                    Span::raw(" "),
+                    cell(name, names, texts.1),
+                    cell(&texts.0, panel.width(), texts.1),
+                ])
+            }
+            Row::Group(index) => {
+                let group = &answer.groups[index];
+                let style = match group.fate {
+                    Fate::Changed => WARNING,
+                    Fate::Removed => REMOVED,
+                    Fate::Added => ADDED,
+                };
+                let fold = Span::raw(if comparing.open[index] {
+                    " ▾ "
+                } else {
+                    " ▸ "
+                });
+                Line::from(vec![
+                    fold,
+                    Span::styled(group.fate.sign(), style.patch(STRONG)),
+                    Span::styled(format!(" {}", clip(&group.title, panel.width())), style),
+                ])
+            }
+            Row::Member(_, entry) => {
+                let (entry, gist) = (
+                    &answer.diff.entries[entry],
+                    answer.diff.entries[entry].gist(),
+                );
+                let name_width = if gist.is_empty() {
+                    panel.width().saturating_sub(6)
+                } else {
+                    panel.width() * 9 / 20
+                };
+                let mut spans = vec![Span::raw("     ")];
+                spans.extend(name_cell(&entry.place(), name_width, PLAIN, None));
+                spans.extend([
+                    Span::raw(" "),
+                    cell(&gist, panel.width().saturating_sub(name_width + 6), DIM),
+                ]);
+                spans.into()
+            }
+        },
+    );
 }

@@ -24,20 +24,35 @@ fn guidance(prediction: &Prediction, width: usize) -> Vec<Line<'static>> {
             summary
                 .uses
                 .iter()
-                .filter(move |&&(feature, _)| prediction.predictor.feature_column(ensemble, feature) == Some(index))
+                .filter(move |&&(feature, _)| {
+                    prediction.predictor.feature_column(ensemble, feature) == Some(index)
+                })
                 .map(|&(_, count)| count)
         })
         .sum();
-    let (text, style) = match (&prediction.fields[index].error, prediction.predictor.known_cuts(index)) {
+    let (text, style) = match (
+        &prediction.fields[index].error,
+        prediction.predictor.known_cuts(index),
+    ) {
         (Some(error), _) => (format!("! {error}"), ERROR),
         _ if column.is_text() && !categories.is_empty() && !column.knows(typed) => {
             let mut close: Vec<_> = categories.iter().map(ToString::to_string).collect();
-            close.sort_by_key(|category| !category.to_lowercase().starts_with(&typed.to_lowercase()));
-            (format!("unseen category; ←→ pick from {}", some_of(close)), WARNING)
+            close.sort_by_key(|category| {
+                !category.to_lowercase().starts_with(&typed.to_lowercase())
+            });
+            (
+                format!("unseen category; ←→ pick from {}", some_of(close)),
+                WARNING,
+            )
         }
-        _ if !categories.is_empty() => {
-            (format!("{}; ←→ pick from {}", counted(splits, "split"), some_of(categories)), DIM)
-        }
+        _ if !categories.is_empty() => (
+            format!(
+                "{}; ←→ pick from {}",
+                counted(splits, "split"),
+                some_of(categories)
+            ),
+            DIM,
+        ),
         (_, Some(cuts @ [first, .., last])) => (
             format!(
                 "{} at {} from {} to {}",
@@ -48,44 +63,94 @@ fn guidance(prediction: &Prediction, width: usize) -> Vec<Line<'static>> {
             ),
             DIM,
         ),
-        (_, Some([only])) => (format!("{} at {}", counted(splits, "split"), rounded(only.threshold(), 6)), DIM),
-        _ if !prediction.predictor.explains_columns(prediction.score().0) => {
-            ("it is mixed with other columns before the trees".into(), DIM)
-        }
+        (_, Some([only])) => (
+            format!(
+                "{} at {}",
+                counted(splits, "split"),
+                rounded(only.threshold(), 6)
+            ),
+            DIM,
+        ),
+        _ if !prediction.predictor.explains_columns(prediction.score().0) => (
+            "it is mixed with other columns before the trees".into(),
+            DIM,
+        ),
         _ => (counted(splits, "split"), DIM),
     };
-    std::iter::once(Line::styled("─".repeat(width), DIM)).chain(wrapped(&text, 0, width, style)).collect()
+    std::iter::once(Line::styled("─".repeat(width), DIM))
+        .chain(wrapped(&text, 0, width, style))
+        .collect()
 }
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction) {
-    let (count, height) = (prediction.fields.len(), panel.height().saturating_sub(INPUTS_FOOTER).max(1));
-    let row = prediction
-        .table
-        .as_ref()
-        .map(|(table, index)| format!(", row {}/{}", grouped(index + 1), grouped(table.cells.len() / count)));
+    let (count, height) = (
+        prediction.fields.len(),
+        panel.height().saturating_sub(INPUTS_FOOTER).max(1),
+    );
+    let row = prediction.table.as_ref().map(|(table, index)| {
+        format!(
+            ", row {}/{}",
+            grouped(index + 1),
+            grouped(table.cells.len() / count)
+        )
+    });
     let (list, rest) = cut_top(
-        panel.frame(frame, &format!("Inputs{}", row.unwrap_or_default()), &position(prediction.cursor, count, height)),
+        panel.frame(
+            frame,
+            &format!("Inputs{}", row.unwrap_or_default()),
+            &position(prediction.cursor, count, height),
+        ),
         height as u16,
     );
     let window = prediction.cursor.window(count, height);
-    let widest = prediction.names[window.clone()].iter().map(|name| width(name)).max().unwrap_or(0);
-    let name_width = (widest + 1).min(panel.width().saturating_sub(TYPE_WIDTH + 13).max(panel.width() / 3));
+    let widest = prediction.names[window.clone()]
+        .iter()
+        .map(|name| width(name))
+        .max()
+        .unwrap_or(0);
+    let name_width = (widest + 1).min(
+        panel
+            .width()
+            .saturating_sub(TYPE_WIDTH + 13)
+            .max(panel.width() / 3),
+    );
     for (row, index) in window.enumerate() {
-        let (column, selected) = (&prediction.predictor.columns()[index], index == prediction.cursor.index);
+        let (column, selected) = (
+            &prediction.predictor.columns()[index],
+            index == prediction.cursor.index,
+        );
         let active = selected && panel.focused && prediction.prompt.is_none();
-        let placeholder = if column.dtype().is_float() { "missing" } else { "empty" };
+        let placeholder = if column.dtype().is_float() {
+            "missing"
+        } else {
+            "empty"
+        };
         let (box_spans, caret) = field(
             &prediction.fields[index],
             placeholder,
             panel.width().saturating_sub(name_width + TYPE_WIDTH),
             active,
         );
-        let name = cell(&prediction.names[index], name_width.saturating_sub(1), if selected { STRONG } else { PLAIN });
-        let spans =
-            [name, Span::raw(" "), cell(column.dtype().short_name(), TYPE_WIDTH, DIM)].into_iter().chain(box_spans);
+        let name = cell(
+            &prediction.names[index],
+            name_width.saturating_sub(1),
+            if selected { STRONG } else { PLAIN },
+        );
+        let spans = [
+            name,
+            Span::raw(" "),
+            cell(column.dtype().short_name(), TYPE_WIDTH, DIM),
+        ]
+        .into_iter()
+        .chain(box_spans);
         lines(frame, cut_top(list, row as u16).1, [spans.collect()]);
         if active {
-            place_caret(frame, list, name_width + TYPE_WIDTH + usize::from(caret), row);
+            place_caret(
+                frame,
+                list,
+                name_width + TYPE_WIDTH + usize::from(caret),
+                row,
+            );
         }
     }
     lines(frame, rest, guidance(prediction, panel.width()));

@@ -45,10 +45,15 @@ fn explore(frame: &mut Frame<'_>, explorer: &Explorer) {
     if frame.area().union(explorer.screen) != frame.area() {
         return;
     }
-    let ([top, _, bottom], (banner, body)) = (layout::bands(explorer.screen), explorer.banner_and_body());
+    let ([top, _, bottom], (banner, body)) =
+        (layout::bands(explorer.screen), explorer.banner_and_body());
     bars::header(frame, top, explorer);
     bars::footer(frame, bottom, explorer);
-    explorer.files.outdated.iter().for_each(|text| bars::notice(frame, banner, text));
+    explorer
+        .files
+        .outdated
+        .iter()
+        .for_each(|text| bars::notice(frame, banner, text));
     if let Some(cursor) = explorer.help {
         return overlays::help(frame, body, cursor);
     }
@@ -56,7 +61,11 @@ fn explore(frame: &mut Frame<'_>, explorer: &Explorer) {
         return overlays::finder(frame, body, explorer);
     }
     if explorer.tab == Tab::Predict && explorer.predicting().is_none() {
-        let room = Panel { area: body, focused: true }.frame(frame, "Predict", "");
+        let room = Panel {
+            area: body,
+            focused: true,
+        }
+        .frame(frame, "Predict", "");
         let reason = explorer
             .prediction
             .as_ref()
@@ -66,7 +75,10 @@ fn explore(frame: &mut Frame<'_>, explorer: &Explorer) {
         return dialogs::draw(frame, body, explorer);
     }
     for (pane, area) in explorer.panes() {
-        let panel = Panel { area, focused: pane == explorer.focus && explorer.dialog.is_none() };
+        let panel = Panel {
+            area,
+            focused: pane == explorer.focus && explorer.dialog.is_none(),
+        };
         match (pane, explorer.predicting()) {
             (Pane::Tree, _) => tree::draw(frame, panel, explorer),
             (Pane::Ports, _) => lists::ports(frame, panel, explorer),
@@ -82,14 +94,18 @@ fn explore(frame: &mut Frame<'_>, explorer: &Explorer) {
             (Pane::Axes, _) => axes::draw(frame, panel, explorer),
             (Pane::Inputs, Some(prediction)) => inputs::draw(frame, panel, prediction),
             (Pane::Result, Some(prediction)) => results::outputs(frame, panel, prediction),
-            (Pane::Contributions, Some(prediction)) => results::contributions(frame, panel, prediction),
+            (Pane::Contributions, Some(prediction)) => {
+                results::contributions(frame, panel, prediction)
+            }
             (Pane::WhatIf, Some(prediction)) => what_if::draw(frame, panel, prediction),
             (Pane::Trees, Some(prediction)) => trees::draw(frame, panel, prediction),
             (_, None) => {}
         }
     }
-    if let Some(prompt) =
-        explorer.predicting().and_then(|prediction| prediction.prompt.as_ref()).filter(|_| explorer.tab == Tab::Predict)
+    if let Some(prompt) = explorer
+        .predicting()
+        .and_then(|prediction| prediction.prompt.as_ref())
+        .filter(|_| explorer.tab == Tab::Predict)
     {
         dialogs::rows_prompt(frame, body, prompt);
     }

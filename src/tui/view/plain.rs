@@ -23,13 +23,25 @@ const STAND_INS: [(&str, &str); 15] = [
 ];
 
 pub fn without_colour(buffer: &mut Buffer) {
-    buffer.content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
+    buffer
+        .content
+        .iter_mut()
+        .for_each(|cell| cell.fg = Color::Reset);
 }
 
 pub fn in_ascii(buffer: &mut Buffer) {
-    for cell in buffer.content.iter_mut().filter(|cell| !cell.symbol().is_ascii()) {
-        let listed = STAND_INS.iter().find(|(drawn, _)| drawn.contains(cell.symbol())).map(|&(_, stand_in)| stand_in);
-        let is_braille = cell.symbol().starts_with(|c| ('\u{2801}'..='\u{28ff}').contains(&c));
+    for cell in buffer
+        .content
+        .iter_mut()
+        .filter(|cell| !cell.symbol().is_ascii())
+    {
+        let listed = STAND_INS
+            .iter()
+            .find(|(drawn, _)| drawn.contains(cell.symbol()))
+            .map(|&(_, stand_in)| stand_in);
+        let is_braille = cell
+            .symbol()
+            .starts_with(|c| ('\u{2801}'..='\u{28ff}').contains(&c));
         cell.set_symbol(listed.unwrap_or(if is_braille { "." } else { "?" }));
     }
 }

@@ -19,18 +19,37 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
         String::new()
     };
     let place_width = panel.width().saturating_sub(LEAD_WIDTH) * 9 / 20;
-    panel.list(frame, &(Problem::tally(&findings.all) + &scanning), findings.cursor, findings.all.len(), |row| {
-        let problem = &findings.all[row];
-        let mut spans = vec![
-            Span::raw(" "),
-            cell(problem.severity().name(), 8, theme::severity(problem.severity())),
-            cell(problem.code(), 24, ACCENT),
-        ];
-        spans.extend(name_cell(explorer.place_of(problem), place_width, PLAIN, None));
-        spans.extend([
-            Span::raw(" "),
-            cell(problem.message(), panel.width().saturating_sub(LEAD_WIDTH + place_width), DIM),
-        ]);
-        Line::from(spans)
-    });
+    panel.list(
+        frame,
+        &(Problem::tally(&findings.all) + &scanning),
+        findings.cursor,
+        findings.all.len(),
+        |row| {
+            let problem = &findings.all[row];
+            let mut spans = vec![
+                Span::raw(" "),
+                cell(
+                    problem.severity().name(),
+                    8,
+                    theme::severity(problem.severity()),
+                ),
+                cell(problem.code(), 24, ACCENT),
+            ];
+            spans.extend(name_cell(
+                explorer.place_of(problem),
+                place_width,
+                PLAIN,
+                None,
+            ));
+            spans.extend([
+                Span::raw(" "),
+                cell(
+                    problem.message(),
+                    panel.width().saturating_sub(LEAD_WIDTH + place_width),
+                    DIM,
+                ),
+            ]);
+            Line::from(spans)
+        },
+    );
 }

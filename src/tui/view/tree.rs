@@ -35,12 +35,26 @@ struct Painter<'e> {
 }
 
 /// The mark for a value whose shape changed with the last edit, or follows the selected axis.
-pub fn shape_mark<'m, I: Iterator<Item = Value<'m>>>(explorer: &Explorer, values: impl Fn() -> I) -> Span<'static> {
+pub fn shape_mark<'m, I: Iterator<Item = Value<'m>>>(
+    explorer: &Explorer,
+    values: impl Fn() -> I,
+) -> Span<'static> {
     let any = |marks: &[bool]| !marks.is_empty() && values().any(|value| marks[value.id().index()]);
-    if explorer.inferred.as_ref().is_some_and(|inferred| any(&inferred.changed)) {
+    if explorer
+        .inferred
+        .as_ref()
+        .is_some_and(|inferred| any(&inferred.changed))
+    {
         Span::styled("*", CHANGED)
     } else {
-        Span::styled(if explorer.dependents().is_some_and(any) { "~" } else { " " }, ACCENT)
+        Span::styled(
+            if explorer.dependents().is_some_and(any) {
+                "~"
+            } else {
+                " "
+            },
+            ACCENT,
+        )
     }
 }
 
@@ -63,7 +77,9 @@ impl<'e> Painter<'e> {
         let model = self.explorer.model();
         let (node, value) = match kind {
             Kind::Node { id, .. } | Kind::Scope { last: id, .. } => (Some(model.node(id)), None),
-            Kind::Input(id) | Kind::Output(id) | Kind::Initializer(id) => (None, Some(model.value(id))),
+            Kind::Input(id) | Kind::Output(id) | Kind::Initializer(id) => {
+                (None, Some(model.value(id)))
+            }
             _ => (None, None),
         };
         node.into_iter().flat_map(|node| node.writes()).chain(value)
@@ -71,9 +87,20 @@ impl<'e> Painter<'e> {
 
     /// Parameters, then MACs. An expression would not fit, and is in the ports pane.
     fn cost_cell(&self, item: usize) -> Line<'static> {
-        let Some((_, figures)) = self.explorer.cost_of(item) else { return Line::default() };
-        let short = |count: u64| if count == 0 { String::new() } else { magnitude(count) };
-        let macs = figures.macs.constant().map_or("f(…)".into(), |macs| short(macs.unsigned_abs()));
+        let Some((_, figures)) = self.explorer.cost_of(item) else {
+            return Line::default();
+        };
+        let short = |count: u64| {
+            if count == 0 {
+                String::new()
+            } else {
+                magnitude(count)
+            }
+        };
+        let macs = figures
+            .macs
+            .constant()
+            .map_or("f(…)".into(), |macs| short(macs.unsigned_abs()));
         Line::styled(format!("{:>6}{macs:>6}", short(figures.parameters)), DIM)
     }
 
@@ -84,23 +111,44 @@ impl<'e> Painter<'e> {
             .explorer
             .findings
             .worst_within(inside.clone())
-            .map_or(Span::raw(" "), |severity| Span::styled("!", theme::severity(severity)));
+            .map_or(Span::raw(" "), |severity| {
+                Span::styled("!", theme::severity(severity))
+            });
         // A folded row speaks for all that it holds.
-        let covered = &tree.outline.items[if tree.is_open(item) { item..item + 1 } else { inside }];
-        Line::from(vec![problem, shape_mark(self.explorer, || covered.iter().flat_map(|item| self.values(item.kind)))])
+        let covered = &tree.outline.items[if tree.is_open(item) {
+            item..item + 1
+        } else {
+            inside
+        }];
+        Line::from(vec![
+            problem,
+            shape_mark(self.explorer, || {
+                covered.iter().flat_map(|item| self.values(item.kind))
+            }),
+        ])
     }
 
     fn found(&self, item: usize) -> (String, Style) {
         let (explorer, kind) = (self.explorer, self.explorer.tree.outline.items[item].kind);
         match (kind, self.values(kind).next()) {
-            (Kind::Node { .. }, _) if explorer.findings.at(item).any(|problem| problem.code() == "shape-conflict") => {
+            (Kind::Node { .. }, _)
+                if explorer
+                    .findings
+                    .at(item)
+                    .any(|problem| problem.code() == "shape-conflict") =>
+            {
                 ("conflict".into(), ERROR)
             }
             (Kind::Scope { .. }, _) if explorer.tree.is_open(item) => (String::new(), PLAIN),
             (_, Some(value)) => {
                 let more = self.values(kind).count() - 1;
                 (
-                    explorer.type_text(value) + &if more > 0 { format!(" +{more}") } else { String::new() },
+                    explorer.type_text(value)
+                        + &if more > 0 {
+                            format!(" +{more}")
+                        } else {
+                            String::new()
+                        },
                     type_style(explorer, value),
                 )
             }
@@ -111,7 +159,10 @@ impl<'e> Painter<'e> {
 
     /// The operator or role in front of a row's name, the name's style, and the count after it.
     fn dressing(&self, item: usize) -> (Option<(&'e str, Style)>, Style, String) {
-        let (model, entry) = (self.explorer.model(), &self.explorer.tree.outline.items[item]);
+        let (model, entry) = (
+            self.explorer.model(),
+            &self.explorer.tree.outline.items[item],
+        );
         let in_section = entry.depth == 1;
         let count = |count: usize| format!(" ({})", grouped(count));
         match entry.kind {
@@ -119,12 +170,19 @@ impl<'e> Painter<'e> {
             Kind::Scope { nodes, .. } => (None, STRONG, count(nodes as usize)),
             Kind::Graph(id) => (None, STRONG, count(model.graph(id).nodes().len())),
             Kind::Function(id) => (None, STRONG, count(model.function(id).body().nodes().len())),
-            Kind::Node { id, .. } if self.is_named_after_op(model.node(id), entry.kind) => {
-                (None, theme::operator(model.node(id).op_type()), String::new())
-            }
-            Kind::Node { id, .. } => {
-                (Some((model.node(id).op_type(), theme::operator(model.node(id).op_type()))), PLAIN, String::new())
-            }
+            Kind::Node { id, .. } if self.is_named_after_op(model.node(id), entry.kind) => (
+                None,
+                theme::operator(model.node(id).op_type()),
+                String::new(),
+            ),
+            Kind::Node { id, .. } => (
+                Some((
+                    model.node(id).op_type(),
+                    theme::operator(model.node(id).op_type()),
+                )),
+                PLAIN,
+                String::new(),
+            ),
             Kind::Input(_) if !in_section => (Some(("input", DIM)), PLAIN, String::new()),
             Kind::Output(_) if !in_section => (Some(("output", DIM)), PLAIN, String::new()),
             _ => (None, PLAIN, String::new()),
@@ -132,20 +190,31 @@ impl<'e> Painter<'e> {
     }
 
     fn is_named_after_op(&self, node: Node<'_>, kind: Kind) -> bool {
-        let suffix = self.explorer.short_name(kind).trim_start_matches('/').strip_prefix(node.op_type());
+        let suffix = self
+            .explorer
+            .short_name(kind)
+            .trim_start_matches('/')
+            .strip_prefix(node.op_type());
         let is_counter = |suffix: &str| suffix.is_empty() || suffix.starts_with('_');
         node.name().is_empty() || self.width < ROOMY.into() && suffix.is_some_and(is_counter)
     }
 
     fn indent(&self, item: usize) -> usize {
-        2 * usize::from(self.explorer.tree.outline.items[item].depth.saturating_sub(self.base_depth)) + 2
+        2 * usize::from(
+            self.explorer.tree.outline.items[item]
+                .depth
+                .saturating_sub(self.base_depth),
+        ) + 2
     }
 
     /// The types get what they need, as long as the names keep what they need or half the pane.
     fn fitted_type_width(&self, items: &[usize]) -> usize {
         let name_end = |&item: &usize| {
-            let ((tag, _, suffix), name) =
-                (self.dressing(item), self.explorer.short_name(self.explorer.tree.outline.items[item].kind));
+            let ((tag, _, suffix), name) = (
+                self.dressing(item),
+                self.explorer
+                    .short_name(self.explorer.tree.outline.items[item].kind),
+            );
             self.indent(item)
                 + tag.map_or(0, |(tag, _)| width(tag).max(TAG_WIDTH) + 1)
                 + width(&clip(name, self.width))
@@ -158,14 +227,21 @@ impl<'e> Painter<'e> {
             .max()
             .unwrap_or(0)
             .min((self.width * 11 / 20).max(MIN_NAMES_WIDTH.min(self.width * 3 / 4)));
-        let types = items.iter().map(|&item| width(&self.found(item).0)).max().unwrap_or(0);
+        let types = items
+            .iter()
+            .map(|&item| width(&self.found(item).0))
+            .max()
+            .unwrap_or(0);
         types.max(self.width / 4).min(self.width - names)
     }
 
     fn line(&self, item: usize) -> Line<'static> {
-        let (entry, (tag, style, suffix)) = (&self.explorer.tree.outline.items[item], self.dressing(item));
+        let (entry, (tag, style, suffix)) =
+            (&self.explorer.tree.outline.items[item], self.dressing(item));
         let name = self.explorer.short_name(entry.kind);
-        let mut room = self.width.saturating_sub(self.indent(item) + self.type_width + 1);
+        let mut room = self
+            .width
+            .saturating_sub(self.indent(item) + self.type_width + 1);
         let mut spans = Vec::new();
         if let Some((tag, style)) = tag {
             let columns = width(tag).max(TAG_WIDTH).min(room * 2 / 3);
@@ -177,7 +253,9 @@ impl<'e> Painter<'e> {
             name,
             name_width,
             style,
-            self.query.as_ref().filter(|_| entry.kind.subject().is_some()),
+            self.query
+                .as_ref()
+                .filter(|_| entry.kind.subject().is_some()),
         ));
         let (found, found_style) = self.found(item);
         spans.extend([
@@ -196,8 +274,9 @@ impl<'e> Painter<'e> {
         state: &mut TreeState<usize>,
     ) -> Vec<TreeItem<'static, usize>> {
         let (tree, mut siblings) = (&self.explorer.tree, Vec::new());
-        while let Some((&item, rest)) =
-            rows.split_first().filter(|(item, _)| tree.outline.items[**item].depth.max(self.base_depth) >= depth)
+        while let Some((&item, rest)) = rows
+            .split_first()
+            .filter(|(item, _)| tree.outline.items[**item].depth.max(self.base_depth) >= depth)
         {
             *rows = rest;
             path.push(item);
@@ -207,7 +286,10 @@ impl<'e> Painter<'e> {
             }
             if children.is_empty() && tree.outline.has_children(item) {
                 // The widget draws a fold mark only for an item with a child.
-                children.push(TreeItem::new_leaf(usize::MAX, ratatui::text::Text::default()));
+                children.push(TreeItem::new_leaf(
+                    usize::MAX,
+                    ratatui::text::Text::default(),
+                ));
             }
             path.pop();
             siblings.extend(TreeItem::new(item, self.line(item), children));
@@ -218,7 +300,10 @@ impl<'e> Painter<'e> {
 
 fn breadcrumb(explorer: &Explorer) -> String {
     let outline = &explorer.tree.outline;
-    let kinds = outline.ancestry(explorer.tree.selected()).skip(1).map(|item| outline.items[item].kind);
+    let kinds = outline
+        .ancestry(explorer.tree.selected())
+        .skip(1)
+        .map(|item| outline.items[item].kind);
     let mut names: Vec<_> = kinds
         .filter(|kind| !matches!(kind, Kind::Section(Section::Nodes, _)))
         .map(|kind| explorer.short_name(kind))
@@ -229,19 +314,33 @@ fn breadcrumb(explorer: &Explorer) -> String {
 
 fn note(explorer: &Explorer, height: usize) -> String {
     let tree = &explorer.tree;
-    let call = explorer.selected_function().map(|function| match explorer.calls_of(function) {
-        (calls, _) if calls.is_empty() => "never called".to_owned(),
-        (calls, showing) => format!(
-            "call {} of {} (c: next) by {}",
-            showing + 1,
-            calls.len(),
-            clip_start(explorer.model().node(calls[showing].node()).label(), 20)
-        ),
-    });
-    let modes =
-        [(tree.outline.grouping == Grouping::FileOrder, "file order"), (tree.hides_plumbing, "constants hidden")];
-    let notes = call.into_iter().chain(modes.into_iter().filter(|mode| mode.0).map(|mode| mode.1.to_owned()));
-    join(notes.chain([position(tree.cursor, tree.rows.len(), height)]).filter(|note| !note.is_empty()), " · ")
+    let call = explorer
+        .selected_function()
+        .map(|function| match explorer.calls_of(function) {
+            (calls, _) if calls.is_empty() => "never called".to_owned(),
+            (calls, showing) => format!(
+                "call {} of {} (c: next) by {}",
+                showing + 1,
+                calls.len(),
+                clip_start(explorer.model().node(calls[showing].node()).label(), 20)
+            ),
+        });
+    let modes = [
+        (tree.outline.grouping == Grouping::FileOrder, "file order"),
+        (tree.hides_plumbing, "constants hidden"),
+    ];
+    let notes = call.into_iter().chain(
+        modes
+            .into_iter()
+            .filter(|mode| mode.0)
+            .map(|mode| mode.1.to_owned()),
+    );
+    join(
+        notes
+            .chain([position(tree.cursor, tree.rows.len(), height)])
+            .filter(|note| !note.is_empty()),
+        " · ",
+    )
 }
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
@@ -250,41 +349,101 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
         frame,
         &clip_start(
             &breadcrumb(explorer),
-            panel.width().saturating_sub(if explorer.shows_cost { usize::from(COST_WIDTH) + 3 } else { 2 }),
+            panel.width().saturating_sub(if explorer.shows_cost {
+                usize::from(COST_WIDTH) + 3
+            } else {
+                2
+            }),
         ),
         &note(explorer, panel.height()),
     );
     let (gutter, rest) = cut_left(room, GUTTER);
-    let (area, costs) = cut_left(rest, rest.width.saturating_sub(if explorer.shows_cost { COST_WIDTH } else { 0 }));
+    let (area, costs) = cut_left(
+        rest,
+        rest.width
+            .saturating_sub(if explorer.shows_cost { COST_WIDTH } else { 0 }),
+    );
     let window = tree.cursor.window(tree.rows.len(), panel.height());
-    let shown: Vec<_> = tree.rows[window.clone()].iter().map(|&item| item as usize).collect();
-    let Some(&first) = shown.first().filter(|_| !area.is_empty()) else { return };
+    let shown: Vec<_> = tree.rows[window.clone()]
+        .iter()
+        .map(|&item| item as usize)
+        .collect();
+    let Some(&first) = shown.first().filter(|_| !area.is_empty()) else {
+        return;
+    };
 
     let query = explorer.finder.query();
-    let base_depth = tree.outline.items[tree.selected()].depth.saturating_sub(area.width / 10);
-    let shallowest = shown.iter().map(|&item| tree.outline.items[item].depth).min().filter(|_| area.width < ROOMY);
+    let base_depth = tree.outline.items[tree.selected()]
+        .depth
+        .saturating_sub(area.width / 10);
+    let shallowest = shown
+        .iter()
+        .map(|&item| tree.outline.items[item].depth)
+        .min()
+        .filter(|_| area.width < ROOMY);
     let base_depth = base_depth.max(shallowest.unwrap_or(0));
-    let mut painter = Painter { explorer, query, width: area.width.into(), type_width: 0, base_depth };
+    let mut painter = Painter {
+        explorer,
+        query,
+        width: area.width.into(),
+        type_width: 0,
+        base_depth,
+    };
     painter.type_width = painter.fitted_type_width(&shown);
 
-    let mut rows: Vec<_> =
-        tree.outline.ancestry(first).skip(1).take_while(|&item| tree.outline.items[item].depth >= base_depth).collect();
+    let mut rows: Vec<_> = tree
+        .outline
+        .ancestry(first)
+        .skip(1)
+        .take_while(|&item| tree.outline.items[item].depth >= base_depth)
+        .collect();
     rows.reverse();
     let hidden = rows.len() as u16;
     rows.extend(&shown);
     let mut state = TreeState::default();
-    let items = painter.nest(&mut rows.as_slice(), base_depth, &mut Vec::new(), &mut state);
+    let items = painter.nest(
+        &mut rows.as_slice(),
+        base_depth,
+        &mut Vec::new(),
+        &mut state,
+    );
     // The spare row is for the empty child of an open last row.
-    let mut canvas = Buffer::empty(Rect::new(0, 0, area.width, area.height.saturating_add(hidden + 1)));
+    let mut canvas = Buffer::empty(Rect::new(
+        0,
+        0,
+        area.width,
+        area.height.saturating_add(hidden + 1),
+    ));
     if let Ok(widget) = Tree::new(&items) {
-        widget.node_closed_symbol("▸ ").node_open_symbol("▾ ").render(canvas.area, &mut canvas, &mut state);
+        widget
+            .node_closed_symbol("▸ ")
+            .node_open_symbol("▾ ")
+            .render(canvas.area, &mut canvas, &mut state);
     }
     for at in area.positions() {
-        frame.buffer_mut()[at] =
-            canvas.cell((at.x - area.x, (at.y - area.y).saturating_add(hidden))).cloned().unwrap_or_default();
+        frame.buffer_mut()[at] = canvas
+            .cell((at.x - area.x, (at.y - area.y).saturating_add(hidden)))
+            .cloned()
+            .unwrap_or_default();
     }
-    lines(frame, gutter, shown.iter().map(|&item| painter.gutter(item)));
-    lines(frame, costs, shown.iter().map(|&item| painter.cost_cell(item)));
-    lines(frame, Rect { y: panel.area.y, height: 1, ..costs }, [Line::styled("params  MACs", DIM)]);
+    lines(
+        frame,
+        gutter,
+        shown.iter().map(|&item| painter.gutter(item)),
+    );
+    lines(
+        frame,
+        costs,
+        shown.iter().map(|&item| painter.cost_cell(item)),
+    );
+    lines(
+        frame,
+        Rect {
+            y: panel.area.y,
+            height: 1,
+            ..costs
+        },
+        [Line::styled("params  MACs", DIM)],
+    );
     select(frame, rest, tree.cursor.index - window.start);
 }

@@ -27,7 +27,10 @@ impl Painter<'_> {
     /// `text` gets the room that `lead` leaves, so that a number which is cut shows it.
     fn row(&self, lead: Vec<Span<'static>>, text: &str, style: Style) -> Line<'static> {
         let mut line = Line::from(lead);
-        line.push_span(Span::styled(clip(text, self.width.saturating_sub(line.width())), style));
+        line.push_span(Span::styled(
+            clip(text, self.width.saturating_sub(line.width())),
+            style,
+        ));
         line
     }
 
@@ -43,11 +46,18 @@ impl Painter<'_> {
     fn split(&self, split: u32) -> (String, String, String) {
         let split = &self.forest.splits[split as usize];
         let value = self.features[split.feature as usize];
-        let name =
-            self.prediction.predictor.feature_name(self.ensemble, split.feature as usize, &self.prediction.names);
+        let name = self.prediction.predictor.feature_name(
+            self.ensemble,
+            split.feature as usize,
+            &self.prediction.names,
+        );
         (
             name,
-            if value.is_nan() { "missing".into() } else { Predictor::shortest(value).to_string() },
+            if value.is_nan() {
+                "missing".into()
+            } else {
+                Predictor::shortest(value).to_string()
+            },
             Predictor::test_text(split),
         )
     }
@@ -58,21 +68,46 @@ impl Painter<'_> {
         panel.list(frame, title, trees.cursor, rows.len(), |row| {
             let (index, tree) = (rows[row].tree, &self.forest.trees[rows[row].tree]);
             let Some(split) = rows[row].split else {
-                let head = format!("{} tree {:<4} ", if trees.unfolded.contains(&index) { "▾" } else { "▸" }, tree.id);
+                let head = format!(
+                    "{} tree {:<4} ",
+                    if trees.unfolded.contains(&index) {
+                        "▾"
+                    } else {
+                        "▸"
+                    },
+                    tree.id
+                );
                 let votes = self.votes(self.forest.leaf(tree.root, self.features));
                 return self.row(vec![Span::styled(head, STRONG)], &votes, PLAIN);
             };
-            let ((name, value, test), holds) =
-                (self.split(split), self.forest.splits[split as usize].holds(self.features));
-            let answer = if holds { Span::styled("    yes ", RAISES) } else { Span::styled("    no  ", LOWERS) };
-            self.row(vec![answer, cell(&name, name_width, PLAIN), Span::raw(format!(" {value:>12} "))], &test, PLAIN)
+            let ((name, value, test), holds) = (
+                self.split(split),
+                self.forest.splits[split as usize].holds(self.features),
+            );
+            let answer = if holds {
+                Span::styled("    yes ", RAISES)
+            } else {
+                Span::styled("    no  ", LOWERS)
+            };
+            self.row(
+                vec![
+                    answer,
+                    cell(&name, name_width, PLAIN),
+                    Span::raw(format!(" {value:>12} ")),
+                ],
+                &test,
+                PLAIN,
+            )
         });
     }
 
     fn whole(&self, frame: &mut Frame<'_>, panel: Panel, whole: &WholeTree) {
         let tree = &self.forest.trees[whole.tree];
         let path: hashbrown::HashSet<_> = self.forest.path(tree.root, self.features).collect();
-        let title = format!("Tree {}, depth {}; ● marks the path, Esc goes back", tree.id, tree.depth);
+        let title = format!(
+            "Tree {}, depth {}; ● marks the path, Esc goes back",
+            tree.id, tree.depth
+        );
         panel.list(frame, &title, whole.cursor, whole.rows.len(), |row| {
             let row = whole.rows[row];
             let taken = row.from.is_none_or(|(parent, answer)| {
@@ -88,16 +123,28 @@ impl Painter<'_> {
                     let (name, value, test) = self.split(split);
                     format!(
                         "{} {name} {test}{}",
-                        if whole.folded.contains(&split) { "▸" } else { "▾" },
-                        if taken { format!("   is {value}") } else { String::new() }
+                        if whole.folded.contains(&split) {
+                            "▸"
+                        } else {
+                            "▾"
+                        },
+                        if taken {
+                            format!("   is {value}")
+                        } else {
+                            String::new()
+                        }
                     )
                 }
             };
             let lead = vec![
                 Span::styled(if taken { "● " } else { "  " }, ACCENT),
-                Span::styled("│ ".repeat(row.depth.saturating_sub(1).min(MAX_INDENT)), DIM),
                 Span::styled(
-                    row.from.map_or("", |(_, answer)| if answer { "yes " } else { "no  " }),
+                    "│ ".repeat(row.depth.saturating_sub(1).min(MAX_INDENT)),
+                    DIM,
+                ),
+                Span::styled(
+                    row.from
+                        .map_or("", |(_, answer)| if answer { "yes " } else { "no  " }),
                     if taken { ACCENT } else { DIM },
                 ),
             ];
@@ -108,13 +155,23 @@ impl Painter<'_> {
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction) {
     let (ensemble, count) = (prediction.score().0, prediction.summaries.len());
-    let which = if count > 1 { format!("Ensemble {} of {count}: ", ensemble + 1) } else { String::new() };
+    let which = if count > 1 {
+        format!("Ensemble {} of {count}: ", ensemble + 1)
+    } else {
+        String::new()
+    };
     let title = format!("{which}{}", prediction.summaries[ensemble]);
     let Some((forest, features)) = prediction.forest() else {
         panel.frame(frame, &title, "");
         return;
     };
-    let painter = Painter { prediction, ensemble, forest, features, width: panel.width() };
+    let painter = Painter {
+        prediction,
+        ensemble,
+        forest,
+        features,
+        width: panel.width(),
+    };
     match &prediction.trees.whole {
         Some(whole) => painter.whole(frame, panel, whole),
         None => painter.paths(frame, panel, &title),

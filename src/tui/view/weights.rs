@@ -28,8 +28,12 @@ pub fn list(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     let query = explorer.finder.query();
     panel.list(frame, &title, weights.cursor, weights.list.len(), |row| {
         let value = explorer.model().value(weights.list[row]);
-        let mut spans =
-            name_cell(value.name(), panel.width().saturating_sub(type_width + SIZE_WIDTH + 1), PLAIN, query.as_ref());
+        let mut spans = name_cell(
+            value.name(),
+            panel.width().saturating_sub(type_width + SIZE_WIDTH + 1),
+            PLAIN,
+            query.as_ref(),
+        );
         let described = value.tensor().map(|tensor| {
             [
                 cell(&format!(" {}", tensor.tensor_type()), type_width + 1, DIM),
@@ -52,35 +56,71 @@ fn histogram(frame: &mut Frame<'_>, area: Rect, Survey { statistics, bins }: &Su
     let (plot, scale) = cut_top(area, area.height.saturating_sub(1));
     let counts: Vec<u64> = bins.chunks(merged).map(|bins| bins.iter().sum()).collect();
     // A bin that is not empty gets at least the lowest bar, so that outliers show.
-    let (tallest, levels) = (counts.iter().copied().max().unwrap_or(1) as f64, u64::from(plot.height) * 8);
-    let heights = counts.iter().map(|&count| (count as f64 / tallest * levels as f64).ceil() as u64);
-    frame.render_widget(Sparkline::default().data(heights).max(levels).style(ACCENT), plot);
+    let (tallest, levels) = (
+        counts.iter().copied().max().unwrap_or(1) as f64,
+        u64::from(plot.height) * 8,
+    );
+    let heights = counts
+        .iter()
+        .map(|&count| (count as f64 / tallest * levels as f64).ceil() as u64);
+    frame.render_widget(
+        Sparkline::default().data(heights).max(levels).style(ACCENT),
+        plot,
+    );
     let (low, high) = (rounded(statistics.min, 4), rounded(statistics.max, 4));
-    lines(frame, scale, [Line::styled(format!("{low} {high:>0$}", counts.len().saturating_sub(low.len() + 1)), DIM)]);
+    lines(
+        frame,
+        scale,
+        [Line::styled(
+            format!(
+                "{low} {high:>0$}",
+                counts.len().saturating_sub(low.len() + 1)
+            ),
+            DIM,
+        )],
+    );
 }
 
 pub fn statistics(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
-    let Some(((value, tensor), (choice, state))) = explorer.selected_weight().zip(explorer.weights.survey.as_ref())
+    let Some(((value, tensor), (choice, state))) = explorer
+        .selected_weight()
+        .zip(explorer.weights.survey.as_ref())
     else {
         let room = panel.frame(frame, "Weight", "");
-        return lines(frame, room, [Line::styled(" the model has no weights", DIM)]);
+        return lines(
+            frame,
+            room,
+            [Line::styled(" the model has no weights", DIM)],
+        );
     };
-    let mode = [(choice.real, "real values; r for stored"), (is_quantised(value), "as stored; r for real values")]
-        .into_iter()
-        .find(|mode| mode.0);
-    let room =
-        panel.frame(frame, &clip_start(value.name(), panel.width().saturating_sub(2)), mode.map_or("", |mode| mode.1));
+    let mode = [
+        (choice.real, "real values; r for stored"),
+        (is_quantised(value), "as stored; r for real values"),
+    ]
+    .into_iter()
+    .find(|mode| mode.0);
+    let room = panel.frame(
+        frame,
+        &clip_start(value.name(), panel.width().saturating_sub(2)),
+        mode.map_or("", |mode| mode.1),
+    );
     let more = Some(value.consumers().len().saturating_sub(1))
         .filter(|&more| more > 0)
         .map(|more| format!(" +{}", grouped(more)))
         .unwrap_or_default();
-    let reader = value.consumers().next().map_or("nothing", |(node, _)| node.label());
+    let reader = value
+        .consumers()
+        .next()
+        .map_or("nothing", |(node, _)| node.label());
     let place = Some(value.graph().path())
         .filter(|path| !path.is_empty())
         .map(|path| format!(" in {path}"))
         .unwrap_or_default();
     let mut rows = vec![
-        Line::styled(clip(&format!("{}{place}", tensor.tensor_type()), panel.width()), STRONG),
+        Line::styled(
+            clip(&format!("{}{place}", tensor.tensor_type()), panel.width()),
+            STRONG,
+        ),
         Line::styled(clip(&storage_text(tensor), panel.width()), DIM),
         Line::from(vec![
             Span::styled("read by ", DIM),
@@ -88,22 +128,38 @@ pub fn statistics(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
         ]),
     ];
     match state {
-        Surveying::Running(share) => {
-            rows.push(Line::from(format!("reading {} {:.0}%  Esc cancels", bar(*share, 10), share * 100.0)))
-        }
+        Surveying::Running(share) => rows.push(Line::from(format!(
+            "reading {} {:.0}%  Esc cancels",
+            bar(*share, 10),
+            share * 100.0
+        ))),
         Surveying::Cancelled => rows.push(Line::styled("cancelled", DIM)),
-        Surveying::Finished(Err(error)) => {
-            rows.extend(wrapped(&format!("unreadable: {error}"), 0, panel.width(), ERROR))
-        }
+        Surveying::Finished(Err(error)) => rows.extend(wrapped(
+            &format!("unreadable: {error}"),
+            0,
+            panel.width(),
+            ERROR,
+        )),
         Surveying::Finished(Ok(survey)) => {
-            let (figures, per_line) = (statistics_rows(&survey.statistics), (panel.width() / 19).clamp(1, 4));
+            let (figures, per_line) = (
+                statistics_rows(&survey.statistics),
+                (panel.width() / 19).clamp(1, 4),
+            );
             let pair = |(name, number): &(&str, String)| {
                 [
                     Span::styled(format!("{name} "), DIM),
-                    cell(number, (panel.width() / per_line).saturating_sub(name.len() + 1), PLAIN),
+                    cell(
+                        number,
+                        (panel.width() / per_line).saturating_sub(name.len() + 1),
+                        PLAIN,
+                    ),
                 ]
             };
-            rows.extend(figures.chunks(per_line).map(|figures| figures.iter().flat_map(pair).collect::<Line<'_>>()));
+            rows.extend(
+                figures
+                    .chunks(per_line)
+                    .map(|figures| figures.iter().flat_map(pair).collect::<Line<'_>>()),
+            );
             histogram(frame, cut_top(room, rows.len() as u16).1, survey);
         }
     }
@@ -113,38 +169,84 @@ pub fn statistics(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
 pub fn grid(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     let (grid, shape) = (
         &explorer.weights.grid,
-        explorer.selected_weight().map(|(_, tensor)| (tensor.dims().len(), grid_shape(tensor).1)),
+        explorer
+            .selected_weight()
+            .map(|(_, tensor)| (tensor.dims().len(), grid_shape(tensor).1)),
     );
     let (rank, rows) = shape.unwrap_or_default();
-    let indices = grid
-        .slice
-        .iter()
-        .enumerate()
-        .map(|(axis, index)| if axis == grid.axis { format!("‹{index}›") } else { index.to_string() });
-    let title = format!("Values [{}]", join(indices.chain(std::iter::repeat_n(":".into(), rank.min(2))), ", "));
-    let room = panel.frame(frame, &title, &position(grid.rows, rows as usize, explorer.grid_height()));
+    let indices = grid.slice.iter().enumerate().map(|(axis, index)| {
+        if axis == grid.axis {
+            format!("‹{index}›")
+        } else {
+            index.to_string()
+        }
+    });
+    let title = format!(
+        "Values [{}]",
+        join(
+            indices.chain(std::iter::repeat_n(":".into(), rank.min(2))),
+            ", "
+        )
+    );
+    let room = panel.frame(
+        frame,
+        &title,
+        &position(grid.rows, rows as usize, explorer.grid_height()),
+    );
     let selected = explorer.weights.survey.as_ref().map(|&(choice, _)| choice);
-    let Some((window, Ok(cells))) =
-        explorer.weights.cells.as_ref().filter(|(window, _)| Some(window.choice) == selected)
+    let Some((window, Ok(cells))) = explorer
+        .weights
+        .cells
+        .as_ref()
+        .filter(|(window, _)| Some(window.choice) == selected)
     else {
         return;
     };
     let index = |text: String| Span::styled(format!("{text:>0$} ", ROW_INDEX_WIDTH - 1), DIM);
     let text = |element: &Element| match element {
         Element::Float(_) | Element::Double(_) => {
-            format!("{:>CELL_WIDTH$}", rounded(element.to_f64().unwrap_or(f64::NAN), 4))
+            format!(
+                "{:>CELL_WIDTH$}",
+                rounded(element.to_f64().unwrap_or(f64::NAN), 4)
+            )
         }
         // A lone column may take the whole line.
-        _ if window.width == 1 => format!("{:>CELL_WIDTH$}", clip(&element.to_string(), panel.width())),
-        _ => crate::text::pad(&format!("{:>CELL_WIDTH$}", clip(&element.to_string(), CELL_WIDTH - 1)), CELL_WIDTH),
+        _ if window.width == 1 => {
+            format!("{:>CELL_WIDTH$}", clip(&element.to_string(), panel.width()))
+        }
+        _ => crate::text::pad(
+            &format!(
+                "{:>CELL_WIDTH$}",
+                clip(&element.to_string(), CELL_WIDTH - 1)
+            ),
+            CELL_WIDTH,
+        ),
     };
-    let header =
-        window.columns.clone().filter(|_| rank > 1).map(|column| Span::styled(format!("{column:>CELL_WIDTH$}"), DIM));
+    let header = window
+        .columns
+        .clone()
+        .filter(|_| rank > 1)
+        .map(|column| Span::styled(format!("{column:>CELL_WIDTH$}"), DIM));
     let body = window.rows.clone().zip(cells).map(|(row, cells)| {
-        Line::from(vec![index(row.to_string()), Span::raw(cells.iter().map(text).collect::<String>())])
+        Line::from(vec![
+            index(row.to_string()),
+            Span::raw(cells.iter().map(text).collect::<String>()),
+        ])
     });
-    lines(frame, room, std::iter::once(std::iter::once(index(String::new())).chain(header).collect()).chain(body));
-    if let Some(row) = (grid.rows.index as u64).checked_sub(window.rows.start).filter(|_| panel.focused && rows > 0) {
+    lines(
+        frame,
+        room,
+        std::iter::once(
+            std::iter::once(index(String::new()))
+                .chain(header)
+                .collect(),
+        )
+        .chain(body),
+    );
+    if let Some(row) = (grid.rows.index as u64)
+        .checked_sub(window.rows.start)
+        .filter(|_| panel.focused && rows > 0)
+    {
         select(frame, room, row as usize + 1);
     }
 }

@@ -45,7 +45,11 @@ impl Panel {
                 style,
             )
         };
-        let (border, style) = if self.focused { (BorderType::Thick, ACCENT) } else { (BorderType::Rounded, DIM) };
+        let (border, style) = if self.focused {
+            (BorderType::Thick, ACCENT)
+        } else {
+            (BorderType::Rounded, DIM)
+        };
         let title = label(title, STRONG.remove_modifier(Modifier::DIM));
         frame.render_widget(
             Block::bordered()
@@ -79,8 +83,15 @@ impl Panel {
         len: usize,
         row: impl Fn(usize) -> Line<'static>,
     ) {
-        let (window, position) = (cursor.window(len, self.height()), position(cursor, len, self.height()));
-        let room = self.frame(frame, title, if position.is_empty() { note } else { &position });
+        let (window, position) = (
+            cursor.window(len, self.height()),
+            position(cursor, len, self.height()),
+        );
+        let room = self.frame(
+            frame,
+            title,
+            if position.is_empty() { note } else { &position },
+        );
 
         lines(frame, room, window.clone().map(row));
         if self.focused && window.contains(&cursor.index) {
@@ -91,15 +102,24 @@ impl Panel {
 
 /// `3/120`, if the list is longer than its window.
 pub fn position(cursor: Cursor, len: usize, height: usize) -> String {
-    if len > height { format!("{}/{}", grouped((cursor.index + 1).min(len)), grouped(len)) } else { String::new() }
+    if len > height {
+        format!("{}/{}", grouped((cursor.index + 1).min(len)), grouped(len))
+    } else {
+        String::new()
+    }
 }
 
 pub fn lines(frame: &mut Frame<'_>, area: Rect, lines: impl IntoIterator<Item = Line<'static>>) {
-    area.rows().zip(lines).for_each(|(row, line)| frame.render_widget(line, row));
+    area.rows()
+        .zip(lines)
+        .for_each(|(row, line)| frame.render_widget(line, row));
 }
 
 pub fn select(frame: &mut Frame<'_>, area: Rect, row: usize) {
-    area.rows().nth(row).into_iter().for_each(|row| frame.buffer_mut().set_style(row, SELECTED));
+    area.rows()
+        .nth(row)
+        .into_iter()
+        .for_each(|row| frame.buffer_mut().set_style(row, SELECTED));
 }
 
 /// Exactly `columns` wide.
@@ -113,29 +133,57 @@ pub fn type_cell(text: &str, columns: usize, style: Style) -> Span<'static> {
 }
 
 /// A name, exactly `columns` wide, with the characters that match `query` marked.
-pub fn name_cell(name: &str, columns: usize, style: Style, query: Option<&Query>) -> Vec<Span<'static>> {
+pub fn name_cell(
+    name: &str,
+    columns: usize,
+    style: Style,
+    query: Option<&Query>,
+) -> Vec<Span<'static>> {
     let (whole, shown) = (printable(name), clip_start(name, columns));
     let lost = whole.chars().count().saturating_sub(shown.chars().count());
-    let marked = query.map(|query| query.highlights(&whole)).unwrap_or_default();
-    let characters: Vec<_> = shown.chars().enumerate().map(|(at, c)| (marked.contains(&(at + lost)), c)).collect();
+    let marked = query
+        .map(|query| query.highlights(&whole))
+        .unwrap_or_default();
+    let characters: Vec<_> = shown
+        .chars()
+        .enumerate()
+        .map(|(at, c)| (marked.contains(&(at + lost)), c))
+        .collect();
     let runs = characters.chunk_by(|a, b| a.0 == b.0);
-    let spans = runs
-        .map(|run| Span::styled(run.iter().map(|&(_, c)| c).collect::<String>(), if run[0].0 { MATCH } else { style }));
-    spans.chain([Span::raw(" ".repeat(columns.saturating_sub(width(&shown))))]).collect()
+    let spans = runs.map(|run| {
+        Span::styled(
+            run.iter().map(|&(_, c)| c).collect::<String>(),
+            if run[0].0 { MATCH } else { style },
+        )
+    });
+    spans
+        .chain([Span::raw(" ".repeat(columns.saturating_sub(width(&shown))))])
+        .collect()
 }
 
 /// A bar that fills `share` of `columns`, in eighths.
 pub fn bar(share: f64, columns: usize) -> String {
     let eighths = (share.clamp(0.0, 1.0) * columns as f64 * 8.0).round() as usize;
-    pad(&("█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]), columns)
+    pad(
+        &("█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]),
+        columns,
+    )
 }
 
 /// A field, exactly `columns` wide, and the column of its caret.
-pub fn field(field: &Field, placeholder: &str, columns: usize, active: bool) -> (Vec<Span<'static>>, u16) {
+pub fn field(
+    field: &Field,
+    placeholder: &str,
+    columns: usize,
+    active: bool,
+) -> (Vec<Span<'static>>, u16) {
     let inner = columns.saturating_sub(3);
     let head = clip_start(field.head(), inner.saturating_sub(1));
     let text = if active {
-        clip(&format!("{head}{}", &field.text()[field.head().len()..]), inner)
+        clip(
+            &format!("{head}{}", &field.text()[field.head().len()..]),
+            inner,
+        )
     } else {
         clip(field.text(), inner)
     };
@@ -143,11 +191,31 @@ pub fn field(field: &Field, placeholder: &str, columns: usize, active: bool) -> 
         (true, _) => (clip(placeholder, inner), DIM),
         (_, Some(_)) => (text, ERROR),
         // What typing will replace looks selected.
-        _ => (text, if active && !field.editing { SELECTED } else { PLAIN }),
+        _ => (
+            text,
+            if active && !field.editing {
+                SELECTED
+            } else {
+                PLAIN
+            },
+        ),
     };
-    let [open, close] = if active { ["[", "]"] } else { [" ", " "] }.map(|bracket| Span::styled(bracket, ACCENT));
-    let (gap, mark) = (" ".repeat(inner.saturating_sub(width(&text))), if field.error.is_some() { "!" } else { " " });
-    (vec![open, Span::styled(text, style), Span::raw(gap), close, Span::styled(mark, ERROR)], 1 + width(&head) as u16)
+    let [open, close] =
+        if active { ["[", "]"] } else { [" ", " "] }.map(|bracket| Span::styled(bracket, ACCENT));
+    let (gap, mark) = (
+        " ".repeat(inner.saturating_sub(width(&text))),
+        if field.error.is_some() { "!" } else { " " },
+    );
+    (
+        vec![
+            open,
+            Span::styled(text, style),
+            Span::raw(gap),
+            close,
+            Span::styled(mark, ERROR),
+        ],
+        1 + width(&head) as u16,
+    )
 }
 
 pub fn place_caret(frame: &mut Frame<'_>, area: Rect, column: usize, row: usize) {

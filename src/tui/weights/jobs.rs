@@ -42,26 +42,36 @@ pub enum Surveying {
 
 impl Choice {
     fn dequantiser(self, model: &Model) -> Result<Option<Dequantiser>> {
-        let missing = || Error::unsupported("its scale or zero point is not stored, or does not fit it");
-        self.real.then(|| Dequantiser::of(model.value(self.value)).ok_or_else(missing)).transpose()
+        let missing =
+            || Error::unsupported("its scale or zero point is not stored, or does not fit it");
+        self.real
+            .then(|| Dequantiser::of(model.value(self.value)).ok_or_else(missing))
+            .transpose()
     }
 
     /// `None` if it was cancelled.
     pub fn survey(self, model: &Model, progress: Progress<'_>) -> Result<Option<Survey>> {
-        let (Some(tensor), real) = (model.value(self.value).tensor(), self.dequantiser(model)?) else {
+        let (Some(tensor), real) = (model.value(self.value).tensor(), self.dequantiser(model)?)
+        else {
             return Ok(None);
         };
-        let Some(statistics) = statistics(tensor, real.as_ref(), &|share| progress(share / 2.0))? else {
+        let Some(statistics) = statistics(tensor, real.as_ref(), &|share| progress(share / 2.0))?
+        else {
             return Ok(None);
         };
-        Ok(histogram(tensor, real.as_ref(), &statistics, &|share| progress(0.5 + share / 2.0))?
-            .map(|bins| Survey { statistics, bins }))
+        Ok(histogram(tensor, real.as_ref(), &statistics, &|share| {
+            progress(0.5 + share / 2.0)
+        })?
+        .map(|bins| Survey { statistics, bins }))
     }
 }
 
 impl Window {
     pub fn read(&self, model: &Model) -> Result<Vec<Vec<Element>>> {
-        let (Some(tensor), real) = (model.value(self.choice.value).tensor(), self.choice.dequantiser(model)?) else {
+        let (Some(tensor), real) = (
+            model.value(self.choice.value).tensor(),
+            self.choice.dequantiser(model)?,
+        ) else {
             return Ok(Vec::new());
         };
         let row_start = |row: u64| self.start.saturating_add(row.saturating_mul(self.width));
@@ -69,15 +79,21 @@ impl Window {
             .then(|| tensor.elements(row_start(self.rows.start)..row_start(self.rows.end)))
             .transpose()?;
         let row = |row: u64| {
-            let (first, len) =
-                (row_start(row).saturating_add(self.columns.start), self.columns.end - self.columns.start);
+            let (first, len) = (
+                row_start(row).saturating_add(self.columns.start),
+                self.columns.end - self.columns.start,
+            );
             let mut elements = match &spanned {
-                Some(all) => {
-                    all.iter().skip((first - row_start(self.rows.start)) as usize).take(len as usize).cloned().collect()
-                }
+                Some(all) => all
+                    .iter()
+                    .skip((first - row_start(self.rows.start)) as usize)
+                    .take(len as usize)
+                    .cloned()
+                    .collect(),
                 None => tensor.elements(first..first.saturating_add(len))?,
             };
-            real.iter().for_each(|real| real.apply_to(first, &mut elements));
+            real.iter()
+                .for_each(|real| real.apply_to(first, &mut elements));
             Ok(elements)
         };
         self.rows.clone().map(row).collect()

@@ -48,7 +48,11 @@ pub struct Weights {
 
 /// The sliced axes, the rows and the columns. A vector is one column.
 pub fn grid_shape(tensor: Tensor<'_>) -> (Vec<u64>, u64, u64) {
-    let mut sizes: Vec<_> = tensor.dims().iter().map(|&size| size.max(0) as u64).collect();
+    let mut sizes: Vec<_> = tensor
+        .dims()
+        .iter()
+        .map(|&size| size.max(0) as u64)
+        .collect();
     let columns = if sizes.len() > 1 { sizes.pop() } else { None };
     let rows = sizes.pop();
     (sizes, rows.unwrap_or(1), columns.unwrap_or(1))
@@ -56,7 +60,9 @@ pub fn grid_shape(tensor: Tensor<'_>) -> (Vec<u64>, u64, u64) {
 
 pub fn is_quantised(weight: Value<'_>) -> bool {
     crate::analysis::dequantise::reader(weight).is_some()
-        || weight.tensor().is_some_and(|tensor| tensor.scales().is_some())
+        || weight
+            .tensor()
+            .is_some_and(|tensor| tensor.scales().is_some())
 }
 
 impl Weights {
@@ -64,13 +70,15 @@ impl Weights {
         let selected = self.list.get(self.cursor.index).copied();
         self.list = model.weights().map(|(value, _)| value.id()).collect();
         match self.order {
-            Order::Size => {
-                self.list.sort_by_cached_key(|&id| std::cmp::Reverse(model.value(id).tensor().map(Tensor::byte_count)))
-            }
+            Order::Size => self.list.sort_by_cached_key(|&id| {
+                std::cmp::Reverse(model.value(id).tensor().map(Tensor::byte_count))
+            }),
             Order::Name => self.list.sort_by_key(|&id| model.value(id).name()),
             Order::File => {}
         }
-        selected.into_iter().for_each(|value| self.select(value, height));
+        selected
+            .into_iter()
+            .for_each(|value| self.select(value, height));
     }
 
     /// Takes over the order and the selection from an earlier version of the model.
@@ -91,7 +99,9 @@ impl Weights {
 
 impl Explorer {
     pub fn selected_weight(&self) -> Option<(Value<'_>, Tensor<'_>)> {
-        let value = self.model().value(*self.weights.list.get(self.weights.cursor.index)?);
+        let value = self
+            .model()
+            .value(*self.weights.list.get(self.weights.cursor.index)?);
         Some((value, value.tensor()?))
     }
 
@@ -111,24 +121,38 @@ impl Explorer {
         if self.weights.list.is_empty() {
             self.weights.sort(&self.opened.model, 0);
         }
-        let Some((value, tensor)) = self.selected_weight() else { return };
-        let (choice, (sliced, rows, width)) =
-            (Choice { value: value.id(), real: self.weights.real && is_quantised(value) }, grid_shape(tensor));
+        let Some((value, tensor)) = self.selected_weight() else {
+            return;
+        };
+        let (choice, (sliced, rows, width)) = (
+            Choice {
+                value: value.id(),
+                real: self.weights.real && is_quantised(value),
+            },
+            grid_shape(tensor),
+        );
         let asked = self.weights.survey.as_ref().map(|&(asked, _)| asked);
         if asked.is_none_or(|asked| asked.value != choice.value) {
-            self.weights.grid = Grid { slice: vec![0; sliced.len()], ..Grid::default() };
+            self.weights.grid = Grid {
+                slice: vec![0; sliced.len()],
+                ..Grid::default()
+            };
         }
         if asked != Some(choice) {
             self.weights.survey = Some((choice, Surveying::Running(0.0)));
             self.run(Job::Survey(self.opened.clone(), Some(choice)));
         }
-        let (grid, shown) =
-            (&self.weights.grid, usize::from(self.room(Pane::Grid).width).saturating_sub(ROW_INDEX_WIDTH) / CELL_WIDTH);
+        let (grid, shown) = (
+            &self.weights.grid,
+            usize::from(self.room(Pane::Grid).width).saturating_sub(ROW_INDEX_WIDTH) / CELL_WIDTH,
+        );
         let slice = grid
             .slice
             .iter()
             .zip(&sliced)
-            .fold(0_u64, |slice, (&index, &size)| slice.saturating_mul(size).saturating_add(index));
+            .fold(0_u64, |slice, (&index, &size)| {
+                slice.saturating_mul(size).saturating_add(index)
+            });
         let visible = grid.rows.window(rows as usize, self.grid_height());
         let columns = grid.first_column..width.min(grid.first_column + shown.max(1) as u64);
         let window = Window {
@@ -144,8 +168,11 @@ impl Explorer {
     }
 
     pub fn surveyed(&mut self, choice: Choice, news: Surveying) {
-        if let Some((_, state @ Surveying::Running(_))) =
-            self.weights.survey.as_mut().filter(|(asked, _)| *asked == choice)
+        if let Some((_, state @ Surveying::Running(_))) = self
+            .weights
+            .survey
+            .as_mut()
+            .filter(|(asked, _)| *asked == choice)
         {
             *state = news;
         }
@@ -153,16 +180,26 @@ impl Explorer {
 
     /// Returns whether there was one to cancel.
     pub fn cancel_survey(&mut self) -> bool {
-        let Some((_, state @ Surveying::Running(_))) = &mut self.weights.survey else { return false };
+        let Some((_, state @ Surveying::Running(_))) = &mut self.weights.survey else {
+            return false;
+        };
         *state = Surveying::Cancelled;
         self.run(Job::Survey(self.opened.clone(), None));
         true
     }
 
     pub fn move_in_grid(&mut self, motion: Motion) {
-        let (rows, height) = (self.selected_weight().map_or(0, |(_, tensor)| grid_shape(tensor).1), self.grid_height());
+        let (rows, height) = (
+            self.selected_weight()
+                .map_or(0, |(_, tensor)| grid_shape(tensor).1),
+            self.grid_height(),
+        );
         self.weights.grid.rows.go(
-            if let Motion::Click(line) = motion { Motion::Click(line.saturating_sub(1)) } else { motion },
+            if let Motion::Click(line) = motion {
+                Motion::Click(line.saturating_sub(1))
+            } else {
+                motion
+            },
             rows as usize,
             height,
         );
@@ -170,18 +207,29 @@ impl Explorer {
 
     /// Returns whether the action was this tab's own.
     pub fn act_on_weights(&mut self, action: Action) -> bool {
-        let Some((value, tensor)) = self.selected_weight() else { return false };
-        let (id, (sliced, _, width), height) = (value.id(), grid_shape(tensor), self.height(Pane::Weights));
+        let Some((value, tensor)) = self.selected_weight() else {
+            return false;
+        };
+        let (id, (sliced, _, width), height) =
+            (value.id(), grid_shape(tensor), self.height(Pane::Weights));
         let grid = &mut self.weights.grid;
-        let stepped =
-            |index: u64, by: isize, size: u64| index.saturating_add_signed(by as i64).min(size.saturating_sub(1));
+        let stepped = |index: u64, by: isize, size: u64| {
+            index
+                .saturating_add_signed(by as i64)
+                .min(size.saturating_sub(1))
+        };
         match action {
             Action::Back => return self.cancel_survey(),
             Action::Fold | Action::Unfold => {
-                grid.first_column = stepped(grid.first_column, if action == Action::Fold { -1 } else { 1 }, width)
+                grid.first_column = stepped(
+                    grid.first_column,
+                    if action == Action::Fold { -1 } else { 1 },
+                    width,
+                )
             }
             Action::ScrollColumns(by) => {
-                grid.first_column = stepped(grid.first_column, by * (width as isize / 20).max(1), width)
+                grid.first_column =
+                    stepped(grid.first_column, by * (width as isize / 20).max(1), width)
             }
             Action::Step(by) => grid
                 .slice
@@ -193,7 +241,8 @@ impl Explorer {
             Action::NextAxis => grid.axis = (grid.axis + 1) % sliced.len().max(1),
             Action::RealValues => self.weights.real = !self.weights.real,
             Action::Sort => {
-                self.weights.order = [Order::Name, Order::File, Order::Size][self.weights.order as usize];
+                self.weights.order =
+                    [Order::Name, Order::File, Order::Size][self.weights.order as usize];
                 self.weights.sort(&self.opened.model, height);
             }
             Action::Accept => self.go_to_definition(self.opened.clone().model.value(id)),

@@ -12,7 +12,10 @@ pub fn evaluate(size: &Size, axis: &dyn Fn(&str) -> i64) -> Option<i64> {
 
 impl Reader<'_> {
     fn take(&mut self, token: &str) -> bool {
-        self.0.strip_prefix(token).map(|rest| self.0 = rest).is_some()
+        self.0
+            .strip_prefix(token)
+            .map(|rest| self.0 = rest)
+            .is_some()
     }
 
     fn sum(&mut self) -> i64 {
@@ -41,14 +44,25 @@ impl Reader<'_> {
         if self.take("-") {
             return -self.atom();
         }
-        if let Some(opening) = ["(", "min(", "max("].into_iter().find(|opening| self.take(opening)) {
+        if let Some(opening) = ["(", "min(", "max("]
+            .into_iter()
+            .find(|opening| self.take(opening))
+        {
             let first = self.sum();
             let second = if self.take(",") { self.sum() } else { first };
             assert!(self.take(")"));
-            return if opening == "min(" { first.min(second) } else { first.max(second) };
+            return if opening == "min(" {
+                first.min(second)
+            } else {
+                first.max(second)
+            };
         }
         let word;
-        (word, self.0) = self.0.split_at(self.0.find(|c: char| !c.is_alphanumeric()).unwrap_or(self.0.len()));
+        (word, self.0) = self.0.split_at(
+            self.0
+                .find(|c: char| !c.is_alphanumeric())
+                .unwrap_or(self.0.len()),
+        );
         word.parse().unwrap_or_else(|_| self.1(word))
     }
 }

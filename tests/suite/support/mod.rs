@@ -23,7 +23,10 @@ impl Ran {
 
     pub fn json_lines(&self) -> Vec<serde_json::Value> {
         assert_eq!(self.code, 0, "{}", self.err);
-        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.out
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 }
 
@@ -47,9 +50,15 @@ pub fn run(arguments: &[&str], input: &[u8]) -> Ran {
 
 /// The models in one folder of fixtures.
 pub fn fixtures(folder: &str) -> Vec<PathBuf> {
-    let files = std::fs::read_dir(format!("tests/fixtures/{folder}")).unwrap().map(|entry| entry.unwrap().path());
-    let mut models: Vec<_> =
-        files.filter(|path| path.extension().is_some_and(|extension| extension == "onnx")).collect();
+    let files = std::fs::read_dir(format!("tests/fixtures/{folder}"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut models: Vec<_> = files
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "onnx")
+        })
+        .collect();
     models.sort();
     assert!(!models.is_empty());
     models

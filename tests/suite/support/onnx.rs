@@ -26,17 +26,23 @@ impl Message {
     }
 
     pub fn ints(self, field: u64, values: &[i64]) -> Self {
-        values.iter().fold(self, |message, &value| message.int(field, value))
+        values
+            .iter()
+            .fold(self, |message, &value| message.int(field, value))
     }
 
     pub fn bytes(self, field: u64, bytes: impl AsRef<[u8]>) -> Self {
-        let mut message = self.varint(field << 3 | 2).varint(bytes.as_ref().len() as u64);
+        let mut message = self
+            .varint(field << 3 | 2)
+            .varint(bytes.as_ref().len() as u64);
         message.0.extend(bytes.as_ref());
         message
     }
 
     pub fn each(self, field: u64, items: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
-        items.into_iter().fold(self, |message, item| message.bytes(field, item))
+        items
+            .into_iter()
+            .fold(self, |message, item| message.bytes(field, item))
     }
 
     /// On a node.
@@ -69,7 +75,15 @@ pub fn ints(values: &[i64]) -> Message {
 }
 
 pub fn floats(values: &[f32]) -> Message {
-    new().bytes(7, values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>()).int(20, 6)
+    new()
+        .bytes(
+            7,
+            values
+                .iter()
+                .flat_map(|value| value.to_le_bytes())
+                .collect::<Vec<_>>(),
+        )
+        .int(20, 6)
 }
 
 pub fn subgraph(graph: Message) -> Message {
@@ -81,20 +95,37 @@ pub fn node(text: &str) -> Message {
     let (left, outputs) = text.split_once(" > ").unwrap();
     let names = |list: &str| {
         list.split_whitespace()
-            .map(|name| if name == "_" { String::new() } else { name.to_owned() })
+            .map(|name| {
+                if name == "_" {
+                    String::new()
+                } else {
+                    name.to_owned()
+                }
+            })
             .collect::<Vec<_>>()
     };
     let (op, inputs) = left.split_once(' ').unwrap_or((left, ""));
     let (domain, op) = op.split_once(':').unwrap_or(("", op));
-    new().each(1, names(inputs)).each(2, names(outputs)).bytes(4, op).bytes(7, domain)
+    new()
+        .each(1, names(inputs))
+        .each(2, names(outputs))
+        .bytes(4, op)
+        .bytes(7, domain)
 }
 
 /// `"x=batch,3"` is a float tensor, and `"x"` has no type.
 pub fn value(text: &str) -> Message {
-    let Some((name, dims)) = text.split_once('=') else { return new().bytes(1, text) };
-    let axis = |dim: &str| dim.parse().map_or_else(|_| new().bytes(2, dim), |size| new().int(1, size));
+    let Some((name, dims)) = text.split_once('=') else {
+        return new().bytes(1, text);
+    };
+    let axis = |dim: &str| {
+        dim.parse()
+            .map_or_else(|_| new().bytes(2, dim), |size| new().int(1, size))
+    };
     let shape = new().each(1, dims.split_terminator(',').map(axis));
-    new().bytes(1, name).bytes(2, new().bytes(1, new().int(1, 1).bytes(2, shape)))
+    new()
+        .bytes(1, name)
+        .bytes(2, new().bytes(1, new().int(1, 1).bytes(2, shape)))
 }
 
 pub fn tensor(name: &str, data_type: i64, dims: &[i64]) -> Message {
@@ -106,10 +137,16 @@ pub fn vector(name: &str, values: &[i64]) -> Message {
 }
 
 pub fn external(tensor: Message, location: &str) -> Message {
-    tensor.bytes(13, new().bytes(1, "location").bytes(2, location)).int(14, 1)
+    tensor
+        .bytes(13, new().bytes(1, "location").bytes(2, location))
+        .int(14, 1)
 }
 
-pub fn graph(inputs: &[&str], nodes: impl IntoIterator<Item = Message>, outputs: &[&str]) -> Message {
+pub fn graph(
+    inputs: &[&str],
+    nodes: impl IntoIterator<Item = Message>,
+    outputs: &[&str],
+) -> Message {
     new()
         .each(1, nodes)
         .each(11, inputs.iter().map(|text| value(text)))
@@ -117,7 +154,11 @@ pub fn graph(inputs: &[&str], nodes: impl IntoIterator<Item = Message>, outputs:
 }
 
 pub fn model(graph: Message) -> Message {
-    new().int(1, 10).bytes(7, graph).bytes(8, new().int(2, 18)).bytes(8, new().bytes(1, "ai.onnx.ml").int(2, 3))
+    new()
+        .int(1, 10)
+        .bytes(7, graph)
+        .bytes(8, new().int(2, 18))
+        .bytes(8, new().bytes(1, "ai.onnx.ml").int(2, 3))
 }
 
 pub fn load(graph: Message) -> LoadedModel {

@@ -10,7 +10,9 @@ use crate::shape::rules::{elementwise, linear};
 
 /// The second part of the chosen kernel's code, such as `fp32_to_int8` or `int8_out`.
 fn variant<'a>(c: &Call<'a>) -> &'a str {
-    c.text("__@kernel_type_attr@__").and_then(|code| code.split('/').nth(1)).unwrap_or_default()
+    c.text("__@kernel_type_attr@__")
+        .and_then(|code| code.split('/').nth(1))
+        .unwrap_or_default()
 }
 
 fn precision(name: &str) -> Option<DType> {
@@ -22,19 +24,30 @@ fn precision(name: &str) -> Option<DType> {
         ("int32", DType::Int32),
         ("int64", DType::Int64),
     ];
-    named.into_iter().find(|&(other, _)| other == name).map(|(_, dtype)| dtype)
+    named
+        .into_iter()
+        .find(|&(other, _)| other == name)
+        .map(|(_, dtype)| dtype)
 }
 
 /// An int8 kernel's variant says what it returns.
 fn set_computed(c: &mut Call<'_>, shape: &[Dim]) -> Option<()> {
-    if let Some(dtype) = variant(c).strip_suffix("out").and_then(|name| precision(name.trim_end_matches('_'))) {
+    if let Some(dtype) = variant(c)
+        .strip_suffix("out")
+        .and_then(|name| precision(name.trim_end_matches('_')))
+    {
         c.set_dtype(0, Some(dtype));
     }
     c.set(0, shape)
 }
 
 pub fn calibrate(c: &mut Call<'_>) -> Option<()> {
-    c.set_dtype(0, variant(c).split_once("_to_").and_then(|(_, to)| precision(to)));
+    c.set_dtype(
+        0,
+        variant(c)
+            .split_once("_to_")
+            .and_then(|(_, to)| precision(to)),
+    );
     c.set(0, c.shape(0)?)
 }
 
@@ -48,7 +61,10 @@ pub fn binary(c: &mut Call<'_>) -> Option<()> {
             .filter(|shape| shape.len() + axis < rank)
             .for_each(|shape| shape.resize(rank - axis, Dim::ONE));
     }
-    c.set(0, &elementwise::broadcast(c, [(0, &*shapes[0]), (1, &*shapes[1])])?)
+    c.set(
+        0,
+        &elementwise::broadcast(c, [(0, &*shapes[0]), (1, &*shapes[1])])?,
+    )
 }
 
 fn is_channels_last(c: &Call<'_>) -> bool {
@@ -62,22 +78,44 @@ fn stepping(c: &Call<'_>, axis: usize) -> Option<(i64, Dim, bool)> {
         (_, four @ [_, _, _, _]) => c.d.add(four[2 * axis], four[2 * axis + 1]),
         (_, two) => c.d.mul(*two.get(axis)?, 2),
     };
-    Some((*c.ints("strides")?.get(axis)?, padding, c.text("padding_algorithm") == Some("SAME")))
+    Some((
+        *c.ints("strides")?.get(axis)?,
+        padding,
+        c.text("padding_algorithm") == Some("SAME"),
+    ))
 }
 
 pub fn conv(c: &mut Call<'_>) -> Option<()> {
-    let (d, mut shape, filter) = (c.d, c.ranked::<4>(0).filter(|_| !is_channels_last(c))?, c.ranked::<4>(1)?);
+    let (d, mut shape, filter) = (
+        c.d,
+        c.ranked::<4>(0).filter(|_| !is_channels_last(c))?,
+        c.ranked::<4>(1)?,
+    );
     let (transposed, groups) = (c.op().ends_with("transpose"), c.int_or("groups", 1));
     c.agree(
         "the channel counts",
         c.at(0, 1),
-        if transposed { c.at(1, 0) } else { c.at(1, 1).with_size(d.mul(filter[1], groups)) },
+        if transposed {
+            c.at(1, 0)
+        } else {
+            c.at(1, 1).with_size(d.mul(filter[1], groups))
+        },
     )?;
-    shape[1] = if transposed { d.mul(filter[1], groups) } else { filter[0] };
+    shape[1] = if transposed {
+        d.mul(filter[1], groups)
+    } else {
+        filter[0]
+    };
     for axis in 0..2 {
         let ((stride, padding, same), size) = (stepping(c, axis)?, shape[axis + 2]);
         let setting = |name| c.ints(name).and_then(|list| list.get(axis).copied());
-        let reach = d.add(d.mul(d.sub(filter[axis + 2], 1), setting("dilations").unwrap_or(1)), 1);
+        let reach = d.add(
+            d.mul(
+                d.sub(filter[axis + 2], 1),
+                setting("dilations").unwrap_or(1),
+            ),
+            1,
+        );
         shape[axis + 2] = match (transposed, same) {
             (true, true) => Dim::UNKNOWN,
             (true, false) => Dim::from(setting("output_size")).or(d.sum([
@@ -96,8 +134,11 @@ pub fn conv(c: &mut Call<'_>) -> Option<()> {
 pub fn pool(c: &mut Call<'_>) -> Option<()> {
     let (d, mut shape) = (c.d, c.ranked::<4>(0).filter(|_| !is_channels_last(c))?);
     for axis in 0..2 {
-        let ((stride, padding, same), size, kernel) =
-            (stepping(c, axis)?, shape[axis + 2], *c.ints("ksize")?.get(axis)?);
+        let ((stride, padding, same), size, kernel) = (
+            stepping(c, axis)?,
+            shape[axis + 2],
+            *c.ints("ksize")?.get(axis)?,
+        );
         let slack = d.sub(d.add(size, padding), kernel);
         shape[axis + 2] = match (c.flag("global_pooling"), c.flag("adaptive"), same) {
             (true, ..) => Dim::ONE,
@@ -105,7 +146,14 @@ pub fn pool(c: &mut Call<'_>) -> Option<()> {
             (.., true) => d.ceil_div(size, stride),
             // The division is C++'s, so a window may overhang a short input.
             _ => d.max(
-                d.add(if c.flag("ceil_mode") { d.ceil_div(slack, stride) } else { d.floor_div(slack, stride) }, 1),
+                d.add(
+                    if c.flag("ceil_mode") {
+                        d.ceil_div(slack, stride)
+                    } else {
+                        d.floor_div(slack, stride)
+                    },
+                    1,
+                ),
                 1,
             ),
         };
@@ -116,45 +164,104 @@ pub fn pool(c: &mut Call<'_>) -> Option<()> {
 /// Each operand is flattened to a matrix at its `num_col_dims`.
 pub fn flattened_product(c: &mut Call<'_>) -> Option<()> {
     let (left, right) = (c.shape(0)?, c.shape(1)?);
-    let split = c.int("in_num_col_dims").or(c.int("x_num_col_dims")).unwrap_or(1) as usize;
+    let split = c
+        .int("in_num_col_dims")
+        .or(c.int("x_num_col_dims"))
+        .unwrap_or(1) as usize;
     // An fc made from a matmul multiplies along the last axis, whatever the rank has become.
-    let split =
-        if c.text("op_type").is_some_and(|op| op.starts_with("matmul")) { left.len().checked_sub(1)? } else { split };
-    let ((rows, inner), (other_inner, columns)) =
-        (left.split_at_checked(split)?, right.split_at_checked(c.int_or("y_num_col_dims", 1) as usize)?);
+    let split = if c.text("op_type").is_some_and(|op| op.starts_with("matmul")) {
+        left.len().checked_sub(1)?
+    } else {
+        split
+    };
+    let ((rows, inner), (other_inner, columns)) = (
+        left.split_at_checked(split)?,
+        right.split_at_checked(c.int_or("y_num_col_dims", 1) as usize)?,
+    );
     let spare = if c.flag("padding_weights") { 4 } else { 0 };
     c.agree(
         "the inner sizes",
         Operand::axis(0, split, c.d.product(inner)),
         Operand::axis(1, 0, c.d.sub(c.d.product(other_inner), spare)),
     )?;
-    set_computed(c, &rows.iter().copied().chain(columns.iter().map(|&size| c.d.sub(size, spare))).collect::<Shape>())
+    set_computed(
+        c,
+        &rows
+            .iter()
+            .copied()
+            .chain(columns.iter().map(|&size| c.d.sub(size, spare)))
+            .collect::<Shape>(),
+    )
 }
 
 pub fn product(c: &mut Call<'_>) -> Option<()> {
-    let [left, right] = if c.op() == "matmul" { ["transpose_X", "transpose_Y"] } else { ["trans_x", "trans_y"] };
-    let shape = linear::product_shape(c, linear::arranged(c, 0, left, "")?, 1, linear::arranged(c, 1, right, "")?)?;
-    set_computed(c, if shape.is_empty() { &[Dim::ONE] } else { &shape })
+    let [left, right] = if c.op() == "matmul" {
+        ["transpose_X", "transpose_Y"]
+    } else {
+        ["trans_x", "trans_y"]
+    };
+    let shape = linear::product_shape(
+        c,
+        linear::arranged(c, 0, left, "")?,
+        1,
+        linear::arranged(c, 1, right, "")?,
+    )?;
+    set_computed(
+        c,
+        if shape.is_empty() {
+            &[Dim::ONE]
+        } else {
+            &shape
+        },
+    )
 }
 
 pub fn lookup(c: &mut Call<'_>) -> Option<()> {
     // A quantised table is widened when the model is loaded.
-    c.set_dtype(0, c.input(1).dtype.map(|dtype| if dtype.is_float() { dtype } else { DType::Float32 }));
+    c.set_dtype(
+        0,
+        c.input(1).dtype.map(|dtype| {
+            if dtype.is_float() {
+                dtype
+            } else {
+                DType::Float32
+            }
+        }),
+    );
     let ids = c.shape(0)?;
-    let kept = if c.op() == "lookup_table" { ids.split_last()?.1 } else { ids };
+    let kept = if c.op() == "lookup_table" {
+        ids.split_last()?.1
+    } else {
+        ids
+    };
     c.set(0, &[kept, &[c.dim(1, 1)]].concat())
 }
 
 pub fn recurrent(c: &mut Call<'_>) -> Option<()> {
     let [steps, batch, _] = c.ranked(0)?;
-    let (directions, hidden) = (1 + i64::from(c.flag("is_bidirec")), Dim::from(c.int("hidden_size")));
-    c.agree("the input sizes", c.at(0, 2), Operand::setting(c.int("input_size").into()))?;
-    let batch = slots(c, "PreState")
-        .try_fold(batch, |batch, slot| c.agree("the batch sizes", c.at(0, 1).with_size(batch), c.at(slot, 1)))?;
+    let (directions, hidden) = (
+        1 + i64::from(c.flag("is_bidirec")),
+        Dim::from(c.int("hidden_size")),
+    );
+    c.agree(
+        "the input sizes",
+        c.at(0, 2),
+        Operand::setting(c.int("input_size").into()),
+    )?;
+    let batch = slots(c, "PreState").try_fold(batch, |batch, slot| {
+        c.agree(
+            "the batch sizes",
+            c.at(0, 1).with_size(batch),
+            c.at(slot, 1),
+        )
+    })?;
     for (output, port) in c.node.outputs().enumerate() {
         match port.name() {
             Some("Out") => c.set(output, &[steps, batch, c.d.mul(hidden, directions)])?,
-            Some("State") => c.set(output, &[c.d.mul(c.int("num_layers"), directions), batch, hidden])?,
+            Some("State") => c.set(
+                output,
+                &[c.d.mul(c.int("num_layers"), directions), batch, hidden],
+            )?,
             _ => c.set_dtype(output, None),
         }
     }

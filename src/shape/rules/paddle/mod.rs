@@ -17,7 +17,11 @@ pub const OPS: &[Row] = &[
         first_only,
     ),
     ("logical_not", BOOL, first_only),
-    ("assign io_copy io_copy_once layout layout_once", SAME, elementwise::identity),
+    (
+        "assign io_copy io_copy_once layout layout_once",
+        SAME,
+        elementwise::identity,
+    ),
     ("calib calib_once", OWN, layers::calibrate),
     ("cast", OWN, tensors::cast),
     (
@@ -32,13 +36,21 @@ pub const OPS: &[Row] = &[
         BOOL,
         layers::binary,
     ),
-    ("conv2d depthwise_conv2d conv2d_transpose", SAME, layers::conv),
+    (
+        "conv2d depthwise_conv2d conv2d_transpose",
+        SAME,
+        layers::conv,
+    ),
     ("pool2d", SAME, layers::pool),
     ("fc mul", SAME, layers::flattened_product),
     ("matmul matmul_v2", SAME, layers::product),
     ("lookup_table lookup_table_v2", OWN, layers::lookup),
     ("rnn", SAME, layers::recurrent),
-    ("reduce_max reduce_mean reduce_min reduce_prod reduce_sum", SAME, tensors::reduce),
+    (
+        "reduce_max reduce_mean reduce_min reduce_prod reduce_sum",
+        SAME,
+        tensors::reduce,
+    ),
     ("reshape reshape2", SAME, tensors::reshape),
     ("flatten_contiguous_range", SAME, tensors::flatten),
     ("squeeze squeeze2", SAME, tensors::squeeze),
@@ -61,18 +73,29 @@ fn first_only(c: &mut Call<'_>) -> Option<()> {
 }
 
 fn slots<'a>(c: &Call<'a>, port: &'a str) -> impl Iterator<Item = usize> + Clone + use<'a> {
-    let named: Vec<_> =
-        c.node.inputs().enumerate().filter(|(_, slot)| slot.name() == Some(port)).map(|(slot, _)| slot).collect();
+    let named: Vec<_> = c
+        .node
+        .inputs()
+        .enumerate()
+        .filter(|(_, slot)| slot.name() == Some(port))
+        .map(|(slot, _)| slot)
+        .collect();
     named.into_iter()
 }
 
 /// A list that an attribute gives, unless a port overrides it with one tensor or with one for each item.
 fn list(c: &Call<'_>, attribute: &str, ports: &[&'static str]) -> Option<Shape> {
-    match ports.iter().map(|port| slots(c, port).collect::<Vec<_>>()).find(|slots| !slots.is_empty()).as_deref() {
+    match ports
+        .iter()
+        .map(|port| slots(c, port).collect::<Vec<_>>())
+        .find(|slots| !slots.is_empty())
+        .as_deref()
+    {
         Some(&[slot]) => c.sizes(slot),
         Some(slots) => Some(slots.iter().map(|&slot| c.scalar(slot).dim()).collect()),
-        None => c
-            .list(attribute, usize::MAX)
-            .or_else(|| c.int(attribute).map(|item| [Dim::from(item)].into_iter().collect())),
+        None => c.list(attribute, usize::MAX).or_else(|| {
+            c.int(attribute)
+                .map(|item| [Dim::from(item)].into_iter().collect())
+        }),
     }
 }

@@ -19,23 +19,37 @@ pub fn fill(c: &mut Call<'_>) -> Option<()> {
     c.set_dtype(0, Some(dtype));
     let shape = list(c, "shape", &["ShapeTensor", "ShapeTensorList"])?;
     c.set(0, &shape)?;
-    let written =
-        c.text("str_value").and_then(|text| text.parse().ok()).or_else(|| Some(c.attribute("value")?.float()?.into()));
-    let value = slots(c, "ValueTensor").next().map_or(written.map(Scalar::Float), |slot| Some(c.scalar(slot)))?;
+    let written = c
+        .text("str_value")
+        .and_then(|text| text.parse().ok())
+        .or_else(|| Some(c.attribute("value")?.float()?.into()));
+    let value = slots(c, "ValueTensor")
+        .next()
+        .map_or(written.map(Scalar::Float), |slot| Some(c.scalar(slot)))?;
     c.outputs.first_mut()?.content = Content::Filled(value.cast(c.d, dtype).into());
     Some(())
 }
 
 /// Paddle Lite returns one element, not a scalar, when no axis is left.
 fn at_least_a_vector(sizes: impl Iterator<Item = Dim>) -> Shape {
-    Some(sizes.collect::<Shape>()).filter(|shape| !shape.is_empty()).unwrap_or_else(|| Shape::from_elem(Dim::ONE, 1))
+    Some(sizes.collect::<Shape>())
+        .filter(|shape| !shape.is_empty())
+        .unwrap_or_else(|| Shape::from_elem(Dim::ONE, 1))
 }
 
 pub fn reduce(c: &mut Call<'_>) -> Option<()> {
     let shape = c.shape(0)?;
-    let axes = if c.flag("reduce_all") { Default::default() } else { c.axes(&list(c, "dim", &[])?, shape.len())? };
+    let axes = if c.flag("reduce_all") {
+        Default::default()
+    } else {
+        c.axes(&list(c, "dim", &[])?, shape.len())?
+    };
     let size = |axis| {
-        if axes.is_empty() || axes.contains(&axis) { c.flag("keep_dim").then_some(Dim::ONE) } else { Some(shape[axis]) }
+        if axes.is_empty() || axes.contains(&axis) {
+            c.flag("keep_dim").then_some(Dim::ONE)
+        } else {
+            Some(shape[axis])
+        }
     };
     c.set(0, &at_least_a_vector((0..shape.len()).filter_map(size)))
 }
@@ -46,8 +60,19 @@ pub fn reshape(c: &mut Call<'_>) -> Option<()> {
 
 pub fn flatten(c: &mut Call<'_>) -> Option<()> {
     let shape = c.shape(0)?;
-    let (first, last) = (c.axis(c.int("start_axis")?, shape.len())?, c.axis(c.int("stop_axis")?, shape.len())?);
-    c.set(0, &[&shape[..first], &[c.d.product(shape.get(first..=last)?)], &shape[last + 1..]].concat())
+    let (first, last) = (
+        c.axis(c.int("start_axis")?, shape.len())?,
+        c.axis(c.int("stop_axis")?, shape.len())?,
+    );
+    c.set(
+        0,
+        &[
+            &shape[..first],
+            &[c.d.product(shape.get(first..=last)?)],
+            &shape[last + 1..],
+        ]
+        .concat(),
+    )
 }
 
 /// A listed axis that is not 1 stays.
@@ -55,15 +80,30 @@ pub fn squeeze(c: &mut Call<'_>) -> Option<()> {
     let shape = c.shape(0)?;
     let axes = c.axes(&list(c, "axes", &[])?, shape.len())?;
     let goes = |axis: usize| {
-        if axes.is_empty() || axes.contains(&axis) { c.d.equal(shape[axis], Dim::ONE) } else { Some(false) }
+        if axes.is_empty() || axes.contains(&axis) {
+            c.d.equal(shape[axis], Dim::ONE)
+        } else {
+            Some(false)
+        }
     };
     let gone: Vec<_> = (0..shape.len()).map(goes).collect::<Option<_>>()?;
-    c.set(0, &shape.iter().zip(gone).filter(|(_, gone)| !gone).map(|(&size, _)| size).collect::<Shape>())
+    c.set(
+        0,
+        &shape
+            .iter()
+            .zip(gone)
+            .filter(|(_, gone)| !gone)
+            .map(|(&size, _)| size)
+            .collect::<Shape>(),
+    )
 }
 
 pub fn unsqueeze(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
-    for axis in list(c, "axes", &["AxesTensorList", "AxesTensor"])?.iter().take(crate::shape::fact::MAX_RANK) {
+    for axis in list(c, "axes", &["AxesTensorList", "AxesTensor"])?
+        .iter()
+        .take(crate::shape::fact::MAX_RANK)
+    {
         shape.insert(c.axis(axis.constant()?, shape.len() + 1)?, Dim::ONE);
     }
     c.set(0, &shape)
@@ -71,7 +111,13 @@ pub fn unsqueeze(c: &mut Call<'_>) -> Option<()> {
 
 pub fn transpose(c: &mut Call<'_>) -> Option<()> {
     let shape = c.shape(0)?;
-    c.set(0, &layout::permutation(c.ints("axis")?, shape.len())?.into_iter().map(|axis| shape[axis]).collect::<Shape>())
+    c.set(
+        0,
+        &layout::permutation(c.ints("axis")?, shape.len())?
+            .into_iter()
+            .map(|axis| shape[axis])
+            .collect::<Shape>(),
+    )
 }
 
 pub fn concat(c: &mut Call<'_>) -> Option<()> {
@@ -81,12 +127,23 @@ pub fn concat(c: &mut Call<'_>) -> Option<()> {
 
 pub fn split(c: &mut Call<'_>) -> Option<()> {
     let (d, mut shape) = (c.d, Shape::from(c.shape(0)?));
-    let axis = c.axis(list(c, "axis", &["AxisTensor"])?.first()?.constant()?, shape.len())?;
-    let (whole, sections) = (shape[axis], list(c, "sections", &["SectionsTensorList"]).unwrap_or_default());
-    let rest = d.sub(whole, d.sum(sections.iter().copied().filter(|&section| section != -1)));
+    let axis = c.axis(
+        list(c, "axis", &["AxisTensor"])?.first()?.constant()?,
+        shape.len(),
+    )?;
+    let (whole, sections) = (
+        shape[axis],
+        list(c, "sections", &["SectionsTensorList"]).unwrap_or_default(),
+    );
+    let rest = d.sub(
+        whole,
+        d.sum(sections.iter().copied().filter(|&section| section != -1)),
+    );
     for output in 0..c.outputs.len() {
         shape[axis] = match c.int_or("num", 0) {
-            0 => sections.get(output).map(|&section| if section == -1 { rest } else { section })?,
+            0 => sections
+                .get(output)
+                .map(|&section| if section == -1 { rest } else { section })?,
             parts => d.floor_div(whole, parts),
         };
         c.set(output, &shape)?;
@@ -100,20 +157,50 @@ pub fn slice(c: &mut Call<'_>) -> Option<()> {
         list(c, "starts", &["StartsTensor", "StartsTensorList"])?,
         list(c, "ends", &["EndsTensor", "EndsTensorList"])?,
     );
-    for (index, axis) in c.axes(&list(c, "axes", &[])?, shape.len())?.into_iter().enumerate() {
-        shape[axis] = slice::slice_length(c.d, *starts.get(index)?, *ends.get(index)?, Dim::ONE, shape[axis]);
+    for (index, axis) in c
+        .axes(&list(c, "axes", &[])?, shape.len())?
+        .into_iter()
+        .enumerate()
+    {
+        shape[axis] = slice::slice_length(
+            c.d,
+            *starts.get(index)?,
+            *ends.get(index)?,
+            Dim::ONE,
+            shape[axis],
+        );
     }
-    let dropped = c.axes(&list(c, "decrease_axis", &[]).unwrap_or_default(), shape.len())?;
-    c.set(0, &at_least_a_vector((0..shape.len()).filter(|axis| !dropped.contains(axis)).map(|axis| shape[axis])))?;
+    let dropped = c.axes(
+        &list(c, "decrease_axis", &[]).unwrap_or_default(),
+        shape.len(),
+    )?;
+    c.set(
+        0,
+        &at_least_a_vector(
+            (0..shape.len())
+                .filter(|axis| !dropped.contains(axis))
+                .map(|axis| shape[axis]),
+        ),
+    )?;
     let (start, end) = (starts.first()?.constant()?, ends.first()?.constant()?);
     c.fold_moved(|from, _| {
-        let (first, len) = layout::slice_bounds(start, end, 1, *from.first().filter(|_| from.len() == 1)? as i64);
+        let (first, len) = layout::slice_bounds(
+            start,
+            end,
+            1,
+            *from.first().filter(|_| from.len() == 1)? as i64,
+        );
         Some((first as usize..(first + len) as usize).collect())
     })
 }
 
 pub fn select(c: &mut Call<'_>) -> Option<()> {
-    c.set_fact(0, slots(c, "X").map(|slot| c.input(slot).clone()).reduce(|a, b| a.join(&b))?)
+    c.set_fact(
+        0,
+        slots(c, "X")
+            .map(|slot| c.input(slot).clone())
+            .reduce(|a, b| a.join(&b))?,
+    )
 }
 
 /// The op does not name the array as an input, so its other items are found as the writes to the same name.
@@ -125,12 +212,26 @@ pub fn write_to_array(c: &mut Call<'_>) -> Option<()> {
         .graph()
         .nodes()
         .take_while(|&other| other != node)
-        .filter(|other| other.writes().next().is_some_and(|value| value.name() == array.name()));
-    let items = earlier
-        .filter_map(|other| c.facts[other.writes().next()?.id().index()].as_sequence().map(|sequence| &sequence.item));
+        .filter(|other| {
+            other
+                .writes()
+                .next()
+                .is_some_and(|value| value.name() == array.name())
+        });
+    let items = earlier.filter_map(|other| {
+        c.facts[other.writes().next()?.id().index()]
+            .as_sequence()
+            .map(|sequence| &sequence.item)
+    });
     c.set_fact(
         0,
-        Fact::sequence(items.fold(c.input(0).without_elements(), |item, other| item.join(other)), Dim::UNKNOWN, None),
+        Fact::sequence(
+            items.fold(c.input(0).without_elements(), |item, other| {
+                item.join(other)
+            }),
+            Dim::UNKNOWN,
+            None,
+        ),
     )
 }
 
