@@ -6,10 +6,8 @@ use onnxtui::Loader;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut arguments = std::env::args().skip(1);
-    let (path, mut loader) = (
-        arguments.next().unwrap_or("assets/tagger.onnx".into()),
-        Loader::new(),
-    );
+    let path = arguments.next().unwrap_or("assets/tagger.onnx".into());
+    let mut loader = Loader::new();
     for setting in arguments {
         let (name, size) = setting.rsplit_once('=').ok_or("expected NAME=SIZE")?;
         loader = loader.axis(name, size);

@@ -10,11 +10,9 @@ const MAX_ENTRIES: usize = 50_000;
 
 /// Each with its size, sorted by path. Hidden folders are left out.
 pub fn models(folder: &Path) -> Vec<(PathBuf, u64)> {
-    let (mut found, mut pending, mut budget) = (
-        Vec::new(),
-        VecDeque::from([(folder.to_owned(), 0)]),
-        MAX_ENTRIES,
-    );
+    let mut found = Vec::new();
+    let mut pending = VecDeque::from([(folder.to_owned(), 0)]);
+    let mut budget = MAX_ENTRIES;
     while let Some((folder, depth)) = pending.pop_front().filter(|_| budget > 0) {
         for entry in folder
             .read_dir()

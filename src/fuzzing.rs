@@ -133,10 +133,8 @@ fn write(model: &LoadedModel, overrides: &Overrides, choice: usize) {
     {
         let _ = Draft::new(model, overrides, Some(cut), &options);
     }
-    let (mut editor, read) = (
-        model.edit().unwrap(),
-        node.reads().last().map_or("", |value| value.name()),
-    );
+    let mut editor = model.edit().unwrap();
+    let read = node.reads().last().map_or("", |value| value.name());
     for edit in [
         Edit::constant(node.graph().id(), read, "[1, 0]"),
         Edit::input(
@@ -158,7 +156,8 @@ fn write(model: &LoadedModel, overrides: &Overrides, choice: usize) {
 
 /// A size must print as something that reads back as the same size.
 pub fn size(bytes: &[u8]) {
-    let (text, dims) = (String::from_utf8_lossy(bytes), Dims::default());
+    let text = String::from_utf8_lossy(bytes);
+    let dims = Dims::default();
     let at = |text: &str| {
         dims.parse(text, &mut |name| (3 + name.len() as i64).into())
             .ok()

@@ -64,10 +64,8 @@ pub fn repeated(from: &[usize], to: &[usize]) -> Option<Vec<usize>> {
 }
 
 pub fn transposed(from: &[usize], permutation: &[usize]) -> Vec<usize> {
-    let (strides, to): (_, Vec<_>) = (
-        strides(from),
-        permutation.iter().map(|&axis| from[axis]).collect(),
-    );
+    let strides = strides(from);
+    let to: Vec<_> = permutation.iter().map(|&axis| from[axis]).collect();
     positions(&to, |axis, at| at * strides[permutation[axis]])
 }
 
@@ -134,7 +132,8 @@ pub fn concatenated<T: Clone>(parts: &[&[T]], outer: usize) -> Vec<T> {
 
 /// The first index and the length of ONNX's slice of an axis of `len` elements.
 pub fn slice_bounds(start: i64, end: i64, step: i64, len: i64) -> (i64, i64) {
-    let (step, len) = (i128::from(step), i128::from(len));
+    let step = i128::from(step);
+    let len = i128::from(len);
     let from_end = |index: i64| i128::from(index) + if index < 0 { len } else { 0 };
     let (first, distance) = if step > 0 {
         let first = from_end(start).min(len).max(0);

@@ -70,14 +70,10 @@ impl Request {
                 "only one of the two models can come from standard input",
             ));
         }
-        let (first, second) = (
-            self.load_plain(&self.path, progress)?,
-            self.load_plain(other, progress)?,
-        );
-        let (in_first, in_second) = (
-            first.applicable(&self.overrides),
-            second.applicable(&self.overrides),
-        );
+        let first = self.load_plain(&self.path, progress)?;
+        let second = self.load_plain(other, progress)?;
+        let in_first = first.applicable(&self.overrides);
+        let in_second = second.applicable(&self.overrides);
         let mut own = self.overrides.clone();
         own.axes.retain(|name, _| {
             in_first.axes.contains_key(name) || !in_second.axes.contains_key(name)

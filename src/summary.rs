@@ -43,10 +43,8 @@ impl Totals {
                 .weights()
                 .fold(0, |sum: u64, (_, tensor)| sum.saturating_add(size(tensor)))
         };
-        let (parameters, bytes) = (
-            total(&|tensor| tensor.element_count().unwrap_or(0)),
-            total(&|tensor| tensor.byte_count()),
-        );
+        let parameters = total(&|tensor| tensor.element_count().unwrap_or(0));
+        let bytes = total(&|tensor| tensor.byte_count());
         Self {
             nodes: uses.iter().sum(),
             parameters,

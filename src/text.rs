@@ -125,7 +125,8 @@ pub fn suggestion<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>
     let slips = (wanted.len() / 3).clamp(1, 3);
     let distance = |candidate: &str| {
         let candidate = candidate.to_lowercase();
-        let (a, b) = (wanted.as_bytes(), candidate.as_bytes());
+        let a = wanted.as_bytes();
+        let b = candidate.as_bytes();
         let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
         let end = a[start..]
             .iter()
@@ -174,7 +175,8 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 fn scaled(count: u64, base: f64, units: [&str; 7]) -> String {
-    let (mut value, mut unit) = (count as f64, 0);
+    let mut value = count as f64;
+    let mut unit = 0;
     while value >= 999.5 && unit + 1 < units.len() {
         value /= base;
         unit += 1;

@@ -81,11 +81,9 @@ fn last_readers(model: &LoadedModel) -> Vec<Option<NodeId>> {
 impl<'m> Cost<'m> {
     pub fn new(model: &'m LoadedModel, shapes: &'m Shapes) -> Self {
         let (macs_in_calls, uncounted, peak_is_partial, main) = Default::default();
-        let (dims, macs, last_readers) = (
-            Dims::resume(shapes.table()),
-            vec![Dim::ZERO; model.node_id_count()],
-            last_readers(model),
-        );
+        let dims = Dims::resume(shapes.table());
+        let macs = vec![Dim::ZERO; model.node_id_count()];
+        let last_readers = last_readers(model);
         let mut cost = Self {
             model,
             shapes,
@@ -104,16 +102,14 @@ impl<'m> Cost<'m> {
 
     /// The figures of some nodes together, none of which is inside another. A weight counts once.
     pub fn of(&self, nodes: impl Iterator<Item = Node<'m>>, call: Option<CallId>) -> Figures {
-        let (mut figures, mut weights, mut functions, mut pending) = (
-            Figures {
-                parameters: 0,
-                bytes: 0,
-                macs: Dim::ZERO,
-            },
-            HashSet::new(),
-            HashSet::new(),
-            Vec::new(),
-        );
+        let mut figures = Figures {
+            parameters: 0,
+            bytes: 0,
+            macs: Dim::ZERO,
+        };
+        let mut weights = HashSet::new();
+        let mut functions = HashSet::new();
+        let mut pending = Vec::new();
         let mut macs = Tally::default();
         for outer in nodes {
             macs.add(match call {
@@ -187,9 +183,11 @@ impl<'m> Cost<'m> {
 
     /// The name scopes of the main graph, down to `depth` levels, each after its parent.
     pub fn by_scope(&self, depth: usize) -> Vec<(&'m str, usize, Figures)> {
-        let (mut order, mut groups) = (HashMap::new(), Vec::<(Vec<usize>, &str, Vec<_>)>::new());
+        let mut order = HashMap::new();
+        let mut groups = Vec::<(Vec<usize>, &str, Vec<_>)>::new();
         for node in self.model.main_graph().nodes() {
-            let (label, mut path) = (node.label(), Vec::new());
+            let label = node.label();
+            let mut path = Vec::new();
             for (end, _) in label
                 .match_indices('/')
                 .filter(|&(end, _)| end > 0 && !label[..end].ends_with('/'))
@@ -245,7 +243,8 @@ impl<'m> Cost<'m> {
     }
 
     fn activation_bytes(&mut self, value: Value<'m>, call: Option<CallId>) -> Dim {
-        let (fact, d) = (self.shapes.view(call).fact(value), &self.dims);
+        let fact = self.shapes.view(call).fact(value);
+        let d = &self.dims;
         let (item, count) = fact
             .as_sequence()
             .map_or((fact, Dim::ONE), |sequence| (&sequence.item, sequence.len));
@@ -279,20 +278,19 @@ impl<'m> Cost<'m> {
 
     /// A value is live from its producer to its last reader, or to the end if it is returned.
     fn run(&mut self, graph: Graph<'m>, call: Option<CallId>) -> (Dim, Run<'m>) {
-        let (order, model) = (graph.execution_order(), self.model);
+        let order = graph.execution_order();
+        let model = self.model;
         let is_own = |value: &Value<'m>| {
             value.graph() == graph
                 && value.tensor().is_none()
                 && (graph.is_main() || value.producer().is_some())
         };
 
-        let (mut total, mut run, mut live, mut sizes, mut offered) = (
-            Tally::default(),
-            Run::default(),
-            Dim::ZERO,
-            HashMap::new(),
-            HashSet::new(),
-        );
+        let mut total = Tally::default();
+        let mut run = Run::default();
+        let mut live = Dim::ZERO;
+        let mut sizes = HashMap::new();
+        let mut offered = HashSet::new();
         let mut by_operator = BTreeMap::<_, Tally>::new();
         let mut born: Vec<_> = graph.inputs().filter(is_own).collect();
         for node in order.iter().map(|&id| model.node(id)) {
@@ -377,7 +375,8 @@ impl<'m> Cost<'m> {
 
     /// A body counts as often as it runs. Of two branches that may run, the costlier counts.
     fn control_flow(&mut self, node: Node<'m>, call: Option<CallId>) -> Option<(Dim, Run<'m>)> {
-        let (mut most, mut all) = (Dim::ZERO, Run::default());
+        let mut most = Dim::ZERO;
+        let mut all = Run::default();
         for graph in node.subgraphs() {
             let times = self.shapes.runs(call, graph.id())?;
             if times == 0 {

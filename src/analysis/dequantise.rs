@@ -23,7 +23,8 @@ fn floats(value: Value<'_>) -> Option<Vec<f32>> {
             .element_count()
             .is_some_and(|count| count <= MAX_SCALES)
     })?;
-    let (mut all, mut numbers) = (Vec::new(), Vec::new());
+    let mut all = Vec::new();
+    let mut numbers = Vec::new();
     let read = tensor.read(0..u64::MAX, &mut |chunk| {
         chunk.numbers_into(&mut numbers);
         all.extend(numbers.iter().map(|&number| number as f32));
@@ -47,10 +48,8 @@ impl Dequantiser {
             .tensor()
             .filter(|tensor| !matches!(tensor.storage(), Storage::Sparse { .. }))?;
         let node = reader(weight);
-        let (given, int) = (
-            |slot| node?.given(slot),
-            |name| node?.attribute(name)?.value().int(),
-        );
+        let given = |slot| node?.given(slot);
+        let int = |name| node?.attribute(name)?.value().int();
         let scales = tensor
             .scales()
             .map(|scales| scales.values.to_vec())
@@ -118,15 +117,11 @@ impl Dequantiser {
                 block: 0,
             });
         }
-        let (dims, count) = (
-            tensor.dims(),
-            tensor.element_count().filter(|&count| count > 0)?,
-        );
+        let dims = tensor.dims();
+        let count = tensor.element_count().filter(|&count| count > 0)?;
         let axis = layout::wrapped(axis, dims.len())?;
-        let (len, inner) = (
-            dims[axis] as u64,
-            dims[axis + 1..].iter().map(|&size| size as u64).product(),
-        );
+        let len = dims[axis] as u64;
+        let inner = dims[axis + 1..].iter().map(|&size| size as u64).product();
         let needed = if block == 0 {
             len
         } else {
@@ -149,10 +144,8 @@ impl Dequantiser {
     }
 
     pub fn apply(&self, position: u64, stored: f64) -> f64 {
-        let (outer, along) = (
-            position / self.inner / self.len,
-            position / self.inner % self.len,
-        );
+        let outer = position / self.inner / self.len;
+        let along = position / self.inner % self.len;
         let at = along.checked_div(self.block).map_or(along, |block| {
             (outer * self.len.div_ceil(self.block) + block) * self.inner + position % self.inner
         });

@@ -83,7 +83,8 @@ impl<'a> Operands<'a> {
     }
 
     fn macs(&self) -> Option<Dim> {
-        let (d, count) = (self.d, |slot| Some(self.d.product(self.input(slot)?)));
+        let d = self.d;
+        let count = |slot| Some(self.d.product(self.input(slot)?));
         let per_filter = |slot| Some(d.product(self.input(slot)?.get(1..)?));
         let leading = |slot| Some(d.product(self.input(slot)?.get(..2)?));
         let flag = |name| self.int(name).unwrap_or(0) != 0;

@@ -86,7 +86,8 @@ fn attributes(node: Node<'_>, signature: &Signature) -> Option<String> {
 
 fn types(node: Node<'_>, signature: &Signature, shapes: ShapeView<'_>) -> Option<String> {
     let refused = node.inputs().enumerate().find_map(|(slot, port)| {
-        let (rules, dtype) = (&signature.inputs.rules, shapes.fact(port.value()).dtype?);
+        let rules = &signature.inputs.rules;
+        let dtype = shapes.fact(port.value()).dtype?;
         let accepted = rules.get(slot).or(rules.last())?.dtypes;
         (accepted != 0 && accepted >> dtype.onnx_code() & 1 == 0).then(|| {
             format!(

@@ -57,10 +57,8 @@ impl Statistics {
         if values.is_empty() {
             return;
         }
-        let (lesser, greater) = (
-            |a: f64, b: f64| if b < a { b } else { a },
-            |a: f64, b: f64| if b > a { b } else { a },
-        );
+        let lesser = |a: f64, b: f64| if b < a { b } else { a };
+        let greater = |a: f64, b: f64| if b > a { b } else { a };
         self.min = fold(&values, self.min, lesser, lesser);
         self.max = fold(&values, self.max, greater, greater);
         self.tiniest = fold(
@@ -87,11 +85,9 @@ impl Statistics {
             |spread, value| spread + (value - mean) * (value - mean),
             |a, b| a + b,
         );
-        let (old, new, shift) = (
-            self.finite as f64,
-            (values.len() as u64 * times) as f64,
-            mean - self.mean,
-        );
+        let old = self.finite as f64;
+        let new = (values.len() as u64 * times) as f64;
+        let shift = mean - self.mean;
         self.spread += spread * times as f64
             + if old > 0.0 {
                 shift * shift * old * new / (old + new)
@@ -110,7 +106,8 @@ fn fold(
     step: impl Fn(f64, f64) -> f64,
     merge: impl Fn(f64, f64) -> f64,
 ) -> f64 {
-    let (mut lanes, (groups, rest)) = ([start; 8], values.as_chunks::<8>());
+    let mut lanes = [start; 8];
+    let (groups, rest) = values.as_chunks::<8>();
     for group in groups {
         lanes = std::array::from_fn(|lane| step(lanes[lane], group[lane]));
     }
@@ -145,8 +142,10 @@ fn scan_dense(
     progress: Progress<'_>,
     visit: &mut impl FnMut(&[f64], u64),
 ) -> Result<bool> {
-    let (count, mut done, mut numbers, mut wanted) =
-        (tensor.element_count().unwrap_or(0), 0, Vec::new(), true);
+    let count = tensor.element_count().unwrap_or(0);
+    let mut done = 0;
+    let mut numbers = Vec::new();
+    let mut wanted = true;
     tensor.read(0..u64::MAX, &mut |chunk| {
         chunk.numbers_into(&mut numbers);
         if let Some(real) = real {
@@ -187,7 +186,8 @@ pub fn histogram(
     of: &Statistics,
     progress: Progress<'_>,
 ) -> Result<Option<Vec<u64>>> {
-    let (mut bins, scale) = (vec![0; BINS], BINS as f64 / (of.max / 2.0 - of.min / 2.0));
+    let mut bins = vec![0; BINS];
+    let scale = BINS as f64 / (of.max / 2.0 - of.min / 2.0);
     let count = |values: &[f64], times| {
         values
             .iter()

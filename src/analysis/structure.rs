@@ -97,13 +97,11 @@ fn dead_nodes(graph: Graph<'_>, found: &mut Vec<Problem>) {
     };
     // By name, so that the other writer of a duplicated output is not reported twice.
     let mut needed: HashSet<_> = graph.outputs().map(Value::name_id).collect();
-    let (mut pending, mut live): (Vec<_>, _) = (
-        graph
-            .nodes()
-            .filter(|&node| is_needed(node, &needed))
-            .collect(),
-        HashSet::new(),
-    );
+    let mut pending: Vec<_> = graph
+        .nodes()
+        .filter(|&node| is_needed(node, &needed))
+        .collect();
+    let mut live = HashSet::new();
     while let Some(node) = pending.pop() {
         if live.insert(node.id()) {
             needed.extend(node.reads().map(Value::name_id));
@@ -158,7 +156,8 @@ fn loose_end(value: Value<'_>) -> Option<Problem> {
 
 /// Reports each call that closes a circle of functions.
 fn recursion(model: &Model, found: &mut Vec<Problem>) {
-    let (mut entered, mut finished) = (HashSet::new(), HashSet::new());
+    let mut entered = HashSet::new();
+    let mut finished = HashSet::new();
     for first in model.functions() {
         let mut stack = Vec::from_iter(
             entered
@@ -215,7 +214,8 @@ fn opsets(model: &Model, found: &mut Vec<Problem>) {
 
 /// One problem for each file, however many tensors it should hold.
 fn external_data(model: &Model, found: &mut Vec<Problem>) {
-    let (mut failures, mut by_location) = (Vec::new(), HashMap::new());
+    let mut failures = Vec::new();
+    let mut by_location = HashMap::new();
     for (value, tensor) in model.weights() {
         if let (Storage::External { location, .. }, Err(error)) =
             (tensor.storage(), tensor.open_external())

@@ -23,7 +23,8 @@ pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
         .weights()
         .map(|(_, tensor)| tensor.byte_count() as f64)
         .sum();
-    let (mut found, mut done) = (Vec::new(), 0.0);
+    let mut found = Vec::new();
+    let mut done = 0.0;
     // Absent external data is a structural finding.
     for (value, tensor) in model
         .weights()
@@ -104,17 +105,18 @@ fn greatest_bits(dtype: DType, bytes: &[u8]) -> u32 {
 /// Nearly every weight has nothing to report, which its greatest magnitude shows as fast as it can be read.
 /// `None` if it was cancelled.
 fn is_ordinary(tensor: Tensor<'_>, dtype: DType, progress: Progress<'_>) -> Option<bool> {
-    let (count, is_sparse) = (
-        tensor.element_count().unwrap_or(0),
-        matches!(tensor.storage(), Storage::Sparse { .. }),
-    );
+    let count = tensor.element_count().unwrap_or(0);
+    let is_sparse = matches!(tensor.storage(), Storage::Sparse { .. });
     if count <= SMALL_TENSOR
         || is_sparse
         || !matches!(dtype, DType::Float32 | DType::Float16 | DType::BFloat16)
     {
         return Some(false);
     }
-    let (level, mut greatest, mut done, mut wanted) = (Level::new(), 0, 0, true);
+    let level = Level::new();
+    let mut greatest = 0;
+    let mut done = 0;
+    let mut wanted = true;
     let read = tensor.read(0..count, &mut |chunk| {
         if let Chunk::Numbers(_, bytes) = chunk {
             greatest = dispatch!(level, _ => greatest_bits(dtype, bytes)).max(greatest);
@@ -138,7 +140,8 @@ fn is_ordinary(tensor: Tensor<'_>, dtype: DType, progress: Progress<'_>) -> Opti
 }
 
 fn non_finite(value: Value<'_>, of: &Statistics) -> Option<Problem> {
-    let (name, count) = (value.name(), of.finite + of.nans + of.infinities);
+    let name = value.name();
+    let count = of.finite + of.nans + of.infinities;
     let (severity, message) = match (of.nans, of.infinities) {
         (0, 0) => return None,
         (0, infinities) => (

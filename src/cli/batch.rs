@@ -111,7 +111,8 @@ impl Job<'_> {
         records: &[Record],
         is_first: bool,
     ) -> Done {
-        let (mut cells, mut lines) = (Vec::with_capacity(records.len() * names.len()), Vec::new());
+        let mut cells = Vec::with_capacity(records.len() * names.len());
+        let mut lines = Vec::new();
         let parsed = records.iter().try_for_each(|record| {
             layout
                 .parse(self.predictor, record, &mut cells)
@@ -128,7 +129,8 @@ impl Job<'_> {
 
     /// The next records, and the error that ended them.
     fn take(&self, rows: &mut Rows<'_>) -> (Vec<Record>, Result<()>) {
-        let (mut records, mut bytes) = (Vec::new(), 0);
+        let mut records = Vec::new();
+        let mut bytes = 0;
         while records.len() < self.batch_rows && bytes < MAX_BATCH_BYTES {
             match rows.next_record() {
                 Ok(Some(record)) => {
@@ -170,12 +172,14 @@ impl Job<'_> {
         let reader = Mutex::new((rows, true));
         let outcome = std::thread::scope(|scope| {
             for slots in vec![slots; threads] {
-                let (reader, layout, names) = (&reader, &layout, &names);
+                let reader = &reader;
+                let layout = &layout;
+                let names = &names;
                 scope.spawn(move || {
                     loop {
                         let mut held = reader.lock().unwrap_or_else(PoisonError::into_inner);
-                        let ((records, read), (result, slot)) =
-                            (self.take(&mut held.0), mpsc::channel());
+                        let (records, read) = self.take(&mut held.0);
+                        let (result, slot) = mpsc::channel();
                         if records.is_empty() && read.is_ok() || slots.send(slot).is_err() {
                             return;
                         }

@@ -44,10 +44,8 @@ pub fn run(
             .chunks(predictor.columns().len())
             .zip(batch.lines)
         {
-            let (outputs, found) = (
-                predictor.run(row)?.row(0),
-                predictor.explain(row, background.as_ref())?,
-            );
+            let outputs = predictor.run(row)?.row(0);
+            let found = predictor.explain(row, background.as_ref())?;
             let contributions = found.contributions.transpose()?;
             let explained = Explained {
                 predictor,

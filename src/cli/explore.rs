@@ -22,7 +22,8 @@ pub fn run(out: &mut dyn Write, args: ExploreArgs) -> Result<ExitCode> {
     } = args;
     // A mistyped command would pass for a model.
     if !model.path().exists() {
-        let (command, typed) = (Cli::command(), model.path().to_string_lossy());
+        let command = Cli::command();
+        let typed = model.path().to_string_lossy();
         let close = suggestion(
             &typed,
             command.get_subcommands().map(clap::Command::get_name),

@@ -48,7 +48,8 @@ pub fn page(out: &mut dyn Write) -> Result<ExitCode> {
     }
     for subcommand in command.get_subcommands() {
         writeln!(out, ".SH \"COMMAND {}\"", subcommand.get_name())?;
-        let (part, mut text) = (Man::new(subcommand.clone()), Vec::new());
+        let part = Man::new(subcommand.clone());
+        let mut text = Vec::new();
         for render in [
             Man::render_synopsis_section,
             Man::render_description_section,

@@ -135,7 +135,8 @@ pub fn extract(out: &mut dyn Write, args: &ExtractArgs) -> Result<ExitCode> {
 
 pub fn save(out: &mut dyn Write, args: &SaveArgs) -> Result<ExitCode> {
     let model = load(&args.model, &args.output)?;
-    let (mut editor, mut notes) = (model.edit()?, Vec::new());
+    let mut editor = model.edit()?;
+    let mut notes = Vec::new();
     for (option, values) in &args.edits.0 {
         let applied = edit_args::resolve(model, &editor, option, values)
             .and_then(|edit| Ok(editor.apply(edit)?));

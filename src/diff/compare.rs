@@ -137,10 +137,8 @@ impl<'m> Comparison<'m> {
                     Some(partner) if side == 0 => diff.entries.extend(self.node([node, partner])),
                     Some(_) => {}
                     None => {
-                        let (weights, cause) = (
-                            self.lone_weights(side, node),
-                            helpers.contains(&node.id()).then_some(CAUSES[side]),
-                        );
+                        let weights = self.lone_weights(side, node);
+                        let cause = helpers.contains(&node.id()).then_some(CAUSES[side]);
                         diff.entries.push(Entry {
                             weights,
                             cause,
@@ -250,9 +248,10 @@ impl<'m> Comparison<'m> {
             .map(|value| value.name())
             .zip(0..)
             .collect();
-        let (mut partners, mut taken) =
-            (vec![None; outputs[0].len()], vec![false; outputs[1].len()]);
-        let (is_main, is_even) = (graphs[0].is_main(), outputs[0].len() == outputs[1].len());
+        let mut partners = vec![None; outputs[0].len()];
+        let mut taken = vec![false; outputs[1].len()];
+        let is_main = graphs[0].is_main();
+        let is_even = outputs[0].len() == outputs[1].len();
         let rules: [&dyn Fn(usize, Value<'m>) -> Option<usize>; 4] = [
             &|position, a| {
                 outputs[1]

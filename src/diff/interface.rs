@@ -55,10 +55,8 @@ fn ports<'m>(values: impl Iterator<Item = Value<'m>>) -> impl Iterator<Item = (S
 }
 
 pub fn summarise(models: [&LoadedModel; 2], diff: &mut Diff) {
-    let (totals, graphs) = (
-        models.map(|model| Totals::of(model)),
-        models.map(|model| model.main_graph()),
-    );
+    let totals = models.map(|model| Totals::of(model));
+    let graphs = models.map(|model| model.main_graph());
     let mut add = |name: String, values| diff.figures.push(Figure { name, values });
     for (kind, pairs) in [
         ("input", by_key(graphs.map(|graph| ports(graph.inputs())))),

@@ -35,10 +35,8 @@ fn pairs<T: Copy, K: Hash + Eq>(
         return Vec::new();
     }
     // For each key: the next item of the second side that has it, and how often each side has it.
-    let (mut groups, mut next) = (
-        HashMap::<K, (Option<usize>, [u32; 2])>::with_capacity(sides[1].len()),
-        vec![None; sides[1].len()],
-    );
+    let mut groups = HashMap::<K, (Option<usize>, [u32; 2])>::with_capacity(sides[1].len());
+    let mut next = vec![None; sides[1].len()];
     for (index, &item) in sides[1].iter().enumerate().rev() {
         if let Some((first, counts)) = key(1, item).map(|key| groups.entry(key).or_default()) {
             next[index] = first.replace(index);
@@ -128,10 +126,8 @@ impl<'m> Matching<'m> {
             && self.value(0, a).is_none()
             && self.value(1, b).is_none()
         {
-            (
-                self.values[0][a.id().index()],
-                self.values[1][b.id().index()],
-            ) = (Some(b.id()), Some(a.id()));
+            self.values[0][a.id().index()] = Some(b.id());
+            self.values[1][b.id().index()] = Some(a.id());
             self.forward.push([a, b]);
         }
     }
@@ -144,8 +140,8 @@ impl<'m> Matching<'m> {
         {
             return false;
         }
-        (self.nodes[0][a.id().index()], self.nodes[1][b.id().index()]) =
-            (Some(b.id()), Some(a.id()));
+        self.nodes[0][a.id().index()] = Some(b.id());
+        self.nodes[1][b.id().index()] = Some(a.id());
         a.outputs()
             .zip(b.outputs())
             .for_each(|(a, b)| self.pair_values([a.value(), b.value()]));
@@ -198,10 +194,8 @@ impl<'m> Matching<'m> {
     }
 
     fn match_within(&mut self, graphs: [Graph<'m>; 2]) {
-        let (inputs, weights): (_, [Vec<_>; 2]) = (
-            graphs.map(|graph| graph.inputs().collect()),
-            graphs.map(|graph| graph.initializers().collect()),
-        );
+        let inputs = graphs.map(|graph| graph.inputs().collect());
+        let weights: [Vec<_>; 2] = graphs.map(|graph| graph.initializers().collect());
         // A subgraph's inputs are bound by position, whatever they are called.
         if graphs[0].is_main() || graphs[0].formal_inputs().len() != graphs[1].formal_inputs().len()
         {
@@ -301,7 +295,8 @@ impl<'m> Matching<'m> {
     fn by_ancestry(&mut self, graphs: [Graph<'m>; 2], unique: bool) {
         let hasher = DefaultHashBuilder::default();
         let hashes = [0, 1].map(|side| {
-            let (mut hashes, order) = (HashMap::new(), graphs[side].execution_order());
+            let mut hashes = HashMap::new();
+            let order = graphs[side].execution_order();
             for node in order
                 .iter()
                 .map(|&id| self.models[side].node(id))

@@ -145,18 +145,13 @@ impl<'m> Comparison<'m> {
             );
         }
         (!entry.changes.is_empty()).then(|| {
-            let (
-                Entry {
-                    changes,
-                    distance,
-                    cause,
-                    ..
-                },
-                weights,
-            ) = (
-                entry,
-                [self.lone_weights(0, a), self.lone_weights(1, b)].concat(),
-            );
+            let Entry {
+                changes,
+                distance,
+                cause,
+                ..
+            } = entry;
+            let weights = [self.lone_weights(0, a), self.lone_weights(1, b)].concat();
             Entry {
                 changes,
                 distance,
@@ -296,10 +291,8 @@ impl<'m> Comparison<'m> {
 
     fn type_change(&mut self, values: [Value<'m>; 2]) -> Option<Change> {
         let views = self.shapes.map(|shapes| shapes.view(None));
-        let (facts, models) = (
-            [0, 1].map(|side| views[side].fact(values[side])),
-            self.models,
-        );
+        let facts = [0, 1].map(|side| views[side].fact(values[side]));
+        let models = self.models;
         let types = || [0, 1].map(|side| views[side].settled_type_of(values[side]));
         let is_made_up = |side: usize, text: &str| {
             models[side]

@@ -185,7 +185,8 @@ impl Entry {
 impl Diff {
     /// Changes to the structure come first, and what merely follows from them last.
     pub fn groups(&self) -> Vec<Group> {
-        let (mut indices, mut groups) = (HashMap::new(), Vec::new());
+        let mut indices = HashMap::new();
+        let mut groups = Vec::new();
         for (member, entry) in self.entries.iter().enumerate() {
             let index = *indices
                 .entry((entry.fate, entry.kind, entry.headline()))
@@ -200,7 +201,8 @@ impl Diff {
             groups[index].members.push(member);
         }
         for group in &mut groups {
-            let (first, count) = (&self.entries[group.members[0]], group.members.len());
+            let first = &self.entries[group.members[0]];
+            let count = group.members.len();
             group.title = match first.headline() {
                 ("metadata", what) => format!("{} {what}", counted(count, "metadata field")),
                 (subject, what) if subject == first.kind => {

@@ -160,8 +160,8 @@ impl Distance {
         let (differing, largest) = gaps.fold((0, self.largest.unwrap_or(0.0)), widen);
         self.largest = Some(largest);
         if !counted {
-            (self.count, self.differing) =
-                (first + numbers[0].len() as u64, self.differing + differing);
+            self.count = first + numbers[0].len() as u64;
+            self.differing = self.differing + differing;
         }
     }
 }
@@ -203,7 +203,8 @@ impl<'m> Comparison<'m> {
         Dequantiser::of(weight)
             .or_else(|| Dequantiser::of_bias(weight))
             .or_else(|| {
-                let (stem, graph) = (weight.name().strip_suffix(WEIGHT_SUFFIX)?, weight.graph());
+                let stem = weight.name().strip_suffix(WEIGHT_SUFFIX)?;
+                let graph = weight.graph();
                 let by_name = self.scales.entry((side, graph.id())).or_insert_with(|| {
                     graph
                         .initializers()
@@ -286,11 +287,9 @@ impl<'m> Comparison<'m> {
             is_dequantised: real.iter().any(Option::is_some),
             ..Distance::default()
         };
-        let ([done, total], bytes, count) = (
-            self.bytes,
-            a.byte_count() as f64,
-            a.element_count().unwrap_or(1) as f64,
-        );
+        let [done, total] = self.bytes;
+        let bytes = a.byte_count() as f64;
+        let count = a.element_count().unwrap_or(1) as f64;
         let mut numbers = Default::default();
         let outcomes = zip_chunks(tensors, |chunks| {
             distance.add(chunks, &real, &mut numbers);

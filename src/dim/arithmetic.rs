@@ -5,7 +5,8 @@ use super::{Dim, Dims};
 
 impl Dims {
     pub fn add(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
-        let (left, right) = (left.into(), right.into());
+        let left = left.into();
+        let right = right.into();
         match (left.constant(), right.constant()) {
             (Some(left), Some(right)) => left.checked_add(right).into(),
             (Some(0), _) => right,
@@ -25,7 +26,8 @@ impl Dims {
     }
 
     pub fn mul(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
-        let (left, right) = (left.into(), right.into());
+        let left = left.into();
+        let right = right.into();
         match (left.constant(), right.constant()) {
             (Some(left), Some(right)) => left.checked_mul(right).into(),
             (Some(0), _) | (_, Some(0)) => Dim::ZERO,

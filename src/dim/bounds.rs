@@ -49,7 +49,8 @@ impl Bounds {
 
 impl Dims {
     pub fn at_most(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> bool {
-        let (left, right) = (left.into(), right.into());
+        let left = left.into();
+        let right = right.into();
         match (left.constant(), right.constant()) {
             (Some(left), Some(right)) => left <= right,
             // No size comes near the ends of the integer range, where a difference would overflow.
@@ -169,10 +170,8 @@ impl Dims {
         let Some((_, term, operation, left, right)) = opened.max_by_key(|&(atom, ..)| atom) else {
             return self.never_negative_by_factor(&terms, steps);
         };
-        let (scale, rest) = (
-            term.coefficient,
-            self.sub(dim, self.polynomial(vec![term.clone()])),
-        );
+        let scale = term.coefficient;
+        let rest = self.sub(dim, self.polynomial(vec![term.clone()]));
         let mut holds_with =
             |rest, atom| self.never_negative(self.add(rest, self.mul(atom, scale)), steps);
         match (operation, right.constant()) {

@@ -36,7 +36,8 @@ fn term_quotient(term: &Term, by: &Term) -> Option<Term> {
 
 impl Dims {
     pub fn floor_div(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
-        let (left, right) = (left.into(), right.into());
+        let left = left.into();
+        let right = right.into();
         match (left.constant(), right.constant()) {
             (Some(left), Some(right)) => floor_quotient(left, right).into(),
             (_, Some(0)) => Dim::UNKNOWN,
@@ -58,7 +59,8 @@ impl Dims {
     }
 
     pub fn ceil_div(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
-        let (left, right) = (left.into(), right.into());
+        let left = left.into();
+        let right = right.into();
         if self.at_most(1, right) {
             let (left, right) = self.cancel(left, right);
             return self.floor_div(self.add(left, self.sub(right, 1)), right);
@@ -123,10 +125,8 @@ impl Dims {
                 self.terms(left).first()?,
                 divisor.first()?,
             )?]);
-            (quotient, left) = (
-                self.add(quotient, step),
-                self.sub(left, self.mul(step, right)),
-            );
+            quotient = self.add(quotient, step);
+            left = self.sub(left, self.mul(step, right));
         }
         None
     }
@@ -160,7 +160,8 @@ impl Dims {
 
     /// `(whole, rest)` such that `dim = divisor * whole + rest`, where the constant in `rest` is in `0..divisor`.
     fn split_multiples(&self, dim: Dim, divisor: i64) -> (Dim, Dim) {
-        let (mut whole, mut rest) = (Vec::new(), Vec::new());
+        let mut whole = Vec::new();
+        let mut rest = Vec::new();
         for Term {
             factors,
             coefficient,

@@ -82,7 +82,8 @@ impl<'a> Parser<'a> {
     }
 
     fn sum(&mut self) -> Result<Ratio> {
-        let (d, (mut a, mut b)) = (self.dims, self.product()?);
+        let d = self.dims;
+        let (mut a, mut b) = self.product()?;
         while let Some(sign) = [("+", 1), ("-", -1)]
             .into_iter()
             .find_map(|(token, sign)| self.take(token).then_some(sign))
@@ -94,7 +95,8 @@ impl<'a> Parser<'a> {
     }
 
     fn product(&mut self) -> Result<Ratio> {
-        let (d, (mut a, mut b)) = (self.dims, self.signed()?);
+        let d = self.dims;
+        let (mut a, mut b) = self.signed()?;
         while let Some(token) = ["//", "/", "*", "%"]
             .into_iter()
             .find(|token| self.take(token))
@@ -173,7 +175,8 @@ impl<'a> Parser<'a> {
     }
 
     fn call(&mut self, function: &str) -> Result<Ratio> {
-        let (d, (a, b)) = (self.dims, self.sum()?);
+        let d = self.dims;
+        let (a, b) = self.sum()?;
         let result = match function.to_ascii_lowercase().as_str() {
             "floor" => d.floor_div(a, b),
             "ceil" | "ceiling" => d.ceil_div(a, b),

@@ -227,7 +227,8 @@ impl Dims {
                     Atom::Named(_) => (1, 0),
                     Atom::Fresh(number) => (1, number),
                 };
-                let (bounds, id) = (self.atom_bounds(&atom), self.table().atoms.len() as AtomId);
+                let bounds = self.atom_bounds(&atom);
+                let id = self.table().atoms.len() as AtomId;
                 self.lookup.borrow_mut().atoms.insert(atom.clone(), id);
                 self.table.borrow_mut().atoms.push(AtomData {
                     atom,
@@ -257,7 +258,8 @@ impl Dims {
             let alike = term.factors == kept.factors;
             if alike {
                 let (sum, overflow) = kept.coefficient.overflowing_add(term.coefficient);
-                (kept.coefficient, overflowed) = (sum, overflowed || overflow);
+                kept.coefficient = sum;
+                overflowed = overflowed || overflow;
             }
             alike
         });
@@ -271,7 +273,8 @@ impl Dims {
     }
 
     fn intern(&self, terms: Vec<Term>) -> Dim {
-        let (mut table, mut lookup) = (self.table.borrow_mut(), self.lookup.borrow_mut());
+        let mut table = self.table.borrow_mut();
+        let mut lookup = self.lookup.borrow_mut();
         if let Some(&dim) = lookup.expressions.get(terms.as_slice()) {
             return dim;
         }
@@ -291,8 +294,8 @@ impl Dims {
         {
             return Dim::UNKNOWN;
         }
-        let (terms, dim): (Arc<[Term]>, _) =
-            (terms.into(), Dim::from_expression(table.expressions.len()));
+        let terms: Arc<[Term]> = terms.into();
+        let dim = Dim::from_expression(table.expressions.len());
         lookup.expressions.insert(terms.clone(), dim);
         table.expressions.push(Expression {
             terms,

@@ -16,17 +16,16 @@ fn value_of(text: &str, sizes: [i64; 3]) -> Option<i64> {
 /// A random expression, simplified as it is built, with its value by plain integer arithmetic.
 fn random(dims: &Dims, rng: &mut fastrand::Rng, sizes: [i64; 3], depth: u32) -> Option<(Dim, i64)> {
     if depth == 0 || rng.u8(..6) == 0 {
-        let (index, number) = (rng.usize(..3), rng.i64(-3..9));
+        let index = rng.usize(..3);
+        let number = rng.i64(-3..9);
         return Some(if rng.bool() {
             (dims.symbol(NAMES[index]), sizes[index])
         } else {
             (number.into(), number)
         });
     }
-    let ((left, a), (right, b)) = (
-        random(dims, rng, sizes, depth - 1)?,
-        random(dims, rng, sizes, depth - 1)?,
-    );
+    let (left, a) = random(dims, rng, sizes, depth - 1)?;
+    let (right, b) = random(dims, rng, sizes, depth - 1)?;
     let quotient = || (b != 0).then(|| a as f64 / b as f64);
     assert!(
         !dims.at_most(left, right) || a <= b,
@@ -55,10 +54,8 @@ fn simplifying_and_printing_keep_the_value() {
     let mut rng = fastrand::Rng::with_seed(3);
     let mut checked = 0;
     for _ in 0..6000 {
-        let (dims, sizes) = (
-            Dims::default(),
-            [rng.i64(1..4), rng.i64(1..12), rng.i64(1..100)],
-        );
+        let dims = Dims::default();
+        let sizes = [rng.i64(1..4), rng.i64(1..12), rng.i64(1..100)];
         let Some((dim, value)) =
             random(&dims, &mut rng, sizes, 4).filter(|(dim, _)| dim.is_known())
         else {

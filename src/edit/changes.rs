@@ -144,12 +144,11 @@ impl Changes {
                 .as_ref()
                 .map(|signature| signature.inputs.clone())
         };
-        let (ports, count) = (
-            self.signature(node)
-                .map(|signature| signature.inputs)
-                .or_else(own),
-            self.inputs(node).len(),
-        );
+        let ports = self
+            .signature(node)
+            .map(|signature| signature.inputs)
+            .or_else(own);
+        let count = self.inputs(node).len();
         let names = ports.as_ref().map_or(&[][..], |ports| &ports.names);
         let is_open = ports.as_ref().is_none_or(|ports| ports.variadic);
         let slot = port
@@ -173,7 +172,8 @@ impl Changes {
     /// Whether `node` has to run for `value` to be there.
     fn depends_on(&self, value: Value<'_>, node: Node<'_>) -> bool {
         let producer = |&id: &ValueId| Some(node.model.value(id).producer()?.0);
-        let (mut pending, mut seen) = (Vec::from_iter(producer(&value.id())), HashSet::new());
+        let mut pending = Vec::from_iter(producer(&value.id()));
+        let mut seen = HashSet::new();
         while let Some(next) = pending.pop() {
             if seen.insert(next.id()) {
                 pending.extend(self.inputs(next).iter().filter_map(producer));
@@ -235,10 +235,8 @@ impl Changes {
     }
 
     fn set_attribute(&mut self, node: Node<'_>, name: &str, text: Option<&str>) -> Result<Notes> {
-        let (old, present) = (
-            node.attribute(name).map(|attribute| attribute.value()),
-            self.attribute_names(node),
-        );
+        let old = node.attribute(name).map(|attribute| attribute.value());
+        let present = self.attribute_names(node);
         if holds_graph(node, name) {
             return Err(Error::unsupported(format!(
                 "{name} is a subgraph; edit its nodes instead"

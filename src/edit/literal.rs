@@ -26,7 +26,8 @@ fn item(rest: &mut &str) -> Result<String> {
         *rest = after;
         return Ok(word.into());
     };
-    let (mut text, mut characters) = (String::new(), rest[1..].chars());
+    let mut text = String::new();
+    let mut characters = rest[1..].chars();
     while let Some(c) = characters.next() {
         match c {
             '\\' => text.extend(characters.next()),
@@ -43,9 +44,12 @@ fn item(rest: &mut &str) -> Result<String> {
 fn parse(text: &str) -> Result<Literal> {
     let uneven = || Error::input("the lists differ in length or depth");
     // The lengths of the lists that are open, under one for the text as a whole.
-    let (mut open, mut lengths, mut items, mut item_depth) =
-        (vec![0], [None; MAX_DEPTH], Vec::new(), None);
-    let (mut rest, mut wants_item) = (text.trim_start(), true);
+    let mut open = vec![0];
+    let mut lengths = [None; MAX_DEPTH];
+    let mut items = Vec::new();
+    let mut item_depth = None;
+    let mut rest = text.trim_start();
+    let mut wants_item = true;
     while let Some(c) = rest.chars().next() {
         let depth = open.len() - 1;
         match c {
@@ -193,7 +197,8 @@ fn guessed_kind(text: &str) -> &'static str {
 
 /// `kind` is spelled as by [`AttributeValue::type_name`].
 pub fn attribute(name: &str, kind: Option<&str>, text: &str) -> Result<proto::Attribute> {
-    let (kind, text) = (kind.unwrap_or_else(|| guessed_kind(text)), text.trim());
+    let kind = kind.unwrap_or_else(|| guessed_kind(text));
+    let text = text.trim();
     let items = || parse(text).map(|literal| literal.items);
     let one = || {
         let [item] = items()?.try_into().map_err(|items: Vec<_>| {
@@ -218,20 +223,24 @@ pub fn attribute(name: &str, kind: Option<&str>, text: &str) -> Result<proto::At
         ..Default::default()
     };
     match kind {
-        "float" => (new.kind, new.f) = (Some(1), Some(float(&one()?)?)),
-        "int" => (new.kind, new.i) = (Some(2), Some(int(&one()?)?)),
+        "float" => {
+            new.kind = Some(1);
+            new.f = Some(float(&one()?)?);
+        }
+        "int" => {
+            new.kind = Some(2);
+            new.i = Some(int(&one()?)?);
+        }
         "string" => {
-            (new.kind, new.s) = (
-                Some(3),
-                Some(
-                    if text.starts_with(['"', '\'']) {
-                        one()?
-                    } else {
-                        text.into()
-                    }
-                    .into(),
-                ),
-            )
+            new.kind = Some(3);
+            new.s = Some(
+                if text.starts_with(['"', '\'']) {
+                    one()?
+                } else {
+                    text.into()
+                }
+                .into(),
+            );
         }
         "tensor" => {
             let dtype = if guessed_kind(text).starts_with("int") {
@@ -243,16 +252,20 @@ pub fn attribute(name: &str, kind: Option<&str>, text: &str) -> Result<proto::At
                 data_type: Some(dtype.onnx_code()),
                 ..tensor(dtype, &[], text)?
             };
-            (new.kind, new.t) = (Some(4), Some(value));
+            new.kind = Some(4);
+            new.t = Some(value);
         }
         "floats" => {
-            (new.kind, new.floats) = (Some(6), items()?.iter().map(float).collect::<Result<_>>()?)
+            new.kind = Some(6);
+            new.floats = items()?.iter().map(float).collect::<Result<_>>()?;
         }
         "ints" => {
-            (new.kind, new.ints) = (Some(7), items()?.iter().map(int).collect::<Result<_>>()?)
+            new.kind = Some(7);
+            new.ints = items()?.iter().map(int).collect::<Result<_>>()?;
         }
         "strings" => {
-            (new.kind, new.strings) = (Some(8), items()?.into_iter().map(Into::into).collect())
+            new.kind = Some(8);
+            new.strings = items()?.into_iter().map(Into::into).collect();
         }
         other => {
             return Err(Error::unsupported(format!(

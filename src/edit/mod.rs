@@ -90,7 +90,8 @@ impl LoadedModel {
     /// Starts a list of edits. Only an ONNX model can be edited.
     pub fn edit(&self) -> Result<Editor> {
         crate::write::require_onnx(self)?;
-        let (base, overrides) = (self.shared_model(), self.overrides().clone());
+        let base = self.shared_model();
+        let overrides = self.overrides().clone();
         Ok(Editor {
             base,
             overrides,
@@ -171,7 +172,8 @@ impl Editor {
 
     /// The overrides follow an input that is renamed, and so do the axes that are called after it.
     fn renamed_overrides(&self, edited: &LoadedModel) -> Overrides {
-        let (old, mut renamed) = (&self.overrides, Overrides::new());
+        let old = &self.overrides;
+        let mut renamed = Overrides::new();
         for (before, after) in crate::shape::Inference::new(&self.base)
             .axes()
             .iter()

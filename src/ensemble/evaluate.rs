@@ -45,10 +45,8 @@ impl Ensemble {
         rows: usize,
         double: bool,
     ) -> Scores {
-        let (targets, adds) = (
-            self.head.targets,
-            matches!(self.head.aggregate, Aggregate::Sum | Aggregate::Average),
-        );
+        let targets = self.head.targets;
+        let adds = matches!(self.head.aggregate, Aggregate::Sum | Aggregate::Average);
         let round = |value: f64| if double { value } else { (value as f32).into() };
         let mut tally = Tally {
             rows,
@@ -84,7 +82,8 @@ impl Ensemble {
     }
 
     fn tally_plainly(&self, features: &[f64], tally: &mut Tally, round: impl Fn(f64) -> f64) {
-        let (rows, width) = (tally.rows, features.len() / tally.rows.max(1));
+        let rows = tally.rows;
+        let width = features.len() / tally.rows.max(1);
         for (start, tree) in (0..rows)
             .step_by(PLAIN_ROWS)
             .flat_map(|start| self.forest.trees.iter().map(move |tree| (start, tree)))
@@ -95,10 +94,8 @@ impl Ensemble {
                     .votes_of(self.forest.leaf(tree.root, &features[row * width..]))
                 {
                     let at = row * tally.targets + vote.target as usize;
-                    let (sum, first) = (
-                        &mut tally.sums[at],
-                        !std::mem::replace(&mut tally.voted[at], true),
-                    );
+                    let sum = &mut tally.sums[at];
+                    let first = !std::mem::replace(&mut tally.voted[at], true);
                     match self.head.aggregate {
                         Aggregate::Sum | Aggregate::Average => *sum = round(*sum + vote.weight),
                         Aggregate::Min if first || vote.weight < *sum => *sum = vote.weight,

@@ -70,7 +70,9 @@ impl Fast {
     }
 
     pub fn tally(&self, level: Level, forest: &Forest, features: &[f64], tally: &mut Tally) {
-        let (rows, width, targets) = (tally.rows, features.len() / tally.rows, tally.targets);
+        let rows = tally.rows;
+        let width = features.len() / tally.rows;
+        let targets = tally.targets;
         for start in (0..rows).step_by(self.block_rows) {
             let len = self.block_rows.min(rows - start);
             let mut block = Block {
@@ -87,32 +89,32 @@ impl Fast {
             for (row, target) in
                 (0..len).flat_map(|row| (0..targets).map(move |target| (row, target)))
             {
-                let (from, to) = (target * len + row, (start + row) * targets + target);
-                (tally.sums[to], tally.voted[to]) = (block.sums[from].into(), block.voted[from]);
+                let from = target * len + row;
+                let to = (start + row) * targets + target;
+                tally.sums[to] = block.sums[from].into();
+                tally.voted[to] = block.voted[from];
             }
         }
     }
 
     fn add_trees(&self, level: Level, forest: &Forest, features: &[f64], block: &mut Block) {
-        let (rows, width) = (block.len, features.len() / block.len);
+        let rows = block.len;
+        let width = features.len() / block.len;
         let group = |start: usize| &features[start * width..rows.min(start + GROUP_ROWS) * width];
         let ranks: Vec<_> = (0..rows)
             .step_by(GROUP_ROWS)
             .map(|start| self.sweep.ranks(level, group(start), width))
             .collect();
-        let (lockstep, mut leaves) = (
-            self.lockstep
-                .as_ref()
-                .map(|lockstep| (lockstep, lockstep.keys(features, rows))),
-            vec![0; rows],
-        );
+        let lockstep = self
+            .lockstep
+            .as_ref()
+            .map(|lockstep| (lockstep, lockstep.keys(features, rows)));
+        let mut leaves = vec![0; rows];
         for (index, tree) in forest.trees.iter().enumerate() {
-            let (places, is_whole) = (
-                ranks
-                    .iter()
-                    .map(|ranks| self.sweep.walk(level, index, ranks)),
-                self.sweep.depth_left(index) == 0,
-            );
+            let places = ranks
+                .iter()
+                .map(|ranks| self.sweep.walk(level, index, ranks));
+            let is_whole = self.sweep.depth_left(index) == 0;
             let (exits, weights) = self.sweep.exits(index);
             if let Some(target) = tree.sole_target.filter(|_| is_whole) {
                 let range = target as usize * rows..(target as usize + 1) * rows;
@@ -145,7 +147,8 @@ impl Fast {
 
     #[inline(never)]
     fn add_votes(&self, forest: &Forest, leaves: &[u32], block: &mut Block) {
-        let (rows, targets) = (block.len, block.sums.len() / block.len);
+        let rows = block.len;
+        let targets = block.sums.len() / block.len;
         let Some(table) = &self.table else {
             for (row, vote) in leaves
                 .iter()
@@ -153,7 +156,8 @@ impl Fast {
                 .flat_map(|(row, &leaf)| forest.votes_of(leaf).iter().map(move |vote| (row, vote)))
             {
                 let at = vote.target as usize * rows + row;
-                (block.sums[at], block.voted[at]) = (block.sums[at] + vote.weight as f32, true);
+                block.sums[at] = block.sums[at] + vote.weight as f32;
+                block.voted[at] = true;
             }
             return;
         };

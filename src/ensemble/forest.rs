@@ -45,7 +45,8 @@ pub struct Split {
 
 impl Split {
     pub fn holds(&self, row: &[f64]) -> bool {
-        let (value, threshold) = (row[self.feature as usize], self.threshold);
+        let value = row[self.feature as usize];
+        let threshold = self.threshold;
         let passes = match &self.test {
             Test::LessOrEqual => value <= threshold,
             Test::Less => value < threshold,
@@ -131,10 +132,8 @@ pub struct Summary {
 
 impl std::fmt::Display for Summary {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (trees, leaves) = (
-            crate::text::counted(self.trees, "tree"),
-            crate::text::grouped(self.leaves),
-        );
+        let trees = crate::text::counted(self.trees, "tree");
+        let leaves = crate::text::grouped(self.leaves);
         write!(
             f,
             "{trees}, {leaves} leaves, depth {} (mean {:.1})",

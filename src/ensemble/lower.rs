@@ -104,7 +104,8 @@ struct Links {
 impl Links {
     /// Adds the next row, and returns whether its ids are new.
     fn insert(&mut self, tree: i64, id: i64, link: Link) -> bool {
-        let (row, counted) = (self.by_row.len(), self.trees.entry(tree).or_default());
+        let row = self.by_row.len();
+        let counted = self.trees.entry(tree).or_default();
         self.by_row.push(link);
         if counted.end == row && id == counted.len() as i64 {
             counted.end += 1;
@@ -126,16 +127,15 @@ impl Links {
 /// The two older operators, whose nodes are identified by tree id and node id.
 fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<Forest> {
     let nodes = Table::new(attributes, "nodes_treeids")?;
-    let (trees, ids, features) = (
-        nodes.ints("nodes_treeids")?,
-        nodes.ints("nodes_nodeids")?,
-        nodes.ints("nodes_featureids")?,
-    );
+    let trees = nodes.ints("nodes_treeids")?;
+    let ids = nodes.ints("nodes_nodeids")?;
+    let features = nodes.ints("nodes_featureids")?;
     let children = [
         nodes.ints("nodes_falsenodeids")?,
         nodes.ints("nodes_truenodeids")?,
     ];
-    let (thresholds, missing_is_true) = (nodes.numbers("nodes_values")?, nodes.missing_is_true()?);
+    let thresholds = nodes.numbers("nodes_values")?;
+    let missing_is_true = nodes.missing_is_true()?;
     let modes: Vec<_> = attributes
         .get("nodes_modes")
         .and_then(AttributeValue::strings)
@@ -144,7 +144,9 @@ fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<For
         .collect();
     nodes.check("nodes_modes", modes.len())?;
 
-    let (mut forest, mut links, mut roots) = (Forest::default(), Links::default(), Vec::new());
+    let mut forest = Forest::default();
+    let mut links = Links::default();
+    let mut roots = Vec::new();
     for row in 0..nodes.len {
         let leaves = forest.leaves.len();
         let link = if modes[row] == b"LEAF" {
@@ -205,12 +207,10 @@ fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<For
 
     let votes = Table::new(attributes, &format!("{prefix}_treeids"))?;
     let column = |name| votes.ints(&format!("{prefix}_{name}"));
-    let (trees, ids, outputs, weights) = (
-        column("treeids")?,
-        column("nodeids")?,
-        column("ids")?,
-        votes.numbers(&format!("{prefix}_weights"))?,
-    );
+    let trees = column("treeids")?;
+    let ids = column("nodeids")?;
+    let outputs = column("ids")?;
+    let weights = votes.numbers(&format!("{prefix}_weights"))?;
     let mut cast = Vec::with_capacity(votes.len);
     for row in 0..votes.len {
         // onnxruntime passes over a vote on a split.
@@ -243,10 +243,8 @@ fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<For
     cast.sort_by_key(|&(leaf, _)| leaf);
     for group in cast.chunk_by(|a, b| a.0 == b.0) {
         // With one target, onnxruntime reads only a leaf's first vote.
-        let (start, counted) = (
-            forest.votes.len() as u32,
-            if targets == 1 { &group[..1] } else { group },
-        );
+        let start = forest.votes.len() as u32;
+        let counted = if targets == 1 { &group[..1] } else { group };
         forest.votes.extend(counted.iter().map(|&(_, vote)| vote));
         forest.leaves[group[0].0 as usize].votes = start..forest.votes.len() as u32;
     }
@@ -262,10 +260,8 @@ fn member_test(members: &[f64]) -> Test {
 
 /// Opset 5's operator, whose splits and leaves are identified by position.
 fn by_position(attributes: Attributes<'_>, targets: usize) -> Result<Forest> {
-    let (nodes, leaves) = (
-        Table::new(attributes, "nodes_featureids")?,
-        Table::new(attributes, "leaf_targetids")?,
-    );
+    let nodes = Table::new(attributes, "nodes_featureids")?;
+    let leaves = Table::new(attributes, "leaf_targetids")?;
     let mut forest = Forest::default();
     for ((&target, weight), index) in leaves
         .ints("leaf_targetids")?
@@ -294,23 +290,15 @@ fn by_position(attributes: Attributes<'_>, targets: usize) -> Result<Forest> {
             ))
         })
     };
-    let (features, modes, thresholds) = (
-        nodes.ints("nodes_featureids")?,
-        nodes.ints("nodes_modes")?,
-        nodes.numbers("nodes_splits")?,
-    );
-    let (no, no_is_leaf) = (
-        nodes.ints("nodes_falsenodeids")?,
-        nodes.ints("nodes_falseleafs")?,
-    );
-    let (yes, yes_is_leaf) = (
-        nodes.ints("nodes_truenodeids")?,
-        nodes.ints("nodes_trueleafs")?,
-    );
-    let (members, missing_is_true) = (
-        attributes.numbers("membership_values")?,
-        nodes.missing_is_true()?,
-    );
+    let features = nodes.ints("nodes_featureids")?;
+    let modes = nodes.ints("nodes_modes")?;
+    let thresholds = nodes.numbers("nodes_splits")?;
+    let no = nodes.ints("nodes_falsenodeids")?;
+    let no_is_leaf = nodes.ints("nodes_falseleafs")?;
+    let yes = nodes.ints("nodes_truenodeids")?;
+    let yes_is_leaf = nodes.ints("nodes_trueleafs")?;
+    let members = attributes.numbers("membership_values")?;
+    let missing_is_true = nodes.missing_is_true()?;
     let mut sets = members.split_inclusive(|member| member.is_nan());
     for row in 0..nodes.len {
         let test = match modes[row] {

@@ -10,11 +10,10 @@ use crate::problem::{Problem, Severity};
 impl Ensemble {
     /// `input` is the element type that the node receives.
     pub fn quirks(&self, node: Node<'_>, input: Option<DType>) -> Vec<Problem> {
-        let (head, transform) = (&self.head, self.head.transform.name());
-        let (regresses, one_sided) = (
-            head.labels.is_empty(),
-            head.is_binary() && head.voted[0] != head.voted[1],
-        );
+        let head = &self.head;
+        let transform = self.head.transform.name();
+        let regresses = head.labels.is_empty();
+        let one_sided = head.is_binary() && head.voted[0] != head.voted[1];
         let one_score = one_sided && head.voted[0] && head.base.len() < 2;
         let squashes = !matches!(head.transform, Transform::None | Transform::Probit);
         let swapped = node.op_type() == "TreeEnsemble"
@@ -113,14 +112,15 @@ impl Ensemble {
             .filter_map(|tree| tree.sole_target)
             .for_each(|target| always[target as usize] = true);
         // A tree with several votes a leaf covers the targets that all its leaves vote for.
-        let (mut seen, mut last_voter) =
-            (vec![false; forest.splits.len()], vec![None; always.len()]);
+        let mut seen = vec![false; forest.splits.len()];
+        let mut last_voter = vec![None; always.len()];
         for tree in forest
             .trees
             .iter()
             .filter(|tree| tree.sole_target.is_none())
         {
-            let (mut stack, mut common) = (vec![tree.root], None::<Vec<u32>>);
+            let mut stack = vec![tree.root];
+            let mut common = None::<Vec<u32>>;
             while let Some(link) = stack.pop() {
                 match link {
                     Link::Split(split) if std::mem::replace(&mut seen[split as usize], true) => {}

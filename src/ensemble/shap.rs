@@ -55,10 +55,8 @@ impl Game<'_> {
                     return Some(());
                 }
             };
-            let (player, next) = (
-                self.players[split.feature as usize],
-                self.rows.map(|row| split.next(row)),
-            );
+            let player = self.players[split.feature as usize];
+            let next = self.rows.map(|row| split.next(row));
             match self.follows[player] {
                 Some(side) => link = next[side],
                 None if next[0] == next[1] => link = next[0],
@@ -93,7 +91,8 @@ impl Ensemble {
         players: &[usize],
         player_count: usize,
     ) -> Result<Contributions> {
-        let (forest, head) = (&self.forest, &self.head);
+        let forest = &self.forest;
+        let head = &self.head;
         let trees = match head.aggregate {
             Aggregate::Sum => 1,
             Aggregate::Average => forest.trees.len(),
@@ -103,10 +102,8 @@ impl Ensemble {
                 ));
             }
         };
-        let (follows, shares) = (
-            vec![None; player_count],
-            vec![vec![0.0; player_count]; head.targets],
-        );
+        let follows = vec![None; player_count];
+        let shares = vec![vec![0.0; player_count]; head.targets];
         let mut game = Game {
             forest,
             players,
@@ -120,10 +117,8 @@ impl Ensemble {
         let others = background.chunks_exact(row.len().max(1));
         let scale = 1.0 / (others.len() * trees).max(1) as f64;
         for other in others {
-            (game.rows[1], game.visits_left) = (
-                other,
-                VISITS_PER_SPLIT * (forest.splits.len() + forest.trees.len()),
-            );
+            game.rows[1] = other;
+            game.visits_left = VISITS_PER_SPLIT * (forest.splits.len() + forest.trees.len());
             for tree in &forest.trees {
                 game.walk(tree.root, [0.0; 2], 1.0).ok_or_else(|| {
                     Error::limit(format!("tree {} has too many paths to explain", tree.id))

@@ -128,10 +128,8 @@ impl Crown {
                 .min();
             return Some(());
         };
-        let (place, [low, high]) = (
-            Some(self.splits.len()).filter(|count| count + 1 < MAX_EXITS)?,
-            split.children,
-        );
+        let place = Some(self.splits.len()).filter(|count| count + 1 < MAX_EXITS)?;
+        let [low, high] = split.children;
         self.splits.push((split, [self.exits.len() as u8; 2]));
         self.grow(forest, low, depth + 1, levels)?;
         self.splits[place].1[1] = self.exits.len() as u8;
@@ -141,7 +139,8 @@ impl Crown {
 
 impl Sweep {
     pub fn new(forest: &Forest) -> Self {
-        let (mut sweep, mut all) = (Self::default(), Vec::new());
+        let mut sweep = Self::default();
+        let mut all = Vec::new();
         for (index, tree) in forest.trees.iter().enumerate() {
             let grown = |levels| {
                 let mut crown = Crown::default();
@@ -215,7 +214,8 @@ impl Sweep {
             let rank = sweep.features[at]
                 .cuts
                 .partition_point(|&other| other < cut);
-            let (first_cut, next) = ((rank - rank % CUTS_PER_COLUMN) as u32, columns.len());
+            let first_cut = (rank - rank % CUTS_PER_COLUMN) as u32;
+            let next = columns.len();
             let column = *columns
                 .entry((feature, first_cut, missing_is_high))
                 .or_insert_with(|| {
@@ -280,7 +280,8 @@ impl Feature {
     /// One binary search for all rows together, so that their loads overlap.
     #[inline(always)]
     fn rank(&self, keys: &[u32; GROUP_ROWS], columns: &mut [Bytes]) {
-        let (mut ranks, mut step) = ([0_u32; GROUP_ROWS], self.cuts.len() as u32 / 2);
+        let mut ranks = [0_u32; GROUP_ROWS];
+        let mut step = self.cuts.len() as u32 / 2;
         while step > 0 {
             for (rank, &key) in ranks.iter_mut().zip(keys) {
                 let raised = *rank + step;
@@ -300,7 +301,8 @@ impl Feature {
             },
         ) in &self.columns
         {
-            let (highest, bytes) = (CUTS_PER_COLUMN as u32, &mut columns[index]);
+            let highest = CUTS_PER_COLUMN as u32;
+            let bytes = &mut columns[index];
             let missing = if missing_is_high { highest } else { 0 };
             for row in 0..GROUP_ROWS {
                 let rank = if keys[row] == NAN_KEY {
@@ -320,10 +322,8 @@ fn sweep<S: Simd>(simd: S, steps: &[Step], ranks: &[Bytes]) -> Bytes {
     let mut held = [i8x32::splat(simd, 0); GROUP_ROWS / LANES];
     for step in steps {
         let column = &ranks[step.column as usize];
-        let (rank, lowest) = (
-            i8x32::splat(simd, step.rank),
-            i8x32::splat(simd, step.lowest_leaf),
-        );
+        let rank = i8x32::splat(simd, step.rank);
+        let lowest = i8x32::splat(simd, step.lowest_leaf);
         let high = i8x32::splat(simd, step.lowest_high_leaf);
         for (index, leaf) in held.iter_mut().enumerate() {
             let is_above = i8x32::from_slice(simd, &column[index * LANES..][..LANES]).simd_gt(rank);

@@ -41,10 +41,8 @@ impl Kind {
 
 fn random_tree(rng: &mut Rng, forest: &mut Forest, targets: u32, kind: Kind, depth: u32) -> Link {
     if depth == 0 || rng.u8(..5) == 0 {
-        let (start, count) = (
-            forest.votes.len() as u32,
-            if targets == 1 { 1 } else { rng.u32(..3) },
-        );
+        let start = forest.votes.len() as u32;
+        let count = if targets == 1 { 1 } else { rng.u32(..3) };
         let first = rng.u32(..targets);
         let target = |rng: &mut Rng, at| {
             if kind.spread > 0 {
@@ -87,7 +85,8 @@ fn random_tree(rng: &mut Rng, forest: &mut Forest, targets: u32, kind: Kind, dep
 }
 
 fn head(targets: usize, aggregate: Aggregate, base: f64) -> Head {
-    let (base, labels) = (vec![base; targets], Vec::new());
+    let base = vec![base; targets];
+    let labels = Vec::new();
     Head {
         targets,
         aggregate,
@@ -100,7 +99,8 @@ fn head(targets: usize, aggregate: Aggregate, base: f64) -> Head {
 }
 
 fn random_ensemble(rng: &mut Rng, aggregate: Aggregate, kind: Kind) -> Ensemble {
-    let (mut forest, targets) = (Forest::default(), rng.u32(1..4));
+    let mut forest = Forest::default();
+    let targets = rng.u32(1..4);
     let roots: Vec<_> = (0..rng.i64(1..16))
         .map(|id| (id, random_tree(rng, &mut forest, targets, kind, kind.depth)))
         .collect();
@@ -154,15 +154,13 @@ fn the_fast_walks_equal_the_plain_one() {
 
 #[test]
 fn min_and_max_are_not_summed_when_rows_are_many() {
-    let (mut rng, kind) = (
-        Rng::with_seed(7),
-        Kind {
-            depth: 5,
-            tests: 6,
-            spread: 0,
-            base: 0.0,
-        },
-    );
+    let mut rng = Rng::with_seed(7);
+    let kind = Kind {
+        depth: 5,
+        tests: 6,
+        spread: 0,
+        base: 0.0,
+    };
     for round in 0..100 {
         let ensemble = random_ensemble(&mut rng, [Aggregate::Min, Aggregate::Max][round % 2], kind);
         let features = random_rows(&mut rng, 40, kind);
@@ -233,25 +231,21 @@ fn a_chain_of_256_leaves_is_swept_whole_and_one_more_is_not() {
 fn contributions_equal_the_definition_of_shapley_values() {
     let mut rng = Rng::with_seed(6);
     // The last two features switch together, like the columns of a one-hot encoding.
-    let (players, kind) = (
-        [0, 1, 2, 2],
-        Kind {
-            depth: 5,
-            tests: 6,
-            spread: 0,
-            base: 0.0,
-        },
-    );
+    let players = [0, 1, 2, 2];
+    let kind = Kind {
+        depth: 5,
+        tests: 6,
+        spread: 0,
+        base: 0.0,
+    };
     for round in 0..100 {
         let ensemble = random_ensemble(
             &mut rng,
             [Aggregate::Sum, Aggregate::Average][round % 2],
             kind,
         );
-        let (row, background) = (
-            random_rows(&mut rng, 1, kind),
-            random_rows(&mut rng, 3, kind),
-        );
+        let row = random_rows(&mut rng, 1, kind);
+        let background = random_rows(&mut rng, 3, kind);
         let found = ensemble
             .contributions(&row, &background, &players, 3)
             .unwrap();

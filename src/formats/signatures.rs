@@ -49,7 +49,8 @@ pub fn find(domain: &str, op_type: &str, opset: Option<i64>) -> Option<Signature
         }
         ports
     };
-    let (inputs, outputs) = (ports(), ports());
+    let inputs = ports();
+    let outputs = ports();
     let mut signature = Signature {
         since_version,
         inputs,

@@ -75,10 +75,8 @@ fn unknown_operator() -> Error {
 }
 
 pub fn unary(o: &Operands<'_>) -> Outputs {
-    let (input, (function, tests)) = (
-        o.input(0)?,
-        function(o.node.op_type()).ok_or_else(unknown_operator)?,
-    );
+    let input = o.input(0)?;
+    let (function, tests) = function(o.node.op_type()).ok_or_else(unknown_operator)?;
     let dtype = if tests { DType::Bool } else { input.dtype };
     Ok(vec![Array::floats(
         dtype,
@@ -89,7 +87,8 @@ pub fn unary(o: &Operands<'_>) -> Outputs {
 
 fn combine(op: &str, left: &Array, right: &Array) -> Result<Array> {
     let shape = broadcast_shape([&*left.shape, &right.shape])?;
-    let (left, right) = (left.broadcast_to(&shape)?, right.broadcast_to(&shape)?);
+    let left = left.broadcast_to(&shape)?;
+    let right = right.broadcast_to(&shape)?;
     Ok(
         match (
             operation(op).ok_or_else(unknown_operator)?,
@@ -133,7 +132,8 @@ fn combine(op: &str, left: &Array, right: &Array) -> Result<Array> {
 }
 
 pub fn binary(o: &Operands<'_>) -> Outputs {
-    let (inputs, op) = (o.all()?, o.node.op_type());
+    let inputs = o.all()?;
+    let op = o.node.op_type();
     let result = inputs[1..]
         .iter()
         .try_fold(inputs[0].clone(), |so_far, next| combine(op, &so_far, next))?;
@@ -164,13 +164,13 @@ pub fn clip(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn select(o: &Operands<'_>) -> Outputs {
-    let (condition, yes, no) = (o.input(0)?, o.input(1)?, o.input(2)?);
+    let condition = o.input(0)?;
+    let yes = o.input(1)?;
+    let no = o.input(2)?;
     let shape = broadcast_shape([&*condition.shape, &yes.shape, &no.shape])?;
-    let (condition, yes, no) = (
-        condition.broadcast_to(&shape)?,
-        yes.broadcast_to(&shape)?,
-        no.broadcast_to(&shape)?,
-    );
+    let condition = condition.broadcast_to(&shape)?;
+    let yes = yes.broadcast_to(&shape)?;
+    let no = no.broadcast_to(&shape)?;
     let cells = condition
         .integers()?
         .iter()
@@ -192,7 +192,8 @@ pub fn cast_type(o: &Operands<'_>) -> Result<DType> {
 }
 
 pub fn cast(o: &Operands<'_>) -> Outputs {
-    let (input, to) = (o.input(0)?, cast_type(o)?);
+    let input = o.input(0)?;
+    let to = cast_type(o)?;
     let shape = input.shape.clone();
     Ok(vec![match &input.data {
         _ if to == input.dtype || to == DType::String => {
@@ -239,7 +240,8 @@ pub fn cast(o: &Operands<'_>) -> Outputs {
 
 /// Only the product with one matrix or vector, which is what linear models and projections use.
 pub fn mat_mul(o: &Operands<'_>) -> Outputs {
-    let (left, right) = (o.input(0)?, o.input(1)?);
+    let left = o.input(0)?;
+    let right = o.input(1)?;
     let (inner, columns, shape) = match (left.shape.split_last(), right.shape.split_first()) {
         (Some((&inner, lead)), Some((&rows, rest)))
             if inner == rows && inner > 0 && rest.len() < 2 =>
@@ -253,7 +255,8 @@ pub fn mat_mul(o: &Operands<'_>) -> Outputs {
             )));
         }
     };
-    let (a, b) = (left.numbers()?, right.numbers()?);
+    let a = left.numbers()?;
+    let b = right.numbers()?;
     let dot = |at: usize| {
         (0..inner)
             .map(|step| a[at / columns * inner + step] * b[step * columns + at % columns])

@@ -14,11 +14,10 @@ fn label_array(labels: &[Element], picked: &[usize]) -> Result<Array> {
 }
 
 pub fn ensemble(o: &Operands<'_>) -> Outputs {
-    let (input, ensemble) = (
-        o.input(0)?,
-        o.ensemble
-            .ok_or_else(|| Error::unsupported("its trees are not loaded"))?,
-    );
+    let input = o.input(0)?;
+    let ensemble = o
+        .ensemble
+        .ok_or_else(|| Error::unsupported("its trees are not loaded"))?;
     let (rows, width) = input.as_matrix();
     if width < ensemble.forest.width {
         return Err(Error::input(format!(
@@ -98,7 +97,8 @@ pub fn scale(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn impute(o: &Operands<'_>) -> Outputs {
-    let (input, attributes) = (o.input(0)?, o.attributes());
+    let input = o.input(0)?;
+    let attributes = o.attributes();
     let fillers = attributes
         .first_of(&["imputed_value_floats", "imputed_value_int64s"])?
         .iter()
@@ -127,7 +127,8 @@ pub fn impute(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn binarise(o: &Operands<'_>) -> Outputs {
-    let (input, threshold) = (o.input(0)?, o.attributes().float("threshold", 0.0));
+    let input = o.input(0)?;
+    let threshold = o.attributes().float("threshold", 0.0);
     let values = input.numbers()?;
     if values.iter().any(|value| value.is_nan()) {
         return Err(Error::input("Binarizer does not take a missing value"));
@@ -140,7 +141,8 @@ pub fn binarise(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn normalise(o: &Operands<'_>) -> Outputs {
-    let (input, norm) = (o.input(0)?, o.attributes().text("norm", "MAX"));
+    let input = o.input(0)?;
+    let norm = o.attributes().text("norm", "MAX");
     let mut values: Vec<_> = input.numbers()?.iter().map(|&value| value as f32).collect();
     for row in values.chunks_mut(input.as_matrix().1.max(1)) {
         let divisor: f32 = match norm {
@@ -219,10 +221,8 @@ pub fn categories(o: &Operands<'_>, of_strings: bool) -> Result<Vec<Element>> {
 pub fn one_hot(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
     let known = categories(o, input.dtype == DType::String)?;
-    let (positions, shape) = (
-        positions_of(&known),
-        [&*input.shape, &[known.len()]].concat(),
-    );
+    let positions = positions_of(&known);
+    let shape = [&*input.shape, &[known.len()]].concat();
     let mut values = vec![0.0; checked_count(&shape)?];
     for (at, cell) in input.cells().enumerate() {
         let key = if let Cell::Float(value) = cell {
@@ -249,17 +249,16 @@ pub fn one_hot(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn encode_labels(o: &Operands<'_>) -> Outputs {
-    let (input, attributes) = (o.input(0)?, o.attributes());
+    let input = o.input(0)?;
+    let attributes = o.attributes();
     let of_strings = input.dtype == DType::String;
-    let (keys, mut values) = (
-        categories(o, of_strings)?,
-        attributes.first_of(&[
-            "values_strings",
-            "values_int64s",
-            "values_floats",
-            "values_tensor",
-        ])?,
-    );
+    let keys = categories(o, of_strings)?;
+    let mut values = attributes.first_of(&[
+        "values_strings",
+        "values_int64s",
+        "values_floats",
+        "values_tensor",
+    ])?;
     if values.is_empty() {
         // The older operators turn strings into numbers and numbers into strings.
         values = categories(o, !of_strings)?;
@@ -307,8 +306,9 @@ pub fn vectorise(o: &Operands<'_>) -> Outputs {
         .into_iter()
         .zip(&*o.attributes().ints("inputdimensions")?)
     {
-        let ((rows, width), wanted, values) =
-            (input.as_matrix(), wanted as usize, input.numbers()?);
+        let (rows, width) = input.as_matrix();
+        let wanted = wanted as usize;
+        let values = input.numbers()?;
         let value = |at: usize| {
             if at % wanted < width {
                 values[at / wanted * width + at % wanted]
@@ -334,12 +334,11 @@ pub fn vectorise(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn linear(o: &Operands<'_>) -> Outputs {
-    let (input, attributes) = (o.input(0)?, o.attributes());
-    let (weights, intercepts, (rows, width)) = (
-        attributes.numbers("coefficients")?,
-        attributes.numbers("intercepts")?,
-        input.as_matrix(),
-    );
+    let input = o.input(0)?;
+    let attributes = o.attributes();
+    let weights = attributes.numbers("coefficients")?;
+    let intercepts = attributes.numbers("intercepts")?;
+    let (rows, width) = input.as_matrix();
     let labels = attributes.first_of(&["classlabels_strings", "classlabels_ints"])?;
     let targets = if labels.is_empty() {
         attributes.int("targets", 1) as usize
@@ -352,7 +351,9 @@ pub fn linear(o: &Operands<'_>) -> Outputs {
         )));
     }
     checked_count(&[rows, targets])?;
-    let (transform, mut scores, mut picked) = (Transform::of(attributes)?, Vec::new(), Vec::new());
+    let transform = Transform::of(attributes)?;
+    let mut scores = Vec::new();
+    let mut picked = Vec::new();
     for row in input.features()?.chunks_exact(width) {
         let dot = |(target, weights): (usize, &[f64])| {
             row.iter().zip(weights).map(|(a, b)| a * b).sum::<f64>()
@@ -374,11 +375,10 @@ pub fn linear(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn zip_map(o: &Operands<'_>) -> Outputs {
-    let (input, labels) = (
-        o.input(0)?,
-        o.attributes()
-            .first_of(&["classlabels_strings", "classlabels_int64s"])?,
-    );
+    let input = o.input(0)?;
+    let labels = o
+        .attributes()
+        .first_of(&["classlabels_strings", "classlabels_int64s"])?;
     let scores = input.reshaped(vec![input.as_matrix().0, labels.len()])?;
     Ok(vec![Array {
         keys: Some(labels.iter().map(Element::to_string).collect()),

@@ -89,12 +89,10 @@ impl Program {
     pub fn run(&self, model: &Model, mut values: Values) -> Result<Values> {
         let mut ensembles = self.ensembles.iter().peekable();
         for &(id, kernel) in &self.steps {
-            let (node, ensemble) = (
-                model.node(id),
-                ensembles
-                    .next_if(|(node, _)| *node == id)
-                    .map(|(_, ensemble)| ensemble),
-            );
+            let ensemble = ensembles
+                .next_if(|(node, _)| *node == id)
+                .map(|(_, ensemble)| ensemble);
+            let node = model.node(id);
             let inputs = node
                 .input_ids()
                 .iter()

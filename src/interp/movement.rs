@@ -19,7 +19,8 @@ pub fn identity(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn shape(o: &Operands<'_>) -> Outputs {
-    let (shape, attributes) = (&o.input(0)?.shape, o.attributes());
+    let shape = &o.input(0)?.shape;
+    let attributes = o.attributes();
     let (first, len) = layout::slice_bounds(
         attributes.int("start", 0),
         attributes.int("end", i64::MAX),
@@ -51,7 +52,8 @@ pub fn constant_of_shape(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn reshape(o: &Operands<'_>) -> Outputs {
-    let (data, mut target) = (o.input(0)?, o.list("shape", 1)?);
+    let data = o.input(0)?;
+    let mut target = o.list("shape", 1)?;
     if o.attributes().int("allowzero", 0) == 0 {
         target
             .iter_mut()
@@ -96,7 +98,8 @@ pub fn squeeze(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn unsqueeze(o: &Operands<'_>) -> Outputs {
-    let (data, listed) = (o.input(0)?, o.list("axes", 1)?);
+    let data = o.input(0)?;
+    let listed = o.list("axes", 1)?;
     let mut axes = indices(&listed, data.shape.len() + listed.len())?;
     axes.sort_unstable();
     let mut shape = data.shape.clone();
@@ -106,7 +109,8 @@ pub fn unsqueeze(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn transpose(o: &Operands<'_>) -> Outputs {
-    let (data, listed) = (o.input(0)?, o.attributes().ints("perm")?);
+    let data = o.input(0)?;
+    let listed = o.attributes().ints("perm")?;
     let rank = data.shape.len();
     let order = if listed.is_empty() {
         Some((0..rank).rev().collect())
@@ -139,17 +143,17 @@ fn along(data: &Array, axis: usize, picked: &[usize], new: &[usize]) -> Result<A
 }
 
 pub fn slice(o: &Operands<'_>) -> Outputs {
-    let (mut data, axes, steps) = (o.input(0)?.clone(), o.list("axes", 3)?, o.list("steps", 4)?);
+    let mut data = o.input(0)?.clone();
+    let axes = o.list("axes", 3)?;
+    let steps = o.list("steps", 4)?;
     for (at, (start, end)) in o
         .list("starts", 1)?
         .into_iter()
         .zip(o.list("ends", 2)?)
         .enumerate()
     {
-        let (axis, step) = (
-            index(axes.get(at).copied().unwrap_or(at as i64), data.shape.len())?,
-            steps.get(at).copied().unwrap_or(1),
-        );
+        let axis = index(axes.get(at).copied().unwrap_or(at as i64), data.shape.len())?;
+        let step = steps.get(at).copied().unwrap_or(1);
         if step == 0 {
             return Err(Error::malformed("a step is 0"));
         }
@@ -167,9 +171,11 @@ pub fn slice(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn split(o: &Operands<'_>) -> Outputs {
-    let (data, parts) = (o.input(0)?, o.node.outputs().len().max(1));
+    let data = o.input(0)?;
+    let parts = o.node.outputs().len().max(1);
     let axis = o.axis(0, data.shape.len())?;
-    let (mut rest, mut lengths) = (0..data.shape[axis], sizes(&o.list("split", 1)?)?);
+    let mut rest = 0..data.shape[axis];
+    let mut lengths = sizes(&o.list("split", 1)?)?;
     lengths.resize(parts, rest.len().div_ceil(parts));
     let part = |length| {
         let picked: Vec<_> = rest.by_ref().take(length).collect();
@@ -179,7 +185,8 @@ pub fn split(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn gather(o: &Operands<'_>) -> Outputs {
-    let (data, picked) = (o.input(0)?, o.input(1)?);
+    let data = o.input(0)?;
+    let picked = o.input(1)?;
     let axis = o.axis(0, data.shape.len())?;
     Ok(vec![along(
         data,
@@ -190,7 +197,8 @@ pub fn gather(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn gather_elements(o: &Operands<'_>) -> Outputs {
-    let (data, picked) = (o.input(0)?, o.input(1)?);
+    let data = o.input(0)?;
+    let picked = o.input(1)?;
     let positions = layout::gathered_elements(
         &data.shape,
         o.axis(0, data.shape.len())?,
@@ -204,7 +212,8 @@ pub fn gather_elements(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn extract_features(o: &Operands<'_>) -> Outputs {
-    let (data, picked) = (o.input(0)?, o.input(1)?);
+    let data = o.input(0)?;
+    let picked = o.input(1)?;
     let axis = index(-1, data.shape.len())?;
     let new = [1, picked.len()];
     Ok(vec![along(

@@ -109,15 +109,14 @@ impl Program {
         inputs: &[(ValueId, DType, Vec<usize>)],
         batch: usize,
     ) -> Origins {
-        let (mut tracer, mut tags) = (
-            Tracer {
-                table: vec![Origin::default()],
-                categories: Vec::new(),
-            },
-            HashMap::new(),
-        );
+        let mut tracer = Tracer {
+            table: vec![Origin::default()],
+            categories: Vec::new(),
+        };
+        let mut tags = HashMap::new();
         for (id, dtype, shape) in inputs {
-            let (first, count) = (tracer.categories.len(), crate::layout::count(shape));
+            let first = tracer.categories.len();
+            let count = crate::layout::count(shape);
             let columns = first..first + count / batch;
             tracer.table.extend(columns.clone().map(|column| Origin {
                 column: Some(column),
@@ -148,14 +147,12 @@ impl Program {
                 .iter()
                 .map(|&input| tags.get(&input).or_else(|| self.value(&known, input)))
                 .collect();
-            let (operands, outputs) = (
-                Operands {
-                    node,
-                    inputs,
-                    ensemble: None,
-                },
-                node.output_ids().iter().copied(),
-            );
+            let operands = Operands {
+                node,
+                inputs,
+                ensemble: None,
+            };
+            let outputs = node.output_ids().iter().copied();
             if !traced.contains(&true) || node.op_type() == "Shape" {
                 let arrays = kernel(&operands).unwrap_or_default();
                 known.extend(outputs.zip(arrays.into_iter().map(Into::into)));
@@ -223,7 +220,8 @@ impl Tracer {
     }
 
     fn step(&mut self, o: &Operands<'_>, traced: &[bool], kernel: Kernel) -> Result<Vec<Array>> {
-        let (op, input) = (o.node.op_type(), o.input(0)?);
+        let op = o.node.op_type();
+        let input = o.input(0)?;
         let only_first = traced[0] && !traced[1..].contains(&true);
         let each = |change: &dyn Fn(&Origin) -> Origin| {
             Ok::<_, Error>(self.origins(input)?.map(change).collect::<Vec<_>>())

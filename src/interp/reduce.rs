@@ -42,10 +42,9 @@ pub fn collapsed(o: &Operands<'_>, shape: &[usize], axes: &[usize]) -> (Vec<usiz
 }
 
 pub fn reduce(o: &Operands<'_>) -> Outputs {
-    let (data, (start, step, finish)) = (
-        o.input(0)?,
-        reduction(o.node.op_type()).ok_or_else(|| Error::unsupported("no reduction"))?,
-    );
+    let data = o.input(0)?;
+    let (start, step, finish) =
+        reduction(o.node.op_type()).ok_or_else(|| Error::unsupported("no reduction"))?;
     let axes = indices(&o.list("axes", 1)?, data.shape.len())?;
     if axes.is_empty() && o.attributes().int("noop_with_empty_axes", 0) != 0 {
         return Ok(vec![data.clone()]);
@@ -94,14 +93,12 @@ fn map_lines(
 pub fn arg(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let axis = o.axis(0, data.shape.len())?;
-    let (sign, last) = (
-        if o.node.op_type() == "ArgMax" {
-            1.0
-        } else {
-            -1.0
-        },
-        o.attributes().int("select_last_index", 0) != 0,
-    );
+    let sign = if o.node.op_type() == "ArgMax" {
+        1.0
+    } else {
+        -1.0
+    };
+    let last = o.attributes().int("select_last_index", 0) != 0;
     let best = |line: Vec<f64>| {
         let beats = |at: usize, best: usize| {
             sign * line[at] > sign * line[best] || last && line[at] == line[best]
@@ -151,14 +148,17 @@ pub fn softmax(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn cumulative_sum(o: &Operands<'_>) -> Outputs {
-    let (data, flag) = (o.input(0)?, |name| o.attributes().int(name, 0) != 0);
+    let data = o.input(0)?;
+    let flag = |name| o.attributes().int(name, 0) != 0;
     let axis = index(
         o.list("axis", 1)?.first().copied().unwrap_or(0),
         data.shape.len(),
     )?;
-    let (reverse, exclusive) = (flag("reverse"), flag("exclusive"));
+    let reverse = flag("reverse");
+    let exclusive = flag("exclusive");
     let accumulate = |mut line: Vec<f64>| {
-        let (len, mut total) = (line.len(), 0.0);
+        let len = line.len();
+        let mut total = 0.0;
         for at in (0..len).map(|at| if reverse { len - 1 - at } else { at }) {
             let before = total;
             total = data.dtype.round(total + line[at]);
@@ -181,7 +181,8 @@ pub fn cumulative_sum(o: &Operands<'_>) -> Outputs {
 
 pub fn top_k(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
-    let (axis, mut shape) = (o.axis(-1, data.shape.len())?, data.shape.clone());
+    let axis = o.axis(-1, data.shape.len())?;
+    let mut shape = data.shape.clone();
     let k = o
         .list("k", 1)?
         .first()
@@ -209,7 +210,8 @@ pub fn top_k(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn lp_normalise(o: &Operands<'_>) -> Outputs {
-    let (data, power) = (o.input(0)?, o.attributes().int("p", 2) as f64);
+    let data = o.input(0)?;
+    let power = o.attributes().int("p", 2) as f64;
     let axis = o.axis(-1, data.shape.len())?;
     let normalise = |line: Vec<f64>| {
         let norm = line

@@ -141,11 +141,9 @@ mod tests {
 
     #[test]
     fn a_stem_reads_as_its_own_bytes_whatever_the_longer_name() {
-        let (mut random, mut names, mut interner) = (
-            fastrand::Rng::with_seed(1),
-            Names::default(),
-            Interner::default(),
-        );
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut names = Names::default();
+        let mut interner = Interner::default();
         let pieces: [&[u8]; 6] = [b"a", b"\\xc3", b"\xc3", "é".as_bytes(), b"", &[b'b'; 254]];
         for _ in 0..5000 {
             let longer: Vec<u8> = (0..4)

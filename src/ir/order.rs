@@ -38,7 +38,8 @@ impl<'m> Graph<'m> {
                 .filter(move |value| value.graph() == self)
                 .filter_map(|value| Some(value.producer()?.0))
         };
-        let (mut order, mut seen) = (Vec::new(), HashSet::new());
+        let mut order = Vec::new();
+        let mut seen = HashSet::new();
         for root in self.nodes() {
             let mut stack = Vec::from_iter(seen.insert(root.id).then(|| (root, producers(root))));
             while let Some((node, waiting)) = stack.last_mut() {

@@ -166,8 +166,11 @@ impl Resolver<'_> {
         let data = &mut self.builder.graphs[graph.index()];
         data.captures.sort_unstable();
         data.captures.dedup();
-        (data.nodes, data.inputs, data.outputs) = (nodes, inputs, outputs);
-        (data.initializers, data.function) = (initializers, function);
+        data.nodes = nodes;
+        data.inputs = inputs;
+        data.outputs = outputs;
+        data.initializers = initializers;
+        data.function = function;
     }
 
     /// Outputs are defined before any input is read, because files may be unsorted.
@@ -210,7 +213,8 @@ impl Resolver<'_> {
             }
         }
         for slot in outputs..end {
-            let (name, value) = (self.builder.slot_names[slot], self.slots[slot]);
+            let name = self.builder.slot_names[slot];
+            let value = self.slots[slot];
             if self.meanings[name.index()] != value {
                 self.bind(name, value);
             }

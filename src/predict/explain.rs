@@ -86,7 +86,8 @@ impl Predictor {
     ) -> Result<Explanation> {
         let features = self.features(row)?;
         let of_ensemble = |background: &Background, index: usize| {
-            let (row, others) = (&features[index], &background.features[index]);
+            let row = &features[index];
+            let others = &background.features[index];
             let (players, count): (Vec<_>, _) = match self.explains_columns(index) {
                 true => (
                     self.origins[index]

@@ -36,10 +36,8 @@ impl Inputs {
             batch_rows: 1,
             open_width: false,
         };
-        let (only_input, row_wise) = (
-            model.main_graph().inputs().count() == 1,
-            program.is_row_wise(model),
-        );
+        let only_input = model.main_graph().inputs().count() == 1;
+        let row_wise = program.is_row_wise(model);
         let trees_read = program
             .ensembles
             .iter()
@@ -47,7 +45,8 @@ impl Inputs {
             .max()
             .unwrap_or(0);
         for input in model.main_graph().inputs() {
-            let (name, found) = (input.name(), model.shapes().type_of(input));
+            let name = input.name();
+            let found = model.shapes().type_of(input);
             let dtype = found
                 .dtype()
                 .filter(|dtype| matches!(found, Type::Tensor(_)) && !dtype.is_complex());
@@ -138,7 +137,8 @@ impl Inputs {
 
     pub fn columns(&self, model: &LoadedModel, categories: Vec<Vec<Element>>) -> Vec<Column> {
         let names = self.list.iter().flat_map(|input| {
-            let (name, width) = (model.value(input.id).name(), count(&input.row));
+            let name = model.value(input.id).name();
+            let width = count(&input.row);
             (0..width).map(move |at| {
                 (
                     if width == 1 {
@@ -158,7 +158,8 @@ impl Inputs {
 
     /// The inputs for a batch of `size` rows. Too few rows are repeated to fill it.
     pub fn arrays(&self, rows: &[Cell], size: usize) -> Values {
-        let (width, mut start) = (self.list.iter().map(|input| count(&input.row)).sum(), 0);
+        let width = self.list.iter().map(|input| count(&input.row)).sum();
+        let mut start = 0;
         let array = |(input, (id, dtype, shape)): (&Input, _)| {
             let columns = start..start + count(&input.row);
             start = columns.end;

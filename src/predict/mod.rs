@@ -98,7 +98,8 @@ impl Predictor {
                 .run(&self.model, self.inputs.arrays(&row, size))
                 .ok()
         });
-        let (small, large) = (small?, large?);
+        let small = small?;
+        let large = large?;
         let axis = |output: crate::ir::Value<'_>| {
             let [small, large] =
                 [&small, &large].map(|values| self.program.value(values, output.id()));
@@ -177,10 +178,8 @@ impl Predictor {
         let width = self.columns.len();
         let batch = self.inputs.fixed_rows.unwrap_or(self.inputs.batch_rows);
         for rows in cells.chunks(batch * width) {
-            let (real, size) = (
-                rows.len() / width,
-                self.inputs.fixed_rows.unwrap_or(rows.len() / width),
-            );
+            let real = rows.len() / width;
+            let size = self.inputs.fixed_rows.unwrap_or(rows.len() / width);
             visit(
                 &self
                     .program

@@ -67,7 +67,8 @@ impl Scale {
 
     /// Where a test that changes at most once does so.
     fn cut(&self, holds: impl Fn(f64) -> bool, starts_above: bool) -> Option<Cut> {
-        let (mut low, mut high) = (-self.last(), self.last());
+        let mut low = -self.last();
+        let mut high = self.last();
         let at_low = holds(self.value(low));
         (at_low != holds(self.value(high))).then_some(())?;
         while low + 1 < high {
@@ -106,7 +107,8 @@ impl Predictor {
     /// The thresholds on a column in its own units, sorted. They are found by bisection through the preprocessing.
     pub(crate) fn cuts(&self, column: usize) -> &[Cut] {
         self.columns[column].cuts.get_or_init(|| {
-            let (scale, mut cuts) = (Scale(self.columns[column].dtype()), Vec::new());
+            let scale = Scale(self.columns[column].dtype());
+            let mut cuts = Vec::new();
             for ((_, ensemble), origins) in self.ensembles().zip(&self.origins) {
                 let mut seen = hashbrown::HashSet::new();
                 for split in &ensemble.forest.splits {
@@ -199,7 +201,8 @@ impl Predictor {
             }));
         }
 
-        let (now, current) = (self.run(row)?.row(0), row[column].number());
+        let now = self.run(row)?.row(0);
+        let current = row[column].number();
         let flips = trials.iter().enumerate().filter_map(|(gap, trial)| {
             let label = Output::label(&trial.outputs)
                 .filter(|&label| Some(label) != Output::label(&now))?;

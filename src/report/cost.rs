@@ -60,12 +60,10 @@ pub fn json<'m>(
         bytes,
         macs: size(macs),
     };
-    let (
-        Totals {
-            parameters, bytes, ..
-        },
-        (peak, node),
-    ) = (Totals::of(model), cost.peak());
+    let Totals {
+        parameters, bytes, ..
+    } = Totals::of(model);
+    let (peak, node) = cost.peak();
     let report = CostJson {
         parameters,
         bytes,
@@ -81,7 +79,8 @@ pub fn json<'m>(
 }
 
 pub fn text(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -> io::Result<()> {
-    let (totals, macs) = (Totals::of(model), cost.total_macs());
+    let totals = Totals::of(model);
+    let macs = cost.total_macs();
     let facts = [
         [
             "parameters".into(),

@@ -39,15 +39,13 @@ fn type_of(model: &LoadedModel, value: Value<'_>) -> Type {
 }
 
 pub fn json<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
-    let (
-        Totals {
-            nodes,
-            parameters,
-            bytes,
-            operators,
-        },
-        graph,
-    ) = (Totals::of(model), model.main_graph());
+    let Totals {
+        nodes,
+        parameters,
+        bytes,
+        operators,
+    } = Totals::of(model);
+    let graph = model.main_graph();
     let port = |value: Value<'m>| Port::new(value, &type_of(model, value));
     let info = Info {
         format: model.format().name(),
@@ -66,7 +64,8 @@ pub fn json<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
 }
 
 pub fn text(out: &mut dyn Write, model: &LoadedModel) -> io::Result<()> {
-    let (totals, graph) = (Totals::of(model), model.main_graph());
+    let totals = Totals::of(model);
+    let graph = model.main_graph();
     let mut facts = vec![
         ["format".to_owned(), model.format().name().to_owned()],
         ["opsets".into(), opsets_text(model)],

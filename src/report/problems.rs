@@ -19,10 +19,8 @@ struct ProblemJson<'m> {
 pub fn json(out: &mut dyn Write, model: &Model, problems: &[Problem]) -> io::Result<()> {
     let items = problems.iter().map(|problem| {
         let node = problem.node().map(|node| model.node(node));
-        let (label, graph) = (
-            node.map(|node| node.label()),
-            node.map(|node| node.graph().path()),
-        );
+        let label = node.map(|node| node.label());
+        let graph = node.map(|node| node.graph().path());
         ProblemJson {
             code: problem.code(),
             severity: problem.severity().name(),

@@ -49,9 +49,8 @@ struct WeightJson<'m> {
 
 impl Reading {
     fn json(&self) -> ReadingJson {
-        let (of, finite) = (&self.statistics, |number| {
-            (self.statistics.finite > 0).then(|| double(number))
-        });
+        let of = &self.statistics;
+        let finite = |number| (self.statistics.finite > 0).then(|| double(number));
         // A reader of JSON gets doubles, so a float32 is written in full.
         let exact = |element: &Element| {
             if let Element::Float(value) = *element {
@@ -84,11 +83,9 @@ impl Reading {
 
 impl Weight<'_> {
     pub fn json(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (name, graph, typed) = (
-            self.value.name(),
-            self.value.graph().path(),
-            (&Type::Tensor(self.tensor.tensor_type())).into(),
-        );
+        let name = self.value.name();
+        let graph = self.value.graph().path();
+        let typed = (&Type::Tensor(self.tensor.tensor_type())).into();
         json::line(
             out,
             &WeightJson {
@@ -102,10 +99,8 @@ impl Weight<'_> {
     }
 
     pub fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (readers, count) = (
-            some_of(self.value.consumers().map(|(node, _)| node.label())),
-            self.tensor.element_count().unwrap_or(0),
-        );
+        let readers = some_of(self.value.consumers().map(|(node, _)| node.label()));
+        let count = self.tensor.element_count().unwrap_or(0);
         let facts = [
             ("name", self.value.name().to_owned()),
             ("type", self.tensor.tensor_type().to_string()),

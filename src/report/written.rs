@@ -46,7 +46,8 @@ impl<'a> Written<'a> {
     }
 
     pub fn text(&self, out: &mut dyn Write, lists_ports: bool) -> io::Result<()> {
-        let (totals, graph) = (Totals::of(self.model), self.model.main_graph());
+        let totals = Totals::of(self.model);
+        let graph = self.model.main_graph();
         let data = self
             .data_path
             .map(|path| format!(" and {}", path.display()))

@@ -24,7 +24,8 @@ const SPELLINGS: [fn(&str) -> String; 3] = [
 
 /// For each column, the cell of `record` that names it.
 pub fn named_cells(record: &Record, columns: &[Column]) -> Result<Vec<Option<usize>>> {
-    let (mut named, mut taken) = (vec![None; columns.len()], vec![false; record.len()]);
+    let mut named = vec![None; columns.len()];
+    let mut taken = vec![false; record.len()];
     for (looseness, spell) in SPELLINGS.into_iter().enumerate() {
         let mut cells = HashMap::<_, Vec<_>>::new();
         (0..record.len())
@@ -39,7 +40,10 @@ pub fn named_cells(record: &Record, columns: &[Column]) -> Result<Vec<Option<usi
             .filter(|(column, cell)| cell.is_none() && !is_position(column));
         for (column, cell) in open {
             match cells.remove(&spell(column.name())).as_deref() {
-                Some(&[at]) => (*cell, taken[at]) = (Some(at), true),
+                Some(&[at]) => {
+                    *cell = Some(at);
+                    taken[at] = true;
+                }
                 Some(&[first, second, ..]) => {
                     return Err(Error::input(format!(
                         "line {}: columns {} and {} both name the input {}",

@@ -35,7 +35,8 @@ impl Layout {
         hints: Hints,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
-        let (columns, sample) = (predictor.columns(), &*records.ahead.make_contiguous());
+        let columns = predictor.columns();
+        let sample = &*records.ahead.make_contiguous();
         if sample.is_empty() {
             return Err(Error::input("there are no rows"));
         }
@@ -83,10 +84,8 @@ impl Layout {
                 if let Some(header) =
                     header.filter(|header| !(wanted..=capacity).contains(&header.filled_len()))
                 {
-                    let (has, takes) = (
-                        counted(header.filled_len() - index_cells, "column"),
-                        columns.len(),
-                    );
+                    let has = counted(header.filled_len() - index_cells, "column");
+                    let takes = columns.len();
                     return Err(Error::input(format!(
                         "line {}: the header has {has}, but the model takes {takes} and does not name them this way",
                         header.line

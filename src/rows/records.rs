@@ -269,7 +269,8 @@ impl<'r> Records<'r> {
         loop {
             let start = self.reader.position().line();
             let stream = self.reader.get_mut();
-            (stream.bytes, stream.delimiters) = (0, 0);
+            stream.bytes = 0;
+            stream.delimiters = 0;
             if !self
                 .reader
                 .read_byte_record(&mut self.scratch)

@@ -48,7 +48,8 @@ impl Index {
             lowercase: Vec::new(),
         };
         let mut add = |target, output| {
-            let (hit, start) = (Hit { target, output }, index.lowercase.len());
+            let hit = Hit { target, output };
+            let start = index.lowercase.len();
             index
                 .lowercase
                 .extend_from_slice(hit.text(model).as_bytes());

@@ -76,7 +76,8 @@ pub struct Query {
 
 impl Query {
     pub fn parse(text: &str) -> Self {
-        let (mut words, mut operators) = (Vec::new(), Vec::new());
+        let mut words = Vec::new();
+        let mut operators = Vec::new();
         for word in text.split_whitespace() {
             if let Some(list) = word.strip_prefix("op:") {
                 operators.extend(list.split(',').map(str::to_ascii_lowercase));
@@ -184,10 +185,8 @@ impl Query {
                 .into_iter()
                 .chain(operator.get(index).copied().flatten())
                 .min()?;
-            (closeness.tier, closeness.span) = (
-                closeness.tier.max(tier),
-                closeness.span.saturating_add(span as u32),
-            );
+            closeness.tier = closeness.tier.max(tier);
+            closeness.span = closeness.span.saturating_add(span as u32);
         }
         Some(closeness)
     }

@@ -108,7 +108,8 @@ impl Axes {
 
     /// The axes in `text`, if it is an expression of some axes and nothing else.
     pub fn operands(&self, text: &str) -> Option<Vec<usize>> {
-        let (dims, mut operands) = (Dims::default(), Vec::new());
+        let dims = Dims::default();
+        let mut operands = Vec::new();
         let mut meaning = |name: &str| {
             operands.push(self.find(name));
             dims.symbol(name)

@@ -32,7 +32,8 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn conditional_block(&mut self, node: Node<'a>) -> Option<Outputs> {
-        let (body, reported) = (node.subgraphs().next()?, self.problems.len());
+        let body = node.subgraphs().next()?;
+        let reported = self.problems.len();
         self.tentatively(|run| run.enter(node, body, []), true)?;
         self.soften(reported, "that block runs");
         self.note_runs(body, Dim::ONE);
@@ -47,7 +48,8 @@ impl<'a> Run<'a> {
 
     /// The variables that the body both reads and writes are widened, for its sake only, until they hold in every iteration.
     pub(super) fn while_block(&mut self, node: Node<'a>) -> Option<Outputs> {
-        let (body, outside) = (node.subgraphs().next()?, self.dims.fresh_count());
+        let body = node.subgraphs().next()?;
+        let outside = self.dims.fresh_count();
         let written: hashbrown::HashMap<_, _> = body
             .nodes()
             .flat_map(Node::writes)

@@ -45,7 +45,8 @@ impl Inference {
     /// Where the branches of an If return different ranks and one leads to a conflict further on, takes the other.
     /// Exporters write a squeeze of a free axis in this way.
     pub fn run_settling_ranks(&self, model: &Model, overrides: &Overrides) -> Shapes {
-        let (mut branches, mut tried) = (Branches::default(), HashSet::new());
+        let mut branches = Branches::default();
+        let mut tried = HashSet::new();
         let mut shapes = self.run(model, overrides);
         for _ in 0..MAX_TRIALS {
             let has_rank = |value: Value<'_>| shapes.view(None).fact(value).shape.is_some();

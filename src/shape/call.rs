@@ -304,7 +304,8 @@ impl<'a> Call<'a> {
 
     /// The size that two operands must share: the more telling of the two.
     pub fn agree(&self, what: &str, left: Operand, right: Operand) -> Option<Dim> {
-        let (a, b) = (left.size, right.size);
+        let a = left.size;
+        let b = right.size;
         if a == b || !b.is_known() {
             return Some(a);
         }

@@ -69,10 +69,8 @@ impl<'a> Run<'a> {
 
     /// Infers something that may never run. What it finds wrong is dropped unless it `counts`.
     pub(super) fn tentatively<T>(&mut self, infer: impl FnOnce(&mut Self) -> T, counts: bool) -> T {
-        let (certain, reported) = (
-            std::mem::replace(&mut self.certain, false),
-            self.problems.len(),
-        );
+        let certain = std::mem::replace(&mut self.certain, false);
+        let reported = self.problems.len();
         let result = infer(self);
         self.certain = certain;
         if !counts {
@@ -121,10 +119,8 @@ impl<'a> Run<'a> {
     }
 
     fn branches(&mut self, node: Node<'a>) -> Option<Outputs> {
-        let (then, otherwise) = (
-            self.subgraph(node, "then_branch")?,
-            self.subgraph(node, "else_branch")?,
-        );
+        let then = self.subgraph(node, "then_branch")?;
+        let otherwise = self.subgraph(node, "else_branch")?;
         [then, otherwise]
             .into_iter()
             .for_each(|branch| self.note_runs(branch, Dim::ONE));
@@ -156,8 +152,10 @@ impl<'a> Run<'a> {
                 )
             })
         };
-        let (then, otherwise) = (infer(then), infer(otherwise));
-        let ((then_fails, then), (otherwise_fails, otherwise)) = (then?, otherwise?);
+        let then = infer(then);
+        let otherwise = infer(otherwise);
+        let (then_fails, then) = then?;
+        let (otherwise_fails, otherwise) = otherwise?;
         if then_fails == otherwise_fails || self.branches.undecided {
             return Some(
                 then.iter()
@@ -187,10 +185,8 @@ impl<'a> Run<'a> {
             .iter_mut()
             .filter(|(problem, _)| problem.severity == Severity::Error)
         {
-            (problem.severity, problem.message) = (
-                Severity::Warning,
-                format!("{} This matters only if {condition}.", problem.message),
-            );
+            problem.severity = Severity::Warning;
+            problem.message = format!("{} This matters only if {condition}.", problem.message);
             // It must not pass for the first report of a real error.
             gist.iter_mut().for_each(|gist| gist.push('?'));
         }
@@ -234,7 +230,8 @@ impl<'a> Run<'a> {
     }
 
     fn map_sequence(&mut self, node: Node<'a>) -> Option<Outputs> {
-        let (body, arguments) = (self.subgraph(node, "body")?, self.arguments(node));
+        let body = self.subgraph(node, "body")?;
+        let arguments = self.arguments(node);
         let len = arguments
             .first()?
             .as_sequence()

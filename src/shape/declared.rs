@@ -80,7 +80,9 @@ impl Run<'_> {
         let Some(declared) = value.declared_type().filter(|_| !fact.is_container()) else {
             return;
         };
-        let (axes, stale, mut named) = (&self.inference.axes, fact.lineage.overridden, 0);
+        let axes = &self.inference.axes;
+        let stale = fact.lineage.overridden;
+        let mut named = 0;
         let mut size = |_, size: &Size| match size {
             Size::Symbol(name) => {
                 let known = axes
@@ -95,10 +97,8 @@ impl Run<'_> {
             }
             _ => fixed(size),
         };
-        let (mut claim, before) = (
-            fact_of(declared, &mut size),
-            (fact.dtype, fact.shape.clone()),
-        );
+        let mut claim = fact_of(declared, &mut size);
+        let before = (fact.dtype, fact.shape.clone());
         if stale & Lineage::RESHAPED != 0 {
             claim = Fact {
                 shape: None,

@@ -138,10 +138,8 @@ impl<'a> Run<'a> {
         count: Dim,
         runs: bool,
     ) -> Fact {
-        let (d, last) = (
-            &self.dims,
-            self.same_every_time(&settled.outputs[index], settled.outside),
-        );
+        let d = &self.dims;
+        let last = self.same_every_time(&settled.outputs[index], settled.outside);
         let fact = if runs { last } else { initial.join(&last) };
         let all = || {
             Some([
@@ -169,7 +167,8 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn repeat(&mut self, node: Node<'a>) -> Option<Outputs> {
-        let (body, mut arguments) = (self.subgraph(node, "body")?, self.arguments(node));
+        let body = self.subgraph(node, "body")?;
+        let mut arguments = self.arguments(node);
         arguments.resize(arguments.len().max(2), Fact::default());
         let given = |slot| node.given(slot).is_some();
         if !given(1) {
@@ -187,10 +186,8 @@ impl<'a> Run<'a> {
             .is_true(&self.dims)
             .filter(|_| limit != 0)
             .or((limit == 0).then_some(false));
-        let (runs, reported) = (
-            starts == Some(true) && self.dims.at_most(1, limit),
-            self.problems.len(),
-        );
+        let runs = starts == Some(true) && self.dims.at_most(1, limit);
+        let reported = self.problems.len();
         let settled = self.tentatively(
             |run| run.settle(node, body, true, initial, &[]),
             starts != Some(false),
@@ -265,7 +262,8 @@ impl<'a> Run<'a> {
         limit: i64,
         initial: &[Fact],
     ) -> Option<Outputs> {
-        let (mut carried, mut scanned) = (initial.to_vec(), Vec::<Fact>::new());
+        let mut carried = initial.to_vec();
+        let mut scanned = Vec::<Fact>::new();
         for iteration in 0_i64.. {
             self.can_unroll(iteration as usize).then_some(())?;
             if iteration == limit || !self.scalar(&carried[0]).is_true(&self.dims)? {
@@ -294,7 +292,8 @@ impl<'a> Run<'a> {
     pub(super) fn scan(&mut self, node: Node<'a>) -> Option<Outputs> {
         // Opset 8 has the sequence lengths first, and a batch axis in front of everything.
         let batched = node.opset() == Some(8);
-        let (body, arguments) = (self.subgraph(node, "body")?, self.arguments(node));
+        let body = self.subgraph(node, "body")?;
+        let arguments = self.arguments(node);
         let arguments = arguments.get(usize::from(batched)..)?;
         let scanned_count =
             usize::try_from(self.attribute(node, "num_scan_inputs")?.int()?).ok()?;
@@ -303,9 +302,11 @@ impl<'a> Run<'a> {
                 .and_then(|axes| axes.ints())
                 .unwrap_or_default()
         };
-        let (input_axes, output_axes) = (axes("scan_input_axes"), axes("scan_output_axes"));
+        let input_axes = axes("scan_input_axes");
+        let output_axes = axes("scan_output_axes");
 
-        let (mut batch, mut count) = (Dim::UNKNOWN, Dim::UNKNOWN);
+        let mut batch = Dim::UNKNOWN;
+        let mut count = Dim::UNKNOWN;
         let without_axis = |fact: &Fact, axis: i64, removed: &mut Dim| {
             let shape = fact.shape.clone().and_then(|mut shape| {
                 *removed = removed.or(shape.remove(wrapped(axis, shape.len())?));

@@ -75,13 +75,13 @@ pub fn parse_shape(text: &str) -> Vec<Size> {
         && list
             .split(is_cross)
             .any(|part| part.trim().parse::<u64>().is_ok());
-    let (mut depth, mut sizes, mut start) = (0_i32, Vec::new(), 0);
+    let mut depth = 0_i32;
+    let mut sizes = Vec::new();
+    let mut start = 0;
     for (at, c) in list.char_indices() {
         depth += i32::from(c == '(') - i32::from(c == ')');
-        let (before, after) = (
-            list[start..at].trim(),
-            list[at + c.len_utf8()..].trim_start(),
-        );
+        let before = list[start..at].trim();
+        let after = list[at + c.len_utf8()..].trim_start();
         let by_number =
             || before.parse::<u64>().is_ok() || after.starts_with(|c: char| c.is_ascii_digit());
         if depth == 0 && (c == ',' || crossed && is_cross(c) && by_number()) {

@@ -166,11 +166,10 @@ impl Shapes {
             let old = call.map_or(Some(&before.facts), |call| {
                 before.calls.list.get(call).map(|call| &call.facts)
             });
-            let (old, new) = (
-                old.and_then(|facts| facts.get(at))
-                    .map_or(&[][..], Fact::sizes),
-                fact.sizes(),
-            );
+            let old = old
+                .and_then(|facts| facts.get(at))
+                .map_or(&[][..], Fact::sizes);
+            let new = fact.sizes();
             let differs = |(&old, &new): (&Dim, &Dim)| match old.is_symbolic() && new.is_symbolic()
             {
                 // Fresh symbols are numbered anew in each run.

@@ -34,7 +34,8 @@ impl Rope {
         match (self.pieces.last_mut(), piece) {
             _ if len == 0 => {}
             (Some((end, Piece::Kept(last))), Piece::Kept(next)) if last.end == next.start => {
-                (*end, last.end) = (total, next.end)
+                *end = total;
+                last.end = next.end;
             }
             (Some((end, Piece::New(last))), Piece::New(next)) => {
                 *end = total;
@@ -63,7 +64,8 @@ impl Rope {
         let mut index = self.pieces.partition_point(|&(end, _)| end <= offset);
         while !buffer.is_empty() {
             let (end, piece) = self.pieces.get(index).ok_or(io::ErrorKind::UnexpectedEof)?;
-            let (left, wanted) = (end - offset, buffer.len() as u64);
+            let left = end - offset;
+            let wanted = buffer.len() as u64;
             let (part, rest) = buffer.split_at_mut(left.min(wanted) as usize);
             match piece {
                 Piece::New(bytes) => {
@@ -72,7 +74,9 @@ impl Rope {
                 Piece::Kept(span) => base.read_at(span.end - left, part)?,
                 Piece::Foreign(_) => return Err(io::ErrorKind::Unsupported.into()),
             }
-            (offset, buffer, index) = (*end, rest, index + 1);
+            offset = *end;
+            buffer = rest;
+            index = index + 1;
         }
         Ok(())
     }

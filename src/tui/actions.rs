@@ -13,7 +13,8 @@ impl Explorer {
             .chain(Tab::ALL)
             .find(|tab| tab.panes().contains(&pane))
             .unwrap_or(Tab::Graph);
-        (self.focus, self.zoomed) = (pane, false);
+        self.focus = pane;
+        self.zoomed = false;
         match pane {
             Pane::Axes | Pane::Inputs => self.move_in(pane, Motion::By(0)),
             Pane::Neighbours => self.centre_neighbours(),
@@ -23,7 +24,8 @@ impl Explorer {
     }
 
     pub fn move_in(&mut self, pane: Pane, motion: Motion) {
-        let (height, width) = (self.height(pane), self.room(pane).width.into());
+        let height = self.height(pane);
+        let width = self.room(pane).width.into();
         match pane {
             Pane::Tree => self.tree.cursor.go(motion, self.tree.rows.len(), height),
             Pane::Ports => self.ports.go(motion, self.port_rows(width).len(), height),
@@ -63,10 +65,8 @@ impl Explorer {
 
     /// Returns whether the help screen, the search box or a dialog took the action.
     pub fn act_on_overlay(&mut self, action: Action) -> bool {
-        let (help_height, finder_height) = (
-            layout::inside(self.body()).height.into(),
-            self.finder_height(),
-        );
+        let help_height = layout::inside(self.body()).height.into();
+        let finder_height = self.finder_height();
         match (action, &mut self.help, self.finder.is_open) {
             (_, None, false) => return self.act_on_dialog(action),
             (Action::Quit, ..) => return false,
@@ -90,7 +90,8 @@ impl Explorer {
     }
 
     pub fn act(&mut self, action: Action) {
-        let (focus, height) = (self.focus, self.height(self.focus));
+        let focus = self.focus;
+        let height = self.height(self.focus);
         if self.act_on_overlay(action)
             || self.tab == Tab::Weights && self.act_on_weights(action)
             || self.tab == Tab::Diff && self.act_on_comparison(action)
@@ -112,7 +113,8 @@ impl Explorer {
                 _ => Pane::Tree,
             }),
             Action::NextPane(by) => {
-                let (panes, zoomed) = (self.tab.panes(), self.zoomed);
+                let panes = self.tab.panes();
+                let zoomed = self.zoomed;
                 let here = panes.iter().position(|&pane| pane == focus).unwrap_or(0);
                 self.focus_on(panes[(here + panes.len()).saturating_add_signed(by) % panes.len()]);
                 self.zoomed = zoomed;
@@ -162,7 +164,8 @@ impl Explorer {
     }
 
     fn act_on_prediction(&mut self, action: Action) -> bool {
-        let (focus, height) = (self.focus, self.height(self.focus));
+        let focus = self.focus;
+        let height = self.height(self.focus);
         let Some(Ok(prediction)) = &mut self.prediction else {
             return false;
         };

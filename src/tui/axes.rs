@@ -110,7 +110,8 @@ impl AxesPane {
         let Some((setting, field)) = self.fields.get_mut(index) else {
             return false;
         };
-        let (name, mut overrides) = (setting.name(model), self.overrides.clone());
+        let name = setting.name(model);
+        let mut overrides = self.overrides.clone();
         match (*setting, field.text().trim()) {
             (Setting::Axis(_), "") => drop(overrides.axes.remove(name)),
             (Setting::Axis(_), text) => overrides = overrides.axis(name, text),
@@ -184,7 +185,8 @@ impl Explorer {
     }
 
     pub fn move_in_axes(&mut self, motion: Motion) {
-        let (len, height) = (self.axes.fields.len(), self.axes_height());
+        let len = self.axes.fields.len();
+        let height = self.axes_height();
         self.axes.cursor.go(motion, len, height);
         self.axes.unstepped = None;
         if let Some(field) = self.axes.field() {

@@ -73,7 +73,8 @@ impl Comparing {
             .iter()
             .map(|group| group.members.len() <= MAX_OPEN_MEMBERS)
             .collect();
-        (self.answer, self.progress) = (Some(answer), None);
+        self.answer = Some(answer);
+        self.progress = None;
         self.list();
     }
 
@@ -135,14 +136,16 @@ impl Explorer {
                 sides,
                 overrides: self.axes.overrides.clone(),
             };
-            (self.comparing.asked, self.comparing.progress) = (Some(question.clone()), Some(0.0));
+            self.comparing.asked = Some(question.clone());
+            self.comparing.progress = Some(0.0);
             self.run(Job::Compare(question));
         }
     }
 
     /// Returns whether the action was this tab's own.
     pub fn act_on_comparison(&mut self, action: Action) -> bool {
-        let (height, comparing) = (self.height(Pane::Diff), &mut self.comparing);
+        let height = self.height(Pane::Diff);
+        let comparing = &mut self.comparing;
         match (action, comparing.rows.get(comparing.cursor.index).copied()) {
             (Action::Swap, _) => self.swap_models(),
             (Action::Fold, Some(Row::Group(group) | Row::Member(group, _))) => {

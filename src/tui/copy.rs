@@ -74,7 +74,8 @@ impl Explorer {
     }
 
     pub fn copy_command(&mut self) {
-        let (request, overrides) = (&self.files.request, &self.axes.overrides);
+        let request = &self.files.request;
+        let overrides = &self.axes.overrides;
         let paths = [&request.path]
             .into_iter()
             .chain(self.files.other.as_ref().map(|(path, _)| path));

@@ -32,7 +32,8 @@ pub struct Costs {
 impl Request {
     /// `None` if `superseded` says that it is no longer wanted.
     pub fn work_out(self, superseded: &dyn Fn() -> bool) -> Option<Costs> {
-        let (model, items) = (&self.opened.model, &self.outline.items);
+        let model = &self.opened.model;
+        let items = &self.outline.items;
         let cost = Cost::new(model, &self.shapes);
         let figures = |index: usize| {
             if matches!(items[index].kind, Kind::Section(Section::Functions, _)) {
@@ -58,7 +59,8 @@ impl Request {
             .into_iter()
             .map(|(op, nodes, figures)| (op.to_owned(), nodes, figures))
             .collect();
-        let (uncounted, peak) = (crate::text::some_of(&cost.uncounted), cost.peak_text());
+        let uncounted = crate::text::some_of(&cost.uncounted);
+        let peak = cost.peak_text();
         Some(Costs {
             outline: self.outline.clone(),
             rows,
@@ -74,7 +76,8 @@ impl Explorer {
     /// Call it when the shapes, the outline or the call being shown have changed.
     pub fn request_costs(&mut self) {
         if let Some(inferred) = &self.inferred {
-            let (shapes, outline) = (inferred.shapes.clone(), self.tree.outline.clone());
+            let shapes = inferred.shapes.clone();
+            let outline = self.tree.outline.clone();
             self.run(Job::Cost(Request {
                 opened: self.opened.clone(),
                 shapes,

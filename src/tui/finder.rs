@@ -32,7 +32,8 @@ impl Explorer {
     }
 
     pub fn open_finder(&mut self) {
-        (self.finder.is_open, self.finder.field.editing) = (true, false);
+        self.finder.is_open = true;
+        self.finder.field.editing = false;
         // The matches depend on the tab.
         self.search();
     }
@@ -55,8 +56,9 @@ impl Explorer {
 
     pub fn found(&mut self, query: String, mut hits: Vec<Hit>) {
         hits.retain(|&hit| self.tab != Tab::Weights || self.weight_of(hit).is_some());
-        (self.finder.answered, self.finder.hits, self.finder.cursor) =
-            (query, hits, Cursor::default());
+        self.finder.answered = query;
+        self.finder.hits = hits;
+        self.finder.cursor = Cursor::default();
         if self.finder.accepts_next {
             self.accept_match();
         }
@@ -83,7 +85,8 @@ impl Explorer {
             index + 1,
             crate::text::grouped(count)
         ));
-        let (hit, opened) = (self.finder.hits[index], self.opened.clone());
+        let hit = self.finder.hits[index];
+        let opened = self.opened.clone();
         match (hit.target, self.tab) {
             (_, Tab::Weights) if let Some(weight) = self.weight_of(hit) => {
                 self.weights.select(weight, self.height(Pane::Weights))

@@ -83,7 +83,8 @@ impl Explorer {
         }
         by_item.sort_unstable();
         self.findings.cursor.index = self.findings.cursor.index.min(all.len().saturating_sub(1));
-        (self.findings.all, self.findings.by_item) = (all, by_item);
+        self.findings.all = all;
+        self.findings.by_item = by_item;
     }
 
     pub fn refresh_scan(&mut self) {

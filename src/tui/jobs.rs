@@ -73,7 +73,8 @@ impl Opened {
     }
 
     fn inspect(&self, subject: Subject) -> Inspection {
-        let (mut tensors, mut ensemble) = (Vec::new(), None);
+        let mut tensors = Vec::new();
+        let mut ensemble = None;
         match subject {
             Subject::Value(value) => {
                 tensors.extend(self.model.value(value).tensor().map(|tensor| tensor.id()))

@@ -78,10 +78,8 @@ pub fn run(options: Options) -> Result<ExitCode> {
     let (sender, events) = mpsc::channel();
     let mut screen =
         terminal::Screen::open(&sender, !options.no_mouse).context("cannot use the terminal")?;
-    let (mut workers, mut state) = (
-        workers::Workers::new(sender),
-        State::new(options, screen.size()?),
-    );
+    let mut workers = workers::Workers::new(sender);
+    let mut state = State::new(options, screen.size()?);
     if models.is_empty() {
         workers.load(&state.options)?;
     } else {

@@ -46,7 +46,8 @@ impl Explorer {
                 }
             }
             (None, Some((pane, area))) => {
-                let (before, zoomed) = ((self.focus, self.tree.selected()), self.zoomed);
+                let before = (self.focus, self.tree.selected());
+                let zoomed = self.zoomed;
                 if let Some(row) = row_in(area) {
                     self.move_in(pane, Motion::Click(row));
                 }

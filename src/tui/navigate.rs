@@ -25,7 +25,8 @@ pub fn definition(value: Value<'_>) -> Option<Kind> {
 
 impl Explorer {
     fn reveal(&mut self, kind: Kind) {
-        (self.tab, self.focus) = (Tab::Graph, Pane::Tree);
+        self.tab = Tab::Graph;
+        self.focus = Pane::Tree;
         if let Some(item) = self.tree.outline.find(kind) {
             self.tree.reveal(item, self.height(Pane::Tree));
         }

@@ -152,15 +152,13 @@ impl Outline {
             items: Vec::new(),
             node_items: vec![0; model.node_id_count()],
         };
-        let (mut builder, main) = (
-            Builder {
-                outline,
-                model,
-                parent: None,
-                plumbing: plumbing(model),
-            },
-            model.main_graph(),
-        );
+        let mut builder = Builder {
+            outline,
+            model,
+            parent: None,
+            plumbing: plumbing(model),
+        };
+        let main = model.main_graph();
         builder.section(
             Section::Metadata,
             (0..=model.metadata().count() as u32).map(Kind::Metadata),
@@ -260,7 +258,8 @@ impl Outline {
 
 impl<'m> Builder<'m> {
     fn add(&mut self, kind: Kind, children: impl FnOnce(&mut Self)) {
-        let (index, parent) = (self.outline.items.len(), self.parent);
+        let index = self.outline.items.len();
+        let parent = self.parent;
         let depth = parent.map_or(0, |parent| self.outline.items[parent as usize].depth + 1);
         self.outline.items.push(Item {
             kind,

@@ -46,7 +46,8 @@ impl Picker {
         };
         self.cursor
             .go(motion, self.models.len(), list.height.into());
-        (self.failure, self.has_chosen) = (None, chooses);
+        self.failure = None;
+        self.has_chosen = chooses;
         self.models
             .get(self.cursor.index)
             .filter(|_| chooses)

@@ -83,7 +83,8 @@ impl Explorer {
                 ));
             }
         };
-        (self.files.outdated, self.notice) = (None, Some(format!("reloaded {name}")));
+        self.files.outdated = None;
+        self.notice = Some(format!("reloaded {name}"));
         if let Some((_, other)) = self.files.other.as_mut().filter(|(other, _)| other == path) {
             *other = opened.clone();
         }
@@ -91,12 +92,10 @@ impl Explorer {
             return;
         }
         if self.editing.has_unsaved() || self.editing.is_busy {
-            (self.files.outdated, self.notice) = (
-                Some(format!(
-                    "R drops your edits and reloads {name}, which has changed. Saving them may fail."
-                )),
-                None,
-            );
+            self.files.outdated = Some(format!(
+                "R drops your edits and reloads {name}, which has changed. Saving them may fail."
+            ));
+            self.notice = None;
         } else {
             let before = self.axes.overrides.clone();
             self.editing = Editing::new(opened.clone());
@@ -139,21 +138,26 @@ impl Explorer {
 
     /// Ids die with their model, so all but what is listed here starts afresh. An edit leaves the structure as it is.
     pub fn switch_to(&mut self, opened: Arc<Opened>, is_edit: bool) {
-        let (values, weight) = (
-            self.listed_value().map(|value| value.id()),
-            self.selected_weight().map(|(value, _)| value.id()),
-        );
+        let values = self.listed_value().map(|value| value.id());
+        let weight = self.selected_weight().map(|(value, _)| value.id());
         let old = std::mem::replace(
             self,
             Self::new(opened.clone(), self.screen, self.files.clone()),
         );
-        let (model, before) = (&opened.model, &old.opened.model);
-        (self.epoch, self.tab, self.focus, self.zoomed) =
-            (old.epoch + 1, old.tab, old.focus, old.zoomed);
-        (self.help, self.notice, self.shows_cost, self.editing) =
-            (old.help, old.notice, old.shows_cost, old.editing);
-        (self.finder.is_open, self.finder.field) = (old.finder.is_open, old.finder.field);
-        (self.comparing.cursor, self.findings.cursor) = (old.comparing.cursor, old.findings.cursor);
+        let model = &opened.model;
+        let before = &old.opened.model;
+        self.epoch = old.epoch + 1;
+        self.tab = old.tab;
+        self.focus = old.focus;
+        self.zoomed = old.zoomed;
+        self.help = old.help;
+        self.notice = old.notice;
+        self.shows_cost = old.shows_cost;
+        self.editing = old.editing;
+        self.finder.is_open = old.finder.is_open;
+        self.finder.field = old.finder.field;
+        self.comparing.cursor = old.comparing.cursor;
+        self.findings.cursor = old.findings.cursor;
         self.former_prediction = old
             .prediction
             .and_then(Result::ok)

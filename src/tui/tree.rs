@@ -125,10 +125,8 @@ impl Tree {
     /// The same folds and selection in another version of the model. If the selected row is gone, the one in its place.
     pub fn carried(&self, before: &Model, outline: Arc<Outline>, model: &Model) -> Self {
         let hasher = hashbrown::DefaultHashBuilder::default();
-        let (old, new) = (
-            self.outline.paths(before, &hasher),
-            outline.paths(model, &hasher),
-        );
+        let old = self.outline.paths(before, &hasher);
+        let new = outline.paths(model, &hasher);
         let parents = (0..old.len()).filter(|&item| self.outline.has_children(item));
         let folds: hashbrown::HashMap<_, _> =
             parents.map(|item| (old[item], self.open[item])).collect();

@@ -22,14 +22,12 @@ pub fn update(state: &mut State, event: Event) -> Vec<Effect> {
     } else {
         &[Context::Lists, Context::Everywhere]
     };
-    let (screen, action) = (
-        state.screen(),
-        if let Event::Key(key) = event {
-            keys::action(contexts, key)
-        } else {
-            None
-        },
-    );
+    let screen = state.screen();
+    let action = if let Event::Key(key) = event {
+        keys::action(contexts, key)
+    } else {
+        None
+    };
     match (event, &mut state.explorer, &mut state.picker) {
         // The status by which shells report a signal.
         (Event::Terminate(signal), ..) => return vec![Effect::Quit(128 + signal)],
@@ -39,8 +37,9 @@ pub fn update(state: &mut State, event: Event) -> Vec<Effect> {
         (Event::Progress(share), ..) => state.progress = share,
         (Event::Opened(Err(error)), _, None) => return vec![Effect::Fail(error.to_string())],
         (Event::Opened(Err(error)), _, Some(picker)) => {
-            (picker.failure, picker.has_chosen, state.progress) =
-                (Some(error.cause().into()), false, 0.0);
+            picker.failure = Some(error.cause().into());
+            picker.has_chosen = false;
+            state.progress = 0.0;
             state.early_input.clear();
         }
         (Event::Opened(Ok((opened, other))), ..) => {
@@ -123,7 +122,8 @@ impl Explorer {
     }
 
     fn handle(&mut self, event: Event, options: &Options) {
-        let (selected, call) = (self.tree.kind(), self.selected_call());
+        let selected = self.tree.kind();
+        let call = self.selected_call();
         let detailed = self.detailed_row();
         match event {
             Event::Key(key) => self.key(key),
@@ -152,7 +152,8 @@ impl Explorer {
 
     pub fn selection_changed(&mut self) {
         self.centre_neighbours();
-        (self.ports, self.attributes) = Default::default();
+        self.ports = Default::default();
+        self.attributes = Default::default();
         if let Some(subject) = self
             .tree
             .kind()

@@ -43,11 +43,9 @@ impl Workers {
 
     /// The thread that loads the models goes on to watch their files.
     pub fn load(&self, options: &Options) -> io::Result<()> {
-        let (events, request, other) = (
-            self.events.clone(),
-            options.request.clone(),
-            options.other.clone(),
-        );
+        let events = self.events.clone();
+        let request = options.request.clone();
+        let other = options.other.clone();
         spawn(move || {
             let watch = Watch::new([request.path.clone()].into_iter().chain(other.clone()));
             let opened = Opened::load(&request, other.as_deref(), &|share| {
@@ -64,11 +62,10 @@ impl Workers {
         let lane = match self.lanes.entry(std::mem::discriminant(&job)) {
             Entry::Occupied(lane) => lane.into_mut(),
             Entry::Vacant(vacancy) => {
-                let ((jobs, queue), newest) = (
-                    mpsc::channel::<(u64, u64, Job)>(),
-                    Arc::new(AtomicU64::new(0)),
-                );
-                let (events, latest) = (self.events.clone(), newest.clone());
+                let (jobs, queue) = mpsc::channel::<(u64, u64, Job)>();
+                let newest = Arc::new(AtomicU64::new(0));
+                let events = self.events.clone();
+                let latest = newest.clone();
                 spawn(move || {
                     for (generation, epoch, job) in queue {
                         let superseded = || latest.load(Ordering::Relaxed) != generation;

@@ -195,7 +195,8 @@ impl<'m> Tensor<'m> {
                 "sparse tensors of strings are not supported",
             ));
         }
-        let (width, mut stored) = (chunk_width(dtype), Vec::new());
+        let width = chunk_width(dtype);
+        let mut stored = Vec::new();
         values.read(0..u64::MAX, &mut |chunk| {
             if let Chunk::Numbers(_, bytes) = chunk {
                 stored.extend_from_slice(bytes);
@@ -260,12 +261,11 @@ fn read_fields(
     count: u64,
     visit: Visit<'_>,
 ) -> Result<()> {
-    let (width, mut bytes) = (chunk_width(dtype), Vec::new());
+    let width = chunk_width(dtype);
+    let mut bytes = Vec::new();
     for step in steps(0..range.end) {
-        let (len, skipped) = (
-            (step.end - step.start) as usize,
-            (range.start.clamp(step.start, step.end) - step.start) as usize,
-        );
+        let len = (step.end - step.start) as usize;
+        let skipped = (range.start.clamp(step.start, step.end) - step.start) as usize;
         let mut strings = Strings::default();
         let chunk = if dtype == DType::String {
             for index in 0..len {

@@ -131,7 +131,8 @@ impl<'s> Reader<'s> {
         let Some((tag, tag_len)) = leading_varint(head) else {
             return Err(self.endless(*rest));
         };
-        let (number, after) = (u32::try_from(tag >> 3).unwrap_or(0), &head[tag_len..]);
+        let number = u32::try_from(tag >> 3).unwrap_or(0);
+        let after = &head[tag_len..];
         rest.start += tag_len as u64;
         let fixed = |len: usize| {
             after
@@ -221,10 +222,8 @@ impl<'s> Reader<'s> {
     #[cold]
     fn overrun(&self, rest: Span, missing: u64) -> Error {
         if rest.end == self.source.len() {
-            let (has, lacks) = (
-                crate::text::grouped(rest.end),
-                crate::text::grouped(missing),
-            );
+            let has = crate::text::grouped(rest.end);
+            let lacks = crate::text::grouped(missing);
             return Error::malformed(format!(
                 "the file is truncated: it has {has} bytes and needs at least {lacks} more"
             ));

@@ -147,7 +147,8 @@ impl<'s> Patches<'s> {
     }
 
     fn message(&mut self, span: Span) -> Result<Rope> {
-        let (mut rope, mut rest) = (Rope::default(), span);
+        let mut rope = Rope::default();
+        let mut rest = span;
         while let Some(field) = self.reader.field(&mut rest)? {
             self.copy_field(field, &mut rope)?;
         }

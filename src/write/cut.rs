@@ -51,7 +51,8 @@ impl<'m> Walker<'m> {
             ));
         }
         let named: HashSet<_> = from.iter().map(|value| value.id()).collect();
-        let (visible, mut constant) = (visible_nodes(graph), HashSet::new());
+        let visible = visible_nodes(graph);
+        let mut constant = HashSet::new();
         for node in &visible {
             let is_constant = |value: Value<'_>| match value.producer() {
                 Some((producer, _)) => constant.contains(&producer.id()),
@@ -121,7 +122,8 @@ impl<'m> Walker<'m> {
                 .flat_map(|node| node.reads())
                 .chain(outputs.iter().copied()),
         );
-        let (mut inputs, mut weights) = (Vec::new(), HashSet::new());
+        let mut inputs = Vec::new();
+        let mut weights = HashSet::new();
         for value in needed
             .into_iter()
             .filter(|value| !self.named.contains(&value.id()))
@@ -191,7 +193,8 @@ impl<'m> Cut<'m> {
             )));
         }
         let mut walker = Walker::new(graph, &from)?;
-        let (mut before, mut after) = (HashSet::new(), HashSet::new());
+        let mut before = HashSet::new();
+        let mut after = HashSet::new();
         let mut pending = from.clone();
         while let Some(value) = pending.pop() {
             let producer = value

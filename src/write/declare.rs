@@ -115,10 +115,8 @@ pub fn patch(
 }
 
 fn upstream_of_failed_branches(model: &Model, shapes: &Shapes) -> HashSet<ValueId> {
-    let (mut pending, mut found): (Vec<_>, _) = (
-        failed_branch_results(model, shapes).collect(),
-        HashSet::new(),
-    );
+    let mut pending: Vec<_> = failed_branch_results(model, shapes).collect();
+    let mut found = HashSet::new();
     while let Some(value) = pending.pop() {
         if let Some((node, _)) = value
             .producer()
@@ -242,7 +240,8 @@ impl<'m> Declarer<'m> {
             return Ok(());
         }
         let old = patches.decode::<proto::ValueInfo>(field)?.r#type;
-        let (declared, found) = (types::convert(old.as_ref()), self.found(value, needs_rank));
+        let declared = types::convert(old.as_ref());
+        let found = self.found(value, needs_rank);
         let new = self.merged(
             &declared,
             &found,

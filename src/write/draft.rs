@@ -115,7 +115,8 @@ impl Draft {
 fn sort_nodes(patches: &mut Patches<'_>, model: &Model) -> Result<()> {
     let unsorted: Vec<_> = model.graphs().filter(|graph| graph.is_unsorted()).collect();
     for graph in unsorted.into_iter().rev() {
-        let (listing, order) = (Listing::of(patches, graph)?, graph.execution_order());
+        let listing = Listing::of(patches, graph)?;
+        let order = graph.execution_order();
         let moved: Result<Vec<_>> = order
             .iter()
             .map(|&node| patches.patched(listing.node(node)))

@@ -27,7 +27,8 @@ pub fn rope(
         }),
     );
     let (functions, domains) = dependencies(cut);
-    let (mut rope, mut function_count) = (Rope::default(), 0);
+    let mut rope = Rope::default();
+    let mut function_count = 0;
     let mut graph = Some(graph_rope(patches, cut, shapes, keeps_sizes, &mut notes)?);
     for field in patches.fields(&[patches.whole()])? {
         let wanted = match field.number {
@@ -62,8 +63,9 @@ pub fn rope(
 
 /// The functions that the part calls, at any depth, and the domains of all its operators.
 fn dependencies<'m>(cut: &Cut<'m>) -> (HashSet<FunctionId>, HashSet<&'m str>) {
-    let (mut functions, mut domains, mut pending) =
-        (HashSet::new(), HashSet::from([""]), cut.nodes.clone());
+    let mut functions = HashSet::new();
+    let mut domains = HashSet::from([""]);
+    let mut pending = cut.nodes.clone();
     while let Some(node) = pending.pop() {
         domains.insert(node.domain());
         let body = node
@@ -76,7 +78,8 @@ fn dependencies<'m>(cut: &Cut<'m>) -> (HashSet<FunctionId>, HashSet<&'m str>) {
 }
 
 fn port_type(value: Value<'_>, shapes: &Shapes, notes: &mut Vec<String>) -> Result<Type> {
-    let (found, name) = (shapes.view(None).settled_type_of(value), value.name());
+    let found = shapes.view(None).settled_type_of(value);
+    let name = value.name();
     let has_rank =
         |known: &Type| !matches!(known, Type::Tensor(tensor) if tensor.shape().is_none());
     let declared = value
@@ -108,7 +111,8 @@ fn graph_rope(
 ) -> Result<Rope> {
     let model = cut.graph.model;
     let scopes: Vec<_> = cut.graph.scopes().collect();
-    let (mut listings, mut declarations) = (Vec::new(), HashMap::new());
+    let mut listings = Vec::new();
+    let mut declarations = HashMap::new();
     for &scope in scopes.iter().rev() {
         let listing = Listing::of(patches, scope)?;
         for &field in listing

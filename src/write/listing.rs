@@ -20,13 +20,11 @@ pub struct Listing<'m> {
 
 impl<'m> Listing<'m> {
     pub fn of(patches: &mut Patches<'_>, of: Graph<'m>) -> Result<Self> {
-        let (mut listing, is_function) = (
-            Self {
-                ids: &of.data().nodes,
-                ..Self::default()
-            },
-            of.is_function_body(),
-        );
+        let mut listing = Self {
+            ids: &of.data().nodes,
+            ..Self::default()
+        };
+        let is_function = of.is_function_body();
         for field in patches.fields(of.origin())? {
             let list = match (is_function, field.number) {
                 (false, graph::NODE) | (true, function::NODE) => &mut listing.nodes,

@@ -67,7 +67,8 @@ struct Plan<'m> {
 
 impl<'a> Store<'a> {
     pub fn save(&self, path: &Path) -> Result<Saved> {
-        let (model, overwrite) = (&self.draft.model, self.options.overwrite);
+        let model = &self.draft.model;
+        let overwrite = self.options.overwrite;
         if self.draft.origin.iter().any(|data| is_same(data, path)) {
             return Err(Error::input("this file holds the model's external data"));
         }
@@ -86,7 +87,8 @@ impl<'a> Store<'a> {
             .as_ref()
             .map(|path| Pending::new(path, overwrite).map_err(|error| error.at(&data_name)));
         let data_file = data_file.transpose()?;
-        let (total, done) = ((plan.model.len() + plan.data_bytes) as f64, Cell::new(0));
+        let total = (plan.model.len() + plan.data_bytes) as f64;
+        let done = Cell::new(0);
         let count = |bytes: usize| (self.progress)(done.replace(done.get() + bytes) as f64 / total);
         data_file.iter().try_for_each(|file| {
             file.fill(|out| write_data(&plan.data, &mut Counted(out, &count)))
@@ -174,7 +176,9 @@ impl<'a> Store<'a> {
         data_name: &str,
     ) -> Result<Plan<'a>> {
         let mut patches = Patches::new(&self.draft.model.source);
-        let (mut data, mut data_bytes, mut shared) = (Vec::new(), 0_u64, HashMap::new());
+        let mut data = Vec::new();
+        let mut data_bytes = 0_u64;
+        let mut shared = HashMap::new();
         let numbers = [&PAYLOADS[..], &[EXTERNAL_DATA, DATA_LOCATION]].concat();
         for (tensor, outside) in tensors {
             let len = tensor.byte_count();

@@ -12,11 +12,10 @@ fn weights(model: &Model) -> Vec<Vec<crate::Element>> {
 
 #[test]
 fn weights_move_out_of_a_model_that_would_be_too_large() {
-    let (folder, model) = (
-        tempfile::tempdir().unwrap(),
-        Loader::new().load_path("assets/tagger.onnx").unwrap(),
-    );
-    let (path, options) = (folder.path().join("m.onnx"), SaveOptions::new());
+    let folder = tempfile::tempdir().unwrap();
+    let model = Loader::new().load_path("assets/tagger.onnx").unwrap();
+    let path = folder.path().join("m.onnx");
+    let options = SaveOptions::new();
     let draft = Draft::new(&model, model.overrides(), None, &options).unwrap();
     let save = |max_model_bytes| {
         Store {

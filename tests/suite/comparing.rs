@@ -9,7 +9,8 @@ use crate::support::run;
 fn diff(a: Message, b: Message) -> (Value, String, i32) {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, model(b)).unwrap();
-    let (path, a) = (file.path().to_str().unwrap(), model(a).0);
+    let path = file.path().to_str().unwrap();
+    let a = model(a).0;
     let text = run(&["diff", "-", path], &a);
     (
         serde_json::from_str(&run(&["diff", "-", path, "--json"], &a).out).unwrap(),
@@ -87,7 +88,8 @@ fn random_graph(seed: u64, prefix: &str, extra: Option<usize>) -> Message {
     let mut rng = fastrand::Rng::with_seed(seed);
     let mut nodes = vec![node(&format!("Relu x > {prefix}0")).named(format!("{prefix}n0"))];
     for at in 1..30 {
-        let (op, other) = (["Add", "Mul", "Sub"][rng.usize(..3)], rng.usize(..at));
+        let op = ["Add", "Mul", "Sub"][rng.usize(..3)];
+        let other = rng.usize(..at);
         let mut last = format!("{prefix}{}", at - 1);
         if extra == Some(at) {
             nodes.push(node(&format!("Tanh {last} > extra")).named("extra"));
@@ -207,10 +209,8 @@ fn large_weights_are_compared_to_the_end_however_they_are_stored() {
 #[test]
 fn a_weight_that_only_one_side_can_read_is_a_difference() {
     let with = |weight| graph(&[], [], &["w"]).bytes(5, weight);
-    let (whole, absent) = (
-        || with(weight("w", &[1.0])),
-        || with(external(tensor("w", 1, &[1]), "absent")),
-    );
+    let whole = || with(weight("w", &[1.0]));
+    let absent = || with(external(tensor("w", 1, &[1]), "absent"));
     assert_eq!(
         [
             diff(whole(), absent()).2,

@@ -22,7 +22,8 @@ fn read(loader: &Loader<'_>, path: &Path, location: &str) -> Result<Vec<Element>
 #[test]
 fn data_is_read_only_from_the_models_folder() {
     let root = tempfile::tempdir().unwrap();
-    let (folder, outside) = (root.path().join("model"), root.path().join("outside.bin"));
+    let folder = root.path().join("model");
+    let outside = root.path().join("outside.bin");
     std::fs::create_dir(&folder).unwrap();
     for (path, bytes) in [
         (&folder.join("a..bin"), &[3, 4][..]),

@@ -7,20 +7,16 @@ use crate::support::{PROGRAM, run};
 
 #[test]
 fn every_command_in_the_manual_runs() {
-    let (pages, mut count) = (
-        std::fs::read_dir("docs")
-            .unwrap()
-            .map(|entry| entry.unwrap().path()),
-        0,
-    );
+    let pages = std::fs::read_dir("docs")
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut count = 0;
     for page in pages
         .chain(["README.md".into()])
         .filter(|path| path.is_file())
     {
-        let (folder, text) = (
-            tempfile::tempdir().unwrap(),
-            std::fs::read_to_string(&page).unwrap(),
-        );
+        let folder = tempfile::tempdir().unwrap();
+        let text = std::fs::read_to_string(&page).unwrap();
         std::fs::create_dir(folder.path().join("assets")).unwrap();
         for asset in std::fs::read_dir("assets")
             .unwrap()

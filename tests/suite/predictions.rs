@@ -96,10 +96,8 @@ fn contributions_are_by_input_column_and_add_up_to_onnxruntimes_score() {
     .json_lines();
     assert_eq!(explained.len(), scores.len());
     for (row, score) in explained.iter().zip(&scores) {
-        let (bias, shares) = (
-            row["bias"][0].as_f64().unwrap(),
-            row["features"][0].as_array().unwrap(),
-        );
+        let bias = row["bias"][0].as_f64().unwrap();
+        let shares = row["features"][0].as_array().unwrap();
         assert!((bias - scores.iter().sum::<f64>() / scores.len() as f64).abs() < 1e-6);
         assert!((bias + shares.iter().filter_map(Value::as_f64).sum::<f64>() - score).abs() < 1e-6);
         assert_eq!(

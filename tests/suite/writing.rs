@@ -176,10 +176,8 @@ fn edits_apply_in_order_and_keep_unknown_fields() {
 
 #[test]
 fn rewiring_sorts_the_nodes_and_edits_that_cannot_work_are_refused() {
-    let (first, second) = (
-        |text| node(text).named("first"),
-        node("Neg x > b").named("second"),
-    );
+    let first = |text| node(text).named("first");
+    let second = node("Neg x > b").named("second");
     let folder = Folder::with(&model(graph(
         &["x=2"],
         [first("Relu x > a"), second.clone(), node("Add a b > y")],
@@ -252,10 +250,8 @@ fn nothing_is_overwritten_unasked_and_external_data_follows() {
         ("save in.onnx -o away/m.onnx", true),
         ("extract in.onnx --to y -o away/p.onnx", false),
     ] {
-        let (written, name) = (
-            folder.run(&format!("{line} --json")).json(),
-            line.rsplit(' ').next().unwrap(),
-        );
+        let written = folder.run(&format!("{line} --json")).json();
+        let name = line.rsplit(' ').next().unwrap();
         assert_eq!(written["data_path"].is_string(), data, "{line}");
         assert_eq!(
             folder.run(&format!("tensor {name} w --json")).json()["values"],

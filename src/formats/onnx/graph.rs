@@ -21,8 +21,9 @@ impl Decoder<'_> {
         self.depth += 1;
         let id = self.builder.start_graph();
         self.builder.origins.add_graph(parts);
-        let (mut graph, mut interface, mut inner_types) =
-            (proto::Graph::default(), Interface::default(), Vec::new());
+        let mut graph = proto::Graph::default();
+        let mut interface = Interface::default();
+        let mut inner_types = Vec::new();
         for mut rest in parts.iter().copied() {
             let held = [NODE, INITIALIZER, VALUE_INFO, SPARSE_INITIALIZER];
             while let Some(field) = self.reader.next_held(&mut rest, &held, &mut graph)? {
@@ -61,8 +62,9 @@ impl Decoder<'_> {
 
     pub(super) fn function(&mut self, span: Span) -> Result<()> {
         let mut rest = span;
-        let (mut function, mut nodes, mut defaults) =
-            (proto::Function::default(), Vec::new(), Vec::new());
+        let mut function = proto::Function::default();
+        let mut nodes = Vec::new();
+        let mut defaults = Vec::new();
         while let Some(field) = self.reader.next_held(
             &mut rest,
             &[function::NODE, function::DEFAULT],
@@ -128,8 +130,8 @@ impl Decoder<'_> {
     }
 
     fn node(&mut self, graph: GraphId, mut rest: Span) -> Result<()> {
-        let (mut new, [mut domain, mut op_type, mut overload]) =
-            (NewNode::default(), [Name::EMPTY; 3]);
+        let mut new = NewNode::default();
+        let [mut domain, mut op_type, mut overload] = [Name::EMPTY; 3];
         while let Some(field) = self.reader.field(&mut rest)? {
             match field.number {
                 node::INPUT => new.inputs.push(self.name(field)?),

@@ -47,7 +47,8 @@ pub fn read(source: &Source, progress: &dyn Fn(f64)) -> Result<Builder> {
         progress: &|offset| progress(offset as f64 / source.len() as f64),
     };
     let mut model = proto::Model::default();
-    let (mut graph_parts, mut functions) = (Vec::new(), Vec::new());
+    let mut graph_parts = Vec::new();
+    let mut functions = Vec::new();
     let mut rest = Span {
         start: 0,
         end: source.len(),

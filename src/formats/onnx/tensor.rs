@@ -20,7 +20,8 @@ fn typed_field(dtype: DType) -> u32 {
 
 impl Decoder<'_> {
     pub(super) fn tensor(&mut self, parts: &[Span]) -> Result<TensorId> {
-        let (mut tensor, mut raw) = (proto::Tensor::default(), None);
+        let mut tensor = proto::Tensor::default();
+        let mut raw = None;
         for mut rest in parts.iter().copied() {
             while let Some(field) = self.reader.next_held(&mut rest, &PAYLOADS, &mut tensor)? {
                 if field.number == RAW_DATA {
@@ -75,8 +76,9 @@ impl Decoder<'_> {
     pub(super) fn sparse_tensor(&mut self, parts: &[Span]) -> Result<TensorId> {
         const VALUES: u32 = 1;
         const INDICES: u32 = 2;
-        let (mut sparse, mut values, mut indices) =
-            (proto::SparseTensor::default(), Vec::new(), Vec::new());
+        let mut sparse = proto::SparseTensor::default();
+        let mut values = Vec::new();
+        let mut indices = Vec::new();
         for mut rest in parts.iter().copied() {
             while let Some(field) =
                 self.reader
@@ -90,7 +92,8 @@ impl Decoder<'_> {
                 .push(field.delimited()?);
             }
         }
-        let (values, indices) = (self.tensor(&values)?, self.tensor(&indices)?);
+        let values = self.tensor(&values)?;
+        let indices = self.tensor(&indices)?;
         Ok(self.builder.add_sparse_tensor(values, indices, sparse.dims))
     }
 

@@ -113,7 +113,9 @@ impl<'f> Decoder<'f> {
     }
 
     fn graph(&mut self, graph: schema::GraphRef<'f>, depth: usize) -> Result<GraphId> {
-        let (image, depth, id) = (self.image, deeper(depth)?, self.builder.start_graph());
+        let image = self.image;
+        let depth = deeper(depth)?;
+        let id = self.builder.start_graph();
         image.charge(64)?;
         let mut names = |list| {
             Ok::<_, Error>(
@@ -133,10 +135,8 @@ impl<'f> Decoder<'f> {
             interface.initializers.push(self.tensor(tensor)?);
         }
         for sparse in image.tables(graph.sparse_initializers())? {
-            let (values, indices) = (
-                self.tensor(required(sparse.values(), "tensor")?)?,
-                self.tensor(required(sparse.indices(), "tensor")?)?,
-            );
+            let values = self.tensor(required(sparse.values(), "tensor")?)?;
+            let indices = self.tensor(required(sparse.indices(), "tensor")?)?;
             interface.initializers.push(self.builder.add_sparse_tensor(
                 values,
                 indices,
@@ -172,10 +172,8 @@ impl<'f> Decoder<'f> {
             .copied()
             .or(Some(node.since_version()?.into()));
         let operator = *self.operators.entry(key).or_insert_with(|| {
-            let ([domain, op_type], signature) = (
-                key.map(|bytes| self.builder.name(bytes)),
-                signatures::find(&decode(key[0]), &decode(key[1]), opset),
-            );
+            let [domain, op_type] = key.map(|bytes| self.builder.name(bytes));
+            let signature = signatures::find(&decode(key[0]), &decode(key[1]), opset);
             self.builder.add_operator(Operator {
                 domain,
                 op_type,
@@ -187,12 +185,11 @@ impl<'f> Decoder<'f> {
         let doc = Some(image.text(node.doc())?)
             .filter(|doc| !doc.is_empty())
             .map(|doc| ("doc".to_owned(), decode(doc).into_owned()));
-        let (inputs, outputs, kernel) = (
-            &image.texts(node.inputs())?,
-            &image.texts(node.outputs())?,
-            decode(image.text(node.provider())?),
-        );
-        let (inputs, outputs) = (self.builder.names(inputs), self.builder.names(outputs));
+        let inputs = &image.texts(node.inputs())?;
+        let outputs = &image.texts(node.outputs())?;
+        let kernel = decode(image.text(node.provider())?);
+        let inputs = self.builder.names(inputs);
+        let outputs = self.builder.names(outputs);
         let name = self.builder.node_name(image.text(node.name())?, &outputs);
 
         self.builder.add_node(
@@ -247,7 +244,8 @@ impl<'f> Decoder<'f> {
     }
 
     fn tensor(&mut self, tensor: schema::TensorRef<'f>) -> Result<TensorId> {
-        let (image, element) = (self.image, tensor.element()?);
+        let image = self.image;
+        let element = tensor.element()?;
         let dtype = DType::from_onnx(element.into());
         let storage = match dtype {
             None => Storage::Broken(format!("its data type, number {element}, is unknown").into()),
@@ -269,7 +267,8 @@ impl<'f> Decoder<'f> {
     }
 
     fn declared(&self, info: Option<schema::TypeInfoRef<'f>>, depth: usize) -> Result<Type> {
-        let (image, depth) = (self.image, deeper(depth)?);
+        let image = self.image;
+        let depth = deeper(depth)?;
         image.charge(16)?;
         let size = |axis: schema::AxisRef<'f>| match axis.size()? {
             Some(size) if size.kind()? == 1 => Ok(Size::declared(size.number()?)),

@@ -132,10 +132,8 @@ fn weight(image: &Image, weight: schema::ParamRef<'_>) -> Result<Weight> {
             crate::text::decode(&name)
         ))
     })?;
-    let (dtype, data) = (
-        DType::from_paddle(tensor.element()?.into()),
-        image.span_of(tensor.data()?.unwrap_or_default()),
-    );
+    let dtype = DType::from_paddle(tensor.element()?.into());
+    let data = image.span_of(tensor.data()?.unwrap_or_default());
     Ok(Weight {
         name,
         dtype,
@@ -157,7 +155,8 @@ pub fn weight_list(image: &Image, bytes: &[u8]) -> Result<Vec<Weight>> {
 pub fn weight_records(image: &Image, mut rest: Bytes<'_>) -> Result<Vec<Weight>> {
     let short = |bytes: &mut Bytes<'_>| bytes.array().map(u16::from_le_bytes).map(u64::from);
     let long = |bytes: &mut Bytes<'_>| bytes.array().map(u32::from_le_bytes).map(u64::from);
-    let (_section_version, reserved) = (short(&mut rest)?, short(&mut rest)?);
+    let _section_version = short(&mut rest)?;
+    let reserved = short(&mut rest)?;
     rest.take(reserved)?;
     let header = short(&mut rest)?;
     let count = short(&mut Bytes(rest.take(header)?))?;
@@ -165,7 +164,8 @@ pub fn weight_records(image: &Image, mut rest: Bytes<'_>) -> Result<Vec<Weight>>
     while !rest.0.is_empty() || (weights.len() as u64) < count {
         let total = long(&mut rest)?;
         let record = rest.take(total)?;
-        let (skip, mut record) = (long(&mut Bytes(record))?, Bytes(record));
+        let skip = long(&mut Bytes(record))?;
+        let mut record = Bytes(record);
         record.take(skip)?;
         weights.push(weight(image, schema::ParamRef::read_as_root(record.0)?)?);
     }

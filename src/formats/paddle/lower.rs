@@ -69,7 +69,9 @@ fn port_names(ports: &[Port]) -> Ports {
 }
 
 pub fn lower(mut blocks: Vec<Block>, weights: Vec<Weight>) -> Result<Builder> {
-    let (mut builder, mut types, mut writes) = (Builder::default(), HashMap::new(), HashMap::new());
+    let mut builder = Builder::default();
+    let mut types = HashMap::new();
+    let mut writes = HashMap::new();
     builder.reassigns = true;
     for block in blocks.iter_mut().rev() {
         types.extend(block.types.drain(..));
@@ -193,10 +195,8 @@ impl Lowerer {
             });
         }
         self.note_scales(&op);
-        let (inputs, outputs): (Vec<_>, Vec<_>) = (
-            arguments(&op.inputs).cloned().collect(),
-            arguments(&op.outputs).cloned().collect(),
-        );
+        let inputs: Vec<_> = arguments(&op.inputs).cloned().collect();
+        let outputs: Vec<_> = arguments(&op.outputs).cloned().collect();
         let kernel = match op.attribute(b"__@kernel_type_attr@__") {
             Some(StoredValue::String(code)) => {
                 super::kernel::spell(&decode(code)).unwrap_or_default()
@@ -210,7 +210,8 @@ impl Lowerer {
                 [port_names(&op.inputs), port_names(&op.outputs)],
             ))
             .or_insert_with_key(|(kind, ports)| {
-                let ([inputs, outputs], op_type) = (ports.clone(), self.builder.name(kind));
+                let [inputs, outputs] = ports.clone();
+                let op_type = self.builder.name(kind);
                 let signature = Some(Signature {
                     inputs,
                     outputs,
@@ -239,11 +240,9 @@ impl Lowerer {
                 value,
             });
         }
-        let (inputs, outputs, kernel) = (
-            self.builder.names(&inputs),
-            self.builder.names(&outputs),
-            &kernel,
-        );
+        let inputs = self.builder.names(&inputs);
+        let outputs = self.builder.names(&outputs);
+        let kernel = &kernel;
         self.builder.add_node(
             graph,
             NewNode {
@@ -281,10 +280,8 @@ impl Lowerer {
             if let Some(StoredValue::Floats(scales)) =
                 spellings.iter().find_map(|spelling| op.attribute(spelling))
             {
-                let (dims, is_transposed) = (
-                    &self.builder.tensor(id).dims,
-                    op.kind.ends_with(b"_transpose"),
-                );
+                let dims = &self.builder.tensor(id).dims;
+                let is_transposed = op.kind.ends_with(b"_transpose");
                 let axis = usize::from(
                     dims.len() == 2 || is_transposed && dims.get(1) == Some(&(scales.len() as i64)),
                 );

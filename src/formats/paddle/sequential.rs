@@ -86,7 +86,8 @@ impl<'a> Bytes<'a> {
 
     /// A slot for every kind is there, in the order of the kinds' numbers.
     fn attribute(&mut self) -> Result<(Vec<u8>, StoredValue)> {
-        let (name, kind) = (self.text()?, self.int()?);
+        let name = self.text()?;
+        let kind = self.int()?;
         let slots = [
             StoredValue::Int(self.int()?),
             StoredValue::Float(self.float()?),
@@ -123,13 +124,11 @@ impl<'a> Bytes<'a> {
 
 pub fn blocks(mut bytes: Bytes<'_>) -> Result<Vec<Block>> {
     bytes.list(|bytes| {
-        let (_index, _parent, _, ops, _forward) = (
-            bytes.int()?,
-            bytes.int()?,
-            bytes.list(Bytes::skip_variable)?,
-            bytes.list(Bytes::op)?,
-            bytes.int()?,
-        );
+        let _index = bytes.int()?;
+        let _parent = bytes.int()?;
+        let _ = bytes.list(Bytes::skip_variable)?;
+        let ops = bytes.list(Bytes::op)?;
+        let _forward = bytes.int()?;
         Ok(Block {
             ops,
             types: Vec::new(),
@@ -139,12 +138,12 @@ pub fn blocks(mut bytes: Bytes<'_>) -> Result<Vec<Block>> {
 
 pub fn weights(image: &Image, mut bytes: Bytes<'_>) -> Result<Vec<Weight>> {
     bytes.list(|bytes| {
-        let (name, _model_version, _lod_level) = (bytes.text()?, bytes.int()?, bytes.long()?);
-        let (_lod, _tensor_version, (element, dims)) = (
-            bytes.list(|bytes| bytes.list(Bytes::long))?,
-            bytes.int()?,
-            bytes.tensor_info()?,
-        );
+        let name = bytes.text()?;
+        let _model_version = bytes.int()?;
+        let _lod_level = bytes.long()?;
+        let _lod = bytes.list(|bytes| bytes.list(Bytes::long))?;
+        let _tensor_version = bytes.int()?;
+        let (element, dims) = bytes.tensor_info()?;
         // The later versions moved the byte types from 8 and 9 to 20 and 21.
         let dtype = DType::from_paddle(if matches!(element, 8 | 9) {
             element + 12

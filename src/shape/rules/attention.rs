@@ -26,8 +26,8 @@ fn past_length(c: &Call<'_>, slot: usize) -> Dim {
 
 pub fn standard(c: &mut Call<'_>) -> Option<()> {
     let [batch, query_heads, length, size] = heads(c, 0, "q_num_heads")?;
-    let ([_, key_heads, key_length, key_size], [.., value_size]) =
-        (heads(c, 1, "kv_num_heads")?, heads(c, 2, "kv_num_heads")?);
+    let [_, key_heads, key_length, key_size] = heads(c, 1, "kv_num_heads")?;
+    let [.., value_size] = heads(c, 2, "kv_num_heads")?;
     c.agree(
         "the head sizes",
         c.at(0, -1).with_size(size),
@@ -81,7 +81,9 @@ pub fn linear(c: &mut Call<'_>) -> Option<()> {
 
 /// Attention that projects its own queries, keys and values. `PAST` is the slot of its cache.
 pub fn projected<const PAST: usize>(c: &mut Call<'_>) -> Option<()> {
-    let (d, [batch, length, _], heads) = (c.d, c.ranked(0)?, Dim::from(c.int("num_heads")));
+    let d = c.d;
+    let [batch, length, _] = c.ranked(0)?;
+    let heads = Dim::from(c.int("num_heads"));
     c.agree("the hidden sizes", c.at(0, 2), c.at(1, 0))?;
     let hidden = match c.ints("qkv_hidden_sizes") {
         Some(&[_, _, value]) => value.into(),
@@ -106,7 +108,10 @@ pub fn projected<const PAST: usize>(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn multi_head(c: &mut Call<'_>) -> Option<()> {
-    let (d, count, batch, length) = (c.d, Dim::from(c.int("num_heads")), c.dim(0, 0), c.dim(0, 1));
+    let d = c.d;
+    let count = Dim::from(c.int("num_heads"));
+    let batch = c.dim(0, 0);
+    let length = c.dim(0, 1);
     let size = if c.rank(0)? == 5 {
         c.dim(0, 4)
     } else {
@@ -145,11 +150,10 @@ pub fn multi_head(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn group_query(c: &mut Call<'_>) -> Option<()> {
-    let (d, [batch, length, hidden]) = (c.d, c.ranked(0)?);
-    let (query_heads, key_heads) = (
-        Dim::from(c.int("num_heads")),
-        Dim::from(c.int("kv_num_heads")),
-    );
+    let d = c.d;
+    let [batch, length, hidden] = c.ranked(0)?;
+    let query_heads = Dim::from(c.int("num_heads"));
+    let key_heads = Dim::from(c.int("kv_num_heads"));
     let packed_heads = if c.has(1) {
         query_heads
     } else {

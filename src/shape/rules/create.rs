@@ -15,10 +15,8 @@ pub fn constant(c: &mut Call<'_>) -> Option<()> {
         .node
         .attributes()
         .find_map(|attribute| c.attribute(attribute.name()))?;
-    let (int, float) = (
-        |&value: &i64| Scalar::Int(value.into()),
-        |&value: &f32| Scalar::Float(value.into()),
-    );
+    let int = |&value: &i64| Scalar::Int(value.into());
+    let float = |&value: &f32| Scalar::Float(value.into());
     let (dtype, len, elements) = match value {
         AttributeValue::Tensor(id) => return c.set_fact(0, Fact::stored(c.node.model.tensor(id))),
         AttributeValue::Int(value) => (DType::Int64, None, vec![int(&value)]),
@@ -83,7 +81,9 @@ pub fn size(c: &mut Call<'_>) -> Option<()> {
 
 pub fn range(c: &mut Call<'_>) -> Option<()> {
     c.set_rank(0, 1)?;
-    let (d, start, limit) = (c.d, c.scalar(0), c.scalar(1));
+    let d = c.d;
+    let start = c.scalar(0);
+    let limit = c.scalar(1);
     let step = if c.has(2) {
         c.scalar(2)
     } else {
@@ -107,7 +107,9 @@ pub fn range(c: &mut Call<'_>) -> Option<()> {
             (0..len as i64).map(|index| Scalar::Float(start + index as f64 * step)),
         );
     }
-    let ((a, b), (p, q), (m, n)) = (start.ratio()?, limit.ratio()?, step.ratio()?);
+    let (a, b) = start.ratio()?;
+    let (p, q) = limit.ratio()?;
+    let (m, n) = step.ratio()?;
     let distance = d.sub(d.mul(p, b), d.mul(a, q));
     let len = d.max(d.ceil_div(d.mul(distance, n), d.product(&[b, q, m])), 0);
     c.set(0, &[len])?;

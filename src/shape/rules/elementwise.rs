@@ -64,7 +64,8 @@ pub fn cast(c: &mut Call<'_>) -> Option<()> {
     }
 
     same(c)?;
-    let (d, to) = (c.d, c.outputs.first()?.dtype?);
+    let d = c.d;
+    let to = c.outputs.first()?.dtype?;
     if let Content::Filled(value) = &c.input(0).content {
         c.outputs[0].content = Content::Filled(value.cast(d, to).into());
         return Some(());
@@ -88,7 +89,8 @@ pub fn clip(c: &mut Call<'_>) -> Option<()> {
 
 /// Two sizes that broadcast. Where either may be 1, the result is the larger.
 pub fn broadcast_size(c: &Call<'_>, left: Operand, right: Operand) -> Option<Operand> {
-    let (a, b) = (left.size, right.size);
+    let a = left.size;
+    let b = right.size;
     if a == b || b == 1 {
         return Some(left);
     }
@@ -147,10 +149,8 @@ fn broadcast_inputs(c: &mut Call<'_>, slots: impl Iterator<Item = usize> + Clone
 
 /// An input's elements, repeated to the output's shape.
 fn spread(c: &Call<'_>, slot: usize, to: &[usize]) -> Option<Vec<Scalar>> {
-    let (from, elements) = (
-        crate::shape::fact::foldable(c.shape(slot)?)?,
-        c.partial_elements(slot)?,
-    );
+    let from = crate::shape::fact::foldable(c.shape(slot)?)?;
+    let elements = c.partial_elements(slot)?;
     layout::repeated(&from, to)?
         .into_iter()
         .map(|at| elements.get(at).copied())
@@ -217,8 +217,11 @@ pub fn select(c: &mut Call<'_>) -> Option<()> {
     shared_dtype(c, 1..3)?;
     broadcast_inputs(c, 0..3)?;
     (c.has_elements(1) || c.has_elements(2)).then_some(())?;
-    let (d, to) = (c.d, c.foldable_output(0)?);
-    let (conditions, yes, no) = (spread(c, 0, &to)?, spread(c, 1, &to)?, spread(c, 2, &to)?);
+    let d = c.d;
+    let to = c.foldable_output(0)?;
+    let conditions = spread(c, 0, &to)?;
+    let yes = spread(c, 1, &to)?;
+    let no = spread(c, 2, &to)?;
     let pick = |(condition, (yes, no)): (Scalar, (Scalar, Scalar))| match condition.is_true(d) {
         Some(true) => yes,
         Some(false) => no,

@@ -9,7 +9,8 @@ use crate::shape::fact::{Content, Shape};
 use crate::shape::scalar::Scalar;
 
 fn gathered_shape(c: &Call<'_>, axis: i64) -> Option<(usize, Shape)> {
-    let (data, indices) = (c.shape(0)?, c.shape(1)?);
+    let data = c.shape(0)?;
+    let indices = c.shape(1)?;
     let axis = c.axis(axis, data.len())?;
     Some((
         axis,
@@ -51,12 +52,14 @@ pub fn gather_quantised(c: &mut Call<'_>) -> Option<()> {
 pub fn gather_elements(c: &mut Call<'_>) -> Option<()> {
     c.set(0, c.shape(1)?)?;
     c.has_elements(0).then_some(())?;
-    let (axis, indices) = (c.axis(c.int_or("axis", 0), c.rank(0)?)?, c.numbers(1)?);
+    let axis = c.axis(c.int_or("axis", 0), c.rank(0)?)?;
+    let indices = c.numbers(1)?;
     c.fold_moved(|from, to| layout::gathered_elements(from, axis, to, &indices))
 }
 
 pub fn gather_nd(c: &mut Call<'_>) -> Option<()> {
-    let (data, (depth, lead)) = (c.shape(0)?, c.shape(1)?.split_last()?);
+    let data = c.shape(0)?;
+    let (depth, lead) = c.shape(1)?.split_last()?;
     let indexed =
         usize::try_from(depth.constant()?.checked_add(c.int_or("batch_dims", 0))?).ok()?;
     c.set(0, &[lead, data.get(indexed..)?].concat())
@@ -69,11 +72,9 @@ pub fn scatter(c: &mut Call<'_>) -> Option<()> {
         && c.text("reduction")
             .is_none_or(|reduction| reduction == "none"))
     .then_some(())?;
-    let (mut elements, indices, updates) = (
-        c.array(0)?.1.to_vec(),
-        c.numbers(1)?,
-        c.partial_elements(2)?,
-    );
+    let mut elements = c.array(0)?.1.to_vec();
+    let indices = c.numbers(1)?;
+    let updates = c.partial_elements(2)?;
     for (&index, &update) in indices.iter().zip(updates.iter()) {
         let at = layout::wrapped(index, elements.len())?;
         elements[at] = update;
@@ -115,7 +116,8 @@ pub fn non_zero(c: &mut Call<'_>) -> Option<()> {
     // Runtimes disagree about a scalar.
     let rank = c.rank(0).filter(|&rank| rank > 0).map(|rank| rank as i64);
     c.set(0, &[rank.into(), count_true(c, 0).unwrap_or(Dim::UNKNOWN)])?;
-    let (d, elements) = (c.d, c.array(0).filter(|_| rank == Some(1))?.1);
+    let d = c.d;
+    let elements = c.array(0).filter(|_| rank == Some(1))?.1;
     c.fold(
         0,
         (0..elements.len())

@@ -36,16 +36,15 @@ pub fn arranged(
 }
 
 pub fn mat_mul<const B: usize>(c: &mut Call<'_>) -> Option<()> {
-    let (a, b) = (
-        arranged(c, 0, "transA", "transBatchA")?,
-        arranged(c, B, "transB", "transBatchB")?,
-    );
+    let a = arranged(c, 0, "transA", "transBatchA")?;
+    let b = arranged(c, B, "transB", "transBatchB")?;
     c.set(0, &product_shape(c, a, B, b)?)
 }
 
 /// `a` is the first input's shape, and `b` that of the input in `slot`.
 pub fn product_shape(c: &Call<'_>, a: Shape, slot: usize, b: Shape) -> Option<Shape> {
-    let (a_batch, b_batch) = (a.len().saturating_sub(2), b.len().saturating_sub(2));
+    let a_batch = a.len().saturating_sub(2);
+    let b_batch = b.len().saturating_sub(2);
     c.agree(
         INNER,
         Operand::axis(0, a.len().checked_sub(1)?, *a.last()?),
@@ -76,7 +75,8 @@ pub fn packed_mat_mul(c: &mut Call<'_>) -> Option<()> {
 
 pub fn gemm<const B: usize, const C: usize>(c: &mut Call<'_>) -> Option<()> {
     c.ranked::<2>(B)?;
-    let (a, b) = (i64::from(c.flag("transA")), i64::from(c.flag("transB")));
+    let a = i64::from(c.flag("transA"));
+    let b = i64::from(c.flag("transB"));
     // onnxruntime takes a vector as one row.
     if c.rank(0) == Some(1) {
         return c.set(
@@ -115,9 +115,11 @@ pub fn determinant(c: &mut Call<'_>) -> Option<()> {
 
 pub fn einsum(c: &mut Call<'_>) -> Option<()> {
     let Equation { operands, result } = Equation::parse(c.text("equation")?);
-    let (mut letters, mut ellipses) = (BTreeMap::<u8, Operand>::new(), Vec::new());
+    let mut letters = BTreeMap::<u8, Operand>::new();
+    let mut ellipses = Vec::new();
     for (slot, term) in operands.iter().enumerate() {
-        let (shape, leading) = (c.shape(slot)?, term.before.len());
+        let shape = c.shape(slot)?;
+        let leading = term.before.len();
         let hidden = shape
             .len()
             .checked_sub(term.letters().count())
@@ -146,7 +148,8 @@ pub fn einsum(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn recurrent(c: &mut Call<'_>) -> Option<()> {
-    let ([first, second, _], quantised) = (c.ranked(0)?, c.op() == "DynamicQuantizeLSTM");
+    let [first, second, _] = c.ranked(0)?;
+    let quantised = c.op() == "DynamicQuantizeLSTM";
     let weight_axis = if quantised { 1 } else { 2 };
     c.agree("the input sizes", c.at(0, 2), c.at(1, weight_axis))?;
     let hidden = Dim::from(c.int("hidden_size")).or(c.dim(2, weight_axis));

@@ -93,7 +93,9 @@ pub fn quantised_concat(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn split(c: &mut Call<'_>) -> Option<()> {
-    let (d, mut shape, parts) = (c.d, Shape::from(c.shape(0)?), c.outputs.len());
+    let d = c.d;
+    let mut shape = Shape::from(c.shape(0)?);
+    let parts = c.outputs.len();
     let axis = c.axis(c.int_or("axis", 0), shape.len())?;
     let whole = shape[axis];
     let lengths: Vec<_> = if c.has_list("split", 1) && c.count(1) != 0 {
@@ -126,7 +128,8 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
         }
         vec![d.floor_div(whole, parts as i64); parts]
     };
-    let (source, mut start) = (c.array(0), 0);
+    let source = c.array(0);
+    let mut start = 0;
     for (output, length) in lengths.into_iter().enumerate() {
         shape[axis] = length;
         c.set(output, &shape)?;
@@ -154,7 +157,8 @@ fn fold_repeated(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn expand(c: &mut Call<'_>) -> Option<()> {
-    let (from, target) = (c.shape(0)?, c.sizes(1)?);
+    let from = c.shape(0)?;
+    let target = c.sizes(1)?;
     let from_last = |sizes: &[Dim], back: usize| {
         sizes
             .len()
@@ -211,7 +215,9 @@ fn divided(c: &Call<'_>, axis: i64, by: Dim) -> Option<Dim> {
 }
 
 pub fn depth_to_space(c: &mut Call<'_>) -> Option<()> {
-    let (d, [batch, _, height, width], block) = (c.d, c.ranked(0)?, c.int("blocksize")?);
+    let d = c.d;
+    let [batch, _, height, width] = c.ranked(0)?;
+    let block = c.int("blocksize")?;
     c.set(
         0,
         &[
@@ -224,7 +230,8 @@ pub fn depth_to_space(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn space_to_depth(c: &mut Call<'_>) -> Option<()> {
-    let ([batch, channels, ..], block) = (c.ranked::<4>(0)?, c.int("blocksize")?.into());
+    let [batch, channels, ..] = c.ranked::<4>(0)?;
+    let block = c.int("blocksize")?.into();
     c.set(
         0,
         &[

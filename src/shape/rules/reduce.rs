@@ -7,7 +7,8 @@ use crate::shape::fact::Shape;
 use crate::shape::scalar::{Binary, Scalar};
 
 fn collapse(c: &mut Call<'_>, listed: &[Dim]) -> Option<()> {
-    let (shape, keeps) = (c.shape(0)?, c.int_or("keepdims", 1) != 0);
+    let shape = c.shape(0)?;
+    let keeps = c.int_or("keepdims", 1) != 0;
     if shape.is_empty() {
         return c.set(0, &[]);
     }
@@ -48,8 +49,10 @@ pub fn reduce(c: &mut Call<'_>) -> Option<()> {
         c.set(0, &[])?;
     }
     collapse(c, &listed)?;
-    let (d, op) = (c.d, Binary::named(c.op())?);
-    let ((from, elements), to) = (c.array(0)?, c.foldable_output(0)?);
+    let d = c.d;
+    let op = Binary::named(c.op())?;
+    let (from, elements) = c.array(0)?;
+    let to = c.foldable_output(0)?;
     let axes = c.axes(&listed, from.len().max(1))?;
     let kept: Vec<_> = (0..from.len())
         .map(|axis| {
@@ -91,7 +94,8 @@ pub fn arg(c: &mut Call<'_>) -> Option<()> {
 pub fn cumulative(c: &mut Call<'_>) -> Option<()> {
     c.set(0, c.shape(0)?)?;
     (c.rank(0)? == 1 && !c.flag("exclusive") && !c.flag("reverse")).then_some(())?;
-    let (op, mut elements) = (Binary::named(c.op())?, c.array(0)?.1.to_vec());
+    let op = Binary::named(c.op())?;
+    let mut elements = c.array(0)?.1.to_vec();
     for index in 1..elements.len() {
         elements[index] = elements[index - 1].binary(c.d, op, elements[index]);
     }

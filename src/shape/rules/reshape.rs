@@ -23,7 +23,8 @@ pub fn reshape(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn reshape_to(c: &mut Call<'_>, target: Shape) -> Option<()> {
-    let (d, mut shape) = (c.d, target.clone());
+    let d = c.d;
+    let mut shape = target.clone();
     for (axis, size) in shape.iter_mut().enumerate() {
         if *size == 0 && !c.flag("allowzero") {
             *size = c.dim(0, axis as i64);
@@ -37,7 +38,8 @@ pub fn reshape_to(c: &mut Call<'_>, target: Shape) -> Option<()> {
         .copied()
         .filter(|size| size.is_known())
         .collect();
-    let (asked, open) = (d.product(&given), shape.len() - given.len());
+    let asked = d.product(&given);
+    let open = shape.len() - given.len();
     let misfit = |demand: String| {
         let spell = |size: Dim| size.constant().map_or_else(|| d.text(size), grouped);
         let message = format!(
@@ -119,7 +121,8 @@ fn note_pinned_axis(c: &Call<'_>, target: &[Dim], shape: &[Dim]) {
 
 pub fn flatten(c: &mut Call<'_>) -> Option<()> {
     c.set_rank(0, 2)?;
-    let (shape, axis) = (c.shape(0)?, c.int_or("axis", 1));
+    let shape = c.shape(0)?;
+    let axis = c.int_or("axis", 1);
     let axis = if axis == shape.len() as i64 {
         shape.len()
     } else {
@@ -176,7 +179,8 @@ pub fn squeeze(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn unsqueeze(c: &mut Call<'_>) -> Option<()> {
-    let (from, listed) = (c.shape(0)?, c.list("axes", 1)?);
+    let from = c.shape(0)?;
+    let listed = c.list("axes", 1)?;
     let rank = from.len() + listed.len();
     let Some(axes) = c
         .axes(&listed, rank)
@@ -198,7 +202,8 @@ pub fn unsqueeze(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn pack(c: &mut Call<'_>) -> Option<()> {
-    let (d, mut shape) = (c.d, Shape::from(c.shape(0)?));
+    let d = c.d;
+    let mut shape = Shape::from(c.shape(0)?);
     let axis = c.axis(c.int_or("axis", -1), shape.len())?;
     let group = c.int_or("group_size", 1);
     let bits_for_group = || {

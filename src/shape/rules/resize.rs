@@ -52,7 +52,8 @@ fn keeping_aspect(sizes: &[Dim], asked: &[Dim], pick: fn(f32, f32) -> f32) -> Op
             .map(|size| Some(size.constant()? as f32))
             .collect::<Option<Vec<_>>>()
     };
-    let (sizes, asked) = (floats(sizes)?, floats(asked)?);
+    let sizes = floats(sizes)?;
+    let asked = floats(asked)?;
     let scale = asked
         .iter()
         .zip(&sizes)

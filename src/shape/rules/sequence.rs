@@ -20,7 +20,8 @@ pub fn construct(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn insert(c: &mut Call<'_>) -> Option<()> {
-    let (sequence, new) = (c.input(0).as_sequence()?, c.input(1));
+    let sequence = c.input(0).as_sequence()?;
+    let new = c.input(1);
     let items = sequence.items.clone().and_then(|mut items| {
         let position = if c.has(2) {
             c.scalar(2).dim().constant()?
@@ -87,7 +88,8 @@ pub fn length(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn split(c: &mut Call<'_>) -> Option<()> {
-    let (d, dtype) = (c.d, c.input(0).dtype);
+    let d = c.d;
+    let dtype = c.input(0).dtype;
     c.set_fact(
         0,
         Fact::sequence(Fact::tensor(dtype, None), Dim::UNKNOWN, None),

@@ -42,7 +42,8 @@ pub fn dft(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn stft(c: &mut Call<'_>) -> Option<()> {
-    let (d, length) = (c.d, c.scalar(3).dim().or(c.dim(2, 0)));
+    let d = c.d;
+    let length = c.scalar(3).dim().or(c.dim(2, 0));
     let frames = d.add(
         d.floor_div(d.sub(c.dim(0, 1), length), c.scalar(1).dim()),
         1,

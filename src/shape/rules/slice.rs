@@ -48,7 +48,8 @@ pub fn slice_length(d: &Dims, start: Dim, end: Dim, step: Dim, len: Dim) -> Dim 
         let [start, end] = [start, end].map(|index| position(d, index, len, Dim::ZERO, len));
         d.ceil_div(d.max(d.sub(end, start), 0), step)
     } else if d.less(step, 0) {
-        let (last, before_first) = (d.sub(len, 1), Dim::from(-1));
+        let last = d.sub(len, 1);
+        let before_first = Dim::from(-1);
         let end = if end == i64::MAX || end == i64::from(i32::MAX) {
             before_first
         } else {
@@ -66,7 +67,8 @@ pub fn slice_length(d: &Dims, start: Dim, end: Dim, step: Dim, len: Dim) -> Dim 
 pub fn slice(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
     c.set_rank(0, shape.len())?;
-    let (starts, ends) = (c.list("starts", 1)?, c.list("ends", 2)?);
+    let starts = c.list("starts", 1)?;
+    let ends = c.list("ends", 2)?;
     let steps = if c.has(4) {
         c.sizes(4)?
     } else {
@@ -127,7 +129,8 @@ pub fn pad(c: &mut Call<'_>) -> Option<()> {
     } else {
         Scalar::Int(Dim::ZERO)
     };
-    let (elements, before) = (c.array(0)?.1, usize::try_from(before.constant()?).ok()?);
+    let elements = c.array(0)?.1;
+    let before = usize::try_from(before.constant()?).ok()?;
     c.fold(
         0,
         std::iter::repeat_n(filler, before)

@@ -161,7 +161,8 @@ pub fn global_pool(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn conv_transpose(c: &mut Call<'_>) -> Option<()> {
-    let (d, kernel) = (c.d, kernel(c, 1)?);
+    let d = c.d;
+    let kernel = kernel(c, 1)?;
     let (mut shape, channels, spatial) = image(c, Some(kernel.len()))?;
     c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
     shape[channels] = d.mul(c.dim(1, 1), c.int_or("group", 1));

@@ -92,7 +92,8 @@ impl Form {
     }
 
     fn node(&mut self, node: Node<'_>) {
-        let (id, signature) = (node.id(), node.operator().signature.as_ref());
+        let id = node.id();
+        let signature = node.operator().signature.as_ref();
         self.title = node.label().into();
         self.add("op".into(), &node.qualified_op(), "", Target::Op(id));
         let port = |slot: usize| {

@@ -44,10 +44,8 @@ impl EditRequest {
     pub fn perform(self) -> Done {
         let mut row = None;
         let attempt = || {
-            let (mut editor, mut notes) = (
-                self.editor.map_or_else(|| self.base.model.edit(), Ok)?,
-                Vec::new(),
-            );
+            let mut editor = self.editor.map_or_else(|| self.base.model.edit(), Ok)?;
+            let mut notes = Vec::new();
             match &self.step {
                 Step::Apply(edits) => {
                     for (index, edit) in edits {

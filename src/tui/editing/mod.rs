@@ -53,7 +53,8 @@ impl Dialog {
                 .get_mut(form.cursor.index)
                 .map(|row| &mut row.field),
             Self::Write(prompt) if prompt.progress.is_none() => {
-                (prompt.overwrites, prompt.field.error) = (false, None);
+                prompt.overwrites = false;
+                prompt.field.error = None;
                 Some(&mut prompt.field)
             }
             _ => None,
@@ -178,8 +179,10 @@ impl Explorer {
             matches!(&self.dialog, Some(Dialog::Write(prompt)) if prompt.progress.is_some());
         if (self.editing.has_unsaved() || is_writing) && !matches!(self.dialog, Some(Dialog::Quit))
         {
-            (self.dialog, self.help, self.notice, self.finder.is_open) =
-                (Some(Dialog::Quit), None, None, false);
+            self.dialog = Some(Dialog::Quit);
+            self.help = None;
+            self.notice = None;
+            self.finder.is_open = false;
         } else {
             self.effects.push(Effect::Quit(0));
         }

@@ -30,14 +30,12 @@ impl Explorer {
         if let Err(error) = crate::write::require_format(self.model()) {
             return self.notice = Some(error.to_string());
         }
-        let (path, suffix) = (
-            &self.files.request.path,
-            if part == Part::Whole {
-                "edited.onnx"
-            } else {
-                "part.onnx"
-            },
-        );
+        let path = &self.files.request.path;
+        let suffix = if part == Part::Whole {
+            "edited.onnx"
+        } else {
+            "part.onnx"
+        };
         let proposal = if crate::request::is_stdin(path) {
             suffix.into()
         } else {
@@ -67,7 +65,8 @@ impl Explorer {
     }
 
     fn selected_part(&self) -> Option<(Part, String)> {
-        let (model, kind) = (self.model(), self.tree.kind());
+        let model = self.model();
+        let kind = self.tree.kind();
         match (self.subject(), kind) {
             (Some(Subject::Node(id)), _) => Some((
                 Part::Nodes(model.node(id).graph().id(), vec![id]),
@@ -114,15 +113,14 @@ impl Explorer {
         if prompt.epoch != self.epoch && prompt.part != Part::Whole {
             return self.dialog = None;
         }
-        (prompt.progress, prompt.field.error) = (Some(0.0), None);
+        prompt.progress = Some(0.0);
+        prompt.field.error = None;
         let options = SaveOptions::new()
             .overwrite(prompt.overwrites)
             .all_shapes(prompt.all_shapes);
-        let (opened, overrides, part) = (
-            self.opened.clone(),
-            self.axes.overrides.clone(),
-            prompt.part.clone(),
-        );
+        let opened = self.opened.clone();
+        let overrides = self.axes.overrides.clone();
+        let part = prompt.part.clone();
         self.run(Job::Write(WriteRequest {
             opened,
             overrides,
@@ -153,7 +151,8 @@ impl Explorer {
                 self.dialog = None;
             }
             Err(error) => {
-                (prompt.progress, prompt.overwrites) = (None, error.kind() == ErrorKind::Exists);
+                prompt.progress = None;
+                prompt.overwrites = error.kind() == ErrorKind::Exists;
                 let advice = if prompt.overwrites {
                     "; Enter again overwrites it"
                 } else {

@@ -50,8 +50,10 @@ impl Prediction {
 
     /// To the next category, or just over the next threshold.
     fn step(&mut self, by: isize) {
-        let (column, now) = (self.column(), &self.row[self.cursor.index]);
-        let (categories, value) = (column.categories(), now.number());
+        let column = self.column();
+        let now = &self.row[self.cursor.index];
+        let categories = column.categories();
+        let value = now.number();
         let next = if categories.is_empty() {
             let cuts = self.predictor.cuts(self.cursor.index);
             let above = || {

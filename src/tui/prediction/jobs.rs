@@ -118,7 +118,8 @@ impl RowsRequest {
     }
 
     fn table(&self) -> Result<Table> {
-        let (mut rows, width) = (self.open()?, self.predictor.columns().len());
+        let mut rows = self.open()?;
+        let width = self.predictor.columns().len();
         let cells = rows.read(&self.predictor, MAX_LOADED_CELLS / width)?;
         let count = cells.len() / width;
         let cut = rows

@@ -268,7 +268,10 @@ impl Prediction {
 
     pub fn done(&mut self, done: Done) {
         match done {
-            Done::Answer(Ok(answer)) => (self.answer, self.failure) = (Some(answer), None),
+            Done::Answer(Ok(answer)) => {
+                self.answer = Some(answer);
+                self.failure = None;
+            }
             Done::Answer(Err(error)) => self.failure = Some(error.to_string()),
             Done::Contributions(found) => self.contributions = Some(found),
             Done::WhatIf(column, found) => self.what_if = Some((column, found)),
@@ -277,11 +280,10 @@ impl Prediction {
                     .names
                     .clone()
                     .unwrap_or_else(|| self.predictor.column_names());
-                (self.notice, self.prompt) = (table.notes.first().cloned(), None);
-                let (resumed, last) = (
-                    self.resumed_row.take(),
-                    table.cells.len() / self.row.len() - 1,
-                );
+                self.notice = table.notes.first().cloned();
+                self.prompt = None;
+                let resumed = self.resumed_row.take();
+                let last = table.cells.len() / self.row.len() - 1;
                 self.table = Some((table, resumed.unwrap_or(0).min(last)));
                 if resumed.is_some() {
                     self.ask()

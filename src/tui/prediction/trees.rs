@@ -38,10 +38,8 @@ pub struct Trees {
 
 impl WholeTree {
     fn list(&mut self, forest: &Forest) {
-        let (mut stack, mut seen) = (
-            vec![(forest.trees[self.tree].root, 0, None)],
-            HashSet::new(),
-        );
+        let mut stack = vec![(forest.trees[self.tree].root, 0, None)];
+        let mut seen = HashSet::new();
         self.rows.clear();
         while let Some((link, depth, from)) = stack.pop() {
             let is_repeat = matches!(link, Link::Split(split) if !seen.insert(split));

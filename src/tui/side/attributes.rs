@@ -110,10 +110,8 @@ impl<'e> AttributeRows<'e> {
     }
 
     fn entry(&mut self, name: &str, value: &str, given: bool) {
-        let (name, (name_style, style)) = (
-            clip(name, self.width),
-            if given { (ACCENT, PLAIN) } else { (DIM, DIM) },
-        );
+        let name = clip(name, self.width);
+        let (name_style, style) = if given { (ACCENT, PLAIN) } else { (DIM, DIM) };
         if width(&name) + 1 + value.len() <= self.width {
             self.lines.push(Line::from(vec![
                 Span::styled(name, name_style),
@@ -126,7 +124,8 @@ impl<'e> AttributeRows<'e> {
     }
 
     fn attribute(&mut self, explorer: &Explorer, attribute: Attribute<'e>) {
-        let (value, items) = (attribute.value(), Items::Attribute(attribute.value()));
+        let value = attribute.value();
+        let items = Items::Attribute(attribute.value());
         let numbers_onnx_types = !matches!(explorer.tree.kind(), Kind::Node { id, .. } if explorer.model().node(id).operator().dialect.is_some());
         let is_long = items.len() > SUMMARY_ITEMS;
         let mut text = attribute_text(
@@ -190,10 +189,8 @@ impl<'e> AttributeRows<'e> {
                     .position(|(other, _)| other.id() == node.id())?,
             ))
         });
-        let (most, name_width) = (
-            summary.uses.first().map_or(1, |&(_, count)| count),
-            self.width / 2,
-        );
+        let most = summary.uses.first().map_or(1, |&(_, count)| count);
+        let name_width = self.width / 2;
         for &(feature, count) in summary.uses.iter().take(2 * MAX_ATTRIBUTES) {
             let name = named.map_or_else(
                 || format!("feature {feature}"),
@@ -219,14 +216,12 @@ impl<'e> AttributeRows<'e> {
 
 impl Explorer {
     pub fn attribute_rows(&self, width: usize) -> AttributeRows<'_> {
-        let (model, mut rows) = (
-            self.model(),
-            AttributeRows {
-                width,
-                lines: Vec::new(),
-                lists: Vec::new(),
-            },
-        );
+        let model = self.model();
+        let mut rows = AttributeRows {
+            width,
+            lines: Vec::new(),
+            lists: Vec::new(),
+        };
         let inspection = self
             .inspection
             .as_ref()

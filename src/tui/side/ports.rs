@@ -30,15 +30,13 @@ struct Rows<'e> {
 
 impl Explorer {
     pub fn port_rows(&self, width: usize) -> Vec<PortRow> {
-        let (model, kind, mut rows) = (
-            self.model(),
-            self.tree.kind(),
-            Rows {
-                explorer: self,
-                width,
-                rows: Vec::new(),
-            },
-        );
+        let model = self.model();
+        let kind = self.tree.kind();
+        let mut rows = Rows {
+            explorer: self,
+            width,
+            rows: Vec::new(),
+        };
         if !matches!(kind, Kind::Section(..)) {
             rows.text(&self.full_name(kind), 0, STRONG, None);
         }
@@ -99,10 +97,8 @@ impl Explorer {
 
     /// A value's type, with a note if it is the file's word or lies behind a conflict.
     pub fn type_text(&self, value: Value<'_>) -> String {
-        let (found, fact) = (
-            self.type_of(value),
-            self.shapes_for(value).map(|shapes| shapes.fact(value)),
-        );
+        let found = self.type_of(value);
+        let fact = self.shapes_for(value).map(|shapes| shapes.fact(value));
         match fact {
             Some(fact) if fact.declared => format!("{found} declared"),
             Some(fact)

@@ -159,10 +159,8 @@ fn a_reload_keeps_typed_inputs() {
 #[test]
 fn two_models_open_on_their_diff_and_can_be_swapped() {
     let mut driver = Driver::loading(100, 40);
-    (
-        driver.state.options.request.path,
-        driver.state.options.other,
-    ) = (TAGGER.into(), Some(IRIS.into()));
+    driver.state.options.request.path = TAGGER.into();
+    driver.state.options.other = Some(IRIS.into());
     driver
         .carry_out([super::Effect::Load])
         .shows("tagger.onnx → iris.onnx")

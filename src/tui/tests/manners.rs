@@ -60,7 +60,8 @@ fn plain_screens_have_no_colour_and_nothing_but_ascii() {
     ] {
         let mut driver = Driver::open(path, 130, 36);
         let questions = driver.press(keys).screen().matches('?').count();
-        (driver.state.options.ascii, driver.state.options.no_colour) = (true, true);
+        driver.state.options.ascii = true;
+        driver.state.options.no_colour = true;
         assert!(
             driver.screen().is_ascii() && driver.screen().matches('?').count() == questions,
             "{}",
@@ -78,14 +79,12 @@ fn plain_screens_have_no_colour_and_nothing_but_ascii() {
 
 #[test]
 fn a_folder_offers_its_models() {
-    let (mut driver, models) = (
-        Driver::loading(80, 24),
-        [
-            vec![("Cargo.toml".into(), 1)],
-            crate::folder::models("assets".as_ref()),
-        ]
-        .concat(),
-    );
+    let mut driver = Driver::loading(80, 24);
+    let models = [
+        vec![("Cargo.toml".into(), 1)],
+        crate::folder::models("assets".as_ref()),
+    ]
+    .concat();
     driver.state.picker = Some(Picker {
         folder: "assets".into(),
         models,

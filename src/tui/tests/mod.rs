@@ -294,7 +294,8 @@ fn random_input_never_panics() {
         "tests/fixtures/trees/adaboost.onnx",
     ] {
         let mut driver = Driver::loading(80, 24);
-        (driver.writes_nothing, driver.state.options.request.path) = (true, path.into());
+        driver.writes_nothing = true;
+        driver.state.options.request.path = path.into();
         driver.state.options.other = (path == CONTROL).then(|| TAGGER.into());
         driver.carry_out([Effect::Load]);
         for _ in 0..rounds {

@@ -36,7 +36,8 @@ fn remark(explorer: &Explorer, setting: Setting) -> String {
 }
 
 fn footer(explorer: &Explorer, panel: Panel) -> Vec<Line<'static>> {
-    let (axes, mut lines) = (&explorer.axes, Vec::new());
+    let axes = &explorer.axes;
+    let mut lines = Vec::new();
     if let Some((setting, field)) = axes.fields.get(axes.cursor.index).filter(|_| panel.focused) {
         let (text, style) = match (&field.error, explorer.dependents(), setting) {
             (Some(error), ..) => (format!("! {error}"), ERROR),
@@ -80,7 +81,8 @@ fn footer(explorer: &Explorer, panel: Panel) -> Vec<Line<'static>> {
 }
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
-    let (axes, height) = (&explorer.axes, explorer.axes_height());
+    let axes = &explorer.axes;
+    let height = explorer.axes_height();
     let note = if explorer.problems().is_empty() {
         position(axes.cursor, axes.fields.len(), height)
     } else {
@@ -104,10 +106,8 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
         .min(panel.width() / 2);
     let field_width = (panel.width() / 4).max(8).min(panel.width() - name_width);
     for (row, index) in window.enumerate() {
-        let ((setting, content), active) = (
-            &axes.fields[index],
-            panel.focused && index == axes.cursor.index,
-        );
+        let (setting, content) = &axes.fields[index];
+        let active = panel.focused && index == axes.cursor.index;
         // A long entry takes the remark's room.
         let field_width = (content.text().len() + 4).clamp(field_width, panel.width() - name_width);
         let style = match setting {
@@ -115,15 +115,11 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
             Setting::Axis(_) => ACCENT,
             Setting::Shape(_) => PLAIN,
         };
-        let (mut spans, (box_spans, caret)) = (
-            name_cell(setting.name(explorer.model()), name_width, style, None),
-            field(content, "·", field_width, active),
-        );
+        let mut spans = name_cell(setting.name(explorer.model()), name_width, style, None);
+        let (box_spans, caret) = field(content, "·", field_width, active);
         spans.extend(box_spans);
-        let (remark, room) = (
-            remark(explorer, *setting),
-            panel.width() - name_width - field_width,
-        );
+        let remark = remark(explorer, *setting);
+        let room = panel.width() - name_width - field_width;
         // Half of "3 inputs, axis 0" says more than its first letters.
         let brief = remark
             .split_once(", axis")

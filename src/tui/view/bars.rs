@@ -23,7 +23,8 @@ pub fn title(path: &Path, area: Rect) -> Span<'static> {
 }
 
 pub fn header(frame: &mut Frame<'_>, area: Rect, explorer: &Explorer) {
-    let (totals, tabs) = (&explorer.opened.totals, explorer.tab_titles());
+    let totals = &explorer.opened.totals;
+    let tabs = explorer.tab_titles();
     let left = Rect {
         width: tabs.first().map_or(0, |(_, _, first)| first.x - area.x),
         ..area

@@ -91,7 +91,8 @@ fn form(frame: &mut Frame<'_>, body: Rect, form: &Form, height: usize) {
         .window(form.rows.len(), room.height.into())
         .enumerate()
     {
-        let (row, active) = (&form.rows[index], index == form.cursor.index);
+        let row = &form.rows[index];
+        let active = index == form.cursor.index;
         let (spans, caret) = field(
             &row.field,
             &row.placeholder,

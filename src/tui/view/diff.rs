@@ -39,10 +39,8 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
             .max()
             .unwrap_or(0)
     };
-    let (names, firsts) = (
-        widest(0).min(panel.width() / 3),
-        widest(1).min(panel.width() / 3),
-    );
+    let names = widest(0).min(panel.width() / 3);
+    let firsts = widest(1).min(panel.width() / 3);
     panel.list(
         frame,
         &title,
@@ -85,10 +83,8 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
                 ])
             }
             Row::Member(_, entry) => {
-                let (entry, gist) = (
-                    &answer.diff.entries[entry],
-                    answer.diff.entries[entry].gist(),
-                );
+                let gist = answer.diff.entries[entry].gist();
+                let entry = &answer.diff.entries[entry];
                 let name_width = if gist.is_empty() {
                     panel.width().saturating_sub(6)
                 } else {

@@ -14,8 +14,10 @@ const TYPE_WIDTH: usize = 4;
 
 /// What the model knows about the selected field.
 fn guidance(prediction: &Prediction, width: usize) -> Vec<Line<'static>> {
-    let (index, column) = (prediction.cursor.index, prediction.column());
-    let (typed, categories) = (prediction.fields[index].text(), column.categories());
+    let index = prediction.cursor.index;
+    let column = prediction.column();
+    let typed = prediction.fields[index].text();
+    let categories = column.categories();
     let splits: usize = prediction
         .summaries
         .iter()
@@ -83,10 +85,8 @@ fn guidance(prediction: &Prediction, width: usize) -> Vec<Line<'static>> {
 }
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction) {
-    let (count, height) = (
-        prediction.fields.len(),
-        panel.height().saturating_sub(INPUTS_FOOTER).max(1),
-    );
+    let count = prediction.fields.len();
+    let height = panel.height().saturating_sub(INPUTS_FOOTER).max(1);
     let row = prediction.table.as_ref().map(|(table, index)| {
         format!(
             ", row {}/{}",
@@ -115,10 +115,8 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction) {
             .max(panel.width() / 3),
     );
     for (row, index) in window.enumerate() {
-        let (column, selected) = (
-            &prediction.predictor.columns()[index],
-            index == prediction.cursor.index,
-        );
+        let column = &prediction.predictor.columns()[index];
+        let selected = index == prediction.cursor.index;
         let active = selected && panel.focused && prediction.prompt.is_none();
         let placeholder = if column.dtype().is_float() {
             "missing"

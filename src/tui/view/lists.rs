@@ -68,7 +68,8 @@ pub fn attributes(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
 pub fn values(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     let kind_width = if panel.width() < 56 { 1 } else { 13 };
 
-    let (model, count) = (explorer.model(), explorer.model().value_id_count() - 1);
+    let model = explorer.model();
+    let count = explorer.model().value_id_count() - 1;
     let graph_width = if model.graphs().len() > 1 && kind_width > 1 {
         panel.width() / 6
     } else {

@@ -45,8 +45,8 @@ fn explore(frame: &mut Frame<'_>, explorer: &Explorer) {
     if frame.area().union(explorer.screen) != frame.area() {
         return;
     }
-    let ([top, _, bottom], (banner, body)) =
-        (layout::bands(explorer.screen), explorer.banner_and_body());
+    let [top, _, bottom] = layout::bands(explorer.screen);
+    let (banner, body) = explorer.banner_and_body();
     bars::header(frame, top, explorer);
     bars::footer(frame, bottom, explorer);
     explorer

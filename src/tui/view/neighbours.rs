@@ -31,7 +31,8 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
         explorer.neighbours_cursor,
         rows.len(),
         |index| {
-            let (row, name) = (&rows[index], explorer.full_name(rows[index].kind));
+            let row = &rows[index];
+            let name = explorer.full_name(rows[index].kind);
             let (tag, style) = match row.kind {
                 Kind::Node { id, .. } => (
                     explorer.model().node(id).op_type(),

@@ -42,14 +42,12 @@ pub fn help(frame: &mut Frame<'_>, area: Rect, cursor: Cursor) {
 
 pub fn finder(frame: &mut Frame<'_>, area: Rect, explorer: &Explorer) {
     const OP_WIDTH: usize = 16;
-    let (panel, finder, model) = (
-        Panel {
-            area,
-            focused: true,
-        },
-        &explorer.finder,
-        explorer.model(),
-    );
+    let panel = Panel {
+        area,
+        focused: true,
+    };
+    let finder = &explorer.finder;
+    let model = explorer.model();
     let count = match finder.hits.len() {
         0 if finder.answered.trim().is_empty() => String::new(),
         0 => "no match".into(),
@@ -62,10 +60,8 @@ pub fn finder(frame: &mut Frame<'_>, area: Rect, explorer: &Explorer) {
         &finder.field,
         "words, 'exact, op:Conv, or an onnxruntime error",
     );
-    let (query, window) = (
-        Query::parse(&finder.answered),
-        finder.cursor.window(finder.hits.len(), list.height.into()),
-    );
+    let query = Query::parse(&finder.answered);
+    let window = finder.cursor.window(finder.hits.len(), list.height.into());
     let name_width = panel.width().saturating_sub(OP_WIDTH + 3) * 13 / 20;
     let rest_width = panel.width().saturating_sub(OP_WIDTH + 3 + name_width);
     let rows = finder.hits[window.clone()].iter().map(|hit| {

@@ -74,14 +74,12 @@ pub fn outputs(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction) {
         .unwrap_or(0)
         .min(panel.width() / 2);
     for (output, at, name) in elements {
-        let (element, mut spans) = (
-            &output.elements()[at],
-            vec![
-                Span::raw(" "),
-                cell(&name, name_width, PLAIN),
-                Span::raw("  "),
-            ],
-        );
+        let element = &output.elements()[at];
+        let mut spans = vec![
+            Span::raw(" "),
+            cell(&name, name_width, PLAIN),
+            Span::raw("  "),
+        ];
         match element.to_f64().filter(|_| is_distribution(output)) {
             Some(share) => spans.extend([
                 Span::raw(format!("{share:.4} ")),
@@ -109,7 +107,8 @@ pub fn outputs(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction) {
 }
 
 pub fn contributions(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction) {
-    let ((ensemble, score), predictor) = (prediction.score(), &prediction.predictor);
+    let (ensemble, score) = prediction.score();
+    let predictor = &prediction.predictor;
     let title = format!(
         "Contributions to {}",
         predictor.ensemble(ensemble).head.score_names()[score]
@@ -134,10 +133,8 @@ pub fn contributions(frame: &mut Frame<'_>, panel: Panel, prediction: &Predictio
         .max()
         .unwrap_or(0)
         .min(panel.width() * 2 / 5);
-    let (half, largest) = (
-        panel.width().saturating_sub(name_width + NUMBER_WIDTH + 3) / 2,
-        ranked.first().map_or(1.0, |(_, share)| share.abs()),
-    );
+    let half = panel.width().saturating_sub(name_width + NUMBER_WIDTH + 3) / 2;
+    let largest = ranked.first().map_or(1.0, |(_, share)| share.abs());
     let raw = found.bias[score] + ranked.iter().map(|(_, share)| share).sum::<f64>();
     panel.list(
         frame,

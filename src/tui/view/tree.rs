@@ -129,7 +129,8 @@ impl<'e> Painter<'e> {
     }
 
     fn found(&self, item: usize) -> (String, Style) {
-        let (explorer, kind) = (self.explorer, self.explorer.tree.outline.items[item].kind);
+        let explorer = self.explorer;
+        let kind = self.explorer.tree.outline.items[item].kind;
         match (kind, self.values(kind).next()) {
             (Kind::Node { .. }, _)
                 if explorer
@@ -159,10 +160,8 @@ impl<'e> Painter<'e> {
 
     /// The operator or role in front of a row's name, the name's style, and the count after it.
     fn dressing(&self, item: usize) -> (Option<(&'e str, Style)>, Style, String) {
-        let (model, entry) = (
-            self.explorer.model(),
-            &self.explorer.tree.outline.items[item],
-        );
+        let model = self.explorer.model();
+        let entry = &self.explorer.tree.outline.items[item];
         let in_section = entry.depth == 1;
         let count = |count: usize| format!(" ({})", grouped(count));
         match entry.kind {
@@ -210,11 +209,10 @@ impl<'e> Painter<'e> {
     /// The types get what they need, as long as the names keep what they need or half the pane.
     fn fitted_type_width(&self, items: &[usize]) -> usize {
         let name_end = |&item: &usize| {
-            let ((tag, _, suffix), name) = (
-                self.dressing(item),
-                self.explorer
-                    .short_name(self.explorer.tree.outline.items[item].kind),
-            );
+            let (tag, _, suffix) = self.dressing(item);
+            let name = self
+                .explorer
+                .short_name(self.explorer.tree.outline.items[item].kind);
             self.indent(item)
                 + tag.map_or(0, |(tag, _)| width(tag).max(TAG_WIDTH) + 1)
                 + width(&clip(name, self.width))
@@ -236,8 +234,8 @@ impl<'e> Painter<'e> {
     }
 
     fn line(&self, item: usize) -> Line<'static> {
-        let (entry, (tag, style, suffix)) =
-            (&self.explorer.tree.outline.items[item], self.dressing(item));
+        let entry = &self.explorer.tree.outline.items[item];
+        let (tag, style, suffix) = self.dressing(item);
         let name = self.explorer.short_name(entry.kind);
         let mut room = self
             .width
@@ -273,7 +271,8 @@ impl<'e> Painter<'e> {
         path: &mut Vec<usize>,
         state: &mut TreeState<usize>,
     ) -> Vec<TreeItem<'static, usize>> {
-        let (tree, mut siblings) = (&self.explorer.tree, Vec::new());
+        let tree = &self.explorer.tree;
+        let mut siblings = Vec::new();
         while let Some((&item, rest)) = rows
             .split_first()
             .filter(|(item, _)| tree.outline.items[**item].depth.max(self.base_depth) >= depth)

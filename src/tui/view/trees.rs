@@ -63,10 +63,12 @@ impl Painter<'_> {
     }
 
     fn paths(&self, frame: &mut Frame<'_>, panel: Panel, title: &str) {
-        let (trees, name_width) = (&self.prediction.trees, self.width / 3);
+        let trees = &self.prediction.trees;
+        let name_width = self.width / 3;
         let rows = trees.path_rows(self.forest, self.features);
         panel.list(frame, title, trees.cursor, rows.len(), |row| {
-            let (index, tree) = (rows[row].tree, &self.forest.trees[rows[row].tree]);
+            let index = rows[row].tree;
+            let tree = &self.forest.trees[rows[row].tree];
             let Some(split) = rows[row].split else {
                 let head = format!(
                     "{} tree {:<4} ",
@@ -80,10 +82,8 @@ impl Painter<'_> {
                 let votes = self.votes(self.forest.leaf(tree.root, self.features));
                 return self.row(vec![Span::styled(head, STRONG)], &votes, PLAIN);
             };
-            let ((name, value, test), holds) = (
-                self.split(split),
-                self.forest.splits[split as usize].holds(self.features),
-            );
+            let (name, value, test) = self.split(split);
+            let holds = self.forest.splits[split as usize].holds(self.features);
             let answer = if holds {
                 Span::styled("    yes ", RAISES)
             } else {
@@ -154,7 +154,8 @@ impl Painter<'_> {
 }
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction) {
-    let (ensemble, count) = (prediction.score().0, prediction.summaries.len());
+    let ensemble = prediction.score().0;
+    let count = prediction.summaries.len();
     let which = if count > 1 {
         format!("Ensemble {} of {count}: ", ensemble + 1)
     } else {

@@ -19,7 +19,8 @@ use crate::weights::Element;
 
 pub fn list(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
     const SIZE_WIDTH: usize = 9;
-    let (weights, type_width) = (&explorer.weights, (panel.width() / 3 + 1).min(22));
+    let weights = &explorer.weights;
+    let type_width = (panel.width() / 3 + 1).min(22);
     let title = format!(
         "Weights ({}), {}",
         grouped(weights.list.len()),
@@ -56,10 +57,8 @@ fn histogram(frame: &mut Frame<'_>, area: Rect, Survey { statistics, bins }: &Su
     let (plot, scale) = cut_top(area, area.height.saturating_sub(1));
     let counts: Vec<u64> = bins.chunks(merged).map(|bins| bins.iter().sum()).collect();
     // A bin that is not empty gets at least the lowest bar, so that outliers show.
-    let (tallest, levels) = (
-        counts.iter().copied().max().unwrap_or(1) as f64,
-        u64::from(plot.height) * 8,
-    );
+    let tallest = counts.iter().copied().max().unwrap_or(1) as f64;
+    let levels = u64::from(plot.height) * 8;
     let heights = counts
         .iter()
         .map(|&count| (count as f64 / tallest * levels as f64).ceil() as u64);
@@ -67,7 +66,8 @@ fn histogram(frame: &mut Frame<'_>, area: Rect, Survey { statistics, bins }: &Su
         Sparkline::default().data(heights).max(levels).style(ACCENT),
         plot,
     );
-    let (low, high) = (rounded(statistics.min, 4), rounded(statistics.max, 4));
+    let low = rounded(statistics.min, 4);
+    let high = rounded(statistics.max, 4);
     lines(
         frame,
         scale,
@@ -141,10 +141,8 @@ pub fn statistics(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
             ERROR,
         )),
         Surveying::Finished(Ok(survey)) => {
-            let (figures, per_line) = (
-                statistics_rows(&survey.statistics),
-                (panel.width() / 19).clamp(1, 4),
-            );
+            let figures = statistics_rows(&survey.statistics);
+            let per_line = (panel.width() / 19).clamp(1, 4);
             let pair = |(name, number): &(&str, String)| {
                 [
                     Span::styled(format!("{name} "), DIM),
@@ -167,12 +165,10 @@ pub fn statistics(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
 }
 
 pub fn grid(frame: &mut Frame<'_>, panel: Panel, explorer: &Explorer) {
-    let (grid, shape) = (
-        &explorer.weights.grid,
-        explorer
-            .selected_weight()
-            .map(|(_, tensor)| (tensor.dims().len(), grid_shape(tensor).1)),
-    );
+    let grid = &explorer.weights.grid;
+    let shape = explorer
+        .selected_weight()
+        .map(|(_, tensor)| (tensor.dims().len(), grid_shape(tensor).1));
     let (rank, rows) = shape.unwrap_or_default();
     let indices = grid.slice.iter().enumerate().map(|(axis, index)| {
         if axis == grid.axis {

@@ -51,7 +51,8 @@ fn flip_text(prediction: &Prediction, what_if: &WhatIf, columns: usize) -> Optio
     let Some((value, label)) = &what_if.flip else {
         return Some("no value flips the label".into());
     };
-    let (column, number) = (prediction.column(), value.number());
+    let column = prediction.column();
+    let number = value.number();
     let spell = |number| {
         column.spell(
             &prediction
@@ -198,10 +199,8 @@ fn by_category(frame: &mut Frame<'_>, area: Rect, prediction: &Prediction, what_
     let mut cursor = Cursor::default();
     cursor.jump(current.unwrap_or(0), names.len(), area.height.into());
     let row = |at: usize| {
-        let (score, is_current) = (
-            score(prediction, &what_if.trials[at].outputs),
-            Some(at) == current,
-        );
+        let score = score(prediction, &what_if.trials[at].outputs);
+        let is_current = Some(at) == current;
         let bar = bar(
             (score - low) / (high - low),
             usize::from(area.width).saturating_sub(name_width + 12),

@@ -83,10 +83,8 @@ impl Panel {
         len: usize,
         row: impl Fn(usize) -> Line<'static>,
     ) {
-        let (window, position) = (
-            cursor.window(len, self.height()),
-            position(cursor, len, self.height()),
-        );
+        let window = cursor.window(len, self.height());
+        let position = position(cursor, len, self.height());
         let room = self.frame(
             frame,
             title,
@@ -139,7 +137,8 @@ pub fn name_cell(
     style: Style,
     query: Option<&Query>,
 ) -> Vec<Span<'static>> {
-    let (whole, shown) = (printable(name), clip_start(name, columns));
+    let whole = printable(name);
+    let shown = clip_start(name, columns);
     let lost = whole.chars().count().saturating_sub(shown.chars().count());
     let marked = query
         .map(|query| query.highlights(&whole))
@@ -202,10 +201,8 @@ pub fn field(
     };
     let [open, close] =
         if active { ["[", "]"] } else { [" ", " "] }.map(|bracket| Span::styled(bracket, ACCENT));
-    let (gap, mark) = (
-        " ".repeat(inner.saturating_sub(width(&text))),
-        if field.error.is_some() { "!" } else { " " },
-    );
+    let gap = " ".repeat(inner.saturating_sub(width(&text)));
+    let mark = if field.error.is_some() { "!" } else { " " };
     (
         vec![
             open,

@@ -79,10 +79,8 @@ impl Window {
             .then(|| tensor.elements(row_start(self.rows.start)..row_start(self.rows.end)))
             .transpose()?;
         let row = |row: u64| {
-            let (first, len) = (
-                row_start(row).saturating_add(self.columns.start),
-                self.columns.end - self.columns.start,
-            );
+            let first = row_start(row).saturating_add(self.columns.start);
+            let len = self.columns.end - self.columns.start;
             let mut elements = match &spanned {
                 Some(all) => all
                     .iter()

@@ -83,7 +83,8 @@ impl Weights {
 
     /// Takes over the order and the selection from an earlier version of the model.
     pub fn carry(&mut self, old: &Self, selected: Option<ValueId>, model: &Model, height: usize) {
-        (self.order, self.real) = (old.order, old.real);
+        self.order = old.order;
+        self.real = old.real;
         if let Some(value) = selected {
             self.sort(model, height);
             self.select(value, height);
@@ -124,13 +125,11 @@ impl Explorer {
         let Some((value, tensor)) = self.selected_weight() else {
             return;
         };
-        let (choice, (sliced, rows, width)) = (
-            Choice {
-                value: value.id(),
-                real: self.weights.real && is_quantised(value),
-            },
-            grid_shape(tensor),
-        );
+        let choice = Choice {
+            value: value.id(),
+            real: self.weights.real && is_quantised(value),
+        };
+        let (sliced, rows, width) = grid_shape(tensor);
         let asked = self.weights.survey.as_ref().map(|&(asked, _)| asked);
         if asked.is_none_or(|asked| asked.value != choice.value) {
             self.weights.grid = Grid {
@@ -142,10 +141,9 @@ impl Explorer {
             self.weights.survey = Some((choice, Surveying::Running(0.0)));
             self.run(Job::Survey(self.opened.clone(), Some(choice)));
         }
-        let (grid, shown) = (
-            &self.weights.grid,
-            usize::from(self.room(Pane::Grid).width).saturating_sub(ROW_INDEX_WIDTH) / CELL_WIDTH,
-        );
+        let grid = &self.weights.grid;
+        let shown =
+            usize::from(self.room(Pane::Grid).width).saturating_sub(ROW_INDEX_WIDTH) / CELL_WIDTH;
         let slice = grid
             .slice
             .iter()
@@ -189,11 +187,10 @@ impl Explorer {
     }
 
     pub fn move_in_grid(&mut self, motion: Motion) {
-        let (rows, height) = (
-            self.selected_weight()
-                .map_or(0, |(_, tensor)| grid_shape(tensor).1),
-            self.grid_height(),
-        );
+        let rows = self
+            .selected_weight()
+            .map_or(0, |(_, tensor)| grid_shape(tensor).1);
+        let height = self.grid_height();
         self.weights.grid.rows.go(
             if let Motion::Click(line) = motion {
                 Motion::Click(line.saturating_sub(1))
@@ -210,8 +207,9 @@ impl Explorer {
         let Some((value, tensor)) = self.selected_weight() else {
             return false;
         };
-        let (id, (sliced, _, width), height) =
-            (value.id(), grid_shape(tensor), self.height(Pane::Weights));
+        let id = value.id();
+        let (sliced, _, width) = grid_shape(tensor);
+        let height = self.height(Pane::Weights);
         let grid = &mut self.weights.grid;
         let stepped = |index: u64, by: isize, size: u64| {
             index

@@ -86,12 +86,11 @@ fn stepping(c: &Call<'_>, axis: usize) -> Option<(i64, Dim, bool)> {
 }
 
 pub fn conv(c: &mut Call<'_>) -> Option<()> {
-    let (d, mut shape, filter) = (
-        c.d,
-        c.ranked::<4>(0).filter(|_| !is_channels_last(c))?,
-        c.ranked::<4>(1)?,
-    );
-    let (transposed, groups) = (c.op().ends_with("transpose"), c.int_or("groups", 1));
+    let d = c.d;
+    let mut shape = c.ranked::<4>(0).filter(|_| !is_channels_last(c))?;
+    let filter = c.ranked::<4>(1)?;
+    let transposed = c.op().ends_with("transpose");
+    let groups = c.int_or("groups", 1);
     c.agree(
         "the channel counts",
         c.at(0, 1),
@@ -107,7 +106,8 @@ pub fn conv(c: &mut Call<'_>) -> Option<()> {
         filter[0]
     };
     for axis in 0..2 {
-        let ((stride, padding, same), size) = (stepping(c, axis)?, shape[axis + 2]);
+        let (stride, padding, same) = stepping(c, axis)?;
+        let size = shape[axis + 2];
         let setting = |name| c.ints(name).and_then(|list| list.get(axis).copied());
         let reach = d.add(
             d.mul(
@@ -132,13 +132,12 @@ pub fn conv(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn pool(c: &mut Call<'_>) -> Option<()> {
-    let (d, mut shape) = (c.d, c.ranked::<4>(0).filter(|_| !is_channels_last(c))?);
+    let d = c.d;
+    let mut shape = c.ranked::<4>(0).filter(|_| !is_channels_last(c))?;
     for axis in 0..2 {
-        let ((stride, padding, same), size, kernel) = (
-            stepping(c, axis)?,
-            shape[axis + 2],
-            *c.ints("ksize")?.get(axis)?,
-        );
+        let (stride, padding, same) = stepping(c, axis)?;
+        let size = shape[axis + 2];
+        let kernel = *c.ints("ksize")?.get(axis)?;
         let slack = d.sub(d.add(size, padding), kernel);
         shape[axis + 2] = match (c.flag("global_pooling"), c.flag("adaptive"), same) {
             (true, ..) => Dim::ONE,
@@ -163,7 +162,8 @@ pub fn pool(c: &mut Call<'_>) -> Option<()> {
 
 /// Each operand is flattened to a matrix at its `num_col_dims`.
 pub fn flattened_product(c: &mut Call<'_>) -> Option<()> {
-    let (left, right) = (c.shape(0)?, c.shape(1)?);
+    let left = c.shape(0)?;
+    let right = c.shape(1)?;
     let split = c
         .int("in_num_col_dims")
         .or(c.int("x_num_col_dims"))
@@ -174,10 +174,8 @@ pub fn flattened_product(c: &mut Call<'_>) -> Option<()> {
     } else {
         split
     };
-    let ((rows, inner), (other_inner, columns)) = (
-        left.split_at_checked(split)?,
-        right.split_at_checked(c.int_or("y_num_col_dims", 1) as usize)?,
-    );
+    let (rows, inner) = left.split_at_checked(split)?;
+    let (other_inner, columns) = right.split_at_checked(c.int_or("y_num_col_dims", 1) as usize)?;
     let spare = if c.flag("padding_weights") { 4 } else { 0 };
     c.agree(
         "the inner sizes",
@@ -239,10 +237,8 @@ pub fn lookup(c: &mut Call<'_>) -> Option<()> {
 
 pub fn recurrent(c: &mut Call<'_>) -> Option<()> {
     let [steps, batch, _] = c.ranked(0)?;
-    let (directions, hidden) = (
-        1 + i64::from(c.flag("is_bidirec")),
-        Dim::from(c.int("hidden_size")),
-    );
+    let directions = 1 + i64::from(c.flag("is_bidirec"));
+    let hidden = Dim::from(c.int("hidden_size"));
     c.agree(
         "the input sizes",
         c.at(0, 2),

@@ -60,10 +60,8 @@ pub fn reshape(c: &mut Call<'_>) -> Option<()> {
 
 pub fn flatten(c: &mut Call<'_>) -> Option<()> {
     let shape = c.shape(0)?;
-    let (first, last) = (
-        c.axis(c.int("start_axis")?, shape.len())?,
-        c.axis(c.int("stop_axis")?, shape.len())?,
-    );
+    let first = c.axis(c.int("start_axis")?, shape.len())?;
+    let last = c.axis(c.int("stop_axis")?, shape.len())?;
     c.set(
         0,
         &[
@@ -126,15 +124,14 @@ pub fn concat(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn split(c: &mut Call<'_>) -> Option<()> {
-    let (d, mut shape) = (c.d, Shape::from(c.shape(0)?));
+    let d = c.d;
+    let mut shape = Shape::from(c.shape(0)?);
     let axis = c.axis(
         list(c, "axis", &["AxisTensor"])?.first()?.constant()?,
         shape.len(),
     )?;
-    let (whole, sections) = (
-        shape[axis],
-        list(c, "sections", &["SectionsTensorList"]).unwrap_or_default(),
-    );
+    let whole = shape[axis];
+    let sections = list(c, "sections", &["SectionsTensorList"]).unwrap_or_default();
     let rest = d.sub(
         whole,
         d.sum(sections.iter().copied().filter(|&section| section != -1)),
@@ -153,10 +150,8 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
 
 pub fn slice(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
-    let (starts, ends) = (
-        list(c, "starts", &["StartsTensor", "StartsTensorList"])?,
-        list(c, "ends", &["EndsTensor", "EndsTensorList"])?,
-    );
+    let starts = list(c, "starts", &["StartsTensor", "StartsTensorList"])?;
+    let ends = list(c, "ends", &["EndsTensor", "EndsTensorList"])?;
     for (index, axis) in c
         .axes(&list(c, "axes", &[])?, shape.len())?
         .into_iter()
@@ -182,7 +177,8 @@ pub fn slice(c: &mut Call<'_>) -> Option<()> {
                 .map(|axis| shape[axis]),
         ),
     )?;
-    let (start, end) = (starts.first()?.constant()?, ends.first()?.constant()?);
+    let start = starts.first()?.constant()?;
+    let end = ends.first()?.constant()?;
     c.fold_moved(|from, _| {
         let (first, len) = layout::slice_bounds(
             start,
@@ -206,7 +202,8 @@ pub fn select(c: &mut Call<'_>) -> Option<()> {
 /// The op does not name the array as an input, so its other items are found as the writes to the same name.
 pub fn write_to_array(c: &mut Call<'_>) -> Option<()> {
     const MAX_NODES_SEARCHED: usize = 10_000;
-    let (node, array) = (c.node, c.node.writes().next()?);
+    let node = c.node;
+    let array = c.node.writes().next()?;
     (node.graph().nodes().len() <= MAX_NODES_SEARCHED).then_some(())?;
     let earlier = node
         .graph()
