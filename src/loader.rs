@@ -165,13 +165,12 @@ pub struct LoadedModel {
 
 impl LoadedModel {
     pub(crate) fn new(model: Arc<Model>) -> Self {
-        let (overrides, shapes, baked) = Default::default();
         Self {
             inference: Inference::new(&model),
             model,
-            overrides,
-            shapes,
-            baked,
+            overrides: Default::default(),
+            shapes: Default::default(),
+            baked: Default::default(),
         }
     }
 

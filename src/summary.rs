@@ -20,11 +20,9 @@ pub struct Totals {
 impl Totals {
     pub fn of(model: &Model) -> Self {
         let mut uses = vec![0; model.operators.len()];
-        model
-            .main_graph()
-            .walk()
-            .nodes()
-            .for_each(|node| uses[node.operator_index()] += 1);
+        for node in model.main_graph().walk().nodes() {
+            uses[node.operator_index()] += 1;
+        }
         let mut by_name = BTreeMap::new();
         for (operator, &count) in model
             .operators

@@ -72,7 +72,9 @@ fn last_readers(model: &LoadedModel) -> Vec<Option<NodeId>> {
                 .node(id)
                 .reads()
                 .filter(|value| value.graph() == graph);
-            own.for_each(|value| readers[value.id().index()] = Some(id));
+            for value in own {
+                readers[value.id().index()] = Some(id);
+            }
         }
     }
     readers
@@ -80,7 +82,6 @@ fn last_readers(model: &LoadedModel) -> Vec<Option<NodeId>> {
 
 impl<'m> Cost<'m> {
     pub fn new(model: &'m LoadedModel, shapes: &'m Shapes) -> Self {
-        let (macs_in_calls, uncounted, peak_is_partial, main) = Default::default();
         let dims = Dims::resume(shapes.table());
         let macs = vec![Dim::ZERO; model.node_id_count()];
         let last_readers = last_readers(model);
@@ -89,12 +90,12 @@ impl<'m> Cost<'m> {
             shapes,
             dims,
             macs,
-            macs_in_calls,
+            macs_in_calls: Default::default(),
             last_readers,
-            uncounted,
-            peak_is_partial,
+            uncounted: Default::default(),
+            peak_is_partial: Default::default(),
             total_macs: Dim::ZERO,
-            main,
+            main: Default::default(),
         };
         (cost.total_macs, cost.main) = cost.run(model.main_graph(), None);
         cost
@@ -158,7 +159,9 @@ impl<'m> Cost<'m> {
             .roots()
             .flat_map(|root| root.walk().nodes())
             .filter(|node| node.function().is_none() && node.subgraphs().next().is_none());
-        nodes.for_each(|node| groups.entry(node.op_type()).or_default().push(node));
+        for node in nodes {
+            groups.entry(node.op_type()).or_default().push(node);
+        }
         let row = |(op, nodes): (&'m str, Vec<_>)| {
             let macs = self.main.by_operator.get(op).copied().unwrap_or(Dim::ZERO);
             (
@@ -307,10 +310,9 @@ impl<'m> Cost<'m> {
                 }
                 total.add(macs);
             }
-            inner
-                .by_operator
-                .into_iter()
-                .for_each(|(op, macs)| by_operator.entry(op).or_default().add(macs));
+            for (op, macs) in inner.by_operator {
+                by_operator.entry(op).or_default().add(macs);
+            }
             // The node's results are its subgraph's, so they are not counted twice.
             let results = self.dims.sum(
                 node.writes()

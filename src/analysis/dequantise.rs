@@ -138,9 +138,9 @@ impl Dequantiser {
 
     /// `first` is the position of the first of `elements`.
     pub fn apply_to(&self, first: u64, elements: &mut [Element]) {
-        elements.iter_mut().zip(first..).for_each(|(element, at)| {
-            *element = Element::Float(self.apply(at, element.to_f64().unwrap_or(f64::NAN)) as f32)
-        });
+        for (element, at) in elements.iter_mut().zip(first..) {
+            *element = Element::Float(self.apply(at, element.to_f64().unwrap_or(f64::NAN)) as f32);
+        }
     }
 
     pub fn apply(&self, position: u64, stored: f64) -> f64 {

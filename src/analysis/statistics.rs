@@ -149,10 +149,9 @@ fn scan_dense(
     tensor.read(0..u64::MAX, &mut |chunk| {
         chunk.numbers_into(&mut numbers);
         if let Some(real) = real {
-            numbers
-                .iter_mut()
-                .zip(done..)
-                .for_each(|(number, position)| *number = real.apply(position, *number));
+            for (number, position) in numbers.iter_mut().zip(done..) {
+                *number = real.apply(position, *number);
+            }
         }
         visit(&numbers, 1);
         done += numbers.len() as u64;
@@ -174,7 +173,7 @@ pub fn statistics(
 ) -> Result<Option<Statistics>> {
     let mut statistics = Statistics::EMPTY;
     Ok(scan(tensor, real, progress, |values, times| {
-        statistics.add(values, times)
+        statistics.add(values, times);
     })?
     .then_some(statistics))
 }
@@ -189,12 +188,9 @@ pub fn histogram(
     let mut bins = vec![0; BINS];
     let scale = BINS as f64 / (of.max / 2.0 - of.min / 2.0);
     let count = |values: &[f64], times| {
-        values
-            .iter()
-            .filter(|value| value.is_finite())
-            .for_each(|value| {
-                bins[(((value / 2.0 - of.min / 2.0) * scale) as usize).min(BINS - 1)] += times
-            });
+        for value in values.iter().filter(|value| value.is_finite()) {
+            bins[(((value / 2.0 - of.min / 2.0) * scale) as usize).min(BINS - 1)] += times;
+        }
     };
     Ok(scan(tensor, real, progress, count)?.then_some(bins))
 }

@@ -171,7 +171,7 @@ fn recursion(model: &Model, found: &mut Vec<Problem>) {
                     stack.pop();
                 }
                 Some((_, callee)) if entered.insert(callee.id()) => {
-                    stack.push((callee, callee.body().walk().nodes()))
+                    stack.push((callee, callee.body().walk().nodes()));
                 }
                 Some((_, callee)) if finished.contains(&callee.id()) => {}
                 Some((node, callee)) => {

@@ -56,7 +56,7 @@ pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
                     value,
                     tensor,
                     &statistics,
-                )))
+                )));
             }
             Err(error) if model.source.check_unchanged().is_err() => {
                 let message = format!("This and the later weights were not checked: {error}.");

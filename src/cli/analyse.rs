@@ -51,8 +51,9 @@ fn reading(tensor: Tensor<'_>, real: Option<&Dequantiser>, limit: u64) -> Result
     let meter = Meter::of_shares();
     let statistics = statistics(tensor, real, &|share| meter.reach(share))?.context("cancelled")?;
     let mut elements = tensor.elements(0..limit)?;
-    real.into_iter()
-        .for_each(|real| real.apply_to(0, &mut elements));
+    if let Some(real) = real {
+        real.apply_to(0, &mut elements);
+    }
     Ok(Reading {
         elements,
         statistics,

@@ -38,10 +38,9 @@ pub fn predictor(args: &PredictArgs) -> Result<Predictor> {
     let model = args.model.load()?;
     let predictor =
         Predictor::new(model).with_context(|| args.model.path().display().to_string())?;
-    predictor
-        .quirks()
-        .iter()
-        .for_each(|quirk| super::say(crate::report::problem_line(model, quirk)));
+    for quirk in predictor.quirks() {
+        super::say(crate::report::problem_line(model, quirk));
+    }
     Ok(predictor)
 }
 
@@ -204,8 +203,9 @@ impl Job<'_> {
         });
         drop(meter);
         let (rows, _) = reader.into_inner().unwrap_or_else(PoisonError::into_inner);
-        rows.notes()
-            .for_each(|note| super::say(format_args!("{}: {note}", source_name(path))));
+        for note in rows.notes() {
+            super::say(format_args!("{}: {note}", source_name(path)));
+        }
         outcome
     }
 }

@@ -19,8 +19,9 @@ const BATCH_ROWS: usize = 4;
 fn background(path: &Path, predictor: &Predictor, hints: Hints) -> Result<Background> {
     let mut rows = Rows::new(rows::open(path)?, predictor, hints)?;
     let background = rows.background(predictor)?;
-    rows.notes()
-        .for_each(|note| super::say(format_args!("{}: {note}", source_name(path))));
+    for note in rows.notes() {
+        super::say(format_args!("{}: {note}", source_name(path)));
+    }
     Ok(background)
 }
 

@@ -12,11 +12,9 @@ use crate::report;
 use crate::search::{Index, Target};
 
 pub fn say_shape_problems(model: &LoadedModel) {
-    model
-        .shapes()
-        .problems()
-        .iter()
-        .for_each(|problem| super::say(report::problem_line(model, problem)));
+    for problem in model.shapes().problems() {
+        super::say(report::problem_line(model, problem));
+    }
 }
 
 pub fn info(out: &mut dyn Write, args: &ModelArgs) -> Result<ExitCode> {
@@ -77,7 +75,7 @@ pub fn find(out: &mut dyn Write, args: &FindArgs) -> Result<ExitCode> {
         match hit.target {
             Target::Node(node) => nodes.push(model.node(node)),
             Target::Value(value) => {
-                nodes.extend(model.value(value).consumers().map(|(node, _)| node))
+                nodes.extend(model.value(value).consumers().map(|(node, _)| node));
             }
         }
     }

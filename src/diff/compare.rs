@@ -74,7 +74,6 @@ impl<'m> Comparison<'m> {
                 .map(|(_, tensor)| tensor.byte_count() as f64)
                 .sum(),
         ];
-        let (types, scales, uncompared, cancelled) = Default::default();
         let defaults = models.map(|model| {
             let listed = model
                 .main_graph()
@@ -90,12 +89,12 @@ impl<'m> Comparison<'m> {
             shapes,
             matching,
             defaults,
-            types,
-            scales,
+            types: Default::default(),
+            scales: Default::default(),
             progress,
             bytes,
-            uncompared,
-            cancelled,
+            uncompared: Default::default(),
+            cancelled: Default::default(),
         }
     }
 
@@ -150,12 +149,12 @@ impl<'m> Comparison<'m> {
             for weight in model.graphs().flat_map(Graph::initializers) {
                 match self.matching.value(side, weight) {
                     Some(partner) if side == 0 => {
-                        diff.entries.extend(self.weight([weight, partner]))
+                        diff.entries.extend(self.weight([weight, partner]));
                     }
                     // One that is read is listed with its readers.
                     None if weight.consumers().len() == 0 => {
                         diff.entries
-                            .push(Entry::of_value(ONE_SIDED[side], "weight", weight))
+                            .push(Entry::of_value(ONE_SIDED[side], "weight", weight));
                     }
                     _ => {}
                 }

@@ -11,7 +11,9 @@ use crate::text::{byte_size, clip, grouped};
 fn by_key<T>(sides: [impl Iterator<Item = (String, T)>; 2]) -> BTreeMap<String, [Option<T>; 2]> {
     let mut merged = BTreeMap::<_, [Option<T>; 2]>::new();
     for (side, pairs) in sides.into_iter().enumerate() {
-        pairs.for_each(|(key, value)| merged.entry(key).or_default()[side] = Some(value));
+        for (key, value) in pairs {
+            merged.entry(key).or_default()[side] = Some(value);
+        }
     }
     merged
 }

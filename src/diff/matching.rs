@@ -44,10 +44,9 @@ fn pairs<T: Copy, K: Hash + Eq>(
         }
     }
     for &item in sides[0].iter().filter(|_| unique) {
-        key(0, item)
-            .and_then(|key| groups.get_mut(&key))
-            .into_iter()
-            .for_each(|(_, counts)| counts[0] += 1);
+        if let Some((_, counts)) = key(0, item).and_then(|key| groups.get_mut(&key)) {
+            counts[0] += 1;
+        }
     }
     let partner = |&item: &T| {
         let (first, _) = groups
@@ -73,18 +72,17 @@ fn first_output<'m>(node: Node<'m>) -> Option<&'m str> {
 
 impl<'m> Matching<'m> {
     pub fn new(models: [&'m Model; 2]) -> Self {
-        let (partner_graphs, graphs, backward, forward, frontier) = Default::default();
         let nodes = models.map(|model| vec![None; model.node_id_count()]);
         let values = models.map(|model| vec![None; model.value_id_count()]);
         let mut matching = Self {
             models,
             nodes,
             values,
-            partner_graphs,
-            graphs,
-            backward,
-            forward,
-            frontier,
+            partner_graphs: Default::default(),
+            graphs: Default::default(),
+            backward: Default::default(),
+            forward: Default::default(),
+            frontier: Default::default(),
         };
         matching.pair_graphs(models.map(Model::main_graph));
         for functions in pairs(
@@ -142,18 +140,18 @@ impl<'m> Matching<'m> {
         }
         self.nodes[0][a.id().index()] = Some(b.id());
         self.nodes[1][b.id().index()] = Some(a.id());
-        a.outputs()
-            .zip(b.outputs())
-            .for_each(|(a, b)| self.pair_values([a.value(), b.value()]));
+        for (a, b) in a.outputs().zip(b.outputs()) {
+            self.pair_values([a.value(), b.value()]);
+        }
         if a.subgraphs().next().is_some() {
             let subgraphs = pairs(
                 nodes.map(|node| node.subgraphs().collect()),
                 false,
                 |_, graph| Some(graph.role()),
             );
-            subgraphs
-                .into_iter()
-                .for_each(|graphs| self.pair_graphs(graphs));
+            for graphs in subgraphs {
+                self.pair_graphs(graphs);
+            }
         }
         self.backward.push_back(nodes);
         true
@@ -171,9 +169,9 @@ impl<'m> Matching<'m> {
                 .filter(|&node| self.node(side, node).is_none())
                 .collect()
         });
-        pairs(free, unique, key)
-            .into_iter()
-            .for_each(|nodes| _ = self.pair_nodes(nodes));
+        for nodes in pairs(free, unique, key) {
+            self.pair_nodes(nodes);
+        }
     }
 
     fn values_by<K: Hash + Eq>(
@@ -188,9 +186,9 @@ impl<'m> Matching<'m> {
                 .filter(|&value| self.value(side, value).is_none())
                 .collect()
         });
-        pairs(free, false, |_, value| Some(key(value)))
-            .into_iter()
-            .for_each(|values| self.pair_values(values));
+        for values in pairs(free, false, |_, value| Some(key(value))) {
+            self.pair_values(values);
+        }
     }
 
     fn match_within(&mut self, graphs: [Graph<'m>; 2]) {
@@ -239,10 +237,9 @@ impl<'m> Matching<'m> {
         });
         self.by_weights(graphs);
         self.by_ancestry(graphs, true);
-        graphs[0]
-            .outputs()
-            .zip(graphs[1].outputs())
-            .for_each(|(a, b)| self.follow([a, b]));
+        for (a, b) in graphs[0].outputs().zip(graphs[1].outputs()) {
+            self.follow([a, b]);
+        }
         self.spread();
         while let Some(values) = self.frontier.pop() {
             self.bridge(values);
@@ -350,7 +347,7 @@ impl<'m> Matching<'m> {
             None if a.kind() == b.kind()
                 && matches!(a.kind(), ValueKind::Initializer | ValueKind::Unknown) =>
             {
-                self.pair_values(values)
+                self.pair_values(values);
             }
             None => {}
         }
@@ -374,9 +371,9 @@ impl<'m> Matching<'m> {
     fn spread(&mut self) {
         loop {
             if let Some([a, b]) = self.backward.pop_front() {
-                a.inputs()
-                    .zip(b.inputs())
-                    .for_each(|(a, b)| self.follow([a.value(), b.value()]));
+                for (a, b) in a.inputs().zip(b.inputs()) {
+                    self.follow([a.value(), b.value()]);
+                }
             } else if let Some(values) = self.forward.pop() {
                 self.pair_readers(values);
             } else {

@@ -108,19 +108,18 @@ pub struct Entry {
 
 impl Entry {
     fn new(fate: Fate, kind: &'static str, label: &str) -> Self {
-        let (graph, op, node, value, changes, weights, distance, cause) = Default::default();
         Self {
             fate,
             kind,
             label: label.into(),
-            graph,
-            op,
-            node,
-            value,
-            changes,
-            weights,
-            distance,
-            cause,
+            graph: Default::default(),
+            op: Default::default(),
+            node: Default::default(),
+            value: Default::default(),
+            changes: Default::default(),
+            weights: Default::default(),
+            distance: Default::default(),
+            cause: Default::default(),
         }
     }
 

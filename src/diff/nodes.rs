@@ -230,9 +230,9 @@ impl<'m> Comparison<'m> {
     pub fn attributes(&mut self, lists: [Vec<Attribute<'m>>; 2], entry: &mut Entry) {
         let mut by_name = BTreeMap::<_, [Option<AttributeValue<'m>>; 2]>::new();
         for (side, list) in lists.iter().enumerate() {
-            list.iter().for_each(|attribute| {
+            for attribute in list {
                 by_name.entry(attribute.name()).or_default()[side].get_or_insert(attribute.value());
-            });
+            }
         }
         for (name, values) in by_name {
             let mut tensors = |ids: [_; 2]| {

@@ -136,10 +136,9 @@ impl Distance {
         for side in [0, 1] {
             chunks[side].components_into(&mut numbers[side]);
             if let Some(real) = &real[side] {
-                numbers[side]
-                    .iter_mut()
-                    .zip(first..)
-                    .for_each(|(number, at)| *number = real.apply(at, *number));
+                for (number, at) in numbers[side].iter_mut().zip(first..) {
+                    *number = real.apply(at, *number);
+                }
             }
         }
         let gaps = numbers[0]
@@ -161,7 +160,7 @@ impl Distance {
         self.largest = Some(largest);
         if !counted {
             self.count = first + numbers[0].len() as u64;
-            self.differing = self.differing + differing;
+            self.differing += differing;
         }
     }
 }

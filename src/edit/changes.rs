@@ -326,7 +326,9 @@ impl Changes {
             }
             producer => {
                 self.set_tensor(tensor, text)?;
-                producer.into_iter().for_each(|node| _ = self.change(node));
+                if let Some(node) = producer {
+                    self.change(node);
+                }
             }
         }
         let readers = value.consumers().len();

@@ -113,9 +113,9 @@ impl Editor {
     pub fn undo(&mut self) -> Option<Edit> {
         let last = self.edits.pop()?;
         self.changes = Changes::default();
-        self.edits
-            .iter()
-            .for_each(|edit| drop(self.changes.apply(&self.base, &edit.0)));
+        for edit in &self.edits {
+            let _ = self.changes.apply(&self.base, &edit.0);
+        }
         Some(last)
     }
 

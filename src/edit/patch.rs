@@ -88,7 +88,7 @@ impl<'a> Patcher<'a> {
         for (&field, value) in ports {
             match self.new_name(value) {
                 Some(name) if graph.is_function_body() => {
-                    self.patches.replace(field, string(field.number, name))
+                    self.patches.replace(field, string(field.number, name));
                 }
                 Some(name) => self.patches.set(
                     &[field.payload],
@@ -136,9 +136,9 @@ impl<'a> Patcher<'a> {
                     .unwrap_or(self.model.value(id).name_bytes())
             };
             let mut names = Rope::default();
-            ids.iter()
-                .map(name)
-                .for_each(|name| names.append(string(number, name)));
+            for name in ids.iter().map(name) {
+                names.append(string(number, name));
+            }
             self.patches.set(&[message], &[number], names)?;
         }
         let Some(NodeChange {
@@ -179,15 +179,16 @@ impl<'a> Patcher<'a> {
             let mut old = existing.remove(name).unwrap_or_default();
             match value.as_ref().map(|value| (encoded(value), old.pop())) {
                 Some((value, Some(field))) => {
-                    self.patches.set(&[field.payload], &value_fields, value)?
+                    self.patches.set(&[field.payload], &value_fields, value)?;
                 }
                 Some((value, None)) => self
                     .patches
                     .append(message, delimited(node::ATTRIBUTE, value)),
                 None => {}
             }
-            old.into_iter()
-                .for_each(|field| self.patches.replace(field, Rope::default()));
+            for field in old {
+                self.patches.replace(field, Rope::default());
+            }
         }
         Ok(())
     }

@@ -119,27 +119,28 @@ impl Fast {
             if let Some(target) = tree.sole_target.filter(|_| is_whole) {
                 let range = target as usize * rows..(target as usize + 1) * rows;
                 for (sums, places) in block.sums[range.clone()].chunks_mut(GROUP_ROWS).zip(places) {
-                    sums.iter_mut()
-                        .zip(&places)
-                        .for_each(|(sum, &place)| *sum += weights[usize::from(place as u8)]);
+                    for (sum, &place) in sums.iter_mut().zip(&places) {
+                        *sum += weights[usize::from(place as u8)];
+                    }
                 }
                 block.voted[range].fill(true);
                 continue;
             }
             for (leaves, places) in leaves.chunks_mut(GROUP_ROWS).zip(places) {
-                leaves
-                    .iter_mut()
-                    .zip(&places)
-                    .for_each(|(leaf, &place)| *leaf = exits[usize::from(place as u8)]);
+                for (leaf, &place) in leaves.iter_mut().zip(&places) {
+                    *leaf = exits[usize::from(place as u8)];
+                }
             }
             match &lockstep {
                 _ if is_whole => {}
                 Some((lockstep, keys)) => {
-                    lockstep.walk(keys, self.sweep.depth_left(index), &mut leaves)
+                    lockstep.walk(keys, self.sweep.depth_left(index), &mut leaves);
                 }
-                None => leaves.iter_mut().enumerate().for_each(|(row, leaf)| {
-                    *leaf = forest.leaf(tree.root, &features[row * width..])
-                }),
+                None => {
+                    for (row, leaf) in leaves.iter_mut().enumerate() {
+                        *leaf = forest.leaf(tree.root, &features[row * width..]);
+                    }
+                }
             }
             self.add_votes(forest, &leaves, block);
         }
@@ -156,7 +157,7 @@ impl Fast {
                 .flat_map(|(row, &leaf)| forest.votes_of(leaf).iter().map(move |vote| (row, vote)))
             {
                 let at = vote.target as usize * rows + row;
-                block.sums[at] = block.sums[at] + vote.weight as f32;
+                block.sums[at] += vote.weight as f32;
                 block.voted[at] = true;
             }
             return;

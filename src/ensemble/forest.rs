@@ -227,9 +227,9 @@ impl Forest {
 
     pub fn summary(&self) -> Summary {
         let mut uses = std::collections::BTreeMap::new();
-        self.splits
-            .iter()
-            .for_each(|split| *uses.entry(split.feature as usize).or_insert(0) += 1);
+        for split in &self.splits {
+            *uses.entry(split.feature as usize).or_insert(0) += 1;
+        }
         let mut uses: Vec<_> = uses.into_iter().collect();
         uses.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         let depths = self.trees.iter().map(|tree| tree.depth);

@@ -90,9 +90,9 @@ impl Transform {
     /// Transforms work in float32, even in a model of doubles.
     pub fn apply(self, scores: &mut [f64]) {
         let each = |scores: &mut [f64], map: &dyn Fn(f32) -> f32| {
-            scores
-                .iter_mut()
-                .for_each(|score| *score = map(*score as f32).into())
+            for score in scores.iter_mut() {
+                *score = map(*score as f32).into();
+            }
         };
         match self {
             Self::None => {}

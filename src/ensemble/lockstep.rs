@@ -117,9 +117,9 @@ impl Lockstep {
                     break;
                 }
             }
-            rows.iter_mut()
-                .zip(positions)
-                .for_each(|(leaf, position)| *leaf = steps[position as usize].arc_start);
+            for (leaf, position) in rows.iter_mut().zip(positions) {
+                *leaf = steps[position as usize].arc_start;
+            }
         }
     }
 }

@@ -221,8 +221,9 @@ fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<For
     if targets == 1 && prefix == "target" {
         // onnxruntime keeps a lone vote where the threshold was, so a leaf without one returns its threshold.
         let mut voted = vec![false; forest.leaves.len()];
-        cast.iter()
-            .for_each(|&(leaf, _)| voted[leaf as usize] = true);
+        for &(leaf, _) in &cast {
+            voted[leaf as usize] = true;
+        }
         let leaves = (0..nodes.len).filter(|&row| modes[row] == b"LEAF").zip(0..);
         let borrowed =
             leaves.filter(|&(row, leaf)| thresholds[row] != 0.0 && !voted[leaf as usize]);

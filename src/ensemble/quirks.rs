@@ -106,11 +106,9 @@ impl Ensemble {
     fn always_voted(&self) -> Vec<bool> {
         let forest = &self.forest;
         let mut always = vec![false; self.head.targets];
-        forest
-            .trees
-            .iter()
-            .filter_map(|tree| tree.sole_target)
-            .for_each(|target| always[target as usize] = true);
+        for target in forest.trees.iter().filter_map(|tree| tree.sole_target) {
+            always[target as usize] = true;
+        }
         // A tree with several votes a leaf covers the targets that all its leaves vote for.
         let mut seen = vec![false; forest.splits.len()];
         let mut last_voter = vec![None; always.len()];
@@ -128,15 +126,16 @@ impl Ensemble {
                     Link::Leaf(leaf) => {
                         let targets = forest.votes_of(leaf).iter().map(|vote| vote.target);
                         let common = common.get_or_insert_with(|| targets.clone().collect());
-                        targets.for_each(|target| last_voter[target as usize] = Some(leaf));
+                        for target in targets {
+                            last_voter[target as usize] = Some(leaf);
+                        }
                         common.retain(|&target| last_voter[target as usize] == Some(leaf));
                     }
                 }
             }
-            common
-                .into_iter()
-                .flatten()
-                .for_each(|target| always[target as usize] = true);
+            for target in common.into_iter().flatten() {
+                always[target as usize] = true;
+            }
         }
         always
     }

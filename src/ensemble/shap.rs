@@ -48,9 +48,9 @@ impl Game<'_> {
                             -weight * vote.weight / counts[1],
                         ];
                         let shares = &mut self.shares[vote.target as usize];
-                        self.forked.iter().for_each(|&player| {
-                            shares[player] += share[self.follows[player].unwrap_or(0)]
-                        });
+                        for &player in &self.forked {
+                            shares[player] += share[self.follows[player].unwrap_or(0)];
+                        }
                     }
                     return Some(());
                 }
@@ -123,10 +123,9 @@ impl Ensemble {
                 game.walk(tree.root, [0.0; 2], 1.0).ok_or_else(|| {
                     Error::limit(format!("tree {} has too many paths to explain", tree.id))
                 })?;
-                forest
-                    .votes_of(forest.leaf(tree.root, other))
-                    .iter()
-                    .for_each(|vote| sums[vote.target as usize] += vote.weight);
+                for vote in forest.votes_of(forest.leaf(tree.root, other)) {
+                    sums[vote.target as usize] += vote.weight;
+                }
             }
         }
         let scores: Vec<_> = if head.is_binary() {

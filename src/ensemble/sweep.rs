@@ -252,9 +252,9 @@ impl Sweep {
         let mut columns = vec![[0; GROUP_ROWS]; self.column_count];
         for feature in &self.features {
             let mut keys = [0; GROUP_ROWS];
-            keys.iter_mut()
-                .zip(group.chunks_exact(width))
-                .for_each(|(slot, row)| *slot = key(row[feature.index] as f32));
+            for (slot, row) in keys.iter_mut().zip(group.chunks_exact(width)) {
+                *slot = key(row[feature.index] as f32);
+            }
             dispatch!(level, _ => feature.rank(&keys, &mut columns));
         }
         columns

@@ -55,11 +55,13 @@ pub fn reshape(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let mut target = o.list("shape", 1)?;
     if o.attributes().int("allowzero", 0) == 0 {
-        target
+        for (size, &copied) in target
             .iter_mut()
             .zip(&data.shape)
             .filter(|(size, _)| **size == 0)
-            .for_each(|(size, &copied)| *size = copied as i64);
+        {
+            *size = copied as i64;
+        }
     }
     if let Some(open) = target.iter().position(|&size| size == -1) {
         target[open] = 1;
@@ -103,8 +105,9 @@ pub fn unsqueeze(o: &Operands<'_>) -> Outputs {
     let mut axes = indices(&listed, data.shape.len() + listed.len())?;
     axes.sort_unstable();
     let mut shape = data.shape.clone();
-    axes.into_iter()
-        .for_each(|axis| shape.insert(axis.min(shape.len()), 1));
+    for axis in axes {
+        shape.insert(axis.min(shape.len()), 1);
+    }
     Ok(vec![data.reshaped(shape)?])
 }
 

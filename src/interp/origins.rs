@@ -365,11 +365,13 @@ impl Tracer {
         let input = o.input(0)?;
         let (kept, shape) = reduce::collapsed(o, &input.shape, axes);
         let mut groups = vec![Vec::new(); crate::layout::count(&kept)];
-        crate::layout::repeated(&kept, &input.shape)
+        for (at, &tag) in crate::layout::repeated(&kept, &input.shape)
             .into_iter()
             .flatten()
             .zip(input.integers()?)
-            .for_each(|(at, &tag)| groups[at].push(tag));
+        {
+            groups[at].push(tag);
+        }
         let origins = groups
             .into_iter()
             .map(|tags| Origin {

@@ -82,10 +82,9 @@ fn map_lines(
         let line = map((0..old_len)
             .map(|at| values[(before * old_len + at) * inner + after])
             .collect());
-        line.into_iter()
-            .take(len)
-            .enumerate()
-            .for_each(|(at, value)| mapped[(before * len + at) * inner + after] = value);
+        for (at, value) in line.into_iter().take(len).enumerate() {
+            mapped[(before * len + at) * inner + after] = value;
+        }
     }
     mapped
 }

@@ -59,7 +59,9 @@ impl Strings {
 
     pub(crate) fn of(items: &[impl AsRef<[u8]>]) -> Self {
         let mut strings = Self::default();
-        items.iter().for_each(|item| strings.push(item.as_ref()));
+        for item in items {
+            strings.push(item.as_ref());
+        }
         strings
     }
 

@@ -244,7 +244,6 @@ impl Builder {
             tensors,
             ..
         } = self;
-        let (uses, labels) = Default::default();
         Model {
             format,
             source: source.into(),
@@ -263,8 +262,8 @@ impl Builder {
             attributes,
             values,
             tensors,
-            uses,
-            labels,
+            uses: Default::default(),
+            labels: Default::default(),
             reassigns: self.reassigns,
             scales: self.scales,
             kernels: self.kernels,

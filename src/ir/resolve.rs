@@ -132,9 +132,9 @@ impl Resolver<'_> {
                 })
                 .is_none()
         });
-        nodes
-            .iter()
-            .for_each(|&node| self.define_outputs(node, graph));
+        for &node in &nodes {
+            self.define_outputs(node, graph);
+        }
 
         self.scopes.push((graph, None));
         let depth = self.scopes.len() - 1;
@@ -150,9 +150,9 @@ impl Resolver<'_> {
             .collect();
         self.scopes.pop();
 
-        outputs
-            .iter()
-            .for_each(|output| self.values[output.index()].is_output = true);
+        for output in &outputs {
+            self.values[output.index()].is_output = true;
+        }
         for (name, declared) in declared {
             if let Some(value) = self.local(name, graph) {
                 self.values[value.index()]

@@ -140,7 +140,9 @@ impl Uses {
             slots.filter(|&(value, ..)| value != ValueId::SKIPPED)
         };
         let mut starts = vec![0; model.values.len() + 1];
-        reads().for_each(|(value, ..)| starts[value.index() + 1] += 1);
+        for (value, ..) in reads() {
+            starts[value.index() + 1] += 1;
+        }
         for index in 1..starts.len() {
             starts[index] += starts[index - 1];
         }

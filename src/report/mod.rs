@@ -28,9 +28,9 @@ fn table<const N: usize, I: Iterator<Item = [String; N]>>(
 ) -> io::Result<()> {
     let mut widths = [0; N];
     for row in rows().take(5000) {
-        widths.iter_mut().zip(&row).for_each(|(widest, cell)| {
-            *widest = width(&printable(cell)).min(MAX_COLUMN_WIDTH).max(*widest)
-        });
+        for (widest, cell) in widths.iter_mut().zip(&row) {
+            *widest = width(&printable(cell)).min(MAX_COLUMN_WIDTH).max(*widest);
+        }
     }
     let mut line = String::new();
     rows().try_for_each(|row| {

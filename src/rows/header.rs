@@ -28,9 +28,9 @@ pub fn named_cells(record: &Record, columns: &[Column]) -> Result<Vec<Option<usi
     let mut taken = vec![false; record.len()];
     for (looseness, spell) in SPELLINGS.into_iter().enumerate() {
         let mut cells = HashMap::<_, Vec<_>>::new();
-        (0..record.len())
-            .filter(|&at| !taken[at])
-            .for_each(|at| cells.entry(spell(&record.label(at))).or_default().push(at));
+        for at in (0..record.len()).filter(|&at| !taken[at]) {
+            cells.entry(spell(&record.label(at))).or_default().push(at);
+        }
         cells.remove("");
         // `X[1]` is a position, and a header's `x1` may well count from one.
         let is_position = |column: &Column| looseness == 2 && column.name().ends_with(']');

@@ -62,7 +62,7 @@ impl<'r> Rows<'r> {
                             self.empty.0
                         },
                         self.empty.1 + 1,
-                    )
+                    );
                 }
                 Some(record) => self.after_empty = Some(record),
                 None => {

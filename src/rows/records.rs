@@ -83,9 +83,9 @@ struct LineEnds<R>(R, u8);
 impl<R: Read> Read for LineEnds<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
-        buffer[..count]
-            .iter_mut()
-            .for_each(|byte| *byte = if *byte == self.1 { b'\n' } else { *byte });
+        for byte in &mut buffer[..count] {
+            *byte = if *byte == self.1 { b'\n' } else { *byte }
+        }
         Ok(count)
     }
 }

@@ -57,21 +57,28 @@ impl Index {
         };
         for event in model.roots().flat_map(|root| root.walk()) {
             match event {
-                WalkEvent::Enter(graph) => graph
-                    .inputs()
-                    .for_each(|input| add(Target::Value(input.id()), None)),
-                WalkEvent::Exit(graph) => graph
-                    .initializers()
-                    .for_each(|weight| add(Target::Value(weight.id()), None)),
+                WalkEvent::Enter(graph) => {
+                    for input in graph.inputs() {
+                        add(Target::Value(input.id()), None);
+                    }
+                }
+                WalkEvent::Exit(graph) => {
+                    for weight in graph.initializers() {
+                        add(Target::Value(weight.id()), None);
+                    }
+                }
                 WalkEvent::Node(node) => {
                     add(Target::Node(node.id()), None);
-                    node.writes()
-                        .for_each(|output| add(Target::Node(node.id()), Some(output.id())));
+                    for output in node.writes() {
+                        add(Target::Node(node.id()), Some(output.id()));
+                    }
                     let undefined = node
                         .inputs()
                         .map(|port| port.value())
                         .filter(|value| value.kind() == ValueKind::Unknown);
-                    undefined.for_each(|input| add(Target::Node(node.id()), Some(input.id())));
+                    for input in undefined {
+                        add(Target::Node(node.id()), Some(input.id()));
+                    }
                 }
             }
         }
@@ -141,7 +148,7 @@ impl Index {
             });
             match earlier {
                 Some(best) if query.is_whole(name) && !best.0.is_whole() => {
-                    *best = (query.whole(hit.text(model)), entry)
+                    *best = (query.whole(hit.text(model)), entry);
                 }
                 Some(_) => {}
                 None => ranked.extend(

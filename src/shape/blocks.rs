@@ -72,10 +72,9 @@ impl<'a> Run<'a> {
             .collect();
         let mut settled = false;
         for pass in 0..MAX_PASSES {
-            carried
-                .iter()
-                .zip(&widened)
-                .for_each(|(&(outer, ..), fact)| self.store(outer, fact.clone()));
+            for (&(outer, ..), fact) in carried.iter().zip(&widened) {
+                self.store(outer, fact.clone());
+            }
             let reported = self.problems.len();
             let entered = self.tentatively(|run| run.enter(node, body, []), pass == 0);
             self.soften(reported, "the loop runs");
@@ -103,9 +102,9 @@ impl<'a> Run<'a> {
                 .cloned()
                 .unwrap_or_else(|| self.same_every_time(fact, outside))
         });
-        carried
-            .into_iter()
-            .for_each(|(outer, _, initial)| self.facts[outer.id().index()] = initial);
+        for (outer, _, initial) in carried {
+            self.facts[outer.id().index()] = initial;
+        }
         self.note_runs(body, self.dims.fresh());
         settled.then_some(outputs)
     }

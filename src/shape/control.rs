@@ -121,9 +121,9 @@ impl<'a> Run<'a> {
     fn branches(&mut self, node: Node<'a>) -> Option<Outputs> {
         let then = self.subgraph(node, "then_branch")?;
         let otherwise = self.subgraph(node, "else_branch")?;
-        [then, otherwise]
-            .into_iter()
-            .for_each(|branch| self.note_runs(branch, Dim::ONE));
+        for branch in [then, otherwise] {
+            self.note_runs(branch, Dim::ONE);
+        }
         let condition = self
             .scalar(self.arguments(node).first()?)
             .is_true(&self.dims)
@@ -188,7 +188,9 @@ impl<'a> Run<'a> {
             problem.severity = Severity::Warning;
             problem.message = format!("{} This matters only if {condition}.", problem.message);
             // It must not pass for the first report of a real error.
-            gist.iter_mut().for_each(|gist| gist.push('?'));
+            for gist in gist.iter_mut() {
+                gist.push('?');
+            }
         }
     }
 
@@ -221,10 +223,9 @@ impl<'a> Run<'a> {
                 body,
                 arguments.iter().map(item).collect::<Option<Vec<_>>>()?,
             )?;
-            results
-                .iter_mut()
-                .zip(outputs)
-                .for_each(|(items, output)| items.push(output));
+            for (items, output) in results.iter_mut().zip(outputs) {
+                items.push(output);
+            }
         }
         Some(results.into_iter().map(Fact::sequence_of).collect())
     }

@@ -59,7 +59,7 @@ impl Run<'_> {
                         Fact::tensor(sequence.item.dtype, Some(shape.clone())),
                         Dim::UNKNOWN,
                         None,
-                    )
+                    );
                 }
                 None => fact.shape = Some(shape.clone()),
             }

@@ -358,9 +358,9 @@ impl<'a> Run<'a> {
                 self.report_clash(node, &clash);
             }
             lineage.failed = true;
-            outputs
-                .iter_mut()
-                .for_each(|output| *output = Fact::tensor(output.dtype, None));
+            for output in &mut outputs {
+                *output = Fact::tensor(output.dtype, None);
+            }
         } else if let Some(pin) = pin.get() {
             self.report_pin(node, pin);
         }

@@ -42,10 +42,9 @@ impl Equation {
 /// The ellipsis, then the letters that occur once, in alphabetical order.
 fn implicit_result(operands: &[Term]) -> Term {
     let mut uses = [0usize; 256];
-    operands
-        .iter()
-        .flat_map(Term::letters)
-        .for_each(|letter| uses[usize::from(letter)] += 1);
+    for letter in operands.iter().flat_map(Term::letters) {
+        uses[usize::from(letter)] += 1;
+    }
     let after = (0..=u8::MAX)
         .filter(|&letter| uses[usize::from(letter)] == 1)
         .collect();

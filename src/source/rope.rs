@@ -69,14 +69,14 @@ impl Rope {
             let (part, rest) = buffer.split_at_mut(left.min(wanted) as usize);
             match piece {
                 Piece::New(bytes) => {
-                    part.copy_from_slice(&bytes[bytes.len() - left as usize..][..part.len()])
+                    part.copy_from_slice(&bytes[bytes.len() - left as usize..][..part.len()]);
                 }
                 Piece::Kept(span) => base.read_at(span.end - left, part)?,
                 Piece::Foreign(_) => return Err(io::ErrorKind::Unsupported.into()),
             }
             offset = *end;
             buffer = rest;
-            index = index + 1;
+            index += 1;
         }
         Ok(())
     }

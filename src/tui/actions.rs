@@ -31,7 +31,7 @@ impl Explorer {
             Pane::Ports => self.ports.go(motion, self.port_rows(width).len(), height),
             Pane::Attributes => {
                 self.attributes
-                    .go(motion, self.attribute_rows(width).len(), height)
+                    .go(motion, self.attribute_rows(width).len(), height);
             }
             Pane::Values => self
                 .values
@@ -39,13 +39,13 @@ impl Explorer {
             Pane::Axes => self.move_in_axes(motion),
             Pane::Neighbours => {
                 self.neighbours_cursor
-                    .go(motion, self.neighbours(height).0.len(), height)
+                    .go(motion, self.neighbours(height).0.len(), height);
             }
             Pane::Statistics if matches!(motion, Motion::Click(_)) => {}
             Pane::Weights | Pane::Statistics => {
                 self.weights
                     .cursor
-                    .go(motion, self.weights.list.len(), self.height(Pane::Weights))
+                    .go(motion, self.weights.list.len(), self.height(Pane::Weights));
             }
             Pane::Grid => self.move_in_grid(motion),
             Pane::Diff => self
@@ -79,7 +79,7 @@ impl Explorer {
             (Action::Move(motion), ..) => {
                 self.finder
                     .cursor
-                    .go(motion, self.finder.hits.len(), finder_height)
+                    .go(motion, self.finder.hits.len(), finder_height);
             }
             (Action::Accept, ..) => self.accept_match(),
             (Action::Back, ..) => self.finder.is_open = false,
@@ -121,7 +121,7 @@ impl Explorer {
             }
             Action::Focus(Pane::Diff) if !self.tabs().contains(&Tab::Diff) => {
                 self.notice =
-                    Some("nothing to compare: make an edit, or give a second model".into())
+                    Some("nothing to compare: make an edit, or give a second model".into());
             }
             Action::Focus(pane) => {
                 self.focus_on(pane);
@@ -184,7 +184,7 @@ impl Explorer {
             (Pane::Tree, Kind::Node { id, .. })
                 if let Some(function) = opened.model.node(id).function() =>
             {
-                self.enter_call(id, function.id())
+                self.enter_call(id, function.id());
             }
             (Pane::Tree, _) => self.tree.toggle(self.height(Pane::Tree)),
             (Pane::Ports, _) => {

@@ -149,11 +149,11 @@ impl Explorer {
         match (action, comparing.rows.get(comparing.cursor.index).copied()) {
             (Action::Swap, _) => self.swap_models(),
             (Action::Fold, Some(Row::Group(group) | Row::Member(group, _))) => {
-                comparing.set_open(group, false, height)
+                comparing.set_open(group, false, height);
             }
             (Action::Unfold, Some(Row::Group(group))) => comparing.set_open(group, true, height),
             (Action::Accept, Some(Row::Group(group))) => {
-                comparing.set_open(group, !comparing.open[group], height)
+                comparing.set_open(group, !comparing.open[group], height);
             }
             (Action::Accept, Some(Row::Member(..))) => self.go_to_difference(),
             _ => return false,
@@ -172,7 +172,7 @@ impl Explorer {
             .find(|value| Some(value.id()) == entry.value);
         match (entry.node, value) {
             _ if entry.fate == Fate::Added && self.files.other.is_some() => {
-                self.notice = Some("only the other model has this; s swaps the two".into())
+                self.notice = Some("only the other model has this; s swaps the two".into());
             }
             (Some(node), _) => self.go_to_node(node),
             (None, Some(value)) => self.go_to_definition(value),

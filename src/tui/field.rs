@@ -88,6 +88,8 @@ impl Field {
             .chars()
             .take(MAX_CHARACTERS)
             .map(|c| if c.is_control() { ' ' } else { c });
-        characters.for_each(|c| self.request(InputRequest::InsertChar(c)));
+        for c in characters {
+            self.request(InputRequest::InsertChar(c));
+        }
     }
 }

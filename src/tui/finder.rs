@@ -89,19 +89,19 @@ impl Explorer {
         let opened = self.opened.clone();
         match (hit.target, self.tab) {
             (_, Tab::Weights) if let Some(weight) = self.weight_of(hit) => {
-                self.weights.select(weight, self.height(Pane::Weights))
+                self.weights.select(weight, self.height(Pane::Weights));
             }
             (Target::Value(value), Tab::Values) => self.select_value(value),
             (Target::Node(node), Tab::Values) => {
-                hit.output
-                    .or(opened
-                        .model
-                        .node(node)
-                        .writes()
-                        .next()
-                        .map(|value| value.id()))
-                    .into_iter()
-                    .for_each(|value| self.select_value(value));
+                if let Some(value) = hit.output.or(opened
+                    .model
+                    .node(node)
+                    .writes()
+                    .next()
+                    .map(|value| value.id()))
+                {
+                    self.select_value(value);
+                }
             }
             (Target::Value(value), _) => self.go_to_definition(opened.model.value(value)),
             (Target::Node(node), _) => self.go_to_node(node),

@@ -77,7 +77,7 @@ impl Opened {
         let mut ensemble = None;
         match subject {
             Subject::Value(value) => {
-                tensors.extend(self.model.value(value).tensor().map(|tensor| tensor.id()))
+                tensors.extend(self.model.value(value).tensor().map(|tensor| tensor.id()));
             }
             Subject::Node(node) if Ensemble::is_one(self.model.node(node)) => {
                 ensemble = Some(
@@ -85,14 +85,13 @@ impl Opened {
                 );
             }
             Subject::Node(node) => {
-                self.model
-                    .node(node)
-                    .attributes()
-                    .for_each(|attribute| match attribute.value() {
+                for attribute in self.model.node(node).attributes() {
+                    match attribute.value() {
                         AttributeValue::Tensor(id) => tensors.push(id),
                         AttributeValue::Tensors(ids) => tensors.extend(ids),
                         _ => {}
-                    })
+                    }
+                }
             }
         }
         let preview = |id| (id, self.model.tensor(id).elements(0..PREVIEW_ELEMENTS));
@@ -220,7 +219,7 @@ impl Job {
             Self::Edit(request) => Done::Editing(request.perform()),
             Self::Write(request) => {
                 Done::Editing(editing::Done::Written(request.perform(&|share| {
-                    _ = progress(Done::Editing(editing::Done::Writing(share)))
+                    _ = progress(Done::Editing(editing::Done::Writing(share)));
                 })))
             }
             Self::Compare(question) => {

@@ -100,7 +100,7 @@ pub fn run(options: Options) -> Result<ExitCode> {
                     Effect::Run(job) => workers.run(job, state.epoch())?,
                     Effect::Copy(text) => screen.copy(&text)?,
                     Effect::Suspend => {
-                        drop(update::update(&mut state, Event::Resize(screen.suspend()?)))
+                        drop(update::update(&mut state, Event::Resize(screen.suspend()?)));
                     }
                     Effect::Quit(status) => {
                         // Freeing a large model piece by piece would only delay the prompt.

@@ -179,11 +179,11 @@ impl Outline {
             builder.add(
                 Kind::Section(Section::Functions, model.functions().len() as u32),
                 |builder| {
-                    model.functions().for_each(|function| {
+                    for function in model.functions() {
                         builder.add(Kind::Function(function.id()), |builder| {
-                            builder.graph(function.body())
-                        })
-                    });
+                            builder.graph(function.body());
+                        });
+                    }
                 },
             );
         }
@@ -281,13 +281,15 @@ impl<'m> Builder<'m> {
     }
 
     fn leaves(&mut self, kinds: impl Iterator<Item = Kind>) {
-        kinds.for_each(|kind| self.add(kind, |_| {}));
+        for kind in kinds {
+            self.add(kind, |_| {});
+        }
     }
 
     fn section(&mut self, section: Section, kinds: impl Iterator<Item = Kind>) {
         let kinds: Vec<_> = kinds.collect();
         self.add(Kind::Section(section, kinds.len() as u32), |builder| {
-            builder.leaves(kinds.into_iter())
+            builder.leaves(kinds.into_iter());
         });
     }
 
@@ -334,9 +336,9 @@ impl<'m> Builder<'m> {
                 from,
             },
             |builder| {
-                node.subgraphs().for_each(|graph| {
-                    builder.add(Kind::Graph(graph.id()), |builder| builder.graph(graph))
-                });
+                for graph in node.subgraphs() {
+                    builder.add(Kind::Graph(graph.id()), |builder| builder.graph(graph));
+                }
             },
         );
     }
@@ -348,10 +350,9 @@ impl<'m> Builder<'m> {
             component(model.node(id).label(), from as usize).filter(|_| levels > 0)
         };
         let mut groups = HashMap::<_, Vec<_>>::new();
-        nodes
-            .iter()
-            .filter_map(|node| Some((next(node)?.0, *node)))
-            .for_each(|(name, node)| groups.entry(name).or_default().push(node));
+        for (name, node) in nodes.iter().filter_map(|node| Some((next(node)?.0, *node))) {
+            groups.entry(name).or_default().push(node);
+        }
         for node @ &(id, from) in nodes {
             let Some(members) = next(node)
                 .and_then(|(name, _)| groups.get_mut(name))

@@ -59,7 +59,9 @@ impl Explorer {
             is_own.then(|| Job::Reload(reload(had_opsets(&self.opened)))),
             other.map(|(_, other)| Job::ReloadOther(reload(had_opsets(other)))),
         ];
-        jobs.into_iter().flatten().for_each(|job| self.run(job));
+        for job in jobs.into_iter().flatten() {
+            self.run(job);
+        }
     }
 
     /// Drops the edits, if there are any.
@@ -125,7 +127,7 @@ impl Explorer {
         match &mut self.files.other {
             None => self.notice = Some("there is no second model".into()),
             Some(_) if self.editing.has_unsaved() => {
-                self.notice = Some("save or undo the edits first".into())
+                self.notice = Some("save or undo the edits first".into());
             }
             Some((path, other)) => {
                 std::mem::swap(path, &mut self.files.request.path);

@@ -50,7 +50,7 @@ impl Explorer {
             }
             Done::Editing(done) => self.editing_done(done),
             Done::Comparing(share) => {
-                self.comparing.progress = self.comparing.progress.and(Some(share))
+                self.comparing.progress = self.comparing.progress.and(Some(share));
             }
             Done::Compared(answer) => self.comparing.take(answer),
             Done::Reloaded(path, loaded) => self.reloaded(&path, loaded),

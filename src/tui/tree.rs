@@ -84,10 +84,9 @@ impl Tree {
 
     pub fn reveal(&mut self, item: usize, height: usize) {
         self.hides_plumbing &= !self.outline.items[item].plumbing;
-        self.outline
-            .ancestry(item)
-            .skip(1)
-            .for_each(|ancestor| self.open[ancestor] = true);
+        for ancestor in self.outline.ancestry(item).skip(1) {
+            self.open[ancestor] = true;
+        }
         self.refresh(item, height);
     }
 
@@ -134,10 +133,9 @@ impl Tree {
             hides_plumbing: self.hides_plumbing,
             ..Self::new(outline)
         };
-        tree.open
-            .iter_mut()
-            .zip(&new)
-            .for_each(|(open, path)| *open = folds.get(path).copied().unwrap_or(*open));
+        for (open, path) in tree.open.iter_mut().zip(&new) {
+            *open = folds.get(path).copied().unwrap_or(*open);
+        }
         let kept = |item: usize| Some((item, new.iter().position(|&path| path == old[item])?));
         let (from, to) = self
             .outline

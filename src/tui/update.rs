@@ -43,15 +43,14 @@ pub fn update(state: &mut State, event: Event) -> Vec<Effect> {
             state.early_input.clear();
         }
         (Event::Opened(Ok((opened, other))), ..) => {
-            state.explorer = Some(first_explorer(state, *opened, other))
+            state.explorer = Some(first_explorer(state, *opened, other));
         }
         (Event::Resize(size), ..) => {
             state.size = size;
             let screen = state.screen();
-            state
-                .explorer
-                .iter_mut()
-                .for_each(|explorer| explorer.screen = screen);
+            if let Some(explorer) = &mut state.explorer {
+                explorer.screen = screen;
+            }
         }
         (Event::FileChanged(path), Some(explorer), _) => explorer.file_changed(&path),
         (event @ Event::Done(..), Some(explorer), _) => explorer.handle(event, &state.options),
@@ -130,7 +129,7 @@ impl Explorer {
             Event::Mouse(mouse) => self.mouse(mouse),
             Event::Paste(text) => self.paste(&text),
             Event::Done(epoch, done) if epoch == self.epoch || done.outlives_model() => {
-                self.done(done, options)
+                self.done(done, options);
             }
             _ => {}
         }
@@ -196,14 +195,16 @@ impl Explorer {
     fn type_key(&mut self, key: KeyEvent) {
         match self.contexts()[0] {
             Context::Form | Context::Write => {
-                self.dialog.iter_mut().for_each(|dialog| dialog.key(key))
+                if let Some(dialog) = &mut self.dialog {
+                    dialog.key(key);
+                }
             }
             Context::Search if self.finder.field.key(key) => self.search(),
             Context::Axes if self.axes.field().is_some_and(|field| field.key(key)) => {
-                self.axis_edited()
+                self.axis_edited();
             }
             Context::Inputs | Context::Everywhere => {
-                self.with_prediction(|prediction| prediction.type_key(key))
+                self.with_prediction(|prediction| prediction.type_key(key));
             }
             _ => {}
         }
@@ -215,14 +216,13 @@ impl Explorer {
         match self.contexts()[0] {
             _ if let Some(dialog) = &mut self.dialog => dialog.paste(text),
             Context::Axes => {
-                self.axes
-                    .field()
-                    .into_iter()
-                    .for_each(|field| field.paste(text));
+                if let Some(field) = self.axes.field() {
+                    field.paste(text);
+                }
                 self.axis_edited();
             }
             _ if self.tab == Tab::Predict && !self.finder.is_open => {
-                self.with_prediction(|prediction| prediction.paste(text))
+                self.with_prediction(|prediction| prediction.paste(text));
             }
             context => {
                 if context != Context::Search {

@@ -49,7 +49,7 @@ impl Workers {
         spawn(move || {
             let watch = Watch::new([request.path.clone()].into_iter().chain(other.clone()));
             let opened = Opened::load(&request, other.as_deref(), &|share| {
-                drop(events.send(Event::Progress(share)))
+                drop(events.send(Event::Progress(share)));
             });
             let is_open = opened.is_ok();
             if events.send(Event::Opened(opened)).is_ok() && is_open {

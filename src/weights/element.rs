@@ -95,7 +95,7 @@ impl Chunk<'_> {
                     Some(real.hypot(imaginary))
                 } else {
                     element.to_f64()
-                })
+                });
             }),
         }
     }
@@ -107,7 +107,7 @@ impl Chunk<'_> {
             Self::Numbers(DType::Complex128, bytes) => Self::Numbers(DType::Float64, bytes),
             other => other,
         }
-        .numbers_into(numbers)
+        .numbers_into(numbers);
     }
 
     pub fn for_each(self, visit: impl FnMut(Element)) {

@@ -63,17 +63,17 @@ impl Tensor<'_> {
         self.read(0..u64::MAX, &mut |chunk| {
             let mut write = |bytes: &[u8]| {
                 written =
-                    std::mem::replace(&mut written, Ok(())).and_then(|()| out.write_all(bytes))
+                    std::mem::replace(&mut written, Ok(())).and_then(|()| out.write_all(bytes));
             };
             match chunk {
                 Chunk::Numbers(_, bytes) if !widens_float && dtype.bits() >= 8 => write(bytes),
                 _ => chunk.for_each(|element| match element {
                     Element::Float(value) => write(&value.to_le_bytes()),
-                    Element::Text(text) => text
-                        .chars()
-                        .chain(std::iter::repeat('\0'))
-                        .take(width)
-                        .for_each(|c| write(&u32::from(c).to_le_bytes())),
+                    Element::Text(text) => {
+                        for c in text.chars().chain(std::iter::repeat('\0')).take(width) {
+                            write(&u32::from(c).to_le_bytes());
+                        }
+                    }
                     other => write(&[other.to_i64().unwrap_or(0) as u8]),
                 }),
             }

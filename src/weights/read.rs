@@ -93,11 +93,13 @@ impl<'m> Tensor<'m> {
             }
             Storage::Strings(strings) => {
                 let mut part = Strings::default();
-                strings
+                for text in strings
                     .iter()
                     .take(range.end as usize)
                     .skip(range.start as usize)
-                    .for_each(|text| part.push(text));
+                {
+                    part.push(text);
+                }
                 let _ = visit(Chunk::Strings(&part));
                 Ok(())
             }

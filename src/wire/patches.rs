@@ -108,8 +108,9 @@ impl<'s> Patches<'s> {
     /// Puts `fields` in the place of all the message's fields with these numbers.
     pub fn set(&mut self, parts: &[Span], numbers: &[u32], fields: Rope) -> Result<()> {
         let old = self.fields_numbered(parts, numbers)?;
-        old.iter()
-            .for_each(|&field| self.replace(field, Rope::default()));
+        for &field in &old {
+            self.replace(field, Rope::default());
+        }
         match (old.first(), parts.last()) {
             (Some(&first), _) => self.replace(first, fields),
             (None, Some(&last)) => self.append(last, fields),

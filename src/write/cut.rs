@@ -264,9 +264,9 @@ impl<'m> Cut<'m> {
         let chosen: HashSet<_> = nodes.iter().copied().collect();
         let mut read_outside = HashMap::new();
         for node in graph.nodes() {
-            node.reads().for_each(|value| {
-                *read_outside.entry(value.id()).or_insert(false) |= !chosen.contains(&node.id())
-            });
+            for value in node.reads() {
+                *read_outside.entry(value.id()).or_insert(false) |= !chosen.contains(&node.id());
+            }
         }
         let written = nodes.iter().flat_map(|&id| graph.model.node(id).writes());
         let leaves = |value: &Value<'_>| {

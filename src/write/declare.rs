@@ -353,10 +353,9 @@ fn with_denotations(mut new: proto::Type, old: proto::Type) -> proto::Type {
             .zip(old.shape)
             .filter(|(new, old)| new.dim.len() == old.dim.len())
     {
-        new.dim
-            .iter_mut()
-            .zip(old.dim)
-            .for_each(|(new, old)| new.denotation = old.denotation);
+        for (new, old) in new.dim.iter_mut().zip(old.dim) {
+            new.denotation = old.denotation;
+        }
     }
     proto::Type {
         denotation: old.denotation,

@@ -121,11 +121,9 @@ fn sort_nodes(patches: &mut Patches<'_>, model: &Model) -> Result<()> {
             .iter()
             .map(|&node| patches.patched(listing.node(node)))
             .collect();
-        listing
-            .nodes
-            .iter()
-            .zip(moved?)
-            .for_each(|(&place, node)| patches.replace(place, node));
+        for (&place, node) in listing.nodes.iter().zip(moved?) {
+            patches.replace(place, node);
+        }
     }
     Ok(())
 }

@@ -133,10 +133,9 @@ fn graph_rope(
                 && !keeps_sizes
                 && number == graph::INPUT
             {
-                tensor
-                    .shape
-                    .iter_mut()
-                    .for_each(|shape| shape.fill(Size::Unknown));
+                if let Some(shape) = &mut tensor.shape {
+                    shape.fill(Size::Unknown);
+                }
             }
             rope.append(match declarations.get(port.name_bytes()) {
                 Some(&old) => entry_like(patches, old, number, &known)?,
@@ -154,9 +153,9 @@ fn graph_rope(
         .copied()
         .chain(cut.inputs.iter().map(|input| input.name_bytes()))
         .collect();
-    cut.outputs
-        .iter()
-        .for_each(|output| _ = inner.remove(output.name_bytes()));
+    for output in &cut.outputs {
+        inner.remove(output.name_bytes());
+    }
 
     for (scope, listing) in listings {
         let mut fields: Vec<_> = cut

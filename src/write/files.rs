@@ -30,7 +30,9 @@ fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
 /// Removes the hidden files, and blocks all further writing. Only for a process that is about to end.
 pub fn abandon() {
     let paths = unfinished();
-    paths.iter().for_each(|path| _ = std::fs::remove_file(path));
+    for path in paths.iter() {
+        let _ = std::fs::remove_file(path);
+    }
     std::mem::forget(paths);
 }
 

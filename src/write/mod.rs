@@ -128,7 +128,8 @@ impl LoadedModel {
     /// # let path = folder.path().join("conv.onnx");
     /// let model = Loader::new().load_path("assets/tagger.onnx")?;
     /// let conv = model.main_graph().nodes().find(|node| node.op_type() == "Conv").unwrap();
-    /// let (from, to) = (conv.input("X").next().unwrap(), conv.output("Y").next().unwrap());
+    /// let from = conv.input("X").next().unwrap();
+    /// let to = conv.output("Y").next().unwrap();
     /// model.extract(&[from.id()], &[to.id()], &path, &SaveOptions::new())?;
     /// assert_eq!(Loader::new().load_path(&path)?.main_graph().nodes().len(), 1);
     /// # Ok::<(), onnxtui::Error>(())

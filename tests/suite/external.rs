@@ -69,9 +69,9 @@ fn data_is_read_only_from_the_models_folder() {
 fn a_cache_of_links_into_one_folder_of_blobs_works() {
     let root = tempfile::tempdir().unwrap();
     let [blobs, snapshot] = ["blobs", "snapshot"].map(|name| root.path().join(name));
-    [&blobs, &snapshot]
-        .into_iter()
-        .for_each(|folder| std::fs::create_dir(folder).unwrap());
+    for folder in [&blobs, &snapshot] {
+        std::fs::create_dir(folder).unwrap();
+    }
     std::fs::write(blobs.join("1"), [3, 4]).unwrap();
     std::os::unix::fs::symlink("../blobs/1", snapshot.join("w.bin")).unwrap();
     std::os::unix::fs::symlink("../blobs/2", snapshot.join("m.onnx")).unwrap();

@@ -171,13 +171,13 @@ fn damaged_models_never_panic() {
                 continue;
             };
             opened += 1;
-            model.values().for_each(|value| {
-                drop((
+            for value in model.values() {
+                let _ = (
                     model.shapes().type_of(value),
                     value.graph().path(),
                     value.tensor().map(|tensor| tensor.elements(0..99)),
-                ))
-            });
+                );
+            }
             if let Ok(predictor) = Predictor::new(&model) {
                 drop(predictor.predict(&vec!["1"; predictor.columns().len()]));
             }

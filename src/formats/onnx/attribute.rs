@@ -88,7 +88,7 @@ impl Decoder<'_> {
                 INT => fields.int = Some(field.int()?),
                 STRING => fields.string = Some(self.reader.string(field)?.into()),
                 TENSOR | GRAPH | TENSORS | GRAPHS | SPARSE | SPARSES | TYPE | TYPES => {
-                    fields.nested.push((field.number, field.delimited()?))
+                    fields.nested.push((field.number, field.delimited()?));
                 }
                 _ => {}
             }

@@ -139,13 +139,13 @@ impl Decoder<'_> {
                 node::NAME => {
                     new.name = self
                         .builder
-                        .node_name(self.reader.string(field)?, &new.outputs)
+                        .node_name(self.reader.string(field)?, &new.outputs);
                 }
                 node::OP_TYPE => op_type = self.name(field)?,
                 node::DOMAIN => {
                     domain = self
                         .builder
-                        .name(super::standardised(self.reader.string(field)?))
+                        .name(super::standardised(self.reader.string(field)?));
                 }
                 node::OVERLOAD => overload = self.name(field)?,
                 node::ATTRIBUTE => new.attributes.push(self.attribute(field.delimited()?)?),

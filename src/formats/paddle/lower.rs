@@ -75,11 +75,9 @@ pub fn lower(mut blocks: Vec<Block>, weights: Vec<Weight>) -> Result<Builder> {
     builder.reassigns = true;
     for block in blocks.iter_mut().rev() {
         types.extend(block.types.drain(..));
-        block
-            .ops
-            .iter()
-            .flat_map(|op| arguments(&op.outputs))
-            .for_each(|name| *writes.entry_ref(name.as_slice()).or_insert(0) += 1);
+        for name in block.ops.iter().flat_map(|op| arguments(&op.outputs)) {
+            *writes.entry_ref(name.as_slice()).or_insert(0) += 1;
+        }
     }
     let mut interface = Interface::default();
     let stored = |Weight {

@@ -307,7 +307,7 @@ fn the_sequential_version_loads() {
 
 #[test]
 fn damage_gives_errors_and_no_panic() {
-    [sequential(), network(1), network(2)]
-        .iter()
-        .for_each(|bytes| damage(bytes));
+    for bytes in &[sequential(), network(1), network(2)] {
+        damage(bytes);
+    }
 }

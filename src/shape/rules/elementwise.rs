@@ -79,9 +79,9 @@ pub fn clip(c: &mut Call<'_>) -> Option<()> {
     for (slot, name, op) in [(1, "min", Binary::Max), (2, "max", Binary::Min)] {
         let attribute = || Some(Scalar::Float(c.attribute(name)?.float()?.into()));
         if let Some(bound) = c.has(slot).then(|| c.scalar(slot)).or_else(attribute) {
-            elements
-                .iter_mut()
-                .for_each(|element| *element = element.binary(c.d, op, bound));
+            for element in &mut elements {
+                *element = element.binary(c.d, op, bound);
+            }
         }
     }
     c.fold(0, elements)
@@ -196,10 +196,9 @@ pub fn binary(c: &mut Call<'_>) -> Option<()> {
     let to = c.foldable_output(0)?;
     let mut folded = spread(c, 0, &to)?;
     for slot in 1..c.arity() {
-        folded
-            .iter_mut()
-            .zip(spread(c, slot, &to)?)
-            .for_each(|(left, right)| *left = left.binary(c.d, op, right));
+        for (left, right) in folded.iter_mut().zip(spread(c, slot, &to)?) {
+            *left = left.binary(c.d, op, right);
+        }
     }
     c.fold(0, folded)
 }

@@ -194,10 +194,9 @@ pub fn tile(c: &mut Call<'_>) -> Option<()> {
         shape[axis] = c.d.mul(shape[axis], c.scalar(1).dim());
     } else {
         let repeats = c.sizes(1).filter(|repeats| repeats.len() == shape.len())?;
-        shape
-            .iter_mut()
-            .zip(repeats)
-            .for_each(|(size, times)| *size = c.d.mul(*size, times));
+        for (size, times) in shape.iter_mut().zip(repeats) {
+            *size = c.d.mul(*size, times);
+        }
     }
     c.set(0, &shape)?;
     fold_repeated(c)

@@ -109,9 +109,9 @@ impl Form {
                 "skipped",
                 Target::Input(id, slot),
             );
-            node.given(slot)
-                .into_iter()
-                .for_each(|value| self.constant("  its values", value));
+            if let Some(value) = node.given(slot) {
+                self.constant("  its values", value);
+            }
         }
         for port in node
             .outputs()
@@ -161,9 +161,9 @@ impl Form {
 
     pub fn go(&mut self, motion: Motion, height: usize) {
         self.cursor.go(motion, self.rows.len(), height);
-        self.rows
-            .iter_mut()
-            .for_each(|row| row.field.editing = false);
+        for row in &mut self.rows {
+            row.field.editing = false;
+        }
     }
 
     /// Each with its row. Renaming comes last, since the other rows use the old names.

@@ -68,7 +68,9 @@ impl Dialog {
     }
 
     pub fn paste(&mut self, text: &str) {
-        self.field().into_iter().for_each(|field| field.paste(text));
+        if let Some(field) = self.field() {
+            field.paste(text);
+        }
     }
 }
 
@@ -197,14 +199,14 @@ impl Explorer {
             (Action::Back, _) => self.dialog = None,
             (Action::Move(motion), Some(Dialog::Form(form))) => form.go(motion, height),
             (Action::NextPane(by), Some(Dialog::Form(form))) => {
-                form.go(super::cursor::Motion::By(by), height)
+                form.go(super::cursor::Motion::By(by), height);
             }
             (Action::Accept, Some(Dialog::Form(form))) => match form.edits() {
                 edits if edits.is_empty() => self.dialog = None,
                 edits => self.step(Step::Apply(edits)),
             },
             (Action::AllShapes, Some(Dialog::Write(prompt))) => {
-                prompt.all_shapes = !prompt.all_shapes
+                prompt.all_shapes = !prompt.all_shapes;
             }
             (Action::Accept, Some(Dialog::Write(_))) => self.write(),
             (Action::Save, Some(Dialog::Quit)) => self.ask_where_to_save(true),

@@ -98,7 +98,7 @@ impl Explorer {
             Some((part, name)) => self.ask_where(format!("Extract {name} to"), part, false),
             None => {
                 self.notice =
-                    Some("select a node, a scope, a subgraph or a value to extract".into())
+                    Some("select a node, a scope, a subgraph or a value to extract".into());
             }
         }
     }

@@ -39,7 +39,7 @@ impl Prediction {
         match rows::parse_row(text, &self.predictor, self.hints.decimal) {
             Ok(row) => self.fill(row),
             Err(error) if !is_one_value && text.trim().contains([',', ';', '\t', ' ']) => {
-                self.notice = Some(format!("not a row: {error}"))
+                self.notice = Some(format!("not a row: {error}"));
             }
             Err(_) => {
                 self.fields[self.cursor.index].paste(text);
@@ -104,7 +104,7 @@ impl Prediction {
             Pane::Result => self.result_cursor.go(motion, self.result_lines(), height),
             Pane::Contributions => {
                 self.contributions_cursor
-                    .go(motion, self.ranked().len() + 1, height)
+                    .go(motion, self.ranked().len() + 1, height);
             }
             Pane::Trees => self
                 .with_trees(|trees, forest, features| trees.go(motion, forest, features, height)),
@@ -141,7 +141,7 @@ impl Prediction {
             (Action::Accept, Some(prompt), _) => {
                 self.resumed_row = None;
                 self.jobs
-                    .extend(prompt.path().map(|path| Job::LoadRows(self.request(path))))
+                    .extend(prompt.path().map(|path| Job::LoadRows(self.request(path))));
             }
             (Action::Back, Some(_), _) => self.prompt = None,
             (_, Some(_), _) => {}
@@ -150,7 +150,7 @@ impl Prediction {
             (Action::NextScore, ..) => self.next_score(),
             (Action::Step(by), ..) => self.step(by),
             (Action::Fold | Action::Unfold, _, Pane::WhatIf) => {
-                self.step(if action == Action::Fold { -1 } else { 1 })
+                self.step(if action == Action::Fold { -1 } else { 1 });
             }
             (Action::Pin, ..) if self.pinned.take().is_some() => {
                 self.contributions = None;
@@ -162,11 +162,11 @@ impl Prediction {
             }
             (Action::Fold | Action::Unfold, _, Pane::Trees) => {
                 self.with_trees(|trees, forest, features| {
-                    trees.set_folded(action == Action::Fold, forest, features, height)
-                })
+                    trees.set_folded(action == Action::Fold, forest, features, height);
+                });
             }
             (Action::Accept, _, Pane::Trees) => {
-                self.with_trees(|trees, forest, features| trees.browse(forest, features, height))
+                self.with_trees(|trees, forest, features| trees.browse(forest, features, height));
             }
             (Action::Back, _, Pane::Trees) if self.trees.whole.is_some() => self.trees.whole = None,
             _ => return false,

@@ -286,17 +286,17 @@ impl Prediction {
                 let last = table.cells.len() / self.row.len() - 1;
                 self.table = Some((table, resumed.unwrap_or(0).min(last)));
                 if resumed.is_some() {
-                    self.ask()
+                    self.ask();
                 } else {
                     self.pinned = None;
-                    self.next_row(0)
+                    self.next_row(0);
                 }
             }
             Done::Rows(Err(error)) => {
-                self.prompt.get_or_insert_default().error = Some(error.to_string())
+                self.prompt.get_or_insert_default().error = Some(error.to_string());
             }
             Done::Background(Err(error)) | Done::Pinned(Err(error), _) => {
-                self.contributions = Some(Err(error))
+                self.contributions = Some(Err(error));
             }
             Done::Background(Ok(baseline)) => {
                 self.background = Some(baseline.into());

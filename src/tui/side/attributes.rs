@@ -135,10 +135,10 @@ impl<'e> AttributeRows<'e> {
         );
         match value {
             AttributeValue::Ints(items) if is_long => {
-                text += &range_text(items.iter().map(|&item| item as f64))
+                text += &range_text(items.iter().map(|&item| item as f64));
             }
             AttributeValue::Floats(items) if is_long => {
-                text += &range_text(items.iter().map(|&item| item.into()))
+                text += &range_text(items.iter().map(|&item| item.into()));
             }
             AttributeValue::Int(code)
                 if numbers_onnx_types
@@ -231,10 +231,10 @@ impl Explorer {
             inspection.and_then(|inspection| inspection.ensemble.as_ref()),
         ) {
             (Kind::Node { id, .. }, Some(Ok(summary))) => {
-                rows.ensemble(self, model.node(id), summary)
+                rows.ensemble(self, model.node(id), summary);
             }
             (Kind::Node { id, .. }, None) if crate::ensemble::Ensemble::is_one(model.node(id)) => {
-                rows.lines.push(Line::styled("reading the trees…", DIM))
+                rows.lines.push(Line::styled("reading the trees…", DIM));
             }
             (Kind::Node { id, .. }, broken) => {
                 let node = model.node(id);
@@ -244,12 +244,12 @@ impl Explorer {
                         .into_iter()
                         .flat_map(|error| wrapped(error.cause(), 0, width, ERROR)),
                 );
-                node.attributes()
-                    .take(MAX_ATTRIBUTES)
-                    .for_each(|attribute| rows.attribute(self, attribute));
-                node.omitted_defaults().for_each(|(name, value)| {
-                    rows.entry(name, &format!("{value} (default)"), false)
-                });
+                for attribute in node.attributes().take(MAX_ATTRIBUTES) {
+                    rows.attribute(self, attribute);
+                }
+                for (name, value) in node.omitted_defaults() {
+                    rows.entry(name, &format!("{value} (default)"), false);
+                }
                 for default in node
                     .function()
                     .iter()
@@ -266,16 +266,15 @@ impl Explorer {
                         false,
                     );
                 }
-                node.notes()
-                    .iter()
-                    .take(MAX_ATTRIBUTES)
-                    .for_each(|(key, value)| rows.entry(key, value, false));
+                for (key, value) in node.notes().iter().take(MAX_ATTRIBUTES) {
+                    rows.entry(key, value, false);
+                }
             }
-            (Kind::Function(id), _) => model
-                .function(id)
-                .defaults()
-                .take(MAX_ATTRIBUTES)
-                .for_each(|default| rows.attribute(self, default)),
+            (Kind::Function(id), _) => {
+                for default in model.function(id).defaults().take(MAX_ATTRIBUTES) {
+                    rows.attribute(self, default);
+                }
+            }
             _ => {}
         }
         for (id, preview) in inspection.iter().flat_map(|inspection| &inspection.tensors) {
@@ -297,7 +296,7 @@ impl Explorer {
                 )),
                 Err(error) => {
                     rows.lines
-                        .extend(wrapped(&format!("unreadable: {error}"), 0, width, ERROR))
+                        .extend(wrapped(&format!("unreadable: {error}"), 0, width, ERROR));
                 }
             }
         }

@@ -51,7 +51,7 @@ impl Explorer {
         match kind {
             Kind::Node { id, .. } => rows.node(model.node(id)),
             Kind::Input(value) | Kind::Initializer(value) | Kind::Output(value) => {
-                rows.value(model.value(value))
+                rows.value(model.value(value));
             }
             Kind::Graph(graph) => rows.graph(model.graph(graph)),
             Kind::Function(function) => rows.graph(model.function(function).body()),
@@ -64,10 +64,9 @@ impl Explorer {
                     None,
                 );
                 rows.link("→", model.node(last));
-                model
-                    .node(last)
-                    .writes()
-                    .for_each(|value| rows.typed(value, None));
+                for value in model.node(last).writes() {
+                    rows.typed(value, None);
+                }
             }
             Kind::Section(Section::Inputs | Section::Outputs, _) => rows.graph(model.main_graph()),
             Kind::Section(..) => {
@@ -142,9 +141,9 @@ impl Rows<'_> {
 
     /// Makes the rows from `first` on copy `text`.
     fn offer(&mut self, first: usize, text: Option<String>) {
-        self.rows[first..]
-            .iter_mut()
-            .for_each(|row| row.copied.clone_from(&text));
+        for row in &mut self.rows[first..] {
+            row.copied.clone_from(&text);
+        }
     }
 
     fn link(&mut self, arrow: &str, node: Node<'_>) {
@@ -210,10 +209,12 @@ impl Rows<'_> {
     }
 
     fn consumers(&mut self, value: Value<'_>) {
-        value
+        for (node, _) in value
             .consumers()
             .take(MAX_ROWS.saturating_sub(self.rows.len()))
-            .for_each(|(node, _)| self.link("→", node));
+        {
+            self.link("→", node);
+        }
         if value.is_output() && !value.is_skipped() {
             self.push(
                 vec![Span::styled("    → graph output", DIM)],
@@ -223,16 +224,20 @@ impl Rows<'_> {
     }
 
     fn node(&mut self, node: Node<'_>) {
-        node.kernel()
-            .into_iter()
-            .for_each(|kernel| self.text(&format!("kernel: {kernel}"), 0, DIM, None));
-        node.inputs()
-            .for_each(|port| self.port("in", port.name(), port.value(), definition(port.value())));
+        if let Some(kernel) = node.kernel() {
+            self.text(&format!("kernel: {kernel}"), 0, DIM, None);
+        }
+        for port in node.inputs() {
+            self.port("in", port.name(), port.value(), definition(port.value()));
+        }
         let mut listed = hashbrown::HashSet::new();
-        node.subgraphs()
+        for value in node
+            .subgraphs()
             .flat_map(Graph::captures)
             .filter(|value| listed.insert(value.id()))
-            .for_each(|value| self.port("in", Some("captured"), value, definition(value)));
+        {
+            self.port("in", Some("captured"), value, definition(value));
+        }
         for port in node.outputs() {
             self.port(
                 "out",
@@ -259,10 +264,9 @@ impl Rows<'_> {
         if let Some(tensor) = value.tensor() {
             self.text(&crate::summary::storage_text(tensor), 4, DIM, None);
         }
-        value
-            .producer()
-            .into_iter()
-            .for_each(|(node, _)| self.link("←", node));
+        if let Some((node, _)) = value.producer() {
+            self.link("←", node);
+        }
         self.consumers(value);
     }
 
@@ -304,14 +308,14 @@ impl Rows<'_> {
             .iter()
             .position(|item| matches!(item.kind, Kind::Section(Section::Nodes, _)))
             .and_then(|item| self.explorer.cost_of(item));
-        total.into_iter().for_each(|(_, of)| {
+        if let Some((_, of)) = total {
             self.text(
                 &format!("MACs {}", costs.table.magnitude_text(of.macs)),
                 0,
                 PLAIN,
                 None,
-            )
-        });
+            );
+        }
         self.text(&format!("peak activations {}", costs.peak), 0, PLAIN, None);
         if !costs.uncounted.is_empty() {
             self.text(
@@ -350,14 +354,14 @@ impl Rows<'_> {
     }
 
     fn graph(&mut self, graph: Graph<'_>) {
-        graph
-            .inputs()
-            .for_each(|value| self.port("in", None, value, definition(value)));
-        graph
-            .captures()
-            .for_each(|value| self.port("in", Some("captured"), value, definition(value)));
-        graph
-            .outputs()
-            .for_each(|value| self.port("out", None, value, definition(value)));
+        for value in graph.inputs() {
+            self.port("in", None, value, definition(value));
+        }
+        for value in graph.captures() {
+            self.port("in", Some("captured"), value, definition(value));
+        }
+        for value in graph.outputs() {
+            self.port("out", None, value, definition(value));
+        }
     }
 }

@@ -49,11 +49,9 @@ fn explore(frame: &mut Frame<'_>, explorer: &Explorer) {
     let (banner, body) = explorer.banner_and_body();
     bars::header(frame, top, explorer);
     bars::footer(frame, bottom, explorer);
-    explorer
-        .files
-        .outdated
-        .iter()
-        .for_each(|text| bars::notice(frame, banner, text));
+    if let Some(text) = &explorer.files.outdated {
+        bars::notice(frame, banner, text);
+    }
     if let Some(cursor) = explorer.help {
         return overlays::help(frame, body, cursor);
     }
@@ -95,7 +93,7 @@ fn explore(frame: &mut Frame<'_>, explorer: &Explorer) {
             (Pane::Inputs, Some(prediction)) => inputs::draw(frame, panel, prediction),
             (Pane::Result, Some(prediction)) => results::outputs(frame, panel, prediction),
             (Pane::Contributions, Some(prediction)) => {
-                results::contributions(frame, panel, prediction)
+                results::contributions(frame, panel, prediction);
             }
             (Pane::WhatIf, Some(prediction)) => what_if::draw(frame, panel, prediction),
             (Pane::Trees, Some(prediction)) => trees::draw(frame, panel, prediction),

@@ -23,10 +23,9 @@ const STAND_INS: [(&str, &str); 15] = [
 ];
 
 pub fn without_colour(buffer: &mut Buffer) {
-    buffer
-        .content
-        .iter_mut()
-        .for_each(|cell| cell.fg = Color::Reset);
+    for cell in &mut buffer.content {
+        cell.fg = Color::Reset;
+    }
 }
 
 pub fn in_ascii(buffer: &mut Buffer) {

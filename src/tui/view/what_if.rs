@@ -259,9 +259,9 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction) {
                 flip.map(|flip| Line::from(clip(&flip, panel.width()))),
             );
             return if what_if.cuts.is_empty() {
-                by_category(frame, rest, prediction, what_if)
+                by_category(frame, rest, prediction, what_if);
             } else {
-                curve(frame, rest, prediction, what_if)
+                curve(frame, rest, prediction, what_if);
             };
         }
     };

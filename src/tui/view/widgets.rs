@@ -108,16 +108,15 @@ pub fn position(cursor: Cursor, len: usize, height: usize) -> String {
 }
 
 pub fn lines(frame: &mut Frame<'_>, area: Rect, lines: impl IntoIterator<Item = Line<'static>>) {
-    area.rows()
-        .zip(lines)
-        .for_each(|(row, line)| frame.render_widget(line, row));
+    for (row, line) in area.rows().zip(lines) {
+        frame.render_widget(line, row);
+    }
 }
 
 pub fn select(frame: &mut Frame<'_>, area: Rect, row: usize) {
-    area.rows()
-        .nth(row)
-        .into_iter()
-        .for_each(|row| frame.buffer_mut().set_style(row, SELECTED));
+    if let Some(row) = area.rows().nth(row) {
+        frame.buffer_mut().set_style(row, SELECTED);
+    }
 }
 
 /// Exactly `columns` wide.

@@ -90,8 +90,9 @@ impl Window {
                     .collect(),
                 None => tensor.elements(first..first.saturating_add(len))?,
             };
-            real.iter()
-                .for_each(|real| real.apply_to(first, &mut elements));
+            if let Some(real) = &real {
+                real.apply_to(first, &mut elements);
+            }
             Ok(elements)
         };
         self.rows.clone().map(row).collect()

@@ -76,9 +76,9 @@ impl Weights {
             Order::Name => self.list.sort_by_key(|&id| model.value(id).name()),
             Order::File => {}
         }
-        selected
-            .into_iter()
-            .for_each(|value| self.select(value, height));
+        if let Some(value) = selected {
+            self.select(value, height);
+        }
     }
 
     /// Takes over the order and the selection from an earlier version of the model.
@@ -223,19 +223,17 @@ impl Explorer {
                     grid.first_column,
                     if action == Action::Fold { -1 } else { 1 },
                     width,
-                )
+                );
             }
             Action::ScrollColumns(by) => {
                 grid.first_column =
-                    stepped(grid.first_column, by * (width as isize / 20).max(1), width)
+                    stepped(grid.first_column, by * (width as isize / 20).max(1), width);
             }
-            Action::Step(by) => grid
-                .slice
-                .iter_mut()
-                .zip(sliced)
-                .nth(grid.axis)
-                .into_iter()
-                .for_each(|(index, size)| *index = stepped(*index, by, size)),
+            Action::Step(by) => {
+                if let Some((index, size)) = grid.slice.iter_mut().zip(sliced).nth(grid.axis) {
+                    *index = stepped(*index, by, size);
+                }
+            }
             Action::NextAxis => grid.axis = (grid.axis + 1) % sliced.len().max(1),
             Action::RealValues => self.weights.real = !self.weights.real,
             Action::Sort => {

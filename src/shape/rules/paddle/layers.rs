@@ -56,10 +56,9 @@ pub fn binary(c: &mut Call<'_>) -> Option<()> {
     let mut shapes = [Shape::from(c.shape(0)?), c.shape(1)?.into()];
     let rank = shapes[0].len().max(shapes[1].len());
     if let Ok(axis) = usize::try_from(c.int_or("axis", -1)) {
-        shapes
-            .iter_mut()
-            .filter(|shape| shape.len() + axis < rank)
-            .for_each(|shape| shape.resize(rank - axis, Dim::ONE));
+        for shape in shapes.iter_mut().filter(|shape| shape.len() + axis < rank) {
+            shape.resize(rank - axis, Dim::ONE);
+        }
     }
     c.set(
         0,
