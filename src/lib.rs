@@ -21,63 +21,34 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "cli")]
-mod analysis;
-#[cfg(feature = "cli")]
-mod cli;
-#[cfg(feature = "cli")]
-mod diff;
-mod dim;
-mod edit;
-mod ensemble;
-mod error;
-mod external;
-#[cfg(feature = "cli")]
-mod folder;
+mod app;
+mod base;
 mod formats;
-#[cfg(fuzzing)]
-#[doc(hidden)]
-#[allow(clippy::unwrap_used)]
-pub mod fuzzing;
-mod interp;
+mod inspect;
 mod ir;
-mod layout;
 mod loader;
-mod predict;
-mod problem;
-#[cfg(feature = "cli")]
-mod report;
-#[cfg(feature = "cli")]
-mod request;
-#[cfg(feature = "cli")]
-mod rows;
-#[cfg(feature = "cli")]
-mod search;
+mod rewrite;
 mod shape;
-mod source;
-#[cfg(feature = "cli")]
-mod summary;
-mod text;
-#[cfg(feature = "cli")]
-mod tui;
+mod trees;
 mod weights;
-mod wire;
-mod write;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use cli::run as run_cli;
-pub use edit::{Edit, Editor};
-pub use error::{Error, ErrorKind, Result};
-pub use external::{ExternalData, ExternalDataProvider};
+pub use app::cli::run as run_cli;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub use app::fuzzing;
+pub use base::error::{Error, ErrorKind, Result};
+pub use base::external::{ExternalData, ExternalDataProvider};
+pub use base::problem::Severity;
 pub use ir::{
-    Attribute, AttributeValue, DType, Format, Function, Graph, Model, Node, Port, Size, Strings,
-    Tensor,
+    Attribute, AttributeValue, DType, Format, Function, Graph, Model, Node, Port, Problem, Size,
+    Strings, Tensor,
 };
 pub use ir::{FunctionId, GraphId, NodeId, TensorId, ValueId};
 pub use ir::{TensorType, Type, Value, ValueKind, Walk, WalkEvent};
 pub use loader::{LoadedModel, Loader};
-pub use predict::{Column, Output, Predictor};
-pub use problem::{Problem, Severity};
+pub use rewrite::{Edit, Editor, SaveOptions, Saved};
 pub use shape::{Axis, CallShapes, Overrides, Shapes};
+pub use trees::predict::{Column, Output, Predictor};
 pub use weights::Element;
-pub use write::{SaveOptions, Saved};

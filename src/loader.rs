@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use crate::error::Result;
-use crate::external::{ExternalData, ExternalStore};
+use crate::base::error::Result;
+use crate::base::external::{ExternalData, ExternalStore};
+use crate::base::source::Source;
+use crate::ir::Problem;
 use crate::ir::{Model, Size, Type};
-use crate::problem::Problem;
 use crate::shape::{Axis, Inference, Overrides, Shapes};
-use crate::source::Source;
 
 type ShapeCallback<'a> = Box<dyn Fn(Option<&[Size]>, &str, usize) -> Option<Vec<Size>> + Send + 'a>;
 

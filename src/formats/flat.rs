@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use planus::{Vector, VectorRead};
 
-use crate::error::{Error, Result};
-use crate::source::{Source, Span};
+use crate::base::error::{Error, Result};
+use crate::base::source::{Source, Span};
 
 // The generated code implements unsafe traits of planus. Ours calls only its safe, bounds-checked interface.
 #[allow(
@@ -149,9 +149,9 @@ pub mod testing {
             let at = rng.usize(..bytes.len());
             bytes[at] = [0, 1, 0x7f, 0xff, rng.u8(..)][rng.usize(..5)];
             if let Ok(model) = Loader::new().load_bytes(bytes) {
-                crate::analysis::cost::Cost::new(&model, model.shapes());
-                crate::analysis::structure::problems(&model);
-                crate::analysis::weight_scan::problems(&model, &|_| true);
+                crate::inspect::cost::Cost::new(&model, model.shapes());
+                crate::inspect::check::structure(&model);
+                crate::inspect::check::weights(&model, &|_| true);
             }
         }
     }

@@ -1,8 +1,8 @@
 //! Names the files that people mistake for models.
 
-use crate::error::Error;
-use crate::source::{Source, Span};
-use crate::wire::{Reader, WireType};
+use crate::base::error::Error;
+use crate::base::source::{Source, Span};
+use crate::base::wire::{Reader, WireType};
 
 const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (

@@ -7,10 +7,10 @@ mod ort;
 mod paddle;
 pub mod signatures;
 
-use crate::error::{ErrorKind, Result};
-use crate::external::ExternalStore;
+use crate::base::error::{ErrorKind, Result};
+use crate::base::external::ExternalStore;
+use crate::base::source::Source;
 use crate::ir::{Format, Model};
-use crate::source::Source;
 
 const MAX_SUBGRAPH_DEPTH: usize = 64;
 

@@ -12,8 +12,8 @@ use super::{
     AttributeData, Format, FunctionId, GraphId, Model, Name, NodeId, Operator, OperatorId, Ports,
 };
 use super::{Scales, Signature, Storage, StoredValue, TensorData, TensorId, Type};
-use crate::external::ExternalStore;
-use crate::source::Source;
+use crate::base::external::ExternalStore;
+use crate::base::source::Source;
 
 /// The names that a graph lists.
 #[derive(Default)]

@@ -11,8 +11,8 @@ use super::node::NodeData;
 use super::value::{Uses, ValueData};
 use super::{AttributeData, Function, FunctionId, Graph, GraphId, Node, NodeId, Operator};
 use super::{Tensor, TensorData, TensorId, Value, ValueId};
-use crate::external::ExternalStore;
-use crate::source::Source;
+use crate::base::external::ExternalStore;
+use crate::base::source::Source;
 
 /// The kind of file that a model was read from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

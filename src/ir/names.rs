@@ -71,7 +71,7 @@ impl Names {
                 dropped,
             },
             None => Stem {
-                of: self.push(&crate::text::decode(bytes)),
+                of: self.push(&crate::base::text::decode(bytes)),
                 dropped: 0,
             },
         }
@@ -124,7 +124,7 @@ impl Interner {
             Entry::Occupied(found) => return found.get().1,
             Entry::Vacant(vacancy) => vacancy,
         };
-        match crate::text::decode(bytes) {
+        match crate::base::text::decode(bytes) {
             Cow::Borrowed(text) => vacancy.insert((hash, names.push(text))).get().1,
             Cow::Owned(escaped) => *self.invalid.entry(bytes.to_vec()).or_insert_with(|| {
                 let name = names.push(&escaped);
@@ -154,7 +154,7 @@ mod tests {
             bytes.extend(random.choice([b'a', 0xa9]).filter(|_| random.bool()));
             let longer = interner.intern(&mut names, &longer);
             let stem = names.push_stem(&bytes, longer);
-            assert_eq!(names.stem(stem), crate::text::decode(&bytes));
+            assert_eq!(names.stem(stem), crate::base::text::decode(&bytes));
         }
     }
 }

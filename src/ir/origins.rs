@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Graph, Tensor, TensorId};
-use crate::source::Span;
+use crate::base::source::Span;
 
 type Parts = SmallVec<[Span; 1]>;
 

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{DType, Name, Size, Strings, TensorId, TensorType, handle};
-use crate::source::Span;
+use crate::base::source::Span;
 
 pub struct TensorData {
     pub name: Name,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::DType;
-use crate::text::join;
+use crate::base::text::join;
 
 /// The size of one axis: a number or a symbol.
 ///
@@ -34,7 +34,7 @@ impl Size {
         if matches!(name.trim_ascii(), b"" | b"?" | b"-1" | b"None") {
             Self::Unknown
         } else {
-            Self::Symbol(crate::text::decode(name).into_owned())
+            Self::Symbol(crate::base::text::decode(name).into_owned())
         }
     }
 

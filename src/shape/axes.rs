@@ -2,8 +2,8 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use crate::dim::Dims;
 use crate::ir::{Model, Size, Type, ValueId};
+use crate::shape::dim::Dims;
 
 /// A size that the model's inputs leave free.
 ///

@@ -3,8 +3,8 @@
 use super::driver::{Outputs, Run};
 use super::fact::Fact;
 use super::loops::MAX_PASSES;
-use crate::dim::Dim;
 use crate::ir::{Graph, Node, Value};
+use crate::shape::dim::Dim;
 
 /// Some converters rename what a loop writes, and copy it back at the end.
 fn variable(value: Value<'_>) -> &str {

@@ -9,9 +9,9 @@ use super::driver::Inference;
 use super::explain::{Clash, Operand, Pin};
 use super::fact::{Content, Fact, MAX_FOLDED, MAX_RANK, Shape, foldable};
 use super::scalar::Scalar;
-use crate::dim::{Dim, Dims};
+use crate::base::index;
 use crate::ir::{AttributeValue, DType, Node, ValueId};
-use crate::layout;
+use crate::shape::dim::{Dim, Dims};
 
 /// The attributes of the call whose function body is being inferred.
 pub type Bindings<'a> = [(&'a str, AttributeValue<'a>)];
@@ -94,7 +94,7 @@ impl<'a> Call<'a> {
     /// One size of an input. A negative axis counts from the end.
     pub fn dim(&self, slot: usize, axis: i64) -> Dim {
         self.shape(slot)
-            .and_then(|shape| Some(shape[layout::wrapped(axis, shape.len())?]))
+            .and_then(|shape| Some(shape[index::wrapped(axis, shape.len())?]))
             .unwrap_or(Dim::UNKNOWN)
     }
 
@@ -123,7 +123,7 @@ impl<'a> Call<'a> {
     /// The elements of a small input, unknown where they are not known.
     pub fn partial_elements(&self, slot: usize) -> Option<Arc<[Scalar]>> {
         self.elements(slot).or_else(|| {
-            Some(vec![Scalar::UNKNOWN; layout::count(&foldable(self.shape(slot)?)?)].into())
+            Some(vec![Scalar::UNKNOWN; index::count(&foldable(self.shape(slot)?)?)].into())
         })
     }
 
@@ -214,7 +214,7 @@ impl<'a> Call<'a> {
                 &[Operand::whole(0)],
             )
         };
-        layout::wrapped(axis, rank).or_else(misfit)
+        index::wrapped(axis, rank).or_else(misfit)
     }
 
     /// The axes in `list`, if they are all known.
@@ -267,7 +267,7 @@ impl<'a> Call<'a> {
         output: usize,
         elements: impl IntoIterator<Item = Scalar>,
     ) -> Option<()> {
-        let count = layout::count(&self.foldable_output(output)?);
+        let count = index::count(&self.foldable_output(output)?);
         let fact = self.outputs.get_mut(output)?;
         let dtype = fact.dtype?;
         let elements: Arc<[Scalar]> = elements
@@ -351,7 +351,7 @@ impl<'a> Call<'a> {
         Operand::axis(
             slot,
             self.rank(slot)
-                .and_then(|rank| layout::wrapped(axis, rank))
+                .and_then(|rank| index::wrapped(axis, rank))
                 .unwrap_or(0),
             self.dim(slot, axis),
         )

@@ -6,9 +6,9 @@ use super::call::bound;
 use super::driver::{Outputs, Run};
 use super::fact::{Fact, Lineage};
 use super::scalar::Scalar;
-use crate::dim::Dim;
+use crate::base::problem::Severity;
 use crate::ir::{AttributeValue, Function, Graph, Node};
-use crate::problem::Severity;
+use crate::shape::dim::Dim;
 
 impl<'a> Run<'a> {
     /// `None` if the operator is unknown or cannot be followed.

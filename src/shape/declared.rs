@@ -2,8 +2,8 @@
 
 use super::driver::Run;
 use super::fact::{Content, Fact, Lineage, MAX_RANK, Shape};
-use crate::dim::Dim;
 use crate::ir::{Size, Type, Value};
+use crate::shape::dim::Dim;
 
 /// `size` is given each declared size with its position.
 pub fn fact_of(declared: &Type, size: &mut dyn FnMut(usize, &Size) -> Dim) -> Fact {

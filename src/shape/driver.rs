@@ -14,10 +14,11 @@ use super::overrides::{Overrides, Resolved};
 use super::rules::{self, Rule};
 use super::scalar::Scalar;
 use super::shapes::{CallId, Calls, Runs, Shapes};
-use crate::dim::{Dim, Dims};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::problem::Severity;
+use crate::ir::Problem;
 use crate::ir::{Graph, Model, Node, NodeId, Value};
-use crate::problem::{Problem, Severity};
+use crate::shape::dim::{Dim, Dims};
 
 /// Node visits beyond one for each node, which function calls and loop passes use up.
 const EXTRA_VISITS: usize = 1_000_000;
@@ -133,7 +134,7 @@ impl Inference {
                 .shape
                 .as_deref()
                 .and_then(foldable)
-                .map(|shape| vec![**value; crate::layout::count(&shape)].into()),
+                .map(|shape| vec![**value; crate::base::index::count(&shape)].into()),
             &Content::Stored(id)
                 if let Some(count) = model
                     .tensor(id)

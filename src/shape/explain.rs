@@ -2,10 +2,11 @@
 
 use super::driver::Run;
 use super::scalar::Scalar;
-use crate::dim::Dim;
+use crate::base::problem::Severity;
+use crate::base::text::{clip, join};
+use crate::ir::Problem;
 use crate::ir::{Node, Value, ValueKind};
-use crate::problem::{Problem, Severity};
-use crate::text::{clip, join};
+use crate::shape::dim::Dim;
 
 /// Keeps a trace short in a long chain, and ends it in a cycle.
 const MAX_STEPS: usize = 2000;

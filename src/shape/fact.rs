@@ -5,8 +5,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::scalar::Scalar;
-use crate::dim::Dim;
 use crate::ir::{DType, Size, Tensor, TensorId, TensorType, Type};
+use crate::shape::dim::Dim;
 
 pub type Shape = SmallVec<[Dim; 4]>;
 

@@ -5,9 +5,9 @@
 
 use super::driver::{Outputs, Run};
 use super::fact::{Content, Fact, Shape};
-use crate::dim::Dim;
+use crate::base::index::wrapped;
 use crate::ir::{DType, Graph, Node};
-use crate::layout::wrapped;
+use crate::shape::dim::Dim;
 
 /// Each pass that is not the last loses some knowledge, so real bodies settle in two or three.
 pub(super) const MAX_PASSES: usize = 8;

@@ -8,6 +8,7 @@ mod control;
 #[cfg(test)]
 pub(crate) mod coverage;
 mod declared;
+pub mod dim;
 mod driver;
 mod equation;
 mod explain;

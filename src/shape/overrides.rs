@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::axes::Axes;
 use super::fact::{Lineage, MAX_RANK, Shape};
-use crate::dim::{Dim, Dims};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text::{some_of, suggestion};
 use crate::ir::{Model, Size};
-use crate::text::{some_of, suggestion};
+use crate::shape::dim::{Dim, Dims};
 
 /// Sizes for a model's inputs. An input's whole shape wins over named axes.
 ///
@@ -245,7 +245,7 @@ fn evaluate(size: &Size, axes: &Axes, overrides: &Overrides, dims: &Dims) -> Res
 #[cfg(test)]
 mod tests {
     use super::parse_shape;
-    use crate::text::join;
+    use crate::base::text::join;
 
     #[test]
     fn shapes_are_read_as_people_type_them() {

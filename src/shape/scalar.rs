@@ -1,7 +1,7 @@
 //! One element of a small tensor, and arithmetic that is exact or unknown.
 
-use crate::dim::{Dim, Dims};
 use crate::ir::DType;
+use crate::shape::dim::{Dim, Dims};
 use crate::weights::Element;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,9 +4,9 @@ use hashbrown::HashMap;
 
 use super::fact::Fact;
 use super::scalar::Scalar;
-use crate::dim::{Dim, Table};
+use crate::ir::Problem;
 use crate::ir::{Function, FunctionId, GraphId, NodeId, Type, Value};
-use crate::problem::Problem;
+use crate::shape::dim::{Dim, Table};
 
 pub type CallId = usize;
 /// How often a subgraph runs each time that its node does; once for a branch that may be taken.
@@ -286,7 +286,7 @@ impl<'s> ShapeView<'s> {
         let text = |size| self.shapes.table.text(size);
         let element = |element: &Scalar| match *element {
             Scalar::Int(size) | Scalar::Ratio(size, Dim::ONE) => text(size),
-            Scalar::Float(number) => crate::text::rounded(number, 6),
+            Scalar::Float(number) => crate::base::text::rounded(number, 6),
             Scalar::Ratio(numerator, denominator) => {
                 format!("({}) / ({})", text(numerator), text(denominator))
             }

@@ -118,7 +118,7 @@ impl Chunk<'_> {
                 .for_each(visit),
             Self::Strings(strings) => strings
                 .iter()
-                .map(|bytes| Element::Text(crate::text::decode(bytes).into()))
+                .map(|bytes| Element::Text(crate::base::text::decode(bytes).into()))
                 .for_each(visit),
         }
     }

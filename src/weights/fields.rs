@@ -1,9 +1,9 @@
 //! Elements stored in protobuf's typed fields, packed or not, in any number of runs.
 
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::source::{Source, Span};
+use crate::base::wire::Reader;
 use crate::ir::DType;
-use crate::source::{Source, Span};
-use crate::wire::Reader;
 
 /// Steps through the entries of all fields with one number.
 pub struct Entries<'s> {

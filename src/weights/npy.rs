@@ -4,7 +4,7 @@ use std::io::Write;
 use std::ops::ControlFlow;
 
 use super::element::{Chunk, Element};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::ir::{DType, Storage, Tensor};
 
 /// A sparse tensor may claim any size, whatever the file holds.
@@ -49,7 +49,7 @@ impl Tensor<'_> {
             format!("{{'descr': '<{kind}{width}', 'fortran_order': False, 'shape': ({shape})}}");
         // Version 2 has 12 bytes before the header, and the data starts at a multiple of 64.
         let header =
-            crate::text::pad(&header, (header.len() + 13).next_multiple_of(64) - 13) + "\n";
+            crate::base::text::pad(&header, (header.len() + 13).next_multiple_of(64) - 13) + "\n";
         out.write_all(
             &[
                 b"\x93NUMPY\x02\x00",

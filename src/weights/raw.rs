@@ -4,9 +4,9 @@ use std::io::Write;
 use std::ops::ControlFlow;
 
 use super::element::Chunk;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::source::{Span, copy};
 use crate::ir::{Storage, Tensor};
-use crate::source::{Span, copy};
 
 impl Tensor<'_> {
     /// Whether it is in the model's file in a form that [`write_raw`](Self::write_raw) takes.

@@ -4,10 +4,10 @@ use std::ops::{ControlFlow, Range};
 
 use super::element::{Chunk, Element, chunk_width};
 use super::fields::Entries;
-use crate::error::{Error, Result};
-use crate::external::ExternalFile;
+use crate::base::error::{Error, Result};
+use crate::base::external::ExternalFile;
+use crate::base::text::grouped;
 use crate::ir::{DType, Storage, Strings, Tensor};
-use crate::text::grouped;
 
 /// Small enough to stay in the processor's cache.
 const CHUNK_ELEMENTS: u64 = 32 * 1024;

@@ -4,10 +4,10 @@ use smallvec::SmallVec;
 
 use super::numbers::attribute::*;
 use super::{Decoder, proto, types};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::source::Span;
+use crate::base::wire::{damaged, leading_varint};
 use crate::ir::{AttributeData, Name, StoredValue, Strings, Type};
-use crate::source::Span;
-use crate::wire::{damaged, leading_varint};
 
 /// Every field that an attribute has. Its kind says which one counts.
 #[derive(Default)]

@@ -3,12 +3,12 @@
 use super::numbers::graph::{INITIALIZER, NODE, SPARSE_INITIALIZER, VALUE_INFO};
 use super::numbers::{function, node};
 use super::{Decoder, entries, proto, types};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::base::text::decode;
 use crate::formats::MAX_SUBGRAPH_DEPTH;
 use crate::ir::builder::{Interface, NewNode};
 use crate::ir::{GraphId, Name, Type};
-use crate::source::Span;
-use crate::text::decode;
 
 impl Decoder<'_> {
     /// A message that occurs more than once is merged, so a graph may come in several parts.

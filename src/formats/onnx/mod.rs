@@ -18,12 +18,12 @@ pub mod proto {
 use hashbrown::HashMap;
 
 use super::signatures;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::source::{Source, Span};
+use crate::base::text::decode;
+use crate::base::wire::{Field, Reader};
 use crate::ir::builder::Builder;
 use crate::ir::{Name, Operator, OperatorId};
-use crate::source::{Source, Span};
-use crate::text::decode;
-use crate::wire::{Field, Reader};
 use numbers::model::{FUNCTION, GRAPH};
 
 struct Decoder<'s> {

@@ -2,10 +2,10 @@
 
 use super::numbers::tensor::*;
 use super::{Decoder, proto};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::source::Span;
+use crate::base::text::decode;
 use crate::ir::{DType, Name, Storage, StoredValue, Strings, TensorData, TensorId};
-use crate::source::Span;
-use crate::text::decode;
 
 fn typed_field(dtype: DType) -> u32 {
     match dtype {

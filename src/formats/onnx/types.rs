@@ -1,8 +1,8 @@
 //! Declared types.
 
 use super::proto::{self, axis, r#type::Form};
+use crate::base::text::decode;
 use crate::ir::{DType, Size, TensorType, Type};
-use crate::text::decode;
 
 pub fn convert(declared: Option<&proto::Type>) -> Type {
     let inner = |inner: &Option<Box<proto::Type>>| Box::new(convert(inner.as_deref()));

@@ -8,13 +8,13 @@ use planus::ReadAsRoot;
 
 use super::flat::{Image, ort as schema};
 use super::{MAX_SUBGRAPH_DEPTH, signatures};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text::decode;
 use crate::ir::builder::{Builder, Interface, NewNode};
 use crate::ir::{
     AttributeData, DType, GraphId, Name, Operator, OperatorId, Size, Storage, StoredValue,
     TensorData, TensorId, TensorType, Type,
 };
-use crate::text::decode;
 
 pub fn recognises(head: &[u8]) -> bool {
     head.get(4..8) == Some(b"ORTM")

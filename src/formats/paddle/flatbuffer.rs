@@ -4,7 +4,7 @@ use planus::ReadAsRoot;
 
 use super::sequential::Bytes;
 use super::{Block, Op, Port, Weight};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::formats::flat::{Image, paddle as schema};
 use crate::ir::{DType, Size, StoredValue, Strings, TensorType};
 
@@ -129,7 +129,7 @@ fn weight(image: &Image, weight: schema::ParamRef<'_>) -> Result<Weight> {
     let tensor = weight.payload()?.ok_or_else(|| {
         Error::malformed(format!(
             "the weight {} has no tensor",
-            crate::text::decode(&name)
+            crate::base::text::decode(&name)
         ))
     })?;
     let dtype = DType::from_paddle(tensor.element()?.into());

@@ -3,14 +3,14 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::{Block, Op, Port, Weight};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text::decode;
 use crate::formats::MAX_SUBGRAPH_DEPTH;
 use crate::ir::builder::{Builder, Interface, NewNode};
 use crate::ir::{
     AttributeData, DType, GraphId, Operator, OperatorId, Ports, Scales, Signature, Storage,
     StoredValue, TensorData, TensorId, TensorType, Type,
 };
-use crate::text::decode;
 
 /// The file sorts ports by name. These come first instead, so that the data leads and the weights follow.
 const LEADING_PORTS: [&[u8]; 9] = [

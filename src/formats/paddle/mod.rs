@@ -8,10 +8,10 @@ mod sequential;
 mod tests;
 
 use super::flat::Image;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
 use crate::ir::builder::Builder;
 use crate::ir::{DType, StoredValue, TensorType};
-use crate::source::Span;
 use sequential::Bytes;
 
 const VERSION_TEXT: std::ops::Range<usize> = 2..18;
@@ -79,7 +79,7 @@ pub fn read(image: &Image) -> Result<Builder> {
         }
     };
     let mut builder = lower::lower(blocks, weights)?;
-    let converter = crate::text::decode(converter(&image.bytes).unwrap_or_default());
+    let converter = crate::base::text::decode(converter(&image.bytes).unwrap_or_default());
     builder.metadata = vec![
         ("producer".into(), format!("Paddle Lite opt {converter}")),
         ("meta_version".into(), meta_version.to_string()),

@@ -1,7 +1,7 @@
 //! `meta_version` 0, in which every field of every record follows the one before.
 
 use super::{Block, Op, Port, Weight};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::formats::flat::Image;
 use crate::ir::{DType, StoredValue, Strings};
 

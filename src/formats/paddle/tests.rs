@@ -1,7 +1,7 @@
-use crate::analysis::cost::Cost;
-use crate::analysis::dequantise::Dequantiser;
 use crate::formats::flat::paddle::*;
 use crate::formats::flat::testing::{damage, serialised};
+use crate::inspect::cost::Cost;
+use crate::inspect::dequantise::Dequantiser;
 use crate::{AttributeValue, LoadedModel, Loader, Overrides, Severity};
 
 /// `"conv2d Input=x Filter=w Bias= > Output=y"`.
@@ -233,7 +233,7 @@ fn both_flatbuffer_versions_load_with_edges_to_the_latest_writer() {
             2 * 8 * 8 * 9
         );
         assert!(
-            crate::analysis::structure::problems(&model)
+            crate::inspect::check::structure(&model)
                 .iter()
                 .all(|problem| problem.severity() == Severity::Note)
         );

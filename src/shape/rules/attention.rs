@@ -1,7 +1,7 @@
 //! The attention operators of ONNX and of onnxruntime.
 
-use crate::dim::Dim;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 
 /// Batch, heads, length and head size of an operand whose heads may be packed into its last axis.
 fn heads(c: &Call<'_>, slot: usize, count: &str) -> Option<[Dim; 4]> {

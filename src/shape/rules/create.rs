@@ -1,8 +1,8 @@
 //! Operators that make a tensor from attributes, sizes or bounds.
 
-use crate::dim::Dim;
 use crate::ir::{AttributeValue, DType};
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::fact::{Content, Fact, Shape};
 use crate::shape::scalar::Scalar;
 
@@ -65,7 +65,7 @@ pub fn shape(c: &mut Call<'_>) -> Option<()> {
     let shape = c.shape(0)?;
     let rank = shape.len() as i64;
     let (first, len) =
-        crate::layout::slice_bounds(c.int_or("start", 0), c.int_or("end", rank), 1, rank);
+        crate::base::index::slice_bounds(c.int_or("start", 0), c.int_or("end", rank), 1, rank);
     c.set(0, &[len.into()])?;
     c.fold(
         0,

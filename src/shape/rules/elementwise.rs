@@ -1,9 +1,9 @@
 //! Operators that work element by element, with or without broadcasting.
 
-use crate::dim::Dim;
+use crate::base::index;
 use crate::ir::DType;
-use crate::layout;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
 use crate::shape::fact::{Content, Shape};
 use crate::shape::scalar::{Binary, Scalar};
@@ -151,7 +151,7 @@ fn broadcast_inputs(c: &mut Call<'_>, slots: impl Iterator<Item = usize> + Clone
 fn spread(c: &Call<'_>, slot: usize, to: &[usize]) -> Option<Vec<Scalar>> {
     let from = crate::shape::fact::foldable(c.shape(slot)?)?;
     let elements = c.partial_elements(slot)?;
-    layout::repeated(&from, to)?
+    index::repeated(&from, to)?
         .into_iter()
         .map(|at| elements.get(at).copied())
         .collect()

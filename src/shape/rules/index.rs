@@ -1,9 +1,9 @@
 //! Operators that select elements by index or by value.
 
-use crate::dim::Dim;
+use crate::base::index;
 use crate::ir::DType;
-use crate::layout;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
 use crate::shape::fact::{Content, Shape};
 use crate::shape::scalar::Scalar;
@@ -34,10 +34,10 @@ pub fn gather(c: &mut Call<'_>) -> Option<()> {
                 &[Operand::element(1, index.into()), c.at(0, axis as i64)],
             )
         };
-        layout::wrapped(index, len).or_else(misfit)
+        index::wrapped(index, len).or_else(misfit)
     };
     let indices: Vec<_> = c.numbers(1)?.iter().map(in_range).collect::<Option<_>>()?;
-    c.fold_moved(|from, _| Some(layout::gathered(from, axis, &indices)))
+    c.fold_moved(|from, _| Some(index::gathered(from, axis, &indices)))
 }
 
 pub fn gather_quantised(c: &mut Call<'_>) -> Option<()> {
@@ -54,7 +54,7 @@ pub fn gather_elements(c: &mut Call<'_>) -> Option<()> {
     c.has_elements(0).then_some(())?;
     let axis = c.axis(c.int_or("axis", 0), c.rank(0)?)?;
     let indices = c.numbers(1)?;
-    c.fold_moved(|from, to| layout::gathered_elements(from, axis, to, &indices))
+    c.fold_moved(|from, to| index::gathered_elements(from, axis, to, &indices))
 }
 
 pub fn gather_nd(c: &mut Call<'_>) -> Option<()> {
@@ -76,7 +76,7 @@ pub fn scatter(c: &mut Call<'_>) -> Option<()> {
     let indices = c.numbers(1)?;
     let updates = c.partial_elements(2)?;
     for (&index, &update) in indices.iter().zip(updates.iter()) {
-        let at = layout::wrapped(index, elements.len())?;
+        let at = index::wrapped(index, elements.len())?;
         elements[at] = update;
     }
     c.fold(0, elements)

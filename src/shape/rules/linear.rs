@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::elementwise::{broadcast, broadcast_size, shared_dtype};
-use crate::dim::Dim;
 use crate::shape::Equation;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
 use crate::shape::fact::Shape;
 

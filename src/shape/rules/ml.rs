@@ -1,8 +1,8 @@
 //! Classical machine learning, text, and the training optimisers.
 
-use crate::dim::Dim;
 use crate::ir::{AttributeValue, DType, TensorType, Type};
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::fact::{Content, Fact, Shape};
 
 /// A vector counts as one row.

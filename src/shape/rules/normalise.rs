@@ -1,8 +1,8 @@
 //! Normalisations, with their statistics outputs.
 
 use super::elementwise::broadcast_size;
-use crate::dim::Dim;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
 use crate::shape::fact::Shape;
 

@@ -1,9 +1,9 @@
 //! Operators that move, join, cut or repeat whole axes.
 
 use super::elementwise::{broadcast_size, shared_dtype};
-use crate::dim::Dim;
-use crate::layout;
+use crate::base::index;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
 use crate::shape::fact::{Content, Shape};
 
@@ -12,7 +12,7 @@ pub fn transpose(c: &mut Call<'_>) -> Option<()> {
         return c.set_rank(0, c.ints("perm")?.len());
     };
     let order = match c.ints("perm") {
-        Some(perm) => layout::permutation(perm, shape.len()).or_else(|| {
+        Some(perm) => index::permutation(perm, shape.len()).or_else(|| {
             c.fail(
                 format!("perm {perm:?} is no order of {} axes", shape.len()),
                 &[Operand::whole(0)],
@@ -21,7 +21,7 @@ pub fn transpose(c: &mut Call<'_>) -> Option<()> {
         None => (0..shape.len()).rev().collect(),
     };
     c.set(0, &order.iter().map(|&axis| shape[axis]).collect::<Shape>())?;
-    c.fold_moved(|from, _| Some(layout::transposed(from, &order)))
+    c.fold_moved(|from, _| Some(index::transposed(from, &order)))
 }
 
 /// Sets the shape, and returns the axis.
@@ -78,13 +78,13 @@ pub fn concat(c: &mut Call<'_>) -> Option<()> {
         .clone()
         .any(|slot| c.has_elements(slot))
         .then_some(())?;
-    let outer = layout::count(&c.foldable_output(0)?[..axis]);
+    let outer = index::count(&c.foldable_output(0)?[..axis]);
     let parts: Vec<_> = slots
         .map(|slot| c.partial_elements(slot))
         .collect::<Option<_>>()?;
     c.fold(
         0,
-        layout::concatenated(&parts.iter().map(|part| &**part).collect::<Vec<_>>(), outer),
+        index::concatenated(&parts.iter().map(|part| &**part).collect::<Vec<_>>(), outer),
     )
 }
 
@@ -139,7 +139,7 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
         if let Some((from, elements)) = source.as_ref().filter(|(from, _)| end <= from[axis]) {
             c.fold(
                 output,
-                layout::gathered(from, axis, &(start..end).collect::<Vec<_>>())
+                index::gathered(from, axis, &(start..end).collect::<Vec<_>>())
                     .into_iter()
                     .map(|at| elements[at]),
             );
@@ -153,7 +153,7 @@ fn fold_repeated(c: &mut Call<'_>) -> Option<()> {
     if c.foldable_output(0).is_none() && c.count(0) == 1 && c.has_elements(0) {
         c.outputs.first_mut()?.content = Content::Filled(c.scalar(0).into());
     }
-    c.fold_moved(layout::repeated)
+    c.fold_moved(index::repeated)
 }
 
 pub fn expand(c: &mut Call<'_>) -> Option<()> {

@@ -1,8 +1,8 @@
 //! Operators that collapse or accumulate along axes.
 
-use crate::dim::Dim;
-use crate::layout;
+use crate::base::index;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::fact::Shape;
 use crate::shape::scalar::{Binary, Scalar};
 
@@ -63,8 +63,8 @@ pub fn reduce(c: &mut Call<'_>) -> Option<()> {
             }
         })
         .collect();
-    let mut folded = vec![None; layout::count(&to)];
-    for (at, &element) in layout::repeated(&kept, &from)?
+    let mut folded = vec![None; index::count(&to)];
+    for (at, &element) in index::repeated(&kept, &from)?
         .into_iter()
         .zip(elements.iter())
     {

@@ -1,11 +1,11 @@
 //! Operators that keep the elements and their order, and change only the shape.
 
-use crate::dim::Dim;
+use crate::base::text::{grouped, join};
 use crate::ir::DType;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::explain::{Operand, Pin};
 use crate::shape::fact::{Shape, foldable};
-use crate::text::{grouped, join};
 
 fn set_keeping_elements(c: &mut Call<'_>, shape: &[Dim]) -> Option<()> {
     c.set(0, shape)?;

@@ -1,7 +1,7 @@
 //! Operators that resample images.
 
-use crate::dim::{Dim, Dims};
 use crate::shape::call::Call;
+use crate::shape::dim::{Dim, Dims};
 use crate::shape::fact::Shape;
 use crate::shape::scalar::Scalar;
 

@@ -1,10 +1,10 @@
 //! Sequences and optionals.
 
-use crate::dim::Dim;
+use crate::base::index;
 use crate::ir::{AttributeValue, DType};
-use crate::layout;
 use crate::shape::call::Call;
 use crate::shape::declared::{fact_of, fixed};
+use crate::shape::dim::Dim;
 use crate::shape::fact::{Content, Fact, MAX_FOLDED, Shape};
 
 pub fn empty(c: &mut Call<'_>) -> Option<()> {
@@ -31,7 +31,7 @@ pub fn insert(c: &mut Call<'_>) -> Option<()> {
         let at = if position == items.len() as i64 {
             items.len()
         } else {
-            layout::wrapped(position, items.len())?
+            index::wrapped(position, items.len())?
         };
         items.insert(at, new.clone());
         Some(items)
@@ -47,7 +47,7 @@ pub fn insert(c: &mut Call<'_>) -> Option<()> {
 pub fn erase(c: &mut Call<'_>) -> Option<()> {
     let sequence = c.input(0).as_sequence()?;
     let items = sequence.items.clone().and_then(|mut items| {
-        items.remove(layout::wrapped(
+        items.remove(index::wrapped(
             if c.has(1) {
                 c.scalar(1).dim().constant()?
             } else {
@@ -71,7 +71,7 @@ pub fn at(c: &mut Call<'_>) -> Option<()> {
     let exact = sequence
         .items
         .as_ref()
-        .and_then(|items| items.get(layout::wrapped(c.scalar(1).dim().constant()?, items.len())?));
+        .and_then(|items| items.get(index::wrapped(c.scalar(1).dim().constant()?, items.len())?));
     c.set_fact(0, exact.unwrap_or(&sequence.item).clone())
 }
 

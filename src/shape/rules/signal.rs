@@ -1,7 +1,7 @@
 //! Fourier transforms and their windows.
 
-use crate::dim::Dim;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::fact::Shape;
 
 fn one_sided(c: &Call<'_>, length: Dim) -> Dim {

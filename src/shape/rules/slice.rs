@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::dim::{Dim, Dims};
-use crate::layout;
+use crate::base::index;
 use crate::shape::call::Call;
+use crate::shape::dim::{Dim, Dims};
 use crate::shape::fact::Shape;
 use crate::shape::scalar::Scalar;
 
@@ -42,7 +42,7 @@ pub fn slice_length(d: &Dims, start: Dim, end: Dim, step: Dim, len: Dim) -> Dim 
     if let [Some(start), Some(end), Some(step), Some(len)] =
         [start, end, step, len].map(Dim::constant)
     {
-        return layout::slice_bounds(start, end, step, len).1.into();
+        return index::slice_bounds(start, end, step, len).1.into();
     }
     if d.less(0, step) {
         let [start, end] = [start, end].map(|index| position(d, index, len, Dim::ZERO, len));
@@ -91,7 +91,7 @@ pub fn slice(c: &mut Call<'_>) -> Option<()> {
         for (index, &axis) in axes.iter().enumerate() {
             let step = steps[index].constant()?;
             walks[axis] = (
-                layout::slice_bounds(
+                index::slice_bounds(
                     starts[index].constant()?,
                     ends[index].constant()?,
                     step,
@@ -101,8 +101,8 @@ pub fn slice(c: &mut Call<'_>) -> Option<()> {
                 step,
             );
         }
-        let strides = layout::strides(from);
-        Some(layout::positions(to, |axis, at| {
+        let strides = index::strides(from);
+        Some(index::positions(to, |axis, at| {
             (walks[axis].0 + walks[axis].1 * at as i64) as usize * strides[axis]
         }))
     })

@@ -1,7 +1,7 @@
 //! Convolutions and pools: a window that slides over the spatial axes.
 
-use crate::dim::Dim;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
 use crate::shape::fact::Shape;
 

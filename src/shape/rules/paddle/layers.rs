@@ -1,9 +1,9 @@
 //! Convolutions, products and the other layers.
 
 use super::slots;
-use crate::dim::Dim;
 use crate::ir::DType;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
 use crate::shape::fact::Shape;
 use crate::shape::rules::{elementwise, linear};

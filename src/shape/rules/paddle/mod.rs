@@ -4,9 +4,9 @@ mod layers;
 mod tensors;
 
 use super::{BOOL, Is, Like, OWN, Row, SAME, elementwise};
-use crate::dim::Dim;
 use crate::ir::DType;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::fact::Shape;
 
 pub const OPS: &[Row] = &[

@@ -1,10 +1,10 @@
 //! Ops that make, reshape, cut or collect tensors.
 
 use super::{list, slots};
-use crate::dim::Dim;
+use crate::base::index;
 use crate::ir::DType;
-use crate::layout;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 use crate::shape::fact::{Content, Fact, Shape};
 use crate::shape::rules::{elementwise, rearrange, reshape, slice};
 use crate::shape::scalar::Scalar;
@@ -111,7 +111,7 @@ pub fn transpose(c: &mut Call<'_>) -> Option<()> {
     let shape = c.shape(0)?;
     c.set(
         0,
-        &layout::permutation(c.ints("axis")?, shape.len())?
+        &index::permutation(c.ints("axis")?, shape.len())?
             .into_iter()
             .map(|axis| shape[axis])
             .collect::<Shape>(),
@@ -180,7 +180,7 @@ pub fn slice(c: &mut Call<'_>) -> Option<()> {
     let start = starts.first()?.constant()?;
     let end = ends.first()?.constant()?;
     c.fold_moved(|from, _| {
-        let (first, len) = layout::slice_bounds(
+        let (first, len) = index::slice_bounds(
             start,
             end,
             1,

@@ -1,0 +1,196 @@
+//! What the targets in `fuzz/` run: each parser, with all that can be done with its result.
+
+use std::io::sink;
+use std::sync::LazyLock;
+
+use crate::app::report::{self, prediction::Style};
+use crate::app::rows::{Hints, Rows};
+use crate::inspect::check;
+use crate::inspect::cost::Cost;
+use crate::inspect::diff::Diff;
+use crate::inspect::search::Index;
+use crate::ir::{Format, Graph, Node};
+use crate::rewrite::write::{Cut, Draft};
+use crate::shape::dim::Dims;
+use crate::shape::parse_shape;
+use crate::{Edit, LoadedModel, Loader, Overrides, Predictor, SaveOptions};
+
+/// Enough to take the fast walks.
+const ROWS: usize = 33;
+
+fn loaded(bytes: &[u8]) -> LoadedModel {
+    Loader::new().load_bytes(bytes).unwrap()
+}
+
+static TAGGER: LazyLock<LoadedModel> =
+    LazyLock::new(|| loaded(include_bytes!("../../assets/tagger.onnx")));
+static PREDICTORS: LazyLock<[Predictor; 2]> = LazyLock::new(|| {
+    let models: [&[u8]; 2] = [
+        include_bytes!("../../assets/iris.onnx"),
+        include_bytes!("../../tests/fixtures/trees/columns.onnx"),
+    ];
+    models.map(|bytes| Predictor::new(&loaded(bytes)).unwrap())
+});
+
+pub fn onnx(bytes: &[u8]) {
+    model(bytes, Format::Onnx);
+}
+
+pub fn ort(bytes: &[u8]) {
+    model(bytes, Format::Ort);
+}
+
+pub fn paddle(bytes: &[u8]) {
+    model(bytes, Format::PaddleLite);
+}
+
+fn model(bytes: &[u8], format: Format) {
+    let Some(model) = Loader::new()
+        .load_bytes(bytes)
+        .ok()
+        .filter(|model| model.format() == format)
+    else {
+        return;
+    };
+    let sized = model
+        .axes()
+        .iter()
+        .zip([0, 1, 7].into_iter().cycle().skip(bytes.len() % 3));
+    let overrides = sized.fold(Overrides::new(), |overrides, (axis, size)| {
+        overrides.axis(axis.name(), size)
+    });
+    let shapes = model.infer(&overrides).unwrap();
+    let problems = [
+        model.shape_problems(&shapes),
+        check::structure(&model),
+        check::weights(&model, &|_| true).unwrap(),
+    ];
+    report::problems::text(&mut sink(), &model, &problems.concat()).unwrap();
+    report::info::text(&mut sink(), &model).unwrap();
+    report::values::text(&mut sink(), &model, true).unwrap();
+    report::nodes::json(&mut sink(), model.graphs().flat_map(Graph::nodes)).unwrap();
+    for shapes in [model.shapes(), &shapes] {
+        report::cost::text(&mut sink(), &model, &Cost::new(&model, shapes), 2).unwrap();
+    }
+    Index::new(&model).search(&model, "a 1");
+    assert!(
+        compare(&model, &model).entries.is_empty(),
+        "a model differs from itself"
+    );
+    predict(&model);
+    if format == Format::Onnx {
+        write(&model, &overrides, bytes.len());
+    }
+}
+
+fn compare(a: &LoadedModel, b: &LoadedModel) -> Diff {
+    let diff = Diff::new([a, b], [a.shapes(), b.shapes()], &|_| true).unwrap();
+    report::diff::text(&mut sink(), &diff, true).unwrap();
+    diff
+}
+
+fn predict(model: &LoadedModel) {
+    let Ok(predictor) = Predictor::new(model) else {
+        return;
+    };
+    let texts = ["1", "0", "-3", "70"].into_iter().cycle();
+    let cells = predictor
+        .columns()
+        .iter()
+        .cycle()
+        .zip(texts)
+        .take(predictor.columns().len() * ROWS.min(predictor.batch_rows()));
+    let Ok(cells) = cells
+        .map(|(column, text)| column.parse(text, crate::trees::predict::number::Decimal::Point))
+        .collect::<Result<Vec<_>, _>>()
+    else {
+        return;
+    };
+    let row = &cells[..predictor.columns().len()];
+    if let Ok(outputs) = predictor.run(&cells) {
+        report::prediction::write(&mut Vec::new(), &outputs, Style::Csv, true).unwrap();
+        let _ = predictor.explain(row, predictor.background(&cells).ok().as_ref());
+        let _ = predictor.what_if(row, 0, &|| false);
+    }
+}
+
+fn write(model: &LoadedModel, overrides: &Overrides, choice: usize) {
+    let options = SaveOptions::new().all_shapes(true);
+    let _ = Draft::new(model, overrides, None, &options);
+    let nodes: Vec<_> = model.graphs().flat_map(Graph::nodes).collect();
+    let Some(&node) = nodes.get(choice % nodes.len().max(1)) else {
+        return;
+    };
+    let [from, to] = [nodes[choice / 7 % nodes.len()], node]
+        .map(|node: Node<'_>| node.writes().map(|value| value.id()).collect::<Vec<_>>());
+    for cut in [
+        Cut::between(model, &from, &to),
+        Cut::of_nodes(node.graph(), &[node.id()]),
+        Cut::of_graph(node.graph()),
+    ]
+    .iter()
+    .flatten()
+    {
+        let _ = Draft::new(model, overrides, Some(cut), &options);
+    }
+    let mut editor = model.edit().unwrap();
+    let read = node.reads().last().map_or("", |value| value.name());
+    for edit in [
+        Edit::constant(node.graph().id(), read, "[1, 0]"),
+        Edit::input(
+            node.id(),
+            0,
+            from.first().map_or("", |&id| model.value(id).name()),
+        ),
+        Edit::rename(node.graph().id(), read, "renamed"),
+        Edit::attribute(node.id(), "axis", "-1"),
+        Edit::op_type(node.id(), "com.microsoft.Gelu"),
+    ] {
+        let _ = editor.apply(edit);
+    }
+    if let Ok(edited) = editor.model() {
+        compare(model, &edited);
+        let _ = Draft::new(&edited, edited.overrides(), None, &options);
+    }
+}
+
+/// A size must print as something that reads back as the same size.
+pub fn size(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let dims = Dims::default();
+    let at = |text: &str| {
+        dims.parse(text, &mut |name| (3 + name.len() as i64).into())
+            .ok()
+            .and_then(|size| size.constant())
+    };
+    if let Ok(size) = dims.parse(&text, &mut |name| dims.symbol(name))
+        && let (Some(typed), Some(printed)) = (at(&text), at(&dims.text(size)))
+    {
+        assert_eq!(
+            typed,
+            printed,
+            "{text} was simplified to {}",
+            dims.text(size)
+        );
+    }
+    for overrides in [
+        Overrides::new().axis("length", &*text),
+        Overrides::new().shape("tokens", parse_shape(&text)),
+    ] {
+        if let Ok(shapes) = TAGGER.infer(&overrides) {
+            report::cost::text(&mut sink(), &TAGGER, &Cost::new(&TAGGER, &shapes), 1).unwrap();
+        }
+    }
+    let _ = crate::rewrite::edit::literal::attribute("a", None, &text);
+}
+
+pub fn rows(bytes: &[u8]) {
+    for predictor in &*PREDICTORS {
+        let _ = crate::app::rows::parse_row(&String::from_utf8_lossy(bytes), predictor, None);
+        let cells = Rows::new(bytes, predictor, Hints::default())
+            .and_then(|mut rows| rows.read(predictor, 1000));
+        if let Ok(outputs) = cells.and_then(|cells| predictor.run(&cells)) {
+            report::prediction::write(&mut Vec::new(), &outputs, Style::Csv, true).unwrap();
+        }
+    }
+}

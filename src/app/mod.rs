@@ -1,0 +1,11 @@
+//! The program: its commands, its explorer, and the files that they read.
+
+pub mod cli;
+mod folder;
+#[cfg(fuzzing)]
+#[allow(clippy::unwrap_used)]
+pub mod fuzzing;
+mod model_file;
+mod report;
+mod rows;
+mod tui;

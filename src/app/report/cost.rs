@@ -1,0 +1,135 @@
+//! `cost`.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::json;
+use crate::base::text::{byte_size, grouped, join, magnitude};
+use crate::inspect::cost::{Cost, Figures};
+use crate::inspect::summary::Totals;
+use crate::ir::Model;
+use crate::shape::dim::Dim;
+
+#[derive(Serialize)]
+struct Row<'m> {
+    name: &'m str,
+    nodes: usize,
+    parameters: u64,
+    bytes: u64,
+    macs: serde_json::Value,
+}
+
+#[derive(Serialize)]
+struct CostJson<'m> {
+    parameters: u64,
+    bytes: u64,
+    macs: serde_json::Value,
+    uncounted: Vec<&'m str>,
+    peak_activation_bytes: serde_json::Value,
+    peak_node: Option<&'m str>,
+    peak_is_partial: bool,
+    scopes: Vec<Row<'m>>,
+    operators: Vec<Row<'m>>,
+}
+
+pub fn json<'m>(
+    out: &mut dyn Write,
+    model: &'m Model,
+    cost: &Cost<'m>,
+    depth: usize,
+) -> io::Result<()> {
+    let size = |size: Dim| {
+        size.constant().map_or_else(
+            || size.known().map(|size| cost.dims.text(size)).into(),
+            Into::into,
+        )
+    };
+    let row = |(
+        name,
+        nodes,
+        Figures {
+            parameters,
+            bytes,
+            macs,
+        },
+    )| Row {
+        name,
+        nodes,
+        parameters,
+        bytes,
+        macs: size(macs),
+    };
+    let Totals {
+        parameters, bytes, ..
+    } = Totals::of(model);
+    let (peak, node) = cost.peak();
+    let report = CostJson {
+        parameters,
+        bytes,
+        macs: size(cost.total_macs()),
+        uncounted: cost.uncounted.iter().copied().collect(),
+        peak_activation_bytes: size(peak),
+        peak_node: node.map(|node| model.node(node).label()),
+        peak_is_partial: cost.peak_is_partial,
+        scopes: cost.by_scope(depth).into_iter().map(row).collect(),
+        operators: cost.by_operator().into_iter().map(row).collect(),
+    };
+    json::line(out, &report)
+}
+
+pub fn text(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -> io::Result<()> {
+    let totals = Totals::of(model);
+    let macs = cost.total_macs();
+    let facts = [
+        [
+            "parameters".into(),
+            format!(
+                "{} ({})",
+                grouped(totals.parameters),
+                byte_size(totals.bytes)
+            ),
+        ],
+        ["MACs".into(), cost.dims.count_text(macs)],
+        ["peak activations".into(), cost.peak_text()],
+        ["not counted".into(), join(&cost.uncounted, ", ")],
+    ];
+    super::table(out, "", || {
+        facts.iter().filter(|[_, value]| !value.is_empty()).cloned()
+    })?;
+    let line = |name: &str, [nodes, parameters, bytes, macs]: [String; 4]| {
+        [
+            name.to_owned(),
+            format!("{nodes:>7} {parameters:>7} {bytes:>9} {macs:>7}"),
+        ]
+    };
+    let row = |&(name, nodes, of): &(&str, usize, Figures)| {
+        line(
+            name,
+            [
+                grouped(nodes),
+                magnitude(of.parameters),
+                byte_size(of.bytes),
+                cost.dims.magnitude_text(of.macs),
+            ],
+        )
+    };
+    for (title, rows) in [
+        ("scope", cost.by_scope(depth)),
+        ("operator", cost.by_operator()),
+    ]
+    .iter()
+    .filter(|(_, rows)| !rows.is_empty())
+    {
+        writeln!(out)?;
+        super::table(out, "", || {
+            [line(
+                title,
+                ["nodes", "params", "bytes", "MACs"].map(String::from),
+            )]
+            .into_iter()
+            .chain(rows.iter().map(row))
+        })?;
+    }
+    Ok(())
+}

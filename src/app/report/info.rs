@@ -1,0 +1,116 @@
+//! `info`.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::json::{self, Object, Port};
+use super::table;
+use crate::base::text::{byte_size, clip, grouped, join};
+use crate::inspect::summary::{Totals, opsets_text};
+use crate::ir::{Type, Value};
+use crate::loader::LoadedModel;
+
+#[derive(Serialize)]
+struct Info<'m> {
+    format: &'static str,
+    total_nodes: usize,
+    parameters: u64,
+    bytes: u64,
+    functions: usize,
+    axes: Vec<&'m str>,
+    inputs: Vec<Port<'m>>,
+    outputs: Vec<Port<'m>>,
+    operators: Object<String, usize>,
+    opsets: Object<&'m str, i64>,
+    metadata: Object<&'m str, &'m str>,
+}
+
+/// Inference runs only if an override has made the declared types stale.
+fn type_of(model: &LoadedModel, value: Value<'_>) -> Type {
+    if !model.overrides().is_empty() {
+        return model.shapes().type_of(value);
+    }
+    value
+        .declared_type()
+        .cloned()
+        .or_else(|| Some(Type::Tensor(value.tensor()?.tensor_type())))
+        .unwrap_or_default()
+}
+
+pub fn json<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
+    let Totals {
+        nodes,
+        parameters,
+        bytes,
+        operators,
+    } = Totals::of(model);
+    let graph = model.main_graph();
+    let port = |value: Value<'m>| Port::new(value, &type_of(model, value));
+    let info = Info {
+        format: model.format().name(),
+        total_nodes: nodes,
+        parameters,
+        bytes,
+        functions: model.functions().len(),
+        axes: model.axes().iter().map(|axis| axis.name()).collect(),
+        inputs: graph.inputs().map(port).collect(),
+        outputs: graph.outputs().map(port).collect(),
+        operators: Object(operators),
+        opsets: Object(model.opsets().collect()),
+        metadata: Object(model.metadata().collect()),
+    };
+    json::line(out, &info)
+}
+
+pub fn text(out: &mut dyn Write, model: &LoadedModel) -> io::Result<()> {
+    let totals = Totals::of(model);
+    let graph = model.main_graph();
+    let mut facts = vec![
+        ["format".to_owned(), model.format().name().to_owned()],
+        ["opsets".into(), opsets_text(model)],
+        ["nodes".into(), grouped(totals.nodes)],
+        [
+            "functions".into(),
+            Some(model.functions().len())
+                .filter(|&count| count > 0)
+                .map(grouped)
+                .unwrap_or_default(),
+        ],
+        [
+            "parameters".into(),
+            format!(
+                "{} ({})",
+                grouped(totals.parameters),
+                byte_size(totals.bytes)
+            ),
+        ],
+        [
+            "axes".into(),
+            join(model.axes().iter().map(|axis| axis.name()), ", "),
+        ],
+    ];
+    facts.retain(|[_, value]| !value.is_empty());
+    facts.extend(
+        model
+            .metadata()
+            .map(|(key, value)| [clip(key, 24), clip(value, 200)]),
+    );
+    table(out, "", || facts.iter().cloned())?;
+    let row = |value: Value<'_>| [value.name().to_owned(), type_of(model, value).to_string()];
+    writeln!(out, "\ninputs")?;
+    table(out, "  ", || graph.inputs().map(row))?;
+    writeln!(out, "\noutputs")?;
+    table(out, "  ", || graph.outputs().map(row))?;
+    writeln!(out, "\noperators")?;
+    let digits = totals
+        .operators
+        .first()
+        .map_or(0, |(_, count)| grouped(count).len());
+    table(out, "  ", || {
+        totals
+            .operators
+            .iter()
+            .map(|(name, count)| [format!("{:>digits$}", grouped(count)), name.clone()])
+    })
+}

@@ -1,0 +1,90 @@
+//! `values`.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::json::{self, Typed};
+use crate::ir::Value;
+use crate::loader::LoadedModel;
+use crate::shape::{CallShapes, ShapeView};
+
+#[derive(Serialize)]
+struct ValueJson<'m> {
+    name: &'m str,
+    graph: String,
+    kind: &'static str,
+    #[serde(flatten)]
+    typed: Typed,
+    declared: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    call: Option<String>,
+}
+
+/// The values of the main graph and its subgraphs, then those of each call if `functions` is set.
+fn listed(
+    model: &LoadedModel,
+    functions: bool,
+) -> impl Iterator<Item = (Value<'_>, ShapeView<'_>, Option<String>)> {
+    let shapes = model.shapes();
+    let outside = model
+        .values()
+        .filter(|value| value.graph().function().is_none())
+        .map(|value| (value, shapes.view(None), None));
+    let inside = shapes
+        .calls()
+        .filter(move |_| functions)
+        .flat_map(move |call| {
+            let mut callers: Vec<_> = std::iter::successors(Some(call), |call| call.caller())
+                .map(CallShapes::node)
+                .collect();
+            callers.reverse();
+            let path = crate::base::text::join(
+                callers.into_iter().map(|node| model.node(node).label()),
+                ">",
+            );
+            model
+                .function(call.function())
+                .values()
+                .map(move |value| (value, shapes.view(Some(call.id)), Some(path.clone())))
+        });
+    outside.chain(inside)
+}
+
+pub fn json(out: &mut dyn Write, model: &LoadedModel, functions: bool) -> io::Result<()> {
+    let items = listed(model, functions).map(|(value, shapes, call)| ValueJson {
+        name: value.name(),
+        graph: value.graph().path(),
+        kind: value.kind().name(),
+        typed: (&shapes.type_of(value)).into(),
+        declared: shapes.fact(value).declared,
+        call,
+    });
+    json::list(out, items)
+}
+
+pub fn text(out: &mut dyn Write, model: &LoadedModel, functions: bool) -> io::Result<()> {
+    super::table(out, "", || {
+        listed(model, functions).map(|(value, shapes, call)| {
+            let found = format!(
+                "{}{}",
+                shapes.type_of(value),
+                if shapes.fact(value).declared {
+                    " (declared)"
+                } else {
+                    ""
+                }
+            );
+            let place = value.graph().path()
+                + &call
+                    .map(|call| format!(" called by {call}"))
+                    .unwrap_or_default();
+            [
+                value.name().to_owned(),
+                value.kind().name().to_owned(),
+                found,
+                place,
+            ]
+        })
+    })
+}

@@ -1,0 +1,214 @@
+//! Which cell of a record feeds which column, and how its numbers are written.
+
+use std::sync::{Arc, OnceLock};
+
+use super::records::{Record, Records};
+use super::{Hints, header};
+use crate::base::error::{Error, Result};
+use crate::base::text::counted;
+use crate::trees::pipeline::Cell;
+use crate::trees::predict::Predictor;
+use crate::trees::predict::number::{self, Decimal};
+
+/// How far down a header may be.
+const MAX_PREAMBLE: usize = 30;
+
+#[derive(Clone, Debug)]
+pub struct Mapping {
+    /// For each column, its cell.
+    cells: Vec<usize>,
+    /// How many cells a record must have, and how many it may fill.
+    pub(super) least: usize,
+    capacity: usize,
+    decimal: Decimal,
+    /// For each column, a note on one value that its encoder does not know. Clones share them.
+    pub(super) unseen: Arc<[OnceLock<String>]>,
+    /// The header's name for each column.
+    pub names: Option<Vec<String>>,
+}
+
+impl Mapping {
+    /// Leaves `records` at the first row.
+    pub(super) fn detect(
+        records: &mut Records<'_>,
+        predictor: &Predictor,
+        hints: Hints,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
+        let columns = predictor.columns();
+        let sample = &*records.ahead.make_contiguous();
+        if sample.is_empty() {
+            return Err(Error::input("there are no rows"));
+        }
+        let mut by_name = None;
+        for (index, record) in sample
+            .iter()
+            .enumerate()
+            .take(if hints.header == Some(false) {
+                0
+            } else {
+                MAX_PREAMBLE
+            })
+        {
+            if let Some(cells) = header::named_cells(record, columns)?
+                .into_iter()
+                .collect::<Option<Vec<_>>>()
+            {
+                by_name = Some((index, cells));
+                break;
+            }
+            // Rows have begun.
+            if record.len() >= columns.len()
+                && (0..record.len())
+                    .all(|at| number::parse(&record.label(at), Decimal::Point).is_ok())
+                && !record.is_blank()
+            {
+                break;
+            }
+        }
+        let (skipped, has_header, cells, capacity) = match by_name {
+            Some((index, cells)) => (index + 1, true, cells, sample[index].len()),
+            None => {
+                let (skipped, has_header) = header::preamble(sample, columns, hints.header, notes)?;
+                let header = has_header.then(|| &sample[skipped - 1]);
+                let index_cells = header.map_or(0, header::index_cells);
+                header
+                    .map(|header| header::check_positions(header, columns, index_cells))
+                    .transpose()?;
+                let wanted = index_cells + columns.len();
+                let capacity = if predictor.takes_wider_rows() {
+                    usize::MAX
+                } else {
+                    wanted
+                };
+                if let Some(header) =
+                    header.filter(|header| !(wanted..=capacity).contains(&header.filled_len()))
+                {
+                    let has = counted(header.filled_len() - index_cells, "column");
+                    let takes = columns.len();
+                    return Err(Error::input(format!(
+                        "line {}: the header has {has}, but the model takes {takes} and does not name them this way",
+                        header.line
+                    )));
+                }
+                if let Some(header) =
+                    header.filter(|_| columns.len() > 1 && !columns[0].name().ends_with(']'))
+                {
+                    notes.push(format!(
+                        "line {}: the header does not name all the inputs, so the columns are taken in order",
+                        header.line
+                    ));
+                }
+                (
+                    skipped,
+                    has_header,
+                    (index_cells..wanted).collect(),
+                    capacity,
+                )
+            }
+        };
+        let names = has_header.then(|| {
+            cells
+                .iter()
+                .map(|&at| sample[skipped - 1].label(at))
+                .collect()
+        });
+        let numeric = || {
+            cells
+                .iter()
+                .zip(columns)
+                .filter(|(_, column)| !column.is_text())
+        };
+        let marks = || {
+            sample[skipped..].iter().flat_map(|record| {
+                numeric().filter_map(|(&at, _)| number::evidence(record.cell(at).ok()?))
+            })
+        };
+        let decimal = match (
+            marks().any(|mark| mark == Decimal::Point),
+            marks().any(|mark| mark == Decimal::Comma),
+        ) {
+            (true, true) => Decimal::Mixed,
+            (false, true) => Decimal::Comma,
+            (true, false) if records.delimiter == b',' => Decimal::Point,
+            (false, false) if records.delimiter == b';' => Decimal::Mixed,
+            _ => Decimal::Unknown,
+        };
+        let least = cells
+            .iter()
+            .map(|at| at + 1)
+            .chain(has_header.then(|| sample[skipped - 1].filled_len()))
+            .max()
+            .unwrap_or(0);
+        if skipped == sample.len() {
+            notes.push("there are no rows under the header".into());
+        }
+        records.ahead.drain(..skipped);
+        Ok(Self {
+            cells,
+            least,
+            capacity,
+            unseen: columns.iter().map(|_| OnceLock::new()).collect(),
+            decimal: hints.decimal.unwrap_or(decimal),
+            names,
+        })
+    }
+
+    /// Appends one cell for each column, or nothing if the record is no valid row.
+    pub fn parse(&self, predictor: &Predictor, record: &Record, row: &mut Vec<Cell>) -> Result<()> {
+        if record.len() < self.least
+            || record.len() > self.capacity && record.filled_len() > self.capacity
+        {
+            return Err(Error::input(format!(
+                "line {}: found {}, but expected {}",
+                record.line,
+                counted(record.len(), "value"),
+                self.least
+            )));
+        }
+        let start = row.len();
+        for ((&at, column), unseen) in self
+            .cells
+            .iter()
+            .zip(predictor.columns())
+            .zip(&*self.unseen)
+        {
+            if let Some(cell) = column.parse_plain(record.bytes(at), self.decimal) {
+                row.push(cell);
+                continue;
+            }
+            match record
+                .cell(at)
+                .and_then(|text| column.parse(text, self.decimal))
+            {
+                Ok(cell) => {
+                    if let Cell::Text(text) = &cell
+                        && !column.categories().is_empty()
+                        && !column.knows(text)
+                    {
+                        unseen.get_or_init(|| {
+                            format!(
+                                "line {}, column {} ({}): \"{}\" is not a category that the model knows",
+                                record.line,
+                                at + 1,
+                                column.name(),
+                                crate::base::text::clip(text, 60)
+                            )
+                        });
+                    }
+                    row.push(cell);
+                }
+                Err(error) => {
+                    row.truncate(start);
+                    return Err(error.at(format_args!(
+                        "line {}, column {} ({})",
+                        record.line,
+                        at + 1,
+                        column.name()
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+}

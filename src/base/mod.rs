@@ -1,0 +1,9 @@
+//! What every layer needs: errors, safe text, file access, protobuf framing and index arithmetic.
+
+pub mod error;
+pub mod external;
+pub mod index;
+pub mod problem;
+pub mod source;
+pub mod text;
+pub mod wire;

@@ -1,0 +1,159 @@
+//! Changes to single fields of a protobuf file. The lengths of the messages around them follow, and every other
+//! byte is kept, whether or not its field is known.
+
+use std::collections::BTreeMap;
+
+use prost::Message;
+
+use super::{Field, Reader};
+use crate::base::error::Result;
+use crate::base::source::{Rope, Source, Span};
+
+/// The fields that are set in `message`.
+pub fn encoded(message: &impl Message) -> Rope {
+    message.encode_to_vec().into()
+}
+
+/// One field that holds a message or a string.
+pub fn delimited(number: u32, payload: Rope) -> Rope {
+    let mut head = Vec::new();
+    prost::encoding::encode_key(
+        number,
+        prost::encoding::WireType::LengthDelimited,
+        &mut head,
+    );
+    prost::encoding::encode_varint(payload.len(), &mut head);
+    let mut field = Rope::from(head);
+    field.append(payload);
+    field
+}
+
+pub struct Patches<'s> {
+    reader: Reader<'s>,
+    whole: Span,
+    /// By the offset of the field's tag.
+    replaced: BTreeMap<u64, Rope>,
+    /// By the offset at which the message starts.
+    appended: BTreeMap<u64, Rope>,
+}
+
+impl<'s> Patches<'s> {
+    pub fn new(source: &'s Source) -> Self {
+        let whole = Span {
+            start: 0,
+            end: source.len(),
+        };
+        Self {
+            reader: Reader::new(source, whole.end),
+            whole,
+            replaced: BTreeMap::new(),
+            appended: BTreeMap::new(),
+        }
+    }
+
+    /// The outermost message.
+    pub fn whole(&self) -> Span {
+        self.whole
+    }
+
+    /// The fields that the file has in a message, which may come in several parts.
+    pub fn fields(&mut self, parts: &[Span]) -> Result<Vec<Field>> {
+        let mut fields = Vec::new();
+        for mut rest in parts.iter().copied() {
+            while let Some(field) = self.reader.field(&mut rest)? {
+                fields.push(field);
+            }
+        }
+        Ok(fields)
+    }
+
+    pub fn fields_numbered(&mut self, parts: &[Span], numbers: &[u32]) -> Result<Vec<Field>> {
+        Ok(self
+            .fields(parts)?
+            .into_iter()
+            .filter(|field| numbers.contains(&field.number))
+            .collect())
+    }
+
+    pub fn bytes(&mut self, field: Field) -> Result<&[u8]> {
+        self.reader.string(field)
+    }
+
+    /// The string with this number in the message that `field` holds.
+    pub fn string_in(&mut self, field: Field, number: u32) -> Result<Vec<u8>> {
+        let last = self
+            .fields_numbered(&[field.delimited()?], &[number])?
+            .pop();
+        last.map_or(Ok(Vec::new()), |last| Ok(self.bytes(last)?.to_vec()))
+    }
+
+    pub fn decode<M: Message + Default>(&mut self, field: Field) -> Result<M> {
+        let mut message = M::default();
+        self.reader
+            .merge(field.delimited()?, &mut message)
+            .map(|()| message)
+    }
+
+    pub fn replace(&mut self, field: Field, with: Rope) {
+        self.replaced.insert(field.start, with);
+    }
+
+    pub fn append(&mut self, message: Span, fields: Rope) {
+        self.appended
+            .entry(message.start)
+            .or_default()
+            .append(fields);
+    }
+
+    /// Puts `fields` in the place of all the message's fields with these numbers.
+    pub fn set(&mut self, parts: &[Span], numbers: &[u32], fields: Rope) -> Result<()> {
+        let old = self.fields_numbered(parts, numbers)?;
+        for &field in &old {
+            self.replace(field, Rope::default());
+        }
+        match (old.first(), parts.last()) {
+            (Some(&first), _) => self.replace(first, fields),
+            (None, Some(&last)) => self.append(last, fields),
+            (None, None) => {}
+        }
+        Ok(())
+    }
+
+    /// A field as it is with the patches so far.
+    pub fn patched(&mut self, field: Field) -> Result<Rope> {
+        let mut rope = Rope::default();
+        self.copy_field(field, &mut rope).map(|()| rope)
+    }
+
+    /// The whole file with its patches.
+    pub fn finish(mut self) -> Result<Rope> {
+        self.message(self.whole)
+    }
+
+    fn copy_field(&mut self, field: Field, out: &mut Rope) -> Result<()> {
+        let Span { start, end } = field.payload;
+        if let Some(replacement) = self.replaced.get(&field.start) {
+            out.append(replacement.clone());
+        } else if self.replaced.range(start..end).next().is_some()
+            || self.appended.range(start..=end).next().is_some()
+        {
+            out.append(delimited(field.number, self.message(field.payload)?));
+        } else {
+            out.keep(Span {
+                start: field.start,
+                end,
+            });
+        }
+        Ok(())
+    }
+
+    fn message(&mut self, span: Span) -> Result<Rope> {
+        let mut rope = Rope::default();
+        let mut rest = span;
+        while let Some(field) = self.reader.field(&mut rest)? {
+            self.copy_field(field, &mut rope)?;
+        }
+        rope.append(self.appended.get(&span.start).cloned().unwrap_or_default());
+        Ok(rope)
+    }
+}

@@ -1,0 +1,288 @@
+//! The problems that show in the graph itself, with no weight read.
+
+use hashbrown::{HashMap, HashSet};
+
+use crate::base::error::ErrorKind;
+use crate::base::problem::Severity::{Error, Note, Warning};
+use crate::base::text::counted;
+use crate::ir::Problem;
+use crate::ir::{Graph, Model, Storage, Value, ValueKind};
+use crate::loader::LoadedModel;
+use crate::trees::ensemble::Ensemble;
+
+pub fn problems(model: &LoadedModel) -> Vec<Problem> {
+    let mut found = Vec::new();
+    for graph in model.graphs() {
+        order(graph, &mut found);
+        if !model.reassigns {
+            duplicates(graph, &mut found);
+        }
+        dead_nodes(graph, &mut found);
+    }
+    found.extend(model.values().filter_map(loose_end));
+    found.extend(super::signature::problems(model));
+    recursion(model, &mut found);
+    opsets(model, &mut found);
+    external_data(model, &mut found);
+    ensembles(model, &mut found);
+    found
+}
+
+fn order(graph: Graph<'_>, found: &mut Vec<Problem>) {
+    if !graph.is_unsorted() {
+        return;
+    }
+    let before = found.len();
+    for (node, value) in graph.early_reads(&graph.execution_order()) {
+        let message = format!(
+            "It reads {}, which depends on its own output. Rewire one input of the cycle; repetition belongs in a Loop.",
+            value.name()
+        );
+        found.push(Problem::at_node("cycle", Error, node.id(), message));
+    }
+    if let Some((node, value)) = graph
+        .early_reads(&graph.data().nodes)
+        .next()
+        .filter(|_| found.len() == before)
+    {
+        let message = format!(
+            "It reads {} before the node that writes it. onnxruntime copes, but the checker and other tools do not; sort the nodes topologically.",
+            value.name()
+        );
+        found.push(Problem::at_node("unsorted", Warning, node.id(), message));
+    }
+}
+
+fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
+    let mut written: HashSet<_> = graph
+        .formal_inputs()
+        .chain(graph.initializers())
+        .map(Value::name_id)
+        .collect();
+    for node in graph.nodes() {
+        for value in node
+            .writes()
+            .filter(|value| !written.insert(value.name_id()))
+        {
+            let message = format!(
+                "It writes {}, which the graph already defines. Rename one of the two.",
+                value.name()
+            );
+            found.push(Problem::at_node(
+                "duplicate-output",
+                Error,
+                node.id(),
+                message,
+            ));
+        }
+        if !node.name().is_empty() && node.label() != node.name() {
+            let message = format!(
+                "An earlier node is also named {}. onnxruntime refuses that; rename one of them.",
+                node.name()
+            );
+            found.push(Problem::at_node(
+                "duplicate-name",
+                Warning,
+                node.id(),
+                message,
+            ));
+        }
+    }
+}
+
+fn dead_nodes(graph: Graph<'_>, found: &mut Vec<Problem>) {
+    // A node with no outputs is there for what it changes.
+    let is_needed = |node: crate::ir::Node<'_>, needed: &HashSet<_>| {
+        node.outputs().len() == 0 || node.writes().any(|value| needed.contains(&value.name_id()))
+    };
+    // By name, so that the other writer of a duplicated output is not reported twice.
+    let mut needed: HashSet<_> = graph.outputs().map(Value::name_id).collect();
+    let mut pending: Vec<_> = graph
+        .nodes()
+        .filter(|&node| is_needed(node, &needed))
+        .collect();
+    let mut live = HashSet::new();
+    while let Some(node) = pending.pop() {
+        if live.insert(node.id()) {
+            needed.extend(node.reads().map(Value::name_id));
+            pending.extend(
+                node.reads()
+                    .filter(|value| value.graph() == graph)
+                    .filter_map(|value| Some(value.producer()?.0)),
+            );
+        }
+    }
+    let dead = graph.nodes().filter(|&node| !is_needed(node, &needed));
+    found.extend(dead.map(|node| {
+        Problem::at_node(
+            "dead-node",
+            Warning,
+            node.id(),
+            "No output depends on it. Remove it, or return its result.".into(),
+        )
+    }));
+}
+
+fn loose_end(value: Value<'_>) -> Option<Problem> {
+    let name = value.name();
+    match value.kind() {
+        // A variable may be declared and then filled by a loop.
+        ValueKind::Unknown if value.model.reassigns => Some(Problem::at_value(
+            "dangling-input",
+            Note,
+            value,
+            format!(
+                "{name} is read before anything writes it. That is usual for the state of a loop."
+            ),
+        )),
+        ValueKind::Unknown => Some(Problem::at_value(
+            "dangling-input",
+            Error,
+            value,
+            format!("Nothing defines {name}. Restore its producer, or make it an input."),
+        )),
+        ValueKind::Initializer if value.consumers().len() == 0 && !value.is_output() => {
+            let size = crate::base::text::byte_size(value.tensor()?.byte_count());
+            Some(Problem::at_value(
+                "unused-initializer",
+                Warning,
+                value,
+                format!("Nothing reads {name} ({size}). Remove it to shrink the file."),
+            ))
+        }
+        _ => None,
+    }
+}
+
+/// Reports each call that closes a circle of functions.
+fn recursion(model: &Model, found: &mut Vec<Problem>) {
+    let mut entered = HashSet::new();
+    let mut finished = HashSet::new();
+    for first in model.functions() {
+        let mut stack = Vec::from_iter(
+            entered
+                .insert(first.id())
+                .then(|| (first, first.body().walk().nodes())),
+        );
+        while let Some((caller, nodes)) = stack.last_mut() {
+            match nodes.find_map(|node| Some((node, node.function()?))) {
+                None => {
+                    finished.insert(caller.id());
+                    stack.pop();
+                }
+                Some((_, callee)) if entered.insert(callee.id()) => {
+                    stack.push((callee, callee.body().walk().nodes()));
+                }
+                Some((_, callee)) if finished.contains(&callee.id()) => {}
+                Some((node, callee)) => {
+                    let message = format!(
+                        "Through it {} calls itself, which ONNX forbids. Repetition belongs in a Loop.",
+                        callee.label()
+                    );
+                    found.push(Problem::at_node(
+                        "recursive-function",
+                        Error,
+                        node.id(),
+                        message,
+                    ));
+                }
+            }
+        }
+    }
+}
+
+fn opsets(model: &Model, found: &mut Vec<Problem>) {
+    let mut said = HashSet::new();
+    for node in model
+        .roots()
+        .flat_map(|root| root.walk().nodes())
+        .filter(|node| {
+            node.opset().is_none()
+                && node.operator().dialect.is_none()
+                && said.insert(node.domain())
+        })
+    {
+        let domain = crate::ir::domain_text(node.domain());
+        found.push(Problem::at_node(
+            "missing-opset",
+            Error,
+            node.id(),
+            format!("The model imports no version of {domain}. Add it to opset_import."),
+        ));
+    }
+}
+
+/// One problem for each file, however many tensors it should hold.
+fn external_data(model: &Model, found: &mut Vec<Problem>) {
+    let mut failures = Vec::new();
+    let mut by_location = HashMap::new();
+    for (value, tensor) in model.weights() {
+        if let (Storage::External { location, .. }, Err(error)) =
+            (tensor.storage(), tensor.open_external())
+        {
+            let index = *by_location.entry(*location).or_insert(failures.len());
+            if index == failures.len() {
+                failures.push((value, error, 0));
+            }
+            failures[index].2 += 1;
+        }
+    }
+    found.extend(failures.into_iter().map(|(value, error, tensors)| {
+        let (code, severity, advice) = match error.kind() {
+            _ if !model.external.can_read() => (
+                "unchecked-external-data",
+                Note,
+                "Open the model by its path, with external data allowed, to check it",
+            ),
+            ErrorKind::Unsupported => (
+                "forbidden-external-data",
+                Error,
+                "Move the file into the model's folder and give a relative location",
+            ),
+            _ => (
+                "missing-external-data",
+                Error,
+                "Put the complete file beside the model",
+            ),
+        };
+        Problem::at_value(
+            code,
+            severity,
+            value,
+            format!(
+                "Cannot read {}, first {}: {error}. {advice}.",
+                counted(tensors, "tensor"),
+                value.name()
+            ),
+        )
+    }));
+}
+
+fn ensembles(model: &LoadedModel, found: &mut Vec<Problem>) {
+    for node in model
+        .main_graph()
+        .walk()
+        .nodes()
+        .filter(|&node| Ensemble::is_one(node))
+    {
+        match Ensemble::new(node) {
+            Ok(ensemble) => found.extend(
+                ensemble.quirks(
+                    node,
+                    node.inputs()
+                        .next()
+                        .and_then(|port| model.shapes().type_of(port.value()).dtype()),
+                ),
+            ),
+            Err(error) => found.push(Problem::at_node(
+                "malformed-ensemble",
+                Error,
+                node.id(),
+                format!(
+                    "The trees are broken: {}. Export the model again.",
+                    error.cause()
+                ),
+            )),
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! The problems that show only in the weights' values.
+
+use std::ops::ControlFlow;
+
+use fearless_simd::{Level, dispatch};
+
+use crate::base::problem::Severity;
+use crate::base::text::{counted, grouped, rounded};
+use crate::inspect::Progress;
+use crate::inspect::statistics::{Statistics, statistics};
+use crate::ir::Problem;
+use crate::ir::{DType, Model, Storage, Tensor, Value};
+use crate::weights::Chunk;
+
+/// In float16, magnitudes from the first on become infinite, and those up to the second become zero.
+const HALF_OVERFLOW: f64 = 65520.0;
+const HALF_UNDERFLOW: f64 = 1.0 / (1 << 25) as f64;
+/// In a larger tensor, a few elements that round to zero are ordinary.
+const SMALL_TENSOR: u64 = 16;
+
+/// `None` if it was cancelled.
+pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
+    let total: f64 = model
+        .weights()
+        .map(|(_, tensor)| tensor.byte_count() as f64)
+        .sum();
+    let mut found = Vec::new();
+    let mut done = 0.0;
+    // Absent external data is a structural finding.
+    for (value, tensor) in model
+        .weights()
+        .filter(|(_, tensor)| tensor.open_external().is_ok())
+    {
+        let bytes = tensor.byte_count() as f64;
+        let count = tensor.element_count().unwrap_or(1);
+        let outcome = match tensor
+            .dtype()
+            .filter(|dtype| dtype.is_float() || dtype.is_complex())
+        {
+            Some(dtype) => {
+                let progress = |share| progress((done + share * bytes) / total);
+                if is_ordinary(tensor, dtype, &progress)? {
+                    Ok(None)
+                } else {
+                    statistics(tensor, None, &progress).transpose()?.map(Some)
+                }
+            }
+            // Any bit pattern is a good integer, so it is enough that the last one is there.
+            None => tensor
+                .elements(count.saturating_sub(1)..count)
+                .map(|_| None),
+        };
+        match outcome {
+            Ok(None) => {}
+            Ok(Some(statistics)) => {
+                found.extend(non_finite(value, &statistics).into_iter().chain(half_range(
+                    value,
+                    tensor,
+                    &statistics,
+                )));
+            }
+            Err(error) if model.source.check_unchanged().is_err() => {
+                let message = format!("This and the later weights were not checked: {error}.");
+                found.push(Problem::at_value(
+                    "unchecked-weights",
+                    Severity::Warning,
+                    value,
+                    message,
+                ));
+                break;
+            }
+            Err(error) => {
+                let message = format!(
+                    "Cannot read {}: {error}. Export or download the model again.",
+                    value.name()
+                );
+                found.push(Problem::at_value(
+                    "unreadable-weight",
+                    Severity::Error,
+                    value,
+                    message,
+                ));
+            }
+        }
+        done += bytes;
+    }
+    Some(found)
+}
+
+/// The bits of the greatest magnitude. Those of floats are in the same order as the numbers, with NaN last.
+#[inline(always)]
+fn greatest_bits(dtype: DType, bytes: &[u8]) -> u32 {
+    match dtype {
+        DType::Float32 => bytes.as_chunks().0.iter().fold(0, |most, &bits| {
+            most.max(u32::from_le_bytes(bits) & 0x7fff_ffff)
+        }),
+        _ => bytes
+            .as_chunks()
+            .0
+            .iter()
+            .fold(0, |most, &bits| most.max(u16::from_le_bytes(bits) & 0x7fff))
+            .into(),
+    }
+}
+
+/// Nearly every weight has nothing to report, which its greatest magnitude shows as fast as it can be read.
+/// `None` if it was cancelled.
+fn is_ordinary(tensor: Tensor<'_>, dtype: DType, progress: Progress<'_>) -> Option<bool> {
+    let count = tensor.element_count().unwrap_or(0);
+    let is_sparse = matches!(tensor.storage(), Storage::Sparse { .. });
+    if count <= SMALL_TENSOR
+        || is_sparse
+        || !matches!(dtype, DType::Float32 | DType::Float16 | DType::BFloat16)
+    {
+        return Some(false);
+    }
+    let level = Level::new();
+    let mut greatest = 0;
+    let mut done = 0;
+    let mut wanted = true;
+    let read = tensor.read(0..count, &mut |chunk| {
+        if let Chunk::Numbers(_, bytes) = chunk {
+            greatest = dispatch!(level, _ => greatest_bits(dtype, bytes)).max(greatest);
+            done += bytes.len();
+        }
+        wanted = progress(done as f64 / tensor.byte_count() as f64);
+        if wanted {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    });
+    let greatest = f64::from(match dtype {
+        DType::Float16 => half::f16::from_bits(greatest as u16).to_f32(),
+        DType::BFloat16 => f32::from_bits(greatest << 16),
+        _ => f32::from_bits(greatest),
+    });
+    wanted.then_some(
+        read.is_ok() && (greatest == 0.0 || HALF_UNDERFLOW < greatest && greatest < HALF_OVERFLOW),
+    )
+}
+
+fn non_finite(value: Value<'_>, of: &Statistics) -> Option<Problem> {
+    let name = value.name();
+    let count = of.finite + of.nans + of.infinities;
+    let (severity, message) = match (of.nans, of.infinities) {
+        (0, 0) => return None,
+        (0, infinities) => (
+            Severity::Note,
+            format!(
+                "{name} is infinite in {} of {}. That is usual in a mask or a bound; in a trained weight, check the training run.",
+                grouped(infinities),
+                counted(count as usize, "element")
+            ),
+        ),
+        _ if count == 1 => (
+            Severity::Warning,
+            format!("{name} is NaN. Check that it is meant as a marker for missing values."),
+        ),
+        (nans, _) => (
+            Severity::Error,
+            format!(
+                "{name} is NaN in {} of {}, which spreads to all that they touch. Export from a sound checkpoint.",
+                grouped(nans),
+                counted(count as usize, "element")
+            ),
+        ),
+    };
+    Some(Problem::at_value(
+        "non-finite-weight",
+        severity,
+        value,
+        message,
+    ))
+}
+
+fn half_range(value: Value<'_>, tensor: Tensor<'_>, of: &Statistics) -> Option<Problem> {
+    tensor.dtype().filter(|dtype| {
+        matches!(dtype, DType::Float32 | DType::Float64 | DType::BFloat16) && of.finite > 0
+    })?;
+    let largest = if -of.min > of.max { of.min } else { of.max };
+    let (severity, number, fate) = if largest.abs() >= HALF_OVERFLOW {
+        (Severity::Warning, largest, "infinite")
+    } else if of.tiniest <= HALF_UNDERFLOW
+        && (of.finite <= SMALL_TENSOR || largest.abs() <= HALF_UNDERFLOW)
+    {
+        (Severity::Note, of.tiniest, "zero")
+    } else {
+        return None;
+    };
+    let message = format!(
+        "{} holds {}, which is {fate} in float16. Before converting, clamp it or keep its readers in float32.",
+        value.name(),
+        rounded(number, 3)
+    );
+    Some(Problem::at_value("fp16-range", severity, value, message))
+}

@@ -1,0 +1,399 @@
+//! Parameters, bytes, multiply-accumulates and live activations.
+
+mod macs;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hashbrown::{HashMap, HashSet};
+
+use crate::ir::{Graph, Node, NodeId, Value};
+use crate::loader::LoadedModel;
+use crate::shape::dim::{Dim, Dims};
+use crate::shape::{CallId, Shapes};
+
+/// The sizes that may be the peak, none provably below another, that are kept while axes are free.
+const MAX_PEAK_CANDIDATES: usize = 8;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Figures {
+    pub parameters: u64,
+    pub bytes: u64,
+    pub macs: Dim,
+}
+
+/// A sum of many sizes, few of them distinct. Adding one by one would intern every partial sum.
+#[derive(Default)]
+struct Tally(HashMap<Dim, i64>);
+
+impl Tally {
+    fn add(&mut self, size: Dim) {
+        if size != 0 {
+            *self.0.entry(size).or_default() += 1;
+        }
+    }
+
+    fn sum(self, dims: &Dims) -> Dim {
+        dims.sum(
+            self.0
+                .into_iter()
+                .map(|(size, times)| dims.mul(size, times)),
+        )
+    }
+}
+
+/// One run of a graph.
+#[derive(Default)]
+struct Run<'m> {
+    by_operator: BTreeMap<&'m str, Dim>,
+    /// The live bytes at each point that may be the peak, with its node.
+    peaks: Vec<(Dim, NodeId)>,
+}
+
+pub struct Cost<'m> {
+    model: &'m LoadedModel,
+    shapes: &'m Shapes,
+    pub dims: Dims,
+    /// By node. That of a node with subgraphs or a function includes theirs.
+    macs: Vec<Dim>,
+    /// The same inside functions, for the nodes that have any.
+    macs_in_calls: HashMap<(CallId, NodeId), Dim>,
+    /// By value, among the nodes of its own graph.
+    last_readers: Vec<Option<NodeId>>,
+    pub uncounted: BTreeSet<&'m str>,
+    /// The size of some activation is unknown, so the peak is a lower bound.
+    pub peak_is_partial: bool,
+    total_macs: Dim,
+    main: Run<'m>,
+}
+
+fn last_readers(model: &LoadedModel) -> Vec<Option<NodeId>> {
+    let mut readers = vec![None; model.value_id_count()];
+    for graph in model.graphs() {
+        for &id in graph.execution_order().iter() {
+            let own = model
+                .node(id)
+                .reads()
+                .filter(|value| value.graph() == graph);
+            for value in own {
+                readers[value.id().index()] = Some(id);
+            }
+        }
+    }
+    readers
+}
+
+impl<'m> Cost<'m> {
+    pub fn new(model: &'m LoadedModel, shapes: &'m Shapes) -> Self {
+        let dims = Dims::resume(shapes.table());
+        let macs = vec![Dim::ZERO; model.node_id_count()];
+        let last_readers = last_readers(model);
+        let mut cost = Self {
+            model,
+            shapes,
+            dims,
+            macs,
+            macs_in_calls: Default::default(),
+            last_readers,
+            uncounted: Default::default(),
+            peak_is_partial: Default::default(),
+            total_macs: Dim::ZERO,
+            main: Default::default(),
+        };
+        (cost.total_macs, cost.main) = cost.run(model.main_graph(), None);
+        cost
+    }
+
+    /// The figures of some nodes together, none of which is inside another. A weight counts once.
+    pub fn of(&self, nodes: impl Iterator<Item = Node<'m>>, call: Option<CallId>) -> Figures {
+        let mut figures = Figures {
+            parameters: 0,
+            bytes: 0,
+            macs: Dim::ZERO,
+        };
+        let mut weights = HashSet::new();
+        let mut functions = HashSet::new();
+        let mut pending = Vec::new();
+        let mut macs = Tally::default();
+        for outer in nodes {
+            macs.add(match call {
+                None => self.macs[outer.id().index()],
+                Some(call) => self
+                    .macs_in_calls
+                    .get(&(call, outer.id()))
+                    .copied()
+                    .unwrap_or(Dim::ZERO),
+            });
+            pending.push(outer);
+            while let Some(node) = pending.pop() {
+                for tensor in node
+                    .reads()
+                    .chain(node.writes())
+                    .filter_map(Value::tensor)
+                    .filter(|tensor| weights.insert(tensor.id()))
+                {
+                    figures.parameters = figures
+                        .parameters
+                        .saturating_add(tensor.element_count().unwrap_or(0));
+                    figures.bytes = figures.bytes.saturating_add(tensor.byte_count());
+                }
+                let body = node
+                    .function()
+                    .filter(|function| functions.insert(function.id()))
+                    .map(|function| function.body());
+                pending.extend(node.subgraphs().chain(body).flat_map(Graph::nodes));
+            }
+        }
+        Figures {
+            macs: macs.sum(&self.dims),
+            ..figures
+        }
+    }
+
+    pub fn total_macs(&self) -> Dim {
+        self.total_macs
+    }
+
+    /// Each operator with its node count and figures, costliest first. Calls and control flow count as what they hold.
+    pub fn by_operator(&self) -> Vec<(&'m str, usize, Figures)> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        let nodes = self
+            .model
+            .roots()
+            .flat_map(|root| root.walk().nodes())
+            .filter(|node| node.function().is_none() && node.subgraphs().next().is_none());
+        for node in nodes {
+            groups.entry(node.op_type()).or_default().push(node);
+        }
+        let row = |(op, nodes): (&'m str, Vec<_>)| {
+            let macs = self.main.by_operator.get(op).copied().unwrap_or(Dim::ZERO);
+            (
+                op,
+                nodes.len(),
+                Figures {
+                    macs,
+                    ..self.of(nodes.into_iter(), None)
+                },
+            )
+        };
+        let mut rows: Vec<_> = groups.into_iter().map(row).collect();
+        rows.sort_by_key(|&(_, nodes, figures)| {
+            std::cmp::Reverse((
+                figures.macs.constant().unwrap_or(i64::MAX),
+                figures.parameters,
+                nodes,
+            ))
+        });
+        rows
+    }
+
+    /// The name scopes of the main graph, down to `depth` levels, each after its parent.
+    pub fn by_scope(&self, depth: usize) -> Vec<(&'m str, usize, Figures)> {
+        let mut order = HashMap::new();
+        let mut groups = Vec::<(Vec<usize>, &str, Vec<_>)>::new();
+        for node in self.model.main_graph().nodes() {
+            let label = node.label();
+            let mut path = Vec::new();
+            for (end, _) in label
+                .match_indices('/')
+                .filter(|&(end, _)| end > 0 && !label[..end].ends_with('/'))
+                .take(depth)
+            {
+                let index = *order.entry(&label[..end]).or_insert(groups.len());
+                path.push(index);
+                if index == groups.len() {
+                    groups.push((path.clone(), &label[..end], Vec::new()));
+                }
+                groups[index].2.push(node);
+            }
+        }
+        groups.sort_by(|a, b| a.0.cmp(&b.0));
+        groups
+            .into_iter()
+            .map(|(_, name, nodes)| (name, nodes.len(), self.of(nodes.into_iter(), None)))
+            .collect()
+    }
+
+    /// The most bytes of activations that are live at once, and the node then running if that does not depend on the axes.
+    pub fn peak(&self) -> (Dim, Option<NodeId>) {
+        let peaks = &self.main.peaks;
+        (
+            peaks
+                .iter()
+                .fold(Dim::ZERO, |peak, &(bytes, _)| self.dims.max(peak, bytes)),
+            peaks
+                .first()
+                .filter(|_| peaks.len() == 1)
+                .map(|&(_, node)| node),
+        )
+    }
+
+    pub fn peak_text(&self) -> String {
+        let (bytes, node) = self.peak();
+        let size = match bytes.constant() {
+            Some(bytes) => crate::base::text::byte_size(bytes.unsigned_abs()),
+            None if bytes.is_known() => format!("{} bytes", self.dims.text(bytes)),
+            None => return "too intricate to state while sizes are free".into(),
+        };
+        let place = node
+            .map(|node| format!(" at {}", self.model.node(node).label()))
+            .unwrap_or_default();
+        format!(
+            "{}{size}{place}",
+            if self.peak_is_partial {
+                "at least "
+            } else {
+                ""
+            }
+        )
+    }
+
+    fn activation_bytes(&mut self, value: Value<'m>, call: Option<CallId>) -> Dim {
+        let fact = self.shapes.view(call).fact(value);
+        let d = &self.dims;
+        let (item, count) = fact
+            .as_sequence()
+            .map_or((fact, Dim::ONE), |sequence| (&sequence.item, sequence.len));
+        let bytes = item.shape.as_ref().zip(item.dtype).map(|(shape, dtype)| {
+            d.ceil_div(
+                d.product(&[d.product(shape), count, i64::from(dtype.bits()).into()]),
+                8,
+            )
+        });
+        let bytes = bytes.and_then(Dim::known);
+        self.peak_is_partial |= bytes.is_none() && count != 0;
+        bytes.unwrap_or(Dim::ZERO)
+    }
+
+    fn offer_peak(&self, peaks: &mut Vec<(Dim, NodeId)>, bytes: Dim, node: NodeId) {
+        if !peaks
+            .iter()
+            .any(|&(other, _)| !other.is_known() || self.dims.at_most(bytes, other))
+        {
+            peaks.retain(|&(other, _)| !self.dims.at_most(other, bytes));
+            peaks.push((
+                if peaks.len() < MAX_PEAK_CANDIDATES {
+                    bytes
+                } else {
+                    Dim::UNKNOWN
+                },
+                node,
+            ));
+        }
+    }
+
+    /// A value is live from its producer to its last reader, or to the end if it is returned.
+    fn run(&mut self, graph: Graph<'m>, call: Option<CallId>) -> (Dim, Run<'m>) {
+        let order = graph.execution_order();
+        let model = self.model;
+        let is_own = |value: &Value<'m>| {
+            value.graph() == graph
+                && value.tensor().is_none()
+                && (graph.is_main() || value.producer().is_some())
+        };
+
+        let mut total = Tally::default();
+        let mut run = Run::default();
+        let mut live = Dim::ZERO;
+        let mut sizes = HashMap::new();
+        let mut offered = HashSet::new();
+        let mut by_operator = BTreeMap::<_, Tally>::new();
+        let mut born: Vec<_> = graph.inputs().filter(is_own).collect();
+        for node in order.iter().map(|&id| model.node(id)) {
+            for value in born.drain(..).chain(node.writes().filter(is_own)) {
+                let bytes = self.activation_bytes(value, call);
+                sizes.insert(value.id(), bytes);
+                live = self.dims.add(live, bytes);
+            }
+            let (macs, inner) = self.node(node, call);
+            if macs != 0 {
+                match call {
+                    None => self.macs[node.id().index()] = macs,
+                    Some(call) => _ = self.macs_in_calls.insert((call, node.id()), macs),
+                }
+                total.add(macs);
+            }
+            for (op, macs) in inner.by_operator {
+                by_operator.entry(op).or_default().add(macs);
+            }
+            // The node's results are its subgraph's, so they are not counted twice.
+            let results = self.dims.sum(
+                node.writes()
+                    .filter_map(|value| sizes.get(&value.id()).copied()),
+            );
+            for bytes in inner
+                .peaks
+                .iter()
+                .map(|&(bytes, _)| self.dims.add(self.dims.sub(live, results), bytes))
+                .chain([live])
+            {
+                if offered.insert(bytes) {
+                    self.offer_peak(&mut run.peaks, bytes, node.id());
+                }
+            }
+            let ends_here = |value: &Value<'m>| {
+                !value.is_output()
+                    && self.last_readers[value.id().index()].is_none_or(|last| last == node.id())
+            };
+            let freed = node
+                .reads()
+                .chain(node.writes())
+                .filter(ends_here)
+                .filter_map(|value| sizes.remove(&value.id()));
+            live = self.dims.sub(live, self.dims.sum(freed));
+        }
+        run.by_operator = by_operator
+            .into_iter()
+            .map(|(op, macs)| (op, macs.sum(&self.dims)))
+            .collect();
+        (total.sum(&self.dims), run)
+    }
+
+    fn node(&mut self, node: Node<'m>, call: Option<CallId>) -> (Dim, Run<'m>) {
+        let op = node.op_type();
+        let counted = match node.function() {
+            Some(function) => self
+                .shapes
+                .call_at(call, node.id())
+                .filter(|&inner| self.shapes.was_inferred(inner))
+                .map(|inner| self.run(function.body(), Some(inner))),
+            None if node.subgraphs().next().is_some() && op != "FlexAttention" => {
+                self.control_flow(node, call)
+            }
+            None => macs::of_node(node, self.shapes.view(call), &self.dims)
+                .filter(|_| self.model.inference().has_rule(node))
+                .map(|macs| {
+                    (
+                        macs,
+                        Run {
+                            by_operator: (macs != 0).then_some((op, macs)).into_iter().collect(),
+                            peaks: Vec::new(),
+                        },
+                    )
+                }),
+        };
+        counted.unwrap_or_else(|| {
+            self.uncounted.insert(op);
+            (Dim::ZERO, Run::default())
+        })
+    }
+
+    /// A body counts as often as it runs. Of two branches that may run, the costlier counts.
+    fn control_flow(&mut self, node: Node<'m>, call: Option<CallId>) -> Option<(Dim, Run<'m>)> {
+        let mut most = Dim::ZERO;
+        let mut all = Run::default();
+        for graph in node.subgraphs() {
+            let times = self.shapes.runs(call, graph.id())?;
+            if times == 0 {
+                continue;
+            }
+            let (macs, run) = self.run(graph, call);
+            most = self.dims.max(most, self.dims.mul(macs, times)).known()?;
+            for (op, macs) in run.by_operator {
+                let most = all.by_operator.entry(op).or_insert(Dim::ZERO);
+                *most = self.dims.max(*most, self.dims.mul(macs, times));
+            }
+            all.peaks.extend(run.peaks);
+        }
+        Some((most, all))
+    }
+}

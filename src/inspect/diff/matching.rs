@@ -1,0 +1,419 @@
+//! Pairs the nodes and values of two models: by name, then by their place in the graph.
+//!
+//! Surer evidence comes first. Each pass takes time in proportion to the graph, and a pair spreads along each edge once.
+
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, Hash};
+
+use hashbrown::{DefaultHashBuilder, HashMap};
+
+use crate::ir::{Graph, GraphId, Model, Node, NodeId, Value, ValueId, ValueKind};
+
+/// How many nodes, on both sides together, may be stepped over to find the structure again after a difference.
+const MAX_SKIPPED: usize = 4;
+
+pub struct Matching<'m> {
+    models: [&'m Model; 2],
+    nodes: [Vec<Option<NodeId>>; 2],
+    values: [Vec<Option<ValueId>>; 2],
+    partner_graphs: HashMap<GraphId, GraphId>,
+    pub graphs: Vec<[Graph<'m>; 2]>,
+    /// Pairs whose producers, and whose consumers, are still to be looked at.
+    backward: VecDeque<[Node<'m>; 2]>,
+    forward: Vec<[Value<'m>; 2]>,
+    /// Values in the same place whose producers are different operators.
+    frontier: Vec<[Value<'m>; 2]>,
+}
+
+/// The pairs of items with equal keys, in order. With `unique`, a key that is shared within a side pairs nothing.
+fn pairs<T: Copy, K: Hash + Eq>(
+    sides: [Vec<T>; 2],
+    unique: bool,
+    key: impl Fn(usize, T) -> Option<K>,
+) -> Vec<[T; 2]> {
+    if sides.iter().any(Vec::is_empty) {
+        return Vec::new();
+    }
+    // For each key: the next item of the second side that has it, and how often each side has it.
+    let mut groups = HashMap::<K, (Option<usize>, [u32; 2])>::with_capacity(sides[1].len());
+    let mut next = vec![None; sides[1].len()];
+    for (index, &item) in sides[1].iter().enumerate().rev() {
+        if let Some((first, counts)) = key(1, item).map(|key| groups.entry(key).or_default()) {
+            next[index] = first.replace(index);
+            counts[1] += 1;
+        }
+    }
+    for &item in sides[0].iter().filter(|_| unique) {
+        if let Some((_, counts)) = key(0, item).and_then(|key| groups.get_mut(&key)) {
+            counts[0] += 1;
+        }
+    }
+    let partner = |&item: &T| {
+        let (first, _) = groups
+            .get_mut(&key(0, item)?)
+            .filter(|(_, counts)| !unique || *counts == [1, 1])?;
+        let index = std::mem::replace(first, next[(*first)?])?;
+        Some([item, sides[1][index]])
+    };
+    sides[0].iter().filter_map(partner).collect()
+}
+
+fn operator<'m>(node: Node<'m>) -> (&'m str, &'m str) {
+    (node.domain(), node.op_type())
+}
+
+fn named(name: &str) -> Option<&str> {
+    Some(name).filter(|name| !name.is_empty())
+}
+
+fn first_output<'m>(node: Node<'m>) -> Option<&'m str> {
+    node.writes().next().map(Value::name)
+}
+
+impl<'m> Matching<'m> {
+    pub fn new(models: [&'m Model; 2]) -> Self {
+        let nodes = models.map(|model| vec![None; model.node_id_count()]);
+        let values = models.map(|model| vec![None; model.value_id_count()]);
+        let mut matching = Self {
+            models,
+            nodes,
+            values,
+            partner_graphs: Default::default(),
+            graphs: Default::default(),
+            backward: Default::default(),
+            forward: Default::default(),
+            frontier: Default::default(),
+        };
+        matching.pair_graphs(models.map(Model::main_graph));
+        for functions in pairs(
+            models.map(|model| model.functions().collect()),
+            false,
+            |_, function| Some(function.label()),
+        ) {
+            matching.pair_graphs(functions.map(|function| function.body()));
+        }
+        let mut done = 0;
+        while let Some(&graphs) = matching.graphs.get(done) {
+            matching.match_within(graphs);
+            done += 1;
+        }
+        matching
+    }
+
+    /// The partner of a node of the model at `side`.
+    pub fn node(&self, side: usize, node: Node<'_>) -> Option<Node<'m>> {
+        self.nodes[side][node.id().index()].map(|id| self.models[1 - side].node(id))
+    }
+
+    pub fn value(&self, side: usize, value: Value<'_>) -> Option<Value<'m>> {
+        self.values[side][value.id().index()].map(|id| self.models[1 - side].value(id))
+    }
+
+    fn pair_graphs(&mut self, graphs: [Graph<'m>; 2]) {
+        self.partner_graphs.insert(graphs[0].id(), graphs[1].id());
+        self.graphs.push(graphs);
+    }
+
+    fn face(&self, [a, b]: [Graph<'_>; 2]) -> bool {
+        self.partner_graphs.get(&a.id()) == Some(&b.id())
+    }
+
+    pub fn pair_values(&mut self, [a, b]: [Value<'m>; 2]) {
+        if !a.is_skipped()
+            && !b.is_skipped()
+            && self.value(0, a).is_none()
+            && self.value(1, b).is_none()
+        {
+            self.values[0][a.id().index()] = Some(b.id());
+            self.values[1][b.id().index()] = Some(a.id());
+            self.forward.push([a, b]);
+        }
+    }
+
+    /// Returns whether both were free to be paired.
+    fn pair_nodes(&mut self, nodes @ [a, b]: [Node<'m>; 2]) -> bool {
+        if self.node(0, a).is_some()
+            || self.node(1, b).is_some()
+            || !self.face(nodes.map(Node::graph))
+        {
+            return false;
+        }
+        self.nodes[0][a.id().index()] = Some(b.id());
+        self.nodes[1][b.id().index()] = Some(a.id());
+        for (a, b) in a.outputs().zip(b.outputs()) {
+            self.pair_values([a.value(), b.value()]);
+        }
+        if a.subgraphs().next().is_some() {
+            let subgraphs = pairs(
+                nodes.map(|node| node.subgraphs().collect()),
+                false,
+                |_, graph| Some(graph.role()),
+            );
+            for graphs in subgraphs {
+                self.pair_graphs(graphs);
+            }
+        }
+        self.backward.push_back(nodes);
+        true
+    }
+
+    fn nodes_by<K: Hash + Eq>(
+        &mut self,
+        graphs: [Graph<'m>; 2],
+        unique: bool,
+        key: impl Fn(usize, Node<'m>) -> Option<K>,
+    ) {
+        let free = [0, 1].map(|side| {
+            graphs[side]
+                .nodes()
+                .filter(|&node| self.node(side, node).is_none())
+                .collect()
+        });
+        for nodes in pairs(free, unique, key) {
+            self.pair_nodes(nodes);
+        }
+    }
+
+    fn values_by<K: Hash + Eq>(
+        &mut self,
+        values: &[Vec<Value<'m>>; 2],
+        key: impl Fn(Value<'m>) -> K,
+    ) {
+        let free = [0, 1].map(|side| {
+            values[side]
+                .iter()
+                .copied()
+                .filter(|&value| self.value(side, value).is_none())
+                .collect()
+        });
+        for values in pairs(free, false, |_, value| Some(key(value))) {
+            self.pair_values(values);
+        }
+    }
+
+    fn match_within(&mut self, graphs: [Graph<'m>; 2]) {
+        let inputs = graphs.map(|graph| graph.inputs().collect());
+        let weights: [Vec<_>; 2] = graphs.map(|graph| graph.initializers().collect());
+        // A subgraph's inputs are bound by position, whatever they are called.
+        if graphs[0].is_main() || graphs[0].formal_inputs().len() != graphs[1].formal_inputs().len()
+        {
+            self.values_by(&inputs, Value::name);
+        }
+        for (a, b) in inputs[0].iter().zip(&inputs[1]) {
+            self.pair_values([*a, *b]);
+        }
+        // Most pairs of models list the same weights and nodes in the same order, which needs no hashing.
+        for (&a, &b) in weights[0]
+            .iter()
+            .zip(&weights[1])
+            .filter(|(a, b)| a.name() == b.name())
+        {
+            self.pair_values([a, b]);
+        }
+        self.values_by(&weights, Value::name);
+        self.values_by(&weights, |weight| {
+            weight
+                .name()
+                .trim_end_matches(super::quantisation::WEIGHT_SUFFIX)
+        });
+
+        for (a, b) in graphs[0].nodes().zip(graphs[1].nodes()) {
+            if named(a.name()) == Some(b.name()) && operator(a) == operator(b) {
+                self.pair_nodes([a, b]);
+            }
+        }
+        self.nodes_by(graphs, false, |_, node| {
+            Some((named(node.name())?, operator(node)))
+        });
+        self.nodes_by(graphs, false, |_, node| {
+            Some((first_output(node)?, operator(node)))
+        });
+        self.nodes_by(graphs, false, |_, node| named(node.name()));
+        self.nodes_by(graphs, false, |_, node| {
+            named(
+                node.name()
+                    .trim_end_matches(super::quantisation::NODE_SUFFIX),
+            )
+        });
+        self.by_weights(graphs);
+        self.by_ancestry(graphs, true);
+        for (a, b) in graphs[0].outputs().zip(graphs[1].outputs()) {
+            self.follow([a, b]);
+        }
+        self.spread();
+        while let Some(values) = self.frontier.pop() {
+            self.bridge(values);
+            self.spread();
+        }
+        self.by_ancestry(graphs, false);
+        self.nodes_by(graphs, false, |_, node| first_output(node));
+        self.spread();
+    }
+
+    /// Pairs the weights that start with the same elements, and their readers. Layers that repeat differ in nothing else.
+    fn by_weights(&mut self, graphs: [Graph<'m>; 2]) {
+        const SAMPLE: u64 = 16;
+        let is_long = |value: &Value<'m>| {
+            value
+                .tensor()
+                .and_then(|tensor| tensor.element_count())
+                .is_some_and(|count| count >= SAMPLE)
+        };
+        let free = [0, 1].map(|side| {
+            graphs[side]
+                .defined()
+                .filter(|&value| self.value(side, value).is_none())
+                .filter(is_long)
+                .collect::<Vec<_>>()
+        });
+        if free.iter().any(Vec::is_empty) {
+            return;
+        }
+        let sample = |value: Value<'m>| {
+            Some((
+                value.tensor()?.dims(),
+                crate::base::text::join(value.tensor()?.elements(0..SAMPLE).ok()?, " "),
+            ))
+        };
+        let twins = pairs(free, true, |_, value| sample(value));
+        for &weights in &twins {
+            match self.free_producers(weights) {
+                Some(constants) => _ = self.pair_nodes(constants),
+                None => self.pair_values(weights),
+            }
+            self.pair_readers(weights);
+        }
+        if !twins.is_empty() {
+            self.spread();
+        }
+    }
+
+    /// Pairs the nodes that apply the same operators to the same paired values.
+    fn by_ancestry(&mut self, graphs: [Graph<'m>; 2], unique: bool) {
+        let hasher = DefaultHashBuilder::default();
+        let hashes = [0, 1].map(|side| {
+            let mut hashes = HashMap::new();
+            let order = graphs[side].execution_order();
+            for node in order
+                .iter()
+                .map(|&id| self.models[side].node(id))
+                .filter(|&node| self.node(side, node).is_none())
+            {
+                let of_value = |value: Value<'m>| match (self.value(side, value), value.producer())
+                {
+                    (Some(partner), _) => hasher.hash_one([value, partner][side].id()),
+                    (None, Some((producer, slot))) => {
+                        hasher.hash_one((hashes.get(&producer.id()), slot))
+                    }
+                    (None, None) => hasher.hash_one(value.tensor().map(|tensor| tensor.dims())),
+                };
+                let inputs = node.inputs().fold(0, |hash, port| {
+                    hasher.hash_one((hash, of_value(port.value())))
+                });
+                let constant = node
+                    .writes()
+                    .next()
+                    .and_then(Value::tensor)
+                    .map(|tensor| (tensor.dtype(), tensor.dims()));
+                hashes.insert(
+                    node.id(),
+                    hasher.hash_one((operator(node), inputs, constant)),
+                );
+            }
+            hashes
+        });
+        // A constant has no ancestry to speak of, so its readers get the first say.
+        self.nodes_by(graphs, unique, |side, node| {
+            hashes[side]
+                .get(&node.id())
+                .filter(|_| !unique || node.inputs().len() > 0)
+        });
+    }
+
+    fn free_producers(&self, values: [Value<'m>; 2]) -> Option<[Node<'m>; 2]> {
+        let [a, b] = [0, 1].map(|side| {
+            values[side]
+                .producer()
+                .filter(|&(node, _)| self.node(side, node).is_none())
+        });
+        Some([a?.0, b?.0])
+    }
+
+    /// Goes upstream from two values that are used in the same place.
+    fn follow(&mut self, values @ [a, b]: [Value<'m>; 2]) {
+        match self.free_producers(values) {
+            Some(nodes @ [a, b]) if operator(a) == operator(b) => _ = self.pair_nodes(nodes),
+            Some(_) => self.frontier.push(values),
+            None if a.kind() == b.kind()
+                && matches!(a.kind(), ValueKind::Initializer | ValueKind::Unknown) =>
+            {
+                self.pair_values(values);
+            }
+            None => {}
+        }
+    }
+
+    /// Those that alone read two paired values in their way.
+    fn pair_readers(&mut self, values: [Value<'m>; 2]) {
+        let readers = [0, 1].map(|side| {
+            values[side]
+                .consumers()
+                .filter(|&(node, _)| self.node(side, node).is_none())
+                .collect()
+        });
+        for readers in pairs(readers, true, |_, (node, slot)| {
+            Some((operator(node), slot))
+        }) {
+            self.pair_nodes(readers.map(|(node, _)| node));
+        }
+    }
+
+    fn spread(&mut self) {
+        loop {
+            if let Some([a, b]) = self.backward.pop_front() {
+                for (a, b) in a.inputs().zip(b.inputs()) {
+                    self.follow([a.value(), b.value()]);
+                }
+            } else if let Some(values) = self.forward.pop() {
+                self.pair_readers(values);
+            } else {
+                return;
+            }
+        }
+    }
+
+    /// Steps over a few nodes that were inserted, dropped or replaced.
+    fn bridge(&mut self, values: [Value<'m>; 2]) {
+        let Some(nodes) = self.free_producers(values) else {
+            return;
+        };
+        let chains = [0, 1].map(|side| {
+            let data = |value: &Value<'m>| {
+                let (node, _) = value
+                    .producer()
+                    .filter(|&(node, _)| self.node(side, node).is_none())?;
+                node.reads().find(|input| input.tensor().is_none())
+            };
+            std::iter::successors(Some(values[side]), data)
+                .take(MAX_SKIPPED + 1)
+                .collect::<Vec<_>>()
+        });
+        let skips = (1..=MAX_SKIPPED)
+            .flat_map(|total| (0..=total).map(move |first| [first, total - first]));
+        let mut places = [[1, 1]]
+            .into_iter()
+            .chain(skips)
+            .filter_map(|skip| Some((skip, [*chains[0].get(skip[0])?, *chains[1].get(skip[1])?])));
+        let agrees = |&(_, values): &(_, [Value<'m>; 2])| {
+            self.value(0, values[0]) == Some(values[1])
+                || self
+                    .free_producers(values)
+                    .is_some_and(|[a, b]| operator(a) == operator(b))
+        };
+        match places.find(agrees) {
+            Some(([1, 1], _)) => _ = self.pair_nodes(nodes),
+            Some((_, values)) => self.follow(values),
+            None => {}
+        }
+    }
+}

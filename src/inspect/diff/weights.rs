@@ -1,0 +1,325 @@
+//! Compares the elements of two tensors, a chunk at a time.
+
+use std::ops::ControlFlow;
+use std::sync::mpsc;
+
+use hashbrown::HashMap;
+
+use super::compare::Comparison;
+use super::quantisation::{self, CAUSES, WEIGHT_SUFFIX};
+use super::{Aspect, Change, Entry, Fate};
+use crate::base::error::{Error, Result};
+use crate::inspect::dequantise::Dequantiser;
+use crate::inspect::summary::list_text;
+use crate::ir::{DType, GraphId, Storage, Strings, Tensor, Value};
+use crate::weights::{Chunk, Element, chunk_width};
+
+/// Up to this size a tensor is read whole. A larger one is read by a second thread, in step with its partner.
+const SMALL_ELEMENTS: u64 = 1 << 18;
+const SHOWN_ELEMENTS: u64 = 8;
+/// A sparse tensor may claim any size, whatever its file holds.
+const MAX_SPARSE_ELEMENTS: u64 = 1 << 26;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Distance {
+    pub differing: u64,
+    pub count: u64,
+    /// `None` for strings.
+    pub largest: Option<f64>,
+    /// The stored integers of one or both were first turned into real values.
+    pub is_dequantised: bool,
+}
+
+/// For a graph of one side: its initializers by name.
+pub type Scales<'m> = HashMap<(usize, GraphId), HashMap<&'m str, Value<'m>>>;
+
+enum Owned {
+    Numbers(DType, Vec<u8>),
+    Strings(Strings),
+}
+
+impl Owned {
+    fn of(chunk: Chunk<'_>) -> Self {
+        match chunk {
+            Chunk::Numbers(dtype, bytes) => Self::Numbers(dtype, bytes.into()),
+            Chunk::Strings(strings) => Self::Strings(strings.clone()),
+        }
+    }
+
+    fn chunk(&self) -> Chunk<'_> {
+        match self {
+            Self::Numbers(dtype, bytes) => Chunk::Numbers(*dtype, bytes),
+            Self::Strings(strings) => Chunk::Strings(strings),
+        }
+    }
+}
+
+/// Gives `visit` the chunks of two tensors of one size side by side, and returns how reading each went.
+fn zip_chunks(
+    [a, b]: [Tensor<'_>; 2],
+    mut visit: impl FnMut([Chunk<'_>; 2]) -> bool,
+) -> [Result<()>; 2] {
+    let flow = |goes_on| {
+        if goes_on {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    };
+    let is_small = b
+        .element_count()
+        .is_none_or(|count| count <= SMALL_ELEMENTS);
+    let (sender, chunks) = mpsc::sync_channel(if is_small { 16 } else { 4 });
+    let send_all = move || {
+        b.read(0..u64::MAX, &mut |chunk| {
+            flow(sender.send(Owned::of(chunk)).is_ok())
+        })
+    };
+    let mut receive_all = move || {
+        a.read(0..u64::MAX, &mut |chunk| {
+            flow(
+                chunks
+                    .recv()
+                    .is_ok_and(|other| visit([chunk, other.chunk()])),
+            )
+        })
+    };
+    if is_small {
+        let second = send_all();
+        // The end of the chunks shows only once their sender is gone.
+        drop(send_all);
+        return [receive_all(), second];
+    }
+    std::thread::scope(|scope| {
+        let second = scope.spawn(send_all);
+        let first = receive_all();
+        drop(receive_all);
+        [
+            first,
+            second.join().unwrap_or(Err(Error::io("its reader failed"))),
+        ]
+    })
+}
+
+impl Distance {
+    fn add(
+        &mut self,
+        chunks: [Chunk<'_>; 2],
+        real: &[Option<Dequantiser>; 2],
+        numbers: &mut [Vec<f64>; 2],
+    ) {
+        let first = self.count;
+        let mut counted = false;
+        match chunks {
+            [Chunk::Numbers(a_type, a), Chunk::Numbers(b_type, b)]
+                if a_type == b_type && !self.is_dequantised =>
+            {
+                let width = chunk_width(a_type);
+                self.count += (a.len() / width) as u64;
+                if a == b {
+                    return;
+                }
+                self.differing += a
+                    .chunks_exact(width)
+                    .zip(b.chunks_exact(width))
+                    .filter(|(a, b)| a != b)
+                    .count() as u64;
+                counted = true;
+            }
+            [Chunk::Strings(a), Chunk::Strings(b)] => {
+                self.count += a.iter().len() as u64;
+                return self.differing +=
+                    a.iter().zip(b.iter()).filter(|(a, b)| a != b).count() as u64;
+            }
+            _ => {}
+        }
+        for side in [0, 1] {
+            chunks[side].components_into(&mut numbers[side]);
+            if let Some(real) = &real[side] {
+                for (number, at) in numbers[side].iter_mut().zip(first..) {
+                    *number = real.apply(at, *number);
+                }
+            }
+        }
+        let gaps = numbers[0]
+            .iter()
+            .zip(&numbers[1])
+            .filter(|(a, b)| a != b && !(a.is_nan() && b.is_nan()))
+            .map(|(a, b)| (a - b).abs());
+        let widen = |(count, largest): (u64, f64), gap: f64| {
+            (
+                count + 1,
+                if gap > largest || gap.is_nan() {
+                    gap
+                } else {
+                    largest
+                },
+            )
+        };
+        let (differing, largest) = gaps.fold((0, self.largest.unwrap_or(0.0)), widen);
+        self.largest = Some(largest);
+        if !counted {
+            self.count = first + numbers[0].len() as u64;
+            self.differing += differing;
+        }
+    }
+}
+
+impl<'m> Comparison<'m> {
+    pub fn weight(&mut self, weights @ [a, b]: [Value<'m>; 2]) -> Option<Entry> {
+        let integers = quantisation::integer_side(weights);
+        let real = [0, 1].map(|side| self.dequantiser(side, weights[side], integers == Some(side)));
+        let lacks_scale = integers.is_some_and(|side| {
+            real[side].is_none() && weights[side].name().ends_with(WEIGHT_SUFFIX)
+        });
+        let (mut changes, distance) = self.tensors([a.tensor()?, b.tensor()?], real);
+        let distance = distance.filter(|_| !lacks_scale);
+        let [before, after] = [0, 1].map(|side| {
+            if self.defaults[side].contains(&weights[side].id()) {
+                "an input's default"
+            } else {
+                "fixed"
+            }
+        });
+        changes.extend(Change::of(Aspect::Wiring, before, after));
+        changes.extend(Change::of(Aspect::Name, a.name(), b.name()));
+        let cause = integers
+            .filter(|_| {
+                distance.is_some_and(|distance| distance.is_dequantised) || a.name() != b.name()
+            })
+            .map(|side| CAUSES[side]);
+        (!changes.is_empty()).then(|| Entry {
+            changes,
+            distance,
+            cause,
+            ..Entry::of_value(Fate::Changed, "weight", a)
+        })
+    }
+
+    /// Integer operators apply the scale later, so only its name ties it to the weight.
+    fn dequantiser(&mut self, side: usize, weight: Value<'m>, wanted: bool) -> Option<Dequantiser> {
+        wanted.then_some(())?;
+        Dequantiser::of(weight)
+            .or_else(|| Dequantiser::of_bias(weight))
+            .or_else(|| {
+                let stem = weight.name().strip_suffix(WEIGHT_SUFFIX)?;
+                let graph = weight.graph();
+                let by_name = self.scales.entry((side, graph.id())).or_insert_with(|| {
+                    graph
+                        .initializers()
+                        .map(|value| (value.name(), value))
+                        .collect()
+                });
+                let beside = |suffix| by_name.get(format!("{stem}{suffix}").as_str()).copied();
+                let by_column = weight
+                    .consumers()
+                    .any(|(node, _)| node.op_type().contains("MatMul"));
+                Dequantiser::with(
+                    weight.tensor()?,
+                    beside("_scale")?,
+                    beside("_zero_point"),
+                    if by_column { -1 } else { 0 },
+                )
+            })
+    }
+
+    pub fn tensors(
+        &mut self,
+        tensors @ [a, b]: [Tensor<'m>; 2],
+        real: [Option<Dequantiser>; 2],
+    ) -> (Vec<Change>, Option<Distance>) {
+        let mut changes = Vec::new();
+        if (a.dtype(), a.dims()) != (b.dtype(), b.dims()) {
+            changes.push(Change::new(Aspect::Type, a.tensor_type(), b.tensor_type()));
+        }
+        let is_small = tensors.iter().all(|tensor| {
+            tensor
+                .element_count()
+                .is_some_and(|count| count <= SHOWN_ELEMENTS)
+        });
+        let listed = |tensor: Tensor<'_>| {
+            let elements = tensor
+                .elements(0..SHOWN_ELEMENTS)
+                .ok()
+                .filter(|_| is_small)?;
+            Some(list_text(
+                elements.iter().map(Element::to_string),
+                elements.len(),
+                elements.len(),
+            ))
+        };
+        let values = |[before, after]: [Option<String>; 2]| Change {
+            aspect: Aspect::Values,
+            at: None,
+            before,
+            after,
+        };
+        if a.dims() != b.dims() {
+            changes.extend(is_small.then(|| values(tensors.map(listed))));
+            return (changes, None);
+        }
+        if let [
+            &Storage::Sparse {
+                values: a_values,
+                indices: a_indices,
+            },
+            &Storage::Sparse {
+                values: b_values,
+                indices: b_indices,
+            },
+        ] = tensors.map(Tensor::storage)
+            && a.element_count()
+                .is_none_or(|count| count > MAX_SPARSE_ELEMENTS)
+        {
+            for (first, second) in [(a_values, b_values), (a_indices, b_indices)] {
+                changes.extend(
+                    self.tensors(
+                        [a.model.tensor(first), b.model.tensor(second)],
+                        [None, None],
+                    )
+                    .0,
+                );
+            }
+            return (changes, None);
+        }
+        let mut distance = Distance {
+            is_dequantised: real.iter().any(Option::is_some),
+            ..Distance::default()
+        };
+        let [done, total] = self.bytes;
+        let bytes = a.byte_count() as f64;
+        let count = a.element_count().unwrap_or(1) as f64;
+        let mut numbers = Default::default();
+        let outcomes = zip_chunks(tensors, |chunks| {
+            distance.add(chunks, &real, &mut numbers);
+            self.cancelled |=
+                !(self.progress)((done + bytes * distance.count as f64 / count) / total);
+            !self.cancelled
+        });
+        self.bytes[0] += bytes;
+        // When one fails, the other is not read to its end.
+        let outcomes = match outcomes {
+            [Ok(()), Ok(())] => outcomes,
+            _ => tensors.map(|tensor| {
+                tensor
+                    .elements((count as u64).saturating_sub(1)..u64::MAX)
+                    .map(drop)
+            }),
+        };
+        match outcomes {
+            [Err(_), Err(_)] => self.uncompared += 1,
+            [Ok(()), Ok(())] if distance.differing == 0 && changes.is_empty() => {}
+            [Ok(()), Ok(())] => {
+                changes.extend((distance.differing > 0).then(|| values(tensors.map(listed))));
+                return (changes, Some(distance));
+            }
+            _ => changes.push(values(outcomes.map(|outcome| {
+                Some(outcome.map_or_else(
+                    |error| format!("unreadable: {error}"),
+                    |()| "readable".into(),
+                ))
+            }))),
+        }
+        (changes, None)
+    }
+}

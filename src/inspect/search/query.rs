@@ -1,0 +1,221 @@
+//! What was typed, and how well one name fits it.
+
+use fuzzy_matcher::FuzzyMatcher;
+use fuzzy_matcher::skim::SkimMatcherV2;
+use memchr::memmem::Finder;
+
+use crate::ir::Model;
+
+/// Skim's table grows with the product of the two lengths.
+const MAX_SKIM_BYTES: usize = 400;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tier {
+    Identical,
+    SameButForCase,
+    Operator,
+    Substring,
+    Scattered,
+}
+
+/// Smaller is better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Closeness {
+    tier: Tier,
+    span: u32,
+    len: u32,
+}
+
+impl Closeness {
+    pub fn tier(self) -> Tier {
+        self.tier
+    }
+
+    pub fn is_whole(self) -> bool {
+        self.tier <= Tier::SameButForCase
+    }
+
+    pub fn is_literal(self) -> bool {
+        self.tier <= Tier::Substring
+    }
+}
+
+/// How a word matches a name, and over how many bytes.
+type Fit = Option<(Tier, usize)>;
+
+struct Word {
+    typed: String,
+    lowercase: Finder<'static>,
+    /// Typed after a `'`.
+    exact: bool,
+}
+
+impl Word {
+    fn fit(&self, name: &[u8]) -> Fit {
+        let word = self.lowercase.needle();
+        let end = word.iter().try_fold(0, |from, byte| {
+            Some(from + name[from..].iter().position(|other| other == byte)? + 1)
+        })?;
+        if self.lowercase.find(name).is_some() {
+            return Some((Tier::Substring, word.len()));
+        }
+        let start = word.iter().rev().try_fold(end, |to, byte| {
+            name[..to].iter().rposition(|other| other == byte)
+        })?;
+        (!self.exact).then_some((Tier::Scattered, end - start))
+    }
+}
+
+/// Words that must all match, and `op:` filters of which one must.
+pub struct Query {
+    whole: String,
+    words: Vec<Word>,
+    operators: Vec<String>,
+    skim: SkimMatcherV2,
+}
+
+impl Query {
+    pub fn parse(text: &str) -> Self {
+        let mut words = Vec::new();
+        let mut operators = Vec::new();
+        for word in text.split_whitespace() {
+            if let Some(list) = word.strip_prefix("op:") {
+                operators.extend(list.split(',').map(str::to_ascii_lowercase));
+                continue;
+            }
+            let quoted = word
+                .strip_prefix('\'')
+                .map(|rest| rest.strip_suffix('\'').unwrap_or(rest));
+            let typed = quoted.unwrap_or(word).to_owned();
+            words.push(Word {
+                lowercase: Finder::new(&typed.to_ascii_lowercase()).into_owned(),
+                typed,
+                exact: quoted.is_some(),
+            });
+        }
+        let whole = crate::base::text::join(words.iter().map(|word| &word.typed), " ");
+        Self {
+            whole,
+            words,
+            operators,
+            skim: SkimMatcherV2::default().ignore_case(),
+        }
+    }
+
+    pub(super) fn takes_values(&self) -> bool {
+        self.operators.is_empty() && !self.words.is_empty()
+    }
+
+    /// For each of the model's operators that the filters let through, how well each word fits its name.
+    pub(super) fn operators(&self, model: &Model) -> Vec<Option<Vec<Fit>>> {
+        let names: Vec<_> = model
+            .operators
+            .iter()
+            .map(|operator| model.text(operator.op_type).to_ascii_lowercase())
+            .collect();
+        // A filter is a prefix only while it is no operator's whole name, so `op:Conv` leaves out ConvTranspose.
+        let filters: Vec<_> = self
+            .operators
+            .iter()
+            .map(|filter| filter.rsplit('.').next().unwrap_or(filter))
+            .map(|filter| (filter, names.iter().any(|name| name == filter)))
+            .collect();
+        let passes = |name: &str| match filters.as_slice() {
+            [] => !self.words.is_empty(),
+            _ => filters.iter().any(|&(filter, whole)| {
+                if whole {
+                    name == filter
+                } else {
+                    name.starts_with(filter)
+                }
+            }),
+        };
+        let fit = |word: &Word, name: &str| match word.lowercase.needle() == name.as_bytes() {
+            true => Some((Tier::Operator, name.len())),
+            false => word.fit(name.as_bytes()),
+        };
+        names
+            .iter()
+            .map(|name| {
+                passes(name).then(|| self.words.iter().map(|word| fit(word, name)).collect())
+            })
+            .collect()
+    }
+
+    pub(super) fn is_whole(&self, lowercase: &[u8]) -> bool {
+        !lowercase.is_empty() && lowercase.eq_ignore_ascii_case(self.whole.as_bytes())
+    }
+
+    pub(super) fn whole(&self, name: &str) -> Closeness {
+        Closeness {
+            tier: if name == self.whole {
+                Tier::Identical
+            } else {
+                Tier::SameButForCase
+            },
+            span: 0,
+            len: 0,
+        }
+    }
+
+    pub(super) fn closeness<'n>(
+        &self,
+        lowercase: &[u8],
+        name: impl Fn() -> &'n str,
+        operator: &[Fit],
+    ) -> Option<Closeness> {
+        if self.is_whole(lowercase) {
+            return Some(self.whole(name()));
+        }
+        let mut closeness = Closeness {
+            tier: Tier::Operator,
+            span: 0,
+            len: if self.words.is_empty() {
+                0
+            } else {
+                lowercase.len() as u32
+            },
+        };
+        for (index, word) in self.words.iter().enumerate() {
+            let minds_case = word.exact && word.typed.as_bytes() != word.lowercase.needle();
+            let in_name = word
+                .fit(lowercase)
+                .filter(|_| !minds_case || name().contains(&word.typed));
+            let (tier, span) = in_name
+                .into_iter()
+                .chain(operator.get(index).copied().flatten())
+                .min()?;
+            closeness.tier = closeness.tier.max(tier);
+            closeness.span = closeness.span.saturating_add(span as u32);
+        }
+        Some(closeness)
+    }
+
+    pub(super) fn score(&self, name: &str) -> i64 {
+        let scattered = self
+            .words
+            .iter()
+            .filter(|word| name.len().max(word.typed.len()) <= MAX_SKIM_BYTES);
+        scattered
+            .filter_map(|word| self.skim.fuzzy_match(name, &word.typed))
+            .sum()
+    }
+
+    /// The indices of the characters of `name` to highlight.
+    pub fn highlights(&self, name: &str) -> Vec<usize> {
+        let lowercase = name.to_ascii_lowercase();
+        let of_word = |word: &Word| match word.lowercase.find(lowercase.as_bytes()) {
+            Some(at) => Some(
+                (name.get(..at)?.chars().count()..)
+                    .take(word.typed.chars().count())
+                    .collect(),
+            ),
+            None if word.exact || name.len().max(word.typed.len()) > MAX_SKIM_BYTES => None,
+            None => self
+                .skim
+                .fuzzy_indices(name, &word.typed)
+                .map(|(_, indices)| indices),
+        };
+        self.words.iter().filter_map(of_word).flatten().collect()
+    }
+}

@@ -1,0 +1,196 @@
+//! A tensor's statistics and histogram, in constant memory.
+
+use std::ops::ControlFlow;
+
+use super::Progress;
+use super::dequantise::Dequantiser;
+use crate::base::error::Result;
+use crate::ir::{Storage, Tensor};
+
+pub const BINS: usize = 240;
+
+/// Bounds and moments are of the finite elements; of their magnitudes, if they are complex.
+#[derive(Clone, Copy, Debug)]
+pub struct Statistics {
+    pub finite: u64,
+    pub min: f64,
+    pub max: f64,
+    pub mean: f64,
+    /// The sum of squared deviations from the mean.
+    spread: f64,
+    /// The smallest magnitude that is not zero.
+    pub tiniest: f64,
+    pub zeros: u64,
+    pub nans: u64,
+    pub infinities: u64,
+}
+
+impl Statistics {
+    const EMPTY: Self = Self {
+        finite: 0,
+        min: f64::INFINITY,
+        max: f64::NEG_INFINITY,
+        mean: 0.0,
+        spread: 0.0,
+        tiniest: f64::INFINITY,
+        zeros: 0,
+        nans: 0,
+        infinities: 0,
+    };
+
+    /// As numpy's `std` gives it, with no correction for sampling.
+    pub fn deviation(&self) -> f64 {
+        (self.spread / self.finite as f64).sqrt()
+    }
+
+    /// Counts each of `values` `times` times. Merging whole chunks keeps the deviation accurate beside a large mean.
+    fn add(&mut self, values: &[f64], times: u64) {
+        let mut sum = fold(values, 0.0, |sum, value| sum + value, |a, b| a + b);
+        let mut values = std::borrow::Cow::from(values);
+        if !sum.is_finite() {
+            self.nans += values.iter().filter(|value| value.is_nan()).count() as u64 * times;
+            self.infinities +=
+                values.iter().filter(|value| value.is_infinite()).count() as u64 * times;
+            values.to_mut().retain(|value| value.is_finite());
+            sum = values.iter().sum();
+        }
+        if values.is_empty() {
+            return;
+        }
+        let lesser = |a: f64, b: f64| if b < a { b } else { a };
+        let greater = |a: f64, b: f64| if b > a { b } else { a };
+        self.min = fold(&values, self.min, lesser, lesser);
+        self.max = fold(&values, self.max, greater, greater);
+        self.tiniest = fold(
+            &values,
+            self.tiniest,
+            |least, value| {
+                lesser(
+                    least,
+                    if value == 0.0 {
+                        f64::INFINITY
+                    } else {
+                        value.abs()
+                    },
+                )
+            },
+            lesser,
+        );
+        self.zeros += values.iter().filter(|&&value| value == 0.0).count() as u64 * times;
+
+        let mean = sum / values.len() as f64;
+        let spread = fold(
+            &values,
+            0.0,
+            |spread, value| spread + (value - mean) * (value - mean),
+            |a, b| a + b,
+        );
+        let old = self.finite as f64;
+        let new = (values.len() as u64 * times) as f64;
+        let shift = mean - self.mean;
+        self.spread += spread * times as f64
+            + if old > 0.0 {
+                shift * shift * old * new / (old + new)
+            } else {
+                0.0
+            };
+        self.mean += shift * (new / (old + new));
+        self.finite += values.len() as u64 * times;
+    }
+}
+
+/// A fold in independent lanes, which the compiler can turn into vector instructions. `start` goes into every lane.
+fn fold(
+    values: &[f64],
+    start: f64,
+    step: impl Fn(f64, f64) -> f64,
+    merge: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    let mut lanes = [start; 8];
+    let (groups, rest) = values.as_chunks::<8>();
+    for group in groups {
+        lanes = std::array::from_fn(|lane| step(lanes[lane], group[lane]));
+    }
+    rest.iter()
+        .copied()
+        .fold(lanes.into_iter().fold(start, merge), step)
+}
+
+/// Gives `visit` all the numbers, with how often each occurs. Returns whether it got to the end.
+fn scan(
+    tensor: Tensor<'_>,
+    real: Option<&Dequantiser>,
+    progress: Progress<'_>,
+    mut visit: impl FnMut(&[f64], u64),
+) -> Result<bool> {
+    let count = tensor.element_count().unwrap_or(0);
+    if let Storage::Sparse { values, .. } = tensor.storage() {
+        // The zeros are not walked through, since a tiny file can claim any number of them.
+        tensor.elements(0..1)?;
+        let stored = tensor.model.tensor(*values);
+        if let Some(zeros @ 1..) = count.checked_sub(stored.element_count().unwrap_or(0)) {
+            visit(&[0.0], zeros);
+        }
+        return scan_dense(stored, None, progress, &mut visit);
+    }
+    scan_dense(tensor, real, progress, &mut visit)
+}
+
+fn scan_dense(
+    tensor: Tensor<'_>,
+    real: Option<&Dequantiser>,
+    progress: Progress<'_>,
+    visit: &mut impl FnMut(&[f64], u64),
+) -> Result<bool> {
+    let count = tensor.element_count().unwrap_or(0);
+    let mut done = 0;
+    let mut numbers = Vec::new();
+    let mut wanted = true;
+    tensor.read(0..u64::MAX, &mut |chunk| {
+        chunk.numbers_into(&mut numbers);
+        if let Some(real) = real {
+            for (number, position) in numbers.iter_mut().zip(done..) {
+                *number = real.apply(position, *number);
+            }
+        }
+        visit(&numbers, 1);
+        done += numbers.len() as u64;
+        wanted = progress(done as f64 / count as f64);
+        if wanted {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    })?;
+    Ok(wanted)
+}
+
+/// `None` if it was cancelled.
+pub fn statistics(
+    tensor: Tensor<'_>,
+    real: Option<&Dequantiser>,
+    progress: Progress<'_>,
+) -> Result<Option<Statistics>> {
+    let mut statistics = Statistics::EMPTY;
+    Ok(scan(tensor, real, progress, |values, times| {
+        statistics.add(values, times);
+    })?
+    .then_some(statistics))
+}
+
+/// The counts in [`BINS`] equal bins from the least finite element to the greatest.
+pub fn histogram(
+    tensor: Tensor<'_>,
+    real: Option<&Dequantiser>,
+    of: &Statistics,
+    progress: Progress<'_>,
+) -> Result<Option<Vec<u64>>> {
+    let mut bins = vec![0; BINS];
+    let scale = BINS as f64 / (of.max / 2.0 - of.min / 2.0);
+    let count = |values: &[f64], times| {
+        for value in values.iter().filter(|value| value.is_finite()) {
+            bins[(((value / 2.0 - of.min / 2.0) * scale) as usize).min(BINS - 1)] += times;
+        }
+    };
+    Ok(scan(tensor, real, progress, count)?.then_some(bins))
+}

@@ -1,0 +1,96 @@
+//! Findings about a model.
+
+use super::{NodeId, Value, ValueId};
+use crate::base::problem::Severity;
+
+/// A finding about a model. It comes with a result, never instead of one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub(crate) code: &'static str,
+    pub(crate) severity: Severity,
+    pub(crate) node: Option<NodeId>,
+    pub(crate) value: Option<ValueId>,
+    pub(crate) message: String,
+}
+
+impl Problem {
+    pub(crate) fn at_node(
+        code: &'static str,
+        severity: Severity,
+        node: NodeId,
+        message: String,
+    ) -> Self {
+        Self {
+            code,
+            severity,
+            node: Some(node),
+            value: None,
+            message,
+        }
+    }
+
+    /// The node concerned is the value's producer, or else its first reader.
+    pub(crate) fn at_value(
+        code: &'static str,
+        severity: Severity,
+        value: Value<'_>,
+        message: String,
+    ) -> Self {
+        let node = value
+            .producer()
+            .or_else(|| value.consumers().next())
+            .map(|(node, _)| node.id());
+        Self {
+            code,
+            severity,
+            node,
+            value: Some(value.id()),
+            message,
+        }
+    }
+
+    /// `1 error, 2 notes`.
+    pub(crate) fn tally(problems: &[Self]) -> String {
+        let count = |severity: Severity| {
+            (
+                problems
+                    .iter()
+                    .filter(|problem| problem.severity == severity)
+                    .count(),
+                severity.name(),
+            )
+        };
+        let counts = [Severity::Error, Severity::Warning, Severity::Note]
+            .map(count)
+            .into_iter()
+            .filter(|&(count, _)| count > 0);
+        if problems.is_empty() {
+            "no problems".into()
+        } else {
+            crate::base::text::join(
+                counts.map(|(count, noun)| crate::base::text::counted(count, noun)),
+                ", ",
+            )
+        }
+    }
+
+    /// A stable name for the kind of problem, such as `shape-conflict`.
+    pub fn code(&self) -> &'static str {
+        self.code
+    }
+
+    /// How much it matters.
+    pub fn severity(&self) -> Severity {
+        self.severity
+    }
+
+    /// The node concerned.
+    pub fn node(&self) -> Option<NodeId> {
+        self.node
+    }
+
+    /// What is wrong. It quotes names from the model as they are, control characters included.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}

@@ -1,0 +1,370 @@
+//! Numbers, strings and nested lists as people type them, to and from attributes and tensors.
+
+use crate::base::error::{Error, Result};
+use crate::base::text::{counted, join};
+use crate::formats::onnx::proto;
+use crate::ir::{AttributeValue, DType, Model, Tensor};
+use crate::weights::Element;
+
+const MAX_DEPTH: usize = 64;
+/// Longer values are not offered for editing as text.
+const MAX_SPELLED_ITEMS: usize = 128;
+
+/// The items in order, and the length of the lists at each depth. A bare item has no lists.
+struct Literal {
+    dims: Vec<i64>,
+    items: Vec<String>,
+}
+
+/// Takes one item from the front of `rest`.
+fn item(rest: &mut &str) -> Result<String> {
+    let Some(quote) = rest.chars().next().filter(|c| matches!(c, '"' | '\'')) else {
+        let (word, after) = rest.split_at(
+            rest.find(|c: char| c.is_whitespace() || ",[]()".contains(c))
+                .unwrap_or(rest.len()),
+        );
+        *rest = after;
+        return Ok(word.into());
+    };
+    let mut text = String::new();
+    let mut characters = rest[1..].chars();
+    while let Some(c) = characters.next() {
+        match c {
+            '\\' => text.extend(characters.next()),
+            _ if c == quote => {
+                *rest = characters.as_str();
+                return Ok(text);
+            }
+            _ => text.push(c),
+        }
+    }
+    Err(Error::input("a quote is never closed"))
+}
+
+fn parse(text: &str) -> Result<Literal> {
+    let uneven = || Error::input("the lists differ in length or depth");
+    // The lengths of the lists that are open, under one for the text as a whole.
+    let mut open = vec![0];
+    let mut lengths = [None; MAX_DEPTH];
+    let mut items = Vec::new();
+    let mut item_depth = None;
+    let mut rest = text.trim_start();
+    let mut wants_item = true;
+    while let Some(c) = rest.chars().next() {
+        let depth = open.len() - 1;
+        match c {
+            ',' if wants_item => return Err(Error::input("an item is missing before a comma")),
+            ',' => {}
+            '[' | '(' if depth == MAX_DEPTH => {
+                return Err(Error::limit(format!("lists may nest {MAX_DEPTH} deep")));
+            }
+            '[' | '(' => {
+                open[depth] += 1;
+                open.push(0);
+            }
+            ']' | ')' if depth == 0 => return Err(Error::input("a bracket is never opened")),
+            ']' | ')' if *lengths[depth - 1].get_or_insert(open[depth]) != open[depth] => {
+                return Err(uneven());
+            }
+            ']' | ')' => open.truncate(depth),
+            _ if *item_depth.get_or_insert(depth) != depth => return Err(uneven()),
+            _ => {
+                open[depth] += 1;
+                items.push(item(&mut rest)?);
+            }
+        }
+        wants_item = matches!(c, ',' | '[' | '(');
+        rest = rest[usize::from(",[]()".contains(c))..].trim_start();
+    }
+    let [outermost] = open[..] else {
+        return Err(Error::input("a bracket is never closed"));
+    };
+    if outermost == 0 {
+        return Err(Error::input("there is no value; an empty list is []"));
+    }
+    let dims: Vec<_> = (outermost > 1)
+        .then_some(outermost)
+        .into_iter()
+        .chain(lengths.into_iter().flatten())
+        .collect();
+    if dims
+        .iter()
+        .try_fold(1_i64, |count, &size| count.checked_mul(size))
+        != Some(items.len() as i64)
+    {
+        return Err(uneven());
+    }
+    Ok(Literal { dims, items })
+}
+
+fn integer(text: &str) -> Result<i128> {
+    match text.to_lowercase().as_str() {
+        "true" => Ok(1),
+        "false" => Ok(0),
+        digits => digits
+            .trim_end_matches(".0")
+            .parse()
+            .map_err(|_| Error::input(format!("\"{text}\" is not a whole number"))),
+    }
+}
+
+fn integer_of(dtype: DType, text: &str) -> Result<i64> {
+    let value = integer(text)?;
+    let fits = if dtype == DType::UInt64 {
+        u64::try_from(value).is_ok()
+    } else {
+        i128::from(dtype.wrap(value as i64)) == value
+    };
+    if fits {
+        Ok(value as i64)
+    } else {
+        Err(Error::input(format!("{text} does not fit {dtype}")))
+    }
+}
+
+fn float_of(dtype: DType, text: &str) -> Result<f64> {
+    let value: f64 = text
+        .parse()
+        .map_err(|_| Error::input(format!("\"{text}\" is not a number")))?;
+    let stored = dtype.round(value);
+    if value.is_finite() && !stored.is_finite() {
+        Err(Error::input(format!("{text} does not fit {dtype}")))
+    } else {
+        Ok(stored)
+    }
+}
+
+/// The dims and the data of a tensor that has had the dims `old`. It keeps them if a flat list fills them.
+pub fn tensor(dtype: DType, old: &[i64], text: &str) -> Result<proto::Tensor> {
+    let Literal { dims, items } = parse(text)?;
+    let fills_old = old
+        .iter()
+        .try_fold(1_i64, |count, &size| count.checked_mul(size))
+        == Some(items.len() as i64);
+    let dims = if fills_old && dims.len() <= old.len().min(1) {
+        old.to_vec()
+    } else {
+        dims
+    };
+    if dtype == DType::String {
+        return Ok(proto::Tensor {
+            dims,
+            string_data: items.into_iter().map(Into::into).collect(),
+            ..Default::default()
+        });
+    }
+    let mut raw = Vec::new();
+    for item in &items {
+        let bits = match dtype {
+            DType::Float64 => float_of(dtype, item)?.to_bits(),
+            DType::Float32 => (float_of(dtype, item)? as f32).to_bits().into(),
+            DType::Float16 => half::f16::from_f64(float_of(dtype, item)?).to_bits().into(),
+            DType::BFloat16 => half::bf16::from_f64(float_of(dtype, item)?)
+                .to_bits()
+                .into(),
+            _ if dtype.is_integral() && dtype.bits() >= 8 => integer_of(dtype, item)? as u64,
+            _ => {
+                return Err(Error::unsupported(format!(
+                    "elements of {dtype} cannot be typed in"
+                )));
+            }
+        };
+        raw.extend(&bits.to_le_bytes()[..dtype.bits() as usize / 8]);
+    }
+    Ok(proto::Tensor {
+        dims,
+        raw_data: Some(raw),
+        ..Default::default()
+    })
+}
+
+fn guessed_kind(text: &str) -> &'static str {
+    let Ok(Literal { dims, items }) = parse(text) else {
+        return "string";
+    };
+    let all = |parses: fn(&str) -> bool| {
+        !text.contains(['"', '\'']) && items.iter().all(|item| parses(item))
+    };
+    let is_list = usize::from(!dims.is_empty());
+    if all(|item| item.parse::<i64>().is_ok()) {
+        ["int", "ints"][is_list]
+    } else if all(|item| item.parse::<f64>().is_ok()) {
+        ["float", "floats"][is_list]
+    } else {
+        ["string", "strings"][usize::from(text.trim_start().starts_with('['))]
+    }
+}
+
+/// `kind` is spelled as by [`AttributeValue::type_name`].
+pub fn attribute(name: &str, kind: Option<&str>, text: &str) -> Result<proto::Attribute> {
+    let kind = kind.unwrap_or_else(|| guessed_kind(text));
+    let text = text.trim();
+    let items = || parse(text).map(|literal| literal.items);
+    let one = || {
+        let [item] = items()?.try_into().map_err(|items: Vec<_>| {
+            Error::input(format!(
+                "it takes one {kind}, not {}",
+                counted(items.len(), "item")
+            ))
+        })?;
+        Ok::<_, Error>(item)
+    };
+    let int = |item: &String| {
+        // Element types go by their numbers, which nobody remembers.
+        let named = (1..64).find(|&code| {
+            DType::from_onnx(code)
+                .is_some_and(|dtype| [dtype.name(), dtype.short_name()].contains(&item.as_str()))
+        });
+        named.map_or_else(|| integer_of(DType::Int64, item), Ok)
+    };
+    let float = |item: &String| float_of(DType::Float32, item).map(|value| value as f32);
+    let mut new = proto::Attribute {
+        name: Some(name.into()),
+        ..Default::default()
+    };
+    match kind {
+        "float" => {
+            new.kind = Some(1);
+            new.f = Some(float(&one()?)?);
+        }
+        "int" => {
+            new.kind = Some(2);
+            new.i = Some(int(&one()?)?);
+        }
+        "string" => {
+            new.kind = Some(3);
+            new.s = Some(
+                if text.starts_with(['"', '\'']) {
+                    one()?
+                } else {
+                    text.into()
+                }
+                .into(),
+            );
+        }
+        "tensor" => {
+            let dtype = if guessed_kind(text).starts_with("int") {
+                DType::Int64
+            } else {
+                DType::Float32
+            };
+            let value = proto::Tensor {
+                data_type: Some(dtype.onnx_code()),
+                ..tensor(dtype, &[], text)?
+            };
+            new.kind = Some(4);
+            new.t = Some(value);
+        }
+        "floats" => {
+            new.kind = Some(6);
+            new.floats = items()?.iter().map(float).collect::<Result<_>>()?;
+        }
+        "ints" => {
+            new.kind = Some(7);
+            new.ints = items()?.iter().map(int).collect::<Result<_>>()?;
+        }
+        "strings" => {
+            new.kind = Some(8);
+            new.strings = items()?.into_iter().map(Into::into).collect();
+        }
+        other => {
+            return Err(Error::unsupported(format!(
+                "an attribute of the kind {other} cannot be typed in"
+            )));
+        }
+    }
+    Ok(new)
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+fn list(items: impl ExactSizeIterator<Item = String>) -> Option<String> {
+    (items.len() <= MAX_SPELLED_ITEMS).then(|| format!("[{}]", join(items, ", ")))
+}
+
+/// The text that gives this tensor again, if it is small and readable.
+pub fn spell_tensor(tensor: Tensor<'_>) -> Option<String> {
+    let elements = tensor
+        .elements(
+            0..tensor
+                .element_count()
+                .filter(|&count| count <= MAX_SPELLED_ITEMS as u64)?,
+        )
+        .ok()?;
+    let mut items = elements.iter().map(|element| {
+        if let Element::Text(text) = element {
+            quoted(text)
+        } else {
+            element.to_string()
+        }
+    });
+    if tensor.dims().is_empty() {
+        items.next()
+    } else {
+        list(items)
+    }
+}
+
+/// The text that gives this attribute again, if there is a short one.
+pub fn spell_attribute(model: &Model, value: AttributeValue<'_>) -> Option<String> {
+    match value {
+        AttributeValue::Int(value) => Some(value.to_string()),
+        AttributeValue::Float(value) => Some(Element::Float(value).to_string()),
+        AttributeValue::String(bytes) => str::from_utf8(bytes)
+            .ok()
+            .filter(|text| text.len() < 1024)
+            .map(quoted),
+        AttributeValue::Ints(items) => list(items.iter().map(i64::to_string)),
+        AttributeValue::Floats(items) => {
+            list(items.iter().map(|&item| Element::Float(item).to_string()))
+        }
+        AttributeValue::Strings(items) => list(
+            items
+                .iter()
+                .map(|item| quoted(&crate::base::text::decode(item))),
+        ),
+        AttributeValue::Tensor(id) => spell_tensor(model.tensor(id)),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse;
+
+    #[test]
+    fn lists_are_read_as_people_type_them() {
+        for (text, dims, items) in [
+            ("[0,0,12,32]", &[4][..], "0|0|12|32"),
+            (" 0, -1 ", &[2], "0|-1"),
+            ("[ 1  2 ]", &[2], "1|2"),
+            ("(3,)", &[1], "3"),
+            ("[[1, 2], [3, 4]]", &[2, 2], "1|2|3|4"),
+            ("[]", &[0], ""),
+            ("7", &[], "7"),
+            (r#"['a, b', "c\"é"]"#, &[2], "a, b|c\"é"),
+        ] {
+            let literal = parse(text).unwrap();
+            assert_eq!(
+                (&literal.dims[..], literal.items.join("|").as_str()),
+                (dims, items),
+                "{text}"
+            );
+        }
+        for text in [
+            "",
+            "[1",
+            "1]",
+            "[1,,2]",
+            "[[1],[2,3]]",
+            "[[1],2]",
+            "[[],1]",
+            "'a",
+            &"[".repeat(99),
+        ] {
+            assert!(parse(text).is_err(), "{text}");
+        }
+    }
+}

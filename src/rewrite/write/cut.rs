@@ -1,0 +1,297 @@
+//! Decides which nodes and weights a part of a model holds, and what its inputs are.
+
+use hashbrown::{HashMap, HashSet};
+
+use crate::base::error::{Error, Result};
+use crate::ir::{Graph, Model, Node, NodeId, Value, ValueId, ValueKind};
+
+pub struct Cut<'m> {
+    /// The innermost graph that it takes from.
+    pub graph: Graph<'m>,
+    /// In an order in which they can run.
+    pub nodes: Vec<Node<'m>>,
+    pub weights: HashSet<ValueId>,
+    pub inputs: Vec<Value<'m>>,
+    pub outputs: Vec<Value<'m>>,
+    pub notes: Vec<String>,
+}
+
+/// The nodes of `graph` and of those around it, outermost first.
+fn visible_nodes(graph: Graph<'_>) -> Vec<Node<'_>> {
+    let scopes: Vec<_> = graph.scopes().collect();
+    let order = |scope: &Graph<'_>| scope.execution_order().into_owned();
+    scopes
+        .iter()
+        .rev()
+        .flat_map(order)
+        .map(|id| graph.model.node(id))
+        .collect()
+}
+
+fn distinct<'m>(values: impl Iterator<Item = Value<'m>>) -> Vec<Value<'m>> {
+    let mut seen = HashSet::new();
+    values
+        .filter(|value| !value.is_skipped() && seen.insert(value.id()))
+        .collect()
+}
+
+struct Walker<'m> {
+    visible: Vec<Node<'m>>,
+    named: HashSet<ValueId>,
+    /// They compute from weights alone, so they are always taken along.
+    constant: HashSet<NodeId>,
+    kept: HashSet<NodeId>,
+}
+
+impl<'m> Walker<'m> {
+    fn new(graph: Graph<'m>, from: &[Value<'m>]) -> Result<Self> {
+        if graph.function().is_some() {
+            return Err(Error::unsupported(
+                "a function's body has no types of its own; extract a node that calls it",
+            ));
+        }
+        let named: HashSet<_> = from.iter().map(|value| value.id()).collect();
+        let visible = visible_nodes(graph);
+        let mut constant = HashSet::new();
+        for node in &visible {
+            let is_constant = |value: Value<'_>| match value.producer() {
+                Some((producer, _)) => constant.contains(&producer.id()),
+                None => value.kind() == ValueKind::Initializer && !named.contains(&value.id()),
+            };
+            let is_random = ["Random", "Bernoulli", "Multinomial"]
+                .iter()
+                .any(|op| node.op_type().starts_with(op));
+            if !is_random
+                && node.reads().all(is_constant)
+                && !node.writes().any(|value| named.contains(&value.id()))
+            {
+                constant.insert(node.id());
+            }
+        }
+        Ok(Self {
+            visible,
+            named,
+            constant,
+            kept: HashSet::new(),
+        })
+    }
+
+    /// Keeps the producers of `values`, and theirs, as far as they are constant or `wanted`.
+    fn keep_upstream(
+        &mut self,
+        values: impl Iterator<Item = Value<'m>>,
+        wanted: impl Fn(Node<'m>) -> bool,
+    ) {
+        let mut pending: Vec<_> = values.collect();
+        while let Some(value) = pending.pop() {
+            if let Some((node, _)) = value
+                .producer()
+                .filter(|_| !self.named.contains(&value.id()))
+                && (self.constant.contains(&node.id()) || wanted(node))
+                && self.kept.insert(node.id())
+            {
+                pending.extend(node.reads());
+            }
+        }
+    }
+
+    fn finish(
+        self,
+        graph: Graph<'m>,
+        from: Vec<Value<'m>>,
+        outputs: Vec<Value<'m>>,
+    ) -> Result<Cut<'m>> {
+        let nodes: Vec<_> = self
+            .visible
+            .into_iter()
+            .filter(|node| self.kept.contains(&node.id()))
+            .collect();
+        if let Some(owner) = graph
+            .scopes()
+            .filter_map(Graph::owner)
+            .find(|owner| self.kept.contains(&owner.id()))
+        {
+            return Err(Error::input(format!(
+                "a part cannot be inside {} and also hold all of it",
+                owner.label()
+            )));
+        }
+        let needed = distinct(
+            nodes
+                .iter()
+                .flat_map(|node| node.reads())
+                .chain(outputs.iter().copied()),
+        );
+        let mut inputs = Vec::new();
+        let mut weights = HashSet::new();
+        for value in needed
+            .into_iter()
+            .filter(|value| !self.named.contains(&value.id()))
+        {
+            match value.producer() {
+                Some((producer, _)) if self.kept.contains(&producer.id()) => {}
+                None if value.kind() == ValueKind::Initializer => drop(weights.insert(value.id())),
+                _ => inputs.push(value),
+            }
+        }
+        inputs.sort_by_key(|value| value.id());
+        inputs.splice(0..0, from);
+
+        let written = nodes.iter().flat_map(|node| node.writes());
+        let mut names = HashSet::new();
+        let mut defined = inputs
+            .iter()
+            .copied()
+            .chain(weights.iter().map(|&id| graph.model.value(id)))
+            .chain(written);
+        if let Some(twice) = defined.find(|value| !names.insert(value.name_id())) {
+            return Err(Error::input(format!(
+                "\"{}\" would be defined twice, by the part and from outside it; cut elsewhere",
+                twice.name()
+            )));
+        }
+        if outputs.is_empty() {
+            return Err(Error::input("the part has no outputs"));
+        }
+        Ok(Cut {
+            graph,
+            nodes,
+            weights,
+            inputs,
+            outputs,
+            notes: Vec::new(),
+        })
+    }
+}
+
+impl<'m> Cut<'m> {
+    /// What `to` needs, short of the nodes that compute `from`. Of the graphs around the innermost one, it takes only
+    /// what depends on `from`.
+    pub fn between(model: &'m Model, from: &[ValueId], to: &[ValueId]) -> Result<Self> {
+        let [from, to] = [from, to].map(|ids| distinct(ids.iter().map(|&id| model.value(id))));
+        let ends = || to.iter().chain(&from).copied();
+        let graph = ends()
+            .map(Value::graph)
+            .max_by_key(|graph| graph.scopes().count())
+            .unwrap_or(model.main_graph());
+        if let Some(apart) =
+            ends().find(|value| !graph.scopes().any(|scope| scope == value.graph()))
+        {
+            let place = format!("\"{}\" is in {}", apart.name(), apart.graph().path());
+            return Err(Error::input(format!(
+                "{place}, which cannot be seen from {}",
+                graph.path()
+            )));
+        }
+        if let Some(inner) = from
+            .iter()
+            .find(|value| value.graph() == graph && to.iter().all(|to| to.graph() != graph))
+        {
+            let place = format!("\"{}\" is inside {}", inner.name(), graph.path());
+            return Err(Error::input(format!(
+                "{place}, so the outputs must be in there too"
+            )));
+        }
+        let mut walker = Walker::new(graph, &from)?;
+        let mut before = HashSet::new();
+        let mut after = HashSet::new();
+        let mut pending = from.clone();
+        while let Some(value) = pending.pop() {
+            let producer = value
+                .producer()
+                .map(|(node, _)| node)
+                .filter(|node| before.insert(node.id()));
+            pending.extend(producer.into_iter().flat_map(Node::reads));
+        }
+        let produced_in = |nodes: &HashSet<NodeId>, value: Value<'_>| {
+            value
+                .producer()
+                .is_some_and(|(producer, _)| nodes.contains(&producer.id()))
+        };
+        for node in &walker.visible {
+            if node
+                .reads()
+                .any(|value| walker.named.contains(&value.id()) || produced_in(&after, value))
+            {
+                after.insert(node.id());
+            }
+        }
+        // An output that itself lies before the inputs has to be computed all the same.
+        for &output in &to {
+            let lies_before = produced_in(&before, output);
+            let is_local = |node: Node<'_>| {
+                node.graph() == output.graph() && (lies_before || !before.contains(&node.id()))
+            };
+            walker.keep_upstream([output].into_iter(), |node| {
+                after.contains(&node.id()) || is_local(node)
+            });
+        }
+
+        let mut cut = walker.finish(graph, from.clone(), to)?;
+        let read: HashSet<_> = cut
+            .nodes
+            .iter()
+            .flat_map(|node| node.reads())
+            .chain(cut.outputs.iter().copied())
+            .map(Value::id)
+            .collect();
+        let unused: Vec<_> = from
+            .iter()
+            .filter(|value| !read.contains(&value.id()))
+            .collect();
+        if let Some(first) = unused.first().filter(|_| unused.len() == from.len()) {
+            return Err(Error::input(format!(
+                "no output is computed from \"{}\"",
+                first.name()
+            )));
+        }
+        cut.notes.extend(
+            unused
+                .iter()
+                .map(|value| format!("no output is computed from the input {}", value.name())),
+        );
+        let added = cut.inputs[from.len()..]
+            .iter()
+            .filter(|value| !from.is_empty() || value.producer().is_some() || !graph.is_main());
+        cut.notes.extend(
+            added.map(|value| format!("added the input {}, which the part needs", value.name())),
+        );
+        Ok(cut)
+    }
+
+    /// These nodes of `graph`. It returns what other nodes read, and what nothing reads.
+    pub fn of_nodes(graph: Graph<'m>, nodes: &[NodeId]) -> Result<Self> {
+        let chosen: HashSet<_> = nodes.iter().copied().collect();
+        let mut read_outside = HashMap::new();
+        for node in graph.nodes() {
+            for value in node.reads() {
+                *read_outside.entry(value.id()).or_insert(false) |= !chosen.contains(&node.id());
+            }
+        }
+        let written = nodes.iter().flat_map(|&id| graph.model.node(id).writes());
+        let leaves = |value: &Value<'_>| {
+            value.is_output() || read_outside.get(&value.id()).is_none_or(|&outside| outside)
+        };
+        Self::of(graph, chosen, written.filter(leaves).collect(), Vec::new())
+    }
+
+    pub fn of_graph(graph: Graph<'m>) -> Result<Self> {
+        Self::of(
+            graph,
+            graph.nodes().map(Node::id).collect(),
+            distinct(graph.outputs()),
+            graph.inputs().collect(),
+        )
+    }
+
+    fn of(
+        graph: Graph<'m>,
+        chosen: HashSet<NodeId>,
+        outputs: Vec<Value<'m>>,
+        inputs: Vec<Value<'m>>,
+    ) -> Result<Self> {
+        let mut walker = Walker::new(graph, &inputs)?;
+        walker.keep_upstream(outputs.iter().copied(), |node| chosen.contains(&node.id()));
+        walker.finish(graph, inputs, outputs)
+    }
+}

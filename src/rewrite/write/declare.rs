@@ -1,0 +1,364 @@
+//! Brings the types that a file declares into line with the inferred ones.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::listing::Listing;
+use crate::base::error::Result;
+use crate::base::source::Rope;
+use crate::base::wire::{Field, Patches, delimited, encoded};
+use crate::formats::onnx::numbers::{graph, value_info};
+use crate::formats::onnx::proto::{self, r#type::Form};
+use crate::formats::onnx::types;
+use crate::ir::{Graph, Model, Size, TensorType, Type, Value, ValueId};
+use crate::loader::LoadedModel;
+use crate::shape::{Shapes, is_if};
+
+/// One entry of a graph's inputs, outputs or `value_info`.
+pub fn entry(number: u32, value: Value<'_>, known: &Type) -> Rope {
+    let info = proto::ValueInfo {
+        name: Some(value.name_bytes().into()),
+        r#type: Some(types::encode(known)),
+    };
+    delimited(number, encoded(&info))
+}
+
+/// The same for a value that the file declares in `old`, whose name and notes it keeps.
+pub fn entry_like(
+    patches: &mut Patches<'_>,
+    old: Field,
+    number: u32,
+    known: &Type,
+) -> Result<Rope> {
+    let new = with_denotations(
+        types::encode(known),
+        patches
+            .decode::<proto::ValueInfo>(old)?
+            .r#type
+            .unwrap_or_default(),
+    );
+    let mut fields = delimited(value_info::TYPE, encoded(&new));
+    for field in patches
+        .fields(&[old.delimited()?])?
+        .into_iter()
+        .filter(|field| field.number != value_info::TYPE)
+    {
+        fields.append(patches.patched(field)?);
+    }
+    Ok(delimited(number, fields))
+}
+
+/// The checker refuses a tensor type without an element type.
+pub fn can_declare(known: &Type) -> bool {
+    match known {
+        Type::Unknown => false,
+        Type::Tensor(tensor) | Type::SparseTensor(tensor) => tensor.dtype.is_some(),
+        Type::Sequence(inner) | Type::Optional(inner) | Type::Map(_, inner) => can_declare(inner),
+        Type::Opaque(_) => true,
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Manner {
+    /// An override or an edit lies upstream, so what is declared counts for nothing.
+    stale: bool,
+    /// What the file leaves unsaid is filled in.
+    fills: bool,
+    /// The checker wants a rank on the model's own inputs and outputs.
+    needs_rank: bool,
+}
+
+struct Declarer<'m> {
+    model: &'m LoadedModel,
+    /// For the model's inputs and outputs, and for all else.
+    outer: &'m Shapes,
+    inner: &'m Shapes,
+    all: bool,
+    /// Values whose shapes would show a runtime that some branch cannot work, although it may never be taken.
+    withheld: HashSet<ValueId>,
+    /// What each of the file's own names for a size has turned out to be.
+    meanings: HashMap<String, Size>,
+}
+
+/// Corrects the stale declarations and, with `all`, adds the missing ones.
+pub fn patch(
+    patches: &mut Patches<'_>,
+    model: &LoadedModel,
+    [outer, shapes]: [&Shapes; 2],
+    all: bool,
+) -> Result<()> {
+    let mut stale_in_calls = HashSet::new();
+    for call in shapes.calls() {
+        let values = model.function(call.function()).values();
+        stale_in_calls.extend(
+            values
+                .filter(|&value| shapes.view(Some(call.id)).is_stale(value))
+                .map(Value::id),
+        );
+    }
+    let mut declarer = Declarer {
+        model,
+        outer,
+        inner: shapes,
+        all,
+        withheld: upstream_of_failed_branches(model, shapes),
+        meanings: HashMap::new(),
+    };
+    for graph in model.graphs() {
+        let is_stale = |value: Value<'_>| {
+            shapes.view(None).is_stale(value) || stale_in_calls.contains(&value.id())
+        };
+        if all || graph.defined().chain(graph.captures()).any(is_stale) {
+            declarer.graph(patches, graph, &stale_in_calls)?;
+        }
+    }
+    Ok(())
+}
+
+fn upstream_of_failed_branches(model: &Model, shapes: &Shapes) -> HashSet<ValueId> {
+    let mut pending: Vec<_> = failed_branch_results(model, shapes).collect();
+    let mut found = HashSet::new();
+    while let Some(value) = pending.pop() {
+        if let Some((node, _)) = value
+            .producer()
+            .filter(|_| value.tensor().is_none() && found.insert(value.id()))
+        {
+            pending.extend(
+                node.reads()
+                    .chain(node.subgraphs().flat_map(Graph::outputs)),
+            );
+        }
+    }
+    found
+}
+
+pub fn failed_branch_results<'m>(
+    model: &'m Model,
+    shapes: &Shapes,
+) -> impl Iterator<Item = Value<'m>> {
+    let branches = model
+        .graphs()
+        .filter(|graph| graph.owner().is_some_and(is_if));
+    branches
+        .flat_map(Graph::outputs)
+        .filter(|&output| shapes.view(None).fact(output).lineage.failed)
+}
+
+impl<'m> Declarer<'m> {
+    fn found(&self, value: Value<'_>, is_models_port: bool) -> Type {
+        match self.inner.view(None).settled_type_of(value) {
+            _ if is_models_port => self.outer.view(None).settled_type_of(value),
+            Type::Tensor(tensor) if self.withheld.contains(&value.id()) => {
+                Type::Tensor(TensorType {
+                    shape: None,
+                    ..tensor
+                })
+            }
+            found => found,
+        }
+    }
+
+    fn graph(
+        &mut self,
+        patches: &mut Patches<'_>,
+        of: Graph<'m>,
+        stale_in_calls: &HashSet<ValueId>,
+    ) -> Result<()> {
+        let listing = Listing::of(patches, of)?;
+        let mut entries = Vec::new();
+        if !of.is_function_body() {
+            entries.extend(
+                listing
+                    .inputs
+                    .iter()
+                    .zip(of.formal_inputs())
+                    .map(|(&field, value)| (field, value, true)),
+            );
+            entries.extend(
+                listing
+                    .outputs
+                    .iter()
+                    .zip(of.outputs())
+                    .map(|(&field, value)| (field, value, true)),
+            );
+        }
+        let named: HashMap<_, _> = of
+            .captures()
+            .chain(of.defined())
+            .map(|value| (value.name_bytes(), value))
+            .collect();
+        for &field in &listing.value_infos {
+            let name = patches.string_in(field, value_info::NAME)?;
+            entries.extend(
+                named
+                    .get(name.as_slice())
+                    .map(|&value| (field, value, false)),
+            );
+        }
+        for &(field, value, is_port) in &entries {
+            if of.function().is_none() {
+                self.correct(patches, field, value, is_port && of.is_main())?;
+            } else if stale_in_calls.contains(&value.id()) {
+                // One declaration cannot hold for every call.
+                match is_port {
+                    true => patches.set(&[field.payload], &[value_info::TYPE], Rope::default())?,
+                    false => patches.replace(field, Rope::default()),
+                }
+            }
+        }
+        if let Some(&message) = of
+            .origin()
+            .last()
+            .filter(|_| self.all && of.function().is_none())
+        {
+            let mut declared: HashSet<_> = entries
+                .iter()
+                .map(|(_, value, _)| value.name_id())
+                .collect();
+            for value in of
+                .nodes()
+                .flat_map(|node| node.writes())
+                .filter(|value| declared.insert(value.name_id()))
+            {
+                let found = self.found(value, false);
+                if can_declare(&found) {
+                    patches.append(message, entry(graph::VALUE_INFO, value, &found));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn correct(
+        &mut self,
+        patches: &mut Patches<'_>,
+        field: Field,
+        value: Value<'m>,
+        needs_rank: bool,
+    ) -> Result<()> {
+        let stale = self.inner.view(None).is_stale(value);
+        if !stale && !self.all {
+            return Ok(());
+        }
+        let old = patches.decode::<proto::ValueInfo>(field)?.r#type;
+        let declared = types::convert(old.as_ref());
+        let found = self.found(value, needs_rank);
+        let new = self.merged(
+            &declared,
+            &found,
+            Manner {
+                stale,
+                fills: self.all || needs_rank,
+                needs_rank,
+            },
+        );
+        if new != declared && can_declare(&new) {
+            let new = with_denotations(types::encode(&new), old.unwrap_or_default());
+            patches.set(
+                &[field.payload],
+                &[value_info::TYPE],
+                delimited(value_info::TYPE, encoded(&new)),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn merged(&mut self, declared: &Type, found: &Type, manner: Manner) -> Type {
+        let inner = Manner {
+            needs_rank: false,
+            ..manner
+        };
+        match (declared, found) {
+            (Type::Tensor(declared), Type::Tensor(found)) => {
+                Type::Tensor(self.tensor(declared, found, manner))
+            }
+            (Type::Tensor(declared), Type::Unknown) => {
+                Type::Tensor(self.tensor(declared, &TensorType::default(), manner))
+            }
+            (Type::Sequence(declared), Type::Sequence(found)) => {
+                Type::Sequence(self.merged(declared, found, inner).into())
+            }
+            (Type::Optional(declared), Type::Optional(found)) => {
+                Type::Optional(self.merged(declared, found, inner).into())
+            }
+            (Type::Sequence(declared), Type::Unknown) => {
+                Type::Sequence(self.merged(declared, found, inner).into())
+            }
+            (Type::Optional(declared), Type::Unknown) => {
+                Type::Optional(self.merged(declared, found, inner).into())
+            }
+            (Type::Unknown, _) if manner.fills => found.clone(),
+            (Type::Unknown | Type::Map(..) | Type::SparseTensor(_), _) | (_, Type::Unknown) => {
+                declared.clone()
+            }
+            _ => if manner.stale { found } else { declared }.clone(),
+        }
+    }
+
+    fn tensor(&mut self, declared: &TensorType, found: &TensorType, manner: Manner) -> TensorType {
+        let shape = match (declared.shape(), found.shape()) {
+            (Some(old), Some(new)) if old.len() == new.len() => Some(
+                old.iter()
+                    .zip(new)
+                    .map(|(old, new)| self.size(old, new, manner))
+                    .collect(),
+            ),
+            (Some(old), _) if !manner.stale => Some(old.to_vec()),
+            (Some(old), None) => manner.needs_rank.then(|| vec![Size::Unknown; old.len()]),
+            (None, _) if !manner.fills => None,
+            (_, new) => new.map(<[Size]>::to_vec),
+        };
+        TensorType {
+            dtype: if manner.stale {
+                found.dtype.or(declared.dtype)
+            } else {
+                declared.dtype.or(found.dtype)
+            },
+            shape,
+        }
+    }
+
+    fn size(&mut self, declared: &Size, found: &Size, manner: Manner) -> Size {
+        let axes = self.model.axes();
+        let keeps = match (declared, found) {
+            // An axis that the file does not name stays that way.
+            (Size::Unknown, Size::Symbol(name))
+                if axes
+                    .iter()
+                    .any(|axis| axis.name() == name && axis.is_unnamed()) =>
+            {
+                true
+            }
+            (Size::Unknown, _) => !manner.fills,
+            _ if !manner.stale => true,
+            // A name of the exporter's own still holds, as long as it stands for one size and mentions no axis.
+            (Size::Symbol(name), Size::Symbol(_) | Size::Unknown) => {
+                !axes.iter().any(|axis| name.contains(axis.name()))
+                    && self
+                        .meanings
+                        .entry_ref(name)
+                        .or_insert_with(|| found.clone())
+                        == found
+            }
+            _ => false,
+        };
+        if keeps { declared } else { found }.clone()
+    }
+}
+
+fn with_denotations(mut new: proto::Type, old: proto::Type) -> proto::Type {
+    if let (Some(Form::Tensor(new)), Some(Form::Tensor(old))) = (&mut new.form, old.form)
+        && let Some((new, old)) = new
+            .shape
+            .as_mut()
+            .zip(old.shape)
+            .filter(|(new, old)| new.dim.len() == old.dim.len())
+    {
+        for (new, old) in new.dim.iter_mut().zip(old.dim) {
+            new.denotation = old.denotation;
+        }
+    }
+    proto::Type {
+        denotation: old.denotation,
+        ..new
+    }
+}

@@ -1,0 +1,116 @@
+//! Files that appear whole or not at all.
+
+use std::fs::File;
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tempfile::NamedTempFile;
+
+use crate::base::error::{Error, Result};
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+}
+
+pub fn is_same(a: &Path, b: &Path) -> bool {
+    a.canonicalize()
+        .is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+/// The hidden files that are being written, for an exit that runs no destructors.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes the hidden files, and blocks all further writing. Only for a process that is about to end.
+pub fn abandon() {
+    let paths = unfinished();
+    for path in paths.iter() {
+        let _ = std::fs::remove_file(path);
+    }
+    std::mem::forget(paths);
+}
+
+struct Listed(PathBuf);
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        unfinished().retain(|path| *path != self.0);
+    }
+}
+
+/// A hidden file beside its destination. Dropping it removes it.
+pub struct Pending {
+    file: NamedTempFile,
+    path: PathBuf,
+    overwrite: bool,
+    listed: Listed,
+}
+
+impl Pending {
+    pub fn new(path: &Path, overwrite: bool) -> Result<Self> {
+        let old = path.metadata().ok();
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return Err(Error::input(
+                "this is a folder or a device; give the name of a file",
+            ));
+        }
+        if !overwrite && path.symlink_metadata().is_ok() {
+            return Err(Error::exists("the file exists"));
+        }
+        // tempfile's own files are private, but a model should get the permissions of any new file.
+        let create = |path: &Path| File::create_new(path);
+        let mut paths = unfinished();
+        let file = tempfile::Builder::new()
+            .prefix(".onnxtui-")
+            .suffix(".tmp")
+            .make_in(folder_of(path), create)?;
+        paths.push(file.path().into());
+        drop(paths);
+        let listed = Listed(file.path().into());
+        old.map(|old| file.as_file().set_permissions(old.permissions()))
+            .transpose()?;
+        Ok(Self {
+            file,
+            path: path.into(),
+            overwrite,
+            listed,
+        })
+    }
+
+    pub fn fill(&self, write: impl FnOnce(&mut dyn io::Write) -> Result<()>) -> Result<()> {
+        let mut out = BufWriter::with_capacity(1 << 16, self.file.as_file());
+        write(&mut out)?;
+        Ok(out
+            .into_inner()
+            .map_err(io::IntoInnerError::into_error)?
+            .sync_all()?)
+    }
+
+    /// A signal waits until all have their names, so that a model and its data stay a pair.
+    pub fn publish(all: impl Iterator<Item = Self>) -> Result<()> {
+        let (moves, _listed): (Vec<_>, Vec<_>) = all
+            .map(|pending| {
+                (
+                    (pending.file, pending.path, pending.overwrite),
+                    pending.listed,
+                )
+            })
+            .unzip();
+        let _held = unfinished();
+        for (file, path, overwrite) in moves {
+            if overwrite {
+                file.persist(path)
+            } else {
+                file.persist_noclobber(path)
+            }
+            .map_err(|failure| failure.error)?;
+        }
+        Ok(())
+    }
+}

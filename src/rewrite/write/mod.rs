@@ -1,0 +1,151 @@
+//! Writes ONNX models, as patches over the file that they were read from.
+
+mod cut;
+mod declare;
+mod draft;
+mod extract;
+mod files;
+pub mod listing;
+mod store;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use crate::base::error::{Error, Result};
+use crate::ir::{Format, Model, ValueId};
+use crate::loader::LoadedModel;
+
+use crate::base::source::{Rope, Source};
+
+pub use cut::Cut;
+pub use draft::Draft;
+pub use files::abandon;
+
+/// How to write a model.
+#[derive(Clone, Debug, Default)]
+pub struct SaveOptions {
+    overwrite: bool,
+    all_shapes: bool,
+    external_data: bool,
+}
+
+impl SaveOptions {
+    /// Overwrites nothing, and declares only the shapes that must change.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether files that are there already may be replaced.
+    #[must_use]
+    pub fn overwrite(self, overwrite: bool) -> Self {
+        Self { overwrite, ..self }
+    }
+
+    /// Whether to declare the inferred type of every value.
+    #[must_use]
+    pub fn all_shapes(self, all_shapes: bool) -> Self {
+        Self { all_shapes, ..self }
+    }
+
+    /// Whether the weights go to a file beside the model even if it would be under 2 GiB with them.
+    #[must_use]
+    pub fn external_data(self, external_data: bool) -> Self {
+        Self {
+            external_data,
+            ..self
+        }
+    }
+}
+
+/// What was written.
+#[derive(Clone, Debug, Default)]
+pub struct Saved {
+    data_path: Option<PathBuf>,
+    notes: Vec<String>,
+}
+
+impl Saved {
+    /// The file of external data, if one was written.
+    pub fn data_path(&self) -> Option<&Path> {
+        self.data_path.as_deref()
+    }
+
+    /// What the user should know, such as inputs that had to be added. Names are quoted as they are.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+}
+
+/// Patches also need the file to be as it was.
+pub fn require_onnx(model: &Model) -> Result<()> {
+    require_format(model).and_then(|()| model.source.check_unchanged())
+}
+
+pub fn require_format(model: &Model) -> Result<()> {
+    match model.format() {
+        Format::Onnx => Ok(()),
+        other => Err(Error::unsupported(format!(
+            "only ONNX models can be edited and written, and this one's format is {}",
+            other.name()
+        ))),
+    }
+}
+
+/// Reads `rope`, which is made of the model's file, as a model.
+pub fn reread(model: &Model, rope: Rope) -> Result<Model> {
+    crate::formats::read(
+        Source::Spliced(model.source.clone(), rope),
+        model.external.clone(),
+        &|_| {},
+    )
+}
+
+impl LoadedModel {
+    /// Writes the model, with its overrides as the declared shapes of its inputs. Declared shapes that overrides or
+    /// [edits](Self::edit) have made stale are corrected or dropped, and all else is carried over byte for byte.
+    ///
+    /// The file appears whole or not at all.
+    ///
+    /// ```
+    /// use onnxtui::{Loader, SaveOptions};
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("fixed.onnx");
+    /// Loader::new().axis("batch", 1).load_path("assets/tagger.onnx")?.save(&path, &SaveOptions::new())?;
+    /// assert_eq!(Loader::new().load_path(&path)?.axes().len(), 1);
+    /// # Ok::<(), onnxtui::Error>(())
+    /// ```
+    pub fn save(&self, path: impl AsRef<Path>, options: &SaveOptions) -> Result<Saved> {
+        Draft::new(self, self.overrides(), None, options)?.save(path.as_ref(), options, &|_| {})
+    }
+
+    /// Writes the part that computes the values `to` from the values `from` as a model of its own. Other values that
+    /// it needs become inputs too, and the [notes](Saved::notes) name them.
+    ///
+    /// ```
+    /// use onnxtui::{Loader, SaveOptions};
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("conv.onnx");
+    /// let model = Loader::new().load_path("assets/tagger.onnx")?;
+    /// let conv = model.main_graph().nodes().find(|node| node.op_type() == "Conv").unwrap();
+    /// let from = conv.input("X").next().unwrap();
+    /// let to = conv.output("Y").next().unwrap();
+    /// model.extract(&[from.id()], &[to.id()], &path, &SaveOptions::new())?;
+    /// assert_eq!(Loader::new().load_path(&path)?.main_graph().nodes().len(), 1);
+    /// # Ok::<(), onnxtui::Error>(())
+    /// ```
+    pub fn extract(
+        &self,
+        from: &[ValueId],
+        to: &[ValueId],
+        path: impl AsRef<Path>,
+        options: &SaveOptions,
+    ) -> Result<Saved> {
+        let cut = Cut::between(self, from, to)?;
+        Draft::new(self, self.overrides(), Some(&cut), options)?.save(
+            path.as_ref(),
+            options,
+            &|_| {},
+        )
+    }
+}

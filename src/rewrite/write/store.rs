@@ -1,0 +1,260 @@
+//! Decides where a draft's weights go, and streams them there.
+
+use std::cell::Cell;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use hashbrown::{HashMap, HashSet};
+
+use super::files::{Pending, folder_of, is_same};
+use super::{Draft, SaveOptions, Saved};
+use crate::base::error::{Error, Result};
+use crate::base::source::{Piece, Rope};
+use crate::base::text::{counted, some_of};
+use crate::base::wire::{Patches, delimited, encoded};
+use crate::formats::onnx::numbers::tensor::{
+    DATA_LOCATION, EXTERNAL_DATA, IS_EXTERNAL, PAYLOADS, RAW_DATA,
+};
+use crate::formats::onnx::proto;
+use crate::ir::{Model, Storage, Tensor, TensorId};
+
+/// What protobuf libraries read.
+pub const MAX_MODEL_BYTES: u64 = i32::MAX as u64;
+/// Smaller tensors stay in the model, where shape inference can see them.
+const MIN_EXTERNAL_BYTES: u64 = 1024;
+/// A large tensor starts where any system can map it into memory, and a small one where any vector load is aligned.
+const LARGE_BYTES: u64 = 1 << 20;
+const ALIGNMENTS: [u64; 2] = [64, 1 << 16];
+
+fn location(tensor: Tensor<'_>) -> Option<&str> {
+    if let Storage::External { location, .. } = tensor.storage() {
+        Some(tensor.model.text(*location))
+    } else {
+        None
+    }
+}
+
+/// The files that the model's external tensors name.
+pub fn data_files(model: &Model) -> Vec<PathBuf> {
+    let locations: HashSet<_> = model.tensors().filter_map(location).collect();
+    let beside = |path: &PathBuf| {
+        locations
+            .iter()
+            .map(|location| folder_of(path).join(location))
+            .collect()
+    };
+    model
+        .external
+        .model_path
+        .as_ref()
+        .map(beside)
+        .unwrap_or_default()
+}
+
+pub struct Store<'a> {
+    pub draft: &'a Draft,
+    pub options: &'a SaveOptions,
+    pub max_model_bytes: u64,
+    pub progress: &'a dyn Fn(f64),
+}
+
+/// The model's file, and the tensors of the data file with their offsets.
+struct Plan<'m> {
+    model: Rope,
+    data: Vec<(u64, Tensor<'m>)>,
+    data_bytes: u64,
+}
+
+impl<'a> Store<'a> {
+    pub fn save(&self, path: &Path) -> Result<Saved> {
+        let model = &self.draft.model;
+        let overwrite = self.options.overwrite;
+        if self.draft.origin.iter().any(|data| is_same(data, path)) {
+            return Err(Error::input("this file holds the model's external data"));
+        }
+        let model_file = Pending::new(path, overwrite)?;
+        let stays = model.external.is_in(folder_of(path)) && !self.draft.stands_alone;
+        let external = model
+            .tensors()
+            .filter(|&tensor| location(tensor).is_some() && !stays);
+        let (moved, lost): (Vec<_>, Vec<_>) =
+            external.partition(|tensor| tensor.open_external().is_ok());
+        let data_name = self.data_name(path, &lost);
+        let plan = self.smallest_change(&moved, &data_name)?;
+
+        let data_path = (!plan.data.is_empty()).then(|| path.with_file_name(&data_name));
+        let data_file = data_path
+            .as_ref()
+            .map(|path| Pending::new(path, overwrite).map_err(|error| error.at(&data_name)));
+        let data_file = data_file.transpose()?;
+        let total = (plan.model.len() + plan.data_bytes) as f64;
+        let done = Cell::new(0);
+        let count = |bytes: usize| (self.progress)(done.replace(done.get() + bytes) as f64 / total);
+        data_file.iter().try_for_each(|file| {
+            file.fill(|out| write_data(&plan.data, &mut Counted(out, &count)))
+        })?;
+        model_file.fill(|out| write_model(&plan.model, model, &mut Counted(out, &count)))?;
+        model.source.check_unchanged()?;
+        Pending::publish(data_file.into_iter().chain([model_file]))?;
+
+        let mut notes = self.draft.notes.clone();
+        if !lost.is_empty() {
+            let mut seen = HashSet::new();
+            let files = some_of(
+                lost.iter()
+                    .filter_map(|&tensor| location(tensor))
+                    .filter(|&name| seen.insert(name)),
+            );
+            let tensors = counted(lost.len(), "tensor");
+            notes.push(format!(
+                "could not read the external data of {tensors}; put {files} beside the new model"
+            ));
+        }
+        Ok(Saved { data_path, notes })
+    }
+
+    /// `model.onnx.data`, unless the old model or the new one means another file by that name.
+    fn data_name(&self, path: &Path, lost: &[Tensor<'_>]) -> String {
+        let stem = path.file_name().unwrap_or_default().to_string_lossy();
+        let lost: HashSet<_> = lost
+            .iter()
+            .filter_map(|&tensor| location(tensor))
+            .map(|name| name.trim_start_matches("./"))
+            .collect();
+        let is_free = |name: &String| {
+            !lost.contains(name.as_str())
+                && !self
+                    .draft
+                    .origin
+                    .iter()
+                    .any(|data| is_same(data, &path.with_file_name(name)))
+        };
+        let numbered = (1..).map(|number| format!("{stem}.{number}.data"));
+        std::iter::once(format!("{stem}.data"))
+            .chain(numbered)
+            .find(is_free)
+            .unwrap_or_default()
+    }
+
+    /// External tensors stay external in a saved model, and come inside a part. The rest stay inside while they fit.
+    fn smallest_change(&self, moved: &[Tensor<'a>], data_name: &str) -> Result<Plan<'a>> {
+        if !self.options.external_data {
+            let plan = self.plan(
+                moved
+                    .iter()
+                    .map(|&tensor| (tensor, !self.draft.stands_alone)),
+                data_name,
+            )?;
+            if plan.model.len() <= self.max_model_bytes {
+                return Ok(plan);
+            }
+        }
+        let is_large = |tensor: Tensor<'_>| tensor.byte_count() >= MIN_EXTERNAL_BYTES;
+        let inner = self
+            .draft
+            .model
+            .tensors()
+            .filter(|&tensor| is_large(tensor) && tensor.has_raw_form());
+        let plan = self.plan(
+            inner
+                .chain(moved.iter().copied())
+                .map(|tensor| (tensor, is_large(tensor))),
+            data_name,
+        )?;
+        if plan.model.len() > self.max_model_bytes {
+            return Err(Error::limit(
+                "the model is over 2 GiB even without its weights, which no runtime reads",
+            ));
+        }
+        Ok(plan)
+    }
+
+    /// Each of `tensors` comes with whether it goes to the data file, or else into the model.
+    fn plan(
+        &self,
+        tensors: impl Iterator<Item = (Tensor<'a>, bool)>,
+        data_name: &str,
+    ) -> Result<Plan<'a>> {
+        let mut patches = Patches::new(&self.draft.model.source);
+        let mut data = Vec::new();
+        let mut data_bytes = 0_u64;
+        let mut shared = HashMap::new();
+        let numbers = [&PAYLOADS[..], &[EXTERNAL_DATA, DATA_LOCATION]].concat();
+        for (tensor, outside) in tensors {
+            let len = tensor.byte_count();
+            if !outside {
+                let bytes = Rope::of(Piece::Foreign(tensor.id().index()), len);
+                patches.set(tensor.origin(), &numbers, delimited(RAW_DATA, bytes))?;
+                continue;
+            }
+            let mut place = || {
+                let offset =
+                    data_bytes.next_multiple_of(ALIGNMENTS[usize::from(len >= LARGE_BYTES)]);
+                data.push((offset, tensor));
+                data_bytes = offset + len;
+                offset
+            };
+            let offset = match *tensor.storage() {
+                // Tied weights name the same bytes, and go on doing so.
+                Storage::External {
+                    location, offset, ..
+                } => *shared.entry((location, offset, len)).or_insert_with(place),
+                _ => place(),
+            };
+            let entries = [
+                ("location", data_name.to_owned()),
+                ("offset", offset.to_string()),
+                ("length", len.to_string()),
+            ];
+            let entries = entries.map(|(key, value)| proto::Entry {
+                key: Some(key.into()),
+                value: Some(value.into()),
+            });
+            let reference = proto::Tensor {
+                external_data: entries.into(),
+                data_location: Some(IS_EXTERNAL),
+                ..Default::default()
+            };
+            patches.set(tensor.origin(), &numbers, encoded(&reference))?;
+        }
+        Ok(Plan {
+            model: patches.finish()?,
+            data,
+            data_bytes,
+        })
+    }
+}
+
+struct Counted<'a>(&'a mut dyn Write, &'a dyn Fn(usize));
+
+impl Write for Counted<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).inspect(|&written| self.1(written))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+fn write_data(tensors: &[(u64, Tensor<'_>)], out: &mut dyn Write) -> Result<()> {
+    let mut end = 0;
+    for &(offset, tensor) in tensors {
+        io::copy(&mut io::repeat(0).take(offset - end), out)?;
+        tensor.write_raw(out)?;
+        end = offset + tensor.byte_count();
+    }
+    Ok(())
+}
+
+fn write_model(rope: &Rope, model: &Model, out: &mut dyn Write) -> Result<()> {
+    rope.pieces().try_for_each(|piece| match *piece {
+        Piece::New(ref bytes) => Ok(out.write_all(bytes)?),
+        Piece::Kept(span) => crate::base::source::copy(
+            span,
+            |offset, buffer| model.source.read_at(offset, buffer),
+            out,
+        ),
+        Piece::Foreign(index) => model.tensor(TensorId(index as u32)).write_raw(out),
+    })
+}

@@ -1,0 +1,106 @@
+//! Reads the lists that ai.onnx.ml operators keep in attributes, in whichever form they come.
+
+use std::borrow::Cow;
+
+use crate::base::error::{Error, Result};
+use crate::ir::{AttributeValue, Node, Storage, Tensor};
+use crate::weights::Element;
+
+/// A sparse tensor may claim any size, whatever the file holds.
+const MAX_SPARSE_ELEMENTS: u64 = 1 << 22;
+
+pub fn stored_elements(tensor: Tensor<'_>) -> Result<Vec<Element>> {
+    if matches!(tensor.storage(), Storage::Sparse { .. })
+        && tensor
+            .element_count()
+            .is_none_or(|count| count > MAX_SPARSE_ELEMENTS)
+    {
+        return Err(Error::limit(format!(
+            "a sparse tensor may expand to at most {MAX_SPARSE_ELEMENTS} elements"
+        )));
+    }
+    tensor.elements(0..u64::MAX)
+}
+
+/// A node's attributes. A list that is absent is empty.
+#[derive(Clone, Copy)]
+pub struct Attributes<'m>(pub Node<'m>);
+
+impl<'m> Attributes<'m> {
+    pub fn get(self, name: &str) -> Option<AttributeValue<'m>> {
+        self.0.attribute(name).map(|attribute| attribute.value())
+    }
+
+    pub fn int(self, name: &str, default: i64) -> i64 {
+        self.get(name)
+            .and_then(AttributeValue::int)
+            .unwrap_or(default)
+    }
+
+    pub fn float(self, name: &str, default: f32) -> f64 {
+        self.get(name)
+            .and_then(AttributeValue::float)
+            .unwrap_or(default)
+            .into()
+    }
+
+    pub fn text(self, name: &str, default: &'m str) -> &'m str {
+        self.get(name)
+            .and_then(AttributeValue::text)
+            .unwrap_or(default)
+    }
+
+    pub fn elements(self, name: &str) -> Result<Vec<Element>> {
+        let text = |bytes| Element::Text(crate::base::text::decode(bytes).into_owned());
+        Ok(match self.get(name) {
+            Some(AttributeValue::Int(value)) => vec![Element::Int(value)],
+            Some(AttributeValue::Float(value)) => vec![Element::Float(value)],
+            Some(AttributeValue::String(bytes)) => vec![text(bytes)],
+            Some(AttributeValue::Ints(values)) => {
+                values.iter().copied().map(Element::Int).collect()
+            }
+            Some(AttributeValue::Floats(values)) => {
+                values.iter().copied().map(Element::Float).collect()
+            }
+            Some(AttributeValue::Strings(values)) => values.iter().map(text).collect(),
+            Some(AttributeValue::Tensor(id)) => {
+                stored_elements(self.0.model.tensor(id)).map_err(|error| error.at(name))?
+            }
+            _ => Vec::new(),
+        })
+    }
+
+    /// The first of these lists that is not empty.
+    pub fn first_of(self, names: &[&str]) -> Result<Vec<Element>> {
+        names
+            .iter()
+            .map(|name| self.elements(name))
+            .find(|list| !list.as_ref().is_ok_and(Vec::is_empty))
+            .unwrap_or(Ok(Vec::new()))
+    }
+
+    pub fn ints(self, name: &str) -> Result<Cow<'m, [i64]>> {
+        if let Some(AttributeValue::Ints(values)) = self.get(name) {
+            return Ok(values.into());
+        }
+        self.elements(name)?
+            .iter()
+            .map(Element::to_i64)
+            .collect::<Option<_>>()
+            .ok_or_else(|| Error::malformed(format!("{name} must hold integers")))
+    }
+
+    /// A list of numbers. Its `_as_tensor` twin replaces it.
+    pub fn numbers(self, name: &str) -> Result<Vec<f64>> {
+        let twin = format!("{name}_as_tensor");
+        if let (None, Some(AttributeValue::Floats(values))) = (self.get(&twin), self.get(name)) {
+            return Ok(values.iter().copied().map(f64::from).collect());
+        }
+        let elements = self.first_of(&[&twin, name])?;
+        elements
+            .iter()
+            .map(Element::to_f64)
+            .collect::<Option<_>>()
+            .ok_or_else(|| Error::malformed(format!("{name} must hold numbers")))
+    }
+}

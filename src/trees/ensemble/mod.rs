@@ -1,0 +1,56 @@
+//! The tree operators, lowered to one flat forest and evaluated as onnxruntime evaluates them.
+
+mod attributes;
+mod evaluate;
+mod fast;
+mod forest;
+mod head;
+mod keys;
+mod lockstep;
+mod lower;
+mod quirks;
+mod shap;
+mod sweep;
+#[cfg(test)]
+mod tests;
+
+pub use attributes::{Attributes, stored_elements};
+
+pub use forest::{Forest, Link, Split, Summary, Test, Vote};
+pub use head::{Head, Transform};
+pub use shap::Contributions;
+
+use crate::base::error::Result;
+use crate::ir::Node;
+
+/// One tree operator, ready to run.
+pub struct Ensemble {
+    pub forest: Forest,
+    pub head: Head,
+    /// Laid out when many rows first come.
+    fast: std::sync::OnceLock<Option<fast::Fast>>,
+}
+
+impl Ensemble {
+    pub fn is_one(node: Node<'_>) -> bool {
+        node.domain() == "ai.onnx.ml"
+            && matches!(
+                node.op_type(),
+                "TreeEnsemble" | "TreeEnsembleClassifier" | "TreeEnsembleRegressor"
+            )
+    }
+
+    pub fn new(node: Node<'_>) -> Result<Self> {
+        let lowered = Head::of(node)
+            .and_then(|head| Ok(Self::from_parts(lower::forest(node, head.targets)?, head)));
+        lowered.map_err(|error| error.at(format_args!("node {}", node.label())))
+    }
+
+    fn from_parts(forest: Forest, head: Head) -> Self {
+        Self {
+            fast: Default::default(),
+            forest,
+            head,
+        }
+    }
+}

@@ -1,0 +1,291 @@
+//! Tensors in memory.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use crate::base::error::{Error, Result};
+use crate::base::index;
+use crate::ir::DType;
+use crate::weights::Element;
+
+/// The most elements that one intermediate result may have.
+const MAX_ELEMENTS: usize = 1 << 26;
+const MAX_RANK: usize = 64;
+
+/// One element, as a row of input holds it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cell {
+    Float(f64),
+    Int(i64),
+    Text(Arc<str>),
+}
+
+impl Cell {
+    pub fn of(element: &Element) -> Self {
+        match (element, element.to_i64()) {
+            (Element::Text(text), _) => Self::Text(text.as_str().into()),
+            (_, Some(value)) => Self::Int(value),
+            _ => Self::Float(element.to_f64().unwrap_or(f64::NAN)),
+        }
+    }
+
+    #[inline]
+    pub fn number(&self) -> f64 {
+        match self {
+            Self::Float(value) => *value,
+            Self::Int(value) => *value as f64,
+            Self::Text(_) => f64::NAN,
+        }
+    }
+
+    pub fn element(&self, dtype: DType) -> Element {
+        match *self {
+            Self::Float(value) if dtype == DType::Float64 => Element::Double(value),
+            Self::Float(value) => Element::Float(value as f32),
+            Self::Int(value) if dtype == DType::Bool => Element::Bool(value != 0),
+            Self::Int(value) => Element::Int(value),
+            Self::Text(ref text) => Element::Text(text.to_string()),
+        }
+    }
+}
+
+/// Each family of types is held at its widest, already rounded or wrapped to the array's own type.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Data {
+    Float(Vec<f64>),
+    Int(Vec<i64>),
+    Text(Vec<Arc<str>>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Array {
+    pub dtype: DType,
+    pub shape: Vec<usize>,
+    pub data: Data,
+    /// After ZipMap: the key of each position along the last axis.
+    pub keys: Option<Arc<[String]>>,
+}
+
+/// The number of elements, if that is within the limit.
+pub fn checked_count(shape: &[usize]) -> Result<usize> {
+    if shape.len() > MAX_RANK
+        || shape
+            .iter()
+            .fold(1_usize, |bulk, &size| bulk.saturating_mul(size.max(1)))
+            > MAX_ELEMENTS
+    {
+        return Err(Error::limit(format!(
+            "a result would have more than {MAX_ELEMENTS} elements or {MAX_RANK} axes"
+        )));
+    }
+    Ok(index::count(shape))
+}
+
+impl Array {
+    pub fn floats(dtype: DType, shape: Vec<usize>, values: impl IntoIterator<Item = f64>) -> Self {
+        if dtype.is_integral() {
+            return Self::ints(
+                dtype,
+                shape,
+                values.into_iter().map(|value| {
+                    if dtype == DType::Bool {
+                        (value != 0.0).into()
+                    } else {
+                        value as i64
+                    }
+                }),
+            );
+        }
+        let dtype = if dtype == DType::String {
+            DType::Float32
+        } else {
+            dtype
+        };
+        Self {
+            dtype,
+            shape,
+            data: Data::Float(values.into_iter().map(|value| dtype.round(value)).collect()),
+            keys: None,
+        }
+    }
+
+    pub fn ints(dtype: DType, shape: Vec<usize>, values: impl IntoIterator<Item = i64>) -> Self {
+        Self {
+            dtype,
+            shape,
+            data: Data::Int(values.into_iter().map(|value| dtype.wrap(value)).collect()),
+            keys: None,
+        }
+    }
+
+    pub fn from_cells<C: std::borrow::Borrow<Cell>>(
+        dtype: DType,
+        shape: Vec<usize>,
+        cells: impl IntoIterator<Item = C>,
+    ) -> Self {
+        let cells = cells.into_iter();
+        if dtype == DType::String {
+            let text = |cell: C| match cell.borrow() {
+                Cell::Text(text) => text.clone(),
+                number => number.element(DType::Float32).to_string().into(),
+            };
+            Self {
+                dtype,
+                shape,
+                data: Data::Text(cells.map(text).collect()),
+                keys: None,
+            }
+        } else if dtype.is_integral() {
+            Self::ints(
+                dtype,
+                shape,
+                cells.map(|cell| {
+                    if let Cell::Int(value) = *cell.borrow() {
+                        value
+                    } else {
+                        cell.borrow().number() as i64
+                    }
+                }),
+            )
+        } else {
+            Self::floats(dtype, shape, cells.map(|cell| cell.borrow().number()))
+        }
+    }
+
+    /// Without a `dtype`, the first element tells it.
+    pub fn from_elements(
+        dtype: Option<DType>,
+        shape: Vec<usize>,
+        elements: &[Element],
+    ) -> Result<Self> {
+        let dtype = dtype.unwrap_or(match elements.first() {
+            Some(Element::Text(_)) => DType::String,
+            Some(Element::Int(_)) => DType::Int64,
+            Some(Element::Double(_)) => DType::Float64,
+            _ => DType::Float32,
+        });
+        if dtype.is_complex() || checked_count(&shape)? != elements.len() {
+            return Err(Error::unsupported(format!(
+                "a tensor of {dtype} with {} elements cannot be used here",
+                elements.len()
+            )));
+        }
+        Ok(Self::from_cells(
+            dtype,
+            shape,
+            elements.iter().map(Cell::of),
+        ))
+    }
+
+    pub fn len(&self) -> usize {
+        index::count(&self.shape)
+    }
+
+    pub fn cell(&self, at: usize) -> Cell {
+        match &self.data {
+            Data::Float(values) => Cell::Float(values[at]),
+            Data::Int(values) => Cell::Int(values[at]),
+            Data::Text(values) => Cell::Text(values[at].clone()),
+        }
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = Cell> {
+        (0..self.len()).map(|at| self.cell(at))
+    }
+
+    pub fn numbers(&self) -> Result<Cow<'_, [f64]>> {
+        match &self.data {
+            Data::Float(values) => Ok(values.into()),
+            Data::Int(values) => Ok(values.iter().map(|&value| value as f64).collect()),
+            Data::Text(_) => Err(Error::malformed("it gets strings where it needs numbers")),
+        }
+    }
+
+    /// The numbers as a tree ensemble compares them: doubles stay, and all else is rounded to float32.
+    pub fn features(&self) -> Result<Cow<'_, [f64]>> {
+        match &self.data {
+            Data::Int(values) => Ok(values
+                .iter()
+                .map(|&value| f64::from(value as f32))
+                .collect()),
+            _ => self.numbers(),
+        }
+    }
+
+    pub fn integers(&self) -> Result<&[i64]> {
+        if let Data::Int(values) = &self.data {
+            Ok(values)
+        } else {
+            Err(Error::malformed(format!(
+                "it gets {} where it needs integers",
+                self.dtype
+            )))
+        }
+    }
+
+    /// The rows and columns of a matrix. A vector is one row.
+    pub fn as_matrix(&self) -> (usize, usize) {
+        match self.shape.as_slice() {
+            [rows, rest @ ..] if !rest.is_empty() => (*rows, index::count(rest)),
+            _ => (1, self.len()),
+        }
+    }
+
+    pub fn taken(&self, shape: Vec<usize>, positions: &[usize]) -> Self {
+        fn take<T: Clone>(values: &[T], positions: &[usize]) -> Vec<T> {
+            positions.iter().map(|&at| values[at].clone()).collect()
+        }
+        let data = match &self.data {
+            Data::Float(values) => Data::Float(take(values, positions)),
+            Data::Int(values) => Data::Int(take(values, positions)),
+            Data::Text(values) => Data::Text(take(values, positions)),
+        };
+        Self {
+            dtype: self.dtype,
+            shape,
+            data,
+            keys: None,
+        }
+    }
+
+    pub fn reshaped(&self, shape: Vec<usize>) -> Result<Self> {
+        if checked_count(&shape)? != self.len() {
+            return Err(Error::malformed(format!(
+                "it cannot give the shape {shape:?} to an input of shape {:?}",
+                self.shape
+            )));
+        }
+        Ok(Self {
+            shape,
+            keys: None,
+            ..self.clone()
+        })
+    }
+
+    pub fn broadcast_to(&self, shape: &[usize]) -> Result<Cow<'_, Self>> {
+        if self.shape == shape {
+            return Ok(Cow::Borrowed(self));
+        }
+        let positions = index::repeated(&self.shape, shape)
+            .ok_or_else(|| Error::malformed("its inputs do not broadcast"))?;
+        Ok(Cow::Owned(self.taken(shape.to_vec(), &positions)))
+    }
+}
+
+pub fn broadcast_shape<'s>(shapes: impl IntoIterator<Item = &'s [usize]>) -> Result<Vec<usize>> {
+    let mut from_last = Vec::new();
+    for shape in shapes {
+        from_last.resize(from_last.len().max(shape.len()), 1);
+        for (so_far, &size) in from_last.iter_mut().zip(shape.iter().rev()) {
+            if *so_far == 1 {
+                *so_far = size;
+            } else if size != 1 && size != *so_far {
+                return Err(Error::malformed(format!(
+                    "the sizes {so_far} and {size} do not broadcast"
+                )));
+            }
+        }
+    }
+    from_last.reverse();
+    checked_count(&from_last).map(|_| from_last)
+}

@@ -1,0 +1,387 @@
+//! The kernels of ai.onnx.ml.
+
+use hashbrown::HashMap;
+
+use super::array::{Array, Cell, checked_count};
+use super::operands::{Operands, Outputs};
+use crate::base::error::{Error, Result};
+use crate::ir::DType::{self, Float32};
+use crate::trees::ensemble::Transform;
+use crate::weights::Element;
+
+fn label_array(labels: &[Element], picked: &[usize]) -> Result<Array> {
+    Ok(Array::from_elements(None, vec![labels.len()], labels)?.taken(vec![picked.len()], picked))
+}
+
+pub fn ensemble(o: &Operands<'_>) -> Outputs {
+    let input = o.input(0)?;
+    let ensemble = o
+        .ensemble
+        .ok_or_else(|| Error::unsupported("its trees are not loaded"))?;
+    let (rows, width) = input.as_matrix();
+    if width < ensemble.forest.width {
+        return Err(Error::input(format!(
+            "its trees read {} features, but it gets {width}",
+            ensemble.forest.width
+        )));
+    }
+    let shape = vec![rows, ensemble.head.targets];
+    checked_count(&shape)?;
+    let found = ensemble.evaluate(&input.features()?, rows, input.dtype == DType::Float64);
+    let scores = Array::floats(
+        if o.node.op_type() == "TreeEnsemble" {
+            input.dtype
+        } else {
+            Float32
+        },
+        shape,
+        found.scores,
+    );
+    Ok(if ensemble.head.labels.is_empty() {
+        vec![scores]
+    } else {
+        vec![
+            label_array(&ensemble.head.returned_labels(), &found.labels)?,
+            scores,
+        ]
+    })
+}
+
+/// A list with one item for all columns, or one for each.
+pub fn per_column<T: Clone>(
+    list: Vec<T>,
+    input: &Array,
+    name: &str,
+) -> Result<impl Iterator<Item = T> + use<T>> {
+    let width = input.as_matrix().1;
+    if list.len() != 1 && list.len() != width {
+        return Err(Error::malformed(format!(
+            "{name} has {} items for {width} columns",
+            list.len()
+        )));
+    }
+    Ok(list.into_iter().cycle())
+}
+
+/// Each element's offset and scale.
+pub fn scaling(
+    o: &Operands<'_>,
+    input: &Array,
+) -> Result<impl Iterator<Item = (f64, f64)> + use<>> {
+    let list = |name| per_column(o.attributes().numbers(name)?, input, name);
+    Ok(list("offset")?.zip(list("scale")?))
+}
+
+/// Doubles keep their precision until the result, and all else is float32 throughout.
+pub fn scaled(value: f64, (offset, scale): (f64, f64), dtype: DType) -> f64 {
+    Float32.round(
+        if dtype == DType::Float64 {
+            value - offset
+        } else {
+            Float32.round(value - offset)
+        } * scale,
+    )
+}
+
+pub fn scale(o: &Operands<'_>) -> Outputs {
+    let input = o.input(0)?;
+    let values = input.features()?;
+    Ok(vec![Array::floats(
+        Float32,
+        input.shape.clone(),
+        values
+            .iter()
+            .zip(scaling(o, input)?)
+            .map(|(&value, by)| scaled(value, by, input.dtype)),
+    )])
+}
+
+pub fn impute(o: &Operands<'_>) -> Outputs {
+    let input = o.input(0)?;
+    let attributes = o.attributes();
+    let fillers = attributes
+        .first_of(&["imputed_value_floats", "imputed_value_int64s"])?
+        .iter()
+        .map(Cell::of)
+        .collect();
+    let replaced = if input.dtype.is_integral() {
+        Cell::Int(attributes.int("replaced_value_int64", 0))
+    } else {
+        Cell::Float(attributes.float("replaced_value_float", 0.0))
+    };
+    let fill = |(cell, filler): (Cell, Cell)| {
+        if Key::of(&cell) == Key::of(&replaced) {
+            filler
+        } else {
+            cell
+        }
+    };
+    Ok(vec![Array::from_cells(
+        input.dtype,
+        input.shape.clone(),
+        input
+            .cells()
+            .zip(per_column(fillers, input, "the imputed value")?)
+            .map(fill),
+    )])
+}
+
+pub fn binarise(o: &Operands<'_>) -> Outputs {
+    let input = o.input(0)?;
+    let threshold = o.attributes().float("threshold", 0.0);
+    let values = input.numbers()?;
+    if values.iter().any(|value| value.is_nan()) {
+        return Err(Error::input("Binarizer does not take a missing value"));
+    }
+    Ok(vec![Array::floats(
+        input.dtype,
+        input.shape.clone(),
+        values.iter().map(|&value| f64::from(value > threshold)),
+    )])
+}
+
+pub fn normalise(o: &Operands<'_>) -> Outputs {
+    let input = o.input(0)?;
+    let norm = o.attributes().text("norm", "MAX");
+    let mut values: Vec<_> = input.numbers()?.iter().map(|&value| value as f32).collect();
+    for row in values.chunks_mut(input.as_matrix().1.max(1)) {
+        let divisor: f32 = match norm {
+            "MAX" => row.iter().copied().fold(f32::MIN, f32::max),
+            "L1" => row.iter().map(|value| value.abs()).sum(),
+            "L2" => row.iter().map(|value| value * value).sum(),
+            _ => return Err(Error::malformed(format!("{norm} is no norm"))),
+        };
+        for value in row.iter_mut().filter(|_| divisor != 0.0) {
+            *value = if norm == "L2" {
+                (*value * *value / divisor).sqrt().copysign(*value)
+            } else {
+                *value / divisor
+            };
+        }
+    }
+    Ok(vec![Array::floats(
+        Float32,
+        input.shape.clone(),
+        values.into_iter().map(f64::from),
+    )])
+}
+
+/// A cell that can be looked up. NaN equals NaN here.
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    Bits(u64),
+    Int(i64),
+    Text(std::sync::Arc<str>),
+}
+
+impl Key {
+    fn of(cell: &Cell) -> Self {
+        match cell {
+            Cell::Float(value) => Self::Bits(if value.is_nan() {
+                u64::MAX
+            } else {
+                (value + 0.0).to_bits()
+            }),
+            Cell::Int(value) => Self::Int(*value),
+            Cell::Text(text) => Self::Text(text.clone()),
+        }
+    }
+}
+
+fn positions_of(keys: &[Element]) -> HashMap<Key, usize> {
+    keys.iter()
+        .enumerate()
+        .rev()
+        .map(|(position, key)| (Key::of(&Cell::of(key)), position))
+        .collect()
+}
+
+/// The values that an encoder knows, for an input of strings or of numbers.
+pub fn categories(o: &Operands<'_>, of_strings: bool) -> Result<Vec<Element>> {
+    match (o.node.op_type(), of_strings) {
+        ("LabelEncoder", false) if o.attributes().get("classes_strings").is_some() => {
+            Ok(
+                (0..o.attributes().elements("classes_strings")?.len() as i64)
+                    .map(Element::Int)
+                    .collect(),
+            )
+        }
+        ("LabelEncoder", _) => o.attributes().first_of(&[
+            "keys_strings",
+            "keys_int64s",
+            "keys_floats",
+            "keys_tensor",
+            "classes_strings",
+        ]),
+        (_, true) => o.attributes().elements("cats_strings"),
+        (_, false) => o.attributes().elements("cats_int64s"),
+    }
+}
+
+pub fn one_hot(o: &Operands<'_>) -> Outputs {
+    let input = o.input(0)?;
+    let known = categories(o, input.dtype == DType::String)?;
+    let positions = positions_of(&known);
+    let shape = [&*input.shape, &[known.len()]].concat();
+    let mut values = vec![0.0; checked_count(&shape)?];
+    for (at, cell) in input.cells().enumerate() {
+        let key = if let Cell::Float(value) = cell {
+            Key::Int(if value.is_nan() {
+                i64::MIN
+            } else {
+                value as i64
+            })
+        } else {
+            Key::of(&cell)
+        };
+        match positions.get(&key) {
+            Some(position) => values[at * known.len() + position] = 1.0,
+            None if o.attributes().int("zeros", 1) != 0 => {}
+            None => {
+                return Err(Error::input(format!(
+                    "\"{}\" is not one of its categories",
+                    cell.element(input.dtype)
+                )));
+            }
+        }
+    }
+    Ok(vec![Array::floats(Float32, shape, values)])
+}
+
+pub fn encode_labels(o: &Operands<'_>) -> Outputs {
+    let input = o.input(0)?;
+    let attributes = o.attributes();
+    let of_strings = input.dtype == DType::String;
+    let keys = categories(o, of_strings)?;
+    let mut values = attributes.first_of(&[
+        "values_strings",
+        "values_int64s",
+        "values_floats",
+        "values_tensor",
+    ])?;
+    if values.is_empty() {
+        // The older operators turn strings into numbers and numbers into strings.
+        values = categories(o, !of_strings)?;
+    }
+    if keys.len() != values.len() {
+        return Err(Error::malformed(format!(
+            "it has {} keys and {} values",
+            keys.len(),
+            values.len()
+        )));
+    }
+    let fallback = match values.first() {
+        Some(Element::Text(_)) => {
+            Element::Text(attributes.text("default_string", "_Unused").into())
+        }
+        Some(Element::Int(_)) => Element::Int(attributes.int("default_int64", -1)),
+        _ => Element::Double(attributes.float("default_float", -0.0)),
+    };
+    values.push(
+        attributes
+            .elements("default_tensor")?
+            .pop()
+            .unwrap_or(fallback),
+    );
+    let positions = positions_of(&keys);
+    let picked: Vec<_> = input
+        .cells()
+        .map(|cell| {
+            positions
+                .get(&Key::of(&cell))
+                .copied()
+                .unwrap_or(keys.len())
+        })
+        .collect();
+    Ok(vec![
+        label_array(&values, &picked)?.reshaped(input.shape.clone())?,
+    ])
+}
+
+/// Each input is cut, or filled with zeros, to its stated width.
+pub fn vectorise(o: &Operands<'_>) -> Outputs {
+    let mut parts = Vec::new();
+    for (input, &wanted) in o
+        .all()?
+        .into_iter()
+        .zip(&*o.attributes().ints("inputdimensions")?)
+    {
+        let (rows, width) = input.as_matrix();
+        let wanted = wanted as usize;
+        let values = input.numbers()?;
+        let value = |at: usize| {
+            if at % wanted < width {
+                values[at / wanted * width + at % wanted]
+            } else {
+                0.0
+            }
+        };
+        parts.push(Array::floats(
+            Float32,
+            vec![rows, wanted],
+            (0..checked_count(&[rows, wanted])?).map(value),
+        ));
+    }
+    if parts.len() != o.inputs.len().max(1) {
+        return Err(Error::malformed(
+            "inputdimensions does not have a width for each input",
+        ));
+    }
+    Ok(vec![super::movement::join(
+        &parts.iter().collect::<Vec<_>>(),
+        1,
+    )?])
+}
+
+pub fn linear(o: &Operands<'_>) -> Outputs {
+    let input = o.input(0)?;
+    let attributes = o.attributes();
+    let weights = attributes.numbers("coefficients")?;
+    let intercepts = attributes.numbers("intercepts")?;
+    let (rows, width) = input.as_matrix();
+    let labels = attributes.first_of(&["classlabels_strings", "classlabels_ints"])?;
+    let targets = if labels.is_empty() {
+        attributes.int("targets", 1) as usize
+    } else {
+        labels.len()
+    };
+    if Some(weights.len()) != targets.checked_mul(width) || weights.is_empty() {
+        return Err(Error::unsupported(format!(
+            "predictions need one row of coefficients for each of its {targets} outputs"
+        )));
+    }
+    checked_count(&[rows, targets])?;
+    let transform = Transform::of(attributes)?;
+    let mut scores = Vec::new();
+    let mut picked = Vec::new();
+    for row in input.features()?.chunks_exact(width) {
+        let dot = |(target, weights): (usize, &[f64])| {
+            row.iter().zip(weights).map(|(a, b)| a * b).sum::<f64>()
+                + intercepts.get(target).unwrap_or(&0.0)
+        };
+        let mut line: Vec<_> = weights.chunks_exact(width).enumerate().map(dot).collect();
+        picked.push((0..targets).fold(0, |best, at| if line[at] > line[best] { at } else { best }));
+        if targets > 1 || transform == Transform::Probit {
+            transform.apply(&mut line);
+        }
+        scores.extend(line);
+    }
+    let scores = Array::floats(Float32, vec![rows, targets], scores);
+    Ok(if labels.is_empty() {
+        vec![scores]
+    } else {
+        vec![label_array(&labels, &picked)?, scores]
+    })
+}
+
+pub fn zip_map(o: &Operands<'_>) -> Outputs {
+    let input = o.input(0)?;
+    let labels = o
+        .attributes()
+        .first_of(&["classlabels_strings", "classlabels_int64s"])?;
+    let scores = input.reshaped(vec![input.as_matrix().0, labels.len()])?;
+    Ok(vec![Array {
+        keys: Some(labels.iter().map(Element::to_string).collect()),
+        ..scores
+    }])
+}

@@ -1,0 +1,272 @@
+//! Kernels that rearrange elements without computing.
+
+use super::array::{Array, broadcast_shape, checked_count};
+use super::operands::{Operands, Outputs, index, indices};
+use crate::base::error::{Error, Result};
+use crate::base::index;
+use crate::ir::DType;
+
+fn sizes(list: &[i64]) -> Result<Vec<usize>> {
+    list.iter()
+        .map(|&size| {
+            usize::try_from(size).map_err(|_| Error::malformed(format!("{size} is no size")))
+        })
+        .collect()
+}
+
+pub fn identity(o: &Operands<'_>) -> Outputs {
+    Ok(vec![o.input(0)?.clone()])
+}
+
+pub fn shape(o: &Operands<'_>) -> Outputs {
+    let shape = &o.input(0)?.shape;
+    let attributes = o.attributes();
+    let (first, len) = index::slice_bounds(
+        attributes.int("start", 0),
+        attributes.int("end", i64::MAX),
+        1,
+        shape.len() as i64,
+    );
+    Ok(vec![Array::ints(
+        DType::Int64,
+        vec![len as usize],
+        shape[first as usize..][..len as usize]
+            .iter()
+            .map(|&size| size as i64),
+    )])
+}
+
+pub fn constant_of_shape(o: &Operands<'_>) -> Outputs {
+    let shape = sizes(o.input(0)?.integers()?)?;
+    let value = match o.attributes().get("value").and_then(|value| value.tensor()) {
+        Some(id) => Array::from_elements(
+            o.node.model.tensor(id).dtype(),
+            Vec::new(),
+            &o.attributes().elements("value")?,
+        )?,
+        None => Array::floats(DType::Float32, Vec::new(), [0.0]),
+    };
+    Ok(vec![
+        value.taken(shape.clone(), &vec![0; checked_count(&shape)?]),
+    ])
+}
+
+pub fn reshape(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let mut target = o.list("shape", 1)?;
+    if o.attributes().int("allowzero", 0) == 0 {
+        for (size, &copied) in target
+            .iter_mut()
+            .zip(&data.shape)
+            .filter(|(size, _)| **size == 0)
+        {
+            *size = copied as i64;
+        }
+    }
+    if let Some(open) = target.iter().position(|&size| size == -1) {
+        target[open] = 1;
+        target[open] = (data.len() / index::count(&sizes(&target)?).max(1)) as i64;
+    }
+    Ok(vec![data.reshaped(sizes(&target)?)?])
+}
+
+pub fn flatten(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let rank = data.shape.len();
+    let (outer, inner) = data
+        .shape
+        .split_at(if o.attributes().int("axis", 1) == rank as i64 {
+            rank
+        } else {
+            o.axis(1, rank)?
+        });
+    Ok(vec![data.reshaped(vec![
+        index::count(outer),
+        index::count(inner),
+    ])?])
+}
+
+pub fn squeeze(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let axes = indices(&o.list("axes", 1)?, data.shape.len())?;
+    let kept = data.shape.iter().enumerate().filter(|&(axis, &size)| {
+        if axes.is_empty() {
+            size != 1
+        } else {
+            !axes.contains(&axis)
+        }
+    });
+    Ok(vec![data.reshaped(kept.map(|(_, &size)| size).collect())?])
+}
+
+pub fn unsqueeze(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let listed = o.list("axes", 1)?;
+    let mut axes = indices(&listed, data.shape.len() + listed.len())?;
+    axes.sort_unstable();
+    let mut shape = data.shape.clone();
+    for axis in axes {
+        shape.insert(axis.min(shape.len()), 1);
+    }
+    Ok(vec![data.reshaped(shape)?])
+}
+
+pub fn transpose(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let listed = o.attributes().ints("perm")?;
+    let rank = data.shape.len();
+    let order = if listed.is_empty() {
+        Some((0..rank).rev().collect())
+    } else {
+        index::permutation(&listed, rank)
+    };
+    let order = order.ok_or_else(|| Error::malformed("perm does not fit the input"))?;
+    Ok(vec![data.taken(
+        order.iter().map(|&axis| data.shape[axis]).collect(),
+        &index::transposed(&data.shape, &order),
+    )])
+}
+
+pub fn expand(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    Ok(vec![
+        data.broadcast_to(&broadcast_shape([
+            &*data.shape,
+            &sizes(o.input(1)?.integers()?)?,
+        ])?)?
+        .into_owned(),
+    ])
+}
+
+/// Takes `picked` along one axis, whose place the axes `new` then take.
+fn along(data: &Array, axis: usize, picked: &[usize], new: &[usize]) -> Result<Array> {
+    let shape = [&data.shape[..axis], new, &data.shape[axis + 1..]].concat();
+    checked_count(&shape)?;
+    Ok(data.taken(shape, &index::gathered(&data.shape, axis, picked)))
+}
+
+pub fn slice(o: &Operands<'_>) -> Outputs {
+    let mut data = o.input(0)?.clone();
+    let axes = o.list("axes", 3)?;
+    let steps = o.list("steps", 4)?;
+    for (at, (start, end)) in o
+        .list("starts", 1)?
+        .into_iter()
+        .zip(o.list("ends", 2)?)
+        .enumerate()
+    {
+        let axis = index(axes.get(at).copied().unwrap_or(at as i64), data.shape.len())?;
+        let step = steps.get(at).copied().unwrap_or(1);
+        if step == 0 {
+            return Err(Error::malformed("a step is 0"));
+        }
+        let (first, len) = index::slice_bounds(start, end, step, data.shape[axis] as i64);
+        data = along(
+            &data,
+            axis,
+            &(0..len)
+                .map(|at| (first + at * step) as usize)
+                .collect::<Vec<_>>(),
+            &[len as usize],
+        )?;
+    }
+    Ok(vec![data])
+}
+
+pub fn split(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let parts = o.node.outputs().len().max(1);
+    let axis = o.axis(0, data.shape.len())?;
+    let mut rest = 0..data.shape[axis];
+    let mut lengths = sizes(&o.list("split", 1)?)?;
+    lengths.resize(parts, rest.len().div_ceil(parts));
+    let part = |length| {
+        let picked: Vec<_> = rest.by_ref().take(length).collect();
+        along(data, axis, &picked, &[picked.len()])
+    };
+    lengths.into_iter().map(part).collect()
+}
+
+pub fn gather(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let picked = o.input(1)?;
+    let axis = o.axis(0, data.shape.len())?;
+    Ok(vec![along(
+        data,
+        axis,
+        &indices(picked.integers()?, data.shape[axis])?,
+        &picked.shape,
+    )?])
+}
+
+pub fn gather_elements(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let picked = o.input(1)?;
+    let positions = index::gathered_elements(
+        &data.shape,
+        o.axis(0, data.shape.len())?,
+        &picked.shape,
+        picked.integers()?,
+    );
+    Ok(vec![data.taken(
+        picked.shape.clone(),
+        &positions.ok_or_else(|| Error::malformed("an index is out of range"))?,
+    )])
+}
+
+pub fn extract_features(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let picked = o.input(1)?;
+    let axis = index(-1, data.shape.len())?;
+    let new = [1, picked.len()];
+    Ok(vec![along(
+        data,
+        axis,
+        &indices(picked.integers()?, data.shape[axis])?,
+        &new[axis.min(1)..],
+    )?])
+}
+
+pub fn join(parts: &[&Array], axis: usize) -> Result<Array> {
+    let without_axis = |part: &Array| {
+        part.shape
+            .get(axis)
+            .map(|_| [&part.shape[..axis], &part.shape[axis + 1..]].concat())
+    };
+    if let Some(odd) = parts
+        .iter()
+        .find(|part| without_axis(part) != without_axis(parts[0]) || part.dtype != parts[0].dtype)
+    {
+        return Err(Error::malformed(format!(
+            "it cannot join {} {:?} and {} {:?}",
+            parts[0].dtype, parts[0].shape, odd.dtype, odd.shape
+        )));
+    }
+    let mut shape = parts[0].shape.clone();
+    shape[axis] = parts.iter().map(|part| part.shape[axis]).sum();
+    checked_count(&shape)?;
+    let cells: Vec<Vec<_>> = parts.iter().map(|part| part.cells().collect()).collect();
+    let joined = index::concatenated(
+        &cells.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+        index::count(&shape[..axis]),
+    );
+    Ok(Array::from_cells(parts[0].dtype, shape, joined))
+}
+
+pub fn concat(o: &Operands<'_>) -> Outputs {
+    let parts = o.all()?;
+    Ok(vec![join(&parts, o.axis(1, parts[0].shape.len())?)?])
+}
+
+/// A sequence that the graph returns reads the same as its items stacked.
+pub fn stack(o: &Operands<'_>) -> Outputs {
+    let items: Vec<_> = o
+        .all()?
+        .iter()
+        .map(|item| item.reshaped([&[1], &*item.shape].concat()))
+        .collect::<Result<_>>()?;
+    let stacked = join(&items.iter().collect::<Vec<_>>(), 0);
+    Ok(vec![stacked.map_err(|_| {
+        Error::unsupported("predictions cannot return a sequence whose items differ in shape")
+    })?])
+}

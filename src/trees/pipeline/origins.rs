@@ -1,0 +1,420 @@
+//! Traces each feature of each ensemble back to an input column.
+//!
+//! The graph is run once on arrays whose elements are not data but indices into a table of origins. Operators that
+//! only move elements use their real kernels; the others add to the table.
+
+use hashbrown::HashMap;
+
+use super::array::{Array, broadcast_shape, checked_count};
+use super::kernels::{self, Kernel};
+use super::math::{self, Operation};
+use super::operands::{Operands, indices};
+use super::{Program, Values, ml, movement, reduce};
+use crate::base::error::{Error, Result};
+use crate::ir::{DType, Model, ValueId};
+use crate::weights::Element;
+
+/// Past this many steps an origin stops recording them, and past this many origins tracing stops.
+const MAX_STEPS: usize = 16;
+const MAX_ORIGINS: usize = 1 << 22;
+
+/// A monotonic change of a value.
+#[derive(Clone, Copy)]
+enum Step {
+    Scale((f64, f64), DType),
+    /// An operation with a constant on the right, in this type.
+    Apply(fn(f64, f64) -> f64, f64, DType),
+    Binarise(f64),
+}
+
+/// Where one element comes from.
+#[derive(Clone, Default)]
+pub struct Origin {
+    /// `None` if it depends on several columns, or on none.
+    pub column: Option<usize>,
+    /// The category that a one-hot feature stands for.
+    pub category: Option<Element>,
+    /// `None` once the value has changed in a way that cannot be followed.
+    steps: Option<Vec<Step>>,
+    /// It is no longer in the column's own units.
+    pub changed: bool,
+    /// It depends on no input at all.
+    constant: bool,
+    /// While tracing: the element type at this point.
+    dtype: Option<DType>,
+}
+
+impl Origin {
+    /// What a value of the column has become here, if it gets here by monotonic steps.
+    pub fn forward(&self, value: f64) -> Option<f64> {
+        let step = |value, step: &Step| match *step {
+            Step::Scale(by, dtype) => ml::scaled(value, by, dtype),
+            Step::Binarise(threshold) => f64::from(value > threshold),
+            Step::Apply(operation, constant, dtype) if dtype.is_integral() => {
+                operation(value, constant).trunc()
+            }
+            Step::Apply(operation, constant, dtype) => dtype.round(operation(value, constant)),
+        };
+        Some(self.steps.as_ref()?.iter().fold(value, step))
+    }
+
+    /// Whether the value has at most been shifted and stretched.
+    pub fn is_rescaled(&self) -> bool {
+        self.steps
+            .as_ref()
+            .is_some_and(|steps| !steps.iter().any(|step| matches!(step, Step::Binarise(_))))
+    }
+
+    fn then(&self, step: Option<Step>, changes: bool) -> Self {
+        let steps = self
+            .steps
+            .as_ref()
+            .filter(|steps| steps.len() < MAX_STEPS)
+            .zip(step)
+            .map(|(steps, step)| [steps, &[step][..]].concat());
+        let dtype = step.map(|step| {
+            if let Step::Apply(.., dtype) = step {
+                dtype
+            } else {
+                DType::Float32
+            }
+        });
+        Self {
+            steps,
+            changed: self.changed || changes,
+            dtype,
+            ..self.clone()
+        }
+    }
+}
+
+pub struct Origins {
+    /// For each ensemble, the origin of each feature. It is empty where the trace was lost.
+    pub features: Vec<Vec<Origin>>,
+    /// For each column, the values that its encoders know.
+    pub categories: Vec<Vec<Element>>,
+}
+
+struct Tracer {
+    /// Index 0 is the origin of whatever cannot be traced.
+    table: Vec<Origin>,
+    categories: Vec<Vec<Element>>,
+}
+
+impl Program {
+    /// `inputs` gives each input's type and shape for one batch. Its columns are numbered in that order.
+    pub fn origins(
+        &self,
+        model: &Model,
+        inputs: &[(ValueId, DType, Vec<usize>)],
+        batch: usize,
+    ) -> Origins {
+        let mut tracer = Tracer {
+            table: vec![Origin::default()],
+            categories: Vec::new(),
+        };
+        let mut tags = HashMap::new();
+        for (id, dtype, shape) in inputs {
+            let first = tracer.categories.len();
+            let count = crate::base::index::count(shape);
+            let columns = first..first + count / batch;
+            tracer.table.extend(columns.clone().map(|column| Origin {
+                column: Some(column),
+                steps: Some(Vec::new()),
+                dtype: Some(*dtype),
+                ..Origin::default()
+            }));
+            tracer.categories.resize(columns.end, Vec::new());
+            tags.insert(
+                *id,
+                Array::ints(
+                    DType::Int64,
+                    shape.clone(),
+                    columns.cycle().take(count).map(|column| column as i64 + 1),
+                ),
+            );
+        }
+        let mut known = Values::new();
+        for &(id, kernel) in &self.steps {
+            let node = model.node(id);
+            let traced: Vec<_> = node
+                .input_ids()
+                .iter()
+                .map(|input| tags.contains_key(input))
+                .collect();
+            let inputs = node
+                .input_ids()
+                .iter()
+                .map(|&input| tags.get(&input).or_else(|| self.value(&known, input)))
+                .collect();
+            let operands = Operands {
+                node,
+                inputs,
+                ensemble: None,
+            };
+            let outputs = node.output_ids().iter().copied();
+            if !traced.contains(&true) || node.op_type() == "Shape" {
+                let arrays = kernel(&operands).unwrap_or_default();
+                known.extend(outputs.zip(arrays.into_iter().map(Into::into)));
+            } else if tracer.table.len() < MAX_ORIGINS {
+                let arrays = tracer.step(&operands, &traced, kernel).unwrap_or_default();
+                tags.extend(outputs.zip(arrays));
+            }
+        }
+        let features = self.ensembles.iter().map(|&(id, _)| {
+            let input = model
+                .node(id)
+                .input_ids()
+                .first()
+                .and_then(|input| tags.get(input));
+            let first_row = input
+                .and_then(|input| input.integers().ok()?.get(..input.as_matrix().1))
+                .unwrap_or_default();
+            first_row
+                .iter()
+                .map(|&tag| tracer.table[tag as usize].clone())
+                .collect()
+        });
+        Origins {
+            features: features.collect(),
+            categories: tracer.categories,
+        }
+    }
+}
+
+impl Tracer {
+    fn add(&mut self, shape: Vec<usize>, origins: Vec<Origin>) -> Vec<Array> {
+        let first = self.table.len() as i64;
+        self.table.extend(origins);
+        vec![Array::ints(
+            DType::Int64,
+            shape,
+            first..self.table.len() as i64,
+        )]
+    }
+
+    fn origins<'t>(&'t self, tags: &'t Array) -> Result<impl Iterator<Item = &'t Origin>> {
+        Ok(tags
+            .integers()?
+            .iter()
+            .map(|&tag| &self.table[tag as usize]))
+    }
+
+    fn note_categories(&mut self, o: &Operands<'_>, input: &Array) -> Result<Vec<Element>> {
+        let mut known = ml::categories(o, true)?;
+        if known.is_empty() {
+            known = ml::categories(o, false)?;
+        }
+        let columns: Vec<_> = self
+            .origins(input)?
+            .filter(|origin| !origin.changed)
+            .filter_map(|origin| origin.column)
+            .collect();
+        // An encoder that only fills in for missing strings knows fewer than the one after it.
+        for column in columns {
+            if known.len() > self.categories[column].len() {
+                self.categories[column] = known.clone();
+            }
+        }
+        Ok(known)
+    }
+
+    fn step(&mut self, o: &Operands<'_>, traced: &[bool], kernel: Kernel) -> Result<Vec<Array>> {
+        let op = o.node.op_type();
+        let input = o.input(0)?;
+        let only_first = traced[0] && !traced[1..].contains(&true);
+        let each = |change: &dyn Fn(&Origin) -> Origin| {
+            Ok::<_, Error>(self.origins(input)?.map(change).collect::<Vec<_>>())
+        };
+        let origins = match op {
+            "Concat" => {
+                let constant = self.table.len() as i64;
+                self.table.push(Origin {
+                    constant: true,
+                    ..Origin::default()
+                });
+                let untraced = |part: &Array| {
+                    Array::ints(DType::Int64, part.shape.clone(), vec![constant; part.len()])
+                };
+                let parts: Vec<_> = o
+                    .all()?
+                    .into_iter()
+                    .zip(traced)
+                    .map(|(part, &traced)| if traced { part.clone() } else { untraced(part) })
+                    .collect();
+                return Ok(vec![movement::join(
+                    &parts.iter().collect::<Vec<_>>(),
+                    o.axis(1, input.shape.len())?,
+                )?]);
+            }
+            "FeatureVectorizer" if !traced.contains(&false) => {
+                return kernel(o)?
+                    .iter()
+                    .map(|tags| {
+                        Ok(Array::floats(
+                            DType::Int64,
+                            tags.shape.clone(),
+                            tags.numbers()?.iter().copied(),
+                        ))
+                    })
+                    .collect();
+            }
+            _ if math::function(op).is_some()
+                || math::operation(op).is_some()
+                || matches!(op, "Where" | "Clip") =>
+            {
+                return self.elementwise(o, traced);
+            }
+            // A table looked up by a traced index.
+            "Gather" | "ArrayFeatureExtractor"
+                if traced == [false, true] && input.shape.len() == 1 =>
+            {
+                let indices = o.input(1)?;
+                let origins = self
+                    .origins(indices)?
+                    .map(|origin| origin.then(None, true))
+                    .collect();
+                return Ok(self.add(
+                    if op == "Gather" {
+                        indices.shape.clone()
+                    } else {
+                        vec![1, indices.len()]
+                    },
+                    origins,
+                ));
+            }
+            _ if !only_first => return Ok(Vec::new()),
+            "ArgMax" | "ArgMin" => return self.collapse(o, &[o.axis(0, input.shape.len())?]),
+            _ if reduce::reduction(op).is_some() => {
+                return self.collapse(o, &indices(&o.list("axes", 1)?, input.shape.len())?);
+            }
+            _ if kernels::is_mover(op) => return kernel(o),
+            "Imputer" => return Ok(vec![input.clone()]),
+            "Cast" => {
+                let to = math::cast_type(o)?;
+                each(&|origin| {
+                    origin.then(
+                        (to != DType::String && to != DType::Bool).then_some(Step::Apply(
+                            |value, _| value,
+                            0.0,
+                            to,
+                        )),
+                        false,
+                    )
+                })?
+            }
+            "Scaler" => {
+                let scale = |(origin, by): (&Origin, _)| {
+                    origin.then(
+                        Some(Step::Scale(by, origin.dtype.unwrap_or(DType::Float32))),
+                        true,
+                    )
+                };
+                self.origins(input)?
+                    .zip(ml::scaling(o, input)?)
+                    .map(scale)
+                    .collect()
+            }
+            "Binarizer" => {
+                let step = Step::Binarise(o.attributes().float("threshold", 0.0));
+                each(&|origin| origin.then(Some(step), true))?
+            }
+            "LabelEncoder" | "CategoryMapper" => {
+                let origins = each(&|origin| origin.then(None, true))?;
+                self.note_categories(o, input)?;
+                origins
+            }
+            "OneHotEncoder" => {
+                let known = self.note_categories(o, input)?;
+                let shape = [&*input.shape, &[known.len()]].concat();
+                checked_count(&shape)?;
+                let hot = |origin: &Origin, category: &Element| Origin {
+                    category: Some(category.clone()),
+                    ..origin.then(None, false)
+                };
+                let origins = self
+                    .origins(input)?
+                    .flat_map(|origin| known.iter().map(move |category| hot(origin, category)))
+                    .collect();
+                return Ok(self.add(shape, origins));
+            }
+            "Normalizer" | "Softmax" => each(&|_| Origin::default())?,
+            _ => return Ok(Vec::new()),
+        };
+        Ok(self.add(input.shape.clone(), origins))
+    }
+
+    /// What elements that are combined have in common.
+    fn common(&self, tags: impl Iterator<Item = i64>, step: Option<Step>) -> Origin {
+        let mut varying = tags
+            .map(|tag| &self.table[tag as usize])
+            .filter(|origin| !origin.constant);
+        match varying.next() {
+            None => Origin {
+                constant: true,
+                ..Origin::default()
+            },
+            Some(first) if varying.all(|origin| origin.column == first.column) => {
+                first.then(step, true)
+            }
+            Some(_) => Origin::default(),
+        }
+    }
+
+    fn collapse(&mut self, o: &Operands<'_>, axes: &[usize]) -> Result<Vec<Array>> {
+        let input = o.input(0)?;
+        let (kept, shape) = reduce::collapsed(o, &input.shape, axes);
+        let mut groups = vec![Vec::new(); crate::base::index::count(&kept)];
+        for (at, &tag) in crate::base::index::repeated(&kept, &input.shape)
+            .into_iter()
+            .flatten()
+            .zip(input.integers()?)
+        {
+            groups[at].push(tag);
+        }
+        let origins = groups
+            .into_iter()
+            .map(|tags| Origin {
+                category: None,
+                ..self.common(tags.into_iter(), None)
+            })
+            .collect();
+        Ok(self.add(shape, origins))
+    }
+
+    fn elementwise(&mut self, o: &Operands<'_>, traced: &[bool]) -> Result<Vec<Array>> {
+        let slots =
+            (0..traced.len()).map(|slot| Ok(o.optional(slot)?.map(|input| (input, traced[slot]))));
+        let inputs: Vec<_> = slots.filter_map(Result::transpose).collect::<Result<_>>()?;
+        let shape = broadcast_shape(inputs.iter().map(|(input, _)| &*input.shape))?;
+        let spread = inputs
+            .iter()
+            .filter(|(_, traced)| *traced)
+            .map(|(input, _)| Ok(input.broadcast_to(&shape)?.integers()?.to_vec()));
+        let tags: Vec<_> = spread.collect::<Result<_>>()?;
+        let linear = match (
+            o.node.op_type(),
+            math::operation(o.node.op_type()),
+            inputs.as_slice(),
+        ) {
+            (
+                "Add" | "Sub" | "Mul" | "Div",
+                Some(Operation::Arithmetic(operation, _)),
+                [(_, true), (constant, false)],
+            ) => Some((
+                operation,
+                constant.broadcast_to(&shape)?.numbers()?.into_owned(),
+                constant.dtype,
+            )),
+            _ => None,
+        };
+        let origin = |at: usize| {
+            let step = linear.as_ref().map(|(operation, constants, dtype)| {
+                Step::Apply(*operation, constants[at], *dtype)
+            });
+            self.common(tags.iter().map(|tags| tags[at]), step)
+        };
+        let origins = (0..tags[0].len()).map(origin).collect();
+        Ok(self.add(shape, origins))
+    }
+}

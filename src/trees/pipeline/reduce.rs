@@ -1,0 +1,236 @@
+//! Kernels that work along an axis.
+
+use super::array::Array;
+use super::operands::{Operands, Outputs, index, indices};
+use crate::base::error::Error;
+use crate::base::index;
+use crate::ir::DType;
+
+/// The starting value, the step, and the last touch, which is told how many elements there were.
+type Reduction = (f64, fn(f64, f64) -> f64, fn(f64, f64) -> f64);
+
+pub fn reduction(op: &str) -> Option<Reduction> {
+    let as_it_is = |total, _| total;
+    Some(match op {
+        "ReduceSum" => (0.0, |total, x| total + x, as_it_is),
+        "ReduceMean" => (0.0, |total, x| total + x, |total, count| total / count),
+        "ReduceProd" => (1.0, |total, x| total * x, as_it_is),
+        "ReduceMax" => (f64::NEG_INFINITY, f64::max, as_it_is),
+        "ReduceMin" => (f64::INFINITY, f64::min, as_it_is),
+        "ReduceL1" => (0.0, |total, x| total + x.abs(), as_it_is),
+        "ReduceL2" => (0.0, |total, x| total + x * x, |total, _| total.sqrt()),
+        "ReduceSumSquare" => (0.0, |total, x| total + x * x, as_it_is),
+        _ => return None,
+    })
+}
+
+/// The shape with these axes collapsed, and the same without them unless the node keeps them.
+pub fn collapsed(o: &Operands<'_>, shape: &[usize], axes: &[usize]) -> (Vec<usize>, Vec<usize>) {
+    let sizes = shape
+        .iter()
+        .enumerate()
+        .map(|(axis, &size)| Some(size).filter(|_| !axes.is_empty() && !axes.contains(&axis)));
+    let kept: Vec<_> = sizes.clone().map(|size| size.unwrap_or(1)).collect();
+    (
+        kept.clone(),
+        if o.attributes().int("keepdims", 1) != 0 {
+            kept
+        } else {
+            sizes.flatten().collect()
+        },
+    )
+}
+
+pub fn reduce(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let (start, step, finish) =
+        reduction(o.node.op_type()).ok_or_else(|| Error::unsupported("no reduction"))?;
+    let axes = indices(&o.list("axes", 1)?, data.shape.len())?;
+    if axes.is_empty() && o.attributes().int("noop_with_empty_axes", 0) != 0 {
+        return Ok(vec![data.clone()]);
+    }
+    let (kept, shape) = collapsed(o, &data.shape, &axes);
+    let mut totals = vec![start; index::count(&kept)];
+    for (at, &value) in index::repeated(&kept, &data.shape)
+        .into_iter()
+        .flatten()
+        .zip(&*data.numbers()?)
+    {
+        totals[at] = data.dtype.round(step(totals[at], value));
+    }
+    let count = (data.len() / totals.len().max(1)) as f64;
+    Ok(vec![Array::floats(
+        data.dtype,
+        shape,
+        totals.into_iter().map(|total| finish(total, count)),
+    )])
+}
+
+/// Replaces each line along `axis` with one of `len` numbers.
+fn map_lines(
+    values: &[f64],
+    shape: &[usize],
+    axis: usize,
+    len: usize,
+    map: impl Fn(Vec<f64>) -> Vec<f64>,
+) -> Vec<f64> {
+    let (outer, old_len, inner) = index::lanes(shape, axis);
+    let mut mapped = vec![0.0; outer * len * inner];
+    for (before, after) in
+        (0..outer).flat_map(|before| (0..inner).map(move |after| (before, after)))
+    {
+        let line = map((0..old_len)
+            .map(|at| values[(before * old_len + at) * inner + after])
+            .collect());
+        for (at, value) in line.into_iter().take(len).enumerate() {
+            mapped[(before * len + at) * inner + after] = value;
+        }
+    }
+    mapped
+}
+
+pub fn arg(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let axis = o.axis(0, data.shape.len())?;
+    let sign = if o.node.op_type() == "ArgMax" {
+        1.0
+    } else {
+        -1.0
+    };
+    let last = o.attributes().int("select_last_index", 0) != 0;
+    let best = |line: Vec<f64>| {
+        let beats = |at: usize, best: usize| {
+            sign * line[at] > sign * line[best] || last && line[at] == line[best]
+        };
+        vec![(0..line.len()).fold(0, |best, at| if beats(at, best) { at } else { best }) as f64]
+    };
+    Ok(vec![Array::floats(
+        DType::Int64,
+        collapsed(o, &data.shape, &[axis]).1,
+        map_lines(&data.numbers()?, &data.shape, axis, 1, best),
+    )])
+}
+
+pub fn softmax(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    // Before opset 13, all the axes from `axis` on count as one.
+    let flattens = o.node.opset().is_some_and(|opset| opset < 13);
+    let axis = o.axis(if flattens { 1 } else { -1 }, data.shape.len())?;
+    let shape = if flattens {
+        [&data.shape[..axis], &[index::count(&data.shape[axis..])]].concat()
+    } else {
+        data.shape.clone()
+    };
+    let normalise = |line: Vec<f64>| {
+        let highest = line.iter().copied().fold(f64::MIN, f64::max);
+        let log_sum = line
+            .iter()
+            .map(|value| (value - highest).exp())
+            .sum::<f64>()
+            .ln();
+        line.iter()
+            .map(|value| value - highest - log_sum)
+            .map(|log| {
+                if o.node.op_type() == "Softmax" {
+                    log.exp()
+                } else {
+                    log
+                }
+            })
+            .collect()
+    };
+    Ok(vec![Array::floats(
+        data.dtype,
+        data.shape.clone(),
+        map_lines(&data.numbers()?, &shape, axis, shape[axis], normalise),
+    )])
+}
+
+pub fn cumulative_sum(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let flag = |name| o.attributes().int(name, 0) != 0;
+    let axis = index(
+        o.list("axis", 1)?.first().copied().unwrap_or(0),
+        data.shape.len(),
+    )?;
+    let reverse = flag("reverse");
+    let exclusive = flag("exclusive");
+    let accumulate = |mut line: Vec<f64>| {
+        let len = line.len();
+        let mut total = 0.0;
+        for at in (0..len).map(|at| if reverse { len - 1 - at } else { at }) {
+            let before = total;
+            total = data.dtype.round(total + line[at]);
+            line[at] = if exclusive { before } else { total };
+        }
+        line
+    };
+    Ok(vec![Array::floats(
+        data.dtype,
+        data.shape.clone(),
+        map_lines(
+            &data.numbers()?,
+            &data.shape,
+            axis,
+            data.shape[axis],
+            accumulate,
+        ),
+    )])
+}
+
+pub fn top_k(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let axis = o.axis(-1, data.shape.len())?;
+    let mut shape = data.shape.clone();
+    let k = o
+        .list("k", 1)?
+        .first()
+        .and_then(|&k| usize::try_from(k).ok())
+        .filter(|&k| k <= shape[axis]);
+    shape[axis] = k.ok_or_else(|| Error::malformed("k does not fit the axis"))?;
+    let sign = if o.attributes().int("largest", 1) != 0 {
+        -1.0
+    } else {
+        1.0
+    };
+    let ranking = |line: Vec<f64>| {
+        let mut order: Vec<_> = (0..line.len()).collect();
+        order.sort_by(|&a, &b| (sign * line[a] + 0.0).total_cmp(&(sign * line[b] + 0.0)));
+        order.into_iter().map(|at| at as f64).collect()
+    };
+    let picked = Array::floats(
+        DType::Int64,
+        shape.clone(),
+        map_lines(&data.numbers()?, &data.shape, axis, shape[axis], ranking),
+    );
+    let positions =
+        index::gathered_elements(&data.shape, axis, &shape, picked.integers()?).unwrap_or_default();
+    Ok(vec![data.taken(shape, &positions), picked])
+}
+
+pub fn lp_normalise(o: &Operands<'_>) -> Outputs {
+    let data = o.input(0)?;
+    let power = o.attributes().int("p", 2) as f64;
+    let axis = o.axis(-1, data.shape.len())?;
+    let normalise = |line: Vec<f64>| {
+        let norm = line
+            .iter()
+            .map(|value| value.abs().powf(power))
+            .sum::<f64>()
+            .powf(power.recip());
+        line.iter()
+            .map(|value| if norm == 0.0 { 0.0 } else { value / norm })
+            .collect()
+    };
+    Ok(vec![Array::floats(
+        data.dtype,
+        data.shape.clone(),
+        map_lines(
+            &data.numbers()?,
+            &data.shape,
+            axis,
+            data.shape[axis],
+            normalise,
+        ),
+    )])
+}

@@ -1,0 +1,132 @@
+//! One column of input, and how text becomes its value.
+
+use std::sync::{Arc, OnceLock};
+
+use hashbrown::HashMap;
+
+use super::number::{self, Decimal};
+use super::what_if::Cut;
+use crate::base::error::{Error, Result};
+use crate::ir::DType;
+use crate::trees::pipeline::Cell;
+use crate::weights::Element;
+
+/// One value of a row of input.
+#[derive(Debug)]
+pub struct Column {
+    name: String,
+    dtype: DType,
+    categories: Vec<Element>,
+    /// The categories by their text, with and without surrounding spaces.
+    spellings: HashMap<String, Arc<str>>,
+    pub(super) cuts: OnceLock<Vec<Cut>>,
+}
+
+impl Column {
+    pub(super) fn new(name: String, dtype: DType, categories: Vec<Element>) -> Self {
+        let texts = || {
+            categories.iter().filter_map(|category| {
+                if let Element::Text(text) = category {
+                    Some(text.as_str())
+                } else {
+                    None
+                }
+            })
+        };
+        let trimmed = texts().map(|text| (text.trim(), text));
+        let spellings = trimmed
+            .chain(texts().map(|text| (text, text)))
+            .map(|(spelling, text)| (spelling.to_owned(), text.into()))
+            .collect();
+        Self {
+            name,
+            dtype,
+            categories,
+            spellings,
+            cuts: OnceLock::new(),
+        }
+    }
+
+    /// The input's name, with the position in brackets if the input has several columns.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The element type.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The values that the column's encoder knows, if it has one.
+    pub fn categories(&self) -> &[Element] {
+        &self.categories
+    }
+
+    pub(crate) fn is_text(&self) -> bool {
+        self.dtype == DType::String
+    }
+
+    pub(crate) fn knows(&self, text: &str) -> bool {
+        self.spellings.contains_key(text) || self.spellings.contains_key(text.trim())
+    }
+
+    /// What [`parse`](Self::parse) gives for a float as programs write it, which nearly every cell is.
+    #[inline]
+    pub(crate) fn parse_plain(&self, bytes: &[u8], decimal: Decimal) -> Option<Cell> {
+        match self.dtype {
+            DType::Float32 => {
+                number::parse_plain(bytes, decimal).map(|value| Cell::Float((value as f32).into()))
+            }
+            DType::Float64 => number::parse_plain(bytes, decimal).map(Cell::Float),
+            _ => None,
+        }
+    }
+
+    /// Spaces around a text are dropped, unless they are part of a known category.
+    pub(crate) fn parse(&self, text: &str, decimal: Decimal) -> Result<Cell> {
+        if self.is_text() {
+            let known = self
+                .spellings
+                .get(text)
+                .or_else(|| self.spellings.get(text.trim()));
+            return Ok(Cell::Text(
+                known.cloned().unwrap_or_else(|| text.trim().into()),
+            ));
+        }
+        if self.dtype.is_float() {
+            return number::parse(text, decimal).map(|value| Cell::Float(self.dtype.round(value)));
+        }
+        let text = text.trim();
+        let value = match text.strip_suffix(".0").unwrap_or(text).parse::<i64>() {
+            Ok(value) => value,
+            Err(_) => match number::parse(text, decimal)? {
+                value if value.is_nan() => {
+                    return Err(Error::input(format!(
+                        "an input of {} cannot be missing",
+                        self.dtype
+                    )));
+                }
+                value if value.fract() != 0.0 => {
+                    return Err(Error::input(format!("\"{text}\" is not a whole number")));
+                }
+                value if value.abs() >= 2_f64.powi(63) => {
+                    return Err(Error::input(format!("{text} does not fit {}", self.dtype)));
+                }
+                value => value as i64,
+            },
+        };
+        if self.dtype.wrap(value) != value {
+            return Err(Error::input(format!("{text} does not fit {}", self.dtype)));
+        }
+        Ok(Cell::Int(value))
+    }
+
+    /// The text that parses back to `cell`.
+    pub(crate) fn spell(&self, cell: &Cell) -> String {
+        if matches!(cell, Cell::Float(value) if value.is_nan()) {
+            String::new()
+        } else {
+            cell.element(self.dtype).to_string()
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Why a row got its answer: what each ensemble saw, and what each column contributed.
+
+use super::Predictor;
+use crate::base::error::{Error, Result};
+use crate::trees::ensemble::{Contributions, Split};
+use crate::trees::pipeline::Cell;
+use crate::weights::Element;
+
+/// Contributions take time in proportion to this, and it is held in memory.
+const MAX_BACKGROUND_CELLS: usize = 1 << 24;
+
+/// The rows to compare with, as each ensemble sees them.
+pub struct Background {
+    features: Vec<Vec<f64>>,
+    pub rows: usize,
+}
+
+pub struct Explanation {
+    /// For each ensemble, the features that it received.
+    pub features: Vec<Vec<f64>>,
+    /// For each ensemble, if there is a background.
+    pub contributions: Option<Result<Vec<Contributions>>>,
+}
+
+impl Predictor {
+    /// For each ensemble, the features of all the rows.
+    fn features(&self, cells: &[Cell]) -> Result<Vec<Vec<f64>>> {
+        let mut all = vec![Vec::new(); self.ensembles().len()];
+        self.in_batches(cells, |values, size, real| {
+            for ((node, _), features) in self.ensembles().zip(&mut all) {
+                let input = node
+                    .input_ids()
+                    .first()
+                    .and_then(|&input| self.program.value(values, input))
+                    .filter(|input| input.as_matrix().0 == size);
+                let input = input.ok_or_else(|| {
+                    Error::unsupported(format!(
+                        "node {} does not get one row for each row of input",
+                        node.label()
+                    ))
+                })?;
+                features.extend_from_slice(&input.features()?[..real * input.as_matrix().1]);
+            }
+            match all.iter().map(Vec::len).sum() {
+                ..=MAX_BACKGROUND_CELLS => Ok(()),
+                _ => Err(Self::background_too_large()),
+            }
+        })?;
+        Ok(all)
+    }
+
+    pub(crate) fn max_background_rows(&self) -> usize {
+        MAX_BACKGROUND_CELLS / self.columns.len()
+    }
+
+    pub(crate) fn background_too_large() -> Error {
+        Error::limit(format!(
+            "a background may hold at most {MAX_BACKGROUND_CELLS} values; use a sample of the rows"
+        ))
+    }
+
+    pub(crate) fn background(&self, cells: &[Cell]) -> Result<Background> {
+        if cells.is_empty() {
+            return Err(Error::input("the background has no rows"));
+        }
+        Ok(Background {
+            features: self.features(cells)?,
+            rows: cells.len() / self.columns.len(),
+        })
+    }
+
+    /// Whether contributions are by input column. They are by the ensemble's own features if a step mixes columns.
+    pub(crate) fn explains_columns(&self, ensemble: usize) -> bool {
+        let origins = &self.origins[ensemble];
+        self.ensemble(ensemble).forest.splits.iter().all(|split| {
+            origins
+                .get(split.feature as usize)
+                .is_some_and(|origin| origin.column.is_some())
+        })
+    }
+
+    pub(crate) fn explain(
+        &self,
+        row: &[Cell],
+        background: Option<&Background>,
+    ) -> Result<Explanation> {
+        let features = self.features(row)?;
+        let of_ensemble = |background: &Background, index: usize| {
+            let row = &features[index];
+            let others = &background.features[index];
+            let (players, count): (Vec<_>, _) = match self.explains_columns(index) {
+                true => (
+                    self.origins[index]
+                        .iter()
+                        .map(|origin| origin.column.unwrap_or(0))
+                        .collect(),
+                    self.columns.len(),
+                ),
+                false => ((0..row.len()).collect(), row.len()),
+            };
+            self.ensemble(index)
+                .contributions(row, others, &players, count)
+        };
+        let contributions = background.map(|background| {
+            (0..features.len())
+                .map(|index| of_ensemble(background, index))
+                .collect()
+        });
+        Ok(Explanation {
+            features,
+            contributions,
+        })
+    }
+
+    pub(crate) fn column_names(&self) -> Vec<String> {
+        self.columns
+            .iter()
+            .map(|column| column.name().to_owned())
+            .collect()
+    }
+
+    pub(crate) fn feature_column(&self, ensemble: usize, feature: usize) -> Option<usize> {
+        self.origins[ensemble].get(feature)?.column
+    }
+
+    /// What to call one of an ensemble's features, given the names of the columns.
+    pub(crate) fn feature_name(&self, ensemble: usize, feature: usize, names: &[String]) -> String {
+        let origin = self.origins[ensemble].get(feature);
+        let Some((origin, column)) = origin.and_then(|origin| Some((origin, origin.column?)))
+        else {
+            return format!("feature {feature}");
+        };
+        match &origin.category {
+            Some(category) if origin.changed => format!("{} (derived)={category}", names[column]),
+            Some(category) => format!("{}={category}", names[column]),
+            None if !origin.changed => names[column].clone(),
+            None if origin.is_rescaled() => format!("{} (scaled)", names[column]),
+            None => format!("{} (derived)", names[column]),
+        }
+    }
+
+    /// The name of each player in an ensemble's contributions.
+    pub(crate) fn player_names(
+        &self,
+        ensemble: usize,
+        features: usize,
+        names: &[String],
+    ) -> Vec<String> {
+        match self.explains_columns(ensemble) {
+            true => names.to_vec(),
+            false => (0..features)
+                .map(|feature| self.feature_name(ensemble, feature, names))
+                .collect(),
+        }
+    }
+
+    /// A leaf's votes, as in `setosa: 0.1, virginica: 0.02`.
+    pub(crate) fn votes_text(&self, ensemble: usize, leaf: u32) -> String {
+        let ensemble = self.ensemble(ensemble);
+        let votes = ensemble
+            .forest
+            .votes_of(leaf)
+            .iter()
+            .filter(|vote| vote.weight != 0.0);
+        let text = |vote: &crate::trees::ensemble::Vote| {
+            ensemble
+                .head
+                .vote_name(vote.target)
+                .map(|name| name + ": ")
+                .unwrap_or_default()
+                + &crate::base::text::rounded(vote.weight, 4)
+        };
+        Some(crate::base::text::some_of(votes.map(text)))
+            .filter(|text| !text.is_empty())
+            .unwrap_or_else(|| "0".into())
+    }
+
+    /// A feature or threshold with the digits of float32, unless it needs more.
+    pub(crate) fn shortest(value: f64) -> Element {
+        if f64::from(value as f32) == value {
+            Element::Float(value as f32)
+        } else {
+            Element::Double(value)
+        }
+    }
+
+    /// `<= 2.5` or `in {1, 4}`.
+    pub(crate) fn test_text(split: &Split) -> String {
+        let operands = crate::base::text::some_of(
+            split
+                .operands()
+                .iter()
+                .map(|&operand| Self::shortest(operand)),
+        );
+        if split.sign() == "in" {
+            format!("in {{{operands}}}")
+        } else {
+            format!("{} {operands}", split.sign())
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Predictions and their explanations, for a model with tree ensembles.
+
+mod column;
+mod explain;
+mod inputs;
+pub(crate) mod number;
+mod outputs;
+mod what_if;
+
+use std::sync::Arc;
+
+pub use column::Column;
+pub(crate) use explain::Background;
+pub use outputs::Output;
+pub(crate) use outputs::Outputs;
+pub(crate) use what_if::WhatIf;
+
+use crate::base::error::{Error, Result};
+use crate::ir::Problem;
+use crate::ir::{Model, Node};
+use crate::loader::LoadedModel;
+use crate::trees::ensemble::Ensemble;
+use crate::trees::pipeline::{Cell, Origin, Program, Values};
+use inputs::Inputs;
+
+/// Runs a model's tree ensembles with the operators around them, and gives onnxruntime's answers.
+///
+/// ```
+/// use onnxtui::{Element, Loader, Predictor};
+///
+/// let model = Loader::new().load_path("assets/iris.onnx")?;
+/// let predictor = Predictor::new(&model)?;
+/// assert_eq!(predictor.columns()[0].name(), "sepal_length");
+///
+/// let outputs = predictor.predict(&["5.1", "3.5", "1.4", "0.2"])?;
+/// assert_eq!(outputs[0].elements(), [Element::Text("setosa".into())]);
+/// assert_eq!(outputs[1].keys().unwrap(), ["setosa", "versicolor", "virginica"]);
+/// # Ok::<(), onnxtui::Error>(())
+/// ```
+pub struct Predictor {
+    model: Arc<Model>,
+    program: Program,
+    inputs: Inputs,
+    columns: Vec<Column>,
+    /// For each ensemble, where each of its features comes from.
+    origins: Vec<Vec<Origin>>,
+    quirks: Vec<Problem>,
+    /// For each output, the axis that runs over the rows.
+    batch_axes: Vec<Option<usize>>,
+}
+
+impl Predictor {
+    /// Fails if the model has no ensemble, a malformed one, or an operator that cannot be run.
+    pub fn new(model: &LoadedModel) -> Result<Self> {
+        let program = Program::new(model)?;
+        let inputs = Inputs::of(model, &program)?;
+        let batch = inputs.fixed_rows.unwrap_or(1);
+        let traced = program.origins(model, &inputs.shapes(batch), batch);
+        let mut quirks = Vec::new();
+        for (id, ensemble) in &program.ensembles {
+            let node = model.node(*id);
+            let input = node
+                .inputs()
+                .next()
+                .and_then(|port| model.shapes().type_of(port.value()).dtype());
+            quirks.extend(ensemble.quirks(node, input));
+        }
+        let columns = inputs.columns(model, traced.categories);
+        let mut predictor = Self {
+            model: model.shared_model(),
+            program,
+            inputs,
+            columns,
+            origins: traced.features,
+            quirks,
+            batch_axes: Vec::new(),
+        };
+        predictor.batch_axes = predictor
+            .find_batch_axes()
+            .unwrap_or_else(|| vec![Some(0); model.main_graph().outputs().len()]);
+        if predictor.batch_axes.contains(&None) {
+            // Such an output may sum over the rows, so they must not share a batch.
+            predictor.inputs.batch_rows = 1;
+        }
+        Ok(predictor)
+    }
+
+    /// Declared shapes are often wrong, so this runs two batch sizes and looks at which axis follows.
+    fn find_batch_axes(&self) -> Option<Vec<Option<usize>>> {
+        let row: Vec<_> = self
+            .columns
+            .iter()
+            .map(|column| column.categories().first().map_or(Cell::Int(0), Cell::of))
+            .collect();
+        let sizes = self.inputs.fixed_rows.map_or([2, 3], |rows| [rows; 2]);
+        let [small, large] = sizes.map(|size| {
+            self.program
+                .run(&self.model, self.inputs.arrays(&row, size))
+                .ok()
+        });
+        let small = small?;
+        let large = large?;
+        let axis = |output: crate::ir::Value<'_>| {
+            let [small, large] =
+                [&small, &large].map(|values| self.program.value(values, output.id()));
+            Some(
+                small?
+                    .shape
+                    .iter()
+                    .zip(&large?.shape)
+                    .position(|(&small, &large)| [small, large] == sizes),
+            )
+        };
+        self.model.main_graph().outputs().map(axis).collect()
+    }
+
+    /// What a row consists of: each input's columns, one input after another.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// Where onnxruntime, and so this predictor, contradicts the specification for this model.
+    pub fn quirks(&self) -> &[Problem] {
+        &self.quirks
+    }
+
+    /// The model's outputs for one row, given as one text for each column. An empty text is a missing number.
+    pub fn predict(&self, row: &[impl AsRef<str>]) -> Result<Vec<Output>> {
+        if row.len() != self.columns.len() {
+            return Err(Error::input(format!(
+                "the row has {} values, but the model takes {}",
+                row.len(),
+                self.columns.len()
+            )));
+        }
+        let cell = |(column, text): (&Column, &_)| {
+            column
+                .parse(AsRef::as_ref(text), number::Decimal::Unknown)
+                .map_err(|error| error.at(column.name()))
+        };
+        let cells: Vec<_> = self
+            .columns
+            .iter()
+            .zip(row)
+            .map(cell)
+            .collect::<Result<_>>()?;
+        Ok(self.run(&cells)?.row(0))
+    }
+
+    /// The input's width is not declared, so a row may go on past the last column that the trees read.
+    pub(crate) fn takes_wider_rows(&self) -> bool {
+        self.inputs.open_width
+    }
+
+    /// How many rows to run at once.
+    pub(crate) fn batch_rows(&self) -> usize {
+        self.inputs.batch_rows
+    }
+
+    pub(crate) fn ensembles(&self) -> impl ExactSizeIterator<Item = (Node<'_>, &Ensemble)> {
+        self.program
+            .ensembles
+            .iter()
+            .map(|(id, ensemble)| (self.model.node(*id), ensemble))
+    }
+
+    pub(crate) fn ensemble(&self, index: usize) -> &Ensemble {
+        &self.program.ensembles[index].1
+    }
+
+    /// Runs whole rows in as few batches as the graph allows. `visit` gets each batch's values, its size, and how
+    /// many of its rows are real.
+    fn in_batches(
+        &self,
+        cells: &[Cell],
+        mut visit: impl FnMut(&Values, usize, usize) -> Result<()>,
+    ) -> Result<()> {
+        let width = self.columns.len();
+        let batch = self.inputs.fixed_rows.unwrap_or(self.inputs.batch_rows);
+        for rows in cells.chunks(batch * width) {
+            let real = rows.len() / width;
+            let size = self.inputs.fixed_rows.unwrap_or(rows.len() / width);
+            visit(
+                &self
+                    .program
+                    .run(&self.model, self.inputs.arrays(rows, size))?,
+                size,
+                real,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// `cells` holds one or more whole rows.
+    pub(crate) fn run(&self, cells: &[Cell]) -> Result<Outputs> {
+        let mut outputs = Outputs::default();
+        self.in_batches(cells, |values, size, real| {
+            let arrays = self.model.main_graph().outputs().map(|output| {
+                let array = self.program.value(values, output.id());
+                Ok((
+                    output.name(),
+                    array.ok_or_else(|| {
+                        Error::malformed(format!("nothing computes the output {}", output.name()))
+                    })?,
+                ))
+            });
+            outputs.append(
+                &arrays.collect::<Result<Vec<_>>>()?,
+                &self.batch_axes,
+                size,
+                real,
+            )
+        })?;
+        Ok(outputs)
+    }
+}
+
+impl std::fmt::Debug for Predictor {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Predictor")
+            .field("columns", &self.columns.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,223 @@
+//! What happens as one column varies and the others stay.
+//!
+//! Trees are constant between thresholds, so one run for each gap between them gives the whole curve exactly.
+
+use super::{Output, Predictor};
+use crate::base::error::Result;
+use crate::ir::DType;
+use crate::trees::ensemble::Test;
+use crate::trees::pipeline::{Cell, Origin};
+use crate::weights::Element;
+
+/// Two neighbouring values of a column that some split tells apart.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cut {
+    pub below: f64,
+    pub above: f64,
+    /// The threshold as written is `above`.
+    pub starts_above: bool,
+}
+
+impl Cut {
+    pub fn threshold(self) -> f64 {
+        if self.starts_above {
+            self.above
+        } else {
+            self.below
+        }
+    }
+}
+
+/// The model's answer when the column has one value.
+pub struct Trial {
+    pub value: Cell,
+    pub outputs: Vec<Output>,
+}
+
+pub struct WhatIf {
+    /// One for each category, or one below the first cut and then one above each.
+    pub trials: Vec<Trial>,
+    pub cuts: Vec<Cut>,
+    /// The nearest value that gives another label, with that label.
+    pub flip: Option<(Cell, Element)>,
+}
+
+/// The finite values of a type, numbered in order.
+struct Scale(DType);
+
+impl Scale {
+    fn last(&self) -> i64 {
+        match self.0 {
+            DType::Float64 => f64::MAX.to_bits() as i64,
+            dtype if dtype.is_float() => f32::MAX.to_bits().into(),
+            _ => 1 << 53,
+        }
+    }
+
+    fn value(&self, rank: i64) -> f64 {
+        let magnitude = match self.0 {
+            DType::Float64 => f64::from_bits(rank.unsigned_abs()),
+            dtype if dtype.is_float() => {
+                dtype.round(f32::from_bits(rank.unsigned_abs() as u32).into())
+            }
+            _ => rank.unsigned_abs() as f64,
+        };
+        if rank < 0 { -magnitude } else { magnitude }
+    }
+
+    /// Where a test that changes at most once does so.
+    fn cut(&self, holds: impl Fn(f64) -> bool, starts_above: bool) -> Option<Cut> {
+        let mut low = -self.last();
+        let mut high = self.last();
+        let at_low = holds(self.value(low));
+        (at_low != holds(self.value(high))).then_some(())?;
+        while low + 1 < high {
+            let middle = low.midpoint(high);
+            *if holds(self.value(middle)) == at_low {
+                &mut low
+            } else {
+                &mut high
+            } = middle;
+        }
+        Some(Cut {
+            below: self.value(low),
+            above: self.value(high),
+            starts_above,
+        })
+    }
+}
+
+impl Output {
+    /// The first output that is a single value and no float.
+    pub(crate) fn label(outputs: &[Self]) -> Option<&Element> {
+        outputs
+            .iter()
+            .find(|output| !output.is_float() && output.elements().len() == 1)?
+            .elements()
+            .first()
+    }
+
+    /// The first output of floats.
+    pub(crate) fn scores(outputs: &[Self]) -> Option<&Self> {
+        outputs.iter().find(|output| output.is_float())
+    }
+}
+
+impl Predictor {
+    /// The thresholds on a column in its own units, sorted. They are found by bisection through the preprocessing.
+    pub(crate) fn cuts(&self, column: usize) -> &[Cut] {
+        self.columns[column].cuts.get_or_init(|| {
+            let scale = Scale(self.columns[column].dtype());
+            let mut cuts = Vec::new();
+            for ((_, ensemble), origins) in self.ensembles().zip(&self.origins) {
+                let mut seen = hashbrown::HashSet::new();
+                for split in &ensemble.forest.splits {
+                    let follows = |origin: &&Origin| {
+                        origin.column == Some(column) && origin.forward(0.0).is_some()
+                    };
+                    let Some(origin) = origins.get(split.feature as usize).filter(follows) else {
+                        continue;
+                    };
+                    let strictness: &[bool] = match split.test {
+                        Test::LessOrEqual | Test::Greater => &[false],
+                        Test::Less | Test::GreaterOrEqual => &[true],
+                        _ => &[true, false],
+                    };
+                    let tests = split.operands().iter().flat_map(|&threshold| {
+                        strictness.iter().map(move |&strict| (threshold, strict))
+                    });
+                    for (threshold, strict) in tests.filter(|&(threshold, strict)| {
+                        seen.insert((split.feature, threshold.to_bits(), strict))
+                    }) {
+                        let holds = |value| {
+                            origin.forward(value).is_some_and(|seen| {
+                                seen < threshold || !strict && seen == threshold
+                            })
+                        };
+                        cuts.extend(scale.cut(holds, strict));
+                    }
+                }
+            }
+            cuts.sort_by(|a, b| a.below.total_cmp(&b.below));
+            cuts.dedup_by(|a, b| a.below == b.below);
+            cuts
+        })
+    }
+
+    /// The cuts of a column, if they have been found already.
+    pub(crate) fn known_cuts(&self, column: usize) -> Option<&[Cut]> {
+        self.columns[column].cuts.get().map(Vec::as_slice)
+    }
+
+    pub(crate) fn numeric_cell(&self, column: usize, value: f64) -> Cell {
+        if self.columns[column].dtype().is_float() {
+            Cell::Float(value)
+        } else {
+            Cell::Int(value as i64)
+        }
+    }
+
+    /// `None` if `abandoned` says that the answer is no longer wanted.
+    pub(crate) fn what_if(
+        &self,
+        row: &[Cell],
+        column: usize,
+        abandoned: &dyn Fn() -> bool,
+    ) -> Result<Option<WhatIf>> {
+        let categories = self.columns[column].categories();
+        let cuts = if categories.is_empty() {
+            self.cuts(column).to_vec()
+        } else {
+            Vec::new()
+        };
+        let gaps = cuts
+            .first()
+            .map(|cut| cut.below)
+            .into_iter()
+            .chain(cuts.iter().map(|cut| cut.above));
+        let values: Vec<_> = categories
+            .iter()
+            .map(Cell::of)
+            .chain(gaps.map(|value| self.numeric_cell(column, value)))
+            .collect();
+        let mut trials = Vec::new();
+        for values in values.chunks(self.inputs.batch_rows.min(256)) {
+            if abandoned() {
+                return Ok(None);
+            }
+            let varied = |value| {
+                row.iter().enumerate().map(move |(at, cell)| {
+                    if at == column {
+                        Cell::clone(value)
+                    } else {
+                        cell.clone()
+                    }
+                })
+            };
+            let outputs = self.run(&values.iter().flat_map(varied).collect::<Vec<_>>())?;
+            trials.extend(values.iter().enumerate().map(|(at, value)| Trial {
+                value: value.clone(),
+                outputs: outputs.row(at),
+            }));
+        }
+
+        let now = self.run(row)?.row(0);
+        let current = row[column].number();
+        let flips = trials.iter().enumerate().filter_map(|(gap, trial)| {
+            let label = Output::label(&trial.outputs)
+                .filter(|&label| Some(label) != Output::label(&now))?;
+            // A gap's nearest value is its top if it lies below the current one.
+            let top = cuts
+                .get(gap)
+                .filter(|cut| cut.below < current)
+                .map(|cut| self.numeric_cell(column, cut.below));
+            Some((top.unwrap_or_else(|| trial.value.clone()), label.clone()))
+        });
+        let flip = flips.min_by(|a, b| {
+            (a.0.number() - current)
+                .abs()
+                .total_cmp(&(b.0.number() - current).abs())
+        });
+        Ok(Some(WhatIf { trials, cuts, flip }))
+    }
+}
