@@ -29,6 +29,8 @@ mod ir;
 mod loader;
 mod rewrite;
 mod shape;
+#[cfg(test)]
+mod tests;
 mod trees;
 mod weights;
 

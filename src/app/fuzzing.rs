@@ -10,10 +10,13 @@ use crate::inspect::cost::Cost;
 use crate::inspect::diff::Diff;
 use crate::inspect::search::Index;
 use crate::ir::{Format, Graph, Node};
+use crate::loader::{LoadedModel, Loader};
 use crate::rewrite::write::{Cut, Draft};
+use crate::rewrite::{Edit, SaveOptions};
+use crate::shape::Overrides;
 use crate::shape::dim::Dims;
 use crate::shape::parse_shape;
-use crate::{Edit, LoadedModel, Loader, Overrides, Predictor, SaveOptions};
+use crate::trees::predict::Predictor;
 
 /// Enough to take the fast walks.
 const ROWS: usize = 33;

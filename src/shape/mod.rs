@@ -5,8 +5,7 @@ mod blocks;
 mod branches;
 mod call;
 mod control;
-#[cfg(test)]
-pub(crate) mod coverage;
+
 mod declared;
 pub mod dim;
 mod driver;

@@ -1,6 +1,6 @@
 use crate::Loader;
 use crate::formats::flat::ort::*;
-use crate::formats::flat::testing::{damage, serialised};
+use crate::tests::flatbuffers::{damage, serialised};
 
 fn names(list: &str) -> Option<Vec<String>> {
     Some(list.split_whitespace().map(Into::into).collect())

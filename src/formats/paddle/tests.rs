@@ -1,7 +1,7 @@
 use crate::formats::flat::paddle::*;
-use crate::formats::flat::testing::{damage, serialised};
 use crate::inspect::cost::Cost;
 use crate::inspect::dequantise::Dequantiser;
+use crate::tests::flatbuffers::{damage, serialised};
 use crate::{AttributeValue, LoadedModel, Loader, Overrides, Severity};
 
 /// `"conv2d Input=x Filter=w Bias= > Output=y"`.

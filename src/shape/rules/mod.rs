@@ -390,7 +390,7 @@ pub fn find(domain: &str, op_type: &str) -> Option<Rule> {
 
 #[cfg(test)]
 mod tests {
-    use crate::shape::coverage::{self, NoOracle, Operator};
+    use crate::tests::coverage::{self, NoOracle, Operator};
 
     const NO_ORACLE: &[NoOracle] = &[
         NoOracle {

@@ -117,7 +117,7 @@ pub fn find(node: Node<'_>) -> Option<Kernel> {
 
 #[cfg(test)]
 mod tests {
-    use crate::shape::coverage::{self, NoOracle, Operator};
+    use crate::tests::coverage::{self, NoOracle, Operator};
 
     const NO_ORACLE: &[NoOracle] = &[NoOracle {
         domain: "",

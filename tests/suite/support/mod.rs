@@ -2,6 +2,7 @@
 
 pub mod expression;
 pub mod onnx;
+pub mod source;
 
 use std::io::Write;
 use std::path::PathBuf;

@@ -1,0 +1,4 @@
+//! What the unit tests of several layers share.
+
+pub mod coverage;
+pub mod flatbuffers;

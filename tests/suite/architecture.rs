@@ -1,0 +1,77 @@
+//! The rules of docs/architecture.md that can be read off the source.
+
+use crate::support::source::{SourceFile, source_files};
+
+/// The children of one module, lowest first. Those on one line are apart by spaces, and may not import each other.
+struct Layers {
+    parent: &'static [&'static str],
+    lines: &'static [&'static str],
+}
+
+const LAYERS: &[Layers] = &[
+    Layers {
+        parent: &[],
+        lines: &[
+            "base",
+            "ir",
+            "formats weights",
+            "shape",
+            "loader",
+            "trees rewrite",
+            "inspect",
+            "app",
+        ],
+    },
+    Layers {
+        parent: &["trees"],
+        lines: &["ensemble", "pipeline", "predict"],
+    },
+    Layers {
+        parent: &["app"],
+        lines: &[
+            "folder",
+            "model_file",
+            "rows",
+            "tui report",
+            "cli",
+            "fuzzing",
+        ],
+    },
+];
+
+impl Layers {
+    fn height(&self, child: &str) -> Option<usize> {
+        self.lines
+            .iter()
+            .position(|line| line.split(' ').any(|name| name == child))
+    }
+
+    fn child_of<'p>(&self, path: &'p [String]) -> Option<&'p str> {
+        let (start, rest) = path.split_at_checked(self.parent.len())?;
+        (start == self.parent).then_some(rest.first()?)
+    }
+
+    fn allow(&self, from: &[String], to: &[String]) -> bool {
+        let Some((from, to)) = self.child_of(from).zip(self.child_of(to)) else {
+            return true;
+        };
+        // A name that is in no layer is one of the parent's own items or re-exports, which lie above all its children.
+        from == to
+            || self
+                .height(from)
+                .zip(self.height(to))
+                .is_some_and(|(from, to)| from > to)
+    }
+}
+
+fn upward_imports(file: &SourceFile) -> impl Iterator<Item = String> {
+    let is_upward = |to: &Vec<String>| LAYERS.iter().any(|layers| !layers.allow(&file.module, to));
+    let imports = file.crate_paths().into_iter().filter(is_upward);
+    imports.map(|to| format!("{} uses {}", file.path.display(), to.join("::")))
+}
+
+#[test]
+fn imports_point_down() {
+    let upward: Vec<_> = source_files().iter().flat_map(upward_imports).collect();
+    assert!(upward.is_empty(), "{upward:#?}");
+}
