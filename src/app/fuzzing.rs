@@ -3,7 +3,8 @@
 use std::io::sink;
 use std::sync::LazyLock;
 
-use crate::app::report::{self, prediction::Style};
+use crate::app::cli::commands;
+use crate::app::cli::output::{self, prediction::Style};
 use crate::app::rows::{Hints, Rows};
 use crate::inspect::check;
 use crate::inspect::cost::Cost;
@@ -68,12 +69,12 @@ fn model(bytes: &[u8], format: Format) {
         check::structure(&model),
         check::weights(&model, &|_| true).unwrap(),
     ];
-    report::problems::text(&mut sink(), &model, &problems.concat()).unwrap();
-    report::info::text(&mut sink(), &model).unwrap();
-    report::values::text(&mut sink(), &model, true).unwrap();
-    report::nodes::json(&mut sink(), model.graphs().flat_map(Graph::nodes)).unwrap();
+    commands::check::text(&mut sink(), &model, &problems.concat()).unwrap();
+    commands::info::text(&mut sink(), &model).unwrap();
+    commands::values::text(&mut sink(), &model, true).unwrap();
+    output::nodes::json(&mut sink(), model.graphs().flat_map(Graph::nodes)).unwrap();
     for shapes in [model.shapes(), &shapes] {
-        report::cost::text(&mut sink(), &model, &Cost::new(&model, shapes), 2).unwrap();
+        commands::cost::text(&mut sink(), &model, &Cost::new(&model, shapes), 2).unwrap();
     }
     Index::new(&model).search(&model, "a 1");
     assert!(
@@ -88,7 +89,7 @@ fn model(bytes: &[u8], format: Format) {
 
 fn compare(a: &LoadedModel, b: &LoadedModel) -> Diff {
     let diff = Diff::new([a, b], [a.shapes(), b.shapes()], &|_| true).unwrap();
-    report::diff::text(&mut sink(), &diff, true).unwrap();
+    commands::diff::text(&mut sink(), &diff, true).unwrap();
     diff
 }
 
@@ -111,7 +112,7 @@ fn predict(model: &LoadedModel) {
     };
     let row = &cells[..predictor.columns().len()];
     if let Ok(outputs) = predictor.run(&cells) {
-        report::prediction::write(&mut Vec::new(), &outputs, Style::Csv, true).unwrap();
+        output::prediction::write(&mut Vec::new(), &outputs, Style::Csv, true).unwrap();
         let _ = predictor.explain(row, predictor.background(&cells).ok().as_ref());
         let _ = predictor.what_if(row, 0, &|| false);
     }
@@ -181,7 +182,7 @@ pub fn size(bytes: &[u8]) {
         Overrides::new().shape("tokens", parse_shape(&text)),
     ] {
         if let Ok(shapes) = TAGGER.infer(&overrides) {
-            report::cost::text(&mut sink(), &TAGGER, &Cost::new(&TAGGER, &shapes), 1).unwrap();
+            commands::cost::text(&mut sink(), &TAGGER, &Cost::new(&TAGGER, &shapes), 1).unwrap();
         }
     }
     let _ = crate::rewrite::edit::literal::attribute("a", None, &text);
@@ -193,7 +194,7 @@ pub fn rows(bytes: &[u8]) {
         let cells = Rows::new(bytes, predictor, Hints::default())
             .and_then(|mut rows| rows.read(predictor, 1000));
         if let Ok(outputs) = cells.and_then(|cells| predictor.run(&cells)) {
-            report::prediction::write(&mut Vec::new(), &outputs, Style::Csv, true).unwrap();
+            output::prediction::write(&mut Vec::new(), &outputs, Style::Csv, true).unwrap();
         }
     }
 }

@@ -6,6 +6,5 @@ mod folder;
 #[allow(clippy::unwrap_used)]
 pub mod fuzzing;
 mod model_file;
-mod report;
 mod rows;
 mod tui;

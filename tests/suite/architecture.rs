@@ -28,14 +28,7 @@ const LAYERS: &[Layers] = &[
     },
     Layers {
         parent: &["app"],
-        lines: &[
-            "folder",
-            "model_file",
-            "rows",
-            "tui report",
-            "cli",
-            "fuzzing",
-        ],
+        lines: &["folder", "model_file", "rows", "tui", "cli", "fuzzing"],
     },
 ];
 

@@ -6,7 +6,8 @@ use std::sync::{Mutex, PoisonError, mpsc};
 
 use anyhow::{Context, Result, bail};
 
-use super::args::PredictArgs;
+use super::args::RowsArgs;
+use super::output;
 use super::progress::Meter;
 use crate::app::model_file::{is_stdin, source_name};
 use crate::app::rows::{self, Mapping, Record, Rows};
@@ -34,18 +35,18 @@ pub struct Job<'a> {
 /// What a batch wrote, up to the row that failed.
 type Done = (Vec<u8>, Result<()>);
 
-pub fn predictor(args: &PredictArgs) -> Result<Predictor> {
+pub fn predictor(args: &RowsArgs) -> Result<Predictor> {
     let model = args.model.load()?;
     let predictor =
         Predictor::new(model).with_context(|| args.model.path().display().to_string())?;
     for quirk in predictor.quirks() {
-        super::say(crate::app::report::problem_line(model, quirk));
+        output::say(output::problem_line(model, quirk));
     }
     Ok(predictor)
 }
 
 impl Job<'_> {
-    pub fn run(&self, out: &mut dyn Write, args: &PredictArgs) -> Result<()> {
+    pub fn run(&self, out: &mut dyn Write, args: &RowsArgs) -> Result<()> {
         if !args.row.is_empty() {
             let rows: Vec<_> = args
                 .row
@@ -143,7 +144,7 @@ impl Job<'_> {
         (records, Ok(()))
     }
 
-    fn stream(&self, out: &mut dyn Write, path: &Path, args: &PredictArgs) -> Result<()> {
+    fn stream(&self, out: &mut dyn Write, path: &Path, args: &RowsArgs) -> Result<()> {
         let size = path
             .metadata()
             .ok()
@@ -204,7 +205,7 @@ impl Job<'_> {
         drop(meter);
         let (rows, _) = reader.into_inner().unwrap_or_else(PoisonError::into_inner);
         for note in rows.notes() {
-            super::say(format_args!("{}: {note}", source_name(path)));
+            output::say(format_args!("{}: {note}", source_name(path)));
         }
         outcome
     }

@@ -1,21 +1,19 @@
-//! `extract` and `save`.
+//! What `extract` and `save` share.
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::args::{ExtractArgs, ModelArgs, OutputArgs, SaveArgs};
+use super::args::{ModelArgs, OutputArgs};
+use super::output;
 use super::progress::Meter;
-use super::{edit_args, lookup};
 use crate::app::model_file::{is_stdin, source_name};
-use crate::app::report;
 use crate::base::error::ErrorKind;
-use crate::ir::{Graph, Value};
 use crate::loader::LoadedModel;
 use crate::rewrite::write::{Cut, Draft, SaveOptions, require_onnx};
 
-fn load(args: &ModelArgs, output: &OutputArgs) -> Result<&'static LoadedModel> {
+pub fn load(args: &ModelArgs, output: &OutputArgs) -> Result<&'static LoadedModel> {
     if is_stdin(&output.output) {
         bail!("a model is written to a file, not to standard output; give -o a name");
     }
@@ -45,7 +43,7 @@ fn clean_up_on_signals() -> std::io::Result<()> {
     Ok(())
 }
 
-fn write(
+pub fn write(
     out: &mut dyn Write,
     args: &ModelArgs,
     output: &OutputArgs,
@@ -69,14 +67,14 @@ fn write(
         })?;
     drop(meter);
     notes.extend_from_slice(saved.notes());
-    notes.iter().for_each(super::say);
+    notes.iter().for_each(output::say);
     for problem in crate::inspect::check::signature::problems(model) {
-        super::say(report::problem_line(model, &problem));
+        output::say(output::problem_line(model, &problem));
     }
     if cut.is_none() {
-        super::listing::say_shape_problems(model);
+        output::say_shape_problems(model);
     }
-    let written = report::written::Written {
+    let written = output::written::Written {
         path: &output.output,
         data_path: saved.data_path(),
         model: &draft.model,
@@ -88,71 +86,4 @@ fn write(
         written.text(out, cut.is_some())
     }?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn cut<'m>(model: &'m LoadedModel, args: &ExtractArgs) -> Result<Cut<'m>> {
-    let given = args
-        .graph
-        .as_deref()
-        .map(|path| lookup::graph(model, path))
-        .transpose()?;
-    let find = |names: &[String], near: Graph<'m>| -> Result<Vec<_>> {
-        names
-            .iter()
-            .map(|name| lookup::value(near, name, Value::name))
-            .collect()
-    };
-    let mut to = find(&args.to, given.unwrap_or(model.main_graph()))?;
-    match given.filter(|_| to.is_empty()) {
-        Some(graph) if args.from.is_empty() => return Ok(Cut::of_graph(graph)?),
-        Some(graph) => to.extend(graph.outputs()),
-        None => {}
-    }
-    let innermost = to
-        .iter()
-        .map(|value| value.graph())
-        .max_by_key(|graph| graph.scopes().count());
-    let from = find(
-        &args.from,
-        given.or(innermost).unwrap_or(model.main_graph()),
-    )?;
-    let [from, to] = [from, to].map(|values| values.into_iter().map(Value::id).collect::<Vec<_>>());
-    Ok(Cut::between(model, &from, &to)?)
-}
-
-pub fn extract(out: &mut dyn Write, args: &ExtractArgs) -> Result<ExitCode> {
-    let model = load(&args.model, &args.output)?;
-    let cut = cut(model, args).with_context(|| source_name(args.model.path()))?;
-    write(
-        out,
-        &args.model,
-        &args.output,
-        model,
-        Some(&cut),
-        Vec::new(),
-    )
-}
-
-pub fn save(out: &mut dyn Write, args: &SaveArgs) -> Result<ExitCode> {
-    let model = load(&args.model, &args.output)?;
-    let mut editor = model.edit()?;
-    let mut notes = Vec::new();
-    for (option, values) in &args.edits.0 {
-        let applied = edit_args::resolve(model, &editor, option, values)
-            .and_then(|edit| Ok(editor.apply(edit)?));
-        notes.extend(
-            applied.with_context(|| format!("{}: --{option}", source_name(args.model.path())))?,
-        );
-    }
-    let edited = (!editor.edits().is_empty())
-        .then(|| editor.model())
-        .transpose()?;
-    write(
-        out,
-        &args.model,
-        &args.output,
-        edited.as_ref().unwrap_or(model),
-        None,
-        notes,
-    )
 }

@@ -1,15 +1,47 @@
-//! `cost`.
+//! `onnxtui cost`.
 
 use std::io::{self, Write};
+use std::process::ExitCode;
 
+use anyhow::Result;
+use clap::Args;
 use serde::Serialize;
 
-use super::json;
+use super::Run;
+use crate::app::cli::args::ModelArgs;
+use crate::app::cli::output;
+use crate::app::cli::output::json;
+use crate::app::cli::output::table;
 use crate::base::text::{byte_size, grouped, join, magnitude};
 use crate::inspect::cost::{Cost, Figures};
 use crate::inspect::summary::Totals;
 use crate::ir::Model;
 use crate::shape::dim::Dim;
+
+/// Count parameters, bytes and multiply-accumulates, by scope and by operator
+#[derive(Args)]
+pub struct CostCommand {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// How many levels of name scopes to list
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    depth: usize,
+}
+
+impl Run for CostCommand {
+    fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let model = self.model.load()?;
+        let cost = Cost::new(model, model.shapes());
+        if self.model.json {
+            json(out, model, &cost, self.depth)
+        } else {
+            text(out, model, &cost, self.depth)
+        }?;
+        out.flush()?;
+        output::say_shape_problems(model);
+        Ok(ExitCode::SUCCESS)
+    }
+}
 
 #[derive(Serialize)]
 struct Row<'m> {
@@ -94,7 +126,7 @@ pub fn text(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -
         ["peak activations".into(), cost.peak_text()],
         ["not counted".into(), join(&cost.uncounted, ", ")],
     ];
-    super::table(out, "", || {
+    table(out, "", || {
         facts.iter().filter(|[_, value]| !value.is_empty()).cloned()
     })?;
     let line = |name: &str, [nodes, parameters, bytes, macs]: [String; 4]| {
@@ -122,7 +154,7 @@ pub fn text(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -
     .filter(|(_, rows)| !rows.is_empty())
     {
         writeln!(out)?;
-        super::table(out, "", || {
+        table(out, "", || {
             [line(
                 title,
                 ["nodes", "params", "bytes", "MACs"].map(String::from),

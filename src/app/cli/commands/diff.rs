@@ -1,12 +1,57 @@
-//! `diff`.
+//! `onnxtui diff`.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
 
+use anyhow::{Context, Result};
+use clap::Args;
 use serde::{Serialize, Serializer};
 
-use super::json::{self, Object, Scalar, double};
+use super::Run;
+use crate::app::cli::args::ModelArgs;
+use crate::app::cli::output;
+use crate::app::cli::output::json::{self, Object, Scalar, double};
+use crate::app::cli::output::table;
+use crate::app::cli::progress::Meter;
 use crate::base::text::{grouped, printable};
 use crate::inspect::diff::{Diff, Entry, Fate};
+
+/// Show what differs between two models; exits 1 if anything does
+#[derive(Args)]
+pub struct DiffCommand {
+    #[command(flatten)]
+    pub(super) model: ModelArgs,
+    /// The model to compare it with
+    pub(super) other: PathBuf,
+    /// List every change, not only the first ten of each kind
+    #[arg(long)]
+    pub(super) all: bool,
+}
+
+impl Run for DiffCommand {
+    fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let models = self.model.file().load_pair(&self.other, &|_| {})?;
+        std::thread::scope(|scope| {
+            scope.spawn(|| models[1].shapes());
+            models[0].shapes();
+        });
+        let meter = Meter::of_shares();
+        let diff = Diff::new(
+            models.each_ref(),
+            models.each_ref().map(|model| model.shapes()),
+            &|share| meter.reach(share),
+        );
+        drop(meter);
+        let diff = diff.context("cancelled")?;
+        output::unless_closed(if self.model.json {
+            json(out, &diff)
+        } else {
+            text(out, &diff, self.all)
+        })?;
+        Ok(ExitCode::from(u8::from(!diff.entries.is_empty())))
+    }
+}
 
 /// Of a group of like changes, unless all are asked for.
 const SHOWN_MEMBERS: usize = 10;
@@ -103,7 +148,7 @@ pub fn json(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
 
 pub fn text(out: &mut dyn Write, diff: &Diff, all: bool) -> io::Result<()> {
     let summary = diff.summary();
-    super::table(out, "", || summary.iter().cloned())?;
+    table(out, "", || summary.iter().cloned())?;
     for group in diff.groups() {
         writeln!(out, "\n{} {}", group.fate.sign(), printable(&group.title))?;
         let shown = if all {
@@ -118,7 +163,7 @@ pub fn text(out: &mut dyn Write, diff: &Diff, all: bool) -> io::Result<()> {
                 .take(shown)
                 .map(|&member| &diff.entries[member])
         };
-        super::table(out, "    ", || {
+        table(out, "    ", || {
             members().map(|entry| [entry.place(), entry.gist()])
         })?;
         if group.members.len() > shown {

@@ -1,27 +1,21 @@
-//! Results as text and as JSON.
+//! What the commands' text and JSON share.
 
-pub mod cost;
-pub mod diff;
-pub mod explanation;
-pub mod info;
-mod json;
+pub mod json;
 pub mod nodes;
 pub mod prediction;
-pub mod problems;
-pub mod tensor;
-pub mod values;
 pub mod written;
 
 use std::io::{self, Write};
 
 use crate::base::text::{printable, width};
 use crate::ir::Problem;
+use crate::loader::LoadedModel;
 
 /// A longer cell pushes its own row to the right, and leaves the other rows alone.
 const MAX_COLUMN_WIDTH: usize = 80;
 
 /// Writes rows with their columns aligned. `rows` is called twice, so that none need be held.
-fn table<const N: usize, I: Iterator<Item = [String; N]>>(
+pub fn table<const N: usize, I: Iterator<Item = [String; N]>>(
     out: &mut dyn Write,
     indent: &str,
     rows: impl Fn() -> I,
@@ -52,4 +46,26 @@ pub fn problem_line(model: &crate::ir::Model, problem: &Problem) -> String {
         .map(|node| format!(" at {}", model.node(node).label()))
         .unwrap_or_default();
     printable(&format!("{}{node}: {}", problem.code(), problem.message())).into_owned()
+}
+
+/// For a command whose exit status is a verdict, which must not depend on how much of its report is read.
+pub fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
+}
+
+/// One line on standard error, which may be closed.
+pub fn say(message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "onnxtui: {}", printable(&message.to_string()));
+}
+
+pub fn say_shape_problems(model: &LoadedModel) {
+    for problem in model.shapes().problems() {
+        say(problem_line(model, problem));
+    }
 }

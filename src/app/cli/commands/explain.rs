@@ -1,14 +1,93 @@
-//! `explain`.
+//! `onnxtui explain`.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
 
+use anyhow::{Context, Result};
+use clap::Args;
 use serde::Serialize;
 
-use super::json::{self, Object, Scalar, double};
-use super::prediction::{OutputJson, row_json};
+use super::Run;
+use crate::app::cli::args::RowsArgs;
+use crate::app::cli::batch::{self, Batch, Job};
+use crate::app::cli::output;
+use crate::app::cli::output::json::{self, Object, Scalar, double};
+use crate::app::cli::output::prediction::{OutputJson, row_json};
+use crate::app::cli::output::table;
+use crate::app::model_file::source_name;
+use crate::app::rows::{self, Hints, Rows};
 use crate::base::text::{printable, rounded};
 use crate::trees::ensemble::{Contributions, Link};
+use crate::trees::predict::Background;
 use crate::trees::predict::{Output, Predictor};
+
+/// Show each tree's decision path, and each feature's contribution
+#[derive(Args)]
+pub struct Explain {
+    #[command(flatten)]
+    predict: RowsArgs,
+    /// Compute contributions against the rows of this CSV file
+    #[arg(long, value_name = "ROWS")]
+    background: Option<PathBuf>,
+}
+
+/// One row's paths can take megabytes.
+const BATCH_ROWS: usize = 4;
+
+impl Run for Explain {
+    fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let args = &self.predict;
+        let predictor = &batch::predictor(args)?;
+        let background = self
+            .background
+            .as_deref()
+            .map(|path| {
+                background(path, predictor, args.csv.hints()).with_context(|| source_name(path))
+            })
+            .transpose()?;
+        let work = |batch: Batch<'_>, out: &mut Vec<u8>| {
+            for (row, &line) in batch
+                .cells
+                .chunks(predictor.columns().len())
+                .zip(batch.lines)
+            {
+                let outputs = predictor.run(row)?.row(0);
+                let found = predictor.explain(row, background.as_ref())?;
+                let contributions = found.contributions.transpose()?;
+                let explained = Explained {
+                    predictor,
+                    names: batch.names,
+                    outputs: &outputs,
+                    features: &found.features,
+                    contributions: contributions.as_deref(),
+                };
+                if args.model.json {
+                    explained.json(out)
+                } else {
+                    explained.text(out, line)
+                }?;
+            }
+            Ok(())
+        };
+        Job {
+            predictor,
+            batch_rows: BATCH_ROWS,
+            work: &work,
+        }
+        .run(out, args)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn background(path: &std::path::Path, predictor: &Predictor, hints: Hints) -> Result<Background> {
+    let mut rows = Rows::new(rows::open(path)?, predictor, hints)?;
+    let background = rows.background(predictor)?;
+    for note in rows.notes() {
+        output::say(format_args!("{}: {note}", source_name(path)));
+    }
+    Ok(background)
+}
 
 /// One row's outputs and the reasons for them.
 pub struct Explained<'a> {
@@ -201,7 +280,7 @@ impl<'a> Explained<'a> {
                 .filter(|(_, share)| **share != 0.0)
                 .collect();
             ranked.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
-            super::table(out, "    ", || {
+            table(out, "    ", || {
                 ranked.iter().map(|&(name, &share)| {
                     [
                         name.clone(),
@@ -230,7 +309,7 @@ impl<'a> Explained<'a> {
                     if step.holds { "yes" } else { "no" }.into(),
                 ]
             };
-            super::table(out, "    ", || path.steps.iter().map(row))?;
+            table(out, "    ", || path.steps.iter().map(row))?;
         }
         writeln!(out)
     }

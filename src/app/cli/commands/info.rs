@@ -1,18 +1,47 @@
-//! `info`.
+//! `onnxtui info`.
 
 use std::io::{self, Write};
+use std::process::ExitCode;
 
+use anyhow::Result;
+use clap::Args;
 use serde::Serialize;
 
-use super::json::{self, Object, Port};
-use super::table;
+use super::Run;
+use crate::app::cli::args::ModelArgs;
+use crate::app::cli::output;
+use crate::app::cli::output::json::{self, Object, Port};
+use crate::app::cli::output::table;
 use crate::base::text::{byte_size, clip, grouped, join};
 use crate::inspect::summary::{Totals, opsets_text};
 use crate::ir::{Type, Value};
 use crate::loader::LoadedModel;
 
+/// Summarise a model, without reading its weights
+#[derive(Args)]
+pub struct Info {
+    #[command(flatten)]
+    pub(super) model: ModelArgs,
+}
+
+impl Run for Info {
+    fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let model = self.model.load()?;
+        if self.model.json {
+            json(out, model)
+        } else {
+            text(out, model)
+        }?;
+        if !model.overrides().is_empty() {
+            out.flush()?;
+            output::say_shape_problems(model);
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
 #[derive(Serialize)]
-struct Info<'m> {
+struct InfoJson<'m> {
     format: &'static str,
     total_nodes: usize,
     parameters: u64,
@@ -47,7 +76,7 @@ pub fn json<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
     } = Totals::of(model);
     let graph = model.main_graph();
     let port = |value: Value<'m>| Port::new(value, &type_of(model, value));
-    let info = Info {
+    let info = InfoJson {
         format: model.format().name(),
         total_nodes: nodes,
         parameters,

@@ -1,13 +1,44 @@
-//! `values`.
+//! `onnxtui values`.
 
 use std::io::{self, Write};
+use std::process::ExitCode;
 
+use anyhow::Result;
+use clap::Args;
 use serde::Serialize;
 
-use super::json::{self, Typed};
+use super::Run;
+use crate::app::cli::args::ModelArgs;
+use crate::app::cli::output;
+use crate::app::cli::output::json::{self, Typed};
+use crate::app::cli::output::table;
 use crate::ir::Value;
 use crate::loader::LoadedModel;
 use crate::shape::{CallShapes, ShapeView};
+
+/// List every value with its kind, type and inferred shape
+#[derive(Args)]
+pub struct Values {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// Also list the values of local functions, once for each call
+    #[arg(long)]
+    functions: bool,
+}
+
+impl Run for Values {
+    fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let model = self.model.load()?;
+        if self.model.json {
+            json(out, model, self.functions)
+        } else {
+            text(out, model, self.functions)
+        }?;
+        out.flush()?;
+        output::say_shape_problems(model);
+        Ok(ExitCode::SUCCESS)
+    }
+}
 
 #[derive(Serialize)]
 struct ValueJson<'m> {
@@ -64,7 +95,7 @@ pub fn json(out: &mut dyn Write, model: &LoadedModel, functions: bool) -> io::Re
 }
 
 pub fn text(out: &mut dyn Write, model: &LoadedModel, functions: bool) -> io::Result<()> {
-    super::table(out, "", || {
+    table(out, "", || {
         listed(model, functions).map(|(value, shapes, call)| {
             let found = format!(
                 "{}{}",

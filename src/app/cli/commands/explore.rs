@@ -1,0 +1,80 @@
+//! `onnxtui` with no subcommand.
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Args, CommandFactory};
+
+use super::diff::DiffCommand;
+use super::info::Info;
+use super::{Cli, Run};
+use crate::app::cli::args::{CsvArgs, ModelArgs};
+use crate::app::tui;
+use crate::base::text::suggestion;
+
+#[derive(Args)]
+pub struct Explore {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// A second model, to compare it with
+    other: Option<PathBuf>,
+    /// Load rows into the prediction pane from this CSV file
+    #[arg(long, value_name = "FILE")]
+    rows: Option<PathBuf>,
+    /// Compute contributions against the rows of this CSV file
+    #[arg(long, value_name = "FILE")]
+    background: Option<PathBuf>,
+    #[command(flatten)]
+    csv: CsvArgs,
+    /// Draw with ASCII characters only
+    #[arg(long)]
+    ascii: bool,
+    /// Leave the mouse to the terminal, for selecting text
+    #[arg(long)]
+    no_mouse: bool,
+}
+
+impl Run for Explore {
+    fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let model = self.model.clone();
+        // A mistyped command would pass for a model.
+        if !model.path().exists() {
+            let command = Cli::command();
+            let typed = model.path().to_string_lossy();
+            let close = suggestion(
+                &typed,
+                command.get_subcommands().map(clap::Command::get_name),
+            );
+            ensure!(
+                close.is_empty(),
+                "there is no command or file \"{typed}\"{close}"
+            );
+        }
+        if model.json || !std::io::stdout().is_terminal() {
+            return match self.other.clone() {
+                Some(other) => DiffCommand {
+                    model,
+                    other,
+                    all: false,
+                }
+                .run(out),
+                None => Info { model }.run(out),
+            };
+        }
+        let outcome = tui::run(tui::Options {
+            request: model.file(),
+            other: self.other.clone(),
+            rows: self.rows.clone(),
+            background: self.background.clone(),
+            hints: self.csv.hints(),
+            ascii: self.ascii,
+            no_colour: std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()),
+            no_mouse: self.no_mouse,
+        });
+        // A worker may still be saving, however the explorer ended.
+        crate::rewrite::write::abandon();
+        outcome
+    }
+}

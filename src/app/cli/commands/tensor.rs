@@ -1,0 +1,244 @@
+//! `onnxtui tensor`.
+
+use std::fs::File;
+use std::io::BufWriter;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use serde::Serialize;
+
+use super::Run;
+use crate::app::cli::args::ModelArgs;
+use crate::app::cli::output;
+use crate::app::cli::output::json::{self, Scalar, Typed, double};
+use crate::app::cli::output::table;
+use crate::app::cli::progress::Meter;
+use crate::base::text::some_of;
+use crate::base::text::suggestion;
+use crate::inspect::dequantise::Dequantiser;
+use crate::inspect::statistics::Statistics;
+use crate::inspect::statistics::statistics;
+use crate::inspect::summary::{list_text, statistics_rows, storage_text};
+use crate::ir::{Model, Storage};
+use crate::ir::{Tensor, Type, Value};
+use crate::weights::Element;
+
+/// Show a weight's statistics and first elements
+#[derive(Args)]
+pub struct TensorCommand {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// An initializer's name, or that of a Constant's output
+    name: String,
+    /// The graph to look in, as `values` prints it, if several have this name
+    #[arg(long, value_name = "PATH")]
+    graph: Option<String>,
+    /// How many elements to print; --npy gives them all
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u64).range(..=1 << 24))]
+    limit: u64,
+    /// Also write the tensor to this file, for numpy.load
+    #[arg(long, value_name = "FILE")]
+    npy: Option<PathBuf>,
+}
+
+impl Run for TensorCommand {
+    fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let model = self.model.load()?;
+        let (value, tensor) = find_weight(model, self)?;
+        let read = |real| {
+            reading(tensor, real, self.limit)
+                .with_context(|| format!("{}: tensor {}", self.model.path().display(), self.name))
+        };
+        let dequantiser = Dequantiser::of(value);
+        let weight = Weight {
+            value,
+            tensor,
+            stored: read(None)?,
+            real: dequantiser
+                .as_ref()
+                .map(|real| read(Some(real)))
+                .transpose()?,
+        };
+        if let Some(path) = &self.npy {
+            write_npy(tensor, path, self.model.path())
+                .with_context(|| path.display().to_string())?;
+        }
+        if self.model.json {
+            weight.json(out)
+        } else {
+            weight.text(out)
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Subgraphs may reuse a name. The main graph's weight comes first.
+fn find_weight<'m>(model: &'m Model, args: &TensorCommand) -> Result<(Value<'m>, Tensor<'m>)> {
+    let named = || {
+        model
+            .weights()
+            .filter(|(value, _)| value.name() == args.name)
+    };
+    let Some(found) = named().find(|(value, _)| {
+        args.graph
+            .as_ref()
+            .is_none_or(|graph| *graph == value.graph().path())
+    }) else {
+        bail!(
+            "the model has no weight \"{}\"{}",
+            args.name,
+            suggestion(&args.name, model.weights().map(|(value, _)| value.name()))
+        );
+    };
+    if args.graph.is_none() && !found.0.graph().is_main() && named().count() > 1 {
+        output::say(format_args!(
+            "{} is in several graphs; this is the first of {} (see --graph)",
+            args.name,
+            some_of(named().map(|(value, _)| value.graph().path()))
+        ));
+    }
+    Ok(found)
+}
+
+fn reading(tensor: Tensor<'_>, real: Option<&Dequantiser>, limit: u64) -> Result<Reading> {
+    let meter = Meter::of_shares();
+    let statistics = statistics(tensor, real, &|share| meter.reach(share))?.context("cancelled")?;
+    let mut elements = tensor.elements(0..limit)?;
+    if let Some(real) = real {
+        real.apply_to(0, &mut elements);
+    }
+    Ok(Reading {
+        elements,
+        statistics,
+    })
+}
+
+fn write_npy(tensor: Tensor<'_>, path: &Path, model_path: &Path) -> Result<()> {
+    let external = if let Storage::External { location, .. } = tensor.storage() {
+        Some(model_path.with_file_name(tensor.model.text(*location)))
+    } else {
+        None
+    };
+    if path.canonicalize().is_ok_and(|target| {
+        [model_path]
+            .into_iter()
+            .chain(external.as_deref())
+            .any(|source| source.canonicalize().is_ok_and(|source| source == target))
+    }) {
+        bail!("this would overwrite the model");
+    }
+    let mut file = BufWriter::new(File::create(path)?);
+    tensor.write_npy(&mut file)?;
+    Ok(file.flush()?)
+}
+
+/// The first elements and the statistics of all, as stored or as real values.
+pub struct Reading {
+    pub elements: Vec<Element>,
+    pub statistics: Statistics,
+}
+
+pub struct Weight<'m> {
+    pub value: Value<'m>,
+    pub tensor: Tensor<'m>,
+    pub stored: Reading,
+    pub real: Option<Reading>,
+}
+
+#[derive(Serialize)]
+struct ReadingJson {
+    values: Vec<Scalar>,
+    min: Option<Scalar>,
+    max: Option<Scalar>,
+    mean: Option<Scalar>,
+    std: Option<Scalar>,
+    zeros: u64,
+    nans: u64,
+    infinities: u64,
+}
+
+#[derive(Serialize)]
+struct WeightJson<'m> {
+    name: &'m str,
+    graph: String,
+    #[serde(flatten)]
+    typed: Typed,
+    #[serde(flatten)]
+    stored: ReadingJson,
+    real: Option<ReadingJson>,
+}
+
+impl Reading {
+    fn json(&self) -> ReadingJson {
+        let of = &self.statistics;
+        let finite = |number| (self.statistics.finite > 0).then(|| double(number));
+        // A reader of JSON gets doubles, so a float32 is written in full.
+        let exact = |element: &Element| {
+            if let Element::Float(value) = *element {
+                double(value.into())
+            } else {
+                Scalar(element.clone())
+            }
+        };
+        let [min, max, mean, std] = [of.min, of.max, of.mean, of.deviation()].map(finite);
+        ReadingJson {
+            values: self.elements.iter().map(exact).collect(),
+            min,
+            max,
+            mean,
+            std,
+            zeros: of.zeros,
+            nans: of.nans,
+            infinities: of.infinities,
+        }
+    }
+
+    fn rows(&self, count: u64) -> impl Iterator<Item = [String; 2]> {
+        let values = list_text(self.elements.iter(), count as usize, self.elements.len());
+        statistics_rows(&self.statistics)
+            .into_iter()
+            .chain([("values", values)])
+            .map(|(name, value)| [name.to_owned(), value])
+    }
+}
+
+impl Weight<'_> {
+    pub fn json(&self, out: &mut dyn Write) -> io::Result<()> {
+        let name = self.value.name();
+        let graph = self.value.graph().path();
+        let typed = (&Type::Tensor(self.tensor.tensor_type())).into();
+        json::line(
+            out,
+            &WeightJson {
+                name,
+                graph,
+                typed,
+                stored: self.stored.json(),
+                real: self.real.as_ref().map(Reading::json),
+            },
+        )
+    }
+
+    pub fn text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let readers = some_of(self.value.consumers().map(|(node, _)| node.label()));
+        let count = self.tensor.element_count().unwrap_or(0);
+        let facts = [
+            ("name", self.value.name().to_owned()),
+            ("type", self.tensor.tensor_type().to_string()),
+            ("stored", storage_text(self.tensor)),
+            ("read by", readers),
+        ];
+        table(out, "", || {
+            facts
+                .iter()
+                .map(|(name, value)| [name.to_string(), value.clone()])
+                .chain(self.stored.rows(count))
+        })?;
+        self.real.iter().try_for_each(|real| {
+            writeln!(out, "\ndequantised").and_then(|()| table(out, "  ", || real.rows(count)))
+        })
+    }
+}
