@@ -20,6 +20,14 @@ pub fn source_name(path: &Path) -> String {
     }
 }
 
+/// Without its folders.
+pub fn file_name(path: &Path) -> String {
+    match path.file_name() {
+        Some(name) if !is_stdin(path) => name.to_string_lossy().into(),
+        _ => source_name(path),
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct ModelFile {
     /// `-` is standard input.
@@ -40,7 +48,7 @@ impl ModelFile {
             } else {
                 format!(
                     "; its models are {}",
-                    crate::base::text::some_of(models.iter().map(|(path, _)| path.display()))
+                    crate::base::text::some_of(models.iter().map(|model| model.path.display()))
                 )
             };
             return Err(Error::io(format!("this is a folder{offer}")).at(self.path.display()));
@@ -53,14 +61,13 @@ impl ModelFile {
         loaded.map_err(|error| error.at(source_name(&self.path)))
     }
 
-    /// Opens `path` in the same way, but with no overrides.
-    pub fn load_plain(&self, path: &Path, progress: &dyn Fn(f64)) -> Result<LoadedModel> {
+    /// `path`, to be opened in the same way but with no overrides.
+    pub fn plain(&self, path: &Path) -> Self {
         Self {
             path: path.into(),
             overrides: Overrides::new(),
             external_data: self.external_data.clone(),
         }
-        .load(progress)
     }
 
     /// Each override goes to the models that have its axis or input, and must fit at least one.
@@ -70,8 +77,8 @@ impl ModelFile {
                 "only one of the two models can come from standard input",
             ));
         }
-        let first = self.load_plain(&self.path, progress)?;
-        let second = self.load_plain(other, progress)?;
+        let first = self.plain(&self.path).load(progress)?;
+        let second = self.plain(other).load(progress)?;
         let in_first = first.applicable(&self.overrides);
         let in_second = second.applicable(&self.overrides);
         let mut own = self.overrides.clone();

@@ -52,6 +52,14 @@ impl Totals {
     }
 }
 
+/// An entry's value. `None` stands for the imported opsets.
+pub fn metadata_text(model: &Model, index: Option<u32>) -> String {
+    match index {
+        Some(index) => model.metadata[index as usize].1.clone(),
+        None => opsets_text(model),
+    }
+}
+
 pub fn opsets_text(model: &Model) -> String {
     join(
         model

@@ -30,6 +30,27 @@ const LAYERS: &[Layers] = &[
         parent: &["app"],
         lines: &["folder", "model_file", "rows", "tui", "cli", "fuzzing"],
     },
+    Layers {
+        parent: &["app", "tui"],
+        lines: &[
+            "options runtime widgets",
+            "keys",
+            "session",
+            "component",
+            "panes",
+            "tabs overlays",
+            "shell",
+        ],
+    },
+    // No tab sees another, and no overlay.
+    Layers {
+        parent: &["app", "tui", "tabs"],
+        lines: &[],
+    },
+    Layers {
+        parent: &["app", "tui", "overlays"],
+        lines: &[],
+    },
 ];
 
 impl Layers {

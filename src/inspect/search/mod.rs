@@ -5,7 +5,7 @@ mod query;
 
 use std::cmp::Reverse;
 
-use crate::ir::{Model, NodeId, ValueId, ValueKind, WalkEvent};
+use crate::ir::{Model, NodeId, Value, ValueId, ValueKind, WalkEvent};
 use query::Closeness;
 pub use query::Query;
 
@@ -27,6 +27,14 @@ pub struct Hit {
 }
 
 impl Hit {
+    /// The value that matched, or else the node's first result.
+    pub fn value(self, model: &Model) -> Option<Value<'_>> {
+        match (self.output, self.target) {
+            (Some(value), _) | (None, Target::Value(value)) => Some(model.value(value)),
+            (None, Target::Node(node)) => model.node(node).writes().next(),
+        }
+    }
+
     pub fn text(self, model: &Model) -> &str {
         match (self.output, self.target) {
             (Some(value), _) | (None, Target::Value(value)) => model.value(value).name(),

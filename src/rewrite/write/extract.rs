@@ -132,10 +132,9 @@ fn graph_rope(
             if let Type::Tensor(tensor) = &mut known
                 && !keeps_sizes
                 && number == graph::INPUT
+                && let Some(shape) = &mut tensor.shape
             {
-                if let Some(shape) = &mut tensor.shape {
-                    shape.fill(Size::Unknown);
-                }
+                shape.fill(Size::Unknown);
             }
             rope.append(match declarations.get(port.name_bytes()) {
                 Some(&old) => entry_like(patches, old, number, &known)?,

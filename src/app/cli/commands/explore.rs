@@ -64,7 +64,7 @@ impl Run for Explore {
             };
         }
         let outcome = tui::run(tui::Options {
-            request: model.file(),
+            model: model.file(),
             other: self.other.clone(),
             rows: self.rows.clone(),
             background: self.background.clone(),

@@ -2,19 +2,8 @@
 
 use insta::assert_snapshot;
 
-use super::{Driver, Event, IRIS, TAGGER};
+use super::{Driver, IRIS, TAGGER};
 use crate::{Edit, Loader, SaveOptions};
-
-/// A driver on a copy of the model that may be changed.
-fn copied(model: &str) -> (tempfile::TempDir, std::path::PathBuf, Driver) {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("model.onnx");
-    std::fs::copy(model, &path).unwrap();
-    let mut driver = Driver::loading(120, 30);
-    driver.state.options.request.path = path.clone();
-    driver.load(path.to_str().unwrap());
-    (folder, path, driver)
-}
 
 #[test]
 fn an_edit_shows_at_once_and_can_be_undone() {
@@ -43,8 +32,8 @@ fn an_edit_shows_at_once_and_can_be_undone() {
 
 #[test]
 fn quitting_with_edits_asks_and_overwriting_asks() {
-    let (folder, _, mut driver) = copied(TAGGER);
-    std::fs::write(folder.path().join("model.edited.onnx"), "old").unwrap();
+    let mut driver = Driver::open(TAGGER, 120, 30);
+    std::fs::write(driver.file("model.edited.onnx"), "old").unwrap();
     driver
         .press("/layer0relu{Enter}iTanh{Enter}q")
         .shows("not saved")
@@ -52,7 +41,7 @@ fn quitting_with_edits_asks_and_overwriting_asks() {
         .shows("overwrites");
     assert!(!driver.quit && driver.press("{Enter}").quit);
     let saved = Loader::new()
-        .load_path(folder.path().join("model.edited.onnx"))
+        .load_path(driver.file("model.edited.onnx"))
         .unwrap();
     assert_eq!(
         saved
@@ -66,14 +55,14 @@ fn quitting_with_edits_asks_and_overwriting_asks() {
 
 #[test]
 fn a_scope_is_extracted_with_what_it_reads_and_returns() {
-    let (folder, _, mut driver) = copied(TAGGER);
+    let mut driver = Driver::open(TAGGER, 120, 30);
     driver
         .press("/layer1add{Enter}hX")
         .shows("Extract /encoder/layer.1/")
         .press("{Enter}")
         .shows("wrote");
     let part = Loader::new()
-        .load_path(folder.path().join("model.part.onnx"))
+        .load_path(driver.file("model.part.onnx"))
         .unwrap();
     let graph = part.main_graph();
     assert_eq!(
@@ -92,13 +81,14 @@ fn a_scope_is_extracted_with_what_it_reads_and_returns() {
 
 #[test]
 fn a_reload_keeps_the_place_and_a_half_written_file_keeps_the_model() {
-    let (_folder, path, mut driver) = copied(TAGGER);
+    let mut driver = Driver::open(TAGGER, 120, 30);
+    let path = driver.file("model.onnx");
     let before = driver.press("a7{Esc}/layer1relu{Enter}").screen();
     let whole = std::fs::read(TAGGER).unwrap();
     for len in [0, whole.len() / 2] {
         std::fs::write(&path, &whole[..len]).unwrap();
         driver
-            .send(Event::FileChanged(path.clone()))
+            .file_changed()
             .shows("Showing the last good model")
             .shows("act/Relu");
     }
@@ -111,10 +101,7 @@ fn a_reload_keeps_the_place_and_a_half_written_file_keeps_the_model() {
     );
     driver.press("1");
     std::fs::write(&path, &whole).unwrap();
-    let after = driver
-        .send(Event::FileChanged(path.clone()))
-        .shows("reloaded")
-        .screen();
+    let after = driver.file_changed().shows("reloaded").screen();
     let tree = |screen: &str| {
         screen
             .lines()
@@ -136,7 +123,7 @@ fn a_reload_keeps_the_place_and_a_half_written_file_keeps_the_model() {
         .unwrap();
     driver
         .press("iTanh{Enter}")
-        .send(Event::FileChanged(path))
+        .file_changed()
         .shows("R drops your edits")
         .shows("Tanh");
     assert!(!driver.press("R").shows("labels").screen().contains("Tanh"));
@@ -144,25 +131,22 @@ fn a_reload_keeps_the_place_and_a_half_written_file_keeps_the_model() {
 
 #[test]
 fn a_reload_keeps_typed_inputs() {
-    let (_folder, path, mut driver) = copied(IRIS);
+    let mut driver = Driver::open(IRIS, 120, 30);
     driver
         .press("p{Ctrl-o}assets/iris.csv{Enter}{Ctrl-n}{Down}{Down}6.66")
-        .send(Event::FileChanged(path.clone()));
+        .file_changed();
     driver.shows("reloaded").shows("[6.66").shows("row 2/15");
     driver
         .press("{Ctrl-t}")
         .shows("pinned row")
-        .send(Event::FileChanged(path))
+        .file_changed()
         .shows("pinned row");
 }
 
 #[test]
 fn two_models_open_on_their_diff_and_can_be_swapped() {
-    let mut driver = Driver::loading(100, 40);
-    driver.state.options.request.path = TAGGER.into();
-    driver.state.options.other = Some(IRIS.into());
+    let mut driver = Driver::open_with(TAGGER.as_ref(), Some(IRIS.as_ref()), 100, 40);
     driver
-        .carry_out([super::Effect::Load])
         .shows("tagger.onnx → iris.onnx")
         .press("s")
         .shows("iris.onnx → tagger.onnx");

@@ -1,42 +1,50 @@
 //! Drives the explorer by key sequence. Jobs run at once, on the test's own thread.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::path::Path;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
+use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
 
+use crate::Error;
 use crate::app::model_file::ModelFile;
-use crate::app::tui::editing::jobs::Done::Written;
-use crate::app::tui::event::{Effect, Event};
-use crate::app::tui::jobs::{Done, Job, Opened};
-use crate::app::tui::state::{Explorer, State};
-use crate::app::tui::{Options, update, view};
-use crate::{Error, Loader};
+use crate::app::tui::Options;
+use crate::app::tui::runtime::{Effect, Event, Input, News, Program};
+use crate::app::tui::session::{Session, Write, Writing};
+use crate::app::tui::shell::Explorer;
+use crate::inspect::outline::Subject;
 
 pub struct Driver {
-    pub state: State,
+    explorer: Explorer,
+    size: Size,
+    /// Holds the folder of a copied model.
+    folder: Option<tempfile::TempDir>,
     pub copied: Option<String>,
     pub quit: bool,
     pub writes_nothing: bool,
 }
 
 pub fn key(name: &str) -> KeyEvent {
+    use KeyCode::*;
     let (modifiers, name) = match name.split_once('-').filter(|(_, name)| !name.is_empty()) {
         Some(("Ctrl", name)) => (KeyModifiers::CONTROL, name),
         Some(("Alt", name)) => (KeyModifiers::ALT, name),
         Some(("Shift", name)) => (KeyModifiers::SHIFT, name),
         _ => (KeyModifiers::NONE, name),
     };
-    use KeyCode::*;
+    let named = [Enter, Esc, Tab, Up, Down, Left, Right, Home, End, Backspace];
     let code = match name {
         "Tab" if modifiers == KeyModifiers::SHIFT => BackTab,
+        "Space" => Char(' '),
         "PgDn" => PageDown,
         "PgUp" => PageUp,
         "F1" => F(1),
         "F2" => F(2),
-        _ => [Enter, Esc, Tab, Up, Down, Left, Right, Home, End, Backspace]
+        _ => named
             .into_iter()
             .find(|code| format!("{code:?}") == name)
             .unwrap_or(Char(name.chars().next().unwrap())),
@@ -44,90 +52,94 @@ pub fn key(name: &str) -> KeyEvent {
     KeyEvent::new(code, modifiers)
 }
 
+pub fn options(path: impl AsRef<Path>) -> Options {
+    Options {
+        model: ModelFile {
+            path: path.as_ref().into(),
+            ..ModelFile::default()
+        },
+        ..Options::default()
+    }
+}
+
 impl Driver {
-    pub fn loading(width: u16, height: u16) -> Self {
+    /// Nothing is read until it is started.
+    pub fn new(options: Options, width: u16, height: u16) -> Self {
+        let size = Size::new(width, height);
         Self {
-            state: State::new(
-                Options {
-                    request: ModelFile {
-                        path: "model.onnx".into(),
-                        ..ModelFile::default()
-                    },
-                    ..Options::default()
-                },
-                Size::new(width, height),
-            ),
+            explorer: Explorer::new(options, size),
+            size,
+            folder: None,
             copied: None,
             quit: false,
             writes_nothing: false,
         }
     }
 
-    pub fn load(&mut self, path: &str) -> &mut Self {
-        self.send(Event::Opened(Ok((
-            Opened::new(Loader::new().load_path(path).unwrap()).into(),
-            None,
-        ))))
-    }
-
-    pub fn open(path: &str, width: u16, height: u16) -> Self {
-        let mut driver = Self::loading(width, height);
-        driver.load(path);
-        driver
-    }
-
-    /// As the command line does it, so that the files can be read again.
-    pub fn open_with(path: &Path, other: Option<&Path>, width: u16, height: u16) -> Self {
-        let mut driver = Self::loading(width, height);
-        driver.state.options.request.path = path.into();
-        driver.state.options.other = other.map(Into::into);
-        driver.carry_out([Effect::Load]);
-        driver
-    }
-
-    pub fn send(&mut self, event: Event) -> &mut Self {
-        let effects = update::update(&mut self.state, event);
+    pub fn start(&mut self) -> &mut Self {
+        let effects = self.explorer.start();
         self.carry_out(effects)
     }
 
-    pub fn carry_out(&mut self, effects: impl IntoIterator<Item = Effect>) -> &mut Self {
-        let mut pending: std::collections::VecDeque<_> = effects
-            .into_iter()
-            .map(|effect| (self.state.epoch(), effect))
-            .collect();
-        while let Some((epoch, effect)) = pending.pop_front() {
-            let options = &self.state.options;
-            let event = match effect {
-                Effect::Load => Some(Event::Opened(Opened::load(
-                    &options.request,
-                    options.other.as_deref(),
-                    &|_| {},
-                ))),
-                Effect::Run(Job::Write(_)) if self.writes_nothing => Some(Event::Done(
-                    epoch,
-                    Done::Editing(Written(Err(Error::io("disk full")))),
-                )),
-                Effect::Run(job) => job
-                    .perform(&|| false, &|_| {})
-                    .map(|done| Event::Done(epoch, done)),
-                Effect::Copy(text) => {
-                    self.copied = Some(text);
-                    None
+    pub fn started(options: Options, width: u16, height: u16) -> Self {
+        let mut driver = Self::new(options, width, height);
+        driver.start();
+        driver
+    }
+
+    pub fn open_with(path: &Path, other: Option<&Path>, width: u16, height: u16) -> Self {
+        Self::started(
+            Options {
+                other: other.map(Into::into),
+                ..options(path)
+            },
+            width,
+            height,
+        )
+    }
+
+    /// Opens a copy of the model, called `model.onnx`, which may be changed.
+    pub fn open(model: &str, width: u16, height: u16) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("model.onnx");
+        std::fs::copy(model, &path).unwrap();
+        Self {
+            folder: Some(folder),
+            ..Self::started(options(path), width, height)
+        }
+    }
+
+    /// A file beside the copied model.
+    pub fn file(&self, name: &str) -> std::path::PathBuf {
+        self.folder.as_ref().unwrap().path().join(name)
+    }
+
+    pub fn send(&mut self, event: Event) -> &mut Self {
+        if let Event::Resize(size) = event {
+            self.size = size;
+        }
+        let effects = self.explorer.update(event);
+        self.carry_out(effects)
+    }
+
+    fn carry_out(&mut self, effects: Vec<Effect>) -> &mut Self {
+        let mut pending = VecDeque::from(effects);
+        while let Some(effect) = pending.pop_front() {
+            let sent = RefCell::new(Vec::new());
+            let send = |news| sent.borrow_mut().push(news);
+            match effect {
+                Effect::Run(task) if self.writes_nothing && task.is::<Write>() => {
+                    send(News::new(Writing::Failed(Error::io("disk full"))));
                 }
-                Effect::Quit(_) => {
-                    self.quit = true;
-                    None
-                }
-                Effect::Suspend | Effect::Fail(_) => None,
-            };
-            let effects = event
-                .map(|event| update::update(&mut self.state, event))
-                .unwrap_or_default();
-            pending.extend(
-                effects
-                    .into_iter()
-                    .map(|effect| (self.state.epoch(), effect)),
-            );
+                Effect::Run(task) => task.perform(&|| false, &send),
+                Effect::Copy(text) => self.copied = Some(text),
+                Effect::Exit(_) => self.quit = true,
+                Effect::Fail(message) => panic!("{message}"),
+                Effect::Watch(_) | Effect::Suspend => {}
+            }
+            for news in sent.take() {
+                pending.extend(self.explorer.update(Event::News(news)));
+            }
         }
         self
     }
@@ -135,62 +147,70 @@ impl Driver {
     /// Characters are typed as they are, and `{Enter}` is a named key.
     pub fn press(&mut self, keys: &str) -> &mut Self {
         for (index, part) in keys.split(['{', '}']).enumerate() {
-            let names = if index % 2 == 1 {
+            let is_named = index % 2 == 1;
+            let names = if is_named {
                 vec![part.to_owned()]
             } else {
                 part.chars().map(String::from).collect()
             };
             for name in names {
-                self.send(Event::Key(key(&name)));
+                self.send(Event::Input(Input::Key(key(&name))));
             }
         }
         self
     }
 
+    pub fn paste(&mut self, text: &str) -> &mut Self {
+        self.send(Event::Input(Input::Paste(text.into())))
+    }
+
     pub fn mouse(&mut self, kind: MouseEventKind, column: u16, row: u16) -> &mut Self {
-        self.send(Event::Mouse(MouseEvent {
+        self.send(Event::Input(Input::Mouse(MouseEvent {
             kind,
             column,
             row,
             modifiers: KeyModifiers::NONE,
-        }))
+        })))
     }
 
-    pub fn explorer(&self) -> &Explorer {
-        self.state.explorer.as_ref().unwrap()
-    }
-
-    pub fn selected(&self) -> String {
-        self.explorer().full_name(self.explorer().tree.kind())
-    }
-
-    pub fn buffer(&self) -> ratatui::buffer::Buffer {
-        let mut terminal = Terminal::new(TestBackend::new(
-            self.state.size.width,
-            self.state.size.height,
+    pub fn file_changed(&mut self) -> &mut Self {
+        self.send(Event::FileChanged(
+            self.session().files().model.path.clone(),
         ))
-        .unwrap();
-        terminal
-            .draw(|frame| view::draw(frame, &self.state))
-            .unwrap();
+    }
+
+    pub fn session(&self) -> &Session {
+        self.explorer.workspace().unwrap().session()
+    }
+
+    /// The name of the node or the value that is selected in the graph.
+    pub fn selected(&self) -> String {
+        let model = self.session().model();
+        match self
+            .explorer
+            .workspace()
+            .unwrap()
+            .home()
+            .subject(self.session())
+            .unwrap()
+        {
+            Subject::Node(node) => model.node(node).label().into(),
+            Subject::Value(value) => model.value(value).name().into(),
+        }
+    }
+
+    pub fn buffer(&self) -> Buffer {
+        let mut terminal =
+            Terminal::new(TestBackend::new(self.size.width, self.size.height)).unwrap();
+        terminal.draw(|frame| self.explorer.draw(frame)).unwrap();
         terminal.backend().buffer().clone()
     }
 
     pub fn screen(&self) -> String {
         let buffer = self.buffer();
-        let rows = buffer
-            .content
-            .chunks(usize::from(self.state.size.width).max(1));
-        crate::base::text::join(
-            rows.map(|row| {
-                row.iter()
-                    .map(|cell| cell.symbol())
-                    .collect::<String>()
-                    .trim_end()
-                    .to_owned()
-            }),
-            "\n",
-        )
+        let rows = buffer.content.chunks(usize::from(self.size.width).max(1));
+        let lines = rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>());
+        crate::base::text::join(lines.map(|line| line.trim_end().to_owned()), "\n")
     }
 
     #[track_caller]

@@ -1,6 +1,6 @@
 //! Text from a model or a paste never reaches the terminal as a command.
 
-use super::{Driver, Event, IRIS, TAGGER};
+use super::{Driver, IRIS, TAGGER};
 use crate::base::text::is_obeyed;
 
 /// Each control stands between `Q` and `Z`. ratatui drops a control that it is handed, so `QZ` on the screen shows that
@@ -40,7 +40,7 @@ fn tour(model: &str, other: &str, keys: &str) -> String {
     let mut screens = String::new();
     for key in keys.split(' ') {
         match key {
-            "paste" => driver.send(Event::Paste("Q\u{1b}Z".into())),
+            "paste" => driver.paste("Q\u{1b}Z"),
             _ => driver.press(key),
         };
         let screen = driver.screen();

@@ -2,14 +2,16 @@
 
 use ratatui::style::Color;
 
-use super::{Driver, Event, IRIS, TAGGER, keys};
-use crate::app::tui::picker::Picker;
+use super::{Driver, IRIS, TAGGER, keymap, options};
+use crate::app::tui::Options;
 use crate::base::text::join;
 
 #[test]
 fn names_shapes_and_the_command_line_are_copied() {
-    let mut driver = Driver::open(TAGGER, 100, 26);
-    driver.state.explorer.as_mut().unwrap().files.request.path = "it's $(here).onnx".into();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("it's $(here).onnx");
+    std::fs::copy(TAGGER, &path).unwrap();
+    let mut driver = Driver::started(options(&path), 100, 26);
     let mut copied = |keys| driver.press(keys).copied.clone().unwrap();
     assert_eq!(copied("a7{Down}2*n{Esc}Y"), "[7, 2*n]");
     assert_eq!(
@@ -21,7 +23,7 @@ fn names_shapes_and_the_command_line_are_copied() {
         words,
         [
             "onnxtui",
-            "it's $(here).onnx",
+            path.to_str().unwrap(),
             "--axis",
             "batch=7",
             "--axis",
@@ -43,7 +45,7 @@ fn readline_keys_and_pastes_work_in_every_field() {
         let mut driver = Driver::open(path, 130, 30);
         driver
             .press(opens)
-            .send(Event::Paste("12345".into()))
+            .paste("12345")
             .press("{Ctrl-a}{Ctrl-d}{Ctrl-f}9{Ctrl-e}{Ctrl-b}{Ctrl-k}")
             .shows("[2934 ");
         driver.press(" 77{Ctrl-w}{Ctrl-h}{Alt-b}1").shows("[12934 ");
@@ -58,10 +60,15 @@ fn plain_screens_have_no_colour_and_nothing_but_ascii() {
         (TAGGER, "iq{Enter}6"),
         (IRIS, "p{Ctrl-o}assets/iris.csv{Enter}{Down}{Down}"),
     ] {
-        let mut driver = Driver::open(path, 130, 36);
-        let questions = driver.press(keys).screen().matches('?').count();
-        driver.state.options.ascii = true;
-        driver.state.options.no_colour = true;
+        let mut usual = Driver::started(options(path), 130, 36);
+        let questions = usual.press(keys).screen().matches('?').count();
+        let plain = Options {
+            ascii: true,
+            no_colour: true,
+            ..options(path)
+        };
+        let mut driver = Driver::started(plain, 130, 36);
+        driver.press(keys);
         assert!(
             driver.screen().is_ascii() && driver.screen().matches('?').count() == questions,
             "{}",
@@ -79,21 +86,11 @@ fn plain_screens_have_no_colour_and_nothing_but_ascii() {
 
 #[test]
 fn a_folder_offers_its_models() {
-    let mut driver = Driver::loading(80, 24);
-    let models = [
-        vec![("Cargo.toml".into(), 1)],
-        crate::app::folder::models("assets".as_ref()),
-    ]
-    .concat();
-    driver.state.picker = Some(Picker {
-        folder: "assets".into(),
-        models,
-        cursor: Default::default(),
-        failure: None,
-        has_chosen: false,
-    });
-    driver
-        .shows("4 models")
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::copy("Cargo.toml", folder.path().join("a.onnx")).unwrap();
+    std::fs::copy(TAGGER, folder.path().join("b.onnx")).unwrap();
+    Driver::started(options(folder.path()), 80, 24)
+        .shows("2 models")
         .press("{Enter}")
         .shows("it is a text file")
         .press("G{Enter}")
@@ -106,12 +103,9 @@ fn the_manual_has_the_table_of_keys() {
     const PATH: &str = "docs/keys.md";
     let manual = std::fs::read_to_string(PATH).unwrap();
     let mut expected = manual.split("\n## ").next().unwrap().to_owned();
-    for group in keys::BINDINGS.chunk_by(|a, b| a.context == b.context) {
-        expected += &format!(
-            "\n## {}\n\n| Keys | Does |\n|---|---|\n",
-            group[0].context.title()
-        );
-        for binding in group {
+    for table in keymap::tables() {
+        expected += &format!("\n## {}\n\n| Keys | Does |\n|---|---|\n", table.title);
+        for binding in table.bindings {
             expected += &format!(
                 "| {} | {} |\n",
                 join(

@@ -9,10 +9,10 @@ use crossterm::event::{MouseButton, MouseEventKind};
 use insta::assert_snapshot;
 use ratatui::layout::Size;
 
-use super::event::{Effect, Event};
-use super::keys;
+use super::runtime::{Event, Input};
+use super::shell::keymap;
 
-use driver::{Driver, key};
+use driver::{Driver, key, options};
 
 const TAGGER: &str = "assets/tagger.onnx";
 const IRIS: &str = "assets/iris.onnx";
@@ -135,14 +135,14 @@ fn values_tab_help_and_mouse() {
 
 #[test]
 fn keys_typed_while_loading_are_kept() {
-    let mut driver = Driver::loading(80, 24);
+    let mut driver = Driver::new(options(TAGGER), 80, 24);
     driver
         .shows("loading")
         .press("/Slice{Enter}a3")
-        .load(TAGGER)
+        .start()
         .shows("[3");
     assert_eq!(driver.selected(), "/embed/Slice");
-    assert!(Driver::loading(80, 24).press("q").quit);
+    assert!(Driver::new(options(TAGGER), 80, 24).press("q").quit);
 }
 
 #[test]
@@ -177,7 +177,7 @@ fn stepping_to_the_flip_changes_the_label() {
     let mut driver = Driver::open(IRIS, 130, 30);
     driver
         .press("p")
-        .send(Event::Paste("5\t2\t4.9\t1\n".into()))
+        .paste("5\t2\t4.9\t1\n")
         .press("{Down}{Down}")
         .shows("output_label   versicolor")
         .shows("flips to virginica above 4.95");
@@ -202,7 +202,7 @@ fn a_pipeline_offers_categories_and_thresholds_in_the_columns_own_units() {
         .shows("pick from Oslo, São Paulo, a, b")
         .press("{Right}")
         .shows("[São Paulo");
-    let predictor = &driver.explorer().predicting().unwrap().predictor;
+    let predictor = driver.session().predictor().unwrap().as_ref().unwrap();
     assert!(
         predictor.cuts(0).len() > 3
             && predictor
@@ -238,7 +238,7 @@ fn the_problems_tab_jumps_to_the_node_and_marks_folded_scopes() {
 fn a_long_problem_can_be_scrolled_and_enlarged() {
     let mut driver = Driver::open(TAGGER, 24, 14);
     driver.press("a{Down}600{Esc}4");
-    let last_word = driver.explorer().findings.all[0]
+    let last_word = driver.session().findings().all()[0]
         .message()
         .rsplit(' ')
         .next()
@@ -277,8 +277,9 @@ fn neighbours_show_a_skip_connection_and_cost_follows_the_axes() {
 
 #[test]
 fn random_input_never_panics() {
-    let names: Vec<_> = keys::BINDINGS
-        .iter()
+    let names: Vec<_> = keymap::tables()
+        .into_iter()
+        .flat_map(|table| table.bindings)
         .flat_map(|binding| binding.keys)
         .map(|&(name, _)| name)
         .chain(["0", "7", "x", "编", "Backspace"])
@@ -293,11 +294,9 @@ fn random_input_never_panics() {
         CONTROL,
         "tests/fixtures/trees/adaboost.onnx",
     ] {
-        let mut driver = Driver::loading(80, 24);
+        let other = (path == CONTROL).then_some(TAGGER.as_ref());
+        let mut driver = Driver::open_with(path.as_ref(), other, 80, 24);
         driver.writes_nothing = true;
-        driver.state.options.request.path = path.into();
-        driver.state.options.other = (path == CONTROL).then(|| TAGGER.into());
-        driver.carry_out([Effect::Load]);
         for _ in 0..rounds {
             match rng.u8(..20) {
                 0 => driver.send(Event::Resize(if rng.bool() {
@@ -305,17 +304,17 @@ fn random_input_never_panics() {
                 } else {
                     Size::new(rng.u16(1..9), rng.u16(1..9))
                 })),
-                1 => driver.send(Event::Paste(
-                    ["1,2,3,4", "\u{1b}[2J", "1e38", "-inf", "a\nb"][rng.usize(..5)].into(),
-                )),
+                1 => driver.paste(["1,2,3,4", "\u{1b}[2J", "1e38", "-inf", "a\nb"][rng.usize(..5)]),
                 2 => driver.mouse(
                     MouseEventKind::Down(MouseButton::Left),
                     rng.u16(..90),
                     rng.u16(..30),
                 ),
-                4 if rng.u8(..8) == 0 => driver.send(Event::FileChanged(path.into())),
+                4 if rng.u8(..8) == 0 => driver.file_changed(),
                 3 => driver.mouse(MouseEventKind::ScrollDown, rng.u16(..90), rng.u16(..30)),
-                _ => driver.send(Event::Key(key(names[rng.usize(..names.len())]))),
+                _ => driver.send(Event::Input(Input::Key(key(
+                    names[rng.usize(..names.len())]
+                )))),
             };
             driver.screen();
         }

@@ -1,0 +1,63 @@
+//! What the shell expects of a tab or an overlay. Each reads the session, and answers with requests.
+
+mod context;
+mod overlay;
+mod tab;
+
+use crossterm::event::KeyEvent;
+
+pub use context::{Context, Request, View};
+pub use overlay::Overlay;
+pub use tab::{Layout, Pane, Shortcut, Tab, TabKind, cramped};
+
+use super::keys::{Command, Layer};
+use super::runtime::News;
+use super::session::Former;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Handled {
+    Yes,
+    /// It goes on to the next in line.
+    No,
+}
+
+/// Anything that takes keys and keeps state of its own.
+pub trait Component {
+    /// The keys in force while it has the focus, most specific first.
+    fn keys(&self, view: View<'_>) -> &'static [Layer];
+
+    fn act(&mut self, _command: Command, _cx: &mut Context<'_>) -> Handled {
+        Handled::No
+    }
+
+    /// Whether a key with this meaning is text, for now, in the field that has the focus.
+    fn takes_as_text(&self, _command: Command, _key: KeyEvent) -> bool {
+        false
+    }
+
+    /// A key that has no binding.
+    fn type_key(&mut self, _key: KeyEvent, _cx: &mut Context<'_>) {}
+
+    fn paste(&mut self, _text: &str, _cx: &mut Context<'_>) -> Handled {
+        Handled::No
+    }
+
+    /// Every component is offered the news of every job, and takes that of its own.
+    fn receive(&mut self, _news: &mut News, _cx: &mut Context<'_>) {}
+
+    /// Follows every event, also behind other tabs: the place to start a job for what should show and does not yet.
+    fn refresh(&mut self, _cx: &mut Context<'_>) {}
+
+    /// The session has another model now. Ids from the former one must be mapped or dropped.
+    fn carry(&mut self, _former: &Former, _cx: &mut Context<'_>) {}
+
+    /// Whether the meaning of the next key depends on a result that is on its way. Keys then wait for it.
+    fn is_waiting(&self) -> bool {
+        false
+    }
+
+    /// Whether one of its own commands is worth a hint just now.
+    fn can_use(&self, _command: Command, _view: View<'_>) -> bool {
+        true
+    }
+}

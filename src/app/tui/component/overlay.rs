@@ -1,0 +1,37 @@
+//! Something that lies over the tabs, and takes all input while it is open.
+
+use ratatui::Frame;
+use ratatui::layout::Position;
+
+use super::{Component, Context, Handled, View};
+use crate::app::tui::keys::Keys;
+use crate::app::tui::session::Refusal;
+
+pub trait Overlay: Component {
+    fn draw(&self, frame: &mut Frame<'_>, view: View<'_>);
+
+    /// Whether it hides all that is under it.
+    fn fills_screen(&self) -> bool {
+        false
+    }
+
+    /// The only keys to hint at, if not all that are in force.
+    fn hinted(&self) -> Option<&'static Keys> {
+        None
+    }
+
+    fn click(&mut self, _at: Position, _cx: &mut Context<'_>) {}
+
+    /// The edit or the write that it asked for has failed.
+    fn refused(&mut self, _refusal: &Refusal) -> Handled {
+        Handled::No
+    }
+
+    /// A file has been written.
+    fn written(&mut self, _cx: &mut Context<'_>) {}
+
+    /// Whether it is asking if the user really wants to quit, so that asking again means yes.
+    fn confirms_quit(&self) -> bool {
+        false
+    }
+}

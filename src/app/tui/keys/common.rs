@@ -1,0 +1,191 @@
+//! The keys that several tabs share.
+
+use Action::*;
+
+use super::{Binding, Key, Keys, bind};
+use crate::app::tui::widgets::cursor::Motion::{self, By, HalfPages, To};
+
+/// What the shell does, unless the component that has the focus takes it first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Move(Motion),
+    Fold,
+    Unfold,
+    Accept,
+    Back,
+    NextPane(isize),
+    /// By its place in the list of tabs.
+    OpenTab(usize),
+    SetAxes,
+    Zoom,
+    Help,
+    Copy,
+    CopyShape,
+    CopyCommand,
+    Search,
+    NextMatch(isize),
+    Reload,
+    Edit,
+    Undo,
+    Redo,
+    Save,
+    Extract,
+    Suspend,
+    Quit,
+}
+
+/// Ways through the graph. The tab that shows it takes them, even while another is in front.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Walk {
+    Producer,
+    Consumer,
+    Back,
+    Forward,
+    FirstProblem,
+    NextProblem,
+    Regroup,
+    HidePlumbing,
+    Neighbours,
+    ShowCost,
+    NextCall,
+}
+
+pub const DOWN_UP: &[Key] = &[("Down", &Move(By(1))), ("Up", &Move(By(-1)))];
+pub const J_K: &[Key] = &[("j", &Move(By(1))), ("k", &Move(By(-1)))];
+pub const ENTER: &[Key] = &[("Enter", &Accept)];
+pub const ESCAPE: &[Key] = &[("Esc", &Back)];
+pub const QUIT: Binding = bind(&[("q", &Quit)], "Quit").essential_hint("quit");
+
+pub const ALL: [&[Binding]; 6] = [
+    EVERYWHERE.bindings,
+    MOVING,
+    FINDING,
+    GENERAL,
+    GRAPH.bindings,
+    EDITING.bindings,
+];
+
+pub const EVERYWHERE: Keys = Keys {
+    title: "Everywhere",
+    bindings: &[
+        bind(DOWN_UP, "Move"),
+        bind(
+            &[
+                ("PgDn", &Move(HalfPages(2))),
+                ("PgUp", &Move(HalfPages(-2))),
+            ],
+            "Move by a page",
+        ),
+        bind(ENTER, "Open, go to, or move on"),
+        bind(
+            &[("Tab", &NextPane(1)), ("Shift-Tab", &NextPane(-1))],
+            "Next and previous pane",
+        ),
+        bind(ESCAPE, "Back out one level, keeping what was typed"),
+        bind(&[("F1", &Help)], "Help").essential_hint("help"),
+        bind(&[("F2", &Zoom)], "Enlarge the pane, also from a text field"),
+        bind(&[("Ctrl-c", &Quit), ("Ctrl-z", &Suspend)], "Quit, suspend"),
+    ],
+};
+
+/// With [`FINDING`] and [`GENERAL`], the keys outside text fields.
+pub const MOVING: &[Binding] = &[
+    bind(J_K, "Move"),
+    bind(
+        &[
+            ("Ctrl-d", &Move(HalfPages(1))),
+            ("Ctrl-u", &Move(HalfPages(-1))),
+        ],
+        "Move by half a page",
+    ),
+    bind(&[("g", &Move(To(0))), ("Home", &Move(To(0)))], "First row"),
+    bind(
+        &[("G", &Move(To(usize::MAX))), ("End", &Move(To(usize::MAX)))],
+        "Last row",
+    ),
+    bind(
+        &[("h", &Fold), ("Left", &Fold)],
+        "Fold, or go to the parent",
+    ),
+    bind(&[("l", &Unfold), ("Right", &Unfold)], "Unfold"),
+    bind(&[("Space", &Accept)], "Open, or go to"),
+];
+
+pub const FINDING: &[Binding] = &[
+    bind(&[("/", &Search)], "Search as you type").hint("find"),
+    bind(
+        &[("n", &NextMatch(1)), ("N", &NextMatch(-1))],
+        "Next and previous match",
+    ),
+    bind(&[("a", &SetAxes)], "Edit axes and input shapes").hint("axes"),
+];
+
+pub const GENERAL: &[Binding] = &[
+    bind(&[("z", &Zoom)], "Enlarge the pane to the full screen").hint("zoom"),
+    bind(
+        &[("y", &Copy)],
+        "Copy the name or the prediction; in the ports pane, the name or shape on that line",
+    ),
+    bind(&[("Y", &CopyShape)], "Copy the shape"),
+    bind(
+        &[("C", &CopyCommand)],
+        "Copy the command line that sets the axes as they are now",
+    ),
+    bind(&[("R", &Reload)], "Read the file again, dropping any edits"),
+    bind(&[("?", &Help)], "Help").essential_hint("help"),
+    QUIT,
+];
+
+pub const GRAPH: Keys = Keys {
+    title: "Graph and values",
+    bindings: &[
+        bind(
+            &[("<", &Walk::Producer), (">", &Walk::Consumer)],
+            "Go to a producer, a consumer; the ports pane lists them all",
+        )
+        .hint("follow"),
+        bind(
+            &[("[", &Walk::Back), ("]", &Walk::Forward)],
+            "Go back, forward",
+        )
+        .hint("back"),
+        bind(
+            &[("!", &Walk::NextProblem)],
+            "Go to the next shape conflict or baked axis",
+        ),
+        bind(
+            &[("o", &Walk::Regroup)],
+            "Switch between name scopes and file order",
+        ),
+        bind(
+            &[(".", &Walk::HidePlumbing)],
+            "Hide or show constants and shape arithmetic",
+        ),
+        bind(
+            &[("e", &Walk::Neighbours)],
+            "Walk along the edges in the neighbours pane",
+        ),
+        bind(
+            &[("$", &Walk::ShowCost)],
+            "Show or hide parameters and MACs in the tree",
+        ),
+        bind(
+            &[("c", &Walk::NextCall)],
+            "In a function, show the shapes of its next call",
+        ),
+    ],
+};
+
+pub const EDITING: Keys = Keys {
+    title: "Editing",
+    bindings: &[
+        bind(&[("w", &Save)], "Save the model with its edits and axes").hint("save"),
+        bind(&[("i", &Edit)], "Edit the node or the value").hint("edit"),
+        bind(&[("u", &Undo), ("U", &Redo)], "Undo, redo"),
+        bind(
+            &[("X", &Extract)],
+            "Extract the node, scope or subgraph, or all that computes the value",
+        )
+        .hint("extract"),
+    ],
+};

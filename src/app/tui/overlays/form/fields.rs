@@ -1,0 +1,211 @@
+//! One field for each thing that can be changed about a node or a value.
+
+use std::sync::Arc;
+
+use crate::app::tui::runtime::{Job, Worker};
+use crate::app::tui::session::{FormEdit, Opened};
+use crate::app::tui::widgets::field::Field;
+use crate::base::error::Result;
+use crate::inspect::outline::Subject;
+use crate::ir::{GraphId, Node, NodeId, Value};
+use crate::rewrite::Edit;
+use crate::rewrite::edit::literal::{spell_attribute, spell_tensor};
+use crate::rewrite::write::require_onnx;
+
+/// The rest are edited on the command line.
+const MAX_PORTS: usize = 200;
+
+enum Target {
+    Operator(NodeId),
+    Input(NodeId, usize),
+    Attribute(NodeId, String),
+    NewAttribute(NodeId),
+    Constant(GraphId, String),
+    Name(GraphId, String),
+}
+
+pub struct Row {
+    pub label: String,
+    pub field: Field,
+    /// What an empty field means.
+    pub placeholder: String,
+    original: String,
+    target: Target,
+}
+
+impl Row {
+    pub fn is_changed(&self) -> bool {
+        self.field.text() != self.original
+    }
+
+    fn edit(&self) -> Edit {
+        match (&self.target, self.field.text().trim()) {
+            (&Target::Operator(node), text) => Edit::op_type(node, text),
+            (&Target::Input(node, slot), text) => Edit::input(node, slot, text),
+            (Target::Attribute(node, name), "") => Edit::remove_attribute(*node, name),
+            (Target::Attribute(node, name), text) => Edit::attribute(*node, name, text),
+            (&Target::NewAttribute(node), text) => {
+                let (name, value) = text.split_once('=').unwrap_or((text, ""));
+                Edit::attribute(node, name.trim(), value)
+            }
+            (Target::Constant(graph, name), text) => Edit::constant(*graph, name, text),
+            (Target::Name(graph, name), text) => Edit::rename(*graph, name, text),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Fields {
+    pub title: String,
+    pub rows: Vec<Row>,
+}
+
+pub struct ListFields {
+    pub opened: Arc<Opened>,
+    pub subject: Subject,
+}
+
+impl Job for ListFields {
+    type News = Result<Fields>;
+
+    fn perform(self, _: &Worker<'_, Self::News>) -> Option<Self::News> {
+        let model = self.opened.model();
+        Some(require_onnx(model).map(|()| match self.subject {
+            Subject::Node(node) => Fields::of_node(model.node(node)),
+            Subject::Value(value) => Fields::of_value(model.value(value)),
+        }))
+    }
+}
+
+impl Fields {
+    /// Renaming comes last, since the other rows use the old names.
+    pub fn edits(&self) -> Vec<FormEdit> {
+        let mut changed: Vec<_> = (0..self.rows.len())
+            .filter(|&row| self.rows[row].is_changed())
+            .collect();
+        changed.sort_by_key(|&row| matches!(self.rows[row].target, Target::Name(..)));
+        changed
+            .into_iter()
+            .map(|row| FormEdit {
+                row,
+                edit: self.rows[row].edit(),
+            })
+            .collect()
+    }
+
+    fn of_value(value: Value<'_>) -> Self {
+        let mut fields = Self {
+            title: value.name().into(),
+            rows: Vec::new(),
+        };
+        fields.add_constant("values", value);
+        fields.add_name("name", value);
+        fields
+    }
+
+    fn of_node(node: Node<'_>) -> Self {
+        let mut fields = Self {
+            title: node.label().into(),
+            rows: Vec::new(),
+        };
+        fields.add("op", &node.qualified_op(), "", Target::Operator(node.id()));
+        fields.add_inputs(node);
+        for port in node
+            .outputs()
+            .filter(|port| !port.value().is_skipped())
+            .take(MAX_PORTS)
+        {
+            fields.add_name(
+                &format!("out {}", port.name().unwrap_or_default()),
+                port.value(),
+            );
+        }
+        fields.add_attributes(node);
+        fields
+    }
+
+    fn add(&mut self, label: &str, text: &str, placeholder: &str, target: Target) {
+        self.rows.push(Row {
+            label: label.into(),
+            field: Field::new(text),
+            placeholder: placeholder.into(),
+            original: text.into(),
+            target,
+        });
+    }
+
+    fn add_constant(&mut self, label: &str, value: Value<'_>) {
+        if let Some(text) = value.tensor().and_then(spell_tensor) {
+            self.add(
+                label,
+                &text,
+                "",
+                Target::Constant(value.graph().id(), value.name().into()),
+            );
+        }
+    }
+
+    fn add_name(&mut self, label: &str, value: Value<'_>) {
+        self.add(
+            label,
+            value.name(),
+            "",
+            Target::Name(value.graph().id(), value.name().into()),
+        );
+    }
+
+    fn add_inputs(&mut self, node: Node<'_>) {
+        let ports = node
+            .operator()
+            .signature
+            .as_ref()
+            .map(|signature| &signature.inputs);
+        let offered = ports.map_or(0, |ports| ports.names.len());
+        for slot in 0..node.inputs().len().max(offered).min(MAX_PORTS) {
+            let label = match ports.and_then(|ports| ports.name(slot)) {
+                Some(name) => format!("in {name}"),
+                None => format!("in {slot}"),
+            };
+            let given = node.given(slot);
+            self.add(
+                &label,
+                given.map_or("", Value::name),
+                "skipped",
+                Target::Input(node.id(), slot),
+            );
+            if let Some(value) = given {
+                self.add_constant("  its values", value);
+            }
+        }
+    }
+
+    fn add_attributes(&mut self, node: Node<'_>) {
+        let target = |name: &str| Target::Attribute(node.id(), name.into());
+        for attribute in node.attributes().take(MAX_PORTS) {
+            if let Some(text) = spell_attribute(node.model, attribute.value()) {
+                self.add(attribute.name(), &text, "removed", target(attribute.name()));
+            }
+        }
+        let signature = node.operator().signature.as_ref();
+        // A Constant's attributes are alternatives, of which it has one already.
+        let known = signature
+            .filter(|_| node.op_type() != "Constant")
+            .into_iter()
+            .flat_map(|signature| &signature.attributes);
+        for &(name, kind) in known.filter(|(name, _)| !node.has_attribute(name)) {
+            let placeholder = match node.omitted_defaults().find(|(other, _)| other == name) {
+                Some((_, default)) => format!("{default} (default)"),
+                None => format!("not set ({kind})"),
+            };
+            self.add(name, "", &placeholder, target(name));
+        }
+        if signature.is_none() || node.function().is_some() {
+            self.add(
+                "new attribute",
+                "",
+                "name=value",
+                Target::NewAttribute(node.id()),
+            );
+        }
+    }
+}

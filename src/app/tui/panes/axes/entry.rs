@@ -1,0 +1,77 @@
+//! One field of the axes pane.
+
+use crate::app::tui::widgets::field::Field;
+use crate::base::text::join;
+use crate::ir::ValueId;
+use crate::loader::LoadedModel;
+use crate::shape::{Overrides, parse_shape};
+
+#[derive(Clone, Copy)]
+pub enum Setting {
+    Axis(usize),
+    /// The whole shape of an input.
+    Shape(ValueId),
+}
+
+impl Setting {
+    pub fn name(self, model: &LoadedModel) -> &str {
+        match self {
+            Self::Axis(axis) => model.axes()[axis].name(),
+            Self::Shape(input) => model.value(input).name(),
+        }
+    }
+
+    /// What it shares with the same setting of another version of the model.
+    pub fn identity(self, model: &LoadedModel) -> impl Eq + std::hash::Hash {
+        (std::mem::discriminant(&self), self.name(model).to_owned())
+    }
+}
+
+pub struct Entry {
+    pub setting: Setting,
+    pub field: Field,
+}
+
+impl Entry {
+    /// The axes, then the inputs, holding the overrides that the model was opened with.
+    pub fn all(model: &LoadedModel) -> Vec<Self> {
+        let overrides = model.overrides();
+        let axes = (0..model.axes().len()).map(Setting::Axis);
+        let shapes = model
+            .main_graph()
+            .inputs()
+            .map(|input| Setting::Shape(input.id()));
+        let entry = |setting: Setting| {
+            let name = setting.name(model);
+            let text = match setting {
+                Setting::Axis(_) => overrides.axes.get(name).map(ToString::to_string),
+                Setting::Shape(_) => overrides
+                    .shapes
+                    .get(name)
+                    .map(|sizes| format!("[{}]", join(sizes, ","))),
+            };
+            Self {
+                setting,
+                field: Field::new(text.unwrap_or_default()),
+            }
+        };
+        axes.chain(shapes).map(entry).collect()
+    }
+
+    /// `others` with what this field says. If that is not valid, the field gets the reason.
+    pub fn read(&mut self, others: &Overrides, model: &LoadedModel) -> Option<Overrides> {
+        let name = self.setting.name(model);
+        let mut overrides = others.clone();
+        match (self.setting, self.field.text().trim()) {
+            (Setting::Axis(_), "") => drop(overrides.axes.remove(name)),
+            (Setting::Axis(_), text) => overrides = overrides.axis(name, text),
+            (Setting::Shape(_), "") => drop(overrides.shapes.remove(name)),
+            (Setting::Shape(_), text) => overrides = overrides.shape(name, parse_shape(text)),
+        }
+        self.field.error = model
+            .validate(&overrides)
+            .err()
+            .map(|error| error.cause().to_owned());
+        self.field.error.is_none().then_some(overrides)
+    }
+}

@@ -1,0 +1,233 @@
+//! The fields for axes and input shapes. The shell keeps one such pane for all tabs.
+
+mod entry;
+mod view;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use hashbrown::HashMap;
+
+use crate::app::tui::component::{Component, Context, Handled, Pane, View};
+use crate::app::tui::keys::common::ESCAPE;
+use crate::app::tui::keys::{Action, Command, Keys, Layer, Walk, bind};
+use crate::app::tui::session::{Change, Successor};
+use crate::app::tui::widgets::area::inside;
+use crate::app::tui::widgets::cursor::{Cursor, Motion};
+use crate::app::tui::widgets::field::Field;
+use crate::loader::LoadedModel;
+use crate::shape::Overrides;
+use entry::{Entry, Setting};
+
+#[derive(Clone, Copy, PartialEq)]
+struct Step(isize);
+
+pub const KEYS: Keys = Keys {
+    title: "Axes and overrides",
+    bindings: &[
+        bind(
+            &[("Down", &Action::Move(Motion::By(1)))],
+            "Next field. Typing replaces the size; an empty field unsets it",
+        )
+        .hint("next"),
+        bind(
+            &[("+", &Step(1)), ("-", &Step(-1))],
+            "Step a number, unless an operand follows, as in 512-1",
+        )
+        .hint("step"),
+        bind(&[("!", &Walk::FirstProblem)], "Go to the node that fails"),
+        bind(ESCAPE, "Back to the tree").hint("done"),
+    ],
+};
+
+/// The lines that the pane would like a tab to give it.
+pub fn wanted_lines(view: View<'_>) -> usize {
+    let fields = view.model().axes().len() + view.model().main_graph().inputs().count();
+    fields.max(1) + footer_lines(view)
+}
+
+/// Under the fields: the selected one's error or use, and the first problem.
+fn footer_lines(view: View<'_>) -> usize {
+    let of_problem = if view.session.shapes().problems().is_empty() {
+        0
+    } else {
+        3
+    };
+    usize::from(view.is_on(Pane::Axes)) + of_problem
+}
+
+fn list_height(view: View<'_>) -> usize {
+    usize::from(inside(view.area).height)
+        .saturating_sub(footer_lines(view))
+        .max(1)
+}
+
+pub struct AxesPane {
+    entries: Vec<Entry>,
+    cursor: Cursor,
+    /// The last key stepped a number that was being typed. This is the text if it turns out to be an operator.
+    unstepped: Option<String>,
+}
+
+impl AxesPane {
+    pub fn new(model: &LoadedModel) -> Self {
+        Self {
+            entries: Entry::all(model),
+            cursor: Cursor::default(),
+            unstepped: None,
+        }
+    }
+
+    pub fn has_fields(&self) -> bool {
+        !self.entries.is_empty()
+    }
+
+    /// Keeps what was typed for the model `before`, and returns the overrides that it gives the successor.
+    pub fn move_on(&mut self, before: &LoadedModel, successor: &Successor) -> Overrides {
+        let model = successor.model();
+        let mut old = std::mem::replace(&mut self.entries, Entry::all(model));
+        // An edit may rename an input, but it keeps their order.
+        let by_position = successor.is_edit() && old.len() == self.entries.len();
+        let positions: HashMap<_, _> = old
+            .iter()
+            .map(|entry| entry.setting.identity(before))
+            .zip(0..)
+            .collect();
+
+        let mut overrides = Overrides::new();
+        for (index, entry) in self.entries.iter_mut().enumerate() {
+            let source = if by_position {
+                Some(&index)
+            } else {
+                positions.get(&entry.setting.identity(model))
+            };
+            entry.field = source
+                .map(|&source| std::mem::take(&mut old[source].field))
+                .unwrap_or_default();
+            if !entry.field.text().is_empty() {
+                overrides = entry.read(&overrides, model).unwrap_or(overrides);
+            }
+        }
+        self.cursor.keep_within(self.entries.len());
+        self.unstepped = None;
+        overrides
+    }
+
+    pub fn go(&mut self, motion: Motion, view: View<'_>) {
+        self.cursor
+            .go(motion, self.entries.len(), list_height(view));
+        self.leave_field();
+    }
+
+    fn leave_field(&mut self) {
+        self.unstepped = None;
+        if let Some(field) = self.field() {
+            field.editing = false;
+        }
+    }
+
+    fn selected(&self) -> Option<&Entry> {
+        self.entries.get(self.cursor.index)
+    }
+
+    fn field(&mut self) -> Option<&mut Field> {
+        self.entries
+            .get_mut(self.cursor.index)
+            .map(|entry| &mut entry.field)
+    }
+
+    fn selected_axis(&self) -> Option<usize> {
+        match self.selected()?.setting {
+            Setting::Axis(axis) => Some(axis),
+            Setting::Shape(_) => None,
+        }
+    }
+
+    fn holds_number(&self) -> bool {
+        let is_number = |text: &str| text.trim_start().bytes().all(|byte| byte.is_ascii_digit());
+        self.selected_axis().is_some()
+            && self
+                .selected()
+                .is_some_and(|entry| is_number(entry.field.text()))
+    }
+
+    fn step(&mut self, by: isize, cx: &mut Context<'_>) {
+        let Some(field) = self.field() else { return };
+        let was_typing = field.editing && !field.text().is_empty();
+        let as_expression = format!("{}{}", field.text(), if by < 0 { '-' } else { '+' });
+        let size = field
+            .text()
+            .trim()
+            .parse()
+            .map_or(1, |size: usize| size.saturating_add_signed(by));
+        *field = Field::new(size.to_string());
+        self.edited(cx);
+        self.unstepped = was_typing.then_some(as_expression);
+    }
+
+    fn edited(&mut self, cx: &mut Context<'_>) {
+        self.unstepped = None;
+        let before = cx.session().shapes().overrides();
+        let entry = self.entries.get_mut(self.cursor.index);
+        if let Some(overrides) = entry.and_then(|entry| entry.read(before, cx.model()))
+            && overrides != *before
+        {
+            cx.change(Change::SetOverrides(overrides));
+        }
+    }
+}
+
+impl Component for AxesPane {
+    fn keys(&self, _: View<'_>) -> &'static [Layer] {
+        &[Layer::Of(&KEYS)]
+    }
+
+    fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
+        self.unstepped = None;
+        match (command.get(), command.get()) {
+            (Some(Step(by)), _) => self.step(by, cx),
+            (_, Some(Action::Move(motion))) => self.go(motion, cx.view()),
+            (_, Some(Action::Accept)) => self.go(Motion::By(1), cx.view()),
+            _ => return Handled::No,
+        }
+        Handled::Yes
+    }
+
+    /// `+` and `-` step a number, and are plain text in an expression.
+    fn takes_as_text(&self, command: Command, _: KeyEvent) -> bool {
+        command.get::<Step>().is_some() && !self.holds_number()
+    }
+
+    fn type_key(&mut self, key: KeyEvent, cx: &mut Context<'_>) {
+        // A character after `512-` goes on with the expression, and takes the step back.
+        let is_operand = matches!(key.code, KeyCode::Char(_))
+            && (key.modifiers - KeyModifiers::SHIFT).is_empty();
+        let resumed = self.unstepped.take().filter(|_| is_operand);
+        let Some(field) = self.field() else { return };
+        if let Some(text) = resumed {
+            *field = Field::new(text);
+            field.editing = true;
+        }
+        if field.key(key) {
+            self.edited(cx);
+        }
+    }
+
+    fn paste(&mut self, text: &str, cx: &mut Context<'_>) -> Handled {
+        let Some(field) = self.field() else {
+            return Handled::No;
+        };
+        field.paste(text);
+        self.edited(cx);
+        Handled::Yes
+    }
+
+    fn refresh(&mut self, cx: &mut Context<'_>) {
+        let has_focus = cx.view().is_on(Pane::Axes);
+        if !has_focus {
+            self.leave_field();
+        }
+        let axis = self.selected_axis().filter(|_| has_focus);
+        if cx.session().shapes().followed_axis() != axis {
+            cx.change(Change::FollowAxis(axis));
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! What several tabs show.
+
+pub mod axes;
+pub mod detail;
+pub mod edges;
+pub mod marks;

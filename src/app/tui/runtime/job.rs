@@ -1,0 +1,146 @@
+//! Work that may take longer than a frame, or that reads a file.
+
+use std::any::{Any, TypeId};
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::time::{Duration, Instant};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(80);
+
+/// Each type of job has a thread, on which the newest job wins.
+pub trait Job: Send + 'static {
+    /// What it sends back. The type is the address: whoever can name it can take it.
+    type News: Send + 'static;
+
+    /// Whether the news holds no ids, and so still counts once the model has been replaced.
+    const OUTLIVES_MODEL: bool = false;
+
+    /// `None` if there is nothing to say, as when the job was superseded.
+    fn perform(self, worker: &Worker<'_, Self::News>) -> Option<Self::News>;
+
+    /// Jobs of one type that must not cancel each other differ in this.
+    fn lane(&self) -> usize {
+        0
+    }
+}
+
+/// A running job's line to the explorer.
+pub struct Worker<'w, N> {
+    is_superseded: &'w dyn Fn() -> bool,
+    send: &'w dyn Fn(Payload),
+    reported: Cell<Instant>,
+    news: PhantomData<N>,
+}
+
+impl<N: Send + 'static> Worker<'_, N> {
+    pub fn is_superseded(&self) -> bool {
+        (self.is_superseded)()
+    }
+
+    /// Sends `progress` unless some was sent just now, and returns whether the job is still wanted.
+    pub fn report(&self, progress: N) -> bool {
+        if self.reported.get().elapsed() > PROGRESS_INTERVAL {
+            self.reported.set(Instant::now());
+            (self.send)(Box::new(progress));
+        }
+        !self.is_superseded()
+    }
+}
+
+type Payload = Box<dyn Any + Send>;
+type Work = Box<dyn FnOnce(&dyn Fn() -> bool, &dyn Fn(Payload)) + Send>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Lane(TypeId, usize);
+
+/// A job of any type.
+pub struct Task {
+    lane: Lane,
+    outlives_model: bool,
+    epoch: u64,
+    work: Work,
+}
+
+impl Task {
+    pub fn new<J: Job>(job: J) -> Self {
+        let lane = Lane(TypeId::of::<J>(), job.lane());
+        let work: Work = Box::new(|is_superseded, send| {
+            let worker = Worker {
+                is_superseded,
+                send,
+                reported: Instant::now().into(),
+                news: PhantomData,
+            };
+            if let Some(news) = job.perform(&worker) {
+                send(Box::new(news));
+            }
+        });
+        Self {
+            lane,
+            outlives_model: J::OUTLIVES_MODEL,
+            epoch: 0,
+            work,
+        }
+    }
+
+    /// Supersedes the job of this type, and does nothing else.
+    pub fn cancelling<J: Job>() -> Self {
+        Self {
+            lane: Lane(TypeId::of::<J>(), 0),
+            outlives_model: false,
+            epoch: 0,
+            work: Box::new(|_, _| {}),
+        }
+    }
+
+    /// Says which version of the model the job is about.
+    pub fn in_epoch(self, epoch: u64) -> Self {
+        Self { epoch, ..self }
+    }
+
+    pub fn lane(&self) -> Lane {
+        self.lane
+    }
+
+    #[cfg(test)]
+    pub fn is<J: Job>(&self) -> bool {
+        self.lane.0 == TypeId::of::<J>()
+    }
+
+    pub fn perform(self, is_superseded: &dyn Fn() -> bool, send: &dyn Fn(News)) {
+        let epoch = (!self.outlives_model).then_some(self.epoch);
+        (self.work)(is_superseded, &|payload| {
+            send(News {
+                epoch,
+                payload: Some(payload),
+            })
+        });
+    }
+}
+
+/// What a job has sent.
+pub struct News {
+    /// `None` if it holds in every epoch.
+    epoch: Option<u64>,
+    payload: Option<Payload>,
+}
+
+impl News {
+    #[cfg(test)]
+    pub fn new(payload: impl Any + Send) -> Self {
+        Self {
+            epoch: None,
+            payload: Some(Box::new(payload)),
+        }
+    }
+
+    pub fn holds_in(&self, epoch: u64) -> bool {
+        self.epoch.is_none_or(|own| own == epoch)
+    }
+
+    /// The news, if it is of this type and has not been taken.
+    pub fn take<N: 'static>(&mut self) -> Option<N> {
+        let payload = self.payload.take_if(|payload| (**payload).is::<N>())?;
+        payload.downcast().ok().map(|news| *news)
+    }
+}

@@ -1,0 +1,85 @@
+//! The terminal, the event loop and the worker threads. Nothing here knows what the program shows.
+
+mod job;
+mod terminal;
+mod watch;
+mod workers;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::mpsc;
+
+use anyhow::{Context, Result, bail};
+use crossterm::event::{KeyEvent, MouseEvent};
+use ratatui::Frame;
+use ratatui::layout::Size;
+
+pub use job::{Job, News, Task, Worker};
+pub use watch::Watch;
+
+pub enum Event {
+    Input(Input),
+    Resize(Size),
+    /// With the number of the signal.
+    Terminate(u8),
+    FileChanged(PathBuf),
+    News(News),
+}
+
+/// What the user does.
+pub enum Input {
+    Key(KeyEvent),
+    Mouse(MouseEvent),
+    Paste(String),
+}
+
+/// What an update asks for, since it does no I/O itself.
+pub enum Effect {
+    Run(Task),
+    Watch(Watch),
+    Copy(String),
+    Suspend,
+    /// With the exit status.
+    Exit(u8),
+    Fail(String),
+}
+
+pub trait Program {
+    fn start(&mut self) -> Vec<Effect>;
+    fn update(&mut self, event: Event) -> Vec<Effect>;
+    fn draw(&self, frame: &mut Frame<'_>);
+}
+
+/// Takes all the events that are waiting, draws once, and so on until the program exits.
+pub fn run<P: Program>(uses_mouse: bool, make: impl FnOnce(Size) -> P) -> Result<ExitCode> {
+    let (sender, events) = mpsc::channel();
+    let mut screen =
+        terminal::Screen::open(&sender, uses_mouse).context("cannot use the terminal")?;
+    let mut workers = workers::Workers::new(sender.clone());
+    let mut program = make(screen.size()?);
+    let mut effects = program.start();
+    loop {
+        for effect in effects {
+            match effect {
+                Effect::Run(task) => workers.run(task)?,
+                Effect::Watch(watch) => workers.watch(watch)?,
+                Effect::Copy(text) => screen.copy(&text)?,
+                Effect::Suspend => drop(sender.send(Event::Resize(screen.suspend()?))),
+                Effect::Exit(status) => {
+                    // Freeing a large model piece by piece would only delay the prompt.
+                    std::mem::forget(program);
+                    return Ok(status.into());
+                }
+                Effect::Fail(message) => bail!(message),
+            }
+        }
+        let event = match events.try_recv() {
+            Ok(event) => event,
+            Err(_) => {
+                screen.draw(|frame| program.draw(frame))?;
+                events.recv()?
+            }
+        };
+        effects = program.update(event);
+    }
+}

@@ -1,0 +1,141 @@
+//! One thread for each lane of jobs. A job that is still waiting when a newer one comes is dropped.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, mpsc};
+
+use super::job::Lane;
+use super::{Event, Task, Watch};
+
+/// As much as the main thread has, for the deepest nesting that the limits allow.
+const STACK_BYTES: usize = 8 << 20;
+
+fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(work)
+        .map(drop)
+}
+
+struct Queued {
+    generation: u64,
+    task: Task,
+}
+
+struct Queue {
+    tasks: mpsc::Sender<Queued>,
+    newest: Arc<AtomicU64>,
+}
+
+impl Queue {
+    fn start(events: mpsc::Sender<Event>) -> io::Result<Self> {
+        let (tasks, waiting) = mpsc::channel();
+        let queue = Self {
+            tasks,
+            newest: Arc::default(),
+        };
+        let newest = queue.newest.clone();
+        spawn(move || {
+            for Queued { generation, task } in waiting {
+                let is_superseded = || newest.load(Ordering::Relaxed) != generation;
+                if !is_superseded() {
+                    task.perform(&is_superseded, &|news| drop(events.send(Event::News(news))));
+                }
+            }
+        })?;
+        Ok(queue)
+    }
+
+    fn push(&self, task: Task) {
+        let generation = self.newest.fetch_add(1, Ordering::Relaxed) + 1;
+        let _ = self.tasks.send(Queued { generation, task });
+    }
+}
+
+pub struct Workers {
+    events: mpsc::Sender<Event>,
+    queues: HashMap<Lane, Queue>,
+}
+
+impl Workers {
+    pub fn new(events: mpsc::Sender<Event>) -> Self {
+        Self {
+            events,
+            queues: HashMap::new(),
+        }
+    }
+
+    pub fn run(&mut self, task: Task) -> io::Result<()> {
+        let queue = match self.queues.entry(task.lane()) {
+            Entry::Occupied(queue) => queue.into_mut(),
+            Entry::Vacant(vacancy) => vacancy.insert(Queue::start(self.events.clone())?),
+        };
+        queue.push(task);
+        Ok(())
+    }
+
+    pub fn watch(&self, watch: Watch) -> io::Result<()> {
+        let events = self.events.clone();
+        spawn(move || watch.run(|path| events.send(Event::FileChanged(path.into())).is_ok()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Job, Worker};
+    use super::*;
+
+    /// A job with a gate says that it has started, and waits to be released.
+    struct Numbered {
+        number: u8,
+        lane: usize,
+        gate: Option<(mpsc::Sender<()>, mpsc::Receiver<()>)>,
+    }
+
+    impl Job for Numbered {
+        /// The number, and whether the job was told to stop.
+        type News = (u8, bool);
+
+        fn perform(self, worker: &Worker<'_, Self::News>) -> Option<Self::News> {
+            if let Some((started, released)) = self.gate {
+                started.send(()).unwrap();
+                released.recv().unwrap();
+            }
+            Some((self.number, worker.is_superseded()))
+        }
+
+        fn lane(&self) -> usize {
+            self.lane
+        }
+    }
+
+    #[test]
+    fn a_newer_job_cancels_the_running_one_and_those_that_wait() {
+        let (events, received) = mpsc::channel();
+        let mut workers = Workers::new(events);
+        let mut run = |number, lane, gate| {
+            workers
+                .run(Task::new(Numbered { number, lane, gate }))
+                .unwrap()
+        };
+        let (started, has_started) = mpsc::channel();
+        let (release, released) = mpsc::channel();
+        run(1, 0, Some((started, released)));
+        has_started.recv().unwrap();
+        run(2, 0, None);
+        run(3, 0, None);
+        run(4, 1, None);
+        release.send(()).unwrap();
+        drop(workers);
+
+        let news = |event| match event {
+            Event::News(mut news) => news.take::<(u8, bool)>(),
+            _ => None,
+        };
+        let mut ran: Vec<_> = received.iter().filter_map(news).collect();
+        ran.sort_unstable();
+        assert_eq!(ran, [(1, true), (3, false), (4, false)]);
+    }
+}

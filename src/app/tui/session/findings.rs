@@ -1,0 +1,105 @@
+//! The problems from inference, the structure and the weights, in one list.
+
+use std::sync::Arc;
+
+use super::Opened;
+use super::outbox::Outbox;
+use crate::app::tui::runtime::{Job, News, Worker};
+use crate::inspect::check;
+use crate::ir::Problem;
+
+#[derive(Default)]
+pub struct Findings {
+    of_shapes: Arc<[Problem]>,
+    of_structure: Option<Vec<Problem>>,
+    /// Opening a model reads no weights, so the scan waits until it is asked for.
+    scan: Option<Scan>,
+    all: Arc<[Problem]>,
+}
+
+impl Findings {
+    pub(super) fn start(opened: &Arc<Opened>, outbox: &mut Outbox) -> Self {
+        outbox.run(CheckStructure(opened.clone()));
+        Self::default()
+    }
+
+    /// Worst first.
+    pub fn all(&self) -> &Arc<[Problem]> {
+        &self.all
+    }
+
+    pub fn has_checked_structure(&self) -> bool {
+        self.of_structure.is_some()
+    }
+
+    pub fn has_started_scan(&self) -> bool {
+        self.scan.is_some()
+    }
+
+    /// The share of the weights that has been scanned, while that goes on.
+    pub fn scan_progress(&self) -> Option<f64> {
+        match self.scan {
+            Some(Scan::Running(share)) => Some(share),
+            _ => None,
+        }
+    }
+
+    pub(super) fn scan_weights(&mut self, opened: &Arc<Opened>, outbox: &mut Outbox) {
+        self.scan = Some(Scan::Running(0.0));
+        outbox.run(ScanWeights(opened.clone()));
+    }
+
+    pub(super) fn receive(&mut self, news: &mut News, of_shapes: &Arc<[Problem]>) {
+        if !Arc::ptr_eq(&self.of_shapes, of_shapes) {
+            self.of_shapes = of_shapes.clone();
+            self.gather();
+        }
+        if let Some(Checked(problems)) = news.take() {
+            self.of_structure = Some(problems);
+            self.gather();
+        }
+        if let Some(scan) = news.take() {
+            self.scan = Some(scan);
+            if self.scan_progress().is_none() {
+                self.gather();
+            }
+        }
+    }
+
+    fn gather(&mut self) {
+        let mut all = self.of_shapes.to_vec();
+        all.extend(self.of_structure.iter().flatten().cloned());
+        if let Some(Scan::Finished(problems)) = &self.scan {
+            all.extend_from_slice(problems);
+        }
+        all.sort_by_key(Problem::severity);
+        self.all = all.into();
+    }
+}
+
+struct CheckStructure(Arc<Opened>);
+struct Checked(Vec<Problem>);
+
+impl Job for CheckStructure {
+    type News = Checked;
+
+    fn perform(self, _: &Worker<'_, Checked>) -> Option<Checked> {
+        Some(Checked(check::structure(self.0.model())))
+    }
+}
+
+struct ScanWeights(Arc<Opened>);
+
+enum Scan {
+    Running(f64),
+    Finished(Vec<Problem>),
+}
+
+impl Job for ScanWeights {
+    type News = Scan;
+
+    fn perform(self, worker: &Worker<'_, Scan>) -> Option<Scan> {
+        check::weights(self.0.model(), &|share| worker.report(Scan::Running(share)))
+            .map(Scan::Finished)
+    }
+}

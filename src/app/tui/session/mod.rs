@@ -1,0 +1,202 @@
+//! The open model with its axes, edits and derived facts. Tabs read it, and ask for a [`Change`].
+
+mod command_line;
+mod editing;
+mod files;
+mod findings;
+mod matches;
+mod opened;
+mod outbox;
+mod shapes;
+mod succession;
+mod writing;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use editing::{Editing, FormEdit};
+pub use files::{Files, Other};
+pub use findings::Findings;
+pub use matches::{Admits, Matches};
+pub use opened::Opened;
+pub use outbox::{Outcome, Refusal};
+pub use shapes::{Calls, LiveShapes};
+pub use succession::{Former, Successor};
+pub use writing::{Part, WriteOrder};
+#[cfg(test)]
+pub use writing::{Write, Writing};
+
+use super::runtime::{Job, News, Worker};
+use super::widgets::cursor::Cursor;
+use crate::base::error::Result;
+use crate::ir::FunctionId;
+use crate::loader::LoadedModel;
+use crate::shape::{CallId, Overrides};
+use crate::trees::predict::Predictor;
+use outbox::Outbox;
+
+pub enum Change {
+    SetOverrides(Overrides),
+    /// Marks the values whose shapes follow this axis.
+    FollowAxis(Option<usize>),
+    /// Shows a function's body with the shapes of this call.
+    ShowCall(FunctionId, CallId),
+    ScanWeights,
+    Search(String, Admits),
+    ChooseMatch(Cursor),
+    /// Calls the predictor's columns by a CSV file's header.
+    NameColumns(Vec<String>),
+    Edit(Vec<FormEdit>),
+    Undo,
+    Redo,
+    Write(WriteOrder),
+    FileChanged(PathBuf),
+    /// Drops the edits, if there are any.
+    Reload,
+    SwapModels,
+}
+
+pub struct Session {
+    opened: Arc<Opened>,
+    /// How often the model has been replaced. Ids mean nothing in another epoch.
+    epoch: u64,
+    files: Files,
+    editing: Editing,
+    /// The share of a file that is written, while that goes on.
+    writing: Option<f64>,
+    shapes: LiveShapes,
+    findings: Findings,
+    matches: Matches,
+    predictor: Option<Result<Arc<Predictor>>>,
+    column_names: Vec<String>,
+    outbox: Outbox,
+}
+
+impl Session {
+    pub fn new(opened: Arc<Opened>, files: Files) -> Self {
+        let mut outbox = Outbox::default();
+        let shapes = LiveShapes::start(
+            &opened,
+            opened.model().overrides().clone(),
+            None,
+            &mut outbox,
+        );
+        outbox.run(Prepare(opened.clone()));
+        Self {
+            epoch: 0,
+            files,
+            editing: Editing::new(opened.clone()),
+            writing: None,
+            shapes,
+            findings: Findings::start(&opened, &mut outbox),
+            matches: Matches::default(),
+            predictor: None,
+            column_names: Vec::new(),
+            outbox,
+            opened,
+        }
+    }
+
+    pub fn opened(&self) -> &Arc<Opened> {
+        &self.opened
+    }
+
+    pub fn model(&self) -> &LoadedModel {
+        self.opened.model()
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+
+    pub fn editing(&self) -> &Editing {
+        &self.editing
+    }
+
+    pub fn writing(&self) -> Option<f64> {
+        self.writing
+    }
+
+    pub fn shapes(&self) -> &LiveShapes {
+        &self.shapes
+    }
+
+    pub fn findings(&self) -> &Findings {
+        &self.findings
+    }
+
+    pub fn matches(&self) -> &Matches {
+        &self.matches
+    }
+
+    /// `None` while the trees are being read.
+    pub fn predictor(&self) -> Option<&Result<Arc<Predictor>>> {
+        self.predictor.as_ref()
+    }
+
+    pub fn column_names(&self) -> &[String] {
+        &self.column_names
+    }
+
+    pub fn apply(&mut self, change: Change) {
+        let opened = &self.opened;
+        let outbox = &mut self.outbox;
+        match change {
+            Change::SetOverrides(overrides) => self.shapes.set_overrides(opened, overrides, outbox),
+            Change::FollowAxis(axis) => self.shapes.follow(opened, axis, outbox),
+            Change::ShowCall(function, call) => self.shapes.show_call(function, call),
+            Change::ScanWeights => self.findings.scan_weights(opened, outbox),
+            Change::Search(text, admits) => self.matches.search(opened, text, admits, outbox),
+            Change::ChooseMatch(cursor) => self.matches.choose(cursor),
+            Change::NameColumns(names) => self.column_names = names,
+            Change::Edit(edits) => self.editing.apply(edits, outbox),
+            Change::Undo => self.editing.undo(outbox),
+            Change::Redo => self.editing.redo(outbox),
+            Change::Write(order) => self.write(order),
+            Change::FileChanged(path) => self.file_changed(&path),
+            Change::Reload => self.reload(),
+            Change::SwapModels => self.swap_models(),
+        }
+    }
+
+    /// Takes the news if it is from one of the session's own jobs.
+    pub fn receive(&mut self, news: &mut News) {
+        self.shapes.receive(news);
+        self.findings.receive(news, self.shapes.problems());
+        self.matches.receive(news);
+        self.editing.receive(news, &mut self.outbox);
+        if let Some(reloaded) = news.take() {
+            self.reloaded(reloaded);
+        }
+        if let Some(writing) = news.take() {
+            self.wrote(writing);
+        }
+        if let Some(Prepared(predictor)) = news.take() {
+            self.column_names = predictor
+                .iter()
+                .flat_map(|predictor| predictor.column_names())
+                .collect();
+            self.predictor = Some(predictor);
+        }
+    }
+
+    /// What the changes and the news so far leave for the shell to do.
+    pub fn take_outcomes(&mut self) -> Vec<Outcome> {
+        self.outbox.take()
+    }
+}
+
+struct Prepare(Arc<Opened>);
+struct Prepared(Result<Arc<Predictor>>);
+
+impl Job for Prepare {
+    type News = Prepared;
+
+    fn perform(self, _: &Worker<'_, Prepared>) -> Option<Prepared> {
+        Some(Prepared(Predictor::new(self.0.model()).map(Arc::new)))
+    }
+}

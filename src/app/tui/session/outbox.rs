@@ -1,0 +1,44 @@
+//! What the session leaves for the shell to do.
+
+use super::Successor;
+use crate::app::tui::runtime::{Job, Task};
+use crate::base::error::Error;
+
+pub enum Outcome {
+    Run(Task),
+    Notice(String),
+    Refused(Refusal),
+    Written {
+        then_quits: bool,
+    },
+    /// Everything that holds ids must move on to this model.
+    Replace(Successor),
+}
+
+/// Why an edit or a write failed, for the dialog that asked for it.
+pub struct Refusal {
+    pub error: Error,
+    /// The row of the form that is at fault.
+    pub row: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct Outbox(Vec<Outcome>);
+
+impl Outbox {
+    pub fn push(&mut self, outcome: Outcome) {
+        self.0.push(outcome);
+    }
+
+    pub fn run(&mut self, job: impl Job) {
+        self.push(Outcome::Run(Task::new(job)));
+    }
+
+    pub fn notify(&mut self, text: impl Into<String>) {
+        self.push(Outcome::Notice(text.into()));
+    }
+
+    pub fn take(&mut self) -> Vec<Outcome> {
+        std::mem::take(&mut self.0)
+    }
+}

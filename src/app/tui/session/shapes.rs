@@ -1,0 +1,254 @@
+//! The axes as they are set, and the shapes that follow from them.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use super::Opened;
+use super::outbox::Outbox;
+use crate::app::tui::runtime::{Job, News, Worker};
+use crate::base::text::join;
+use crate::ir::{DType, FunctionId, Problem, Size, Type, Value};
+use crate::shape::{CallId, CallShapes, Overrides, ShapeView, Shapes};
+
+/// Stands in for an axis, to see where it ends up.
+const PROBE: &str = "_probe_";
+
+/// For each function, the call whose shapes its body shows.
+pub type Calls = Arc<HashMap<FunctionId, CallId>>;
+
+pub struct LiveShapes {
+    overrides: Overrides,
+    inferred: Option<Inferred>,
+    calls: Calls,
+    followed_axis: Option<usize>,
+    followers: Option<Followers>,
+    /// The overrides with which followers were last sought. Editing the axis itself does not change the answer.
+    probed: Option<Overrides>,
+}
+
+impl LiveShapes {
+    /// Shapes that differ from those `before` will be marked.
+    pub(super) fn start(
+        opened: &Arc<Opened>,
+        overrides: Overrides,
+        before: Option<Arc<Shapes>>,
+        outbox: &mut Outbox,
+    ) -> Self {
+        outbox.run(Infer {
+            opened: opened.clone(),
+            overrides: overrides.clone(),
+            before,
+        });
+        Self {
+            overrides,
+            inferred: None,
+            calls: Calls::default(),
+            followed_axis: None,
+            followers: None,
+            probed: None,
+        }
+    }
+
+    pub fn overrides(&self) -> &Overrides {
+        &self.overrides
+    }
+
+    /// `None` until inference has run.
+    pub fn inferred(&self) -> Option<&Arc<Shapes>> {
+        self.inferred.as_ref().map(|inferred| &inferred.shapes)
+    }
+
+    /// Those of inference alone, worst first.
+    pub fn problems(&self) -> &Arc<[Problem]> {
+        static NONE: std::sync::LazyLock<Arc<[Problem]>> = std::sync::LazyLock::new(Arc::default);
+        self.inferred
+            .as_ref()
+            .map_or(&NONE, |inferred| &inferred.problems)
+    }
+
+    pub fn calls(&self) -> &Calls {
+        &self.calls
+    }
+
+    pub fn shown_call(&self, function: FunctionId) -> Option<CallId> {
+        self.calls.get(&function).copied()
+    }
+
+    /// The calls of a function, and which of them is showing.
+    pub fn calls_of(&self, function: FunctionId) -> (Vec<CallShapes<'_>>, usize) {
+        let all = self
+            .inferred()
+            .into_iter()
+            .flat_map(|shapes| shapes.calls());
+        let calls: Vec<_> = all.filter(|call| call.function() == function).collect();
+        let showing = calls
+            .iter()
+            .position(|call| Some(call.id) == self.shown_call(function));
+        (calls, showing.unwrap_or(0))
+    }
+
+    /// The shapes among which `value` has its own.
+    pub fn around(&self, value: Value<'_>) -> Option<ShapeView<'_>> {
+        let call = value
+            .graph()
+            .function()
+            .and_then(|function| self.shown_call(function.id()));
+        Some(self.inferred()?.view(call))
+    }
+
+    /// Until inference has run, what the file declares.
+    pub fn type_of(&self, value: Value<'_>) -> Type {
+        match self.around(value) {
+            Some(shapes) => shapes.type_of(value),
+            None => value.declared_type().cloned().unwrap_or_default(),
+        }
+    }
+
+    /// A value's type, with a note if it is the file's word or lies behind a conflict.
+    pub fn type_text(&self, value: Value<'_>) -> String {
+        let found = self.type_of(value);
+        let is_open = found
+            .shape()
+            .is_none_or(|shape| shape.contains(&Size::Unknown));
+        match self.around(value).map(|shapes| shapes.fact(value)) {
+            Some(fact) if fact.declared => format!("{found} declared"),
+            Some(fact) if fact.lineage.failed && is_open => {
+                format!("{} blocked", found.dtype().map_or("?", DType::short_name))
+            }
+            _ => found.to_string(),
+        }
+    }
+
+    /// A value's shape as `--shape` and Python take it.
+    pub fn literal(&self, value: Value<'_>) -> Option<String> {
+        self.type_of(value)
+            .shape()
+            .map(|shape| format!("[{}]", join(shape, ", ")))
+    }
+
+    /// By value, whether the last edit changed its shape. It is empty before the first.
+    pub fn changed(&self) -> &[bool] {
+        self.inferred
+            .as_ref()
+            .map_or(&[], |inferred| &inferred.changed)
+    }
+
+    pub fn followed_axis(&self) -> Option<usize> {
+        self.followed_axis
+    }
+
+    /// By value, whether its shape depends on the followed axis.
+    pub fn followers(&self) -> Option<&[bool]> {
+        let followers = self.followers.as_ref()?;
+        (self.followed_axis == Some(followers.axis)).then_some(&followers.values)
+    }
+
+    pub(super) fn set_overrides(
+        &mut self,
+        opened: &Arc<Opened>,
+        overrides: Overrides,
+        outbox: &mut Outbox,
+    ) {
+        self.overrides = overrides.clone();
+        outbox.run(Infer {
+            opened: opened.clone(),
+            overrides,
+            before: self.inferred().cloned(),
+        });
+    }
+
+    pub(super) fn follow(
+        &mut self,
+        opened: &Arc<Opened>,
+        axis: Option<usize>,
+        outbox: &mut Outbox,
+    ) {
+        self.followed_axis = axis;
+        let Some(axis) = axis else { return };
+        let overrides = self
+            .overrides
+            .clone()
+            .axis(opened.model().axes()[axis].name(), PROBE);
+        if self.probed.as_ref() != Some(&overrides) {
+            self.probed = Some(overrides.clone());
+            outbox.run(FindFollowers {
+                opened: opened.clone(),
+                overrides,
+                axis,
+            });
+        }
+    }
+
+    pub(super) fn show_call(&mut self, function: FunctionId, call: CallId) {
+        if self.shown_call(function) != Some(call) {
+            let mut calls = HashMap::clone(&self.calls);
+            calls.insert(function, call);
+            self.calls = calls.into();
+        }
+    }
+
+    pub(super) fn receive(&mut self, news: &mut News) {
+        if let Some(inferred) = news.take::<Inferred>() {
+            // A function shows its first call until another is chosen.
+            let calls = Arc::make_mut(&mut self.calls);
+            for call in inferred.shapes.calls() {
+                calls.entry(call.function()).or_insert(call.id);
+            }
+            self.inferred = Some(inferred);
+        }
+        if let Some(followers) = news.take() {
+            self.followers = Some(followers);
+        }
+    }
+}
+
+struct Infer {
+    opened: Arc<Opened>,
+    overrides: Overrides,
+    before: Option<Arc<Shapes>>,
+}
+
+struct Inferred {
+    shapes: Arc<Shapes>,
+    changed: Vec<bool>,
+    problems: Arc<[Problem]>,
+}
+
+impl Job for Infer {
+    type News = Inferred;
+
+    fn perform(self, _: &Worker<'_, Inferred>) -> Option<Inferred> {
+        let model = self.opened.model();
+        let shapes = model.shapes_under(&self.overrides).ok()?;
+        let changed = self.before.map(|before| shapes.changed_since(&before));
+        Some(Inferred {
+            problems: model.shape_problems(&shapes).into(),
+            changed: changed.unwrap_or_default(),
+            shapes,
+        })
+    }
+}
+
+struct FindFollowers {
+    opened: Arc<Opened>,
+    overrides: Overrides,
+    axis: usize,
+}
+
+struct Followers {
+    axis: usize,
+    values: Vec<bool>,
+}
+
+impl Job for FindFollowers {
+    type News = Followers;
+
+    fn perform(self, _: &Worker<'_, Followers>) -> Option<Followers> {
+        let shapes = self.opened.model().infer(&self.overrides).ok()?;
+        Some(Followers {
+            axis: self.axis,
+            values: shapes.mentioning(PROBE),
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! Saves the model, or a part of it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Opened, Outcome, Refusal, Session};
+use crate::app::tui::runtime::{Job, Worker};
+use crate::base::error::{Error, Result};
+use crate::base::text::join;
+use crate::ir::{GraphId, NodeId, ValueId};
+use crate::rewrite::{Cut, Draft, Edit, SaveOptions, Saved};
+use crate::shape::Overrides;
+
+#[derive(Clone, PartialEq)]
+pub enum Part {
+    Whole,
+    Nodes(GraphId, Vec<NodeId>),
+    Graph(GraphId),
+    /// All that computes the value.
+    UpTo(ValueId),
+}
+
+pub struct WriteOrder {
+    pub part: Part,
+    pub path: PathBuf,
+    /// The path as the user gave it.
+    pub typed: String,
+    pub options: SaveOptions,
+    pub then_quits: bool,
+}
+
+pub struct Write {
+    order: WriteOrder,
+    opened: Arc<Opened>,
+    overrides: Overrides,
+    edits: Vec<Edit>,
+}
+
+pub enum Writing {
+    Progress(f64),
+    Done(Box<Write>, Saved),
+    Failed(Error),
+}
+
+impl Write {
+    fn attempt(&self, progress: &dyn Fn(f64)) -> Result<Saved> {
+        let model = self.opened.model();
+        let WriteOrder {
+            part,
+            path,
+            options,
+            ..
+        } = &self.order;
+        let cut = match part {
+            Part::Whole => None,
+            Part::Nodes(graph, nodes) => Some(Cut::of_nodes(model.graph(*graph), nodes)?),
+            Part::Graph(graph) => Some(Cut::of_graph(model.graph(*graph))?),
+            Part::UpTo(value) => Some(Cut::between(model, &[], &[*value])?),
+        };
+        Draft::new(model, &self.overrides, cut.as_ref(), options)?.save(path, options, progress)
+    }
+}
+
+impl Job for Write {
+    type News = Writing;
+    const OUTLIVES_MODEL: bool = true;
+
+    fn perform(self, worker: &Worker<'_, Writing>) -> Option<Writing> {
+        Some(
+            match self.attempt(&|share| _ = worker.report(Writing::Progress(share))) {
+                Ok(saved) => Writing::Done(self.into(), saved),
+                Err(error) => Writing::Failed(error),
+            },
+        )
+    }
+}
+
+impl Session {
+    pub(super) fn write(&mut self, order: WriteOrder) {
+        self.writing = Some(0.0);
+        self.outbox.run(Write {
+            order,
+            opened: self.opened.clone(),
+            overrides: self.shapes.overrides().clone(),
+            edits: self.editing.edits().to_vec(),
+        });
+    }
+
+    pub(super) fn wrote(&mut self, news: Writing) {
+        self.writing = None;
+        match news {
+            Writing::Progress(share) => self.writing = Some(share),
+            Writing::Failed(error) => self
+                .outbox
+                .push(Outcome::Refused(Refusal { error, row: None })),
+            Writing::Done(write, saved) => {
+                let Write { order, edits, .. } = *write;
+                if order.part == Part::Whole {
+                    self.editing.mark_saved(edits);
+                }
+                let data = saved
+                    .data_path()
+                    .map(|path| format!(" and {}", path.display()));
+                let wrote = format!("wrote {}{}", order.typed, data.unwrap_or_default());
+                self.outbox
+                    .notify(join([&wrote].into_iter().chain(saved.notes()), "; "));
+                self.outbox.push(Outcome::Written {
+                    then_quits: order.then_quits,
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! The actions that mean the same in every tab.
+
+use super::keymap;
+use super::workspace::{HOME, Workspace};
+use crate::app::tui::component::{Handled, Pane};
+use crate::app::tui::keys::{self, Action};
+use crate::app::tui::overlays::form::Form;
+use crate::app::tui::overlays::help::Help;
+use crate::app::tui::overlays::quit::QuitPrompt;
+use crate::app::tui::overlays::search::{self, Search};
+use crate::app::tui::overlays::write::WritePrompt;
+use crate::app::tui::runtime::Effect;
+use crate::app::tui::session::{Change, Part};
+use crate::app::tui::tabs;
+use crate::app::tui::widgets::cursor::{Motion, cycled};
+use crate::base::text::grouped;
+use crate::inspect::outline::{Place, Subject};
+use crate::inspect::search::Target;
+use crate::rewrite::write::require_format;
+
+impl Workspace {
+    pub(super) fn act(&mut self, action: Action) {
+        match action {
+            Action::Move(motion) => self.move_in(self.focus.pane, motion),
+            Action::Fold | Action::Unfold | Action::Accept => {}
+            Action::Back => self.back(),
+            Action::NextPane(by) => self.next_pane(by),
+            Action::OpenTab(tab) => self.open_tab_by_key(tab),
+            Action::SetAxes => self.open_axes(),
+            Action::Zoom => self.focus.zoomed = !self.focus.zoomed,
+            Action::Help => self.overlays.push(Box::new(Help::new(keymap::tables()))),
+            Action::Copy => self.copy_or(
+                self.front().text_to_copy(self.front_view()),
+                "nothing to copy",
+            ),
+            Action::CopyShape => self.copy_shape(),
+            Action::CopyCommand => {
+                self.copy_or(self.session.command_line(), "a name cannot be quoted")
+            }
+            Action::Search => self.open_search(),
+            Action::NextMatch(by) => self.next_match(by),
+            Action::Reload => self.change(Change::Reload),
+            Action::Edit => self.open_form(),
+            Action::Undo => self.change(Change::Undo),
+            Action::Redo => self.change(Change::Redo),
+            Action::Save => self.ask_where(WritePrompt::save(&self.session)),
+            Action::Extract => self.extract(),
+            Action::Suspend => self.effects.push(Effect::Suspend),
+            Action::Quit => self.quit(),
+        }
+    }
+
+    /// Whether one of these actions is worth a hint just now.
+    pub(super) fn can_use(&self, action: Action) -> bool {
+        match action {
+            Action::OpenTab(tab) => self.tabs[tab].placeholder(&self.session).is_none(),
+            Action::Save => self.session.editing().has_unsaved(),
+            Action::Edit | Action::Extract => require_format(self.session.model()).is_ok(),
+            _ => true,
+        }
+    }
+
+    pub fn quit(&mut self) {
+        let would_lose_work =
+            self.session.editing().has_unsaved() || self.session.writing().is_some();
+        let has_asked = self.overlays.iter().any(|overlay| overlay.confirms_quit());
+        if would_lose_work && !has_asked {
+            self.overlays = vec![Box::new(QuitPrompt)];
+            self.notice = None;
+        } else {
+            self.effects.push(Effect::Exit(0));
+        }
+    }
+
+    pub(super) fn move_in(&mut self, pane: Pane, motion: Motion) {
+        match pane {
+            Pane::Axes => self.with_axes(|axes, cx| axes.go(motion, cx.view())),
+            Pane::Own(_) => self.with_tab(self.focus.tab, |tab, cx| tab.move_in(pane, motion, cx)),
+        }
+    }
+
+    pub(super) fn open_tab(&mut self, tab: usize) {
+        self.with_tab(tab, |tab, cx| tab.open(tab.panes()[0], cx));
+    }
+
+    fn open_tab_by_key(&mut self, tab: usize) {
+        if let Some(reason) = self.tabs[tab].absence(&self.session) {
+            return self.notify(reason);
+        }
+        self.open_tab(tab);
+        if tabs::ALL[tab].opens_in_field {
+            self.move_in(self.focus.pane, Motion::To(0));
+        }
+    }
+
+    fn open_axes(&mut self) {
+        self.offer_to_tabs(|tab, cx| {
+            if !tab.panes().contains(&Pane::Axes) {
+                return Handled::No;
+            }
+            tab.open(Pane::Axes, cx);
+            Handled::Yes
+        });
+        self.move_in(Pane::Axes, Motion::To(0));
+    }
+
+    fn back(&mut self) {
+        match self.front().back_from(self.focus.pane) {
+            _ if self.focus.zoomed => self.focus.zoomed = false,
+            Some(pane) => self.with_tab(self.focus.tab, |tab, cx| tab.open(pane, cx)),
+            None => self.open_tab(HOME),
+        }
+    }
+
+    fn next_pane(&mut self, by: isize) {
+        let panes = self.front().panes();
+        let here = panes
+            .iter()
+            .position(|&pane| pane == self.focus.pane)
+            .unwrap_or(0);
+        let next = panes[cycled(here, by, panes.len())];
+        self.with_tab(self.focus.tab, |tab, cx| tab.enter(next, cx));
+    }
+
+    fn copy_or(&mut self, text: Option<String>, lacking: &str) {
+        match text {
+            Some(text) => self.copy(&text),
+            None => self.notify(lacking),
+        }
+    }
+
+    fn copy_shape(&mut self) {
+        self.with_tab(self.focus.tab, |tab, cx| {
+            let subject = tab.subject(cx.session());
+            cx.copy_shape(subject.and_then(|subject| subject.values(cx.model()).next()));
+        });
+    }
+
+    pub(super) fn open_search(&mut self) {
+        self.overlays
+            .push(Box::new(Search::new(&self.session, self.front().admits())));
+        // The matches depend on the tab.
+        self.search_again();
+    }
+
+    pub(super) fn next_match(&mut self, by: isize) {
+        let matches = self.session.matches();
+        let count = matches.hits().len();
+        let mut cursor = matches.cursor();
+        let index = cycled(cursor.index, by, count);
+        let Some(&hit) = matches.hits().get(index) else {
+            return self.notify("no match");
+        };
+        cursor.jump(index, count, search::list_height(self.bands().body));
+        self.change(Change::ChooseMatch(cursor));
+
+        let [next, previous] = [1, -1].map(|by| keys::name(Action::NextMatch(by)));
+        self.notify(format!(
+            "match {} of {}; {next} and {previous} step",
+            index + 1,
+            grouped(count)
+        ));
+        if self.with_tab(self.focus.tab, |tab, cx| tab.show_match(hit, cx)) == Handled::No {
+            self.reveal(match hit.target {
+                Target::Node(node) => Place::of_node(node),
+                Target::Value(value) => Place::of_value(self.session.model().value(value)),
+            });
+        }
+    }
+
+    fn open_form(&mut self) {
+        match self.front().subject(&self.session) {
+            Some(subject) => self.overlays.push(Box::new(Form::new(subject))),
+            None => self.notify("select a node or a value to edit"),
+        }
+    }
+
+    fn extract(&mut self) {
+        let model = self.session.model();
+        let prompt = match self.front().subject(&self.session) {
+            Some(Subject::Node(id)) => {
+                let node = model.node(id);
+                WritePrompt::extract(
+                    Part::Nodes(node.graph().id(), vec![id]),
+                    node.label(),
+                    &self.session,
+                )
+            }
+            Some(Subject::Value(id)) => {
+                let name = format!("all that computes {}", model.value(id).name());
+                WritePrompt::extract(Part::UpTo(id), &name, &self.session)
+            }
+            None => return self.notify("select a node, a scope, a subgraph or a value to extract"),
+        };
+        self.ask_where(prompt);
+    }
+
+    pub(super) fn ask_where(&mut self, prompt: WritePrompt) {
+        match require_format(self.session.model()) {
+            Ok(()) => self.overlays.push(Box::new(prompt)),
+            Err(error) => self.notify(error.to_string()),
+        }
+    }
+}

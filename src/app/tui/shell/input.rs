@@ -1,0 +1,132 @@
+//! Finds who a key, a paste or a click is for.
+
+use crossterm::event::{KeyEvent, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::{Position, Rect};
+
+use super::keymap;
+use super::workspace::{Who, Workspace};
+use crate::app::tui::component::{Handled, Pane};
+use crate::app::tui::keys::{Action, Command};
+use crate::app::tui::runtime::Input;
+use crate::app::tui::widgets::area::line_at;
+use crate::app::tui::widgets::cursor::Motion;
+
+const WHEEL_ROWS: isize = 3;
+
+impl Workspace {
+    pub fn input(&mut self, input: Input) {
+        match input {
+            Input::Key(key) => self.key(key),
+            Input::Paste(text) => self.paste(&text),
+            Input::Mouse(mouse) => self.mouse(mouse),
+        }
+    }
+
+    fn key(&mut self, key: KeyEvent) {
+        self.notice = None;
+        let owner = self.keyboard_owner();
+        let component = self.component(owner);
+        let command = keymap::command(component.keys(self.view(owner)), key);
+        match command.filter(|&command| !component.takes_as_text(command, key)) {
+            Some(command) => self.command(command),
+            None => self.with(owner, |component, cx| component.type_key(key, cx)),
+        }
+    }
+
+    /// An overlay lets nothing through but quitting and help. Otherwise a command goes to the axes pane if that has the
+    /// focus, then to the tab in front, and then to the shell or, if it is not the shell's, to the other tabs.
+    fn command(&mut self, command: Command) {
+        if command.is(Action::Quit) {
+            return self.quit();
+        }
+        let offer = |workspace: &mut Self, who| {
+            workspace.with(who, |component, cx| component.act(command, cx))
+        };
+        match self.keyboard_owner() {
+            overlay @ Who::Overlay(_) => {
+                if offer(self, overlay) == Handled::No && command.is(Action::Help) {
+                    self.act(Action::Help);
+                }
+            }
+            _ if self.focus.pane == Pane::Axes && offer(self, Who::Axes) == Handled::Yes => {}
+            _ => match command.get() {
+                Some(action) if offer(self, Who::Tab(self.focus.tab)) == Handled::No => {
+                    self.act(action)
+                }
+                Some(_) => {}
+                None => self.offer_to_tabs(|tab, cx| tab.act(command, cx)),
+            },
+        }
+    }
+
+    /// Text that nobody takes is something to search for.
+    fn paste(&mut self, text: &str) {
+        let offer = |workspace: &mut Self| {
+            workspace.with(workspace.keyboard_owner(), |component, cx| {
+                component.paste(text, cx)
+            })
+        };
+        loop {
+            let owner = self.keyboard_owner();
+            if offer(self) == Handled::Yes {
+                return;
+            }
+            // An overlay may close to let the text through.
+            if self.keyboard_owner() == owner {
+                break;
+            }
+        }
+        self.open_search();
+        offer(self);
+    }
+
+    fn mouse(&mut self, mouse: MouseEvent) {
+        let at = Position::new(mouse.column, mouse.row);
+        match mouse.kind {
+            MouseEventKind::ScrollDown => self.wheel(at, &Action::Move(Motion::By(WHEEL_ROWS))),
+            MouseEventKind::ScrollUp => self.wheel(at, &Action::Move(Motion::By(-WHEEL_ROWS))),
+            MouseEventKind::Down(MouseButton::Left) => self.click(at),
+            _ => {}
+        }
+    }
+
+    fn pane_at(&self, at: Position) -> Option<(Pane, Rect)> {
+        let layout = self.front().layout(self.front_view());
+        layout.into_iter().find(|(_, area)| area.contains(at))
+    }
+
+    fn wheel(&mut self, at: Position, action: &'static Action) {
+        match (self.keyboard_owner(), *action, self.pane_at(at)) {
+            (Who::Overlay(_), ..) => self.command(Command::new(action)),
+            (_, Action::Move(motion), Some((pane, _))) => self.move_in(pane, motion),
+            _ => {}
+        }
+    }
+
+    fn click(&mut self, at: Position) {
+        if let Who::Overlay(top) = self.keyboard_owner() {
+            return self.with_overlay(top, |overlay, cx| overlay.click(at, cx));
+        }
+        match self.pane_at(at) {
+            Some((Pane::Axes, area)) => {
+                self.move_in(
+                    Pane::Axes,
+                    line_at(area, at).map_or(Motion::By(0), Motion::Click),
+                );
+                self.focus.pane = Pane::Axes;
+            }
+            Some((pane, area)) => self.with_tab(self.focus.tab, |tab, cx| {
+                tab.click(pane, line_at(area, at), cx)
+            }),
+            None => {
+                if let Some(title) = self
+                    .tab_titles()
+                    .into_iter()
+                    .find(|title| title.area.contains(at))
+                {
+                    self.open_tab(title.tab);
+                }
+            }
+        }
+    }
+}

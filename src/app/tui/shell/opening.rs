@@ -1,0 +1,245 @@
+//! Before a model is open: the choice among a folder's models, and the progress of loading.
+
+use std::path::PathBuf;
+
+use crossterm::event::{MouseButton, MouseEventKind};
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::bars::{self, Bands};
+use super::keymap;
+use crate::app::folder::{self, Listed};
+use crate::app::model_file::ModelFile;
+use crate::app::tui::keys::common::{ENTER, J_K, QUIT};
+use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
+use crate::app::tui::options::Options;
+use crate::app::tui::runtime::{Effect, Input, Job, News, Task, Watch, Worker};
+use crate::app::tui::session::{Files, Opened, Other, Session};
+use crate::app::tui::widgets::area::inside;
+use crate::app::tui::widgets::cells::{name_cell, progress};
+use crate::app::tui::widgets::cursor::{Cursor, Motion};
+use crate::app::tui::widgets::panel::{Panel, lines};
+use crate::app::tui::widgets::theme::{DIM, PLAIN};
+use crate::base::error::Result;
+use crate::base::text::{byte_size, counted};
+
+const SIZE_WIDTH: usize = 10;
+
+const PICKER_KEYS: Keys = Keys {
+    title: "Choosing a model",
+    bindings: &[
+        bind(J_K, "Move").hint("move"),
+        bind(ENTER, "Open the model").hint("open"),
+        QUIT,
+    ],
+};
+
+pub struct Opening {
+    /// What the command line names: a model, or a folder of them.
+    given: PathBuf,
+    /// Empty unless that is a folder.
+    offered: Vec<Listed>,
+    cursor: Cursor,
+    /// Why the last choice did not open.
+    failure: Option<String>,
+    /// The share of the file that has been read, once that has begun.
+    progress: Option<f64>,
+}
+
+pub enum Step {
+    Wait,
+    PickAgain,
+    Fail(String),
+    Open(Box<Session>, Watch),
+}
+
+impl Opening {
+    pub fn new(options: &Options) -> Self {
+        let given = options.model.path.clone();
+        let offered = if given.is_dir() {
+            folder::models(&given)
+        } else {
+            Vec::new()
+        };
+        Self {
+            given,
+            offered,
+            cursor: Cursor::default(),
+            failure: None,
+            progress: None,
+        }
+    }
+
+    pub fn is_picking(&self) -> bool {
+        !self.offered.is_empty() && self.progress.is_none()
+    }
+
+    fn path(&self) -> &PathBuf {
+        self.offered
+            .get(self.cursor.index)
+            .map_or(&self.given, |model| &model.path)
+    }
+
+    pub fn load(&mut self, options: &Options) -> Vec<Effect> {
+        self.progress = Some(0.0);
+        let model = ModelFile {
+            path: self.path().clone(),
+            ..options.model.clone()
+        };
+        vec![Effect::Run(Task::new(Load {
+            model,
+            other: options.other.clone(),
+        }))]
+    }
+
+    pub fn pick(&mut self, input: &Input, screen: Rect, options: &Options) -> Vec<Effect> {
+        let list = inside(Bands::of(screen).body);
+        let Some(action) = picker_action(input, list) else {
+            return Vec::new();
+        };
+        self.failure = None;
+        if let Action::Move(motion) = action {
+            self.cursor
+                .go(motion, self.offered.len(), list.height.into());
+        }
+        match action {
+            Action::Accept | Action::Unfold | Action::Move(Motion::Click(_)) => self.load(options),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn receive(&mut self, mut news: News) -> Step {
+        match news.take() {
+            None => Step::Wait,
+            Some(Loading::Progress(share)) => {
+                self.progress = Some(share);
+                Step::Wait
+            }
+            Some(Loading::Done(Ok(session), watch)) => Step::Open(session, watch),
+            Some(Loading::Done(Err(error), _)) if self.offered.is_empty() => {
+                Step::Fail(error.to_string())
+            }
+            Some(Loading::Done(Err(error), _)) => {
+                self.failure = Some(error.cause().into());
+                self.progress = None;
+                Step::PickAgain
+            }
+        }
+    }
+
+    pub fn draw(&self, frame: &mut Frame<'_>) {
+        let bands = Bands::of(frame.area());
+        if self.is_picking() {
+            return self.draw_picker(frame, bands);
+        }
+        lines(
+            frame,
+            bands.header,
+            [bars::title(self.path(), bands.header).into()],
+        );
+        let loading = format!("  loading {}", progress(self.progress.unwrap_or(0.0), 30));
+        lines(frame, bands.body, [Line::default(), loading.into()]);
+        bars::draw_hints(frame, bands.footer, [&QUIT]);
+    }
+
+    fn draw_picker(&self, frame: &mut Frame<'_>, bands: Bands) {
+        lines(
+            frame,
+            bands.header,
+            [bars::title(&self.given, bands.header).into()],
+        );
+        let panel = Panel::focused(bands.body);
+        panel.list(
+            frame,
+            &counted(self.offered.len(), "model"),
+            self.cursor,
+            self.offered.len(),
+            |row| {
+                let Listed { path, bytes } = &self.offered[row];
+                let name = path
+                    .strip_prefix(&self.given)
+                    .unwrap_or(path)
+                    .to_string_lossy();
+                let mut spans = vec![Span::raw(" ")];
+                spans.extend(name_cell(
+                    &name,
+                    panel.width().saturating_sub(SIZE_WIDTH + 2),
+                    PLAIN,
+                    None,
+                ));
+                spans.push(Span::styled(
+                    format!("{:>SIZE_WIDTH$}", byte_size(*bytes)),
+                    DIM,
+                ));
+                spans.into()
+            },
+        );
+        match &self.failure {
+            Some(failure) => bars::draw_notice(frame, bands.footer, failure),
+            None => bars::draw_hints(frame, bands.footer, PICKER_KEYS.bindings),
+        }
+    }
+}
+
+fn picker_action(input: &Input, list: Rect) -> Option<Action> {
+    match input {
+        Input::Key(key) => {
+            keymap::command(&[Layer::Of(&PICKER_KEYS), Layer::Lists], *key).and_then(Command::get)
+        }
+        Input::Paste(_) => None,
+        Input::Mouse(mouse) => Some(Action::Move(match mouse.kind {
+            MouseEventKind::ScrollDown => Motion::By(1),
+            MouseEventKind::ScrollUp => Motion::By(-1),
+            MouseEventKind::Down(MouseButton::Left) => {
+                Motion::Click(mouse.row.checked_sub(list.y)?.into())
+            }
+            _ => return None,
+        })),
+    }
+}
+
+struct Load {
+    model: ModelFile,
+    other: Option<PathBuf>,
+}
+
+enum Loading {
+    Progress(f64),
+    Done(Result<Box<Session>>, Watch),
+}
+
+impl Load {
+    fn session(self, progress: &dyn Fn(f64)) -> Result<Box<Session>> {
+        let (opened, other) = match self.other {
+            None => (Opened::new(self.model.load(progress)?), None),
+            Some(path) => {
+                let [first, opened] = self.model.load_pair(&path, progress)?.map(Opened::new);
+                (first, Some(Other { path, opened }))
+            }
+        };
+        Ok(Session::new(
+            opened,
+            Files {
+                model: self.model,
+                other,
+                outdated: None,
+            },
+        )
+        .into())
+    }
+}
+
+impl Job for Load {
+    type News = Loading;
+
+    fn perform(self, worker: &Worker<'_, Loading>) -> Option<Loading> {
+        let watch = Watch::new(
+            [self.model.path.clone()]
+                .into_iter()
+                .chain(self.other.clone()),
+        );
+        let session = self.session(&|share| _ = worker.report(Loading::Progress(share)));
+        Some(Loading::Done(session, watch))
+    }
+}

@@ -1,0 +1,99 @@
+//! Does what the components and the session ask for.
+
+use super::workspace::{HOME, Who, Workspace};
+use crate::app::tui::component::{Handled, Request};
+use crate::app::tui::overlays::write::WritePrompt;
+use crate::app::tui::runtime::{Effect, Task};
+use crate::app::tui::session::{Change, Outcome, Refusal, Successor};
+use crate::base::text::printable;
+use crate::inspect::outline::Place;
+
+impl Workspace {
+    pub(super) fn grant(&mut self, request: Request, sender: Who) {
+        match request {
+            Request::Run(task) => self.run(task),
+            Request::Change(change) => self.change(change),
+            Request::Notice(text) => self.notify(text),
+            Request::Copy(text) => self.copy(&text),
+            Request::Reveal(place) => self.reveal(place),
+            Request::ShowMatch => self.next_match(0),
+            Request::Extract(part, name) => {
+                self.ask_where(WritePrompt::extract(part, &name, &self.session))
+            }
+            Request::SaveAndQuit => self.ask_where(WritePrompt::save_and_quit(&self.session)),
+            Request::Close => {
+                if let Who::Overlay(overlay) = sender {
+                    self.overlays.remove(overlay);
+                }
+            }
+        }
+    }
+
+    pub(super) fn notify(&mut self, text: impl Into<String>) {
+        self.notice = Some(text.into());
+    }
+
+    pub(super) fn copy(&mut self, text: &str) {
+        // A line break in a name would run as a command when it is pasted into a shell.
+        let text = printable(text).into_owned();
+        self.notify(format!("copied {text}"));
+        self.effects.push(Effect::Copy(text));
+    }
+
+    pub(super) fn reveal(&mut self, place: Place) {
+        self.offer_to_tabs(|tab, cx| tab.reveal(place, cx));
+    }
+
+    fn run(&mut self, task: Task) {
+        self.effects
+            .push(Effect::Run(task.in_epoch(self.session.epoch())));
+    }
+
+    pub(super) fn change(&mut self, change: Change) {
+        self.session.apply(change);
+        self.take_outcomes();
+    }
+
+    pub(super) fn take_outcomes(&mut self) {
+        for outcome in self.session.take_outcomes() {
+            match outcome {
+                Outcome::Run(task) => self.run(task),
+                Outcome::Notice(text) => self.notify(text),
+                Outcome::Refused(refusal) => self.refused(&refusal),
+                Outcome::Replace(successor) => self.replace(successor),
+                Outcome::Written { then_quits: true } => self.effects.push(Effect::Exit(0)),
+                Outcome::Written { then_quits: false } => {
+                    for overlay in (0..self.overlays.len()).rev() {
+                        self.with_overlay(overlay, |overlay, cx| overlay.written(cx));
+                    }
+                }
+            }
+        }
+    }
+
+    fn refused(&mut self, refusal: &Refusal) {
+        if self
+            .overlays
+            .iter_mut()
+            .all(|overlay| overlay.refused(refusal) == Handled::No)
+        {
+            self.notify(refusal.error.to_string());
+        }
+    }
+
+    fn replace(&mut self, successor: Successor) {
+        let overrides = self.axes.move_on(self.session.model(), &successor);
+        let former = self.session.replace(successor, overrides);
+        self.take_outcomes();
+        self.for_each(|component, cx| component.carry(&former, cx));
+        if self.front().absence(&self.session).is_some() {
+            self.open_tab(HOME);
+        }
+        self.search_again();
+    }
+
+    pub(super) fn search_again(&mut self) {
+        let text = self.session.matches().asked().into();
+        self.change(Change::Search(text, self.front().admits()));
+    }
+}

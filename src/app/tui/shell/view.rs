@@ -1,0 +1,140 @@
+//! Draws the workspace. Nothing here changes it.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::workspace::{Who, Workspace};
+use super::{bars, keymap};
+use crate::app::tui::component::Pane;
+use crate::app::tui::keys::Binding;
+use crate::app::tui::tabs;
+use crate::app::tui::widgets::area::{cut_left, cut_right};
+use crate::app::tui::widgets::panel::{Panel, lines};
+use crate::app::tui::widgets::theme::{PLAIN, SELECTED};
+
+/// The columns of the top line that the tabs leave for the file's name.
+const MIN_SUMMARY_WIDTH: usize = 18;
+
+pub struct TabTitle {
+    pub tab: usize,
+    text: String,
+    pub area: Rect,
+}
+
+impl Workspace {
+    pub fn draw(&self, frame: &mut Frame<'_>) {
+        let bands = self.bands();
+        self.draw_header(frame, bands.header);
+        self.draw_footer(frame, bands.footer);
+        if let Some(text) = &self.session.files().outdated {
+            bars::draw_notice(frame, bands.banner, text);
+        }
+        let hiding = self
+            .overlays
+            .iter()
+            .rposition(|overlay| overlay.fills_screen());
+        if hiding.is_none() {
+            self.draw_tab(frame);
+        }
+        for overlay in hiding.unwrap_or(0)..self.overlays.len() {
+            self.overlays[overlay].draw(frame, self.view(Who::Overlay(overlay)));
+        }
+    }
+
+    fn draw_tab(&self, frame: &mut Frame<'_>) {
+        let tab = self.front();
+        let view = self.front_view();
+        if let Some(text) = tab.placeholder(&self.session) {
+            return Panel::focused(view.area).message(
+                frame,
+                tabs::ALL[self.focus.tab].title,
+                &text,
+                PLAIN,
+            );
+        }
+        for (pane, area) in tab.layout(view) {
+            let panel = Panel {
+                area,
+                focused: view.is_on(pane) && self.overlays.is_empty(),
+            };
+            match pane {
+                Pane::Axes => self.axes.draw(frame, panel, view),
+                Pane::Own(_) => tab.draw(frame, pane, panel, view),
+            }
+        }
+        tab.draw_over(frame, view);
+    }
+
+    /// They stand at the right of the top line. Where that is short, the tabs behind are just their digits.
+    pub(super) fn tab_titles(&self) -> Vec<TabTitle> {
+        let header = self.bands().header;
+        let offered =
+            (0..self.tabs.len()).filter(|&tab| self.tabs[tab].absence(&self.session).is_none());
+        let in_full = |tab: usize| format!(" {} {} ", keymap::DIGITS[tab], tabs::ALL[tab].title);
+        let fits = offered.clone().map(|tab| in_full(tab).len()).sum::<usize>() + MIN_SUMMARY_WIDTH
+            <= header.width.into();
+        let text = |tab| {
+            if fits || tab == self.focus.tab {
+                in_full(tab)
+            } else {
+                format!(" {} ", keymap::DIGITS[tab])
+            }
+        };
+
+        let (_, mut rest) = cut_right(
+            header,
+            offered.clone().map(|tab| text(tab).len() as u16).sum(),
+        );
+        let place = |tab| {
+            let text = text(tab);
+            let area;
+            (area, rest) = cut_left(rest, text.len() as u16);
+            TabTitle { tab, text, area }
+        };
+        offered.map(place).collect()
+    }
+
+    fn draw_header(&self, frame: &mut Frame<'_>, area: Rect) {
+        let titles = self.tab_titles();
+        let (summary, _) = cut_left(
+            area,
+            titles.first().map_or(0, |first| first.area.x - area.x),
+        );
+        bars::draw_summary(frame, summary, &self.session);
+        for TabTitle { tab, text, area } in titles {
+            let style = if tab == self.focus.tab {
+                SELECTED
+            } else {
+                PLAIN
+            };
+            lines(frame, area, [Line::styled(text, style)]);
+        }
+    }
+
+    fn draw_footer(&self, frame: &mut Frame<'_>, area: Rect) {
+        if let Some(text) = &self.notice {
+            return bars::draw_notice(frame, area, text);
+        }
+        if let Some(keys) = self.overlays.last().and_then(|overlay| overlay.hinted()) {
+            return bars::draw_hints(frame, area, keys.bindings);
+        }
+        let owner = self.keyboard_owner();
+        let component = self.component(owner);
+        let view = self.view(owner);
+        let is_useful = |binding: &&Binding| {
+            binding
+                .commands()
+                .next()
+                .is_some_and(|(_, command)| match command.get() {
+                    Some(action) => self.can_use(action),
+                    None => component.can_use(command, view),
+                })
+        };
+        bars::draw_hints(
+            frame,
+            area,
+            keymap::in_force(component.keys(view)).filter(is_useful),
+        );
+    }
+}

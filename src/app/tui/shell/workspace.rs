@@ -1,0 +1,269 @@
+//! The session with its tabs and overlays, and how each of them is called.
+
+use std::path::PathBuf;
+
+use ratatui::layout::Rect;
+
+use super::bars::Bands;
+use crate::app::tui::component::{Component, Context, Handled, Overlay, Pane, Tab, View};
+use crate::app::tui::options::Options;
+use crate::app::tui::panes::axes::AxesPane;
+use crate::app::tui::runtime::{Effect, News};
+use crate::app::tui::session::{Change, Session};
+use crate::app::tui::tabs;
+
+/// The tab that the explorer opens on, and backs out to.
+pub const HOME: usize = 0;
+
+/// Which component is meant.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Who {
+    Tab(usize),
+    Axes,
+    Overlay(usize),
+}
+
+#[derive(Clone, Copy)]
+pub struct Focus {
+    pub tab: usize,
+    pub pane: Pane,
+    pub zoomed: bool,
+}
+
+pub struct Workspace {
+    pub(super) session: Session,
+    pub(super) tabs: Vec<Box<dyn Tab>>,
+    pub(super) axes: AxesPane,
+    /// The last one is on top.
+    pub(super) overlays: Vec<Box<dyn Overlay>>,
+    pub(super) focus: Focus,
+    pub(super) screen: Rect,
+    /// Shown on the bottom line until the next key.
+    pub(super) notice: Option<String>,
+    pub(super) effects: Vec<Effect>,
+}
+
+impl Workspace {
+    pub fn new(session: Session, options: &Options, screen: Rect) -> Self {
+        let view = View {
+            session: &session,
+            area: Bands::of(screen).body,
+            focus: None,
+            zoomed: false,
+        };
+        let tabs: Vec<_> = tabs::ALL
+            .iter()
+            .map(|kind| (kind.new)(view, options))
+            .collect();
+        let mut workspace = Self {
+            focus: Focus {
+                tab: HOME,
+                pane: tabs[HOME].panes()[0],
+                zoomed: false,
+            },
+            axes: AxesPane::new(session.model()),
+            session,
+            tabs,
+            overlays: Vec::new(),
+            screen,
+            notice: None,
+            effects: Vec::new(),
+        };
+        // This builds the index while the user takes in the first screen.
+        workspace.search_again();
+        workspace
+    }
+
+    pub fn resize(&mut self, screen: Rect) {
+        self.screen = screen;
+    }
+
+    pub fn file_changed(&mut self, path: PathBuf) {
+        self.change(Change::FileChanged(path));
+    }
+
+    pub fn receive(&mut self, mut news: News) {
+        if !news.holds_in(self.session.epoch()) {
+            return;
+        }
+        self.session.receive(&mut news);
+        self.take_outcomes();
+        self.for_each(|component, cx| component.receive(&mut news, cx));
+    }
+
+    /// Lets every component catch up with what has happened.
+    pub fn settle(&mut self) {
+        let front = self.focus.tab;
+        self.for_each(|component, cx| component.refresh(cx));
+        // A tab has come to the front by itself, and those before it do not know yet.
+        if self.focus.tab != front {
+            self.for_each(|component, cx| component.refresh(cx));
+        }
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.session.editing().is_busy()
+            || self.front().is_waiting()
+            || self.overlays.iter().any(|overlay| overlay.is_waiting())
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
+    }
+
+    pub(super) fn front(&self) -> &dyn Tab {
+        &*self.tabs[self.focus.tab]
+    }
+
+    pub(super) fn bands(&self) -> Bands {
+        Bands::of(self.screen).with_banner(self.session.files().outdated.is_some())
+    }
+
+    /// Whose keys are in force.
+    pub(super) fn keyboard_owner(&self) -> Who {
+        match self.overlays.len().checked_sub(1) {
+            Some(top) => Who::Overlay(top),
+            None if self.focus.pane == Pane::Axes && self.axes.has_fields() => Who::Axes,
+            None => Who::Tab(self.focus.tab),
+        }
+    }
+
+    pub(super) fn component(&self, who: Who) -> &dyn Component {
+        match who {
+            Who::Tab(tab) => &*self.tabs[tab],
+            Who::Axes => &self.axes,
+            Who::Overlay(overlay) => &*self.overlays[overlay],
+        }
+    }
+
+    pub(super) fn view(&self, who: Who) -> View<'_> {
+        let is_behind = matches!(who, Who::Tab(tab) if tab != self.focus.tab);
+        let view = View {
+            session: &self.session,
+            area: self.bands().body,
+            focus: (!is_behind).then_some(self.focus.pane),
+            zoomed: self.focus.zoomed,
+        };
+        match who {
+            Who::Axes => View {
+                area: self.front().area_of(Pane::Axes, view),
+                ..view
+            },
+            _ => view,
+        }
+    }
+
+    pub(super) fn front_view(&self) -> View<'_> {
+        self.view(Who::Tab(self.focus.tab))
+    }
+
+    /// Calls a component, and then does what it has asked for.
+    fn call<R>(&mut self, who: Who, call: impl FnOnce(Components<'_>, &mut Context<'_>) -> R) -> R {
+        let View {
+            area,
+            focus,
+            zoomed,
+            ..
+        } = self.view(who);
+        let mut cx = Context::new(View {
+            session: &self.session,
+            area,
+            focus,
+            zoomed,
+        });
+        let components = Components {
+            tabs: &mut self.tabs,
+            axes: &mut self.axes,
+            overlays: &mut self.overlays,
+        };
+        let result = call(components, &mut cx);
+
+        if let (Who::Tab(tab), Some(pane)) = (who, cx.view().focus) {
+            self.focus = Focus {
+                tab,
+                pane,
+                zoomed: cx.view().zoomed,
+            };
+        }
+        for request in cx.into_requests() {
+            self.grant(request, who);
+        }
+        result
+    }
+
+    pub(super) fn with<R>(
+        &mut self,
+        who: Who,
+        call: impl FnOnce(&mut dyn Component, &mut Context<'_>) -> R,
+    ) -> R {
+        self.call(who, |components, cx| match who {
+            Who::Tab(tab) => call(&mut *components.tabs[tab], cx),
+            Who::Axes => call(components.axes, cx),
+            Who::Overlay(overlay) => call(&mut *components.overlays[overlay], cx),
+        })
+    }
+
+    pub(super) fn with_tab<R>(
+        &mut self,
+        tab: usize,
+        call: impl FnOnce(&mut dyn Tab, &mut Context<'_>) -> R,
+    ) -> R {
+        self.call(Who::Tab(tab), |components, cx| {
+            call(&mut *components.tabs[tab], cx)
+        })
+    }
+
+    pub(super) fn with_axes(&mut self, call: impl FnOnce(&mut AxesPane, &mut Context<'_>)) {
+        self.call(Who::Axes, |components, cx| call(components.axes, cx));
+    }
+
+    pub(super) fn with_overlay(
+        &mut self,
+        overlay: usize,
+        call: impl FnOnce(&mut dyn Overlay, &mut Context<'_>),
+    ) {
+        self.call(Who::Overlay(overlay), |components, cx| {
+            call(&mut *components.overlays[overlay], cx)
+        });
+    }
+
+    /// Asks the tabs in turn, the one in front first, until one takes it.
+    pub(super) fn offer_to_tabs(
+        &mut self,
+        mut offer: impl FnMut(&mut dyn Tab, &mut Context<'_>) -> Handled,
+    ) {
+        let front = self.focus.tab;
+        let others = (0..self.tabs.len()).filter(|&tab| tab != front);
+        for tab in [front].into_iter().chain(others) {
+            if self.with_tab(tab, &mut offer) == Handled::Yes {
+                return;
+            }
+        }
+    }
+
+    pub(super) fn for_each(&mut self, mut call: impl FnMut(&mut dyn Component, &mut Context<'_>)) {
+        // From the top down, since an overlay may close itself.
+        let overlays = (0..self.overlays.len()).rev().map(Who::Overlay);
+        let tabs = (0..self.tabs.len()).map(Who::Tab);
+        for who in overlays.chain(tabs).chain([Who::Axes]) {
+            self.with(who, &mut call);
+        }
+    }
+
+    #[cfg(test)]
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    #[cfg(test)]
+    pub fn home(&self) -> &dyn Tab {
+        &*self.tabs[HOME]
+    }
+}
+
+/// The part of a workspace that a call may change.
+struct Components<'w> {
+    tabs: &'w mut [Box<dyn Tab>],
+    axes: &'w mut AxesPane,
+    overlays: &'w mut [Box<dyn Overlay>],
+}

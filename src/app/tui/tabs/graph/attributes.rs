@@ -1,0 +1,374 @@
+//! The selection's attributes: one summary each, then the long ones in full, formatted only where they show.
+
+use ratatui::Frame;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::GraphTab;
+use super::inspection::Preview;
+use crate::app::tui::session::Session;
+use crate::app::tui::widgets::panel::{Panel, wrapped};
+use crate::app::tui::widgets::theme::{ACCENT, DIM, ERROR, PLAIN, STRONG};
+use crate::base::text::{clip, counted, decode, grouped, pad, printable, rounded, width};
+use crate::inspect::outline::Place;
+use crate::inspect::summary::attribute_text;
+use crate::ir::{Attribute, AttributeValue, DType, Model, Node, Strings};
+use crate::trees::ensemble::{Ensemble, Summary};
+use crate::weights::Element;
+
+const SUMMARY_ITEMS: usize = 8;
+const MAX_ATTRIBUTES: usize = 500;
+const MAX_FEATURES: usize = 1000;
+const ITEM_WIDTH: usize = 14;
+const INDEX_WIDTH: usize = 7;
+/// The attributes whose number is that of an element type, in ONNX.
+const TYPE_ATTRIBUTES: [&str; 4] = ["to", "dtype", "output_dtype", "output_datatype"];
+/// How the names of the attributes that hold an ensemble's trees start.
+const TREE_ARRAYS: [&str; 6] = [
+    "nodes_",
+    "class_",
+    "target_",
+    "leaf_",
+    "tree_",
+    "membership",
+];
+
+/// Whether the pane deserves room where that is short. It does not wait for what has to be read.
+pub fn has_any(place: Place, model: &Model) -> bool {
+    match place {
+        Place::Node { id, .. } => {
+            let node = model.node(id);
+            node.attributes().len() > 0
+                || node.omitted_defaults().next().is_some()
+                || !node.notes().is_empty()
+                || node.function().is_some()
+        }
+        Place::Initializer(_) | Place::Function(_) => true,
+        Place::Output(value) => model.value(value).tensor().is_some(),
+        _ => false,
+    }
+}
+
+pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Session) {
+    let rows = rows(tab, session, panel.width());
+    let title = if matches!(tab.tree.place(), Place::Initializer(_)) {
+        "Data"
+    } else {
+        "Attributes"
+    };
+    panel.list(frame, title, tab.attributes, rows.len(), |row| {
+        rows.line(row)
+    });
+}
+
+pub fn rows<'s>(tab: &'s GraphTab, session: &'s Session, width: usize) -> Rows<'s> {
+    let model = session.model();
+    let place = tab.tree.place();
+    let inspection = tab
+        .inspection
+        .as_ref()
+        .filter(|inspection| Some(inspection.subject) == place.subject());
+    let mut rows = Rows {
+        model,
+        width,
+        lines: Vec::new(),
+        lists: Vec::new(),
+    };
+    match (
+        place,
+        inspection.and_then(|inspection| inspection.ensemble.as_ref()),
+    ) {
+        (Place::Node { id, .. }, Some(Ok(summary))) => {
+            rows.ensemble(model.node(id), summary, session)
+        }
+        (Place::Node { id, .. }, Some(Err(error))) => {
+            rows.text(error.cause(), 0, ERROR);
+            rows.node(model.node(id));
+        }
+        (Place::Node { id, .. }, None) if Ensemble::is_one(model.node(id)) => {
+            rows.lines.push(Line::styled("reading the trees…", DIM));
+        }
+        (Place::Node { id, .. }, None) => rows.node(model.node(id)),
+        (Place::Function(id), _) => {
+            for default in model.function(id).defaults().take(MAX_ATTRIBUTES) {
+                rows.attribute(default, true);
+            }
+        }
+        _ => {}
+    }
+    for preview in inspection
+        .iter()
+        .flat_map(|inspection| &inspection.previews)
+    {
+        rows.preview(preview);
+    }
+    if rows.len() == 0 {
+        rows.lines.push(Line::styled("none", DIM));
+    }
+    rows
+}
+
+pub struct Rows<'s> {
+    model: &'s Model,
+    width: usize,
+    lines: Vec<Line<'static>>,
+    /// They follow the lines.
+    lists: Vec<List<'s>>,
+}
+
+impl<'s> Rows<'s> {
+    pub fn len(&self) -> usize {
+        self.lines.len()
+            + self
+                .lists
+                .iter()
+                .map(|list| list.line_count(self.width))
+                .sum::<usize>()
+    }
+
+    fn line(&self, row: usize) -> Line<'static> {
+        let Some(mut row) = row.checked_sub(self.lines.len()) else {
+            return self.lines[row].clone();
+        };
+        for list in &self.lists {
+            match row.checked_sub(list.line_count(self.width)) {
+                Some(later) => row = later,
+                None => return list.line(row, self.width),
+            }
+        }
+        Line::default()
+    }
+
+    fn text(&mut self, text: &str, indent: usize, style: Style) {
+        self.lines.extend(wrapped(text, indent, self.width, style));
+    }
+
+    fn entry(&mut self, name: &str, name_style: Style, value: &str, style: Style) {
+        let name = Span::styled(clip(name, self.width), name_style);
+        if width(&name.content) + 1 + value.len() <= self.width {
+            self.lines.push(Line::from(vec![
+                name,
+                Span::styled(format!(" {}", printable(value)), style),
+            ]));
+        } else {
+            self.lines.push(Line::styled(name.content, name_style));
+            self.text(value, 2, style);
+        }
+    }
+
+    fn given(&mut self, name: &str, value: &str) {
+        self.entry(name, ACCENT, value, PLAIN);
+    }
+
+    fn default(&mut self, name: &str, value: &str) {
+        self.entry(name, DIM, &format!("{value} (default)"), DIM);
+    }
+
+    fn node(&mut self, node: Node<'s>) {
+        for attribute in node.attributes().take(MAX_ATTRIBUTES) {
+            self.attribute(attribute, node.operator().dialect.is_none());
+        }
+        for (name, value) in node.omitted_defaults() {
+            self.default(name, value);
+        }
+        let of_function = node
+            .function()
+            .into_iter()
+            .flat_map(|function| function.defaults());
+        for default in of_function
+            .take(MAX_ATTRIBUTES)
+            .filter(|default| !node.has_attribute(default.name()))
+        {
+            self.default(
+                default.name(),
+                &attribute_text(self.model, default.value(), SUMMARY_ITEMS),
+            );
+        }
+        for (key, value) in node.notes().iter().take(MAX_ATTRIBUTES) {
+            self.entry(key, DIM, value, DIM);
+        }
+    }
+
+    fn attribute(&mut self, attribute: Attribute<'s>, is_onnx: bool) {
+        let value = attribute.value();
+        let items = Items::of(value);
+        let shown = if items.is_some_and(|items| items.len() > 0) {
+            SUMMARY_ITEMS
+        } else {
+            64
+        };
+        let mut text = attribute_text(self.model, value, shown);
+        if let Some(items) = items.filter(|items| items.len() > SUMMARY_ITEMS) {
+            text.extend(items.range_text());
+            self.lists.push(List {
+                title: attribute.name().into(),
+                items,
+            });
+        }
+        if let AttributeValue::Int(code) = value
+            && is_onnx
+            && TYPE_ATTRIBUTES.contains(&attribute.name())
+        {
+            text.extend(DType::from_onnx(code).map(|dtype| format!(" ({dtype})")));
+        }
+        self.given(attribute.name(), &text);
+    }
+
+    fn preview(&mut self, preview: &'s Preview) {
+        let elements = match &preview.elements {
+            Ok(elements) => elements,
+            Err(error) => return self.text(&format!("unreadable: {error}"), 0, ERROR),
+        };
+        let count = self
+            .model
+            .tensor(preview.tensor)
+            .element_count()
+            .unwrap_or(0);
+        let title = if (elements.len() as u64) < count {
+            format!(
+                "first {} of {} elements",
+                grouped(elements.len()),
+                grouped(count)
+            )
+        } else {
+            counted(elements.len(), "element")
+        };
+        self.lists.push(List {
+            title,
+            items: Items::Elements(elements),
+        });
+    }
+
+    fn ensemble(&mut self, node: Node<'_>, summary: &Summary, session: &Session) {
+        self.text(&summary.to_string(), 0, STRONG);
+        for attribute in node.attributes() {
+            if !TREE_ARRAYS
+                .iter()
+                .any(|start| attribute.name().starts_with(start))
+            {
+                self.given(
+                    attribute.name(),
+                    &attribute_text(self.model, attribute.value(), SUMMARY_ITEMS),
+                );
+            }
+        }
+        self.lines
+            .push(Line::styled("splits on each feature", ACCENT));
+
+        let predictor = session
+            .predictor()
+            .and_then(|predictor| predictor.as_ref().ok());
+        let position = predictor.and_then(|predictor| {
+            predictor
+                .ensembles()
+                .position(|(other, _)| other.id() == node.id())
+        });
+        let name_width = self.width / 2;
+        let bar_width = self.width.saturating_sub(name_width + 9);
+        let most = summary.uses.first().map_or(1, |&(_, count)| count);
+        for &(feature, count) in summary.uses.iter().take(MAX_FEATURES) {
+            let name = match predictor.zip(position) {
+                Some((predictor, ensemble)) => {
+                    predictor.feature_name(ensemble, feature, session.column_names())
+                }
+                None => format!("feature {feature}"),
+            };
+            let label = format!(
+                "{} {:>7} ",
+                pad(&clip(&name, name_width), name_width),
+                grouped(count)
+            );
+            let bar = "▪".repeat((count * bar_width).div_ceil(most));
+            self.lines
+                .push(Line::from(vec![Span::raw(label), Span::styled(bar, DIM)]));
+        }
+    }
+}
+
+/// A long list under a title of its own.
+struct List<'s> {
+    title: String,
+    items: Items<'s>,
+}
+
+impl List<'_> {
+    fn per_line(&self, width: usize) -> usize {
+        match self.items {
+            Items::Strings(_) | Items::Elements([Element::Text(_), ..]) => 1,
+            _ => (width.saturating_sub(INDEX_WIDTH) / ITEM_WIDTH).max(1),
+        }
+    }
+
+    fn line_count(&self, width: usize) -> usize {
+        1 + self.items.len().div_ceil(self.per_line(width))
+    }
+
+    fn line(&self, row: usize, width: usize) -> Line<'static> {
+        let Some(row) = row.checked_sub(1) else {
+            return Line::styled(clip(&self.title, width), ACCENT);
+        };
+        let per_line = self.per_line(width);
+        let first = row * per_line;
+        let each = width.saturating_sub(INDEX_WIDTH) / per_line;
+        let cell = |at| pad(&clip(&self.items.text(at), each.saturating_sub(1)), each);
+        let cells: String = (first..self.items.len().min(first + per_line))
+            .map(cell)
+            .collect();
+        Line::from(vec![
+            Span::styled(format!("{first:>0$} ", INDEX_WIDTH - 1), DIM),
+            Span::raw(cells),
+        ])
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Items<'s> {
+    Ints(&'s [i64]),
+    Floats(&'s [f32]),
+    Strings(&'s Strings),
+    Elements(&'s [Element]),
+}
+
+impl<'s> Items<'s> {
+    fn of(value: AttributeValue<'s>) -> Option<Self> {
+        match value {
+            AttributeValue::Ints(items) => Some(Self::Ints(items)),
+            AttributeValue::Floats(items) => Some(Self::Floats(items)),
+            AttributeValue::Strings(items) => Some(Self::Strings(items)),
+            _ => None,
+        }
+    }
+
+    fn len(self) -> usize {
+        match self {
+            Self::Ints(items) => items.len(),
+            Self::Floats(items) => items.len(),
+            Self::Strings(items) => items.iter().len(),
+            Self::Elements(items) => items.len(),
+        }
+    }
+
+    fn text(self, at: usize) -> String {
+        match self {
+            Self::Ints(items) => items[at].to_string(),
+            Self::Floats(items) => Element::Float(items[at]).to_string(),
+            Self::Strings(items) => decode(items.get(at)).into_owned(),
+            Self::Elements(items) => items[at].to_string(),
+        }
+    }
+
+    fn range_text(self) -> Option<String> {
+        let widen = |[low, high]: [f64; 2], number: f64| [low.min(number), high.max(number)];
+        let empty = [f64::INFINITY, f64::NEG_INFINITY];
+        let [low, high] = match self {
+            Self::Ints(items) => items.iter().map(|&item| item as f64).fold(empty, widen),
+            Self::Floats(items) => items.iter().map(|&item| item.into()).fold(empty, widen),
+            _ => return None,
+        };
+        Some(format!(
+            ", from {} to {}",
+            rounded(low, 7),
+            rounded(high, 7)
+        ))
+    }
+}

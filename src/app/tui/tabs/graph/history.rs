@@ -1,0 +1,43 @@
+//! The places to go back to, and forward to.
+
+use crate::app::tui::session::Former;
+use crate::inspect::outline::Place;
+
+const MAX_PLACES: usize = 1000;
+
+#[derive(Default)]
+pub struct History {
+    behind: Vec<Place>,
+    ahead: Vec<Place>,
+}
+
+impl History {
+    pub fn leave(&mut self, here: Place) {
+        self.behind
+            .drain(..self.behind.len().saturating_sub(MAX_PLACES));
+        self.behind.push(here);
+        self.ahead.clear();
+    }
+
+    pub fn back(&mut self, here: Place) -> Option<Place> {
+        self.behind.pop().inspect(|_| self.ahead.push(here))
+    }
+
+    pub fn forward(&mut self, here: Place) -> Option<Place> {
+        self.ahead.pop().inspect(|_| self.behind.push(here))
+    }
+
+    /// The places that are still there in the new model.
+    pub fn carried(&self, former: &Former) -> Self {
+        let carry = |places: &[Place]| {
+            places
+                .iter()
+                .filter_map(|&place| former.place(place))
+                .collect()
+        };
+        Self {
+            behind: carry(&self.behind),
+            ahead: carry(&self.ahead),
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! The selection's producers, drawn upwards, and its consumers, drawn downwards.
+
+use hashbrown::HashSet;
+use ratatui::Frame;
+use ratatui::text::Span;
+
+use super::GraphTab;
+use crate::app::tui::session::Session;
+use crate::app::tui::widgets::cells::{name_cell, type_cell, widest};
+use crate::app::tui::widgets::panel::Panel;
+use crate::app::tui::widgets::theme::{self, DIM, PLAIN, STRONG};
+use crate::base::text::{clip, width};
+use crate::inspect::outline::{Outline, Place};
+use crate::ir::{Model, NodeId, Value};
+
+/// A node with more neighbours than this shows the first ones; the ports pane has them all.
+const MAX_BRANCHES: usize = 12;
+/// Some are left out as plumbing, so more are looked at.
+const MAX_CANDIDATES: usize = 4 * MAX_BRANCHES;
+/// A pane of this height shows three steps each way, and a shorter one two.
+const TALL: usize = 14;
+
+pub struct Neighbour<'m> {
+    pub place: Place,
+    /// The lines that join it to the selection.
+    branch: String,
+    /// The value on the edge. The selection itself has none.
+    edge: Option<Value<'m>>,
+    /// It is also reached another way, as across a skip connection.
+    again: bool,
+}
+
+pub struct Neighbourhood<'m> {
+    pub rows: Vec<Neighbour<'m>>,
+    /// The selection's row.
+    pub centre: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Direction {
+    Upstream,
+    Downstream,
+}
+
+#[derive(Clone, Copy)]
+struct Step<'m> {
+    to: Place,
+    edge: Value<'m>,
+}
+
+struct Spread<'m, 'o> {
+    model: &'m Model,
+    outline: &'o Outline,
+    direction: Direction,
+    seen: HashSet<NodeId>,
+    rows: Vec<Neighbour<'m>>,
+}
+
+impl<'m> Spread<'m, '_> {
+    fn steps(&self, from: Place) -> Vec<Step<'m>> {
+        let to_source = |edge: Value<'m>| {
+            Some(Step {
+                to: Place::definition(edge)?,
+                edge,
+            })
+        };
+        let to_readers = |edge: Value<'m>| {
+            let nodes = edge
+                .consumers()
+                .take(MAX_CANDIDATES)
+                .map(|(node, _)| Place::of_node(node.id()));
+            let output = edge.is_output().then_some(Place::Output(edge.id()));
+            nodes.chain(output).map(move |to| Step { to, edge })
+        };
+        let mut steps: Vec<_> = match (from, self.direction) {
+            (Place::Node { id, .. }, Direction::Upstream) => self
+                .model
+                .node(id)
+                .reads()
+                .filter_map(to_source)
+                .take(MAX_CANDIDATES)
+                .collect(),
+            (Place::Output(value), Direction::Upstream) => {
+                Vec::from_iter(to_source(self.model.value(value)))
+            }
+            (
+                Place::Node { .. } | Place::Input(_) | Place::Initializer(_),
+                Direction::Downstream,
+            ) => from
+                .values(self.model)
+                .flat_map(to_readers)
+                .take(MAX_CANDIDATES)
+                .collect(),
+            _ => Vec::new(),
+        };
+        steps.dedup_by_key(|step| step.to);
+        steps
+    }
+
+    /// Weights and shape arithmetic are shown only next to the selection.
+    fn grow(&mut self, from: Place, prefix: &str, depth: usize) {
+        let outline = self.outline;
+        let is_followed = |place| !outline.is_plumbing(place) || outline.is_plumbing(from);
+        let mut steps = self.steps(from);
+        steps.retain(|step| prefix.is_empty() || is_followed(step.to));
+        steps.truncate(MAX_BRANCHES);
+        // Siblings are marked before any of them grows, so that a node shows in full where it is nearest.
+        let is_repeat =
+            |step: &Step<'m>| matches!(step.to, Place::Node { id, .. } if !self.seen.insert(id));
+        let repeats: Vec<_> = steps.iter().map(is_repeat).collect();
+
+        for (index, (step, again)) in steps.iter().zip(repeats).enumerate() {
+            let is_last = index + 1 == steps.len();
+            let corner = match self.direction {
+                _ if !is_last => "├ ",
+                Direction::Upstream => "┌ ",
+                Direction::Downstream => "└ ",
+            };
+            self.rows.push(Neighbour {
+                place: step.to,
+                branch: format!("{prefix}{corner}"),
+                edge: Some(step.edge),
+                again,
+            });
+            if !again && depth > 1 && is_followed(step.to) {
+                let stem = if is_last { "  " } else { "│ " };
+                self.grow(step.to, &format!("{prefix}{stem}"), depth - 1);
+            }
+        }
+    }
+}
+
+impl GraphTab {
+    pub(super) fn neighbourhood<'m>(&self, model: &'m Model, height: usize) -> Neighbourhood<'m> {
+        let place = self.tree.place();
+        let spread = |direction| {
+            let outline = self.tree.outline();
+            let mut spread = Spread {
+                model,
+                outline,
+                direction,
+                seen: HashSet::new(),
+                rows: Vec::new(),
+            };
+            spread.grow(place, "", if height >= TALL { 3 } else { 2 });
+            spread.rows
+        };
+        let mut rows = spread(Direction::Upstream);
+        rows.reverse();
+        let centre = rows.len();
+        if place.subject().is_some() {
+            rows.push(Neighbour {
+                place,
+                branch: "● ".into(),
+                edge: None,
+                again: false,
+            });
+        }
+        rows.extend(spread(Direction::Downstream));
+        Neighbourhood { rows, centre }
+    }
+}
+
+pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Session) {
+    let model = session.model();
+    let rows = tab.neighbourhood(model, panel.height()).rows;
+    let type_of = |row: &Neighbour<'_>| {
+        row.edge
+            .map(|edge| session.shapes().type_text(edge))
+            .unwrap_or_default()
+    };
+    let types: Vec<_> = rows.iter().map(type_of).collect();
+    let type_width = widest(&types).min(panel.width() * 2 / 5);
+
+    panel.list(frame, "Neighbours", tab.neighbours, rows.len(), |index| {
+        let row = &rows[index];
+        let (tag, tag_style) = match row.place {
+            Place::Node { id, .. } => (
+                model.node(id).op_type(),
+                theme::operator(model.node(id).op_type()),
+            ),
+            Place::Input(_) => ("input", DIM),
+            Place::Output(_) => ("output", DIM),
+            _ => ("weight", DIM),
+        };
+        let tag = clip(tag, panel.width() / 4) + if row.again { " (again) " } else { " " };
+        let name_width = panel
+            .width()
+            .saturating_sub(width(&row.branch) + width(&tag) + type_width + 1);
+        let name_style = if row.edge.is_none() { STRONG } else { PLAIN };
+
+        let mut spans = vec![
+            Span::styled(row.branch.clone(), DIM),
+            Span::styled(tag, tag_style),
+        ];
+        spans.extend(name_cell(
+            &row.place.full_name(model),
+            name_width,
+            name_style,
+            None,
+        ));
+        spans.extend([Span::raw(" "), type_cell(&types[index], type_width, DIM)]);
+        spans.into()
+    });
+}

@@ -1,0 +1,375 @@
+//! What the selection is, what it reads and what it writes.
+
+use hashbrown::HashSet;
+use ratatui::Frame;
+use ratatui::style::{Modifier, Style};
+use ratatui::text::{Line, Span};
+
+use super::GraphTab;
+use super::costs::{Counted, OperatorCost};
+use crate::app::tui::keys::{self, Action};
+use crate::app::tui::session::Session;
+use crate::app::tui::widgets::cells::cell;
+use crate::app::tui::widgets::panel::{Panel, wrapped};
+use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG, WARNING};
+use crate::base::text::{byte_size, clip, clip_start, counted, grouped, magnitude, width};
+use crate::inspect::cost::Figures;
+use crate::inspect::outline::{Outline, Place, Section};
+use crate::inspect::summary::{list_text, metadata_text, storage_text};
+use crate::ir::{Graph, Model, Node, Value, ValueKind, domain_text};
+
+/// The rows are made anew for each frame, so their number is bounded.
+const MAX_ROWS: usize = 3000;
+const MAX_PROBLEMS: usize = 20;
+const SHOWN_ELEMENTS: usize = 8;
+const INDENT: usize = 4;
+
+pub struct Row {
+    line: Line<'static>,
+    /// Where Enter goes.
+    pub target: Option<Place>,
+    /// The name or the shape that the row shows.
+    pub copied: Option<String>,
+}
+
+pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Session) {
+    let rows = rows(tab, session, panel.width());
+    let title = title(tab.tree.place(), session.model());
+    panel.list(frame, &title, tab.ports, rows.len(), |row| {
+        rows[row].line.clone()
+    });
+}
+
+fn title(place: Place, model: &Model) -> String {
+    match place {
+        Place::Node { id, .. } => node_title(model.node(id)),
+        Place::Input(_) => "Input".into(),
+        Place::Output(_) => "Output".into(),
+        Place::Initializer(_) => "Initializer".into(),
+        Place::Scope { .. } => "Scope".into(),
+        Place::Graph(_) => "Subgraph".into(),
+        Place::Function(_) => "Function".into(),
+        Place::Section(..) | Place::Metadata(_) => "Model".into(),
+    }
+}
+
+fn node_title(node: Node<'_>) -> String {
+    if node.function().is_some() {
+        return format!(
+            "{}, a function ({} opens it)",
+            node.op_type(),
+            keys::name(Action::Accept)
+        );
+    }
+    let operator = node.operator();
+    let domain = operator.dialect.unwrap_or(domain_text(node.domain()));
+    match operator
+        .signature
+        .as_ref()
+        .map(|signature| signature.since_version)
+        .or(node.opset())
+    {
+        Some(version @ 1..) => format!("{}, {domain} v{version}", node.op_type()),
+        _ => format!("{}, {domain}", node.op_type()),
+    }
+}
+
+pub fn rows(tab: &GraphTab, session: &Session, width: usize) -> Vec<Row> {
+    let model = session.model();
+    let item = tab.tree.selected();
+    let place = tab.tree.place();
+    let counted = tab.costs.of(tab.tree.outline());
+    let is_section = matches!(place, Place::Section(..));
+
+    let mut page = Page {
+        session,
+        width,
+        rows: Vec::new(),
+    };
+    if !is_section {
+        page.text(&place.full_name(model), 0, STRONG);
+    }
+    for problem in tab.problem_marks.at(item).take(MAX_PROBLEMS) {
+        let style = theme::severity(problem.severity()).remove_modifier(Modifier::BOLD);
+        page.text(&format!("! {}", problem.message()), 0, style);
+    }
+    match place {
+        Place::Node { id, .. } => page.node(model.node(id)),
+        Place::Input(value) | Place::Initializer(value) | Place::Output(value) => {
+            page.value(model.value(value))
+        }
+        Place::Graph(graph) => page.graph(model.graph(graph)),
+        Place::Function(function) => page.graph(model.function(function).body()),
+        Place::Metadata(index) => page.text(&metadata_text(model, index), 0, PLAIN),
+        Place::Scope { last, nodes, .. } => page.scope(model.node(last), nodes),
+        Place::Section(Section::Inputs | Section::Outputs, _) => page.graph(model.main_graph()),
+        Place::Section(..) => page.totals(tab.tree.outline(), counted),
+    }
+    if let Some(counted) = counted.filter(|_| !is_section)
+        && let Some(figures) = counted.items[item]
+    {
+        page.cost(figures, counted);
+    }
+    if page.rows.len() >= MAX_ROWS {
+        page.text("… and more; `onnxtui nodes` lists all", 0, DIM);
+    }
+    page.rows
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    In,
+    Out,
+}
+
+struct Page<'s> {
+    session: &'s Session,
+    width: usize,
+    rows: Vec<Row>,
+}
+
+impl Page<'_> {
+    fn push(&mut self, spans: Vec<Span<'static>>, target: Option<Place>) {
+        self.rows.push(Row {
+            line: spans.into(),
+            target,
+            copied: None,
+        });
+    }
+
+    fn text(&mut self, text: &str, indent: usize, style: Style) {
+        let lines = wrapped(text, indent, self.width, style);
+        self.rows.extend(lines.map(|line| Row {
+            line,
+            target: None,
+            copied: None,
+        }));
+    }
+
+    fn link(&mut self, arrow: &str, node: Node<'_>) {
+        let label = clip_start(node.label(), self.width.saturating_sub(INDENT + 2));
+        let spans = vec![
+            Span::styled(format!("    {arrow} "), DIM),
+            Span::styled(label, theme::operator(node.op_type())),
+        ];
+        self.push(spans, Some(Place::of_node(node.id())));
+    }
+
+    fn typed(&mut self, value: Value<'_>, target: Option<Place>) {
+        let shapes = self.session.shapes();
+        let mut text = shapes.type_text(value);
+        let inference = self.session.model().inference();
+        if let Some(elements) = shapes
+            .around(value)
+            .and_then(|around| around.known_elements(inference, value))
+        {
+            text += &format!(
+                " = {}",
+                list_text(elements.iter(), elements.len(), SHOWN_ELEMENTS)
+            );
+        }
+        let lines = wrapped(&text, INDENT, self.width, PLAIN);
+        self.rows.extend(lines.map(|line| Row {
+            line,
+            target,
+            copied: shapes.literal(value),
+        }));
+    }
+
+    fn port(&mut self, side: Side, port: Option<&str>, value: Value<'_>, target: Option<Place>) {
+        if self.rows.len() >= MAX_ROWS {
+            return;
+        }
+        let port = port.map(|port| clip(port, 16) + " ").unwrap_or_default();
+        let kind = match value.kind() {
+            ValueKind::NodeOutput if side == Side::Out || self.width < 40 => Span::default(),
+            ValueKind::Unknown => Span::styled("undefined ", ERROR),
+            kind => Span::styled(kind.name().replace('_', " ") + " ", DIM),
+        };
+        let name = clip_start(
+            value.name(),
+            self.width
+                .saturating_sub(INDENT + width(&port) + kind.width()),
+        );
+        let side = Span::styled(if side == Side::In { "in  " } else { "out " }, DIM);
+        let line = Line::from(vec![
+            side,
+            Span::styled(port, ACCENT),
+            kind,
+            Span::raw(name),
+        ]);
+        let is_given = !value.is_skipped();
+        self.rows.push(Row {
+            line,
+            target,
+            copied: is_given.then(|| value.name().into()),
+        });
+        if is_given {
+            self.typed(value, target);
+        }
+    }
+
+    fn input(&mut self, port: Option<&str>, value: Value<'_>) {
+        self.port(Side::In, port, value, Place::definition(value));
+    }
+
+    fn consumers(&mut self, value: Value<'_>) {
+        for (node, _) in value
+            .consumers()
+            .take(MAX_ROWS.saturating_sub(self.rows.len()))
+        {
+            self.link("→", node);
+        }
+        if value.is_output() && !value.is_skipped() {
+            self.push(
+                vec![Span::styled("    → graph output", DIM)],
+                Some(Place::Output(value.id())),
+            );
+        }
+    }
+
+    fn node(&mut self, node: Node<'_>) {
+        if let Some(kernel) = node.kernel() {
+            self.text(&format!("kernel: {kernel}"), 0, DIM);
+        }
+        for port in node.inputs() {
+            self.input(port.name(), port.value());
+        }
+        let mut listed = HashSet::new();
+        for value in node
+            .subgraphs()
+            .flat_map(Graph::captures)
+            .filter(|value| listed.insert(value.id()))
+        {
+            self.input(Some("captured"), value);
+        }
+        for port in node.outputs() {
+            let first_reader = port
+                .value()
+                .consumers()
+                .next()
+                .map(|(reader, _)| Place::of_node(reader.id()));
+            self.port(Side::Out, port.name(), port.value(), first_reader);
+            self.consumers(port.value());
+        }
+    }
+
+    fn value(&mut self, value: Value<'_>) {
+        self.text(&value.kind().name().replace('_', " "), INDENT, DIM);
+        self.typed(value, None);
+        let found = self.session.shapes().type_of(value);
+        if let Some(declared) = value.declared_type().filter(|&declared| *declared != found) {
+            self.text(&format!("the file declares {declared}"), INDENT, DIM);
+        }
+        if let Some(tensor) = value.tensor() {
+            self.text(&storage_text(tensor), INDENT, DIM);
+        }
+        if let Some((node, _)) = value.producer() {
+            self.link("←", node);
+        }
+        self.consumers(value);
+    }
+
+    fn graph(&mut self, graph: Graph<'_>) {
+        for value in graph.inputs() {
+            self.input(None, value);
+        }
+        for value in graph.captures() {
+            self.input(Some("captured"), value);
+        }
+        for value in graph.outputs() {
+            self.port(Side::Out, None, value, Place::definition(value));
+        }
+    }
+
+    fn scope(&mut self, last: Node<'_>, nodes: u32) {
+        self.text(
+            &format!("{}, ending with", counted(nodes as usize, "node")),
+            0,
+            DIM,
+        );
+        self.link("→", last);
+        for value in last.writes() {
+            self.typed(value, None);
+        }
+    }
+
+    fn cost(&mut self, figures: Figures, counted: &Counted) {
+        if figures.parameters > 0 {
+            self.text(
+                &format!(
+                    "params {} ({})",
+                    grouped(figures.parameters),
+                    byte_size(figures.bytes)
+                ),
+                0,
+                DIM,
+            );
+        }
+        if figures.macs != 0 {
+            self.text(
+                &format!("MACs {}", counted.table.count_text(figures.macs)),
+                0,
+                DIM,
+            );
+        }
+    }
+
+    fn totals(&mut self, outline: &Outline, costs: Option<&Counted>) {
+        let totals = self.session.opened().totals();
+        let nodes = counted(totals.nodes, "node");
+        self.text(
+            &format!(
+                "{nodes}, {} parameters, {}",
+                magnitude(totals.parameters),
+                byte_size(totals.bytes)
+            ),
+            0,
+            STRONG,
+        );
+        let Some(costs) = costs else { return };
+
+        let all_nodes = outline
+            .items
+            .iter()
+            .position(|item| matches!(item.place, Place::Section(Section::Nodes, _)));
+        if let Some(figures) = all_nodes.and_then(|item| costs.items[item]) {
+            self.text(
+                &format!("MACs {}", costs.table.magnitude_text(figures.macs)),
+                0,
+                PLAIN,
+            );
+        }
+        self.text(&format!("peak activations {}", costs.peak), 0, PLAIN);
+        if !costs.uncounted.is_empty() {
+            self.text(&format!("not counted: {}", costs.uncounted), 0, WARNING);
+        }
+        self.operators(costs);
+    }
+
+    fn operators(&mut self, costs: &Counted) {
+        let name_width = self.width.saturating_sub(22).min(24);
+        let header = format!("{:name_width$}{:>7}{:>7} MACs", "", "nodes", "params");
+        self.push(vec![Span::styled(header, DIM)], None);
+        for OperatorCost {
+            name,
+            nodes,
+            figures,
+        } in costs.operators.iter().take(MAX_ROWS)
+        {
+            let macs = clip(&costs.table.magnitude_text(figures.macs), self.width);
+            let numbers = format!(
+                "{:>7}{:>7} {macs}",
+                grouped(nodes),
+                magnitude(figures.parameters)
+            );
+            self.push(
+                vec![
+                    cell(name, name_width, theme::operator(name)),
+                    Span::raw(numbers),
+                ],
+                None,
+            );
+        }
+    }
+}

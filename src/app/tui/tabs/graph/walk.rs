@@ -1,0 +1,152 @@
+//! Jumps through the graph: along edges, to problems, and into functions.
+
+use hashbrown::HashSet;
+
+use super::tree::Regroup;
+use super::{GraphTab, NEIGHBOURS, TREE};
+use crate::app::tui::component::{Context, Tab};
+use crate::app::tui::keys::Walk;
+use crate::app::tui::panes::edges;
+use crate::app::tui::session::{Change, Session};
+use crate::inspect::outline::{Grouping, Place, Subject};
+use crate::ir::{FunctionId, NodeId, Problem};
+
+impl GraphTab {
+    pub(super) fn walk(&mut self, walk: Walk, cx: &mut Context<'_>) {
+        let here = self.tree.place();
+        match walk {
+            Walk::Producer => edges::go_to_producer(self.producers(cx.session()), cx),
+            Walk::Consumer => edges::go_to_consumer(self.consumers(cx.session()), cx),
+            Walk::Back => match self.history.back(here) {
+                Some(place) => self.show(place, cx),
+                None => cx.notify("nothing to go back to"),
+            },
+            Walk::Forward => match self.history.forward(here) {
+                Some(place) => self.show(place, cx),
+                None => cx.notify("nothing to go forward to"),
+            },
+            Walk::FirstProblem => self.go_to_problem_after(None, cx),
+            Walk::NextProblem => self.go_to_problem_after(here.subject(), cx),
+            Walk::NextCall => self.next_call(cx),
+            Walk::Neighbours => self.open(NEIGHBOURS, cx),
+            Walk::ShowCost => self.shows_cost = !self.shows_cost,
+            Walk::HidePlumbing => self.tree.toggle_plumbing(self.height(TREE, cx.view())),
+            Walk::Regroup => {
+                let grouping = match self.tree.outline().grouping {
+                    Grouping::ByScope => Grouping::FileOrder,
+                    Grouping::FileOrder => Grouping::ByScope,
+                };
+                cx.run(Regroup {
+                    opened: cx.session().opened().clone(),
+                    grouping,
+                });
+            }
+        }
+    }
+
+    pub(super) fn go_to(&mut self, place: Place, cx: &mut Context<'_>) {
+        self.history.leave(self.tree.place());
+        self.show(place, cx);
+    }
+
+    fn show(&mut self, place: Place, cx: &mut Context<'_>) {
+        cx.take_focus(TREE);
+        if let Some(item) = self.tree.outline().find(place) {
+            self.tree.reveal(item, self.height(TREE, cx.view()));
+        }
+    }
+
+    fn producers(&self, session: &Session) -> Vec<Place> {
+        let model = session.model();
+        match self.tree.place() {
+            Place::Node { id, .. } => model
+                .node(id)
+                .reads()
+                .filter_map(Place::definition)
+                .collect(),
+            Place::Output(value) => Vec::from_iter(Place::definition(model.value(value))),
+            Place::Input(_) => Vec::from_iter(self.enclosing_node(session)),
+            _ => Vec::new(),
+        }
+    }
+
+    fn consumers(&self, session: &Session) -> Vec<Place> {
+        match self.tree.place() {
+            Place::Output(_) => Vec::from_iter(self.enclosing_node(session)),
+            Place::Scope { .. } => Vec::new(),
+            place => edges::readers(place.values(session.model())),
+        }
+    }
+
+    /// The node that holds the subgraph of the selected row, or the call of the function that it is in.
+    fn enclosing_node(&self, session: &Session) -> Option<Place> {
+        let shapes = session.shapes();
+        self.tree.ancestry().skip(1).find_map(|place| match place {
+            Place::Node { .. } => Some(place),
+            Place::Function(function) => {
+                let call = shapes.inferred()?.call(shapes.shown_call(function)?)?;
+                Some(Place::of_node(call.node()))
+            }
+            _ => None,
+        })
+    }
+
+    pub(super) fn follow_neighbour(&mut self, cx: &mut Context<'_>) {
+        let around = self.neighbourhood(cx.model(), self.height(NEIGHBOURS, cx.view()));
+        if let Some(place) = around.rows.get(self.neighbours.index).map(|row| row.place) {
+            self.go_to(place, cx);
+            cx.take_focus(NEIGHBOURS);
+        }
+    }
+
+    fn go_to_problem_after(&mut self, here: Option<Subject>, cx: &mut Context<'_>) {
+        let mut seen = HashSet::new();
+        let nodes = cx
+            .session()
+            .shapes()
+            .problems()
+            .iter()
+            .filter_map(Problem::node);
+        let nodes: Vec<_> = nodes.filter(|&node| seen.insert(node)).collect();
+        let here = nodes
+            .iter()
+            .position(|&node| here == Some(Subject::Node(node)));
+        match nodes.get(here.map_or(0, |here| (here + 1) % nodes.len())) {
+            Some(&node) => self.go_to(Place::of_node(node), cx),
+            None => cx.notify("no shape conflict or baked axis"),
+        }
+    }
+
+    /// Goes into the body of the function that `node` calls, with the shapes of that call.
+    pub(super) fn enter_call(&mut self, node: NodeId, function: FunctionId, cx: &mut Context<'_>) {
+        let shapes = cx.session().shapes();
+        let caller = self
+            .tree
+            .function()
+            .and_then(|outer| shapes.shown_call(outer));
+        if let Some(call) = shapes
+            .inferred()
+            .and_then(|inferred| inferred.call_at(caller, node))
+        {
+            cx.change(Change::ShowCall(function, call));
+        }
+        self.go_to(Place::Function(function), cx);
+        if !self.tree.is_open(self.tree.selected()) {
+            self.tree.toggle(self.height(TREE, cx.view()));
+        }
+    }
+
+    fn next_call(&self, cx: &mut Context<'_>) {
+        let next = self.tree.function().and_then(|function| {
+            let (calls, showing) = cx.session().shapes().calls_of(function);
+            Some(Change::ShowCall(
+                function,
+                calls.get(showing + 1).or(calls.first())?.id,
+            ))
+        });
+        match next {
+            Some(change) => cx.change(change),
+            None => cx.notify("the selection is in no function that is called"),
+        }
+    }
+}

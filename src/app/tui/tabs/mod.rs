@@ -1,0 +1,20 @@
+//! The tabs. Each keeps its state, keys, jobs and view to itself, and none imports another.
+
+mod diff;
+mod graph;
+mod predict;
+mod problems;
+mod values;
+mod weights;
+
+use super::component::TabKind;
+
+/// In the order of their digits. The explorer opens on the first.
+pub const ALL: &[TabKind] = &[
+    graph::TAB,
+    values::TAB,
+    weights::TAB,
+    problems::TAB,
+    predict::TAB,
+    diff::TAB,
+];

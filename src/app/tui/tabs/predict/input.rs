@@ -1,0 +1,212 @@
+//! The Predict tab's answers to keys and pastes.
+
+use crossterm::event::KeyEvent;
+
+use super::jobs::{Purpose, Question};
+use super::keys::{Own, PREDICTION_KEYS};
+use super::prediction::{Prediction, Score};
+use super::trees::{Trees, Visit};
+use super::view::inputs::list_height;
+use super::{CONTRIBUTIONS, INPUTS, RESULT, TREES, WHAT_IF};
+use crate::app::rows;
+use crate::app::tui::component::{Context, Handled, Pane};
+use crate::app::tui::keys::{Action, Command};
+use crate::app::tui::widgets::cursor::{Motion, cycled};
+use crate::app::tui::widgets::field::Field;
+use crate::trees::predict::number::Decimal;
+
+impl Prediction {
+    pub fn act(
+        &mut self,
+        command: Command,
+        focus: Pane,
+        height: usize,
+        cx: &mut Context<'_>,
+    ) -> Handled {
+        if self.prompt.is_some() {
+            self.act_in_prompt(command, cx);
+            return Handled::Yes;
+        }
+        if let Some(own) = command.get() {
+            self.do_own(own, cx);
+            return Handled::Yes;
+        }
+        match (command.get(), focus) {
+            (Some(Action::Accept), INPUTS) => self.move_in(INPUTS, Motion::By(1), height, cx),
+            (Some(Action::Fold), WHAT_IF) => self.step(-1, cx),
+            (Some(Action::Unfold), WHAT_IF) => self.step(1, cx),
+            (Some(Action::Fold), TREES) => {
+                self.with_trees(|trees, visit| trees.fold(visit, height))
+            }
+            (Some(Action::Unfold), TREES) => self.with_trees(Trees::unfold),
+            // A whole tree needs the whole screen.
+            (Some(Action::Accept), TREES) if self.trees.whole().is_none() => {
+                self.with_trees(|trees, visit| trees.browse(visit, height));
+                cx.set_zoomed(cx.view().zoomed || self.trees.whole().is_some());
+            }
+            (Some(Action::Back), TREES) if self.trees.whole().is_some() => {
+                self.trees.leave_whole();
+                cx.set_zoomed(false);
+            }
+            _ => return Handled::No,
+        }
+        Handled::Yes
+    }
+
+    fn do_own(&mut self, own: Own, cx: &mut Context<'_>) {
+        match own {
+            Own::Step(by) => self.step(by, cx),
+            Own::OpenRows => self.prompt = Some(Field::default()),
+            Own::NextRow(by) => self.next_row(by, cx),
+            Own::NextScore => self.next_score(cx),
+            Own::Pin if self.pinned.take().is_some() => {
+                self.contributions = None;
+                self.ask(cx);
+            }
+            Own::Pin => {
+                self.fields[self.cursor.index].editing = false;
+                cx.run(self.about_row(Question::Pin));
+            }
+        }
+    }
+
+    fn act_in_prompt(&mut self, command: Command, cx: &mut Context<'_>) {
+        match (command.get(), self.prompt.as_ref().and_then(Field::path)) {
+            (Some(Action::Accept), Some(path)) => {
+                self.is_resuming = false;
+                self.load(path, Purpose::Table, cx);
+            }
+            (Some(Action::Back), _) => self.prompt = None,
+            _ => {}
+        }
+    }
+
+    pub fn move_in(&mut self, pane: Pane, motion: Motion, height: usize, cx: &mut Context<'_>) {
+        match pane {
+            RESULT => self.result_cursor.go(motion, self.result_lines(), height),
+            CONTRIBUTIONS => self
+                .contributions_cursor
+                .go(motion, self.shares().len() + 1, height),
+            TREES => self.with_trees(|trees, visit| trees.go(motion, visit, height)),
+            WHAT_IF if matches!(motion, Motion::Click(_)) => {}
+            _ => {
+                let before = self.cursor.index;
+                self.cursor
+                    .go(motion, self.fields.len(), list_height(height));
+                self.fields[self.cursor.index].editing = false;
+                if self.cursor.index != before {
+                    self.ask_for_curve(cx);
+                }
+            }
+        }
+    }
+
+    pub fn type_key(&mut self, key: KeyEvent, cx: &mut Context<'_>) {
+        if let Some(prompt) = &mut self.prompt {
+            prompt.key(key);
+        } else if cx.view().is_on(INPUTS) && self.fields[self.cursor.index].key(key) {
+            self.edited(cx);
+        }
+    }
+
+    /// Pasted text is a whole row if it can be, and else the selected field's value.
+    pub fn paste(&mut self, text: &str, cx: &mut Context<'_>) {
+        if let Some(prompt) = &mut self.prompt {
+            return prompt.paste(text);
+        }
+        let is_one_value = !text.trim().contains(['\t', '\n', '\r'])
+            && self.column().parse(text, Decimal::Unknown).is_ok();
+        let looks_like_row = !is_one_value && text.trim().contains([',', ';', '\t', ' ']);
+        match rows::parse_row(text, &self.predictor, self.hints.decimal) {
+            Ok(row) => {
+                self.fill(row);
+                self.ask(cx);
+            }
+            Err(error) if looks_like_row => cx.notify(format!("not a row: {error}")),
+            Err(_) => {
+                self.fields[self.cursor.index].paste(text);
+                self.edited(cx);
+            }
+        }
+    }
+
+    fn edited(&mut self, cx: &mut Context<'_>) {
+        if self.parse_field(self.cursor.index) {
+            self.ask(cx);
+        }
+    }
+
+    fn step(&mut self, by: isize, cx: &mut Context<'_>) {
+        match self.next_category(by).or_else(|| self.past_threshold(by)) {
+            Some(text) => {
+                self.fields[self.cursor.index] = Field::new(text);
+                self.edited(cx);
+            }
+            None => cx.notify("no threshold that way"),
+        }
+    }
+
+    fn next_category(&self, by: isize) -> Option<String> {
+        let categories = self.column().categories();
+        let now = self.column().spell(&self.row[self.cursor.index]);
+        let here = categories
+            .iter()
+            .position(|category| category.to_string() == now);
+        let next = here.map_or(0, |here| cycled(here, by, categories.len()));
+        categories.get(next).map(ToString::to_string)
+    }
+
+    /// The nearest value on the other side of the next threshold.
+    fn past_threshold(&self, by: isize) -> Option<String> {
+        let index = self.cursor.index;
+        let now = self.row[index].number();
+        let cuts = self.predictor.cuts(index).iter();
+        let next = if by > 0 {
+            cuts.map(|cut| cut.above)
+                .find(|&above| now.is_nan() || above > now)
+        } else {
+            cuts.map(|cut| cut.below)
+                .rfind(|&below| now.is_nan() || below < now)
+        };
+        next.map(|number| {
+            self.column()
+                .spell(&self.predictor.numeric_cell(index, number))
+        })
+    }
+
+    fn next_row(&mut self, by: isize, cx: &mut Context<'_>) {
+        let Some(table) = &self.table else {
+            return cx.notify(format!(
+                "no rows are loaded; {} opens a CSV file",
+                PREDICTION_KEYS.name(Own::OpenRows)
+            ));
+        };
+        self.fill_from_table(cycled(self.table_row, by, table.row_count));
+        self.ask(cx);
+    }
+
+    fn next_score(&mut self, cx: &mut Context<'_>) {
+        let Score { ensemble, index } = self.score();
+        if index + 1 < self.predictor.ensemble(ensemble).head.score_names().len() {
+            self.chosen = Some(Score {
+                ensemble,
+                index: index + 1,
+            });
+            return;
+        }
+        self.chosen = Some(Score {
+            ensemble: cycled(ensemble, 1, self.summaries.len()),
+            index: 0,
+        });
+        if self.summaries.len() > 1 && std::mem::take(&mut self.trees).whole().is_some() {
+            cx.set_zoomed(false);
+        }
+    }
+
+    fn with_trees(&mut self, change: impl FnOnce(&mut Trees, Visit<'_>)) {
+        let ensemble = self.score().ensemble;
+        if let Some(visit) = Visit::of(&self.predictor, self.answer.as_ref(), ensemble) {
+            change(&mut self.trees, visit);
+        }
+    }
+}

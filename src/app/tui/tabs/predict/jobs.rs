@@ -1,0 +1,227 @@
+//! The Predict tab's work. Each kind has a thread, so a slow explanation does not hold the result back.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::app::rows::{Hints, Rows};
+use crate::app::tui::runtime::{Job, Worker};
+use crate::base::error::{Error, Result};
+use crate::base::text::{counted, grouped};
+use crate::trees::ensemble::Contributions;
+use crate::trees::pipeline::Cell;
+use crate::trees::predict::{Background, Output, Predictor, WhatIf};
+
+/// The cells of a file that are held for stepping through.
+const MAX_LOADED_CELLS: usize = 1 << 22;
+/// Contributions are recomputed on each key, so more loaded rows than this are thinned out evenly.
+const MAX_COMPARED_ROWS: usize = 1000;
+
+/// The rows that contributions are measured against.
+pub struct Baseline {
+    background: Background,
+    pub description: String,
+}
+
+pub struct Table {
+    pub path: PathBuf,
+    pub cells: Vec<Cell>,
+    pub row_count: usize,
+    pub names: Option<Vec<String>>,
+    pub notes: Vec<String>,
+    pub baseline: Arc<Baseline>,
+}
+
+pub struct Answer {
+    pub outputs: Vec<Output>,
+    /// For each ensemble.
+    pub features: Vec<Vec<f64>>,
+}
+
+pub struct Curve {
+    /// The column that was varied.
+    pub column: usize,
+    pub what_if: Result<WhatIf>,
+}
+
+pub struct Pinned {
+    pub row: Arc<[Cell]>,
+    pub baseline: Arc<Baseline>,
+}
+
+pub enum Found {
+    Answer(Result<Answer>),
+    Contributions(Result<Vec<Contributions>>),
+    Curve(Curve),
+    Pinned(Result<Pinned>),
+    Table(Result<Table>),
+    Background(Result<Baseline>),
+}
+
+pub enum Question {
+    Answer,
+    Contributions(Option<Arc<Baseline>>),
+    Curve { column: usize },
+    Pin,
+}
+
+/// A question about one row.
+pub struct Ask {
+    pub predictor: Arc<Predictor>,
+    pub row: Arc<[Cell]>,
+    pub question: Question,
+}
+
+impl Ask {
+    fn answer(&self) -> Result<Answer> {
+        let outputs = self.predictor.run(&self.row)?.row(0);
+        let features = self.predictor.explain(&self.row, None)?.features;
+        Ok(Answer { outputs, features })
+    }
+
+    fn contributions(&self, baseline: &Baseline) -> Option<Result<Vec<Contributions>>> {
+        match self
+            .predictor
+            .explain(&self.row, Some(&baseline.background))
+        {
+            Ok(explanation) => explanation.contributions,
+            Err(error) => Some(Err(error)),
+        }
+    }
+
+    fn pin(&self) -> Result<Pinned> {
+        let background = self.predictor.background(&self.row)?;
+        let baseline = Baseline {
+            background,
+            description: "pinned row".into(),
+        };
+        Ok(Pinned {
+            row: self.row.clone(),
+            baseline: baseline.into(),
+        })
+    }
+}
+
+impl Job for Ask {
+    type News = Found;
+
+    fn perform(self, worker: &Worker<'_, Found>) -> Option<Found> {
+        Some(match &self.question {
+            Question::Answer => Found::Answer(self.answer()),
+            Question::Contributions(baseline) => {
+                Found::Contributions(self.contributions(baseline.as_ref()?)?)
+            }
+            &Question::Curve { column } => {
+                let what_if = self
+                    .predictor
+                    .what_if(&self.row, column, &|| worker.is_superseded());
+                Found::Curve(Curve {
+                    column,
+                    what_if: what_if.transpose()?,
+                })
+            }
+            Question::Pin => Found::Pinned(self.pin()),
+        })
+    }
+
+    fn lane(&self) -> usize {
+        match self.question {
+            Question::Answer => 0,
+            Question::Contributions(_) => 1,
+            Question::Curve { .. } => 2,
+            Question::Pin => 3,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Table,
+    Background,
+}
+
+pub struct LoadRows {
+    pub predictor: Arc<Predictor>,
+    pub path: PathBuf,
+    pub hints: Hints,
+    pub purpose: Purpose,
+}
+
+impl LoadRows {
+    /// Standard input and pipes would take the keyboard or never end.
+    fn open(&self) -> Result<Rows<'static>> {
+        if !self.path.metadata()?.is_file() {
+            return Err(Error::input("this is not a file"));
+        }
+        Rows::new(
+            std::fs::File::open(&self.path)?,
+            &self.predictor,
+            self.hints,
+        )
+    }
+
+    fn table(&self) -> Result<Table> {
+        let width = self.predictor.columns().len();
+        let mut rows = self.open()?;
+        let cells = rows.read(&self.predictor, MAX_LOADED_CELLS / width)?;
+        let row_count = cells.len() / width;
+        let mut notes = Vec::new();
+        if rows.next_record()?.is_some() {
+            notes.push(format!(
+                "only the first {} are loaded",
+                counted(row_count, "row")
+            ));
+        }
+        notes.extend(rows.notes().cloned());
+        if row_count == 0 {
+            return Err(Error::input("there are no rows"));
+        }
+
+        let sample = cells
+            .chunks(width)
+            .step_by(row_count.div_ceil(MAX_COMPARED_ROWS));
+        let background = self
+            .predictor
+            .background(&sample.flatten().cloned().collect::<Vec<_>>())?;
+        let mut description = counted(row_count, "row");
+        if background.rows < row_count {
+            description = format!("{} of {description}", grouped(background.rows));
+        }
+        let baseline = Baseline {
+            background,
+            description,
+        }
+        .into();
+        Ok(Table {
+            path: self.path.clone(),
+            cells,
+            row_count,
+            names: rows.mapping.names,
+            notes,
+            baseline,
+        })
+    }
+
+    fn background(&self) -> Result<Baseline> {
+        let background = self.open()?.background(&self.predictor)?;
+        Ok(Baseline {
+            description: counted(background.rows, "background row"),
+            background,
+        })
+    }
+}
+
+impl Job for LoadRows {
+    type News = Found;
+
+    fn perform(self, _: &Worker<'_, Found>) -> Option<Found> {
+        let in_file = |error: Error| error.at(self.path.display());
+        Some(match self.purpose {
+            Purpose::Table => Found::Table(self.table().map_err(in_file)),
+            Purpose::Background => Found::Background(self.background().map_err(in_file)),
+        })
+    }
+
+    fn lane(&self) -> usize {
+        self.purpose as usize
+    }
+}

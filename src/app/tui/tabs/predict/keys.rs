@@ -1,0 +1,66 @@
+//! The Predict tab's keys.
+
+use crate::app::tui::keys::common::ENTER;
+use crate::app::tui::keys::{Action, Keys, bind};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Own {
+    Step(isize),
+    OpenRows,
+    NextRow(isize),
+    Pin,
+    NextScore,
+}
+
+pub const INPUT_KEYS: Keys = Keys {
+    title: "Prediction inputs: empty means missing, and a whole row can be pasted",
+    bindings: &[
+        bind(
+            &[("Left", &Own::Step(-1)), ("Right", &Own::Step(1))],
+            "Step over a threshold, or to a category, unless typing",
+        )
+        .hint("step"),
+        bind(
+            &[
+                ("Shift-Left", &Own::Step(-1)),
+                ("Shift-Right", &Own::Step(1)),
+            ],
+            "The same, also while typing",
+        ),
+        bind(&[("Tab", &Action::NextPane(1))], "Leave the fields").hint("panes"),
+    ],
+};
+
+pub const PREDICTION_KEYS: Keys = Keys {
+    title: "Prediction",
+    bindings: &[
+        bind(&[("Ctrl-o", &Own::OpenRows)], "Open a CSV file of rows").hint("open CSV"),
+        bind(
+            &[("Ctrl-n", &Own::NextRow(1)), ("Ctrl-p", &Own::NextRow(-1))],
+            "Next and previous row of the file",
+        )
+        .hint("row"),
+        bind(
+            &[("Ctrl-t", &Own::Pin)],
+            "Pin this row to compare with, or unpin it",
+        )
+        .hint("pin"),
+        bind(
+            &[("Ctrl-r", &Own::NextScore)],
+            "Explain the next class, target or ensemble",
+        )
+        .hint("score"),
+    ],
+};
+
+pub const TREE_KEYS: Keys = Keys {
+    title: "Trees",
+    bindings: &[
+        bind(
+            &[("l", &Action::Unfold), ("h", &Action::Fold)],
+            "Show or hide a tree's decision path",
+        )
+        .hint("path"),
+        bind(ENTER, "Browse the whole tree, with the path marked").hint("whole tree"),
+    ],
+};

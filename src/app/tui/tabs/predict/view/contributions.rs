@@ -1,0 +1,78 @@
+//! Each feature's contribution to the score.
+
+use ratatui::Frame;
+use ratatui::text::{Line, Span};
+
+use crate::app::tui::tabs::predict::keys::{Own, PREDICTION_KEYS};
+use crate::app::tui::tabs::predict::prediction::{Prediction, Score, Share};
+use crate::app::tui::widgets::cells::{cell, widest};
+use crate::app::tui::widgets::panel::Panel;
+use crate::app::tui::widgets::theme::{DIM, ERROR, LOWERS, PLAIN, RAISES};
+use crate::base::text::{clip, rounded};
+
+const NUMBER_WIDTH: usize = 10;
+
+pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, column_names: &[String]) {
+    let Score { ensemble, index } = prediction.score();
+    let predictor = &prediction.predictor;
+    let title = format!(
+        "Contributions to {}",
+        predictor.ensemble(ensemble).head.score_names()[index]
+    );
+    let (found, baseline) = match (&prediction.contributions, prediction.baseline()) {
+        (Some(Ok(found)), Some(baseline)) => (&found[ensemble], baseline),
+        (Some(Err(error)), _) => return panel.message(frame, &title, &error.to_string(), ERROR),
+        (_, Some(_)) => return panel.message(frame, &title, "computing…", DIM),
+        (_, None) => {
+            let [pin, open] = [Own::Pin, Own::OpenRows].map(|own| PREDICTION_KEYS.name(own));
+            let text = format!(
+                "Nothing to compare with yet. {pin} pins this row, and {open} opens a CSV file."
+            );
+            return panel.message(frame, &title, &text, DIM);
+        }
+    };
+
+    let shares = prediction.shares();
+    let bias = found.bias[index];
+    let score = bias + shares.iter().map(|share| share.amount).sum::<f64>();
+    let summary = format!(
+        "{}: {} → {}",
+        baseline.description,
+        rounded(bias, 4),
+        rounded(score, 4)
+    );
+
+    let names = predictor.player_names(ensemble, shares.len(), column_names);
+    let name_width = widest(&names).min(panel.width() * 2 / 5);
+    let half = panel.width().saturating_sub(name_width + NUMBER_WIDTH + 3) / 2;
+    let largest = shares.first().map_or(1.0, |share| share.amount.abs());
+    panel.list(
+        frame,
+        &title,
+        prediction.contributions_cursor,
+        shares.len() + 1,
+        |row| {
+            let Some(Share { player, amount }) = row.checked_sub(1).map(|row| shares[row]) else {
+                return Line::styled(clip(&summary, panel.width()), DIM);
+            };
+            let number = format!(
+                "{}{}",
+                if amount > 0.0 { "+" } else { "" },
+                rounded(amount, 3)
+            );
+            let blocks = "█".repeat((amount.abs() / largest * half as f64).round() as usize);
+            let [left, right] = if amount < 0.0 {
+                [blocks, String::new()]
+            } else {
+                [String::new(), blocks]
+            };
+            Line::from(vec![
+                cell(&names[player], name_width, PLAIN),
+                Span::raw(format!(" {number:>NUMBER_WIDTH$} ")),
+                Span::styled(format!("{left:>half$}"), LOWERS),
+                Span::styled("│", DIM),
+                Span::styled(right, RAISES),
+            ])
+        },
+    );
+}

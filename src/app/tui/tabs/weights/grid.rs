@@ -1,0 +1,288 @@
+//! A weight's elements: its last two axes, at one index along each of the others. Only those that show are read.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::Choice;
+use crate::app::tui::component::Context;
+use crate::app::tui::runtime::{Job, News, Worker};
+use crate::app::tui::session::Opened;
+use crate::app::tui::widgets::area::inside;
+use crate::app::tui::widgets::cursor::{Cursor, Motion};
+use crate::app::tui::widgets::panel::{Labels, Panel, lines, select};
+use crate::app::tui::widgets::theme::DIM;
+use crate::base::error::Result;
+use crate::base::text::{clip, pad, rounded};
+use crate::ir::{Model, Tensor, ValueId};
+use crate::weights::Element;
+
+const CELL_WIDTH: usize = 11;
+const INDEX_WIDTH: usize = 7;
+/// Narrower rows are read in one go, since a typed field can only be read from its start.
+const MAX_SPANNED_ROW: u64 = 8192;
+
+/// A place along an axis.
+#[derive(Clone, Copy)]
+struct Index {
+    at: u64,
+    size: u64,
+}
+
+impl Index {
+    fn step(&mut self, by: isize) {
+        self.at = self
+            .at
+            .saturating_add_signed(by as i64)
+            .min(self.size.saturating_sub(1));
+    }
+}
+
+pub struct Grid {
+    weight: ValueId,
+    rank: usize,
+    slice: Vec<Index>,
+    /// The axis of `slice` that the keys step along.
+    axis: usize,
+    row_count: u64,
+    cursor: Cursor,
+    first_column: Index,
+    asked: Option<Window>,
+    cells: Option<Cells>,
+}
+
+/// One line of the pane is the header.
+fn height(area: Rect) -> usize {
+    usize::from(inside(area).height).saturating_sub(1).max(1)
+}
+
+impl Grid {
+    /// A vector is one column.
+    pub fn new(weight: ValueId, tensor: Tensor<'_>) -> Self {
+        let start = |size: Option<i64>| Index {
+            at: 0,
+            size: size.unwrap_or(1).max(0) as u64,
+        };
+        let mut sizes = tensor.dims().to_vec();
+        let columns = if sizes.len() > 1 { sizes.pop() } else { None };
+        Self {
+            weight,
+            rank: tensor.dims().len(),
+            row_count: start(sizes.pop()).size,
+            slice: sizes.into_iter().map(|size| start(Some(size))).collect(),
+            axis: 0,
+            cursor: Cursor::default(),
+            first_column: start(columns),
+            asked: None,
+            cells: None,
+        }
+    }
+
+    pub fn weight(&self) -> ValueId {
+        self.weight
+    }
+
+    pub fn go(&mut self, motion: Motion, area: Rect) {
+        let motion = match motion {
+            Motion::Click(line) => Motion::Click(line.saturating_sub(1)),
+            motion => motion,
+        };
+        self.cursor
+            .go(motion, self.row_count as usize, height(area));
+    }
+
+    pub fn scroll(&mut self, by: isize) {
+        self.first_column.step(by);
+    }
+
+    pub fn scroll_far(&mut self, by: isize) {
+        self.scroll(by * (self.first_column.size as isize / 20).max(1));
+    }
+
+    pub fn next_slice(&mut self, by: isize) {
+        if let Some(index) = self.slice.get_mut(self.axis) {
+            index.step(by);
+        }
+    }
+
+    pub fn next_axis(&mut self) {
+        self.axis = (self.axis + 1) % self.slice.len().max(1);
+    }
+
+    pub(super) fn read_what_shows(&mut self, choice: Choice, area: Rect, cx: &mut Context<'_>) {
+        let Index {
+            at: first,
+            size: row_len,
+        } = self.first_column;
+        let slices_before = self.slice.iter().fold(0_u64, |before, index| {
+            before.saturating_mul(index.size).saturating_add(index.at)
+        });
+        let rows = self.cursor.window(self.row_count as usize, height(area));
+        let columns = usize::from(inside(area).width).saturating_sub(INDEX_WIDTH) / CELL_WIDTH;
+        let window = Window {
+            choice,
+            start: slices_before
+                .saturating_mul(self.row_count)
+                .saturating_mul(row_len),
+            row_len,
+            rows: rows.start as u64..rows.end as u64,
+            columns: first..row_len.min(first + columns.max(1) as u64),
+        };
+        if self.asked.as_ref() != Some(&window) {
+            self.asked = Some(window.clone());
+            cx.run(ReadCells {
+                opened: cx.session().opened().clone(),
+                window,
+            });
+        }
+    }
+
+    pub fn receive(&mut self, news: &mut News) {
+        if let Some(cells) = news.take() {
+            self.cells = Some(cells);
+        }
+    }
+
+    fn title(&self) -> String {
+        let index = |(axis, index): (usize, &Index)| {
+            if axis == self.axis {
+                format!("‹{}›", index.at)
+            } else {
+                index.at.to_string()
+            }
+        };
+        let mut indices: Vec<_> = self.slice.iter().enumerate().map(index).collect();
+        indices.resize(self.rank, ":".into());
+        format!("Values [{}]", indices.join(", "))
+    }
+
+    pub(super) fn draw(&self, frame: &mut Frame<'_>, panel: Panel, choice: Choice) {
+        let note = self
+            .cursor
+            .position(self.row_count as usize, height(panel.area));
+        let room = panel.frame(
+            frame,
+            Labels {
+                title: &self.title(),
+                note: &note,
+            },
+        );
+        let Some(Cells { window, rows }) = self
+            .cells
+            .as_ref()
+            .filter(|cells| cells.window.choice == choice)
+        else {
+            return;
+        };
+        let index = |text: String| Span::styled(format!("{text:>0$} ", INDEX_WIDTH - 1), DIM);
+        let mut header = Line::from(index(String::new()));
+        if self.rank > 1 {
+            header.extend(
+                window
+                    .columns
+                    .clone()
+                    .map(|column| Span::styled(format!("{column:>CELL_WIDTH$}"), DIM)),
+            );
+        }
+        // A lone column may take the whole line.
+        let longest = if window.row_len == 1 {
+            panel.width()
+        } else {
+            CELL_WIDTH - 1
+        };
+        let body = window.rows.clone().zip(rows).map(|(row, elements)| {
+            let text: String = elements
+                .iter()
+                .map(|element| cell_text(element, longest))
+                .collect();
+            Line::from(vec![index(row.to_string()), Span::raw(text)])
+        });
+        lines(frame, room, std::iter::once(header).chain(body));
+
+        let line = (self.cursor.index as u64).checked_sub(window.rows.start);
+        if let Some(line) = line.filter(|_| panel.focused && self.row_count > 0) {
+            select(frame, room, line as usize + 1);
+        }
+    }
+}
+
+fn cell_text(element: &Element, longest: usize) -> String {
+    let text = match *element {
+        Element::Float(number) => rounded(number.into(), 4),
+        Element::Double(number) => rounded(number, 4),
+        _ => clip(&element.to_string(), longest),
+    };
+    pad(&format!("{text:>CELL_WIDTH$}"), CELL_WIDTH)
+}
+
+#[derive(Clone, PartialEq)]
+struct Window {
+    choice: Choice,
+    /// The position of the slice's first element.
+    start: u64,
+    row_len: u64,
+    rows: Range<u64>,
+    columns: Range<u64>,
+}
+
+impl Window {
+    fn row_start(&self, row: u64) -> u64 {
+        self.start.saturating_add(row.saturating_mul(self.row_len))
+    }
+
+    fn read(&self, tensor: Tensor<'_>, model: &Model) -> Result<Vec<Vec<Element>>> {
+        let real = self.choice.dequantiser(model)?;
+        let span = self.row_start(self.rows.start)..self.row_start(self.rows.end);
+        let spanned = (self.row_len <= MAX_SPANNED_ROW)
+            .then(|| tensor.elements(span.clone()))
+            .transpose()?;
+        let len = self.columns.end - self.columns.start;
+        let row = |row: u64| {
+            let first = self.row_start(row).saturating_add(self.columns.start);
+            let mut elements = match &spanned {
+                Some(all) => all
+                    .iter()
+                    .skip((first - span.start) as usize)
+                    .take(len as usize)
+                    .cloned()
+                    .collect(),
+                None => tensor.elements(first..first.saturating_add(len))?,
+            };
+            if let Some(real) = &real {
+                real.apply_to(first, &mut elements);
+            }
+            Ok(elements)
+        };
+        self.rows.clone().map(row).collect()
+    }
+}
+
+struct ReadCells {
+    opened: Arc<Opened>,
+    window: Window,
+}
+
+struct Cells {
+    window: Window,
+    rows: Vec<Vec<Element>>,
+}
+
+impl Job for ReadCells {
+    type News = Cells;
+
+    /// The survey says why a weight cannot be read.
+    fn perform(self, _: &Worker<'_, Cells>) -> Option<Cells> {
+        let model = self.opened.model();
+        let rows = self
+            .window
+            .read(self.window.choice.tensor(model)?, model)
+            .ok()?;
+        Some(Cells {
+            window: self.window,
+            rows,
+        })
+    }
+}

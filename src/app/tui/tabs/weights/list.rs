@@ -1,0 +1,114 @@
+//! The list of weights.
+
+use std::cmp::Reverse;
+
+use ratatui::Frame;
+use ratatui::text::Span;
+
+use crate::app::tui::session::Session;
+use crate::app::tui::widgets::cells::{cell, name_cell};
+use crate::app::tui::widgets::cursor::{Cursor, Motion};
+use crate::app::tui::widgets::panel::Panel;
+use crate::app::tui::widgets::theme::{DIM, PLAIN};
+use crate::base::text::{byte_size, grouped};
+use crate::ir::{Model, Tensor, ValueId};
+
+const SIZE_WIDTH: usize = 9;
+
+#[derive(Clone, Copy, Default)]
+enum Order {
+    #[default]
+    Size,
+    Name,
+    File,
+}
+
+#[derive(Default)]
+pub struct List {
+    /// `None` until the tab is first opened.
+    weights: Option<Vec<ValueId>>,
+    order: Order,
+    cursor: Cursor,
+}
+
+impl List {
+    fn weights(&self) -> &[ValueId] {
+        self.weights.as_deref().unwrap_or_default()
+    }
+
+    pub fn selected(&self) -> Option<ValueId> {
+        self.weights().get(self.cursor.index).copied()
+    }
+
+    pub fn fill(&mut self, model: &Model) {
+        if self.weights.is_some() {
+            return;
+        }
+        let mut weights: Vec<_> = model.weights().map(|(value, _)| value.id()).collect();
+        match self.order {
+            Order::Size => weights.sort_by_cached_key(|&id| {
+                Reverse(model.value(id).tensor().map(Tensor::byte_count))
+            }),
+            Order::Name => weights.sort_by_key(|&id| model.value(id).name()),
+            Order::File => {}
+        }
+        self.weights = Some(weights);
+    }
+
+    pub fn sort_otherwise(&mut self, model: &Model, height: usize) {
+        self.order = match self.order {
+            Order::Size => Order::Name,
+            Order::Name => Order::File,
+            Order::File => Order::Size,
+        };
+        self.refill(self.selected(), model, height);
+    }
+
+    /// Keeps the order for another version of the model.
+    pub fn carry(&mut self, selected: Option<ValueId>, model: &Model, height: usize) {
+        self.cursor = Cursor::default();
+        self.refill(selected, model, height);
+    }
+
+    fn refill(&mut self, selected: Option<ValueId>, model: &Model, height: usize) {
+        self.weights = None;
+        if let Some(weight) = selected {
+            self.fill(model);
+            self.select(weight, height);
+        }
+    }
+
+    pub fn select(&mut self, weight: ValueId, height: usize) {
+        if let Some(index) = self.weights().iter().position(|&other| other == weight) {
+            self.cursor.jump(index, self.weights().len(), height);
+        }
+    }
+
+    pub fn go(&mut self, motion: Motion, height: usize) {
+        self.cursor.go(motion, self.weights().len(), height);
+    }
+
+    pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, session: &Session) {
+        let order = match self.order {
+            Order::Size => "by size",
+            Order::Name => "by name",
+            Order::File => "in file order",
+        };
+        let title = format!("Weights ({}), {order}", grouped(self.weights().len()));
+        let type_width = (panel.width() / 3 + 2).min(23);
+        let name_width = panel.width().saturating_sub(type_width + SIZE_WIDTH);
+        let query = session.matches().query();
+        panel.list(frame, &title, self.cursor, self.weights().len(), |row| {
+            let value = session.model().value(self.weights()[row]);
+            let mut spans = name_cell(value.name(), name_width, PLAIN, query.as_ref());
+            if let Some(tensor) = value.tensor() {
+                spans.push(cell(&format!(" {}", tensor.tensor_type()), type_width, DIM));
+                spans.push(Span::raw(format!(
+                    "{:>SIZE_WIDTH$}",
+                    byte_size(tensor.byte_count())
+                )));
+            }
+            spans.into()
+        });
+    }
+}

@@ -1,0 +1,275 @@
+//! The Weights tab: a list, the selected weight's statistics, and a grid of its elements.
+
+mod grid;
+mod list;
+mod survey;
+
+use ratatui::Frame;
+
+use crate::app::tui::component::{
+    Component, Context, Handled, Layout, Pane, Tab, TabKind, View, cramped,
+};
+use crate::app::tui::keys::common::{EDITING, ESCAPE};
+use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
+use crate::app::tui::runtime::News;
+use crate::app::tui::session::{Admits, Former, Session};
+use crate::app::tui::widgets::area::{cut_left, cut_top, share};
+use crate::app::tui::widgets::cursor::Motion;
+use crate::app::tui::widgets::panel::Panel;
+use crate::base::error::{Error, Result};
+use crate::inspect::dequantise::{self, Dequantiser};
+use crate::inspect::outline::{Place, Subject};
+use crate::inspect::search::Hit;
+use crate::ir::{Model, Tensor, Value, ValueId};
+use grid::Grid;
+use list::List;
+use survey::Survey;
+
+pub const TAB: TabKind = TabKind {
+    keys: &[&KEYS],
+    ..TabKind::new("Weights", |_, _| Box::new(Weights::default()))
+};
+
+const LIST: Pane = Pane::Own(0);
+const STATISTICS: Pane = Pane::Own(1);
+const GRID: Pane = Pane::Own(2);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Own {
+    Sort,
+    ScrollFar(isize),
+    NextSlice(isize),
+    NextAxis,
+    RealValues,
+}
+
+const KEYS: Keys = Keys {
+    title: "Weights",
+    bindings: &[
+        bind(&[("s", &Own::Sort)], "Sort by size, name or file order").hint("sort"),
+        bind(
+            &[("h", &Action::Fold), ("l", &Action::Unfold)],
+            "Scroll the grid sideways",
+        )
+        .hint("columns"),
+        bind(
+            &[("H", &Own::ScrollFar(-1)), ("L", &Own::ScrollFar(1))],
+            "The same, faster",
+        ),
+        bind(
+            &[("+", &Own::NextSlice(1)), ("-", &Own::NextSlice(-1))],
+            "Next and previous slice",
+        )
+        .hint("slice"),
+        bind(&[("x", &Own::NextAxis)], "Choose the axis to slice along").hint("axis"),
+        bind(
+            &[("r", &Own::RealValues)],
+            "Switch a quantised weight between stored and real values",
+        ),
+        bind(ESCAPE, "Cancel the reading"),
+    ],
+};
+
+/// A weight, as stored or as real values.
+#[derive(Clone, Copy, PartialEq)]
+struct Choice {
+    value: ValueId,
+    is_real: bool,
+}
+
+impl Choice {
+    fn tensor(self, model: &Model) -> Option<Tensor<'_>> {
+        model.value(self.value).tensor()
+    }
+
+    fn dequantiser(self, model: &Model) -> Result<Option<Dequantiser>> {
+        let missing =
+            || Error::unsupported("its scale or zero point is not stored, or does not fit it");
+        self.is_real
+            .then(|| Dequantiser::of(model.value(self.value)).ok_or_else(missing))
+            .transpose()
+    }
+}
+
+fn is_quantised(weight: Value<'_>) -> bool {
+    dequantise::reader(weight).is_some()
+        || weight
+            .tensor()
+            .is_some_and(|tensor| tensor.scales().is_some())
+}
+
+fn weight_of(hit: Hit, model: &Model) -> Option<ValueId> {
+    let value = Hit {
+        output: None,
+        ..hit
+    }
+    .value(model)?;
+    value.tensor().map(|_| value.id())
+}
+
+#[derive(Default)]
+struct Weights {
+    list: List,
+    prefers_real: bool,
+    /// Both are about the selected weight, once the tab has been in front.
+    survey: Option<Survey>,
+    grid: Option<Grid>,
+}
+
+impl Weights {
+    fn choice(&self, model: &Model) -> Option<Choice> {
+        let value = self.list.selected()?;
+        Some(Choice {
+            value,
+            is_real: self.prefers_real && is_quantised(model.value(value)),
+        })
+    }
+
+    fn cancel_survey(&mut self, cx: &mut Context<'_>) -> Handled {
+        self.survey
+            .as_mut()
+            .map_or(Handled::No, |survey| survey.cancel(cx))
+    }
+}
+
+impl Component for Weights {
+    fn keys(&self, _: View<'_>) -> &'static [Layer] {
+        &[Layer::Of(&KEYS), Layer::Lists, Layer::Of(&EDITING)]
+    }
+
+    fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
+        let height = self.height(LIST, cx.view());
+        let Some((selected, grid)) = self.list.selected().zip(self.grid.as_mut()) else {
+            return Handled::No;
+        };
+        match (command.get(), command.get()) {
+            (Some(Own::Sort), _) => self.list.sort_otherwise(cx.model(), height),
+            (Some(Own::ScrollFar(by)), _) => grid.scroll_far(by),
+            (Some(Own::NextSlice(by)), _) => grid.next_slice(by),
+            (Some(Own::NextAxis), _) => grid.next_axis(),
+            (Some(Own::RealValues), _) => self.prefers_real = !self.prefers_real,
+            (_, Some(Action::Fold)) => grid.scroll(-1),
+            (_, Some(Action::Unfold)) => grid.scroll(1),
+            (_, Some(Action::Accept)) => cx.reveal(Place::of_value(cx.model().value(selected))),
+            (_, Some(Action::Back)) => return self.cancel_survey(cx),
+            _ => return Handled::No,
+        }
+        Handled::Yes
+    }
+
+    fn receive(&mut self, news: &mut News, _: &mut Context<'_>) {
+        if let Some(survey) = &mut self.survey {
+            survey.receive(news);
+        }
+        if let Some(grid) = &mut self.grid {
+            grid.receive(news);
+        }
+    }
+
+    fn refresh(&mut self, cx: &mut Context<'_>) {
+        if !cx.view().is_in_front() {
+            // The reading stops when the tab is left, and starts again on return.
+            if self.cancel_survey(cx) == Handled::Yes {
+                self.survey = None;
+            }
+            return;
+        }
+        self.list.fill(cx.model());
+        let Some(choice) = self.choice(cx.model()) else {
+            return;
+        };
+        if self
+            .survey
+            .as_ref()
+            .is_none_or(|survey| survey.choice() != choice)
+        {
+            self.survey = Some(Survey::start(choice, cx));
+        }
+        if self
+            .grid
+            .as_ref()
+            .is_none_or(|grid| grid.weight() != choice.value)
+        {
+            self.grid = choice
+                .tensor(cx.model())
+                .map(|tensor| Grid::new(choice.value, tensor));
+        }
+        let area = self.area_of(GRID, cx.view());
+        if let Some(grid) = &mut self.grid {
+            grid.read_what_shows(choice, area, cx);
+        }
+    }
+
+    fn carry(&mut self, former: &Former, cx: &mut Context<'_>) {
+        let selected = self
+            .list
+            .selected()
+            .and_then(|value| former.value(value, cx.model()));
+        self.list
+            .carry(selected, cx.model(), self.height(LIST, cx.view()));
+        self.survey = None;
+        self.grid = None;
+    }
+}
+
+impl Tab for Weights {
+    fn panes(&self) -> &'static [Pane] {
+        &[LIST, STATISTICS, GRID]
+    }
+
+    fn arrange(&self, view: View<'_>) -> Layout {
+        cramped(view, LIST, Some(STATISTICS)).unwrap_or_else(|| {
+            let (list, right) = cut_left(view.area, share(view.area.width, 55).min(90));
+            let percent = if view.is_on(GRID) { 45 } else { 60 };
+            let (statistics, grid) = cut_top(right, share(right.height, percent).min(17));
+            vec![(LIST, list), (STATISTICS, statistics), (GRID, grid)]
+        })
+    }
+
+    fn draw(&self, frame: &mut Frame<'_>, pane: Pane, panel: Panel, view: View<'_>) {
+        match (
+            pane,
+            &self.survey,
+            self.grid.as_ref().zip(self.choice(view.model())),
+        ) {
+            (LIST, ..) => self.list.draw(frame, panel, view.session),
+            (STATISTICS, Some(survey), _) => survey.draw(frame, panel, view.model()),
+            (STATISTICS, None, _) => survey::draw_none(frame, panel),
+            (.., Some((grid, choice))) => grid.draw(frame, panel, choice),
+            (.., None) => drop(panel.frame(frame, "Values []")),
+        }
+    }
+
+    fn move_in(&mut self, pane: Pane, motion: Motion, cx: &mut Context<'_>) {
+        let list_height = self.height(LIST, cx.view());
+        let grid_area = self.area_of(GRID, cx.view());
+        match (pane, &mut self.grid) {
+            (GRID, Some(grid)) => grid.go(motion, grid_area),
+            (GRID, None) => {}
+            (STATISTICS, _) if matches!(motion, Motion::Click(_)) => {}
+            _ => self.list.go(motion, list_height),
+        }
+    }
+
+    fn subject(&self, _: &Session) -> Option<Subject> {
+        self.list.selected().map(Subject::Value)
+    }
+
+    fn text_to_copy(&self, view: View<'_>) -> Option<String> {
+        self.list
+            .selected()
+            .map(|value| view.model().value(value).name().to_owned())
+    }
+
+    fn admits(&self) -> Admits {
+        |model, hit| weight_of(hit, model).is_some()
+    }
+
+    fn show_match(&mut self, hit: Hit, cx: &mut Context<'_>) -> Handled {
+        let Some(weight) = weight_of(hit, cx.model()) else {
+            return Handled::No;
+        };
+        self.list.select(weight, self.height(LIST, cx.view()));
+        Handled::Yes
+    }
+}

@@ -1,0 +1,11 @@
+//! The pieces that panes are drawn from. They know nothing of models.
+
+pub mod area;
+pub mod cells;
+pub mod cursor;
+pub mod field;
+pub mod panel;
+pub mod plain;
+mod shorten;
+pub mod theme;
+pub mod tree_window;
