@@ -1,7 +1,7 @@
 //! The real values of a weight that feeds DequantizeLinear, or whose scales the file gives.
 
 use crate::base::index;
-use crate::ir::{Node, Storage, Tensor, Value};
+use crate::ir::{Attributes, Node, Storage, Tensor, Value};
 use crate::weights::Element;
 
 /// Scales and zero points are held in memory.
@@ -49,7 +49,7 @@ impl Dequantiser {
             .filter(|tensor| !matches!(tensor.storage(), Storage::Sparse { .. }))?;
         let node = reader(weight);
         let given = |slot| node?.given(slot);
-        let int = |name| node?.attribute(name)?.value().int();
+        let int = |name| node?.int(name);
         let scales = tensor
             .scales()
             .map(|scales| scales.values.to_vec())
@@ -77,10 +77,7 @@ impl Dequantiser {
         let [input] = floats(node.given(1)?)?[..] else {
             return None;
         };
-        let alpha = node
-            .attribute("alpha")
-            .and_then(|alpha| alpha.value().float())
-            .unwrap_or(1.0);
+        let alpha = node.float("alpha").unwrap_or(1.0) as f32;
         let scales = floats(node.given(4)?)?
             .into_iter()
             .map(|scale| alpha * input * scale)

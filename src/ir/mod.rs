@@ -1,6 +1,7 @@
 //! One immutable, format-neutral model: arenas, typed ids, and cheap handles over them.
 
 mod attribute;
+mod attributes;
 pub(crate) mod builder;
 mod dtype;
 mod graph;
@@ -20,6 +21,7 @@ mod walk;
 
 pub use attribute::{Attribute, AttributeValue, Strings};
 pub(crate) use attribute::{AttributeData, StoredValue};
+pub(crate) use attributes::Attributes;
 pub use dtype::DType;
 pub use graph::{Function, Graph};
 pub(crate) use model::Edited;

@@ -10,19 +10,42 @@ use super::explain::{Clash, Operand, Pin};
 use super::fact::{Content, Fact, MAX_FOLDED, MAX_RANK, Shape, foldable};
 use super::scalar::Scalar;
 use crate::base::index;
-use crate::ir::{AttributeValue, DType, Node, ValueId};
+use crate::ir::{AttributeValue, Attributes, DType, Node, ValueId};
 use crate::shape::dim::{Dim, Dims};
 
 /// The attributes of the call whose function body is being inferred.
 pub type Bindings<'a> = [(&'a str, AttributeValue<'a>)];
 
-pub fn bound<'a>(value: AttributeValue<'a>, bindings: &Bindings<'a>) -> Option<AttributeValue<'a>> {
-    match value {
-        AttributeValue::Reference(name) => bindings
-            .iter()
-            .find(|(bound, _)| *bound == name)
-            .map(|&(_, value)| value),
-        value => Some(value),
+/// A node whose attributes may refer to those of the call.
+#[derive(Clone, Copy)]
+pub struct Bound<'a, 'b> {
+    pub node: Node<'a>,
+    pub bindings: &'b Bindings<'a>,
+}
+
+impl<'a> Bound<'a, '_> {
+    pub fn resolve(self, value: AttributeValue<'a>) -> Option<AttributeValue<'a>> {
+        let AttributeValue::Reference(name) = value else {
+            return Some(value);
+        };
+        let binding = self.bindings.iter().find(|(bound, _)| *bound == name);
+        binding.map(|&(_, value)| value)
+    }
+}
+
+impl<'a> Attributes<'a> for Bound<'a, '_> {
+    fn attribute_value(&self, name: &str) -> Option<AttributeValue<'a>> {
+        self.resolve(self.node.attribute_value(name)?)
+    }
+}
+
+impl<'a> Attributes<'a> for Call<'a> {
+    fn attribute_value(&self, name: &str) -> Option<AttributeValue<'a>> {
+        Bound {
+            node: self.node,
+            bindings: self.bindings,
+        }
+        .attribute_value(name)
     }
 }
 
@@ -154,44 +177,6 @@ impl<'a> Call<'a> {
         self.elements(slot)
             .and_then(|elements| elements.first().copied())
             .unwrap_or(Scalar::UNKNOWN)
-    }
-
-    pub fn attribute(&self, name: &str) -> Option<AttributeValue<'a>> {
-        bound(self.node.attribute(name)?.value(), self.bindings)
-    }
-
-    pub fn int(&self, name: &str) -> Option<i64> {
-        self.attribute(name)?.int()
-    }
-
-    pub fn int_or(&self, name: &str, default: i64) -> i64 {
-        self.int(name).unwrap_or(default)
-    }
-
-    pub fn flag(&self, name: &str) -> bool {
-        self.int_or(name, 0) != 0
-    }
-
-    pub fn ints(&self, name: &str) -> Option<&'a [i64]> {
-        self.attribute(name)?.ints()
-    }
-
-    pub fn text(&self, name: &str) -> Option<&'a str> {
-        self.attribute(name)?.text()
-    }
-
-    pub fn dtype_attribute(&self, name: &str) -> Option<DType> {
-        DType::from_onnx(self.int(name)?)
-    }
-
-    /// The length of a list attribute of any kind; 0 if it is absent.
-    pub fn list_len(&self, name: &str) -> i64 {
-        match self.attribute(name) {
-            Some(AttributeValue::Ints(items)) => items.len() as i64,
-            Some(AttributeValue::Floats(items)) => items.len() as i64,
-            Some(AttributeValue::Strings(items)) => items.iter().len() as i64,
-            _ => 0,
-        }
     }
 
     /// Whether a list is given that older opsets take as an attribute and newer ones as an input.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::call::bound;
+use super::call::Bound;
 use super::driver::{Outputs, Run};
 use super::fact::{Fact, Lineage};
 use super::scalar::Scalar;
@@ -48,8 +48,11 @@ impl<'a> Run<'a> {
             .collect()
     }
 
-    pub(super) fn attribute(&self, node: Node<'a>, name: &str) -> Option<AttributeValue<'a>> {
-        bound(node.attribute(name)?.value(), &self.bindings)
+    pub(super) fn bound(&self, node: Node<'a>) -> Bound<'a, '_> {
+        Bound {
+            node,
+            bindings: &self.bindings,
+        }
     }
 
     pub(super) fn subgraph(&self, node: Node<'a>, name: &str) -> Option<Graph<'a>> {
@@ -86,7 +89,10 @@ impl<'a> Run<'a> {
             return None;
         }
         let given = node.attributes().filter_map(|attribute| {
-            Some((attribute.name(), bound(attribute.value(), &self.bindings)?))
+            Some((
+                attribute.name(),
+                self.bound(node).resolve(attribute.value())?,
+            ))
         });
         let bindings: Arc<[_]> = given
             .chain(

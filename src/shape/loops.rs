@@ -6,7 +6,7 @@
 use super::driver::{Outputs, Run};
 use super::fact::{Content, Fact, Shape};
 use crate::base::index::wrapped;
-use crate::ir::{DType, Graph, Node};
+use crate::ir::{Attributes, DType, Graph, Node};
 use crate::shape::dim::Dim;
 
 /// Each pass that is not the last loses some knowledge, so real bodies settle in two or three.
@@ -295,13 +295,8 @@ impl<'a> Run<'a> {
         let body = self.subgraph(node, "body")?;
         let arguments = self.arguments(node);
         let arguments = arguments.get(usize::from(batched)..)?;
-        let scanned_count =
-            usize::try_from(self.attribute(node, "num_scan_inputs")?.int()?).ok()?;
-        let axes = |name| {
-            self.attribute(node, name)
-                .and_then(|axes| axes.ints())
-                .unwrap_or_default()
-        };
+        let scanned_count = usize::try_from(self.bound(node).int("num_scan_inputs")?).ok()?;
+        let axes = |name| self.bound(node).ints(name).unwrap_or_default();
         let input_axes = axes("scan_input_axes");
         let output_axes = axes("scan_output_axes");
 

@@ -2,7 +2,7 @@
 
 use crate::base::problem::Severity;
 use crate::base::text::counted;
-use crate::ir::Problem;
+use crate::ir::{Attributes, Problem};
 use crate::ir::{DType, Node, Ports, Signature};
 use crate::loader::LoadedModel;
 use crate::shape::{ShapeView, is_if};
@@ -75,11 +75,7 @@ fn attributes(node: Node<'_>, signature: &Signature) -> Option<String> {
     {
         return Some(format!("it needs the attribute {name}"));
     }
-    let code = node
-        .attribute("to")
-        .or(node.attribute("dtype"))?
-        .value()
-        .int()?;
+    let code = node.int("to").or(node.int("dtype"))?;
     DType::from_onnx(code)
         .is_none()
         .then(|| format!("no element type has the number {code}"))

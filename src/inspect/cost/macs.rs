@@ -1,7 +1,7 @@
 //! The multiply-accumulates of one node. Biases and elementwise work are not counted.
 
 use crate::base::index::wrapped;
-use crate::ir::Node;
+use crate::ir::{Attributes, Node};
 use crate::shape::Equation;
 use crate::shape::ShapeView;
 use crate::shape::dim::{Dim, Dims};
@@ -27,10 +27,6 @@ impl<'a> Operands<'a> {
     fn size(&self, slot: usize, axis: i64) -> Option<Dim> {
         self.input(slot)
             .and_then(|shape| Some(shape[wrapped(axis, shape.len())?]))
-    }
-
-    fn int(&self, name: &str) -> Option<i64> {
-        self.node.attribute(name)?.value().int()
     }
 
     fn past(&self, slot: usize) -> Option<Dim> {
@@ -87,27 +83,27 @@ impl<'a> Operands<'a> {
         let count = |slot| Some(self.d.product(self.input(slot)?));
         let per_filter = |slot| Some(d.product(self.input(slot)?.get(1..)?));
         let leading = |slot| Some(d.product(self.input(slot)?.get(..2)?));
-        let flag = |name| self.int(name).unwrap_or(0) != 0;
+        let flag = |name| self.node.int(name).unwrap_or(0) != 0;
         match (
             self.node.operator().dialect.unwrap_or(self.node.domain()),
             self.node.op_type(),
         ) {
             ("paddle", "conv2d" | "depthwise_conv2d") => self.per_output(per_filter(1)?),
             ("paddle", "conv2d_transpose") => Some(d.mul(count(0)?, per_filter(1)?)),
-            ("paddle", "fc" | "mul") => Some(
-                d.mul(
+            ("paddle", "fc" | "mul") => {
+                Some(d.mul(
                     count(0)?,
                     d.product(
                         self.output()?.get(
                             self.output()?.len().checked_sub(
-                                self.input(1)?
-                                    .len()
-                                    .checked_sub(self.int("y_num_col_dims").unwrap_or(1) as usize)?,
+                                self.input(1)?.len().checked_sub(
+                                    self.node.int("y_num_col_dims").unwrap_or(1) as usize,
+                                )?,
                             )?..,
                         )?,
                     ),
-                ),
-            ),
+                ))
+            }
             ("paddle", "matmul" | "matmul_v2") => self.per_output(self.size(
                 0,
                 if (flag("trans_x") || flag("transpose_X")) && self.input(0)?.len() > 1 {

@@ -1,5 +1,6 @@
 //! The attention operators of ONNX and of onnxruntime.
 
+use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 

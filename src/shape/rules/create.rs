@@ -1,6 +1,6 @@
 //! Operators that make a tensor from attributes, sizes or bounds.
 
-use crate::ir::{AttributeValue, DType};
+use crate::ir::{AttributeValue, Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::fact::{Content, Fact, Shape};
@@ -14,7 +14,7 @@ pub fn constant(c: &mut Call<'_>) -> Option<()> {
     let value = c
         .node
         .attributes()
-        .find_map(|attribute| c.attribute(attribute.name()))?;
+        .find_map(|attribute| c.attribute_value(attribute.name()))?;
     let int = |&value: &i64| Scalar::Int(value.into());
     let float = |&value: &f32| Scalar::Float(value.into());
     let (dtype, len, elements) = match value {
@@ -47,7 +47,7 @@ pub fn constant(c: &mut Call<'_>) -> Option<()> {
 
 pub fn constant_of_shape(c: &mut Call<'_>) -> Option<()> {
     let mut value = Scalar::Float(0.0);
-    if let Some(tensor) = c.attribute("value").and_then(AttributeValue::tensor) {
+    if let Some(tensor) = c.attribute_value("value").and_then(AttributeValue::tensor) {
         let fact = Fact::stored(c.node.model.tensor(tensor));
         c.set_dtype(0, fact.dtype);
         let elements = c.inference.elements(c.node.model, &fact).ok().flatten();

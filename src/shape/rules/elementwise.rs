@@ -1,7 +1,7 @@
 //! Operators that work element by element, with or without broadcasting.
 
 use crate::base::index;
-use crate::ir::DType;
+use crate::ir::{Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
@@ -77,7 +77,7 @@ pub fn clip(c: &mut Call<'_>) -> Option<()> {
     same(c)?;
     let mut elements = c.array(0)?.1.to_vec();
     for (slot, name, op) in [(1, "min", Binary::Max), (2, "max", Binary::Min)] {
-        let attribute = || Some(Scalar::Float(c.attribute(name)?.float()?.into()));
+        let attribute = || Some(Scalar::Float(c.float(name)?));
         if let Some(bound) = c.has(slot).then(|| c.scalar(slot)).or_else(attribute) {
             for element in &mut elements {
                 *element = element.binary(c.d, op, bound);

@@ -1,7 +1,7 @@
 //! Operators that select elements by index or by value.
 
 use crate::base::index;
-use crate::ir::DType;
+use crate::ir::{Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;

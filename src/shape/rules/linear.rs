@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::elementwise::{broadcast, broadcast_size, shared_dtype};
+use crate::ir::Attributes;
 use crate::shape::Equation;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;

@@ -1,6 +1,6 @@
 //! Classical machine learning, text, and the training optimisers.
 
-use crate::ir::{AttributeValue, DType, TensorType, Type};
+use crate::ir::{AttributeValue, Attributes, DType, TensorType, Type};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::fact::{Content, Fact, Shape};
@@ -81,7 +81,7 @@ pub fn encode_labels(c: &mut Call<'_>) -> Option<()> {
     let stored = || {
         c.node
             .model
-            .tensor(c.attribute("values_tensor")?.tensor()?)
+            .tensor(c.attribute_value("values_tensor")?.tensor()?)
             .dtype()
     };
     // The older operators turn strings into numbers and numbers into strings.
@@ -176,7 +176,7 @@ pub fn split_strings(c: &mut Call<'_>) -> Option<()> {
 
 pub fn tf_idf(c: &mut Call<'_>) -> Option<()> {
     let last = c
-        .attribute("ngram_indexes")
+        .attribute_value("ngram_indexes")
         .and_then(AttributeValue::ints)?
         .iter()
         .max()

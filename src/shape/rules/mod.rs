@@ -23,6 +23,7 @@ use hashbrown::HashMap;
 
 use super::call::Call;
 use super::fact::Fact;
+use crate::ir::Attributes;
 use crate::ir::DType::{self, Bool, Float32, Int32, Int64, UInt8};
 
 /// Where an output's element type comes from.

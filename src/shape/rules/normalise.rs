@@ -1,6 +1,7 @@
 //! Normalisations, with their statistics outputs.
 
 use super::elementwise::broadcast_size;
+use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;

@@ -2,6 +2,7 @@
 
 use super::elementwise::{broadcast_size, shared_dtype};
 use crate::base::index;
+use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;

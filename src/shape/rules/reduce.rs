@@ -1,6 +1,7 @@
 //! Operators that collapse or accumulate along axes.
 
 use crate::base::index;
+use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::fact::Shape;

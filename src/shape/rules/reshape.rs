@@ -1,7 +1,7 @@
 //! Operators that keep the elements and their order, and change only the shape.
 
 use crate::base::text::{grouped, join};
-use crate::ir::DType;
+use crate::ir::{Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::{Operand, Pin};

@@ -1,5 +1,6 @@
 //! Operators that resample images.
 
+use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::{Dim, Dims};
 use crate::shape::fact::Shape;
@@ -27,7 +28,10 @@ fn scaled(d: &Dims, size: Dim, scale: Scalar) -> Dim {
 
 fn scales(c: &Call<'_>) -> Option<Vec<Scalar>> {
     let float = |&scale: &f32| Scalar::Float(scale.into());
-    if let (Some(height), Some(width)) = (c.attribute("height_scale"), c.attribute("width_scale")) {
+    if let (Some(height), Some(width)) = (
+        c.attribute_value("height_scale"),
+        c.attribute_value("width_scale"),
+    ) {
         return Some(
             [1.0, 1.0, height.float()?, width.float()?]
                 .iter()
@@ -35,7 +39,7 @@ fn scales(c: &Call<'_>) -> Option<Vec<Scalar>> {
                 .collect(),
         );
     }
-    match c.attribute("scales") {
+    match c.attribute_value("scales") {
         Some(scales) => Some(scales.floats()?.iter().map(float).collect()),
         None => Some(
             c.partial_elements(if c.arity() == 2 { 1 } else { 2 })?

@@ -1,7 +1,7 @@
 //! Sequences and optionals.
 
 use crate::base::index;
-use crate::ir::{AttributeValue, DType};
+use crate::ir::{AttributeValue, Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::declared::{fact_of, fixed};
 use crate::shape::dim::Dim;
@@ -167,7 +167,7 @@ pub fn concat(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn optional(c: &mut Call<'_>) -> Option<()> {
-    let inner = match c.attribute("type") {
+    let inner = match c.attribute_value("type") {
         Some(AttributeValue::Type(declared)) if !c.has(0) => {
             fact_of(declared, &mut |_, size| fixed(size))
         }

@@ -1,5 +1,6 @@
 //! Fourier transforms and their windows.
 
+use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::fact::Shape;

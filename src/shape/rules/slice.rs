@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::base::index;
+use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::{Dim, Dims};
 use crate::shape::fact::Shape;

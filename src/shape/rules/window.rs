@@ -1,5 +1,6 @@
 //! Convolutions and pools: a window that slides over the spatial axes.
 
+use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;

@@ -1,8 +1,8 @@
 //! What turns the trees' votes into scores and a label.
 
-use super::attributes::Attributes;
+use super::lists::Lists;
 use crate::base::error::{Error, Result};
-use crate::ir::Node;
+use crate::ir::{Attributes, Node};
 use crate::weights::Element;
 
 const MAX_TARGETS: i64 = 1 << 16;
@@ -39,13 +39,8 @@ const TRANSFORMS: [(&str, Transform); 5] = [
     ("PROBIT", Transform::Probit),
 ];
 
-fn choice<T: Copy>(
-    attributes: Attributes<'_>,
-    name: &str,
-    options: &[(&str, T)],
-    default: T,
-) -> Result<T> {
-    let Some(value) = attributes.get(name) else {
+fn choice<T: Copy>(node: Node<'_>, name: &str, options: &[(&str, T)], default: T) -> Result<T> {
+    let Some(value) = node.attribute_value(name) else {
         return Ok(default);
     };
     let by_number = value
@@ -79,8 +74,8 @@ fn probit(probability: f32) -> f32 {
 }
 
 impl Transform {
-    pub fn of(attributes: Attributes<'_>) -> Result<Self> {
-        choice(attributes, "post_transform", &TRANSFORMS, Self::None)
+    pub fn of(node: Node<'_>) -> Result<Self> {
+        choice(node, "post_transform", &TRANSFORMS, Self::None)
     }
 
     pub fn name(self) -> &'static str {
@@ -131,24 +126,23 @@ pub struct Head {
 
 impl Head {
     pub(super) fn of(node: Node<'_>) -> Result<Self> {
-        let attributes = Attributes(node);
         let classifies = node.op_type() == "TreeEnsembleClassifier";
         let labels = if classifies {
-            attributes.first_of(&["classlabels_strings", "classlabels_int64s"])?
+            node.first_of(&["classlabels_strings", "classlabels_int64s"])?
         } else {
             Vec::new()
         };
         let targets = if classifies {
             labels.len() as i64
         } else {
-            attributes.int("n_targets", 0)
+            node.int_or("n_targets", 0)
         };
         if !(1..=MAX_TARGETS).contains(&targets) {
             return Err(Error::malformed(format!(
                 "it has {targets} classes or targets, and needs from 1 to {MAX_TARGETS}"
             )));
         }
-        let base = attributes.numbers("base_values")?;
+        let base = node.numbers("base_values")?;
         if !(base.is_empty()
             || base.len() as i64 == targets
             || classifies && targets == 2 && base.len() == 1)
@@ -158,20 +152,15 @@ impl Head {
                 base.len()
             )));
         }
-        let classes = attributes.ints("class_ids")?;
+        let classes = node.integers("class_ids")?;
         Ok(Self {
             targets: targets as usize,
-            aggregate: choice(
-                attributes,
-                "aggregate_function",
-                &AGGREGATES,
-                Aggregate::Sum,
-            )?,
+            aggregate: choice(node, "aggregate_function", &AGGREGATES, Aggregate::Sum)?,
             base,
-            transform: Transform::of(attributes)?,
+            transform: Transform::of(node)?,
             labels,
             voted: [classes.contains(&0), classes.contains(&1)],
-            no_negative_weight: attributes
+            no_negative_weight: node
                 .numbers("class_weights")?
                 .iter()
                 .all(|&weight| weight >= 0.0),

@@ -2,10 +2,10 @@
 
 use hashbrown::HashMap;
 
-use super::attributes::Attributes;
 use super::forest::{Forest, Leaf, Link, Split, Test, Vote};
+use super::lists::Lists;
 use crate::base::error::{Error, Result};
-use crate::ir::{AttributeValue, Node};
+use crate::ir::{AttributeValue, Attributes, Node};
 
 /// In the order of opset 5's mode numbers.
 const MODES: [(&str, Test); 6] = [
@@ -20,25 +20,25 @@ const MEMBER: i64 = 6;
 
 pub fn forest(node: Node<'_>, targets: usize) -> Result<Forest> {
     match node.op_type() {
-        "TreeEnsemble" => by_position(Attributes(node), targets),
-        "TreeEnsembleClassifier" => by_id(Attributes(node), "class", targets),
-        _ => by_id(Attributes(node), "target", targets),
+        "TreeEnsemble" => by_position(node, targets),
+        "TreeEnsembleClassifier" => by_id(node, "class", targets),
+        _ => by_id(node, "target", targets),
     }
 }
 
 /// Arrays that must all be as long as the first.
 struct Table<'m> {
-    attributes: Attributes<'m>,
+    node: Node<'m>,
     first: String,
     len: usize,
 }
 
 impl<'m> Table<'m> {
-    fn new(attributes: Attributes<'m>, first: &str) -> Result<Self> {
+    fn new(node: Node<'m>, first: &str) -> Result<Self> {
         Ok(Self {
-            attributes,
+            node,
             first: first.into(),
-            len: attributes.ints(first)?.len(),
+            len: node.integers(first)?.len(),
         })
     }
 
@@ -53,20 +53,20 @@ impl<'m> Table<'m> {
     }
 
     fn ints(&self, name: &str) -> Result<std::borrow::Cow<'m, [i64]>> {
-        self.attributes
-            .ints(name)
+        self.node
+            .integers(name)
             .and_then(|list| self.check(name, list.len()).map(|()| list))
     }
 
     fn numbers(&self, name: &str) -> Result<Vec<f64>> {
-        self.attributes
+        self.node
             .numbers(name)
             .and_then(|list| self.check(name, list.len()).map(|()| list))
     }
 
     fn missing_is_true(&self) -> Result<impl Fn(usize) -> bool + 'm> {
         const NAME: &str = "nodes_missing_value_tracks_true";
-        let flags = if self.attributes.ints(NAME)?.is_empty() {
+        let flags = if self.node.integers(NAME)?.is_empty() {
             Vec::new().into()
         } else {
             self.ints(NAME)?
@@ -125,8 +125,8 @@ impl Links {
 }
 
 /// The two older operators, whose nodes are identified by tree id and node id.
-fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<Forest> {
-    let nodes = Table::new(attributes, "nodes_treeids")?;
+fn by_id(node: Node<'_>, prefix: &str, targets: usize) -> Result<Forest> {
+    let nodes = Table::new(node, "nodes_treeids")?;
     let trees = nodes.ints("nodes_treeids")?;
     let ids = nodes.ints("nodes_nodeids")?;
     let features = nodes.ints("nodes_featureids")?;
@@ -136,8 +136,8 @@ fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<For
     ];
     let thresholds = nodes.numbers("nodes_values")?;
     let missing_is_true = nodes.missing_is_true()?;
-    let modes: Vec<_> = attributes
-        .get("nodes_modes")
+    let modes: Vec<_> = node
+        .attribute_value("nodes_modes")
         .and_then(AttributeValue::strings)
         .iter()
         .flat_map(|modes| modes.iter())
@@ -205,7 +205,7 @@ fn by_id(attributes: Attributes<'_>, prefix: &str, targets: usize) -> Result<For
         });
     }
 
-    let votes = Table::new(attributes, &format!("{prefix}_treeids"))?;
+    let votes = Table::new(node, &format!("{prefix}_treeids"))?;
     let column = |name| votes.ints(&format!("{prefix}_{name}"));
     let trees = column("treeids")?;
     let ids = column("nodeids")?;
@@ -260,9 +260,9 @@ fn member_test(members: &[f64]) -> Test {
 }
 
 /// Opset 5's operator, whose splits and leaves are identified by position.
-fn by_position(attributes: Attributes<'_>, targets: usize) -> Result<Forest> {
-    let nodes = Table::new(attributes, "nodes_featureids")?;
-    let leaves = Table::new(attributes, "leaf_targetids")?;
+fn by_position(node: Node<'_>, targets: usize) -> Result<Forest> {
+    let nodes = Table::new(node, "nodes_featureids")?;
+    let leaves = Table::new(node, "leaf_targetids")?;
     let mut forest = Forest::default();
     for ((&target, weight), index) in leaves
         .ints("leaf_targetids")?
@@ -298,7 +298,7 @@ fn by_position(attributes: Attributes<'_>, targets: usize) -> Result<Forest> {
     let no_is_leaf = nodes.ints("nodes_falseleafs")?;
     let yes = nodes.ints("nodes_truenodeids")?;
     let yes_is_leaf = nodes.ints("nodes_trueleafs")?;
-    let members = attributes.numbers("membership_values")?;
+    let members = node.numbers("membership_values")?;
     let missing_is_true = nodes.missing_is_true()?;
     let mut sets = members.split_inclusive(|member| member.is_nan());
     for row in 0..nodes.len {
@@ -328,8 +328,8 @@ fn by_position(attributes: Attributes<'_>, targets: usize) -> Result<Forest> {
             ],
         });
     }
-    let roots: Vec<_> = attributes
-        .ints("tree_roots")?
+    let roots: Vec<_> = node
+        .integers("tree_roots")?
         .iter()
         .zip(0..)
         .map(|(&root, id)| Ok((id, link(root, false)?)))

@@ -1,11 +1,11 @@
 //! The tree operators, lowered to one flat forest and evaluated as onnxruntime evaluates them.
 
-mod attributes;
 mod evaluate;
 mod fast;
 mod forest;
 mod head;
 mod keys;
+mod lists;
 mod lockstep;
 mod lower;
 mod quirks;
@@ -14,7 +14,7 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 
-pub use attributes::{Attributes, stored_elements};
+pub use lists::{Lists, stored_elements};
 
 pub use forest::{Forest, Link, Split, Summary, Test, Vote};
 pub use head::{Head, Transform};

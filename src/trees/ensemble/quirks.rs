@@ -1,11 +1,10 @@
 //! Where onnxruntime, which we follow, departs from the specification for a given ensemble.
 
 use super::Ensemble;
-use super::attributes::Attributes;
 use super::forest::{Link, Test};
 use super::head::Transform;
 use crate::base::problem::Severity;
-use crate::ir::Problem;
+use crate::ir::{Attributes, Problem};
 use crate::ir::{DType, Node};
 
 impl Ensemble {
@@ -34,7 +33,7 @@ impl Ensemble {
                 swapped && head.targets > 1,
                 format!(
                     "applies {transform} for post_transform {}; the specification has LOGISTIC and SOFTMAX the other way round",
-                    Attributes(node).int("post_transform", 0)
+                    node.int_or("post_transform", 0)
                 ),
             ),
             (

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use super::array::{Array, Cell, Data, broadcast_shape, checked_count};
 use super::operands::{Operands, Outputs};
 use crate::base::error::{Error, Result};
-use crate::ir::DType;
+use crate::ir::{Attributes, DType};
 
 type Function = fn(f64) -> f64;
 
@@ -152,10 +152,9 @@ pub fn clip(o: &Operands<'_>) -> Outputs {
     let mut result = o.input(0)?.clone();
     for (slot, name, op) in [(1, "min", "Max"), (2, "max", "Min")] {
         let attribute = o
-            .attributes()
-            .get(name)
-            .and_then(|bound| bound.float())
-            .map(|bound| Array::floats(result.dtype, Vec::new(), [bound.into()]));
+            .node
+            .float(name)
+            .map(|bound| Array::floats(result.dtype, Vec::new(), [bound]));
         if let Some(bound) = o.optional(slot)?.or(attribute.as_ref()) {
             result = combine(op, &result, bound)?;
         }
@@ -186,7 +185,7 @@ pub fn select(o: &Operands<'_>) -> Outputs {
 }
 
 pub fn cast_type(o: &Operands<'_>) -> Result<DType> {
-    let to = DType::from_onnx(o.attributes().int("to", 0))
+    let to = DType::from_onnx(o.node.int_or("to", 0))
         .filter(|to| !to.is_complex() && (!to.is_float() || to.bits() >= 16));
     to.ok_or_else(|| Error::unsupported("predictions cannot cast to that type"))
 }

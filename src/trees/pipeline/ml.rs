@@ -5,8 +5,9 @@ use hashbrown::HashMap;
 use super::array::{Array, Cell, checked_count};
 use super::operands::{Operands, Outputs};
 use crate::base::error::{Error, Result};
+use crate::ir::Attributes;
 use crate::ir::DType::{self, Float32};
-use crate::trees::ensemble::Transform;
+use crate::trees::ensemble::{Lists, Transform};
 use crate::weights::Element;
 
 fn label_array(labels: &[Element], picked: &[usize]) -> Result<Array> {
@@ -68,7 +69,7 @@ pub fn scaling(
     o: &Operands<'_>,
     input: &Array,
 ) -> Result<impl Iterator<Item = (f64, f64)> + use<>> {
-    let list = |name| per_column(o.attributes().numbers(name)?, input, name);
+    let list = |name| per_column(o.node.numbers(name)?, input, name);
     Ok(list("offset")?.zip(list("scale")?))
 }
 
@@ -98,16 +99,16 @@ pub fn scale(o: &Operands<'_>) -> Outputs {
 
 pub fn impute(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
-    let attributes = o.attributes();
-    let fillers = attributes
+    let node = o.node;
+    let fillers = node
         .first_of(&["imputed_value_floats", "imputed_value_int64s"])?
         .iter()
         .map(Cell::of)
         .collect();
     let replaced = if input.dtype.is_integral() {
-        Cell::Int(attributes.int("replaced_value_int64", 0))
+        Cell::Int(node.int_or("replaced_value_int64", 0))
     } else {
-        Cell::Float(attributes.float("replaced_value_float", 0.0))
+        Cell::Float(node.float("replaced_value_float").unwrap_or(0.0))
     };
     let fill = |(cell, filler): (Cell, Cell)| {
         if Key::of(&cell) == Key::of(&replaced) {
@@ -128,7 +129,7 @@ pub fn impute(o: &Operands<'_>) -> Outputs {
 
 pub fn binarise(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
-    let threshold = o.attributes().float("threshold", 0.0);
+    let threshold = o.node.float("threshold").unwrap_or(0.0);
     let values = input.numbers()?;
     if values.iter().any(|value| value.is_nan()) {
         return Err(Error::input("Binarizer does not take a missing value"));
@@ -142,7 +143,7 @@ pub fn binarise(o: &Operands<'_>) -> Outputs {
 
 pub fn normalise(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
-    let norm = o.attributes().text("norm", "MAX");
+    let norm = o.node.text("norm").unwrap_or("MAX");
     let mut values: Vec<_> = input.numbers()?.iter().map(|&value| value as f32).collect();
     for row in values.chunks_mut(input.as_matrix().1.max(1)) {
         let divisor: f32 = match norm {
@@ -199,22 +200,19 @@ fn positions_of(keys: &[Element]) -> HashMap<Key, usize> {
 /// The values that an encoder knows, for an input of strings or of numbers.
 pub fn categories(o: &Operands<'_>, of_strings: bool) -> Result<Vec<Element>> {
     match (o.node.op_type(), of_strings) {
-        ("LabelEncoder", false) if o.attributes().get("classes_strings").is_some() => {
-            Ok(
-                (0..o.attributes().elements("classes_strings")?.len() as i64)
-                    .map(Element::Int)
-                    .collect(),
-            )
-        }
-        ("LabelEncoder", _) => o.attributes().first_of(&[
+        ("LabelEncoder", false) if o.node.attribute_value("classes_strings").is_some() => Ok((0
+            ..o.node.elements("classes_strings")?.len() as i64)
+            .map(Element::Int)
+            .collect()),
+        ("LabelEncoder", _) => o.node.first_of(&[
             "keys_strings",
             "keys_int64s",
             "keys_floats",
             "keys_tensor",
             "classes_strings",
         ]),
-        (_, true) => o.attributes().elements("cats_strings"),
-        (_, false) => o.attributes().elements("cats_int64s"),
+        (_, true) => o.node.elements("cats_strings"),
+        (_, false) => o.node.elements("cats_int64s"),
     }
 }
 
@@ -236,7 +234,7 @@ pub fn one_hot(o: &Operands<'_>) -> Outputs {
         };
         match positions.get(&key) {
             Some(position) => values[at * known.len() + position] = 1.0,
-            None if o.attributes().int("zeros", 1) != 0 => {}
+            None if o.node.int_or("zeros", 1) != 0 => {}
             None => {
                 return Err(Error::input(format!(
                     "\"{}\" is not one of its categories",
@@ -250,10 +248,10 @@ pub fn one_hot(o: &Operands<'_>) -> Outputs {
 
 pub fn encode_labels(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
-    let attributes = o.attributes();
+    let node = o.node;
     let of_strings = input.dtype == DType::String;
     let keys = categories(o, of_strings)?;
-    let mut values = attributes.first_of(&[
+    let mut values = node.first_of(&[
         "values_strings",
         "values_int64s",
         "values_floats",
@@ -272,17 +270,12 @@ pub fn encode_labels(o: &Operands<'_>) -> Outputs {
     }
     let fallback = match values.first() {
         Some(Element::Text(_)) => {
-            Element::Text(attributes.text("default_string", "_Unused").into())
+            Element::Text(node.text("default_string").unwrap_or("_Unused").into())
         }
-        Some(Element::Int(_)) => Element::Int(attributes.int("default_int64", -1)),
-        _ => Element::Double(attributes.float("default_float", -0.0)),
+        Some(Element::Int(_)) => Element::Int(node.int_or("default_int64", -1)),
+        _ => Element::Double(node.float("default_float").unwrap_or(-0.0)),
     };
-    values.push(
-        attributes
-            .elements("default_tensor")?
-            .pop()
-            .unwrap_or(fallback),
-    );
+    values.push(node.elements("default_tensor")?.pop().unwrap_or(fallback));
     let positions = positions_of(&keys);
     let picked: Vec<_> = input
         .cells()
@@ -304,7 +297,7 @@ pub fn vectorise(o: &Operands<'_>) -> Outputs {
     for (input, &wanted) in o
         .all()?
         .into_iter()
-        .zip(&*o.attributes().ints("inputdimensions")?)
+        .zip(&*o.node.integers("inputdimensions")?)
     {
         let (rows, width) = input.as_matrix();
         let wanted = wanted as usize;
@@ -335,13 +328,13 @@ pub fn vectorise(o: &Operands<'_>) -> Outputs {
 
 pub fn linear(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
-    let attributes = o.attributes();
-    let weights = attributes.numbers("coefficients")?;
-    let intercepts = attributes.numbers("intercepts")?;
+    let node = o.node;
+    let weights = node.numbers("coefficients")?;
+    let intercepts = node.numbers("intercepts")?;
     let (rows, width) = input.as_matrix();
-    let labels = attributes.first_of(&["classlabels_strings", "classlabels_ints"])?;
+    let labels = node.first_of(&["classlabels_strings", "classlabels_ints"])?;
     let targets = if labels.is_empty() {
-        attributes.int("targets", 1) as usize
+        node.int_or("targets", 1) as usize
     } else {
         labels.len()
     };
@@ -351,7 +344,7 @@ pub fn linear(o: &Operands<'_>) -> Outputs {
         )));
     }
     checked_count(&[rows, targets])?;
-    let transform = Transform::of(attributes)?;
+    let transform = Transform::of(node)?;
     let mut scores = Vec::new();
     let mut picked = Vec::new();
     for row in input.features()?.chunks_exact(width) {
@@ -377,7 +370,7 @@ pub fn linear(o: &Operands<'_>) -> Outputs {
 pub fn zip_map(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
     let labels = o
-        .attributes()
+        .node
         .first_of(&["classlabels_strings", "classlabels_int64s"])?;
     let scores = input.reshaped(vec![input.as_matrix().0, labels.len()])?;
     Ok(vec![Array {

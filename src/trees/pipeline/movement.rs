@@ -4,7 +4,8 @@ use super::array::{Array, broadcast_shape, checked_count};
 use super::operands::{Operands, Outputs, index, indices};
 use crate::base::error::{Error, Result};
 use crate::base::index;
-use crate::ir::DType;
+use crate::ir::{Attributes, DType};
+use crate::trees::ensemble::Lists;
 
 fn sizes(list: &[i64]) -> Result<Vec<usize>> {
     list.iter()
@@ -20,10 +21,10 @@ pub fn identity(o: &Operands<'_>) -> Outputs {
 
 pub fn shape(o: &Operands<'_>) -> Outputs {
     let shape = &o.input(0)?.shape;
-    let attributes = o.attributes();
+    let node = o.node;
     let (first, len) = index::slice_bounds(
-        attributes.int("start", 0),
-        attributes.int("end", i64::MAX),
+        node.int_or("start", 0),
+        node.int_or("end", i64::MAX),
         1,
         shape.len() as i64,
     );
@@ -38,11 +39,15 @@ pub fn shape(o: &Operands<'_>) -> Outputs {
 
 pub fn constant_of_shape(o: &Operands<'_>) -> Outputs {
     let shape = sizes(o.input(0)?.integers()?)?;
-    let value = match o.attributes().get("value").and_then(|value| value.tensor()) {
+    let value = match o
+        .node
+        .attribute_value("value")
+        .and_then(|value| value.tensor())
+    {
         Some(id) => Array::from_elements(
             o.node.model.tensor(id).dtype(),
             Vec::new(),
-            &o.attributes().elements("value")?,
+            &o.node.elements("value")?,
         )?,
         None => Array::floats(DType::Float32, Vec::new(), [0.0]),
     };
@@ -54,7 +59,7 @@ pub fn constant_of_shape(o: &Operands<'_>) -> Outputs {
 pub fn reshape(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let mut target = o.list("shape", 1)?;
-    if o.attributes().int("allowzero", 0) == 0 {
+    if o.node.int_or("allowzero", 0) == 0 {
         for (size, &copied) in target
             .iter_mut()
             .zip(&data.shape)
@@ -75,7 +80,7 @@ pub fn flatten(o: &Operands<'_>) -> Outputs {
     let rank = data.shape.len();
     let (outer, inner) = data
         .shape
-        .split_at(if o.attributes().int("axis", 1) == rank as i64 {
+        .split_at(if o.node.int_or("axis", 1) == rank as i64 {
             rank
         } else {
             o.axis(1, rank)?
@@ -113,7 +118,7 @@ pub fn unsqueeze(o: &Operands<'_>) -> Outputs {
 
 pub fn transpose(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
-    let listed = o.attributes().ints("perm")?;
+    let listed = o.node.integers("perm")?;
     let rank = data.shape.len();
     let order = if listed.is_empty() {
         Some((0..rank).rev().collect())

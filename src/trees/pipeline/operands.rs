@@ -2,8 +2,8 @@
 
 use super::array::Array;
 use crate::base::error::{Error, Result};
-use crate::ir::Node;
-use crate::trees::ensemble::{Attributes, Ensemble};
+use crate::ir::{Attributes, Node};
+use crate::trees::ensemble::{Ensemble, Lists};
 
 pub type Outputs = Result<Vec<Array>>;
 
@@ -14,10 +14,6 @@ pub struct Operands<'a> {
 }
 
 impl<'a> Operands<'a> {
-    pub fn attributes(&self) -> Attributes<'a> {
-        Attributes(self.node)
-    }
-
     /// `None` only if the node leaves the input out.
     pub fn optional(&self, slot: usize) -> Result<Option<&'a Array>> {
         match self.node.given(slot) {
@@ -44,12 +40,12 @@ impl<'a> Operands<'a> {
     pub fn list(&self, name: &str, slot: usize) -> Result<Vec<i64>> {
         match self.optional(slot)? {
             Some(array) => array.integers().map(<[i64]>::to_vec),
-            None => self.attributes().ints(name).map(Vec::from),
+            None => self.node.integers(name).map(Vec::from),
         }
     }
 
     pub fn axis(&self, default: i64, rank: usize) -> Result<usize> {
-        index(self.attributes().int("axis", default), rank)
+        index(self.node.int_or("axis", default), rank)
     }
 }
 

@@ -11,7 +11,7 @@ use super::math::{self, Operation};
 use super::operands::{Operands, indices};
 use super::{Program, Values, ml, movement, reduce};
 use crate::base::error::{Error, Result};
-use crate::ir::{DType, Model, ValueId};
+use crate::ir::{Attributes, DType, Model, ValueId};
 use crate::weights::Element;
 
 /// Past this many steps an origin stops recording them, and past this many origins tracing stops.
@@ -316,7 +316,7 @@ impl Tracer {
                     .collect()
             }
             "Binarizer" => {
-                let step = Step::Binarise(o.attributes().float("threshold", 0.0));
+                let step = Step::Binarise(o.node.float("threshold").unwrap_or(0.0));
                 each(&|origin| origin.then(Some(step), true))?
             }
             "LabelEncoder" | "CategoryMapper" => {

@@ -4,7 +4,7 @@ use super::array::Array;
 use super::operands::{Operands, Outputs, index, indices};
 use crate::base::error::Error;
 use crate::base::index;
-use crate::ir::DType;
+use crate::ir::{Attributes, DType};
 
 /// The starting value, the step, and the last touch, which is told how many elements there were.
 type Reduction = (f64, fn(f64, f64) -> f64, fn(f64, f64) -> f64);
@@ -33,7 +33,7 @@ pub fn collapsed(o: &Operands<'_>, shape: &[usize], axes: &[usize]) -> (Vec<usiz
     let kept: Vec<_> = sizes.clone().map(|size| size.unwrap_or(1)).collect();
     (
         kept.clone(),
-        if o.attributes().int("keepdims", 1) != 0 {
+        if o.node.int_or("keepdims", 1) != 0 {
             kept
         } else {
             sizes.flatten().collect()
@@ -46,7 +46,7 @@ pub fn reduce(o: &Operands<'_>) -> Outputs {
     let (start, step, finish) =
         reduction(o.node.op_type()).ok_or_else(|| Error::unsupported("no reduction"))?;
     let axes = indices(&o.list("axes", 1)?, data.shape.len())?;
-    if axes.is_empty() && o.attributes().int("noop_with_empty_axes", 0) != 0 {
+    if axes.is_empty() && o.node.flag("noop_with_empty_axes") {
         return Ok(vec![data.clone()]);
     }
     let (kept, shape) = collapsed(o, &data.shape, &axes);
@@ -97,7 +97,7 @@ pub fn arg(o: &Operands<'_>) -> Outputs {
     } else {
         -1.0
     };
-    let last = o.attributes().int("select_last_index", 0) != 0;
+    let last = o.node.flag("select_last_index");
     let best = |line: Vec<f64>| {
         let beats = |at: usize, best: usize| {
             sign * line[at] > sign * line[best] || last && line[at] == line[best]
@@ -148,7 +148,7 @@ pub fn softmax(o: &Operands<'_>) -> Outputs {
 
 pub fn cumulative_sum(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
-    let flag = |name| o.attributes().int(name, 0) != 0;
+    let flag = |name| o.node.flag(name);
     let axis = index(
         o.list("axis", 1)?.first().copied().unwrap_or(0),
         data.shape.len(),
@@ -188,7 +188,7 @@ pub fn top_k(o: &Operands<'_>) -> Outputs {
         .and_then(|&k| usize::try_from(k).ok())
         .filter(|&k| k <= shape[axis]);
     shape[axis] = k.ok_or_else(|| Error::malformed("k does not fit the axis"))?;
-    let sign = if o.attributes().int("largest", 1) != 0 {
+    let sign = if o.node.int_or("largest", 1) != 0 {
         -1.0
     } else {
         1.0
@@ -210,7 +210,7 @@ pub fn top_k(o: &Operands<'_>) -> Outputs {
 
 pub fn lp_normalise(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
-    let power = o.attributes().int("p", 2) as f64;
+    let power = o.node.int_or("p", 2) as f64;
     let axis = o.axis(-1, data.shape.len())?;
     let normalise = |line: Vec<f64>| {
         let norm = line

@@ -1,7 +1,7 @@
 //! Convolutions, products and the other layers.
 
 use super::slots;
-use crate::ir::DType;
+use crate::ir::{Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;

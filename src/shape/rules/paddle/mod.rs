@@ -4,7 +4,7 @@ mod layers;
 mod tensors;
 
 use super::{BOOL, Is, Like, OWN, Row, SAME, elementwise};
-use crate::ir::DType;
+use crate::ir::{Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::fact::Shape;

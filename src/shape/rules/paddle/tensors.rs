@@ -2,7 +2,7 @@
 
 use super::{list, slots};
 use crate::base::index;
-use crate::ir::DType;
+use crate::ir::{Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::fact::{Content, Fact, Shape};
@@ -22,7 +22,7 @@ pub fn fill(c: &mut Call<'_>) -> Option<()> {
     let written = c
         .text("str_value")
         .and_then(|text| text.parse().ok())
-        .or_else(|| Some(c.attribute("value")?.float()?.into()));
+        .or_else(|| Some(c.float("value")?));
     let value = slots(c, "ValueTensor")
         .next()
         .map_or(written.map(Scalar::Float), |slot| Some(c.scalar(slot)))?;

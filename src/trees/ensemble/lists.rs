@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::base::error::{Error, Result};
-use crate::ir::{AttributeValue, Node, Storage, Tensor};
+use crate::ir::{AttributeValue, Attributes, Model, Node, Storage, Tensor};
 use crate::weights::Element;
 
 /// A sparse tensor may claim any size, whatever the file holds.
@@ -22,37 +22,13 @@ pub fn stored_elements(tensor: Tensor<'_>) -> Result<Vec<Element>> {
     tensor.elements(0..u64::MAX)
 }
 
-/// A node's attributes. A list that is absent is empty.
-#[derive(Clone, Copy)]
-pub struct Attributes<'m>(pub Node<'m>);
+/// A list that is absent is empty.
+pub trait Lists<'m>: Attributes<'m> + Copy {
+    fn model(self) -> &'m Model;
 
-impl<'m> Attributes<'m> {
-    pub fn get(self, name: &str) -> Option<AttributeValue<'m>> {
-        self.0.attribute(name).map(|attribute| attribute.value())
-    }
-
-    pub fn int(self, name: &str, default: i64) -> i64 {
-        self.get(name)
-            .and_then(AttributeValue::int)
-            .unwrap_or(default)
-    }
-
-    pub fn float(self, name: &str, default: f32) -> f64 {
-        self.get(name)
-            .and_then(AttributeValue::float)
-            .unwrap_or(default)
-            .into()
-    }
-
-    pub fn text(self, name: &str, default: &'m str) -> &'m str {
-        self.get(name)
-            .and_then(AttributeValue::text)
-            .unwrap_or(default)
-    }
-
-    pub fn elements(self, name: &str) -> Result<Vec<Element>> {
+    fn elements(self, name: &str) -> Result<Vec<Element>> {
         let text = |bytes| Element::Text(crate::base::text::decode(bytes).into_owned());
-        Ok(match self.get(name) {
+        Ok(match self.attribute_value(name) {
             Some(AttributeValue::Int(value)) => vec![Element::Int(value)],
             Some(AttributeValue::Float(value)) => vec![Element::Float(value)],
             Some(AttributeValue::String(bytes)) => vec![text(bytes)],
@@ -64,14 +40,14 @@ impl<'m> Attributes<'m> {
             }
             Some(AttributeValue::Strings(values)) => values.iter().map(text).collect(),
             Some(AttributeValue::Tensor(id)) => {
-                stored_elements(self.0.model.tensor(id)).map_err(|error| error.at(name))?
+                stored_elements(self.model().tensor(id)).map_err(|error| error.at(name))?
             }
             _ => Vec::new(),
         })
     }
 
     /// The first of these lists that is not empty.
-    pub fn first_of(self, names: &[&str]) -> Result<Vec<Element>> {
+    fn first_of(self, names: &[&str]) -> Result<Vec<Element>> {
         names
             .iter()
             .map(|name| self.elements(name))
@@ -79,8 +55,8 @@ impl<'m> Attributes<'m> {
             .unwrap_or(Ok(Vec::new()))
     }
 
-    pub fn ints(self, name: &str) -> Result<Cow<'m, [i64]>> {
-        if let Some(AttributeValue::Ints(values)) = self.get(name) {
+    fn integers(self, name: &str) -> Result<Cow<'m, [i64]>> {
+        if let Some(AttributeValue::Ints(values)) = self.attribute_value(name) {
             return Ok(values.into());
         }
         self.elements(name)?
@@ -91,9 +67,11 @@ impl<'m> Attributes<'m> {
     }
 
     /// A list of numbers. Its `_as_tensor` twin replaces it.
-    pub fn numbers(self, name: &str) -> Result<Vec<f64>> {
+    fn numbers(self, name: &str) -> Result<Vec<f64>> {
         let twin = format!("{name}_as_tensor");
-        if let (None, Some(AttributeValue::Floats(values))) = (self.get(&twin), self.get(name)) {
+        if let (None, Some(AttributeValue::Floats(values))) =
+            (self.attribute_value(&twin), self.attribute_value(name))
+        {
             return Ok(values.iter().copied().map(f64::from).collect());
         }
         let elements = self.first_of(&[&twin, name])?;
@@ -102,5 +80,11 @@ impl<'m> Attributes<'m> {
             .map(Element::to_f64)
             .collect::<Option<_>>()
             .ok_or_else(|| Error::malformed(format!("{name} must hold numbers")))
+    }
+}
+
+impl<'m> Lists<'m> for Node<'m> {
+    fn model(self) -> &'m Model {
+        self.model
     }
 }
