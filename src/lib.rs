@@ -27,6 +27,7 @@ mod formats;
 mod inspect;
 mod ir;
 mod loader;
+mod ops;
 mod rewrite;
 mod shape;
 #[cfg(test)]

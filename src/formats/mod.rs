@@ -5,7 +5,6 @@ mod lookalikes;
 pub mod onnx;
 mod ort;
 mod paddle;
-pub mod signatures;
 
 use crate::base::error::{ErrorKind, Result};
 use crate::base::external::ExternalStore;

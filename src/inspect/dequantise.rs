@@ -2,6 +2,7 @@
 
 use crate::base::index;
 use crate::ir::{Attributes, Node, Storage, Tensor, Value};
+use crate::ops::Trait;
 use crate::weights::Element;
 
 /// Scales and zero points are held in memory.
@@ -37,7 +38,7 @@ fn floats(value: Value<'_>) -> Option<Vec<f32>> {
 pub fn reader(weight: Value<'_>) -> Option<Node<'_>> {
     weight
         .consumers()
-        .find(|&(node, slot)| slot == 0 && node.op_type() == "DequantizeLinear")
+        .find(|&(node, slot)| slot == 0 && node.is(Trait::Dequantises))
         .map(|(node, _)| node)
 }
 
@@ -70,9 +71,7 @@ impl Dequantiser {
 
     /// The bias of an integer operator is in units of its input's scale times its weight's.
     pub fn of_bias(bias: Value<'_>) -> Option<Self> {
-        let is_bias = |&(node, slot): &(Node<'_>, usize)| {
-            matches!((node.op_type(), slot), ("QLinearConv", 8) | ("QGemm", 6))
-        };
+        let is_bias = |&(node, slot): &(Node<'_>, usize)| node.is(Trait::IntegerBias(slot));
         let node = bias.consumers().find(is_bias)?.0;
         let [input] = floats(node.given(1)?)?[..] else {
             return None;

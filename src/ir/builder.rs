@@ -9,11 +9,12 @@ use super::labels::Counter;
 use super::names::{Interner, Names, Stem};
 use super::node::NodeData;
 use super::{
-    AttributeData, Format, FunctionId, GraphId, Model, Name, NodeId, Operator, OperatorId, Ports,
+    AttributeData, Format, FunctionId, GraphId, Model, Name, NodeId, Operator, OperatorId,
 };
-use super::{Scales, Signature, Storage, StoredValue, TensorData, TensorId, Type};
+use super::{Scales, Storage, StoredValue, TensorData, TensorId, Type};
 use crate::base::external::ExternalStore;
 use crate::base::source::Source;
+use crate::ops::{Op, Ports, Signature};
 
 /// The names that a graph lists.
 #[derive(Default)]
@@ -96,9 +97,17 @@ impl Builder {
         self.interfaces[graph.index()] = interface;
     }
 
-    pub fn add_operator(&mut self, operator: Operator) -> OperatorId {
+    pub fn add_operator(&mut self, mut operator: Operator) -> OperatorId {
+        operator.op = Op::find(
+            operator.rule_domain(&self.names),
+            self.text(operator.op_type),
+        );
         self.operators.push(operator);
         self.operators.len() as u32 - 1
+    }
+
+    pub fn op(&self, operator: OperatorId) -> Op {
+        self.operators[operator as usize].op
     }
 
     pub fn add_tensor(&mut self, tensor: TensorData) -> TensorId {

@@ -71,6 +71,21 @@ dtypes! {
 }
 
 impl DType {
+    /// The type that ONNX's `TensorProto.DataType` calls so, such as `FLOAT`, in either case.
+    pub(crate) fn from_onnx_name(name: &str) -> Option<Self> {
+        let spelling = |dtype: Self| match dtype {
+            Self::Float32 => "float".into(),
+            Self::Float64 => "double".into(),
+            Self::Float4E2M1 | Self::Float8E8M0 | Self::Float6E2M3 | Self::Float6E3M2 => {
+                dtype.short_name().replacen('f', "float", 1)
+            }
+            _ => dtype.name().replace('_', ""),
+        };
+        (1..64)
+            .filter_map(Self::from_onnx)
+            .find(|&dtype| spelling(dtype).eq_ignore_ascii_case(name))
+    }
+
     /// The type that has this code in Paddle's files and attributes.
     pub(crate) fn from_paddle(code: i64) -> Option<Self> {
         let first = [

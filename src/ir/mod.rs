@@ -28,7 +28,7 @@ pub(crate) use model::Edited;
 pub use model::{Format, Model};
 pub(crate) use names::Name;
 pub use node::{Node, Port};
-pub(crate) use operator::{Operator, OperatorId, PortRule, Ports, Signature, domain_text};
+pub(crate) use operator::{Operator, OperatorId, domain_text};
 pub use problem::Problem;
 pub use tensor::Tensor;
 pub(crate) use tensor::{Scales, Storage, TensorData};

@@ -156,6 +156,10 @@ impl Model {
         self.names.get(name)
     }
 
+    pub(crate) fn rule_domain(&self, operator: &Operator) -> &str {
+        operator.rule_domain(&self.names)
+    }
+
     /// A name as the file spells it, which need not be UTF-8.
     pub(crate) fn bytes(&self, name: super::Name) -> &[u8] {
         self.names.bytes(name)

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::names::Stem;
 use super::{
-    Attribute, Function, Graph, GraphId, NodeId, Operator, OperatorId, Ports, Value, ValueId,
-    handle,
+    Attribute, Function, Graph, GraphId, NodeId, Operator, OperatorId, Value, ValueId, handle,
 };
+use crate::ops::{Op, Ports, Trait};
 
 pub struct NodeData {
     pub name: Stem,
@@ -235,6 +235,19 @@ impl<'m> Node<'m> {
 
     pub(crate) fn operator(self) -> &'m Operator {
         &self.model.operators[self.operator_index()]
+    }
+
+    /// What is known about the node's operator.
+    pub(crate) fn op(self) -> Op {
+        self.operator().op
+    }
+
+    pub(crate) fn is(self, wanted: Trait) -> bool {
+        self.op().has(wanted)
+    }
+
+    pub(crate) fn rule_domain(self) -> &'m str {
+        self.model.rule_domain(self.operator())
     }
 
     pub(crate) fn operator_index(self) -> usize {

@@ -6,6 +6,7 @@ use super::driver::Inference;
 use super::overrides::Overrides;
 use super::shapes::Shapes;
 use crate::ir::{Graph, Model, Node, NodeId, Value};
+use crate::ops::Trait;
 
 /// Each takes two passes over the model.
 const MAX_TRIALS: usize = 16;
@@ -16,10 +17,6 @@ pub struct Branches {
     pub assumed: HashMap<NodeId, bool>,
     /// Either branch may run, whatever the condition and even if it fails. That is how onnx's checker sees a model.
     pub undecided: bool,
-}
-
-pub fn is_if(node: Node<'_>) -> bool {
-    (node.domain(), node.op_type()) == ("", "If")
 }
 
 fn conflicts(shapes: &Shapes) -> usize {
@@ -58,7 +55,7 @@ impl Inference {
                 .main_graph()
                 .walk()
                 .nodes()
-                .filter(|&node| is_if(node) && loses_rank(node));
+                .filter(|&node| node.is(Trait::Branches) && loses_rank(node));
             let Some(node) = open.find(|node| tried.insert(node.id())) else {
                 break;
             };

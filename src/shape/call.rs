@@ -65,10 +65,6 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn op(&self) -> &'a str {
-        self.node.op_type()
-    }
-
     pub fn opset(&self) -> i64 {
         self.node.opset().unwrap_or(i64::MAX)
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::call::Bound;
 use super::driver::{Outputs, Run};
 use super::fact::{Fact, Lineage};
+use super::rules;
 use super::scalar::Scalar;
 use crate::base::problem::Severity;
 use crate::ir::{AttributeValue, Function, Graph, Node};
@@ -13,33 +14,23 @@ use crate::shape::dim::Dim;
 impl<'a> Run<'a> {
     /// `None` if the operator is unknown or cannot be followed.
     pub(super) fn control_flow(&mut self, node: Node<'a>, lineage: Lineage) -> Option<Outputs> {
-        match (
-            node.operator().dialect.unwrap_or(node.domain()),
-            node.op_type(),
-        ) {
-            ("paddle", "while") => self.while_block(node),
-            ("paddle", "conditional_block") => self.conditional_block(node),
-            ("", "If") => self.branches(node),
-            ("", "Loop") => self.repeat(node),
-            ("", "Scan") => self.scan(node),
-            ("", "SequenceMap") => self.map_sequence(node),
-            _ => {
-                let blind = Fact {
-                    lineage: Lineage {
-                        blind: true,
-                        ..lineage
-                    },
-                    ..Fact::default()
-                };
-                for graph in node.subgraphs() {
-                    self.tentatively(
-                        |run| run.enter(node, graph, std::iter::repeat(blind.clone())),
-                        false,
-                    );
-                }
-                None
-            }
+        if let Some(follow) = rules::find_control(node) {
+            return follow(self, node);
         }
+        let blind = Fact {
+            lineage: Lineage {
+                blind: true,
+                ..lineage
+            },
+            ..Fact::default()
+        };
+        for graph in node.subgraphs() {
+            self.tentatively(
+                |run| run.enter(node, graph, std::iter::repeat(blind.clone())),
+                false,
+            );
+        }
+        None
     }
 
     pub(super) fn arguments(&self, node: Node<'a>) -> Vec<Fact> {
@@ -124,7 +115,7 @@ impl<'a> Run<'a> {
         outputs
     }
 
-    fn branches(&mut self, node: Node<'a>) -> Option<Outputs> {
+    pub(super) fn branches(&mut self, node: Node<'a>) -> Option<Outputs> {
         let then = self.subgraph(node, "then_branch")?;
         let otherwise = self.subgraph(node, "else_branch")?;
         for branch in [then, otherwise] {
@@ -236,7 +227,7 @@ impl<'a> Run<'a> {
         Some(results.into_iter().map(Fact::sequence_of).collect())
     }
 
-    fn map_sequence(&mut self, node: Node<'a>) -> Option<Outputs> {
+    pub(super) fn map_sequence(&mut self, node: Node<'a>) -> Option<Outputs> {
         let body = self.subgraph(node, "body")?;
         let arguments = self.arguments(node);
         let len = arguments

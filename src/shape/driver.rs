@@ -48,12 +48,10 @@ pub struct Unreadable;
 
 impl Inference {
     pub fn new(model: &Model) -> Self {
-        let rules = model.operators.iter().map(|operator| {
-            rules::find(
-                operator.dialect.unwrap_or(model.text(operator.domain)),
-                model.text(operator.op_type),
-            )
-        });
+        let rules = model
+            .operators
+            .iter()
+            .map(|operator| rules::find(model.rule_domain(operator), model.text(operator.op_type)));
         Self {
             axes: Axes::of(model),
             rules: rules.collect(),

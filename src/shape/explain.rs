@@ -6,6 +6,7 @@ use crate::base::problem::Severity;
 use crate::base::text::{clip, join};
 use crate::ir::Problem;
 use crate::ir::{Node, Value, ValueKind};
+use crate::ops::Trait;
 use crate::shape::dim::Dim;
 
 /// Keeps a trace short in a long chain, and ends it in a cycle.
@@ -85,10 +86,6 @@ struct Origin<'a> {
     target_of: Option<Node<'a>>,
 }
 
-fn takes_target(node: Node<'_>) -> bool {
-    matches!(node.op_type(), "Reshape" | "Expand")
-}
-
 impl<'a> Run<'a> {
     fn elements_of(&self, value: Value<'a>) -> Option<std::sync::Arc<[Scalar]>> {
         let fact = self.fact(value);
@@ -141,13 +138,13 @@ impl<'a> Run<'a> {
                     .map(|input| (input, Place::Element))
             };
             let step = match origin.place {
-                Place::Axis(_) if takes_target(node) => in_elements(1)
+                Place::Axis(_) if node.is(Trait::TakesTargetShape) => in_elements(1)
                     .inspect(|_| origin.target_of = Some(node))
                     .or_else(|| in_shape(false)),
                 Place::Axis(_) => in_shape(true)
                     .or_else(|| in_shape(false))
                     .or_else(|| in_elements(0)),
-                _ if node.op_type() == "Shape" => in_shape(false),
+                _ if node.is(Trait::ReadsOnlyShape) => in_shape(false),
                 _ => in_elements(0),
             };
             let Some(step) = step else { break };
@@ -270,7 +267,8 @@ impl<'a> Run<'a> {
             return;
         }
         let origin = self.trace(value, by.place, by.size);
-        let direct = Some(node).filter(|&node| takes_target(node) && by.place == Place::Element);
+        let direct = Some(node)
+            .filter(|&node| node.is(Trait::TakesTargetShape) && by.place == Place::Element);
         let Some(culprit) = direct
             .or(origin.target_of)
             .filter(|_| origin.place == Place::Element && origin.value.tensor().is_some())

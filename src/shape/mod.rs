@@ -19,7 +19,6 @@ mod scalar;
 mod shapes;
 
 pub use axes::Axis;
-pub(crate) use branches::is_if;
 pub(crate) use driver::Inference;
 pub(crate) use equation::Equation;
 

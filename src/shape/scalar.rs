@@ -1,6 +1,7 @@
 //! One element of a small tensor, and arithmetic that is exact or unknown.
 
 use crate::ir::DType;
+use crate::ops::{Binary, Unary};
 use crate::shape::dim::{Dim, Dims};
 use crate::weights::Element;
 
@@ -11,51 +12,6 @@ pub enum Scalar {
     Float(f64),
     /// A float that was computed from symbolic sizes.
     Ratio(Dim, Dim),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Binary {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Mod,
-    TruncatedMod,
-    Pow,
-    Min,
-    Max,
-    Equal,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    And,
-    Or,
-    Xor,
-}
-
-impl Binary {
-    pub fn named(op: &str) -> Option<Self> {
-        Some(match op {
-            "Add" | "Sum" | "ReduceSum" | "CumSum" => Self::Add,
-            "Sub" => Self::Sub,
-            "Mul" | "ReduceProd" | "CumProd" => Self::Mul,
-            "Div" => Self::Div,
-            "Mod" => Self::Mod,
-            "Pow" => Self::Pow,
-            "Min" | "ReduceMin" => Self::Min,
-            "Max" | "ReduceMax" => Self::Max,
-            "Equal" => Self::Equal,
-            "Less" => Self::Less,
-            "LessOrEqual" => Self::LessOrEqual,
-            "Greater" => Self::Greater,
-            "GreaterOrEqual" => Self::GreaterOrEqual,
-            "And" => Self::And,
-            "Or" => Self::Or,
-            "Xor" => Self::Xor,
-            _ => return None,
-        })
-    }
 }
 
 fn truth(value: Option<bool>) -> Scalar {
@@ -160,28 +116,18 @@ impl Scalar {
         }
     }
 
-    pub fn unary(self, d: &Dims, op: &str) -> Option<Self> {
+    pub fn unary(self, d: &Dims, op: Unary) -> Option<Self> {
         Some(match (self, op) {
-            (_, "Not") => truth(self.is_true(d).map(|value| !value)),
-            (Self::Float(value), _) => Self::Float(match op {
-                "Neg" => -value,
-                "Abs" => value.abs(),
-                "Floor" => value.floor(),
-                "Ceil" => value.ceil(),
-                "Round" => value.round_ties_even(),
-                "Sqrt" => value.sqrt(),
-                "Reciprocal" => 1.0 / value,
-                "Relu" if !value.is_nan() => value.max(0.0),
-                _ => return None,
-            }),
-            (Self::Int(value), "Neg") => Self::Int(d.neg(value)),
-            (Self::Int(value), "Abs") => Self::Int(d.max(value, d.neg(value))),
-            (Self::Int(value), "Relu") => Self::Int(d.max(value, 0)),
-            (Self::Int(value), "Sign") => Self::Int(d.max(d.min(value, 1), -1)),
-            (Self::Ratio(a, b), "Neg") => Self::Ratio(d.neg(a), b),
-            (Self::Ratio(a, b), "Floor") => Self::Ratio(d.floor_div(a, b), Dim::ONE),
-            (Self::Ratio(a, b), "Ceil") => Self::Ratio(d.ceil_div(a, b), Dim::ONE),
-            (Self::Ratio(_, Dim::ONE), "Round") => self,
+            (_, Unary::Not) => truth(self.is_true(d).map(|value| !value)),
+            (Self::Float(value), _) => Self::Float(op.apply(value)),
+            (Self::Int(value), Unary::Neg) => Self::Int(d.neg(value)),
+            (Self::Int(value), Unary::Abs) => Self::Int(d.max(value, d.neg(value))),
+            (Self::Int(value), Unary::Relu) => Self::Int(d.max(value, 0)),
+            (Self::Int(value), Unary::Sign) => Self::Int(d.max(d.min(value, 1), -1)),
+            (Self::Ratio(a, b), Unary::Neg) => Self::Ratio(d.neg(a), b),
+            (Self::Ratio(a, b), Unary::Floor) => Self::Ratio(d.floor_div(a, b), Dim::ONE),
+            (Self::Ratio(a, b), Unary::Ceil) => Self::Ratio(d.ceil_div(a, b), Dim::ONE),
+            (Self::Ratio(_, Dim::ONE), Unary::Round) => self,
             _ => return None,
         })
     }
@@ -238,20 +184,13 @@ fn of_integers(d: &Dims, op: Binary, a: Dim, b: Dim) -> Scalar {
 }
 
 fn of_floats(op: Binary, a: f64, b: f64) -> Scalar {
-    Scalar::Float(match op {
-        Binary::Add => a + b,
-        Binary::Sub => a - b,
-        Binary::Mul => a * b,
-        Binary::Div => a / b,
-        Binary::TruncatedMod => a % b,
-        Binary::Pow => a.powf(b),
-        Binary::Min if !(a + b).is_nan() => a.min(b),
-        Binary::Max if !(a + b).is_nan() => a.max(b),
-        Binary::Equal => return truth(Some(a == b)),
-        Binary::Less => return truth(Some(a < b)),
-        Binary::LessOrEqual => return truth(Some(a <= b)),
-        _ => return Scalar::UNKNOWN,
-    })
+    let result = op.on_floats(a, b);
+    match op {
+        // Floats have this remainder only with `fmod`, so the node is invalid.
+        Binary::Mod => Scalar::UNKNOWN,
+        _ if op.orderings().is_some() => truth(Some(result != 0.0)),
+        _ => Scalar::Float(result),
+    }
 }
 
 /// One division rounds to the right side of every integer, but arithmetic on its rounded result may not.

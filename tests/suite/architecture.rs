@@ -1,5 +1,7 @@
 //! The rules of docs/architecture.md that can be read off the source.
 
+use std::collections::HashSet;
+
 use crate::support::source::{SourceFile, source_files};
 
 /// The children of one module, lowest first. Those on one line are apart by spaces, and may not import each other.
@@ -13,6 +15,7 @@ const LAYERS: &[Layers] = &[
         parent: &[],
         lines: &[
             "base",
+            "ops",
             "ir",
             "formats weights",
             "shape",
@@ -88,4 +91,37 @@ fn upward_imports(file: &SourceFile) -> impl Iterator<Item = String> {
 fn imports_point_down() {
     let upward: Vec<_> = source_files().iter().flat_map(upward_imports).collect();
     assert!(upward.is_empty(), "{upward:#?}");
+}
+
+/// The tables that say what an operator is, or which rule it gets.
+const NAMING_OPERATORS: [&str; 5] = [
+    // One of Paddle's ports is called Shape.
+    "src/shape/rules/paddle/tensors.rs",
+    "src/ops/table.rs",
+    "src/shape/rules/mod.rs",
+    "src/inspect/cost/macs.rs",
+    "src/trees/pipeline/kernels.rs",
+];
+
+#[test]
+fn only_the_tables_name_operators() {
+    let table = std::fs::read_to_string("assets/operators.tsv").unwrap();
+    let operators: HashSet<_> = table
+        .lines()
+        .filter_map(|line| line.split('\t').nth(1))
+        .collect();
+    let mut found = Vec::new();
+    for file in source_files() {
+        if !NAMING_OPERATORS
+            .iter()
+            .any(|path| file.path.ends_with(path))
+        {
+            let names = file
+                .strings()
+                .into_iter()
+                .filter(|text| operators.contains(text.as_str()));
+            found.extend(names.map(|name| format!("{} names {name}", file.path.display())));
+        }
+    }
+    assert!(found.is_empty(), "{found:#?}");
 }

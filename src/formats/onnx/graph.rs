@@ -9,6 +9,7 @@ use crate::base::text::decode;
 use crate::formats::MAX_SUBGRAPH_DEPTH;
 use crate::ir::builder::{Interface, NewNode};
 use crate::ir::{GraphId, Name, Type};
+use crate::ops::Trait;
 
 impl Decoder<'_> {
     /// A message that occurs more than once is merged, so a graph may come in several parts.
@@ -160,16 +161,13 @@ impl Decoder<'_> {
                 _ => {}
             }
         }
-        if domain == Name::EMPTY
-            && !new.attributes.is_empty()
-            && self.builder.text(op_type) == "Constant"
-        {
+        new.operator = self.operator([domain, op_type, overload]);
+        if self.builder.op(new.operator).has(Trait::Constant) {
             new.constant = new
                 .attributes
                 .iter()
                 .find_map(|attribute| self.constant(&attribute.value));
         }
-        new.operator = self.operator([domain, op_type, overload]);
         self.builder.add_node(graph, new);
         Ok(())
     }

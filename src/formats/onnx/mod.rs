@@ -17,13 +17,13 @@ pub mod proto {
 
 use hashbrown::HashMap;
 
-use super::signatures;
 use crate::base::error::{Error, Result};
 use crate::base::source::{Source, Span};
 use crate::base::text::decode;
 use crate::base::wire::{Field, Reader};
 use crate::ir::builder::Builder;
 use crate::ir::{Name, Operator, OperatorId};
+use crate::ops::signature;
 use numbers::model::{FUNCTION, GRAPH};
 
 struct Decoder<'s> {
@@ -161,7 +161,7 @@ impl Decoder<'_> {
         let opset = self.opsets.get(&domain).copied();
         *self.operators.entry((key, opset)).or_insert_with(|| {
             let signature =
-                signatures::find(self.builder.text(domain), self.builder.text(op_type), opset);
+                signature::find(self.builder.text(domain), self.builder.text(op_type), opset);
             self.builder.add_operator(Operator {
                 domain,
                 op_type,

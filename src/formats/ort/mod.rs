@@ -6,8 +6,8 @@ mod tests;
 use hashbrown::HashMap;
 use planus::ReadAsRoot;
 
+use super::MAX_SUBGRAPH_DEPTH;
 use super::flat::{Image, ort as schema};
-use super::{MAX_SUBGRAPH_DEPTH, signatures};
 use crate::base::error::{Error, Result};
 use crate::base::text::decode;
 use crate::ir::builder::{Builder, Interface, NewNode};
@@ -15,6 +15,7 @@ use crate::ir::{
     AttributeData, DType, GraphId, Name, Operator, OperatorId, Size, Storage, StoredValue,
     TensorData, TensorId, TensorType, Type,
 };
+use crate::ops::signature;
 
 pub fn recognises(head: &[u8]) -> bool {
     head.get(4..8) == Some(b"ORTM")
@@ -173,7 +174,7 @@ impl<'f> Decoder<'f> {
             .or(Some(node.since_version()?.into()));
         let operator = *self.operators.entry(key).or_insert_with(|| {
             let [domain, op_type] = key.map(|bytes| self.builder.name(bytes));
-            let signature = signatures::find(&decode(key[0]), &decode(key[1]), opset);
+            let signature = signature::find(&decode(key[0]), &decode(key[1]), opset);
             self.builder.add_operator(Operator {
                 domain,
                 op_type,

@@ -8,9 +8,10 @@ use crate::base::text::decode;
 use crate::formats::MAX_SUBGRAPH_DEPTH;
 use crate::ir::builder::{Builder, Interface, NewNode};
 use crate::ir::{
-    AttributeData, DType, GraphId, Operator, OperatorId, Ports, Scales, Signature, Storage,
-    StoredValue, TensorData, TensorId, TensorType, Type,
+    AttributeData, DType, GraphId, Operator, OperatorId, Scales, Storage, StoredValue, TensorData,
+    TensorId, TensorType, Type,
 };
+use crate::ops::{PADDLE, Ports, Signature};
 
 /// The file sorts ports by name. These come first instead, so that the data leads and the weights follow.
 const LEADING_PORTS: [&[u8]; 9] = [
@@ -216,7 +217,7 @@ impl Lowerer {
                     ..Signature::default()
                 });
                 self.builder.add_operator(Operator {
-                    dialect: Some("paddle"),
+                    dialect: Some(PADDLE),
                     op_type,
                     signature,
                     ..Operator::default()

@@ -3,9 +3,10 @@
 use crate::base::problem::Severity;
 use crate::base::text::counted;
 use crate::ir::{Attributes, Problem};
-use crate::ir::{DType, Node, Ports, Signature};
+use crate::ir::{DType, Node};
 use crate::loader::LoadedModel;
-use crate::shape::{ShapeView, is_if};
+use crate::ops::{Ports, Signature, Trait};
+use crate::shape::ShapeView;
 
 pub fn problems(model: &LoadedModel) -> Vec<Problem> {
     if model.edited.values.is_empty() {
@@ -94,7 +95,7 @@ fn types(node: Node<'_>, signature: &Signature, shapes: ShapeView<'_>) -> Option
         })
     });
     refused.or_else(|| {
-        let mut branches = node.subgraphs().filter(|_| is_if(node));
+        let mut branches = node.subgraphs().filter(|_| node.is(Trait::Branches));
         branches
             .next()?
             .outputs()

@@ -1,10 +1,51 @@
 //! The multiply-accumulates of one node. Biases and elementwise work are not counted.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::base::index::wrapped;
 use crate::ir::{Attributes, Node};
-use crate::shape::Equation;
-use crate::shape::ShapeView;
+use crate::ops::{PADDLE, STANDARD};
 use crate::shape::dim::{Dim, Dims};
+use crate::shape::{Equation, ShapeView};
+
+/// `None` if the operator does such work but it cannot be counted, or its shapes are unknown.
+pub fn of_node<'a>(node: Node<'a>, shapes: ShapeView<'a>, d: &'a Dims) -> Option<Dim> {
+    let o = Operands { node, shapes, d };
+    let macs = match (node.rule_domain(), node.op_type()) {
+        (PADDLE, "conv2d" | "depthwise_conv2d") => o.conv(1),
+        (PADDLE, "conv2d_transpose") => o.transposed_conv(),
+        (PADDLE, "fc" | "mul") => o.flattened_product(),
+        (PADDLE, "matmul" | "matmul_v2") => {
+            o.product(node.flag("trans_x") || node.flag("transpose_X"))
+        }
+        (PADDLE, "rnn") => o.listed_recurrent(),
+
+        (_, "MatMul" | "MatMulInteger" | "MatMulInteger16" | "MatMulIntegerToFloat")
+        | (_, "QLinearMatMul" | "DynamicQuantizeMatMul" | "MatMulNBits" | "MatMulBnb4")
+        | (_, "GroupedMatMul" | "GemmFastGelu") => o.product(false),
+        (_, "Gemm" | "FusedGemm" | "QGemm")
+        | (_, "FusedMatMul" | "FusedMatMulActivation" | "TransposeMatMul") => {
+            o.product(node.flag("transA"))
+        }
+        (_, "Conv" | "FusedConv" | "ConvInteger" | "DeformConv" | "CausalConvWithState") => {
+            o.conv(1)
+        }
+        (_, "QLinearConv") => o.conv(3),
+        (_, "ConvTranspose") => o.transposed_conv(),
+        (_, "Einsum") => o.einsum(),
+        (_, "RNN" | "GRU" | "LSTM" | "DynamicQuantizeLSTM") => o.recurrent(),
+        (_, "LinearClassifier" | "LinearRegressor") => o.linear_model(),
+        (STANDARD, "Attention") => o.attention_with_past(4),
+        (_, "FlexAttention") => o.attention(o.count(0)?, o.length(1)?),
+        (_, "Attention") => o.projected_attention(4),
+        (_, "QAttention") => o.projected_attention(8),
+        (_, "MultiHeadAttention") => o.multi_head_attention(),
+        (_, "GroupQueryAttention") => o.group_query_attention(),
+        (_, "LinearAttention" | "MoE" | "QMoE" | "SVMClassifier" | "SVMRegressor") => None,
+        _ => Some(Dim::ZERO),
+    };
+    macs?.known()
+}
 
 struct Operands<'a> {
     node: Node<'a>,
@@ -17,47 +58,94 @@ impl<'a> Operands<'a> {
         self.shapes.fact(self.node.given(slot)?).shape.as_deref()
     }
 
-    fn output(&self) -> Option<&'a [Dim]> {
+    fn output(&self, slot: usize) -> Option<&'a [Dim]> {
         self.shapes
-            .fact(self.node.outputs().next()?.value())
+            .fact(self.node.outputs().nth(slot)?.value())
             .shape
             .as_deref()
     }
 
     fn size(&self, slot: usize, axis: i64) -> Option<Dim> {
-        self.input(slot)
-            .and_then(|shape| Some(shape[wrapped(axis, shape.len())?]))
+        let shape = self.input(slot)?;
+        Some(shape[wrapped(axis, shape.len())?])
     }
 
-    fn past(&self, slot: usize) -> Option<Dim> {
-        self.node
-            .given(slot)
-            .map_or(Some(Dim::ZERO), |_| self.size(slot, -2))
+    fn count(&self, slot: usize) -> Option<Dim> {
+        Some(self.d.product(self.input(slot)?))
     }
 
-    /// The length of keys whose heads are packed into the last axis, or are an axis before the length.
-    fn length(&self, slot: usize) -> Option<Dim> {
-        self.size(slot, if self.input(slot)?.len() == 4 { 2 } else { 1 })
+    fn output_count(&self) -> Option<Dim> {
+        Some(self.d.product(self.output(0)?))
+    }
+
+    /// The batch times the length, in either order.
+    fn steps(&self) -> Option<Dim> {
+        Some(self.d.product(self.input(0)?.get(..2)?))
+    }
+
+    fn filter_size(&self, slot: usize) -> Option<Dim> {
+        Some(self.d.product(self.input(slot)?.get(1..)?))
     }
 
     /// Each element of the output is a sum of this many products.
     fn per_output(&self, terms: Dim) -> Option<Dim> {
-        Some(self.d.mul(self.d.product(self.output()?), terms))
+        Some(self.d.mul(self.output_count()?, terms))
     }
 
-    /// Each query meets every key, and each output sums over every value.
-    fn attention(&self, query_elements: Dim, keys: Dim) -> Option<Dim> {
+    fn product(&self, is_transposed: bool) -> Option<Dim> {
+        let summed_axis = match is_transposed {
+            false => -1,
+            true if self.node.flag("transBatchA") || self.input(0)?.len() == 1 => 0,
+            true => -2,
+        };
+        self.per_output(self.size(0, summed_axis)?)
+    }
+
+    fn flattened_product(&self) -> Option<Dim> {
+        let summed_axes = self.node.int_or("y_num_col_dims", 1) as usize;
+        let column_axes = self.input(1)?.len().checked_sub(summed_axes)?;
+        let output = self.output(0)?;
+        let columns = self
+            .d
+            .product(&output[output.len().checked_sub(column_axes)?..]);
+        Some(self.d.mul(self.count(0)?, columns))
+    }
+
+    fn conv(&self, weight_slot: usize) -> Option<Dim> {
+        self.per_output(self.filter_size(weight_slot)?)
+    }
+
+    fn transposed_conv(&self) -> Option<Dim> {
+        Some(self.d.mul(self.count(0)?, self.filter_size(1)?))
+    }
+
+    fn recurrent(&self) -> Option<Dim> {
         Some(
             self.d
-                .add(self.d.mul(query_elements, keys), self.per_output(keys)?),
+                .mul(self.steps()?, self.d.add(self.count(1)?, self.count(2)?)),
         )
     }
 
+    fn listed_recurrent(&self) -> Option<Dim> {
+        let weights = self
+            .node
+            .input("WeightList")
+            .map(|weight| self.shapes.fact(weight).sizes());
+        let matrices = weights
+            .filter(|sizes| sizes.len() == 2)
+            .map(|sizes| self.d.product(sizes));
+        Some(self.d.mul(self.steps()?, self.d.sum(matrices)))
+    }
+
+    fn linear_model(&self) -> Option<Dim> {
+        let coefficients = self.node.attribute_value("coefficients")?.floats()?;
+        Some(self.d.mul(self.size(0, 0)?, coefficients.len() as i64))
+    }
+
     fn einsum(&self) -> Option<Dim> {
-        let Equation { operands, result } =
-            Equation::parse(self.node.attribute("equation")?.value().text()?);
-        let kept: std::collections::BTreeSet<_> = result.letters().collect();
-        let mut summed = std::collections::BTreeMap::new();
+        let Equation { operands, result } = Equation::parse(self.node.text("equation")?);
+        let kept: BTreeSet<_> = result.letters().collect();
+        let mut summed = BTreeMap::new();
         for (slot, term) in operands.iter().enumerate() {
             let axes = (0..term.before.len() as i64).chain(-(term.after.len() as i64)..);
             for (letter, axis) in term
@@ -78,117 +166,59 @@ impl<'a> Operands<'a> {
         }
     }
 
-    fn macs(&self) -> Option<Dim> {
-        let d = self.d;
-        let count = |slot| Some(self.d.product(self.input(slot)?));
-        let per_filter = |slot| Some(d.product(self.input(slot)?.get(1..)?));
-        let leading = |slot| Some(d.product(self.input(slot)?.get(..2)?));
-        let flag = |name| self.node.int(name).unwrap_or(0) != 0;
-        match (
-            self.node.operator().dialect.unwrap_or(self.node.domain()),
-            self.node.op_type(),
-        ) {
-            ("paddle", "conv2d" | "depthwise_conv2d") => self.per_output(per_filter(1)?),
-            ("paddle", "conv2d_transpose") => Some(d.mul(count(0)?, per_filter(1)?)),
-            ("paddle", "fc" | "mul") => {
-                Some(d.mul(
-                    count(0)?,
-                    d.product(
-                        self.output()?.get(
-                            self.output()?.len().checked_sub(
-                                self.input(1)?.len().checked_sub(
-                                    self.node.int("y_num_col_dims").unwrap_or(1) as usize,
-                                )?,
-                            )?..,
-                        )?,
-                    ),
-                ))
-            }
-            ("paddle", "matmul" | "matmul_v2") => self.per_output(self.size(
-                0,
-                if (flag("trans_x") || flag("transpose_X")) && self.input(0)?.len() > 1 {
-                    -2
-                } else {
-                    -1
-                },
-            )?),
-            ("paddle", "rnn") => {
-                let matrices = self
-                    .node
-                    .input("WeightList")
-                    .map(|weight| self.shapes.fact(weight).sizes())
-                    .filter(|sizes| sizes.len() == 2);
-                Some(d.mul(leading(0)?, d.sum(matrices.map(|sizes| d.product(sizes)))))
-            }
+    fn past(&self, slot: usize) -> Option<Dim> {
+        self.node
+            .given(slot)
+            .map_or(Some(Dim::ZERO), |_| self.size(slot, -2))
+    }
 
-            (
-                _,
-                "Gemm"
-                | "FusedGemm"
-                | "QGemm"
-                | "FusedMatMul"
-                | "FusedMatMulActivation"
-                | "TransposeMatMul",
-            ) if flag("transA") => self.per_output(self.size(
-                0,
-                if flag("transBatchA") || self.input(0)?.len() == 1 {
-                    0
-                } else {
-                    -2
-                },
-            )?),
-            (_, op) if op.contains("MatMul") || op.contains("Gemm") => {
-                self.per_output(self.size(0, -1)?)
-            }
-            (_, "Conv" | "FusedConv" | "ConvInteger" | "DeformConv" | "CausalConvWithState") => {
-                self.per_output(per_filter(1)?)
-            }
-            (_, "QLinearConv") => self.per_output(per_filter(3)?),
-            (_, "ConvTranspose") => Some(d.mul(count(0)?, per_filter(1)?)),
-            (_, "Einsum") => self.einsum(),
-            (_, "RNN" | "GRU" | "LSTM" | "DynamicQuantizeLSTM") => {
-                Some(d.mul(leading(0)?, d.add(count(1)?, count(2)?)))
-            }
-            (_, "LinearClassifier" | "LinearRegressor") => Some(d.mul(
-                self.size(0, 0)?,
-                self.node.attribute("coefficients")?.value().floats()?.len() as i64,
-            )),
-            ("", "Attention") => self.attention(count(0)?, d.add(self.past(4)?, self.length(1)?)),
-            (_, "FlexAttention") => self.attention(count(0)?, self.length(1)?),
-            (_, op @ ("Attention" | "QAttention")) if !flag("past_present_share_buffer") => {
-                let keys = d.add(
-                    self.past(if op == "Attention" { 4 } else { 8 })?,
-                    self.size(0, 1)?,
-                );
-                let query_width = d.floor_div(d.sub(self.size(1, 1)?, *self.output()?.last()?), 2);
-                Some(d.add(
-                    d.mul(leading(0)?, count(1)?),
-                    self.attention(d.mul(leading(0)?, query_width), keys)?,
-                ))
-            }
-            (_, "MultiHeadAttention") if self.node.given(1).is_none() => {
-                self.attention(d.product(self.output()?), self.size(0, 1)?)
-            }
-            (_, "MultiHeadAttention") if self.node.given(8).is_none() => {
-                self.attention(count(0)?, d.add(self.past(6)?, self.length(1)?))
-            }
-            (_, "GroupQueryAttention") => self.attention(
-                d.product(self.output()?),
-                self.shapes
-                    .fact(self.node.outputs().nth(1)?.value())
-                    .sizes()
-                    .get(2)
-                    .copied()?,
-            ),
-            (_, op) if op.contains("Attention") || op.contains("MoE") || op.starts_with("SVM") => {
-                None
-            }
-            _ => Some(Dim::ZERO),
+    /// The length of keys whose heads are packed into the last axis, or are an axis before the length.
+    fn length(&self, slot: usize) -> Option<Dim> {
+        self.size(slot, if self.input(slot)?.len() == 4 { 2 } else { 1 })
+    }
+
+    /// Each query meets every key, and each output sums over every value.
+    fn attention(&self, query_elements: Dim, keys: Dim) -> Option<Dim> {
+        Some(
+            self.d
+                .add(self.d.mul(query_elements, keys), self.per_output(keys)?),
+        )
+    }
+
+    fn attention_with_past(&self, past_slot: usize) -> Option<Dim> {
+        self.attention(
+            self.count(0)?,
+            self.d.add(self.past(past_slot)?, self.length(1)?),
+        )
+    }
+
+    /// It makes its queries, keys and values with one product.
+    fn projected_attention(&self, past_slot: usize) -> Option<Dim> {
+        // The used part of a shared buffer is known only at run time.
+        if self.node.flag("past_present_share_buffer") {
+            return None;
+        }
+        let d = self.d;
+        let keys = d.add(self.past(past_slot)?, self.size(0, 1)?);
+        let query_width = d.floor_div(d.sub(self.size(1, 1)?, *self.output(0)?.last()?), 2);
+        let projection = d.mul(self.steps()?, self.count(1)?);
+        Some(d.add(
+            projection,
+            self.attention(d.mul(self.steps()?, query_width), keys)?,
+        ))
+    }
+
+    fn multi_head_attention(&self) -> Option<Dim> {
+        let is_packed = self.node.given(1).is_none();
+        let shares_buffer = self.node.given(8).is_some();
+        match (is_packed, shares_buffer) {
+            (true, _) => self.attention(self.output_count()?, self.size(0, 1)?),
+            (false, false) => self.attention_with_past(6),
+            (false, true) => None,
         }
     }
-}
 
-/// `None` if the operator does such work but it cannot be counted, or its shapes are unknown.
-pub fn of_node<'a>(node: Node<'a>, shapes: ShapeView<'a>, d: &'a Dims) -> Option<Dim> {
-    Operands { node, shapes, d }.macs()?.known()
+    fn group_query_attention(&self) -> Option<Dim> {
+        self.attention(self.output_count()?, *self.output(1)?.get(2)?)
+    }
 }

@@ -8,6 +8,7 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::ir::{Graph, Node, NodeId, Value};
 use crate::loader::LoadedModel;
+use crate::ops::{Family, Trait};
 use crate::shape::dim::{Dim, Dims};
 use crate::shape::{CallId, Shapes};
 
@@ -19,6 +20,15 @@ pub struct Figures {
     pub parameters: u64,
     pub bytes: u64,
     pub macs: Dim,
+}
+
+/// The nodes of one operator, or of one scope.
+pub struct Group {
+    pub name: String,
+    /// That of the first node.
+    pub family: Family,
+    pub nodes: usize,
+    pub figures: Figures,
 }
 
 /// A sum of many sizes, few of them distinct. Adding one by one would intern every partial sum.
@@ -154,7 +164,7 @@ impl<'m> Cost<'m> {
     }
 
     /// Each operator with its node count and figures, costliest first. Calls and control flow count as what they hold.
-    pub fn by_operator(&self) -> Vec<(&'m str, usize, Figures)> {
+    pub fn by_operator(&self) -> Vec<Group> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         let nodes = self
             .model
@@ -164,30 +174,39 @@ impl<'m> Cost<'m> {
         for node in nodes {
             groups.entry(node.op_type()).or_default().push(node);
         }
-        let row = |(op, nodes): (&'m str, Vec<_>)| {
-            let macs = self.main.by_operator.get(op).copied().unwrap_or(Dim::ZERO);
-            (
-                op,
-                nodes.len(),
-                Figures {
-                    macs,
-                    ..self.of(nodes.into_iter(), None)
-                },
-            )
-        };
-        let mut rows: Vec<_> = groups.into_iter().map(row).collect();
-        rows.sort_by_key(|&(_, nodes, figures)| {
+        let mut rows: Vec<_> = groups
+            .into_iter()
+            .map(|(op, nodes)| self.group(op, &nodes))
+            .collect();
+        for row in &mut rows {
+            row.figures.macs = self
+                .main
+                .by_operator
+                .get(&*row.name)
+                .copied()
+                .unwrap_or(Dim::ZERO);
+        }
+        rows.sort_by_key(|Group { nodes, figures, .. }| {
             std::cmp::Reverse((
                 figures.macs.constant().unwrap_or(i64::MAX),
                 figures.parameters,
-                nodes,
+                *nodes,
             ))
         });
         rows
     }
 
+    fn group(&self, name: &str, nodes: &[Node<'m>]) -> Group {
+        Group {
+            name: name.into(),
+            family: nodes[0].op().family,
+            nodes: nodes.len(),
+            figures: self.of(nodes.iter().copied(), None),
+        }
+    }
+
     /// The name scopes of the main graph, down to `depth` levels, each after its parent.
-    pub fn by_scope(&self, depth: usize) -> Vec<(&'m str, usize, Figures)> {
+    pub fn by_scope(&self, depth: usize) -> Vec<Group> {
         let mut order = HashMap::new();
         let mut groups = Vec::<(Vec<usize>, &str, Vec<_>)>::new();
         for node in self.model.main_graph().nodes() {
@@ -209,7 +228,7 @@ impl<'m> Cost<'m> {
         groups.sort_by(|a, b| a.0.cmp(&b.0));
         groups
             .into_iter()
-            .map(|(_, name, nodes)| (name, nodes.len(), self.of(nodes.into_iter(), None)))
+            .map(|(_, name, nodes)| self.group(name, &nodes))
             .collect()
     }
 
@@ -356,7 +375,7 @@ impl<'m> Cost<'m> {
                 .call_at(call, node.id())
                 .filter(|&inner| self.shapes.was_inferred(inner))
                 .map(|inner| self.run(function.body(), Some(inner))),
-            None if node.subgraphs().next().is_some() && op != "FlexAttention" => {
+            None if node.subgraphs().next().is_some() && !node.is(Trait::HasScoreModifiers) => {
                 self.control_flow(node, call)
             }
             None => macs::of_node(node, self.shapes.view(call), &self.dims)

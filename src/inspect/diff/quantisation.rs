@@ -4,6 +4,7 @@ use hashbrown::HashSet;
 
 use super::matching::Matching;
 use crate::ir::{Model, Node, NodeId, Value};
+use crate::ops::Trait;
 
 /// What onnxruntime's quantiser appends to names.
 pub const NODE_SUFFIX: &str = "_quant";
@@ -13,20 +14,7 @@ pub const WEIGHT_SUFFIX: &str = "_quantized";
 pub const CAUSES: [&str; 2] = ["dequantised", "quantised"];
 
 fn converts(node: Node<'_>) -> bool {
-    matches!(
-        node.op_type(),
-        "QuantizeLinear" | "DequantizeLinear" | "DynamicQuantizeLinear"
-    )
-}
-
-pub fn computes_on_integers(node: Node<'_>) -> bool {
-    let op = node.op_type();
-    op.starts_with("QLinear")
-        || matches!(op, "QGemm" | "QAttention")
-        || ["Integer", "NBits", "DynamicQuantize"]
-            .iter()
-            .any(|part| op.contains(part))
-            && !converts(node)
+    node.is(Trait::Quantises) || node.is(Trait::Dequantises)
 }
 
 /// The side on which a weight holds integers, if on the other it holds floats.
@@ -64,10 +52,10 @@ pub fn helpers(matching: &Matching<'_>, side: usize, model: &Model) -> HashSet<N
     {
         let is_fed = |value: Value<'_>| {
             value.producer().is_some_and(|(producer, _)| {
-                helpers.contains(&producer.id()) || computes_on_integers(producer)
+                helpers.contains(&producer.id()) || producer.is(Trait::ComputesOnIntegers)
             })
         };
-        if converts(node) || matches!(node.op_type(), "Cast" | "Mul") && node.reads().any(is_fed) {
+        if converts(node) || node.is(Trait::Rescales) && node.reads().any(is_fed) {
             helpers.insert(node.id());
         }
     }

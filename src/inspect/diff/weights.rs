@@ -12,6 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::inspect::dequantise::Dequantiser;
 use crate::inspect::summary::list_text;
 use crate::ir::{DType, GraphId, Storage, Strings, Tensor, Value};
+use crate::ops::Trait;
 use crate::weights::{Chunk, Element, chunk_width};
 
 /// Up to this size a tensor is read whole. A larger one is read by a second thread, in step with its partner.
@@ -213,7 +214,7 @@ impl<'m> Comparison<'m> {
                 let beside = |suffix| by_name.get(format!("{stem}{suffix}").as_str()).copied();
                 let by_column = weight
                     .consumers()
-                    .any(|(node, _)| node.op_type().contains("MatMul"));
+                    .any(|(node, _)| node.is(Trait::MatrixProduct));
                 Dequantiser::with(
                     weight.tensor()?,
                     beside("_scale")?,

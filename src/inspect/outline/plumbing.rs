@@ -1,6 +1,7 @@
 //! Tells the nodes that only compute constants and shapes from those that handle the data.
 
 use crate::ir::{Model, Value};
+use crate::ops::Trait;
 
 /// A larger tensor is a weight, and what reads it is part of the network.
 const MAX_ELEMENTS: u64 = 8;
@@ -16,8 +17,7 @@ pub fn find(model: &Model) -> Vec<bool> {
                 .is_some_and(|count| count <= MAX_ELEMENTS),
             (None, None) => false,
         };
-        let is_source =
-            node.domain().is_empty() && matches!(node.op_type(), "Constant" | "Shape" | "Size");
+        let is_source = node.is(Trait::Constant) || node.is(Trait::ReadsOnlyShape);
         let follows = node.reads().next().is_some()
             && node.reads().all(is_plumbing)
             && node.subgraphs().next().is_none();

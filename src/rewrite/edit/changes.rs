@@ -8,11 +8,10 @@ use super::{Kind, literal, operator};
 use crate::base::error::{Error, Result};
 use crate::base::text::{some_of, suggestion};
 use crate::formats::onnx::proto;
-use crate::formats::signatures;
 use crate::ir::{
-    AttributeValue, Graph, Model, Node, NodeId, Signature, Storage, Tensor, TensorId, Value,
-    ValueId,
+    AttributeValue, Graph, Model, Node, NodeId, Storage, Tensor, TensorId, Value, ValueId,
 };
+use crate::ops::{Signature, signature};
 
 #[derive(Clone, Debug, Default)]
 pub struct NodeChange {
@@ -88,8 +87,8 @@ impl Changes {
             .get(&node.id())
             .and_then(|change| change.operator.as_ref())
         {
-            Some(choice) => signatures::find(&choice.domain, &choice.op_type, Some(choice.opset)),
-            None => signatures::find(node.domain(), node.op_type(), node.opset())
+            Some(choice) => signature::find(&choice.domain, &choice.op_type, Some(choice.opset)),
+            None => signature::find(node.domain(), node.op_type(), node.opset())
                 .filter(|_| node.function().is_none()),
         }
     }

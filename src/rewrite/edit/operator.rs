@@ -2,8 +2,8 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::text::suggestion;
-use crate::formats::signatures;
 use crate::ir::Node;
+use crate::ops::{ML, STANDARD, signature};
 
 #[derive(Clone, Debug)]
 pub struct Choice {
@@ -21,9 +21,9 @@ pub fn choose(node: Node<'_>, text: &str) -> Result<Choice> {
         let local = model
             .functions()
             .map(|function| (function.domain(), function.name()));
-        local.chain(signatures::operators().map(|(domain, op)| (domain as &str, op as &str)))
+        local.chain(signature::operators().map(|(domain, op)| (domain as &str, op as &str)))
     };
-    let is_open = |domain: &str| !matches!(domain, "" | "ai.onnx.ml");
+    let is_open = |domain: &str| !matches!(domain, STANDARD | ML);
     let (domain, op) = match text.rsplit_once('.') {
         Some(("ai.onnx", op)) => ("", op),
         Some(qualified) => qualified,
@@ -55,7 +55,7 @@ pub fn choose(node: Node<'_>, text: &str) -> Result<Choice> {
             .find(|&(imported, _)| imported == domain)
             .map(|(_, version)| version)
     });
-    let since = signatures::find(domain, op, Some(imported.unwrap_or(1)))
+    let since = signature::find(domain, op, Some(imported.unwrap_or(1)))
         .map_or(1, |signature| signature.since_version);
     if let Some(version) = imported.filter(|&version| version < since) {
         let elsewhere = known().find(|&(other, name)| name == op && other != domain);

@@ -4,6 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::base::error::{Error, Result};
 use crate::ir::{Graph, Model, Node, NodeId, Value, ValueId, ValueKind};
+use crate::ops::Trait;
 
 pub struct Cut<'m> {
     /// The innermost graph that it takes from.
@@ -58,10 +59,8 @@ impl<'m> Walker<'m> {
                 Some((producer, _)) => constant.contains(&producer.id()),
                 None => value.kind() == ValueKind::Initializer && !named.contains(&value.id()),
             };
-            let is_random = ["Random", "Bernoulli", "Multinomial"]
-                .iter()
-                .any(|op| node.op_type().starts_with(op));
-            if !is_random
+
+            if !node.is(Trait::Random)
                 && node.reads().all(is_constant)
                 && !node.writes().any(|value| named.contains(&value.id()))
             {

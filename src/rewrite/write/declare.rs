@@ -11,7 +11,8 @@ use crate::formats::onnx::proto::{self, r#type::Form};
 use crate::formats::onnx::types;
 use crate::ir::{Graph, Model, Size, TensorType, Type, Value, ValueId};
 use crate::loader::LoadedModel;
-use crate::shape::{Shapes, is_if};
+use crate::ops::Trait;
+use crate::shape::Shapes;
 
 /// One entry of a graph's inputs, outputs or `value_info`.
 pub fn entry(number: u32, value: Value<'_>, known: &Type) -> Rope {
@@ -137,7 +138,7 @@ pub fn failed_branch_results<'m>(
 ) -> impl Iterator<Item = Value<'m>> {
     let branches = model
         .graphs()
-        .filter(|graph| graph.owner().is_some_and(is_if));
+        .filter(|graph| graph.owner().is_some_and(|owner| owner.is(Trait::Branches)));
     branches
         .flat_map(Graph::outputs)
         .filter(|&output| shapes.view(None).fact(output).lineage.failed)

@@ -10,7 +10,8 @@ use crate::base::error::Result;
 use crate::base::wire::Patches;
 use crate::ir::Model;
 use crate::loader::LoadedModel;
-use crate::shape::{Inference, Overrides, is_if};
+use crate::ops::Trait;
+use crate::shape::{Inference, Overrides};
 
 pub struct Draft {
     pub model: Model,
@@ -23,7 +24,9 @@ pub struct Draft {
 
 fn fails_in_a_branch(model: &Model) -> bool {
     let is_conflict = |problem: &crate::ir::Problem| problem.code() == "shape-conflict";
-    model.graphs().any(|graph| graph.owner().is_some_and(is_if))
+    model
+        .graphs()
+        .any(|graph| graph.owner().is_some_and(|owner| owner.is(Trait::Branches)))
         && Inference::new(model)
             .run_undecided(model, &Overrides::new())
             .problems()

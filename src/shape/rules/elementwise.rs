@@ -2,11 +2,12 @@
 
 use crate::base::index;
 use crate::ir::{Attributes, DType};
+use crate::ops::Binary;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
 use crate::shape::fact::{Content, Shape};
-use crate::shape::scalar::{Binary, Scalar};
+use crate::shape::scalar::Scalar;
 
 pub fn same(c: &mut Call<'_>) -> Option<()> {
     let shape = c.shape(0)?;
@@ -38,31 +39,24 @@ pub fn halve_last(c: &mut Call<'_>) -> Option<()> {
 
 pub fn unary(c: &mut Call<'_>) -> Option<()> {
     same(c)?;
-    let folded: Option<Vec<_>> = c
-        .array(0)?
-        .1
+    let op = c.node.op().unary()?;
+    let (_, elements) = c.array(0)?;
+    let folded: Option<Vec<_>> = elements
         .iter()
-        .map(|element| element.unary(c.d, c.op()))
+        .map(|element| element.unary(c.d, op))
         .collect();
     c.fold(0, folded?)
 }
 
 pub fn cast(c: &mut Call<'_>) -> Option<()> {
-    if c.op() == "Cast" {
-        // Before opset 6 the type is given by name.
-        let by_name = || {
-            let name = c.text("to")?.to_ascii_lowercase();
-            let name = [("float", "float32"), ("double", "float64")]
-                .iter()
-                .find(|pair| pair.0 == name)
-                .map_or(name.as_str(), |pair| pair.1);
-            (1..=16)
-                .filter_map(DType::from_onnx)
-                .find(|dtype| dtype.name() == name)
-        };
-        c.set_dtype(0, c.dtype_attribute("to").or_else(by_name));
-    }
+    // Before opset 6 the type is given by name.
+    let by_name = || DType::from_onnx_name(c.text("to")?);
+    c.set_dtype(0, c.dtype_attribute("to").or_else(by_name));
+    convert(c)
+}
 
+/// The result's type is set already.
+pub fn convert(c: &mut Call<'_>) -> Option<()> {
     same(c)?;
     let d = c.d;
     let to = c.outputs.first()?.dtype?;
@@ -191,7 +185,7 @@ pub fn binary(c: &mut Call<'_>) -> Option<()> {
     let op = if c.flag("fmod") {
         Binary::TruncatedMod
     } else {
-        Binary::named(c.op())?
+        c.node.op().binary()?
     };
     let to = c.foldable_output(0)?;
     let mut folded = spread(c, 0, &to)?;

@@ -148,12 +148,12 @@ pub fn einsum(c: &mut Call<'_>) -> Option<()> {
     )
 }
 
-pub fn recurrent(c: &mut Call<'_>) -> Option<()> {
+/// `FEATURES` is the weights' axis of input features. Quantised weights are transposed.
+pub fn recurrent<const FEATURES: i64>(c: &mut Call<'_>) -> Option<()> {
     let [first, second, _] = c.ranked(0)?;
-    let quantised = c.op() == "DynamicQuantizeLSTM";
-    let weight_axis = if quantised { 1 } else { 2 };
-    c.agree("the input sizes", c.at(0, 2), c.at(1, weight_axis))?;
-    let hidden = Dim::from(c.int("hidden_size")).or(c.dim(2, weight_axis));
+
+    c.agree("the input sizes", c.at(0, 2), c.at(1, FEATURES))?;
+    let hidden = Dim::from(c.int("hidden_size")).or(c.dim(2, FEATURES));
     let directions = Dim::from(1 + i64::from(c.text("direction") == Some("bidirectional")));
     if c.flag("layout") {
         c.set(0, &[first, second, directions, hidden])?;

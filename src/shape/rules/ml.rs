@@ -26,37 +26,6 @@ fn label_type(c: &Call<'_>) -> DType {
     }
 }
 
-pub fn classify(c: &mut Call<'_>) -> Option<()> {
-    let classes = c
-        .list_len("classlabels_strings")
-        .max(c.list_len("classlabels_int64s"))
-        .max(c.list_len("classlabels_ints"));
-    let scores = match c.op() {
-        // Without probabilities, a kernel SVM gives one score for each pair of classes.
-        "SVMClassifier"
-            if classes > 2 && c.list_len("prob_a") == 0 && c.list_len("vectors_per_class") > 0 =>
-        {
-            classes * (classes - 1) / 2
-        }
-        "LinearClassifier" if classes != 2 && c.list_len("intercepts") > 0 => {
-            c.list_len("intercepts")
-        }
-        _ => classes,
-    };
-    c.set_dtype(0, Some(label_type(c)));
-    c.set(0, &[rows(c)])?;
-    c.set(1, &[rows(c), scores.into()])
-}
-
-pub fn regress(c: &mut Call<'_>) -> Option<()> {
-    let targets = if c.op().starts_with("Tree") {
-        c.int("n_targets")
-    } else {
-        Some(c.int_or("targets", 1))
-    };
-    c.set(0, &[rows(c), targets.into()])
-}
-
 pub fn zip_map(c: &mut Call<'_>) -> Option<()> {
     let score = Type::Tensor(TensorType {
         dtype: Some(DType::Float32),
@@ -66,6 +35,58 @@ pub fn zip_map(c: &mut Call<'_>) -> Option<()> {
         Type::Map(Some(label_type(c)), score.into()).into(),
     ));
     c.set_fact(0, Fact::sequence(map, rows(c), None))
+}
+
+fn class_count(c: &Call<'_>) -> i64 {
+    let lists = [
+        "classlabels_strings",
+        "classlabels_int64s",
+        "classlabels_ints",
+    ];
+    lists
+        .map(|name| c.list_len(name))
+        .into_iter()
+        .fold(0, i64::max)
+}
+
+fn classify(c: &mut Call<'_>, scores: i64) -> Option<()> {
+    c.set_dtype(0, Some(label_type(c)));
+    c.set(0, &[rows(c)])?;
+    c.set(1, &[rows(c), scores.into()])
+}
+
+pub fn tree_classifier(c: &mut Call<'_>) -> Option<()> {
+    classify(c, class_count(c))
+}
+
+pub fn linear_classifier(c: &mut Call<'_>) -> Option<()> {
+    match (class_count(c), c.list_len("intercepts")) {
+        (classes @ 2, _) | (classes, 0) => classify(c, classes),
+        (_, intercepts) => classify(c, intercepts),
+    }
+}
+
+pub fn svm_classifier(c: &mut Call<'_>) -> Option<()> {
+    let classes = class_count(c);
+    // Without probabilities, a kernel SVM gives one score for each pair of classes.
+    let is_by_pair =
+        classes > 2 && c.list_len("prob_a") == 0 && c.list_len("vectors_per_class") > 0;
+    classify(
+        c,
+        if is_by_pair {
+            classes * (classes - 1) / 2
+        } else {
+            classes
+        },
+    )
+}
+
+pub fn regressor(c: &mut Call<'_>) -> Option<()> {
+    c.set(0, &[rows(c), c.int_or("targets", 1).into()])
+}
+
+pub fn tree_regressor(c: &mut Call<'_>) -> Option<()> {
+    c.set(0, &[rows(c), c.int("n_targets").into()])
 }
 
 pub fn encode_labels(c: &mut Call<'_>) -> Option<()> {

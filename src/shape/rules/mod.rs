@@ -22,9 +22,11 @@ use std::sync::LazyLock;
 use hashbrown::HashMap;
 
 use super::call::Call;
+use super::driver::{Outputs, Run};
 use super::fact::Fact;
-use crate::ir::Attributes;
 use crate::ir::DType::{self, Bool, Float32, Int32, Int64, UInt8};
+use crate::ir::{Attributes, Node};
+use crate::ops;
 
 /// Where an output's element type comes from.
 #[derive(Clone, Copy)]
@@ -83,6 +85,7 @@ const BOOL: &[Typed] = &[Is(Bool)];
 const FLOAT: &[Typed] = &[Is(Float32)];
 const INDEX: &[Typed] = &[Is(Int64)];
 const WITH_INDICES: &[Typed] = &[Like(0), Is(Int64)];
+const LABEL_AND_SCORES: &[Typed] = &[Own, Is(Float32)];
 const STASHED: Typed = Named("stash_type", &Is(Float32));
 
 /// Operators of the standard domain, with the few that onnxruntime puts there.
@@ -111,7 +114,7 @@ const STANDARD: &[Row] = &[
     ("Dropout", &[Like(0), Is(Bool)], elementwise::dropout),
     ("Clip", SAME, elementwise::clip),
     ("Cast", OWN, elementwise::cast),
-    ("CastLike", &[Like(1)], elementwise::cast),
+    ("CastLike", &[Like(1)], elementwise::convert),
     ("BitCast", &[Named("to", &Own)], elementwise::same),
     (
         "Bernoulli EyeLike RandomNormalLike RandomUniformLike",
@@ -219,7 +222,7 @@ const STANDARD: &[Row] = &[
     ("GroupedMatMul", SAME, linear::grouped),
     ("Einsum", SAME, linear::einsum),
     ("Det", SAME, linear::determinant),
-    ("GRU LSTM RNN", SAME, linear::recurrent),
+    ("GRU LSTM RNN", SAME, linear::recurrent::<2>),
     ("Conv DeformConv", SAME, window::conv::<1>),
     ("ConvInteger", &[Is(Int32)], window::conv::<1>),
     ("QLinearConv", &[Like(7)], window::conv::<3>),
@@ -285,17 +288,16 @@ const ML: &[Row] = &[
     ("FeatureVectorizer", FLOAT, ml::vectorise_features),
     ("DictVectorizer", OWN, ml::vectorise_map),
     ("CastMap", OWN, ml::cast_map),
+    ("LinearClassifier", LABEL_AND_SCORES, ml::linear_classifier),
+    ("SVMClassifier", LABEL_AND_SCORES, ml::svm_classifier),
     (
-        "LinearClassifier SVMClassifier TreeEnsembleClassifier",
-        &[Own, Is(Float32)],
-        ml::classify,
+        "TreeEnsembleClassifier",
+        LABEL_AND_SCORES,
+        ml::tree_classifier,
     ),
-    (
-        "LinearRegressor SVMRegressor TreeEnsembleRegressor",
-        FLOAT,
-        ml::regress,
-    ),
-    ("TreeEnsemble", SAME, ml::regress),
+    ("LinearRegressor SVMRegressor", FLOAT, ml::regressor),
+    ("TreeEnsembleRegressor", FLOAT, ml::tree_regressor),
+    ("TreeEnsemble", SAME, ml::tree_regressor),
     ("ZipMap", OWN, ml::zip_map),
 ];
 
@@ -324,12 +326,12 @@ const MICROSOFT: &[Row] = &[
     (
         "EmbedLayerNormalization",
         &[Like(2), Is(Int32), Like(2)],
-        normalise::embed_layer,
+        normalise::embed_layer::<true>,
     ),
     (
         "QEmbedLayerNormalization",
         &[Is(Float32), Is(Int32)],
-        normalise::embed_layer,
+        normalise::embed_layer::<false>,
     ),
     ("QLinearConcat", &[Like(1)], rearrange::quantised_concat),
     ("QLinearReduceMean", SAME, reduce::quantised_mean),
@@ -346,7 +348,7 @@ const MICROSOFT: &[Row] = &[
     ("MatMulNBits MatMulBnb4", SAME, linear::packed_mat_mul),
     ("FusedGemm", SAME, linear::gemm::<1, 2>),
     ("QGemm", &[LikeOr(8, &Is(Float32))], linear::gemm::<3, 6>),
-    ("DynamicQuantizeLSTM", SAME, linear::recurrent),
+    ("DynamicQuantizeLSTM", SAME, linear::recurrent::<1>),
     ("FusedConv", SAME, window::conv::<1>),
     ("QLinearConv", &[Like(7)], window::conv::<3>),
     ("QLinearAveragePool NhwcMaxPool", SAME, window::pool),
@@ -366,13 +368,36 @@ const PREVIEW: &[Row] = &[("FlexAttention", SAME, attention::flex)];
 const TRAINING: &[Row] = &[("Adagrad Adam Momentum", OWN, ml::optimise)];
 
 const DOMAINS: [(&str, &[Row]); 6] = [
-    ("", STANDARD),
-    ("ai.onnx.ml", ML),
-    ("paddle", paddle::OPS),
+    (ops::STANDARD, STANDARD),
+    (ops::ML, ML),
+    (ops::PADDLE, paddle::OPS),
     ("com.microsoft", MICROSOFT),
     ("ai.onnx.preview", PREVIEW),
     ("ai.onnx.preview.training", TRAINING),
 ];
+
+type Follow = for<'a> fn(&mut Run<'a>, Node<'a>) -> Option<Outputs>;
+
+/// The operators that run other graphs, by domain and name.
+const CONTROL: &[(&str, &str, Follow)] = &[
+    (ops::STANDARD, "If", |run, node| run.branches(node)),
+    (ops::STANDARD, "Loop", |run, node| run.repeat(node)),
+    (ops::STANDARD, "Scan", |run, node| run.scan(node)),
+    (ops::STANDARD, "SequenceMap", |run, node| {
+        run.map_sequence(node)
+    }),
+    (ops::PADDLE, "conditional_block", |run, node| {
+        run.conditional_block(node)
+    }),
+    (ops::PADDLE, "while", |run, node| run.while_block(node)),
+];
+
+pub fn find_control(node: Node<'_>) -> Option<Follow> {
+    let row = CONTROL
+        .iter()
+        .find(|&&(domain, name, _)| (domain, name) == (node.rule_domain(), node.op_type()));
+    row.map(|&(.., follow)| follow)
+}
 
 pub fn find(domain: &str, op_type: &str) -> Option<Rule> {
     static RULES: LazyLock<HashMap<(&str, &str), Rule>> = LazyLock::new(|| {
@@ -409,7 +434,10 @@ mod tests {
 
     #[test]
     fn every_rule_has_a_fixture() {
-        let mut operators = Vec::from_iter(Operator::each("", "If Loop Scan SequenceMap"));
+        let control = super::CONTROL.iter();
+        let mut operators: Vec<_> = control
+            .flat_map(|(domain, name, _)| Operator::each(domain, name))
+            .collect();
         for (domain, rows) in super::DOMAINS {
             operators.extend(
                 rows.iter()

@@ -43,9 +43,9 @@ pub fn skip_layer(c: &mut Call<'_>) -> Option<()> {
     c.set(2, &shape)
 }
 
-pub fn embed_layer(c: &mut Call<'_>) -> Option<()> {
+pub fn embed_layer<const TAKES_POSITIONS: bool>(c: &mut Call<'_>) -> Option<()> {
     let [batch, length] = c.ranked(0)?;
-    let has_position_ids = c.op() == "EmbedLayerNormalization" && c.has(8);
+    let has_position_ids = TAKES_POSITIONS && c.has(8);
     if !has_position_ids && c.d.less(c.dim(3, 0), length) {
         let message = format!(
             "the sequence is longer than the position table, {} against {}",

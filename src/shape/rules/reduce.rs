@@ -2,10 +2,11 @@
 
 use crate::base::index;
 use crate::ir::Attributes;
+use crate::ops::Binary;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::fact::Shape;
-use crate::shape::scalar::{Binary, Scalar};
+use crate::shape::scalar::Scalar;
 
 fn collapse(c: &mut Call<'_>, listed: &[Dim]) -> Option<()> {
     let shape = c.shape(0)?;
@@ -51,7 +52,7 @@ pub fn reduce(c: &mut Call<'_>) -> Option<()> {
     }
     collapse(c, &listed)?;
     let d = c.d;
-    let op = Binary::named(c.op())?;
+    let op = c.node.op().binary()?;
     let (from, elements) = c.array(0)?;
     let to = c.foldable_output(0)?;
     let axes = c.axes(&listed, from.len().max(1))?;
@@ -95,7 +96,7 @@ pub fn arg(c: &mut Call<'_>) -> Option<()> {
 pub fn cumulative(c: &mut Call<'_>) -> Option<()> {
     c.set(0, c.shape(0)?)?;
     (c.rank(0)? == 1 && !c.flag("exclusive") && !c.flag("reverse")).then_some(())?;
-    let op = Binary::named(c.op())?;
+    let op = c.node.op().binary()?;
     let mut elements = c.array(0)?.1.to_vec();
     for index in 1..elements.len() {
         elements[index] = elements[index - 1].binary(c.d, op, elements[index]);

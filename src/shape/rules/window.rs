@@ -1,6 +1,7 @@
 //! Convolutions and pools: a window that slides over the spatial axes.
 
 use crate::ir::Attributes;
+use crate::ops::Trait;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
@@ -96,7 +97,7 @@ impl Window {
 }
 
 fn channels_last(c: &Call<'_>) -> bool {
-    c.flag("channels_last") || c.op().starts_with("Nhwc")
+    c.flag("channels_last") || c.node.is(Trait::ChannelsLast)
 }
 
 /// The input's shape, its channel axis and its spatial axes.

@@ -3,6 +3,7 @@
 use super::lists::Lists;
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, Node};
+use crate::ops::{EnsembleKind, Trait};
 use crate::weights::Element;
 
 const MAX_TARGETS: i64 = 1 << 16;
@@ -126,7 +127,7 @@ pub struct Head {
 
 impl Head {
     pub(super) fn of(node: Node<'_>) -> Result<Self> {
-        let classifies = node.op_type() == "TreeEnsembleClassifier";
+        let classifies = node.is(Trait::Ensemble(EnsembleKind::Classifier));
         let labels = if classifies {
             node.first_of(&["classlabels_strings", "classlabels_int64s"])?
         } else {

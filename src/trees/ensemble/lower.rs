@@ -6,6 +6,7 @@ use super::forest::{Forest, Leaf, Link, Split, Test, Vote};
 use super::lists::Lists;
 use crate::base::error::{Error, Result};
 use crate::ir::{AttributeValue, Attributes, Node};
+use crate::ops::EnsembleKind;
 
 /// In the order of opset 5's mode numbers.
 const MODES: [(&str, Test); 6] = [
@@ -19,9 +20,9 @@ const MODES: [(&str, Test); 6] = [
 const MEMBER: i64 = 6;
 
 pub fn forest(node: Node<'_>, targets: usize) -> Result<Forest> {
-    match node.op_type() {
-        "TreeEnsemble" => by_position(node, targets),
-        "TreeEnsembleClassifier" => by_id(node, "class", targets),
+    match node.op().ensemble() {
+        Some(EnsembleKind::Unified) => by_position(node, targets),
+        Some(EnsembleKind::Classifier) => by_id(node, "class", targets),
         _ => by_id(node, "target", targets),
     }
 }

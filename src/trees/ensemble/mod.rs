@@ -33,11 +33,7 @@ pub struct Ensemble {
 
 impl Ensemble {
     pub fn is_one(node: Node<'_>) -> bool {
-        node.domain() == "ai.onnx.ml"
-            && matches!(
-                node.op_type(),
-                "TreeEnsemble" | "TreeEnsembleClassifier" | "TreeEnsembleRegressor"
-            )
+        node.op().ensemble().is_some()
     }
 
     pub fn new(node: Node<'_>) -> Result<Self> {

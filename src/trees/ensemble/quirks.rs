@@ -6,6 +6,7 @@ use super::head::Transform;
 use crate::base::problem::Severity;
 use crate::ir::{Attributes, Problem};
 use crate::ir::{DType, Node};
+use crate::ops::{EnsembleKind, Trait};
 
 impl Ensemble {
     /// `input` is the element type that the node receives.
@@ -16,7 +17,7 @@ impl Ensemble {
         let one_sided = head.is_binary() && head.voted[0] != head.voted[1];
         let one_score = one_sided && head.voted[0] && head.base.len() < 2;
         let squashes = !matches!(head.transform, Transform::None | Transform::Probit);
-        let swapped = node.op_type() == "TreeEnsemble"
+        let swapped = node.is(Trait::Ensemble(EnsembleKind::Unified))
             && matches!(head.transform, Transform::Logistic | Transform::Softmax);
         let always_voted = self.always_voted();
         let splits = || self.forest.splits.iter();

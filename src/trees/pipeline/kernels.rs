@@ -1,118 +1,124 @@
 //! The table of the operators that predictions can run.
 
+use std::cmp::Ordering;
+
 use super::operands::{Operands, Outputs};
 use super::{math, ml, movement, reduce};
 use crate::ir::Node;
+use crate::ops::{ML, STANDARD};
 
-pub type Kernel = fn(&Operands<'_>) -> Outputs;
-
-struct Row {
-    domain: &'static str,
-    /// Separated by spaces.
-    names: &'static str,
-    kernel: Kernel,
+#[derive(Clone, Copy)]
+pub struct Kernel {
+    pub run: fn(&Operands<'_>) -> Outputs,
+    pub trace: Trace,
 }
 
-impl Row {
-    fn lists(&self, op: &str) -> bool {
-        self.names.split(' ').any(|name| name == op)
-    }
+/// How the elements of a result come from those of the inputs, for tracing a feature back to its column.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trace {
+    /// They are the first input's, moved as the other inputs say.
+    Moves,
+    /// The same, but where the second input varies and the first does not, it looks values up in a table.
+    Picks,
+    Concatenates,
+    Vectorises,
+    /// They depend only on the input's shape.
+    Measures,
+    Elementwise,
+    /// Each comes from all those along the node's `axis`, or along its `axes`.
+    CollapsesAxis,
+    CollapsesAxes,
+    /// They stay as they are, but for missing values.
+    Keeps,
+    Casts,
+    Scales,
+    Binarises,
+    Encodes,
+    OneHot,
+    /// Each depends on its whole row.
+    Mixes,
+    Lost,
 }
 
-const fn standard(names: &'static str, kernel: Kernel) -> Row {
-    Row {
-        domain: "",
-        names,
-        kernel,
-    }
-}
+/// The names are separated by spaces.
+struct Row(&'static str, fn(&Operands<'_>) -> Outputs, Trace);
 
-const fn classical(names: &'static str, kernel: Kernel) -> Row {
-    Row {
-        domain: "ai.onnx.ml",
-        names,
-        kernel,
-    }
-}
+#[rustfmt::skip]
+const OF_STANDARD: &[Row] = &[
+    Row("Identity", movement::identity, Trace::Keeps),
+    Row("Reshape", movement::reshape, Trace::Moves),
+    Row("Flatten", movement::flatten, Trace::Moves),
+    Row("Squeeze", movement::squeeze, Trace::Moves),
+    Row("Unsqueeze", movement::unsqueeze, Trace::Moves),
+    Row("Transpose", movement::transpose, Trace::Moves),
+    Row("Expand", movement::expand, Trace::Moves),
+    Row("Slice", movement::slice, Trace::Moves),
+    Row("Split", movement::split, Trace::Moves),
+    Row("GatherElements", movement::gather_elements, Trace::Moves),
+    Row("Gather", movement::gather, Trace::Picks),
+    Row("ArrayFeatureExtractor", movement::extract_features, Trace::Picks),
+    Row("Concat", movement::concat, Trace::Concatenates),
+    Row("SequenceConstruct", movement::stack, Trace::Lost),
+    Row("Shape", movement::shape, Trace::Measures),
+    Row("ConstantOfShape", movement::constant_of_shape, Trace::Lost),
 
-/// Operators that only move their first input's elements, steered by the other inputs.
-const MOVERS: &[Row] = &[
-    standard("Identity", movement::identity),
-    standard("Reshape", movement::reshape),
-    standard("Flatten", movement::flatten),
-    standard("Squeeze", movement::squeeze),
-    standard("Unsqueeze", movement::unsqueeze),
-    standard("Transpose", movement::transpose),
-    standard("Expand", movement::expand),
-    standard("Slice", movement::slice),
-    standard("Split", movement::split),
-    standard("Gather", movement::gather),
-    standard("GatherElements", movement::gather_elements),
-    standard("ArrayFeatureExtractor", movement::extract_features),
-    classical("ArrayFeatureExtractor", movement::extract_features),
+    Row("Cast", math::cast, Trace::Casts),
+    Row("Clip", math::clip, Trace::Elementwise),
+    Row("Where", math::select, Trace::Elementwise),
+    Row("Abs Ceil Exp Floor IsNaN Log Neg Not Reciprocal Relu Round Sigmoid Sign Softplus Sqrt Tanh", math::unary, Trace::Elementwise),
+    Row("Add Div Max Min Mul Pow Sub Sum", math::binary, Trace::Elementwise),
+    Row("And Equal Greater GreaterOrEqual Less LessOrEqual Or Xor", math::binary, Trace::Elementwise),
+    Row("Mean", math::mean, Trace::Elementwise),
+    Row("MatMul", math::mat_mul, Trace::Lost),
+
+    Row("LpNormalization", reduce::lp_normalise, Trace::Lost),
+    Row("Softmax", |o| reduce::log_softmax(o, f64::exp), Trace::Mixes),
+    Row("LogSoftmax", |o| reduce::log_softmax(o, |log| log), Trace::Lost),
+    Row("ArgMax", |o| reduce::arg(o, Ordering::Greater), Trace::CollapsesAxis),
+    Row("ArgMin", |o| reduce::arg(o, Ordering::Less), Trace::CollapsesAxis),
+    Row("CumSum", reduce::cumulative_sum, Trace::Lost),
+    Row("TopK", reduce::top_k, Trace::Lost),
+    Row("ReduceL1", |o| reduce::L1.run(o), Trace::CollapsesAxes),
+    Row("ReduceL2", |o| reduce::L2.run(o), Trace::CollapsesAxes),
+    Row("ReduceMax", |o| reduce::MAX.run(o), Trace::CollapsesAxes),
+    Row("ReduceMean", |o| reduce::MEAN.run(o), Trace::CollapsesAxes),
+    Row("ReduceMin", |o| reduce::MIN.run(o), Trace::CollapsesAxes),
+    Row("ReduceProd", |o| reduce::PRODUCT.run(o), Trace::CollapsesAxes),
+    Row("ReduceSum", |o| reduce::SUM.run(o), Trace::CollapsesAxes),
+    Row("ReduceSumSquare", |o| reduce::SQUARES.run(o), Trace::CollapsesAxes),
 ];
 
-const OTHERS: &[Row] = &[
-    classical(
-        "TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor",
-        ml::ensemble,
-    ),
-    classical("Scaler", ml::scale),
-    classical("Imputer", ml::impute),
-    classical("Binarizer", ml::binarise),
-    classical("Normalizer", ml::normalise),
-    classical("OneHotEncoder", ml::one_hot),
-    classical("CategoryMapper LabelEncoder", ml::encode_labels),
-    classical("FeatureVectorizer", ml::vectorise),
-    classical("LinearClassifier LinearRegressor", ml::linear),
-    classical("ZipMap", ml::zip_map),
-    standard("Concat", movement::concat),
-    standard("SequenceConstruct", movement::stack),
-    standard("Shape", movement::shape),
-    standard("ConstantOfShape", movement::constant_of_shape),
-    standard("Cast", math::cast),
-    standard("Clip", math::clip),
-    standard("Where", math::select),
-    standard("MatMul", math::mat_mul),
-    standard(
-        "Abs Ceil Exp Floor IsNaN Log Neg Not Reciprocal Relu Round Sigmoid Sign Softplus Sqrt Tanh",
-        math::unary,
-    ),
-    standard("Add Div Max Mean Min Mul Pow Sub Sum", math::binary),
-    standard(
-        "And Equal Greater GreaterOrEqual Less LessOrEqual Or Xor",
-        math::binary,
-    ),
-    standard("LpNormalization", reduce::lp_normalise),
-    standard("LogSoftmax Softmax", reduce::softmax),
-    standard("ArgMax ArgMin", reduce::arg),
-    standard("CumSum", reduce::cumulative_sum),
-    standard("TopK", reduce::top_k),
-    standard(
-        "ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare",
-        reduce::reduce,
-    ),
+#[rustfmt::skip]
+const OF_ML: &[Row] = &[
+    Row("TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor", ml::ensemble, Trace::Lost),
+    Row("ArrayFeatureExtractor", movement::extract_features, Trace::Picks),
+    Row("Scaler", ml::scale, Trace::Scales),
+    Row("Imputer", ml::impute, Trace::Keeps),
+    Row("Binarizer", ml::binarise, Trace::Binarises),
+    Row("Normalizer", ml::normalise, Trace::Mixes),
+    Row("OneHotEncoder", ml::one_hot, Trace::OneHot),
+    Row("CategoryMapper LabelEncoder", ml::encode_labels, Trace::Encodes),
+    Row("FeatureVectorizer", ml::vectorise, Trace::Vectorises),
+    Row("LinearClassifier LinearRegressor", ml::linear, Trace::Lost),
+    Row("ZipMap", ml::zip_map, Trace::Lost),
 ];
 
-fn rows() -> impl Iterator<Item = &'static Row> {
-    MOVERS.iter().chain(OTHERS)
-}
-
-pub fn is_mover(op: &str) -> bool {
-    MOVERS.iter().any(|row| row.lists(op))
-}
+const DOMAINS: [(&str, &[Row]); 2] = [(STANDARD, OF_STANDARD), (ML, OF_ML)];
 
 pub fn find(node: Node<'_>) -> Option<Kernel> {
-    let op = node.op_type();
     // A sequence is held as its items stacked, which is right only for one that the graph just returns.
-    let is_read_sequence =
-        op == "SequenceConstruct" && node.writes().any(|output| output.consumers().len() > 0);
+    let is_read_sequence = node.op_type() == "SequenceConstruct"
+        && node.writes().any(|output| output.consumers().len() > 0);
     if node.function().is_some() || is_read_sequence {
         return None;
     }
-    rows()
-        .find(|row| row.domain == node.domain() && row.lists(op))
-        .map(|row| row.kernel)
+    let (_, rows) = DOMAINS
+        .into_iter()
+        .find(|&(domain, _)| domain == node.domain())?;
+    let &Row(_, run, trace) = rows
+        .iter()
+        .find(|Row(names, ..)| names.split(' ').any(|name| name == node.op_type()))?;
+    Some(Kernel { run, trace })
 }
 
 #[cfg(test)]
@@ -127,9 +133,10 @@ mod tests {
 
     #[test]
     fn every_kernel_has_a_fixture() {
-        let operators: Vec<_> = super::rows()
-            .flat_map(|row| Operator::each(row.domain, row.names))
-            .collect();
+        let mut operators = Vec::new();
+        for (domain, rows) in super::DOMAINS {
+            operators.extend(rows.iter().flat_map(|row| Operator::each(domain, row.0)));
+        }
         coverage::check(&operators, &["trees", "operators"], NO_ORACLE);
     }
 }

@@ -1,74 +1,11 @@
 //! Elementwise kernels. Floats are computed as doubles and rounded after each step, which for the basic operations
 //! gives exactly the float32 result.
 
-use std::cmp::Ordering;
-
 use super::array::{Array, Cell, Data, broadcast_shape, checked_count};
 use super::operands::{Operands, Outputs};
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, DType};
-
-type Function = fn(f64) -> f64;
-
-/// A function of one number, and whether it returns `bool`.
-pub fn function(op: &str) -> Option<(Function, bool)> {
-    let function: Function = match op {
-        "Not" => |x| f64::from(x == 0.0),
-        "IsNaN" => |x| f64::from(x.is_nan()),
-        "Abs" => f64::abs,
-        "Ceil" => f64::ceil,
-        "Exp" => f64::exp,
-        "Floor" => f64::floor,
-        "Log" => f64::ln,
-        "Neg" => |x| -x,
-        "Reciprocal" => f64::recip,
-        "Relu" => |x| if x < 0.0 { 0.0 } else { x },
-        "Round" => f64::round_ties_even,
-        "Sigmoid" => |x| 1.0 / (1.0 + (-x).exp()),
-        "Sign" => |x| if x == 0.0 { 0.0 } else { x.signum() },
-        "Softplus" => |x| x.max(0.0) + (-x.abs()).exp().ln_1p(),
-        "Sqrt" => f64::sqrt,
-        "Tanh" => f64::tanh,
-        _ => return None,
-    };
-    Some((function, matches!(op, "Not" | "IsNaN")))
-}
-
-#[derive(Clone, Copy)]
-pub enum Operation {
-    /// On floats, and on integers.
-    Arithmetic(fn(f64, f64) -> f64, fn(i64, i64) -> Option<i64>),
-    /// True for these orderings.
-    Comparison(&'static [Ordering]),
-}
-
-pub fn operation(op: &str) -> Option<Operation> {
-    use Operation::{Arithmetic, Comparison};
-    Some(match op {
-        "Add" | "Sum" | "Mean" => Arithmetic(|a, b| a + b, |a, b| Some(a.wrapping_add(b))),
-        "Sub" => Arithmetic(|a, b| a - b, |a, b| Some(a.wrapping_sub(b))),
-        "Mul" => Arithmetic(|a, b| a * b, |a, b| Some(a.wrapping_mul(b))),
-        "Div" => Arithmetic(|a, b| a / b, i64::checked_div),
-        "Pow" => Arithmetic(f64::powf, |a, b| Some((a as f64).powf(b as f64) as i64)),
-        "Max" => Arithmetic(
-            |a, b| if a < b || b.is_nan() { b } else { a },
-            |a, b| Some(a.max(b)),
-        ),
-        "Min" => Arithmetic(
-            |a, b| if a > b || b.is_nan() { b } else { a },
-            |a, b| Some(a.min(b)),
-        ),
-        "And" => Arithmetic(f64::min, |a, b| Some(a & b)),
-        "Or" => Arithmetic(f64::max, |a, b| Some(a | b)),
-        "Xor" => Arithmetic(|a, b| (a - b).abs(), |a, b| Some(a ^ b)),
-        "Equal" => Comparison(&[Ordering::Equal]),
-        "Less" => Comparison(&[Ordering::Less]),
-        "LessOrEqual" => Comparison(&[Ordering::Less, Ordering::Equal]),
-        "Greater" => Comparison(&[Ordering::Greater]),
-        "GreaterOrEqual" => Comparison(&[Ordering::Greater, Ordering::Equal]),
-        _ => return None,
-    })
-}
+use crate::ops::Binary;
 
 fn unknown_operator() -> Error {
     Error::unsupported("the operator cannot be run")
@@ -76,81 +13,73 @@ fn unknown_operator() -> Error {
 
 pub fn unary(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
-    let (function, tests) = function(o.node.op_type()).ok_or_else(unknown_operator)?;
-    let dtype = if tests { DType::Bool } else { input.dtype };
-    Ok(vec![Array::floats(
-        dtype,
-        input.shape.clone(),
-        input.numbers()?.iter().map(|&value| function(value)),
-    )])
+    let op = o.node.op().unary().ok_or_else(unknown_operator)?;
+    let dtype = if op.returns_bool() {
+        DType::Bool
+    } else {
+        input.dtype
+    };
+    let values = input.numbers()?;
+    let results = values.iter().map(|&value| op.apply(value));
+    Ok(vec![Array::floats(dtype, input.shape.clone(), results)])
 }
 
-fn combine(op: &str, left: &Array, right: &Array) -> Result<Array> {
+fn combine(op: Binary, left: &Array, right: &Array) -> Result<Array> {
     let shape = broadcast_shape([&*left.shape, &right.shape])?;
     let left = left.broadcast_to(&shape)?;
     let right = right.broadcast_to(&shape)?;
-    Ok(
-        match (
-            operation(op).ok_or_else(unknown_operator)?,
-            &left.data,
-            &right.data,
-        ) {
-            (Operation::Comparison(wanted), ..) => {
-                let order = |pair| match pair {
-                    (Cell::Int(a), Cell::Int(b)) => Some(a.cmp(&b)),
-                    (Cell::Text(a), Cell::Text(b)) => Some(a.cmp(&b)),
-                    (a, b) => a.number().partial_cmp(&b.number()),
-                };
-                Array::ints(
-                    DType::Bool,
-                    shape,
-                    left.cells()
-                        .zip(right.cells())
-                        .map(order)
-                        .map(|order| order.is_some_and(|order| wanted.contains(&order)).into()),
-                )
-            }
-            (Operation::Arithmetic(_, on_integers), Data::Int(a), Data::Int(b)) => {
-                let values: Option<Vec<_>> =
-                    a.iter().zip(b).map(|(&a, &b)| on_integers(a, b)).collect();
-                Array::ints(
-                    left.dtype,
-                    shape,
-                    values.ok_or_else(|| Error::input("an integer is divided by zero"))?,
-                )
-            }
-            (Operation::Arithmetic(on_floats, _), ..) => Array::floats(
-                left.dtype,
-                shape,
-                left.numbers()?
-                    .iter()
-                    .zip(&*right.numbers()?)
-                    .map(|(&a, &b)| on_floats(a, b)),
-            ),
-        },
-    )
+    let dtype = if op.orderings().is_some() {
+        DType::Bool
+    } else {
+        left.dtype
+    };
+    match (&left.data, &right.data, op.orderings()) {
+        (Data::Text(a), Data::Text(b), Some(wanted)) => {
+            let results = a
+                .iter()
+                .zip(b)
+                .map(|(a, b)| wanted.contains(&a.cmp(b)).into());
+            Ok(Array::ints(dtype, shape, results))
+        }
+        (Data::Int(a), Data::Int(b), _) => {
+            let results: Option<Vec<_>> = a
+                .iter()
+                .zip(b)
+                .map(|(&a, &b)| op.on_integers(a, b))
+                .collect();
+            let results = results.ok_or_else(|| Error::input("an integer is divided by zero"))?;
+            Ok(Array::ints(dtype, shape, results))
+        }
+        _ => {
+            let a = left.numbers()?;
+            let b = right.numbers()?;
+            let results = a.iter().zip(&*b).map(|(&a, &b)| op.on_floats(a, b));
+            Ok(Array::floats(dtype, shape, results))
+        }
+    }
+}
+
+fn combine_all(op: Binary, o: &Operands<'_>) -> Result<Array> {
+    let inputs = o.all()?;
+    inputs[1..]
+        .iter()
+        .try_fold(inputs[0].clone(), |so_far, next| combine(op, &so_far, next))
 }
 
 pub fn binary(o: &Operands<'_>) -> Outputs {
-    let inputs = o.all()?;
-    let op = o.node.op_type();
-    let result = inputs[1..]
-        .iter()
-        .try_fold(inputs[0].clone(), |so_far, next| combine(op, &so_far, next))?;
-    Ok(vec![if op == "Mean" {
-        combine(
-            "Div",
-            &result,
-            &Array::floats(result.dtype, Vec::new(), [inputs.len() as f64]),
-        )?
-    } else {
-        result
-    }])
+    let op = o.node.op().binary().ok_or_else(unknown_operator)?;
+    Ok(vec![combine_all(op, o)?])
+}
+
+pub fn mean(o: &Operands<'_>) -> Outputs {
+    let sum = combine_all(Binary::Add, o)?;
+    let count = Array::floats(sum.dtype, Vec::new(), [o.inputs.len() as f64]);
+    Ok(vec![combine(Binary::Div, &sum, &count)?])
 }
 
 pub fn clip(o: &Operands<'_>) -> Outputs {
     let mut result = o.input(0)?.clone();
-    for (slot, name, op) in [(1, "min", "Max"), (2, "max", "Min")] {
+    for (slot, name, op) in [(1, "min", Binary::Max), (2, "max", Binary::Min)] {
         let attribute = o
             .node
             .float(name)

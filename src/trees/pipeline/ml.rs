@@ -7,6 +7,7 @@ use super::operands::{Operands, Outputs};
 use crate::base::error::{Error, Result};
 use crate::ir::Attributes;
 use crate::ir::DType::{self, Float32};
+use crate::ops::{EnsembleKind, Trait};
 use crate::trees::ensemble::{Lists, Transform};
 use crate::weights::Element;
 
@@ -30,7 +31,7 @@ pub fn ensemble(o: &Operands<'_>) -> Outputs {
     checked_count(&shape)?;
     let found = ensemble.evaluate(&input.features()?, rows, input.dtype == DType::Float64);
     let scores = Array::floats(
-        if o.node.op_type() == "TreeEnsemble" {
+        if o.node.is(Trait::Ensemble(EnsembleKind::Unified)) {
             input.dtype
         } else {
             Float32
@@ -199,20 +200,16 @@ fn positions_of(keys: &[Element]) -> HashMap<Key, usize> {
 
 /// The values that an encoder knows, for an input of strings or of numbers.
 pub fn categories(o: &Operands<'_>, of_strings: bool) -> Result<Vec<Element>> {
-    match (o.node.op_type(), of_strings) {
-        ("LabelEncoder", false) if o.node.attribute_value("classes_strings").is_some() => Ok((0
-            ..o.node.elements("classes_strings")?.len() as i64)
-            .map(Element::Int)
-            .collect()),
-        ("LabelEncoder", _) => o.node.first_of(&[
-            "keys_strings",
-            "keys_int64s",
-            "keys_floats",
-            "keys_tensor",
-            "classes_strings",
-        ]),
-        (_, true) => o.node.elements("cats_strings"),
-        (_, false) => o.node.elements("cats_int64s"),
+    let keys = o
+        .node
+        .first_of(&["keys_strings", "keys_int64s", "keys_floats", "keys_tensor"])?;
+    match (o.node.list_len("classes_strings"), of_strings) {
+        _ if !keys.is_empty() => Ok(keys),
+        (0, true) => o.node.elements("cats_strings"),
+        (0, false) => o.node.elements("cats_int64s"),
+        // The first LabelEncoder numbers its classes by position.
+        (_, true) => o.node.elements("classes_strings"),
+        (count, false) => Ok((0..count).map(Element::Int).collect()),
     }
 }
 

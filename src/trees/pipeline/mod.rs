@@ -14,13 +14,14 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 pub use array::{Array, Cell};
-use kernels::Kernel;
+use kernels::{Kernel, Trace};
 use operands::Operands;
 pub use origins::Origin;
 
 use crate::base::error::{Error, Result};
 use crate::base::text::some_of;
 use crate::ir::{Model, NodeId, ValueId};
+use crate::ops::ML;
 use crate::trees::ensemble::{Ensemble, stored_elements};
 
 pub type Values = HashMap<ValueId, Arc<Array>>;
@@ -98,7 +99,7 @@ impl Program {
                 .iter()
                 .map(|&input| self.value(&values, input))
                 .collect();
-            let outputs = kernel(&Operands {
+            let outputs = (kernel.run)(&Operands {
                 node,
                 inputs,
                 ensemble,
@@ -129,16 +130,14 @@ impl Program {
                 .get(id)
                 .is_none_or(|constant| constant.len() == 1)
         };
-        self.steps
-            .iter()
-            .map(|&(id, _)| model.node(id))
-            .all(|node| match node.op_type() {
-                _ if node.domain() == "ai.onnx.ml" => node.op_type() != "ArrayFeatureExtractor",
-                "Cast" | "Identity" => true,
-                op => {
-                    (math::function(op).is_some() || math::operation(op).is_some())
-                        && node.input_ids().iter().all(scalar_or_computed)
-                }
-            })
+        self.steps.iter().all(|&(id, kernel)| {
+            let node = model.node(id);
+            match kernel.trace {
+                Trace::Picks => false,
+                Trace::Casts | Trace::Keeps => true,
+                Trace::Elementwise => node.input_ids().iter().all(scalar_or_computed),
+                _ => node.domain() == ML,
+            }
+        })
     }
 }

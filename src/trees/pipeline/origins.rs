@@ -6,10 +6,11 @@
 use hashbrown::HashMap;
 
 use super::array::{Array, broadcast_shape, checked_count};
-use super::kernels::{self, Kernel};
-use super::math::{self, Operation};
+use super::kernels::{Kernel, Trace};
+use crate::ops::Binary;
+
 use super::operands::{Operands, indices};
-use super::{Program, Values, ml, movement, reduce};
+use super::{Program, Values, math, ml, movement, reduce};
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, DType, Model, ValueId};
 use crate::weights::Element;
@@ -23,7 +24,8 @@ const MAX_ORIGINS: usize = 1 << 22;
 enum Step {
     Scale((f64, f64), DType),
     /// An operation with a constant on the right, in this type.
-    Apply(fn(f64, f64) -> f64, f64, DType),
+    Apply(Binary, f64, DType),
+    Cast(DType),
     Binarise(f64),
 }
 
@@ -47,13 +49,18 @@ pub struct Origin {
 impl Origin {
     /// What a value of the column has become here, if it gets here by monotonic steps.
     pub fn forward(&self, value: f64) -> Option<f64> {
+        let stored = |value: f64, dtype: DType| {
+            if dtype.is_integral() {
+                value.trunc()
+            } else {
+                dtype.round(value)
+            }
+        };
         let step = |value, step: &Step| match *step {
             Step::Scale(by, dtype) => ml::scaled(value, by, dtype),
             Step::Binarise(threshold) => f64::from(value > threshold),
-            Step::Apply(operation, constant, dtype) if dtype.is_integral() => {
-                operation(value, constant).trunc()
-            }
-            Step::Apply(operation, constant, dtype) => dtype.round(operation(value, constant)),
+            Step::Apply(op, constant, dtype) => stored(op.on_floats(value, constant), dtype),
+            Step::Cast(dtype) => stored(value, dtype),
         };
         Some(self.steps.as_ref()?.iter().fold(value, step))
     }
@@ -73,7 +80,7 @@ impl Origin {
             .zip(step)
             .map(|(steps, step)| [steps, &[step][..]].concat());
         let dtype = step.map(|step| {
-            if let Step::Apply(.., dtype) = step {
+            if let Step::Apply(.., dtype) | Step::Cast(dtype) = step {
                 dtype
             } else {
                 DType::Float32
@@ -153,8 +160,8 @@ impl Program {
                 ensemble: None,
             };
             let outputs = node.output_ids().iter().copied();
-            if !traced.contains(&true) || node.op_type() == "Shape" {
-                let arrays = kernel(&operands).unwrap_or_default();
+            if !traced.contains(&true) || kernel.trace == Trace::Measures {
+                let arrays = (kernel.run)(&operands).unwrap_or_default();
                 known.extend(outputs.zip(arrays.into_iter().map(Into::into)));
             } else if tracer.table.len() < MAX_ORIGINS {
                 let arrays = tracer.step(&operands, &traced, kernel).unwrap_or_default();
@@ -220,14 +227,13 @@ impl Tracer {
     }
 
     fn step(&mut self, o: &Operands<'_>, traced: &[bool], kernel: Kernel) -> Result<Vec<Array>> {
-        let op = o.node.op_type();
         let input = o.input(0)?;
         let only_first = traced[0] && !traced[1..].contains(&true);
         let each = |change: &dyn Fn(&Origin) -> Origin| {
             Ok::<_, Error>(self.origins(input)?.map(change).collect::<Vec<_>>())
         };
-        let origins = match op {
-            "Concat" => {
+        let origins = match kernel.trace {
+            Trace::Concatenates => {
                 let constant = self.table.len() as i64;
                 self.table.push(Origin {
                     constant: true,
@@ -247,8 +253,8 @@ impl Tracer {
                     o.axis(1, input.shape.len())?,
                 )?]);
             }
-            "FeatureVectorizer" if !traced.contains(&false) => {
-                return kernel(o)?
+            Trace::Vectorises if !traced.contains(&false) => {
+                return (kernel.run)(o)?
                     .iter()
                     .map(|tags| {
                         Ok(Array::floats(
@@ -259,51 +265,39 @@ impl Tracer {
                     })
                     .collect();
             }
-            _ if math::function(op).is_some()
-                || math::operation(op).is_some()
-                || matches!(op, "Where" | "Clip") =>
-            {
+            Trace::Elementwise => {
                 return self.elementwise(o, traced);
             }
             // A table looked up by a traced index.
-            "Gather" | "ArrayFeatureExtractor"
-                if traced == [false, true] && input.shape.len() == 1 =>
-            {
+            Trace::Picks if traced == [false, true] && input.shape.len() == 1 => {
                 let indices = o.input(1)?;
                 let origins = self
                     .origins(indices)?
                     .map(|origin| origin.then(None, true))
                     .collect();
-                return Ok(self.add(
-                    if op == "Gather" {
-                        indices.shape.clone()
-                    } else {
-                        vec![1, indices.len()]
-                    },
-                    origins,
-                ));
+                let zeros =
+                    Array::ints(DType::Int64, indices.shape.clone(), vec![0; indices.len()]);
+                let inputs = vec![Some(input), Some(&zeros)];
+                let picked = (kernel.run)(&Operands { inputs, ..*o })?;
+                return Ok(self.add(picked[0].shape.clone(), origins));
             }
             _ if !only_first => return Ok(Vec::new()),
-            "ArgMax" | "ArgMin" => return self.collapse(o, &[o.axis(0, input.shape.len())?]),
-            _ if reduce::reduction(op).is_some() => {
+            Trace::CollapsesAxis => return self.collapse(o, &[o.axis(0, input.shape.len())?]),
+            Trace::CollapsesAxes => {
                 return self.collapse(o, &indices(&o.list("axes", 1)?, input.shape.len())?);
             }
-            _ if kernels::is_mover(op) => return kernel(o),
-            "Imputer" => return Ok(vec![input.clone()]),
-            "Cast" => {
+            Trace::Moves | Trace::Picks => return (kernel.run)(o),
+            Trace::Keeps => return Ok(vec![input.clone()]),
+            Trace::Casts => {
                 let to = math::cast_type(o)?;
                 each(&|origin| {
                     origin.then(
-                        (to != DType::String && to != DType::Bool).then_some(Step::Apply(
-                            |value, _| value,
-                            0.0,
-                            to,
-                        )),
+                        (to != DType::String && to != DType::Bool).then_some(Step::Cast(to)),
                         false,
                     )
                 })?
             }
-            "Scaler" => {
+            Trace::Scales => {
                 let scale = |(origin, by): (&Origin, _)| {
                     origin.then(
                         Some(Step::Scale(by, origin.dtype.unwrap_or(DType::Float32))),
@@ -315,16 +309,16 @@ impl Tracer {
                     .map(scale)
                     .collect()
             }
-            "Binarizer" => {
+            Trace::Binarises => {
                 let step = Step::Binarise(o.node.float("threshold").unwrap_or(0.0));
                 each(&|origin| origin.then(Some(step), true))?
             }
-            "LabelEncoder" | "CategoryMapper" => {
+            Trace::Encodes => {
                 let origins = each(&|origin| origin.then(None, true))?;
                 self.note_categories(o, input)?;
                 origins
             }
-            "OneHotEncoder" => {
+            Trace::OneHot => {
                 let known = self.note_categories(o, input)?;
                 let shape = [&*input.shape, &[known.len()]].concat();
                 checked_count(&shape)?;
@@ -338,7 +332,7 @@ impl Tracer {
                     .collect();
                 return Ok(self.add(shape, origins));
             }
-            "Normalizer" | "Softmax" => each(&|_| Origin::default())?,
+            Trace::Mixes => each(&|_| Origin::default())?,
             _ => return Ok(Vec::new()),
         };
         Ok(self.add(input.shape.clone(), origins))
@@ -392,14 +386,9 @@ impl Tracer {
             .filter(|(_, traced)| *traced)
             .map(|(input, _)| Ok(input.broadcast_to(&shape)?.integers()?.to_vec()));
         let tags: Vec<_> = spread.collect::<Result<_>>()?;
-        let linear = match (
-            o.node.op_type(),
-            math::operation(o.node.op_type()),
-            inputs.as_slice(),
-        ) {
+        let linear = match (o.node.op().binary(), inputs.as_slice()) {
             (
-                "Add" | "Sub" | "Mul" | "Div",
-                Some(Operation::Arithmetic(operation, _)),
+                Some(operation @ (Binary::Add | Binary::Sub | Binary::Mul | Binary::Div)),
                 [(_, true), (constant, false)],
             ) => Some((
                 operation,

@@ -1,28 +1,61 @@
 //! Kernels that work along an axis.
 
+use std::cmp::Ordering;
+
 use super::array::Array;
 use super::operands::{Operands, Outputs, index, indices};
 use crate::base::error::Error;
 use crate::base::index;
 use crate::ir::{Attributes, DType};
 
-/// The starting value, the step, and the last touch, which is told how many elements there were.
-type Reduction = (f64, fn(f64, f64) -> f64, fn(f64, f64) -> f64);
-
-pub fn reduction(op: &str) -> Option<Reduction> {
-    let as_it_is = |total, _| total;
-    Some(match op {
-        "ReduceSum" => (0.0, |total, x| total + x, as_it_is),
-        "ReduceMean" => (0.0, |total, x| total + x, |total, count| total / count),
-        "ReduceProd" => (1.0, |total, x| total * x, as_it_is),
-        "ReduceMax" => (f64::NEG_INFINITY, f64::max, as_it_is),
-        "ReduceMin" => (f64::INFINITY, f64::min, as_it_is),
-        "ReduceL1" => (0.0, |total, x| total + x.abs(), as_it_is),
-        "ReduceL2" => (0.0, |total, x| total + x * x, |total, _| total.sqrt()),
-        "ReduceSumSquare" => (0.0, |total, x| total + x * x, as_it_is),
-        _ => return None,
-    })
+pub struct Reduction {
+    start: f64,
+    step: fn(f64, f64) -> f64,
+    /// Told the total, and how many elements there were.
+    finish: fn(f64, f64) -> f64,
 }
+
+impl Reduction {
+    const fn new(start: f64, step: fn(f64, f64) -> f64) -> Self {
+        Self {
+            start,
+            step,
+            finish: |total, _| total,
+        }
+    }
+
+    pub fn run(&self, o: &Operands<'_>) -> Outputs {
+        let data = o.input(0)?;
+        let axes = indices(&o.list("axes", 1)?, data.shape.len())?;
+        if axes.is_empty() && o.node.flag("noop_with_empty_axes") {
+            return Ok(vec![data.clone()]);
+        }
+        let (kept, shape) = collapsed(o, &data.shape, &axes);
+        let mut totals = vec![self.start; index::count(&kept)];
+        let places = index::repeated(&kept, &data.shape).unwrap_or_default();
+        for (at, &value) in places.into_iter().zip(&*data.numbers()?) {
+            totals[at] = data.dtype.round((self.step)(totals[at], value));
+        }
+        let count = (data.len() / totals.len().max(1)) as f64;
+        let results = totals.into_iter().map(|total| (self.finish)(total, count));
+        Ok(vec![Array::floats(data.dtype, shape, results)])
+    }
+}
+
+pub const SUM: Reduction = Reduction::new(0.0, |total, x| total + x);
+pub const MEAN: Reduction = Reduction {
+    finish: |total, count| total / count,
+    ..SUM
+};
+pub const PRODUCT: Reduction = Reduction::new(1.0, |total, x| total * x);
+pub const MAX: Reduction = Reduction::new(f64::NEG_INFINITY, f64::max);
+pub const MIN: Reduction = Reduction::new(f64::INFINITY, f64::min);
+pub const L1: Reduction = Reduction::new(0.0, |total, x| total + x.abs());
+pub const SQUARES: Reduction = Reduction::new(0.0, |total, x| total + x * x);
+pub const L2: Reduction = Reduction {
+    finish: |total, _| total.sqrt(),
+    ..SQUARES
+};
 
 /// The shape with these axes collapsed, and the same without them unless the node keeps them.
 pub fn collapsed(o: &Operands<'_>, shape: &[usize], axes: &[usize]) -> (Vec<usize>, Vec<usize>) {
@@ -39,31 +72,6 @@ pub fn collapsed(o: &Operands<'_>, shape: &[usize], axes: &[usize]) -> (Vec<usiz
             sizes.flatten().collect()
         },
     )
-}
-
-pub fn reduce(o: &Operands<'_>) -> Outputs {
-    let data = o.input(0)?;
-    let (start, step, finish) =
-        reduction(o.node.op_type()).ok_or_else(|| Error::unsupported("no reduction"))?;
-    let axes = indices(&o.list("axes", 1)?, data.shape.len())?;
-    if axes.is_empty() && o.node.flag("noop_with_empty_axes") {
-        return Ok(vec![data.clone()]);
-    }
-    let (kept, shape) = collapsed(o, &data.shape, &axes);
-    let mut totals = vec![start; index::count(&kept)];
-    for (at, &value) in index::repeated(&kept, &data.shape)
-        .into_iter()
-        .flatten()
-        .zip(&*data.numbers()?)
-    {
-        totals[at] = data.dtype.round(step(totals[at], value));
-    }
-    let count = (data.len() / totals.len().max(1)) as f64;
-    Ok(vec![Array::floats(
-        data.dtype,
-        shape,
-        totals.into_iter().map(|total| finish(total, count)),
-    )])
 }
 
 /// Replaces each line along `axis` with one of `len` numbers.
@@ -89,18 +97,15 @@ fn map_lines(
     mapped
 }
 
-pub fn arg(o: &Operands<'_>) -> Outputs {
+/// The position of the element that is `wanted` against all the others.
+pub fn arg(o: &Operands<'_>, wanted: Ordering) -> Outputs {
     let data = o.input(0)?;
     let axis = o.axis(0, data.shape.len())?;
-    let sign = if o.node.op_type() == "ArgMax" {
-        1.0
-    } else {
-        -1.0
-    };
+
     let last = o.node.flag("select_last_index");
     let best = |line: Vec<f64>| {
         let beats = |at: usize, best: usize| {
-            sign * line[at] > sign * line[best] || last && line[at] == line[best]
+            line[at].partial_cmp(&line[best]) == Some(wanted) || last && line[at] == line[best]
         };
         vec![(0..line.len()).fold(0, |best, at| if beats(at, best) { at } else { best }) as f64]
     };
@@ -111,7 +116,7 @@ pub fn arg(o: &Operands<'_>) -> Outputs {
     )])
 }
 
-pub fn softmax(o: &Operands<'_>) -> Outputs {
+pub fn log_softmax(o: &Operands<'_>, then: fn(f64) -> f64) -> Outputs {
     let data = o.input(0)?;
     // Before opset 13, all the axes from `axis` on count as one.
     let flattens = o.node.opset().is_some_and(|opset| opset < 13);
@@ -130,13 +135,7 @@ pub fn softmax(o: &Operands<'_>) -> Outputs {
             .ln();
         line.iter()
             .map(|value| value - highest - log_sum)
-            .map(|log| {
-                if o.node.op_type() == "Softmax" {
-                    log.exp()
-                } else {
-                    log
-                }
-            })
+            .map(then)
             .collect()
     };
     Ok(vec![Array::floats(

@@ -41,6 +41,26 @@ impl SourceFile {
         }
     }
 
+    /// The text of each string literal, with its escapes as written.
+    pub fn strings(&self) -> Vec<String> {
+        let mut strings = Vec::new();
+        let mut pending = Vec::from_iter(self.tokens.clone());
+        while let Some(token) = pending.pop() {
+            match token {
+                TokenTree::Group(group) => pending.extend(group.stream()),
+                TokenTree::Literal(literal) => strings.push(
+                    literal
+                        .to_string()
+                        .trim_start_matches('b')
+                        .trim_matches('"')
+                        .into(),
+                ),
+                _ => {}
+            }
+        }
+        strings
+    }
+
     /// Every path that starts with `crate` or `super`, from the crate's root.
     pub fn crate_paths(&self) -> Vec<Vec<String>> {
         let mut paths = Vec::new();

@@ -13,7 +13,7 @@ use crate::app::cli::output;
 use crate::app::cli::output::json;
 use crate::app::cli::output::table;
 use crate::base::text::{byte_size, grouped, join, magnitude};
-use crate::inspect::cost::{Cost, Figures};
+use crate::inspect::cost::{Cost, Group};
 use crate::inspect::summary::Totals;
 use crate::ir::Model;
 use crate::shape::dim::Dim;
@@ -44,8 +44,8 @@ impl Run for CostCommand {
 }
 
 #[derive(Serialize)]
-struct Row<'m> {
-    name: &'m str,
+struct Row {
+    name: String,
     nodes: usize,
     parameters: u64,
     bytes: u64,
@@ -61,36 +61,23 @@ struct CostJson<'m> {
     peak_activation_bytes: serde_json::Value,
     peak_node: Option<&'m str>,
     peak_is_partial: bool,
-    scopes: Vec<Row<'m>>,
-    operators: Vec<Row<'m>>,
+    scopes: Vec<Row>,
+    operators: Vec<Row>,
 }
 
-pub fn json<'m>(
-    out: &mut dyn Write,
-    model: &'m Model,
-    cost: &Cost<'m>,
-    depth: usize,
-) -> io::Result<()> {
+pub fn json(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -> io::Result<()> {
     let size = |size: Dim| {
         size.constant().map_or_else(
             || size.known().map(|size| cost.dims.text(size)).into(),
             Into::into,
         )
     };
-    let row = |(
-        name,
-        nodes,
-        Figures {
-            parameters,
-            bytes,
-            macs,
-        },
-    )| Row {
-        name,
-        nodes,
-        parameters,
-        bytes,
-        macs: size(macs),
+    let row = |group: Group| Row {
+        name: group.name,
+        nodes: group.nodes,
+        parameters: group.figures.parameters,
+        bytes: group.figures.bytes,
+        macs: size(group.figures.macs),
     };
     let Totals {
         parameters, bytes, ..
@@ -135,7 +122,12 @@ pub fn text(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -
             format!("{nodes:>7} {parameters:>7} {bytes:>9} {macs:>7}"),
         ]
     };
-    let row = |&(name, nodes, of): &(&str, usize, Figures)| {
+    let row = |Group {
+                   name,
+                   nodes,
+                   figures: of,
+                   ..
+               }: &Group| {
         line(
             name,
             [

@@ -172,7 +172,7 @@ fn line(hit: Hit, query: &Query, session: &Session, columns: usize) -> Line<'sta
         Target::Node(id) => {
             let node = model.node(id);
             (
-                cell(node.op_type(), TAG_WIDTH, theme::operator(node.op_type())),
+                cell(node.op_type(), TAG_WIDTH, theme::family(node.op().family)),
                 node.graph(),
             )
         }

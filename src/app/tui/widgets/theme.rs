@@ -3,6 +3,7 @@
 use ratatui::style::{Color, Modifier, Style};
 
 use crate::base::problem::Severity;
+use crate::ops::Family;
 
 pub const PLAIN: Style = Style::new();
 pub const DIM: Style = Style::new().add_modifier(Modifier::DIM);
@@ -21,69 +22,15 @@ pub const REMOVED: Style = Style::new().fg(Color::Red);
 pub const RAISES: Style = Style::new().fg(Color::Green);
 pub const LOWERS: Style = Style::new().fg(Color::Magenta);
 
-const FAMILIES: [(Color, &[&str]); 5] = [
-    (
-        Color::Blue,
-        &[
-            "Conv",
-            "MatMul",
-            "Gemm",
-            "Attention",
-            "Einsum",
-            "LSTM",
-            "GRU",
-            "RNN",
-            "TreeEnsemble",
-            "Linear",
-            "SVM",
-        ],
-    ),
-    (
-        Color::Green,
-        &["Norm", "Pool", "Reduce", "ArgM", "TopK", "Scaler"],
-    ),
-    (
-        Color::Magenta,
-        &[
-            "elu", "Sigmoid", "Tanh", "oftmax", "Erf", "Swish", "Clip", "Softplus",
-        ],
-    ),
-    (Color::Yellow, &["If", "Loop", "Scan", "Sequence"]),
-    (
-        Color::Cyan,
-        &[
-            "hape",
-            "queeze",
-            "Transpose",
-            "Concat",
-            "Split",
-            "Slice",
-            "Gather",
-            "Scatter",
-            "Flatten",
-            "Expand",
-            "Pad",
-            "Tile",
-            "Cast",
-        ],
-    ),
-];
-
-/// One hue for each family of operators.
-pub fn operator(op: &str) -> Style {
-    // Quantisation only changes the type, and "Linear" in its name is not the layer.
-    let op = if op.ends_with("uantizeLinear") {
-        "Cast"
-    } else {
-        op.trim_start_matches("QLinear")
-    };
-    let family = FAMILIES
-        .iter()
-        .find(|(_, parts)| parts.iter().any(|part| op.contains(part)));
-    if op == "Constant" {
-        DIM
-    } else {
-        family.map_or(PLAIN, |&(colour, _)| PLAIN.fg(colour))
+pub fn family(family: Family) -> Style {
+    match family {
+        Family::Layer => PLAIN.fg(Color::Blue),
+        Family::Summary => PLAIN.fg(Color::Green),
+        Family::Activation => PLAIN.fg(Color::Magenta),
+        Family::Control => PLAIN.fg(Color::Yellow),
+        Family::Movement => PLAIN.fg(Color::Cyan),
+        Family::Constant => DIM,
+        Family::Other => PLAIN,
     }
 }
 

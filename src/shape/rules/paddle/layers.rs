@@ -84,22 +84,22 @@ fn stepping(c: &Call<'_>, axis: usize) -> Option<(i64, Dim, bool)> {
     ))
 }
 
-pub fn conv(c: &mut Call<'_>) -> Option<()> {
+pub fn conv<const TRANSPOSED: bool>(c: &mut Call<'_>) -> Option<()> {
     let d = c.d;
     let mut shape = c.ranked::<4>(0).filter(|_| !is_channels_last(c))?;
     let filter = c.ranked::<4>(1)?;
-    let transposed = c.op().ends_with("transpose");
+
     let groups = c.int_or("groups", 1);
     c.agree(
         "the channel counts",
         c.at(0, 1),
-        if transposed {
+        if TRANSPOSED {
             c.at(1, 0)
         } else {
             c.at(1, 1).with_size(d.mul(filter[1], groups))
         },
     )?;
-    shape[1] = if transposed {
+    shape[1] = if TRANSPOSED {
         d.mul(filter[1], groups)
     } else {
         filter[0]
@@ -115,7 +115,7 @@ pub fn conv(c: &mut Call<'_>) -> Option<()> {
             ),
             1,
         );
-        shape[axis + 2] = match (transposed, same) {
+        shape[axis + 2] = match (TRANSPOSED, same) {
             (true, true) => Dim::UNKNOWN,
             (true, false) => Dim::from(setting("output_size")).or(d.sum([
                 d.mul(d.sub(size, 1), stride),
@@ -191,12 +191,8 @@ pub fn flattened_product(c: &mut Call<'_>) -> Option<()> {
     )
 }
 
-pub fn product(c: &mut Call<'_>) -> Option<()> {
-    let [left, right] = if c.op() == "matmul" {
-        ["transpose_X", "transpose_Y"]
-    } else {
-        ["trans_x", "trans_y"]
-    };
+/// The two attributes say which operands are transposed.
+pub fn product(c: &mut Call<'_>, [left, right]: [&str; 2]) -> Option<()> {
     let shape = linear::product_shape(
         c,
         linear::arranged(c, 0, left, "")?,
@@ -213,7 +209,8 @@ pub fn product(c: &mut Call<'_>) -> Option<()> {
     )
 }
 
-pub fn lookup(c: &mut Call<'_>) -> Option<()> {
+/// The first version takes its ids with a last axis of one.
+pub fn lookup<const DROPS_LAST_AXIS: bool>(c: &mut Call<'_>) -> Option<()> {
     // A quantised table is widened when the model is loaded.
     c.set_dtype(
         0,
@@ -226,7 +223,7 @@ pub fn lookup(c: &mut Call<'_>) -> Option<()> {
         }),
     );
     let ids = c.shape(0)?;
-    let kept = if c.op() == "lookup_table" {
+    let kept = if DROPS_LAST_AXIS {
         ids.split_last()?.1
     } else {
         ids

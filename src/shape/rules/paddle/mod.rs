@@ -36,15 +36,18 @@ pub const OPS: &[Row] = &[
         BOOL,
         layers::binary,
     ),
-    (
-        "conv2d depthwise_conv2d conv2d_transpose",
-        SAME,
-        layers::conv,
-    ),
+    ("conv2d depthwise_conv2d", SAME, layers::conv::<false>),
+    ("conv2d_transpose", SAME, layers::conv::<true>),
     ("pool2d", SAME, layers::pool),
     ("fc mul", SAME, layers::flattened_product),
-    ("matmul matmul_v2", SAME, layers::product),
-    ("lookup_table lookup_table_v2", OWN, layers::lookup),
+    ("matmul", SAME, |c| {
+        layers::product(c, ["transpose_X", "transpose_Y"])
+    }),
+    ("matmul_v2", SAME, |c| {
+        layers::product(c, ["trans_x", "trans_y"])
+    }),
+    ("lookup_table", OWN, layers::lookup::<true>),
+    ("lookup_table_v2", OWN, layers::lookup::<false>),
     ("rnn", SAME, layers::recurrent),
     (
         "reduce_max reduce_mean reduce_min reduce_prod reduce_sum",

@@ -8,6 +8,7 @@ use crate::app::tui::widgets::field::Field;
 use crate::base::error::Result;
 use crate::inspect::outline::Subject;
 use crate::ir::{GraphId, Node, NodeId, Value};
+use crate::ops::Trait;
 use crate::rewrite::Edit;
 use crate::rewrite::edit::literal::{spell_attribute, spell_tensor};
 use crate::rewrite::write::require_onnx;
@@ -189,7 +190,7 @@ impl Fields {
         let signature = node.operator().signature.as_ref();
         // A Constant's attributes are alternatives, of which it has one already.
         let known = signature
-            .filter(|_| node.op_type() != "Constant")
+            .filter(|_| !node.is(Trait::Constant))
             .into_iter()
             .flat_map(|signature| &signature.attributes);
         for &(name, kind) in known.filter(|(name, _)| !node.has_attribute(name)) {

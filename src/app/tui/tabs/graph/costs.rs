@@ -6,7 +6,7 @@ use crate::app::tui::component::Context;
 use crate::app::tui::runtime::{Job, News, Worker};
 use crate::app::tui::session::{Calls, Opened};
 use crate::base::text::some_of;
-use crate::inspect::cost::{Cost, Figures};
+use crate::inspect::cost::{Cost, Figures, Group};
 use crate::inspect::outline::{Outline, Place, Section};
 use crate::shape::Shapes;
 use crate::shape::dim::Table;
@@ -69,15 +69,9 @@ pub struct Counted {
     pub items: Vec<Option<Figures>>,
     /// For the expressions among the figures.
     pub table: Table,
-    pub operators: Vec<OperatorCost>,
+    pub operators: Vec<Group>,
     pub uncounted: String,
     pub peak: String,
-}
-
-pub struct OperatorCost {
-    pub name: String,
-    pub nodes: usize,
-    pub figures: Figures,
 }
 
 impl Count {
@@ -111,15 +105,11 @@ impl Job for Count {
             }
             items.push(self.figures(item, &cost));
         }
-        let operator = |(name, nodes, figures): (&str, _, _)| OperatorCost {
-            name: name.into(),
-            nodes,
-            figures,
-        };
+
         Some(Counted {
             outline: self.outline.clone(),
             items,
-            operators: cost.by_operator().into_iter().map(operator).collect(),
+            operators: cost.by_operator(),
             uncounted: some_of(&cost.uncounted),
             peak: cost.peak_text(),
             table: cost.dims.into_table(),

@@ -177,7 +177,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
         let (tag, tag_style) = match row.place {
             Place::Node { id, .. } => (
                 model.node(id).op_type(),
-                theme::operator(model.node(id).op_type()),
+                theme::family(model.node(id).op().family),
             ),
             Place::Input(_) => ("input", DIM),
             Place::Output(_) => ("output", DIM),

@@ -6,14 +6,14 @@ use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
 use super::GraphTab;
-use super::costs::{Counted, OperatorCost};
+use super::costs::Counted;
 use crate::app::tui::keys::{self, Action};
 use crate::app::tui::session::Session;
 use crate::app::tui::widgets::cells::cell;
 use crate::app::tui::widgets::panel::{Panel, wrapped};
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG, WARNING};
 use crate::base::text::{byte_size, clip, clip_start, counted, grouped, magnitude, width};
-use crate::inspect::cost::Figures;
+use crate::inspect::cost::{Figures, Group};
 use crate::inspect::outline::{Outline, Place, Section};
 use crate::inspect::summary::{list_text, metadata_text, storage_text};
 use crate::ir::{Graph, Model, Node, Value, ValueKind, domain_text};
@@ -150,7 +150,7 @@ impl Page<'_> {
         let label = clip_start(node.label(), self.width.saturating_sub(INDENT + 2));
         let spans = vec![
             Span::styled(format!("    {arrow} "), DIM),
-            Span::styled(label, theme::operator(node.op_type())),
+            Span::styled(label, theme::family(node.op().family)),
         ];
         self.push(spans, Some(Place::of_node(node.id())));
     }
@@ -351,8 +351,9 @@ impl Page<'_> {
         let name_width = self.width.saturating_sub(22).min(24);
         let header = format!("{:name_width$}{:>7}{:>7} MACs", "", "nodes", "params");
         self.push(vec![Span::styled(header, DIM)], None);
-        for OperatorCost {
+        for Group {
             name,
+            family,
             nodes,
             figures,
         } in costs.operators.iter().take(MAX_ROWS)
@@ -365,7 +366,7 @@ impl Page<'_> {
             );
             self.push(
                 vec![
-                    cell(name, name_width, theme::operator(name)),
+                    cell(name, name_width, theme::family(*family)),
                     Span::raw(numbers),
                 ],
                 None,

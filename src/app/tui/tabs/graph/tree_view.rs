@@ -269,7 +269,7 @@ impl<'s> Painter<'s> {
             Place::Function(id) => holding(model.function(id).body().nodes().len()),
             Place::Node { id, .. } => {
                 let node = model.node(id);
-                let style = theme::operator(node.op_type());
+                let style = theme::family(node.op().family);
                 if self.is_named_after_operator(node, item) {
                     bare(style)
                 } else {

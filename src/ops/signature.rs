@@ -1,8 +1,55 @@
-//! Looks up port names and attribute defaults in the table that `scripts/make_signatures.py` writes.
+//! Each operator's ports and attributes, by version, from the table that `scripts/make_signatures.py` writes.
 
 use std::sync::LazyLock;
 
-use crate::ir::{PortRule, Ports, Signature};
+#[derive(Default)]
+pub struct Signature {
+    pub since_version: i64,
+    pub inputs: Ports,
+    pub outputs: Ports,
+    /// Attribute names with their defaults, ready to show.
+    pub defaults: Vec<(String, String)>,
+    /// All attribute names, each with its kind as [`type_name`](crate::AttributeValue::type_name) spells it.
+    pub attributes: Vec<(&'static str, &'static str)>,
+    pub required: Vec<&'static str>,
+}
+
+/// The formal names of an operator's inputs or outputs.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Ports {
+    pub names: Vec<String>,
+    /// The last name takes all the remaining arguments.
+    pub variadic: bool,
+    /// Ports that the file lists with no argument.
+    pub empty: Vec<String>,
+    /// For each name, if the operator is in the table of signatures.
+    pub rules: Vec<PortRule>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct PortRule {
+    pub is_optional: bool,
+    /// A bit for the number of each element type that it accepts; none if it takes no tensor.
+    pub dtypes: u32,
+}
+
+impl Ports {
+    /// Each port once.
+    pub fn distinct(&self) -> impl Iterator<Item = &str> {
+        self.names
+            .chunk_by(|a, b| a == b)
+            .map(|run| &run[0])
+            .chain(&self.empty)
+            .map(String::as_str)
+    }
+
+    pub fn name(&self, index: usize) -> Option<&str> {
+        self.names
+            .get(index)
+            .or(self.names.last().filter(|_| self.variadic))
+            .map(String::as_str)
+    }
+}
 
 /// `(domain, operator)`, first version, and the rest of the line; sorted.
 type Row = ((&'static str, &'static str), i64, &'static str);

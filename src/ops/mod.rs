@@ -1,0 +1,117 @@
+//! What is known about an operator. Other code asks for a [`Trait`] or a [`Family`], and never compares names.
+
+mod arithmetic;
+pub mod signature;
+mod table;
+
+use std::sync::LazyLock;
+
+use hashbrown::HashMap;
+
+pub use arithmetic::{Binary, Unary};
+pub use signature::{Ports, Signature};
+
+pub const STANDARD: &str = "";
+pub const ML: &str = "ai.onnx.ml";
+/// Paddle Lite's operators have no domain, so this stands in for one.
+pub const PADDLE: &str = "paddle";
+
+/// What an operator is for, broadly. Each family has a hue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Family {
+    /// Products with weights, attention, and whole learned models: where the work is.
+    Layer,
+    /// Normalisation, pooling and reduction.
+    Summary,
+    Activation,
+    /// Branches, loops and sequences.
+    Control,
+    /// Moves or converts elements, without computing on them.
+    Movement,
+    Constant,
+    #[default]
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trait {
+    /// Its result is one of its attributes.
+    Constant,
+    /// It may give another result for the same inputs.
+    Random,
+    /// It reads its input's shape, and none of its elements.
+    ReadsOnlyShape,
+    /// Its second input is the shape of its result.
+    TakesTargetShape,
+    /// It runs one of its two subgraphs.
+    Branches,
+    /// Its subgraphs only adjust single scores, and its cost does not depend on them.
+    HasScoreModifiers,
+    Quantises,
+    Dequantises,
+    ComputesOnIntegers,
+    /// Quantisers put it behind an integer operator, to bring the result back to real units.
+    Rescales,
+    /// The input at this position is a bias in units of the input's scale times the weight's.
+    IntegerBias(usize),
+    /// Its weight's last axis is that of the output channels.
+    MatrixProduct,
+    ChannelsLast,
+    Ensemble(EnsembleKind),
+    /// It applies this to each element.
+    Maps(Unary),
+    /// It combines elements with this: those of its inputs, or those along an axis.
+    Combines(Binary),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EnsembleKind {
+    Classifier,
+    Regressor,
+    /// The one operator that replaces both from opset 5 on.
+    Unified,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Op {
+    pub family: Family,
+    traits: &'static [Trait],
+}
+
+impl Op {
+    /// An operator that is not in the table has no traits.
+    pub fn find(domain: &str, name: &str) -> Self {
+        type Key = (Option<&'static str>, &'static str);
+        static OPS: LazyLock<HashMap<Key, Op>> = LazyLock::new(|| table::entries().collect());
+        let in_any_domain = || OPS.get(&(None, name));
+        OPS.get(&(Some(domain), name))
+            .or_else(in_any_domain)
+            .copied()
+            .unwrap_or_default()
+    }
+
+    pub fn has(self, wanted: Trait) -> bool {
+        self.traits.contains(&wanted)
+    }
+
+    pub fn ensemble(self) -> Option<EnsembleKind> {
+        self.traits.iter().find_map(|known| match *known {
+            Trait::Ensemble(kind) => Some(kind),
+            _ => None,
+        })
+    }
+
+    pub fn unary(self) -> Option<Unary> {
+        self.traits.iter().find_map(|known| match *known {
+            Trait::Maps(unary) => Some(unary),
+            _ => None,
+        })
+    }
+
+    pub fn binary(self) -> Option<Binary> {
+        self.traits.iter().find_map(|known| match *known {
+            Trait::Combines(binary) => Some(binary),
+            _ => None,
+        })
+    }
+}
