@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::base::error::Result;
 use crate::base::external::{ExternalData, ExternalStore};
+use crate::base::problem::Code;
 use crate::base::source::Source;
 use crate::ir::Problem;
 use crate::ir::{Model, Size, Type};
@@ -257,7 +258,7 @@ impl LoadedModel {
             };
             free.problems()
                 .iter()
-                .filter(|problem| problem.code() == "baked-axis")
+                .filter(|problem| problem.code == Code::BakedAxis)
                 .cloned()
                 .collect()
         });
@@ -265,7 +266,7 @@ impl LoadedModel {
             !shapes
                 .problems()
                 .iter()
-                .any(|found| (found.code(), found.node()) == (baked.code(), baked.node()))
+                .any(|found| found.code == baked.code && found.node == baked.node)
         };
         let mut problems: Vec<_> = shapes
             .problems()

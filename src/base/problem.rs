@@ -22,3 +22,60 @@ impl Severity {
         }
     }
 }
+
+macro_rules! codes {
+    ($($variant:ident = $name:literal,)*) => {
+        /// A kind of problem. Its name is public, and never changes.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Code {
+            $($variant,)*
+        }
+
+        impl Code {
+            #[cfg(test)]
+            const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    BakedAxis = "baked-axis",
+    Cycle = "cycle",
+    DanglingInput = "dangling-input",
+    DeadNode = "dead-node",
+    DuplicateName = "duplicate-name",
+    DuplicateOutput = "duplicate-output",
+    ForbiddenExternalData = "forbidden-external-data",
+    Fp16Range = "fp16-range",
+    InferenceLimit = "inference-limit",
+    InvalidEdit = "invalid-edit",
+    MalformedEnsemble = "malformed-ensemble",
+    MissingExternalData = "missing-external-data",
+    MissingOpset = "missing-opset",
+    NonFiniteWeight = "non-finite-weight",
+    RecursiveFunction = "recursive-function",
+    RuntimeQuirk = "runtime-quirk",
+    ShapeConflict = "shape-conflict",
+    UncheckedExternalData = "unchecked-external-data",
+    UncheckedWeights = "unchecked-weights",
+    UnreadableWeight = "unreadable-weight",
+    Unsorted = "unsorted",
+    UnusedInitializer = "unused-initializer",
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_explains_every_code() {
+        let manual = std::fs::read_to_string("docs/analysis.md").unwrap();
+        for code in super::Code::ALL {
+            assert!(manual.contains(&format!("`{}`", code.name())), "{code:?}");
+        }
+    }
+}

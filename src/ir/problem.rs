@@ -1,12 +1,13 @@
 //! Findings about a model.
 
 use super::{NodeId, Value, ValueId};
-use crate::base::problem::Severity;
+use crate::base::problem::{Code, Severity};
+use crate::base::text::counted;
 
 /// A finding about a model. It comes with a result, never instead of one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
-    pub(crate) code: &'static str,
+    pub(crate) code: Code,
     pub(crate) severity: Severity,
     pub(crate) node: Option<NodeId>,
     pub(crate) value: Option<ValueId>,
@@ -14,12 +15,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub(crate) fn at_node(
-        code: &'static str,
-        severity: Severity,
-        node: NodeId,
-        message: String,
-    ) -> Self {
+    pub(crate) fn at_node(code: Code, severity: Severity, node: NodeId, message: String) -> Self {
         Self {
             code,
             severity,
@@ -31,7 +27,7 @@ impl Problem {
 
     /// The node concerned is the value's producer, or else its first reader.
     pub(crate) fn at_value(
-        code: &'static str,
+        code: Code,
         severity: Severity,
         value: Value<'_>,
         message: String,
@@ -51,32 +47,26 @@ impl Problem {
 
     /// `1 error, 2 notes`.
     pub(crate) fn tally(problems: &[Self]) -> String {
-        let count = |severity: Severity| {
-            (
-                problems
-                    .iter()
-                    .filter(|problem| problem.severity == severity)
-                    .count(),
-                severity.name(),
-            )
-        };
-        let counts = [Severity::Error, Severity::Warning, Severity::Note]
-            .map(count)
-            .into_iter()
-            .filter(|&(count, _)| count > 0);
-        if problems.is_empty() {
+        let mut counts = Vec::new();
+        for severity in [Severity::Error, Severity::Warning, Severity::Note] {
+            let count = problems
+                .iter()
+                .filter(|problem| problem.severity == severity)
+                .count();
+            if count > 0 {
+                counts.push(counted(count, severity.name()));
+            }
+        }
+        if counts.is_empty() {
             "no problems".into()
         } else {
-            crate::base::text::join(
-                counts.map(|(count, noun)| crate::base::text::counted(count, noun)),
-                ", ",
-            )
+            counts.join(", ")
         }
     }
 
     /// A stable name for the kind of problem, such as `shape-conflict`.
     pub fn code(&self) -> &'static str {
-        self.code
+        self.code.name()
     }
 
     /// How much it matters.

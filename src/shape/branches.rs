@@ -5,6 +5,7 @@ use hashbrown::{HashMap, HashSet};
 use super::driver::Inference;
 use super::overrides::Overrides;
 use super::shapes::Shapes;
+use crate::base::problem::Code;
 use crate::ir::{Graph, Model, Node, NodeId, Value};
 use crate::ops::Trait;
 
@@ -23,7 +24,7 @@ fn conflicts(shapes: &Shapes) -> usize {
     shapes
         .problems()
         .iter()
-        .filter(|problem| problem.code() == "shape-conflict")
+        .filter(|problem| problem.code == Code::ShapeConflict)
         .count()
 }
 

@@ -15,7 +15,7 @@ use super::rules::{self, Rule};
 use super::scalar::Scalar;
 use super::shapes::{CallId, Calls, Runs, Shapes};
 use crate::base::error::Result;
-use crate::base::problem::Severity;
+use crate::base::problem::{Code, Severity};
 use crate::ir::Problem;
 use crate::ir::{Graph, Model, Node, NodeId, Value};
 use crate::shape::dim::{Dim, Dims};
@@ -204,7 +204,7 @@ impl<'a> Run<'a> {
         let mut problems: Vec<_> = first.map(|(problem, _)| problem).collect();
         problems.extend(self.gave_up_at.map(|node| {
             let message = "its calls or loops nest too deeply or expand too far, so what it returns is not inferred";
-            Problem::at_node("inference-limit", Severity::Note, node, message.into())
+            Problem::at_node(Code::InferenceLimit, Severity::Note, node, message.into())
         }));
         let axis_sizes = self.sizes.axes.iter().map(|&(size, _)| size).collect();
         Shapes {

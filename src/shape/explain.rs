@@ -2,7 +2,7 @@
 
 use super::driver::Run;
 use super::scalar::Scalar;
-use crate::base::problem::Severity;
+use crate::base::problem::{Code, Severity};
 use crate::base::text::{clip, join};
 use crate::ir::Problem;
 use crate::ir::{Node, Value, ValueKind};
@@ -254,7 +254,7 @@ impl<'a> Run<'a> {
             }
         );
         self.problems.push((
-            Problem::at_node("shape-conflict", Severity::Error, node.id(), message),
+            Problem::at_node(Code::ShapeConflict, Severity::Error, node.id(), message),
             Some(clash.message.clone()),
         ));
     }
@@ -284,7 +284,7 @@ impl<'a> Run<'a> {
                 self.dims.text(forced),
             );
             self.problems.push((
-                Problem::at_node("baked-axis", Severity::Warning, culprit.id(), message),
+                Problem::at_node(Code::BakedAxis, Severity::Warning, culprit.id(), message),
                 None,
             ));
         }

@@ -10,6 +10,7 @@ use super::output;
 use super::progress::Meter;
 use crate::app::model_file::{is_stdin, source_name};
 use crate::base::error::ErrorKind;
+use crate::inspect::check;
 use crate::loader::LoadedModel;
 use crate::rewrite::write::{Cut, Draft, SaveOptions, require_onnx};
 
@@ -68,7 +69,9 @@ pub fn write(
     drop(meter);
     notes.extend_from_slice(saved.notes());
     notes.iter().for_each(output::say);
-    for problem in crate::inspect::check::signature::problems(model) {
+    let mut invalid = Vec::new();
+    check::edited_nodes(model, &mut invalid);
+    for problem in invalid {
         output::say(output::problem_line(model, &problem));
     }
     if cut.is_none() {

@@ -1,6 +1,6 @@
 //! Checks the nodes that an edit touches, or that follow one, against what their operators accept.
 
-use crate::base::problem::Severity;
+use crate::base::problem::{Code, Severity};
 use crate::base::text::counted;
 use crate::ir::{Attributes, Problem};
 use crate::ir::{DType, Node};
@@ -8,9 +8,9 @@ use crate::loader::LoadedModel;
 use crate::ops::{Ports, Signature, Trait};
 use crate::shape::ShapeView;
 
-pub fn problems(model: &LoadedModel) -> Vec<Problem> {
+pub fn check(model: &LoadedModel, found: &mut Vec<Problem>) {
     if model.edited.values.is_empty() {
-        return Vec::new();
+        return;
     }
     let shapes = model.shapes().view(None);
     let is_touched = |node: &Node<'_>| {
@@ -31,18 +31,14 @@ pub fn problems(model: &LoadedModel) -> Vec<Problem> {
             node.op_type()
         );
         Some(Problem::at_node(
-            "invalid-edit",
+            Code::InvalidEdit,
             Severity::Error,
             node.id(),
             message,
         ))
     };
-    model
-        .graphs()
-        .flat_map(|graph| graph.nodes())
-        .filter(is_touched)
-        .filter_map(problem)
-        .collect()
+    let nodes = model.graphs().flat_map(|graph| graph.nodes());
+    found.extend(nodes.filter(is_touched).filter_map(problem));
 }
 
 fn ports(node: Node<'_>, signature: &Signature) -> Option<String> {

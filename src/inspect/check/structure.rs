@@ -3,28 +3,35 @@
 use hashbrown::{HashMap, HashSet};
 
 use crate::base::error::ErrorKind;
+use crate::base::problem::Code;
 use crate::base::problem::Severity::{Error, Note, Warning};
 use crate::base::text::counted;
 use crate::ir::Problem;
-use crate::ir::{Graph, Model, Storage, Value, ValueKind};
+use crate::ir::{Graph, Storage, Value, ValueKind};
 use crate::loader::LoadedModel;
 use crate::trees::ensemble::Ensemble;
+
+/// Findings of equal severity are listed in this order.
+const OF_EACH_GRAPH: &[fn(Graph<'_>, &mut Vec<Problem>)] = &[order, duplicates, dead_nodes];
+const OF_THE_MODEL: &[fn(&LoadedModel, &mut Vec<Problem>)] = &[
+    loose_ends,
+    super::signature::check,
+    recursion,
+    opsets,
+    external_data,
+    ensembles,
+];
 
 pub fn problems(model: &LoadedModel) -> Vec<Problem> {
     let mut found = Vec::new();
     for graph in model.graphs() {
-        order(graph, &mut found);
-        if !model.reassigns {
-            duplicates(graph, &mut found);
+        for check in OF_EACH_GRAPH {
+            check(graph, &mut found);
         }
-        dead_nodes(graph, &mut found);
     }
-    found.extend(model.values().filter_map(loose_end));
-    found.extend(super::signature::problems(model));
-    recursion(model, &mut found);
-    opsets(model, &mut found);
-    external_data(model, &mut found);
-    ensembles(model, &mut found);
+    for check in OF_THE_MODEL {
+        check(model, &mut found);
+    }
     found
 }
 
@@ -38,7 +45,7 @@ fn order(graph: Graph<'_>, found: &mut Vec<Problem>) {
             "It reads {}, which depends on its own output. Rewire one input of the cycle; repetition belongs in a Loop.",
             value.name()
         );
-        found.push(Problem::at_node("cycle", Error, node.id(), message));
+        found.push(Problem::at_node(Code::Cycle, Error, node.id(), message));
     }
     if let Some((node, value)) = graph
         .early_reads(&graph.data().nodes)
@@ -49,11 +56,19 @@ fn order(graph: Graph<'_>, found: &mut Vec<Problem>) {
             "It reads {} before the node that writes it. onnxruntime copes, but the checker and other tools do not; sort the nodes topologically.",
             value.name()
         );
-        found.push(Problem::at_node("unsorted", Warning, node.id(), message));
+        found.push(Problem::at_node(
+            Code::Unsorted,
+            Warning,
+            node.id(),
+            message,
+        ));
     }
 }
 
 fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
+    if graph.model.reassigns {
+        return;
+    }
     let mut written: HashSet<_> = graph
         .formal_inputs()
         .chain(graph.initializers())
@@ -69,7 +84,7 @@ fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
                 value.name()
             );
             found.push(Problem::at_node(
-                "duplicate-output",
+                Code::DuplicateOutput,
                 Error,
                 node.id(),
                 message,
@@ -81,7 +96,7 @@ fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
                 node.name()
             );
             found.push(Problem::at_node(
-                "duplicate-name",
+                Code::DuplicateName,
                 Warning,
                 node.id(),
                 message,
@@ -115,7 +130,7 @@ fn dead_nodes(graph: Graph<'_>, found: &mut Vec<Problem>) {
     let dead = graph.nodes().filter(|&node| !is_needed(node, &needed));
     found.extend(dead.map(|node| {
         Problem::at_node(
-            "dead-node",
+            Code::DeadNode,
             Warning,
             node.id(),
             "No output depends on it. Remove it, or return its result.".into(),
@@ -123,12 +138,16 @@ fn dead_nodes(graph: Graph<'_>, found: &mut Vec<Problem>) {
     }));
 }
 
+fn loose_ends(model: &LoadedModel, found: &mut Vec<Problem>) {
+    found.extend(model.values().filter_map(loose_end));
+}
+
 fn loose_end(value: Value<'_>) -> Option<Problem> {
     let name = value.name();
     match value.kind() {
         // A variable may be declared and then filled by a loop.
         ValueKind::Unknown if value.model.reassigns => Some(Problem::at_value(
-            "dangling-input",
+            Code::DanglingInput,
             Note,
             value,
             format!(
@@ -136,7 +155,7 @@ fn loose_end(value: Value<'_>) -> Option<Problem> {
             ),
         )),
         ValueKind::Unknown => Some(Problem::at_value(
-            "dangling-input",
+            Code::DanglingInput,
             Error,
             value,
             format!("Nothing defines {name}. Restore its producer, or make it an input."),
@@ -144,7 +163,7 @@ fn loose_end(value: Value<'_>) -> Option<Problem> {
         ValueKind::Initializer if value.consumers().len() == 0 && !value.is_output() => {
             let size = crate::base::text::byte_size(value.tensor()?.byte_count());
             Some(Problem::at_value(
-                "unused-initializer",
+                Code::UnusedInitializer,
                 Warning,
                 value,
                 format!("Nothing reads {name} ({size}). Remove it to shrink the file."),
@@ -155,7 +174,7 @@ fn loose_end(value: Value<'_>) -> Option<Problem> {
 }
 
 /// Reports each call that closes a circle of functions.
-fn recursion(model: &Model, found: &mut Vec<Problem>) {
+fn recursion(model: &LoadedModel, found: &mut Vec<Problem>) {
     let mut entered = HashSet::new();
     let mut finished = HashSet::new();
     for first in model.functions() {
@@ -180,7 +199,7 @@ fn recursion(model: &Model, found: &mut Vec<Problem>) {
                         callee.label()
                     );
                     found.push(Problem::at_node(
-                        "recursive-function",
+                        Code::RecursiveFunction,
                         Error,
                         node.id(),
                         message,
@@ -191,7 +210,7 @@ fn recursion(model: &Model, found: &mut Vec<Problem>) {
     }
 }
 
-fn opsets(model: &Model, found: &mut Vec<Problem>) {
+fn opsets(model: &LoadedModel, found: &mut Vec<Problem>) {
     let mut said = HashSet::new();
     for node in model
         .roots()
@@ -204,7 +223,7 @@ fn opsets(model: &Model, found: &mut Vec<Problem>) {
     {
         let domain = crate::ir::domain_text(node.domain());
         found.push(Problem::at_node(
-            "missing-opset",
+            Code::MissingOpset,
             Error,
             node.id(),
             format!("The model imports no version of {domain}. Add it to opset_import."),
@@ -213,7 +232,7 @@ fn opsets(model: &Model, found: &mut Vec<Problem>) {
 }
 
 /// One problem for each file, however many tensors it should hold.
-fn external_data(model: &Model, found: &mut Vec<Problem>) {
+fn external_data(model: &LoadedModel, found: &mut Vec<Problem>) {
     let mut failures = Vec::new();
     let mut by_location = HashMap::new();
     for (value, tensor) in model.weights() {
@@ -230,17 +249,17 @@ fn external_data(model: &Model, found: &mut Vec<Problem>) {
     found.extend(failures.into_iter().map(|(value, error, tensors)| {
         let (code, severity, advice) = match error.kind() {
             _ if !model.external.can_read() => (
-                "unchecked-external-data",
+                Code::UncheckedExternalData,
                 Note,
                 "Open the model by its path, with external data allowed, to check it",
             ),
             ErrorKind::Unsupported => (
-                "forbidden-external-data",
+                Code::ForbiddenExternalData,
                 Error,
                 "Move the file into the model's folder and give a relative location",
             ),
             _ => (
-                "missing-external-data",
+                Code::MissingExternalData,
                 Error,
                 "Put the complete file beside the model",
             ),
@@ -275,7 +294,7 @@ fn ensembles(model: &LoadedModel, found: &mut Vec<Problem>) {
                 ),
             ),
             Err(error) => found.push(Problem::at_node(
-                "malformed-ensemble",
+                Code::MalformedEnsemble,
                 Error,
                 node.id(),
                 format!(

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use fearless_simd::{Level, dispatch};
 
-use crate::base::problem::Severity;
+use crate::base::problem::{Code, Severity};
 use crate::base::text::{counted, grouped, rounded};
 use crate::inspect::Progress;
 use crate::inspect::statistics::{Statistics, statistics};
@@ -62,7 +62,7 @@ pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
             Err(error) if model.source.check_unchanged().is_err() => {
                 let message = format!("This and the later weights were not checked: {error}.");
                 found.push(Problem::at_value(
-                    "unchecked-weights",
+                    Code::UncheckedWeights,
                     Severity::Warning,
                     value,
                     message,
@@ -75,7 +75,7 @@ pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
                     value.name()
                 );
                 found.push(Problem::at_value(
-                    "unreadable-weight",
+                    Code::UnreadableWeight,
                     Severity::Error,
                     value,
                     message,
@@ -167,7 +167,7 @@ fn non_finite(value: Value<'_>, of: &Statistics) -> Option<Problem> {
         ),
     };
     Some(Problem::at_value(
-        "non-finite-weight",
+        Code::NonFiniteWeight,
         severity,
         value,
         message,
@@ -193,5 +193,5 @@ fn half_range(value: Value<'_>, tensor: Tensor<'_>, of: &Statistics) -> Option<P
         value.name(),
         rounded(number, 3)
     );
-    Some(Problem::at_value("fp16-range", severity, value, message))
+    Some(Problem::at_value(Code::Fp16Range, severity, value, message))
 }

@@ -7,6 +7,7 @@ use super::listing::Listing;
 use super::store::{self, Store};
 use super::{SaveOptions, Saved, declare, extract, require_onnx, reread};
 use crate::base::error::Result;
+use crate::base::problem::Code;
 use crate::base::wire::Patches;
 use crate::ir::Model;
 use crate::loader::LoadedModel;
@@ -23,7 +24,7 @@ pub struct Draft {
 }
 
 fn fails_in_a_branch(model: &Model) -> bool {
-    let is_conflict = |problem: &crate::ir::Problem| problem.code() == "shape-conflict";
+    let is_conflict = |problem: &crate::ir::Problem| problem.code == Code::ShapeConflict;
     model
         .graphs()
         .any(|graph| graph.owner().is_some_and(|owner| owner.is(Trait::Branches)))

@@ -3,7 +3,7 @@
 use super::Ensemble;
 use super::forest::{Link, Test};
 use super::head::Transform;
-use crate::base::problem::Severity;
+use crate::base::problem::{Code, Severity};
 use crate::ir::{Attributes, Problem};
 use crate::ir::{DType, Node};
 use crate::ops::{EnsembleKind, Trait};
@@ -94,7 +94,7 @@ impl Ensemble {
             .filter(|(applies, _)| *applies)
             .map(|(_, text)| {
                 Problem::at_node(
-                    "runtime-quirk",
+                    Code::RuntimeQuirk,
                     Severity::Warning,
                     node.id(),
                     format!("onnxruntime {text}. Compare with the library that trained the model."),

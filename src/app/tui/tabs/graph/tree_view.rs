@@ -15,6 +15,7 @@ use crate::app::tui::widgets::cells::{cell, name_cell, type_cell};
 use crate::app::tui::widgets::panel::{Labels, Panel, lines, select};
 use crate::app::tui::widgets::theme::{self, DIM, ERROR, PLAIN, STRONG};
 use crate::app::tui::widgets::tree_window::{self, Fold, TreeRow};
+use crate::base::problem::Code;
 use crate::base::text::{clip, clip_start, grouped, join, magnitude, width};
 use crate::inspect::outline::{Grouping, Item, Place, Section};
 use crate::inspect::search::Query;
@@ -227,7 +228,7 @@ impl<'s> Painter<'s> {
             self.tab
                 .problem_marks
                 .at(item)
-                .any(|problem| problem.code() == "shape-conflict")
+                .any(|problem| problem.code == Code::ShapeConflict)
         };
         let mut values = place.values(self.model());
         match (place, values.next()) {
