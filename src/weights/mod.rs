@@ -7,4 +7,4 @@ mod raw;
 mod read;
 
 pub use element::Element;
-pub(crate) use element::{Chunk, chunk_width};
+pub(crate) use element::{Chunk, chunk_width, number};

@@ -10,7 +10,7 @@ use crate::inspect::Progress;
 use crate::inspect::statistics::{Statistics, statistics};
 use crate::ir::Problem;
 use crate::ir::{DType, Model, Storage, Tensor, Value};
-use crate::weights::Chunk;
+use crate::weights::{Chunk, number};
 
 /// In float16, magnitudes from the first on become infinite, and those up to the second become zero.
 const HALF_OVERFLOW: f64 = 65520.0;
@@ -130,11 +130,9 @@ fn is_ordinary(tensor: Tensor<'_>, dtype: DType, progress: Progress<'_>) -> Opti
             ControlFlow::Break(())
         }
     });
-    let greatest = f64::from(match dtype {
-        DType::Float16 => half::f16::from_bits(greatest as u16).to_f32(),
-        DType::BFloat16 => f32::from_bits(greatest << 16),
-        _ => f32::from_bits(greatest),
-    });
+    let greatest = number(dtype, &greatest.to_le_bytes())
+        .to_f64()
+        .unwrap_or(f64::NAN);
     wanted.then_some(
         read.is_ok() && (greatest == 0.0 || HALF_UNDERFLOW < greatest && greatest < HALF_OVERFLOW),
     )

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hashbrown::{HashMap, HashSet};
 
-use crate::ir::{Graph, Node, NodeId, Value};
+use crate::ir::{Graph, Node, NodeId, Value, scopes};
 use crate::loader::LoadedModel;
 use crate::ops::{Family, Trait};
 use crate::shape::dim::{Dim, Dims};
@@ -207,28 +207,23 @@ impl<'m> Cost<'m> {
 
     /// The name scopes of the main graph, down to `depth` levels, each after its parent.
     pub fn by_scope(&self, depth: usize) -> Vec<Group> {
-        let mut order = HashMap::new();
-        let mut groups = Vec::<(Vec<usize>, &str, Vec<_>)>::new();
+        // Scopes are numbered as they first appear, so the numbers on the way to one sort it into its place.
+        let mut numbers = HashMap::new();
+        let mut groups = BTreeMap::<Vec<usize>, (&str, Vec<_>)>::new();
         for node in self.model.main_graph().nodes() {
-            let label = node.label();
-            let mut path = Vec::new();
-            for (end, _) in label
-                .match_indices('/')
-                .filter(|&(end, _)| end > 0 && !label[..end].ends_with('/'))
-                .take(depth)
-            {
-                let index = *order.entry(&label[..end]).or_insert(groups.len());
-                path.push(index);
-                if index == groups.len() {
-                    groups.push((path.clone(), &label[..end], Vec::new()));
-                }
-                groups[index].2.push(node);
+            let mut way = Vec::new();
+            for scope in scopes(node.label(), 0).take(depth) {
+                let next = numbers.len();
+                way.push(*numbers.entry(scope.path).or_insert(next));
+                let (_, nodes) = groups
+                    .entry(way.clone())
+                    .or_insert((scope.path, Vec::new()));
+                nodes.push(node);
             }
         }
-        groups.sort_by(|a, b| a.0.cmp(&b.0));
         groups
-            .into_iter()
-            .map(|(_, name, nodes)| self.group(name, &nodes))
+            .into_values()
+            .map(|(path, nodes)| self.group(path, &nodes))
             .collect()
     }
 

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::{Grouping, Item, Outline, Place, Section, plumbing};
-use crate::ir::{Graph, Model, NodeId};
+use crate::ir::{Graph, Model, NodeId, scopes};
 
 /// Scopes nest no deeper than this within one graph.
 const MAX_SCOPE_DEPTH: usize = 16;
@@ -53,16 +53,7 @@ fn outputs(graph: Graph<'_>) -> impl Iterator<Item = Place> {
     graph.outputs().map(|output| Place::Output(output.id()))
 }
 
-/// The part of `label` from `from` up to the next `/`, and where the rest begins. `None` for the last part.
-fn component(label: &str, from: usize) -> Option<(&str, usize)> {
-    let rest = label[from..].trim_start_matches('/');
-    let (name, after) = rest
-        .split_once('/')
-        .filter(|(_, after)| !after.trim_start_matches('/').is_empty())?;
-    Some((name, label.len() - after.len()))
-}
-
-/// A node on its way into its scopes.
+/// A node on its way into its groups.
 #[derive(Clone, Copy)]
 struct Member {
     id: NodeId,
@@ -166,11 +157,11 @@ impl<'m> Builder<'m> {
 
     /// The name of the member's next scope, and the member once it is inside that.
     fn next_scope(&self, member: Member) -> Option<(&'m str, Member)> {
-        let (name, rest) = component(self.model.node(member.id).label(), member.from as usize)?;
+        let scope = scopes(self.model.node(member.id).label(), member.from as usize).next()?;
         Some((
-            name,
+            scope.name,
             Member {
-                from: rest as u32,
+                from: scope.end() as u32,
                 ..member
             },
         ))
@@ -178,17 +169,17 @@ impl<'m> Builder<'m> {
 
     /// A scope stands where its first node would.
     fn members(&mut self, members: &[Member], levels: usize) {
-        let mut scopes = HashMap::<_, Vec<_>>::new();
+        let mut groups = HashMap::<_, Vec<_>>::new();
         for &member in members.iter().filter(|_| levels > 0) {
             if let Some((name, _)) = self.next_scope(member) {
-                scopes.entry(name).or_default().push(member);
+                groups.entry(name).or_default().push(member);
             }
         }
-        scopes.retain(|_, inside| inside.len() >= MIN_SCOPE_NODES);
+        groups.retain(|_, inside| inside.len() >= MIN_SCOPE_NODES);
         for &member in members {
             match self
                 .next_scope(member)
-                .and_then(|(name, _)| scopes.get_mut(name))
+                .and_then(|(name, _)| groups.get_mut(name))
             {
                 Some(inside) => self.scope(std::mem::take(inside), levels - 1),
                 None => self.node(member),

@@ -1,0 +1,27 @@
+//! The scopes in a node's label: `/encoder/layer.0/Add` lies in `encoder`, and there in `layer.0`.
+
+/// One level of a label.
+#[derive(Clone, Copy)]
+pub struct Scope<'m> {
+    pub name: &'m str,
+    /// The label up to the end of the name.
+    pub path: &'m str,
+}
+
+impl Scope<'_> {
+    /// Where the rest of the label begins.
+    pub fn end(self) -> usize {
+        self.path.len() + 1
+    }
+}
+
+/// The scopes from byte `from` on, outermost first. The last part of a label is the node's own name, and no scope.
+pub fn scopes(label: &str, from: usize) -> impl Iterator<Item = Scope<'_>> {
+    let next = move |from: usize| {
+        let (name, after) = label[from..].trim_start_matches('/').split_once('/')?;
+        let path = &label[..label.len() - after.len() - 1];
+        after.contains(|c| c != '/').then_some(Scope { name, path })
+    };
+    let mut from = from;
+    std::iter::from_fn(move || next(from).inspect(|scope| from = scope.end()))
+}
