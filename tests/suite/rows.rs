@@ -155,3 +155,14 @@ fn what_was_assumed_is_noted() {
         ran.err
     );
 }
+
+#[test]
+fn another_encoding_is_refused_where_it_matters() {
+    let ran = predict(
+        "columns",
+        b"age,visits,city,caf\xe9\n1,2,Oslo,\xe9\n1,2,S\xe3o Paulo,\n",
+    );
+    assert_eq!(ran.out.lines().count(), 1);
+    let message = "line 3, column 3 (city): the text is not UTF-8";
+    assert!(ran.code == 2 && ran.err.contains(message), "{}", ran.err);
+}

@@ -7,8 +7,8 @@ use super::{Hints, header};
 use crate::base::error::{Error, Result};
 use crate::base::text::counted;
 use crate::trees::pipeline::Cell;
-use crate::trees::predict::Predictor;
 use crate::trees::predict::number::{self, Decimal};
+use crate::trees::predict::{Column, Predictor};
 
 /// How far down a header may be.
 const MAX_PREAMBLE: usize = 30;
@@ -121,7 +121,7 @@ impl Mapping {
         };
         let marks = || {
             sample[skipped..].iter().flat_map(|record| {
-                numeric().filter_map(|(&at, _)| number::evidence(record.cell(at).ok()?))
+                numeric().filter_map(|(&at, _)| number::evidence(record.cell(at)))
             })
         };
         let decimal = match (
@@ -177,10 +177,7 @@ impl Mapping {
                 row.push(cell);
                 continue;
             }
-            match record
-                .cell(at)
-                .and_then(|text| column.parse(text, self.decimal))
-            {
+            match parse_cell(record.cell(at), column, self.decimal) {
                 Ok(cell) => {
                     if let Cell::Text(text) = &cell
                         && !column.categories().is_empty()
@@ -211,4 +208,14 @@ impl Mapping {
         }
         Ok(())
     }
+}
+
+fn parse_cell(text: &str, column: &Column, decimal: Decimal) -> Result<Cell> {
+    // The decoder puts this in the place of bytes that it cannot read.
+    if text.contains(char::REPLACEMENT_CHARACTER) && !column.knows(text) {
+        return Err(Error::input(
+            "the text is not UTF-8; save the file as UTF-8",
+        ));
+    }
+    column.parse(text, decimal)
 }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
 
 use csv::{ByteRecord, ReaderBuilder, Terminator};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::base::error::{Error, Result};
 
@@ -16,8 +17,8 @@ const SAMPLE_BYTES: usize = 4 << 20;
 /// From the least likely to occur inside a value to the most.
 const DELIMITERS: [u8; 5] = [b'\t', b';', b'|', b',', b' '];
 
-/// A line added after the last. If it turns up inside a cell, a quote was left open.
-const END: u8 = 0;
+/// A line added after the last, of a byte that no UTF-8 holds. If it turns up inside a cell, a quote was left open.
+const END: u8 = 0xff;
 
 pub struct Record {
     pub line: u64,
@@ -57,23 +58,19 @@ impl Record {
         bytes.strip_suffix(b"\r").unwrap_or(bytes)
     }
 
-    pub(super) fn cell(&self, at: usize) -> Result<&str> {
-        let text = std::str::from_utf8(self.bytes(at))
-            .map_err(|_| Error::input("the text is not UTF-8; save the file as UTF-8"))?;
+    pub(super) fn cell(&self, at: usize) -> &str {
+        // The input has been decoded, so this holds.
+        let text = std::str::from_utf8(self.bytes(at)).unwrap_or_default();
         // A quote after a space is no CSV quote, but is meant as one.
         let quoted = text
             .starts_with(' ')
             .then(|| text.trim().strip_prefix('"')?.strip_suffix('"'))
             .flatten();
-        Ok(quoted.unwrap_or(text))
+        quoted.unwrap_or(text)
     }
 
-    /// A cell of a header, where a stray byte does no harm.
     pub(super) fn label(&self, at: usize) -> String {
-        self.cell(at)
-            .map_or_else(|_| String::from_utf8_lossy(&self.fields[at]), Into::into)
-            .trim()
-            .to_owned()
+        self.cell(at).trim().to_owned()
     }
 }
 
@@ -211,13 +208,11 @@ fn likeliest_delimiter(sample: &[u8], terminator: u8, columns: usize) -> u8 {
 
 impl<'r> Records<'r> {
     pub(super) fn new(input: impl Read + Send + 'r, columns: usize) -> Result<Self> {
-        let mut text = BufReader::with_capacity(
-            1 << 16,
-            encoding_rs_io::DecodeReaderBytesBuilder::new()
-                .utf8_passthru(true)
-                .strip_bom(true)
-                .build(input),
-        );
+        let decoded = DecodeReaderBytesBuilder::new()
+            .encoding(Some(encoding_rs::UTF_8))
+            .bom_override(true)
+            .build(input);
+        let mut text = BufReader::with_capacity(1 << 16, decoded);
         let mut sample = Vec::new();
         for _ in 0..SAMPLE_LINES {
             if sample.len() > SAMPLE_BYTES
@@ -230,11 +225,7 @@ impl<'r> Records<'r> {
                 break;
             }
         }
-        if sample.iter().take(512).any(|&byte| byte == 0) {
-            return Err(Error::input(
-                "this is not a text file; save the rows as CSV",
-            ));
-        }
+
         let terminator = if sample.contains(&b'\r') && !sample.trim_ascii_end().contains(&b'\n') {
             b'\r'
         } else {
