@@ -22,7 +22,7 @@ pub fn fill(c: &mut Call<'_>) -> Option<()> {
     let written = c
         .text("str_value")
         .and_then(|text| text.parse().ok())
-        .or_else(|| Some(c.float("value")?));
+        .or_else(|| c.float("value"));
     let value = slots(c, "ValueTensor")
         .next()
         .map_or(written.map(Scalar::Float), |slot| Some(c.scalar(slot)))?;
