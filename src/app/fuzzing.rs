@@ -12,7 +12,7 @@ use crate::inspect::diff::Diff;
 use crate::inspect::search::Index;
 use crate::ir::{Format, Graph, Node};
 use crate::loader::{LoadedModel, Loader};
-use crate::rewrite::write::{Cut, Draft};
+use crate::rewrite::{Cut, Draft};
 use crate::rewrite::{Edit, SaveOptions};
 use crate::shape::Overrides;
 use crate::shape::dim::Dims;

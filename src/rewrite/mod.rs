@@ -1,7 +1,11 @@
-//! Changes to a model, and writing the result.
+//! Changes to a model, and writing the result. Every change is a [`plan`] over a file that stays untouched.
 
 pub mod edit;
+mod extract;
+mod plan;
 pub mod write;
 
 pub use edit::{Edit, Editor};
-pub use write::{Cut, Draft, SaveOptions, Saved};
+pub use extract::Cut;
+pub use plan::{IdMap, require_format, require_onnx};
+pub use write::{Draft, SaveOptions, Saved};

@@ -30,6 +30,10 @@ const LAYERS: &[Layers] = &[
         lines: &["ensemble", "pipeline", "predict"],
     },
     Layers {
+        parent: &["rewrite"],
+        lines: &["plan", "edit extract", "write"],
+    },
+    Layers {
         parent: &["app"],
         lines: &["folder", "model_file", "rows", "tui", "cli", "fuzzing"],
     },

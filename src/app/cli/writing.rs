@@ -12,7 +12,7 @@ use crate::app::model_file::{is_stdin, source_name};
 use crate::base::error::ErrorKind;
 use crate::inspect::check;
 use crate::loader::LoadedModel;
-use crate::rewrite::write::{Cut, Draft, SaveOptions, require_onnx};
+use crate::rewrite::{Cut, Draft, SaveOptions, require_onnx};
 
 pub fn load(args: &ModelArgs, output: &OutputArgs) -> Result<&'static LoadedModel> {
     if is_stdin(&output.output) {

@@ -6,7 +6,7 @@ use prost::Message;
 
 use crate::base::error::{Error, Result};
 use crate::base::source::{Source, Span};
-pub use patches::{Patches, delimited, encoded};
+pub use patches::{Patches, delimited, encoded, string};
 
 const WINDOW_BYTES: u64 = 64 * 1024;
 const MAX_VARINT_BYTES: u64 = 10;
@@ -33,6 +33,7 @@ pub struct Field {
 }
 
 /// Reads a source through a sliding window.
+#[derive(Clone)]
 pub struct Reader<'s> {
     source: &'s Source,
     /// Nothing is read ahead of this offset.

@@ -28,6 +28,12 @@ pub fn delimited(number: u32, payload: Rope) -> Rope {
     field
 }
 
+/// One field that holds a string.
+pub fn string(number: u32, text: &[u8]) -> Rope {
+    delimited(number, text.to_vec().into())
+}
+
+#[derive(Clone)]
 pub struct Patches<'s> {
     reader: Reader<'s>,
     whole: Span,
@@ -35,6 +41,8 @@ pub struct Patches<'s> {
     replaced: BTreeMap<u64, Rope>,
     /// By the offset at which the message starts.
     appended: BTreeMap<u64, Rope>,
+    /// The same, for messages that are given all their fields anew.
+    rewritten: BTreeMap<u64, Rope>,
 }
 
 impl<'s> Patches<'s> {
@@ -48,6 +56,7 @@ impl<'s> Patches<'s> {
             whole,
             replaced: BTreeMap::new(),
             appended: BTreeMap::new(),
+            rewritten: BTreeMap::new(),
         }
     }
 
@@ -98,6 +107,20 @@ impl<'s> Patches<'s> {
         self.replaced.insert(field.start, with);
     }
 
+    pub fn remove(&mut self, field: Field) {
+        self.replace(field, Rope::default());
+    }
+
+    /// Gives a message these fields in place of all that it has. Those can still be [had](Self::patched) one by one.
+    /// What was appended to it stays.
+    pub fn rewrite(&mut self, parts: &[Span], fields: Rope) {
+        let mut fields = Some(fields);
+        for part in parts {
+            self.rewritten
+                .insert(part.start, fields.take().unwrap_or_default());
+        }
+    }
+
     pub fn append(&mut self, message: Span, fields: Rope) {
         self.appended
             .entry(message.start)
@@ -109,7 +132,7 @@ impl<'s> Patches<'s> {
     pub fn set(&mut self, parts: &[Span], numbers: &[u32], fields: Rope) -> Result<()> {
         let old = self.fields_numbered(parts, numbers)?;
         for &field in &old {
-            self.replace(field, Rope::default());
+            self.remove(field);
         }
         match (old.first(), parts.last()) {
             (Some(&first), _) => self.replace(first, fields),
@@ -136,6 +159,7 @@ impl<'s> Patches<'s> {
             out.append(replacement.clone());
         } else if self.replaced.range(start..end).next().is_some()
             || self.appended.range(start..=end).next().is_some()
+            || self.rewritten.range(start..=end).next().is_some()
         {
             out.append(delimited(field.number, self.message(field.payload)?));
         } else {
@@ -150,8 +174,12 @@ impl<'s> Patches<'s> {
     fn message(&mut self, span: Span) -> Result<Rope> {
         let mut rope = Rope::default();
         let mut rest = span;
-        while let Some(field) = self.reader.field(&mut rest)? {
-            self.copy_field(field, &mut rope)?;
+        if let Some(fields) = self.rewritten.get(&span.start) {
+            rope = fields.clone();
+        } else {
+            while let Some(field) = self.reader.field(&mut rest)? {
+                self.copy_field(field, &mut rope)?;
+            }
         }
         rope.append(self.appended.get(&span.start).cloned().unwrap_or_default());
         Ok(rope)

@@ -94,3 +94,33 @@ fn axis(size: &Size) -> proto::Axis {
         denotation: None,
     }
 }
+
+/// It keeps the denotations of the type that it replaces.
+pub fn encode_like(known: &Type, old: proto::Type) -> proto::Type {
+    let mut new = encode(known);
+    if let (Some(Form::Tensor(new)), Some(Form::Tensor(old))) = (&mut new.form, old.form)
+        && let Some((new, old)) = new
+            .shape
+            .as_mut()
+            .zip(old.shape)
+            .filter(|(new, old)| new.dim.len() == old.dim.len())
+    {
+        for (new, old) in new.dim.iter_mut().zip(old.dim) {
+            new.denotation = old.denotation;
+        }
+    }
+    proto::Type {
+        denotation: old.denotation,
+        ..new
+    }
+}
+
+/// The checker refuses a tensor type without an element type.
+pub fn can_declare(known: &Type) -> bool {
+    match known {
+        Type::Unknown => false,
+        Type::Tensor(tensor) | Type::SparseTensor(tensor) => tensor.dtype.is_some(),
+        Type::Sequence(inner) | Type::Optional(inner) | Type::Map(_, inner) => can_declare(inner),
+        Type::Opaque(_) => true,
+    }
+}

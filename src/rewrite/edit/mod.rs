@@ -1,17 +1,21 @@
 //! Edits: a list of changes over a file that stays untouched.
 
-mod changes;
+mod attribute;
+mod constant;
 pub mod literal;
 mod operator;
-mod patch;
+mod rename;
+mod rewire;
+mod workpiece;
 
 use std::sync::Arc;
 
-use crate::base::error::Result;
-use crate::ir::{Edited, GraphId, Model, NodeId, Value};
+use super::plan::{IdMap, Rewritten, require_onnx};
+use crate::base::error::{Error, Result};
+use crate::ir::{GraphId, Model, NodeId, Value};
 use crate::loader::LoadedModel;
 use crate::shape::Overrides;
-use changes::Changes;
+use workpiece::{Notes, Workpiece};
 
 /// One change to a model.
 ///
@@ -62,6 +66,35 @@ impl Edit {
     }
 }
 
+impl Edit {
+    /// Checks it, and adds it to the plan.
+    fn make(&self, model: &Model, piece: &mut Workpiece) -> Result<Notes> {
+        let at = |node: NodeId| move |error: Error| error.at(model.node(node).label());
+        match self.0 {
+            Kind::OpType(node, ref text) => {
+                operator::set(piece, model.node(node), text).map_err(at(node))
+            }
+            Kind::Input(node, ref port, ref value) => {
+                rewire::rewire(piece, model.node(node), port, value).map_err(at(node))
+            }
+            Kind::Attribute(node, ref name, Some(ref text)) => {
+                attribute::set(piece, model.node(node), name, text).map_err(at(node))
+            }
+            Kind::Attribute(node, ref name, None) => {
+                attribute::remove(piece, model.node(node), name).map_err(at(node))
+            }
+            Kind::Rename(graph, ref old, ref new) => {
+                let value = piece.visible(model.graph(graph), old)?;
+                rename::rename(piece, value, new)
+            }
+            Kind::Constant(graph, ref name, ref text) => {
+                let value = piece.visible(model.graph(graph), name)?;
+                constant::set(piece, value, text).map_err(|error| error.at(name))
+            }
+        }
+    }
+}
+
 /// A model with a list of [`Edit`]s.
 ///
 /// ```
@@ -83,20 +116,20 @@ pub struct Editor {
     base: Arc<Model>,
     overrides: Overrides,
     edits: Vec<Edit>,
-    changes: Changes,
+    piece: Workpiece,
 }
 
 impl LoadedModel {
     /// Starts a list of edits. Only an ONNX model can be edited.
     pub fn edit(&self) -> Result<Editor> {
-        crate::rewrite::write::require_onnx(self)?;
+        require_onnx(self)?;
         let base = self.shared_model();
         let overrides = self.overrides().clone();
         Ok(Editor {
             base,
             overrides,
             edits: Vec::new(),
-            changes: Changes::default(),
+            piece: Workpiece::default(),
         })
     }
 }
@@ -104,7 +137,7 @@ impl LoadedModel {
 impl Editor {
     /// Adds an edit, and returns remarks on what else it affects. One that does not fit changes nothing.
     pub fn apply(&mut self, edit: Edit) -> Result<Vec<String>> {
-        let notes = self.changes.apply(&self.base, &edit.0)?;
+        let notes = edit.make(&self.base, &mut self.piece)?;
         self.edits.push(edit);
         Ok(notes)
     }
@@ -112,9 +145,9 @@ impl Editor {
     /// Takes back the last edit.
     pub fn undo(&mut self) -> Option<Edit> {
         let last = self.edits.pop()?;
-        self.changes = Changes::default();
+        self.piece = Workpiece::default();
         for edit in &self.edits {
-            let _ = self.changes.apply(&self.base, &edit.0);
+            let _ = edit.make(&self.base, &mut self.piece);
         }
         Some(last)
     }
@@ -127,48 +160,20 @@ impl Editor {
     /// The model as edited, with the overrides that it was opened with. It can be inspected and
     /// [saved](LoadedModel::save) like any other, and its weights are still read from the untouched file.
     pub fn model(&self) -> Result<LoadedModel> {
-        let mut model =
-            crate::rewrite::write::reread(&self.base, patch::rope(&self.base, &self.changes)?)?;
-        model.edited = self.edited(&model);
+        self.model_with_ids().map(|(model, _)| model)
+    }
+
+    /// The same, with the way to it from the untouched model's ids.
+    pub(crate) fn model_with_ids(&self) -> Result<(LoadedModel, IdMap)> {
+        let Rewritten { model, ids } = self.piece.plan.apply(&self.base)?;
         let model = LoadedModel::new(model.into());
         let overrides = self.renamed_overrides(&model);
-        model.with_overrides(overrides)
+        Ok((model.with_overrides(overrides)?, ids))
     }
 
     /// A value of the untouched model, by the name that it has now.
     pub(crate) fn name_of<'a>(&'a self, value: Value<'a>) -> &'a str {
-        self.changes.name(value)
-    }
-
-    fn edited(&self, model: &Model) -> Edited {
-        let written = self
-            .changes
-            .nodes
-            .keys()
-            .flat_map(|&node| model.node(node).writes());
-        let mut values: hashbrown::HashSet<_> = written.map(Value::id).collect();
-        for (old, new) in self.base.graphs().zip(model.graphs()) {
-            let replaced = |(old, _): &(Value<'_>, _)| {
-                old.tensor()
-                    .is_some_and(|tensor| self.changes.tensors.contains_key(&tensor.id()))
-            };
-            values.extend(
-                old.initializers()
-                    .zip(new.initializers())
-                    .filter(replaced)
-                    .map(|(_, new)| new.id()),
-            );
-        }
-        let rewired = self
-            .changes
-            .nodes
-            .values()
-            .any(|node| node.inputs.is_some());
-        values.extend(&self.base.edited.values);
-        Edited {
-            values,
-            rewired: rewired || self.base.edited.rewired,
-        }
+        self.piece.plan.name(value)
     }
 
     /// The overrides follow an input that is renamed, and so do the axes that are called after it.

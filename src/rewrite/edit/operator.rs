@@ -1,75 +1,104 @@
-//! Works out which operator a typed name means.
+//! Makes a node another operator.
 
+use super::attribute;
+use super::workpiece::{Notes, Workpiece};
 use crate::base::error::{Error, Result};
 use crate::base::text::suggestion;
-use crate::ir::Node;
+use crate::ir::{Model, Node};
 use crate::ops::{ML, STANDARD, signature};
+use crate::rewrite::plan::Operator;
 
-#[derive(Clone, Debug)]
-pub struct Choice {
-    pub domain: String,
-    pub op_type: String,
-    pub opset: i64,
-    /// The model does not import the domain yet.
-    pub is_new_import: bool,
+pub fn set(piece: &mut Workpiece, node: Node<'_>, text: &str) -> Result<Notes> {
+    let (domain, name) = meaning(node, text.trim())?;
+    let imported = node
+        .opset()
+        .filter(|_| domain == node.domain())
+        .or_else(|| version(node.model, domain));
+    let since = signature::find(domain, name, Some(imported.unwrap_or(1)))
+        .map_or(1, |signature| signature.since_version);
+    let mut notes = Notes::new();
+    match imported {
+        None => notes.push(format!("imported {domain} {since}")),
+        Some(version) if version < since => {
+            let elsewhere =
+                known(node.model).find(|&(other, namesake)| namesake == name && other != domain);
+            let hint = elsewhere
+                .map(|(other, _)| format!("; there is also {other}.{name}"))
+                .unwrap_or_default();
+            return Err(Error::input(format!(
+                "{name} needs opset {since}, but the model imports {version}{hint}"
+            )));
+        }
+        Some(_) => {}
+    }
+    let operator = Operator {
+        domain: domain.into(),
+        name: name.into(),
+        opset: imported.unwrap_or(since),
+    };
+    piece.plan.change(node).operator = Some(operator);
+
+    let Some(signature) = piece.signature(node) else {
+        return Ok(notes);
+    };
+    for present in attribute::present(piece, node) {
+        let is_taken = signature
+            .attributes
+            .iter()
+            .any(|&(taken, _)| taken == present);
+        if !is_taken && !attribute::holds_graph(node, &present) {
+            notes.push(format!(
+                "removed the attribute {present}, which {name} does not have"
+            ));
+            piece.plan.change(node).attributes.insert(present, None);
+        }
+    }
+    Ok(notes)
 }
 
-/// A bare name is looked for in the node's own domain, then in the standard one, then in the others.
-pub fn choose(node: Node<'_>, text: &str) -> Result<Choice> {
+/// The domain and the name of each local function, and of each operator.
+fn known(model: &Model) -> impl Iterator<Item = (&str, &str)> {
+    let local = model
+        .functions()
+        .map(|function| (function.domain(), function.name()));
+    local.chain(signature::operators().map(|(domain, name)| (domain as &str, name as &str)))
+}
+
+fn version(model: &Model, domain: &str) -> Option<i64> {
+    model
+        .opsets()
+        .find(|&(imported, _)| imported == domain)
+        .map(|(_, version)| version)
+}
+
+/// The domain and the name that `text` means. A bare name is looked for in the node's own domain, then in the standard
+/// one, then in the others.
+fn meaning<'a>(node: Node<'a>, text: &'a str) -> Result<(&'a str, &'a str)> {
     let model = node.model;
-    let known = || {
-        let local = model
-            .functions()
-            .map(|function| (function.domain(), function.name()));
-        local.chain(signature::operators().map(|(domain, op)| (domain as &str, op as &str)))
-    };
-    let is_open = |domain: &str| !matches!(domain, STANDARD | ML);
-    let (domain, op) = match text.rsplit_once('.') {
-        Some(("ai.onnx", op)) => ("", op),
+    let (domain, name) = match text.rsplit_once('.') {
+        Some(("ai.onnx", name)) => (STANDARD, name),
         Some(qualified) => qualified,
         None => {
-            let domains = known()
-                .filter(|&(_, op)| op == text)
+            let domains = known(model)
+                .filter(|&(_, name)| name == text)
                 .map(|(domain, _)| domain);
-            let imported = |domain: &str| model.opsets().any(|(imported, _)| imported == domain);
-            let best = domains.min_by_key(|&domain| {
+            let distance = |&domain: &&str| {
                 (
                     domain != node.domain(),
-                    !domain.is_empty(),
-                    !imported(domain),
+                    domain != STANDARD,
+                    version(model, domain).is_none(),
                 )
-            });
-            (best.unwrap_or(node.domain()), text)
+            };
+            (domains.min_by_key(distance).unwrap_or(node.domain()), text)
         }
     };
-    if op.is_empty() || !is_open(domain) && !known().any(|known| known == (domain, op)) {
-        let close = suggestion(op, known().map(|(_, op)| op));
+    // Any other domain may hold custom operators.
+    let is_closed = matches!(domain, STANDARD | ML);
+    if name.is_empty() || is_closed && !known(model).any(|known| known == (domain, name)) {
+        let close = suggestion(name, known(model).map(|(_, name)| name));
         return Err(Error::input(format!(
-            "there is no operator \"{op}\"{close}"
+            "there is no operator \"{name}\"{close}"
         )));
     }
-    let own = node.opset().filter(|_| domain == node.domain());
-    let imported = own.or_else(|| {
-        model
-            .opsets()
-            .find(|&(imported, _)| imported == domain)
-            .map(|(_, version)| version)
-    });
-    let since = signature::find(domain, op, Some(imported.unwrap_or(1)))
-        .map_or(1, |signature| signature.since_version);
-    if let Some(version) = imported.filter(|&version| version < since) {
-        let elsewhere = known().find(|&(other, name)| name == op && other != domain);
-        let hint = elsewhere
-            .map(|(other, _)| format!("; there is also {other}.{op}"))
-            .unwrap_or_default();
-        return Err(Error::input(format!(
-            "{op} needs opset {since}, but the model imports {version}{hint}"
-        )));
-    }
-    Ok(Choice {
-        domain: domain.into(),
-        op_type: op.into(),
-        opset: imported.unwrap_or(since),
-        is_new_import: imported.is_none(),
-    })
+    Ok((domain, name))
 }

@@ -2,60 +2,25 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::listing::Listing;
 use crate::base::error::Result;
 use crate::base::source::Rope;
 use crate::base::wire::{Field, Patches, delimited, encoded};
 use crate::formats::onnx::numbers::{graph, value_info};
-use crate::formats::onnx::proto::{self, r#type::Form};
-use crate::formats::onnx::types;
+use crate::formats::onnx::proto;
+use crate::formats::onnx::types::{self, can_declare};
 use crate::ir::{Graph, Model, Size, TensorType, Type, Value, ValueId};
 use crate::loader::LoadedModel;
 use crate::ops::Trait;
+use crate::rewrite::plan::listing::Listing;
 use crate::shape::Shapes;
 
-/// One entry of a graph's inputs, outputs or `value_info`.
-pub fn entry(number: u32, value: Value<'_>, known: &Type) -> Rope {
+/// One entry of a graph's `value_info`.
+fn entry(value: Value<'_>, known: &Type) -> Rope {
     let info = proto::ValueInfo {
         name: Some(value.name_bytes().into()),
         r#type: Some(types::encode(known)),
     };
-    delimited(number, encoded(&info))
-}
-
-/// The same for a value that the file declares in `old`, whose name and notes it keeps.
-pub fn entry_like(
-    patches: &mut Patches<'_>,
-    old: Field,
-    number: u32,
-    known: &Type,
-) -> Result<Rope> {
-    let new = with_denotations(
-        types::encode(known),
-        patches
-            .decode::<proto::ValueInfo>(old)?
-            .r#type
-            .unwrap_or_default(),
-    );
-    let mut fields = delimited(value_info::TYPE, encoded(&new));
-    for field in patches
-        .fields(&[old.delimited()?])?
-        .into_iter()
-        .filter(|field| field.number != value_info::TYPE)
-    {
-        fields.append(patches.patched(field)?);
-    }
-    Ok(delimited(number, fields))
-}
-
-/// The checker refuses a tensor type without an element type.
-pub fn can_declare(known: &Type) -> bool {
-    match known {
-        Type::Unknown => false,
-        Type::Tensor(tensor) | Type::SparseTensor(tensor) => tensor.dtype.is_some(),
-        Type::Sequence(inner) | Type::Optional(inner) | Type::Map(_, inner) => can_declare(inner),
-        Type::Opaque(_) => true,
-    }
+    delimited(graph::VALUE_INFO, encoded(&info))
 }
 
 #[derive(Clone, Copy)]
@@ -202,7 +167,7 @@ impl<'m> Declarer<'m> {
                 // One declaration cannot hold for every call.
                 match is_port {
                     true => patches.set(&[field.payload], &[value_info::TYPE], Rope::default())?,
-                    false => patches.replace(field, Rope::default()),
+                    false => patches.remove(field),
                 }
             }
         }
@@ -222,7 +187,7 @@ impl<'m> Declarer<'m> {
             {
                 let found = self.found(value, false);
                 if can_declare(&found) {
-                    patches.append(message, entry(graph::VALUE_INFO, value, &found));
+                    patches.append(message, entry(value, &found));
                 }
             }
         }
@@ -253,7 +218,7 @@ impl<'m> Declarer<'m> {
             },
         );
         if new != declared && can_declare(&new) {
-            let new = with_denotations(types::encode(&new), old.unwrap_or_default());
+            let new = types::encode_like(&new, old.unwrap_or_default());
             patches.set(
                 &[field.payload],
                 &[value_info::TYPE],
@@ -343,23 +308,5 @@ impl<'m> Declarer<'m> {
             _ => false,
         };
         if keeps { declared } else { found }.clone()
-    }
-}
-
-fn with_denotations(mut new: proto::Type, old: proto::Type) -> proto::Type {
-    if let (Some(Form::Tensor(new)), Some(Form::Tensor(old))) = (&mut new.form, old.form)
-        && let Some((new, old)) = new
-            .shape
-            .as_mut()
-            .zip(old.shape)
-            .filter(|(new, old)| new.dim.len() == old.dim.len())
-    {
-        for (new, old) in new.dim.iter_mut().zip(old.dim) {
-            new.denotation = old.denotation;
-        }
-    }
-    proto::Type {
-        denotation: old.denotation,
-        ..new
     }
 }

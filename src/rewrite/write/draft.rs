@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::cut::Cut;
-use super::listing::Listing;
 use super::store::{self, Store};
-use super::{SaveOptions, Saved, declare, extract, require_onnx, reread};
+use super::{SaveOptions, Saved, declare};
 use crate::base::error::Result;
 use crate::base::problem::Code;
 use crate::base::wire::Patches;
 use crate::ir::Model;
 use crate::loader::LoadedModel;
 use crate::ops::Trait;
+use crate::rewrite::extract::{self, Cut, Sizes};
+use crate::rewrite::plan::{Plan, require_onnx};
 use crate::shape::{Inference, Overrides};
 
 pub struct Draft {
@@ -57,13 +57,17 @@ impl Draft {
             [&shapes, inner.as_ref().unwrap_or(&shapes)],
             options.all_shapes,
         )?;
-        if model.edited.rewired {
-            sort_nodes(&mut patches, model)?;
+        let mut plan = Plan::default();
+        for graph in model
+            .graphs()
+            .filter(|graph| model.edited.rewired && graph.is_unsorted())
+        {
+            plan.contents(graph).nodes = graph.execution_order().into_owned();
         }
         let origin = store::data_files(model);
         let Some(cut) = cut else {
             return Ok(Self {
-                model: reread(model, patches.finish()?)?,
+                model: plan.apply_over(model, patches)?,
                 notes: Vec::new(),
                 stands_alone: false,
                 origin,
@@ -80,22 +84,22 @@ impl Draft {
                 .run_settling_ranks(model, overrides)
                 .into();
         }
-        let mut part = |keeps_sizes| {
-            let (rope, notes) = extract::rope(&mut patches, cut, &shapes, keeps_sizes)?;
+        let part = |sizes| -> Result<Self> {
+            let mut plan = plan.clone();
+            let notes = extract::plan(&mut plan, cut, &shapes, sizes)?;
             Ok(Self {
-                model: reread(model, rope)?,
+                model: plan.apply_over(model, patches.clone())?,
                 notes,
                 stands_alone: true,
                 origin: origin.clone(),
             })
         };
-        part(true).and_then(|draft| {
-            if fails_in_a_branch(&draft.model) {
-                part(false)
-            } else {
-                Ok(draft)
-            }
-        })
+        let draft = part(Sizes::Kept)?;
+        if fails_in_a_branch(&draft.model) {
+            part(Sizes::Free)
+        } else {
+            Ok(draft)
+        }
     }
 
     /// `progress` is told the share of the bytes that is written.
@@ -113,21 +117,4 @@ impl Draft {
         };
         store.save(path).map_err(|error| error.at(path.display()))
     }
-}
-
-/// Inner graphs come first, since moving a node takes its subgraphs as they are by then.
-fn sort_nodes(patches: &mut Patches<'_>, model: &Model) -> Result<()> {
-    let unsorted: Vec<_> = model.graphs().filter(|graph| graph.is_unsorted()).collect();
-    for graph in unsorted.into_iter().rev() {
-        let listing = Listing::of(patches, graph)?;
-        let order = graph.execution_order();
-        let moved: Result<Vec<_>> = order
-            .iter()
-            .map(|&node| patches.patched(listing.node(node)))
-            .collect();
-        for (&place, node) in listing.nodes.iter().zip(moved?) {
-            patches.replace(place, node);
-        }
-    }
-    Ok(())
 }

@@ -1,24 +1,19 @@
 //! Writes ONNX models, as patches over the file that they were read from.
 
-mod cut;
 mod declare;
 mod draft;
-mod extract;
 mod files;
-pub mod listing;
 mod store;
 #[cfg(test)]
 mod tests;
 
 use std::path::{Path, PathBuf};
 
-use crate::base::error::{Error, Result};
-use crate::ir::{Format, Model, ValueId};
+use super::extract::Cut;
+use crate::base::error::Result;
+use crate::ir::ValueId;
 use crate::loader::LoadedModel;
 
-use crate::base::source::{Rope, Source};
-
-pub use cut::Cut;
 pub use draft::Draft;
 pub use files::abandon;
 
@@ -75,30 +70,6 @@ impl Saved {
     pub fn notes(&self) -> &[String] {
         &self.notes
     }
-}
-
-/// Patches also need the file to be as it was.
-pub fn require_onnx(model: &Model) -> Result<()> {
-    require_format(model).and_then(|()| model.source.check_unchanged())
-}
-
-pub fn require_format(model: &Model) -> Result<()> {
-    match model.format() {
-        Format::Onnx => Ok(()),
-        other => Err(Error::unsupported(format!(
-            "only ONNX models can be edited and written, and this one's format is {}",
-            other.name()
-        ))),
-    }
-}
-
-/// Reads `rope`, which is made of the model's file, as a model.
-pub fn reread(model: &Model, rope: Rope) -> Result<Model> {
-    crate::formats::read(
-        Source::Spliced(model.source.clone(), rope),
-        model.external.clone(),
-        &|_| {},
-    )
 }
 
 impl LoadedModel {

@@ -8,7 +8,8 @@ use super::{Opened, Outcome, Refusal, Successor};
 use crate::app::tui::keys::{self, Action};
 use crate::app::tui::runtime::{Job, News, Worker};
 use crate::base::text::counted;
-use crate::rewrite::{Edit, Editor};
+use crate::ir::ValueId;
+use crate::rewrite::{Edit, Editor, IdMap};
 
 /// An edit, with the row of the form that it comes from.
 pub struct FormEdit {
@@ -19,6 +20,8 @@ pub struct FormEdit {
 pub struct Editing {
     base: Arc<Opened>,
     editor: Option<Editor>,
+    /// From the base to the model as edited.
+    ids: Option<Arc<IdMap>>,
     undone: Vec<Edit>,
     /// The edits as they were when last saved.
     saved: Vec<Edit>,
@@ -30,6 +33,7 @@ impl Editing {
         Self {
             base,
             editor: None,
+            ids: None,
             undone: Vec::new(),
             saved: Vec::new(),
             is_busy: false,
@@ -43,6 +47,13 @@ impl Editing {
 
     pub fn edits(&self) -> &[Edit] {
         self.editor.as_ref().map_or(&[], Editor::edits)
+    }
+
+    /// Where a value of the base is in the model as edited.
+    pub fn current(&self, value: ValueId) -> Option<ValueId> {
+        self.ids
+            .as_ref()
+            .map_or(Some(value), |ids| ids.value(value))
     }
 
     /// An edit is being made, undone or redone.
@@ -92,6 +103,7 @@ impl Editing {
         outbox.run(TakeStep {
             base: self.base.clone(),
             editor: self.editor.clone(),
+            ids: self.ids.clone(),
             step,
         });
     }
@@ -112,6 +124,8 @@ impl Editing {
             step,
             editor,
             opened,
+            from_base,
+            from_former,
             mut notes,
         } = stepped;
         match step {
@@ -133,8 +147,12 @@ impl Editing {
             }
         }
         self.editor = Some(editor);
+        self.ids = Some(from_base.into());
         outbox.notify(notes.join("; "));
-        outbox.push(Outcome::Replace(Successor::new(opened, Cause::Edit)));
+        outbox.push(Outcome::Replace(Successor::new(
+            opened,
+            Cause::Edit(from_former),
+        )));
     }
 }
 
@@ -147,6 +165,7 @@ enum Step {
 struct TakeStep {
     base: Arc<Opened>,
     editor: Option<Editor>,
+    ids: Option<Arc<IdMap>>,
     step: Step,
 }
 
@@ -154,6 +173,8 @@ struct Stepped {
     step: Step,
     editor: Editor,
     opened: Arc<Opened>,
+    from_base: IdMap,
+    from_former: IdMap,
     notes: Vec<String>,
 }
 
@@ -174,11 +195,16 @@ impl TakeStep {
             Step::Undo => drop(editor.undo()),
             Step::Redo(edit) => drop(editor.apply(edit.clone()).map_err(at(None))?),
         }
-        let opened = Opened::new(editor.model().map_err(at(None))?);
+        let (model, from_base) = editor.model_with_ids().map_err(at(None))?;
+        let from_former = self
+            .ids
+            .map_or_else(|| from_base.clone(), |former| former.to(&from_base));
         Ok(Stepped {
             step: self.step,
             editor,
-            opened,
+            opened: Opened::new(model),
+            from_base,
+            from_former,
             notes,
         })
     }

@@ -8,10 +8,11 @@ use crate::base::text::some_of;
 use crate::inspect::outline::Place;
 use crate::ir::{Model, ValueId};
 use crate::loader::LoadedModel;
+use crate::rewrite::IdMap;
 use crate::shape::Overrides;
 
 pub(super) enum Cause {
-    Edit,
+    Edit(IdMap),
     Reload,
     Swap,
 }
@@ -32,14 +33,15 @@ impl Successor {
     }
 
     pub fn is_edit(&self) -> bool {
-        matches!(self.cause, Cause::Edit)
+        matches!(self.cause, Cause::Edit(_))
     }
 }
 
 /// The model that has just been replaced, and the way from its ids to the new ones.
 pub struct Former {
     opened: Arc<Opened>,
-    keeps_ids: bool,
+    /// Nothing can be traced through a reload.
+    ids: Option<IdMap>,
 }
 
 impl Former {
@@ -49,8 +51,8 @@ impl Former {
 
     /// The same value in `now`: by its id after an edit, and else by its name.
     pub fn value(&self, id: ValueId, now: &Model) -> Option<ValueId> {
-        if self.keeps_ids {
-            return Some(id);
+        if let Some(ids) = &self.ids {
+            return ids.value(id);
         }
         let old = self.model().value(id);
         let mut namesakes = now.values().filter(|new| new.name() == old.name());
@@ -59,30 +61,45 @@ impl Former {
             .map(|new| new.id())
     }
 
-    /// The same place after an edit. Nothing can be traced through a reload.
+    /// The same place, if an edit has kept it. A scope goes by its last node.
     pub fn place(&self, place: Place) -> Option<Place> {
-        self.keeps_ids.then_some(place)
+        let ids = self.ids.as_ref()?;
+        match place {
+            Place::Node { id, .. } | Place::Scope { last: id, .. } => {
+                ids.node(id).map(Place::of_node)
+            }
+            Place::Input(value) => ids.value(value).map(Place::Input),
+            Place::Output(value) => ids.value(value).map(Place::Output),
+            Place::Initializer(value) => ids.value(value).map(Place::Initializer),
+            Place::Graph(graph) => ids.graph(graph).map(Place::Graph),
+            Place::Function(function) => ids.function(function).map(Place::Function),
+            Place::Section(..) | Place::Metadata(_) => Some(place),
+        }
     }
 }
 
 impl Session {
     /// `overrides` are those that still apply to the successor.
     pub fn replace(&mut self, successor: Successor, overrides: Overrides) -> Former {
-        let keeps_ids = successor.is_edit()
-            && self.model().value_id_count() == successor.model().value_id_count();
-        if matches!(successor.cause, Cause::Reload) {
-            self.announce_reload(&overrides);
-        }
+        let ids = match successor.cause {
+            Cause::Edit(ids) => Some(ids),
+            Cause::Reload => {
+                self.announce_reload(&overrides);
+                None
+            }
+            Cause::Swap => None,
+        };
         let opened = std::mem::replace(&mut self.opened, successor.opened);
         self.epoch += 1;
 
-        let before = self.shapes.inferred().filter(|_| keeps_ids).cloned();
+        let lines_up = ids.as_ref().is_some_and(IdMap::keeps_values);
+        let before = self.shapes.inferred().filter(|_| lines_up).cloned();
         self.shapes = LiveShapes::start(&self.opened, overrides, before, &mut self.outbox);
         self.matches.forget_hits();
         self.predictor = None;
         self.outbox.run(Prepare(self.opened.clone()));
         self.findings = Findings::start(&self.opened, &mut self.outbox);
-        Former { opened, keeps_ids }
+        Former { opened, ids }
     }
 
     fn announce_reload(&mut self, kept: &Overrides) {

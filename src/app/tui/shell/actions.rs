@@ -16,7 +16,7 @@ use crate::app::tui::widgets::cursor::{Motion, cycled};
 use crate::base::text::grouped;
 use crate::inspect::outline::{Place, Subject};
 use crate::inspect::search::Target;
-use crate::rewrite::write::require_format;
+use crate::rewrite::require_format;
 
 impl Workspace {
     pub(super) fn act(&mut self, action: Action) {

@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use super::{Driver, IRIS, TAGGER};
+use super::{CONTROL, Driver, IRIS, TAGGER};
 use crate::{Edit, Loader, SaveOptions};
 
 #[test]
@@ -151,4 +151,15 @@ fn two_models_open_on_their_diff_and_can_be_swapped() {
         .press("s")
         .shows("iris.onnx → tagger.onnx");
     driver.press("1").shows("ZipMap");
+}
+
+#[test]
+fn the_cursor_stays_on_a_node_whose_label_an_edit_changes() {
+    let mut driver = Driver::open(CONTROL, 120, 30);
+    // With the first call gone, the second takes its label.
+    driver.press("/local.Twice{Enter}iIdentity{Enter}");
+    assert_eq!(driver.selected(), "Identity");
+    driver.press("j");
+    assert_eq!(driver.selected(), "local.Twice");
+    assert_eq!(driver.press("u").selected(), "local.Twice_1");
 }

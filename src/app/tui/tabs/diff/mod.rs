@@ -72,21 +72,22 @@ impl DiffTab {
 
     fn go_to_selected(&self, cx: &mut Context<'_>) {
         let Some(entry) = self.selected() else { return };
-        // Edits keep the ids of nodes, but may shift those of values.
-        let value = cx
-            .model()
-            .values()
-            .find(|value| Some(value.id()) == entry.value);
-        if entry.fate == Fate::Added && cx.session().files().other.is_some() {
-            cx.notify(format!(
-                "only the other model has this; {} swaps the two",
-                KEYS.name(Swap)
-            ));
-        } else if let Some(place) = entry
-            .node
-            .map(Place::of_node)
-            .or(value.map(Place::of_value))
-        {
+        let session = cx.session();
+        let value = match (entry.fate, &session.files().other) {
+            (Fate::Added, Some(_)) => {
+                return cx.notify(format!(
+                    "only the other model has this; {} swaps the two",
+                    KEYS.name(Swap)
+                ));
+            }
+            // The entry is of the model before the edits, which keep the ids of nodes.
+            (Fate::Changed | Fate::Removed, None) => entry
+                .value
+                .and_then(|value| session.editing().current(value)),
+            _ => entry.value,
+        };
+        let of_value = value.map(|value| Place::of_value(session.model().value(value)));
+        if let Some(place) = entry.node.map(Place::of_node).or(of_value) {
             cx.reveal(place);
         }
     }

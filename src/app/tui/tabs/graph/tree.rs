@@ -198,7 +198,12 @@ impl Tree {
             let last_within = tree.outline.items[new].end as usize - 1;
             Some((new + self.selected() - item).min(last_within))
         };
-        let selected = self.outline.ancestry(self.selected()).find_map(namesake);
+        // An edit may change the labels of nodes that have no name, so its own account comes first.
+        let traced = self
+            .place()
+            .subject()
+            .and_then(|_| tree.outline.find(former.place(self.place())?));
+        let selected = traced.or_else(|| self.outline.ancestry(self.selected()).find_map(namesake));
         tree.list(selected.unwrap_or(0), 1);
         tree.cursor = self.cursor.moved_with_window(tree.cursor.index);
         tree

@@ -1,0 +1,121 @@
+//! Sets and removes attributes.
+
+use std::collections::BTreeSet;
+
+use super::workpiece::{Notes, Workpiece};
+use super::{constant, literal};
+use crate::base::error::{Error, Result};
+use crate::base::text::{some_of, suggestion};
+use crate::ir::{AttributeValue, Attributes, Node};
+
+pub fn set(piece: &mut Workpiece, node: Node<'_>, name: &str, text: &str) -> Result<Notes> {
+    refuse_subgraph(node, name)?;
+    if let Some(AttributeValue::Tensor(id)) = node.attribute_value(name) {
+        constant::set_tensor(piece, node.model.tensor(id), text).map_err(|error| error.at(name))?;
+        piece.plan.change(node).attributes.remove(name);
+    } else {
+        let value = literal::attribute(name, kind(piece, node, name)?, text)
+            .map_err(|error| error.at(name))?;
+        piece
+            .plan
+            .change(node)
+            .attributes
+            .insert(name.into(), Some(value));
+    }
+    Ok(Notes::new())
+}
+
+pub fn remove(piece: &mut Workpiece, node: Node<'_>, name: &str) -> Result<Notes> {
+    refuse_subgraph(node, name)?;
+    let present = present(piece, node);
+    if !present.contains(name) {
+        return Err(unknown(name, present.iter().map(String::as_str).collect()));
+    }
+    piece.plan.change(node).attributes.insert(name.into(), None);
+    Ok(Notes::new())
+}
+
+/// The names of the node's attributes after the edits so far.
+pub fn present(piece: &Workpiece, node: Node<'_>) -> BTreeSet<String> {
+    let mut names: BTreeSet<_> = node
+        .attributes()
+        .map(|attribute| attribute.name().to_owned())
+        .collect();
+    for (name, value) in piece
+        .plan
+        .change_of(node)
+        .into_iter()
+        .flat_map(|change| &change.attributes)
+    {
+        match value {
+            Some(_) => names.insert(name.clone()),
+            None => names.remove(name),
+        };
+    }
+    names
+}
+
+pub fn holds_graph(node: Node<'_>, name: &str) -> bool {
+    let mut named = node
+        .attributes()
+        .filter(|attribute| attribute.name() == name);
+    named.any(|attribute| {
+        matches!(
+            attribute.value(),
+            AttributeValue::Graph(_) | AttributeValue::Graphs(_)
+        )
+    })
+}
+
+fn refuse_subgraph(node: Node<'_>, name: &str) -> Result<()> {
+    if holds_graph(node, name) {
+        return Err(Error::unsupported(format!(
+            "{name} is a subgraph; edit its nodes instead"
+        )));
+    }
+    Ok(())
+}
+
+/// The kind that the operator wants, else the one that the attribute has. `None` leaves it to the text.
+fn kind(piece: &Workpiece, node: Node<'_>, name: &str) -> Result<Option<&'static str>> {
+    if let Some(signature) = piece.signature(node) {
+        if let Some(&(_, kind)) = signature
+            .attributes
+            .iter()
+            .find(|&&(known, _)| known == name)
+        {
+            return Ok(Some(kind));
+        }
+        if !present(piece, node).contains(name) {
+            return Err(unknown(
+                name,
+                signature
+                    .attributes
+                    .iter()
+                    .map(|&(known, _)| known)
+                    .collect(),
+            ));
+        }
+    }
+    let default = || {
+        Some(
+            node.function()?
+                .defaults()
+                .find(|default| default.name() == name)?
+                .value(),
+        )
+    };
+    Ok(match node.attribute_value(name).or_else(default) {
+        None | Some(AttributeValue::Reference(_) | AttributeValue::Unknown) => None,
+        Some(value) => Some(value.type_name()),
+    })
+}
+
+fn unknown(name: &str, known: Vec<&str>) -> Error {
+    let offer = match suggestion(name, known.iter().copied()) {
+        close if !close.is_empty() => close,
+        _ if known.is_empty() => "; it has none".into(),
+        _ => format!("; it has {}", some_of(known)),
+    };
+    Error::input(format!("it has no attribute \"{name}\"{offer}"))
+}

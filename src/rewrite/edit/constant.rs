@@ -1,0 +1,50 @@
+//! Replaces the elements of an initializer or a Constant.
+
+use super::workpiece::{Notes, Workpiece};
+use super::{attribute, literal};
+use crate::base::error::{Error, Result};
+use crate::ir::{Storage, Tensor, Value};
+
+pub fn set(piece: &mut Workpiece, value: Value<'_>, text: &str) -> Result<Notes> {
+    let tensor = value
+        .tensor()
+        .ok_or_else(|| Error::input("it is neither an initializer nor the output of a Constant"))?;
+    let is_from_list =
+        tensor.origin().is_empty() && !matches!(tensor.storage(), Storage::Sparse { .. });
+    match value.producer() {
+        // The Constant holds a number or a list, whose kind must stay what its name says.
+        Some((node, _)) if is_from_list => {
+            let holder = node
+                .attributes()
+                .find(|attribute| attribute.name().starts_with("value_"));
+            attribute::set(
+                piece,
+                node,
+                holder.map_or("value", |holder| holder.name()),
+                text,
+            )?;
+        }
+        _ => set_tensor(piece, tensor, text)?,
+    }
+    let mut notes = Notes::new();
+    if let readers @ 2.. = value.consumers().len() {
+        notes.push(format!(
+            "{} is read in {readers} places, and changes in all",
+            piece.plan.name(value)
+        ));
+    }
+    Ok(notes)
+}
+
+pub fn set_tensor(piece: &mut Workpiece, tensor: Tensor<'_>, text: &str) -> Result<()> {
+    if matches!(tensor.storage(), Storage::Sparse { .. }) {
+        return Err(Error::unsupported("a sparse tensor cannot be replaced"));
+    }
+    let dtype = tensor
+        .dtype()
+        .ok_or_else(|| Error::unsupported("its element type is unknown"))?;
+    piece
+        .plan
+        .set_tensor(tensor.id(), literal::tensor(dtype, tensor.dims(), text)?);
+    Ok(())
+}

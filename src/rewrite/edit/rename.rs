@@ -1,0 +1,25 @@
+//! Renames a value.
+
+use super::workpiece::{Notes, Workpiece};
+use crate::base::error::{Error, Result};
+use crate::ir::{Graph, Value};
+
+pub fn rename(piece: &mut Workpiece, value: Value<'_>, name: &str) -> Result<Notes> {
+    if name.is_empty() {
+        return Err(Error::input("a name cannot be empty"));
+    }
+    let sees = |inner: Graph<'_>, outer: Graph<'_>| inner.scopes().any(|scope| scope == outer);
+    let is_related =
+        |other: Value<'_>| sees(other.graph(), value.graph()) || sees(value.graph(), other.graph());
+    let mut namesakes = value
+        .model
+        .values()
+        .filter(|&other| piece.plan.name(other) == name);
+    if namesakes.any(|other| other != value && is_related(other)) {
+        return Err(Error::input(format!(
+            "another value is called \"{name}\" already"
+        )));
+    }
+    piece.plan.rename(value.id(), name);
+    Ok(Notes::new())
+}

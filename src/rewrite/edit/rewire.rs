@@ -1,0 +1,77 @@
+//! Makes a node read another value.
+
+use hashbrown::HashSet;
+
+use super::workpiece::{Notes, Workpiece};
+use crate::base::error::{Error, Result};
+use crate::base::text::some_of;
+use crate::ir::{Graph, Node, Value, ValueId};
+use crate::rewrite::plan::{Plan, Wire};
+
+pub fn rewire(piece: &mut Workpiece, node: Node<'_>, port: &str, name: &str) -> Result<Notes> {
+    let slot = slot(piece, node, port)?;
+    let value = match name {
+        "" => node.model.value(ValueId::SKIPPED),
+        _ => piece.visible(node.graph(), name)?,
+    };
+    if depends_on(&piece.plan, value, node) {
+        return Err(Error::input(format!(
+            "\"{name}\" is computed from this node, so that would make a cycle"
+        )));
+    }
+    piece.plan.set_input(node, slot, Wire::Old(value.id()));
+
+    let mut notes = Notes::new();
+    if value
+        .producer()
+        .is_some_and(|(producer, _)| producer.id() > node.id())
+    {
+        notes.push("the nodes are put back in order when the model is written".into());
+    }
+    Ok(notes)
+}
+
+/// `port` is a position or a parameter's name.
+fn slot(piece: &Workpiece, node: Node<'_>, port: &str) -> Result<usize> {
+    let of_function = || Some(node.operator().signature.as_ref()?.inputs.clone());
+    let ports = piece
+        .signature(node)
+        .map(|signature| signature.inputs)
+        .or_else(of_function);
+    let names = ports.as_ref().map_or(&[][..], |ports| &ports.names);
+    let given = piece.plan.inputs(node).len();
+    let takes_more = ports.as_ref().is_none_or(|ports| ports.variadic);
+
+    let slot = port
+        .parse()
+        .ok()
+        .or_else(|| names.iter().position(|name| name == port));
+    slot.filter(|&slot| slot < names.len().max(given + usize::from(takes_more)))
+        .ok_or_else(|| {
+            let describe = |slot: usize| {
+                names
+                    .get(slot)
+                    .map_or(slot.to_string(), |name| format!("{slot} ({name})"))
+            };
+            let listed = some_of((0..names.len().max(given)).map(describe));
+            Error::input(format!(
+                "it has no input \"{port}\"; its inputs are {listed}"
+            ))
+        })
+}
+
+/// Whether `node` has to run for `value` to be there.
+fn depends_on(plan: &Plan, value: Value<'_>, node: Node<'_>) -> bool {
+    let producer = |id: ValueId| Some(node.model.value(id).producer()?.0);
+    let mut pending = Vec::from_iter(producer(value.id()));
+    let mut seen = HashSet::new();
+    while let Some(next) = pending.pop() {
+        if seen.insert(next.id()) {
+            let returned = next.subgraphs().flat_map(Graph::outputs).map(Value::id);
+            let read = plan.inputs(next).into_iter().filter_map(Wire::old);
+            pending.extend(read.chain(returned).filter_map(producer));
+            pending.extend(next.subgraphs().flat_map(Graph::nodes));
+        }
+    }
+    seen.contains(&node.id())
+}

@@ -1,0 +1,227 @@
+//! Puts a graph together from the fields of the old ones, and from new nodes.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::listing::{Listing, annotation_names};
+use super::patch::{names, operator_fields};
+use super::{Contents, Interface, Member, NewNode, Plan, Port, Wire};
+use crate::base::error::Result;
+use crate::base::source::Rope;
+use crate::base::wire::{Field, Patches, delimited, encoded, string};
+use crate::formats::onnx::numbers::{function, graph, node, value_info};
+use crate::formats::onnx::{proto, types};
+use crate::ir::{Graph, GraphId, Model, Value};
+
+pub fn graph<'a>(plan: &'a Plan, target: Graph<'a>, patches: &mut Patches<'a>) -> Result<()> {
+    let model = target.model;
+    let contents = &plan.graphs[&target.id()];
+    let mut listings = Vec::new();
+    for source in contents.sources(model) {
+        listings.push((source, Listing::of(patches, source)?));
+    }
+    let members = plan.members(target);
+    let listings: HashMap<_, _> = listings
+        .into_iter()
+        .map(|(source, listing)| (source.id(), listing))
+        .collect();
+
+    let mut assembly = Assembly {
+        plan,
+        model,
+        contents,
+        listings: &listings,
+        patches,
+        fields: Rope::default(),
+    };
+    assembly.nodes(&members, target)?;
+    assembly.weights()?;
+    match &contents.interface {
+        Some(interface) => assembly.new_interface(interface)?,
+        None => assembly.old_interface()?,
+    }
+    assembly.declarations(&members)?;
+    let fields = assembly.fields;
+    patches.rewrite(target.origin(), fields);
+    Ok(())
+}
+
+struct Assembly<'a, 'p> {
+    plan: &'a Plan,
+    model: &'a Model,
+    contents: &'a Contents,
+    listings: &'p HashMap<GraphId, Listing<'a>>,
+    patches: &'p mut Patches<'a>,
+    fields: Rope,
+}
+
+impl<'a> Assembly<'a, '_> {
+    fn keep<'f>(&mut self, fields: impl IntoIterator<Item = &'f Field>) -> Result<()> {
+        for &field in fields {
+            self.fields.append(self.patches.patched(field)?);
+        }
+        Ok(())
+    }
+
+    fn nodes(&mut self, members: &[Member<'_>], target: Graph<'_>) -> Result<()> {
+        let number = if target.is_function_body() {
+            function::NODE
+        } else {
+            graph::NODE
+        };
+        for member in members {
+            match member {
+                Member::Old(node) => {
+                    self.keep([&self.listings[&node.graph().id()].node(node.id())])?
+                }
+                Member::Added(node) => self.fields.append(delimited(number, self.encode(node))),
+            }
+        }
+        self.keep(&self.listings[&self.contents.source].others)
+    }
+
+    fn encode(&self, new: &NewNode) -> Rope {
+        let mut fields = names(node::INPUT, &new.inputs, self.plan, self.model);
+        fields.append(names(node::OUTPUT, &new.outputs, self.plan, self.model));
+        fields.append(string(node::NAME, new.name.as_bytes()));
+        fields.append(operator_fields(&new.operator));
+        for attribute in &new.attributes {
+            fields.append(delimited(node::ATTRIBUTE, encoded(attribute)));
+        }
+        fields
+    }
+
+    fn weights(&mut self) -> Result<()> {
+        for source in self.contents.sources(self.model) {
+            let all = self.listings[&source.id()]
+                .initializers
+                .iter()
+                .zip(source.initializers());
+            let kept = &self.contents.weights;
+            self.keep(
+                all.filter(|(_, weight)| kept.contains(&weight.id()))
+                    .map(|(field, _)| field),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn old_interface(&mut self) -> Result<()> {
+        let source = &self.listings[&self.contents.source];
+        self.keep(source.inputs.iter().chain(&source.outputs))
+    }
+
+    fn new_interface(&mut self, interface: &Interface) -> Result<()> {
+        let mut declarations = HashMap::new();
+        for source in self.contents.sources(self.model) {
+            let listing = &self.listings[&source.id()];
+            for &field in listing
+                .value_infos
+                .iter()
+                .chain(&listing.outputs)
+                .chain(&listing.inputs)
+            {
+                declarations.insert(self.patches.string_in(field, value_info::NAME)?, field);
+            }
+        }
+        for (number, ports) in [
+            (graph::INPUT, &interface.inputs),
+            (graph::OUTPUT, &interface.outputs),
+        ] {
+            for port in ports {
+                let old = declarations
+                    .get(self.model.value(port.value).name_bytes())
+                    .copied();
+                let fields = self.port(port, old)?;
+                self.fields.append(delimited(number, fields));
+            }
+        }
+        // The checker wants a name.
+        if self.model.graph(self.contents.source).name().is_empty() {
+            self.fields.append(string(graph::NAME, b"part"));
+        }
+        Ok(())
+    }
+
+    /// A port keeps the notes of the value's `old` declaration.
+    fn port(&mut self, port: &Port, old: Option<Field>) -> Result<Rope> {
+        let mut old_type = None;
+        let mut notes = Rope::default();
+        if let Some(old) = old {
+            old_type = self.patches.decode::<proto::ValueInfo>(old)?.r#type;
+            for field in self.patches.fields(&[old.delimited()?])? {
+                if ![value_info::NAME, value_info::TYPE].contains(&field.number) {
+                    notes.append(self.patches.patched(field)?);
+                }
+            }
+        }
+        let mut fields = encoded(&proto::ValueInfo {
+            name: Some(self.plan.spell(Wire::Old(port.value), self.model).into()),
+            r#type: Some(types::encode_like(
+                &port.declared,
+                old_type.unwrap_or_default(),
+            )),
+        });
+        fields.append(notes);
+        Ok(fields)
+    }
+
+    /// The old names of what the graph still defines, other than by a new input.
+    fn defined(&self, members: &[Member<'a>]) -> HashSet<&'a [u8]> {
+        let mut values: Vec<_> = self.contents.weights.iter().copied().collect();
+        for member in members {
+            match member {
+                Member::Old(node) => values.extend(node.output_ids()),
+                Member::Added(node) => {
+                    values.extend(node.outputs.iter().filter_map(|wire| wire.old()))
+                }
+            }
+        }
+        if self.contents.interface.is_none() {
+            values.extend(
+                self.model
+                    .graph(self.contents.source)
+                    .formal_inputs()
+                    .map(Value::id),
+            );
+        }
+        values
+            .into_iter()
+            .map(|value| self.model.value(value).name_bytes())
+            .collect()
+    }
+
+    /// Keeps the declared types and the quantisation annotations of the values that are still there.
+    fn declarations(&mut self, members: &[Member<'a>]) -> Result<()> {
+        let interface = self.contents.interface.as_ref();
+        let name = |port: &Port| self.model.value(port.value).name_bytes();
+        let mut inner = self.defined(members);
+        let mut present = inner.clone();
+        if let Some(Interface { inputs, outputs }) = interface {
+            present.extend(inputs.iter().map(name));
+            for output in outputs {
+                inner.remove(name(output));
+            }
+        }
+        for source in self.contents.sources(self.model) {
+            let listing = &self.listings[&source.id()];
+            let own: HashSet<_> = source.defined().map(Value::name_bytes).collect();
+            // A graph that stays in its place may go on speaking of the values around it.
+            let is_outside = |name: &[u8]| interface.is_none() && !own.contains(name);
+            for field in &listing.value_infos {
+                let name = self.patches.string_in(*field, value_info::NAME)?;
+                if is_outside(&name) || own.contains(&*name) && inner.contains(&*name) {
+                    self.keep([field])?;
+                }
+            }
+            for field in &listing.annotations {
+                let mut is_whole = true;
+                for (holder, number) in annotation_names(self.patches, *field)? {
+                    let name = self.patches.string_in(holder, number)?;
+                    is_whole &= is_outside(&name) || present.contains(&*name);
+                }
+                self.keep(is_whole.then_some(field))?;
+            }
+        }
+        Ok(())
+    }
+}

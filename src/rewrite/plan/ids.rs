@@ -1,0 +1,178 @@
+//! The way from a model's ids to those of its rewritten version.
+
+use super::{Member, Plan, Wire};
+use crate::ir::{FunctionId, Graph, GraphId, Model, Node, NodeId, Value, ValueId};
+
+/// By old index. What was removed has no new one.
+#[derive(Clone, Debug, Default)]
+struct Table(Vec<Option<u32>>);
+
+impl Table {
+    fn get(&self, old: u32) -> Option<u32> {
+        *self.0.get(old as usize)?
+    }
+
+    /// The first claim counts.
+    fn pair(&mut self, old: u32, new: u32) {
+        if self.0.len() <= old as usize {
+            self.0.resize(old as usize + 1, None);
+        }
+        self.0[old as usize].get_or_insert(new);
+    }
+
+    fn to(&self, sibling: &Self) -> Self {
+        let mut table = Self::default();
+        for (&own, &other) in self.0.iter().zip(&sibling.0) {
+            if let Some((own, other)) = own.zip(other) {
+                table.pair(own, other);
+            }
+        }
+        table
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct IdMap {
+    nodes: Table,
+    values: Table,
+    graphs: Table,
+    functions: Table,
+}
+
+impl IdMap {
+    pub fn node(&self, old: NodeId) -> Option<NodeId> {
+        self.nodes.get(old.0).map(NodeId)
+    }
+
+    pub fn value(&self, old: ValueId) -> Option<ValueId> {
+        self.values.get(old.0).map(ValueId)
+    }
+
+    pub fn graph(&self, old: GraphId) -> Option<GraphId> {
+        self.graphs.get(old.0).map(GraphId)
+    }
+
+    pub fn function(&self, old: FunctionId) -> Option<FunctionId> {
+        self.functions.get(old.0).map(FunctionId)
+    }
+
+    /// Whether each value has kept its id, so that side tables of the two models line up.
+    pub fn keeps_values(&self) -> bool {
+        self.values
+            .0
+            .iter()
+            .zip(0..)
+            .all(|(&new, old)| new == Some(old))
+    }
+
+    /// From this rewrite's result to that of another rewrite of the same model.
+    pub fn to(&self, sibling: &Self) -> Self {
+        Self {
+            nodes: self.nodes.to(&sibling.nodes),
+            values: self.values.to(&sibling.values),
+            graphs: self.graphs.to(&sibling.graphs),
+            functions: self.functions.to(&sibling.functions),
+        }
+    }
+
+    /// Walks what the plan says each graph holds beside what the new model has there. Names play no part.
+    pub(super) fn trace(plan: &Plan, old: &Model, new: &Model) -> Self {
+        let mut tracer = Tracer {
+            plan,
+            ids: Self::default(),
+        };
+        tracer
+            .ids
+            .values
+            .pair(ValueId::SKIPPED.0, ValueId::SKIPPED.0);
+        tracer.graph(old.main_graph(), new.main_graph());
+        let is_kept = |id| {
+            plan.dependencies
+                .as_ref()
+                .is_none_or(|kept| kept.functions.contains(&id))
+        };
+        let functions = old.functions().filter(|function| is_kept(function.id()));
+        for (old, new) in functions.zip(new.functions()) {
+            tracer.ids.functions.pair(old.id().0, new.id().0);
+            tracer.graph(old.body(), new.body());
+        }
+        tracer.ids
+    }
+}
+
+struct Tracer<'p> {
+    plan: &'p Plan,
+    ids: IdMap,
+}
+
+impl Tracer<'_> {
+    fn values<'m>(
+        &mut self,
+        old: impl IntoIterator<Item = ValueId>,
+        new: impl Iterator<Item = Value<'m>>,
+    ) {
+        for (old, new) in old.into_iter().zip(new) {
+            self.ids.values.pair(old.0, new.id().0);
+        }
+    }
+
+    fn wires(&mut self, old: &[Wire], new: &[ValueId]) {
+        for (wire, new) in old.iter().zip(new) {
+            if let Wire::Old(old) = wire {
+                self.ids.values.pair(old.0, new.0);
+            }
+        }
+    }
+
+    fn graph(&mut self, old: Graph<'_>, new: Graph<'_>) {
+        let contents = self.plan.graphs.get(&old.id());
+        let source = contents.map_or(old, |contents| old.model.graph(contents.source));
+        self.ids.graphs.pair(source.id().0, new.id().0);
+        self.values(
+            self.plan.weights(old).into_iter().map(Value::id),
+            new.initializers(),
+        );
+
+        let members = self.plan.members(old);
+        // Results come before arguments, which in a graph that defines a name twice may resolve otherwise now.
+        for (member, node) in members.iter().zip(new.nodes()) {
+            match member {
+                Member::Old(old) => self.values(
+                    old.output_ids().iter().copied(),
+                    node.outputs().map(|port| port.value()),
+                ),
+                Member::Added(added) => self.wires(&added.outputs, node.output_ids()),
+            }
+        }
+        match contents.and_then(|contents| contents.interface.as_ref()) {
+            Some(interface) => {
+                self.values(
+                    interface.inputs.iter().map(|port| port.value),
+                    new.formal_inputs(),
+                );
+                self.values(
+                    interface.outputs.iter().map(|port| port.value),
+                    new.outputs(),
+                );
+            }
+            None => {
+                self.values(source.formal_inputs().map(Value::id), new.formal_inputs());
+                self.values(source.outputs().map(Value::id), new.outputs());
+            }
+        }
+        for (member, node) in members.into_iter().zip(new.nodes()) {
+            if let Member::Old(old) = member {
+                self.node(old, node);
+            }
+        }
+    }
+
+    fn node(&mut self, old: Node<'_>, new: Node<'_>) {
+        self.ids.nodes.pair(old.id().0, new.id().0);
+        // This finds the values that nothing defines.
+        self.wires(&self.plan.inputs(old), new.input_ids());
+        for (old, new) in old.subgraphs().zip(new.subgraphs()) {
+            self.graph(old, new);
+        }
+    }
+}

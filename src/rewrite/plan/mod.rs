@@ -1,0 +1,349 @@
+//! What a rewrite changes in a model. Applying it patches the file's fields and reads the result as a new model, so
+//! whatever the plan does not touch is carried over byte for byte, and no weight is held in memory.
+
+mod assemble;
+mod ids;
+pub mod listing;
+mod patch;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use hashbrown::{HashMap, HashSet};
+
+pub use ids::IdMap;
+
+use crate::base::error::{Error, Result};
+use crate::base::source::Source;
+use crate::base::wire::Patches;
+use crate::formats::onnx::proto;
+use crate::ir::{
+    Edited, Format, FunctionId, Graph, GraphId, Model, Node, NodeId, TensorId, Type, Value, ValueId,
+};
+
+/// A value of the model, or one that the plan adds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wire {
+    Old(ValueId),
+    Added(usize),
+}
+
+impl Wire {
+    pub const SKIPPED: Self = Self::Old(ValueId::SKIPPED);
+
+    pub fn old(self) -> Option<ValueId> {
+        match self {
+            Self::Old(id) => Some(id),
+            Self::Added(_) => None,
+        }
+    }
+}
+
+/// Its domain is imported if need be.
+#[derive(Clone, Debug)]
+pub struct Operator {
+    pub domain: String,
+    pub name: String,
+    pub opset: i64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NodeChange {
+    pub operator: Option<Operator>,
+    pub inputs: Option<Vec<Wire>>,
+    /// `None` removes one.
+    pub attributes: BTreeMap<String, Option<proto::Attribute>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct NewNode {
+    pub name: String,
+    pub operator: Operator,
+    pub inputs: Vec<Wire>,
+    /// It may take over the results of a node that is removed.
+    pub outputs: Vec<Wire>,
+    pub attributes: Vec<proto::Attribute>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Position {
+    Before(NodeId),
+    EndOf(GraphId),
+}
+
+/// An input or an output of a graph, with the type to declare for it.
+#[derive(Clone, Debug)]
+pub struct Port {
+    pub value: ValueId,
+    pub declared: Type,
+}
+
+#[derive(Clone, Debug)]
+pub struct Interface {
+    pub inputs: Vec<Port>,
+    pub outputs: Vec<Port>,
+}
+
+/// What a graph is put together from. The nodes and weights may come from several graphs.
+#[derive(Clone, Debug)]
+pub struct Contents {
+    /// The graph whose name and notes it takes.
+    pub source: GraphId,
+    pub nodes: Vec<NodeId>,
+    pub weights: HashSet<ValueId>,
+    /// `None` keeps the source's.
+    pub interface: Option<Interface>,
+}
+
+impl Contents {
+    fn of(graph: Graph<'_>) -> Self {
+        Self {
+            source: graph.id(),
+            nodes: graph.nodes().map(Node::id).collect(),
+            weights: graph.initializers().map(Value::id).collect(),
+            interface: None,
+        }
+    }
+}
+
+/// All that is kept of what lies beside the main graph.
+#[derive(Clone, Debug)]
+pub struct Dependencies {
+    pub functions: HashSet<FunctionId>,
+    pub domains: HashSet<String>,
+}
+
+/// One node of a rewritten graph.
+#[derive(Clone, Copy)]
+enum Member<'a> {
+    Old(Node<'a>),
+    Added(&'a NewNode),
+}
+
+/// Its ids are those of the model that it is for. It checks nothing: whoever fills it in keeps the graph sound.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    nodes: BTreeMap<NodeId, NodeChange>,
+    names: HashMap<ValueId, String>,
+    /// The new dims and data.
+    tensors: BTreeMap<TensorId, proto::Tensor>,
+    /// The graphs that are put together anew.
+    graphs: BTreeMap<GraphId, Contents>,
+    removed: HashSet<NodeId>,
+    added: BTreeMap<Position, Vec<NewNode>>,
+    added_names: Vec<String>,
+    dependencies: Option<Dependencies>,
+}
+
+pub struct Rewritten {
+    pub model: Model,
+    pub ids: IdMap,
+}
+
+pub fn require_format(model: &Model) -> Result<()> {
+    match model.format() {
+        Format::Onnx => Ok(()),
+        other => Err(Error::unsupported(format!(
+            "only ONNX models can be edited and written, and this one's format is {}",
+            other.name()
+        ))),
+    }
+}
+
+/// Patches also need the file to be as it was.
+pub fn require_onnx(model: &Model) -> Result<()> {
+    require_format(model)?;
+    model.source.check_unchanged()
+}
+
+#[cfg_attr(
+    not(test),
+    expect(dead_code, reason = "the edits that are offered keep every node")
+)]
+impl Plan {
+    /// The name must be free in the graph that will hold the value, and in those around and inside it.
+    pub fn add_value(&mut self, name: impl Into<String>) -> Wire {
+        self.added_names.push(name.into());
+        Wire::Added(self.added_names.len() - 1)
+    }
+
+    pub fn add_node(&mut self, model: &Model, position: Position, node: NewNode) {
+        self.contents(position.graph(model));
+        self.added.entry(position).or_default().push(node);
+    }
+
+    /// Its subgraphs go with it. Whatever reads its results must be rewired, unless a new node takes them over.
+    pub fn remove_node(&mut self, node: Node<'_>) {
+        self.contents(node.graph());
+        self.removed.insert(node.id());
+    }
+}
+
+impl Position {
+    fn graph(self, model: &Model) -> Graph<'_> {
+        match self {
+            Self::Before(node) => model.node(node).graph(),
+            Self::EndOf(graph) => model.graph(graph),
+        }
+    }
+}
+
+impl Plan {
+    pub fn change(&mut self, node: Node<'_>) -> &mut NodeChange {
+        self.nodes.entry(node.id()).or_default()
+    }
+
+    /// Skipped inputs at the end are left out.
+    pub fn set_input(&mut self, node: Node<'_>, slot: usize, value: Wire) {
+        let mut inputs = self.inputs(node);
+        inputs.resize(inputs.len().max(slot + 1), Wire::SKIPPED);
+        inputs[slot] = value;
+        while inputs.pop_if(|last| *last == Wire::SKIPPED).is_some() {}
+        self.change(node).inputs = Some(inputs);
+    }
+
+    pub fn rename(&mut self, value: ValueId, name: impl Into<String>) {
+        self.names.insert(value, name.into());
+    }
+
+    pub fn set_tensor(&mut self, tensor: TensorId, data: proto::Tensor) {
+        self.tensors.insert(tensor, data);
+    }
+
+    pub fn contents(&mut self, graph: Graph<'_>) -> &mut Contents {
+        self.graphs
+            .entry(graph.id())
+            .or_insert_with(|| Contents::of(graph))
+    }
+
+    /// It also drops what the model holds for training.
+    pub fn keep_only(&mut self, dependencies: Dependencies) {
+        self.dependencies = Some(dependencies);
+    }
+
+    pub fn change_of(&self, node: Node<'_>) -> Option<&NodeChange> {
+        self.nodes.get(&node.id())
+    }
+
+    /// What the value will be called.
+    pub fn name<'a>(&'a self, value: Value<'a>) -> &'a str {
+        self.names
+            .get(&value.id())
+            .map_or(value.name(), String::as_str)
+    }
+
+    /// What the node will read.
+    pub fn inputs(&self, node: Node<'_>) -> Vec<Wire> {
+        let changed = self
+            .change_of(node)
+            .and_then(|change| change.inputs.clone());
+        changed.unwrap_or_else(|| node.input_ids().iter().copied().map(Wire::Old).collect())
+    }
+
+    /// The new model, which knows which of its declared types have gone stale.
+    pub fn apply(&self, model: &Model) -> Result<Rewritten> {
+        let mut new = self.apply_over(model, Patches::new(&model.source))?;
+        let ids = IdMap::trace(self, model, &new);
+        new.edited = self.staleness(model, &ids);
+        Ok(Rewritten { model: new, ids })
+    }
+
+    /// The new model, with some patches of the caller's too.
+    pub fn apply_over<'a>(&'a self, model: &'a Model, mut patches: Patches<'a>) -> Result<Model> {
+        require_onnx(model)?;
+        patch::fields(self, model, &mut patches)?;
+        // Inner graphs come first, since moving a node takes its subgraphs as they are by then.
+        for &graph in self.graphs.keys().rev() {
+            assemble::graph(self, model.graph(graph), &mut patches)?;
+        }
+        let source = Source::Spliced(model.source.clone(), patches.finish()?);
+        crate::formats::read(source, model.external.clone(), &|_| {})
+    }
+
+    fn staleness(&self, model: &Model, ids: &IdMap) -> Edited {
+        let changed = self
+            .nodes
+            .keys()
+            .flat_map(|&node| model.node(node).writes());
+        let replaced = model
+            .weights()
+            .filter(|(_, tensor)| self.tensors.contains_key(&tensor.id()));
+        let taken_over = self.added.values().flatten().flat_map(|node| &node.outputs);
+        let values = changed
+            .chain(replaced.map(|(value, _)| value))
+            .map(Value::id)
+            .chain(taken_over.filter_map(|wire| wire.old()))
+            .chain(model.edited.values.iter().copied());
+        let rewires =
+            self.nodes.values().any(|change| change.inputs.is_some()) || !self.added.is_empty();
+        Edited {
+            values: values.filter_map(|value| ids.value(value)).collect(),
+            rewired: rewires || model.edited.rewired,
+        }
+    }
+
+    /// A name as the new file spells it.
+    fn spell<'a>(&'a self, wire: Wire, model: &'a Model) -> &'a [u8] {
+        match wire {
+            Wire::Old(id) => self
+                .names
+                .get(&id)
+                .map_or(model.value(id).name_bytes(), String::as_bytes),
+            Wire::Added(index) => self.added_names[index].as_bytes(),
+        }
+    }
+
+    /// The nodes that `graph` will have.
+    fn members<'a>(&'a self, graph: Graph<'a>) -> Vec<Member<'a>> {
+        let Some(contents) = self.graphs.get(&graph.id()) else {
+            return graph.nodes().map(Member::Old).collect();
+        };
+        let added_at = |position| {
+            self.added
+                .get(&position)
+                .into_iter()
+                .flatten()
+                .map(Member::Added)
+        };
+        let mut members = Vec::new();
+        for &node in &contents.nodes {
+            members.extend(added_at(Position::Before(node)));
+            if !self.removed.contains(&node) {
+                members.push(Member::Old(graph.model.node(node)));
+            }
+        }
+        members.extend(added_at(Position::EndOf(graph.id())));
+        members
+    }
+
+    /// The weights that `graph` will have, outermost first.
+    fn weights<'a>(&self, graph: Graph<'a>) -> Vec<Value<'a>> {
+        let Some(contents) = self.graphs.get(&graph.id()) else {
+            return graph.initializers().collect();
+        };
+        let all = contents
+            .sources(graph.model)
+            .into_iter()
+            .flat_map(Graph::initializers);
+        all.filter(|weight| contents.weights.contains(&weight.id()))
+            .collect()
+    }
+}
+
+impl Contents {
+    /// The graphs that it takes from, outermost first.
+    fn sources<'m>(&self, model: &'m Model) -> Vec<Graph<'m>> {
+        let ports = self
+            .interface
+            .iter()
+            .flat_map(|interface| interface.inputs.iter().chain(&interface.outputs));
+        let values = ports
+            .map(|port| port.value)
+            .chain(self.weights.iter().copied());
+        let mut graphs = std::collections::BTreeSet::from([self.source]);
+        graphs.extend(self.nodes.iter().map(|&node| model.node(node).graph().id()));
+        graphs.extend(values.map(|value| model.value(value).graph().id()));
+        graphs.into_iter().map(|graph| model.graph(graph)).collect()
+    }
+}

@@ -1,0 +1,292 @@
+//! The part of a plan that changes single fields: names, operators, attributes, tensors and imports.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hashbrown::HashMap;
+
+use super::listing::{Listing, annotation_names};
+use super::{Dependencies, NodeChange, Operator, Plan, Wire};
+use crate::base::error::Result;
+use crate::base::source::{Rope, Span};
+use crate::base::text::decode;
+use crate::base::wire::{Field, Patches, delimited, encoded, string};
+use crate::formats::onnx::numbers::{attribute, function, model, node, tensor, value_info};
+use crate::formats::onnx::{proto, standardised};
+use crate::ir::{FunctionId, Graph, Model, Node, Storage, Value, ValueId};
+
+pub fn fields<'a>(plan: &'a Plan, model: &'a Model, patches: &mut Patches<'a>) -> Result<()> {
+    let mut patcher = Patcher {
+        plan,
+        model,
+        patches,
+    };
+    if !plan.nodes.is_empty() || !plan.names.is_empty() {
+        for graph in model.graphs() {
+            patcher.graph(graph)?;
+        }
+    }
+    patcher.tensors()?;
+    if let Some(dependencies) = &plan.dependencies {
+        patcher.drop_others(dependencies)?;
+    }
+    patcher.imports()
+}
+
+pub fn names(number: u32, wires: &[Wire], plan: &Plan, model: &Model) -> Rope {
+    let mut fields = Rope::default();
+    for &wire in wires {
+        fields.append(string(number, plan.spell(wire, model)));
+    }
+    fields
+}
+
+pub fn operator_fields(operator: &Operator) -> Rope {
+    let mut fields = string(node::OP_TYPE, operator.name.as_bytes());
+    if !operator.domain.is_empty() {
+        fields.append(string(node::DOMAIN, operator.domain.as_bytes()));
+    }
+    fields
+}
+
+struct Patcher<'a, 'p> {
+    plan: &'a Plan,
+    model: &'a Model,
+    patches: &'p mut Patches<'a>,
+}
+
+impl<'a> Patcher<'a, '_> {
+    fn new_name(&self, value: Value<'_>) -> Option<&'a [u8]> {
+        self.plan.names.get(&value.id()).map(String::as_bytes)
+    }
+
+    fn set_string(&mut self, message: &[Span], number: u32, text: &[u8]) -> Result<()> {
+        self.patches.set(message, &[number], string(number, text))
+    }
+
+    fn graph(&mut self, graph: Graph<'a>) -> Result<()> {
+        let seen = graph.captures().chain(graph.defined());
+        let renamed: HashMap<_, _> = seen
+            .filter_map(|value| Some((value.name_bytes(), self.new_name(value)?)))
+            .collect();
+        let is_renamed = |id: &ValueId| self.plan.names.contains_key(id);
+        let is_touched = |node: &Node<'_>| {
+            self.plan.change_of(*node).is_some()
+                || node
+                    .input_ids()
+                    .iter()
+                    .chain(node.output_ids())
+                    .any(is_renamed)
+        };
+        let touched: Vec<_> = graph.nodes().filter(is_touched).collect();
+        if touched.is_empty() && renamed.is_empty() {
+            return Ok(());
+        }
+        let listing = Listing::of(self.patches, graph)?;
+        for node in touched {
+            self.node(node, listing.node(node.id()).payload)?;
+        }
+        if !renamed.is_empty() {
+            self.rename_ports(graph, &listing)?;
+            self.rename_weights(graph)?;
+            self.rename_mentions(&listing, &renamed)?;
+        }
+        Ok(())
+    }
+
+    fn rename_ports(&mut self, graph: Graph<'a>, listing: &Listing<'_>) -> Result<()> {
+        let inputs = listing.inputs.iter().zip(graph.formal_inputs());
+        let outputs = listing.outputs.iter().zip(graph.outputs());
+        for (&field, value) in inputs.chain(outputs) {
+            match self.new_name(value) {
+                Some(name) if graph.is_function_body() => {
+                    self.patches.replace(field, string(field.number, name))
+                }
+                Some(name) => self.set_string(&[field.payload], value_info::NAME, name)?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn rename_weights(&mut self, graph: Graph<'a>) -> Result<()> {
+        for value in graph.initializers() {
+            if let Some((name, stored)) = self.new_name(value).zip(value.tensor()) {
+                let named = match *stored.storage() {
+                    Storage::Sparse { values, .. } => self.model.tensor(values),
+                    _ => stored,
+                };
+                self.set_string(named.origin(), tensor::NAME, name)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn rename_mentions(
+        &mut self,
+        listing: &Listing<'_>,
+        renamed: &HashMap<&[u8], &[u8]>,
+    ) -> Result<()> {
+        let mut mentions: Vec<_> = listing
+            .value_infos
+            .iter()
+            .map(|&field| (field, value_info::NAME))
+            .collect();
+        for &field in &listing.annotations {
+            mentions.extend(annotation_names(self.patches, field)?);
+        }
+        for (holder, number) in mentions {
+            if let Some(name) = renamed.get(self.patches.string_in(holder, number)?.as_slice()) {
+                self.set_string(&[holder.payload], number, name)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn node(&mut self, of: Node<'a>, message: Span) -> Result<()> {
+        let outputs = of.output_ids().iter().copied().map(Wire::Old).collect();
+        for (number, wires) in [(node::INPUT, self.plan.inputs(of)), (node::OUTPUT, outputs)] {
+            self.patches.set(
+                &[message],
+                &[number],
+                names(number, &wires, self.plan, self.model),
+            )?;
+        }
+        let Some(NodeChange {
+            operator,
+            attributes,
+            ..
+        }) = self.plan.change_of(of)
+        else {
+            return Ok(());
+        };
+        if let Some(operator) = operator {
+            let numbers = [node::OP_TYPE, node::DOMAIN, node::OVERLOAD];
+            self.patches
+                .set(&[message], &numbers, operator_fields(operator))?;
+        }
+        self.attributes(message, attributes)
+    }
+
+    fn attributes(
+        &mut self,
+        message: Span,
+        changes: &BTreeMap<String, Option<proto::Attribute>>,
+    ) -> Result<()> {
+        let mut existing = BTreeMap::<_, Vec<Field>>::new();
+        for field in self
+            .patches
+            .fields_numbered(&[message], &[node::ATTRIBUTE])?
+        {
+            let name = decode(&self.patches.string_in(field, attribute::NAME)?).into_owned();
+            existing.entry(name).or_default().push(field);
+        }
+        // An attribute that is set keeps its documentation.
+        let value_numbers = [
+            &attribute::OF_KIND[..],
+            &[attribute::NAME, attribute::KIND, attribute::REFERENCE],
+        ]
+        .concat();
+        for (name, value) in changes {
+            let mut old = existing.remove(name).unwrap_or_default();
+            if let Some(value) = value.as_ref().map(encoded) {
+                match old.pop() {
+                    Some(field) => self.patches.set(&[field.payload], &value_numbers, value)?,
+                    None => self
+                        .patches
+                        .append(message, delimited(node::ATTRIBUTE, value)),
+                }
+            }
+            for field in old {
+                self.patches.remove(field);
+            }
+        }
+        Ok(())
+    }
+
+    fn tensors(&mut self) -> Result<()> {
+        let numbers = [
+            &tensor::PAYLOADS[..],
+            &[tensor::DIMS, tensor::EXTERNAL_DATA, tensor::DATA_LOCATION],
+        ]
+        .concat();
+        for (&id, data) in &self.plan.tensors {
+            self.patches
+                .set(self.model.tensor(id).origin(), &numbers, encoded(data))?;
+        }
+        Ok(())
+    }
+
+    fn imported_domain(&mut self, opset: Field) -> Result<String> {
+        let opset: proto::Opset = self.patches.decode(opset)?;
+        Ok(decode(standardised(opset.domain())).into())
+    }
+
+    fn drop_others(&mut self, kept: &Dependencies) -> Result<()> {
+        let mut functions = (0..).map(FunctionId);
+        for field in self.patches.fields(&[self.patches.whole()])? {
+            let is_kept = match field.number {
+                model::TRAINING => false,
+                model::OPSET => kept.domains.contains(&self.imported_domain(field)?),
+                model::FUNCTION => functions
+                    .next()
+                    .is_some_and(|id| kept.functions.contains(&id)),
+                _ => true,
+            };
+            if !is_kept {
+                self.patches.remove(field);
+            }
+        }
+        Ok(())
+    }
+
+    /// A new operator's domain must be imported by the model, and by the function that the node is in.
+    fn imports(&mut self) -> Result<()> {
+        let mut operators = Vec::new();
+        for (&node, change) in &self.plan.nodes {
+            operators.extend(
+                change
+                    .operator
+                    .iter()
+                    .map(|operator| (self.model.node(node).graph(), operator)),
+            );
+        }
+        for (position, nodes) in &self.plan.added {
+            operators.extend(
+                nodes
+                    .iter()
+                    .map(|node| (position.graph(self.model), &node.operator)),
+            );
+        }
+        let mut done = BTreeSet::new();
+        for (graph, operator) in operators {
+            let function = graph
+                .function()
+                .and_then(|function| function.body().origin().last());
+            let of_function = function.map(|&message| (message, function::OPSET));
+            for (message, number) in of_function
+                .into_iter()
+                .chain([(self.patches.whole(), model::OPSET)])
+            {
+                if done.insert((message.start, &operator.domain)) {
+                    self.import(message, number, operator)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn import(&mut self, message: Span, number: u32, operator: &Operator) -> Result<()> {
+        for field in self.patches.fields_numbered(&[message], &[number])? {
+            if self.imported_domain(field)? == operator.domain {
+                return Ok(());
+            }
+        }
+        let opset = proto::Opset {
+            domain: Some(operator.domain.as_str().into()),
+            version: Some(operator.opset),
+        };
+        self.patches
+            .append(message, delimited(number, encoded(&opset)));
+        Ok(())
+    }
+}
