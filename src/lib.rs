@@ -1,5 +1,5 @@
-//! Opens ONNX models without reading their weights, walks their graphs, infers symbolic shapes and runs tree ensembles.
-//! This is the library behind the `onnxtui` explorer.
+//! Opens ONNX models without reading their weights, walks their graphs, infers symbolic shapes and
+//! runs tree ensembles. This is the library behind the `onnxtui` explorer.
 //!
 //! ```
 //! let model = onnxtui::Loader::new().axis("batch", 4).load_path("assets/tagger.onnx")?;
@@ -11,11 +11,12 @@
 //! # Ok::<(), onnxtui::Error>(())
 //! ```
 //!
-//! Start at [`Loader`]. [`Graph`], [`Node`] and [`Value`] are cheap handles into the [`Model`], [`Shapes`] holds what
-//! inference found, and [`Predictor`] runs tree ensembles. [`LoadedModel::edit`] and [`LoadedModel::save`] change
-//! and write a model.
+//! Start at [`Loader`]. [`Graph`], [`Node`] and [`Value`] are cheap handles into the [`Model`],
+//! [`Shapes`] holds what inference found, and [`Predictor`] runs tree ensembles.
+//! [`LoadedModel::edit`] and [`LoadedModel::save`] change and write a model.
 //!
-//! The default feature `cli` is the program. Turn it off to build the library with no terminal dependencies.
+//! The default feature `cli` is the program. Turn it off to build the library with no terminal
+//! dependencies.
 
 // Much that is internal serves only the program.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]

@@ -15,8 +15,9 @@ type ShapeCallback<'a> = Box<dyn Fn(Option<&[Size]>, &str, usize) -> Option<Vec<
 
 /// Opens models.
 ///
-/// An input's shape is taken from the first of these that has one: the [callback](Self::shape_callback),
-/// the [explicit shape](Self::input_shape), and the declared shape with the [named axes](Self::axis) applied.
+/// An input's shape is taken from the first of these that has one: the
+/// [callback](Self::shape_callback), the [explicit shape](Self::input_shape), and the declared
+/// shape with the [named axes](Self::axis) applied.
 ///
 /// ```
 /// use onnxtui::{Loader, Size};
@@ -67,8 +68,8 @@ impl<'a> Loader<'a> {
         Self { overrides, ..self }
     }
 
-    /// Asks `callback` for the shape of each input, given its declared sizes (`None` if the rank is unknown), its name
-    /// and its index. Returning `None` leaves the input to the other overrides.
+    /// Asks `callback` for the shape of each input, given its declared sizes (`None` if the rank is
+    /// unknown), its name and its index. Returning `None` leaves the input to the other overrides.
     ///
     /// ```
     /// let model = onnxtui::Loader::new()
@@ -100,12 +101,14 @@ impl<'a> Loader<'a> {
 
     /// Opens the model at `path`, without reading its weights. The file stays open.
     ///
-    /// An invalid graph still opens. It is an error if the file is no model, or an override does not fit it.
+    /// An invalid graph still opens. It is an error if the file is no model, or an override does
+    /// not fit it.
     pub fn load_path(&self, path: impl AsRef<Path>) -> Result<LoadedModel> {
         self.load_path_reporting(path.as_ref(), &|_| {})
     }
 
-    /// Opens a model held in memory. It has no folder, so its external data can only come from a provider.
+    /// Opens a model held in memory. It has no folder, so its external data can only come from a
+    /// provider.
     ///
     /// ```
     /// let error = onnxtui::Loader::new().load_bytes(b"<html>404</html>".to_vec()).unwrap_err();
@@ -213,7 +216,8 @@ impl LoadedModel {
         self.shared_shapes()
     }
 
-    /// The shapes under other overrides. Sizes that cannot work are reported in the result, and are no error.
+    /// The shapes under other overrides. Sizes that cannot work are reported in the result, and are
+    /// no error.
     ///
     /// ```
     /// # let model = onnxtui::Loader::new().load_path("assets/tagger.onnx")?;
@@ -248,7 +252,8 @@ impl LoadedModel {
             .get_or_init(|| self.inference.run(&self.model, &self.overrides).into())
     }
 
-    /// A baked axis shows only while the axis is free, but it explains the conflicts once it is set. So this adds those.
+    /// A baked axis shows only while the axis is free, but it explains the conflicts once it is
+    /// set. So this adds those.
     pub(crate) fn shape_problems(&self, shapes: &Shapes) -> Vec<Problem> {
         let baked = self.baked.get_or_init(|| {
             let free = if self.overrides.is_empty() {

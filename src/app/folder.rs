@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 const EXTENSIONS: [&str; 3] = ["onnx", "ort", "nb"];
-/// Deep enough for a Hugging Face cache entry, and few enough entries to be instant in a home folder.
+/// Deep enough for a Hugging Face cache entry, and few enough entries to be instant in a home
+/// folder.
 const MAX_DEPTH: usize = 4;
 const MAX_ENTRIES: usize = 50_000;
 

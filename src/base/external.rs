@@ -7,7 +7,8 @@ use std::sync::Arc;
 use crate::base::error::{Error, Result};
 use crate::base::source::Source;
 
-/// Supplies external data in place of the file system. `location` is the text that the model holds, unchecked.
+/// Supplies external data in place of the file system. `location` is the text that the model holds,
+/// unchecked.
 ///
 /// ```
 /// use std::io;

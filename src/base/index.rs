@@ -1,6 +1,7 @@
 //! Index arithmetic for row-major arrays, shared by constant folding and the interpreter.
 //!
-//! A function that rearranges an array returns, for each element of the result, its position in the source.
+//! A function that rearranges an array returns, for each element of the result, its position in the
+//! source.
 
 /// The index that a possibly negative one stands for, if it is in `0..len`.
 pub fn wrapped(index: i64, len: usize) -> Option<usize> {
@@ -90,7 +91,8 @@ pub fn gathered(from: &[usize], axis: usize, indices: &[usize]) -> Vec<usize> {
     })
 }
 
-/// Takes, for each element of `indices`, that index along `axis` and its own coordinates along the others.
+/// Takes, for each element of `indices`, that index along `axis` and its own coordinates along the
+/// others.
 pub fn gathered_elements(
     from: &[usize],
     axis: usize,

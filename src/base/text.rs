@@ -18,7 +18,8 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     }
 }
 
-/// Whether a terminal would obey `c` instead of drawing it: controls, line breaks and direction overrides.
+/// Whether a terminal would obey `c` instead of drawing it: controls, line breaks and direction
+/// overrides.
 pub fn is_obeyed(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -117,9 +118,11 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
-/// `; did you mean "x"?` if a candidate is a slip away from `typed`, or else ends with it or holds it.
+/// `; did you mean "x"?` if a candidate is a slip away from `typed`, or else ends with it or holds
+/// it.
 pub fn suggestion<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> String {
-    /// Only the part that differs is compared, and only if it is this short, so a million names take no time.
+    /// Only the part that differs is compared, and only if it is this short, so a million names
+    /// take no time.
     const MAX_DIFFERING: usize = 24;
     let wanted = typed.trim().to_lowercase();
     let slips = (wanted.len() / 3).clamp(1, 3);

@@ -7,7 +7,8 @@ use planus::{Vector, VectorRead};
 use crate::base::error::{Error, Result};
 use crate::base::source::{Source, Span};
 
-// The generated code implements unsafe traits of planus. Ours calls only its safe, bounds-checked interface.
+// The generated code implements unsafe traits of planus. Ours calls only its safe, bounds-checked
+// interface.
 #[allow(
     unsafe_code,
     clippy::all,
@@ -24,7 +25,8 @@ pub use generated::{ort, paddle};
 
 /// A flatbuffer's offsets have 31 bits.
 const MAX_BYTES: u64 = 1 << 31;
-/// Tables may share their parts, so a small file can stand for a huge model. Real ones stay far below this ratio.
+/// Tables may share their parts, so a small file can stand for a huge model. Real ones stay far
+/// below this ratio.
 const MAX_EXPANSION: usize = 32;
 
 impl From<planus::Error> for Error {

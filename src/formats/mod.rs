@@ -13,7 +13,8 @@ use crate::ir::{Format, Model};
 
 const MAX_SUBGRAPH_DEPTH: usize = 64;
 
-/// Reads a model, telling its format by its content. `progress` is told now and then what share of the file is done.
+/// Reads a model, telling its format by its content. `progress` is told now and then what share of
+/// the file is done.
 pub fn read(source: Source, external: ExternalStore, progress: &dyn Fn(f64)) -> Result<Model> {
     let mut buffer = [0; 512];
     let head = &mut buffer[..source.len().min(512) as usize];

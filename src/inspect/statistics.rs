@@ -43,7 +43,8 @@ impl Statistics {
         (self.spread / self.finite as f64).sqrt()
     }
 
-    /// Counts each of `values` `times` times. Merging whole chunks keeps the deviation accurate beside a large mean.
+    /// Counts each of `values` `times` times. Merging whole chunks keeps the deviation accurate
+    /// beside a large mean.
     fn add(&mut self, values: &[f64], times: u64) {
         let mut sum = fold(values, 0.0, |sum, value| sum + value, |a, b| a + b);
         let mut values = std::borrow::Cow::from(values);
@@ -99,7 +100,8 @@ impl Statistics {
     }
 }
 
-/// A fold in independent lanes, which the compiler can turn into vector instructions. `start` goes into every lane.
+/// A fold in independent lanes, which the compiler can turn into vector instructions. `start` goes
+/// into every lane.
 fn fold(
     values: &[f64],
     start: f64,

@@ -51,7 +51,8 @@ impl<'m> Graph<'m> {
         self.model.text(self.data().name)
     }
 
-    /// `""` for the main graph, else a text that no other graph has, such as `If>then_branch>Loop>body`.
+    /// `""` for the main graph, else a text that no other graph has, such as
+    /// `If>then_branch>Loop>body`.
     pub fn path(self) -> String {
         let escaped = |part: &str| part.replace('\\', "\\\\").replace('>', "\\>");
         match (self.owner(), self.function()) {
@@ -84,7 +85,8 @@ impl<'m> Graph<'m> {
         self.data().nodes.iter().map(|&id| self.model.node(id))
     }
 
-    /// The inputs that a caller must feed. An input that is also an initializer is a default, and is left out.
+    /// The inputs that a caller must feed. An input that is also an initializer is a default, and
+    /// is left out.
     pub fn inputs(self) -> impl Iterator<Item = Value<'m>> {
         self.formal_inputs()
             .filter(|input| input.kind() == ValueKind::Input)
@@ -115,7 +117,8 @@ impl<'m> Graph<'m> {
         self.listed(&self.data().inputs)
     }
 
-    /// The inputs, the initializers and what the nodes write. An initializer that is also an input comes twice.
+    /// The inputs, the initializers and what the nodes write. An initializer that is also an input
+    /// comes twice.
     pub(crate) fn defined(self) -> impl Iterator<Item = Value<'m>> {
         self.formal_inputs()
             .chain(self.initializers())

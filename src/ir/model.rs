@@ -48,8 +48,8 @@ pub struct Edited {
 
 /// A model's structure. Weights stay in the file until they are asked for.
 ///
-/// Get one from a [`Loader`](crate::Loader). An id is valid only in the model that gave it, and the methods that take
-/// one may panic on another model's.
+/// Get one from a [`Loader`](crate::Loader). An id is valid only in the model that gave it, and the
+/// methods that take one may panic on another model's.
 pub struct Model {
     pub(crate) format: Format,
     pub(crate) source: Arc<Source>,

@@ -40,7 +40,8 @@ pub struct Port<'m> {
 }
 
 impl<'m> Port<'m> {
-    /// The formal parameter's name, if the operator is known. The arguments of a variadic parameter share one.
+    /// The formal parameter's name, if the operator is known. The arguments of a variadic parameter
+    /// share one.
     pub fn name(self) -> Option<&'m str> {
         self.name
     }
@@ -57,7 +58,8 @@ impl<'m> Node<'m> {
         self.model.names.stem(self.data().name)
     }
 
-    /// A text that is unique in the node's graph: its name, else its operator, with a counter on repeats.
+    /// A text that is unique in the node's graph: its name, else its operator, with a counter on
+    /// repeats.
     pub fn label(self) -> &'m str {
         self.model.labels().node(self.id).unwrap_or(self.name())
     }

@@ -57,7 +57,8 @@ impl<'m> Graph<'m> {
 }
 
 impl super::Model {
-    /// Lists each graph's nodes in execution order. Only a graph with a cycle still counts as unsorted.
+    /// Lists each graph's nodes in execution order. Only a graph with a cycle still counts as
+    /// unsorted.
     pub(crate) fn in_execution_order(mut self) -> Self {
         for index in 0..self.graphs.len() {
             let graph = self.graph(super::GraphId(index as u32));

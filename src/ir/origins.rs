@@ -1,4 +1,5 @@
-//! Where in an ONNX file the messages lie that a writer may need to patch. A message may come in several parts.
+//! Where in an ONNX file the messages lie that a writer may need to patch. A message may come in
+//! several parts.
 
 use smallvec::SmallVec;
 

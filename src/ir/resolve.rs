@@ -1,6 +1,7 @@
 //! Turns names into values, by scope.
 //!
-//! A name means its innermost definition. Where one graph defines it twice, it means the latest earlier one.
+//! A name means its innermost definition. Where one graph defines it twice, it means the latest
+//! earlier one.
 
 use super::builder::Builder;
 use super::value::ValueData;

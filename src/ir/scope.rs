@@ -15,7 +15,8 @@ impl Scope<'_> {
     }
 }
 
-/// The scopes from byte `from` on, outermost first. The last part of a label is the node's own name, and no scope.
+/// The scopes from byte `from` on, outermost first. The last part of a label is the node's own
+/// name, and no scope.
 pub fn scopes(label: &str, from: usize) -> impl Iterator<Item = Scope<'_>> {
     let next = move |from: usize| {
         let (name, after) = label[from..].trim_start_matches('/').split_once('/')?;

@@ -12,7 +12,8 @@ pub struct TensorData {
     pub storage: Storage,
 }
 
-/// What the stored integers of a quantised weight are multiplied by, where the file says so beside the graph.
+/// What the stored integers of a quantised weight are multiplied by, where the file says so beside
+/// the graph.
 pub struct Scales {
     /// One for all elements, or one for each index along `axis`.
     pub values: Box<[f32]>,
@@ -77,7 +78,8 @@ impl<'m> Tensor<'m> {
         }
     }
 
-    /// The bytes that the elements take when packed; for strings and sparse tensors, about what is stored.
+    /// The bytes that the elements take when packed; for strings and sparse tensors, about what is
+    /// stored.
     pub(crate) fn byte_count(self) -> u64 {
         match (self.storage(), self.dtype()) {
             (Storage::Sparse { values, indices }, _) => self

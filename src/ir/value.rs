@@ -47,7 +47,8 @@ impl ValueId {
 }
 
 handle! {
-    /// A tensor or other value that flows between nodes. Two values of different graphs may share a name.
+    /// A tensor or other value that flows between nodes. Two values of different graphs may share a
+    /// name.
     ///
     /// ```
     /// # let model = onnxtui::Loader::new().load_path("assets/tagger.onnx")?;
@@ -102,7 +103,8 @@ impl<'m> Value<'m> {
         self.data().tensor.map(|id| self.model.tensor(id))
     }
 
-    /// The type that the file declares, which may be stale. [`Shapes`](crate::Shapes) has the inferred one.
+    /// The type that the file declares, which may be stale. [`Shapes`](crate::Shapes) has the
+    /// inferred one.
     pub fn declared_type(self) -> Option<&'m Type> {
         self.data().declared.as_deref()
     }

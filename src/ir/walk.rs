@@ -20,7 +20,8 @@ enum Pending<'m> {
     Inside(Graph<'m>, usize),
 }
 
-/// A depth-first walk: each node, then its subgraphs. Every graph, the first too, is entered and left exactly once.
+/// A depth-first walk: each node, then its subgraphs. Every graph, the first too, is entered and
+/// left exactly once.
 ///
 /// ```
 /// use onnxtui::WalkEvent;
@@ -48,14 +49,16 @@ impl<'m> Walk<'m> {
         }
     }
 
-    /// Visits each graph's nodes, and each node's subgraphs, from last to first. A node still precedes its subgraphs.
+    /// Visits each graph's nodes, and each node's subgraphs, from last to first. A node still
+    /// precedes its subgraphs.
     #[must_use]
     pub fn reversed(mut self) -> Self {
         self.reversed = true;
         self
     }
 
-    /// Enters only the subgraphs of the nodes that `predicate` accepts. It is asked only about nodes that have some.
+    /// Enters only the subgraphs of the nodes that `predicate` accepts. It is asked only about
+    /// nodes that have some.
     #[must_use]
     pub fn enter_if(mut self, predicate: impl FnMut(Node<'m>) -> bool + 'm) -> Self {
         self.enters = Box::new(predicate);

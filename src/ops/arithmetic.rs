@@ -1,4 +1,5 @@
-//! What the elementwise operators do to numbers. Shape inference and predictions both compute with these.
+//! What the elementwise operators do to numbers. Shape inference and predictions both compute with
+//! these.
 
 use std::cmp::Ordering;
 

@@ -1,4 +1,5 @@
-//! What is known about an operator. Other code asks for a [`Trait`] or a [`Family`], and never compares names.
+//! What is known about an operator. Other code asks for a [`Trait`] or a [`Family`], and never
+//! compares names.
 
 mod arithmetic;
 pub mod signature;

@@ -1,4 +1,5 @@
-//! Each operator's ports and attributes, by version, from the table that `scripts/make_signatures.py` writes.
+//! Each operator's ports and attributes, by version, from the table that
+//! `scripts/make_signatures.py` writes.
 
 use std::sync::LazyLock;
 
@@ -9,7 +10,8 @@ pub struct Signature {
     pub outputs: Ports,
     /// Attribute names with their defaults, ready to show.
     pub defaults: Vec<(String, String)>,
-    /// All attribute names, each with its kind as [`type_name`](crate::AttributeValue::type_name) spells it.
+    /// All attribute names, each with its kind as [`type_name`](crate::AttributeValue::type_name)
+    /// spells it.
     pub attributes: Vec<(&'static str, &'static str)>,
     pub required: Vec<&'static str>,
 }

@@ -7,7 +7,8 @@ use super::{Binary, EnsembleKind, ML, Op, PADDLE, STANDARD, Unary};
 /// The names are separated by spaces.
 struct Row(&'static str, Family, &'static [Trait]);
 
-/// These hold in every domain, since runtimes keep copies of the standard operators in domains of their own.
+/// These hold in every domain, since runtimes keep copies of the standard operators in domains of
+/// their own.
 #[rustfmt::skip]
 const ANY_DOMAIN: &[Row] = &[
     Row("Conv ConvTranspose ConvTransposeWithDynamicPads DeformConv FusedConv NhwcConv NhwcFusedConv", Layer, &[]),

@@ -1,4 +1,5 @@
-//! Changes to a model, and writing the result. Every change is a [`plan`] over a file that stays untouched.
+//! Changes to a model, and writing the result. Every change is a [`plan`] over a file that stays
+//! untouched.
 
 pub mod edit;
 mod extract;

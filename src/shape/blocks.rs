@@ -1,4 +1,5 @@
-//! Paddle's `while` and `conditional_block`, whose bodies read and write the outer variables by name.
+//! Paddle's `while` and `conditional_block`, whose bodies read and write the outer variables by
+//! name.
 
 use super::driver::{Outputs, Run};
 use super::fact::Fact;
@@ -46,7 +47,8 @@ impl<'a> Run<'a> {
         }))
     }
 
-    /// The variables that the body both reads and writes are widened, for its sake only, until they hold in every iteration.
+    /// The variables that the body both reads and writes are widened, for its sake only, until they
+    /// hold in every iteration.
     pub(super) fn while_block(&mut self, node: Node<'a>) -> Option<Outputs> {
         let body = node.subgraphs().next()?;
         let outside = self.dims.fresh_count();

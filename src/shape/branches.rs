@@ -16,7 +16,8 @@ const MAX_TRIALS: usize = 16;
 pub struct Branches {
     /// Conditions to take for granted where they cannot be worked out.
     pub assumed: HashMap<NodeId, bool>,
-    /// Either branch may run, whatever the condition and even if it fails. That is how onnx's checker sees a model.
+    /// Either branch may run, whatever the condition and even if it fails. That is how onnx's
+    /// checker sees a model.
     pub undecided: bool,
 }
 
@@ -40,8 +41,8 @@ impl Inference {
         )
     }
 
-    /// Where the branches of an If return different ranks and one leads to a conflict further on, takes the other.
-    /// Exporters write a squeeze of a free axis in this way.
+    /// Where the branches of an If return different ranks and one leads to a conflict further on,
+    /// takes the other. Exporters write a squeeze of a free axis in this way.
     pub fn run_settling_ranks(&self, model: &Model, overrides: &Overrides) -> Shapes {
         let mut branches = Branches::default();
         let mut tried = HashSet::new();

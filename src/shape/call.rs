@@ -259,7 +259,8 @@ impl<'a> Call<'a> {
         (elements.len() == count).then(|| fact.content = Content::Elements(elements))
     }
 
-    /// Folds the first output from the first input's elements, taken at the positions that `pick` gives.
+    /// Folds the first output from the first input's elements, taken at the positions that `pick`
+    /// gives.
     pub fn fold_moved(
         &mut self,
         pick: impl FnOnce(&[usize], &[usize]) -> Option<Vec<usize>>,

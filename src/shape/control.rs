@@ -251,7 +251,8 @@ impl<'a> Run<'a> {
         exact.or_else(|| Some(outputs.iter().map(collected).collect()))
     }
 
-    /// Forgets the sizes that may differ between iterations: those with a fresh symbol newer than `outside`.
+    /// Forgets the sizes that may differ between iterations: those with a fresh symbol newer than
+    /// `outside`.
     pub(super) fn same_every_time(&self, fact: &Fact, outside: u32) -> Fact {
         fact.with_sizes(&mut |size| {
             if self.dims.newest_fresh(size) > outside {

@@ -72,10 +72,11 @@ impl Run<'_> {
         fact
     }
 
-    /// Fills the gaps in `fact` with what the file declares, as far as no override has made that stale.
+    /// Fills the gaps in `fact` with what the file declares, as far as no override has made that
+    /// stale.
     ///
-    /// A declared name follows its axis. A declared number may be what one of the overridden axes was when the model
-    /// was exported, so it is trusted only if the shape names all of those axes.
+    /// A declared name follows its axis. A declared number may be what one of the overridden axes
+    /// was when the model was exported, so it is trusted only if the shape names all of those axes.
     pub(super) fn fill_from_declared(&self, value: Value<'_>, fact: &mut Fact) {
         let Some(declared) = value.declared_type().filter(|_| !fact.is_container()) else {
             return;

@@ -28,7 +28,8 @@ const MAX_DEPTH: usize = 128;
 /// The iterations of a loop that are followed one by one, where a summary is not enough.
 const MAX_UNROLLED: usize = 64;
 
-/// The elements of all folded tensors together. Lists as short as a shape are free, so they are folded in any model.
+/// The elements of all folded tensors together. Lists as short as a shape are free, so they are
+/// folded in any model.
 const FOLDING_BUDGET: usize = 1 << 22;
 const FREE_ELEMENTS: usize = 16;
 
@@ -39,7 +40,8 @@ pub struct Inference {
     pub(super) axes: Axes,
     rules: Vec<Option<Rule>>,
     constants: Vec<OnceLock<Option<Arc<[Scalar]>>>>,
-    /// The elements of the longer ones so far. A sparse or external constant takes more here than in the file.
+    /// The elements of the longer ones so far. A sparse or external constant takes more here than
+    /// in the file.
     kept_elements: AtomicUsize,
 }
 
@@ -217,7 +219,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Following a body step by step is a luxury, which must leave visits for the rest of the model.
+    /// Following a body step by step is a luxury, which must leave visits for the rest of the
+    /// model.
     pub fn can_unroll(&self, steps: usize) -> bool {
         steps <= MAX_UNROLLED && self.visits_left > EXTRA_VISITS * 9 / 10
     }
@@ -238,7 +241,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Completes a fact and records it. Each unknown size becomes a symbol, so that it can propagate.
+    /// Completes a fact and records it. Each unknown size becomes a symbol, so that it can
+    /// propagate.
     pub fn store(&mut self, value: Value<'_>, mut fact: Fact) {
         if value.is_skipped() {
             return;

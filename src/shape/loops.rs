@@ -1,7 +1,8 @@
 //! Loop and Scan.
 //!
-//! The body is inferred until what it is told about the carried values holds in every iteration. A size that changes
-//! gets a fresh symbol; if the body then adds the same amount to it each time, the final size follows from the count.
+//! The body is inferred until what it is told about the carried values holds in every iteration. A
+//! size that changes gets a fresh symbol; if the body then adds the same amount to it each time,
+//! the final size follows from the count.
 
 use super::driver::{Outputs, Run};
 use super::fact::{Content, Fact, Shape};
@@ -54,7 +55,8 @@ fn stacked(item: &Fact, axis: i64, count: Dim) -> Fact {
 }
 
 impl<'a> Run<'a> {
-    /// The body gets the iteration's number if `counted`, the carried values and `after`, and returns the carried values first.
+    /// The body gets the iteration's number if `counted`, the carried values and `after`, and
+    /// returns the carried values first.
     fn settle(
         &mut self,
         node: Node<'a>,

@@ -44,7 +44,8 @@ impl Scalar {
         }
     }
 
-    /// A float counts only if it has so few bits that float32 multiplies a size by it without rounding.
+    /// A float counts only if it has so few bits that float32 multiplies a size by it without
+    /// rounding.
     pub fn ratio(self) -> Option<(Dim, Dim)> {
         match self {
             Self::Int(value) => Some((value.known()?, Dim::ONE)),
@@ -193,7 +194,8 @@ fn of_floats(op: Binary, a: f64, b: f64) -> Scalar {
     }
 }
 
-/// One division rounds to the right side of every integer, but arithmetic on its rounded result may not.
+/// One division rounds to the right side of every integer, but arithmetic on its rounded result may
+/// not.
 fn of_ratios(d: &Dims, op: Binary, (a, b): (Dim, Dim), (p, q): (Dim, Dim)) -> Option<Scalar> {
     let exact = |denominator: Dim| {
         denominator

@@ -63,7 +63,8 @@ impl Calls {
 
 /// The inferred type of every value, for one set of overrides.
 ///
-/// Expressions hold where the model runs and no tensor is empty. A size that depends on data is a symbol such as `?3`.
+/// Expressions hold where the model runs and no tensor is empty. A size that depends on data is a
+/// symbol such as `?3`.
 ///
 /// ```
 /// let model = onnxtui::Loader::new().axis("batch", 4).load_path("assets/tagger.onnx")?;
@@ -81,12 +82,14 @@ pub struct Shapes {
 }
 
 impl Shapes {
-    /// The type of a value of the main graph or its subgraphs. For a function's values, see [`calls`](Self::calls).
+    /// The type of a value of the main graph or its subgraphs. For a function's values, see
+    /// [`calls`](Self::calls).
     pub fn type_of(&self, value: Value<'_>) -> Type {
         self.view(None).type_of(value)
     }
 
-    /// Whether part of the value's type was taken from the file, because an operator or a weight is unknown.
+    /// Whether part of the value's type was taken from the file, because an operator or a weight is
+    /// unknown.
     pub fn is_declared(&self, value: Value<'_>) -> bool {
         self.view(None).fact(value).declared
     }
@@ -257,7 +260,8 @@ impl<'s> ShapeView<'s> {
         }
     }
 
-    /// The type without the symbols for sizes that depend on data, which mean nothing outside this run.
+    /// The type without the symbols for sizes that depend on data, which mean nothing outside this
+    /// run.
     pub fn settled_type_of(self, value: Value<'_>) -> Type {
         let table = &self.shapes.table;
         self.fact(value)

@@ -34,7 +34,8 @@ pub struct NoOracle {
     pub reason: &'static str,
 }
 
-/// Only main graphs count, since the oracle does not see the values inside a subgraph or a function.
+/// Only main graphs count, since the oracle does not see the values inside a subgraph or a
+/// function.
 fn operators_in(folder: &str) -> Vec<Operator> {
     let files = std::fs::read_dir(format!("tests/fixtures/{folder}"))
         .unwrap()

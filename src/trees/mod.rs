@@ -1,4 +1,5 @@
-//! Tree ensembles: the forest and its walks, the operators around it, and predictions with their explanations.
+//! Tree ensembles: the forest and its walks, the operators around it, and predictions with their
+//! explanations.
 
 pub mod ensemble;
 pub mod pipeline;

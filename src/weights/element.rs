@@ -79,7 +79,8 @@ pub fn chunk_width(dtype: DType) -> usize {
 }
 
 impl Chunk<'_> {
-    /// Replaces `numbers` with the elements: magnitudes if they are complex, and nothing for strings.
+    /// Replaces `numbers` with the elements: magnitudes if they are complex, and nothing for
+    /// strings.
     pub fn numbers_into(self, numbers: &mut Vec<f64>) {
         numbers.clear();
         match self {

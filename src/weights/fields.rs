@@ -45,7 +45,8 @@ impl<'s> Entries<'s> {
             .transpose()
     }
 
-    /// Appends up to `count` bytes in the layout of a chunk, and maybe the rest of one entry. Fewer means the end.
+    /// Appends up to `count` bytes in the layout of a chunk, and maybe the rest of one entry. Fewer
+    /// means the end.
     pub fn append(&mut self, dtype: DType, count: usize, bytes: &mut Vec<u8>) -> Result<()> {
         let goal = bytes.len() + count;
         while bytes.len() < goal {

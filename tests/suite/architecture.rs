@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use crate::support::source::{SourceFile, source_files};
 
-/// The children of one module, lowest first. Those on one line are apart by spaces, and may not import each other.
+/// The children of one module, lowest first. Those on one line are apart by spaces, and may not
+/// import each other.
 struct Layers {
     parent: &'static [&'static str],
     lines: &'static [&'static str],
@@ -76,7 +77,8 @@ impl Layers {
         let Some((from, to)) = self.child_of(from).zip(self.child_of(to)) else {
             return true;
         };
-        // A name that is in no layer is one of the parent's own items or re-exports, which lie above all its children.
+        // A name that is in no layer is one of the parent's own items or re-exports, which lie
+        // above all its children.
         from == to
             || self
                 .height(from)

@@ -83,7 +83,8 @@ fn each_kind_of_change_is_told_where_it_is() {
     );
 }
 
-/// Each node reads its predecessor and an earlier node. `extra` puts one more node after that position.
+/// Each node reads its predecessor and an earlier node. `extra` puts one more node after that
+/// position.
 fn random_graph(seed: u64, prefix: &str, extra: Option<usize>) -> Message {
     let mut rng = fastrand::Rng::with_seed(seed);
     let mut nodes = vec![node(&format!("Relu x > {prefix}0")).named(format!("{prefix}n0"))];

@@ -64,7 +64,8 @@ impl Running {
         }
     }
 
-    /// Checks that the terminal is as it was, and returns the exit code with what is left on the screen.
+    /// Checks that the terminal is as it was, and returns the exit code with what is left on the
+    /// screen.
     fn finish(mut self) -> (u32, String) {
         while let Ok(bytes) = self.output.recv_timeout(GIVE_UP) {
             self.screen.process(&bytes);

@@ -1,4 +1,5 @@
-//! Streams rows through a job on all cores, in bounded memory, and writes the results in the order of the rows.
+//! Streams rows through a job on all cores, in bounded memory, and writes the results in the order
+//! of the rows.
 
 use std::io::{IsTerminal, Write};
 use std::path::Path;
@@ -167,7 +168,8 @@ impl Job<'_> {
             .map_or(1, usize::from)
             .min(MAX_THREADS);
 
-        // A worker queues a slot for its result while it holds the reader, so slots are in the order of the rows.
+        // A worker queues a slot for its result while it holds the reader, so slots are in the
+        // order of the rows.
         let (slots, queued) = mpsc::sync_channel::<mpsc::Receiver<Done>>(2 * threads);
         let reader = Mutex::new((rows, true));
         let outcome = std::thread::scope(|scope| {

@@ -1,4 +1,5 @@
-//! Finds the node or the value that an argument names. `If>then_branch>name` picks one in a subgraph.
+//! Finds the node or the value that an argument names. `If>then_branch>name` picks one in a
+//! subgraph.
 
 use anyhow::{Result, bail};
 

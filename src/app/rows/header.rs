@@ -14,8 +14,8 @@ fn words(name: &str) -> impl Iterator<Item = String> {
         .map(str::to_lowercase)
 }
 
-/// Ever looser ways to compare names. Converters write `_` for whatever cannot be in an identifier, and people add
-/// units or run words together.
+/// Ever looser ways to compare names. Converters write `_` for whatever cannot be in an identifier,
+/// and people add units or run words together.
 const SPELLINGS: [fn(&str) -> String; 3] = [
     str::to_owned,
     |name| join(words(name), "_"),
@@ -67,7 +67,8 @@ pub fn index_cells(header: &Record) -> usize {
         .count()
 }
 
-/// A header that names only some inputs is fine by position, unless it names one in another's place.
+/// A header that names only some inputs is fine by position, unless it names one in another's
+/// place.
 pub fn check_positions(header: &Record, columns: &[Column], skipped: usize) -> Result<()> {
     let named = named_cells(header, columns)?;
     let misplaced = named
@@ -98,7 +99,8 @@ fn is_word(text: &str) -> bool {
             .starts_with(|c: char| c.is_ascii_digit())
 }
 
-/// Whether the record has words where the model takes numbers, and nothing that only a row would have.
+/// Whether the record has words where the model takes numbers, and nothing that only a row would
+/// have.
 fn is_wordy(record: &Record, columns: &[Column]) -> bool {
     let skipped = index_cells(record);
     let cells = || {
@@ -124,7 +126,8 @@ fn counts_up(record: &Record, columns: usize) -> bool {
         && (0..columns).all(|at| record.label(skipped + at) == at.to_string())
 }
 
-/// The number of leading records that are no rows, and whether the last of them is a header. No header names the inputs.
+/// The number of leading records that are no rows, and whether the last of them is a header. No
+/// header names the inputs.
 pub fn preamble(
     records: &[Record],
     columns: &[Column],
@@ -145,7 +148,8 @@ pub fn preamble(
         .iter()
         .take_while(|record| is_title(record) || is_wordy(record, columns))
         .count();
-    // Whatever follows a header of full width is a row, however odd. A lone column's title looks just like its header.
+    // Whatever follows a header of full width is a row, however odd. A lone column's title looks
+    // just like its header.
     let full = records[..wordy].iter().position(|record| {
         !is_title(record) && record.filled_len() >= columns.len() && columns.len() > 1
     });

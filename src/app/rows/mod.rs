@@ -29,7 +29,8 @@ pub struct Rows<'r> {
     pub mapping: Mapping,
 
     notes: Vec<String>,
-    /// The first line and the count of a run of records with only empty cells, and the record that ended the run.
+    /// The first line and the count of a run of records with only empty cells, and the record that
+    /// ended the run.
     empty: (u64, u64),
     after_empty: Option<Record>,
     noted_empty: bool,
@@ -50,7 +51,8 @@ impl<'r> Rows<'r> {
         })
     }
 
-    /// A record of empty cells is a row of missing values if more rows follow, and a spreadsheet's padding if not.
+    /// A record of empty cells is a row of missing values if more rows follow, and a spreadsheet's
+    /// padding if not.
     pub fn next_record(&mut self) -> Result<Option<Record>> {
         while self.after_empty.is_none() {
             match self.records.next()? {

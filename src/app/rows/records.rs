@@ -11,13 +11,15 @@ use crate::base::error::{Error, Result};
 const MAX_RECORD_BYTES: usize = 16 << 20;
 /// The CSV reader keeps eight bytes for each.
 const MAX_RECORD_DELIMITERS: usize = 2 << 20;
-/// The start of the file that decides the delimiter and the decimal mark: this many lines, or about this many bytes.
+/// The start of the file that decides the delimiter and the decimal mark: this many lines, or about
+/// this many bytes.
 const SAMPLE_LINES: usize = 200;
 const SAMPLE_BYTES: usize = 4 << 20;
 /// From the least likely to occur inside a value to the most.
 const DELIMITERS: [u8; 5] = [b'\t', b';', b'|', b',', b' '];
 
-/// A line added after the last, of a byte that no UTF-8 holds. If it turns up inside a cell, a quote was left open.
+/// A line added after the last, of a byte that no UTF-8 holds. If it turns up inside a cell, a
+/// quote was left open.
 const END: u8 = 0xff;
 
 pub struct Record {
@@ -290,7 +292,8 @@ impl<'r> Records<'r> {
                     self.reader.position().line() - inner_lines
                 )));
             }
-            // A line of spaces is blank, but `""` is how pandas writes a missing value that stands alone.
+            // A line of spaces is blank, but `""` is how pandas writes a missing value that stands
+            // alone.
             let taken = self.reader.position().byte()
                 - self.scratch.position().map_or(0, csv::Position::byte);
             let quoted = taken >= bytes.len() as u64 + 2 + (self.reader.position().line() - start);

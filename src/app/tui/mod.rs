@@ -1,4 +1,5 @@
-//! The explorer: one channel of events, an update that does no I/O, and a view that changes nothing.
+//! The explorer: one channel of events, an update that does no I/O, and a view that changes
+//! nothing.
 
 mod component;
 mod keys;

@@ -1,4 +1,5 @@
-//! A file described as runs of another file with new bytes between them, so that changing it copies nothing.
+//! A file described as runs of another file with new bytes between them, so that changing it copies
+//! nothing.
 
 use std::io;
 

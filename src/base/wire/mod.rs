@@ -184,8 +184,9 @@ impl<'s> Reader<'s> {
         }
     }
 
-    /// Takes the fields at the front of `rest` that have the one-byte tag of `field`, as far as they have been fetched.
-    /// Lists of numbers are written like that by default. `take` gets the bytes after a tag, and says how many it used.
+    /// Takes the fields at the front of `rest` that have the one-byte tag of `field`, as far as
+    /// they have been fetched. Lists of numbers are written like that by default. `take` gets the
+    /// bytes after a tag, and says how many it used.
     #[inline(always)]
     pub fn take_run(
         &mut self,
@@ -235,7 +236,8 @@ impl<'s> Reader<'s> {
         )
     }
 
-    /// Hands the fields at the front of `rest` to prost, up to the next one whose number is `held`, and returns that.
+    /// Hands the fields at the front of `rest` to prost, up to the next one whose number is `held`,
+    /// and returns that.
     #[inline]
     pub fn next_held(
         &mut self,

@@ -1,5 +1,5 @@
-//! Changes to single fields of a protobuf file. The lengths of the messages around them follow, and every other
-//! byte is kept, whether or not its field is known.
+//! Changes to single fields of a protobuf file. The lengths of the messages around them follow, and
+//! every other byte is kept, whether or not its field is known.
 
 use std::collections::BTreeMap;
 
@@ -111,8 +111,8 @@ impl<'s> Patches<'s> {
         self.replace(field, Rope::default());
     }
 
-    /// Gives a message these fields in place of all that it has. Those can still be [had](Self::patched) one by one.
-    /// What was appended to it stays.
+    /// Gives a message these fields in place of all that it has. Those can still be
+    /// [had](Self::patched) one by one. What was appended to it stays.
     pub fn rewrite(&mut self, parts: &[Span], fields: Rope) {
         let mut fields = Some(fields);
         for part in parts {

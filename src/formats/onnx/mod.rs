@@ -1,7 +1,8 @@
 //! Reads ONNX's protobuf file.
 //!
-//! Nodes and attributes, of which there are millions, are read field by field with no copy of a name. prost decodes the
-//! other messages, less the fields that can be large, and tensor payloads are only located.
+//! Nodes and attributes, of which there are millions, are read field by field with no copy of a
+//! name. prost decodes the other messages, less the fields that can be large, and tensor payloads
+//! are only located.
 
 mod attribute;
 mod graph;

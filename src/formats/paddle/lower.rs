@@ -13,7 +13,8 @@ use crate::ir::{
 };
 use crate::ops::{PADDLE, Ports, Signature};
 
-/// The file sorts ports by name. These come first instead, so that the data leads and the weights follow.
+/// The file sorts ports by name. These come first instead, so that the data leads and the weights
+/// follow.
 const LEADING_PORTS: [&[u8]; 9] = [
     b"Input", b"X", b"Ids", b"Filter", b"W", b"Output", b"Out", b"Y", b"Bias",
 ];
@@ -118,7 +119,8 @@ pub fn lower(mut blocks: Vec<Block>, weights: Vec<Weight>) -> Result<Builder> {
 }
 
 impl Lowerer {
-    /// A sub-block has no outputs of its own. It returns those of the names in `wanted` that it writes.
+    /// A sub-block has no outputs of its own. It returns those of the names in `wanted` that it
+    /// writes.
     fn block(
         &mut self,
         index: i64,
@@ -152,7 +154,8 @@ impl Lowerer {
             };
             names.extend(arguments(ports).map(|name| self.builder.name(name)));
         }
-        // A reused name has one declaration, which fits only one of its values. An input is taken to be that one.
+        // A reused name has one declaration, which fits only one of its values. An input is taken
+        // to be that one.
         let fed = ends
             .iter()
             .filter(|op| op.kind == b"feed")
@@ -256,7 +259,8 @@ impl Lowerer {
         Ok(())
     }
 
-    /// A quantised weight's scales are an attribute of its reader, named after the weight or after the port.
+    /// A quantised weight's scales are an attribute of its reader, named after the weight or after
+    /// the port.
     fn note_scales(&mut self, op: &Op) {
         for (port, name) in op
             .inputs

@@ -1,4 +1,5 @@
-//! Reads Paddle Lite's `.nb` file. Each version's encoding is read into one plain program, which is then lowered.
+//! Reads Paddle Lite's `.nb` file. Each version's encoding is read into one plain program, which is
+//! then lowered.
 
 mod flatbuffer;
 mod kernel;

@@ -12,7 +12,8 @@ use crate::ir::Problem;
 use crate::ir::{DType, Model, Storage, Tensor, Value};
 use crate::weights::{Chunk, number};
 
-/// In float16, magnitudes from the first on become infinite, and those up to the second become zero.
+/// In float16, magnitudes from the first on become infinite, and those up to the second become
+/// zero.
 const HALF_OVERFLOW: f64 = 65520.0;
 const HALF_UNDERFLOW: f64 = 1.0 / (1 << 25) as f64;
 /// In a larger tensor, a few elements that round to zero are ordinary.
@@ -87,7 +88,8 @@ pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
     Some(found)
 }
 
-/// The bits of the greatest magnitude. Those of floats are in the same order as the numbers, with NaN last.
+/// The bits of the greatest magnitude. Those of floats are in the same order as the numbers, with
+/// NaN last.
 #[inline(always)]
 fn greatest_bits(dtype: DType, bytes: &[u8]) -> u32 {
     match dtype {
@@ -103,8 +105,8 @@ fn greatest_bits(dtype: DType, bytes: &[u8]) -> u32 {
     }
 }
 
-/// Nearly every weight has nothing to report, which its greatest magnitude shows as fast as it can be read.
-/// `None` if it was cancelled.
+/// Nearly every weight has nothing to report, which its greatest magnitude shows as fast as it can
+/// be read. `None` if it was cancelled.
 fn is_ordinary(tensor: Tensor<'_>, dtype: DType, progress: Progress<'_>) -> Option<bool> {
     let count = tensor.element_count().unwrap_or(0);
     let is_sparse = matches!(tensor.storage(), Storage::Sparse { .. });

@@ -172,7 +172,8 @@ impl<'a> Operands<'a> {
             .map_or(Some(Dim::ZERO), |_| self.size(slot, -2))
     }
 
-    /// The length of keys whose heads are packed into the last axis, or are an axis before the length.
+    /// The length of keys whose heads are packed into the last axis, or are an axis before the
+    /// length.
     fn length(&self, slot: usize) -> Option<Dim> {
         self.size(slot, if self.input(slot)?.len() == 4 { 2 } else { 1 })
     }

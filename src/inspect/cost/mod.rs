@@ -163,7 +163,8 @@ impl<'m> Cost<'m> {
         self.total_macs
     }
 
-    /// Each operator with its node count and figures, costliest first. Calls and control flow count as what they hold.
+    /// Each operator with its node count and figures, costliest first. Calls and control flow count
+    /// as what they hold.
     pub fn by_operator(&self) -> Vec<Group> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         let nodes = self
@@ -207,7 +208,8 @@ impl<'m> Cost<'m> {
 
     /// The name scopes of the main graph, down to `depth` levels, each after its parent.
     pub fn by_scope(&self, depth: usize) -> Vec<Group> {
-        // Scopes are numbered as they first appear, so the numbers on the way to one sort it into its place.
+        // Scopes are numbered as they first appear, so the numbers on the way to one sort it into
+        // its place.
         let mut numbers = HashMap::new();
         let mut groups = BTreeMap::<Vec<usize>, (&str, Vec<_>)>::new();
         for node in self.model.main_graph().nodes() {
@@ -227,7 +229,8 @@ impl<'m> Cost<'m> {
             .collect()
     }
 
-    /// The most bytes of activations that are live at once, and the node then running if that does not depend on the axes.
+    /// The most bytes of activations that are live at once, and the node then running if that does
+    /// not depend on the axes.
     pub fn peak(&self) -> (Dim, Option<NodeId>) {
         let peaks = &self.main.peaks;
         (

@@ -175,7 +175,8 @@ impl<'m> Comparison<'m> {
             .collect()
     }
 
-    /// `partners` gives, for each port of the first graph, the position of its partner in the second.
+    /// `partners` gives, for each port of the first graph, the position of its partner in the
+    /// second.
     fn ports(
         &self,
         kind: &'static str,
@@ -239,7 +240,8 @@ impl<'m> Comparison<'m> {
         self.ports("input", inputs, partners, graphs)
     }
 
-    /// The model's outputs go by name, then by what computes them. Those of a subgraph go by position.
+    /// The model's outputs go by name, then by what computes them. Those of a subgraph go by
+    /// position.
     fn outputs(&self, graphs: [Graph<'m>; 2]) -> Vec<Entry> {
         let outputs = graphs.map(|graph| graph.outputs().collect::<Vec<_>>());
         let by_name: HashMap<_, _> = outputs[1]
@@ -275,7 +277,8 @@ impl<'m> Comparison<'m> {
         self.ports("output", outputs, partners, graphs)
     }
 
-    /// A node that only one model has may take over a value's name, which leaves the value's readers as they were.
+    /// A node that only one model has may take over a value's name, which leaves the value's
+    /// readers as they were.
     pub fn is_same_wire(&self, values @ [a, b]: [Value<'m>; 2]) -> bool {
         let is_new = |side: usize| match values[side].producer() {
             Some((producer, _)) => self.matching.node(side, producer).is_none(),

@@ -1,6 +1,7 @@
 //! Pairs the nodes and values of two models: by name, then by their place in the graph.
 //!
-//! Surer evidence comes first. Each pass takes time in proportion to the graph, and a pair spreads along each edge once.
+//! Surer evidence comes first. Each pass takes time in proportion to the graph, and a pair spreads
+//! along each edge once.
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hash};
@@ -9,7 +10,8 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 
 use crate::ir::{Graph, GraphId, Model, Node, NodeId, Value, ValueId, ValueKind};
 
-/// How many nodes, on both sides together, may be stepped over to find the structure again after a difference.
+/// How many nodes, on both sides together, may be stepped over to find the structure again after a
+/// difference.
 const MAX_SKIPPED: usize = 4;
 
 pub struct Matching<'m> {
@@ -25,7 +27,8 @@ pub struct Matching<'m> {
     frontier: Vec<[Value<'m>; 2]>,
 }
 
-/// The pairs of items with equal keys, in order. With `unique`, a key that is shared within a side pairs nothing.
+/// The pairs of items with equal keys, in order. With `unique`, a key that is shared within a side
+/// pairs nothing.
 fn pairs<T: Copy, K: Hash + Eq>(
     sides: [Vec<T>; 2],
     unique: bool,
@@ -202,7 +205,8 @@ impl<'m> Matching<'m> {
         for (a, b) in inputs[0].iter().zip(&inputs[1]) {
             self.pair_values([*a, *b]);
         }
-        // Most pairs of models list the same weights and nodes in the same order, which needs no hashing.
+        // Most pairs of models list the same weights and nodes in the same order, which needs no
+        // hashing.
         for (&a, &b) in weights[0]
             .iter()
             .zip(&weights[1])
@@ -250,7 +254,8 @@ impl<'m> Matching<'m> {
         self.spread();
     }
 
-    /// Pairs the weights that start with the same elements, and their readers. Layers that repeat differ in nothing else.
+    /// Pairs the weights that start with the same elements, and their readers. Layers that repeat
+    /// differ in nothing else.
     fn by_weights(&mut self, graphs: [Graph<'m>; 2]) {
         const SAMPLE: u64 = 16;
         let is_long = |value: &Value<'m>| {

@@ -34,7 +34,8 @@ pub enum Aspect {
     /// An attribute that one side leaves out and the other sets to its default.
     Default,
     Notes,
-    /// An input that reads another constant with the same elements, as when an optimiser merges them.
+    /// An input that reads another constant with the same elements, as when an optimiser merges
+    /// them.
     EqualConstant,
 }
 
@@ -87,7 +88,8 @@ impl Change {
     }
 }
 
-/// Something that only one model has, or that differs. It is described as the first model has it, if that does.
+/// Something that only one model has, or that differs. It is described as the first model has it,
+/// if that does.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub fate: Fate,

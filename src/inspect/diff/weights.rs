@@ -15,7 +15,8 @@ use crate::ir::{DType, GraphId, Storage, Strings, Tensor, Value};
 use crate::ops::Trait;
 use crate::weights::{Chunk, Element, chunk_width};
 
-/// Up to this size a tensor is read whole. A larger one is read by a second thread, in step with its partner.
+/// Up to this size a tensor is read whole. A larger one is read by a second thread, in step with
+/// its partner.
 const SMALL_ELEMENTS: u64 = 1 << 18;
 const SHOWN_ELEMENTS: u64 = 8;
 /// A sparse tensor may claim any size, whatever its file holds.
@@ -55,7 +56,8 @@ impl Owned {
     }
 }
 
-/// Gives `visit` the chunks of two tensors of one size side by side, and returns how reading each went.
+/// Gives `visit` the chunks of two tensors of one size side by side, and returns how reading each
+/// went.
 fn zip_chunks(
     [a, b]: [Tensor<'_>; 2],
     mut visit: impl FnMut([Chunk<'_>; 2]) -> bool,

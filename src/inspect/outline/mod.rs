@@ -57,7 +57,8 @@ impl Outline {
         })
     }
 
-    /// For each item, a hash of the names on the way to it, which other versions of the model share.
+    /// For each item, a hash of the names on the way to it, which other versions of the model
+    /// share.
     pub fn paths(&self, model: &Model, hasher: &impl BuildHasher) -> Vec<u64> {
         let mut paths: Vec<u64> = Vec::with_capacity(self.items.len());
         for Item { place, parent, .. } in &self.items {

@@ -20,7 +20,8 @@ const MARKERS: [(&str, &str); 14] = [
     ("output ", " "),
 ];
 
-/// The names that `text` may be about, likeliest first, each with whether the runtime may have appended to it.
+/// The names that `text` may be about, likeliest first, each with whether the runtime may have
+/// appended to it.
 pub fn named_in(text: &str) -> Vec<(&str, bool)> {
     if text.split_whitespace().nth(3).is_none() && !text.contains("Name:'") {
         return Vec::new();

@@ -106,14 +106,16 @@ impl Query {
         self.operators.is_empty() && !self.words.is_empty()
     }
 
-    /// For each of the model's operators that the filters let through, how well each word fits its name.
+    /// For each of the model's operators that the filters let through, how well each word fits its
+    /// name.
     pub(super) fn operators(&self, model: &Model) -> Vec<Option<Vec<Fit>>> {
         let names: Vec<_> = model
             .operators
             .iter()
             .map(|operator| model.text(operator.op_type).to_ascii_lowercase())
             .collect();
-        // A filter is a prefix only while it is no operator's whole name, so `op:Conv` leaves out ConvTranspose.
+        // A filter is a prefix only while it is no operator's whole name, so `op:Conv` leaves out
+        // ConvTranspose.
         let filters: Vec<_> = self
             .operators
             .iter()

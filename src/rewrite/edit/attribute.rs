@@ -76,7 +76,8 @@ fn refuse_subgraph(node: Node<'_>, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// The kind that the operator wants, else the one that the attribute has. `None` leaves it to the text.
+/// The kind that the operator wants, else the one that the attribute has. `None` leaves it to the
+/// text.
 fn kind(piece: &Workpiece, node: Node<'_>, name: &str) -> Result<Option<&'static str>> {
     if let Some(signature) = piece.signature(node) {
         if let Some(&(_, kind)) = signature

@@ -134,7 +134,8 @@ fn float_of(dtype: DType, text: &str) -> Result<f64> {
     }
 }
 
-/// The dims and the data of a tensor that has had the dims `old`. It keeps them if a flat list fills them.
+/// The dims and the data of a tensor that has had the dims `old`. It keeps them if a flat list
+/// fills them.
 pub fn tensor(dtype: DType, old: &[i64], text: &str) -> Result<proto::Tensor> {
     let Literal { dims, items } = parse(text)?;
     let fills_old = old

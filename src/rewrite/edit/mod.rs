@@ -19,8 +19,9 @@ use workpiece::{Notes, Workpiece};
 
 /// One change to a model.
 ///
-/// Edits add and remove no nodes or graphs, so their ids are the same before and after. A value goes by the name that
-/// it has once the earlier edits are made. Numbers and lists are given as text, such as `0.5` or `[0, 0, 12, 32]`.
+/// Edits add and remove no nodes or graphs, so their ids are the same before and after. A value
+/// goes by the name that it has once the earlier edits are made. Numbers and lists are given as
+/// text, such as `0.5` or `[0, 0, 12, 32]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit(Kind);
 
@@ -34,13 +35,14 @@ enum Kind {
 }
 
 impl Edit {
-    /// Makes the node another operator, such as `Gelu` or `com.microsoft.Gelu`. Attributes that the new one does not
-    /// have are removed, and its domain is imported if need be.
+    /// Makes the node another operator, such as `Gelu` or `com.microsoft.Gelu`. Attributes that the
+    /// new one does not have are removed, and its domain is imported if need be.
     pub fn op_type(node: NodeId, op_type: impl Into<String>) -> Self {
         Self(Kind::OpType(node, op_type.into()))
     }
 
-    /// Makes the node read `value` at `port`, which is a position or a parameter's name. `""` skips the input.
+    /// Makes the node read `value` at `port`, which is a position or a parameter's name. `""` skips
+    /// the input.
     pub fn input(node: NodeId, port: impl ToString, value: impl Into<String>) -> Self {
         Self(Kind::Input(node, port.to_string(), value.into()))
     }
@@ -50,7 +52,8 @@ impl Edit {
         Self(Kind::Rename(graph, value.into(), name.into()))
     }
 
-    /// Sets or adds an attribute. Its kind is the one that the operator wants, else the one it has, else that of `text`.
+    /// Sets or adds an attribute. Its kind is the one that the operator wants, else the one it has,
+    /// else that of `text`.
     pub fn attribute(node: NodeId, name: impl Into<String>, text: impl Into<String>) -> Self {
         Self(Kind::Attribute(node, name.into(), Some(text.into())))
     }
@@ -60,7 +63,8 @@ impl Edit {
         Self(Kind::Attribute(node, name.into(), None))
     }
 
-    /// Replaces the elements of an initializer or a Constant that `graph` defines or sees. The element type stays.
+    /// Replaces the elements of an initializer or a Constant that `graph` defines or sees. The
+    /// element type stays.
     pub fn constant(graph: GraphId, value: impl Into<String>, text: impl Into<String>) -> Self {
         Self(Kind::Constant(graph, value.into(), text.into()))
     }
@@ -135,7 +139,8 @@ impl LoadedModel {
 }
 
 impl Editor {
-    /// Adds an edit, and returns remarks on what else it affects. One that does not fit changes nothing.
+    /// Adds an edit, and returns remarks on what else it affects. One that does not fit changes
+    /// nothing.
     pub fn apply(&mut self, edit: Edit) -> Result<Vec<String>> {
         let notes = edit.make(&self.base, &mut self.piece)?;
         self.edits.push(edit);
@@ -158,7 +163,8 @@ impl Editor {
     }
 
     /// The model as edited, with the overrides that it was opened with. It can be inspected and
-    /// [saved](LoadedModel::save) like any other, and its weights are still read from the untouched file.
+    /// [saved](LoadedModel::save) like any other, and its weights are still read from the untouched
+    /// file.
     pub fn model(&self) -> Result<LoadedModel> {
         self.model_with_ids().map(|(model, _)| model)
     }

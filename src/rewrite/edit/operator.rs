@@ -71,8 +71,8 @@ fn version(model: &Model, domain: &str) -> Option<i64> {
         .map(|(_, version)| version)
 }
 
-/// The domain and the name that `text` means. A bare name is looked for in the node's own domain, then in the standard
-/// one, then in the others.
+/// The domain and the name that `text` means. A bare name is looked for in the node's own domain,
+/// then in the standard one, then in the others.
 fn meaning<'a>(node: Node<'a>, text: &'a str) -> Result<(&'a str, &'a str)> {
     let model = node.model;
     let (domain, name) = match text.rsplit_once('.') {

@@ -164,8 +164,8 @@ impl<'m> Walker<'m> {
 }
 
 impl<'m> Cut<'m> {
-    /// What `to` needs, short of the nodes that compute `from`. Of the graphs around the innermost one, it takes only
-    /// what depends on `from`.
+    /// What `to` needs, short of the nodes that compute `from`. Of the graphs around the innermost
+    /// one, it takes only what depends on `from`.
     pub fn between(model: &'m Model, from: &[ValueId], to: &[ValueId]) -> Result<Self> {
         let [from, to] = [from, to].map(|ids| distinct(ids.iter().map(|&id| model.value(id))));
         let ends = || to.iter().chain(&from).copied();

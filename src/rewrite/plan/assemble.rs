@@ -190,7 +190,8 @@ impl<'a> Assembly<'a, '_> {
             .collect()
     }
 
-    /// Keeps the declared types and the quantisation annotations of the values that are still there.
+    /// Keeps the declared types and the quantisation annotations of the values that are still
+    /// there.
     fn declarations(&mut self, members: &[Member<'a>]) -> Result<()> {
         let interface = self.contents.interface.as_ref();
         let name = |port: &Port| self.model.value(port.value).name_bytes();

@@ -75,7 +75,8 @@ impl IdMap {
         }
     }
 
-    /// Walks what the plan says each graph holds beside what the new model has there. Names play no part.
+    /// Walks what the plan says each graph holds beside what the new model has there. Names play no
+    /// part.
     pub(super) fn trace(plan: &Plan, old: &Model, new: &Model) -> Self {
         let mut tracer = Tracer {
             plan,
@@ -134,7 +135,8 @@ impl Tracer<'_> {
         );
 
         let members = self.plan.members(old);
-        // Results come before arguments, which in a graph that defines a name twice may resolve otherwise now.
+        // Results come before arguments, which in a graph that defines a name twice may resolve
+        // otherwise now.
         for (member, node) in members.iter().zip(new.nodes()) {
             match member {
                 Member::Old(old) => self.values(

@@ -68,7 +68,8 @@ impl<'m> Listing<'m> {
     }
 }
 
-/// The places in an annotation that name a value: each a message, and the number of the string in it.
+/// The places in an annotation that name a value: each a message, and the number of the string in
+/// it.
 pub fn annotation_names(patches: &mut Patches<'_>, field: Field) -> Result<Vec<(Field, u32)>> {
     let parameters = patches.fields_numbered(&[field.delimited()?], &[annotation::PARAMETER])?;
     Ok(parameters

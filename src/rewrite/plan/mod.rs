@@ -1,5 +1,6 @@
-//! What a rewrite changes in a model. Applying it patches the file's fields and reads the result as a new model, so
-//! whatever the plan does not touch is carried over byte for byte, and no weight is held in memory.
+//! What a rewrite changes in a model. Applying it patches the file's fields and reads the result as
+//! a new model, so whatever the plan does not touch is carried over byte for byte, and no weight is
+//! held in memory.
 
 mod assemble;
 mod ids;
@@ -121,7 +122,8 @@ enum Member<'a> {
     Added(&'a NewNode),
 }
 
-/// Its ids are those of the model that it is for. It checks nothing: whoever fills it in keeps the graph sound.
+/// Its ids are those of the model that it is for. It checks nothing: whoever fills it in keeps the
+/// graph sound.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     nodes: BTreeMap<NodeId, NodeChange>,
@@ -162,7 +164,8 @@ pub fn require_onnx(model: &Model) -> Result<()> {
     expect(dead_code, reason = "the edits that are offered keep every node")
 )]
 impl Plan {
-    /// The name must be free in the graph that will hold the value, and in those around and inside it.
+    /// The name must be free in the graph that will hold the value, and in those around and inside
+    /// it.
     pub fn add_value(&mut self, name: impl Into<String>) -> Wire {
         self.added_names.push(name.into());
         Wire::Added(self.added_names.len() - 1)
@@ -173,7 +176,8 @@ impl Plan {
         self.added.entry(position).or_default().push(node);
     }
 
-    /// Its subgraphs go with it. Whatever reads its results must be rewired, unless a new node takes them over.
+    /// Its subgraphs go with it. Whatever reads its results must be rewired, unless a new node
+    /// takes them over.
     pub fn remove_node(&mut self, node: Node<'_>) {
         self.contents(node.graph());
         self.removed.insert(node.id());

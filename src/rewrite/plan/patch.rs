@@ -1,4 +1,5 @@
-//! The part of a plan that changes single fields: names, operators, attributes, tensors and imports.
+//! The part of a plan that changes single fields: names, operators, attributes, tensors and
+//! imports.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -239,7 +240,8 @@ impl<'a> Patcher<'a, '_> {
         Ok(())
     }
 
-    /// A new operator's domain must be imported by the model, and by the function that the node is in.
+    /// A new operator's domain must be imported by the model, and by the function that the node is
+    /// in.
     fn imports(&mut self) -> Result<()> {
         let mut operators = Vec::new();
         for (&node, change) in &self.plan.nodes {

@@ -39,7 +39,8 @@ struct Declarer<'m> {
     outer: &'m Shapes,
     inner: &'m Shapes,
     all: bool,
-    /// Values whose shapes would show a runtime that some branch cannot work, although it may never be taken.
+    /// Values whose shapes would show a runtime that some branch cannot work, although it may never
+    /// be taken.
     withheld: HashSet<ValueId>,
     /// What each of the file's own names for a size has turned out to be.
     meanings: HashMap<String, Size>,
@@ -296,7 +297,8 @@ impl<'m> Declarer<'m> {
             }
             (Size::Unknown, _) => !manner.fills,
             _ if !manner.stale => true,
-            // A name of the exporter's own still holds, as long as it stands for one size and mentions no axis.
+            // A name of the exporter's own still holds, as long as it stands for one size and
+            // mentions no axis.
             (Size::Symbol(name), Size::Symbol(_) | Size::Unknown) => {
                 !axes.iter().any(|axis| name.contains(axis.name()))
                     && self

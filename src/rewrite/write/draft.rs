@@ -45,7 +45,8 @@ impl Draft {
     ) -> Result<Self> {
         require_onnx(model)?;
         let mut shapes = model.shapes_under(overrides)?;
-        // The checker and onnxruntime infer the branches that never run too, and refuse the model if one cannot.
+        // The checker and onnxruntime infer the branches that never run too, and refuse the model
+        // if one cannot.
         let has_failed_branch = declare::failed_branch_results(model, &shapes)
             .next()
             .is_some();

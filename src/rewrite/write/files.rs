@@ -27,7 +27,8 @@ fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Removes the hidden files, and blocks all further writing. Only for a process that is about to end.
+/// Removes the hidden files, and blocks all further writing. Only for a process that is about to
+/// end.
 pub fn abandon() {
     let paths = unfinished();
     for path in paths.iter() {

@@ -66,15 +66,17 @@ impl Saved {
         self.data_path.as_deref()
     }
 
-    /// What the user should know, such as inputs that had to be added. Names are quoted as they are.
+    /// What the user should know, such as inputs that had to be added. Names are quoted as they
+    /// are.
     pub fn notes(&self) -> &[String] {
         &self.notes
     }
 }
 
 impl LoadedModel {
-    /// Writes the model, with its overrides as the declared shapes of its inputs. Declared shapes that overrides or
-    /// [edits](Self::edit) have made stale are corrected or dropped, and all else is carried over byte for byte.
+    /// Writes the model, with its overrides as the declared shapes of its inputs. Declared shapes
+    /// that overrides or [edits](Self::edit) have made stale are corrected or dropped, and all else
+    /// is carried over byte for byte.
     ///
     /// The file appears whole or not at all.
     ///
@@ -90,8 +92,8 @@ impl LoadedModel {
         Draft::new(self, self.overrides(), None, options)?.save(path.as_ref(), options, &|_| {})
     }
 
-    /// Writes the part that computes the values `to` from the values `from` as a model of its own. Other values that
-    /// it needs become inputs too, and the [notes](Saved::notes) name them.
+    /// Writes the part that computes the values `to` from the values `from` as a model of its own.
+    /// Other values that it needs become inputs too, and the [notes](Saved::notes) name them.
     ///
     /// ```
     /// use onnxtui::{Loader, SaveOptions};

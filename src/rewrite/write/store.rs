@@ -22,7 +22,8 @@ use crate::ir::{Model, Storage, Tensor, TensorId};
 pub const MAX_MODEL_BYTES: u64 = i32::MAX as u64;
 /// Smaller tensors stay in the model, where shape inference can see them.
 const MIN_EXTERNAL_BYTES: u64 = 1024;
-/// A large tensor starts where any system can map it into memory, and a small one where any vector load is aligned.
+/// A large tensor starts where any system can map it into memory, and a small one where any vector
+/// load is aligned.
 const LARGE_BYTES: u64 = 1 << 20;
 const ALIGNMENTS: [u64; 2] = [64, 1 << 16];
 
@@ -136,7 +137,8 @@ impl<'a> Store<'a> {
             .unwrap_or_default()
     }
 
-    /// External tensors stay external in a saved model, and come inside a part. The rest stay inside while they fit.
+    /// External tensors stay external in a saved model, and come inside a part. The rest stay
+    /// inside while they fit.
     fn smallest_change(&self, moved: &[Tensor<'a>], data_name: &str) -> Result<Plan<'a>> {
         if !self.options.external_data {
             let plan = self.plan(

@@ -1,4 +1,5 @@
-//! Sums, products, minima and maxima. Anything with an unknown operand, or that overflows, is unknown.
+//! Sums, products, minima and maxima. Anything with an unknown operand, or that overflows, is
+//! unknown.
 
 use super::table::{Atom, AtomId, Operation, Term};
 use super::{Dim, Dims};
@@ -98,7 +99,8 @@ impl Dims {
         })
     }
 
-    /// `dim` as the minimum or maximum of an expression and a number, if it is one up to an added number.
+    /// `dim` as the minimum or maximum of an expression and a number, if it is one up to an added
+    /// number.
     pub(super) fn as_clamp(&self, dim: Dim) -> Option<(Operation, Dim, Dim)> {
         let (atom, scale, offset) = self.as_linear(dim)?;
         match self.atom_at(atom) {

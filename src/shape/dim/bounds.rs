@@ -149,7 +149,8 @@ impl Dims {
         }
     }
 
-    /// Intervals lose the link between `n` and `n // 2`, so the outermost atom is opened up and the proof retried.
+    /// Intervals lose the link between `n` and `n // 2`, so the outermost atom is opened up and the
+    /// proof retried.
     fn never_negative(&self, dim: Dim, steps: &mut u32) -> bool {
         let bounds = self.bounds(dim);
         if bounds.low >= 0.0 {
@@ -184,7 +185,8 @@ impl Dims {
                 holds_with(rest, left) || holds_with(rest, right)
             }
             (Operation::Divide, Some(divisor @ 1..)) => {
-                // The whole is an integer, so it is enough that `divisor` times it exceeds `-divisor`.
+                // The whole is an integer, so it is enough that `divisor` times it exceeds
+                // `-divisor`.
                 let worst = if scale > 0 {
                     self.sub(left, divisor - 1)
                 } else {

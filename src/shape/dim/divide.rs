@@ -158,7 +158,8 @@ impl Dims {
         (reduced(&sides[0]), reduced(&sides[1]))
     }
 
-    /// `(whole, rest)` such that `dim = divisor * whole + rest`, where the constant in `rest` is in `0..divisor`.
+    /// `(whole, rest)` such that `dim = divisor * whole + rest`, where the constant in `rest` is in
+    /// `0..divisor`.
     fn split_multiples(&self, dim: Dim, divisor: i64) -> (Dim, Dim) {
         let mut whole = Vec::new();
         let mut rest = Vec::new();

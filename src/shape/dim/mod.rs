@@ -1,7 +1,8 @@
-//! Size expressions: interned, and kept in one canonical form, so that equal sizes compare equal as integers.
+//! Size expressions: interned, and kept in one canonical form, so that equal sizes compare equal as
+//! integers.
 //!
-//! An expression is a polynomial over atoms. An atom is a symbol, or a quotient, remainder, minimum or maximum that
-//! could not be simplified away.
+//! An expression is a polynomial over atoms. An atom is a symbol, or a quotient, remainder, minimum
+//! or maximum that could not be simplified away.
 
 mod arithmetic;
 mod bounds;

@@ -127,7 +127,8 @@ pub fn multi_head(c: &mut Call<'_>) -> Option<()> {
         _ => (length, size),
     };
     c.set(0, &[batch, length, d.mul(count, value_size)])?;
-    // With a separate past length, past and present share one buffer, of which an unknown part is in use.
+    // With a separate past length, past and present share one buffer, of which an unknown part is
+    // in use.
     let shares_buffer = c.has(6) && c.has(8);
     let total = d.add(
         past_length(c, 6),

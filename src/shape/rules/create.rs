@@ -91,7 +91,8 @@ pub fn range(c: &mut Call<'_>) -> Option<()> {
     };
     if let (Scalar::Float(start), Scalar::Float(limit), Scalar::Float(step)) = (start, limit, step)
     {
-        // Runtimes differ in the precision of this division, so a length that depends on it stays unknown.
+        // Runtimes differ in the precision of this division, so a length that depends on it stays
+        // unknown.
         let dtype = c.input(0).dtype?;
         let len = ((limit - start) / step).ceil().max(0.0);
         (len < 1e15

@@ -1,4 +1,5 @@
-//! Matrix products, Einsum and the recurrent operators. A const parameter is the slot of that operand.
+//! Matrix products, Einsum and the recurrent operators. A const parameter is the slot of that
+//! operand.
 
 use std::collections::BTreeMap;
 

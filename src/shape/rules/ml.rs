@@ -205,7 +205,8 @@ pub fn tf_idf(c: &mut Call<'_>) -> Option<()> {
     with_last(c, 0, c.shape(0)?.split_last()?.1, c.d.add(last, 1))
 }
 
-/// After the rate and the step come the tensors, their gradients and their states; all but the gradients return.
+/// After the rate and the step come the tensors, their gradients and their states; all but the
+/// gradients return.
 pub fn optimise(c: &mut Call<'_>) -> Option<()> {
     let tensors = c.arity().checked_sub(2 + c.outputs.len())?;
     (0..c.outputs.len()).try_for_each(|output| {

@@ -449,7 +449,8 @@ mod tests {
 
     #[test]
     fn every_standard_operator_has_a_rule() {
-        // The driver runs these itself, and onnxruntime lists the others in the standard domain for its own use.
+        // The driver runs these itself, and onnxruntime lists the others in the standard domain for
+        // its own use.
         let elsewhere = [
             "If",
             "Loop",

@@ -100,7 +100,8 @@ fn note_pinned_count(c: &Call<'_>, target: &[Dim], count: Dim, asked: Dim) {
     }
 }
 
-/// A -1 absorbs the misfit, but a number stands where a free axis was, with the same bulk behind it.
+/// A -1 absorbs the misfit, but a number stands where a free axis was, with the same bulk behind
+/// it.
 fn note_pinned_axis(c: &Call<'_>, target: &[Dim], shape: &[Dim]) {
     let from = c.shape(0).unwrap_or_default();
     for axis in 0..from.len().min(shape.len()) {

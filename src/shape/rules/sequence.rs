@@ -105,7 +105,8 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
         Fact::tensor(dtype, Some(sizes.collect()))
     };
     let fact = match (c.has(1), c.rank(1), c.sizes(1)) {
-        // onnxruntime also honours `keepdims` for parts of length 1, and PyTorch's export of unbind relies on that.
+        // onnxruntime also honours `keepdims` for parts of length 1, and PyTorch's export of unbind
+        // relies on that.
         (given, rank, _) if !given || rank == Some(0) && c.scalar(1).dim() == 1 => Fact::sequence(
             part((c.int_or("keepdims", 1) != 0).then_some(Dim::ONE)),
             shape[axis],

@@ -179,7 +179,8 @@ pub fn conv_transpose(c: &mut Call<'_>) -> Option<()> {
         );
         shape[axis] = match asked {
             Some(sizes) => sizes[index].into(),
-            // Padding cannot be negative, so a window shorter than its stride falls short of the nominal size.
+            // Padding cannot be negative, so a window shorter than its stride falls short of the
+            // nominal size.
             None if window.same => d.min(
                 d.mul(shape[axis], window.stride),
                 d.add(full, window.padding),

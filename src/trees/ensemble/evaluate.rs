@@ -1,4 +1,5 @@
-//! Runs an ensemble on many rows. Votes are added in the order of the trees, so the sums equal onnxruntime's.
+//! Runs an ensemble on many rows. Votes are added in the order of the trees, so the sums equal
+//! onnxruntime's.
 
 use fearless_simd::Level;
 
@@ -27,7 +28,8 @@ pub struct Tally {
 }
 
 impl Ensemble {
-    /// `features` holds `rows` rows, each at least as wide as the forest. Without `double` they must be float32 values.
+    /// `features` holds `rows` rows, each at least as wide as the forest. Without `double` they
+    /// must be float32 values.
     pub fn evaluate(&self, features: &[f64], rows: usize, double: bool) -> Scores {
         self.evaluate_with(
             (rows >= MIN_FAST_ROWS && !double).then(Level::new),

@@ -11,7 +11,8 @@ use super::sweep::{GROUP_ROWS, Sweep};
 /// A large tree is fetched once for this many rows, whose keys stay in the second-level cache.
 const LOCKSTEP_ROWS: usize = 16 * GROUP_ROWS;
 
-/// Stands for no vote. Adding it changes no sum, and a vote of -0 is kept as 0, which changes none either.
+/// Stands for no vote. Adding it changes no sum, and a vote of -0 is kept as 0, which changes none
+/// either.
 const NO_VOTE: f32 = -0.0;
 
 pub struct Fast {

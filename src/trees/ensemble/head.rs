@@ -25,7 +25,8 @@ pub enum Transform {
     Probit,
 }
 
-/// Both in the order of opset 5's numbers, as onnxruntime reads them: the specification has SOFTMAX before LOGISTIC.
+/// Both in the order of opset 5's numbers, as onnxruntime reads them: the specification has SOFTMAX
+/// before LOGISTIC.
 const AGGREGATES: [(&str, Aggregate); 4] = [
     ("AVERAGE", Aggregate::Average),
     ("SUM", Aggregate::Sum),
@@ -185,7 +186,8 @@ impl Head {
         }
     }
 
-    /// Turns one row's sums into its scores, and returns the index of its label. `round` rounds as the model's type does.
+    /// Turns one row's sums into its scores, and returns the index of its label. `round` rounds as
+    /// the model's type does.
     pub(super) fn finish(
         &self,
         sums: &mut [f64],

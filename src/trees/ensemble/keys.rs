@@ -1,4 +1,5 @@
-//! Floats as integers in the same order, with NaN at the very top, so that the fast walks compare integers.
+//! Floats as integers in the same order, with NaN at the very top, so that the fast walks compare
+//! integers.
 
 pub const NAN_KEY: u32 = u32::MAX;
 
@@ -17,7 +18,8 @@ pub fn is_single(value: f64) -> bool {
     f64::from(value as f32) == value
 }
 
-/// `None` if it is NaN or no float32. The keys on either side of one that it gives are never 0 or [`NAN_KEY`].
+/// `None` if it is NaN or no float32. The keys on either side of one that it gives are never 0 or
+/// [`NAN_KEY`].
 pub fn threshold_key(threshold: f64) -> Option<u32> {
     is_single(threshold).then(|| key(threshold as f32))
 }

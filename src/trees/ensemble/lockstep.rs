@@ -1,7 +1,8 @@
-//! The fast walk below the crown of a large tree: several rows go down one tree together, with no branch that depends on the data.
+//! The fast walk below the crown of a large tree: several rows go down one tree together, with no
+//! branch that depends on the data.
 //!
-//! On the circle of keys NaN touches both infinities, so every comparison, with either rule for missing values, is one
-//! test: is the key within an arc?
+//! On the circle of keys NaN touches both infinities, so every comparison, with either rule for
+//! missing values, is one test: is the key within an arc?
 
 use super::forest::{Forest, Link, Split, Test};
 use super::keys::{NAN_KEY, key, threshold_key};
@@ -26,7 +27,8 @@ pub struct Lockstep {
     width: usize,
 }
 
-/// The first key for which the split holds and the first after that for which it does not, if those form one arc.
+/// The first key for which the split holds and the first after that for which it does not, if those
+/// form one arc.
 fn arc(split: &Split) -> Option<(u32, u32)> {
     let at = threshold_key(split.threshold)?;
     let (lowest, end) = if split.missing_is_true {
@@ -93,7 +95,8 @@ impl Lockstep {
         keys
     }
 
-    /// Takes each row from its position to a leaf at most `depth` below, and leaves the leaf's index in its place.
+    /// Takes each row from its position to a leaf at most `depth` below, and leaves the leaf's
+    /// index in its place.
     #[inline(never)]
     pub fn walk(&self, keys: &[[u32; LANES]], depth: u32, rows: &mut [u32]) {
         let steps = self.steps.as_slice();

@@ -93,7 +93,8 @@ fn vote(target: i64, weight: f64, targets: usize) -> Result<Vote> {
     Ok(Vote { target, weight })
 }
 
-/// Finds a node by its tree's id and its own. Converters number a tree's nodes from 0, which needs no hashing.
+/// Finds a node by its tree's id and its own. Converters number a tree's nodes from 0, which needs
+/// no hashing.
 #[derive(Default)]
 struct Links {
     by_row: Vec<Link>,
@@ -220,7 +221,8 @@ fn by_id(node: Node<'_>, prefix: &str, targets: usize) -> Result<Forest> {
         }
     }
     if targets == 1 && prefix == "target" {
-        // onnxruntime keeps a lone vote where the threshold was, so a leaf without one returns its threshold.
+        // onnxruntime keeps a lone vote where the threshold was, so a leaf without one returns its
+        // threshold.
         let mut voted = vec![false; forest.leaves.len()];
         for &(leaf, _) in &cast {
             voted[leaf as usize] = true;

@@ -1,8 +1,9 @@
 //! Exact interventional SHAP values.
 //!
-//! For one row and one background row, a leaf is reached by exactly the coalitions that hold every player at which
-//! the walk followed the row, and none at which it followed the background. Such a game has closed-form Shapley values,
-//! so one walk that forks wherever the two rows part gives them all.
+//! For one row and one background row, a leaf is reached by exactly the coalitions that hold every
+//! player at which the walk followed the row, and none at which it followed the background. Such a
+//! game has closed-form Shapley values, so one walk that forks wherever the two rows part gives
+//! them all.
 
 use super::Ensemble;
 use super::forest::{Forest, Link};
@@ -10,7 +11,8 @@ use super::head::Aggregate;
 use crate::base::error::{Error, Result};
 
 const MAX_FORKS_ON_A_PATH: usize = 1000;
-/// A true tree visits each split at most once. Splits that share children can be visited exponentially often.
+/// A true tree visits each split at most once. Splits that share children can be visited
+/// exponentially often.
 const VISITS_PER_SPLIT: usize = 64;
 
 /// For each raw score: the background's mean, and what each player adds to it.
@@ -35,7 +37,8 @@ struct Game<'a> {
 }
 
 impl Game<'_> {
-    /// `counts` players follow each row so far, and `weight` is `counts[0]! counts[1]! / (counts[0] + counts[1])!`.
+    /// `counts` players follow each row so far, and `weight` is
+    /// `counts[0]! counts[1]! / (counts[0] + counts[1])!`.
     fn walk(&mut self, mut link: Link, counts: [f64; 2], weight: f64) -> Option<()> {
         loop {
             self.visits_left = self.visits_left.checked_sub(1)?;
@@ -82,8 +85,8 @@ impl Game<'_> {
 }
 
 impl Ensemble {
-    /// Explains the raw scores of `row`. `background` holds one or more rows of the same width, and `players` maps
-    /// each feature to one of `player_count` players.
+    /// Explains the raw scores of `row`. `background` holds one or more rows of the same width, and
+    /// `players` maps each feature to one of `player_count` players.
     pub fn contributions(
         &self,
         row: &[f64],

@@ -1,8 +1,10 @@
-//! The fast walk for small trees and the crowns of large ones: every split is tried on 256 rows at once, with vector instructions.
+//! The fast walk for small trees and the crowns of large ones: every split is tried on 256 rows at
+//! once, with vector instructions.
 //!
-//! A feature becomes a byte, its rank among the thresholds. A tree's leaves are numbered from low to high, and each row
-//! holds the lowest leaf that it can still reach. With parents before children, a row is at a split exactly when it
-//! holds that split's lowest leaf, so a split takes two comparisons and a blend, however lopsided the tree is.
+//! A feature becomes a byte, its rank among the thresholds. A tree's leaves are numbered from low
+//! to high, and each row holds the lowest leaf that it can still reach. With parents before
+//! children, a row is at a split exactly when it holds that split's lowest leaf, so a split takes
+//! two comparisons and a blend, however lopsided the tree is.
 
 use std::ops::Range;
 
@@ -16,12 +18,14 @@ use super::lockstep::{child_position, root_position};
 
 pub const GROUP_ROWS: usize = 256;
 const MAX_EXITS: usize = 256;
-/// A tree with more leaves than that is swept down to this depth. One more level would cost more than a step of the walk.
+/// A tree with more leaves than that is swept down to this depth. One more level would cost more
+/// than a step of the walk.
 const CROWN_LEVELS: usize = 7;
 /// A byte tells this many thresholds apart. A feature with more gets several columns.
 const CUTS_PER_COLUMN: usize = 255;
 
-/// One byte for each row of a group. Ranks have their top bit flipped, since x86 compares only signed bytes.
+/// One byte for each row of a group. Ranks have their top bit flipped, since x86 compares only
+/// signed bytes.
 pub type Bytes = [i8; GROUP_ROWS];
 
 #[derive(Clone, Copy)]
@@ -266,7 +270,8 @@ impl Sweep {
         dispatch!(level, simd => sweep(simd, steps, ranks))
     }
 
-    /// A whole tree's leaves with the first weight of each, or else the positions at which the lockstep walk takes over.
+    /// A whole tree's leaves with the first weight of each, or else the positions at which the
+    /// lockstep walk takes over.
     pub fn exits(&self, tree: usize) -> (&[u32], &[f32]) {
         let first = self.trees[tree].first_exit;
         (

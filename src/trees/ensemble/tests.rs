@@ -120,7 +120,8 @@ fn random_rows(rng: &mut Rng, rows: usize, kind: Kind) -> Vec<f64> {
 fn the_fast_walks_equal_the_plain_one() {
     let mut rng = Rng::with_seed(5);
     for round in 0..240 {
-        // Trees of every size around the sweep's limit, more thresholds than a byte holds, and tests that only some walks take.
+        // Trees of every size around the sweep's limit, more thresholds than a byte holds, and
+        // tests that only some walks take.
         let kind = Kind {
             depth: [3, 6, 11][round % 3],
             tests: [4, 4, 4, 6, 7][round % 5],

@@ -201,7 +201,8 @@ impl Array {
         }
     }
 
-    /// The numbers as a tree ensemble compares them: doubles stay, and all else is rounded to float32.
+    /// The numbers as a tree ensemble compares them: doubles stay, and all else is rounded to
+    /// float32.
     pub fn features(&self) -> Result<Cow<'_, [f64]>> {
         match &self.data {
             Data::Int(values) => Ok(values

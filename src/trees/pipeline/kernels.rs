@@ -13,12 +13,14 @@ pub struct Kernel {
     pub trace: Trace,
 }
 
-/// How the elements of a result come from those of the inputs, for tracing a feature back to its column.
+/// How the elements of a result come from those of the inputs, for tracing a feature back to its
+/// column.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trace {
     /// They are the first input's, moved as the other inputs say.
     Moves,
-    /// The same, but where the second input varies and the first does not, it looks values up in a table.
+    /// The same, but where the second input varies and the first does not, it looks values up in a
+    /// table.
     Picks,
     Concatenates,
     Vectorises,
@@ -106,7 +108,8 @@ const OF_ML: &[Row] = &[
 const DOMAINS: [(&str, &[Row]); 2] = [(STANDARD, OF_STANDARD), (ML, OF_ML)];
 
 pub fn find(node: Node<'_>) -> Option<Kernel> {
-    // A sequence is held as its items stacked, which is right only for one that the graph just returns.
+    // A sequence is held as its items stacked, which is right only for one that the graph just
+    // returns.
     let is_read_sequence = node.op_type() == "SequenceConstruct"
         && node.writes().any(|output| output.consumers().len() > 0);
     if node.function().is_some() || is_read_sequence {

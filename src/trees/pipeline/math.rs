@@ -1,5 +1,5 @@
-//! Elementwise kernels. Floats are computed as doubles and rounded after each step, which for the basic operations
-//! gives exactly the float32 result.
+//! Elementwise kernels. Floats are computed as doubles and rounded after each step, which for the
+//! basic operations gives exactly the float32 result.
 
 use super::array::{Array, Cell, Data, broadcast_shape, checked_count};
 use super::operands::{Operands, Outputs};
@@ -131,7 +131,8 @@ pub fn cast(o: &Operands<'_>) -> Outputs {
         Data::Int(_) if to == DType::Float32 => {
             Array::floats(to, shape, input.features()?.iter().copied())
         }
-        // The processor's conversion, which onnxruntime uses, gives the lowest integer for whatever does not fit.
+        // The processor's conversion, which onnxruntime uses, gives the lowest integer for whatever
+        // does not fit.
         Data::Float(values) if matches!(to, DType::Int32 | DType::Int64) => {
             let lowest = i64::MIN >> (64 - to.bits());
             Array::ints(

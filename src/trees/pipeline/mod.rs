@@ -123,7 +123,8 @@ impl Program {
             .map(|array| &**array)
     }
 
-    /// Whether every step treats each row alone and takes any number of them, whatever batch size is declared.
+    /// Whether every step treats each row alone and takes any number of them, whatever batch size
+    /// is declared.
     pub fn is_row_wise(&self, model: &Model) -> bool {
         let scalar_or_computed = |id: &ValueId| {
             self.constants

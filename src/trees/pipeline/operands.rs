@@ -36,7 +36,8 @@ impl<'a> Operands<'a> {
             .collect()
     }
 
-    /// A list that older opsets take as an attribute and newer ones as an input. It is empty if absent.
+    /// A list that older opsets take as an attribute and newer ones as an input. It is empty if
+    /// absent.
     pub fn list(&self, name: &str, slot: usize) -> Result<Vec<i64>> {
         match self.optional(slot)? {
             Some(array) => array.integers().map(<[i64]>::to_vec),

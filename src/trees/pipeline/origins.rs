@@ -1,7 +1,7 @@
 //! Traces each feature of each ensemble back to an input column.
 //!
-//! The graph is run once on arrays whose elements are not data but indices into a table of origins. Operators that
-//! only move elements use their real kernels; the others add to the table.
+//! The graph is run once on arrays whose elements are not data but indices into a table of origins.
+//! Operators that only move elements use their real kernels; the others add to the table.
 
 use hashbrown::HashMap;
 
@@ -109,7 +109,8 @@ struct Tracer {
 }
 
 impl Program {
-    /// `inputs` gives each input's type and shape for one batch. Its columns are numbered in that order.
+    /// `inputs` gives each input's type and shape for one batch. Its columns are numbered in that
+    /// order.
     pub fn origins(
         &self,
         model: &Model,

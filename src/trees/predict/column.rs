@@ -70,7 +70,8 @@ impl Column {
         self.spellings.contains_key(text) || self.spellings.contains_key(text.trim())
     }
 
-    /// What [`parse`](Self::parse) gives for a float as programs write it, which nearly every cell is.
+    /// What [`parse`](Self::parse) gives for a float as programs write it, which nearly every cell
+    /// is.
     #[inline]
     pub(crate) fn parse_plain(&self, bytes: &[u8], decimal: Decimal) -> Option<Cell> {
         match self.dtype {

@@ -69,7 +69,8 @@ impl Predictor {
         })
     }
 
-    /// Whether contributions are by input column. They are by the ensemble's own features if a step mixes columns.
+    /// Whether contributions are by input column. They are by the ensemble's own features if a step
+    /// mixes columns.
     pub(crate) fn explains_columns(&self, ensemble: usize) -> bool {
         let origins = &self.origins[ensemble];
         self.ensemble(ensemble).forest.splits.iter().all(|split| {

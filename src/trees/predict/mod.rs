@@ -85,7 +85,8 @@ impl Predictor {
         Ok(predictor)
     }
 
-    /// Declared shapes are often wrong, so this runs two batch sizes and looks at which axis follows.
+    /// Declared shapes are often wrong, so this runs two batch sizes and looks at which axis
+    /// follows.
     fn find_batch_axes(&self) -> Option<Vec<Option<usize>>> {
         let row: Vec<_> = self
             .columns
@@ -124,7 +125,8 @@ impl Predictor {
         &self.quirks
     }
 
-    /// The model's outputs for one row, given as one text for each column. An empty text is a missing number.
+    /// The model's outputs for one row, given as one text for each column. An empty text is a
+    /// missing number.
     pub fn predict(&self, row: &[impl AsRef<str>]) -> Result<Vec<Output>> {
         if row.len() != self.columns.len() {
             return Err(Error::input(format!(
@@ -147,7 +149,8 @@ impl Predictor {
         Ok(self.run(&cells)?.row(0))
     }
 
-    /// The input's width is not declared, so a row may go on past the last column that the trees read.
+    /// The input's width is not declared, so a row may go on past the last column that the trees
+    /// read.
     pub(crate) fn takes_wider_rows(&self) -> bool {
         self.inputs.open_width
     }
@@ -168,8 +171,8 @@ impl Predictor {
         &self.program.ensembles[index].1
     }
 
-    /// Runs whole rows in as few batches as the graph allows. `visit` gets each batch's values, its size, and how
-    /// many of its rows are real.
+    /// Runs whole rows in as few batches as the graph allows. `visit` gets each batch's values, its
+    /// size, and how many of its rows are real.
     fn in_batches(
         &self,
         cells: &[Cell],

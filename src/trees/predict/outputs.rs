@@ -73,7 +73,8 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    /// Adds the first `real` rows of a batch of `size`. An output with no batch axis is the same for each of them.
+    /// Adds the first `real` rows of a batch of `size`. An output with no batch axis is the same
+    /// for each of them.
     pub(super) fn append(
         &mut self,
         arrays: &[(&str, &Array)],

@@ -1,6 +1,7 @@
 //! What happens as one column varies and the others stay.
 //!
-//! Trees are constant between thresholds, so one run for each gap between them gives the whole curve exactly.
+//! Trees are constant between thresholds, so one run for each gap between them gives the whole
+//! curve exactly.
 
 use super::{Output, Predictor};
 use crate::base::error::Result;
@@ -104,7 +105,8 @@ impl Output {
 }
 
 impl Predictor {
-    /// The thresholds on a column in its own units, sorted. They are found by bisection through the preprocessing.
+    /// The thresholds on a column in its own units, sorted. They are found by bisection through the
+    /// preprocessing.
     pub(crate) fn cuts(&self, column: usize) -> &[Cut] {
         self.columns[column].cuts.get_or_init(|| {
             let scale = Scale(self.columns[column].dtype());

@@ -48,7 +48,8 @@ pub fn problem_line(model: &crate::ir::Model, problem: &Problem) -> String {
     printable(&format!("{}{node}: {}", problem.code(), problem.message())).into_owned()
 }
 
-/// For a command whose exit status is a verdict, which must not depend on how much of its report is read.
+/// For a command whose exit status is a verdict, which must not depend on how much of its report is
+/// read.
 pub fn unless_closed(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|error| {
         if error.kind() == io::ErrorKind::BrokenPipe {

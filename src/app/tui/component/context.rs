@@ -103,7 +103,8 @@ impl<'s> Context<'s> {
         }
     }
 
-    /// Brings the tab that asks to the front. The view follows at once, so that sizes taken from it are right.
+    /// Brings the tab that asks to the front. The view follows at once, so that sizes taken from it
+    /// are right.
     pub fn take_focus(&mut self, pane: Pane) {
         self.view.focus = Some(pane);
     }

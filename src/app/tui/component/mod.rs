@@ -1,4 +1,5 @@
-//! What the shell expects of a tab or an overlay. Each reads the session, and answers with requests.
+//! What the shell expects of a tab or an overlay. Each reads the session, and answers with
+//! requests.
 
 mod context;
 mod overlay;
@@ -45,13 +46,15 @@ pub trait Component {
     /// Every component is offered the news of every job, and takes that of its own.
     fn receive(&mut self, _news: &mut News, _cx: &mut Context<'_>) {}
 
-    /// Follows every event, also behind other tabs: the place to start a job for what should show and does not yet.
+    /// Follows every event, also behind other tabs: the place to start a job for what should show
+    /// and does not yet.
     fn refresh(&mut self, _cx: &mut Context<'_>) {}
 
     /// The session has another model now. Ids from the former one must be mapped or dropped.
     fn carry(&mut self, _former: &Former, _cx: &mut Context<'_>) {}
 
-    /// Whether the meaning of the next key depends on a result that is on its way. Keys then wait for it.
+    /// Whether the meaning of the next key depends on a result that is on its way. Keys then wait
+    /// for it.
     fn is_waiting(&self) -> bool {
         false
     }

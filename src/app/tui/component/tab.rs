@@ -137,7 +137,8 @@ pub trait Tab: Component {
         self.enter(pane, cx);
     }
 
-    /// The panes that show. The view draws there, and the update looks there for the mouse and for page sizes.
+    /// The panes that show. The view draws there, and the update looks there for the mouse and for
+    /// page sizes.
     fn layout(&self, view: View<'_>) -> Layout {
         let mut layout = match view.focus {
             None => Layout::new(),
@@ -166,7 +167,8 @@ pub trait Tab: Component {
     }
 }
 
-/// The layout for a screen too small for side panes. While `main` has the focus, `companion` shows under it.
+/// The layout for a screen too small for side panes. While `main` has the focus, `companion` shows
+/// under it.
 pub fn cramped(view: View<'_>, main: Pane, companion: Option<Pane>) -> Option<Layout> {
     let focus = view.focus?;
     if view.area.height < SHORT {

@@ -1,4 +1,5 @@
-//! Tables of keys. Bindings, hints, the help screen, the manual and every message that names a key come from them.
+//! Tables of keys. Bindings, hints, the help screen, the manual and every message that names a key
+//! come from them.
 
 pub mod common;
 
@@ -105,7 +106,8 @@ impl Keys {
 #[derive(Clone, Copy)]
 pub enum Layer {
     Of(&'static Keys),
-    /// The keys outside text fields. The shell makes their table, since it holds those that open tabs.
+    /// The keys outside text fields. The shell makes their table, since it holds those that open
+    /// tabs.
     Lists,
 }
 

@@ -30,7 +30,8 @@ pub fn go_to_consumer(places: impl IntoIterator<Item = Place>, cx: &mut Context<
 
 fn go_to_likeliest(places: Vec<Place>, noun: &str, cx: &mut Context<'_>) {
     let outline = cx.session().opened().outline(Grouping::ByScope);
-    // The data matters more than the weights and the shape arithmetic, and any node more than an output.
+    // The data matters more than the weights and the shape arithmetic, and any node more than an
+    // output.
     let rank = |place: &&Place| {
         (
             matches!(place, Place::Output(_)),

@@ -7,7 +7,8 @@ use crate::app::tui::session::LiveShapes;
 use crate::app::tui::widgets::theme::{ACCENT, CHANGED, DIM, PLAIN};
 use crate::ir::Value;
 
-/// `*` if the last edit changed the shape of one of the values, and `~` if one follows the selected axis.
+/// `*` if the last edit changed the shape of one of the values, and `~` if one follows the selected
+/// axis.
 pub fn shape_mark<'m, I: Iterator<Item = Value<'m>>>(
     shapes: &LiveShapes,
     values: impl Fn() -> I,

@@ -33,7 +33,8 @@ struct Watched {
 pub struct Watch(Vec<Watched>);
 
 impl Watch {
-    /// Make it before reading the files, so that no change is missed. Pipes and standard input are left out.
+    /// Make it before reading the files, so that no change is missed. Pipes and standard input are
+    /// left out.
     pub fn new(paths: impl Iterator<Item = PathBuf>) -> Self {
         let files = paths.filter(|path| !is_stdin(path) && path.is_file());
         Self(

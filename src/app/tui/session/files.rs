@@ -37,7 +37,8 @@ pub struct Reloaded {
 impl Reload {
     fn attempt(&self) -> Result<Arc<Opened>> {
         let model = self.file.load(&|_| {})?;
-        // The imports are written last, and a file that ends just before them still reads as a model.
+        // The imports are written last, and a file that ends just before them still reads as a
+        // model.
         if self.had_opsets && model.opsets().next().is_none() {
             return Err(Error::malformed("the file ends before its opsets"));
         }

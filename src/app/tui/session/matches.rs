@@ -1,4 +1,5 @@
-//! The last search. Its matches stay marked, and can be stepped through, once the search box has closed.
+//! The last search. Its matches stay marked, and can be stepped through, once the search box has
+//! closed.
 
 use std::sync::Arc;
 

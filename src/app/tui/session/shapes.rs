@@ -23,7 +23,8 @@ pub struct LiveShapes {
     calls: Calls,
     followed_axis: Option<usize>,
     followers: Option<Followers>,
-    /// The overrides with which followers were last sought. Editing the axis itself does not change the answer.
+    /// The overrides with which followers were last sought. Editing the axis itself does not change
+    /// the answer.
     probed: Option<Overrides>,
 }
 

@@ -1,4 +1,5 @@
-//! Moves on to another version of the model. Ids die with their model, so all that holds one is carried over or dropped.
+//! Moves on to another version of the model. Ids die with their model, so all that holds one is
+//! carried over or dropped.
 
 use std::sync::Arc;
 

@@ -33,8 +33,9 @@ impl Workspace {
         }
     }
 
-    /// An overlay lets nothing through but quitting and help. Otherwise a command goes to the axes pane if that has the
-    /// focus, then to the tab in front, and then to the shell or, if it is not the shell's, to the other tabs.
+    /// An overlay lets nothing through but quitting and help. Otherwise a command goes to the axes
+    /// pane if that has the focus, then to the tab in front, and then to the shell or, if it is not
+    /// the shell's, to the other tabs.
     fn command(&mut self, command: Command) {
         if command.is(Action::Quit) {
             return self.quit();

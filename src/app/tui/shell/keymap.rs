@@ -13,7 +13,8 @@ use crate::base::text::join;
 
 pub const DIGITS: [&str; 9] = ["1", "2", "3", "4", "5", "6", "7", "8", "9"];
 
-/// The keys outside text fields, with those that open the tabs. It is made once, and lives as long as the constant tables.
+/// The keys outside text fields, with those that open the tabs. It is made once, and lives as long
+/// as the constant tables.
 static LISTS: LazyLock<Keys> = LazyLock::new(|| {
     let opening = |key, tab| -> Key { (key, Box::leak(Box::new(Action::OpenTab(tab)))) };
     let digits = (0..tabs::ALL.len()).map(|tab| opening(DIGITS[tab], tab));

@@ -49,7 +49,8 @@ impl Explorer {
     /// Quitting and suspending never wait their turn.
     fn urgent_action(&self, input: &Input) -> Option<Action> {
         let Input::Key(key) = input else { return None };
-        // Before the model is there, `q` quits unless a key that is waiting will have opened a field.
+        // Before the model is there, `q` quits unless a key that is waiting will have opened a
+        // field.
         let is_in_list = matches!(self.stage, Stage::Opening(_))
             && !self.waiting.iter().any(keymap::opens_field);
         let layers: &[_] = if is_in_list { &[Layer::Lists] } else { &[] };
@@ -134,7 +135,8 @@ impl Program for Explorer {
     fn draw(&self, frame: &mut Frame<'_>) {
         match &self.stage {
             Stage::Opening(opening) => opening.draw(frame),
-            // The terminal may have shrunk since the last event, and the panes are laid out for the size in that event.
+            // The terminal may have shrunk since the last event, and the panes are laid out for the
+            // size in that event.
             Stage::Open(_) if frame.area().union(self.screen) != frame.area() => {}
             Stage::Open(workspace) => workspace.draw(frame),
         }

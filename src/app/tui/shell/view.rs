@@ -66,7 +66,8 @@ impl Workspace {
         tab.draw_over(frame, view);
     }
 
-    /// They stand at the right of the top line. Where that is short, the tabs behind are just their digits.
+    /// They stand at the right of the top line. Where that is short, the tabs behind are just their
+    /// digits.
     pub(super) fn tab_titles(&self) -> Vec<TabTitle> {
         let header = self.bands().header;
         let offered =

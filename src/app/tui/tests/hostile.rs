@@ -3,8 +3,9 @@
 use super::{Driver, IRIS, TAGGER};
 use crate::base::text::is_obeyed;
 
-/// Each control stands between `Q` and `Z`. ratatui drops a control that it is handed, so `QZ` on the screen shows that
-/// one got that far. Each replacement is as long as its word, which keeps the file valid.
+/// Each control stands between `Q` and `Z`. ratatui drops a control that it is handed, so `QZ` on
+/// the screen shows that one got that far. Each replacement is as long as its word, which keeps the
+/// file valid.
 const REPLACEMENTS: [(&str, &str); 9] = [
     ("layer", "Q\u{1b}Z[J"),
     ("tokens", "Q\u{7}Zens"),

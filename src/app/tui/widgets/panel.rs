@@ -82,7 +82,8 @@ impl Panel {
         self.room()
     }
 
-    /// Draws a framed list of `len` rows, making only those that show. In a long list, the position takes the note's place.
+    /// Draws a framed list of `len` rows, making only those that show. In a long list, the position
+    /// takes the note's place.
     pub fn list<'a>(
         self,
         frame: &mut Frame<'_>,
@@ -110,7 +111,8 @@ impl Panel {
     }
 }
 
-/// Draws a box at the foot of `body`, with room for `height` lines above `footer`, and returns that room.
+/// Draws a box at the foot of `body`, with room for `height` lines above `footer`, and returns that
+/// room.
 pub fn docked<'a>(
     frame: &mut Frame<'_>,
     body: Rect,

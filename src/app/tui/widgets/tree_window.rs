@@ -1,4 +1,5 @@
-//! Draws some rows of a tree. tui-tree-widget takes time in proportion to its items, so it gets only these.
+//! Draws some rows of a tree. tui-tree-widget takes time in proportion to its items, so it gets
+//! only these.
 
 use std::iter::Peekable;
 

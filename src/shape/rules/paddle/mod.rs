@@ -1,4 +1,5 @@
-//! Paddle Lite's ops. Their arguments go by port name, though the data is always first and the weights second.
+//! Paddle Lite's ops. Their arguments go by port name, though the data is always first and the
+//! weights second.
 
 mod layers;
 mod tensors;
@@ -86,7 +87,8 @@ fn slots<'a>(c: &Call<'a>, port: &'a str) -> impl Iterator<Item = usize> + Clone
     named.into_iter()
 }
 
-/// A list that an attribute gives, unless a port overrides it with one tensor or with one for each item.
+/// A list that an attribute gives, unless a port overrides it with one tensor or with one for each
+/// item.
 fn list(c: &Call<'_>, attribute: &str, ports: &[&'static str]) -> Option<Shape> {
     match ports
         .iter()

@@ -199,7 +199,8 @@ pub fn select(c: &mut Call<'_>) -> Option<()> {
     )
 }
 
-/// The op does not name the array as an input, so its other items are found as the writes to the same name.
+/// The op does not name the array as an input, so its other items are found as the writes to the
+/// same name.
 pub fn write_to_array(c: &mut Call<'_>) -> Option<()> {
     const MAX_NODES_SEARCHED: usize = 10_000;
     let node = c.node;

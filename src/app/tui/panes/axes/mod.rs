@@ -63,7 +63,8 @@ fn list_height(view: View<'_>) -> usize {
 pub struct AxesPane {
     entries: Vec<Entry>,
     cursor: Cursor,
-    /// The last key stepped a number that was being typed. This is the text if it turns out to be an operator.
+    /// The last key stepped a number that was being typed. This is the text if it turns out to be
+    /// an operator.
     unstepped: Option<String>,
 }
 
@@ -80,7 +81,8 @@ impl AxesPane {
         !self.entries.is_empty()
     }
 
-    /// Keeps what was typed for the model `before`, and returns the overrides that it gives the successor.
+    /// Keeps what was typed for the model `before`, and returns the overrides that it gives the
+    /// successor.
     pub fn move_on(&mut self, before: &LoadedModel, successor: &Successor) -> Overrides {
         let model = successor.model();
         let mut old = std::mem::replace(&mut self.entries, Entry::all(model));

@@ -1,4 +1,5 @@
-//! The selection's attributes: one summary each, then the long ones in full, formatted only where they show.
+//! The selection's attributes: one summary each, then the long ones in full, formatted only where
+//! they show.
 
 use ratatui::Frame;
 use ratatui::style::Style;

@@ -21,7 +21,8 @@ pub fn arrange(view: View<'_>, has_attributes: bool) -> Layout {
     let most_for_axes = share(side.height, if view.is_on(Pane::Axes) { 60 } else { 34 });
     let (upper, axes) = cut_bottom(side, fitted(axes::wanted_lines(view), most_for_axes));
 
-    // Each takes a percentage of what is left. Where three do not fit, the neighbours show only with the focus.
+    // Each takes a percentage of what is left. Where three do not fit, the neighbours show only
+    // with the focus.
     let [for_ports, for_attributes] = match view.focus {
         Some(NEIGHBOURS) => [35, 0],
         Some(ATTRIBUTES) => [35, 100],

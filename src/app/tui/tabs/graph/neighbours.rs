@@ -104,7 +104,8 @@ impl<'m> Spread<'m, '_> {
         let mut steps = self.steps(from);
         steps.retain(|step| prefix.is_empty() || is_followed(step.to));
         steps.truncate(MAX_BRANCHES);
-        // Siblings are marked before any of them grows, so that a node shows in full where it is nearest.
+        // Siblings are marked before any of them grows, so that a node shows in full where it is
+        // nearest.
         let is_repeat =
             |step: &Step<'m>| matches!(step.to, Place::Node { id, .. } if !self.seen.insert(id));
         let repeats: Vec<_> = steps.iter().map(is_repeat).collect();

@@ -178,7 +178,8 @@ impl Tree {
         self.reveal(item, height);
     }
 
-    /// The same folds and selection in another version of the model. If the selected row is gone, the one in its place.
+    /// The same folds and selection in another version of the model. If the selected row is gone,
+    /// the one in its place.
     pub fn carried(&self, former: &Former, now: &Opened) -> Self {
         let mut tree = self.with_outline(now.outline(self.outline.grouping).clone());
         let hasher = DefaultHashBuilder::default();

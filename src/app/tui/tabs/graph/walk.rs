@@ -78,7 +78,8 @@ impl GraphTab {
         }
     }
 
-    /// The node that holds the subgraph of the selected row, or the call of the function that it is in.
+    /// The node that holds the subgraph of the selected row, or the call of the function that it is
+    /// in.
     fn enclosing_node(&self, session: &Session) -> Option<Place> {
         let shapes = session.shapes();
         self.tree.ancestry().skip(1).find_map(|place| match place {

@@ -1,4 +1,5 @@
-//! The Predict tab's work. Each kind has a thread, so a slow explanation does not hold the result back.
+//! The Predict tab's work. Each kind has a thread, so a slow explanation does not hold the result
+//! back.
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -60,7 +60,8 @@ pub struct Prediction {
     pub table: Option<Table>,
     /// The row of the table that was last put into the fields.
     pub table_row: usize,
-    /// The table is being read again for a new version of the model, and must leave the fields as they are.
+    /// The table is being read again for a new version of the model, and must leave the fields as
+    /// they are.
     pub is_resuming: bool,
     background: Option<Arc<Baseline>>,
     pub pinned: Option<Pinned>,
@@ -124,7 +125,8 @@ impl Prediction {
         prediction
     }
 
-    /// Takes over what was typed for an earlier version of the model, column by column. Returns its file of rows.
+    /// Takes over what was typed for an earlier version of the model, column by column. Returns its
+    /// file of rows.
     fn resume(&mut self, former: Self, cx: &mut Context<'_>) -> Option<PathBuf> {
         if let Some(row) = former
             .pinned
@@ -154,7 +156,8 @@ impl Prediction {
         former.table.map(|table| table.path)
     }
 
-    /// A row of an earlier version of the model, if it has a valid value for each column of this one.
+    /// A row of an earlier version of the model, if it has a valid value for each column of this
+    /// one.
     fn carried(&self, former: &Predictor, row: &[Cell]) -> Option<Arc<[Cell]>> {
         let texts = former
             .columns()

@@ -1,4 +1,5 @@
-//! A weight's elements: its last two axes, at one index along each of the others. Only those that show are read.
+//! A weight's elements: its last two axes, at one index along each of the others. Only those that
+//! show are read.
 
 use std::ops::Range;
 use std::sync::Arc;
