@@ -7,8 +7,7 @@ use crate::base::error::Result;
 use crate::base::external::{ExternalData, ExternalStore};
 use crate::base::problem::Code;
 use crate::base::source::Source;
-use crate::ir::Problem;
-use crate::ir::{Model, Size, Type};
+use crate::ir::{Model, Problem, Size, Type};
 use crate::shape::{Axis, Inference, Overrides, Shapes};
 
 type ShapeCallback<'a> = Box<dyn Fn(Option<&[Size]>, &str, usize) -> Option<Vec<Size>> + Send + 'a>;

@@ -12,11 +12,9 @@ use crate::inspect::diff::Diff;
 use crate::inspect::search::Index;
 use crate::ir::{Format, Graph, Node};
 use crate::loader::{LoadedModel, Loader};
-use crate::rewrite::{Cut, Draft};
-use crate::rewrite::{Edit, SaveOptions};
-use crate::shape::Overrides;
+use crate::rewrite::{Cut, Draft, Edit, SaveOptions};
 use crate::shape::dim::Dims;
-use crate::shape::parse_shape;
+use crate::shape::{Overrides, parse_shape};
 use crate::trees::predict::Predictor;
 
 /// Enough to take the fast walks.

@@ -9,9 +9,9 @@ use super::labels::Counter;
 use super::names::{Interner, Names, Stem};
 use super::node::NodeData;
 use super::{
-    AttributeData, Format, FunctionId, GraphId, Model, Name, NodeId, Operator, OperatorId,
+    AttributeData, Format, FunctionId, GraphId, Model, Name, NodeId, Operator, OperatorId, Scales,
+    Storage, StoredValue, TensorData, TensorId, Type,
 };
-use super::{Scales, Storage, StoredValue, TensorData, TensorId, Type};
 use crate::base::external::ExternalStore;
 use crate::base::source::Source;
 use crate::ops::{Op, Ports, Signature};

@@ -9,8 +9,10 @@ use super::labels::Labels;
 use super::names::Names;
 use super::node::NodeData;
 use super::value::{Uses, ValueData};
-use super::{AttributeData, Function, FunctionId, Graph, GraphId, Node, NodeId, Operator};
-use super::{Tensor, TensorData, TensorId, Value, ValueId};
+use super::{
+    AttributeData, Function, FunctionId, Graph, GraphId, Node, NodeId, Operator, Tensor,
+    TensorData, TensorId, Value, ValueId,
+};
 use crate::base::external::ExternalStore;
 use crate::base::source::Source;
 

@@ -16,8 +16,7 @@ use super::scalar::Scalar;
 use super::shapes::{CallId, Calls, Runs, Shapes};
 use crate::base::error::Result;
 use crate::base::problem::{Code, Severity};
-use crate::ir::Problem;
-use crate::ir::{Graph, Model, Node, NodeId, Value};
+use crate::ir::{Graph, Model, Node, NodeId, Problem, Value};
 use crate::shape::dim::{Dim, Dims};
 
 /// Node visits beyond one for each node, which function calls and loop passes use up.

@@ -4,8 +4,7 @@ use super::driver::Run;
 use super::scalar::Scalar;
 use crate::base::problem::{Code, Severity};
 use crate::base::text::{clip, join};
-use crate::ir::Problem;
-use crate::ir::{Node, Value, ValueKind};
+use crate::ir::{Node, Problem, Value, ValueKind};
 use crate::ops::Trait;
 use crate::shape::dim::Dim;
 

@@ -4,8 +4,7 @@ use hashbrown::HashMap;
 
 use super::fact::Fact;
 use super::scalar::Scalar;
-use crate::ir::Problem;
-use crate::ir::{Function, FunctionId, GraphId, NodeId, Type, Value};
+use crate::ir::{Function, FunctionId, GraphId, NodeId, Problem, Type, Value};
 use crate::shape::dim::{Dim, Table};
 
 pub type CallId = usize;

@@ -2,8 +2,7 @@
 
 use crate::base::problem::{Code, Severity};
 use crate::base::text::counted;
-use crate::ir::{Attributes, Problem};
-use crate::ir::{DType, Node};
+use crate::ir::{Attributes, DType, Node, Problem};
 use crate::loader::LoadedModel;
 use crate::ops::{Ports, Signature, Trait};
 use crate::shape::ShapeView;

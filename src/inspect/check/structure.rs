@@ -6,8 +6,7 @@ use crate::base::error::ErrorKind;
 use crate::base::problem::Code;
 use crate::base::problem::Severity::{Error, Note, Warning};
 use crate::base::text::counted;
-use crate::ir::Problem;
-use crate::ir::{Graph, Storage, Value, ValueKind};
+use crate::ir::{Graph, Problem, Storage, Value, ValueKind};
 use crate::loader::LoadedModel;
 use crate::trees::ensemble::Ensemble;
 

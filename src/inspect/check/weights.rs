@@ -8,8 +8,7 @@ use crate::base::problem::{Code, Severity};
 use crate::base::text::{counted, grouped, rounded};
 use crate::inspect::Progress;
 use crate::inspect::statistics::{Statistics, statistics};
-use crate::ir::Problem;
-use crate::ir::{DType, Model, Storage, Tensor, Value};
+use crate::ir::{DType, Model, Problem, Storage, Tensor, Value};
 use crate::weights::{Chunk, number};
 
 /// In float16, magnitudes from the first on become infinite, and those up to the second become

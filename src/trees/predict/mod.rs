@@ -16,8 +16,7 @@ pub(crate) use outputs::Outputs;
 pub(crate) use what_if::WhatIf;
 
 use crate::base::error::{Error, Result};
-use crate::ir::Problem;
-use crate::ir::{Model, Node};
+use crate::ir::{Model, Node, Problem};
 use crate::loader::LoadedModel;
 use crate::trees::ensemble::Ensemble;
 use crate::trees::pipeline::{Cell, Origin, Program, Values};

@@ -13,8 +13,7 @@ use crate::app::cli::output;
 use crate::app::cli::progress::Meter;
 use crate::base::problem::Severity;
 use crate::inspect::check;
-use crate::ir::Model;
-use crate::ir::Problem;
+use crate::ir::{Model, Problem};
 
 /// List problems; exits 1 if one is an error
 #[derive(Args)]

@@ -19,8 +19,7 @@ use crate::app::model_file::source_name;
 use crate::app::rows::{self, Hints, Rows};
 use crate::base::text::{printable, rounded};
 use crate::trees::ensemble::{Contributions, Link};
-use crate::trees::predict::Background;
-use crate::trees::predict::{Output, Predictor};
+use crate::trees::predict::{Background, Output, Predictor};
 
 /// Show each tree's decision path, and each feature's contribution
 #[derive(Args)]

@@ -16,14 +16,11 @@ use crate::app::cli::output;
 use crate::app::cli::output::json::{self, Scalar, Typed, double};
 use crate::app::cli::output::table;
 use crate::app::cli::progress::Meter;
-use crate::base::text::some_of;
-use crate::base::text::suggestion;
+use crate::base::text::{some_of, suggestion};
 use crate::inspect::dequantise::Dequantiser;
-use crate::inspect::statistics::Statistics;
-use crate::inspect::statistics::statistics;
+use crate::inspect::statistics::{Statistics, statistics};
 use crate::inspect::summary::{list_text, statistics_rows, storage_text};
-use crate::ir::{Model, Storage};
-use crate::ir::{Tensor, Type, Value};
+use crate::ir::{Model, Storage, Tensor, Type, Value};
 use crate::weights::Element;
 
 /// Show a weight's statistics and first elements

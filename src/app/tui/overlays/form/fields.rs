@@ -9,9 +9,8 @@ use crate::base::error::Result;
 use crate::inspect::outline::Subject;
 use crate::ir::{GraphId, Node, NodeId, Value};
 use crate::ops::Trait;
-use crate::rewrite::Edit;
 use crate::rewrite::edit::literal::{spell_attribute, spell_tensor};
-use crate::rewrite::require_onnx;
+use crate::rewrite::{Edit, require_onnx};
 
 /// The rest are edited on the command line.
 const MAX_PORTS: usize = 200;
