@@ -204,7 +204,8 @@ impl<'a> Run<'a> {
             .filter(|(_, gist)| gist.as_ref().is_none_or(|gist| said.insert(gist.clone())));
         let mut problems: Vec<_> = first.map(|(problem, _)| problem).collect();
         problems.extend(self.gave_up_at.map(|node| {
-            let message = "its calls or loops nest too deeply or expand too far, so what it returns is not inferred";
+            let message = "its calls or loops nest too deeply or expand too far, so what it \
+                           returns is not inferred";
             Problem::at_node(Code::InferenceLimit, Severity::Note, node, message.into())
         }));
         let axis_sizes = self.sizes.axes.iter().map(|&(size, _)| size).collect();

@@ -276,7 +276,8 @@ impl<'a> Run<'a> {
         };
         if self.baked.insert(culprit.id()) {
             let message = format!(
-                "{}: {} pins {} to {}, although the inputs leave it free. Export with that axis dynamic, or compute the target from the input.",
+                "{}: {} pins {} to {}, although the inputs leave it free. Export with that axis \
+                 dynamic, or compute the target from the input.",
                 culprit.op_type(),
                 self.constant_text(origin.value),
                 self.dims.text(free),

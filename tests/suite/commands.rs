@@ -115,11 +115,13 @@ fn find_puts_the_best_match_first() {
         ("op:Add layer", "/encoder/layer.1/Add"),
         ("/head/MatMul/MatMulScaleFusion/", "/head/MatMul"),
         (
-            "Non-zero status code returned while running Gather node. Name:'/embed/Gather_1/Fused/' Status Message: oops",
+            "Non-zero status code returned while running Gather node. \
+             Name:'/embed/Gather_1/Fused/' Status Message: oops",
             "/embed/Gather_1",
         ),
         (
-            "[ONNXRuntimeError] : 1 : FAIL : Node (/embed/Add) Op (Add) [ShapeInferenceError] Incompatible dimensions",
+            "[ONNXRuntimeError] : 1 : FAIL : Node (/embed/Add) Op (Add) [ShapeInferenceError] \
+             Incompatible dimensions",
             "/embed/Add",
         ),
     ] {

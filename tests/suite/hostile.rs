@@ -190,9 +190,12 @@ fn damaged_models_never_panic() {
 #[test]
 fn no_rule_panics_on_nonsense() {
     const NUMBERS: [i64; 12] = [0, 1, 1, 2, 2, 3, -1, -2, 64, i64::MAX, i64::MIN, 1 << 40];
-    const INTS: &str = "axis group blocksize hidden_size num_heads kv_num_heads q_num_heads keepdims bits radix group_size batch_dims num_outputs \
-                        new_axis ceil_mode transA transB transBatchA channels_last onesided inverse to start end k allowzero";
-    const LISTS: &str = "axes perm kernel_shape pads strides dilations split output_shape output_padding shape pooled_shape starts ends";
+    const INTS: &str = "axis group blocksize hidden_size num_heads kv_num_heads q_num_heads \
+                        keepdims bits radix group_size batch_dims num_outputs new_axis ceil_mode \
+                        transA transB transBatchA channels_last onesided inverse to start end k \
+                        allowzero";
+    const LISTS: &str = "axes perm kernel_shape pads strides dilations split output_shape \
+                         output_padding shape pooled_shape starts ends";
     let mut rng = fastrand::Rng::with_seed(12);
     let rounds = std::env::var("ONNXTUI_DAMAGE_ROUNDS").map_or(6, |rounds| rounds.parse().unwrap());
     let table = std::fs::read_to_string("assets/operators.tsv").unwrap();

@@ -27,8 +27,10 @@ fn named_columns_give_the_same_result_however_they_are_saved() {
     assert_eq!(predict("columns", &utf16).json_lines(), expected);
     for rows in [
         "\u{feff}age;visits;city\r\n41,5;3;Oslo\r\n;7;a, b\r\n28,25;0;São Paulo\r\n;;\r\n",
-        "City\tnote\tAGE (years)\tvisits\nOslo\tx\t41.5\t3\na, b\ty\tNA\t7.0\nSão Paulo\t\t28.25\t0",
-        "Visits in May\n\n,age,visits,city\n0, 41.5 , 3, Oslo\n\n1,,7,\"a, b\"\n2,\"28.25\",0,São Paulo\n\n",
+        "City\tnote\tAGE (years)\tvisits\nOslo\tx\t41.5\t3\na, b\ty\tNA\t7.0\nSão \
+         Paulo\t\t28.25\t0",
+        "Visits in May\n\n,age,visits,city\n0, 41.5 , 3, Oslo\n\n1,,7,\"a, b\"\n2,\"28.25\",0,São \
+         Paulo\n\n",
         "41.5,3,Oslo\rnan,7,\"a, b\"\r28.25,0,São Paulo\r",
     ] {
         assert_eq!(

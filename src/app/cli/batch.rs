@@ -68,7 +68,8 @@ impl Job<'_> {
         let path = args.rows.as_deref().unwrap_or(Path::new("-"));
         if is_stdin(path) && is_stdin(args.model.path()) {
             bail!(
-                "standard input holds the model, so give the rows as a CSV file, or one row with --row"
+                "standard input holds the model, so give the rows as a CSV file, or one row with \
+                 --row"
             );
         }
         if args.rows.is_none() && std::io::stdin().is_terminal() {

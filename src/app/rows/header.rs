@@ -163,7 +163,8 @@ pub fn preamble(
     };
     let ambiguous = |why: &str| {
         Err(Error::input(format!(
-            "line {}: this may be a header or a row, since {why}; say which with --header or --no-header",
+            "line {}: this may be a header or a row, since {why}; say which with --header or \
+             --no-header",
             first.line
         )))
     };

@@ -87,7 +87,8 @@ impl Mapping {
                     let has = counted(header.filled_len() - index_cells, "column");
                     let takes = columns.len();
                     return Err(Error::input(format!(
-                        "line {}: the header has {has}, but the model takes {takes} and does not name them this way",
+                        "line {}: the header has {has}, but the model takes {takes} and does not \
+                         name them this way",
                         header.line
                     )));
                 }
@@ -95,7 +96,8 @@ impl Mapping {
                     header.filter(|_| columns.len() > 1 && !columns[0].name().ends_with(']'))
                 {
                     notes.push(format!(
-                        "line {}: the header does not name all the inputs, so the columns are taken in order",
+                        "line {}: the header does not name all the inputs, so the columns are \
+                         taken in order",
                         header.line
                     ));
                 }
@@ -185,7 +187,8 @@ impl Mapping {
                     {
                         unseen.get_or_init(|| {
                             format!(
-                                "line {}, column {} ({}): \"{}\" is not a category that the model knows",
+                                "line {}, column {} ({}): \"{}\" is not a category that the model \
+                                 knows",
                                 record.line,
                                 at + 1,
                                 column.name(),

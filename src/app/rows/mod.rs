@@ -70,7 +70,8 @@ impl<'r> Rows<'r> {
                 None => {
                     if std::mem::take(&mut self.empty.1) > 0 {
                         self.notes.push(format!(
-                            "line {}: the empty cells at the end were skipped; write NA for a row of missing values",
+                            "line {}: the empty cells at the end were skipped; write NA for a row \
+                             of missing values",
                             self.empty.0
                         ));
                     }

@@ -1,6 +1,7 @@
 //! Spells out the kernel that the converter chose for an op.
 
-const TARGETS: &str = "unknown,host,x86,CUDA,ARM,OpenCL,any,FPGA,NPU,XPU,BM,MLU,RKNPU,APU,Huawei Ascend,Imagination NNA,Intel FPGA,Metal,NNAdapter";
+const TARGETS: &str = "unknown,host,x86,CUDA,ARM,OpenCL,any,FPGA,NPU,XPU,BM,MLU,RKNPU,APU,Huawei \
+                       Ascend,Imagination NNA,Intel FPGA,Metal,NNAdapter";
 const PRECISIONS: &str = "unknown,float32,int8,int32,any,float16,bool,int64,int16,uint8,float64";
 const LAYOUTS: &str =
     "unknown,NCHW,any,NHWC,image default,image folder,image NW,Metal texture array,Metal texture";

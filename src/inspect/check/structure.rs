@@ -41,7 +41,8 @@ fn order(graph: Graph<'_>, found: &mut Vec<Problem>) {
     let before = found.len();
     for (node, value) in graph.early_reads(&graph.execution_order()) {
         let message = format!(
-            "It reads {}, which depends on its own output. Rewire one input of the cycle; repetition belongs in a Loop.",
+            "It reads {}, which depends on its own output. Rewire one input of the cycle; \
+             repetition belongs in a Loop.",
             value.name()
         );
         found.push(Problem::at_node(Code::Cycle, Error, node.id(), message));
@@ -52,7 +53,8 @@ fn order(graph: Graph<'_>, found: &mut Vec<Problem>) {
         .filter(|_| found.len() == before)
     {
         let message = format!(
-            "It reads {} before the node that writes it. onnxruntime copes, but the checker and other tools do not; sort the nodes topologically.",
+            "It reads {} before the node that writes it. onnxruntime copes, but the checker and \
+             other tools do not; sort the nodes topologically.",
             value.name()
         );
         found.push(Problem::at_node(
@@ -194,7 +196,8 @@ fn recursion(model: &LoadedModel, found: &mut Vec<Problem>) {
                 Some((_, callee)) if finished.contains(&callee.id()) => {}
                 Some((node, callee)) => {
                     let message = format!(
-                        "Through it {} calls itself, which ONNX forbids. Repetition belongs in a Loop.",
+                        "Through it {} calls itself, which ONNX forbids. Repetition belongs in a \
+                         Loop.",
                         callee.label()
                     );
                     found.push(Problem::at_node(

@@ -147,7 +147,8 @@ fn non_finite(value: Value<'_>, of: &Statistics) -> Option<Problem> {
         (0, infinities) => (
             Severity::Note,
             format!(
-                "{name} is infinite in {} of {}. That is usual in a mask or a bound; in a trained weight, check the training run.",
+                "{name} is infinite in {} of {}. That is usual in a mask or a bound; in a trained \
+                 weight, check the training run.",
                 grouped(infinities),
                 counted(count as usize, "element")
             ),
@@ -159,7 +160,8 @@ fn non_finite(value: Value<'_>, of: &Statistics) -> Option<Problem> {
         (nans, _) => (
             Severity::Error,
             format!(
-                "{name} is NaN in {} of {}, which spreads to all that they touch. Export from a sound checkpoint.",
+                "{name} is NaN in {} of {}, which spreads to all that they touch. Export from a \
+                 sound checkpoint.",
                 grouped(nans),
                 counted(count as usize, "element")
             ),
@@ -188,7 +190,8 @@ fn half_range(value: Value<'_>, tensor: Tensor<'_>, of: &Statistics) -> Option<P
         return None;
     };
     let message = format!(
-        "{} holds {}, which is {fate} in float16. Before converting, clamp it or keep its readers in float32.",
+        "{} holds {}, which is {fate} in float16. Before converting, clamp it or keep its readers \
+         in float32.",
         value.name(),
         rounded(number, 3)
     );

@@ -26,7 +26,11 @@ pub fn plan(plan: &mut Plan, cut: &Cut<'_>, shapes: &Shapes, sizes: Sizes) -> Re
     let model = cut.graph.model;
     let mut notes = cut.notes.clone();
     if sizes == Sizes::Free {
-        notes.push("the inputs' sizes are left free, since a branch that they never take cannot work with them".into());
+        notes.push(
+            "the inputs' sizes are left free, since a branch that they never take cannot work \
+             with them"
+                .into(),
+        );
     }
     let mut ports = |values: &[Value<'_>]| -> Result<Vec<_>> {
         values
@@ -107,7 +111,8 @@ fn port(value: Value<'_>, shapes: &Shapes, notes: &mut Vec<String>) -> Result<Po
         }
     };
     if !has_rank(&declared) {
-        let advice = "onnxruntime runs the part, but the checker wants a rank; fixing the inputs' sizes may settle it";
+        let advice = "onnxruntime runs the part, but the checker wants a rank; fixing the inputs' \
+                      sizes may settle it";
         notes.push(format!("the rank of {name} is unknown: {advice}"));
     }
     Ok(Port {

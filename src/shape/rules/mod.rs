@@ -97,10 +97,11 @@ const STANDARD: &[Row] = &[
     ),
     ("Not", BOOL, elementwise::unary),
     (
-        "Acos Acosh Affine Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 GeGLU Gelu HardSigmoid \
-         HardSwish Hardmax ImageScaler LRN LeakyRelu Log Log1p LogCumSumExp LogSoftmax LpNormalization \
-         MeanVarianceNormalization Mish ParametricSoftplus ReverseSequence RotaryEmbedding Scale ScaledTanh Selu \
-         Shrink Sigmoid Sin Sinh Softmax Softplus Softsign SwiGLU Swish Tan Tanh TensorScatter ThresholdedRelu Trilu \
+        "Acos Acosh Affine Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 GeGLU \
+         Gelu HardSigmoid HardSwish Hardmax ImageScaler LRN LeakyRelu Log Log1p LogCumSumExp \
+         LogSoftmax LpNormalization MeanVarianceNormalization Mish ParametricSoftplus \
+         ReverseSequence RotaryEmbedding Scale ScaledTanh Selu Shrink Sigmoid Sin Sinh Softmax \
+         Softplus Softsign SwiGLU Swish Tan Tanh TensorScatter ThresholdedRelu Trilu \
          GroupNormalization",
         SAME,
         elementwise::same,
@@ -122,7 +123,8 @@ const STANDARD: &[Row] = &[
         elementwise::same,
     ),
     (
-        "Add Div Max Mean Min Mod Mul Sub Sum BitShift BitwiseAnd BitwiseOr BitwiseXor StringConcat",
+        "Add Div Max Mean Min Mod Mul Sub Sum BitShift BitwiseAnd BitwiseOr BitwiseXor \
+         StringConcat",
         OWN,
         elementwise::arithmetic,
     ),
@@ -204,7 +206,8 @@ const STANDARD: &[Row] = &[
     ("TopK", WITH_INDICES, index::top_k),
     ("NonMaxSuppression", INDEX, index::non_max_suppression),
     (
-        "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare",
+        "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd \
+         ReduceSum ReduceSumSquare",
         SAME,
         reduce::reduce,
     ),
@@ -303,8 +306,8 @@ const ML: &[Row] = &[
 
 const MICROSOFT: &[Row] = &[
     (
-        "BiasAdd BiasGelu BiasSoftmax FastGelu Gelu GroupNorm Inverse MoE QMoE QLinearLeakyRelu QLinearSigmoid \
-         QLinearSoftmax QuickGelu RotaryEmbedding SkipGroupNorm Trilu",
+        "BiasAdd BiasGelu BiasSoftmax FastGelu Gelu GroupNorm Inverse MoE QMoE QLinearLeakyRelu \
+         QLinearSigmoid QLinearSoftmax QuickGelu RotaryEmbedding SkipGroupNorm Trilu",
         SAME,
         elementwise::same,
     ),
@@ -426,9 +429,10 @@ mod tests {
         },
         NoOracle {
             domain: "com.microsoft",
-            names: "BiasAdd BiasDropout BiasSoftmax BiasSplitGelu FusedMatMulActivation GemmFastGelu GroupNorm \
-                    QLinearReduceMean SkipGroupNorm",
-            reason: "onnxruntime has no CPU kernel, and onnx's reference evaluator does not know the domain",
+            names: "BiasAdd BiasDropout BiasSoftmax BiasSplitGelu FusedMatMulActivation \
+                    GemmFastGelu GroupNorm QLinearReduceMean SkipGroupNorm",
+            reason: "onnxruntime has no CPU kernel, and onnx's reference evaluator does not know \
+                     the domain",
         },
     ];
 

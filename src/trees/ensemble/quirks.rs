@@ -61,8 +61,8 @@ impl Ensemble {
             && matches!(head.transform, Transform::Logistic | Transform::Softmax);
         if is_swapped && head.targets > 1 {
             found.add(format!(
-                "applies {} for post_transform {}; the specification has LOGISTIC and SOFTMAX \
-                 the other way round",
+                "applies {} for post_transform {}; the specification has LOGISTIC and SOFTMAX the \
+                 other way round",
                 head.transform.name(),
                 node.int_or("post_transform", 0)
             ));

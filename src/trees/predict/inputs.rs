@@ -77,7 +77,8 @@ impl Inputs {
                 }
                 None => {
                     return Err(Error::input(format!(
-                        "the input {name} has no fixed width; give one, as in --shape '{name}=[1,30]'"
+                        "the input {name} has no fixed width; give one, as in --shape \
+                         '{name}=[1,30]'"
                     )));
                 }
             };
@@ -108,7 +109,8 @@ impl Inputs {
         });
         if !(1..=MAX_COLUMNS).contains(&width.saturating_mul(inputs.fixed_rows.unwrap_or(1))) {
             return Err(Error::limit(format!(
-                "predictions take from 1 to {MAX_COLUMNS} columns, counting each row of a fixed batch"
+                "predictions take from 1 to {MAX_COLUMNS} columns, counting each row of a fixed \
+                 batch"
             )));
         }
         let targets: usize = program

@@ -55,7 +55,8 @@ impl Run for Manual {
         )?;
         writeln!(
             out,
-            ".SH \"EXIT STATUS\"\n0 when done; 1 when check finds an error, diff a difference or find nothing; 2 on failure."
+            ".SH \"EXIT STATUS\"\n0 when done; 1 when check finds an error, diff a difference or \
+             find nothing; 2 on failure."
         )?;
         writeln!(
             out,

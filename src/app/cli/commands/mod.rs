@@ -95,7 +95,8 @@ pub fn greeting() -> ExitCode {
     let usage = "Usage: onnxtui MODEL [OTHER]\n       onnxtui COMMAND MODEL ...";
     let _ = writeln!(
         std::io::stderr(),
-        "{about}\n\n{usage}\n\n{EXAMPLES}\n\nCommands:\n  {names}\n\n--help says more, also after a command."
+        "{about}\n\n{usage}\n\n{EXAMPLES}\n\nCommands:\n  {names}\n\n--help says more, also after \
+         a command."
     );
     ExitCode::from(2)
 }

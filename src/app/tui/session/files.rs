@@ -111,7 +111,8 @@ impl Session {
         } else if self.editing.has_unsaved() || self.editing.is_busy() {
             let key = keys::name(Action::Reload);
             self.files.outdated = Some(format!(
-                "{key} drops your edits and reloads {name}, which has changed. Saving them may fail."
+                "{key} drops your edits and reloads {name}, which has changed. Saving them may \
+                 fail."
             ));
         } else {
             self.start_over(opened, Cause::Reload);

@@ -57,8 +57,8 @@ fn tour(model: &str, other: &str, keys: &str) -> String {
 
 #[test]
 fn controls_in_a_networks_names_are_shown_escaped() {
-    let keys = "G k y 1 y Y a {Down} 600 {Esc} /Conv {Enter} y i {Esc} X {Esc} e j {Esc} /Loop {Enter} k y \
-                2 y G 3 j j j y 4 y 1 paste {Esc} w {Esc} C";
+    let keys = "G k y 1 y Y a {Down} 600 {Esc} /Conv {Enter} y i {Esc} X {Esc} e j {Esc} /Loop \
+                {Enter} k y 2 y G 3 j j j y 4 y 1 paste {Esc} w {Esc} C";
     let screens = tour(TAGGER, IRIS, keys);
     for escaped in [
         r"Q\u{1b}Z[J",
@@ -74,7 +74,8 @@ fn controls_in_a_networks_names_are_shown_escaped() {
 
 #[test]
 fn controls_in_an_ensembles_labels_are_shown_escaped() {
-    let keys = "1 /Tree {Enter} p 5 {Down} 3 {Down} 1 {Ctrl-t} 6 paste {Backspace} {Tab} y {Shift-Tab} {Shift-Tab} {Enter}";
+    let keys = "1 /Tree {Enter} p 5 {Down} 3 {Down} 1 {Ctrl-t} 6 paste {Backspace} {Tab} y \
+                {Shift-Tab} {Shift-Tab} {Enter}";
     let screens = tour(IRIS, TAGGER, keys);
     for escaped in [r"Q\u{1b}Z[2J", r"Q\u{8}Zal_length", r"Q\tZput_label"] {
         assert!(screens.contains(escaped), "{escaped} never showed");

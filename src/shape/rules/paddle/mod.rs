@@ -12,8 +12,9 @@ use crate::shape::fact::Shape;
 
 pub const OPS: &[Row] = &[
     (
-        "abs batch_norm clip cos cumsum dropout elu erf exp floor gelu group_norm hard_sigmoid hard_swish increment instance_norm \
-         layer_norm leaky_relu log log_softmax mish pow prelu relu relu6 rsqrt scale sigmoid silu sin softmax softplus sqrt square swish tanh",
+        "abs batch_norm clip cos cumsum dropout elu erf exp floor gelu group_norm hard_sigmoid \
+         hard_swish increment instance_norm layer_norm leaky_relu log log_softmax mish pow prelu \
+         relu relu6 rsqrt scale sigmoid silu sin softmax softplus sqrt square swish tanh",
         SAME,
         first_only,
     ),
@@ -26,14 +27,16 @@ pub const OPS: &[Row] = &[
     ("calib calib_once", OWN, layers::calibrate),
     ("cast", OWN, tensors::cast),
     (
-        "elementwise_add elementwise_div elementwise_floordiv elementwise_max elementwise_min elementwise_mod elementwise_mul \
-         elementwise_pow elementwise_sub fusion_elementwise_add_activation fusion_elementwise_div_activation \
+        "elementwise_add elementwise_div elementwise_floordiv elementwise_max elementwise_min \
+         elementwise_mod elementwise_mul elementwise_pow elementwise_sub \
+         fusion_elementwise_add_activation fusion_elementwise_div_activation \
          fusion_elementwise_mul_activation fusion_elementwise_sub_activation",
         SAME,
         layers::binary,
     ),
     (
-        "equal greater_equal greater_than less_equal less_than logical_and logical_or logical_xor not_equal",
+        "equal greater_equal greater_than less_equal less_than logical_and logical_or logical_xor \
+         not_equal",
         BOOL,
         layers::binary,
     ),

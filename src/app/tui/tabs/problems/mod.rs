@@ -47,8 +47,8 @@ impl Problems {
     fn detail(&self, session: &Session) -> Detail {
         let Some(problem) = self.selected(session) else {
             let text = format!(
-                "The wiring of each graph, the shapes for the axes as they are set, and every weight's data. \
-                 Press {} to try the sizes that you will feed.",
+                "The wiring of each graph, the shapes for the axes as they are set, and every \
+                 weight's data. Press {} to try the sizes that you will feed.",
                 keys::name(Action::SetAxes)
             );
             return Detail {
