@@ -260,6 +260,32 @@ fn ports_attributes_kernel_and_real_values() {
     assert_eq!([real.apply(8, -2.0), real.apply(9, -2.0)], [-1.0, -20.0]);
 }
 
+#[test]
+fn a_cast_gives_the_type_that_it_names() {
+    let to_int32 = Attr {
+        int32_value: 2,
+        ..attribute("out_dtype", 0)
+    };
+    let block = Block {
+        ops: Some(vec![
+            op("feed X=feed > Out=x", vec![attribute("col", 0)]),
+            op("cast X=x > Out=y", vec![to_int32]),
+        ]),
+        vars: Some(vec![variable("x", &[3])]),
+        ..Block::default()
+    };
+    let program = serialised(Program {
+        blocks: Some(vec![block]),
+    });
+    let weights = serialised(ParamList {
+        params: Some(Vec::new()),
+    });
+    let model = Loader::new()
+        .load_bytes(container(1, &program, &weights))
+        .unwrap();
+    assert_eq!(output_types(&model, Overrides::new()), ["i32 [3]"]);
+}
+
 fn sequential() -> Vec<u8> {
     let list =
         |items: &[Vec<u8>]| [(items.len() as u64).to_le_bytes().to_vec(), items.concat()].concat();

@@ -11,7 +11,7 @@ use crate::shape::scalar::Scalar;
 
 pub fn cast(c: &mut Call<'_>) -> Option<()> {
     c.set_dtype(0, DType::from_paddle(c.int("out_dtype")?));
-    elementwise::cast(c)
+    elementwise::convert(c)
 }
 
 pub fn fill(c: &mut Call<'_>) -> Option<()> {
