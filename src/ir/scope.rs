@@ -6,6 +6,8 @@ pub struct Scope<'m> {
     pub name: &'m str,
     /// The label up to the end of the name.
     pub path: &'m str,
+    /// Only slashes follow, as in the names that onnxruntime gives to fused nodes.
+    pub is_bare: bool,
 }
 
 impl Scope<'_> {
@@ -21,7 +23,12 @@ pub fn scopes(label: &str, from: usize) -> impl Iterator<Item = Scope<'_>> {
     let next = move |from: usize| {
         let (name, after) = label[from..].trim_start_matches('/').split_once('/')?;
         let path = &label[..label.len() - after.len() - 1];
-        after.contains(|c| c != '/').then_some(Scope { name, path })
+        let is_bare = after.chars().all(|c| c == '/');
+        Some(Scope {
+            name,
+            path,
+            is_bare,
+        })
     };
     let mut from = from;
     std::iter::from_fn(move || next(from).inspect(|scope| from = scope.end()))

@@ -157,7 +157,9 @@ impl<'m> Builder<'m> {
 
     /// The name of the member's next scope, and the member once it is inside that.
     fn next_scope(&self, member: Member) -> Option<(&'m str, Member)> {
-        let scope = scopes(self.model.node(member.id).label(), member.from as usize).next()?;
+        let label = self.model.node(member.id).label();
+        // A row needs a name of its own.
+        let scope = scopes(label, member.from as usize).find(|scope| !scope.is_bare)?;
         Some((
             scope.name,
             Member {
