@@ -3,6 +3,7 @@
 pub mod error;
 pub mod external;
 pub mod index;
+pub mod memory;
 pub mod problem;
 pub mod source;
 pub mod text;

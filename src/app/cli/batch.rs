@@ -167,7 +167,11 @@ impl Job<'_> {
             .threads
             .or(std::thread::available_parallelism().ok())
             .map_or(1, usize::from)
-            .min(MAX_THREADS);
+            .min(if self.predictor.is_heavy() {
+                1
+            } else {
+                MAX_THREADS
+            });
 
         // A worker queues a slot for its result while it holds the reader, so slots are in the
         // order of the rows.

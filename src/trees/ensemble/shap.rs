@@ -15,8 +15,11 @@ const MAX_FORKS_ON_A_PATH: usize = 1000;
 /// exponentially often.
 const VISITS_PER_SPLIT: usize = 64;
 
+/// So many background rows go through one tree before the next, which keeps both in the cache.
+const BLOCK_ROWS: usize = 256;
+
 /// For each raw score: the background's mean, and what each player adds to it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Contributions {
     pub bias: Vec<f64>,
     pub players: Vec<Vec<f64>>,
@@ -117,17 +120,22 @@ impl Ensemble {
             shares,
         };
         let mut sums = vec![0.0; head.targets];
-        let others = background.chunks_exact(row.len().max(1));
-        let scale = 1.0 / (others.len() * trees).max(1) as f64;
-        for other in others {
-            game.rows[1] = other;
-            game.visits_left = VISITS_PER_SPLIT * (forest.splits.len() + forest.trees.len());
+        let width = row.len().max(1);
+        let scale = 1.0 / (background.len() / width * trees).max(1) as f64;
+        for block in background.chunks(BLOCK_ROWS * width) {
+            let mut visits_left =
+                [VISITS_PER_SPLIT * (forest.splits.len() + forest.trees.len()); BLOCK_ROWS];
             for tree in &forest.trees {
-                game.walk(tree.root, [0.0; 2], 1.0).ok_or_else(|| {
-                    Error::limit(format!("tree {} has too many paths to explain", tree.id))
-                })?;
-                for vote in forest.votes_of(forest.leaf(tree.root, other)) {
-                    sums[vote.target as usize] += vote.weight;
+                for (other, visits_left) in block.chunks_exact(width).zip(&mut visits_left) {
+                    game.rows[1] = other;
+                    game.visits_left = *visits_left;
+                    game.walk(tree.root, [0.0; 2], 1.0).ok_or_else(|| {
+                        Error::limit(format!("tree {} has too many paths to explain", tree.id))
+                    })?;
+                    *visits_left = game.visits_left;
+                    for vote in forest.votes_of(forest.leaf(tree.root, other)) {
+                        sums[vote.target as usize] += vote.weight;
+                    }
                 }
             }
         }

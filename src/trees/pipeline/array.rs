@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
 use crate::base::index;
+use crate::base::memory::ensure_free;
 use crate::ir::DType;
 use crate::weights::Element;
 
 /// The most elements that one intermediate result may have.
 const MAX_ELEMENTS: usize = 1 << 26;
 const MAX_RANK: usize = 64;
+/// What a kernel takes for each element at most: its result, positions and a converted input.
+const WORKING_BYTES: usize = 32;
 
 /// One element, as a row of input holds it.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,8 +65,22 @@ pub struct Array {
     pub dtype: DType,
     pub shape: Vec<usize>,
     pub data: Data,
-    /// After ZipMap: the key of each position along the last axis.
-    pub keys: Option<Arc<[String]>>,
+    pub grouping: Grouping,
+}
+
+/// What the positions along the last axis stand for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Grouping {
+    Plain,
+    /// The entries of a map.
+    Keys(Arc<[String]>),
+    /// The items of a sequence, one after another, with the shape that each has in one row.
+    Items(Arc<[Vec<usize>]>),
+}
+
+/// Refuses work on this many elements if the memory for it is not there.
+pub fn ensure_room(elements: usize) -> Result<()> {
+    ensure_free(elements.saturating_mul(WORKING_BYTES))
 }
 
 /// The number of elements, if that is within the limit.
@@ -78,7 +95,8 @@ pub fn checked_count(shape: &[usize]) -> Result<usize> {
             "a result would have more than {MAX_ELEMENTS} elements or {MAX_RANK} axes"
         )));
     }
-    Ok(index::count(shape))
+    let count = index::count(shape);
+    ensure_room(count).map(|()| count)
 }
 
 impl Array {
@@ -105,7 +123,7 @@ impl Array {
             dtype,
             shape,
             data: Data::Float(values.into_iter().map(|value| dtype.round(value)).collect()),
-            keys: None,
+            grouping: Grouping::Plain,
         }
     }
 
@@ -114,7 +132,16 @@ impl Array {
             dtype,
             shape,
             data: Data::Int(values.into_iter().map(|value| dtype.wrap(value)).collect()),
-            keys: None,
+            grouping: Grouping::Plain,
+        }
+    }
+
+    pub fn of_texts(shape: Vec<usize>, texts: Vec<Arc<str>>) -> Self {
+        Self {
+            dtype: DType::String,
+            shape,
+            data: Data::Text(texts),
+            grouping: Grouping::Plain,
         }
     }
 
@@ -127,14 +154,10 @@ impl Array {
         if dtype == DType::String {
             let text = |cell: C| match cell.borrow() {
                 Cell::Text(text) => text.clone(),
-                number => number.element(DType::Float32).to_string().into(),
+                Cell::Int(value) => value.to_string().into(),
+                &Cell::Float(value) => float_text(value).into(),
             };
-            Self {
-                dtype,
-                shape,
-                data: Data::Text(cells.map(text).collect()),
-                keys: None,
-            }
+            Self::of_texts(shape, cells.map(text).collect())
         } else if dtype.is_integral() {
             Self::ints(
                 dtype,
@@ -224,6 +247,13 @@ impl Array {
         }
     }
 
+    pub fn texts(&self) -> Result<&[Arc<str>]> {
+        match &self.data {
+            Data::Text(texts) => Ok(texts),
+            _ => Err(Error::malformed("it gets numbers where it needs strings")),
+        }
+    }
+
     /// The rows and columns of a matrix. A vector is one row.
     pub fn as_matrix(&self) -> (usize, usize) {
         match self.shape.as_slice() {
@@ -245,7 +275,7 @@ impl Array {
             dtype: self.dtype,
             shape,
             data,
-            keys: None,
+            grouping: Grouping::Plain,
         }
     }
 
@@ -258,7 +288,7 @@ impl Array {
         }
         Ok(Self {
             shape,
-            keys: None,
+            grouping: Grouping::Plain,
             ..self.clone()
         })
     }
@@ -270,6 +300,26 @@ impl Array {
         let positions = index::repeated(&self.shape, shape)
             .ok_or_else(|| Error::malformed("its inputs do not broadcast"))?;
         Ok(Cow::Owned(self.taken(shape.to_vec(), &positions)))
+    }
+}
+
+/// As onnxruntime casts a float to a string: C's `%.8g`.
+fn float_text(value: f64) -> String {
+    const DIGITS: i32 = 8;
+    if value.is_nan() {
+        return "NaN".into();
+    }
+    let scientific = format!("{value:.*e}", DIGITS as usize - 1);
+    let Some((digits, exponent)) = scientific.split_once('e') else {
+        return scientific.to_uppercase();
+    };
+    let trimmed = |text: &str| match text.contains('.') {
+        true => text.trim_end_matches('0').trim_end_matches('.').to_owned(),
+        false => text.to_owned(),
+    };
+    match exponent.parse().unwrap_or(0) {
+        exponent @ -4..DIGITS => trimmed(&format!("{value:.*}", (DIGITS - 1 - exponent) as usize)),
+        exponent => format!("{}e{exponent:+03}", trimmed(digits)),
     }
 }
 

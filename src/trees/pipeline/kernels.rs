@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::operands::{Operands, Outputs};
-use super::{math, ml, movement, reduce};
+use super::{encoders, math, ml, movement, ngrams, reduce, words};
 use crate::ir::Node;
 use crate::ops::{ML, STANDARD};
 
@@ -37,6 +37,10 @@ pub enum Trace {
     Binarises,
     Encodes,
     OneHot,
+    /// It cuts or changes text, to a length that depends on the text.
+    Words,
+    /// Each counts one term.
+    Counts,
     /// Each depends on its whole row.
     Mixes,
     Lost,
@@ -67,7 +71,8 @@ const OF_STANDARD: &[Row] = &[
     Row("Cast", math::cast, Trace::Casts),
     Row("Clip", math::clip, Trace::Elementwise),
     Row("Where", math::select, Trace::Elementwise),
-    Row("Abs Ceil Exp Floor IsNaN Log Neg Not Reciprocal Relu Round Sigmoid Sign Softplus Sqrt Tanh", math::unary, Trace::Elementwise),
+    Row("Abs Ceil Exp Floor IsNaN Log Neg Not Reciprocal", math::unary, Trace::Elementwise),
+    Row("Relu Round Sigmoid Sign Softplus Sqrt Tanh", math::unary, Trace::Elementwise),
     Row("Add Div Max Min Mul Pow Sub Sum", math::binary, Trace::Elementwise),
     Row("And Equal Greater GreaterOrEqual Less LessOrEqual Or Xor", math::binary, Trace::Elementwise),
     Row("Mean", math::mean, Trace::Elementwise),
@@ -88,6 +93,9 @@ const OF_STANDARD: &[Row] = &[
     Row("ReduceProd", |o| reduce::PRODUCT.run(o), Trace::CollapsesAxes),
     Row("ReduceSum", |o| reduce::SUM.run(o), Trace::CollapsesAxes),
     Row("ReduceSumSquare", |o| reduce::SQUARES.run(o), Trace::CollapsesAxes),
+
+    Row("StringNormalizer", words::normalise, Trace::Words),
+    Row("TfIdfVectorizer", ngrams::count_terms, Trace::Counts),
 ];
 
 #[rustfmt::skip]
@@ -98,14 +106,21 @@ const OF_ML: &[Row] = &[
     Row("Imputer", ml::impute, Trace::Keeps),
     Row("Binarizer", ml::binarise, Trace::Binarises),
     Row("Normalizer", ml::normalise, Trace::Mixes),
-    Row("OneHotEncoder", ml::one_hot, Trace::OneHot),
-    Row("CategoryMapper LabelEncoder", ml::encode_labels, Trace::Encodes),
+    Row("OneHotEncoder", encoders::one_hot, Trace::OneHot),
+    Row("CategoryMapper LabelEncoder", encoders::encode_labels, Trace::Encodes),
+    Row("DictVectorizer", encoders::vectorise_map, Trace::Moves),
     Row("FeatureVectorizer", ml::vectorise, Trace::Vectorises),
     Row("LinearClassifier LinearRegressor", ml::linear, Trace::Lost),
     Row("ZipMap", ml::zip_map, Trace::Lost),
 ];
 
-const DOMAINS: [(&str, &[Row]); 2] = [(STANDARD, OF_STANDARD), (ML, OF_ML)];
+const OF_MICROSOFT: &[Row] = &[Row("Tokenizer", words::tokenise, Trace::Words)];
+
+const DOMAINS: [(&str, &[Row]); 3] = [
+    (STANDARD, OF_STANDARD),
+    (ML, OF_ML),
+    ("com.microsoft", OF_MICROSOFT),
+];
 
 pub fn find(node: Node<'_>) -> Option<Kernel> {
     // A sequence is held as its items stacked, which is right only for one that the graph just

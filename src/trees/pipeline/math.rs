@@ -119,6 +119,17 @@ pub fn cast_type(o: &Operands<'_>) -> Result<DType> {
     to.ok_or_else(|| Error::unsupported("predictions cannot cast to that type"))
 }
 
+/// The processor's conversion, which onnxruntime uses, gives the lowest integer for whatever does
+/// not fit.
+pub fn truncated(value: f64, to: DType) -> i64 {
+    let lowest = i64::MIN >> (64 - to.bits());
+    if value.abs() < -(lowest as f64) {
+        value as i64
+    } else {
+        lowest
+    }
+}
+
 pub fn cast(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
     let to = cast_type(o)?;
@@ -131,21 +142,8 @@ pub fn cast(o: &Operands<'_>) -> Outputs {
         Data::Int(_) if to == DType::Float32 => {
             Array::floats(to, shape, input.features()?.iter().copied())
         }
-        // The processor's conversion, which onnxruntime uses, gives the lowest integer for whatever
-        // does not fit.
         Data::Float(values) if matches!(to, DType::Int32 | DType::Int64) => {
-            let lowest = i64::MIN >> (64 - to.bits());
-            Array::ints(
-                to,
-                shape,
-                values.iter().map(|&value| {
-                    if value.abs() < -(lowest as f64) {
-                        value as i64
-                    } else {
-                        lowest
-                    }
-                }),
-            )
+            Array::ints(to, shape, values.iter().map(|&value| truncated(value, to)))
         }
         Data::Text(texts) => {
             let number = |text: &str| {

@@ -1,8 +1,9 @@
-//! The kernels of ai.onnx.ml.
+//! The kernels of ai.onnx.ml that compute.
 
-use hashbrown::HashMap;
+use std::sync::Arc;
 
-use super::array::{Array, Cell, checked_count};
+use super::array::{Array, Cell, Grouping, checked_count};
+use super::encoders::Key;
 use super::operands::{Operands, Outputs};
 use crate::base::error::{Error, Result};
 use crate::ir::Attributes;
@@ -168,126 +169,6 @@ pub fn normalise(o: &Operands<'_>) -> Outputs {
     )])
 }
 
-/// A cell that can be looked up. NaN equals NaN here.
-#[derive(PartialEq, Eq, Hash)]
-enum Key {
-    Bits(u64),
-    Int(i64),
-    Text(std::sync::Arc<str>),
-}
-
-impl Key {
-    fn of(cell: &Cell) -> Self {
-        match cell {
-            Cell::Float(value) => Self::Bits(if value.is_nan() {
-                u64::MAX
-            } else {
-                (value + 0.0).to_bits()
-            }),
-            Cell::Int(value) => Self::Int(*value),
-            Cell::Text(text) => Self::Text(text.clone()),
-        }
-    }
-}
-
-fn positions_of(keys: &[Element]) -> HashMap<Key, usize> {
-    keys.iter()
-        .enumerate()
-        .rev()
-        .map(|(position, key)| (Key::of(&Cell::of(key)), position))
-        .collect()
-}
-
-/// The values that an encoder knows, for an input of strings or of numbers.
-pub fn categories(o: &Operands<'_>, of_strings: bool) -> Result<Vec<Element>> {
-    let keys = o
-        .node
-        .first_of(&["keys_strings", "keys_int64s", "keys_floats", "keys_tensor"])?;
-    match (o.node.list_len("classes_strings"), of_strings) {
-        _ if !keys.is_empty() => Ok(keys),
-        (0, true) => o.node.elements("cats_strings"),
-        (0, false) => o.node.elements("cats_int64s"),
-        // The first LabelEncoder numbers its classes by position.
-        (_, true) => o.node.elements("classes_strings"),
-        (count, false) => Ok((0..count).map(Element::Int).collect()),
-    }
-}
-
-pub fn one_hot(o: &Operands<'_>) -> Outputs {
-    let input = o.input(0)?;
-    let known = categories(o, input.dtype == DType::String)?;
-    let positions = positions_of(&known);
-    let shape = [&*input.shape, &[known.len()]].concat();
-    let mut values = vec![0.0; checked_count(&shape)?];
-    for (at, cell) in input.cells().enumerate() {
-        let key = if let Cell::Float(value) = cell {
-            Key::Int(if value.is_nan() {
-                i64::MIN
-            } else {
-                value as i64
-            })
-        } else {
-            Key::of(&cell)
-        };
-        match positions.get(&key) {
-            Some(position) => values[at * known.len() + position] = 1.0,
-            None if o.node.int_or("zeros", 1) != 0 => {}
-            None => {
-                return Err(Error::input(format!(
-                    "\"{}\" is not one of its categories",
-                    cell.element(input.dtype)
-                )));
-            }
-        }
-    }
-    Ok(vec![Array::floats(Float32, shape, values)])
-}
-
-pub fn encode_labels(o: &Operands<'_>) -> Outputs {
-    let input = o.input(0)?;
-    let node = o.node;
-    let of_strings = input.dtype == DType::String;
-    let keys = categories(o, of_strings)?;
-    let mut values = node.first_of(&[
-        "values_strings",
-        "values_int64s",
-        "values_floats",
-        "values_tensor",
-    ])?;
-    if values.is_empty() {
-        // The older operators turn strings into numbers and numbers into strings.
-        values = categories(o, !of_strings)?;
-    }
-    if keys.len() != values.len() {
-        return Err(Error::malformed(format!(
-            "it has {} keys and {} values",
-            keys.len(),
-            values.len()
-        )));
-    }
-    let fallback = match values.first() {
-        Some(Element::Text(_)) => {
-            Element::Text(node.text("default_string").unwrap_or("_Unused").into())
-        }
-        Some(Element::Int(_)) => Element::Int(node.int_or("default_int64", -1)),
-        _ => Element::Double(node.float("default_float").unwrap_or(-0.0)),
-    };
-    values.push(node.elements("default_tensor")?.pop().unwrap_or(fallback));
-    let positions = positions_of(&keys);
-    let picked: Vec<_> = input
-        .cells()
-        .map(|cell| {
-            positions
-                .get(&Key::of(&cell))
-                .copied()
-                .unwrap_or(keys.len())
-        })
-        .collect();
-    Ok(vec![
-        label_array(&values, &picked)?.reshaped(input.shape.clone())?,
-    ])
-}
-
 /// Each input is cut, or filled with zeros, to its stated width.
 pub fn vectorise(o: &Operands<'_>) -> Outputs {
     let mut parts = Vec::new();
@@ -330,10 +211,11 @@ pub fn linear(o: &Operands<'_>) -> Outputs {
     let intercepts = node.numbers("intercepts")?;
     let (rows, width) = input.as_matrix();
     let labels = node.first_of(&["classlabels_strings", "classlabels_ints"])?;
-    let targets = if labels.is_empty() {
-        node.int_or("targets", 1) as usize
-    } else {
-        labels.len()
+    let is_one_sided = labels.len() == 2 && weights.len() == width;
+    let targets = match labels.len() {
+        0 => node.int_or("targets", 1) as usize,
+        _ if is_one_sided => 1,
+        classes => classes,
     };
     if Some(weights.len()) != targets.checked_mul(width) || weights.is_empty() {
         return Err(Error::unsupported(format!(
@@ -342,6 +224,11 @@ pub fn linear(o: &Operands<'_>) -> Outputs {
     }
     checked_count(&[rows, targets])?;
     let transform = Transform::of(node)?;
+    if is_one_sided && transform == Transform::Probit {
+        return Err(Error::unsupported(
+            "onnxruntime leaves its scores undefined under PROBIT, with one row of coefficients",
+        ));
+    }
     let mut scores = Vec::new();
     let mut picked = Vec::new();
     for row in input.features()?.chunks_exact(width) {
@@ -350,13 +237,26 @@ pub fn linear(o: &Operands<'_>) -> Outputs {
                 + intercepts.get(target).unwrap_or(&0.0)
         };
         let mut line: Vec<_> = weights.chunks_exact(width).enumerate().map(dot).collect();
+        if is_one_sided {
+            let score = line[0];
+            picked.push(usize::from(score > 0.0));
+            if transform == Transform::Logistic {
+                let mut pair = [-score, score];
+                transform.apply(&mut pair);
+                scores.extend(pair);
+            } else {
+                // onnxruntime takes the score for a probability, and leaves the transform out.
+                scores.extend([1.0 - score, score]);
+            }
+            continue;
+        }
         picked.push((0..targets).fold(0, |best, at| if line[at] > line[best] { at } else { best }));
         if targets > 1 || transform == Transform::Probit {
             transform.apply(&mut line);
         }
         scores.extend(line);
     }
-    let scores = Array::floats(Float32, vec![rows, targets], scores);
+    let scores = Array::floats(Float32, vec![rows, targets.max(labels.len())], scores);
     Ok(if labels.is_empty() {
         vec![scores]
     } else {
@@ -366,12 +266,15 @@ pub fn linear(o: &Operands<'_>) -> Outputs {
 
 pub fn zip_map(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
-    let labels = o
-        .node
-        .first_of(&["classlabels_strings", "classlabels_int64s"])?;
-    let scores = input.reshaped(vec![input.as_matrix().0, labels.len()])?;
+    let keys: &Arc<[String]> = o.prepare(|| {
+        let labels = o
+            .node
+            .first_of(&["classlabels_strings", "classlabels_int64s"])?;
+        Ok(labels.iter().map(Element::to_string).collect())
+    })?;
+    let scores = input.reshaped(vec![input.as_matrix().0, keys.len()])?;
     Ok(vec![Array {
-        keys: Some(labels.iter().map(Element::to_string).collect()),
+        grouping: Grouping::Keys(keys.clone()),
         ..scores
     }])
 }

@@ -1,34 +1,57 @@
 //! Runs the operators that converters put around a tree ensemble.
 
 mod array;
+mod encoders;
+mod flow;
 mod kernels;
 mod math;
 mod ml;
 mod movement;
+mod ngrams;
 mod operands;
 mod origins;
 mod reduce;
+mod words;
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
-pub use array::{Array, Cell};
-use kernels::{Kernel, Trace};
-use operands::Operands;
-pub use origins::Origin;
+pub use array::{Array, Cell, Grouping, ensure_room};
+pub use encoders::vocabulary;
+use kernels::Kernel;
+use operands::{Operands, Prepared};
+pub use origins::{Feed, Origin};
 
 use crate::base::error::{Error, Result};
 use crate::base::text::some_of;
 use crate::ir::{Model, NodeId, ValueId};
-use crate::ops::ML;
+
 use crate::trees::ensemble::{Ensemble, stored_elements};
 
 pub type Values = HashMap<ValueId, Arc<Array>>;
 
+/// The most elements that the results of one run may have at one time.
+const MAX_LIVE_ELEMENTS: usize = 1 << 28;
+
+struct Step {
+    node: NodeId,
+    kernel: Kernel,
+    prepared: Prepared,
+    /// The values that no later step needs.
+    frees: Vec<ValueId>,
+}
+
+pub struct Run {
+    /// The graph's outputs, and what each ensemble received.
+    pub values: Values,
+    /// The most elements that one step wrote.
+    pub widest: usize,
+}
+
 /// The main graph, ready to run.
 pub struct Program {
-    steps: Vec<(NodeId, Kernel)>,
+    steps: Vec<Step>,
     constants: Values,
     /// In execution order.
     pub ensembles: Vec<(NodeId, Ensemble)>,
@@ -54,7 +77,12 @@ impl Program {
         let mut refused = Vec::new();
         for node in graph.execution_order().iter().map(|&id| model.node(id)) {
             match kernels::find(node) {
-                Some(kernel) => program.steps.push((node.id(), kernel)),
+                Some(kernel) => program.steps.push(Step {
+                    node: node.id(),
+                    kernel,
+                    prepared: Prepared::default(),
+                    frees: Vec::new(),
+                }),
                 None if node.writes().any(|output| output.tensor().is_some()) => {}
                 None => refused.push(format!("{} (node {})", node.qualified_op(), node.label())),
             }
@@ -83,37 +111,67 @@ impl Program {
                     .into(),
             );
         }
+        program.plan_frees(model);
         Ok(program)
     }
 
-    /// Returns every value that the graph computes, and the inputs.
-    pub fn run(&self, model: &Model, mut values: Values) -> Result<Values> {
+    fn plan_frees(&mut self, model: &Model) {
+        let received = self
+            .ensembles
+            .iter()
+            .flat_map(|&(id, _)| model.node(id).input_ids());
+        let mut needed: HashSet<_> = received.copied().collect();
+        needed.extend(model.main_graph().outputs().map(|output| output.id()));
+        for step in self.steps.iter_mut().rev() {
+            let node = model.node(step.node);
+            let touched = node.input_ids().iter().chain(node.output_ids());
+            step.frees = touched.copied().filter(|&id| needed.insert(id)).collect();
+        }
+    }
+
+    pub fn run(&self, model: &Model, mut values: Values) -> Result<Run> {
         let mut ensembles = self.ensembles.iter().peekable();
-        for &(id, kernel) in &self.steps {
-            let ensemble = ensembles
-                .next_if(|(node, _)| *node == id)
-                .map(|(_, ensemble)| ensemble);
-            let node = model.node(id);
-            let inputs = node
+        let mut live: usize = values.values().map(|array| array.len()).sum();
+        let mut widest = 0;
+        for step in &self.steps {
+            let node = model.node(step.node);
+            let ensemble = ensembles.next_if(|(id, _)| *id == step.node);
+            let operands = Operands {
+                node,
+                inputs: node
+                    .input_ids()
+                    .iter()
+                    .map(|&input| self.value(&values, input))
+                    .collect(),
+                ensemble: ensemble.map(|(_, ensemble)| ensemble),
+                prepared: &step.prepared,
+            };
+            let computed = node
                 .input_ids()
                 .iter()
-                .map(|&input| self.value(&values, input))
-                .collect();
-            let outputs = (kernel.run)(&Operands {
-                node,
-                inputs,
-                ensemble,
-            })
-            .map_err(|error| error.at(format_args!("node {}", node.label())))?;
-            values.extend(
-                node.output_ids()
-                    .iter()
-                    .copied()
-                    .zip(outputs.into_iter().map(Arc::new)),
-            );
-            values.remove(&ValueId::SKIPPED);
+                .filter_map(|input| values.get(input));
+            let largest = computed.map(|array| array.len()).max().unwrap_or(0);
+            let outputs = ensure_room(largest)
+                .and_then(|()| (step.kernel.run)(&operands))
+                .map_err(|error| error.at(format_args!("node {}", node.label())))?;
+
+            for (&id, array) in node.output_ids().iter().zip(outputs) {
+                if id != ValueId::SKIPPED {
+                    live += array.len();
+                    widest = widest.max(array.len());
+                    values.insert(id, array.into());
+                }
+            }
+            if live > MAX_LIVE_ELEMENTS {
+                return Err(Error::limit(format!(
+                    "node {}: the results so far have more than {MAX_LIVE_ELEMENTS} elements",
+                    node.label()
+                )));
+            }
+            let freed = step.frees.iter().filter_map(|id| values.remove(id));
+            live -= freed.map(|array| array.len()).sum::<usize>();
         }
-        Ok(values)
+        Ok(Run { values, widest })
     }
 
     pub fn value<'v>(&'v self, values: &'v Values, id: ValueId) -> Option<&'v Array> {
@@ -121,24 +179,5 @@ impl Program {
             .get(&id)
             .or_else(|| self.constants.get(&id))
             .map(|array| &**array)
-    }
-
-    /// Whether every step treats each row alone and takes any number of them, whatever batch size
-    /// is declared.
-    pub fn is_row_wise(&self, model: &Model) -> bool {
-        let scalar_or_computed = |id: &ValueId| {
-            self.constants
-                .get(id)
-                .is_none_or(|constant| constant.len() == 1)
-        };
-        self.steps.iter().all(|&(id, kernel)| {
-            let node = model.node(id);
-            match kernel.trace {
-                Trace::Picks => false,
-                Trace::Casts | Trace::Keeps => true,
-                Trace::Elementwise => node.input_ids().iter().all(scalar_or_computed),
-                _ => node.domain() == ML,
-            }
-        })
     }
 }

@@ -1,6 +1,6 @@
 //! Kernels that rearrange elements without computing.
 
-use super::array::{Array, broadcast_shape, checked_count};
+use super::array::{Array, Data, Grouping, broadcast_shape, checked_count};
 use super::operands::{Operands, Outputs, index, indices};
 use crate::base::error::{Error, Result};
 use crate::base::index;
@@ -144,7 +144,7 @@ pub fn expand(o: &Operands<'_>) -> Outputs {
 }
 
 /// Takes `picked` along one axis, whose place the axes `new` then take.
-fn along(data: &Array, axis: usize, picked: &[usize], new: &[usize]) -> Result<Array> {
+pub fn along(data: &Array, axis: usize, picked: &[usize], new: &[usize]) -> Result<Array> {
     let shape = [&data.shape[..axis], new, &data.shape[axis + 1..]].concat();
     checked_count(&shape)?;
     Ok(data.taken(shape, &index::gathered(&data.shape, axis, picked)))
@@ -250,12 +250,28 @@ pub fn join(parts: &[&Array], axis: usize) -> Result<Array> {
     let mut shape = parts[0].shape.clone();
     shape[axis] = parts.iter().map(|part| part.shape[axis]).sum();
     checked_count(&shape)?;
-    let cells: Vec<Vec<_>> = parts.iter().map(|part| part.cells().collect()).collect();
-    let joined = index::concatenated(
-        &cells.iter().map(Vec::as_slice).collect::<Vec<_>>(),
-        index::count(&shape[..axis]),
-    );
-    Ok(Array::from_cells(parts[0].dtype, shape, joined))
+    let outer = index::count(&shape[..axis]);
+    let mut floats = Vec::new();
+    let mut ints = Vec::new();
+    let mut texts = Vec::new();
+    for part in parts {
+        match &part.data {
+            Data::Float(values) => floats.push(values.as_slice()),
+            Data::Int(values) => ints.push(values.as_slice()),
+            Data::Text(values) => texts.push(values.as_slice()),
+        }
+    }
+    let data = match parts[0].data {
+        Data::Float(_) => Data::Float(index::concatenated(&floats, outer)),
+        Data::Int(_) => Data::Int(index::concatenated(&ints, outer)),
+        Data::Text(_) => Data::Text(index::concatenated(&texts, outer)),
+    };
+    Ok(Array {
+        dtype: parts[0].dtype,
+        shape,
+        data,
+        grouping: Grouping::Plain,
+    })
 }
 
 pub fn concat(o: &Operands<'_>) -> Outputs {
@@ -263,15 +279,21 @@ pub fn concat(o: &Operands<'_>) -> Outputs {
     Ok(vec![join(&parts, o.axis(1, parts[0].shape.len())?)?])
 }
 
-/// A sequence that the graph returns reads the same as its items stacked.
+/// A sequence that the graph returns reads the same as its items stacked. Items that differ in
+/// shape are laid side by side, row by row.
 pub fn stack(o: &Operands<'_>) -> Outputs {
-    let items: Vec<_> = o
-        .all()?
-        .iter()
-        .map(|item| item.reshaped([&[1], &*item.shape].concat()))
-        .collect::<Result<_>>()?;
-    let stacked = join(&items.iter().collect::<Vec<_>>(), 0);
-    Ok(vec![stacked.map_err(|_| {
-        Error::unsupported("predictions cannot return a sequence whose items differ in shape")
-    })?])
+    let items = o.all()?;
+    let joined = |shape: &dyn Fn(&Array) -> Vec<usize>, axis| {
+        let parts = items.iter().map(|item| item.reshaped(shape(item)));
+        let parts: Vec<_> = parts.collect::<Result<_>>()?;
+        join(&parts.iter().collect::<Vec<_>>(), axis)
+    };
+    if items.iter().all(|item| item.shape == items[0].shape) {
+        return Ok(vec![joined(&|item| [&[1], &*item.shape].concat(), 0)?]);
+    }
+    let row_shape = |item: &Array| item.shape.get(1..).unwrap_or_default().to_vec();
+    let rows = |item: &Array| item.shape.first().copied().unwrap_or(1);
+    let table = joined(&|item| vec![rows(item), index::count(&row_shape(item))], 1)?;
+    let grouping = Grouping::Items(items.iter().map(|item| row_shape(item)).collect());
+    Ok(vec![Array { grouping, ..table }])
 }

@@ -1,5 +1,8 @@
 //! A kernel's view of one node.
 
+use std::any::Any;
+use std::sync::OnceLock;
+
 use super::array::Array;
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, Node};
@@ -7,13 +10,25 @@ use crate::trees::ensemble::{Ensemble, Lists};
 
 pub type Outputs = Result<Vec<Array>>;
 
+/// What a kernel derives from its node's attributes. It is made on the first run, and kept.
+#[derive(Default)]
+pub struct Prepared(OnceLock<Result<Box<dyn Any + Send + Sync>>>);
+
 pub struct Operands<'a> {
     pub node: Node<'a>,
     pub inputs: Vec<Option<&'a Array>>,
     pub ensemble: Option<&'a Ensemble>,
+    pub prepared: &'a Prepared,
 }
 
 impl<'a> Operands<'a> {
+    /// What `make` gave on the first run of this node.
+    pub fn prepare<T: Any + Send + Sync>(&self, make: impl FnOnce() -> Result<T>) -> Result<&'a T> {
+        let made = self.prepared.0.get_or_init(|| Ok(Box::new(make()?)));
+        let table = made.as_ref().map_err(Error::clone)?.downcast_ref();
+        table.ok_or_else(|| Error::unsupported("the operator cannot be run"))
+    }
+
     /// `None` only if the node leaves the input out.
     pub fn optional(&self, slot: usize) -> Result<Option<&'a Array>> {
         match self.node.given(slot) {

@@ -3,21 +3,24 @@
 //! The graph is run once on arrays whose elements are not data but indices into a table of origins.
 //! Operators that only move elements use their real kernels; the others add to the table.
 
+use std::sync::Arc;
+
 use hashbrown::HashMap;
 
-use super::array::{Array, broadcast_shape, checked_count};
+use super::array::{Array, Grouping, broadcast_shape};
 use super::kernels::{Kernel, Trace};
-use crate::ops::Binary;
-
 use super::operands::{Operands, indices};
-use super::{Program, Values, math, ml, movement, reduce};
+use super::{Program, Values, encoders, math, ml, movement, ngrams, reduce};
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, DType, Model, ValueId};
+use crate::ops::Binary;
 use crate::weights::Element;
 
 /// Past this many steps an origin stops recording them, and past this many origins tracing stops.
 const MAX_STEPS: usize = 16;
-const MAX_ORIGINS: usize = 1 << 22;
+const MAX_ORIGINS: usize = 1 << 21;
+/// The same for the elements of all arrays that the trace holds.
+const MAX_HELD: usize = 1 << 24;
 
 /// A monotonic change of a value.
 #[derive(Clone, Copy)]
@@ -36,6 +39,10 @@ pub struct Origin {
     pub column: Option<usize>,
     /// The category that a one-hot feature stands for.
     pub category: Option<Element>,
+    /// The category is one of the column's own values, and nothing else decides the feature.
+    pub is_indicator: bool,
+    /// The words that it counts in a text.
+    pub term: Option<Arc<str>>,
     /// `None` once the value has changed in a way that cannot be followed.
     steps: Option<Vec<Step>>,
     /// It is no longer in the column's own units.
@@ -99,30 +106,39 @@ pub struct Origins {
     /// For each ensemble, the origin of each feature. It is empty where the trace was lost.
     pub features: Vec<Vec<Origin>>,
     /// For each column, the values that its encoders know.
-    pub categories: Vec<Vec<Element>>,
+    pub categories: Vec<Arc<[Element]>>,
+}
+
+/// The form of one input for one batch.
+pub struct Feed {
+    pub id: ValueId,
+    pub dtype: DType,
+    pub shape: Vec<usize>,
+    pub grouping: Grouping,
 }
 
 struct Tracer {
     /// Index 0 is the origin of whatever cannot be traced.
     table: Vec<Origin>,
-    categories: Vec<Vec<Element>>,
+    categories: Vec<Arc<[Element]>>,
 }
 
 impl Program {
     /// `inputs` gives each input's type and shape for one batch. Its columns are numbered in that
     /// order.
-    pub fn origins(
-        &self,
-        model: &Model,
-        inputs: &[(ValueId, DType, Vec<usize>)],
-        batch: usize,
-    ) -> Origins {
+    pub fn origins(&self, model: &Model, inputs: &[Feed], batch: usize) -> Origins {
         let mut tracer = Tracer {
             table: vec![Origin::default()],
             categories: Vec::new(),
         };
         let mut tags = HashMap::new();
-        for (id, dtype, shape) in inputs {
+        for Feed {
+            id,
+            dtype,
+            shape,
+            grouping,
+        } in inputs
+        {
             let first = tracer.categories.len();
             let count = crate::base::index::count(shape);
             let columns = first..first + count / batch;
@@ -132,19 +148,22 @@ impl Program {
                 dtype: Some(*dtype),
                 ..Origin::default()
             }));
-            tracer.categories.resize(columns.end, Vec::new());
+            tracer.categories.resize(columns.end, Arc::default());
+            let numbers = columns.cycle().take(count).map(|column| column as i64 + 1);
+            let numbered = Array::ints(DType::Int64, shape.clone(), numbers);
             tags.insert(
                 *id,
-                Array::ints(
-                    DType::Int64,
-                    shape.clone(),
-                    columns.cycle().take(count).map(|column| column as i64 + 1),
-                ),
+                Array {
+                    grouping: grouping.clone(),
+                    ..numbered
+                },
             );
         }
         let mut known = Values::new();
-        for &(id, kernel) in &self.steps {
-            let node = model.node(id);
+        let mut held = 0;
+        for step in &self.steps {
+            let node = model.node(step.node);
+            let kernel = step.kernel;
             let traced: Vec<_> = node
                 .input_ids()
                 .iter()
@@ -159,14 +178,23 @@ impl Program {
                 node,
                 inputs,
                 ensemble: None,
+                prepared: &step.prepared,
             };
             let outputs = node.output_ids().iter().copied();
-            if !traced.contains(&true) || kernel.trace == Trace::Measures {
-                let arrays = (kernel.run)(&operands).unwrap_or_default();
-                known.extend(outputs.zip(arrays.into_iter().map(Into::into)));
-            } else if tracer.table.len() < MAX_ORIGINS {
-                let arrays = tracer.step(&operands, &traced, kernel).unwrap_or_default();
-                tags.extend(outputs.zip(arrays));
+            let is_known = !traced.contains(&true) || kernel.trace == Trace::Measures;
+            let arrays = match is_known {
+                true => (kernel.run)(&operands),
+                false => tracer.step(&operands, &traced, kernel),
+            };
+            for (id, array) in outputs.zip(arrays.unwrap_or_default()) {
+                if array.len() > MAX_ORIGINS || held > MAX_HELD {
+                    continue;
+                }
+                held += array.len();
+                match is_known {
+                    true => drop(known.insert(id, array.into())),
+                    false => drop(tags.insert(id, array)),
+                }
             }
         }
         let features = self.ensembles.iter().map(|&(id, _)| {
@@ -191,6 +219,17 @@ impl Program {
 }
 
 impl Tracer {
+    /// Fails, and so loses the trace, if a result of this shape would overfill the table.
+    fn make_room(&self, shape: &[usize]) -> Result<()> {
+        let count = shape
+            .iter()
+            .fold(1_usize, |count, &size| count.saturating_mul(size));
+        match self.table.len().saturating_add(count) {
+            ..=MAX_ORIGINS => Ok(()),
+            _ => Err(Error::limit("there is too much to trace")),
+        }
+    }
+
     fn add(&mut self, shape: Vec<usize>, origins: Vec<Origin>) -> Vec<Array> {
         let first = self.table.len() as i64;
         self.table.extend(origins);
@@ -208,11 +247,12 @@ impl Tracer {
             .map(|&tag| &self.table[tag as usize]))
     }
 
-    fn note_categories(&mut self, o: &Operands<'_>, input: &Array) -> Result<Vec<Element>> {
-        let mut known = ml::categories(o, true)?;
+    fn note_categories(&mut self, o: &Operands<'_>, input: &Array) -> Result<Arc<[Element]>> {
+        let mut known = encoders::categories(o.node, true)?;
         if known.is_empty() {
-            known = ml::categories(o, false)?;
+            known = encoders::categories(o.node, false)?;
         }
+        let known: Arc<[Element]> = known.into();
         let columns: Vec<_> = self
             .origins(input)?
             .filter(|origin| !origin.changed)
@@ -229,6 +269,7 @@ impl Tracer {
 
     fn step(&mut self, o: &Operands<'_>, traced: &[bool], kernel: Kernel) -> Result<Vec<Array>> {
         let input = o.input(0)?;
+        self.make_room(&input.shape)?;
         let only_first = traced[0] && !traced[1..].contains(&true);
         let each = |change: &dyn Fn(&Origin) -> Origin| {
             Ok::<_, Error>(self.origins(input)?.map(change).collect::<Vec<_>>())
@@ -272,6 +313,7 @@ impl Tracer {
             // A table looked up by a traced index.
             Trace::Picks if traced == [false, true] && input.shape.len() == 1 => {
                 let indices = o.input(1)?;
+                self.make_room(&indices.shape)?;
                 let origins = self
                     .origins(indices)?
                     .map(|origin| origin.then(None, true))
@@ -288,7 +330,8 @@ impl Tracer {
                 return self.collapse(o, &indices(&o.list("axes", 1)?, input.shape.len())?);
             }
             Trace::Moves | Trace::Picks => return (kernel.run)(o),
-            Trace::Keeps => return Ok(vec![input.clone()]),
+            Trace::Keeps | Trace::Words => return Ok(vec![input.clone()]),
+            Trace::Counts => return self.count_terms(o, input.as_matrix().0),
             Trace::Casts => {
                 let to = math::cast_type(o)?;
                 each(&|origin| {
@@ -322,9 +365,10 @@ impl Tracer {
             Trace::OneHot => {
                 let known = self.note_categories(o, input)?;
                 let shape = [&*input.shape, &[known.len()]].concat();
-                checked_count(&shape)?;
+                self.make_room(&shape)?;
                 let hot = |origin: &Origin, category: &Element| Origin {
                     category: Some(category.clone()),
+                    is_indicator: !origin.changed,
                     ..origin.then(None, false)
                 };
                 let origins = self
@@ -333,14 +377,30 @@ impl Tracer {
                     .collect();
                 return Ok(self.add(shape, origins));
             }
-            Trace::Mixes => each(&|_| Origin::default())?,
+            Trace::Mixes => each(&|origin| Origin {
+                term: origin.term.clone(),
+                ..Origin::default()
+            })?,
             _ => return Ok(Vec::new()),
         };
         Ok(self.add(input.shape.clone(), origins))
     }
 
+    /// Each term counts as a source of its own, since the whole text would explain nothing.
+    fn count_terms(&mut self, o: &Operands<'_>, rows: usize) -> Result<Vec<Array>> {
+        let terms = ngrams::term_texts(o.node)?;
+        let shape = vec![rows, terms.len()];
+        self.make_room(&shape)?;
+        let origin = |term: &String| Origin {
+            term: Some(term.as_str().into()),
+            ..Origin::default()
+        };
+        let origins = (0..rows).flat_map(|_| terms.iter().map(origin)).collect();
+        Ok(self.add(shape, origins))
+    }
+
     /// What elements that are combined have in common.
-    fn common(&self, tags: impl Iterator<Item = i64>, step: Option<Step>) -> Origin {
+    fn common(&self, tags: impl Iterator<Item = i64> + Clone, step: Option<Step>) -> Origin {
         let mut varying = tags
             .map(|tag| &self.table[tag as usize])
             .filter(|origin| !origin.constant);
@@ -349,9 +409,10 @@ impl Tracer {
                 constant: true,
                 ..Origin::default()
             },
-            Some(first) if varying.all(|origin| origin.column == first.column) => {
-                first.then(step, true)
-            }
+            Some(first) if varying.clone().all(|origin| origin.column == first.column) => Origin {
+                is_indicator: first.is_indicator && varying.next().is_none(),
+                ..first.then(step, true)
+            },
             Some(_) => Origin::default(),
         }
     }
@@ -371,6 +432,8 @@ impl Tracer {
             .into_iter()
             .map(|tags| Origin {
                 category: None,
+                is_indicator: false,
+                term: None,
                 ..self.common(tags.into_iter(), None)
             })
             .collect();
@@ -382,6 +445,7 @@ impl Tracer {
             (0..traced.len()).map(|slot| Ok(o.optional(slot)?.map(|input| (input, traced[slot]))));
         let inputs: Vec<_> = slots.filter_map(Result::transpose).collect::<Result<_>>()?;
         let shape = broadcast_shape(inputs.iter().map(|(input, _)| &*input.shape))?;
+        self.make_room(&shape)?;
         let spread = inputs
             .iter()
             .filter(|(_, traced)| *traced)

@@ -9,7 +9,10 @@ use crate::base::index;
 use crate::ir::{Attributes, DType};
 
 pub struct Reduction {
+    /// The result for no elements.
     start: f64,
+    /// The first element takes the place of `start`, even if it is NaN.
+    keeps_first: bool,
     step: fn(f64, f64) -> f64,
     /// Told the total, and how many elements there were.
     finish: fn(f64, f64) -> f64,
@@ -19,6 +22,7 @@ impl Reduction {
     const fn new(start: f64, step: fn(f64, f64) -> f64) -> Self {
         Self {
             start,
+            keeps_first: false,
             step,
             finish: |total, _| total,
         }
@@ -33,8 +37,12 @@ impl Reduction {
         let (kept, shape) = collapsed(o, &data.shape, &axes);
         let mut totals = vec![self.start; index::count(&kept)];
         let places = index::repeated(&kept, &data.shape).unwrap_or_default();
+        let mut is_open = vec![self.keeps_first; totals.len()];
         for (at, &value) in places.into_iter().zip(&*data.numbers()?) {
-            totals[at] = data.dtype.round((self.step)(totals[at], value));
+            totals[at] = match std::mem::take(&mut is_open[at]) {
+                true => value,
+                false => data.dtype.round((self.step)(totals[at], value)),
+            };
         }
         let count = (data.len() / totals.len().max(1)) as f64;
         let results = totals.into_iter().map(|total| (self.finish)(total, count));
@@ -48,8 +56,14 @@ pub const MEAN: Reduction = Reduction {
     ..SUM
 };
 pub const PRODUCT: Reduction = Reduction::new(1.0, |total, x| total * x);
-pub const MAX: Reduction = Reduction::new(f64::NEG_INFINITY, f64::max);
-pub const MIN: Reduction = Reduction::new(f64::INFINITY, f64::min);
+pub const MAX: Reduction = Reduction {
+    keeps_first: true,
+    ..Reduction::new(f64::NEG_INFINITY, |best, x| if x > best { x } else { best })
+};
+pub const MIN: Reduction = Reduction {
+    keeps_first: true,
+    ..Reduction::new(f64::INFINITY, |best, x| if x < best { x } else { best })
+};
 pub const L1: Reduction = Reduction::new(0.0, |total, x| total + x.abs());
 pub const SQUARES: Reduction = Reduction::new(0.0, |total, x| total + x * x);
 pub const L2: Reduction = Reduction {
@@ -187,14 +201,15 @@ pub fn top_k(o: &Operands<'_>) -> Outputs {
         .and_then(|&k| usize::try_from(k).ok())
         .filter(|&k| k <= shape[axis]);
     shape[axis] = k.ok_or_else(|| Error::malformed("k does not fit the axis"))?;
-    let sign = if o.node.int_or("largest", 1) != 0 {
-        -1.0
-    } else {
-        1.0
-    };
+    let wants_largest = o.node.int_or("largest", 1) != 0;
+    // NaN ranks above every number.
+    let ascending = |a: f64, b: f64| a.partial_cmp(&b).unwrap_or(a.is_nan().cmp(&b.is_nan()));
     let ranking = |line: Vec<f64>| {
         let mut order: Vec<_> = (0..line.len()).collect();
-        order.sort_by(|&a, &b| (sign * line[a] + 0.0).total_cmp(&(sign * line[b] + 0.0)));
+        order.sort_by(|&a, &b| match wants_largest {
+            true => ascending(line[b], line[a]),
+            false => ascending(line[a], line[b]),
+        });
         order.into_iter().map(|at| at as f64).collect()
     };
     let picked = Array::floats(

@@ -11,26 +11,20 @@ use crate::ir::DType;
 use crate::trees::pipeline::Cell;
 use crate::weights::Element;
 
-/// One value of a row of input.
+/// The values that an encoder knows.
 #[derive(Debug)]
-pub struct Column {
-    name: String,
-    dtype: DType,
-    categories: Vec<Element>,
-    /// The categories by their text, with and without surrounding spaces.
+pub struct Categories {
+    list: Arc<[Element]>,
+    /// By their text, with and without surrounding spaces.
     spellings: HashMap<String, Arc<str>>,
-    pub(super) cuts: OnceLock<Vec<Cut>>,
 }
 
-impl Column {
-    pub(super) fn new(name: String, dtype: DType, categories: Vec<Element>) -> Self {
+impl Categories {
+    pub fn new(list: Arc<[Element]>) -> Self {
         let texts = || {
-            categories.iter().filter_map(|category| {
-                if let Element::Text(text) = category {
-                    Some(text.as_str())
-                } else {
-                    None
-                }
+            list.iter().filter_map(|category| match category {
+                Element::Text(text) => Some(text.as_str()),
+                _ => None,
             })
         };
         let trimmed = texts().map(|text| (text.trim(), text));
@@ -38,16 +32,51 @@ impl Column {
             .chain(texts().map(|text| (text, text)))
             .map(|(spelling, text)| (spelling.to_owned(), text.into()))
             .collect();
+        Self { list, spellings }
+    }
+
+    fn find(&self, text: &str) -> Option<&Arc<str>> {
+        self.spellings
+            .get(text)
+            .or_else(|| self.spellings.get(text.trim()))
+    }
+}
+
+/// One value of a row of input.
+#[derive(Debug)]
+pub struct Column {
+    name: String,
+    dtype: DType,
+    categories: Arc<Categories>,
+    is_key: bool,
+    pub(super) cuts: OnceLock<Vec<Cut>>,
+}
+
+impl Column {
+    pub(super) fn new(name: String, dtype: DType, categories: Arc<Categories>) -> Self {
         Self {
             name,
             dtype,
             categories,
-            spellings,
+            is_key: false,
             cuts: OnceLock::new(),
         }
     }
 
-    /// The input's name, with the position in brackets if the input has several columns.
+    pub(super) fn of_key(key: String, dtype: DType, categories: Arc<Categories>) -> Self {
+        Self {
+            is_key: true,
+            ..Self::new(key, dtype, categories)
+        }
+    }
+
+    /// It is an entry of a map, which may be left out and then counts as 0.
+    pub(crate) fn is_key(&self) -> bool {
+        self.is_key
+    }
+
+    /// The input's name, with the position in brackets if the input has several columns. For
+    /// an entry of a map, its key.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -59,7 +88,7 @@ impl Column {
 
     /// The values that the column's encoder knows, if it has one.
     pub fn categories(&self) -> &[Element] {
-        &self.categories
+        &self.categories.list
     }
 
     pub(crate) fn is_text(&self) -> bool {
@@ -67,7 +96,7 @@ impl Column {
     }
 
     pub(crate) fn knows(&self, text: &str) -> bool {
-        self.spellings.contains_key(text) || self.spellings.contains_key(text.trim())
+        self.categories.find(text).is_some()
     }
 
     /// What [`parse`](Self::parse) gives for a float as programs write it, which nearly every cell
@@ -86,14 +115,16 @@ impl Column {
     /// Spaces around a text are dropped, unless they are part of a known category.
     pub(crate) fn parse(&self, text: &str, decimal: Decimal) -> Result<Cell> {
         if self.is_text() {
-            let known = self
-                .spellings
-                .get(text)
-                .or_else(|| self.spellings.get(text.trim()));
+            let known = self.categories.find(text);
             return Ok(Cell::Text(
                 known.cloned().unwrap_or_else(|| text.trim().into()),
             ));
         }
+        let text = if self.is_key && text.trim().is_empty() {
+            "0"
+        } else {
+            text
+        };
         if self.dtype.is_float() {
             return number::parse(text, decimal).map(|value| Cell::Float(self.dtype.round(value)));
         }
@@ -124,7 +155,7 @@ impl Column {
 
     /// The text that parses back to `cell`.
     pub(crate) fn spell(&self, cell: &Cell) -> String {
-        if matches!(cell, Cell::Float(value) if value.is_nan()) {
+        if matches!(cell, Cell::Float(value) if value.is_nan() && !self.is_key) {
             String::new()
         } else {
             cell.element(self.dtype).to_string()

@@ -3,11 +3,14 @@
 use super::Predictor;
 use crate::base::error::{Error, Result};
 use crate::trees::ensemble::{Contributions, Split};
-use crate::trees::pipeline::Cell;
+use crate::trees::pipeline::{Cell, ensure_room};
 use crate::weights::Element;
 
 /// Contributions take time in proportion to this, and it is held in memory.
 const MAX_BACKGROUND_CELLS: usize = 1 << 24;
+
+/// An ensemble's scores times its features. Each pair has a contribution.
+const MAX_SHARES: usize = 1 << 22;
 
 /// The rows to compare with, as each ensemble sees them.
 pub struct Background {
@@ -80,6 +83,34 @@ impl Predictor {
         })
     }
 
+    /// Its leaves hold their own numbers, for later steps to look up, so it has no score to explain.
+    pub(crate) fn names_leaves(&self, ensemble: usize) -> bool {
+        self.leaf_namers
+            .contains(&self.program.ensembles[ensemble].0)
+    }
+
+    /// How many contributions one row has in all, given each ensemble's features.
+    pub(crate) fn share_count(&self, features: &[Vec<f64>]) -> Result<usize> {
+        let of_ensemble = |(index, row): (usize, &Vec<f64>)| {
+            let players = if self.explains_columns(index) {
+                self.columns.len()
+            } else {
+                row.len()
+            };
+            self.ensemble(index).head.targets.saturating_mul(players)
+        };
+        let counts = features
+            .iter()
+            .enumerate()
+            .filter(|&(index, _)| !self.names_leaves(index));
+        match counts.map(of_ensemble).fold(0, usize::saturating_add) {
+            count @ ..=MAX_SHARES => ensure_room(4 * count).map(|()| count),
+            count => Err(Error::limit(format!(
+                "the scores times the columns are {count}, and at most {MAX_SHARES} can be explained"
+            ))),
+        }
+    }
+
     pub(crate) fn explain(
         &self,
         row: &[Cell],
@@ -87,6 +118,9 @@ impl Predictor {
     ) -> Result<Explanation> {
         let features = self.features(row)?;
         let of_ensemble = |background: &Background, index: usize| {
+            if self.names_leaves(index) {
+                return Ok(Contributions::default());
+            }
             let row = &features[index];
             let others = &background.features[index];
             let (players, count): (Vec<_>, _) = match self.explains_columns(index) {
@@ -103,6 +137,7 @@ impl Predictor {
                 .contributions(row, others, &players, count)
         };
         let contributions = background.map(|background| {
+            self.share_count(&features)?;
             (0..features.len())
                 .map(|index| of_ensemble(background, index))
                 .collect()
@@ -127,6 +162,9 @@ impl Predictor {
     /// What to call one of an ensemble's features, given the names of the columns.
     pub(crate) fn feature_name(&self, ensemble: usize, feature: usize, names: &[String]) -> String {
         let origin = self.origins[ensemble].get(feature);
+        if let Some(term) = origin.and_then(|origin| origin.term.as_ref()) {
+            return format!("\"{term}\"");
+        }
         let Some((origin, column)) = origin.and_then(|origin| Some((origin, origin.column?)))
         else {
             return format!("feature {feature}");
@@ -157,6 +195,9 @@ impl Predictor {
 
     /// A leaf's votes, as in `setosa: 0.1, virginica: 0.02`.
     pub(crate) fn votes_text(&self, ensemble: usize, leaf: u32) -> String {
+        if self.names_leaves(ensemble) {
+            return "no score".into();
+        }
         let ensemble = self.ensemble(ensemble);
         let votes = ensemble
             .forest

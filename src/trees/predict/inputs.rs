@@ -1,11 +1,15 @@
 //! How rows map onto the graph's inputs.
 
-use super::column::Column;
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::column::{Categories, Column};
 use crate::base::error::{Error, Result};
 use crate::base::index::count;
-use crate::ir::{DType, Size, Type, ValueId};
+use crate::ir::{DType, Size, Type, Value, ValueId};
 use crate::loader::LoadedModel;
-use crate::trees::pipeline::{Array, Cell, Program, Values};
+use crate::trees::pipeline::{Array, Cell, Feed, Grouping, Program, Values, vocabulary};
 use crate::weights::Element;
 
 const MAX_COLUMNS: usize = 1 << 20;
@@ -18,6 +22,32 @@ struct Input {
     /// The shape of one row.
     row: Vec<usize>,
     has_batch_axis: bool,
+    grouping: Grouping,
+}
+
+impl Input {
+    /// A map has a column for each key that is read from it.
+    fn of_map(input: Value<'_>, entry: &Type) -> Result<Self> {
+        let mut keys = Vec::new();
+        for (node, _) in input.consumers() {
+            keys.extend(vocabulary(node)?);
+        }
+        let mut seen = HashSet::new();
+        keys.retain(|key| seen.insert(key.clone()));
+        let dtype = entry.dtype().filter(|_| !keys.is_empty()).ok_or_else(|| {
+            Error::unsupported(format!(
+                "the input {} is a map whose keys no node lists",
+                input.name()
+            ))
+        })?;
+        Ok(Self {
+            id: input.id(),
+            dtype,
+            row: vec![keys.len()],
+            has_batch_axis: true,
+            grouping: Grouping::Keys(keys.into()),
+        })
+    }
 }
 
 pub struct Inputs {
@@ -47,6 +77,12 @@ impl Inputs {
         for input in model.main_graph().inputs() {
             let name = input.name();
             let found = model.shapes().type_of(input);
+            if let Type::Map(_, entry) = &found {
+                inputs.list.push(Input::of_map(input, entry)?);
+                // A graph takes one map at a time.
+                inputs.fixed_rows = inputs.fixed_rows.or((!row_wise).then_some(1));
+                continue;
+            }
             let dtype = found
                 .dtype()
                 .filter(|dtype| matches!(found, Type::Tensor(_)) && !dtype.is_complex());
@@ -102,6 +138,7 @@ impl Inputs {
                 dtype,
                 row,
                 has_batch_axis: batch.is_some(),
+                grouping: Grouping::Plain,
             });
         }
         let width = inputs.list.iter().fold(0_usize, |width, input| {
@@ -122,59 +159,74 @@ impl Inputs {
         Ok(inputs)
     }
 
-    pub fn shapes(&self, rows: usize) -> Vec<(ValueId, DType, Vec<usize>)> {
-        let shape = |input: &Input| {
-            input
-                .has_batch_axis
-                .then_some(rows)
-                .into_iter()
-                .chain(input.row.iter().copied())
-                .collect()
-        };
-        self.list
-            .iter()
-            .map(|input| (input.id, input.dtype, shape(input)))
-            .collect()
+    /// Makes batches smaller if a step between the inputs and the trees is wider than both.
+    pub fn fit_batch_to(&mut self, widest_row: usize) {
+        self.batch_rows = self.batch_rows.min(BATCH_CELLS / widest_row.max(1)).max(1);
     }
 
-    pub fn columns(&self, model: &LoadedModel, categories: Vec<Vec<Element>>) -> Vec<Column> {
-        let names = self.list.iter().flat_map(|input| {
+    pub fn feeds(&self, rows: usize) -> Vec<Feed> {
+        let feed = |input: &Input| {
+            let batch = input.has_batch_axis.then_some(rows);
+            Feed {
+                id: input.id,
+                dtype: input.dtype,
+                shape: batch.into_iter().chain(input.row.iter().copied()).collect(),
+                grouping: input.grouping.clone(),
+            }
+        };
+        self.list.iter().map(feed).collect()
+    }
+
+    pub fn columns(&self, model: &LoadedModel, categories: Vec<Arc<[Element]>>) -> Vec<Column> {
+        // Columns that go through one encoder share its table.
+        let mut tables = HashMap::new();
+        let mut categories = categories.iter().map(|list| {
+            let table = tables.entry(Arc::as_ptr(list));
+            Arc::clone(table.or_insert_with(|| Categories::new(list.clone()).into()))
+        });
+        let mut columns = Vec::new();
+        for input in &self.list {
             let name = model.value(input.id).name();
             let width = count(&input.row);
-            (0..width).map(move |at| {
-                (
-                    if width == 1 {
-                        name.to_owned()
-                    } else {
-                        format!("{name}[{at}]")
-                    },
-                    input.dtype,
-                )
-            })
-        });
-        names
-            .zip(categories)
-            .map(|((name, dtype), categories)| Column::new(name, dtype, categories))
-            .collect()
+            for (at, categories) in (0..width).zip(&mut categories) {
+                columns.push(match &input.grouping {
+                    Grouping::Keys(keys) => {
+                        Column::of_key(keys[at].clone(), input.dtype, categories)
+                    }
+                    _ if width == 1 => Column::new(name.into(), input.dtype, categories),
+                    _ => Column::new(format!("{name}[{at}]"), input.dtype, categories),
+                });
+            }
+        }
+        columns
     }
 
     /// The inputs for a batch of `size` rows. Too few rows are repeated to fill it.
     pub fn arrays(&self, rows: &[Cell], size: usize) -> Values {
         let width = self.list.iter().map(|input| count(&input.row)).sum();
         let mut start = 0;
-        let array = |(input, (id, dtype, shape)): (&Input, _)| {
+        let array = |(input, feed): (&Input, Feed)| {
             let columns = start..start + count(&input.row);
             start = columns.end;
-            if columns.len() * size == rows.len() && columns.len() == width {
-                return (id, Array::from_cells(dtype, shape, rows).into());
-            }
-            let cells = rows
-                .chunks_exact(width)
-                .cycle()
-                .take(size)
-                .flat_map(|row| &row[columns.clone()]);
-            (id, Array::from_cells(dtype, shape, cells).into())
+            let array = if columns.len() * size == rows.len() && columns.len() == width {
+                Array::from_cells(feed.dtype, feed.shape, rows)
+            } else {
+                let filled = rows.chunks_exact(width).cycle().take(size);
+                Array::from_cells(
+                    feed.dtype,
+                    feed.shape,
+                    filled.flat_map(|row| &row[columns.clone()]),
+                )
+            };
+            (
+                feed.id,
+                Array {
+                    grouping: feed.grouping,
+                    ..array
+                }
+                .into(),
+            )
         };
-        self.list.iter().zip(self.shapes(size)).map(array).collect()
+        self.list.iter().zip(self.feeds(size)).map(array).collect()
     }
 }

@@ -9,6 +9,8 @@ mod what_if;
 
 use std::sync::Arc;
 
+use hashbrown::HashSet;
+
 pub use column::Column;
 pub(crate) use explain::Background;
 pub use outputs::Output;
@@ -16,10 +18,10 @@ pub(crate) use outputs::Outputs;
 pub(crate) use what_if::WhatIf;
 
 use crate::base::error::{Error, Result};
-use crate::ir::{Model, Node, Problem};
+use crate::ir::{Model, Node, NodeId, Problem};
 use crate::loader::LoadedModel;
 use crate::trees::ensemble::Ensemble;
-use crate::trees::pipeline::{Cell, Origin, Program, Values};
+use crate::trees::pipeline::{Cell, Origin, Program, Run, Values};
 use inputs::Inputs;
 
 /// Runs a model's tree ensembles with the operators around them, and gives onnxruntime's answers.
@@ -46,7 +48,13 @@ pub struct Predictor {
     quirks: Vec<Problem>,
     /// For each output, the axis that runs over the rows.
     batch_axes: Vec<Option<usize>>,
+    /// The most elements that a step writes for one row.
+    widest_row: usize,
+    leaf_namers: HashSet<NodeId>,
 }
+
+/// A row with a step wider than this runs alone, and on one thread.
+const HEAVY_ELEMENTS: usize = 1 << 20;
 
 impl Predictor {
     /// Fails if the model has no ensemble, a malformed one, or an operator that cannot be run.
@@ -54,7 +62,7 @@ impl Predictor {
         let program = Program::new(model)?;
         let inputs = Inputs::of(model, &program)?;
         let batch = inputs.fixed_rows.unwrap_or(1);
-        let traced = program.origins(model, &inputs.shapes(batch), batch);
+        let traced = program.origins(model, &inputs.feeds(batch), batch);
         let mut quirks = Vec::new();
         for (id, ensemble) in &program.ensembles {
             let node = model.node(*id);
@@ -67,6 +75,8 @@ impl Predictor {
         let columns = inputs.columns(model, traced.categories);
         let mut predictor = Self {
             model: model.shared_model(),
+            leaf_namers: program.leaf_namers(model),
+            widest_row: 0,
             program,
             inputs,
             columns,
@@ -74,32 +84,48 @@ impl Predictor {
             quirks,
             batch_axes: Vec::new(),
         };
-        predictor.batch_axes = predictor
-            .find_batch_axes()
-            .unwrap_or_else(|| vec![Some(0); model.main_graph().outputs().len()]);
-        if predictor.batch_axes.contains(&None) {
-            // Such an output may sum over the rows, so they must not share a batch.
-            predictor.inputs.batch_rows = 1;
-        }
+        predictor.plan_batches();
         Ok(predictor)
     }
 
-    /// Declared shapes are often wrong, so this runs two batch sizes and looks at which axis
-    /// follows.
-    fn find_batch_axes(&self) -> Option<Vec<Option<usize>>> {
-        let row: Vec<_> = self
-            .columns
-            .iter()
-            .map(|column| column.categories().first().map_or(Cell::Int(0), Cell::of))
-            .collect();
-        let sizes = self.inputs.fixed_rows.map_or([2, 3], |rows| [rows; 2]);
-        let [small, large] = sizes.map(|size| {
-            self.program
-                .run(&self.model, self.inputs.arrays(&row, size))
-                .ok()
-        });
-        let small = small?;
-        let large = large?;
+    fn plan_batches(&mut self) {
+        let rows = self.inputs.fixed_rows.unwrap_or(1);
+        self.widest_row = self.trial_run(rows).map_or(0, |run| run.widest / rows);
+        self.inputs.fit_batch_to(self.widest_row);
+        let runs_alone = self.is_heavy() || self.program.reads_words();
+        let sizes = match self.inputs.fixed_rows {
+            None if !runs_alone => [2, 3],
+            _ => [rows; 2],
+        };
+        let outputs = self.model.main_graph().outputs().len();
+        self.batch_axes = self
+            .find_batch_axes(sizes)
+            .unwrap_or_else(|| vec![Some(0); outputs]);
+        // An output with no batch axis may sum over the rows.
+        if runs_alone || self.batch_axes.contains(&None) {
+            self.inputs.batch_rows = 1;
+        }
+    }
+
+    fn trial_run(&self, rows: usize) -> Option<Run> {
+        let sample = |column: &Column| column.categories().first().map_or(Cell::Int(0), Cell::of);
+        let row: Vec<_> = self.columns.iter().map(sample).collect();
+        self.program
+            .run(&self.model, self.inputs.arrays(&row, rows))
+            .ok()
+    }
+
+    pub(crate) fn is_heavy(&self) -> bool {
+        self.widest_row > HEAVY_ELEMENTS
+    }
+
+    /// Declared shapes are often wrong, so this runs two batch sizes and looks at which axis follows.
+    fn find_batch_axes(&self, sizes: [usize; 2]) -> Option<Vec<Option<usize>>> {
+        let small = self.trial_run(sizes[0])?.values;
+        let large = match sizes[0] == sizes[1] {
+            true => small.clone(),
+            false => self.trial_run(sizes[1])?.values,
+        };
         let axis = |output: crate::ir::Value<'_>| {
             let [small, large] =
                 [&small, &large].map(|values| self.program.value(values, output.id()));
@@ -185,7 +211,8 @@ impl Predictor {
             visit(
                 &self
                     .program
-                    .run(&self.model, self.inputs.arrays(rows, size))?,
+                    .run(&self.model, self.inputs.arrays(rows, size))?
+                    .values,
                 size,
                 real,
             )?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
 use crate::ir::DType;
-use crate::trees::pipeline::{Array, Cell};
+use crate::trees::pipeline::{Array, Cell, Grouping};
 use crate::weights::Element;
 
 /// One of the model's outputs for one row, without the batch axis.
@@ -27,7 +27,37 @@ impl Output {
 
     /// For a map, the key of each element.
     pub fn keys(&self) -> Option<&[String]> {
-        self.form.keys.as_deref()
+        match &self.form.grouping {
+            Grouping::Keys(keys) => Some(keys),
+            _ => None,
+        }
+    }
+
+    /// For a sequence whose items differ in shape, the shape of each. The elements are then those of
+    /// one item after another.
+    pub fn item_shapes(&self) -> Option<&[Vec<usize>]> {
+        match &self.form.grouping {
+            Grouping::Items(shapes) => Some(shapes),
+            _ => None,
+        }
+    }
+
+    /// What to call the element at this position.
+    pub(crate) fn heading(&self, mut at: usize) -> String {
+        let name = self.name();
+        match &self.form.grouping {
+            Grouping::Keys(keys) => format!("{name}[{}]", keys[at]),
+            Grouping::Items(shapes) => {
+                let mut item = 0;
+                while let Some(later) = at.checked_sub(crate::base::index::count(&shapes[item])) {
+                    at = later;
+                    item += 1;
+                }
+                format!("{name}[{item}][{at}]")
+            }
+            Grouping::Plain if self.elements.len() == 1 => name.into(),
+            Grouping::Plain => format!("{name}[{at}]"),
+        }
     }
 
     /// The elements, in row-major order.
@@ -37,13 +67,9 @@ impl Output {
 
     /// A heading for each element of each output.
     pub(crate) fn headings(outputs: &[Self]) -> impl Iterator<Item = String> {
-        outputs.iter().flat_map(|output| {
-            (0..output.elements().len()).map(|at| match output.keys() {
-                Some(keys) => format!("{}[{}]", output.name(), keys[at]),
-                None if output.elements().len() == 1 => output.name().to_owned(),
-                None => format!("{}[{at}]", output.name()),
-            })
-        })
+        outputs
+            .iter()
+            .flat_map(|output| (0..output.elements.len()).map(|at| output.heading(at)))
     }
 
     /// All elements of all outputs on one line.
@@ -62,7 +88,7 @@ struct Form {
     name: String,
     dtype: DType,
     shape: Vec<usize>,
-    keys: Option<Arc<[String]>>,
+    grouping: Grouping,
 }
 
 /// The outputs for many rows.
@@ -101,7 +127,7 @@ impl Outputs {
                 name: name.into(),
                 dtype: array.dtype,
                 shape,
-                keys: array.keys.clone(),
+                grouping: array.grouping.clone(),
             };
             match self.list.get(index) {
                 None => self.list.push((form.into(), Vec::new())),

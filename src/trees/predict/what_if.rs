@@ -3,6 +3,8 @@
 //! Trees are constant between thresholds, so one run for each gap between them gives the whole
 //! curve exactly.
 
+use hashbrown::HashSet;
+
 use super::{Output, Predictor};
 use crate::base::error::Result;
 use crate::ir::DType;
@@ -112,7 +114,7 @@ impl Predictor {
             let scale = Scale(self.columns[column].dtype());
             let mut cuts = Vec::new();
             for ((_, ensemble), origins) in self.ensembles().zip(&self.origins) {
-                let mut seen = hashbrown::HashSet::new();
+                let mut seen = HashSet::new();
                 for split in &ensemble.forest.splits {
                     let follows = |origin: &&Origin| {
                         origin.column == Some(column) && origin.forward(0.0).is_some()
@@ -159,6 +161,76 @@ impl Predictor {
         }
     }
 
+    /// The categories of a column that some split asks about, if no other one can matter.
+    fn tested_categories(&self, column: usize) -> Option<HashSet<String>> {
+        let mut tested = HashSet::new();
+        for ((_, ensemble), origins) in self.ensembles().zip(&self.origins) {
+            for split in &ensemble.forest.splits {
+                let origin = origins.get(split.feature as usize)?;
+                if origin.column? == column {
+                    let category = origin.category.as_ref().filter(|_| origin.is_indicator)?;
+                    tested.insert(category.to_string());
+                }
+            }
+        }
+        self.program
+            .answers_through_trees(&self.model)
+            .then_some(tested)
+    }
+
+    /// The categories that no split asks about all get the answer of the first of them.
+    fn trials(
+        &self,
+        row: &[Cell],
+        column: usize,
+        values: Vec<Cell>,
+        abandoned: &dyn Fn() -> bool,
+    ) -> Result<Option<Vec<Trial>>> {
+        let categories = self.columns[column].categories();
+        let tested = self.tested_categories(column);
+        let is_untested = |at: usize| {
+            tested
+                .as_ref()
+                .zip(categories.get(at))
+                .is_some_and(|(tested, category)| !tested.contains(&category.to_string()))
+        };
+        let mut distinct = Vec::new();
+        let mut first_untested = None;
+        let mut answer_of = Vec::new();
+        for (at, value) in values.iter().enumerate() {
+            let next = distinct.len();
+            let answer = if is_untested(at) {
+                *first_untested.get_or_insert(next)
+            } else {
+                next
+            };
+            if answer == next {
+                distinct.push(value);
+            }
+            answer_of.push(answer);
+        }
+
+        let mut answers = Vec::new();
+        for batch in distinct.chunks(self.inputs.batch_rows.min(256)) {
+            if abandoned() {
+                return Ok(None);
+            }
+            let mut cells = Vec::new();
+            for &value in batch {
+                let at = cells.len() + column;
+                cells.extend_from_slice(row);
+                cells[at] = value.clone();
+            }
+            let outputs = self.run(&cells)?;
+            answers.extend((0..batch.len()).map(|at| outputs.row(at)));
+        }
+        let trial = |(value, answer): (Cell, usize)| Trial {
+            value,
+            outputs: answers[answer].clone(),
+        };
+        Ok(Some(values.into_iter().zip(answer_of).map(trial).collect()))
+    }
+
     /// `None` if `abandoned` says that the answer is no longer wanted.
     pub(crate) fn what_if(
         &self,
@@ -182,26 +254,9 @@ impl Predictor {
             .map(Cell::of)
             .chain(gaps.map(|value| self.numeric_cell(column, value)))
             .collect();
-        let mut trials = Vec::new();
-        for values in values.chunks(self.inputs.batch_rows.min(256)) {
-            if abandoned() {
-                return Ok(None);
-            }
-            let varied = |value| {
-                row.iter().enumerate().map(move |(at, cell)| {
-                    if at == column {
-                        Cell::clone(value)
-                    } else {
-                        cell.clone()
-                    }
-                })
-            };
-            let outputs = self.run(&values.iter().flat_map(varied).collect::<Vec<_>>())?;
-            trials.extend(values.iter().enumerate().map(|(at, value)| Trial {
-                value: value.clone(),
-                outputs: outputs.row(at),
-            }));
-        }
+        let Some(trials) = self.trials(row, column, values, abandoned)? else {
+            return Ok(None);
+        };
 
         let now = self.run(row)?.row(0);
         let current = row[column].number();

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::Run;
 use crate::app::cli::args::RowsArgs;
@@ -45,6 +46,13 @@ impl Run for Explain {
                 background(path, predictor, args.csv.hints()).with_context(|| source_name(path))
             })
             .transpose()?;
+        if background.is_some()
+            && (0..predictor.ensembles().len()).any(|at| predictor.names_leaves(at))
+        {
+            output::say(
+                "trees whose leaves hold numbers to look up, and no scores, have no contributions",
+            );
+        }
         let work = |batch: Batch<'_>, out: &mut Vec<u8>| {
             for (row, &line) in batch
                 .cells
@@ -54,6 +62,10 @@ impl Run for Explain {
                 let outputs = predictor.run(row)?.row(0);
                 let found = predictor.explain(row, background.as_ref())?;
                 let contributions = found.contributions.transpose()?;
+                if args.model.json {
+                    // Each score lists the names of all its features.
+                    predictor.share_count(&found.features)?;
+                }
                 let explained = Explained {
                     predictor,
                     names: batch.names,
@@ -132,7 +144,12 @@ struct Path<'a> {
 struct Score<'a> {
     ensemble: &'a str,
     name: String,
-    feature_names: Vec<String>,
+    #[serde(serialize_with = "shared_names")]
+    feature_names: Rc<[String]>,
+}
+
+fn shared_names<S: Serializer>(names: &Rc<[String]>, serializer: S) -> Result<S::Ok, S::Error> {
+    names[..].serialize(serializer)
 }
 
 #[derive(Serialize)]
@@ -192,28 +209,22 @@ impl<'a> Explained<'a> {
 
     /// The raw scores of all ensembles, one ensemble after another.
     fn scores(&self) -> Vec<Score<'a>> {
-        let of_ensemble = |(index, (node, ensemble)): (
-            usize,
-            (crate::ir::Node<'a>, &crate::trees::ensemble::Ensemble),
-        )| {
-            let feature_names =
+        let mut scores = Vec::new();
+        for (index, (node, ensemble)) in self.predictor.ensembles().enumerate() {
+            if self.predictor.names_leaves(index) {
+                continue;
+            }
+            let players =
                 self.predictor
                     .player_names(index, self.features[index].len(), self.names);
-            ensemble
-                .head
-                .score_names()
-                .into_iter()
-                .map(move |name| Score {
-                    ensemble: node.label(),
-                    name,
-                    feature_names: feature_names.clone(),
-                })
-        };
-        self.predictor
-            .ensembles()
-            .enumerate()
-            .flat_map(of_ensemble)
-            .collect()
+            let feature_names: Rc<[String]> = players.into();
+            scores.extend(ensemble.head.score_names().into_iter().map(|name| Score {
+                ensemble: node.label(),
+                name,
+                feature_names: feature_names.clone(),
+            }));
+        }
+        scores
     }
 
     fn shares(&self) -> Option<impl Iterator<Item = (f64, &'a Vec<f64>)> + use<'a>> {

@@ -20,11 +20,30 @@ pub enum Style {
 pub struct OutputJson<'o> {
     shape: &'o [usize],
     keys: Option<&'o [String]>,
+    item_shapes: Option<&'o [Vec<usize>]>,
     elements: &'o [Element],
+}
+
+impl<'o> OutputJson<'o> {
+    fn plain(shape: &'o [usize], elements: &'o [Element]) -> Self {
+        Self {
+            shape,
+            keys: None,
+            item_shapes: None,
+            elements,
+        }
+    }
 }
 
 impl Serialize for OutputJson<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if let Some(shapes) = self.item_shapes {
+            let mut rest = self.elements;
+            return serializer.collect_seq(shapes.iter().map(|shape| {
+                let elements = rest.split_off(..crate::base::index::count(shape));
+                OutputJson::plain(shape, elements.unwrap_or_default())
+            }));
+        }
         match (self.keys, self.shape.split_first()) {
             (Some(keys), _) => {
                 serializer.collect_map(keys.iter().zip(self.elements.iter().map(Scalar)))
@@ -32,11 +51,10 @@ impl Serialize for OutputJson<'_> {
             (None, None) => self.elements.first().map(Scalar).serialize(serializer),
             (None, Some((&len, shape))) => {
                 let each = self.elements.len() / len.max(1);
-                serializer.collect_seq((0..len).map(|at| OutputJson {
-                    shape,
-                    keys: None,
-                    elements: &self.elements[at * each..][..each],
-                }))
+                serializer.collect_seq(
+                    (0..len)
+                        .map(|at| OutputJson::plain(shape, &self.elements[at * each..][..each])),
+                )
             }
         }
     }
@@ -52,6 +70,7 @@ pub fn row_json(outputs: &[Output]) -> Object<&str, OutputJson<'_>> {
                     OutputJson {
                         shape: output.shape(),
                         keys: output.keys(),
+                        item_shapes: output.item_shapes(),
                         elements: output.elements(),
                     },
                 )

@@ -353,7 +353,12 @@ impl Prediction {
             return Vec::new();
         };
         let Score { ensemble, index } = self.score();
-        let amounts = contributions[ensemble].players[index].iter().enumerate();
+        let amounts = contributions[ensemble]
+            .players
+            .get(index)
+            .into_iter()
+            .flatten()
+            .enumerate();
         let mut shares: Vec<_> = amounts
             .map(|(player, &amount)| Share { player, amount })
             .collect();

@@ -19,6 +19,11 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, column
         "Contributions to {}",
         predictor.ensemble(ensemble).head.score_names()[index]
     );
+    if predictor.names_leaves(ensemble) {
+        let text =
+            "These leaves hold numbers that later steps look up, so there is no score to explain.";
+        return panel.message(frame, "Contributions", text, DIM);
+    }
     let (found, baseline) = match (&prediction.contributions, prediction.baseline()) {
         (Some(Ok(found)), Some(baseline)) => (&found[ensemble], baseline),
         (Some(Err(error)), _) => return panel.message(frame, &title, &error.to_string(), ERROR),

@@ -28,8 +28,7 @@ pub fn element_name(prediction: &Prediction, output: &Output, at: usize) -> Stri
     match class {
         Some(class) if is_distribution(output) => format!("P({class})"),
         Some(class) => format!("score({class})"),
-        None if output.elements().len() == 1 => output.name().to_owned(),
-        None => format!("{}[{at}]", output.name()),
+        None => output.heading(at),
     }
 }
 
