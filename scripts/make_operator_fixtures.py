@@ -2,7 +2,7 @@
 """Write tests/fixtures/operators/: the models of scripts/fixtures/operators/, with rows and onnxruntime's answers.
 
 Each model has a small ensemble, and returns every value that it computes. A comment `# inner: VALUE ...` holds back
-those whose first axis is not the rows.
+those whose first axis is not the rows. One seed of the random models is written too.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ import onnx
 import onnxruntime
 from model_texts import FIXTURES, ModelText, computed, model_texts
 from predictions import plain
+from random_models import cases
 
 TARGET = FIXTURES / "operators"
 # Both signs, halves to round, ties within a row, and values that equal the models' constants.
@@ -57,6 +58,10 @@ def main() -> None:
     TARGET.mkdir(parents=True, exist_ok=True)
     for source in model_texts("operators"):
         write(source)
+    for name, case in cases(0).items():
+        case.write(TARGET / name)
+        lines = "".join(json.dumps(row) + "\n" for row in case.answers())
+        (TARGET / f"{name}.jsonl").write_text(lines, encoding="utf-8")
 
 
 if __name__ == "__main__":
