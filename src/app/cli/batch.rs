@@ -75,8 +75,12 @@ impl Job<'_> {
         if args.rows.is_none() && std::io::stdin().is_terminal() {
             bail!("give the rows as a CSV file, or one row with --row");
         }
+        // A bare error of the system's comes from writing, and is not the fault of the rows.
         self.stream(out, path, args)
-            .with_context(|| source_name(path))
+            .map_err(|error| match error.is::<std::io::Error>() {
+                true => error,
+                false => error.context(source_name(path)),
+            })
     }
 
     /// If the batch fails, its rows are tried one by one, so that the error can name a line.

@@ -28,7 +28,16 @@ pub fn run() -> ExitCode {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            output::say(format_args!("{error:#}"));
+            let is_of_output = error
+                .chain()
+                .next()
+                .is_some_and(|outer| outer.is::<io::Error>());
+            let place = if is_of_output {
+                "cannot write to standard output: "
+            } else {
+                ""
+            };
+            output::say(format_args!("{place}{error:#}"));
             ExitCode::from(2)
         }
     }

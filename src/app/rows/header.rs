@@ -1,6 +1,6 @@
 //! Tells a title and a header from the rows, and finds the inputs in a header.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::records::Record;
 use crate::base::error::{Error, Result};
@@ -92,8 +92,12 @@ pub fn check_positions(header: &Record, columns: &[Column], skipped: usize) -> R
     Ok(())
 }
 
+/// A spreadsheet's errors, such as `#DIV/0!`, are none.
 fn is_word(text: &str) -> bool {
-    number::parse(text, Decimal::Point).is_err()
+    let is_error = text.starts_with('#') && text.ends_with(['!', '?']) || text.starts_with("Err:");
+    !is_error
+        && text.contains(char::is_alphabetic)
+        && number::parse(text, Decimal::Point).is_err()
         && !text
             .trim_start_matches(['-', '+', '.', '$', '€'])
             .starts_with(|c: char| c.is_ascii_digit())
@@ -101,7 +105,7 @@ fn is_word(text: &str) -> bool {
 
 /// Whether the record has words where the model takes numbers, and nothing that only a row would
 /// have.
-fn is_wordy(record: &Record, columns: &[Column]) -> bool {
+pub fn is_wordy(record: &Record, columns: &[Column]) -> bool {
     let skipped = index_cells(record);
     let cells = || {
         columns
@@ -117,6 +121,37 @@ fn is_wordy(record: &Record, columns: &[Column]) -> bool {
         }
     };
     !cells().any(is_value) && cells().any(|(column, text)| !column.is_text() && is_word(&text))
+}
+
+/// Says which of the lines above the rows could have been a row. The last is the header, if `has_header`.
+pub fn note_doubts(
+    above: &[Record],
+    has_header: bool,
+    columns: &[Column],
+    notes: &mut Vec<String>,
+) {
+    let (titles, header) = above.split_at(above.len() - usize::from(has_header));
+    let is_wide = |title: &&Record| {
+        title.len() >= columns.len() && !title.is_blank() && !title.label(0).starts_with("sep=")
+    };
+    if let Some(title) = titles.iter().find(is_wide) {
+        notes.push(format!(
+            "line {}: this is taken for a title, and skipped",
+            title.line
+        ));
+    }
+    if let [header] = header {
+        let names = (index_cells(header)..header.len()).map(|at| header.label(at));
+        let distinct: HashSet<_> = names
+            .filter(|name| is_word(name) || name.parse::<u32>().is_ok())
+            .collect();
+        if distinct.len() < columns.len().max(2) {
+            notes.push(format!(
+                "line {}: this is taken for a header; see --no-header",
+                header.line
+            ));
+        }
+    }
 }
 
 /// pandas names the columns of a plain array 0, 1, 2.

@@ -5,13 +5,15 @@ use std::sync::{Arc, OnceLock};
 use super::records::{Record, Records};
 use super::{Hints, header};
 use crate::base::error::{Error, Result};
-use crate::base::text::counted;
+use crate::base::text::{counted, some_of};
 use crate::trees::pipeline::Cell;
 use crate::trees::predict::number::{self, Decimal};
 use crate::trees::predict::{Column, Predictor};
 
 /// How far down a header may be.
 const MAX_PREAMBLE: usize = 30;
+/// The cell of a map's key that the header lacks. No record has it, so it reads as empty.
+const ABSENT: usize = usize::MAX;
 
 #[derive(Clone, Debug)]
 pub struct Mapping {
@@ -23,6 +25,9 @@ pub struct Mapping {
     decimal: Decimal,
     /// For each column, a note on one value that its encoder does not know. Clones share them.
     pub(super) unseen: Arc<[OnceLock<String>]>,
+    /// Whether the decimal mark comes from the first rows, and a note on a later row that has the other.
+    guesses_decimal: bool,
+    pub(super) other_mark: Arc<OnceLock<String>>,
     /// The header's name for each column.
     pub names: Option<Vec<String>>,
 }
@@ -50,10 +55,20 @@ impl Mapping {
                 MAX_PREAMBLE
             })
         {
-            if let Some(cells) = header::named_cells(record, columns)?
-                .into_iter()
-                .collect::<Option<Vec<_>>>()
-            {
+            let named = header::named_cells(record, columns)?;
+            let cell = |(cell, column): (&Option<usize>, &Column)| {
+                cell.or(column.is_key().then_some(ABSENT))
+            };
+            let cells: Option<Vec<_>> = named.iter().zip(columns).map(cell).collect();
+            if let Some(cells) = cells.filter(|_| named.iter().any(Option::is_some)) {
+                let absent = cells.iter().zip(columns).filter(|&(&at, _)| at == ABSENT);
+                let absent = some_of(absent.map(|(_, column)| column.name()));
+                if !absent.is_empty() {
+                    notes.push(format!(
+                        "line {}: the header has no column for {absent}, which then counts as 0",
+                        record.line
+                    ));
+                }
                 by_name = Some((index, cells));
                 break;
             }
@@ -70,6 +85,9 @@ impl Mapping {
             Some((index, cells)) => (index + 1, true, cells, sample[index].len()),
             None => {
                 let (skipped, has_header) = header::preamble(sample, columns, hints.header, notes)?;
+                if hints.header != Some(true) {
+                    header::note_doubts(&sample[..skipped], has_header, columns, notes);
+                }
                 let header = has_header.then(|| &sample[skipped - 1]);
                 let index_cells = header.map_or(0, header::index_cells);
                 header
@@ -101,6 +119,18 @@ impl Mapping {
                         header.line
                     ));
                 }
+                let wider = sample[skipped..]
+                    .iter()
+                    .find(|record| record.filled_len() > wanted);
+                if let Some(record) = wider.filter(|_| predictor.takes_wider_rows()) {
+                    let names = header.map(|header| {
+                        format!(
+                            " ({})",
+                            some_of((index_cells..wanted).map(|at| header.label(at)))
+                        )
+                    });
+                    notes.push(format!("line {}: the model does not say how many columns it takes, and its trees read the first {}{}", record.line, columns.len(), names.unwrap_or_default()));
+                }
                 (
                     skipped,
                     has_header,
@@ -110,10 +140,11 @@ impl Mapping {
             }
         };
         let names = has_header.then(|| {
-            cells
-                .iter()
-                .map(|&at| sample[skipped - 1].label(at))
-                .collect()
+            let name = |(&at, column): (&usize, &Column)| match at {
+                ABSENT => column.name().into(),
+                _ => sample[skipped - 1].label(at),
+            };
+            cells.iter().zip(columns).map(name).collect()
         });
         let numeric = || {
             cells
@@ -132,12 +163,13 @@ impl Mapping {
         ) {
             (true, true) => Decimal::Mixed,
             (false, true) => Decimal::Comma,
-            (true, false) if records.delimiter == b',' => Decimal::Point,
-            (false, false) if records.delimiter == b';' => Decimal::Mixed,
+            (true, false) if records.dialect.delimiter == b',' => Decimal::Point,
+            (false, false) if records.dialect.delimiter == b';' => Decimal::Mixed,
             _ => Decimal::Unknown,
         };
         let least = cells
             .iter()
+            .filter(|&&at| at != ABSENT)
             .map(|at| at + 1)
             .chain(has_header.then(|| sample[skipped - 1].filled_len()))
             .max()
@@ -152,8 +184,25 @@ impl Mapping {
             capacity,
             unseen: columns.iter().map(|_| OnceLock::new()).collect(),
             decimal: hints.decimal.unwrap_or(decimal),
+            guesses_decimal: hints.decimal.is_none(),
+            other_mark: Arc::default(),
             names,
         })
+    }
+
+    fn check_mark(&self, record: &Record, at: usize) {
+        let (other, name, meaning) = match self.decimal {
+            Decimal::Point | Decimal::Unknown => (Decimal::Comma, "comma", "1.25"),
+            Decimal::Comma => (Decimal::Point, "point", "1250"),
+            Decimal::Mixed => return,
+        };
+        let text = record.cell(at).trim();
+        if self.guesses_decimal
+            && self.other_mark.get().is_none()
+            && number::evidence(text) == Some(other)
+        {
+            self.other_mark.get_or_init(|| format!("line {}: {text} has a decimal {name}, unlike the first rows, where 1.250 was read as {meaning}; see --decimal", record.line));
+        }
     }
 
     /// Appends one cell for each column, or nothing if the record is no valid row.
@@ -181,6 +230,9 @@ impl Mapping {
             }
             match parse_cell(record.cell(at), column, self.decimal) {
                 Ok(cell) => {
+                    if !column.is_text() {
+                        self.check_mark(record, at);
+                    }
                     if let Cell::Text(text) = &cell
                         && !column.categories().is_empty()
                         && !column.knows(text)

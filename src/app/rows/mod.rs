@@ -1,5 +1,7 @@
 //! Rows of input from CSV, as people save it.
 
+mod dialect;
+mod habits;
 mod header;
 mod mapping;
 mod records;
@@ -38,8 +40,13 @@ pub struct Rows<'r> {
 
 impl<'r> Rows<'r> {
     pub fn new(input: impl Read + Send + 'r, predictor: &Predictor, hints: Hints) -> Result<Self> {
-        let mut records = Records::new(input, predictor.columns().len())?;
+        let mut records = Records::new(input, predictor.columns())?;
         let mut notes = Vec::new();
+        if hints.header != Some(false) {
+            habits::adopt_comment(&mut records, predictor.columns());
+            habits::allow_for_row_names(&mut records, &mut notes);
+        }
+        habits::note_comments(&records, &mut notes);
         let mapping = Mapping::detect(&mut records, predictor, hints, &mut notes)?;
         Ok(Self {
             records,
@@ -66,7 +73,19 @@ impl<'r> Rows<'r> {
                         self.empty.1 + 1,
                     );
                 }
-                Some(record) => self.after_empty = Some(record),
+                Some(record) => {
+                    // A spreadsheet writes a lone empty cell as a blank line.
+                    if record.follows_blank
+                        && record.len() == 1
+                        && !std::mem::replace(&mut self.noted_empty, true)
+                    {
+                        self.notes.push(format!(
+                            "line {}: blank lines are skipped; write NA for a missing value",
+                            record.line - 1
+                        ));
+                    }
+                    self.after_empty = Some(record);
+                }
                 None => {
                     if std::mem::take(&mut self.empty.1) > 0 {
                         self.notes.push(format!(
@@ -97,6 +116,7 @@ impl<'r> Rows<'r> {
         self.notes
             .iter()
             .chain(self.mapping.unseen.iter().filter_map(|note| note.get()))
+            .chain(self.mapping.other_mark.get())
     }
 
     /// All the remaining rows, to measure contributions against.

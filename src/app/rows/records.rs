@@ -1,4 +1,4 @@
-//! Splits text into records, and finds the delimiter.
+//! Splits text into records.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
@@ -6,17 +6,17 @@ use std::io::{self, BufRead, BufReader, Read};
 use csv::{ByteRecord, ReaderBuilder, Terminator};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::dialect::Dialect;
 use crate::base::error::{Error, Result};
+use crate::trees::predict::Column;
 
 const MAX_RECORD_BYTES: usize = 16 << 20;
 /// The CSV reader keeps eight bytes for each.
 const MAX_RECORD_DELIMITERS: usize = 2 << 20;
 /// The start of the file that decides the delimiter and the decimal mark: this many lines, or about
 /// this many bytes.
-const SAMPLE_LINES: usize = 200;
+pub(super) const SAMPLE_LINES: usize = 200;
 const SAMPLE_BYTES: usize = 4 << 20;
-/// From the least likely to occur inside a value to the most.
-const DELIMITERS: [u8; 5] = [b'\t', b';', b'|', b',', b' '];
 
 /// A line added after the last, of a byte that no UTF-8 holds. If it turns up inside a cell, a
 /// quote was left open.
@@ -24,6 +24,8 @@ const END: u8 = 0xff;
 
 pub struct Record {
     pub line: u64,
+    /// Blank lines were skipped just before it.
+    pub(super) follows_blank: bool,
     fields: ByteRecord,
 }
 
@@ -31,8 +33,37 @@ impl Record {
     pub(super) fn blank(line: u64, cells: usize) -> Self {
         Self {
             line,
+            follows_blank: false,
             fields: std::iter::repeat_n("", cells).collect(),
         }
+    }
+
+    /// A comment may have another delimiter than the rows.
+    fn of_comment(line: u64, text: &[u8], columns: usize) -> Self {
+        let dialect = Dialect::likeliest(text, b'\n', columns);
+        let mut records = reader(text, dialect.delimiter, b'\n').into_byte_records();
+        let fields = records.next().and_then(Result::ok).unwrap_or_default();
+        Self {
+            line,
+            follows_blank: false,
+            fields,
+        }
+        .in_dialect(dialect)
+    }
+
+    fn in_dialect(mut self, dialect: Dialect) -> Self {
+        if dialect.is_aligned {
+            self.fields = self
+                .fields
+                .iter()
+                .filter(|cell| !cell.trim_ascii().is_empty())
+                .collect();
+        }
+        self
+    }
+
+    pub(super) fn prepend_empty_cell(&mut self) {
+        self.fields = [&b""[..]].into_iter().chain(&self.fields).collect();
     }
 
     pub fn len(&self) -> usize {
@@ -90,7 +121,7 @@ impl<R: Read> Read for LineEnds<R> {
 }
 
 /// Ends early once too much has been read for one record.
-struct Stream<'r> {
+pub(super) struct Stream<'r> {
     input: Box<dyn Read + Send + 'r>,
     delimiter: u8,
     bytes: usize,
@@ -98,7 +129,7 @@ struct Stream<'r> {
 }
 
 impl<'r> Stream<'r> {
-    fn new(input: impl Read + Send + 'r, delimiter: u8) -> Self {
+    pub(super) fn new(input: impl Read + Send + 'r, delimiter: u8) -> Self {
         Self {
             input: Box::new(input),
             delimiter,
@@ -140,12 +171,17 @@ pub struct Records<'r> {
     reader: csv::Reader<Stream<'r>>,
     scratch: ByteRecord,
 
-    pub(super) delimiter: u8,
+    pub(super) dialect: Dialect,
+    /// The lines at the top that start with `# `, as numpy writes its header. The reader never sees them.
+    pub(super) comments: Vec<Record>,
+    comment_lines: u64,
+    /// The second line starts with a quote.
+    pub(super) quotes_first_cell: bool,
     /// Records that were read to find the mapping, and are still to be handed out.
     pub(super) ahead: VecDeque<Record>,
 }
 
-fn reader<R: Read>(input: R, delimiter: u8, terminator: u8) -> csv::Reader<R> {
+pub(super) fn reader<R: Read>(input: R, delimiter: u8, terminator: u8) -> csv::Reader<R> {
     // With one terminator byte, the reader's line count is exact.
     ReaderBuilder::new()
         .has_headers(false)
@@ -156,60 +192,8 @@ fn reader<R: Read>(input: R, delimiter: u8, terminator: u8) -> csv::Reader<R> {
         .from_reader(input)
 }
 
-/// The delimiter that splits the most lines into the same number of cells, and into enough of them.
-fn likeliest_delimiter(sample: &[u8], terminator: u8, columns: usize) -> u8 {
-    let first_line = sample
-        .split(|&byte| byte == terminator)
-        .next()
-        .unwrap_or_default();
-    if let Some(&[delimiter]) = first_line
-        .strip_suffix(b"\r")
-        .unwrap_or(first_line)
-        .strip_prefix(b"sep=")
-    {
-        return delimiter;
-    }
-    let merit = |&delimiter: &u8| {
-        let mut lines = std::collections::BTreeMap::new();
-        for record in reader(Stream::new(sample, delimiter), delimiter, terminator)
-            .byte_records()
-            .take(SAMPLE_LINES)
-            .flatten()
-            .filter(|record| !record.as_slice().trim_ascii().is_empty())
-        {
-            *lines.entry(record.len()).or_insert(0) += 1;
-        }
-        let (cells, lines) = lines
-            .into_iter()
-            .max_by_key(|&(cells, lines)| (lines, cells))
-            .unwrap_or_default();
-        // One column under a header without a comma may hold decimal commas.
-        let lone_column = delimiter == b';'
-            && columns == 1
-            && first_line.first().is_some_and(u8::is_ascii_alphabetic)
-            && !first_line.contains(&b',');
-        let splits = if delimiter == b' ' {
-            cells == columns && cells > 1 && !sample.contains(&b',')
-        } else {
-            cells > 1 || lone_column
-        };
-        splits.then_some((
-            cells >= columns,
-            lines,
-            if cells < columns { cells } else { 0 },
-        ))
-    };
-    DELIMITERS
-        .iter()
-        .rev()
-        .filter(|delimiter| merit(delimiter).is_some())
-        .max_by_key(|delimiter| merit(delimiter))
-        .copied()
-        .unwrap_or(b',')
-}
-
 impl<'r> Records<'r> {
-    pub(super) fn new(input: impl Read + Send + 'r, columns: usize) -> Result<Self> {
+    pub(super) fn new(input: impl Read + Send + 'r, columns: &[Column]) -> Result<Self> {
         let decoded = DecodeReaderBytesBuilder::new()
             .encoding(Some(encoding_rs::UTF_8))
             .bom_override(true)
@@ -233,14 +217,36 @@ impl<'r> Records<'r> {
         } else {
             b'\n'
         };
-        let delimiter = likeliest_delimiter(&sample, terminator, columns);
+        let mut comments = Vec::new();
+        let mut comment_bytes = 0;
+        for (text, line) in sample.split_inclusive(|&byte| byte == terminator).zip(1..) {
+            // A text may start in this way too.
+            match text.strip_prefix(b"#").filter(|_| !columns[0].is_text()) {
+                Some(rest)
+                    if rest.first().is_none_or(u8::is_ascii_whitespace)
+                        && !rest.starts_with(b"\t") =>
+                {
+                    comments.push(Record::of_comment(line, rest.trim_ascii(), columns.len()));
+                    comment_bytes += text.len();
+                }
+                _ => break,
+            }
+        }
+        sample.drain(..comment_bytes);
+        let second_line = sample.split(|&byte| byte == terminator).nth(1);
+        let quotes_first_cell = second_line.is_some_and(|line| line.starts_with(b"\""));
+        let dialect = Dialect::likeliest(&sample, terminator, columns.len());
+        let delimiter = dialect.delimiter;
         let input = LineEnds(io::Cursor::new(sample).chain(text), terminator)
             .chain(&[b'\n', END, b'\n'][..]);
         let reader = reader(Stream::new(input, delimiter), delimiter, b'\n');
         let mut records = Self {
             reader,
             scratch: ByteRecord::new(),
-            delimiter,
+            dialect,
+            comment_lines: comments.len() as u64,
+            comments,
+            quotes_first_cell,
             ahead: VecDeque::new(),
         };
         while records.ahead.len() < SAMPLE_LINES
@@ -258,9 +264,14 @@ impl<'r> Records<'r> {
             .map_or_else(|| self.read(), |record| Ok(Some(record)))
     }
 
+    fn line(&self) -> u64 {
+        self.reader.position().line() + self.comment_lines
+    }
+
     fn read(&mut self) -> Result<Option<Record>> {
+        let next_line = self.line();
         loop {
-            let start = self.reader.position().line();
+            let start = self.line();
             let stream = self.reader.get_mut();
             stream.bytes = 0;
             stream.delimiters = 0;
@@ -280,32 +291,29 @@ impl<'r> Records<'r> {
             if *bytes == [END] {
                 return Ok(None);
             }
-            let line = self
-                .reader
-                .position()
-                .line()
-                .saturating_sub(inner_lines + 1)
-                .max(start);
+            let line = self.line().saturating_sub(inner_lines + 1).max(start);
             if bytes.ends_with(&[b'\n', END, b'\n']) {
                 return Err(Error::input(format!(
                     "line {}: a quote is never closed",
-                    self.reader.position().line() - inner_lines
+                    self.line() - inner_lines
                 )));
             }
             // A line of spaces is blank, but `""` is how pandas writes a missing value that stands
             // alone.
             let taken = self.reader.position().byte()
                 - self.scratch.position().map_or(0, csv::Position::byte);
-            let quoted = taken >= bytes.len() as u64 + 2 + (self.reader.position().line() - start);
+            let quoted = taken >= bytes.len() as u64 + 2 + (self.line() - start);
             if self.scratch.len() > 1 || !bytes.trim_ascii().is_empty() || quoted {
                 let next = ByteRecord::with_capacity(
                     bytes.len() + bytes.len() / 4,
                     self.scratch.len() + 1,
                 );
-                return Ok(Some(Record {
+                let record = Record {
                     line,
+                    follows_blank: line > next_line,
                     fields: std::mem::replace(&mut self.scratch, next),
-                }));
+                };
+                return Ok(Some(record.in_dialect(self.dialect)));
             }
         }
     }
