@@ -1,11 +1,13 @@
 //! Finds nodes and values by name.
 
+mod blame;
 mod pasted;
 mod query;
 
 use std::cmp::Reverse;
 
 use crate::ir::{Model, NodeId, Value, ValueId, ValueKind, WalkEvent};
+use crate::loader::LoadedModel;
 use query::Closeness;
 pub use query::Query;
 
@@ -95,15 +97,10 @@ impl Index {
     }
 
     /// The matches, best first.
-    pub fn search(&self, model: &Model, text: &str) -> Vec<Hit> {
-        if let Some(hit) = pasted::named_in(text)
-            .into_iter()
-            .find_map(|(name, prefix_will_do)| {
-                self.longest_prefix(model, name)
-                    .filter(|hit| prefix_will_do || hit.text(model) == name)
-            })
-        {
-            return vec![hit];
+    pub fn search(&self, model: &LoadedModel, text: &str) -> Vec<Hit> {
+        let blamed = self.blamed(model, text);
+        if !blamed.is_empty() {
+            return blamed;
         }
         let query = Query::parse(text);
         let mut ranked = self.rank(model, &query);

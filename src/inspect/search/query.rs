@@ -5,6 +5,7 @@ use fuzzy_matcher::skim::SkimMatcherV2;
 use memchr::memmem::Finder;
 
 use crate::ir::Model;
+use crate::ops::signature;
 
 /// Skim's table grows with the product of the two lengths.
 const MAX_SKIM_BYTES: usize = 400;
@@ -116,11 +117,15 @@ impl Query {
             .collect();
         // A filter is a prefix only while it is no operator's whole name, so `op:Conv` leaves out
         // ConvTranspose.
+        let is_whole = |filter: &str| {
+            names.iter().any(|name| name == filter)
+                || signature::operators().any(|(_, name)| name.eq_ignore_ascii_case(filter))
+        };
         let filters: Vec<_> = self
             .operators
             .iter()
             .map(|filter| filter.rsplit('.').next().unwrap_or(filter))
-            .map(|filter| (filter, names.iter().any(|name| name == filter)))
+            .map(|filter| (filter, is_whole(filter)))
             .collect();
         let passes = |name: &str| match filters.as_slice() {
             [] => !self.words.is_empty(),
