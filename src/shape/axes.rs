@@ -1,5 +1,6 @@
 //! The free axes of a model's inputs.
 
+use aho_corasick::AhoCorasick;
 use hashbrown::{HashMap, HashSet};
 
 use crate::ir::{Model, Size, Type, ValueId};
@@ -119,5 +120,18 @@ impl Axes {
             .into_iter()
             .collect::<Option<Vec<_>>>()
             .filter(|operands| !operands.is_empty())
+    }
+}
+
+/// Tells whether a size's text has the name of one of some axes in it, however many there are.
+pub struct AxisNames(Option<AhoCorasick>);
+
+impl AxisNames {
+    pub fn of<'a>(axes: impl IntoIterator<Item = &'a Axis>) -> Self {
+        Self(AhoCorasick::new(axes.into_iter().map(Axis::name)).ok())
+    }
+
+    pub fn are_in(&self, text: &str) -> bool {
+        self.0.as_ref().is_none_or(|names| names.is_match(text))
     }
 }

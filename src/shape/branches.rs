@@ -19,6 +19,8 @@ pub struct Branches {
     /// Either branch may run, whatever the condition and even if it fails. That is how onnx's
     /// checker sees a model.
     pub undecided: bool,
+    /// Sizes on which onnx's inference and onnxruntime disagree are left open.
+    pub cautious: bool,
 }
 
 fn conflicts(shapes: &Shapes) -> usize {
@@ -30,6 +32,19 @@ fn conflicts(shapes: &Shapes) -> usize {
 }
 
 impl Inference {
+    /// Shapes that both the checker and onnxruntime accept as declarations.
+    pub fn run_cautiously(&self, model: &Model, overrides: &Overrides, undecided: bool) -> Shapes {
+        self.run_with(
+            model,
+            overrides,
+            &Branches {
+                undecided,
+                cautious: true,
+                ..Branches::default()
+            },
+        )
+    }
+
     pub fn run_undecided(&self, model: &Model, overrides: &Overrides) -> Shapes {
         self.run_with(
             model,

@@ -62,9 +62,27 @@ pub struct Call<'a> {
     pub clash: RefCell<Option<Clash>>,
     pub pin: Cell<Option<Pin>>,
     pub blind: Cell<bool>,
+    pub cautious: bool,
+    pub disputed: &'a Cell<bool>,
 }
 
 impl<'a> Call<'a> {
+    /// Notes that onnx's inference gives another result here, and says whether to leave ours open.
+    pub fn dispute(&self) -> bool {
+        self.disputed.set(true);
+        self.cautious
+    }
+
+    /// `size`, given what onnx's inference makes of it. That only works with numbers.
+    pub fn unless_disputed(&self, size: Dim, by_onnx: Dim) -> Dim {
+        let differs = by_onnx.constant().is_some() && by_onnx != size;
+        if differs && self.dispute() {
+            Dim::UNKNOWN
+        } else {
+            size
+        }
+    }
+
     pub fn opset(&self) -> i64 {
         self.node.opset().unwrap_or(i64::MAX)
     }

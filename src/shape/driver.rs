@@ -104,6 +104,7 @@ impl Inference {
             depth: 0,
             visits_left: 2 * model.node_id_count() + EXTRA_VISITS,
             gave_up_at: None,
+            disputed: false.into(),
             folding_left: FOLDING_BUDGET,
         };
         for input in model.main_graph().inputs() {
@@ -192,6 +193,7 @@ pub struct Run<'a> {
     depth: usize,
     pub visits_left: usize,
     gave_up_at: Option<NodeId>,
+    disputed: std::cell::Cell<bool>,
     folding_left: usize,
 }
 
@@ -216,6 +218,7 @@ impl<'a> Run<'a> {
             problems,
             axis_sizes,
             runs: self.runs,
+            is_disputed: self.disputed.get(),
         }
     }
 
@@ -346,6 +349,8 @@ impl<'a> Run<'a> {
             clash: None.into(),
             pin: None.into(),
             blind: false.into(),
+            cautious: self.branches.cautious,
+            disputed: &self.disputed,
         };
         rule.apply(&mut call);
         let Call {

@@ -18,7 +18,7 @@ mod rules;
 mod scalar;
 mod shapes;
 
-pub use axes::Axis;
+pub use axes::{Axis, AxisNames};
 pub(crate) use driver::Inference;
 pub(crate) use equation::Equation;
 

@@ -78,6 +78,8 @@ pub struct Shapes {
     pub(super) problems: Vec<Problem>,
     pub(super) axis_sizes: Vec<Dim>,
     pub(super) runs: Runs,
+    /// Somewhere onnx's inference and onnxruntime disagree.
+    pub(crate) is_disputed: bool,
 }
 
 impl Shapes {
@@ -277,6 +279,14 @@ impl<'s> ShapeView<'s> {
     /// Whether an override or an edit may have changed the value's type.
     pub fn is_stale(self, value: Value<'_>) -> bool {
         self.fact(value).lineage.overridden != 0
+    }
+
+    /// The one integer that a value holds, if inference found or used it.
+    pub fn known_size(self, inference: &super::Inference, value: Value<'_>) -> Option<Dim> {
+        match *inference.elements_in_memory(self.fact(value))? {
+            [Scalar::Int(size)] => size.known(),
+            _ => None,
+        }
     }
 
     /// The elements of a small tensor as text, if inference found or used them. It reads no file.

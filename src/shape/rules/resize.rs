@@ -2,15 +2,17 @@
 
 use crate::ir::Attributes;
 use crate::shape::call::Call;
-use crate::shape::dim::{Dim, Dims};
+use crate::shape::dim::Dim;
 use crate::shape::fact::Shape;
 use crate::shape::scalar::Scalar;
 
-fn scaled(d: &Dims, size: Dim, scale: Scalar) -> Dim {
+fn scaled(c: &Call<'_>, size: Dim, scale: Scalar) -> Dim {
+    let d = c.d;
     match (size.constant(), scale) {
-        // onnxruntime multiplies in float32.
+        // onnxruntime multiplies in float32, and onnx in float64.
         (Some(size), Scalar::Float(scale)) if scale > 0.0 && scale < 1e9 => {
-            ((size as f32 * scale as f32) as i64).into()
+            let by_runtime = (size as f32 * scale as f32) as i64;
+            c.unless_disputed(by_runtime.into(), ((size as f64 * scale) as i64).into())
         }
         // A scale computed from free sizes has been rounded, unless it divides by a power of two.
         _ => match scale.ratio() {
@@ -92,7 +94,7 @@ pub fn resize(c: &mut Call<'_>) -> Option<()> {
         _ if !uses_sizes => scales(c).map(|scales| {
             old.iter()
                 .zip(scales)
-                .map(|(&size, scale)| scaled(c.d, size, scale))
+                .map(|(&size, scale)| scaled(c, size, scale))
                 .collect()
         }),
         Some("not_larger") => c

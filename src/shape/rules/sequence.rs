@@ -104,6 +104,10 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
             .chain(shape[axis + 1..].iter().copied());
         Fact::tensor(dtype, Some(sizes.collect()))
     };
+    let drops_given_axis = c.has(1) && c.int_or("keepdims", 1) == 0;
+    if drops_given_axis && c.dispute() {
+        return None;
+    }
     let fact = match (c.has(1), c.rank(1), c.sizes(1)) {
         // onnxruntime also honours `keepdims` for parts of length 1, and PyTorch's export of unbind
         // relies on that.

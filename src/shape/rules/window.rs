@@ -87,6 +87,22 @@ impl Window {
         Some(places)
     }
 
+    /// The same by onnx's inference, which lets the last window start in the padding.
+    fn places_by_onnx(&self, c: &Call<'_>, input: Dim) -> Dim {
+        if !c.flag("ceil_mode") || input.constant().is_none() {
+            return Dim::UNKNOWN;
+        }
+        let d = c.d;
+        let slack = match self.same {
+            true => d.max(
+                d.mul(d.sub(d.ceil_div(input, self.stride), 1), self.stride),
+                d.sub(input, self.reach),
+            ),
+            false => d.sub(d.add(input, self.padding), self.reach),
+        };
+        d.add(d.ceil_div(slack, self.stride), 1)
+    }
+
     /// The length that this many places cover, less the padding.
     fn span(&self, c: &Call<'_>, places: Dim) -> Dim {
         c.d.sub(
@@ -131,11 +147,9 @@ fn kernel(c: &Call<'_>, weights: usize) -> Option<Shape> {
 fn slide(c: &Call<'_>, kernel: &[Dim], pools: bool) -> Option<(Shape, usize)> {
     let (mut shape, channels, spatial) = image(c, Some(kernel.len()))?;
     for (index, axis) in spatial.enumerate() {
-        shape[axis] = Window::along(c, index, kernel.len(), kernel[index]).places(
-            c,
-            c.at(0, axis as i64),
-            pools,
-        )?;
+        let window = Window::along(c, index, kernel.len(), kernel[index]);
+        let places = window.places(c, c.at(0, axis as i64), pools)?;
+        shape[axis] = c.unless_disputed(places, window.places_by_onnx(c, shape[axis]));
     }
     Some((shape, channels))
 }
@@ -181,10 +195,11 @@ pub fn conv_transpose(c: &mut Call<'_>) -> Option<()> {
             Some(sizes) => sizes[index].into(),
             // Padding cannot be negative, so a window shorter than its stride falls short of the
             // nominal size.
-            None if window.same => d.min(
-                d.mul(shape[axis], window.stride),
-                d.add(full, window.padding),
-            ),
+            None if window.same => {
+                let unpadded = d.add(full, window.padding);
+                let by_onnx = d.sub(unpadded, d.max(d.sub(window.reach, window.stride), 0));
+                c.unless_disputed(d.min(d.mul(shape[axis], window.stride), unpadded), by_onnx)
+            }
             None => full,
         };
     }
