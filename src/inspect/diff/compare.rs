@@ -10,7 +10,7 @@ use super::{Aspect, Change, Diff, Entry, Fate};
 use crate::inspect::Progress;
 use crate::ir::{Graph, Node, Value, ValueId, ValueKind};
 use crate::loader::LoadedModel;
-use crate::shape::Shapes;
+use crate::shape::{AxisNames, Shapes};
 
 pub const ONE_SIDED: [Fate; 2] = [Fate::Removed, Fate::Added];
 
@@ -21,6 +21,8 @@ pub struct Comparison<'m> {
     /// The weights that a caller may override.
     pub defaults: [HashSet<ValueId>; 2],
     pub types: TypeChanges,
+    /// Their names are made up, so they say nothing about the other model's.
+    pub unnamed_axes: [AxisNames; 2],
     pub scales: Scales<'m>,
     pub progress: Progress<'m>,
     /// The bytes of weights compared so far, and in all.
@@ -90,6 +92,8 @@ impl<'m> Comparison<'m> {
             matching,
             defaults,
             types: Default::default(),
+            unnamed_axes: models
+                .map(|model| AxisNames::of(model.axes().iter().filter(|axis| axis.is_unnamed()))),
             scales: Default::default(),
             progress,
             bytes,

@@ -293,14 +293,8 @@ impl<'m> Comparison<'m> {
     fn type_change(&mut self, values: [Value<'m>; 2]) -> Option<Change> {
         let views = self.shapes.map(|shapes| shapes.view(None));
         let facts = [0, 1].map(|side| views[side].fact(values[side]));
-        let models = self.models;
         let types = || [0, 1].map(|side| views[side].settled_type_of(values[side]));
-        let is_made_up = |side: usize, text: &str| {
-            models[side]
-                .axes()
-                .iter()
-                .any(|axis| axis.is_unnamed() && text.contains(axis.name()))
-        };
+        let is_made_up = |side: usize, text: &str| self.unnamed_axes[side].are_in(text);
         let check = || {
             disagree(types().each_ref(), &|a, b| {
                 is_made_up(0, a) && is_made_up(1, b)
