@@ -5,6 +5,7 @@ pub mod cost;
 pub mod dequantise;
 pub mod diff;
 pub mod outline;
+mod parameters;
 pub mod search;
 pub mod statistics;
 pub mod summary;

@@ -36,13 +36,14 @@ impl Totals {
         }
         let mut operators: Vec<_> = by_name.into_iter().collect();
         operators.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        let total = |size: &dyn Fn(Tensor<'_>) -> u64| {
-            model
-                .weights()
-                .fold(0, |sum: u64, (_, tensor)| sum.saturating_add(size(tensor)))
-        };
-        let parameters = total(&|tensor| tensor.element_count().unwrap_or(0));
-        let bytes = total(&|tensor| tensor.byte_count());
+        let counts = model
+            .weights()
+            .map(|(value, _)| super::parameters::count(value));
+        let parameters = counts.fold(0, u64::saturating_add);
+        let bytes = model
+            .weights()
+            .map(|(_, tensor)| tensor.byte_count())
+            .fold(0, u64::saturating_add);
         Self {
             nodes: uses.iter().sum(),
             parameters,

@@ -58,6 +58,12 @@ pub enum Trait {
     /// Its weight's last axis is that of the output channels.
     MatrixProduct,
     ChannelsLast,
+    /// Each byte of the input at this position holds several weights.
+    PacksWeights(usize),
+    /// Its result's element type does not follow from its first input's.
+    Converts,
+    /// Its string attributes are the names of values.
+    NamesValues,
     Ensemble(EnsembleKind),
     /// It applies this to each element.
     Maps(Unary),

@@ -23,10 +23,13 @@ const ANY_DOMAIN: &[Row] = &[
          SparseAttentionIndexer SparsePagedAttention", Layer, &[]),
     Row("FlexAttention", Layer, &[HasScoreModifiers]),
     Row("FusedMatMul FusedMatMulActivation GroupedMatMul MatMul MatMulBlockQuantizedFp4Weight \
-         MatMulBlockQuantizedFp8Weight MatMulBnb4 MatMulFpQ4 MatMulPacked QOrderedMatMul \
+         MatMulBlockQuantizedFp8Weight MatMulPacked QOrderedMatMul \
          SparseToDenseMatMul TransposeMatMul", Layer, &[MatrixProduct]),
-    Row("DynamicQuantizeMatMul MatMulInteger MatMulInteger16 MatMulIntegerToFloat MatMulNBits \
-         MatMulNBitsMlp MatMulNBitsQLoRA MatMulNBitsQkv QLinearMatMul", Layer, &[MatrixProduct, ComputesOnIntegers]),
+    Row("DynamicQuantizeMatMul MatMulInteger MatMulInteger16 MatMulIntegerToFloat \
+         MatMulNBitsMlp MatMulNBitsQkv QLinearMatMul", Layer, &[MatrixProduct, ComputesOnIntegers]),
+    Row("MatMulNBits MatMulNBitsQLoRA", Layer, &[MatrixProduct, ComputesOnIntegers, PacksWeights(1)]),
+    Row("MatMulBnb4 MatMulFpQ4", Layer, &[MatrixProduct, PacksWeights(1)]),
+    Row("QMoE", Other, &[PacksWeights(2), PacksWeights(5), PacksWeights(8)]),
     Row("ConvInteger DynamicQuantizeLSTM QAttention", Layer, &[ComputesOnIntegers]),
     Row("QLinearConv", Layer, &[ComputesOnIntegers, IntegerBias(8)]),
     Row("QGemm", Layer, &[ComputesOnIntegers, IntegerBias(6)]),
@@ -57,18 +60,22 @@ const ANY_DOMAIN: &[Row] = &[
     Row("ConcatFromSequence Loop ReverseSequence Scan SequenceAt SequenceConstruct SequenceEmpty \
          SequenceErase SequenceInsert SequenceLength SequenceMap SplitToSequence", Control, &[]),
 
-    Row("BitCast CastLike CastMap CenterCropPad Concat ConstantOfShape DynamicSlice ExpandDims Flatten \
-         Gather GatherBlockQuantized GatherElements GatherND GatherPacked Pad RemovePadding \
+    Row("CastMap CenterCropPad Concat ConstantOfShape DynamicSlice ExpandDims Flatten \
+         Gather GatherElements GatherND GatherPacked Pad RemovePadding \
          RestorePadding Scatter ScatterElements ScatterND Slice Split Squeeze StringConcat StringSplit \
          TensorScatter Tile Transpose Unsqueeze", Movement, &[]),
     Row("Expand Reshape", Movement, &[TakesTargetShape]),
-    Row("Cast", Movement, &[Rescales]),
+    Row("GatherBlockQuantized", Movement, &[PacksWeights(0)]),
+    Row("Cast", Movement, &[Rescales, Converts]),
+    Row("BitCast CastLike", Movement, &[Converts]),
+    Row("EyeLike", Other, &[Converts]),
+    Row("Gradient", Other, &[NamesValues]),
     Row("DynamicQuantizeLinear QuantizeLinear", Movement, &[Quantises]),
     Row("DequantizeLinear", Movement, &[Dequantises]),
     Row("QLinearConcat", Movement, &[ComputesOnIntegers]),
 
     Row("MulInteger QLinearAdd QLinearMul QLinearWhere", Other, &[ComputesOnIntegers]),
-    Row("Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike", Other, &[Random]),
+    Row("Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike", Other, &[Random, Converts]),
     Row("Abs", Other, &[Maps(Unary::Abs)]),
     Row("Ceil", Other, &[Maps(Unary::Ceil)]),
     Row("Exp", Other, &[Maps(Unary::Exp)]),

@@ -6,10 +6,15 @@ use crate::base::index::wrapped;
 use crate::ir::{Attributes, Node};
 use crate::ops::{PADDLE, STANDARD};
 use crate::shape::dim::{Dim, Dims};
-use crate::shape::{Equation, ShapeView};
+use crate::shape::{Equation, Inference, ShapeView};
 
 /// `None` if the operator does such work but it cannot be counted, or its shapes are unknown.
-pub fn of_node<'a>(node: Node<'a>, shapes: ShapeView<'a>, d: &'a Dims) -> Option<Dim> {
+pub fn of_node<'a>(
+    node: Node<'a>,
+    inference: &Inference,
+    shapes: ShapeView<'a>,
+    d: &'a Dims,
+) -> Option<Dim> {
     let o = Operands { node, shapes, d };
     let macs = match (node.rule_domain(), node.op_type()) {
         (PADDLE, "conv2d" | "depthwise_conv2d") => o.conv(1),
@@ -40,7 +45,7 @@ pub fn of_node<'a>(node: Node<'a>, shapes: ShapeView<'a>, d: &'a Dims) -> Option
         (_, "Attention") => o.projected_attention(4),
         (_, "QAttention") => o.projected_attention(8),
         (_, "MultiHeadAttention") => o.multi_head_attention(),
-        (_, "GroupQueryAttention") => o.group_query_attention(),
+        (_, "GroupQueryAttention") => o.group_query_attention(inference),
         (_, "LinearAttention" | "MoE" | "QMoE" | "SVMClassifier" | "SVMRegressor") => None,
         _ => Some(Dim::ZERO),
     };
@@ -219,7 +224,15 @@ impl<'a> Operands<'a> {
         }
     }
 
-    fn group_query_attention(&self) -> Option<Dim> {
-        self.attention(self.output_count()?, *self.output(1)?.get(2)?)
+    /// The cache may be a buffer that is longer than the keys in use.
+    fn group_query_attention(&self, inference: &Inference) -> Option<Dim> {
+        let total = self
+            .node
+            .given(6)
+            .and_then(|total| self.shapes.known_size(inference, total));
+        self.attention(
+            self.output_count()?,
+            total.or_else(|| self.output(1)?.get(2).copied())?,
+        )
     }
 }

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hashbrown::{HashMap, HashSet};
 
+use super::parameters;
 use crate::ir::{Graph, Node, NodeId, Value, scopes};
 use crate::loader::LoadedModel;
 use crate::ops::{Family, Trait};
@@ -13,7 +14,7 @@ use crate::shape::dim::{Dim, Dims};
 use crate::shape::{CallId, Shapes};
 
 /// The sizes that may be the peak, none provably below another, that are kept while axes are free.
-const MAX_PEAK_CANDIDATES: usize = 8;
+const MAX_PEAK_CANDIDATES: usize = 128;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Figures {
@@ -29,6 +30,13 @@ pub struct Group {
     pub family: Family,
     pub nodes: usize,
     pub figures: Figures,
+}
+
+struct Scoped<'m> {
+    /// The numbers of the scopes around it, and its own.
+    way: Vec<usize>,
+    path: &'m str,
+    nodes: Vec<Node<'m>>,
 }
 
 /// A sum of many sizes, few of them distinct. Adding one by one would intern every partial sum.
@@ -69,6 +77,8 @@ pub struct Cost<'m> {
     macs_in_calls: HashMap<(CallId, NodeId), Dim>,
     /// By value, among the nodes of its own graph.
     last_readers: Vec<Option<NodeId>>,
+    /// By value: it is computed from weights alone, so a runtime makes it once, while loading.
+    is_folded: Vec<bool>,
     pub uncounted: BTreeSet<&'m str>,
     /// The size of some activation is unknown, so the peak is a lower bound.
     pub peak_is_partial: bool,
@@ -104,6 +114,7 @@ impl<'m> Cost<'m> {
             macs,
             macs_in_calls: Default::default(),
             last_readers,
+            is_folded: vec![false; model.value_id_count()],
             uncounted: Default::default(),
             peak_is_partial: Default::default(),
             total_macs: Dim::ZERO,
@@ -135,16 +146,14 @@ impl<'m> Cost<'m> {
             });
             pending.push(outer);
             while let Some(node) = pending.pop() {
-                for tensor in node
-                    .reads()
-                    .chain(node.writes())
-                    .filter_map(Value::tensor)
-                    .filter(|tensor| weights.insert(tensor.id()))
-                {
-                    figures.parameters = figures
-                        .parameters
-                        .saturating_add(tensor.element_count().unwrap_or(0));
-                    figures.bytes = figures.bytes.saturating_add(tensor.byte_count());
+                for value in node.reads().chain(node.writes()) {
+                    if let Some(tensor) =
+                        value.tensor().filter(|tensor| weights.insert(tensor.id()))
+                    {
+                        figures.parameters =
+                            figures.parameters.saturating_add(parameters::count(value));
+                        figures.bytes = figures.bytes.saturating_add(tensor.byte_count());
+                    }
                 }
                 let body = node
                     .function()
@@ -211,21 +220,27 @@ impl<'m> Cost<'m> {
         // Scopes are numbered as they first appear, so the numbers on the way to one sort it into
         // its place.
         let mut numbers = HashMap::new();
-        let mut groups = BTreeMap::<Vec<usize>, (&str, Vec<_>)>::new();
+        let mut groups: Vec<Scoped<'m>> = Vec::new();
+        let mut way = Vec::new();
         for node in self.model.main_graph().nodes() {
-            let mut way = Vec::new();
+            way.clear();
             for scope in scopes(node.label(), 0).take(depth) {
-                let next = numbers.len();
-                way.push(*numbers.entry(scope.path).or_insert(next));
-                let (_, nodes) = groups
-                    .entry(way.clone())
-                    .or_insert((scope.path, Vec::new()));
-                nodes.push(node);
+                let number = *numbers.entry(scope.path).or_insert(groups.len());
+                way.push(number);
+                if number == groups.len() {
+                    groups.push(Scoped {
+                        way: way.clone(),
+                        path: scope.path,
+                        nodes: Vec::new(),
+                    });
+                }
+                groups[number].nodes.push(node);
             }
         }
+        groups.sort_by(|a, b| a.way.cmp(&b.way));
         groups
-            .into_values()
-            .map(|(path, nodes)| self.group(path, &nodes))
+            .iter()
+            .map(|scoped| self.group(scoped.path, &scoped.nodes))
             .collect()
     }
 
@@ -244,12 +259,35 @@ impl<'m> Cost<'m> {
         )
     }
 
+    /// The peak as an expression, even one that is too large to be a [`Dim`].
+    pub fn peak_expression(&self) -> String {
+        fn largest(sizes: &[String]) -> String {
+            match sizes {
+                [] => "0".into(),
+                [only] => only.clone(),
+                _ => {
+                    let (left, right) = sizes.split_at(sizes.len() / 2);
+                    format!("max({}, {})", largest(left), largest(right))
+                }
+            }
+        }
+        let peaks = self
+            .main
+            .peaks
+            .iter()
+            .map(|&(bytes, _)| self.dims.text(bytes));
+        largest(&peaks.collect::<Vec<_>>())
+    }
+
     pub fn peak_text(&self) -> String {
         let (bytes, node) = self.peak();
         let size = match bytes.constant() {
             Some(bytes) => crate::base::text::byte_size(bytes.unsigned_abs()),
             None if bytes.is_known() => format!("{} bytes", self.dims.text(bytes)),
-            None => return "too intricate to state while sizes are free".into(),
+            None => {
+                let count = self.main.peaks.len();
+                return format!("the largest of {count} expressions; fix the axes, or see --json");
+            }
         };
         let place = node
             .map(|node| format!(" at {}", self.model.node(node).label()))
@@ -276,25 +314,45 @@ impl<'m> Cost<'m> {
                 8,
             )
         });
-        let bytes = bytes.and_then(Dim::known);
+        // A size that depends on the data has no name that a reader could put a number to.
+        let bytes = bytes.filter(|&bytes| bytes.is_known() && d.newest_fresh(bytes) == 0);
         self.peak_is_partial |= bytes.is_none() && count != 0;
         bytes.unwrap_or(Dim::ZERO)
     }
 
-    fn offer_peak(&self, peaks: &mut Vec<(Dim, NodeId)>, bytes: Dim, node: NodeId) {
-        if !peaks
+    fn offer_peak(&mut self, peaks: &mut Vec<(Dim, NodeId)>, bytes: Dim, node: NodeId) {
+        if !bytes.is_known() {
+            self.peak_is_partial = true;
+        } else if !peaks
             .iter()
-            .any(|&(other, _)| !other.is_known() || self.dims.at_most(bytes, other))
+            .any(|&(other, _)| self.dims.at_most(bytes, other))
         {
             peaks.retain(|&(other, _)| !self.dims.at_most(other, bytes));
-            peaks.push((
-                if peaks.len() < MAX_PEAK_CANDIDATES {
-                    bytes
-                } else {
-                    Dim::UNKNOWN
-                },
-                node,
-            ));
+            if peaks.len() < MAX_PEAK_CANDIDATES {
+                peaks.push((bytes, node));
+            } else {
+                self.peak_is_partial = true;
+            }
+        }
+    }
+
+    fn is_constant(&self, value: Value<'_>) -> bool {
+        value.tensor().is_some() || self.is_folded[value.id().index()]
+    }
+
+    /// Notes whether the node's results follow from weights alone.
+    fn fold(&mut self, node: Node<'m>) {
+        let is_folded = node.reads().next().is_some()
+            && node.reads().all(|value| self.is_constant(value))
+            && !node.is(Trait::Random)
+            && node.subgraphs().next().is_none();
+        for value in node.writes() {
+            self.is_folded[value.id().index()] = is_folded;
+        }
+        if let Some(function) = node.function() {
+            for (parameter, argument) in function.body().formal_inputs().zip(node.inputs()) {
+                self.is_folded[parameter.id().index()] = self.is_constant(argument.value());
+            }
         }
     }
 
@@ -316,7 +374,11 @@ impl<'m> Cost<'m> {
         let mut by_operator = BTreeMap::<_, Tally>::new();
         let mut born: Vec<_> = graph.inputs().filter(is_own).collect();
         for node in order.iter().map(|&id| model.node(id)) {
+            self.fold(node);
             for value in born.drain(..).chain(node.writes().filter(is_own)) {
+                if self.is_constant(value) {
+                    continue;
+                }
                 let bytes = self.activation_bytes(value, call);
                 sizes.insert(value.id(), bytes);
                 live = self.dims.add(live, bytes);
@@ -337,12 +399,13 @@ impl<'m> Cost<'m> {
                 node.writes()
                     .filter_map(|value| sizes.get(&value.id()).copied()),
             );
-            for bytes in inner
+            let around = self.dims.sub(live, results);
+            let inside: Vec<_> = inner
                 .peaks
                 .iter()
-                .map(|&(bytes, _)| self.dims.add(self.dims.sub(live, results), bytes))
-                .chain([live])
-            {
+                .map(|&(bytes, _)| self.dims.add(around, bytes))
+                .collect();
+            for bytes in inside.into_iter().chain([live]) {
                 if offered.insert(bytes) {
                     self.offer_peak(&mut run.peaks, bytes, node.id());
                 }
@@ -376,17 +439,22 @@ impl<'m> Cost<'m> {
             None if node.subgraphs().next().is_some() && !node.is(Trait::HasScoreModifiers) => {
                 self.control_flow(node, call)
             }
-            None => macs::of_node(node, self.shapes.view(call), &self.dims)
-                .filter(|_| self.model.inference().has_rule(node))
-                .map(|macs| {
-                    (
-                        macs,
-                        Run {
-                            by_operator: (macs != 0).then_some((op, macs)).into_iter().collect(),
-                            peaks: Vec::new(),
-                        },
-                    )
-                }),
+            None => macs::of_node(
+                node,
+                self.model.inference(),
+                self.shapes.view(call),
+                &self.dims,
+            )
+            .filter(|_| self.model.inference().has_rule(node))
+            .map(|macs| {
+                (
+                    macs,
+                    Run {
+                        by_operator: (macs != 0).then_some((op, macs)).into_iter().collect(),
+                        peaks: Vec::new(),
+                    },
+                )
+            }),
         };
         counted.unwrap_or_else(|| {
             self.uncounted.insert(op);

@@ -87,7 +87,9 @@ pub fn json(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -
         bytes,
         macs: size(cost.total_macs()),
         uncounted: cost.uncounted.iter().copied().collect(),
-        peak_activation_bytes: size(peak),
+        peak_activation_bytes: peak
+            .known()
+            .map_or_else(|| cost.peak_expression().into(), size),
         peak_node: node.map(|node| model.node(node).label()),
         peak_is_partial: cost.peak_is_partial,
         scopes: cost.by_scope(depth).into_iter().map(row).collect(),
