@@ -3,7 +3,16 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-const EXTENSIONS: [&str; 3] = ["onnx", "ort", "nb"];
+const EXTENSIONS: [&str; 8] = [
+    "onnx",
+    "ort",
+    "nb",
+    "onnxtxt",
+    "onnxtext",
+    "onnxjson",
+    "textproto",
+    "txtpb",
+];
 /// Deep enough for a Hugging Face cache entry, and few enough entries to be instant in a home
 /// folder.
 const MAX_DEPTH: usize = 4;

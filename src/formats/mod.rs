@@ -5,13 +5,14 @@ mod lookalikes;
 pub mod onnx;
 mod ort;
 mod paddle;
+mod text;
 
 use crate::base::error::{ErrorKind, Result};
 use crate::base::external::ExternalStore;
 use crate::base::source::Source;
 use crate::ir::{Format, Model};
 
-const MAX_SUBGRAPH_DEPTH: usize = 64;
+pub const MAX_SUBGRAPH_DEPTH: usize = 64;
 
 /// Reads a model, telling its format by its content. `progress` is told now and then what share of
 /// the file is done.
@@ -29,6 +30,11 @@ pub fn read(source: Source, external: ExternalStore, progress: &dyn Fn(f64)) -> 
     if paddle::recognises(head) {
         let builder = paddle::read(&flat::Image::of(&source)?)?;
         return Ok(builder.finish(Format::PaddleLite, source, external));
+    }
+    if let Some(form) = text::recognise(head) {
+        let binary = Source::Bytes(text::to_binary(&source, form)?);
+        let builder = onnx::read(&binary, progress)?;
+        return Ok(builder.finish(Format::Onnx, binary, external));
     }
     match onnx::read(&source, progress) {
         Ok(builder) => Ok(builder.finish(Format::Onnx, source, external)),

@@ -19,8 +19,10 @@ pub mod graph {
 }
 
 pub mod function {
+    pub const NAME: u32 = 1;
     pub const INPUT: u32 = 4;
     pub const OUTPUT: u32 = 5;
+    pub const PARAMETER: u32 = 6;
     pub const NODE: u32 = 7;
     pub const OPSET: u32 = 9;
     pub const DEFAULT: u32 = 11;
@@ -37,6 +39,7 @@ pub mod node {
     pub const DOMAIN: u32 = 7;
     pub const OVERLOAD: u32 = 8;
     pub const METADATA: u32 = 9;
+    pub const DEVICES: u32 = 10;
 }
 
 pub mod attribute {
@@ -67,6 +70,7 @@ pub mod attribute {
 
 pub mod tensor {
     pub const DIMS: u32 = 1;
+    pub const DATA_TYPE: u32 = 2;
     pub const FLOAT_DATA: u32 = 4;
     pub const INT32_DATA: u32 = 5;
     pub const STRING_DATA: u32 = 6;
@@ -102,4 +106,22 @@ pub mod annotation {
     pub const PARAMETER: u32 = 2;
     /// Within a parameter.
     pub const WEIGHT: u32 = 2;
+}
+
+pub mod entry {
+    pub const KEY: u32 = 1;
+    pub const VALUE: u32 = 2;
+}
+
+/// Within a node's configuration of devices.
+pub mod sharding {
+    pub const SPECIFICATION: u32 = 2;
+    /// Within a specification.
+    pub const VALUE: u32 = 1;
+}
+
+pub mod training {
+    pub const ALGORITHM: u32 = 2;
+    pub const INITIAL_BINDING: u32 = 3;
+    pub const UPDATE_BINDING: u32 = 4;
 }
