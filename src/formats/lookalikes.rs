@@ -80,6 +80,9 @@ fn identify(source: &Source, head: &[u8]) -> Option<&'static str> {
         .strip_prefix(b"\xef\xbb\xbf")
         .unwrap_or(head)
         .trim_ascii_start();
+    if is_paddle_program(head) {
+        return Some("a Paddle program; convert it with paddle2onnx, or with Paddle Lite's opt");
+    }
     let header_len = head.first_chunk().map(|bytes| u64::from_le_bytes(*bytes));
     if head.get(8) == Some(&b'{') && header_len.is_some_and(|len| len < 1 << 32) {
         Some("a safetensors file, which holds weights but no graph")
@@ -98,6 +101,13 @@ fn identify(source: &Source, head: &[u8]) -> Option<&'static str> {
     } else {
         is_lone_tensor(source).then_some("a lone tensor (TensorProto), such as a test input")
     }
+}
+
+/// In JSON it starts with `base_code`, and in protobuf with block 0, whose parent is -1.
+fn is_paddle_program(head: &[u8]) -> bool {
+    let has_early = |mark| memchr::memmem::find(head, mark).is_some_and(|at| at < 16);
+    head.starts_with(b"\x0a") && has_early(&b"\x08\x00\x10\xff\xff"[..])
+        || has_early(b"\"base_code\"")
 }
 
 /// A tensor has its element type, a number, where a model has its producer's name.
