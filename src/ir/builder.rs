@@ -8,6 +8,7 @@ use super::graph::{FunctionData, GraphData};
 use super::labels::Counter;
 use super::names::{Interner, Names, Stem};
 use super::node::NodeData;
+use super::notes::{Note, Notes, Owner};
 use super::{
     AttributeData, Format, FunctionId, GraphId, Model, Name, NodeId, Operator, OperatorId, Scales,
     Storage, StoredValue, TensorData, TensorId, Type,
@@ -36,7 +37,7 @@ pub struct NewNode<'a> {
     pub inputs: NameList,
     pub outputs: NameList,
     pub attributes: Vec<AttributeData>,
-    pub notes: Vec<(String, String)>,
+    pub notes: Vec<Note>,
     /// The tensor that a constant node returns.
     pub constant: Option<TensorId>,
     /// What will run it, in words; empty if the file does not say.
@@ -59,7 +60,7 @@ pub struct Builder {
     pub(super) interfaces: Vec<Interface>,
     pub(super) functions: Vec<FunctionData>,
     pub(super) nodes: Vec<NodeData>,
-    node_notes: HashMap<NodeId, Vec<(String, String)>>,
+    pub notes: Notes,
     pub(super) constants: HashMap<NodeId, TensorId>,
     pub(super) slot_names: Vec<Name>,
     pub(super) attributes: Vec<AttributeData>,
@@ -83,6 +84,23 @@ impl Builder {
 
     pub fn text(&self, name: Name) -> &str {
         self.names.get(name)
+    }
+
+    /// Adds the file's own pairs after the standard ones, which they must not pass for.
+    pub fn add_own_metadata(&mut self, pairs: impl IntoIterator<Item = Note>) {
+        let standard = self.metadata.len();
+        for (key, value) in pairs {
+            let clashes = key == "ir_version"
+                || self.metadata[..standard]
+                    .iter()
+                    .any(|(taken, _)| *taken == key);
+            let key = if clashes {
+                format!("metadata_props.{key}")
+            } else {
+                key
+            };
+            self.metadata.push((key, value));
+        }
     }
 
     /// The first graph to be started is the main one.
@@ -141,9 +159,7 @@ impl Builder {
         self.slot_names.extend_from_slice(&node.inputs);
         self.slot_names.extend_from_slice(&node.outputs);
         self.adopt_subgraphs(id, &node.attributes);
-        if !node.notes.is_empty() {
-            self.node_notes.insert(id, node.notes);
-        }
+        self.notes.add(Owner::Node(id), node.notes);
         if !node.kernel.is_empty() {
             let kernel = self.name(node.kernel.as_bytes());
             self.kernels.insert(id, kernel);
@@ -248,7 +264,7 @@ impl Builder {
             graphs,
             functions,
             nodes,
-            node_notes,
+            notes,
             attributes,
             tensors,
             ..
@@ -266,13 +282,14 @@ impl Builder {
             graphs,
             functions,
             nodes,
-            node_notes,
+            notes,
             slots,
             attributes,
             values,
             tensors,
             uses: Default::default(),
             labels: Default::default(),
+            lookup: Default::default(),
             reassigns: self.reassigns,
             scales: self.scales,
             kernels: self.kernels,

@@ -138,6 +138,15 @@ impl<'m> Graph<'m> {
         self.model.text(self.data().role)
     }
 
+    /// A name with the path before it, as a command line takes it.
+    pub(crate) fn qualify(self, name: &str) -> String {
+        if self.is_main() {
+            name.into()
+        } else {
+            format!("{}>{name}", self.path())
+        }
+    }
+
     pub(crate) fn is_unsorted(self) -> bool {
         self.data().unsorted
     }

@@ -1,5 +1,6 @@
 //! The arenas, and the way into them.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use hashbrown::{HashMap, HashSet};
@@ -69,13 +70,14 @@ pub struct Model {
     pub(super) graphs: Vec<GraphData>,
     pub(super) functions: Vec<FunctionData>,
     pub(super) nodes: Vec<NodeData>,
-    pub(super) node_notes: HashMap<NodeId, Vec<(String, String)>>,
+    pub(super) notes: super::notes::Notes,
     pub(super) slots: Vec<ValueId>,
     pub(super) attributes: Vec<AttributeData>,
     pub(super) values: Vec<ValueData>,
     pub(super) tensors: Vec<TensorData>,
     pub(super) uses: OnceLock<Uses>,
     pub(super) labels: OnceLock<Labels>,
+    pub(super) lookup: super::lookup::Lookup,
 }
 
 impl Model {
@@ -84,7 +86,9 @@ impl Model {
         self.format
     }
 
-    /// The producer, versions, documentation and the file's own key-value pairs.
+    /// The producer, versions, documentation and the file's own key-value pairs. A key of the
+    /// file's own that clashes with one of the others starts with `metadata_props.`, and those of the
+    /// main graph start with `graph.`.
     pub fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {
         self.metadata
             .iter()
@@ -169,6 +173,11 @@ impl Model {
 
     pub(crate) fn tensors(&self) -> impl Iterator<Item = Tensor<'_>> {
         (0..self.tensors.len() as u32).map(|index| self.tensor(TensorId(index)))
+    }
+
+    /// The files that external tensors name, each once.
+    pub(crate) fn external_locations(&self) -> BTreeSet<&str> {
+        self.tensors().filter_map(Tensor::location).collect()
     }
 
     /// Before version 4 of ONNX's format, every initializer had to be listed as an input too.

@@ -211,14 +211,6 @@ impl<'m> Node<'m> {
         defaults.filter(move |(name, _)| self.attribute(name).is_none())
     }
 
-    /// The node's documentation and key-value pairs.
-    pub(crate) fn notes(self) -> &'m [(String, String)] {
-        self.model
-            .node_notes
-            .get(&self.id)
-            .map_or(&[], Vec::as_slice)
-    }
-
     /// Everything that the node needs: its arguments, and what its subgraphs capture.
     pub(crate) fn reads(self) -> impl Iterator<Item = Value<'m>> {
         let arguments = self.input_ids().iter().map(|&id| self.model.value(id));

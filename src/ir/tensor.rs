@@ -48,6 +48,14 @@ handle! {
 }
 
 impl<'m> Tensor<'m> {
+    /// The file that holds it, if it is external.
+    pub(crate) fn location(self) -> Option<&'m str> {
+        match *self.storage() {
+            Storage::External { location, .. } => Some(self.model.text(location)),
+            _ => None,
+        }
+    }
+
     /// The name in the file. That of a constant node's tensor is often empty.
     pub fn name(self) -> &'m str {
         self.model.text(self.data().name)

@@ -2,13 +2,13 @@
 
 use super::numbers::graph::{INITIALIZER, NODE, SPARSE_INITIALIZER, VALUE_INFO};
 use super::numbers::{function, node};
-use super::{Decoder, entries, proto, types};
+use super::{Decoder, entries, notes, proto, types};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::text::decode;
 use crate::formats::MAX_SUBGRAPH_DEPTH;
 use crate::ir::builder::{Interface, NewNode};
-use crate::ir::{GraphId, Name, Type};
+use crate::ir::{GraphId, Name, Owner, Type};
 use crate::ops::Trait;
 
 impl Decoder<'_> {
@@ -36,7 +36,7 @@ impl Decoder<'_> {
                     _ => {
                         let mut info = proto::ValueInfo::default();
                         self.reader.merge(span, &mut info)?;
-                        self.declare(&info, &mut inner_types);
+                        self.declare(id, &info, &mut inner_types);
                     }
                 }
                 // Once in each mebibyte.
@@ -48,14 +48,26 @@ impl Decoder<'_> {
         interface.inputs = graph
             .input
             .iter()
-            .map(|info| self.declare(info, &mut interface.declared))
+            .map(|info| self.declare(id, info, &mut interface.declared))
             .collect();
         interface.outputs = graph
             .output
             .iter()
-            .map(|info| self.declare(info, &mut interface.declared))
+            .map(|info| self.declare(id, info, &mut interface.declared))
             .collect();
         interface.declared.append(&mut inner_types);
+        self.builder.notes.add(
+            Owner::Graph(id),
+            notes(graph.doc_string(), &graph.metadata_props),
+        );
+        for annotation in &graph.quantization_annotation {
+            let value = Owner::Value(id, self.builder.name(annotation.tensor_name()));
+            let pairs = entries(&annotation.quant_parameter_tensor_names);
+            self.builder.notes.add(
+                value,
+                pairs.map(|(key, name)| (format!("quantization.{key}"), name)),
+            );
+        }
         self.builder.finish_graph(id, graph.name(), interface);
         self.depth -= 1;
         Ok(id)
@@ -106,8 +118,12 @@ impl Decoder<'_> {
             ..Interface::default()
         };
         for info in &function.value_info {
-            self.declare(info, &mut interface.declared);
+            self.declare(body, info, &mut interface.declared);
         }
+        self.builder.notes.add(
+            Owner::Graph(body),
+            notes(function.doc_string(), &function.metadata_props),
+        );
         self.builder.finish_graph(body, function.name(), interface);
         let key = self.operator_key(function.domain(), function.name(), function.overload());
         self.builder.add_function(key, body, defaults);
@@ -121,8 +137,17 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    fn declare(&mut self, info: &proto::ValueInfo, declared: &mut Vec<(Name, Type)>) -> Name {
+    fn declare(
+        &mut self,
+        graph: GraphId,
+        info: &proto::ValueInfo,
+        declared: &mut Vec<(Name, Type)>,
+    ) -> Name {
         let name = self.builder.name(info.name());
+        self.builder.notes.add(
+            Owner::Value(graph, name),
+            notes(info.doc_string(), &info.metadata_props),
+        );
         match types::convert(info.r#type.as_ref()) {
             Type::Unknown => {}
             known => declared.push((name, known)),

@@ -23,9 +23,10 @@ use crate::base::source::{Source, Span};
 use crate::base::text::decode;
 use crate::base::wire::{Field, Reader};
 use crate::ir::builder::Builder;
-use crate::ir::{Name, Operator, OperatorId};
+use crate::ir::{Name, Note, Operator, OperatorId, Owner};
 use crate::ops::signature;
 use numbers::model::{FUNCTION, GRAPH};
+pub use tensor::typed_field;
 
 struct Decoder<'s> {
     reader: Reader<'s>,
@@ -81,6 +82,9 @@ pub fn read(source: &Source, progress: &dyn Fn(f64)) -> Result<Builder> {
         });
     }
     decoder.builder.metadata = metadata(&model);
+    decoder
+        .builder
+        .add_own_metadata(entries(&model.metadata_props));
     decoder.builder.opsets = imports
         .iter()
         .map(|opset| {
@@ -91,7 +95,10 @@ pub fn read(source: &Source, progress: &dyn Fn(f64)) -> Result<Builder> {
         })
         .collect();
     decoder.import(&imports);
-    decoder.graph(&graph_parts)?;
+    let main = decoder.graph(&graph_parts)?;
+    let of_main = decoder.builder.notes.of(Owner::Graph(main)).iter();
+    let prefixed = of_main.map(|(key, value)| (format!("graph.{key}"), value.clone()));
+    decoder.builder.metadata.extend(prefixed);
     functions
         .into_iter()
         .try_for_each(|span| decoder.function(span))?;
@@ -109,6 +116,11 @@ fn entries(entries: &[proto::Entry]) -> impl Iterator<Item = (String, String)> {
             decode(entry.value()).into_owned(),
         )
     })
+}
+
+fn notes(doc: &[u8], pairs: &[proto::Entry]) -> impl Iterator<Item = Note> {
+    let doc = (!doc.is_empty()).then(|| ("doc".into(), decode(doc).into()));
+    doc.into_iter().chain(entries(pairs))
 }
 
 fn metadata(model: &proto::Model) -> Vec<(String, String)> {
@@ -132,10 +144,7 @@ fn metadata(model: &proto::Model) -> Vec<(String, String)> {
         ("doc", decode(model.doc_string()).into_owned()),
     ];
     let given = standard.into_iter().filter(|(_, value)| !value.is_empty());
-    given
-        .map(|(key, value)| (key.to_owned(), value))
-        .chain(entries(&model.metadata_props))
-        .collect()
+    given.map(|(key, value)| (key.to_owned(), value)).collect()
 }
 
 impl Decoder<'_> {

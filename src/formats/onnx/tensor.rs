@@ -1,13 +1,13 @@
 //! Tensors. Their payloads are located here, and never read.
 
 use super::numbers::tensor::*;
-use super::{Decoder, proto};
+use super::{Decoder, notes, proto};
 use crate::base::error::Result;
 use crate::base::source::Span;
 use crate::base::text::decode;
-use crate::ir::{DType, Name, Storage, StoredValue, Strings, TensorData, TensorId};
+use crate::ir::{DType, Name, Owner, Storage, StoredValue, Strings, TensorData, TensorId};
 
-fn typed_field(dtype: DType) -> u32 {
+pub fn typed_field(dtype: DType) -> u32 {
     match dtype {
         DType::Float32 | DType::Complex64 => FLOAT_DATA,
         DType::Float64 | DType::Complex128 => DOUBLE_DATA,
@@ -47,6 +47,10 @@ impl Decoder<'_> {
             storage,
         });
         self.builder.origins.add_tensor(id, parts);
+        self.builder.notes.add(
+            Owner::Tensor(id),
+            notes(tensor.doc_string(), &tensor.metadata_props),
+        );
         Ok(id)
     }
 

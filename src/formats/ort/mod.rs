@@ -94,11 +94,11 @@ pub fn read(image: &Image) -> Result<Builder> {
             .filter(|(_, value)| !value.is_empty())
             .map(|(key, value)| (key.to_owned(), value)),
     );
+    let mut pairs = Vec::new();
     for pair in image.tables(model.metadata())? {
-        builder
-            .metadata
-            .push((text(pair.key())?, text(pair.value())?));
+        pairs.push((text(pair.key())?, text(pair.value())?));
     }
+    builder.add_own_metadata(pairs);
     // The file lists every domain that the runtime knows.
     let used: std::collections::BTreeSet<_> = operators.keys().map(|&[domain, _]| domain).collect();
     builder.opsets = used

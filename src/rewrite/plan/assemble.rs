@@ -160,6 +160,7 @@ impl<'a> Assembly<'a, '_> {
                 &port.declared,
                 old_type.unwrap_or_default(),
             )),
+            ..Default::default()
         });
         fields.append(notes);
         Ok(fields)

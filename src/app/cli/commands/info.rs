@@ -53,6 +53,9 @@ struct InfoJson<'m> {
     operators: Object<String, usize>,
     opsets: Object<&'m str, i64>,
     metadata: Object<&'m str, &'m str>,
+    /// Of subgraphs and functions, by their paths.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    graph_metadata: Option<Object<String, json::Metadata<'m>>>,
 }
 
 /// Inference runs only if an override has made the declared types stale.
@@ -76,7 +79,14 @@ pub fn json<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
     } = Totals::of(model);
     let graph = model.main_graph();
     let port = |value: Value<'m>| Port::new(value, &type_of(model, value));
+    let noted = model
+        .graphs()
+        .filter(|graph| !graph.is_main() && !graph.notes().is_empty());
+    let of_graphs: Vec<_> = noted
+        .map(|graph| (graph.path(), json::metadata(graph.notes())))
+        .collect();
     let info = InfoJson {
+        graph_metadata: (!of_graphs.is_empty()).then_some(Object(of_graphs)),
         format: model.format().name(),
         total_nodes: nodes,
         parameters,

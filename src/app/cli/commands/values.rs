@@ -50,6 +50,8 @@ struct ValueJson<'m> {
     declared: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     call: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: json::Metadata<'m>,
 }
 
 /// The values of the main graph and its subgraphs, then those of each call if `functions` is set.
@@ -89,6 +91,7 @@ pub fn json(out: &mut dyn Write, model: &LoadedModel, functions: bool) -> io::Re
         kind: value.kind().name(),
         typed: (&shapes.type_of(value)).into(),
         declared: shapes.fact(value).declared,
+        metadata: json::metadata(value.notes()),
         call,
     });
     json::list(out, items)

@@ -133,3 +133,14 @@ impl<'m> Port<'m> {
         }
     }
 }
+
+/// `None` if there are none, so that the key can be left out.
+pub type Metadata<'m> = Option<Object<&'m str, &'m str>>;
+
+pub fn metadata<'m>(notes: impl IntoIterator<Item = &'m crate::ir::Note>) -> Metadata<'m> {
+    let pairs: Vec<_> = notes
+        .into_iter()
+        .map(|(key, value)| (key.as_str(), value.as_str()))
+        .collect();
+    (!pairs.is_empty()).then_some(Object(pairs))
+}

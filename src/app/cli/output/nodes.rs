@@ -32,6 +32,8 @@ struct NodeJson<'m> {
     inputs: Vec<Slot<'m>>,
     outputs: Vec<Slot<'m>>,
     attributes: Object<&'m str, AttributeJson<'m>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: json::Metadata<'m>,
 }
 
 #[derive(Serialize)]
@@ -108,6 +110,7 @@ pub fn json<'m>(out: &mut dyn Write, nodes: impl Iterator<Item = Node<'m>>) -> i
         domain: node.domain(),
         graph: node.graph().path(),
         kernel: node.kernel(),
+        metadata: json::metadata(node.notes()),
         inputs: node.inputs().map(slot).collect(),
         outputs: node.outputs().map(slot).collect(),
         attributes: Object(

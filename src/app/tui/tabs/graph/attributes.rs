@@ -13,7 +13,7 @@ use crate::app::tui::widgets::theme::{ACCENT, DIM, ERROR, PLAIN, STRONG};
 use crate::base::text::{clip, counted, decode, grouped, pad, printable, rounded, width};
 use crate::inspect::outline::Place;
 use crate::inspect::summary::attribute_text;
-use crate::ir::{Attribute, AttributeValue, DType, Model, Node, Strings};
+use crate::ir::{Attribute, AttributeValue, DType, Model, Node, Note, Strings};
 use crate::trees::ensemble::{Ensemble, Summary};
 use crate::weights::Element;
 
@@ -42,11 +42,24 @@ pub fn has_any(place: Place, model: &Model) -> bool {
             node.attributes().len() > 0
                 || node.omitted_defaults().next().is_some()
                 || !node.notes().is_empty()
+                || node.writes().any(|value| !value.notes().is_empty())
                 || node.function().is_some()
         }
         Place::Initializer(_) | Place::Function(_) => true,
-        Place::Output(value) => model.value(value).tensor().is_some(),
-        _ => false,
+        Place::Output(value) if model.value(value).tensor().is_some() => true,
+        _ => !notes_at(place, model).is_empty(),
+    }
+}
+
+/// Those of a place that is no node.
+fn notes_at(place: Place, model: &Model) -> Vec<&Note> {
+    match place {
+        Place::Input(value) | Place::Output(value) | Place::Initializer(value) => {
+            model.value(value).notes()
+        }
+        Place::Graph(graph) => model.graph(graph).notes().iter().collect(),
+        Place::Function(function) => model.function(function).body().notes().iter().collect(),
+        _ => Vec::new(),
     }
 }
 
@@ -96,6 +109,9 @@ pub fn rows<'s>(tab: &'s GraphTab, session: &'s Session, width: usize) -> Rows<'
             }
         }
         _ => {}
+    }
+    for (key, value) in notes_at(place, model).into_iter().take(MAX_ATTRIBUTES) {
+        rows.entry(key, DIM, value, DIM);
     }
     for preview in inspection
         .iter()
@@ -187,6 +203,11 @@ impl<'s> Rows<'s> {
         }
         for (key, value) in node.notes().iter().take(MAX_ATTRIBUTES) {
             self.entry(key, DIM, value, DIM);
+        }
+        for output in node.writes().take(MAX_ATTRIBUTES) {
+            for (key, value) in output.notes().into_iter().take(MAX_ATTRIBUTES) {
+                self.entry(&format!("{}: {key}", output.name()), DIM, value, DIM);
+            }
         }
     }
 
