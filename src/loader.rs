@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use hashbrown::HashSet;
+
 use crate::base::error::Result;
 use crate::base::external::{ExternalData, ExternalStore};
 use crate::base::problem::Code;
 use crate::base::source::Source;
-use crate::ir::{Model, Problem, Size, Type};
+use crate::ir::{Model, Problem, Size, Type, Value};
 use crate::shape::{Axis, Inference, Overrides, Shapes};
 
 type ShapeCallback<'a> = Box<dyn Fn(Option<&[Size]>, &str, usize) -> Option<Vec<Size>> + Send + 'a>;
@@ -133,14 +135,15 @@ impl<'a> Loader<'a> {
         progress: &dyn Fn(f64),
     ) -> Result<LoadedModel> {
         let model_path = path.map(std::path::absolute).transpose()?;
-        let model = crate::formats::read(
-            source,
-            ExternalStore {
-                policy: self.external_data.clone(),
-                model_path,
-            },
-            progress,
-        )?;
+        let mut external = ExternalStore {
+            policy: self.external_data.clone(),
+            model_path,
+            ..ExternalStore::default()
+        };
+        let mut model = crate::formats::read(source, external.clone(), progress)?;
+        external.stamp(model.external_locations());
+        model.external = external;
+
         let mut overrides = self.overrides.clone();
         if let Some(callback) = &self.callback {
             for (index, input) in model.main_graph().inputs().enumerate() {
@@ -189,10 +192,10 @@ impl LoadedModel {
     /// Those of `overrides` that name an axis or an input of this model.
     pub(crate) fn applicable(&self, overrides: &Overrides) -> Overrides {
         let mut kept = overrides.clone();
-        kept.axes
-            .retain(|name, _| self.axes().iter().any(|axis| axis.name() == name));
-        kept.shapes
-            .retain(|name, _| self.main_graph().inputs().any(|input| input.name() == name));
+        let axes: HashSet<_> = self.axes().iter().map(Axis::name).collect();
+        let inputs: HashSet<_> = self.main_graph().inputs().map(Value::name).collect();
+        kept.axes.retain(|name, _| axes.contains(name.as_str()));
+        kept.shapes.retain(|name, _| inputs.contains(name.as_str()));
         if self.validate(&kept).is_ok() {
             kept
         } else {
@@ -266,12 +269,12 @@ impl LoadedModel {
                 .cloned()
                 .collect()
         });
-        let is_new = |baked: &&Problem| {
-            !shapes
-                .problems()
-                .iter()
-                .any(|found| found.code == baked.code && found.node == baked.node)
-        };
+        let found: HashSet<_> = shapes
+            .problems()
+            .iter()
+            .map(|found| (found.code, found.node))
+            .collect();
+        let is_new = |baked: &&Problem| !found.contains(&(baked.code, baked.node));
         let mut problems: Vec<_> = shapes
             .problems()
             .iter()

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
-use crate::base::source::Source;
+use crate::base::source::{Source, Stamp};
 
 /// Supplies external data in place of the file system. `location` is the text that the model holds,
 /// unchecked.
@@ -60,6 +60,8 @@ impl ExternalData {
 pub struct ExternalStore {
     pub policy: ExternalData,
     pub model_path: Option<PathBuf>,
+    /// How each location's file was when the model was opened.
+    pub stamps: Arc<[(String, Stamp)]>,
 }
 
 /// One opened location.
@@ -104,6 +106,31 @@ impl ExternalStore {
             && own.is_some_and(|own| folder.canonicalize().is_ok_and(|folder| folder == own))
     }
 
+    /// The file that a location means, if it is there and may be read.
+    pub fn path_of(&self, location: &str) -> Option<PathBuf> {
+        confined(self.model_path.as_deref()?, location).ok()
+    }
+
+    pub fn stamp<'l>(&mut self, locations: impl IntoIterator<Item = &'l str>) {
+        if matches!(self.policy, ExternalData::Allow) {
+            let stamp =
+                |location: &str| Some((location.into(), Stamp::of(&self.path_of(location)?)?));
+            self.stamps = locations.into_iter().filter_map(stamp).collect();
+        }
+    }
+
+    /// The locations whose files are no longer as they were stamped.
+    pub fn changed(&self) -> impl Iterator<Item = &str> {
+        let differs = |(location, then): &&(String, Stamp)| {
+            let now = self.path_of(location).and_then(|path| Stamp::of(&path));
+            now.is_some_and(|now| now != *then)
+        };
+        self.stamps
+            .iter()
+            .filter(differs)
+            .map(|(location, _)| location.as_str())
+    }
+
     pub fn open<'a>(&'a self, location: &'a str) -> Result<ExternalFile<'a>> {
         match (&self.policy, &self.model_path) {
             (ExternalData::Provider(provider), _) => {
@@ -131,13 +158,21 @@ fn confined(model: &Path, location: &str) -> Result<PathBuf> {
     {
         return Err(Error::unsupported("an absolute location is not allowed"));
     }
-    if location.split(['/', '\\']).any(|part| part == "..") {
-        return Err(Error::unsupported(
-            "a location may not leave the model's folder",
-        ));
+    let mut parts = Vec::new();
+    for part in location.split(std::path::is_separator) {
+        match part {
+            "" | "." => {}
+            ".." if parts.pop().is_some() => {}
+            _ if part.split('\\').any(|piece| piece == "..") => {
+                return Err(Error::unsupported(
+                    "a location may not leave the model's folder",
+                ));
+            }
+            _ => parts.push(part),
+        }
     }
     let folder = model.parent().unwrap_or(model);
-    let data = folder.join(location).canonicalize()?;
+    let data = folder.join(PathBuf::from_iter(parts)).canonicalize()?;
     // In the Hugging Face cache the model and its data are both links into one folder of blobs.
     let linked_model = model.canonicalize()?;
     if !data.starts_with(folder.canonicalize()?)

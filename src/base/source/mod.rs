@@ -1,6 +1,7 @@
 //! Positional reads of a file or of bytes in memory.
 
 mod rope;
+mod stamp;
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -10,6 +11,7 @@ use std::time::SystemTime;
 
 use crate::base::error::{Error, Result};
 pub use rope::{Piece, Rope};
+pub use stamp::Stamp;
 
 /// A stream cannot be read by position, so it is held in memory. This is also protobuf's own limit.
 const MAX_STREAM_BYTES: u64 = 1 << 31;

@@ -1,29 +1,12 @@
 //! Tells when a file has changed. It polls, which also works on network mounts and across renames.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use crate::app::model_file::is_stdin;
+use crate::base::source::Stamp;
 
 const INTERVAL: Duration = Duration::from_millis(200);
-
-#[derive(Clone, Copy, PartialEq)]
-struct Stamp {
-    len: u64,
-    modified: Option<SystemTime>,
-    created: Option<SystemTime>,
-}
-
-impl Stamp {
-    fn of(path: &Path) -> Option<Self> {
-        let metadata = path.metadata().ok()?;
-        Some(Self {
-            len: metadata.len(),
-            modified: metadata.modified().ok(),
-            created: metadata.created().ok(),
-        })
-    }
-}
 
 struct Watched {
     path: PathBuf,
