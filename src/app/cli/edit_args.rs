@@ -78,9 +78,7 @@ impl Names<'_> {
 
     /// The value's graph, and its name there.
     fn value(&self, text: &str) -> Result<(GraphId, &str)> {
-        let value = lookup::value(self.model.main_graph(), text, |value| {
-            self.editor.name_of(value)
-        })?;
+        let value = lookup::value(self.model.main_graph(), text, Some(self.editor))?;
         Ok((value.graph().id(), self.editor.name_of(value)))
     }
 }

@@ -1,17 +1,19 @@
 //! Finds the node or the value that an argument names. `If>then_branch>name` picks one in a
 //! subgraph.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
 use crate::base::text::{some_of, suggestion};
 use crate::ir::{Graph, Model, Node, Value};
+use crate::rewrite::Editor;
 
-fn qualified(graph: Graph<'_>, name: &str) -> String {
-    if graph.is_main() {
-        name.into()
-    } else {
-        format!("{}>{name}", graph.path())
-    }
+/// A path has at most two parts for each level of subgraphs.
+const MAX_PATH_PARTS: usize = 256;
+
+struct Found<'t, 'm, T> {
+    item: T,
+    graph: Graph<'m>,
+    name: &'t str,
 }
 
 /// A bare name is looked for from `near` outwards, and then wherever it is the only one.
@@ -19,70 +21,69 @@ fn find<'m, T: Copy>(
     noun: &str,
     text: &str,
     near: Graph<'m>,
-    all: &[(T, Graph<'m>, &str)],
-) -> Result<T> {
-    let named: Vec<_> = all
-        .iter()
-        .filter(|&&(_, graph, name)| {
-            text == name || text.ends_with(name) && text == qualified(graph, name)
-        })
-        .collect();
+    named: impl Fn(&str) -> Vec<T>,
+    graph_of: fn(T) -> Graph<'m>,
+) -> Result<Option<T>> {
+    let tails = text
+        .match_indices('>')
+        .take(MAX_PATH_PARTS)
+        .map(|(at, _)| &text[at + 1..]);
+    let mut found = Vec::new();
+    for name in [text].into_iter().chain(tails) {
+        let all = named(name).into_iter().map(|item| Found {
+            item,
+            graph: graph_of(item),
+            name,
+        });
+        found.extend(all.filter(|one| name == text || one.graph.qualify(name) == text));
+    }
     let visible = near
         .scopes()
-        .find_map(|scope| named.iter().find(|&&&(_, graph, _)| graph == scope));
-    match (visible, &named[..]) {
-        (Some(found), _) | (None, [found]) => Ok(found.0),
-        (None, []) => {
-            bail!(
-                "the model has no {noun} \"{text}\"{}",
-                suggestion(text, all.iter().map(|&(.., name)| name))
-            )
-        }
+        .find_map(|scope| found.iter().find(|one| one.graph == scope));
+    match (visible, &found[..]) {
+        (Some(one), _) | (None, [one]) => Ok(Some(one.item)),
+        (None, []) => Ok(None),
         _ => bail!(
             "several graphs have a {noun} \"{text}\"; say which: {}",
-            some_of(
-                named
-                    .iter()
-                    .map(|&&(_, graph, name)| qualified(graph, name))
-            )
+            some_of(found.iter().map(|one| one.graph.qualify(one.name)))
         ),
     }
 }
 
 pub fn node<'m>(model: &'m Model, text: &str) -> Result<Node<'m>> {
-    let all: Vec<_> = model
-        .graphs()
-        .flat_map(Graph::nodes)
-        .map(|node| (node, node.graph(), node.label()))
-        .collect();
-    find("node", text, model.main_graph(), &all)
+    let labelled = |label: &str| model.nodes_labelled(label);
+    find("node", text, model.main_graph(), labelled, Node::graph)?.ok_or_else(|| {
+        let labels = model.graphs().flat_map(Graph::nodes).map(Node::label);
+        anyhow!(
+            "the model has no node \"{text}\"{}",
+            suggestion(text, labels)
+        )
+    })
 }
 
-/// `name` gives what a value is called.
-pub fn value<'m>(
-    near: Graph<'m>,
-    text: &str,
-    name: impl Fn(Value<'m>) -> &'m str,
-) -> Result<Value<'m>> {
-    let all: Vec<_> = near
-        .model
-        .values()
-        .map(|value| (value, value.graph(), name(value)))
-        .collect();
-    find("value", text, near, &all).map_err(|error| {
-        match node(near.model, text)
-            .ok()
-            .and_then(|node| node.writes().next())
-        {
-            Some(output) if !all.iter().any(|&(.., name)| name == text) => {
-                anyhow::anyhow!(
-                    "\"{text}\" is a node, not a value; did you mean \"{}\"?",
-                    name(output)
-                )
-            }
-            _ => error,
-        }
-    })
+/// With an `editor`, values go by their names after its edits.
+pub fn value<'m>(near: Graph<'m>, text: &str, editor: Option<&'m Editor>) -> Result<Value<'m>> {
+    let model = near.model;
+    let named = |name: &str| {
+        editor.map_or_else(
+            || model.values_named(name),
+            |editor| editor.values_named(name),
+        )
+    };
+    if let Some(value) = find("value", text, near, named, Value::graph)? {
+        return Ok(value);
+    }
+    let name = |value: Value<'m>| editor.map_or(value.name(), |editor| editor.name_of(value));
+    match node(model, text).ok().and_then(|node| node.writes().next()) {
+        Some(output) => bail!(
+            "\"{text}\" is a node, not a value; did you mean \"{}\"?",
+            name(output)
+        ),
+        None => bail!(
+            "the model has no value \"{text}\"{}",
+            suggestion(text, model.values().map(name))
+        ),
+    }
 }
 
 pub fn graph<'m>(model: &'m Model, path: &str) -> Result<Graph<'m>> {

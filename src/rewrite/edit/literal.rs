@@ -216,6 +216,7 @@ pub fn attribute(name: &str, kind: Option<&str>, text: &str) -> Result<proto::At
             DType::from_onnx(code)
                 .is_some_and(|dtype| [dtype.name(), dtype.short_name()].contains(&item.as_str()))
         });
+        let named = named.or_else(|| Some(DType::from_onnx_name(item)?.onnx_code().into()));
         named.map_or_else(|| integer_of(DType::Int64, item), Ok)
     };
     let float = |item: &String| float_of(DType::Float32, item).map(|value| value as f32);

@@ -2,10 +2,12 @@
 
 mod attribute;
 mod constant;
+mod disorder;
 pub mod literal;
 mod operator;
 mod rename;
 mod rewire;
+mod transfer;
 mod workpiece;
 
 use std::sync::Arc;
@@ -180,6 +182,11 @@ impl Editor {
     /// A value of the untouched model, by the name that it has now.
     pub(crate) fn name_of<'a>(&'a self, value: Value<'a>) -> &'a str {
         self.piece.plan.name(value)
+    }
+
+    /// The values that have this name now, in any graph.
+    pub(crate) fn values_named(&self, name: &str) -> Vec<Value<'_>> {
+        self.piece.named(&self.base, name)
     }
 
     /// The overrides follow an input that is renamed, and so do the axes that are called after it.

@@ -11,15 +11,12 @@ pub fn rename(piece: &mut Workpiece, value: Value<'_>, name: &str) -> Result<Not
     let sees = |inner: Graph<'_>, outer: Graph<'_>| inner.scopes().any(|scope| scope == outer);
     let is_related =
         |other: Value<'_>| sees(other.graph(), value.graph()) || sees(value.graph(), other.graph());
-    let mut namesakes = value
-        .model
-        .values()
-        .filter(|&other| piece.plan.name(other) == name);
+    let mut namesakes = piece.named(value.model, name).into_iter();
     if namesakes.any(|other| other != value && is_related(other)) {
         return Err(Error::input(format!(
             "another value is called \"{name}\" already"
         )));
     }
-    piece.plan.rename(value.id(), name);
+    piece.rename(value.id(), name);
     Ok(Notes::new())
 }

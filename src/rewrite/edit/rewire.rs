@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use super::workpiece::{Notes, Workpiece};
 use crate::base::error::{Error, Result};
 use crate::base::text::some_of;
-use crate::ir::{Graph, Node, Value, ValueId};
+use crate::ir::{Graph, Node, NodeId, Value, ValueId};
 use crate::rewrite::plan::{Plan, Wire};
 
 pub fn rewire(piece: &mut Workpiece, node: Node<'_>, port: &str, name: &str) -> Result<Notes> {
@@ -14,12 +14,15 @@ pub fn rewire(piece: &mut Workpiece, node: Node<'_>, port: &str, name: &str) -> 
         "" => node.model.value(ValueId::SKIPPED),
         _ => piece.visible(node.graph(), name)?,
     };
-    if depends_on(&piece.plan, value, node) {
+    let floor = piece.disorder(node.model).start_around(node.id());
+    if depends_on(&piece.plan, value, node, floor) {
         return Err(Error::input(format!(
             "\"{name}\" is computed from this node, so that would make a cycle"
         )));
     }
     piece.plan.set_input(node, slot, Wire::Old(value.id()));
+
+    piece.disorder(node.model).note(node.id(), value);
 
     let mut notes = Notes::new();
     if value
@@ -60,13 +63,13 @@ fn slot(piece: &Workpiece, node: Node<'_>, port: &str) -> Result<usize> {
         })
 }
 
-/// Whether `node` has to run for `value` to be there.
-fn depends_on(plan: &Plan, value: Value<'_>, node: Node<'_>) -> bool {
+/// Whether `node` has to run for `value` to be there. Nothing before `floor` depends on it.
+fn depends_on(plan: &Plan, value: Value<'_>, node: Node<'_>, floor: NodeId) -> bool {
     let producer = |id: ValueId| Some(node.model.value(id).producer()?.0);
     let mut pending = Vec::from_iter(producer(value.id()));
     let mut seen = HashSet::new();
     while let Some(next) = pending.pop() {
-        if seen.insert(next.id()) {
+        if next.id() >= floor && seen.insert(next.id()) {
             let returned = next.subgraphs().flat_map(Graph::outputs).map(Value::id);
             let read = plan.inputs(next).into_iter().filter_map(Wire::old);
             pending.extend(read.chain(returned).filter_map(producer));

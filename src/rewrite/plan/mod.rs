@@ -5,6 +5,7 @@
 mod assemble;
 mod ids;
 pub mod listing;
+mod mentions;
 mod patch;
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hashbrown::HashMap;
 
 use super::listing::{Listing, annotation_names};
-use super::{Dependencies, NodeChange, Operator, Plan, Wire};
+use super::{Dependencies, NodeChange, Operator, Plan, Wire, mentions};
 use crate::base::error::Result;
 use crate::base::source::{Rope, Span};
 use crate::base::text::decode;
@@ -14,6 +14,7 @@ use crate::base::wire::{Field, Patches, delimited, encoded, string};
 use crate::formats::onnx::numbers::{attribute, function, model, node, tensor, value_info};
 use crate::formats::onnx::{proto, standardised};
 use crate::ir::{FunctionId, Graph, Model, Node, Storage, Value, ValueId};
+use crate::ops::Trait;
 
 pub fn fields<'a>(plan: &'a Plan, model: &'a Model, patches: &mut Patches<'a>) -> Result<()> {
     let mut patcher = Patcher {
@@ -72,6 +73,7 @@ impl<'a> Patcher<'a, '_> {
         let is_renamed = |id: &ValueId| self.plan.names.contains_key(id);
         let is_touched = |node: &Node<'_>| {
             self.plan.change_of(*node).is_some()
+                || node.is(Trait::NamesValues)
                 || node
                     .input_ids()
                     .iter()
@@ -84,12 +86,36 @@ impl<'a> Patcher<'a, '_> {
         }
         let listing = Listing::of(self.patches, graph)?;
         for node in touched {
-            self.node(node, listing.node(node.id()).payload)?;
+            let message = listing.node(node.id()).payload;
+            self.node(node, message)?;
+            let mut fields = mentions::in_sharding(self.patches, message)?;
+            let keeps_attributes = self
+                .plan
+                .change_of(node)
+                .is_none_or(|change| change.attributes.is_empty());
+            if node.is(Trait::NamesValues) && keeps_attributes {
+                fields.extend(mentions::in_attributes(self.patches, message)?);
+            }
+            self.respell(fields, &renamed)?;
+        }
+        if graph.is_main() && !renamed.is_empty() {
+            let fields = mentions::in_training(self.patches)?;
+            self.respell(fields, &renamed)?;
         }
         if !renamed.is_empty() {
             self.rename_ports(graph, &listing)?;
             self.rename_weights(graph)?;
             self.rename_mentions(&listing, &renamed)?;
+        }
+        Ok(())
+    }
+
+    /// Each of `fields` is a name.
+    fn respell(&mut self, fields: Vec<Field>, renamed: &HashMap<&[u8], &[u8]>) -> Result<()> {
+        for field in fields {
+            if let Some(name) = renamed.get(self.patches.bytes(field)?) {
+                self.patches.replace(field, string(field.number, name));
+            }
         }
         Ok(())
     }

@@ -57,7 +57,7 @@ fn cut<'m>(model: &'m LoadedModel, args: &Extract) -> Result<Cut<'m>> {
     let find = |names: &[String], near: Graph<'m>| -> Result<Vec<_>> {
         names
             .iter()
-            .map(|name| lookup::value(near, name, Value::name))
+            .map(|name| lookup::value(near, name, None))
             .collect()
     };
     let mut to = find(&args.to, given.unwrap_or(model.main_graph()))?;
