@@ -1,6 +1,7 @@
 //! Makes a part of a model the whole.
 
 mod cut;
+mod neighbours;
 
 use hashbrown::HashSet;
 
@@ -105,9 +106,15 @@ fn port(value: Value<'_>, shapes: &Shapes, notes: &mut Vec<String>) -> Result<Po
         Some(declared) if !shapes.view(None).is_stale(value) => declared.clone(),
         _ if can_declare(&found) => found,
         _ => {
-            return Err(Error::unsupported(format!(
-                "the type of \"{name}\" cannot be inferred; cut at another value"
-            )));
+            let dtype = neighbours::dtype_of(value, shapes).ok_or_else(|| {
+                Error::unsupported(format!(
+                    "the type of \"{name}\" cannot be inferred; cut at another value"
+                ))
+            })?;
+            Type::Tensor(crate::ir::TensorType {
+                dtype: Some(dtype),
+                shape: found.shape().map(<[_]>::to_vec),
+            })
         }
     };
     if !has_rank(&declared) {

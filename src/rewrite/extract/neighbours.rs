@@ -1,0 +1,67 @@
+//! The element type of a value that inference cannot see, as its readers tell it.
+
+use hashbrown::HashSet;
+
+use crate::ir::{DType, Node, Value};
+use crate::ops::{Family, Ports, Trait};
+use crate::shape::Shapes;
+
+/// The element types that a port takes, as bits.
+fn accepted(ports: &Ports, slot: usize) -> Option<u32> {
+    let last = ports.rules.last().filter(|_| ports.variadic);
+    Some(ports.rules.get(slot).or(last)?.dtypes)
+}
+
+/// The values that must have the same type as the node's input at `slot`. Ports that accept the
+/// same types share one, except in the operators that convert or mix them.
+fn of_same_type(node: Node<'_>, slot: usize) -> Option<Vec<Value<'_>>> {
+    let signature = node.operator().signature.as_ref()?;
+    let own = accepted(&signature.inputs, slot)?;
+    let mixes = [
+        Trait::Converts,
+        Trait::Quantises,
+        Trait::Dequantises,
+        Trait::ComputesOnIntegers,
+    ];
+    if node.op().family == Family::Control || mixes.into_iter().any(|mix| node.is(mix)) {
+        return None;
+    }
+    let inputs = node
+        .inputs()
+        .enumerate()
+        .filter(|&(at, _)| accepted(&signature.inputs, at) == Some(own));
+    let outputs = node
+        .outputs()
+        .enumerate()
+        .filter(|&(at, _)| accepted(&signature.outputs, at) == Some(own));
+    Some(
+        inputs
+            .chain(outputs)
+            .map(|(_, port)| port.value())
+            .filter(|value| !value.is_skipped())
+            .collect(),
+    )
+}
+
+fn only_accepted(node: Node<'_>, slot: usize) -> Option<DType> {
+    let bits = accepted(&node.operator().signature.as_ref()?.inputs, slot)?;
+    DType::from_onnx(bits.trailing_zeros().into()).filter(|_| bits.is_power_of_two())
+}
+
+pub fn dtype_of(value: Value<'_>, shapes: &Shapes) -> Option<DType> {
+    let mut pending = vec![value];
+    let mut seen: HashSet<_> = [value.id()].into();
+    while let Some(value) = pending.pop() {
+        if let Some(dtype) = shapes.view(None).fact(value).dtype {
+            return Some(dtype);
+        }
+        for (node, slot) in value.consumers() {
+            if let Some(dtype) = only_accepted(node, slot) {
+                return Some(dtype);
+            }
+            let linked = of_same_type(node, slot).unwrap_or_default();
+            pending.extend(linked.into_iter().filter(|other| seen.insert(other.id())));
+        }
+    }
+    None
+}
