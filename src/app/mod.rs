@@ -7,4 +7,5 @@ mod folder;
 pub mod fuzzing;
 mod model_file;
 mod rows;
+mod signals;
 mod tui;

@@ -36,7 +36,14 @@ const LAYERS: &[Layers] = &[
     },
     Layers {
         parent: &["app"],
-        lines: &["folder", "model_file", "rows", "tui", "cli", "fuzzing"],
+        lines: &[
+            "folder signals",
+            "model_file",
+            "rows",
+            "tui",
+            "cli",
+            "fuzzing",
+        ],
     },
     Layers {
         parent: &["app", "tui"],

@@ -153,3 +153,16 @@ fn a_new_export_is_picked_up() {
     running.press("\x03", "");
     assert_eq!(running.finish().0, 0);
 }
+
+/// The inner shell stands for a wrapper such as `cargo run`. The outer one has job control.
+#[test]
+fn ctrl_z_stops_the_whole_job() {
+    let script = r#"set -m; sh -c '"$0" assets/iris.onnx; true' "$0"; echo stopped; read -r _; fg"#;
+    let mut running = Running::of(&["sh", "-c", script, crate::support::PROGRAM]);
+    running.press("", "sepal_length");
+    running.press("\x1a", "stopped");
+    assert!(!running.screen.screen().alternate_screen());
+    running.press("\r", "sepal_length");
+    running.press("q", "");
+    assert_eq!(running.finish().0, 0);
+}

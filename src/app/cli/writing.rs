@@ -1,4 +1,4 @@
-//! What `extract` and `save` share.
+//! What the commands that write files share.
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -9,7 +9,8 @@ use super::args::{ModelArgs, OutputArgs};
 use super::output;
 use super::progress::Meter;
 use crate::app::model_file::{is_stdin, source_name};
-use crate::base::error::ErrorKind;
+use crate::app::signals;
+use crate::base::error::{Error, ErrorKind};
 use crate::inspect::check;
 use crate::loader::LoadedModel;
 use crate::rewrite::{Cut, Draft, SaveOptions, require_onnx};
@@ -23,25 +24,19 @@ pub fn load(args: &ModelArgs, output: &OutputArgs) -> Result<&'static LoadedMode
     Ok(model)
 }
 
-#[cfg(unix)]
-fn clean_up_on_signals() -> std::io::Result<()> {
-    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-    // nohup takes the terminal away, and a handler would undo its work.
-    let hang_up = std::io::IsTerminal::is_terminal(&std::io::stderr()).then_some(SIGHUP);
-    let mut signals =
-        signal_hook::iterator::Signals::new([SIGTERM, SIGINT].into_iter().chain(hang_up))?;
+pub fn clean_up_on_signals() -> Result<()> {
     let end = |signal| {
         crate::rewrite::write::abandon();
-        signal_hook::low_level::emulate_default_handler(signal)
+        signals::end_by(signal)
     };
-    std::thread::Builder::new()
-        .spawn(move || signals.forever().next().map(end))
-        .map(drop)
+    signals::on_end(end).context("cannot listen for signals")
 }
 
-#[cfg(not(unix))]
-fn clean_up_on_signals() -> std::io::Result<()> {
-    Ok(())
+pub fn with_advice(error: Error) -> anyhow::Error {
+    match error.kind() {
+        ErrorKind::Exists => anyhow!("{error}; --force overwrites it"),
+        _ => error.into(),
+    }
 }
 
 pub fn write(
@@ -62,10 +57,7 @@ pub fn write(
     let meter = Meter::of_shares();
     let saved = draft
         .save(&output.output, &options, &|share| _ = meter.reach(share))
-        .map_err(|error| match error.kind() {
-            ErrorKind::Exists => anyhow!("{error}; --force overwrites it"),
-            _ => error.into(),
-        })?;
+        .map_err(with_advice)?;
     drop(meter);
     notes.extend_from_slice(saved.notes());
     notes.iter().for_each(output::say);

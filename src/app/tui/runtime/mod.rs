@@ -14,6 +14,7 @@ use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::Frame;
 use ratatui::layout::Size;
 
+use crate::app::signals::Reach;
 pub use job::{Job, News, Task, Worker};
 pub use watch::Watch;
 
@@ -22,6 +23,8 @@ pub enum Event {
     Resize(Size),
     /// With the number of the signal.
     Terminate(u8),
+    /// The loop deals with it, and the program sees only a resize.
+    Stop,
     FileChanged(PathBuf),
     News(News),
 }
@@ -64,7 +67,7 @@ pub fn run<P: Program>(uses_mouse: bool, make: impl FnOnce(Size) -> P) -> Result
                 Effect::Run(task) => workers.run(task)?,
                 Effect::Watch(watch) => workers.watch(watch)?,
                 Effect::Copy(text) => screen.copy(&text)?,
-                Effect::Suspend => drop(sender.send(Event::Resize(screen.suspend()?))),
+                Effect::Suspend => drop(sender.send(Event::Resize(screen.suspend(Reach::Job)?))),
                 Effect::Exit(status) => {
                     // Freeing a large model piece by piece would only delay the prompt.
                     std::mem::forget(program);
@@ -80,6 +83,9 @@ pub fn run<P: Program>(uses_mouse: bool, make: impl FnOnce(Size) -> P) -> Result
                 events.recv()?
             }
         };
-        effects = program.update(event);
+        effects = program.update(match event {
+            Event::Stop => Event::Resize(screen.suspend(Reach::Process)?),
+            other => other,
+        });
     }
 }

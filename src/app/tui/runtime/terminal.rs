@@ -4,13 +4,16 @@ use std::io::{self, BufWriter, Stdout};
 use std::sync::mpsc::Sender;
 
 use crossterm::clipboard::CopyToClipboard;
-use crossterm::event::{self as input, KeyEventKind, MouseEventKind};
+use crossterm::event::{
+    self as input, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind,
+};
 use crossterm::{cursor, execute, terminal};
 use ratatui::backend::CrosstermBackend;
 use ratatui::layout::{Rect, Size};
 use ratatui::{Frame, Terminal};
 
 use super::{Event, Input};
+use crate::app::signals::{self, Reach};
 
 /// The number of SIGHUP, which a lost terminal counts as on any system.
 const HANG_UP: u8 = 1;
@@ -49,7 +52,7 @@ fn forward_input(events: &Sender<Event>) {
     loop {
         let event = match input::read() {
             Ok(input::Event::Key(key)) if key.kind != KeyEventKind::Release => {
-                Event::Input(Input::Key(key))
+                Event::Input(Input::Key(without_alt_gr(key)))
             }
             Ok(input::Event::Mouse(mouse)) if mouse.kind != MouseEventKind::Moved => {
                 Event::Input(Input::Mouse(mouse))
@@ -65,22 +68,19 @@ fn forward_input(events: &Sender<Event>) {
     }
 }
 
-#[cfg(unix)]
 fn forward_signals(events: Sender<Event>) -> io::Result<()> {
-    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-    let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT])?;
-    std::thread::Builder::new()
-        .spawn(move || {
-            signals
-                .forever()
-                .try_for_each(|signal| events.send(Event::Terminate(signal as u8)).ok())
-        })
-        .map(drop)
+    let stops = events.clone();
+    signals::on_stop(move || drop(stops.send(Event::Stop)))?;
+    signals::on_end(move |signal| drop(events.send(Event::Terminate(signal))))
 }
 
-#[cfg(not(unix))]
-fn forward_signals(_: Sender<Event>) -> io::Result<()> {
-    Ok(())
+/// Windows reports a character that is typed with AltGr as having Ctrl and Alt held too.
+fn without_alt_gr(mut key: KeyEvent) -> KeyEvent {
+    let alt_gr = KeyModifiers::CONTROL | KeyModifiers::ALT;
+    if cfg!(windows) && matches!(key.code, KeyCode::Char(_)) && key.modifiers.contains(alt_gr) {
+        key.modifiers -= alt_gr;
+    }
+    key
 }
 
 impl Screen {
@@ -120,10 +120,9 @@ impl Screen {
     }
 
     /// Returns when the shell resumes the program, with the size that the terminal then has.
-    pub fn suspend(&mut self) -> io::Result<Size> {
+    pub fn suspend(&mut self, reach: Reach) -> io::Result<Size> {
         leave();
-        #[cfg(unix)]
-        signal_hook::low_level::raise(signal_hook::consts::SIGTSTP)?;
+        signals::stop(reach);
         enter(self.mouse)?;
         let size = self.size()?;
         self.terminal

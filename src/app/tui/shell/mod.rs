@@ -84,7 +84,7 @@ impl Explorer {
                 }
             }
             (Event::FileChanged(path), Stage::Open(workspace)) => workspace.file_changed(path),
-            (Event::FileChanged(_), Stage::Opening(_)) => {}
+            (Event::FileChanged(_), Stage::Opening(_)) | (Event::Stop, _) => {}
             (Event::News(news), Stage::Open(workspace)) => workspace.receive(news),
             (Event::News(news), Stage::Opening(opening)) => match opening.receive(news) {
                 Step::Wait => {}
