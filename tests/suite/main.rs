@@ -8,12 +8,16 @@ mod commands;
 mod comparing;
 mod external;
 mod graph;
+mod habits;
 mod hostile;
+mod keeping;
 mod manual;
 mod predictions;
+mod reporting;
 mod rows;
 mod shapes;
 mod support;
 #[cfg(unix)]
 mod terminal;
+mod text_forms;
 mod writing;

@@ -12,13 +12,14 @@ use crate::ir::{Graph, Model, Size, TensorType, Type, Value, ValueId};
 use crate::loader::LoadedModel;
 use crate::ops::Trait;
 use crate::rewrite::plan::listing::Listing;
-use crate::shape::Shapes;
+use crate::shape::{Axis, AxisNames, Shapes};
 
 /// One entry of a graph's `value_info`.
 fn entry(value: Value<'_>, known: &Type) -> Rope {
     let info = proto::ValueInfo {
         name: Some(value.name_bytes().into()),
         r#type: Some(types::encode(known)),
+        ..Default::default()
     };
     delimited(graph::VALUE_INFO, encoded(&info))
 }
@@ -34,7 +35,6 @@ struct Manner {
 }
 
 struct Declarer<'m> {
-    model: &'m LoadedModel,
     /// For the model's inputs and outputs, and for all else.
     outer: &'m Shapes,
     inner: &'m Shapes,
@@ -44,6 +44,8 @@ struct Declarer<'m> {
     withheld: HashSet<ValueId>,
     /// What each of the file's own names for a size has turned out to be.
     meanings: HashMap<String, Size>,
+    axes: AxisNames,
+    unnamed_axes: HashSet<&'m str>,
 }
 
 /// Corrects the stale declarations and, with `all`, adds the missing ones.
@@ -62,8 +64,10 @@ pub fn patch(
                 .map(Value::id),
         );
     }
+    let unnamed_axes = model.axes().iter().filter(|axis| axis.is_unnamed());
     let mut declarer = Declarer {
-        model,
+        axes: AxisNames::of(model.axes()),
+        unnamed_axes: unnamed_axes.map(Axis::name).collect(),
         outer,
         inner: shapes,
         all,
@@ -209,6 +213,7 @@ impl<'m> Declarer<'m> {
         let old = patches.decode::<proto::ValueInfo>(field)?.r#type;
         let declared = types::convert(old.as_ref());
         let found = self.found(value, needs_rank);
+        let stale = stale || self.contradicts(&declared, &found);
         let new = self.merged(
             &declared,
             &found,
@@ -227,6 +232,31 @@ impl<'m> Declarer<'m> {
             )?;
         }
         Ok(())
+    }
+
+    fn contradicts(&self, declared: &Type, found: &Type) -> bool {
+        let differs = |(declared, found): (&Size, &Size)| match (declared, found) {
+            (Size::Unknown, _) | (_, Size::Unknown) => false,
+            // A name of the exporter's own may stand for anything.
+            (Size::Symbol(name), _) => declared != found && self.axes.are_in(name),
+            _ => declared != found,
+        };
+        match (declared, found) {
+            (Type::Tensor(declared), Type::Tensor(found)) => {
+                let types = declared.dtype.zip(found.dtype);
+                let shapes = declared.shape().zip(found.shape());
+                types.is_some_and(|(old, new)| old != new)
+                    || shapes.is_some_and(|(old, new)| {
+                        old.len() != new.len() || old.iter().zip(new).any(differs)
+                    })
+            }
+            (Type::Sequence(declared), Type::Sequence(found))
+            | (Type::Optional(declared), Type::Optional(found)) => {
+                self.contradicts(declared, found)
+            }
+            (Type::Unknown | Type::SparseTensor(_), _) | (_, Type::Unknown) => false,
+            _ => std::mem::discriminant(declared) != std::mem::discriminant(found),
+        }
     }
 
     fn merged(&mut self, declared: &Type, found: &Type, manner: Manner) -> Type {
@@ -285,14 +315,9 @@ impl<'m> Declarer<'m> {
     }
 
     fn size(&mut self, declared: &Size, found: &Size, manner: Manner) -> Size {
-        let axes = self.model.axes();
         let keeps = match (declared, found) {
             // An axis that the file does not name stays that way.
-            (Size::Unknown, Size::Symbol(name))
-                if axes
-                    .iter()
-                    .any(|axis| axis.name() == name && axis.is_unnamed()) =>
-            {
+            (Size::Unknown, Size::Symbol(name)) if self.unnamed_axes.contains(name.as_str()) => {
                 true
             }
             (Size::Unknown, _) => !manner.fills,
@@ -300,7 +325,7 @@ impl<'m> Declarer<'m> {
             // A name of the exporter's own still holds, as long as it stands for one size and
             // mentions no axis.
             (Size::Symbol(name), Size::Symbol(_) | Size::Unknown) => {
-                !axes.iter().any(|axis| name.contains(axis.name()))
+                !self.axes.are_in(name)
                     && self
                         .meanings
                         .entry_ref(name)

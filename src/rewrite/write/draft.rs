@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::files::data_files;
 use super::store::{self, Store};
 use super::{SaveOptions, Saved, declare};
 use crate::base::error::Result;
@@ -45,12 +46,19 @@ impl Draft {
     ) -> Result<Self> {
         require_onnx(model)?;
         let mut shapes = model.shapes_under(overrides)?;
+        if shapes.is_disputed {
+            shapes = model
+                .inference()
+                .run_cautiously(model, overrides, false)
+                .into();
+        }
         // The checker and onnxruntime infer the branches that never run too, and refuse the model
         // if one cannot.
         let has_failed_branch = declare::failed_branch_results(model, &shapes)
             .next()
             .is_some();
-        let inner = has_failed_branch.then(|| model.inference().run_undecided(model, overrides));
+        let inner =
+            has_failed_branch.then(|| model.inference().run_cautiously(model, overrides, true));
         let mut patches = Patches::new(&model.source);
         declare::patch(
             &mut patches,
@@ -65,7 +73,7 @@ impl Draft {
         {
             plan.contents(graph).nodes = graph.execution_order().into_owned();
         }
-        let origin = store::data_files(model);
+        let origin = data_files(model);
         let Some(cut) = cut else {
             return Ok(Self {
                 model: plan.apply_over(model, patches)?,

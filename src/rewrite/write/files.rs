@@ -8,6 +8,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use tempfile::NamedTempFile;
 
 use crate::base::error::{Error, Result};
+use crate::ir::Model;
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
 
 pub fn folder_of(path: &Path) -> &Path {
     path.parent()
@@ -18,6 +22,24 @@ pub fn folder_of(path: &Path) -> &Path {
 pub fn is_same(a: &Path, b: &Path) -> bool {
     a.canonicalize()
         .is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+/// The files that the model's external tensors name.
+pub fn data_files(model: &Model) -> Vec<PathBuf> {
+    let locations = model.external_locations().into_iter();
+    locations
+        .filter_map(|location| {
+            let beside = || Some(folder_of(model.external.model_path.as_ref()?).join(location));
+            model.external.path_of(location).or_else(beside)
+        })
+        .collect()
+}
+
+/// What a link leads to, even if that is not there yet. Writing there keeps the link.
+fn destination(path: &Path) -> PathBuf {
+    let follow = |link: &PathBuf| Some(folder_of(link).join(link.read_link().ok()?));
+    let chain = std::iter::successors(Some(path.into()), follow);
+    chain.take(MAX_LINKS).last().unwrap_or_default()
 }
 
 /// The hidden files that are being written, for an exit that runs no destructors.
@@ -64,6 +86,7 @@ impl Pending {
         if !overwrite && path.symlink_metadata().is_ok() {
             return Err(Error::exists("the file exists"));
         }
+        let path = &destination(path);
         // tempfile's own files are private, but a model should get the permissions of any new file.
         let create = |path: &Path| File::create_new(path);
         let mut paths = unfinished();

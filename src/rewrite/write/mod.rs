@@ -3,6 +3,7 @@
 mod declare;
 mod draft;
 mod files;
+mod npy;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ use crate::loader::LoadedModel;
 
 pub use draft::Draft;
 pub use files::abandon;
+pub use npy::save_npy;
 
 /// How to write a model.
 #[derive(Clone, Debug, Default)]

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use hashbrown::{HashMap, HashSet};
 
@@ -16,40 +16,39 @@ use crate::formats::onnx::numbers::tensor::{
     DATA_LOCATION, EXTERNAL_DATA, IS_EXTERNAL, PAYLOADS, RAW_DATA,
 };
 use crate::formats::onnx::proto;
-use crate::ir::{Model, Storage, Tensor, TensorId};
+use crate::ir::{DType, Model, Storage, Tensor, TensorId};
 
 /// What protobuf libraries read.
 pub const MAX_MODEL_BYTES: u64 = i32::MAX as u64;
 /// Smaller tensors stay in the model, where shape inference can see them.
 const MIN_EXTERNAL_BYTES: u64 = 1024;
+const MAX_SIZES_BYTES: u64 = 1 << 20;
 /// A large tensor starts where any system can map it into memory, and a small one where any vector
 /// load is aligned.
 const LARGE_BYTES: u64 = 1 << 20;
 const ALIGNMENTS: [u64; 2] = [64, 1 << 16];
 
-fn location(tensor: Tensor<'_>) -> Option<&str> {
-    if let Storage::External { location, .. } = tensor.storage() {
-        Some(tensor.model.text(*location))
-    } else {
-        None
-    }
+/// Runtimes read lists of sizes while they load a model, and tensors in attributes too, and they
+/// do not look for those in another file.
+fn free_to_move(model: &Model) -> HashSet<TensorId> {
+    let may_be_sizes = |tensor: Tensor<'_>| {
+        matches!(tensor.dtype(), Some(DType::Int32 | DType::Int64))
+            && tensor.dims().len() <= 1
+            && tensor.byte_count() <= MAX_SIZES_BYTES
+    };
+    let weights = model.weights().map(|(_, tensor)| tensor);
+    weights
+        .filter(|&tensor| tensor.byte_count() >= MIN_EXTERNAL_BYTES && !may_be_sizes(tensor))
+        .map(Tensor::id)
+        .collect()
 }
 
-/// The files that the model's external tensors name.
-pub fn data_files(model: &Model) -> Vec<PathBuf> {
-    let locations: HashSet<_> = model.tensors().filter_map(location).collect();
-    let beside = |path: &PathBuf| {
-        locations
-            .iter()
-            .map(|location| folder_of(path).join(location))
-            .collect()
-    };
-    model
-        .external
-        .model_path
-        .as_ref()
-        .map(beside)
-        .unwrap_or_default()
+fn files_of(tensors: &[Tensor<'_>]) -> String {
+    let names: std::collections::BTreeSet<_> = tensors
+        .iter()
+        .filter_map(|tensor| tensor.location())
+        .collect();
+    some_of(names)
 }
 
 pub struct Store<'a> {
@@ -75,13 +74,20 @@ impl<'a> Store<'a> {
         }
         let model_file = Pending::new(path, overwrite)?;
         let stays = model.external.is_in(folder_of(path)) && !self.draft.stands_alone;
-        let external = model
-            .tensors()
-            .filter(|&tensor| location(tensor).is_some() && !stays);
-        let (moved, lost): (Vec<_>, Vec<_>) =
-            external.partition(|tensor| tensor.open_external().is_ok());
+        let movable = free_to_move(model);
+        let comes_inside = |tensor: Tensor<'_>| {
+            self.options.external_data
+                && !movable.contains(&tensor.id())
+                && tensor.open_external().is_ok()
+        };
+        let external = model.tensors().filter(|tensor| tensor.location().is_some());
+        let (staying, leaving): (Vec<_>, Vec<_>) =
+            external.partition(|&tensor| stays && !comes_inside(tensor));
+        let (moved, lost): (Vec<_>, Vec<_>) = leaving
+            .into_iter()
+            .partition(|tensor| tensor.open_external().is_ok());
         let data_name = self.data_name(path, &lost);
-        let plan = self.smallest_change(&moved, &data_name)?;
+        let plan = self.smallest_change(&moved, &movable, &data_name)?;
 
         let data_path = (!plan.data.is_empty()).then(|| path.with_file_name(&data_name));
         let data_file = data_path
@@ -100,16 +106,19 @@ impl<'a> Store<'a> {
 
         let mut notes = self.draft.notes.clone();
         if !lost.is_empty() {
-            let mut seen = HashSet::new();
-            let files = some_of(
-                lost.iter()
-                    .filter_map(|&tensor| location(tensor))
-                    .filter(|&name| seen.insert(name)),
-            );
             let tensors = counted(lost.len(), "tensor");
             notes.push(format!(
-                "could not read the external data of {tensors}; put {files} beside the new model"
+                "could not read the external data of {tensors}; put {} beside the new model",
+                files_of(&lost)
             ));
+        }
+        let old_path = model.external.model_path.as_deref();
+        if !staying.is_empty() && !old_path.is_some_and(|old| is_same(old, path)) {
+            notes.push(format!("the new model shares {} with the old one; save into another folder for a copy of its own", files_of(&staying)));
+        }
+        let changed = some_of(model.external.changed());
+        if !changed.is_empty() {
+            notes.push(format!("{changed} has changed since the model was opened, and the new model has the changed data"));
         }
         Ok(Saved { data_path, notes })
     }
@@ -119,7 +128,7 @@ impl<'a> Store<'a> {
         let stem = path.file_name().unwrap_or_default().to_string_lossy();
         let lost: HashSet<_> = lost
             .iter()
-            .filter_map(|&tensor| location(tensor))
+            .filter_map(|tensor| tensor.location())
             .map(|name| name.trim_start_matches("./"))
             .collect();
         let is_free = |name: &String| {
@@ -139,7 +148,12 @@ impl<'a> Store<'a> {
 
     /// External tensors stay external in a saved model, and come inside a part. The rest stay
     /// inside while they fit.
-    fn smallest_change(&self, moved: &[Tensor<'a>], data_name: &str) -> Result<Plan<'a>> {
+    fn smallest_change(
+        &self,
+        moved: &[Tensor<'a>],
+        movable: &HashSet<TensorId>,
+        data_name: &str,
+    ) -> Result<Plan<'a>> {
         if !self.options.external_data {
             let plan = self.plan(
                 moved
@@ -151,24 +165,22 @@ impl<'a> Store<'a> {
                 return Ok(plan);
             }
         }
+        let is_movable = |tensor: Tensor<'_>| movable.contains(&tensor.id());
         let is_large = |tensor: Tensor<'_>| tensor.byte_count() >= MIN_EXTERNAL_BYTES;
-        let inner = self
-            .draft
-            .model
-            .tensors()
-            .filter(|&tensor| is_large(tensor) && tensor.has_raw_form());
-        let plan = self.plan(
-            inner
+        for leaves in [&is_movable as &dyn Fn(Tensor<'_>) -> bool, &is_large] {
+            let all = self.draft.model.tensors();
+            let inner = all.filter(|&tensor| leaves(tensor) && tensor.has_raw_form());
+            let placed = inner
                 .chain(moved.iter().copied())
-                .map(|tensor| (tensor, is_large(tensor))),
-            data_name,
-        )?;
-        if plan.model.len() > self.max_model_bytes {
-            return Err(Error::limit(
-                "the model is over 2 GiB even without its weights, which no runtime reads",
-            ));
+                .map(|tensor| (tensor, leaves(tensor)));
+            let plan = self.plan(placed, data_name)?;
+            if plan.model.len() <= self.max_model_bytes {
+                return Ok(plan);
+            }
         }
-        Ok(plan)
+        Err(Error::limit(
+            "the model is over 2 GiB even without its weights, which no runtime reads",
+        ))
     }
 
     /// Each of `tensors` comes with whether it goes to the data file, or else into the model.

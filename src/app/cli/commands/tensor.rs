@@ -1,9 +1,7 @@
 //! `onnxtui tensor`.
 
-use std::fs::File;
-use std::io::BufWriter;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
@@ -16,11 +14,13 @@ use crate::app::cli::output;
 use crate::app::cli::output::json::{self, Scalar, Typed, double};
 use crate::app::cli::output::table;
 use crate::app::cli::progress::Meter;
-use crate::base::text::{some_of, suggestion};
+use crate::app::cli::writing;
+use crate::base::text::{clip, some_of, suggestion};
 use crate::inspect::dequantise::Dequantiser;
 use crate::inspect::statistics::{Statistics, statistics};
 use crate::inspect::summary::{list_text, statistics_rows, storage_text};
-use crate::ir::{Model, Storage, Tensor, Type, Value};
+use crate::ir::{Model, Tensor, Type, Value};
+use crate::rewrite::write::save_npy;
 use crate::weights::Element;
 
 /// Show a weight's statistics and first elements
@@ -39,6 +39,9 @@ pub struct TensorCommand {
     /// Also write the tensor to this file, for numpy.load
     #[arg(long, value_name = "FILE")]
     npy: Option<PathBuf>,
+    /// Let --npy replace a file that is no .npy file
+    #[arg(long, requires = "npy")]
+    force: bool,
 }
 
 impl Run for TensorCommand {
@@ -60,7 +63,9 @@ impl Run for TensorCommand {
                 .transpose()?,
         };
         if let Some(path) = &self.npy {
-            write_npy(tensor, path, self.model.path())
+            writing::clean_up_on_signals()?;
+            save_npy(tensor, path, self.force)
+                .map_err(writing::with_advice)
                 .with_context(|| path.display().to_string())?;
         }
         if self.model.json {
@@ -113,25 +118,6 @@ fn reading(tensor: Tensor<'_>, real: Option<&Dequantiser>, limit: u64) -> Result
     })
 }
 
-fn write_npy(tensor: Tensor<'_>, path: &Path, model_path: &Path) -> Result<()> {
-    let external = if let Storage::External { location, .. } = tensor.storage() {
-        Some(model_path.with_file_name(tensor.model.text(*location)))
-    } else {
-        None
-    };
-    if path.canonicalize().is_ok_and(|target| {
-        [model_path]
-            .into_iter()
-            .chain(external.as_deref())
-            .any(|source| source.canonicalize().is_ok_and(|source| source == target))
-    }) {
-        bail!("this would overwrite the model");
-    }
-    let mut file = BufWriter::new(File::create(path)?);
-    tensor.write_npy(&mut file)?;
-    Ok(file.flush()?)
-}
-
 /// The first elements and the statistics of all, as stored or as real values.
 pub struct Reading {
     pub elements: Vec<Element>,
@@ -166,6 +152,8 @@ struct WeightJson<'m> {
     #[serde(flatten)]
     stored: ReadingJson,
     real: Option<ReadingJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: json::Metadata<'m>,
 }
 
 impl Reading {
@@ -215,6 +203,7 @@ impl Weight<'_> {
                 typed,
                 stored: self.stored.json(),
                 real: self.real.as_ref().map(Reading::json),
+                metadata: json::metadata(self.value.notes()),
             },
         )
     }
@@ -232,6 +221,12 @@ impl Weight<'_> {
             facts
                 .iter()
                 .map(|(name, value)| [name.to_string(), value.clone()])
+                .chain(
+                    self.value
+                        .notes()
+                        .into_iter()
+                        .map(|(key, text)| [clip(key, 24), clip(text, 200)]),
+                )
                 .chain(self.stored.rows(count))
         })?;
         self.real.iter().try_for_each(|real| {
