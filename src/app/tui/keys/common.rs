@@ -129,7 +129,7 @@ pub const GENERAL: &[Binding] = &[
     bind(&[("Y", &CopyShape)], "Copy the shape"),
     bind(
         &[("C", &CopyCommand)],
-        "Copy the command line that sets the axes as they are now",
+        "Copy the command line for these axes and edits",
     ),
     bind(&[("R", &Reload)], "Read the file again, dropping any edits"),
     bind(&[("?", &Help)], "Help").essential_hint("help"),

@@ -1,4 +1,4 @@
-//! The command that opens the explorer as it is now.
+//! The command that opens the explorer as it is now, or that makes its edits.
 
 use std::path::Path;
 
@@ -38,9 +38,11 @@ impl Words {
 impl Session {
     /// `None` if a name cannot be quoted.
     pub fn command_line(&self) -> Option<String> {
+        let edits = self.editing.edits();
         let mut words = Words(vec!["onnxtui".into()]);
+        words.0.extend((!edits.is_empty()).then(|| "save".into()));
         words.path(&self.files.model.path);
-        if let Some(other) = &self.files.other {
+        if let Some(other) = self.files.other.as_ref().filter(|_| edits.is_empty()) {
             words.path(&other.path);
         }
         let overrides = self.shapes.overrides();
@@ -52,6 +54,13 @@ impl Session {
         }
         if matches!(self.files.model.external_data, ExternalData::Refuse) {
             words.0.push("--no-external-data".into());
+        }
+        if !edits.is_empty() {
+            let base = self.editing.base().model();
+            words
+                .0
+                .extend(edits.iter().flat_map(|edit| edit.words(base)));
+            words.option("-o", "edited.onnx".into());
         }
         words.quoted()
     }

@@ -65,6 +65,20 @@ impl Editing {
         !self.edits().is_empty() && self.edits() != self.saved
     }
 
+    pub(super) fn unsaved(&self) -> Option<&Editor> {
+        self.editor.as_ref().filter(|_| self.has_unsaved())
+    }
+
+    /// Goes on from another version of the file, and returns that as edited.
+    pub(super) fn resume(&mut self, base: Arc<Opened>, replayed: Replayed) -> Arc<Opened> {
+        *self = Self {
+            editor: Some(replayed.editor),
+            ids: Some(replayed.ids.into()),
+            ..Self::new(base)
+        };
+        replayed.opened
+    }
+
     /// `2 edits, unsaved`.
     pub fn status(&self) -> Option<String> {
         let count = self.edits().len();
@@ -153,6 +167,25 @@ impl Editing {
             opened,
             Cause::Edit(from_former),
         )));
+    }
+}
+
+/// Edits that have been made again, on a new version of the file.
+pub struct Replayed {
+    editor: Editor,
+    opened: Arc<Opened>,
+    ids: IdMap,
+}
+
+impl Replayed {
+    pub fn of(editor: &Editor, base: &Opened) -> crate::base::error::Result<Self> {
+        let editor = editor.replay_on(base.model())?;
+        let (model, ids) = editor.model_with_ids()?;
+        Ok(Self {
+            editor,
+            opened: Opened::new(model),
+            ids,
+        })
     }
 }
 

@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::editing::Replayed;
 use super::succession::Cause;
 use super::{Editing, Opened, Outcome, Session, Successor};
 use crate::app::model_file::{ModelFile, file_name, is_stdin};
 use crate::app::tui::keys::{self, Action};
 use crate::app::tui::runtime::{Job, Worker};
 use crate::base::error::{Error, Result};
+use crate::rewrite::Editor;
 
 pub struct Files {
     pub model: ModelFile,
@@ -27,11 +29,22 @@ struct Reload {
     file: ModelFile,
     is_other: bool,
     had_opsets: bool,
+    edits: Edits,
+}
+
+/// What becomes of the edits.
+enum Edits {
+    Dropped,
+    /// These are the unsaved ones, if there are any.
+    Kept(Option<Box<Editor>>),
 }
 
 pub struct Reloaded {
     path: PathBuf,
     opened: Result<Arc<Opened>>,
+    edits: Edits,
+    /// The kept edits, made on the new model.
+    replayed: Option<Result<Replayed>>,
 }
 
 impl Reload {
@@ -52,9 +65,16 @@ impl Job for Reload {
     const OUTLIVES_MODEL: bool = true;
 
     fn perform(self, _: &Worker<'_, Reloaded>) -> Option<Reloaded> {
+        let opened = self.attempt();
+        let replayed = match (&self.edits, &opened) {
+            (Edits::Kept(Some(editor)), Ok(base)) => Some(Replayed::of(editor, base)),
+            _ => None,
+        };
         Some(Reloaded {
-            opened: self.attempt(),
+            opened,
             path: self.file.path,
+            edits: self.edits,
+            replayed,
         })
     }
 
@@ -65,16 +85,25 @@ impl Job for Reload {
 
 impl Session {
     pub(super) fn file_changed(&mut self, path: &Path) {
-        let reload = |before: &Opened, is_other| Reload {
+        self.read_again(
+            path,
+            Edits::Kept(self.editing.unsaved().cloned().map(Box::new)),
+        );
+    }
+
+    fn read_again(&mut self, path: &Path, edits: Edits) {
+        let reload = |before: &Opened, is_other, edits| Reload {
             file: self.files.model.plain(path),
             is_other,
             had_opsets: before.model().opsets().next().is_some(),
+            edits,
         };
         if path == self.files.model.path {
-            self.outbox.run(reload(&self.opened, false));
+            self.outbox.run(reload(&self.opened, false, edits));
         }
         if let Some(other) = self.files.other.as_ref().filter(|other| other.path == path) {
-            self.outbox.run(reload(&other.opened, true));
+            self.outbox
+                .run(reload(&other.opened, true, Edits::Kept(None)));
         }
     }
 
@@ -85,12 +114,16 @@ impl Session {
                 .outbox
                 .notify("the model came from standard input, so it cannot be read again");
         }
-        // Edits that count as saved do not hold a reload back.
-        self.editing.mark_saved(self.editing.edits().to_vec());
-        self.file_changed(&path);
+        self.read_again(&path, Edits::Dropped);
     }
 
-    pub(super) fn reloaded(&mut self, Reloaded { path, opened }: Reloaded) {
+    pub(super) fn reloaded(&mut self, news: Reloaded) {
+        let Reloaded {
+            path,
+            opened,
+            edits,
+            replayed,
+        } = news;
         let name = file_name(&path);
         let opened = match opened {
             Ok(opened) => opened,
@@ -107,15 +140,29 @@ impl Session {
             other.opened = opened.clone();
         }
         if path != self.files.model.path {
-            self.outbox.notify(format!("reloaded {name}"));
-        } else if self.editing.has_unsaved() || self.editing.is_busy() {
-            let key = keys::name(Action::Reload);
-            self.files.outdated = Some(format!(
-                "{key} drops your edits and reloads {name}, which has changed. Saving them may \
-                 fail."
-            ));
-        } else {
-            self.start_over(opened, Cause::Reload);
+            return self.outbox.notify(format!("reloaded {name}"));
+        }
+        if let Edits::Kept(editor) = &edits
+            && (self.editing.is_busy()
+                || editor.as_deref().map(Editor::edits)
+                    != self.editing.unsaved().map(Editor::edits))
+        {
+            // The edits have changed while the file was read.
+            return self.file_changed(&path);
+        }
+        match replayed {
+            None => self.start_over(opened, Cause::Reload),
+            Some(Ok(replayed)) => {
+                let edited = self.editing.resume(opened, replayed);
+                self.outbox
+                    .push(Outcome::Replace(Successor::new(edited, Cause::Reload)));
+            }
+            Some(Err(error)) => {
+                let [copy, reload] = [Action::CopyCommand, Action::Reload].map(keys::name);
+                self.files.outdated = Some(format!(
+                    "{copy} copies your edits, and {reload} drops them. They do not fit the new {name}: {error}"
+                ));
+            }
         }
     }
 

@@ -124,9 +124,34 @@ fn a_reload_keeps_the_place_and_a_half_written_file_keeps_the_model() {
     driver
         .press("iTanh{Enter}")
         .file_changed()
-        .shows("R drops your edits")
+        .shows("labels")
+        .shows("1 edit, unsaved")
         .shows("Tanh");
-    assert!(!driver.press("R").shows("labels").screen().contains("Tanh"));
+
+    std::fs::remove_file(&path).unwrap();
+    driver
+        .press("R")
+        .shows("last good model")
+        .shows("1 edit, unsaved");
+
+    std::fs::copy(IRIS, &path).unwrap();
+    driver
+        .file_changed()
+        .shows("C copies your edits")
+        .press("C");
+    let command = driver.copied.clone().unwrap();
+    assert!(command.starts_with("onnxtui save "), "{command}");
+    assert!(
+        command.ends_with("--set-op /encoder/layer.1/act/Relu Tanh -o edited.onnx"),
+        "{command}"
+    );
+    assert!(
+        !driver
+            .press("R")
+            .shows("sepal_length")
+            .screen()
+            .contains("edit,")
+    );
 }
 
 #[test]
