@@ -137,7 +137,7 @@ def reductions(case: Case) -> None:
     case.add("LogSoftmax", x)
     case.add("CumSum", x, case.constant(1), reverse=case.rng.randrange(2))
     case.add("LpNormalization", x, p=case.rng.choice([1, 2]))
-    case.add("MatMul", x, case.constant(np.float32([[case.rng.randrange(-2, 3)] * 2 for _ in range(width)])))
+    case.add("MatMul", x, case.constant(np.array([[case.rng.randrange(-2, 3)] * 2 for _ in range(width)], "f")))
     case.add("SequenceConstruct", x, case.add("Concat", x, x, axis=1))
 
 
