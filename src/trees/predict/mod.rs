@@ -115,6 +115,10 @@ impl Predictor {
             .ok()
     }
 
+    pub(crate) fn reads_words_of(&self, column: usize) -> bool {
+        self.columns[column].is_text() && self.program.reads_words()
+    }
+
     pub(crate) fn is_heavy(&self) -> bool {
         self.widest_row > HEAVY_ELEMENTS
     }

@@ -149,6 +149,9 @@ fn thresholds(prediction: &Prediction, splits: String) -> String {
         {
             splits
         }
+        _ if prediction.predictor.reads_words_of(prediction.cursor.index) => {
+            "the trees read its words".into()
+        }
         _ => "it is mixed with other columns before the trees".into(),
     }
 }
