@@ -21,6 +21,8 @@ from random_models import cases
 def is_close(found: Any, truth: Any) -> bool:
     if isinstance(truth, list):
         return isinstance(found, list) and len(found) == len(truth) and all(map(is_close, found, truth))
+    if isinstance(truth, dict):
+        return found.keys() == truth.keys() and all(is_close(found[key], truth[key]) for key in truth)
     if isinstance(truth, float) and isinstance(found, int | float):
         return math.isclose(found, truth, rel_tol=1e-5, abs_tol=1e-5)
     return bool(found == truth)

@@ -93,7 +93,8 @@ class Case:
         session = onnxruntime.InferenceSession(self.model().SerializeToString(), options)
 
         def only_row(result: Any) -> Any:
-            return [plain(item[0]) for item in result] if isinstance(result, list) else plain(result[0])
+            holds_tensors = isinstance(result, list) and isinstance(result[0], np.ndarray)
+            return [plain(item[0]) for item in result] if holds_tensors else plain(result[0])
 
         return [dict(zip(self.outputs, map(only_row, session.run(self.outputs, feed)))) for feed in self.feeds]
 
@@ -139,6 +140,32 @@ def reductions(case: Case) -> None:
     case.add("LpNormalization", x, p=case.rng.choice([1, 2]))
     case.add("MatMul", x, case.constant(np.array([[case.rng.randrange(-2, 3)] * 2 for _ in range(width)], "f")))
     case.add("SequenceConstruct", x, case.add("Concat", x, x, axis=1))
+
+
+def movement(case: Case) -> None:
+    rng, constant = case.rng, case.constant
+    dtype = rng.choice([TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.INT64])
+    x = case.numbers("x", 6, range(-9, 10) if dtype == TensorProto.INT64 else NUMBERS, dtype)
+    cube = case.add("Reshape", x, constant([rng.choice([0, -1]), 2, 3]))
+    case.add("Flatten", case.add("Transpose", cube, perm=[0, 2, 1]))
+    tall = case.add("Unsqueeze", case.add("Identity", x), constant([-1]))
+    case.add("Squeeze", tall, constant([2]))
+    case.add("Expand", tall, constant([1, 1, rng.randrange(1, 4)]))
+    for _ in range(4):
+        bounds = [constant([rng.randrange(-8, 9)]) for _ in range(2)]
+        case.add("Slice", x, *bounds, constant([1]), constant([rng.choice([-2, -1, 1, 3])]))
+    first = rng.randrange(7)
+    case.add("Split", x, constant([first, 6 - first]), results=2, axis=1)
+    case.add("Gather", cube, constant([[rng.randrange(-3, 3) for _ in range(2)]]), axis=-1)
+    places = case.numbers("places", 2, range(-6, 6), TensorProto.INT64)
+    case.add("GatherElements", x, places, axis=1)
+    case.add(f"{ML}.ArrayFeatureExtractor", x, constant(rng.choices(range(6), k=3)))
+    case.add("Concat", cube, cube, axis=rng.choice([1, 2]))
+    case.add("ConstantOfShape", case.add("Shape", cube, inner=True))
+    # With doubles and NaN, onnxruntime's extremes depend on where a row lies in the batch.
+    for op in ["Mean", "Sum"] if dtype == TensorProto.DOUBLE else ["Max", "Mean", "Min", "Sum"]:
+        case.add(f"Reduce{op}", cube, constant([rng.choice([1, 2])]), keepdims=rng.randrange(2))
+    case.add(f"{ML}.ZipMap", case.add("Cast", x, to=TensorProto.FLOAT), classlabels_strings=NAMES)
 
 
 def features(case: Case) -> None:
@@ -238,7 +265,7 @@ def maps(case: Case) -> None:
 
 
 # Each family with the version of ai.onnx.ml to build it for.
-FAMILIES = [(family, 3) for family in [elementwise, reductions, features, text, maps]]
+FAMILIES = [(family, 3) for family in [elementwise, reductions, movement, features, text, maps]]
 FAMILIES += [(encoders, opset) for opset in [1, 3, 4]]
 
 
