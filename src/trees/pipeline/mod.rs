@@ -9,8 +9,9 @@ mod ml;
 mod movement;
 mod ngrams;
 mod operands;
-mod origins;
+mod origin;
 mod reduce;
+mod tracer;
 mod words;
 
 use std::sync::Arc;
@@ -21,7 +22,8 @@ pub use array::{Array, Cell, Grouping, ensure_room};
 pub use encoders::vocabulary;
 use kernels::Kernel;
 use operands::{Operands, Prepared};
-pub use origins::{Feed, Origin};
+pub use origin::Origin;
+pub use tracer::Feed;
 
 use crate::base::error::{Error, Result};
 use crate::base::text::some_of;

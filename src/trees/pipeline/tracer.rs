@@ -10,97 +10,17 @@ use hashbrown::HashMap;
 use super::array::{Array, Grouping, broadcast_shape};
 use super::kernels::{Kernel, Trace};
 use super::operands::{Operands, indices};
+use super::origin::{Origin, Step};
 use super::{Program, Values, encoders, math, ml, movement, ngrams, reduce};
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, DType, Model, ValueId};
 use crate::ops::Binary;
 use crate::weights::Element;
 
-/// Past this many steps an origin stops recording them, and past this many origins tracing stops.
-const MAX_STEPS: usize = 16;
+/// Past this many origins, tracing stops.
 const MAX_ORIGINS: usize = 1 << 21;
 /// The same for the elements of all arrays that the trace holds.
 const MAX_HELD: usize = 1 << 24;
-
-/// A monotonic change of a value.
-#[derive(Clone, Copy)]
-enum Step {
-    Scale((f64, f64), DType),
-    /// An operation with a constant on the right, in this type.
-    Apply(Binary, f64, DType),
-    Cast(DType),
-    Binarise(f64),
-}
-
-/// Where one element comes from.
-#[derive(Clone, Default)]
-pub struct Origin {
-    /// `None` if it depends on several columns, or on none.
-    pub column: Option<usize>,
-    /// The category that a one-hot feature stands for.
-    pub category: Option<Element>,
-    /// The category is one of the column's own values, and nothing else decides the feature.
-    pub is_indicator: bool,
-    /// The words that it counts in a text.
-    pub term: Option<Arc<str>>,
-    /// `None` once the value has changed in a way that cannot be followed.
-    steps: Option<Vec<Step>>,
-    /// It is no longer in the column's own units.
-    pub changed: bool,
-    /// It depends on no input at all.
-    constant: bool,
-    /// While tracing: the element type at this point.
-    dtype: Option<DType>,
-}
-
-impl Origin {
-    /// What a value of the column has become here, if it gets here by monotonic steps.
-    pub fn forward(&self, value: f64) -> Option<f64> {
-        let stored = |value: f64, dtype: DType| {
-            if dtype.is_integral() {
-                value.trunc()
-            } else {
-                dtype.round(value)
-            }
-        };
-        let step = |value, step: &Step| match *step {
-            Step::Scale(by, dtype) => ml::scaled(value, by, dtype),
-            Step::Binarise(threshold) => f64::from(value > threshold),
-            Step::Apply(op, constant, dtype) => stored(op.on_floats(value, constant), dtype),
-            Step::Cast(dtype) => stored(value, dtype),
-        };
-        Some(self.steps.as_ref()?.iter().fold(value, step))
-    }
-
-    /// Whether the value has at most been shifted and stretched.
-    pub fn is_rescaled(&self) -> bool {
-        self.steps
-            .as_ref()
-            .is_some_and(|steps| !steps.iter().any(|step| matches!(step, Step::Binarise(_))))
-    }
-
-    fn then(&self, step: Option<Step>, changes: bool) -> Self {
-        let steps = self
-            .steps
-            .as_ref()
-            .filter(|steps| steps.len() < MAX_STEPS)
-            .zip(step)
-            .map(|(steps, step)| [steps, &[step][..]].concat());
-        let dtype = step.map(|step| {
-            if let Step::Apply(.., dtype) | Step::Cast(dtype) = step {
-                dtype
-            } else {
-                DType::Float32
-            }
-        });
-        Self {
-            steps,
-            changed: self.changed || changes,
-            dtype,
-            ..self.clone()
-        }
-    }
-}
 
 pub struct Origins {
     /// For each ensemble, the origin of each feature. It is empty where the trace was lost.

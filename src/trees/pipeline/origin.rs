@@ -1,0 +1,91 @@
+//! Where one of an ensemble's features comes from, and what has happened to it on the way.
+
+use std::sync::Arc;
+
+use super::ml;
+use crate::ir::DType;
+use crate::ops::Binary;
+use crate::weights::Element;
+
+/// Past this many steps an origin stops recording them.
+const MAX_STEPS: usize = 16;
+
+/// A monotonic change of a value.
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    Scale((f64, f64), DType),
+    /// An operation with a constant on the right, in this type.
+    Apply(Binary, f64, DType),
+    Cast(DType),
+    Binarise(f64),
+}
+
+/// Where one element comes from.
+#[derive(Clone, Default)]
+pub struct Origin {
+    /// `None` if it depends on several columns, or on none.
+    pub column: Option<usize>,
+    /// The category that a one-hot feature stands for.
+    pub category: Option<Element>,
+    /// The category is one of the column's own values, and nothing else decides the feature.
+    pub is_indicator: bool,
+    /// The words that it counts in a text.
+    pub term: Option<Arc<str>>,
+    /// `None` once the value has changed in a way that cannot be followed.
+    pub(super) steps: Option<Vec<Step>>,
+    /// It is no longer in the column's own units.
+    pub changed: bool,
+    /// It depends on no input at all.
+    pub(super) constant: bool,
+    /// While tracing: the element type at this point.
+    pub(super) dtype: Option<DType>,
+}
+
+impl Origin {
+    /// What a value of the column has become here, if it gets here by monotonic steps.
+    pub fn forward(&self, value: f64) -> Option<f64> {
+        let stored = |value: f64, dtype: DType| {
+            if dtype.is_integral() {
+                value.trunc()
+            } else {
+                dtype.round(value)
+            }
+        };
+        let step = |value, step: &Step| match *step {
+            Step::Scale(by, dtype) => ml::scaled(value, by, dtype),
+            Step::Binarise(threshold) => f64::from(value > threshold),
+            Step::Apply(op, constant, dtype) => stored(op.on_floats(value, constant), dtype),
+            Step::Cast(dtype) => stored(value, dtype),
+        };
+        Some(self.steps.as_ref()?.iter().fold(value, step))
+    }
+
+    /// Whether the value has at most been shifted and stretched.
+    pub fn is_rescaled(&self) -> bool {
+        self.steps
+            .as_ref()
+            .is_some_and(|steps| !steps.iter().any(|step| matches!(step, Step::Binarise(_))))
+    }
+
+    pub(super) fn then(&self, step: Option<Step>, changes: bool) -> Self {
+        let steps = self
+            .steps
+            .as_ref()
+            .filter(|steps| steps.len() < MAX_STEPS)
+            .zip(step)
+            .map(|(steps, step)| [steps, &[step][..]].concat());
+        let dtype = step.map(|step| {
+            if let Step::Apply(.., dtype) | Step::Cast(dtype) = step {
+                dtype
+            } else {
+                DType::Float32
+            }
+        });
+        Self {
+            steps,
+            changed: self.changed || changes,
+            dtype,
+            ..self.clone()
+        }
+    }
+}
