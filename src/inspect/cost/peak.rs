@@ -1,0 +1,124 @@
+//! The most bytes of activations that are live at once.
+
+use super::Cost;
+use crate::ir::{Node, NodeId, Value};
+use crate::ops::Trait;
+use crate::shape::CallId;
+use crate::shape::dim::Dim;
+
+/// The sizes that may be the peak, none provably below another, that are kept while axes are free.
+const MAX_PEAK_CANDIDATES: usize = 128;
+
+impl<'m> Cost<'m> {
+    /// The most bytes of activations that are live at once, and the node then running if that does
+    /// not depend on the axes.
+    pub fn peak(&self) -> (Dim, Option<NodeId>) {
+        let peaks = &self.main.peaks;
+        (
+            peaks
+                .iter()
+                .fold(Dim::ZERO, |peak, &(bytes, _)| self.dims.max(peak, bytes)),
+            peaks
+                .first()
+                .filter(|_| peaks.len() == 1)
+                .map(|&(_, node)| node),
+        )
+    }
+
+    /// The peak as an expression, even one that is too large to be a [`Dim`].
+    pub fn peak_expression(&self) -> String {
+        fn largest(sizes: &[String]) -> String {
+            match sizes {
+                [] => "0".into(),
+                [only] => only.clone(),
+                _ => {
+                    let (left, right) = sizes.split_at(sizes.len() / 2);
+                    format!("max({}, {})", largest(left), largest(right))
+                }
+            }
+        }
+        let peaks = self
+            .main
+            .peaks
+            .iter()
+            .map(|&(bytes, _)| self.dims.text(bytes));
+        largest(&peaks.collect::<Vec<_>>())
+    }
+
+    pub fn peak_text(&self) -> String {
+        let (bytes, node) = self.peak();
+        let size = match bytes.constant() {
+            Some(bytes) => crate::base::text::byte_size(bytes.unsigned_abs()),
+            None if bytes.is_known() => format!("{} bytes", self.dims.text(bytes)),
+            None => {
+                let count = self.main.peaks.len();
+                return format!("the largest of {count} expressions; fix the axes, or see --json");
+            }
+        };
+        let place = node
+            .map(|node| format!(" at {}", self.model.node(node).label()))
+            .unwrap_or_default();
+        format!(
+            "{}{size}{place}",
+            if self.peak_is_partial {
+                "at least "
+            } else {
+                ""
+            }
+        )
+    }
+
+    pub(super) fn activation_bytes(&mut self, value: Value<'m>, call: Option<CallId>) -> Dim {
+        let fact = self.shapes.view(call).fact(value);
+        let d = &self.dims;
+        let (item, count) = fact
+            .as_sequence()
+            .map_or((fact, Dim::ONE), |sequence| (&sequence.item, sequence.len));
+        let bytes = item.shape.as_ref().zip(item.dtype).map(|(shape, dtype)| {
+            d.ceil_div(
+                d.product(&[d.product(shape), count, i64::from(dtype.bits()).into()]),
+                8,
+            )
+        });
+        // A size that depends on the data has no name that a reader could put a number to.
+        let bytes = bytes.filter(|&bytes| bytes.is_known() && d.newest_fresh(bytes) == 0);
+        self.peak_is_partial |= bytes.is_none() && count != 0;
+        bytes.unwrap_or(Dim::ZERO)
+    }
+
+    pub(super) fn offer_peak(&mut self, peaks: &mut Vec<(Dim, NodeId)>, bytes: Dim, node: NodeId) {
+        if !bytes.is_known() {
+            self.peak_is_partial = true;
+        } else if !peaks
+            .iter()
+            .any(|&(other, _)| self.dims.at_most(bytes, other))
+        {
+            peaks.retain(|&(other, _)| !self.dims.at_most(other, bytes));
+            if peaks.len() < MAX_PEAK_CANDIDATES {
+                peaks.push((bytes, node));
+            } else {
+                self.peak_is_partial = true;
+            }
+        }
+    }
+
+    pub(super) fn is_constant(&self, value: Value<'_>) -> bool {
+        value.tensor().is_some() || self.is_folded[value.id().index()]
+    }
+
+    /// Notes whether the node's results follow from weights alone.
+    pub(super) fn fold(&mut self, node: Node<'m>) {
+        let is_folded = node.reads().next().is_some()
+            && node.reads().all(|value| self.is_constant(value))
+            && !node.is(Trait::Random)
+            && node.subgraphs().next().is_none();
+        for value in node.writes() {
+            self.is_folded[value.id().index()] = is_folded;
+        }
+        if let Some(function) = node.function() {
+            for (parameter, argument) in function.body().formal_inputs().zip(node.inputs()) {
+                self.is_folded[parameter.id().index()] = self.is_constant(argument.value());
+            }
+        }
+    }
+}
