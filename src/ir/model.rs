@@ -87,8 +87,8 @@ impl Model {
     }
 
     /// The producer, versions, documentation and the file's own key-value pairs. A key of the
-    /// file's own that clashes with one of the others starts with `metadata_props.`, and those of the
-    /// main graph start with `graph.`.
+    /// file's own that clashes with one of the others starts with `metadata_props.`, and those of
+    /// the main graph start with `graph.`.
     pub fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {
         self.metadata
             .iter()

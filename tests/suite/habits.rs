@@ -13,7 +13,8 @@ const IRIS: &str = "assets/iris.onnx";
 fn each_writer_gives_the_clean_files_result() {
     let clean = predict(IRIS, "5.1,3.5,1.4,0.2\n6.7,3.0,5.2,2.3\n").out;
     for rows in [
-        "# by hand\n# sepal_width sepal_length petal_length petal_width\n3.5 5.1 1.4 0.2\n3.0 6.7 5.2 2.3\n",
+        "# by hand\n# sepal_width sepal_length petal_length petal_width\n3.5 5.1 1.4 0.2\n3.0 6.7 \
+         5.2 2.3\n",
         "# a,b,c,d\n5.1 3.5 1.4 0.2\n6.7 3.0 5.2 2.3\n",
         "\"a\" \"b\" \"c\" \"d\"\n\"7\" 5.1 3.5 1.4 0.2\n\"3\" 6.7 3.0 5.2 2.3\n",
         "a\tb\tc\td\n1\t5.1\t3.5\t1.4\t0.2\n2\t6.7\t3.0\t5.2\t2.3\n",

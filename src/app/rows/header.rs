@@ -123,7 +123,8 @@ pub fn is_wordy(record: &Record, columns: &[Column]) -> bool {
     !cells().any(is_value) && cells().any(|(column, text)| !column.is_text() && is_word(&text))
 }
 
-/// Says which of the lines above the rows could have been a row. The last is the header, if `has_header`.
+/// Says which of the lines above the rows could have been a row. The last is the header, if
+/// `has_header`.
 pub fn note_doubts(
     above: &[Record],
     has_header: bool,

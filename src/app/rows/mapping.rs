@@ -25,7 +25,8 @@ pub struct Mapping {
     decimal: Decimal,
     /// For each column, a note on one value that its encoder does not know. Clones share them.
     pub(super) unseen: Arc<[OnceLock<String>]>,
-    /// Whether the decimal mark comes from the first rows, and a note on a later row that has the other.
+    /// Whether the decimal mark comes from the first rows, and a note on a later row that has the
+    /// other.
     guesses_decimal: bool,
     pub(super) other_mark: Arc<OnceLock<String>>,
     /// The header's name for each column.
@@ -129,7 +130,13 @@ impl Mapping {
                             some_of((index_cells..wanted).map(|at| header.label(at)))
                         )
                     });
-                    notes.push(format!("line {}: the model does not say how many columns it takes, and its trees read the first {}{}", record.line, columns.len(), names.unwrap_or_default()));
+                    notes.push(format!(
+                        "line {}: the model does not say how many columns it takes, and its trees \
+                         read the first {}{}",
+                        record.line,
+                        columns.len(),
+                        names.unwrap_or_default()
+                    ));
                 }
                 (
                     skipped,
@@ -201,7 +208,13 @@ impl Mapping {
             && self.other_mark.get().is_none()
             && number::evidence(text) == Some(other)
         {
-            self.other_mark.get_or_init(|| format!("line {}: {text} has a decimal {name}, unlike the first rows, where 1.250 was read as {meaning}; see --decimal", record.line));
+            self.other_mark.get_or_init(|| {
+                format!(
+                    "line {}: {text} has a decimal {name}, unlike the first rows, where 1.250 was \
+                     read as {meaning}; see --decimal",
+                    record.line
+                )
+            });
         }
     }
 

@@ -172,7 +172,8 @@ pub struct Records<'r> {
     scratch: ByteRecord,
 
     pub(super) dialect: Dialect,
-    /// The lines at the top that start with `# `, as numpy writes its header. The reader never sees them.
+    /// The lines at the top that start with `# `, as numpy writes its header. The reader never sees
+    /// them.
     pub(super) comments: Vec<Record>,
     comment_lines: u64,
     /// The second line starts with a quote.

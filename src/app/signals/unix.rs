@@ -33,7 +33,8 @@ fn ending() -> Vec<c_int> {
     reason = "no safe crate reads or restores a signal's action"
 )]
 fn exchange(signal: c_int, new: Option<&libc::sigaction>) -> libc::sigaction {
-    // SAFETY: all zeros is a valid action, and `new` is one that the system gave out, or the default.
+    // SAFETY: all zeros is a valid action, and `new` is one that the system gave out, or the
+    // default.
     unsafe {
         let mut old = std::mem::zeroed();
         libc::sigaction(

@@ -114,11 +114,18 @@ impl<'a> Store<'a> {
         }
         let old_path = model.external.model_path.as_deref();
         if !staying.is_empty() && !old_path.is_some_and(|old| is_same(old, path)) {
-            notes.push(format!("the new model shares {} with the old one; save into another folder for a copy of its own", files_of(&staying)));
+            notes.push(format!(
+                "the new model shares {} with the old one; save into another folder for a copy of \
+                 its own",
+                files_of(&staying)
+            ));
         }
         let changed = some_of(model.external.changed());
         if !changed.is_empty() {
-            notes.push(format!("{changed} has changed since the model was opened, and the new model has the changed data"));
+            notes.push(format!(
+                "{changed} has changed since the model was opened, and the new model has the \
+                 changed data"
+            ));
         }
         Ok(Saved { data_path, notes })
     }

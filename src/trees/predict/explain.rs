@@ -83,7 +83,8 @@ impl Predictor {
         })
     }
 
-    /// Its leaves hold their own numbers, for later steps to look up, so it has no score to explain.
+    /// Its leaves hold their own numbers, for later steps to look up, so it has no score to
+    /// explain.
     pub(crate) fn names_leaves(&self, ensemble: usize) -> bool {
         self.leaf_namers
             .contains(&self.program.ensembles[ensemble].0)
@@ -106,7 +107,8 @@ impl Predictor {
         match counts.map(of_ensemble).fold(0, usize::saturating_add) {
             count @ ..=MAX_SHARES => ensure_room(4 * count).map(|()| count),
             count => Err(Error::limit(format!(
-                "the scores times the columns are {count}, and at most {MAX_SHARES} can be explained"
+                "the scores times the columns are {count}, and at most {MAX_SHARES} can be \
+                 explained"
             ))),
         }
     }

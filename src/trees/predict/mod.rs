@@ -123,7 +123,8 @@ impl Predictor {
         self.widest_row > HEAVY_ELEMENTS
     }
 
-    /// Declared shapes are often wrong, so this runs two batch sizes and looks at which axis follows.
+    /// Declared shapes are often wrong, so this runs two batch sizes and looks at which axis
+    /// follows.
     fn find_batch_axes(&self, sizes: [usize; 2]) -> Option<Vec<Option<usize>>> {
         let small = self.trial_run(sizes[0])?.values;
         let large = match sizes[0] == sizes[1] {

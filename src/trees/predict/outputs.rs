@@ -33,8 +33,8 @@ impl Output {
         }
     }
 
-    /// For a sequence whose items differ in shape, the shape of each. The elements are then those of
-    /// one item after another.
+    /// For a sequence whose items differ in shape, the shape of each. The elements are then those
+    /// of one item after another.
     pub fn item_shapes(&self) -> Option<&[Vec<usize>]> {
         match &self.form.grouping {
             Grouping::Items(shapes) => Some(shapes),

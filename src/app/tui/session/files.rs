@@ -160,7 +160,8 @@ impl Session {
             Some(Err(error)) => {
                 let [copy, reload] = [Action::CopyCommand, Action::Reload].map(keys::name);
                 self.files.outdated = Some(format!(
-                    "{copy} copies your edits, and {reload} drops them. They do not fit the new {name}: {error}"
+                    "{copy} copies your edits, and {reload} drops them. They do not fit the new \
+                     {name}: {error}"
                 ));
             }
         }
