@@ -90,17 +90,21 @@ impl Predictor {
 
     fn plan_batches(&mut self) {
         let rows = self.inputs.fixed_rows.unwrap_or(1);
-        self.widest_row = self.trial_run(rows).map_or(0, |run| run.widest / rows);
+        let first = self.trial_run(rows);
+        self.widest_row = first.as_ref().map_or(0, |run| run.widest / rows);
         self.inputs.fit_batch_to(self.widest_row);
         let runs_alone = self.is_heavy() || self.program.reads_words();
-        let sizes = match self.inputs.fixed_rows {
-            None if !runs_alone => [2, 3],
-            _ => [rows; 2],
+        let found = if self.inputs.fixed_rows.is_none() && !runs_alone {
+            let sizes = [2, 3];
+            let [small, large] = sizes.map(|size| self.trial_run(size));
+            small
+                .zip(large)
+                .and_then(|(small, large)| self.find_batch_axes([&small, &large], sizes))
+        } else {
+            first.and_then(|run| self.find_batch_axes([&run; 2], [rows; 2]))
         };
         let outputs = self.model.main_graph().outputs().len();
-        self.batch_axes = self
-            .find_batch_axes(sizes)
-            .unwrap_or_else(|| vec![Some(0); outputs]);
+        self.batch_axes = found.unwrap_or_else(|| vec![Some(0); outputs]);
         // An output with no batch axis may sum over the rows.
         if runs_alone || self.batch_axes.contains(&None) {
             self.inputs.batch_rows = 1;
@@ -123,17 +127,10 @@ impl Predictor {
         self.widest_row > HEAVY_ELEMENTS
     }
 
-    /// Declared shapes are often wrong, so this runs two batch sizes and looks at which axis
-    /// follows.
-    fn find_batch_axes(&self, sizes: [usize; 2]) -> Option<Vec<Option<usize>>> {
-        let small = self.trial_run(sizes[0])?.values;
-        let large = match sizes[0] == sizes[1] {
-            true => small.clone(),
-            false => self.trial_run(sizes[1])?.values,
-        };
+    /// Declared shapes are often wrong, so this looks at which axis follows the sizes of two runs.
+    fn find_batch_axes(&self, runs: [&Run; 2], sizes: [usize; 2]) -> Option<Vec<Option<usize>>> {
         let axis = |output: crate::ir::Value<'_>| {
-            let [small, large] =
-                [&small, &large].map(|values| self.program.value(values, output.id()));
+            let [small, large] = runs.map(|run| self.program.value(&run.values, output.id()));
             Some(
                 small?
                     .shape
