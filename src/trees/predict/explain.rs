@@ -90,8 +90,8 @@ impl Predictor {
             .contains(&self.program.ensembles[ensemble].0)
     }
 
-    /// How many contributions one row has in all, given each ensemble's features.
-    pub(crate) fn share_count(&self, features: &[Vec<f64>]) -> Result<usize> {
+    /// Refuses a row with too many contributions in all, given each ensemble's features.
+    pub(crate) fn check_share_count(&self, features: &[Vec<f64>]) -> Result<()> {
         let of_ensemble = |(index, row): (usize, &Vec<f64>)| {
             let players = if self.explains_columns(index) {
                 self.columns.len()
@@ -105,7 +105,7 @@ impl Predictor {
             .enumerate()
             .filter(|&(index, _)| !self.names_leaves(index));
         match counts.map(of_ensemble).fold(0, usize::saturating_add) {
-            count @ ..=MAX_SHARES => ensure_room(4 * count).map(|()| count),
+            count @ ..=MAX_SHARES => ensure_room(4 * count),
             count => Err(Error::limit(format!(
                 "the scores times the columns are {count}, and at most {MAX_SHARES} can be \
                  explained"
@@ -139,7 +139,7 @@ impl Predictor {
                 .contributions(row, others, &players, count)
         };
         let contributions = background.map(|background| {
-            self.share_count(&features)?;
+            self.check_share_count(&features)?;
             (0..features.len())
                 .map(|index| of_ensemble(background, index))
                 .collect()

@@ -64,7 +64,7 @@ impl Run for Explain {
                 let contributions = found.contributions.transpose()?;
                 if args.model.json {
                     // Each score lists the names of all its features.
-                    predictor.share_count(&found.features)?;
+                    predictor.check_share_count(&found.features)?;
                 }
                 let explained = Explained {
                     predictor,
