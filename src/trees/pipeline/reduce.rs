@@ -111,6 +111,12 @@ fn map_lines(
     mapped
 }
 
+/// The same array, with each line along `axis` replaced by one as long.
+fn with_lines_replaced(data: &Array, axis: usize, map: impl Fn(Vec<f64>) -> Vec<f64>) -> Outputs {
+    let values = map_lines(&data.numbers()?, &data.shape, axis, data.shape[axis], map);
+    Ok(vec![Array::floats(data.dtype, data.shape.clone(), values)])
+}
+
 /// The position of the element that is `wanted` against all the others.
 pub fn arg(o: &Operands<'_>, wanted: Ordering) -> Outputs {
     let data = o.input(0)?;
@@ -178,17 +184,7 @@ pub fn cumulative_sum(o: &Operands<'_>) -> Outputs {
         }
         line
     };
-    Ok(vec![Array::floats(
-        data.dtype,
-        data.shape.clone(),
-        map_lines(
-            &data.numbers()?,
-            &data.shape,
-            axis,
-            data.shape[axis],
-            accumulate,
-        ),
-    )])
+    with_lines_replaced(data, axis, accumulate)
 }
 
 pub fn top_k(o: &Operands<'_>) -> Outputs {
@@ -236,15 +232,5 @@ pub fn lp_normalise(o: &Operands<'_>) -> Outputs {
             .map(|value| if norm == 0.0 { 0.0 } else { value / norm })
             .collect()
     };
-    Ok(vec![Array::floats(
-        data.dtype,
-        data.shape.clone(),
-        map_lines(
-            &data.numbers()?,
-            &data.shape,
-            axis,
-            data.shape[axis],
-            normalise,
-        ),
-    )])
+    with_lines_replaced(data, axis, normalise)
 }
