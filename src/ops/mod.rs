@@ -42,6 +42,19 @@ pub enum Trait {
     Random,
     /// It reads its input's shape, and none of its elements.
     ReadsOnlyShape,
+    /// Only the type and the shape of the input at this position matter.
+    IgnoresElements(usize),
+    /// It picks rows of its first input.
+    LooksUp,
+    /// Its result has its first input's elements, at most converted or reordered.
+    Forwards,
+    Convolves,
+    /// It is a whole attention layer in one node.
+    Attends,
+    /// It carries a state along a sequence.
+    Recurs,
+    /// It turns scores into shares that add up to one.
+    GivesShares,
     /// Its second input is the shape of its result.
     TakesTargetShape,
     /// It runs one of its two subgraphs.
@@ -99,6 +112,10 @@ impl Op {
 
     pub fn has(self, wanted: Trait) -> bool {
         self.traits.contains(&wanted)
+    }
+
+    pub fn reads_elements(self, slot: usize) -> bool {
+        !self.has(Trait::ReadsOnlyShape) && !self.has(Trait::IgnoresElements(slot))
     }
 
     pub fn ensemble(self) -> Option<EnsembleKind> {

@@ -11,17 +11,19 @@ struct Row(&'static str, Family, &'static [Trait]);
 /// their own.
 #[rustfmt::skip]
 const ANY_DOMAIN: &[Row] = &[
-    Row("Conv ConvTranspose ConvTransposeWithDynamicPads DeformConv FusedConv NhwcConv NhwcFusedConv", Layer, &[]),
+    Row("Conv ConvTranspose ConvTransposeWithDynamicPads DeformConv FusedConv", Layer, &[Convolves]),
+    Row("NhwcConv NhwcFusedConv", Layer, &[Convolves, ChannelsLast]),
     Row("CausalConvWithState ConvStateReplay VarlenCausalConvWithState WordConvEmbedding", Layer, &[]),
-    Row("Einsum FusedGemm Gemm GemmFastGelu GemmFloat8 AttnLSTM GRU GRUUnit LSTM RNN", Layer, &[]),
+    Row("Einsum FusedGemm Gemm GemmFastGelu GemmFloat8", Layer, &[]),
+    Row("AttnLSTM GRU GRUUnit LSTM RNN", Layer, &[Recurs]),
     Row("LinearClassifier LinearRegressor SVMClassifier SVMRegressor", Layer, &[]),
     Row("Attention DecoderAttention DecoderMaskedMultiHeadAttention DecoderMaskedSelfAttention \
          DisentangledAttention_TRT DynamicSparseAttention GroupQueryAttention LinearAttention \
          LinearAttentionGate LongformerAttention MultiHeadAttention PackedAttention \
          PackedMultiHeadAttention PackedSparseAttentionIndexer PackedSparseAttentionIndexerMerge \
          PagedAttention QOrderedAttention QOrderedLongformerAttention SparseAttention \
-         SparseAttentionIndexer SparsePagedAttention", Layer, &[]),
-    Row("FlexAttention", Layer, &[HasScoreModifiers]),
+         SparseAttentionIndexer SparsePagedAttention", Layer, &[Attends]),
+    Row("FlexAttention", Layer, &[Attends, HasScoreModifiers]),
     Row("FusedMatMul FusedMatMulActivation GroupedMatMul MatMul MatMulBlockQuantizedFp4Weight \
          MatMulBlockQuantizedFp8Weight MatMulPacked QOrderedMatMul \
          SparseToDenseMatMul TransposeMatMul", Layer, &[MatrixProduct]),
@@ -30,8 +32,10 @@ const ANY_DOMAIN: &[Row] = &[
     Row("MatMulNBits MatMulNBitsQLoRA", Layer, &[MatrixProduct, ComputesOnIntegers, PacksWeights(1)]),
     Row("MatMulBnb4 MatMulFpQ4", Layer, &[MatrixProduct, PacksWeights(1)]),
     Row("QMoE", Other, &[PacksWeights(2), PacksWeights(5), PacksWeights(8)]),
-    Row("ConvInteger DynamicQuantizeLSTM QAttention", Layer, &[ComputesOnIntegers]),
-    Row("QLinearConv", Layer, &[ComputesOnIntegers, IntegerBias(8)]),
+    Row("ConvInteger", Layer, &[Convolves, ComputesOnIntegers]),
+    Row("DynamicQuantizeLSTM", Layer, &[Recurs, ComputesOnIntegers]),
+    Row("QAttention", Layer, &[Attends, ComputesOnIntegers]),
+    Row("QLinearConv", Layer, &[Convolves, ComputesOnIntegers, IntegerBias(8)]),
     Row("QGemm", Layer, &[ComputesOnIntegers, IntegerBias(6)]),
 
     Row("BatchNormalization BranchwiseRMSNorm EmbedLayerNormalization GatedRMSNorm GroupNorm \
@@ -48,10 +52,12 @@ const ANY_DOMAIN: &[Row] = &[
     Row("ReduceSum", Summary, &[Combines(Binary::Add)]),
     Row("QLinearAveragePool QLinearGlobalAveragePool QLinearReduceMean ReduceSumInteger", Summary, &[ComputesOnIntegers]),
 
-    Row("BiasGelu BiasSoftmax BiasSplitGelu Celu Clip Elu Erf FastGelu Gelu HardSigmoid HardSwish \
+    Row("BiasGelu BiasSplitGelu Celu Clip Elu Erf FastGelu Gelu HardSigmoid HardSwish \
          LeakyRelu LogSoftmax Mish PRelu ParametricSoftplus QOrderedGelu QuickGelu ScaledTanh Selu \
-         Softmax SoftmaxCrossEntropyLoss Softsign Swish ThresholdedRelu", Activation, &[]),
-    Row("QLinearLeakyRelu QLinearSigmoid QLinearSoftmax", Activation, &[ComputesOnIntegers]),
+         SoftmaxCrossEntropyLoss Softsign Swish ThresholdedRelu", Activation, &[]),
+    Row("BiasSoftmax Softmax", Activation, &[GivesShares]),
+    Row("QLinearLeakyRelu QLinearSigmoid", Activation, &[ComputesOnIntegers]),
+    Row("QLinearSoftmax", Activation, &[GivesShares, ComputesOnIntegers]),
     Row("Relu", Activation, &[Maps(Unary::Relu)]),
     Row("Sigmoid", Activation, &[Maps(Unary::Sigmoid)]),
     Row("Softplus", Activation, &[Maps(Unary::Softplus)]),
@@ -61,21 +67,26 @@ const ANY_DOMAIN: &[Row] = &[
          SequenceErase SequenceInsert SequenceLength SequenceMap SplitToSequence", Control, &[]),
 
     Row("CastMap CenterCropPad Concat ConstantOfShape DynamicSlice ExpandDims Flatten \
-         Gather GatherElements GatherND GatherPacked Pad RemovePadding \
+         GatherElements GatherND GatherPacked Pad RemovePadding \
          RestorePadding Scatter ScatterElements ScatterND Slice Split Squeeze StringConcat StringSplit \
-         TensorScatter Tile Transpose Unsqueeze", Movement, &[]),
+         TensorScatter Tile Unsqueeze", Movement, &[]),
+    Row("Gather", Movement, &[LooksUp]),
+    Row("Transpose", Movement, &[Forwards]),
+    Row("Identity", Other, &[Forwards]),
     Row("Expand Reshape", Movement, &[TakesTargetShape]),
-    Row("GatherBlockQuantized", Movement, &[PacksWeights(0)]),
-    Row("Cast", Movement, &[Rescales, Converts]),
-    Row("BitCast CastLike", Movement, &[Converts]),
-    Row("EyeLike", Other, &[Converts]),
+    Row("GatherBlockQuantized", Movement, &[LooksUp, PacksWeights(0)]),
+    Row("Cast", Movement, &[Forwards, Rescales, Converts]),
+    Row("BitCast", Movement, &[Converts]),
+    Row("CastLike", Movement, &[Converts, IgnoresElements(1)]),
+    Row("EyeLike", Other, &[Converts, IgnoresElements(0)]),
     Row("Gradient", Other, &[NamesValues]),
     Row("DynamicQuantizeLinear QuantizeLinear", Movement, &[Quantises]),
     Row("DequantizeLinear", Movement, &[Dequantises]),
     Row("QLinearConcat", Movement, &[ComputesOnIntegers]),
 
     Row("MulInteger QLinearAdd QLinearMul QLinearWhere", Other, &[ComputesOnIntegers]),
-    Row("Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike", Other, &[Random, Converts]),
+    Row("Bernoulli Multinomial RandomNormal RandomUniform", Other, &[Random, Converts]),
+    Row("RandomNormalLike RandomUniformLike", Other, &[Random, Converts, IgnoresElements(0)]),
     Row("Abs", Other, &[Maps(Unary::Abs)]),
     Row("Ceil", Other, &[Maps(Unary::Ceil)]),
     Row("Exp", Other, &[Maps(Unary::Exp)]),
@@ -125,14 +136,18 @@ const OF_ML: &[Row] = &[
 
 #[rustfmt::skip]
 const OF_PADDLE: &[Row] = &[
-    Row("conv2d conv2d_transpose depthwise_conv2d fc matmul matmul_v2 mul rnn", Layer, &[]),
+    Row("conv2d conv2d_transpose depthwise_conv2d", Layer, &[Convolves]),
+    Row("fc matmul matmul_v2 mul", Layer, &[]),
+    Row("rnn", Layer, &[Recurs]),
     Row("batch_norm group_norm instance_norm layer_norm pool2d reduce_max reduce_mean reduce_min \
          reduce_prod reduce_sum", Summary, &[]),
     Row("clip elu erf gelu hard_sigmoid hard_swish leaky_relu log_softmax mish prelu relu relu6 sigmoid \
-         silu softmax softplus swish tanh", Activation, &[]),
+         silu softplus swish tanh", Activation, &[]),
+    Row("softmax", Activation, &[GivesShares]),
     Row("conditional_block while", Control, &[]),
-    Row("cast concat flatten_contiguous_range reshape reshape2 shape slice split squeeze squeeze2 \
+    Row("cast concat flatten_contiguous_range reshape reshape2 slice split squeeze squeeze2 \
          transpose transpose2 unsqueeze unsqueeze2", Movement, &[]),
+    Row("shape", Movement, &[IgnoresElements(0)]),
 ];
 
 /// By domain, where `None` is any, and by name.
