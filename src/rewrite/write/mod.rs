@@ -2,8 +2,8 @@
 
 mod declare;
 mod draft;
+mod export;
 mod files;
-mod npy;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -16,8 +16,8 @@ use crate::ir::ValueId;
 use crate::loader::LoadedModel;
 
 pub use draft::Draft;
+pub use export::{Export, export, save_npy};
 pub use files::abandon;
-pub use npy::save_npy;
 
 /// How to write a model.
 #[derive(Clone, Debug, Default)]
