@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use hashbrown::HashMap;
 use serde::Serialize;
 
 use super::Run;
@@ -12,6 +13,7 @@ use crate::app::cli::args::ModelArgs;
 use crate::app::cli::output;
 use crate::app::cli::progress::Meter;
 use crate::base::problem::Severity;
+use crate::base::text::grouped;
 use crate::inspect::check;
 use crate::ir::{Model, Problem};
 
@@ -76,14 +78,49 @@ pub fn json(out: &mut dyn Write, model: &Model, problems: &[Problem]) -> io::Res
     output::json::list(out, items)
 }
 
+/// Problems that are printed as one.
+struct Alike<'p> {
+    first: &'p Problem,
+    count: usize,
+}
+
+/// Notes that differ only in the name of what they are about count as one.
+fn gathered<'p>(model: &Model, problems: &'p [Problem]) -> Vec<Alike<'p>> {
+    let mut groups: Vec<Alike<'p>> = Vec::new();
+    let mut positions = HashMap::new();
+    for problem in problems {
+        let mut position = groups.len();
+        if problem.severity() == Severity::Note {
+            let of_value = problem.value.map(|value| model.value(value).name());
+            let name = of_value.or(problem.node().map(|node| model.node(node).label()));
+            let wording = problem.message().replacen(name.unwrap_or_default(), "", 1);
+            position = *positions
+                .entry((problem.code(), wording))
+                .or_insert(position);
+        }
+        match groups.get_mut(position) {
+            Some(group) => group.count += 1,
+            None => groups.push(Alike {
+                first: problem,
+                count: 1,
+            }),
+        }
+    }
+    groups
+}
+
 pub fn text(out: &mut dyn Write, model: &Model, problems: &[Problem]) -> io::Result<()> {
-    problems.iter().try_for_each(|problem| {
-        writeln!(
+    for Alike { first, count } in gathered(model, problems) {
+        write!(
             out,
             "{}: {}",
-            problem.severity().name(),
-            output::problem_line(model, problem)
-        )
-    })?;
+            first.severity().name(),
+            output::problem_line(model, first)
+        )?;
+        if count > 1 {
+            write!(out, " ({} like this; --json lists each)", grouped(count))?;
+        }
+        writeln!(out)?;
+    }
     writeln!(out, "{}", Problem::tally(problems))
 }
