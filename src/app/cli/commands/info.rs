@@ -14,8 +14,11 @@ use crate::app::cli::output::json::{self, Object, Port};
 use crate::app::cli::output::table;
 use crate::base::text::{byte_size, clip, grouped, join};
 use crate::inspect::summary::{Totals, opsets_text};
-use crate::ir::{Type, Value};
+use crate::ir::{Size, Type, Value};
 use crate::loader::LoadedModel;
+
+/// Inference on a larger model would keep the summary waiting.
+const MAX_INFERRED_NODES: usize = 20_000;
 
 /// Summarise a model, without reading its weights
 #[derive(Args)]
@@ -102,7 +105,20 @@ pub fn json<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
     json::line(out, &info)
 }
 
-pub fn text(out: &mut dyn Write, model: &LoadedModel) -> io::Result<()> {
+/// What inference finds for an output, if that fills in what the file leaves open.
+fn inferred_text(model: &LoadedModel, output: Value<'_>) -> Option<String> {
+    let open_sizes = |found: &Type| match found {
+        Type::Tensor(_) | Type::Unknown => found.shape().map_or(usize::MAX, |shape| {
+            shape.iter().filter(|&size| *size == Size::Unknown).count()
+        }),
+        _ => 0,
+    };
+    let declared = Some(open_sizes(&type_of(model, output))).filter(|&open| open > 0)?;
+    let found = model.shapes().view(None).settled_type_of(output);
+    (open_sizes(&found) < declared).then(|| format!("{found}  (inferred)"))
+}
+
+pub fn text<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
     let totals = Totals::of(model);
     let graph = model.main_graph();
     let mut facts = vec![
@@ -136,11 +152,22 @@ pub fn text(out: &mut dyn Write, model: &LoadedModel) -> io::Result<()> {
             .map(|(key, value)| [clip(key, 24), clip(value, 200)]),
     );
     table(out, "", || facts.iter().cloned())?;
-    let row = |value: Value<'_>| [value.name().to_owned(), type_of(model, value).to_string()];
+    let row = |value: Value<'m>| [value.name().to_owned(), type_of(model, value).to_string()];
     writeln!(out, "\ninputs")?;
     table(out, "  ", || graph.inputs().map(row))?;
     writeln!(out, "\noutputs")?;
-    table(out, "  ", || graph.outputs().map(row))?;
+    let may_infer = totals.nodes <= MAX_INFERRED_NODES && model.overrides().is_empty();
+    let completed = |value| {
+        let [name, declared] = row(value);
+        [
+            name,
+            may_infer
+                .then(|| inferred_text(model, value))
+                .flatten()
+                .unwrap_or(declared),
+        ]
+    };
+    table(out, "  ", || graph.outputs().map(completed))?;
     writeln!(out, "\noperators")?;
     let digits = totals
         .operators
