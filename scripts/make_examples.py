@@ -2,6 +2,7 @@
 """Write the example models in assets/. Needs numpy, onnx, scikit-learn and skl2onnx.
 
 tagger.onnx is an untrained network with named axes, name scopes, and a Loop inside an If.
+encoder.onnx is an untrained transformer of four small layers.
 baked.onnx has a Reshape whose target was fixed at export, although its input has free axes.
 iris.onnx is a random forest trained on Fisher's iris measurements (1936), as scikit-learn ships them.
 """
@@ -23,6 +24,7 @@ from sklearn.pipeline import make_pipeline
 
 ASSETS = Path(__file__).resolve().parent.parent / "assets"
 WIDTH, TAGS, POSITIONS = 8, 5, 512
+HIDDEN, HEADS = 16, 2
 RNG = np.random.default_rng(0)
 
 
@@ -93,6 +95,48 @@ def tagger() -> onnx.ModelProto:
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8, producer_name="onnxtui")
 
 
+def dense(g: Graph, scope: str, x: str, inputs: int, outputs: int) -> str:
+    module = scope[1:].replace("/", ".")
+    product = g.add(f"{scope}/MatMul", x, g.weight(f"{module}.weight", inputs, outputs))
+    return g.add(f"{scope}/Add", product, g.weight(f"{module}.bias", outputs))
+
+
+def norm(g: Graph, scope: str, x: str) -> str:
+    module = scope[1:].replace("/", ".")
+    scale, bias = (g.weight(f"{module}.{part}", HIDDEN) for part in ("weight", "bias"))
+    return g.add(f"{scope}/LayerNormalization", x, scale, bias)
+
+
+def attention(g: Graph, scope: str, x: str) -> str:
+    shape = g.add(f"{scope}/Shape", x)
+    leading = g.add(f"{scope}/Gather", shape, g.constant(f"{scope}/Constant", [0, 1]))
+    by_head = g.add(f"{scope}/Concat", leading, g.constant(f"{scope}/Constant_1", [HEADS, HIDDEN // HEADS]), axis=0)
+    parts = []
+    for index, (name, order) in enumerate({"query": [0, 2, 1, 3], "key": [0, 2, 3, 1], "value": [0, 2, 1, 3]}.items()):
+        split = g.add(f"{scope}/Reshape_{index}", dense(g, f"{scope}/{name}", x, HIDDEN, HIDDEN), by_head)
+        parts.append(g.add(f"{scope}/Transpose_{index}", split, perm=order))
+    query, key, value = parts
+    root = g.constant(f"{scope}/Constant_2", (HIDDEN // HEADS) ** 0.5, np.float32)
+    shares = g.add(f"{scope}/Softmax", g.add(f"{scope}/Div", g.add(f"{scope}/MatMul", query, key), root))
+    mixed = g.add(f"{scope}/Transpose_3", g.add(f"{scope}/MatMul_1", shares, value), perm=[0, 2, 1, 3])
+    return dense(g, f"{scope}/output", g.add(f"{scope}/Reshape_3", mixed, shape), HIDDEN, HIDDEN)
+
+
+def encoder() -> onnx.ModelProto:
+    g = Graph()
+    x = g.add("/embed/Gather", g.weight("embed.weight", 100, HIDDEN), "tokens")
+    for layer in range(4):
+        scope = f"/layers.{layer}"
+        x = g.add(f"{scope}/Add", x, attention(g, f"{scope}/attention", norm(g, f"{scope}/norm1", x)))
+        wide = dense(g, f"{scope}/mlp/up", norm(g, f"{scope}/norm2", x), HIDDEN, 2 * HIDDEN)
+        narrow = dense(g, f"{scope}/mlp/down", g.add(f"{scope}/mlp/Gelu", wide), 2 * HIDDEN, HIDDEN)
+        x = g.add(f"{scope}/Add_1", x, narrow)
+    g.add("/Softmax", dense(g, "/head", x, HIDDEN, TAGS), output="tags")
+    axes = ["batch_size", "sequence_length"]
+    graph = g.finish("encoder", [typed("tokens", TensorProto.INT64, axes)], [typed("tags", shape=[*axes, TAGS])])
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9, producer_name="onnxtui")
+
+
 def baked() -> onnx.ModelProto:
     graph = Graph()
     graph.weights.append(numpy_helper.from_array(np.array([1, 128, 12, 32]), "heads"))
@@ -119,7 +163,7 @@ def iris() -> onnx.ModelProto:
 
 
 def main() -> None:
-    for name, model in {"tagger": tagger(), "baked": baked(), "iris": iris()}.items():
+    for name, model in {"tagger": tagger(), "encoder": encoder(), "baked": baked(), "iris": iris()}.items():
         onnx.checker.check_model(model, full_check=True)
         onnx.save(model, ASSETS / f"{name}.onnx")
 
