@@ -8,6 +8,7 @@ pub mod outline;
 mod parameters;
 pub mod search;
 pub mod statistics;
+pub mod structure;
 pub mod summary;
 
 /// Told the share of a long job that is done. The job stops if it returns false.

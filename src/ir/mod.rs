@@ -34,7 +34,7 @@ pub use node::{Node, Port};
 pub(crate) use notes::{Note, Owner};
 pub(crate) use operator::{Operator, OperatorId, domain_text};
 pub use problem::Problem;
-pub(crate) use scope::scopes;
+pub(crate) use scope::{Scope, scopes};
 pub use tensor::Tensor;
 pub(crate) use tensor::{Scales, Storage, TensorData};
 pub(crate) use types::shape_text;

@@ -1,0 +1,121 @@
+//! What exporters say about where a node came from.
+
+use super::scopes::{ScopeId, Scopes};
+use crate::ir::{self, Node};
+
+const SCOPES_KEY: &str = "pkg.torch.onnx.name_scopes";
+const CLASSES_KEY: &str = "pkg.torch.onnx.class_hierarchy";
+const TRACE_KEY: &str = "pkg.torch.onnx.stack_trace";
+
+fn note<'m>(node: Node<'m>, key: &str) -> Option<&'m str> {
+    let (_, value) = node.notes().iter().find(|(name, _)| name == key)?;
+    Some(value)
+}
+
+/// The strings of a Python list such as `['', 'encoder', "it's"]`.
+fn python_list(mut text: &str) -> Vec<&str> {
+    let mut items = Vec::new();
+    while let Some(start) = text.find(['\'', '"'])
+        && let Some((item, rest)) = text[start + 1..].split_once(&text[start..=start])
+    {
+        items.push(item);
+        text = rest;
+    }
+    items
+}
+
+/// PyTorch calls the first block of `layer1` by the whole name `layer1.0`.
+fn within<'m>(outer: &str, name: &'m str) -> &'m str {
+    let rest = name
+        .strip_prefix(outer)
+        .and_then(|rest| rest.strip_prefix('.'));
+    rest.filter(|rest| !rest.is_empty()).unwrap_or(name)
+}
+
+fn scopes_in_name(node: Node<'_>) -> impl Iterator<Item = ir::Scope<'_>> {
+    ir::scopes(node.name(), 0).filter(|scope| !scope.is_bare)
+}
+
+/// The node's label without the scopes in it.
+pub fn own_name(node: Node<'_>) -> &str {
+    let from = scopes_in_name(node).last().map_or(0, ir::Scope::end);
+    let rest = node
+        .label()
+        .get(from..)
+        .unwrap_or_default()
+        .trim_start_matches('/');
+    if rest.is_empty() { node.label() } else { rest }
+}
+
+/// The scope that the node's metadata or name gives it, if either does.
+pub fn stated_scope(node: Node<'_>, scopes: &mut Scopes) -> Option<ScopeId> {
+    from_metadata(node, scopes).or_else(|| from_name(node, scopes))
+}
+
+fn from_metadata(node: Node<'_>, scopes: &mut Scopes) -> Option<ScopeId> {
+    let names = python_list(note(node, SCOPES_KEY)?);
+    // The first item is the model, and the last the operator.
+    let ["", .., _] = names[..] else { return None };
+    let classes = python_list(note(node, CLASSES_KEY).unwrap_or_default());
+    let mut scope = ScopeId::root(node.graph().id());
+    for level in 0..names.len() - 1 {
+        if level > 0 {
+            scope = scopes.enter(scope, within(names[level - 1], names[level]));
+        }
+        if classes.len() == names.len() && scopes[scope].class.is_none() {
+            scopes[scope].class = classes[level].rsplit('.').next().map(Into::into);
+        }
+    }
+    Some(scope)
+}
+
+fn from_name(node: Node<'_>, scopes: &mut Scopes) -> Option<ScopeId> {
+    let root = ScopeId::root(node.graph().id());
+    let mut scope = root;
+    let mut outer = "";
+    for ir::Scope { name, .. } in scopes_in_name(node) {
+        scope = scopes.enter(scope, within(outer, name));
+        outer = name;
+    }
+    if let Some(function) = node.function().filter(|_| scope != root) {
+        scopes[scope]
+            .class
+            .get_or_insert_with(|| function.name().into());
+    }
+    (scope != root || node.name().starts_with('/')).then_some(scope)
+}
+
+/// The line of the user's program that made a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SourceLine<'m> {
+    pub file: &'m str,
+    pub number: &'m str,
+    pub code: &'m str,
+}
+
+impl SourceLine<'_> {
+    /// `model.py:12`.
+    pub fn place(&self) -> String {
+        let file_name = self.file.rsplit(['/', '\\']).next().unwrap_or(self.file);
+        format!("{file_name}:{}", self.number)
+    }
+}
+
+/// The innermost frame of the node's traceback that is not PyTorch's own.
+pub fn source_line(node: Node<'_>) -> Option<SourceLine<'_>> {
+    let frames = note(node, TRACE_KEY)?
+        .rsplit("File \"")
+        .filter_map(|frame| {
+            let (file, rest) = frame.split_once("\", line ")?;
+            Some(SourceLine {
+                file,
+                number: rest.split([',', '\n']).next()?,
+                code: rest.lines().nth(1).unwrap_or_default().trim(),
+            })
+        });
+    let is_of_torch =
+        |line: &SourceLine<'_>| line.file.split(['/', '\\']).any(|folder| folder == "torch");
+    let mut frames = frames.peekable();
+    let innermost = frames.peek().copied();
+    frames.find(|line| !is_of_torch(line)).or(innermost)
+}

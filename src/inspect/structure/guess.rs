@@ -1,0 +1,177 @@
+//! Gives every node a scope: the one that is stated, or else that of its weights or neighbours.
+
+use super::exporters::stated_scope;
+use super::plumbing::Plumbing;
+use super::scopes::{ScopeId, Scopes};
+use super::weights::forms;
+use crate::ir::{Graph, Model, Node, NodeId, Value};
+use crate::ops::{Binary, Trait};
+
+pub fn scopes(model: &Model, plumbing: &Plumbing, turns: &[u32]) -> Scopes {
+    let mut placer = Placer {
+        plumbing,
+        turns,
+        scopes: Scopes::new(model),
+        homes: vec![None; model.node_id_count()],
+    };
+    for node in model.graphs().flat_map(Graph::nodes) {
+        placer.homes[node.id().index()] = stated_scope(node, &mut placer.scopes);
+    }
+    if !placer.scopes.has_named() {
+        placer.by_weights(model);
+    }
+    for graph in model.graphs() {
+        let order = graph.execution_order();
+        let nodes = || order.iter().map(|&id| model.node(id));
+        if placer.scopes.has_named() && nodes().any(|node| placer.home(node).is_none()) {
+            let nodes: Vec<_> = nodes().collect();
+            placer.between_neighbours(&nodes);
+            placer.with_readers(&nodes);
+        }
+        for node in nodes() {
+            let home = placer.home(node).unwrap_or(ScopeId::root(graph.id()));
+            placer.scopes.put(node.id(), home);
+        }
+    }
+    placer.scopes
+}
+
+struct Placer<'a> {
+    plumbing: &'a Plumbing,
+    turns: &'a [u32],
+    scopes: Scopes,
+    /// By node.
+    homes: Vec<Option<ScopeId>>,
+}
+
+/// A node that has a scope. The one that runs first is the smaller.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Landmark {
+    turn: usize,
+    scope: ScopeId,
+}
+
+impl Placer<'_> {
+    fn home(&self, node: Node<'_>) -> Option<ScopeId> {
+        self.homes[node.id().index()]
+    }
+
+    fn by_weights(&mut self, model: &Model) {
+        let plumbing = self.plumbing;
+        let shown = || {
+            model
+                .graphs()
+                .flat_map(Graph::nodes)
+                .filter(|node| !plumbing.hides(node.id()))
+        };
+        for node in shown() {
+            let module = node
+                .inputs()
+                .find_map(|port| module_of(port.value(), node.id()));
+            let root = ScopeId::root(node.graph().id());
+            let enter = |scope, name| self.scopes.enter(scope, name);
+            self.homes[node.id().index()] =
+                module.map(|module| module_names(module).fold(root, enter));
+        }
+        // A transposed weight has lost its name, but the bias that is added next has not.
+        for node in shown().filter(|node| node.is(Trait::MatrixProduct)) {
+            let mut readers = node.writes().flat_map(Value::consumers);
+            if let (None, Some((reader, _)), None) =
+                (self.home(node), readers.next(), readers.next())
+                && reader.is(Trait::Combines(Binary::Add))
+                && reader.graph() == node.graph()
+            {
+                self.homes[node.id().index()] = self.home(reader);
+            }
+        }
+    }
+
+    /// The turns of the nodes of the same graph whose data `node` reads.
+    fn producers(&self, node: Node<'_>) -> impl Iterator<Item = usize> {
+        let own = self
+            .plumbing
+            .data_reads(node)
+            .filter(move |value| value.graph() == node.graph());
+        own.filter_map(|value| Some(self.turns[value.producer()?.0.id().index()] as usize))
+    }
+
+    /// A shown node goes where the nearest placed nodes above and below it meet.
+    fn between_neighbours(&mut self, nodes: &[Node<'_>]) {
+        let landmark = |turn: usize| {
+            Some(Landmark {
+                turn,
+                scope: self.home(nodes[turn])?,
+            })
+        };
+        let mut above = vec![None; nodes.len()];
+        for (turn, &node) in nodes.iter().enumerate() {
+            let found = self
+                .producers(node)
+                .filter_map(|producer| landmark(producer).or(above[producer]));
+            above[turn] = found.max();
+        }
+        let mut below: Vec<Option<Landmark>> = vec![None; nodes.len()];
+        for (turn, &node) in nodes.iter().enumerate().rev() {
+            let found = landmark(turn).or(below[turn]);
+            for producer in self.producers(node) {
+                below[producer] = below[producer].into_iter().chain(found).min();
+            }
+        }
+        for (turn, &node) in nodes.iter().enumerate() {
+            if self.home(node).is_none() && !self.plumbing.hides(node.id()) {
+                let root = ScopeId::root(node.graph().id());
+                let meeting = above[turn]
+                    .zip(below[turn])
+                    .map(|(a, b)| self.scopes.common(a.scope, b.scope));
+                self.homes[node.id().index()] = meeting.or(Some(root));
+            }
+        }
+    }
+
+    /// Plumbing goes with the nodes that it serves.
+    fn with_readers(&mut self, nodes: &[Node<'_>]) {
+        for &node in nodes.iter().rev() {
+            if self.home(node).is_some() {
+                continue;
+            }
+            let readers = node
+                .writes()
+                .flat_map(Value::consumers)
+                .map(|(reader, _)| reader);
+            let homes = readers
+                .filter(|reader| reader.graph() == node.graph())
+                .filter_map(|reader| self.home(reader));
+            self.homes[node.id().index()] = homes.reduce(|a, b| self.scopes.common(a, b));
+        }
+    }
+}
+
+/// `encoder.dense`, if `reader` alone reads the value and it is `encoder.dense.weight`.
+fn module_of(value: Value<'_>, reader: NodeId) -> Option<&str> {
+    let mut reader = reader;
+    for form in forms(value) {
+        if form.consumers().any(|(node, _)| node.id() != reader) {
+            return None;
+        }
+        if form.tensor().is_some() {
+            let (module, part) = form.name().rsplit_once('.')?;
+            return (part.starts_with("weight") || part.starts_with("bias")).then_some(module);
+        }
+        reader = form.producer()?.0.id();
+    }
+    None
+}
+
+/// `encoder.layer.0.dense` as `encoder`, `layer.0` and `dense`.
+fn module_names(module: &str) -> impl Iterator<Item = &str> {
+    let is_number = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let mut parts = module.split('.').peekable();
+    let mut start = 0;
+    let names = std::iter::from_fn(move || {
+        let name = parts.next()?;
+        let number = parts.next_if(|&next| is_number(next) && !is_number(name));
+        let end = start + name.len() + number.map_or(0, |number| number.len() + 1);
+        Some(&module[std::mem::replace(&mut start, end + 1)..end])
+    });
+    names.filter(|name| !name.is_empty())
+}

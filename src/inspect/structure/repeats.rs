@@ -1,0 +1,234 @@
+//! Finds the sibling scopes that have the same structure.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use hashbrown::{DefaultHashBuilder, HashMap};
+use smallvec::SmallVec;
+
+use super::plumbing::Plumbing;
+use super::scopes::{ScopeId, Scopes};
+use super::weights::weight_behind;
+use crate::ir::{AttributeValue, DType, Graph, Model, Node, NodeId, Value};
+use crate::ops::Trait;
+
+/// More conversions in a row than any quantiser makes.
+const MAX_CONVERSIONS: usize = 8;
+
+pub fn find(model: &Model, plumbing: &Plumbing, turns: &[u32], scopes: &mut Scopes) {
+    if !scopes.has_named() {
+        return;
+    }
+    let mut signer = Signer::new(model, plumbing);
+    for parent in scopes.ids() {
+        if scopes[parent].children.len() < 2 {
+            continue;
+        }
+        let mut firsts = HashMap::new();
+        for child in scopes[parent].children.clone() {
+            let mut nodes = scopes.nodes_within(child);
+            nodes.retain(|&node| signer.counts(model.node(node)));
+            if nodes.is_empty() {
+                continue;
+            }
+            nodes.sort_by_key(|node| turns[node.index()]);
+            let first = *firsts
+                .entry(signer.signature(child, &nodes))
+                .or_insert(child);
+            scopes[child].same_as = (first != child).then_some(first);
+        }
+    }
+}
+
+/// A quantiser names such a node after its input, which may put it into the layer before.
+fn converts(node: Node<'_>) -> bool {
+    node.is(Trait::Quantises) || node.is(Trait::Dequantises)
+}
+
+/// The node that computed the value, before any quantising.
+fn origin(value: Value<'_>) -> Option<NodeId> {
+    let producers = std::iter::successors(value.producer(), |(node, _)| node.given(0)?.producer());
+    let (node, _) = producers
+        .take(MAX_CONVERSIONS)
+        .find(|&(node, _)| !converts(node))?;
+    Some(node.id())
+}
+
+/// The sizes of a weight. Lists of sizes and axes are not weights.
+fn weight_dims(value: Value<'_>) -> Option<&[i64]> {
+    let tensor = weight_behind(value)?.tensor()?;
+    (tensor.dtype() != Some(DType::Int64)).then(|| tensor.dims())
+}
+
+/// What holds for a node in any scope.
+#[derive(Clone, Default)]
+struct Facts {
+    /// Of its operator, attributes and weights.
+    hash: u64,
+    has_weight: bool,
+    /// By argument, the counted node that it comes from.
+    origins: SmallVec<[Option<NodeId>; 2]>,
+    reads_of_it: u32,
+}
+
+/// What holds for a node in the scope that is being signed.
+#[derive(Clone, Copy, Default)]
+struct Role {
+    scope: Option<ScopeId>,
+    has_weight_above: bool,
+    reads_inside: u32,
+    reads_by_lent: u32,
+    /// `None` if the node is lent to other scopes.
+    hash: Option<u64>,
+}
+
+struct Signer<'a> {
+    plumbing: &'a Plumbing,
+    hasher: DefaultHashBuilder,
+    facts: Vec<Facts>,
+    roles: Vec<Role>,
+}
+
+impl<'a> Signer<'a> {
+    fn new(model: &Model, plumbing: &'a Plumbing) -> Self {
+        let mut signer = Self {
+            plumbing,
+            hasher: DefaultHashBuilder::default(),
+            facts: vec![Facts::default(); model.node_id_count()],
+            roles: vec![Role::default(); model.node_id_count()],
+        };
+        for graph in model.graphs() {
+            for node in graph.nodes() {
+                if signer.counts(node) {
+                    signer.learn(node);
+                }
+            }
+            for node in graph.outputs().filter_map(origin) {
+                signer.facts[node.index()].reads_of_it += 1;
+            }
+        }
+        signer
+    }
+
+    fn counts(&self, node: Node<'_>) -> bool {
+        !self.plumbing.hides(node.id()) && !converts(node)
+    }
+
+    fn learn(&mut self, node: Node<'_>) {
+        let mut hasher = self.hasher.build_hasher();
+        hash_operation(node, &mut hasher);
+        for graph in node.subgraphs() {
+            self.census(graph).hash(&mut hasher);
+        }
+        let mut has_weight = false;
+        let mut origins = SmallVec::new();
+        for (slot, port) in node.inputs().enumerate() {
+            let dims = weight_dims(port.value());
+            dims.hash(&mut hasher);
+            has_weight |= dims.is_some_and(|dims| dims.iter().any(|&size| size != 1));
+            let origin = origin(port.value())
+                .filter(|&origin| node.op().reads_elements(slot) && !self.plumbing.hides(origin));
+            if let Some(origin) = origin {
+                self.facts[origin.index()].reads_of_it += 1;
+            }
+            origins.push(origin);
+        }
+        let facts = &mut self.facts[node.id().index()];
+        facts.hash = hasher.finish();
+        facts.has_weight = has_weight;
+        facts.origins = origins;
+    }
+
+    /// A hash of the operators that a subgraph shows, in any order.
+    fn census(&self, graph: Graph<'_>) -> u64 {
+        let counted = graph.walk().nodes().filter(|&node| self.counts(node));
+        counted
+            .map(|node| self.hasher.hash_one(node.op_type()))
+            .fold(0, u64::wrapping_add)
+    }
+
+    /// `nodes` are the scope's counted ones, in execution order.
+    fn signature(&mut self, scope: ScopeId, nodes: &[NodeId]) -> u64 {
+        self.cast(scope, nodes);
+        let kept = self.without_lent(scope, nodes);
+        let mut hashes = Vec::with_capacity(kept.len());
+        for node in kept.into_iter().rev() {
+            let facts = &self.facts[node.index()];
+            let mut hasher = self.hasher.build_hasher();
+            facts.hash.hash(&mut hasher);
+            for origin in &facts.origins {
+                let role = origin.map(|origin| self.roles[origin.index()]);
+                role.filter(|role| role.scope == Some(scope))
+                    .and_then(|role| role.hash)
+                    .hash(&mut hasher);
+            }
+            self.roles[node.index()].hash = Some(hasher.finish());
+            hashes.push(hasher.finish());
+        }
+        hashes.sort_unstable();
+        self.hasher.hash_one(hashes)
+    }
+
+    fn cast(&mut self, scope: ScopeId, nodes: &[NodeId]) {
+        for node in nodes {
+            let facts = &self.facts[node.index()];
+            let mut has_weight_above = facts.has_weight;
+            for origin in facts.origins.iter().flatten() {
+                let role = &mut self.roles[origin.index()];
+                if role.scope == Some(scope) {
+                    role.reads_inside += 1;
+                    has_weight_above |= role.has_weight_above;
+                }
+            }
+            self.roles[node.index()] = Role {
+                scope: Some(scope),
+                has_weight_above,
+                ..Role::default()
+            };
+        }
+    }
+
+    /// Exporters merge equal nodes, so the first layer holds some for all the others. The rest are
+    /// returned last first.
+    fn without_lent(&mut self, scope: ScopeId, nodes: &[NodeId]) -> Vec<NodeId> {
+        let mut kept = Vec::with_capacity(nodes.len());
+        for &node in nodes.iter().rev() {
+            let facts = &self.facts[node.index()];
+            let role = self.roles[node.index()];
+            let is_shared = role.reads_inside < facts.reads_of_it;
+            let serves_only_lent = role.reads_by_lent == facts.reads_of_it;
+            if role.has_weight_above || role.reads_inside == 0 || !(is_shared || serves_only_lent) {
+                kept.push(node);
+                continue;
+            }
+            for origin in facts.origins.iter().flatten() {
+                let role = &mut self.roles[origin.index()];
+                role.reads_by_lent += u32::from(role.scope == Some(scope));
+            }
+        }
+        kept
+    }
+}
+
+/// Feeds the node's operator and attributes to `hasher`.
+pub fn hash_operation(node: Node<'_>, hasher: &mut impl Hasher) {
+    (node.domain(), node.op_type()).hash(hasher);
+    let mut attributes: SmallVec<[_; 8]> = node.attributes().collect();
+    attributes.sort_by_key(|attribute| attribute.name());
+    for attribute in attributes {
+        attribute.name().hash(hasher);
+        match attribute.value() {
+            AttributeValue::Int(number) => number.hash(hasher),
+            AttributeValue::Ints(numbers) => numbers.hash(hasher),
+            AttributeValue::Float(number) => number.to_bits().hash(hasher),
+            AttributeValue::Floats(numbers) => numbers
+                .iter()
+                .for_each(|number| number.to_bits().hash(hasher)),
+            AttributeValue::String(text) => text.hash(hasher),
+            AttributeValue::Strings(texts) => texts.iter().for_each(|text| text.hash(hasher)),
+            AttributeValue::Tensor(id) => node.model.tensor(id).dims().hash(hasher),
+            // They hold ids, which differ between equal nodes.
+            AttributeValue::Tensors(_) | AttributeValue::Graph(_) | AttributeValue::Graphs(_) => {}
+            other => format!("{other:?}").hash(hasher),
+        }
+    }
+}
