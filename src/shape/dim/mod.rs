@@ -7,6 +7,7 @@
 mod arithmetic;
 mod bounds;
 mod divide;
+mod estimate;
 mod parse;
 mod print;
 mod table;
