@@ -1,0 +1,145 @@
+//! Says in a line what kind of network a model is, how deep, and how wide.
+
+mod survey;
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashSet;
+
+use super::structure::{Group, ScopeId, Scopes, Structure};
+use crate::base::text::{counted, grouped, join};
+use crate::ir::{Model, NodeId, Type, ValueId};
+use crate::shape::Shapes;
+use survey::Survey;
+
+/// More stacks of layers than this are added up.
+const MAX_STACKS: usize = 4;
+
+/// The facts, most telling first: `Transformer`, `6 layers`, `width 384`, `12 heads`. A model with
+/// no learned layer has none.
+pub fn describe(model: &Model, structure: &Structure, shapes: &Shapes) -> Vec<String> {
+    let survey = Survey::of(model, structure, shapes);
+    let widths = |sizes: &[u64]| range(sizes).map(|range| format!("width {range}"));
+    let facts = match survey.trees[..] {
+        [trees] => vec![Some("Tree ensemble".into()), Some(counted(trees, "tree"))],
+        [_, ..] => vec![
+            Some(counted(survey.trees.len(), "tree ensemble")),
+            Some(format!(
+                "{} in all",
+                counted(survey.trees.iter().sum(), "tree")
+            )),
+        ],
+        [] if !survey.attention.is_empty() && survey.products >= survey.convolutions => {
+            transformer(model, structure, &survey)
+        }
+        [] if survey.convolutions > survey.recurrences => convolutional(&survey),
+        [] if survey.recurrences > 0 => {
+            vec![
+                Some("Recurrent".into()),
+                Some(counted(survey.recurrences, "layer")),
+                widths(&survey.state_widths),
+            ]
+        }
+        [] if survey.depth > 0 => {
+            vec![
+                Some("Feed-forward".into()),
+                Some(counted(survey.depth, "layer")),
+                widths(&survey.product_widths),
+            ]
+        }
+        [] => Vec::new(),
+    };
+    facts.into_iter().flatten().collect()
+}
+
+fn convolutional(survey: &Survey) -> Vec<Option<String>> {
+    let with = match (survey.attention.is_empty(), survey.recurrences) {
+        (false, _) => " with attention",
+        (true, 1..) => " with recurrence",
+        (true, 0) => "",
+    };
+    vec![
+        Some(format!("Convolutional{with}")),
+        Some(format!("{} deep", counted(survey.depth, "layer"))),
+        range(&survey.channels).map(|range| format!("{range} channels")),
+        (survey.sums > 0).then(|| counted(survey.sums, "residual sum")),
+    ]
+}
+
+fn transformer(model: &Model, structure: &Structure, survey: &Survey) -> Vec<Option<String>> {
+    let is_state = |&id: &ValueId| {
+        model
+            .value(id)
+            .declared_type()
+            .and_then(Type::shape)
+            .is_some_and(|shape| shape.len() > 3)
+    };
+    let has_states = structure
+        .input_groups
+        .iter()
+        .any(|Group { members, .. }| members.iter().all(is_state));
+    let has_cache = has_states && !structure.output_groups.is_empty();
+    let depth = match stacks(&structure.scopes, survey) {
+        Some(stacks) if (2..=MAX_STACKS).contains(&stacks.len()) => {
+            format!("{} layers", join(stacks, " + "))
+        }
+        Some(stacks) => counted(stacks.iter().sum(), "layer"),
+        None => counted(survey.attention.len(), "attention layer"),
+    };
+    let heads = range(&survey.heads).filter(|_| survey.heads.len() == survey.attention.len());
+    vec![
+        Some(
+            if has_cache {
+                "Transformer with cache"
+            } else {
+                "Transformer"
+            }
+            .into(),
+        ),
+        Some(depth),
+        usual(&survey.product_widths)
+            .map(grouped)
+            .or_else(|| range(&survey.product_widths))
+            .map(|width| format!("width {width}")),
+        heads.map(|heads| format!("{heads} {}", if heads == "1" { "head" } else { "heads" })),
+    ]
+}
+
+/// The number of layers in each stack. A layer is the smallest numbered scope that holds both
+/// attention and an activation function, since a decoder's layer attends twice.
+fn stacks(scopes: &Scopes, survey: &Survey) -> Option<Vec<usize>> {
+    let around = |&node: &NodeId| scopes.ancestry(scopes.home(node));
+    let activated: HashSet<_> = survey.activations.iter().flat_map(around).collect();
+    let is_layer = |scope: &ScopeId| {
+        activated.contains(scope) && scopes[*scope].name.ends_with(|c: char| c.is_ascii_digit())
+    };
+    let layers: Option<HashSet<_>> = survey
+        .attention
+        .iter()
+        .map(|node| around(node).find(is_layer))
+        .collect();
+    let mut stacks = BTreeMap::<_, usize>::new();
+    for layer in layers? {
+        *stacks.entry(scopes[layer].parent).or_default() += 1;
+    }
+    Some(stacks.into_values().collect())
+}
+
+/// `64 to 512`.
+fn range(sizes: &[u64]) -> Option<String> {
+    let low = sizes.iter().min()?;
+    let high = sizes.iter().max()?;
+    Some(if low == high {
+        grouped(low)
+    } else {
+        format!("{} to {}", grouped(low), grouped(high))
+    })
+}
+
+/// The size that more than half are, if there is one.
+fn usual(sizes: &[u64]) -> Option<u64> {
+    let mut sorted = sizes.to_vec();
+    sorted.sort_unstable();
+    let median = *sorted.get(sorted.len() / 2)?;
+    (2 * sizes.iter().filter(|&&size| size == median).count() > sizes.len()).then_some(median)
+}
