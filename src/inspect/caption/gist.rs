@@ -1,0 +1,139 @@
+//! What a scope is: its class, or else the things that stand out in it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::{Captions, MAX_SUMMED, Phrase, Tone};
+use crate::base::text::{counted, join};
+use crate::inspect::outline::Place;
+use crate::inspect::structure::weight_behind;
+use crate::ir::Node;
+use crate::ops::{Family, Trait};
+
+/// These classes only hold other modules, and say nothing themselves.
+const CONTAINERS: [&str; 3] = ["Sequential", "ModuleList", "ModuleDict"];
+const MAX_LISTED: usize = 3;
+
+/// The earlier, the more a node says about the part of a network that it is in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Prominence {
+    Layer,
+    Control,
+    Activation,
+    Summary,
+}
+
+fn prominence(node: Node<'_>) -> Option<Prominence> {
+    let is_lookup = node.is(Trait::LooksUp) && node.given(0).and_then(weight_behind).is_some();
+    match node.op().family {
+        _ if is_lookup || node.function().is_some() => Some(Prominence::Layer),
+        Family::Layer => Some(Prominence::Layer),
+        Family::Control => Some(Prominence::Control),
+        Family::Activation => Some(Prominence::Activation),
+        // A mean is a piece of a normalisation, and tells nothing alone.
+        Family::Summary if node.inputs().len() > 2 || node.has_attribute("kernel_shape") => {
+            Some(Prominence::Summary)
+        }
+        _ => None,
+    }
+}
+
+/// `2 Conv, Relu`: the first few by rank, and then by number.
+fn listed<'a, R: Ord + Copy>(things: impl Iterator<Item = (R, &'a str)>) -> Option<String> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for thing in things {
+        *counts.entry(thing).or_default() += 1;
+    }
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_key(|&((rank, _), count)| (rank, Reverse(count)));
+    let text = |&((_, name), count): &((R, &str), usize)| {
+        if count == 1 {
+            name.to_owned()
+        } else {
+            format!("{count} {name}")
+        }
+    };
+    (!counts.is_empty()).then(|| join(counts.iter().take(MAX_LISTED).map(text), ", "))
+}
+
+impl<'a> Captions<'a> {
+    /// The class of the outermost of the scopes that share the item's row.
+    pub fn class(self, item: usize) -> Option<&'a str> {
+        let scopes = &self.outline.structure.scopes;
+        let depth = self
+            .outline
+            .parent(item)
+            .map_or(0, |parent| self.outline.scope_depth(parent));
+        let own = scopes
+            .ancestry(self.outline.innermost_scope(item)?)
+            .take_while(|&scope| scopes[scope].depth > depth);
+        own.filter_map(|scope| scopes[scope].class.as_deref())
+            .filter(|class| !CONTAINERS.contains(class))
+            .last()
+    }
+
+    pub(super) fn kind_of_scope(self, item: usize) -> Vec<Phrase> {
+        let odd = self.outline.items[item]
+            .differs
+            .then(|| Phrase::new("differs  ", Tone::Warning));
+        let class = self
+            .class(item)
+            .map(|class| Phrase::new(class, Tone::Plain));
+        odd.into_iter()
+            .chain([class.unwrap_or_else(|| self.gist(item))])
+            .collect()
+    }
+
+    /// Of a run of repeats, that of one of them.
+    pub(super) fn gist(self, item: usize) -> Phrase {
+        let entry = &self.outline.items[item];
+        let each = match entry.place {
+            Place::Repeats(repeats) => entry.shown_nodes / repeats.count,
+            _ => entry.shown_nodes,
+        } as usize;
+        let described = || self.blocks(item).or_else(|| self.operators(item, each));
+        Phrase::new(
+            match (entry.plumbing, each) {
+                (true, _) => "plumbing".into(),
+                (_, ..MAX_SUMMED) if let Some(text) = described() => text,
+                _ => counted(each, "node"),
+            },
+            Tone::Gist,
+        )
+    }
+
+    /// The classes of a list of modules.
+    fn blocks(self, item: usize) -> Option<String> {
+        let mut classes = Vec::new();
+        for child in self.outline.shown_children(item) {
+            let times = match self.outline.place(child) {
+                Place::Repeats(repeats) => repeats.count as usize,
+                Place::Scope { .. } => 1,
+                _ => return None,
+            };
+            classes.extend(std::iter::repeat_n(((), self.class(child)?), times));
+        }
+        listed(classes.into_iter()).filter(|_| !self.outline.place(item).is_gathering())
+    }
+
+    /// The prominent operators among the item's first `count` nodes, or else all if they are few.
+    fn operators(self, item: usize, count: usize) -> Option<String> {
+        let items = self.outline.items[self.outline.extent(item)]
+            .iter()
+            .filter(|item| !item.plumbing);
+        let nodes = items
+            .filter_map(|item| {
+                if let Place::Node(id) = item.place {
+                    Some(self.model.node(id))
+                } else {
+                    None
+                }
+            })
+            .take(count);
+        let prominent = nodes
+            .clone()
+            .filter_map(|node| Some((prominence(node)?, node.op_type())));
+        listed(prominent)
+            .or_else(|| (count <= MAX_LISTED).then(|| join(nodes.map(Node::op_type), ", ")))
+    }
+}

@@ -1,0 +1,80 @@
+//! The types of values as they are shown: inferred if that is done, and for one call of each function.
+
+use hashbrown::HashMap;
+
+use crate::ir::{DType, FunctionId, Size, Type, Value};
+use crate::shape::{CallId, ShapeView, Shapes};
+
+/// For each function, the call whose shapes its body shows.
+#[derive(Clone, Default)]
+pub struct Calls(HashMap<FunctionId, CallId>);
+
+impl Calls {
+    pub fn shown(&self, function: FunctionId) -> Option<CallId> {
+        self.0.get(&function).copied()
+    }
+
+    pub fn show(&mut self, function: FunctionId, call: CallId) {
+        self.0.insert(function, call);
+    }
+
+    /// A function shows its first call until another is chosen.
+    pub fn complete(&mut self, shapes: &Shapes) {
+        for call in shapes.calls() {
+            self.0.entry(call.function()).or_insert(call.id);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Typing<'a> {
+    /// `None` until inference has run.
+    pub shapes: Option<&'a Shapes>,
+    pub calls: &'a Calls,
+}
+
+impl<'a> Typing<'a> {
+    /// The shapes among which `value` has its own.
+    pub fn around(self, value: Value<'_>) -> Option<ShapeView<'a>> {
+        let call = value
+            .graph()
+            .function()
+            .and_then(|function| self.calls.shown(function.id()));
+        Some(self.shapes?.view(call))
+    }
+
+    /// Until inference has run, what the file declares.
+    pub fn type_of(self, value: Value<'_>) -> Type {
+        match self.around(value) {
+            Some(shapes) => shapes.type_of(value),
+            None => value.declared_type().cloned().unwrap_or_default(),
+        }
+    }
+
+    /// A value's type, with a note if it is the file's word or lies behind a conflict.
+    pub fn text(self, value: Value<'_>) -> String {
+        self.text_with(value, str::to_owned)
+    }
+
+    /// The same, with each name or expression in the shape reworded.
+    pub fn text_with(self, value: Value<'_>, reword: impl Fn(&str) -> String) -> String {
+        let mut found = self.type_of(value);
+        if let Type::Tensor(tensor) = &mut found {
+            for size in tensor.shape.iter_mut().flatten() {
+                if let Size::Symbol(text) = size {
+                    *text = reword(text);
+                }
+            }
+        }
+        let is_open = found
+            .shape()
+            .is_none_or(|shape| shape.contains(&Size::Unknown));
+        match self.around(value).map(|shapes| shapes.fact(value)) {
+            Some(fact) if fact.declared => format!("{found} declared"),
+            Some(fact) if fact.lineage.failed && is_open => {
+                format!("{} blocked", found.dtype().map_or("?", DType::short_name))
+            }
+            _ => found.to_string(),
+        }
+    }
+}
