@@ -1,0 +1,249 @@
+//! What is written in boxes, on frames and beside lines.
+
+use super::flow::Role;
+use super::{Look, Nesting, Subject};
+use crate::base::text::{clip, clip_start, join};
+use crate::inspect::caption::{Caption, Phrase, Tone};
+use crate::inspect::outline::{Place, Side};
+use crate::inspect::parameters::{self, held_by};
+use crate::inspect::structure::weight_behind;
+use crate::ir::{Node, NodeId, Value, ValueId};
+use crate::ops::{Family, Trait};
+
+/// Of the values on one edge.
+const MAX_COMPARED: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Wording {
+    /// Without shapes too.
+    Bare,
+    /// Names, operators and shapes alone.
+    Least,
+    /// Without classes.
+    Short,
+    Full,
+}
+
+impl Wording {
+    fn columns(self) -> usize {
+        match self {
+            Self::Bare => 10,
+            Self::Least => 14,
+            Self::Short => 24,
+            Self::Full => 30,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Content {
+    /// `role` is `None` if it is closed over other items.
+    Item { item: usize, role: Option<Role> },
+    Port {
+        side: Side,
+        item: Option<usize>,
+        value: ValueId,
+    },
+}
+
+impl Content {
+    pub fn item(self) -> Option<usize> {
+        match self {
+            Self::Item { item, .. } => Some(item),
+            Self::Port { item, .. } => item,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Titles<'a> {
+    pub subject: Subject<'a>,
+    pub nesting: Nesting,
+    pub wording: Wording,
+}
+
+impl Titles<'_> {
+    pub fn look(self, content: Content) -> Look {
+        let Subject {
+            captions, folds, ..
+        } = self.subject;
+        match content {
+            Content::Port { .. }
+            | Content::Item {
+                role: Some(Role::Input(_)),
+                ..
+            } => Look::Port,
+            Content::Item { item, .. }
+                if matches!(captions.outline.place(item), Place::Chain(_)) =>
+            {
+                Look::Operator
+            }
+            Content::Item { item, .. }
+                if captions.outline.has_children(item) && !folds.is_open(item) =>
+            {
+                Look::Scope
+            }
+            Content::Item {
+                role: Some(Role::Node(id)),
+                ..
+            } if self.is_layer(captions.model.node(id)) => Look::Layer,
+            Content::Item { .. } => Look::Operator,
+        }
+    }
+
+    fn is_layer(self, node: Node<'_>) -> bool {
+        let has_weight = || {
+            node.reads().any(|value| {
+                !self
+                    .subject
+                    .captions
+                    .outline
+                    .structure
+                    .plumbing
+                    .is_data(value)
+            })
+        };
+        let is_whole_layer =
+            node.is(Trait::Attends) || node.op().ensemble().is_some() || node.function().is_some();
+        is_whole_layer
+            || node.op().family == Family::Layer && has_weight()
+            || node.is(Trait::LooksUp) && node.given(0).and_then(weight_behind).is_some()
+    }
+
+    pub fn of_box(self, content: Content, nodes: &[NodeId]) -> Vec<Phrase> {
+        let captions = self.subject.captions;
+        let operator = |id| {
+            Phrase::new(
+                captions.model.node(id).op_type(),
+                Tone::Operator(captions.model.node(id).op().family),
+            )
+        };
+        let (item, role) = match content {
+            Content::Port { side, item, value } => return self.of_port(side, item, value),
+            Content::Item { item, role } => (item, role),
+        };
+        let mut title = match (self.look(content), role) {
+            (_, Some(Role::Input(value))) => return self.of_port(Side::Inputs, Some(item), value),
+            (_, Some(Role::Feeder(id))) => return vec![operator(id), Phrase::faint(" start")],
+            (Look::Scope, _) | (_, None) => self.of_scope(item, "▸ "),
+            (_, Some(Role::Node(id))) if captions.outline.has_children(item) => {
+                return vec![operator(id), Phrase::faint(" result")];
+            }
+            (look, Some(Role::Node(id))) => self.of_node(item, captions.model.node(id), look),
+        };
+        if self.look(content).has_border() && self.wording > Wording::Least {
+            let held = held_by(
+                nodes.iter().map(|&id| captions.model.node(id)),
+                weight_behind,
+            );
+            title.extend(
+                parameters::brief(held.parameters).map(|count| Phrase::faint(format!("  {count}"))),
+            );
+        }
+        title
+    }
+
+    pub fn of_frame(self, item: usize) -> Vec<Phrase> {
+        self.of_scope(item, "▾ ")
+    }
+
+    fn of_scope(self, item: usize, mark: &str) -> Vec<Phrase> {
+        let captions = self.subject.captions;
+        let Caption { mut lead, kind } = captions.of(item);
+        if let Place::Scope { .. } = captions.outline.place(item) {
+            lead[0] = Phrase::new(self.scopes_of(item), Tone::Strong);
+        }
+        lead[0].text = clip_start(&lead[0].text, self.wording.columns());
+        lead.insert(0, Phrase::faint(mark));
+        if self.wording == Wording::Full {
+            let is_closed = !self.subject.folds.is_open(item);
+            let is_telling = |phrase: &Phrase| {
+                phrase.tone != Tone::Faint && (is_closed || phrase.tone != Tone::Gist)
+            };
+            let telling: Vec<_> = kind.into_iter().filter(is_telling).collect();
+            lead.extend((!telling.is_empty()).then(|| Phrase::blank(2)));
+            lead.extend(Phrase::fitted(&telling, 24));
+        }
+        lead
+    }
+
+    fn of_node(self, item: usize, node: Node<'_>, look: Look) -> Vec<Phrase> {
+        let mut operation = self.subject.captions.operation(node);
+        if self.wording <= Wording::Least {
+            operation.truncate(1);
+        }
+        let mut title = Phrase::fitted(
+            &operation,
+            self.wording
+                .columns()
+                .max(Phrase::width_of(&operation[..1]).min(40)),
+        );
+        let has_name = !self.subject.captions.outline.own_scopes(item).is_empty();
+        if look == Look::Layer && has_name {
+            let name = clip_start(&self.scopes_of(item), self.wording.columns());
+            title.insert(0, Phrase::new(name + "  ", Tone::Strong));
+        }
+        title
+    }
+
+    /// The item's scopes that no frame names.
+    fn scopes_of(self, item: usize) -> String {
+        let Subject { captions, root, .. } = self.subject;
+        let outline = captions.outline;
+        match outline.innermost_scope(item) {
+            Some(scope) if self.nesting == Nesting::Flat && self.wording == Wording::Full => {
+                let path = outline
+                    .structure
+                    .scopes
+                    .path_below(outline.scope_depth(root), scope);
+                Some(join(path, "/"))
+                    .filter(|path| !path.is_empty())
+                    .unwrap_or_else(|| outline.own_scopes(item))
+            }
+            _ => outline.own_scopes(item),
+        }
+    }
+
+    fn of_port(self, side: Side, item: Option<usize>, value: ValueId) -> Vec<Phrase> {
+        let captions = self.subject.captions;
+        let shortened =
+            |name: &str, tone| Phrase::new(clip_start(name, self.wording.columns() + 8), tone);
+        let value_name = captions.model.value(value).name();
+        let name = match item.map(|item| (item, captions.outline.place(item))) {
+            Some((item, Place::Group(..))) => {
+                let mut lead = captions.of(item).lead;
+                lead[0] = shortened(&lead[0].text, Tone::Accent);
+                return lead;
+            }
+            Some((_, Place::Input(_) | Place::Output(_))) if !value_name.is_empty() => {
+                return vec![shortened(value_name, Tone::Accent)];
+            }
+            Some((item, _)) => shortened(
+                &captions.outline.mention(item, captions.model),
+                Tone::Accent,
+            ),
+            None => shortened(value_name, Tone::Accent),
+        };
+        match side {
+            Side::Inputs => vec![Phrase::faint("‹ "), name],
+            Side::Outputs => vec![name, Phrase::faint(" ›")],
+        }
+    }
+
+    /// That of the value with the most axes: the others are its scale, its mask and the like.
+    pub fn shape(self, values: &[ValueId]) -> Option<String> {
+        let captions = self.subject.captions;
+        let rank = |&value: &Value<'_>| captions.typing.type_of(value).shape().map(<[_]>::len);
+        let values = values
+            .iter()
+            .take(MAX_COMPARED)
+            .rev()
+            .map(|&id| captions.model.value(id));
+        let shape = captions.shape_text(
+            values
+                .max_by_key(rank)
+                .filter(|_| self.wording > Wording::Bare)?,
+        )?;
+        Some(clip(&shape, self.wording.columns() + 4))
+    }
+}
