@@ -102,6 +102,17 @@ pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> 
     joined
 }
 
+/// The first facts with commas between them: at least one, and more while they fit in `columns`.
+pub fn as_many_as_fit(facts: &[String], columns: usize) -> String {
+    let mut starts = (2..=facts.len())
+        .rev()
+        .map(|count| join(&facts[..count], ", "));
+    starts
+        .find(|text| width(text) <= columns)
+        .or(facts.first().cloned())
+        .unwrap_or_default()
+}
+
 /// Names for an error message, cut short when there are many.
 pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();

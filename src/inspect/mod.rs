@@ -1,11 +1,14 @@
 //! Structure, cost, checks, search and diff: functions of a model that return plain data.
 
+pub mod caption;
 pub mod check;
 pub mod cost;
 pub mod dequantise;
 pub mod diff;
+pub mod drawing;
 pub mod outline;
-mod parameters;
+pub mod overview;
+pub mod parameters;
 pub mod search;
 pub mod statistics;
 pub mod structure;

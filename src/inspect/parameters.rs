@@ -1,6 +1,9 @@
 //! How many parameters a weight holds.
 
-use crate::ir::{Attributes, DType, Node, Value};
+use hashbrown::HashSet;
+
+use crate::base::text::magnitude;
+use crate::ir::{Attributes, DType, Graph, Node, Value};
 use crate::ops::Trait;
 
 /// The parameters in `bytes` of a weight that `node` reads at `slot`, if they are packed.
@@ -29,4 +32,45 @@ pub fn count(weight: Value<'_>) -> u64 {
     readers
         .find_map(|(node, slot)| unpacked(node, slot, elements))
         .unwrap_or(elements)
+}
+
+/// What some nodes hold in weights.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Held {
+    pub parameters: u64,
+    pub bytes: u64,
+}
+
+/// A count in three digits, or nothing for the few of a scalar or a list of sizes.
+pub fn brief(parameters: u64) -> Option<String> {
+    (parameters > 8).then(|| magnitude(parameters))
+}
+
+/// The weights of `nodes`, with their subgraphs and functions. Each counts once. `stored` gives the
+/// weight that a value counts as.
+pub fn held_by<'m>(
+    nodes: impl Iterator<Item = Node<'m>>,
+    stored: impl Fn(Value<'m>) -> Option<Value<'m>>,
+) -> Held {
+    let mut held = Held::default();
+    let mut weights = HashSet::new();
+    let mut functions = HashSet::new();
+    let mut pending = Vec::new();
+    for outer in nodes {
+        pending.push(outer);
+        while let Some(node) = pending.pop() {
+            for value in node.reads().chain(node.writes()).filter_map(&stored) {
+                if let Some(tensor) = value.tensor().filter(|tensor| weights.insert(tensor.id())) {
+                    held.parameters = held.parameters.saturating_add(count(value));
+                    held.bytes = held.bytes.saturating_add(tensor.byte_count());
+                }
+            }
+            let body = node
+                .function()
+                .filter(|function| functions.insert(function.id()))
+                .map(|function| function.body());
+            pending.extend(node.subgraphs().chain(body).flat_map(Graph::nodes));
+        }
+    }
+    held
 }

@@ -16,7 +16,7 @@ use super::scalar::Scalar;
 use super::shapes::{CallId, Calls, Runs, Shapes};
 use crate::base::error::Result;
 use crate::base::problem::{Code, Severity};
-use crate::ir::{Graph, Model, Node, NodeId, Problem, Value};
+use crate::ir::{Graph, Model, Node, NodeId, Problem, TensorId, Value};
 use crate::shape::dim::{Dim, Dims};
 
 /// Node visits beyond one for each node, which function calls and loop passes use up.
@@ -112,6 +112,15 @@ impl Inference {
         }
         run.graph(model.main_graph());
         run.finish()
+    }
+
+    /// Reads a small tensor, so that it can be shown without touching the file.
+    pub fn keep(&self, model: &Model, tensor: TensorId) {
+        let stored = Fact {
+            content: Content::Stored(tensor),
+            ..Fact::default()
+        };
+        let _ = self.elements(model, &stored);
     }
 
     pub(super) fn elements_in_memory(&self, fact: &Fact) -> Option<Arc<[Scalar]>> {

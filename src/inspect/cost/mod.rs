@@ -7,7 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hashbrown::{HashMap, HashSet};
 
-use super::parameters;
+use super::parameters::{self, Held};
+use super::structure::{ScopeId, Structure};
+use crate::base::text::join;
 use crate::ir::{Graph, Node, NodeId, Value, scopes};
 use crate::loader::LoadedModel;
 use crate::ops::{Family, Trait};
@@ -122,48 +124,20 @@ impl<'m> Cost<'m> {
         cost
     }
 
-    /// The figures of some nodes together, none of which is inside another. A weight counts once.
-    pub fn of(&self, nodes: impl Iterator<Item = Node<'m>>, call: Option<CallId>) -> Figures {
-        let mut figures = Figures {
-            parameters: 0,
-            bytes: 0,
-            macs: Dim::ZERO,
-        };
-        let mut weights = HashSet::new();
-        let mut functions = HashSet::new();
-        let mut pending = Vec::new();
+    /// The MACs of some nodes together, none of which is inside another.
+    pub fn macs_of(&self, nodes: impl Iterator<Item = NodeId>, call: Option<CallId>) -> Dim {
         let mut macs = Tally::default();
-        for outer in nodes {
+        for node in nodes {
             macs.add(match call {
-                None => self.macs[outer.id().index()],
+                None => self.macs[node.index()],
                 Some(call) => self
                     .macs_in_calls
-                    .get(&(call, outer.id()))
+                    .get(&(call, node))
                     .copied()
                     .unwrap_or(Dim::ZERO),
             });
-            pending.push(outer);
-            while let Some(node) = pending.pop() {
-                for value in node.reads().chain(node.writes()) {
-                    if let Some(tensor) =
-                        value.tensor().filter(|tensor| weights.insert(tensor.id()))
-                    {
-                        figures.parameters =
-                            figures.parameters.saturating_add(parameters::count(value));
-                        figures.bytes = figures.bytes.saturating_add(tensor.byte_count());
-                    }
-                }
-                let body = node
-                    .function()
-                    .filter(|function| functions.insert(function.id()))
-                    .map(|function| function.body());
-                pending.extend(node.subgraphs().chain(body).flat_map(Graph::nodes));
-            }
         }
-        Figures {
-            macs: macs.sum(&self.dims),
-            ..figures
-        }
+        macs.sum(&self.dims)
     }
 
     pub fn total_macs(&self) -> Dim {
@@ -205,11 +179,17 @@ impl<'m> Cost<'m> {
     }
 
     fn group(&self, name: &str, nodes: &[Node<'m>]) -> Group {
+        let Held { parameters, bytes } = parameters::held_by(nodes.iter().copied(), Some);
+        let macs = self.macs_of(nodes.iter().map(|node| node.id()), None);
         Group {
             name: name.into(),
             family: nodes[0].op().family,
             nodes: nodes.len(),
-            figures: self.of(nodes.iter().copied(), None),
+            figures: Figures {
+                parameters,
+                bytes,
+                macs,
+            },
         }
     }
 
@@ -235,11 +215,38 @@ impl<'m> Cost<'m> {
                 groups[number].nodes.push(node);
             }
         }
+        if groups.is_empty() && depth > 0 {
+            return self.by_module(depth);
+        }
         groups.sort_by(|a, b| a.way.cmp(&b.way));
         groups
             .iter()
             .map(|scoped| self.group(scoped.path, &scoped.nodes))
             .collect()
+    }
+
+    /// The same for a model whose names have no scopes, by its metadata or its weights' names.
+    fn by_module(&self, depth: usize) -> Vec<Group> {
+        let scopes = Structure::of(self.model).scopes;
+        let root = ScopeId::root(self.model.main_graph().id());
+        let mut pending: Vec<_> = scopes[root].children.iter().rev().collect();
+        let mut groups = Vec::new();
+        while let Some(&scope) = pending.pop() {
+            let nodes: Vec<_> = scopes
+                .nodes_within(scope)
+                .into_iter()
+                .map(|id| self.model.node(id))
+                .collect();
+            groups.push(self.group(&format!("/{}", join(scopes.path(scope), "/")), &nodes));
+            pending.extend(
+                scopes[scope]
+                    .children
+                    .iter()
+                    .rev()
+                    .filter(|_| scopes[scope].depth < depth),
+            );
+        }
+        groups
     }
 
     /// A value is live from its producer to its last reader, or to the end if it is returned.

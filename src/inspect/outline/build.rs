@@ -1,40 +1,45 @@
-//! Lists a model's rows, and groups its nodes by the scopes in their labels.
+//! Lists a model's rows: its nodes by scope, with repeats and like inputs gathered.
 
-use hashbrown::HashMap;
+use std::hash::{BuildHasher, Hasher};
+use std::sync::Arc;
 
-use super::{Grouping, Item, Outline, Place, Section, plumbing};
-use crate::ir::{Graph, Model, NodeId, scopes};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 
-/// Scopes nest no deeper than this within one graph.
-const MAX_SCOPE_DEPTH: usize = 16;
-/// A scope with fewer nodes is not worth a row: its nodes keep its name in front instead.
-const MIN_SCOPE_NODES: usize = 3;
+use super::chains::{self, Gathering};
+use super::runs::{self, Run, numbered};
+use super::{Chain, Grouping, Item, Outline, Place, Repeats, Section, Side};
+use crate::inspect::structure::{ScopeId, Structure, hash_operation};
+use crate::ir::{Graph, Model, Node, NodeId, Value};
+use crate::ops::Trait;
 
-pub fn outline(model: &Model, grouping: Grouping) -> Outline {
+/// A smaller graph fits on a screen as it is.
+const MIN_NODES_FOR_CHAINS: usize = 40;
+
+pub fn outline(model: &Model, structure: Arc<Structure>, grouping: Grouping) -> Outline {
     let outline = Outline {
         grouping,
+        structure: structure.clone(),
         items: Vec::new(),
         node_items: vec![0; model.node_id_count()],
+        input_items: HashMap::new(),
+        gutters: HashMap::new(),
     };
     let mut builder = Builder {
         outline,
         model,
+        structure: &structure,
+        contents: contents(model, &structure),
         parent: None,
-        plumbing: plumbing::find(model),
+        hasher: DefaultHashBuilder::default(),
     };
     let main = model.main_graph();
 
-    let entries = (0..model.metadata().count() as u32).map(Some);
-    builder.section(
-        Section::Metadata,
-        [None].into_iter().chain(entries).map(Place::Metadata),
-    );
-    builder.section(Section::Inputs, inputs(main));
+    builder.ports(Section::Inputs, Side::Inputs, main.inputs().collect());
     builder.add(
         Place::Section(Section::Nodes, main.nodes().len() as u32),
         |builder| builder.nodes(main),
     );
-    builder.section(Section::Outputs, outputs(main));
+    builder.ports(Section::Outputs, Side::Outputs, main.outputs().collect());
     if let count @ 1.. = model.functions().len() {
         builder.add(
             Place::Section(Section::Functions, count as u32),
@@ -42,54 +47,130 @@ pub fn outline(model: &Model, grouping: Grouping) -> Outline {
         );
     }
     builder.initializers(main);
+    let entries = (0..model.metadata().count() as u32).map(Some);
+    builder.section(
+        Section::Metadata,
+        [None].into_iter().chain(entries).map(Place::Metadata),
+    );
     builder.outline
 }
 
-fn inputs(graph: Graph<'_>) -> impl Iterator<Item = Place> {
-    graph.inputs().map(|input| Place::Input(input.id()))
+/// What a scope holds, with all below it.
+#[derive(Clone, Copy, Default)]
+struct Content {
+    nodes: usize,
+    shown: usize,
+    last: Option<Standing>,
 }
 
-fn outputs(graph: Graph<'_>) -> impl Iterator<Item = Place> {
-    graph.outputs().map(|output| Place::Output(output.id()))
+/// Of two nodes, the greater speaks for a scope: a shown one, and then the later.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Standing {
+    is_shown: bool,
+    /// It does more than prepare a result for the next layer.
+    is_own: bool,
+    turn: u32,
+    node: NodeId,
 }
 
-/// A node on its way into its groups.
+impl Standing {
+    fn of(node: Node<'_>, structure: &Structure) -> Self {
+        let id = node.id();
+        Self {
+            is_shown: !structure.plumbing.hides(id),
+            is_own: !node.is(Trait::Quantises),
+            turn: structure.turn(id),
+            node: id,
+        }
+    }
+}
+
+/// By scope.
+fn contents(model: &Model, structure: &Structure) -> Vec<Content> {
+    let scopes = &structure.scopes;
+    let mut contents = vec![Content::default(); scopes.ids().len()];
+    for id in scopes.ids().rev() {
+        let of_node = |&node: &NodeId| {
+            let standing = Standing::of(model.node(node), structure);
+            Content {
+                nodes: 1,
+                shown: standing.is_shown.into(),
+                last: Some(standing),
+            }
+        };
+        let below = scopes[id]
+            .children
+            .iter()
+            .map(|child| contents[child.index()]);
+        let sum = |a: Content, b: Content| Content {
+            nodes: a.nodes + b.nodes,
+            shown: a.shown + b.shown,
+            last: a.last.max(b.last),
+        };
+        contents[id.index()] = scopes[id]
+            .nodes
+            .iter()
+            .map(of_node)
+            .chain(below)
+            .fold(Content::default(), sum);
+    }
+    contents
+}
+
+/// One row of a scope: a node, or a scope that ends with that node.
 #[derive(Clone, Copy)]
 struct Member {
-    id: NodeId,
-    /// The length of the part of its label that the enclosing scopes have used.
-    from: u32,
+    scope: Option<ScopeId>,
+    last: Standing,
+}
+
+/// Rows with equal keys repeat each other.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key<'s> {
+    Node(u64),
+    Scope {
+        like: ScopeId,
+        stem: Option<&'s str>,
+    },
 }
 
 struct Builder<'m> {
     outline: Outline,
     model: &'m Model,
+    structure: &'m Structure,
+    contents: Vec<Content>,
     parent: Option<u32>,
-    plumbing: Vec<bool>,
+    hasher: DefaultHashBuilder,
 }
 
 impl<'m> Builder<'m> {
     fn add(&mut self, place: Place, add_children: impl FnOnce(&mut Self)) {
         let index = self.outline.items.len();
         let parent = self.parent.replace(index as u32);
-        let depth = parent.map_or(0, |parent| self.outline.items[parent as usize].depth + 1);
+        let is_shown_node = matches!(place, Place::Node(id) if !self.structure.plumbing.hides(id));
         self.outline.items.push(Item {
             place,
             parent,
             end: 0,
-            depth,
+            shown_nodes: is_shown_node.into(),
             plumbing: false,
+            differs: false,
         });
+        match place {
+            Place::Node(id) => self.outline.node_items[id.index()] = index as u32,
+            Place::Input(id) => _ = self.outline.input_items.insert(id, index as u32),
+            _ => {}
+        }
         add_children(self);
         self.parent = parent;
 
         let items = &mut self.outline.items;
+        let shown_nodes = items[index].shown_nodes;
         items[index].end = items.len() as u32;
-        items[index].plumbing = match place {
-            Place::Node { id, .. } => self.plumbing[id.index()],
-            Place::Scope { .. } => items[index + 1..].iter().all(|item| item.plumbing),
-            _ => false,
-        };
+        items[index].plumbing = shown_nodes == 0 && place.last_node().is_some();
+        if let Some(parent) = parent {
+            items[parent as usize].shown_nodes += shown_nodes;
+        }
     }
 
     fn leaves(&mut self, places: impl IntoIterator<Item = Place>) {
@@ -102,6 +183,35 @@ impl<'m> Builder<'m> {
         let places: Vec<_> = places.collect();
         self.add(Place::Section(section, places.len() as u32), |builder| {
             builder.leaves(places)
+        });
+    }
+
+    /// A group stands where its first member would.
+    fn ports(&mut self, section: Section, side: Side, values: Vec<Value<'_>>) {
+        let groups = side.groups(self.structure);
+        let numbered_members = groups
+            .iter()
+            .zip(0..)
+            .flat_map(|(group, index)| group.members.iter().map(move |&id| (id, index)));
+        let group_of: HashMap<_, u32> = numbered_members.collect();
+        let mut listed = HashSet::new();
+        self.add(Place::Section(section, values.len() as u32), |builder| {
+            for value in values {
+                match group_of.get(&value.id()) {
+                    Some(&index) if listed.insert(index) => {
+                        builder.add(Place::Group(side, index), |builder| {
+                            builder.leaves(
+                                groups[index as usize]
+                                    .members
+                                    .iter()
+                                    .map(|&id| side.place(id)),
+                            );
+                        })
+                    }
+                    Some(_) => {}
+                    None => builder.leaves([side.place(value.id())]),
+                }
+            }
         });
     }
 
@@ -125,96 +235,249 @@ impl<'m> Builder<'m> {
     }
 
     fn graph(&mut self, graph: Graph<'m>) {
-        self.leaves(inputs(graph));
+        self.leaves(graph.inputs().map(|input| Place::Input(input.id())));
         self.nodes(graph);
-        self.leaves(outputs(graph));
+        self.leaves(graph.outputs().map(|output| Place::Output(output.id())));
         self.initializers(graph);
     }
 
     fn nodes(&mut self, graph: Graph<'m>) {
-        let members: Vec<_> = graph
-            .nodes()
-            .map(|node| Member {
-                id: node.id(),
-                from: 0,
-            })
-            .collect();
-        let levels = match self.outline.grouping {
-            Grouping::ByScope => MAX_SCOPE_DEPTH,
-            Grouping::FileOrder => 0,
-        };
-        self.members(&members, levels);
+        match self.outline.grouping {
+            Grouping::FileOrder => graph.nodes().for_each(|node| self.node(node.id())),
+            Grouping::ByScope => {
+                let mut members = Vec::new();
+                self.gather(ScopeId::root(graph.id()), &mut members);
+                self.members(members);
+            }
+        }
     }
 
-    fn node(&mut self, Member { id, from }: Member) {
-        self.outline.node_items[id.index()] = self.outline.items.len() as u32;
-        self.add(Place::Node { id, from }, |builder| {
+    fn node(&mut self, id: NodeId) {
+        self.add(Place::Node(id), |builder| {
             for graph in builder.model.node(id).subgraphs() {
                 builder.add(Place::Graph(graph.id()), |builder| builder.graph(graph));
             }
         });
     }
 
-    /// The name of the member's next scope, and the member once it is inside that.
-    fn next_scope(&self, member: Member) -> Option<(&'m str, Member)> {
-        let label = self.model.node(member.id).label();
-        // A row needs a name of its own.
-        let scope = scopes(label, member.from as usize).find(|scope| !scope.is_bare)?;
-        Some((
-            scope.name,
-            Member {
-                from: scope.end() as u32,
-                ..member
-            },
-        ))
-    }
-
-    /// A scope stands where its first node would.
-    fn members(&mut self, members: &[Member], levels: usize) {
-        let mut groups = HashMap::<_, Vec<_>>::new();
-        for &member in members.iter().filter(|_| levels > 0) {
-            if let Some((name, _)) = self.next_scope(member) {
-                groups.entry(name).or_default().push(member);
+    /// A scope around one node is not worth a row: the node takes its name instead.
+    fn gather(&self, scope: ScopeId, members: &mut Vec<Member>) {
+        let scope = &self.structure.scopes[scope];
+        members.extend(scope.nodes.iter().map(|&node| Member {
+            scope: None,
+            last: Standing::of(self.model.node(node), self.structure),
+        }));
+        for &child in &scope.children {
+            match self.contents[child.index()] {
+                Content { shown: 1, .. } | Content { nodes: 1, .. } => self.gather(child, members),
+                Content { last, .. } => members.extend(last.map(|last| Member {
+                    scope: Some(child),
+                    last,
+                })),
             }
         }
-        groups.retain(|_, inside| inside.len() >= MIN_SCOPE_NODES);
-        for &member in members {
-            match self
-                .next_scope(member)
-                .and_then(|(name, _)| groups.get_mut(name))
+    }
+
+    /// A scope that shows nothing but one other scope shares its row.
+    fn scope(&mut self, mut id: ScopeId, last: NodeId) {
+        let mut members = Vec::new();
+        loop {
+            let from = members.len();
+            self.gather(id, &mut members);
+            let mut shown = (from..members.len()).filter(|&at| members[at].last.is_shown);
+            let (Some(only), None) = (shown.next(), shown.next()) else {
+                break;
+            };
+            let Some(inner) = members[only].scope else {
+                break;
+            };
+            members.swap_remove(only);
+            id = inner;
+        }
+        self.add(Place::Scope { id, last }, |builder| {
+            builder.members(members)
+        });
+    }
+
+    /// A scope stands where its last node would. Its first may be one that an exporter has hoisted.
+    fn members(&mut self, mut members: Vec<Member>) {
+        members.sort_by_key(|member| member.last.turn);
+        let gathering = self.gathering(&members);
+        let has_repeats = members
+            .iter()
+            .filter_map(|member| member.scope)
+            .any(|scope| self.structure.scopes[scope].same_as.is_some());
+        if !has_repeats {
+            return self.each(&members, gathering);
+        }
+        let shown: Vec<_> = (0..members.len())
+            .filter(|&at| members[at].last.is_shown)
+            .collect();
+        let keys: Vec<_> = shown.iter().map(|&at| self.key(members[at])).collect();
+        let runs = runs::find(&keys, |row| {
+            matches!(keys[row], Key::Scope { stem: Some(_), .. })
+        });
+        let rows = Rows {
+            members: &members,
+            shown: &shown,
+        };
+
+        let first_item = self.outline.items.len();
+        let mut done = 0;
+        for &run in &runs {
+            let within = rows.members_of(run);
+            self.each(&members[done..within.start], gathering);
+            self.repeats(rows, run, run.rest());
+            done = within.end;
+        }
+        self.each(&members[done..], gathering);
+        self.mark_odd_ones(
+            first_item,
+            runs.iter().map(|run| keys[run.anchor]).collect(),
+        );
+    }
+
+    fn each(&mut self, mut members: &[Member], gathering: Gathering) {
+        while let Some(&member) = members.first() {
+            let (own, rest) = members.split_at(self.chain_length(members, gathering).unwrap_or(1));
+            members = rest;
+            match (member.scope, own) {
+                (Some(scope), _) => self.scope(scope, member.last.node),
+                (None, [first, .., last]) => {
+                    let chain = Chain {
+                        first: first.last.node,
+                        last: last.last.node,
+                    };
+                    self.add(Place::Chain(chain), |builder| {
+                        own.iter().for_each(|member| builder.node(member.last.node))
+                    });
+                }
+                (None, _) => self.node(member.last.node),
+            }
+        }
+    }
+
+    /// How many of the first members make a chain, with the plumbing among them.
+    fn chain_length(&self, members: &[Member], gathering: Gathering) -> Option<usize> {
+        members.first().filter(|first| first.last.is_shown)?;
+        let nodes = members
+            .iter()
+            .enumerate()
+            .take_while(|(_, member)| member.scope.is_none());
+        let mut shown = nodes.filter(|(_, member)| member.last.is_shown);
+        let nodes = shown
+            .clone()
+            .map(|(_, member)| self.model.node(member.last.node));
+        let (last, _) =
+            shown.nth(chains::length(nodes, gathering, &self.structure.plumbing)? - 1)?;
+        Some(last + 1)
+    }
+
+    /// Only where much of the graph lies in the members' scopes are the nodes between them minor.
+    fn gathering(&self, members: &[Member]) -> Gathering {
+        let shown = |scope: ScopeId| self.contents[scope.index()].shown;
+        let mut scopes = members.iter().filter_map(|member| member.scope).peekable();
+        let whole = scopes
+            .peek()
+            .map(|&scope| shown(ScopeId::root(self.structure.scopes[scope].graph)));
+        match whole {
+            Some(whole)
+                if 3 * scopes.map(shown).sum::<usize>() > whole
+                    && whole >= MIN_NODES_FOR_CHAINS =>
             {
-                Some(inside) => self.scope(std::mem::take(inside), levels - 1),
-                None => self.node(member),
+                Gathering::MinorNodes
+            }
+            _ => Gathering::Nothing,
+        }
+    }
+
+    fn key(&self, member: Member) -> Key<'m> {
+        match member.scope {
+            Some(scope) => self.key_of_scope(scope),
+            None => {
+                let mut hasher = self.hasher.build_hasher();
+                hash_operation(self.model.node(member.last.node), &mut hasher);
+                Key::Node(hasher.finish())
             }
         }
     }
 
-    fn scope(&mut self, mut members: Vec<Member>, levels: usize) {
-        let Some(&Member { id: last, from }) = members.last() else {
-            return;
-        };
-        // A scope that holds nothing but one other scope shares its row.
-        while let Some(inside) = self.in_common_scope(&members) {
-            members = inside;
+    fn key_of_scope(&self, id: ScopeId) -> Key<'m> {
+        let scope = &self.structure.scopes[id];
+        Key::Scope {
+            like: scope.same_as.unwrap_or(id),
+            stem: numbered(&scope.name).map(|name| name.stem),
         }
-        let to = members.last().map_or(from, |member| member.from);
-        let place = Place::Scope {
-            last,
-            from,
-            to,
-            nodes: members.len() as u32,
-        };
-        self.add(place, |builder| builder.members(&members, levels));
     }
 
-    /// The members one level further in, if they all go into the same scope.
-    fn in_common_scope(&self, members: &[Member]) -> Option<Vec<Member>> {
-        let (common, _) = self.next_scope(*members.first()?)?;
-        let inside = |&member| {
-            self.next_scope(member)
-                .filter(|&(name, _)| name == common)
-                .map(|(_, inside)| inside)
+    /// The first repeat has rows of its own and the rest share one, so that opening a run shows an
+    /// example and not a wall.
+    fn repeats(&mut self, rows: Rows<'_>, run: Run, rest: Option<Run>) {
+        let within = rows.members_of(run);
+        let scope_at = |row: usize| rows.members[rows.shown[row]].scope;
+        let Some((first, end)) = scope_at(run.anchor).zip(scope_at(run.last_anchor())) else {
+            return self.each(&rows.members[within], Gathering::Nothing);
         };
-        members.iter().map(inside).collect()
+        let last = rows.members[within.end - 1].last.node;
+        self.add(
+            Place::Repeats(Repeats {
+                first,
+                end,
+                count: run.count as u32,
+                last,
+            }),
+            |builder| match rest {
+                Some(rest) => {
+                    builder.each(
+                        &rows.members[within.start..rows.members_of(rest).start],
+                        Gathering::Nothing,
+                    );
+                    builder.repeats(rows, rest, None);
+                }
+                None => builder.each(&rows.members[within], Gathering::Nothing),
+            },
+        );
+    }
+
+    /// Marks the siblings from `first_item` on that are named like a run, and are like none.
+    fn mark_odd_ones(&mut self, first_item: usize, repeated: HashSet<Key<'m>>) {
+        let stem = |key: &Key<'m>| match *key {
+            Key::Scope { stem, .. } => stem,
+            Key::Node(_) => None,
+        };
+        let stems: HashSet<_> = repeated.iter().filter_map(stem).collect();
+        let depth = self
+            .parent
+            .map_or(0, |parent| self.outline.scope_depth(parent as usize))
+            + 1;
+        let scopes = &self.structure.scopes;
+        let siblings: Vec<_> = self
+            .outline
+            .siblings(first_item..self.outline.items.len())
+            .collect();
+        for item in siblings {
+            if let Place::Scope { id, .. } = self.outline.place(item)
+                && let Some(outer) = scopes
+                    .ancestry(id)
+                    .find(|&outer| scopes[outer].depth == depth)
+            {
+                let key = self.key_of_scope(outer);
+                self.outline.items[item].differs =
+                    !repeated.contains(&key) && stem(&key).is_some_and(|stem| stems.contains(stem));
+            }
+        }
+    }
+}
+
+/// The rows of one scope. Runs are counted in the shown ones.
+#[derive(Clone, Copy)]
+struct Rows<'a> {
+    members: &'a [Member],
+    shown: &'a [usize],
+}
+
+impl Rows<'_> {
+    fn members_of(self, run: Run) -> std::ops::Range<usize> {
+        self.shown[run.start]..self.shown[run.rows().end - 1] + 1
     }
 }

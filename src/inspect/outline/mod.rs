@@ -1,14 +1,28 @@
 //! The whole tree as one list in reading order. It never changes; folding only picks from it.
 
 mod build;
+mod chains;
+mod first_view;
+mod folds;
+mod gutter;
+mod lanes;
+mod names;
 mod place;
-mod plumbing;
+mod runs;
 
-use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::Arc;
 
-pub use place::{Place, Section, Subject};
+use hashbrown::HashMap;
 
-use crate::ir::{Model, NodeId};
+pub use folds::{Depth, Folds};
+pub use gutter::Gutters;
+pub use place::{Chain, Place, Repeats, Section, Side, Subject};
+
+use super::parameters::{Held, held_by};
+use super::structure::{Group, ScopeId, Structure, weight_behind};
+use crate::ir::{Model, NodeId, Value, ValueId};
+use gutter::Gutter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grouping {
@@ -21,25 +35,78 @@ pub struct Item {
     pub parent: Option<u32>,
     /// One past its last descendant.
     pub end: u32,
-    pub depth: u16,
-    /// It holds only constants and shape arithmetic.
+    /// The nodes that it is or holds, without plumbing.
+    pub shown_nodes: u32,
+    /// It holds only plumbing.
     pub plumbing: bool,
+    /// It is numbered like siblings that repeat, and has another structure.
+    pub differs: bool,
 }
 
 pub struct Outline {
     pub grouping: Grouping,
+    pub structure: Arc<Structure>,
     pub items: Vec<Item>,
     node_items: Vec<u32>,
+    input_items: HashMap<ValueId, u32>,
+    /// Those that would take too long to work out for each frame.
+    gutters: HashMap<usize, Arc<Gutter>>,
 }
 
 impl Outline {
-    pub fn new(model: &Model, grouping: Grouping) -> Self {
-        build::outline(model, grouping)
+    pub fn new(model: &Model, structure: Arc<Structure>, grouping: Grouping) -> Self {
+        let mut outline = build::outline(model, structure, grouping);
+        outline.gutters = gutter::of_large_items(&outline, model);
+        outline
+    }
+
+    pub fn place(&self, item: usize) -> Place {
+        self.items[item].place
+    }
+
+    pub fn parent(&self, item: usize) -> Option<usize> {
+        self.items[item].parent.map(|parent| parent as usize)
     }
 
     /// The item itself, then its parent, and so on.
     pub fn ancestry(&self, item: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(item), |&item| Some(self.items[item].parent? as usize))
+        std::iter::successors(Some(item), |&item| self.parent(item))
+    }
+
+    /// The item and all its descendants.
+    pub fn extent(&self, item: usize) -> Range<usize> {
+        item..self.items[item].end as usize
+    }
+
+    pub fn children(&self, item: usize) -> impl Iterator<Item = usize> {
+        self.siblings(item + 1..self.extent(item).end)
+    }
+
+    /// The children that are not plumbing.
+    pub fn shown_children(&self, item: usize) -> impl Iterator<Item = usize> {
+        self.children(item)
+            .filter(|&child| !self.items[child].plumbing)
+    }
+
+    fn siblings(&self, within: Range<usize>) -> impl Iterator<Item = usize> {
+        let inside = move |item: usize| (item < within.end).then_some(item);
+        std::iter::successors(inside(within.start), move |&item| {
+            inside(self.extent(item).end)
+        })
+    }
+
+    pub fn has_children(&self, item: usize) -> bool {
+        self.extent(item).len() > 1
+    }
+
+    pub fn section(&self, wanted: Section) -> Option<usize> {
+        let is_wanted = |&item: &usize| matches!(self.place(item), Place::Section(section, _) if section == wanted);
+        self.siblings(0..self.items.len()).find(is_wanted)
+    }
+
+    /// The item that holds the main graph's nodes.
+    pub fn main(&self) -> usize {
+        self.section(Section::Nodes).unwrap_or(0)
     }
 
     /// The item's nodes, without those in their subgraphs.
@@ -47,7 +114,7 @@ impl Outline {
         let mut at = item;
         std::iter::from_fn(move || {
             while at < self.items[item].end as usize {
-                if let Place::Node { id, .. } = self.items[at].place {
+                if let Place::Node(id) = self.items[at].place {
                     at = self.items[at].end as usize;
                     return Some(id);
                 }
@@ -57,50 +124,70 @@ impl Outline {
         })
     }
 
-    /// For each item, a hash of the names on the way to it, which other versions of the model
-    /// share.
-    pub fn paths(&self, model: &Model, hasher: &impl BuildHasher) -> Vec<u64> {
-        let mut paths: Vec<u64> = Vec::with_capacity(self.items.len());
-        for Item { place, parent, .. } in &self.items {
-            let parent = parent.map(|parent| paths[parent as usize]);
-            paths.push(hasher.hash_one((
-                parent,
-                std::mem::discriminant(place),
-                place.short_name(model),
-            )));
+    /// The weights of the item's nodes, also those that reach them through a conversion.
+    pub fn weights_within(&self, item: usize, model: &Model) -> Held {
+        // The plumbing that lies within a chain may serve any node.
+        let is_chain = matches!(self.place(item), Place::Chain(_));
+        let nodes = self
+            .nodes_within(item)
+            .filter(|&node| !is_chain || !self.structure.plumbing.hides(node));
+        held_by(nodes.map(|node| model.node(node)), weight_behind)
+    }
+
+    /// The scope that the item's children lie in, unless they are at the top of their graph.
+    pub fn scope_at(&self, item: usize) -> Option<ScopeId> {
+        let mut places = self.ancestry(item).map(|item| self.place(item));
+        match places.find(|place| !place.is_gathering())? {
+            Place::Scope { id, .. } => Some(id),
+            _ => None,
         }
-        paths
     }
 
-    pub fn has_children(&self, item: usize) -> bool {
-        self.items[item].end as usize > item + 1
+    /// How many levels of scopes lie above the item's children, within their graph.
+    pub fn scope_depth(&self, item: usize) -> usize {
+        self.scope_at(item)
+            .map_or(0, |scope| self.structure.scopes[scope].depth)
     }
 
-    pub fn is_only_child(&self, item: usize) -> bool {
-        let Some(parent) = self.items[item].parent.map(|parent| parent as usize) else {
-            return false;
-        };
-        parent + 1 == item && self.items[parent].end == self.items[item].end
+    /// Whether it stands for the repeats after the first.
+    pub fn is_rest(&self, item: usize) -> bool {
+        let repeats = |item: usize| matches!(self.place(item), Place::Repeats(_));
+        repeats(item) && self.parent(item).is_some_and(repeats)
+    }
+
+    pub fn group(&self, side: Side, index: u32) -> &Group {
+        &side.groups(&self.structure)[index as usize]
     }
 
     pub fn item_of_node(&self, node: NodeId) -> usize {
         self.node_items[node.index()] as usize
     }
 
-    /// Whether the place is a weight, or a node that only computes constants and shapes.
+    /// The node that writes the value, or the input that it is.
+    pub fn item_of_source(&self, value: Value<'_>) -> Option<usize> {
+        match value.producer() {
+            Some((producer, _)) => Some(self.item_of_node(producer.id())),
+            None => self.input_items.get(&value.id()).map(|&item| item as usize),
+        }
+    }
+
+    /// Whether the place is a weight, or a node that handles no data.
     pub fn is_plumbing(&self, place: Place) -> bool {
         match place {
-            Place::Node { id, .. } => self.items[self.item_of_node(id)].plumbing,
+            Place::Node(id) => self.structure.plumbing.hides(id),
             Place::Initializer(_) => true,
             _ => false,
         }
     }
 
-    /// Another outline's scopes are found by their last node.
+    /// A scope that this outline lacks is found by its last node.
     pub fn find(&self, place: Place) -> Option<usize> {
-        match place {
-            Place::Node { id, .. } | Place::Scope { last: id, .. } => Some(self.item_of_node(id)),
-            _ => self.items.iter().position(|item| item.place == place),
-        }
+        let Some(node) = place.last_node() else {
+            return self.items.iter().position(|item| item.place == place);
+        };
+        let of_node = self.item_of_node(node);
+        self.ancestry(of_node)
+            .find(|&item| self.place(item) == place)
+            .or(Some(of_node))
     }
 }

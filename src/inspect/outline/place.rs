@@ -1,5 +1,6 @@
 //! What a row of the outline stands for.
 
+use crate::inspect::structure::{Group, ScopeId, Structure};
 use crate::ir::{FunctionId, GraphId, Model, NodeId, Value, ValueId, ValueKind};
 
 /// What can be edited or extracted.
@@ -10,6 +11,13 @@ pub enum Subject {
 }
 
 impl Subject {
+    pub fn name(self, model: &Model) -> &str {
+        match self {
+            Self::Node(id) => model.node(id).label(),
+            Self::Value(id) => model.value(id).name(),
+        }
+    }
+
     /// The value itself, or the node's results.
     pub fn values(self, model: &Model) -> impl Iterator<Item = Value<'_>> {
         let (node, value) = match self {
@@ -22,63 +30,97 @@ impl Subject {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Section {
-    Metadata,
     Inputs,
     Nodes,
     Outputs,
     Functions,
     Initializers,
+    Metadata,
 }
 
 impl Section {
-    fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
-            Self::Metadata => "metadata",
             Self::Inputs => "inputs",
             Self::Nodes => "nodes",
             Self::Outputs => "outputs",
             Self::Functions => "functions",
             Self::Initializers => "initializers",
+            Self::Metadata => "metadata",
         }
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    Inputs,
+    Outputs,
+}
+
+impl Side {
+    pub fn groups(self, structure: &Structure) -> &[Group] {
+        match self {
+            Self::Inputs => &structure.input_groups,
+            Self::Outputs => &structure.output_groups,
+        }
+    }
+
+    pub fn place(self, value: ValueId) -> Place {
+        match self {
+            Self::Inputs => Place::Input(value),
+            Self::Outputs => Place::Output(value),
+        }
+    }
+}
+
+/// A run of numbered sibling scopes that have the same structure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Repeats {
+    pub first: ScopeId,
+    /// The last of them.
+    pub end: ScopeId,
+    pub count: u32,
+    /// The node that gives their result.
+    pub last: NodeId,
+}
+
+/// Minor nodes in a row, each of which reads an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Chain {
+    pub first: NodeId,
+    pub last: NodeId,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
-    /// With the number of its rows.
+    /// With the number of things in it.
     Section(Section, u32),
     /// An entry of the model's metadata. `None` is the imported opsets.
     Metadata(Option<u32>),
     Input(ValueId),
     Output(ValueId),
+    /// By its place among the groups of that side.
+    Group(Side, u32),
     Initializer(ValueId),
-    /// The label is shown from byte `from` on.
-    Node {
-        id: NodeId,
-        from: u32,
-    },
-    /// Its name is `from..to` of the label of `last`, the last of its nodes.
+    Node(NodeId),
+    /// Where several scopes share the row, the innermost. `last` gives its result.
     Scope {
+        id: ScopeId,
         last: NodeId,
-        from: u32,
-        to: u32,
-        nodes: u32,
     },
+    Repeats(Repeats),
+    Chain(Chain),
     Graph(GraphId),
     Function(FunctionId),
 }
 
 impl Place {
-    pub fn of_node(id: NodeId) -> Self {
-        Self::Node { id, from: 0 }
-    }
-
     /// Where a value comes into being.
     pub fn definition(value: Value<'_>) -> Option<Self> {
         match value.kind() {
             ValueKind::Input => Some(Self::Input(value.id())),
             ValueKind::Initializer => Some(Self::Initializer(value.id())),
-            _ => value.producer().map(|(node, _)| Self::of_node(node.id())),
+            _ => value.producer().map(|(node, _)| Self::Node(node.id())),
         }
     }
 
@@ -88,54 +130,45 @@ impl Place {
             value
                 .consumers()
                 .next()
-                .map(|(node, _)| Self::of_node(node.id()))
+                .map(|(node, _)| Self::Node(node.id()))
         };
         Self::definition(value)
             .or_else(first_reader)
             .unwrap_or(Self::Output(value.id()))
     }
 
-    /// Its name within its parent.
-    pub fn short_name(self, model: &Model) -> &str {
-        match self {
-            Self::Section(section, _) => section.name(),
-            Self::Metadata(None) => "opsets",
-            Self::Metadata(Some(index)) => &model.metadata[index as usize].0,
-            Self::Input(value) | Self::Output(value) | Self::Initializer(value) => {
-                model.value(value).name()
-            }
-            Self::Node { id, from } => &model.node(id).label()[from as usize..],
-            Self::Scope { last, from, to, .. } => {
-                model.node(last).label()[from as usize..to as usize].trim_matches('/')
-            }
-            Self::Graph(graph) => model.graph(graph).role(),
-            Self::Function(function) => model.function(function).label(),
-        }
-    }
-
-    pub fn full_name(self, model: &Model) -> String {
-        match self {
-            Self::Node { id, .. } => model.node(id).label().into(),
-            Self::Scope { last, to, .. } => model.node(last).label()[..to as usize].into(),
-            Self::Graph(graph) => model.graph(graph).path(),
-            _ => self.short_name(model).into(),
-        }
-    }
-
     pub fn subject(self) -> Option<Subject> {
         match self {
-            Self::Node { id, .. } => Some(Subject::Node(id)),
+            Self::Node(id) => Some(Subject::Node(id)),
             Self::Input(id) | Self::Output(id) | Self::Initializer(id) => Some(Subject::Value(id)),
+            _ => None,
+        }
+    }
+
+    /// Whether it is several nodes of one graph.
+    pub fn is_block(self) -> bool {
+        matches!(self, Self::Scope { .. }) || self.is_gathering()
+    }
+
+    /// Whether it only gathers rows of one scope, and is no level of the model itself.
+    pub fn is_gathering(self) -> bool {
+        matches!(self, Self::Repeats(_) | Self::Chain(_))
+    }
+
+    /// The node that it is, or that it ends with.
+    pub fn last_node(self) -> Option<NodeId> {
+        match self {
+            Self::Node(last)
+            | Self::Scope { last, .. }
+            | Self::Repeats(Repeats { last, .. })
+            | Self::Chain(Chain { last, .. }) => Some(last),
             _ => None,
         }
     }
 
     /// What it holds or gives. A scope gives the results of its last node.
     pub fn values(self, model: &Model) -> impl Iterator<Item = Value<'_>> {
-        let subject = match self {
-            Self::Scope { last, .. } => Some(Subject::Node(last)),
-            _ => self.subject(),
-        };
+        let subject = self.last_node().map(Subject::Node).or(self.subject());
         subject
             .into_iter()
             .flat_map(|subject| subject.values(model))

@@ -1,13 +1,16 @@
 //! Finds nodes and values by name.
 
 mod blame;
+mod origins;
 mod pasted;
 mod query;
 
 use std::cmp::Reverse;
 
+use crate::inspect::structure::Structure;
 use crate::ir::{Model, NodeId, Value, ValueId, ValueKind, WalkEvent};
 use crate::loader::LoadedModel;
+use origins::Origins;
 use query::Closeness;
 pub use query::Query;
 
@@ -49,13 +52,15 @@ impl Hit {
 pub struct Index {
     entries: Vec<(Hit, std::ops::Range<usize>)>,
     lowercase: Vec<u8>,
+    origins: Origins,
 }
 
 impl Index {
-    pub fn new(model: &Model) -> Self {
+    pub fn new(model: &Model, structure: &Structure) -> Self {
         let mut index = Self {
             entries: Vec::new(),
             lowercase: Vec::new(),
+            origins: Origins::of(model, structure),
         };
         let mut add = |target, output| {
             let hit = Hit { target, output };
@@ -114,7 +119,12 @@ impl Index {
             (
                 closeness.tier(),
                 hit.output.is_some(),
-                Reverse(query.score(hit.text(model))),
+                // Nodes that match by their origin stay in their order.
+                Reverse(if closeness.is_by_origin() {
+                    0
+                } else {
+                    query.score(hit.text(model))
+                }),
                 closeness,
                 entry,
             )
@@ -140,6 +150,11 @@ impl Index {
 
     fn rank(&self, model: &Model, query: &Query) -> Vec<(Closeness, usize)> {
         let operators = query.operators(model);
+        let origins: Vec<_> = self
+            .origins
+            .texts()
+            .map(|text| query.in_origin(text))
+            .collect();
         let mut ranked: Vec<(Closeness, usize)> = Vec::new();
         for (entry, (hit, range)) in self.entries.iter().enumerate() {
             let operator = match hit.target {
@@ -147,6 +162,13 @@ impl Index {
                 Target::Value(_) => query.takes_values().then_some(&[][..]),
             };
             let Some(operator) = operator else { continue };
+            let origin = match hit.target {
+                Target::Node(node) => self
+                    .origins
+                    .of_node(node)
+                    .map_or(&[][..], |origin| &origins[origin]),
+                Target::Value(_) => &[],
+            };
             let name = &self.lowercase[range.clone()];
             let earlier = ranked.last_mut().filter(|(_, last)| {
                 hit.output.is_some() && self.entries[*last].0.target == hit.target
@@ -158,7 +180,7 @@ impl Index {
                 Some(_) => {}
                 None => ranked.extend(
                     query
-                        .closeness(name, || hit.text(model), operator)
+                        .closeness(name, || hit.text(model), [operator, origin])
                         .map(|closeness| (closeness, entry)),
                 ),
             }

@@ -16,6 +16,8 @@ pub enum Tier {
     SameButForCase,
     Operator,
     Substring,
+    /// In the scope, a class or the line of source that the node came from.
+    Origin,
     Scattered,
 }
 
@@ -37,7 +39,11 @@ impl Closeness {
     }
 
     pub fn is_literal(self) -> bool {
-        self.tier <= Tier::Substring
+        self.tier <= Tier::Origin
+    }
+
+    pub fn is_by_origin(self) -> bool {
+        self.tier == Tier::Origin
     }
 }
 
@@ -149,6 +155,16 @@ impl Query {
             .collect()
     }
 
+    /// How well each word fits a node's origin. That text is long, so scattered letters would fit any.
+    pub(super) fn in_origin(&self, lowercase: &str) -> Vec<Fit> {
+        let fit = |word: &Word| {
+            word.lowercase
+                .find(lowercase.as_bytes())
+                .map(|_| (Tier::Origin, word.typed.len()))
+        };
+        self.words.iter().map(fit).collect()
+    }
+
     pub(super) fn is_whole(&self, lowercase: &[u8]) -> bool {
         !lowercase.is_empty() && lowercase.eq_ignore_ascii_case(self.whole.as_bytes())
     }
@@ -165,11 +181,12 @@ impl Query {
         }
     }
 
+    /// `elsewhere` has how the words fit the operator, and the origin.
     pub(super) fn closeness<'n>(
         &self,
         lowercase: &[u8],
         name: impl Fn() -> &'n str,
-        operator: &[Fit],
+        elsewhere: [&[Fit]; 2],
     ) -> Option<Closeness> {
         if self.is_whole(lowercase) {
             return Some(self.whole(name()));
@@ -190,10 +207,13 @@ impl Query {
                 .filter(|_| !minds_case || name().contains(&word.typed));
             let (tier, span) = in_name
                 .into_iter()
-                .chain(operator.get(index).copied().flatten())
+                .chain(elsewhere.iter().filter_map(|fits| *fits.get(index)?))
                 .min()?;
             closeness.tier = closeness.tier.max(tier);
             closeness.span = closeness.span.saturating_add(span as u32);
+        }
+        if closeness.is_by_origin() {
+            closeness.len = 0;
         }
         Some(closeness)
     }

@@ -9,10 +9,6 @@ impl Dims {
         self.table().count_text(dim)
     }
 
-    pub fn magnitude_text(&self, dim: Dim) -> String {
-        self.table().magnitude_text(dim)
-    }
-
     pub fn text(&self, dim: Dim) -> String {
         self.table().text(dim)
     }

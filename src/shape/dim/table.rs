@@ -152,7 +152,7 @@ impl Dims {
     }
 
     /// No expression can be made while this is held, so it does not leave the module.
-    pub(super) fn table(&self) -> std::cell::Ref<'_, Table> {
+    pub fn table(&self) -> std::cell::Ref<'_, Table> {
         self.table.borrow()
     }
 

@@ -11,11 +11,16 @@ use super::Run;
 use crate::app::cli::args::ModelArgs;
 use crate::app::cli::output;
 use crate::app::cli::output::{json, table};
-use crate::base::text::{byte_size, grouped, join, magnitude};
-use crate::inspect::cost::{Cost, Group};
+use crate::base::text::{byte_size, grouped, join, magnitude, width};
+use crate::inspect::caption::Aliases;
+use crate::inspect::cost::{Cost, Figures, Group};
 use crate::inspect::summary::Totals;
 use crate::ir::Model;
+use crate::loader::LoadedModel;
 use crate::shape::dim::Dim;
+
+/// A longer total is given by its largest term.
+const MAX_EXPRESSION: usize = 100;
 
 /// Count parameters, bytes and multiply-accumulates, by scope and by operator
 #[derive(Args)]
@@ -98,9 +103,19 @@ pub fn json(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -
     json::line(out, &report)
 }
 
-pub fn text(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -> io::Result<()> {
+pub fn text(
+    out: &mut dyn Write,
+    model: &LoadedModel,
+    cost: &Cost<'_>,
+    depth: usize,
+) -> io::Result<()> {
     let totals = Totals::of(model);
-    let macs = cost.total_macs();
+    let aliases = Aliases::of(model.axes());
+    let brief = |macs| aliases.brief(&cost.dims.table(), macs);
+    let macs = match aliases.shorten(&cost.dims.count_text(cost.total_macs())) {
+        whole if whole.len() <= MAX_EXPRESSION => whole,
+        _ => format!("{}; fix the axes, or see --json", brief(cost.total_macs())),
+    };
     let facts = [
         [
             "parameters".into(),
@@ -110,50 +125,59 @@ pub fn text(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -
                 byte_size(totals.bytes)
             ),
         ],
-        ["MACs".into(), cost.dims.count_text(macs)],
-        ["peak activations".into(), cost.peak_text()],
+        ["MACs".into(), macs],
+        [
+            "peak activations".into(),
+            aliases.shorten(&cost.peak_text()),
+        ],
         ["not counted".into(), join(&cost.uncounted, ", ")],
+        [
+            "axes".into(),
+            aliases.legend(|name| !model.overrides().axes.contains_key(name)),
+        ],
     ];
     table(out, "", || {
         facts.iter().filter(|[_, value]| !value.is_empty()).cloned()
     })?;
-    let line = |name: &str, [nodes, parameters, bytes, macs]: [String; 4]| {
-        [
-            name.to_owned(),
-            format!("{nodes:>7} {parameters:>7} {bytes:>9} {macs:>7}"),
-        ]
-    };
-    let row = |Group {
-                   name,
-                   nodes,
-                   figures: of,
-                   ..
-               }: &Group| {
-        line(
-            name,
-            [
-                grouped(nodes),
-                magnitude(of.parameters),
-                byte_size(of.bytes),
-                cost.dims.magnitude_text(of.macs),
-            ],
-        )
-    };
-    for (title, rows) in [
+
+    for (title, groups) in [
         ("scope", cost.by_scope(depth)),
         ("operator", cost.by_operator()),
-    ]
-    .iter()
-    .filter(|(_, rows)| !rows.is_empty())
-    {
+    ] {
+        if groups.is_empty() {
+            continue;
+        }
+        let macs: Vec<_> = groups
+            .iter()
+            .map(|group| brief(group.figures.macs))
+            .collect();
+        let columns = macs.iter().map(|text| width(text)).fold(7, usize::max);
+        let line = |name: &str, [nodes, parameters, bytes, macs]: [&str; 4]| {
+            [
+                name.to_owned(),
+                format!("{nodes:>7} {parameters:>7} {bytes:>9} {macs:>columns$}"),
+            ]
+        };
+        let row = |(group, macs): (&Group, &String)| {
+            let Figures {
+                parameters, bytes, ..
+            } = group.figures;
+            line(
+                &group.name,
+                [
+                    &grouped(group.nodes),
+                    &magnitude(parameters),
+                    &byte_size(bytes),
+                    macs,
+                ],
+            )
+        };
+        let heading = line(title, ["nodes", "params", "bytes", "MACs"]);
         writeln!(out)?;
         table(out, "", || {
-            [line(
-                title,
-                ["nodes", "params", "bytes", "MACs"].map(String::from),
-            )]
-            .into_iter()
-            .chain(rows.iter().map(row))
+            [heading.clone()]
+                .into_iter()
+                .chain(groups.iter().zip(&macs).map(row))
         })?;
     }
     Ok(())

@@ -10,6 +10,7 @@ use super::Run;
 use crate::app::cli::args::ModelArgs;
 use crate::app::cli::output;
 use crate::inspect::search::{Index, Target};
+use crate::inspect::structure::Structure;
 
 /// Search node names, operators and value names, best match first
 #[derive(Args)]
@@ -25,7 +26,7 @@ impl Run for Find {
     fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
         let model = self.model.load()?;
         let mut nodes = Vec::new();
-        for hit in Index::new(model).search(model, &self.query) {
+        for hit in Index::new(model, &Structure::of(model)).search(model, &self.query) {
             match hit.target {
                 Target::Node(node) => nodes.push(model.node(node)),
                 Target::Value(value) => {

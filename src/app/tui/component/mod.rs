@@ -9,7 +9,7 @@ use crossterm::event::KeyEvent;
 
 pub use context::{Context, Request, View};
 pub use overlay::Overlay;
-pub use tab::{Layout, Pane, Shortcut, Tab, TabKind, cramped};
+pub use tab::{Gesture, Layout, Pane, Shortcut, Tab, TabKind, cramped};
 
 use super::keys::{Command, Layer};
 use super::runtime::News;

@@ -1,7 +1,7 @@
 //! A screen of panes. The shell keeps which tab is in front and which pane has the focus.
 
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 
 use super::{Component, Context, Handled, View};
 use crate::app::tui::keys::Keys;
@@ -24,6 +24,15 @@ pub enum Pane {
     Own(u8),
     /// The shell keeps and draws this one, for every tab that makes room for it.
     Axes,
+}
+
+/// What the mouse does, for a pane that is more than a list.
+#[derive(Clone, Copy)]
+pub enum Gesture {
+    Press(Position),
+    Drag(Position),
+    /// Steps of the wheel to the right.
+    Sideways(i32),
 }
 
 /// The panes that show, each with its area.
@@ -85,6 +94,11 @@ pub trait Tab: Component {
 
     /// The pane has just got the focus, or been clicked.
     fn entered(&mut self, _pane: Pane, _cx: &mut Context<'_>) {}
+
+    /// A press that it does not take is a [click](Self::click).
+    fn point(&mut self, _pane: Pane, _gesture: Gesture, _cx: &mut Context<'_>) -> Handled {
+        Handled::No
+    }
 
     /// `line` is `None` on the border.
     fn click(&mut self, pane: Pane, line: Option<usize>, cx: &mut Context<'_>) {

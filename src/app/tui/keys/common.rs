@@ -44,7 +44,7 @@ pub enum Walk {
     FirstProblem,
     NextProblem,
     Regroup,
-    HidePlumbing,
+    ShowPlumbing,
     Neighbours,
     ShowCost,
     NextCall,
@@ -158,8 +158,8 @@ pub const GRAPH: Keys = Keys {
             "Switch between name scopes and file order",
         ),
         bind(
-            &[(".", &Walk::HidePlumbing)],
-            "Hide or show constants and shape arithmetic",
+            &[(".", &Walk::ShowPlumbing)],
+            "Show or hide the plumbing: constants and shape arithmetic",
         ),
         bind(
             &[("e", &Walk::Neighbours)],

@@ -15,8 +15,10 @@ use crate::app::tui::widgets::cursor::Motion;
 use crate::app::tui::widgets::field::Field;
 use crate::app::tui::widgets::panel::{Labels, Panel, lines, select};
 use crate::app::tui::widgets::theme::{self, DIM, PLAIN};
-use crate::base::text::{clip_start, grouped};
+use crate::base::text::{clip_start, grouped, join};
 use crate::inspect::search::{Hit, Query, Target};
+use crate::inspect::structure::{own_name, source_line};
+use crate::ir::Node;
 
 const TAG_WIDTH: usize = 16;
 
@@ -177,9 +179,18 @@ fn line(hit: Hit, query: &Query, session: &Session, columns: usize) -> Line<'sta
             )
         }
     };
+    let origin = match hit.target {
+        Target::Node(id) => origin(model.node(id), session),
+        Target::Value(_) => None,
+    };
     let remark = if graph.is_main() {
         hit.value(model)
-            .map(|value| session.shapes().type_text(value))
+            .map(|value| {
+                session
+                    .opened()
+                    .aliases()
+                    .within(session.shapes().type_text(value), remark_width)
+            })
             .unwrap_or_default()
     } else {
         format!(
@@ -188,7 +199,21 @@ fn line(hit: Hit, query: &Query, session: &Session, columns: usize) -> Line<'sta
         )
     };
     let mut spans = vec![Span::raw(" "), tag, Span::raw(" ")];
-    spans.extend(name_cell(hit.text(model), name_width, PLAIN, Some(query)));
+    let name = origin.map_or(hit.text(model).into(), |origin| {
+        format!("{origin}  {}", hit.text(model))
+    });
+    spans.extend(name_cell(&name, name_width, PLAIN, Some(query)));
     spans.extend([Span::raw(" "), type_cell(&remark, remark_width, DIM)]);
     spans.into()
+}
+
+/// The scope of a node whose name does not tell it, with its class and its line of source.
+fn origin(node: Node<'_>, session: &Session) -> Option<String> {
+    let scopes = &session.opened().structure().scopes;
+    let home = scopes.home(node.id());
+    let mut parts = vec![join(scopes.path(home), "/")];
+    parts.extend(scopes[home].class.as_deref().map(String::from));
+    parts.extend(source_line(node).map(|source| source.place()));
+    parts.retain(|part| !part.is_empty());
+    (!parts.is_empty() && own_name(node) == node.label()).then(|| join(parts, " "))
 }

@@ -9,7 +9,7 @@ use crate::ir::Value;
 pub fn readers<'m>(values: impl IntoIterator<Item = Value<'m>>) -> Vec<Place> {
     let values: Vec<_> = values.into_iter().collect();
     let nodes = values.iter().flat_map(|value| value.consumers());
-    let mut places: Vec<_> = nodes.map(|(node, _)| Place::of_node(node.id())).collect();
+    let mut places: Vec<_> = nodes.map(|(node, _)| Place::Node(node.id())).collect();
     places.dedup();
     places.extend(
         values

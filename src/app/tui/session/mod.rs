@@ -1,6 +1,7 @@
 //! The open model with its axes, edits and derived facts. Tabs read it, and ask for a [`Change`].
 
 mod command_line;
+mod differences;
 mod editing;
 mod files;
 mod findings;
@@ -14,13 +15,14 @@ mod writing;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use differences::{Difference, Differences};
 pub use editing::{Editing, FormEdit};
 pub use files::{Files, Other};
 pub use findings::Findings;
 pub use matches::{Admits, Matches};
 pub use opened::Opened;
 pub use outbox::{Outcome, Refusal};
-pub use shapes::{Calls, LiveShapes};
+pub use shapes::LiveShapes;
 pub use succession::{Former, Successor};
 pub use writing::{Part, WriteOrder};
 #[cfg(test)]
@@ -29,6 +31,8 @@ pub use writing::{Write, Writing};
 use super::runtime::{Job, News, Worker};
 use super::widgets::cursor::Cursor;
 use crate::base::error::Result;
+use crate::inspect::caption::Captions;
+use crate::inspect::outline::Outline;
 use crate::ir::FunctionId;
 use crate::loader::LoadedModel;
 use crate::shape::{CallId, Overrides};
@@ -42,6 +46,8 @@ pub enum Change {
     /// Shows a function's body with the shapes of this call.
     ShowCall(FunctionId, CallId),
     ScanWeights,
+    WantDifferences(bool),
+    MarkDifferences(Arc<[Difference]>),
     Search(String, Admits),
     ChooseMatch(Cursor),
     /// Calls the predictor's columns by a CSV file's header.
@@ -66,6 +72,7 @@ pub struct Session {
     writing: Option<f64>,
     shapes: LiveShapes,
     findings: Findings,
+    differences: Differences,
     matches: Matches,
     predictor: Option<Result<Arc<Predictor>>>,
     column_names: Vec<String>,
@@ -89,6 +96,7 @@ impl Session {
             writing: None,
             shapes,
             findings: Findings::start(&opened, &mut outbox),
+            differences: Differences::default(),
             matches: Matches::default(),
             predictor: None,
             column_names: Vec::new(),
@@ -129,6 +137,14 @@ impl Session {
         &self.findings
     }
 
+    pub fn differences(&self) -> &Differences {
+        &self.differences
+    }
+
+    pub fn captions<'a>(&'a self, outline: &'a Outline) -> Captions<'a> {
+        self.opened.captions(outline, self.shapes.typing())
+    }
+
     pub fn matches(&self) -> &Matches {
         &self.matches
     }
@@ -150,6 +166,8 @@ impl Session {
             Change::FollowAxis(axis) => self.shapes.follow(opened, axis, outbox),
             Change::ShowCall(function, call) => self.shapes.show_call(function, call),
             Change::ScanWeights => self.findings.scan_weights(opened, outbox),
+            Change::WantDifferences(are_wanted) => self.differences.are_wanted = are_wanted,
+            Change::MarkDifferences(found) => self.differences.found = Some(found),
             Change::Search(text, admits) => self.matches.search(opened, text, admits, outbox),
             Change::ChooseMatch(cursor) => self.matches.choose(cursor),
             Change::NameColumns(names) => self.column_names = names,

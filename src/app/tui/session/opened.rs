@@ -1,9 +1,11 @@
 //! One version of the model, with what workers derive from it once.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
+use crate::inspect::caption::{Aliases, Captions, Typing, read_scalars};
 use crate::inspect::outline::{Grouping, Outline};
 use crate::inspect::search::Index;
+use crate::inspect::structure::Structure;
 use crate::inspect::summary::Totals;
 use crate::loader::LoadedModel;
 
@@ -12,7 +14,9 @@ pub struct Opened {
     totals: Totals,
     by_scope: Arc<Outline>,
     in_file_order: OnceLock<Arc<Outline>>,
+    aliases: Aliases,
     index: OnceLock<Index>,
+    scalars: Once,
 }
 
 impl Opened {
@@ -20,7 +24,9 @@ impl Opened {
     pub fn new(model: LoadedModel) -> Arc<Self> {
         Arc::new(Self {
             totals: Totals::of(&model),
-            by_scope: Outline::new(&model, Grouping::ByScope).into(),
+            by_scope: Outline::new(&model, Structure::of(&model).into(), Grouping::ByScope).into(),
+            aliases: Aliases::of(model.axes()),
+            scalars: Once::new(),
             in_file_order: OnceLock::new(),
             index: OnceLock::new(),
             model,
@@ -35,17 +41,41 @@ impl Opened {
         &self.totals
     }
 
+    pub fn structure(&self) -> &Arc<Structure> {
+        &self.by_scope.structure
+    }
+
+    pub fn aliases(&self) -> &Aliases {
+        &self.aliases
+    }
+
+    pub fn captions<'a>(&'a self, outline: &'a Outline, typing: Typing<'a>) -> Captions<'a> {
+        Captions {
+            model: &self.model,
+            outline,
+            aliases: &self.aliases,
+            typing,
+        }
+    }
+
     /// That by scope is ready, and the other is made on first use.
     pub fn outline(&self, grouping: Grouping) -> &Arc<Outline> {
         match grouping {
             Grouping::ByScope => &self.by_scope,
-            Grouping::FileOrder => self
-                .in_file_order
-                .get_or_init(|| Outline::new(&self.model, grouping).into()),
+            Grouping::FileOrder => self.in_file_order.get_or_init(|| {
+                Outline::new(&self.model, self.structure().clone(), grouping).into()
+            }),
         }
     }
 
     pub(super) fn index(&self) -> &Index {
-        self.index.get_or_init(|| Index::new(&self.model))
+        self.index
+            .get_or_init(|| Index::new(&self.model, self.structure()))
+    }
+
+    /// It reads the file, so call it on a worker.
+    pub(super) fn read_scalars(&self) {
+        self.scalars
+            .call_once(|| read_scalars(&self.model, &self.structure().plumbing));
     }
 }

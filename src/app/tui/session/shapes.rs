@@ -2,25 +2,21 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
-
 use super::Opened;
 use super::outbox::Outbox;
 use crate::app::tui::runtime::{Job, News, Worker};
 use crate::base::text::join;
-use crate::ir::{DType, FunctionId, Problem, Size, Type, Value};
+use crate::inspect::caption::{Calls, Typing};
+use crate::ir::{FunctionId, Problem, Type, Value};
 use crate::shape::{CallId, CallShapes, Overrides, ShapeView, Shapes};
 
 /// Stands in for an axis, to see where it ends up.
 const PROBE: &str = "_probe_";
 
-/// For each function, the call whose shapes its body shows.
-pub type Calls = Arc<HashMap<FunctionId, CallId>>;
-
 pub struct LiveShapes {
     overrides: Overrides,
     inferred: Option<Inferred>,
-    calls: Calls,
+    calls: Arc<Calls>,
     followed_axis: Option<usize>,
     followers: Option<Followers>,
     /// The overrides with which followers were last sought. Editing the axis itself does not change
@@ -44,7 +40,7 @@ impl LiveShapes {
         Self {
             overrides,
             inferred: None,
-            calls: Calls::default(),
+            calls: Arc::default(),
             followed_axis: None,
             followers: None,
             probed: None,
@@ -68,12 +64,12 @@ impl LiveShapes {
             .map_or(&NONE, |inferred| &inferred.problems)
     }
 
-    pub fn calls(&self) -> &Calls {
+    pub fn calls(&self) -> &Arc<Calls> {
         &self.calls
     }
 
     pub fn shown_call(&self, function: FunctionId) -> Option<CallId> {
-        self.calls.get(&function).copied()
+        self.calls.shown(function)
     }
 
     /// The calls of a function, and which of them is showing.
@@ -89,36 +85,23 @@ impl LiveShapes {
         (calls, showing.unwrap_or(0))
     }
 
-    /// The shapes among which `value` has its own.
+    pub fn typing(&self) -> Typing<'_> {
+        Typing {
+            shapes: self.inferred().map(Arc::as_ref),
+            calls: &self.calls,
+        }
+    }
+
     pub fn around(&self, value: Value<'_>) -> Option<ShapeView<'_>> {
-        let call = value
-            .graph()
-            .function()
-            .and_then(|function| self.shown_call(function.id()));
-        Some(self.inferred()?.view(call))
+        self.typing().around(value)
     }
 
-    /// Until inference has run, what the file declares.
     pub fn type_of(&self, value: Value<'_>) -> Type {
-        match self.around(value) {
-            Some(shapes) => shapes.type_of(value),
-            None => value.declared_type().cloned().unwrap_or_default(),
-        }
+        self.typing().type_of(value)
     }
 
-    /// A value's type, with a note if it is the file's word or lies behind a conflict.
     pub fn type_text(&self, value: Value<'_>) -> String {
-        let found = self.type_of(value);
-        let is_open = found
-            .shape()
-            .is_none_or(|shape| shape.contains(&Size::Unknown));
-        match self.around(value).map(|shapes| shapes.fact(value)) {
-            Some(fact) if fact.declared => format!("{found} declared"),
-            Some(fact) if fact.lineage.failed && is_open => {
-                format!("{} blocked", found.dtype().map_or("?", DType::short_name))
-            }
-            _ => found.to_string(),
-        }
+        self.typing().text(value)
     }
 
     /// A value's shape as `--shape` and Python take it.
@@ -183,19 +166,15 @@ impl LiveShapes {
 
     pub(super) fn show_call(&mut self, function: FunctionId, call: CallId) {
         if self.shown_call(function) != Some(call) {
-            let mut calls = HashMap::clone(&self.calls);
-            calls.insert(function, call);
+            let mut calls = Calls::clone(&self.calls);
+            calls.show(function, call);
             self.calls = calls.into();
         }
     }
 
     pub(super) fn receive(&mut self, news: &mut News) {
         if let Some(inferred) = news.take::<Inferred>() {
-            // A function shows its first call until another is chosen.
-            let calls = Arc::make_mut(&mut self.calls);
-            for call in inferred.shapes.calls() {
-                calls.entry(call.function()).or_insert(call.id);
-            }
+            Arc::make_mut(&mut self.calls).complete(&inferred.shapes);
             self.inferred = Some(inferred);
         }
         if let Some(followers) = news.take() {
@@ -222,6 +201,7 @@ impl Job for Infer {
     fn perform(self, _: &Worker<'_, Inferred>) -> Option<Inferred> {
         let model = self.opened.model();
         let shapes = model.shapes_under(&self.overrides).ok()?;
+        self.opened.read_scalars();
         let changed = self.before.map(|before| shapes.changed_since(&before));
         Some(Inferred {
             problems: model.shape_problems(&shapes).into(),

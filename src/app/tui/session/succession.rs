@@ -66,9 +66,10 @@ impl Former {
     pub fn place(&self, place: Place) -> Option<Place> {
         let ids = self.ids.as_ref()?;
         match place {
-            Place::Node { id, .. } | Place::Scope { last: id, .. } => {
-                ids.node(id).map(Place::of_node)
+            Place::Node(_) | Place::Scope { .. } | Place::Repeats(_) | Place::Chain(_) => {
+                ids.node(place.last_node()?).map(Place::Node)
             }
+            Place::Group(..) => None,
             Place::Input(value) => ids.value(value).map(Place::Input),
             Place::Output(value) => ids.value(value).map(Place::Output),
             Place::Initializer(value) => ids.value(value).map(Place::Initializer),
@@ -97,6 +98,7 @@ impl Session {
         let before = self.shapes.inferred().filter(|_| lines_up).cloned();
         self.shapes = LiveShapes::start(&self.opened, overrides, before, &mut self.outbox);
         self.matches.forget_hits();
+        self.differences.found = None;
         self.predictor = None;
         self.outbox.run(Prepare(self.opened.clone()));
         self.findings = Findings::start(&self.opened, &mut self.outbox);

@@ -162,7 +162,7 @@ impl Workspace {
         ));
         if self.with_tab(self.focus.tab, |tab, cx| tab.show_match(hit, cx)) == Handled::No {
             self.reveal(match hit.target {
-                Target::Node(node) => Place::of_node(node),
+                Target::Node(node) => Place::Node(node),
                 Target::Value(value) => Place::of_value(self.session.model().value(value)),
             });
         }

@@ -5,7 +5,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::keymap;
 use super::workspace::{Who, Workspace};
-use crate::app::tui::component::{Handled, Pane};
+use crate::app::tui::component::{Gesture, Handled, Pane};
 use crate::app::tui::keys::{Action, Command};
 use crate::app::tui::runtime::Input;
 use crate::app::tui::widgets::area::line_at;
@@ -83,6 +83,20 @@ impl Workspace {
 
     fn mouse(&mut self, mouse: MouseEvent) {
         let at = Position::new(mouse.column, mouse.row);
+        let gesture = match mouse.kind {
+            MouseEventKind::Down(MouseButton::Left) => Some(Gesture::Press(at)),
+            MouseEventKind::Drag(MouseButton::Left) => Some(Gesture::Drag(at)),
+            MouseEventKind::ScrollLeft => Some(Gesture::Sideways(-1)),
+            MouseEventKind::ScrollRight => Some(Gesture::Sideways(1)),
+            _ => None,
+        };
+        if let Some((gesture, (pane, _))) = gesture
+            .zip(self.pane_at(at))
+            .filter(|_| self.overlays.is_empty())
+            && self.with_tab(self.focus.tab, |tab, cx| tab.point(pane, gesture, cx)) == Handled::Yes
+        {
+            return;
+        }
         match mouse.kind {
             MouseEventKind::ScrollDown => self.wheel(at, &Action::Move(Motion::By(WHEEL_ROWS))),
             MouseEventKind::ScrollUp => self.wheel(at, &Action::Move(Motion::By(-WHEEL_ROWS))),

@@ -58,7 +58,7 @@ fn a_scope_is_extracted_with_what_it_reads_and_returns() {
     let mut driver = Driver::open(TAGGER, 120, 30);
     driver
         .press("/layer1add{Enter}hX")
-        .shows("Extract /encoder/layer.1/")
+        .shows("Extract encoder/layer.1 ")
         .press("{Enter}")
         .shows("wrote");
     let part = Loader::new()
@@ -124,9 +124,10 @@ fn a_reload_keeps_the_place_and_a_half_written_file_keeps_the_model() {
     driver
         .press("iTanh{Enter}")
         .file_changed()
-        .shows("labels")
         .shows("1 edit, unsaved")
-        .shows("Tanh");
+        .shows("Tanh")
+        .press("G")
+        .shows("labels");
 
     std::fs::remove_file(&path).unwrap();
     driver

@@ -58,7 +58,7 @@ fn tour(model: &str, other: &str, keys: &str) -> String {
 #[test]
 fn controls_in_a_networks_names_are_shown_escaped() {
     let keys = "G k y 1 y Y a {Down} 600 {Esc} /Conv {Enter} y i {Esc} X {Esc} e j {Esc} /Loop \
-                {Enter} k y 2 y G 3 j j j y 4 y 1 paste {Esc} w {Esc} C";
+                {Enter} k y 2 y G 3 j j j y 4 y 1 paste {Esc} w {Esc} C v * j j y G";
     let screens = tour(TAGGER, IRIS, keys);
     for escaped in [
         r"Q\u{1b}Z[J",

@@ -13,7 +13,7 @@ fn names_shapes_and_the_command_line_are_copied() {
     std::fs::copy(TAGGER, &path).unwrap();
     let mut driver = Driver::started(options(&path), 100, 26);
     let mut copied = |keys| driver.press(keys).copied.clone().unwrap();
-    assert_eq!(copied("a7{Down}2*n{Esc}Y"), "[7, 2*n]");
+    assert_eq!(copied("kka7{Down}2*n{Esc}Y"), "[7, 2*n]");
     assert_eq!(
         [copied("/layer0conv{Enter}{Tab}jjjy"), copied("jy")],
         ["encoder.layer.0.weight", "[8, 8, 3]"]

@@ -11,10 +11,10 @@ use ratatui::layout::Size;
 
 use super::runtime::{Event, Input};
 use super::shell::keymap;
-
 use driver::{Driver, key, options};
 
 const TAGGER: &str = "assets/tagger.onnx";
+const ENCODER: &str = "assets/encoder.onnx";
 const IRIS: &str = "assets/iris.onnx";
 const COLUMNS: &str = "tests/fixtures/trees/columns.onnx";
 const CONTROL: &str = "tests/fixtures/shapes/control.onnx";
@@ -83,20 +83,6 @@ fn jumps_cross_subgraph_borders_and_can_be_retraced() {
 }
 
 #[test]
-fn file_order_and_hidden_constants_keep_the_selection() {
-    let mut driver = Driver::open(TAGGER, 110, 30);
-    let screen = driver
-        .press("/embed/Slice{Enter}o.")
-        .shows("file order · constants hidden")
-        .screen();
-    assert!(
-        screen.contains("Add       /embed/Add") && !screen.contains("Shape     /embed/Shape"),
-        "{screen}"
-    );
-    assert_eq!(driver.selected(), "/embed/Slice");
-}
-
-#[test]
 fn a_function_shows_the_shapes_of_the_call_that_opened_it() {
     let mut driver = Driver::open(CONTROL, 110, 30);
     driver
@@ -113,11 +99,12 @@ fn values_tab_help_and_mouse() {
     let click = MouseEventKind::Down(MouseButton::Left);
     assert_eq!(
         driver
-            .mouse(click, 10, 7)
-            .mouse(click, 10, 7)
-            .mouse(MouseEventKind::ScrollDown, 10, 7)
+            .mouse(click, 10, 6)
+            .mouse(click, 10, 6)
+            .mouse(MouseEventKind::ScrollDown, 10, 6)
+            .press("k")
             .selected(),
-        "/embed/Constant"
+        "/embed/Add"
     );
     driver
         .mouse(click, 60, 0)
@@ -227,7 +214,7 @@ fn the_problems_tab_jumps_to_the_node_and_marks_folded_scopes() {
         .press("4")
         .shows("no problems")
         .press("a{Down}600{Esc}")
-        .shows("!*  ▸ embed")
+        .shows("!*○ ▸ embed")
         .press("4")
         .shows("1 error")
         .press("{Enter}");
@@ -289,6 +276,7 @@ fn random_input_never_panics() {
         std::env::var("ONNXTUI_DAMAGE_ROUNDS").map_or(500, |rounds| rounds.parse().unwrap());
     for path in [
         TAGGER,
+        ENCODER,
         IRIS,
         COLUMNS,
         CONTROL,
@@ -310,6 +298,12 @@ fn random_input_never_panics() {
                     rng.u16(..90),
                     rng.u16(..30),
                 ),
+                5 => driver.mouse(
+                    MouseEventKind::Drag(MouseButton::Left),
+                    rng.u16(..90),
+                    rng.u16(..30),
+                ),
+                6 if rng.u8(..4) == 0 => driver.press("{Esc}{Esc}1v"),
                 4 if rng.u8(..8) == 0 => driver.file_changed(),
                 3 => driver.mouse(MouseEventKind::ScrollDown, rng.u16(..90), rng.u16(..30)),
                 _ => driver.send(Event::Input(Input::Key(key(

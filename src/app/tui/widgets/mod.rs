@@ -8,4 +8,3 @@ pub mod panel;
 pub mod plain;
 mod shorten;
 pub mod theme;
-pub mod tree_window;

@@ -4,15 +4,20 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
 /// Every character that the views draw. What is not listed comes from the model.
-const STAND_INS: [(&str, &str); 15] = [
-    ("─", "-"),
+const STAND_INS: [(&str, &str); 20] = [
+    ("─┄", "-"),
     ("━", "="),
-    ("│┃├", "|"),
-    ("╭╮╰╯┌┐┘┏┓┗┛", "+"),
+    ("│┃├┤", "|"),
+    ("╭╮╰╯┌┐┘┏┓┗┛┬┴┼", "+"),
     ("└", "`"),
     ("▸›→", ">"),
     ("‹←", "<"),
     ("▾", "v"),
+    ("┆╎", ":"),
+    ("○", "o"),
+    ("×", "x"),
+    ("²", "2"),
+    ("±", "%"),
     ("…", "~"),
     ("·", "."),
     ("●•", "*"),

@@ -1,6 +1,7 @@
 //! Fits a shape into a narrow column without losing its numbers.
 
 use crate::base::text::{clip, join, width};
+use crate::inspect::caption::rough;
 
 /// `f32 [batch_size, 12, length]` becomes `f32 [bat…,12,len…]`, and then `f32 [b…,12,l…]`.
 pub fn shortened(text: &str, columns: usize) -> String {
@@ -15,11 +16,18 @@ pub fn shortened(text: &str, columns: usize) -> String {
         depth += i32::from(c == '(') - i32::from(c == ')');
         c == ',' && depth == 0
     };
-    let sizes: Vec<_> = list.split(is_separator).map(str::trim).collect();
+    let sizes: Vec<_> = list
+        .split(is_separator)
+        .map(|size| size.replace(' ', ""))
+        .collect();
     let with_names_of = |most: usize| {
-        let size = |size: &&str| {
-            if size.bytes().all(|byte| byte.is_ascii_digit()) {
-                size.to_string()
+        let size = |size: &String| {
+            if size.starts_with('~') || size.bytes().all(|byte| byte.is_ascii_digit()) {
+                size.clone()
+            } else if width(size) > most
+                && let Some(rough) = rough(size)
+            {
+                clip(&rough, most.max(10))
             } else {
                 clip(size, most)
             }
@@ -44,7 +52,7 @@ mod tests {
             [50, 43, 26, 5].map(|columns| shortened(text, columns)),
             [
                 text,
-                "f32 [batch_size,30522,min(length, 512)] +1",
+                "f32 [batch_size,30522,min(length,512)] +1",
                 "f32 [bat…,30522,min…] +1",
                 "f32 [b…,30522,m…] +1"
             ]

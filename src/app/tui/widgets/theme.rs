@@ -3,6 +3,7 @@
 use ratatui::style::{Color, Modifier, Style};
 
 use crate::base::problem::Severity;
+use crate::inspect::caption::Tone;
 use crate::ops::Family;
 
 pub const PLAIN: Style = Style::new();
@@ -31,6 +32,17 @@ pub fn family(family: Family) -> Style {
         Family::Movement => PLAIN.fg(Color::Cyan),
         Family::Constant => DIM,
         Family::Other => PLAIN,
+    }
+}
+
+pub fn tone(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => PLAIN,
+        Tone::Strong => STRONG,
+        Tone::Faint | Tone::Gist => DIM,
+        Tone::Accent => ACCENT,
+        Tone::Warning => WARNING,
+        Tone::Operator(of) => family(of),
     }
 }
 

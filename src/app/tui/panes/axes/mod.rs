@@ -10,7 +10,7 @@ use crate::app::tui::component::{Component, Context, Handled, Pane, View};
 use crate::app::tui::keys::common::ESCAPE;
 use crate::app::tui::keys::{Action, Command, Keys, Layer, Walk, bind};
 use crate::app::tui::session::{Change, Successor};
-use crate::app::tui::widgets::area::inside;
+use crate::app::tui::widgets::area::{fitted, inside};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::field::Field;
 use crate::loader::LoadedModel;
@@ -38,10 +38,17 @@ pub const KEYS: Keys = Keys {
     ],
 };
 
-/// The lines that the pane would like a tab to give it.
-pub fn wanted_lines(view: View<'_>) -> usize {
-    let fields = view.model().axes().len() + view.model().main_graph().inputs().count();
-    fields.max(1) + footer_lines(view)
+/// With its border, up to `most`. Without the focus it shows the inputs' shapes only if one is set,
+/// and may need no room at all.
+pub fn height(view: View<'_>, most: u16) -> u16 {
+    let mut fields = view.model().axes().len();
+    if view.is_on(Pane::Axes) || !view.session.shapes().overrides().shapes.is_empty() {
+        fields = (fields + view.model().main_graph().inputs().count()).max(1);
+    }
+    match fields + footer_lines(view) {
+        0 => 0,
+        lines => fitted(lines, most),
+    }
 }
 
 /// Under the fields: the selected one's error or use, and the first problem.

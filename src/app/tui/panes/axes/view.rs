@@ -13,7 +13,7 @@ use crate::app::tui::widgets::field::FieldRow;
 use crate::app::tui::widgets::panel::{Labels, Panel, lines, wrapped};
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG};
 use crate::base::problem::Severity;
-use crate::base::text::{clip, clip_start, counted, width};
+use crate::base::text::{as_many_as_fit, clip, clip_start, counted};
 use crate::ir::{Model, Problem, shape_text};
 
 /// The names that decide the width of their column.
@@ -109,21 +109,31 @@ fn remark(setting: Setting, session: &Session, room: usize) -> String {
         Setting::Axis(index) => index,
         Setting::Shape(input) => {
             let found = session.shapes().type_of(session.model().value(input));
-            return found.shape().map_or("unknown rank".into(), shape_text);
+            return session.opened().aliases().within(
+                found.shape().map_or("unknown rank".into(), shape_text),
+                room,
+            );
         }
     };
     let axis = &session.model().axes()[index];
+    let aliases = session.opened().aliases();
     if let Some(shapes) = session.shapes().inferred().filter(|_| axis.is_derived()) {
-        return format!("= {}", shapes.axis_text(index));
+        return aliases.within(format!("= {}", shapes.axis_text(index)), room);
     }
     let (_, position) = axis.uses()[0];
-    if axis.uses().iter().any(|&(_, at)| at != position) {
-        return counted(axis.uses().len(), "use");
+    let mut facts = Vec::from_iter(
+        aliases
+            .of_name(axis.name())
+            .map(|alias| format!("as {alias}")),
+    );
+    match axis.uses().iter().all(|&(_, at)| at == position) {
+        true => facts.extend([
+            counted(axis.uses().len(), "input"),
+            format!("axis {position}"),
+        ]),
+        false => facts.push(counted(axis.uses().len(), "use")),
     }
-    let inputs = counted(axis.uses().len(), "input");
-    let whole = format!("{inputs}, axis {position}");
-    // Half of it says more than its first letters.
-    if width(&whole) <= room { whole } else { inputs }
+    as_many_as_fit(&facts, room)
 }
 
 fn guidance(entry: &Entry, session: &Session, columns: usize) -> Line<'static> {

@@ -3,6 +3,8 @@
 mod comparison;
 mod view;
 
+use std::sync::Arc;
+
 use ratatui::Frame;
 
 use crate::app::tui::component::{Component, Context, Handled, Layout, Pane, Tab, TabKind, View};
@@ -10,11 +12,12 @@ use crate::app::tui::keys::common::{EDITING, ENTER};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
 use crate::app::tui::panes::detail::{self, DETAIL, DetailPane, LIST};
 use crate::app::tui::runtime::News;
-use crate::app::tui::session::{Change, Former, Session};
+use crate::app::tui::session::{Change, Difference, Former, Session};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::panel::Panel;
 use crate::inspect::diff::{Entry, Fate};
 use crate::inspect::outline::Place;
+use crate::ir::ValueId;
 use comparison::{Compare, Comparing, Comparison, Row};
 
 pub const TAB: TabKind = TabKind {
@@ -73,24 +76,49 @@ impl DiffTab {
     fn go_to_selected(&self, cx: &mut Context<'_>) {
         let Some(entry) = self.selected() else { return };
         let session = cx.session();
-        let value = match (entry.fate, &session.files().other) {
-            (Fate::Added, Some(_)) => {
-                return cx.notify(format!(
-                    "only the other model has this; {} swaps the two",
-                    KEYS.name(Swap)
-                ));
-            }
-            // The entry is of the model before the edits, which keep the ids of nodes.
-            (Fate::Changed | Fate::Removed, None) => entry
-                .value
-                .and_then(|value| session.editing().current(value)),
-            _ => entry.value,
-        };
+        if entry.fate == Fate::Added && session.files().other.is_some() {
+            return cx.notify(format!(
+                "only the other model has this; {} swaps the two",
+                KEYS.name(Swap)
+            ));
+        }
+        let value = current_value(entry, session);
         let of_value = value.map(|value| Place::of_value(session.model().value(value)));
-        if let Some(place) = entry.node.map(Place::of_node).or(of_value) {
+        if let Some(place) = entry.node.map(Place::Node).or(of_value) {
             cx.reveal(place);
         }
     }
+}
+
+/// Without a second model, an entry is of the model before the edits, which keep the ids of nodes.
+fn current_value(entry: &Entry, session: &Session) -> Option<ValueId> {
+    match (entry.fate, &session.files().other) {
+        (Fate::Changed | Fate::Removed, None) => session.editing().current(entry.value?),
+        _ => entry.value,
+    }
+}
+
+/// The nodes of the open model that differ, or that read a weight which does.
+fn differences(entries: &[Entry], session: &Session) -> Arc<[Difference]> {
+    let mut found = Vec::new();
+    for entry in entries
+        .iter()
+        .filter(|entry| entry.fate != Fate::Added || session.files().other.is_none())
+    {
+        found.extend(entry.node.map(|node| Difference {
+            node,
+            fate: entry.fate,
+        }));
+        let value = current_value(entry, session).filter(|_| entry.node.is_none());
+        let readers = value
+            .into_iter()
+            .flat_map(|value| session.model().value(value).consumers());
+        found.extend(readers.map(|(reader, _)| Difference {
+            node: reader.id(),
+            fate: Fate::Changed,
+        }));
+    }
+    found.into()
 }
 
 impl Component for DiffTab {
@@ -112,11 +140,15 @@ impl Component for DiffTab {
         Handled::Yes
     }
 
-    fn receive(&mut self, news: &mut News, _: &mut Context<'_>) {
+    fn receive(&mut self, news: &mut News, cx: &mut Context<'_>) {
         match news.take() {
             Some(Comparing::Progress(share)) => self.progress = self.progress.and(Some(share)),
             Some(Comparing::Done(comparison)) => {
                 self.cursor.keep_within(comparison.rows().len());
+                cx.change(Change::MarkDifferences(differences(
+                    &comparison.diff.entries,
+                    cx.session(),
+                )));
                 self.comparison = Some(comparison);
                 self.progress = None;
             }
@@ -130,7 +162,10 @@ impl Component for DiffTab {
             self.open(LIST, cx);
         }
         self.detail.follow(self.cursor, cx.view());
-        if !cx.view().is_in_front() {
+        let are_marks_due = cx.session().differences().are_wanted
+            && self.asked.is_none()
+            && self.absence(cx.session()).is_none();
+        if !cx.view().is_in_front() && !are_marks_due {
             return;
         }
         let wanted = Compare::of(cx.session());

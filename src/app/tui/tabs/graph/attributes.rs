@@ -37,7 +37,7 @@ const TREE_ARRAYS: [&str; 6] = [
 /// Whether the pane deserves room where that is short. It does not wait for what has to be read.
 pub fn has_any(place: Place, model: &Model) -> bool {
     match place {
-        Place::Node { id, .. } => {
+        Place::Node(id) => {
             let node = model.node(id);
             node.attributes().len() > 0
                 || node.omitted_defaults().next().is_some()
@@ -92,17 +92,15 @@ pub fn rows<'s>(tab: &'s GraphTab, session: &'s Session, width: usize) -> Rows<'
         place,
         inspection.and_then(|inspection| inspection.ensemble.as_ref()),
     ) {
-        (Place::Node { id, .. }, Some(Ok(summary))) => {
-            rows.ensemble(model.node(id), summary, session)
-        }
-        (Place::Node { id, .. }, Some(Err(error))) => {
+        (Place::Node(id), Some(Ok(summary))) => rows.ensemble(model.node(id), summary, session),
+        (Place::Node(id), Some(Err(error))) => {
             rows.text(error.cause(), 0, ERROR);
             rows.node(model.node(id));
         }
-        (Place::Node { id, .. }, None) if Ensemble::is_one(model.node(id)) => {
+        (Place::Node(id), None) if Ensemble::is_one(model.node(id)) => {
             rows.lines.push(Line::styled("reading the trees…", DIM));
         }
-        (Place::Node { id, .. }, None) => rows.node(model.node(id)),
+        (Place::Node(id), None) => rows.node(model.node(id)),
         (Place::Function(id), _) => {
             for default in model.function(id).defaults().take(MAX_ATTRIBUTES) {
                 rows.attribute(default, true);

@@ -4,12 +4,42 @@ use std::sync::Arc;
 
 use crate::app::tui::component::Context;
 use crate::app::tui::runtime::{Job, News, Worker};
-use crate::app::tui::session::{Calls, Opened};
+use crate::app::tui::session::Opened;
 use crate::base::text::some_of;
+use crate::inspect::caption::Calls;
 use crate::inspect::cost::{Cost, Figures, Group};
 use crate::inspect::outline::{Outline, Place, Section};
+use crate::inspect::parameters::Held;
 use crate::shape::Shapes;
 use crate::shape::dim::Table;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum CostColumns {
+    None,
+    /// The MACs too, once they are numbers.
+    Narrow,
+
+    Both,
+}
+
+impl CostColumns {
+    /// In a narrower outline, the names and shapes need the room more.
+    pub fn fitting(width: u16) -> Self {
+        match width {
+            ..70 => Self::None,
+            70..100 => Self::Narrow,
+            _ => Self::Both,
+        }
+    }
+
+    pub fn toggled(self) -> Self {
+        if self == Self::Both {
+            Self::None
+        } else {
+            Self::Both
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct Costs {
@@ -61,7 +91,7 @@ struct Count {
     opened: Arc<Opened>,
     shapes: Arc<Shapes>,
     outline: Arc<Outline>,
-    calls: Calls,
+    calls: Arc<Calls>,
 }
 
 pub struct Counted {
@@ -82,14 +112,19 @@ impl Count {
         ) {
             return None;
         }
-        let mut nodes = self
-            .outline
-            .nodes_within(item)
-            .map(|id| self.opened.model().node(id))
-            .peekable();
-        let function = nodes.peek()?.graph().function();
-        let call = function.and_then(|function| self.calls.get(&function.id()).copied());
-        Some(cost.of(nodes, call))
+        let function = self
+            .opened
+            .model()
+            .node(self.outline.nodes_within(item).next()?)
+            .graph()
+            .function();
+        let call = function.and_then(|function| self.calls.shown(function.id()));
+        let Held { parameters, bytes } = self.outline.weights_within(item, self.opened.model());
+        Some(Figures {
+            parameters,
+            bytes,
+            macs: cost.macs_of(self.outline.nodes_within(item), call),
+        })
     }
 }
 

@@ -1,11 +1,16 @@
-//! The Graph tab: the model as a tree, with side panes about the selected row.
+//! The Graph tab: the model as an outline or as a drawing, with side panes about the selection.
 
 mod attributes;
+mod border;
 mod costs;
+mod headline;
 mod history;
 mod inspection;
 mod layout;
+mod marks;
 mod neighbours;
+mod origin;
+mod picture;
 mod ports;
 mod problem_marks;
 mod tree;
@@ -13,39 +18,73 @@ mod tree_view;
 mod walk;
 
 use ratatui::Frame;
+use ratatui::layout::Rect;
 
 use crate::app::tui::component::{
-    Component, Context, Handled, Layout, Pane, Request, Tab, TabKind, View,
+    Component, Context, Gesture, Handled, Layout, Pane, Request, Tab, TabKind, View,
 };
 use crate::app::tui::keys::common::{EDITING, GRAPH};
-use crate::app::tui::keys::{Action, Command, Layer};
+use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
 use crate::app::tui::runtime::News;
-use crate::app::tui::session::{Former, Part, Session};
+use crate::app::tui::session::{Change, Former, Part, Session};
+use crate::app::tui::widgets::area::inside;
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::panel::Panel;
+use crate::inspect::drawing;
 use crate::inspect::outline::{Grouping, Place, Subject};
-use costs::Costs;
+use costs::{CostColumns, Costs};
+use headline::Headline;
 use history::History;
 use inspection::{Inspect, Inspection};
+use marks::DiffMarks;
+use picture::Picture;
 use problem_marks::ProblemMarks;
 use tree::{Regrouped, Tree};
 
-pub const TAB: TabKind = TabKind::new("Graph", |view, _| Box::new(GraphTab::new(view)));
+pub const TAB: TabKind = TabKind {
+    keys: &[&KEYS, &picture::KEYS],
+    ..TabKind::new("Graph", |view, _| Box::new(GraphTab::new(view)))
+};
 
+#[derive(Clone, Copy, PartialEq)]
+enum Shift {
+    OtherView,
+    UnfoldAll,
+    FirstFolds,
+}
+
+const KEYS: Keys = Keys {
+    title: "Outline and drawing",
+    bindings: &[
+        bind(
+            &[("v", &Shift::OtherView)],
+            "Switch between the outline and the drawing",
+        )
+        .hint("view"),
+        bind(
+            &[("*", &Shift::UnfoldAll)],
+            "Unfold all within the scope, or else within the graph",
+        ),
+        bind(&[("=", &Shift::FirstFolds)], "Fold all as it was at first"),
+    ],
+};
+
+/// The outline or the drawing.
 const TREE: Pane = Pane::Own(0);
 const PORTS: Pane = Pane::Own(1);
 const ATTRIBUTES: Pane = Pane::Own(2);
 const NEIGHBOURS: Pane = Pane::Own(3);
 
-/// In a narrower tree, the shapes need the room more than the costs.
-const WIDE: u16 = 120;
-
 struct GraphTab {
     tree: Tree,
+    shows_picture: bool,
+    picture: Picture,
     history: History,
+    headline: Headline,
     costs: Costs,
-    shows_cost: bool,
+    cost_columns: CostColumns,
     problem_marks: ProblemMarks,
+    diff_marks: DiffMarks,
     /// What the side panes' cursors and the inspection are about.
     detailed: Option<Place>,
     inspection: Option<Inspection>,
@@ -57,26 +96,70 @@ struct GraphTab {
 impl GraphTab {
     fn new(view: View<'_>) -> Self {
         let opened = view.session.opened();
-        let shows_cost = view.area.width >= WIDE && opened.totals().parameters > 0;
-        Self::with_tree(
-            Tree::new(opened.outline(Grouping::ByScope).clone()),
-            shows_cost,
-        )
+        let room = layout::first_room(view.area);
+        let mut tab = Self::with_tree(Tree::new(
+            opened.outline(Grouping::ByScope).clone(),
+            room.height.into(),
+        ));
+        if opened.totals().parameters > 0 {
+            tab.cost_columns = CostColumns::fitting(room.width);
+        }
+        tab
     }
 
-    fn with_tree(tree: Tree, shows_cost: bool) -> Self {
+    fn with_tree(tree: Tree) -> Self {
         Self {
             tree,
-            shows_cost,
+            shows_picture: false,
+            picture: Picture::default(),
             history: History::default(),
+            headline: Headline::default(),
             costs: Costs::default(),
+            cost_columns: CostColumns::None,
             problem_marks: ProblemMarks::default(),
+            diff_marks: DiffMarks::default(),
             detailed: None,
             inspection: None,
             ports: Cursor::default(),
             attributes: Cursor::default(),
             neighbours: Cursor::default(),
         }
+    }
+
+    fn room(&self, view: View<'_>) -> Rect {
+        inside(self.area_of(TREE, view))
+    }
+
+    /// How much the first view of the outline, or of the drawing, has open.
+    fn first_rows(&self, view: View<'_>) -> usize {
+        if self.shows_picture {
+            drawing::FIRST_ROWS
+        } else {
+            layout::first_room(view.area).height.into()
+        }
+    }
+
+    fn shift(&mut self, shift: Shift, cx: &mut Context<'_>) {
+        cx.take_focus(TREE);
+        match shift {
+            Shift::OtherView => {
+                self.shows_picture = !self.shows_picture;
+                self.picture = Picture::default();
+                self.tree
+                    .suit(self.first_rows(cx.view()), self.height(TREE, cx.view()));
+                cx.change(Change::WantDifferences(self.shows_picture));
+            }
+            Shift::UnfoldAll => self.tree.unfold_all(self.height(TREE, cx.view())),
+            Shift::FirstFolds => self
+                .tree
+                .fold_as_at_first(self.first_rows(cx.view()), self.height(TREE, cx.view())),
+        }
+    }
+
+    fn full_name(&self, view: View<'_>) -> String {
+        self.tree
+            .outline()
+            .full_name(self.tree.selected(), view.model())
     }
 
     fn selection_changed(&mut self, cx: &mut Context<'_>) {
@@ -109,7 +192,7 @@ impl GraphTab {
     fn accept(&mut self, cx: &mut Context<'_>) {
         let view = cx.view();
         match (view.focus, self.tree.place()) {
-            (Some(TREE), Place::Node { id, .. })
+            (Some(TREE), Place::Node(id))
                 if let Some(function) = cx.model().node(id).function() =>
             {
                 self.enter_call(id, function.id(), cx);
@@ -129,7 +212,8 @@ impl GraphTab {
     fn selected_group(&self, session: &Session) -> Option<Part> {
         match self.tree.place() {
             Place::Graph(graph) => Some(Part::Graph(graph)),
-            Place::Scope { last, .. } => {
+            place if place.is_block() => {
+                let last = place.last_node()?;
                 let nodes = self.tree.outline().nodes_within(self.tree.selected());
                 Some(Part::Nodes(
                     session.model().node(last).graph().id(),
@@ -142,8 +226,19 @@ impl GraphTab {
 }
 
 impl Component for GraphTab {
-    fn keys(&self, _: View<'_>) -> &'static [Layer] {
-        &[Layer::Lists, Layer::Of(&GRAPH), Layer::Of(&EDITING)]
+    fn keys(&self, view: View<'_>) -> &'static [Layer] {
+        const LAYERS: &[Layer] = &[
+            Layer::Of(&picture::KEYS),
+            Layer::Of(&KEYS),
+            Layer::Lists,
+            Layer::Of(&GRAPH),
+            Layer::Of(&EDITING),
+        ];
+        if self.shows_picture && view.is_on(TREE) {
+            LAYERS
+        } else {
+            &LAYERS[1..]
+        }
     }
 
     fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
@@ -151,7 +246,16 @@ impl Component for GraphTab {
             self.walk(walk, cx);
             return Handled::Yes;
         }
+        if let Some(shift) = command.get() {
+            self.shift(shift, cx);
+            return Handled::Yes;
+        }
         let view = cx.view();
+        if let Some(step) = command.get::<picture::Move>() {
+            let room = self.room(view);
+            self.picture.step(step, &mut self.tree, room);
+            return Handled::Yes;
+        }
         let place = self.tree.place();
         match command.get() {
             Some(Action::Fold) if view.is_on(TREE) => self.tree.fold(self.height(TREE, view)),
@@ -159,7 +263,7 @@ impl Component for GraphTab {
             Some(Action::Accept) => self.accept(cx),
             Some(Action::CopyShape) => cx.copy_shape(place.values(view.model()).next()),
             Some(Action::Extract) if let Some(part) = self.selected_group(view.session) => {
-                cx.request(Request::Extract(part, place.full_name(view.model())));
+                cx.request(Request::Extract(part, self.full_name(view)));
             }
             _ => return Handled::No,
         }
@@ -168,6 +272,9 @@ impl Component for GraphTab {
 
     fn receive(&mut self, news: &mut News, cx: &mut Context<'_>) {
         self.costs.receive(news);
+        self.headline.receive(news);
+        let room = self.room(cx.view());
+        self.picture.receive(news, &self.tree, room, cx.model());
         if let Some(inspection) = news.take() {
             self.inspection = Some(inspection);
         }
@@ -177,7 +284,16 @@ impl Component for GraphTab {
     }
 
     fn refresh(&mut self, cx: &mut Context<'_>) {
+        if self.shows_picture && cx.view().is_in_front() {
+            let room = self.room(cx.view());
+            self.picture.refresh(&mut self.tree, room, cx);
+        }
+        self.headline.refresh(cx);
         self.costs.refresh(self.tree.outline(), cx);
+        self.diff_marks.refresh(
+            self.tree.outline(),
+            cx.session().differences().found.as_ref(),
+        );
         self.problem_marks
             .refresh(self.tree.outline(), cx.session().findings().all());
         let place = self.tree.place();
@@ -187,12 +303,20 @@ impl Component for GraphTab {
     }
 
     fn carry(&mut self, former: &Former, cx: &mut Context<'_>) {
-        let history = self.history.carried(former);
-        let tree = self.tree.carried(former, cx.session().opened());
+        let tree = self
+            .tree
+            .carried(former, cx.session().opened(), self.height(TREE, cx.view()));
         *self = Self {
-            history,
-            ..Self::with_tree(tree, self.shows_cost)
+            shows_picture: self.shows_picture,
+            picture: self.picture.carried(),
+            history: self.history.carried(former),
+            cost_columns: self.cost_columns,
+            ..Self::with_tree(tree)
         };
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.picture.is_waiting()
     }
 }
 
@@ -202,11 +326,18 @@ impl Tab for GraphTab {
     }
 
     fn arrange(&self, view: View<'_>) -> Layout {
-        layout::arrange(view, attributes::has_any(self.tree.place(), view.model()))
+        let place = self.tree.place();
+        let contents = layout::Contents {
+            has_attributes: attributes::has_any(place, view.model()),
+            has_neighbours: place.subject().is_some(),
+            is_brief: self.shows_picture || matches!(place, Place::Section(..)),
+        };
+        layout::arrange(view, contents)
     }
 
     fn draw(&self, frame: &mut Frame<'_>, pane: Pane, panel: Panel, view: View<'_>) {
         match pane {
+            TREE if self.shows_picture => picture::draw(frame, panel, self, view.session),
             TREE => tree_view::draw(frame, panel, self, view.session),
             PORTS => ports::draw(frame, panel, self, view.session),
             ATTRIBUTES => attributes::draw(frame, panel, self, view.session),
@@ -219,6 +350,10 @@ impl Tab for GraphTab {
         let height = self.height(pane, cx.view());
         let width = self.width(pane, cx.view());
         match pane {
+            TREE if self.shows_picture => {
+                let room = self.room(cx.view());
+                self.picture.go(motion, &mut self.tree, room);
+            }
             TREE => self.tree.go(motion, height),
             PORTS => self
                 .ports
@@ -239,6 +374,20 @@ impl Tab for GraphTab {
         if pane == NEIGHBOURS {
             self.centre_neighbours(cx.view());
         }
+    }
+
+    fn point(&mut self, pane: Pane, gesture: Gesture, cx: &mut Context<'_>) -> Handled {
+        if pane != TREE || !self.shows_picture {
+            return Handled::No;
+        }
+        let room = self.room(cx.view());
+        let is_second_click =
+            self.picture.point(gesture, &mut self.tree, room) && cx.view().is_on(TREE);
+        self.enter(TREE, cx);
+        if is_second_click {
+            self.accept(cx);
+        }
+        Handled::Yes
     }
 
     /// A click follows a link at once, and opens a row that is selected already.
@@ -267,7 +416,7 @@ impl Tab for GraphTab {
             .is_on(PORTS)
             .then(|| self.selected_port(view)?.copied)
             .flatten();
-        Some(of_port.unwrap_or_else(|| self.tree.place().full_name(view.model())))
+        Some(of_port.unwrap_or_else(|| self.full_name(view)))
     }
 
     fn reveal(&mut self, place: Place, cx: &mut Context<'_>) -> Handled {

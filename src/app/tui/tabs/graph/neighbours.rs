@@ -68,12 +68,12 @@ impl<'m> Spread<'m, '_> {
             let nodes = edge
                 .consumers()
                 .take(MAX_CANDIDATES)
-                .map(|(node, _)| Place::of_node(node.id()));
+                .map(|(node, _)| Place::Node(node.id()));
             let output = edge.is_output().then_some(Place::Output(edge.id()));
             nodes.chain(output).map(move |to| Step { to, edge })
         };
         let mut steps: Vec<_> = match (from, self.direction) {
-            (Place::Node { id, .. }, Direction::Upstream) => self
+            (Place::Node(id), Direction::Upstream) => self
                 .model
                 .node(id)
                 .reads()
@@ -83,14 +83,12 @@ impl<'m> Spread<'m, '_> {
             (Place::Output(value), Direction::Upstream) => {
                 Vec::from_iter(to_source(self.model.value(value)))
             }
-            (
-                Place::Node { .. } | Place::Input(_) | Place::Initializer(_),
-                Direction::Downstream,
-            ) => from
-                .values(self.model)
-                .flat_map(to_readers)
-                .take(MAX_CANDIDATES)
-                .collect(),
+            (Place::Node(_) | Place::Input(_) | Place::Initializer(_), Direction::Downstream) => {
+                from.values(self.model)
+                    .flat_map(to_readers)
+                    .take(MAX_CANDIDATES)
+                    .collect()
+            }
             _ => Vec::new(),
         };
         steps.dedup_by_key(|step| step.to);
@@ -107,7 +105,7 @@ impl<'m> Spread<'m, '_> {
         // Siblings are marked before any of them grows, so that a node shows in full where it is
         // nearest.
         let is_repeat =
-            |step: &Step<'m>| matches!(step.to, Place::Node { id, .. } if !self.seen.insert(id));
+            |step: &Step<'m>| matches!(step.to, Place::Node(id) if !self.seen.insert(id));
         let repeats: Vec<_> = steps.iter().map(is_repeat).collect();
 
         for (index, (step, again)) in steps.iter().zip(repeats).enumerate() {
@@ -167,7 +165,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
     let rows = tab.neighbourhood(model, panel.height()).rows;
     let type_of = |row: &Neighbour<'_>| {
         row.edge
-            .map(|edge| session.shapes().type_text(edge))
+            .map(|edge| session.captions(tab.tree.outline()).type_text(edge))
             .unwrap_or_default()
     };
     let types: Vec<_> = rows.iter().map(type_of).collect();
@@ -176,7 +174,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
     panel.list(frame, "Neighbours", tab.neighbours, rows.len(), |index| {
         let row = &rows[index];
         let (tag, tag_style) = match row.place {
-            Place::Node { id, .. } => (
+            Place::Node(id) => (
                 model.node(id).op_type(),
                 theme::family(model.node(id).op().family),
             ),
@@ -195,7 +193,9 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
             Span::styled(tag, tag_style),
         ];
         spans.extend(name_cell(
-            &row.place.full_name(model),
+            row.place
+                .subject()
+                .map_or("", |subject| subject.name(model)),
             name_width,
             name_style,
             None,

@@ -5,16 +5,18 @@ use ratatui::Frame;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
-use super::GraphTab;
 use super::costs::Counted;
+use super::{GraphTab, origin};
 use crate::app::tui::keys::{self, Action};
 use crate::app::tui::session::Session;
 use crate::app::tui::widgets::cells::cell;
 use crate::app::tui::widgets::panel::{Panel, wrapped};
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG, WARNING};
-use crate::base::text::{byte_size, clip, clip_start, counted, grouped, magnitude, width};
+use crate::base::text::{byte_size, clip, clip_start, counted, grouped, join, magnitude, width};
+use crate::inspect::caption::Captions;
 use crate::inspect::cost::{Figures, Group};
-use crate::inspect::outline::{Outline, Place, Section};
+use crate::inspect::outline::{self, Chain, Outline, Place, Repeats, Section};
+use crate::inspect::structure;
 use crate::inspect::summary::{list_text, metadata_text, storage_text};
 use crate::ir::{Graph, Model, Node, Value, ValueKind, domain_text};
 
@@ -42,11 +44,15 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
 
 fn title(place: Place, model: &Model) -> String {
     match place {
-        Place::Node { id, .. } => node_title(model.node(id)),
+        Place::Node(id) => node_title(model.node(id)),
         Place::Input(_) => "Input".into(),
         Place::Output(_) => "Output".into(),
         Place::Initializer(_) => "Initializer".into(),
         Place::Scope { .. } => "Scope".into(),
+        Place::Repeats(_) => "Repeats".into(),
+        Place::Chain(_) => "Chain".into(),
+        Place::Group(outline::Side::Inputs, _) => "Inputs".into(),
+        Place::Group(outline::Side::Outputs, _) => "Outputs".into(),
         Place::Graph(_) => "Subgraph".into(),
         Place::Function(_) => "Function".into(),
         Place::Section(..) | Place::Metadata(_) => "Model".into(),
@@ -76,6 +82,7 @@ fn node_title(node: Node<'_>) -> String {
 
 pub fn rows(tab: &GraphTab, session: &Session, width: usize) -> Vec<Row> {
     let model = session.model();
+    let outline = tab.tree.outline();
     let item = tab.tree.selected();
     let place = tab.tree.place();
     let counted = tab.costs.of(tab.tree.outline());
@@ -87,23 +94,31 @@ pub fn rows(tab: &GraphTab, session: &Session, width: usize) -> Vec<Row> {
         rows: Vec::new(),
     };
     if !is_section {
-        page.text(&place.full_name(model), 0, STRONG);
+        page.text(&outline.full_name(item, model), 0, STRONG);
     }
     for problem in tab.problem_marks.at(item).take(MAX_PROBLEMS) {
         let style = theme::severity(problem.severity()).remove_modifier(Modifier::BOLD);
         page.text(&format!("! {}", problem.message()), 0, style);
     }
+    for phrase in origin::of(item, session.captions(outline)) {
+        page.text(&phrase.text, 0, theme::tone(phrase.tone));
+    }
     match place {
-        Place::Node { id, .. } => page.node(model.node(id)),
+        Place::Node(id) => page.node(model.node(id)),
         Place::Input(value) | Place::Initializer(value) | Place::Output(value) => {
             page.value(model.value(value))
         }
         Place::Graph(graph) => page.graph(model.graph(graph)),
         Place::Function(function) => page.graph(model.function(function).body()),
         Place::Metadata(index) => page.text(&metadata_text(model, index), 0, PLAIN),
-        Place::Scope { last, nodes, .. } => page.scope(model.node(last), nodes),
+        Place::Scope { last, .. }
+        | Place::Repeats(Repeats { last, .. })
+        | Place::Chain(Chain { last, .. }) => page.ending(model.node(last)),
+        Place::Group(side, index) => {
+            page.group(side, outline.group(side, index), session.captions(outline))
+        }
         Place::Section(Section::Inputs | Section::Outputs, _) => page.graph(model.main_graph()),
-        Place::Section(..) => page.totals(tab.tree.outline(), counted),
+        Place::Section(..) => page.totals(outline, tab.headline.facts(), counted),
     }
     if let Some(counted) = counted.filter(|_| !is_section)
         && let Some(figures) = counted.items[item]
@@ -152,7 +167,7 @@ impl Page<'_> {
             Span::styled(format!("    {arrow} "), DIM),
             Span::styled(label, theme::family(node.op().family)),
         ];
-        self.push(spans, Some(Place::of_node(node.id())));
+        self.push(spans, Some(Place::Node(node.id())));
     }
 
     fn typed(&mut self, value: Value<'_>, target: Option<Place>) {
@@ -248,7 +263,7 @@ impl Page<'_> {
                 .value()
                 .consumers()
                 .next()
-                .map(|(reader, _)| Place::of_node(reader.id()));
+                .map(|(reader, _)| Place::Node(reader.id()));
             self.port(Side::Out, port.name(), port.value(), first_reader);
             self.consumers(port.value());
         }
@@ -282,12 +297,33 @@ impl Page<'_> {
         }
     }
 
-    fn scope(&mut self, last: Node<'_>, nodes: u32) {
+    fn group(&mut self, side: outline::Side, group: &structure::Group, captions: Captions<'_>) {
+        let size = captions
+            .total_size(group)
+            .map(|size| format!(", {size} in all"))
+            .unwrap_or_default();
         self.text(
-            &format!("{}, ending with", counted(nodes as usize, "node")),
+            &format!("{}{size}", counted(group.members.len(), "value")),
             0,
-            DIM,
+            PLAIN,
         );
+        let direction = if side == outline::Side::Inputs {
+            Side::In
+        } else {
+            Side::Out
+        };
+        for &member in group.members.iter().take(MAX_ROWS) {
+            self.port(
+                direction,
+                None,
+                captions.model.value(member),
+                Some(side.place(member)),
+            );
+        }
+    }
+
+    fn ending(&mut self, last: Node<'_>) {
+        self.text("it ends with", 0, DIM);
         self.link("→", last);
         for value in last.writes() {
             self.typed(value, None);
@@ -315,7 +351,7 @@ impl Page<'_> {
         }
     }
 
-    fn totals(&mut self, outline: &Outline, costs: Option<&Counted>) {
+    fn totals(&mut self, outline: &Outline, headline: &[String], costs: Option<&Counted>) {
         let totals = self.session.opened().totals();
         let nodes = counted(totals.nodes, "node");
         self.text(
@@ -327,20 +363,32 @@ impl Page<'_> {
             0,
             STRONG,
         );
+        if !headline.is_empty() {
+            self.text(&join(headline, ", "), 0, PLAIN);
+        }
         let Some(costs) = costs else { return };
 
-        let all_nodes = outline
-            .items
-            .iter()
-            .position(|item| matches!(item.place, Place::Section(Section::Nodes, _)));
-        if let Some(figures) = all_nodes.and_then(|item| costs.items[item]) {
+        if let Some(figures) = costs.items[outline.main()] {
             self.text(
-                &format!("MACs {}", costs.table.magnitude_text(figures.macs)),
+                &format!(
+                    "MACs {}",
+                    self.session
+                        .opened()
+                        .aliases()
+                        .brief(&costs.table, figures.macs)
+                ),
                 0,
                 PLAIN,
             );
         }
-        self.text(&format!("peak activations {}", costs.peak), 0, PLAIN);
+        self.text(
+            &format!(
+                "peak activations {}",
+                self.session.opened().aliases().shorten(&costs.peak)
+            ),
+            0,
+            PLAIN,
+        );
         if !costs.uncounted.is_empty() {
             self.text(&format!("not counted: {}", costs.uncounted), 0, WARNING);
         }
@@ -348,7 +396,7 @@ impl Page<'_> {
     }
 
     fn operators(&mut self, costs: &Counted) {
-        let name_width = self.width.saturating_sub(22).min(24);
+        let name_width = self.width.saturating_sub(26).clamp(10, 24);
         let header = format!("{:name_width$}{:>7}{:>7} MACs", "", "nodes", "params");
         self.push(vec![Span::styled(header, DIM)], None);
         for Group {
@@ -358,7 +406,14 @@ impl Page<'_> {
             figures,
         } in costs.operators.iter().take(MAX_ROWS)
         {
-            let macs = clip(&costs.table.magnitude_text(figures.macs), self.width);
+            let macs = clip(
+                &self
+                    .session
+                    .opened()
+                    .aliases()
+                    .brief(&costs.table, figures.macs),
+                self.width,
+            );
             let numbers = format!(
                 "{:>7}{:>7} {macs}",
                 grouped(nodes),

@@ -1,4 +1,4 @@
-//! Which rows of the outline are showing, and which one is selected.
+//! Which rows of the outline are showing, and which one is selected. The drawing shares both.
 
 use std::sync::Arc;
 
@@ -7,55 +7,41 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 use crate::app::tui::runtime::{Job, Worker};
 use crate::app::tui::session::{Former, Opened};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
-use crate::inspect::outline::{Grouping, Outline, Place, Section};
+use crate::inspect::outline::{Depth, Folds, Grouping, Outline, Place};
 use crate::ir::FunctionId;
 
 pub struct Tree {
     outline: Arc<Outline>,
-    /// By item.
-    open: Vec<bool>,
-    hides_plumbing: bool,
+    /// It is replaced whenever it changes, so that its address tells whether a drawing is out of date.
+    folds: Arc<Folds>,
+    /// Whether the user has folded or unfolded anything.
+    is_arranged: bool,
     /// The items that are showing, in order. It is never empty.
     rows: Vec<u32>,
     cursor: Cursor,
 }
 
-fn starts_open(outline: &Outline, item: usize) -> bool {
-    match outline.items[item].place {
-        Place::Section(section, _) => {
-            matches!(section, Section::Inputs | Section::Nodes | Section::Outputs)
-        }
-        Place::Graph(_) => true,
-        // There is no point in folding what has no sibling.
-        Place::Scope { .. } => outline.is_only_child(item),
-        _ => false,
-    }
-}
-
 impl Tree {
-    /// The cursor starts on the model's first input.
-    pub fn new(outline: Arc<Outline>) -> Self {
-        let open = (0..outline.items.len())
-            .map(|item| starts_open(&outline, item))
-            .collect();
-        let first_input = outline
-            .items
-            .iter()
-            .position(|item| matches!(item.place, Place::Input(_)));
-        let start = first_input.filter(|&item| outline.items[item].depth == 1);
+    /// The cursor starts on the row that sums up the model.
+    pub fn new(outline: Arc<Outline>, height: usize) -> Self {
+        let folds = Folds::first_view(&outline, height).into();
         let mut tree = Self {
             outline,
-            open,
-            hides_plumbing: false,
+            folds,
+            is_arranged: false,
             rows: Vec::new(),
             cursor: Cursor::default(),
         };
-        tree.list(start.unwrap_or(0), usize::MAX / 2);
+        tree.list(tree.outline.main(), usize::MAX / 2);
         tree
     }
 
     pub fn outline(&self) -> &Arc<Outline> {
         &self.outline
+    }
+
+    pub fn folds(&self) -> &Arc<Folds> {
+        &self.folds
     }
 
     pub fn rows(&self) -> &[u32] {
@@ -66,12 +52,8 @@ impl Tree {
         self.cursor
     }
 
-    pub fn hides_plumbing(&self) -> bool {
-        self.hides_plumbing
-    }
-
     pub fn is_open(&self, item: usize) -> bool {
-        self.open[item]
+        self.folds.is_open(item)
     }
 
     /// The selected item.
@@ -80,39 +62,43 @@ impl Tree {
     }
 
     pub fn place(&self) -> Place {
-        self.outline.items[self.selected()].place
+        self.outline.place(self.selected())
     }
 
     /// The selected place, then its parent, and so on.
     pub fn ancestry(&self) -> impl Iterator<Item = Place> {
         self.outline
             .ancestry(self.selected())
-            .map(|item| self.outline.items[item].place)
+            .map(|item| self.outline.place(item))
     }
 
     /// The function that the selection is, or is in.
     pub fn function(&self) -> Option<FunctionId> {
-        self.ancestry().find_map(|place| match place {
+        match self.outline.place(self.root()) {
             Place::Function(function) => Some(function),
             _ => None,
-        })
+        }
+    }
+
+    /// The item of that function, or else of the main graph.
+    pub fn root(&self) -> usize {
+        let mut ancestry = self.outline.ancestry(self.selected());
+        ancestry
+            .find(|&item| matches!(self.outline.place(item), Place::Function(_)))
+            .unwrap_or(self.outline.main())
     }
 
     /// Lists the rows again, and selects `item` or the row before it.
     fn list(&mut self, item: usize, height: usize) {
-        self.rows.clear();
-        let mut index = 0;
-        while let Some(next) = self.outline.items.get(index) {
-            let shows = !(self.hides_plumbing && next.plumbing);
-            if shows {
-                self.rows.push(index as u32);
-            }
-            index = if shows && self.open[index] {
-                index + 1
-            } else {
-                next.end as usize
-            };
-        }
+        self.rows = self
+            .folds
+            .rows(&self.outline)
+            .map(|item| item as u32)
+            .collect();
+        self.jump(item, height);
+    }
+
+    fn jump(&mut self, item: usize, height: usize) {
         let row = self
             .rows
             .partition_point(|&row| row as usize <= item)
@@ -120,27 +106,40 @@ impl Tree {
         self.cursor.jump(row, self.rows.len(), height);
     }
 
+    /// Changes the folds, and then selects `item`.
+    fn refold(&mut self, item: usize, height: usize, change: impl FnOnce(&mut Folds, &Outline)) {
+        let mut folds = Folds::clone(&self.folds);
+        change(&mut folds, &self.outline);
+        self.folds = folds.into();
+        self.is_arranged = true;
+        self.list(item, height);
+    }
+
     pub fn go(&mut self, motion: Motion, height: usize) {
         self.cursor.go(motion, self.rows.len(), height);
     }
 
     pub fn reveal(&mut self, item: usize, height: usize) {
-        self.hides_plumbing &= !self.outline.items[item].plumbing;
-        for ancestor in self.outline.ancestry(item).skip(1) {
-            self.open[ancestor] = true;
+        match self.rows.binary_search(&(item as u32)) {
+            Ok(_) => self.jump(item, height),
+            Err(_) => self.refold(item, height, |folds, outline| folds.reveal(outline, item)),
         }
-        self.list(item, height);
     }
 
+    /// What holds only one thing is opened with it.
     pub fn toggle(&mut self, height: usize) {
         let item = self.selected();
-        self.open[item] = !self.open[item] && self.outline.has_children(item);
-        self.list(item, height);
+        if self.outline.has_children(item) {
+            self.refold(item, height, |folds, outline| match folds.is_open(item) {
+                true => folds.set_open(item, false),
+                false => folds.open_through(outline, item),
+            });
+        }
     }
 
     /// Folds the selection, or else goes to its parent.
     pub fn fold(&mut self, height: usize) {
-        if self.open[self.selected()] {
+        if self.is_open(self.selected()) {
             self.toggle(height);
         } else if let Some(parent) = self.outline.items[self.selected()].parent {
             self.go(
@@ -152,60 +151,102 @@ impl Tree {
 
     /// Unfolds the selection, or else goes to its first child.
     pub fn unfold(&mut self, height: usize) {
-        if self.open[self.selected()] {
+        if self.is_open(self.selected()) {
             self.go(Motion::By(1), height);
-        } else if self.outline.has_children(self.selected()) {
+        } else {
             self.toggle(height);
         }
     }
 
-    pub fn toggle_plumbing(&mut self, height: usize) {
-        self.hides_plumbing = !self.hides_plumbing;
-        self.list(self.selected(), height);
+    /// Opens all within the selection, or within its graph if it holds no nodes.
+    pub fn unfold_all(&mut self, height: usize) {
+        let item = self.selected();
+        let holds_nodes =
+            self.outline.has_children(item) && self.outline.nodes_within(item).next().is_some();
+        let root = if holds_nodes { item } else { self.root() };
+        self.refold(item, height, |folds, outline| {
+            folds.reveal(outline, root);
+            folds.open_to_depth(outline, root, Depth::ALL);
+        });
     }
 
-    fn with_outline(&self, outline: Arc<Outline>) -> Self {
-        Self {
-            hides_plumbing: self.hides_plumbing,
-            ..Self::new(outline)
+    /// Folds all as a first view of `rows` does, and selects the row that the selection is then in.
+    pub fn fold_as_at_first(&mut self, rows: usize, height: usize) {
+        let folds = Folds::first_view(&self.outline, rows);
+        let is_out_of_sight = |&item: &usize| !folds.is_open(item);
+        let outermost = self
+            .outline
+            .ancestry(self.selected())
+            .filter(is_out_of_sight)
+            .last();
+        self.refold(outermost.unwrap_or(self.selected()), height, |old, _| {
+            *old = folds
+        });
+        self.is_arranged = false;
+    }
+
+    /// Folds that are still the first ones become those for a view of `rows`, around the same selection.
+    pub fn suit(&mut self, rows: usize, height: usize) {
+        if !self.is_arranged {
+            let item = self.selected();
+            self.fold_as_at_first(rows, height);
+            self.reveal(item, height);
         }
+    }
+
+    pub fn toggle_plumbing(&mut self, height: usize) {
+        self.refold(self.selected(), height, |folds, _| {
+            folds.show_plumbing(!folds.shows_plumbing())
+        });
     }
 
     /// Switches to another outline of the same model, keeping the selection.
     pub fn regroup(&mut self, outline: Arc<Outline>, height: usize) {
         let item = outline.find(self.place()).unwrap_or(0);
-        *self = self.with_outline(outline);
-        self.reveal(item, height);
+        let shows_plumbing = self.folds.shows_plumbing();
+        *self = Self::new(outline, height);
+        self.refold(item, height, |folds, outline| {
+            folds.show_plumbing(shows_plumbing);
+            folds.reveal(outline, item);
+        });
     }
 
     /// The same folds and selection in another version of the model. If the selected row is gone,
     /// the one in its place.
-    pub fn carried(&self, former: &Former, now: &Opened) -> Self {
-        let mut tree = self.with_outline(now.outline(self.outline.grouping).clone());
+    pub fn carried(&self, former: &Former, now: &Opened, height: usize) -> Self {
+        let outline = now.outline(self.outline.grouping).clone();
         let hasher = DefaultHashBuilder::default();
         let old_paths = self.outline.paths(former.model(), &hasher);
-        let new_paths = tree.outline.paths(now.model(), &hasher);
-
-        let parents = (0..old_paths.len()).filter(|&item| self.outline.has_children(item));
-        let folds: HashMap<_, _> = parents
-            .map(|item| (old_paths[item], self.open[item]))
-            .collect();
-        for (open, path) in tree.open.iter_mut().zip(&new_paths) {
-            *open = folds.get(path).copied().unwrap_or(*open);
-        }
+        let new_paths = outline.paths(now.model(), &hasher);
 
         let namesake = |item: usize| {
             let new = new_paths.iter().position(|&path| path == old_paths[item])?;
-            let last_within = tree.outline.items[new].end as usize - 1;
-            Some((new + self.selected() - item).min(last_within))
+            Some((new + self.selected() - item).min(outline.extent(new).end - 1))
         };
         // An edit may change the labels of nodes that have no name, so its own account comes first.
         let traced = self
             .place()
             .subject()
-            .and_then(|_| tree.outline.find(former.place(self.place())?));
-        let selected = traced.or_else(|| self.outline.ancestry(self.selected()).find_map(namesake));
-        tree.list(selected.unwrap_or(0), 1);
+            .and_then(|_| outline.find(former.place(self.place())?));
+        let selected = traced
+            .or_else(|| self.outline.ancestry(self.selected()).find_map(namesake))
+            .unwrap_or(0);
+
+        let parents = (0..old_paths.len()).filter(|&item| self.outline.has_children(item));
+        let were_open: HashMap<_, _> = parents
+            .map(|item| (old_paths[item], self.is_open(item)))
+            .collect();
+        let mut tree = Self::new(outline, height);
+        tree.refold(selected, 1, |folds, outline| {
+            for (item, path) in new_paths.iter().enumerate() {
+                folds.set_open(
+                    item,
+                    were_open.get(path).copied().unwrap_or(folds.is_open(item)),
+                );
+            }
+            folds.show_plumbing(self.folds.shows_plumbing());
+            folds.reveal(outline, selected);
+        });
         tree.cursor = self.cursor.moved_with_window(tree.cursor.index);
         tree
     }

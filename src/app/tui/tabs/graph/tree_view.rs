@@ -1,358 +1,199 @@
-//! Draws the tree pane.
+//! Draws the outline.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::GraphTab;
-use super::tree::Tree;
-use crate::app::tui::keys::{self, Walk};
-use crate::app::tui::panes::marks::{shape_mark, type_style};
+use super::costs::CostColumns;
+use super::{GraphTab, border};
+use crate::app::tui::panes::marks::type_style;
 use crate::app::tui::session::Session;
 use crate::app::tui::widgets::area::{cut_left, cut_right};
-use crate::app::tui::widgets::cells::{cell, name_cell, type_cell};
-use crate::app::tui::widgets::panel::{Labels, Panel, lines, select};
-use crate::app::tui::widgets::theme::{self, DIM, ERROR, PLAIN, STRONG};
-use crate::app::tui::widgets::tree_window::{self, Fold, TreeRow};
+use crate::app::tui::widgets::cells::{name_cell, type_cell, widest};
+use crate::app::tui::widgets::panel::{Panel, lines, select};
+use crate::app::tui::widgets::theme::{self, DIM, ERROR, PLAIN};
 use crate::base::problem::Code;
-use crate::base::text::{clip, clip_start, grouped, join, magnitude, width};
-use crate::inspect::outline::{Grouping, Item, Place, Section};
+use crate::base::text::{clip, width};
+use crate::inspect::caption::{Captions, Columns, Phrase, Row};
+use crate::inspect::outline::{Gutters, Place};
+use crate::inspect::parameters;
 use crate::inspect::search::Query;
-use crate::inspect::summary::metadata_text;
-use crate::ir::{Model, Node};
 
-const GUTTER_WIDTH: u16 = 2;
-const COST_WIDTH: u16 = 12;
-const TAG_WIDTH: usize = 9;
-const MIN_NAMES_WIDTH: usize = 24;
-/// A narrower tree saves room on indentation, and on operators that the names repeat.
-const ROOMY: u16 = 64;
+const MARKS_WIDTH: u16 = 2;
+const PARAMETERS_WIDTH: usize = 7;
+const MAX_MACS_WIDTH: usize = 14;
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Session) {
     let tree = &tab.tree;
-    let cost_width = if tab.shows_cost { COST_WIDTH } else { 0 };
-    let title_width = panel
-        .width()
-        .saturating_sub(usize::from(cost_width) + 2 + usize::from(tab.shows_cost));
-    let title = clip_start(&breadcrumb(tree, session.model()), title_width);
-    let room = panel.frame(
-        frame,
-        Labels {
-            title: &title,
-            note: &note(tree, session, panel.height()),
-        },
-    );
-    let (gutter, rest) = cut_left(room, GUTTER_WIDTH);
-    let (area, costs) = cut_right(rest, cost_width);
+    let captions = session.captions(tree.outline());
+    let window = tree.cursor().window(tree.rows().len(), panel.height());
+    let items: Vec<_> = tree.rows()[window.clone()]
+        .iter()
+        .map(|&item| item as usize)
+        .collect();
+    let (heading, costs) = cost_columns(tab, captions, &items);
+
+    let position = tree.cursor().position(tree.rows().len(), panel.height());
+    let room = border::draw(frame, panel, tab, session, width(&heading), position);
+    let (marks, rest) = cut_left(room, MARKS_WIDTH);
+    let (area, cost_area) = cut_right(rest, width(&heading) as u16);
     if area.is_empty() {
         return;
     }
 
-    let window = tree.cursor().window(tree.rows().len(), panel.height());
-    let shown: Vec<_> = tree.rows()[window.clone()]
-        .iter()
-        .map(|&item| item as usize)
-        .collect();
-    let painter = Painter::new(tab, session, area.width, &shown);
-    let above = tree.outline().ancestry(shown[0]).skip(1);
-    let mut items: Vec<_> = above
-        .take_while(|&item| painter.item(item).depth >= painter.base_depth)
-        .collect();
-    let ancestors = items.len() as u16;
-    items.reverse();
-    items.extend(&shown);
-    tree_window::draw(
-        frame,
-        area,
-        items.into_iter().map(|item| painter.row(item)).collect(),
-        ancestors,
-    );
-
+    let rows = rows(tab, captions, &items, area.width.into());
+    let columns = Columns::fitting(&rows, area.width.into());
+    let query = session.matches().query();
+    let line = |(row, &item): (&Row, &usize)| {
+        let query = query
+            .as_ref()
+            .filter(|_| tree.outline().items[item].place.subject().is_some());
+        let mut spans = vec![Span::styled(row.margin.clone(), DIM)];
+        spans.extend(
+            row.middle(columns)
+                .into_iter()
+                .flat_map(|phrase| marked(phrase, query)),
+        );
+        spans.push(result(
+            tab,
+            session,
+            item,
+            &row.result,
+            columns.end - columns.result,
+        ));
+        Line::from(spans)
+    };
+    lines(frame, area, rows.iter().zip(&items).map(line));
+    let marks_of = |&item: &usize| {
+        let marks = tab.marks_of(item, session);
+        Line::from(vec![
+            marks.problem,
+            if marks.shape.content == " " {
+                marks.difference
+            } else {
+                marks.shape
+            },
+        ])
+    };
+    lines(frame, marks, items.iter().map(marks_of));
     lines(
         frame,
-        gutter,
-        shown.iter().map(|&item| painter.gutter(item)),
+        cost_area,
+        costs.into_iter().map(|text| Line::styled(text, DIM)),
     );
-    lines(frame, costs, shown.iter().map(|&item| painter.cost(item)));
     let in_border = Rect {
         y: panel.area.y,
         height: 1,
-        ..costs
+        ..cost_area
     };
-    lines(frame, in_border, [Line::styled("params  MACs", DIM)]);
+    lines(frame, in_border, [Line::styled(heading, DIM)]);
     select(frame, rest, tree.cursor().index - window.start);
 }
 
-fn breadcrumb(tree: &Tree, model: &Model) -> String {
-    let places = tree
-        .ancestry()
-        .skip(1)
-        .filter(|place| !matches!(place, Place::Section(Section::Nodes, _)));
-    let mut names: Vec<_> = places.map(|place| place.short_name(model)).collect();
-    if tree.function().is_none() {
-        names.push("main");
-    }
-    join(names.iter().rev(), " › ")
+fn rows(tab: &GraphTab, captions: Captions<'_>, items: &[usize], columns: usize) -> Vec<Row> {
+    let outline = captions.outline;
+    let mut gutters = Gutters::new(outline, captions.model);
+    // Deep in the tree, the outer gutters give way, so that the names keep their room.
+    let around_selection = gutters.before(tab.tree.selected());
+    let is_narrow_without = |&skipped: &usize| {
+        around_selection[skipped..]
+            .iter()
+            .map(|piece| width(piece))
+            .sum::<usize>()
+            <= columns / 3
+    };
+    let skipped = (0..around_selection.len())
+        .find(is_narrow_without)
+        .unwrap_or(around_selection.len());
+    let row = |&item: &usize| {
+        let mut row = Row::of(item, captions, tab.tree.folds(), &mut gutters, skipped);
+        if item == outline.main() {
+            row.announce(tab.headline.facts(), columns);
+        }
+        if has_conflict(tab, item) {
+            row.result = "conflict".into();
+        }
+        row
+    };
+    items.iter().map(row).collect()
 }
 
-fn note(tree: &Tree, session: &Session, height: usize) -> String {
-    let mut notes = Vec::new();
-    if let Some((calls, showing)) = tree
-        .function()
-        .map(|function| session.shapes().calls_of(function))
+fn has_conflict(tab: &GraphTab, item: usize) -> bool {
+    let is_node = matches!(tab.tree.outline().place(item), Place::Node(_));
+    is_node
+        && tab
+            .problem_marks
+            .at(item)
+            .any(|problem| problem.code == Code::ShapeConflict)
+}
+
+fn marked(phrase: Phrase, query: Option<&Query>) -> Vec<Span<'static>> {
+    name_cell(
+        &phrase.text,
+        width(&phrase.text),
+        theme::tone(phrase.tone),
+        query,
+    )
+}
+
+fn result(
+    tab: &GraphTab,
+    session: &Session,
+    item: usize,
+    text: &str,
+    columns: usize,
+) -> Span<'static> {
+    let style = match tab
+        .tree
+        .outline()
+        .place(item)
+        .values(session.model())
+        .next()
     {
-        notes.push(calls.get(showing).map_or("never called".into(), |call| {
-            let caller = clip_start(session.model().node(call.node()).label(), 20);
-            format!(
-                "call {} of {} ({}: next) by {caller}",
-                showing + 1,
-                calls.len(),
-                keys::name(Walk::NextCall)
-            )
-        }));
-    }
-    if tree.outline().grouping == Grouping::FileOrder {
-        notes.push("file order".into());
-    }
-    if tree.hides_plumbing() {
-        notes.push("constants hidden".into());
-    }
-    notes.push(tree.cursor().position(tree.rows().len(), height));
-    join(notes.iter().filter(|note| !note.is_empty()), " · ")
+        _ if has_conflict(tab, item) => ERROR,
+        Some(first) => type_style(session.shapes(), first),
+        None => PLAIN,
+    };
+    type_cell(text, columns, style)
 }
 
-/// What goes around a row's name.
-struct Dressing<'s> {
-    /// The operator or the role in front of it.
-    tag: Option<(&'s str, Style)>,
-    style: Style,
-    /// How much the row holds.
-    count: String,
-}
-
-struct Painter<'s> {
-    tab: &'s GraphTab,
-    session: &'s Session,
-    query: Option<Query>,
-    width: usize,
-    type_width: usize,
-    /// Rows shallower than this are drawn without indentation, so that deep nesting stays readable.
-    base_depth: u16,
-}
-
-impl<'s> Painter<'s> {
-    fn new(tab: &'s GraphTab, session: &'s Session, columns: u16, shown: &[usize]) -> Self {
-        let depth = |item: usize| tab.tree.outline().items[item].depth;
-        let mut base_depth = depth(tab.tree.selected()).saturating_sub(columns / 10);
-        if columns < ROOMY {
-            base_depth = base_depth.max(shown.iter().copied().map(depth).min().unwrap_or(0));
+/// The heading, and a line for each item. Of an expression, only the largest term fits.
+fn cost_columns(tab: &GraphTab, captions: Captions<'_>, items: &[usize]) -> (String, Vec<String>) {
+    let counted = tab.costs.of(tab.tree.outline());
+    let figures = || items.iter().map(|&item| counted?.items[item]);
+    let parameters = figures().map(|figures| {
+        figures
+            .and_then(|figures| parameters::brief(figures.parameters))
+            .unwrap_or_default()
+    });
+    let macs_text = |macs| {
+        Some(clip(
+            &captions.aliases.brief(&counted?.table, macs),
+            MAX_MACS_WIDTH,
+        ))
+    };
+    let macs = figures().map(|figures| {
+        figures
+            .filter(|figures| figures.macs != 0)
+            .and_then(|figures| macs_text(figures.macs))
+            .unwrap_or_default()
+    });
+    let macs: Vec<_> = macs.collect();
+    let macs_width = widest(&macs).max(5) + 1;
+    let total = counted.and_then(|counted| counted.items[captions.outline.main()]);
+    let are_numbers = total.is_some_and(|total| total.macs.constant().is_some());
+    let line = |parameters: &str, macs: &str| match tab.cost_columns {
+        CostColumns::None => String::new(),
+        CostColumns::Narrow if !are_numbers => format!("{parameters:>PARAMETERS_WIDTH$}"),
+        CostColumns::Narrow | CostColumns::Both => {
+            format!("{parameters:>PARAMETERS_WIDTH$}{macs:>macs_width$}")
         }
-        let query = session.matches().query();
-        let mut painter = Self {
-            tab,
-            session,
-            query,
-            width: columns.into(),
-            type_width: 0,
-            base_depth,
-        };
-        painter.type_width = painter.fitted_type_width(shown);
-        painter
-    }
-
-    fn model(&self) -> &'s Model {
-        self.session.model()
-    }
-
-    fn item(&self, item: usize) -> &'s Item {
-        &self.tab.tree.outline().items[item]
-    }
-
-    fn name(&self, item: usize) -> &'s str {
-        self.item(item).place.short_name(self.model())
-    }
-
-    fn depth(&self, item: usize) -> u16 {
-        self.item(item).depth.saturating_sub(self.base_depth)
-    }
-
-    fn indent(&self, item: usize) -> usize {
-        2 * usize::from(self.depth(item)) + 2
-    }
-
-    /// Parameters, then MACs. An expression would not fit, and is in the ports pane.
-    fn cost(&self, item: usize) -> Line<'static> {
-        let counted = self.tab.costs.of(self.tab.tree.outline());
-        let Some(figures) = counted.and_then(|counted| counted.items[item]) else {
-            return Line::default();
-        };
-        let short = |count: u64| {
-            if count == 0 {
-                String::new()
-            } else {
-                magnitude(count)
-            }
-        };
-        let macs = figures
-            .macs
-            .constant()
-            .map_or("f(…)".into(), |macs| short(macs.unsigned_abs()));
-        Line::styled(format!("{:>6}{macs:>6}", short(figures.parameters)), DIM)
-    }
-
-    fn gutter(&self, item: usize) -> Line<'static> {
-        let within = item..self.item(item).end as usize;
-        let problem = match self.tab.problem_marks.worst_within(within.clone()) {
-            Some(severity) => Span::styled("!", theme::severity(severity)),
-            None => Span::raw(" "),
-        };
-        // A folded row speaks for all that it holds.
-        let covered = if self.tab.tree.is_open(item) {
-            item..item + 1
-        } else {
-            within
-        };
-        let values = || {
-            covered
-                .clone()
-                .flat_map(|item| self.item(item).place.values(self.model()))
-        };
-        Line::from(vec![problem, shape_mark(self.session.shapes(), values)])
-    }
-
-    /// What stands in the column of types.
-    fn result(&self, item: usize) -> Span<'static> {
-        let place = self.item(item).place;
-        let has_conflict = || {
-            self.tab
-                .problem_marks
-                .at(item)
-                .any(|problem| problem.code == Code::ShapeConflict)
-        };
-        let mut values = place.values(self.model());
-        match (place, values.next()) {
-            (Place::Node { .. }, _) if has_conflict() => Span::styled("conflict", ERROR),
-            (Place::Scope { .. }, _) if self.tab.tree.is_open(item) => Span::default(),
-            (Place::Metadata(index), _) => {
-                Span::raw(clip(&metadata_text(self.model(), index), self.width))
-            }
-            (_, Some(first)) => {
-                let mut text = self.session.shapes().type_text(first);
-                if let more @ 1.. = values.count() {
-                    text += &format!(" +{more}");
-                }
-                Span::styled(text, type_style(self.session.shapes(), first))
-            }
-            (_, None) => Span::default(),
-        }
-    }
-
-    fn dressing(&self, item: usize) -> Dressing<'s> {
-        let model = self.model();
-        let bare = |style| Dressing {
-            tag: None,
-            style,
-            count: String::new(),
-        };
-        let tagged = |tag, style| Dressing {
-            tag: Some((tag, style)),
-            ..bare(PLAIN)
-        };
-        let holding = |count: usize| Dressing {
-            count: format!(" ({})", grouped(count)),
-            ..bare(STRONG)
-        };
-        let is_in_section = self.item(item).depth == 1;
-        match self.item(item).place {
-            Place::Section(_, count) | Place::Scope { nodes: count, .. } => holding(count as usize),
-            Place::Graph(id) => holding(model.graph(id).nodes().len()),
-            Place::Function(id) => holding(model.function(id).body().nodes().len()),
-            Place::Node { id, .. } => {
-                let node = model.node(id);
-                let style = theme::family(node.op().family);
-                if self.is_named_after_operator(node, item) {
-                    bare(style)
-                } else {
-                    tagged(node.op_type(), style)
-                }
-            }
-            Place::Input(_) if !is_in_section => tagged("input", DIM),
-            Place::Output(_) if !is_in_section => tagged("output", DIM),
-            _ => bare(PLAIN),
-        }
-    }
-
-    fn is_named_after_operator(&self, node: Node<'_>, item: usize) -> bool {
-        let suffix = self
-            .name(item)
-            .trim_start_matches('/')
-            .strip_prefix(node.op_type());
-        let is_counter = |suffix: &str| suffix.is_empty() || suffix.starts_with('_');
-        node.name().is_empty() || self.width < ROOMY.into() && suffix.is_some_and(is_counter)
-    }
-
-    /// The types get what they need, as long as the names keep what they need or half the pane.
-    fn fitted_type_width(&self, items: &[usize]) -> usize {
-        let name_end = |&item: &usize| {
-            let Dressing { tag, count, .. } = self.dressing(item);
-            let tag_width = tag.map_or(0, |(tag, _)| width(tag).max(TAG_WIDTH) + 1);
-            self.indent(item)
-                + tag_width
-                + width(&clip(self.name(item), self.width))
-                + count.len()
-                + 2
-        };
-        let most_for_names = (self.width * 11 / 20).max(MIN_NAMES_WIDTH.min(self.width * 3 / 4));
-        let names = items
-            .iter()
-            .map(name_end)
-            .max()
-            .unwrap_or(0)
-            .min(most_for_names);
-        let types = items
-            .iter()
-            .map(|&item| width(&self.result(item).content))
-            .max()
-            .unwrap_or(0);
-        types.max(self.width / 4).min(self.width - names)
-    }
-
-    fn row(&self, item: usize) -> TreeRow {
-        let tree = &self.tab.tree;
-        let fold = match (tree.outline().has_children(item), tree.is_open(item)) {
-            (false, _) => Fold::Leaf,
-            (true, false) => Fold::Closed,
-            (true, true) => Fold::Open,
-        };
-        TreeRow {
-            depth: self.depth(item),
-            fold,
-            line: self.line(item),
-        }
-    }
-
-    fn line(&self, item: usize) -> Line<'static> {
-        let Dressing { tag, style, count } = self.dressing(item);
-        let mut room = self
-            .width
-            .saturating_sub(self.indent(item) + self.type_width + 1);
-        let mut spans = Vec::new();
-        if let Some((tag, style)) = tag {
-            let columns = width(tag).max(TAG_WIDTH).min(room * 2 / 3);
-            spans.extend([cell(tag, columns, style), Span::raw(" ")]);
-            room = room.saturating_sub(columns + 1);
-        }
-        let name = self.name(item);
-        let name_width = width(&clip_start(name, room.saturating_sub(count.len())));
-        let query = self
-            .query
-            .as_ref()
-            .filter(|_| self.item(item).place.subject().is_some());
-        spans.extend(name_cell(name, name_width, style, query));
-        spans.push(cell(&count, room.saturating_sub(name_width) + 1, DIM));
-        let result = self.result(item);
-        spans.push(type_cell(&result.content, self.type_width, result.style));
-        spans.into()
-    }
+    };
+    (
+        line("params", "MACs"),
+        parameters
+            .zip(&macs)
+            .map(|(parameters, macs)| line(&parameters, macs))
+            .collect(),
+    )
 }

@@ -29,8 +29,8 @@ impl GraphTab {
             Walk::NextProblem => self.go_to_problem_after(here.subject(), cx),
             Walk::NextCall => self.next_call(cx),
             Walk::Neighbours => self.open(NEIGHBOURS, cx),
-            Walk::ShowCost => self.shows_cost = !self.shows_cost,
-            Walk::HidePlumbing => self.tree.toggle_plumbing(self.height(TREE, cx.view())),
+            Walk::ShowCost => self.cost_columns = self.cost_columns.toggled(),
+            Walk::ShowPlumbing => self.tree.toggle_plumbing(self.height(TREE, cx.view())),
             Walk::Regroup => {
                 let grouping = match self.tree.outline().grouping {
                     Grouping::ByScope => Grouping::FileOrder,
@@ -59,13 +59,28 @@ impl GraphTab {
     fn producers(&self, session: &Session) -> Vec<Place> {
         let model = session.model();
         match self.tree.place() {
-            Place::Node { id, .. } => model
+            Place::Node(id) => model
                 .node(id)
                 .reads()
                 .filter_map(Place::definition)
                 .collect(),
             Place::Output(value) => Vec::from_iter(Place::definition(model.value(value))),
             Place::Input(_) => Vec::from_iter(self.enclosing_node(session)),
+            place if place.is_block() => {
+                let outline = self.tree.outline();
+                let within = outline.extent(self.tree.selected());
+                let nodes = outline
+                    .nodes_within(within.start)
+                    .filter(|&node| !outline.structure.plumbing.hides(node));
+                let read =
+                    nodes.flat_map(|node| outline.structure.plumbing.data_reads(model.node(node)));
+                let mut sources = read.filter_map(|value| outline.item_of_source(value));
+                Vec::from_iter(
+                    sources
+                        .find(|source| !within.contains(source))
+                        .map(|source| outline.place(source)),
+                )
+            }
             _ => Vec::new(),
         }
     }
@@ -73,7 +88,7 @@ impl GraphTab {
     fn consumers(&self, session: &Session) -> Vec<Place> {
         match self.tree.place() {
             Place::Output(_) => Vec::from_iter(self.enclosing_node(session)),
-            Place::Scope { .. } => Vec::new(),
+
             place => edges::readers(place.values(session.model())),
         }
     }
@@ -83,10 +98,10 @@ impl GraphTab {
     fn enclosing_node(&self, session: &Session) -> Option<Place> {
         let shapes = session.shapes();
         self.tree.ancestry().skip(1).find_map(|place| match place {
-            Place::Node { .. } => Some(place),
+            Place::Node(_) => Some(place),
             Place::Function(function) => {
                 let call = shapes.inferred()?.call(shapes.shown_call(function)?)?;
-                Some(Place::of_node(call.node()))
+                Some(Place::Node(call.node()))
             }
             _ => None,
         })
@@ -113,7 +128,7 @@ impl GraphTab {
             .iter()
             .position(|&node| here == Some(Subject::Node(node)));
         match nodes.get(here.map_or(0, |here| (here + 1) % nodes.len())) {
-            Some(&node) => self.go_to(Place::of_node(node), cx),
+            Some(&node) => self.go_to(Place::Node(node), cx),
             None => cx.notify("no shape conflict or baked axis"),
         }
     }

@@ -36,7 +36,7 @@ fn place_name<'m>(problem: &Problem, model: &'m Model) -> &'m str {
 
 fn place(problem: &Problem, model: &Model) -> Option<Place> {
     let of_value = || Some(Place::of_value(model.value(problem.value?)));
-    problem.node().map(Place::of_node).or_else(of_value)
+    problem.node().map(Place::Node).or_else(of_value)
 }
 
 impl Problems {

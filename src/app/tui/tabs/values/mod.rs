@@ -11,7 +11,7 @@ use crate::app::tui::keys::{Action, Command, Layer, Walk};
 use crate::app::tui::panes::marks::{shape_mark, type_style};
 use crate::app::tui::panes::{axes, edges};
 use crate::app::tui::session::{Former, Session};
-use crate::app::tui::widgets::area::{cut_bottom, fitted, share};
+use crate::app::tui::widgets::area::{cut_bottom, share};
 use crate::app::tui::widgets::cells::{cell, name_cell, type_cell};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::panel::Panel;
@@ -86,10 +86,8 @@ impl Tab for Values {
 
     fn arrange(&self, view: View<'_>) -> Layout {
         cramped(view, LIST, None).unwrap_or_else(|| {
-            let (list, axes) = cut_bottom(
-                view.area,
-                fitted(axes::wanted_lines(view), share(view.area.height, 34)),
-            );
+            let (list, axes) =
+                cut_bottom(view.area, axes::height(view, share(view.area.height, 34)));
             vec![(LIST, list), (Pane::Axes, axes)]
         })
     }
@@ -121,7 +119,11 @@ impl Tab for Values {
                 Span::raw(" "),
                 cell(&value.kind().name().replace('_', " "), kind_width, DIM),
                 type_cell(
-                    &shapes.type_text(value),
+                    &view
+                        .session
+                        .opened()
+                        .aliases()
+                        .within(shapes.type_text(value), rest - name_width),
                     rest - name_width,
                     type_style(shapes, value),
                 ),

@@ -1,0 +1,19 @@
+//! The nodes in which the model differs from the other one, or from its file.
+
+use std::sync::Arc;
+
+use crate::inspect::diff::Fate;
+use crate::ir::NodeId;
+
+#[derive(Clone, Copy)]
+pub struct Difference {
+    pub node: NodeId,
+    pub fate: Fate,
+}
+
+/// A comparison reads weights, so it is made only for a tab that shows it.
+#[derive(Default)]
+pub struct Differences {
+    pub are_wanted: bool,
+    pub found: Option<Arc<[Difference]>>,
+}

@@ -1,0 +1,90 @@
+//! The signs beside a row or a box. One that is folded speaks for all that it holds.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ratatui::text::Span;
+
+use super::GraphTab;
+use crate::app::tui::panes::marks::shape_mark;
+use crate::app::tui::session::{Difference, Session};
+use crate::app::tui::widgets::theme::{self, ADDED, REMOVED, WARNING};
+use crate::inspect::diff::Fate;
+use crate::inspect::outline::Outline;
+
+/// Each is one column wide, and blank if there is nothing to say.
+pub struct Marks {
+    pub problem: Span<'static>,
+    pub shape: Span<'static>,
+    pub difference: Span<'static>,
+}
+
+impl GraphTab {
+    pub(super) fn marks_of(&self, item: usize, session: &Session) -> Marks {
+        let outline = self.tree.outline();
+        let within = outline.extent(item);
+        let covered = if self.tree.is_open(item) {
+            item..item + 1
+        } else {
+            within.clone()
+        };
+        let values = || {
+            covered
+                .clone()
+                .flat_map(|item| outline.place(item).values(session.model()))
+        };
+        Marks {
+            problem: match self.problem_marks.worst_within(within.clone()) {
+                Some(severity) => Span::styled("!", theme::severity(severity)),
+                None => Span::raw(" "),
+            },
+            shape: shape_mark(session.shapes(), values),
+            difference: match self.diff_marks.within(within, item) {
+                Some(Fate::Changed) => Span::styled("±", WARNING),
+                Some(Fate::Removed) => Span::styled("-", REMOVED),
+                Some(Fate::Added) => Span::styled("+", ADDED),
+                None => Span::raw(" "),
+            },
+        }
+    }
+}
+
+/// Where in the outline the model differs from the one that it is compared with.
+#[derive(Default)]
+pub struct DiffMarks {
+    outline: Option<Arc<Outline>>,
+    differences: Option<Arc<[Difference]>>,
+    /// Sorted by item.
+    marks: Vec<(usize, Fate)>,
+}
+
+impl DiffMarks {
+    pub fn refresh(&mut self, outline: &Arc<Outline>, differences: Option<&Arc<[Difference]>>) {
+        let is_same_outline = self.outline.as_ref().map(Arc::as_ptr) == Some(Arc::as_ptr(outline));
+        if is_same_outline
+            && self.differences.as_ref().map(Arc::as_ptr) == differences.map(Arc::as_ptr)
+        {
+            return;
+        }
+        let all = differences
+            .into_iter()
+            .flat_map(|differences| differences.iter());
+        self.marks = all
+            .map(|difference| (outline.item_of_node(difference.node), difference.fate))
+            .collect();
+        self.marks
+            .sort_unstable_by_key(|&(item, fate)| (item, std::cmp::Reverse(fate)));
+        self.outline = Some(outline.clone());
+        self.differences = differences.cloned();
+    }
+
+    /// A scope in which anything has come or gone is changed.
+    fn within(&self, items: Range<usize>, own: usize) -> Option<Fate> {
+        let &(item, fate) = self
+            .marks
+            .get(self.marks.partition_point(|&(item, _)| item < items.start))?;
+        items
+            .contains(&item)
+            .then_some(if item == own { fate } else { Fate::Changed })
+    }
+}

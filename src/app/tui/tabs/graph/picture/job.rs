@@ -1,0 +1,76 @@
+//! Lays out what the tree has open.
+
+use std::sync::Arc;
+
+use crate::app::tui::runtime::{Job, Worker};
+use crate::app::tui::session::{Opened, Session};
+use crate::app::tui::tabs::graph::tree::Tree;
+use crate::inspect::caption::{Calls, Typing};
+use crate::inspect::drawing::{Drawing, Nesting, Subject, TooLarge};
+use crate::inspect::outline::{Folds, Outline};
+use crate::shape::Shapes;
+
+#[derive(Clone)]
+pub struct Draw {
+    opened: Arc<Opened>,
+    outline: Arc<Outline>,
+    folds: Arc<Folds>,
+    root: usize,
+    shapes: Option<Arc<Shapes>>,
+    calls: Arc<Calls>,
+    columns: usize,
+}
+
+pub struct Drawn {
+    pub request: Draw,
+    pub drawing: Result<Drawing, TooLarge>,
+}
+
+impl Draw {
+    pub fn of(tree: &Tree, session: &Session, columns: usize) -> Self {
+        Self {
+            opened: session.opened().clone(),
+            outline: tree.outline().clone(),
+            folds: tree.folds().clone(),
+            root: tree.root(),
+            shapes: session.shapes().inferred().cloned(),
+            calls: session.shapes().calls().clone(),
+            columns,
+        }
+    }
+
+    /// Whether the two differ at most in their texts.
+    pub fn has_boxes_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.folds, &other.folds) && self.root == other.root
+    }
+}
+
+impl PartialEq for Draw {
+    fn eq(&self, other: &Self) -> bool {
+        self.has_boxes_of(other)
+            && self.shapes.as_ref().map(Arc::as_ptr) == other.shapes.as_ref().map(Arc::as_ptr)
+            && Arc::ptr_eq(&self.calls, &other.calls)
+            && self.columns == other.columns
+    }
+}
+
+impl Job for Draw {
+    type News = Drawn;
+
+    fn perform(self, _: &Worker<'_, Drawn>) -> Option<Drawn> {
+        let typing = Typing {
+            shapes: self.shapes.as_deref(),
+            calls: &self.calls,
+        };
+        let subject = Subject {
+            captions: self.opened.captions(&self.outline, typing),
+            folds: &self.folds,
+            root: self.root,
+            columns: self.columns,
+        };
+        Some(Drawn {
+            drawing: Drawing::new(subject, Nesting::Framed),
+            request: self,
+        })
+    }
+}

@@ -1,0 +1,192 @@
+//! The drawing in the Graph tab. It shows the tree's folds and selection, and is laid out on a worker.
+
+mod job;
+mod minimap;
+mod moves;
+mod spot;
+mod view;
+mod window;
+
+use ratatui::layout::{Position, Rect};
+
+pub use moves::{KEYS, Move};
+pub use view::draw;
+
+use super::tree::Tree;
+use crate::app::tui::component::Context;
+use crate::app::tui::runtime::News;
+use crate::inspect::drawing::{Cell, Drawing, TooLarge};
+use crate::inspect::outline::{Outline, Place};
+use crate::ir::Model;
+use job::{Draw, Drawn};
+use spot::Spot;
+use window::Window;
+
+#[derive(Default)]
+pub struct Picture {
+    asked: Option<Draw>,
+    drawn: Option<Drawn>,
+    /// The cell of the drawing that is in the pane's corner.
+    origin: Cell,
+    selection: Option<Selection>,
+    /// Where in the pane the selection's title goes in the next drawing.
+    anchor: Option<Cell>,
+    /// Where the mouse has taken hold of the drawing.
+    grip: Option<Position>,
+}
+
+#[derive(Clone, Copy)]
+struct Selection {
+    /// The tree's selected item, which may have no spot of its own.
+    item: usize,
+    spot: Option<Spot>,
+}
+
+impl Picture {
+    fn outcome(&self) -> Option<Result<&Drawing, TooLarge>> {
+        Some(
+            self.drawn
+                .as_ref()?
+                .drawing
+                .as_ref()
+                .map_err(|&refusal| refusal),
+        )
+    }
+
+    fn drawing(&self) -> Option<&Drawing> {
+        self.outcome()?.ok()
+    }
+
+    fn spot(&self) -> Option<Spot> {
+        self.selection?.spot
+    }
+
+    fn window(&self, room: Rect) -> Option<Window> {
+        Some(Window::new(self.drawing()?, self.origin, room))
+    }
+
+    /// Whether other boxes are on their way. New shapes alone keep nothing waiting.
+    pub fn is_waiting(&self) -> bool {
+        self.asked.as_ref().is_some_and(|asked| {
+            !self
+                .drawn
+                .as_ref()
+                .is_some_and(|drawn| drawn.request.has_boxes_of(asked))
+        })
+    }
+
+    /// For the next version of the model, in which the selection keeps its place in the pane.
+    pub fn carried(&self) -> Self {
+        Self {
+            anchor: self.place_of_selection(),
+            ..Self::default()
+        }
+    }
+
+    fn place_of_selection(&self) -> Option<Cell> {
+        Some(self.spot()?.title(self.drawing()?).at - self.origin)
+    }
+
+    pub fn refresh(&mut self, tree: &mut Tree, room: Rect, cx: &mut Context<'_>) {
+        let wanted = Draw::of(tree, cx.session(), Window::columns_in(room));
+        if self.asked.as_ref() != Some(&wanted) {
+            self.asked = Some(wanted.clone());
+            cx.run(wanted);
+        }
+        if self.is_waiting()
+            || self
+                .selection
+                .is_some_and(|selection| selection.item == tree.selected())
+        {
+            return;
+        }
+        self.follow(tree, 0, cx.model());
+        self.show_selection(room);
+        if let Some(item) = self
+            .spot()
+            .zip(self.drawing())
+            .and_then(|(spot, drawing)| spot.item(drawing))
+            && matches!(tree.place(), Place::Section(..) | Place::Metadata(_))
+        {
+            tree.reveal(item, room.height.into());
+        }
+    }
+
+    pub fn receive(&mut self, news: &mut News, tree: &Tree, room: Rect, model: &Model) {
+        let Some(drawn) = news.take::<Drawn>().filter(|drawn| {
+            self.asked
+                .as_ref()
+                .is_some_and(|asked| drawn.request.has_boxes_of(asked))
+        }) else {
+            return;
+        };
+        let stays = self
+            .selection
+            .filter(|selection| selection.item == tree.selected());
+        let ordinal = stays
+            .and_then(|selection| Some(selection.spot?.ordinal(self.drawing()?)))
+            .unwrap_or(0);
+        let anchor = stays
+            .and_then(|_| self.place_of_selection())
+            .or(self.anchor.take());
+
+        self.drawn = Some(drawn);
+        self.selection = None;
+        let Some(anchor) = anchor else {
+            self.origin = self.window(room).map_or(Cell::default(), Window::at_top);
+            return;
+        };
+        self.follow(tree, ordinal, model);
+        if let Some(now) = self.place_of_selection() {
+            self.origin = self.origin + now - anchor;
+        }
+    }
+
+    /// Takes over the tree's selection. Of several spots for it, `ordinal` says which.
+    fn follow(&mut self, tree: &Tree, ordinal: usize, model: &Model) {
+        let item = tree.selected();
+        let spot = self.drawing().and_then(|drawing| {
+            let mut ancestry = tree
+                .outline()
+                .ancestry(stand_in(tree.outline(), item, model));
+            ancestry
+                .find_map(|item| Spot::of_item(drawing, item, ordinal))
+                .or_else(|| Spot::first(drawing))
+        });
+        self.selection = Some(Selection { item, spot });
+    }
+
+    fn show_selection(&mut self, room: Rect) {
+        self.origin = self.window(room).map_or(self.origin, Window::uncut);
+        if let (Some(window), Some(drawing), Some(spot)) =
+            (self.window(room), self.drawing(), self.spot())
+        {
+            self.origin = window.showing(spot.handle(drawing));
+        }
+    }
+
+    fn select(&mut self, spot: Spot, tree: &mut Tree, room: Rect) {
+        if let Some(item) = self.drawing().and_then(|drawing| spot.item(drawing)) {
+            tree.reveal(item, room.height.into());
+        }
+        self.selection = Some(Selection {
+            item: tree.selected(),
+            spot: Some(spot),
+        });
+    }
+}
+
+/// A weight has no box, so its first reader stands for it.
+fn stand_in(outline: &Outline, item: usize, model: &Model) -> usize {
+    let Place::Initializer(weight) = outline.place(item) else {
+        return item;
+    };
+    let readers = std::iter::successors(model.value(weight).consumers().next(), |(reader, _)| {
+        reader.writes().next()?.consumers().next()
+    });
+    let shown = readers
+        .take(8)
+        .map(|(reader, _)| reader.id())
+        .find(|&reader| !outline.structure.plumbing.hides(reader));
+    shown.map_or(item, |reader| outline.item_of_node(reader))
+}

@@ -1,0 +1,163 @@
+//! The keys and the mouse in the drawing.
+
+use ratatui::layout::Rect;
+
+use super::spot::Spot;
+use super::{Picture, minimap};
+use crate::app::tui::component::Gesture;
+use crate::app::tui::keys::common::ENTER;
+use crate::app::tui::keys::{Keys, bind};
+use crate::app::tui::tabs::graph::tree::Tree;
+use crate::app::tui::widgets::cursor::Motion;
+use crate::inspect::drawing::Cell;
+
+/// The columns of one step sideways.
+const STRIDE: i32 = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Move {
+    Down,
+    Up,
+    Left,
+    Right,
+    Close,
+    Pan(i32, i32),
+}
+
+pub const KEYS: Keys = Keys {
+    title: "Drawing",
+    bindings: &[
+        bind(
+            &[
+                ("Down", &Move::Down),
+                ("Up", &Move::Up),
+                ("j", &Move::Down),
+                ("k", &Move::Up),
+            ],
+            "Follow an edge",
+        ),
+        bind(
+            &[("Left", &Move::Left), ("h", &Move::Left)],
+            "Go to the box on the left, or else to the frame around",
+        ),
+        bind(
+            &[("Right", &Move::Right), ("l", &Move::Right)],
+            "Go to the box on the right, or else open the scope",
+        ),
+        bind(ENTER, "Open or close the scope").hint("open"),
+        bind(
+            &[("-", &Move::Close)],
+            "Close the frame around the selection",
+        )
+        .hint("close"),
+        bind(
+            &[
+                ("H", &Move::Pan(-STRIDE, 0)),
+                ("J", &Move::Pan(0, 3)),
+                ("K", &Move::Pan(0, -3)),
+                ("L", &Move::Pan(STRIDE, 0)),
+            ],
+            "Pan, as dragging and the wheel do",
+        ),
+    ],
+};
+
+impl Picture {
+    pub fn step(&mut self, step: Move, tree: &mut Tree, room: Rect) {
+        let Some((drawing, here)) = self.drawing().zip(self.spot()) else {
+            return;
+        };
+        let next = match step {
+            Move::Pan(x, y) => return self.pan(Cell { x, y }, room),
+            Move::Down => here.below(drawing),
+            Move::Up => here.above(drawing),
+            Move::Left => here.beside(drawing, -1).or(here.enclosing(drawing)),
+            Move::Right => here.beside(drawing, 1),
+            Move::Close if matches!(here, Spot::Frame(_)) => Some(here),
+            Move::Close => here.enclosing(drawing),
+        };
+        if let Some(next) = next {
+            self.select(next, tree, room);
+            self.show_selection(room);
+        }
+        let opens = step == Move::Right && next.is_none() && !tree.is_open(tree.selected());
+        if opens || step == Move::Close && next.is_some() {
+            tree.toggle(room.height.into());
+        }
+    }
+
+    fn pan(&mut self, by: Cell, room: Rect) {
+        self.origin = self
+            .window(room)
+            .map_or(self.origin, |window| window.panned(by));
+    }
+
+    /// The wheel only pans. A page takes the selection along.
+    pub fn go(&mut self, motion: Motion, tree: &mut Tree, room: Rect) {
+        let Some((drawing, here)) = self.drawing().zip(self.spot()) else {
+            return;
+        };
+        let mut by = Cell::default();
+        let next = match motion {
+            Motion::By(rows) => {
+                return self.pan(
+                    Cell {
+                        x: 0,
+                        y: rows as i32,
+                    },
+                    room,
+                );
+            }
+            Motion::HalfPages(halves) => {
+                by.y = halves as i32 * i32::from(room.height / 2).max(1);
+                Spot::nearest(drawing, here.handle(drawing).centre() + by)
+            }
+            Motion::To(0) => Spot::first(drawing),
+            Motion::To(_) => Spot::last(drawing),
+            Motion::Click(_) => None,
+        };
+        if let Some(next) = next {
+            self.pan(by, room);
+            self.select(next, tree, room);
+            self.show_selection(room);
+        }
+    }
+
+    /// Returns whether it was a click on what was selected already.
+    pub fn point(&mut self, gesture: Gesture, tree: &mut Tree, room: Rect) -> bool {
+        let Some((drawing, window)) = self.drawing().zip(self.window(room)) else {
+            return false;
+        };
+        match gesture {
+            Gesture::Sideways(steps) => self.pan(
+                Cell {
+                    x: steps * STRIDE,
+                    y: 0,
+                },
+                room,
+            ),
+            Gesture::Drag(at) if let Some(grip) = self.grip => {
+                self.grip = Some(at);
+                self.pan(window.cell_at(grip) - window.cell_at(at), room);
+            }
+            Gesture::Press(at) | Gesture::Drag(at)
+                if let Some(cell) = minimap::cell_at(drawing, window, at) =>
+            {
+                self.grip = None;
+                self.origin = window.centred_on(cell);
+            }
+            Gesture::Press(at) => {
+                let spot =
+                    Spot::at(drawing, window.cell_at(at)).filter(|_| window.area.contains(at));
+                self.grip = Some(at);
+                if let Some(spot) = spot {
+                    let was_selected = self.spot() == Some(spot);
+                    self.select(spot, tree, room);
+                    return was_selected;
+                }
+            }
+            Gesture::Drag(_) => {}
+        }
+        false
+    }
+}

@@ -1,0 +1,152 @@
+//! Paints the window of the drawing, with its marks and its selection.
+
+use ratatui::Frame;
+use ratatui::buffer::Buffer;
+use ratatui::style::Style;
+
+use super::minimap;
+use super::spot::Spot;
+use super::window::Window;
+use crate::app::tui::session::Session;
+use crate::app::tui::tabs::graph::{self, GraphTab, Shift, border};
+use crate::app::tui::widgets::panel::{Panel, lines, wrapped};
+use crate::app::tui::widgets::theme::{self, ACCENT, DIM, MATCH, PLAIN, SELECTED, WARNING};
+use crate::base::text::width;
+use crate::inspect::drawing::{Canvas, Cell, Drawing, Ink, Inscription, Look, Rect, TooLarge};
+use crate::inspect::search::Query;
+
+pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Session) {
+    let picture = &tab.picture;
+    let state = if picture.is_waiting() {
+        "laying out…"
+    } else {
+        ""
+    };
+    let room = border::draw(frame, panel, tab, session, 0, state.into());
+    let (drawing, window) = match picture.outcome() {
+        Some(Ok(drawing)) => (drawing, Window::new(drawing, picture.origin, room)),
+        Some(Err(refusal)) => {
+            return lines(
+                frame,
+                room,
+                wrapped(&advice(refusal), 1, panel.width(), WARNING),
+            );
+        }
+        None => return,
+    };
+    let mut painter = Painter {
+        buffer: frame.buffer_mut(),
+        drawing,
+        window,
+    };
+    painter.cells(picture.spot());
+    painter.marks(tab, session);
+    if let Some(spot) = picture.spot() {
+        painter.restyle(spot.title(drawing).rect(), SELECTED);
+    }
+    minimap::draw(frame.buffer_mut(), drawing, window);
+}
+
+fn advice(refusal: TooLarge) -> String {
+    let [folded, outline] =
+        [Shift::FirstFolds, Shift::OtherView].map(|shift| graph::KEYS.name(shift));
+    format!(
+        "\nNot drawn: {refusal}.\n\nPress {folded} for the folded view, or {outline} for the \
+         outline, which has no limit."
+    )
+}
+
+struct Painter<'a> {
+    buffer: &'a mut Buffer,
+    drawing: &'a Drawing,
+    window: Window,
+}
+
+impl Painter<'_> {
+    /// The selection's border and lines stand out.
+    fn cells(&mut self, spot: Option<Spot>) {
+        let is_own_line = match spot {
+            Some(Spot::Box(id)) => Some(self.drawing.lines_of(id)),
+            _ => None,
+        };
+        let style = |ink| match ink {
+            Ink::Border(id) if spot == Some(Spot::Box(id)) => ACCENT,
+            Ink::Frame(id) if spot == Some(Spot::Frame(id)) => ACCENT,
+            Ink::Line(_) if is_own_line.as_ref().is_some_and(|is_own| is_own(ink)) => ACCENT,
+            Ink::Border(id) if self.drawing.boxes[id].look == Look::Layer => {
+                theme::tone(self.drawing.boxes[id].tone())
+            }
+            Ink::Text(tone) => theme::tone(tone),
+            Ink::Frame(_) => DIM,
+            Ink::Blank | Ink::Line(_) | Ink::Border(_) => PLAIN,
+        };
+        let canvas = Canvas::paint(self.drawing, self.window.view);
+        for (at, glyph) in self.window.area.positions().zip(canvas.rows().flatten()) {
+            if !glyph.symbol.is_empty() {
+                self.buffer[at]
+                    .set_symbol(glyph.symbol)
+                    .set_style(style(glyph.ink));
+            }
+        }
+    }
+
+    /// Problems and shapes are marked on the left of a box, and differences on its right.
+    fn marks(&mut self, tab: &GraphTab, session: &Session) {
+        let query = session.matches().query();
+        let view = self.window.view;
+        for drawn in self
+            .drawing
+            .boxes
+            .iter()
+            .filter(|drawn| drawn.rect.meets(view))
+        {
+            let Some(item) = drawn.item else { continue };
+            let marks = tab.marks_of(item, session);
+            let left = if marks.problem.content == " " {
+                marks.shape
+            } else {
+                marks.problem
+            };
+            for (mark, x) in [
+                (left, drawn.rect.x - 1),
+                (marks.difference, drawn.rect.right()),
+            ] {
+                if let Some(at) = self.window.position_of(Cell {
+                    x,
+                    y: drawn.title.at.y,
+                }) {
+                    self.buffer[at]
+                        .set_symbol(&mark.content)
+                        .set_style(mark.style);
+                }
+            }
+            if let Some(query) = &query {
+                self.matches(&drawn.title, query);
+            }
+        }
+    }
+
+    fn matches(&mut self, title: &Inscription, query: &Query) {
+        let text = title.text();
+        let marked = query.highlights(&text);
+        for (_, (start, _)) in text
+            .char_indices()
+            .enumerate()
+            .filter(|(index, _)| marked.contains(index))
+        {
+            let at = title.at
+                + Cell {
+                    x: width(&text[..start]) as i32,
+                    y: 0,
+                };
+            self.restyle(Rect::at(at, 1, 1), MATCH);
+        }
+    }
+
+    fn restyle(&mut self, row: Rect, style: Style) {
+        for at in (row.x..row.right()).filter_map(|x| self.window.position_of(Cell { x, y: row.y }))
+        {
+            self.buffer[at].set_style(style);
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The part of the drawing that the pane shows.
+
+use ratatui::layout::{self as screen, Position};
+
+use crate::app::tui::widgets::area::cut_right;
+use crate::inspect::drawing::{Cell, Drawing, Rect};
+
+const MINIMAP_WIDTH: u16 = 8;
+/// A narrower pane has no room to spare for it.
+const MIN_WIDTH_FOR_MINIMAP: u16 = 50;
+/// Marks stand just outside the boxes.
+const MARGIN: i32 = 1;
+/// The rows that stay in sight beyond the selection.
+const LOOKAHEAD: i32 = 3;
+
+#[derive(Clone, Copy)]
+pub struct Window {
+    /// In the cells of the drawing.
+    pub view: Rect,
+    whole: Rect,
+    /// On the screen.
+    pub area: screen::Rect,
+    pub minimap: screen::Rect,
+}
+
+/// One direction of a window.
+#[derive(Clone, Copy)]
+struct Stretch {
+    start: i32,
+    length: i32,
+    whole: i32,
+}
+
+impl Stretch {
+    /// It does not scroll further out of the drawing than it already is.
+    fn moved_to(self, start: i32) -> i32 {
+        let ends = [-MARGIN, self.whole + MARGIN - self.length];
+        start.clamp(
+            ends[0].min(ends[1]).min(self.start),
+            ends[0].max(ends[1]).max(self.start),
+        )
+    }
+
+    /// What is far out of sight comes to the middle, and the rest just far enough.
+    fn showing(self, from: i32, to: i32, lookahead: i32) -> i32 {
+        let spare = ((self.length - (to - from)) / 2).max(0);
+        let is_far = to + self.length / 2 < self.start || from > self.start + self.length * 3 / 2;
+        let lookahead = if is_far { spare } else { lookahead.min(spare) };
+        self.moved_to(
+            self.start
+                .max(to + lookahead - self.length)
+                .min(from - lookahead),
+        )
+    }
+}
+
+impl Window {
+    pub fn new(drawing: &Drawing, origin: Cell, room: screen::Rect) -> Self {
+        let (area, minimap) = Self::split(room);
+        Self {
+            view: Rect::at(origin, area.width.into(), area.height.into()),
+            whole: drawing.bounds(),
+            area,
+            minimap,
+        }
+    }
+
+    fn split(room: screen::Rect) -> (screen::Rect, screen::Rect) {
+        cut_right(
+            room,
+            if room.width >= MIN_WIDTH_FOR_MINIMAP {
+                MINIMAP_WIDTH
+            } else {
+                0
+            },
+        )
+    }
+
+    /// The width of the widest drawing that needs no scrolling sideways.
+    pub fn columns_in(room: screen::Rect) -> usize {
+        usize::from(Self::split(room).0.width).saturating_sub(2 * MARGIN as usize)
+    }
+
+    fn across(self) -> Stretch {
+        Stretch {
+            start: self.view.x,
+            length: self.view.width,
+            whole: self.whole.width,
+        }
+    }
+
+    fn down(self) -> Stretch {
+        Stretch {
+            start: self.view.y,
+            length: self.view.height,
+            whole: self.whole.height,
+        }
+    }
+
+    pub fn shows_all(self) -> bool {
+        self.view.contains(Cell::default())
+            && self.view.contains(Cell {
+                x: self.whole.width - 1,
+                y: self.whole.height - 1,
+            })
+    }
+
+    pub fn cell_at(self, at: Position) -> Cell {
+        self.view.corner()
+            + Cell {
+                x: i32::from(at.x) - i32::from(self.area.x),
+                y: i32::from(at.y) - i32::from(self.area.y),
+            }
+    }
+
+    pub fn position_of(self, cell: Cell) -> Option<Position> {
+        let Cell { x, y } = cell - self.view.corner();
+        self.view
+            .contains(cell)
+            .then(|| Position::new(self.area.x + x as u16, self.area.y + y as u16))
+    }
+
+    /// Each of these gives a new origin.
+    pub fn at_top(self) -> Cell {
+        Cell {
+            x: (self.whole.width - self.view.width) / 2,
+            y: 0,
+        }
+    }
+
+    pub fn panned(self, by: Cell) -> Cell {
+        Cell {
+            x: self.across().moved_to(self.view.x + by.x),
+            y: self.down().moved_to(self.view.y + by.y),
+        }
+    }
+
+    pub fn centred_on(self, cell: Cell) -> Cell {
+        self.panned(cell - self.view.centre())
+    }
+
+    pub fn showing(self, rect: Rect) -> Cell {
+        Cell {
+            x: self.across().showing(rect.x, rect.right(), MARGIN),
+            y: self.down().showing(rect.y, rect.bottom(), LOOKAHEAD),
+        }
+    }
+
+    /// Moved sideways as little as will show the whole width, if the pane has room for that.
+    pub fn uncut(self) -> Cell {
+        let rightmost = self.whole.width + MARGIN - self.view.width;
+        Cell {
+            x: if rightmost <= -MARGIN {
+                self.view.x.clamp(rightmost, -MARGIN)
+            } else {
+                self.view.x
+            },
+            y: self.view.y,
+        }
+    }
+}

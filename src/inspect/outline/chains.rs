@@ -1,0 +1,60 @@
+//! Finds the nodes that are worth only one row together.
+
+use hashbrown::HashSet;
+
+use crate::inspect::structure::Plumbing;
+use crate::ir::Node;
+use crate::ops::{Family, Trait};
+
+const MIN_NODES: usize = 3;
+
+/// What else is gathered, besides a quantisation with its dequantisation.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gathering {
+    Nothing,
+    /// Between the main scopes of a model, the making of a mask would fill the screen.
+    MinorNodes,
+}
+
+fn is_minor(node: Node<'_>, plumbing: &Plumbing) -> bool {
+    let is_lookup =
+        node.is(Trait::LooksUp) && node.given(0).is_some_and(|table| !plumbing.is_data(table));
+    let is_plain =
+        node.function().is_none() && node.subgraphs().next().is_none() && node.domain().is_empty();
+    matches!(node.op().family, Family::Movement | Family::Other)
+        && is_plain
+        && !is_lookup
+        && !node.is(Trait::Random)
+}
+
+pub fn is_round_trip(first: Node<'_>, last: Node<'_>) -> bool {
+    let source = last.given(0).and_then(|value| value.producer());
+    first.is(Trait::Quantises)
+        && last.is(Trait::Dequantises)
+        && source.is_some_and(|(source, _)| source == first)
+}
+
+/// How many of the first `nodes` make a chain, if any do.
+pub fn length<'m>(
+    nodes: impl Iterator<Item = Node<'m>> + Clone,
+    gathering: Gathering,
+    plumbing: &Plumbing,
+) -> Option<usize> {
+    let mut members = HashSet::new();
+    let joins = |&node: &Node<'m>| {
+        let mut sources = plumbing
+            .data_reads(node)
+            .filter_map(|value| value.producer());
+        gathering == Gathering::MinorNodes
+            && is_minor(node, plumbing)
+            && (members.is_empty() || sources.any(|(source, _)| members.contains(&source.id())))
+            && members.insert(node.id())
+    };
+    match nodes.clone().take_while(joins).count() {
+        count @ MIN_NODES.. => Some(count),
+        _ => {
+            let mut nodes = nodes;
+            is_round_trip(nodes.next()?, nodes.next()?).then_some(2)
+        }
+    }
+}

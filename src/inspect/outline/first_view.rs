@@ -1,0 +1,159 @@
+//! Chooses what is open at first: as much of the main structure as one screen holds.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::{Folds, Outline, Place, Section};
+
+/// A part with less than this share of the nodes stays closed, even where there is room.
+const MIN_SHARE: f64 = 0.05;
+/// A part with more than this share is opened, even where there is none.
+const DOMINANT_SHARE: f64 = 0.6;
+
+/// The inside of a repeated layer is worth pushing this many rows off the screen.
+const RUN_ALLOWANCE: usize = 3;
+
+/// Of two, the greater is opened first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    /// The nodes that it shows an example of.
+    nodes: u64,
+    item: Reverse<usize>,
+    standing: Standing,
+}
+
+/// What an item is an example of.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Standing {
+    /// The repeats, or the branches, that it speaks for.
+    times: u64,
+    is_in_run: bool,
+}
+
+impl Folds {
+    pub fn first_view(outline: &Outline, height: usize) -> Self {
+        let mut folds = Self::closed(outline);
+        let mut rows = 0;
+        for section in [Section::Inputs, Section::Outputs]
+            .into_iter()
+            .filter_map(|section| outline.section(section))
+        {
+            let members = outline.children(section).count();
+            folds.set_open(section, members <= height / 3);
+            rows += 1 + if folds.is_open(section) { members } else { 0 };
+        }
+        folds.unfold(outline, outline.main(), height.saturating_sub(rows + 1));
+
+        // The depth of a model says more than the list of its inputs.
+        let first_run = folds
+            .rows(outline)
+            .position(|item| matches!(outline.place(item), Place::Repeats(_)));
+        if let Some(inputs) = outline
+            .section(Section::Inputs)
+            .filter(|_| first_run >= Some(height))
+        {
+            folds.set_open(inputs, false);
+        }
+        folds
+    }
+
+    /// Opens `root`, and within it the largest parts for which there are rows.
+    pub fn unfold(&mut self, outline: &Outline, root: usize, height: usize) {
+        let all = f64::from(outline.items[root].shown_nodes);
+        let mut candidates = BinaryHeap::new();
+        let mut rows = self.open_for(
+            outline,
+            root,
+            Standing {
+                times: 1,
+                is_in_run: false,
+            },
+            &mut candidates,
+        );
+        while let Some(Candidate {
+            nodes,
+            item: Reverse(item),
+            standing,
+        }) = candidates.pop()
+        {
+            let share = nodes as f64 / all;
+            let example = example_of(outline, item);
+            let more = [item]
+                .into_iter()
+                .chain(example)
+                .map(|item| outline.shown_children(item).count())
+                .sum::<usize>();
+            let is_run = matches!(outline.place(item), Place::Repeats(_));
+            let room = height + if is_run { RUN_ALLOWANCE } else { 0 };
+            let is_dominant = share > DOMINANT_SHARE && !standing.is_in_run && !is_run;
+            if !is_dominant
+                && (share < MIN_SHARE || rows + more > room || !has_parts(outline, item))
+            {
+                continue;
+            }
+            rows += more;
+            self.open_for(outline, item, standing, &mut candidates);
+        }
+    }
+
+    /// Returns the number of its children's rows.
+    fn open_for(
+        &mut self,
+        outline: &Outline,
+        item: usize,
+        mut standing: Standing,
+        candidates: &mut BinaryHeap<Candidate>,
+    ) -> usize {
+        self.set_open(item, true);
+        let size = |&part: &usize| outline.items[part].shown_nodes;
+        let mut parts: Vec<_> = outline
+            .shown_children(item)
+            .filter(|&child| outline.has_children(child))
+            .collect();
+        match (outline.place(item), example_of(outline, item)) {
+            (Place::Repeats(repeats), Some(example)) => {
+                let times = standing.times.saturating_mul(repeats.count.into());
+                self.open_for(
+                    outline,
+                    example,
+                    Standing {
+                        times,
+                        is_in_run: true,
+                    },
+                    candidates,
+                );
+                parts.clear();
+            }
+            // Branches are mostly two versions of one thing, so the larger speaks for both.
+            (Place::Node(_), _)
+                if let Some(&largest) = parts.iter().rev().max_by_key(|part| size(part)) =>
+            {
+                let share = f64::from(size(&item)) / f64::from(size(&largest).max(1));
+                standing.times = standing.times.saturating_mul(share.round() as u64);
+                parts = vec![largest];
+            }
+            _ => {}
+        }
+        candidates.extend(parts.into_iter().map(|part| Candidate {
+            nodes: standing.times.saturating_mul(size(&part).into()),
+            item: Reverse(part),
+            standing,
+        }));
+        outline.shown_children(item).count()
+    }
+}
+
+/// The first scope of a run of repeats.
+fn example_of(outline: &Outline, item: usize) -> Option<usize> {
+    let is_run = matches!(outline.place(item), Place::Repeats(_));
+    let mut children = outline.shown_children(item).take_while(|_| is_run);
+    children.find(|&child| matches!(outline.place(child), Place::Scope { .. }))
+}
+
+/// Whether there is more in it than bare operators.
+fn has_parts(outline: &Outline, item: usize) -> bool {
+    outline.shown_children(item).any(|child| {
+        let is_chain = matches!(outline.place(child), Place::Chain(_));
+        outline.has_children(child) && !is_chain || !outline.own_scopes(child).is_empty()
+    })
+}
