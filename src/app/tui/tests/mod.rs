@@ -1,9 +1,11 @@
 //! Walking, searching, axes and predictions.
 
 mod changing;
+mod drawing;
 mod driver;
 mod hostile;
 mod manners;
+mod outline;
 
 use crossterm::event::{MouseButton, MouseEventKind};
 use insta::assert_snapshot;
