@@ -4,11 +4,14 @@ use std::io::sink;
 use std::sync::LazyLock;
 
 use crate::app::cli::commands;
+use crate::app::cli::outlined::Outlined;
 use crate::app::cli::output::{self, prediction::Style};
 use crate::app::rows::{Hints, Rows};
 use crate::inspect::check;
 use crate::inspect::cost::Cost;
 use crate::inspect::diff::Diff;
+use crate::inspect::drawing::{Drawing, Subject, svg};
+use crate::inspect::outline::{Depth, Folds};
 use crate::inspect::search::Index;
 use crate::ir::{Format, Graph, Node};
 use crate::loader::{LoadedModel, Loader};
@@ -74,7 +77,9 @@ fn model(bytes: &[u8], format: Format) {
     for shapes in [model.shapes(), &shapes] {
         commands::cost::text(&mut sink(), &model, &Cost::new(&model, shapes), 2).unwrap();
     }
-    Index::new(&model).search(&model, "a 1");
+    let outlined = Outlined::new(&model);
+    Index::new(&model, &outlined.captions().outline.structure).search(&model, "a 1");
+    outline(&outlined);
     assert!(
         compare(&model, &model).entries.is_empty(),
         "a model differs from itself"
@@ -82,6 +87,26 @@ fn model(bytes: &[u8], format: Format) {
     predict(&model);
     if format == Format::Onnx {
         write(&model, &overrides, bytes.len());
+    }
+}
+
+fn outline(outlined: &Outlined<'_>) {
+    let captions = outlined.captions();
+    let root = captions.outline.main();
+    let mut unfolded = Folds::closed(captions.outline);
+    unfolded.open_to_depth(captions.outline, root, Depth::ALL);
+    unfolded.show_plumbing(true);
+    for folds in [&Folds::first_view(captions.outline, 20), &unfolded] {
+        commands::tree::text(&mut sink(), outlined, folds).unwrap();
+        if let Ok(drawing) = Drawing::clearest(Subject {
+            captions,
+            folds,
+            root,
+            columns: 80,
+        }) {
+            drawing.write_text(&mut sink()).unwrap();
+            svg::write(&mut sink(), &drawing, &[]).unwrap();
+        }
     }
 }
 

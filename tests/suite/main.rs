@@ -6,6 +6,7 @@ mod analysis;
 mod architecture;
 mod commands;
 mod comparing;
+mod drawing;
 mod external;
 mod graph;
 mod habits;
@@ -16,6 +17,7 @@ mod predictions;
 mod reporting;
 mod rows;
 mod shapes;
+mod structure;
 mod support;
 #[cfg(unix)]
 mod terminal;

@@ -5,6 +5,7 @@ mod batch;
 pub mod commands;
 mod edit_args;
 mod lookup;
+pub mod outlined;
 pub mod output;
 mod progress;
 mod writing;

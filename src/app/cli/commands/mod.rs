@@ -4,6 +4,7 @@ pub mod check;
 mod completions;
 pub mod cost;
 pub mod diff;
+mod draw;
 mod explain;
 mod explore;
 mod extract;
@@ -14,6 +15,7 @@ mod nodes;
 mod predict;
 mod save;
 mod tensor;
+pub mod tree;
 pub mod values;
 
 use std::io::Write;
@@ -48,6 +50,8 @@ macro_rules! commands {
 // In the order of `--help`, which quotes the comment on each one's arguments.
 commands! {
     Info(info::Info),
+    Tree(tree::Tree),
+    Draw(draw::Draw),
     Nodes(nodes::Nodes),
     Values(values::Values),
     Find(find::Find),
@@ -68,6 +72,7 @@ Examples:
   onnxtui model.onnx                         explore it; ? shows the keys
   onnxtui model.onnx other.onnx              compare the two
   onnxtui models/                            choose among a folder's models
+  onnxtui draw model.onnx -o model.svg       a picture of its data flow
   onnxtui values model.onnx --axis batch=4   every shape at that size
   onnxtui find model.onnx 'op:Conv layer3'   search
   onnxtui predict forest.onnx rows.csv       run a tree ensemble
