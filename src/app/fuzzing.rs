@@ -10,7 +10,7 @@ use crate::app::rows::{Hints, Rows};
 use crate::inspect::check;
 use crate::inspect::cost::Cost;
 use crate::inspect::diff::Diff;
-use crate::inspect::drawing::{Drawing, Subject, svg};
+use crate::inspect::drawing::{Drawing, Medium, Subject, svg};
 use crate::inspect::outline::{Depth, Folds};
 use crate::inspect::search::Index;
 use crate::ir::{Format, Graph, Node};
@@ -103,6 +103,7 @@ fn outline(outlined: &Outlined<'_>) {
             folds,
             root,
             columns: 80,
+            medium: Medium::Page,
         }) {
             drawing.write_text(&mut sink()).unwrap();
             svg::write(&mut sink(), &drawing, &[]).unwrap();

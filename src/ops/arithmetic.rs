@@ -76,6 +76,11 @@ pub enum Binary {
 }
 
 impl Binary {
+    pub fn commutes(self) -> bool {
+        use Binary::*;
+        matches!(self, Add | Mul | Min | Max | Equal | And | Or | Xor)
+    }
+
     /// The orderings for which a comparison holds. `None` if this is no comparison.
     pub fn orderings(self) -> Option<&'static [Ordering]> {
         Some(match self {

@@ -332,3 +332,23 @@ fn what_cannot_be_drawn_is_refused_with_a_way_out() {
     }
     assert_eq!(run(&["draw", "-"], &long).code, 0);
 }
+
+#[test]
+fn each_result_of_a_node_has_its_own_line_and_the_order_of_operands_shows() {
+    let draw = |last: &str| {
+        let nodes = [
+            node("Split x sizes > a b"),
+            node("Relu a > c"),
+            node("Neg b > d"),
+            node(last),
+        ];
+        run(
+            &["draw", "-"],
+            &model(graph(&["x=n,4"], nodes, &["y"]).each(5, [vector("sizes", &[1, 3])])).0,
+        )
+        .out
+    };
+    let [forward, backward] = ["Sub c d > y", "Sub d c > y"].map(draw);
+    assert!(!forward.contains(['├', '┤', '┬']), "{forward}");
+    assert_ne!(forward.contains('⇄'), backward.contains('⇄'));
+}

@@ -77,12 +77,10 @@ impl<'d> Canvas<'d> {
             if drawn.rect.meets(window) {
                 canvas.drawn_box(index, drawn);
             }
-            if let Some(label) = drawn
-                .label
-                .as_ref()
-                .filter(|label| (window.y..window.bottom()).contains(&label.at.y))
-            {
-                canvas.inscribe(label);
+            for text in drawn.label.iter().chain(&drawn.swap) {
+                if (window.y..window.bottom()).contains(&text.at.y) {
+                    canvas.inscribe(text);
+                }
             }
         }
         canvas

@@ -52,9 +52,12 @@ pub fn write(out: &mut dyn Write, drawing: &Drawing) -> io::Result<()> {
 
     for of_source in drawing.edges.chunk_by(|a, b| a.from == b.from) {
         let mut label = drawing.boxes[of_source[0].from].label.as_ref();
-        let has_own_line = of_source.iter().any(|edge| edge.net == edge.from);
+        let main = of_source
+            .iter()
+            .min_by_key(|edge| (edge.gathers, edge.values[0]))
+            .map(|edge| edge.net);
         for edge in of_source {
-            let label = label.take_if(|_| edge.net == edge.from || !has_own_line);
+            let label = label.take_if(|_| Some(edge.net) == main);
             let attributes = label
                 .map(|label| format!(" [label={}]", quoted(label)))
                 .unwrap_or_default();

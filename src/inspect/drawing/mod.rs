@@ -1,5 +1,6 @@
 //! The data flow within one item of the outline, as boxes and lines in the cells of a terminal.
 
+mod arrange;
 mod canvas;
 pub mod dot;
 mod flow;
@@ -83,6 +84,8 @@ pub struct DrawnBox {
     pub title: Inscription,
     /// The shape of what leaves it, where that is news.
     pub label: Option<Inscription>,
+    /// A sign that its first operand comes in on the right.
+    pub swap: Option<Inscription>,
 }
 
 /// An open scope or subgraph. It comes after the frames around it.
@@ -93,13 +96,17 @@ pub struct DrawnFrame {
     pub title: Inscription,
 }
 
+#[derive(Clone)]
 pub struct Edge {
     pub from: usize,
     pub to: usize,
     pub values: Vec<ValueId>,
     net: NetId,
+    /// Its net gathers edges into one target, and does not spread them from one source.
+    gathers: bool,
 }
 
+#[derive(Default)]
 pub struct Drawing {
     pub width: i32,
     pub height: i32,
@@ -144,6 +151,15 @@ pub struct Subject<'a> {
     pub root: usize,
     /// Titles are shortened if that makes it this narrow.
     pub columns: usize,
+    pub medium: Medium,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Medium {
+    /// What fits it is worth any loss of detail.
+    Page,
+    /// It can be panned, so shapes and counts always stay.
+    Window,
 }
 
 impl Drawing {
@@ -168,6 +184,9 @@ impl Drawing {
         }
         if fits(&whole) {
             return Ok(whole);
+        }
+        if subject.medium == Medium::Window {
+            return scene.arrange(Wording::Short, best_seed);
         }
         let shorter = [Wording::Short, Wording::Least, Wording::Bare]
             .into_iter()

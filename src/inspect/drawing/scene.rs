@@ -7,41 +7,37 @@ use hashbrown::HashMap;
 
 use super::flow::{Flow, Role, graph_at};
 use super::grouping::{self, Nesting, Piece};
-use super::layout::{self, BoxShape, FrameShape, Label, NetId, Part, Shape};
-use super::titles::{Content, Titles, Wording};
-use super::{
-    Cell, Drawing, DrawnBox, DrawnFrame, Edge, Inscription, MAX_AREA, MAX_BOXES, Rect, Subject,
-    TooLarge,
-};
-use crate::inspect::caption::Phrase;
+use super::titles::Content;
+use super::{Edge, MAX_BOXES, Subject, TooLarge};
 use crate::inspect::outline::{Place, Section, Side};
 use crate::ir::{NodeId, Value, ValueId};
+use crate::ops::Trait;
 
-struct Unplaced {
-    content: Content,
-    nodes: Vec<NodeId>,
-    frame: Option<usize>,
+pub struct Unplaced {
+    pub content: Content,
+    pub nodes: Vec<NodeId>,
+    pub frame: Option<usize>,
 }
 
-struct Enclosure {
-    item: usize,
-    parent: Option<usize>,
+pub struct Enclosure {
+    pub item: usize,
+    pub parent: Option<usize>,
     /// All that it holds, at any depth.
-    boxes: Range<usize>,
-    members: Vec<Member>,
+    pub boxes: Range<usize>,
+    pub members: Vec<Member>,
 }
 
 #[derive(Clone, Copy)]
-enum Member {
+pub enum Member {
     Box(usize),
     Frame(usize),
 }
 
-/// The nets that cross the edge of a box or a frame.
-#[derive(Clone, Default)]
-struct Traffic {
-    reads: Vec<NetId>,
-    makes: Vec<NetId>,
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Line {
+    /// A box, and which of its results.
+    From(usize, usize),
+    Into(usize),
 }
 
 /// What shares one box at the top or the bottom.
@@ -53,13 +49,14 @@ enum Port {
 }
 
 pub struct Scene<'a> {
-    subject: Subject<'a>,
-    nesting: Nesting,
-    boxes: Vec<Unplaced>,
-    frames: Vec<Enclosure>,
-    members: Vec<Member>,
-    /// By source and target.
-    edges: BTreeMap<(usize, usize), Vec<ValueId>>,
+    pub subject: Subject<'a>,
+    pub nesting: Nesting,
+    pub boxes: Vec<Unplaced>,
+    pub frames: Vec<Enclosure>,
+    /// Those that are in no frame.
+    pub members: Vec<Member>,
+    /// In the order of their sources.
+    pub edges: Vec<Edge>,
     ports: HashMap<Port, usize>,
     /// The items of the model's outputs.
     outputs: HashMap<ValueId, usize>,
@@ -84,7 +81,7 @@ impl<'a> Scene<'a> {
             boxes: Vec::new(),
             frames: Vec::new(),
             members: Vec::new(),
-            edges: BTreeMap::new(),
+            edges: Vec::new(),
             ports: HashMap::new(),
             outputs: output_items(subject),
         };
@@ -92,6 +89,8 @@ impl<'a> Scene<'a> {
         let inner = scene.add(pieces, None, &flow, &mut box_of_step);
         let first_port = scene.boxes.len();
         scene.add_interface();
+        let mut nets = HashMap::new();
+        let mut edges = BTreeMap::new();
         for link in &flow.links {
             let value = subject.captions.model.value(link.value);
             let from = link
@@ -102,8 +101,27 @@ impl<'a> Scene<'a> {
                 |step| box_of_step[step],
             );
             if from != to {
-                scene.edges.entry((from, to)).or_default().push(link.value);
+                let line = scene.line(from, to, value);
+                let count = nets.len();
+                let net = *nets.entry(line).or_insert(count);
+                let edge = || Edge {
+                    from,
+                    to,
+                    values: Vec::new(),
+                    net,
+                    gathers: matches!(line, Line::Into(_)),
+                };
+                edges
+                    .entry((from, to, net))
+                    .or_insert_with(edge)
+                    .values
+                    .push(link.value);
             }
+        }
+        scene.edges = edges.into_values().collect();
+        for edge in &mut scene.edges {
+            edge.values.sort_unstable();
+            edge.values.dedup();
         }
         within_limit(scene.boxes.len())?;
 
@@ -236,135 +254,31 @@ impl<'a> Scene<'a> {
         far.map(|far| outline.landmark(far, self.subject.root))
     }
 
-    /// All edges from a box share a line, but those into a group of outputs share the group's.
-    fn net(&self, from: usize, to: usize) -> NetId {
+    /// All edges from a box share a line, but each result of a node has its own, and the edges into a
+    /// group of outputs share the group's.
+    fn line(&self, from: usize, to: usize, value: Value<'_>) -> Line {
         let outline = self.subject.captions.outline;
-        let is_group = matches!(self.boxes[to].content, Content::Port { item: Some(item), .. } if matches!(outline.place(item), Place::Group(..)));
-        if is_group { to } else { from }
-    }
-
-    /// By box, and by frame.
-    fn traffic(&self) -> [Vec<Traffic>; 2] {
-        let mut of_boxes = vec![Traffic::default(); self.boxes.len()];
-        let mut of_frames = vec![Traffic::default(); self.frames.len()];
-        let apart = |inside: usize, outside: usize| {
-            let around =
-                std::iter::successors(self.boxes[inside].frame, |&frame| self.frames[frame].parent);
-            around.take_while(move |&frame| !self.frames[frame].boxes.contains(&outside))
-        };
-        for &(from, to) in self.edges.keys() {
-            let net = self.net(from, to);
-            of_boxes[from].makes.push(net);
-            of_boxes[to].reads.push(net);
-            apart(from, to).for_each(|frame| of_frames[frame].makes.push(net));
-            apart(to, from).for_each(|frame| of_frames[frame].reads.push(net));
-        }
-        for nets in of_boxes
-            .iter_mut()
-            .chain(&mut of_frames)
-            .flat_map(|traffic| [&mut traffic.reads, &mut traffic.makes])
-        {
-            nets.sort_unstable();
-            nets.dedup();
-        }
-        [of_boxes, of_frames]
-    }
-
-    /// By box, the shape of what it gives, unless it has been given just that.
-    fn labels(&self, titles: Titles<'_>) -> Vec<Option<(NetId, Phrase)>> {
-        let mut given: Vec<Option<(NetId, &[ValueId])>> = vec![None; self.boxes.len()];
-        for (&(from, to), values) in &self.edges {
-            let net = self.net(from, to);
-            if given[from].is_none_or(|(other, _)| other != from && net == from) {
-                given[from] = Some((net, values));
-            }
-        }
-        let shapes: Vec<_> = given.iter().map(|&given| titles.shape(given?.1)).collect();
-        let feeds_many = |own: &Unplaced| {
-            matches!(
-                own.content,
+        match (self.boxes[from].content, self.boxes[to].content) {
+            (
+                _,
+                Content::Port {
+                    item: Some(item), ..
+                },
+            ) if matches!(outline.place(item), Place::Group(..)) => Line::Into(to),
+            // A scale and a zero point only go with their value.
+            (
                 Content::Item {
-                    role: Some(Role::Feeder(_)),
+                    role: Some(Role::Node(_)),
                     ..
-                }
-            )
-        };
-        let mut is_news: Vec<_> = self.boxes.iter().map(|own| !feeds_many(own)).collect();
-        for &(from, to) in self.edges.keys() {
-            is_news[to] &= feeds_many(&self.boxes[from]) || shapes[from] != shapes[to];
-        }
-        let label = |(id, shape): (usize, Option<String>)| {
-            Some((given[id]?.0, Phrase::faint(shape.filter(|_| is_news[id])?)))
-        };
-        shapes.into_iter().enumerate().map(label).collect()
-    }
-
-    /// Each seed settles the ties between equally good orders in another way.
-    pub fn arrange(&self, wording: Wording, seed: u64) -> Result<Drawing, TooLarge> {
-        let titles = Titles {
-            subject: self.subject,
-            nesting: self.nesting,
-            wording,
-        };
-        let unplaced = |phrases| Inscription {
-            at: Cell::default(),
-            phrases,
-        };
-        let labels = self.labels(titles);
-        let boxes = self.boxes.iter().zip(&labels).map(|(own, label)| DrawnBox {
-            item: own.content.item(),
-            look: titles.look(own.content),
-            nodes: own.nodes.clone(),
-            frame: own.frame,
-            rect: Rect::default(),
-            title: unplaced(titles.of_box(own.content, &own.nodes)),
-            label: label
-                .as_ref()
-                .map(|(_, phrase)| unplaced(vec![phrase.clone()])),
-        });
-        let frames = self.frames.iter().map(|own| DrawnFrame {
-            item: own.item,
-            parent: own.parent,
-            rect: Rect::default(),
-            title: unplaced(titles.of_frame(own.item)),
-        });
-        let edges = self.edges.iter().map(|(&(from, to), values)| {
-            let mut values = values.clone();
-            values.sort_unstable();
-            values.dedup();
-            Edge {
-                from,
-                to,
-                values,
-                net: self.net(from, to),
+                },
+                _,
+            ) if let Some((node, slot)) = value.producer()
+                && !node.is(Trait::Quantises) =>
+            {
+                Line::From(from, slot)
             }
-        });
-        let mut drawing = Drawing {
-            width: 0,
-            height: 0,
-            boxes: boxes.collect(),
-            frames: frames.collect(),
-            edges: edges.collect(),
-            strokes: Vec::new(),
-            crossings: 0,
-        };
-
-        let [of_boxes, of_frames] = self.traffic();
-        let label_nets = labels.into_iter().map(|label| Some(label?.0)).collect();
-        let mut measurer = Measurer {
-            scene: self,
-            drawing: &drawing,
-            of_boxes,
-            of_frames,
-            label_nets,
-        };
-        let layout = layout::lay_out(&measurer.parts(&self.members), seed)
-            .map_err(|layout::Tangled| TooLarge::Lines)?;
-        if i64::from(layout.width) * i64::from(layout.height) > MAX_AREA {
-            return Err(TooLarge::Lines);
+            _ => Line::From(from, 0),
         }
-        drawing.take_places(layout);
-        Ok(drawing)
     }
 }
 
@@ -390,86 +304,4 @@ fn output_items(subject: Subject<'_>) -> HashMap<ValueId, usize> {
         }
     };
     items.into_iter().filter_map(output).collect()
-}
-
-/// Tells the layout how large each thing is.
-struct Measurer<'a> {
-    scene: &'a Scene<'a>,
-    drawing: &'a Drawing,
-    of_boxes: Vec<Traffic>,
-    of_frames: Vec<Traffic>,
-    label_nets: Vec<Option<NetId>>,
-}
-
-impl Measurer<'_> {
-    fn parts(&mut self, members: &[Member]) -> Vec<Part> {
-        members.iter().map(|&member| self.part(member)).collect()
-    }
-
-    fn part(&mut self, member: Member) -> Part {
-        let (Traffic { reads, makes }, shape) = match member {
-            Member::Box(id) => (
-                std::mem::take(&mut self.of_boxes[id]),
-                Shape::Box(self.box_shape(id)),
-            ),
-            Member::Frame(id) => {
-                let title_width = self.drawing.frames[id].title.rect().width;
-                let parts = self.parts(&self.scene.frames[id].members);
-                (
-                    std::mem::take(&mut self.of_frames[id]),
-                    Shape::Frame(FrameShape {
-                        id,
-                        title_width,
-                        parts,
-                    }),
-                )
-            }
-        };
-        Part {
-            reads,
-            makes,
-            shape,
-        }
-    }
-
-    fn box_shape(&self, id: usize) -> BoxShape {
-        let own = &self.drawing.boxes[id];
-        let has_border = own.look.has_border();
-        let label = self.label_nets[id].zip(own.label.as_ref());
-        BoxShape {
-            id,
-            width: own.title.rect().width.max(1) + if has_border { 4 } else { 0 },
-            has_border,
-            label: label.map(|(net, label)| Label {
-                net,
-                width: label.rect().width,
-            }),
-        }
-    }
-}
-
-impl Drawing {
-    fn take_places(&mut self, layout: layout::Layout) {
-        for placed in layout.boxes {
-            let own = &mut self.boxes[placed.id];
-            own.rect = placed.rect;
-            own.title.at = Cell {
-                x: placed.rect.x + (placed.rect.width - own.title.rect().width) / 2,
-                y: placed.rect.centre().y,
-            };
-            own.label = own
-                .label
-                .take()
-                .zip(placed.label)
-                .map(|(label, at)| Inscription { at, ..label });
-        }
-        for placed in layout.frames {
-            self.frames[placed.id].rect = placed.rect;
-            self.frames[placed.id].title.at = placed.title;
-        }
-        self.width = layout.width;
-        self.height = layout.height;
-        self.strokes = layout.strokes;
-        self.crossings = layout.crossings;
-    }
 }

@@ -140,6 +140,16 @@ pub fn write(out: &mut dyn Write, drawing: &Drawing, legend: &[String]) -> io::R
             .into_iter()
             .chain(&drawn.label)
             .try_for_each(|inscription| text(out, inscription))?;
+        if let Some(Inscription { at, phrases }) = &drawn.swap {
+            // The box is wider here than in the text.
+            text(
+                out,
+                &Inscription {
+                    at: *at + Cell { x: 1, y: 0 },
+                    phrases: phrases.clone(),
+                },
+            )?;
+        }
     }
     for (line, y) in legend.iter().zip(drawing.height..) {
         let phrases = vec![Phrase::faint(line)];

@@ -3,7 +3,7 @@
 use super::flow::Role;
 use super::{Look, Nesting, Subject};
 use crate::base::text::{clip, clip_start, join};
-use crate::inspect::caption::{Caption, Phrase, Tone};
+use crate::inspect::caption::{Caption, Captions, Phrase, Tone};
 use crate::inspect::outline::{Place, Side};
 use crate::inspect::parameters::{self, held_by};
 use crate::inspect::structure::weight_behind;
@@ -132,15 +132,32 @@ impl Titles<'_> {
             (look, Some(Role::Node(id))) => self.of_node(item, captions.model.node(id), look),
         };
         if self.look(content).has_border() && self.wording > Wording::Least {
-            let held = held_by(
-                nodes.iter().map(|&id| captions.model.node(id)),
-                weight_behind,
-            );
             title.extend(
-                parameters::brief(held.parameters).map(|count| Phrase::faint(format!("  {count}"))),
+                self.parameters(item, nodes)
+                    .map(|count| Phrase::faint(format!("  {count}"))),
             );
         }
         title
+    }
+
+    fn parameters(self, item: usize, nodes: &[NodeId]) -> Option<String> {
+        let Captions { model, outline, .. } = self.subject.captions;
+        let shown = nodes
+            .iter()
+            .map(|&node| outline.items[outline.item_of_node(node)].shown_nodes);
+        let is_whole = shown.sum::<u32>() >= outline.items[item].shown_nodes;
+        let held = match is_whole {
+            true => outline.weights_within(item, model),
+            false => held_by(nodes.iter().map(|&id| model.node(id)), weight_behind),
+        };
+        // A small number alone could be anything.
+        parameters::brief(held.parameters).map(|count| {
+            if held.parameters < 1000 {
+                count + " params"
+            } else {
+                count
+            }
+        })
     }
 
     pub fn of_frame(self, item: usize) -> Vec<Phrase> {
@@ -214,6 +231,14 @@ impl Titles<'_> {
                 let mut lead = captions.of(item).lead;
                 lead[0] = shortened(&lead[0].text, Tone::Accent);
                 return lead;
+            }
+            // No edge leads to it, so it says where it comes from.
+            Some((_, Place::Output(_))) if captions.model.value(value).producer().is_none() => {
+                let kind = captions.model.value(value).kind().name();
+                return vec![
+                    shortened(value_name, Tone::Accent),
+                    Phrase::faint(format!(" › ({kind} returned)")),
+                ];
             }
             Some((_, Place::Input(_) | Place::Output(_))) if !value_name.is_empty() => {
                 return vec![shortened(value_name, Tone::Accent)];

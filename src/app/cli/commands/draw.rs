@@ -16,7 +16,7 @@ use crate::app::cli::writing::{clean_up_on_signals, with_advice};
 use crate::app::model_file::source_name;
 use crate::base::text::{counted, join, printable, some_of, suggestion};
 use crate::inspect::caption::Captions;
-use crate::inspect::drawing::{Drawing, FIRST_ROWS, Nesting, Routes, Subject, dot, svg};
+use crate::inspect::drawing::{Drawing, FIRST_ROWS, Medium, Nesting, Routes, Subject, dot, svg};
 use crate::inspect::outline::{Depth, Folds, Outline, Place};
 use crate::inspect::structure::{ScopeId, Scopes};
 use crate::ir::Model;
@@ -47,13 +47,13 @@ pub struct Draw {
 }
 
 #[derive(Clone, Copy)]
-enum Medium {
+enum Form {
     Text,
     Svg,
     Dot,
 }
 
-impl Medium {
+impl Form {
     fn of(path: &Path) -> Result<Self> {
         Ok(
             match path
@@ -94,10 +94,7 @@ impl Medium {
 
 impl Run for Draw {
     fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
-        let medium = self
-            .output
-            .as_deref()
-            .map_or(Ok(Medium::Text), Medium::of)?;
+        let form = self.output.as_deref().map_or(Ok(Form::Text), Form::of)?;
         let model = self.model.load()?;
         let outlined = Outlined::new(model);
         let drawing = self
@@ -109,11 +106,11 @@ impl Run for Draw {
                 clean_up_on_signals()?;
                 let file = Export {
                     path,
-                    signature: medium.signature(),
+                    signature: form.signature(),
                     kind: "earlier drawing",
                     overwrite: self.force,
                 };
-                export(model, file, |out| Ok(medium.write(out, &drawing, &legend)?))
+                export(model, file, |out| Ok(form.write(out, &drawing, &legend)?))
                     .map_err(with_advice)
                     .with_context(|| path.display().to_string())?;
                 let name = printable(&path.display().to_string()).into_owned();
@@ -124,7 +121,7 @@ impl Run for Draw {
                 )?;
             }
             None if self.model.json => json(out, model, &drawing)?,
-            None => medium.write(out, &drawing, &legend)?,
+            None => form.write(out, &drawing, &legend)?,
         }
         out.flush()?;
         output::say_shape_problems(model);
@@ -168,6 +165,7 @@ impl Draw {
             folds: &folds,
             root: root.item,
             columns: COLUMNS,
+            medium: Medium::Page,
         };
         let drawing = if self.depth.is_some() {
             Drawing::clearest(subject)
@@ -188,8 +186,11 @@ impl Draw {
 fn find_root(outline: &Outline, model: &Model, path: &str) -> Result<Root> {
     let scopes = &outline.structure.scopes;
     let mut graphs = model.graphs();
-    if let Some(scope) =
-        graphs.find_map(|graph| find_scope(scopes, ScopeId::root(graph.id()), path))
+    // As PyTorch names it.
+    let dotted = || scopes.ids().find(|&id| join(scopes.path(id), ".") == path);
+    if let Some(scope) = graphs
+        .find_map(|graph| find_scope(scopes, ScopeId::root(graph.id()), path))
+        .or_else(dotted)
     {
         let nodes = scopes.nodes_within(scope);
         let shown = || {

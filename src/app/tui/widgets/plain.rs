@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
 /// Every character that the views draw. What is not listed comes from the model.
-const STAND_INS: [(&str, &str); 20] = [
+const STAND_INS: [(&str, &str); 21] = [
     ("─┄", "-"),
     ("━", "="),
     ("│┃├┤", "|"),
@@ -18,6 +18,7 @@ const STAND_INS: [(&str, &str); 20] = [
     ("×", "x"),
     ("²", "2"),
     ("±", "%"),
+    ("⇄", "'"),
     ("…", "~"),
     ("·", "."),
     ("●•", "*"),

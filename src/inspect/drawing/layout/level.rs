@@ -221,6 +221,7 @@ impl Placing<'_> {
             self.layout.boxes.push(PlacedBox {
                 id: shape.id,
                 rect: Rect::at(corner, body.width, body.height),
+                arriving: self.ports[slot].top.nets.clone(),
                 label: body.label.as_ref().map(|label| {
                     corner
                         + Cell {

@@ -13,6 +13,8 @@ mod order;
 mod ports;
 mod tracks;
 
+use smallvec::SmallVec;
+
 pub use geometry::{Cell, Rect, Stroke};
 
 /// A line with its branches. It has either one source or one target.
@@ -51,10 +53,11 @@ pub struct FrameShape {
     pub parts: Vec<Part>,
 }
 
-#[derive(Clone, Copy)]
 pub struct PlacedBox {
     pub id: usize,
     pub rect: Rect,
+    /// From left to right.
+    pub arriving: SmallVec<[NetId; 2]>,
     pub label: Option<Cell>,
 }
 

@@ -6,7 +6,7 @@ use crate::app::tui::runtime::{Job, Worker};
 use crate::app::tui::session::{Opened, Session};
 use crate::app::tui::tabs::graph::tree::Tree;
 use crate::inspect::caption::{Calls, Typing};
-use crate::inspect::drawing::{Drawing, Nesting, Subject, TooLarge};
+use crate::inspect::drawing::{Drawing, Medium, Nesting, Subject, TooLarge};
 use crate::inspect::outline::{Folds, Outline};
 use crate::shape::Shapes;
 
@@ -67,6 +67,7 @@ impl Job for Draw {
             folds: &self.folds,
             root: self.root,
             columns: self.columns,
+            medium: Medium::Window,
         };
         Some(Drawn {
             drawing: Drawing::new(subject, Nesting::Framed),

@@ -28,6 +28,8 @@ pub struct Picture {
     drawn: Option<Drawn>,
     /// The cell of the drawing that is in the pane's corner.
     origin: Cell,
+    /// The pane as it was when the selection was last brought into sight.
+    room: Rect,
     selection: Option<Selection>,
     /// Where in the pane the selection's title goes in the next drawing.
     anchor: Option<Cell>,
@@ -65,6 +67,15 @@ impl Picture {
         Some(Window::new(self.drawing()?, self.origin, room))
     }
 
+    /// Whether the selection is in no frame, and is none.
+    pub fn is_at_top(&self) -> bool {
+        self.spot()
+            .zip(self.drawing())
+            .is_none_or(|(spot, drawing)| {
+                matches!(spot, Spot::Box(_)) && spot.enclosing(drawing).is_none()
+            })
+    }
+
     /// Whether other boxes are on their way. New shapes alone keep nothing waiting.
     pub fn is_waiting(&self) -> bool {
         self.asked.as_ref().is_some_and(|asked| {
@@ -92,6 +103,9 @@ impl Picture {
         if self.asked.as_ref() != Some(&wanted) {
             self.asked = Some(wanted.clone());
             cx.run(wanted);
+        }
+        if std::mem::replace(&mut self.room, room) != room {
+            self.show_selection(room);
         }
         if self.is_waiting()
             || self
