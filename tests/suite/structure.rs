@@ -284,3 +284,18 @@ fn check_counts_notes_that_are_alike() {
         3
     );
 }
+
+#[test]
+fn a_module_that_is_called_twice_stands_at_each_call() {
+    let nodes = [
+        node("Relu x > a").named("/act/Relu"),
+        node("Neg a > b").named("/Neg"),
+        node("Relu b > y").named("/act/Relu_1"),
+    ];
+    let printed = text(&["tree", "-"], graph(&["x=n"], nodes, &["y"]));
+    let operators: Vec<_> = printed
+        .split_whitespace()
+        .filter(|word| ["Relu", "Neg"].contains(word))
+        .collect();
+    assert_eq!(operators, ["Relu", "Neg", "Relu"], "{printed}");
+}

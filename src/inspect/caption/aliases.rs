@@ -177,7 +177,11 @@ impl Aliases {
     pub fn factor(&self, size: &Size) -> String {
         let text = self.shorten(&size.to_string());
         if let Some(rough) = rough(&text) {
-            return rough;
+            return if rough.contains('*') {
+                format!("({rough})")
+            } else {
+                rough
+            };
         }
         let mut depth = 0;
         let is_operator = |c: char| {

@@ -90,8 +90,7 @@ impl Captions<'_> {
         }
         // `Sub 1` takes 1 from the data, so the reverse must show where the data stands.
         let is_data = |value: &Value<'_>| plumbing.is_data(*value);
-        let commutes =
-            node.is(Trait::Combines(Binary::Add)) || node.is(Trait::Combines(Binary::Mul));
+        let commutes = node.op().binary().is_some_and(Binary::commutes);
         if commutes
             || arguments
                 .iter()
@@ -120,9 +119,11 @@ impl Captions<'_> {
         if tensor.element_count()? <= MAX_ELEMENTS as u64 {
             return None;
         }
-        let shape = self
-            .shape_text(value)
-            .unwrap_or_else(|| join(tensor.dims(), "×"));
+        let shape = match tensor.dims() {
+            // In brackets it would read as a list of one number.
+            [length] => format!("vector of {length}"),
+            dims => self.shape_text(value).unwrap_or_else(|| join(dims, "×")),
+        };
         Some(match tensor.dtype().filter(|dtype| dtype.bits() <= 8) {
             Some(dtype) => format!("{} {shape}", dtype.short_name()),
             None => shape,

@@ -2,7 +2,7 @@
 
 use super::{Captions, Phrase, Tone};
 use crate::base::text::{as_many_as_fit, clip_start, join, printable, width};
-use crate::inspect::outline::{Folds, Gutters, Place};
+use crate::inspect::outline::{Folds, Gutters};
 
 const GAP: usize = 2;
 
@@ -38,12 +38,14 @@ impl Row {
             true => caption.kind.retain(|phrase| phrase.tone != Tone::Gist),
             false => caption.kind.extend(captions.members(item)),
         }
-        // The children of an open item name their sources themselves.
-        let speaks_for_itself = !is_open || matches!(outline.place(item), Place::Node(_));
+        // The children of an open scope name the model's inputs themselves.
+        let is_left_to_children = |&source: &usize| {
+            is_open && outline.place(item).is_block() && outline.place(source).last_node().is_none()
+        };
         let sources = gutters
             .named_sources(item)
             .into_iter()
-            .filter(|_| speaks_for_itself);
+            .filter(|source| !is_left_to_children(source));
         Self {
             margin,
             lead: caption.lead,

@@ -7,7 +7,7 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 
 use super::chains::{self, Gathering};
 use super::runs::{self, Run, numbered};
-use super::{Chain, Grouping, Item, Outline, Place, Repeats, Section, Side};
+use super::{Chain, Grouping, Item, Outline, Place, Repeats, Section, Side, calls};
 use crate::inspect::structure::{ScopeId, Structure, hash_operation};
 use crate::ir::{Graph, Model, Node, NodeId, Value};
 use crate::ops::Trait;
@@ -36,7 +36,7 @@ pub fn outline(model: &Model, structure: Arc<Structure>, grouping: Grouping) -> 
 
     builder.ports(Section::Inputs, Side::Inputs, main.inputs().collect());
     builder.add(
-        Place::Section(Section::Nodes, main.nodes().len() as u32),
+        Place::Section(Section::Nodes, main.walk().nodes().count() as u32),
         |builder| builder.nodes(main),
     );
     builder.ports(Section::Outputs, Side::Outputs, main.outputs().collect());
@@ -260,7 +260,8 @@ impl<'m> Builder<'m> {
         });
     }
 
-    /// A scope around one node is not worth a row: the node takes its name instead.
+    /// A scope around one node is not worth a row, and one that is called twice cannot stand in one
+    /// place. Their nodes take their names instead.
     fn gather(&self, scope: ScopeId, members: &mut Vec<Member>) {
         let scope = &self.structure.scopes[scope];
         members.extend(scope.nodes.iter().map(|&node| Member {
@@ -270,6 +271,9 @@ impl<'m> Builder<'m> {
         for &child in &scope.children {
             match self.contents[child.index()] {
                 Content { shown: 1, .. } | Content { nodes: 1, .. } => self.gather(child, members),
+                _ if calls::is_called_again(child, self.model, self.structure) => {
+                    self.gather(child, members)
+                }
                 Content { last, .. } => members.extend(last.map(|last| Member {
                     scope: Some(child),
                     last,

@@ -1,6 +1,7 @@
 //! The whole tree as one list in reading order. It never changes; folding only picks from it.
 
 mod build;
+mod calls;
 mod chains;
 mod first_view;
 mod folds;

@@ -186,6 +186,9 @@ pub fn text(out: &mut dyn Write, outlined: &Outlined<'_>, folds: &Folds) -> io::
             .max()
             .unwrap_or(0)
             .min(MAX_COLUMNS / 3);
+        let headline_end = page.binary_search(&outline.main()).map_or(0, |main| {
+            width(&rows[main].margin) + Phrase::width_of(&rows[main].middle(columns))
+        });
         for (row, &item) in rows.iter().zip(page) {
             let mut line = format!(
                 "{}{}{}",
@@ -197,7 +200,11 @@ pub fn text(out: &mut dyn Write, outlined: &Outlined<'_>, folds: &Folds) -> io::
             if let Some(parameters) =
                 parameters::brief(outline.weights_within(item, model).parameters)
             {
-                line = format!("{}{:>7}", pad(&line, columns.result + results), parameters);
+                line = format!(
+                    "{}{:>7}",
+                    pad(&line, headline_end.max(columns.result + results)),
+                    parameters
+                );
             }
             writeln!(out, "{}", line.trim_end())?;
         }
