@@ -34,7 +34,7 @@ pub const KEYS: Keys = Keys {
         )
         .hint("step"),
         bind(&[("!", &Walk::FirstProblem)], "Go to the node that fails"),
-        bind(ESCAPE, "Back to the tree").hint("done"),
+        bind(ESCAPE, "Back to the graph").hint("done"),
     ],
 };
 

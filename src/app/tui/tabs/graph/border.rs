@@ -50,7 +50,12 @@ pub fn draw(
 fn breadcrumb(tree: &Tree, model: &Model) -> String {
     let outline = tree.outline();
     let is_named = |&item: &usize| item != outline.main() && !outline.place(item).is_gathering();
-    let above = outline.ancestry(tree.selected()).skip(1).filter(is_named);
+    // The drawing of a function has no box for the function itself.
+    let is_root = tree.selected() == tree.root();
+    let above = outline
+        .ancestry(tree.selected())
+        .skip(usize::from(!is_root))
+        .filter(is_named);
     let mut names: Vec<_> = above.map(|item| outline.name(item, model)).collect();
     if tree.function().is_none() {
         names.push("main".into());

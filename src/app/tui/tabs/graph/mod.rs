@@ -150,9 +150,11 @@ impl GraphTab {
                 cx.change(Change::WantDifferences(self.shows_picture));
             }
             Shift::UnfoldAll => self.tree.unfold_all(self.height(TREE, cx.view())),
-            Shift::FirstFolds => self
-                .tree
-                .fold_as_at_first(self.first_rows(cx.view()), self.height(TREE, cx.view())),
+            Shift::FirstFolds => {
+                self.tree
+                    .fold_as_at_first(self.first_rows(cx.view()), self.height(TREE, cx.view()));
+                self.picture = Picture::default();
+            }
         }
     }
 
@@ -251,6 +253,13 @@ impl Component for GraphTab {
             return Handled::Yes;
         }
         let view = cx.view();
+        if command.is(picture::Move::Close)
+            && self.picture.is_at_top()
+            && self.tree.function().is_some()
+        {
+            self.leave_call(cx);
+            return Handled::Yes;
+        }
         if let Some(step) = command.get::<picture::Move>() {
             let room = self.room(view);
             self.picture.step(step, &mut self.tree, room);

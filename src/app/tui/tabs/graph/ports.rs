@@ -36,7 +36,21 @@ pub struct Row {
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Session) {
     let rows = rows(tab, session, panel.width());
-    let title = title(tab.tree.place(), session.model());
+    let mut title = title(tab.tree.place(), session.model());
+    // A low pane has no line left for the result.
+    if let Some(result) = tab
+        .tree
+        .place()
+        .values(session.model())
+        .next()
+        .filter(|_| panel.height() < 4)
+    {
+        title.truncate(title.find(',').unwrap_or(title.len()));
+        title += &format!(
+            " → {}",
+            session.captions(tab.tree.outline()).type_text(result)
+        );
+    }
     panel.list(frame, &title, tab.ports, rows.len(), |row| {
         rows[row].line.clone()
     });

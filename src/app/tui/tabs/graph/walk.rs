@@ -152,6 +152,17 @@ impl GraphTab {
         }
     }
 
+    /// Goes from a function's body to the call whose shapes it shows.
+    pub(super) fn leave_call(&mut self, cx: &mut Context<'_>) {
+        let shapes = cx.session().shapes();
+        let call = self
+            .tree
+            .function()
+            .and_then(|function| shapes.inferred()?.call(shapes.shown_call(function)?));
+        let main = self.tree.outline().place(self.tree.outline().main());
+        self.go_to(call.map_or(main, |call| Place::Node(call.node())), cx);
+    }
+
     fn next_call(&self, cx: &mut Context<'_>) {
         let next = self.tree.function().and_then(|function| {
             let (calls, showing) = cx.session().shapes().calls_of(function);
