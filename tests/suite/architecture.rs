@@ -35,6 +35,18 @@ const LAYERS: &[Layers] = &[
         lines: &["plan", "edit extract", "write"],
     },
     Layers {
+        parent: &["inspect"],
+        lines: &[
+            "Progress",
+            "parameters dequantise structure",
+            "statistics",
+            "summary overview",
+            "outline search check cost",
+            "caption diff",
+            "drawing",
+        ],
+    },
+    Layers {
         parent: &["app"],
         lines: &[
             "folder signals",
