@@ -27,9 +27,11 @@ PALETTES = {
     "light": ["#ffffff", "#1f2328", "#cd3131", "#1a8a34", "#949800", "#0451a5", "#bc05bc", "#0598bc"],
 }
 PICTURES = {
-    "graph": (r"/layer1conv\r a7\x1b[B131 \x1b", ["assets/tagger.onnx"]),
+    "drawing": (r"/layers.0/attention/Softmax\r v", ["assets/encoder.onnx"]),
+    "graph": (r"/layers.0/norm2\r a7\x1b[B131 \x1b", ["assets/encoder.onnx"]),
     "predict": (r"\x10 \x1b[B\x1b[B", ["assets/iris.onnx", "--rows", "assets/iris.csv"]),
 }
+SIZES = {"drawing": "150x36"}
 
 
 class Screen(pyte.Screen):
@@ -85,4 +87,4 @@ if __name__ == "__main__":
         shoot(sys.argv[1], sys.argv[2], sys.argv[3], sys.argv[4], sys.argv[5], sys.argv[6:])
     else:
         for name, (keys, arguments) in PICTURES.items():
-            shoot(sys.argv[1], str(Path("docs/images") / f"{name}.png"), "120x26", "dark", keys, arguments)
+            shoot(sys.argv[1], str(Path("docs/images") / f"{name}.png"), SIZES.get(name, "120x26"), "dark", keys, arguments)

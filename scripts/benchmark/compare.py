@@ -2,7 +2,7 @@
 
 Usage: compare.py PROGRAM FOLDER [--runs N] [MODEL ...]
 
-FOLDER is laid out as by models.py. Each further MODEL has an edit of its first axis timed.
+FOLDER is laid out as by models.py. Each further MODEL has an edit of its first axis and its drawing timed.
 """
 
 from __future__ import annotations
@@ -113,6 +113,18 @@ class Benchmark:
                 delays.append(next(delay for delay, screen in explorer.frames("7") if CHANGED_MARK.search(screen)))
         return median(delays)
 
+    def drawing(self, model: Path) -> None:
+        """From the key that unfolds everything to the last frame after it, and then the keys in that drawing."""
+        layouts, moves = [], []
+        for _ in range(self.runs):
+            with self.open(model) as explorer:
+                list(explorer.frames(quiet=1))
+                list(explorer.frames("v", 0.5))
+                layouts.append(max(explorer.frames("*", 1))[0])
+                moves += [min(explorer.frames(key, 0.1))[0] for key in "jjjjjjjjkGkkk\x15gJ"]
+        name = model.parent.name if model.stem == "model" and model.is_relative_to(self.folder) else model.stem
+        row(f"Drawing all of {name}; the slowest key in it", f"{duration(min(layouts))}; {duration(max(moves))}")
+
     def explorer(self, others: list[Path]) -> None:
         table("In the explorer", "Time")
         with self.open(self.model("wide-1m")) as explorer:
@@ -144,6 +156,8 @@ class Benchmark:
         )
         for model in others:
             row(f"An axis edit, {model.stem}", duration(self.axis_edit(model)))
+        for model in [self.model("wide-10k"), *others]:
+            self.drawing(model)
 
 
 def processor_seconds(pid: int) -> float:

@@ -125,6 +125,7 @@ def ensemble(folder: Path, learner: Any, shape: tuple[int, int], classes: int) -
 
 
 MAKERS: dict[str, Callable[[Path], onnx.ModelProto]] = {
+    "wide-10k": lambda _: wide(10_000),
     "wide-100k": lambda _: wide(100_000),
     "wide-1m": lambda _: wide(1_000_000),
     "heavy-raw": lambda _: heavy(60, lambda weight, index: setattr(weight, "raw_data", matrix(index).tobytes())),
