@@ -1,11 +1,13 @@
 //! Protobuf framing: steps from field to field, so that large payloads can stay on disk.
 
+mod fields;
 mod patches;
 
 use prost::Message;
 
 use crate::base::error::{Error, Result};
 use crate::base::source::{Source, Span};
+pub use fields::Fields;
 pub use patches::{Patches, delimited, encoded, string};
 
 const WINDOW_BYTES: u64 = 64 * 1024;

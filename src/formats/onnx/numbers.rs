@@ -1,10 +1,16 @@
 //! The numbers of the fields that are located or patched, and so do not pass through prost.
 
 pub mod model {
+    pub const IR_VERSION: u32 = 1;
     pub const GRAPH: u32 = 7;
     pub const OPSET: u32 = 8;
     pub const TRAINING: u32 = 20;
     pub const FUNCTION: u32 = 25;
+}
+
+pub mod opset {
+    pub const DOMAIN: u32 = 1;
+    pub const VERSION: u32 = 2;
 }
 
 pub mod graph {

@@ -3,7 +3,6 @@
 mod scanner;
 mod syntax;
 mod values;
-mod writer;
 
 use prost::Message;
 use prost_reflect::{DescriptorPool, DeserializeOptions, DynamicMessage, MessageDescriptor};

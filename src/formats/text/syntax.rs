@@ -4,8 +4,8 @@ use prost::Message;
 
 use super::scanner::Scanner;
 use super::values::{self, is_type_name};
-use super::writer::Fields;
 use crate::base::error::Result;
+use crate::base::wire::Fields;
 use crate::formats::MAX_SUBGRAPH_DEPTH;
 use crate::formats::onnx::numbers::{attribute, function, graph, model, node, value_info};
 use crate::formats::onnx::proto;

@@ -4,9 +4,9 @@ use prost::Message;
 
 use super::MAX_NESTING;
 use super::scanner::Scanner;
-use super::writer::Fields;
 use crate::base::error::Result;
 use crate::base::text::decode;
+use crate::base::wire::Fields;
 use crate::formats::onnx::numbers::tensor;
 use crate::formats::onnx::{proto, typed_field, types};
 use crate::ir::{DType, Size, TensorType, Type};
