@@ -14,6 +14,8 @@ pub use signature::{Ports, Signature};
 
 pub const STANDARD: &str = "";
 pub const ML: &str = "ai.onnx.ml";
+/// onnxruntime's operators for channels that lie in blocks, which the shape does not show.
+pub const BLOCKED: &str = "com.microsoft.nchwc";
 /// Paddle Lite's operators have no domain, so this stands in for one.
 pub const PADDLE: &str = "paddle";
 
@@ -59,6 +61,16 @@ pub enum Trait {
     TakesTargetShape,
     /// It runs one of its two subgraphs.
     Branches,
+    /// It runs its subgraph until a count or a condition ends that.
+    Loops,
+    /// It runs its subgraph once for each slice of some inputs.
+    Scans,
+    /// It cuts its input off at bounds, which a quantiser's range can do for it.
+    Clamps,
+    /// The input at this position holds indices into the table two positions later.
+    IndexesTable(usize),
+    /// It takes channels out of the blocks of [`BLOCKED`].
+    UnblocksChannels,
     /// Its subgraphs only adjust single scores, and its cost does not depend on them.
     HasScoreModifiers,
     Quantises,

@@ -2,7 +2,7 @@
 
 use super::Family::{self, Activation, Control, Layer, Movement, Other, Summary};
 use super::Trait::{self, *};
-use super::{Binary, EnsembleKind, ML, Op, PADDLE, STANDARD, Unary};
+use super::{BLOCKED, Binary, EnsembleKind, ML, Op, PADDLE, STANDARD, Unary};
 
 /// The names are separated by spaces.
 struct Row(&'static str, Family, &'static [Trait]);
@@ -38,11 +38,12 @@ const ANY_DOMAIN: &[Row] = &[
     Row("QLinearConv", Layer, &[Convolves, ComputesOnIntegers, IntegerBias(8)]),
     Row("QGemm", Layer, &[ComputesOnIntegers, IntegerBias(6)]),
 
-    Row("BatchNormalization BranchwiseRMSNorm EmbedLayerNormalization GatedRMSNorm GroupNorm \
+    Row("BatchNormalization BranchwiseRMSNorm GatedRMSNorm GroupNorm \
          GroupNormalization ImageScaler InstanceNormalization LayerNormalization LpNormalization \
-         MeanVarianceNormalization Normalizer QEmbedLayerNormalization QOrderedLayerNormalization \
+         MeanVarianceNormalization Normalizer QOrderedLayerNormalization \
          RMSNormRotary RMSNormalization Scaler SimplifiedLayerNormalization SkipGroupNorm \
          SkipLayerNormalization SkipSimplifiedLayerNormalization StringNormalizer", Summary, &[]),
+    Row("EmbedLayerNormalization QEmbedLayerNormalization", Summary, &[IndexesTable(0)]),
     Row("AveragePool GlobalAveragePool GlobalLpPool GlobalMaxPool LpPool MaxPool MaxRoiPool", Summary, &[]),
     Row("NhwcMaxPool", Summary, &[ChannelsLast]),
     Row("ArgMax ArgMin ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare TopK", Summary, &[]),
@@ -52,18 +53,19 @@ const ANY_DOMAIN: &[Row] = &[
     Row("ReduceSum", Summary, &[Combines(Binary::Add)]),
     Row("QLinearAveragePool QLinearGlobalAveragePool QLinearReduceMean ReduceSumInteger", Summary, &[ComputesOnIntegers]),
 
-    Row("BiasGelu BiasSplitGelu Celu Clip Elu Erf FastGelu Gelu HardSigmoid HardSwish \
+    Row("BiasGelu BiasSplitGelu Celu Elu Erf FastGelu Gelu HardSigmoid HardSwish \
          LeakyRelu LogSoftmax Mish PRelu ParametricSoftplus QOrderedGelu QuickGelu ScaledTanh Selu \
          SoftmaxCrossEntropyLoss Softsign Swish ThresholdedRelu", Activation, &[]),
     Row("BiasSoftmax Softmax", Activation, &[GivesShares]),
     Row("QLinearLeakyRelu QLinearSigmoid", Activation, &[ComputesOnIntegers]),
     Row("QLinearSoftmax", Activation, &[GivesShares, ComputesOnIntegers]),
-    Row("Relu", Activation, &[Maps(Unary::Relu)]),
+    Row("Clip", Activation, &[Clamps]),
+    Row("Relu", Activation, &[Maps(Unary::Relu), Clamps]),
     Row("Sigmoid", Activation, &[Maps(Unary::Sigmoid)]),
     Row("Softplus", Activation, &[Maps(Unary::Softplus)]),
     Row("Tanh", Activation, &[Maps(Unary::Tanh)]),
 
-    Row("ConcatFromSequence Loop ReverseSequence Scan SequenceAt SequenceConstruct SequenceEmpty \
+    Row("ConcatFromSequence ReverseSequence SequenceAt SequenceConstruct SequenceEmpty \
          SequenceErase SequenceInsert SequenceLength SequenceMap SplitToSequence", Control, &[]),
 
     Row("CastMap CenterCropPad Concat ConstantOfShape DynamicSlice ExpandDims Flatten \
@@ -123,6 +125,8 @@ const ANY_DOMAIN: &[Row] = &[
 const OF_STANDARD: &[Row] = &[
     Row("Constant", Family::Constant, &[Constant]),
     Row("If", Control, &[Branches]),
+    Row("Loop", Control, &[Loops]),
+    Row("Scan", Control, &[Scans]),
     Row("Shape", Movement, &[ReadsOnlyShape]),
     Row("Size", Other, &[ReadsOnlyShape]),
 ];
@@ -133,6 +137,8 @@ const OF_ML: &[Row] = &[
     Row("TreeEnsembleClassifier", Layer, &[Ensemble(EnsembleKind::Classifier)]),
     Row("TreeEnsembleRegressor", Layer, &[Ensemble(EnsembleKind::Regressor)]),
 ];
+
+const OF_BLOCKED: &[Row] = &[Row("ReorderOutput", Movement, &[UnblocksChannels])];
 
 #[rustfmt::skip]
 const OF_PADDLE: &[Row] = &[
@@ -156,6 +162,7 @@ pub fn entries() -> impl Iterator<Item = ((Option<&'static str>, &'static str), 
         (None, ANY_DOMAIN),
         (Some(STANDARD), OF_STANDARD),
         (Some(ML), OF_ML),
+        (Some(BLOCKED), OF_BLOCKED),
         (Some(PADDLE), OF_PADDLE),
     ];
     domains.into_iter().flat_map(|(domain, rows)| {
@@ -171,7 +178,7 @@ pub fn entries() -> impl Iterator<Item = ((Option<&'static str>, &'static str), 
 mod tests {
     use std::collections::HashSet;
 
-    use crate::ops::{PADDLE, signature};
+    use crate::ops::{BLOCKED, PADDLE, signature};
 
     #[test]
     fn each_operator_has_one_row_and_a_name_that_exists() {
@@ -180,7 +187,7 @@ mod tests {
         for ((domain, name), _) in super::entries() {
             assert!(listed.insert(name), "{name} has two rows");
             assert!(
-                domain == Some(PADDLE) || known.contains(name),
+                matches!(domain, Some(PADDLE | BLOCKED)) || known.contains(name),
                 "{name} is no operator"
             );
         }
