@@ -10,7 +10,7 @@ use crate::ir::{Storage, Tensor};
 pub const BINS: usize = 240;
 
 /// Bounds and moments are of the finite elements; of their magnitudes, if they are complex.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Statistics {
     pub finite: u64,
     pub min: f64,
@@ -26,7 +26,7 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    const EMPTY: Self = Self {
+    pub const EMPTY: Self = Self {
         finite: 0,
         min: f64::INFINITY,
         max: f64::NEG_INFINITY,
@@ -45,7 +45,7 @@ impl Statistics {
 
     /// Counts each of `values` `times` times. Merging whole chunks keeps the deviation accurate
     /// beside a large mean.
-    fn add(&mut self, values: &[f64], times: u64) {
+    pub fn add(&mut self, values: &[f64], times: u64) {
         let mut sum = fold(values, 0.0, |sum, value| sum + value, |a, b| a + b);
         let mut values = std::borrow::Cow::from(values);
         if !sum.is_finite() {

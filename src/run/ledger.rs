@@ -1,0 +1,122 @@
+//! Takes the statistics of each value as it appears, and traces what is not finite to its start.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::datum::{Content, Datum, NonFinite, Taint};
+use super::report::{Form, Kept, Seen};
+use crate::inspect::statistics::Statistics;
+use crate::ir::{DType, Value, ValueId};
+use crate::ops::{Binary, Trait};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Shapes,
+    Statistics,
+}
+
+pub struct Ledger {
+    detail: Detail,
+    seen: Vec<Seen>,
+    positions: HashMap<ValueId, usize>,
+    wanted: HashSet<ValueId>,
+    kept: HashMap<ValueId, Datum>,
+}
+
+impl Ledger {
+    /// It keeps the elements of the `wanted` values.
+    pub fn new(detail: Detail, wanted: impl IntoIterator<Item = ValueId>) -> Self {
+        Self {
+            detail,
+            seen: Vec::new(),
+            positions: HashMap::new(),
+            wanted: wanted.into_iter().collect(),
+            kept: HashMap::new(),
+        }
+    }
+
+    pub fn is_thorough(&self) -> bool {
+        self.detail == Detail::Statistics
+    }
+
+    pub fn has_seen(&self, value: ValueId) -> bool {
+        self.positions.contains_key(&value)
+    }
+
+    pub fn kept(&self, value: ValueId) -> Option<&Datum> {
+        self.kept.get(&value)
+    }
+
+    /// Records `datum`, which was made from `sources`, and returns its taint.
+    pub fn record(&mut self, value: Value<'_>, datum: &Datum, sources: &[&Datum]) -> Option<Taint> {
+        if self.wanted.contains(&value.id()) {
+            self.kept.insert(value.id(), datum.clone());
+        }
+        let is_thorough = self.is_thorough();
+        let entry = self.entry(value.id(), &datum.content);
+        if !is_thorough {
+            return None;
+        }
+        let inherited = || Taint::worst_of(sources.iter().filter_map(|source| source.full_taint()));
+        let Some(array) = datum.array() else {
+            // What a sequence holds cannot be seen, so it passes on all that went in.
+            return inherited();
+        };
+        if array.dtype == DType::String {
+            return None;
+        }
+        let statistics = entry.statistics.get_or_insert(Statistics::EMPTY);
+        let before = statistics.nans + statistics.infinities;
+        array.for_each_chunk(|numbers| statistics.add(numbers, 1));
+        if statistics.nans + statistics.infinities == before {
+            return None;
+        }
+        let worst = NonFinite::worst_in(array)?;
+        let source = inherited().filter(|source| can_explain(source.worst, worst, value));
+        let origin = source.map_or(value.id(), |source| source.origin);
+        entry.origin.get_or_insert(origin.into());
+        Some(Taint { worst, origin })
+    }
+
+    fn entry(&mut self, value: ValueId, content: &Content) -> &mut Seen {
+        let form = match content {
+            Content::Array(array) => Form::Tensor {
+                code: array.dtype.onnx_code(),
+                dims: array.dims.clone(),
+            },
+            Content::Opaque(opaque) => Form::Other(opaque.known.to_string()),
+        };
+        let position = *self.positions.entry(value).or_insert(self.seen.len());
+        if let Some(entry) = self.seen.get_mut(position) {
+            entry.form = form;
+            entry.times += 1;
+        } else {
+            self.seen.push(Seen {
+                value: value.into(),
+                form,
+                statistics: None,
+                times: 1,
+                origin: None,
+            });
+        }
+        &mut self.seen[position]
+    }
+
+    pub fn close(self) -> (Vec<Seen>, Vec<Kept>) {
+        let kept = self.seen.iter().filter_map(|seen| {
+            Some(Kept {
+                value: seen.value,
+                array: self.kept.get(&seen.value.id())?.array()?.pack(),
+            })
+        });
+        let kept = kept.collect();
+        (self.seen, kept)
+    }
+}
+
+/// A sum that overflows upwards has not got that from the mask that it adds.
+fn can_explain(source: NonFinite, result: NonFinite, value: Value<'_>) -> bool {
+    let adds = value
+        .producer()
+        .is_some_and(|(node, _)| node.is(Trait::Combines(Binary::Add)));
+    !(adds && source == NonFinite::NegativeInfinity && result != source)
+}

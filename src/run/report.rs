@@ -1,0 +1,209 @@
+//! What a run found, as plain data that can go to another process.
+
+use serde::{Deserialize, Serialize};
+
+use super::array::Packed;
+use super::deviation::Deviation;
+use crate::inspect::statistics::Statistics;
+use crate::ir::{DType, Model, Node, NodeId, Size, TensorType, Type, Value, ValueId};
+
+const HALF_LIMIT: f64 = 65504.0;
+/// Converters clamp a mask's fill, and lose nothing by that.
+pub const MASK_FILL: f64 = -1e9;
+
+/// A [`ValueId`]. That type is public, and so has no serialised form of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ValueRef(u32);
+
+impl ValueRef {
+    pub fn id(self) -> ValueId {
+        ValueId(self.0)
+    }
+
+    pub fn of(self, model: &Model) -> Value<'_> {
+        model.value(self.id())
+    }
+}
+
+impl From<ValueId> for ValueRef {
+    fn from(id: ValueId) -> Self {
+        Self(id.0)
+    }
+}
+
+/// A [`NodeId`], likewise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NodeRef(u32);
+
+impl NodeRef {
+    pub fn of(self, model: &Model) -> Node<'_> {
+        model.node(NodeId(self.0))
+    }
+}
+
+impl From<NodeId> for NodeRef {
+    fn from(id: NodeId) -> Self {
+        Self(id.0)
+    }
+}
+
+/// Which of two compared models. A single one is the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Side {
+    First,
+    Other,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Report {
+    pub engine: String,
+    /// Those of the first model, in the order in which they first appeared.
+    pub values: Vec<Seen>,
+    /// Where the first output that is not finite has that from.
+    pub first_non_finite: Option<ValueRef>,
+    pub comparison: Option<Comparison>,
+    pub kept: Vec<Kept>,
+    /// What ended the run early. The rest holds what was found until then.
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Seen {
+    pub value: ValueRef,
+    /// As it last was.
+    pub form: Form,
+    /// Over all its appearances. A comparison takes none.
+    pub statistics: Option<Statistics>,
+    /// More than 1 in a loop, or in a function that is called again.
+    pub times: u64,
+    /// Where it has its NaNs or infinities from.
+    pub origin: Option<ValueRef>,
+}
+
+impl Seen {
+    /// The largest finite magnitude.
+    pub fn reach(&self) -> Option<f64> {
+        let of = self.statistics.filter(|of| of.finite > 0)?;
+        Some(of.max.max(-of.min))
+    }
+
+    pub fn is_finite(&self) -> bool {
+        self.statistics
+            .is_none_or(|of| of.nans + of.infinities == 0)
+    }
+
+    pub fn would_overflow_half(&self) -> bool {
+        let is_wide = matches!(self.form.dtype(), Some(DType::Float32 | DType::Float64));
+        let overflows =
+            |of: Statistics| of.max > HALF_LIMIT || (of.min < -HALF_LIMIT && of.min > MASK_FILL);
+        is_wide && self.statistics.is_some_and(overflows)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Form {
+    Tensor {
+        code: i32,
+        dims: Vec<i64>,
+    },
+    /// The type of a sequence or the like, in words.
+    Other(String),
+}
+
+impl Form {
+    pub fn dtype(&self) -> Option<DType> {
+        match self {
+            Self::Tensor { code, .. } => DType::from_onnx((*code).into()),
+            Self::Other(_) => None,
+        }
+    }
+
+    pub fn dims(&self) -> Option<&[i64]> {
+        match self {
+            Self::Tensor { dims, .. } => Some(dims),
+            Self::Other(_) => None,
+        }
+    }
+
+    pub fn tensor_type(&self) -> Option<Type> {
+        Some(Type::Tensor(TensorType {
+            dtype: self.dtype(),
+            shape: Some(self.dims()?.iter().copied().map(Size::declared).collect()),
+        }))
+    }
+}
+
+impl std::fmt::Display for Form {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Other(text) => f.write_str(text),
+            Self::Tensor { .. } => self.tensor_type().unwrap_or_default().fmt(f),
+        }
+    }
+}
+
+/// The elements of a value that was asked for, as it last was.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Kept {
+    pub value: ValueRef,
+    pub array: Packed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub side: Side,
+    pub node: Option<NodeRef>,
+    pub cause: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Comparison {
+    /// In the first model's order.
+    pub pairs: Vec<Pair>,
+    pub unpaired_outputs: Vec<Unpaired>,
+    /// The most harmful first. There are none if the outputs are close enough.
+    pub suspects: Vec<Suspect>,
+}
+
+impl Comparison {
+    pub fn culprit(&self) -> Option<ValueRef> {
+        Some(self.suspects.first()?.value)
+    }
+
+    /// The output that differs most.
+    pub fn worst_output(&self) -> Option<&Pair> {
+        let outputs = self.pairs.iter().filter(|pair| pair.is_output);
+        outputs.min_by(|a, b| a.total.decibels().total_cmp(&b.total.decibels()))
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pair {
+    pub value: ValueRef,
+    /// In the other model.
+    pub partner: ValueRef,
+    pub is_output: bool,
+    /// With all the error that came before.
+    pub total: Deviation,
+    /// Given exact inputs.
+    pub local: Deviation,
+}
+
+/// An output of the first model that could not be compared.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Unpaired {
+    pub value: ValueRef,
+    pub reason: String,
+    /// The models disagree on it. A sequence, by contrast, only cannot be looked into.
+    pub is_fault: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Suspect {
+    pub value: ValueRef,
+    pub local_decibels: f64,
+    /// The worst output of the first model, if only this step were the other's.
+    pub harm_decibels: f64,
+    /// The first model's nodes that the step consists of.
+    pub nodes: Vec<NodeRef>,
+}
