@@ -12,6 +12,7 @@ use crate::inspect::Progress;
 use crate::ir::{Graph, Node, NodeId, Value, ValueId};
 use crate::loader::LoadedModel;
 use crate::shape::Shapes;
+pub use matching::Matching;
 pub use weights::Distance;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

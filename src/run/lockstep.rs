@@ -1,0 +1,240 @@
+//! Runs two models side by side, and measures each pair of values as it appears.
+//!
+//! The other model runs twice: as it is, and with each paired value put right after it has been
+//! measured, so that every step has exact inputs. Both follow the first model's order.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::array::Array;
+use super::blame::Candidates;
+use super::datum::Datum;
+use super::deviation::{Deviation, Role};
+use super::pairing::{Pairing, Partner};
+use super::report::{Comparison, Pair, Unpaired};
+use super::stepper::{Stepped, Stepper};
+use crate::ir::{DType, Graph, Node, Value, ValueId};
+
+pub struct Lockstep<'a> {
+    pairing: &'a Pairing<'a>,
+    first: Stepper<'a>,
+    other: Stepper<'a>,
+    corrected: Stepper<'a>,
+    pub found: Comparison,
+    positions: HashMap<ValueId, usize>,
+    candidates: Candidates<'a>,
+    /// The exact value does not fit its partner's type, so its readers had no exact input.
+    overflowed: HashSet<ValueId>,
+}
+
+impl<'a> Lockstep<'a> {
+    /// Both have been started, with the paired values pinned.
+    pub fn new(pairing: &'a Pairing<'a>, first: Stepper<'a>, other: Stepper<'a>) -> Self {
+        Self {
+            pairing,
+            first,
+            corrected: other.clone(),
+            other,
+            found: Comparison::default(),
+            positions: HashMap::new(),
+            candidates: Candidates::default(),
+            overflowed: HashSet::new(),
+        }
+    }
+
+    /// It looks for a culprit if an output is below `good_decibels`.
+    pub fn run(&mut self, good_decibels: f64) -> Stepped<()> {
+        let main = self.first.graph();
+        self.walk(main)?;
+        let outputs = self.first.finish()?;
+        for (output, datum) in main.outputs().zip(&outputs) {
+            if !self.positions.contains_key(&output.id()) {
+                let unpaired = self.unpaired(output, datum.as_ref())?;
+                self.found.unpaired_outputs.push(unpaired);
+            }
+        }
+        let is_low = |worst: &Pair| worst.total.decibels() < good_decibels;
+        if self.found.worst_output().is_some_and(is_low) {
+            self.found.suspects =
+                std::mem::take(&mut self.candidates).judge(&outputs, self.pairing);
+        }
+        Ok(())
+    }
+
+    fn unpaired(&mut self, output: Value<'a>, datum: Option<&Datum>) -> Stepped<Unpaired> {
+        let because = |reason: String, is_fault| Unpaired {
+            value: output.id().into(),
+            reason,
+            is_fault,
+        };
+        let Some(partner) = self.pairing.partner(output) else {
+            return Ok(because("the other model has no such output".into(), true));
+        };
+        let theirs = self.other.reach(partner.value)?;
+        let known = |datum: Option<&Datum>| datum.map(|datum| datum.content.known());
+        Ok(match known(datum).zip(known(theirs.as_ref())) {
+            Some((ours, theirs)) if ours.dtype().or(theirs.dtype()).is_some() => because(
+                format!("it is {ours} in the first model and {theirs} in the other"),
+                true,
+            ),
+            _ => because("it is no tensor that is computed".into(), false),
+        })
+    }
+
+    fn walk(&mut self, graph: Graph<'a>) -> Stepped<()> {
+        for input in graph.inputs() {
+            self.measure(input)?;
+        }
+        for &id in graph.execution_order().iter() {
+            let node = graph.model.node(id);
+            self.walk_inside(node)?;
+            for value in node.writes() {
+                self.measure(value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes all three through the passes of a node with subgraphs, for as long as they agree.
+    fn walk_inside(&mut self, node: Node<'a>) -> Stepped<()> {
+        let Some(theirs) = self.pairing.matching.node(0, node) else {
+            return Ok(());
+        };
+        if !self.first.enter(node)? {
+            return Ok(());
+        }
+        let entered = [self.other.enter(theirs)?, self.corrected.enter(theirs)?];
+        while entered == [true; 2]
+            && let Some(graph) = self.first.next_pass()?
+            && self.other.next_pass()?.is_some()
+            && self.corrected.next_pass()?.is_some()
+        {
+            self.walk(graph)?;
+        }
+        self.first.leave()?;
+        for (stepper, has_entered) in [&mut self.other, &mut self.corrected]
+            .into_iter()
+            .zip(entered)
+        {
+            if has_entered {
+                stepper.leave()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn measure(&mut self, value: Value<'a>) -> Stepped<()> {
+        let Some(partner) = self.pairing.partner(value) else {
+            return Ok(());
+        };
+        let exact = self.first.reach(value)?;
+        let total = self.other.reach(partner.value)?;
+        let local = self.corrected.reach(partner.value)?;
+        for &twin in &partner.twins {
+            self.corrected.reach(twin)?;
+        }
+        self.first.release(value);
+        for held in partner.values() {
+            self.other.release(held);
+            self.corrected.release(held);
+        }
+        if let (Some(exact), Some(local)) = (exact, local) {
+            self.record(value, partner, &exact, total.as_ref(), &local);
+        }
+        Ok(())
+    }
+
+    fn record(
+        &mut self,
+        value: Value<'a>,
+        partner: &Partner<'a>,
+        exact: &Datum,
+        total: Option<&Datum>,
+        local: &Datum,
+    ) -> Option<()> {
+        let is_output = value.is_output() && value.graph().is_main();
+        let role = if is_output { Role::Output } else { Role::Inner };
+        let deviation = |theirs: &Datum| {
+            let (ours, theirs) = exact.array().zip(theirs.array())?;
+            let are_both_text_or_neither =
+                (ours.dtype == DType::String) == (theirs.dtype == DType::String);
+            (ours.dims == theirs.dims && are_both_text_or_neither).then(|| {
+                let mut deviation = Deviation::default();
+                deviation.add(ours, theirs, partner.quantisation, role);
+                deviation
+            })
+        };
+        let own = deviation(local)?;
+        let position = *self
+            .positions
+            .entry(value.id())
+            .or_insert(self.found.pairs.len());
+        if position == self.found.pairs.len() {
+            self.found.pairs.push(Pair {
+                value: value.id().into(),
+                partner: partner.value.id().into(),
+                is_output,
+                total: Deviation::default(),
+                local: Deviation::default(),
+            });
+        }
+        let pair = &mut self.found.pairs[position];
+        pair.local.merge(own);
+        // Earlier error may have changed a size that depends on data, or the branch that is taken.
+        pair.total
+            .merge(total.and_then(deviation).unwrap_or(Deviation::BROKEN));
+
+        self.suspect(value, partner, own, exact.array()?, local);
+        let corrected = in_type_of(local.array()?.dtype, exact, partner)?;
+        for held in partner.values() {
+            self.corrected.replace(held, corrected.clone());
+        }
+        Some(())
+    }
+
+    fn suspect(
+        &mut self,
+        value: Value<'a>,
+        partner: &Partner<'a>,
+        own: Deviation,
+        exact: &Array,
+        local: &Datum,
+    ) {
+        if own.is_broken() {
+            let mut reads = value
+                .producer()
+                .into_iter()
+                .flat_map(|(node, _)| node.reads());
+            let is_inherited = reads.any(|read| self.overflowed.contains(&read.id()));
+            self.overflowed.insert(value.id());
+            if is_inherited {
+                return;
+            }
+        }
+        self.candidates.offer(value, own.decibels(), || {
+            let real = |stored| {
+                partner
+                    .quantisation
+                    .map_or(stored, |known| known.real(stored))
+            };
+            let is_ready = partner.quantisation.is_none() && local.array()?.dtype == exact.dtype;
+            let result = match is_ready {
+                true => local.clone(),
+                false => local.array()?.converted(exact.dtype, real)?.into(),
+            };
+            let mut tampered = self.first.clone();
+            tampered.ledger = None;
+            tampered.unpin_all();
+            tampered.replace(value, result);
+            Some(tampered)
+        });
+    }
+}
+
+fn in_type_of(dtype: DType, exact: &Datum, partner: &Partner<'_>) -> Option<Datum> {
+    let array = exact.array()?;
+    match partner.quantisation {
+        Some(quantisation) => quantisation.apply(array, dtype).map(Datum::from),
+        None if array.dtype == dtype => Some(exact.clone()),
+        None => array.converted(dtype, |number| number).map(Datum::from),
+    }
+}

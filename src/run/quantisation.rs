@@ -1,0 +1,70 @@
+//! The scale and the zero point of an activation that is held as integers.
+
+use super::array::Array;
+use crate::ir::{DType, Node, Value};
+use crate::ops::Trait;
+
+/// Pools and reshapes pass integers on unchanged, and only a few follow one another.
+const MAX_VALUES_SEARCHED: usize = 32;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Quantisation {
+    scale: f64,
+    zero_point: f64,
+}
+
+impl Quantisation {
+    /// As the readers of `value` take it, or else as it was made.
+    pub fn of(value: Value<'_>) -> Option<Self> {
+        let mut values = vec![value];
+        let mut next = 0;
+        while let Some(&value) = values.get(next).filter(|_| next < MAX_VALUES_SEARCHED) {
+            for (reader, slot) in value.consumers() {
+                if reader.is(Trait::Dequantises) || reader.is(Trait::ComputesOnIntegers) {
+                    if let Some(found) = Self::at(reader, slot + 1) {
+                        return Some(found);
+                    }
+                } else if slot == 0 && reader.op().reads_elements(0) && !reader.is(Trait::Converts)
+                {
+                    values.extend(reader.writes().next());
+                }
+            }
+            next += 1;
+        }
+        let (producer, _) = value.producer()?;
+        Self::at(producer, 1).filter(|_| producer.is(Trait::Quantises))
+    }
+
+    /// From the node's input at `slot` and the one after it.
+    fn at(node: Node<'_>, slot: usize) -> Option<Self> {
+        let number = |value: Value<'_>| {
+            let tensor = value
+                .tensor()
+                .filter(|tensor| tensor.element_count() == Some(1))?;
+            tensor.elements(0..1).ok()?.first()?.to_f64()
+        };
+        let scale = node.given(slot)?;
+        scale.tensor()?.dtype().filter(|dtype| dtype.is_float())?;
+        Some(Self {
+            scale: number(scale)?,
+            zero_point: node.given(slot + 1).map_or(Some(0.0), number)?,
+        })
+    }
+
+    pub fn real(self, stored: f64) -> f64 {
+        f64::from(((stored - self.zero_point) * self.scale) as f32)
+    }
+
+    pub fn apply(self, real: &Array, dtype: DType) -> Option<Array> {
+        let levels = 2_f64.powi(dtype.bits() as i32);
+        let least = if dtype.is_signed_integer() {
+            -levels / 2.0
+        } else {
+            0.0
+        };
+        real.converted(dtype, |number| {
+            let steps = (number as f32 / self.scale as f32).round_ties_even();
+            (f64::from(steps) + self.zero_point).clamp(least, least + levels - 1.0)
+        })
+    }
+}
