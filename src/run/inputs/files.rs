@@ -1,0 +1,166 @@
+//! Reads the arrays that the user gives: `.npy`, `.npz`, ONNX test data and literals.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use hashbrown::HashMap;
+
+use super::{Feed, Request, Source, Subject, at_input, dtype_of, npy, unknown_input};
+use crate::base::error::{Error, Result};
+use crate::ir::{DType, Size, Value};
+use crate::rewrite::edit::literal;
+use crate::run::array::{Array, Packed};
+
+/// An array from a bundle, which may go by its place.
+struct Member {
+    name: String,
+    position: Option<usize>,
+    array: Array,
+}
+
+/// By the name of the input.
+pub fn gather(request: &Request, subjects: &[Subject<'_>]) -> Result<HashMap<String, Feed>> {
+    let graphs = || subjects.iter().map(|subject| subject.model.main_graph());
+    let inputs: HashMap<_, _> = graphs()
+        .rev()
+        .flat_map(|graph| graph.formal_inputs())
+        .map(|input| (input.name(), input))
+        .collect();
+    let mut given = HashMap::new();
+    for path in &request.bundles {
+        let at_file = |error: Error| error.at(path.display());
+        let members = if path.is_dir() {
+            test_data(path)
+        } else {
+            npz(path)
+        };
+        for Member {
+            name,
+            position,
+            array,
+        } in members.map_err(at_file)?
+        {
+            let in_place = || graphs().next()?.inputs().nth(position?);
+            let input = inputs.get(&*name).copied().or_else(in_place);
+            let input = input.ok_or_else(|| at_file(unknown_input(&name, subjects)))?;
+            let source = Source::File(path.clone());
+            given.insert(input.name().into(), Feed { array, source });
+        }
+    }
+    for (name, text) in &request.assignments {
+        let input = *inputs
+            .get(&**name)
+            .ok_or_else(|| unknown_input(name, subjects))?;
+        given.insert(
+            name.clone(),
+            assigned(input, text).map_err(at_input(input))?,
+        );
+    }
+    Ok(given)
+}
+
+fn assigned(input: Value<'_>, text: &str) -> Result<Feed> {
+    let path = Path::new(text.trim());
+    let extension = path
+        .extension()
+        .map(|extension| extension.to_ascii_lowercase());
+    let array = match extension.as_ref().and_then(|extension| extension.to_str()) {
+        Some("npy") => File::open(path)
+            .map_err(Error::from)
+            .and_then(|file| npy::read(BufReader::new(file))),
+        Some("pb") => tensor_file(path).map(|member| member.array),
+        Some("npz") => Err(Error::input(
+            "this file holds several inputs; give it with --inputs",
+        )),
+        _ => {
+            return Ok(Feed {
+                array: typed(input, text)?,
+                source: Source::Typed,
+            });
+        }
+    };
+    Ok(Feed {
+        array: array.map_err(|error| error.at(path.display()))?,
+        source: Source::File(path.into()),
+    })
+}
+
+fn typed(input: Value<'_>, text: &str) -> Result<Array> {
+    let dtype = dtype_of(input)?;
+    // `7` will do for an input of the shape [1].
+    let shape = input
+        .declared_type()
+        .and_then(|known| known.shape())
+        .unwrap_or_default();
+    let fixed = shape
+        .iter()
+        .map(|size| Size::fixed(size).map(|size| size as i64));
+    let fixed: Vec<_> = fixed.collect::<Option<_>>().unwrap_or(vec![-1]);
+    let tensor = literal::tensor(dtype, &fixed, text)?;
+    Ok(match dtype {
+        DType::String => Array::of_strings(tensor.dims, tensor.string_data),
+        _ => Array::of_bytes(dtype, tensor.dims, tensor.raw_data.unwrap_or_default()),
+    })
+}
+
+fn npz(path: &Path) -> Result<Vec<Member>> {
+    let malformed = |error| {
+        Error::malformed(format!(
+            "this is no .npz file or folder of test data ({error})"
+        ))
+    };
+    let mut archive = zip::ZipArchive::new(BufReader::new(File::open(path)?)).map_err(malformed)?;
+    let count = archive.len();
+    let read = |index| {
+        let member = archive.by_index(index).map_err(malformed)?;
+        let name = member.name().map_err(malformed)?.into_owned();
+        let name = name.strip_suffix(".npy").unwrap_or(&name);
+        Ok(Member {
+            // numpy gives such names to the arrays that were saved without one.
+            position: name
+                .strip_prefix("arr_")
+                .and_then(|number| number.parse().ok()),
+            array: npy::read(member).map_err(|error| error.at(name))?,
+            name: name.into(),
+        })
+    };
+    (0..count).map(read).collect()
+}
+
+fn test_data(folder: &Path) -> Result<Vec<Member>> {
+    let first_set = folder.join("test_data_set_0");
+    let folder = if first_set.is_dir() {
+        &first_set
+    } else {
+        folder
+    };
+    let mut members = Vec::new();
+    for entry in folder.read_dir()? {
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        let number = name
+            .strip_prefix("input_")
+            .and_then(|rest| rest.strip_suffix(".pb"));
+        if let Some(position) = number.and_then(|number| number.parse().ok()) {
+            let member = tensor_file(&folder.join(&name)).map_err(|error| error.at(&name))?;
+            members.push(Member {
+                position: Some(position),
+                ..member
+            });
+        }
+    }
+    if members.is_empty() {
+        return Err(Error::input("this folder has no file such as input_0.pb"));
+    }
+    Ok(members)
+}
+
+fn tensor_file(path: &Path) -> Result<Member> {
+    let stored = Packed(std::fs::read(path)?).open();
+    let stored = stored.map_err(|_| Error::malformed("this is no ONNX tensor"))?;
+    Ok(Member {
+        name: stored.tensor().name().into(),
+        position: None,
+        array: Array::read(stored.tensor())?,
+    })
+}
