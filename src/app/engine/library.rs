@@ -1,0 +1,103 @@
+//! The places where onnxruntime's library may be.
+
+use std::env::consts::{DLL_EXTENSION, DLL_PREFIX};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub const PATH_VARIABLE: &str = "ORT_DYLIB_PATH";
+
+/// It finds the package without importing it, and not in the current folder, whose files are not
+/// to be run.
+const ASK_PYTHON: &str = "\
+import sys
+sys.path[:] = [p for p in sys.path if p]
+from importlib.util import find_spec
+print(find_spec('onnxruntime').submodule_search_locations[0])";
+
+#[derive(Clone, Copy)]
+pub enum Place {
+    Variable,
+    /// The environment that this variable names.
+    Environment(&'static str),
+    Python,
+    System,
+}
+
+impl Place {
+    /// In the order in which they are tried.
+    pub const ALL: [Self; 5] = [
+        Self::Variable,
+        Self::Environment("VIRTUAL_ENV"),
+        Self::Environment("CONDA_PREFIX"),
+        Self::Python,
+        Self::System,
+    ];
+
+    pub fn name(self) -> String {
+        match self {
+            Self::Variable => format!("${PATH_VARIABLE}"),
+            Self::Environment(variable) => format!("${variable}"),
+            Self::Python => "python3's packages".into(),
+            Self::System => "the system's libraries".into(),
+        }
+    }
+
+    pub fn libraries(self) -> Vec<PathBuf> {
+        let path_in = |variable| {
+            std::env::var_os(variable)
+                .filter(|path| !path.is_empty())
+                .map(PathBuf::from)
+        };
+        match self {
+            Self::Variable => match path_in(PATH_VARIABLE) {
+                Some(folder) if folder.is_dir() => libraries_in(&folder),
+                file => file.into_iter().collect(),
+            },
+            Self::Environment(variable) => path_in(variable)
+                .map(|root| in_environment(&root))
+                .unwrap_or_default(),
+            Self::Python => python_package()
+                .map(|package| libraries_in(&package.join("capi")))
+                .unwrap_or_default(),
+            Self::System => {
+                let name = format!("{DLL_PREFIX}onnxruntime.{DLL_EXTENSION}");
+                vec![name.clone().into(), format!("{name}.1").into()]
+            }
+        }
+    }
+}
+
+fn in_environment(root: &Path) -> Vec<PathBuf> {
+    let pythons = entries(&root.join("lib"), |name| name.starts_with("python"));
+    let packages = pythons.into_iter().chain([root.join("Lib")]);
+    let wheels = packages.map(|folder| folder.join("site-packages/onnxruntime/capi"));
+    let folders = wheels.chain([root.join("lib"), root.join("Library/bin")]);
+    folders.flat_map(|folder| libraries_in(&folder)).collect()
+}
+
+/// A wheel's file has the version in its name.
+fn libraries_in(folder: &Path) -> Vec<PathBuf> {
+    let start = format!("{DLL_PREFIX}onnxruntime.");
+    entries(folder, |name| {
+        name.starts_with(&start) && name.contains(&format!(".{DLL_EXTENSION}"))
+    })
+}
+
+fn entries(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let wanted = entries.filter(|entry| entry.file_name().to_str().is_some_and(&is_wanted));
+    let mut paths: Vec<_> = wanted.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+fn python_package() -> Option<PathBuf> {
+    let mut python = Command::new(if cfg!(windows) { "python" } else { "python3" });
+    let answer = python
+        .args(["-c", ASK_PYTHON])
+        .stdin(Stdio::null())
+        .output()
+        .ok()?;
+    let path = String::from_utf8(answer.stdout).ok()?;
+    answer.status.success().then(|| path.trim_end().into())
+}

@@ -1,0 +1,111 @@
+//! Hands a job to a child process, so that a crash or a cancellation costs only the run.
+
+use std::io::{BufReader, BufWriter, Write};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use super::wire::{self, ModelHeader, Reply, Request};
+use crate::base::error::{Error, Result};
+use crate::base::external::ExternalData;
+use crate::base::source::{Source, Span, copy};
+use crate::loader::LoadedModel;
+use crate::run::report::{Failure, Report};
+use crate::run::{Order, Position};
+
+/// How soon a cancellation is noticed while one node takes long.
+const PATIENCE: Duration = Duration::from_millis(40);
+
+/// `watch` is told the last position, if there is one yet. The run stops if it returns false.
+pub fn perform(
+    models: &[&LoadedModel],
+    order: Order,
+    watch: &dyn Fn(Option<Position>) -> bool,
+) -> Result<Report> {
+    let mut child = Command::new(std::env::current_exe()?)
+        .arg(wire::ARGUMENT)
+        // This must be set before the library starts, or it reports that it has.
+        .env("ORT_DISABLE_TELEMETRY", "1")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .map_err(|error| Error::from(error).at("cannot start the process for the run"))?;
+    let outcome = converse(&mut child, models, order, watch);
+    let _ = child.kill();
+    let _ = child.wait();
+    outcome
+}
+
+fn converse(
+    child: &mut Child,
+    models: &[&LoadedModel],
+    order: Order,
+    watch: &dyn Fn(Option<Position>) -> bool,
+) -> Result<Report> {
+    let (Some(requests), Some(replies)) = (child.stdin.take(), child.stdout.take()) else {
+        return Err(Error::io("the process for the run has no pipes"));
+    };
+    // The child ends when this closes, so it cannot outlive us.
+    let mut requests = BufWriter::new(requests);
+    send_request(&mut requests, models, order)?;
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut replies = BufReader::new(replies);
+        while wire::receive::<Reply>(&mut replies).is_ok_and(|reply| sender.send(reply).is_ok()) {}
+    });
+    let mut position = None;
+    while watch(position) {
+        match receiver.recv_timeout(PATIENCE) {
+            Ok(Reply::Reached(next)) => position = Some(next),
+            Ok(Reply::Done(report)) => return Ok(*report),
+            Ok(Reply::Refused(cause)) => return Err(Error::unsupported(cause)),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => {
+                let _ = child.kill();
+                return crash(position, child.wait()?);
+            }
+        }
+    }
+    Err(Error::input("the run was cancelled"))
+}
+
+fn send_request(to: &mut impl Write, models: &[&LoadedModel], order: Order) -> Result<()> {
+    let is_sent = |model: &LoadedModel| !matches!(*model.source, Source::File { .. });
+    let header = |model: &&LoadedModel| ModelHeader {
+        path: model.external.model_path.clone().map(Into::into),
+        sent_bytes: is_sent(model).then(|| model.source.len()),
+        reads_external_data: matches!(model.external.policy, ExternalData::Allow),
+        id_counts: [model.node_id_count(), model.value_id_count()],
+    };
+    models
+        .iter()
+        .try_for_each(|model| model.source.check_unchanged())?;
+    let request = Request {
+        models: models.iter().map(header).collect(),
+        order,
+    };
+    wire::send(to, &request)?;
+    for model in models.iter().filter(|model| is_sent(model)) {
+        let whole = Span {
+            start: 0,
+            end: model.source.len(),
+        };
+        copy(whole, |at, buffer| model.source.read_at(at, buffer), to)?;
+    }
+    Ok(to.flush()?)
+}
+
+fn crash(position: Option<Position>, status: ExitStatus) -> Result<Report> {
+    let cause = format!("onnxruntime crashed or ran out of memory ({status})");
+    let position = position.ok_or_else(|| Error::io(&*cause))?;
+    Ok(Report {
+        engine: "onnxruntime".into(),
+        failure: Some(Failure {
+            side: position.side,
+            node: Some(position.node),
+            cause,
+        }),
+        ..Report::default()
+    })
+}
