@@ -30,6 +30,8 @@ mod ir;
 mod loader;
 mod ops;
 mod rewrite;
+#[cfg(feature = "cli")]
+mod run;
 mod shape;
 #[cfg(test)]
 mod tests;

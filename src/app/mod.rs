@@ -1,6 +1,7 @@
 //! The program: its commands, its explorer, and the files that they read.
 
 pub mod cli;
+mod engine;
 mod folder;
 #[cfg(fuzzing)]
 #[allow(clippy::unwrap_used)]

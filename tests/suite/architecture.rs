@@ -23,6 +23,7 @@ const LAYERS: &[Layers] = &[
             "loader",
             "trees rewrite",
             "inspect",
+            "run",
             "app",
         ],
     },
@@ -49,7 +50,7 @@ const LAYERS: &[Layers] = &[
     Layers {
         parent: &["app"],
         lines: &[
-            "folder signals",
+            "engine folder signals",
             "model_file",
             "rows",
             "tui",

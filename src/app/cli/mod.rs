@@ -8,6 +8,7 @@ mod lookup;
 pub mod outlined;
 pub mod output;
 mod progress;
+mod running;
 mod writing;
 
 use std::io::{self, BufWriter, Write};
@@ -19,6 +20,9 @@ use commands::{Cli, Run};
 
 /// Runs the `onnxtui` program with this process's arguments.
 pub fn run() -> ExitCode {
+    if let Some(code) = super::engine::serve_if_asked() {
+        return code;
+    }
     if std::env::args_os().len() < 2 {
         return commands::greeting();
     }

@@ -1,6 +1,7 @@
 //! One file for each subcommand: its arguments, its call, and its text and JSON.
 
 pub mod check;
+mod compare;
 mod completions;
 pub mod cost;
 pub mod diff;
@@ -13,6 +14,7 @@ pub mod info;
 mod man;
 mod nodes;
 mod predict;
+mod run;
 mod save;
 mod tensor;
 pub mod tree;
@@ -58,6 +60,8 @@ commands! {
     Tensor(tensor::TensorCommand),
     Cost(cost::CostCommand),
     Check(check::Check),
+    Run(run::RunCommand),
+    Compare(compare::Compare),
     Predict(predict::Predict),
     Explain(explain::Explain),
     Diff(diff::DiffCommand),
@@ -70,11 +74,13 @@ commands! {
 const EXAMPLES: &str = "\
 Examples:
   onnxtui model.onnx                         explore it; ? shows the keys
-  onnxtui model.onnx other.onnx              compare the two
+  onnxtui model.onnx other.onnx              what differs between the two
   onnxtui models/                            choose among a folder's models
   onnxtui draw model.onnx -o model.svg       a picture of its data flow
   onnxtui values model.onnx --axis batch=4   every shape at that size
   onnxtui find model.onnx 'op:Conv layer3'   search
+  onnxtui run model.onnx                     every value's range, and where a NaN starts
+  onnxtui compare model.onnx int8.onnx       which step a conversion broke
   onnxtui predict forest.onnx rows.csv       run a tree ensemble
   onnxtui save model.onnx --axis batch=1 -o fixed.onnx";
 

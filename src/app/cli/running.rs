@@ -1,0 +1,147 @@
+//! What `run` and `compare` share: their inputs, the run itself, and the head of their reports.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use clap::Args;
+use serde::Serialize;
+
+use super::output::json::Typed;
+use super::output::table;
+use super::progress::Meter;
+use crate::app::engine;
+use crate::app::model_file::source_name;
+use crate::base::text::{printable, wrap};
+use crate::loader::LoadedModel;
+use crate::run::inputs::{self, Fed, Request, Source, Subject};
+use crate::run::report::Report;
+use crate::run::{Goal, wording};
+
+const PROSE_COLUMNS: usize = 100;
+
+#[derive(Args, Clone, Default)]
+pub struct InputArgs {
+    /// One input, as a .npy file or a literal such as 7 or [[101,2023,102]]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    input: Vec<(String, String)>,
+    /// Several inputs, as a .npz file or a folder with input_0.pb and so on
+    #[arg(long, value_name = "PATH")]
+    inputs: Vec<PathBuf>,
+    /// The seed of the inputs that are made up
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+/// A path or a text may hold a `=`, so the first one splits.
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text
+        .split_once('=')
+        .ok_or("expected a name, then = and a file or a literal");
+    parts.map(|(name, value)| (name.into(), value.into()))
+}
+
+impl InputArgs {
+    pub fn request(&self) -> Request {
+        Request {
+            assignments: self.input.clone(),
+            bundles: self.inputs.clone(),
+            seed: self.seed,
+        }
+    }
+
+    pub fn perform<'m>(&self, models: &'m [&'m LoadedModel], goal: Goal) -> Result<Outcome<'m>> {
+        let subject = |&model: &&'m LoadedModel| Subject {
+            model,
+            overrides: model.overrides(),
+        };
+        let subjects: Vec<_> = models.iter().map(subject).collect();
+        let prepared = inputs::prepare(&subjects, &self.request(), goal)?;
+        let meter = Meter::of_shares();
+        let report = engine::perform(models, prepared.order, &|position| {
+            meter.reach(position.map_or(0.0, |position| position.share))
+        })?;
+        Ok(Outcome {
+            models,
+            fed: prepared.fed,
+            report,
+        })
+    }
+}
+
+pub struct Outcome<'m> {
+    pub models: &'m [&'m LoadedModel],
+    pub fed: Vec<Fed>,
+    pub report: Report,
+}
+
+#[derive(Serialize)]
+pub struct InputJson<'o> {
+    name: &'o str,
+    #[serde(flatten)]
+    typed: Typed,
+    /// How, or null for one that was given.
+    made_up: Option<&'o str>,
+}
+
+#[derive(Serialize)]
+pub struct FailureJson<'o> {
+    /// 0, or 1 for the other model.
+    model: usize,
+    node: Option<&'o str>,
+    message: &'o str,
+}
+
+impl Outcome<'_> {
+    pub fn write_findings(&self, out: &mut dyn Write) -> io::Result<()> {
+        for finding in wording::findings(self.models[0], &self.report) {
+            wrap(&finding.text, PROSE_COLUMNS)
+                .iter()
+                .try_for_each(|line| writeln!(out, "{line}"))?;
+        }
+        Ok(())
+    }
+
+    pub fn write_inputs(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "Run by {} on:", printable(&self.report.engine))?;
+        let row = |fed: &Fed| {
+            [
+                fed.name.clone(),
+                fed.known.to_string(),
+                fed.source.to_string(),
+            ]
+        };
+        table(out, "  ", || self.fed.iter().map(row))
+    }
+
+    pub fn inputs_json(&self) -> Vec<InputJson<'_>> {
+        let inputs = self.fed.iter().map(|fed| InputJson {
+            name: &fed.name,
+            typed: (&fed.known).into(),
+            made_up: match &fed.source {
+                Source::MadeUp(how) => Some(how),
+                _ => None,
+            },
+        });
+        inputs.collect()
+    }
+
+    pub fn failure_json(&self) -> Option<FailureJson<'_>> {
+        let failure = self.report.failure.as_ref()?;
+        let model = failure.side as usize;
+        Some(FailureJson {
+            model,
+            node: failure.node.map(|node| node.of(self.models[model]).label()),
+            message: &failure.cause,
+        })
+    }
+
+    /// `paths` are those of the models.
+    pub fn ensure_complete(&self, paths: &[&Path]) -> Result<()> {
+        self.report.failure.as_ref().map_or(Ok(()), |failure| {
+            let side = failure.side as usize;
+            let text = wording::failure(self.models[side], failure);
+            Err(anyhow!("{}: {text}", source_name(paths[side])))
+        })
+    }
+}

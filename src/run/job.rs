@@ -1,0 +1,211 @@
+//! What a run is asked for, and doing it from start to end.
+
+use std::cell::RefCell;
+
+use serde::{Deserialize, Serialize};
+
+use super::array::{Array, Packed};
+use super::datum::Datum;
+use super::engine::Engine;
+use super::ledger::{Detail, Ledger};
+use super::lockstep::Lockstep;
+use super::pairing::Pairing;
+use super::report::{Failure, Kept, Report, Side, ValueRef};
+use super::stepper::{Bench, Stepped, Stepper, Watch};
+use crate::ir::{DType, Value, ValueId};
+use crate::loader::LoadedModel;
+
+/// Outputs that reach this are as close as float32 leaves them after many steps.
+pub const GOOD_DECIBELS: f64 = 80.0;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Order {
+    /// For each model, its inputs.
+    pub feeds: Vec<Vec<(ValueRef, Packed)>>,
+    pub goal: Goal,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Goal {
+    /// The statistics of every value, and the elements of these.
+    Survey {
+        keep: Vec<ValueRef>,
+    },
+    Compare {
+        good_decibels: f64,
+    },
+    /// The elements of one value. With two models, those of its partner less its own.
+    Fetch(ValueRef),
+}
+
+/// `models` has the first model, and the other if there is one.
+pub fn perform(
+    models: &[&LoadedModel],
+    order: &Order,
+    engine: &dyn Engine,
+    watch: Watch<'_>,
+) -> Report {
+    let nodes = |side: usize| models.get(side).map_or(0, |model| model.node_id_count());
+    // Trying the suspects takes about two more runs of the first model.
+    let rounds = if matches!(order.goal, Goal::Compare { .. }) {
+        [3, 2]
+    } else {
+        [1, 1]
+    };
+    let bench = Bench {
+        engine,
+        watch,
+        expected_steps: (rounds[0] * nodes(0) + rounds[1] * nodes(1)).max(1),
+        steps: 0.into(),
+    };
+    let ledger = RefCell::new(match &order.goal {
+        Goal::Survey { keep } => {
+            Ledger::new(Detail::Statistics, keep.iter().map(|value| value.id()))
+        }
+        _ => Ledger::new(Detail::Shapes, []),
+    });
+    let job = Job {
+        models,
+        order,
+        bench: &bench,
+        ledger: &ledger,
+    };
+    let mut report = Report {
+        engine: engine.name(),
+        ..Report::default()
+    };
+    let outcome = match order.goal {
+        Goal::Survey { ref keep } => job.survey(keep, &mut report),
+        Goal::Compare { good_decibels } => job.compare(good_decibels, &mut report),
+        Goal::Fetch(value) => job.fetch(value, &mut report),
+    };
+    report.failure = outcome.err();
+    let (values, kept) = ledger.into_inner().close();
+    report.values = values;
+    report.kept.extend(kept);
+    report
+}
+
+struct Job<'a> {
+    models: &'a [&'a LoadedModel],
+    order: &'a Order,
+    bench: &'a Bench<'a>,
+    ledger: &'a RefCell<Ledger>,
+}
+
+impl<'a> Job<'a> {
+    fn start<'b>(
+        &self,
+        side: Side,
+        ledger: Option<&'b RefCell<Ledger>>,
+        pinned: impl Iterator<Item = ValueId>,
+    ) -> Stepped<Stepper<'b>>
+    where
+        'a: 'b,
+    {
+        let unpacked = |(input, array): &(ValueRef, Packed)| {
+            let array = array.unpack().map_err(|error| failure(side, error))?;
+            Ok((input.id(), array.into()))
+        };
+        let inputs = self.order.feeds[side as usize].iter().map(unpacked);
+        let mut stepper = Stepper::new(self.models[side as usize], side, self.bench);
+        stepper.ledger = ledger;
+        stepper.start(&inputs.collect::<Stepped<Vec<_>>>()?, pinned);
+        Ok(stepper)
+    }
+
+    fn survey(&self, keep: &[ValueRef], report: &mut Report) -> Stepped<()> {
+        let mut stepper = self.start(Side::First, Some(self.ledger), std::iter::empty())?;
+        let outputs = stepper.finish()?;
+        let taint = outputs.iter().flatten().find_map(Datum::full_taint);
+        report.first_non_finite = taint.map(|taint| taint.origin.into());
+        // Weights are listed only where they are asked for, or to blame.
+        for weight in keep
+            .iter()
+            .chain(&report.first_non_finite)
+            .map(|value| value.of(self.models[0]))
+        {
+            if weight.tensor().is_some()
+                && !self.ledger.borrow().has_seen(weight.id())
+                && let Some(datum) = stepper.fetch(weight, None)?
+            {
+                self.ledger.borrow_mut().record(weight, &datum, &[]);
+            }
+        }
+        Ok(())
+    }
+
+    fn compare(&self, good_decibels: f64, report: &mut Report) -> Stepped<()> {
+        let pairing = Pairing::new([self.models[0], self.models[1]]);
+        let first = self.start(Side::First, Some(self.ledger), pairing.paired())?;
+        let other = self.start(Side::Other, None, pairing.partners())?;
+        let mut lockstep = Lockstep::new(&pairing, first, other);
+        let outcome = lockstep.run(good_decibels);
+        report.comparison = Some(lockstep.found);
+        outcome
+    }
+
+    fn fetch(&self, wanted: ValueRef, report: &mut Report) -> Stepped<()> {
+        let value = wanted.of(self.models[0]);
+        let datum = self.elements(Side::First, value)?;
+        let ours = datum
+            .array()
+            .ok_or_else(|| failure(Side::First, "it is no tensor"))?;
+        let array = match *self.models {
+            [first, other] => self
+                .difference(&Pairing::new([first, other]), value, ours)?
+                .pack(),
+            _ => ours.pack(),
+        };
+        report.kept.push(Kept {
+            value: wanted,
+            array,
+        });
+        Ok(())
+    }
+
+    fn difference(&self, pairing: &Pairing<'a>, value: Value<'a>, ours: &Array) -> Stepped<Array> {
+        let unpaired = || failure(Side::Other, "it has no partner of the same shape");
+        let partner = pairing.partner(value).ok_or_else(unpaired)?;
+        let theirs = self.elements(Side::Other, partner.value)?;
+        let is_alike = |theirs: &&Array| theirs.dims == ours.dims && theirs.dtype != DType::String;
+        let theirs = theirs.array().filter(is_alike).ok_or_else(unpaired)?;
+        let differences = ours.chunks().flat_map(|range| {
+            let (mut a, mut b) = (Vec::new(), Vec::new());
+            ours.numbers_into(range.clone(), &mut a);
+            theirs.numbers_into(range, &mut b);
+            let real = |stored| {
+                partner
+                    .quantisation
+                    .map_or(stored, |known| known.real(stored))
+            };
+            a.into_iter()
+                .zip(b)
+                .map(move |(a, b)| if a == real(b) { 0.0 } else { real(b) - a })
+        });
+        Array::of_numbers(DType::Float32, ours.dims.clone(), differences).ok_or_else(unpaired)
+    }
+
+    /// It runs no more than a value of the main graph needs.
+    fn elements(&self, side: Side, value: Value<'a>) -> Stepped<Datum> {
+        let ledger = RefCell::new(Ledger::new(Detail::Shapes, [value.id()]));
+        let mut stepper = self.start(side, Some(&ledger), std::iter::empty())?;
+        if value.graph().is_main() {
+            stepper.reach(value)?;
+        } else {
+            stepper.finish()?;
+        }
+        let kept = ledger.borrow().kept(value.id()).cloned();
+        let weight = || stepper.fetch(value, None).ok().flatten();
+        kept.or_else(weight)
+            .ok_or_else(|| failure(side, "the run does not reach it"))
+    }
+}
+
+fn failure(side: Side, cause: impl ToString) -> Failure {
+    Failure {
+        side,
+        node: None,
+        cause: cause.to_string(),
+    }
+}

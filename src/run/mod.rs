@@ -1,0 +1,29 @@
+//! Runs networks one node at a time, on an [`Engine`] that the caller brings.
+//!
+//! Stepping keeps only the live values in memory, and it is the only way in which an overflow of
+//! float16 takes effect on a processor that computes in float32.
+
+mod array;
+mod blame;
+mod control;
+mod datum;
+mod deviation;
+mod engine;
+pub mod inputs;
+mod job;
+mod ledger;
+mod lockstep;
+mod pairing;
+mod quantisation;
+pub mod report;
+mod step_model;
+mod stepper;
+#[cfg(test)]
+pub mod tests;
+pub mod wording;
+
+pub use array::{Array, Held, Packed};
+pub use datum::{Content, Opaque};
+pub use engine::{Engine, Step};
+pub use job::{GOOD_DECIBELS, Goal, Order, perform};
+pub use stepper::{Position, Watch};

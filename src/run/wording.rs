@@ -1,0 +1,348 @@
+//! The findings of a run in sentences, for the commands and the explorer alike.
+
+use hashbrown::HashSet;
+
+use super::report::{Comparison, Failure, Report, Seen, Suspect, Unpaired, ValueRef};
+use crate::base::text::{counted, grouped, join, rounded};
+use crate::inspect::statistics::Statistics;
+use crate::ir::{DType, Model, Value, ValueKind};
+use crate::ops::Trait;
+
+/// A suspect stands out if the next does this much less harm.
+const CLEAR_LEAD_DECIBELS: f64 = 6.0;
+/// A step that alone leaves the outputs this much better than they are is not worth naming.
+const HARMLESS_DECIBELS: f64 = 30.0;
+const MAX_NAMED: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mood {
+    Good,
+    Doubtful,
+    Bad,
+}
+
+pub struct Finding {
+    pub mood: Mood,
+    pub text: String,
+    /// What it is about, in the first model.
+    pub value: Option<ValueRef>,
+}
+
+impl Finding {
+    fn new(mood: Mood, value: Option<ValueRef>, text: String) -> Self {
+        Self { mood, text, value }
+    }
+}
+
+/// `18.5 dB`.
+pub fn decibels(figure: f64) -> String {
+    match figure {
+        f64::INFINITY => "exact".into(),
+        f64::NEG_INFINITY => "-inf dB".into(),
+        _ => format!("{figure:.1} dB"),
+    }
+}
+
+/// `3 NaN, 2 inf`.
+pub fn non_finite(of: &Statistics) -> String {
+    let counts = [(of.nans, "NaN"), (of.infinities, "inf")];
+    let present = counts.into_iter().filter(|&(count, _)| count > 0);
+    join(
+        present.map(|(count, kind)| format!("{} {kind}", grouped(count))),
+        ", ",
+    )
+}
+
+/// `-2.5 … 3.1`.
+pub fn range(of: &Statistics) -> String {
+    match of.finite {
+        0 => String::new(),
+        _ if of.min == of.max => rounded(of.min, 3),
+        _ => format!("{} … {}", rounded(of.min, 3), rounded(of.max, 3)),
+    }
+}
+
+pub fn name(value: Value<'_>) -> String {
+    value.graph().qualify(value.name())
+}
+
+/// A value by what makes it: `Mul /norm/square`, `the input x`.
+pub fn place(value: Value<'_>) -> String {
+    match (value.producer(), value.kind()) {
+        (Some((node, _)), _) if node.name().is_empty() => {
+            format!("the {} that gives {}", node.op_type(), name(value))
+        }
+        (Some((node, _)), _) => {
+            format!("{} {}", node.op_type(), node.graph().qualify(node.label()))
+        }
+        (None, ValueKind::Initializer) => format!("the weight {}", name(value)),
+        (None, _) => format!("the input {}", name(value)),
+    }
+}
+
+/// `model` is the one that failed.
+pub fn failure(model: &Model, failure: &Failure) -> String {
+    match failure.node.map(|node| node.of(model)) {
+        Some(node) => {
+            let label = node.graph().qualify(node.label());
+            format!("node {label} ({}): {}", node.op_type(), failure.cause)
+        }
+        None => failure.cause.clone(),
+    }
+}
+
+/// The most important first.
+pub fn findings(model: &Model, report: &Report) -> Vec<Finding> {
+    match &report.comparison {
+        Some(_) if report.failure.is_some() => Vec::new(),
+        Some(comparison) => of_comparison(model, comparison),
+        None => of_survey(model, report),
+    }
+}
+
+fn of_survey(model: &Model, report: &Report) -> Vec<Finding> {
+    let seen = |value: ValueRef| report.values.iter().find(|seen| seen.value == value);
+    let mut findings = Vec::new();
+    if let Some(origin) = report.first_non_finite {
+        let reached = model
+            .main_graph()
+            .outputs()
+            .find(|output| seen(output.id().into()).is_some_and(|seen| !seen.is_finite()));
+        let reached = reached.map_or("an output".into(), |output| {
+            format!("the output {}", output.name())
+        });
+        let start = seen(origin)
+            .map(|seen| start(model, seen, report))
+            .unwrap_or_default();
+        let text = format!("A NaN or infinity reaches {reached}. It starts at {start}.");
+        findings.push(Finding::new(Mood::Bad, Some(origin), text));
+    } else if report.failure.is_none() {
+        findings.push(Finding::new(
+            Mood::Good,
+            None,
+            "Every output is finite.".into(),
+        ));
+    }
+    let starts = report
+        .values
+        .iter()
+        .filter(|seen| seen.origin == Some(seen.value));
+    let hidden =
+        starts.filter(|seen| Some(seen.value) != report.first_non_finite && !is_mask(model, seen));
+    for seen in hidden.take(MAX_NAMED) {
+        let text = format!(
+            "{} NaN or infinity starts at {}. It may be harmless, or make what follows wrong.",
+            if report.first_non_finite.is_some() {
+                "Another"
+            } else {
+                "A"
+            },
+            start(model, seen, report)
+        );
+        findings.push(Finding::new(Mood::Doubtful, Some(seen.value), text));
+    }
+    let large: Vec<_> = report
+        .values
+        .iter()
+        .filter(|seen| seen.would_overflow_half())
+        .collect();
+    if let Some(first) = large.first() {
+        let text = format!(
+            "{} would overflow in float16, whose limit is 65,504. The first is at {}, and reaches {}.",
+            counted(large.len(), "value"),
+            place(first.value.of(model)),
+            rounded(first.reach().unwrap_or(0.0), 3)
+        );
+        findings.push(Finding::new(Mood::Doubtful, Some(first.value), text));
+    }
+    findings
+}
+
+/// Whether its infinities were put there on purpose.
+pub fn is_mask(model: &Model, seen: &Seen) -> bool {
+    let origin = seen.origin.map(|origin| origin.of(model));
+    let is_written = |origin: Value<'_>| {
+        origin.producer().is_none_or(|(node, _)| {
+            node.op().family == crate::ops::Family::Movement && !node.is(Trait::Converts)
+                || node.is(Trait::Constant)
+        })
+    };
+    seen.statistics.is_some_and(|of| of.nans == 0) && origin.is_some_and(is_written)
+}
+
+/// The place, what it holds, and what it was made from.
+fn start(model: &Model, seen: &Seen, report: &Report) -> String {
+    let value = seen.value.of(model);
+    let counts = seen.statistics.as_ref().map(non_finite).unwrap_or_default();
+    let reads: HashSet<_> = value
+        .producer()
+        .iter()
+        .flat_map(|(node, _)| node.reads())
+        .map(Value::id)
+        .collect();
+    let inputs = report
+        .values
+        .iter()
+        .filter(|input| reads.contains(&input.value.id()));
+    let ranges: Vec<_> = inputs
+        .filter_map(|input| input.statistics.as_ref())
+        .map(range)
+        .take(MAX_NAMED)
+        .collect();
+    let from = match ranges.len() {
+        0 => String::new(),
+        _ => format!(", from inputs of {}", ranges.join(" and ")),
+    };
+    let overflows =
+        seen.form.dtype() == Some(DType::Float16) && seen.statistics.is_some_and(|of| of.nans == 0);
+    let limit = if overflows && !ranges.is_empty() {
+        "; float16 ends at 65,504"
+    } else {
+        ""
+    };
+    format!("{} ({counts}{from}{limit})", place(value))
+}
+
+fn of_comparison(model: &Model, comparison: &Comparison) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if let Some(worst) = comparison.worst_output() {
+        let figure = worst.total.decibels();
+        let output = match (worst.value.of(model).name(), figure) {
+            (_, f64::INFINITY) => "The outputs are equal.".into(),
+            (name, _) if worst.total.is_broken() => {
+                format!("The output {name} is not finite in one model, or has other text or sizes.")
+            }
+            (name, _) => format!("The output {name} is at {}.", decibels(figure)),
+        };
+        findings.push(match named_suspects(comparison) {
+            [] if figure == f64::INFINITY => Finding::new(Mood::Good, None, output),
+            [] => Finding::new(Mood::Good, None, format!("The models agree. {output}")),
+            [culprit] => {
+                let text = format!("The culprit is {}. {output}", charge(model, culprit));
+                Finding::new(Mood::Bad, Some(culprit.value), text)
+            }
+            [first, ..] => {
+                let text = format!(
+                    "No step stands out. The worst is {}. {output}",
+                    charge(model, first)
+                );
+                Finding::new(Mood::Doubtful, Some(first.value), text)
+            }
+        });
+    }
+    for Unpaired {
+        value: output,
+        reason,
+        ..
+    } in &comparison.unpaired_outputs
+    {
+        let text = format!(
+            "The output {} is not compared: {reason}.",
+            output.of(model).name()
+        );
+        findings.push(Finding::new(Mood::Doubtful, Some(*output), text));
+    }
+    findings
+}
+
+fn charge(model: &Model, suspect: &Suspect) -> String {
+    let value = suspect.value.of(model);
+    // A Relu that has gone into its layer's rounding is not what went wrong.
+    let nodes = suspect.nodes.iter().map(|node| node.of(model));
+    let layer = nodes
+        .filter(|_| value.producer().is_some())
+        .find(|node| node.op().family == crate::ops::Family::Layer);
+    let step = match layer
+        .and_then(|layer| layer.writes().next())
+        .filter(|&result| result != value)
+    {
+        Some(result) => format!("{}, up to {}", place(result), place(value)),
+        None => place(value),
+    };
+    let own = match suspect.local_decibels {
+        f64::NEG_INFINITY => "overflows or is lost".into(),
+        figure => format!("is at {}", decibels(figure)),
+    };
+    format!(
+        "{step}: given exact inputs its result {own}, and that alone leaves the outputs at {}",
+        decibels(suspect.harm_decibels)
+    )
+}
+
+/// The culprit alone if it stands out, and else all that do harm.
+pub fn named_suspects(comparison: &Comparison) -> &[Suspect] {
+    let suspects = &comparison.suspects[..];
+    let Some((first, rest)) = suspects.split_first() else {
+        return suspects;
+    };
+    let output = comparison
+        .worst_output()
+        .map_or(0.0, |worst| worst.total.decibels().max(0.0));
+    let harm = |suspect: &Suspect| suspect.harm_decibels.max(0.0);
+    let explains_it = harm(first) <= output + CLEAR_LEAD_DECIBELS;
+    let leads = rest
+        .iter()
+        .all(|other| harm(other) >= harm(first) + CLEAR_LEAD_DECIBELS);
+    if first.local_decibels == f64::NEG_INFINITY || (explains_it && leads) {
+        return &suspects[..1];
+    }
+    let harmful = rest
+        .iter()
+        .take_while(|other| harm(other) < output + HARMLESS_DECIBELS);
+    &suspects[..1 + harmful.count()]
+}
+
+/// The names of the suspects' nodes. Converters go by name, so a node without one is left out.
+pub fn nodes_to_exclude<'m>(model: &'m Model, comparison: &Comparison) -> Vec<&'m str> {
+    let mut listed = HashSet::new();
+    let nodes = named_suspects(comparison)
+        .iter()
+        .flat_map(|suspect| &suspect.nodes);
+    let names = nodes.map(|node| node.of(model).name());
+    names
+        .filter(|name| !name.is_empty() && listed.insert(*name))
+        .collect()
+}
+
+/// How the other model was made, as far as its nodes tell.
+#[derive(Clone, Copy)]
+pub enum Conversion {
+    Quantised,
+    Halved,
+}
+
+impl Conversion {
+    pub fn of(other: &Model) -> Option<Self> {
+        let mut nodes = other.graphs().flat_map(|graph| graph.nodes());
+        if nodes.any(|node| node.is(Trait::Dequantises) || node.is(Trait::ComputesOnIntegers)) {
+            return Some(Self::Quantised);
+        }
+        let is_half = |dtype| dtype == Some(DType::Float16);
+        let declares_half = || {
+            other
+                .values()
+                .any(|value| is_half(value.declared_type().and_then(|known| known.dtype())))
+        };
+        (other.tensors().any(|tensor| is_half(tensor.dtype())) || declares_half())
+            .then_some(Self::Halved)
+    }
+
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::Quantised => {
+                "To keep them in float, give onnxruntime's quantize_static or quantize_dynamic:"
+            }
+            Self::Halved => "To keep them in float32, give convert_float_to_float16:",
+        }
+    }
+
+    /// A keyword argument in Python, which reads a JSON list of strings as it is.
+    pub fn argument(self, nodes: &[&str]) -> String {
+        let keyword = match self {
+            Self::Quantised => "nodes_to_exclude",
+            Self::Halved => "node_block_list",
+        };
+        let quoted = nodes.iter().map(|&name| serde_json::Value::from(name));
+        format!("{keyword}=[{}]", join(quoted, ", "))
+    }
+}
