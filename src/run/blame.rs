@@ -96,7 +96,7 @@ fn worst_decibels(exact: &Arguments, harmed: &Arguments) -> f64 {
     decibels.fold(f64::INFINITY, f64::min)
 }
 
-/// The nodes since the last paired values. An input is rounded for the nodes that read it.
+/// The nodes since the last paired values. A subgraph's input is rounded for its readers.
 fn step_nodes(value: Value<'_>, pairing: &Pairing<'_>) -> Vec<NodeRef> {
     let Some((last, _)) = value.producer() else {
         return value

@@ -5,11 +5,11 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::array::Array;
 use super::blame::Candidates;
 use super::datum::Datum;
 use super::deviation::{Deviation, Role};
 use super::pairing::{Pairing, Partner};
+use super::quantisation::Quantisation;
 use super::report::{Comparison, Pair, Unpaired};
 use super::stepper::{Stepped, Stepper};
 use crate::ir::{DType, Graph, Node, Value, ValueId};
@@ -129,20 +129,61 @@ impl<'a> Lockstep<'a> {
         let exact = self.first.reach(value)?;
         let total = self.other.reach(partner.value)?;
         let local = self.corrected.reach(partner.value)?;
-        for &twin in &partner.twins {
-            self.corrected.reach(twin)?;
-        }
+        let twins = partner
+            .twins
+            .iter()
+            .map(|&twin| Ok((twin, self.corrected.reach(twin)?)));
+        let twins = twins.collect::<Stepped<Vec<_>>>()?;
         self.first.release(value);
         for held in partner.values() {
             self.other.release(held);
             self.corrected.release(held);
         }
-        if let (Some(exact), Some(local)) = (exact, local) {
-            self.record(value, partner, &exact, total.as_ref(), &local);
+        let (Some(exact), Some(local)) = (exact, local) else {
+            return Ok(());
+        };
+        let Some(own) = self.record(value, partner, &exact, total.as_ref(), &local) else {
+            return Ok(());
+        };
+        // Both models get the same inputs, so rounding one is part of the step that reads it.
+        if value.graph().is_main() && value.producer().is_none() {
+            return Ok(());
+        }
+        self.suspect(value, partner, own, &exact, &local);
+        self.correct(partner.value, &local, &exact, partner.quantisation);
+        for (twin, held) in twins
+            .iter()
+            .filter_map(|(twin, held)| Some((*twin, held.as_ref()?)))
+        {
+            self.correct(twin, held, &exact, None);
         }
         Ok(())
     }
 
+    /// Gives `value` the `exact` elements, in the type of those that it has `held`.
+    fn correct(
+        &mut self,
+        value: Value<'a>,
+        held: &Datum,
+        exact: &Datum,
+        quantisation: Option<Quantisation>,
+    ) {
+        let corrected =
+            held.array()
+                .zip(exact.array())
+                .and_then(|(held, array)| match quantisation {
+                    Some(quantisation) => quantisation.apply(array, held.dtype).map(Datum::from),
+                    None if array.dtype == held.dtype => Some(exact.clone()),
+                    None => array
+                        .converted(held.dtype, |number| number)
+                        .map(Datum::from),
+                });
+        if let Some(corrected) = corrected {
+            self.corrected.replace(value, corrected);
+        }
+    }
+
+    /// Returns the step's own error, unless the two cannot be compared.
     fn record(
         &mut self,
         value: Value<'a>,
@@ -150,7 +191,7 @@ impl<'a> Lockstep<'a> {
         exact: &Datum,
         total: Option<&Datum>,
         local: &Datum,
-    ) -> Option<()> {
+    ) -> Option<Deviation> {
         let is_output = value.is_output() && value.graph().is_main();
         let role = if is_output { Role::Output } else { Role::Inner };
         let deviation = |theirs: &Datum| {
@@ -183,12 +224,7 @@ impl<'a> Lockstep<'a> {
         pair.total
             .merge(total.and_then(deviation).unwrap_or(Deviation::BROKEN));
 
-        self.suspect(value, partner, own, exact.array()?, local);
-        let corrected = in_type_of(local.array()?.dtype, exact, partner)?;
-        for held in partner.values() {
-            self.corrected.replace(held, corrected.clone());
-        }
-        Some(())
+        Some(own)
     }
 
     fn suspect(
@@ -196,7 +232,7 @@ impl<'a> Lockstep<'a> {
         value: Value<'a>,
         partner: &Partner<'a>,
         own: Deviation,
-        exact: &Array,
+        exact: &Datum,
         local: &Datum,
     ) {
         if own.is_broken() {
@@ -211,6 +247,7 @@ impl<'a> Lockstep<'a> {
             }
         }
         self.candidates.offer(value, own.decibels(), || {
+            let exact = exact.array()?;
             let real = |stored| {
                 partner
                     .quantisation
@@ -227,14 +264,5 @@ impl<'a> Lockstep<'a> {
             tampered.replace(value, result);
             Some(tampered)
         });
-    }
-}
-
-fn in_type_of(dtype: DType, exact: &Datum, partner: &Partner<'_>) -> Option<Datum> {
-    let array = exact.array()?;
-    match partner.quantisation {
-        Some(quantisation) => quantisation.apply(array, dtype).map(Datum::from),
-        None if array.dtype == dtype => Some(exact.clone()),
-        None => array.converted(dtype, |number| number).map(Datum::from),
     }
 }

@@ -17,7 +17,7 @@ const MAX_CONVERSIONS: usize = 4;
 #[derive(Clone)]
 pub struct Partner<'m> {
     pub value: Value<'m>,
-    /// Further results of the same rounding, for other readers.
+    /// Further dequantised results of the same rounding, for other readers.
     pub twins: Vec<Value<'m>>,
     /// Given if it holds integers that stand for real numbers.
     pub quantisation: Option<Quantisation>,
@@ -55,6 +55,14 @@ impl<'m> Pairing<'m> {
         };
         for graphs in pairing.matching.graphs.clone() {
             pairing.pair_within(graphs);
+        }
+        let mut taken: HashSet<_> = pairing
+            .partners
+            .values()
+            .map(|partner| partner.value.id())
+            .collect();
+        for partner in pairing.partners.values_mut() {
+            partner.twins.retain(|twin| taken.insert(twin.id()));
         }
         pairing
     }
@@ -191,13 +199,16 @@ impl<'m> Pairing<'m> {
                 break;
             }
         }
+        if !holds_integers {
+            return Some(Partner::plain(current));
+        }
+        let dequantisers = element_readers(current).filter(|reader| reader.is(Trait::Dequantises));
         Some(Partner {
-            quantisation: if holds_integers {
-                Some(Quantisation::of(current)?)
-            } else {
-                None
-            },
-            ..Partner::plain(current)
+            value: current,
+            twins: dequantisers
+                .filter_map(|reader| reader.writes().next())
+                .collect(),
+            quantisation: Some(Quantisation::of(current)?),
         })
     }
 
