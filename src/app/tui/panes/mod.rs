@@ -4,3 +4,4 @@ pub mod axes;
 pub mod detail;
 pub mod edges;
 pub mod marks;
+pub mod tensor;

@@ -140,7 +140,14 @@ impl News {
 
     /// The news, if it is of this type and has not been taken.
     pub fn take<N: 'static>(&mut self) -> Option<N> {
-        let payload = self.payload.take_if(|payload| (**payload).is::<N>())?;
+        self.take_if(|_| true)
+    }
+
+    /// The same, for a type that several components ask for.
+    pub fn take_if<N: 'static>(&mut self, is_own: impl Fn(&N) -> bool) -> Option<N> {
+        let payload = self
+            .payload
+            .take_if(|payload| (**payload).downcast_ref().is_some_and(is_own))?;
         payload.downcast().ok().map(|news| *news)
     }
 }

@@ -1,6 +1,5 @@
 //! The Weights tab: a list, the selected weight's statistics, and a grid of its elements.
 
-mod grid;
 mod list;
 mod survey;
 
@@ -11,17 +10,18 @@ use crate::app::tui::component::{
 };
 use crate::app::tui::keys::common::{EDITING, ESCAPE};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
+use crate::app::tui::panes::tensor::grid::{self, Grid};
+use crate::app::tui::panes::tensor::{Choice, Origin};
 use crate::app::tui::runtime::News;
 use crate::app::tui::session::{Admits, Former, Session};
 use crate::app::tui::widgets::area::{cut_left, cut_top, share};
 use crate::app::tui::widgets::cursor::Motion;
 use crate::app::tui::widgets::panel::Panel;
-use crate::base::error::{Error, Result};
-use crate::inspect::dequantise::{self, Dequantiser};
+use crate::inspect::dequantise::{self};
 use crate::inspect::outline::{Place, Subject};
 use crate::inspect::search::Hit;
-use crate::ir::{Model, Tensor, Value, ValueId};
-use grid::Grid;
+use crate::ir::{Model, Value, ValueId};
+
 use list::List;
 use survey::Survey;
 
@@ -37,9 +37,7 @@ const GRID: Pane = Pane::Own(2);
 #[derive(Clone, Copy, PartialEq)]
 enum Own {
     Sort,
-    ScrollFar(isize),
-    NextSlice(isize),
-    NextAxis,
+
     RealValues,
 }
 
@@ -47,21 +45,10 @@ const KEYS: Keys = Keys {
     title: "Weights",
     bindings: &[
         bind(&[("s", &Own::Sort)], "Sort by size, name or file order").hint("sort"),
-        bind(
-            &[("h", &Action::Fold), ("l", &Action::Unfold)],
-            "Scroll the grid sideways",
-        )
-        .hint("columns"),
-        bind(
-            &[("H", &Own::ScrollFar(-1)), ("L", &Own::ScrollFar(1))],
-            "The same, faster",
-        ),
-        bind(
-            &[("+", &Own::NextSlice(1)), ("-", &Own::NextSlice(-1))],
-            "Next and previous slice",
-        )
-        .hint("slice"),
-        bind(&[("x", &Own::NextAxis)], "Choose the axis to slice along").hint("axis"),
+        grid::SCROLL,
+        grid::SCROLL_FAR,
+        grid::SLICE,
+        grid::AXIS,
         bind(
             &[("r", &Own::RealValues)],
             "Switch a quantised weight between stored and real values",
@@ -69,27 +56,6 @@ const KEYS: Keys = Keys {
         bind(ESCAPE, "Cancel the reading"),
     ],
 };
-
-/// A weight, as stored or as real values.
-#[derive(Clone, Copy, PartialEq)]
-struct Choice {
-    value: ValueId,
-    is_real: bool,
-}
-
-impl Choice {
-    fn tensor(self, model: &Model) -> Option<Tensor<'_>> {
-        model.value(self.value).tensor()
-    }
-
-    fn dequantiser(self, model: &Model) -> Result<Option<Dequantiser>> {
-        let missing =
-            || Error::unsupported("its scale or zero point is not stored, or does not fit it");
-        self.is_real
-            .then(|| Dequantiser::of(model.value(self.value)).ok_or_else(missing))
-            .transpose()
-    }
-}
 
 fn is_quantised(weight: Value<'_>) -> bool {
     dequantise::reader(weight).is_some()
@@ -122,6 +88,7 @@ impl Weights {
         Some(Choice {
             value,
             is_real: self.prefers_real && is_quantised(model.value(value)),
+            origin: Origin::Weight,
         })
     }
 
@@ -144,15 +111,12 @@ impl Component for Weights {
         };
         match (command.get(), command.get()) {
             (Some(Own::Sort), _) => self.list.sort_otherwise(cx.model(), height),
-            (Some(Own::ScrollFar(by)), _) => grid.scroll_far(by),
-            (Some(Own::NextSlice(by)), _) => grid.next_slice(by),
-            (Some(Own::NextAxis), _) => grid.next_axis(),
+
             (Some(Own::RealValues), _) => self.prefers_real = !self.prefers_real,
-            (_, Some(Action::Fold)) => grid.scroll(-1),
-            (_, Some(Action::Unfold)) => grid.scroll(1),
+
             (_, Some(Action::Accept)) => cx.reveal(Place::of_value(cx.model().value(selected))),
             (_, Some(Action::Back)) => return self.cancel_survey(cx),
-            _ => return Handled::No,
+            _ => return grid.act(command),
         }
         Handled::Yes
     }
@@ -196,7 +160,7 @@ impl Component for Weights {
         }
         let area = self.area_of(GRID, cx.view());
         if let Some(grid) = &mut self.grid {
-            grid.read_what_shows(choice, area, cx);
+            grid.read_what_shows(cx.session().opened(), choice, area, cx);
         }
     }
 

@@ -3,24 +3,23 @@
 use std::sync::Arc;
 
 use ratatui::Frame;
-use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
-use ratatui::widgets::Sparkline;
 
-use super::{Choice, KEYS, Own, is_quantised};
+use super::{KEYS, Own, is_quantised};
 use crate::app::tui::component::{Context, Handled, Request};
 use crate::app::tui::keys::Action;
+use crate::app::tui::panes::tensor::Choice;
+use crate::app::tui::panes::tensor::figures::Figures;
 use crate::app::tui::runtime::{Job, News, Task, Worker};
 use crate::app::tui::session::Opened;
-use crate::app::tui::widgets::area::{below, cut_bottom};
-use crate::app::tui::widgets::cells::{cell, progress};
+use crate::app::tui::widgets::area::below;
+use crate::app::tui::widgets::cells::progress;
 use crate::app::tui::widgets::panel::{Labels, Panel, lines, wrapped};
-use crate::app::tui::widgets::theme::{ACCENT, DIM, ERROR, PLAIN, STRONG};
+use crate::app::tui::widgets::theme::{DIM, ERROR, STRONG};
 use crate::base::error::Result;
-use crate::base::text::{clip, clip_start, grouped, rounded, width};
+use crate::base::text::{clip, clip_start, grouped, width};
 use crate::inspect::Progress;
-use crate::inspect::statistics::{BINS, Statistics, histogram, statistics};
-use crate::inspect::summary::{statistics_rows, storage_text};
+use crate::inspect::summary::storage_text;
 use crate::ir::{Model, Tensor, Value};
 
 pub struct Survey {
@@ -34,11 +33,6 @@ enum State {
     Finished(Result<Figures>),
 }
 
-struct Figures {
-    statistics: Statistics,
-    bins: Vec<u64>,
-}
-
 struct Read {
     opened: Arc<Opened>,
     choice: Choice,
@@ -48,14 +42,7 @@ impl Read {
     /// `None` if it was cancelled.
     fn figures(&self, tensor: Tensor<'_>, progress: Progress<'_>) -> Result<Option<Figures>> {
         let real = self.choice.dequantiser(self.opened.model())?;
-        let Some(statistics) = statistics(tensor, real.as_ref(), &|share| progress(share / 2.0))?
-        else {
-            return Ok(None);
-        };
-        let bins = histogram(tensor, real.as_ref(), &statistics, &|share| {
-            progress(0.5 + share / 2.0)
-        })?;
-        Ok(bins.map(|bins| Figures { statistics, bins }))
+        Figures::of(tensor, real.as_ref(), progress)
     }
 }
 
@@ -195,63 +182,4 @@ fn description(weight: Value<'_>, columns: usize) -> Vec<Line<'static>> {
         Line::styled(clip(&storage_text(tensor), columns), DIM),
         Line::from(vec![Span::styled(READ_BY, DIM), Span::raw(reader + &more)]),
     ]
-}
-
-impl Figures {
-    fn lines(&self, columns: usize) -> Vec<Line<'static>> {
-        let per_line = (columns / 19).clamp(1, 4);
-        let spans = |(name, number): &(&str, String)| {
-            let room = (columns / per_line).saturating_sub(name.len() + 1);
-            [
-                Span::styled(format!("{name} "), DIM),
-                cell(number, room, PLAIN),
-            ]
-        };
-        let figures = statistics_rows(&self.statistics);
-        figures
-            .chunks(per_line)
-            .map(|figures| figures.iter().flat_map(spans).collect())
-            .collect()
-    }
-
-    fn draw_histogram(&self, frame: &mut Frame<'_>, area: Rect) {
-        let Statistics { min, max, .. } = self.statistics;
-        // Whole bins to a column, or the bars would ripple.
-        let fits =
-            |&merged: &usize| BINS.is_multiple_of(merged) && BINS / merged <= area.width.into();
-        let Some(merged) = (1..=BINS)
-            .find(fits)
-            .filter(|_| min < max && area.height > 1)
-        else {
-            return;
-        };
-        let counts: Vec<u64> = self
-            .bins
-            .chunks(merged)
-            .map(|bins| bins.iter().sum())
-            .collect();
-
-        let (plot, scale) = cut_bottom(area, 1);
-        let tallest = counts.iter().copied().max().unwrap_or(1) as f64;
-        let levels = u64::from(plot.height) * 8;
-        // A bin that is not empty gets at least the lowest bar, so that outliers show.
-        let heights = counts
-            .iter()
-            .map(|&count| (count as f64 / tallest * levels as f64).ceil() as u64);
-        frame.render_widget(
-            Sparkline::default().data(heights).max(levels).style(ACCENT),
-            plot,
-        );
-
-        let low = rounded(min, 4);
-        let rest = counts.len().saturating_sub(low.len() + 1);
-        lines(
-            frame,
-            scale,
-            [Line::styled(
-                format!("{low} {:>rest$}", rounded(max, 4)),
-                DIM,
-            )],
-        );
-    }
 }

@@ -1,4 +1,4 @@
-//! A weight's elements: its last two axes, at one index along each of the others. Only those that
+//! A tensor's elements: its last two axes, at one index along each of the others. Only those that
 //! show are read.
 
 use std::ops::Range;
@@ -8,8 +8,9 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::Choice;
-use crate::app::tui::component::Context;
+use super::{Choice, Origin};
+use crate::app::tui::component::{Context, Handled};
+use crate::app::tui::keys::{Action, Binding, Command, bind};
 use crate::app::tui::runtime::{Job, News, Worker};
 use crate::app::tui::session::Opened;
 use crate::app::tui::widgets::area::inside;
@@ -25,6 +26,30 @@ const CELL_WIDTH: usize = 11;
 const INDEX_WIDTH: usize = 7;
 /// Narrower rows are read in one go, since a typed field can only be read from its start.
 const MAX_SPANNED_ROW: u64 = 8192;
+
+#[derive(Clone, Copy)]
+enum Own {
+    ScrollFar(isize),
+    NextSlice(isize),
+    NextAxis,
+}
+
+pub const SCROLL: Binding = bind(
+    &[("h", &Action::Fold), ("l", &Action::Unfold)],
+    "Scroll the grid sideways",
+)
+.hint("columns");
+pub const SCROLL_FAR: Binding = bind(
+    &[("H", &Own::ScrollFar(-1)), ("L", &Own::ScrollFar(1))],
+    "The same, faster",
+);
+pub const SLICE: Binding = bind(
+    &[("+", &Own::NextSlice(1)), ("-", &Own::NextSlice(-1))],
+    "Next and previous slice",
+)
+.hint("slice");
+pub const AXIS: Binding =
+    bind(&[("x", &Own::NextAxis)], "Choose the axis to slice along").hint("axis");
 
 /// A place along an axis.
 #[derive(Clone, Copy)]
@@ -95,25 +120,31 @@ impl Grid {
             .go(motion, self.row_count as usize, height(area));
     }
 
-    pub fn scroll(&mut self, by: isize) {
-        self.first_column.step(by);
-    }
-
-    pub fn scroll_far(&mut self, by: isize) {
-        self.scroll(by * (self.first_column.size as isize / 20).max(1));
-    }
-
-    pub fn next_slice(&mut self, by: isize) {
-        if let Some(index) = self.slice.get_mut(self.axis) {
-            index.step(by);
+    pub fn act(&mut self, command: Command) -> Handled {
+        let stride = (self.first_column.size as isize / 20).max(1);
+        match (command.get(), command.get()) {
+            (Some(Own::ScrollFar(by)), _) => self.first_column.step(by * stride),
+            (Some(Own::NextSlice(by)), _) => {
+                if let Some(index) = self.slice.get_mut(self.axis) {
+                    index.step(by);
+                }
+            }
+            (Some(Own::NextAxis), _) => self.axis = (self.axis + 1) % self.slice.len().max(1),
+            (_, Some(Action::Fold)) => self.first_column.step(-1),
+            (_, Some(Action::Unfold)) => self.first_column.step(1),
+            _ => return Handled::No,
         }
+        Handled::Yes
     }
 
-    pub fn next_axis(&mut self) {
-        self.axis = (self.axis + 1) % self.slice.len().max(1);
-    }
-
-    pub(super) fn read_what_shows(&mut self, choice: Choice, area: Rect, cx: &mut Context<'_>) {
+    /// `opened` is the model that stores the tensor.
+    pub fn read_what_shows(
+        &mut self,
+        opened: &Arc<Opened>,
+        choice: Choice,
+        area: Rect,
+        cx: &mut Context<'_>,
+    ) {
         let Index {
             at: first,
             size: row_len,
@@ -135,14 +166,17 @@ impl Grid {
         if self.asked.as_ref() != Some(&window) {
             self.asked = Some(window.clone());
             cx.run(ReadCells {
-                opened: cx.session().opened().clone(),
+                opened: opened.clone(),
                 window,
             });
         }
     }
 
     pub fn receive(&mut self, news: &mut News) {
-        if let Some(cells) = news.take() {
+        let origin = self.asked.as_ref().map(|asked| asked.choice.origin);
+        if let Some(cells) =
+            news.take_if(|cells: &Cells| Some(cells.window.choice.origin) == origin)
+        {
             self.cells = Some(cells);
         }
     }
@@ -160,7 +194,7 @@ impl Grid {
         format!("Values [{}]", indices.join(", "))
     }
 
-    pub(super) fn draw(&self, frame: &mut Frame<'_>, panel: Panel, choice: Choice) {
+    pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, choice: Choice) {
         let note = self
             .cursor
             .position(self.row_count as usize, height(panel.area));
@@ -285,5 +319,9 @@ impl Job for ReadCells {
             window: self.window,
             rows,
         })
+    }
+
+    fn lane(&self) -> usize {
+        (self.window.choice.origin != Origin::Weight).into()
     }
 }

@@ -1,0 +1,97 @@
+//! The statistics and the histogram of a tensor.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Sparkline;
+
+use crate::app::tui::widgets::area::cut_bottom;
+use crate::app::tui::widgets::cells::cell;
+use crate::app::tui::widgets::panel::lines;
+use crate::app::tui::widgets::theme::{ACCENT, DIM, PLAIN};
+use crate::base::error::Result;
+use crate::base::text::rounded;
+use crate::inspect::Progress;
+use crate::inspect::dequantise::Dequantiser;
+use crate::inspect::statistics::{BINS, Statistics, histogram, statistics};
+use crate::inspect::summary::statistics_rows;
+use crate::ir::Tensor;
+
+pub struct Figures {
+    statistics: Statistics,
+    bins: Vec<u64>,
+}
+
+impl Figures {
+    /// `None` if it was cancelled.
+    pub fn of(
+        tensor: Tensor<'_>,
+        real: Option<&Dequantiser>,
+        progress: Progress<'_>,
+    ) -> Result<Option<Self>> {
+        let Some(statistics) = statistics(tensor, real, &|share| progress(share / 2.0))? else {
+            return Ok(None);
+        };
+        let bins = histogram(tensor, real, &statistics, &|share| {
+            progress(0.5 + share / 2.0)
+        })?;
+        Ok(bins.map(|bins| Self { statistics, bins }))
+    }
+
+    pub fn lines(&self, columns: usize) -> Vec<Line<'static>> {
+        let per_line = (columns / 19).clamp(1, 4);
+        let spans = |(name, number): &(&str, String)| {
+            let room = (columns / per_line).saturating_sub(name.len() + 1);
+            [
+                Span::styled(format!("{name} "), DIM),
+                cell(number, room, PLAIN),
+            ]
+        };
+        let figures = statistics_rows(&self.statistics);
+        figures
+            .chunks(per_line)
+            .map(|figures| figures.iter().flat_map(spans).collect())
+            .collect()
+    }
+
+    pub fn draw_histogram(&self, frame: &mut Frame<'_>, area: Rect) {
+        let Statistics { min, max, .. } = self.statistics;
+        // Whole bins to a column, or the bars would ripple.
+        let fits =
+            |&merged: &usize| BINS.is_multiple_of(merged) && BINS / merged <= area.width.into();
+        let Some(merged) = (1..=BINS)
+            .find(fits)
+            .filter(|_| min < max && area.height > 1)
+        else {
+            return;
+        };
+        let counts: Vec<u64> = self
+            .bins
+            .chunks(merged)
+            .map(|bins| bins.iter().sum())
+            .collect();
+
+        let (plot, scale) = cut_bottom(area, 1);
+        let tallest = counts.iter().copied().max().unwrap_or(1) as f64;
+        let levels = u64::from(plot.height) * 8;
+        // A bin that is not empty gets at least the lowest bar, so that outliers show.
+        let heights = counts
+            .iter()
+            .map(|&count| (count as f64 / tallest * levels as f64).ceil() as u64);
+        frame.render_widget(
+            Sparkline::default().data(heights).max(levels).style(ACCENT),
+            plot,
+        );
+
+        let low = rounded(min, 4);
+        let rest = counts.len().saturating_sub(low.len() + 1);
+        lines(
+            frame,
+            scale,
+            [Line::styled(
+                format!("{low} {:>rest$}", rounded(max, 4)),
+                DIM,
+            )],
+        );
+    }
+}

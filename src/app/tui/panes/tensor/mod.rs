@@ -1,0 +1,37 @@
+//! The elements of one tensor, which is a weight or the result of a run: their figures, and a grid.
+
+pub mod figures;
+pub mod grid;
+
+use crate::base::error::{Error, Result};
+use crate::inspect::dequantise::Dequantiser;
+use crate::ir::{Model, Tensor, ValueId};
+
+/// A stored tensor, as it is or as real values.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Choice {
+    pub value: ValueId,
+    pub is_real: bool,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Weight,
+    /// A run gave it for this value of the open model, and it is stored in a model of its own.
+    Run(ValueId),
+}
+
+impl Choice {
+    pub fn tensor(self, model: &Model) -> Option<Tensor<'_>> {
+        model.value(self.value).tensor()
+    }
+
+    pub fn dequantiser(self, model: &Model) -> Result<Option<Dequantiser>> {
+        let missing =
+            || Error::unsupported("its scale or zero point is not stored, or does not fit it");
+        self.is_real
+            .then(|| Dequantiser::of(model.value(self.value)).ok_or_else(missing))
+            .transpose()
+    }
+}
