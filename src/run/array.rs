@@ -283,6 +283,10 @@ impl Packed {
 pub struct Stored(LoadedModel);
 
 impl Stored {
+    pub fn into_model(self) -> LoadedModel {
+        self.0
+    }
+
     pub fn tensor(&self) -> Tensor<'_> {
         self.0.tensor(crate::ir::TensorId(0))
     }

@@ -8,6 +8,7 @@ mod blame;
 mod control;
 mod datum;
 mod deviation;
+pub mod digest;
 mod engine;
 pub mod inputs;
 mod job;
@@ -22,8 +23,8 @@ mod stepper;
 pub mod tests;
 pub mod wording;
 
-pub use array::{Array, Held, Packed};
+pub use array::{Array, Held};
 pub use datum::{Content, Opaque};
 pub use engine::{Engine, Step};
 pub use job::{GOOD_DECIBELS, Goal, Order, perform};
-pub use stepper::{Position, Watch};
+pub use stepper::Position;

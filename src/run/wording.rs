@@ -29,7 +29,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn new(mood: Mood, value: Option<ValueRef>, text: String) -> Self {
+    pub fn new(mood: Mood, value: Option<ValueRef>, text: String) -> Self {
         Self { mood, text, value }
     }
 }
@@ -245,7 +245,8 @@ fn of_comparison(model: &Model, comparison: &Comparison) -> Vec<Finding> {
     findings
 }
 
-fn charge(model: &Model, suspect: &Suspect) -> String {
+/// The step, its own error and its harm.
+pub fn charge(model: &Model, suspect: &Suspect) -> String {
     let value = suspect.value.of(model);
     // A Relu that has gone into its layer's rounding is not what went wrong.
     let nodes = suspect.nodes.iter().map(|node| node.of(model));

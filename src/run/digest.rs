@@ -1,0 +1,237 @@
+//! A report arranged for looking at: a reading for each value, and the values that are worst.
+
+use hashbrown::HashMap;
+
+use super::report::{Comparison, Form, MASK_FILL, Pair, Report, Seen, Side};
+use super::wording::{self, Finding, Mood};
+use crate::base::problem::{Code, Severity};
+use crate::ir::{Model, Problem, ValueId};
+
+/// What the run found out about one value.
+pub struct Reading {
+    pub value: ValueId,
+    pub form: Option<Form>,
+    /// Its range, or its error.
+    pub text: String,
+    /// In a comparison, the error that its step adds by itself.
+    pub own_text: String,
+    pub mood: Mood,
+    pub measure: Measure,
+}
+
+/// The figure by which values are plotted and ranked.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Measure {
+    /// Integers, text and the fill of a mask have no magnitude that matters.
+    None,
+    /// The largest magnitude.
+    Reach(f64),
+    Decibels(f64),
+    NotFinite,
+}
+
+impl Measure {
+    /// It rises with the cause for concern. A run has reaches or decibels, never both.
+    pub fn badness(self) -> f64 {
+        match self {
+            Self::None => f64::NEG_INFINITY,
+            Self::Reach(reach) => reach,
+            Self::Decibels(decibels) => (-decibels).max(f64::MIN),
+            Self::NotFinite => f64::INFINITY,
+        }
+    }
+}
+
+pub struct Digest {
+    pub is_comparison: bool,
+    /// In the order of the run.
+    pub readings: Vec<Reading>,
+    /// Positions among the readings: those of the findings, and then the others by their figures.
+    pub worst_first: Vec<usize>,
+    pub findings: Vec<Finding>,
+    /// The findings that have a place in the first model, the most important first.
+    pub problems: Vec<Problem>,
+    positions: HashMap<ValueId, usize>,
+}
+
+impl Digest {
+    pub fn of(models: &[&Model], report: &Report) -> Self {
+        let model = models[0];
+        let readings: Vec<_> = match &report.comparison {
+            Some(comparison) => of_pairs(comparison, &report.values),
+            None => report
+                .values
+                .iter()
+                .map(|seen| of_value(model, seen))
+                .collect(),
+        };
+        let values = readings.iter().map(|reading| reading.value);
+        let mut digest = Self {
+            is_comparison: models.len() > 1,
+            positions: values.zip(0..).collect(),
+            readings,
+            worst_first: Vec::new(),
+            findings: wording::findings(model, report),
+            problems: Vec::new(),
+        };
+        digest.problems = problems(model, report, &digest.findings);
+        digest.worst_first = digest.ranked(report);
+        if let Some(failure) = &report.failure {
+            let cause = wording::failure(models[failure.side as usize], failure);
+            let which = if failure.side == Side::Other {
+                "The other model"
+            } else {
+                "The run"
+            };
+            digest.findings.insert(
+                0,
+                Finding::new(Mood::Bad, None, format!("{which} fails at {cause}")),
+            );
+        }
+        digest
+    }
+
+    pub fn position(&self, value: ValueId) -> Option<usize> {
+        self.positions.get(&value).copied()
+    }
+
+    pub fn reading(&self, value: ValueId) -> Option<&Reading> {
+        Some(&self.readings[self.position(value)?])
+    }
+
+    /// A comparison ranks by each step's own error, since the total only says what came before.
+    fn ranked(&self, report: &Report) -> Vec<usize> {
+        let badness = |position: usize| match &report.comparison {
+            Some(comparison) => -comparison.pairs[position].local.decibels(),
+            None => self.readings[position].measure.badness(),
+        };
+        let named = self
+            .problems
+            .iter()
+            .filter_map(|problem| self.position(problem.value?));
+        let named: Vec<_> = named.collect();
+        let rank = |position: &usize| {
+            named
+                .iter()
+                .position(|other| other == position)
+                .unwrap_or(named.len())
+        };
+        let mut order: Vec<_> = (0..self.readings.len()).collect();
+        order.sort_by(|a, b| {
+            rank(a)
+                .cmp(&rank(b))
+                .then(badness(*b).total_cmp(&badness(*a)))
+        });
+        order
+    }
+}
+
+fn of_value(model: &Model, seen: &Seen) -> Reading {
+    let statistics = seen.statistics.as_ref();
+    let is_broken = !seen.is_finite() && !wording::is_mask(model, seen);
+    let is_float = seen.form.dtype().is_some_and(|dtype| dtype.is_float());
+    let bounds = statistics
+        .filter(|of| is_float && of.finite > 0)
+        .map(|of| [of.min, of.max]);
+    let reach = bounds
+        .into_iter()
+        .flatten()
+        .filter(|&bound| bound > MASK_FILL)
+        .map(f64::abs)
+        .reduce(f64::max);
+    let (text, mood, measure) = match statistics {
+        Some(of) if is_broken => (wording::non_finite(of), Mood::Bad, Measure::NotFinite),
+        Some(_) if !seen.is_finite() => ("masked".into(), Mood::Good, Measure::None),
+        _ => (
+            statistics.map(wording::range).unwrap_or_default(),
+            if seen.would_overflow_half() {
+                Mood::Doubtful
+            } else {
+                Mood::Good
+            },
+            reach.map_or(Measure::None, Measure::Reach),
+        ),
+    };
+    Reading {
+        value: seen.value.id(),
+        form: Some(seen.form.clone()),
+        text,
+        own_text: String::new(),
+        mood,
+        measure,
+    }
+}
+
+fn of_pairs(comparison: &Comparison, values: &[Seen]) -> Vec<Reading> {
+    /// The error is then a tenth, and a hundredth, of the signal.
+    const BAD_DECIBELS: f64 = 20.0;
+    const DOUBTFUL_DECIBELS: f64 = 40.0;
+    let forms: HashMap<_, _> = values.iter().map(|seen| (seen.value, &seen.form)).collect();
+    let reading = |pair: &Pair| {
+        let decibels = pair.total.decibels();
+        Reading {
+            value: pair.value.id(),
+            form: forms.get(&pair.value).copied().cloned(),
+            text: wording::decibels(decibels),
+            own_text: wording::decibels(pair.local.decibels()),
+            mood: match decibels {
+                ..BAD_DECIBELS => Mood::Bad,
+                ..DOUBTFUL_DECIBELS => Mood::Doubtful,
+                _ => Mood::Good,
+            },
+            measure: if pair.total.is_broken() {
+                Measure::NotFinite
+            } else {
+                Measure::Decibels(decibels)
+            },
+        }
+    };
+    comparison.pairs.iter().map(reading).collect()
+}
+
+fn problems(model: &Model, report: &Report, findings: &[Finding]) -> Vec<Problem> {
+    let failure = report
+        .failure
+        .as_ref()
+        .filter(|failure| failure.side == Side::First);
+    let of_failure = failure.and_then(|failure| {
+        let node = failure.node?.of(model).id();
+        Some(Problem::at_node(
+            Code::RunFailed,
+            Severity::Error,
+            node,
+            failure.cause.clone(),
+        ))
+    });
+    let code = if report.comparison.is_some() {
+        Code::RunDiffers
+    } else {
+        Code::RunValue
+    };
+    let of_findings = findings.iter().filter_map(|finding| {
+        let severity = if finding.mood == Mood::Bad {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        Some(Problem::at_value(
+            code,
+            severity,
+            finding.value?.of(model),
+            finding.text.clone(),
+        ))
+    });
+    let suspects = report.comparison.iter().flat_map(wording::named_suspects);
+    let of_suspects = suspects.skip(1).map(|suspect| {
+        let text = format!(
+            "Among the worst steps is {}.",
+            wording::charge(model, suspect)
+        );
+        Problem::at_value(code, Severity::Warning, suspect.value.of(model), text)
+    });
+    of_failure
+        .into_iter()
+        .chain(of_findings)
+        .chain(of_suspects)
+        .collect()
+}
