@@ -104,6 +104,7 @@ fn outline(outlined: &Outlined<'_>) {
             root,
             columns: 80,
             medium: Medium::Page,
+            remark: &|_| None,
         }) {
             drawing.write_text(&mut sink()).unwrap();
             svg::write(&mut sink(), &drawing, &[]).unwrap();

@@ -13,7 +13,7 @@ pub use aliases::{Aliases, rough};
 pub use operation::read_scalars;
 pub use phrase::{Phrase, Tone};
 pub use row::{Columns, Row};
-pub use typing::{Calls, Typing};
+pub use typing::{Calls, FoundSizes, Typing};
 
 use super::outline::{Chain, Grouping, Outline, Place, Section};
 use super::structure::{Group, own_name};
@@ -226,7 +226,7 @@ impl<'a> Captions<'a> {
 
     /// `b×s×384`, as it stands beside an edge.
     pub fn shape_text(self, value: Value<'_>) -> Option<String> {
-        match self.typing.type_of(value).shape()? {
+        match self.typing.type_with_found(value).shape()? {
             [] => Some("scalar".into()),
             [only] => Some(format!("[{}]", self.aliases.shorten(&only.to_string()))),
             sizes => Some(join(

@@ -15,6 +15,7 @@ pub enum Tone {
     Gist,
     Accent,
     Warning,
+    Error,
     Operator(Family),
 }
 

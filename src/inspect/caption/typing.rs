@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 
+use crate::ir::ValueId;
 use crate::ir::{DType, FunctionId, Size, Type, Value};
 use crate::shape::{CallId, ShapeView, Shapes};
 
@@ -26,11 +27,15 @@ impl Calls {
     }
 }
 
+/// The shapes that values had in a run.
+pub type FoundSizes = HashMap<ValueId, Vec<i64>>;
+
 #[derive(Clone, Copy)]
 pub struct Typing<'a> {
     /// `None` until inference has run.
     pub shapes: Option<&'a Shapes>,
     pub calls: &'a Calls,
+    pub found: Option<&'a FoundSizes>,
 }
 
 impl<'a> Typing<'a> {
@@ -51,6 +56,25 @@ impl<'a> Typing<'a> {
         }
     }
 
+    /// The same, where each size that is open says what a run found: `?3=17`.
+    pub fn type_with_found(self, value: Value<'_>) -> Type {
+        let mut known = self.type_of(value);
+        let dims = self.found.and_then(|found| found.get(&value.id()));
+        if let (Type::Tensor(tensor), Some(dims)) = (&mut known, dims) {
+            let sizes = tensor
+                .shape
+                .get_or_insert_with(|| vec![Size::Unknown; dims.len()]);
+            let has_same_rank = sizes.len() == dims.len();
+            for (size, found) in sizes.iter_mut().zip(dims).filter(|_| has_same_rank) {
+                let text = size.to_string();
+                if text.contains('?') {
+                    *size = Size::Symbol(format!("{text}={found}"));
+                }
+            }
+        }
+        known
+    }
+
     /// A value's type, with a note if it is the file's word or lies behind a conflict.
     pub fn text(self, value: Value<'_>) -> String {
         self.text_with(value, str::to_owned)
@@ -58,7 +82,7 @@ impl<'a> Typing<'a> {
 
     /// The same, with each name or expression in the shape reworded.
     pub fn text_with(self, value: Value<'_>, reword: impl Fn(&str) -> String) -> String {
-        let mut found = self.type_of(value);
+        let mut found = self.type_with_found(value);
         if let Type::Tensor(tensor) = &mut found {
             for size in tensor.shape.iter_mut().flatten() {
                 if let Size::Symbol(text) = size {

@@ -152,6 +152,8 @@ pub struct Subject<'a> {
     /// Titles are shortened if that makes it this narrow.
     pub columns: usize,
     pub medium: Medium,
+    /// What to write after the title of an item's box.
+    pub remark: &'a dyn Fn(usize) -> Option<Phrase>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

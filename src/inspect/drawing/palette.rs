@@ -23,7 +23,7 @@ pub fn of_tone(tone: Tone) -> Colours {
         Tone::Operator(Family::Layer) => ["#0a4fa8", "#dcebfd"],
         Tone::Operator(Family::Summary) => ["#1a6f36", "#dcf5e2"],
         Tone::Operator(Family::Activation) => ["#8232b4", "#f4e4fc"],
-        Tone::Operator(Family::Control) | Tone::Warning => ["#8a5a00", "#fdf1c8"],
+        Tone::Operator(Family::Control) | Tone::Warning | Tone::Error => ["#8a5a00", "#fdf1c8"],
         Tone::Operator(Family::Movement) => ["#0b6c78", "#daf4f6"],
         Tone::Operator(Family::Other) => ["#24292f", "#eaeef2"],
         Tone::Operator(Family::Constant) | Tone::Faint | Tone::Gist => ["#656d76", "#f6f8fa"],

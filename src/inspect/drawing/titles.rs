@@ -111,6 +111,14 @@ impl Titles<'_> {
     }
 
     pub fn of_box(self, content: Content, nodes: &[NodeId]) -> Vec<Phrase> {
+        let mut title = self.name_of_box(content, nodes);
+        if let Some(remark) = content.item().and_then(self.subject.remark) {
+            title.extend([Phrase::blank(2), remark]);
+        }
+        title
+    }
+
+    fn name_of_box(self, content: Content, nodes: &[NodeId]) -> Vec<Phrase> {
         let captions = self.subject.captions;
         let operator = |id| {
             Phrase::new(

@@ -166,6 +166,7 @@ impl Draw {
             root: root.item,
             columns: COLUMNS,
             medium: Medium::Page,
+            remark: &|_| None,
         };
         let drawing = if self.depth.is_some() {
             Drawing::clearest(subject)
