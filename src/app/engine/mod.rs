@@ -8,3 +8,32 @@ mod wire;
 
 pub use child::serve_if_asked;
 pub use parent::perform;
+
+use crate::base::error::Result;
+use crate::loader::LoadedModel;
+use crate::run::report::Report;
+use crate::run::{Order, Position};
+
+/// It is told the last position, if there is one yet. The run stops if it returns false.
+pub type Watch<'a> = &'a dyn Fn(Option<Position>) -> bool;
+
+/// What does a job. Tests of the explorer bring one that needs no onnxruntime.
+#[derive(Clone, Copy)]
+pub struct Runner(pub fn(&[&LoadedModel], Order, Watch<'_>) -> Result<Report>);
+
+impl Runner {
+    pub fn perform(
+        self,
+        models: &[&LoadedModel],
+        order: Order,
+        watch: Watch<'_>,
+    ) -> Result<Report> {
+        (self.0)(models, order, watch)
+    }
+}
+
+impl Default for Runner {
+    fn default() -> Self {
+        Self(perform)
+    }
+}

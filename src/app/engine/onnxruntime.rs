@@ -72,7 +72,7 @@ impl OnnxRuntime {
             }
         }
         Err(Error::unsupported(format!(
-            "running a network needs onnxruntime, which is not in {}. To get it: pip install onnxruntime",
+            "running a network needs onnxruntime: pip install onnxruntime. It is not in {}",
             join(Place::ALL.map(Place::name), ", ")
         )))
     }

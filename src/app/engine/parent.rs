@@ -5,6 +5,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use super::Watch;
 use super::wire::{self, ModelHeader, Reply, Request};
 use crate::base::error::{Error, Result};
 use crate::base::external::ExternalData;
@@ -16,12 +17,7 @@ use crate::run::{Order, Position};
 /// How soon a cancellation is noticed while one node takes long.
 const PATIENCE: Duration = Duration::from_millis(40);
 
-/// `watch` is told the last position, if there is one yet. The run stops if it returns false.
-pub fn perform(
-    models: &[&LoadedModel],
-    order: Order,
-    watch: &dyn Fn(Option<Position>) -> bool,
-) -> Result<Report> {
+pub fn perform(models: &[&LoadedModel], order: Order, watch: Watch<'_>) -> Result<Report> {
     let mut child = Command::new(std::env::current_exe()?)
         .arg(wire::ARGUMENT)
         // This must be set before the library starts, or it reports that it has.
@@ -41,7 +37,7 @@ fn converse(
     child: &mut Child,
     models: &[&LoadedModel],
     order: Order,
-    watch: &dyn Fn(Option<Position>) -> bool,
+    watch: Watch<'_>,
 ) -> Result<Report> {
     let (Some(requests), Some(replies)) = (child.stdin.take(), child.stdout.take()) else {
         return Err(Error::io("the process for the run has no pipes"));

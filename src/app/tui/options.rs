@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use crate::app::engine::Runner;
 use crate::app::model_file::ModelFile;
 use crate::app::rows::Hints;
+use crate::run::inputs::Request;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -13,6 +15,9 @@ pub struct Options {
     pub rows: Option<PathBuf>,
     pub background: Option<PathBuf>,
     pub hints: Hints,
+    /// Those of a run.
+    pub inputs: Request,
+    pub runner: Runner,
     pub ascii: bool,
     pub no_colour: bool,
     pub no_mouse: bool,

@@ -11,6 +11,8 @@ use super::diff::DiffCommand;
 use super::info::Info;
 use super::{Cli, Run};
 use crate::app::cli::args::{CsvArgs, ModelArgs};
+use crate::app::cli::running::InputArgs;
+use crate::app::engine::Runner;
 use crate::app::tui;
 use crate::base::text::suggestion;
 
@@ -28,6 +30,8 @@ pub struct Explore {
     background: Option<PathBuf>,
     #[command(flatten)]
     csv: CsvArgs,
+    #[command(flatten)]
+    inputs: InputArgs,
     /// Draw with ASCII characters only
     #[arg(long)]
     ascii: bool,
@@ -69,6 +73,8 @@ impl Run for Explore {
             rows: self.rows.clone(),
             background: self.background.clone(),
             hints: self.csv.hints(),
+            inputs: self.inputs.request(),
+            runner: Runner::default(),
             ascii: self.ascii,
             no_colour: std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()),
             no_mouse: self.no_mouse,

@@ -95,6 +95,9 @@ pub trait Tab: Component {
     /// The pane has just got the focus, or been clicked.
     fn entered(&mut self, _pane: Pane, _cx: &mut Context<'_>) {}
 
+    /// A key has opened it, from a tab in which this was selected.
+    fn arrive_from(&mut self, _subject: Subject, _cx: &mut Context<'_>) {}
+
     /// A press that it does not take is a [click](Self::click).
     fn point(&mut self, _pane: Pane, _gesture: Gesture, _cx: &mut Context<'_>) -> Handled {
         Handled::No

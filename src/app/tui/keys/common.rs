@@ -17,6 +17,7 @@ pub enum Action {
     /// By its place in the list of tabs.
     OpenTab(usize),
     SetAxes,
+    Run,
     Zoom,
     Help,
     Copy,
@@ -118,6 +119,11 @@ pub const FINDING: &[Binding] = &[
         "Next and previous match",
     ),
     bind(&[("a", &SetAxes)], "Edit axes and input shapes").hint("axes"),
+    bind(
+        &[("r", &Run)],
+        "Run the model, or both, in onnxruntime; Esc cancels",
+    )
+    .hint("run"),
 ];
 
 pub const GENERAL: &[Binding] = &[
@@ -151,7 +157,7 @@ pub const GRAPH: Keys = Keys {
         .hint("back"),
         bind(
             &[("!", &Walk::NextProblem)],
-            "Go to the next shape conflict or baked axis",
+            "Go to the next bad value of a run, shape conflict or baked axis",
         ),
         bind(
             &[("o", &Walk::Regroup)],

@@ -138,6 +138,7 @@ impl Session {
         self.files.outdated = None;
         if let Some(other) = self.files.other.as_mut().filter(|other| other.path == path) {
             other.opened = opened.clone();
+            self.forget_run();
         }
         if path != self.files.model.path {
             return self.outbox.notify(format!("reloaded {name}"));

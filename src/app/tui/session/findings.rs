@@ -1,4 +1,4 @@
-//! The problems from inference, the structure and the weights, in one list.
+//! The problems from inference, the structure, the weights and a run, in one list.
 
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ use crate::ir::Problem;
 pub struct Findings {
     of_shapes: Arc<[Problem]>,
     of_structure: Option<Vec<Problem>>,
+    of_run: Arc<[Problem]>,
     /// Opening a model reads no weights, so the scan waits until it is asked for.
     scan: Option<Scan>,
     all: Arc<[Problem]>,
@@ -66,8 +67,13 @@ impl Findings {
         }
     }
 
+    pub(super) fn set_of_run(&mut self, problems: Arc<[Problem]>) {
+        self.of_run = problems;
+        self.gather();
+    }
+
     fn gather(&mut self) {
-        let mut all = self.of_shapes.to_vec();
+        let mut all = [&*self.of_shapes, &*self.of_run].concat();
         all.extend(self.of_structure.iter().flatten().cloned());
         if let Some(Scan::Finished(problems)) = &self.scan {
             all.extend_from_slice(problems);

@@ -8,6 +8,7 @@ mod findings;
 mod matches;
 mod opened;
 mod outbox;
+mod runs;
 mod shapes;
 mod succession;
 mod writing;
@@ -22,6 +23,7 @@ pub use findings::Findings;
 pub use matches::{Admits, Matches};
 pub use opened::Opened;
 pub use outbox::{Outcome, Refusal};
+pub use runs::{Ran, Runs, Stage};
 pub use shapes::LiveShapes;
 pub use succession::{Former, Successor};
 pub use writing::{Part, WriteOrder};
@@ -35,6 +37,7 @@ use crate::inspect::caption::Captions;
 use crate::inspect::outline::Outline;
 use crate::ir::FunctionId;
 use crate::loader::LoadedModel;
+use crate::run::inputs::Request;
 use crate::shape::{CallId, Overrides};
 use crate::trees::predict::Predictor;
 use outbox::Outbox;
@@ -60,6 +63,9 @@ pub enum Change {
     /// Drops the edits, if there are any.
     Reload,
     SwapModels,
+    SetInputs(Request),
+    Run,
+    CancelRun,
 }
 
 pub struct Session {
@@ -74,6 +80,7 @@ pub struct Session {
     findings: Findings,
     differences: Differences,
     matches: Matches,
+    runs: Runs,
     predictor: Option<Result<Arc<Predictor>>>,
     column_names: Vec<String>,
     outbox: Outbox,
@@ -98,6 +105,7 @@ impl Session {
             findings: Findings::start(&opened, &mut outbox),
             differences: Differences::default(),
             matches: Matches::default(),
+            runs: Runs::default(),
             predictor: None,
             column_names: Vec::new(),
             outbox,
@@ -149,6 +157,10 @@ impl Session {
         &self.matches
     }
 
+    pub fn runs(&self) -> &Runs {
+        &self.runs
+    }
+
     /// `None` while the trees are being read.
     pub fn predictor(&self) -> Option<&Result<Arc<Predictor>>> {
         self.predictor.as_ref()
@@ -178,6 +190,9 @@ impl Session {
             Change::FileChanged(path) => self.file_changed(&path),
             Change::Reload => self.reload(),
             Change::SwapModels => self.swap_models(),
+            Change::SetInputs(request) => self.runs.request = request,
+            Change::Run => self.start_run(),
+            Change::CancelRun => self.cancel_run(),
         }
     }
 
@@ -186,6 +201,7 @@ impl Session {
         self.shapes.receive(news);
         self.findings.receive(news, self.shapes.problems());
         self.matches.receive(news);
+        self.receive_run(news);
         self.editing.receive(news, &mut self.outbox);
         if let Some(reloaded) = news.take() {
             self.reloaded(reloaded);

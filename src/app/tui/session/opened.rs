@@ -58,6 +58,10 @@ impl Opened {
         }
     }
 
+    pub fn by_scope(&self) -> &Outline {
+        &self.by_scope
+    }
+
     /// That by scope is ready, and the other is made on first use.
     pub fn outline(&self, grouping: Grouping) -> &Arc<Outline> {
         match grouping {

@@ -6,7 +6,7 @@ use super::Opened;
 use super::outbox::Outbox;
 use crate::app::tui::runtime::{Job, News, Worker};
 use crate::base::text::join;
-use crate::inspect::caption::{Calls, Typing};
+use crate::inspect::caption::{Calls, FoundSizes, Typing};
 use crate::ir::{FunctionId, Problem, Type, Value};
 use crate::shape::{CallId, CallShapes, Overrides, ShapeView, Shapes};
 
@@ -17,6 +17,8 @@ pub struct LiveShapes {
     overrides: Overrides,
     inferred: Option<Inferred>,
     calls: Arc<Calls>,
+    /// From the last run, if that was made with these overrides.
+    pub(super) found: Option<Arc<FoundSizes>>,
     followed_axis: Option<usize>,
     followers: Option<Followers>,
     /// The overrides with which followers were last sought. Editing the axis itself does not change
@@ -41,6 +43,7 @@ impl LiveShapes {
             overrides,
             inferred: None,
             calls: Arc::default(),
+            found: None,
             followed_axis: None,
             followers: None,
             probed: None,
@@ -68,6 +71,10 @@ impl LiveShapes {
         &self.calls
     }
 
+    pub fn found(&self) -> Option<&Arc<FoundSizes>> {
+        self.found.as_ref()
+    }
+
     pub fn shown_call(&self, function: FunctionId) -> Option<CallId> {
         self.calls.shown(function)
     }
@@ -89,6 +96,7 @@ impl LiveShapes {
         Typing {
             shapes: self.inferred().map(Arc::as_ref),
             calls: &self.calls,
+            found: self.found.as_deref(),
         }
     }
 
@@ -135,6 +143,7 @@ impl LiveShapes {
         outbox: &mut Outbox,
     ) {
         self.overrides = overrides.clone();
+        self.found = None;
         outbox.run(Infer {
             opened: opened.clone(),
             overrides,

@@ -102,6 +102,7 @@ impl Session {
         self.predictor = None;
         self.outbox.run(Prepare(self.opened.clone()));
         self.findings = Findings::start(&self.opened, &mut self.outbox);
+        self.forget_run();
         Former { opened, ids }
     }
 

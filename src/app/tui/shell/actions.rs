@@ -23,7 +23,12 @@ impl Workspace {
         match action {
             Action::Move(motion) => self.move_in(self.focus.pane, motion),
             Action::Fold | Action::Unfold | Action::Accept => {}
+            Action::Back if self.session.runs().is_running() => {
+                self.change(Change::CancelRun);
+                self.notify("the run is cancelled");
+            }
             Action::Back => self.back(),
+            Action::Run => self.change(Change::Run),
             Action::NextPane(by) => self.next_pane(by),
             Action::OpenTab(tab) => self.open_tab_by_key(tab),
             Action::SetAxes => self.open_axes(),
@@ -87,7 +92,11 @@ impl Workspace {
         if let Some(reason) = self.tabs[tab].absence(&self.session) {
             return self.notify(reason);
         }
+        let subject = self.front().subject(&self.session);
         self.open_tab(tab);
+        if let Some(subject) = subject {
+            self.with_tab(tab, |tab, cx| tab.arrive_from(subject, cx));
+        }
         if tabs::ALL[tab].opens_in_field {
             self.move_in(self.focus.pane, Motion::To(0));
         }

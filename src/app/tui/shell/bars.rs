@@ -96,18 +96,19 @@ pub fn draw_notice(frame: &mut Frame<'_>, area: Rect, text: &str) {
     lines(frame, area, [Line::styled(format!(" {text}"), WARNING)]);
 }
 
-/// Of two bindings with the same hint, the first shows.
+/// Of two bindings with the same hint or the same keys, the first shows.
 pub fn draw_hints<'b>(
     frame: &mut Frame<'_>,
     area: Rect,
     bindings: impl IntoIterator<Item = &'b Binding>,
 ) {
     let mut hints: Vec<(String, Hint)> = Vec::new();
+    let mut taken = Vec::new();
     for binding in bindings {
-        if let Some(hint) = binding
-            .hint
-            .filter(|hint| hints.iter().all(|(_, other)| other.word != hint.word))
-        {
+        let is_shadowed = taken.contains(&binding.key_names());
+        taken.push(binding.key_names());
+        let is_new = |hint: &Hint| hints.iter().all(|(_, other)| other.word != hint.word);
+        if let Some(hint) = binding.hint.filter(|hint| !is_shadowed && is_new(hint)) {
             hints.push((binding.key_names(), hint));
         }
     }

@@ -8,13 +8,22 @@ use super::workspace::{Who, Workspace};
 use super::{bars, keymap};
 use crate::app::tui::component::Pane;
 use crate::app::tui::keys::Binding;
+use crate::app::tui::keys::{self, Action};
 use crate::app::tui::tabs;
 use crate::app::tui::widgets::area::{cut_left, cut_right};
+use crate::app::tui::widgets::cells::progress;
 use crate::app::tui::widgets::panel::{Panel, lines};
 use crate::app::tui::widgets::theme::{PLAIN, SELECTED};
 
 /// The columns of the top line that the tabs leave for the file's name.
 const MIN_SUMMARY_WIDTH: usize = 18;
+
+#[derive(Clone, Copy)]
+enum TitleForm {
+    Spaced,
+    Tight,
+    Digit,
+}
 
 pub struct TabTitle {
     pub tab: usize,
@@ -72,16 +81,31 @@ impl Workspace {
         let header = self.bands().header;
         let offered =
             (0..self.tabs.len()).filter(|&tab| self.tabs[tab].absence(&self.session).is_none());
-        let in_full = |tab: usize| format!(" {} {} ", keymap::DIGITS[tab], tabs::ALL[tab].title);
-        let fits = offered.clone().map(|tab| in_full(tab).len()).sum::<usize>() + MIN_SUMMARY_WIDTH
-            <= header.width.into();
-        let text = |tab| {
-            if fits || tab == self.focus.tab {
-                in_full(tab)
+        let text_in = |form: TitleForm, tab: usize| {
+            let (digit, title) = (keymap::DIGITS[tab], tabs::ALL[tab].title);
+            match if tab == self.focus.tab {
+                TitleForm::Spaced
             } else {
-                format!(" {} ", keymap::DIGITS[tab])
+                form
+            } {
+                TitleForm::Spaced => format!(" {digit} {title} "),
+                TitleForm::Tight => format!(" {digit} {title}"),
+                TitleForm::Digit => format!(" {digit} "),
             }
         };
+        let fits = |&form: &TitleForm| {
+            offered
+                .clone()
+                .map(|tab| text_in(form, tab).len())
+                .sum::<usize>()
+                + MIN_SUMMARY_WIDTH
+                <= header.width.into()
+        };
+        let form = [TitleForm::Spaced, TitleForm::Tight]
+            .into_iter()
+            .find(fits)
+            .unwrap_or(TitleForm::Digit);
+        let text = |tab| text_in(form, tab);
 
         let (_, mut rest) = cut_right(
             header,
@@ -119,6 +143,11 @@ impl Workspace {
         }
         if let Some(keys) = self.overlays.last().and_then(|overlay| overlay.hinted()) {
             return bars::draw_hints(frame, area, keys.bindings);
+        }
+        if let Some((share, node)) = self.session.run_progress() {
+            let cancel = keys::name(Action::Back);
+            let text = format!("running {}  {cancel} cancels  {node}", progress(share, 12));
+            return bars::draw_notice(frame, area, &text);
         }
         let owner = self.keyboard_owner();
         let component = self.component(owner);

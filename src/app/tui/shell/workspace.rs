@@ -44,7 +44,8 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn new(session: Session, options: &Options, screen: Rect) -> Self {
+    pub fn new(mut session: Session, options: &Options, screen: Rect) -> Self {
+        session.prepare_runs(options.runner, options.inputs.clone());
         let view = View {
             session: &session,
             area: Bands::of(screen).body,

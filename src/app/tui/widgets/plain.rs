@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
 /// Every character that the views draw. What is not listed comes from the model.
-const STAND_INS: [(&str, &str); 21] = [
+const STAND_INS: [(&str, &str); 22] = [
     ("─┄", "-"),
     ("━", "="),
     ("│┃├┤", "|"),
@@ -13,6 +13,7 @@ const STAND_INS: [(&str, &str); 21] = [
     ("▸›→", ">"),
     ("‹←", "<"),
     ("▾", "v"),
+    ("▲", "^"),
     ("┆╎", ":"),
     ("○", "o"),
     ("×", "x"),

@@ -5,6 +5,7 @@ use ratatui::style::{Color, Modifier, Style};
 use crate::base::problem::Severity;
 use crate::inspect::caption::Tone;
 use crate::ops::Family;
+use crate::run::wording::Mood;
 
 pub const PLAIN: Style = Style::new();
 pub const DIM: Style = Style::new().add_modifier(Modifier::DIM);
@@ -42,6 +43,7 @@ pub fn tone(tone: Tone) -> Style {
         Tone::Faint | Tone::Gist => DIM,
         Tone::Accent => ACCENT,
         Tone::Warning => WARNING,
+        Tone::Error => ERROR,
         Tone::Operator(of) => family(of),
     }
 }
@@ -51,5 +53,13 @@ pub fn severity(severity: Severity) -> Style {
         Severity::Error => ERROR,
         Severity::Warning => WARNING,
         Severity::Note => DIM,
+    }
+}
+
+pub fn mood(mood: Mood) -> Style {
+    match mood {
+        Mood::Good => PLAIN,
+        Mood::Doubtful => WARNING,
+        Mood::Bad => PLAIN.fg(Color::Red),
     }
 }

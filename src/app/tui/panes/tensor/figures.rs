@@ -7,10 +7,10 @@ use ratatui::widgets::Sparkline;
 
 use crate::app::tui::widgets::area::cut_bottom;
 use crate::app::tui::widgets::cells::cell;
-use crate::app::tui::widgets::panel::lines;
+use crate::app::tui::widgets::panel::{lines, wrapped};
 use crate::app::tui::widgets::theme::{ACCENT, DIM, PLAIN};
 use crate::base::error::Result;
-use crate::base::text::rounded;
+use crate::base::text::{grouped, rounded};
 use crate::inspect::Progress;
 use crate::inspect::dequantise::Dequantiser;
 use crate::inspect::statistics::{BINS, Statistics, histogram, statistics};
@@ -52,6 +52,27 @@ impl Figures {
             .chunks(per_line)
             .map(|figures| figures.iter().flat_map(spans).collect())
             .collect()
+    }
+
+    /// For a low pane, where the histogram's scale shows the bounds.
+    pub fn brief_lines(&self, columns: usize) -> Vec<Line<'static>> {
+        let of = &self.statistics;
+        let mut facts = match of.finite {
+            0 => Vec::new(),
+            _ if of.min == of.max => vec![format!("all {}", rounded(of.min, 6))],
+            _ => vec![
+                format!("mean {}", rounded(of.mean, 4)),
+                format!("std {}", rounded(of.deviation(), 4)),
+            ],
+        };
+        let counts = [
+            (of.zeros, "zero"),
+            (of.nans, "NaN"),
+            (of.infinities, "infinite"),
+        ];
+        let present = counts.into_iter().filter(|&(count, _)| count > 0);
+        facts.extend(present.map(|(count, kind)| format!("{} {kind}", grouped(count))));
+        wrapped(&facts.join(", "), 0, columns, PLAIN).collect()
     }
 
     pub fn draw_histogram(&self, frame: &mut Frame<'_>, area: Rect) {

@@ -13,9 +13,12 @@ mod origin;
 mod picture;
 mod ports;
 mod problem_marks;
+mod readings;
 mod tree;
 mod tree_view;
 mod walk;
+
+use std::sync::Arc;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -39,6 +42,7 @@ use inspection::{Inspect, Inspection};
 use marks::DiffMarks;
 use picture::Picture;
 use problem_marks::ProblemMarks;
+use readings::Readings;
 use tree::{Regrouped, Tree};
 
 pub const TAB: TabKind = TabKind {
@@ -85,6 +89,7 @@ struct GraphTab {
     cost_columns: CostColumns,
     problem_marks: ProblemMarks,
     diff_marks: DiffMarks,
+    readings: Option<Arc<Readings>>,
     /// What the side panes' cursors and the inspection are about.
     detailed: Option<Place>,
     inspection: Option<Inspection>,
@@ -118,6 +123,7 @@ impl GraphTab {
             cost_columns: CostColumns::None,
             problem_marks: ProblemMarks::default(),
             diff_marks: DiffMarks::default(),
+            readings: None,
             detailed: None,
             inspection: None,
             ports: Cursor::default(),
@@ -155,6 +161,25 @@ impl GraphTab {
                     .fold_as_at_first(self.first_rows(cx.view()), self.height(TREE, cx.view()));
                 self.picture = Picture::default();
             }
+        }
+    }
+
+    fn refresh_readings(&mut self, view: View<'_>) {
+        let outline = self.tree.outline();
+        let Some(ran) = &view.session.runs().last else {
+            self.readings = None;
+            return;
+        };
+        // A narrow outline has room for one kind of figures.
+        if self.readings.is_none() && self.cost_columns == CostColumns::Narrow {
+            self.cost_columns = CostColumns::None;
+        }
+        if !self
+            .readings
+            .as_ref()
+            .is_some_and(|readings| readings.is_of(outline, ran))
+        {
+            self.readings = Some(Readings::new(outline, ran, view.model()).into());
         }
     }
 
@@ -293,9 +318,11 @@ impl Component for GraphTab {
     }
 
     fn refresh(&mut self, cx: &mut Context<'_>) {
+        self.refresh_readings(cx.view());
         if self.shows_picture && cx.view().is_in_front() {
             let room = self.room(cx.view());
-            self.picture.refresh(&mut self.tree, room, cx);
+            self.picture
+                .refresh(&mut self.tree, self.readings.as_ref(), room, cx);
         }
         self.headline.refresh(cx);
         self.costs.refresh(self.tree.outline(), cx);

@@ -33,13 +33,29 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
         .collect();
     let (heading, costs) = cost_columns(tab, captions, &items);
 
+    let readings = reading_column(tab, session, &items);
+    let readings_width = readings.iter().map(Line::width).max().unwrap_or(0);
     let position = tree.cursor().position(tree.rows().len(), panel.height());
-    let room = border::draw(frame, panel, tab, session, width(&heading), position);
+    let room = border::draw(
+        frame,
+        panel,
+        tab,
+        session,
+        width(&heading) + readings_width,
+        position,
+    );
     let (marks, rest) = cut_left(room, MARKS_WIDTH);
     let (area, cost_area) = cut_right(rest, width(&heading) as u16);
+    let (area, readings_area) = cut_right(area, readings_width as u16);
     if area.is_empty() {
         return;
     }
+    let from_border = Rect {
+        y: panel.area.y,
+        height: readings_area.height + 1,
+        ..readings_area
+    };
+    lines(frame, from_border, readings);
 
     let rows = rows(tab, captions, &items, area.width.into());
     let columns = Columns::fitting(&rows, area.width.into());
@@ -155,6 +171,24 @@ fn result(
         None => PLAIN,
     };
     type_cell(text, columns, style)
+}
+
+/// The heading, and then a line for each item. There is none before a run.
+fn reading_column(tab: &GraphTab, session: &Session, items: &[usize]) -> Vec<Line<'static>> {
+    let Some(readings) = &tab.readings else {
+        return Vec::new();
+    };
+    let line =
+        |text: &str, style| Line::from(Span::styled(format!(" {text}"), style)).right_aligned();
+    let of_item = |&item: &usize| {
+        let phrase = readings.phrase(item, tab.tree.is_open(item), session.model());
+        phrase.map_or(Line::default(), |phrase| {
+            line(&phrase.text, theme::tone(phrase.tone))
+        })
+    };
+    std::iter::once(line(readings.heading(), DIM))
+        .chain(items.iter().map(of_item))
+        .collect()
 }
 
 /// The heading, and a line for each item. Of an expression, only the largest term fits.

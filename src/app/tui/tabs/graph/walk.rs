@@ -117,11 +117,14 @@ impl GraphTab {
 
     fn go_to_problem_after(&mut self, here: Option<Subject>, cx: &mut Context<'_>) {
         let mut seen = HashSet::new();
-        let nodes = cx
-            .session()
-            .shapes()
-            .problems()
+        let session = cx.session();
+        let of_run = session
+            .runs()
+            .last
             .iter()
+            .flat_map(|ran| ran.problems.iter());
+        let nodes = of_run
+            .chain(session.shapes().problems().iter())
             .filter_map(Problem::node);
         let nodes: Vec<_> = nodes.filter(|&node| seen.insert(node)).collect();
         let here = nodes
@@ -129,7 +132,7 @@ impl GraphTab {
             .position(|&node| here == Some(Subject::Node(node)));
         match nodes.get(here.map_or(0, |here| (here + 1) % nodes.len())) {
             Some(&node) => self.go_to(Place::Node(node), cx),
-            None => cx.notify("no shape conflict or baked axis"),
+            None => cx.notify("no shape conflict, baked axis or bad value"),
         }
     }
 

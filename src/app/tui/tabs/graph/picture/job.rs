@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use crate::app::tui::runtime::{Job, Worker};
 use crate::app::tui::session::{Opened, Session};
+use crate::app::tui::tabs::graph::readings::Readings;
 use crate::app::tui::tabs::graph::tree::Tree;
+use crate::inspect::caption::FoundSizes;
 use crate::inspect::caption::{Calls, Typing};
 use crate::inspect::drawing::{Drawing, Medium, Nesting, Subject, TooLarge};
 use crate::inspect::outline::{Folds, Outline};
@@ -18,6 +20,8 @@ pub struct Draw {
     root: usize,
     shapes: Option<Arc<Shapes>>,
     calls: Arc<Calls>,
+    found: Option<Arc<FoundSizes>>,
+    readings: Option<Arc<Readings>>,
     columns: usize,
 }
 
@@ -27,7 +31,12 @@ pub struct Drawn {
 }
 
 impl Draw {
-    pub fn of(tree: &Tree, session: &Session, columns: usize) -> Self {
+    pub fn of(
+        tree: &Tree,
+        readings: Option<&Arc<Readings>>,
+        session: &Session,
+        columns: usize,
+    ) -> Self {
         Self {
             opened: session.opened().clone(),
             outline: tree.outline().clone(),
@@ -35,6 +44,8 @@ impl Draw {
             root: tree.root(),
             shapes: session.shapes().inferred().cloned(),
             calls: session.shapes().calls().clone(),
+            found: session.shapes().found().cloned(),
+            readings: readings.cloned(),
             columns,
         }
     }
@@ -50,6 +61,7 @@ impl PartialEq for Draw {
         self.has_boxes_of(other)
             && self.shapes.as_ref().map(Arc::as_ptr) == other.shapes.as_ref().map(Arc::as_ptr)
             && Arc::ptr_eq(&self.calls, &other.calls)
+            && self.readings.as_ref().map(Arc::as_ptr) == other.readings.as_ref().map(Arc::as_ptr)
             && self.columns == other.columns
     }
 }
@@ -61,6 +73,7 @@ impl Job for Draw {
         let typing = Typing {
             shapes: self.shapes.as_deref(),
             calls: &self.calls,
+            found: self.found.as_deref(),
         };
         let subject = Subject {
             captions: self.opened.captions(&self.outline, typing),
@@ -68,6 +81,11 @@ impl Job for Draw {
             root: self.root,
             columns: self.columns,
             medium: Medium::Window,
+            remark: &|item| {
+                self.readings
+                    .as_ref()?
+                    .phrase(item, self.folds.is_open(item), self.opened.model())
+            },
         };
         Some(Drawn {
             drawing: Drawing::new(subject, Nesting::Framed),

@@ -7,11 +7,14 @@ mod spot;
 mod view;
 mod window;
 
+use std::sync::Arc;
+
 use ratatui::layout::{Position, Rect};
 
 pub use moves::{KEYS, Move};
 pub use view::draw;
 
+use super::readings::Readings;
 use super::tree::Tree;
 use crate::app::tui::component::Context;
 use crate::app::tui::runtime::News;
@@ -98,8 +101,14 @@ impl Picture {
         Some(self.spot()?.title(self.drawing()?).at - self.origin)
     }
 
-    pub fn refresh(&mut self, tree: &mut Tree, room: Rect, cx: &mut Context<'_>) {
-        let wanted = Draw::of(tree, cx.session(), Window::columns_in(room));
+    pub fn refresh(
+        &mut self,
+        tree: &mut Tree,
+        readings: Option<&Arc<Readings>>,
+        room: Rect,
+        cx: &mut Context<'_>,
+    ) {
+        let wanted = Draw::of(tree, readings, cx.session(), Window::columns_in(room));
         if self.asked.as_ref() != Some(&wanted) {
             self.asked = Some(wanted.clone());
             cx.run(wanted);

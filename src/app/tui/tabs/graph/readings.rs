@@ -1,0 +1,84 @@
+//! What the last run found, for each row and box. One that is folded shows its worst value.
+
+use std::sync::Arc;
+
+use crate::app::tui::session::Ran;
+use crate::inspect::caption::{Phrase, Tone};
+use crate::inspect::outline::{Outline, Place};
+use crate::ir::Model;
+use crate::run::digest::Reading;
+use crate::run::wording::Mood;
+
+pub struct Readings {
+    outline: Arc<Outline>,
+    ran: Arc<Ran>,
+    /// By item, the position of the worst reading within it.
+    worst: Vec<Option<u32>>,
+}
+
+impl Readings {
+    pub fn new(outline: &Arc<Outline>, ran: &Arc<Ran>, model: &Model) -> Self {
+        let mut readings = Self {
+            outline: outline.clone(),
+            ran: ran.clone(),
+            worst: vec![None; outline.items.len()],
+        };
+        // An item comes before all that it holds.
+        for item in (0..outline.items.len()).rev() {
+            let worst = readings.worst_of([readings.own(item, model), readings.worst[item]]);
+            readings.worst[item] = worst;
+            if let Some(parent) = outline.parent(item) {
+                readings.worst[parent] = readings.worst_of([worst, readings.worst[parent]]);
+            }
+        }
+        readings
+    }
+
+    pub fn is_of(&self, outline: &Arc<Outline>, ran: &Arc<Ran>) -> bool {
+        Arc::ptr_eq(&self.outline, outline) && Arc::ptr_eq(&self.ran, ran)
+    }
+
+    pub fn heading(&self) -> &'static str {
+        if self.ran.digest.is_comparison {
+            "SQNR"
+        } else {
+            "range"
+        }
+    }
+
+    pub fn phrase(&self, item: usize, is_open: bool, model: &Model) -> Option<Phrase> {
+        let position = if is_open {
+            self.own(item, model)
+        } else {
+            self.worst[item]
+        };
+        let Reading { text, mood, .. } = self.reading(position?);
+        let tone = match mood {
+            Mood::Good => Tone::Faint,
+            Mood::Doubtful => Tone::Warning,
+            Mood::Bad => Tone::Error,
+        };
+        Some(Phrase::new(text, tone))
+    }
+
+    fn own(&self, item: usize, model: &Model) -> Option<u32> {
+        let place = self.outline.place(item);
+        let is_single = matches!(
+            place,
+            Place::Node(_) | Place::Input(_) | Place::Output(_) | Place::Initializer(_)
+        );
+        let values = place.values(model).filter(|_| is_single);
+        self.worst_of(values.map(|value| Some(self.ran.digest.position(value.id())? as u32)))
+    }
+
+    /// The earliest of equals.
+    fn worst_of(&self, positions: impl IntoIterator<Item = Option<u32>>) -> Option<u32> {
+        let badness = |position: u32| self.reading(position).measure.badness();
+        let positions = positions.into_iter().flatten();
+        positions.max_by(|&a, &b| badness(a).total_cmp(&badness(b)).then(b.cmp(&a)))
+    }
+
+    fn reading(&self, position: u32) -> &Reading {
+        &self.ran.digest.readings[position as usize]
+    }
+}
