@@ -4,6 +4,7 @@ mod diff;
 mod graph;
 mod predict;
 mod problems;
+mod run;
 mod values;
 mod weights;
 
@@ -17,4 +18,5 @@ pub const ALL: &[TabKind] = &[
     problems::TAB,
     predict::TAB,
     diff::TAB,
+    run::TAB,
 ];

@@ -1,0 +1,196 @@
+//! The elements of the selected value. A run keeps none, so it is made again as far as that value.
+
+use std::sync::Arc;
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use crate::app::tui::component::{Context, Handled, Request};
+use crate::app::tui::keys::Command;
+use crate::app::tui::panes::tensor::figures::Figures;
+use crate::app::tui::panes::tensor::grid::Grid;
+use crate::app::tui::panes::tensor::{Choice, Origin};
+use crate::app::tui::runtime::{Job, News, Task, Worker};
+use crate::app::tui::session::{Opened, Ran};
+use crate::app::tui::widgets::area::below;
+use crate::app::tui::widgets::cursor::Motion;
+use crate::app::tui::widgets::panel::{Labels, Panel, lines, wrapped};
+use crate::app::tui::widgets::theme::{DIM, WARNING};
+use crate::base::error::{Error, Result};
+use crate::base::text::clip_start;
+use crate::ir::{Model, ValueId};
+use crate::run::Goal;
+
+const ROOM_FOR_ALL_FIGURES: u16 = 12;
+
+pub struct Elements {
+    value: ValueId,
+    /// `None` while they are on their way.
+    fetched: Option<Result<Fetched>>,
+}
+
+struct Fetched {
+    /// A model that stores nothing else.
+    holder: Arc<Opened>,
+    choice: Choice,
+    figures: Figures,
+    grid: Grid,
+}
+
+struct Fetch {
+    ran: Arc<Ran>,
+    value: ValueId,
+}
+
+impl Fetch {
+    fn fetched(&self, is_wanted: &dyn Fn() -> bool) -> Result<Fetched> {
+        let report = self
+            .ran
+            .again(Goal::Fetch(self.value.into()), &|_| is_wanted())?;
+        let missing = || {
+            Error::input(
+                report
+                    .failure
+                    .as_ref()
+                    .map_or("it was cancelled", |failure| &failure.cause),
+            )
+        };
+        let holder = Opened::new(
+            report
+                .kept
+                .first()
+                .ok_or_else(missing)?
+                .array
+                .open()?
+                .into_model(),
+        );
+        let (stored, tensor) = holder.model().weights().next().ok_or_else(missing)?;
+        Ok(Fetched {
+            choice: Choice {
+                value: stored.id(),
+                is_real: false,
+                origin: Origin::Run(self.value),
+            },
+            figures: Figures::of(tensor, None, &|_| is_wanted())?.ok_or_else(missing)?,
+            grid: Grid::new(stored.id(), tensor),
+            holder,
+        })
+    }
+}
+
+impl Job for Fetch {
+    type News = Elements;
+
+    fn perform(self, worker: &Worker<'_, Elements>) -> Option<Elements> {
+        let fetched = Some(self.fetched(&|| !worker.is_superseded()));
+        (!worker.is_superseded()).then_some(Elements {
+            value: self.value,
+            fetched,
+        })
+    }
+}
+
+impl Elements {
+    pub fn fetch(value: ValueId, ran: &Arc<Ran>, cx: &mut Context<'_>) -> Self {
+        cx.run(Fetch {
+            ran: ran.clone(),
+            value,
+        });
+        Self {
+            value,
+            fetched: None,
+        }
+    }
+
+    /// Gives up those that are on their way, and keeps those that have come.
+    pub fn stop(elements: &mut Option<Self>, cx: &mut Context<'_>) {
+        if elements
+            .take_if(|elements| elements.fetched.is_none())
+            .is_some()
+        {
+            cx.request(Request::Run(Task::cancelling::<Fetch>()));
+        }
+    }
+
+    pub fn value(&self) -> ValueId {
+        self.value
+    }
+
+    fn ready(&mut self) -> Option<&mut Fetched> {
+        self.fetched.as_mut()?.as_mut().ok()
+    }
+
+    pub fn receive(&mut self, news: &mut News) {
+        if let Some(newer) = news.take_if(|newer: &Self| newer.value == self.value) {
+            *self = newer;
+        }
+        if let Some(fetched) = self.ready() {
+            fetched.grid.receive(news);
+        }
+    }
+
+    pub fn read_what_shows(&mut self, area: Rect, cx: &mut Context<'_>) {
+        if let Some(fetched) = self.ready() {
+            fetched
+                .grid
+                .read_what_shows(&fetched.holder, fetched.choice, area, cx);
+        }
+    }
+
+    pub fn act(&mut self, command: Command) -> Handled {
+        self.ready()
+            .map_or(Handled::No, |fetched| fetched.grid.act(command))
+    }
+
+    pub fn go(&mut self, motion: Motion, area: Rect) {
+        if let Some(fetched) = self.ready() {
+            fetched.grid.go(motion, area);
+        }
+    }
+
+    pub fn draw_figures(&self, frame: &mut Frame<'_>, panel: Panel, ran: &Ran, model: &Model) {
+        let form = ran
+            .digest
+            .reading(self.value)
+            .and_then(|reading| reading.form.as_ref());
+        let title = match ran.digest.is_comparison {
+            true => "The other's, less this model's".into(),
+            false => clip_start(
+                model.value(self.value).name(),
+                panel.width().saturating_sub(2),
+            ),
+        };
+        let note = form.map(ToString::to_string).unwrap_or_default();
+        let room = panel.frame(
+            frame,
+            Labels {
+                title: &title,
+                note: &note,
+            },
+        );
+        match &self.fetched {
+            None => lines(frame, room, [Line::styled(" running up to it…", DIM)]),
+            Some(Err(error)) => lines(
+                frame,
+                room,
+                wrapped(&format!("no elements: {error}"), 1, panel.width(), WARNING),
+            ),
+            Some(Ok(Fetched { figures, .. })) => {
+                let rows = match room.height {
+                    ..ROOM_FOR_ALL_FIGURES => figures.brief_lines(panel.width()),
+                    _ => figures.lines(panel.width()),
+                };
+                figures.draw_histogram(frame, below(room, rows.len()));
+                lines(frame, room, rows);
+            }
+        }
+    }
+
+    pub fn draw_grid(&self, frame: &mut Frame<'_>, panel: Panel) {
+        match &self.fetched {
+            Some(Ok(fetched)) => fetched.grid.draw(frame, panel, fetched.choice),
+            _ => drop(panel.frame(frame, "Values")),
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! The Run tab's keys.
+
+use crate::app::tui::keys::common::{ENTER, ESCAPE};
+use crate::app::tui::keys::{Keys, bind};
+use crate::app::tui::panes::tensor::grid;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Own {
+    EditInputs,
+    Sort,
+    NextFinding,
+}
+
+pub const KEYS: Keys = Keys {
+    title: "Run",
+    bindings: &[
+        bind(&[("i", &Own::EditInputs)], "Give the inputs").hint("inputs"),
+        bind(
+            &[("s", &Own::Sort)],
+            "List the worst first, or in the order of the run",
+        )
+        .hint("sort"),
+        bind(
+            &[("!", &Own::NextFinding)],
+            "Select the next value that the verdict names",
+        ),
+        bind(
+            grid::SCROLL.keys,
+            "Move along the plot; in the grid, scroll sideways",
+        ),
+        grid::SLICE,
+        grid::AXIS,
+        bind(grid::SCROLL_FAR.keys, "Scroll the grid faster"),
+        bind(ENTER, "Show the value in the graph"),
+    ],
+};
+
+pub const INPUT_KEYS: Keys = Keys {
+    title: "Inputs of a run: a file or a literal, and empty for a made-up one",
+    bindings: &[
+        bind(ENTER, "Run").hint("run"),
+        bind(ESCAPE, "Leave the fields").hint("leave"),
+    ],
+};

@@ -1,0 +1,61 @@
+//! Where the Run tab's panes go.
+
+use super::{FIGURES, GRID, INPUTS, PLOT, STEPS, VERDICT};
+use crate::app::tui::component::{Layout, View, cramped};
+use crate::app::tui::widgets::area::{cut_bottom, cut_left, cut_top, fitted, share};
+
+/// On a narrower screen, the inputs get a pane only while they are edited.
+const ROOM_FOR_INPUTS: u16 = 110;
+/// The height in which the figures and the grid both fit.
+const ROOM_FOR_GRID: u16 = 19;
+
+pub struct Contents<'a> {
+    pub has_run: bool,
+    pub input_rows: usize,
+    /// At a given width.
+    pub verdict_lines: &'a dyn Fn(usize) -> usize,
+}
+
+pub fn arrange(view: View<'_>, contents: Contents<'_>) -> Layout {
+    let area = view.area;
+    let for_verdict = |width: u16, percent| {
+        let lines = (contents.verdict_lines)(width.saturating_sub(2).into());
+        fitted(lines, share(area.height, percent))
+    };
+    if !contents.has_run {
+        let (text, inputs) = cut_top(area, for_verdict(area.width, 60));
+        return vec![(STEPS, text), (INPUTS, inputs)];
+    }
+    if let Some(layout) = cramped(view, STEPS, Some(VERDICT)) {
+        return layout;
+    }
+    let (mut layout, rest) = if view.is_on(INPUTS) {
+        let (inputs, rest) = cut_top(area, fitted(contents.input_rows, share(area.height, 45)));
+        (vec![(INPUTS, inputs)], rest)
+    } else {
+        let width = if area.width < ROOM_FOR_INPUTS {
+            area.width
+        } else {
+            share(area.width, 58)
+        };
+        let percent = if view.is_on(VERDICT) { 60 } else { 33 };
+        let (top, rest) = cut_top(area, for_verdict(width, percent).max(4));
+        let (verdict, inputs) = cut_left(top, width);
+        (vec![(VERDICT, verdict), (INPUTS, inputs)], rest)
+    };
+    let (plot, bottom) = cut_top(rest, share(rest.height, 38).min(11));
+    let (steps, side) = cut_left(bottom, share(bottom.width, 58));
+    let for_grid = match side.height {
+        ROOM_FOR_GRID.. => share(side.height, 45),
+        _ if view.is_on(GRID) => side.height,
+        _ => 0,
+    };
+    let (figures, grid) = cut_bottom(side, for_grid);
+    layout.extend([
+        (PLOT, plot),
+        (STEPS, steps),
+        (FIGURES, figures),
+        (GRID, grid),
+    ]);
+    layout
+}

@@ -1,0 +1,282 @@
+//! The Run tab: the inputs, the verdict, a plot along the network, and each value's elements.
+
+mod elements;
+mod inputs;
+mod keys;
+mod layout;
+mod plot;
+mod steps;
+mod verdict;
+
+use std::sync::Arc;
+
+use crossterm::event::KeyEvent;
+use ratatui::Frame;
+
+use crate::app::tui::component::{
+    Component, Context, Gesture, Handled, Layout, Pane, Tab, TabKind, View,
+};
+use crate::app::tui::keys::{Action, Command, Layer};
+use crate::app::tui::runtime::News;
+use crate::app::tui::session::{Admits, Change, Former, Ran, Session, Stage};
+use crate::app::tui::widgets::cursor::{Cursor, Motion};
+use crate::app::tui::widgets::panel::Panel;
+use crate::inspect::outline::{Place, Subject};
+use crate::inspect::search::Hit;
+use crate::ir::ValueId;
+use elements::Elements;
+use inputs::Inputs;
+use keys::{INPUT_KEYS, KEYS, Own};
+use steps::Steps;
+
+pub const TAB: TabKind = TabKind {
+    keys: &[&KEYS, &INPUT_KEYS],
+    ..TabKind::new("Run", |view, _| Box::new(RunTab::new(view.session)))
+};
+
+const STEPS: Pane = Pane::Own(0);
+const FIGURES: Pane = Pane::Own(1);
+const GRID: Pane = Pane::Own(2);
+const VERDICT: Pane = Pane::Own(3);
+const INPUTS: Pane = Pane::Own(4);
+/// It follows the list, and never has the focus.
+const PLOT: Pane = Pane::Own(5);
+
+struct RunTab {
+    inputs: Inputs,
+    verdict: Cursor,
+    /// `None` until the model has run.
+    steps: Option<Steps>,
+    /// Those of the selected value, while the tab is in front.
+    elements: Option<Elements>,
+    /// The selection of the tab that the user last came from.
+    followed: Option<Subject>,
+    has_shown_refusal: bool,
+}
+
+impl RunTab {
+    fn new(session: &Session) -> Self {
+        Self {
+            inputs: Inputs::new(session.model(), &session.runs().request),
+            verdict: Cursor::default(),
+            steps: None,
+            elements: None,
+            followed: None,
+            has_shown_refusal: false,
+        }
+    }
+
+    fn selected(&self) -> Option<ValueId> {
+        Some(self.steps.as_ref()?.selected()?.value)
+    }
+
+    fn select(&mut self, values: impl IntoIterator<Item = ValueId>, view: View<'_>) -> Handled {
+        let height = self.height(STEPS, view);
+        let is_found = self.steps.as_mut().is_some_and(|steps| {
+            values
+                .into_iter()
+                .any(|value| steps.select_value(value, height))
+        });
+        if is_found { Handled::Yes } else { Handled::No }
+    }
+
+    fn follow_run(&mut self, last: Option<&Arc<Ran>>) {
+        if self.steps.as_ref().map(|steps| Arc::as_ptr(steps.ran())) != last.map(Arc::as_ptr) {
+            self.steps = last.map(|ran| Steps::new(ran.clone()));
+            self.verdict = Cursor::default();
+            self.elements = None;
+        }
+    }
+}
+
+impl Component for RunTab {
+    fn keys(&self, view: View<'_>) -> &'static [Layer] {
+        match view.focus {
+            Some(INPUTS) => &[Layer::Of(&INPUT_KEYS)],
+            _ => &[Layer::Of(&KEYS), Layer::Lists],
+        }
+    }
+
+    fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
+        let view = cx.view();
+        if command.is(Own::EditInputs) {
+            self.enter(INPUTS, cx);
+            return Handled::Yes;
+        }
+        if command.is(Action::Accept) && (view.is_on(INPUTS) || self.steps.is_none()) {
+            cx.change(Change::Run);
+            self.open(STEPS, cx);
+            return Handled::Yes;
+        }
+        let height = self.height(STEPS, view);
+        let Some(steps) = self.steps.as_mut().filter(|_| view.is_in_front()) else {
+            return Handled::No;
+        };
+        match (command.get(), command.get(), steps.selected()) {
+            (Some(Own::Sort), ..) => steps.sort_otherwise(height),
+            (Some(Own::NextFinding), ..) => steps.select_next_finding(height),
+            (_, Some(Action::Fold), _) if !view.is_on(GRID) => steps.step(-1, height),
+            (_, Some(Action::Unfold), _) if !view.is_on(GRID) => steps.step(1, height),
+            (_, Some(Action::Accept), Some(reading)) => {
+                cx.reveal(Place::of_value(view.model().value(reading.value)))
+            }
+            _ => {
+                return self
+                    .elements
+                    .as_mut()
+                    .map_or(Handled::No, |elements| elements.act(command));
+            }
+        }
+        Handled::Yes
+    }
+
+    fn type_key(&mut self, key: KeyEvent, cx: &mut Context<'_>) {
+        if cx.view().is_on(INPUTS) {
+            self.inputs.edit(|field| _ = field.key(key), cx);
+        }
+    }
+
+    fn paste(&mut self, text: &str, cx: &mut Context<'_>) -> Handled {
+        if !cx.view().is_on(INPUTS) {
+            return Handled::No;
+        }
+        self.inputs.edit(|field| field.paste(text), cx);
+        Handled::Yes
+    }
+
+    fn receive(&mut self, news: &mut News, _: &mut Context<'_>) {
+        if let Some(elements) = &mut self.elements {
+            elements.receive(news);
+        }
+    }
+
+    fn refresh(&mut self, cx: &mut Context<'_>) {
+        let runs = cx.session().runs();
+        self.follow_run(runs.last.as_ref());
+        // The cause is too long for the bottom line, and the remedy is usually among the inputs.
+        let is_refused = matches!(runs.stage, Stage::Refused(_));
+        if !std::mem::replace(&mut self.has_shown_refusal, is_refused) && is_refused {
+            self.open(STEPS, cx);
+        }
+        let wanted = self
+            .selected()
+            .filter(|_| cx.view().is_in_front() && !runs.is_running());
+        let Some((value, ran)) = wanted.zip(runs.last.as_ref()) else {
+            return Elements::stop(&mut self.elements, cx);
+        };
+        let area = self.area_of(GRID, cx.view());
+        match self
+            .elements
+            .as_mut()
+            .filter(|elements| elements.value() == value)
+        {
+            Some(elements) => elements.read_what_shows(area, cx),
+            None => self.elements = Some(Elements::fetch(value, ran, cx)),
+        }
+    }
+
+    fn carry(&mut self, _: &Former, cx: &mut Context<'_>) {
+        *self = Self::new(cx.session());
+        // An input that has gone has no field in which it could be taken back.
+        self.inputs.edit(|_| {}, cx);
+    }
+
+    fn can_use(&self, command: Command, view: View<'_>) -> bool {
+        match command.get() {
+            Some(Own::EditInputs) => true,
+            Some(_) => self.steps.is_some(),
+            None => self.steps.is_some() && view.is_on(GRID),
+        }
+    }
+}
+
+impl Tab for RunTab {
+    fn panes(&self) -> &'static [Pane] {
+        match self.steps {
+            Some(_) => &[STEPS, FIGURES, GRID, VERDICT, INPUTS],
+            None => &[STEPS, INPUTS],
+        }
+    }
+
+    fn arrange(&self, view: View<'_>) -> Layout {
+        let contents = layout::Contents {
+            has_run: self.steps.is_some(),
+            input_rows: self.inputs.len(),
+            verdict_lines: &|columns| verdict::rows(view.session, columns).len(),
+        };
+        layout::arrange(view, contents)
+    }
+
+    fn draw(&self, frame: &mut Frame<'_>, pane: Pane, panel: Panel, view: View<'_>) {
+        match (pane, &self.steps, &self.elements) {
+            (INPUTS, ..) => self.inputs.draw(frame, panel, view.session),
+            (VERDICT, ..) | (_, None, _) => verdict::draw(frame, panel, self.verdict, view.session),
+            (STEPS, Some(steps), _) => steps.draw(frame, panel, view.session),
+            (PLOT, Some(steps), _) => plot::draw(frame, panel, steps),
+            (FIGURES, Some(steps), Some(elements)) => {
+                elements.draw_figures(frame, panel, steps.ran(), view.model())
+            }
+            (GRID, _, Some(elements)) => elements.draw_grid(frame, panel),
+            _ => drop(panel.frame(frame, "")),
+        }
+    }
+
+    fn move_in(&mut self, pane: Pane, motion: Motion, cx: &mut Context<'_>) {
+        let view = cx.view();
+        let height = self.height(pane, view);
+        let list_height = self.height(STEPS, view);
+        let grid_area = self.area_of(GRID, view);
+        let lines = verdict::rows(view.session, self.width(pane, view)).len();
+        match (pane, &mut self.steps, &mut self.elements) {
+            (INPUTS, ..) => self.inputs.go(motion, height),
+            (VERDICT, ..) | (_, None, _) => self.verdict.go(motion, lines, height),
+            (GRID, _, Some(elements)) => elements.go(motion, grid_area),
+            (FIGURES | PLOT, ..) if matches!(motion, Motion::Click(_)) => {}
+            (_, Some(steps), _) => steps.go(motion, list_height),
+        }
+    }
+
+    fn point(&mut self, pane: Pane, gesture: Gesture, cx: &mut Context<'_>) -> Handled {
+        let (PLOT, Gesture::Press(at) | Gesture::Drag(at)) = (pane, gesture) else {
+            return Handled::No;
+        };
+        let area = self.area_of(PLOT, cx.view());
+        let value = self
+            .steps
+            .as_ref()
+            .and_then(|steps| plot::value_at(steps, area, at));
+        self.select(value, cx.view());
+        Handled::Yes
+    }
+
+    fn arrive_from(&mut self, subject: Subject, cx: &mut Context<'_>) {
+        if self.followed.replace(subject) != Some(subject) {
+            self.select(
+                subject.values(cx.model()).map(|value| value.id()),
+                cx.view(),
+            );
+        }
+    }
+
+    fn subject(&self, _: &Session) -> Option<Subject> {
+        self.selected().map(Subject::Value)
+    }
+
+    fn text_to_copy(&self, view: View<'_>) -> Option<String> {
+        match view.focus {
+            Some(VERDICT) => verdict::text_to_copy(view.session),
+            _ => Some(view.model().value(self.selected()?).name().into()),
+        }
+    }
+
+    fn admits(&self) -> Admits {
+        |model, hit| {
+            hit.value(model)
+                .is_some_and(|value| value.tensor().is_none())
+        }
+    }
+
+    fn show_match(&mut self, hit: Hit, cx: &mut Context<'_>) -> Handled {
+        self.select(hit.value(cx.model()).map(|value| value.id()), cx.view())
+    }
+}

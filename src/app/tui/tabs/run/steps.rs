@@ -1,0 +1,173 @@
+//! The list of the values that a run gave.
+
+use std::sync::Arc;
+
+use ratatui::Frame;
+use ratatui::text::Span;
+
+use crate::app::tui::session::{Ran, Session};
+use crate::app::tui::widgets::cells::{cell, name_cell, widest};
+use crate::app::tui::widgets::cursor::{Cursor, Motion};
+use crate::app::tui::widgets::panel::Panel;
+use crate::app::tui::widgets::theme::{self, ERROR, PLAIN};
+use crate::ir::ValueId;
+use crate::run::digest::Reading;
+
+const MAX_OPERATOR_WIDTH: usize = 12;
+/// In a narrower list, the names need the room of the operators.
+const ROOM_FOR_OPERATORS: usize = 60;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    WorstFirst,
+    AsRun,
+}
+
+pub struct Steps {
+    ran: Arc<Ran>,
+    order: Order,
+    cursor: Cursor,
+}
+
+impl Steps {
+    pub fn new(ran: Arc<Ran>) -> Self {
+        Self {
+            ran,
+            order: Order::WorstFirst,
+            cursor: Cursor::default(),
+        }
+    }
+
+    pub fn ran(&self) -> &Arc<Ran> {
+        &self.ran
+    }
+
+    pub fn readings(&self) -> &[Reading] {
+        &self.ran.digest.readings
+    }
+
+    fn position_at(&self, row: usize) -> Option<usize> {
+        match self.order {
+            Order::WorstFirst => self.ran.digest.worst_first.get(row).copied(),
+            Order::AsRun => (row < self.readings().len()).then_some(row),
+        }
+    }
+
+    /// That of the selected value, in the order of the run.
+    pub fn position(&self) -> Option<usize> {
+        self.position_at(self.cursor.index)
+    }
+
+    pub fn selected(&self) -> Option<&Reading> {
+        Some(&self.readings()[self.position()?])
+    }
+
+    /// The positions of the values that the verdict names.
+    pub fn findings(&self) -> impl Iterator<Item = usize> {
+        self.ran
+            .problems
+            .iter()
+            .filter_map(|problem| self.ran.digest.position(problem.value?))
+    }
+
+    pub fn go(&mut self, motion: Motion, height: usize) {
+        self.cursor.go(motion, self.readings().len(), height);
+    }
+
+    /// Moves along the network, whatever the order of the list.
+    pub fn step(&mut self, by: isize, height: usize) {
+        self.select(
+            self.position()
+                .and_then(|position| position.checked_add_signed(by)),
+            height,
+        );
+    }
+
+    pub fn sort_otherwise(&mut self, height: usize) {
+        let position = self.position();
+        self.order = match self.order {
+            Order::WorstFirst => Order::AsRun,
+            Order::AsRun => Order::WorstFirst,
+        };
+        self.select(position, height);
+    }
+
+    pub fn select_next_finding(&mut self, height: usize) {
+        let mut from_here = self
+            .findings()
+            .skip_while(|&position| Some(position) != self.position());
+        let next = from_here
+            .find(|&position| Some(position) != self.position())
+            .or(self.findings().next());
+        drop(from_here);
+        self.select(next, height);
+    }
+
+    /// Returns whether the run has the value.
+    pub fn select_value(&mut self, value: ValueId, height: usize) -> bool {
+        let position = self.ran.digest.position(value);
+        self.select(position, height);
+        position.is_some()
+    }
+
+    fn select(&mut self, position: Option<usize>, height: usize) {
+        let count = self.readings().len();
+        if let Some(row) = (0..count).find(|&row| self.position_at(row) == position) {
+            self.cursor.jump(row, count, height);
+        }
+    }
+
+    pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, session: &Session) {
+        let title = match (self.ran.digest.is_comparison, self.order) {
+            (true, Order::WorstFirst) => "Worst steps: SQNR in all, by itself",
+            (true, Order::AsRun) => "In order: SQNR in all, by itself",
+            (false, Order::WorstFirst) => "Values, the worst or largest first",
+            (false, Order::AsRun) => "Values, in order",
+        };
+        let count = self.readings().len();
+        let at = |row| &self.readings()[self.position_at(row).unwrap_or(0)];
+        let shown = || self.cursor.window(count, panel.height()).map(at);
+        let text_width = widest(shown().map(|reading| &reading.text)) + 1;
+        let own_width = Some(widest(shown().map(|reading| &reading.own_text)))
+            .filter(|&width| width > 0)
+            .map_or(0, |width| width + 1);
+        let operator_width = if panel.width() < ROOM_FOR_OPERATORS {
+            0
+        } else {
+            MAX_OPERATOR_WIDTH
+        };
+        let name_width = panel
+            .width()
+            .saturating_sub(1 + operator_width + text_width + own_width);
+        let query = session.matches().query();
+        panel.list(frame, title, self.cursor, count, |row| {
+            let reading = at(row);
+            let value = session.model().value(reading.value);
+            let producer = value.producer().map(|(node, _)| node);
+            let is_named = self
+                .findings()
+                .any(|position| Some(position) == self.position_at(row));
+            let mut spans = vec![Span::styled(if is_named { "!" } else { " " }, ERROR)];
+            // An exporter names a result after its node, with an ending that says nothing.
+            let name = value
+                .name()
+                .strip_suffix("_output_0")
+                .unwrap_or(value.name());
+            spans.extend(name_cell(name, name_width, PLAIN, query.as_ref()));
+            let operator = producer.map_or(value.kind().name(), |node| node.op_type());
+            spans.extend([
+                cell(
+                    &format!(" {operator}"),
+                    operator_width,
+                    producer.map_or(PLAIN, |node| theme::family(node.op().family)),
+                ),
+                Span::styled(
+                    format!("{:>text_width$}", reading.text),
+                    theme::mood(reading.mood),
+                ),
+                Span::raw(format!("{:>own_width$}", reading.own_text)),
+            ]);
+            spans.into()
+        });
+    }
+}

@@ -1,0 +1,108 @@
+//! What the last run found, in sentences, or why there is none.
+
+use ratatui::Frame;
+use ratatui::style::{Modifier, Style};
+use ratatui::text::Line;
+
+use super::keys::{KEYS, Own};
+use crate::app::tui::keys::{self, Action};
+use crate::app::tui::session::{Ran, Session, Stage};
+use crate::app::tui::widgets::cursor::Cursor;
+use crate::app::tui::widgets::panel::{Labels, Panel, lines, wrapped};
+use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, PLAIN, WARNING};
+use crate::base::text::{counted, some_of};
+use crate::run::inputs::Source;
+
+struct Paragraph {
+    text: String,
+    style: Style,
+}
+
+pub fn draw(frame: &mut Frame<'_>, panel: Panel, cursor: Cursor, session: &Session) {
+    let rows = rows(session, panel.width());
+    let last = session.runs().last.as_deref();
+    let title = last.map_or("Run".into(), |ran| format!("Run by {}", ran.engine));
+    let note = last.map(made_up).unwrap_or_default();
+    if rows.len() <= panel.height() || !panel.focused {
+        let room = panel.frame(
+            frame,
+            Labels {
+                title: &title,
+                note: &note,
+            },
+        );
+        return lines(frame, room, rows);
+    }
+    panel.list(frame, &title, cursor, rows.len(), |row| rows[row].clone());
+}
+
+pub fn rows(session: &Session, columns: usize) -> Vec<Line<'static>> {
+    let wrap = |Paragraph { text, style }| wrapped(&text, 1, columns, style);
+    paragraphs(session).into_iter().flat_map(wrap).collect()
+}
+
+pub fn text_to_copy(session: &Session) -> Option<String> {
+    let ran = session.runs().last.as_ref()?;
+    ran.exclusion
+        .clone()
+        .or_else(|| Some(ran.digest.findings.first()?.text.clone()))
+}
+
+fn made_up(ran: &Ran) -> String {
+    let made_up = ran
+        .fed
+        .iter()
+        .filter(|fed| matches!(fed.source, Source::MadeUp(_)));
+    let edit = KEYS.name(Own::EditInputs);
+    match made_up.clone().count() {
+        0 => String::new(),
+        1..=3 => format!(
+            "made up: {}; {edit} to give",
+            some_of(made_up.map(|fed| &fed.name))
+        ),
+        count => format!("{} made up; {edit} to give", counted(count, "input")),
+    }
+}
+
+fn paragraphs(session: &Session) -> Vec<Paragraph> {
+    let runs = session.runs();
+    let run = keys::name(Action::Run);
+    let mut all = Vec::new();
+    let mut say = |text: String, style| all.push(Paragraph { text, style });
+    if let Stage::Refused(cause) = &runs.stage {
+        say(
+            format!("It cannot run: {cause}"),
+            ERROR.remove_modifier(Modifier::BOLD),
+        );
+    }
+    let Some(ran) = &runs.last else {
+        let job = match session.files().other {
+            Some(_) => "run both models in your onnxruntime, and find the step where they part",
+            None => {
+                "run the model in your onnxruntime, and see each value's range and where a NaN starts"
+            }
+        };
+        say(format!("Press {run} to {job}."), PLAIN);
+        let [inputs, axes] = [KEYS.name(Own::EditInputs), keys::name(Action::SetAxes)];
+        say(
+            format!(
+                "Press {inputs} to give inputs, or {axes} to set their sizes. The rest is made up."
+            ),
+            DIM,
+        );
+        return all;
+    };
+    if ran.setup.overrides != *session.shapes().overrides() || ran.setup.request != runs.request {
+        say(
+            format!("The axes or the inputs have changed since this run; {run} runs again."),
+            WARNING,
+        );
+    }
+    for finding in &ran.digest.findings {
+        say(finding.text.clone(), theme::mood(finding.mood));
+    }
+    if let Some(exclusion) = &ran.exclusion {
+        say(exclusion.clone(), ACCENT);
+    }
+    all
+}
