@@ -1,1 +1,75 @@
+//! Runs on a stand-in engine. Models are in ONNX's text form, and the answers are worked out by hand.
 
+mod blame;
+mod inputs;
+mod pairing;
+pub mod stand_in;
+mod stepping;
+
+use super::inputs::{Request, Subject, prepare};
+use super::report::{Report, Seen, ValueRef};
+use super::{Goal, perform};
+use crate::loader::{LoadedModel, Loader};
+use stand_in::StandIn;
+
+pub fn text(graph: &str) -> String {
+    format!("<ir_version: 10, opset_import: [\"\": 21, \"local\": 1]>\n{graph}")
+}
+
+fn model(graph: &str) -> LoadedModel {
+    Loader::new().load_bytes(text(graph).into_bytes()).unwrap()
+}
+
+fn request(inputs: &[(&str, &str)]) -> Request {
+    let assignments = inputs
+        .iter()
+        .map(|&(name, text)| (name.into(), text.into()));
+    Request {
+        assignments: assignments.collect(),
+        ..Request::default()
+    }
+}
+
+fn subject(model: &LoadedModel) -> Subject<'_> {
+    Subject {
+        model,
+        overrides: model.overrides(),
+    }
+}
+
+fn report(
+    models: &[&LoadedModel],
+    inputs: &[(&str, &str)],
+    goal: Goal,
+    engine: &StandIn,
+) -> Report {
+    let subjects: Vec<_> = models.iter().copied().map(subject).collect();
+    let prepared = prepare(&subjects, &request(inputs), goal).unwrap();
+    perform(models, &prepared.order, engine, &|_| true)
+}
+
+fn survey(model: &LoadedModel, inputs: &[(&str, &str)]) -> Report {
+    report(
+        &[model],
+        inputs,
+        Goal::Survey { keep: Vec::new() },
+        &StandIn::default(),
+    )
+}
+
+fn name(model: &LoadedModel, value: Option<ValueRef>) -> Option<&str> {
+    Some(value?.of(model).name())
+}
+
+fn seen<'r>(model: &LoadedModel, report: &'r Report, name: &str) -> &'r Seen {
+    let found = report
+        .values
+        .iter()
+        .find(|seen| seen.value.of(model).name() == name);
+    found.unwrap_or_else(|| panic!("no {name}; {:?}", report.failure))
+}
+
+fn bounds(model: &LoadedModel, report: &Report, name: &str) -> [f64; 2] {
+    let of = seen(model, report, name).statistics.unwrap();
+    [of.min, of.max]
+}
