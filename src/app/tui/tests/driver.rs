@@ -11,12 +11,14 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
 
 use crate::Error;
+use crate::app::engine::Runner;
 use crate::app::model_file::ModelFile;
 use crate::app::tui::Options;
 use crate::app::tui::runtime::{Effect, Event, Input, News, Program};
 use crate::app::tui::session::{Session, Write, Writing};
 use crate::app::tui::shell::Explorer;
 use crate::inspect::outline::Subject;
+use crate::run::{self, tests::stand_in::StandIn};
 
 pub struct Driver {
     explorer: Explorer,
@@ -26,6 +28,9 @@ pub struct Driver {
     pub copied: Option<String>,
     pub quit: bool,
     pub writes_nothing: bool,
+    /// Jobs wait until they are released.
+    pub holds_jobs: bool,
+    held: Vec<Effect>,
 }
 
 pub fn key(name: &str) -> KeyEvent {
@@ -58,6 +63,11 @@ pub fn options(path: impl AsRef<Path>) -> Options {
             path: path.as_ref().into(),
             ..ModelFile::default()
         },
+        runner: Runner(|models, order, watch| {
+            Ok(run::perform(models, &order, &StandIn::default(), &|at| {
+                watch(Some(at))
+            }))
+        }),
         ..Options::default()
     }
 }
@@ -73,6 +83,8 @@ impl Driver {
             copied: None,
             quit: false,
             writes_nothing: false,
+            holds_jobs: false,
+            held: Vec::new(),
         }
     }
 
@@ -128,6 +140,7 @@ impl Driver {
             let sent = RefCell::new(Vec::new());
             let send = |news| sent.borrow_mut().push(news);
             match effect {
+                Effect::Run(_) if self.holds_jobs => self.held.push(effect),
                 Effect::Run(task) if self.writes_nothing && task.is::<Write>() => {
                     send(News::new(Writing::Failed(Error::io("disk full"))));
                 }
@@ -142,6 +155,12 @@ impl Driver {
             }
         }
         self
+    }
+
+    pub fn release_jobs(&mut self) -> &mut Self {
+        self.holds_jobs = false;
+        let held = std::mem::take(&mut self.held);
+        self.carry_out(held)
     }
 
     /// Characters are typed as they are, and `{Enter}` is a named key.

@@ -6,6 +6,7 @@ mod driver;
 mod hostile;
 mod manners;
 mod outline;
+mod running;
 
 use crossterm::event::{MouseButton, MouseEventKind};
 use insta::assert_snapshot;
