@@ -8,11 +8,14 @@ use hashbrown::HashSet;
 use super::control::Arguments;
 use super::deviation::{Deviation, Role};
 use super::pairing::Pairing;
-use super::report::{NodeRef, Suspect};
+use super::report::{Comparison, NodeRef, Pair, Suspect, ValueRef};
 use super::stepper::Stepper;
 use crate::ir::{Node, Value};
 
 const MAX_SUSPECTS: usize = 4;
+const MAX_FURTHER_SUSPECTS: usize = 24;
+/// The error is then a hundredth of the signal.
+const PLAINLY_WRONG_DECIBELS: f64 = 40.0;
 /// Between harms that are closer than this, the step's own error decides.
 const TIE_DECIBELS: f64 = 1.0;
 const MAX_STEP_NODES: usize = 32;
@@ -24,12 +27,48 @@ struct Candidate<'a> {
     tampered: Stepper<'a>,
 }
 
-/// The steps with the most error of their own, worst first and the earliest on a tie.
-#[derive(Default)]
-pub struct Candidates<'a>(Vec<Candidate<'a>>);
+impl Candidate<'_> {
+    /// `outputs` are those of the first model, untouched.
+    fn try_out(mut self, outputs: &Arguments, pairing: &Pairing<'_>) -> Suspect {
+        Suspect {
+            value: self.value.id().into(),
+            local_decibels: self.local_decibels,
+            // A result that makes the model fail does all the harm there is.
+            harm_decibels: match self.tampered.finish() {
+                Ok(harmed) => worst_decibels(outputs, &harmed),
+                Err(_) => f64::NEG_INFINITY,
+            },
+            nodes: step_nodes(self.value, pairing),
+        }
+    }
+}
 
-impl<'a> Candidates<'a> {
-    pub fn offer(
+/// Is shown each step's own error, and a way to make the first model suffer it.
+pub trait Inquiry<'a> {
+    fn offer(
+        &mut self,
+        value: Value<'a>,
+        local_decibels: f64,
+        tampered: impl FnOnce() -> Option<Stepper<'a>>,
+    );
+}
+
+/// Holds the steps with the most error of their own until the true outputs are known: worst first,
+/// and the earliest on a tie.
+#[derive(Default)]
+pub struct FirstRound<'a>(Vec<Candidate<'a>>);
+
+impl FirstRound<'_> {
+    pub fn judge(self, outputs: &Arguments, pairing: &Pairing<'_>) -> Vec<Suspect> {
+        self.0
+            .into_iter()
+            .map(|candidate| candidate.try_out(outputs, pairing))
+            .collect()
+    }
+}
+
+impl<'a> Inquiry<'a> for FirstRound<'a> {
+    fn offer(
         &mut self,
         value: Value<'a>,
         local_decibels: f64,
@@ -55,31 +94,82 @@ impl<'a> Candidates<'a> {
             self.0.truncate(MAX_SUSPECTS);
         }
     }
+}
 
-    /// `outputs` are those of the first model, untouched.
-    pub fn judge(self, outputs: &Arguments, pairing: &Pairing<'a>) -> Vec<Suspect> {
-        let tried = self.0.into_iter().map(|mut candidate| Suspect {
-            value: candidate.value.id().into(),
-            local_decibels: candidate.local_decibels,
-            // A result that makes the model fail does all the harm there is.
-            harm_decibels: match candidate.tampered.finish() {
-                Ok(harmed) => worst_decibels(outputs, &harmed),
-                Err(_) => f64::NEG_INFINITY,
-            },
-            nodes: step_nodes(candidate.value, pairing),
-        });
-        let mut waiting: Vec<_> = tried.collect();
-        let mut suspects = Vec::new();
-        // At 0 dB nothing is left of the output, so lower figures are no worse.
-        let harm = |suspect: &Suspect| suspect.harm_decibels.max(0.0);
-        while let Some(worst) = waiting.iter().map(harm).min_by(f64::total_cmp) {
-            let next = waiting
+/// Tries the next worst steps, each as it comes.
+pub struct SecondRound<'a> {
+    wanted: HashSet<ValueRef>,
+    outputs: &'a Arguments,
+    pairing: &'a Pairing<'a>,
+    pub suspects: Vec<Suspect>,
+}
+
+impl<'a> SecondRound<'a> {
+    /// `None` unless the outputs are plainly wrong, and those `tried` do not account for that.
+    pub fn after(
+        tried: &[Suspect],
+        found: &Comparison,
+        outputs: &'a Arguments,
+        pairing: &'a Pairing<'a>,
+    ) -> Option<Self> {
+        let output = found.output_decibels();
+        let is_open = output < PLAINLY_WRONG_DECIBELS
+            && tried.iter().all(|suspect| !suspect.matters_at(output));
+        let is_untried = |pair: &&Pair| tried.iter().all(|suspect| suspect.value != pair.value);
+        let mut next: Vec<_> = found
+            .pairs
+            .iter()
+            .filter(|pair| pair.local.decibels().is_finite())
+            .filter(is_untried)
+            .collect();
+        next.sort_by(|a, b| a.local.decibels().total_cmp(&b.local.decibels()));
+        (is_open && !next.is_empty()).then(|| Self {
+            wanted: next
                 .iter()
-                .position(|suspect| harm(suspect) <= worst + TIE_DECIBELS);
-            suspects.push(waiting.remove(next.unwrap_or(0)));
-        }
-        suspects
+                .take(MAX_FURTHER_SUSPECTS)
+                .map(|pair| pair.value)
+                .collect(),
+            outputs,
+            pairing,
+            suspects: Vec::new(),
+        })
     }
+}
+
+impl<'a> Inquiry<'a> for SecondRound<'a> {
+    fn offer(
+        &mut self,
+        value: Value<'a>,
+        local_decibels: f64,
+        tampered: impl FnOnce() -> Option<Stepper<'a>>,
+    ) {
+        if local_decibels != f64::INFINITY
+            && self.wanted.remove(&ValueRef::from(value.id()))
+            && let Some(tampered) = tampered()
+        {
+            let candidate = Candidate {
+                value,
+                local_decibels,
+                tampered,
+            };
+            self.suspects
+                .push(candidate.try_out(self.outputs, self.pairing));
+        }
+    }
+}
+
+/// The few that do the most harm, the worst first.
+pub fn most_harmful(mut tried: Vec<Suspect>) -> Vec<Suspect> {
+    tried.sort_by(|a, b| a.local_decibels.total_cmp(&b.local_decibels));
+    let mut suspects = Vec::new();
+    while let Some(worst) = tried.iter().map(Suspect::harm).min_by(f64::total_cmp) {
+        let next = tried
+            .iter()
+            .position(|suspect| suspect.harm() <= worst + TIE_DECIBELS);
+        suspects.push(tried.remove(next.unwrap_or(0)));
+    }
+    suspects.truncate(MAX_SUSPECTS);
+    suspects
 }
 
 fn worst_decibels(exact: &Arguments, harmed: &Arguments) -> f64 {

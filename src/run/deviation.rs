@@ -17,8 +17,16 @@ pub struct Deviation {
     b_squares: f64,
     error_squares: f64,
     largest: f64,
+    pub mismatch: Option<Mismatch>,
+}
+
+/// A difference that has no size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mismatch {
     /// An element is finite on one side alone, or is not finite in two different ways.
-    is_broken: bool,
+    NotFinite,
+    Text,
+    Sizes,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,18 +37,18 @@ pub enum Role {
 }
 
 impl Deviation {
-    /// Of two arrays that cannot be compared.
-    pub const BROKEN: Self = Self {
-        a_squares: 0.0,
-        b_squares: 0.0,
-        error_squares: 0.0,
-        largest: 0.0,
-        is_broken: true,
-    };
+    pub fn of_sizes_that_differ() -> Self {
+        Self {
+            mismatch: Some(Mismatch::Sizes),
+            ..Self::default()
+        }
+    }
 
     /// The arrays must have equal shapes. `b` is dequantised if there is a `quantisation`.
     pub fn add(&mut self, a: &Array, b: &Array, quantisation: Option<Quantisation>, role: Role) {
-        self.is_broken |= a.strings() != b.strings();
+        if a.strings() != b.strings() {
+            self.mismatch = Some(Mismatch::Text);
+        }
         let (mut left, mut right) = (Vec::new(), Vec::new());
         for range in a.chunks() {
             a.numbers_into(range.clone(), &mut left);
@@ -54,7 +62,9 @@ impl Deviation {
             // Only a chunk that holds a large number can hold a mask.
             let is_plain = chunk.a_squares < MASKED * MASKED && chunk.b_squares.is_finite();
             if !is_plain {
-                self.is_broken |= leave_out_special(&mut left, &mut right, role);
+                if leave_out_special(&mut left, &mut right, role) {
+                    self.mismatch = Some(Mismatch::NotFinite);
+                }
                 chunk = Self::of(&left, &right);
             }
             self.merge(chunk);
@@ -88,7 +98,7 @@ impl Deviation {
             b_squares: b_squares.iter().sum(),
             error_squares: errors.iter().sum(),
             largest: largest.into_iter().fold(0.0, f64::max),
-            is_broken: false,
+            mismatch: None,
         }
     }
 
@@ -97,12 +107,12 @@ impl Deviation {
         self.b_squares += other.b_squares;
         self.error_squares += other.error_squares;
         self.largest = self.largest.max(other.largest);
-        self.is_broken |= other.is_broken;
+        self.mismatch = self.mismatch.or(other.mismatch);
     }
 
     /// The signal-to-quantisation-noise ratio.
     pub fn decibels(&self) -> f64 {
-        if self.is_broken || self.error_squares.is_infinite() {
+        if self.is_broken() || self.error_squares.is_infinite() {
             f64::NEG_INFINITY
         } else if self.error_squares == 0.0 {
             f64::INFINITY
@@ -112,11 +122,11 @@ impl Deviation {
     }
 
     pub fn is_broken(&self) -> bool {
-        self.is_broken
+        self.mismatch.is_some()
     }
 
     pub fn largest_difference(&self) -> f64 {
-        if self.is_broken {
+        if self.is_broken() {
             f64::INFINITY
         } else {
             self.largest
@@ -127,7 +137,7 @@ impl Deviation {
     pub fn cosine(&self) -> Option<f64> {
         let product = (self.a_squares + self.b_squares - self.error_squares) / 2.0;
         let cosine = product / (self.a_squares.sqrt() * self.b_squares.sqrt());
-        (cosine.is_finite() && !self.is_broken).then(|| cosine.clamp(-1.0, 1.0))
+        (cosine.is_finite() && !self.is_broken()).then(|| cosine.clamp(-1.0, 1.0))
     }
 }
 

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use serde::{Deserialize, Serialize};
 
 use super::array::{Array, Packed};
+use super::blame::{self, FirstRound, Inquiry, SecondRound};
 use super::datum::Datum;
 use super::engine::Engine;
 use super::ledger::{Detail, Ledger};
@@ -137,12 +138,38 @@ impl<'a> Job<'a> {
 
     fn compare(&self, good_decibels: f64, report: &mut Report) -> Stepped<()> {
         let pairing = Pairing::new([self.models[0], self.models[1]]);
-        let first = self.start(Side::First, Some(self.ledger), pairing.paired())?;
+        let mut lockstep = self.lockstep(&pairing, Some(self.ledger), FirstRound::default())?;
+        let outcome = lockstep.run();
+        let found = report.comparison.insert(lockstep.found);
+        let outputs = outcome?;
+        if found
+            .worst_output()
+            .is_none_or(|worst| worst.total.decibels() >= good_decibels)
+        {
+            return Ok(());
+        }
+        let mut tried = lockstep.inquiry.judge(&outputs, &pairing);
+        if let Some(second) = SecondRound::after(&tried, found, &outputs, &pairing) {
+            let mut again = self.lockstep(&pairing, None, second)?;
+            again.run()?;
+            tried.extend(again.inquiry.suspects);
+        }
+        found.suspects = blame::most_harmful(tried);
+        Ok(())
+    }
+
+    fn lockstep<'b, I: Inquiry<'b>>(
+        &self,
+        pairing: &'b Pairing<'b>,
+        ledger: Option<&'b RefCell<Ledger>>,
+        inquiry: I,
+    ) -> Stepped<Lockstep<'b, I>>
+    where
+        'a: 'b,
+    {
+        let first = self.start(Side::First, ledger, pairing.paired())?;
         let other = self.start(Side::Other, None, pairing.partners())?;
-        let mut lockstep = Lockstep::new(&pairing, first, other);
-        let outcome = lockstep.run(good_decibels);
-        report.comparison = Some(lockstep.found);
-        outcome
+        Ok(Lockstep::new(pairing, first, other, inquiry))
     }
 
     fn fetch(&self, wanted: ValueRef, report: &mut Report) -> Stepped<()> {

@@ -5,7 +5,8 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::blame::Candidates;
+use super::blame::Inquiry;
+use super::control::Arguments;
 use super::datum::Datum;
 use super::deviation::{Deviation, Role};
 use super::pairing::{Pairing, Partner};
@@ -14,21 +15,26 @@ use super::report::{Comparison, Pair, Unpaired};
 use super::stepper::{Stepped, Stepper};
 use crate::ir::{DType, Graph, Node, Value, ValueId};
 
-pub struct Lockstep<'a> {
+pub struct Lockstep<'a, I> {
     pairing: &'a Pairing<'a>,
     first: Stepper<'a>,
     other: Stepper<'a>,
     corrected: Stepper<'a>,
     pub found: Comparison,
     positions: HashMap<ValueId, usize>,
-    candidates: Candidates<'a>,
+    pub inquiry: I,
     /// The exact value does not fit its partner's type, so its readers had no exact input.
     overflowed: HashSet<ValueId>,
 }
 
-impl<'a> Lockstep<'a> {
+impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
     /// Both have been started, with the paired values pinned.
-    pub fn new(pairing: &'a Pairing<'a>, first: Stepper<'a>, other: Stepper<'a>) -> Self {
+    pub fn new(
+        pairing: &'a Pairing<'a>,
+        first: Stepper<'a>,
+        other: Stepper<'a>,
+        inquiry: I,
+    ) -> Self {
         Self {
             pairing,
             first,
@@ -36,13 +42,13 @@ impl<'a> Lockstep<'a> {
             other,
             found: Comparison::default(),
             positions: HashMap::new(),
-            candidates: Candidates::default(),
+            inquiry,
             overflowed: HashSet::new(),
         }
     }
 
-    /// It looks for a culprit if an output is below `good_decibels`.
-    pub fn run(&mut self, good_decibels: f64) -> Stepped<()> {
+    /// Returns the first model's outputs.
+    pub fn run(&mut self) -> Stepped<Arguments> {
         let main = self.first.graph();
         self.walk(main)?;
         let outputs = self.first.finish()?;
@@ -52,12 +58,7 @@ impl<'a> Lockstep<'a> {
                 self.found.unpaired_outputs.push(unpaired);
             }
         }
-        let is_low = |worst: &Pair| worst.total.decibels() < good_decibels;
-        if self.found.worst_output().is_some_and(is_low) {
-            self.found.suspects =
-                std::mem::take(&mut self.candidates).judge(&outputs, self.pairing);
-        }
-        Ok(())
+        Ok(outputs)
     }
 
     fn unpaired(&mut self, output: Value<'a>, datum: Option<&Datum>) -> Stepped<Unpaired> {
@@ -221,8 +222,11 @@ impl<'a> Lockstep<'a> {
         let pair = &mut self.found.pairs[position];
         pair.local.merge(own);
         // Earlier error may have changed a size that depends on data, or the branch that is taken.
-        pair.total
-            .merge(total.and_then(deviation).unwrap_or(Deviation::BROKEN));
+        pair.total.merge(
+            total
+                .and_then(deviation)
+                .unwrap_or(Deviation::of_sizes_that_differ()),
+        );
 
         Some(own)
     }
@@ -246,7 +250,7 @@ impl<'a> Lockstep<'a> {
                 return;
             }
         }
-        self.candidates.offer(value, own.decibels(), || {
+        self.inquiry.offer(value, own.decibels(), || {
             let exact = exact.array()?;
             let real = |stored| {
                 partner

@@ -170,6 +170,12 @@ impl Comparison {
         Some(self.suspects.first()?.value)
     }
 
+    /// Those of the worst output. At 0 dB nothing is left of it, so lower figures are no worse.
+    pub fn output_decibels(&self) -> f64 {
+        self.worst_output()
+            .map_or(0.0, |worst| worst.total.decibels().max(0.0))
+    }
+
     /// The output that differs most.
     pub fn worst_output(&self) -> Option<&Pair> {
         let outputs = self.pairs.iter().filter(|pair| pair.is_output);
@@ -206,4 +212,16 @@ pub struct Suspect {
     pub harm_decibels: f64,
     /// The first model's nodes that the step consists of.
     pub nodes: Vec<NodeRef>,
+}
+
+impl Suspect {
+    /// As [`Comparison::output_decibels`].
+    pub fn harm(&self) -> f64 {
+        self.harm_decibels.max(0.0)
+    }
+
+    /// Whether it alone gives a tenth of the error of outputs that are at `decibels`.
+    pub fn matters_at(&self, decibels: f64) -> bool {
+        self.harm() <= decibels + 20.0
+    }
 }

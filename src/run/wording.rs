@@ -2,6 +2,7 @@
 
 use hashbrown::HashSet;
 
+use super::deviation::Mismatch;
 use super::report::{Comparison, Failure, Report, Seen, Suspect, Unpaired, ValueRef};
 use crate::base::text::{counted, grouped, join, rounded};
 use crate::inspect::statistics::Statistics;
@@ -10,8 +11,7 @@ use crate::ops::Trait;
 
 /// A suspect stands out if the next does this much less harm.
 const CLEAR_LEAD_DECIBELS: f64 = 6.0;
-/// A step that alone leaves the outputs this much better than they are is not worth naming.
-const HARMLESS_DECIBELS: f64 = 30.0;
+
 const MAX_NAMED: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -207,17 +207,24 @@ fn of_comparison(model: &Model, comparison: &Comparison) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Some(worst) = comparison.worst_output() {
         let figure = worst.total.decibels();
-        let output = match (worst.value.of(model).name(), figure) {
-            (_, f64::INFINITY) => "The outputs are equal.".into(),
-            (name, _) if worst.total.is_broken() => {
-                format!("The output {name} is not finite in one model, or has other text or sizes.")
+        let name = worst.value.of(model).name();
+        let output = match worst.total.mismatch {
+            Some(Mismatch::NotFinite) => {
+                format!("The output {name} has a NaN or infinity in one model only.")
             }
-            (name, _) => format!("The output {name} is at {}.", decibels(figure)),
+            Some(Mismatch::Text) => format!("The output {name} has other text."),
+            Some(Mismatch::Sizes) => format!("The output {name} has another shape."),
+            None if figure == f64::INFINITY => "The outputs are equal.".into(),
+            None => format!("The output {name} is at {}.", decibels(figure)),
         };
         findings.push(match named_suspects(comparison) {
             [] if figure == f64::INFINITY => Finding::new(Mood::Good, None, output),
             [] => Finding::new(Mood::Good, None, format!("The models agree. {output}")),
-            [culprit] => {
+            [worst, ..] if !worst.matters_at(comparison.output_decibels()) => {
+let text = format!("No step stands out: small errors add up. {output} The worst that was tried is {}.", charge(model, worst));
+Finding::new(Mood::Doubtful, Some(worst.value), text)
+}
+[culprit] if stands_out(comparison) => {
                 let text = format!("The culprit is {}. {output}", charge(model, culprit));
                 Finding::new(Mood::Bad, Some(culprit.value), text)
             }
@@ -261,43 +268,45 @@ pub fn charge(model: &Model, suspect: &Suspect) -> String {
         None => place(value),
     };
     let own = match suspect.local_decibels {
-        f64::NEG_INFINITY => "overflows or is lost".into(),
+        f64::NEG_INFINITY => "is not finite".into(),
         figure => format!("is at {}", decibels(figure)),
     };
-    format!(
-        "{step}: given exact inputs its result {own}, and that alone leaves the outputs at {}",
-        decibels(suspect.harm_decibels)
-    )
+    let harm = match suspect.harm_decibels {
+        f64::NEG_INFINITY => "ruins the outputs".into(),
+        figure => format!("leaves the outputs at {}", decibels(figure)),
+    };
+    format!("{step}: given exact inputs its result {own}, and that alone {harm}")
 }
 
-/// The culprit alone if it stands out, and else all that do harm.
-pub fn named_suspects(comparison: &Comparison) -> &[Suspect] {
-    let suspects = &comparison.suspects[..];
-    let Some((first, rest)) = suspects.split_first() else {
-        return suspects;
+/// Whether the first suspect accounts for the error, and no other comes near it.
+fn stands_out(comparison: &Comparison) -> bool {
+    let Some((first, rest)) = comparison.suspects.split_first() else {
+        return false;
     };
-    let output = comparison
-        .worst_output()
-        .map_or(0.0, |worst| worst.total.decibels().max(0.0));
-    let harm = |suspect: &Suspect| suspect.harm_decibels.max(0.0);
-    let explains_it = harm(first) <= output + CLEAR_LEAD_DECIBELS;
+    let explains_it = first.harm() <= comparison.output_decibels() + CLEAR_LEAD_DECIBELS;
     let leads = rest
         .iter()
-        .all(|other| harm(other) >= harm(first) + CLEAR_LEAD_DECIBELS);
-    if first.local_decibels == f64::NEG_INFINITY || (explains_it && leads) {
-        return &suspects[..1];
-    }
-    let harmful = rest
-        .iter()
-        .take_while(|other| harm(other) < output + HARMLESS_DECIBELS);
-    &suspects[..1 + harmful.count()]
+        .all(|other| other.harm() >= first.harm() + CLEAR_LEAD_DECIBELS);
+    explains_it && (leads || first.local_decibels == f64::NEG_INFINITY)
+}
+
+/// The culprit alone if it stands out, and else the worst one with all others that matter.
+pub fn named_suspects(comparison: &Comparison) -> &[Suspect] {
+    let suspects = &comparison.suspects[..];
+    let matters = |other: &&Suspect| {
+        !stands_out(comparison) && other.matters_at(comparison.output_decibels())
+    };
+    let others = suspects.iter().skip(1).take_while(matters).count();
+    &suspects[..suspects.len().min(1 + others)]
 }
 
 /// The names of the suspects' nodes. Converters go by name, so a node without one is left out.
 pub fn nodes_to_exclude<'m>(model: &'m Model, comparison: &Comparison) -> Vec<&'m str> {
     let mut listed = HashSet::new();
+    let matters = |suspect: &&Suspect| suspect.matters_at(comparison.output_decibels());
     let nodes = named_suspects(comparison)
         .iter()
+        .filter(matters)
         .flat_map(|suspect| &suspect.nodes);
     let names = nodes.map(|node| node.of(model).name());
     names

@@ -193,3 +193,23 @@ fn a_missing_output_is_a_fault() {
         .collect();
     assert_eq!(unpaired, [("z", true)]);
 }
+
+#[test]
+fn the_culprit_is_found_behind_many_harmless_errors() {
+    let with = |tiny: &str, gain: &str| {
+        let decoys: String = (0..8)
+            .map(|at| format!("d{at} = Mul(x, tiny)  v{} = Add(v{at}, d{at}) ", at + 1))
+            .collect();
+        model(&format!(
+            "g (float[4] x) => (float[4] v8) <float tiny = {{{tiny}}}, float gain = {{{gain}}}> {{ v0 = Mul(x, gain) {decoys} }}"
+        ))
+    };
+    let first = with("1e-9", "1.0");
+    assert_eq!(
+        name(
+            &first,
+            compare([&first, &with("3e-9", "1.05")], &[]).culprit()
+        ),
+        Some("v0")
+    );
+}

@@ -155,7 +155,7 @@ impl Elements {
             .reading(self.value)
             .and_then(|reading| reading.form.as_ref());
         let title = match ran.digest.is_comparison {
-            true => "The other's, less this model's".into(),
+            true => "The other model's error".into(),
             false => clip_start(
                 model.value(self.value).name(),
                 panel.width().saturating_sub(2),
