@@ -89,6 +89,7 @@ impl<'m> Pairing<'m> {
     fn pair_within(&mut self, [first, other]: [Graph<'m>; 2]) {
         let named: HashMap<_, _> = other.defined().map(|value| (value.name(), value)).collect();
         let blocked = blocked_values(other);
+        let own: HashMap<_, _> = first.defined().map(|value| (value.name(), value)).collect();
         // Of the values that lead to one partner, the last is the one that it stands for.
         let mut claims = HashMap::new();
         let order = first.execution_order();
@@ -101,6 +102,8 @@ impl<'m> Pairing<'m> {
             let hint = self
                 .hint(value, &named)
                 .filter(|hint| !blocked.contains(&hint.id()));
+            let hint = hint
+                .filter(|hint| !belongs_to_namesake(*hint, own.get(hint.name()).copied(), value));
             if let Some(partner) = hint.and_then(|hint| self.settled(value, hint)) {
                 let value = self.after_absorbed(value, &partner);
                 claims.insert(partner.value.id(), (value, partner));
@@ -267,6 +270,17 @@ pub fn counterparts<'m>(first: &[Value<'_>], other: &[Value<'m>]) -> Vec<Option<
     found
         .map(|(position, value)| named.get(value.name()).or(in_place(position)).copied())
         .collect()
+}
+
+/// An optimiser drops a Not, and its reader then reads the value before it, which means the opposite.
+fn belongs_to_namesake<'m>(
+    hint: Value<'m>,
+    namesake: Option<Value<'m>>,
+    claimant: Value<'m>,
+) -> bool {
+    let operator = |value: Value<'m>| value.producer().map(|(node, _)| node.op_type());
+    namesake.is_some_and(|namesake| operator(namesake) == operator(hint))
+        && operator(claimant) != operator(hint)
 }
 
 fn element_readers(value: Value<'_>) -> impl Iterator<Item = Node<'_>> {

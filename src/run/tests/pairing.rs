@@ -54,3 +54,17 @@ fn constants_have_no_partner() {
     let with_constant = "g (float[4] x) => (float[4] y) { c = Constant<value = float {1e-12}>()  r = Sqrt(c)  y = Add(x, r) }";
     assert_eq!(pairs(with_constant, with_constant), ["y:y"]);
 }
+
+#[test]
+fn a_value_that_was_optimised_away_does_not_take_the_partner_of_another() {
+    let with = |rest| {
+        format!(
+            "g (float[4] x, float[4] z) => (float[4] y) {{ [equal] same = Equal(x, z)  {rest} }}"
+        )
+    };
+    let first = with("[not] differs = Not(same)  [where] y = Where(differs, x, z)");
+    assert_eq!(
+        pairs(&first, &with("[where] y = Where(same, z, x)")),
+        ["same:same", "y:y"]
+    );
+}
