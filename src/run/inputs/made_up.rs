@@ -87,6 +87,7 @@ fn recipe(input: Value<'_>, dtype: DType, count: usize, shapes: &Shapes) -> Reci
         _ if dtype == DType::Bool && count > 1 => Recipe::Below(2),
         _ if dtype == DType::Bool => Recipe::All(1.0),
         rows if name.contains("position") => Recipe::Counting(rows.unwrap_or(capacity)),
+        Some(1) => Recipe::All(0.0),
         Some(rows) => Recipe::Below(rows.min(capacity)),
         None if name == "sr" || name.contains("sample_rate") => Recipe::All(SAMPLE_RATE),
         // A count, a length or a divisor.
@@ -138,7 +139,9 @@ fn rows_indexed(reader: Node<'_>, slot: usize, shapes: &Shapes) -> Option<u64> {
     } else if reader.is(Trait::IndexesTable(slot)) {
         (reader.given(slot + 2)?, 0)
     } else {
-        return None;
+        // Every axis that is not empty has the index 0.
+        let port = reader.inputs().nth(slot)?.name()?;
+        return port.ends_with("indices").then_some(1);
     };
     let known = shapes.type_of(table);
     let shape = known.shape()?;
