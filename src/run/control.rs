@@ -122,6 +122,10 @@ impl<'m> Control<'m> {
         Some(new(body, Kind::Scan(scan), states))
     }
 
+    pub fn passes(&self) -> usize {
+        self.passes
+    }
+
     /// The inputs of the next pass, if there is to be one.
     pub fn next_inputs(&self) -> Option<Arguments> {
         let carried = self.carried.iter().cloned();

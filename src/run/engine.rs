@@ -9,6 +9,8 @@ pub struct Step<'a> {
     pub model: Vec<u8>,
     /// In the order of the model's inputs.
     pub inputs: Vec<&'a Content>,
+    /// It draws random numbers, and must start from its seed each time.
+    pub has_state: bool,
 }
 
 pub trait Engine {

@@ -16,6 +16,7 @@ use crate::ops::{ML, STANDARD};
 const LEAST_IR_VERSION: i64 = 4;
 /// For a file that does not say.
 const USUAL_IR_VERSION: i64 = 10;
+const SEED: &str = "seed";
 
 /// The attributes of the function call that is running, by name.
 pub type Bindings<'m> = [(&'m str, AttributeValue<'m>)];
@@ -40,10 +41,12 @@ pub struct Argument<'m> {
     pub datum: Datum,
 }
 
+/// `seed` is for a node that draws random numbers.
 pub fn step<'a, 'm>(
     of: Node<'m>,
     arguments: &'a [Argument<'m>],
     bindings: &Bindings<'m>,
+    seed: Option<u32>,
 ) -> Result<Step<'a>> {
     let writer = Writer { bindings };
     // A subgraph finds values by name. Other nodes get plain names, so that alike ones are equal.
@@ -61,6 +64,12 @@ pub fn step<'a, 'm>(
 
     let mut body = Fields::of(graph::NAME, "step");
     let mut call = writer.operation(of)?;
+    if let Some(seed) = seed.filter(|_| !of.has_attribute(SEED)) {
+        call.put(
+            node::ATTRIBUTE,
+            writer.attribute(of.model, SEED, AttributeValue::Float(seed as f32))?,
+        );
+    }
     for port in of.inputs() {
         let position = positions.get(&port.value().id()).copied();
         call.put(node::INPUT, name_of(port.value(), 'i', position));
@@ -96,6 +105,7 @@ pub fn step<'a, 'm>(
     file.put(model::GRAPH, body);
     Ok(Step {
         model: file.into_bytes(),
+        has_state: seed.is_some(),
         inputs,
     })
 }

@@ -17,7 +17,8 @@ use super::ledger::Ledger;
 use super::report::{Failure, NodeRef, Side};
 use super::step_model::{self, Argument, Bindings, resolved};
 use crate::base::text::{grouped, join};
-use crate::ir::{AttributeValue, Graph, Model, Node, Value, ValueId};
+use crate::ir::{AttributeValue, Graph, Model, Node, NodeId, Value, ValueId};
+use crate::ops::Trait;
 
 /// Of loop bodies and functions together, beyond one for each node. A loop may be endless.
 const MAX_PASSES: usize = 100_000;
@@ -70,10 +71,18 @@ pub struct Stepper<'a> {
     is_done: Vec<bool>,
     visits: Vec<Visit<'a>>,
     passes: usize,
+    /// Sorted.
+    random_nodes: Rc<[NodeId]>,
 }
 
 impl<'a> Stepper<'a> {
     pub fn new(model: &'a Model, side: Side, bench: &'a Bench<'a>) -> Self {
+        let nodes = model.graphs().flat_map(Graph::nodes);
+        let mut random_nodes: Vec<_> = nodes
+            .filter(|node| node.is(Trait::Random))
+            .map(Node::id)
+            .collect();
+        random_nodes.sort_unstable();
         Self {
             model,
             side,
@@ -86,6 +95,7 @@ impl<'a> Stepper<'a> {
             is_done: vec![false; model.node_id_count()],
             visits: Vec::new(),
             passes: 0,
+            random_nodes: random_nodes.into(),
         }
     }
 
@@ -338,7 +348,7 @@ impl<'a> Stepper<'a> {
             let datum = self.fetch(value, Some(node))?;
             arguments.extend(datum.map(|datum| Argument { value, datum }));
         }
-        let step = step_model::step(node, &arguments, &self.bindings());
+        let step = step_model::step(node, &arguments, &self.bindings(), self.seed_for(node));
         let results = step
             .and_then(|step| self.bench.engine.run(step))
             .map_err(|error| {
@@ -357,7 +367,7 @@ impl<'a> Stepper<'a> {
                 port.value() == argument.value && !node.op().reads_elements(slot)
             })
         };
-        let is_traced = self.ledger.is_some() && node.is(crate::ops::Trait::Converts);
+        let is_traced = self.ledger.is_some() && node.is(Trait::Converts);
         let sources = arguments
             .iter()
             .filter(|argument| !(is_traced && ignored(argument)));
@@ -366,6 +376,13 @@ impl<'a> Stepper<'a> {
             self.store(value, Datum::new(content), &sources);
         }
         Ok(())
+    }
+
+    /// Both models of a comparison, and a run that is made again, must draw the same numbers.
+    fn seed_for(&self, node: Node<'a>) -> Option<u32> {
+        let rank = self.random_nodes.binary_search(&node.id()).ok()?;
+        let passes: usize = self.visits.iter().map(|visit| visit.control.passes()).sum();
+        Some((1 + rank + passes * self.random_nodes.len()) as u32)
     }
 
     fn retire(&mut self, node: Node<'a>) {

@@ -132,7 +132,7 @@ impl Engine for OnnxRuntime {
         if sessions.len() == MAX_CACHED_SESSIONS {
             sessions.clear();
         }
-        if step.model.len() <= MAX_CACHED_BYTES {
+        if step.model.len() <= MAX_CACHED_BYTES && !step.has_state {
             sessions.insert(step.model, session);
         }
         results
