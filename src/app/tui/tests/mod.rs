@@ -110,7 +110,7 @@ fn values_tab_help_and_mouse() {
         "/embed/Add"
     );
     driver
-        .mouse(click, 60, 0)
+        .mouse(click, 53, 0)
         .shows("Values (")
         .press("/blended{Enter}{Enter}");
     assert_eq!(driver.selected(), "/smooth/Mean");
