@@ -16,6 +16,7 @@ mod manual;
 mod predictions;
 mod reporting;
 mod rows;
+mod running;
 mod shapes;
 mod structure;
 mod support;

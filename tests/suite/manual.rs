@@ -5,8 +5,29 @@ use std::process::{Command, Stdio};
 
 use crate::support::{PROGRAM, run};
 
+/// Where the manual has the reader download a real model.
+const DOWNLOADED: &str = "minilm/";
+
+fn needs_engine(line: &str) -> bool {
+    ["run ", "compare "]
+        .iter()
+        .any(|command| line.starts_with(command))
+        || line.contains("--verify")
+}
+
 #[test]
 fn every_command_in_the_manual_runs() {
+    assert!(run_the_manual(|line| !needs_engine(line)) > 15);
+}
+
+#[test]
+#[ignore = "needs onnxruntime"]
+fn every_command_in_the_manual_runs_with_the_engine() {
+    assert!(run_the_manual(|_| true) > run_the_manual(|line| !needs_engine(line)));
+}
+
+/// Returns how many lines were run.
+fn run_the_manual(is_wanted: fn(&str) -> bool) -> usize {
     let pages = std::fs::read_dir("docs")
         .unwrap()
         .map(|entry| entry.unwrap().path());
@@ -25,8 +46,9 @@ fn every_command_in_the_manual_runs() {
             std::fs::copy(&asset, folder.path().join(&asset)).unwrap();
         }
         let lines = text.split("```").skip(1).step_by(2).flat_map(str::lines);
-        for line in lines.filter_map(|line| line.trim_start_matches("$ ").strip_prefix("onnxtui "))
-        {
+        let commands =
+            lines.filter_map(|line| line.trim_start_matches("$ ").strip_prefix("onnxtui "));
+        for line in commands.filter(|line| is_wanted(line) && !line.contains(DOWNLOADED)) {
             let words: Vec<_> = shlex::split(line)
                 .unwrap()
                 .into_iter()
@@ -50,7 +72,7 @@ fn every_command_in_the_manual_runs() {
             count += 1;
         }
     }
-    assert!(count > 15);
+    count
 }
 
 #[test]
