@@ -87,4 +87,11 @@ if __name__ == "__main__":
         shoot(sys.argv[1], sys.argv[2], sys.argv[3], sys.argv[4], sys.argv[5], sys.argv[6:])
     else:
         for name, (keys, arguments) in PICTURES.items():
-            shoot(sys.argv[1], str(Path("docs/images") / f"{name}.png"), SIZES.get(name, "120x26"), "dark", keys, arguments)
+            shoot(
+                sys.argv[1],
+                str(Path("docs/images") / f"{name}.png"),
+                SIZES.get(name, "120x26"),
+                "dark",
+                keys,
+                arguments,
+            )

@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import resource
 import subprocess
 import sys
 import time
@@ -28,6 +29,9 @@ class Run(NamedTuple):
     seconds: float
     megabytes: float
 
+    def cells(self) -> list[str]:
+        return [duration(self.seconds), f"{self.megabytes:.0f} MB"]
+
 
 def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.{int(seconds < 0.01)}f} ms"
@@ -43,8 +47,16 @@ def table(*titles: str) -> None:
     print("|---" * len(titles) + "|")
 
 
-def peer(*arguments: object) -> float:
-    return float(subprocess.check_output([sys.executable, Path(__file__).with_name("peers.py"), *map(str, arguments)]))
+def megabytes(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def peer(*arguments: object) -> Run:
+    command = [sys.executable, str(Path(__file__).with_name("peers.py")), *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        seconds = float(process.stdout.read())
+        return Run(seconds, megabytes(os.wait4(process.pid, 0)[2]))
 
 
 class Benchmark:
@@ -60,24 +72,25 @@ class Benchmark:
         _, status, usage = os.wait4(process.pid, 0)
         if status != 0:
             sys.exit(f"{arguments} failed")
-        return Run(time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+        return Run(time.perf_counter() - start, megabytes(usage))
 
     def race(self, title: str, ours: list[object], name: str, theirs: list[object]) -> None:
         """The two take turns, so that a busy spell of the machine hits both."""
         turns = [(self.once(*ours), peer(*theirs)) for _ in range(self.runs)]
         run, other = min(run for run, _ in turns), min(other for _, other in turns)
-        row(
-            title, duration(run.seconds), f"{run.megabytes:.0f} MB", name, duration(other), f"{other / run.seconds:.1f}"
-        )
+        row(title, *run.cells(), name, *other.cells(), f"{other.seconds / run.seconds:.1f}")
 
     def against_peers(self) -> None:
-        table("Work", "Time", "Memory", "Peer", "Its time", "Times faster")
+        table("Work", "Time", "Memory", "Peer", "Its time", "Its memory", "Times faster")
         for name in ("heavy-raw", "heavy-typed", "wide-100k"):
             self.race(f"`info`, {name}", ["info", self.model(name)], "`onnx.load`", ["load", self.model(name)])
         run = min(self.once("info", self.model("heavy-external")) for _ in range(self.runs))
-        row("`info`, heavy-external", duration(run.seconds), f"{run.megabytes:.0f} MB", "", "", "")
+        row("`info`, heavy-external", *run.cells(), "", "", "", "")
         heavy = self.model("heavy-raw")
         self.race("`check`, heavy-raw", ["check", heavy], "reading the file", ["read", heavy])
+        minilm = self.model("minilm")
+        both = [minilm, minilm.with_name("model_quantized.onnx"), "--inputs", minilm.with_name("inputs.npz")]
+        self.race("`compare`, MiniLM at 8x128", ["compare", *both], "onnxruntime, all outputs", ["compare", minilm])
         for name in ENSEMBLES:
             for threads in (1, 2):
                 model = self.model(name)
@@ -135,7 +148,7 @@ class Benchmark:
             row("Quitting while wide-1m loads", duration(time.perf_counter() - start))
         with self.open(self.model("wide-100k")) as explorer:
             opening = [delay for delay, screen in explorer.frames(quiet=1) if screen.strip()]
-            row("wide-100k: first frame; tree, shapes and cost", f"{duration(opening[0])}; {duration(opening[-1])}")
+            row("wide-100k: first frame; outline, shapes and cost", f"{duration(opening[0])}; {duration(opening[-1])}")
             moves = [min(explorer.frames(key, 0.3))[0] for key in "jjjjljjl><[Gg.o.o2G3j4G1/"]
             typed = [[delay for delay, _ in explorer.frames(key, 0.3)] for key in "12attnsoft"]
             moves += [delays[0] for delays in typed]
@@ -149,7 +162,7 @@ class Benchmark:
                 f"{drawn}; {duration(processor_seconds(explorer.process.pid) - before)}",
             )
         ours = self.axis_edit(self.model("wide-100k"))
-        other = min(peer("infer", self.model("wide-100k")) for _ in range(self.runs))
+        other = min(peer("infer", self.model("wide-100k")) for _ in range(self.runs)).seconds
         row(
             "An axis edit; `onnx.shape_inference`",
             f"{duration(ours)}; {duration(other)}, {other / ours:.0f} times that",

@@ -5,6 +5,7 @@ Usage: models.py FOLDER
 
 from __future__ import annotations
 
+import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +18,7 @@ import onnxmltools
 import pandas as pd
 import skl2onnx
 import xgboost
+from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
 from onnxmltools.convert.common.data_types import FloatTensorType
 from sklearn.ensemble import RandomForestClassifier
@@ -124,6 +126,15 @@ def ensemble(folder: Path, learner: Any, shape: tuple[int, int], classes: int) -
     return convert(learner, initial_types=[("X", FloatTensorType([None, shape[1]]))], target_opset=15)
 
 
+def minilm(folder: Path) -> onnx.ModelProto:
+    """A real export, with its publisher's int8 file and a batch of tokens beside it."""
+    repository = "Xenova/all-MiniLM-L6-v2"
+    shutil.copy(hf_hub_download(repository, "onnx/model_quantized.onnx"), folder)
+    tokens = np.random.default_rng(0).integers(0, 30_522, (8, 128))
+    np.savez(folder / "inputs.npz", input_ids=tokens, attention_mask=tokens * 0 + 1, token_type_ids=tokens * 0)
+    return onnx.load(hf_hub_download(repository, "onnx/model.onnx"))
+
+
 MAKERS: dict[str, Callable[[Path], onnx.ModelProto]] = {
     "wide-10k": lambda _: wide(10_000),
     "wide-100k": lambda _: wide(100_000),
@@ -131,6 +142,7 @@ MAKERS: dict[str, Callable[[Path], onnx.ModelProto]] = {
     "heavy-raw": lambda _: heavy(60, lambda weight, index: setattr(weight, "raw_data", matrix(index).tobytes())),
     "heavy-typed": lambda _: heavy(16, lambda weight, index: weight.float_data.extend(matrix(index).tolist())),
     "heavy-external": external,
+    "minilm": minilm,
     "xgboost-binary-500x8": lambda folder: ensemble(
         folder, xgboost.XGBClassifier(n_estimators=500, max_depth=8, learning_rate=0.05), (20_000, 50), 2
     ),

@@ -1,6 +1,6 @@
 """Print the seconds that a peer takes for one job, without the interpreter's start and the imports.
 
-Usage: peers.py load|infer|read|predict MODEL [THREADS]
+Usage: peers.py load|infer|read|predict|compare MODEL [THREADS]
 """
 
 from __future__ import annotations
@@ -33,6 +33,26 @@ def predict(path: Path, threads: int) -> None:
     pd.concat(map(pd.DataFrame, outputs), axis=1).to_csv(os.devnull, index=False)
 
 
+def activations(path: Path, feed: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    model = onnx.load(path)
+    outputs = {output.name for output in model.graph.output}
+    names = [name for node in model.graph.node for name in node.output if name and name not in outputs]
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    return dict(zip((output.name for output in session.get_outputs()), session.run(None, feed), strict=True))
+
+
+def compare(path: Path) -> dict[str, float]:
+    """The signal-to-noise ratio of each float value that the quantised file beside `path` has too."""
+    feed = dict(np.load(path.with_name("inputs.npz")))
+    exact, rounded = activations(path, feed), activations(path.with_name("model_quantized.onnx"), feed)
+    return {
+        name: 20 * np.log10(np.linalg.norm(value) / np.linalg.norm(value - rounded[name]))
+        for name, value in exact.items()
+        if name in rounded and value.dtype == rounded[name].dtype == np.float32 and value.shape == rounded[name].shape
+    }
+
+
 def main(job: str, path: Path, threads: int) -> None:
     model = onnx.load(path) if job == "infer" else onnx.ModelProto()
     jobs: dict[str, Callable[[], object]] = {
@@ -40,6 +60,7 @@ def main(job: str, path: Path, threads: int) -> None:
         "infer": lambda: onnx.shape_inference.infer_shapes(model, data_prop=True),
         "read": lambda: read(path),
         "predict": lambda: predict(path, threads),
+        "compare": lambda: compare(path),
     }
     start = time.perf_counter()
     result = jobs[job]()
@@ -48,4 +69,5 @@ def main(job: str, path: Path, threads: int) -> None:
 
 
 if __name__ == "__main__":
+    np.seterr(all="ignore")
     main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]) if sys.argv[3:] else 1)
