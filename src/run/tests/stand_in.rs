@@ -64,6 +64,9 @@ impl Engine for StandIn {
             return Err(Error::input("the shapes do not broadcast"));
         }
         let operands: Vec<_> = arrays.iter().map(|array| numbers(array)).collect();
+        if largest.count() > 0 && operands.iter().any(Vec::is_empty) {
+            return Err(Error::input("an input has no numbers"));
+        }
         let element = |index: usize| {
             let row: Vec<_> = operands.iter().map(|all| all[index % all.len()]).collect();
             compute(node, &row).ok_or_else(|| Error::unsupported("it has no kernel"))
