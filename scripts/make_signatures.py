@@ -1,33 +1,36 @@
 #!/usr/bin/env python3
-"""Write assets/operators.tsv: each operator's port names and attributes.
+"""Write assets/operators.tsv: each operator's ports and attributes.
 
-A line is: domain, operator, first opset version, inputs, outputs, then one attribute a column,
-as `name:kind`, `name:kind=default` or, if it is required, `name:kind!`. A port is `types:name`, with one bit in
-hexadecimal for each element type that it accepts. An optional port ends in `?`, and one that takes all the remaining
-arguments in `*`. Needs onnx, and onnxruntime for its own operators.
+A line is: domain, operator, first opset version, standing, inputs, outputs, then one attribute a column,
+as `name:kind`, `name:kind=default` or, if it is required, `name:kind!`. The standing is `s` for standard, `r` for what
+onnxruntime alone has or still runs, and `d` for deprecated.
+
+A port is `types:parameter:name`. Ports with one parameter have one type, unless it ends in `~`. An optional port's name
+ends in `?`. One that takes all the remaining arguments ends in `*`, or in `+` if it needs at least one.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-from onnxruntime.capi import _pybind_state as runtime
-
-TARGET = Path(__file__).resolve().parent.parent / "assets" / "operators.tsv"
+from schemas import RUNTIME, STANDARD, Key, type_set, write_table
 
 
-def element_types(parameter: Any) -> int:
-    names = [name.removeprefix("tensor(").removesuffix(")").upper() for name in parameter.types]
-    return sum(1 << code for name, code in onnx.TensorProto.DataType.items() if name in names)
+def ports(parameters: list[Any], least: int) -> str:
+    marks = {"Single": "", "Optional": "?", "Variadic": "+" if least >= len(parameters) else "*"}
+    return ",".join(
+        f"{type_set(port.types)}:{type_parameter(port)}:{port.name.strip('.')}{marks[port.option.name]}"
+        for port in parameters
+    )
 
 
-def ports(parameters: Iterable[Any]) -> str:
-    marks = {"Single": "", "Optional": "?", "Variadic": "*"}
-    return ",".join(f"{element_types(port):x}:{port.name.strip('.')}{marks[port.option.name]}" for port in parameters)
+def type_parameter(port: Any) -> str:
+    """Empty for a port that names its one type instead."""
+    name = port.type_str if hasattr(port, "type_str") else port.typeStr
+    is_mixed = not (port.is_homogeneous if hasattr(port, "is_homogeneous") else port.isHomogeneous)
+    return "" if "(" in name else name + "~" * is_mixed
 
 
 def spell(value: object) -> str:
@@ -38,23 +41,24 @@ def spell(value: object) -> str:
     return str(np.float32(value)) if isinstance(value, float) else str(value)
 
 
-def line(schema: Any) -> tuple[str, str, int, str]:
-    columns = [ports(schema.inputs), ports(schema.outputs)]
+def standing(key: Key) -> str:
+    if key.domain in ("", "ai.onnx.ml") and (key not in STANDARD or STANDARD[key].deprecated):
+        return "d" if RUNTIME[key].deprecated else "r"
+    return "s"
+
+
+def line(key: Key, schema: Any) -> list[object]:
+    columns = [standing(key), ports(schema.inputs, schema.min_input), ports(schema.outputs, schema.min_output)]
     for name, attribute in sorted(schema.attributes.items()):
         default = onnx.AttributeProto.FromString(attribute._default_value)
         columns.append(f"{name}:{attribute.type.name.lower()}{'!' * attribute.required}")
         if default.type != onnx.AttributeProto.UNDEFINED:
             columns[-1] += f"={spell(onnx.helper.get_attribute_value(default))}"
-    return schema.domain, schema.name, schema.since_version, "\t".join(columns)
+    return [*key, *columns]
 
 
 def main() -> None:
-    schemas: list[Any] = list(onnx.defs.get_all_schemas_with_history())
-    for schema in runtime.get_all_operator_schema():
-        if schema.domain == "com.microsoft" or (schema.domain == "" and not onnx.defs.has(schema.name)):
-            schemas.append(schema)
-    rows = sorted(set(map(line, schemas)))
-    TARGET.write_text("".join("\t".join(map(str, row)) + "\n" for row in rows), encoding="utf-8")
+    write_table("operators.tsv", (line(*entry) for entry in sorted((RUNTIME | STANDARD).items())))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 //! Each operator's ports and attributes, by version, from the table that
 //! `scripts/make_signatures.py` writes.
 
+use super::{TypeSet, versions};
 use std::sync::LazyLock;
 
 #[derive(Default)]
 pub struct Signature {
     pub since_version: i64,
+    pub standing: Standing,
     pub inputs: Ports,
     pub outputs: Ports,
     /// Attribute names with their defaults, ready to show.
@@ -14,6 +16,22 @@ pub struct Signature {
     /// spells it.
     pub attributes: Vec<(&'static str, &'static str)>,
     pub required: Vec<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Standing {
+    #[default]
+    Standard,
+    /// It is in a standard domain, where only onnxruntime has it at this version.
+    RuntimeOnly,
+    Deprecated,
+}
+
+impl Signature {
+    pub fn kind_of(&self, attribute: &str) -> Option<&'static str> {
+        let found = self.attributes.iter().find(|(name, _)| *name == attribute);
+        found.map(|&(_, kind)| kind)
+    }
 }
 
 /// The formal names of an operator's inputs or outputs.
@@ -31,11 +49,40 @@ pub struct Ports {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct PortRule {
     pub is_optional: bool,
-    /// A bit for the number of each element type that it accepts; none if it takes no tensor.
-    pub dtypes: u32,
+    pub types: TypeSet,
+    /// Its name in the schema and in the kernels; empty for a port of one fixed type.
+    pub parameter: &'static str,
+    /// The arguments of this port may differ in type, although they have one parameter.
+    pub is_mixed: bool,
 }
 
 impl Ports {
+    fn parse(list: &'static str) -> Self {
+        let mut ports = Self {
+            variadic: list.ends_with(['*', '+']),
+            ..Self::default()
+        };
+        for (types, rest) in list.split(',').filter_map(|port| port.split_once(':')) {
+            let (parameter, name) = rest.split_once(':').unwrap_or_default();
+            ports
+                .names
+                .push(name.trim_end_matches(['?', '*', '+']).into());
+            ports.rules.push(PortRule {
+                is_optional: name.ends_with(['?', '*']),
+                types: TypeSet::parse(types),
+                parameter: parameter.trim_end_matches('~'),
+                is_mixed: parameter.ends_with('~'),
+            });
+        }
+        ports
+    }
+
+    pub fn rule(&self, index: usize) -> Option<&PortRule> {
+        self.rules
+            .get(index)
+            .or(self.rules.last().filter(|_| self.variadic))
+    }
+
     /// Each port once.
     pub fn distinct(&self) -> impl Iterator<Item = &str> {
         self.names
@@ -71,39 +118,40 @@ static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
         .collect()
 });
 
-/// The signature in force at `opset`; the newest if the domain is not imported.
+fn rows_of(domain: &str, op_type: &str) -> &'static [Row] {
+    let start = ROWS.partition_point(|row| row.0 < (domain, op_type));
+    let end = ROWS.partition_point(|row| row.0 <= (domain, op_type));
+    &ROWS[start..end]
+}
+
+/// The signature in force at `opset`, or the first if that is too early. A domain that is not
+/// imported has the version that onnxruntime supplies.
 pub fn find(domain: &str, op_type: &str, opset: Option<i64>) -> Option<Signature> {
-    let first = ROWS.partition_point(|row| row.0 < (domain, op_type));
-    let versions = ROWS[first..]
-        .iter()
-        .take_while(|row| row.0 == (domain, op_type));
-    let in_force = versions
-        .clone()
-        .filter(|row| opset.is_none_or(|opset| row.1 <= opset))
-        .last();
-    let &(_, since_version, rest) = in_force.or(versions.clone().next())?;
+    let supplied = || Some(versions::newest(domain)?.in_runtime);
+    let opset = opset.or_else(supplied).unwrap_or(i64::MAX);
+    let rows = rows_of(domain, op_type);
+    rows.iter()
+        .rfind(|row| row.1 <= opset)
+        .or(rows.first())
+        .map(parse)
+}
+
+/// Every version, oldest first.
+pub fn history(domain: &str, op_type: &str) -> impl Iterator<Item = Signature> + use<> {
+    rows_of(domain, op_type).iter().map(parse)
+}
+
+fn parse(&(_, since_version, rest): &Row) -> Signature {
     let mut columns = rest.split('\t');
-    let mut ports = || {
-        let list = columns.next().unwrap_or_default();
-        let mut ports = Ports {
-            variadic: list.ends_with('*'),
-            ..Ports::default()
-        };
-        for (dtypes, name) in list.split(',').filter_map(|port| port.split_once(':')) {
-            ports.names.push(name.trim_end_matches(['?', '*']).into());
-            ports.rules.push(PortRule {
-                is_optional: name.ends_with(['?', '*']),
-                dtypes: u32::from_str_radix(dtypes, 16).unwrap_or(0),
-            });
-        }
-        ports
-    };
-    let inputs = ports();
-    let outputs = ports();
     let mut signature = Signature {
         since_version,
-        inputs,
-        outputs,
+        standing: match columns.next() {
+            Some("r") => Standing::RuntimeOnly,
+            Some("d") => Standing::Deprecated,
+            _ => Standing::Standard,
+        },
+        inputs: Ports::parse(columns.next().unwrap_or_default()),
+        outputs: Ports::parse(columns.next().unwrap_or_default()),
         ..Signature::default()
     };
     for (name, rest) in columns.filter_map(|column| column.split_once(':')) {
@@ -120,7 +168,7 @@ pub fn find(domain: &str, op_type: &str, opset: Option<i64>) -> Option<Signature
             .defaults
             .extend(default.map(|default| (name.into(), default.into())));
     }
-    Some(signature)
+    signature
 }
 
 /// Every domain and operator, once for each of its versions.

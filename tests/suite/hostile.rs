@@ -204,6 +204,7 @@ fn no_rule_panics_on_nonsense() {
     let table = std::fs::read_to_string("assets/operators.tsv").unwrap();
     for columns in table
         .lines()
+        .filter(|line| !line.starts_with('#'))
         .map(|line| line.split('\t').collect::<Vec<_>>())
         .flat_map(|columns| vec![columns; rounds])
     {

@@ -3,13 +3,12 @@
 use hashbrown::HashSet;
 
 use crate::ir::{DType, Node, Value};
-use crate::ops::{Family, Ports, Trait};
+use crate::ops::{Container, Family, Ports, Trait};
 use crate::shape::Shapes;
 
 /// The element types that a port takes, as bits.
 fn accepted(ports: &Ports, slot: usize) -> Option<u32> {
-    let last = ports.rules.last().filter(|_| ports.variadic);
-    Some(ports.rules.get(slot).or(last)?.dtypes)
+    Some(ports.rule(slot)?.types.mask(Container::Tensor))
 }
 
 /// The values that must have the same type as the node's input at `slot`. Ports that accept the
