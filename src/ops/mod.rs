@@ -2,8 +2,13 @@
 //! compares names.
 
 mod arithmetic;
+pub mod kernels;
+pub mod limits;
 pub mod signature;
+pub mod successors;
 mod table;
+mod type_set;
+pub mod versions;
 
 use std::sync::LazyLock;
 
@@ -11,9 +16,13 @@ use hashbrown::HashMap;
 
 pub use arithmetic::{Binary, Unary};
 pub use signature::{Ports, Signature};
+pub use type_set::{Container, TypeSet};
 
 pub const STANDARD: &str = "";
 pub const ML: &str = "ai.onnx.ml";
+pub const MICROSOFT: &str = "com.microsoft";
+/// onnxruntime's copies of standard operators, with the channels last.
+pub const CHANNELS_LAST: &str = "com.ms.internal.nhwc";
 /// onnxruntime's operators for channels that lie in blocks, which the shape does not show.
 pub const BLOCKED: &str = "com.microsoft.nchwc";
 /// Paddle Lite's operators have no domain, so this stands in for one.
@@ -65,6 +74,8 @@ pub enum Trait {
     Loops,
     /// It runs its subgraph once for each slice of some inputs.
     Scans,
+    /// It runs its subgraph once for each item of a sequence.
+    MapsItems,
     /// It cuts its input off at bounds, which a quantiser's range can do for it.
     Clamps,
     /// The input at this position holds indices into the table two positions later.
@@ -89,6 +100,10 @@ pub enum Trait {
     Converts,
     /// Its string attributes are the names of values.
     NamesValues,
+    /// onnxruntime passes over attributes that it does not have.
+    IgnoresUnknownAttributes,
+    /// It is a plugin of TensorRT, of which onnxruntime has only the schema.
+    Plugin,
     Ensemble(EnsembleKind),
     /// It applies this to each element.
     Maps(Unary),

@@ -18,7 +18,7 @@ const ANY_DOMAIN: &[Row] = &[
     Row("AttnLSTM GRU GRUUnit LSTM RNN", Layer, &[Recurs]),
     Row("LinearClassifier LinearRegressor SVMClassifier SVMRegressor", Layer, &[]),
     Row("Attention DecoderAttention DecoderMaskedMultiHeadAttention DecoderMaskedSelfAttention \
-         DisentangledAttention_TRT DynamicSparseAttention GroupQueryAttention LinearAttention \
+         DynamicSparseAttention GroupQueryAttention LinearAttention \
          LinearAttentionGate LongformerAttention MultiHeadAttention PackedAttention \
          PackedMultiHeadAttention PackedSparseAttentionIndexer PackedSparseAttentionIndexerMerge \
          PagedAttention QOrderedAttention QOrderedLongformerAttention SparseAttention \
@@ -39,10 +39,16 @@ const ANY_DOMAIN: &[Row] = &[
     Row("QGemm", Layer, &[ComputesOnIntegers, IntegerBias(6)]),
 
     Row("BatchNormalization BranchwiseRMSNorm GatedRMSNorm GroupNorm \
-         GroupNormalization ImageScaler InstanceNormalization LayerNormalization LpNormalization \
+         GroupNormalization InstanceNormalization LpNormalization \
          MeanVarianceNormalization Normalizer QOrderedLayerNormalization \
-         RMSNormRotary RMSNormalization Scaler SimplifiedLayerNormalization SkipGroupNorm \
+         RMSNormRotary RMSNormalization Scaler SkipGroupNorm \
          SkipLayerNormalization SkipSimplifiedLayerNormalization StringNormalizer", Summary, &[]),
+    Row("ImageScaler LayerNormalization SimplifiedLayerNormalization", Summary, &[IgnoresUnknownAttributes]),
+    Row("ParametricSoftplus ScaledTanh", Activation, &[IgnoresUnknownAttributes]),
+    Row("DynamicSlice", Movement, &[IgnoresUnknownAttributes]),
+    Row("Affine Crop EPContext GivenTensorFill Scale", Other, &[IgnoresUnknownAttributes]),
+    Row("DisentangledAttention_TRT", Layer, &[Attends, Plugin]),
+    Row("EfficientNMS_TRT MultilevelCropAndResize_TRT PyramidROIAlign_TRT", Other, &[Plugin]),
     Row("EmbedLayerNormalization QEmbedLayerNormalization", Summary, &[IndexesTable(0)]),
     Row("AveragePool GlobalAveragePool GlobalLpPool GlobalMaxPool LpPool MaxPool MaxRoiPool", Summary, &[]),
     Row("NhwcMaxPool", Summary, &[ChannelsLast]),
@@ -54,7 +60,7 @@ const ANY_DOMAIN: &[Row] = &[
     Row("QLinearAveragePool QLinearGlobalAveragePool QLinearReduceMean ReduceSumInteger", Summary, &[ComputesOnIntegers]),
 
     Row("BiasGelu BiasSplitGelu Celu Elu Erf FastGelu Gelu HardSigmoid HardSwish \
-         LeakyRelu LogSoftmax Mish PRelu ParametricSoftplus QOrderedGelu QuickGelu ScaledTanh Selu \
+         LeakyRelu LogSoftmax Mish PRelu QOrderedGelu QuickGelu Selu \
          SoftmaxCrossEntropyLoss Softsign Swish ThresholdedRelu", Activation, &[]),
     Row("BiasSoftmax Softmax", Activation, &[GivesShares]),
     Row("QLinearLeakyRelu QLinearSigmoid", Activation, &[ComputesOnIntegers]),
@@ -66,9 +72,9 @@ const ANY_DOMAIN: &[Row] = &[
     Row("Tanh", Activation, &[Maps(Unary::Tanh)]),
 
     Row("ConcatFromSequence ReverseSequence SequenceAt SequenceConstruct SequenceEmpty \
-         SequenceErase SequenceInsert SequenceLength SequenceMap SplitToSequence", Control, &[]),
+         SequenceErase SequenceInsert SequenceLength SplitToSequence", Control, &[]),
 
-    Row("CastMap CenterCropPad Concat ConstantOfShape DynamicSlice ExpandDims Flatten \
+    Row("CastMap CenterCropPad Concat ConstantOfShape ExpandDims Flatten \
          GatherElements GatherND GatherPacked Pad RemovePadding \
          RestorePadding Scatter ScatterElements ScatterND Slice Split Squeeze StringConcat StringSplit \
          TensorScatter Tile Unsqueeze", Movement, &[]),
@@ -123,10 +129,11 @@ const ANY_DOMAIN: &[Row] = &[
 /// A namesake in another domain must not be taken for one of these.
 #[rustfmt::skip]
 const OF_STANDARD: &[Row] = &[
-    Row("Constant", Family::Constant, &[Constant]),
+    Row("Constant", Family::Constant, &[Constant, IgnoresUnknownAttributes]),
     Row("If", Control, &[Branches]),
     Row("Loop", Control, &[Loops]),
     Row("Scan", Control, &[Scans]),
+    Row("SequenceMap", Control, &[MapsItems]),
     Row("Shape", Movement, &[ReadsOnlyShape]),
     Row("Size", Other, &[ReadsOnlyShape]),
 ];
@@ -178,7 +185,7 @@ pub fn entries() -> impl Iterator<Item = ((Option<&'static str>, &'static str), 
 mod tests {
     use std::collections::HashSet;
 
-    use crate::ops::{BLOCKED, PADDLE, signature};
+    use crate::ops::{PADDLE, signature};
 
     #[test]
     fn each_operator_has_one_row_and_a_name_that_exists() {
@@ -187,7 +194,7 @@ mod tests {
         for ((domain, name), _) in super::entries() {
             assert!(listed.insert(name), "{name} has two rows");
             assert!(
-                matches!(domain, Some(PADDLE | BLOCKED)) || known.contains(name),
+                domain == Some(PADDLE) || known.contains(name),
                 "{name} is no operator"
             );
         }

@@ -1,0 +1,27 @@
+//! What stands in for an operator that a model's opset lacks.
+
+pub struct Successor {
+    /// As an edit takes it.
+    pub operator: &'static str,
+    /// It takes the same inputs, so changing the operator is all there is to do.
+    pub is_drop_in: bool,
+}
+
+pub fn of(op_type: &str) -> Option<Successor> {
+    let (operator, is_drop_in) = match op_type {
+        "Scatter" => ("ScatterElements", true),
+        "ScatterElements" => ("Scatter", false),
+        "DynamicSlice" => ("Slice", true),
+        "Gelu" => ("com.microsoft.Gelu", false),
+        "Trilu" => ("com.microsoft.Trilu", true),
+        "Upsample" => ("Resize", false),
+        "Crop" => ("Slice", false),
+        "Affine" | "ImageScaler" | "Scale" => ("Mul and Add", false),
+        "TreeEnsembleClassifier" | "TreeEnsembleRegressor" => ("TreeEnsemble", false),
+        _ => return None,
+    };
+    Some(Successor {
+        operator,
+        is_drop_in,
+    })
+}
