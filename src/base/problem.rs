@@ -32,8 +32,7 @@ macro_rules! codes {
         }
 
         impl Code {
-            #[cfg(test)]
-            const ALL: &[Self] = &[$(Self::$variant,)*];
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
             pub fn name(self) -> &'static str {
                 match self {
@@ -45,21 +44,36 @@ macro_rules! codes {
 }
 
 codes! {
+    BadAttribute = "bad-attribute",
+    BadSubgraph = "bad-subgraph",
     BakedAxis = "baked-axis",
+    CustomOperator = "custom-operator",
     Cycle = "cycle",
     DanglingInput = "dangling-input",
     DeadNode = "dead-node",
+    DeclaredShape = "declared-shape",
+    DeclaredType = "declared-type",
+    DeprecatedOperator = "deprecated-operator",
     DuplicateName = "duplicate-name",
     DuplicateOutput = "duplicate-output",
+    DynamicSize = "dynamic-size",
     ForbiddenExternalData = "forbidden-external-data",
+    ForbiddenType = "forbidden-type",
     Fp16Range = "fp16-range",
     InferenceLimit = "inference-limit",
-    InvalidEdit = "invalid-edit",
+    InputType = "input-type",
     MalformedEnsemble = "malformed-ensemble",
+    MaxOpset = "max-opset",
     MissingExternalData = "missing-external-data",
+    MissingIrVersion = "missing-ir-version",
     MissingOpset = "missing-opset",
+    NewerVersion = "newer-version",
+    NoKernel = "no-kernel",
     NonFiniteWeight = "non-finite-weight",
+    NonstandardOperator = "nonstandard-operator",
+    PortCount = "port-count",
     RecursiveFunction = "recursive-function",
+    RedefinedValue = "redefined-value",
     RunDiffers = "run-differs",
     RunFailed = "run-failed",
     RunValue = "run-value",
@@ -67,6 +81,8 @@ codes! {
     ShapeConflict = "shape-conflict",
     UncheckedExternalData = "unchecked-external-data",
     UncheckedWeights = "unchecked-weights",
+    UnknownOperator = "unknown-operator",
+    UnlistedOperator = "unlisted-operator",
     UnreadableWeight = "unreadable-weight",
     Unsorted = "unsorted",
     UnusedInitializer = "unused-initializer",
@@ -76,7 +92,7 @@ codes! {
 mod tests {
     #[test]
     fn the_manual_explains_every_code() {
-        let manual = std::fs::read_to_string("docs/analysis.md").unwrap();
+        let manual = std::fs::read_to_string("docs/checking.md").unwrap();
         for code in super::Code::ALL {
             assert!(manual.contains(&format!("`{}`", code.name())), "{code:?}");
         }

@@ -132,6 +132,13 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
 /// `; did you mean "x"?` if a candidate is a slip away from `typed`, or else ends with it or holds
 /// it.
 pub fn suggestion<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> String {
+    nearest(typed, candidates)
+        .map(|name| format!("; did you mean \"{}\"?", clip(name, 200)))
+        .unwrap_or_default()
+}
+
+/// The candidate that [`suggestion`] offers.
+pub fn nearest<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
     /// Only the part that differs is compared, and only if it is this short, so a million names
     /// take no time.
     const MAX_DIFFERING: usize = 24;
@@ -161,8 +168,17 @@ pub fn suggestion<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>
         .into_iter()
         .filter_map(|candidate| Some((distance(candidate)?, candidate)));
     let best = scored.min_by_key(|&(distance, _)| distance);
-    best.map(|(_, name)| format!("; did you mean \"{}\"?", clip(name, 200)))
-        .unwrap_or_default()
+    best.map(|(_, name)| name)
+}
+
+/// `a, b or c`.
+pub fn alternatives<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items: Vec<_> = items.into_iter().collect();
+    match items.pop() {
+        Some(last) if items.is_empty() => last.to_string(),
+        Some(last) => format!("{} or {last}", join(items, ", ")),
+        None => String::new(),
+    }
 }
 
 /// `1234567` as `1,234,567`.

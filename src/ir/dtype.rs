@@ -71,6 +71,10 @@ dtypes! {
 }
 
 impl DType {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        (1..).map_while(Self::from_onnx)
+    }
+
     /// The type that ONNX's `TensorProto.DataType` calls so, such as `FLOAT`, in either case.
     pub(crate) fn from_onnx_name(name: &str) -> Option<Self> {
         let spelling = |dtype: Self| match dtype {
@@ -81,9 +85,7 @@ impl DType {
             }
             _ => dtype.name().replace('_', ""),
         };
-        (1..64)
-            .filter_map(Self::from_onnx)
-            .find(|&dtype| spelling(dtype).eq_ignore_ascii_case(name))
+        Self::all().find(|&dtype| spelling(dtype).eq_ignore_ascii_case(name))
     }
 
     /// The type that has this code in Paddle's files and attributes.

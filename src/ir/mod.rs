@@ -33,6 +33,7 @@ pub(crate) use names::Name;
 pub use node::{Node, Port};
 pub(crate) use notes::{Note, Owner};
 pub(crate) use operator::{Operator, OperatorId, domain_text};
+pub(crate) use problem::Fix;
 pub use problem::Problem;
 pub(crate) use scope::{Scope, scopes};
 pub use tensor::Tensor;

@@ -180,10 +180,17 @@ impl Model {
         self.tensors().filter_map(Tensor::location).collect()
     }
 
+    pub(crate) fn ir_version(&self) -> Option<i64> {
+        self.metadata()
+            .find(|&(key, _)| key == "ir_version")?
+            .1
+            .parse()
+            .ok()
+    }
+
     /// Before version 4 of ONNX's format, every initializer had to be listed as an input too.
     pub(crate) fn lists_weights_as_inputs(&self) -> bool {
-        self.metadata()
-            .any(|entry| matches!(entry, ("ir_version", "1" | "2" | "3")))
+        matches!(self.ir_version(), Some(1..=3))
     }
 
     pub(crate) fn node_id_count(&self) -> usize {

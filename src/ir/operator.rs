@@ -15,6 +15,8 @@ pub struct Operator {
     pub overload: Name,
     /// The imported version of the domain.
     pub opset: Option<i64>,
+    /// It is used in a function that does not import the domain, so `opset` is the model's.
+    pub borrows_opset: bool,
     pub signature: Option<Signature>,
     /// The builder looks it up.
     pub op: Op,

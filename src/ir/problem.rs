@@ -12,6 +12,27 @@ pub struct Problem {
     pub(crate) node: Option<NodeId>,
     pub(crate) value: Option<ValueId>,
     pub(crate) message: String,
+    pub(crate) fix: Option<Box<Fix>>,
+}
+
+/// An edit of the problem's node that makes the problem go away.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fix {
+    SetOperator(String),
+    SetAttribute { name: String, text: String },
+    RemoveAttribute(String),
+    RenameResult { old: String, new: String },
+}
+
+impl std::fmt::Display for Fix {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::SetOperator(name) => write!(f, "makes it {name}"),
+            Self::SetAttribute { name, text } => write!(f, "sets {name} to {text}"),
+            Self::RemoveAttribute(name) => write!(f, "removes {name}"),
+            Self::RenameResult { new, .. } => write!(f, "renames it {new}"),
+        }
+    }
 }
 
 impl Problem {
@@ -22,7 +43,30 @@ impl Problem {
             node: Some(node),
             value: None,
             message,
+            fix: None,
         }
+    }
+
+    pub(crate) fn of_model(code: Code, severity: Severity, message: String) -> Self {
+        Self {
+            code,
+            severity,
+            node: None,
+            value: None,
+            message,
+            fix: None,
+        }
+    }
+
+    pub(crate) fn with_fix(self, fix: Option<Fix>) -> Self {
+        Self {
+            fix: fix.map(Box::new),
+            ..self
+        }
+    }
+
+    pub(crate) fn is_error(&self) -> bool {
+        self.severity == Severity::Error
     }
 
     /// The node concerned is the value's producer, or else its first reader.
@@ -42,6 +86,7 @@ impl Problem {
             node,
             value: Some(value.id()),
             message,
+            fix: None,
         }
     }
 

@@ -90,16 +90,17 @@ impl Decoder<'_> {
             }
             .push(field.delimited()?);
         }
-        let overridden: Vec<_> = function
+        let overridden: hashbrown::HashSet<_> = function
             .opset_import
             .iter()
             .map(|opset| self.builder.name(super::standardised(opset.domain())))
             .collect();
         let outer: Vec<_> = overridden
-            .into_iter()
-            .map(|domain| (domain, self.opsets.get(&domain).copied()))
+            .iter()
+            .map(|&domain| (domain, self.opsets.get(&domain).copied()))
             .collect();
         self.import(&function.opset_import);
+        self.function_imports = Some(overridden);
 
         let body = self.builder.start_graph();
         self.builder.origins.add_graph(&[span]);

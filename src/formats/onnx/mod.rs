@@ -16,7 +16,7 @@ pub mod proto {
     include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
 }
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use crate::base::error::{Error, Result};
 use crate::base::source::{Source, Span};
@@ -28,12 +28,21 @@ use crate::ops::signature;
 use numbers::model::{FUNCTION, GRAPH};
 pub use tensor::typed_field;
 
+#[derive(PartialEq, Eq, Hash)]
+struct OperatorKey {
+    names: [Name; 3],
+    opset: Option<i64>,
+    borrows_opset: bool,
+}
+
 struct Decoder<'s> {
     reader: Reader<'s>,
     builder: Builder,
     /// The imports of the model or function being read.
     opsets: HashMap<Name, i64>,
-    operators: HashMap<([Name; 3], Option<i64>), OperatorId>,
+    /// The domains that the function being read imports itself.
+    function_imports: Option<HashSet<Name>>,
+    operators: HashMap<OperatorKey, OperatorId>,
     depth: usize,
     /// Told the offset that has been reached.
     progress: &'s dyn Fn(u64),
@@ -44,6 +53,7 @@ pub fn read(source: &Source, progress: &dyn Fn(f64)) -> Result<Builder> {
         reader: Reader::new(source, source.len()),
         builder: Builder::default(),
         opsets: HashMap::new(),
+        function_imports: None,
         operators: HashMap::new(),
         depth: 0,
         progress: &|offset| progress(offset as f64 / source.len() as f64),
@@ -167,9 +177,18 @@ impl Decoder<'_> {
         Ok(self.builder.name(self.reader.string(field)?))
     }
 
-    fn operator(&mut self, key @ [domain, op_type, overload]: [Name; 3]) -> OperatorId {
+    fn operator(&mut self, names @ [domain, op_type, overload]: [Name; 3]) -> OperatorId {
         let opset = self.opsets.get(&domain).copied();
-        *self.operators.entry((key, opset)).or_insert_with(|| {
+        let borrows_opset = self
+            .function_imports
+            .as_ref()
+            .is_some_and(|own| !own.contains(&domain));
+        let key = OperatorKey {
+            names,
+            opset,
+            borrows_opset,
+        };
+        *self.operators.entry(key).or_insert_with(|| {
             let signature =
                 signature::find(self.builder.text(domain), self.builder.text(op_type), opset);
             self.builder.add_operator(Operator {
@@ -177,6 +196,7 @@ impl Decoder<'_> {
                 op_type,
                 overload,
                 opset,
+                borrows_opset,
                 signature,
                 ..Operator::default()
             })

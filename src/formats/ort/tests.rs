@@ -149,7 +149,10 @@ fn nodes_come_in_execution_order_with_live_axes_and_weights() {
         model.opsets().collect::<Vec<_>>(),
         [("", 18), ("com.microsoft", 1)]
     );
-    assert_eq!(crate::inspect::check::structure(&model), []);
+    assert_eq!(
+        crate::inspect::check::graph(&model, &Default::default()),
+        []
+    );
 }
 
 #[test]

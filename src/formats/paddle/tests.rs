@@ -233,7 +233,7 @@ fn both_flatbuffer_versions_load_with_edges_to_the_latest_writer() {
             2 * 8 * 8 * 9
         );
         assert!(
-            crate::inspect::check::structure(&model)
+            crate::inspect::check::graph(&model, &Default::default())
                 .iter()
                 .all(|problem| problem.severity() == Severity::Note)
         );
