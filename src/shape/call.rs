@@ -10,7 +10,9 @@ use super::explain::{Clash, Operand, Pin};
 use super::fact::{Content, Fact, MAX_FOLDED, MAX_RANK, Shape, foldable};
 use super::scalar::Scalar;
 use crate::base::index;
-use crate::ir::{AttributeValue, Attributes, DType, Node, ValueId};
+use crate::base::problem::Code;
+use crate::base::text::counted;
+use crate::ir::{AttributeValue, Attributes, DType, Function, Node, ValueId};
 use crate::shape::dim::{Dim, Dims};
 
 /// The attributes of the call whose function body is being inferred.
@@ -24,6 +26,21 @@ pub struct Bound<'a, 'b> {
 }
 
 impl<'a> Bound<'a, '_> {
+    /// What the node's call binds in its function's body.
+    pub fn passed_on(self) -> Arc<Bindings<'a>> {
+        let given = self.node.attributes();
+        let given = given
+            .filter_map(|attribute| Some((attribute.name(), self.resolve(attribute.value())?)));
+        let defaults = self
+            .node
+            .function()
+            .into_iter()
+            .flat_map(Function::defaults);
+        given
+            .chain(defaults.map(|default| (default.name(), default.value())))
+            .collect()
+    }
+
     pub fn resolve(self, value: AttributeValue<'a>) -> Option<AttributeValue<'a>> {
         let AttributeValue::Reference(name) = value else {
             return Some(value);
@@ -216,11 +233,53 @@ impl<'a> Call<'a> {
         index::wrapped(axis, rank).or_else(misfit)
     }
 
+    /// Reports a list, the input at `slot` or else an attribute, that has not `wanted` items.
+    pub fn expect_items(&self, name: &str, slot: usize, given: usize, wanted: usize) -> Option<()> {
+        let operands = [Operand::whole(slot)];
+        let message = || {
+            format!(
+                "{name} has {}, and must have {wanted}",
+                counted(given, "item")
+            )
+        };
+        (given == wanted)
+            .then_some(())
+            .or_else(|| self.fail(message(), &operands[..usize::from(self.has(slot))]))
+    }
+
+    /// Reports an input of one axis that is not as long as `wanted`.
+    pub fn expect_length(&self, what: &str, slot: usize, wanted: Operand) -> Option<()> {
+        if self.rank(slot) == Some(1) {
+            self.agree(what, wanted, self.at(slot, 0))?;
+        }
+        Some(())
+    }
+
+    pub fn expect_rank_from(&self, slot: usize, least: usize) -> Option<()> {
+        match self.rank(slot) {
+            Some(rank) if rank < least => self.fail(
+                format!("needs at least {least} axes but gets {rank}"),
+                &[Operand::whole(slot)],
+            ),
+            _ => Some(()),
+        }
+    }
+
     /// The axes in `list`, if they are all known.
     pub fn axes(&self, list: &[Dim], rank: usize) -> Option<SmallVec<[usize; 4]>> {
         list.iter()
             .map(|axis| self.axis(axis.constant()?, rank))
             .collect()
+    }
+
+    /// The same, where an axis may come only once.
+    pub fn distinct_axes(&self, list: &[Dim], rank: usize) -> Option<SmallVec<[usize; 4]>> {
+        let axes = self.axes(list, rank)?;
+        // Of more axes than there are, one comes twice among the first.
+        match (0..axes.len()).find(|&at| axes[..at].contains(&axes[at])) {
+            Some(at) => self.fail(format!("axis {} is listed twice", axes[at]), &[]),
+            None => Some(axes),
+        }
     }
 
     pub fn set(&mut self, output: usize, shape: &[Dim]) -> Option<()> {
@@ -295,7 +354,12 @@ impl<'a> Call<'a> {
 
     /// Reports that the node cannot run.
     pub fn fail<T>(&self, message: String, operands: &[Operand]) -> Option<T> {
+        self.fail_as(Code::ShapeConflict, message, operands)
+    }
+
+    pub fn fail_as<T>(&self, code: Code, message: String, operands: &[Operand]) -> Option<T> {
         self.clash.borrow_mut().get_or_insert_with(|| Clash {
+            code,
             message,
             operands: operands.to_vec(),
         });

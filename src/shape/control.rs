@@ -1,7 +1,5 @@
 //! Nodes that run other graphs: calls of local functions, If, and operators that we do not know.
 
-use std::sync::Arc;
-
 use super::call::Bound;
 use super::driver::{Outputs, Run};
 use super::fact::{Fact, Lineage};
@@ -79,19 +77,7 @@ impl<'a> Run<'a> {
         if self.calls.is_inside(self.current_call, function.id()) {
             return None;
         }
-        let given = node.attributes().filter_map(|attribute| {
-            Some((
-                attribute.name(),
-                self.bound(node).resolve(attribute.value())?,
-            ))
-        });
-        let bindings: Arc<[_]> = given
-            .chain(
-                function
-                    .defaults()
-                    .map(|default| (default.name(), default.value())),
-            )
-            .collect();
+        let bindings = self.bound(node).passed_on();
         let arguments = self.arguments(node);
         let call = self.calls.open(self.current_call, node.id(), function);
         let outer = (

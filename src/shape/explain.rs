@@ -65,6 +65,8 @@ impl Operand {
 
 /// Why a node cannot run.
 pub struct Clash {
+    /// `shape-conflict`, or `input-type`.
+    pub code: Code,
     pub message: String,
     pub operands: Vec<Operand>,
 }
@@ -246,14 +248,16 @@ impl<'a> Run<'a> {
             node.op_type(),
             clash.message,
             caller.unwrap_or_default(),
-            if self.model.edited.values.is_empty() {
+            if clash.code == Code::InputType {
+                "Cast one of them."
+            } else if self.model.edited.values.is_empty() {
                 "Change the sizes, or export the model for these."
             } else {
                 "Check the edits and the sizes."
             }
         );
         self.problems.push((
-            Problem::at_node(Code::ShapeConflict, Severity::Error, node.id(), message),
+            Problem::at_node(clash.code, Severity::Error, node.id(), message),
             Some(clash.message.clone()),
         ));
     }

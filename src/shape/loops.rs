@@ -123,7 +123,11 @@ impl<'a> Run<'a> {
                 ..old.clone()
             };
         }
-        let joined = old.join(new);
+        // A carried type cannot change, so one that does is the body's fault.
+        let joined = Fact {
+            dtype: old.dtype.or(new.dtype),
+            ..old.join(new)
+        };
         if joined.content == old.content && !matches!(old.content, Content::Unknown) {
             joined
         } else {

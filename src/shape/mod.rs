@@ -19,9 +19,11 @@ mod scalar;
 mod shapes;
 
 pub use axes::{Axis, AxisNames};
+pub(crate) use call::{Bindings, Bound};
 pub(crate) use driver::Inference;
 pub(crate) use equation::Equation;
 
+pub(crate) use fact::{Content, Fact};
 pub use overrides::Overrides;
 pub(crate) use overrides::parse_shape;
 pub(crate) use shapes::{CallId, ShapeView};

@@ -95,7 +95,7 @@ impl Shapes {
         self.view(None).fact(value).declared
     }
 
-    /// The `shape-conflict` and `baked-axis` findings, in execution order.
+    /// The `shape-conflict`, `input-type` and `baked-axis` findings, in execution order.
     pub fn problems(&self) -> &[Problem] {
         &self.problems
     }
@@ -274,6 +274,15 @@ impl<'s> ShapeView<'s> {
                 }
             })
             .to_type(&|size| table.text(size))
+    }
+
+    /// The number of the newest size in the value's shape that depends on data; 0 if there is none.
+    pub fn newest_fresh(self, value: Value<'_>) -> u32 {
+        let sizes = self.fact(value).sizes().iter();
+        sizes
+            .map(|&size| self.shapes.table.newest_fresh(size))
+            .max()
+            .unwrap_or(0)
     }
 
     /// Whether an override or an edit may have changed the value's type.

@@ -3,6 +3,7 @@
 use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
+use crate::shape::explain::Operand;
 
 /// Batch, heads, length and head size of an operand whose heads may be packed into its last axis.
 fn heads(c: &Call<'_>, slot: usize, count: &str) -> Option<[Dim; 4]> {
@@ -34,6 +35,13 @@ pub fn standard(c: &mut Call<'_>) -> Option<()> {
         c.at(0, -1).with_size(size),
         c.at(1, -1).with_size(key_size),
     )?;
+    for (slot, name, count) in [
+        (0, "q_num_heads", query_heads),
+        (1, "kv_num_heads", key_heads),
+    ] {
+        let given = Operand::setting(c.int(name).filter(|&given| given > 0).into());
+        c.agree("the counts of heads", given, c.at(slot, 1).with_size(count))?;
+    }
     let total = c.d.add(past_length(c, 4), key_length);
     match c.rank(0)? {
         3 => c.set(0, &[batch, length, c.d.mul(query_heads, value_size)])?,

@@ -1,6 +1,7 @@
 //! Operators that work element by element, with or without broadcasting.
 
 use crate::base::index;
+use crate::base::problem::Code;
 use crate::ir::{Attributes, DType};
 use crate::ops::Binary;
 use crate::shape::call::Call;
@@ -25,10 +26,20 @@ pub fn dropout(c: &mut Call<'_>) -> Option<()> {
     same(c)
 }
 
-pub fn dynamic_quantize(c: &mut Call<'_>) -> Option<()> {
-    c.set(1, &[]);
-    c.set(2, &[]);
-    c.set(0, c.shape(0)?)
+pub fn reinterpret(c: &mut Call<'_>) -> Option<()> {
+    if let Some((from, to)) = c
+        .input(0)
+        .dtype
+        .zip(c.outputs.first()?.dtype)
+        .filter(|(from, to)| from.bits() != to.bits())
+    {
+        return c.fail_as(
+            Code::InputType,
+            format!("{from} and {to} differ in width"),
+            &[Operand::whole(0)],
+        );
+    }
+    same(c)
 }
 
 pub fn halve_last(c: &mut Call<'_>) -> Option<()> {
@@ -160,7 +171,8 @@ pub fn shared_dtype(c: &mut Call<'_>, slots: impl Iterator<Item = usize>) -> Opt
     let other = typed.find(|&(_, other)| other != dtype);
     c.set_dtype(0, Some(dtype));
     match other {
-        Some((slot, other)) => c.fail(
+        Some((slot, other)) => c.fail_as(
+            Code::InputType,
             format!("the element types differ, {dtype} against {other}"),
             &[Operand::whole(first), Operand::whole(slot)],
         ),

@@ -51,8 +51,8 @@ pub fn gather_quantised(c: &mut Call<'_>) -> Option<()> {
 
 pub fn gather_elements(c: &mut Call<'_>) -> Option<()> {
     c.set(0, c.shape(1)?)?;
-    c.has_elements(0).then_some(())?;
     let axis = c.axis(c.int_or("axis", 0), c.rank(0)?)?;
+    c.has_elements(0).then_some(())?;
     let indices = c.numbers(1)?;
     c.fold_moved(|from, to| index::gathered_elements(from, axis, to, &indices))
 }
@@ -62,12 +62,16 @@ pub fn gather_nd(c: &mut Call<'_>) -> Option<()> {
     let (depth, lead) = c.shape(1)?.split_last()?;
     let indexed =
         usize::try_from(depth.constant()?.checked_add(c.int_or("batch_dims", 0))?).ok()?;
-    c.set(0, &[lead, data.get(indexed..)?].concat())
+    c.expect_rank_from(0, indexed)?;
+    c.set(0, &[lead, &data[indexed..]].concat())
 }
 
 /// Only assignment into a vector is folded, which is how exporters change one entry of a shape.
 pub fn scatter(c: &mut Call<'_>) -> Option<()> {
     c.set(0, c.shape(0)?)?;
+    if let Some(axis) = c.int("axis") {
+        c.axis(axis, c.rank(0)?)?;
+    }
     (c.rank(0)? == 1
         && c.text("reduction")
             .is_none_or(|reduction| reduction == "none"))
@@ -144,6 +148,9 @@ pub fn unique(c: &mut Call<'_>) -> Option<()> {
 pub fn top_k(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
     let axis = c.axis(c.int_or("axis", -1), shape.len())?;
+    if let Some(count) = c.count(1).constant().filter(|_| c.has(1)) {
+        c.expect_items("k", 1, count as usize, 1)?;
+    }
     let k = if c.has(1) {
         c.scalar(1).dim()
     } else {

@@ -110,7 +110,14 @@ pub fn grouped(c: &mut Call<'_>) -> Option<()> {
     )
 }
 
+pub fn triangle(c: &mut Call<'_>) -> Option<()> {
+    c.expect_rank_from(0, 2)?;
+    c.set(0, c.shape(0)?)
+}
+
 pub fn determinant(c: &mut Call<'_>) -> Option<()> {
+    c.expect_rank_from(0, 2)?;
+    c.agree("the counts of rows and columns", c.at(0, -2), c.at(0, -1))?;
     let shape = c.shape(0)?;
     c.set(0, &shape[..shape.len().checked_sub(2)?])
 }
@@ -125,7 +132,17 @@ pub fn einsum(c: &mut Call<'_>) -> Option<()> {
         let hidden = shape
             .len()
             .checked_sub(term.letters().count())
-            .filter(|&hidden| hidden == 0 || term.ellipsis)?;
+            .filter(|&hidden| hidden == 0 || term.ellipsis)
+            .or_else(|| {
+                c.fail(
+                    format!(
+                        "a term has {} letters for {} axes",
+                        term.letters().count(),
+                        shape.len()
+                    ),
+                    &[Operand::whole(slot)],
+                )
+            })?;
         ellipses.push((slot, &shape[leading..][..hidden]));
         for (letter, axis) in term.letters().zip((0..leading).chain(leading + hidden..)) {
             let operand = Operand::axis(slot, axis, shape[axis]);
@@ -154,8 +171,17 @@ pub fn recurrent<const FEATURES: i64>(c: &mut Call<'_>) -> Option<()> {
     let [first, second, _] = c.ranked(0)?;
 
     c.agree("the input sizes", c.at(0, 2), c.at(1, FEATURES))?;
-    let hidden = Dim::from(c.int("hidden_size")).or(c.dim(2, FEATURES));
+    let hidden = c.agree(
+        "hidden_size and the weight's size",
+        Operand::setting(c.int("hidden_size").into()),
+        c.at(2, FEATURES),
+    )?;
     let directions = Dim::from(1 + i64::from(c.text("direction") == Some("bidirectional")));
+    c.agree(
+        "the counts of directions",
+        Operand::setting(directions),
+        c.at(1, 0),
+    )?;
     if c.flag("layout") {
         c.set(0, &[first, second, directions, hidden])?;
         return (1..3).try_for_each(|output| c.set(output, &[first, directions, hidden]));

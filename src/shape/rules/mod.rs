@@ -8,6 +8,7 @@ mod linear;
 mod ml;
 mod normalise;
 mod paddle;
+mod quantise;
 mod rearrange;
 mod reduce;
 mod reshape;
@@ -98,14 +99,21 @@ const STANDARD: &[Row] = &[
     ("Not", BOOL, elementwise::unary),
     (
         "Acos Acosh Affine Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 GeGLU \
-         Gelu HardSigmoid HardSwish Hardmax ImageScaler LRN LeakyRelu Log Log1p LogCumSumExp \
-         LogSoftmax LpNormalization MeanVarianceNormalization Mish ParametricSoftplus \
-         ReverseSequence RotaryEmbedding Scale ScaledTanh Selu Shrink Sigmoid Sin Sinh Softmax \
-         Softplus Softsign SwiGLU Swish Tan Tanh TensorScatter ThresholdedRelu Trilu \
-         GroupNormalization",
+         Gelu HardSigmoid HardSwish ImageScaler LRN LeakyRelu Log Log1p Mish ParametricSoftplus \
+         RotaryEmbedding Scale ScaledTanh Selu Shrink Sigmoid Sin Sinh \
+         Softplus Softsign SwiGLU Swish Tan Tanh ThresholdedRelu",
         SAME,
         elementwise::same,
     ),
+    (
+        "Hardmax LogCumSumExp LogSoftmax LpNormalization Softmax TensorScatter",
+        SAME,
+        normalise::along_axis,
+    ),
+    ("MeanVarianceNormalization", SAME, normalise::over_axes),
+    ("GroupNormalization", SAME, normalise::groups),
+    ("ReverseSequence", SAME, rearrange::reverse),
+    ("Trilu", SAME, linear::triangle),
     ("IsInf IsNaN RegexFullMatch", BOOL, elementwise::same),
     (
         "Identity MemcpyFromHost MemcpyToHost",
@@ -116,7 +124,7 @@ const STANDARD: &[Row] = &[
     ("Clip", SAME, elementwise::clip),
     ("Cast", OWN, elementwise::cast),
     ("CastLike", &[Like(1)], elementwise::convert),
-    ("BitCast", &[Named("to", &Own)], elementwise::same),
+    ("BitCast", &[Named("to", &Own)], elementwise::reinterpret),
     (
         "Bernoulli EyeLike RandomNormalLike RandomUniformLike",
         &[Named("dtype", &Like(0))],
@@ -139,17 +147,17 @@ const STANDARD: &[Row] = &[
     (
         "QuantizeLinear",
         &[LikeOr(2, &Named("output_dtype", &Is(UInt8)))],
-        elementwise::same,
+        quantise::linear,
     ),
     (
         "DequantizeLinear",
         &[Named("output_dtype", &Like(1))],
-        elementwise::same,
+        quantise::linear,
     ),
     (
         "DynamicQuantizeLinear",
         &[Is(UInt8), Is(Float32), Is(UInt8)],
-        elementwise::dynamic_quantize,
+        quantise::dynamic,
     ),
     ("BatchNormalization", &[Like(0), Like(3)], normalise::batch),
     ("InstanceNormalization", SAME, normalise::instance),
@@ -226,9 +234,14 @@ const STANDARD: &[Row] = &[
     ("Einsum", SAME, linear::einsum),
     ("Det", SAME, linear::determinant),
     ("GRU LSTM RNN", SAME, linear::recurrent::<2>),
-    ("Conv DeformConv", SAME, window::conv::<1>),
-    ("ConvInteger", &[Is(Int32)], window::conv::<1>),
-    ("QLinearConv", &[Like(7)], window::conv::<3>),
+    ("Conv", SAME, window::conv::<1, 2>),
+    ("DeformConv", SAME, window::conv::<1, 3>),
+    (
+        "ConvInteger",
+        &[Is(Int32)],
+        window::conv::<1, { usize::MAX }>,
+    ),
+    ("QLinearConv", &[Like(7)], window::conv::<3, 8>),
     ("ConvTranspose", SAME, window::conv_transpose),
     ("CausalConvWithState", SAME, window::causal_conv),
     ("AveragePool LpPool MaxPool", WITH_INDICES, window::pool),
@@ -352,8 +365,8 @@ const MICROSOFT: &[Row] = &[
     ("FusedGemm", SAME, linear::gemm::<1, 2>),
     ("QGemm", &[LikeOr(8, &Is(Float32))], linear::gemm::<3, 6>),
     ("DynamicQuantizeLSTM", SAME, linear::recurrent::<1>),
-    ("FusedConv", SAME, window::conv::<1>),
-    ("QLinearConv", &[Like(7)], window::conv::<3>),
+    ("FusedConv", SAME, window::conv::<1, 2>),
+    ("QLinearConv", &[Like(7)], window::conv::<3, 8>),
     ("QLinearAveragePool NhwcMaxPool", SAME, window::pool),
     ("QLinearGlobalAveragePool", SAME, window::global_pool),
     ("GridSample", SAME, resize::grid_sample),

@@ -1,18 +1,55 @@
 //! Normalisations, with their statistics outputs.
 
-use super::elementwise::broadcast_size;
+use super::elementwise::{broadcast_size, same};
+use crate::base::index;
 use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
 use crate::shape::fact::Shape;
 
+pub fn along_axis(c: &mut Call<'_>) -> Option<()> {
+    if let Some((axis, rank)) = c.int("axis").zip(c.rank(0)) {
+        c.axis(axis, rank)?;
+    }
+    same(c)
+}
+
+/// onnxruntime passes over an axis that does not exist, as long as one does.
+pub fn over_axes(c: &mut Call<'_>) -> Option<()> {
+    if let Some((axes, rank)) = c.ints("axes").zip(c.rank(0))
+        && axes
+            .iter()
+            .all(|&axis| index::wrapped(axis, rank).is_none())
+    {
+        c.axis(axes.first().copied().unwrap_or(0), rank)?;
+    }
+    same(c)
+}
+
 pub fn instance(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
     if shape.len() > 1 && c.rank(1) == Some(1) {
         shape[1] = c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
+        (2..c.arity())
+            .try_for_each(|slot| c.expect_length("the channel counts", slot, c.at(1, 0)))?;
     }
     c.set(0, &shape)
+}
+
+pub fn groups(c: &mut Call<'_>) -> Option<()> {
+    let groups = Dim::from(c.int("num_groups").filter(|&groups| groups > 0));
+    super::rearrange::divided(c, 1, groups)?;
+    // Before opset 21, a group has one scale.
+    let scaled = if c.opset() < 21 {
+        Operand::setting(groups)
+    } else {
+        c.at(0, 1)
+    };
+    for slot in (1..3).filter(|&slot| c.dim(slot, 0) != 1) {
+        c.expect_length("the counts of scales and of what they scale", slot, scaled)?;
+    }
+    same(c)
 }
 
 pub fn batch(c: &mut Call<'_>) -> Option<()> {
@@ -27,6 +64,9 @@ pub fn layer(c: &mut Call<'_>) -> Option<()> {
     let axis = c.axis(c.int_or("axis", -1), shape.len())?;
     if c.rank(1) == Some(1) && axis + 1 == shape.len() {
         broadcast_size(c, c.at(0, -1), c.at(1, -1))?;
+        if c.rank(2) == Some(1) {
+            broadcast_size(c, c.at(0, -1), c.at(2, -1))?;
+        }
     }
     c.set(0, &shape)?;
     shape[axis..].fill(Dim::ONE);

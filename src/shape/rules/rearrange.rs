@@ -102,8 +102,8 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
     let lengths: Vec<_> = if c.has_list("split", 1) && c.count(1) != 0 {
         let lengths = c
             .list("split", 1)
-            .filter(|lengths| lengths.len() == parts)
             .map_or(vec![Dim::UNKNOWN; parts], |lengths| lengths.to_vec());
+        c.expect_items("split", 1, lengths.len(), parts)?;
         c.agree(
             "the axis and the sum of its parts",
             c.at(0, axis as i64),
@@ -150,6 +150,14 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
     Some(())
 }
 
+pub fn reverse(c: &mut Call<'_>) -> Option<()> {
+    c.expect_rank_from(0, 2)?;
+    if let Some(axis @ 0..=1) = c.int("batch_axis").or(Some(1)) {
+        c.expect_length("the batch size and the count of lengths", 1, c.at(0, axis))?;
+    }
+    c.set(0, c.shape(0)?)
+}
+
 fn fold_repeated(c: &mut Call<'_>) -> Option<()> {
     if c.foldable_output(0).is_none() && c.count(0) == 1 && c.has_elements(0) {
         c.outputs.first_mut()?.content = Content::Filled(c.scalar(0).into());
@@ -194,7 +202,8 @@ pub fn tile(c: &mut Call<'_>) -> Option<()> {
         let axis = c.axis(c.scalar(2).dim().constant()?, shape.len())?;
         shape[axis] = c.d.mul(shape[axis], c.scalar(1).dim());
     } else {
-        let repeats = c.sizes(1).filter(|repeats| repeats.len() == shape.len())?;
+        let repeats = c.sizes(1)?;
+        c.expect_items("repeats", 1, repeats.len(), shape.len())?;
         for (size, times) in shape.iter_mut().zip(repeats) {
             *size = c.d.mul(*size, times);
         }
@@ -203,7 +212,7 @@ pub fn tile(c: &mut Call<'_>) -> Option<()> {
     fold_repeated(c)
 }
 
-fn divided(c: &Call<'_>, axis: i64, by: Dim) -> Option<Dim> {
+pub fn divided(c: &Call<'_>, axis: i64, by: Dim) -> Option<Dim> {
     let size = c.dim(0, axis);
     if c.d.rem(size, by).constant().is_some_and(|rest| rest != 0) {
         return c.fail(

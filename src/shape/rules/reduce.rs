@@ -95,6 +95,9 @@ pub fn arg(c: &mut Call<'_>) -> Option<()> {
 
 pub fn cumulative(c: &mut Call<'_>) -> Option<()> {
     c.set(0, c.shape(0)?)?;
+    if let Some(axis) = c.scalar(1).dim().constant() {
+        c.axis(axis, c.rank(0)?)?;
+    }
     (c.rank(0)? == 1 && !c.flag("exclusive") && !c.flag("reverse")).then_some(())?;
     let op = c.node.op().binary()?;
     let mut elements = c.array(0)?.1.to_vec();
@@ -105,6 +108,7 @@ pub fn cumulative(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn loss(c: &mut Call<'_>) -> Option<()> {
+    c.agree("the batch sizes", c.at(0, 0), c.at(1, 0))?;
     if let Some(scores) = c.shape(0) {
         c.set(1, scores)?;
     }

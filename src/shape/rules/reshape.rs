@@ -19,7 +19,19 @@ fn set_keeping_elements(c: &mut Call<'_>, shape: &[Dim]) -> Option<()> {
 }
 
 pub fn reshape(c: &mut Call<'_>) -> Option<()> {
-    reshape_to(c, c.list("shape", 1)?)
+    let target = c.list("shape", 1)?;
+    if target.iter().filter(|&&size| size == -1).count() > 1 {
+        return c.fail(
+            "only one size of the target may be -1".into(),
+            &[Operand::whole(1)][..usize::from(c.has(1))],
+        );
+    }
+    let last_copied = target
+        .iter()
+        .rposition(|&size| size == 0)
+        .filter(|_| !c.flag("allowzero"));
+    c.expect_rank_from(0, last_copied.map_or(0, |axis| axis + 1))?;
+    reshape_to(c, target)
 }
 
 pub fn reshape_to(c: &mut Call<'_>, target: Shape) -> Option<()> {
@@ -183,10 +195,8 @@ pub fn unsqueeze(c: &mut Call<'_>) -> Option<()> {
     let from = c.shape(0)?;
     let listed = c.list("axes", 1)?;
     let rank = from.len() + listed.len();
-    let Some(axes) = c
-        .axes(&listed, rank)
-        .filter(|_| rank <= crate::shape::fact::MAX_RANK)
-    else {
+    (rank <= crate::shape::fact::MAX_RANK).then_some(())?;
+    let Some(axes) = c.distinct_axes(&listed, rank) else {
         return c.set_rank(0, rank);
     };
     let mut kept = from.iter().copied();

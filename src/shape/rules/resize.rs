@@ -89,6 +89,26 @@ pub fn resize(c: &mut Call<'_>) -> Option<()> {
         Some(axes) => c.axes(&axes, shape.len())?,
         None => (0..shape.len()).collect(),
     };
+    match uses_sizes {
+        true => c
+            .sizes(3)
+            .filter(|sizes| !sizes.is_empty())
+            .map_or(Some(()), |sizes| {
+                c.expect_items("sizes", 3, sizes.len(), axes.len())
+            })?,
+        false => scales(c).map_or(Some(()), |scales| {
+            c.expect_items(
+                "scales",
+                c.arity().min(3).saturating_sub(1),
+                scales.len(),
+                axes.len(),
+            )
+        })?,
+    }
+    let is_positive = |scale: &Scalar| !matches!(*scale, Scalar::Float(scale) if scale <= 0.0);
+    if !uses_sizes && !scales(c).unwrap_or_default().iter().all(is_positive) {
+        return c.fail("each scale must be above 0".into(), &[]);
+    }
     let old: Shape = axes.iter().map(|&axis| shape[axis]).collect();
     let new = match c.text("keep_aspect_ratio_policy") {
         _ if !uses_sizes => scales(c).map(|scales| {

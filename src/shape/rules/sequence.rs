@@ -5,6 +5,7 @@ use crate::ir::{AttributeValue, Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::declared::{fact_of, fixed};
 use crate::shape::dim::Dim;
+use crate::shape::explain::Operand;
 use crate::shape::fact::{Content, Fact, MAX_FOLDED, Shape};
 
 pub fn empty(c: &mut Call<'_>) -> Option<()> {
@@ -142,6 +143,11 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
             }
         }
         (true, _, Some(lengths)) if !lengths.is_empty() => {
+            c.agree(
+                "the axis and the sum of its parts",
+                c.at(0, axis as i64),
+                Operand::element(1, d.sum(lengths.iter().copied())),
+            )?;
             Fact::sequence_of(lengths.into_iter().map(Some).map(part).collect())
         }
         _ => Fact::sequence(part(Some(Dim::UNKNOWN)), c.dim(1, 0), None),

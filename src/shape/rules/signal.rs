@@ -3,6 +3,7 @@
 use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
+use crate::shape::explain::Operand;
 use crate::shape::fact::Shape;
 
 fn one_sided(c: &Call<'_>, length: Dim) -> Dim {
@@ -26,6 +27,12 @@ pub fn dft(c: &mut Call<'_>) -> Option<()> {
         c.int_or("axis", if c.opset() < 20 { 1 } else { -2 })
     };
     let axis = c.axis(axis, shape.len())?;
+    if axis + 1 == shape.len() {
+        return c.fail(
+            "the last axis holds the real and imaginary parts, and cannot be transformed".into(),
+            &[Operand::whole(0)],
+        );
+    }
     let to_real = c.flag("onesided") && c.flag("inverse");
     let natural = if to_real {
         c.d.mul(c.d.sub(shape[axis], 1), 2)

@@ -6,6 +6,7 @@ use crate::base::index;
 use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::{Dim, Dims};
+use crate::shape::explain::Operand;
 use crate::shape::fact::Shape;
 use crate::shape::scalar::Scalar;
 
@@ -19,12 +20,13 @@ fn listed_axes(
     count: usize,
     rank: usize,
 ) -> Option<SmallVec<[usize; 4]>> {
-    let axes = if c.has_list("axes", slot) {
-        c.axes(&c.list("axes", slot)?, rank)?
-    } else {
-        (0..count.min(rank)).collect()
-    };
-    Some(axes).filter(|axes| axes.len() == count)
+    if !c.has_list("axes", slot) {
+        c.expect_rank_from(0, count)?;
+        return Some((0..count).collect());
+    }
+    let listed = c.list("axes", slot)?;
+    c.expect_items("axes", slot, listed.len(), count)?;
+    c.distinct_axes(&listed, rank)
 }
 
 /// An index counted from the front, and kept within `low..=high`.
@@ -75,8 +77,12 @@ pub fn slice(c: &mut Call<'_>) -> Option<()> {
     } else {
         Shape::from_elem(Dim::ONE, starts.len())
     };
-    let axes = listed_axes(c, 3, starts.len(), shape.len())
-        .filter(|axes| ends.len() == axes.len() && steps.len() == axes.len())?;
+    c.expect_items("ends", 2, ends.len(), starts.len())?;
+    c.expect_items("steps", 4, steps.len(), starts.len())?;
+    if steps.contains(&Dim::ZERO) {
+        return c.fail("a step cannot be 0".into(), &[Operand::whole(4)]);
+    }
+    let axes = listed_axes(c, 3, starts.len(), shape.len())?;
     for (index, &axis) in axes.iter().enumerate() {
         shape[axis] = slice_length(
             c.d,
@@ -113,7 +119,13 @@ pub fn pad(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
     c.set_rank(0, shape.len())?;
     let amounts = c.list("pads", 1).or_else(|| c.list("paddings", 1))?;
-    let axes = listed_axes(c, 3, amounts.len() / 2, shape.len())?;
+    let padded = if c.has(3) {
+        c.sizes(3)?.len()
+    } else {
+        shape.len()
+    };
+    c.expect_items("pads", 1, amounts.len(), 2 * padded)?;
+    let axes = listed_axes(c, 3, padded, shape.len())?;
     for (index, &axis) in axes.iter().enumerate() {
         shape[axis] =
             c.d.sum([shape[axis], amounts[index], amounts[index + axes.len()]]);

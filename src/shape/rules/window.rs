@@ -154,8 +154,25 @@ fn slide(c: &Call<'_>, kernel: &[Dim], pools: bool) -> Option<(Shape, usize)> {
     Some((shape, channels))
 }
 
-pub fn conv<const W: usize>(c: &mut Call<'_>) -> Option<()> {
-    let (mut shape, channels) = slide(c, &kernel(c, W)?, false)?;
+/// The same, once it is seen to be that of the weights.
+fn weighted_kernel(c: &Call<'_>, weights: usize) -> Option<Shape> {
+    let kernel = kernel(c, weights)?;
+    if c.rank(weights) == Some(kernel.len() + 2) && !channels_last(c) {
+        for (axis, &size) in (2..).zip(&kernel) {
+            c.agree(
+                "kernel_shape and the weight's sizes",
+                Operand::setting(size),
+                c.at(weights, axis),
+            )?;
+        }
+    }
+    Some(kernel)
+}
+
+/// `B` is the slot of the bias.
+pub fn conv<const W: usize, const B: usize>(c: &mut Call<'_>) -> Option<()> {
+    let (mut shape, channels) = slide(c, &weighted_kernel(c, W)?, false)?;
+    c.expect_length("the counts of filters and biases", B, c.at(W, 0))?;
     let expected = c
         .at(W, 1)
         .with_size(c.d.mul(c.dim(W, 1), c.int_or("group", 1)));
@@ -178,10 +195,11 @@ pub fn global_pool(c: &mut Call<'_>) -> Option<()> {
 
 pub fn conv_transpose(c: &mut Call<'_>) -> Option<()> {
     let d = c.d;
-    let kernel = kernel(c, 1)?;
+    let kernel = weighted_kernel(c, 1)?;
     let (mut shape, channels, spatial) = image(c, Some(kernel.len()))?;
     c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
     shape[channels] = d.mul(c.dim(1, 1), c.int_or("group", 1));
+    super::rearrange::divided(c, 1, c.int_or("group", 1).into())?;
     let asked = c
         .ints("output_shape")
         .and_then(|sizes| sizes.get(sizes.len().checked_sub(kernel.len())?..));
