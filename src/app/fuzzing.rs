@@ -67,7 +67,14 @@ fn model(bytes: &[u8], format: Format) {
     let shapes = model.infer(&overrides).unwrap();
     let problems = [
         model.shape_problems(&shapes),
-        check::structure(&model),
+        check::graph(
+            &model,
+            &check::Demands {
+                target: Some(check::Target::OnnxRuntimeCpu),
+                static_sizes: true,
+                ..Default::default()
+            },
+        ),
         check::weights(&model, &|_| true).unwrap(),
     ];
     commands::check::text(&mut sink(), &model, &problems.concat()).unwrap();

@@ -26,7 +26,7 @@ pub fn damage(whole: &[u8]) {
         bytes[at] = [0, 1, 0x7f, 0xff, rng.u8(..)][rng.usize(..5)];
         if let Ok(model) = Loader::new().load_bytes(bytes) {
             Cost::new(&model, model.shapes());
-            check::structure(&model);
+            check::graph(&model, &Default::default());
             check::weights(&model, &|_| true);
         }
     }

@@ -1,9 +1,82 @@
 //! Finds a model's problems, other than those that shape inference reports.
 
-mod signature;
+mod alike;
+mod demands;
+mod device;
+mod names;
+mod nodes;
 mod structure;
+mod versions;
 mod weights;
 
-pub use signature::check as edited_nodes;
-pub use structure::problems as structure;
+use hashbrown::HashSet;
+
+pub use alike::{Alike, gathered};
+pub use demands::{Demands, OperatorList, Target};
 pub use weights::problems as weights;
+
+use crate::base::problem::Code;
+use crate::ir::{NodeId, Problem};
+use crate::loader::LoadedModel;
+
+/// What shows with no weight read.
+pub struct Verdict {
+    problems: Vec<Problem>,
+    /// The nodes that are invalid, or come after one that is. Their sizes mean nothing.
+    unsound: HashSet<NodeId>,
+}
+
+impl Verdict {
+    pub fn of(model: &LoadedModel, demands: &Demands) -> Self {
+        let mut problems = structure::problems(model);
+        versions::check(model, demands, &mut problems);
+        if demands.target.is_some() {
+            names::refuse_duplicates(model, &mut problems);
+        }
+        let unsound = nodes::check(model, demands, &mut problems);
+        device::check(model, demands, &mut problems);
+        Self { problems, unsound }
+    }
+
+    /// Together with those conflicts of inference that are not the mere result of another fault.
+    pub fn with_shape_problems(&self, of_shapes: &[Problem]) -> Vec<Problem> {
+        let follows = |problem: &&Problem| {
+            matches!(problem.code, Code::ShapeConflict | Code::InputType)
+                && problem
+                    .node
+                    .is_some_and(|node| self.unsound.contains(&node))
+        };
+        let own = of_shapes.iter().filter(|problem| !follows(problem));
+        own.chain(&self.problems).cloned().collect()
+    }
+}
+
+/// All that shows with no weight read, under the model's own overrides.
+pub fn graph(model: &LoadedModel, demands: &Demands) -> Vec<Problem> {
+    Verdict::of(model, demands).with_shape_problems(&model.shape_problems(model.shapes()))
+}
+
+/// The errors of `after` that `before` does not have. They are told by their code and place, since
+/// their words may hold sizes and names that an edit has changed.
+pub fn new_errors(before: &LoadedModel, after: &LoadedModel) -> Vec<Problem> {
+    let errors = |model| {
+        graph(model, &Demands::default())
+            .into_iter()
+            .filter(Problem::is_error)
+    };
+    let mut found: Vec<_> = errors(after).collect();
+    if !found.is_empty() {
+        let identity = |model: &LoadedModel, problem: &Problem| {
+            let node = problem.node.map(|node| model.node(node));
+            (
+                problem.code,
+                node.map(|node| node.graph().qualify(node.label())),
+            )
+        };
+        let old: HashSet<_> = errors(before)
+            .map(|problem| identity(before, &problem))
+            .collect();
+        found.retain(|problem| !old.contains(&identity(after, problem)));
+    }
+    found
+}

@@ -2,6 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::names;
 use crate::base::error::ErrorKind;
 use crate::base::problem::Code;
 use crate::base::problem::Severity::{Error, Note, Warning};
@@ -11,12 +12,11 @@ use crate::loader::LoadedModel;
 use crate::trees::ensemble::Ensemble;
 
 /// Findings of equal severity are listed in this order.
-const OF_EACH_GRAPH: &[fn(Graph<'_>, &mut Vec<Problem>)] = &[order, duplicates, dead_nodes];
+const OF_EACH_GRAPH: &[fn(Graph<'_>, &mut Vec<Problem>)] = &[order, names::duplicates, dead_nodes];
 const OF_THE_MODEL: &[fn(&LoadedModel, &mut Vec<Problem>)] = &[
     loose_ends,
-    super::signature::check,
+    names::redefinitions,
     recursion,
-    opsets,
     external_data,
     ensembles,
 ];
@@ -63,46 +63,6 @@ fn order(graph: Graph<'_>, found: &mut Vec<Problem>) {
             node.id(),
             message,
         ));
-    }
-}
-
-fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
-    if graph.model.reassigns {
-        return;
-    }
-    let mut written: HashSet<_> = graph
-        .formal_inputs()
-        .chain(graph.initializers())
-        .map(Value::name_id)
-        .collect();
-    for node in graph.nodes() {
-        for value in node
-            .writes()
-            .filter(|value| !written.insert(value.name_id()))
-        {
-            let message = format!(
-                "It writes {}, which the graph already defines. Rename one of the two.",
-                value.name()
-            );
-            found.push(Problem::at_node(
-                Code::DuplicateOutput,
-                Error,
-                node.id(),
-                message,
-            ));
-        }
-        if !node.name().is_empty() && node.label() != node.name() {
-            let message = format!(
-                "An earlier node is also named {}. onnxruntime refuses that; rename one of them.",
-                node.name()
-            );
-            found.push(Problem::at_node(
-                Code::DuplicateName,
-                Warning,
-                node.id(),
-                message,
-            ));
-        }
     }
 }
 
@@ -209,27 +169,6 @@ fn recursion(model: &LoadedModel, found: &mut Vec<Problem>) {
                 }
             }
         }
-    }
-}
-
-fn opsets(model: &LoadedModel, found: &mut Vec<Problem>) {
-    let mut said = HashSet::new();
-    for node in model
-        .roots()
-        .flat_map(|root| root.walk().nodes())
-        .filter(|node| {
-            node.opset().is_none()
-                && node.operator().dialect.is_none()
-                && said.insert(node.domain())
-        })
-    {
-        let domain = crate::ir::domain_text(node.domain());
-        found.push(Problem::at_node(
-            Code::MissingOpset,
-            Error,
-            node.id(),
-            format!("The model imports no version of {domain}. Add it to opset_import."),
-        ));
     }
 }
 

@@ -1,0 +1,41 @@
+//! Gathers the problems that say the same of different nodes or values.
+
+use hashbrown::HashMap;
+
+use crate::ir::{Model, Problem};
+
+/// Positions in a list of problems; never empty.
+pub struct Alike(pub Vec<usize>);
+
+/// The message without the names and the sizes that differ from place to place.
+fn gist(model: &Model, problem: &Problem) -> String {
+    let node = problem.node().map(|node| model.node(node));
+    let of_value = problem.value.map(|value| model.value(value).name());
+    let name = of_value
+        .or(node.map(|node| node.label()))
+        .unwrap_or_default();
+    let message = problem.message().replacen(name, "", 1);
+    match problem
+        .value
+        .and(message.split_once('('))
+        .zip(message.split_once(')'))
+    {
+        Some(((before, _), (_, after))) => [before, after].concat(),
+        None => message,
+    }
+}
+
+/// In the order in which each group's first problem comes.
+pub fn gathered(model: &Model, problems: &[Problem]) -> Vec<Alike> {
+    let mut groups: Vec<Alike> = Vec::new();
+    let mut positions = HashMap::new();
+    for (index, problem) in problems.iter().enumerate() {
+        let key = (problem.code, problem.severity.name(), gist(model, problem));
+        let position = *positions.entry(key).or_insert(groups.len());
+        match groups.get_mut(position) {
+            Some(group) => group.0.push(index),
+            None => groups.push(Alike(vec![index])),
+        }
+    }
+    groups
+}

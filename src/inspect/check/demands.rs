@@ -1,0 +1,73 @@
+//! What a runtime or a device asks of a model, beyond its being valid.
+
+use std::collections::BTreeSet;
+
+use crate::base::error::{Error, Result};
+use crate::base::text::clip;
+use crate::ir::{DType, Node, domain_text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    OnnxRuntimeCpu,
+}
+
+impl Target {
+    pub const ALL: [Self; 1] = [Self::OnnxRuntimeCpu];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OnnxRuntimeCpu => "onnxruntime-cpu",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Demands {
+    pub target: Option<Target>,
+    pub max_opset: Option<i64>,
+    pub operators: Option<OperatorList>,
+    pub static_sizes: bool,
+    pub forbidden_types: Vec<DType>,
+}
+
+/// Each as `domain:operator`.
+#[derive(Clone, Debug)]
+pub struct OperatorList(BTreeSet<String>);
+
+impl OperatorList {
+    /// One operator a line, as `Relu` or `com.microsoft:Gelu`. A `#` starts a comment.
+    pub fn parse(text: &str) -> Result<Self> {
+        let mut names = BTreeSet::new();
+        for (index, line) in text
+            .split_terminator('\n')
+            .flat_map(|line| line.trim_end().split('\r'))
+            .enumerate()
+        {
+            let entry = line.split('#').next().unwrap_or_default().trim();
+            let (domain, name) = entry.rsplit_once(':').unwrap_or(("", entry));
+            let name = name.trim();
+            if name.contains(|c: char| c.is_whitespace() || ",;\"".contains(c)) {
+                let cause = format!(
+                    "expected one operator, such as Relu or com.microsoft:Gelu, not \"{}\"",
+                    clip(entry, 60)
+                );
+                return Err(Error::input(cause).at(format!("line {}", index + 1)));
+            }
+            if !name.is_empty() {
+                names.insert(format!(
+                    "{}:{name}",
+                    domain_text(domain.trim_end_matches(':').trim())
+                ));
+            }
+        }
+        Ok(Self(names))
+    }
+
+    pub fn has(&self, node: Node<'_>) -> bool {
+        self.0.contains(&format!(
+            "{}:{}",
+            domain_text(node.domain()),
+            node.op_type()
+        ))
+    }
+}

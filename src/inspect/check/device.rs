@@ -1,0 +1,86 @@
+//! The demands of a device on the model as a whole. Those on nodes are in `nodes/`.
+
+use super::Demands;
+use crate::base::problem::{Code, Severity};
+use crate::ir::{Format, Problem, Size, Value};
+use crate::loader::LoadedModel;
+use crate::ops::STANDARD;
+
+pub fn check(model: &LoadedModel, demands: &Demands, found: &mut Vec<Problem>) {
+    if let Some(target) = demands
+        .target
+        .filter(|_| model.format() == Format::PaddleLite)
+    {
+        let message = format!(
+            "{} does not read Paddle Lite's files. Convert the model to ONNX.",
+            target.name()
+        );
+        found.push(Problem::of_model(Code::NoKernel, Severity::Error, message));
+    }
+    let imports = model.opsets().filter(|&(domain, _)| domain == STANDARD);
+    if let Some((version, most)) = imports
+        .map(|(_, version)| version)
+        .max()
+        .zip(demands.max_opset)
+        && version > most
+    {
+        let message = format!(
+            "The model imports opset {version}, and at most {most} is allowed. Export it for opset {most}."
+        );
+        found.push(Problem::of_model(Code::MaxOpset, Severity::Error, message));
+    }
+    if demands.static_sizes {
+        free_axes(model, found);
+    }
+    for value in model
+        .main_graph()
+        .inputs()
+        .chain(model.graphs().flat_map(|graph| graph.initializers()))
+    {
+        let dtype = model
+            .shapes()
+            .view(None)
+            .fact(value)
+            .dtype
+            .or(value.tensor().and_then(|tensor| tensor.dtype()));
+        if let Some(dtype) = dtype.filter(|dtype| demands.forbidden_types.contains(dtype)) {
+            let message = format!(
+                "The {} {} is {dtype}, which is not allowed. Give it another type.",
+                value.kind().name(),
+                value.name()
+            );
+            found.push(at_value_alone(Code::ForbiddenType, value, message));
+        }
+    }
+}
+
+/// The value's first reader is not at fault.
+fn at_value_alone(code: Code, value: Value<'_>, message: String) -> Problem {
+    Problem {
+        value: Some(value.id()),
+        ..Problem::of_model(code, Severity::Error, message)
+    }
+}
+
+fn free_axes(model: &LoadedModel, found: &mut Vec<Problem>) {
+    let mut said = hashbrown::HashSet::new();
+    for input in model.main_graph().inputs() {
+        let name = input.name();
+        let known = model.shapes().type_of(input);
+        let Some(shape) = known.shape() else {
+            let message = format!(
+                "The input {name} has no fixed shape. Give --shape {name}=DIMS, and save the model with it."
+            );
+            found.push(at_value_alone(Code::DynamicSize, input, message));
+            continue;
+        };
+        for (position, size) in shape.iter().enumerate() {
+            if !matches!(size, Size::Fixed(_)) && said.insert(size.clone()) {
+                let message = format!(
+                    "Axis {position} of the input {name} is free ({size}). Set it with --axis, and save the model with it."
+                );
+                found.push(at_value_alone(Code::DynamicSize, input, message));
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! A device's demands on one node: its operator, its types and its sizes.
+
+use crate::base::problem::{Code, Severity};
+use crate::inspect::check::Demands;
+use crate::ir::{Node, Problem, Value};
+use crate::shape::ShapeView;
+
+use super::form::Form;
+
+/// `newest_fresh` is the number of the last size that was found to depend on data.
+pub fn check(
+    node: Node<'_>,
+    shapes: ShapeView<'_>,
+    demands: &Demands,
+    newest_fresh: &mut u32,
+    found: &mut Vec<Problem>,
+) {
+    let mut fail =
+        |code, message| found.push(Problem::at_node(code, Severity::Error, node.id(), message));
+    let is_call = node.function().is_some();
+    if !is_call
+        && demands
+            .operators
+            .as_ref()
+            .is_some_and(|listed| !listed.has(node))
+    {
+        fail(
+            Code::UnlistedOperator,
+            format!(
+                "{} is not in the list of operators. Replace it, or cut the model there.",
+                node.qualified_op()
+            ),
+        );
+    }
+    // What a body returns has started in it.
+    let is_source = !is_call && node.subgraphs().next().is_none();
+    for &dtype in demands.forbidden_types.iter().filter(|_| is_source) {
+        let has_it = |value: Value<'_>| {
+            Form::of(shapes.fact(value)).is_some_and(|form| form.dtype == Some(dtype))
+        };
+        if node.writes().any(has_it) && !node.reads().any(has_it) {
+            fail(
+                Code::ForbiddenType,
+                format!(
+                    "{} makes {dtype}, which is not allowed. Cast its result, or replace it.",
+                    node.op_type()
+                ),
+            );
+        }
+    }
+    if demands.static_sizes {
+        let has_rank = |value: Value<'_>| {
+            shapes.fact(value).shape.is_some() || shapes.fact(value).is_container()
+        };
+        let newest = node
+            .writes()
+            .map(|value| shapes.newest_fresh(value))
+            .max()
+            .unwrap_or(0);
+        let is_open = newest > *newest_fresh || !node.writes().all(has_rank);
+        let is_failed = node.writes().any(|value| shapes.fact(value).lineage.failed);
+        let inner = node
+            .subgraphs()
+            .chain(node.function().map(|function| function.body()));
+        let mut returned = inner.flat_map(|graph| graph.outputs());
+        if is_open && !is_failed && !is_call && node.reads().all(has_rank) && returned.all(has_rank)
+        {
+            let is_hidden = node.writes().any(|value| shapes.fact(value).lineage.blind);
+            let cause = if is_hidden {
+                "cannot be told"
+            } else {
+                "depends on the data"
+            };
+            fail(
+                Code::DynamicSize,
+                format!(
+                    "The size of {}'s result {cause}. Give it a fixed size, or cut the model there.",
+                    node.op_type()
+                ),
+            );
+        }
+        *newest_fresh = newest.max(*newest_fresh);
+    }
+}

@@ -1,0 +1,353 @@
+//! Holds attributes to the rules of `ops::limits`.
+
+use hashbrown::HashSet;
+
+use super::site::Site;
+use crate::base::problem::{Code, Severity};
+use crate::base::text::{alternatives, clip, counted, decode, nearest};
+use crate::ir::{AttributeValue, Attributes, DType, Fix, Problem};
+use crate::ops::limits::{Breach, Condition, Limit, Rule};
+use crate::ops::versions::RUNTIME;
+use crate::shape::Equation;
+
+struct Fault {
+    /// What follows the attribute's name in a sentence.
+    text: String,
+    fix: Option<Fix>,
+}
+
+impl From<String> for Fault {
+    fn from(text: String) -> Self {
+        Self { text, fix: None }
+    }
+}
+
+pub fn check(site: &Site<'_>, found: &mut Vec<Problem>) {
+    let is_unbound = |attribute: crate::ir::Attribute<'_>| {
+        matches!(attribute.value(), AttributeValue::Reference(_))
+    };
+    if site.bindings.is_none() && site.node.attributes().any(is_unbound) {
+        return;
+    }
+    let mut blamed = Vec::new();
+    for &rule in &site.profile.limits {
+        let counts = rule.breach != Breach::Unsupported || site.demands.target.is_some();
+        if counts
+            && !blamed.contains(&rule.attribute)
+            && let Some(fault) = fault(site, rule)
+            && let Some(circumstance) = circumstance(site, rule.condition)
+        {
+            blamed.push(rule.attribute);
+            let (code, severity, remark) = match rule.breach {
+                Breach::Refused => (Code::BadAttribute, Severity::Error, String::new()),
+                Breach::Tolerated => (
+                    Code::BadAttribute,
+                    Severity::Warning,
+                    " onnxruntime runs it all the same.".into(),
+                ),
+                Breach::Unsupported => (
+                    Code::NoKernel,
+                    Severity::Error,
+                    format!(" That is a limit of {RUNTIME}, not of ONNX."),
+                ),
+            };
+            let message = format!(
+                "{circumstance}{}'s attribute {} {}.{remark}",
+                site.node.op_type(),
+                rule.attribute,
+                fault.text
+            );
+            found.push(site.finding(code, severity, message).with_fix(fault.fix));
+        }
+    }
+}
+
+/// How the message starts, or `None` if the rule does not hold for the node.
+fn circumstance(site: &Site<'_>, condition: Condition) -> Option<String> {
+    let is_among = |words: &str, given: &str| words.split(' ').any(|word| word == given);
+    match condition {
+        Condition::Always => Some(String::new()),
+        Condition::On(types) => {
+            let dtype = site.form(site.node.given(0)?)?.dtype?;
+            is_among(types, dtype.name()).then(|| format!("On {dtype}, "))
+        }
+        Condition::ResultIsNot(start) => {
+            let dtype = site.result_form(site.node.writes().next()?)?.dtype?;
+            (!dtype.name().starts_with(start)).then(|| format!("For a result of {dtype}, "))
+        }
+        Condition::Unless(name, words) => {
+            let is_exempt = site.text(name).is_some_and(|given| is_among(words, given));
+            (!is_exempt).then(|| format!("Unless {name} is {}, ", alternatives(words.split(' '))))
+        }
+    }
+}
+
+fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
+    let name = rule.attribute;
+    let value = site.attribute_value(name);
+    let is_absent = |name| site.attribute_value(name).is_none();
+    let length = |wanted: usize, reason: String| {
+        let given = site.list_len(name) as usize;
+        (value.is_some() && given != wanted).then(|| {
+            format!(
+                "has {}, and must have {wanted}{reason}",
+                counted(given, "item")
+            )
+        })
+    };
+    let number_that = |is_wrong: &dyn Fn(i64) -> bool| match value? {
+        AttributeValue::Int(number) => Some(number).filter(|&number| is_wrong(number)),
+        list => list
+            .ints()?
+            .iter()
+            .copied()
+            .find(|&number| is_wrong(number)),
+    };
+    let text = match rule.limit {
+        Limit::Words(words) => return wrong_word(name, value?, words, |a, b| a == b),
+        Limit::WordsInAnyCase(words) => {
+            return wrong_word(name, value?, words, str::eq_ignore_ascii_case);
+        }
+        Limit::Numbers(allowed) => format!(
+            "must be {}, not {}",
+            alternatives(allowed),
+            number_that(&|number| !allowed.contains(&number))?
+        ),
+        Limit::AtLeast(least) => format!(
+            "must be at least {least}, not {}",
+            number_that(&|number| number < least)?
+        ),
+        Limit::ElementType => format!(
+            "must be the number of an element type, such as 1 for float32, not {}",
+            number_that(&|code| DType::from_onnx(code).is_none())?
+        ),
+        Limit::Length(wanted) => length(wanted, String::new())?,
+        Limit::PerAxis(each) => {
+            let axes = value.and_then(|_| spatial_axes(site))?;
+            length(
+                each * axes,
+                format!(": {each} for each of the {axes} spatial axes"),
+            )?
+        }
+        Limit::PerDirection(each) => {
+            // An RNN's default lists two, whatever its direction.
+            let is_as_by_default =
+                site.list_len(name) == 0 || each == 1 && site.list_len(name) == 2;
+            let directions = 1 + usize::from(site.text("direction") == Some("bidirectional"));
+            length(each * directions, format!(": {each} for each direction"))
+                .filter(|_| !is_as_by_default)?
+        }
+        Limit::AsLongAs(others) => {
+            let other = others.split(' ').find(|other| !is_absent(other))?;
+            length(site.list_len(other) as usize, format!(", as {other} has"))?
+        }
+        Limit::CountedBy(other) => length(
+            site.int(other)?.try_into().ok()?,
+            format!(", as {other} says"),
+        )?,
+        Limit::AtMost(most) => format!(
+            "must be at most {most}, not {}",
+            number_that(&|number| number > most)?
+        ),
+        Limit::Set => number_that(&|number| number == 0).map(|_| "cannot be 0".into())?,
+        Limit::NotBelow(other) => {
+            let least = site.int(other)?;
+            format!(
+                "must be at least {other}, {least}, not {}",
+                number_that(&|number| number < least)?
+            )
+        }
+        Limit::AtLeastCountedBy(other) => {
+            let least = site
+                .int(other)
+                .filter(|&least| site.list_len(name) < least)?;
+            format!("must have at least {least} items, as {other} says")
+        }
+        Limit::PerStackedResult => {
+            let scanned = usize::try_from(site.int("num_scan_inputs")?).ok()?;
+            let carried = site.node.input_ids().len().checked_sub(scanned)?;
+            length(
+                site.node.output_ids().len().checked_sub(carried)?,
+                ": one for each stacked result".into(),
+            )?
+        }
+        Limit::Odd => format!(
+            "must be odd, not {}",
+            number_that(&|number| number % 2 == 0)?
+        ),
+        Limit::Positive => format!(
+            "must be above 0, not {}",
+            value?.float().filter(|&number| number <= 0.0)?
+        ),
+        Limit::AddsOutputs => {
+            let outputs = site.node.output_ids().len();
+            let wanted = if site.flag(name) { 3 } else { 1 };
+            (outputs != wanted).then(|| {
+                format!(
+                    "asks for {}, but the node has {outputs}",
+                    counted(wanted, "output")
+                )
+            })?
+        }
+        Limit::WithinStride => {
+            let along = |name, axis: usize| {
+                site.ints(name)
+                    .and_then(|items| items.get(axis).copied())
+                    .unwrap_or(1)
+            };
+            let is_beyond = |&(axis, &size): &(usize, &i64)| {
+                size >= along("strides", axis).max(along("dilations", axis)).max(1)
+            };
+            let (_, size) = value?.ints()?.iter().enumerate().find(is_beyond)?;
+            format!("must be below the stride or the dilation, but is {size}")
+        }
+
+        Limit::Given => is_absent(name).then(|| "must be given".into())?,
+        Limit::Distinct => {
+            let mut seen = HashSet::new();
+            format!(
+                "lists {} twice",
+                value?.ints()?.iter().find(|&number| !seen.insert(number))?
+            )
+        }
+        Limit::AnyOf(names) => names
+            .split(' ')
+            .all(is_absent)
+            .then(|| format!("is missing. Give {}", alternatives(names.split(' '))))?,
+        Limit::Exclusive(names) => {
+            let is_given = |name: &&str| {
+                site.attribute_value(name)
+                    .is_some_and(|value| !is_empty_list(value))
+            };
+            let given: Vec<_> = names.split(' ').filter(is_given).collect();
+            (given.len() > 1)
+                .then(|| format!("comes in several forms. Keep only {}", alternatives(given)))?
+        }
+        Limit::Unlike {
+            other,
+            default,
+            other_default,
+        } => (site.int_or(name, default) == site.int_or(other, other_default))
+            .then(|| format!("must differ from {other}"))?,
+        Limit::Equation => equation_fault(site, value?.text()?)?,
+        Limit::WithinWindow => {
+            let window = site.ints("kernel_shape")?.iter().cycle();
+            let (pad, size) = value?
+                .ints()?
+                .iter()
+                .zip(window)
+                .find(|(pad, size)| pad >= size && **size > 0)?;
+            format!("must be smaller than the window, but is {pad} against {size}")
+        }
+        Limit::WithoutAutoPad => {
+            let mode = value
+                .and(site.text("auto_pad"))
+                .filter(|mode| mode.starts_with("SAME_") || *mode == "VALID")?;
+            let text = format!("cannot be given with auto_pad {mode}. Remove it");
+            return Some(Fault {
+                text,
+                fix: Some(Fix::RemoveAttribute(name.into())),
+            });
+        }
+        Limit::CountsOutputs(slot) => {
+            let outputs = site.node.output_ids().len();
+            match (site.int(name), site.node.given(slot)) {
+                (Some(_), Some(_)) => "cannot be given together with the sizes of the parts".into(),
+                (None, Some(_)) => return None,
+                (Some(count), None) if count == outputs as i64 => return None,
+                (_, None) => {
+                    let fix = Fix::SetAttribute {
+                        name: name.into(),
+                        text: outputs.to_string(),
+                    };
+                    return Some(Fault {
+                        text: format!("must be {outputs}, the number of its outputs"),
+                        fix: Some(fix),
+                    });
+                }
+            }
+        }
+        Limit::Single => {
+            let tensor = site.model.tensor(value?.tensor()?);
+            (tensor.dims() != [1])
+                .then(|| format!("must have the shape [1], not {:?}", tensor.dims()))?
+        }
+    };
+    Some(text.into())
+}
+
+fn is_empty_list(value: AttributeValue<'_>) -> bool {
+    matches!(value, AttributeValue::Ints([]) | AttributeValue::Floats([]))
+        || value.strings().is_some_and(|texts| texts.iter().len() == 0)
+}
+
+fn wrong_word(
+    name: &str,
+    value: AttributeValue<'_>,
+    words: &str,
+    same: fn(&str, &str) -> bool,
+) -> Option<Fault> {
+    let is_wrong =
+        |given: &std::borrow::Cow<'_, str>| !words.split(' ').any(|word| same(word, given));
+    let wrong = match value {
+        AttributeValue::String(given) => Some(decode(given)).filter(is_wrong),
+        list => list.strings()?.iter().map(decode).find(is_wrong),
+    }?;
+    // Of two words that hold it, such as SAME_UPPER and SAME_LOWER, only the user can choose.
+    let holders = words
+        .split(' ')
+        .filter(|word| word.to_lowercase().contains(&wrong.to_lowercase()));
+    let meant = nearest(&wrong, words.split_whitespace())
+        .filter(|_| holders.count() < 2 && value.text().is_some());
+    Some(Fault {
+        text: format!(
+            "must be {}, not \"{}\"",
+            alternatives(words.split_whitespace()),
+            clip(&wrong, 60)
+        ),
+        fix: meant.map(|word| Fix::SetAttribute {
+            name: name.into(),
+            text: word.into(),
+        }),
+    })
+}
+
+fn spatial_axes(site: &Site<'_>) -> Option<usize> {
+    let signature = site.signature()?;
+    if signature.kind_of("kernel_shape").is_none() {
+        // Col2Im, whose second input lists the image's sizes.
+        return usize::try_from(site.shape(1)?.first()?.constant()?).ok();
+    }
+    let of_input = || site.shape(0)?.len().checked_sub(2);
+    site.ints("kernel_shape")
+        .map(<[i64]>::len)
+        .or_else(of_input)
+}
+
+fn equation_fault(site: &Site<'_>, text: &str) -> Option<String> {
+    let Equation { operands, result } = Equation::parse(text);
+    let inputs = site.node.input_ids().len();
+    let letters = || operands.iter().flat_map(|term| term.letters());
+    if let Some(stray) = letters()
+        .chain(result.letters())
+        .find(|letter| !letter.is_ascii_alphabetic())
+    {
+        return Some(format!(
+            "may have only letters in its terms, not \"{}\"",
+            stray.escape_ascii()
+        ));
+    }
+    if operands.len() != inputs {
+        return Some(format!(
+            "has {} for {}",
+            counted(operands.len(), "term"),
+            counted(inputs, "input")
+        ));
+    }
+    let mut unused: HashSet<_> = letters().collect();
+    let stray = result.letters().find(|letter| !unused.remove(letter))?;
+    Some(format!(
+        "has {} in its result, where each letter must come once, from an input",
+        char::from(stray)
+    ))
+}

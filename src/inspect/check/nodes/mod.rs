@@ -1,0 +1,292 @@
+//! Holds each node to its operator's schema, once for each call of its function.
+//!
+//! The walk follows the types that inference found. What comes of an invalid node is in doubt, and
+//! counts as unknown further on, so that only the node at fault is named.
+
+mod attributes;
+mod declared;
+mod demanded;
+mod form;
+mod kernels;
+mod limits;
+mod operator;
+mod ports;
+mod site;
+mod subgraphs;
+mod types;
+
+use hashbrown::HashSet;
+
+use self::operator::Profile;
+use self::site::{Doubt, Site};
+use super::Demands;
+use crate::base::problem::{Code, Severity};
+use crate::ir::{Format, Function, FunctionId, Graph, Node, NodeId, Problem};
+use crate::loader::LoadedModel;
+use crate::ops::Trait;
+use crate::shape::{Bindings, Bound, CallId};
+
+/// Adds to `found`, and returns the nodes that are invalid or come after one that is.
+pub fn check(model: &LoadedModel, demands: &Demands, found: &mut Vec<Problem>) -> HashSet<NodeId> {
+    let is_rewriter =
+        |problem: &&Problem| matches!(problem.code, Code::DuplicateOutput | Code::RedefinedValue);
+    let mut walk = Walk {
+        model,
+        demands,
+        profiles: std::iter::repeat_with(|| None)
+            .take(model.operators.len())
+            .collect(),
+        doubts: vec![Doubt::None; model.value_id_count()],
+        rewriters: found
+            .iter()
+            .filter(is_rewriter)
+            .filter_map(Problem::node)
+            .collect(),
+        entered: HashSet::new(),
+        newest_fresh: 0,
+        said: HashSet::new(),
+        unsound: HashSet::new(),
+        found,
+    };
+    for input in model.main_graph().inputs() {
+        walk.found.extend(declared::of_input(input, demands));
+    }
+    walk.graph(
+        model.main_graph(),
+        Context {
+            call: None,
+            bindings: Some(&[]),
+        },
+    );
+    for function in model.functions() {
+        if !walk.entered.contains(&function.id()) {
+            walk.graph(
+                function.body(),
+                Context {
+                    call: None,
+                    bindings: None,
+                },
+            );
+        }
+    }
+    walk.unsound
+}
+
+#[derive(Clone, Copy)]
+struct Context<'b, 'm> {
+    call: Option<CallId>,
+    /// `None` in a function that nothing calls.
+    bindings: Option<&'b Bindings<'m>>,
+}
+
+struct Walk<'w> {
+    model: &'w LoadedModel,
+    demands: &'w Demands,
+    /// By operator, once it is met.
+    profiles: Vec<Option<Profile>>,
+    /// By value.
+    doubts: Vec<Doubt>,
+    /// The nodes that write a name again, so that its readers may get what they do not expect.
+    rewriters: HashSet<NodeId>,
+    entered: HashSet<FunctionId>,
+    /// Sizes that depend on data are numbered in execution order.
+    newest_fresh: u32,
+    said: HashSet<(Option<NodeId>, String)>,
+    unsound: HashSet<NodeId>,
+    found: &'w mut Vec<Problem>,
+}
+
+impl<'w> Walk<'w> {
+    fn graph(&mut self, graph: Graph<'w>, context: Context<'_, 'w>) {
+        for &node in graph.execution_order().iter() {
+            self.node(self.model.node(node), context);
+        }
+    }
+
+    fn node(&mut self, node: Node<'w>, context: Context<'_, 'w>) {
+        self.profiles[node.operator_index()].get_or_insert_with(|| Profile::of(node, self.demands));
+        let reads = node.reads().map(|value| self.doubts[value.id().index()]);
+        let inherited = reads.max().unwrap_or(Doubt::None);
+        let mut faults = Vec::new();
+        self.examine(node, context, &mut faults, of_the_node);
+        let is_misfit = faults.iter().any(Problem::is_error);
+        self.descend(
+            node,
+            context,
+            if is_misfit { Doubt::Type } else { inherited },
+        );
+
+        let inner = node.subgraphs().chain(node.function().map(Function::body));
+        let returned = inner
+            .flat_map(Graph::outputs)
+            .map(|value| self.doubts[value.id().index()]);
+        let inherited = returned.fold(inherited, Doubt::max);
+        if !is_misfit && context.bindings.is_some() {
+            self.examine(node, context, &mut faults, of_the_results);
+        }
+        let mut own = faults
+            .iter()
+            .map(|fault| doubt_from(fault, node))
+            .max()
+            .unwrap_or(Doubt::None);
+        if self.rewriters.contains(&node.id()) {
+            own = Doubt::Type;
+        }
+        self.pass_on(node, own, inherited);
+        if context.bindings.is_some() {
+            let shapes = self.model.shapes().view(context.call);
+            demanded::check(
+                node,
+                shapes,
+                self.demands,
+                &mut self.newest_fresh,
+                &mut faults,
+            );
+        }
+        self.report(faults, context);
+    }
+
+    fn examine(
+        &self,
+        node: Node<'w>,
+        context: Context<'_, 'w>,
+        faults: &mut Vec<Problem>,
+        checks: fn(&Site<'_>, &mut Vec<Problem>),
+    ) {
+        if let Some(profile) = &self.profiles[node.operator_index()] {
+            let site = Site {
+                node,
+                profile,
+                model: self.model,
+                demands: self.demands,
+                shapes: self.model.shapes().view(context.call),
+                bindings: context.bindings,
+                doubts: &self.doubts,
+            };
+            checks(&site, faults);
+        }
+    }
+
+    /// `doubt` is what the inputs of the node's subgraphs are in.
+    fn descend(&mut self, node: Node<'w>, context: Context<'_, 'w>, doubt: Doubt) {
+        for subgraph in node.subgraphs() {
+            for input in subgraph.formal_inputs() {
+                self.doubts[input.id().index()] = doubt;
+            }
+            self.graph(subgraph, context);
+        }
+        let Some((function, bindings)) = node.function().zip(context.bindings) else {
+            return;
+        };
+        // Inference has bounded how many calls there are, and how deep.
+        let shapes = self.model.shapes();
+        if let Some(call) = shapes
+            .call_at(context.call, node.id())
+            .filter(|&call| shapes.was_inferred(call))
+        {
+            for (input, argument) in function.body().formal_inputs().zip(node.input_ids()) {
+                self.doubts[input.id().index()] = self.doubts[argument.index()];
+            }
+            self.entered.insert(function.id());
+            let bindings = Bound { node, bindings }.passed_on();
+            self.graph(
+                function.body(),
+                Context {
+                    call: Some(call),
+                    bindings: Some(&bindings),
+                },
+            );
+        }
+    }
+
+    fn pass_on(&mut self, node: Node<'w>, own: Doubt, inherited: Doubt) {
+        if own.max(inherited) != Doubt::None {
+            self.unsound.insert(node.id());
+        }
+        for (slot, port) in node
+            .outputs()
+            .enumerate()
+            .filter(|(_, port)| !port.value().is_skipped())
+        {
+            let has_own_type = || {
+                let rule = node
+                    .operator()
+                    .signature
+                    .as_ref()
+                    .and_then(|signature| signature.outputs.rule(slot));
+                node.is(Trait::Converts) || rule.is_some_and(|rule| rule.types.count() == 1)
+            };
+            let passed = if inherited == Doubt::Type && has_own_type() {
+                Doubt::Shape
+            } else {
+                inherited
+            };
+            self.doubts[port.value().id().index()] = own.max(passed);
+        }
+    }
+
+    fn report(&mut self, faults: Vec<Problem>, context: Context<'_, 'w>) {
+        for mut fault in faults {
+            if context.bindings.is_none() && fault.code != Code::PortCount {
+                fault.severity = fault.severity.max(Severity::Warning);
+            }
+            if context.call.is_none() || self.said.insert((fault.node, fault.message.clone())) {
+                self.found.push(fault);
+            }
+        }
+    }
+}
+
+fn of_the_node(site: &Site<'_>, found: &mut Vec<Problem>) {
+    operator::check(site, found);
+    if site.node.function().is_some() {
+        ports::of_call(site, found);
+    }
+    if let Some(signature) = site
+        .signature()
+        .filter(|_| site.model.format() == Format::Onnx)
+    {
+        ports::check(site, signature, found);
+        // With a port too few or too many, the others may all be out of place.
+        let has_its_ports = !found.iter().any(Problem::is_error);
+        attributes::check(site, signature, found);
+        if has_its_ports {
+            types::of_inputs(site, signature, found);
+            subgraphs::of_counts(site, found);
+        }
+    }
+}
+
+/// These need the node to be valid, and its subgraphs to have been walked.
+fn of_the_results(site: &Site<'_>, found: &mut Vec<Problem>) {
+    if let Some(signature) = site.signature() {
+        if site.model.format() == Format::Onnx {
+            types::of_outputs(site, signature, found);
+            subgraphs::of_types(site, found);
+        }
+        if site.demands.target.is_some() && !found.iter().any(Problem::is_error) {
+            kernels::check(site, signature, found);
+        }
+    }
+    if site.model.format() == Format::Onnx
+        && found.iter().all(|fault| fault.code != Code::BadSubgraph)
+    {
+        declared::of_results(site, found);
+    }
+}
+
+fn doubt_from(fault: &Problem, node: Node<'_>) -> Doubt {
+    let sets_type = [
+        Trait::Converts,
+        Trait::Quantises,
+        Trait::Dequantises,
+        Trait::Constant,
+    ];
+    match fault.code {
+        _ if !fault.is_error() => Doubt::None,
+        Code::NoKernel | Code::CustomOperator => Doubt::None,
+        Code::BadAttribute if !sets_type.into_iter().any(|wanted| node.is(wanted)) => Doubt::Shape,
+        Code::UnknownOperator | Code::DeprecatedOperator => Doubt::Shape,
+        _ => Doubt::Type,
+    }
+}

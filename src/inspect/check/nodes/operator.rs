@@ -1,0 +1,168 @@
+//! Whether the operator exists in the opset, and what else all its nodes have in common.
+
+use std::cell::OnceCell;
+
+use super::site::Site;
+use crate::base::problem::Code;
+use crate::base::problem::Severity::{self, Error, Note, Warning};
+use crate::base::text::nearest;
+use crate::inspect::check::{Demands, versions::opset_of};
+use crate::ir::{Fix, Format, Node, Problem, domain_text};
+use crate::ops::kernels::Kernel;
+use crate::ops::signature::{self, Standing};
+use crate::ops::{ML, STANDARD, Signature, Trait, limits, successors, versions};
+
+/// Looking for a likely name is slow, and a file may have a million operators.
+const MAX_SUGGESTIONS: usize = 1000;
+
+#[derive(Default)]
+pub struct Profile {
+    pub opset: i64,
+    pub has_schema: bool,
+    pub limits: Vec<&'static limits::Rule>,
+    /// They are looked up only for a target.
+    pub kernels: OnceCell<&'static [Kernel]>,
+    finding: Option<Problem>,
+}
+
+impl Profile {
+    pub fn of(node: Node<'_>, demands: &Demands) -> Self {
+        let is_checked = |&opset: &i64| {
+            node.function().is_none()
+                && node.operator().dialect.is_none()
+                && versions::newest(node.domain()).is_none_or(|newest| opset <= newest.in_tables)
+        };
+        let Some(opset) = opset_of(node).filter(is_checked) else {
+            return Self::default();
+        };
+        let signature = node
+            .operator()
+            .signature
+            .as_ref()
+            .filter(|_| !node.is(Trait::Plugin));
+        let Some(signature) = signature.filter(|signature| {
+            signature.since_version <= opset && signature.standing != Standing::Deprecated
+        }) else {
+            let finding = match signature {
+                Some(signature) => out_of_opset(node, signature, opset),
+                None => unknown(node, demands),
+            };
+            // A converted file's runtime has compiled in whatever it needs.
+            return Self {
+                finding: Some(finding).filter(|_| node.model.format() == Format::Onnx),
+                ..Self::default()
+            };
+        };
+        Self {
+            opset,
+            has_schema: true,
+            kernels: OnceCell::new(),
+            limits: limits::of(node.op_type(), opset, |name| {
+                signature.kind_of(name).is_some()
+            }),
+            finding: (signature.standing == Standing::RuntimeOnly)
+                .then(|| nonstandard(node, opset)),
+        }
+    }
+}
+
+pub fn check(site: &Site<'_>, found: &mut Vec<Problem>) {
+    let finding = site.profile.finding.clone();
+    found.extend(finding.map(|finding| Problem {
+        node: Some(site.node.id()),
+        ..finding
+    }));
+}
+
+fn finding(node: Node<'_>, code: Code, severity: Severity, message: String) -> Problem {
+    Problem::at_node(code, severity, node.id(), message)
+}
+
+/// `opset 17`, or `ai.onnx.ml 3`.
+pub fn version_text(node: Node<'_>, version: i64) -> String {
+    match node.domain() {
+        STANDARD => format!("opset {version}"),
+        domain => format!("{domain} {version}"),
+    }
+}
+
+fn out_of_opset(node: Node<'_>, signature: &Signature, opset: i64) -> Problem {
+    let name = node.op_type();
+    let since = version_text(node, signature.since_version);
+    let (code, fault, remedy) = match signature.since_version > opset {
+        true => (
+            Code::UnknownOperator,
+            format!("needs {since}"),
+            "Export for that",
+        ),
+        false => (
+            Code::DeprecatedOperator,
+            format!("is deprecated from {since}"),
+            "Export for an older one",
+        ),
+    };
+    let successor = successors::of(name);
+    let instead = successor
+        .as_ref()
+        .map(|successor| format!(", or use {}", successor.operator));
+    let is_drop_in = |successor: &successors::Successor| {
+        successor.is_drop_in || node.attributes().len() == 0 && successor.operator.ends_with(name)
+    };
+    let fix = successor
+        .filter(is_drop_in)
+        .map(|successor| Fix::SetOperator(successor.operator.into()));
+    let message = format!(
+        "{name} {fault}; the model imports {opset}. {remedy}{}.",
+        instead.unwrap_or_default()
+    );
+    finding(node, code, Error, message).with_fix(fix)
+}
+
+fn unknown(node: Node<'_>, demands: &Demands) -> Problem {
+    let name = node.op_type();
+    let domain = domain_text(node.domain());
+    if !matches!(node.domain(), STANDARD | ML) || node.is(Trait::Plugin) {
+        let severity = if demands.target.is_some() {
+            Error
+        } else {
+            Warning
+        };
+        let message = format!(
+            "{name} of {domain} is a custom operator. A runtime loads it only with the library that defines it."
+        );
+        return finding(node, Code::CustomOperator, severity, message);
+    }
+    let known = || signature::operators().take_while(|_| node.operator_index() < MAX_SUGGESTIONS);
+    let elsewhere = known()
+        .find(|&(_, known)| known == name)
+        .map(|(domain, _)| format!("{}.{name}", domain_text(domain)));
+    let own = known()
+        .filter(|&(domain, _)| domain == node.domain())
+        .map(|(_, name)| name);
+    let meant = elsewhere.or_else(|| nearest(name, own).map(String::from));
+    let advice = match &meant {
+        Some(meant) => format!("Did you mean {meant}?"),
+        None => "If it is a custom operator, give it a domain of its own.".into(),
+    };
+    let message = format!("No version of {domain} has an operator {name}. {advice}");
+    finding(node, Code::UnknownOperator, Error, message).with_fix(meant.map(Fix::SetOperator))
+}
+
+fn nonstandard(node: Node<'_>, opset: i64) -> Problem {
+    let mut history = signature::history(node.domain(), node.op_type());
+    let standard =
+        history.find(|later| later.standing == Standing::Standard && later.since_version > opset);
+    let advice = standard.map(|later| {
+        format!(
+            " It is standard from {}.",
+            version_text(node, later.since_version)
+        )
+    });
+    let message = format!(
+        "At {}, only onnxruntime has {}.{}",
+        version_text(node, opset),
+        node.op_type(),
+        advice.unwrap_or_default()
+    );
+    finding(node, Code::NonstandardOperator, Note, message)
+}

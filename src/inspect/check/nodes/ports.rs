@@ -1,0 +1,101 @@
+//! The counts of inputs and outputs.
+
+use super::operator::version_text;
+use super::site::Site;
+use crate::base::problem::Code;
+use crate::base::text::counted;
+use crate::ir::{Problem, ValueId};
+use crate::ops::{Ports, Signature, signature};
+
+pub fn check(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
+    let node = site.node;
+    found.extend(misfit(
+        site,
+        &signature.inputs,
+        node.input_ids(),
+        "input",
+        |other| &other.inputs,
+    ));
+    found.extend(misfit(
+        site,
+        &signature.outputs,
+        node.output_ids(),
+        "output",
+        |other| &other.outputs,
+    ));
+}
+
+enum Misfit<'p> {
+    TooMany,
+    Lacks(&'p str),
+}
+
+fn fault<'p>(ports: &'p Ports, ids: &[ValueId]) -> Option<Misfit<'p>> {
+    if !ports.variadic && ids.len() > ports.rules.len() {
+        return Some(Misfit::TooMany);
+    }
+    let is_lacking = |&slot: &usize| {
+        let is_variadic = ports.variadic && slot + 1 == ports.rules.len();
+        match ids.get(slot) {
+            _ if ports.rules[slot].is_optional => is_variadic && slot > ids.len(),
+            Some(&id) => id == ValueId::SKIPPED && !is_variadic,
+            None => true,
+        }
+    };
+    let slot = (0..ports.rules.len()).find(is_lacking)?;
+    Some(Misfit::Lacks(&ports.names[slot.min(ids.len())]))
+}
+
+fn misfit(
+    site: &Site<'_>,
+    ports: &Ports,
+    ids: &[ValueId],
+    noun: &str,
+    side: fn(&Signature) -> &Ports,
+) -> Option<Problem> {
+    let node = site.node;
+    let (fault_text, remedy) = match fault(ports, ids)? {
+        Misfit::TooMany => (
+            format!(
+                "takes at most {}, and has {}",
+                counted(ports.rules.len(), noun),
+                ids.len()
+            ),
+            "Remove the rest",
+        ),
+        Misfit::Lacks(name) => (format!("needs the {noun} {name}"), "Give it a value"),
+    };
+    let fitting = signature::history(node.domain(), node.op_type())
+        .filter(|other| fault(side(other), ids).is_none());
+    let nearest = fitting
+        .map(|other| other.since_version)
+        .min_by_key(|version| version.abs_diff(site.profile.opset));
+    let otherwise =
+        nearest.map(|version| format!("; as it is, the node fits {}", version_text(node, version)));
+    let message = format!(
+        "{} {fault_text}. {remedy}{}.",
+        node.op_type(),
+        otherwise.unwrap_or_default()
+    );
+    Some(site.error(Code::PortCount, message))
+}
+
+pub fn of_call(site: &Site<'_>, found: &mut Vec<Problem>) {
+    let node = site.node;
+    let Some(body) = node.function().map(|function| function.body()) else {
+        return;
+    };
+    for (noun, given, most) in [
+        ("input", node.input_ids().len(), body.formal_inputs().len()),
+        ("output", node.output_ids().len(), body.outputs().len()),
+    ] {
+        if given > most {
+            let message = format!(
+                "The function {} has {}, and the call {given}. Remove the rest.",
+                node.op_type(),
+                counted(most, noun)
+            );
+            found.push(site.error(Code::PortCount, message));
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! One node in one call of its function, as the checks see it.
+
+use super::form::Form;
+use super::operator::Profile;
+use crate::base::problem::{Code, Severity};
+use crate::inspect::check::Demands;
+use crate::ir::{AttributeValue, Attributes, Node, Problem, Value};
+use crate::loader::LoadedModel;
+use crate::ops::Signature;
+use crate::shape::dim::Dim;
+use crate::shape::{Bindings, Bound, ShapeView};
+
+/// How much of what inference says of a value may be the result of a fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    None,
+    Shape,
+    /// The shape too.
+    Type,
+}
+
+pub struct Site<'a> {
+    pub node: Node<'a>,
+    pub profile: &'a Profile,
+    pub model: &'a LoadedModel,
+    pub demands: &'a Demands,
+    pub shapes: ShapeView<'a>,
+    /// `None` in a function that nothing calls, where references stay as they are.
+    pub bindings: Option<&'a Bindings<'a>>,
+    pub doubts: &'a [Doubt],
+}
+
+impl<'a> Attributes<'a> for Site<'a> {
+    fn attribute_value(&self, name: &str) -> Option<AttributeValue<'a>> {
+        self.resolve(self.node.attribute_value(name)?)
+    }
+}
+
+impl<'a> Site<'a> {
+    pub fn resolve(&self, value: AttributeValue<'a>) -> Option<AttributeValue<'a>> {
+        match self.bindings {
+            Some(bindings) => Bound {
+                node: self.node,
+                bindings,
+            }
+            .resolve(value),
+            None => Some(value),
+        }
+    }
+
+    /// `None` if there is no schema by which to judge the node.
+    pub fn signature(&self) -> Option<&'a Signature> {
+        self.node
+            .operator()
+            .signature
+            .as_ref()
+            .filter(|_| self.profile.has_schema)
+    }
+
+    pub fn doubt(&self, value: Value<'_>) -> Doubt {
+        self.doubts[value.id().index()]
+    }
+
+    /// The worst over what the node reads.
+    pub fn inherited_doubt(&self) -> Doubt {
+        self.node
+            .reads()
+            .map(|value| self.doubt(value))
+            .max()
+            .unwrap_or(Doubt::None)
+    }
+
+    /// `None` if the type is unknown or in doubt.
+    pub fn form(&self, value: Value<'_>) -> Option<Form> {
+        Form::of(self.shapes.fact(value)).filter(|_| self.doubt(value) != Doubt::Type)
+    }
+
+    /// That of one of the node's results, whose doubt is not recorded yet.
+    pub fn result_form(&self, value: Value<'_>) -> Option<Form> {
+        let fact = self.shapes.fact(value);
+        let returns_doubtful = || {
+            let inner = self
+                .node
+                .subgraphs()
+                .chain(self.node.function().map(|function| function.body()));
+            inner
+                .flat_map(|graph| graph.outputs())
+                .any(|output| self.doubt(output) == Doubt::Type)
+        };
+        Form::of(fact).filter(|_| {
+            !fact.declared && self.inherited_doubt() != Doubt::Type && !returns_doubtful()
+        })
+    }
+
+    pub fn shape(&self, slot: usize) -> Option<&'a [Dim]> {
+        let value = self
+            .node
+            .given(slot)
+            .filter(|&value| self.doubt(value) == Doubt::None)?;
+        self.shapes.fact(value).shape.as_deref()
+    }
+
+    pub fn finding(&self, code: Code, severity: Severity, message: String) -> Problem {
+        Problem::at_node(code, severity, self.node.id(), message)
+    }
+
+    pub fn error(&self, code: Code, message: String) -> Problem {
+        self.finding(code, Severity::Error, message)
+    }
+}

@@ -1,0 +1,190 @@
+//! Whether a subgraph takes and returns what its node passes and expects.
+
+use super::form::Form;
+use super::site::Site;
+use crate::base::problem::Code;
+use crate::base::text::counted;
+use crate::ir::{Attributes, DType, Graph, Problem, Value};
+use crate::ops::Trait;
+
+/// How a node's ports line up with its subgraph's.
+struct Wiring {
+    /// The node's first inputs that the subgraph does not get.
+    withheld: usize,
+    /// The subgraph's first inputs that are not carried from pass to pass.
+    counters: usize,
+    carried: usize,
+    /// The subgraph's first outputs that the node does not return.
+    conditions: usize,
+}
+
+impl Wiring {
+    fn of(site: &Site<'_>) -> Option<Self> {
+        let node = site.node;
+        let inputs = node.input_ids().len();
+        let plain = Self {
+            withheld: 0,
+            counters: 0,
+            carried: 0,
+            conditions: 0,
+        };
+        if node.is(Trait::Branches) {
+            Some(Self {
+                withheld: 1,
+                ..plain
+            })
+        } else if node.is(Trait::Loops) {
+            Some(Self {
+                counters: 1,
+                carried: inputs.checked_sub(1)?,
+                conditions: 1,
+                ..plain
+            })
+        } else if node.is(Trait::Scans) {
+            let withheld = usize::from(site.profile.opset == 8);
+            let scanned = usize::try_from(site.int("num_scan_inputs")?).ok()?;
+            Some(Self {
+                withheld,
+                carried: inputs.saturating_sub(withheld).saturating_sub(scanned),
+                ..plain
+            })
+        } else {
+            node.is(Trait::MapsItems).then_some(plain)
+        }
+    }
+}
+
+pub fn of_counts(site: &Site<'_>, found: &mut Vec<Problem>) {
+    let node = site.node;
+    for graph in node.subgraphs() {
+        let mut fail = |fault: String| {
+            found.push(site.error(
+                Code::BadSubgraph,
+                format!("{}'s {} {fault}.", node.op_type(), graph.role()),
+            ))
+        };
+        if let Some(outer) = graph.outputs().find(|output| output.graph() != graph) {
+            fail(format!(
+                "returns the outer value {} with no node between. Pass it through an Identity",
+                outer.name()
+            ));
+        }
+        let Some(wiring) = Wiring::of(site) else {
+            continue;
+        };
+        let passed = node.input_ids().len().saturating_sub(wiring.withheld);
+        let taken = graph.formal_inputs().len();
+        if passed != taken && passed != graph.inputs().count() {
+            let which = if wiring.counters > 0 {
+                ": the counter, the condition and each carried value"
+            } else {
+                ""
+            };
+            fail(format!(
+                "has {}, and must have {passed}{which}",
+                counted(taken, "input")
+            ));
+        }
+        let expected = wiring.conditions + node.output_ids().len();
+        let returned = graph.outputs().len();
+        if returned != expected {
+            let which = if wiring.conditions > 0 {
+                "the condition, then "
+            } else {
+                ""
+            };
+            fail(format!(
+                "has {}, and must have {expected}: {which}one for each of the node's",
+                counted(returned, "output")
+            ));
+        } else if returned < wiring.carried {
+            fail(format!(
+                "has {}, and must return each of the {} that it carries",
+                counted(returned, "output"),
+                wiring.carried
+            ));
+        }
+    }
+    let scanned = site
+        .int("num_scan_inputs")
+        .filter(|_| node.is(Trait::Scans));
+    if let Some(scanned) = scanned.filter(|&scanned| scanned > node.input_ids().len() as i64) {
+        let message = format!(
+            "{}'s attribute num_scan_inputs is {scanned}, more than it has inputs.",
+            node.op_type()
+        );
+        found.push(site.error(Code::BadAttribute, message));
+    }
+}
+
+pub fn of_types(site: &Site<'_>, found: &mut Vec<Problem>) {
+    let mut graphs = site.node.subgraphs();
+    let Some(first) = graphs.next() else {
+        return;
+    };
+    let fault = match graphs.next() {
+        Some(second) if site.node.is(Trait::Branches) => of_branches(site, first, second),
+        _ => Wiring::of(site).and_then(|wiring| of_body(site, first, &wiring)),
+    };
+    found.extend(fault.map(|fault| {
+        site.error(
+            Code::BadSubgraph,
+            format!("{}'s {} {fault}.", site.node.op_type(), first.role()),
+        )
+    }));
+}
+
+fn of_branches(site: &Site<'_>, first: Graph<'_>, second: Graph<'_>) -> Option<String> {
+    first.outputs().zip(second.outputs()).find_map(|(a, b)| {
+        let (form, other) = site.form(a).zip(site.form(b))?;
+        (!form.passes_for(other)).then(|| {
+            format!(
+                "returns {form} in {}, and its {} {other}. Cast one of them",
+                a.name(),
+                second.role()
+            )
+        })
+    })
+}
+
+fn of_body(site: &Site<'_>, body: Graph<'_>, wiring: &Wiring) -> Option<String> {
+    let declared = |value: Value<'_>| Form::declared(value.declared_type()?);
+    let arguments = site
+        .node
+        .inputs()
+        .skip(wiring.withheld)
+        .map(|port| site.form(port.value()));
+    let mut passed: Vec<_> = arguments.collect();
+    // A loop supplies these even if the node leaves them out.
+    let supplied = [DType::Int64, DType::Bool]
+        .into_iter()
+        .take(wiring.counters + wiring.conditions);
+    for (form, dtype) in passed.iter_mut().zip(supplied) {
+        *form = Form::tensor(Some(dtype));
+    }
+    let mut taken = body
+        .formal_inputs()
+        .zip(&passed)
+        .filter(|_| !site.node.is(Trait::MapsItems));
+    let misdeclared = taken.find_map(|(input, &form)| {
+        let (declared, form) = declared(input).zip(form)?;
+        (!form.passes_for(declared)).then(|| {
+            format!(
+                "declares {} as {declared}, but gets {form}. Change one of them",
+                input.name()
+            )
+        })
+    });
+    misdeclared.or_else(|| {
+        let carried = passed.iter().skip(wiring.counters).take(wiring.carried);
+        body.outputs().zip(carried).find_map(|(output, &start)| {
+            let (form, start) = site.form(output).zip(start)?;
+            (!form.passes_for(start)).then(|| {
+                format!(
+                    "returns {form} in {}, where it carries {start}. Cast it",
+                    output.name()
+                )
+            })
+        })
+    })
+}

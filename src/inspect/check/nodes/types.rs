@@ -1,0 +1,118 @@
+//! Type constraints, and the ports that must have one type.
+
+use smallvec::SmallVec;
+
+use super::form::Form;
+use super::operator::version_text;
+use super::site::Site;
+use crate::base::problem::{Code, Severity};
+use crate::ir::{Port, Problem};
+use crate::ops::{Signature, signature};
+
+/// The first input that has a type parameter.
+struct Binding<'a> {
+    parameter: &'static str,
+    port: Port<'a>,
+    form: Form,
+}
+
+pub fn of_inputs(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
+    let operator = site.node.op_type();
+    let mut bound = SmallVec::<[Binding<'_>; 4]>::new();
+    let mut blamed = SmallVec::<[&str; 2]>::new();
+    for (slot, port) in site.node.inputs().enumerate() {
+        let Some((rule, form)) = signature.inputs.rule(slot).zip(site.form(port.value())) else {
+            continue;
+        };
+        let message = match bound.iter().find(|first| first.parameter == rule.parameter) {
+            _ if blamed.contains(&rule.parameter) => continue,
+            _ if !form.is_in(rule.types) => format!(
+                "{operator}'s input {} cannot be {form}. Make it {}{}.",
+                port.name().unwrap_or_default(),
+                form.choices(rule.types),
+                later_opset(site, slot, form).unwrap_or_default()
+            ),
+            Some(first) if first.form != form => format!(
+                "{operator} needs one type for {} and {}, but they are {} and {form}. Cast one of them.",
+                first.port.value().name(),
+                port.value().name(),
+                first.form
+            ),
+            None if !rule.is_mixed && !rule.parameter.is_empty() => {
+                bound.push(Binding {
+                    parameter: rule.parameter,
+                    port,
+                    form,
+                });
+                continue;
+            }
+            _ => continue,
+        };
+        blamed.extend(Some(rule.parameter).filter(|parameter| !parameter.is_empty()));
+        found.push(site.error(Code::InputType, message));
+    }
+    if blamed.is_empty() {
+        found.extend(mixed_sequence(site, signature));
+    }
+}
+
+fn later_opset(site: &Site<'_>, slot: usize, form: Form) -> Option<String> {
+    let node = site.node;
+    let takes_it = |later: &Signature| {
+        later.since_version > site.profile.opset
+            && later
+                .inputs
+                .rule(slot)
+                .is_some_and(|rule| form.is_in(rule.types))
+    };
+    let later = signature::history(node.domain(), node.op_type()).find(takes_it)?;
+    Some(format!(
+        ", or export for {}",
+        version_text(node, later.since_version)
+    ))
+}
+
+/// A tensor that joins a sequence has a parameter of its own, but must be of the items' type.
+fn mixed_sequence(site: &Site<'_>, signature: &Signature) -> Option<Problem> {
+    signature
+        .inputs
+        .names
+        .get(1)
+        .filter(|name| *name == "tensor")?;
+    let [items, new] = [
+        site.form(site.node.given(0)?)?,
+        site.form(site.node.given(1)?)?,
+    ];
+    (items.dtype != new.dtype).then(|| {
+        site.error(
+            Code::InputType,
+            format!(
+                "{} cannot put {new} into {items}. Cast it.",
+                site.node.op_type()
+            ),
+        )
+    })
+}
+
+/// An attribute, or an input with a parameter of its own, may ask for a result that there cannot be.
+pub fn of_outputs(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
+    found.extend(site.node.outputs().enumerate().find_map(|(slot, port)| {
+        let rule = signature.outputs.rule(slot)?;
+        let is_refused = |form: Form| !form.is_in(rule.types);
+        Form::of(site.shapes.fact(port.value())).filter(|&form| is_refused(form))?;
+        let form = site.result_form(port.value())?;
+        let message = format!(
+            "{}'s result {} cannot be {form}. Make it {}.",
+            site.node.op_type(),
+            port.name().unwrap_or_default(),
+            form.choices(rule.types)
+        );
+        // onnxruntime holds only the inputs to the schema.
+        let severity = if super::kernels::has_one(site, signature) {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
+        Some(site.finding(Code::InputType, severity, message))
+    }));
+}

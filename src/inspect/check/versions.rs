@@ -1,0 +1,109 @@
+//! The versions of the format and of the domains.
+
+use hashbrown::HashSet;
+
+use super::Demands;
+use crate::base::problem::Code;
+use crate::base::problem::Severity::{Error, Warning};
+use crate::ir::{Format, Model, Node, Problem, domain_text};
+use crate::ops::versions::{NEWEST_IR_VERSION, RUNTIME, newest};
+
+pub fn check(model: &Model, demands: &Demands, found: &mut Vec<Problem>) {
+    missing_imports(model, found);
+    if model.format() != Format::Onnx {
+        return;
+    }
+    let has_target = demands.target.is_some();
+    let mut too_new = |what: String, version: i64, known: i64| {
+        let (severity, consequence) = match has_target {
+            true => (Error, format!("{RUNTIME} loads it up to {known}")),
+            false => (
+                Warning,
+                format!("it is known, and checked, only up to {known}"),
+            ),
+        };
+        if version > known {
+            let message = format!(
+                "The model {what} {version}, but {consequence}. Export it for an older version."
+            );
+            found.push(Problem::of_model(Code::NewerVersion, severity, message));
+        }
+    };
+    too_new(
+        "has IR version".into(),
+        model.ir_version().unwrap_or(0),
+        NEWEST_IR_VERSION,
+    );
+    for (domain, version) in model.opsets() {
+        if let Some(newest) = newest(domain) {
+            let known = if has_target {
+                newest.in_runtime
+            } else {
+                newest.in_tables
+            };
+            too_new(format!("imports {}", domain_text(domain)), version, known);
+        }
+    }
+    if model.ir_version().is_none() {
+        let message = "The model does not say its IR version. Set ir_version.";
+        found.push(Problem::of_model(
+            Code::MissingIrVersion,
+            Error,
+            message.into(),
+        ));
+    }
+}
+
+/// The version by which a node is judged.
+pub fn opset_of(node: Node<'_>) -> Option<i64> {
+    let supplied = newest(node.domain()).filter(|_| node.model.opsets().next().is_some());
+    node.opset().or(supplied.map(|newest| newest.in_runtime))
+}
+
+fn missing_imports(model: &Model, found: &mut Vec<Problem>) {
+    let is_missing = |operator: &crate::ir::Operator| {
+        (operator.opset.is_none() || operator.borrows_opset) && operator.dialect.is_none()
+    };
+    if model.format() == Format::Onnx
+        && model.opsets().next().is_none()
+        && model.operators.is_empty()
+    {
+        let message = "The model imports no opset. Add one to opset_import.";
+        found.push(Problem::of_model(Code::MissingOpset, Error, message.into()));
+    }
+    if !model.operators.iter().any(is_missing) {
+        return;
+    }
+    for root in model.roots() {
+        let mut said = HashSet::new();
+        for node in root
+            .walk()
+            .nodes()
+            .filter(|node| is_missing(node.operator()) && said.insert(node.domain()))
+        {
+            let domain = domain_text(node.domain());
+            let (severity, message) = match (root.function(), opset_of(node)) {
+                (Some(function), _) => (
+                    Error,
+                    format!(
+                        "The function {} imports no version of {domain}.",
+                        function.label()
+                    ),
+                ),
+                (None, Some(supplied)) => (
+                    Warning,
+                    format!(
+                        "The model imports no version of {domain}. onnxruntime supplies {supplied}, but other tools refuse it."
+                    ),
+                ),
+                (None, None) => (Error, format!("The model imports no version of {domain}.")),
+            };
+            found.push(Problem::at_node(
+                Code::MissingOpset,
+                severity,
+                node.id(),
+                format!("{message} Add it to opset_import."),
+            ));
+        }
+    }
+}
