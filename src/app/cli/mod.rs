@@ -4,6 +4,7 @@ mod args;
 mod batch;
 pub mod commands;
 mod edit_args;
+mod gate;
 mod lookup;
 pub mod outlined;
 pub mod output;

@@ -11,7 +11,6 @@ use super::progress::Meter;
 use crate::app::model_file::{is_stdin, source_name};
 use crate::app::signals;
 use crate::base::error::{Error, ErrorKind};
-use crate::inspect::check;
 use crate::loader::LoadedModel;
 use crate::rewrite::{Cut, Draft, SaveOptions, require_onnx};
 
@@ -61,14 +60,7 @@ pub fn write(
     drop(meter);
     notes.extend_from_slice(saved.notes());
     notes.iter().for_each(output::say);
-    let mut invalid = Vec::new();
-    check::edited_nodes(model, &mut invalid);
-    for problem in invalid {
-        output::say(output::problem_line(model, &problem));
-    }
-    if cut.is_none() {
-        output::say_shape_problems(model);
-    }
+
     let written = output::written::Written {
         path: &output.output,
         data_path: saved.data_path(),

@@ -5,33 +5,37 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use hashbrown::HashMap;
 use serde::Serialize;
 
 use super::Run;
 use crate::app::cli::args::ModelArgs;
+use crate::app::cli::gate::{DemandArgs, GateArgs};
 use crate::app::cli::output;
 use crate::app::cli::progress::Meter;
 use crate::base::problem::Severity;
 use crate::base::text::grouped;
-use crate::inspect::check;
+use crate::inspect::check::{self, Alike};
 use crate::ir::{Model, Problem};
 
-/// List problems; exits 1 if one is an error
+/// Errors and warnings that are alike are listed one by one up to this many.
+const MAX_LISTED: usize = 5;
+
+/// Say whether the model loads, and list its problems; exits 1 if one is an error
 #[derive(Args)]
 pub struct Check {
     #[command(flatten)]
     model: ModelArgs,
+    #[command(flatten)]
+    gate: GateArgs,
+    #[command(flatten)]
+    demands: DemandArgs,
 }
 
 impl Run for Check {
     fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let demands = self.demands.read()?;
         let model = self.model.load()?;
-        let mut problems = [
-            model.shape_problems(model.shapes()),
-            check::structure(model),
-        ]
-        .concat();
+        let mut problems = check::graph(model, &demands);
         let meter = Meter::of_shares();
         problems.extend(
             check::weights(model, &|share| meter.reach(share))
@@ -39,6 +43,7 @@ impl Run for Check {
                 .flatten(),
         );
         drop(meter);
+        problems.retain(|problem| !self.gate.allows(problem));
         problems.sort_by_key(Problem::severity);
         output::unless_closed(if self.model.json {
             json(out, model, &problems)
@@ -46,9 +51,7 @@ impl Run for Check {
             text(out, model, &problems)
         })?;
         Ok(ExitCode::from(u8::from(
-            problems
-                .iter()
-                .any(|problem| problem.severity() == Severity::Error),
+            problems.iter().any(|problem| self.gate.denies(problem)),
         )))
     }
 }
@@ -78,49 +81,33 @@ pub fn json(out: &mut dyn Write, model: &Model, problems: &[Problem]) -> io::Res
     output::json::list(out, items)
 }
 
-/// Problems that are printed as one.
-struct Alike<'p> {
-    first: &'p Problem,
-    count: usize,
-}
-
-/// Notes that differ only in the name of what they are about count as one.
-fn gathered<'p>(model: &Model, problems: &'p [Problem]) -> Vec<Alike<'p>> {
-    let mut groups: Vec<Alike<'p>> = Vec::new();
-    let mut positions = HashMap::new();
-    for problem in problems {
-        let mut position = groups.len();
-        if problem.severity() == Severity::Note {
-            let of_value = problem.value.map(|value| model.value(value).name());
-            let name = of_value.or(problem.node().map(|node| model.node(node).label()));
-            let wording = problem.message().replacen(name.unwrap_or_default(), "", 1);
-            position = *positions
-                .entry((problem.code(), wording))
-                .or_insert(position);
-        }
-        match groups.get_mut(position) {
-            Some(group) => group.count += 1,
-            None => groups.push(Alike {
-                first: problem,
-                count: 1,
-            }),
-        }
-    }
-    groups
-}
-
 pub fn text(out: &mut dyn Write, model: &Model, problems: &[Problem]) -> io::Result<()> {
-    for Alike { first, count } in gathered(model, problems) {
-        write!(
-            out,
+    let line = |index: usize| {
+        let problem = &problems[index];
+        format!(
             "{}: {}",
-            first.severity().name(),
-            output::problem_line(model, first)
-        )?;
-        if count > 1 {
-            write!(out, " ({} like this; --json lists each)", grouped(count))?;
+            problem.severity().name(),
+            output::problem_line(model, problem)
+        )
+    };
+    for Alike(group) in check::gathered(model, problems) {
+        let most = if problems[group[0]].severity() == Severity::Note {
+            1
+        } else {
+            MAX_LISTED
+        };
+        if group.len() > most {
+            writeln!(
+                out,
+                "{} ({} like this; --json lists each)",
+                line(group[0]),
+                grouped(group.len())
+            )?;
+        } else {
+            group
+                .into_iter()
+                .try_for_each(|index| writeln!(out, "{}", line(index)))?;
         }
-        writeln!(out)?;
     }
     writeln!(out, "{}", Problem::tally(problems))
 }

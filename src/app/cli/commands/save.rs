@@ -9,8 +9,13 @@ use clap::Args;
 use super::Run;
 use crate::app::cli::args::{ModelArgs, OutputArgs};
 use crate::app::cli::edit_args::EditArgs;
+use crate::app::cli::gate::Level;
+use crate::app::cli::output;
 use crate::app::cli::writing::{load, write};
 use crate::app::model_file::source_name;
+use crate::inspect::check::{self, Demands};
+use crate::ir::Problem;
+use crate::loader::LoadedModel;
 
 /// Write the model with its overrides and edits applied
 #[derive(Args)]
@@ -21,6 +26,9 @@ pub struct Save {
     output: OutputArgs,
     #[command(flatten)]
     edits: EditArgs,
+    /// Write nothing, and exit with 1, if the result has an error or a problem of this severity
+    #[arg(long, value_name = "SEVERITY", num_args = 0..=1, default_missing_value = "error")]
+    deny: Option<Level>,
 }
 
 impl Run for Save {
@@ -34,13 +42,48 @@ impl Run for Save {
         let edited = (!editor.edits().is_empty())
             .then(|| editor.model())
             .transpose()?;
-        write(
-            out,
-            &self.model,
-            &self.output,
-            edited.as_ref().unwrap_or(model),
-            None,
-            notes,
-        )
+        let result = edited.as_ref().unwrap_or(model);
+        if self.deny.is_some_and(|level| is_denied(result, level)) {
+            return Ok(ExitCode::FAILURE);
+        }
+        let status = write(out, &self.model, &self.output, result, None, notes)?;
+        let broken = edited
+            .as_ref()
+            .map(|edited| check::new_errors(model, edited));
+        match broken.unwrap_or_default().as_slice() {
+            [] => output::say_shape_problems(result),
+            errors => {
+                say_each(result, errors);
+                output::say(
+                    "invalid-edit: the edits make the model invalid. It is written all the same; --deny would stop that",
+                );
+            }
+        }
+        Ok(status)
     }
+}
+
+fn say_each(model: &LoadedModel, problems: &[Problem]) {
+    for check::Alike(group) in check::gathered(model, problems) {
+        let more = if group.len() > 1 {
+            format!(" ({} like this)", group.len())
+        } else {
+            String::new()
+        };
+        output::say(output::problem_line(model, &problems[group[0]]) + &more);
+    }
+}
+
+/// It says why.
+fn is_denied(model: &LoadedModel, level: Level) -> bool {
+    let mut denied = check::graph(model, &Demands::default());
+    denied.retain(|problem| level.covers(problem));
+    if !denied.is_empty() {
+        say_each(model, &denied);
+        output::say(format!(
+            "nothing is written, since the model would have {}",
+            Problem::tally(&denied)
+        ));
+    }
+    !denied.is_empty()
 }

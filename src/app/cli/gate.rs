@@ -1,0 +1,137 @@
+//! The options that make a gate of the checks. A mistyped one is refused, so that it cannot open it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+use encoding_rs_io::DecodeReaderBytes;
+
+use crate::base::problem::{Code, Severity};
+use crate::base::text::{join, suggestion};
+use crate::inspect::check::{Demands, OperatorList, Target};
+use crate::ir::{DType, Problem};
+
+const MAX_LIST_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Level {
+    Error,
+    #[value(alias = "warnings")]
+    Warning,
+    Note,
+}
+
+impl Level {
+    pub fn covers(self, problem: &Problem) -> bool {
+        let least = match self {
+            Self::Error => Severity::Error,
+            Self::Warning => Severity::Warning,
+            Self::Note => Severity::Note,
+        };
+        problem.severity() <= least
+    }
+}
+
+#[derive(Args)]
+pub struct GateArgs {
+    /// Exit with 1 for a problem of this severity too
+    #[arg(
+        long,
+        value_name = "SEVERITY",
+        default_value = "error",
+        hide_default_value = true
+    )]
+    deny: Level,
+    /// Leave out the problems with this code; may be repeated
+    #[arg(long, value_name = "CODE", value_parser = code, value_delimiter = ',')]
+    allow: Vec<Code>,
+}
+
+impl GateArgs {
+    pub fn allows(&self, problem: &Problem) -> bool {
+        self.allow.contains(&problem.code)
+    }
+
+    pub fn denies(&self, problem: &Problem) -> bool {
+        self.deny.covers(problem)
+    }
+}
+
+#[derive(Args)]
+pub struct DemandArgs {
+    /// Add what this runtime refuses: onnxruntime-cpu
+    #[arg(long, value_name = "NAME", value_parser = target)]
+    target: Option<Target>,
+    /// Refuse an import of ai.onnx above this
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(1..))]
+    max_opset: Option<i64>,
+    /// Refuse the operators that this file does not list, one a line
+    #[arg(long, value_name = "FILE")]
+    ops: Option<PathBuf>,
+    /// Refuse free axes, and sizes that depend on data
+    #[arg(long = "static")]
+    static_sizes: bool,
+    /// Refuse this element type, such as float64; may be repeated
+    #[arg(long, value_name = "TYPE", value_parser = dtype, value_delimiter = ',')]
+    no_dtype: Vec<DType>,
+}
+
+impl DemandArgs {
+    pub fn read(&self) -> Result<Demands> {
+        let listed = self
+            .ops
+            .as_ref()
+            .map(|path| operators(path).with_context(|| path.display().to_string()));
+        Ok(Demands {
+            target: self.target,
+            max_opset: self.max_opset,
+            operators: listed.transpose()?,
+            static_sizes: self.static_sizes,
+            forbidden_types: self.no_dtype.clone(),
+        })
+    }
+}
+
+fn operators(path: &Path) -> Result<OperatorList> {
+    let mut text = String::new();
+    let decoded = DecodeReaderBytes::new(File::open(path)?);
+    decoded.take(MAX_LIST_BYTES + 1).read_to_string(&mut text)?;
+    ensure!(
+        text.len() as u64 <= MAX_LIST_BYTES,
+        "a list of operators may have at most 1 MiB"
+    );
+    Ok(OperatorList::parse(text.trim_start_matches('\u{feff}'))?)
+}
+
+fn named<T: Copy>(
+    text: &str,
+    noun: &str,
+    all: &[T],
+    name: fn(T) -> &'static str,
+) -> Result<T, String> {
+    let names = || all.iter().map(|&each| name(each));
+    all.iter()
+        .copied()
+        .find(|&each| name(each) == text.trim())
+        .ok_or_else(|| match suggestion(text, names()) {
+            close if close.is_empty() => {
+                format!("there is no such {noun}; there are {}", join(names(), ", "))
+            }
+            close => format!("there is no such {noun}{close}"),
+        })
+}
+
+fn code(text: &str) -> Result<Code, String> {
+    named(text, "code", Code::ALL, Code::name)
+}
+
+fn target(text: &str) -> Result<Target, String> {
+    named(text, "target", &Target::ALL, Target::name)
+}
+
+fn dtype(text: &str) -> Result<DType, String> {
+    let all: Vec<_> = DType::all().collect();
+    named(text, "element type", &all, DType::name)
+}
