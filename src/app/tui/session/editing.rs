@@ -8,6 +8,7 @@ use super::{Opened, Outcome, Refusal, Successor};
 use crate::app::tui::keys::{self, Action};
 use crate::app::tui::runtime::{Job, News, Worker};
 use crate::base::text::counted;
+use crate::inspect::check;
 use crate::ir::ValueId;
 use crate::rewrite::{Edit, Editor, IdMap};
 
@@ -229,6 +230,12 @@ impl TakeStep {
             Step::Redo(edit) => drop(editor.apply(edit.clone()).map_err(at(None))?),
         }
         let (model, from_base) = editor.model_with_ids().map_err(at(None))?;
+        if let Some(first) = check::new_errors(self.base.model(), &model).first() {
+            notes.insert(
+                0,
+                format!("now invalid: {}", first.message().trim_end_matches('.')),
+            );
+        }
         let from_former = self
             .ids
             .map_or_else(|| from_base.clone(), |former| former.to(&from_base));

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use super::Opened;
 use super::outbox::Outbox;
 use crate::app::tui::runtime::{Job, News, Worker};
-use crate::inspect::check;
+use crate::inspect::check::{self, Demands, Target, Verdict};
 use crate::ir::Problem;
 
 #[derive(Default)]
 pub struct Findings {
     of_shapes: Arc<[Problem]>,
-    of_structure: Option<Vec<Problem>>,
+    of_structure: Option<Verdict>,
+    target: Option<Target>,
     of_run: Arc<[Problem]>,
     /// Opening a model reads no weights, so the scan waits until it is asked for.
     scan: Option<Scan>,
@@ -19,9 +20,30 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub(super) fn start(opened: &Arc<Opened>, outbox: &mut Outbox) -> Self {
-        outbox.run(CheckStructure(opened.clone()));
-        Self::default()
+    pub(super) fn start(opened: &Arc<Opened>, target: Option<Target>, outbox: &mut Outbox) -> Self {
+        let mut findings = Self::default();
+        findings.set_target(opened, target, outbox);
+        findings
+    }
+
+    pub fn target(&self) -> Option<Target> {
+        self.target
+    }
+
+    pub(super) fn set_target(
+        &mut self,
+        opened: &Arc<Opened>,
+        target: Option<Target>,
+        outbox: &mut Outbox,
+    ) {
+        self.target = target;
+        outbox.run(CheckStructure(
+            opened.clone(),
+            Demands {
+                target,
+                ..Demands::default()
+            },
+        ));
     }
 
     /// Worst first.
@@ -55,8 +77,8 @@ impl Findings {
             self.of_shapes = of_shapes.clone();
             self.gather();
         }
-        if let Some(Checked(problems)) = news.take() {
-            self.of_structure = Some(problems);
+        if let Some(verdict) = news.take() {
+            self.of_structure = Some(verdict);
             self.gather();
         }
         if let Some(scan) = news.take() {
@@ -73,8 +95,11 @@ impl Findings {
     }
 
     fn gather(&mut self) {
-        let mut all = [&*self.of_shapes, &*self.of_run].concat();
-        all.extend(self.of_structure.iter().flatten().cloned());
+        let mut all = match &self.of_structure {
+            Some(verdict) => verdict.with_shape_problems(&self.of_shapes),
+            None => self.of_shapes.to_vec(),
+        };
+        all.extend_from_slice(&self.of_run);
         if let Some(Scan::Finished(problems)) = &self.scan {
             all.extend_from_slice(problems);
         }
@@ -83,14 +108,13 @@ impl Findings {
     }
 }
 
-struct CheckStructure(Arc<Opened>);
-struct Checked(Vec<Problem>);
+struct CheckStructure(Arc<Opened>, Demands);
 
 impl Job for CheckStructure {
-    type News = Checked;
+    type News = Verdict;
 
-    fn perform(self, _: &Worker<'_, Checked>) -> Option<Checked> {
-        Some(Checked(check::structure(self.0.model())))
+    fn perform(self, _: &Worker<'_, Verdict>) -> Option<Verdict> {
+        Some(Verdict::of(self.0.model(), &self.1))
     }
 }
 

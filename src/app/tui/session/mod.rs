@@ -34,6 +34,7 @@ use super::runtime::{Job, News, Worker};
 use super::widgets::cursor::Cursor;
 use crate::base::error::Result;
 use crate::inspect::caption::Captions;
+use crate::inspect::check::Target;
 use crate::inspect::outline::Outline;
 use crate::ir::FunctionId;
 use crate::loader::LoadedModel;
@@ -49,6 +50,7 @@ pub enum Change {
     /// Shows a function's body with the shapes of this call.
     ShowCall(FunctionId, CallId),
     ScanWeights,
+    SetTarget(Option<Target>),
     WantDifferences(bool),
     MarkDifferences(Arc<[Difference]>),
     Search(String, Admits),
@@ -102,7 +104,7 @@ impl Session {
             editing: Editing::new(opened.clone()),
             writing: None,
             shapes,
-            findings: Findings::start(&opened, &mut outbox),
+            findings: Findings::start(&opened, None, &mut outbox),
             differences: Differences::default(),
             matches: Matches::default(),
             runs: Runs::default(),
@@ -178,6 +180,7 @@ impl Session {
             Change::FollowAxis(axis) => self.shapes.follow(opened, axis, outbox),
             Change::ShowCall(function, call) => self.shapes.show_call(function, call),
             Change::ScanWeights => self.findings.scan_weights(opened, outbox),
+            Change::SetTarget(target) => self.findings.set_target(opened, target, outbox),
             Change::WantDifferences(are_wanted) => self.differences.are_wanted = are_wanted,
             Change::MarkDifferences(found) => self.differences.found = Some(found),
             Change::Search(text, admits) => self.matches.search(opened, text, admits, outbox),

@@ -101,7 +101,7 @@ impl Session {
         self.differences.found = None;
         self.predictor = None;
         self.outbox.run(Prepare(self.opened.clone()));
-        self.findings = Findings::start(&self.opened, &mut self.outbox);
+        self.findings = Findings::start(&self.opened, self.findings.target(), &mut self.outbox);
         self.forget_run();
         Former { opened, ids }
     }

@@ -189,3 +189,32 @@ fn the_cursor_stays_on_a_node_whose_label_an_edit_changes() {
     assert_eq!(driver.selected(), "local.Twice");
     assert_eq!(driver.press("u").selected(), "local.Twice_1");
 }
+
+const BROKEN: &str = r#"<ir_version: 10, opset_import: ["" : 17]>
+g (float[2,3] x, int16[2,3] n) => (float[2,3] y, int16[2,3] m) {
+  [first] a = Softmax <axis: float = 1.0> (x)
+  [second] y = Softmax <axis: float = 1.0> (a)
+  [sign] m = Relu(n)
+}"#;
+
+#[test]
+fn like_problems_are_one_row_and_one_key_fixes_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("broken.onnxtxt");
+    std::fs::write(&path, BROKEN).unwrap();
+    let mut driver = Driver::open_with(&path, None, 80, 24);
+    assert_snapshot!("like_problems", driver.press("4tl").screen());
+    driver
+        .press("f")
+        .shows("1 error for onnxruntime-cpu")
+        .press("t")
+        .shows("no problems");
+}
+
+#[test]
+fn an_edit_that_makes_the_model_invalid_is_named_at_once() {
+    let mut driver = Driver::open(TAGGER, 120, 30);
+    driver
+        .press("/layer0relu{Enter}iNot{Enter}")
+        .shows("now invalid: Not's input X cannot be float32");
+}

@@ -1,36 +1,73 @@
 //! The Problems tab.
 
+mod rows;
+
 use ratatui::Frame;
 use ratatui::text::Span;
 
 use crate::app::tui::component::{Component, Context, Handled, Layout, Pane, Tab, TabKind, View};
 use crate::app::tui::keys::common::EDITING;
-use crate::app::tui::keys::{self, Action, Command, Layer};
+use crate::app::tui::keys::{self, Action, Command, Keys, Layer, bind};
 use crate::app::tui::panes::detail::{self, DETAIL, Detail, DetailPane, LIST};
-use crate::app::tui::session::{Change, Session};
+use crate::app::tui::session::{Change, FormEdit, Session};
 use crate::app::tui::widgets::cells::{cell, name_cell};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::panel::Panel;
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, PLAIN};
+use crate::base::text::{counted, grouped};
+use crate::inspect::check::Target;
 use crate::inspect::outline::{Place, Subject};
-use crate::ir::{Model, Problem};
+use crate::ir::{Fix, Model, Problem};
+use crate::rewrite::Edit;
+use rows::{Row, Rows};
 
-pub const TAB: TabKind = TabKind::new("Problems", |_, _| Box::new(Problems::default()));
+pub const TAB: TabKind = TabKind {
+    keys: &[&KEYS],
+    ..TabKind::new("Problems", |_, _| Box::new(Problems::default()))
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Own {
+    Fix,
+    Target,
+}
+
+const KEYS: Keys = Keys {
+    title: "Problems",
+    bindings: &[
+        bind(
+            &[("t", &Own::Target)],
+            "Add what a runtime refuses, or stop that",
+        )
+        .hint("target"),
+        bind(
+            &[("f", &Own::Fix)],
+            "Make the edit that fixes it, where one does",
+        )
+        .hint("fix"),
+        bind(
+            &[("l", &Action::Unfold), ("h", &Action::Fold)],
+            "Show or hide a group of like problems",
+        )
+        .hint("fold"),
+    ],
+};
 
 const SEVERITY_WIDTH: usize = 8;
-const CODE_WIDTH: usize = 24;
+const MAX_CODE_WIDTH: usize = 24;
 
 #[derive(Default)]
 struct Problems {
     cursor: Cursor,
     detail: DetailPane,
+    rows: Rows,
 }
 
 fn place_name<'m>(problem: &Problem, model: &'m Model) -> &'m str {
     match (problem.node(), problem.value) {
         (Some(node), _) => model.node(node).label(),
         (None, Some(value)) => model.value(value).name(),
-        (None, None) => "",
+        (None, None) => "the model",
     }
 }
 
@@ -39,17 +76,51 @@ fn place(problem: &Problem, model: &Model) -> Option<Place> {
     problem.node().map(Place::Node).or_else(of_value)
 }
 
+fn edit_for(problem: &Problem, model: &Model) -> Option<Edit> {
+    let node = problem.node()?;
+    Some(match problem.fix.as_deref()? {
+        Fix::SetOperator(name) => Edit::op_type(node, name),
+        Fix::SetAttribute { name, text } => Edit::attribute(node, name, text),
+        Fix::RemoveAttribute(name) => Edit::remove_attribute(node, name),
+        Fix::RenameResult { old, new } => Edit::rename(model.node(node).graph().id(), old, new),
+    })
+}
+
 impl Problems {
-    fn selected<'s>(&self, session: &'s Session) -> Option<&'s Problem> {
-        session.findings().all().get(self.cursor.index)
+    fn selected(&self) -> Option<&Problem> {
+        self.rows.problems(self.cursor.index).next()
+    }
+
+    fn fix(&self, cx: &mut Context<'_>) {
+        let edits = self
+            .rows
+            .problems(self.cursor.index)
+            .filter_map(|problem| edit_for(problem, cx.model()));
+        let edits: Vec<_> = edits.map(|edit| FormEdit { row: 0, edit }).collect();
+        match edits.is_empty() {
+            true => cx.notify(format!(
+                "no single edit fixes this; {} opens the node's form",
+                keys::name(Action::Edit)
+            )),
+            false => cx.change(Change::Edit(edits)),
+        }
+    }
+
+    fn set_open(&mut self, is_open: bool, cx: &Context<'_>) {
+        let row = self.rows.set_open(self.cursor.index, is_open);
+        self.cursor.go(
+            Motion::To(row),
+            self.rows.all().len(),
+            self.height(LIST, cx.view()),
+        );
     }
 
     fn detail(&self, session: &Session) -> Detail {
-        let Some(problem) = self.selected(session) else {
+        let Some(problem) = self.selected() else {
             let text = format!(
-                "The wiring of each graph, the shapes for the axes as they are set, and every \
-                 weight's data. Press {} to try the sizes that you will feed.",
-                keys::name(Action::SetAxes)
+                "Each node against its operator's schema, the wiring, the shapes for the axes as they are set, and every weight's data. Press {} to try the sizes that you will feed, or {} to ask whether onnxruntime has all the kernels.",
+                keys::name(Action::SetAxes),
+                KEYS.name(Own::Target)
             );
             return Detail {
                 title: "What is checked".into(),
@@ -58,10 +129,23 @@ impl Problems {
             };
         };
         let name = place_name(problem, session.model());
+        let count = self.rows.problems(self.cursor.index).len();
+        let others = if count > 1 {
+            format!(" and {}", counted(count - 1, "other"))
+        } else {
+            String::new()
+        };
+        let offer = problem.fix.as_ref().map(|fix| {
+            format!(
+                " The key {} {fix}{}.",
+                KEYS.name(Own::Fix),
+                if count > 1 { ", in each" } else { "" }
+            )
+        });
         Detail {
-            title: name.into(),
-            text: problem.message().into(),
-            has_place: !name.is_empty(),
+            title: format!("{name}{others}"),
+            text: format!("{}{}", problem.message(), offer.unwrap_or_default()),
+            has_place: place(problem, session.model()).is_some(),
         }
     }
 
@@ -71,12 +155,39 @@ impl Problems {
         if let Some(share) = session.findings().scan_progress() {
             title += &format!(" so far; scanning weights, {:.0}%", share * 100.0);
         }
+        if let Some(target) = session.findings().target() {
+            title += &format!(" for {}", target.name());
+        }
+        let in_sight = self
+            .rows
+            .all()
+            .iter()
+            .enumerate()
+            .skip(self.cursor.index.saturating_sub(panel.height()))
+            .take(2 * panel.height() + 1);
+        let codes = in_sight.filter_map(|(index, _)| {
+            self.rows
+                .problems(index)
+                .next()
+                .map(|problem| problem.code().len() + 1)
+        });
+        let code_width = codes.max().unwrap_or(0).min(MAX_CODE_WIDTH);
         let rest = panel
             .width()
-            .saturating_sub(SEVERITY_WIDTH + CODE_WIDTH + 2);
-        let place_width = rest * 9 / 20;
-        panel.list(frame, &title, self.cursor, problems.len(), |row| {
-            let problem = &problems[row];
+            .saturating_sub(SEVERITY_WIDTH + code_width + 2);
+        let place_width = rest * 7 / 20;
+        panel.list(frame, &title, self.cursor, self.rows.all().len(), |index| {
+            let mut members = self.rows.problems(index);
+            let count = members.len();
+            let Some(problem) = members.next() else {
+                return Default::default();
+            };
+            let name = place_name(problem, session.model());
+            if let Row::Member { .. } = self.rows.all()[index] {
+                let indent = Span::raw(" ".repeat(SEVERITY_WIDTH + code_width + 3));
+                let name = name_cell(name, rest.saturating_sub(1), PLAIN, None);
+                return Vec::from_iter([indent].into_iter().chain(name)).into();
+            }
             let mut spans = vec![
                 Span::raw(" "),
                 cell(
@@ -84,14 +195,22 @@ impl Problems {
                     SEVERITY_WIDTH,
                     theme::severity(problem.severity()),
                 ),
-                cell(problem.code(), CODE_WIDTH, ACCENT),
+                cell(problem.code(), code_width, ACCENT),
             ];
-            spans.extend(name_cell(
-                place_name(problem, session.model()),
-                place_width,
-                PLAIN,
-                None,
-            ));
+            if count > 1 {
+                let sign = if self.rows.is_open(index) {
+                    '▾'
+                } else {
+                    '▸'
+                };
+                spans.push(cell(
+                    &format!("{sign} {} alike", grouped(count)),
+                    place_width,
+                    PLAIN,
+                ));
+            } else {
+                spans.extend(name_cell(name, place_width, PLAIN, None));
+            }
             spans.extend([
                 Span::raw(" "),
                 cell(problem.message(), rest - place_width, DIM),
@@ -103,15 +222,28 @@ impl Problems {
 
 impl Component for Problems {
     fn keys(&self, _: View<'_>) -> &'static [Layer] {
-        &[Layer::Lists, Layer::Of(&EDITING)]
+        &[Layer::Of(&KEYS), Layer::Lists, Layer::Of(&EDITING)]
     }
 
     fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
-        match self
-            .selected(cx.session())
-            .and_then(|problem| place(problem, cx.model()))
-        {
-            Some(place) if command.is(Action::Accept) => cx.reveal(place),
+        match (
+            command.get(),
+            self.selected()
+                .and_then(|problem| place(problem, cx.model())),
+        ) {
+            _ if command.is(Action::Unfold) => self.set_open(true, cx),
+            _ if command.is(Action::Fold) => self.set_open(false, cx),
+            (Some(Own::Fix), _) => self.fix(cx),
+            (Some(Own::Target), _) => {
+                let choices = Target::ALL.map(Some).into_iter();
+                let current = cx.session().findings().target();
+                let mut later = [None]
+                    .into_iter()
+                    .chain(choices)
+                    .skip_while(|&choice| choice != current);
+                cx.change(Change::SetTarget(later.nth(1).flatten()));
+            }
+            (None, Some(place)) if command.is(Action::Accept) => cx.reveal(place),
             _ => return Handled::No,
         }
         Handled::Yes
@@ -122,9 +254,18 @@ impl Component for Problems {
         if cx.view().is_in_front() && !findings.has_started_scan() {
             cx.change(Change::ScanWeights);
         }
+        if cx.view().is_in_front() {
+            self.rows.follow(cx.model(), findings.all());
+        } else if !self.rows.follows(findings.all()) {
+            // Their ids may be those of a model that is gone.
+            self.rows = Rows::default();
+        }
         // After a reload, the cursor waits for the list to fill again.
-        if findings.has_checked_structure() && cx.session().shapes().inferred().is_some() {
-            self.cursor.keep_within(findings.all().len());
+        if cx.view().is_in_front()
+            && findings.has_checked_structure()
+            && cx.session().shapes().inferred().is_some()
+        {
+            self.cursor.keep_within(self.rows.all().len());
         }
         self.detail.follow(self.cursor, cx.view());
     }
@@ -149,11 +290,9 @@ impl Tab for Problems {
     fn move_in(&mut self, pane: Pane, motion: Motion, cx: &mut Context<'_>) {
         let view = cx.view();
         match pane {
-            LIST => self.cursor.go(
-                motion,
-                view.session.findings().all().len(),
-                self.height(LIST, view),
-            ),
+            LIST => self
+                .cursor
+                .go(motion, self.rows.all().len(), self.height(LIST, view)),
             _ => self.detail.go(
                 motion,
                 &self.detail(view.session),
@@ -162,12 +301,11 @@ impl Tab for Problems {
         }
     }
 
-    fn subject(&self, session: &Session) -> Option<Subject> {
-        self.selected(session)?.node().map(Subject::Node)
+    fn subject(&self, _: &Session) -> Option<Subject> {
+        self.selected()?.node().map(Subject::Node)
     }
 
-    fn text_to_copy(&self, view: View<'_>) -> Option<String> {
-        self.selected(view.session)
-            .map(|problem| problem.message().to_owned())
+    fn text_to_copy(&self, _: View<'_>) -> Option<String> {
+        self.selected().map(|problem| problem.message().to_owned())
     }
 }
