@@ -23,4 +23,5 @@ mod support;
 #[cfg(unix)]
 mod terminal;
 mod text_forms;
+mod validity;
 mod writing;
