@@ -84,7 +84,18 @@ impl Run<'_> {
         let axes = &self.inference.axes;
         let stale = fact.lineage.overridden;
         let mut named = 0;
+        // A body is exported by itself, so what it calls `batch` may be the batch times the beams.
+        let has_own_names = value
+            .graph()
+            .scopes()
+            .any(|graph| !graph.is_main() && graph.formal_inputs().len() > 0);
         let mut size = |_, size: &Size| match size {
+            Size::Symbol(name)
+                if has_own_names
+                    && (axes.find(name).is_some() || axes.operands(name).is_some()) =>
+            {
+                Dim::UNKNOWN
+            }
             Size::Symbol(name) => {
                 let known = axes
                     .find(name)

@@ -393,3 +393,15 @@ fn a_conflict_in_a_loop_counts_only_as_far_as_the_loop_runs() {
         ["", "warning", "error"]
     );
 }
+
+#[test]
+fn an_axis_name_in_a_body_says_nothing_about_the_graph_outside() {
+    let text = r#"<ir_version: 10, opset_import: ["" : 17, "acme" : 1]>
+        g (float[batch, 4] x) => (float[batch, 4] y) {
+          y = acme.Search <body = b (float[batch, 4] rows) => (float[batch, 4] next) { next = Neg(rows) }> (x)
+        }"#;
+    let model = Loader::new().load_bytes(text).unwrap();
+    let two = || Overrides::new().axis("batch", 2);
+    assert_eq!(inferred(&model, two(), "y"), "f32 2x4");
+    assert!(inferred(&model, two(), "next").starts_with("f32 [?"));
+}
