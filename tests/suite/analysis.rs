@@ -290,3 +290,21 @@ fn check_names_each_problem_and_fails_only_on_an_error() {
         assert_eq!((found.join(", ").as_str(), ran.code), (expected, code));
     }
 }
+
+#[test]
+fn a_cost_that_leaves_an_operator_out_is_a_lower_bound() {
+    let text = br#"<ir_version: 10, opset_import: ["" : 18, "acme" : 1]>
+        g (float[2, 3] x, float[3, 4] w) => (float[2, 4] y) {
+          ["/block/product"] p = MatMul(x, w)
+          ["/block/secret"] y = acme.Secret(p)
+        }"#;
+    let shown = crate::support::run(&["cost", "-"], text).out;
+    assert!(
+        shown.contains("at least 24") && shown.contains("≥24"),
+        "{shown}"
+    );
+    let report = crate::support::run(&["cost", "-", "--json"], text).json();
+    assert_eq!(report["macs_is_partial"], true);
+    assert_eq!(report["scopes"][0]["macs_is_partial"], true);
+    assert_eq!(report["operators"][0]["macs_is_partial"], false);
+}

@@ -229,7 +229,7 @@ fn both_flatbuffer_versions_load_with_edges_to_the_latest_writer() {
             "f32 [n, 2, 5, 3]"
         );
         assert_eq!(
-            Cost::new(&model, model.shapes()).total_macs(),
+            Cost::new(&model, model.shapes()).total_macs().counted,
             2 * 8 * 8 * 9
         );
         assert!(

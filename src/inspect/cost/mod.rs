@@ -20,7 +20,39 @@ use crate::shape::{CallId, Shapes};
 pub struct Figures {
     pub parameters: u64,
     pub bytes: u64,
-    pub macs: Dim,
+    pub macs: Macs,
+}
+
+/// A count of multiply-accumulates.
+#[derive(Clone, Copy, Debug)]
+pub struct Macs {
+    pub counted: Dim,
+    /// Some node could not be counted, so this is a lower bound.
+    pub is_partial: bool,
+}
+
+impl Macs {
+    pub fn is_nothing(self) -> bool {
+        self.counted == 0 && !self.is_partial
+    }
+
+    /// For a column. `spell` words the part that is counted.
+    pub fn brief(self, spell: impl FnOnce(Dim) -> String) -> String {
+        match self.is_partial {
+            true if self.counted == 0 => "?".into(),
+            true => format!("≥{}", spell(self.counted)),
+            false => spell(self.counted),
+        }
+    }
+
+    /// For a sentence.
+    pub fn words(self, spell: impl FnOnce(Dim) -> String) -> String {
+        match self.is_partial {
+            true if self.counted == 0 => "unknown".into(),
+            true => format!("at least {}", spell(self.counted)),
+            false => spell(self.counted),
+        }
+    }
 }
 
 /// The nodes of one operator, or of one scope.
@@ -65,6 +97,7 @@ struct Run<'m> {
     by_operator: BTreeMap<&'m str, Dim>,
     /// The live bytes at each point that may be the peak, with its node.
     peaks: Vec<(Dim, NodeId)>,
+    is_partial: bool,
 }
 
 pub struct Cost<'m> {
@@ -80,6 +113,8 @@ pub struct Cost<'m> {
     /// By value: it is computed from weights alone, so a runtime makes it once, while loading.
     is_folded: Vec<bool>,
     pub uncounted: BTreeSet<&'m str>,
+    /// The nodes that are not counted, or hold one that is not.
+    partial: HashSet<(Option<CallId>, NodeId)>,
     /// The size of some activation is unknown, so the peak is a lower bound.
     pub peak_is_partial: bool,
     total_macs: Dim,
@@ -116,6 +151,7 @@ impl<'m> Cost<'m> {
             last_readers,
             is_folded: vec![false; model.value_id_count()],
             uncounted: Default::default(),
+            partial: Default::default(),
             peak_is_partial: Default::default(),
             total_macs: Dim::ZERO,
             main: Default::default(),
@@ -125,9 +161,11 @@ impl<'m> Cost<'m> {
     }
 
     /// The MACs of some nodes together, none of which is inside another.
-    pub fn macs_of(&self, nodes: impl Iterator<Item = NodeId>, call: Option<CallId>) -> Dim {
+    pub fn macs_of(&self, nodes: impl Iterator<Item = NodeId>, call: Option<CallId>) -> Macs {
         let mut macs = Tally::default();
+        let mut is_partial = false;
         for node in nodes {
+            is_partial |= self.partial.contains(&(call, node));
             macs.add(match call {
                 None => self.macs[node.index()],
                 Some(call) => self
@@ -137,11 +175,17 @@ impl<'m> Cost<'m> {
                     .unwrap_or(Dim::ZERO),
             });
         }
-        macs.sum(&self.dims)
+        Macs {
+            counted: macs.sum(&self.dims),
+            is_partial,
+        }
     }
 
-    pub fn total_macs(&self) -> Dim {
-        self.total_macs
+    pub fn total_macs(&self) -> Macs {
+        Macs {
+            counted: self.total_macs,
+            is_partial: !self.uncounted.is_empty(),
+        }
     }
 
     /// Each operator with its node count and figures, costliest first. Calls and control flow count
@@ -161,7 +205,8 @@ impl<'m> Cost<'m> {
             .map(|(op, nodes)| self.group(op, &nodes))
             .collect();
         for row in &mut rows {
-            row.figures.macs = self
+            row.figures.macs.is_partial = self.uncounted.contains(&*row.name);
+            row.figures.macs.counted = self
                 .main
                 .by_operator
                 .get(&*row.name)
@@ -170,7 +215,7 @@ impl<'m> Cost<'m> {
         }
         rows.sort_by_key(|Group { nodes, figures, .. }| {
             std::cmp::Reverse((
-                figures.macs.constant().unwrap_or(i64::MAX),
+                figures.macs.counted.constant().unwrap_or(i64::MAX),
                 figures.parameters,
                 *nodes,
             ))
@@ -277,6 +322,10 @@ impl<'m> Cost<'m> {
                 live = self.dims.add(live, bytes);
             }
             let (macs, inner) = self.node(node, call);
+            if inner.is_partial {
+                self.partial.insert((call, node.id()));
+                run.is_partial = true;
+            }
             if macs != 0 {
                 match call {
                     None => self.macs[node.id().index()] = macs,
@@ -344,14 +393,20 @@ impl<'m> Cost<'m> {
                     macs,
                     Run {
                         by_operator: (macs != 0).then_some((op, macs)).into_iter().collect(),
-                        peaks: Vec::new(),
+                        ..Run::default()
                     },
                 )
             }),
         };
         counted.unwrap_or_else(|| {
             self.uncounted.insert(op);
-            (Dim::ZERO, Run::default())
+            (
+                Dim::ZERO,
+                Run {
+                    is_partial: true,
+                    ..Run::default()
+                },
+            )
         })
     }
 
@@ -371,6 +426,7 @@ impl<'m> Cost<'m> {
                 *most = self.dims.max(*most, self.dims.mul(macs, times));
             }
             all.peaks.extend(run.peaks);
+            all.is_partial |= run.is_partial;
         }
         Some((most, all))
     }

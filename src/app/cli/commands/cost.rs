@@ -54,6 +54,7 @@ struct Row {
     parameters: u64,
     bytes: u64,
     macs: serde_json::Value,
+    macs_is_partial: bool,
 }
 
 #[derive(Serialize)]
@@ -61,6 +62,7 @@ struct CostJson<'m> {
     parameters: u64,
     bytes: u64,
     macs: serde_json::Value,
+    macs_is_partial: bool,
     uncounted: Vec<&'m str>,
     peak_activation_bytes: serde_json::Value,
     peak_node: Option<&'m str>,
@@ -81,7 +83,8 @@ pub fn json(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -
         nodes: group.nodes,
         parameters: group.figures.parameters,
         bytes: group.figures.bytes,
-        macs: size(group.figures.macs),
+        macs: size(group.figures.macs.counted),
+        macs_is_partial: group.figures.macs.is_partial,
     };
     let Totals {
         parameters, bytes, ..
@@ -90,7 +93,8 @@ pub fn json(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -
     let report = CostJson {
         parameters,
         bytes,
-        macs: size(cost.total_macs()),
+        macs: size(cost.total_macs().counted),
+        macs_is_partial: cost.total_macs().is_partial,
         uncounted: cost.uncounted.iter().copied().collect(),
         peak_activation_bytes: peak
             .known()
@@ -112,10 +116,13 @@ pub fn text(
     let totals = Totals::of(model);
     let aliases = Aliases::of(model.axes());
     let brief = |macs| aliases.brief(&cost.dims.table(), macs);
-    let macs = match aliases.shorten(&cost.dims.count_text(cost.total_macs())) {
-        whole if whole.len() <= MAX_EXPRESSION => whole,
-        _ => format!("{}; fix the axes, or see --json", brief(cost.total_macs())),
-    };
+    let macs =
+        cost.total_macs().words(
+            |total| match aliases.shorten(&cost.dims.count_text(total)) {
+                whole if whole.len() <= MAX_EXPRESSION => whole,
+                _ => format!("{}; fix the axes, or see --json", brief(total)),
+            },
+        );
     let facts = [
         [
             "parameters".into(),
@@ -149,7 +156,7 @@ pub fn text(
         }
         let macs: Vec<_> = groups
             .iter()
-            .map(|group| brief(group.figures.macs))
+            .map(|group| group.figures.macs.brief(brief))
             .collect();
         let columns = macs.iter().map(|text| width(text)).fold(7, usize::max);
         let line = |name: &str, [nodes, parameters, bytes, macs]: [&str; 4]| {

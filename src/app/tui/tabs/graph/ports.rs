@@ -356,9 +356,12 @@ impl Page<'_> {
                 DIM,
             );
         }
-        if figures.macs != 0 {
+        if !figures.macs.is_nothing() {
             self.text(
-                &format!("MACs {}", counted.table.count_text(figures.macs)),
+                &format!(
+                    "MACs {}",
+                    figures.macs.words(|macs| counted.table.count_text(macs))
+                ),
                 0,
                 DIM,
             );
@@ -386,10 +389,11 @@ impl Page<'_> {
             self.text(
                 &format!(
                     "MACs {}",
-                    self.session
+                    figures.macs.words(|macs| self
+                        .session
                         .opened()
                         .aliases()
-                        .brief(&costs.table, figures.macs)
+                        .brief(&costs.table, macs))
                 ),
                 0,
                 PLAIN,
@@ -421,11 +425,9 @@ impl Page<'_> {
         } in costs.operators.iter().take(MAX_ROWS)
         {
             let macs = clip(
-                &self
-                    .session
-                    .opened()
-                    .aliases()
-                    .brief(&costs.table, figures.macs),
+                &figures
+                    .macs
+                    .brief(|macs| self.session.opened().aliases().brief(&costs.table, macs)),
                 self.width,
             );
             let numbers = format!(

@@ -15,6 +15,7 @@ use crate::app::tui::widgets::theme::{self, DIM, ERROR, PLAIN};
 use crate::base::problem::Code;
 use crate::base::text::{clip, width};
 use crate::inspect::caption::{Captions, Columns, Phrase, Row};
+use crate::inspect::cost::Macs;
 use crate::inspect::outline::{Gutters, Place};
 use crate::inspect::parameters;
 use crate::inspect::search::Query;
@@ -200,22 +201,23 @@ fn cost_columns(tab: &GraphTab, captions: Captions<'_>, items: &[usize]) -> (Str
             .and_then(|figures| parameters::brief(figures.parameters))
             .unwrap_or_default()
     });
-    let macs_text = |macs| {
+    let macs_text = |macs: Macs| {
+        let table = &counted?.table;
         Some(clip(
-            &captions.aliases.brief(&counted?.table, macs),
+            &macs.brief(|size| captions.aliases.brief(table, size)),
             MAX_MACS_WIDTH,
         ))
     };
     let macs = figures().map(|figures| {
         figures
-            .filter(|figures| figures.macs != 0)
+            .filter(|figures| !figures.macs.is_nothing())
             .and_then(|figures| macs_text(figures.macs))
             .unwrap_or_default()
     });
     let macs: Vec<_> = macs.collect();
     let macs_width = widest(&macs).max(5) + 1;
     let total = counted.and_then(|counted| counted.items[captions.outline.main()]);
-    let are_numbers = total.is_some_and(|total| total.macs.constant().is_some());
+    let are_numbers = total.is_some_and(|total| total.macs.counted.constant().is_some());
     let line = |parameters: &str, macs: &str| match tab.cost_columns {
         CostColumns::None => String::new(),
         CostColumns::Narrow if !are_numbers => format!("{parameters:>PARAMETERS_WIDTH$}"),
