@@ -13,7 +13,8 @@ impl Dims {
             (Some(0), _) => right,
             (_, Some(0)) => left,
             _ => self.memoised(Operation::Add, left, right, || {
-                Some(self.polynomial([&*self.terms(left), &*self.terms(right)].concat()))
+                let sum = self.polynomial([&*self.terms(left), &*self.terms(right)].concat());
+                Some(self.rounded(sum))
             }),
         }
     }

@@ -168,7 +168,22 @@ impl Dims {
             },
             _ => None,
         });
-        let Some((_, term, operation, left, right)) = opened.max_by_key(|&(atom, ..)| atom) else {
+        // Proving both sides of a minimum loses nothing, so that comes before picking a side.
+        let needs_both = |term: &Term, operation| match operation {
+            Operation::Min | Operation::Max => {
+                Some((operation == Operation::Min) == (term.coefficient > 0))
+            }
+            _ => None,
+        };
+        let newest = opened.clone().max_by_key(|&(atom, ..)| atom);
+        let picks_a_side = newest
+            .is_some_and(|(_, term, operation, ..)| needs_both(term, operation) == Some(false));
+        let lossless = opened.filter(|&(_, term, operation, ..)| {
+            picks_a_side && needs_both(term, operation) == Some(true)
+        });
+        let Some((_, term, operation, left, right)) =
+            lossless.max_by_key(|&(atom, ..)| atom).or(newest)
+        else {
             return self.never_negative_by_factor(&terms, steps);
         };
         let scale = term.coefficient;
@@ -176,13 +191,13 @@ impl Dims {
         let mut holds_with =
             |rest, atom| self.never_negative(self.add(rest, self.mul(atom, scale)), steps);
         match (operation, right.constant()) {
-            (Operation::Min | Operation::Max, _)
-                if (operation == Operation::Min) == (scale > 0) =>
-            {
+            (Operation::Min | Operation::Max, _) if needs_both(term, operation) == Some(true) => {
                 holds_with(rest, left) && holds_with(rest, right)
             }
             (Operation::Min | Operation::Max, _) => {
-                holds_with(rest, left) || holds_with(rest, right)
+                // One side must not use up the steps where the other is plain to see.
+                let is_plain = |side| self.bounds(self.add(rest, self.mul(side, scale))).low >= 0.0;
+                is_plain(right) || holds_with(rest, left) || holds_with(rest, right)
             }
             (Operation::Divide, Some(divisor @ 1..)) => {
                 // The whole is an integer, so it is enough that `divisor` times it exceeds

@@ -1,4 +1,4 @@
-//! Division and remainder, with Python's meaning unless said otherwise.
+//! Division, with Python's meaning unless said otherwise.
 
 use super::table::{Atom, Factors, Operation, Term};
 use super::{Dim, Dims};
@@ -47,6 +47,10 @@ impl Dims {
                 if let Some(divisor) = right.constant() {
                     return self.floor_div_by(left, divisor);
                 }
+                // A negative index, wrapped around an axis that is long enough.
+                if self.less(left, 0) && self.at_most(self.neg(right), left) {
+                    return Some((-1).into());
+                }
                 let (left, right) = self.cancel(left, right);
                 self.exact_div(left, right).or_else(|| {
                     Some(match right.constant() {
@@ -90,27 +94,6 @@ impl Dims {
         } else {
             self.exact_div(left, right).unwrap_or(Dim::UNKNOWN)
         }
-    }
-
-    pub fn rem(&self, left: Dim, right: Dim) -> Dim {
-        if left.constant().and(right.constant()).is_some() {
-            return self.sub(left, self.mul(right, self.floor_div(left, right)));
-        }
-        self.memoised(Operation::Remainder, left, right, || {
-            let quotient = self.floor_div(left, right).known()?;
-            let direct = self.sub(left, self.mul(right, quotient));
-            let reduced = match right.constant() {
-                Some(divisor @ 1..) => self.split_multiples(left, divisor).1,
-                _ => left,
-            };
-            let symbolic = self.atom(Atom::Apply(Operation::Remainder, reduced, right));
-            let weight = |dim| self.weight(dim);
-            Some(if direct.is_known() && weight(direct) < weight(symbolic) {
-                direct
-            } else {
-                symbolic
-            })
-        })
     }
 
     /// The quotient, if the division leaves no remainder whatever the symbols are.
@@ -160,7 +143,7 @@ impl Dims {
 
     /// `(whole, rest)` such that `dim = divisor * whole + rest`, where the constant in `rest` is in
     /// `0..divisor`.
-    fn split_multiples(&self, dim: Dim, divisor: i64) -> (Dim, Dim) {
+    pub(super) fn split_multiples(&self, dim: Dim, divisor: i64) -> (Dim, Dim) {
         let mut whole = Vec::new();
         let mut rest = Vec::new();
         for Term {
@@ -207,6 +190,10 @@ impl Dims {
             .map_or(0, |term| term.coefficient);
         let symbolic = || terms.iter().filter(|term| !term.factors.is_empty());
         let common = symbolic().fold(divisor, |common, term| gcd(common, term.coefficient));
+        // One form for both roundings: (-n) // 7 is -((n + 6) // 7).
+        if symbolic().next().is_some() && symbolic().all(|term| term.coefficient < 0) {
+            return Some(self.sub(whole, self.floor_div(self.sub(divisor - 1, rest), divisor)));
+        }
         let inner_quotient =
             symbolic().find_map(|term| match (term.coefficient, term.factors.as_slice()) {
                 (1, &[atom]) => match self.atom_at(atom) {

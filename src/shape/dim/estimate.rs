@@ -82,7 +82,9 @@ impl Table {
     fn estimate_atom(&self, atom: &Atom) -> Option<Estimate> {
         let (operation, left, right) = match *atom {
             Atom::Named(ref name) => return Some(Estimate::name(name.to_string())),
-            Atom::Fresh(number) => return Some(Estimate::name(format!("?{number}"))),
+            Atom::Fresh(number) => {
+                return Some(Estimate::name(format!("?{}", self.number(number))));
+            }
             Atom::Apply(operation, left, right) => {
                 (operation, self.estimate(left)?, self.estimate(right)?)
             }

@@ -6,10 +6,14 @@
 
 mod arithmetic;
 mod bounds;
+mod choose;
 mod divide;
 mod estimate;
 mod parse;
 mod print;
+mod remainder;
+mod series;
+mod substitute;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -99,7 +99,7 @@ impl Table {
         match *atom {
             Atom::Named(ref name) if super::parse::is_name(name) => name.to_string(),
             Atom::Named(ref name) => format!("({name})"),
-            Atom::Fresh(number) => format!("?{number}"),
+            Atom::Fresh(number) => format!("?{}", self.number(number)),
             Atom::Apply(Operation::Min, left, right) => {
                 format!("min({}, {})", self.sum_text(left), self.sum_text(right))
             }

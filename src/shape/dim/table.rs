@@ -60,6 +60,9 @@ struct Expression {
 pub struct Table {
     expressions: Vec<Expression>,
     pub(super) atoms: Vec<AtomData>,
+    /// The number by which a fresh symbol is shown, where that does not follow from its age.
+    numbers: HashMap<u32, u32>,
+    numbers_taken: u32,
 }
 
 impl Table {
@@ -86,11 +89,27 @@ impl Table {
             .map_or(0, |index| self.expressions[index].newest_fresh)
     }
 
+    /// What the `nth` fresh symbol is shown as.
+    pub fn number(&self, nth: u32) -> u32 {
+        self.numbers
+            .get(&nth)
+            .copied()
+            .unwrap_or(self.numbers_taken.saturating_add(nth))
+    }
+
     pub fn mentions(&self, dim: Dim, name: &str) -> bool {
+        self.has_symbol(
+            dim,
+            &|atom| matches!(atom, Atom::Named(named) if **named == *name),
+        )
+    }
+
+    pub(super) fn has_symbol(&self, dim: Dim, is_sought: &dyn Fn(&Atom) -> bool) -> bool {
         let in_atom = |&atom: &AtomId| match &self.atoms[atom as usize].atom {
-            Atom::Named(named) => **named == *name,
-            Atom::Fresh(_) => false,
-            &Atom::Apply(_, left, right) => self.mentions(left, name) || self.mentions(right, name),
+            &Atom::Apply(_, left, right) => {
+                self.has_symbol(left, is_sought) || self.has_symbol(right, is_sought)
+            }
+            symbol => is_sought(symbol),
         };
         dim.expression().is_some_and(|index| {
             self.expressions[index]
@@ -173,6 +192,20 @@ impl Dims {
     pub fn fresh(&self) -> Dim {
         self.lookup.borrow_mut().fresh_count += 1;
         self.atom(Atom::Fresh(self.fresh_count()))
+    }
+
+    pub fn is_fresh(&self, dim: Dim) -> bool {
+        self.newest_fresh(dim) > 0 && matches!(self.as_atom(dim), Some(Atom::Fresh(_)))
+    }
+
+    pub fn renumber(&self, symbol: Dim, number: u32) {
+        let nth = self.newest_fresh(symbol);
+        self.table.borrow_mut().numbers.insert(nth, number);
+    }
+
+    /// Fresh symbols that are not [renumbered](Self::renumber) are shown by numbers above `taken`.
+    pub fn number_from(&self, taken: u32) {
+        self.table.borrow_mut().numbers_taken = taken;
     }
 
     pub fn fresh_count(&self) -> u32 {

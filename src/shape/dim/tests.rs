@@ -33,7 +33,7 @@ fn random(dims: &Dims, rng: &mut fastrand::Rng, sizes: [i64; 3], depth: u32) -> 
         dims.text(left),
         dims.text(right)
     );
-    Some(match rng.u8(..9) {
+    Some(match rng.u8(..12) {
         0 => (dims.add(left, right), a + b),
         1 => (dims.sub(left, right), a - b),
         2 => (
@@ -45,6 +45,18 @@ fn random(dims: &Dims, rng: &mut fastrand::Rng, sizes: [i64; 3], depth: u32) -> 
         5 => (dims.truncating_div(left, right), quotient()? as i64),
         6 => (dims.rem(left, right), a - b * quotient()?.floor() as i64),
         7 => (dims.min(left, right), a.min(b)),
+        8 => (dims.when_unequal(left, right), i64::from(a != b)),
+        kind @ (9 | 10) => {
+            let (other, c) = if kind == 9 {
+                (right, b)
+            } else {
+                random(dims, rng, sizes, depth - 1)?
+            };
+            (
+                dims.choose(dims.when_less(left, right), left, other),
+                if a < b { a } else { c },
+            )
+        }
         _ => (dims.max(left, right), a.max(b)),
     })
 }
@@ -87,6 +99,9 @@ fn expressions_read_as_a_person_would_write_them() {
         ("max(max(h // 2, 1) // 2, 1)", "max(h // 4, 1)"),
         ("floor(h/2 - 1/2) + 1", "(h + 1) // 2"),
         ("(4*n + 9) % 4", "1"),
+        ("n + (7 - n % 7) % 7", "7*((n + 6) // 7)"),
+        ("(h - h % 4) // 4", "h // 4"),
+        ("n + n % 2", "2*((n + 1) // 2)"),
     ] {
         assert_eq!(simplified(text), expected, "{text}");
     }
@@ -112,5 +127,34 @@ fn nonsense_is_refused() {
             dims.parse(text, &mut |name| dims.symbol(name)).is_err(),
             "{text}"
         );
+    }
+}
+
+#[test]
+fn a_series_is_the_sum_of_its_terms() {
+    for (term, count) in [
+        ("3*b + a", "c"),
+        ("min(4*b + 4, a) - min(4*b, a)", "(a + 3) // 4"),
+        ("min(5*b + 5, a) - min(5*b, a)", "c"),
+        ("min(4*b + 6, a) - min(4*b, a)", "3"),
+    ] {
+        let dims = Dims::default();
+        let index = dims.fresh();
+        let parse = |text| {
+            dims.parse(text, &mut |name| {
+                if name == "b" {
+                    index
+                } else {
+                    dims.symbol(name)
+                }
+            })
+            .unwrap()
+        };
+        let sum = dims.text(dims.series(parse(term), index, parse(count)));
+        for a in 1..30 {
+            let count = value_of(count, [a, 0, 4]).unwrap();
+            let added: Option<i64> = (0..count).map(|b| value_of(term, [a, b, 4])).sum();
+            assert_eq!(value_of(&sum, [a, 0, 4]), added, "{sum} for {term} at {a}");
+        }
     }
 }
