@@ -2,7 +2,7 @@
 
 use super::call::Bound;
 use super::driver::{Outputs, Run};
-use super::fact::{Fact, Lineage};
+use super::fact::{Content, Fact, Lineage};
 use super::rules;
 use super::scalar::Scalar;
 use crate::base::problem::Severity;
@@ -107,10 +107,11 @@ impl<'a> Run<'a> {
         for branch in [then, otherwise] {
             self.note_runs(branch, Dim::ONE);
         }
-        let condition = self
-            .scalar(self.arguments(node).first()?)
-            .is_true(&self.dims)
-            .filter(|_| !self.branches.undecided);
+        let test = match self.branches.undecided {
+            true => Scalar::UNKNOWN,
+            false => self.scalar(self.arguments(node).first()?),
+        };
+        let condition = test.is_true(&self.dims);
         if let Some(condition) = condition.or(self.branches.assumed.get(&node.id()).copied()) {
             let (taken, skipped) = if condition {
                 (then, otherwise)
@@ -140,12 +141,9 @@ impl<'a> Run<'a> {
         let (then_fails, then) = then?;
         let (otherwise_fails, otherwise) = otherwise?;
         if then_fails == otherwise_fails || self.branches.undecided {
-            return Some(
-                then.iter()
-                    .zip(&otherwise)
-                    .map(|(a, b)| a.join(b))
-                    .collect(),
-            );
+            let condition = test.condition(&self.dims);
+            let either = |(a, b)| self.either(condition, a, b);
+            return Some(then.iter().zip(&otherwise).map(either).collect());
         }
         self.soften(reported, "that branch is taken");
         self.note_runs(
@@ -160,6 +158,35 @@ impl<'a> Run<'a> {
             Dim::ZERO,
         );
         Some(if then_fails { otherwise } else { then })
+    }
+
+    /// `yes` where a condition on sizes holds, and `no` elsewhere.
+    fn either(&self, condition: Dim, yes: &Fact, no: &Fact) -> Fact {
+        let choose = |(&yes, &no): (&Dim, &Dim)| self.dims.choose(condition, yes, no);
+        let mut fact = yes.join(no);
+        if let Some((shape, (yes, no))) = fact
+            .shape
+            .as_mut()
+            .zip(yes.shape.as_ref().zip(no.shape.as_ref()))
+        {
+            *shape = yes.iter().zip(no).map(choose).collect();
+        }
+        let integers = |fact: &Fact| {
+            (condition.is_known() && fact.dtype?.is_integral() && yes.shape == no.shape)
+                .then_some(())?;
+            let elements = self.inference.elements(self.model, fact).ok()??;
+            Some(
+                elements
+                    .iter()
+                    .map(|element| element.dim())
+                    .collect::<Vec<_>>(),
+            )
+        };
+        if let Some((yes, no)) = integers(yes).zip(integers(no)) {
+            fact.content =
+                Content::Elements(yes.iter().zip(&no).map(choose).map(Scalar::Int).collect());
+        }
+        fact
     }
 
     /// The conflicts from index `reported` on do not stop every run of the model.

@@ -14,10 +14,6 @@ pub enum Scalar {
     Ratio(Dim, Dim),
 }
 
-fn truth(value: Option<bool>) -> Scalar {
-    Scalar::Int(value.map(i64::from).into())
-}
-
 impl Scalar {
     pub const UNKNOWN: Self = Self::Int(Dim::UNKNOWN);
 
@@ -69,9 +65,19 @@ impl Scalar {
         }
     }
 
+    /// 1 where it is true and 0 where it is not, which may depend on the sizes.
+    pub fn condition(self, d: &Dims) -> Dim {
+        match (self, self.ratio()) {
+            (Self::Float(value), _) => i64::from(value != 0.0).into(),
+            (_, Some((value, _))) if d.is_condition(value) => value,
+            (_, Some((value, _))) => d.when_unequal(value, Dim::ZERO),
+            (_, None) => Dim::UNKNOWN,
+        }
+    }
+
     pub fn cast(self, d: &Dims, to: DType) -> Self {
         match self {
-            _ if to == DType::Bool => truth(self.is_true(d)),
+            _ if to == DType::Bool => Self::Int(self.condition(d)),
             Self::Float(value)
                 if to.is_integral()
                     && value.abs() < 9e18
@@ -100,6 +106,7 @@ impl Scalar {
             Self::Int(value) if dtype.is_integral() => match value.constant() {
                 Some(value) if dtype == DType::UInt64 && value < 0 => Self::UNKNOWN,
                 Some(value) => Self::Int(dtype.wrap(value).into()),
+                None if dtype == DType::Bool => self,
                 None if dtype.is_signed_integer() && dtype.bits() >= 32 => self,
                 None => Self::UNKNOWN,
             },
@@ -119,7 +126,7 @@ impl Scalar {
 
     pub fn unary(self, d: &Dims, op: Unary) -> Option<Self> {
         Some(match (self, op) {
-            (_, Unary::Not) => truth(self.is_true(d).map(|value| !value)),
+            (_, Unary::Not) => Self::Int(d.negated(self.condition(d))),
             (Self::Float(value), _) => Self::Float(op.apply(value)),
             (Self::Int(value), Unary::Neg) => Self::Int(d.neg(value)),
             (Self::Int(value), Unary::Abs) => Self::Int(d.max(value, d.neg(value))),
@@ -134,17 +141,13 @@ impl Scalar {
     }
 
     pub fn binary(self, d: &Dims, op: Binary, other: Self) -> Self {
-        let logic = |a: Option<bool>, b: Option<bool>, decisive: bool| {
-            truth(if a == Some(decisive) || b == Some(decisive) {
-                Some(decisive)
-            } else {
-                a.and(b)
-            })
-        };
+        let conditions = || [self, other].map(|operand| operand.condition(d));
         match (op, self, other) {
-            (Binary::And, ..) => logic(self.is_true(d), other.is_true(d), false),
-            (Binary::Or, ..) => logic(self.is_true(d), other.is_true(d), true),
-            (Binary::Xor, ..) => truth(self.is_true(d).zip(other.is_true(d)).map(|(a, b)| a != b)),
+            (Binary::And, ..) => Self::Int(d.product(&conditions())),
+            (Binary::Or, ..) => {
+                Self::Int(d.negated(d.product(&conditions().map(|holds| d.negated(holds)))))
+            }
+            (Binary::Xor, ..) => Self::Int(d.when_unequal(self.condition(d), other.condition(d))),
             (Binary::Greater, ..) => other.binary(d, Binary::Less, self),
             (Binary::GreaterOrEqual, ..) => other.binary(d, Binary::LessOrEqual, self),
             (Binary::Pow, Self::Int(a), _) => of_integers(d, op, a, other.dim()),
@@ -162,7 +165,6 @@ impl Scalar {
 }
 
 fn of_integers(d: &Dims, op: Binary, a: Dim, b: Dim) -> Scalar {
-    let decided = |yes: bool, no: bool| (yes || no).then_some(i64::from(yes)).into();
     Scalar::Int(match op {
         Binary::Add => d.add(a, b),
         Binary::Sub => d.sub(a, b),
@@ -177,9 +179,9 @@ fn of_integers(d: &Dims, op: Binary, a: Dim, b: Dim) -> Scalar {
             .map_or(Dim::UNKNOWN, |power| d.product(&vec![a; power as usize])),
         Binary::Min => d.min(a, b),
         Binary::Max => d.max(a, b),
-        Binary::Equal => d.equal(a, b).map(i64::from).into(),
-        Binary::Less => decided(d.less(a, b), d.at_most(b, a)),
-        Binary::LessOrEqual => decided(d.at_most(a, b), d.less(b, a)),
+        Binary::Equal => d.negated(d.when_unequal(a, b)),
+        Binary::Less => d.when_less(a, b),
+        Binary::LessOrEqual => d.negated(d.when_less(b, a)),
         _ => Dim::UNKNOWN,
     })
 }
@@ -189,7 +191,7 @@ fn of_floats(op: Binary, a: f64, b: f64) -> Scalar {
     match op {
         // Floats have this remainder only with `fmod`, so the node is invalid.
         Binary::Mod => Scalar::UNKNOWN,
-        _ if op.orderings().is_some() => truth(Some(result != 0.0)),
+        _ if op.orderings().is_some() => Scalar::Int(i64::from(result != 0.0).into()),
         _ => Scalar::Float(result),
     }
 }

@@ -1,5 +1,6 @@
 //! Operators that make a tensor from attributes, sizes or bounds.
 
+use crate::base::index;
 use crate::ir::{AttributeValue, Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
@@ -64,8 +65,7 @@ pub fn shape(c: &mut Call<'_>) -> Option<()> {
     c.set_rank(0, 1)?;
     let shape = c.shape(0)?;
     let rank = shape.len() as i64;
-    let (first, len) =
-        crate::base::index::slice_bounds(c.int_or("start", 0), c.int_or("end", rank), 1, rank);
+    let (first, len) = index::slice_bounds(c.int_or("start", 0), c.int_or("end", rank), 1, rank);
     c.set(0, &[len.into()])?;
     c.fold(
         0,
@@ -136,9 +136,24 @@ pub fn multinomial(c: &mut Call<'_>) -> Option<()> {
 
 pub fn one_hot(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
-    shape.insert(
-        c.axis(c.int_or("axis", -1), shape.len() + 1)?,
-        c.scalar(1).cast(c.d, DType::Int64).dim(),
-    );
-    c.set(0, &shape)
+    let axis = c.axis(c.int_or("axis", -1), shape.len() + 1)?;
+    shape.insert(axis, c.scalar(1).cast(c.d, DType::Int64).dim());
+    c.set(0, &shape)?;
+
+    // A traced `repeat_interleave` makes its list of repeats in this way.
+    let to = c.foldable_output(0).filter(|_| c.has_elements(0))?;
+    let [off, on] = *c.elements(2)? else {
+        return None;
+    };
+    let indices = c.numbers(0)?;
+    let depth = to[axis];
+    let behind = index::count(&to[axis + 1..]);
+    let element = |at: usize| {
+        let index = *indices.get(at / (behind * depth) * behind + at % behind)?;
+        let is_on = index::wrapped(index, depth) == Some(at / behind % depth);
+        // Older opsets do not count from the end.
+        (index >= 0 || c.opset() >= 11).then_some(if is_on { on } else { off })
+    };
+    let elements: Option<Vec<_>> = (0..index::count(&to)).map(element).collect();
+    c.fold(0, elements?)
 }

@@ -117,7 +117,13 @@ pub fn broadcast_size(c: &Call<'_>, left: Operand, right: Operand) -> Option<Ope
                     c.d.min(size, 1)
                 }
             };
-            Some(left.with_size(c.d.product(&[c.d.max(a, b), is_filled(a), is_filled(b)])))
+            let larger = c.d.max(a, b);
+            Some(
+                left.with_size(
+                    c.d.product(&[larger, is_filled(a), is_filled(b)])
+                        .or(larger),
+                ),
+            )
         }
         (left_decides, _) => {
             c.note_pin(left, right);
@@ -231,7 +237,12 @@ pub fn select(c: &mut Call<'_>) -> Option<()> {
         Some(true) => yes,
         Some(false) => no,
         None if yes == no => yes,
-        None => Scalar::UNKNOWN,
+        None => match (yes, no) {
+            (Scalar::Int(yes), Scalar::Int(no)) => {
+                Scalar::Int(d.choose(condition.condition(d), yes, no))
+            }
+            _ => Scalar::UNKNOWN,
+        },
     };
     c.fold(
         0,

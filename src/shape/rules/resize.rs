@@ -23,9 +23,20 @@ fn scaled(c: &Call<'_>, size: Dim, scale: Scalar) -> Dim {
             {
                 d.floor_div(d.mul(size, numerator), denominator)
             }
-            _ => Dim::UNKNOWN,
+            _ => shrunk_evenly(c, size, scale).unwrap_or(Dim::UNKNOWN),
         },
     }
+}
+
+/// A multiple of 300 times a float that is a hair above 1/300 rounds down to the exact quotient.
+fn shrunk_evenly(c: &Call<'_>, size: Dim, scale: Scalar) -> Option<Dim> {
+    let Scalar::Float(scale) = scale else {
+        return None;
+    };
+    let divisor = scale.recip().round();
+    let is_just_above = divisor.recip() as f32 == scale as f32 && scale * divisor >= 1.0;
+    c.d.exact_div(size, (divisor as i64).into())
+        .filter(|_| is_just_above)
 }
 
 fn scales(c: &Call<'_>) -> Option<Vec<Scalar>> {

@@ -37,7 +37,10 @@ fn position(d: &Dims, index: Dim, len: Dim, low: Dim, high: Dim) -> Dim {
         _ if d.at_most(0, index) => d.min(index, high),
         // -0 is the front, not the back.
         _ if d.at_most(index, 0) => d.max(d.add(index, d.mul(len, d.min(d.neg(index), 1))), low),
-        _ => Dim::UNKNOWN,
+        _ => {
+            let wrapped = d.add(index, d.mul(len, d.when_less(index, Dim::ZERO)));
+            d.max(d.min(wrapped, high), low)
+        }
     }
 }
 
@@ -48,8 +51,14 @@ pub fn slice_length(d: &Dims, start: Dim, end: Dim, step: Dim, len: Dim) -> Dim 
         return index::slice_bounds(start, end, step, len).1.into();
     }
     if d.less(0, step) {
-        let [start, end] = [start, end].map(|index| position(d, index, len, Dim::ZERO, len));
-        d.ceil_div(d.max(d.sub(end, start), 0), step)
+        let [first, end] = [start, end].map(|index| position(d, index, len, Dim::ZERO, len));
+        let is_tail = end == len && d.less(start, 0) && first != 0;
+        let span = if is_tail {
+            d.min(d.neg(start), len)
+        } else {
+            d.max(d.sub(end, first), 0)
+        };
+        d.ceil_div(span, step)
     } else if d.less(step, 0) {
         let last = d.sub(len, 1);
         let before_first = Dim::from(-1);
@@ -97,14 +106,9 @@ pub fn slice(c: &mut Call<'_>) -> Option<()> {
         let mut walks = vec![(0, 1); from.len()];
         for (index, &axis) in axes.iter().enumerate() {
             let step = steps[index].constant()?;
+            // The end has already decided the length.
             walks[axis] = (
-                index::slice_bounds(
-                    starts[index].constant()?,
-                    ends[index].constant()?,
-                    step,
-                    from[axis] as i64,
-                )
-                .0,
+                index::slice_bounds(starts[index].constant()?, 0, step, from[axis] as i64).0,
                 step,
             );
         }
