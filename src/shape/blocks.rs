@@ -3,7 +3,7 @@
 
 use super::driver::{Outputs, Run};
 use super::fact::Fact;
-use super::loops::MAX_PASSES;
+use super::iterations::MAX_PASSES;
 use crate::ir::{Graph, Node, Value};
 use crate::shape::dim::Dim;
 
@@ -107,7 +107,8 @@ impl<'a> Run<'a> {
         for (outer, _, initial) in carried {
             self.facts[outer.id().index()] = initial;
         }
-        self.note_runs(body, self.dims.fresh());
+        let count = self.open_count(node).size;
+        self.note_runs(body, count);
         settled.then_some(outputs)
     }
 }

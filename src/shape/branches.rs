@@ -12,7 +12,7 @@ use crate::ops::Trait;
 /// Each takes two passes over the model.
 const MAX_TRIALS: usize = 16;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Branches {
     /// Conditions to take for granted where they cannot be worked out.
     pub assumed: HashMap<NodeId, bool>,

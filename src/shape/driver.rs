@@ -10,6 +10,7 @@ use super::axes::{Axes, Axis};
 use super::branches::Branches;
 use super::call::{Bindings, Call};
 use super::fact::{Content, Fact, Lineage, MAX_FOLDED, foldable};
+use super::open::{Numbering, OpenSize, Openings};
 use super::overrides::{Overrides, Resolved};
 use super::rules::{self, Rule};
 use super::scalar::Scalar;
@@ -17,6 +18,7 @@ use super::shapes::{CallId, Calls, Runs, Shapes};
 use crate::base::error::Result;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Graph, Model, Node, NodeId, Problem, TensorId, Value};
+use crate::ops::Trait;
 use crate::shape::dim::{Dim, Dims};
 
 /// Node visits beyond one for each node, which function calls and loop passes use up.
@@ -25,7 +27,7 @@ const EXTRA_VISITS: usize = 1_000_000;
 const MAX_DEPTH: usize = 128;
 
 /// The iterations of a loop that are followed one by one, where a summary is not enough.
-const MAX_UNROLLED: usize = 64;
+const MAX_UNROLLED: usize = 4096;
 
 /// The elements of all folded tensors together. Lists as short as a shape are free, so they are
 /// folded in any model.
@@ -42,6 +44,8 @@ pub struct Inference {
     /// The elements of the longer ones so far. A sparse or external constant takes more here than
     /// in the file.
     kept_elements: AtomicUsize,
+    /// That of the run with no overrides.
+    numbering: OnceLock<Numbering>,
 }
 
 /// A constant that inference needs is in a file that cannot be read.
@@ -58,6 +62,7 @@ impl Inference {
             rules: rules.collect(),
             constants: vec![OnceLock::new(); model.tensor_id_count()],
             kept_elements: 0.into(),
+            numbering: OnceLock::new(),
         }
     }
 
@@ -69,9 +74,36 @@ impl Inference {
         &self.axes.list
     }
 
-    /// Checks the overrides without inferring.
+    /// Checks the overrides. It infers only if they set a size such as `?3`.
     pub fn validate(&self, model: &Model, overrides: &Overrides) -> Result<()> {
-        Resolved::new(model, &self.axes, overrides, &Dims::default()).map(drop)
+        let resolved = Resolved::new(model, &self.axes, overrides, &Dims::default())?;
+        if resolved.open.is_empty() {
+            return Ok(());
+        }
+        let usual = self
+            .numbering(model)
+            .map_or(&[][..], |numbering| &numbering.sizes);
+        let missing_from = |sizes: &[OpenSize]| {
+            let numbers: HashSet<_> = usual.iter().chain(sizes).map(|size| size.number).collect();
+            resolved
+                .open
+                .keys()
+                .copied()
+                .find(|number| !numbers.contains(number))
+        };
+        // A size may show only once other axes are set.
+        match missing_from(&[]).and_then(|_| missing_from(self.run(model, overrides).open_sizes()))
+        {
+            Some(number) => Err(super::overrides::no_open_size(number, usual)),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn numbering(&self, model: &Model) -> Option<&Numbering> {
+        if self.numbering.get().is_none() {
+            self.run(model, &Overrides::new());
+        }
+        self.numbering.get()
     }
 
     /// Overrides that do not [validate](Self::validate) are ignored.
@@ -106,6 +138,8 @@ impl Inference {
             gave_up_at: None,
             disputed: false.into(),
             folding_left: FOLDING_BUDGET,
+            open: Openings::default(),
+            has_overrides: !overrides.is_empty(),
         };
         for input in model.main_graph().inputs() {
             run.store(input, run.input_fact(input));
@@ -204,6 +238,8 @@ pub struct Run<'a> {
     gave_up_at: Option<NodeId>,
     disputed: std::cell::Cell<bool>,
     folding_left: usize,
+    pub open: Openings,
+    pub has_overrides: bool,
 }
 
 impl<'a> Run<'a> {
@@ -220,7 +256,13 @@ impl<'a> Run<'a> {
             Problem::at_node(Code::InferenceLimit, Severity::Note, node, message.into())
         }));
         let axis_sizes = self.sizes.axes.iter().map(|&(size, _)| size).collect();
+        let numbering = self.open.finish(self.dims.fresh_count());
+        let open_sizes = numbering.sizes.clone();
+        if !self.has_overrides && *self.branches == Branches::default() {
+            self.inference.numbering.get_or_init(|| numbering);
+        }
         Shapes {
+            open_sizes,
             table: self.dims.into_table(),
             facts: self.facts,
             calls: self.calls,
@@ -271,6 +313,9 @@ impl<'a> Run<'a> {
         {
             *size = self.dims.fresh();
         }
+        if self.dims.fresh_count() > 0 {
+            self.place_open_sizes(value, &mut fact);
+        }
         match fact.bulk() {
             ..=FREE_ELEMENTS => {}
             bulk if bulk <= self.folding_left => self.folding_left -= bulk,
@@ -308,12 +353,15 @@ impl<'a> Run<'a> {
         }
         self.visits_left -= cost;
         self.depth += 1;
+        let repeats = usize::from(owner.function().is_none() && !owner.is(Trait::Branches));
+        self.open.loops_around += repeats;
         let mut arguments = arguments.into_iter();
         for input in graph.formal_inputs() {
             self.store(input, arguments.next().unwrap_or_default());
         }
         self.graph(graph);
         self.depth -= 1;
+        self.open.loops_around -= repeats;
         Some(
             graph
                 .outputs()

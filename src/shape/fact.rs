@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::scalar::Scalar;
 use crate::ir::{DType, Size, Tensor, TensorId, TensorType, Type};
-use crate::shape::dim::Dim;
+use crate::shape::dim::{Dim, Dims};
 
 pub type Shape = SmallVec<[Dim; 4]>;
 
@@ -39,6 +39,22 @@ pub struct Sequence {
     pub item: Fact,
     pub len: Dim,
     pub items: Option<Vec<Fact>>,
+    /// What the items' sizes add up to along the first few axes, where items differ.
+    pub totals: Shape,
+}
+
+impl Sequence {
+    /// The length of all items, joined along `axis`.
+    pub fn total(&self, axis: usize, d: &Dims) -> Dim {
+        let length = |item: &Fact| item.sizes().get(axis).copied().unwrap_or(Dim::UNKNOWN);
+        match &self.items {
+            Some(items) => d.sum(items.iter().map(length)),
+            None => {
+                let noted = self.totals.get(axis).copied().unwrap_or(Dim::UNKNOWN);
+                d.mul(length(&self.item), self.len).or(noted)
+            }
+        }
+    }
 }
 
 /// What happened upstream of a value.
@@ -134,7 +150,28 @@ impl Fact {
             item: flat(item),
             len,
             items,
+            totals: Shape::new(),
         })))
+    }
+
+    /// Notes what the items of a sequence add up to.
+    pub fn with_totals(mut self, totals: &[Dim]) -> Self {
+        if let Content::Sequence(sequence) = &mut self.content {
+            Arc::make_mut(sequence).totals = totals.into();
+        }
+        self
+    }
+
+    /// The same tensor of one element, with that element.
+    pub fn holding(&self, element: Scalar) -> Self {
+        Self {
+            content: Content::Elements([element].into()),
+            ..self.clone()
+        }
+    }
+
+    pub fn has_content(&self) -> bool {
+        !matches!(self.content, Content::Unknown)
     }
 
     pub fn sequence_of(items: Vec<Self>) -> Self {

@@ -1,46 +1,15 @@
 //! Loop and Scan.
-//!
-//! The body is inferred until what it is told about the carried values holds in every iteration. A
-//! size that changes gets a fresh symbol; if the body then adds the same amount to it each time,
-//! the final size follows from the count.
 
 use super::driver::{Outputs, Run};
-use super::fact::{Content, Fact, Shape};
+use super::fact::Fact;
+use super::iterations::Settled;
+use super::open::Assigned;
 use crate::base::index::wrapped;
 use crate::ir::{Attributes, DType, Graph, Node};
 use crate::shape::dim::Dim;
 
-/// Each pass that is not the last loses some knowledge, so real bodies settle in two or three.
-pub(super) const MAX_PASSES: usize = 8;
-
-/// The last pass over a body.
-struct Settled {
-    /// The carried values, as the body received them.
-    entering: Vec<Fact>,
-    outputs: Outputs,
-    /// The number of fresh symbols that existed before the loop.
-    outside: u32,
-}
-
-/// A tensor's sizes, or a sequence's length.
-fn extents(fact: &Fact) -> Option<Shape> {
-    fact.as_sequence()
-        .map(|sequence| [sequence.len].into_iter().collect())
-        .or_else(|| fact.shape.clone())
-}
-
-fn with_extents(fact: &Fact, extents: Shape) -> Fact {
-    match fact.as_sequence() {
-        Some(sequence) => Fact {
-            lineage: fact.lineage,
-            ..Fact::sequence(sequence.item.clone(), extents[0], None)
-        },
-        None => Fact {
-            shape: Some(extents),
-            ..fact.clone()
-        },
-    }
-}
+/// A loop whose sizes depend on data is not followed further than this.
+const MAX_VAGUE_ITERATIONS: i64 = 64;
 
 /// One iteration's output, stacked `count` times along a new axis.
 fn stacked(item: &Fact, axis: i64, count: Dim) -> Fact {
@@ -55,121 +24,22 @@ fn stacked(item: &Fact, axis: i64, count: Dim) -> Fact {
 }
 
 impl<'a> Run<'a> {
-    /// The body gets the iteration's number if `counted`, the carried values and `after`, and
-    /// returns the carried values first.
-    fn settle(
-        &mut self,
-        node: Node<'a>,
-        body: Graph<'a>,
-        counted: bool,
-        initial: &[Fact],
-        after: &[Fact],
-    ) -> Option<Settled> {
-        let outside = self.dims.fresh_count();
-        let before: Vec<_> = counted
-            .then(|| Fact::scalar(DType::Int64, self.dims.fresh()))
-            .into_iter()
-            .collect();
-        let mut carried = initial.to_vec();
-        for pass in 0..MAX_PASSES {
-            let entering: Vec<_> = carried.iter().map(|fact| self.with_symbols(fact)).collect();
-            let arguments = [&before, &entering, after].concat();
-            // The first pass is the first iteration, so its conflicts are real.
-            let outputs = self.tentatively(|run| run.enter(node, body, arguments), pass == 0)?;
-            let returned = outputs.get(..carried.len())?;
-            let widened: Vec<_> = carried
-                .iter()
-                .zip(returned)
-                .map(|(old, new)| self.widened(old, new, outside))
-                .collect();
-            if widened == carried || outputs.iter().any(|output| output.lineage.failed) {
-                return Some(Settled {
-                    entering,
-                    outputs,
-                    outside,
-                });
-            }
-            carried = widened;
-        }
-        None
-    }
-
-    fn with_symbols(&self, fact: &Fact) -> Fact {
-        match extents(fact).filter(|extents| extents.contains(&Dim::UNKNOWN)) {
-            Some(extents) => with_extents(
-                fact,
-                extents
-                    .iter()
-                    .map(|size| size.known().unwrap_or_else(|| self.dims.fresh()))
-                    .collect(),
-            ),
-            None => fact.clone(),
-        }
-    }
-
-    fn widened(&self, old: &Fact, new: &Fact, outside: u32) -> Fact {
-        let same_number = |fact| {
-            self.scalar(fact).number().filter(|_| {
-                old.shape == new.shape
-                    && old
-                        .shape
-                        .as_ref()
-                        .is_some_and(|shape| shape.iter().all(|&size| size == 1))
-            })
-        };
-        if same_number(old).is_some_and(|number| Some(number) == same_number(new)) {
-            return Fact {
-                lineage: old.lineage.and(new.lineage),
-                ..old.clone()
-            };
-        }
-        // A carried type cannot change, so one that does is the body's fault.
-        let joined = Fact {
-            dtype: old.dtype.or(new.dtype),
-            ..old.join(new)
-        };
-        if joined.content == old.content && !matches!(old.content, Content::Unknown) {
-            joined
-        } else {
-            self.same_every_time(&joined, outside)
-        }
-    }
-
-    /// A carried value after `count` iterations.
-    fn finally(
-        &self,
-        initial: &Fact,
-        settled: &Settled,
-        index: usize,
-        count: Dim,
-        runs: bool,
-    ) -> Fact {
+    /// How often a loop runs once it has started, if its condition lets that be told.
+    fn iterations(&self, settled: &Settled, limit: Option<Dim>) -> Option<Dim> {
         let d = &self.dims;
-        let last = self.same_every_time(&settled.outputs[index], settled.outside);
-        let fact = if runs { last } else { initial.join(&last) };
-        let all = || {
-            Some([
-                extents(&fact)?,
-                extents(initial)?,
-                extents(&settled.entering[index])?,
-                extents(&settled.outputs[index])?,
-            ])
-        };
-        let Some([known, start, entering, leaving]) =
-            all().filter(|all| all.iter().all(|sizes| sizes.len() == all[0].len()))
-        else {
-            return fact;
-        };
-        let grown = |axis: usize| {
-            let step = d.sub(leaving[axis], entering[axis]);
-            let steady = d.newest_fresh(step) <= settled.outside;
-            known[axis].or(if steady {
-                d.add(start[axis], d.mul(step, count))
-            } else {
-                Dim::UNKNOWN
-            })
-        };
-        with_extents(&fact, (0..known.len()).map(grown).collect())
+        let goes_on = self.scalar(&settled.outputs[0]).condition(d);
+        if goes_on == 1 {
+            return limit;
+        }
+        let margin = d.margin(goes_on).known()?;
+        (!d.has_newer(margin, settled.outside, &[settled.index])).then_some(())?;
+        let fall = d
+            .slope(margin, settled.index)
+            .map(|slope| d.neg(slope))
+            .filter(|&fall| d.at_most(1, fall))?;
+        let first_margin = d.substitute(margin, settled.index, Dim::ZERO);
+        let count = d.add(d.max(d.ceil_div(first_margin, fall), 0), 1);
+        Some(limit.map_or(count, |limit| d.min(count, limit)))
     }
 
     pub(super) fn repeat(&mut self, node: Node<'a>) -> Option<Outputs> {
@@ -202,18 +72,21 @@ impl<'a> Run<'a> {
             self.soften(reported, "the loop runs");
         }
 
-        let goes_on = self.scalar(&settled.outputs[0]).is_true(&self.dims);
-        let count = match (starts, goes_on) {
-            (Some(false), _) => Dim::ZERO,
-            (Some(true), Some(true)) if given(0) => limit,
-            _ => Dim::UNKNOWN,
+        let limited = (given(0) && limit != i64::MAX).then_some(limit);
+        let once_started = self.iterations(&settled, limited).unwrap_or(Dim::UNKNOWN);
+        let starting = self.scalar(&initial[0]).condition(&self.dims);
+        let count = match starts {
+            Some(false) => Dim::ZERO,
+            _ => self.dims.mul(starting, once_started),
         };
-
-        let count = count.known().unwrap_or_else(|| self.dims.fresh());
+        let Assigned { size: count, bit } = match count.known() {
+            Some(size) => Assigned { size, bit: 0 },
+            None => self.open_count(node),
+        };
         self.note_runs(body, count);
         let carried = (1..initial.len()).map(|index| match count.constant() {
             Some(0) => initial[index].clone(),
-            _ => self.finally(&initial[index], &settled, index, count, runs),
+            _ => self.finally(&initial[index], &settled, index, count),
         });
         // With no iteration, a runtime has only the declared shape to go by.
         let item = |item| {
@@ -229,17 +102,16 @@ impl<'a> Run<'a> {
         let scanned = settled.outputs[initial.len()..]
             .iter()
             .map(|output| stacked(&item(output), 0, count));
-        let summary: Outputs = carried.chain(scanned).collect();
+        let mut summary: Outputs = carried.chain(scanned).collect();
+        for fact in &mut summary {
+            fact.lineage.overridden |= bit;
+        }
 
-        let vague =
-            |size: &Dim| !size.is_known() || self.dims.newest_fresh(*size) > settled.outside;
-        let lost_sizes = |fact: &Fact| {
-            extents(fact).is_none_or(|sizes| sizes.iter().chain(fact.sizes()).any(vague))
-        };
+        let lost_sizes = |fact: &Fact| self.has_lost_sizes(fact, settled.outside);
         let lost_counter = |(start, end): (&Fact, &Fact)| {
             self.scalar(start).dim().is_known()
                 && start.dtype.is_some_and(DType::is_integral)
-                && matches!(end.content, Content::Unknown)
+                && !end.has_content()
         };
         let failed = summary.iter().any(|fact| fact.lineage.failed);
         if runs
@@ -252,7 +124,7 @@ impl<'a> Run<'a> {
                 false,
             );
             // The body's own values must again show what holds in every iteration.
-            let arguments = [Fact::scalar(DType::Int64, Dim::UNKNOWN)]
+            let arguments = [Fact::scalar(DType::Int64, settled.index)]
                 .into_iter()
                 .chain(settled.entering);
             self.tentatively(|run| run.enter(node, body, arguments), false);
@@ -270,8 +142,10 @@ impl<'a> Run<'a> {
     ) -> Option<Outputs> {
         let mut carried = initial.to_vec();
         let mut scanned = Vec::<Fact>::new();
+        let outside = self.dims.fresh_count();
         for iteration in 0_i64.. {
-            self.can_unroll(iteration as usize).then_some(())?;
+            let is_hopeless = iteration > MAX_VAGUE_ITERATIONS && self.dims.fresh_count() > outside;
+            (self.can_unroll(iteration as usize) && !is_hopeless).then_some(())?;
             if iteration == limit || !self.scalar(&carried[0]).is_true(&self.dims)? {
                 let scanned = scanned
                     .iter()
@@ -345,15 +219,8 @@ impl<'a> Run<'a> {
                 count
             },
         );
-        let finals = (0..states.len()).map(|index| {
-            self.finally(
-                &states[index],
-                &settled,
-                index,
-                count,
-                self.dims.at_most(1, count),
-            )
-        });
+        let finals =
+            (0..states.len()).map(|index| self.finally(&states[index], &settled, index, count));
         let stack = |(index, item)| {
             stacked(
                 &self.same_every_time(item, settled.outside),

@@ -12,7 +12,9 @@ mod driver;
 mod equation;
 mod explain;
 mod fact;
+mod iterations;
 mod loops;
+mod open;
 mod overrides;
 mod rules;
 mod scalar;
@@ -24,6 +26,7 @@ pub(crate) use driver::Inference;
 pub(crate) use equation::Equation;
 
 pub(crate) use fact::{Content, Fact};
+pub(crate) use open::{OpenSize, Origin};
 pub use overrides::Overrides;
 pub(crate) use overrides::parse_shape;
 pub(crate) use shapes::{CallId, ShapeView};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::axes::Axes;
 use super::fact::{Lineage, MAX_RANK, Shape};
+use super::open::{Assigned, OpenSize};
 use crate::base::error::{Error, Result};
 use crate::base::text::{some_of, suggestion};
 use crate::ir::{Model, Size};
@@ -28,7 +29,8 @@ impl Overrides {
         Self::default()
     }
 
-    /// Sets a named axis in every input, to a number, a new name or an expression.
+    /// Sets a named axis in every input, to a number, a new name or an expression. A name such as
+    /// `?3` sets that size, which depends on data.
     #[must_use]
     pub fn axis(mut self, name: impl Into<String>, size: impl Into<Size>) -> Self {
         self.axes.insert(name.into(), size.into());
@@ -45,6 +47,16 @@ impl Overrides {
         self.shapes
             .insert(input.into(), sizes.into_iter().map(Into::into).collect());
         self
+    }
+
+    /// Without the sizes that depend on data, which are suppositions and no part of a model.
+    pub(crate) fn of_inputs(&self, axes: &[super::Axis]) -> Self {
+        let is_axis = |name: &str| {
+            OpenSize::number_in(name).is_none() || axes.iter().any(|axis| axis.name() == name)
+        };
+        let mut kept = self.clone();
+        kept.axes.retain(|name, _| is_axis(name));
+        kept
     }
 
     /// Whether nothing is overridden.
@@ -107,6 +119,8 @@ pub struct Resolved {
     /// For each axis: its size, and the overridden axes that went into that.
     pub axes: Vec<(Dim, u32)>,
     pub shapes: BTreeMap<String, Shape>,
+    /// By number, the sizes that depend on data.
+    pub open: BTreeMap<u32, Assigned>,
 }
 
 impl Resolved {
@@ -118,11 +132,14 @@ impl Resolved {
                 .map(|axis| (dims.symbol(axis.name()), 0))
                 .collect(),
             shapes: BTreeMap::new(),
+            open: BTreeMap::new(),
         }
     }
 
     pub fn new(model: &Model, axes: &Axes, overrides: &Overrides, dims: &Dims) -> Result<Self> {
-        if let Some(name) = overrides.axes.keys().find(|name| axes.find(name).is_none()) {
+        let is_strange =
+            |name: &&String| axes.find(name).is_none() && OpenSize::number_in(name).is_none();
+        if let Some(name) = overrides.axes.keys().find(is_strange) {
             let close = match model
                 .main_graph()
                 .inputs()
@@ -166,6 +183,14 @@ impl Resolved {
                 resolved.axes[axis] = (
                     size.known().unwrap_or_else(|| dims.fresh()),
                     Lineage::axis_bit(order),
+                );
+            } else if let Some(number) = OpenSize::number_in(name).filter(|_| size.is_known()) {
+                resolved.open.insert(
+                    number,
+                    Assigned {
+                        size,
+                        bit: Lineage::axis_bit(order),
+                    },
                 );
             }
         }
@@ -211,6 +236,17 @@ impl Resolved {
             overridden,
         ))
     }
+}
+
+pub fn no_open_size(number: u32, known: &[OpenSize]) -> Error {
+    let known = match known {
+        [] => "no size outside a loop depends on data".into(),
+        _ => format!(
+            "those that can be set are {}",
+            some_of(known.iter().map(|size| size.name()))
+        ),
+    };
+    Error::input(format!("the model has no size ?{number} to set; {known}"))
 }
 
 /// A name in a size stands for itself, unless it is an axis that is set to a number.

@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 
 use super::fact::Fact;
+use super::open::OpenSize;
 use super::scalar::Scalar;
 use crate::ir::{Function, FunctionId, GraphId, NodeId, Problem, Type, Value};
 use crate::shape::dim::{Dim, Table};
@@ -77,6 +78,7 @@ pub struct Shapes {
     pub(super) calls: Calls,
     pub(super) problems: Vec<Problem>,
     pub(super) axis_sizes: Vec<Dim>,
+    pub(super) open_sizes: Vec<OpenSize>,
     pub(super) runs: Runs,
     /// Somewhere onnx's inference and onnxruntime disagree.
     pub(crate) is_disputed: bool,
@@ -115,6 +117,11 @@ impl Shapes {
 
     pub(crate) fn call_at(&self, caller: Option<CallId>, node: NodeId) -> Option<CallId> {
         self.calls.by_site.get(&(caller, node)).copied()
+    }
+
+    /// The sizes that depend on data, set or not, in execution order.
+    pub(crate) fn open_sizes(&self) -> &[OpenSize] {
+        &self.open_sizes
     }
 
     pub(crate) fn table(&self) -> &Table {
@@ -176,7 +183,7 @@ impl Shapes {
             let new = fact.sizes();
             let differs = |(&old, &new): (&Dim, &Dim)| match old.is_symbolic() && new.is_symbolic()
             {
-                // Fresh symbols are numbered anew in each run.
+                // The fresh symbols inside loops are numbered anew in each run.
                 true if before.table.newest_fresh(old) > 0 && self.table.newest_fresh(new) > 0 => {
                     false
                 }

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use crate::support::{PROGRAM, run};
 
 /// Where the manual has the reader download a real model.
-const DOWNLOADED: &str = "minilm/";
+const DOWNLOADED: [&str; 2] = ["minilm/", "kokoro.onnx"];
 
 fn needs_engine(line: &str) -> bool {
     ["run ", "compare "]
@@ -48,7 +48,9 @@ fn run_the_manual(is_wanted: fn(&str) -> bool) -> usize {
         let lines = text.split("```").skip(1).step_by(2).flat_map(str::lines);
         let commands =
             lines.filter_map(|line| line.trim_start_matches("$ ").strip_prefix("onnxtui "));
-        for line in commands.filter(|line| is_wanted(line) && !line.contains(DOWNLOADED)) {
+        for line in commands
+            .filter(|line| is_wanted(line) && !DOWNLOADED.iter().any(|name| line.contains(name)))
+        {
             let words: Vec<_> = shlex::split(line)
                 .unwrap()
                 .into_iter()

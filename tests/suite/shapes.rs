@@ -405,3 +405,52 @@ fn an_axis_name_in_a_body_says_nothing_about_the_graph_outside() {
     assert_eq!(inferred(&model, two(), "y"), "f32 2x4");
     assert!(inferred(&model, two(), "next").starts_with("f32 [?"));
 }
+
+/// Two sizes depend on data, and a third only while `n` is free.
+const WITH_OPEN_SIZES: &str = r#"<ir_version: 10, opset_import: ["" : 18]>
+    g (float[1, n] x) => (int64[?, ?] pairs) <float[2] scales = {1, 0.3}> {
+      small = Resize(x, "", scales)
+      found = NonZero(small)
+      pairs = Concat<axis = 1>(found, found)
+      distinct, first = Unique(x)
+    }"#;
+
+#[test]
+fn a_size_that_depends_on_data_keeps_its_number_and_can_be_set() {
+    let model = Loader::new().load_bytes(WITH_OPEN_SIZES).unwrap();
+    let set = |name: &str, size: &str| Overrides::new().axis(name, size);
+    assert_eq!(inferred(&model, Overrides::new(), "pairs"), "i64 [2, 2*?2]");
+    assert_eq!(inferred(&model, set("n", "10"), "pairs"), "i64 [2, 2*?2]");
+    assert_eq!(
+        inferred(&model, set("?2", "5").axis("n", 10), "pairs"),
+        "i64 2x10"
+    );
+    assert_eq!(
+        inferred(&model, set("?2", "hits"), "pairs"),
+        "i64 [2, 2*hits]"
+    );
+    assert_eq!(inferred(&model, set("?3", "n - 1"), "first"), "i64 [n - 1]");
+    let refusal = model.infer(&set("?9", "1")).unwrap_err().to_string();
+    assert!(
+        refusal.contains("no size ?9") && refusal.contains("?1, ?2, ?3"),
+        "{refusal}"
+    );
+}
+
+#[test]
+fn a_supposed_size_is_not_written_into_a_model() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("saved.onnx");
+    let model = Loader::new()
+        .axis("?2", 5)
+        .load_bytes(WITH_OPEN_SIZES)
+        .unwrap();
+    model
+        .save(&path, &onnxtui::SaveOptions::new().all_shapes(true))
+        .unwrap();
+    let saved = Loader::new().load_path(&path).unwrap();
+    assert_eq!(
+        find(&saved, "pairs").declared_type().unwrap().to_string(),
+        "i64 [2, ?]"
+    );
+}

@@ -45,6 +45,7 @@ impl Draft {
         options: &SaveOptions,
     ) -> Result<Self> {
         require_onnx(model)?;
+        let overrides = &overrides.of_inputs(model.axes());
         let mut shapes = model.shapes_under(overrides)?;
         if shapes.is_disputed {
             shapes = model

@@ -6,7 +6,7 @@ use crate::shape::call::Call;
 use crate::shape::declared::{fact_of, fixed};
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
-use crate::shape::fact::{Content, Fact, MAX_FOLDED, Shape};
+use crate::shape::fact::{Content, Fact, MAX_FOLDED, MAX_ITEMS, Shape};
 
 pub fn empty(c: &mut Call<'_>) -> Option<()> {
     let item = Fact::tensor(c.dtype_attribute("dtype").or(Some(DType::Float32)), None);
@@ -42,7 +42,18 @@ pub fn insert(c: &mut Call<'_>) -> Option<()> {
     } else {
         sequence.item.join(new)
     };
-    c.set_fact(0, Fact::sequence(item, c.d.add(sequence.len, 1), items))
+    let is_listed = items.as_ref().is_some_and(|items| items.len() <= MAX_ITEMS);
+    let uneven = item
+        .sizes()
+        .iter()
+        .rposition(|size| !size.is_known())
+        .filter(|_| !is_listed);
+    let total = |axis| c.d.add(sequence.total(axis, c.d), c.dim(1, axis as i64));
+    let totals: Shape = (0..uneven.map_or(0, |axis| axis + 1)).map(total).collect();
+    c.set_fact(
+        0,
+        Fact::sequence(item, c.d.add(sequence.len, 1), items).with_totals(&totals),
+    )
 }
 
 pub fn erase(c: &mut Call<'_>) -> Option<()> {
@@ -152,7 +163,12 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
         }
         _ => Fact::sequence(part(Some(Dim::UNKNOWN)), c.dim(1, 0), None),
     };
-    c.set_fact(0, fact)
+    let mut totals = Shape::new();
+    if fact.sizes().len() == shape.len() && fact.sizes()[axis] == Dim::UNKNOWN {
+        totals.resize(axis, Dim::UNKNOWN);
+        totals.push(shape[axis]);
+    }
+    c.set_fact(0, fact.with_totals(&totals))
 }
 
 pub fn concat(c: &mut Call<'_>) -> Option<()> {
@@ -163,16 +179,9 @@ pub fn concat(c: &mut Call<'_>) -> Option<()> {
         c.int("axis")?,
         shape.len() + usize::from(c.flag("new_axis")),
     )?;
-    let length = |item: &Fact| {
-        item.shape
-            .as_ref()
-            .and_then(|shape| shape.get(axis).copied())
-            .unwrap_or(Dim::UNKNOWN)
-    };
-    match &sequence.items {
-        _ if c.flag("new_axis") => shape.insert(axis, sequence.len),
-        Some(items) => shape[axis] = c.d.sum(items.iter().map(length)),
-        None => shape[axis] = c.d.mul(shape[axis], sequence.len),
+    match c.flag("new_axis") {
+        true => shape.insert(axis, sequence.len),
+        false => shape[axis] = sequence.total(axis, c.d),
     }
     c.set(0, &shape)
 }

@@ -1,0 +1,272 @@
+//! What holds in every iteration of a loop, and what that comes to after the last.
+//!
+//! The body is inferred until what it is told about the carried values holds each time. A size that
+//! changes gets a fresh symbol, and a counter is written in terms of the iteration's number. The
+//! final sizes then follow from how the body changes those symbols.
+
+use super::driver::{Outputs, Run};
+use super::fact::{Fact, Sequence, Shape};
+use super::scalar::Scalar;
+use crate::ir::{DType, Graph, Node};
+use crate::shape::dim::Dim;
+
+/// Each pass that is not the last loses some knowledge, so real bodies settle in two or three.
+pub(super) const MAX_PASSES: usize = 8;
+
+/// The last pass over a body.
+pub struct Settled {
+    /// The carried values, as the body received them.
+    pub entering: Vec<Fact>,
+    pub outputs: Outputs,
+    /// The number of fresh symbols that existed before the loop.
+    pub outside: u32,
+    /// The symbol for the iteration's number. Unknown if the body is not told it.
+    pub index: Dim,
+}
+
+/// A tensor's sizes, or a sequence's length and then what its items add up to along each axis.
+fn extents(fact: &Fact) -> Option<Shape> {
+    let of_sequence = |sequence: &Sequence| {
+        [sequence.len]
+            .iter()
+            .chain(&sequence.totals)
+            .copied()
+            .collect()
+    };
+    fact.as_sequence()
+        .map(of_sequence)
+        .or_else(|| fact.shape.clone())
+}
+
+fn with_extents(fact: &Fact, extents: Shape) -> Fact {
+    match fact.as_sequence() {
+        Some(sequence) => Fact {
+            lineage: fact.lineage,
+            ..Fact::sequence(sequence.item.clone(), extents[0], None).with_totals(&extents[1..])
+        },
+        None => Fact {
+            shape: Some(extents),
+            ..fact.clone()
+        },
+    }
+}
+
+/// How one size enters the loop, enters an iteration, and leaves that.
+#[derive(Clone, Copy)]
+struct Course {
+    start: Dim,
+    entering: Dim,
+    leaving: Dim,
+}
+
+impl<'a> Run<'a> {
+    /// The body gets the iteration's number if `counted`, the carried values and `after`, and
+    /// returns the carried values first.
+    pub(super) fn settle(
+        &mut self,
+        node: Node<'a>,
+        body: Graph<'a>,
+        counted: bool,
+        initial: &[Fact],
+        after: &[Fact],
+    ) -> Option<Settled> {
+        let outside = self.dims.fresh_count();
+        let index = if counted {
+            self.dims.fresh()
+        } else {
+            Dim::UNKNOWN
+        };
+        let before = Vec::from_iter(counted.then(|| Fact::scalar(DType::Int64, index)));
+        let mut carried = initial.to_vec();
+        for pass in 0..MAX_PASSES {
+            let entering: Vec<_> = carried.iter().map(|fact| self.with_symbols(fact)).collect();
+            let arguments = [&before, &entering, after].concat();
+            // The first pass is the first iteration, so its conflicts are real.
+            let outputs = self.tentatively(|run| run.enter(node, body, arguments), pass == 0)?;
+            let widen = |(old, new)| {
+                let counter = self.counter(old, new, index, outside);
+                counter.unwrap_or_else(|| self.widened(old, new, outside))
+            };
+            let returned = outputs.get(..carried.len())?;
+            let widened: Vec<_> = carried.iter().zip(returned).map(widen).collect();
+            if widened == carried || outputs.iter().any(|output| output.lineage.failed) {
+                return Some(Settled {
+                    entering,
+                    outputs,
+                    outside,
+                    index,
+                });
+            }
+            carried = widened;
+        }
+        None
+    }
+
+    fn with_symbols(&self, fact: &Fact) -> Fact {
+        let Some(mut extents) = extents(fact) else {
+            return fact.clone();
+        };
+        if let Some(sequence) = fact.as_sequence() {
+            // Totals are worth a symbol only along the axes on which the items differ.
+            let sizes = sequence.item.sizes();
+            let differ = sizes.iter().rposition(|size| !size.is_known());
+            extents.resize(
+                extents.len().max(differ.map_or(1, |axis| axis + 2)),
+                Dim::UNKNOWN,
+            );
+        }
+        if !extents.contains(&Dim::UNKNOWN) {
+            return fact.clone();
+        }
+        let named = |size: &Dim| size.known().unwrap_or_else(|| self.dims.fresh());
+        with_extents(fact, extents.iter().map(named).collect())
+    }
+
+    /// The one integer that a value holds.
+    pub(super) fn sole_integer(&self, fact: &Fact) -> Option<Dim> {
+        let is_single = fact.shape.as_ref()?.iter().all(|&size| size == 1);
+        (is_single && fact.dtype?.is_signed_integer()).then(|| self.scalar(fact).dim().known())?
+    }
+
+    /// Supposes that an integer which has grown goes on at that rate. The next pass must prove it.
+    fn counter(&self, old: &Fact, new: &Fact, index: Dim, outside: u32) -> Option<Fact> {
+        let d = &self.dims;
+        let before = self
+            .sole_integer(old)
+            .filter(|_| index.is_known() && old.shape == new.shape)?;
+        let after = self.sole_integer(new)?;
+        let value = if d.contains(before, index) {
+            (d.substitute(before, index, d.add(index, 1)) == after).then_some(before)?
+        } else {
+            let step = d.sub(after, before);
+            (step != 0 && d.newest_fresh(step) <= outside)
+                .then(|| d.add(before, d.mul(step, index)))?
+        };
+        let lineage = old.lineage.and(new.lineage);
+        Some(Fact {
+            lineage,
+            ..old.holding(Scalar::Int(value.known()?))
+        })
+    }
+
+    fn widened(&self, old: &Fact, new: &Fact, outside: u32) -> Fact {
+        let is_single = old.shape == new.shape
+            && old
+                .shape
+                .as_ref()
+                .is_some_and(|shape| shape.iter().all(|&size| size == 1));
+        let number = |fact| self.scalar(fact).number().filter(|_| is_single);
+        if number(old).is_some() && number(old) == number(new) {
+            return Fact {
+                lineage: old.lineage.and(new.lineage),
+                ..old.clone()
+            };
+        }
+        // A carried type cannot change, so one that does is the body's fault.
+        let joined = Fact {
+            dtype: old.dtype.or(new.dtype),
+            ..old.join(new)
+        };
+        let is_counter = self
+            .sole_integer(old)
+            .is_some_and(|value| self.dims.newest_fresh(value) > outside);
+        if joined.content == old.content && old.has_content() && !is_counter {
+            joined
+        } else {
+            self.same_every_time(&joined, outside)
+        }
+    }
+
+    /// The carried value in `slot` after `count` iterations.
+    pub(super) fn finally(
+        &self,
+        initial: &Fact,
+        settled: &Settled,
+        slot: usize,
+        count: Dim,
+    ) -> Fact {
+        let d = &self.dims;
+        let entering = &settled.entering[slot];
+        let leaving = &settled.outputs[slot];
+        let last = self.same_every_time(leaving, settled.outside);
+        let fact = if d.at_most(1, count) {
+            last
+        } else {
+            initial.join(&last)
+        };
+        if let Some(counter) = self
+            .sole_integer(entering)
+            .filter(|_| !leaving.lineage.failed)
+        {
+            return fact.holding(Scalar::Int(d.substitute(counter, settled.index, count)));
+        }
+        let (Some(mut sizes), Some(entering), Some(leaving)) =
+            (extents(&fact), extents(entering), extents(leaving))
+        else {
+            return fact;
+        };
+        let starts = match initial.as_sequence() {
+            Some(sequence) => {
+                sizes.resize(entering.len(), Dim::UNKNOWN);
+                let totals = (1..entering.len()).map(|at| sequence.total(at - 1, d));
+                [sequence.len].into_iter().chain(totals).collect()
+            }
+            None => initial.shape.clone().unwrap_or_default(),
+        };
+        if starts.len() != sizes.len() || entering.len() != sizes.len() || sizes.is_empty() {
+            return fact;
+        }
+        for (at, &leaving) in leaving.iter().enumerate().take(sizes.len()) {
+            let course = Course {
+                start: starts[at],
+                entering: entering[at],
+                leaving,
+            };
+            let solved = || self.final_size(course, settled, count);
+            sizes[at] = sizes[at].known().or_else(solved).unwrap_or(Dim::UNKNOWN);
+        }
+        with_extents(&fact, sizes)
+    }
+
+    fn final_size(&self, course: Course, settled: &Settled, count: Dim) -> Option<Dim> {
+        let d = &self.dims;
+        let Course {
+            start,
+            entering,
+            leaving,
+        } = course;
+        let follows_index =
+            |size: Dim| size.is_known() && !d.has_newer(size, settled.outside, &[settled.index]);
+        let grown = |step| d.add(start, d.series(step, settled.index, count));
+        let if_it_runs = |size| d.choose(d.min(count, 1), size, start);
+
+        let step = d.sub(leaving, entering);
+        if follows_index(step) {
+            return Some(grown(step));
+        }
+        if follows_index(leaving) {
+            return Some(if_it_runs(d.substitute(
+                leaving,
+                settled.index,
+                d.sub(count, 1),
+            )));
+        }
+        // A cache that grows, and is cut to a limit each time.
+        let [left, right] = d.as_minimum(leaving)?;
+        let (uncut, limit) = if d.contains(left, entering) {
+            (left, right)
+        } else {
+            (right, left)
+        };
+        let step = d.sub(uncut, entering);
+        let fits =
+            follows_index(step) && d.at_most(0, step) && d.newest_fresh(limit) <= settled.outside;
+        fits.then(|| if_it_runs(d.min(grown(step), limit)))
+    }
+
+    /// Whether the loop has left one of the sizes without an expression.
+    pub(super) fn has_lost_sizes(&self, fact: &Fact, outside: u32) -> bool {
+        let is_vague = |size: &Dim| !size.is_known() || self.dims.newest_fresh(*size) > outside;
+        extents(fact).is_none_or(|sizes| sizes.iter().chain(fact.sizes()).any(is_vague))
+    }
+}
