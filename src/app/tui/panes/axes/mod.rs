@@ -14,8 +14,12 @@ use crate::app::tui::widgets::area::{fitted, inside};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::field::Field;
 use crate::loader::LoadedModel;
-use crate::shape::Overrides;
+use crate::shape::{OpenSize, Overrides};
 use entry::{Entry, Setting};
+use std::collections::BTreeMap;
+
+/// Behind an unknown operator, every value may have sizes of its own.
+const MAX_OPEN_SIZES: usize = 200;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Step(isize);
@@ -42,13 +46,32 @@ pub const KEYS: Keys = Keys {
 /// and may need no room at all.
 pub fn height(view: View<'_>, most: u16) -> u16 {
     let mut fields = view.model().axes().len();
-    if view.is_on(Pane::Axes) || !view.session.shapes().overrides().shapes.is_empty() {
+    let overrides = view.session.shapes().overrides();
+    let shows_all = view.is_on(Pane::Axes) || !overrides.shapes.is_empty();
+    if shows_all
+        || overrides
+            .axes
+            .keys()
+            .any(|name| OpenSize::number_in(name).is_some())
+    {
+        fields += open_sizes(view).len();
+    }
+    if shows_all {
         fields = (fields + view.model().main_graph().inputs().count()).max(1);
     }
     match fields + footer_lines(view) {
         0 => 0,
         lines => fitted(lines, most),
     }
+}
+
+fn open_sizes(view: View<'_>) -> &[OpenSize] {
+    let all = view
+        .session
+        .shapes()
+        .inferred()
+        .map_or(&[][..], |shapes| shapes.open_sizes());
+    &all[..all.len().min(MAX_OPEN_SIZES)]
 }
 
 /// Under the fields: the selected one's error or use, and the first problem.
@@ -93,6 +116,8 @@ impl AxesPane {
     pub fn move_on(&mut self, before: &LoadedModel, successor: &Successor) -> Overrides {
         let model = successor.model();
         let mut old = std::mem::replace(&mut self.entries, Entry::all(model));
+        // In another model, `?3` may be another size.
+        old.retain(|entry| entry.setting.open_size().is_none());
         // An edit may rename an input, but it keeps their order.
         let by_position = successor.is_edit() && old.len() == self.entries.len();
         let positions: HashMap<_, _> = old
@@ -146,16 +171,53 @@ impl AxesPane {
     fn selected_axis(&self) -> Option<usize> {
         match self.selected()?.setting {
             Setting::Axis(axis) => Some(axis),
-            Setting::Shape(_) => None,
+            Setting::Open(_) | Setting::Shape(_) => None,
         }
     }
 
     fn holds_number(&self) -> bool {
         let is_number = |text: &str| text.trim_start().bytes().all(|byte| byte.is_ascii_digit());
-        self.selected_axis().is_some()
-            && self
-                .selected()
-                .is_some_and(|entry| is_number(entry.field.text()))
+        let sizes = self
+            .selected()
+            .filter(|entry| !matches!(entry.setting, Setting::Shape(_)));
+        sizes.is_some_and(|entry| is_number(entry.field.text()))
+    }
+
+    /// Lists, after the axes, the sizes that inference has left open and those that are being set.
+    fn list_open_sizes(&mut self, view: View<'_>) {
+        let model = view.model();
+        let first = model.axes().len();
+        let count = self.entries[first..]
+            .iter()
+            .map_while(|entry| entry.setting.open_size())
+            .count();
+        let found = open_sizes(view);
+        let listed = self.entries[first..first + count]
+            .iter()
+            .filter_map(|entry| entry.setting.open_size());
+        if listed.eq(found.iter().copied()) {
+            return;
+        }
+        let selected = self.selected().map(|entry| entry.setting.identity(model));
+        let mut kept = BTreeMap::new();
+        for entry in self.entries.drain(first..first + count) {
+            let is_in_use =
+                !entry.field.text().is_empty() || Some(entry.setting.identity(model)) == selected;
+            if let Some(size) = entry.setting.open_size().filter(|_| is_in_use) {
+                kept.insert(size.number, entry);
+            }
+        }
+        let overrides = view.session.shapes().overrides();
+        for &size in found {
+            kept.entry(size.number)
+                .or_insert_with(|| Entry::new(Setting::Open(size), overrides, model));
+        }
+        self.entries.splice(first..first, kept.into_values());
+        let position = self
+            .entries
+            .iter()
+            .position(|entry| Some(entry.setting.identity(model)) == selected);
+        self.cursor.index = position.filter(|_| view.is_on(Pane::Axes)).unwrap_or(0);
     }
 
     fn step(&mut self, by: isize, cx: &mut Context<'_>) {
@@ -230,6 +292,7 @@ impl Component for AxesPane {
     }
 
     fn refresh(&mut self, cx: &mut Context<'_>) {
+        self.list_open_sizes(cx.view());
         let has_focus = cx.view().is_on(Pane::Axes);
         if !has_focus {
             self.leave_field();

@@ -15,6 +15,7 @@ use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG};
 use crate::base::problem::Severity;
 use crate::base::text::{as_many_as_fit, clip, clip_start, counted};
 use crate::ir::{Model, Problem, shape_text};
+use crate::shape::Origin;
 
 /// The names that decide the width of their column.
 const MEASURED_NAMES: usize = 1000;
@@ -81,7 +82,7 @@ fn row<'e>(
 ) -> FieldRow<'e> {
     let style = match entry.setting {
         _ if is_active => STRONG,
-        Setting::Axis(_) => ACCENT,
+        Setting::Axis(_) | Setting::Open(_) => ACCENT,
         Setting::Shape(_) => PLAIN,
     };
     let room = panel.width() - name_width;
@@ -91,7 +92,12 @@ fn row<'e>(
         .max(8)
         .min(room);
     FieldRow {
-        label: name_cell(entry.setting.name(session.model()), name_width, style, None),
+        label: name_cell(
+            &entry.setting.name(session.model()),
+            name_width,
+            style,
+            None,
+        ),
         field: &entry.field,
         placeholder: "·",
         columns,
@@ -107,6 +113,13 @@ fn row<'e>(
 fn remark(setting: Setting, session: &Session, room: usize) -> String {
     let index = match setting {
         Setting::Axis(index) => index,
+        Setting::Open(size) => {
+            let maker = size
+                .origin
+                .node(session.model())
+                .map_or("an input", |node| node.op_type());
+            return format!("from {maker}");
+        }
         Setting::Shape(input) => {
             let found = session.shapes().type_of(session.model().value(input));
             return session.opened().aliases().within(
@@ -151,9 +164,23 @@ fn guidance(entry: &Entry, session: &Session, columns: usize) -> Line<'static> {
             )
         }
         (.., Setting::Shape(_)) => ("the whole shape: 2x7x384 or 2,n,384".into(), DIM),
+        (.., Setting::Open(size)) => (whereabouts(size.origin, session.model(), columns), DIM),
         (.., Setting::Axis(_)) => (String::new(), DIM),
     };
     Line::styled(clip(&text, columns), style)
+}
+
+fn whereabouts(origin: Origin, model: &Model, columns: usize) -> String {
+    let (lead, name) = match origin {
+        Origin::Axis { value, position } => {
+            (format!("axis {position} of "), model.value(value).name())
+        }
+        Origin::Iterations(node) => ("iterations of ".into(), model.node(node).label()),
+    };
+    format!(
+        "{lead}{}",
+        clip_start(name, columns.saturating_sub(lead.len()))
+    )
 }
 
 fn problem_lines(problem: &Problem, model: &Model, columns: usize) -> Vec<Line<'static>> {
