@@ -120,13 +120,14 @@ fn imports_point_down() {
 }
 
 /// The tables that say what an operator is, or which rule it gets.
-const NAMING_OPERATORS: [&str; 7] = [
+const NAMING_OPERATORS: &[&str] = &[
     // One of Paddle's ports is called Shape.
     "src/shape/rules/paddle/tensors.rs",
     "src/ops/table.rs",
     "src/ops/limits.rs",
     "src/ops/successors.rs",
     "src/shape/rules/mod.rs",
+    "src/shape/rules/runtime/table.rs",
     "src/inspect/cost/macs.rs",
     "src/trees/pipeline/kernels.rs",
 ];

@@ -1,0 +1,5 @@
+//! The operators of onnxruntime's own domains.
+
+mod table;
+
+pub(super) use table::MICROSOFT;
