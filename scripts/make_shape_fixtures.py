@@ -4,6 +4,8 @@
 Inputs are filled with ones. Comments in a model's text steer the check:
 
     # oracle: reference      onnx's ReferenceEvaluator answers, for operators that onnxruntime cannot run
+    # oracle: in-place       onnxruntime writes each value NAME_after over the input NAME, as some caches must be
+    # oracle: schema         onnxruntime's own inference answers, for operators that nothing here can run
     # open: VALUE[AXIS] ...  these sizes depend on data, so inference may leave them unknown
 """
 
@@ -20,6 +22,7 @@ import onnx
 import onnxruntime
 from model_texts import FIXTURES, ModelText, computed, model_texts
 from onnx.reference import ReferenceEvaluator
+from onnxruntime.capi import onnxruntime_pybind11_state as binding
 
 TARGET = FIXTURES / "shapes"
 SIZES = [{"b": 2, "s": 7, "h": 33, "w": 20, "p": 4}, {"b": 3, "s": 12, "h": 64, "w": 47, "p": 9}]
@@ -28,9 +31,18 @@ SIZES = [{"b": 2, "s": 7, "h": 33, "w": 20, "p": 4}, {"b": 3, "s": 12, "h": 64, 
 Result = np.ndarray | str
 
 
+def sparse_feed(shape: list[int]) -> onnxruntime.OrtValue:
+    device = onnxruntime.OrtDevice.make("cpu", 0)
+    corner = np.zeros((1, len(shape)), np.int64)
+    tensor = onnxruntime.SparseTensor.sparse_coo_from_numpy(np.array(shape), np.ones(1, np.float32), corner, device)
+    return onnxruntime.OrtValue.ort_value_from_sparse_tensor(tensor)
+
+
 def feed(declared: onnx.TypeProto, sizes: dict[str, int]) -> Any:
     if declared.HasField("map_type"):
         return {"a" if declared.map_type.key_type == onnx.TensorProto.STRING else 1: 1.0}
+    if declared.HasField("sparse_tensor_type"):
+        return sparse_feed([dim.dim_value for dim in declared.sparse_tensor_type.shape.dim])
     tensor = declared.tensor_type
     shape = [dim.dim_value or sizes[dim.dim_param] for dim in tensor.shape.dim]
     if tensor.elem_type == onnx.TensorProto.STRING:
@@ -38,24 +50,64 @@ def feed(declared: onnx.TypeProto, sizes: dict[str, int]) -> Any:
     return np.ones(shape, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))
 
 
-def ask_onnxruntime(model: onnx.ModelProto, feeds: dict[str, Any]) -> list[Result]:
+def returning_everything(model: onnx.ModelProto) -> onnx.ModelProto:
     probe = onnx.ModelProto()
     probe.CopyFrom(model)
     probe.graph.ClearField("output")
-    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in computed(model))
+    # Some kernels are chosen by the declared type of an output.
+    declared = {output.name: output for output in model.graph.output}
+    probe.graph.output.extend(declared.get(name, onnx.ValueInfoProto(name=name)) for name in computed(model))
+    return probe
+
+
+def session_for(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(probe.SerializeToString(), options)
+    return onnxruntime.InferenceSession(returning_everything(model).SerializeToString(), options)
+
+
+def ask_onnxruntime(model: onnx.ModelProto, feeds: dict[str, Any]) -> list[Result]:
+    session = session_for(model)
     results = zip(session.get_outputs(), session.run(None, feeds), strict=True)
     return [result if output.type.startswith("tensor") else output.type for output, result in results]
+
+
+def ask_in_place(model: onnx.ModelProto, feeds: dict[str, Any]) -> list[Result]:
+    session = session_for(model)
+    ports = session.io_binding()
+    buffers = {name: onnxruntime.OrtValue.ortvalue_from_numpy(array) for name, array in feeds.items()}
+    for name, buffer in buffers.items():
+        ports.bind_ortvalue_input(name, buffer)
+    for name in computed(model):
+        if name.endswith("_after"):
+            ports.bind_ortvalue_output(name, buffers[name.removesuffix("_after")])
+        else:
+            ports.bind_output(name)
+    session.run_with_iobinding(ports)
+    return list(ports.copy_outputs_to_cpu())
 
 
 def ask_reference(model: onnx.ModelProto, feeds: dict[str, Any]) -> list[Result]:
     return [np.asarray(result) for result in ReferenceEvaluator(model).run(computed(model), feeds)]
 
 
-ORACLES = {"onnxruntime": ask_onnxruntime, "reference": ask_reference}
+def ask_schema(model: onnx.ModelProto, feeds: dict[str, Any]) -> list[Result]:
+    probe = returning_everything(model)
+    for value in probe.graph.input:
+        for dim, size in zip(value.type.tensor_type.shape.dim, feeds[value.name].shape, strict=True):
+            dim.dim_value = size
+    # A session that is loaded but not initialised has inferred its types, and has looked for no kernel.
+    session = binding.InferenceSession(onnxruntime.SessionOptions(), probe.SerializeToString(), False, False)
+    return [np.empty(output.shape, numpy_type(output.type)) for output in session.outputs_meta]
+
+
+def numpy_type(notation: str) -> np.dtype[Any]:
+    name = notation.removeprefix("tensor(").removesuffix(")")
+    return onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.DataType.Value(name.upper()))
+
+
+ORACLES = {"onnxruntime": ask_onnxruntime, "in-place": ask_in_place, "reference": ask_reference, "schema": ask_schema}
 
 
 def describe(result: Result) -> object:
