@@ -210,6 +210,11 @@ impl<'a> Call<'a> {
             .unwrap_or(Scalar::UNKNOWN)
     }
 
+    /// Reads a number that no shape depends on, since costs are counted without reading the file.
+    pub fn keep_for_cost(&self, slot: usize) {
+        self.elements(slot);
+    }
+
     /// Whether a list is given that older opsets take as an attribute and newer ones as an input.
     pub fn has_list(&self, name: &str, slot: usize) -> bool {
         self.has(slot) || self.ints(name).is_some()

@@ -128,7 +128,9 @@ const NAMING_OPERATORS: &[&str] = &[
     "src/ops/successors.rs",
     "src/shape/rules/mod.rs",
     "src/shape/rules/runtime/table.rs",
-    "src/inspect/cost/macs.rs",
+    "src/shape/rules/runtime/variants.rs",
+    "src/inspect/cost/macs/mod.rs",
+    "src/inspect/cost/macs/runtime.rs",
     "src/trees/pipeline/kernels.rs",
 ];
 

@@ -100,6 +100,7 @@ pub fn projected<const PAST: usize>(c: &mut Call<'_>) -> Option<()> {
     };
     c.set(0, &[batch, length, hidden])?;
     let added = if c.flag("past_present_share_buffer") {
+        c.keep_for_cost(6);
         Dim::ZERO
     } else {
         length

@@ -1,5 +1,7 @@
 //! The multiply-accumulates of one node. Biases and elementwise work are not counted.
 
+mod runtime;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::index::wrapped;
@@ -11,11 +13,16 @@ use crate::shape::{Equation, Inference, ShapeView};
 /// `None` if the operator does such work but it cannot be counted, or its shapes are unknown.
 pub fn of_node<'a>(
     node: Node<'a>,
-    inference: &Inference,
+    inference: &'a Inference,
     shapes: ShapeView<'a>,
     d: &'a Dims,
 ) -> Option<Dim> {
-    let o = Operands { node, shapes, d };
+    let o = Operands {
+        node,
+        inference,
+        shapes,
+        d,
+    };
     let macs = match (node.rule_domain(), node.op_type()) {
         (PADDLE, "conv2d" | "depthwise_conv2d") => o.conv(1),
         (PADDLE, "conv2d_transpose") => o.transposed_conv(),
@@ -45,20 +52,32 @@ pub fn of_node<'a>(
         (_, "Attention") => o.projected_attention(4),
         (_, "QAttention") => o.projected_attention(8),
         (_, "MultiHeadAttention") => o.multi_head_attention(),
-        (_, "GroupQueryAttention") => o.group_query_attention(inference),
-        (_, "LinearAttention" | "MoE" | "QMoE" | "SVMClassifier" | "SVMRegressor") => None,
-        _ => Some(Dim::ZERO),
+        (_, "GroupQueryAttention") => o.group_query_attention(),
+        (_, "LinearAttention") => o.linear_attention(),
+        (_, "SVMClassifier" | "SVMRegressor") => o.support_vectors(),
+        _ => o.of_other(),
     };
     macs?.known()
 }
 
 struct Operands<'a> {
     node: Node<'a>,
+    inference: &'a Inference,
     shapes: ShapeView<'a>,
     d: &'a Dims,
 }
 
 impl<'a> Operands<'a> {
+    fn has(&self, slot: usize) -> bool {
+        self.node.given(slot).is_some()
+    }
+
+    /// The one integer that an input holds.
+    fn number(&self, slot: usize) -> Option<Dim> {
+        self.shapes
+            .known_size(self.inference, self.node.given(slot)?)
+    }
+
     fn input(&self, slot: usize) -> Option<&'a [Dim]> {
         self.shapes.fact(self.node.given(slot)?).shape.as_deref()
     }
@@ -147,6 +166,16 @@ impl<'a> Operands<'a> {
         Some(self.d.mul(self.size(0, 0)?, coefficients.len() as i64))
     }
 
+    /// Each row meets each support vector, and each coefficient weighs one of the results.
+    fn support_vectors(&self) -> Option<Dim> {
+        let rows = match *self.input(0)? {
+            [rows, _] => rows,
+            _ => Dim::ONE,
+        };
+        let weights = self.node.list_len("support_vectors") + self.node.list_len("coefficients");
+        Some(self.d.mul(rows, weights))
+    }
+
     fn einsum(&self) -> Option<Dim> {
         let Equation { operands, result } = Equation::parse(self.node.text("equation")?);
         let kept: BTreeSet<_> = result.letters().collect();
@@ -200,12 +229,13 @@ impl<'a> Operands<'a> {
 
     /// It makes its queries, keys and values with one product.
     fn projected_attention(&self, past_slot: usize) -> Option<Dim> {
-        // The used part of a shared buffer is known only at run time.
-        if self.node.flag("past_present_share_buffer") {
-            return None;
-        }
         let d = self.d;
-        let keys = d.add(self.past(past_slot)?, self.size(0, 1)?);
+        // An input tells how much of a shared buffer is in use.
+        let past = match self.node.flag("past_present_share_buffer") {
+            true => self.number(6)?,
+            false => self.past(past_slot)?,
+        };
+        let keys = d.add(past, self.size(0, 1)?);
         let query_width = d.floor_div(d.sub(self.size(1, 1)?, *self.output(0)?.last()?), 2);
         let projection = d.mul(self.steps()?, self.count(1)?);
         Some(d.add(
@@ -216,20 +246,37 @@ impl<'a> Operands<'a> {
 
     fn multi_head_attention(&self) -> Option<Dim> {
         let is_packed = self.node.given(1).is_none();
-        let shares_buffer = self.node.given(8).is_some();
+        let shares_buffer = self.has(6) && self.has(8);
         match (is_packed, shares_buffer) {
             (true, _) => self.attention(self.output_count()?, self.size(0, 1)?),
             (false, false) => self.attention_with_past(6),
-            (false, true) => None,
+            (false, true) => {
+                self.attention(self.count(0)?, self.d.add(self.number(8)?, self.length(1)?))
+            }
         }
     }
 
+    fn linear_attention(&self) -> Option<Dim> {
+        let key_size = self
+            .d
+            .floor_div(self.size(0, -1)?, self.node.int("q_num_heads"));
+        self.through_state(key_size, self.count(2)?)
+    }
+
+    /// Each value is written into a state by its key, and each output is read from it by a query.
+    /// The delta rules first read what the state holds for that key.
+    fn through_state(&self, key_size: Dim, values: Dim) -> Option<Dim> {
+        let passes = match self.node.text("update_rule") {
+            Some("linear" | "gated") => 1,
+            _ => 2,
+        };
+        let updates = self.d.product(&[values, key_size, passes.into()]);
+        Some(self.d.add(updates, self.per_output(key_size)?))
+    }
+
     /// The cache may be a buffer that is longer than the keys in use.
-    fn group_query_attention(&self, inference: &Inference) -> Option<Dim> {
-        let total = self
-            .node
-            .given(6)
-            .and_then(|total| self.shapes.known_size(inference, total));
+    fn group_query_attention(&self) -> Option<Dim> {
+        let total = self.number(6);
         self.attention(
             self.output_count()?,
             total.or_else(|| self.output(1)?.get(2).copied())?,
