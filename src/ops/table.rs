@@ -36,6 +36,7 @@ const ANY_DOMAIN: &[Row] = &[
     Row("DynamicQuantizeLSTM", Layer, &[Recurs, ComputesOnIntegers]),
     Row("QAttention", Layer, &[Attends, ComputesOnIntegers]),
     Row("QLinearConv", Layer, &[Convolves, ComputesOnIntegers, IntegerBias(8)]),
+    Row("QLinearConvTranspose", Layer, &[Convolves, ComputesOnIntegers]),
     Row("QGemm", Layer, &[ComputesOnIntegers, IntegerBias(6)]),
 
     Row("BatchNormalization BranchwiseRMSNorm GatedRMSNorm GroupNorm \

@@ -196,9 +196,10 @@ fn no_rule_panics_on_nonsense() {
     const INTS: &str = "axis group blocksize hidden_size num_heads kv_num_heads q_num_heads \
                         keepdims bits radix group_size batch_dims num_outputs new_axis ceil_mode \
                         transA transB transBatchA channels_last onesided inverse to start end k \
-                        allowzero";
+                        allowzero channels size step dim dilation num_branches max_ngram_size \
+                        state_window state_update_capacity model_type";
     const LISTS: &str = "axes perm kernel_shape pads strides dilations split output_shape \
-                         output_padding shape pooled_shape starts ends";
+                         output_padding shape pooled_shape starts ends scales scale border";
     let mut rng = fastrand::Rng::with_seed(12);
     let rounds = std::env::var("ONNXTUI_DAMAGE_ROUNDS").map_or(6, |rounds| rounds.parse().unwrap());
     let table = std::fs::read_to_string("assets/operators.tsv").unwrap();

@@ -243,7 +243,7 @@ const STANDARD: &[Row] = &[
         window::conv::<1, { usize::MAX }>,
     ),
     ("QLinearConv", &[Like(7)], window::conv::<3, 8>),
-    ("ConvTranspose", SAME, window::conv_transpose),
+    ("ConvTranspose", SAME, window::conv_transpose::<1>),
     ("CausalConvWithState", SAME, window::causal_conv),
     ("AveragePool LpPool MaxPool", WITH_INDICES, window::pool),
     (
@@ -321,11 +321,15 @@ const ML: &[Row] = &[
 const PREVIEW: &[Row] = &[("FlexAttention", SAME, attention::flex)];
 const TRAINING: &[Row] = &[("Adagrad Adam Momentum", OWN, ml::optimise)];
 
-const DOMAINS: [(&str, &[Row]); 6] = [
+const DOMAINS: [(&str, &[Row]); 10] = [
     (ops::STANDARD, STANDARD),
     (ops::ML, ML),
     (ops::PADDLE, paddle::OPS),
+    (ops::STANDARD, runtime::IN_STANDARD),
+    (ops::MICROSOFT, runtime::VARIANTS),
     (ops::MICROSOFT, runtime::MICROSOFT),
+    (ops::BLOCKED, runtime::BLOCKED),
+    (ops::CHANNELS_LAST, runtime::CHANNELS_LAST),
     ("ai.onnx.preview", PREVIEW),
     ("ai.onnx.preview.training", TRAINING),
 ];
@@ -385,6 +389,23 @@ mod tests {
             reason: "onnxruntime has no CPU kernel, and onnx's reference evaluator does not know \
                      the domain",
         },
+        NoOracle {
+            domain: "com.microsoft",
+            names: "ComplexMul ComplexMulConj DecoderMaskedSelfAttention DequantizeBFP Irfft \
+                    QuantizeBFP ReduceSumInteger RelativePositionBias RemovePadding Rfft",
+            reason: "onnxruntime has no CPU kernel, and its inference leaves a result open",
+        },
+        NoOracle {
+            domain: "com.ms.internal.nhwc",
+            names: "MaxUnpool QLinearConvTranspose",
+            reason: "onnxruntime has no CPU kernel. Its inference takes the first one's channels \
+                     from the wrong axis, and leaves the second one's shape open",
+        },
+        NoOracle {
+            domain: "",
+            names: "GRUUnit",
+            reason: "onnxruntime has neither a kernel nor inference",
+        },
     ];
 
     #[test]
@@ -400,29 +421,5 @@ mod tests {
             );
         }
         coverage::check(&operators, &["shapes"], NO_ORACLE);
-    }
-
-    #[test]
-    fn every_standard_operator_has_a_rule() {
-        // The driver runs these itself, and onnxruntime lists the others in the standard domain for
-        // its own use.
-        let elsewhere = [
-            "If",
-            "Loop",
-            "Scan",
-            "SequenceMap",
-            "Crop",
-            "GRUUnit",
-            "GivenTensorFill",
-        ];
-        for line in include_str!("../../../assets/operators.tsv").lines() {
-            let columns: Vec<_> = line.split('\t').collect();
-            if matches!(columns[0], "" | "ai.onnx.ml")
-                && !elsewhere.contains(&columns[1])
-                && !columns[1].ends_with("_TRT")
-            {
-                assert!(super::find(columns[0], columns[1]).is_some(), "{line}");
-            }
-        }
     }
 }

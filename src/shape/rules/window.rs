@@ -1,7 +1,7 @@
 //! Convolutions and pools: a window that slides over the spatial axes.
 
 use crate::ir::Attributes;
-use crate::ops::Trait;
+use crate::ops::{self, Trait};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
@@ -113,7 +113,9 @@ impl Window {
 }
 
 fn channels_last(c: &Call<'_>) -> bool {
-    c.flag("channels_last") || c.node.is(Trait::ChannelsLast)
+    c.flag("channels_last")
+        || c.node.is(Trait::ChannelsLast)
+        || c.node.domain() == ops::CHANNELS_LAST
 }
 
 /// The input's shape, its channel axis and its spatial axes.
@@ -144,7 +146,7 @@ fn kernel(c: &Call<'_>, weights: usize) -> Option<Shape> {
         .or_else(|| Some(c.shape(weights)?.get(2..)?.into()))
 }
 
-fn slide(c: &Call<'_>, kernel: &[Dim], pools: bool) -> Option<(Shape, usize)> {
+pub fn slide(c: &Call<'_>, kernel: &[Dim], pools: bool) -> Option<(Shape, usize)> {
     let (mut shape, channels, spatial) = image(c, Some(kernel.len()))?;
     for (index, axis) in spatial.enumerate() {
         let window = Window::along(c, index, kernel.len(), kernel[index]);
@@ -193,13 +195,21 @@ pub fn global_pool(c: &mut Call<'_>) -> Option<()> {
     c.set(0, &shape)
 }
 
-pub fn conv_transpose(c: &mut Call<'_>) -> Option<()> {
+pub fn conv_transpose<const W: usize>(c: &mut Call<'_>) -> Option<()> {
+    c.set(0, &transposed_shape(c, W)?)
+}
+
+pub fn transposed_shape(c: &Call<'_>, weights: usize) -> Option<Shape> {
     let d = c.d;
-    let kernel = weighted_kernel(c, 1)?;
+    let kernel = weighted_kernel(c, weights)?;
     let (mut shape, channels, spatial) = image(c, Some(kernel.len()))?;
-    c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
-    shape[channels] = d.mul(c.dim(1, 1), c.int_or("group", 1));
-    super::rearrange::divided(c, 1, c.int_or("group", 1).into())?;
+    c.agree(
+        "the channel counts",
+        c.at(0, channels as i64),
+        c.at(weights, 0),
+    )?;
+    shape[channels] = d.mul(c.dim(weights, 1), c.int_or("group", 1));
+    super::rearrange::divided(c, channels as i64, c.int_or("group", 1).into())?;
     let asked = c
         .ints("output_shape")
         .and_then(|sizes| sizes.get(sizes.len().checked_sub(kernel.len())?..));
@@ -221,7 +231,7 @@ pub fn conv_transpose(c: &mut Call<'_>) -> Option<()> {
             None => full,
         };
     }
-    c.set(0, &shape)
+    Some(shape)
 }
 
 pub fn unpool(c: &mut Call<'_>) -> Option<()> {
