@@ -344,6 +344,18 @@ const CONTROL: &[(&str, &str, Follow)] = &[
     (ops::STANDARD, "SequenceMap", |run, node| {
         run.map_sequence(node)
     }),
+    (ops::MICROSOFT, "BeamSearch", |run, node| {
+        run.beam_search(node)
+    }),
+    (ops::MICROSOFT, "WhisperBeamSearch", |run, node| {
+        run.beam_search(node)
+    }),
+    (ops::MICROSOFT, "GreedySearch", |run, node| {
+        run.single_search(node)
+    }),
+    (ops::MICROSOFT, "Sampling", |run, node| {
+        run.single_search(node)
+    }),
     (ops::PADDLE, "conditional_block", |run, node| {
         run.conditional_block(node)
     }),
