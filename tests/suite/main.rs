@@ -17,6 +17,7 @@ mod predictions;
 mod reporting;
 mod rows;
 mod running;
+mod runtime;
 mod shapes;
 mod structure;
 mod support;
