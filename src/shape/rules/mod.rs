@@ -386,6 +386,9 @@ pub fn find(domain: &str, op_type: &str) -> Option<Rule> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
+    use crate::ops::signature;
     use crate::tests::coverage::{self, NoOracle, Operator};
 
     const NO_ORACLE: &[NoOracle] = &[
@@ -433,5 +436,32 @@ mod tests {
             );
         }
         coverage::check(&operators, &["shapes"], NO_ORACLE);
+    }
+
+    /// The first column of the manual's table of operators without a rule.
+    fn documented_without_rule() -> BTreeSet<&'static str> {
+        let manual = include_str!("../../../docs/formats.md");
+        let (_, rest) = manual.split_once("| Without a rule |").unwrap();
+        let rows = rest
+            .lines()
+            .skip(2)
+            .map_while(|line| line.split('|').nth(1));
+        rows.flat_map(|cell| cell.split(','))
+            .map(str::trim)
+            .collect()
+    }
+
+    #[test]
+    fn every_operator_has_a_rule_or_is_documented_without_one() {
+        let is_control = |operator| {
+            let mut rows = super::CONTROL.iter();
+            rows.any(|&(domain, name, _)| (domain, name) == operator)
+        };
+        let without_rule: BTreeSet<_> = signature::operators()
+            .filter(|&(domain, name)| super::find(domain, name).is_none())
+            .filter(|&operator| !is_control(operator))
+            .map(|(_, name)| name)
+            .collect();
+        assert_eq!(without_rule, documented_without_rule());
     }
 }
