@@ -7,7 +7,7 @@ use super::names::Stem;
 use super::{
     Attribute, Function, Graph, GraphId, NodeId, Operator, OperatorId, Value, ValueId, handle,
 };
-use crate::ops::{Op, Ports, Trait};
+use crate::ops::{Op, Ports, STANDARD, Standard, Trait};
 
 pub struct NodeData {
     pub name: Stem,
@@ -234,6 +234,11 @@ impl<'m> Node<'m> {
     /// What is known about the node's operator.
     pub(crate) fn op(self) -> Op {
         self.operator().op
+    }
+
+    pub(crate) fn standard(self) -> Option<Standard> {
+        Standard::named(self.op_type())
+            .filter(|_| self.rule_domain() == STANDARD && self.function().is_none())
     }
 
     pub(crate) fn is(self, wanted: Trait) -> bool {

@@ -5,6 +5,7 @@ mod arithmetic;
 pub mod kernels;
 pub mod limits;
 pub mod signature;
+mod standard;
 pub mod successors;
 mod table;
 mod type_set;
@@ -16,6 +17,7 @@ use hashbrown::HashMap;
 
 pub use arithmetic::{Binary, Unary};
 pub use signature::{Ports, Signature};
+pub use standard::Standard;
 pub use type_set::{Container, TypeSet};
 
 pub const STANDARD: &str = "";

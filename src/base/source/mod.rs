@@ -1,6 +1,7 @@
 //! Positional reads of a file or of bytes in memory.
 
 mod rope;
+mod spill;
 mod stamp;
 
 use std::fs::File;
@@ -11,6 +12,7 @@ use std::time::SystemTime;
 
 use crate::base::error::{Error, Result};
 pub use rope::{Piece, Rope};
+pub use spill::Spill;
 pub use stamp::Stamp;
 
 /// A stream cannot be read by position, so it is held in memory. This is also protobuf's own limit.
@@ -67,6 +69,14 @@ impl Source {
             ));
         }
         Ok(Self::Bytes(bytes))
+    }
+
+    /// Changes over changes become one layer, so that a read never passes through more.
+    pub fn spliced(base: &Arc<Self>, rope: Rope) -> Self {
+        match &**base {
+            Self::Spliced(root, earlier) => Self::Spliced(root.clone(), rope.over(earlier)),
+            _ => Self::Spliced(base.clone(), rope),
+        }
     }
 
     pub fn len(&self) -> u64 {
@@ -131,12 +141,12 @@ pub fn copy(
 }
 
 #[cfg(unix)]
-fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+pub fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
     std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
 }
 
 #[cfg(windows)]
-fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+pub fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
     let mut done = 0;
     while done < buffer.len() {
         match std::os::windows::fs::FileExt::seek_read(

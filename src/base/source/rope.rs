@@ -4,11 +4,15 @@
 use std::io;
 
 use super::{Source, Span};
+use std::fs::File;
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub enum Piece {
     New(Vec<u8>),
     Kept(Span),
+    /// Bytes in a [`Spill`](super::Spill).
+    Spilled(Arc<File>, Span),
     /// Bytes that whoever writes the rope out must fetch, by this index.
     Foreign(usize),
 }
@@ -57,6 +61,45 @@ impl Rope {
         }
     }
 
+    /// This rope, which keeps runs of `base`, in terms of what that keeps runs of.
+    pub fn over(self, base: &Self) -> Self {
+        let mut flat = Self::default();
+        let mut start = 0;
+        for (end, piece) in self.pieces {
+            let len = end - std::mem::replace(&mut start, end);
+            match piece {
+                Piece::Kept(span) => base.copy_into(span, &mut flat),
+                other => flat.push(other, len),
+            }
+        }
+        flat
+    }
+
+    fn copy_into(&self, span: Span, out: &mut Self) {
+        let mut at = span.start;
+        for (end, piece) in &self.pieces[self.pieces.partition_point(|&(end, _)| end <= at)..] {
+            let left = end - at;
+            let len = left.min(span.end - at);
+            let part = |own_end: u64| Span {
+                start: own_end - left,
+                end: own_end - left + len,
+            };
+            let piece = match piece {
+                Piece::New(bytes) => {
+                    Piece::New(bytes[bytes.len() - left as usize..][..len as usize].into())
+                }
+                Piece::Kept(own) => Piece::Kept(part(own.end)),
+                Piece::Spilled(file, own) => Piece::Spilled(file.clone(), part(own.end)),
+                Piece::Foreign(_) => piece.clone(),
+            };
+            out.push(piece, len);
+            at += len;
+            if at == span.end {
+                break;
+            }
+        }
+    }
+
     pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
         self.pieces.iter().map(|(_, piece)| piece)
     }
@@ -73,6 +116,7 @@ impl Rope {
                     part.copy_from_slice(&bytes[bytes.len() - left as usize..][..part.len()]);
                 }
                 Piece::Kept(span) => base.read_at(span.end - left, part)?,
+                Piece::Spilled(file, span) => super::read_file_at(file, span.end - left, part)?,
                 Piece::Foreign(_) => return Err(io::ErrorKind::Unsupported.into()),
             }
             offset = *end;

@@ -8,7 +8,7 @@ use prost::Message;
 use crate::base::error::{Error, Result};
 use crate::base::source::{Source, Span};
 pub use fields::Fields;
-pub use patches::{Patches, delimited, encoded, string};
+pub use patches::{Patches, delimited, encoded, integer, string};
 
 const WINDOW_BYTES: u64 = 64 * 1024;
 const MAX_VARINT_BYTES: u64 = 10;

@@ -28,6 +28,13 @@ pub fn delimited(number: u32, payload: Rope) -> Rope {
     field
 }
 
+/// One field that holds an integer.
+pub fn integer(number: u32, value: i64) -> Rope {
+    let mut field = Vec::new();
+    prost::encoding::int64::encode(number, &value, &mut field);
+    field.into()
+}
+
 /// One field that holds a string.
 pub fn string(number: u32, text: &[u8]) -> Rope {
     delimited(number, text.to_vec().into())

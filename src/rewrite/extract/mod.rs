@@ -62,6 +62,8 @@ pub fn plan(plan: &mut Plan, cut: &Cut<'_>, shapes: &Shapes, sizes: Sizes) -> Re
     }
 
     *plan.contents(model.main_graph()) = Contents {
+        ports: Default::default(),
+        added_weights: Vec::new(),
         source: cut.graph.id(),
         nodes: cut.nodes.iter().map(|node| node.id()).collect(),
         weights: cut.weights.clone(),

@@ -4,11 +4,11 @@ use hashbrown::{HashMap, HashSet};
 
 use super::listing::{Listing, annotation_names};
 use super::patch::{names, operator_fields};
-use super::{Contents, Interface, Member, NewNode, Plan, Port, Wire};
+use super::{Contents, Interface, Member, NewNode, NewWeight, Plan, Port, WeightData, Wire};
 use crate::base::error::Result;
 use crate::base::source::Rope;
 use crate::base::wire::{Field, Patches, delimited, encoded, string};
-use crate::formats::onnx::numbers::{function, graph, node, value_info};
+use crate::formats::onnx::numbers::{function, graph, node, tensor, value_info};
 use crate::formats::onnx::{proto, types};
 use crate::ir::{Graph, GraphId, Model, Value};
 
@@ -82,7 +82,9 @@ impl<'a> Assembly<'a, '_> {
     fn encode(&self, new: &NewNode) -> Rope {
         let mut fields = names(node::INPUT, &new.inputs, self.plan, self.model);
         fields.append(names(node::OUTPUT, &new.outputs, self.plan, self.model));
-        fields.append(string(node::NAME, new.name.as_bytes()));
+        if !new.name.is_empty() {
+            fields.append(string(node::NAME, new.name.as_bytes()));
+        }
         fields.append(operator_fields(&new.operator));
         for attribute in &new.attributes {
             fields.append(delimited(node::ATTRIBUTE, encoded(attribute)));
@@ -102,12 +104,49 @@ impl<'a> Assembly<'a, '_> {
                     .map(|(field, _)| field),
             )?;
         }
+        for weight in &self.contents.added_weights {
+            let fields = self.added_weight(weight)?;
+            self.fields.append(delimited(graph::INITIALIZER, fields));
+        }
         Ok(())
+    }
+
+    fn added_weight(&mut self, weight: &NewWeight) -> Result<Rope> {
+        let mut fields = string(tensor::NAME, self.plan.spell(weight.value, self.model));
+        match &weight.data {
+            WeightData::Encoded(data) => fields.append(data.clone()),
+            &WeightData::Moved(id) => {
+                for field in self.patches.fields(self.model.tensor(id).origin())? {
+                    if field.number != tensor::NAME {
+                        fields.append(self.patches.patched(field)?);
+                    }
+                }
+            }
+        }
+        Ok(fields)
     }
 
     fn old_interface(&mut self) -> Result<()> {
         let source = &self.listings[&self.contents.source];
-        self.keep(source.inputs.iter().chain(&source.outputs))
+        let graph = self.model.graph(self.contents.source);
+        let changes = &self.contents.ports;
+        let inputs = source.inputs.iter().zip(graph.formal_inputs());
+        self.keep(
+            inputs
+                .filter(|(_, input)| !changes.dropped_inputs.contains(&input.id()))
+                .map(|(field, _)| field),
+        )?;
+        let outputs = source.outputs.iter().zip(graph.outputs());
+        self.keep(
+            outputs
+                .filter(|(_, output)| !changes.dropped_outputs.contains(&output.id()))
+                .map(|(field, _)| field),
+        )?;
+        for port in &changes.added_outputs {
+            let fields = self.port(port, None)?;
+            self.fields.append(delimited(graph::OUTPUT, fields));
+        }
+        Ok(())
     }
 
     fn new_interface(&mut self, interface: &Interface) -> Result<()> {
@@ -169,9 +208,17 @@ impl<'a> Assembly<'a, '_> {
     /// The old names of what the graph still defines, other than by a new input.
     fn defined(&self, members: &[Member<'a>]) -> HashSet<&'a [u8]> {
         let mut values: Vec<_> = self.contents.weights.iter().copied().collect();
+        values.extend(
+            self.contents
+                .added_weights
+                .iter()
+                .filter_map(|weight| weight.value.old()),
+        );
         for member in members {
             match member {
-                Member::Old(node) => values.extend(node.output_ids()),
+                Member::Old(node) => {
+                    values.extend(self.plan.outputs(*node).into_iter().filter_map(Wire::old))
+                }
                 Member::Added(node) => {
                     values.extend(node.outputs.iter().filter_map(|wire| wire.old()))
                 }
@@ -203,6 +250,10 @@ impl<'a> Assembly<'a, '_> {
             for output in outputs {
                 inner.remove(name(output));
             }
+        }
+        // An output is declared as such.
+        for port in &self.contents.ports.added_outputs {
+            inner.remove(name(port));
         }
         for source in self.contents.sources(self.model) {
             let listing = &self.listings[&source.id()];

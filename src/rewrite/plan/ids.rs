@@ -20,6 +20,10 @@ impl Table {
         self.0[old as usize].get_or_insert(new);
     }
 
+    fn then(&self, next: &Self) -> Self {
+        Self(self.0.iter().map(|&own| next.get(own?)).collect())
+    }
+
     fn to(&self, sibling: &Self) -> Self {
         let mut table = Self::default();
         for (&own, &other) in self.0.iter().zip(&sibling.0) {
@@ -65,6 +69,22 @@ impl IdMap {
             .all(|(&new, old)| new == Some(old))
     }
 
+    /// The way through this rewrite and then through one of its result.
+    pub fn then(&self, next: &Self) -> Self {
+        Self {
+            nodes: self.nodes.then(&next.nodes),
+            values: self.values.then(&next.values),
+            graphs: self.graphs.then(&next.graphs),
+            functions: self.functions.then(&next.functions),
+        }
+    }
+
+    /// The old node that has become `new`.
+    pub fn node_before(&self, new: NodeId) -> Option<NodeId> {
+        let old = self.nodes.0.iter().position(|&id| id == Some(new.0))?;
+        Some(NodeId(old as u32))
+    }
+
     /// From this rewrite's result to that of another rewrite of the same model.
     pub fn to(&self, sibling: &Self) -> Self {
         Self {
@@ -77,7 +97,7 @@ impl IdMap {
 
     /// Walks what the plan says each graph holds beside what the new model has there. Names play no
     /// part.
-    pub(super) fn trace(plan: &Plan, old: &Model, new: &Model) -> Self {
+    pub fn trace(plan: &Plan, old: &Model, new: &Model) -> Self {
         let mut tracer = Tracer {
             plan,
             ids: Self::default(),
@@ -129,20 +149,21 @@ impl Tracer<'_> {
         let contents = self.plan.graphs.get(&old.id());
         let source = contents.map_or(old, |contents| old.model.graph(contents.source));
         self.ids.graphs.pair(source.id().0, new.id().0);
-        self.values(
-            self.plan.weights(old).into_iter().map(Value::id),
-            new.initializers(),
-        );
+        let kept = self
+            .plan
+            .weights(old)
+            .into_iter()
+            .map(|weight| Wire::Old(weight.id()));
+        let added = contents.iter().flat_map(|contents| &contents.added_weights);
+        let weights: Vec<_> = kept.chain(added.map(|weight| weight.value)).collect();
+        self.wires(&weights, &new.data().initializers);
 
         let members = self.plan.members(old);
         // Results come before arguments, which in a graph that defines a name twice may resolve
         // otherwise now.
         for (member, node) in members.iter().zip(new.nodes()) {
             match member {
-                Member::Old(old) => self.values(
-                    old.output_ids().iter().copied(),
-                    node.outputs().map(|port| port.value()),
-                ),
+                Member::Old(old) => self.wires(&self.plan.outputs(*old), node.output_ids()),
                 Member::Added(added) => self.wires(&added.outputs, node.output_ids()),
             }
         }
@@ -158,8 +179,19 @@ impl Tracer<'_> {
                 );
             }
             None => {
-                self.values(source.formal_inputs().map(Value::id), new.formal_inputs());
-                self.values(source.outputs().map(Value::id), new.outputs());
+                let ports = contents.map(|contents| &contents.ports);
+                let inputs = source.formal_inputs().map(Value::id);
+                self.values(
+                    inputs
+                        .filter(|id| ports.is_none_or(|ports| !ports.dropped_inputs.contains(id))),
+                    new.formal_inputs(),
+                );
+                let outputs = source.outputs().map(Value::id);
+                self.values(
+                    outputs
+                        .filter(|id| ports.is_none_or(|ports| !ports.dropped_outputs.contains(id))),
+                    new.outputs(),
+                );
             }
         }
         for (member, node) in members.into_iter().zip(new.nodes()) {
@@ -172,7 +204,17 @@ impl Tracer<'_> {
     fn node(&mut self, old: Node<'_>, new: Node<'_>) {
         self.ids.nodes.pair(old.id().0, new.id().0);
         // This finds the values that nothing defines.
-        self.wires(&self.plan.inputs(old), new.input_ids());
+        match self
+            .plan
+            .change_of(old)
+            .and_then(|change| change.inputs.as_ref())
+        {
+            Some(inputs) => self.wires(inputs, new.input_ids()),
+            None => self.values(
+                old.input_ids().iter().copied(),
+                new.inputs().map(|port| port.value()),
+            ),
+        }
         for (old, new) in old.subgraphs().zip(new.subgraphs()) {
             self.graph(old, new);
         }

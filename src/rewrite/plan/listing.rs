@@ -2,8 +2,9 @@
 
 use crate::base::error::Result;
 use crate::base::wire::{Field, Patches};
-use crate::formats::onnx::numbers::{annotation, function, graph};
-use crate::ir::{Graph, NodeId};
+use crate::formats::onnx::numbers::{self, annotation, function, graph};
+use crate::ir::{Graph, Model, NodeId};
+use hashbrown::HashSet;
 
 #[derive(Default)]
 pub struct Listing<'m> {
@@ -77,4 +78,36 @@ pub fn annotation_names(patches: &mut Patches<'_>, field: Field) -> Result<Vec<(
         .map(|field| (field, annotation::WEIGHT))
         .chain([(field, annotation::VALUE)])
         .collect())
+}
+
+/// The names that quantisation annotations mention.
+pub fn annotated_names(model: &Model) -> Result<HashSet<Vec<u8>>> {
+    let mut patches = Patches::new(&model.source);
+    let mut names = HashSet::new();
+    for graph in model.graphs() {
+        for field in Listing::of(&mut patches, graph)?.annotations {
+            for (holder, number) in annotation_names(&mut patches, field)? {
+                names.insert(patches.string_in(holder, number)?);
+            }
+        }
+    }
+    Ok(names)
+}
+
+/// The bytes that the declared types of inner values take.
+pub fn declaration_bytes(model: &Model) -> Result<u64> {
+    let mut patches = Patches::new(&model.source);
+    let mut bytes = 0;
+    for graph in model.graphs() {
+        let fields = Listing::of(&mut patches, graph)?.value_infos;
+        bytes += fields.iter().map(|field| field.payload.len()).sum::<u64>();
+    }
+    Ok(bytes)
+}
+
+pub fn is_for_training(model: &Model) -> Result<bool> {
+    let mut patches = Patches::new(&model.source);
+    Ok(!patches
+        .fields_numbered(&[patches.whole()], &[numbers::model::TRAINING])?
+        .is_empty())
 }

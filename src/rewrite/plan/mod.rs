@@ -2,6 +2,7 @@
 //! a new model, so whatever the plan does not touch is carried over byte for byte, and no weight is
 //! held in memory.
 
+mod additions;
 mod assemble;
 mod ids;
 pub mod listing;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 
 use hashbrown::{HashMap, HashSet};
 
+pub use additions::{NewNode, NewWeight, Operator, WeightData, int_attribute, ints_attribute};
 pub use ids::IdMap;
 
 use crate::base::error::{Error, Result};
@@ -21,11 +23,12 @@ use crate::base::source::Source;
 use crate::base::wire::Patches;
 use crate::formats::onnx::proto;
 use crate::ir::{
-    Edited, Format, FunctionId, Graph, GraphId, Model, Node, NodeId, TensorId, Type, Value, ValueId,
+    DType, Edited, Format, FunctionId, Graph, GraphId, Model, Node, NodeId, TensorId, Type, Value,
+    ValueId,
 };
 
 /// A value of the model, or one that the plan adds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Wire {
     Old(ValueId),
     Added(usize),
@@ -42,30 +45,14 @@ impl Wire {
     }
 }
 
-/// Its domain is imported if need be.
-#[derive(Clone, Debug)]
-pub struct Operator {
-    pub domain: String,
-    pub name: String,
-    pub opset: i64,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct NodeChange {
     pub operator: Option<Operator>,
+    pub name: Option<String>,
     pub inputs: Option<Vec<Wire>>,
+    pub outputs: Option<Vec<Wire>>,
     /// `None` removes one.
     pub attributes: BTreeMap<String, Option<proto::Attribute>>,
-}
-
-#[derive(Clone, Debug)]
-pub struct NewNode {
-    pub name: String,
-    pub operator: Operator,
-    pub inputs: Vec<Wire>,
-    /// It may take over the results of a node that is removed.
-    pub outputs: Vec<Wire>,
-    pub attributes: Vec<proto::Attribute>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,6 +74,14 @@ pub struct Interface {
     pub outputs: Vec<Port>,
 }
 
+/// Changes to an interface that is otherwise kept.
+#[derive(Clone, Debug, Default)]
+pub struct PortChanges {
+    pub dropped_inputs: HashSet<ValueId>,
+    pub dropped_outputs: HashSet<ValueId>,
+    pub added_outputs: Vec<Port>,
+}
+
 /// What a graph is put together from. The nodes and weights may come from several graphs.
 #[derive(Clone, Debug)]
 pub struct Contents {
@@ -96,6 +91,8 @@ pub struct Contents {
     pub weights: HashSet<ValueId>,
     /// `None` keeps the source's.
     pub interface: Option<Interface>,
+    pub ports: PortChanges,
+    pub added_weights: Vec<NewWeight>,
 }
 
 impl Contents {
@@ -105,6 +102,8 @@ impl Contents {
             nodes: graph.nodes().map(Node::id).collect(),
             weights: graph.initializers().map(Value::id).collect(),
             interface: None,
+            ports: PortChanges::default(),
+            added_weights: Vec::new(),
         }
     }
 }
@@ -137,6 +136,13 @@ pub struct Plan {
     added: BTreeMap<Position, Vec<NewNode>>,
     added_names: Vec<String>,
     dependencies: Option<Dependencies>,
+    /// The inputs and outputs that get another element type.
+    retyped: BTreeMap<ValueId, DType>,
+    ir_version: Option<i64>,
+    /// Values whose declared types no longer hold, beyond those that the changes imply.
+    stale: Vec<ValueId>,
+    /// The changes leave every value with the type that it had.
+    keeps_declarations: bool,
 }
 
 pub struct Rewritten {
@@ -160,10 +166,6 @@ pub fn require_onnx(model: &Model) -> Result<()> {
     model.source.check_unchanged()
 }
 
-#[cfg_attr(
-    not(test),
-    expect(dead_code, reason = "the edits that are offered keep every node")
-)]
 impl Plan {
     /// The name must be free in the graph that will hold the value, and in those around and inside
     /// it.
@@ -182,6 +184,65 @@ impl Plan {
     pub fn remove_node(&mut self, node: Node<'_>) {
         self.contents(node.graph());
         self.removed.insert(node.id());
+    }
+
+    pub fn add_weight(&mut self, graph: Graph<'_>, weight: NewWeight) {
+        self.contents(graph).added_weights.push(weight);
+    }
+
+    pub fn set_output(&mut self, node: Node<'_>, slot: usize, value: Wire) {
+        let mut outputs = self.outputs(node);
+        outputs[slot] = value;
+        self.change(node).outputs = Some(outputs);
+    }
+
+    /// Passes the inputs of all changed and added nodes through `map`.
+    pub fn map_inputs(&mut self, map: impl Fn(Wire) -> Wire) {
+        let changed = self
+            .nodes
+            .values_mut()
+            .filter_map(|change| change.inputs.as_mut());
+        let added = self
+            .added
+            .values_mut()
+            .flatten()
+            .map(|node| &mut node.inputs);
+        for wire in changed.chain(added).flatten() {
+            *wire = map(*wire);
+        }
+    }
+
+    pub fn retype(&mut self, port: ValueId, dtype: DType) {
+        self.retyped.insert(port, dtype);
+    }
+
+    pub fn set_ir_version(&mut self, version: i64) {
+        self.ir_version = Some(version);
+    }
+
+    pub fn mark_stale(&mut self, value: ValueId) {
+        self.stale.push(value);
+    }
+
+    pub fn keep_declarations(&mut self) {
+        self.keeps_declarations = true;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+            && self.names.is_empty()
+            && self.tensors.is_empty()
+            && self.graphs.is_empty()
+            && self.dependencies.is_none()
+            && self.retyped.is_empty()
+            && self.ir_version.is_none()
+    }
+
+    fn outputs(&self, node: Node<'_>) -> Vec<Wire> {
+        let changed = self
+            .change_of(node)
+            .and_then(|change| change.outputs.clone());
+        changed.unwrap_or_else(|| node.output_ids().iter().copied().map(Wire::Old).collect())
     }
 }
 
@@ -262,7 +323,7 @@ impl Plan {
         for &graph in self.graphs.keys().rev() {
             assemble::graph(self, model.graph(graph), &mut patches)?;
         }
-        let source = Source::Spliced(model.source.clone(), patches.finish()?);
+        let source = Source::spliced(&model.source, patches.finish()?);
         crate::formats::read(source, model.external.clone(), &|_| {})
     }
 
@@ -279,7 +340,8 @@ impl Plan {
             .chain(replaced.map(|(value, _)| value))
             .map(Value::id)
             .chain(taken_over.filter_map(|wire| wire.old()))
-            .chain(model.edited.values.iter().copied());
+            .filter(|_| !self.keeps_declarations)
+            .chain(self.stale.iter().chain(&model.edited.values).copied());
         let rewires =
             self.nodes.values().any(|change| change.inputs.is_some()) || !self.added.is_empty();
         Edited {

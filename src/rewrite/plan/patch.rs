@@ -10,10 +10,10 @@ use super::{Dependencies, NodeChange, Operator, Plan, Wire, mentions};
 use crate::base::error::Result;
 use crate::base::source::{Rope, Span};
 use crate::base::text::decode;
-use crate::base::wire::{Field, Patches, delimited, encoded, string};
+use crate::base::wire::{Field, Patches, delimited, encoded, integer, string};
 use crate::formats::onnx::numbers::{attribute, function, model, node, tensor, value_info};
-use crate::formats::onnx::{proto, standardised};
-use crate::ir::{FunctionId, Graph, Model, Node, Storage, Value, ValueId};
+use crate::formats::onnx::{proto, standardised, types};
+use crate::ir::{DType, FunctionId, Graph, Model, Node, Storage, TensorType, Type, Value, ValueId};
 use crate::ops::Trait;
 
 pub fn fields<'a>(plan: &'a Plan, model: &'a Model, patches: &mut Patches<'a>) -> Result<()> {
@@ -28,6 +28,8 @@ pub fn fields<'a>(plan: &'a Plan, model: &'a Model, patches: &mut Patches<'a>) -
         }
     }
     patcher.tensors()?;
+    patcher.types()?;
+    patcher.ir_version()?;
     if let Some(dependencies) = &plan.dependencies {
         patcher.drop_others(dependencies)?;
     }
@@ -72,13 +74,14 @@ impl<'a> Patcher<'a, '_> {
             .collect();
         let is_renamed = |id: &ValueId| self.plan.names.contains_key(id);
         let is_touched = |node: &Node<'_>| {
-            self.plan.change_of(*node).is_some()
-                || node.is(Trait::NamesValues)
-                || node
-                    .input_ids()
-                    .iter()
-                    .chain(node.output_ids())
-                    .any(is_renamed)
+            !self.plan.removed.contains(&node.id())
+                && (self.plan.change_of(*node).is_some()
+                    || node.is(Trait::NamesValues)
+                    || node
+                        .input_ids()
+                        .iter()
+                        .chain(node.output_ids())
+                        .any(is_renamed))
         };
         let touched: Vec<_> = graph.nodes().filter(is_touched).collect();
         if touched.is_empty() && renamed.is_empty() {
@@ -170,7 +173,7 @@ impl<'a> Patcher<'a, '_> {
     }
 
     fn node(&mut self, of: Node<'a>, message: Span) -> Result<()> {
-        let outputs = of.output_ids().iter().copied().map(Wire::Old).collect();
+        let outputs = self.plan.outputs(of);
         for (number, wires) in [(node::INPUT, self.plan.inputs(of)), (node::OUTPUT, outputs)] {
             self.patches.set(
                 &[message],
@@ -179,6 +182,7 @@ impl<'a> Patcher<'a, '_> {
             )?;
         }
         let Some(NodeChange {
+            name,
             operator,
             attributes,
             ..
@@ -186,12 +190,19 @@ impl<'a> Patcher<'a, '_> {
         else {
             return Ok(());
         };
+        if let Some(name) = name {
+            self.set_string(&[message], node::NAME, name.as_bytes())?;
+        }
         if let Some(operator) = operator {
             let numbers = [node::OP_TYPE, node::DOMAIN, node::OVERLOAD];
             self.patches
                 .set(&[message], &numbers, operator_fields(operator))?;
         }
-        self.attributes(message, attributes)
+        if attributes.is_empty() {
+            Ok(())
+        } else {
+            self.attributes(message, attributes)
+        }
     }
 
     fn attributes(
@@ -241,6 +252,51 @@ impl<'a> Patcher<'a, '_> {
                 .set(self.model.tensor(id).origin(), &numbers, encoded(data))?;
         }
         Ok(())
+    }
+
+    /// Every declaration of a port that is retyped follows.
+    fn types(&mut self) -> Result<()> {
+        for (&id, &dtype) in &self.plan.retyped {
+            let port = self.model.value(id);
+            let sees_it = |graph: &Graph<'_>| {
+                *graph == port.graph() || graph.captures().any(|value| value == port)
+            };
+            for graph in self.model.graphs().filter(sees_it) {
+                let listing = Listing::of(self.patches, graph)?;
+                for field in [listing.inputs, listing.outputs, listing.value_infos].concat() {
+                    if self.patches.string_in(field, value_info::NAME)? == port.name_bytes() {
+                        self.set_dtype(field, dtype)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn set_dtype(&mut self, declaration: Field, dtype: DType) -> Result<()> {
+        let old = self.patches.decode::<proto::ValueInfo>(declaration)?.r#type;
+        let Type::Tensor(tensor) = types::convert(old.as_ref()) else {
+            return Ok(());
+        };
+        let new = Type::Tensor(TensorType {
+            dtype: Some(dtype),
+            ..tensor
+        });
+        let new = encoded(&types::encode_like(&new, old.unwrap_or_default()));
+        self.patches.set(
+            &[declaration.payload],
+            &[value_info::TYPE],
+            delimited(value_info::TYPE, new),
+        )
+    }
+
+    fn ir_version(&mut self) -> Result<()> {
+        let Some(version) = self.plan.ir_version else {
+            return Ok(());
+        };
+        let field = integer(model::IR_VERSION, version);
+        self.patches
+            .set(&[self.patches.whole()], &[model::IR_VERSION], field)
     }
 
     fn imported_domain(&mut self, opset: Field) -> Result<String> {

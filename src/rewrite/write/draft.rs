@@ -12,8 +12,9 @@ use crate::ir::Model;
 use crate::loader::LoadedModel;
 use crate::ops::Trait;
 use crate::rewrite::extract::{self, Cut, Sizes};
-use crate::rewrite::plan::{Plan, require_onnx};
-use crate::shape::{Inference, Overrides};
+use crate::rewrite::plan::{IdMap, Plan, Rewritten, require_onnx};
+use crate::shape::{Inference, Overrides, Shapes};
+use std::sync::Arc;
 
 pub struct Draft {
     pub model: Model,
@@ -36,16 +37,16 @@ fn fails_in_a_branch(model: &Model) -> bool {
             .any(is_conflict)
 }
 
-impl Draft {
-    /// The model with `overrides` declared in it: all of it, or only `cut`.
-    pub fn new(
-        model: &LoadedModel,
-        overrides: &Overrides,
-        cut: Option<&Cut<'_>>,
-        options: &SaveOptions,
-    ) -> Result<Self> {
+/// The changes that declare the overrides, and correct what they and edits have made stale.
+struct Declared<'m> {
+    plan: Plan,
+    patches: Patches<'m>,
+    shapes: Arc<Shapes>,
+}
+
+impl<'m> Declared<'m> {
+    fn new(model: &'m LoadedModel, overrides: &Overrides, all_shapes: bool) -> Result<Self> {
         require_onnx(model)?;
-        let overrides = &overrides.of_inputs(model.axes());
         let mut shapes = model.shapes_under(overrides)?;
         if shapes.is_disputed {
             shapes = model
@@ -65,7 +66,7 @@ impl Draft {
             &mut patches,
             model,
             [&shapes, inner.as_ref().unwrap_or(&shapes)],
-            options.all_shapes,
+            all_shapes,
         )?;
         let mut plan = Plan::default();
         for graph in model
@@ -74,6 +75,39 @@ impl Draft {
         {
             plan.contents(graph).nodes = graph.execution_order().into_owned();
         }
+        Ok(Self {
+            plan,
+            patches,
+            shapes,
+        })
+    }
+}
+
+/// The model as it would be saved with these overrides.
+pub fn declared(model: &LoadedModel, overrides: &Overrides) -> Result<Rewritten> {
+    let Declared { plan, patches, .. } =
+        Declared::new(model, &overrides.of_inputs(model.axes()), false)?;
+    let new = plan.apply_over(model, patches)?;
+    Ok(Rewritten {
+        ids: IdMap::trace(&plan, model, &new),
+        model: new,
+    })
+}
+
+impl Draft {
+    /// The model with `overrides` declared in it: all of it, or only `cut`.
+    pub fn new(
+        model: &LoadedModel,
+        overrides: &Overrides,
+        cut: Option<&Cut<'_>>,
+        options: &SaveOptions,
+    ) -> Result<Self> {
+        let overrides = &overrides.of_inputs(model.axes());
+        let Declared {
+            plan,
+            patches,
+            mut shapes,
+        } = Declared::new(model, overrides, options.all_shapes)?;
         let origin = data_files(model);
         let Some(cut) = cut else {
             return Ok(Self {

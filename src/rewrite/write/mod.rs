@@ -15,7 +15,7 @@ use crate::base::error::Result;
 use crate::ir::ValueId;
 use crate::loader::LoadedModel;
 
-pub use draft::Draft;
+pub use draft::{Draft, declared};
 pub use export::{Export, export, save_npy};
 pub use files::abandon;
 

@@ -9,7 +9,7 @@ use hashbrown::{HashMap, HashSet};
 use super::files::{Pending, folder_of, is_same};
 use super::{Draft, SaveOptions, Saved};
 use crate::base::error::{Error, Result};
-use crate::base::source::{Piece, Rope};
+use crate::base::source::{Piece, Rope, copy, read_file_at};
 use crate::base::text::{counted, some_of};
 use crate::base::wire::{Patches, delimited, encoded};
 use crate::formats::onnx::numbers::tensor::{
@@ -271,9 +271,14 @@ fn write_data(tensors: &[(u64, Tensor<'_>)], out: &mut dyn Write) -> Result<()> 
 fn write_model(rope: &Rope, model: &Model, out: &mut dyn Write) -> Result<()> {
     rope.pieces().try_for_each(|piece| match *piece {
         Piece::New(ref bytes) => Ok(out.write_all(bytes)?),
-        Piece::Kept(span) => crate::base::source::copy(
+        Piece::Kept(span) => copy(
             span,
             |offset, buffer| model.source.read_at(offset, buffer),
+            out,
+        ),
+        Piece::Spilled(ref file, span) => copy(
+            span,
+            |offset, buffer| read_file_at(file, offset, buffer),
             out,
         ),
         Piece::Foreign(index) => model.tensor(TensorId(index as u32)).write_raw(out),

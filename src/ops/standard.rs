@@ -1,0 +1,32 @@
+//! The standard operators whose exact meaning a rewrite relies on.
+
+macro_rules! standard {
+    ($($name:ident)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Standard {
+            $($name,)*
+        }
+
+        impl Standard {
+            pub fn named(name: &str) -> Option<Self> {
+                match name {
+                    $(stringify!($name) => Some(Self::$name),)*
+                    _ => None,
+                }
+            }
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$name => stringify!($name),)*
+                }
+            }
+        }
+    };
+}
+
+standard! {
+    Add And BatchNormalization Cast CastLike Concat Conv ConvTranspose Cos Div Dropout Equal Expand
+    Flatten GatherND Gemm Identity IsInf MatMul Max Mean Min Mod Mul Neg NonZero Not Or Pad Pow Range
+    Reciprocal Reshape ScatterND SequenceAt SequenceConstruct Sin Slice Split SplitToSequence Squeeze
+    Sub Sum Tile Transpose Trilu Unsqueeze Where
+}
