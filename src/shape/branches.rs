@@ -21,6 +21,9 @@ pub struct Branches {
     pub undecided: bool,
     /// Sizes on which onnx's inference and onnxruntime disagree are left open.
     pub cautious: bool,
+    /// Nothing is taken for granted that a caller can change: an axis may be 0, one that is named by
+    /// an expression is its own, and an input's default may be replaced.
+    pub strict: bool,
 }
 
 fn conflicts(shapes: &Shapes) -> usize {
@@ -39,6 +42,19 @@ impl Inference {
             overrides,
             &Branches {
                 undecided,
+                cautious: true,
+                ..Branches::default()
+            },
+        )
+    }
+
+    /// Facts that a rewrite may rely on.
+    pub fn run_strictly(&self, model: &Model) -> Shapes {
+        self.run_with(
+            model,
+            &Overrides::new(),
+            &Branches {
+                strict: true,
                 cautious: true,
                 ..Branches::default()
             },

@@ -39,6 +39,12 @@ impl Run<'_> {
         let mut overridden = 0;
         let mut size =
             |position: usize, size: &Size| match self.inference.axes.at(input.id(), position) {
+                // Some exporters call every free axis by one name.
+                Some(axis)
+                    if self.branches.strict && self.inference.axes.repeats_in(input.id(), axis) =>
+                {
+                    Dim::UNKNOWN
+                }
                 Some(axis) => {
                     overridden |= self.sizes.axes[axis].1;
                     self.sizes.axes[axis].0

@@ -117,13 +117,19 @@ impl Inference {
         overrides: &Overrides,
         branches: &Branches,
     ) -> Shapes {
-        let dims = Dims::default();
+        let dims = if branches.strict {
+            Dims::with_empty_axes()
+        } else {
+            Dims::default()
+        };
+        let sizes = Resolved::new(model, &self.axes, overrides, &dims)
+            .ok()
+            .filter(|_| !branches.strict);
         let mut run = Run {
             model,
             inference: self,
             branches,
-            sizes: Resolved::new(model, &self.axes, overrides, &dims)
-                .unwrap_or_else(|_| Resolved::free(&self.axes, &dims)),
+            sizes: sizes.unwrap_or_else(|| Resolved::free(&self.axes, &dims)),
             dims,
             facts: vec![Fact::default(); model.value_id_count()],
             calls: Calls::default(),
@@ -329,6 +335,14 @@ impl<'a> Run<'a> {
             let mut fact = initializer.tensor().map(Fact::stored).unwrap_or_default();
             fact.lineage.overridden = self.staleness(initializer);
             self.facts[initializer.id().index()] = fact;
+        }
+        if self.branches.strict && !self.model.lists_weights_as_inputs() {
+            for default in graph
+                .formal_inputs()
+                .filter(|input| input.tensor().is_some())
+            {
+                self.store(default, self.input_fact(default));
+            }
         }
         for &node in graph.execution_order().iter() {
             self.node(self.model.node(node));

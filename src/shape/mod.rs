@@ -30,5 +30,6 @@ pub(crate) use fact::{Content, Fact};
 pub(crate) use open::{OpenSize, Origin};
 pub use overrides::Overrides;
 pub(crate) use overrides::parse_shape;
+pub(crate) use scalar::Scalar;
 pub(crate) use shapes::{CallId, ShapeView};
 pub use shapes::{CallShapes, Shapes};

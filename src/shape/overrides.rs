@@ -6,7 +6,7 @@ use super::axes::Axes;
 use super::fact::{Lineage, MAX_RANK, Shape};
 use super::open::{Assigned, OpenSize};
 use crate::base::error::{Error, Result};
-use crate::base::text::{some_of, suggestion};
+use crate::base::text::{join, some_of, suggestion};
 use crate::ir::{Model, Size};
 use crate::shape::dim::{Dim, Dims};
 
@@ -57,6 +57,23 @@ impl Overrides {
         let mut kept = self.clone();
         kept.axes.retain(|name, _| is_axis(name));
         kept
+    }
+
+    /// The options that set them on a command line. No value passes for an option.
+    pub(crate) fn words(&self) -> Vec<String> {
+        let axes = self
+            .axes
+            .iter()
+            .map(|(name, size)| ("--axis", format!("{name}={size}")));
+        let shapes = self
+            .shapes
+            .iter()
+            .map(|(name, sizes)| ("--shape", format!("{name}=[{}]", join(sizes, ","))));
+        let words = |(option, value): (&str, String)| match value.starts_with('-') {
+            true => vec![format!("{option}={value}")],
+            false => vec![option.into(), value],
+        };
+        axes.chain(shapes).flat_map(words).collect()
     }
 
     /// Whether nothing is overridden.

@@ -118,12 +118,9 @@ pub fn broadcast_size(c: &Call<'_>, left: Operand, right: Operand) -> Option<Ope
                 }
             };
             let larger = c.d.max(a, b);
-            Some(
-                left.with_size(
-                    c.d.product(&[larger, is_filled(a), is_filled(b)])
-                        .or(larger),
-                ),
-            )
+            let corrected = (is_filled(a) != is_filled(b))
+                .then(|| c.d.product(&[larger, is_filled(a), is_filled(b)]));
+            Some(left.with_size(corrected.and_then(Dim::known).unwrap_or(larger)))
         }
         (left_decides, _) => {
             c.note_pin(left, right);
