@@ -4,6 +4,9 @@
 pub mod edit;
 mod extract;
 mod plan;
+mod prune;
+mod rewiring;
+pub mod simplify;
 pub mod write;
 
 pub use edit::{Edit, Editor};

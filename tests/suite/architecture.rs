@@ -21,7 +21,8 @@ const LAYERS: &[Layers] = &[
             "formats weights",
             "shape",
             "loader",
-            "trees rewrite",
+            "trees",
+            "rewrite",
             "inspect",
             "run",
             "app",
@@ -33,7 +34,13 @@ const LAYERS: &[Layers] = &[
     },
     Layers {
         parent: &["rewrite"],
-        lines: &["plan", "edit extract", "write"],
+        lines: &[
+            "plan",
+            "extract prune rewiring",
+            "write",
+            "simplify",
+            "edit",
+        ],
     },
     Layers {
         parent: &["inspect"],
@@ -42,7 +49,7 @@ const LAYERS: &[Layers] = &[
             "parameters dequantise structure",
             "statistics",
             "summary overview",
-            "outline search check cost",
+            "outline search check checkpoint cost",
             "caption diff",
             "drawing",
         ],

@@ -24,7 +24,7 @@ pub fn unary(o: &Operands<'_>) -> Outputs {
     Ok(vec![Array::floats(dtype, input.shape.clone(), results)])
 }
 
-fn combine(op: Binary, left: &Array, right: &Array) -> Result<Array> {
+pub fn combine(op: Binary, left: &Array, right: &Array) -> Result<Array> {
     let shape = broadcast_shape([&*left.shape, &right.shape])?;
     let left = left.broadcast_to(&shape)?;
     let right = right.broadcast_to(&shape)?;

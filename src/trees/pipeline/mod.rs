@@ -18,10 +18,11 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-pub use array::{Array, Cell, Grouping, ensure_room};
+pub use array::{Array, Cell, Data, Grouping, broadcast_shape, checked_count, ensure_room};
 pub use encoders::vocabulary;
 use kernels::Kernel;
-use operands::{Operands, Prepared};
+pub use math::combine;
+pub use operands::{Operands, Outputs, Prepared};
 pub use origin::Origin;
 pub use tracer::Feed;
 
@@ -35,6 +36,11 @@ pub type Values = HashMap<ValueId, Arc<Array>>;
 
 /// The most elements that the results of one run may have at one time.
 const MAX_LIVE_ELEMENTS: usize = 1 << 28;
+
+/// What computes a node by itself. Simplifying uses it on constants.
+pub fn kernel(node: crate::ir::Node<'_>) -> Option<fn(&Operands<'_>) -> Outputs> {
+    kernels::find(node).map(|kernel| kernel.run)
+}
 
 struct Step {
     node: NodeId,

@@ -1,0 +1,132 @@
+//! Drops the nodes, weights and functions that no output needs.
+
+use hashbrown::HashSet;
+
+use super::plan::listing::{annotated_names, is_for_training};
+use super::plan::{Dependencies, Plan};
+use crate::base::error::{Error, Result};
+use crate::ir::{FunctionId, Graph, Model, Node, Value, ValueId};
+use crate::ops::Trait;
+
+pub struct Pruning {
+    pub plan: Plan,
+    pub nodes: usize,
+    pub weights: usize,
+}
+
+/// Training refers to values from outside the graph, so nobody can tell what is needed.
+pub fn require_inference(model: &Model) -> Result<()> {
+    let names_values = model
+        .graphs()
+        .flat_map(Graph::nodes)
+        .any(|node| node.is(Trait::NamesValues));
+    match names_values || is_for_training(model)? {
+        true => Err(Error::unsupported(
+            "this model holds a recipe for training, which needs more than its outputs do",
+        )),
+        false => Ok(()),
+    }
+}
+
+/// The weights that hold scales for quantisation annotations, which no node need read.
+pub fn annotation_weights(model: &Model) -> Result<HashSet<ValueId>> {
+    let names = annotated_names(model)?;
+    let weights = model.graphs().flat_map(Graph::initializers);
+    Ok(weights
+        .filter(|weight| names.contains(weight.name_bytes()))
+        .map(Value::id)
+        .collect())
+}
+
+struct Needs<'m> {
+    values: Vec<bool>,
+    nodes: Vec<bool>,
+    graphs: Vec<Graph<'m>>,
+    functions: HashSet<FunctionId>,
+    pending: Vec<Node<'m>>,
+}
+
+impl<'m> Needs<'m> {
+    fn of(model: &'m Model) -> Self {
+        let mut needs = Self {
+            values: vec![false; model.value_id_count()],
+            nodes: vec![false; model.node_id_count()],
+            graphs: Vec::new(),
+            functions: HashSet::new(),
+            pending: Vec::new(),
+        };
+        needs.graph(model.main_graph());
+        while let Some(node) = needs.pending.pop() {
+            if std::mem::replace(&mut needs.nodes[node.id().index()], true) {
+                continue;
+            }
+            node.inputs().for_each(|port| needs.value(port.value()));
+            let called = node
+                .function()
+                .filter(|function| needs.functions.insert(function.id()));
+            for graph in node
+                .subgraphs()
+                .chain(called.map(|function| function.body()))
+            {
+                needs.graph(graph);
+            }
+        }
+        needs
+    }
+
+    fn graph(&mut self, graph: Graph<'m>) {
+        self.graphs.push(graph);
+        graph.outputs().for_each(|output| self.value(output));
+        // A node that returns nothing can only be there for its effect.
+        self.pending
+            .extend(graph.nodes().filter(|node| node.output_ids().is_empty()));
+    }
+
+    fn value(&mut self, value: Value<'m>) {
+        self.values[value.id().index()] = true;
+        self.pending.extend(value.producer().map(|(node, _)| node));
+    }
+}
+
+/// Inputs stay, and so do their defaults. The weights in `kept` stay too.
+pub fn plan(model: &Model, kept: &HashSet<ValueId>) -> Pruning {
+    let needs = Needs::of(model);
+    let mut pruning = Pruning {
+        plan: Plan::default(),
+        nodes: 0,
+        weights: 0,
+    };
+    for &graph in &needs.graphs {
+        for node in graph.nodes().filter(|node| !needs.nodes[node.id().index()]) {
+            pruning.plan.remove_node(node);
+            pruning.nodes += 1;
+        }
+        let inputs: HashSet<_> = graph.formal_inputs().map(Value::id).collect();
+        let lists_weights = graph.is_main() && model.lists_weights_as_inputs();
+        for weight in graph.initializers().map(Value::id) {
+            let is_default = inputs.contains(&weight) && !lists_weights;
+            if !needs.values[weight.index()] && !is_default && !kept.contains(&weight) {
+                pruning.plan.contents(graph).weights.remove(&weight);
+                pruning
+                    .plan
+                    .contents(graph)
+                    .ports
+                    .dropped_inputs
+                    .insert(weight);
+                pruning.weights += 1;
+            }
+        }
+    }
+    if needs.functions.len() < model.functions().len() {
+        let domains = model
+            .opsets()
+            .map(|(domain, _)| domain.to_owned())
+            .collect();
+        pruning.plan.keep_only(Dependencies {
+            functions: needs.functions,
+            domains,
+        });
+    }
+    pruning.plan.keep_declarations();
+    pruning
+}

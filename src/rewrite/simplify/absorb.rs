@@ -1,0 +1,279 @@
+//! Folds BatchNormalization, and other scaling by channel, into the layer before it.
+
+use std::ops::ControlFlow;
+
+use super::compute::{self, Array};
+use super::known::{Known, is_read_once, result};
+use super::round::{Round, Step};
+use crate::base::error::Result;
+use crate::ir::{Attributes, DType, Node, Tensor, Value};
+use crate::ops::Standard::{Add, BatchNormalization, Conv, ConvTranspose, Div, Gemm, Mul, Sub};
+use crate::rewrite::plan::{NewWeight, WeightData, Wire};
+
+/// A node whose result is linear in its weight, plus a bias for each channel.
+struct Layer<'m> {
+    node: Node<'m>,
+    weight: Value<'m>,
+    tensor: Tensor<'m>,
+    dtype: DType,
+    /// The weight's axis of output channels.
+    axis: usize,
+    channels: usize,
+}
+
+/// `scale * x + shift`, by channel.
+struct Scaling {
+    scales: Vec<f64>,
+    shifts: Vec<f64>,
+}
+
+impl Scaling {
+    fn then(&self, next: &Self) -> Self {
+        let shift = |at: usize| self.shifts[at] * next.scales[at] + next.shifts[at];
+        Self {
+            scales: self
+                .scales
+                .iter()
+                .zip(&next.scales)
+                .map(|(a, b)| a * b)
+                .collect(),
+            shifts: (0..self.shifts.len()).map(shift).collect(),
+        }
+    }
+
+    fn changes_weight(&self) -> bool {
+        self.scales.iter().any(|&scale| scale != 1.0)
+    }
+}
+
+pub fn scaling(round: &mut Round<'_, '_>) -> Result<()> {
+    let known = round.known;
+    for layer in known.nodes().filter_map(|node| Layer::of(known, node)) {
+        let (Some(mut total), Some(mut last)) = (layer.bias(known), result(layer.node)) else {
+            continue;
+        };
+        let mut absorbed = Vec::new();
+        while let Some((reader, scaling)) = layer.scaling_of(known, last)
+            && let Some(next) = result(reader)
+        {
+            let joined = total.then(&scaling);
+            let is_finite = joined
+                .scales
+                .iter()
+                .chain(&joined.shifts)
+                .all(|&number| layer.dtype.round(number).is_finite());
+            if !is_finite || joined.changes_weight() && !is_read_once(layer.weight) {
+                break;
+            }
+            (total, last) = (joined, next);
+            absorbed.push(reader);
+        }
+        // A weight that cannot be read stays as it is.
+        let is_readable =
+            || layer.tensor.open_external().is_ok() && layer.tensor.elements(0..1).is_ok();
+        if !absorbed.is_empty() && is_readable() {
+            layer.take(round, &total, last)?;
+            for node in absorbed {
+                round.wiring.plan.remove_node(node);
+                round.note(Step::Absorbed);
+            }
+        }
+    }
+    Ok(())
+}
+
+impl<'m> Layer<'m> {
+    fn of(known: &Known<'m>, node: Node<'m>) -> Option<Self> {
+        let axis = match node.standard().filter(|_| node.opset() >= Some(7))? {
+            Conv => 0,
+            ConvTranspose if node.int_or("group", 1) == 1 => 1,
+            Gemm => usize::from(!node.flag("transB")),
+            _ => return None,
+        };
+        let weight = node.given(1)?;
+        let tensor = known
+            .constant(weight)
+            .filter(|tensor| tensor.dims().len() >= 2 && tensor.element_count() > Some(0))?;
+        // Sixteen bits would round the new weights too coarsely.
+        let dtype = tensor
+            .dtype()
+            .filter(|dtype| matches!(dtype, DType::Float32 | DType::Float64))?;
+        let channels = usize::try_from(tensor.dims()[axis])
+            .ok()
+            .filter(|&channels| channels <= 1 << 20)?;
+        Some(Self {
+            node,
+            weight,
+            tensor,
+            dtype,
+            axis,
+            channels,
+        })
+    }
+
+    /// A constant that broadcasts along the channels of the result, and along nothing else.
+    fn by_channel(&self, known: &Known<'m>, value: Value<'m>) -> Option<Vec<f64>> {
+        let dims = known.constant(value)?.dims();
+        let missing = self.tensor.dims().len().checked_sub(dims.len())?;
+        let fits = |(axis, &size): (usize, &i64)| {
+            size == 1 || axis + missing == 1 && size == self.channels as i64
+        };
+        dims.iter().enumerate().all(fits).then_some(())?;
+        Some(
+            known
+                .numbers(value)?
+                .into_iter()
+                .cycle()
+                .take(self.channels)
+                .collect(),
+        )
+    }
+
+    fn vector(&self, known: &Known<'m>, value: Value<'m>) -> Option<Vec<f64>> {
+        known
+            .numbers(value)
+            .filter(|numbers| numbers.len() == self.channels)
+    }
+
+    fn bias(&self, known: &Known<'m>) -> Option<Scaling> {
+        let shifts = match self.node.given(2) {
+            None => vec![0.0; self.channels],
+            Some(bias) if self.node.standard() == Some(Gemm) => {
+                let beta = self.node.float("beta").unwrap_or(1.0);
+                self.by_channel(known, bias)?
+                    .into_iter()
+                    .map(|shift| beta * shift)
+                    .collect()
+            }
+            Some(bias) => self.vector(known, bias)?,
+        };
+        Some(Scaling {
+            scales: vec![1.0; self.channels],
+            shifts,
+        })
+    }
+
+    /// The only reader of `value`, if all that it does is scale.
+    fn scaling_of(&self, known: &Known<'m>, value: Value<'m>) -> Option<(Node<'m>, Scaling)> {
+        let (reader, slot) = value
+            .consumers()
+            .next()
+            .filter(|(reader, _)| is_read_once(value) && reader.graph() == self.node.graph())?;
+        let other = || self.by_channel(known, reader.given(1_usize.checked_sub(slot)?)?);
+        let ones = || vec![1.0; self.channels];
+        let zeros = || vec![0.0; self.channels];
+        let (scales, shifts) = match (reader.standard()?, slot) {
+            (Add, _) => (ones(), other()?),
+            (Mul, _) => (other()?, zeros()),
+            (Sub, 0) => (ones(), other()?.into_iter().map(|shift| -shift).collect()),
+            (Div, 0) => (other()?.into_iter().map(f64::recip).collect(), zeros()),
+            (BatchNormalization, 0)
+                if !reader.flag("training_mode") && reader.int_or("spatial", 1) == 1 =>
+            {
+                let [gains, biases, means, variances] =
+                    [1, 2, 3, 4].map(|slot| self.vector(known, reader.given(slot)?));
+                let epsilon = reader.float("epsilon").unwrap_or(1e-5);
+                let scales: Vec<_> = gains?
+                    .iter()
+                    .zip(variances?)
+                    .map(|(gain, variance)| gain / (variance + epsilon).sqrt())
+                    .collect();
+                let shifts = biases?
+                    .iter()
+                    .zip(means?)
+                    .zip(&scales)
+                    .map(|((bias, mean), scale)| bias - mean * scale)
+                    .collect();
+                (scales, shifts)
+            }
+            _ => return None,
+        };
+        Some((reader, Scaling { scales, shifts }))
+    }
+
+    /// Makes the layer return `last`, which is its old result with this scaling in place of its bias.
+    fn take(&self, round: &mut Round<'m, '_>, scaling: &Scaling, last: Value<'m>) -> Result<()> {
+        if scaling.changes_weight() {
+            let bytes = round.spill.keep(self.tensor.byte_count(), |out| {
+                self.write_scaled(&scaling.scales, out)
+            })?;
+            self.overwrite(
+                round,
+                self.weight,
+                WeightData::raw(self.dtype, self.tensor.dims(), bytes),
+            );
+        }
+        let old_bias = self.node.given(2);
+        if old_bias.is_some() || scaling.shifts.iter().any(|&shift| shift != 0.0) {
+            let shifts = Array::floats(
+                self.dtype,
+                vec![self.channels],
+                scaling.shifts.iter().copied(),
+            );
+            let data = compute::encode(&shifts, round.spill)?;
+            let is_own = |bias: &Value<'_>| {
+                is_read_once(*bias)
+                    && bias
+                        .tensor()
+                        .is_some_and(|old| old.dims() == [self.channels as i64])
+            };
+            match old_bias.filter(is_own) {
+                Some(bias) => self.overwrite(round, bias, data),
+                None => {
+                    let stem = format!("{}.bias", self.weight.name().trim_end_matches(".weight"));
+                    let bias = round.wiring.add_weight(self.node.graph(), &stem, data);
+                    round.wiring.plan.set_input(self.node, 2, bias);
+                }
+            }
+            round
+                .wiring
+                .plan
+                .change(self.node)
+                .attributes
+                .insert("beta".into(), None);
+        }
+        round.wiring.reveal(last);
+        round
+            .wiring
+            .plan
+            .set_output(self.node, 0, Wire::Old(last.id()));
+        Ok(())
+    }
+
+    fn overwrite(&self, round: &mut Round<'m, '_>, weight: Value<'m>, data: WeightData) {
+        round.wiring.detach(weight);
+        let plan = &mut round.wiring.plan;
+        plan.contents(weight.graph()).weights.remove(&weight.id());
+        plan.add_weight(
+            weight.graph(),
+            NewWeight {
+                value: Wire::Old(weight.id()),
+                data,
+            },
+        );
+    }
+
+    fn write_scaled(&self, scales: &[f64], out: &mut dyn std::io::Write) -> Result<()> {
+        let behind = self.tensor.dims()[self.axis + 1..].iter().product::<i64>() as usize;
+        let mut factors = scales
+            .iter()
+            .cycle()
+            .flat_map(|&scale| std::iter::repeat_n(scale, behind));
+        let mut numbers = Vec::new();
+        let mut written = Ok(());
+        self.tensor.read(0..u64::MAX, &mut |chunk| {
+            chunk.numbers_into(&mut numbers);
+            numbers
+                .iter_mut()
+                .zip(&mut factors)
+                .for_each(|(number, factor)| *number *= factor);
+            written = compute::write_floats(self.dtype, &numbers, out);
+            if written.is_ok() {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        })?;
+        written
+    }
+}

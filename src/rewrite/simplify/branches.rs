@@ -1,0 +1,120 @@
+//! Puts the branch that always runs in the place of its If.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::known::Known;
+use super::round::{Round, Step};
+use crate::base::error::Result;
+use crate::ir::{AttributeValue, Graph, GraphId, Node, NodeId};
+use crate::ops::Trait;
+use crate::rewrite::plan::Position;
+
+fn taken<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Graph<'m>> {
+    let condition = node
+        .given(0)
+        .filter(|_| node.is(Trait::Branches) && node.function().is_none())?;
+    let inferred = || known.elements(condition)?.first()?.dim().constant();
+    let holds = known
+        .integers(condition)
+        .and_then(|list| list.first().copied())
+        .or_else(inferred)?
+        != 0;
+    let AttributeValue::Graph(branch) = node
+        .attribute(if holds { "then_branch" } else { "else_branch" })?
+        .value()
+    else {
+        return None;
+    };
+    let branch = node.model.graph(branch);
+    (branch.formal_inputs().len() == 0 && branch.outputs().len() == node.outputs().len())
+        .then_some(branch)
+}
+
+/// How often each name is given.
+fn counts<'m>(names: impl Iterator<Item = &'m str>) -> HashMap<&'m str, usize> {
+    let mut counts = HashMap::new();
+    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    counts
+}
+
+pub fn inline(round: &mut Round<'_, '_>) -> Result<()> {
+    let known = round.known;
+    let mut branches = HashMap::<NodeId, Graph<'_>>::new();
+    let mut dropped = HashSet::<GraphId>::new();
+    for node in known.nodes() {
+        let is_inside_one = || {
+            node.graph()
+                .scopes()
+                .filter_map(Graph::owner)
+                .any(|owner| branches.contains_key(&owner.id()))
+        };
+        if let Some(branch) = taken(known, node).filter(|_| !is_inside_one()) {
+            branches.insert(node.id(), branch);
+            dropped.extend(
+                node.subgraphs()
+                    .filter(|&other| other != branch)
+                    .map(Graph::id),
+            );
+        }
+    }
+    if branches.is_empty() {
+        return Ok(());
+    }
+    let kept = || {
+        known
+            .model
+            .graphs()
+            .filter(|graph| !dropped.contains(&graph.id()))
+    };
+    let value_names = counts(kept().flat_map(Graph::defined).map(|value| value.name()));
+    let node_names = counts(kept().flat_map(Graph::nodes).map(Node::name));
+
+    for graph in kept().filter(|graph| graph.nodes().any(|node| branches.contains_key(&node.id())))
+    {
+        let mut nodes = Vec::new();
+        for node in graph.nodes() {
+            if let Some(&branch) = branches.get(&node.id()) {
+                nodes.extend(branch.nodes().map(Node::id));
+                for value in branch
+                    .defined()
+                    .filter(|value| value_names[value.name()] > 1)
+                {
+                    let name = round.wiring.free_name(value.name());
+                    round.wiring.plan.rename(value.id(), name);
+                }
+                for inner in branch
+                    .nodes()
+                    .filter(|inner| !inner.name().is_empty() && node_names[inner.name()] > 1)
+                {
+                    round.wiring.plan.change(inner).name =
+                        Some(round.wiring.free_name(inner.name()));
+                }
+                dissolve(round, node, branch);
+            }
+            nodes.push(node.id());
+        }
+        round.wiring.plan.contents(graph).nodes = nodes;
+    }
+    Ok(())
+}
+
+fn dissolve(round: &mut Round<'_, '_>, node: Node<'_>, branch: Graph<'_>) {
+    let weights = branch.initializers().map(|weight| weight.id());
+    round
+        .wiring
+        .plan
+        .contents(node.graph())
+        .weights
+        .extend(weights);
+    round.wiring.plan.remove_node(node);
+    for (inner, outer) in branch
+        .outputs()
+        .zip(node.outputs())
+        .filter(|(_, outer)| !outer.value().is_skipped())
+    {
+        round
+            .wiring
+            .pass_on(inner, outer.value(), Position::Before(node.id()), "");
+    }
+    round.note(Step::Branch);
+}

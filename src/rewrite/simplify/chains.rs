@@ -1,0 +1,227 @@
+//! Makes one node do the work of itself and the one before it.
+
+use super::known::{is_read_once, made_by, result};
+use super::round::{Round, Step};
+use super::splits::Cut;
+use super::views;
+use crate::base::error::Result;
+use crate::base::index;
+use crate::ir::{Attributes, DType, Node, Value};
+use crate::ops::Standard::{self, *};
+use crate::rewrite::plan::{Wire, int_attribute};
+
+pub fn join(round: &mut Round<'_, '_>) -> Result<()> {
+    let mut sources = views::Sources::new();
+    for node in round.known.nodes() {
+        let joined = match node.standard() {
+            Some(Cast) => casts(round, node),
+            Some(CastLike) => cast_to_known_type(round, node),
+            Some(Concat) => concats(round, node),
+            Some(Conv) => padded_conv(round, node),
+            Some(Mul) => reciprocal(round, node),
+            Some(Slice) => slices(round, node),
+            Some(Transpose) => transposes(round, node),
+            Some(Where) => negated_choice(round, node),
+            _ => None,
+        };
+        match joined {
+            Some(()) => round.note(Step::Chain),
+            None if node.standard() == Some(Expand) => _ = views::fix_expansion(round, node),
+            None => _ = views::shorten(round, node, &mut sources),
+        }
+    }
+    Ok(())
+}
+
+fn wire(value: Value<'_>) -> Wire {
+    Wire::Old(value.id())
+}
+
+/// The node that makes the input in `slot`, if it is this operator and only `node` reads it.
+fn feeder(node: Node<'_>, slot: usize, operator: Standard) -> Option<Node<'_>> {
+    let input = node
+        .given(slot)
+        .filter(|&input| is_read_once(input) && input.graph() == node.graph())?;
+    made_by(input, operator)
+}
+
+fn read_instead(round: &mut Round<'_, '_>, node: Node<'_>, slot: usize, value: Value<'_>) {
+    let mut inputs = round.wiring.plan.inputs(node);
+    inputs[slot] = wire(value);
+    round.wiring.set_inputs(node, inputs);
+}
+
+fn transposes(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+    let first = made_by(node.given(0)?, Transpose)?;
+    let inner = first.ints("perm")?;
+    let outer = index::permutation(node.ints("perm")?, inner.len())?;
+    let order: Vec<_> = outer.into_iter().map(|axis| inner[axis]).collect();
+    read_instead(round, node, 0, first.given(0)?);
+    round.set_ints(node, "perm", &order);
+    Some(())
+}
+
+/// Whether every value of `narrow` is one of `wide`.
+fn holds(wide: DType, narrow: DType) -> bool {
+    let is_plain = |dtype: DType| {
+        dtype.is_integral() && dtype.bits() >= 8 || dtype.is_float() && dtype.bits() >= 16
+    };
+    match narrow {
+        _ if !is_plain(wide) || !is_plain(narrow) || wide == DType::Bool => false,
+        DType::Bool => true,
+        _ if narrow.is_float() => wide.is_float() && wide.bits() > narrow.bits(),
+        _ if wide.is_float() => wide.bits() > narrow.bits() && wide.bits() >= 32,
+        _ => {
+            wide.bits() > narrow.bits() && (wide.is_signed_integer() || !narrow.is_signed_integer())
+        }
+    }
+}
+
+fn casts(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+    let first = made_by(node.given(0)?, Cast)?;
+    let source = first.given(0)?;
+    let from = round.known.dtype(source)?;
+    let between = first.dtype_attribute("to")?;
+    let to = node
+        .dtype_attribute("to")
+        .filter(|&to| to != DType::String && to.bits() >= 8)?;
+    // An integer that does not fit wraps, and a float does not.
+    let converts_alike = from == DType::Bool || from == to || from.is_float() == between.is_float();
+    let is_plain = to.is_integral() || to.bits() >= 16;
+    (holds(between, from) && converts_alike && is_plain)
+        .then(|| read_instead(round, node, 0, source))
+}
+
+fn cast_to_known_type(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+    let to = round
+        .known
+        .dtype(node.given(1)?)
+        .filter(|_| node.attributes().len() == 0)?;
+    round.turn(node, Cast, vec![wire(node.given(0)?)]);
+    let attribute = int_attribute("to", to.onnx_code().into());
+    round
+        .wiring
+        .plan
+        .change(node)
+        .attributes
+        .insert("to".into(), Some(attribute));
+    Some(())
+}
+
+/// Takes in the parts of an inner Concat, and leaves out the parts that are empty.
+fn concats(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+    let known = round.known;
+    let rank = known.shape(result(node)?)?.len();
+    let axis_of = |node: Node<'_>| index::wrapped(node.int("axis")?, rank);
+    let axis = axis_of(node)?;
+    let inner = |value: Value<'_>| {
+        made_by(value, Concat).is_some_and(|inner| {
+            is_read_once(value) && inner.graph() == node.graph() && axis_of(inner) == Some(axis)
+        })
+    };
+    // The outermost takes in the whole nest at once.
+    let output = result(node)?;
+    let is_inner = output.consumers().any(|(reader, _)| {
+        reader.standard() == Some(Concat)
+            && reader.graph() == node.graph()
+            && axis_of(reader) == Some(axis)
+    });
+    (!is_inner || !is_read_once(output)).then_some(())?;
+    let inputs = |node: Node<'_>| node.input_ids().iter().rev().copied().collect::<Vec<_>>();
+    let mut pending = inputs(node);
+    let mut parts = Vec::new();
+    while let Some(value) = pending.pop().map(|id| node.model.value(id)) {
+        match value.producer().filter(|_| inner(value)) {
+            Some((producer, _)) => pending.extend(inputs(producer)),
+            None if known
+                .shape(value)
+                .and_then(|shape| shape.get(axis))
+                .is_some_and(|&size| size == 0) => {}
+            None => parts.push(wire(value)),
+        }
+    }
+    (!parts.is_empty() && parts != round.wiring.plan.inputs(node))
+        .then(|| round.wiring.set_inputs(node, parts))
+}
+
+fn slices(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+    let first = feeder(node, 0, Slice).filter(|_| node.opset() >= Some(10))?;
+    let cuts = [Cut::all(round.known, first)?, Cut::all(round.known, node)?].concat();
+    (0..cuts.len())
+        .all(|at| cuts[..at].iter().all(|other| other.axis != cuts[at].axis))
+        .then_some(())?;
+    let mut list = |role, item: fn(&Cut) -> i64| {
+        round.list(node, role, &cuts.iter().map(item).collect::<Vec<_>>())
+    };
+    let inputs = vec![
+        wire(first.given(0)?),
+        list("starts", |cut| cut.start),
+        list("ends", |cut| cut.end),
+        list("axes", |cut| cut.axis as i64),
+        list("steps", |cut| cut.step),
+    ];
+    round.wiring.set_inputs(node, inputs);
+    Some(())
+}
+
+/// `x * (1 / y)` is `x / y`.
+fn reciprocal(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+    let known = round.known;
+    let divisor = |slot| {
+        let of_division = || {
+            let division = feeder(node, slot, Div)?;
+            let divisor = division.given(1)?;
+            (known.filling(division.given(0)?)? == 1.0
+                && known.have_one_shape(divisor, result(division)?))
+            .then_some(divisor)
+        };
+        let divisor = feeder(node, slot, Reciprocal)
+            .and_then(|inverse| inverse.given(0))
+            .or_else(of_division)?;
+        (known.dtype(divisor)?.is_float() && node.opset() >= Some(7))
+            .then_some(vec![wire(node.given(1 - slot)?), wire(divisor)])
+    };
+    let inputs = divisor(1).or_else(|| divisor(0))?;
+    round.turn(node, Div, inputs);
+    Some(())
+}
+
+fn negated_choice(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+    let condition = feeder(node, 0, Not)?.given(0)?;
+    round.wiring.set_inputs(
+        node,
+        [condition, node.given(2)?, node.given(1)?].map(wire).into(),
+    );
+    Some(())
+}
+
+/// Zeros around the image are a convolution's own padding.
+fn padded_conv(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+    let known = round.known;
+    let pad = feeder(node, 0, Pad).filter(|pad| pad.given(3).is_none())?;
+    let filler = pad
+        .given(2)
+        .map_or(Some(pad.float("value").unwrap_or(0.0)), |value| {
+            known.filling(value)
+        })?;
+    let is_plain = filler == 0.0
+        && pad.text("mode").is_none_or(|mode| mode == "constant")
+        && node.text("auto_pad").is_none_or(|mode| mode == "NOTSET");
+    let added = known
+        .list(pad, "pads", 1)
+        .filter(|added| is_plain && added.iter().all(|&amount| amount >= 0))?;
+    let ([0, 0, before @ ..], [0, 0, after @ ..]) = added.split_at(added.len() / 2) else {
+        return None;
+    };
+    let mut pads = [before, after].concat();
+    let own = node
+        .ints("pads")
+        .map_or(vec![0; pads.len()], <[i64]>::to_vec);
+    (own.len() == pads.len()).then_some(())?;
+    for (amount, own) in pads.iter_mut().zip(own) {
+        *amount = amount.checked_add(own)?;
+    }
+    read_instead(round, node, 0, pad.given(0)?);
+    round.set_ints(node, "pads", &pads);
+    Some(())
+}

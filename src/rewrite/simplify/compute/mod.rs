@@ -1,0 +1,223 @@
+//! Runs one node on constants, with the kernels of predictions and a few more.
+
+mod kernels;
+
+use std::ops::ControlFlow;
+
+use hashbrown::HashMap;
+
+use super::known::Known;
+use crate::base::error::Result;
+use crate::base::index;
+use crate::base::source::Spill;
+use crate::ir::{DType, Node, Tensor, Value, ValueId};
+use crate::ops::{Family, STANDARD};
+use crate::rewrite::plan::WeightData;
+use crate::shape::Scalar;
+pub use crate::trees::pipeline::Array;
+use crate::trees::pipeline::{Data, Grouping, Operands, Prepared};
+
+/// Of an input or a result. Each element takes about 30 bytes while it is worked on.
+const MAX_ELEMENTS: usize = 1 << 22;
+/// Of multiplications in one product.
+const MAX_WORK: usize = 1 << 26;
+/// A longer sum of floats depends too much on the order in which it is added up.
+const MAX_SUMMED: usize = 1 << 14;
+/// Most kernels compute with doubles, which hold every integer below this.
+const MAX_EXACT: u64 = 1 << 53;
+
+fn is_supported(dtype: DType) -> bool {
+    match dtype {
+        DType::UInt64 => false,
+        _ if dtype.is_integral() => dtype.bits() >= 8,
+        _ => dtype.is_float() && dtype.bits() >= 16,
+    }
+}
+
+/// The sizes of a value that can be held in memory.
+fn sizes(known: &Known<'_>, value: Value<'_>) -> Option<Vec<usize>> {
+    known.dtype(value).filter(|&dtype| is_supported(dtype))?;
+    let sizes = known
+        .shape(value)?
+        .iter()
+        .map(|size| usize::try_from(size.constant()?).ok());
+    let sizes: Vec<_> = sizes.collect::<Option<_>>()?;
+    let bulk = sizes
+        .iter()
+        .try_fold(1_usize, |bulk, &size| bulk.checked_mul(size.max(1)))?;
+    (bulk <= MAX_ELEMENTS).then_some(sizes)
+}
+
+pub fn bytes(known: &Known<'_>, value: Value<'_>) -> Option<i64> {
+    Some(index::count(&sizes(known, value)?) as i64 * i64::from(known.dtype(value)?.bits() / 8))
+}
+
+pub fn is_inferred(known: &Known<'_>, value: Value<'_>) -> bool {
+    let is_number = |element: &Scalar| element.number().is_some();
+    known
+        .elements(value)
+        .is_some_and(|elements| elements.iter().all(is_number))
+        && inferred(known, value).is_some()
+}
+
+pub fn inferred(known: &Known<'_>, value: Value<'_>) -> Option<Array> {
+    let elements = known.elements(value)?;
+    let dtype = known.dtype(value)?;
+    let shape = sizes(known, value).filter(|shape| index::count(shape) == elements.len())?;
+    Some(match dtype.is_integral() {
+        true => Array::ints(
+            dtype,
+            shape,
+            elements
+                .iter()
+                .map(|element| element.dim().constant())
+                .collect::<Option<Vec<_>>>()?,
+        ),
+        false => Array::floats(
+            dtype,
+            shape,
+            elements
+                .iter()
+                .map(|element| element.number())
+                .collect::<Option<Vec<_>>>()?,
+        ),
+    })
+}
+
+/// Whether the node is one to compute, going by its operator, types and sizes.
+pub fn is_possible(known: &Known<'_>, node: Node<'_>) -> bool {
+    let counts = |values: &mut dyn Iterator<Item = Value<'_>>| {
+        values
+            .map(|value| Some(index::count(&sizes(known, value)?)))
+            .collect::<Option<Vec<_>>>()
+    };
+    // Before opset 7, `broadcast` lined operands up in another way.
+    if node.domain() != STANDARD || kernels::find(node).is_none() || node.has_attribute("broadcast")
+    {
+        return false;
+    }
+    let (Some(inputs), Some(outputs)) = (counts(&mut node.reads()), counts(&mut node.writes()))
+    else {
+        return false;
+    };
+    let (Some(&input), Some(&output), Some(first)) =
+        (inputs.first(), outputs.first(), node.given(0))
+    else {
+        return false;
+    };
+    let summed = match node.op().family {
+        Family::Layer => sizes(known, first)
+            .and_then(|shape| shape.last().copied())
+            .unwrap_or(1),
+        Family::Summary => input / output.max(1),
+        _ => 1,
+    };
+    let is_half = known
+        .dtype(first)
+        .is_some_and(|dtype| dtype.is_float() && dtype.bits() < 32);
+    summed * output <= MAX_WORK && summed <= if is_half { 1 } else { MAX_SUMMED }
+}
+
+fn read(tensor: Tensor<'_>) -> Option<Array> {
+    let dtype = tensor.dtype()?;
+    let shape: Vec<_> = tensor.dims().iter().map(|&size| size as usize).collect();
+    let mut floats = Vec::new();
+    let mut ints = Vec::new();
+    let mut numbers = Vec::new();
+    let read = tensor.read(0..u64::MAX, &mut |chunk| {
+        if dtype.is_integral() {
+            chunk.for_each(|element| ints.extend(element.to_i64()));
+        } else {
+            chunk.numbers_into(&mut numbers);
+            floats.extend_from_slice(&numbers);
+        }
+        ControlFlow::Continue(())
+    });
+    let data = if dtype.is_integral() {
+        Data::Int(ints)
+    } else {
+        Data::Float(floats)
+    };
+    read.ok().map(|()| Array {
+        dtype,
+        shape,
+        data,
+        grouping: Grouping::Plain,
+    })
+}
+
+/// `None` unless the results are just what inference expects. `live` has the computed inputs.
+pub fn run(
+    known: &Known<'_>,
+    node: Node<'_>,
+    live: &HashMap<ValueId, Array>,
+) -> Option<Vec<Array>> {
+    let mut weights = HashMap::new();
+    for value in node.reads().filter(|value| !live.contains_key(&value.id())) {
+        weights.insert(value.id(), read(known.constant(value)?)?);
+    }
+    let inputs: Vec<_> = node
+        .input_ids()
+        .iter()
+        .map(|id| live.get(id).or(weights.get(id)))
+        .collect();
+    let operands = Operands {
+        node,
+        inputs,
+        ensemble: None,
+        prepared: &Prepared::default(),
+    };
+    let results = kernels::find(node)?(&operands).ok()?;
+
+    let is_exact = |array: &Array| {
+        array.integers().map_or(true, |all| {
+            all.iter().all(|item| item.unsigned_abs() < MAX_EXACT)
+        })
+    };
+    let all = operands.inputs.iter().flatten().copied().chain(&results);
+    (node.op().family == Family::Movement || all.into_iter().all(is_exact)).then_some(())?;
+    let mut results = results.into_iter();
+    let mut kept = Vec::new();
+    for value in node.outputs().map(|port| port.value()) {
+        let array = results.next()?;
+        if !value.is_skipped() {
+            (Some(array.dtype) == known.dtype(value)
+                && Some(&array.shape) == sizes(known, value).as_ref())
+            .then_some(())?;
+            kept.push(array);
+        }
+    }
+    Some(kept)
+}
+
+pub fn write_floats(dtype: DType, numbers: &[f64], out: &mut dyn std::io::Write) -> Result<()> {
+    let mut bytes = Vec::new();
+    for chunk in numbers.chunks(1 << 14) {
+        let numbers = chunk.iter().copied();
+        bytes.clear();
+        match dtype {
+            DType::Float64 => bytes.extend(numbers.flat_map(f64::to_le_bytes)),
+            DType::Float16 => {
+                bytes.extend(numbers.flat_map(|number| half::f16::from_f64(number).to_le_bytes()))
+            }
+            DType::BFloat16 => {
+                bytes.extend(numbers.flat_map(|number| half::bf16::from_f64(number).to_le_bytes()))
+            }
+            _ => bytes.extend(numbers.flat_map(|number| (number as f32).to_le_bytes())),
+        }
+        out.write_all(&bytes)?;
+    }
+    Ok(())
+}
+
+pub fn encode(array: &Array, spill: &mut Spill) -> Result<WeightData> {
+    let width = array.dtype.bits() as usize / 8;
+    let bytes = spill.keep((array.len() * width) as u64, |out| match &array.data {
+        Data::Int(all) => Ok(all
+            .iter()
+            .try_for_each(|item| out.write_all(&item.to_le_bytes()[..width]))?),
+        _ => write_floats(array.dtype, &array.numbers()?, out),
+    })?;
+    let dims: Vec<_> = array.shape.iter().map(|&size| size as i64).collect();
+    Ok(WeightData::raw(array.dtype, &dims, bytes))
+}

@@ -1,0 +1,293 @@
+//! Computes ahead of time what follows from constants and fixed sizes, as far as the file can bear.
+//!
+//! Sizes are known before anything is computed. Nodes that hang together are judged together, since
+//! only what leaves such a cluster is stored, and the weights that only it reads are freed.
+
+use std::collections::{BTreeMap, BinaryHeap};
+
+use hashbrown::{HashMap, HashSet};
+use petgraph::unionfind::UnionFind;
+
+use super::compute::{self, Array};
+use super::known::Known;
+use super::round::{Round, Step};
+use crate::base::error::Result;
+use crate::ir::{Node, NodeId, Value, ValueId};
+use crate::rewrite::plan::{NewWeight, WeightData, Wire};
+
+/// A smaller weight is shared by many nodes, and does not tie them together.
+const MIN_CREDITED_BYTES: i64 = 64;
+/// After a node has refused its inputs, the rest is tried again without it.
+const MAX_ATTEMPTS: usize = 8;
+
+/// Stands for the size of a value whose input is no longer folded.
+const MUST_STAY: i64 = i64::MAX;
+
+struct Folding<'m> {
+    known: &'m Known<'m>,
+    /// By node.
+    is_folded: Vec<bool>,
+    /// By value: how many outputs, and inputs of nodes that stay, take it.
+    takers: Vec<u32>,
+}
+
+struct Cluster<'m> {
+    /// In execution order.
+    nodes: Vec<Node<'m>>,
+    growth: i64,
+}
+
+pub fn constants(round: &mut Round<'_, '_>) -> Result<()> {
+    let mut refused = HashSet::new();
+    for attempt in 1..=MAX_ATTEMPTS {
+        let mut folding = Folding::new(round.known, &refused);
+        let mut clusters = folding.clusters();
+        clusters.sort_by_key(|cluster| cluster.growth);
+        let mut room = match clusters.last() {
+            Some(largest) if largest.growth > 0 => round.budget.room(round.known.model)?,
+            _ => 0,
+        };
+        let mut done = Vec::new();
+        let refused_before = refused.len();
+        for mut cluster in clusters {
+            folding.trim(&mut cluster, room);
+            match folding.evaluate(&cluster, round)? {
+                Ok(weights) => {
+                    room -= cluster.growth.max(0);
+                    done.push((cluster, weights));
+                }
+                Err(nodes) => refused.extend(nodes),
+            }
+        }
+        if refused.len() == refused_before || attempt == MAX_ATTEMPTS {
+            done.into_iter()
+                .for_each(|(cluster, weights)| store(round, &cluster, weights));
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn store(round: &mut Round<'_, '_>, cluster: &Cluster<'_>, weights: Vec<(ValueId, WeightData)>) {
+    if !weights.is_empty() {
+        cluster.nodes.iter().for_each(|_| round.note(Step::Folded));
+        round.budget.spend(cluster.growth);
+    }
+    for (id, data) in weights {
+        let value = round.known.model.value(id);
+        round.wiring.detach(value);
+        round.wiring.plan.add_weight(
+            value.graph(),
+            NewWeight {
+                value: Wire::Old(id),
+                data,
+            },
+        );
+    }
+}
+
+impl<'m> Folding<'m> {
+    fn new(known: &'m Known<'m>, refused: &HashSet<NodeId>) -> Self {
+        let model = known.model;
+        let mut folding = Self {
+            known,
+            is_folded: vec![false; model.node_id_count()],
+            takers: vec![0; model.value_id_count()],
+        };
+        for node in known.nodes() {
+            let inputs = || {
+                node.inputs()
+                    .map(|port| port.value())
+                    .filter(|value| !value.is_skipped())
+            };
+            let is_constant = |value| folding.is_result(value) || known.constant(value).is_some();
+            let is_folded = folding.is_inferred(node)
+                || !refused.contains(&node.id())
+                    && inputs().all(is_constant)
+                    && compute::is_possible(known, node);
+            folding.is_folded[node.id().index()] = is_folded;
+            for value in inputs().filter(|_| !is_folded) {
+                folding.takers[value.id().index()] += 1;
+            }
+        }
+        for output in model.graphs().flat_map(|graph| graph.outputs()) {
+            folding.takers[output.id().index()] += 1;
+        }
+        folding
+    }
+
+    /// Inference knows its results, whatever its inputs are.
+    fn is_inferred(&self, node: Node<'_>) -> bool {
+        node.writes().next().is_some()
+            && node
+                .writes()
+                .all(|value| compute::is_inferred(self.known, value))
+    }
+
+    fn is_result(&self, value: Value<'_>) -> bool {
+        value
+            .producer()
+            .is_some_and(|(node, _)| self.is_folded[node.id().index()])
+    }
+
+    /// What the file gains if this input of a folded node has to be there.
+    fn bytes(&self, value: Value<'_>) -> i64 {
+        match self.known.constant(value) {
+            Some(weight) => Some(weight.byte_count().min(1 << 40) as i64)
+                .filter(|&bytes| bytes >= MIN_CREDITED_BYTES)
+                .unwrap_or(0),
+            None if self.is_result(value) => compute::bytes(self.known, value).unwrap_or(0),
+            None => 0,
+        }
+    }
+
+    fn is_taken(&self, value: &Value<'_>) -> bool {
+        self.takers[value.id().index()] > 0
+    }
+
+    fn clusters(&self) -> Vec<Cluster<'m>> {
+        let folded = || {
+            self.known
+                .nodes()
+                .filter(|node| self.is_folded[node.id().index()])
+        };
+        let mut sets = UnionFind::<u32>::new(self.is_folded.len());
+        let mut first_readers = HashMap::new();
+        let mut growths = HashMap::<NodeId, i64>::new();
+        for node in folded() {
+            let growth = growths.entry(node.id()).or_default();
+            *growth = node
+                .writes()
+                .filter(|value| self.is_taken(value))
+                .map(|value| self.bytes(value))
+                .sum();
+            for input in node.inputs().map(|port| port.value()) {
+                let other = match input.producer().filter(|_| self.is_result(input)) {
+                    Some((producer, _)) => producer.id(),
+                    None if self.bytes(input) == 0 => continue,
+                    None => *first_readers.entry(input.id()).or_insert_with(|| {
+                        *growth -= if self.is_taken(&input) {
+                            0
+                        } else {
+                            self.bytes(input)
+                        };
+                        node.id()
+                    }),
+                };
+                sets.union(node.id().0, other.0);
+            }
+        }
+        let mut clusters = BTreeMap::new();
+        for node in folded() {
+            let cluster = clusters
+                .entry(sets.find_mut(node.id().0))
+                .or_insert(Cluster {
+                    nodes: Vec::new(),
+                    growth: 0,
+                });
+            cluster.nodes.push(node);
+            cluster.growth += growths[&node.id()];
+        }
+        clusters.into_values().collect()
+    }
+
+    /// Leaves the largest results to be computed at run time, until the rest fits.
+    fn trim(&mut self, cluster: &mut Cluster<'m>, room: i64) {
+        let stored = cluster
+            .nodes
+            .iter()
+            .flat_map(|node| node.writes())
+            .filter(|value| self.is_taken(value));
+        let mut largest: BinaryHeap<_> = stored
+            .map(|value| (self.bytes(value), value.id()))
+            .collect();
+        while let Some((bytes, id)) = largest.pop()
+            && (cluster.growth > room || bytes == MUST_STAY)
+        {
+            let value = self.known.model.value(id);
+            let Some((node, _)) = value.producer().filter(|_| self.is_result(value)) else {
+                continue;
+            };
+            cluster.growth -= node
+                .writes()
+                .filter(|value| self.is_taken(value))
+                .map(|value| self.bytes(value))
+                .sum::<i64>();
+            self.is_folded[node.id().index()] = false;
+            // What was to be computed from it has to stay too.
+            for (reader, _) in node
+                .writes()
+                .flat_map(Value::consumers)
+                .filter(|&(reader, _)| !self.is_inferred(reader))
+            {
+                largest.extend(reader.writes().map(|value| (MUST_STAY, value.id())));
+            }
+            for input in node.inputs().map(|port| port.value()) {
+                if !self.is_taken(&input) {
+                    cluster.growth += self.bytes(input);
+                    largest.push((self.bytes(input), input.id()));
+                }
+                self.takers[input.id().index()] += 1;
+            }
+        }
+        cluster
+            .nodes
+            .retain(|node| self.is_folded[node.id().index()]);
+    }
+
+    /// The cluster's stored results, or the nodes that could not be computed.
+    fn evaluate(
+        &self,
+        cluster: &Cluster<'m>,
+        round: &mut Round<'m, '_>,
+    ) -> Result<Result<Vec<(ValueId, WeightData)>, Vec<NodeId>>> {
+        let operands = |node: Node<'m>| {
+            let inputs = node
+                .inputs()
+                .map(|port| port.value())
+                .filter(|&value| self.is_result(value));
+            inputs.filter(move |_| !self.is_inferred(node))
+        };
+        let mut uses_left = HashMap::<ValueId, usize>::new();
+        for operand in cluster.nodes.iter().flat_map(|&node| operands(node)) {
+            *uses_left.entry(operand.id()).or_default() += 1;
+        }
+        let mut live = HashMap::<ValueId, Array>::new();
+        let mut weights = Vec::new();
+        let mut refused = Vec::new();
+        for &node in &cluster.nodes {
+            if !operands(node).all(|operand| live.contains_key(&operand.id())) {
+                continue;
+            }
+            let results = match self.is_inferred(node) {
+                true => node
+                    .writes()
+                    .map(|value| compute::inferred(self.known, value))
+                    .collect(),
+                false => compute::run(self.known, node, &live),
+            };
+            refused.extend(results.is_none().then_some(node.id()));
+            for operand in operands(node) {
+                if uses_left
+                    .get_mut(&operand.id())
+                    .is_some_and(|left| std::mem::replace(left, *left - 1) == 1)
+                {
+                    live.remove(&operand.id());
+                }
+            }
+            for (value, array) in node.writes().zip(results.into_iter().flatten()) {
+                if self.is_taken(&value) {
+                    weights.push((value.id(), compute::encode(&array, round.spill)?));
+                }
+                if uses_left.contains_key(&value.id()) {
+                    live.insert(value.id(), array);
+                }
+            }
+        }
+        Ok(if refused.is_empty() {
+            Ok(weights)
+        } else {
+            Err(refused)
+        })
+    }
+}

@@ -1,0 +1,67 @@
+//! Finds the nodes that return one of their inputs as it is.
+
+use super::known::{Known, draws_random_numbers, made_by};
+use crate::base::index;
+use crate::ir::{Attributes, Node, Value};
+use crate::ops::Standard::{self, *};
+
+/// The input that the node's first result equals.
+pub fn passes_on<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Value<'m>> {
+    let operator = node.standard()?;
+    let input = node.given(0)?;
+    let output = node.outputs().next()?.value();
+    let keeps_shape = || known.have_one_shape(input, output);
+    let is_idle = match operator {
+        Identity => true,
+        Dropout => !draws_random_numbers(node),
+        Cast | CastLike => {
+            known.dtype(input).is_some() && known.dtype(input) == known.dtype(output)
+        }
+        Expand | Flatten | Reshape | Squeeze | Tile | Unsqueeze => keeps_shape(),
+        Slice => keeps_shape() && known.list(node, "steps", 4)?.iter().all(|&step| step > 0),
+        Pad => {
+            matches!(&*known.list(node, "pads", 1)?, pads @ [_, ..] if pads.iter().all(|&pad| pad == 0))
+        }
+        Transpose => node
+            .ints("perm")?
+            .iter()
+            .copied()
+            .eq(0..node.list_len("perm")),
+        Split => node.outputs().len() == 1,
+        Concat | Max | Mean | Min | Sum => node.inputs().len() == 1,
+        Neg | Not => return made_by(input, operator)?.given(0),
+        Add | And | Div | Mul | Or | Pow | Sub => return beside_neutral(known, node, operator),
+        Where => {
+            let chosen = node.given(if known.filling(input)? != 0.0 { 1 } else { 2 })?;
+            return known.have_one_shape(chosen, output).then_some(chosen);
+        }
+        SequenceAt => {
+            let maker = made_by(input, SequenceConstruct)?;
+            let position = *known.integers(node.given(1)?)?.first()?;
+            return maker.given(index::wrapped(position, maker.inputs().len())?);
+        }
+        _ => false,
+    };
+    is_idle.then_some(input)
+}
+
+/// `x` in `x * 1`, `0 + x` and the like, unless the constant widens it.
+fn beside_neutral<'m>(known: &Known<'m>, node: Node<'m>, operator: Standard) -> Option<Value<'m>> {
+    let neutral = if matches!(operator, Add | Or | Sub) {
+        0.0
+    } else {
+        1.0
+    };
+    let commutes = matches!(operator, Add | And | Mul | Or);
+    let output = node.writes().next()?;
+    let survivor = |kept: usize| {
+        let value = node.given(kept)?;
+        let other = node.given(1 - kept)?;
+        let is_scalar = other
+            .tensor()
+            .is_some_and(|tensor| tensor.dims().is_empty());
+        let keeps_shape = is_scalar || known.have_one_shape(value, output);
+        (keeps_shape && known.filling(other)? == neutral).then_some(value)
+    };
+    survivor(0).or_else(|| survivor(1).filter(|_| commutes))
+}

@@ -1,0 +1,238 @@
+//! What is certain about a model's values, whatever it is fed.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use hashbrown::HashSet;
+
+use crate::base::problem::Code;
+use crate::ir::{Attributes, DType, Graph, Node, Storage, Tensor, Value, ValueId};
+use crate::loader::LoadedModel;
+use crate::ops::{Standard, Trait};
+use crate::shape::dim::{Dim, Dims};
+use crate::shape::{Content, Fact, Scalar, Shapes};
+
+/// Of a list of sizes, axes or bounds.
+const MAX_ITEMS: u64 = 1024;
+/// A sparse constant or a short external file may claim any size.
+const MAX_SCANNED: u64 = 1 << 26;
+
+pub struct Known<'m> {
+    pub model: &'m LoadedModel,
+    pub dims: Dims,
+    shapes: Shapes,
+    /// The initializers that callers may replace, or that annotations name.
+    untouchable: HashSet<ValueId>,
+    /// By graph: inference has followed it to the end.
+    is_followed: Vec<bool>,
+    /// The symbols of the axes along which a cache grows from nothing.
+    cache_axes: Vec<Dim>,
+}
+
+/// Whether two runs of the node itself may differ.
+pub fn draws_random_numbers(node: Node<'_>) -> bool {
+    let is_off = |mode: Value<'_>| {
+        let first = mode
+            .tensor()
+            .and_then(|tensor| tensor.elements(0..1).ok()?.first()?.to_i64());
+        first == Some(0) && !mode.graph().formal_inputs().any(|input| input == mode)
+    };
+    let trains = || match node.opset() {
+        Some(..7) => !node.flag("is_test"),
+        _ => node.given(2).is_some_and(|mode| !is_off(mode)),
+    };
+    node.is(Trait::Random) || node.standard() == Some(Standard::Dropout) && trains()
+}
+
+fn is_sure(fact: &Fact) -> bool {
+    !fact.lineage.blind && !fact.lineage.failed
+}
+
+impl<'m> Known<'m> {
+    pub fn of(model: &'m LoadedModel, mut untouchable: HashSet<ValueId>) -> Self {
+        let shapes = model.inference().run_strictly(model);
+        let dims = Dims::resume(shapes.table());
+        untouchable.extend(model.graphs().flat_map(Graph::formal_inputs).map(Value::id));
+        let gave_up = shapes
+            .problems()
+            .iter()
+            .any(|problem| problem.code == Code::InferenceLimit);
+        let ends_well = |owner: Node<'_>| {
+            !gave_up
+                && owner
+                    .writes()
+                    .all(|value| is_sure(shapes.view(None).fact(value)))
+        };
+        let is_followed = |graph: Graph<'_>| {
+            graph.function().is_none() && graph.scopes().filter_map(Graph::owner).all(ends_well)
+        };
+        let grows = |&(input, position): &(ValueId, usize)| {
+            let rank = shapes.view(None).fact(model.value(input)).sizes().len();
+            let joins = |(reader, _): (Node<'_>, usize)| {
+                let axis = reader
+                    .int("axis")
+                    .and_then(|axis| crate::base::index::wrapped(axis, rank));
+                reader.standard() == Some(Standard::Concat) && axis == Some(position)
+            };
+            model.value(input).consumers().any(joins)
+        };
+        let caches = model
+            .axes()
+            .iter()
+            .filter(|axis| axis.name().contains("past") || axis.uses().iter().any(grows));
+        Self {
+            model,
+            is_followed: model.graphs().map(is_followed).collect(),
+            cache_axes: caches.map(|axis| dims.symbol(axis.name())).collect(),
+            dims,
+            shapes,
+            untouchable,
+        }
+    }
+
+    /// The nodes outside functions, where constants can be added. Those of a graph come in
+    /// execution order, and before those of its subgraphs.
+    pub fn nodes(&self) -> impl Iterator<Item = Node<'m>> + use<'m> {
+        let graphs = self
+            .model
+            .graphs()
+            .filter(|graph| graph.function().is_none());
+        graphs.flat_map(Graph::nodes)
+    }
+
+    pub fn fact(&self, value: Value<'_>) -> Option<&Fact> {
+        let fact = self.shapes.view(None).fact(value);
+        (self.is_followed[value.graph().id().index()] && is_sure(fact)).then_some(fact)
+    }
+
+    pub fn dtype(&self, value: Value<'_>) -> Option<DType> {
+        self.fact(value)?.dtype
+    }
+
+    pub fn shape(&self, value: Value<'_>) -> Option<&[Dim]> {
+        self.fact(value)?
+            .shape
+            .as_deref()
+            .filter(|shape| shape.iter().all(|size| size.is_known()))
+    }
+
+    pub fn have_one_shape(&self, a: Value<'_>, b: Value<'_>) -> bool {
+        self.shape(a).is_some() && self.shape(a) == self.shape(b)
+    }
+
+    pub fn constant<'v>(&self, value: Value<'v>) -> Option<Tensor<'v>> {
+        let tensor = value
+            .tensor()
+            .filter(|_| !self.untouchable.contains(&value.id()))?;
+        (!matches!(
+            tensor.storage(),
+            Storage::Sparse { .. } | Storage::Broken(_)
+        ))
+        .then_some(tensor)
+    }
+
+    /// The elements that inference has worked out, some of which may be expressions.
+    pub fn elements(&self, value: Value<'_>) -> Option<&Arc<[Scalar]>> {
+        match &self.fact(value)?.content {
+            Content::Elements(elements) => Some(elements),
+            _ => None,
+        }
+    }
+
+    pub fn integers(&self, value: Value<'_>) -> Option<Vec<i64>> {
+        let tensor = self.constant(value).filter(|tensor| {
+            tensor
+                .element_count()
+                .is_some_and(|count| count <= MAX_ITEMS)
+        })?;
+        tensor
+            .elements(0..MAX_ITEMS)
+            .ok()?
+            .iter()
+            .map(|element| element.to_i64())
+            .collect()
+    }
+
+    pub fn numbers(&self, value: Value<'_>) -> Option<Vec<f64>> {
+        let tensor = self
+            .constant(value)
+            .filter(|tensor| tensor.element_count().is_some_and(|count| count <= 1 << 20))?;
+        tensor
+            .elements(0..u64::MAX)
+            .ok()?
+            .iter()
+            .map(|element| element.to_f64())
+            .collect()
+    }
+
+    /// A list that older opsets take as an attribute and newer ones as an input. It is empty if
+    /// it is left out, and `None` if it is not constant.
+    pub fn list(&self, node: Node<'_>, name: &str, slot: usize) -> Option<Vec<i64>> {
+        match (node.given(slot), node.attribute(name)) {
+            (Some(input), _) => self.integers(input),
+            (None, Some(attribute)) => attribute.value().ints().map(<[i64]>::to_vec),
+            (None, None) => Some(Vec::new()),
+        }
+    }
+
+    /// The number that all elements are.
+    pub fn filling(&self, value: Value<'_>) -> Option<f64> {
+        if let Some(Content::Filled(element)) = self.fact(value).map(|fact| &fact.content) {
+            return element.number();
+        }
+        let tensor = self.constant(value).filter(|tensor| {
+            tensor
+                .element_count()
+                .is_some_and(|count| count <= MAX_SCANNED)
+        })?;
+        let first = tensor
+            .elements(0..1)
+            .ok()?
+            .first()?
+            .to_f64()
+            .filter(|first| [0.0, 1.0].contains(first))?;
+        let mut numbers = Vec::new();
+        let mut is_uniform = true;
+        let scan = tensor.read(1..u64::MAX, &mut |chunk| {
+            chunk.numbers_into(&mut numbers);
+            is_uniform = numbers.iter().all(|&number| number == first);
+            if is_uniform {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        });
+        scan.ok().filter(|()| is_uniform).map(|()| first)
+    }
+
+    /// Whether a size is 0 in ordinary use, because it depends on data or is that of a cache.
+    pub fn may_well_be_zero(&self, size: Dim) -> bool {
+        let d = &self.dims;
+        let with_empty_caches = self
+            .cache_axes
+            .iter()
+            .fold(size, |size, &axis| d.substitute(size, axis, Dim::ZERO));
+        d.newest_fresh(size) > 0 || !with_empty_caches.is_known() || d.at_most(with_empty_caches, 0)
+    }
+}
+
+/// The node's one result.
+pub fn result(node: Node<'_>) -> Option<Value<'_>> {
+    node.outputs()
+        .next()
+        .map(|port| port.value())
+        .filter(|first| !first.is_skipped() && node.writes().nth(1).is_none())
+}
+
+/// Whether just one input of one node takes it.
+pub fn is_read_once(value: Value<'_>) -> bool {
+    !value.is_output() && value.consumers().len() == 1
+}
+
+/// The node that makes `value`, if it is this operator.
+pub fn made_by(value: Value<'_>, operator: Standard) -> Option<Node<'_>> {
+    value
+        .producer()
+        .map(|(node, _)| node)
+        .filter(|node| node.standard() == Some(operator))
+}

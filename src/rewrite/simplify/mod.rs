@@ -1,0 +1,137 @@
+//! Folds what is constant and removes what does nothing.
+//!
+//! Each pass fills in one plan, and the result is read as a new model before the next. The passes
+//! take turns until none finds anything. Every value that stays keeps its meaning, so the changes
+//! of one pass cannot get in each other's way.
+
+mod absorb;
+mod branches;
+mod budget;
+mod chains;
+mod compute;
+mod fold;
+mod idle;
+mod known;
+mod prepare;
+mod round;
+mod splits;
+#[cfg(test)]
+mod tests;
+mod twins;
+mod views;
+
+use hashbrown::HashSet;
+
+use super::plan::{IdMap, Plan, Rewritten, require_onnx};
+use super::{prune, write};
+use crate::base::error::Result;
+use crate::base::source::Spill;
+use crate::base::text::{counted, grouped, some_of};
+use crate::ir::ValueId;
+use crate::loader::LoadedModel;
+use crate::shape::Overrides;
+use budget::Budget;
+use known::Known;
+pub use known::draws_random_numbers;
+use round::Round;
+pub use round::{Step, Tally};
+
+/// Real models settle in two to four. What is left after the last is still right.
+const MAX_SWEEPS: usize = 16;
+
+type Pass = for<'m> fn(&mut Round<'m, '_>) -> Result<()>;
+
+const PASSES: [Pass; 6] = [
+    branches::inline,
+    twins::merge,
+    fold::constants,
+    chains::join,
+    splits::gather,
+    absorb::scaling,
+];
+
+pub struct Simplified {
+    pub model: LoadedModel,
+    pub ids: IdMap,
+    pub tally: Tally,
+}
+
+impl Simplified {
+    /// In one line.
+    pub fn gist(&self, before: &LoadedModel, overrides: &Overrides) -> String {
+        let axes = overrides.of_inputs(before.axes()).axes;
+        let set = some_of(axes.iter().map(|(name, size)| format!("{name}={size}")));
+        let sizes = if set.is_empty() {
+            set
+        } else {
+            format!(" for {set}")
+        };
+        let [old, new] = [before, &self.model].map(|model| model.node_id_count());
+        format!(
+            "simplified{sizes}: {} of {} left",
+            grouped(new),
+            counted(old, "node")
+        )
+    }
+
+    fn advance(&mut self, plan: &Plan) -> Result<()> {
+        if !plan.is_empty() {
+            let Rewritten { model, ids } = plan.apply(&self.model)?;
+            self.model = LoadedModel::new(model.into());
+            self.ids = self.ids.then(&ids);
+        }
+        Ok(())
+    }
+
+    /// The weights of the first model that annotations name, as they are now.
+    fn current(&self, annotated: &HashSet<ValueId>) -> HashSet<ValueId> {
+        annotated
+            .iter()
+            .filter_map(|&weight| self.ids.value(weight))
+            .collect()
+    }
+
+    fn prune(&mut self, annotated: &HashSet<ValueId>) -> Result<usize> {
+        let pruning = prune::plan(&self.model, &self.current(annotated));
+        self.advance(&pruning.plan).map(|()| pruning.nodes)
+    }
+}
+
+/// With `overrides`, the result holds for those sizes only, and declares them.
+pub fn simplify(model: &LoadedModel, overrides: &Overrides) -> Result<Simplified> {
+    require_onnx(model)?;
+    prune::require_inference(model)?;
+    prepare::require_sound(model, overrides)?;
+    let annotated = prune::annotation_weights(model)?;
+    let mut budget = Budget::of(model)?;
+    let Rewritten { model, ids } = write::declared(model, overrides)?;
+    let mut result = Simplified {
+        model: LoadedModel::new(model.into()),
+        ids,
+        tally: Tally::default(),
+    };
+
+    let unused = result.prune(&annotated)?;
+    result.tally.add(Step::Unused, unused);
+    let plan = prepare::plan(&result.model, &mut result.tally);
+    result.advance(&plan)?;
+
+    let mut spill = Spill::default();
+    let mut passes = PASSES.iter().cycle().take(MAX_SWEEPS * PASSES.len());
+    loop {
+        let known = Known::of(&result.model, result.current(&annotated));
+        let mut found = None;
+        for pass in passes.by_ref().take(PASSES.len()) {
+            let mut round = Round::new(&known, &mut result.tally, &mut budget, &mut spill);
+            pass(&mut round)?;
+            found = round.finish();
+            if found.is_some() {
+                break;
+            }
+        }
+        let Some(plan) = found else { return Ok(result) };
+        drop(known);
+        result.advance(&plan)?;
+        result.prune(&annotated)?;
+    }
+}

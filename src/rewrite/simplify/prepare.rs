@@ -1,0 +1,107 @@
+//! Brings a model into the form that the passes expect: every constant is an initializer.
+
+use hashbrown::HashSet;
+
+use super::known::result;
+use super::round::{Step, Tally};
+use crate::base::error::{Error, Result};
+use crate::base::problem::Code;
+use crate::ir::{DType, Graph, Model, Storage, Tensor, ValueKind};
+use crate::loader::LoadedModel;
+use crate::rewrite::plan::{NewWeight, Plan, WeightData, Wire};
+use crate::shape::Overrides;
+
+/// The first in which an initializer need not be an input.
+const FIRST_WITH_CONSTANTS: i64 = 4;
+
+/// Refuses a model that has no meaning to keep.
+pub fn require_sound(model: &LoadedModel, overrides: &Overrides) -> Result<()> {
+    let shapes = model.shapes_under(&overrides.of_inputs(model.axes()))?;
+    let conflict = shapes
+        .problems()
+        .iter()
+        .find(|problem| problem.is_error() && problem.code == Code::ShapeConflict);
+    let conflict = conflict.map(|problem| {
+        let place = problem.node().map_or("", |node| model.node(node).label());
+        format!(
+            "{place} cannot run: {}",
+            problem.message().trim_end_matches('.')
+        )
+    });
+    match model.graphs().find_map(fault_in).or(conflict) {
+        Some(fault) => Err(Error::input(format!(
+            "{fault}. Only a model that works can be simplified"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn fault_in(graph: Graph<'_>) -> Option<String> {
+    let mut used = graph
+        .nodes()
+        .flat_map(|node| node.reads())
+        .chain(graph.outputs());
+    if let Some(value) = used.find(|value| value.kind() == ValueKind::Unknown) {
+        return Some(format!("nothing defines \"{}\"", value.name()));
+    }
+    let mut names: HashSet<_> = graph.inputs().map(|input| input.name_id()).collect();
+    let mut made = graph
+        .initializers()
+        .chain(graph.nodes().flat_map(|node| node.writes()));
+    if let Some(value) = made.find(|value| !names.insert(value.name_id())) {
+        return Some(format!("\"{}\" is defined twice", value.name()));
+    }
+    let order = graph.is_unsorted().then(|| graph.execution_order())?;
+    let (node, _) = graph.early_reads(&order).next()?;
+    Some(format!("{} depends on its own result", node.label()))
+}
+
+pub fn plan(model: &Model, tally: &mut Tally) -> Plan {
+    let mut plan = Plan::default();
+    plan.keep_declarations();
+    if model.lists_weights_as_inputs() {
+        plan.set_ir_version(FIRST_WITH_CONSTANTS);
+        for graph in model
+            .graphs()
+            .filter(|graph| graph.initializers().len() > 0)
+        {
+            let weights = graph.initializers().map(|weight| weight.id());
+            plan.contents(graph).ports.dropped_inputs.extend(weights);
+        }
+    }
+    for graph in model.graphs().filter(|graph| graph.is_unsorted()) {
+        plan.contents(graph).nodes = graph.execution_order().into_owned();
+    }
+    // A function can have no initializers.
+    for node in model
+        .graphs()
+        .filter(|graph| graph.function().is_none())
+        .flat_map(Graph::nodes)
+    {
+        let Some(value) = result(node) else { continue };
+        if let Some(data) = value.tensor().and_then(as_weight) {
+            plan.remove_node(node);
+            plan.add_weight(
+                node.graph(),
+                NewWeight {
+                    value: Wire::Old(value.id()),
+                    data,
+                },
+            );
+            tally.add(Step::Initializer, 1);
+        }
+    }
+    plan
+}
+
+fn as_weight(tensor: Tensor<'_>) -> Option<WeightData> {
+    match (tensor.storage(), tensor.dtype()) {
+        (Storage::Raw(_) | Storage::Fields(..) | Storage::External { .. }, _) => {
+            Some(WeightData::Moved(tensor.id()))
+        }
+        (Storage::Memory(bytes), Some(dtype @ (DType::Int64 | DType::Float32))) => {
+            Some(WeightData::raw(dtype, tensor.dims(), bytes.to_vec().into()))
+        }
+        _ => None,
+    }
+}

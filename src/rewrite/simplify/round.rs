@@ -1,0 +1,149 @@
+//! One pass's work on one version of the model.
+
+use std::collections::BTreeMap;
+
+use super::budget::Budget;
+use super::known::Known;
+use crate::base::source::Spill;
+use crate::base::text::counted;
+use crate::ir::{Node, Value};
+use crate::ops::Standard;
+use crate::rewrite::plan::{Operator, Plan, WeightData, Wire, ints_attribute};
+use crate::rewrite::rewiring::Rewiring;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step {
+    Unused,
+    Initializer,
+    Branch,
+    Folded,
+    Idle,
+    Twin,
+    TwinConstant,
+    FixedTarget,
+    Chain,
+    Split,
+    Absorbed,
+}
+
+impl Step {
+    /// Its key in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unused => "unused",
+            Self::Initializer => "initializers",
+            Self::Branch => "branches",
+            Self::Folded => "folded",
+            Self::Idle => "idle",
+            Self::Twin => "merged_nodes",
+            Self::TwinConstant => "merged_constants",
+            Self::FixedTarget => "fixed_targets",
+            Self::Chain => "joined",
+            Self::Split => "splits",
+            Self::Absorbed => "absorbed",
+        }
+    }
+
+    pub fn words(self, count: usize) -> String {
+        let (verb, noun, rest) = match self {
+            Self::Unused => ("dropped", "node", " that no output needs"),
+            Self::Initializer => ("turned", "Constant node", " into initializers"),
+            Self::Branch => ("took the branch of", "If node", " with a known condition"),
+            Self::Folded => ("computed", "node", " ahead of time"),
+            Self::Idle => ("removed", "node", " that changed nothing"),
+            Self::Twin => ("merged", "node", " with an equal one"),
+            Self::TwinConstant => ("merged", "constant", " with an equal one"),
+            Self::FixedTarget => ("made", "target shape", " constant"),
+            Self::Chain => ("joined", "node", " with the one before"),
+            Self::Split => ("made", "Split node", " from slices or sequences"),
+            Self::Absorbed => ("folded", "normalisation or scaling", " into weights"),
+        };
+        format!("{verb} {}{rest}", counted(count, noun))
+    }
+}
+
+/// How often each step was taken.
+#[derive(Default)]
+pub struct Tally(pub BTreeMap<Step, usize>);
+
+impl Tally {
+    pub fn add(&mut self, step: Step, count: usize) {
+        if count > 0 {
+            *self.0.entry(step).or_default() += count;
+        }
+    }
+}
+
+pub struct Round<'m, 'r> {
+    pub known: &'m Known<'m>,
+    pub wiring: Rewiring<'m>,
+    pub budget: &'r mut Budget,
+    pub spill: &'r mut Spill,
+    tally: &'r mut Tally,
+    has_changed: bool,
+}
+
+impl<'m, 'r> Round<'m, 'r> {
+    pub fn new(
+        known: &'m Known<'m>,
+        tally: &'r mut Tally,
+        budget: &'r mut Budget,
+        spill: &'r mut Spill,
+    ) -> Self {
+        Self {
+            known,
+            wiring: Rewiring::new(known.model),
+            budget,
+            spill,
+            tally,
+            has_changed: false,
+        }
+    }
+
+    pub fn note(&mut self, step: Step) {
+        self.tally.add(step, 1);
+        self.has_changed = true;
+    }
+
+    pub fn replace(&mut self, value: Value<'m>, by: Value<'m>, step: Step) -> bool {
+        let is_replaced = self.wiring.replace(value, by);
+        if is_replaced {
+            self.note(step);
+        }
+        is_replaced
+    }
+
+    /// A new constant for `node` to read.
+    pub fn list(&mut self, node: Node<'_>, role: &str, items: &[i64]) -> Wire {
+        let stem = format!("{}_{role}", node.writes().next().map_or("", Value::name));
+        self.wiring
+            .add_weight(node.graph(), &stem, WeightData::integers(items))
+    }
+
+    /// Makes `node` another operator with other inputs, and without attributes.
+    pub fn turn(&mut self, node: Node<'_>, into: Standard, inputs: Vec<Wire>) {
+        self.wiring.set_inputs(node, inputs);
+        let change = self.wiring.plan.change(node);
+        change.operator = Some(Operator::standard(into, node.model));
+        change.attributes = node
+            .attributes()
+            .map(|attribute| (attribute.name().into(), None))
+            .collect();
+    }
+
+    pub fn set_ints(&mut self, node: Node<'_>, name: &str, items: &[i64]) {
+        let attribute = ints_attribute(name, items);
+        self.wiring
+            .plan
+            .change(node)
+            .attributes
+            .insert(name.into(), Some(attribute));
+    }
+
+    /// `None` if nothing was found.
+    pub fn finish(self) -> Option<Plan> {
+        let mut plan = self.has_changed.then(|| self.wiring.finish())?;
+        plan.keep_declarations();
+        Some(plan)
+    }
+}

@@ -1,0 +1,186 @@
+//! Makes one Split of the nodes that each take a part of one axis.
+
+use std::collections::BTreeMap;
+
+use super::known::{Known, result};
+use super::round::{Round, Step};
+use crate::base::error::Result;
+use crate::base::index;
+use crate::ir::{Attributes, Node, Value};
+use crate::ops::Standard::{SequenceAt, Slice, Split, SplitToSequence};
+use crate::rewrite::plan::{NewNode, Operator, Position, Wire, int_attribute, ints_attribute};
+
+/// From this opset on, the lengths are an input.
+const LENGTHS_AS_INPUT: i64 = 13;
+
+/// What a Slice takes along one axis.
+#[derive(Clone, Copy)]
+pub struct Cut {
+    pub axis: usize,
+    pub start: i64,
+    pub end: i64,
+    pub step: i64,
+}
+
+impl Cut {
+    /// `None` unless the bounds are constant.
+    pub fn all(known: &Known<'_>, slice: Node<'_>) -> Option<Vec<Self>> {
+        let rank = known.shape(slice.given(0)?)?.len();
+        let ends = known.list(slice, "ends", 2)?;
+        let axes = known.list(slice, "axes", 3)?;
+        let steps = known.list(slice, "steps", 4)?;
+        let cut = |(at, start): (usize, i64)| {
+            Some(Self {
+                axis: index::wrapped(axes.get(at).copied().unwrap_or(at as i64), rank)?,
+                start,
+                end: *ends.get(at)?,
+                step: steps.get(at).copied().unwrap_or(1),
+            })
+        };
+        known
+            .list(slice, "starts", 1)?
+            .into_iter()
+            .enumerate()
+            .map(cut)
+            .collect()
+    }
+}
+
+struct Part<'m> {
+    first: i64,
+    length: i64,
+    /// The node that takes it now, if any does.
+    taker: Option<Node<'m>>,
+}
+
+pub fn gather(round: &mut Round<'_, '_>) -> Result<()> {
+    let known = round.known;
+    let mut by_axis = BTreeMap::<_, Vec<Part<'_>>>::new();
+    for node in known.nodes() {
+        match node.standard() {
+            Some(Slice) => {
+                if let Some((input, axis, part)) = sliced(known, node) {
+                    by_axis
+                        .entry((node.graph().id(), input.id(), axis))
+                        .or_default()
+                        .push(part);
+                }
+            }
+            Some(SplitToSequence) => _ = of_sequence(round, node),
+            _ => {}
+        }
+    }
+    for ((_, input, axis), mut parts) in by_axis.into_iter().filter(|(_, parts)| parts.len() > 1) {
+        let input = known.model.value(input);
+        parts.sort_by_key(|part| part.first);
+        let end = parts.iter().try_fold(0, |end, part| {
+            (part.first == end).then_some(end + part.length)
+        });
+        let earliest = parts
+            .iter()
+            .filter_map(|part| part.taker)
+            .min_by_key(|taker| taker.id());
+        let whole = known.shape(input).and_then(|shape| shape[axis].constant());
+        if let Some(earliest) = earliest.filter(|_| end == whole) {
+            split(round, earliest, input, axis, &parts);
+        }
+    }
+    Ok(())
+}
+
+fn sliced<'m>(known: &Known<'m>, slice: Node<'m>) -> Option<(Value<'m>, usize, Part<'m>)> {
+    let input = slice.given(0).filter(|_| result(slice).is_some())?;
+    let [
+        Cut {
+            axis,
+            start,
+            end,
+            step: 1,
+        },
+    ] = *Cut::all(known, slice)?
+    else {
+        return None;
+    };
+    let (first, length) = index::slice_bounds(start, end, 1, known.shape(input)?[axis].constant()?);
+    (length > 0).then_some((
+        input,
+        axis,
+        Part {
+            first,
+            length,
+            taker: Some(slice),
+        },
+    ))
+}
+
+fn of_sequence<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
+    let known = round.known;
+    let input = node.given(0)?;
+    let rank = known.shape(input)?.len();
+    let axis = index::wrapped(node.int_or("axis", 0), rank)?;
+    let sequence = result(node).filter(|sequence| !sequence.is_output())?;
+    let part = |item: &crate::shape::Fact| {
+        let length = item
+            .sizes()
+            .get(axis)
+            .filter(|_| item.sizes().len() == rank)?
+            .constant()?;
+        Some(Part {
+            first: 0,
+            length,
+            taker: None,
+        })
+    };
+    let items = known.fact(sequence)?.as_sequence()?.items.as_ref()?;
+    let mut parts: Vec<_> = items.iter().map(part).collect::<Option<_>>()?;
+    for (reader, slot) in sequence.consumers() {
+        (reader.standard() == Some(SequenceAt) && slot == 0 && reader.graph() == node.graph())
+            .then_some(())?;
+        let at = index::wrapped(*known.integers(reader.given(1)?)?.first()?, parts.len())?;
+        result(reader).filter(|_| parts[at].taker.replace(reader).is_none())?;
+    }
+    round.wiring.plan.remove_node(node);
+    split(round, node, input, axis, &parts);
+    Some(())
+}
+
+/// The new node takes the place and the name of `place`.
+fn split<'m>(
+    round: &mut Round<'m, '_>,
+    place: Node<'m>,
+    input: Value<'m>,
+    axis: usize,
+    parts: &[Part<'m>],
+) {
+    let operator = Operator::standard(Split, place.model);
+    let lengths: Vec<_> = parts.iter().map(|part| part.length).collect();
+    let mut inputs = vec![Wire::Old(input.id())];
+    let mut attributes = vec![int_attribute("axis", axis as i64)];
+    match operator.opset {
+        LENGTHS_AS_INPUT.. => inputs.push(round.list(place, "lengths", &lengths)),
+        _ => attributes.push(ints_attribute("split", &lengths)),
+    }
+    let mut outputs = Vec::new();
+    for part in parts {
+        outputs.push(match part.taker.and_then(result) {
+            Some(value) => {
+                round.wiring.detach(value);
+                round.wiring.reveal(value);
+                Wire::Old(value.id())
+            }
+            None => round.wiring.add_value(&format!("{}_unused", input.name())),
+        });
+    }
+    let node = NewNode {
+        name: place.name().into(),
+        operator,
+        inputs,
+        outputs,
+        attributes,
+    };
+    round
+        .wiring
+        .plan
+        .add_node(place.model, Position::Before(place.id()), node);
+    round.note(Step::Split);
+}

@@ -1,0 +1,268 @@
+//! Has each value computed once. A node that repeats another, or changes nothing, loses its readers.
+
+use std::hash::{BuildHasher, DefaultHasher, Hasher, RandomState};
+use std::ops::ControlFlow;
+
+use hashbrown::HashMap;
+
+use super::idle;
+use super::known::draws_random_numbers;
+use super::round::{Round, Step};
+use crate::base::error::Result;
+use crate::ir::{AttributeValue, DType, Graph, GraphId, Node, Tensor, Value, ValueId};
+use crate::ops::{ML, STANDARD, Standard};
+use crate::rewrite::plan::Wire;
+use crate::shape::Scalar;
+use crate::shape::dim::Dim;
+use crate::weights::Chunk;
+
+/// A tensor is read to its end only if another starts with the same elements.
+const SAMPLE: u64 = 64;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Look<'m> {
+    dtype: DType,
+    dims: &'m [i64],
+    /// Bit for bit, so that 0.0 is not -0.0.
+    start: Vec<u8>,
+    /// Of all elements, if there are more.
+    digest: Option<u64>,
+}
+
+/// What makes two results equal.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Meaning {
+    Call {
+        operator: usize,
+        inputs: Vec<Wire>,
+        outputs: Vec<bool>,
+        attributes: Vec<String>,
+    },
+    /// A small tensor of sizes.
+    Sizes {
+        dtype: DType,
+        shape: Vec<Dim>,
+        elements: Vec<Dim>,
+    },
+}
+
+struct Twins<'m, 'r, 'a> {
+    round: &'a mut Round<'m, 'r>,
+    /// The first constant with each content, in any graph.
+    firsts: HashMap<Look<'m>, Value<'m>>,
+    /// For each constant, the first with its content.
+    classes: HashMap<ValueId, ValueId>,
+    /// The member of each class that a graph keeps.
+    kept: HashMap<(GraphId, ValueId), Value<'m>>,
+    /// What the nodes so far compute, in this graph and those around it.
+    in_sight: HashMap<Meaning, Value<'m>>,
+    digests: HashMap<ValueId, Option<u64>>,
+    hashing: RandomState,
+}
+
+pub fn merge(round: &mut Round<'_, '_>) -> Result<()> {
+    let model = round.known.model;
+    let mut twins = Twins {
+        round,
+        firsts: HashMap::new(),
+        classes: HashMap::new(),
+        kept: HashMap::new(),
+        in_sight: HashMap::new(),
+        digests: HashMap::new(),
+        hashing: RandomState::new(),
+    };
+    model.roots().for_each(|root| twins.graph(root));
+    Ok(())
+}
+
+fn for_bytes(tensor: Tensor<'_>, count: u64, mut visit: impl FnMut(&[u8])) -> Option<()> {
+    tensor.dtype().filter(|&dtype| dtype != DType::String)?;
+    let read = tensor.read(0..count, &mut |chunk| {
+        if let Chunk::Numbers(_, bytes) = chunk {
+            visit(bytes);
+        }
+        ControlFlow::Continue(())
+    });
+    read.ok()
+}
+
+fn look(tensor: Tensor<'_>) -> Option<Look<'_>> {
+    let mut start = Vec::new();
+    for_bytes(tensor, SAMPLE, |bytes| start.extend(bytes))?;
+    Some(Look {
+        dtype: tensor.dtype()?,
+        dims: tensor.dims(),
+        start,
+        digest: None,
+    })
+}
+
+impl<'m> Twins<'m, '_, '_> {
+    fn graph(&mut self, graph: Graph<'m>) {
+        graph
+            .initializers()
+            .for_each(|weight| self.constant(weight));
+        let mut own = Vec::new();
+        for node in graph.nodes() {
+            node.subgraphs().for_each(|inner| self.graph(inner));
+            match node.writes().next() {
+                Some(first) if first.tensor().is_some() => self.constant(first),
+                Some(first) if !self.is_bypassed(node) => self.merge_repeat(node, first, &mut own),
+                _ => {}
+            }
+        }
+        for meaning in own {
+            self.in_sight.remove(&meaning);
+        }
+    }
+
+    fn constant(&mut self, value: Value<'m>) {
+        let Some(class) = self.class(value) else {
+            return;
+        };
+        self.classes.insert(value.id(), class);
+        let kept = *self
+            .kept
+            .entry((value.graph().id(), class))
+            .or_insert(value);
+        if !value.is_output() {
+            self.round.replace(value, kept, Step::TwinConstant);
+        }
+    }
+
+    fn class(&mut self, value: Value<'m>) -> Option<ValueId> {
+        let tensor = self.round.known.constant(value)?;
+        let look = look(tensor)?;
+        let first = *self.firsts.entry(look.clone()).or_insert(value);
+        if first == value || tensor.element_count()? <= SAMPLE {
+            return Some(first.id());
+        }
+        let [of_first, own] = [first, value].map(|value| {
+            Some(Look {
+                digest: Some(self.digest(value)?),
+                ..look.clone()
+            })
+        });
+        self.firsts.insert(of_first?, first);
+        Some(self.firsts.entry(own?).or_insert(value).id())
+    }
+
+    fn digest(&mut self, value: Value<'m>) -> Option<u64> {
+        *self.digests.entry(value.id()).or_insert_with(|| {
+            let mut hasher: DefaultHasher = self.hashing.build_hasher();
+            for_bytes(value.tensor()?, u64::MAX, |bytes| hasher.write(bytes))?;
+            Some(hasher.finish())
+        })
+    }
+
+    fn is_bypassed(&mut self, node: Node<'m>) -> bool {
+        let is_read = |value: Value<'_>| value.is_output() || value.consumers().len() > 0;
+        let mut results = node.outputs().map(|port| port.value());
+        let Some(first) = results.next().filter(|&first| is_read(first)) else {
+            return false;
+        };
+        let source = idle::passes_on(self.round.known, node).filter(|_| !results.any(is_read));
+        source.is_some_and(|source| self.round.replace(first, source, Step::Idle))
+    }
+
+    /// `own` collects what this graph adds to the values in sight.
+    fn merge_repeat(&mut self, node: Node<'m>, first: Value<'m>, own: &mut Vec<Meaning>) {
+        let meanings = [self.sizes(node, first), self.call(node)];
+        let Some(&twin) = meanings
+            .iter()
+            .flatten()
+            .find_map(|meaning| self.in_sight.get(meaning))
+        else {
+            for meaning in meanings.into_iter().flatten() {
+                own.extend(
+                    (!node.graph().is_main() || node.model.functions().len() > 0)
+                        .then(|| meaning.clone()),
+                );
+                self.in_sight.insert(meaning, first);
+            }
+            return;
+        };
+        let others = twin
+            .producer()
+            .into_iter()
+            .flat_map(|(twin, _)| twin.writes().skip(1));
+        let pairs = node.writes().zip([twin].into_iter().chain(others));
+        let replaced = pairs
+            .filter(|&(value, twin)| self.round.wiring.replace(value, twin))
+            .count();
+        if replaced > 0 {
+            self.round.note(Step::Twin);
+        }
+    }
+
+    fn sizes(&self, node: Node<'m>, value: Value<'m>) -> Option<Meaning> {
+        let known = self.round.known;
+        let size = |element: &Scalar| {
+            if let Scalar::Int(size) = element {
+                size.known()
+            } else {
+                None
+            }
+        };
+        let elements: Vec<_> = known
+            .elements(value)?
+            .iter()
+            .map(size)
+            .collect::<Option<_>>()?;
+        (node.outputs().len() == 1 && elements.iter().any(|size| size.is_symbolic()))
+            .then_some(())?;
+        Some(Meaning::Sizes {
+            dtype: known.dtype(value)?,
+            shape: known.shape(value)?.into(),
+            elements,
+        })
+    }
+
+    fn call(&self, node: Node<'m>) -> Option<Meaning> {
+        let known = self.round.known;
+        // An Identity, which would keep an output's name, does not take sequences in every opset.
+        let returns_container = |value: Value<'_>| {
+            value.is_output() && known.fact(value).is_none_or(|fact| fact.is_container())
+        };
+        let is_pure = [STANDARD, ML].contains(&node.domain())
+            && known.model.inference().has_rule(node)
+            && node.function().is_none()
+            && !draws_random_numbers(node);
+        (is_pure && !node.writes().any(returns_container)).then_some(())?;
+
+        let input = |&id: &ValueId| match self.round.wiring.resolve(Wire::Old(id)) {
+            Wire::Old(id) => Wire::Old(*self.classes.get(&id).unwrap_or(&id)),
+            added => added,
+        };
+        let mut inputs: Vec<_> = node.input_ids().iter().map(input).collect();
+        if matches!(
+            node.standard(),
+            Some(Standard::Add | Standard::And | Standard::Equal | Standard::Mul | Standard::Or)
+        ) && !node.has_attribute("broadcast")
+        {
+            inputs.sort_unstable();
+        }
+        let spelled = node.attributes().map(|attribute| match attribute.value() {
+            AttributeValue::Tensor(id) => {
+                let tensor = Some(node.model.tensor(id))
+                    .filter(|tensor| tensor.element_count() == Some(1))?;
+                let Look { dtype, start, .. } = look(tensor)?;
+                Some(format!("{} = {dtype} {start:?}", attribute.name()))
+            }
+            AttributeValue::Unknown => None,
+            _ => Some(format!("{attribute:?}")),
+        });
+        let mut attributes: Vec<_> = spelled.collect::<Option<_>>()?;
+        attributes.sort_unstable();
+        let outputs = node
+            .outputs()
+            .map(|port| port.value().is_skipped())
+            .collect();
+        Some(Meaning::Call {
+            operator: node.operator_index(),
+            inputs,
+            outputs,
+            attributes,
+        })
+    }
+}

@@ -1,0 +1,151 @@
+//! Gives Reshape and Expand constant targets, and makes one node of a run that only changes a shape.
+
+use hashbrown::HashMap;
+
+use super::known::{Known, is_read_once, made_by, result};
+use super::round::{Round, Step};
+use crate::base::index;
+use crate::ir::{Attributes, Node, Value, ValueId};
+use crate::ops::Standard::{Expand, Flatten, Reshape, Squeeze, Transpose, Unsqueeze};
+use crate::rewrite::plan::Wire;
+use crate::shape::dim::Dim;
+
+/// For each value that only has another shape than an earlier one, the earliest such.
+pub type Sources<'m> = HashMap<ValueId, Value<'m>>;
+
+/// Whether the node keeps its input's elements in their order.
+fn is_view(known: &Known<'_>, node: Node<'_>) -> bool {
+    let moves_only_ones = || {
+        let shape = known.shape(node.given(0)?)?;
+        let order = index::permutation(node.ints("perm")?, shape.len())?;
+        Some(
+            order
+                .into_iter()
+                .filter(|&axis| shape[axis] != 1)
+                .is_sorted(),
+        )
+    };
+    match node.standard() {
+        Some(Flatten | Reshape | Squeeze | Unsqueeze) => true,
+        Some(Transpose) => moves_only_ones() == Some(true),
+        _ => false,
+    }
+}
+
+/// 0 stands for a size that stays in its place, and -1 for one other.
+fn target(known: &Known<'_>, input: Value<'_>, output: Value<'_>) -> Option<Vec<i64>> {
+    let from = known.shape(input).unwrap_or_default();
+    let to = known.shape(output)?;
+    let item = |(axis, &size): (usize, &Dim)| match size.constant() {
+        Some(number) => (number > 0).then_some(number),
+        None => Some(if from.get(axis) == Some(&size) { 0 } else { -1 }),
+    };
+    let target: Vec<_> = to.iter().enumerate().map(item).collect::<Option<_>>()?;
+    // Nothing can be divided by a size of 0.
+    let may_be_empty = target
+        .iter()
+        .zip(to)
+        .any(|(&item, &size)| item == 0 && known.may_well_be_zero(size));
+    (target.iter().filter(|&&item| item == -1).count() <= usize::from(!may_be_empty))
+        .then_some(target)
+}
+
+pub fn shorten<'m>(
+    round: &mut Round<'m, '_>,
+    node: Node<'m>,
+    sources: &mut Sources<'m>,
+) -> Option<()> {
+    let known = round.known;
+    let input = node
+        .given(0)
+        .filter(|_| is_view(known, node) && node.opset() >= Some(5))?;
+    let output = result(node)?;
+    let source = sources.get(&input.id()).copied().unwrap_or(input);
+    sources.insert(output.id(), source);
+    if known.have_one_shape(source, output) && round.replace(output, source, Step::Chain) {
+        return Some(());
+    }
+    let is_computed = node.standard() == Some(Reshape) && known.constant(node.given(1)?).is_none();
+    let own_target = || {
+        let items = known.integers(node.given(1).filter(|_| node.standard() == Some(Reshape))?)?;
+        (!items.contains(&0)).then_some(items)
+    };
+    let reach =
+        |from: Value<'m>| Some((from, own_target().or_else(|| target(known, from, output))?));
+    let before = input.producer().and_then(|(producer, _)| producer.given(0));
+    let earlier = [Some(source), before]
+        .into_iter()
+        .flatten()
+        .filter(|_| source != input && is_read_once(input));
+    let joined = earlier
+        .filter_map(reach)
+        .map(|found| (found, Step::Chain))
+        .next();
+    let Some(((from, items), step)) =
+        joined.or_else(|| Some((reach(input).filter(|_| is_computed)?, Step::FixedTarget)))
+    else {
+        return join_unsqueezes(round, node);
+    };
+    let items = round.list(node, "shape", &items);
+    round.turn(node, Reshape, vec![Wire::Old(from.id()), items]);
+    round.note(step);
+    Some(())
+}
+
+fn join_unsqueezes<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
+    let known = round.known;
+    let input = node
+        .given(0)
+        .filter(|&input| node.standard() == Some(Unsqueeze) && is_read_once(input))?;
+    let first = made_by(input, Unsqueeze)?;
+    let source = first.given(0)?;
+    let mut is_new = vec![false; known.shape(source)?.len()];
+    for step in [first, node] {
+        let listed = known.list(step, "axes", 1)?;
+        let rank = is_new.len() + listed.len();
+        let mut axes: Vec<_> = listed
+            .iter()
+            .map(|&axis| index::wrapped(axis, rank))
+            .collect::<Option<_>>()?;
+        axes.sort_unstable();
+        for axis in axes {
+            is_new.insert(axis.min(is_new.len()), true);
+        }
+    }
+    let axes: Vec<_> = (0..)
+        .zip(is_new)
+        .filter(|&(_, is_new)| is_new)
+        .map(|(axis, _)| axis)
+        .collect();
+    let mut inputs = vec![Wire::Old(source.id())];
+    match node.given(1) {
+        Some(_) => inputs.push(round.list(node, "axes", &axes)),
+        None => round.set_ints(node, "axes", &axes),
+    }
+    round.wiring.set_inputs(node, inputs);
+    round.note(Step::Chain);
+    Some(())
+}
+
+/// 1 stands for a size that stays.
+pub fn fix_expansion<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
+    let known = round.known;
+    let input = node.given(0).filter(|_| {
+        node.given(1)
+            .is_some_and(|target| known.constant(target).is_none())
+    })?;
+    let from = known.shape(input)?;
+    let to = known.shape(result(node)?)?;
+    let added = to.len().checked_sub(from.len())?;
+    let item = |(axis, &size): (usize, &Dim)| {
+        let stays = axis
+            .checked_sub(added)
+            .is_some_and(|axis| from[axis] == size);
+        if stays { Some(1) } else { size.constant() }
+    };
+    let items: Vec<_> = to.iter().enumerate().map(item).collect::<Option<_>>()?;
+    let items = round.list(node, "shape", &items);
+    round.turn(node, Expand, vec![Wire::Old(input.id()), items]);
+    round.note(Step::FixedTarget);
+    Some(())
+}
