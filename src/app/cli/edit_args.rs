@@ -4,7 +4,8 @@ use anyhow::{Context, Result};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
 use super::lookup;
-use crate::ir::{GraphId, Model, NodeId};
+use crate::ir::{DType, GraphId, NodeId};
+use crate::rewrite::edit::literal;
 use crate::rewrite::{Edit, Editor};
 
 struct EditOption {
@@ -63,22 +64,89 @@ const OPTIONS: &[EditOption] = &[
             Ok(Edit::constant(graph, name, &given[1]))
         },
     },
+    EditOption {
+        name: "remove",
+        values: &["NODE"],
+        help: "Remove a node; its readers read its first input instead",
+        edit: |names, given| Ok(Edit::remove(names.node(&given[0])?)),
+    },
+    EditOption {
+        name: "add-output",
+        values: &["VALUE"],
+        help: "Return this value too",
+        edit: |_, given| Ok(Edit::add_output(&given[0])),
+    },
+    EditOption {
+        name: "remove-output",
+        values: &["NAME"],
+        help: "Stop returning an output",
+        edit: |_, given| Ok(Edit::remove_output(&given[0])),
+    },
+    EditOption {
+        name: "input-type",
+        values: &["NAME=TYPE"],
+        help: "Take an input in another element type, as in input_ids=int32",
+        edit: |_, given| typed(&given[0]).map(|(name, dtype)| Edit::input_type(name, dtype)),
+    },
+    EditOption {
+        name: "output-type",
+        values: &["NAME=TYPE"],
+        help: "Return an output in another element type",
+        edit: |_, given| typed(&given[0]).map(|(name, dtype)| Edit::output_type(name, dtype)),
+    },
+    EditOption {
+        name: "bind",
+        values: &["INPUT=LITERAL"],
+        help: "Turn an input into a constant, as in use_cache=true or scale=[0.5,2]",
+        edit: |_, given| {
+            let (name, text) = given[0]
+                .split_once('=')
+                .context("expected an input, then = and a literal")?;
+            Ok(Edit::bind(name, text))
+        },
+    },
+    EditOption {
+        name: "prune",
+        values: &[],
+        help: "Drop the nodes and weights that no output needs",
+        edit: |_, _| Ok(Edit::prune()),
+    },
+    EditOption {
+        name: "simplify",
+        values: &[],
+        help: "Do what the command simplify does",
+        edit: |names, _| Ok(Edit::simplify(names.editor.overrides().clone())),
+    },
 ];
+
+fn typed(text: &str) -> Result<(&str, DType)> {
+    let (name, dtype) = text
+        .rsplit_once('=')
+        .context("expected a name, then = and an element type")?;
+    Ok((name, literal::dtype(dtype).map_err(|error| error.at(name))?))
+}
 
 /// Nodes go by their labels in the file, and values by their names after the edits so far.
 struct Names<'a> {
-    model: &'a Model,
     editor: &'a Editor,
 }
 
 impl Names<'_> {
     fn node(&self, text: &str) -> Result<NodeId> {
-        lookup::node(self.model, text).map(|node| node.id())
+        let (origin, Some(ids)) = self.editor.origin() else {
+            return lookup::node(self.editor.subject(), text).map(|node| node.id());
+        };
+        match lookup::node(origin, text) {
+            Ok(node) => ids
+                .node(node.id())
+                .with_context(|| format!("an earlier edit has removed {text}")),
+            Err(_) => lookup::node(self.editor.subject(), text).map(|node| node.id()),
+        }
     }
 
     /// The value's graph, and its name there.
     fn value(&self, text: &str) -> Result<(GraphId, &str)> {
-        let value = lookup::value(self.model.main_graph(), text, Some(self.editor))?;
+        let value = lookup::value(self.editor.subject().main_graph(), text, Some(self.editor))?;
         Ok((value.graph().id(), self.editor.name_of(value)))
     }
 }
@@ -94,10 +162,10 @@ pub struct EditArgs(Vec<Given>);
 
 impl EditArgs {
     /// Makes the edits, and returns the remarks on them.
-    pub fn apply(&self, model: &Model, editor: &mut Editor) -> Result<Vec<String>> {
+    pub fn apply(&self, editor: &mut Editor) -> Result<Vec<String>> {
         let mut notes = Vec::new();
         for Given { option, values, .. } in &self.0 {
-            let edit = (option.edit)(&Names { model, editor }, values);
+            let edit = (option.edit)(&Names { editor }, values);
             let applied = edit.and_then(|edit| Ok(editor.apply(edit)?));
             notes.extend(applied.with_context(|| format!("--{}", option.name))?);
         }
@@ -108,13 +176,16 @@ impl EditArgs {
 impl Args for EditArgs {
     fn augment_args(command: Command) -> Command {
         command.args(OPTIONS.iter().map(|option| {
-            Arg::new(option.name)
+            let argument = Arg::new(option.name)
                 .long(option.name)
-                .value_names(option.values)
                 .help(option.help)
                 .help_heading("Edits, made in order")
-                .action(ArgAction::Append)
-                .allow_hyphen_values(true)
+                .action(ArgAction::Append);
+            match option.values {
+                // Each use of a bare option needs a value, to have a position.
+                [] => argument.num_args(0).default_missing_value(""),
+                names => argument.value_names(names).allow_hyphen_values(true),
+            }
         }))
     }
 
@@ -129,7 +200,7 @@ impl FromArgMatches for EditArgs {
         for option in OPTIONS {
             let words = matches.indices_of(option.name).into_iter().flatten();
             let occurrences = matches.get_occurrences(option.name).into_iter().flatten();
-            for (position, values) in words.step_by(option.values.len()).zip(occurrences) {
+            for (position, values) in words.step_by(option.values.len().max(1)).zip(occurrences) {
                 edits.push(Given {
                     position,
                     option,

@@ -1,7 +1,7 @@
 //! Numbers, strings and nested lists as people type them, to and from attributes and tensors.
 
 use crate::base::error::{Error, Result};
-use crate::base::text::{counted, join};
+use crate::base::text::{counted, join, suggestion};
 use crate::formats::onnx::proto;
 use crate::ir::{AttributeValue, DType, Model, Tensor};
 use crate::weights::Element;
@@ -177,6 +177,25 @@ pub fn tensor(dtype: DType, old: &[i64], text: &str) -> Result<proto::Tensor> {
         raw_data: Some(raw),
         ..Default::default()
     })
+}
+
+/// An element type by any of its names, such as `float32`, `f32` or `FLOAT`.
+pub fn dtype(text: &str) -> Result<DType> {
+    let text = text.trim();
+    let is_named = |dtype: &DType| {
+        [dtype.name(), dtype.short_name()]
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(text))
+    };
+    DType::all()
+        .find(is_named)
+        .or_else(|| DType::from_onnx_name(text))
+        .ok_or_else(|| {
+            Error::input(format!(
+                "\"{text}\" is no element type, such as float16 or int32{}",
+                suggestion(text, DType::all().map(DType::name))
+            ))
+        })
 }
 
 fn guessed_kind(text: &str) -> &'static str {

@@ -3,27 +3,27 @@
 mod attribute;
 mod constant;
 mod disorder;
+mod editor;
 pub mod literal;
 mod operator;
 mod rename;
 mod rewire;
+mod structure;
 mod transfer;
 mod workpiece;
 
-use std::sync::Arc;
-
-use super::plan::{IdMap, Rewritten, require_onnx};
 use crate::base::error::{Error, Result};
-use crate::ir::{GraphId, Model, NodeId, Value};
-use crate::loader::LoadedModel;
+use crate::ir::{DType, GraphId, Model, NodeId};
 use crate::shape::Overrides;
+pub use editor::Editor;
 use workpiece::{Notes, Workpiece};
 
 /// One change to a model.
 ///
-/// Edits add and remove no nodes or graphs, so their ids are the same before and after. A value
-/// goes by the name that it has once the earlier edits are made. Numbers and lists are given as
-/// text, such as `0.5` or `[0, 0, 12, 32]`.
+/// Its ids are those of the [model as edited so far](Editor::model). They stay as they are until
+/// an edit of the structure, which is any from [`remove`](Self::remove) on. A value goes by the name
+/// that it has once the earlier edits are made. Numbers and lists are given as text, such as `0.5` or
+/// `[0, 0, 12, 32]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit(Kind);
 
@@ -34,6 +34,19 @@ enum Kind {
     Rename(GraphId, String, String),
     Attribute(NodeId, String, Option<String>),
     Constant(GraphId, String, String),
+    Structural(Structural),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Structural {
+    Remove(NodeId),
+    AddOutput(String),
+    RemoveOutput(String),
+    InputType(String, DType),
+    OutputType(String, DType),
+    Bind(String, String),
+    Prune,
+    Simplify(Overrides),
 }
 
 impl Edit {
@@ -70,6 +83,60 @@ impl Edit {
     pub fn constant(graph: GraphId, value: impl Into<String>, text: impl Into<String>) -> Self {
         Self(Kind::Constant(graph, value.into(), text.into()))
     }
+
+    /// Removes a node. Its readers read its first input instead, and an output keeps its name.
+    pub fn remove(node: NodeId) -> Self {
+        Self(Kind::Structural(Structural::Remove(node)))
+    }
+
+    /// Makes a value of the main graph the last output, with its inferred type.
+    pub fn add_output(value: impl Into<String>) -> Self {
+        Self(Kind::Structural(Structural::AddOutput(value.into())))
+    }
+
+    /// Stops returning an output. The nodes behind it stay until they are [pruned](Self::prune).
+    pub fn remove_output(name: impl Into<String>) -> Self {
+        Self(Kind::Structural(Structural::RemoveOutput(name.into())))
+    }
+
+    /// Gives an input another element type. A Cast gives its readers the old one.
+    pub fn input_type(name: impl Into<String>, dtype: DType) -> Self {
+        Self(Kind::Structural(Structural::InputType(name.into(), dtype)))
+    }
+
+    /// Gives an output another element type, by a Cast.
+    pub fn output_type(name: impl Into<String>, dtype: DType) -> Self {
+        Self(Kind::Structural(Structural::OutputType(name.into(), dtype)))
+    }
+
+    /// Turns an input into a constant of its own element type.
+    pub fn bind(input: impl Into<String>, text: impl Into<String>) -> Self {
+        Self(Kind::Structural(Structural::Bind(
+            input.into(),
+            text.into(),
+        )))
+    }
+
+    /// Drops the nodes, weights and functions that no output needs.
+    pub fn prune() -> Self {
+        Self(Kind::Structural(Structural::Prune))
+    }
+
+    /// Folds what is constant and removes what does nothing. The result holds for all sizes that
+    /// `overrides` leave free.
+    ///
+    /// ```
+    /// use onnxtui::{Edit, Loader, Overrides};
+    ///
+    /// let model = Loader::new().load_path("assets/encoder.onnx")?;
+    /// let mut editor = model.edit()?;
+    /// editor.apply(Edit::simplify(Overrides::new()))?;
+    /// assert!(editor.model()?.main_graph().nodes().len() < model.main_graph().nodes().len());
+    /// # Ok::<(), onnxtui::Error>(())
+    /// ```
+    pub fn simplify(overrides: Overrides) -> Self {
+        Self(Kind::Structural(Structural::Simplify(overrides)))
+    }
 }
 
 impl Edit {
@@ -97,120 +164,8 @@ impl Edit {
                 let value = piece.visible(model.graph(graph), name)?;
                 constant::set(piece, value, text).map_err(|error| error.at(name))
             }
+            // The editor makes these, each with a plan of its own.
+            Kind::Structural(_) => Ok(Notes::new()),
         }
-    }
-}
-
-/// A model with a list of [`Edit`]s.
-///
-/// ```
-/// use onnxtui::{Edit, Loader};
-///
-/// let model = Loader::new().load_path("assets/tagger.onnx")?;
-/// let relu = model.main_graph().nodes().find(|node| node.op_type() == "Relu").unwrap().id();
-/// let mut editor = model.edit()?;
-/// editor.apply(Edit::op_type(relu, "LeakyRelu"))?;
-/// editor.apply(Edit::attribute(relu, "alpha", "0.2"))?;
-/// assert!(editor.model()?.node(relu).has_attribute("alpha"));
-///
-/// editor.undo();
-/// assert!(!editor.model()?.node(relu).has_attribute("alpha"));
-/// # Ok::<(), onnxtui::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-pub struct Editor {
-    base: Arc<Model>,
-    overrides: Overrides,
-    edits: Vec<Edit>,
-    piece: Workpiece,
-}
-
-impl LoadedModel {
-    /// Starts a list of edits. Only an ONNX model can be edited.
-    pub fn edit(&self) -> Result<Editor> {
-        require_onnx(self)?;
-        let base = self.shared_model();
-        let overrides = self.overrides().clone();
-        Ok(Editor {
-            base,
-            overrides,
-            edits: Vec::new(),
-            piece: Workpiece::default(),
-        })
-    }
-}
-
-impl Editor {
-    /// Adds an edit, and returns remarks on what else it affects. One that does not fit changes
-    /// nothing.
-    pub fn apply(&mut self, edit: Edit) -> Result<Vec<String>> {
-        let notes = edit.make(&self.base, &mut self.piece)?;
-        self.edits.push(edit);
-        Ok(notes)
-    }
-
-    /// Takes back the last edit.
-    pub fn undo(&mut self) -> Option<Edit> {
-        let last = self.edits.pop()?;
-        self.piece = Workpiece::default();
-        for edit in &self.edits {
-            let _ = edit.make(&self.base, &mut self.piece);
-        }
-        Some(last)
-    }
-
-    /// The edits so far, oldest first.
-    pub fn edits(&self) -> &[Edit] {
-        &self.edits
-    }
-
-    /// The model as edited, with the overrides that it was opened with. It can be inspected and
-    /// [saved](LoadedModel::save) like any other, and its weights are still read from the untouched
-    /// file.
-    pub fn model(&self) -> Result<LoadedModel> {
-        self.model_with_ids().map(|(model, _)| model)
-    }
-
-    /// The same, with the way to it from the untouched model's ids.
-    pub(crate) fn model_with_ids(&self) -> Result<(LoadedModel, IdMap)> {
-        let Rewritten { model, ids } = self.piece.plan.apply(&self.base)?;
-        let model = LoadedModel::new(model.into());
-        let overrides = self.renamed_overrides(&model);
-        Ok((model.with_overrides(overrides)?, ids))
-    }
-
-    /// A value of the untouched model, by the name that it has now.
-    pub(crate) fn name_of<'a>(&'a self, value: Value<'a>) -> &'a str {
-        self.piece.plan.name(value)
-    }
-
-    /// The values that have this name now, in any graph.
-    pub(crate) fn values_named(&self, name: &str) -> Vec<Value<'_>> {
-        self.piece.named(&self.base, name)
-    }
-
-    /// The overrides follow an input that is renamed, and so do the axes that are called after it.
-    fn renamed_overrides(&self, edited: &LoadedModel) -> Overrides {
-        let old = &self.overrides;
-        let mut renamed = Overrides::new();
-        for (before, after) in crate::shape::Inference::new(&self.base)
-            .axes()
-            .iter()
-            .zip(edited.axes())
-        {
-            renamed.axes.extend(
-                old.axes
-                    .get(before.name())
-                    .map(|size| (after.name().to_owned(), size.clone())),
-            );
-        }
-        for input in self.base.main_graph().inputs() {
-            renamed.shapes.extend(
-                old.shapes
-                    .get(input.name())
-                    .map(|shape| (self.name_of(input).to_owned(), shape.clone())),
-            );
-        }
-        renamed
     }
 }

@@ -1,8 +1,6 @@
 //! Takes edits elsewhere: to another version of the model, or to a command line.
 
-use hashbrown::HashMap;
-
-use super::{Edit, Editor, Kind};
+use super::{Edit, Editor, Kind, Structural};
 use crate::base::error::{Error, Result};
 use crate::ir::{GraphId, Model, NodeId, Value};
 use crate::loader::LoadedModel;
@@ -11,13 +9,16 @@ use crate::loader::LoadedModel;
 struct Counterparts<'m> {
     old: &'m Model,
     new: &'m Model,
-    graphs: HashMap<String, GraphId>,
 }
 
 impl Counterparts<'_> {
     fn graph(&self, id: GraphId) -> Result<GraphId> {
         let path = self.old.graph(id).path();
-        let found = self.graphs.get(&path).copied();
+        let found = self
+            .new
+            .graphs()
+            .find(|graph| graph.path() == path)
+            .map(|graph| graph.id());
         found.ok_or_else(|| Error::input(format!("the graph {path} is gone")))
     }
 
@@ -47,47 +48,93 @@ impl Counterparts<'_> {
 impl Editor {
     /// The same edits, made on another version of the model.
     pub(crate) fn replay_on(&self, new: &LoadedModel) -> Result<Self> {
-        let counterparts = Counterparts {
-            old: &self.base,
-            new,
-            graphs: new
-                .graphs()
-                .map(|graph| (graph.path(), graph.id()))
-                .collect(),
-        };
+        let mut old = self.restarted();
         let mut editor = new.edit()?;
-        for Edit(kind) in &self.edits {
-            let mut kind = kind.clone();
+        for edit in self.edits() {
+            let counterparts = Counterparts {
+                old: old.subject(),
+                new: editor.subject(),
+            };
+            let mut kind = edit.0.clone();
             match &mut kind {
-                Kind::OpType(node, _) | Kind::Input(node, ..) | Kind::Attribute(node, ..) => {
+                Kind::OpType(node, _)
+                | Kind::Input(node, ..)
+                | Kind::Attribute(node, ..)
+                | Kind::Structural(Structural::Remove(node)) => {
                     *node = counterparts.node(*node)?;
                 }
                 Kind::Rename(graph, ..) | Kind::Constant(graph, ..) => {
                     *graph = counterparts.graph(*graph)?
                 }
+                Kind::Structural(_) => {}
             }
             editor.apply(Edit(kind))?;
+            old.apply(edit.clone())?;
         }
         Ok(editor)
     }
-}
 
-impl Edit {
-    /// The option of `onnxtui save` that makes it, and the option's values.
-    pub(crate) fn words(&self, model: &Model) -> Vec<String> {
-        let node = |&id: &NodeId| model.node(id).graph().qualify(model.node(id).label());
-        let value = |&graph: &GraphId, name: &str| model.graph(graph).qualify(name);
-        let (option, subject, rest) = match &self.0 {
-            Kind::OpType(id, op_type) => ("--set-op", node(id), vec![op_type]),
-            Kind::Input(id, port, value) => ("--set-input", node(id), vec![port, value]),
-            Kind::Attribute(id, name, Some(text)) => ("--set-attr", node(id), vec![name, text]),
-            Kind::Attribute(id, name, None) => ("--remove-attr", node(id), vec![name]),
+    /// The options of `onnxtui save` that make the edits, with their values.
+    pub(crate) fn words(&self) -> impl Iterator<Item = &String> {
+        self.words.iter().flatten()
+    }
+
+    /// A node goes by its label in the file, if it is there.
+    fn label(&self, id: NodeId) -> String {
+        let (origin, ids) = self.origin();
+        let before = ids
+            .and_then(|ids| ids.node_before(id))
+            .map(|id| origin.node(id));
+        let node = before.unwrap_or(self.subject().node(id));
+        node.graph().qualify(node.label())
+    }
+
+    pub(super) fn words_for(&self, edit: &Edit) -> Vec<String> {
+        let value = |&graph: &GraphId, name: &str| self.subject().graph(graph).qualify(name);
+        let (option, subject, rest) = match &edit.0 {
+            Kind::OpType(id, op_type) => ("--set-op", self.label(*id), vec![op_type]),
+            Kind::Input(id, port, value) => ("--set-input", self.label(*id), vec![port, value]),
+            Kind::Attribute(id, name, Some(text)) => {
+                ("--set-attr", self.label(*id), vec![name, text])
+            }
+            Kind::Attribute(id, name, None) => ("--remove-attr", self.label(*id), vec![name]),
             Kind::Rename(graph, old, new) => ("--rename", value(graph, old), vec![new]),
             Kind::Constant(graph, name, text) => ("--set-const", value(graph, name), vec![text]),
+            Kind::Structural(change) => return self.structural_words(change),
         };
         [option.into(), subject]
             .into_iter()
             .chain(rest.into_iter().cloned())
             .collect()
+    }
+
+    fn structural_words(&self, change: &Structural) -> Vec<String> {
+        let (option, value) = match change {
+            &Structural::Remove(id) => ("--remove", self.label(id)),
+            Structural::AddOutput(name) => ("--add-output", name.clone()),
+            Structural::RemoveOutput(name) => ("--remove-output", name.clone()),
+            Structural::InputType(name, dtype) => ("--input-type", format!("{name}={dtype}")),
+            Structural::OutputType(name, dtype) => ("--output-type", format!("{name}={dtype}")),
+            Structural::Bind(name, text) => ("--bind", format!("{name}={text}")),
+            Structural::Prune => return vec!["--prune".into()],
+            Structural::Simplify(overrides) => {
+                return [overrides.words(), vec!["--simplify".into()]].concat();
+            }
+        };
+        vec![option.into(), value]
+    }
+}
+
+impl Edit {
+    /// The input that it turns into a constant, and the constant's text.
+    pub(crate) fn binding(&self) -> Option<(&str, &str)> {
+        match &self.0 {
+            Kind::Structural(Structural::Bind(name, text)) => Some((name, text)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_simplify(&self) -> bool {
+        matches!(self.0, Kind::Structural(Structural::Simplify(_)))
     }
 }
