@@ -1,4 +1,4 @@
-//! Pairs the nodes and values of two models: by name, then by their place in the graph.
+//! Pairs the nodes and values of two models: by name, by their weights, and by their place in the graph.
 //!
 //! Surer evidence comes first. Each pass takes time in proportion to the graph, and a pair spreads
 //! along each edge once.
@@ -8,13 +8,24 @@ use std::hash::{BuildHasher, Hash};
 
 use hashbrown::{DefaultHashBuilder, HashMap};
 
-use crate::ir::{Graph, GraphId, Model, Node, NodeId, Value, ValueId, ValueKind};
+use crate::ir::{Graph, GraphId, Model, Node, NodeId, Port, Value, ValueId, ValueKind};
 
 /// How many nodes, on both sides together, may be stepped over to find the structure again after a
 /// difference.
 const MAX_SKIPPED: usize = 4;
 
+/// A weight's first elements, by which it is told from others.
+const SAMPLE: u64 = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Names {
+    Trusted,
+    /// An exporter that counts its nodes gives the same name to another once one is inserted.
+    Ignored,
+}
+
 pub struct Matching<'m> {
+    names: Names,
     models: [&'m Model; 2],
     nodes: [Vec<Option<NodeId>>; 2],
     values: [Vec<Option<ValueId>>; 2],
@@ -73,11 +84,79 @@ fn first_output<'m>(node: Node<'m>) -> Option<&'m str> {
     node.writes().next().map(Value::name)
 }
 
+fn sample<'m>(value: Value<'m>) -> Option<(&'m [i64], String)> {
+    let tensor = value.tensor()?;
+    Some((
+        tensor.dims(),
+        crate::base::text::join(tensor.elements(0..SAMPLE).ok()?, " "),
+    ))
+}
+
 impl<'m> Matching<'m> {
+    /// With names or without, whichever leaves fewer differences.
     pub fn new(models: [&'m Model; 2]) -> Self {
+        let by_name = Self::with(models, Names::Trusted);
+        let misfits = by_name.misfits();
+        if misfits == 0 {
+            return by_name;
+        }
+        let by_structure = Self::with(models, Names::Ignored);
+        match by_structure.misfits() + by_structure.other_constants()
+            < misfits + by_name.other_constants()
+        {
+            true => by_structure,
+            false => by_name,
+        }
+    }
+
+    /// The nodes without a partner, and the operators and wires that differ.
+    fn misfits(&self) -> usize {
+        let of_pair = |a: Node<'m>| {
+            let b = self.node(0, a)?;
+            let is_rewired = |(a, b): (Port<'m>, Port<'m>)| {
+                a.value().name() != "" && self.value(0, a.value()) != Some(b.value())
+            };
+            Some(
+                usize::from(operator(a) != operator(b))
+                    + a.inputs()
+                        .zip(b.inputs())
+                        .map(is_rewired)
+                        .filter(|&differs| differs)
+                        .count(),
+            )
+        };
+        let lone = self
+            .nodes
+            .iter()
+            .flatten()
+            .filter(|partner| partner.is_none())
+            .count();
+        lone + self.models[0]
+            .graphs()
+            .flat_map(Graph::nodes)
+            .filter_map(of_pair)
+            .sum::<usize>()
+    }
+
+    /// The paired constants that start otherwise, though they are of one type.
+    fn other_constants(&self) -> usize {
+        let differs = |a: Value<'m>| {
+            let b = self.value(0, a).filter(|b| {
+                b.tensor().map(|tensor| tensor.dtype()) == a.tensor().map(|tensor| tensor.dtype())
+            })?;
+            Some(sample(a) != sample(b))
+        };
+        self.models[0]
+            .weights()
+            .filter(|&(value, _)| differs(value) == Some(true))
+            .count()
+    }
+
+    fn with(models: [&'m Model; 2], names: Names) -> Self {
         let nodes = models.map(|model| vec![None; model.node_id_count()]);
         let values = models.map(|model| vec![None; model.value_id_count()]);
         let mut matching = Self {
+            names,
             models,
             nodes,
             values,
@@ -196,7 +275,6 @@ impl<'m> Matching<'m> {
 
     fn match_within(&mut self, graphs: [Graph<'m>; 2]) {
         let inputs = graphs.map(|graph| graph.inputs().collect());
-        let weights: [Vec<_>; 2] = graphs.map(|graph| graph.initializers().collect());
         // A subgraph's inputs are bound by position, whatever they are called.
         if graphs[0].is_main() || graphs[0].formal_inputs().len() != graphs[1].formal_inputs().len()
         {
@@ -205,6 +283,28 @@ impl<'m> Matching<'m> {
         for (a, b) in inputs[0].iter().zip(&inputs[1]) {
             self.pair_values([*a, *b]);
         }
+        if self.names == Names::Trusted {
+            self.by_names(graphs);
+        }
+        self.by_weights(graphs);
+        self.by_ancestry(graphs, true);
+        for (a, b) in graphs[0].outputs().zip(graphs[1].outputs()) {
+            self.follow([a, b]);
+        }
+        self.spread();
+        while let Some(values) = self.frontier.pop() {
+            self.bridge(values);
+            self.spread();
+        }
+        self.by_ancestry(graphs, false);
+        if self.names == Names::Trusted {
+            self.nodes_by(graphs, false, |_, node| first_output(node));
+        }
+        self.spread();
+    }
+
+    fn by_names(&mut self, graphs: [Graph<'m>; 2]) {
+        let weights: [Vec<_>; 2] = graphs.map(|graph| graph.initializers().collect());
         // Most pairs of models list the same weights and nodes in the same order, which needs no
         // hashing.
         for (&a, &b) in weights[0]
@@ -239,25 +339,11 @@ impl<'m> Matching<'m> {
                     .trim_end_matches(super::quantisation::NODE_SUFFIX),
             )
         });
-        self.by_weights(graphs);
-        self.by_ancestry(graphs, true);
-        for (a, b) in graphs[0].outputs().zip(graphs[1].outputs()) {
-            self.follow([a, b]);
-        }
-        self.spread();
-        while let Some(values) = self.frontier.pop() {
-            self.bridge(values);
-            self.spread();
-        }
-        self.by_ancestry(graphs, false);
-        self.nodes_by(graphs, false, |_, node| first_output(node));
-        self.spread();
     }
 
     /// Pairs the weights that start with the same elements, and their readers. Layers that repeat
     /// differ in nothing else.
     fn by_weights(&mut self, graphs: [Graph<'m>; 2]) {
-        const SAMPLE: u64 = 16;
         let is_long = |value: &Value<'m>| {
             value
                 .tensor()
@@ -274,12 +360,6 @@ impl<'m> Matching<'m> {
         if free.iter().any(Vec::is_empty) {
             return;
         }
-        let sample = |value: Value<'m>| {
-            Some((
-                value.tensor()?.dims(),
-                crate::base::text::join(value.tensor()?.elements(0..SAMPLE).ok()?, " "),
-            ))
-        };
         let twins = pairs(free, true, |_, value| sample(value));
         for &weights in &twins {
             match self.free_producers(weights) {
