@@ -5,6 +5,7 @@ mod lookalikes;
 pub mod onnx;
 mod ort;
 mod paddle;
+pub mod safetensors;
 mod text;
 
 use crate::base::error::{ErrorKind, Result};

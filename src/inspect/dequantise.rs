@@ -8,6 +8,9 @@ use crate::weights::Element;
 /// Scales and zero points are held in memory.
 const MAX_SCALES: u64 = 1 << 24;
 
+/// What onnxruntime's quantiser appends to a weight's name.
+pub const WEIGHT_SUFFIX: &str = "_quantized";
+
 pub struct Dequantiser {
     scales: Vec<f32>,
     zero_points: Vec<f32>,
@@ -84,14 +87,32 @@ impl Dequantiser {
         Self::new(bias.tensor()?, scales, None, -1, 0)
     }
 
-    /// For a weight whose scale and zero point the caller has found.
-    pub fn with(
-        tensor: Tensor<'_>,
-        scale: Value<'_>,
-        zero_point: Option<Value<'_>>,
-        axis: i64,
-    ) -> Option<Self> {
-        Self::new(tensor, floats(scale)?, zero_point, axis, 0)
+    /// By any of the ways in which a scale belongs to a weight. Integer operators apply it later,
+    /// so there only its name ties it to the weight.
+    pub fn find(weight: Value<'_>) -> Option<Self> {
+        let by_name = || {
+            let stem = weight.name().strip_suffix(WEIGHT_SUFFIX)?;
+            let beside = |suffix| {
+                let named = weight.model.values_named(&format!("{stem}{suffix}"));
+                named
+                    .into_iter()
+                    .find(|value| value.graph() == weight.graph())
+            };
+            let by_column = weight
+                .consumers()
+                .any(|(node, _)| node.is(Trait::MatrixProduct));
+            let axis = if by_column { -1 } else { 0 };
+            Self::new(
+                weight.tensor()?,
+                floats(beside("_scale")?)?,
+                beside("_zero_point"),
+                axis,
+                0,
+            )
+        };
+        Self::of(weight)
+            .or_else(|| Self::of_bias(weight))
+            .or_else(by_name)
     }
 
     fn new(

@@ -2,6 +2,7 @@
 
 pub mod caption;
 pub mod check;
+pub mod checkpoint;
 pub mod cost;
 pub mod dequantise;
 pub mod diff;

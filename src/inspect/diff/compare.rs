@@ -5,7 +5,7 @@ use hashbrown::{HashMap, HashSet};
 use super::matching::Matching;
 use super::nodes::TypeChanges;
 use super::quantisation::{self, CAUSES};
-use super::weights::Scales;
+
 use super::{Aspect, Change, Diff, Entry, Fate};
 use crate::inspect::Progress;
 use crate::ir::{Graph, Node, Value, ValueId, ValueKind};
@@ -23,7 +23,7 @@ pub struct Comparison<'m> {
     pub types: TypeChanges,
     /// Their names are made up, so they say nothing about the other model's.
     pub unnamed_axes: [AxisNames; 2],
-    pub scales: Scales<'m>,
+
     pub progress: Progress<'m>,
     /// The bytes of weights compared so far, and in all.
     pub bytes: [f64; 2],
@@ -94,7 +94,7 @@ impl<'m> Comparison<'m> {
             types: Default::default(),
             unnamed_axes: models
                 .map(|model| AxisNames::of(model.axes().iter().filter(|axis| axis.is_unnamed()))),
-            scales: Default::default(),
+
             progress,
             bytes,
             uncompared: Default::default(),

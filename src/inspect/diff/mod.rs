@@ -4,6 +4,8 @@ mod compare;
 mod interface;
 mod matching;
 mod nodes;
+mod of_checkpoint;
+pub mod overlook;
 mod quantisation;
 mod weights;
 pub mod wording;
@@ -13,6 +15,7 @@ use crate::ir::{Graph, Node, NodeId, Value, ValueId};
 use crate::loader::LoadedModel;
 use crate::shape::Shapes;
 pub use matching::Matching;
+pub use of_checkpoint::Kinship;
 pub use weights::Distance;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -107,6 +110,7 @@ pub struct Entry {
     pub distance: Option<Distance>,
     /// `quantised` or `dequantised`, if it is part of that.
     pub cause: Option<&'static str>,
+    pub kinship: Option<Kinship>,
 }
 
 impl Entry {
@@ -123,7 +127,15 @@ impl Entry {
             weights: Default::default(),
             distance: Default::default(),
             cause: Default::default(),
+            kinship: None,
         }
+    }
+
+    /// A weight that a checkpoint has too is listed, and is no difference.
+    pub fn is_difference(&self) -> bool {
+        self.kinship
+            .as_ref()
+            .is_none_or(|kinship| kinship.relation.is_fault())
     }
 
     fn within(self, graph: Graph<'_>) -> Self {
@@ -164,6 +176,7 @@ pub struct Diff {
     pub entries: Vec<Entry>,
     /// Weights that neither model can read.
     pub uncompared: usize,
+    pub is_with_checkpoint: bool,
 }
 
 impl Diff {
@@ -176,6 +189,14 @@ impl Diff {
         let mut diff = Self::default();
         interface::summarise(models, &mut diff);
         compare::Comparison::new(models, shapes, progress).run(&mut diff)?;
+        // Entries that have no measure keep their order, ahead of the others.
+        let size = |entry: &Entry| {
+            entry
+                .distance
+                .and_then(|distance| distance.largest)
+                .map_or(f64::INFINITY, f64::abs)
+        };
+        diff.entries.sort_by(|a, b| size(b).total_cmp(&size(a)));
         Some(diff)
     }
 }

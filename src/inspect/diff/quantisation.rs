@@ -3,12 +3,12 @@
 use hashbrown::HashSet;
 
 use super::matching::Matching;
+pub use crate::inspect::dequantise::WEIGHT_SUFFIX;
 use crate::ir::{Model, Node, NodeId, Value};
 use crate::ops::Trait;
 
 /// What onnxruntime's quantiser appends to names.
 pub const NODE_SUFFIX: &str = "_quant";
-pub const WEIGHT_SUFFIX: &str = "_quantized";
 
 /// By the side that is the quantised one.
 pub const CAUSES: [&str; 2] = ["dequantised", "quantised"];

@@ -3,16 +3,14 @@
 use std::ops::ControlFlow;
 use std::sync::mpsc;
 
-use hashbrown::HashMap;
-
 use super::compare::Comparison;
 use super::quantisation::{self, CAUSES, WEIGHT_SUFFIX};
 use super::{Aspect, Change, Entry, Fate};
 use crate::base::error::{Error, Result};
 use crate::inspect::dequantise::Dequantiser;
 use crate::inspect::summary::list_text;
-use crate::ir::{DType, GraphId, Storage, Strings, Tensor, Value};
-use crate::ops::Trait;
+use crate::ir::{DType, Storage, Strings, Tensor, Value};
+
 use crate::weights::{Chunk, Element, chunk_width};
 
 /// Up to this size a tensor is read whole. A larger one is read by a second thread, in step with
@@ -31,9 +29,6 @@ pub struct Distance {
     /// The stored integers of one or both were first turned into real values.
     pub is_dequantised: bool,
 }
-
-/// For a graph of one side: its initializers by name.
-pub type Scales<'m> = HashMap<(usize, GraphId), HashMap<&'m str, Value<'m>>>;
 
 enum Owned {
     Numbers(DType, Vec<u8>),
@@ -171,7 +166,8 @@ impl Distance {
 impl<'m> Comparison<'m> {
     pub fn weight(&mut self, weights @ [a, b]: [Value<'m>; 2]) -> Option<Entry> {
         let integers = quantisation::integer_side(weights);
-        let real = [0, 1].map(|side| self.dequantiser(side, weights[side], integers == Some(side)));
+        let real = [0, 1]
+            .map(|side| Dequantiser::find(Some(weights[side]).filter(|_| integers == Some(side))?));
         let lacks_scale = integers.is_some_and(|side| {
             real[side].is_none() && weights[side].name().ends_with(WEIGHT_SUFFIX)
         });
@@ -197,33 +193,6 @@ impl<'m> Comparison<'m> {
             cause,
             ..Entry::of_value(Fate::Changed, "weight", a)
         })
-    }
-
-    /// Integer operators apply the scale later, so only its name ties it to the weight.
-    fn dequantiser(&mut self, side: usize, weight: Value<'m>, wanted: bool) -> Option<Dequantiser> {
-        wanted.then_some(())?;
-        Dequantiser::of(weight)
-            .or_else(|| Dequantiser::of_bias(weight))
-            .or_else(|| {
-                let stem = weight.name().strip_suffix(WEIGHT_SUFFIX)?;
-                let graph = weight.graph();
-                let by_name = self.scales.entry((side, graph.id())).or_insert_with(|| {
-                    graph
-                        .initializers()
-                        .map(|value| (value.name(), value))
-                        .collect()
-                });
-                let beside = |suffix| by_name.get(format!("{stem}{suffix}").as_str()).copied();
-                let by_column = weight
-                    .consumers()
-                    .any(|(node, _)| node.is(Trait::MatrixProduct));
-                Dequantiser::with(
-                    weight.tensor()?,
-                    beside("_scale")?,
-                    beside("_zero_point"),
-                    if by_column { -1 } else { 0 },
-                )
-            })
     }
 
     pub fn tensors(

@@ -2,14 +2,28 @@
 
 use hashbrown::HashMap;
 
-use super::{Aspect, Change, Diff, Entry, Fate};
+use super::{Aspect, Change, Diff, Entry, Fate, Figure};
 use crate::base::text::{counted, grouped, join, rounded};
+
+/// Of more inputs and outputs than this that are the same in both, the summary lists none.
+const MAX_EQUAL_PORTS: usize = 6;
 
 pub struct Group {
     pub fate: Fate,
+    pub is_difference: bool,
     pub title: String,
     /// Indices of entries.
     pub members: Vec<usize>,
+}
+
+impl Group {
+    pub fn sign(&self) -> &'static str {
+        if self.is_difference {
+            self.fate.sign()
+        } else {
+            "="
+        }
+    }
 }
 
 impl Fate {
@@ -64,6 +78,9 @@ impl Entry {
     /// What the entry is, and what happened to it. Entries that agree in both form a group.
     fn headline(&self) -> (&str, String) {
         let subject = self.op.as_deref().unwrap_or(self.kind);
+        if let Some(kinship) = &self.kinship {
+            return (subject, kinship.headline(self.fate).into());
+        }
         let new_op = self
             .changes
             .iter()
@@ -136,6 +153,9 @@ impl Entry {
 
     /// One line for each change.
     pub fn details(&self) -> Vec<String> {
+        if let Some(kinship) = &self.kinship {
+            return kinship.details.clone();
+        }
         let distance = self.distance.map(|distance| {
             let largest = distance
                 .largest
@@ -183,7 +203,8 @@ impl Entry {
 }
 
 impl Diff {
-    /// Changes to the structure come first, and what merely follows from them last.
+    /// Changes to the structure come first, then other values from the largest down, and last what
+    /// merely follows from those or changes no result.
     pub fn groups(&self) -> Vec<Group> {
         let mut indices = HashMap::new();
         let mut groups = Vec::new();
@@ -194,6 +215,7 @@ impl Diff {
             if index == groups.len() {
                 groups.push(Group {
                     fate: entry.fate,
+                    is_difference: entry.is_difference(),
                     title: String::new(),
                     members: Vec::new(),
                 });
@@ -211,26 +233,65 @@ impl Diff {
                 (op, what) => format!("{} {op} {what}", grouped(count)),
             };
         }
-        groups.sort_by_key(|group| {
-            let first = &self.entries[group.members[0]];
-            let follows =
-                first.kind == "node" && group.fate == Fate::Changed && first.headline().0 == "node";
-            (
-                matches!(first.kind, "opset" | "metadata"),
-                follows,
-                group.fate,
-                first.kind == "weight",
-                std::cmp::Reverse(group.members.len()),
-            )
-        });
+        if !self.is_with_checkpoint {
+            groups.sort_by_key(|group| {
+                let first = &self.entries[group.members[0]];
+                let is_changed = group.fate == Fate::Changed;
+                let is_cosmetic = is_changed && first.only_has(&[Aspect::Name, Aspect::OutputName]);
+                let follows = is_changed && first.kind == "node" && first.headline().0 == "node";
+                let is_only_rewired = is_changed
+                    && first.only_has(&[
+                        Aspect::Name,
+                        Aspect::OutputName,
+                        Aspect::Type,
+                        Aspect::Wiring,
+                    ])
+                    && first.has(Aspect::Wiring);
+                let by_size = first.distance.map(|_| group.members[0]);
+                (
+                    matches!(first.kind, "opset" | "metadata"),
+                    is_cosmetic,
+                    follows,
+                    is_only_rewired,
+                    by_size,
+                    group.fate,
+                    first.kind == "weight",
+                    std::cmp::Reverse(group.members.len()),
+                )
+            });
+        }
         groups
+    }
+
+    /// The summary in one line.
+    pub fn brief_summary(&self) -> String {
+        let totals = self.figures.iter().rev().take(3).rev();
+        join(
+            totals.map(
+                |Figure {
+                     name,
+                     values: [a, b],
+                 }| {
+                    if a == b {
+                        format!("{name} {a}")
+                    } else {
+                        format!("{name} {a} -> {b}")
+                    }
+                },
+            ),
+            ", ",
+        )
     }
 
     /// The summary's rows: a name, then what each model has. Where they agree, the second is empty.
     pub fn summary(&self) -> Vec<[String; 3]> {
+        let is_equal_port =
+            |figure: &&Figure| figure.name.contains(' ') && figure.values[0] == figure.values[1];
+        let has_many = self.figures.iter().filter(is_equal_port).count() > MAX_EQUAL_PORTS;
         let figures = self
             .figures
             .iter()
+            .filter(|figure| !(has_many && is_equal_port(figure)))
             .map(|figure| (figure.name.clone(), figure.values.clone()));
         let operators = self
             .operators
@@ -256,6 +317,9 @@ impl Diff {
 
     /// `2 changed, 1 added`.
     pub fn tally(&self) -> String {
+        if self.is_with_checkpoint {
+            return self.checkpoint_tally();
+        }
         let count = |fate: Fate| {
             (
                 self.entries

@@ -15,22 +15,100 @@ use crate::app::cli::output::json::{self, Object, Scalar, double};
 use crate::app::cli::output::table;
 use crate::app::cli::progress::Meter;
 use crate::base::text::{grouped, printable};
+use crate::inspect::checkpoint::{self, Checkpoint};
+use crate::inspect::diff::overlook::{KINDS, Tolerance};
 use crate::inspect::diff::{Diff, Entry, Fate};
+use clap::builder::PossibleValuesParser;
 
-/// Show what differs between two models; exits 1 if anything does
+/// Show what differs between two models, or from a checkpoint; exits 1 if anything does
 #[derive(Args)]
 pub struct DiffCommand {
     #[command(flatten)]
-    pub(super) model: ModelArgs,
-    /// The model to compare it with
-    pub(super) other: PathBuf,
+    model: ModelArgs,
+    /// The model to compare it with, or a checkpoint: a .safetensors file, its index or its folder
+    other: PathBuf,
     /// List every change, not only the first ten of each kind
     #[arg(long)]
-    pub(super) all: bool,
+    all: bool,
+    /// Take elements that are no further apart than this for equal
+    #[arg(long, value_name = "X", value_parser = tolerance)]
+    atol: Option<f64>,
+    /// Leave out one kind of difference
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = PossibleValuesParser::new(KINDS))]
+    ignore: Vec<String>,
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&number: &f64| number >= 0.0)
+        .ok_or("expected a number from 0 up, such as 1e-5")
+}
+
+impl DiffCommand {
+    pub(super) fn of(model: ModelArgs, other: PathBuf) -> Self {
+        Self {
+            model,
+            other,
+            all: false,
+            atol: None,
+            ignore: Vec::new(),
+        }
+    }
+
+    fn tolerance(&self) -> Tolerance {
+        Tolerance {
+            absolute: self.atol,
+            ignored: self.ignore.clone(),
+        }
+    }
+
+    fn with_checkpoint(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let model = self.model.load()?;
+        let checkpoint = Checkpoint::open(&self.other)?;
+        let meter = Meter::of_shares();
+        let mut rows = checkpoint::compare(model, &checkpoint, &|share| meter.reach(share))?;
+        drop(meter);
+        self.tolerance().apply_to_checkpoint(&mut rows);
+        let weights = rows.iter().map(|row| WeightJson {
+            name: row.weight.map(|id| model.value(id).name()),
+            other: row.other.as_deref(),
+            relation: row.relation.name(),
+            largest_difference: row.largest_difference.map(double),
+        });
+        output::unless_closed(match self.model.json {
+            true => json::line(
+                out,
+                &CheckpointJson {
+                    weights: weights.collect(),
+                },
+            ),
+            false => text(out, &Diff::of_checkpoint(model, &rows), self.all),
+        })?;
+        Ok(ExitCode::from(u8::from(
+            rows.iter().any(|row| row.relation.is_fault()),
+        )))
+    }
+}
+
+#[derive(Serialize)]
+struct WeightJson<'d> {
+    name: Option<&'d str>,
+    other: Option<&'d str>,
+    relation: &'static str,
+    largest_difference: Option<Scalar>,
+}
+
+#[derive(Serialize)]
+struct CheckpointJson<'d> {
+    weights: Vec<WeightJson<'d>>,
 }
 
 impl Run for DiffCommand {
     fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        if Checkpoint::is_at(&self.other) {
+            return self.with_checkpoint(out);
+        }
         let models = self.model.file().load_pair(&self.other, &|_| {})?;
         std::thread::scope(|scope| {
             scope.spawn(|| models[1].shapes());
@@ -43,7 +121,8 @@ impl Run for DiffCommand {
             &|share| meter.reach(share),
         );
         drop(meter);
-        let diff = diff.context("cancelled")?;
+        let mut diff = diff.context("cancelled")?;
+        self.tolerance().apply(&mut diff);
         output::unless_closed(if self.model.json {
             json(out, &diff)
         } else {
@@ -149,8 +228,13 @@ pub fn json(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
 pub fn text(out: &mut dyn Write, diff: &Diff, all: bool) -> io::Result<()> {
     let summary = diff.summary();
     table(out, "", || summary.iter().cloned())?;
-    for group in diff.groups() {
-        writeln!(out, "\n{} {}", group.fate.sign(), printable(&group.title))?;
+    for (index, group) in diff.groups().iter().enumerate() {
+        let gap = if index == 0 && summary.is_empty() {
+            ""
+        } else {
+            "\n"
+        };
+        writeln!(out, "{gap}{} {}", group.sign(), printable(&group.title))?;
         let shown = if all {
             group.members.len()
         } else {

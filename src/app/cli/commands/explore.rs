@@ -20,7 +20,7 @@ use crate::base::text::suggestion;
 pub struct Explore {
     #[command(flatten)]
     model: ModelArgs,
-    /// A second model, to compare it with
+    /// A second model or a .safetensors checkpoint, to compare it with
     other: Option<PathBuf>,
     /// Load rows into the prediction pane from this CSV file
     #[arg(long, value_name = "FILE")]
@@ -58,12 +58,7 @@ impl Run for Explore {
         }
         if model.json || !std::io::stdout().is_terminal() {
             return match self.other.clone() {
-                Some(other) => DiffCommand {
-                    model,
-                    other,
-                    all: false,
-                }
-                .run(out),
+                Some(other) => DiffCommand::of(model, other).run(out),
                 None => Info { model }.run(out),
             };
         }

@@ -1,0 +1,91 @@
+//! The comparison with a checkpoint, in the form of a diff.
+
+use super::{Diff, Entry, Fate};
+use crate::base::text::{counted, grouped, join, rounded};
+use crate::inspect::checkpoint::{Relation, Row};
+use crate::ir::Model;
+
+/// How an entry's weight stands to the checkpoint.
+#[derive(Clone, Debug)]
+pub struct Kinship {
+    pub relation: Relation,
+    pub other: Option<String>,
+    pub details: Vec<String>,
+}
+
+impl Kinship {
+    pub fn headline(&self, fate: Fate) -> &'static str {
+        match (self.relation, fate) {
+            (Relation::Absent, Fate::Added) => "only in the checkpoint",
+            (Relation::Absent, _) => "only in the model",
+            (Relation::Differs, _) => "with other values",
+            (relation, _) => relation.name(),
+        }
+    }
+}
+
+impl Diff {
+    pub fn of_checkpoint(model: &Model, rows: &[Row]) -> Self {
+        let entry = |row: &Row| {
+            let weight = row.weight.map(|id| model.value(id));
+            let mut entry = match (weight, &row.other) {
+                (Some(weight), Some(_)) => Entry::of_value(Fate::Changed, "weight", weight),
+                (Some(weight), None) => Entry::of_value(Fate::Removed, "weight", weight),
+                (None, other) => {
+                    Entry::new(Fate::Added, "weight", other.as_deref().unwrap_or_default())
+                }
+            };
+            let largest = row.largest_difference.filter(|&largest| largest != 0.0);
+            let details = [
+                row.other
+                    .clone()
+                    .filter(|other| !entry.label.ends_with(other.as_str()))
+                    .map(|other| format!("is {other}")),
+                largest.map(|largest| format!("largest difference {}", rounded(largest, 4))),
+                row.largest_difference
+                    .is_none()
+                    .then(|| join(row.types.iter().flatten(), " against ")),
+            ];
+            entry.kinship = Some(Kinship {
+                relation: row.relation,
+                other: row.other.clone(),
+                details: details.into_iter().flatten().collect(),
+            });
+            entry
+        };
+        Self {
+            entries: rows.iter().map(entry).collect(),
+            is_with_checkpoint: true,
+            ..Self::default()
+        }
+    }
+
+    /// `all 21 weights are kept`, or how many are not.
+    pub(super) fn checkpoint_tally(&self) -> String {
+        let count = |wanted: Relation| {
+            self.entries
+                .iter()
+                .filter(|entry| {
+                    entry
+                        .kinship
+                        .as_ref()
+                        .is_some_and(|kin| kin.relation == wanted)
+                })
+                .count()
+        };
+        let [changed, absent] = [Relation::Differs, Relation::Absent].map(count);
+        let kept = self.entries.len() - changed - absent;
+        let faults = [(changed, "changed"), (absent, "on one side only")]
+            .into_iter()
+            .filter(|&(count, _)| count > 0);
+        match join(
+            faults.map(|(count, what)| format!("{} {what}", grouped(count))),
+            ", ",
+        ) {
+            none if none.is_empty() => {
+                format!("{} kept, none changed or missing", counted(kept, "weight"))
+            }
+            faults => format!("{faults}, {} kept", grouped(kept)),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Leaves out the differences that the user does not care about.
+
+use super::{Aspect, Diff, Entry};
+use crate::inspect::checkpoint::{Relation, Row};
+
+/// What `--ignore` takes: kinds of changes, kinds of things, and relations to a checkpoint.
+pub const KINDS: &[&str] = &[
+    "name",
+    "attribute",
+    "default",
+    "wiring",
+    "values",
+    "type",
+    "position",
+    "notes",
+    "op",
+    "equal-constant",
+    "output-name",
+    "node",
+    "weight",
+    "input",
+    "output",
+    "function",
+    "opset",
+    "metadata",
+    "quantisation",
+    "absent",
+];
+
+#[derive(Default)]
+pub struct Tolerance {
+    /// Elements that are no further apart count as equal.
+    pub absolute: Option<f64>,
+    pub ignored: Vec<String>,
+}
+
+impl Tolerance {
+    fn ignores(&self, kind: &str) -> bool {
+        self.ignored.iter().any(|ignored| ignored == kind)
+    }
+
+    fn covers(&self, largest: Option<f64>) -> bool {
+        largest
+            .zip(self.absolute)
+            .is_some_and(|(largest, allowed)| largest <= allowed)
+    }
+
+    /// Whether anything is left of the entry.
+    fn trim(&self, entry: &mut Entry) -> bool {
+        let is_close = self.covers(entry.distance.and_then(|distance| distance.largest));
+        let had_changes = !entry.changes.is_empty();
+        entry.changes.retain(|change| match change.aspect {
+            Aspect::Values if is_close => false,
+            Aspect::OutputName if self.ignores(Aspect::Name.name()) => false,
+            aspect => !self.ignores(aspect.name()),
+        });
+        let is_emptied =
+            had_changes && entry.changes.is_empty() && entry.fate == super::Fate::Changed;
+        !(is_emptied
+            || self.ignores(entry.kind)
+            || entry.cause.is_some() && self.ignores("quantisation"))
+    }
+
+    pub fn apply(&self, diff: &mut Diff) {
+        diff.entries.retain_mut(|entry| self.trim(entry));
+    }
+
+    pub fn apply_to_checkpoint(&self, rows: &mut Vec<Row>) {
+        rows.retain(|row| match row.relation {
+            Relation::Absent => !self.ignores(Relation::Absent.name()),
+            Relation::Differs => !self.ignores(Aspect::Values.name()),
+            _ => true,
+        });
+        for row in rows
+            .iter_mut()
+            .filter(|row| row.relation == Relation::Differs && self.covers(row.largest_difference))
+        {
+            row.relation = Relation::Equal;
+        }
+    }
+}
