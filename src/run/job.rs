@@ -37,6 +37,8 @@ pub enum Goal {
     },
     /// The elements of one value. With two models, those of its partner less its own.
     Fetch(ValueRef),
+    /// Whether the two models' outputs agree.
+    Verify,
 }
 
 /// `models` has the first model, and the other if there is one.
@@ -79,6 +81,7 @@ pub fn perform(
         Goal::Survey { ref keep } => job.survey(keep, &mut report),
         Goal::Compare { good_decibels } => job.compare(good_decibels, &mut report),
         Goal::Fetch(value) => job.fetch(value, &mut report),
+        Goal::Verify => job.verify(&mut report),
     };
     report.failure = outcome.err();
     let (values, kept) = ledger.into_inner().close();
@@ -133,6 +136,13 @@ impl<'a> Job<'a> {
                 self.ledger.borrow_mut().record(weight, &datum, &[]);
             }
         }
+        Ok(())
+    }
+
+    fn verify(&self, report: &mut Report) -> Stepped<()> {
+        let results = |side| self.start(side, None, std::iter::empty())?.finish();
+        let results = [results(Side::First)?, results(Side::Other)?];
+        report.checked = super::verify::outputs([self.models[0], self.models[1]], &results);
         Ok(())
     }
 

@@ -21,6 +21,7 @@ mod step_model;
 mod stepper;
 #[cfg(test)]
 pub mod tests;
+pub mod verify;
 pub mod wording;
 
 pub use array::{Array, Held};

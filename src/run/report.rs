@@ -63,6 +63,7 @@ pub struct Report {
     pub first_non_finite: Option<ValueRef>,
     pub comparison: Option<Comparison>,
     pub kept: Vec<Kept>,
+    pub checked: Vec<super::verify::Checked>,
     /// What ended the run early. The rest holds what was found until then.
     pub failure: Option<Failure>,
 }

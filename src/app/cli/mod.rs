@@ -10,6 +10,7 @@ pub mod outlined;
 pub mod output;
 mod progress;
 mod running;
+mod verify;
 mod writing;
 
 use std::io::{self, BufWriter, Write};

@@ -47,26 +47,35 @@ impl InputArgs {
             assignments: self.input.clone(),
             bundles: self.inputs.clone(),
             seed: self.seed,
+            ..Request::default()
         }
     }
 
     pub fn perform<'m>(&self, models: &'m [&'m LoadedModel], goal: Goal) -> Result<Outcome<'m>> {
-        let subject = |&model: &&'m LoadedModel| Subject {
-            model,
-            overrides: model.overrides(),
-        };
-        let subjects: Vec<_> = models.iter().map(subject).collect();
-        let prepared = inputs::prepare(&subjects, &self.request(), goal)?;
-        let meter = Meter::of_shares();
-        let report = engine::perform(models, prepared.order, &|position| {
-            meter.reach(position.map_or(0.0, |position| position.share))
-        })?;
-        Ok(Outcome {
-            models,
-            fed: prepared.fed,
-            report,
-        })
+        perform(models, &self.request(), goal)
     }
+}
+
+pub fn perform<'m>(
+    models: &'m [&'m LoadedModel],
+    request: &Request,
+    goal: Goal,
+) -> Result<Outcome<'m>> {
+    let subject = |&model: &&'m LoadedModel| Subject {
+        model,
+        overrides: model.overrides(),
+    };
+    let subjects: Vec<_> = models.iter().map(subject).collect();
+    let prepared = inputs::prepare(&subjects, request, goal)?;
+    let meter = Meter::of_shares();
+    let report = engine::perform(models, prepared.order, &|position| {
+        meter.reach(position.map_or(0.0, |position| position.share))
+    })?;
+    Ok(Outcome {
+        models,
+        fed: prepared.fed,
+        report,
+    })
 }
 
 pub struct Outcome<'m> {

@@ -7,12 +7,13 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::args::{ModelArgs, OutputArgs};
 use super::output;
+use super::output::written::Origin;
 use super::progress::Meter;
 use crate::app::model_file::{is_stdin, source_name};
 use crate::app::signals;
 use crate::base::error::{Error, ErrorKind};
 use crate::loader::LoadedModel;
-use crate::rewrite::{Cut, Draft, SaveOptions, require_onnx};
+use crate::rewrite::{Draft, SaveOptions, require_onnx};
 
 pub fn load(args: &ModelArgs, output: &OutputArgs) -> Result<&'static LoadedModel> {
     if is_stdin(&output.output) {
@@ -43,13 +44,18 @@ pub fn write(
     args: &ModelArgs,
     output: &OutputArgs,
     model: &LoadedModel,
-    cut: Option<&Cut<'_>>,
+    origin: Origin<'_>,
     mut notes: Vec<String>,
 ) -> Result<ExitCode> {
     let options = SaveOptions::new()
         .overwrite(output.force)
         .all_shapes(output.all_shapes)
         .external_data(output.external_data);
+    let cut = if let Origin::Part(cut) = origin {
+        Some(cut)
+    } else {
+        None
+    };
     let draft = Draft::new(model, model.overrides(), cut, &options)
         .with_context(|| source_name(args.path()))?;
     clean_up_on_signals()?;
@@ -62,6 +68,7 @@ pub fn write(
     notes.iter().for_each(output::say);
 
     let written = output::written::Written {
+        origin,
         path: &output.output,
         data_path: saved.data_path(),
         model: &draft.model,
@@ -70,7 +77,7 @@ pub fn write(
     if args.json {
         written.json(out)
     } else {
-        written.text(out, cut.is_some())
+        written.text(out)
     }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -19,6 +19,7 @@ use crate::ir::{DType, Format, Size, Type, Value, ValueId, shape_text};
 use crate::loader::LoadedModel;
 use crate::shape::{Overrides, Shapes};
 use sizes::Given;
+pub use sizes::Sizing;
 
 /// The inputs as the user names them.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -28,6 +29,7 @@ pub struct Request {
     /// `.npz` files, and folders of ONNX test data.
     pub bundles: Vec<PathBuf>,
     pub seed: u64,
+    pub sizing: Sizing,
 }
 
 #[derive(Clone)]
@@ -102,10 +104,11 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Request, goal: Goal) -> Resul
         {
             feeds.extend(given.remove(input.name()).map(|feed| (input.id(), feed)));
         }
-        let shapes = settle(subject, &mut feeds).map_err(|error| match all.len() {
-            0 => error,
-            _ => error.at("the other model"),
-        })?;
+        let shapes =
+            settle(subject, &mut feeds, request.sizing).map_err(|error| match all.len() {
+                0 => error,
+                _ => error.at("the other model"),
+            })?;
         needed += memory::needed(subject.model, &shapes) * (1 + all.len() as u64);
         memory::ensure_available(needed)?;
         for (position, input) in graph.inputs().enumerate() {
@@ -213,7 +216,7 @@ fn shared(first: &LoadedModel, feeds: &Feeds, other: &LoadedModel) -> Result<Fee
 }
 
 /// Checks what is given, and finds the shapes of all else.
-fn settle(subject: Subject<'_>, feeds: &mut Feeds) -> Result<Shapes> {
+fn settle(subject: Subject<'_>, feeds: &mut Feeds, sizing: Sizing) -> Result<Shapes> {
     let asked = subject.model.shapes_under(subject.overrides)?;
     let mut given = Vec::new();
     for input in subject.model.main_graph().formal_inputs() {
@@ -225,7 +228,7 @@ fn settle(subject: Subject<'_>, feeds: &mut Feeds) -> Result<Shapes> {
             });
         }
     }
-    sizes::choose(subject, &given)
+    sizes::choose(subject, &given, sizing)
 }
 
 fn conform(feed: &mut Feed, input: Value<'_>, expected: &Type) -> Result<()> {

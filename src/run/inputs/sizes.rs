@@ -12,12 +12,20 @@ const LENGTHS: [u64; 9] = [16, 1, 32, 64, 128, 224, 256, 384, 512];
 /// Networks for images halve their sides five times or so.
 const LEAST_SIDE: u64 = 64;
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Sizing {
+    #[default]
+    Usual,
+    /// Twice those, for a second opinion.
+    Larger,
+}
+
 pub struct Given<'m> {
     pub input: Value<'m>,
     pub dims: Vec<i64>,
 }
 
-pub fn choose(subject: Subject<'_>, given: &[Given<'_>]) -> Result<Shapes> {
+pub fn choose(subject: Subject<'_>, given: &[Given<'_>], sizing: Sizing) -> Result<Shapes> {
     let model = subject.model;
     let mut set = subject.overrides.clone();
     for Given { input, dims } in given
@@ -41,9 +49,11 @@ pub fn choose(subject: Subject<'_>, given: &[Given<'_>]) -> Result<Shapes> {
             _ => free.push(axis),
         }
     }
+    let factor = if sizing == Sizing::Larger { 2 } else { 1 };
     let with_length = |length| {
-        let sized =
-            |set: Overrides, axis: &&Axis| set.axis(axis.name(), usual(model, axis, length));
+        let sized = |set: Overrides, axis: &&Axis| {
+            set.axis(axis.name(), factor * usual(model, axis, length))
+        };
         model.infer(&free.iter().fold(set.clone(), sized))
     };
     let fits = |shapes: &Shapes| {

@@ -9,6 +9,7 @@ use clap::Args;
 use super::Run;
 use crate::app::cli::args::{ModelArgs, OutputArgs};
 use crate::app::cli::lookup;
+use crate::app::cli::output::written::Origin;
 use crate::app::cli::writing::{load, write};
 use crate::app::model_file::source_name;
 use crate::ir::{Graph, Value};
@@ -42,7 +43,7 @@ impl Run for Extract {
             &self.model,
             &self.output,
             model,
-            Some(&cut),
+            Origin::Part(&cut),
             Vec::new(),
         )
     }

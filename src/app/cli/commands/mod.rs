@@ -16,6 +16,7 @@ mod nodes;
 mod predict;
 mod run;
 mod save;
+mod simplify;
 mod tensor;
 pub mod tree;
 pub mod values;
@@ -67,6 +68,7 @@ commands! {
     Diff(diff::DiffCommand),
     Extract(extract::Extract),
     Save(save::Save),
+    Simplify(simplify::Simplify),
     Completions(completions::Completions),
     Man(man::Manual),
 }

@@ -11,6 +11,8 @@ use crate::app::cli::args::{ModelArgs, OutputArgs};
 use crate::app::cli::edit_args::EditArgs;
 use crate::app::cli::gate::Level;
 use crate::app::cli::output;
+use crate::app::cli::output::written::Origin;
+use crate::app::cli::verify::VerifyArgs;
 use crate::app::cli::writing::{load, write};
 use crate::app::model_file::source_name;
 use crate::inspect::check::{self, Demands};
@@ -29,15 +31,17 @@ pub struct Save {
     /// Write nothing, and exit with 1, if the result has an error or a problem of this severity
     #[arg(long, value_name = "SEVERITY", num_args = 0..=1, default_missing_value = "error")]
     deny: Option<Level>,
+    #[command(flatten)]
+    verify: VerifyArgs,
 }
 
 impl Run for Save {
     fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
         let model = load(&self.model, &self.output)?;
         let mut editor = model.edit()?;
-        let notes = self
+        let mut notes = self
             .edits
-            .apply(model, &mut editor)
+            .apply(&mut editor)
             .with_context(|| source_name(self.model.path()))?;
         let edited = (!editor.edits().is_empty())
             .then(|| editor.model())
@@ -46,7 +50,11 @@ impl Run for Save {
         if self.deny.is_some_and(|level| is_denied(result, level)) {
             return Ok(ExitCode::FAILURE);
         }
-        let status = write(out, &self.model, &self.output, result, None, notes)?;
+        let Some(remarks) = self.verify.judge([model, result], editor.edits())? else {
+            return Ok(ExitCode::FAILURE);
+        };
+        notes.extend(remarks);
+        let status = write(out, &self.model, &self.output, result, Origin::Whole, notes)?;
         let broken = edited
             .as_ref()
             .map(|edited| check::new_errors(model, edited));

@@ -1,4 +1,4 @@
-//! `extract` and `save`.
+//! `extract`, `save` and `simplify`.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -6,12 +6,23 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::json::{self, Port};
+use super::json::{self, Object, Port};
 use crate::base::text::{byte_size, counted, printable};
 use crate::inspect::summary::Totals;
 use crate::ir::{Model, Value};
+use crate::rewrite::Cut;
+use crate::rewrite::simplify::Tally;
+
+/// What the written model is.
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    Whole,
+    Part(&'a Cut<'a>),
+    Simplified { before: &'a Model, tally: &'a Tally },
+}
 
 pub struct Written<'a> {
+    pub origin: Origin<'a>,
     pub path: &'a Path,
     pub data_path: Option<&'a Path>,
     pub model: &'a Model,
@@ -22,6 +33,10 @@ pub struct Written<'a> {
 struct WrittenJson<'a> {
     path: Cow<'a, str>,
     data_path: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nodes_before: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps: Option<Object<&'a str, usize>>,
     total_nodes: usize,
     inputs: Vec<Port<'a>>,
     outputs: Vec<Port<'a>>,
@@ -34,7 +49,19 @@ impl<'a> Written<'a> {
         let port = |value: Value<'a>| {
             Port::new(value, &value.declared_type().cloned().unwrap_or_default())
         };
+        let (nodes_before, steps) = match self.origin {
+            Origin::Simplified { before, tally } => {
+                let steps = tally.0.iter().map(|(step, &count)| (step.name(), count));
+                (
+                    Some(Totals::of(before).nodes),
+                    Some(Object(steps.collect())),
+                )
+            }
+            _ => (None, None),
+        };
         let report = WrittenJson {
+            nodes_before,
+            steps,
             path: self.path.to_string_lossy(),
             data_path: self.data_path.map(Path::to_string_lossy),
             total_nodes: Totals::of(self.model).nodes,
@@ -45,7 +72,7 @@ impl<'a> Written<'a> {
         json::line(out, &report)
     }
 
-    pub fn text(&self, out: &mut dyn Write, lists_ports: bool) -> io::Result<()> {
+    pub fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         let totals = Totals::of(self.model);
         let graph = self.model.main_graph();
         let data = self
@@ -60,6 +87,23 @@ impl<'a> Written<'a> {
             counted(totals.nodes, "node"),
             byte_size(totals.bytes)
         )?;
+        if let Origin::Simplified { before, tally } = self.origin {
+            let before = Totals::of(before);
+            match tally.0.is_empty() {
+                true => writeln!(out, "there was nothing to simplify")?,
+                false => writeln!(
+                    out,
+                    "it had {}, {} of weights",
+                    counted(before.nodes, "node"),
+                    byte_size(before.bytes)
+                )?,
+            }
+            tally
+                .0
+                .iter()
+                .try_for_each(|(step, &count)| writeln!(out, "  {}", step.words(count)))?;
+        }
+        let lists_ports = matches!(self.origin, Origin::Part(_));
         let ports = || {
             graph
                 .inputs()

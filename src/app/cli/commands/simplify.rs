@@ -1,0 +1,49 @@
+//! `onnxtui simplify`.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use super::Run;
+use crate::app::cli::args::{ModelArgs, OutputArgs};
+use crate::app::cli::output::written::Origin;
+use crate::app::cli::verify::VerifyArgs;
+use crate::app::cli::writing::{load, write};
+use crate::app::model_file::source_name;
+use crate::rewrite::simplify::simplify;
+
+/// Write the model with what is constant folded, and what does nothing removed
+#[derive(Args)]
+pub struct Simplify {
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    verify: VerifyArgs,
+}
+
+impl Run for Simplify {
+    fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
+        let model = load(&self.model, &self.output)?;
+        let simplified =
+            simplify(model, model.overrides()).with_context(|| source_name(self.model.path()))?;
+        let Some(notes) = self.verify.judge([model, &simplified.model], &[])? else {
+            return Ok(ExitCode::FAILURE);
+        };
+        let origin = Origin::Simplified {
+            before: model,
+            tally: &simplified.tally,
+        };
+        write(
+            out,
+            &self.model,
+            &self.output,
+            &simplified.model,
+            origin,
+            notes,
+        )
+    }
+}
