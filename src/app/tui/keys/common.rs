@@ -27,6 +27,9 @@ pub enum Action {
     NextMatch(isize),
     Reload,
     Edit,
+    Remove,
+    Simplify,
+    Prune,
     Undo,
     Redo,
     Save,
@@ -187,6 +190,18 @@ pub const EDITING: Keys = Keys {
     bindings: &[
         bind(&[("w", &Save)], "Save the model with its edits and axes").hint("save"),
         bind(&[("i", &Edit)], "Edit the node or the value").hint("edit"),
+        bind(
+            &[("x", &Remove)],
+            "Remove the node and reconnect its readers, or stop returning the output",
+        ),
+        bind(
+            &[("S", &Simplify)],
+            "Simplify the model for the axes as they are set",
+        ),
+        bind(
+            &[("P", &Prune)],
+            "Prune the nodes and weights that no output needs",
+        ),
         bind(&[("u", &Undo), ("U", &Redo)], "Undo, redo"),
         bind(
             &[("X", &Extract)],

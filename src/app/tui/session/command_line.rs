@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Session;
 use crate::base::external::ExternalData;
-use crate::base::text::{join, printable};
+use crate::base::text::printable;
 
 /// Words for a shell, of which none may pass for an option.
 #[derive(Default)]
@@ -21,14 +21,6 @@ impl Words {
         self.0.push(format!("{prefix}{text}"));
     }
 
-    fn option(&mut self, name: &str, value: String) {
-        if value.starts_with('-') {
-            self.0.push(format!("{name}={value}"));
-        } else {
-            self.0.extend([name.into(), value]);
-        }
-    }
-
     fn quoted(&self) -> Option<String> {
         let words: Vec<_> = self.0.iter().map(|word| printable(word)).collect();
         shlex::try_join(words.iter().map(AsRef::as_ref)).ok()
@@ -42,25 +34,16 @@ impl Session {
         let mut words = Words(vec!["onnxtui".into()]);
         words.0.extend((!edits.is_empty()).then(|| "save".into()));
         words.path(&self.files.model.path);
-        if let Some(other) = self.files.other.as_ref().filter(|_| edits.is_empty()) {
-            words.path(&other.path);
+        if let Some(other) = self.files.compared_path().filter(|_| edits.is_empty()) {
+            words.path(other);
         }
-        let overrides = self.shapes.overrides();
-        for (name, size) in &overrides.axes {
-            words.option("--axis", format!("{name}={size}"));
-        }
-        for (name, sizes) in &overrides.shapes {
-            words.option("--shape", format!("{name}=[{}]", join(sizes, ",")));
-        }
+        words.0.extend(self.shapes.overrides().words());
         if matches!(self.files.model.external_data, ExternalData::Refuse) {
             words.0.push("--no-external-data".into());
         }
         if !edits.is_empty() {
-            let base = self.editing.base().model();
-            words
-                .0
-                .extend(edits.iter().flat_map(|edit| edit.words(base)));
-            words.option("-o", "edited.onnx".into());
+            words.0.extend(self.editing.words().cloned());
+            words.0.extend(["-o", "edited.onnx"].map(String::from));
         }
         words.quoted()
     }

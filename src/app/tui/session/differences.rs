@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::inspect::diff::Fate;
-use crate::ir::NodeId;
+use crate::ir::{NodeId, ValueId};
+use hashbrown::HashMap;
 
 #[derive(Clone, Copy)]
 pub struct Difference {
@@ -16,4 +17,6 @@ pub struct Difference {
 pub struct Differences {
     pub are_wanted: bool,
     pub found: Option<Arc<[Difference]>>,
+    /// What the checkpoint calls the weights that the exporter has renamed.
+    pub real_names: HashMap<ValueId, String>,
 }

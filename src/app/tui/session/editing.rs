@@ -9,7 +9,7 @@ use crate::app::tui::keys::{self, Action};
 use crate::app::tui::runtime::{Job, News, Worker};
 use crate::base::text::counted;
 use crate::inspect::check;
-use crate::ir::ValueId;
+use crate::ir::{NodeId, ValueId};
 use crate::rewrite::{Edit, Editor, IdMap};
 
 /// An edit, with the row of the form that it comes from.
@@ -55,6 +55,15 @@ impl Editing {
         self.ids
             .as_ref()
             .map_or(Some(value), |ids| ids.value(value))
+    }
+
+    pub fn current_node(&self, node: NodeId) -> Option<NodeId> {
+        self.ids.as_ref().map_or(Some(node), |ids| ids.node(node))
+    }
+
+    /// The options of `onnxtui save` that make the edits.
+    pub(super) fn words(&self) -> impl Iterator<Item = &String> {
+        self.editor.iter().flat_map(Editor::words)
     }
 
     /// An edit is being made, undone or redone.
@@ -143,6 +152,8 @@ impl Editing {
             from_former,
             mut notes,
         } = stepped;
+        let has_simplified =
+            matches!(&step, Step::Apply(edits) if edits.iter().any(|made| made.edit.is_simplify()));
         match step {
             Step::Apply(_) => {
                 self.undone.clear();
@@ -168,6 +179,9 @@ impl Editing {
             opened,
             Cause::Edit(from_former),
         )));
+        if has_simplified {
+            outbox.push(Outcome::Simplified);
+        }
     }
 }
 

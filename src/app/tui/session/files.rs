@@ -10,13 +10,31 @@ use crate::app::model_file::{ModelFile, file_name, is_stdin};
 use crate::app::tui::keys::{self, Action};
 use crate::app::tui::runtime::{Job, Worker};
 use crate::base::error::{Error, Result};
+use crate::inspect::checkpoint::Checkpoint;
 use crate::rewrite::Editor;
 
 pub struct Files {
     pub model: ModelFile,
     pub other: Option<Other>,
+    pub checkpoint: Option<CheckpointFile>,
     /// Why what is showing is not what the file holds.
     pub outdated: Option<String>,
+}
+
+impl Files {
+    /// That of the second model or of the checkpoint.
+    pub fn compared_path(&self) -> Option<&Path> {
+        let of_checkpoint = self.checkpoint.as_ref().map(|file| file.path.as_path());
+        self.other
+            .as_ref()
+            .map(|other| other.path.as_path())
+            .or(of_checkpoint)
+    }
+}
+
+pub struct CheckpointFile {
+    pub path: PathBuf,
+    pub opened: Arc<Checkpoint>,
 }
 
 /// The second model of a comparison.

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 pub use differences::{Difference, Differences};
 pub use editing::{Editing, FormEdit};
-pub use files::{Files, Other};
+pub use files::{CheckpointFile, Files, Other};
 pub use findings::Findings;
 pub use matches::{Admits, Matches};
 pub use opened::Opened;
@@ -53,6 +53,8 @@ pub enum Change {
     SetTarget(Option<Target>),
     WantDifferences(bool),
     MarkDifferences(Arc<[Difference]>),
+    /// Gives weights the names that they have in the checkpoint.
+    NameWeights(hashbrown::HashMap<crate::ir::ValueId, String>),
     Search(String, Admits),
     ChooseMatch(Cursor),
     /// Calls the predictor's columns by a CSV file's header.
@@ -183,6 +185,7 @@ impl Session {
             Change::SetTarget(target) => self.findings.set_target(opened, target, outbox),
             Change::WantDifferences(are_wanted) => self.differences.are_wanted = are_wanted,
             Change::MarkDifferences(found) => self.differences.found = Some(found),
+            Change::NameWeights(names) => self.differences.real_names = names,
             Change::Search(text, admits) => self.matches.search(opened, text, admits, outbox),
             Change::ChooseMatch(cursor) => self.matches.choose(cursor),
             Change::NameColumns(names) => self.column_names = names,

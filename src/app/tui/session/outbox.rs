@@ -11,6 +11,8 @@ pub enum Outcome {
     Written {
         then_quits: bool,
     },
+    /// The user will want to see what has changed.
+    Simplified,
     /// Everything that holds ids must move on to this model.
     Replace(Successor),
 }

@@ -99,6 +99,7 @@ impl Session {
         self.shapes = LiveShapes::start(&self.opened, overrides, before, &mut self.outbox);
         self.matches.forget_hits();
         self.differences.found = None;
+        self.differences.real_names.clear();
         self.predictor = None;
         self.outbox.run(Prepare(self.opened.clone()));
         self.findings = Findings::start(&self.opened, self.findings.target(), &mut self.outbox);

@@ -10,13 +10,13 @@ use crate::app::tui::overlays::quit::QuitPrompt;
 use crate::app::tui::overlays::search::{self, Search};
 use crate::app::tui::overlays::write::WritePrompt;
 use crate::app::tui::runtime::Effect;
-use crate::app::tui::session::{Change, Part};
+use crate::app::tui::session::{Change, FormEdit, Part};
 use crate::app::tui::tabs;
 use crate::app::tui::widgets::cursor::{Motion, cycled};
 use crate::base::text::grouped;
 use crate::inspect::outline::{Place, Subject};
 use crate::inspect::search::Target;
-use crate::rewrite::require_format;
+use crate::rewrite::{Edit, require_format};
 
 impl Workspace {
     pub(super) fn act(&mut self, action: Action) {
@@ -46,6 +46,14 @@ impl Workspace {
             Action::NextMatch(by) => self.next_match(by),
             Action::Reload => self.change(Change::Reload),
             Action::Edit => self.open_form(),
+            Action::Remove => self.remove(),
+            Action::Simplify => self.edit(Edit::simplify(
+                self.session
+                    .shapes()
+                    .overrides()
+                    .of_inputs(self.session.model().axes()),
+            )),
+            Action::Prune => self.edit(Edit::prune()),
             Action::Undo => self.change(Change::Undo),
             Action::Redo => self.change(Change::Redo),
             Action::Save => self.ask_where(WritePrompt::save(&self.session)),
@@ -181,6 +189,21 @@ impl Workspace {
         match self.front().subject(&self.session) {
             Some(subject) => self.overlays.push(Box::new(Form::new(subject))),
             None => self.notify("select a node or a value to edit"),
+        }
+    }
+
+    fn edit(&mut self, edit: Edit) {
+        self.change(Change::Edit(vec![FormEdit { row: 0, edit }]));
+    }
+
+    fn remove(&mut self) {
+        let model = self.session.model();
+        match self.front().subject(&self.session) {
+            Some(Subject::Node(node)) => self.edit(Edit::remove(node)),
+            Some(Subject::Value(value)) if model.value(value).is_output() => {
+                self.edit(Edit::remove_output(model.value(value).name()))
+            }
+            _ => self.notify("select a node or an output to remove"),
         }
     }
 

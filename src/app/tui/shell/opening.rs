@@ -15,6 +15,7 @@ use crate::app::tui::keys::common::{ENTER, J_K, QUIT};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
 use crate::app::tui::options::Options;
 use crate::app::tui::runtime::{Effect, Input, Job, News, Task, Watch, Worker};
+use crate::app::tui::session::CheckpointFile;
 use crate::app::tui::session::{Files, Opened, Other, Session};
 use crate::app::tui::widgets::area::inside;
 use crate::app::tui::widgets::cells::{name_cell, progress};
@@ -23,6 +24,7 @@ use crate::app::tui::widgets::panel::{Panel, lines};
 use crate::app::tui::widgets::theme::{DIM, PLAIN};
 use crate::base::error::Result;
 use crate::base::text::{byte_size, counted};
+use crate::inspect::checkpoint::Checkpoint;
 
 const SIZE_WIDTH: usize = 10;
 
@@ -211,7 +213,19 @@ enum Loading {
 
 impl Load {
     fn session(self, progress: &dyn Fn(f64)) -> Result<Box<Session>> {
-        let (opened, other) = match self.other {
+        let open = |path: &PathBuf| {
+            Checkpoint::open(path).map(|opened| CheckpointFile {
+                path: path.clone(),
+                opened: opened.into(),
+            })
+        };
+        let checkpoint = self
+            .other
+            .as_ref()
+            .filter(|path| Checkpoint::is_at(path))
+            .map(open)
+            .transpose()?;
+        let (opened, other) = match self.other.filter(|_| checkpoint.is_none()) {
             None => (Opened::new(self.model.load(progress)?), None),
             Some(path) => {
                 let [first, opened] = self.model.load_pair(&path, progress)?.map(Opened::new);
@@ -223,6 +237,7 @@ impl Load {
             Files {
                 model: self.model,
                 other,
+                checkpoint,
                 outdated: None,
             },
         )

@@ -5,6 +5,7 @@ use crate::app::tui::component::{Handled, Request};
 use crate::app::tui::overlays::write::WritePrompt;
 use crate::app::tui::runtime::{Effect, Task};
 use crate::app::tui::session::{Change, Outcome, Refusal, Successor};
+use crate::app::tui::tabs;
 use crate::base::text::printable;
 use crate::inspect::outline::Place;
 
@@ -61,6 +62,7 @@ impl Workspace {
                 Outcome::Notice(text) => self.notify(text),
                 Outcome::Refused(refusal) => self.refused(&refusal),
                 Outcome::Replace(successor) => self.replace(successor),
+                Outcome::Simplified => self.open_tab(tabs::position("Diff")),
                 Outcome::Written { then_quits: true } => self.effects.push(Effect::Exit(0)),
                 Outcome::Written { then_quits: false } => {
                     for overlay in (0..self.overlays.len()).rev() {

@@ -20,3 +20,7 @@ pub const ALL: &[TabKind] = &[
     diff::TAB,
     run::TAB,
 ];
+
+pub fn position(title: &str) -> usize {
+    ALL.iter().position(|kind| kind.title == title).unwrap_or(0)
+}

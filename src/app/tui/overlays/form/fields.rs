@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use crate::app::tui::runtime::{Job, Worker};
-use crate::app::tui::session::{FormEdit, Opened};
+use crate::app::tui::session::{FormEdit, Opened, Refusal};
 use crate::app::tui::widgets::field::Field;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::inspect::outline::Subject;
 use crate::ir::{GraphId, Node, NodeId, Value};
 use crate::ops::Trait;
-use crate::rewrite::edit::literal::{spell_attribute, spell_tensor};
+use crate::rewrite::edit::literal::{dtype, spell_attribute, spell_tensor};
 use crate::rewrite::{Edit, require_onnx};
 
 /// The rest are edited on the command line.
@@ -22,6 +22,10 @@ enum Target {
     NewAttribute(NodeId),
     Constant(GraphId, String),
     Name(GraphId, String),
+    InputType(String),
+    OutputType(String),
+    Binding(String),
+    IsOutput(String),
 }
 
 pub struct Row {
@@ -38,8 +42,8 @@ impl Row {
         self.field.text() != self.original
     }
 
-    fn edit(&self) -> Edit {
-        match (&self.target, self.field.text().trim()) {
+    fn edit(&self) -> Result<Edit> {
+        Ok(match (&self.target, self.field.text().trim()) {
             (&Target::Operator(node), text) => Edit::op_type(node, text),
             (&Target::Input(node, slot), text) => Edit::input(node, slot, text),
             (Target::Attribute(node, name), "") => Edit::remove_attribute(*node, name),
@@ -50,7 +54,15 @@ impl Row {
             }
             (Target::Constant(graph, name), text) => Edit::constant(*graph, name, text),
             (Target::Name(graph, name), text) => Edit::rename(*graph, name, text),
-        }
+            (Target::InputType(name), text) => Edit::input_type(name, dtype(text)?),
+            (Target::OutputType(name), text) => Edit::output_type(name, dtype(text)?),
+            (Target::Binding(name), text) => Edit::bind(name, text),
+            (Target::IsOutput(name), text) => match text.to_lowercase().as_str() {
+                "y" | "yes" => Edit::add_output(name),
+                "" | "n" | "no" => Edit::remove_output(name),
+                _ => return Err(Error::input("type yes or no")),
+            },
+        })
     }
 }
 
@@ -78,19 +90,64 @@ impl Job for ListFields {
 }
 
 impl Fields {
-    /// Renaming comes last, since the other rows use the old names.
-    pub fn edits(&self) -> Vec<FormEdit> {
+    /// Edits of the structure change the ids that other rows hold, and renaming changes the names.
+    pub fn edits(&self) -> Result<Vec<FormEdit>, Refusal> {
         let mut changed: Vec<_> = (0..self.rows.len())
             .filter(|&row| self.rows[row].is_changed())
             .collect();
-        changed.sort_by_key(|&row| matches!(self.rows[row].target, Target::Name(..)));
-        changed
-            .into_iter()
-            .map(|row| FormEdit {
-                row,
-                edit: self.rows[row].edit(),
-            })
-            .collect()
+        changed.sort_by_key(|&row| match self.rows[row].target {
+            Target::InputType(_)
+            | Target::OutputType(_)
+            | Target::Binding(_)
+            | Target::IsOutput(_) => 1,
+            Target::Name(..) => 2,
+            _ => 0,
+        });
+        let edit = |row: usize| {
+            let edit = self.rows[row].edit().map_err(|error| Refusal {
+                error,
+                row: Some(row),
+            })?;
+            Ok(FormEdit { row, edit })
+        };
+        changed.into_iter().map(edit).collect()
+    }
+
+    /// How the model takes or returns a value of its main graph.
+    fn add_interface(&mut self, indent: &str, value: Value<'_>) {
+        let graph = value.graph();
+        if !graph.is_main() {
+            return;
+        }
+        let name = || value.name().to_owned();
+        let dtype = value
+            .declared_type()
+            .and_then(|known| known.dtype())
+            .map(|dtype| dtype.name());
+        let is_input = graph.inputs().any(|input| input == value);
+        let is_output = graph.outputs().any(|output| output == value);
+        if let Some(dtype) = dtype.filter(|_| is_input || is_output) {
+            let target = if is_input {
+                Target::InputType(name())
+            } else {
+                Target::OutputType(name())
+            };
+            self.add(&format!("{indent}type"), dtype, "", target);
+        }
+        if is_input {
+            self.add(
+                "bind to",
+                "",
+                "a constant, as in true or [1, 2]",
+                Target::Binding(name()),
+            );
+        }
+        self.add(
+            &format!("{indent}is an output"),
+            if is_output { "yes" } else { "no" },
+            "no",
+            Target::IsOutput(name()),
+        );
     }
 
     fn of_value(value: Value<'_>) -> Self {
@@ -100,6 +157,7 @@ impl Fields {
         };
         fields.add_constant("values", value);
         fields.add_name("name", value);
+        fields.add_interface("", value);
         fields
     }
 
@@ -121,6 +179,9 @@ impl Fields {
             );
         }
         fields.add_attributes(node);
+        if let Some(result) = node.writes().next() {
+            fields.add_interface("result ", result);
+        }
         fields
     }
 

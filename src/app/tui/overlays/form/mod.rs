@@ -91,8 +91,9 @@ impl Component for Form {
             Some(Action::NextPane(by)) => self.go(Motion::By(by), cx.view()),
             Some(Action::Back) => cx.request(Request::Close),
             Some(Action::Accept) => match self.fields.edits() {
-                edits if edits.is_empty() => cx.request(Request::Close),
-                edits => cx.change(Change::Edit(edits)),
+                Ok(edits) if edits.is_empty() => cx.request(Request::Close),
+                Ok(edits) => cx.change(Change::Edit(edits)),
+                Err(refusal) => _ = self.refused(&refusal),
             },
             _ => return Handled::No,
         }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use crate::app::tui::runtime::{Job, Worker};
 use crate::app::tui::session::{Opened, Session};
+use crate::base::error::Error;
+use crate::inspect::checkpoint::{self, Checkpoint};
 use crate::inspect::diff::Diff;
 use crate::inspect::diff::wording::Group;
 use crate::shape::Overrides;
@@ -11,10 +13,15 @@ use crate::shape::Overrides;
 /// A larger group starts folded.
 const MAX_OPEN_MEMBERS: usize = 10;
 
+/// A longer summary starts folded, to leave a small screen to the changes.
+const MAX_OPEN_SUMMARY: usize = 7;
+
 #[derive(Clone)]
 pub struct Compare {
     sides: [Arc<Opened>; 2],
     overrides: Overrides,
+    /// The second side is compared with this, if there is one.
+    checkpoint: Option<Arc<Checkpoint>>,
 }
 
 impl Compare {
@@ -26,6 +33,11 @@ impl Compare {
         Self {
             sides: sides.map(Arc::clone),
             overrides: session.shapes().overrides().clone(),
+            checkpoint: session
+                .files()
+                .checkpoint
+                .as_ref()
+                .map(|file| file.opened.clone()),
         }
     }
 }
@@ -40,6 +52,7 @@ impl PartialEq for Compare {
 pub enum Comparing {
     Progress(f64),
     Done(Comparison),
+    Failed(Error),
 }
 
 impl Job for Compare {
@@ -47,6 +60,19 @@ impl Job for Compare {
 
     fn perform(self, worker: &Worker<'_, Comparing>) -> Option<Comparing> {
         let models = self.sides.each_ref().map(|side| side.model());
+        if let Some(other) = &self.checkpoint {
+            return Some(
+                match checkpoint::compare(models[1], other, &|share| {
+                    worker.report(Comparing::Progress(share))
+                }) {
+                    Ok(rows) => {
+                        Comparing::Done(Comparison::new(Diff::of_checkpoint(models[1], &rows)))
+                    }
+                    Err(_) if worker.is_superseded() => return None,
+                    Err(error) => Comparing::Failed(error),
+                },
+            );
+        }
         let [first, second] =
             models.map(|model| model.shapes_under(&model.applicable(&self.overrides)).ok());
         let diff = Diff::new(models, [&*first?, &*second?], &|share| {
@@ -58,10 +84,15 @@ impl Job for Compare {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Row {
+    /// The summary in one line, which folds the rest of it.
+    Totals,
     Summary(usize),
     Gap,
     Group(usize),
-    Member { group: usize, entry: usize },
+    Member {
+        group: usize,
+        entry: usize,
+    },
 }
 
 pub struct Comparison {
@@ -69,6 +100,7 @@ pub struct Comparison {
     pub summary: Vec<[String; 3]>,
     pub groups: Vec<Group>,
     open: Vec<bool>,
+    pub shows_summary: bool,
     rows: Vec<Row>,
 }
 
@@ -79,8 +111,10 @@ impl Comparison {
             .iter()
             .map(|group| group.members.len() <= MAX_OPEN_MEMBERS)
             .collect();
+        let summary = diff.summary();
         let mut comparison = Self {
-            summary: diff.summary(),
+            shows_summary: summary.len() <= MAX_OPEN_SUMMARY,
+            summary,
             diff,
             groups,
             open,
@@ -108,9 +142,23 @@ impl Comparison {
             .unwrap_or(0)
     }
 
+    pub fn show_summary(&mut self, shows: bool) {
+        self.shows_summary = shows;
+        self.list();
+    }
+
     fn list(&mut self) {
-        self.rows = (0..self.summary.len()).map(Row::Summary).collect();
-        self.rows.push(Row::Gap);
+        self.rows.clear();
+        if !self.summary.is_empty() {
+            self.rows
+                .extend((self.summary.len() > MAX_OPEN_SUMMARY).then_some(Row::Totals));
+            self.rows.extend(
+                (0..self.summary.len())
+                    .filter(|_| self.shows_summary)
+                    .map(Row::Summary),
+            );
+            self.rows.push(Row::Gap);
+        }
         for (group, Group { members, .. }) in self.groups.iter().enumerate() {
             self.rows.push(Row::Group(group));
             if self.open[group] {

@@ -17,7 +17,7 @@ use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::panel::Panel;
 use crate::inspect::diff::{Entry, Fate};
 use crate::inspect::outline::Place;
-use crate::ir::ValueId;
+use crate::ir::{NodeId, ValueId};
 use comparison::{Compare, Comparing, Comparison, Row};
 
 pub const TAB: TabKind = TabKind {
@@ -48,6 +48,7 @@ struct DiffTab {
     /// The share of the weights that has been read, while that goes on.
     progress: Option<f64>,
     comparison: Option<Comparison>,
+    failure: Option<String>,
     cursor: Cursor,
     detail: DetailPane,
 }
@@ -76,6 +77,9 @@ impl DiffTab {
     fn go_to_selected(&self, cx: &mut Context<'_>) {
         let Some(entry) = self.selected() else { return };
         let session = cx.session();
+        if entry.fate == Fate::Added && session.files().checkpoint.is_some() {
+            return cx.notify("only the checkpoint has this");
+        }
         if entry.fate == Fate::Added && session.files().other.is_some() {
             return cx.notify(format!(
                 "only the other model has this; {} swaps the two",
@@ -84,28 +88,53 @@ impl DiffTab {
         }
         let value = current_value(entry, session);
         let of_value = value.map(|value| Place::of_value(session.model().value(value)));
-        if let Some(place) = entry.node.map(Place::Node).or(of_value) {
-            cx.reveal(place);
+        match current_node(entry, session).map(Place::Node).or(of_value) {
+            Some(place) => cx.reveal(place),
+            None if entry.node.is_some() || entry.value.is_some() => {
+                cx.notify("the edits have removed this")
+            }
+            None => {}
         }
     }
 }
 
-/// Without a second model, an entry is of the model before the edits, which keep the ids of nodes.
+/// Without a second file, an entry is of the model before the edits, unless they have added it.
+fn is_from_before(entry: &Entry, session: &Session) -> bool {
+    entry.fate != Fate::Added && session.files().compared_path().is_none()
+}
+
 fn current_value(entry: &Entry, session: &Session) -> Option<ValueId> {
-    match (entry.fate, &session.files().other) {
-        (Fate::Changed | Fate::Removed, None) => session.editing().current(entry.value?),
-        _ => entry.value,
+    let value = entry.value?;
+    if is_from_before(entry, session) {
+        session.editing().current(value)
+    } else {
+        Some(value)
     }
+}
+
+fn current_node(entry: &Entry, session: &Session) -> Option<NodeId> {
+    let node = entry.node?;
+    if is_from_before(entry, session) {
+        session.editing().current_node(node)
+    } else {
+        Some(node)
+    }
+}
+
+fn real_name(entry: &Entry) -> Option<(ValueId, String)> {
+    let other = entry.kinship.as_ref()?.other.clone();
+    entry
+        .value
+        .zip(other.filter(|other| !entry.label.contains(other.as_str())))
 }
 
 /// The nodes of the open model that differ, or that read a weight which does.
 fn differences(entries: &[Entry], session: &Session) -> Arc<[Difference]> {
     let mut found = Vec::new();
-    for entry in entries
-        .iter()
-        .filter(|entry| entry.fate != Fate::Added || session.files().other.is_none())
-    {
-        found.extend(entry.node.map(|node| Difference {
+    for entry in entries.iter().filter(|entry| {
+        entry.is_difference() && (entry.fate != Fate::Added || session.files().other.is_none())
+    }) {
+        found.extend(current_node(entry, session).map(|node| Difference {
             node,
             fate: entry.fate,
         }));
@@ -134,6 +163,17 @@ impl Component for DiffTab {
             }
             (Some(Action::Unfold), Some(Row::Group(group))) => self.set_open(group, Some(true), cx),
             (Some(Action::Accept), Some(Row::Group(group))) => self.set_open(group, None, cx),
+            (
+                Some(action @ (Action::Accept | Action::Fold | Action::Unfold)),
+                Some(Row::Totals),
+            ) => {
+                if let Some(comparison) = &mut self.comparison {
+                    comparison.show_summary(
+                        action == Action::Unfold
+                            || action == Action::Accept && !comparison.shows_summary,
+                    );
+                }
+            }
             (Some(Action::Accept), Some(Row::Member { .. })) => self.go_to_selected(cx),
             _ => return Handled::No,
         }
@@ -149,7 +189,19 @@ impl Component for DiffTab {
                     &comparison.diff.entries,
                     cx.session(),
                 )));
+                cx.change(Change::NameWeights(
+                    comparison
+                        .diff
+                        .entries
+                        .iter()
+                        .filter_map(real_name)
+                        .collect(),
+                ));
                 self.comparison = Some(comparison);
+                self.progress = None;
+            }
+            Some(Comparing::Failed(error)) => {
+                self.failure = Some(error.to_string());
                 self.progress = None;
             }
             None => {}
@@ -158,13 +210,16 @@ impl Component for DiffTab {
 
     fn refresh(&mut self, cx: &mut Context<'_>) {
         // Two models open on their difference.
-        if !std::mem::replace(&mut self.has_started, true) && cx.session().files().other.is_some() {
+        if !std::mem::replace(&mut self.has_started, true)
+            && cx.session().files().compared_path().is_some()
+        {
             self.open(LIST, cx);
         }
         self.detail.follow(self.cursor, cx.view());
-        let are_marks_due = cx.session().differences().are_wanted
-            && self.asked.is_none()
-            && self.absence(cx.session()).is_none();
+        let is_wanted =
+            cx.session().differences().are_wanted || cx.session().files().checkpoint.is_some();
+        let are_marks_due =
+            is_wanted && self.asked.is_none() && self.absence(cx.session()).is_none();
         if !cx.view().is_in_front() && !are_marks_due {
             return;
         }
@@ -217,7 +272,8 @@ impl Tab for DiffTab {
     }
 
     fn absence(&self, session: &Session) -> Option<&'static str> {
-        let is_alone = session.files().other.is_none() && session.editing().edits().is_empty();
+        let is_alone =
+            session.files().compared_path().is_none() && session.editing().edits().is_empty();
         is_alone.then_some("nothing to compare: make an edit, or give a second model")
     }
 

@@ -34,22 +34,19 @@ impl DiffTab {
         let titles = groups.take(GROUPS_IN_SHORT).map(|group| &group.title);
         Detail {
             title: "In short".into(),
-            text: join(titles, "; "),
+            text: self.failure.clone().unwrap_or_else(|| join(titles, "; ")),
             has_place: false,
         }
     }
 
     pub(super) fn draw_list(&self, frame: &mut Frame<'_>, panel: Panel, files: &Files) {
-        let sides = match &files.other {
-            Some(other) => format!(
-                "{} → {}",
-                file_name(&files.model.path),
-                file_name(&other.path)
-            ),
+        let sides = match files.compared_path() {
+            Some(other) => format!("{} → {}", file_name(&files.model.path), file_name(other)),
             None => "Your edits".into(),
         };
         let state = match (self.progress, &self.comparison) {
             (None, Some(comparison)) => comparison.diff.tally(),
+            (None, None) if self.failure.is_some() => "cannot be compared".into(),
             (share, _) => format!("comparing, {:.0}%", share.unwrap_or(0.0).max(0.0) * 100.0),
         };
         let title = format!("{sides}: {state}");
@@ -65,6 +62,7 @@ impl DiffTab {
             self.rows().len(),
             |row| match self.rows()[row] {
                 Row::Gap => Line::default(),
+                Row::Totals => painter.totals(),
                 Row::Summary(index) => painter.summary(index),
                 Row::Group(index) => painter.group(index),
                 Row::Member { entry, .. } => painter.member(&comparison.diff.entries[entry]),
@@ -98,6 +96,18 @@ impl<'c> Painter<'c> {
         }
     }
 
+    fn totals(&self) -> Line<'static> {
+        let mark = if self.comparison.shows_summary {
+            " ▾ "
+        } else {
+            " ▸ "
+        };
+        Line::from(vec![
+            Span::raw(mark),
+            cell(&self.comparison.diff.brief_summary(), self.width, PLAIN),
+        ])
+    }
+
     fn summary(&self, index: usize) -> Line<'static> {
         let [name, first, second] = &self.comparison.summary[index];
         let (figures, style) = match second.as_str() {
@@ -114,6 +124,7 @@ impl<'c> Painter<'c> {
     fn group(&self, index: usize) -> Line<'static> {
         let group = &self.comparison.groups[index];
         let style = match group.fate {
+            _ if !group.is_difference => PLAIN,
             Fate::Changed => WARNING,
             Fate::Removed => REMOVED,
             Fate::Added => ADDED,
@@ -124,7 +135,7 @@ impl<'c> Painter<'c> {
             } else {
                 " ▸ "
             }),
-            Span::styled(group.fate.sign(), style.patch(STRONG)),
+            Span::styled(group.sign(), style.patch(STRONG)),
             Span::styled(format!(" {}", clip(&group.title, self.width)), style),
         ])
     }

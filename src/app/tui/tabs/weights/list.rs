@@ -100,7 +100,13 @@ impl List {
         let query = session.matches().query();
         panel.list(frame, &title, self.cursor, self.weights().len(), |row| {
             let value = session.model().value(self.weights()[row]);
-            let mut spans = name_cell(value.name(), name_width, PLAIN, query.as_ref());
+            let real_name = session.differences().real_names.get(&value.id());
+            let mut spans = name_cell(
+                real_name.map_or(value.name(), String::as_str),
+                name_width,
+                PLAIN,
+                query.as_ref(),
+            );
             if let Some(tensor) = value.tensor() {
                 spans.push(cell(&format!(" {}", tensor.tensor_type()), type_width, DIM));
                 spans.push(Span::raw(format!(
