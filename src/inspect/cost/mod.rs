@@ -1,6 +1,7 @@
 //! Parameters, bytes, multiply-accumulates and live activations.
 
 mod macs;
+mod paddle;
 mod peak;
 
 use std::collections::{BTreeMap, BTreeSet};

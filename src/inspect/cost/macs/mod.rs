@@ -24,13 +24,7 @@ pub fn of_node<'a>(
         d,
     };
     let macs = match (node.rule_domain(), node.op_type()) {
-        (PADDLE, "conv2d" | "depthwise_conv2d") => o.conv(1),
-        (PADDLE, "conv2d_transpose") => o.transposed_conv(),
-        (PADDLE, "fc" | "mul") => o.flattened_product(),
-        (PADDLE, "matmul" | "matmul_v2") => {
-            o.product(node.flag("trans_x") || node.flag("transpose_X"))
-        }
-        (PADDLE, "rnn") => o.listed_recurrent(),
+        (PADDLE, _) => super::paddle::macs(node, shapes, d),
 
         (_, "MatMul" | "MatMulInteger" | "MatMulInteger16" | "MatMulIntegerToFloat")
         | (_, "QLinearMatMul" | "DynamicQuantizeMatMul" | "MatMulNBits" | "MatMulBnb4")
@@ -125,16 +119,6 @@ impl<'a> Operands<'a> {
         self.per_output(self.size(0, summed_axis)?)
     }
 
-    fn flattened_product(&self) -> Option<Dim> {
-        let summed_axes = self.node.int_or("y_num_col_dims", 1) as usize;
-        let column_axes = self.input(1)?.len().checked_sub(summed_axes)?;
-        let output = self.output(0)?;
-        let columns = self
-            .d
-            .product(&output[output.len().checked_sub(column_axes)?..]);
-        Some(self.d.mul(self.count(0)?, columns))
-    }
-
     fn conv(&self, weight_slot: usize) -> Option<Dim> {
         self.per_output(self.filter_size(weight_slot)?)
     }
@@ -148,17 +132,6 @@ impl<'a> Operands<'a> {
             self.d
                 .mul(self.steps()?, self.d.add(self.count(1)?, self.count(2)?)),
         )
-    }
-
-    fn listed_recurrent(&self) -> Option<Dim> {
-        let weights = self
-            .node
-            .input("WeightList")
-            .map(|weight| self.shapes.fact(weight).sizes());
-        let matrices = weights
-            .filter(|sizes| sizes.len() == 2)
-            .map(|sizes| self.d.product(sizes));
-        Some(self.d.mul(self.steps()?, self.d.sum(matrices)))
     }
 
     fn linear_model(&self) -> Option<Dim> {
