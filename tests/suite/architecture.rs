@@ -128,8 +128,8 @@ fn imports_point_down() {
 
 /// The tables that say what an operator is, or which rule it gets.
 const NAMING_OPERATORS: &[&str] = &[
-    // One of Paddle's ports is called Shape.
-    "src/shape/rules/paddle/tensors.rs",
+    // Some of Paddle's ports have such names, Shape for one.
+    "src/shape/rules/paddle/ports.rs",
     "src/ops/table.rs",
     "src/ops/limits.rs",
     "src/ops/successors.rs",

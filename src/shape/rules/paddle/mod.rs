@@ -1,14 +1,16 @@
 //! Paddle Lite's ops. Their arguments go by port name, though the data is always first and the
 //! weights second.
 
+mod kernel;
 mod layers;
+mod ports;
+mod reduce;
 mod tensors;
+mod window;
 
 use super::{BOOL, Is, Like, OWN, Row, SAME, elementwise};
-use crate::ir::{Attributes, DType};
+use crate::ir::DType;
 use crate::shape::call::Call;
-use crate::shape::dim::Dim;
-use crate::shape::fact::Shape;
 
 pub const OPS: &[Row] = &[
     (
@@ -24,7 +26,7 @@ pub const OPS: &[Row] = &[
         SAME,
         elementwise::identity,
     ),
-    ("calib calib_once", OWN, layers::calibrate),
+    ("calib calib_once", OWN, kernel::calibrate),
     ("cast", OWN, tensors::cast),
     (
         "elementwise_add elementwise_div elementwise_floordiv elementwise_max elementwise_min \
@@ -40,9 +42,9 @@ pub const OPS: &[Row] = &[
         BOOL,
         layers::binary,
     ),
-    ("conv2d depthwise_conv2d", SAME, layers::conv::<false>),
-    ("conv2d_transpose", SAME, layers::conv::<true>),
-    ("pool2d", SAME, layers::pool),
+    ("conv2d depthwise_conv2d", SAME, window::conv::<4, false>),
+    ("conv2d_transpose", SAME, window::conv::<4, true>),
+    ("pool2d", SAME, window::pool::<4>),
     ("fc mul", SAME, layers::flattened_product),
     ("matmul", SAME, |c| {
         layers::product(c, ["transpose_X", "transpose_Y"])
@@ -56,7 +58,7 @@ pub const OPS: &[Row] = &[
     (
         "reduce_max reduce_mean reduce_min reduce_prod reduce_sum",
         SAME,
-        tensors::reduce,
+        reduce::along_axes,
     ),
     ("reshape reshape2", SAME, tensors::reshape),
     ("flatten_contiguous_range", SAME, tensors::flatten),
@@ -77,33 +79,4 @@ pub const OPS: &[Row] = &[
 /// The other outputs are leftovers of training.
 fn first_only(c: &mut Call<'_>) -> Option<()> {
     c.set(0, c.shape(0)?)
-}
-
-fn slots<'a>(c: &Call<'a>, port: &'a str) -> impl Iterator<Item = usize> + Clone + use<'a> {
-    let named: Vec<_> = c
-        .node
-        .inputs()
-        .enumerate()
-        .filter(|(_, slot)| slot.name() == Some(port))
-        .map(|(slot, _)| slot)
-        .collect();
-    named.into_iter()
-}
-
-/// A list that an attribute gives, unless a port overrides it with one tensor or with one for each
-/// item.
-fn list(c: &Call<'_>, attribute: &str, ports: &[&'static str]) -> Option<Shape> {
-    match ports
-        .iter()
-        .map(|port| slots(c, port).collect::<Vec<_>>())
-        .find(|slots| !slots.is_empty())
-        .as_deref()
-    {
-        Some(&[slot]) => c.sizes(slot),
-        Some(slots) => Some(slots.iter().map(|&slot| c.scalar(slot).dim()).collect()),
-        None => c.list(attribute, usize::MAX).or_else(|| {
-            c.int(attribute)
-                .map(|item| [Dim::from(item)].into_iter().collect())
-        }),
-    }
 }

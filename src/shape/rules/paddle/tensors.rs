@@ -1,6 +1,7 @@
 //! Ops that make, reshape, cut or collect tensors.
 
-use super::{list, slots};
+use super::ports::{SHAPE, list, slots};
+use super::reduce::at_least_a_vector;
 use crate::base::index;
 use crate::ir::{Attributes, DType};
 use crate::shape::call::Call;
@@ -30,32 +31,8 @@ pub fn fill(c: &mut Call<'_>) -> Option<()> {
     Some(())
 }
 
-/// Paddle Lite returns one element, not a scalar, when no axis is left.
-fn at_least_a_vector(sizes: impl Iterator<Item = Dim>) -> Shape {
-    Some(sizes.collect::<Shape>())
-        .filter(|shape| !shape.is_empty())
-        .unwrap_or_else(|| Shape::from_elem(Dim::ONE, 1))
-}
-
-pub fn reduce(c: &mut Call<'_>) -> Option<()> {
-    let shape = c.shape(0)?;
-    let axes = if c.flag("reduce_all") {
-        Default::default()
-    } else {
-        c.axes(&list(c, "dim", &[])?, shape.len())?
-    };
-    let size = |axis| {
-        if axes.is_empty() || axes.contains(&axis) {
-            c.flag("keep_dim").then_some(Dim::ONE)
-        } else {
-            Some(shape[axis])
-        }
-    };
-    c.set(0, &at_least_a_vector((0..shape.len()).filter_map(size)))
-}
-
 pub fn reshape(c: &mut Call<'_>) -> Option<()> {
-    reshape::reshape_to(c, list(c, "shape", &["ShapeTensor", "Shape"])?)
+    reshape::reshape_to(c, list(c, "shape", &["ShapeTensor", SHAPE])?)
 }
 
 pub fn flatten(c: &mut Call<'_>) -> Option<()> {

@@ -1,0 +1,48 @@
+//! Element types that follow from the kernel which the converter chose.
+
+use crate::ir::{Attributes, DType};
+use crate::shape::call::Call;
+use crate::shape::dim::Dim;
+
+/// The second part of the chosen kernel's code, such as `fp32_to_int8` or `int8_out`.
+fn variant<'a>(c: &Call<'a>) -> &'a str {
+    c.text("__@kernel_type_attr@__")
+        .and_then(|code| code.split('/').nth(1))
+        .unwrap_or_default()
+}
+
+fn precision(name: &str) -> Option<DType> {
+    let named = [
+        ("fp32", DType::Float32),
+        ("fp16", DType::Float16),
+        ("int8", DType::Int8),
+        ("uint8", DType::UInt8),
+        ("int32", DType::Int32),
+        ("int64", DType::Int64),
+    ];
+    named
+        .into_iter()
+        .find(|&(other, _)| other == name)
+        .map(|(_, dtype)| dtype)
+}
+
+/// An int8 kernel's variant says what it returns.
+pub fn set_computed(c: &mut Call<'_>, shape: &[Dim]) -> Option<()> {
+    if let Some(dtype) = variant(c)
+        .strip_suffix("out")
+        .and_then(|name| precision(name.trim_end_matches('_')))
+    {
+        c.set_dtype(0, Some(dtype));
+    }
+    c.set(0, shape)
+}
+
+pub fn calibrate(c: &mut Call<'_>) -> Option<()> {
+    c.set_dtype(
+        0,
+        variant(c)
+            .split_once("_to_")
+            .and_then(|(_, to)| precision(to)),
+    );
+    c.set(0, c.shape(0)?)
+}
