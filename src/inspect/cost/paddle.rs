@@ -55,6 +55,10 @@ impl<'a> Operands<'a> {
 
     fn product(&self, is_transposed: bool) -> Option<Dim> {
         match *self.input("X")? {
+            // An outer product.
+            [_] if self.input("Y")?.len() == 1 && self.output()?.len() == 2 => {
+                self.per_output(Dim::ONE)
+            }
             [.., terms, _] if is_transposed => self.per_output(terms),
             [.., terms] => self.per_output(terms),
             [] => None,

@@ -74,6 +74,17 @@ pub fn product(c: &mut Call<'_>, [left, right]: [&str; 2]) -> Option<()> {
     )
 }
 
+/// Only the first version takes two transposed vectors for a column and a row.
+pub fn product_or_outer(c: &mut Call<'_>) -> Option<()> {
+    let transposes = ["transpose_X", "transpose_Y"];
+    match (c.shape(0)?, c.shape(1)?) {
+        (&[rows], &[columns]) if transposes.iter().all(|name| c.flag(name)) => {
+            set_computed(c, &[rows, columns])
+        }
+        _ => product(c, transposes),
+    }
+}
+
 /// The first version takes its ids with a last axis of one.
 pub fn lookup<const DROPS_LAST_AXIS: bool>(c: &mut Call<'_>) -> Option<()> {
     // A quantised table is widened when the model is loaded.

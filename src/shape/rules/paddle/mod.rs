@@ -14,12 +14,13 @@ use crate::shape::call::Call;
 
 pub const OPS: &[Row] = &[
     (
-        "abs batch_norm clip cos cumsum dropout elu erf exp floor gelu group_norm hard_sigmoid \
+        "abs batch_norm clip cos dropout elu erf exp floor gelu group_norm hard_sigmoid \
          hard_swish increment instance_norm layer_norm leaky_relu log log_softmax mish pow prelu \
          relu relu6 rsqrt scale sigmoid silu sin softmax softplus sqrt square swish tanh",
         SAME,
         first_only,
     ),
+    ("cumsum", SAME, reduce::accumulate),
     ("logical_not", BOOL, first_only),
     (
         "assign io_copy io_copy_once layout layout_once",
@@ -46,9 +47,7 @@ pub const OPS: &[Row] = &[
     ("conv2d_transpose", SAME, window::conv::<4, true>),
     ("pool2d", SAME, window::pool::<4>),
     ("fc mul", SAME, layers::flattened_product),
-    ("matmul", SAME, |c| {
-        layers::product(c, ["transpose_X", "transpose_Y"])
-    }),
+    ("matmul", SAME, layers::product_or_outer),
     ("matmul_v2", SAME, |c| {
         layers::product(c, ["trans_x", "trans_y"])
     }),

@@ -29,3 +29,10 @@ pub fn along_axes(c: &mut Call<'_>) -> Option<()> {
     };
     c.set(0, &at_least_a_vector((0..shape.len()).filter_map(size)))
 }
+
+pub fn accumulate(c: &mut Call<'_>) -> Option<()> {
+    if c.flag("flatten") {
+        return c.set(0, &[c.count(0)]);
+    }
+    c.set(0, c.shape(0)?)
+}

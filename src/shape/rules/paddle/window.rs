@@ -98,6 +98,8 @@ fn pooled(c: &Call<'_>, size: Dim, kernel: i64, stepping: &Stepping) -> Dim {
     };
     let rounded_down = stepping.places(c, size, kernel.into());
     match (stepping.pads_to_same, c.flag("ceil_mode")) {
+        // The padding is never negative, so a window narrower than its stride may leave a rest.
+        (true, true) if kernel < stepping.stride => d.max(rounded_down, rounded_up(Dim::ZERO)),
         (true, _) => rounded_down,
         // The division is C++'s, so a window may overhang a short input.
         (false, true) => d.max(rounded_up(stepping.padding), 1),
