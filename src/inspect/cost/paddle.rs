@@ -8,13 +8,33 @@ use crate::shape::dim::{Dim, Dims};
 pub fn macs<'a>(node: Node<'a>, shapes: ShapeView<'a>, d: &'a Dims) -> Option<Dim> {
     let o = Operands { node, shapes, d };
     match node.op_type() {
-        "conv2d" | "depthwise_conv2d" => o.per_output(o.filter_size()?),
-        "conv2d_transpose" => o.transposed_conv(),
+        "conv2d" | "conv3d" | "deformable_conv" | "depthwise_conv2d" => {
+            o.per_output(o.filter_size()?)
+        }
+        "conv2d_transpose" | "depthwise_conv2d_transpose" => o.transposed_conv(),
         "fc" => o.flattened_product("Input", "W"),
         "mul" => o.flattened_product("X", "Y"),
         "matmul" => o.product(node.flag("transpose_X")),
         "matmul_v2" => o.product(node.flag("trans_x")),
+        "bmm" => o.product(false),
         "rnn" => o.listed_recurrent(),
+        "gru" | "gru_unit" | "lstm" => o.per_row("Input", o.count("Weight")?),
+        "sequence_conv" => o.per_row("X", o.count("Filter")?),
+        "search_fc" | "search_seq_fc" => o.per_row("X", o.count("W")?),
+        "search_grnn" => o.per_row("X", d.add(o.count("Wi")?, o.count("Wh")?)),
+        "fused_attention" => o.attention(),
+        "correlation" => o.correlation(),
+        "cos_sim" => o.count("X"),
+        // Each coordinate is a row of the matrix times (x, y, 1).
+        "affine_grid" => o.per_output(3.into()),
+        // Their work depends on the lengths of the sequences.
+        "match_matrix_tensor" | "search_aligned_mat_mul" | "var_conv_2d" => None,
+        // Their weights are packed for one kernel, or their work depends on its algorithm.
+        "inverse"
+        | "sparse_conv2d"
+        | "__xpu__multihead_cross_attn"
+        | "__xpu__multihead_self_attn"
+        | "__xpu__squeeze_excitation_block" => None,
         _ => Some(Dim::ZERO),
     }
 }
@@ -26,7 +46,7 @@ struct Operands<'a> {
 }
 
 impl<'a> Operands<'a> {
-    fn input(&self, port: &'static str) -> Option<&'a [Dim]> {
+    fn input(&self, port: &str) -> Option<&'a [Dim]> {
         let value = self.node.input(port).next()?;
         self.shapes.fact(value).shape.as_deref()
     }
@@ -36,7 +56,7 @@ impl<'a> Operands<'a> {
         self.shapes.fact(value).shape.as_deref()
     }
 
-    fn count(&self, port: &'static str) -> Option<Dim> {
+    fn count(&self, port: &str) -> Option<Dim> {
         Some(self.d.product(self.input(port)?))
     }
 
@@ -47,6 +67,29 @@ impl<'a> Operands<'a> {
     /// Each element of the output is a sum of this many products.
     fn per_output(&self, terms: Dim) -> Option<Dim> {
         Some(self.d.mul(self.d.product(self.output()?), terms))
+    }
+
+    fn per_row(&self, port: &str, terms: Dim) -> Option<Dim> {
+        Some(self.d.mul(*self.input(port)?.first()?, terms))
+    }
+
+    /// One product makes the queries, keys and values. Then each query meets every key, and each
+    /// output sums over every value.
+    fn attention(&self) -> Option<Dim> {
+        let [batch, _, length, _] = *self.output()? else {
+            return None;
+        };
+        let projection = self.d.product(&[batch, length, self.count("W")?]);
+        Some(
+            self.d
+                .add(projection, self.per_output(self.d.mul(length, 2))?),
+        )
+    }
+
+    fn correlation(&self) -> Option<Dim> {
+        let channels = *self.input("Input1")?.get(1)?;
+        let side = self.node.int("kernel_size").into();
+        self.per_output(self.d.product(&[channels, side, side]))
     }
 
     fn transposed_conv(&self) -> Option<Dim> {
@@ -65,7 +108,7 @@ impl<'a> Operands<'a> {
         }
     }
 
-    fn flattened_product(&self, left: &'static str, right: &'static str) -> Option<Dim> {
+    fn flattened_product(&self, left: &str, right: &str) -> Option<Dim> {
         let summed_axes = self.node.int_or("y_num_col_dims", 1) as usize;
         let column_axes = self.input(right)?.len().checked_sub(summed_axes)?;
         let output = self.output()?;
