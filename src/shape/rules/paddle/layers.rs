@@ -1,7 +1,7 @@
 //! Products, embeddings and recurrent layers.
 
 use super::kernel::set_computed;
-use super::ports::slots;
+use super::ports::{dtype_of, put, shape_of, slots};
 use crate::ir::{Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
@@ -132,6 +132,58 @@ pub fn recurrent(c: &mut Call<'_>) -> Option<()> {
             )?,
             _ => c.set_dtype(output, None),
         }
+    }
+    Some(())
+}
+
+/// Each row of the table holds two floats for its range, then four bytes in each other float.
+pub fn packed_lookup(c: &mut Call<'_>) -> Option<()> {
+    let (_, kept) = c.shape(0)?.split_last()?;
+    let width = c.d.mul(c.d.sub(c.dim(1, 1), 2), 4);
+    c.set(0, &[kept, &[width]].concat())
+}
+
+pub fn cosine_similarity(c: &mut Call<'_>) -> Option<()> {
+    put(c, "Out", &[c.dim(0, 0), Dim::ONE])?;
+    put(c, "XNorm", &[c.dim(0, 0), Dim::ONE])?;
+    put(c, "YNorm", &[c.dim(1, 0), Dim::ONE])
+}
+
+/// The result keeps its heads apart, as an axis before the length.
+pub fn attention(c: &mut Call<'_>) -> Option<()> {
+    let d = c.d;
+    // The port had a number at first.
+    let port = if shape_of(c, "Input").is_some() {
+        "Input"
+    } else {
+        "Input0"
+    };
+    c.set_dtype(0, dtype_of(c, port).filter(|dtype| dtype.is_float()));
+    let from = shape_of(c, port)?;
+    let target: [i64; 4] = c.ints("reshape_shape")?.try_into().ok()?;
+    let sizes: [Dim; 4] = std::array::from_fn(|axis| match target[axis] {
+        0 => from.get(axis).copied().unwrap_or(Dim::UNKNOWN),
+        size => size.into(),
+    });
+    let given = d.neg(d.product(&sizes));
+    let rest = match target.iter().filter(|&&size| size < 0).count() {
+        1 => d.floor_div(d.product(from), given),
+        _ => Dim::UNKNOWN,
+    };
+    let [batch, length, heads, width] = sizes.map(|size| if size == -1 { rest } else { size });
+    c.set(0, &[batch, heads, length, width])
+}
+
+/// GRU and LSTM over rows that are projected already, to one stretch for each gate.
+pub fn gated<const GATES: i64>(c: &mut Call<'_>) -> Option<()> {
+    let [rows, projected] = c.ranked(0)?;
+    let hidden = c.d.floor_div(projected, GATES);
+    for (output, port) in c.node.outputs().enumerate() {
+        let holds_gates = matches!(port.name(), Some("Gate" | "BatchGate"));
+        c.set(
+            output,
+            &[rows, if holds_gates { projected } else { hidden }],
+        )?;
     }
     Some(())
 }

@@ -1,6 +1,8 @@
-//! Paddle Lite's ops. Their arguments go by port name, though the data is always first and the
-//! weights second.
+//! Paddle Lite's ops. Their arguments go by port name, though the ports `Input`, `X` and `Ids` come
+//! first, and then the weights.
 
+mod arrays;
+mod create;
 mod kernel;
 mod layers;
 mod ports;
@@ -8,58 +10,76 @@ mod reduce;
 mod tensors;
 mod window;
 
-use super::{BOOL, Is, Like, OWN, Row, SAME, elementwise};
+use super::{BOOL, FLOAT, INDEX, Is, Like, OWN, Own, Row, SAME, Typed, WITH_INDICES, elementwise};
 use crate::ir::DType;
 use crate::shape::call::Call;
+use crate::shape::dim::Dim;
 
+/// For ops whose other results are scratch space, or get their types from the rule.
+const FIRST_SAME: &[Typed] = &[Like(0), Own];
+
+#[rustfmt::skip]
 pub const OPS: &[Row] = &[
-    (
-        "abs batch_norm clip cos dropout elu erf exp floor gelu group_norm hard_sigmoid \
-         hard_swish increment instance_norm layer_norm leaky_relu log log_softmax mish pow prelu \
-         relu relu6 rsqrt scale sigmoid silu sin softmax softplus sqrt square swish tanh",
-        SAME,
-        first_only,
-    ),
-    ("cumsum", SAME, reduce::accumulate),
+    ("abs acos asin atan atan2 bitwise_not ceil clip cos dropout elu erf exp floor gelu hard_sigmoid \
+      hard_swish increment leaky_relu log log1p log_softmax mish negative pow prelu reciprocal relu \
+      relu6 relu_clipped round rsqrt scale sigmoid sign silu sin softmax softplus softsign sqrt square \
+      sum swish tan tanh thresholded_relu where __xpu__logit __xpu__quick_gelu", SAME, first_only),
+    ("affine_channel batch_norm group_norm instance_norm layer_norm lrn norm sync_batch_norm \
+      __xpu__gn_silu", SAME, first_only),
+    ("box_clip fill_zeros_like flip gather_tree inverse lod_reset polygon_box_transform reverse roll \
+      scatter scatter_nd_add set_value shuffle_channel temporal_shift tril_triu", SAME, first_only),
+    ("attention_padding_mask search_attention_padding_mask search_seq_arithmetic search_seq_softmax \
+      sequence_arithmetic sequence_reverse sequence_softmax", FIRST_SAME, first_only),
+    ("__xpu__multihead_cross_attn __xpu__multihead_self_attn __xpu__roformer_relative_embedding \
+      __xpu__squeeze_excitation_block", FIRST_SAME, first_only),
     ("logical_not", BOOL, first_only),
-    (
-        "assign io_copy io_copy_once layout layout_once",
-        SAME,
-        elementwise::identity,
-    ),
-    ("calib calib_once", OWN, kernel::calibrate),
-    ("cast", OWN, tensors::cast),
-    (
-        "elementwise_add elementwise_div elementwise_floordiv elementwise_max elementwise_min \
-         elementwise_mod elementwise_mul elementwise_pow elementwise_sub \
-         fusion_elementwise_add_activation fusion_elementwise_div_activation \
-         fusion_elementwise_mul_activation fusion_elementwise_sub_activation",
-        SAME,
-        layers::binary,
-    ),
-    (
-        "equal greater_equal greater_than less_equal less_than logical_and logical_or logical_xor \
-         not_equal",
-        BOOL,
-        layers::binary,
-    ),
-    ("conv2d depthwise_conv2d", SAME, window::conv::<4, false>),
-    ("conv2d_transpose", SAME, window::conv::<4, true>),
-    ("pool2d", SAME, window::pool::<4>),
+    ("dequantize_log", FLOAT, first_only),
+    ("argsort", WITH_INDICES, elementwise::same),
+    ("axpy", OWN, |c| ports::like(c, "Bias")),
+    ("decode_bboxes", OWN, |c| ports::like(c, "Loc")),
+    ("assign io_copy io_copy_once layout layout_once print share_data", SAME, elementwise::identity),
+    ("calib calib_inplace calib_once", OWN, kernel::calibrate),
+
+    ("bitwise_and bitwise_or bitwise_xor elementwise_add elementwise_div elementwise_floordiv \
+      elementwise_max elementwise_min elementwise_mod elementwise_mul elementwise_pow elementwise_sub \
+      fusion_elementwise_add_activation fusion_elementwise_div_activation \
+      fusion_elementwise_max_activation fusion_elementwise_min_activation \
+      fusion_elementwise_mul_activation fusion_elementwise_sub_activation", SAME, layers::binary),
+    ("equal greater_equal greater_than less_equal less_than logical_and logical_or logical_xor \
+      not_equal", BOOL, layers::binary),
     ("fc mul", SAME, layers::flattened_product),
     ("matmul", SAME, layers::product_or_outer),
-    ("matmul_v2", SAME, |c| {
-        layers::product(c, ["trans_x", "trans_y"])
-    }),
-    ("lookup_table", OWN, layers::lookup::<true>),
+    ("bmm matmul_v2", SAME, |c| layers::product(c, ["trans_x", "trans_y"])),
+    ("cos_sim", SAME, layers::cosine_similarity),
+    ("fused_attention", OWN, layers::attention),
+    ("lookup_table sequence_reverse_embedding", OWN, layers::lookup::<true>),
     ("lookup_table_v2", OWN, layers::lookup::<false>),
+    ("lookup_table_dequant", FLOAT, layers::packed_lookup),
     ("rnn", SAME, layers::recurrent),
-    (
-        "reduce_max reduce_mean reduce_min reduce_prod reduce_sum",
-        SAME,
-        reduce::along_axes,
-    ),
+    ("gru gru_unit", SAME, layers::gated::<3>),
+    ("lstm", SAME, layers::gated::<4>),
+
+    ("conv2d deformable_conv depthwise_conv2d", SAME, window::conv::<4, false>),
+    ("conv2d_transpose depthwise_conv2d_transpose", SAME, window::conv::<4, true>),
+    ("conv3d", SAME, window::conv::<5, false>),
+    ("sparse_conv2d", SAME, window::sparse_conv),
+    ("pool2d", SAME, window::pool::<4>),
+    ("pool3d", SAME, window::pool::<5>),
+    ("max_pool2d_with_index", FIRST_SAME, window::pool_with_index),
+    ("unfold", SAME, window::unfold),
+    ("im2sequence", SAME, window::image_to_sequence),
+    ("correlation", SAME, window::correlation),
+
+    ("reduce_all reduce_any reduce_max reduce_mean reduce_min reduce_prod reduce_sum", SAME, reduce::along_axes),
+    ("cumsum", SAME, reduce::accumulate),
+    ("mean", SAME, reduce::whole),
+    ("is_empty", BOOL, reduce::whole),
+    ("p_norm", SAME, reduce::norm),
+    ("arg_max", OWN, reduce::arg_max),
+
+    ("cast", OWN, tensors::cast),
     ("reshape reshape2", SAME, tensors::reshape),
+    ("flatten flatten2", SAME, super::reshape::flatten),
     ("flatten_contiguous_range", SAME, tensors::flatten),
     ("squeeze squeeze2", SAME, tensors::squeeze),
     ("unsqueeze unsqueeze2", SAME, tensors::unsqueeze),
@@ -67,11 +87,23 @@ pub const OPS: &[Row] = &[
     ("concat", SAME, tensors::concat),
     ("split", SAME, tensors::split),
     ("slice", SAME, tensors::slice),
+
     ("shape", &[Is(DType::Int32)], super::create::shape),
-    ("fill_constant", OWN, tensors::fill),
-    ("select_input", &[Like(0)], tensors::select),
-    ("write_to_array", OWN, tensors::write_to_array),
-    ("read_from_array", OWN, tensors::read_from_array),
+    ("empty gaussian_random uniform_random", OWN, create::shaped),
+    ("fill_constant", OWN, create::fill),
+    ("fill_any_like", OWN, create::fill_like),
+    ("fill_constant_batch_size_like", OWN, create::fill_like_batch),
+    ("assign_value", OWN, create::listed),
+    ("one_hot", OWN, create::one_hot::<true>),
+    ("one_hot_v2", OWN, create::one_hot::<false>),
+    ("range", OWN, create::range),
+    ("linspace", OWN, create::evenly_spaced),
+
+    ("select_input", SAME, arrays::select),
+    ("write_to_array", OWN, arrays::write_to_array),
+    ("read_from_array", OWN, arrays::read_from_array),
+    ("tensor_array_to_tensor", OWN, arrays::join),
+    ("lod_array_length", INDEX, |c| c.set(0, &[Dim::ONE])),
     ("write_back", OWN, |_| None),
 ];
 

@@ -1,4 +1,4 @@
-//! Ops that make, reshape, cut or collect tensors.
+//! Ops that convert, reshape, join or cut tensors.
 
 use super::ports::{SHAPE, list, slots};
 use super::reduce::at_least_a_vector;
@@ -6,29 +6,12 @@ use crate::base::index;
 use crate::ir::{Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
-use crate::shape::fact::{Content, Fact, Shape};
+use crate::shape::fact::Shape;
 use crate::shape::rules::{elementwise, rearrange, reshape, slice};
-use crate::shape::scalar::Scalar;
 
 pub fn cast(c: &mut Call<'_>) -> Option<()> {
     c.set_dtype(0, DType::from_paddle(c.int("out_dtype")?));
     elementwise::convert(c)
-}
-
-pub fn fill(c: &mut Call<'_>) -> Option<()> {
-    let dtype = DType::from_paddle(c.int("dtype")?)?;
-    c.set_dtype(0, Some(dtype));
-    let shape = list(c, "shape", &["ShapeTensor", "ShapeTensorList"])?;
-    c.set(0, &shape)?;
-    let written = c
-        .text("str_value")
-        .and_then(|text| text.parse().ok())
-        .or_else(|| c.float("value"));
-    let value = slots(c, "ValueTensor")
-        .next()
-        .map_or(written.map(Scalar::Float), |slot| Some(c.scalar(slot)))?;
-    c.outputs.first_mut()?.content = Content::Filled(value.cast(c.d, dtype).into());
-    Some(())
 }
 
 pub fn reshape(c: &mut Call<'_>) -> Option<()> {
@@ -36,7 +19,7 @@ pub fn reshape(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn flatten(c: &mut Call<'_>) -> Option<()> {
-    let shape = c.shape(0)?;
+    let shape = c.shape(0).filter(|shape| !shape.is_empty())?;
     let first = c.axis(c.int("start_axis")?, shape.len())?;
     let last = c.axis(c.int("stop_axis")?, shape.len())?;
     c.set(
@@ -165,51 +148,4 @@ pub fn slice(c: &mut Call<'_>) -> Option<()> {
         );
         Some((first as usize..(first + len) as usize).collect())
     })
-}
-
-pub fn select(c: &mut Call<'_>) -> Option<()> {
-    c.set_fact(
-        0,
-        slots(c, "X")
-            .map(|slot| c.input(slot).clone())
-            .reduce(|a, b| a.join(&b))?,
-    )
-}
-
-/// The op does not name the array as an input, so its other items are found as the writes to the
-/// same name.
-pub fn write_to_array(c: &mut Call<'_>) -> Option<()> {
-    const MAX_NODES_SEARCHED: usize = 10_000;
-    let node = c.node;
-    let array = c.node.writes().next()?;
-    (node.graph().nodes().len() <= MAX_NODES_SEARCHED).then_some(())?;
-    let earlier = node
-        .graph()
-        .nodes()
-        .take_while(|&other| other != node)
-        .filter(|other| {
-            other
-                .writes()
-                .next()
-                .is_some_and(|value| value.name() == array.name())
-        });
-    let items = earlier.filter_map(|other| {
-        c.facts[other.writes().next()?.id().index()]
-            .as_sequence()
-            .map(|sequence| &sequence.item)
-    });
-    c.set_fact(
-        0,
-        Fact::sequence(
-            items.fold(c.input(0).without_elements(), |item, other| {
-                item.join(other)
-            }),
-            Dim::UNKNOWN,
-            None,
-        ),
-    )
-}
-
-pub fn read_from_array(c: &mut Call<'_>) -> Option<()> {
-    c.set_fact(0, c.input(0).as_sequence()?.item.clone())
 }

@@ -1,6 +1,7 @@
 //! Ops that slide a window over an image. `RANK` counts the batch and the channels too.
 
 use super::kernel::set_computed;
+use super::ports::size_of;
 use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
@@ -121,4 +122,90 @@ pub fn pool<const RANK: usize>(c: &mut Call<'_>) -> Option<()> {
         };
     }
     c.set(0, &shape)
+}
+
+/// Paddle Lite ignores `global_pooling` here, and pads the width as it does the height. Paddle
+/// does neither, so such sizes stay open.
+pub fn pool_with_index(c: &mut Call<'_>) -> Option<()> {
+    let is_padded_evenly = c
+        .ints("paddings")?
+        .windows(2)
+        .all(|pair| pair[0] == pair[1]);
+    if is_padded_evenly && !c.flag("global_pooling") {
+        return pool::<4>(c);
+    }
+    c.set(0, &[c.dim(0, 0), c.dim(0, 1), Dim::UNKNOWN, Dim::UNKNOWN])
+}
+
+/// A convolution with a window of one, which lists the nonzero weights of each output channel.
+pub fn sparse_conv(c: &mut Call<'_>) -> Option<()> {
+    let mut shape = channels_first::<4>(c)?;
+    shape[1] = size_of(c, "OcNonZeros", 0);
+    for (axis, size) in shape[2..].iter_mut().enumerate() {
+        *size = Stepping::of(c, axis, 2)?.places(c, *size, Dim::ONE);
+    }
+    set_computed(c, &shape)
+}
+
+/// The windows of an image, each as a vector.
+struct Patches {
+    batch: Dim,
+    per_image: Dim,
+    length: Dim,
+}
+
+impl Patches {
+    /// The paddings are those of both starts, then those of both ends.
+    fn of(c: &Call<'_>, kernel_attribute: &str) -> Option<Self> {
+        let d = c.d;
+        let [batch, channels, height, width] = c.ranked(0)?;
+        let mut patches = Self {
+            batch,
+            per_image: Dim::ONE,
+            length: channels,
+        };
+        for (axis, size) in [height, width].into_iter().enumerate() {
+            let kernel = setting(c, kernel_attribute, axis)?.into();
+            let before = setting(c, "paddings", axis)?;
+            let after = setting(c, "paddings", axis + 2)?;
+            let stepping = Stepping {
+                stride: setting(c, "strides", axis)?,
+                padding: d.add(before, after),
+                pads_to_same: false,
+            };
+            let places = stepping.places(c, size, reach(c, kernel, axis));
+            patches.per_image = d.mul(patches.per_image, places);
+            patches.length = d.mul(patches.length, kernel);
+        }
+        Some(patches)
+    }
+}
+
+pub fn unfold(c: &mut Call<'_>) -> Option<()> {
+    let patches = Patches::of(c, "kernel_sizes")?;
+    c.set(0, &[patches.batch, patches.length, patches.per_image])
+}
+
+pub fn image_to_sequence(c: &mut Call<'_>) -> Option<()> {
+    let patches = Patches::of(c, "kernels")?;
+    let has_size_of_each_image = c.has(1);
+    let rows = if has_size_of_each_image {
+        Dim::UNKNOWN
+    } else {
+        c.d.mul(patches.batch, patches.per_image)
+    };
+    c.set(0, &[rows, patches.length])
+}
+
+/// There is a channel for each displacement of the second image against the first.
+pub fn correlation(c: &mut Call<'_>) -> Option<()> {
+    let d = c.d;
+    let [batch, _, height, width] = c.ranked(0)?;
+    let farthest = c.int("max_displacement")?;
+    let shifts = d.add(d.mul(d.floor_div(farthest, c.int("stride2")), 2), 1);
+    let border = d.add(d.floor_div(d.sub(c.int("kernel_size"), 1), 2), farthest);
+    let growth = d.mul(d.sub(c.int("pad_size"), border), 2);
+    let [height, width] =
+        [height, width].map(|size| d.ceil_div(d.add(size, growth), c.int("stride1")));
+    c.set(0, &[batch, d.mul(shifts, shifts), height, width])
 }
