@@ -7,6 +7,7 @@ mod kernel;
 mod layers;
 mod ports;
 mod reduce;
+mod repeat;
 mod tensors;
 mod window;
 
@@ -87,6 +88,14 @@ pub const OPS: &[Row] = &[
     ("concat", SAME, tensors::concat),
     ("split", SAME, tensors::split),
     ("slice", SAME, tensors::slice),
+
+    ("stack", SAME, repeat::stack),
+    ("unbind unstack", SAME, repeat::unstack),
+    ("tile", SAME, repeat::tile),
+    ("expand", SAME, repeat::expand_by_counts),
+    ("expand_v2", SAME, repeat::expand_to_shape),
+    ("expand_as", SAME, repeat::expand_as),
+    ("meshgrid", SAME, repeat::mesh),
 
     ("shape", &[Is(DType::Int32)], super::create::shape),
     ("empty gaussian_random uniform_random", OWN, create::shaped),
