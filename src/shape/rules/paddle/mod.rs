@@ -8,6 +8,7 @@ mod layers;
 mod ports;
 mod reduce;
 mod repeat;
+mod select;
 mod tensors;
 mod window;
 
@@ -96,6 +97,17 @@ pub const OPS: &[Row] = &[
     ("expand_v2", SAME, repeat::expand_to_shape),
     ("expand_as", SAME, repeat::expand_as),
     ("meshgrid", SAME, repeat::mesh),
+
+    ("gather", SAME, select::gather),
+    ("gather_nd", SAME, select::gather_nd),
+    ("index_select", SAME, select::index_select),
+    ("strided_slice", SAME, select::strided_slice),
+    ("where_index", INDEX, select::where_true),
+    ("top_k", WITH_INDICES, select::top_of_last),
+    ("top_k_v2", WITH_INDICES, select::top),
+    ("__xpu__softmax_topk", FIRST_SAME, select::top_of_last),
+    ("unique unique_with_counts", FIRST_SAME, select::unique),
+    ("sampling_id", INDEX, select::sample_each_row),
 
     ("shape", &[Is(DType::Int32)], super::create::shape),
     ("empty gaussian_random uniform_random", OWN, create::shaped),
