@@ -3,6 +3,7 @@
 
 mod arrays;
 mod create;
+mod images;
 mod kernel;
 mod layers;
 mod ports;
@@ -119,6 +120,16 @@ pub const OPS: &[Row] = &[
     ("one_hot_v2", OWN, create::one_hot::<false>),
     ("range", OWN, create::range),
     ("linspace", OWN, create::evenly_spaced),
+
+    ("bicubic_interp_v2 bilinear_interp bilinear_interp_v2 nearest_interp nearest_interp_v2", SAME, images::interpolate),
+    ("pad", SAME, images::pad),
+    ("pad2d", SAME, images::pad_plane),
+    ("pad3d", SAME, images::pad_volume),
+    ("crop", SAME, images::crop),
+    ("crop_tensor", SAME, images::crop_to_tensor),
+    ("pixel_shuffle", SAME, images::pixel_shuffle),
+    ("grid_sampler", SAME, images::sample_grid),
+    ("affine_grid", OWN, images::affine_grid),
 
     ("select_input", SAME, arrays::select),
     ("write_to_array", OWN, arrays::write_to_array),
