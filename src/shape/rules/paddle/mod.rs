@@ -3,6 +3,7 @@
 
 mod arrays;
 mod create;
+mod detection;
 mod images;
 mod kernel;
 mod layers;
@@ -130,6 +131,20 @@ pub const OPS: &[Row] = &[
     ("pixel_shuffle", SAME, images::pixel_shuffle),
     ("grid_sampler", SAME, images::sample_grid),
     ("affine_grid", OWN, images::affine_grid),
+
+    ("prior_box", SAME, detection::priors),
+    ("density_prior_box", SAME, detection::dense_priors),
+    ("anchor_generator", SAME, detection::anchors),
+    ("yolo_box", SAME, detection::yolo_boxes),
+    ("box_coder", SAME, detection::code_boxes),
+    ("multiclass_nms multiclass_nms2 multiclass_nms3", SAME, detection::suppress_by_class),
+    ("matrix_nms retinanet_detection_output", SAME, detection::suppress),
+    ("generate_proposals", SAME, detection::propose),
+    ("generate_proposals_v2", SAME, detection::propose_v2),
+    ("distribute_fpn_proposals", SAME, detection::distribute),
+    ("collect_fpn_proposals", OWN, detection::collect),
+    ("roi_align", SAME, detection::align_regions),
+    ("roi_perspective_transform", FIRST_SAME, detection::warp_regions),
 
     ("select_input", SAME, arrays::select),
     ("write_to_array", OWN, arrays::write_to_array),
