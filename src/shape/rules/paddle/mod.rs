@@ -11,6 +11,7 @@ mod ports;
 mod reduce;
 mod repeat;
 mod select;
+mod sequences;
 mod tensors;
 mod window;
 
@@ -145,6 +146,31 @@ pub const OPS: &[Row] = &[
     ("collect_fpn_proposals", OWN, detection::collect),
     ("roi_align", SAME, detection::align_regions),
     ("roi_perspective_transform", FIRST_SAME, detection::warp_regions),
+
+    ("sequence_expand sequence_pool", FIRST_SAME, sequences::regroup),
+    ("sequence_expand_as", SAME, sequences::expand_as),
+    ("sequence_concat", SAME, sequences::concat),
+    ("sequence_pool_concat", SAME, sequences::pool_and_concat),
+    ("sequence_topk_avg_pooling", FIRST_SAME, sequences::pool_top),
+    ("topk_pooling", SAME, sequences::pool_top_channels),
+    ("sequence_reshape", SAME, sequences::reshape),
+    ("sequence_conv", SAME, sequences::conv),
+    ("search_fc search_seq_fc", SAME, |c| sequences::project(c, "out_size")),
+    ("search_grnn", FIRST_SAME, |c| sequences::project(c, "num_hidden")),
+    ("search_aligned_mat_mul", FIRST_SAME, sequences::product),
+    ("match_matrix_tensor var_conv_2d", FIRST_SAME, sequences::column),
+    ("sequence_pad", SAME, sequences::pad),
+    ("sequence_unpad", SAME, sequences::unpad),
+    ("search_group_padding", SAME, sequences::pad_group),
+    ("search_seq_depadding", SAME, sequences::unpad_group),
+    ("sequence_mask", OWN, sequences::mask),
+    ("split_lod_tensor", SAME, sequences::split_by_mask),
+    ("merge_lod_tensor", OWN, sequences::merge_by_mask),
+    ("crf_decoding", INDEX, sequences::decode_crf),
+    ("viterbi_decode", SAME, sequences::decode_viterbi),
+    ("ctc_align", SAME, sequences::align_ctc),
+    ("beam_search", OWN, sequences::search_beams),
+    ("beam_search_decode", OWN, sequences::decode_beams),
 
     ("select_input", SAME, arrays::select),
     ("write_to_array", OWN, arrays::write_to_array),
