@@ -150,18 +150,27 @@ const OF_BLOCKED: &[Row] = &[Row("ReorderOutput", Movement, &[UnblocksChannels])
 
 #[rustfmt::skip]
 const OF_PADDLE: &[Row] = &[
-    Row("conv2d conv2d_transpose depthwise_conv2d", Layer, &[Convolves]),
-    Row("fc matmul matmul_v2 mul", Layer, &[]),
-    Row("rnn", Layer, &[Recurs]),
-    Row("batch_norm group_norm instance_norm layer_norm pool2d reduce_max reduce_mean reduce_min \
-         reduce_prod reduce_sum", Summary, &[]),
-    Row("clip elu erf gelu hard_sigmoid hard_swish leaky_relu log_softmax mish prelu relu relu6 sigmoid \
-         silu softplus swish tanh", Activation, &[]),
-    Row("softmax", Activation, &[GivesShares]),
-    Row("conditional_block while", Control, &[]),
-    Row("cast concat flatten_contiguous_range reshape reshape2 slice split squeeze squeeze2 \
-         transpose transpose2 unsqueeze unsqueeze2", Movement, &[]),
-    Row("shape", Movement, &[IgnoresElements(0)]),
+    Row("conv2d conv2d_transpose conv3d deformable_conv depthwise_conv2d depthwise_conv2d_transpose", Layer, &[Convolves]),
+    Row("bmm correlation fc match_matrix_tensor matmul matmul_v2 mul search_aligned_mat_mul search_fc \
+         search_seq_fc sequence_conv sparse_conv2d var_conv_2d __xpu__squeeze_excitation_block", Layer, &[]),
+    Row("gru gru_unit lstm rnn search_grnn", Layer, &[Recurs]),
+    Row("fused_attention __xpu__multihead_cross_attn __xpu__multihead_self_attn", Layer, &[Attends]),
+    Row("affine_channel arg_max batch_norm group_norm instance_norm layer_norm lrn max_pool2d_with_index \
+         mean norm p_norm pool2d pool3d reduce_all reduce_any reduce_max reduce_mean reduce_min \
+         reduce_prod reduce_sum roi_align sequence_pool sequence_pool_concat sequence_topk_avg_pooling \
+         sync_batch_norm top_k top_k_v2 topk_pooling __xpu__gn_silu __xpu__softmax_topk", Summary, &[]),
+    Row("clip elu erf gelu hard_sigmoid hard_swish leaky_relu log_softmax mish prelu relu relu6 \
+         relu_clipped sigmoid silu softplus softsign swish tanh thresholded_relu __xpu__quick_gelu", Activation, &[]),
+    Row("search_seq_softmax sequence_softmax softmax", Activation, &[GivesShares]),
+    Row("conditional_block lod_array_length merge_lod_tensor split_lod_tensor tensor_array_to_tensor while", Control, &[]),
+    Row("cast concat crop crop_tensor expand expand_as expand_v2 flatten flatten2 flatten_contiguous_range \
+         flip gather gather_nd im2sequence index_select lod_reset meshgrid pad pad2d pad3d pixel_shuffle \
+         reshape reshape2 reverse roll scatter search_group_padding search_seq_depadding sequence_concat \
+         sequence_expand sequence_expand_as sequence_pad sequence_reshape sequence_reverse sequence_unpad \
+         set_value shuffle_channel slice split squeeze squeeze2 stack strided_slice temporal_shift tile \
+         transpose transpose2 unbind unfold unsqueeze unsqueeze2 unstack", Movement, &[]),
+    Row("fill_any_like fill_constant_batch_size_like fill_zeros_like shape", Movement, &[IgnoresElements(0)]),
+    Row("gaussian_random sampling_id uniform_random", Other, &[Random]),
 ];
 
 /// By domain, where `None` is any, and by name.
