@@ -1,6 +1,6 @@
 //! Bytes to IR. Nothing outside this folder tests which format a model has.
 
-mod flat;
+pub(crate) mod flat;
 mod lookalikes;
 pub mod onnx;
 mod ort;

@@ -13,6 +13,8 @@ mod repeat;
 mod select;
 mod sequences;
 mod tensors;
+#[cfg(test)]
+mod tests;
 mod window;
 
 use super::{BOOL, FLOAT, INDEX, Is, Like, OWN, Own, Row, SAME, Typed, WITH_INDICES, elementwise};
