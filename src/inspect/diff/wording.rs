@@ -247,7 +247,10 @@ impl Diff {
                         Aspect::Wiring,
                     ])
                     && first.has(Aspect::Wiring);
-                let by_size = first.distance.map(|_| group.members[0]);
+                let by_size = first
+                    .distance
+                    .filter(|_| first.cause.is_none())
+                    .map(|_| group.members[0]);
                 (
                     matches!(first.kind, "opset" | "metadata"),
                     is_cosmetic,

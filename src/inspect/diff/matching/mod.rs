@@ -3,16 +3,15 @@
 //! Surer evidence comes first. Each pass takes time in proportion to the graph, and a pair spreads
 //! along each edge once.
 
+mod evidence;
+mod spread;
+
 use std::collections::VecDeque;
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
 
-use hashbrown::{DefaultHashBuilder, HashMap};
+use hashbrown::HashMap;
 
-use crate::ir::{Graph, GraphId, Model, Node, NodeId, Port, Value, ValueId, ValueKind};
-
-/// How many nodes, on both sides together, may be stepped over to find the structure again after a
-/// difference.
-const MAX_SKIPPED: usize = 4;
+use crate::ir::{Graph, GraphId, Model, Node, NodeId, Port, Value, ValueId};
 
 /// A weight's first elements, by which it is told from others.
 const SAMPLE: u64 = 16;
@@ -76,14 +75,6 @@ fn operator<'m>(node: Node<'m>) -> (&'m str, &'m str) {
     (node.domain(), node.op_type())
 }
 
-fn named(name: &str) -> Option<&str> {
-    Some(name).filter(|name| !name.is_empty())
-}
-
-fn first_output<'m>(node: Node<'m>) -> Option<&'m str> {
-    node.writes().next().map(Value::name)
-}
-
 fn sample<'m>(value: Value<'m>) -> Option<(&'m [i64], String)> {
     let tensor = value.tensor()?;
     Some((
@@ -114,14 +105,13 @@ impl<'m> Matching<'m> {
         let of_pair = |a: Node<'m>| {
             let b = self.node(0, a)?;
             let is_rewired = |(a, b): (Port<'m>, Port<'m>)| {
-                a.value().name() != "" && self.value(0, a.value()) != Some(b.value())
+                !a.value().is_skipped() && self.value(0, a.value()) != Some(b.value())
             };
             Some(
                 usize::from(operator(a) != operator(b))
                     + a.inputs()
                         .zip(b.inputs())
-                        .map(is_rewired)
-                        .filter(|&differs| differs)
+                        .filter(|&ports| is_rewired(ports))
                         .count(),
             )
         };
@@ -298,207 +288,8 @@ impl<'m> Matching<'m> {
         }
         self.by_ancestry(graphs, false);
         if self.names == Names::Trusted {
-            self.nodes_by(graphs, false, |_, node| first_output(node));
+            self.nodes_by(graphs, false, |_, node| evidence::first_output(node));
         }
         self.spread();
-    }
-
-    fn by_names(&mut self, graphs: [Graph<'m>; 2]) {
-        let weights: [Vec<_>; 2] = graphs.map(|graph| graph.initializers().collect());
-        // Most pairs of models list the same weights and nodes in the same order, which needs no
-        // hashing.
-        for (&a, &b) in weights[0]
-            .iter()
-            .zip(&weights[1])
-            .filter(|(a, b)| a.name() == b.name())
-        {
-            self.pair_values([a, b]);
-        }
-        self.values_by(&weights, Value::name);
-        self.values_by(&weights, |weight| {
-            weight
-                .name()
-                .trim_end_matches(super::quantisation::WEIGHT_SUFFIX)
-        });
-
-        for (a, b) in graphs[0].nodes().zip(graphs[1].nodes()) {
-            if named(a.name()) == Some(b.name()) && operator(a) == operator(b) {
-                self.pair_nodes([a, b]);
-            }
-        }
-        self.nodes_by(graphs, false, |_, node| {
-            Some((named(node.name())?, operator(node)))
-        });
-        self.nodes_by(graphs, false, |_, node| {
-            Some((first_output(node)?, operator(node)))
-        });
-        self.nodes_by(graphs, false, |_, node| named(node.name()));
-        self.nodes_by(graphs, false, |_, node| {
-            named(
-                node.name()
-                    .trim_end_matches(super::quantisation::NODE_SUFFIX),
-            )
-        });
-    }
-
-    /// Pairs the weights that start with the same elements, and their readers. Layers that repeat
-    /// differ in nothing else.
-    fn by_weights(&mut self, graphs: [Graph<'m>; 2]) {
-        let is_long = |value: &Value<'m>| {
-            value
-                .tensor()
-                .and_then(|tensor| tensor.element_count())
-                .is_some_and(|count| count >= SAMPLE)
-        };
-        let free = [0, 1].map(|side| {
-            graphs[side]
-                .defined()
-                .filter(|&value| self.value(side, value).is_none())
-                .filter(is_long)
-                .collect::<Vec<_>>()
-        });
-        if free.iter().any(Vec::is_empty) {
-            return;
-        }
-        let twins = pairs(free, true, |_, value| sample(value));
-        for &weights in &twins {
-            match self.free_producers(weights) {
-                Some(constants) => _ = self.pair_nodes(constants),
-                None => self.pair_values(weights),
-            }
-            self.pair_readers(weights);
-        }
-        if !twins.is_empty() {
-            self.spread();
-        }
-    }
-
-    /// Pairs the nodes that apply the same operators to the same paired values.
-    fn by_ancestry(&mut self, graphs: [Graph<'m>; 2], unique: bool) {
-        let hasher = DefaultHashBuilder::default();
-        let hashes = [0, 1].map(|side| {
-            let mut hashes = HashMap::new();
-            let order = graphs[side].execution_order();
-            for node in order
-                .iter()
-                .map(|&id| self.models[side].node(id))
-                .filter(|&node| self.node(side, node).is_none())
-            {
-                let of_value = |value: Value<'m>| match (self.value(side, value), value.producer())
-                {
-                    (Some(partner), _) => hasher.hash_one([value, partner][side].id()),
-                    (None, Some((producer, slot))) => {
-                        hasher.hash_one((hashes.get(&producer.id()), slot))
-                    }
-                    (None, None) => hasher.hash_one(value.tensor().map(|tensor| tensor.dims())),
-                };
-                let inputs = node.inputs().fold(0, |hash, port| {
-                    hasher.hash_one((hash, of_value(port.value())))
-                });
-                let constant = node
-                    .writes()
-                    .next()
-                    .and_then(Value::tensor)
-                    .map(|tensor| (tensor.dtype(), tensor.dims()));
-                hashes.insert(
-                    node.id(),
-                    hasher.hash_one((operator(node), inputs, constant)),
-                );
-            }
-            hashes
-        });
-        // A constant has no ancestry to speak of, so its readers get the first say.
-        self.nodes_by(graphs, unique, |side, node| {
-            hashes[side]
-                .get(&node.id())
-                .filter(|_| !unique || node.inputs().len() > 0)
-        });
-    }
-
-    fn free_producers(&self, values: [Value<'m>; 2]) -> Option<[Node<'m>; 2]> {
-        let [a, b] = [0, 1].map(|side| {
-            values[side]
-                .producer()
-                .filter(|&(node, _)| self.node(side, node).is_none())
-        });
-        Some([a?.0, b?.0])
-    }
-
-    /// Goes upstream from two values that are used in the same place.
-    fn follow(&mut self, values @ [a, b]: [Value<'m>; 2]) {
-        match self.free_producers(values) {
-            Some(nodes @ [a, b]) if operator(a) == operator(b) => _ = self.pair_nodes(nodes),
-            Some(_) => self.frontier.push(values),
-            None if a.kind() == b.kind()
-                && matches!(a.kind(), ValueKind::Initializer | ValueKind::Unknown) =>
-            {
-                self.pair_values(values);
-            }
-            None => {}
-        }
-    }
-
-    /// Those that alone read two paired values in their way.
-    fn pair_readers(&mut self, values: [Value<'m>; 2]) {
-        let readers = [0, 1].map(|side| {
-            values[side]
-                .consumers()
-                .filter(|&(node, _)| self.node(side, node).is_none())
-                .collect()
-        });
-        for readers in pairs(readers, true, |_, (node, slot)| {
-            Some((operator(node), slot))
-        }) {
-            self.pair_nodes(readers.map(|(node, _)| node));
-        }
-    }
-
-    fn spread(&mut self) {
-        loop {
-            if let Some([a, b]) = self.backward.pop_front() {
-                for (a, b) in a.inputs().zip(b.inputs()) {
-                    self.follow([a.value(), b.value()]);
-                }
-            } else if let Some(values) = self.forward.pop() {
-                self.pair_readers(values);
-            } else {
-                return;
-            }
-        }
-    }
-
-    /// Steps over a few nodes that were inserted, dropped or replaced.
-    fn bridge(&mut self, values: [Value<'m>; 2]) {
-        let Some(nodes) = self.free_producers(values) else {
-            return;
-        };
-        let chains = [0, 1].map(|side| {
-            let data = |value: &Value<'m>| {
-                let (node, _) = value
-                    .producer()
-                    .filter(|&(node, _)| self.node(side, node).is_none())?;
-                node.reads().find(|input| input.tensor().is_none())
-            };
-            std::iter::successors(Some(values[side]), data)
-                .take(MAX_SKIPPED + 1)
-                .collect::<Vec<_>>()
-        });
-        let skips = (1..=MAX_SKIPPED)
-            .flat_map(|total| (0..=total).map(move |first| [first, total - first]));
-        let mut places = [[1, 1]]
-            .into_iter()
-            .chain(skips)
-            .filter_map(|skip| Some((skip, [*chains[0].get(skip[0])?, *chains[1].get(skip[1])?])));
-        let agrees = |&(_, values): &(_, [Value<'m>; 2])| {
-            self.value(0, values[0]) == Some(values[1])
-                || self
-                    .free_producers(values)
-                    .is_some_and(|[a, b]| operator(a) == operator(b))
-        };
-        match places.find(agrees) {
-            Some(([1, 1], _)) => _ = self.pair_nodes(nodes),
-            Some((_, values)) => self.follow(values),
-            None => {}
-        }
     }
 }
