@@ -339,9 +339,10 @@ impl Component for GraphTab {
     }
 
     fn carry(&mut self, former: &Former, cx: &mut Context<'_>) {
+        // The panes' sizes depend on the selection, which must first be one of the new model.
         let tree = self
             .tree
-            .carried(former, cx.session().opened(), self.height(TREE, cx.view()));
+            .carried(former, cx.session().opened(), cx.view().area.height.into());
         *self = Self {
             shows_picture: self.shows_picture,
             picture: self.picture.carried(),
@@ -349,6 +350,7 @@ impl Component for GraphTab {
             cost_columns: self.cost_columns,
             ..Self::with_tree(tree)
         };
+        self.tree.go(Motion::By(0), self.height(TREE, cx.view()));
     }
 
     fn is_waiting(&self) -> bool {
