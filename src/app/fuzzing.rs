@@ -7,15 +7,20 @@ use crate::app::cli::commands;
 use crate::app::cli::outlined::Outlined;
 use crate::app::cli::output::{self, prediction::Style};
 use crate::app::rows::{Hints, Rows};
+use crate::base::problem::Code;
 use crate::inspect::check;
+use crate::inspect::checkpoint::{self, Checkpoint};
 use crate::inspect::cost::Cost;
 use crate::inspect::diff::Diff;
 use crate::inspect::drawing::{Drawing, Medium, Subject, svg};
 use crate::inspect::outline::{Depth, Folds};
 use crate::inspect::search::Index;
-use crate::ir::{Format, Graph, Node};
+use crate::ir::Problem;
+use crate::ir::{DType, Format, Graph, Node};
 use crate::loader::{LoadedModel, Loader};
+use crate::rewrite::simplify::simplify;
 use crate::rewrite::{Cut, Draft, Edit, SaveOptions};
+use crate::run::{Goal, inputs};
 use crate::shape::dim::Dims;
 use crate::shape::{Overrides, parse_shape};
 use crate::trees::predict::Predictor;
@@ -94,6 +99,7 @@ fn model(bytes: &[u8], format: Format) {
     predict(&model);
     if format == Format::Onnx {
         write(&model, &overrides, bytes.len());
+        simplified(&model, &overrides);
     }
 }
 
@@ -170,6 +176,11 @@ fn write(model: &LoadedModel, overrides: &Overrides, choice: usize) {
         let _ = Draft::new(model, overrides, Some(cut), &options);
     }
     let mut editor = model.edit().unwrap();
+    let input = model
+        .main_graph()
+        .inputs()
+        .next()
+        .map_or("", |input| input.name());
     let read = node.reads().last().map_or("", |value| value.name());
     for edit in [
         Edit::constant(node.graph().id(), read, "[1, 0]"),
@@ -181,12 +192,64 @@ fn write(model: &LoadedModel, overrides: &Overrides, choice: usize) {
         Edit::rename(node.graph().id(), read, "renamed"),
         Edit::attribute(node.id(), "axis", "-1"),
         Edit::op_type(node.id(), "com.microsoft.Gelu"),
+        Edit::remove(node.id()),
+        Edit::add_output(read),
+        Edit::output_type(read, DType::Float16),
+        Edit::input_type(input, DType::Int32),
+        Edit::bind(input, "1"),
+        Edit::prune(),
     ] {
         let _ = editor.apply(edit);
     }
     if let Ok(edited) = editor.model() {
         compare(model, &edited);
         let _ = Draft::new(&edited, edited.overrides(), None, &options);
+    }
+}
+
+fn simplified(model: &LoadedModel, overrides: &Overrides) {
+    let is_valid = || {
+        !check::graph(model, &check::Demands::default())
+            .iter()
+            .any(Problem::is_error)
+    };
+    let _ = simplify(model, overrides);
+    if let Ok(result) = simplify(model, &Overrides::new()) {
+        let broken = check::new_errors(model, &result.model);
+        let is_structural = |problem: &&Problem| !matches!(problem.code, Code::ShapeConflict);
+        let broken = broken.iter().find(is_structural).filter(|_| is_valid());
+        assert!(broken.is_none(), "simplifying has broken it: {broken:?}");
+    }
+}
+
+/// The files that hold only arrays: `.npy`, `.npz` and `.safetensors`.
+pub fn arrays(bytes: &[u8]) {
+    let folder = tempfile::tempdir().unwrap();
+    let [npy, npz] = ["tokens.npy", "all.npz"].map(|name| folder.path().join(name));
+    let subject = inputs::Subject {
+        model: &TAGGER,
+        overrides: TAGGER.overrides(),
+    };
+    for path in [&npy, &npz] {
+        std::fs::write(path, bytes).unwrap();
+    }
+    let assignments = vec![("tokens".into(), npy.display().to_string())];
+    for request in [
+        inputs::Request {
+            assignments,
+            ..Default::default()
+        },
+        inputs::Request {
+            bundles: vec![npz],
+            ..Default::default()
+        },
+    ] {
+        let _ = inputs::prepare(&[subject], &request, Goal::Verify);
+    }
+    if let Ok(rows) =
+        Checkpoint::open(&npy).and_then(|other| checkpoint::compare(&TAGGER, &other, &|_| true))
+    {
+        commands::diff::text(&mut sink(), &Diff::of_checkpoint(&TAGGER, &rows), true).unwrap();
     }
 }
 
