@@ -62,6 +62,7 @@ def peer(*arguments: object) -> Run:
 class Benchmark:
     def __init__(self, program: str, folder: Path, runs: int) -> None:
         self.program, self.folder, self.runs = program, folder, runs
+        self.scratch = ["-o", folder / "written.onnx", "--force"]
 
     def model(self, name: str) -> Path:
         return self.folder / name / "model.onnx"
@@ -91,6 +92,12 @@ class Benchmark:
         minilm = self.model("minilm")
         both = [minilm, minilm.with_name("model_quantized.onnx"), "--inputs", minilm.with_name("inputs.npz")]
         self.race("`compare`, MiniLM at 8x128", ["compare", *both], "onnxruntime, all outputs", ["compare", minilm])
+        self.race("`simplify`, MiniLM", ["simplify", minilm, *self.scratch], "onnxslim", ["slim", minilm])
+        run = min(self.once("simplify", self.model("heavy-folded"), *self.scratch) for _ in range(self.runs))
+        row("`simplify`, heavy-folded", *run.cells(), "", "", "", "")
+        checkpoint = minilm.with_name("model.safetensors")
+        run = min(self.once("diff", minilm, checkpoint, "--ignore", "absent") for _ in range(self.runs))
+        row("`diff`, MiniLM and its checkpoint", *run.cells(), "", "", "", "")
         for name in ENSEMBLES:
             for threads in (1, 2):
                 model = self.model(name)
@@ -101,9 +108,10 @@ class Benchmark:
 
     def growth(self) -> None:
         table("Command", "wide-100k", "wide-1m", "Growth in time", "In memory")
-        for command in ("info", "values", "check", "cost", "diff"):
+        for command in ("info", "values", "tree", "check", "cost", "diff", "simplify"):
+            options = self.scratch if command == "simplify" else []
             paths = [[self.model(name)] * (1 + (command == "diff")) for name in ("wide-100k", "wide-1m")]
-            turns = [[self.once(command, *models) for models in paths] for _ in range(self.runs)]
+            turns = [[self.once(command, *models, *options) for models in paths] for _ in range(self.runs)]
             small, large = (min(runs) for runs in zip(*turns, strict=True))
             figures = [f"{duration(run.seconds)}, {run.megabytes:.0f} MB" for run in (small, large)]
             row(

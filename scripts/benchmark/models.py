@@ -112,6 +112,18 @@ def external(folder: Path) -> onnx.ModelProto:
     return heavy(matrices, refer)
 
 
+def folded() -> onnx.ModelProto:
+    """Just under 2 GiB of matrices that are stored transposed, so that `simplify` has to rewrite every one."""
+    model, last, side = blank(), "x", 2048
+    for index in range(127):
+        weight = np.random.default_rng(index).random((side, side), np.float32)
+        model.graph.initializer.append(numpy_helper.from_array(weight, f"w{index}"))
+        model.graph.node.append(helper.make_node("Transpose", [f"w{index}"], [f"t{index}"]))
+        model.graph.node.append(helper.make_node("MatMul", [last, f"t{index}"], [f"y{index}"]))
+        last = f"y{index}"
+    return finished(model, side)
+
+
 def ensemble(folder: Path, learner: Any, shape: tuple[int, int], classes: int) -> onnx.ModelProto:
     """Fits a target that is rough enough for the trees to grow to their limits, and writes 100,000 fresh rows."""
     chance = np.random.default_rng(shape[1])
@@ -127,9 +139,10 @@ def ensemble(folder: Path, learner: Any, shape: tuple[int, int], classes: int) -
 
 
 def minilm(folder: Path) -> onnx.ModelProto:
-    """A real export, with its publisher's int8 file and a batch of tokens beside it."""
+    """A real export, with its publisher's int8 file, its checkpoint and a batch of tokens beside it."""
     repository = "Xenova/all-MiniLM-L6-v2"
     shutil.copy(hf_hub_download(repository, "onnx/model_quantized.onnx"), folder)
+    shutil.copy(hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors"), folder)
     tokens = np.random.default_rng(0).integers(0, 30_522, (8, 128))
     np.savez(folder / "inputs.npz", input_ids=tokens, attention_mask=tokens * 0 + 1, token_type_ids=tokens * 0)
     return onnx.load(hf_hub_download(repository, "onnx/model.onnx"))
@@ -142,6 +155,7 @@ MAKERS: dict[str, Callable[[Path], onnx.ModelProto]] = {
     "heavy-raw": lambda _: heavy(60, lambda weight, index: setattr(weight, "raw_data", matrix(index).tobytes())),
     "heavy-typed": lambda _: heavy(16, lambda weight, index: weight.float_data.extend(matrix(index).tolist())),
     "heavy-external": external,
+    "heavy-folded": lambda _: folded(),
     "minilm": minilm,
     "xgboost-binary-500x8": lambda folder: ensemble(
         folder, xgboost.XGBClassifier(n_estimators=500, max_depth=8, learning_rate=0.05), (20_000, 50), 2

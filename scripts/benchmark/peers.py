@@ -1,6 +1,6 @@
 """Print the seconds that a peer takes for one job, without the interpreter's start and the imports.
 
-Usage: peers.py load|infer|read|predict|compare MODEL [THREADS]
+Usage: peers.py load|infer|read|predict|compare|slim MODEL [THREADS]
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+import onnxslim
 import pandas as pd
 
 
@@ -61,6 +62,7 @@ def main(job: str, path: Path, threads: int) -> None:
         "read": lambda: read(path),
         "predict": lambda: predict(path, threads),
         "compare": lambda: compare(path),
+        "slim": lambda: onnxslim.slim(str(path), str(path.with_name("slimmed.onnx"))),
     }
     start = time.perf_counter()
     result = jobs[job]()
