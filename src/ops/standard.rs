@@ -26,7 +26,7 @@ macro_rules! standard {
 
 standard! {
     Add And BatchNormalization Cast CastLike Concat Conv ConvTranspose Cos Div Dropout Equal Expand
-    Flatten GatherND Gemm Identity IsInf MatMul Max Mean Min Mod Mul Neg NonZero Not Or Pad Pow Range
+    Flatten GatherND Gemm Identity IsInf LogSoftmax MatMul Max Mean Min Mod Mul Neg NonZero Not Or Pad Pow Range
     Reciprocal Reshape ScatterND SequenceAt SequenceConstruct Sin Slice Split SplitToSequence Squeeze
     Sub Sum Tile Transpose Trilu Unsqueeze Where
 }

@@ -306,5 +306,5 @@ fn a_cost_that_leaves_an_operator_out_is_a_lower_bound() {
     let report = crate::support::run(&["cost", "-", "--json"], text).json();
     assert_eq!(report["macs_is_partial"], true);
     assert_eq!(report["scopes"][0]["macs_is_partial"], true);
-    assert_eq!(report["operators"][0]["macs_is_partial"], false);
+    assert_eq!(report["operators"][0].get("macs_is_partial"), None);
 }

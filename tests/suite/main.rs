@@ -4,6 +4,7 @@
 
 mod analysis;
 mod architecture;
+mod checkpoints;
 mod commands;
 mod comparing;
 mod drawing;
@@ -15,10 +16,12 @@ mod keeping;
 mod manual;
 mod predictions;
 mod reporting;
+mod restructuring;
 mod rows;
 mod running;
 mod runtime;
 mod shapes;
+mod simplifying;
 mod structure;
 mod support;
 #[cfg(unix)]

@@ -54,6 +54,7 @@ struct Row {
     parameters: u64,
     bytes: u64,
     macs: serde_json::Value,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     macs_is_partial: bool,
 }
 

@@ -218,3 +218,49 @@ fn an_edit_that_makes_the_model_invalid_is_named_at_once() {
         .press("/layer0relu{Enter}iNot{Enter}")
         .shows("now invalid: Not's input X cannot be float32");
 }
+
+#[test]
+fn a_node_is_removed_and_comes_back() {
+    let mut driver = Driver::open(TAGGER, 100, 26);
+    let nodes = |driver: &Driver| driver.session().model().node_id_count();
+    let before = nodes(&driver);
+    driver.press("/layer0relu{Enter}x").shows("1 edit, unsaved");
+    assert_eq!(nodes(&driver), before - 1);
+    let command = driver.session().command_line().unwrap();
+    assert!(
+        command.contains("--remove /encoder/layer.0/act/Relu"),
+        "{command}"
+    );
+    driver.press("6").shows("1 Relu removed").press("u");
+    assert_eq!(nodes(&driver), before);
+}
+
+#[test]
+fn simplifying_shows_its_diff_and_can_be_undone() {
+    let mut driver = Driver::open("assets/encoder.onnx", 80, 24);
+    let before = driver.session().model().node_id_count();
+    assert_snapshot!(driver.press("a2{Esc}S").screen());
+    assert!(
+        driver
+            .session()
+            .command_line()
+            .unwrap()
+            .contains("--axis 'batch_size=2' --simplify")
+    );
+    driver.press("u");
+    assert_eq!(driver.session().model().node_id_count(), before);
+}
+
+#[test]
+fn the_form_retypes_and_binds_an_input() {
+    let mut driver = Driver::open(TAGGER, 100, 26);
+    driver
+        .press("g{Down}i{Down}int33{Enter}")
+        .shows("is no element type");
+    driver
+        .press("{Backspace}2{Enter}")
+        .shows("i32 [batch, length]");
+    driver
+        .press("{Down}i{Down}{Down}true{Enter}")
+        .shows("inputs (1)");
+}

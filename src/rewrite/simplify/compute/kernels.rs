@@ -24,6 +24,8 @@ pub fn find(node: Node<'_>) -> Option<Kernel> {
         Some(Standard::ScatterND) => scatter_nd,
         Some(Standard::Tile) => tile,
         Some(Standard::Trilu) => triangle,
+        // Near 0 its result depends on the runtime's precision.
+        Some(Standard::LogSoftmax) => return None,
         _ => return pipeline::kernel(node),
     })
 }
@@ -62,10 +64,10 @@ fn is_infinite(o: &Operands<'_>) -> Outputs {
 }
 
 fn modulo(o: &Operands<'_>) -> Outputs {
-    let operation = if o.node.flag("fmod") {
-        Binary::TruncatedMod
-    } else {
-        Binary::Mod
+    let operation = match o.node.flag("fmod") {
+        true => Binary::TruncatedMod,
+        false if o.input(0)?.dtype.is_integral() => Binary::Mod,
+        false => return Err(misfit()),
     };
     Ok(vec![combine(operation, o.input(0)?, o.input(1)?)?])
 }

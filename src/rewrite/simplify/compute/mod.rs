@@ -1,6 +1,6 @@
 //! Runs one node on constants, with the kernels of predictions and a few more.
 
-mod kernels;
+pub mod kernels;
 
 use std::ops::ControlFlow;
 
@@ -118,7 +118,7 @@ pub fn is_possible(known: &Known<'_>, node: Node<'_>) -> bool {
     summed * output <= MAX_WORK && summed <= if is_half { 1 } else { MAX_SUMMED }
 }
 
-fn read(tensor: Tensor<'_>) -> Option<Array> {
+pub fn read(tensor: Tensor<'_>) -> Option<Array> {
     let dtype = tensor.dtype()?;
     let shape: Vec<_> = tensor.dims().iter().map(|&size| size as usize).collect();
     let mut floats = Vec::new();

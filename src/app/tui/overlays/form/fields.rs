@@ -143,7 +143,7 @@ impl Fields {
             );
         }
         self.add(
-            &format!("{indent}is an output"),
+            "model output",
             if is_output { "yes" } else { "no" },
             "no",
             Target::IsOutput(name()),
@@ -180,7 +180,7 @@ impl Fields {
         }
         fields.add_attributes(node);
         if let Some(result) = node.writes().next() {
-            fields.add_interface("result ", result);
+            fields.add_interface("out ", result);
         }
         fields
     }

@@ -179,6 +179,7 @@ fn products_are_counted_or_said_to_be_uncounted() {
         let cost = Cost::new(&model, model.shapes());
         let counted = cost
             .total_macs()
+            .counted
             .constant()
             .filter(|_| cost.uncounted.is_empty());
         assert_eq!(counted, expected, "{op}");
