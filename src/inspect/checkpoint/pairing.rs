@@ -210,9 +210,9 @@ impl Pairing<'_, '_> {
                 .into_iter()
                 .flatten()
                 .filter(|_| !self.is_taken[other]);
-            if let Some(&own) =
-                candidates.find(|&&own| least_distance(&self.ours[own], tensor) == Some(0.0))
-            {
+            if let Some(&own) = candidates.find(|&&own| {
+                self.ours[own].is_learned && least_distance(&self.ours[own], tensor) == Some(0.0)
+            }) {
                 self.pair(own, other, true);
             }
         }
