@@ -20,7 +20,7 @@ use crate::ir::{Model, Problem};
 /// Errors and warnings that are alike are listed one by one up to this many.
 const MAX_LISTED: usize = 5;
 
-/// Say whether the model loads, and list its problems; exits 1 if one is an error
+/// Say whether the model loads; exits 1 if it has an error
 #[derive(Args)]
 pub struct Check {
     #[command(flatten)]

@@ -22,7 +22,7 @@ use crate::run::{GOOD_DECIBELS, Goal};
 /// More pairs than this would push the verdict off the screen.
 const MAX_PAIRS_UNASKED: usize = 30;
 
-/// Run two models on the same inputs, and find the step where they part
+/// Run two models, and find the step where they part
 #[derive(Args)]
 pub struct Compare {
     #[command(flatten)]

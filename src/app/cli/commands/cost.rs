@@ -22,7 +22,7 @@ use crate::shape::dim::Dim;
 /// A longer total is given by its largest term.
 const MAX_EXPRESSION: usize = 100;
 
-/// Count parameters, bytes and multiply-accumulates, by scope and by operator
+/// Count parameters and multiply-accumulates, by scope and operator
 #[derive(Args)]
 pub struct CostCommand {
     #[command(flatten)]

@@ -20,7 +20,7 @@ use crate::inspect::diff::overlook::{KINDS, Tolerance};
 use crate::inspect::diff::{Diff, Entry, Fate};
 use clap::builder::PossibleValuesParser;
 
-/// Show what differs between two models, or from a checkpoint; exits 1 if anything does
+/// Show what differs from another model or a checkpoint
 #[derive(Args)]
 pub struct DiffCommand {
     #[command(flatten)]

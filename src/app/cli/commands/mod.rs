@@ -32,17 +32,28 @@ pub trait Run {
     fn run(&self, out: &mut dyn Write) -> Result<ExitCode>;
 }
 
+/// The commands for one kind of work, each by its name and with an example.
+struct Job {
+    title: &'static str,
+    commands: &'static [[&'static str; 2]],
+}
+
 macro_rules! commands {
-    ($($name:ident($arguments:ty),)*) => {
+    ($($job:literal { $($name:ident($arguments:ty) = $example:literal,)* })*) => {
         #[derive(Subcommand)]
         enum Command {
-            $($name($arguments),)*
+            $($(
+                #[command(after_help = concat!("Example:\n  onnxtui ", $example))]
+                $name($arguments),
+            )*)*
         }
+
+        const JOBS: &[Job] = &[$(Job { title: $job, commands: &[$([stringify!($name), $example],)*] },)*];
 
         impl Run for Cli {
             fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
                 match &self.command {
-                    $(Some(Command::$name(command)) => command.run(out),)*
+                    $($(Some(Command::$name(command)) => command.run(out),)*)*
                     None => self.explore.run(out),
                 }
             }
@@ -52,43 +63,73 @@ macro_rules! commands {
 
 // In the order of `--help`, which quotes the comment on each one's arguments.
 commands! {
-    Info(info::Info),
-    Tree(tree::Tree),
-    Draw(draw::Draw),
-    Nodes(nodes::Nodes),
-    Values(values::Values),
-    Find(find::Find),
-    Tensor(tensor::TensorCommand),
-    Cost(cost::CostCommand),
-    Check(check::Check),
-    Run(run::RunCommand),
-    Compare(compare::Compare),
-    Predict(predict::Predict),
-    Explain(explain::Explain),
-    Diff(diff::DiffCommand),
-    Extract(extract::Extract),
-    Save(save::Save),
-    Simplify(simplify::Simplify),
-    Completions(completions::Completions),
-    Man(man::Manual),
+    "Understand a model" {
+        Info(info::Info) = "info model.onnx",
+        Tree(tree::Tree) = "tree model.onnx --depth 2",
+        Draw(draw::Draw) = "draw model.onnx -o model.svg",
+        Nodes(nodes::Nodes) = "nodes model.onnx --json",
+        Find(find::Find) = "find model.onnx 'op:Conv layer3'",
+        Tensor(tensor::TensorCommand) = "tensor model.onnx head.weight",
+        Cost(cost::CostCommand) = "cost model.onnx --axis batch=1",
+    }
+    "Find a shape error, or gate CI" {
+        Values(values::Values) = "values model.onnx --axis batch=4",
+        Check(check::Check) = "check model.onnx --target onnxruntime-cpu",
+    }
+    "Find where the numbers go wrong" {
+        Run(run::RunCommand) = "run model.onnx --inputs batch.npz",
+        Compare(compare::Compare) = "compare model.onnx int8.onnx",
+        Diff(diff::DiffCommand) = "diff model.onnx model.safetensors",
+    }
+    "Slim or repair a model" {
+        Simplify(simplify::Simplify) = "simplify model.onnx -o slim.onnx --verify",
+        Save(save::Save) = "save model.onnx --axis batch=1 -o fixed.onnx",
+        Extract(extract::Extract) = "extract model.onnx --to hidden -o part.onnx",
+    }
+    "Predict with a tree ensemble" {
+        Predict(predict::Predict) = "predict forest.onnx rows.csv",
+        Explain(explain::Explain) = "explain forest.onnx --row 6,3,4.9,1.6",
+    }
+    "Set up a shell" {
+        Completions(completions::Completions) = "completions bash > onnxtui.bash",
+        Man(man::Manual) = "man > onnxtui.1",
+    }
 }
 
-const EXAMPLES: &str = "\
-Examples:
-  onnxtui model.onnx                         explore it; ? shows the keys
-  onnxtui model.onnx other.onnx              what differs between the two
-  onnxtui models/                            choose among a folder's models
-  onnxtui draw model.onnx -o model.svg       a picture of its data flow
-  onnxtui values model.onnx --axis batch=4   every shape at that size
-  onnxtui find model.onnx 'op:Conv layer3'   search
-  onnxtui run model.onnx                     every value's range, and where a NaN starts
-  onnxtui compare model.onnx int8.onnx       which step a conversion broke
-  onnxtui predict forest.onnx rows.csv       run a tree ensemble
-  onnxtui save model.onnx --axis batch=1 -o fixed.onnx";
+const EXPLORING: &str = "\
+Explore:
+  onnxtui model.onnx              Open it; ? shows the keys
+  onnxtui model.onnx other.onnx   Open it beside another
+  onnxtui models/                 Choose among a folder's models";
+
+/// The commands by job, each with what it does and an example.
+fn overview() -> String {
+    let all = Command::augment_subcommands(clap::Command::new(""));
+    let mut text = String::from(EXPLORING);
+    for Job { title, commands } in JOBS {
+        text += &format!("\n\n{title}:");
+        for [name, example] in *commands {
+            let name = name.to_lowercase();
+            let about = all
+                .find_subcommand(&name)
+                .and_then(clap::Command::get_about);
+            let about = about.map(ToString::to_string).unwrap_or_default();
+            text += &format!("\n  {name:12} {about}\n{:17}onnxtui {example}", "");
+        }
+    }
+    text
+}
+
+fn help_template() -> String {
+    format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{}\n\nArguments of the explorer:\n{{positionals}}\n\nIts options:\n{{options}}",
+        overview()
+    )
+}
 
 /// A terminal explorer for ONNX models.
 #[derive(Parser)]
-#[command(name = "onnxtui", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, after_help = EXAMPLES)]
+#[command(name = "onnxtui", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, help_template = help_template())]
 pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -98,18 +139,24 @@ pub struct Cli {
 
 /// What a call with no arguments gets.
 pub fn greeting() -> ExitCode {
-    let command = Cli::command();
-    let names =
-        crate::base::text::join(command.get_subcommands().map(clap::Command::get_name), " ");
-    let about = command
+    let about = Cli::command()
         .get_about()
         .map(ToString::to_string)
         .unwrap_or_default();
     let usage = "Usage: onnxtui MODEL [OTHER]\n       onnxtui COMMAND MODEL ...";
+    let names = |job: &Job| {
+        crate::base::text::join(
+            job.commands.iter().map(|[name, _]| name.to_lowercase()),
+            " ",
+        )
+    };
+    let jobs: String = JOBS
+        .iter()
+        .map(|job| format!("  {:34}{}\n", job.title, names(job)))
+        .collect();
     let _ = writeln!(
         std::io::stderr(),
-        "{about}\n\n{usage}\n\n{EXAMPLES}\n\nCommands:\n  {names}\n\n--help says more, also after \
-         a command."
+        "{about}\n\n{usage}\n\n{EXPLORING}\n\nCommands:\n{jobs}\n--help says more, also after a command."
     );
     ExitCode::from(2)
 }

@@ -23,7 +23,7 @@ use crate::rewrite::write::{Export, export};
 use crate::run::report::{Kept, Seen, ValueRef};
 use crate::run::{Goal, wording};
 
-/// Run a network, and show every value's range and where a NaN starts
+/// Run a network: every value's range, and where a NaN starts
 #[derive(Args)]
 pub struct RunCommand {
     #[command(flatten)]

@@ -14,7 +14,7 @@ use crate::app::cli::writing::{load, write};
 use crate::app::model_file::source_name;
 use crate::rewrite::simplify::simplify;
 
-/// Write the model with what is constant folded, and what does nothing removed
+/// Fold what is constant, and remove what does nothing
 #[derive(Args)]
 pub struct Simplify {
     #[command(flatten)]

@@ -34,7 +34,7 @@ pub const KEYS: Keys = Keys {
         .hint("next"),
         bind(
             &[("+", &Step(1)), ("-", &Step(-1))],
-            "Step a number, unless an operand follows, as in 512-1",
+            "Raise or lower the size by one. Typing 512-1 still gives an expression",
         )
         .hint("step"),
         bind(&[("!", &Walk::FirstProblem)], "Go to the node that fails"),

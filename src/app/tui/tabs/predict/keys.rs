@@ -17,7 +17,7 @@ pub const INPUT_KEYS: Keys = Keys {
     bindings: &[
         bind(
             &[("Left", &Own::Step(-1)), ("Right", &Own::Step(1))],
-            "Step over a threshold, or to a category, unless typing",
+            "Go past the next threshold, or to the next category. While typing, move the cursor",
         )
         .hint("step"),
         bind(
