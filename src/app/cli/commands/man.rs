@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::{Args, CommandFactory};
 use clap_mangen::Man;
 
-use super::{Cli, EXAMPLES, Run};
+use super::{Cli, EXPLORING, JOBS, Run};
 
 /// Print the manual page, for `man -l -`
 #[derive(Args)]
@@ -46,13 +46,13 @@ impl Run for Manual {
                 )?;
             }
         }
-        writeln!(
-            out,
-            ".SH EXAMPLES\n.nf\n{}\n.fi",
-            EXAMPLES
-                .trim_start_matches("Examples:\n")
-                .replace('-', "\\-")
-        )?;
+        writeln!(out, ".SH EXAMPLES\n.nf")?;
+        let exploring = EXPLORING.lines().skip(1).map(|line| line.trim().to_owned());
+        let commands = JOBS.iter().flat_map(|job| job.commands);
+        for example in exploring.chain(commands.map(|[_, example]| format!("onnxtui {example}"))) {
+            writeln!(out, "{}", example.replace('-', "\\-"))?;
+        }
+        writeln!(out, ".fi")?;
         writeln!(
             out,
             ".SH \"EXIT STATUS\"\n0 when done; 1 when check finds an error, diff a difference or \
