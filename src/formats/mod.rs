@@ -22,14 +22,14 @@ pub fn read(source: Source, external: ExternalStore, progress: &dyn Fn(f64)) -> 
     let head = &mut buffer[..source.len().min(512) as usize];
     source.read_at(0, head)?;
     if ort::recognises(head) {
-        let builder = ort::read(&flat::Image::of(&source)?)?;
+        let builder = ort::read(&flat::Image::of(&source, ort::weights::locate)?)?;
         // Fused nodes are listed last.
         return Ok(builder
             .finish(Format::Ort, source, external)
             .in_execution_order());
     }
     if paddle::recognises(head) {
-        let builder = paddle::read(&flat::Image::of(&source)?)?;
+        let builder = paddle::read(&flat::Image::of(&source, paddle::weights::locate)?)?;
         return Ok(builder.finish(Format::PaddleLite, source, external));
     }
     if let Some(form) = text::recognise(head) {

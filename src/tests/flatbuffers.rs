@@ -1,6 +1,8 @@
 //! Makes flatbuffers, and damages them.
 
 use crate::Loader;
+use crate::base::source::Source;
+use crate::formats::flat::{Image, Scout};
 use crate::inspect::{check, cost::Cost};
 
 pub fn serialised<T>(root: impl planus::WriteAsOffset<T>) -> Vec<u8> {
@@ -30,4 +32,21 @@ pub fn damage(whole: &[u8]) {
             check::weights(&model, &|_| true);
         }
     }
+}
+
+/// Many pages of a byte that nothing else in a file has in such numbers.
+pub fn large_weights() -> Vec<u8> {
+    vec![0xfe; 100_000]
+}
+
+pub fn assert_weights_stay_on_disk(file: Vec<u8>, locate: fn(&mut Scout<'_>) -> Option<()>) {
+    let image = Image::of(&Source::Bytes(file.clone()), locate).unwrap();
+    let left_out = || {
+        file.iter()
+            .zip(&*image.bytes)
+            .filter(|(kept, read)| kept != read)
+    };
+    assert!(left_out().count() > 90_000);
+    assert!(left_out().all(|(&kept, _)| kept == 0xfe));
+    Loader::new().load_bytes(file).unwrap();
 }

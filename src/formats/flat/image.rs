@@ -1,27 +1,13 @@
-//! What the two flatbuffer formats share.
+//! A flatbuffer file in memory, less its weights.
 
 use std::cell::Cell;
 
+use memmap2::MmapMut;
 use planus::{Vector, VectorRead};
 
+use super::Scout;
 use crate::base::error::{Error, Result};
 use crate::base::source::{Source, Span};
-
-// The generated code implements unsafe traits of planus. Ours calls only its safe, bounds-checked
-// interface.
-#[allow(
-    unsafe_code,
-    clippy::all,
-    clippy::unwrap_used,
-    clippy::panic,
-    dead_code,
-    unused_imports,
-    missing_docs
-)]
-mod generated {
-    include!(concat!(env!("OUT_DIR"), "/flatbuffers.rs"));
-}
-pub use generated::{ort, paddle};
 
 /// A flatbuffer's offsets have 31 bits.
 const MAX_BYTES: u64 = 1 << 31;
@@ -29,25 +15,20 @@ const MAX_BYTES: u64 = 1 << 31;
 /// below this ratio.
 const MAX_EXPANSION: usize = 32;
 
-impl From<planus::Error> for Error {
-    fn from(error: planus::Error) -> Self {
-        Self::malformed(format!("the file is damaged or truncated: {error}"))
-    }
-}
-
-/// A whole file, held while its structure is read. Weights are then known by their place in it.
+/// It is held while the structure is read. Weights are then known by their place in it.
 pub struct Image {
-    pub bytes: Vec<u8>,
+    pub bytes: MmapMut,
     allowance: Cell<usize>,
 }
 
 impl Image {
-    pub fn of(source: &Source) -> Result<Self> {
+    pub fn of(source: &Source, locate_weights: fn(&mut Scout<'_>) -> Option<()>) -> Result<Self> {
         if source.len() > MAX_BYTES {
             return Err(Error::limit("a flatbuffer model may be at most 2 GiB"));
         }
-        let mut bytes = vec![0; source.len() as usize];
-        source.read_at(0, &mut bytes)?;
+        let mut scout = Scout::new(source)?;
+        locate_weights(&mut scout);
+        let bytes = scout.finish()?;
         Ok(Self {
             allowance: (bytes.len().saturating_mul(MAX_EXPANSION)).into(),
             bytes,

@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod tests;
+pub mod weights;
 
 use hashbrown::HashMap;
 use planus::ReadAsRoot;

@@ -1,6 +1,6 @@
 use crate::Loader;
 use crate::formats::flat::ort::*;
-use crate::tests::flatbuffers::{damage, serialised};
+use crate::tests::flatbuffers::{assert_weights_stay_on_disk, damage, large_weights, serialised};
 
 fn names(list: &str) -> Option<Vec<String>> {
     Some(list.split_whitespace().map(Into::into).collect())
@@ -158,4 +158,31 @@ fn nodes_come_in_execution_order_with_live_axes_and_weights() {
 #[test]
 fn damage_gives_errors_and_no_panic() {
     damage(&network());
+}
+
+#[test]
+fn opening_reads_no_weights_of_a_graph_or_a_subgraph() {
+    let holding = || Graph {
+        initializers: Some(vec![Tensor {
+            name: Some("w".into()),
+            dims: Some(vec![100_000]),
+            element: 2,
+            data: Some(large_weights()),
+            ..Tensor::default()
+        }]),
+        ..Graph::default()
+    };
+    let branch = Attr {
+        name: Some("then_branch".into()),
+        kind: 5,
+        graph: Some(holding().into()),
+        ..Attr::default()
+    };
+    let nesting = Graph {
+        nodes: Some(vec![node("", "If", "c", "y", vec![branch])]),
+        ..Graph::default()
+    };
+    for graph in [holding(), nesting] {
+        assert_weights_stay_on_disk(file(graph), super::weights::locate);
+    }
 }

@@ -7,6 +7,7 @@ mod lower;
 mod sequential;
 #[cfg(test)]
 mod tests;
+pub mod weights;
 
 use super::flat::Image;
 use crate::base::error::{Error, Result};

@@ -1,7 +1,7 @@
 use crate::formats::flat::paddle::*;
 use crate::inspect::cost::Cost;
 use crate::inspect::dequantise::Dequantiser;
-use crate::tests::flatbuffers::{damage, serialised};
+use crate::tests::flatbuffers::{assert_weights_stay_on_disk, damage, large_weights, serialised};
 use crate::{AttributeValue, LoadedModel, Loader, Overrides, Severity};
 
 /// `"conv2d Input=x Filter=w Bias= > Output=y"`.
@@ -77,8 +77,12 @@ fn container(meta_version: u8, program: &[u8], weights: &[u8]) -> Vec<u8> {
     .concat()
 }
 
-/// A quantised convolution, a pool and a loop, which all write the name `t`.
 fn network(meta_version: u8) -> Vec<u8> {
+    network_with(meta_version, vec![0xfe; 18])
+}
+
+/// A quantised convolution, a pool and a loop, which all write the name `t`.
+fn network_with(meta_version: u8, weights: Vec<u8>) -> Vec<u8> {
     let kernel = Attr {
         text: Some(b"conv2d/def/4/1/1".into()),
         ..attribute("__@kernel_type_attr@__", 2)
@@ -139,7 +143,7 @@ fn network(meta_version: u8) -> Vec<u8> {
     let tensor = ParamTensor {
         dims: Some(vec![2, 1, 3, 3]),
         element: 21,
-        data: Some(vec![0xfe; 18]),
+        data: Some(weights),
         ..ParamTensor::default()
     };
     let weight = Param {
@@ -287,6 +291,10 @@ fn a_cast_gives_the_type_that_it_names() {
 }
 
 fn sequential() -> Vec<u8> {
+    sequential_with(&[7, 8])
+}
+
+fn sequential_with(weights: &[u8]) -> Vec<u8> {
     let list =
         |items: &[Vec<u8>]| [(items.len() as u64).to_le_bytes().to_vec(), items.concat()].concat();
     let text = |text: &str| list(&text.bytes().map(|byte| vec![byte]).collect::<Vec<_>>());
@@ -315,7 +323,7 @@ fn sequential() -> Vec<u8> {
         vec![0; 4],
         vec![9, 0, 0, 0],
         list(&[2_i64.to_le_bytes().to_vec()]),
-        text("\x07\x08"),
+        list(&weights.iter().map(|&byte| vec![byte]).collect::<Vec<_>>()),
     ]
     .concat();
     container(0, &[list(&[block]), vec![0; 8]].concat(), &list(&[weight]))
@@ -335,5 +343,16 @@ fn the_sequential_version_loads() {
 fn damage_gives_errors_and_no_panic() {
     for bytes in &[sequential(), network(1), network(2)] {
         damage(bytes);
+    }
+}
+
+#[test]
+fn opening_reads_no_weights_in_any_version() {
+    for file in [
+        sequential_with(&large_weights()),
+        network_with(1, large_weights()),
+        network_with(2, large_weights()),
+    ] {
+        assert_weights_stay_on_disk(file, super::weights::locate);
     }
 }
