@@ -80,7 +80,15 @@ impl Decoder<'_> {
                         Some(size_of::<f32>())
                     });
                 }
-                STRINGS => fields.strings.push(self.reader.string(field)?),
+                STRINGS => {
+                    fields.strings.push(self.reader.string(field)?);
+                    self.reader.take_run(field, &mut rest, |bytes| {
+                        let (len, prefix) = leading_varint(bytes)?;
+                        let text = bytes[prefix..].get(..usize::try_from(len).ok()?)?;
+                        fields.strings.push(text);
+                        Some(prefix + text.len())
+                    });
+                }
                 NAME => fields.name = self.name(field)?,
                 REFERENCE => fields.reference = self.name(field)?,
                 KIND => fields.kind = field.int()?,
