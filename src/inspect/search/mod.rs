@@ -6,16 +6,19 @@ mod pasted;
 mod query;
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use crate::inspect::structure::Structure;
 use crate::ir::{Model, NodeId, Value, ValueId, ValueKind, WalkEvent};
 use crate::loader::LoadedModel;
 use origins::Origins;
-use query::Closeness;
 pub use query::Query;
+use query::{Closeness, Letters};
 
 /// Skim takes microseconds a name, so it only orders the best of a cheaper ranking.
 const REFINED: usize = 1000;
+/// Fewer names do not repay a thread.
+const NAMES_PER_THREAD: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
@@ -48,9 +51,23 @@ impl Hit {
     }
 }
 
+struct Entry {
+    hit: Hit,
+    /// Where its name lies in the index's text.
+    name: Range<usize>,
+    letters: Letters,
+}
+
+/// An entry that matches, by its position.
+#[derive(Clone, Copy)]
+struct Ranked {
+    closeness: Closeness,
+    entry: u32,
+}
+
 /// Every searchable name, in walk order. A node's outputs follow its label.
 pub struct Index {
-    entries: Vec<(Hit, std::ops::Range<usize>)>,
+    entries: Vec<Entry>,
     lowercase: Vec<u8>,
     origins: Origins,
 }
@@ -68,7 +85,13 @@ impl Index {
             index
                 .lowercase
                 .extend_from_slice(hit.text(model).as_bytes());
-            index.entries.push((hit, start..index.lowercase.len()));
+            let name = &mut index.lowercase[start..];
+            name.make_ascii_lowercase();
+            index.entries.push(Entry {
+                hit,
+                letters: Letters::of(name),
+                name: start..index.lowercase.len(),
+            });
         };
         for event in model.roots().flat_map(|root| root.walk()) {
             match event {
@@ -97,7 +120,7 @@ impl Index {
                 }
             }
         }
-        index.lowercase.make_ascii_lowercase();
+
         index
     }
 
@@ -109,13 +132,13 @@ impl Index {
         }
         let query = Query::parse(text);
         let mut ranked = self.rank(model, &query);
-        ranked.sort_unstable();
+
         let refined = ranked.len().min(REFINED);
         let literal = ranked
             .first()
-            .is_some_and(|(closeness, _)| closeness.is_literal());
-        ranked[..refined].sort_by_cached_key(|&(closeness, entry)| {
-            let hit = self.entries[entry].0;
+            .is_some_and(|best| best.closeness.is_literal());
+        ranked[..refined].sort_by_cached_key(|&Ranked { closeness, entry }| {
+            let hit = self.entries[entry as usize].hit;
             (
                 closeness.tier(),
                 hit.output.is_some(),
@@ -131,7 +154,7 @@ impl Index {
         });
         let mut hits: Vec<_> = ranked
             .into_iter()
-            .map(|(_, entry)| self.entries[entry].0)
+            .map(|ranked| self.entries[ranked.entry as usize].hit)
             .collect();
 
         // onnxruntime appends to the name of a node that it has fused.
@@ -148,15 +171,57 @@ impl Index {
         hits
     }
 
-    fn rank(&self, model: &Model, query: &Query) -> Vec<(Closeness, usize)> {
+    /// The closest first, and equals in walk order.
+    fn rank(&self, model: &Model, query: &Query) -> Vec<Ranked> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let parts = (self.entries.len() / NAMES_PER_THREAD).clamp(1, cores);
+        // A node's outputs stay with its label.
+        let start = |part: usize| {
+            let even = self.entries.len() * part / parts;
+            even + self.entries[even..]
+                .iter()
+                .take_while(|entry| entry.hit.output.is_some())
+                .count()
+        };
+        let rank = |part: usize| self.rank_part(model, query, start(part)..start(part + 1));
+        let mut ranked = std::thread::scope(|scope| {
+            let others: Vec<_> = (1..parts)
+                .map(|part| scope.spawn(move || rank(part)))
+                .collect();
+            let mut all = rank(0);
+            for other in others {
+                all.append(&mut other.join().unwrap_or_default());
+            }
+            all
+        });
+        ranked.sort_by_key(|ranked| ranked.closeness);
+        ranked
+    }
+
+    fn rank_part(&self, model: &Model, query: &Query, part: Range<usize>) -> Vec<Ranked> {
         let operators = query.operators(model);
         let origins: Vec<_> = self
             .origins
             .texts()
             .map(|text| query.in_origin(text))
             .collect();
-        let mut ranked: Vec<(Closeness, usize)> = Vec::new();
-        for (entry, (hit, range)) in self.entries.iter().enumerate() {
+        let mut ranked: Vec<Ranked> = Vec::new();
+        for (Entry { hit, name, letters }, entry) in
+            self.entries[part.clone()].iter().zip(part.start as u32..)
+        {
+            let name = &self.lowercase[name.clone()];
+            let earlier = ranked.last_mut().filter(|last| {
+                hit.output.is_some() && self.entries[last.entry as usize].hit.target == hit.target
+            });
+            if let Some(best) = earlier {
+                if query.is_whole(name) && !best.closeness.is_whole() {
+                    *best = Ranked {
+                        closeness: query.whole(hit.text(model)),
+                        entry,
+                    };
+                }
+                continue;
+            }
             let operator = match hit.target {
                 Target::Node(node) => operators[model.node(node).operator_index()].as_deref(),
                 Target::Value(_) => query.takes_values().then_some(&[][..]),
@@ -169,33 +234,25 @@ impl Index {
                     .map_or(&[][..], |origin| &origins[origin]),
                 Target::Value(_) => &[],
             };
-            let name = &self.lowercase[range.clone()];
-            let earlier = ranked.last_mut().filter(|(_, last)| {
-                hit.output.is_some() && self.entries[*last].0.target == hit.target
-            });
-            match earlier {
-                Some(best) if query.is_whole(name) && !best.0.is_whole() => {
-                    *best = (query.whole(hit.text(model)), entry);
-                }
-                Some(_) => {}
-                None => ranked.extend(
-                    query
-                        .closeness(name, || hit.text(model), [operator, origin])
-                        .map(|closeness| (closeness, entry)),
-                ),
+            if let Some(closeness) =
+                query.closeness(name, *letters, || hit.text(model), [operator, origin])
+            {
+                ranked.push(Ranked { closeness, entry });
             }
         }
+        // Few matches differ in closeness, which a stable sort makes use of.
+        ranked.sort_by_key(|ranked| ranked.closeness);
         ranked
     }
 
     /// The longest name that `text` starts with, up to the end of a word.
     fn longest_prefix(&self, model: &Model, text: &str) -> Option<Hit> {
         let lowercase = text.to_ascii_lowercase();
-        let candidates = self.entries.iter().filter(|(_, range)| {
-            !range.is_empty()
+        let candidates = self.entries.iter().filter(|Entry { name, .. }| {
+            !name.is_empty()
                 && lowercase
                     .as_bytes()
-                    .starts_with(&self.lowercase[range.clone()])
+                    .starts_with(&self.lowercase[name.clone()])
         });
         let ends_word = |hit: &Hit| {
             text.strip_prefix(hit.text(model))
@@ -203,7 +260,7 @@ impl Index {
         };
         let is_label = |hit: &Hit| hit.output.is_none() && matches!(hit.target, Target::Node(_));
         candidates
-            .map(|&(hit, _)| hit)
+            .map(|entry| entry.hit)
             .filter(ends_word)
             .min_by_key(|hit| (Reverse(hit.text(model).len()), !is_label(hit)))
     }

@@ -47,12 +47,31 @@ impl Closeness {
     }
 }
 
+/// Which bytes occur in a text, roughly. Most names lack some letter of a word.
+#[derive(Clone, Copy)]
+pub struct Letters(u64);
+
+impl Letters {
+    pub fn of(lowercase: &[u8]) -> Self {
+        // This keeps letters and digits apart.
+        let bit = |byte: &u8| {
+            1 << (byte.wrapping_sub(if byte.is_ascii_lowercase() { b'a' } else { 0 }) % 64)
+        };
+        Self(lowercase.iter().map(bit).fold(0, |all, bit| all | bit))
+    }
+
+    fn include(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+}
+
 /// How a word matches a name, and over how many bytes.
 type Fit = Option<(Tier, usize)>;
 
 struct Word {
     typed: String,
     lowercase: Finder<'static>,
+    letters: Letters,
     /// Typed after a `'`.
     exact: bool,
 }
@@ -60,12 +79,13 @@ struct Word {
 impl Word {
     fn fit(&self, name: &[u8]) -> Fit {
         let word = self.lowercase.needle();
-        let end = word.iter().try_fold(0, |from, byte| {
-            Some(from + name[from..].iter().position(|other| other == byte)? + 1)
-        })?;
         if self.lowercase.find(name).is_some() {
             return Some((Tier::Substring, word.len()));
         }
+        let end = word.iter().try_fold(0, |from, byte| {
+            Some(from + name[from..].iter().position(|other| other == byte)? + 1)
+        })?;
+
         let start = word.iter().rev().try_fold(end, |to, byte| {
             name[..to].iter().rposition(|other| other == byte)
         })?;
@@ -95,6 +115,7 @@ impl Query {
                 .map(|rest| rest.strip_suffix('\'').unwrap_or(rest));
             let typed = quoted.unwrap_or(word).to_owned();
             words.push(Word {
+                letters: Letters::of(typed.to_ascii_lowercase().as_bytes()),
                 lowercase: Finder::new(&typed.to_ascii_lowercase()).into_owned(),
                 typed,
                 exact: quoted.is_some(),
@@ -185,6 +206,7 @@ impl Query {
     pub(super) fn closeness<'n>(
         &self,
         lowercase: &[u8],
+        letters: Letters,
         name: impl Fn() -> &'n str,
         elsewhere: [&[Fit]; 2],
     ) -> Option<Closeness> {
@@ -202,8 +224,9 @@ impl Query {
         };
         for (index, word) in self.words.iter().enumerate() {
             let minds_case = word.exact && word.typed.as_bytes() != word.lowercase.needle();
-            let in_name = word
-                .fit(lowercase)
+            let fit = letters.include(word.letters).then(|| word.fit(lowercase));
+            let in_name = fit
+                .flatten()
                 .filter(|_| !minds_case || name().contains(&word.typed));
             let (tier, span) = in_name
                 .into_iter()
