@@ -61,6 +61,8 @@ pub fn run<P: Program>(uses_mouse: bool, make: impl FnOnce(Size) -> P) -> Result
     let mut workers = workers::Workers::new(sender.clone());
     let mut program = make(screen.size()?);
     let mut effects = program.start();
+    // The caret can move with no cell changing, so only a frame after mere news may be left out.
+    let mut must_draw = true;
     loop {
         for effect in effects {
             match effect {
@@ -79,10 +81,15 @@ pub fn run<P: Program>(uses_mouse: bool, make: impl FnOnce(Size) -> P) -> Result
         let event = match events.try_recv() {
             Ok(event) => event,
             Err(_) => {
-                screen.draw(|frame| program.draw(frame))?;
+                if std::mem::take(&mut must_draw)
+                    || screen.would_change(|frame| program.draw(frame))
+                {
+                    screen.draw(|frame| program.draw(frame))?;
+                }
                 events.recv()?
             }
         };
+        must_draw |= !matches!(event, Event::News(_));
         effects = program.update(match event {
             Event::Stop => Event::Resize(screen.suspend(Reach::Process)?),
             other => other,

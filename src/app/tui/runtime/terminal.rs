@@ -9,6 +9,7 @@ use crossterm::event::{
 };
 use crossterm::{cursor, execute, terminal};
 use ratatui::backend::CrosstermBackend;
+use ratatui::buffer::Buffer;
 use ratatui::layout::{Rect, Size};
 use ratatui::{Frame, Terminal};
 
@@ -21,6 +22,7 @@ const HANG_UP: u8 = 1;
 pub struct Screen {
     terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     mouse: bool,
+    shown: Buffer,
 }
 
 fn enter(mouse: bool) -> io::Result<()> {
@@ -99,6 +101,7 @@ impl Screen {
                 io::stdout(),
             )))?,
             mouse,
+            shown: Buffer::default(),
         };
         enter(mouse)?;
         let events = events.clone();
@@ -111,7 +114,17 @@ impl Screen {
     }
 
     pub fn draw(&mut self, draw: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
-        self.terminal.draw(draw).map(drop)
+        self.shown.clone_from(self.terminal.draw(draw)?.buffer);
+        Ok(())
+    }
+
+    /// Even a frame that changes nothing sends some bytes, and resets the blinking of the cursor.
+    pub fn would_change(&mut self, draw: impl FnOnce(&mut Frame<'_>)) -> bool {
+        draw(&mut self.terminal.get_frame());
+        let trial = self.terminal.current_buffer_mut();
+        let differs = *trial != self.shown;
+        trial.reset();
+        differs
     }
 
     /// Through the terminal itself, so that it works over SSH.
