@@ -6,10 +6,13 @@ use super::evaluate::Tally;
 use super::forest::Forest;
 use super::keys::is_single;
 use super::lockstep::Lockstep;
-use super::sweep::{GROUP_ROWS, Sweep};
+use super::row_set::{GROUP_ROWS, Places};
+use super::sweep::Sweep;
 
 /// A large tree is fetched once for this many rows, whose keys stay in the second-level cache.
 const LOCKSTEP_ROWS: usize = 16 * GROUP_ROWS;
+/// Fewer rows are taken together if the trees times the groups would be more than this.
+const MAX_PLACES: usize = 1 << 16;
 
 /// Stands for no vote. Adding it changes no sum, and a vote of -0 is kept as 0, which changes none
 /// either.
@@ -60,7 +63,11 @@ impl Fast {
         let (lockstep, block_rows) = if sweeps_all {
             (None, GROUP_ROWS)
         } else {
-            (Lockstep::new(forest), LOCKSTEP_ROWS)
+            let groups = (MAX_PLACES / forest.trees.len()).max(1);
+            (
+                Lockstep::new(forest),
+                LOCKSTEP_ROWS.min(groups * GROUP_ROWS),
+            )
         };
         Some(Self {
             sweep,
@@ -74,6 +81,10 @@ impl Fast {
         let rows = tally.rows;
         let width = features.len() / tally.rows;
         let targets = tally.targets;
+        let trees = forest.trees.len();
+        let mut sets = self.sweep.scratch();
+        let mut places =
+            vec![[0; GROUP_ROWS]; trees * self.block_rows.min(rows).div_ceil(GROUP_ROWS)];
         for start in (0..rows).step_by(self.block_rows) {
             let len = self.block_rows.min(rows - start);
             let mut block = Block {
@@ -81,12 +92,13 @@ impl Fast {
                 sums: vec![0.0; targets * len],
                 voted: vec![false; targets * len],
             };
-            self.add_trees(
-                level,
-                forest,
-                &features[start * width..][..len * width],
-                &mut block,
-            );
+            let features = &features[start * width..][..len * width];
+            for (index, first) in (0..len).step_by(GROUP_ROWS).enumerate() {
+                let group = &features[first * width..len.min(first + GROUP_ROWS) * width];
+                self.sweep
+                    .walk(level, group, width, &mut sets, &mut places[index * trees..]);
+            }
+            self.add_trees(forest, features, &places, &mut block);
             for (row, target) in
                 (0..len).flat_map(|row| (0..targets).map(move |target| (row, target)))
             {
@@ -98,38 +110,33 @@ impl Fast {
         }
     }
 
-    fn add_trees(&self, level: Level, forest: &Forest, features: &[f64], block: &mut Block) {
+    /// `places` has those of every tree, for one group after another.
+    fn add_trees(&self, forest: &Forest, features: &[f64], places: &[Places], block: &mut Block) {
         let rows = block.len;
         let width = features.len() / block.len;
-        let group = |start: usize| &features[start * width..rows.min(start + GROUP_ROWS) * width];
-        let ranks: Vec<_> = (0..rows)
-            .step_by(GROUP_ROWS)
-            .map(|start| self.sweep.ranks(level, group(start), width))
-            .collect();
+
         let lockstep = self
             .lockstep
             .as_ref()
             .map(|lockstep| (lockstep, lockstep.keys(features, rows)));
         let mut leaves = vec![0; rows];
         for (index, tree) in forest.trees.iter().enumerate() {
-            let places = ranks
-                .iter()
-                .map(|ranks| self.sweep.walk(level, index, ranks));
+            let places = places[index..].iter().step_by(forest.trees.len());
             let is_whole = self.sweep.depth_left(index) == 0;
             let (exits, weights) = self.sweep.exits(index);
             if let Some(target) = tree.sole_target.filter(|_| is_whole) {
                 let range = target as usize * rows..(target as usize + 1) * rows;
                 for (sums, places) in block.sums[range.clone()].chunks_mut(GROUP_ROWS).zip(places) {
-                    for (sum, &place) in sums.iter_mut().zip(&places) {
-                        *sum += weights[usize::from(place as u8)];
+                    for (sum, &place) in sums.iter_mut().zip(places) {
+                        *sum += weights[usize::from(place)];
                     }
                 }
                 block.voted[range].fill(true);
                 continue;
             }
             for (leaves, places) in leaves.chunks_mut(GROUP_ROWS).zip(places) {
-                for (leaf, &place) in leaves.iter_mut().zip(&places) {
-                    *leaf = exits[usize::from(place as u8)];
+                for (leaf, &place) in leaves.iter_mut().zip(places) {
+                    *leaf = exits[usize::from(place)];
                 }
             }
             match &lockstep {

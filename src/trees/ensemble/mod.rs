@@ -1,5 +1,6 @@
 //! The tree operators, lowered to one flat forest and evaluated as onnxruntime evaluates them.
 
+mod cuts;
 mod evaluate;
 mod fast;
 mod forest;
@@ -9,6 +10,7 @@ mod lists;
 mod lockstep;
 mod lower;
 mod quirks;
+mod row_set;
 mod shap;
 mod sweep;
 #[cfg(test)]

@@ -1,52 +1,31 @@
 //! The fast walk for small trees and the crowns of large ones: every split is tried on 256 rows at
-//! once, with vector instructions.
+//! once, with a bit for each.
 //!
-//! A feature becomes a byte, its rank among the thresholds. A tree's leaves are numbered from low
-//! to high, and each row holds the lowest leaf that it can still reach. With parents before
-//! children, a row is at a split exactly when it holds that split's lowest leaf, so a split takes
-//! two comparisons and a blend, however lopsided the tree is.
+//! A tree's exits are numbered from low to high, and each holds the rows for which it is the lowest
+//! that they can still reach. With parents before children, the rows at a split are those that its
+//! lowest exit holds. So a split moves some of them with two vector instructions, however lopsided
+//! the tree is.
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, i8x32};
-use hashbrown::HashMap;
+use fearless_simd::{Level, dispatch};
 
+use super::cuts::{Cut, Cuts};
 use super::forest::{Forest, Link, Test};
-use super::keys::{NAN_KEY, key, threshold_key};
+use super::keys::threshold_key;
 use super::lockstep::{child_position, root_position};
+use super::row_set::{Places, RowSet, spell_out};
 
-pub const GROUP_ROWS: usize = 256;
 const MAX_EXITS: usize = 256;
-/// A tree with more leaves than that is swept down to this depth. One more level would cost more
-/// than a step of the walk.
-const CROWN_LEVELS: usize = 7;
-/// A byte tells this many thresholds apart. A feature with more gets several columns.
-const CUTS_PER_COLUMN: usize = 255;
-
-/// One byte for each row of a group. Ranks have their top bit flipped, since x86 compares only
-/// signed bytes.
-pub type Bytes = [i8; GROUP_ROWS];
+/// A tree with more leaves than that is swept down to this depth.
+const CROWN_LEVELS: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Step {
-    column: u32,
-    /// A row whose rank is above this goes to the high child.
-    rank: i8,
-    lowest_leaf: i8,
-    lowest_high_leaf: i8,
-}
-
-struct Column {
-    first_cut: u32,
-    missing_is_high: bool,
-}
-
-struct Feature {
-    index: usize,
-    /// The least key of each rank from 1 on, then padding up to a power of two.
-    cuts: Vec<u32>,
-    columns: Vec<(usize, Column)>,
+    /// The set of the rows that go to the high child.
+    above: u32,
+    lowest_exit: u8,
+    lowest_high_exit: u8,
 }
 
 struct Swept {
@@ -58,8 +37,7 @@ struct Swept {
 
 #[derive(Default)]
 pub struct Sweep {
-    features: Vec<Feature>,
-    column_count: usize,
+    cuts: Cuts,
     steps: Vec<Step>,
     trees: Vec<Swept>,
     /// Both are padded, so that any byte can index a tree's part.
@@ -67,76 +45,79 @@ pub struct Sweep {
     weights: Vec<f32>,
 }
 
-/// A split as `key >= cut`, which leads to the second child.
-struct Ordered {
-    feature: u32,
-    cut: u32,
-    missing_is_high: bool,
-    children: [(Link, u32); 2],
+/// A leaf or a split, with its position for the lockstep walk.
+#[derive(Clone, Copy)]
+struct Spot {
+    link: Link,
+    position: u32,
 }
 
-fn ordered(forest: &Forest, index: u32) -> Option<Ordered> {
+/// A split's cut, and its low and high child.
+fn ordered(forest: &Forest, index: u32) -> Option<(Cut, [Spot; 2])> {
     let split = &forest.splits[index as usize];
     let at = threshold_key(split.threshold)?;
-    let (cut, true_is_high) = match split.test {
+    let (least_key, true_is_high) = match split.test {
         Test::LessOrEqual => (at + 1, false),
         Test::Less => (at, false),
         Test::GreaterOrEqual => (at, true),
         Test::Greater => (at + 1, true),
         _ => return None,
     };
-    let children = [!true_is_high, true_is_high].map(|answer| {
-        (
-            split.children[usize::from(answer)],
-            child_position(index, answer),
-        )
+    let children = [!true_is_high, true_is_high].map(|answer| Spot {
+        link: split.children[usize::from(answer)],
+        position: child_position(index, answer),
     });
-    Some(Ordered {
+    let cut = Cut {
         feature: split.feature,
-        cut,
+        least_key,
         missing_is_high: split.missing_is_true == true_is_high,
-        children,
-    })
+    };
+    Some((cut, children))
+}
+
+struct CrownSplit {
+    cut: Cut,
+    depth: u8,
+    lowest_exit: u8,
+    lowest_high_exit: u8,
 }
 
 /// The part of a tree that is swept.
 #[derive(Default)]
 struct Crown {
-    /// Each with its lowest exit, and its high child's.
-    splits: Vec<(Ordered, [u8; 2])>,
-    /// Where it ends, from low to high, each with its position for the lockstep walk.
-    exits: Vec<(Link, u32)>,
+    splits: Vec<CrownSplit>,
+    /// Where it ends, from low to high.
+    exits: Vec<Spot>,
     /// The least depth of an exit that is no leaf.
     shallowest: Option<usize>,
 }
 
 impl Crown {
     /// `None` if it gets more exits than a byte tells apart.
-    fn grow(
-        &mut self,
-        forest: &Forest,
-        (link, position): (Link, u32),
-        depth: usize,
-        levels: usize,
-    ) -> Option<()> {
-        let inner = link
+    fn grow(&mut self, forest: &Forest, spot: Spot, depth: usize, levels: usize) -> Option<()> {
+        let inner = spot
+            .link
             .split()
             .filter(|_| depth < levels)
             .and_then(|index| ordered(forest, index));
-        let Some(split) = inner else {
-            self.exits.push((link, position));
+        let Some((cut, [low, high])) = inner else {
+            self.exits.push(spot);
             self.shallowest = self
                 .shallowest
                 .into_iter()
-                .chain(link.split().map(|_| depth))
+                .chain(spot.link.split().map(|_| depth))
                 .min();
             return Some(());
         };
         let place = Some(self.splits.len()).filter(|count| count + 1 < MAX_EXITS)?;
-        let [low, high] = split.children;
-        self.splits.push((split, [self.exits.len() as u8; 2]));
+        self.splits.push(CrownSplit {
+            cut,
+            depth: depth as u8,
+            lowest_exit: self.exits.len() as u8,
+            lowest_high_exit: 0,
+        });
         self.grow(forest, low, depth + 1, levels)?;
-        self.splits[place].1[1] = self.exits.len() as u8;
+        self.splits[place].lowest_high_exit = self.exits.len() as u8;
         self.grow(forest, high, depth + 1, levels)
     }
 }
@@ -146,11 +127,13 @@ impl Sweep {
         let mut sweep = Self::default();
         let mut all = Vec::new();
         for (index, tree) in forest.trees.iter().enumerate() {
+            let root = Spot {
+                link: tree.root,
+                position: root_position(forest, index),
+            };
             let grown = |levels| {
                 let mut crown = Crown::default();
-                crown
-                    .grow(forest, (tree.root, root_position(forest, index)), 0, levels)
-                    .map(|()| crown)
+                crown.grow(forest, root, 0, levels).map(|()| crown)
             };
             // Trees that share their splits could unfold to far more than the file holds.
             let crown = if all.len() > forest.splits.len() {
@@ -169,79 +152,33 @@ impl Sweep {
                 first_exit: sweep.exits.len(),
                 depth_left,
             });
+            // Level by level, a step seldom has to wait for the one before.
+            splits.sort_by_key(|split| split.depth);
             all.append(&mut splits);
-            for (link, position) in exits {
-                let leaf = if let Link::Leaf(leaf) = link {
-                    Some(leaf).filter(|_| depth_left == 0)
-                } else {
-                    None
+            for Spot { link, position } in exits {
+                let leaf = match link {
+                    Link::Leaf(leaf) if depth_left == 0 => Some(leaf),
+                    _ => None,
                 };
+                let vote = leaf.and_then(|leaf| forest.votes_of(leaf).first());
                 sweep.exits.push(leaf.unwrap_or(position));
-                sweep.weights.push(
-                    leaf.and_then(|leaf| forest.votes_of(leaf).first())
-                        .map_or(0.0, |vote| vote.weight as f32),
-                );
+                sweep
+                    .weights
+                    .push(vote.map_or(0.0, |vote| vote.weight as f32));
             }
         }
         sweep.exits.extend([0; MAX_EXITS]);
         sweep.weights.extend([0.0; MAX_EXITS]);
 
-        let mut cuts: Vec<_> = all
-            .iter()
-            .map(|(split, _)| (split.feature, split.cut))
-            .collect();
-        cuts.sort_unstable();
-        cuts.dedup();
-        for group in cuts.chunk_by(|a, b| a.0 == b.0) {
-            let mut cuts: Vec<_> = group.iter().map(|&(_, cut)| cut).collect();
-            cuts.resize((cuts.len() + 1).next_power_of_two(), NAN_KEY);
-            sweep.features.push(Feature {
-                index: group[0].0 as usize,
-                cuts,
-                columns: Vec::new(),
-            });
-        }
-        let mut columns = HashMap::new();
-        for (
-            Ordered {
-                feature,
-                cut,
-                missing_is_high,
-                ..
-            },
-            [lowest, lowest_high],
-        ) in all
-        {
-            let at = sweep
-                .features
-                .partition_point(|other| other.index < feature as usize);
-            let rank = sweep.features[at]
-                .cuts
-                .partition_point(|&other| other < cut);
-            let first_cut = (rank - rank % CUTS_PER_COLUMN) as u32;
-            let next = columns.len();
-            let column = *columns
-                .entry((feature, first_cut, missing_is_high))
-                .or_insert_with(|| {
-                    sweep.features[at].columns.push((
-                        next,
-                        Column {
-                            first_cut,
-                            missing_is_high,
-                        },
-                    ));
-                    next as u32
-                });
-            let rank = (rank % CUTS_PER_COLUMN) as i8 ^ i8::MIN;
-            sweep.steps.push(Step {
-                column,
-                rank,
-                lowest_leaf: lowest as i8,
-                lowest_high_leaf: lowest_high as i8,
-            });
-        }
+        let cuts = Cuts::new(all.iter().map(|split| split.cut).collect());
+        let step = |split: &CrownSplit| Step {
+            above: cuts.set_of(split.cut),
+            lowest_exit: split.lowest_exit,
+            lowest_high_exit: split.lowest_high_exit,
+        };
         Self {
-            column_count: columns.len(),
+            steps: all.iter().map(step).collect(),
+            cuts,
             ..sweep
         }
     }
@@ -251,23 +188,27 @@ impl Sweep {
         self.trees[tree].depth_left
     }
 
-    /// The columns of ranks for one group of rows, each `width` wide.
-    pub fn ranks(&self, level: Level, group: &[f64], width: usize) -> Vec<Bytes> {
-        let mut columns = vec![[0; GROUP_ROWS]; self.column_count];
-        for feature in &self.features {
-            let mut keys = [0; GROUP_ROWS];
-            for (slot, row) in keys.iter_mut().zip(group.chunks_exact(width)) {
-                *slot = key(row[feature.index] as f32);
-            }
-            dispatch!(level, _ => feature.rank(&keys, &mut columns));
-        }
-        columns
+    /// The room that [`walk`](Self::walk) works in.
+    pub fn scratch(&self) -> Vec<RowSet> {
+        vec![RowSet::NONE; self.cuts.set_count]
     }
 
-    /// For each row of a group, its place among the tree's [`exits`](Self::exits).
-    pub fn walk(&self, level: Level, tree: usize, ranks: &[Bytes]) -> Bytes {
-        let steps = &self.steps[self.trees[tree].steps.clone()];
-        dispatch!(level, simd => sweep(simd, steps, ranks))
+    /// Takes one group of rows, each `width` wide, through every tree in turn. `places` gets, for each
+    /// tree, every row's place among its [`exits`](Self::exits).
+    pub fn walk(
+        &self,
+        level: Level,
+        group: &[f64],
+        width: usize,
+        sets: &mut [RowSet],
+        places: &mut [Places],
+    ) {
+        dispatch!(level, _ => self.cuts.divide(group, width, sets));
+        let mut held = [RowSet::NONE; MAX_EXITS];
+        for (tree, places) in self.trees.iter().zip(places) {
+            let steps = &self.steps[tree.steps.clone()];
+            *places = dispatch!(level, _ => sweep(steps, sets, &mut held));
+        }
     }
 
     /// A whole tree's leaves with the first weight of each, or else the positions at which the
@@ -281,63 +222,29 @@ impl Sweep {
     }
 }
 
-impl Feature {
-    /// One binary search for all rows together, so that their loads overlap.
-    #[inline(always)]
-    fn rank(&self, keys: &[u32; GROUP_ROWS], columns: &mut [Bytes]) {
-        let mut ranks = [0_u32; GROUP_ROWS];
-        let mut step = self.cuts.len() as u32 / 2;
-        while step > 0 {
-            for (rank, &key) in ranks.iter_mut().zip(keys) {
-                let raised = *rank + step;
-                *rank = std::hint::select_unpredictable(
-                    self.cuts[raised as usize - 1] <= key,
-                    raised,
-                    *rank,
-                );
-            }
-            step /= 2;
-        }
-        for &(
-            index,
-            Column {
-                first_cut,
-                missing_is_high,
-            },
-        ) in &self.columns
-        {
-            let highest = CUTS_PER_COLUMN as u32;
-            let bytes = &mut columns[index];
-            let missing = if missing_is_high { highest } else { 0 };
-            for row in 0..GROUP_ROWS {
-                let rank = if keys[row] == NAN_KEY {
-                    missing
-                } else {
-                    ranks[row].saturating_sub(first_cut).min(highest)
-                };
-                bytes[row] = rank as i8 ^ i8::MIN;
-            }
-        }
-    }
-}
-
 #[inline(always)]
-fn sweep<S: Simd>(simd: S, steps: &[Step], ranks: &[Bytes]) -> Bytes {
-    const LANES: usize = 32;
-    let mut held = [i8x32::splat(simd, 0); GROUP_ROWS / LANES];
+fn sweep(steps: &[Step], sets: &[RowSet], held: &mut [RowSet; MAX_EXITS]) -> Places {
+    held[0] = RowSet::ALL;
     for step in steps {
-        let column = &ranks[step.column as usize];
-        let rank = i8x32::splat(simd, step.rank);
-        let lowest = i8x32::splat(simd, step.lowest_leaf);
-        let high = i8x32::splat(simd, step.lowest_high_leaf);
-        for (index, leaf) in held.iter_mut().enumerate() {
-            let is_above = i8x32::from_slice(simd, &column[index * LANES..][..LANES]).simd_gt(rank);
-            *leaf = (is_above & leaf.simd_eq(lowest)).select(high, *leaf);
+        let rows = held[usize::from(step.lowest_exit)];
+        let high = rows & sets[step.above as usize];
+        held[usize::from(step.lowest_exit)] = rows ^ high;
+        held[usize::from(step.lowest_high_exit)] = high;
+    }
+    // The odd exits give the last binary digit. Joined with their neighbours, they give the next.
+    let mut count = steps.len() + 1;
+    let mut digits = [RowSet::NONE; 8];
+    for digit in &mut digits {
+        let mut odd = RowSet::NONE;
+        for pair in 0..(count / 2).min(MAX_EXITS / 2) {
+            odd = odd | held[2 * pair + 1];
+            held[pair] = held[2 * pair] | held[2 * pair + 1];
         }
+        if count % 2 == 1 {
+            held[count / 2] = held[count - 1];
+        }
+        *digit = odd;
+        count = count.div_ceil(2);
     }
-    let mut places = [0; GROUP_ROWS];
-    for (index, leaf) in held.into_iter().enumerate() {
-        leaf.store_slice(&mut places[index * LANES..][..LANES]);
-    }
-    places
+    spell_out(digits)
 }
