@@ -18,6 +18,7 @@ pub use weights::problems as weights;
 use crate::base::problem::Code;
 use crate::ir::{NodeId, Problem};
 use crate::loader::LoadedModel;
+use crate::trees::ensemble::Ensembles;
 
 /// What shows with no weight read.
 pub struct Verdict {
@@ -27,8 +28,8 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn of(model: &LoadedModel, demands: &Demands) -> Self {
-        let mut problems = structure::problems(model);
+    pub fn of(model: &LoadedModel, demands: &Demands, ensembles: &Ensembles) -> Self {
+        let mut problems = structure::problems(model, ensembles);
         versions::check(model, demands, &mut problems);
         if demands.target.is_some() {
             names::refuse_duplicates(model, &mut problems);
@@ -53,7 +54,8 @@ impl Verdict {
 
 /// All that shows with no weight read, under the model's own overrides.
 pub fn graph(model: &LoadedModel, demands: &Demands) -> Vec<Problem> {
-    Verdict::of(model, demands).with_shape_problems(&model.shape_problems(model.shapes()))
+    Verdict::of(model, demands, &Ensembles::default())
+        .with_shape_problems(&model.shape_problems(model.shapes()))
 }
 
 /// The errors of `after` that `before` does not have. They are told by their code and place, since

@@ -9,19 +9,14 @@ use crate::base::problem::Severity::{Error, Note, Warning};
 use crate::base::text::counted;
 use crate::ir::{Graph, Problem, Storage, Value, ValueKind};
 use crate::loader::LoadedModel;
-use crate::trees::ensemble::Ensemble;
+use crate::trees::ensemble::{Ensemble, Ensembles};
 
 /// Findings of equal severity are listed in this order.
 const OF_EACH_GRAPH: &[fn(Graph<'_>, &mut Vec<Problem>)] = &[order, names::duplicates, dead_nodes];
-const OF_THE_MODEL: &[fn(&LoadedModel, &mut Vec<Problem>)] = &[
-    loose_ends,
-    names::redefinitions,
-    recursion,
-    external_data,
-    ensembles,
-];
+const OF_THE_MODEL: &[fn(&LoadedModel, &mut Vec<Problem>)] =
+    &[loose_ends, names::redefinitions, recursion, external_data];
 
-pub fn problems(model: &LoadedModel) -> Vec<Problem> {
+pub fn problems(model: &LoadedModel, ensembles: &Ensembles) -> Vec<Problem> {
     let mut found = Vec::new();
     for graph in model.graphs() {
         for check in OF_EACH_GRAPH {
@@ -31,6 +26,7 @@ pub fn problems(model: &LoadedModel) -> Vec<Problem> {
     for check in OF_THE_MODEL {
         check(model, &mut found);
     }
+    trees(model, ensembles, &mut found);
     found
 }
 
@@ -218,14 +214,14 @@ fn external_data(model: &LoadedModel, found: &mut Vec<Problem>) {
     }));
 }
 
-fn ensembles(model: &LoadedModel, found: &mut Vec<Problem>) {
+fn trees(model: &LoadedModel, ensembles: &Ensembles, found: &mut Vec<Problem>) {
     for node in model
         .main_graph()
         .walk()
         .nodes()
         .filter(|&node| Ensemble::is_one(node))
     {
-        match Ensemble::new(node) {
+        match ensembles.get(node) {
             Ok(ensemble) => found.extend(
                 ensemble.quirks(
                     node,

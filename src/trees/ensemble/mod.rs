@@ -1,5 +1,6 @@
 //! The tree operators, lowered to one flat forest and evaluated as onnxruntime evaluates them.
 
+mod cache;
 mod cuts;
 mod evaluate;
 mod fast;
@@ -18,6 +19,7 @@ mod tests;
 
 pub use lists::{Lists, stored_elements};
 
+pub use cache::Ensembles;
 pub use forest::{Forest, Link, Split, Summary, Test, Vote};
 pub use head::{Head, Transform};
 pub use shap::Contributions;

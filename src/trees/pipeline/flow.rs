@@ -75,7 +75,7 @@ impl Program {
                 only_looked_up.insert(step.node);
             }
         }
-        let names_leaves = |(node, ensemble): &&(NodeId, Ensemble)| {
+        let names_leaves = |(node, ensemble): &&(NodeId, std::sync::Arc<Ensemble>)| {
             let forest = &ensemble.forest;
             let mut votes = (0..forest.leaves.len() as u32).flat_map(|leaf| forest.votes_of(leaf));
             only_looked_up.contains(node)

@@ -30,7 +30,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text::some_of;
 use crate::ir::{Model, NodeId, ValueId};
 
-use crate::trees::ensemble::{Ensemble, stored_elements};
+use crate::trees::ensemble::{Ensemble, Ensembles, stored_elements};
 
 pub type Values = HashMap<ValueId, Arc<Array>>;
 
@@ -62,11 +62,11 @@ pub struct Program {
     steps: Vec<Step>,
     constants: Values,
     /// In execution order.
-    pub ensembles: Vec<(NodeId, Ensemble)>,
+    pub ensembles: Vec<(NodeId, Arc<Ensemble>)>,
 }
 
 impl Program {
-    pub fn new(model: &Model) -> Result<Self> {
+    pub fn new(model: &Model, ensembles: &Ensembles) -> Result<Self> {
         let graph = model.main_graph();
         if !model
             .roots()
@@ -95,7 +95,7 @@ impl Program {
                 None => refused.push(format!("{} (node {})", node.qualified_op(), node.label())),
             }
             if Ensemble::is_one(node) {
-                program.ensembles.push((node.id(), Ensemble::new(node)?));
+                program.ensembles.push((node.id(), ensembles.get(node)?));
             }
         }
         if !refused.is_empty() {
@@ -151,7 +151,7 @@ impl Program {
                     .iter()
                     .map(|&input| self.value(&values, input))
                     .collect(),
-                ensemble: ensemble.map(|(_, ensemble)| ensemble),
+                ensemble: ensemble.map(|(_, ensemble)| &**ensemble),
                 prepared: &step.prepared,
             };
             let computed = node

@@ -1,9 +1,9 @@
 //! Why a row got its answer: what each ensemble saw, and what each column contributed.
 
-use super::Predictor;
+use super::{Outputs, Predictor};
 use crate::base::error::{Error, Result};
 use crate::trees::ensemble::{Contributions, Split};
-use crate::trees::pipeline::{Cell, ensure_room};
+use crate::trees::pipeline::{Cell, Values, ensure_room};
 use crate::weights::Element;
 
 /// Contributions take time in proportion to this, and it is held in memory.
@@ -19,6 +19,8 @@ pub struct Background {
 }
 
 pub struct Explanation {
+    pub outputs: Outputs,
+
     /// For each ensemble, the features that it received.
     pub features: Vec<Vec<f64>>,
     /// For each ensemble, if there is a background.
@@ -30,26 +32,36 @@ impl Predictor {
     fn features(&self, cells: &[Cell]) -> Result<Vec<Vec<f64>>> {
         let mut all = vec![Vec::new(); self.ensembles().len()];
         self.in_batches(cells, |values, size, real| {
-            for ((node, _), features) in self.ensembles().zip(&mut all) {
-                let input = node
-                    .input_ids()
-                    .first()
-                    .and_then(|&input| self.program.value(values, input))
-                    .filter(|input| input.as_matrix().0 == size);
-                let input = input.ok_or_else(|| {
-                    Error::unsupported(format!(
-                        "node {} does not get one row for each row of input",
-                        node.label()
-                    ))
-                })?;
-                features.extend_from_slice(&input.features()?[..real * input.as_matrix().1]);
-            }
-            match all.iter().map(Vec::len).sum() {
-                ..=MAX_BACKGROUND_CELLS => Ok(()),
-                _ => Err(Self::background_too_large()),
-            }
+            self.add_features(&mut all, values, size, real)
         })?;
         Ok(all)
+    }
+
+    fn add_features(
+        &self,
+        all: &mut [Vec<f64>],
+        values: &Values,
+        size: usize,
+        real: usize,
+    ) -> Result<()> {
+        for ((node, _), features) in self.ensembles().zip(&mut *all) {
+            let input = node
+                .input_ids()
+                .first()
+                .and_then(|&input| self.program.value(values, input))
+                .filter(|input| input.as_matrix().0 == size);
+            let input = input.ok_or_else(|| {
+                Error::unsupported(format!(
+                    "node {} does not get one row for each row of input",
+                    node.label()
+                ))
+            })?;
+            features.extend_from_slice(&input.features()?[..real * input.as_matrix().1]);
+        }
+        match all.iter().map(Vec::len).sum() {
+            ..=MAX_BACKGROUND_CELLS => Ok(()),
+            _ => Err(Self::background_too_large()),
+        }
     }
 
     pub(crate) fn max_background_rows(&self) -> usize {
@@ -118,7 +130,12 @@ impl Predictor {
         row: &[Cell],
         background: Option<&Background>,
     ) -> Result<Explanation> {
-        let features = self.features(row)?;
+        let mut outputs = Outputs::default();
+        let mut features = vec![Vec::new(); self.ensembles().len()];
+        self.in_batches(row, |values, size, real| {
+            self.add_outputs(&mut outputs, values, size, real)?;
+            self.add_features(&mut features, values, size, real)
+        })?;
         let of_ensemble = |background: &Background, index: usize| {
             if self.names_leaves(index) {
                 return Ok(Contributions::default());
@@ -145,6 +162,7 @@ impl Predictor {
                 .collect()
         });
         Ok(Explanation {
+            outputs,
             features,
             contributions,
         })

@@ -20,7 +20,7 @@ pub(crate) use what_if::WhatIf;
 use crate::base::error::{Error, Result};
 use crate::ir::{Model, Node, NodeId, Problem};
 use crate::loader::LoadedModel;
-use crate::trees::ensemble::Ensemble;
+use crate::trees::ensemble::{Ensemble, Ensembles};
 use crate::trees::pipeline::{Cell, Origin, Program, Run, Values};
 use inputs::Inputs;
 
@@ -59,7 +59,11 @@ const HEAVY_ELEMENTS: usize = 1 << 20;
 impl Predictor {
     /// Fails if the model has no ensemble, a malformed one, or an operator that cannot be run.
     pub fn new(model: &LoadedModel) -> Result<Self> {
-        let program = Program::new(model)?;
+        Self::sharing(model, &Ensembles::default())
+    }
+
+    pub(crate) fn sharing(model: &LoadedModel, ensembles: &Ensembles) -> Result<Self> {
+        let program = Program::new(model, ensembles)?;
         let inputs = Inputs::of(model, &program)?;
         let batch = inputs.fixed_rows.unwrap_or(1);
         let traced = program.origins(model, &inputs.feeds(batch), batch);
@@ -191,7 +195,7 @@ impl Predictor {
         self.program
             .ensembles
             .iter()
-            .map(|(id, ensemble)| (self.model.node(*id), ensemble))
+            .map(|(id, ensemble)| (self.model.node(*id), &**ensemble))
     }
 
     pub(crate) fn ensemble(&self, index: usize) -> &Ensemble {
@@ -226,23 +230,35 @@ impl Predictor {
     pub(crate) fn run(&self, cells: &[Cell]) -> Result<Outputs> {
         let mut outputs = Outputs::default();
         self.in_batches(cells, |values, size, real| {
-            let arrays = self.model.main_graph().outputs().map(|output| {
-                let array = self.program.value(values, output.id());
-                Ok((
-                    output.name(),
-                    array.ok_or_else(|| {
-                        Error::malformed(format!("nothing computes the output {}", output.name()))
-                    })?,
-                ))
-            });
-            outputs.append(
-                &arrays.collect::<Result<Vec<_>>>()?,
-                &self.batch_axes,
-                size,
-                real,
-            )
+            self.add_outputs(&mut outputs, values, size, real)
         })?;
         Ok(outputs)
+    }
+
+    fn add_outputs(
+        &self,
+        outputs: &mut Outputs,
+        values: &Values,
+        size: usize,
+        real: usize,
+    ) -> Result<()> {
+        let array_of = |output: crate::ir::Value<'_>| {
+            let array = self.program.value(values, output.id());
+            array.ok_or_else(|| {
+                Error::malformed(format!("nothing computes the output {}", output.name()))
+            })
+        };
+        let arrays = self
+            .model
+            .main_graph()
+            .outputs()
+            .map(|output| Ok((output.name(), array_of(output)?)));
+        outputs.append(
+            &arrays.collect::<Result<Vec<_>>>()?,
+            &self.batch_axes,
+            size,
+            real,
+        )
     }
 }
 

@@ -59,8 +59,8 @@ impl Run for Explain {
                 .chunks(predictor.columns().len())
                 .zip(batch.lines)
             {
-                let outputs = predictor.run(row)?.row(0);
                 let found = predictor.explain(row, background.as_ref())?;
+                let outputs = found.outputs.row(0);
                 let contributions = found.contributions.transpose()?;
                 if args.model.json {
                     // Each score lists the names of all its features.

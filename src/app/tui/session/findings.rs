@@ -114,7 +114,7 @@ impl Job for CheckStructure {
     type News = Verdict;
 
     fn perform(self, _: &Worker<'_, Verdict>) -> Option<Verdict> {
-        Some(Verdict::of(self.0.model(), &self.1))
+        Some(Verdict::of(self.0.model(), &self.1, self.0.ensembles()))
     }
 }
 

@@ -8,6 +8,7 @@ use crate::inspect::search::Index;
 use crate::inspect::structure::Structure;
 use crate::inspect::summary::Totals;
 use crate::loader::LoadedModel;
+use crate::trees::ensemble::Ensembles;
 
 pub struct Opened {
     model: LoadedModel,
@@ -17,6 +18,7 @@ pub struct Opened {
     aliases: Aliases,
     index: OnceLock<Index>,
     scalars: Once,
+    ensembles: Ensembles,
 }
 
 impl Opened {
@@ -27,6 +29,7 @@ impl Opened {
             by_scope: Outline::new(&model, Structure::of(&model).into(), Grouping::ByScope).into(),
             aliases: Aliases::of(model.axes()),
             scalars: Once::new(),
+            ensembles: Ensembles::default(),
             in_file_order: OnceLock::new(),
             index: OnceLock::new(),
             model,
@@ -43,6 +46,10 @@ impl Opened {
 
     pub fn structure(&self) -> &Arc<Structure> {
         &self.by_scope.structure
+    }
+
+    pub fn ensembles(&self) -> &Ensembles {
+        &self.ensembles
     }
 
     pub fn aliases(&self) -> &Aliases {

@@ -68,8 +68,8 @@ impl Job for Inspect {
                 tensors.extend(model.value(value).tensor().map(|tensor| tensor.id()))
             }
             Subject::Node(node) if Ensemble::is_one(model.node(node)) => {
-                ensemble =
-                    Some(Ensemble::new(model.node(node)).map(|ensemble| ensemble.forest.summary()));
+                let lowered = self.opened.ensembles().get(model.node(node));
+                ensemble = Some(lowered.map(|ensemble| ensemble.forest.summary()));
             }
             Subject::Node(node) => tensors = tensors_of(model.node(node)),
         }

@@ -74,9 +74,11 @@ pub struct Ask {
 
 impl Ask {
     fn answer(&self) -> Result<Answer> {
-        let outputs = self.predictor.run(&self.row)?.row(0);
-        let features = self.predictor.explain(&self.row, None)?.features;
-        Ok(Answer { outputs, features })
+        let explanation = self.predictor.explain(&self.row, None)?;
+        Ok(Answer {
+            outputs: explanation.outputs.row(0),
+            features: explanation.features,
+        })
     }
 
     fn contributions(&self, baseline: &Baseline) -> Option<Result<Vec<Contributions>>> {
