@@ -166,7 +166,7 @@ pub struct LoadedModel {
     inference: Inference,
     overrides: Overrides,
     shapes: OnceLock<Arc<Shapes>>,
-    baked: OnceLock<Vec<Problem>>,
+    free_shapes: OnceLock<Arc<Shapes>>,
 }
 
 impl LoadedModel {
@@ -176,7 +176,7 @@ impl LoadedModel {
             model,
             overrides: Default::default(),
             shapes: Default::default(),
-            baked: Default::default(),
+            free_shapes: Default::default(),
         }
     }
 
@@ -254,21 +254,20 @@ impl LoadedModel {
             .get_or_init(|| self.inference.run(&self.model, &self.overrides).into())
     }
 
+    /// The shapes with no overrides at all.
+    pub(crate) fn free_shapes(&self) -> &Arc<Shapes> {
+        if self.overrides.is_empty() {
+            return self.shared_shapes();
+        }
+        self.free_shapes
+            .get_or_init(|| self.inference.run(&self.model, &Overrides::new()).into())
+    }
+
     /// A baked axis shows only while the axis is free, but it explains the conflicts once it is
     /// set. So this adds those.
     pub(crate) fn shape_problems(&self, shapes: &Shapes) -> Vec<Problem> {
-        let baked = self.baked.get_or_init(|| {
-            let free = if self.overrides.is_empty() {
-                self.shared_shapes().clone()
-            } else {
-                self.inference.run(&self.model, &Overrides::new()).into()
-            };
-            free.problems()
-                .iter()
-                .filter(|problem| problem.code == Code::BakedAxis)
-                .cloned()
-                .collect()
-        });
+        let of_free = self.free_shapes().problems().iter();
+        let baked = of_free.filter(|problem| problem.code == Code::BakedAxis);
         let found: HashSet<_> = shapes
             .problems()
             .iter()
@@ -278,7 +277,7 @@ impl LoadedModel {
         let mut problems: Vec<_> = shapes
             .problems()
             .iter()
-            .chain(baked.iter().filter(is_new))
+            .chain(baked.filter(is_new))
             .cloned()
             .collect();
         problems.sort_by_key(Problem::severity);

@@ -12,6 +12,7 @@ mod driver;
 mod equation;
 mod explain;
 mod fact;
+mod foresight;
 mod generation;
 mod iterations;
 mod loops;

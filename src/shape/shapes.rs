@@ -6,7 +6,7 @@ use super::fact::Fact;
 use super::open::OpenSize;
 use super::scalar::Scalar;
 use crate::ir::{Function, FunctionId, GraphId, NodeId, Problem, Type, Value};
-use crate::shape::dim::{Dim, Table};
+use crate::shape::dim::{Dim, Substitution, Table};
 
 pub type CallId = usize;
 /// How often a subgraph runs each time that its node does; once for a branch that may be taken.
@@ -112,6 +112,7 @@ impl Shapes {
         ShapeView {
             shapes: self,
             call: call.filter(|&call| call < self.calls.list.len()),
+            substitution: None,
         }
     }
 
@@ -170,32 +171,6 @@ impl Shapes {
         })
     }
 
-    /// By value: whether its shape differs from that in `before`, which is for the same model.
-    pub(crate) fn changed_since(&self, before: &Self) -> Vec<bool> {
-        let mut seen = HashMap::new();
-        self.marks(|call, at, fact| {
-            let old = call.map_or(Some(&before.facts), |call| {
-                before.calls.list.get(call).map(|call| &call.facts)
-            });
-            let old = old
-                .and_then(|facts| facts.get(at))
-                .map_or(&[][..], Fact::sizes);
-            let new = fact.sizes();
-            let differs = |(&old, &new): (&Dim, &Dim)| match old.is_symbolic() && new.is_symbolic()
-            {
-                // The fresh symbols inside loops are numbered anew in each run.
-                true if before.table.newest_fresh(old) > 0 && self.table.newest_fresh(new) > 0 => {
-                    false
-                }
-                true => *seen
-                    .entry((old, new))
-                    .or_insert_with(|| before.table.text(old) != self.table.text(new)),
-                false => old != new,
-            };
-            old.len() != new.len() || old.iter().zip(new).any(differs)
-        })
-    }
-
     /// What the axis with this index came to.
     pub(crate) fn axis_text(&self, axis: usize) -> String {
         self.table.text(self.axis_sizes[axis])
@@ -245,9 +220,54 @@ impl CallShapes<'_> {
 pub struct ShapeView<'s> {
     shapes: &'s Shapes,
     call: Option<CallId>,
+    /// It applies to what is shown as types or text. Facts stay as they are.
+    substitution: Option<&'s Substitution>,
 }
 
 impl<'s> ShapeView<'s> {
+    pub fn substituted(self, substitution: Option<&'s Substitution>) -> Self {
+        Self {
+            substitution,
+            ..self
+        }
+    }
+
+    fn size(self, size: Dim) -> Dim {
+        self.substitution
+            .map_or(size, |substitution| substitution.of(size))
+    }
+
+    fn table(self) -> &'s Table {
+        self.substitution
+            .map_or(&self.shapes.table, |substitution| &substitution.table)
+    }
+
+    /// By value: whether its shape differs from that in `before`, which is for the same model.
+    pub fn changed_since(self, before: ShapeView<'_>) -> Vec<bool> {
+        let mut seen = HashMap::new();
+        let (old_table, new_table) = (before.table(), self.table());
+        let mut differs = |old: Dim, new: Dim| match old.is_symbolic() && new.is_symbolic() {
+            // The fresh symbols inside loops are numbered anew in each run.
+            true if old_table.newest_fresh(old) > 0 && new_table.newest_fresh(new) > 0 => false,
+            true => *seen
+                .entry((old, new))
+                .or_insert_with(|| old_table.text(old) != new_table.text(new)),
+            false => old != new,
+        };
+        self.shapes.marks(|call, at, fact| {
+            let old = call.map_or(Some(&before.shapes.facts), |call| {
+                before.shapes.calls.list.get(call).map(|call| &call.facts)
+            });
+            let old = old
+                .and_then(|facts| facts.get(at))
+                .map_or(&[][..], Fact::sizes);
+            let new = fact.sizes();
+            let mut pairs = old.iter().zip(new);
+            old.len() != new.len()
+                || pairs.any(|(&old, &new)| differs(before.size(old), self.size(new)))
+        })
+    }
+
     pub fn fact(self, value: Value<'_>) -> &'s Fact {
         let in_call = self.call.map(|call| &self.shapes.calls.list[call]);
         let in_call = in_call.and_then(|call| {
@@ -258,11 +278,15 @@ impl<'s> ShapeView<'s> {
     }
 
     pub fn type_of(self, value: Value<'_>) -> Type {
-        match (
-            self.fact(value)
-                .to_type(&|size| self.shapes.table.text(size)),
-            value.tensor(),
-        ) {
+        let fact = self.fact(value);
+        let substituted = self
+            .substitution
+            .map(|substitution| fact.with_sizes(&mut |size| substitution.of(size)));
+        let inferred = substituted
+            .as_ref()
+            .unwrap_or(fact)
+            .to_type(&|size| self.table().text(size));
+        match (inferred, value.tensor()) {
             (Type::Unknown, Some(tensor)) => Type::Tensor(tensor.tensor_type()),
             (inferred, _) => inferred,
         }
@@ -312,7 +336,7 @@ impl<'s> ShapeView<'s> {
         value: Value<'_>,
     ) -> Option<Vec<String>> {
         let elements = inference.elements_in_memory(self.fact(value))?;
-        let text = |size| self.shapes.table.text(size);
+        let text = |size| self.table().text(self.size(size));
         let element = |element: &Scalar| match *element {
             Scalar::Int(size) | Scalar::Ratio(size, Dim::ONE) => text(size),
             Scalar::Float(number) => crate::base::text::rounded(number, 6),

@@ -32,6 +32,7 @@ impl<'m> Outlined<'m> {
             outline: &self.outline,
             aliases: &self.aliases,
             typing: Typing {
+                substitution: None,
                 found: None,
                 shapes: Some(self.model.shapes()),
                 calls: &self.calls,

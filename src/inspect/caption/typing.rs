@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 
 use crate::ir::ValueId;
 use crate::ir::{DType, FunctionId, Size, Type, Value};
+use crate::shape::dim::Substitution;
 use crate::shape::{CallId, ShapeView, Shapes};
 
 /// For each function, the call whose shapes its body shows.
@@ -34,6 +35,8 @@ pub type FoundSizes = HashMap<ValueId, Vec<i64>>;
 pub struct Typing<'a> {
     /// `None` until inference has run.
     pub shapes: Option<&'a Shapes>,
+    /// Gives the axes their sizes, until inference has caught up with an edit.
+    pub substitution: Option<&'a Substitution>,
     pub calls: &'a Calls,
     pub found: Option<&'a FoundSizes>,
 }
@@ -45,7 +48,7 @@ impl<'a> Typing<'a> {
             .graph()
             .function()
             .and_then(|function| self.calls.shown(function.id()));
-        Some(self.shapes?.view(call))
+        Some(self.shapes?.view(call).substituted(self.substitution))
     }
 
     /// Until inference has run, what the file declares.

@@ -14,14 +14,22 @@ use crate::base::text::join;
 use crate::ir::{Graph, Node, NodeId, Value, scopes};
 use crate::loader::LoadedModel;
 use crate::ops::{Family, Trait};
-use crate::shape::dim::{Dim, Dims};
+use crate::shape::dim::{Dim, Dims, Substitution};
 use crate::shape::{CallId, Shapes};
+pub use peak::Peak;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Figures {
     pub parameters: u64,
     pub bytes: u64,
     pub macs: Macs,
+}
+
+impl Figures {
+    pub fn substituted(mut self, substitution: &Substitution) -> Self {
+        self.macs.counted = substitution.of(self.macs.counted);
+        self
+    }
 }
 
 /// A count of multiply-accumulates.
@@ -57,12 +65,25 @@ impl Macs {
 }
 
 /// The nodes of one operator, or of one scope.
+#[derive(Clone)]
 pub struct Group {
     pub name: String,
     /// That of the first node.
     pub family: Family,
     pub nodes: usize,
     pub figures: Figures,
+}
+
+impl Group {
+    pub fn sort_costliest_first(groups: &mut [Self]) {
+        groups.sort_by_key(|Self { nodes, figures, .. }| {
+            std::cmp::Reverse((
+                figures.macs.counted.constant().unwrap_or(i64::MAX),
+                figures.parameters,
+                *nodes,
+            ))
+        });
+    }
 }
 
 struct Scoped<'m> {
@@ -214,13 +235,7 @@ impl<'m> Cost<'m> {
                 .copied()
                 .unwrap_or(Dim::ZERO);
         }
-        rows.sort_by_key(|Group { nodes, figures, .. }| {
-            std::cmp::Reverse((
-                figures.macs.counted.constant().unwrap_or(i64::MAX),
-                figures.parameters,
-                *nodes,
-            ))
-        });
+        Group::sort_costliest_first(&mut rows);
         rows
     }
 

@@ -1,28 +1,76 @@
 //! The most bytes of activations that are live at once.
 
 use super::Cost;
-use crate::ir::{Node, NodeId, Value};
+use crate::ir::{Model, Node, NodeId, Value};
 use crate::ops::Trait;
 use crate::shape::CallId;
-use crate::shape::dim::Dim;
+use crate::shape::dim::{Dim, Dims, Substitution};
 
 /// The sizes that may be the peak, none provably below another, that are kept while axes are free.
 const MAX_PEAK_CANDIDATES: usize = 128;
 
+#[derive(Clone)]
+pub struct Peak {
+    /// The live bytes at each point that may be the peak, with its node.
+    candidates: Vec<(Dim, NodeId)>,
+    is_partial: bool,
+}
+
+impl Peak {
+    pub fn bytes(&self, dims: &Dims) -> Dim {
+        self.candidates
+            .iter()
+            .fold(Dim::ZERO, |peak, &(bytes, _)| dims.max(peak, bytes))
+    }
+
+    /// The node then running, if that does not depend on the axes.
+    pub fn node(&self) -> Option<NodeId> {
+        match self.candidates[..] {
+            [(_, node)] => Some(node),
+            _ => None,
+        }
+    }
+
+    pub fn substituted(&self, substitution: &Substitution) -> Self {
+        let of_candidate = |&(bytes, node): &(Dim, NodeId)| (substitution.of(bytes), node);
+        let mut candidates: Vec<_> = self.candidates.iter().map(of_candidate).collect();
+        if candidates
+            .iter()
+            .all(|(bytes, _)| bytes.constant().is_some())
+        {
+            candidates.sort_by_key(|(bytes, _)| std::cmp::Reverse(bytes.constant()));
+            candidates.truncate(1);
+        }
+        Self {
+            candidates,
+            ..*self
+        }
+    }
+
+    pub fn text(&self, model: &Model, dims: &Dims) -> String {
+        let bytes = self.bytes(dims);
+        let size = match bytes.constant() {
+            Some(bytes) => crate::base::text::byte_size(bytes.unsigned_abs()),
+            None if bytes.is_known() => format!("{} bytes", dims.text(bytes)),
+            None => {
+                let count = self.candidates.len();
+                return format!("the largest of {count} expressions; fix the axes, or see --json");
+            }
+        };
+        let bound = if self.is_partial { "at least " } else { "" };
+        let place = self
+            .node()
+            .map(|node| format!(" at {}", model.node(node).label()));
+        format!("{bound}{size}{}", place.unwrap_or_default())
+    }
+}
+
 impl<'m> Cost<'m> {
-    /// The most bytes of activations that are live at once, and the node then running if that does
-    /// not depend on the axes.
-    pub fn peak(&self) -> (Dim, Option<NodeId>) {
-        let peaks = &self.main.peaks;
-        (
-            peaks
-                .iter()
-                .fold(Dim::ZERO, |peak, &(bytes, _)| self.dims.max(peak, bytes)),
-            peaks
-                .first()
-                .filter(|_| peaks.len() == 1)
-                .map(|&(_, node)| node),
-        )
+    pub fn peak(&self) -> Peak {
+        Peak {
+            candidates: self.main.peaks.clone(),
+            is_partial: self.peak_is_partial,
+        }
     }
 
     /// The peak as an expression, even one that is too large to be a [`Dim`].
@@ -43,29 +91,6 @@ impl<'m> Cost<'m> {
             .iter()
             .map(|&(bytes, _)| self.dims.text(bytes));
         largest(&peaks.collect::<Vec<_>>())
-    }
-
-    pub fn peak_text(&self) -> String {
-        let (bytes, node) = self.peak();
-        let size = match bytes.constant() {
-            Some(bytes) => crate::base::text::byte_size(bytes.unsigned_abs()),
-            None if bytes.is_known() => format!("{} bytes", self.dims.text(bytes)),
-            None => {
-                let count = self.main.peaks.len();
-                return format!("the largest of {count} expressions; fix the axes, or see --json");
-            }
-        };
-        let place = node
-            .map(|node| format!(" at {}", self.model.node(node).label()))
-            .unwrap_or_default();
-        format!(
-            "{}{size}{place}",
-            if self.peak_is_partial {
-                "at least "
-            } else {
-                ""
-            }
-        )
     }
 
     pub(super) fn activation_bytes(&mut self, value: Value<'m>, call: Option<CallId>) -> Dim {

@@ -19,7 +19,8 @@ pub fn needed(model: &LoadedModel, shapes: &Shapes) -> u64 {
         let count = sizes.try_fold(1_u64, |count, size| Some(count.saturating_mul(size?)))?;
         Some(count.saturating_mul(known.dtype()?.bits().into()) / 8)
     };
-    let (peak, _) = Cost::new(model, shapes).peak();
+    let cost = Cost::new(model, shapes);
+    let peak = cost.peak().bytes(&cost.dims);
     // The peak is no number if it overflows, or has a size that depends on data.
     let largest_value = || model.main_graph().defined().filter_map(bytes_of).max();
     let activations = peak

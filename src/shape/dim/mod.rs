@@ -14,10 +14,12 @@ mod print;
 mod remainder;
 mod series;
 mod substitute;
+mod substitution;
 mod table;
 #[cfg(test)]
 mod tests;
 
+pub use substitution::Substitution;
 pub use table::{Dims, Table};
 
 /// A number, an expression in a [`Dims`], or nothing known.

@@ -46,7 +46,7 @@ impl Dims {
         }
     }
 
-    fn apply(&self, operation: Operation, left: Dim, right: Dim) -> Dim {
+    pub(super) fn apply(&self, operation: Operation, left: Dim, right: Dim) -> Dim {
         match operation {
             Operation::Add => self.add(left, right),
             Operation::Multiply => self.mul(left, right),

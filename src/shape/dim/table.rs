@@ -66,6 +66,10 @@ pub struct Table {
 }
 
 impl Table {
+    pub(super) fn expression_count(&self) -> usize {
+        self.expressions.len()
+    }
+
     /// Sorted from the highest degree down, so a constant comes last.
     pub(super) fn terms(&self, dim: Dim) -> Arc<[Term]> {
         match (dim.expression(), dim.constant()) {

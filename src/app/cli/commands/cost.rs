@@ -90,7 +90,8 @@ pub fn json(out: &mut dyn Write, model: &Model, cost: &Cost<'_>, depth: usize) -
     let Totals {
         parameters, bytes, ..
     } = Totals::of(model);
-    let (peak, node) = cost.peak();
+    let peak = cost.peak().bytes(&cost.dims);
+    let node = cost.peak().node();
     let report = CostJson {
         parameters,
         bytes,
@@ -136,7 +137,7 @@ pub fn text(
         ["MACs".into(), macs],
         [
             "peak activations".into(),
-            aliases.shorten(&cost.peak_text()),
+            aliases.shorten(&cost.peak().text(model, &cost.dims)),
         ],
         ["not counted".into(), join(&cost.uncounted, ", ")],
         [

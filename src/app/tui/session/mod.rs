@@ -5,6 +5,7 @@ mod differences;
 mod editing;
 mod files;
 mod findings;
+mod foresight;
 mod matches;
 mod opened;
 mod outbox;
@@ -237,6 +238,7 @@ impl Job for Prepare {
     type News = Prepared;
 
     fn perform(self, _: &Worker<'_, Prepared>) -> Option<Prepared> {
-        Some(Prepared(Predictor::new(self.0.model()).map(Arc::new)))
+        let predictor = Predictor::sharing(self.0.model(), self.0.ensembles());
+        Some(Prepared(predictor.map(Arc::new)))
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Opened;
+use super::foresight::{Foresee, Foreseen, Shown};
 use super::outbox::Outbox;
 use crate::app::tui::runtime::{Job, News, Worker};
 use crate::base::text::join;
@@ -16,6 +17,8 @@ const PROBE: &str = "_probe_";
 pub struct LiveShapes {
     overrides: Overrides,
     inferred: Option<Inferred>,
+    /// It stands in for `inferred` until that has caught up with the overrides.
+    foreseen: Option<Foreseen>,
     calls: Arc<Calls>,
     /// From the last run, if that was made with these overrides.
     pub(super) found: Option<Arc<FoundSizes>>,
@@ -37,11 +40,12 @@ impl LiveShapes {
         outbox.run(Infer {
             opened: opened.clone(),
             overrides: overrides.clone(),
-            before,
+            before: before.map(Shown::from),
         });
         Self {
             overrides,
             inferred: None,
+            foreseen: None,
             calls: Arc::default(),
             found: None,
             followed_axis: None,
@@ -56,7 +60,26 @@ impl LiveShapes {
 
     /// `None` until inference has run.
     pub fn inferred(&self) -> Option<&Arc<Shapes>> {
-        self.inferred.as_ref().map(|inferred| &inferred.shapes)
+        self.inferred
+            .as_ref()
+            .map(|inferred| &inferred.shown.shapes)
+    }
+
+    /// The overrides that the shapes on the screen anticipate, while inference lags behind them.
+    pub fn foreseen(&self) -> Option<&Overrides> {
+        self.foreseen.as_ref().map(|foreseen| &foreseen.overrides)
+    }
+
+    /// Whether the inferred shapes are those with no overrides.
+    pub fn are_free(&self) -> bool {
+        self.inferred
+            .as_ref()
+            .is_some_and(|inferred| inferred.overrides.is_empty())
+    }
+
+    fn shown(&self) -> Option<&Shown> {
+        let foreseen = self.foreseen.as_ref().map(|foreseen| &foreseen.shown);
+        foreseen.or(self.inferred.as_ref().map(|inferred| &inferred.shown))
     }
 
     /// Those of inference alone, worst first.
@@ -94,7 +117,8 @@ impl LiveShapes {
 
     pub fn typing(&self) -> Typing<'_> {
         Typing {
-            shapes: self.inferred().map(Arc::as_ref),
+            shapes: self.shown().map(|shown| &*shown.shapes),
+            substitution: self.shown().and_then(|shown| shown.substitution.as_deref()),
             calls: &self.calls,
             found: self.found.as_deref(),
         }
@@ -121,9 +145,11 @@ impl LiveShapes {
 
     /// By value, whether the last edit changed its shape. It is empty before the first.
     pub fn changed(&self) -> &[bool] {
-        self.inferred
-            .as_ref()
-            .map_or(&[], |inferred| &inferred.changed)
+        match (&self.foreseen, &self.inferred) {
+            (Some(foreseen), _) => &foreseen.changed,
+            (None, Some(inferred)) => &inferred.changed,
+            (None, None) => &[],
+        }
     }
 
     pub fn followed_axis(&self) -> Option<usize> {
@@ -144,10 +170,17 @@ impl LiveShapes {
     ) {
         self.overrides = overrides.clone();
         self.found = None;
+        let before = self.shown().cloned();
+        if let Some(job) = before
+            .clone()
+            .and_then(|before| Foresee::if_worthwhile(opened, &overrides, before))
+        {
+            outbox.run(job);
+        }
         outbox.run(Infer {
             opened: opened.clone(),
             overrides,
-            before: self.inferred().cloned(),
+            before,
         });
     }
 
@@ -183,8 +216,17 @@ impl LiveShapes {
 
     pub(super) fn receive(&mut self, news: &mut News) {
         if let Some(inferred) = news.take::<Inferred>() {
-            Arc::make_mut(&mut self.calls).complete(&inferred.shapes);
+            Arc::make_mut(&mut self.calls).complete(&inferred.shown.shapes);
+            self.foreseen
+                .take_if(|_| inferred.overrides == self.overrides);
             self.inferred = Some(inferred);
+        }
+        if let Some(foreseen) = news.take::<Foreseen>() {
+            let inferred = self.inferred.as_ref().filter(|_| self.foreseen.is_none());
+            let has_caught_up = inferred.is_some_and(|shown| shown.overrides == self.overrides);
+            if foreseen.overrides == self.overrides && !has_caught_up {
+                self.foreseen = Some(foreseen);
+            }
         }
         if let Some(followers) = news.take() {
             self.followers = Some(followers);
@@ -195,11 +237,12 @@ impl LiveShapes {
 struct Infer {
     opened: Arc<Opened>,
     overrides: Overrides,
-    before: Option<Arc<Shapes>>,
+    before: Option<Shown>,
 }
 
 struct Inferred {
-    shapes: Arc<Shapes>,
+    overrides: Overrides,
+    shown: Shown,
     changed: Vec<bool>,
     problems: Arc<[Problem]>,
 }
@@ -211,11 +254,14 @@ impl Job for Infer {
         let model = self.opened.model();
         let shapes = model.shapes_under(&self.overrides).ok()?;
         self.opened.read_scalars();
-        let changed = self.before.map(|before| shapes.changed_since(&before));
+        let changed = self
+            .before
+            .map(|before| shapes.view(None).changed_since(before.view()));
         Some(Inferred {
             problems: model.shape_problems(&shapes).into(),
             changed: changed.unwrap_or_default(),
-            shapes,
+            shown: shapes.into(),
+            overrides: self.overrides,
         })
     }
 }

@@ -7,11 +7,11 @@ use crate::app::tui::runtime::{Job, News, Worker};
 use crate::app::tui::session::Opened;
 use crate::base::text::some_of;
 use crate::inspect::caption::Calls;
-use crate::inspect::cost::{Cost, Figures, Group};
+use crate::inspect::cost::{Cost, Figures, Group, Peak};
 use crate::inspect::outline::{Outline, Place, Section};
 use crate::inspect::parameters::Held;
-use crate::shape::Shapes;
-use crate::shape::dim::Table;
+use crate::shape::dim::{Dims, Table};
+use crate::shape::{Overrides, Shapes};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum CostColumns {
@@ -44,13 +44,20 @@ impl CostColumns {
 #[derive(Default)]
 pub struct Costs {
     asked: Option<Count>,
-    counted: Option<Counted>,
+    counted: Option<Arc<Counted>>,
+    /// The count with free axes, and the overrides that were last put into it.
+    free: Option<Arc<Counted>>,
+    foreseen: Option<Overrides>,
 }
 
 impl Costs {
     /// Counts again when the shapes, the outline or the calls being shown have changed.
     pub fn refresh(&mut self, outline: &Arc<Outline>, cx: &mut Context<'_>) {
         let session = cx.session();
+        if let Some(overrides) = session.shapes().foreseen() {
+            return self.foresee(overrides.clone(), cx);
+        }
+        self.foreseen = None;
         let Some(shapes) = session.shapes().inferred() else {
             return;
         };
@@ -66,14 +73,36 @@ impl Costs {
                 shapes: shapes.clone(),
                 outline: outline.clone(),
                 calls: calls.clone(),
+                is_free: session.shapes().are_free(),
             };
             self.asked = Some(count.clone());
-            cx.run(count);
+            cx.run(Update::Count(count));
         }
     }
 
+    fn foresee(&mut self, overrides: Overrides, cx: &mut Context<'_>) {
+        let Some(free) = self
+            .free
+            .clone()
+            .filter(|_| self.foreseen.as_ref() != Some(&overrides))
+        else {
+            return;
+        };
+        self.asked = None;
+        self.foreseen = Some(overrides.clone());
+        let opened = cx.session().opened().clone();
+        cx.run(Update::Foresee {
+            opened,
+            free,
+            overrides,
+        });
+    }
+
     pub fn receive(&mut self, news: &mut News) {
-        if let Some(counted) = news.take() {
+        if let Some(counted) = news.take::<Counted>().map(Arc::new) {
+            if counted.is_free {
+                self.free = Some(counted.clone());
+            }
             self.counted = Some(counted);
         }
     }
@@ -81,8 +110,33 @@ impl Costs {
     /// The last count, which stays until a newer one comes.
     pub fn of(&self, outline: &Arc<Outline>) -> Option<&Counted> {
         self.counted
-            .as_ref()
+            .as_deref()
             .filter(|counted| Arc::ptr_eq(&counted.outline, outline))
+    }
+}
+
+/// The two share a thread, so that their results come in order.
+enum Update {
+    Count(Count),
+    Foresee {
+        opened: Arc<Opened>,
+        free: Arc<Counted>,
+        overrides: Overrides,
+    },
+}
+
+impl Job for Update {
+    type News = Counted;
+
+    fn perform(self, worker: &Worker<'_, Counted>) -> Option<Counted> {
+        match self {
+            Self::Count(count) => count.perform(worker),
+            Self::Foresee {
+                opened,
+                free,
+                overrides,
+            } => free.foreseen(&opened, &overrides),
+        }
     }
 }
 
@@ -92,6 +146,7 @@ struct Count {
     shapes: Arc<Shapes>,
     outline: Arc<Outline>,
     calls: Arc<Calls>,
+    is_free: bool,
 }
 
 pub struct Counted {
@@ -101,7 +156,37 @@ pub struct Counted {
     pub table: Table,
     pub operators: Vec<Group>,
     pub uncounted: String,
-    pub peak: String,
+    pub peak_text: String,
+    peak: Peak,
+    is_free: bool,
+}
+
+impl Counted {
+    fn foreseen(&self, opened: &Opened, overrides: &Overrides) -> Option<Self> {
+        let model = opened.model();
+        let substitution = model.inference().foresee(model, &self.table, overrides)?;
+        let substituted = |figures: Figures| figures.substituted(&substitution);
+        let mut operators = self.operators.clone();
+        for group in &mut operators {
+            group.figures = substituted(group.figures);
+        }
+        Group::sort_costliest_first(&mut operators);
+        let peak = self.peak.substituted(&substitution);
+        Some(Self {
+            outline: self.outline.clone(),
+            items: self
+                .items
+                .iter()
+                .map(|item| item.map(substituted))
+                .collect(),
+            operators,
+            uncounted: self.uncounted.clone(),
+            peak_text: peak.text(model, &Dims::resume(&substitution.table)),
+            peak,
+            table: substitution.table,
+            is_free: false,
+        })
+    }
 }
 
 impl Count {
@@ -126,10 +211,6 @@ impl Count {
             macs: cost.macs_of(self.outline.nodes_within(item), call),
         })
     }
-}
-
-impl Job for Count {
-    type News = Counted;
 
     fn perform(self, worker: &Worker<'_, Counted>) -> Option<Counted> {
         let cost = Cost::new(self.opened.model(), &self.shapes);
@@ -146,7 +227,9 @@ impl Job for Count {
             items,
             operators: cost.by_operator(),
             uncounted: some_of(&cost.uncounted),
-            peak: cost.peak_text(),
+            peak_text: cost.peak().text(self.opened.model(), &cost.dims),
+            peak: cost.peak(),
+            is_free: self.is_free,
             table: cost.dims.into_table(),
         })
     }

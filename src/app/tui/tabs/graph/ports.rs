@@ -402,7 +402,7 @@ impl Page<'_> {
         self.text(
             &format!(
                 "peak activations {}",
-                self.session.opened().aliases().shorten(&costs.peak)
+                self.session.opened().aliases().shorten(&costs.peak_text)
             ),
             0,
             PLAIN,

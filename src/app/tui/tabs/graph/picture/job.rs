@@ -71,6 +71,7 @@ impl Job for Draw {
 
     fn perform(self, _: &Worker<'_, Drawn>) -> Option<Drawn> {
         let typing = Typing {
+            substitution: None,
             shapes: self.shapes.as_deref(),
             calls: &self.calls,
             found: self.found.as_deref(),

@@ -1,0 +1,82 @@
+//! Shows the effect of an axis edit within a frame, on a model whose inference takes longer.
+
+use std::sync::Arc;
+
+use super::Opened;
+use crate::app::tui::runtime::{Job, Worker};
+use crate::shape::dim::Substitution;
+use crate::shape::{Overrides, ShapeView, Shapes};
+
+/// With fewer nodes, inference itself is that quick.
+const MIN_NODES: usize = 4000;
+
+/// Shapes as the screen has them.
+#[derive(Clone)]
+pub struct Shown {
+    pub shapes: Arc<Shapes>,
+    pub substitution: Option<Arc<Substitution>>,
+}
+
+impl Shown {
+    pub fn view(&self) -> ShapeView<'_> {
+        self.shapes
+            .view(None)
+            .substituted(self.substitution.as_deref())
+    }
+}
+
+impl From<Arc<Shapes>> for Shown {
+    fn from(shapes: Arc<Shapes>) -> Self {
+        Self {
+            shapes,
+            substitution: None,
+        }
+    }
+}
+
+pub struct Foresee {
+    opened: Arc<Opened>,
+    overrides: Overrides,
+    before: Shown,
+}
+
+pub struct Foreseen {
+    pub overrides: Overrides,
+    pub shown: Shown,
+    pub changed: Vec<bool>,
+}
+
+impl Foresee {
+    pub fn if_worthwhile(
+        opened: &Arc<Opened>,
+        overrides: &Overrides,
+        before: Shown,
+    ) -> Option<Self> {
+        (opened.totals().nodes >= MIN_NODES).then(|| Self {
+            opened: opened.clone(),
+            overrides: overrides.clone(),
+            before,
+        })
+    }
+}
+
+impl Job for Foresee {
+    type News = Foreseen;
+
+    fn perform(self, _: &Worker<'_, Foreseen>) -> Option<Foreseen> {
+        let model = self.opened.model();
+        let free = model.free_shapes();
+        let substitution = model
+            .inference()
+            .foresee(model, free.table(), &self.overrides)?;
+        let shown = Shown {
+            shapes: free.clone(),
+            substitution: Some(substitution.into()),
+        };
+        Some(Foreseen {
+            changed: shown.view().changed_since(self.before.view()),
+            overrides: self.overrides,
+            shown,
+        })
+    }
+}

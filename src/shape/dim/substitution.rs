@@ -1,0 +1,51 @@
+//! Puts sizes in the place of several named symbols at once, in every expression of a table.
+
+use hashbrown::HashMap;
+
+use super::table::{Atom, Term};
+use super::{Dim, Dims, Table};
+
+pub struct Substitution {
+    /// It holds the old expressions too.
+    pub table: Table,
+    /// By old expression.
+    sizes: Vec<Dim>,
+}
+
+impl Substitution {
+    /// `dims` goes on from `old`, and holds the `values`.
+    pub fn new(old: &Table, dims: Dims, values: &HashMap<&str, Dim>) -> Self {
+        let mut sizes = Vec::new();
+        // An expression is made of earlier ones only.
+        for dim in (0..old.expression_count()).map(Dim::from_expression) {
+            let of_atom = |atom: Atom| match atom {
+                Atom::Named(name) if let Some(&value) = values.get(&*name) => value,
+                Atom::Apply(operation, left, right) => {
+                    dims.apply(operation, replaced(&sizes, left), replaced(&sizes, right))
+                }
+                other => dims.atom(other),
+            };
+            let of_term = |term: &Term| {
+                let factors = term.factors.iter().map(|&id| of_atom(dims.atom_at(id)));
+                factors.fold(term.coefficient.into(), |product, factor| {
+                    dims.mul(product, factor)
+                })
+            };
+            let size = dims.sum(old.terms(dim).iter().map(of_term));
+            sizes.push(size);
+        }
+        Self {
+            table: dims.into_table(),
+            sizes,
+        }
+    }
+
+    /// What a size of the old table has become.
+    pub fn of(&self, dim: Dim) -> Dim {
+        replaced(&self.sizes, dim)
+    }
+}
+
+fn replaced(sizes: &[Dim], dim: Dim) -> Dim {
+    dim.expression().map_or(dim, |index| sizes[index])
+}
