@@ -59,7 +59,7 @@ impl Fast {
             .all(|vote| is_single(vote.weight))
             .then_some(())?;
         let sweep = Sweep::new(forest);
-        let sweeps_all = (0..forest.trees.len()).all(|tree| sweep.depth_left(tree) == 0);
+        let sweeps_all = (0..forest.trees.len()).all(|tree| sweep.is_whole(tree));
         let (lockstep, block_rows) = if sweeps_all {
             (None, GROUP_ROWS)
         } else {
@@ -122,7 +122,7 @@ impl Fast {
         let mut leaves = vec![0; rows];
         for (index, tree) in forest.trees.iter().enumerate() {
             let places = places[index..].iter().step_by(forest.trees.len());
-            let is_whole = self.sweep.depth_left(index) == 0;
+            let is_whole = self.sweep.is_whole(index);
             let (exits, weights) = self.sweep.exits(index);
             if let Some(target) = tree.sole_target.filter(|_| is_whole) {
                 let range = target as usize * rows..(target as usize + 1) * rows;
@@ -141,9 +141,7 @@ impl Fast {
             }
             match &lockstep {
                 _ if is_whole => {}
-                Some((lockstep, keys)) => {
-                    lockstep.walk(keys, self.sweep.depth_left(index), &mut leaves);
-                }
+                Some((lockstep, keys)) => lockstep.walk(keys, &mut leaves),
                 None => {
                     for (row, leaf) in leaves.iter_mut().enumerate() {
                         *leaf = forest.leaf(tree.root, &features[row * width..]);

@@ -7,8 +7,15 @@
 use super::forest::{Forest, Link, Split, Test};
 use super::keys::{NAN_KEY, key, threshold_key};
 
-/// Enough rows to hide the wait for each step's loads.
-const LANES: usize = 8;
+/// The rows that go down level by level. Their keys stay in the first-level cache.
+const TOGETHER: usize = 256;
+
+/// A row that has not reached a leaf yet.
+#[derive(Clone, Copy)]
+struct Walker {
+    row: u32,
+    position: u32,
+}
 
 #[derive(Clone, Copy)]
 struct Step {
@@ -82,46 +89,49 @@ impl Lockstep {
         })
     }
 
-    pub fn keys(&self, block: &[f64], rows: usize) -> Vec<[u32; LANES]> {
-        let mut keys = vec![[0; LANES]; rows.div_ceil(LANES) * self.width];
-        for (row, values) in block.chunks_exact((block.len() / rows).max(1)).enumerate() {
-            for (lanes, &value) in keys[row / LANES * self.width..][..self.width]
-                .iter_mut()
-                .zip(values)
-            {
-                lanes[row % LANES] = key(value as f32);
+    /// The keys of a block of rows, row by row.
+    pub fn keys(&self, block: &[f64], rows: usize) -> Vec<u32> {
+        let mut keys = vec![0; rows * self.width];
+        let rows = block.chunks_exact((block.len() / rows).max(1));
+        for (keys, values) in keys.chunks_exact_mut(self.width).zip(rows) {
+            for (slot, &value) in keys.iter_mut().zip(values) {
+                *slot = key(value as f32);
             }
         }
         keys
     }
 
-    /// Takes each row from its position to a leaf at most `depth` below, and leaves the leaf's
-    /// index in its place.
+    /// Takes each row from its position to a leaf, and leaves the leaf's index in its place.
     #[inline(never)]
-    pub fn walk(&self, keys: &[[u32; LANES]], depth: u32, rows: &mut [u32]) {
-        let steps = self.steps.as_slice();
-        for (keys, rows) in keys.chunks_exact(self.width).zip(rows.chunks_mut(LANES)) {
-            let mut positions = [rows[0]; LANES];
-            positions[..rows.len()].copy_from_slice(rows);
-            for level in 1..=depth {
-                for (lane, position) in positions.iter_mut().enumerate() {
-                    let step = &steps[*position as usize];
-                    *position = step.next
-                        + u32::from(
-                            keys[step.feature as usize][lane].wrapping_sub(step.arc_start)
-                                < step.arc_len,
-                        );
-                }
-                if level % 3 == 0
-                    && positions
-                        .iter()
-                        .all(|&position| steps[position as usize].arc_len == 0)
-                {
-                    break;
-                }
+    pub fn walk(&self, keys: &[u32], rows: &mut [u32]) {
+        let mut room = [Walker {
+            row: 0,
+            position: 0,
+        }; TOGETHER];
+        for (keys, rows) in keys
+            .chunks(TOGETHER * self.width)
+            .zip(rows.chunks_mut(TOGETHER))
+        {
+            let mut walkers = &mut room[..rows.len()];
+            for ((walker, &position), row) in walkers.iter_mut().zip(&*rows).zip(0..) {
+                *walker = Walker { row, position };
             }
-            for (leaf, position) in rows.iter_mut().zip(positions) {
-                *leaf = steps[position as usize].arc_start;
+            while !walkers.is_empty() {
+                let mut kept = 0;
+                for index in 0..walkers.len() {
+                    let Walker { row, position } = walkers[index];
+                    let step = &self.steps[position as usize];
+                    let key = keys[row as usize * self.width + step.feature as usize];
+                    let holds = key.wrapping_sub(step.arc_start) < step.arc_len;
+                    // Both are written at every step, which is cheaper than a branch.
+                    rows[row as usize] = step.arc_start;
+                    walkers[kept] = Walker {
+                        row,
+                        position: step.next + u32::from(holds),
+                    };
+                    kept += usize::from(step.arc_len != 0);
+                }
+                walkers = &mut walkers[..kept];
             }
         }
     }

@@ -31,8 +31,7 @@ struct Step {
 struct Swept {
     steps: Range<usize>,
     first_exit: usize,
-    /// How far the deepest leaf can be below an exit.
-    depth_left: u32,
+    is_whole: bool,
 }
 
 #[derive(Default)]
@@ -88,8 +87,6 @@ struct Crown {
     splits: Vec<CrownSplit>,
     /// Where it ends, from low to high.
     exits: Vec<Spot>,
-    /// The least depth of an exit that is no leaf.
-    shallowest: Option<usize>,
 }
 
 impl Crown {
@@ -102,11 +99,7 @@ impl Crown {
             .and_then(|index| ordered(forest, index));
         let Some((cut, [low, high])) = inner else {
             self.exits.push(spot);
-            self.shallowest = self
-                .shallowest
-                .into_iter()
-                .chain(spot.link.split().map(|_| depth))
-                .min();
+
             return Some(());
         };
         let place = Some(self.splits.len()).filter(|count| count + 1 < MAX_EXITS)?;
@@ -141,23 +134,19 @@ impl Sweep {
             } else {
                 grown(MAX_EXITS).or_else(|| grown(CROWN_LEVELS))
             };
-            let Crown {
-                mut splits,
-                exits,
-                shallowest,
-            } = crown.unwrap_or_default();
-            let depth_left = shallowest.map_or(0, |depth| tree.depth - depth as u32);
+            let Crown { mut splits, exits } = crown.unwrap_or_default();
+            let is_whole = exits.iter().all(|exit| exit.link.split().is_none());
             sweep.trees.push(Swept {
                 steps: all.len()..all.len() + splits.len(),
                 first_exit: sweep.exits.len(),
-                depth_left,
+                is_whole,
             });
             // Level by level, a step seldom has to wait for the one before.
             splits.sort_by_key(|split| split.depth);
             all.append(&mut splits);
             for Spot { link, position } in exits {
                 let leaf = match link {
-                    Link::Leaf(leaf) if depth_left == 0 => Some(leaf),
+                    Link::Leaf(leaf) if is_whole => Some(leaf),
                     _ => None,
                 };
                 let vote = leaf.and_then(|leaf| forest.votes_of(leaf).first());
@@ -183,9 +172,9 @@ impl Sweep {
         }
     }
 
-    /// 0 if the sweep gets to all of the tree's leaves.
-    pub fn depth_left(&self, tree: usize) -> u32 {
-        self.trees[tree].depth_left
+    /// Whether the sweep gets to all of the tree's leaves.
+    pub fn is_whole(&self, tree: usize) -> bool {
+        self.trees[tree].is_whole
     }
 
     /// The room that [`walk`](Self::walk) works in.

@@ -215,7 +215,7 @@ fn a_chain_of_256_leaves_is_swept_whole_and_one_more_is_not() {
             head(1, Aggregate::Sum, 0.5),
         );
         assert_eq!(
-            super::sweep::Sweep::new(&ensemble.forest).depth_left(0) == 0,
+            super::sweep::Sweep::new(&ensemble.forest).is_whole(0),
             is_swept
         );
         let features: Vec<_> = (0..leaves).map(|at| f64::from(at) - 0.5).collect();
