@@ -1,6 +1,7 @@
 //! Streams rows through a job on all cores, in bounded memory, and writes the results in the order
 //! of the rows.
 
+use std::collections::VecDeque;
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError, mpsc};
@@ -16,6 +17,7 @@ use crate::trees::pipeline::Cell;
 use crate::trees::predict::Predictor;
 
 const MAX_BATCH_BYTES: usize = 1 << 20;
+const MAX_BATCHES_AHEAD: usize = 16;
 const MAX_THREADS: usize = 256;
 
 /// Some consecutive rows.
@@ -31,6 +33,31 @@ pub struct Job<'a> {
     pub predictor: &'a Predictor,
     pub batch_rows: usize,
     pub work: &'a (dyn Fn(Batch<'_>, &mut Vec<u8>) -> Result<()> + Sync),
+}
+
+/// Some records, and the error that ended them.
+struct Taken {
+    records: Vec<Record>,
+    outcome: Result<()>,
+}
+
+/// The same as cells.
+struct Parsed {
+    cells: Vec<Cell>,
+    lines: Vec<u64>,
+    outcome: Result<()>,
+}
+
+enum Next {
+    Taken(Taken),
+    Parsed(Parsed),
+}
+
+/// What the workers draw from, one at a time.
+struct Supply<'r> {
+    ahead: VecDeque<Parsed>,
+    rows: Rows<'r>,
+    is_first: bool,
 }
 
 /// What a batch wrote, up to the row that failed.
@@ -110,31 +137,45 @@ impl Job<'_> {
         (bytes, outcome)
     }
 
-    fn process(
-        &self,
-        mapping: &Mapping,
-        names: &[String],
-        records: &[Record],
-        is_first: bool,
-    ) -> Done {
-        let mut cells = Vec::with_capacity(records.len() * names.len());
+    fn parse(&self, mapping: &Mapping, taken: Taken) -> Parsed {
+        let mut cells = Vec::with_capacity(taken.records.len() * self.predictor.columns().len());
         let mut lines = Vec::new();
-        let parsed = records.iter().try_for_each(|record| {
+        let parsed = taken.records.iter().try_for_each(|record| {
             mapping
                 .parse(self.predictor, record, &mut cells)
                 .map(|()| lines.push(record.line))
         });
-        let (bytes, outcome) = self.attempt(Batch {
-            cells: &cells,
-            lines: &lines,
-            names,
-            is_first,
-        });
-        (bytes, outcome.and(parsed.map_err(Into::into)))
+        Parsed {
+            cells,
+            lines,
+            outcome: parsed.map_err(Into::into).and(taken.outcome),
+        }
     }
 
-    /// The next records, and the error that ended them.
-    fn take(&self, rows: &mut Rows<'_>) -> (Vec<Record>, Result<()>) {
+    /// Parses the first rows while another thread lays the trees out.
+    fn parse_ahead(&self, rows: &mut Rows<'_>) -> VecDeque<Parsed> {
+        std::thread::scope(|scope| {
+            let layout = scope.spawn(|| {
+                self.predictor
+                    .ensembles()
+                    .for_each(|(_, ensemble)| ensemble.lay_out())
+            });
+            let mut ahead = VecDeque::new();
+            while !layout.is_finished() && ahead.len() < MAX_BATCHES_AHEAD {
+                let Some(taken) = self.take(rows) else { break };
+                let parsed = self.parse(&rows.mapping, taken);
+                let has_failed = parsed.outcome.is_err();
+                ahead.push_back(parsed);
+                if has_failed {
+                    break;
+                }
+            }
+            ahead
+        })
+    }
+
+    /// `None` at the end of the rows.
+    fn take(&self, rows: &mut Rows<'_>) -> Option<Taken> {
         let mut records = Vec::new();
         let mut bytes = 0;
         while records.len() < self.batch_rows && bytes < MAX_BATCH_BYTES {
@@ -144,10 +185,18 @@ impl Job<'_> {
                     records.push(record);
                 }
                 Ok(None) => break,
-                Err(error) => return (records, Err(error.into())),
+                Err(error) => {
+                    return Some(Taken {
+                        records,
+                        outcome: Err(error.into()),
+                    });
+                }
             }
         }
-        (records, Ok(()))
+        (!records.is_empty()).then_some(Taken {
+            records,
+            outcome: Ok(()),
+        })
     }
 
     fn stream(&self, out: &mut dyn Write, path: &Path, args: &RowsArgs) -> Result<()> {
@@ -157,7 +206,7 @@ impl Job<'_> {
             .filter(|metadata| metadata.is_file())
             .map(|metadata| metadata.len());
         let meter = Meter::new(size);
-        let rows = Rows::new(
+        let mut rows = Rows::new(
             meter.0.wrap_read(rows::open(path)?),
             self.predictor,
             args.csv.hints(),
@@ -177,10 +226,20 @@ impl Job<'_> {
                 MAX_THREADS
             });
 
+        let is_long = size.is_some_and(|size| size > MAX_BATCH_BYTES as u64);
+        let ahead = match is_long && threads > 1 {
+            true => self.parse_ahead(&mut rows),
+            false => VecDeque::new(),
+        };
+
         // A worker queues a slot for its result while it holds the reader, so slots are in the
         // order of the rows.
         let (slots, queued) = mpsc::sync_channel::<mpsc::Receiver<Done>>(2 * threads);
-        let reader = Mutex::new((rows, true));
+        let reader = Mutex::new(Supply {
+            ahead,
+            rows,
+            is_first: true,
+        });
         let outcome = std::thread::scope(|scope| {
             for slots in vec![slots; threads] {
                 let reader = &reader;
@@ -189,15 +248,29 @@ impl Job<'_> {
                 scope.spawn(move || {
                     loop {
                         let mut held = reader.lock().unwrap_or_else(PoisonError::into_inner);
-                        let (records, read) = self.take(&mut held.0);
+                        let ahead = held.ahead.pop_front().map(Next::Parsed);
+                        let Some(next) =
+                            ahead.or_else(|| self.take(&mut held.rows).map(Next::Taken))
+                        else {
+                            return;
+                        };
                         let (result, slot) = mpsc::channel();
-                        if records.is_empty() && read.is_ok() || slots.send(slot).is_err() {
+                        if slots.send(slot).is_err() {
                             return;
                         }
-                        let is_first = std::mem::take(&mut held.1);
+                        let is_first = std::mem::take(&mut held.is_first);
                         drop(held);
-                        let (bytes, outcome) = self.process(mapping, names, &records, is_first);
-                        let _ = result.send((bytes, outcome.and(read)));
+                        let parsed = match next {
+                            Next::Taken(taken) => self.parse(mapping, taken),
+                            Next::Parsed(parsed) => parsed,
+                        };
+                        let (bytes, outcome) = self.attempt(Batch {
+                            cells: &parsed.cells,
+                            lines: &parsed.lines,
+                            names,
+                            is_first,
+                        });
+                        let _ = result.send((bytes, outcome.and(parsed.outcome)));
                     }
                 });
             }
@@ -214,7 +287,7 @@ impl Job<'_> {
             })
         });
         drop(meter);
-        let (rows, _) = reader.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Supply { rows, .. } = reader.into_inner().unwrap_or_else(PoisonError::into_inner);
         for note in rows.notes() {
             output::say(format_args!("{}: {note}", source_name(path)));
         }

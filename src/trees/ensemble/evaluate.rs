@@ -39,6 +39,17 @@ impl Ensemble {
         )
     }
 
+    /// Does now what the first large batch would do.
+    pub fn lay_out(&self) {
+        self.fast();
+    }
+
+    fn fast(&self) -> Option<&Fast> {
+        let adds = matches!(self.head.aggregate, Aggregate::Sum | Aggregate::Average);
+        let lay_out = || adds.then(|| Fast::new(&self.forest, self.head.targets))?;
+        self.fast.get_or_init(lay_out).as_ref()
+    }
+
     /// With no `level` of vector instructions, it takes the plain walk.
     pub(super) fn evaluate_with(
         &self,
@@ -48,7 +59,7 @@ impl Ensemble {
         double: bool,
     ) -> Scores {
         let targets = self.head.targets;
-        let adds = matches!(self.head.aggregate, Aggregate::Sum | Aggregate::Average);
+
         let round = |value: f64| if double { value } else { (value as f32).into() };
         let mut tally = Tally {
             rows,
@@ -56,14 +67,7 @@ impl Ensemble {
             sums: vec![0.0; rows * targets],
             voted: vec![false; rows * targets],
         };
-        match level.filter(|_| adds).and_then(|level| {
-            Some((
-                level,
-                self.fast
-                    .get_or_init(|| Fast::new(&self.forest, targets))
-                    .as_ref()?,
-            ))
-        }) {
+        match level.and_then(|level| Some((level, self.fast()?))) {
             Some((level, fast)) => fast.tally(level, &self.forest, features, &mut tally),
             None => self.tally_plainly(features, &mut tally, round),
         }
