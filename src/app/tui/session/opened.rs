@@ -1,5 +1,6 @@
 //! One version of the model, with what workers derive from it once.
 
+use std::cmp::Reverse;
 use std::sync::{Arc, Once, OnceLock};
 
 use crate::inspect::caption::{Aliases, Captions, Typing, read_scalars};
@@ -7,12 +8,14 @@ use crate::inspect::outline::{Grouping, Outline};
 use crate::inspect::search::Index;
 use crate::inspect::structure::Structure;
 use crate::inspect::summary::Totals;
+use crate::ir::ValueId;
 use crate::loader::LoadedModel;
 use crate::trees::ensemble::Ensembles;
 
 pub struct Opened {
     model: LoadedModel,
     totals: Totals,
+    weights_by_size: Arc<[ValueId]>,
     by_scope: Arc<Outline>,
     in_file_order: OnceLock<Arc<Outline>>,
     aliases: Aliases,
@@ -24,8 +27,11 @@ pub struct Opened {
 impl Opened {
     /// It walks the whole model, so call it on a worker.
     pub fn new(model: LoadedModel) -> Arc<Self> {
+        let mut weights: Vec<_> = model.weights().collect();
+        weights.sort_by_cached_key(|(_, tensor)| Reverse(tensor.byte_count()));
         Arc::new(Self {
             totals: Totals::of(&model),
+            weights_by_size: weights.into_iter().map(|(value, _)| value.id()).collect(),
             by_scope: Outline::new(&model, Structure::of(&model).into(), Grouping::ByScope).into(),
             aliases: Aliases::of(model.axes()),
             scalars: Once::new(),
@@ -42,6 +48,10 @@ impl Opened {
 
     pub fn totals(&self) -> &Totals {
         &self.totals
+    }
+
+    pub fn weights_by_size(&self) -> &Arc<[ValueId]> {
+        &self.weights_by_size
     }
 
     pub fn structure(&self) -> &Arc<Structure> {

@@ -90,11 +90,9 @@ impl Tree {
 
     /// Lists the rows again, and selects `item` or the row before it.
     fn list(&mut self, item: usize, height: usize) {
-        self.rows = self
-            .folds
-            .rows(&self.outline)
-            .map(|item| item as u32)
-            .collect();
+        self.rows.clear();
+        self.rows
+            .extend(self.folds.rows(&self.outline).map(|item| item as u32));
         self.jump(item, height);
     }
 

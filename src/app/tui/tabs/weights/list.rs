@@ -1,17 +1,18 @@
 //! The list of weights.
 
-use std::cmp::Reverse;
+use std::sync::Arc;
 
 use ratatui::Frame;
 use ratatui::text::Span;
 
-use crate::app::tui::session::Session;
+use crate::app::tui::runtime::{Job, Worker};
+use crate::app::tui::session::{Opened, Session};
 use crate::app::tui::widgets::cells::{cell, name_cell};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::panel::Panel;
 use crate::app::tui::widgets::theme::{DIM, PLAIN};
 use crate::base::text::{byte_size, grouped};
-use crate::ir::{Model, Tensor, ValueId};
+use crate::ir::ValueId;
 
 const SIZE_WIDTH: usize = 9;
 
@@ -23,10 +24,41 @@ enum Order {
     File,
 }
 
+impl Order {
+    fn applied(self, opened: &Opened) -> Arc<[ValueId]> {
+        let model = opened.model();
+        let in_file = || model.weights().map(|(value, _)| value.id());
+        match self {
+            Self::Size => opened.weights_by_size().clone(),
+            Self::File => in_file().collect(),
+            Self::Name => {
+                let mut weights: Vec<_> = in_file().collect();
+                weights.sort_by_key(|&id| model.value(id).name());
+                weights.into()
+            }
+        }
+    }
+}
+
+pub struct Sort {
+    opened: Arc<Opened>,
+    order: Order,
+}
+
+pub struct Sorted(Arc<[ValueId]>);
+
+impl Job for Sort {
+    type News = Sorted;
+
+    fn perform(self, _: &Worker<'_, Sorted>) -> Option<Sorted> {
+        Some(Sorted(self.order.applied(&self.opened)))
+    }
+}
+
 #[derive(Default)]
 pub struct List {
     /// `None` until the tab is first opened.
-    weights: Option<Vec<ValueId>>,
+    weights: Option<Arc<[ValueId]>>,
     order: Order,
     cursor: Cursor,
 }
@@ -40,40 +72,37 @@ impl List {
         self.weights().get(self.cursor.index).copied()
     }
 
-    pub fn fill(&mut self, model: &Model) {
-        if self.weights.is_some() {
-            return;
-        }
-        let mut weights: Vec<_> = model.weights().map(|(value, _)| value.id()).collect();
-        match self.order {
-            Order::Size => weights.sort_by_cached_key(|&id| {
-                Reverse(model.value(id).tensor().map(Tensor::byte_count))
-            }),
-            Order::Name => weights.sort_by_key(|&id| model.value(id).name()),
-            Order::File => {}
-        }
-        self.weights = Some(weights);
+    pub fn fill(&mut self, opened: &Opened) {
+        self.weights
+            .get_or_insert_with(|| self.order.applied(opened));
     }
 
-    pub fn sort_otherwise(&mut self, model: &Model, height: usize) {
+    pub fn sort_otherwise(&mut self, opened: &Arc<Opened>) -> Sort {
         self.order = match self.order {
             Order::Size => Order::Name,
             Order::Name => Order::File,
             Order::File => Order::Size,
         };
-        self.refill(self.selected(), model, height);
+        Sort {
+            opened: opened.clone(),
+            order: self.order,
+        }
+    }
+
+    pub fn sorted(&mut self, Sorted(weights): Sorted, height: usize) {
+        let selected = self.selected();
+        self.weights = Some(weights);
+        if let Some(weight) = selected {
+            self.select(weight, height);
+        }
     }
 
     /// Keeps the order for another version of the model.
-    pub fn carry(&mut self, selected: Option<ValueId>, model: &Model, height: usize) {
+    pub fn carry(&mut self, selected: Option<ValueId>, opened: &Opened, height: usize) {
         self.cursor = Cursor::default();
-        self.refill(selected, model, height);
-    }
-
-    fn refill(&mut self, selected: Option<ValueId>, model: &Model, height: usize) {
         self.weights = None;
         if let Some(weight) = selected {
-            self.fill(model);
+            self.fill(opened);
             self.select(weight, height);
         }
     }

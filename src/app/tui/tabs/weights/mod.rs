@@ -105,12 +105,11 @@ impl Component for Weights {
     }
 
     fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
-        let height = self.height(LIST, cx.view());
         let Some((selected, grid)) = self.list.selected().zip(self.grid.as_mut()) else {
             return Handled::No;
         };
         match (command.get(), command.get()) {
-            (Some(Own::Sort), _) => self.list.sort_otherwise(cx.model(), height),
+            (Some(Own::Sort), _) => cx.run(self.list.sort_otherwise(cx.session().opened())),
 
             (Some(Own::RealValues), _) => self.prefers_real = !self.prefers_real,
 
@@ -121,7 +120,10 @@ impl Component for Weights {
         Handled::Yes
     }
 
-    fn receive(&mut self, news: &mut News, _: &mut Context<'_>) {
+    fn receive(&mut self, news: &mut News, cx: &mut Context<'_>) {
+        if let Some(sorted) = news.take() {
+            self.list.sorted(sorted, self.height(LIST, cx.view()));
+        }
         if let Some(survey) = &mut self.survey {
             survey.receive(news);
         }
@@ -138,7 +140,7 @@ impl Component for Weights {
             }
             return;
         }
-        self.list.fill(cx.model());
+        self.list.fill(cx.session().opened());
         let Some(choice) = self.choice(cx.model()) else {
             return;
         };
@@ -169,8 +171,11 @@ impl Component for Weights {
             .list
             .selected()
             .and_then(|value| former.value(value, cx.model()));
-        self.list
-            .carry(selected, cx.model(), self.height(LIST, cx.view()));
+        self.list.carry(
+            selected,
+            cx.session().opened(),
+            self.height(LIST, cx.view()),
+        );
         self.survey = None;
         self.grid = None;
     }
