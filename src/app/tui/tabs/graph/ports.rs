@@ -428,7 +428,7 @@ impl Page<'_> {
                 &figures
                     .macs
                     .brief(|macs| self.session.opened().aliases().brief(&costs.table, macs)),
-                self.width,
+                self.width.saturating_sub(name_width + 15),
             );
             let numbers = format!(
                 "{:>7}{:>7} {macs}",
