@@ -125,6 +125,7 @@ pub fn compare(model: &Model, checkpoint: &Checkpoint, progress: Progress<'_>) -
         b.relation
             .cmp(&a.relation)
             .then(size(b).total_cmp(&size(a)))
+            .then(a.weight.is_none().cmp(&b.weight.is_none()))
             .then(a.weight.cmp(&b.weight))
     });
     Ok(rows)
