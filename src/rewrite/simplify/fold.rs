@@ -52,11 +52,11 @@ pub fn constants(round: &mut Round<'_, '_>) -> Result<()> {
         for mut cluster in clusters {
             folding.trim(&mut cluster, room);
             match folding.evaluate(&cluster, round)? {
-                Ok(weights) => {
+                Evaluated::Weights(weights) => {
                     room -= cluster.growth.max(0);
                     done.push((cluster, weights));
                 }
-                Err(nodes) => refused.extend(nodes),
+                Evaluated::Refused(nodes) => refused.extend(nodes),
             }
         }
         if refused.len() == refused_before || attempt == MAX_ATTEMPTS {
@@ -66,6 +66,13 @@ pub fn constants(round: &mut Round<'_, '_>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+enum Evaluated {
+    /// The results of a cluster that are to be stored.
+    Weights(Vec<(ValueId, WeightData)>),
+    /// Its nodes that could not be computed.
+    Refused(Vec<NodeId>),
 }
 
 fn store(round: &mut Round<'_, '_>, cluster: &Cluster<'_>, weights: Vec<(ValueId, WeightData)>) {
@@ -235,12 +242,7 @@ impl<'m> Folding<'m> {
             .retain(|node| self.is_folded[node.id().index()]);
     }
 
-    /// The cluster's stored results, or the nodes that could not be computed.
-    fn evaluate(
-        &self,
-        cluster: &Cluster<'m>,
-        round: &mut Round<'m, '_>,
-    ) -> Result<Result<Vec<(ValueId, WeightData)>, Vec<NodeId>>> {
+    fn evaluate(&self, cluster: &Cluster<'m>, round: &mut Round<'m, '_>) -> Result<Evaluated> {
         let operands = |node: Node<'m>| {
             let inputs = node
                 .inputs()
@@ -285,9 +287,9 @@ impl<'m> Folding<'m> {
             }
         }
         Ok(if refused.is_empty() {
-            Ok(weights)
+            Evaluated::Weights(weights)
         } else {
-            Err(refused)
+            Evaluated::Refused(refused)
         })
     }
 }
