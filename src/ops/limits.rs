@@ -152,8 +152,10 @@ const ROUNDINGS: Limit = Words("round_prefer_floor round_prefer_ceil floor ceil"
 const SCALING: &str = "Resize Upsample";
 const LOSSES: &str = "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss";
 const KEYS: &str = "keys_int64s keys_floats keys_strings";
-const SCORED: &str = "LinearClassifier LinearRegressor SVMClassifier SVMRegressor TreeEnsembleClassifier TreeEnsembleRegressor";
-const ACTIVATIONS: &str = "Relu Tanh Sigmoid Affine LeakyRelu ThresholdedRelu ScaledTanh HardSigmoid Elu Softsign Softplus";
+const SCORED: &str = "LinearClassifier LinearRegressor SVMClassifier SVMRegressor \
+                      TreeEnsembleClassifier TreeEnsembleRegressor";
+const ACTIVATIONS: &str = "Relu Tanh Sigmoid Affine LeakyRelu ThresholdedRelu ScaledTanh \
+                           HardSigmoid Elu Softsign Softplus";
 
 /// Of the rules that one attribute breaks, only the first is reported.
 #[rustfmt::skip]

@@ -148,7 +148,8 @@ fn of_survey(model: &Model, report: &Report) -> Vec<Finding> {
         .collect();
     if let Some(first) = large.first() {
         let text = format!(
-            "{} would overflow in float16, whose limit is 65,504. The first is at {}, and reaches {}.",
+            "{} would overflow in float16, whose limit is 65,504. The first is at {}, and reaches \
+             {}.",
             counted(large.len(), "value"),
             place(first.value.of(model)),
             rounded(first.reach().unwrap_or(0.0), 3)
@@ -221,10 +222,14 @@ fn of_comparison(model: &Model, comparison: &Comparison) -> Vec<Finding> {
             [] if figure == f64::INFINITY => Finding::new(Mood::Good, None, output),
             [] => Finding::new(Mood::Good, None, format!("The models agree. {output}")),
             [worst, ..] if !worst.matters_at(comparison.output_decibels()) => {
-let text = format!("No step stands out: small errors add up. {output} The worst that was tried is {}.", charge(model, worst));
-Finding::new(Mood::Doubtful, Some(worst.value), text)
-}
-[culprit] if stands_out(comparison) => {
+                let text = format!(
+                    "No step stands out: small errors add up. {output} The worst that was tried \
+                     is {}.",
+                    charge(model, worst)
+                );
+                Finding::new(Mood::Doubtful, Some(worst.value), text)
+            }
+            [culprit] if stands_out(comparison) => {
                 let text = format!("The culprit is {}. {output}", charge(model, culprit));
                 Finding::new(Mood::Bad, Some(culprit.value), text)
             }

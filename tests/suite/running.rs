@@ -47,7 +47,8 @@ fn without_the_library_the_message_says_how_to_get_it() {
 #[test]
 #[ignore = "needs onnxruntime"]
 fn a_nan_is_traced_to_its_start() {
-    let graph = "g (float[3] x) => (float[3] y) { square = Mul(x, x)  root = Sqrt(x)  y = Add(root, square) }";
+    let graph = "g (float[3] x) => (float[3] y) { square = Mul(x, x)  root = Sqrt(x)  y = \
+                 Add(root, square) }";
     let found = report(&on_graphs("run", &[graph], &["--input", "x=[4,-1,9]"]), 1);
     assert_eq!(found["first_non_finite"], "root");
     let last = found["values"].as_array().unwrap().last().unwrap();

@@ -40,7 +40,8 @@ fn elements(model: &LoadedModel, name: &str) -> Vec<f64> {
 fn a_computed_target_becomes_constant_and_the_axes_stay_free() {
     let model = simplified(
         "(float[b, s, 8] x) => (float[b, s, 2, 4] y) <int64[2] heads = {2, 4}> {
-            lead = Shape<end = 2>(x)  target = Concat<axis = 0>(lead, heads)  y = Reshape(x, target) }",
+            lead = Shape<end = 2>(x)  target = Concat<axis = 0>(lead, heads)  y = Reshape(x, \
+         target) }",
     );
     assert_eq!(model.main_graph().nodes().len(), 1);
     assert_eq!(elements(&model, "y_shape"), [0.0, 0.0, 2.0, 4.0]);
@@ -51,7 +52,8 @@ fn a_computed_target_becomes_constant_and_the_axes_stay_free() {
 fn a_normalisation_goes_into_the_convolution() {
     let model = simplified(
         "(float[1, 1, h] x) => (float[1, 2, h] y)
-         <float[2, 1, 1] w = {3, 4}, float[2] gain = {2, 6}, float[2] bias = {1, 0}, float[2] mean = {5, 1}, float[2] var = {4, 9}> {
+         <float[2, 1, 1] w = {3, 4}, float[2] gain = {2, 6}, float[2] bias = {1, 0}, float[2] mean \
+         = {5, 1}, float[2] var = {4, 9}> {
             c = Conv(x, w)  y = BatchNormalization<epsilon = 0.0>(c, gain, bias, mean, var) }",
     );
     assert_eq!(model.main_graph().nodes().len(), 1);
@@ -61,10 +63,12 @@ fn a_normalisation_goes_into_the_convolution() {
 
 #[test]
 fn a_branch_moves_out_with_names_of_its_own() {
-    let branch = "then_branch = t () => (float[2] r) <float[2] k = {2, 3}> { [\"n\"] r = Mul(x, k) }, else_branch = e () => (float[2] r) { r = Neg(x) }";
+    let branch = "then_branch = t () => (float[2] r) <float[2] k = {2, 3}> { [\"n\"] r = Mul(x, \
+                  k) }, else_branch = e () => (float[2] r) { r = Neg(x) }";
     let other = branch.replace("{2, 3}", "{4, 5}");
     let model = simplified(&format!(
-        "(float[2] x) => (float[2] y) <bool yes = {{1}}> {{ a = If<{branch}>(yes)  b = If<{other}>(yes)  y = Sub(a, b) }}"
+        "(float[2] x) => (float[2] y) <bool yes = {{1}}> {{ a = If<{branch}>(yes)  b = \
+         If<{other}>(yes)  y = Sub(a, b) }}"
     ));
     let nodes: Vec<_> = model.main_graph().nodes().collect();
     let factor = |at: usize| elements(&model, nodes[at].inputs().nth(1).unwrap().value().name());
@@ -78,12 +82,14 @@ fn what_is_not_certain_stays() {
         (
             "random",
             "RandomNormalLike RandomNormalLike Sub",
-            "(float[2] x) => (float[2] y) { a = RandomNormalLike(x)  b = RandomNormalLike(x)  y = Sub(a, b) }",
+            "(float[2] x) => (float[2] y) { a = RandomNormalLike(x)  b = RandomNormalLike(x)  y = \
+             Sub(a, b) }",
         ),
         (
             "too large",
             "ConstantOfShape Add",
-            "(float x) => (float[999, 999] y) <int64[2] s = {999, 999}> { a = ConstantOfShape<value = float[1] {2}>(s)  y = Add(x, a) }",
+            "(float x) => (float[999, 999] y) <int64[2] s = {999, 999}> { a = \
+             ConstantOfShape<value = float[1] {2}>(s)  y = Add(x, a) }",
         ),
         (
             "a default",
@@ -103,7 +109,8 @@ fn what_is_not_certain_stays() {
         (
             "quantised",
             "DequantizeLinear MatMul",
-            "(float[1, 1] x) => (float[1, 1] y) <int8[1, 1] q = {3}, float s = {0.5}> { w = DequantizeLinear(q, s)  y = MatMul(x, w) }",
+            "(float[1, 1] x) => (float[1, 1] y) <int8[1, 1] q = {3}, float s = {0.5}> { w = \
+             DequantizeLinear(q, s)  y = MatMul(x, w) }",
         ),
         (
             "may be empty",

@@ -46,7 +46,8 @@ fn the_status_is_that_of_onnxruntime_and_only_the_node_at_fault_is_named() {
 
 #[test]
 fn faults_that_do_not_follow_from_each_other_are_all_named() {
-    let graph = "(float[2] x, int64[2] n) => (float[2] y) { [one] a = Relu <slope = 1> (x)  [two] y = Add(a, n) }";
+    let graph = "(float[2] x, int64[2] n) => (float[2] y) { [one] a = Relu <slope = 1> (x)  [two] \
+                 y = Add(a, n) }";
     assert_eq!(
         check(r#""" : 17"#, graph, &[]).1,
         ["error bad-attribute at one", "error input-type at two"]
@@ -87,7 +88,8 @@ fn options_describe_a_device() {
         "\u{feff}# ours\r\n\r\n ai.onnx:NonZero \r\nNeg # fast\r\n",
     )
     .unwrap();
-    let graph = "(float[n] x) => (double[1,m] y) { [find] i = NonZero(x)  [widen] d = Cast <to = 11> (i)  y = Neg(d) }";
+    let graph = "(float[n] x) => (double[1,m] y) { [find] i = NonZero(x)  [widen] d = Cast <to = \
+                 11> (i)  y = Neg(d) }";
     for (options, expected) in [
         (&["--max-opset", "17"][..], &[][..]),
         (&["--max-opset", "16"], &["error max-opset at null"]),

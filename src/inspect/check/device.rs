@@ -25,7 +25,8 @@ pub fn check(model: &LoadedModel, demands: &Demands, found: &mut Vec<Problem>) {
         && version > most
     {
         let message = format!(
-            "The model imports opset {version}, and at most {most} is allowed. Export it for opset {most}."
+            "The model imports opset {version}, and at most {most} is allowed. Export it for \
+             opset {most}."
         );
         found.push(Problem::of_model(Code::MaxOpset, Severity::Error, message));
     }
@@ -69,7 +70,8 @@ fn free_axes(model: &LoadedModel, found: &mut Vec<Problem>) {
         let known = model.shapes().type_of(input);
         let Some(shape) = known.shape() else {
             let message = format!(
-                "The input {name} has no fixed shape. Give --shape {name}=DIMS, and save the model with it."
+                "The input {name} has no fixed shape. Give --shape {name}=DIMS, and save the \
+                 model with it."
             );
             found.push(at_value_alone(Code::DynamicSize, input, message));
             continue;
@@ -77,7 +79,8 @@ fn free_axes(model: &LoadedModel, found: &mut Vec<Problem>) {
         for (position, size) in shape.iter().enumerate() {
             if !matches!(size, Size::Fixed(_)) && said.insert(size.clone()) {
                 let message = format!(
-                    "Axis {position} of the input {name} is free ({size}). Set it with --axis, and save the model with it."
+                    "Axis {position} of the input {name} is free ({size}). Set it with --axis, \
+                     and save the model with it."
                 );
                 found.push(at_value_alone(Code::DynamicSize, input, message));
             }

@@ -45,7 +45,8 @@ pub fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
         }
         if !node.name().is_empty() && node.label() != node.name() {
             let message = format!(
-                "An earlier node is also named {}. onnxruntime refuses that, unless one is a constant; rename one of them.",
+                "An earlier node is also named {}. onnxruntime refuses that, unless one is a \
+                 constant; rename one of them.",
                 node.name()
             );
             found.push(Problem::at_node(

@@ -93,7 +93,8 @@ fn missing_imports(model: &Model, found: &mut Vec<Problem>) {
                 (None, Some(supplied)) => (
                     Warning,
                     format!(
-                        "The model imports no version of {domain}. onnxruntime supplies {supplied}, but other tools refuse it."
+                        "The model imports no version of {domain}. onnxruntime supplies \
+                         {supplied}, but other tools refuse it."
                     ),
                 ),
                 (None, None) => (Error, format!("The model imports no version of {domain}.")),

@@ -208,7 +208,8 @@ fn random_graph(seed: u64) -> String {
         )
     });
     format!(
-        "<ir_version: 10, opset_import: [\"\": 18]>\ng (float[batch, length, 4] x) => ({}) <float[2, 3] w = {{1.5, -2, 0, 7, 0.25, 3}}> {{\n{}\n}}",
+        "<ir_version: 10, opset_import: [\"\": 18]>\ng (float[batch, length, 4] x) => ({}) \
+         <float[2, 3] w = {{1.5, -2, 0, 7, 0.25, 3}}> {{\n{}\n}}",
         join(outputs, ", "),
         writer.lines.join("\n")
     )

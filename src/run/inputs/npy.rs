@@ -35,11 +35,14 @@ pub fn read(mut file: impl Read) -> Result<Array> {
     let dtype = (1..64)
         .filter_map(DType::from_onnx)
         .find(|dtype| dtype.name() == name);
-    let (dtype, width) = dtype.zip(element.num_bytes().filter(|&width| width > 0)).ok_or_else(|| {
-        Error::unsupported(format!(
-            "ONNX has no elements of the type {element}; convert them with .astype(), to str for text"
-        ))
-    })?;
+    let (dtype, width) = dtype
+        .zip(element.num_bytes().filter(|&width| width > 0))
+        .ok_or_else(|| {
+            Error::unsupported(format!(
+                "ONNX has no elements of the type {element}; convert them with .astype(), to str \
+                 for text"
+            ))
+        })?;
 
     let dims: Vec<_> = header
         .shape()

@@ -158,7 +158,8 @@ fn a_fault_inside_a_loop_is_found_there() {
     let with = |gain| {
         model(&format!(
             "g (float[2] x) => (float[2] y) <int64 n = {{3}}, float gain = {{{gain}}}> {{
-                y = Loop(n, \"\", x) <body = b (int64 i, bool c, float[2] v) => (bool c, float[2] w) {{
+                y = Loop(n, \"\", x) <body = b (int64 i, bool c, float[2] v) => (bool c, float[2] \
+             w) {{
                     scaled = Mul(v, gain)  w = Neg(scaled) }} > }}"
         ))
     };
@@ -201,7 +202,8 @@ fn the_culprit_is_found_behind_many_harmless_errors() {
             .map(|at| format!("d{at} = Mul(x, tiny)  v{} = Add(v{at}, d{at}) ", at + 1))
             .collect();
         model(&format!(
-            "g (float[4] x) => (float[4] v8) <float tiny = {{{tiny}}}, float gain = {{{gain}}}> {{ v0 = Mul(x, gain) {decoys} }}"
+            "g (float[4] x) => (float[4] v8) <float tiny = {{{tiny}}}, float gain = {{{gain}}}> \
+             {{ v0 = Mul(x, gain) {decoys} }}"
         ))
     };
     let first = with("1e-9", "1.0");

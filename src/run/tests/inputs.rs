@@ -8,8 +8,8 @@ use super::*;
 use crate::base::error::Result;
 use crate::run::Array;
 
-const TOKENS: &str =
-    "g (int64[batch, length] ids, int64[batch, length] attention_mask) => (float[] y)
+const TOKENS: &str = "g (int64[batch, length] ids, int64[batch, length] attention_mask) => \
+                      (float[] y)
     <float[3, 1] table = {1, 2, 3}> { moved = Identity(ids)  y = Gather(table, moved) }";
 const MATRIX: &str = "g (int16[2, n] x) => (int16[2, n] y) { y = Neg(x) }";
 

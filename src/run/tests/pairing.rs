@@ -27,21 +27,25 @@ fn pairs(first: &str, other: &str) -> Vec<String> {
 
 #[test]
 fn new_names_pair_by_structure() {
-    let renamed = "g (float[4] x) => (float[4] y) <float[4] k = {1, 2, 3, 4}> { a = Mul(x, k)  b = Relu(a)  y = Exp(b) }";
+    let renamed = "g (float[4] x) => (float[4] y) <float[4] k = {1, 2, 3, 4}> { a = Mul(x, k)  b \
+                   = Relu(a)  y = Exp(b) }";
     assert_eq!(pairs(FLOAT, renamed), ["m:a", "r:b", "y:y"]);
 }
 
 #[test]
 fn a_relu_that_a_rounding_has_absorbed_pairs_with_the_dequantised_value() {
     // The Relu's name is now on the value before the clipping.
-    let rounded = "g (float[4] x) => (float[4] y) <float[4] w = {1, 2, 3, 4}, float s = {0.1}, uint8 z = {0}> {
-        [mul] r = Mul(x, w)  q = QuantizeLinear(r, s, z)  d = DequantizeLinear(q, s, z)  [exp] y = Exp(d) }";
+    let rounded = "g (float[4] x) => (float[4] y) <float[4] w = {1, 2, 3, 4}, float s = {0.1}, \
+                   uint8 z = {0}> {
+        [mul] r = Mul(x, w)  q = QuantizeLinear(r, s, z)  d = DequantizeLinear(q, s, z)  [exp] y = \
+                   Exp(d) }";
     assert_eq!(pairs(FLOAT, rounded), ["r:d", "y:y"]);
 }
 
 #[test]
 fn integer_operators_pair_with_their_integers() {
-    let integer = "g (float[4] x) => (float[4] y) <uint8[4] w = {1, 2, 3, 4}, float s = {0.1}, uint8 z = {0}, uint8[4] m_quantized> {
+    let integer = "g (float[4] x) => (float[4] y) <uint8[4] w = {1, 2, 3, 4}, float s = {0.1}, \
+                   uint8 z = {0}, uint8[4] m_quantized> {
         x_quantized = QuantizeLinear(x, s, z)
         [mul_quant] m_quantized = com.microsoft.QLinearMul(x_quantized, s, z, w, s, z, s, z)
         [exp_quant] y_quantized = com.microsoft.QLinearSigmoid(m_quantized, s, z, s, z)
@@ -51,7 +55,8 @@ fn integer_operators_pair_with_their_integers() {
 
 #[test]
 fn constants_have_no_partner() {
-    let with_constant = "g (float[4] x) => (float[4] y) { c = Constant<value = float {1e-12}>()  r = Sqrt(c)  y = Add(x, r) }";
+    let with_constant = "g (float[4] x) => (float[4] y) { c = Constant<value = float {1e-12}>()  \
+                         r = Sqrt(c)  y = Add(x, r) }";
     assert_eq!(pairs(with_constant, with_constant), ["y:y"]);
 }
 

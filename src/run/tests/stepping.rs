@@ -101,8 +101,10 @@ fn only_the_branch_that_is_taken_runs() {
     );
 }
 
-const DOUBLING: &str = "g (int64 n, bool go, float[1] x, float limit) => (float[1] y, float[?, 1] all) {
-    y, all = Loop(n, go, x) <body = b (int64 i, bool c, float[1] v) => (bool on, float[1] w, float[1] part) {
+const DOUBLING: &str = "g (int64 n, bool go, float[1] x, float limit) => (float[1] y, float[?, 1] \
+                        all) {
+    y, all = Loop(n, go, x) <body = b (int64 i, bool c, float[1] v) => (bool on, float[1] w, \
+                        float[1] part) {
         w = Add(v, v)  on = Less(w, limit)  part = Identity(v) } > }";
 
 #[test]
@@ -127,7 +129,8 @@ fn a_loop_ends_by_its_count_or_its_condition() {
 #[test]
 fn an_endless_loop_is_stopped() {
     let model = model(
-        "g (bool go, float x) => (float y) { y = Loop(\"\", go, x) <body = b (int64 i, bool c, float v) => (bool c, float v) {} > }",
+        "g (bool go, float x) => (float y) { y = Loop(\"\", go, x) <body = b (int64 i, bool c, \
+         float v) => (bool c, float v) {} > }",
     );
     let failure = survey(&model, &[]).failure.unwrap();
     assert!(failure.cause.contains("100,000 passes"), "{failure:?}");
@@ -137,8 +140,10 @@ fn an_endless_loop_is_stopped() {
 fn a_scan_follows_its_axes_and_directions() {
     let model = model(
         "g (float[2] zero, float[2, 3] x) => (float[2] sum, float[2, 3] sums) {
-            sum, sums = Scan(zero, x) <num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1],
-                scan_output_axes = [-1], body = b (float[2] s, float[2] e) => (float[2] t, float[2] u) {
+            sum, sums = Scan(zero, x) <num_scan_inputs = 1, scan_input_axes = [1], \
+         scan_input_directions = [1],
+                scan_output_axes = [-1], body = b (float[2] s, float[2] e) => (float[2] t, \
+         float[2] u) {
                     t = Add(s, e)  u = Identity(t) } > }",
     );
     let sums = model.main_graph().outputs().nth(1).unwrap().id().into();
@@ -151,7 +156,8 @@ fn a_scan_follows_its_axes_and_directions() {
 #[test]
 fn a_function_is_stepped_with_the_attributes_of_each_call() {
     let model = model(
-        "g (float[1] x) => (float16[1] y, double[1] z) { y = local.Square<type = 10>(x)  z = local.Square<type = 11>(x) }
+        "g (float[1] x) => (float16[1] y, double[1] z) { y = local.Square<type = 10>(x)  z = \
+         local.Square<type = 11>(x) }
         <domain: \"local\", opset_import: [\"\": 21]>
         Square <type> (a) => (b) { narrow = Cast<to: int = @type>(a)  b = Mul(narrow, narrow) }",
     );

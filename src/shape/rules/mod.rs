@@ -101,8 +101,8 @@ const STANDARD: &[Row] = &[
     (
         "Acos Acosh Affine Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 GeGLU \
          Gelu HardSigmoid HardSwish ImageScaler LRN LeakyRelu Log Log1p Mish ParametricSoftplus \
-         RotaryEmbedding Scale ScaledTanh Selu Shrink Sigmoid Sin Sinh \
-         Softplus Softsign SwiGLU Swish Tan Tanh ThresholdedRelu",
+         RotaryEmbedding Scale ScaledTanh Selu Shrink Sigmoid Sin Sinh Softplus Softsign SwiGLU \
+         Swish Tan Tanh ThresholdedRelu",
         SAME,
         elementwise::same,
     ),

@@ -122,7 +122,8 @@ fn overview() -> String {
 
 fn help_template() -> String {
     format!(
-        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{}\n\nArguments of the explorer:\n{{positionals}}\n\nIts options:\n{{options}}",
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{}\n\nArguments of the \
+         explorer:\n{{positionals}}\n\nIts options:\n{{options}}",
         overview()
     )
 }
@@ -156,7 +157,8 @@ pub fn greeting() -> ExitCode {
         .collect();
     let _ = writeln!(
         std::io::stderr(),
-        "{about}\n\n{usage}\n\n{EXPLORING}\n\nCommands:\n{jobs}\n--help says more, also after a command."
+        "{about}\n\n{usage}\n\n{EXPLORING}\n\nCommands:\n{jobs}\n--help says more, also after a \
+         command."
     );
     ExitCode::from(2)
 }

@@ -63,7 +63,8 @@ impl Run for Save {
             errors => {
                 say_each(result, errors);
                 output::say(
-                    "invalid-edit: the edits make the model invalid. It is written all the same; --deny would stop that",
+                    "invalid-edit: the edits make the model invalid. It is written all the same; \
+                     --deny would stop that",
                 );
             }
         }

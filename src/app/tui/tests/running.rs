@@ -112,7 +112,8 @@ fn results_say_when_they_are_stale_and_go_with_their_model() {
 fn an_open_size_shows_what_the_run_found() {
     let (mut driver, _folder) = open(
         &["g (float[1] x) => (float[] all) <float limit = {20}> {
-            y, all = Loop(\"\", \"\", x) <body = b (int64 i, bool c, float[1] v) => (bool on, float[1] w, float[1] v) {
+            y, all = Loop(\"\", \"\", x) <body = b (int64 i, bool c, float[1] v) => (bool on, \
+           float[1] w, float[1] v) {
                 w = Add(v, v)  on = Less(w, limit) } > }"],
         120,
         35,

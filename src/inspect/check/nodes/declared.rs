@@ -26,7 +26,8 @@ pub fn of_input(input: Value<'_>, demands: &Demands) -> Option<Problem> {
         .dtype()
         .filter(|dtype| dtype.is_complex() && demands.target.is_some())?;
     let message = format!(
-        "onnxruntime has no tensors of {dtype}, which the input {name} is. Give the two parts an axis of their own."
+        "onnxruntime has no tensors of {dtype}, which the input {name} is. Give the two parts an \
+         axis of their own."
     );
     Some(Problem::at_value(
         Code::NoKernel,
@@ -107,11 +108,15 @@ fn of_shape(site: &Site<'_>, value: Value<'_>, declared: &Type) -> Option<Proble
     };
     (differs && counts()).then(|| {
         let message = format!(
-            "{} is declared as {declared}, but {} gives {}. Tools that trust the declaration go wrong; correct or remove it.",
+            "{} is declared as {declared}, but {} gives {}. Tools that trust the declaration go \
+             wrong; correct or remove it.",
             value.name(),
             site.node.op_type(),
             site.shapes.type_of(value)
         );
-        Problem { value: Some(value.id()), ..site.finding(Code::DeclaredShape, Severity::Warning, message) }
+        Problem {
+            value: Some(value.id()),
+            ..site.finding(Code::DeclaredShape, Severity::Warning, message)
+        }
     })
 }

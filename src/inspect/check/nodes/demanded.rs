@@ -74,7 +74,8 @@ pub fn check(
             fail(
                 Code::DynamicSize,
                 format!(
-                    "The size of {}'s result {cause}. Give it a fixed size, or cut the model there.",
+                    "The size of {}'s result {cause}. Give it a fixed size, or cut the model \
+                     there.",
                     node.op_type()
                 ),
             );

@@ -128,7 +128,8 @@ fn unknown(node: Node<'_>, demands: &Demands) -> Problem {
             Warning
         };
         let message = format!(
-            "{name} of {domain} is a custom operator. A runtime loads it only with the library that defines it."
+            "{name} of {domain} is a custom operator. A runtime loads it only with the library \
+             that defines it."
         );
         return finding(node, Code::CustomOperator, severity, message);
     }

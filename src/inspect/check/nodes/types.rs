@@ -33,7 +33,8 @@ pub fn of_inputs(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem
                 later_opset(site, slot, form).unwrap_or_default()
             ),
             Some(first) if first.form != form => format!(
-                "{operator} needs one type for {} and {}, but they are {} and {form}. Cast one of them.",
+                "{operator} needs one type for {} and {}, but they are {} and {form}. Cast one of \
+                 them.",
                 first.port.value().name(),
                 port.value().name(),
                 first.form

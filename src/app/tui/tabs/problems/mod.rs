@@ -118,7 +118,9 @@ impl Problems {
     fn detail(&self, session: &Session) -> Detail {
         let Some(problem) = self.selected() else {
             let text = format!(
-                "Each node against its operator's schema, the wiring, the shapes for the axes as they are set, and every weight's data. Press {} to try the sizes that you will feed, or {} to ask whether onnxruntime has all the kernels.",
+                "Each node against its operator's schema, the wiring, the shapes for the axes as \
+                 they are set, and every weight's data. Press {} to try the sizes that you will \
+                 feed, or {} to ask whether onnxruntime has all the kernels.",
                 keys::name(Action::SetAxes),
                 KEYS.name(Own::Target)
             );

@@ -79,7 +79,8 @@ fn paragraphs(session: &Session) -> Vec<Paragraph> {
         let job = match session.files().other {
             Some(_) => "run both models in your onnxruntime, and find the step where they part",
             None => {
-                "run the model in your onnxruntime, and see each value's range and where a NaN starts"
+                "run the model in your onnxruntime, and see each value's range and where a NaN \
+                 starts"
             }
         };
         say(format!("Press {run} to {job}."), PLAIN);
