@@ -93,13 +93,13 @@ def verdict(program: str, case: Case, folder: Path) -> str:
         expected = results(before, case.feeds)
         if not agree(expected, results(before, case.feeds)):
             return "skipped"
-    except Exception:
+    except Exception:  # noqa: BLE001 - onnxruntime's errors have no common base
         return "skipped"
     command = [program, "simplify", str(before), "-o", str(after), "--force", *case.options]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     try:
         fault = done.stderr if done.returncode else "" if agree(expected, results(after, case.feeds)) else "differs"
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         fault = str(error)
     if fault:
         print(f"{case.about}: {fault.strip()[:300]}")
