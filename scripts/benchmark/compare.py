@@ -33,6 +33,13 @@ class Run(NamedTuple):
         return [duration(self.seconds), f"{self.megabytes:.0f} MB"]
 
 
+class Edit(NamedTuple):
+    """The seconds from the key to the first screen that marks a changed shape, and to the last screen."""
+
+    shown: float
+    still: float
+
+
 def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.{int(seconds < 0.01)}f} ms"
 
@@ -87,6 +94,8 @@ class Benchmark:
             self.race(f"`info`, {name}", ["info", self.model(name)], "`onnx.load`", ["load", self.model(name)])
         run = min(self.once("info", self.model("heavy-external")) for _ in range(self.runs))
         row("`info`, heavy-external", *run.cells(), "", "", "", "")
+        run = min(self.once("info", self.model("heavy-typed").with_suffix(".ort")) for _ in range(self.runs))
+        row("`info`, heavy-typed as `.ort`", *run.cells(), "", "", "", "")
         heavy = self.model("heavy-raw")
         self.race("`check`, heavy-raw", ["check", heavy], "reading the file", ["read", heavy])
         minilm = self.model("minilm")
@@ -124,15 +133,29 @@ class Benchmark:
     def open(self, model: Path) -> Explorer:
         return Explorer([self.program, str(model)], 120, 40)
 
-    def axis_edit(self, model: Path) -> float:
-        """From the key to the first screen that marks a changed shape. Each time is the first edit after opening."""
-        delays = []
+    def axis_edit(self, model: Path) -> Edit:
+        """Each time is the first edit after opening."""
+        edits = []
         for _ in range(self.runs):
             with self.open(model) as explorer:
                 list(explorer.frames(quiet=1))
                 list(explorer.frames("a"))
-                delays.append(next(delay for delay, screen in explorer.frames("7") if CHANGED_MARK.search(screen)))
-        return median(delays)
+                frames = list(explorer.frames("7", 1))
+                marked = next(delay for delay, screen in frames if CHANGED_MARK.search(screen))
+                edits.append(Edit(marked, frames[-1][0]))
+        return Edit(median(edit.shown for edit in edits), median(edit.still for edit in edits))
+
+    def keys(self, name: str, quiet: float) -> None:
+        """`quiet` is longer than any job on this model takes."""
+        with self.open(self.model(name)) as explorer:
+            opening = [delay for delay, screen in explorer.frames(quiet=3 * quiet) if screen.strip()]
+            row(f"{name}: first frame; outline, shapes and cost", f"{duration(opening[0])}; {duration(opening[-1])}")
+            moves = [min(explorer.frames(key, quiet))[0] for key in "jjjljl><[Gg.o.o2G3j4G1vjjkv/"]
+            typed = [[delay for delay, _ in explorer.frames(key, 0.4)] for key in "12attnsoft"]
+            moves += [delays[0] for delays in typed]
+            row(f"{name}, a key: median; slowest", f"{duration(median(moves))}; {duration(max(moves))}")
+            results = [delays[-1] for delays in typed]
+            row(f"{name}, search results: median; slowest", f"{duration(median(results))}; {duration(max(results))}")
 
     def drawing(self, model: Path) -> None:
         """From the key that unfolds everything to the last frame after it, and then the keys in that drawing."""
@@ -154,15 +177,10 @@ class Benchmark:
             os.write(explorer.terminal, b"q")
             explorer.process.wait()
             row("Quitting while wide-1m loads", duration(time.perf_counter() - start))
+        self.keys("wide-100k", 0.4)
+        self.keys("wide-1m", 1.5)
         with self.open(self.model("wide-100k")) as explorer:
-            opening = [delay for delay, screen in explorer.frames(quiet=1) if screen.strip()]
-            row("wide-100k: first frame; outline, shapes and cost", f"{duration(opening[0])}; {duration(opening[-1])}")
-            moves = [min(explorer.frames(key, 0.3))[0] for key in "jjjjljjl><[Gg.o.o2G3j4G1/"]
-            typed = [[delay for delay, _ in explorer.frames(key, 0.3)] for key in "12attnsoft"]
-            moves += [delays[0] for delays in typed]
-            row("A key: median; slowest", f"{duration(median(moves))}; {duration(max(moves))}")
-            results = [delays[-1] for delays in typed]
-            row("Search results: median; slowest", f"{duration(median(results))}; {duration(max(results))}")
+            list(explorer.frames(quiet=2))
             before = processor_seconds(explorer.process.pid)
             drawn = len(list(explorer.frames(quiet=5)))
             row(
@@ -171,12 +189,10 @@ class Benchmark:
             )
         ours = self.axis_edit(self.model("wide-100k"))
         other = min(peer("infer", self.model("wide-100k")) for _ in range(self.runs)).seconds
-        row(
-            "An axis edit; `onnx.shape_inference`",
-            f"{duration(ours)}; {duration(other)}, {other / ours:.0f} times that",
-        )
+        row("wide-100k, an axis edit: shapes shown; screen still", f"{duration(ours.shown)}; {duration(ours.still)}")
+        row("wide-100k, `onnx.shape_inference`", f"{duration(other)}, {other / ours.still:.0f} times the latter")
         for model in others:
-            row(f"An axis edit, {model.stem}", duration(self.axis_edit(model)))
+            row(f"An axis edit, {model.stem}", duration(self.axis_edit(model).shown))
         for model in [self.model("wide-10k"), *others]:
             self.drawing(model)
 

@@ -15,6 +15,7 @@ import lightgbm
 import numpy as np
 import onnx
 import onnxmltools
+import onnxruntime
 import pandas as pd
 import skl2onnx
 import xgboost
@@ -148,6 +149,13 @@ def minilm(folder: Path) -> onnx.ModelProto:
     return onnx.load(hf_hub_download(repository, "onnx/model.onnx"))
 
 
+def convert_to_ort(model: Path) -> None:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.optimized_model_filepath = str(model.with_suffix(".ort"))
+    onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
 MAKERS: dict[str, Callable[[Path], onnx.ModelProto]] = {
     "wide-10k": lambda _: wide(10_000),
     "wide-100k": lambda _: wide(100_000),
@@ -179,3 +187,6 @@ if __name__ == "__main__":
             path.parent.mkdir(parents=True, exist_ok=True)
             path.with_suffix(".part").write_bytes(make(path.parent).SerializeToString())
             path.with_suffix(".part").rename(path)
+    typed = Path(sys.argv[1]) / "heavy-typed" / "model.onnx"
+    if not typed.with_suffix(".ort").exists():
+        convert_to_ort(typed)
