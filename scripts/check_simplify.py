@@ -32,6 +32,8 @@ from model_texts import computed
 from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
+RANDOM = ("Random", "Bernoulli", "Multinomial")
+
 
 class Case(NamedTuple):
     about: str
@@ -45,6 +47,9 @@ def fixtures() -> Iterator[Case]:
         model = onnx.load(path)
         if any(value.type.HasField("sparse_tensor_type") for value in model.graph.input):
             continue
+        # onnxruntime would seed these by their position in the graph, which simplifying changes.
+        for seed, node in enumerate(node for node in model.graph.node if node.op_type.startswith(RANDOM)):
+            node.attribute.append(onnx.helper.make_attribute("seed", float(seed)))
         model.graph.ClearField("output")
         # Every other value is left inside, where it may be rewritten.
         model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in computed(model)[::-2])
