@@ -1,10 +1,12 @@
 //! How far one array is from another.
 
+use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
 use super::array::Array;
 use super::quantisation::Quantisation;
 use super::report::MASK_FILL;
+use crate::ir::DType;
 
 /// Converters clamp a mask's fill to -10,000 or so, which changes nothing that follows.
 const MASKED: f64 = -5000.0;
@@ -50,7 +52,16 @@ impl Deviation {
             self.mismatch = Some(Mismatch::Text);
         }
         let (mut left, mut right) = (Vec::new(), Vec::new());
+        let are_singles = quantisation.is_none() && [a.dtype, b.dtype] == [DType::Float32; 2];
         for range in a.chunks() {
+            if are_singles {
+                let [a, b] = [a, b].map(|array| &array.bytes().as_chunks().0[range.clone()]);
+                let chunk = dispatch!(Level::new(), _ => Self::of(a, b, |bytes| f32::from_le_bytes(bytes).into()));
+                if chunk.is_plain() {
+                    self.merge(chunk);
+                    continue;
+                }
+            }
             a.numbers_into(range.clone(), &mut left);
             b.numbers_into(range, &mut right);
             if let Some(quantisation) = quantisation {
@@ -58,21 +69,25 @@ impl Deviation {
                     .iter_mut()
                     .for_each(|number| *number = quantisation.real(*number));
             }
-            let mut chunk = Self::of(&left, &right);
-            // Only a chunk that holds a large number can hold a mask.
-            let is_plain = chunk.a_squares < MASKED * MASKED && chunk.b_squares.is_finite();
-            if !is_plain {
+            let mut chunk = Self::of(&left, &right, f64::from);
+            if !chunk.is_plain() {
                 if leave_out_special(&mut left, &mut right, role) {
                     self.mismatch = Some(Mismatch::NotFinite);
                 }
-                chunk = Self::of(&left, &right);
+                chunk = Self::of(&left, &right, f64::from);
             }
             self.merge(chunk);
         }
     }
 
+    /// Only a chunk that holds a large number can hold a mask.
+    fn is_plain(&self) -> bool {
+        self.a_squares < MASKED * MASKED && self.b_squares.is_finite()
+    }
+
     /// It adds in independent lanes, which the compiler can turn into vector instructions.
-    fn of(a: &[f64], b: &[f64]) -> Self {
+    #[inline(always)]
+    fn of<T: Copy>(a: &[T], b: &[T], widen: impl Fn(T) -> f64) -> Self {
         let [mut a_squares, mut b_squares, mut errors, mut largest] = [[0.0_f64; LANES]; 4];
         let mut take = |a: &[f64; LANES], b: &[f64; LANES]| {
             for lane in 0..LANES {
@@ -87,11 +102,13 @@ impl Deviation {
                 };
             }
         };
-        let (a_groups, a_rest) = a.as_chunks();
-        let (b_groups, b_rest) = b.as_chunks();
-        a_groups.iter().zip(b_groups).for_each(|(a, b)| take(a, b));
+        let (a_groups, a_rest) = a.as_chunks::<LANES>();
+        let (b_groups, b_rest) = b.as_chunks::<LANES>();
+        for (a, b) in a_groups.iter().zip(b_groups) {
+            take(&a.map(&widen), &b.map(&widen));
+        }
         let padded =
-            |rest: &[f64]| std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(0.0));
+            |rest: &[T]| std::array::from_fn(|lane| rest.get(lane).copied().map_or(0.0, &widen));
         take(&padded(a_rest), &padded(b_rest));
         Self {
             a_squares: a_squares.iter().sum(),
