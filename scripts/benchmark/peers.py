@@ -5,6 +5,8 @@ Usage: peers.py load|infer|read|predict|compare|slim MODEL [THREADS]
 
 from __future__ import annotations
 
+import contextlib
+import io
 import os
 import sys
 import time
@@ -65,7 +67,8 @@ def main(job: str, path: Path, threads: int) -> None:
         "slim": lambda: onnxslim.slim(str(path), str(path.with_name("slimmed.onnx"))),
     }
     start = time.perf_counter()
-    result = jobs[job]()
+    with contextlib.redirect_stdout(io.StringIO()):
+        result = jobs[job]()
     print(time.perf_counter() - start)
     del result
 
