@@ -110,6 +110,35 @@ fn a_signal_restores_the_terminal() {
 }
 
 #[test]
+fn a_lost_terminal_ends_the_program_even_if_no_signal_tells() {
+    let size = PtySize::default();
+    let terminal = native_pty_system().openpty(size).unwrap();
+    let mut command = CommandBuilder::new(crate::support::PROGRAM);
+    command.arg("assets/iris.onnx");
+    command.cwd(env!("CARGO_MANIFEST_DIR"));
+    command.set_controlling_tty(false);
+    let mut child = terminal.slave.spawn_command(command).unwrap();
+    let mut reader = terminal.master.try_clone_reader().unwrap();
+    let mut screen = vt100::Parser::default();
+    while !screen.screen().contents().contains("sepal_length") {
+        let mut buffer = [0; 4096];
+        let count = reader.read(&mut buffer).unwrap();
+        screen.process(&buffer[..count]);
+    }
+    // A frame that is still to come would fail, and end the program for that reason.
+    std::thread::sleep(Duration::from_millis(500));
+    drop((reader, terminal));
+
+    let mut killer = child.clone_killer();
+    let (sender, ended) = channel();
+    std::thread::spawn(move || sender.send(child.wait().unwrap()));
+    let status = ended.recv_timeout(GIVE_UP).inspect_err(|_| {
+        let _ = killer.kill();
+    });
+    assert!(!status.unwrap().success());
+}
+
+#[test]
 fn a_file_that_is_no_model_leaves_one_line() {
     let (code, screen) = Running::start("Cargo.toml").finish();
     assert_eq!(

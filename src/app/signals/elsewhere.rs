@@ -10,6 +10,10 @@ pub fn on_stop(_: impl FnMut()) -> std::io::Result<()> {
     Ok(())
 }
 
+pub fn on_hang_up(_: impl FnOnce()) -> std::io::Result<()> {
+    Ok(())
+}
+
 pub fn end_by(signal: u8) -> ! {
     std::process::exit(128 + i32::from(signal))
 }

@@ -4,6 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use libc::{SIG_DFL, SIG_IGN, SIGTSTP, c_int};
+use rustix::event::{PollFd, PollFlags, poll};
 use signal_hook::iterator::Signals;
 
 use super::Reach;
@@ -68,6 +69,20 @@ pub fn on_end(handle: impl FnMut(u8) + Send + 'static) -> io::Result<()> {
 /// `handle` is to call [`stop`].
 pub fn on_stop(mut handle: impl FnMut() + Send + 'static) -> io::Result<()> {
     listen(vec![SIGTSTP], move |_| handle())
+}
+
+/// Calls `handle` when the terminal has gone. No SIGHUP tells of that under `setsid`, or if it is
+/// ignored, and crossterm would go on reading nothing for ever.
+pub fn on_hang_up(handle: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let wait = move || {
+        let terminal = io::stdout();
+        let mut watched = [PollFd::new(&terminal, PollFlags::HUP)];
+        let _ = rustix::io::retry_on_intr(|| poll(&mut watched, None));
+        if watched[0].revents().contains(PollFlags::HUP) {
+            handle();
+        }
+    };
+    std::thread::Builder::new().spawn(wait).map(drop)
 }
 
 /// Ends the program as the signal would have.

@@ -73,6 +73,8 @@ fn forward_input(events: &Sender<Event>) {
 fn forward_signals(events: Sender<Event>) -> io::Result<()> {
     let stops = events.clone();
     signals::on_stop(move || drop(stops.send(Event::Stop)))?;
+    let hang_ups = events.clone();
+    signals::on_hang_up(move || drop(hang_ups.send(Event::Terminate(HANG_UP))))?;
     signals::on_end(move |signal| drop(events.send(Event::Terminate(signal))))
 }
 
