@@ -70,6 +70,28 @@ pub fn transposed(from: &[usize], permutation: &[usize]) -> Vec<usize> {
     positions(&to, |axis, at| at * strides[permutation[axis]])
 }
 
+/// The elements at the [`transposed`] positions, without a list of those.
+pub fn transpose<T: Clone>(values: &[T], from: &[usize], permutation: &[usize]) -> Vec<T> {
+    /// Rows that are filled together share the source's cache lines.
+    const TILE_ROWS: usize = 8;
+    let (Some(filler), Some((&last, outer))) = (values.first(), permutation.split_last()) else {
+        return values.to_vec();
+    };
+    let row_starts = transposed(from, outer);
+    let row_len = from[last];
+    let stride = count(&from[last + 1..]);
+    let mut result = vec![filler.clone(); values.len()];
+    let tiles = result.chunks_mut(TILE_ROWS * row_len);
+    for (tile, starts) in tiles.zip(row_starts.chunks(TILE_ROWS)) {
+        for at in 0..row_len {
+            for (row, start) in starts.iter().enumerate() {
+                tile[row * row_len + at].clone_from(&values[start + at * stride]);
+            }
+        }
+    }
+    result
+}
+
 /// Whether `axes` holds each of `0..rank` once.
 pub fn permutation(axes: &[i64], rank: usize) -> Option<Vec<usize>> {
     let mut seen = vec![false; rank];
@@ -154,4 +176,25 @@ pub fn slice_bounds(start: i64, end: i64, step: i64, len: i64) -> (i64, i64) {
         first as i64,
         ((distance.max(0) + step.abs() - 1) / step.abs().max(1)).max(0) as i64,
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn transposing_takes_the_elements_at_the_transposed_positions() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let shape: Vec<_> = (0..random.usize(..5)).map(|_| random.usize(..11)).collect();
+            let mut order: Vec<_> = (0..shape.len()).collect();
+            random.shuffle(&mut order);
+            let own_positions: Vec<_> = (0..count(&shape)).collect();
+            assert_eq!(
+                transpose(&own_positions, &shape, &order),
+                transposed(&shape, &order),
+                "{shape:?} by {order:?}"
+            );
+        }
+    }
 }

@@ -279,6 +279,20 @@ impl Array {
         }
     }
 
+    pub fn transposed(&self, order: &[usize]) -> Self {
+        let data = match &self.data {
+            Data::Float(values) => Data::Float(index::transpose(values, &self.shape, order)),
+            Data::Int(values) => Data::Int(index::transpose(values, &self.shape, order)),
+            Data::Text(values) => Data::Text(index::transpose(values, &self.shape, order)),
+        };
+        Self {
+            dtype: self.dtype,
+            shape: order.iter().map(|&axis| self.shape[axis]).collect(),
+            data,
+            grouping: Grouping::Plain,
+        }
+    }
+
     pub fn reshaped(&self, shape: Vec<usize>) -> Result<Self> {
         if checked_count(&shape)? != self.len() {
             return Err(Error::malformed(format!(

@@ -126,10 +126,7 @@ pub fn transpose(o: &Operands<'_>) -> Outputs {
         index::permutation(&listed, rank)
     };
     let order = order.ok_or_else(|| Error::malformed("perm does not fit the input"))?;
-    Ok(vec![data.taken(
-        order.iter().map(|&axis| data.shape[axis]).collect(),
-        &index::transposed(&data.shape, &order),
-    )])
+    Ok(vec![data.transposed(&order)])
 }
 
 pub fn expand(o: &Operands<'_>) -> Outputs {
