@@ -44,6 +44,10 @@ def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.{int(seconds < 0.01)}f} ms"
 
 
+def title_of(model: Path) -> str:
+    return model.resolve().parent.name if model.stem == "model" else model.stem
+
+
 def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
@@ -166,8 +170,10 @@ class Benchmark:
                 list(explorer.frames("v", 0.5))
                 layouts.append(max(explorer.frames("*", 1))[0])
                 moves += [min(explorer.frames(key, 0.1))[0] for key in "jjjjjjjjkGkkk\x15gJ"]
-        name = model.parent.name if model.stem == "model" and model.is_relative_to(self.folder) else model.stem
-        row(f"Drawing all of {name}; the slowest key in it", f"{duration(min(layouts))}; {duration(max(moves))}")
+        row(
+            f"Drawing all of {title_of(model)}; the slowest key in it",
+            f"{duration(min(layouts))}; {duration(max(moves))}",
+        )
 
     def explorer(self, others: list[Path]) -> None:
         table("In the explorer", "Time")
@@ -192,7 +198,7 @@ class Benchmark:
         row("wide-100k, an axis edit: shapes shown; screen still", f"{duration(ours.shown)}; {duration(ours.still)}")
         row("wide-100k, `onnx.shape_inference`", f"{duration(other)}, {other / ours.still:.0f} times the latter")
         for model in others:
-            row(f"An axis edit, {model.stem}", duration(self.axis_edit(model).shown))
+            row(f"An axis edit, {title_of(model)}", duration(self.axis_edit(model).shown))
         for model in [self.model("wide-10k"), *others]:
             self.drawing(model)
 
