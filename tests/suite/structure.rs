@@ -245,6 +245,40 @@ fn the_headline_matches_how_the_examples_were_built() {
 }
 
 #[test]
+fn the_headline_counts_each_use_of_a_shared_layer_and_tells_of_convolutions() {
+    let layer = (0..3).flat_map(|turn| {
+        let steps = [
+            format!("MatMul x{turn} w > q{turn}"),
+            format!("Softmax q{turn} > s{turn}"),
+            format!("MatMul s{turn} q{turn} > a{turn}"),
+            format!("Relu a{turn} > x{}", turn + 1),
+        ];
+        let named = move |(at, step): (usize, String)| {
+            node(&step).named(&format!("/layers.0/step_{turn}_{at}"))
+        };
+        steps.into_iter().enumerate().map(named)
+    });
+    let rest = [
+        "Conv x3 kernel > c",
+        "Conv c kernel > d",
+        "MatMul style u > e",
+        "MatMul e u > f",
+        "MatMul f u > g",
+        "Add d g > y",
+    ];
+    let weights = [
+        weight("w", &[8, 8]),
+        weight("kernel", &[8, 8, 1]),
+        weight("u", &[1, 1]),
+    ];
+    let nodes = layer.chain(rest.map(node));
+    let whole = graph(&["x0=1,8,8", "style=1,1"], nodes, &["y"]).each(5, weights);
+    let printed = text(&["tree", "-"], whole);
+    let headline = "Transformer with convolutions, 3 attention layers, width 8";
+    assert!(printed.contains(headline), "{printed}");
+}
+
+#[test]
 fn info_fills_in_an_output_that_has_no_shape_but_not_in_json() {
     let whole = graph(&["x=n,4"], [node("Transpose x > y")], &["y"]);
     assert!(text(&["info", "-"], whole.clone()).contains("y  f32 [4, n]  (inferred)"));

@@ -4,7 +4,7 @@ mod survey;
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::structure::{Group, ScopeId, Scopes, Structure};
 use crate::base::text::{counted, grouped, join};
@@ -14,6 +14,11 @@ use survey::Survey;
 
 /// More stacks of layers than this are added up.
 const MAX_STACKS: usize = 4;
+/// A decoder's layer attends twice. A scope that does so more often is one layer that is used again
+/// and again, as in ALBERT.
+const MAX_ATTENTIONS_IN_LAYER: usize = 2;
+/// With fewer convolutions than one for so many products, they only embed the input.
+const PRODUCTS_PER_CONVOLUTION: usize = 4;
 
 /// The facts, most telling first: `Transformer`, `6 layers`, `width 384`, `12 heads`. A model with
 /// no learned layer has none.
@@ -79,6 +84,12 @@ fn transformer(model: &Model, structure: &Structure, survey: &Survey) -> Vec<Opt
         .iter()
         .any(|Group { members, .. }| members.iter().all(is_state));
     let has_cache = has_states && !structure.output_groups.is_empty();
+    let is_hybrid = survey.convolutions * PRODUCTS_PER_CONVOLUTION > survey.products;
+    let with = match (has_cache, is_hybrid) {
+        (true, _) => " with cache",
+        (false, true) => " with convolutions",
+        (false, false) => "",
+    };
     let depth = match stacks(&structure.scopes, survey) {
         Some(stacks) if (2..=MAX_STACKS).contains(&stacks.len()) => {
             format!("{} layers", join(stacks, " + "))
@@ -88,16 +99,10 @@ fn transformer(model: &Model, structure: &Structure, survey: &Survey) -> Vec<Opt
     };
     let heads = range(&survey.heads).filter(|_| survey.heads.len() == survey.attention.len());
     vec![
-        Some(
-            if has_cache {
-                "Transformer with cache"
-            } else {
-                "Transformer"
-            }
-            .into(),
-        ),
+        Some(format!("Transformer{with}")),
         Some(depth),
         usual(&survey.product_widths)
+            .or_else(|| usual(&survey.attended_widths))
             .map(grouped)
             .or_else(|| range(&survey.product_widths))
             .map(|width| format!("width {width}")),
@@ -106,20 +111,22 @@ fn transformer(model: &Model, structure: &Structure, survey: &Survey) -> Vec<Opt
 }
 
 /// The number of layers in each stack. A layer is the smallest numbered scope that holds both
-/// attention and an activation function, since a decoder's layer attends twice.
+/// attention and an activation function.
 fn stacks(scopes: &Scopes, survey: &Survey) -> Option<Vec<usize>> {
     let around = |&node: &NodeId| scopes.ancestry(scopes.home(node));
     let activated: HashSet<_> = survey.activations.iter().flat_map(around).collect();
     let is_layer = |scope: &ScopeId| {
         activated.contains(scope) && scopes[*scope].name.ends_with(|c: char| c.is_ascii_digit())
     };
-    let layers: Option<HashSet<_>> = survey
-        .attention
-        .iter()
-        .map(|node| around(node).find(is_layer))
-        .collect();
+    let mut attentions = HashMap::<_, usize>::new();
+    for node in &survey.attention {
+        *attentions.entry(around(node).find(is_layer)?).or_default() += 1;
+    }
     let mut stacks = BTreeMap::<_, usize>::new();
-    for layer in layers? {
+    for (layer, count) in attentions {
+        if count > MAX_ATTENTIONS_IN_LAYER {
+            return None;
+        }
         *stacks.entry(scopes[layer].parent).or_default() += 1;
     }
     Some(stacks.into_values().collect())

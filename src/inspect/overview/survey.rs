@@ -20,6 +20,8 @@ pub struct Survey {
     /// The same for each activation function.
     pub activations: Vec<NodeId>,
     pub heads: Vec<u64>,
+    /// What the last product before each attention reads.
+    pub attended_widths: Vec<u64>,
     /// Matrix products with a weight, and the widths that they read.
     pub products: usize,
     pub product_widths: Vec<u64>,
@@ -45,10 +47,16 @@ impl Survey {
         visit.graph(model.main_graph())
     }
 
+    fn note_attention(&mut self, site: NodeId) {
+        self.attention.push(site);
+        self.attended_widths.extend(self.product_widths.last());
+    }
+
     fn take_in(&mut self, inner: Self) {
         self.attention.extend(inner.attention);
         self.activations.extend(inner.activations);
         self.heads.extend(inner.heads);
+        self.attended_widths.extend(inner.attended_widths);
         self.products += inner.products;
         self.product_widths.extend(inner.product_widths);
         self.convolutions += inner.convolutions;
@@ -180,13 +188,13 @@ impl Visit<'_> {
             survey.state_widths.extend(number("hidden_size"));
             return true;
         } else if node.is(Trait::Attends) {
-            survey.attention.push(site);
+            survey.note_attention(site);
             survey
                 .heads
                 .extend(number("num_heads").or(number("q_num_heads")));
         } else if node.is(Trait::GivesShares) {
             if self.weighs_data(node, MAX_STEPS_TO_PRODUCT) {
-                survey.attention.push(site);
+                survey.note_attention(site);
                 if let Some([_, heads, _, _]) = result().shape() {
                     survey.heads.extend(heads.fixed());
                 }
