@@ -4,9 +4,9 @@
 Usage: check_validity.py BINARY [OPERATOR...]
 
 A few tests of each operator get each attribute and each list of constants set to odd values, their inputs to other
-types, and their opset to each older one. With the target, the status must be 1 exactly when onnxruntime refuses the model, and without it there
-must be no error in a model that runs. A failure that depends on the inputs' values or sizes is beyond `check`, so not
-every miss that is printed is a fault. Exits 1 on a false alarm.
+types and shapes, and their opset to each older one. With the target, the status must be 1 exactly when onnxruntime
+refuses the model. A failure that depends on the inputs' values is beyond `check`, so not every miss that is printed
+is a fault. Exits 1 on a false alarm.
 """
 
 from __future__ import annotations
@@ -130,6 +130,27 @@ def with_odd_lists(base: Case) -> Iterator[Case]:
                 yield Case(f"{stored.name}={new}", model, base.feed)
 
 
+def odd_shapes(data: np.ndarray) -> Iterator[np.ndarray]:
+    """Elements are only repeated, so that indices stay in their range."""
+    yield data[np.newaxis]
+    if data.ndim:
+        yield data[0, ...]
+    for axis in {0, data.ndim - 1} if data.ndim else []:
+        yield np.concatenate([data, data.take([0], axis)], axis)
+        if data.shape[axis] > 1:
+            yield data.take([0], axis)
+
+
+def with_odd_shapes(base: Case) -> Iterator[Case]:
+    for at, value in enumerate(base.model.graph.input):
+        old = base.feed.get(value.name)
+        for new in odd_shapes(old) if isinstance(old, np.ndarray) and old.size else []:
+            model = copied(base.model)
+            dtype = value.type.tensor_type.elem_type
+            model.graph.input[at].CopyFrom(helper.make_tensor_value_info(value.name, dtype, new.shape))
+            yield Case(f"{value.name} of {old.shape} as {new.shape}", model, base.feed | {value.name: new})
+
+
 def with_older_opsets(base: Case) -> Iterator[Case]:
     node = base.model.graph.node[0]
     for since in sorted({key.since for key in RUNTIME if key[:2] == (node.domain, node.op_type)} | {7, 18}):
@@ -190,11 +211,9 @@ def main(binary: str, *operators: str) -> int:
                 cases = [base := prepared(test)]
                 if at % -(-len(group) // TESTS_FOR_EACH) == 0:
                     cases += with_older_opsets(base)
-                    cases += (
-                        []
-                        if oracle.refusal(base)
-                        else [*with_odd_attributes(base), *with_other_types(base), *with_odd_lists(base)]
-                    )
+                    if not oracle.refusal(base):
+                        for broken in (with_odd_attributes, with_other_types, with_odd_lists, with_odd_shapes):
+                            cases += broken(base)
                 for case in cases:
                     onnx.save(case.model, path)
                     refused, found = oracle.refusal(case), errors(binary, path, "--target", "onnxruntime-cpu")

@@ -333,6 +333,7 @@ const RULES: &[Rule] = &[
     refused("LabelEncoder", "values_floats", AsLongAs(KEYS)),
     refused("LabelEncoder", "values_strings", AsLongAs(KEYS)),
 
+    refused("FusedConv", "activation", Words("Relu Tanh Sigmoid LeakyRelu HardSigmoid HardSwish Clip")),
     refused("CDist", "metric", Words("sqeuclidean euclidean")),
     refused("CropAndResize", "mode", WordsInAnyCase("bilinear nearest")),
     refused("MatMulNBits", "bits", Numbers(&[2, 4, 8])),

@@ -134,6 +134,7 @@ const NAMING_OPERATORS: &[&str] = &[
     "src/ops/limits.rs",
     "src/ops/successors.rs",
     "src/shape/rules/mod.rs",
+    "src/shape/rules/forms/table.rs",
     "src/shape/rules/runtime/table.rs",
     "src/shape/rules/runtime/variants.rs",
     "src/inspect/cost/macs/mod.rs",

@@ -67,6 +67,32 @@ pub fn gather_nd(c: &mut Call<'_>) -> Option<()> {
 }
 
 /// Only assignment into a vector is folded, which is how exporters change one entry of a shape.
+/// ScatterND, whose updates hold one slice of the data for each list of indices.
+pub fn scatter_slices(c: &mut Call<'_>) -> Option<()> {
+    check_slices(c);
+    scatter(c)
+}
+
+fn check_slices(c: &Call<'_>) -> Option<()> {
+    c.expect_rank_from(1, 1)?;
+    let lists = c.rank(1)? - 1;
+    let indexed = usize::try_from(c.dim(1, -1).constant()?).ok()?;
+    c.expect_rank_from(0, indexed)?;
+    let axes = |slot, range: std::ops::Range<usize>| range.map(move |axis| c.at(slot, axis as i64));
+    let wanted: Vec<_> = axes(1, 0..lists)
+        .chain(axes(0, indexed..c.rank(0)?))
+        .collect();
+    let rank = c.rank(2)?;
+    if rank != wanted.len() {
+        let message = format!("the updates need {} axes but have {rank}", wanted.len());
+        return c.fail(message, &[0, 1, 2].map(Operand::whole));
+    }
+    let mut pairs = wanted.into_iter().zip(axes(2, 0..rank));
+    let (wanted, given) = pairs.find(|(a, b)| c.d.equal(a.size, b.size) == Some(false))?;
+    c.agree("the sizes of the slices and their updates", wanted, given)
+        .map(drop)
+}
+
 pub fn scatter(c: &mut Call<'_>) -> Option<()> {
     c.set(0, c.shape(0)?)?;
     if let Some(axis) = c.int("axis") {

@@ -94,6 +94,9 @@ pub fn gemm<const B: usize, const C: usize>(c: &mut Call<'_>) -> Option<()> {
     if c.rank(C).is_some_and(|rank| rank > 0) {
         broadcast_size(c, c.at(B, 1 - b), c.at(C, -1))?;
     }
+    if c.rank(C) == Some(2) {
+        broadcast_size(c, c.at(0, a), c.at(C, 0))?;
+    }
     c.set(0, &[c.dim(0, a), c.dim(B, 1 - b)])
 }
 

@@ -3,6 +3,7 @@
 mod attention;
 mod create;
 mod elementwise;
+mod forms;
 mod index;
 mod linear;
 mod ml;
@@ -65,6 +66,7 @@ type Row = (&'static str, &'static [Typed], Infer);
 pub struct Rule {
     types: &'static [Typed],
     infer: Infer,
+    forms: &'static [forms::Form],
 }
 
 impl Rule {
@@ -78,6 +80,7 @@ impl Rule {
             c.outputs.push(Fact::tensor(dtype, None));
         }
         (self.infer)(c);
+        forms::check(c, self.forms);
     }
 }
 
@@ -208,7 +211,8 @@ const STANDARD: &[Row] = &[
     ("Gather", SAME, index::gather),
     ("GatherElements", SAME, index::gather_elements),
     ("GatherND", SAME, index::gather_nd),
-    ("Scatter ScatterElements ScatterND", SAME, index::scatter),
+    ("Scatter ScatterElements", SAME, index::scatter),
+    ("ScatterND", SAME, index::scatter_slices),
     ("Compress", SAME, index::compress),
     ("NonZero", INDEX, index::non_zero),
     ("Unique", WITH_INDICES, index::unique),
@@ -370,14 +374,23 @@ pub fn find_control(node: Node<'_>) -> Option<Follow> {
 }
 
 pub fn find(domain: &str, op_type: &str) -> Option<Rule> {
+    static FORMS: LazyLock<HashMap<(&str, &str), Vec<forms::Form>>> = LazyLock::new(forms::all);
     static RULES: LazyLock<HashMap<(&str, &str), Rule>> = LazyLock::new(|| {
         let rows = DOMAINS
             .into_iter()
             .flat_map(|(domain, rows)| rows.iter().map(move |&row| (domain, row)));
         rows.flat_map(|(domain, (names, types, infer))| {
-            names
-                .split(' ')
-                .map(move |name| ((domain, name), Rule { types, infer }))
+            names.split(' ').map(move |name| {
+                let forms = FORMS.get(&(domain, name)).map_or(&[][..], Vec::as_slice);
+                (
+                    (domain, name),
+                    Rule {
+                        types,
+                        infer,
+                        forms,
+                    },
+                )
+            })
         })
         .collect()
     });

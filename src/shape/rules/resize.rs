@@ -3,6 +3,7 @@
 use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
+use crate::shape::explain::Operand;
 use crate::shape::fact::Shape;
 use crate::shape::scalar::Scalar;
 
@@ -86,6 +87,19 @@ fn keeping_aspect(sizes: &[Dim], asked: &[Dim], pick: fn(f32, f32) -> f32) -> Op
 
 pub fn resize(c: &mut Call<'_>) -> Option<()> {
     let uses_sizes = c.has(3) && c.count(3) != 0;
+    let is_filled = |slot| c.has(slot) && c.d.less(0, c.count(slot));
+    if is_filled(2) && is_filled(3) {
+        let both = [2, 3].map(Operand::whole);
+        return c.fail("takes scales or sizes, but gets both".into(), &both);
+    }
+    if !(1..4).any(|slot| c.has(slot))
+        && c.node
+            .attribute("scales")
+            .or(c.node.attribute("height_scale"))
+            .is_none()
+    {
+        return c.fail("needs scales or sizes, but gets neither".into(), &[]);
+    }
     let Some(mut shape) = c.shape(0).map(Shape::from) else {
         return c.set(
             0,

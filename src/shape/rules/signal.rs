@@ -34,6 +34,12 @@ pub fn dft(c: &mut Call<'_>) -> Option<()> {
         );
     }
     let to_real = c.flag("onesided") && c.flag("inverse");
+    let parts = if to_real { 2 } else { 1 };
+    if c.flag("onesided") && shape.len() > 2 && c.d.equal(c.dim(0, -1), parts.into()) == Some(false)
+    {
+        let message = format!("the last axis must be {parts} for this one-sided transform");
+        return c.fail(message, &[c.at(0, -1)]);
+    }
     let natural = if to_real {
         c.d.mul(c.d.sub(shape[axis], 1), 2)
     } else {

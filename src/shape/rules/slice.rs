@@ -161,6 +161,9 @@ pub fn center_crop_pad(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
     c.set_rank(0, shape.len())?;
     let sizes = c.sizes(1)?;
+    if c.ints("axes").is_none() {
+        c.expect_items("shape", 1, sizes.len(), shape.len())?;
+    }
     for (axis, size) in listed_axes(c, usize::MAX, sizes.len(), shape.len())?
         .into_iter()
         .zip(sizes)
