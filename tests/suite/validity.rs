@@ -34,8 +34,9 @@ fn the_status_is_that_of_onnxruntime_and_only_the_node_at_fault_is_named() {
             ((verdict == "refuses").into(), told),
             "{line}"
         );
+        let may_not_run = expected.ends_with("shape-conflict") && graph.contains("else_branch");
         let is_valid_elsewhere =
-            expected.ends_with("no-kernel") || expected.ends_with("custom-operator");
+            expected.ends_with("no-kernel") || expected.ends_with("custom-operator") || may_not_run;
         assert_eq!(
             check(imports, graph, &[]).0,
             i32::from(verdict == "refuses" && !is_valid_elsewhere),

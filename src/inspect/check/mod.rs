@@ -1,6 +1,7 @@
 //! Finds a model's problems, other than those that shape inference reports.
 
 mod alike;
+mod at_load;
 mod demands;
 mod device;
 mod names;
@@ -25,18 +26,26 @@ pub struct Verdict {
     problems: Vec<Problem>,
     /// The nodes that are invalid, or come after one that is. Their sizes mean nothing.
     unsound: HashSet<NodeId>,
+    /// The nodes whose conflict stops the target, although they may never run.
+    refused_at_load: HashSet<NodeId>,
 }
 
 impl Verdict {
     pub fn of(model: &LoadedModel, demands: &Demands, ensembles: &Ensembles) -> Self {
         let mut problems = structure::problems(model, ensembles);
         versions::check(model, demands, &mut problems);
+        let mut refused_at_load = HashSet::new();
         if demands.target.is_some() {
+            refused_at_load = at_load::refused_nodes(model);
             names::refuse_duplicates(model, &mut problems);
         }
         let unsound = nodes::check(model, demands, &mut problems);
         device::check(model, demands, &mut problems);
-        Self { problems, unsound }
+        Self {
+            problems,
+            unsound,
+            refused_at_load,
+        }
     }
 
     /// Together with those conflicts of inference that are not the mere result of another fault.
@@ -48,7 +57,16 @@ impl Verdict {
                     .is_some_and(|node| self.unsound.contains(&node))
         };
         let own = of_shapes.iter().filter(|problem| !follows(problem));
-        own.chain(&self.problems).cloned().collect()
+        let mut all: Vec<_> = own.chain(&self.problems).cloned().collect();
+        for problem in &mut all {
+            let is_refused = problem
+                .node
+                .is_some_and(|node| self.refused_at_load.contains(&node));
+            if is_refused && problem.code == Code::ShapeConflict && !problem.is_error() {
+                at_load::harden(problem);
+            }
+        }
+        all
     }
 }
 
@@ -61,11 +79,15 @@ pub fn graph(model: &LoadedModel, demands: &Demands) -> Vec<Problem> {
 /// The errors of `after` that `before` does not have. They are told by their code and place, since
 /// their words may hold sizes and names that an edit has changed.
 pub fn new_errors(before: &LoadedModel, after: &LoadedModel) -> Vec<Problem> {
-    let errors = |model| {
-        graph(model, &Demands::default())
-            .into_iter()
-            .filter(Problem::is_error)
-    };
+    new_errors_under(before, after, &Demands::default())
+}
+
+pub fn new_errors_under(
+    before: &LoadedModel,
+    after: &LoadedModel,
+    demands: &Demands,
+) -> Vec<Problem> {
+    let errors = |model| graph(model, demands).into_iter().filter(Problem::is_error);
     let mut found: Vec<_> = errors(after).collect();
     if !found.is_empty() {
         let identity = |model: &LoadedModel, problem: &Problem| {

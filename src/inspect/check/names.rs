@@ -80,9 +80,22 @@ pub fn refuse_duplicates(model: &Model, found: &mut [Problem]) {
         .map(Node::id)
         .collect();
     for problem in
-        duplicates.filter(|problem| problem.node.is_some_and(|node| repeats.contains(&node)))
+        duplicates.filter(|problem| problem.node.is_none_or(|node| repeats.contains(&node)))
     {
         problem.severity = Error;
+    }
+}
+
+pub fn functions(model: &LoadedModel, found: &mut Vec<Problem>) {
+    let mut defined = HashSet::new();
+    for function in model.functions() {
+        if !defined.insert([function.domain(), function.name(), function.overload()]) {
+            let message = format!(
+                "The function {} is defined twice. Remove one, or give it an overload.",
+                function.name()
+            );
+            found.push(Problem::of_model(Code::DuplicateName, Warning, message));
+        }
     }
 }
 

@@ -13,8 +13,13 @@ use crate::trees::ensemble::{Ensemble, Ensembles};
 
 /// Findings of equal severity are listed in this order.
 const OF_EACH_GRAPH: &[fn(Graph<'_>, &mut Vec<Problem>)] = &[order, names::duplicates, dead_nodes];
-const OF_THE_MODEL: &[fn(&LoadedModel, &mut Vec<Problem>)] =
-    &[loose_ends, names::redefinitions, recursion, external_data];
+const OF_THE_MODEL: &[fn(&LoadedModel, &mut Vec<Problem>)] = &[
+    loose_ends,
+    names::redefinitions,
+    names::functions,
+    recursion,
+    external_data,
+];
 
 pub fn problems(model: &LoadedModel, ensembles: &Ensembles) -> Vec<Problem> {
     let mut found = Vec::new();

@@ -7,6 +7,7 @@ mod attributes;
 mod declared;
 mod demanded;
 mod form;
+mod inlined;
 mod kernels;
 mod limits;
 mod operator;
@@ -241,6 +242,7 @@ fn of_the_node(site: &Site<'_>, found: &mut Vec<Problem>) {
     operator::check(site, found);
     if site.node.function().is_some() {
         ports::of_call(site, found);
+        inlined::of_call(site, found);
     }
     if let Some(signature) = site
         .signature()
@@ -253,6 +255,9 @@ fn of_the_node(site: &Site<'_>, found: &mut Vec<Problem>) {
         if has_its_ports {
             types::of_inputs(site, signature, found);
             subgraphs::of_counts(site, found);
+        }
+        if !found.iter().any(Problem::is_error) && site.model.functions().len() > 0 {
+            inlined::of_body(site, found);
         }
     }
 }

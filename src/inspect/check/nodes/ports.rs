@@ -46,6 +46,10 @@ fn fault<'p>(ports: &'p Ports, ids: &[ValueId]) -> Option<Misfit<'p>> {
     Some(Misfit::Lacks(&ports.names[slot.min(ids.len())]))
 }
 
+pub fn fit(ports: &Ports, ids: &[ValueId]) -> bool {
+    fault(ports, ids).is_none()
+}
+
 fn misfit(
     site: &Site<'_>,
     ports: &Ports,
@@ -65,8 +69,8 @@ fn misfit(
         ),
         Misfit::Lacks(name) => (format!("needs the {noun} {name}"), "Give it a value"),
     };
-    let fitting = signature::history(node.domain(), node.op_type())
-        .filter(|other| fault(side(other), ids).is_none());
+    let fitting =
+        signature::history(node.domain(), node.op_type()).filter(|other| fit(side(other), ids));
     let nearest = fitting
         .map(|other| other.since_version)
         .min_by_key(|version| version.abs_diff(site.profile.opset));

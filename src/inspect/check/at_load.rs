@@ -1,0 +1,59 @@
+//! Conflicts in a branch or a loop that may never run, for which onnxruntime refuses the model all
+//! the same, since it infers every subgraph as it loads. Its inference knows less than ours, so only
+//! the plainest count.
+
+use hashbrown::HashSet;
+
+use crate::base::problem::{Code, Severity};
+use crate::ir::{Node, NodeId, Problem, Value};
+use crate::loader::LoadedModel;
+use crate::ops::{Family, STANDARD, Standard};
+
+/// How many values are followed back from a conflict.
+const MAX_SOURCES: usize = 256;
+
+pub fn refused_nodes(model: &LoadedModel) -> HashSet<NodeId> {
+    let is_softened = |problem: &&Problem| {
+        problem.code == Code::ShapeConflict && problem.severity == Severity::Warning
+    };
+    let conflicts = model.free_shapes().problems().iter().filter(is_softened);
+    let is_seen = |&id: &NodeId| {
+        let node = model.node(id);
+        (is_plain(node) || node.standard() == Some(Standard::Concat)) && has_plain_sources(node)
+    };
+    conflicts
+        .filter_map(Problem::node)
+        .filter(is_seen)
+        .collect()
+}
+
+pub fn harden(problem: &mut Problem) {
+    problem.severity = Severity::Error;
+    problem.message += " But onnxruntime checks every subgraph as it loads the model.";
+}
+
+/// Its result's shape follows from its inputs' shapes alone, and onnx's inference checks those.
+fn is_plain(node: Node<'_>) -> bool {
+    use Standard::{Cast, Identity, MatMul, Transpose};
+    node.domain() == STANDARD
+        && (node.op().binary().is_some()
+            || node.op().family == Family::Activation && node.input_ids().len() == 1
+            || matches!(node.standard(), Some(Cast | Identity | MatMul | Transpose)))
+}
+
+fn has_plain_sources(node: Node<'_>) -> bool {
+    let mut waiting: Vec<Value<'_>> = node.reads().collect();
+    let mut seen = HashSet::new();
+    while let Some(value) = waiting.pop() {
+        if value.tensor().is_some() || !seen.insert(value.id()) {
+            continue;
+        }
+        match value.producer() {
+            _ if seen.len() > MAX_SOURCES => return false,
+            Some((producer, _)) if is_plain(producer) => waiting.extend(producer.reads()),
+            None if value.graph().is_main() => {}
+            _ => return false,
+        }
+    }
+    true
+}
