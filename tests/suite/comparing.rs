@@ -183,6 +183,29 @@ fn quantisation_reads_as_such() {
 }
 
 #[test]
+fn an_integer_operator_with_many_more_ports_keeps_its_partner() {
+    let float = graph(&["x=1,2"], [node("MatMul x w > y").named("mm")], &["y"]);
+    let nodes = [
+        node("QuantizeLinear x s z > q"),
+        node("QLinearMatMul q s z w_quantized s z s z > i").named("mm_quant"),
+        node("DequantizeLinear i s z > y"),
+    ];
+    let weights = [
+        tensor("w_quantized", 3, &[2]).bytes(9, [1, 2]),
+        weight("s", &[0.5]),
+        tensor("z", 3, &[1]).bytes(9, [0]),
+    ];
+    let (_, text, _) = diff(
+        float.bytes(5, weight("w", &[0.5, 1.25])),
+        graph(&["x=1,2"], nodes, &["y"]).each(5, weights),
+    );
+    assert!(
+        text.contains("~ 1 MatMul quantised, now QLinearMatMul"),
+        "{text}"
+    );
+}
+
+#[test]
 fn large_weights_are_compared_to_the_end_however_they_are_stored() {
     let mut values: Vec<_> = (0..300_000).map(|at| at as f32).collect();
     let raw = weight("w", &values);
