@@ -244,7 +244,7 @@ pub fn arrays(bytes: &[u8]) {
             ..Default::default()
         },
     ] {
-        let _ = inputs::prepare(&[subject], &request, Goal::Verify);
+        let _ = inputs::prepare(&[subject], &request, Goal::Survey { keep: Vec::new() });
     }
     if let Ok(rows) =
         Checkpoint::open(&npy).and_then(|other| checkpoint::compare(&TAGGER, &other, &|_| true))

@@ -13,6 +13,7 @@ use super::lockstep::Lockstep;
 use super::pairing::Pairing;
 use super::report::{Failure, Kept, Report, Side, ValueRef};
 use super::stepper::{Bench, Stepped, Stepper, Watch};
+use super::verify::Renamed;
 use crate::ir::{DType, Value, ValueId};
 use crate::loader::LoadedModel;
 
@@ -38,7 +39,9 @@ pub enum Goal {
     /// The elements of one value. With two models, those of its partner less its own.
     Fetch(ValueRef),
     /// Whether the two models' outputs agree.
-    Verify,
+    Verify {
+        renames: Vec<Renamed>,
+    },
 }
 
 /// `models` has the first model, and the other if there is one.
@@ -81,7 +84,7 @@ pub fn perform(
         Goal::Survey { ref keep } => job.survey(keep, &mut report),
         Goal::Compare { good_decibels } => job.compare(good_decibels, &mut report),
         Goal::Fetch(value) => job.fetch(value, &mut report),
-        Goal::Verify => job.verify(&mut report),
+        Goal::Verify { ref renames } => job.verify(renames, &mut report),
     };
     report.failure = outcome.err();
     let (values, kept) = ledger.into_inner().close();
@@ -139,10 +142,11 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn verify(&self, report: &mut Report) -> Stepped<()> {
+    fn verify(&self, renames: &[Renamed], report: &mut Report) -> Stepped<()> {
         let results = |side| self.start(side, None, std::iter::empty())?.finish();
         let results = [results(Side::First)?, results(Side::Other)?];
-        report.checked = super::verify::outputs([self.models[0], self.models[1]], &results);
+        report.checked =
+            super::verify::outputs([self.models[0], self.models[1]], &results, renames);
         Ok(())
     }
 

@@ -14,6 +14,13 @@ const TOLERANCE: f64 = 1e-4;
 /// The same for a model with floats of 16 bits.
 const HALF_TOLERANCE: f64 = 1e-2;
 
+/// A value of the main graph that an edit has given another name.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Renamed {
+    pub old: String,
+    pub new: String,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Checked {
     pub output: String,
@@ -53,8 +60,23 @@ fn random_values(model: &Model) -> HashSet<ValueId> {
     random
 }
 
-/// The outputs that both models have by one name. `results` are those of each model in order.
-pub fn outputs(models: [&Model; 2], results: &[Vec<Option<Datum>>; 2]) -> Vec<Checked> {
+fn last_name<'n>(first: &'n str, renames: &'n [Renamed]) -> &'n str {
+    let step = |name, rename: &'n Renamed| {
+        if name == rename.old {
+            &*rename.new
+        } else {
+            name
+        }
+    };
+    renames.iter().fold(first, step)
+}
+
+/// The outputs that both models have. `results` are those of each model in order.
+pub fn outputs(
+    models: [&Model; 2],
+    results: &[Vec<Option<Datum>>; 2],
+    renames: &[Renamed],
+) -> Vec<Checked> {
     let is_half =
         |dtype: Option<DType>| dtype.is_some_and(|dtype| dtype.is_float() && dtype.bits() == 16);
     let has_halves = |graph: Graph<'_>| {
@@ -71,7 +93,8 @@ pub fn outputs(models: [&Model; 2], results: &[Vec<Option<Datum>>; 2]) -> Vec<Ch
     let mut checked = Vec::new();
     for (output, before) in models[0].main_graph().outputs().zip(&results[0]) {
         let mut others = models[1].main_graph().outputs().zip(&results[1]);
-        let Some((_, after)) = others.find(|(other, _)| other.name() == output.name()) else {
+        let name = last_name(output.name(), renames);
+        let Some((_, after)) = others.find(|(other, _)| other.name() == name) else {
             continue;
         };
         let outcome = match [before, after].map(|datum| datum.as_ref()?.array()) {
@@ -95,27 +118,19 @@ pub fn outputs(models: [&Model; 2], results: &[Vec<Option<Datum>>; 2]) -> Vec<Ch
 }
 
 fn compare(before: &Array, after: &Array, tolerance: f64) -> Outcome {
-    // An output that was given another type is compared in that.
-    let converted = (before.dtype != after.dtype)
-        .then(|| {
-            before.converted(after.dtype, |number| {
-                if after.dtype == DType::Bool {
-                    (number != 0.0).into()
-                } else {
-                    number
-                }
-            })
-        })
-        .flatten();
-    let before = converted.as_ref().unwrap_or(before);
-    if (before.dtype, &before.dims) != (after.dtype, &after.dims) {
+    // An output that was given another type must still hold the same numbers.
+    let is_text = |array: &Array| array.dtype == DType::String;
+    if before.dims != after.dims || is_text(before) != is_text(after) {
         return Outcome::Differs(format!(
             "was {} and is {}",
             before.tensor_type(),
             after.tensor_type()
         ));
     }
-    if before.bytes() == after.bytes() && before.strings() == after.strings() {
+    if before.dtype == after.dtype
+        && before.bytes() == after.bytes()
+        && before.strings() == after.strings()
+    {
         return Outcome::Agrees(0.0);
     }
     let (mut scale, mut largest) = (0.0_f64, 0.0_f64);
@@ -140,6 +155,7 @@ fn compare(before: &Array, after: &Array, tolerance: f64) -> Outcome {
     }
     match before.dtype {
         DType::String => Outcome::Differs("has other text".into()),
+        _ if before.dtype != after.dtype && largest == 0.0 => Outcome::Agrees(0.0),
         dtype if dtype.is_float() && largest <= tolerance * scale => Outcome::Agrees(largest),
         _ => Outcome::Differs(format!(
             "differs by up to {}, where its largest element is {}",

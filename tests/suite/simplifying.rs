@@ -183,8 +183,12 @@ fn verify_writes_only_what_returns_the_same() {
         "{}",
         refusal.err
     );
+    let truncated = verified(&["save", "--output-type", "tags=int8"]);
+    assert!(truncated.code == 1 && !path.exists(), "{}", truncated.err);
     for words in [
         &["simplify"][..],
+        &["save", "--output-type", "tags=float16"],
+        &["save", "--rename", "tags", "shares"],
         &[
             "save",
             "--bind",

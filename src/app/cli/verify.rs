@@ -5,11 +5,13 @@ use clap::Args;
 
 use super::output;
 use super::running::InputArgs;
+use crate::base::problem::Code;
 use crate::base::text::{counted, rounded, some_of};
+use crate::inspect::check::{self, Demands, Target};
 use crate::loader::LoadedModel;
 use crate::rewrite::Edit;
 use crate::run::inputs::Sizing;
-use crate::run::verify::{Checked, Outcome};
+use crate::run::verify::{Checked, Outcome, Renamed};
 use crate::run::{Goal, wording};
 
 #[derive(Args)]
@@ -37,13 +39,19 @@ impl VerifyArgs {
         request
             .assignments
             .extend(bound.map(|(name, text)| (name.into(), text.into())));
+        if !still_loads(models) {
+            return Ok(None);
+        }
+        let goal = Goal::Verify {
+            renames: renames(models[0], edits),
+        };
         let mut checked = Vec::new();
         let mut runs: Vec<Vec<_>> = Vec::new();
         // A rewrite that holds at one size may fail at another.
         for sizing in [Sizing::Usual, Sizing::Larger] {
             request.sizing = sizing;
             let outcome =
-                super::running::perform(&models, &request, Goal::Verify).context("cannot verify");
+                super::running::perform(&models, &request, goal.clone()).context("cannot verify");
             let is_original_at_fault =
                 |failure: &crate::run::report::Failure| failure.side as usize == 0;
             if sizing == Sizing::Larger
@@ -81,12 +89,48 @@ impl VerifyArgs {
             if !runs.contains(&inputs) {
                 runs.push(inputs);
             }
-            if models[0].axes().is_empty() {
+            if !works_at_other_sizes(models[0]) {
                 break;
             }
         }
         remarks(&checked, runs.len()).map(Some)
     }
+}
+
+fn renames(model: &LoadedModel, edits: &[Edit]) -> Vec<Renamed> {
+    let main = model.main_graph().id();
+    let renamed = |[old, new]: [&str; 2]| Renamed {
+        old: old.into(),
+        new: new.into(),
+    };
+    edits
+        .iter()
+        .filter_map(|edit| edit.renaming(main))
+        .map(renamed)
+        .collect()
+}
+
+/// A run takes one node at a time, and never sees a branch that is not taken.
+fn still_loads([before, after]: [&LoadedModel; 2]) -> bool {
+    let demands = Demands {
+        target: Some(Target::OnnxRuntimeCpu),
+        ..Demands::default()
+    };
+    let errors = check::new_errors_under(before, after, &demands);
+    if let Some(error) = errors.first() {
+        output::say(output::problem_line(after, error));
+        output::say("nothing is written, since onnxruntime would refuse the result");
+    }
+    errors.is_empty()
+}
+
+/// With a baked axis the original is wrong at other sizes, even if it runs.
+fn works_at_other_sizes(model: &LoadedModel) -> bool {
+    let problems = model.free_shapes().problems();
+    !model.axes().is_empty()
+        && problems
+            .iter()
+            .all(|problem| problem.code != Code::BakedAxis)
 }
 
 /// It returns whether there are none.

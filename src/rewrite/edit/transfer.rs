@@ -134,6 +134,14 @@ impl Edit {
         }
     }
 
+    /// The old name and the new, if it renames a value of `graph`.
+    pub(crate) fn renaming(&self, graph: GraphId) -> Option<[&str; 2]> {
+        match &self.0 {
+            Kind::Rename(own, old, new) if *own == graph => Some([old, new]),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_simplify(&self) -> bool {
         matches!(self.0, Kind::Structural(Structural::Simplify(_)))
     }
