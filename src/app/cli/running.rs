@@ -25,7 +25,7 @@ pub struct InputArgs {
     /// One input, as a .npy file or a literal such as 7 or [[101,2023,102]]
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     input: Vec<(String, String)>,
-    /// Several inputs, as a .npz file or a folder with input_0.pb and so on
+    /// All inputs, as a .npz file or a folder with input_0.pb and so on, or the only one as .npy
     #[arg(long, value_name = "PATH")]
     inputs: Vec<PathBuf>,
     /// The seed of the inputs that are made up

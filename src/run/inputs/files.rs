@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 
 use super::{Feed, Request, Source, Subject, at_input, dtype_of, npy, unknown_input};
 use crate::base::error::{Error, Result};
-use crate::ir::{DType, Size, Value};
+use crate::ir::{DType, Graph, Size, Value};
 use crate::rewrite::edit::literal;
 use crate::run::array::{Array, Packed};
 
@@ -32,6 +32,11 @@ pub fn gather(request: &Request, subjects: &[Subject<'_>]) -> Result<HashMap<Str
         let at_file = |error: Error| error.at(path.display());
         let members = if path.is_dir() {
             test_data(path)
+        } else if path
+            .extension()
+            .is_some_and(|ending| ending.eq_ignore_ascii_case("npy"))
+        {
+            lone_array(path, subjects[0].model.main_graph())
         } else {
             npz(path)
         };
@@ -102,6 +107,20 @@ fn typed(input: Value<'_>, text: &str) -> Result<Array> {
         DType::String => Array::of_strings(tensor.dims, tensor.string_data),
         _ => Array::of_bytes(dtype, tensor.dims, tensor.raw_data.unwrap_or_default()),
     })
+}
+
+fn lone_array(path: &Path, graph: Graph<'_>) -> Result<Vec<Member>> {
+    let mut inputs = graph.inputs();
+    let (Some(input), None) = (inputs.next(), inputs.next()) else {
+        return Err(Error::input(
+            "this file holds one array; say which input it is, with --input NAME=FILE",
+        ));
+    };
+    Ok(vec![Member {
+        name: input.name().into(),
+        position: None,
+        array: npy::read(BufReader::new(File::open(path)?))?,
+    }])
 }
 
 fn npz(path: &Path) -> Result<Vec<Member>> {

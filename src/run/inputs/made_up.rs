@@ -12,6 +12,8 @@ use crate::shape::Shapes;
 /// How many values away from an input its table is looked for.
 const MAX_VALUES_SEARCHED: usize = 256;
 const SAMPLE_RATE: f64 = 16000.0;
+/// Settings for which 1 changes nothing. A low speed makes speech very long.
+const FACTORS: [&str; 3] = ["speed", "scale", "temperature"];
 
 enum Recipe {
     All(f64),
@@ -77,7 +79,12 @@ fn recipe(input: Value<'_>, dtype: DType, count: usize, shapes: &Shapes) -> Reci
         return Recipe::All(1.0);
     }
     if !dtype.is_integral() {
-        return Recipe::Fractions;
+        let is_factor = count == 1 && FACTORS.iter().any(|word| name.contains(word));
+        return if is_factor {
+            Recipe::All(1.0)
+        } else {
+            Recipe::Fractions
+        };
     }
     // The largest power of two that the type can count to.
     let capacity = 1_u64 << (dtype.bits() - u32::from(dtype.is_signed_integer())).min(62);

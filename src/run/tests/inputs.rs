@@ -87,6 +87,21 @@ fn a_wrong_name_type_or_shape_is_refused_with_what_was_expected() {
 }
 
 #[test]
+fn a_lone_array_needs_no_name_if_there_is_one_input() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("lone.npy");
+    std::fs::write(&path, npy("<f4", "False", "(1,)", &2.5_f32.to_le_bytes())).unwrap();
+    let request = Request {
+        bundles: vec![path],
+        ..Request::default()
+    };
+    let arrays = fed("g (float[1] x) => (float[1] y) { y = Abs(x) }", &request).unwrap();
+    assert_eq!(arrays[0].bytes(), 2.5_f32.to_le_bytes());
+    let two = "g (float[1] x, float[1] z) => (float[1] y) { y = Add(x, z) }";
+    assert!(refusal(two, &request).contains("--input NAME=FILE"));
+}
+
+#[test]
 fn numpy_files_read_alike_in_any_order_of_bytes_and_of_axes() {
     let folder = tempfile::tempdir().unwrap();
     for (element, fortran_order, data) in [
