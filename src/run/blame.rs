@@ -7,10 +7,11 @@ use hashbrown::HashSet;
 
 use super::control::Arguments;
 use super::deviation::{Deviation, Role};
-use super::pairing::Pairing;
+use super::pairing::{Pairing, Partner, element_readers};
 use super::report::{Comparison, NodeRef, Pair, Suspect, ValueRef};
 use super::stepper::Stepper;
-use crate::ir::{Node, Value};
+use crate::ir::{Model, Node, Value};
+use crate::ops::Trait;
 
 const MAX_SUSPECTS: usize = 4;
 const MAX_FURTHER_SUSPECTS: usize = 24;
@@ -39,6 +40,7 @@ impl Candidate<'_> {
                 Err(_) => f64::NEG_INFINITY,
             },
             nodes: step_nodes(self.value, pairing),
+            readers: Vec::new(),
         }
     }
 }
@@ -206,4 +208,46 @@ fn step_nodes(value: Value<'_>, pairing: &Pairing<'_>) -> Vec<NodeRef> {
         next += 1;
     }
     nodes.iter().rev().map(|node| node.id().into()).collect()
+}
+
+/// A converter narrows a value for any reader that it converts. So the readers count as well, of a
+/// value that is quantised at a fixed scale and of each one that overflows.
+pub fn narrowing_readers(
+    value: Value<'_>,
+    found: &Comparison,
+    pairing: &Pairing<'_>,
+) -> Vec<NodeRef> {
+    let broken = found.pairs.iter().filter(|pair| pair.local.is_broken());
+    let broken: HashSet<_> = broken.map(|pair| pair.value).collect();
+    let overflows = |value: &Value<'_>| broken.contains(&ValueRef::from(value.id()));
+    let is_quantised = pairing.partner(value).is_some_and(Partner::is_rounded);
+    let mut narrowed = Vec::from_iter(Some(value).filter(|value| is_quantised || overflows(value)));
+    let mut listed = HashSet::new();
+    let mut readers = Vec::new();
+    while let Some(value) = narrowed.pop().filter(|_| readers.len() < MAX_STEP_NODES) {
+        for reader in element_readers(value).filter(|reader| listed.insert(reader.id())) {
+            readers.push(reader.id().into());
+            narrowed.extend(reader.writes().filter(overflows));
+        }
+    }
+    readers
+}
+
+/// onnxruntime's converter leaves such pairs between the nodes that it keeps in float32.
+pub fn needless_casts(found: &Comparison, other: &Model) -> Vec<String> {
+    let cast_of = |pair: &Pair| {
+        let narrowed = pair.partner.of(other);
+        let (cast, _) = narrowed.producer()?;
+        let is_cast = |node: Node<'_>| node.is(Trait::Converts);
+        let is_undone = !narrowed.is_output() && element_readers(narrowed).all(is_cast);
+        (pair.local.is_broken() && is_cast(cast) && is_undone).then(|| cast.label().into())
+    };
+    let mut pairs = found.pairs.iter();
+    match pairs
+        .find(|pair| Some(pair.value) == found.culprit())
+        .and_then(cast_of)
+    {
+        Some(_) => found.pairs.iter().filter_map(cast_of).collect(),
+        None => Vec::new(),
+    }
 }

@@ -168,7 +168,13 @@ impl<'a> Job<'a> {
             again.run()?;
             tried.extend(again.inquiry.suspects);
         }
-        found.suspects = blame::most_harmful(tried);
+        let mut suspects = blame::most_harmful(tried);
+        for suspect in &mut suspects {
+            let value = suspect.value.of(self.models[0]);
+            suspect.readers = blame::narrowing_readers(value, found, &pairing);
+        }
+        found.suspects = suspects;
+        found.needless_casts = blame::needless_casts(found, self.models[1]);
         Ok(())
     }
 

@@ -32,6 +32,12 @@ impl<'m> Partner<'m> {
         }
     }
 
+    /// Whether it has been quantised, and perhaps dequantised again.
+    pub fn is_rounded(&self) -> bool {
+        let producer = self.value.producer();
+        self.quantisation.is_some() || producer.is_some_and(|(node, _)| node.is(Trait::Dequantises))
+    }
+
     pub fn values(&self) -> impl Iterator<Item = Value<'m>> {
         std::iter::once(self.value).chain(self.twins.iter().copied())
     }
@@ -234,11 +240,6 @@ impl<'m> Pairing<'m> {
         let (Some(clamp), None) = (readers.next(), readers.next()) else {
             return value;
         };
-        let is_rounded = partner.quantisation.is_some()
-            || partner
-                .value
-                .producer()
-                .is_some_and(|(node, _)| node.is(Trait::Dequantises));
         let is_fused = partner
             .value
             .producer()
@@ -247,7 +248,7 @@ impl<'m> Pairing<'m> {
             element_readers(partner.value).any(|reader| reader.op_type() == clamp.op_type());
         let is_absorbed = match clamp.op().family {
             Family::Activation if is_fused => true,
-            _ => is_rounded && clamp.is(Trait::Clamps),
+            _ => partner.is_rounded() && clamp.is(Trait::Clamps),
         };
         let result = clamp
             .writes()
@@ -283,7 +284,7 @@ fn belongs_to_namesake<'m>(
         && operator(claimant) != operator(hint)
 }
 
-fn element_readers(value: Value<'_>) -> impl Iterator<Item = Node<'_>> {
+pub fn element_readers(value: Value<'_>) -> impl Iterator<Item = Node<'_>> {
     let readers = value.consumers();
     readers.filter_map(|(reader, slot)| reader.op().reads_elements(slot).then_some(reader))
 }

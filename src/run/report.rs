@@ -164,6 +164,8 @@ pub struct Comparison {
     pub unpaired_outputs: Vec<Unpaired>,
     /// The most harmful first. There are none if the outputs are close enough.
     pub suspects: Vec<Suspect>,
+    /// The other model's Casts that overflow only to be cast back, if the culprit's is one of them.
+    pub needless_casts: Vec<String>,
 }
 
 impl Comparison {
@@ -213,6 +215,8 @@ pub struct Suspect {
     pub harm_decibels: f64,
     /// The first model's nodes that the step consists of.
     pub nodes: Vec<NodeRef>,
+    /// The nodes for whose sake its result would be rounded even if the step itself were not.
+    pub readers: Vec<NodeRef>,
 }
 
 impl Suspect {

@@ -3,8 +3,9 @@
 use hashbrown::HashSet;
 
 use super::deviation::Mismatch;
+use super::job::GOOD_DECIBELS;
 use super::report::{Comparison, Failure, Report, Seen, Suspect, Unpaired, ValueRef};
-use crate::base::text::{counted, grouped, join, rounded};
+use crate::base::text::{counted, grouped, join, rounded, some_of};
 use crate::inspect::statistics::Statistics;
 use crate::ir::{DType, Model, Value, ValueKind};
 use crate::ops::Trait;
@@ -220,6 +221,10 @@ fn of_comparison(model: &Model, comparison: &Comparison) -> Vec<Finding> {
         };
         findings.push(match named_suspects(comparison) {
             [] if figure == f64::INFINITY => Finding::new(Mood::Good, None, output),
+            [] if figure < GOOD_DECIBELS => {
+                let text = format!("The models are as close as was asked. {output}");
+                Finding::new(Mood::Good, None, text)
+            }
             [] => Finding::new(Mood::Good, None, format!("The models agree. {output}")),
             [worst, ..] if !worst.matters_at(comparison.output_decibels()) => {
                 let text = format!(
@@ -241,6 +246,14 @@ fn of_comparison(model: &Model, comparison: &Comparison) -> Vec<Finding> {
                 Finding::new(Mood::Doubtful, Some(first.value), text)
             }
         });
+    }
+    if !comparison.needless_casts.is_empty() {
+        let text = format!(
+            "It overflows in the Cast behind it, whose result another Cast only widens again. \
+             Take {} out of the other model, with save --remove.",
+            some_of(&comparison.needless_casts)
+        );
+        findings.push(Finding::new(Mood::Bad, comparison.culprit(), text));
     }
     for Unpaired {
         value: output,
@@ -307,12 +320,15 @@ pub fn named_suspects(comparison: &Comparison) -> &[Suspect] {
 
 /// The names of the suspects' nodes. Converters go by name, so a node without one is left out.
 pub fn nodes_to_exclude<'m>(model: &'m Model, comparison: &Comparison) -> Vec<&'m str> {
+    if !comparison.needless_casts.is_empty() {
+        return Vec::new();
+    }
     let mut listed = HashSet::new();
     let matters = |suspect: &&Suspect| suspect.matters_at(comparison.output_decibels());
     let nodes = named_suspects(comparison)
         .iter()
         .filter(matters)
-        .flat_map(|suspect| &suspect.nodes);
+        .flat_map(|suspect| suspect.nodes.iter().chain(&suspect.readers));
     let names = nodes.map(|node| node.of(model).name());
     names
         .filter(|name| !name.is_empty() && listed.insert(*name))

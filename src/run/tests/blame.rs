@@ -120,6 +120,18 @@ fn the_step_with_a_planted_fault_is_blamed_among_smaller_ones() {
 }
 
 #[test]
+fn an_overflow_between_two_casts_is_laid_at_the_first_cast() {
+    let first = model("g (float[1] x) => (float[1] y) { [pow] a = Mul(x, x)  [root] y = Sqrt(a) }");
+    let other = model(
+        "g (float[1] x) => (float[1] y) { [pow] wide = Mul(x, x)  [down] a = Cast <to = 10> (wide)
+            [up] again = Cast <to = 1> (a)  [root] y = Sqrt(again) }",
+    );
+    let found = compare([&first, &other], &[("x", "[300]")]);
+    assert_eq!(found.needless_casts, ["down"]);
+    assert!(wording::nodes_to_exclude(&first, &found).is_empty());
+}
+
+#[test]
 fn equal_models_have_no_culprit_and_equal_faults_are_all_named() {
     let first = chain(&[1.0; 3]);
     assert!(compare([&first, &first], &[]).suspects.is_empty());

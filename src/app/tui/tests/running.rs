@@ -75,8 +75,9 @@ fn two_models_are_compared() {
     driver.press("{Tab}{Tab}{Tab}y");
     assert_eq!(
         driver.copied.as_deref(),
-        Some(r#"node_block_list=["/norm/Mul"]"#)
+        Some(r#"node_block_list=["/norm/Mul", "/norm/Sqrt", "/head/Neg"]"#)
     );
+    assert_eq!(driver.press("6!").selected(), "/norm/Mul");
     driver.press("1").shows("SQNR").shows("-inf dB");
 }
 

@@ -17,7 +17,7 @@ use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::panel::Panel;
 use crate::inspect::diff::{Entry, Fate};
 use crate::inspect::outline::Place;
-use crate::ir::{NodeId, ValueId};
+use crate::ir::{NodeId, Problem, ValueId};
 use comparison::{Compare, Comparing, Comparison, Row};
 
 pub const TAB: TabKind = TabKind {
@@ -27,6 +27,9 @@ pub const TAB: TabKind = TabKind {
 
 #[derive(Clone, Copy, PartialEq)]
 struct Swap;
+
+#[derive(Clone, Copy, PartialEq)]
+struct GoToCulprit;
 
 const KEYS: Keys = Keys {
     title: "Diff",
@@ -38,6 +41,10 @@ const KEYS: Keys = Keys {
         .hint("fold"),
         bind(ENTER, "Go to the node or the weight").hint("go to"),
         bind(&[("s", &Swap)], "Swap the two models, to explore the other").hint("swap"),
+        bind(
+            &[("!", &GoToCulprit)],
+            "After a run, go to the step where the models part",
+        ),
     ],
 };
 
@@ -51,6 +58,17 @@ struct DiffTab {
     failure: Option<String>,
     cursor: Cursor,
     detail: DetailPane,
+}
+
+fn go_to_culprit(cx: &mut Context<'_>) {
+    let last = cx.session().runs().last.iter();
+    let culprit = last
+        .flat_map(|ran| ran.problems.iter())
+        .find_map(Problem::node);
+    match culprit {
+        Some(node) => cx.reveal(Place::Node(node)),
+        None => cx.notify("no run has found a bad value"),
+    }
 }
 
 impl DiffTab {
@@ -158,6 +176,7 @@ impl Component for DiffTab {
     fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
         match (command.get(), self.rows().get(self.cursor.index).copied()) {
             _ if command.is(Swap) => cx.change(Change::SwapModels),
+            _ if command.is(GoToCulprit) => go_to_culprit(cx),
             (Some(Action::Fold), Some(Row::Group(group) | Row::Member { group, .. })) => {
                 self.set_open(group, Some(false), cx)
             }
