@@ -254,7 +254,7 @@ fn the_headline_counts_each_use_of_a_shared_layer_and_tells_of_convolutions() {
             format!("Relu a{turn} > x{}", turn + 1),
         ];
         let named = move |(at, step): (usize, String)| {
-            node(&step).named(&format!("/layers.0/step_{turn}_{at}"))
+            node(&step).named(format!("/layers.0/step_{turn}_{at}"))
         };
         steps.into_iter().enumerate().map(named)
     });
