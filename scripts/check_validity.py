@@ -144,7 +144,9 @@ def odd_shapes(data: np.ndarray) -> Iterator[np.ndarray]:
 def with_odd_shapes(base: Case) -> Iterator[Case]:
     for at, value in enumerate(base.model.graph.input):
         old = base.feed.get(value.name)
-        for new in odd_shapes(old) if isinstance(old, np.ndarray) and old.size else []:
+        if not isinstance(old, np.ndarray) or not old.size:
+            continue
+        for new in odd_shapes(old):
             model = copied(base.model)
             dtype = value.type.tensor_type.elem_type
             model.graph.input[at].CopyFrom(helper.make_tensor_value_info(value.name, dtype, new.shape))
