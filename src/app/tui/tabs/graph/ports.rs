@@ -22,6 +22,8 @@ use crate::ir::{Graph, Model, Node, Value, ValueKind, domain_text};
 
 /// The rows are made anew for each frame, so their number is bounded.
 const MAX_ROWS: usize = 3000;
+/// A formula with more takes several lines, and tells nothing at a glance.
+const MAX_PEAK_CHOICES: usize = 1;
 const MAX_PROBLEMS: usize = 20;
 const SHOWN_ELEMENTS: usize = 8;
 const INDENT: usize = 4;
@@ -399,14 +401,15 @@ impl Page<'_> {
                 PLAIN,
             );
         }
-        self.text(
-            &format!(
-                "peak activations {}",
-                self.session.opened().aliases().shorten(&costs.peak_text)
+        let peak = self.session.opened().aliases().shorten(&costs.peak_text);
+        let peak = match peak.matches("max(").count() > MAX_PEAK_CHOICES {
+            true => format!(
+                "show once the axes are set, with {}",
+                keys::name(Action::SetAxes)
             ),
-            0,
-            PLAIN,
-        );
+            false => peak,
+        };
+        self.text(&format!("peak activations {peak}"), 0, PLAIN);
         if !costs.uncounted.is_empty() {
             self.text(&format!("not counted: {}", costs.uncounted), 0, WARNING);
         }
