@@ -31,10 +31,12 @@ impl Reduction {
     pub fn run(&self, o: &Operands<'_>) -> Outputs {
         let data = o.input(0)?;
         let axes = indices(&o.list("axes", 1)?, data.shape.len())?;
-        if axes.is_empty() && o.node.flag("noop_with_empty_axes") {
-            return Ok(vec![data.clone()]);
-        }
-        let (kept, shape) = collapsed(o, &data.shape, &axes);
+        // With nothing to collapse, each element is still squared, or loses its sign.
+        let (kept, shape) = if axes.is_empty() && o.node.flag("noop_with_empty_axes") {
+            (data.shape.clone(), data.shape.clone())
+        } else {
+            collapsed(o, &data.shape, &axes)
+        };
         let mut totals = vec![self.start; index::count(&kept)];
         let places = index::repeated(&kept, &data.shape).unwrap_or_default();
         let mut is_open = vec![self.keeps_first; totals.len()];
