@@ -103,10 +103,9 @@ pub fn range(c: &mut Call<'_>) -> Option<()> {
                     .max(0.0))
         .then_some(())?;
         c.set(0, &[(len as i64).into()])?;
-        return c.fold(
-            0,
-            (0..len as i64).map(|index| Scalar::Float(start + index as f64 * step)),
-        );
+        // onnxruntime adds the step up, rounding each time.
+        let items = std::iter::successors(Some(start), |item| Some(dtype.round(item + step)));
+        return c.fold(0, items.take(len as usize).map(Scalar::Float));
     }
     let (a, b) = start.ratio()?;
     let (p, q) = limit.ratio()?;
