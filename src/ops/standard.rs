@@ -29,4 +29,6 @@ standard! {
     Flatten GatherND Gemm Identity IsInf LogSoftmax MatMul Max Mean Min Mod Mul Neg NonZero Not Or Pad Pow Range
     Reciprocal Reshape ScatterND SequenceAt SequenceConstruct Sin Slice Split SplitToSequence Squeeze
     Sub Sum Tile Transpose Trilu Unsqueeze Where
+    ArgMax ArgMin BitCast ConstantOfShape GridSample Hardmax NonMaxSuppression OneHot Resize TopK Unique
+    Upsample
 }

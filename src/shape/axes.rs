@@ -3,7 +3,6 @@
 use aho_corasick::AhoCorasick;
 use hashbrown::{HashMap, HashSet};
 
-use super::fact::MAX_RANK;
 use crate::ir::{Model, Size, Type, ValueId};
 use crate::shape::dim::Dims;
 
@@ -106,13 +105,6 @@ impl Axes {
 
     pub fn at(&self, input: ValueId, position: usize) -> Option<usize> {
         self.by_place.get(&(input, position)).copied()
-    }
-
-    pub fn repeats_in(&self, input: ValueId, axis: usize) -> bool {
-        (0..MAX_RANK)
-            .filter(|&position| self.at(input, position) == Some(axis))
-            .count()
-            > 1
     }
 
     /// The axes in `text`, if it is an expression of some axes and nothing else.

@@ -21,8 +21,8 @@ pub struct Branches {
     pub undecided: bool,
     /// Sizes on which onnx's inference and onnxruntime disagree are left open.
     pub cautious: bool,
-    /// Nothing is taken for granted that a caller can change: an axis may be 0, one that is named by
-    /// an expression is its own, and an input's default may be replaced.
+    /// Nothing is taken for granted that a caller can change: each axis of each input has a size
+    /// of its own, which may be 0, and an input's default may be replaced.
     pub strict: bool,
 }
 

@@ -9,6 +9,7 @@ use super::driver::Inference;
 use super::explain::{Clash, Operand, Pin};
 use super::fact::{Content, Fact, MAX_FOLDED, MAX_RANK, Shape, foldable};
 use super::scalar::Scalar;
+use super::strict::Strict;
 use crate::base::index;
 use crate::base::problem::Code;
 use crate::base::text::counted;
@@ -75,6 +76,8 @@ pub struct Call<'a> {
     pub bindings: &'a Bindings<'a>,
     /// The node runs whenever the model does.
     pub certain: bool,
+    /// It is there if the sizes must hold for every input, also an empty one.
+    pub strict: Option<&'a Strict>,
     pub outputs: SmallVec<[Fact; 1]>,
     pub clash: RefCell<Option<Clash>>,
     pub pin: Cell<Option<Pin>>,

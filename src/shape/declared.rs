@@ -2,7 +2,7 @@
 
 use super::driver::Run;
 use super::fact::{Content, Fact, Lineage, MAX_RANK, Shape};
-use crate::ir::{Size, Type, Value};
+use crate::ir::{Size, TensorType, Type, Value};
 use crate::shape::dim::Dim;
 
 /// `size` is given each declared size with its position.
@@ -34,17 +34,25 @@ pub fn fixed(size: &Size) -> Dim {
         .into()
 }
 
+fn shapeless(declared: &Type) -> Type {
+    match declared {
+        Type::Tensor(tensor) => Type::Tensor(TensorType {
+            dtype: tensor.dtype(),
+            shape: None,
+        }),
+        Type::Sequence(item) => Type::Sequence(shapeless(item).into()),
+        Type::Optional(inner) => Type::Optional(shapeless(inner).into()),
+        other => other.clone(),
+    }
+}
+
 impl Run<'_> {
     pub(super) fn input_fact(&self, input: Value<'_>) -> Fact {
         let mut overridden = 0;
         let mut size =
             |position: usize, size: &Size| match self.inference.axes.at(input.id(), position) {
-                // Some exporters call every free axis by one name.
-                Some(axis)
-                    if self.branches.strict && self.inference.axes.repeats_in(input.id(), axis) =>
-                {
-                    Dim::UNKNOWN
-                }
+                // A runtime lets axes of one name differ, and decoders are fed so.
+                Some(_) if self.branches.strict => Dim::UNKNOWN,
                 Some(axis) => {
                     overridden |= self.sizes.axes[axis].1;
                     self.sizes.axes[axis].0
@@ -52,6 +60,13 @@ impl Run<'_> {
                 None => fixed(size),
             };
         let mut fact = fact_of(input.declared_type().unwrap_or(&Type::Unknown), &mut size);
+        if self.branches.strict && fact.is_container() {
+            // onnxruntime does not hold a sequence's items to their declared shape.
+            fact = fact_of(
+                &input.declared_type().map_or(Type::Unknown, shapeless),
+                &mut size,
+            );
+        }
         if let Some(shape) = self
             .sizes
             .shapes

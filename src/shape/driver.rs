@@ -15,6 +15,7 @@ use super::overrides::{Overrides, Resolved};
 use super::rules::{self, Rule};
 use super::scalar::Scalar;
 use super::shapes::{CallId, Calls, Runs, Shapes};
+use super::strict::{self, Strict};
 use crate::base::error::Result;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Graph, Model, Node, NodeId, Problem, TensorId, Value};
@@ -117,18 +118,13 @@ impl Inference {
         overrides: &Overrides,
         branches: &Branches,
     ) -> Shapes {
-        let dims = if branches.strict {
-            Dims::with_empty_axes()
-        } else {
-            Dims::default()
-        };
-        let sizes = Resolved::new(model, &self.axes, overrides, &dims)
-            .ok()
-            .filter(|_| !branches.strict);
+        let dims = Dims::default();
+        let sizes = Resolved::new(model, &self.axes, overrides, &dims).ok();
         let mut run = Run {
             model,
             inference: self,
             branches,
+            strict: branches.strict.then(Strict::default),
             sizes: sizes.unwrap_or_else(|| Resolved::free(&self.axes, &dims)),
             dims,
             facts: vec![Fact::default(); model.value_id_count()],
@@ -226,6 +222,7 @@ pub struct Run<'a> {
     pub model: &'a Model,
     pub inference: &'a Inference,
     pub branches: &'a Branches,
+    strict: Option<Strict>,
     pub sizes: Resolved,
     pub dims: Dims,
     /// By value. The part for a function's body is scratch space, copied out after each call.
@@ -388,12 +385,17 @@ impl<'a> Run<'a> {
         let mut lineage = node.reads().fold(Lineage::default(), |lineage, value| {
             lineage.and(self.fact(value).lineage)
         });
-        let outputs = match (node.function(), self.inference.rules[node.operator_index()]) {
+        let mut outputs = match (node.function(), self.inference.rules[node.operator_index()]) {
             (None, Some(rule)) => Some(self.apply(rule, node, &mut lineage)),
             (Some(function), _) => self.call(node, function),
             (None, None) => self.control_flow(node, lineage),
         };
         lineage.blind |= outputs.is_none();
+        if let (Some(outputs), Some(_)) = (&mut outputs, &self.strict)
+            && node.is(Trait::Loops)
+        {
+            strict::allow_for_no_passes(&self.dims, node, outputs);
+        }
         let mut outputs = outputs.into_iter().flatten();
         for &id in node.output_ids() {
             let fact = outputs.next().unwrap_or_default();
@@ -416,6 +418,7 @@ impl<'a> Run<'a> {
             facts: &self.facts,
             bindings: &self.bindings,
             certain: self.certain,
+            strict: self.strict.as_ref(),
             outputs: Outputs::new(),
             clash: None.into(),
             pin: None.into(),
@@ -432,6 +435,11 @@ impl<'a> Run<'a> {
             ..
         } = call;
         lineage.blind |= blind.get();
+        if self.strict.is_some() {
+            for output in &mut outputs {
+                strict::forget_rounded(node, output);
+            }
+        }
         if let Some(clash) = clash.into_inner() {
             if !lineage.failed {
                 self.report_clash(node, &clash);

@@ -21,6 +21,7 @@ mod overrides;
 mod rules;
 mod scalar;
 mod shapes;
+mod strict;
 
 pub use axes::{Axis, AxisNames};
 pub(crate) use call::{Bindings, Bound};
@@ -34,3 +35,4 @@ pub(crate) use overrides::parse_shape;
 pub(crate) use scalar::Scalar;
 pub(crate) use shapes::{CallId, ShapeView};
 pub use shapes::{CallShapes, Shapes};
+pub(crate) use strict::is_reproducible;

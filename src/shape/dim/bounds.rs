@@ -117,8 +117,8 @@ impl Dims {
 
     pub(super) fn atom_bounds(&self, atom: &Atom) -> Bounds {
         let (operation, left, right) = match *atom {
-            Atom::Named(_) if !self.axes_may_be_empty => return Bounds::new(1.0, f64::INFINITY),
-            Atom::Named(_) | Atom::Fresh(_) => return Bounds::new(0.0, f64::INFINITY),
+            Atom::Named(_) => return Bounds::new(1.0, f64::INFINITY),
+            Atom::Fresh(_) => return Bounds::new(0.0, f64::INFINITY),
             Atom::Apply(operation, left, right) => {
                 (operation, self.bounds(left), self.bounds(right))
             }

@@ -138,17 +138,9 @@ pub struct Dims {
     pub(super) table: RefCell<Table>,
     lookup: RefCell<Lookup>,
     results: RefCell<HashMap<(Operation, Dim, Dim), Dim>>,
-    pub(super) axes_may_be_empty: bool,
 }
 
 impl Dims {
-    pub fn with_empty_axes() -> Self {
-        Self {
-            axes_may_be_empty: true,
-            ..Self::default()
-        }
-    }
-
     /// Goes on computing with the sizes of a finished table.
     pub fn resume(table: &Table) -> Self {
         let lookup = Lookup {
@@ -175,7 +167,6 @@ impl Dims {
             table: table.clone().into(),
             lookup: lookup.into(),
             results: RefCell::default(),
-            axes_may_be_empty: false,
         }
     }
 
@@ -196,7 +187,7 @@ impl Dims {
         self.table().newest_fresh(dim)
     }
 
-    /// A named axis. It is taken to be at least 1, unless axes [may be empty](Self::with_empty_axes).
+    /// A named axis. It is taken to be at least 1.
     pub fn symbol(&self, name: &str) -> Dim {
         self.atom(Atom::Named(name.into()))
     }

@@ -48,9 +48,28 @@ pub fn halve_last(c: &mut Call<'_>) -> Option<()> {
     c.set(0, &shape)
 }
 
+/// Gives every element of the output this value, as its type would hold it.
+fn fill(c: &mut Call<'_>, value: Scalar) -> Option<()> {
+    let output = c.outputs.first_mut()?;
+    output.content = Content::Filled(value.stored_as(output.dtype?).into());
+    Some(())
+}
+
+/// The value of all of an input's elements, if it is a fill or has only one.
+fn sole_value(c: &Call<'_>, slot: usize) -> Option<Scalar> {
+    match &c.input(slot).content {
+        Content::Filled(value) => Some(**value),
+        _ if c.count(slot) == 1 => Some(c.scalar(slot)),
+        _ => None,
+    }
+}
+
 pub fn unary(c: &mut Call<'_>) -> Option<()> {
     same(c)?;
     let op = c.node.op().unary()?;
+    if let Content::Filled(value) = &c.input(0).content {
+        return fill(c, value.unary(c.d, op)?);
+    }
     let (_, elements) = c.array(0)?;
     let folded: Option<Vec<_>> = elements
         .iter()
@@ -107,6 +126,9 @@ pub fn broadcast_size(c: &Call<'_>, left: Operand, right: Operand) -> Option<Ope
         (true, true) => {
             let size = c.agree("the sizes to broadcast", left, right)?;
             Some(if size == a { left } else { right })
+        }
+        (false, false) if let Some(strict) = c.strict => {
+            Some(left.with_size(strict.broadcast(c.d, a, b)))
         }
         (false, false) => {
             // 0 against 1 gives 0. A size that depends on data is not worth that correction.
@@ -202,7 +224,13 @@ pub fn binary(c: &mut Call<'_>) -> Option<()> {
     } else {
         c.node.op().binary()?
     };
-    let to = c.foldable_output(0)?;
+    let Some(to) = c.foldable_output(0) else {
+        let first = sole_value(c, 0)?;
+        let value = (1..c.arity()).try_fold(first, |left, slot| {
+            Some(left.binary(c.d, op, sole_value(c, slot)?))
+        });
+        return fill(c, value?);
+    };
     let mut folded = spread(c, 0, &to)?;
     for slot in 1..c.arity() {
         for (left, right) in folded.iter_mut().zip(spread(c, slot, &to)?) {

@@ -67,7 +67,11 @@ fn join_shapes(c: &mut Call<'_>, slots: impl Iterator<Item = usize> + Clone) -> 
             c.dim(slot, axis as i64)
         }
     };
-    shape[axis] = d.sum(slots.map(length));
+    shape[axis] = d.sum(slots.clone().map(length));
+    if c.strict.is_some() {
+        let inputs: Option<Vec<_>> = slots.map(|slot| c.shape(slot)).collect();
+        crate::shape::strict::joined_sizes(d, &inputs?, axis, &mut shape);
+    }
     c.set(0, &shape).map(|()| axis)
 }
 

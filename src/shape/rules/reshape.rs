@@ -6,6 +6,7 @@ use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::{Operand, Pin};
 use crate::shape::fact::{Shape, foldable};
+use crate::shape::strict::{Strict, is_zero_with};
 
 fn set_keeping_elements(c: &mut Call<'_>, shape: &[Dim]) -> Option<()> {
     c.set(0, shape)?;
@@ -31,7 +32,74 @@ pub fn reshape(c: &mut Call<'_>) -> Option<()> {
         .rposition(|&size| size == 0)
         .filter(|_| !c.flag("allowzero"));
     c.expect_rank_from(0, last_copied.map_or(0, |axis| axis + 1))?;
-    reshape_to(c, target)
+    match c.strict {
+        Some(strict) => reshape_strictly(c, strict, &target),
+        None => reshape_to(c, target),
+    }
+}
+
+/// A computed item of the target may turn out 0, which copies a size, or -1.
+fn reshape_strictly(c: &mut Call<'_>, strict: &Strict, target: &[Dim]) -> Option<()> {
+    let d = c.d;
+    let count = c.count(0);
+    let rest_axis = target.iter().position(|&item| item == -1);
+    let size = |(axis, &item): (usize, &Dim)| {
+        let copied = c.dim(0, axis as i64);
+        let has_no_copy = c.flag("allowzero") || c.rank(0).is_some_and(|rank| axis >= rank);
+        if item.is_known() && item == copied {
+            return item;
+        }
+        // Beside one -1, another makes the node fail.
+        if item == -1 || rest_axis.is_none() && !d.at_most(0, item) {
+            return Dim::UNKNOWN;
+        }
+        if has_no_copy || !item.is_known() {
+            return item;
+        }
+        if item == 0 {
+            return copied;
+        }
+        // With no elements to hold and no other 0, what is copied can only be 0 too.
+        let mut others = target.iter().enumerate().filter(|&(at, _)| at != axis);
+        if others.all(|(_, &other)| d.at_most(1, other)) && is_zero_with(d, count, item) {
+            return item;
+        }
+        strict.target(d, item, copied)
+    };
+    let mut shape: Shape = target.iter().enumerate().map(size).collect();
+    let mut open = (0..shape.len()).filter(|&axis| !shape[axis].is_known());
+    let (Some(open), None) = (open.next(), open.next()) else {
+        return set_keeping_elements(c, &shape);
+    };
+    let mut others = shape.clone();
+    others.remove(open);
+    if rest_axis == Some(open) && !c.flag("allowzero") {
+        // Nothing can be divided by 0, so the node runs only if none of them is.
+        others.iter().for_each(|&size| c.assume_at_least(size, 1));
+        shape[open] = d.floor_div(count, d.product(&others));
+    } else if others.iter().all(|&size| d.at_most(1, size)) {
+        shape[open] = d.floor_div(count, d.product(&others));
+    } else if rest_axis == Some(open) {
+        shape[open] = rest_beside_zeros(c, &others).unwrap_or(Dim::UNKNOWN);
+    }
+    set_keeping_elements(c, &shape)
+}
+
+/// With `allowzero`, onnxruntime works out a -1 from the sizes on both sides that are not 0.
+fn rest_beside_zeros(c: &Call<'_>, others: &[Dim]) -> Option<Dim> {
+    let d = c.d;
+    let mut given = Shape::from(c.shape(0)?);
+    let mut asked = Shape::new();
+    for &size in others {
+        match given.iter().position(|&other| other == size) {
+            Some(at) => _ = given.remove(at),
+            None => asked.push(size),
+        }
+    }
+    if !given.iter().chain(&asked).all(|&size| d.at_most(1, size)) {
+        return None;
+    }
+    Some(d.floor_div(d.product(&given), d.product(&asked)))
 }
 
 pub fn reshape_to(c: &mut Call<'_>, target: Shape) -> Option<()> {
