@@ -19,6 +19,8 @@ struct Layer<'m> {
     /// The weight's axis of output channels.
     axis: usize,
     channels: usize,
+    /// A ConvTranspose has only the channels of one group along that axis.
+    groups: usize,
 }
 
 /// `scale * x + shift`, by channel.
@@ -55,6 +57,7 @@ pub fn scaling(round: &mut Round<'_, '_>) -> Result<()> {
         let mut absorbed = Vec::new();
         while let Some((reader, scaling)) = layer.scaling_of(known, last)
             && let Some(next) = result(reader)
+            && !known.rounding_matters(next)
         {
             let joined = total.then(&scaling);
             let is_finite = joined
@@ -86,7 +89,7 @@ impl<'m> Layer<'m> {
     fn of(known: &Known<'m>, node: Node<'m>) -> Option<Self> {
         let axis = match node.standard().filter(|_| node.opset() >= Some(7))? {
             Conv => 0,
-            ConvTranspose if node.int_or("group", 1) == 1 => 1,
+            ConvTranspose => 1,
             Gemm => usize::from(!node.flag("transB")),
             _ => return None,
         };
@@ -98,7 +101,14 @@ impl<'m> Layer<'m> {
         let dtype = tensor
             .dtype()
             .filter(|dtype| matches!(dtype, DType::Float32 | DType::Float64))?;
-        let channels = usize::try_from(tensor.dims()[axis])
+        let groups = match node.standard() {
+            Some(ConvTranspose) => node.int_or("group", 1),
+            _ => 1,
+        };
+        if groups < 1 || tensor.dims()[0] % groups != 0 {
+            return None;
+        }
+        let channels = usize::try_from(tensor.dims()[axis].checked_mul(groups)?)
             .ok()
             .filter(|&channels| channels <= 1 << 20)?;
         Some(Self {
@@ -108,6 +118,7 @@ impl<'m> Layer<'m> {
             dtype,
             axis,
             channels,
+            groups: groups as usize,
         })
     }
 
@@ -255,9 +266,10 @@ impl<'m> Layer<'m> {
 
     fn write_scaled(&self, scales: &[f64], out: &mut dyn std::io::Write) -> Result<()> {
         let behind = self.tensor.dims()[self.axis + 1..].iter().product::<i64>() as usize;
+        let before = self.tensor.dims()[..self.axis].iter().product::<i64>() as usize;
         let mut factors = scales
-            .iter()
-            .cycle()
+            .chunks(self.channels / self.groups)
+            .flat_map(|group| std::iter::repeat_n(group, before / self.groups).flatten())
             .flat_map(|&scale| std::iter::repeat_n(scale, behind));
         let mut numbers = Vec::new();
         let mut written = Ok(());

@@ -5,9 +5,12 @@ use hashbrown::{HashMap, HashSet};
 use super::known::Known;
 use super::round::{Round, Step};
 use crate::base::error::Result;
-use crate::ir::{AttributeValue, Graph, GraphId, Node, NodeId};
+use crate::ir::{AttributeValue, Graph, GraphId, Node, NodeId, Type, Value};
 use crate::ops::Trait;
 use crate::rewrite::plan::Position;
+
+/// In this opset an If may return a sequence, but an Identity takes none.
+const SEQUENCES_WITHOUT_IDENTITY: i64 = 13;
 
 fn taken<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Graph<'m>> {
     let condition = node
@@ -26,6 +29,14 @@ fn taken<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Graph<'m>> {
         return None;
     };
     let branch = node.model.graph(branch);
+    // An output may need an Identity to keep its name.
+    let is_tensor = |value: Value<'_>| {
+        known.dtype(value).is_some() || matches!(value.declared_type(), Some(Type::Tensor(_)))
+    };
+    let mut outputs = node.writes().filter(|value| value.is_output());
+    if node.opset() == Some(SEQUENCES_WITHOUT_IDENTITY) && !outputs.all(is_tensor) {
+        return None;
+    }
     (branch.formal_inputs().len() == 0 && branch.outputs().len() == node.outputs().len())
         .then_some(branch)
 }

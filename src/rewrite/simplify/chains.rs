@@ -3,17 +3,19 @@
 use super::known::{is_read_once, made_by, result};
 use super::round::{Round, Step};
 use super::splits::Cut;
-use super::views;
+use super::{fills, views};
 use crate::base::error::Result;
 use crate::base::index;
 use crate::ir::{Attributes, DType, Node, Value};
 use crate::ops::Standard::{self, *};
 use crate::rewrite::plan::{Wire, int_attribute};
+use crate::shape::dim::Dim;
 
 pub fn join(round: &mut Round<'_, '_>) -> Result<()> {
     let mut sources = views::Sources::new();
     for node in round.known.nodes() {
         let joined = match node.standard() {
+            _ if fills::join(round, node).is_some() => Some(()),
             Some(Cast) => casts(round, node),
             Some(CastLike) => cast_to_known_type(round, node),
             Some(Concat) => concats(round, node),
@@ -130,18 +132,32 @@ fn concats(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let inputs = |node: Node<'_>| node.input_ids().iter().rev().copied().collect::<Vec<_>>();
     let mut pending = inputs(node);
     let mut parts = Vec::new();
+    let mut first_part = None;
     while let Some(value) = pending.pop().map(|id| node.model.value(id)) {
-        match value.producer().filter(|_| inner(value)) {
-            Some((producer, _)) => pending.extend(inputs(producer)),
-            None if known
-                .shape(value)
-                .and_then(|shape| shape.get(axis))
-                .is_some_and(|&size| size == 0) => {}
-            None => parts.push(wire(value)),
+        if let Some((producer, _)) = value.producer()
+            && inner(value)
+        {
+            pending.extend(inputs(producer));
+            continue;
+        }
+        first_part.get_or_insert(value);
+        if known.shape(value).and_then(|shape| shape.get(axis)) != Some(&Dim::ZERO) {
+            parts.push(wire(value));
         }
     }
-    (!parts.is_empty() && parts != round.wiring.plan.inputs(node))
-        .then(|| round.wiring.set_inputs(node, parts))
+    // Where all parts are empty, the result has the sizes of the first.
+    let first = node.model.value(parts.first()?.old()?);
+    let off_axis = |value| {
+        let mut sizes = known.shape(value)?.to_vec();
+        *sizes.get_mut(axis)? = Dim::ZERO;
+        Some(sizes)
+    };
+    let keeps_sizes = Some(first) == first_part || off_axis(first) == off_axis(output);
+    if !keeps_sizes || parts == round.wiring.plan.inputs(node) {
+        return None;
+    }
+    round.wiring.set_inputs(node, parts);
+    Some(())
 }
 
 fn slices(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
@@ -164,7 +180,7 @@ fn slices(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     Some(())
 }
 
-/// `x * (1 / y)` is `x / y`.
+/// `x * (1 / y)` is `x / y`, but for rounding.
 fn reciprocal(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let known = round.known;
     let divisor = |slot| {
@@ -182,6 +198,9 @@ fn reciprocal(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
             .then_some(vec![wire(node.given(1 - slot)?), wire(divisor)])
     };
     let inputs = divisor(1).or_else(|| divisor(0))?;
+    if known.rounding_matters(result(node)?) {
+        return None;
+    }
     round.turn(node, Div, inputs);
     Some(())
 }

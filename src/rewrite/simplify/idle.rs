@@ -2,7 +2,7 @@
 
 use super::known::{Known, draws_random_numbers, made_by};
 use crate::base::index;
-use crate::ir::{Attributes, Node, Value};
+use crate::ir::{Attributes, DType, Node, Value};
 use crate::ops::Standard::{self, *};
 
 /// The input that the node's first result equals.
@@ -61,7 +61,15 @@ fn beside_neutral<'m>(known: &Known<'m>, node: Node<'m>, operator: Standard) -> 
             .tensor()
             .is_some_and(|tensor| tensor.dims().is_empty());
         let keeps_shape = is_scalar || known.have_one_shape(value, output);
-        (keeps_shape && known.filling(other)? == neutral).then_some(value)
+        let filling = known.filling(other)?;
+        // -0 + 0 is 0, and so is -0 - -0.
+        let clears_sign = neutral == 0.0
+            && filling.is_sign_negative() == (operator == Sub)
+            && known.dtype(other).is_none_or(DType::is_float);
+        if !keeps_shape || filling != neutral || clears_sign && known.sign_of_zero_matters(output) {
+            return None;
+        }
+        Some(value)
     };
     survivor(0).or_else(|| survivor(1).filter(|_| commutes))
 }

@@ -1,10 +1,12 @@
 //! What is certain about a model's values, whatever it is fed.
 
+use std::cell::OnceCell;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
 
+use super::sensitivity::{self, Marks};
 use crate::base::problem::Code;
 use crate::ir::{Attributes, DType, Graph, Node, Storage, Tensor, Value, ValueId};
 use crate::loader::LoadedModel;
@@ -25,8 +27,8 @@ pub struct Known<'m> {
     untouchable: HashSet<ValueId>,
     /// By graph: inference has followed it to the end.
     is_followed: Vec<bool>,
-    /// The symbols of the axes along which a cache grows from nothing.
-    cache_axes: Vec<Dim>,
+    rounding_matters: OnceCell<Marks>,
+    sign_of_zero_matters: OnceCell<Marks>,
 }
 
 /// Whether two runs of the node itself may differ.
@@ -66,24 +68,11 @@ impl<'m> Known<'m> {
         let is_followed = |graph: Graph<'_>| {
             graph.function().is_none() && graph.scopes().filter_map(Graph::owner).all(ends_well)
         };
-        let grows = |&(input, position): &(ValueId, usize)| {
-            let rank = shapes.view(None).fact(model.value(input)).sizes().len();
-            let joins = |(reader, _): (Node<'_>, usize)| {
-                let axis = reader
-                    .int("axis")
-                    .and_then(|axis| crate::base::index::wrapped(axis, rank));
-                reader.standard() == Some(Standard::Concat) && axis == Some(position)
-            };
-            model.value(input).consumers().any(joins)
-        };
-        let caches = model
-            .axes()
-            .iter()
-            .filter(|axis| axis.name().contains("past") || axis.uses().iter().any(grows));
         Self {
             model,
             is_followed: model.graphs().map(is_followed).collect(),
-            cache_axes: caches.map(|axis| dims.symbol(axis.name())).collect(),
+            rounding_matters: OnceCell::new(),
+            sign_of_zero_matters: OnceCell::new(),
             dims,
             shapes,
             untouchable,
@@ -175,7 +164,7 @@ impl<'m> Known<'m> {
         }
     }
 
-    /// The number that all elements are.
+    /// The number that all elements are, bit for bit.
     pub fn filling(&self, value: Value<'_>) -> Option<f64> {
         if let Some(Content::Filled(element)) = self.fact(value).map(|fact| &fact.content) {
             return element.number();
@@ -195,7 +184,9 @@ impl<'m> Known<'m> {
         let mut is_uniform = true;
         let scan = tensor.read(1..u64::MAX, &mut |chunk| {
             chunk.numbers_into(&mut numbers);
-            is_uniform = numbers.iter().all(|&number| number == first);
+            is_uniform = numbers
+                .iter()
+                .all(|number| number.to_bits() == first.to_bits());
             if is_uniform {
                 ControlFlow::Continue(())
             } else {
@@ -205,14 +196,16 @@ impl<'m> Known<'m> {
         scan.ok().filter(|()| is_uniform).map(|()| first)
     }
 
-    /// Whether a size is 0 in ordinary use, because it depends on data or is that of a cache.
-    pub fn may_well_be_zero(&self, size: Dim) -> bool {
-        let d = &self.dims;
-        let with_empty_caches = self
-            .cache_axes
-            .iter()
-            .fold(size, |size, &axis| d.substitute(size, axis, Dim::ZERO));
-        d.newest_fresh(size) > 0 || !with_empty_caches.is_known() || d.at_most(with_empty_caches, 0)
+    /// Whether a size, an index or a condition may follow from the last bit of the value.
+    pub fn rounding_matters(&self, value: Value<'_>) -> bool {
+        let marks = || sensitivity::to_rounding(self.model, self.shapes.view(None));
+        self.rounding_matters.get_or_init(marks).has(value)
+    }
+
+    /// Whether a result may be another if the value has 0 in the place of -0.
+    pub fn sign_of_zero_matters(&self, value: Value<'_>) -> bool {
+        let marks = || sensitivity::to_sign_of_zero(self.model, self.shapes.view(None));
+        self.sign_of_zero_matters.get_or_init(marks).has(value)
     }
 }
 

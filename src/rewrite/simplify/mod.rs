@@ -9,11 +9,14 @@ mod branches;
 mod budget;
 mod chains;
 mod compute;
+mod declarations;
+mod fills;
 mod fold;
 mod idle;
 mod known;
 mod prepare;
 mod round;
+mod sensitivity;
 mod splits;
 #[cfg(test)]
 mod tests;
@@ -76,11 +79,14 @@ impl Simplified {
 
     fn advance(&mut self, plan: &Plan) -> Result<()> {
         if !plan.is_empty() {
-            let Rewritten { model, ids } = plan.apply(&self.model)?;
-            self.model = LoadedModel::new(model.into());
-            self.ids = self.ids.then(&ids);
+            self.adopt(plan.apply(&self.model)?);
         }
         Ok(())
+    }
+
+    fn adopt(&mut self, Rewritten { model, ids }: Rewritten) {
+        self.model = LoadedModel::new(model.into());
+        self.ids = self.ids.then(&ids);
     }
 
     /// The weights of the first model that annotations name, as they are now.
@@ -129,7 +135,16 @@ pub fn simplify(model: &LoadedModel, overrides: &Overrides) -> Result<Simplified
                 break;
             }
         }
-        let Some(plan) = found else { return Ok(result) };
+        let Some(plan) = found else {
+            // A runtime now infers more, and refuses a wrong declaration that it did not see before.
+            if !result.tally.0.is_empty()
+                && let Some(corrected) = declarations::corrected(&known)?
+            {
+                drop(known);
+                result.adopt(corrected);
+            }
+            return Ok(result);
+        };
         drop(known);
         result.advance(&plan)?;
         result.prune(&annotated)?;

@@ -6,13 +6,18 @@ use super::known::result;
 use super::round::{Step, Tally};
 use crate::base::error::{Error, Result};
 use crate::base::problem::Code;
-use crate::ir::{DType, Graph, Model, Storage, Tensor, ValueKind};
+use crate::ir::{DType, Graph, Model, Problem, Storage, Tensor, ValueKind};
 use crate::loader::LoadedModel;
 use crate::rewrite::plan::{NewWeight, Plan, WeightData, Wire};
+use crate::rewrite::write;
 use crate::shape::Overrides;
 
 /// The first in which an initializer need not be an input.
 const FIRST_WITH_CONSTANTS: i64 = 4;
+
+fn is_conflict(problem: &Problem) -> bool {
+    problem.is_error() && problem.code == Code::ShapeConflict
+}
 
 /// Refuses a model that has no meaning to keep.
 pub fn require_sound(model: &LoadedModel, overrides: &Overrides) -> Result<()> {
@@ -20,7 +25,17 @@ pub fn require_sound(model: &LoadedModel, overrides: &Overrides) -> Result<()> {
     let conflict = shapes
         .problems()
         .iter()
-        .find(|problem| problem.is_error() && problem.code == Code::ShapeConflict);
+        .find(|problem| is_conflict(problem));
+    // Axes of one name may differ, and then the conflict may be gone.
+    let is_certain = || -> Result<bool> {
+        let declared = LoadedModel::new(write::declared(model, overrides)?.model.into());
+        let shapes = declared.inference().run_strictly(&declared);
+        Ok(shapes.problems().iter().any(is_conflict))
+    };
+    let conflict = match conflict {
+        Some(_) if !model.axes().is_empty() && !is_certain()? => None,
+        conflict => conflict,
+    };
     let conflict = conflict.map(|problem| {
         let place = problem.node().map_or("", |node| model.node(node).label());
         format!(

@@ -6,12 +6,14 @@ use super::known::{Known, result};
 use super::round::{Round, Step};
 use crate::base::error::Result;
 use crate::base::index;
-use crate::ir::{Attributes, Node, Value};
+use crate::ir::{Attributes, DType, Node, Value};
 use crate::ops::Standard::{SequenceAt, Slice, Split, SplitToSequence};
 use crate::rewrite::plan::{NewNode, Operator, Position, Wire, int_attribute, ints_attribute};
 
 /// From this opset on, the lengths are an input.
 const LENGTHS_AS_INPUT: i64 = 13;
+/// From this opset on, a Split must give its lengths or their count.
+const NEEDS_PARTS: i64 = 18;
 
 /// What a Slice takes along one axis.
 #[derive(Clone, Copy)]
@@ -49,8 +51,13 @@ impl Cut {
 struct Part<'m> {
     first: i64,
     length: i64,
-    /// The node that takes it now, if any does.
-    taker: Option<Node<'m>>,
+    /// The Slice that takes it now.
+    taker: Node<'m>,
+}
+
+enum Lengths<'m> {
+    Fixed(Vec<i64>),
+    Computed(Value<'m>),
 }
 
 pub fn gather(round: &mut Round<'_, '_>) -> Result<()> {
@@ -67,6 +74,7 @@ pub fn gather(round: &mut Round<'_, '_>) -> Result<()> {
                 }
             }
             Some(SplitToSequence) => _ = of_sequence(round, node),
+            Some(Split) => _ = spell_lengths(round, node),
             _ => {}
         }
     }
@@ -78,11 +86,20 @@ pub fn gather(round: &mut Round<'_, '_>) -> Result<()> {
         });
         let earliest = parts
             .iter()
-            .filter_map(|part| part.taker)
+            .map(|part| part.taker)
             .min_by_key(|taker| taker.id());
         let whole = known.shape(input).and_then(|shape| shape[axis].constant());
         if let Some(earliest) = earliest.filter(|_| end == whole) {
-            split(round, earliest, input, axis, &parts);
+            let lengths = parts.iter().map(|part| part.length).collect();
+            let takers: Vec<_> = parts.iter().map(|part| Some(part.taker)).collect();
+            split(
+                round,
+                earliest,
+                input,
+                axis,
+                Lengths::Fixed(lengths),
+                &takers,
+            );
         }
     }
     Ok(())
@@ -108,7 +125,7 @@ fn sliced<'m>(known: &Known<'m>, slice: Node<'m>) -> Option<(Value<'m>, usize, P
         Part {
             first,
             length,
-            taker: Some(slice),
+            taker: slice,
         },
     ))
 }
@@ -119,50 +136,76 @@ fn of_sequence<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
     let rank = known.shape(input)?.len();
     let axis = index::wrapped(node.int_or("axis", 0), rank)?;
     let sequence = result(node).filter(|sequence| !sequence.is_output())?;
-    let part = |item: &crate::shape::Fact| {
-        let length = item
-            .sizes()
-            .get(axis)
-            .filter(|_| item.sizes().len() == rank)?
-            .constant()?;
-        Some(Part {
-            first: 0,
-            length,
-            taker: None,
-        })
-    };
     let items = known.fact(sequence)?.as_sequence()?.items.as_ref()?;
-    let mut parts: Vec<_> = items.iter().map(part).collect::<Option<_>>()?;
+    if items.is_empty() || items.iter().any(|item| item.sizes().len() != rank) {
+        return None;
+    }
+    let fixed = items.iter().map(|item| item.sizes()[axis].constant());
+    let lengths = match fixed.collect() {
+        Some(lengths) => Lengths::Fixed(lengths),
+        None => {
+            let list = node.given(1)?;
+            let is_list = known.shape(list)?.len() == 1 && known.dtype(list)? == DType::Int64;
+            if !is_list || node.opset() < Some(LENGTHS_AS_INPUT) {
+                return None;
+            }
+            Lengths::Computed(list)
+        }
+    };
+    let mut takers = vec![None; items.len()];
     for (reader, slot) in sequence.consumers() {
         (reader.standard() == Some(SequenceAt) && slot == 0 && reader.graph() == node.graph())
             .then_some(())?;
-        let at = index::wrapped(*known.integers(reader.given(1)?)?.first()?, parts.len())?;
-        result(reader).filter(|_| parts[at].taker.replace(reader).is_none())?;
+        let at = index::wrapped(*known.integers(reader.given(1)?)?.first()?, takers.len())?;
+        result(reader).filter(|_| takers[at].replace(reader).is_none())?;
     }
     round.wiring.plan.remove_node(node);
-    split(round, node, input, axis, &parts);
+    split(round, node, input, axis, lengths, &takers);
     Some(())
 }
 
-/// The new node takes the place and the name of `place`.
+/// From opset 18 on, a Split that says nothing of its parts loads only while the size is free.
+fn spell_lengths(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+    let says_nothing = node.given(1).is_none() && !node.has_attribute("num_outputs");
+    if !says_nothing || node.opset() < Some(NEEDS_PARTS) {
+        return None;
+    }
+    let input = node.given(0)?;
+    let shape = round.known.shape(input)?;
+    let whole = shape[index::wrapped(node.int_or("axis", 0), shape.len())?].constant()?;
+    let count = node.outputs().len();
+    let lengths = vec![whole.checked_div(count as i64)?; count];
+    let lengths = round.list(node, "lengths", &lengths);
+    round
+        .wiring
+        .set_inputs(node, vec![Wire::Old(input.id()), lengths]);
+    round.note(Step::Split);
+    Some(())
+}
+
+/// The new node takes the place and the name of `place`. `takers` are the nodes that take each
+/// part now, if any does.
 fn split<'m>(
     round: &mut Round<'m, '_>,
     place: Node<'m>,
     input: Value<'m>,
     axis: usize,
-    parts: &[Part<'m>],
+    lengths: Lengths<'m>,
+    takers: &[Option<Node<'m>>],
 ) {
     let operator = Operator::standard(Split, place.model);
-    let lengths: Vec<_> = parts.iter().map(|part| part.length).collect();
     let mut inputs = vec![Wire::Old(input.id())];
     let mut attributes = vec![int_attribute("axis", axis as i64)];
-    match operator.opset {
-        LENGTHS_AS_INPUT.. => inputs.push(round.list(place, "lengths", &lengths)),
-        _ => attributes.push(ints_attribute("split", &lengths)),
+    match lengths {
+        Lengths::Computed(list) => inputs.push(Wire::Old(list.id())),
+        Lengths::Fixed(lengths) if operator.opset >= LENGTHS_AS_INPUT => {
+            inputs.push(round.list(place, "lengths", &lengths));
+        }
+        Lengths::Fixed(lengths) => attributes.push(ints_attribute("split", &lengths)),
     }
     let mut outputs = Vec::new();
-    for part in parts {
-        outputs.push(match part.taker.and_then(result) {
+    for taker in takers {
+        outputs.push(match taker.and_then(result) {
             Some(value) => {
                 round.wiring.detach(value);
                 round.wiring.reveal(value);

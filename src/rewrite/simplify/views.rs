@@ -32,22 +32,43 @@ fn is_view(known: &Known<'_>, node: Node<'_>) -> bool {
     }
 }
 
-/// 0 stands for a size that stays in its place, and -1 for one other.
-fn target(known: &Known<'_>, input: Value<'_>, output: Value<'_>) -> Option<Vec<i64>> {
+/// The place of the -1 in a Reshape's own target, which proves that no size beside it is 0.
+fn own_rest(known: &Known<'_>, node: Node<'_>) -> Option<usize> {
+    if node.standard() != Some(Reshape) || node.flag("allowzero") {
+        return None;
+    }
+    let target = node.given(1)?;
+    match known.integers(target) {
+        Some(items) => items.iter().position(|&item| item == -1),
+        None => known
+            .elements(target)?
+            .iter()
+            .position(|item| item.dim() == -1),
+    }
+}
+
+/// The target that gives `input` the shape of the node's result. 0 stands for a size that stays in
+/// its place, and -1 for one other.
+fn target(known: &Known<'_>, input: Value<'_>, node: Node<'_>) -> Option<Vec<i64>> {
     let from = known.shape(input).unwrap_or_default();
-    let to = known.shape(output)?;
+    let to = known.shape(result(node)?)?;
     let item = |(axis, &size): (usize, &Dim)| match size.constant() {
         Some(number) => (number > 0).then_some(number),
         None => Some(if from.get(axis) == Some(&size) { 0 } else { -1 }),
     };
     let target: Vec<_> = to.iter().enumerate().map(item).collect::<Option<_>>()?;
+    let Some(rest) = target.iter().position(|&item| item == -1) else {
+        return Some(target);
+    };
     // Nothing can be divided by a size of 0.
-    let may_be_empty = target
-        .iter()
-        .zip(to)
-        .any(|(&item, &size)| item == 0 && known.may_well_be_zero(size));
-    (target.iter().filter(|&&item| item == -1).count() <= usize::from(!may_be_empty))
-        .then_some(target)
+    let own_rest = own_rest(known, node);
+    let is_divisor = |axis: usize| {
+        let is_positive =
+            own_rest.is_some_and(|own| own != axis) || known.dims.at_most(1, to[axis]);
+        target[axis] != -1 && is_positive
+    };
+    let is_sound = (0..to.len()).all(|axis| axis == rest || is_divisor(axis));
+    is_sound.then_some(target)
 }
 
 pub fn shorten<'m>(
@@ -70,8 +91,7 @@ pub fn shorten<'m>(
         let items = known.integers(node.given(1).filter(|_| node.standard() == Some(Reshape))?)?;
         (!items.contains(&0)).then_some(items)
     };
-    let reach =
-        |from: Value<'m>| Some((from, own_target().or_else(|| target(known, from, output))?));
+    let reach = |from: Value<'m>| Some((from, own_target().or_else(|| target(known, from, node))?));
     let before = input.producer().and_then(|(producer, _)| producer.given(0));
     let earlier = [Some(source), before]
         .into_iter()

@@ -13,7 +13,7 @@ use crate::base::source::Spill;
 use crate::ir::{DType, Node, Tensor, Value, ValueId};
 use crate::ops::{Family, STANDARD};
 use crate::rewrite::plan::WeightData;
-use crate::shape::Scalar;
+use crate::shape::{Scalar, is_reproducible};
 pub use crate::trees::pipeline::Array;
 use crate::trees::pipeline::{Data, Grouping, Operands, Prepared};
 
@@ -25,8 +25,10 @@ const MAX_WORK: usize = 1 << 26;
 const MAX_SUMMED: usize = 1 << 14;
 /// Most kernels compute with doubles, which hold every integer below this.
 const MAX_EXACT: u64 = 1 << 53;
+/// Every float type holds the multiples of a half up to this.
+const MAX_PLAIN: f64 = 128.0;
 
-fn is_supported(dtype: DType) -> bool {
+pub fn is_supported(dtype: DType) -> bool {
     match dtype {
         DType::UInt64 => false,
         _ if dtype.is_integral() => dtype.bits() >= 8,
@@ -146,6 +148,12 @@ pub fn read(tensor: Tensor<'_>) -> Option<Array> {
     })
 }
 
+/// Whether all elements are small multiples of a half, as in `Pow(64, 0.5)`.
+fn needs_no_rounding(array: &Array) -> bool {
+    let is_plain = |number: &f64| (2.0 * number).fract() == 0.0 && number.abs() <= MAX_PLAIN;
+    !array.dtype.is_float() || array.numbers().is_ok_and(|all| all.iter().all(is_plain))
+}
+
 /// `None` unless the results are just what inference expects. `live` has the computed inputs.
 pub fn run(
     known: &Known<'_>,
@@ -156,18 +164,38 @@ pub fn run(
     for value in node.reads().filter(|value| !live.contains_key(&value.id())) {
         weights.insert(value.id(), read(known.constant(value)?)?);
     }
-    let inputs: Vec<_> = node
+    let mut inputs: Vec<_> = node
         .input_ids()
         .iter()
         .map(|id| live.get(id).or(weights.get(id)))
         .collect();
+    // A running sum in the array's own type loses more than a runtime's sum of partial sums does.
+    let summed = match inputs.first() {
+        Some(&Some(first)) if node.op().family == Family::Summary && first.dtype.is_float() => {
+            Some(first)
+        }
+        _ => None,
+    };
+    let widened = summed.map(|array| Array {
+        dtype: DType::Float64,
+        ..array.clone()
+    });
+    if widened.is_some() {
+        inputs[0] = widened.as_ref();
+    }
     let operands = Operands {
         node,
         inputs,
         ensemble: None,
         prepared: &Prepared::default(),
     };
-    let results = kernels::find(node)?(&operands).ok()?;
+    let mut results = kernels::find(node)?(&operands).ok()?;
+    if let (Some(summed), Some(result)) = (summed, results.first_mut())
+        && result.dtype.is_float()
+    {
+        let numbers = result.numbers().ok()?.into_owned();
+        *result = Array::floats(summed.dtype, result.shape.clone(), numbers);
+    }
 
     let is_exact = |array: &Array| {
         array.integers().map_or(true, |all| {
@@ -175,7 +203,15 @@ pub fn run(
         })
     };
     let all = operands.inputs.iter().flatten().copied().chain(&results);
-    (node.op().family == Family::Movement || all.into_iter().all(is_exact)).then_some(())?;
+    if node.op().family != Family::Movement && !all.clone().all(is_exact) {
+        return None;
+    }
+    let may_differ = |(value, array): (Value<'_>, &Array)| {
+        !is_reproducible(node, array.dtype) && known.rounding_matters(value)
+    };
+    if node.writes().zip(&results).any(may_differ) && !all.clone().all(needs_no_rounding) {
+        return None;
+    }
     let mut results = results.into_iter();
     let mut kept = Vec::new();
     for value in node.outputs().map(|port| port.value()) {
@@ -210,14 +246,19 @@ pub fn write_floats(dtype: DType, numbers: &[f64], out: &mut dyn std::io::Write)
     Ok(())
 }
 
-pub fn encode(array: &Array, spill: &mut Spill) -> Result<WeightData> {
+pub fn write(array: &Array, out: &mut dyn std::io::Write) -> Result<()> {
     let width = array.dtype.bits() as usize / 8;
-    let bytes = spill.keep((array.len() * width) as u64, |out| match &array.data {
+    match &array.data {
         Data::Int(all) => Ok(all
             .iter()
             .try_for_each(|item| out.write_all(&item.to_le_bytes()[..width]))?),
         _ => write_floats(array.dtype, &array.numbers()?, out),
-    })?;
+    }
+}
+
+pub fn encode(array: &Array, spill: &mut Spill) -> Result<WeightData> {
+    let width = array.dtype.bits() as usize / 8;
+    let bytes = spill.keep((array.len() * width) as u64, |out| write(array, out))?;
     let dims: Vec<_> = array.shape.iter().map(|&size| size as i64).collect();
     Ok(WeightData::raw(array.dtype, &dims, bytes))
 }

@@ -1,0 +1,89 @@
+//! Corrects the declared shapes that contradict what a value certainly is.
+
+use hashbrown::HashMap;
+
+use super::known::Known;
+use crate::base::error::Result;
+use crate::base::wire::{Field, Patches, delimited, encoded};
+use crate::formats::onnx::numbers::value_info;
+use crate::formats::onnx::proto::{self, axis, r#type::Form};
+use crate::ir::Value;
+use crate::rewrite::plan::listing::Listing;
+use crate::rewrite::plan::{IdMap, Plan, Rewritten};
+use crate::shape::dim::Dim;
+
+/// `None` if all are right.
+pub fn corrected(known: &Known<'_>) -> Result<Option<Rewritten>> {
+    let model = known.model;
+    let mut patches = Patches::new(&model.source);
+    let mut has_changed = false;
+    for graph in model.graphs().filter(|graph| graph.function().is_none()) {
+        let listing = Listing::of(&mut patches, graph)?;
+        let named: HashMap<_, _> = graph
+            .defined()
+            .map(|value| (value.name_bytes(), value))
+            .collect();
+        let outputs = listing.outputs.iter().copied();
+        let mut entries: Vec<_> = outputs.zip(graph.outputs()).collect();
+        for &field in &listing.value_infos {
+            let name = patches.string_in(field, value_info::NAME)?;
+            entries.extend(named.get(name.as_slice()).map(|&value| (field, value)));
+        }
+        for (field, value) in entries {
+            has_changed |= correct(&mut patches, known, field, value)?;
+        }
+    }
+    if !has_changed {
+        return Ok(None);
+    }
+    let plan = Plan::default();
+    let new = plan.apply_over(model, patches)?;
+    Ok(Some(Rewritten {
+        ids: IdMap::trace(&plan, model, &new),
+        model: new,
+    }))
+}
+
+/// It returns whether the declaration was wrong.
+fn correct(
+    patches: &mut Patches<'_>,
+    known: &Known<'_>,
+    field: Field,
+    value: Value<'_>,
+) -> Result<bool> {
+    let Some(sizes) = known.shape(value) else {
+        return Ok(false);
+    };
+    let Some(mut declared) = patches.decode::<proto::ValueInfo>(field)?.r#type else {
+        return Ok(false);
+    };
+    let Some(Form::Tensor(proto::TensorType {
+        shape: Some(shape), ..
+    })) = &mut declared.form
+    else {
+        return Ok(false);
+    };
+    let before = shape.clone();
+    let as_declared = |size: &Dim| size.constant().map(axis::Size::DimValue);
+    if shape.dim.len() != sizes.len() {
+        let axis = |size| proto::Axis {
+            size: as_declared(size),
+            denotation: None,
+        };
+        shape.dim = sizes.iter().map(axis).collect();
+    }
+    for (axis, size) in shape.dim.iter_mut().zip(sizes) {
+        // Exporters write -1 for a free axis, and onnx's checker takes it for a number.
+        if let Some(axis::Size::DimValue(number)) = axis.size
+            && (number < 0 || size.constant().is_some_and(|size| size != number))
+        {
+            axis.size = as_declared(size);
+        }
+    }
+    if *shape == before {
+        return Ok(false);
+    }
+    let encoded = delimited(value_info::TYPE, encoded(&declared));
+    patches.set(&[field.payload], &[value_info::TYPE], encoded)?;
+    Ok(true)
+}
