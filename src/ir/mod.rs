@@ -19,6 +19,7 @@ mod resolve;
 mod scope;
 mod tensor;
 mod types;
+mod upstream;
 mod value;
 mod walk;
 
@@ -40,6 +41,7 @@ pub use tensor::Tensor;
 pub(crate) use tensor::{Scales, Storage, TensorData};
 pub(crate) use types::shape_text;
 pub use types::{Size, TensorType, Type};
+pub(crate) use upstream::{ValueSet, upstream};
 pub use value::{Value, ValueKind};
 pub use walk::{Walk, WalkEvent};
 

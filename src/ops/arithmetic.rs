@@ -47,6 +47,11 @@ impl Unary {
         }
     }
 
+    /// Whether its result is a whole number, whatever it is given.
+    pub fn rounds(self) -> bool {
+        matches!(self, Self::Ceil | Self::Floor | Self::Round | Self::Sign)
+    }
+
     pub fn returns_bool(self) -> bool {
         matches!(self, Self::IsNaN | Self::Not)
     }

@@ -30,5 +30,5 @@ standard! {
     Reciprocal Reshape ScatterND SequenceAt SequenceConstruct Sin Slice Split SplitToSequence Squeeze
     Sub Sum Tile Transpose Trilu Unsqueeze Where
     ArgMax ArgMin BitCast ConstantOfShape GridSample Hardmax NonMaxSuppression OneHot Resize TopK Unique
-    Upsample
+    Upsample Optional OptionalGetElement OptionalHasElement
 }

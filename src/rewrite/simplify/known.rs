@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use hashbrown::HashSet;
 
-use super::sensitivity::{self, Marks};
+use super::sensitivity;
 use crate::base::problem::Code;
-use crate::ir::{Attributes, DType, Graph, Node, Storage, Tensor, Value, ValueId};
+use crate::ir::{Attributes, DType, Graph, Node, Storage, Tensor, Value, ValueId, ValueSet};
 use crate::loader::LoadedModel;
 use crate::ops::{Standard, Trait};
 use crate::shape::dim::{Dim, Dims};
@@ -27,8 +27,8 @@ pub struct Known<'m> {
     untouchable: HashSet<ValueId>,
     /// By graph: inference has followed it to the end.
     is_followed: Vec<bool>,
-    rounding_matters: OnceCell<Marks>,
-    sign_of_zero_matters: OnceCell<Marks>,
+    rounding_matters: OnceCell<ValueSet>,
+    sign_of_zero_matters: OnceCell<ValueSet>,
 }
 
 /// Whether two runs of the node itself may differ.

@@ -16,7 +16,7 @@ mod idle;
 mod known;
 mod prepare;
 mod round;
-mod sensitivity;
+pub mod sensitivity;
 mod splits;
 #[cfg(test)]
 mod tests;

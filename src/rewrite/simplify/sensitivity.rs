@@ -1,8 +1,6 @@
 //! Finds the values in which a change that is as a rule harmless may change a result altogether.
 
-use hashbrown::HashMap;
-
-use crate::ir::{Attributes, DType, Graph, GraphId, Node, Value};
+use crate::ir::{Attributes, DType, Graph, Node, Value, ValueSet, upstream};
 use crate::loader::LoadedModel;
 use crate::ops::Standard::{self, *};
 use crate::ops::{Binary, Family, ML, Trait, Unary};
@@ -11,28 +9,19 @@ use crate::shape::ShapeView;
 /// A constant with more elements is not read to see whether one is 0.
 const MAX_READ: u64 = 1 << 12;
 
-/// A set of values.
-pub struct Marks(Vec<bool>);
-
-impl Marks {
-    pub fn has(&self, value: Value<'_>) -> bool {
-        self.0[value.id().index()]
-    }
-}
-
 /// The floats from which a size, an index or a condition follows.
-pub fn to_rounding(model: &LoadedModel, shapes: ShapeView<'_>) -> Marks {
+pub fn to_rounding(model: &LoadedModel, shapes: ShapeView<'_>) -> ValueSet {
     let is_source = |node: Node<'_>, slot: usize, input: Value<'_>| {
         let fact = shapes.fact(input);
         fact.dtype.is_none_or(DType::is_float)
             && !fact.is_container()
             && (is_opaque(model, node) || makes_steps(shapes, node, slot))
     };
-    upstream(model, is_source, |_| true)
+    reaching(model, is_source, |_| true)
 }
 
 /// The floats whose zeros reach a divisor, where the sign decides between two infinities.
-pub fn to_sign_of_zero(model: &LoadedModel, shapes: ShapeView<'_>) -> Marks {
+pub fn to_sign_of_zero(model: &LoadedModel, shapes: ShapeView<'_>) -> ValueSet {
     let is_source = |node: Node<'_>, slot: usize, _: Value<'_>| match node.standard() {
         Some(Div) => slot == 1,
         Some(Pow) => slot == 0 && !all_elements(node.given(1), |power| power >= 0.0),
@@ -44,7 +33,7 @@ pub fn to_sign_of_zero(model: &LoadedModel, shapes: ShapeView<'_>) -> Marks {
         let has_floats = |value| shapes.fact(value).dtype.is_none_or(DType::is_float);
         node.writes().any(has_floats) && !clears_sign(node)
     };
-    upstream(model, is_source, keeps_sign)
+    reaching(model, is_source, keeps_sign)
 }
 
 /// Nothing is known of what it does with its inputs.
@@ -57,10 +46,7 @@ fn is_opaque(model: &LoadedModel, node: Node<'_>) -> bool {
 /// Whether the node's result jumps as the input in `slot` passes a threshold.
 fn makes_steps(shapes: ShapeView<'_>, node: Node<'_>, slot: usize) -> bool {
     let op = node.op();
-    let rounds = matches!(
-        op.unary(),
-        Some(Unary::Ceil | Unary::Floor | Unary::Round | Unary::Sign)
-    );
+    let rounds = op.unary().is_some_and(Unary::rounds);
     let compares = op.binary().and_then(Binary::orderings).is_some();
     // A quantised number is off by one step at most, and is no index.
     let is_exempt = op.has(Trait::Quantises)
@@ -120,48 +106,19 @@ fn all_elements(value: Option<Value<'_>>, test: impl Fn(f64) -> bool) -> bool {
 }
 
 /// The inputs that are sources, and all whose elements reach one through nodes that pass them on.
-fn upstream<'m>(
+fn reaching<'m>(
     model: &'m LoadedModel,
     is_source: impl Fn(Node<'m>, usize, Value<'m>) -> bool,
     passes_on: impl Fn(Node<'m>) -> bool,
-) -> Marks {
-    let read_inputs = |node: Node<'m>| {
-        let inputs = node.inputs().map(|port| port.value()).enumerate();
-        inputs.filter(move |&(slot, input)| !input.is_skipped() && node.op().reads_elements(slot))
-    };
-    let bodies = |node: Node<'m>| {
-        node.subgraphs()
-            .chain(node.function().map(|function| function.body()))
-    };
-    let mut pending = Vec::new();
-    let mut runners = HashMap::<GraphId, Vec<Node<'m>>>::new();
+) -> ValueSet {
+    let mut sources = Vec::new();
     for node in model.graphs().flat_map(Graph::nodes) {
-        let sources = read_inputs(node).filter(|&(slot, input)| is_source(node, slot, input));
-        pending.extend(sources.map(|(_, input)| input));
-        for body in bodies(node) {
-            runners.entry(body.id()).or_default().push(node);
-        }
-    }
-    let mut marks = vec![false; model.value_id_count()];
-    let mut is_visited = vec![false; model.node_id_count()];
-    while let Some(value) = pending.pop() {
-        if std::mem::replace(&mut marks[value.id().index()], true) {
-            continue;
-        }
-        // A body's input comes from the node that runs it, or from the pass before.
-        let nodes = match value.producer() {
-            Some((producer, _)) if passes_on(producer) => vec![producer],
-            None if value.tensor().is_none() => {
-                runners.remove(&value.graph().id()).unwrap_or_default()
-            }
-            _ => continue,
-        };
-        for node in nodes {
-            if !std::mem::replace(&mut is_visited[node.id().index()], true) {
-                pending.extend(read_inputs(node).map(|(_, input)| input));
-                pending.extend(bodies(node).flat_map(Graph::outputs));
+        for (slot, port) in node.inputs().enumerate() {
+            if node.op().reads_elements(slot) && is_source(node, slot, port.value()) {
+                sources.push(port.value());
             }
         }
     }
-    Marks(marks)
+    let follows = |node: Node<'m>, slot| node.op().reads_elements(slot) && passes_on(node);
+    upstream(model, sources, follows, |_| true)
 }
