@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::base::error::{Error, Result};
 use crate::base::external::ExternalData;
 use crate::base::source::Source;
+use crate::inspect::caption::Aliases;
 use crate::loader::{LoadedModel, Loader};
 use crate::shape::Overrides;
 
@@ -28,6 +29,24 @@ pub fn file_name(path: &Path) -> String {
     }
 }
 
+/// An axis may go by the short name that the screen shows for it.
+fn with_full_names(overrides: &Overrides, models: &[&LoadedModel]) -> Overrides {
+    let mut full = overrides.clone();
+    for (short, size) in &overrides.axes {
+        let mut axes = models.iter().flat_map(|model| model.axes());
+        if axes.any(|axis| axis.name() == short) {
+            continue;
+        }
+        let name_in =
+            |model: &&LoadedModel| Aliases::of(model.axes()).name(short).map(String::from);
+        if let Some(name) = models.iter().find_map(name_in) {
+            full.axes.remove(short);
+            full.axes.insert(name, size.clone());
+        }
+    }
+    full
+}
+
 #[derive(Clone, Default)]
 pub struct ModelFile {
     /// `-` is standard input.
@@ -38,9 +57,16 @@ pub struct ModelFile {
 
 impl ModelFile {
     pub fn load(&self, progress: &dyn Fn(f64)) -> Result<LoadedModel> {
-        let loader = Loader::new()
-            .overrides(self.overrides.clone())
-            .external_data(self.external_data.clone());
+        let model = self.open(progress)?;
+        let overrides = with_full_names(&self.overrides, &[&model]);
+        model
+            .with_overrides(overrides)
+            .map_err(|error| error.at(source_name(&self.path)))
+    }
+
+    /// Without its overrides.
+    fn open(&self, progress: &dyn Fn(f64)) -> Result<LoadedModel> {
+        let loader = Loader::new().external_data(self.external_data.clone());
         if self.path.is_dir() {
             let models = crate::app::folder::models(&self.path);
             let offer = if models.is_empty() {
@@ -77,11 +103,11 @@ impl ModelFile {
                 "only one of the two models can come from standard input",
             ));
         }
-        let first = self.plain(&self.path).load(progress)?;
+        let first = self.open(progress)?;
         let second = self.plain(other).load(progress)?;
-        let in_first = first.applicable(&self.overrides);
-        let in_second = second.applicable(&self.overrides);
-        let mut own = self.overrides.clone();
+        let mut own = with_full_names(&self.overrides, &[&first, &second]);
+        let in_first = first.applicable(&own);
+        let in_second = second.applicable(&own);
         own.axes.retain(|name, _| {
             in_first.axes.contains_key(name) || !in_second.axes.contains_key(name)
         });

@@ -119,6 +119,12 @@ impl Aliases {
         }
     }
 
+    /// The name of the axis that `short` stands for.
+    pub fn name(&self, short: &str) -> Option<&str> {
+        let alias = self.list.iter().find(|alias| alias.short == short)?;
+        Some(&alias.name)
+    }
+
     /// `b = batch_size, s = sequence_length`, for the names that `is_in_use` accepts.
     pub fn legend(&self, is_in_use: impl Fn(&str) -> bool) -> String {
         let in_use = self
