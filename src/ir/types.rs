@@ -113,6 +113,14 @@ pub enum Type {
 }
 
 impl Type {
+    /// Whether it is a sequence, or an optional one.
+    pub(crate) fn is_sequence(&self) -> bool {
+        match self {
+            Self::Optional(inner) => inner.is_sequence(),
+            other => matches!(other, Self::Sequence(_)),
+        }
+    }
+
     fn tensor(&self) -> Option<&TensorType> {
         match self {
             Self::Tensor(tensor) | Self::SparseTensor(tensor) => Some(tensor),

@@ -70,7 +70,7 @@ impl Array {
     ) -> Option<Self> {
         let mut bytes = Vec::new();
         encode(dtype, numbers, &mut bytes)?;
-        Some(Self::of_bytes(dtype, dims, packed(dtype, bytes)))
+        Some(Self::of_unpacked(dtype, dims, bytes))
     }
 
     pub fn read(tensor: Tensor<'_>) -> Result<Self> {
@@ -93,8 +93,20 @@ impl Array {
         })?;
         Ok(match dtype {
             DType::String => Self::of_strings(dims, strings),
-            _ => Self::of_bytes(dtype, dims, packed(dtype, bytes)),
+            _ => Self::of_unpacked(dtype, dims, bytes),
         })
+    }
+
+    pub fn copy(&self) -> Self {
+        match self.dtype {
+            DType::String => Self::of_strings(self.dims.clone(), self.strings().to_vec()),
+            dtype => Self::of_bytes(dtype, self.dims.clone(), self.bytes().to_vec()),
+        }
+    }
+
+    /// From one byte for each element, also where those are narrower.
+    pub fn of_unpacked(dtype: DType, dims: Vec<i64>, bytes: Vec<u8>) -> Self {
+        Self::of_bytes(dtype, dims, packed(dtype, bytes))
     }
 
     /// Nothing for strings.
@@ -182,7 +194,7 @@ impl Array {
             let changed = numbers.iter().map(|&number| change(number));
             is_possible &= encode(dtype, changed, &mut bytes).is_some();
         });
-        is_possible.then(|| Self::of_bytes(dtype, self.dims.clone(), packed(dtype, bytes)))
+        is_possible.then(|| Self::of_unpacked(dtype, self.dims.clone(), bytes))
     }
 
     /// Runs of elements from arrays of one type, one after another. `None` for packed types.
@@ -243,6 +255,22 @@ fn encode(dtype: DType, numbers: impl Iterator<Item = f64>, bytes: &mut Vec<u8>)
                 let integer = dtype.wrap(number as i64);
                 bytes.extend(&integer.to_le_bytes()[..chunk_width(dtype)]);
             }
+        }
+        // A float of eight bits or fewer has so few values that the nearest can be looked up.
+        _ if dtype.is_float() => {
+            let codes: Vec<_> = (0..=u8::MAX >> (8 - dtype.bits())).collect();
+            let mut values = Vec::new();
+            Chunk::Numbers(dtype, &codes).numbers_into(&mut values);
+            let mut table: Vec<_> = values.into_iter().zip(codes).collect();
+            table.retain(|(value, _)| value.is_finite());
+            table.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let bounds: Vec<_> = table
+                .windows(2)
+                .map(|pair| pair[0].0.midpoint(pair[1].0))
+                .collect();
+            bytes.extend(
+                numbers.map(|number| table[bounds.partition_point(|&bound| bound <= number)].1),
+            );
         }
         _ => return None,
     }

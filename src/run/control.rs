@@ -11,7 +11,7 @@ use crate::ir::{AttributeValue, DType, Graph, Node};
 use crate::ops::Trait;
 
 /// The Scan of earlier opsets has a batch axis, and is left to the engine.
-const FIRST_PLAIN_SCAN: i64 = 9;
+pub const FIRST_PLAIN_SCAN: i64 = 9;
 
 /// An argument that a node leaves out is `None`.
 pub type Arguments = Vec<Option<Datum>>;
@@ -56,7 +56,7 @@ pub fn may_be_stepped(node: Node<'_>) -> bool {
 
 impl<'m> Control<'m> {
     /// `None` leaves the node to the engine: it makes no pass, so that only the engine knows the
-    /// types of its results, or it is faulty, and the engine will say how.
+    /// types of its stacked results, or it is faulty, and the engine will say how.
     pub fn start(
         node: Node<'m>,
         arguments: &[Option<Datum>],
@@ -95,7 +95,8 @@ impl<'m> Control<'m> {
             let goes_on = limit > 0.0 && number(1, Some(1.0))? != 0.0;
             let fits = body.outputs().len() + 1 >= arguments.len();
             let kind = Kind::Loop { limit, goes_on };
-            return (goes_on && fits).then(|| new(body, kind, &arguments[2..]));
+            let stacks_nothing = body.outputs().len() + 1 == arguments.len();
+            return (fits && (goes_on || stacks_nothing)).then(|| new(body, kind, &arguments[2..]));
         }
         node.opset().filter(|&opset| opset >= FIRST_PLAIN_SCAN)?;
         let sweep = |side: &str, position: usize| {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::array::Array;
 use crate::ir::{TensorType, Type, ValueId};
 
-/// A sequence, a map or an optional, which only the engine can look into.
+/// A sequence or a map, which only the engine can look into.
 pub struct Opaque {
     pub known: Type,
     pub handle: Box<dyn Any>,
@@ -15,20 +15,22 @@ pub struct Opaque {
 pub enum Content {
     Array(Array),
     Opaque(Opaque),
+    /// An optional of this type that holds nothing.
+    Nothing(Type),
 }
 
 impl Content {
     pub fn array(&self) -> Option<&Array> {
         match self {
             Self::Array(array) => Some(array),
-            Self::Opaque(_) => None,
+            Self::Opaque(_) | Self::Nothing(_) => None,
         }
     }
 
     pub fn known(&self) -> Type {
         match self {
             Self::Array(array) => Type::Tensor(array.tensor_type()),
-            Self::Opaque(opaque) => opaque.known.clone(),
+            Self::Opaque(Opaque { known, .. }) | Self::Nothing(known) => known.clone(),
         }
     }
 
@@ -39,7 +41,7 @@ impl Content {
                 dtype: Some(array.dtype),
                 shape: None,
             }),
-            Self::Opaque(opaque) => opaque.known.clone(),
+            _ => self.known(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What computes a single node.
 
-use super::datum::Content;
+use super::array::Array;
+use super::datum::{Content, Opaque};
 use crate::base::error::Result;
 
 /// An ONNX model of one node, with its arguments.
@@ -17,6 +18,12 @@ pub trait Engine {
     /// With its version.
     fn name(&self) -> String;
 
-    /// The model's outputs, in order.
+    /// The model's outputs, in order. A model that does not load gives an error of the kind
+    /// `Unsupported`.
     fn run(&self, step: Step<'_>) -> Result<Vec<Content>>;
+
+    /// The tensors of a sequence, or the keys and the values of its maps.
+    fn tensors_in(&self, _container: &Opaque) -> Option<Vec<Array>> {
+        None
+    }
 }

@@ -4,17 +4,19 @@ use std::cell::RefCell;
 
 use serde::{Deserialize, Serialize};
 
+use super::agreement::{self, Renamed};
 use super::array::{Array, Packed};
 use super::blame::{self, FirstRound, Inquiry, SecondRound};
-use super::datum::Datum;
+use super::datum::{Content, Datum};
 use super::engine::Engine;
 use super::ledger::{Detail, Ledger};
 use super::lockstep::Lockstep;
 use super::pairing::Pairing;
 use super::report::{Failure, Kept, Report, Side, ValueRef};
+use super::seeds::Seeds;
+use super::step_model;
 use super::stepper::{Bench, Stepped, Stepper, Watch};
-use super::verify::Renamed;
-use crate::ir::{DType, Value, ValueId};
+use crate::ir::{DType, Type, Value, ValueId};
 use crate::loader::LoadedModel;
 
 /// Outputs that reach this are as close as float32 leaves them after many steps.
@@ -22,7 +24,7 @@ pub const GOOD_DECIBELS: f64 = 80.0;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Order {
-    /// For each model, its inputs.
+    /// For each model, its inputs. The array for a sequence is its only item.
     pub feeds: Vec<Vec<(ValueRef, Packed)>>,
     pub goal: Goal,
 }
@@ -63,6 +65,10 @@ pub fn perform(
         watch,
         expected_steps: (rounds[0] * nodes(0) + rounds[1] * nodes(1)).max(1),
         steps: 0.into(),
+        seeds: match *models {
+            [first, other] => vec![Seeds::of(first), Seeds::like([first, other])],
+            _ => models.iter().map(|model| Seeds::of(model)).collect(),
+        },
     };
     let ledger = RefCell::new(match &order.goal {
         Goal::Survey { keep } => {
@@ -112,7 +118,15 @@ impl<'a> Job<'a> {
     {
         let unpacked = |(input, array): &(ValueRef, Packed)| {
             let array = array.unpack().map_err(|error| failure(side, error))?;
-            Ok((input.id(), array.into()))
+            let declared = input.of(self.models[side as usize]).declared_type();
+            if !declared.is_some_and(Type::is_sequence) {
+                return Ok((input.id(), array.into()));
+            }
+            let item = Content::Array(array);
+            let results = self.bench.engine.run(step_model::sequence_of(&item));
+            let sequence = results.map_err(|error| failure(side, error))?.pop();
+            let sequence = sequence.ok_or_else(|| failure(side, "it makes no sequence"))?;
+            Ok((input.id(), Datum::new(sequence)))
         };
         let inputs = self.order.feeds[side as usize].iter().map(unpacked);
         let mut stepper = Stepper::new(self.models[side as usize], side, self.bench);
@@ -143,10 +157,15 @@ impl<'a> Job<'a> {
     }
 
     fn verify(&self, renames: &[Renamed], report: &mut Report) -> Stepped<()> {
-        let results = |side| self.start(side, None, std::iter::empty())?.finish();
-        let results = [results(Side::First)?, results(Side::Other)?];
-        report.checked =
-            super::verify::outputs([self.models[0], self.models[1]], &results, renames);
+        let mut results = [Vec::new(), Vec::new()];
+        for side in [Side::First, Side::Other] {
+            let mut stepper = self.start(side, None, std::iter::empty())?;
+            results[side as usize] = stepper.finish()?;
+            let graphs = stepper.graphs_run.iter().map(|graph| graph.0);
+            report.graphs_run[side as usize] = graphs.collect();
+        }
+        let models = [&**self.models[0], &**self.models[1]];
+        report.checked = agreement::check(models, &results, renames, self.bench.engine);
         Ok(())
     }
 
@@ -250,9 +269,5 @@ impl<'a> Job<'a> {
 }
 
 fn failure(side: Side, cause: impl ToString) -> Failure {
-    Failure {
-        side,
-        node: None,
-        cause: cause.to_string(),
-    }
+    Failure::new(side, None, cause)
 }

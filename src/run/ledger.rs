@@ -83,7 +83,7 @@ impl Ledger {
                 code: array.dtype.onnx_code(),
                 dims: array.dims.clone(),
             },
-            Content::Opaque(opaque) => Form::Other(opaque.known.to_string()),
+            other => Form::Other(other.known().to_string()),
         };
         let position = *self.positions.entry(value).or_insert(self.seen.len());
         if let Some(entry) = self.seen.get_mut(position) {

@@ -3,7 +3,9 @@
 //! Stepping keeps only the live values in memory, and it is the only way in which an overflow of
 //! float16 takes effect on a processor that computes in float32.
 
+pub mod agreement;
 mod array;
+pub mod attempts;
 mod blame;
 mod control;
 mod datum;
@@ -14,9 +16,11 @@ pub mod inputs;
 mod job;
 mod ledger;
 mod lockstep;
+mod optionals;
 mod pairing;
 mod quantisation;
 pub mod report;
+mod seeds;
 mod step_model;
 mod stepper;
 #[cfg(test)]

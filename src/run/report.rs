@@ -63,7 +63,9 @@ pub struct Report {
     pub first_non_finite: Option<ValueRef>,
     pub comparison: Option<Comparison>,
     pub kept: Vec<Kept>,
-    pub checked: Vec<super::verify::Checked>,
+    pub checked: Vec<super::agreement::Checked>,
+    /// For each model that was verified, the ids of the subgraphs and functions that ran.
+    pub graphs_run: [Vec<u32>; 2],
     /// What ended the run early. The rest holds what was found until then.
     pub failure: Option<Failure>,
 }
@@ -155,6 +157,22 @@ pub struct Failure {
     pub side: Side,
     pub node: Option<NodeRef>,
     pub cause: String,
+    /// The engine does not load the node, whatever its inputs hold.
+    pub is_refusal: bool,
+    /// The made-up inputs that may be the cause.
+    pub made_up: Vec<String>,
+}
+
+impl Failure {
+    pub fn new(side: Side, node: Option<NodeRef>, cause: impl ToString) -> Self {
+        Self {
+            side,
+            node,
+            cause: cause.to_string(),
+            is_refusal: false,
+            made_up: Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

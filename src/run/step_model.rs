@@ -3,20 +3,24 @@
 use prost::Message;
 
 use super::array::Array;
-use super::datum::Datum;
+use super::datum::{Content, Datum};
 use super::engine::Step;
+use super::seeds::SEED;
 use crate::base::error::{Error, Result};
+use crate::base::source::copy;
 use crate::base::wire::Fields;
 use crate::formats::onnx::numbers::{attribute, graph, model, node, opset, value_info};
 use crate::formats::onnx::types;
-use crate::ir::{AttributeValue, Graph, Model, Node, Type, Value};
-use crate::ops::{ML, STANDARD};
+use crate::ir::{AttributeValue, Graph, Model, Node, Size, TensorType, Type, Value};
+use crate::ops::{ML, STANDARD, Standard};
+use crate::rewrite::simplify::draws_random_numbers;
+use crate::shape::Shapes;
 
 /// From this version on, a weight need not be listed as an input.
 const LEAST_IR_VERSION: i64 = 4;
 /// For a file that does not say.
 const USUAL_IR_VERSION: i64 = 10;
-const SEED: &str = "seed";
+const FIRST_WITH_SEQUENCES: i64 = 11;
 
 /// The attributes of the function call that is running, by name.
 pub type Bindings<'m> = [(&'m str, AttributeValue<'m>)];
@@ -41,73 +45,63 @@ pub struct Argument<'m> {
     pub datum: Datum,
 }
 
-/// `seed` is for a node that draws random numbers.
-pub fn step<'a, 'm>(
-    of: Node<'m>,
-    arguments: &'a [Argument<'m>],
-    bindings: &Bindings<'m>,
-    seed: Option<u32>,
-) -> Result<Step<'a>> {
-    let writer = Writer { bindings };
-    // A subgraph finds values by name. Other nodes get plain names, so that alike ones are equal.
-    let keeps_names = of.subgraphs().next().is_some();
-    let positions: hashbrown::HashMap<_, _> = arguments
-        .iter()
-        .zip(0..)
-        .map(|(argument, at)| (argument.value.id(), at))
-        .collect();
-    let name_of = |value: Value<'_>, side: char, position: Option<usize>| match position {
-        None => Vec::new(),
-        Some(_) if keeps_names => value.name_bytes().to_vec(),
-        Some(position) => format!("{side}{position}").into_bytes(),
-    };
+/// How much a step says of its ports.
+#[derive(Clone, Copy)]
+pub enum Detail<'a> {
+    /// Only its inputs' types, so that one compiled step serves all sizes.
+    Types,
+    /// Its weights, and what a runtime knows of all else as the whole model loads.
+    Static(&'a Shapes),
+    /// Its weights, and the sizes that its other inputs have now.
+    Sizes,
+}
 
-    let mut body = Fields::of(graph::NAME, "step");
-    let mut call = writer.operation(of)?;
-    if let Some(seed) = seed.filter(|_| !of.has_attribute(SEED)) {
-        call.put(
-            node::ATTRIBUTE,
-            writer.attribute(of.model, SEED, AttributeValue::Float(seed as f32))?,
-        );
-    }
-    for port in of.inputs() {
-        let position = positions.get(&port.value().id()).copied();
-        call.put(node::INPUT, name_of(port.value(), 'i', position));
-    }
-    for (position, port) in of.outputs().enumerate() {
-        let is_wanted = !port.value().is_skipped();
-        let name = name_of(port.value(), 'o', is_wanted.then_some(position));
-        call.put(node::OUTPUT, &name);
-        if is_wanted {
-            body.put(graph::OUTPUT, declaration(&name, None));
-        }
-    }
-    body.put(graph::NODE, call);
-
-    let mut inputs = Vec::new();
-    for (position, Argument { value, datum }) in arguments.iter().enumerate() {
-        let name = name_of(*value, 'i', Some(position));
-        match datum
-            .array()
-            .filter(|_| datum.weight.is_some() && embeds_weights(of))
-        {
-            Some(weight) => body.put(graph::INITIALIZER, weight.encode(&name)),
-            None => {
-                body.put(
-                    graph::INPUT,
-                    declaration(&name, Some(&datum.content.loose_type())),
-                );
-                inputs.push(&*datum.content);
+impl Detail<'_> {
+    fn of_input(self, Argument { value, datum }: &Argument<'_>) -> Type {
+        let (Self::Static(shapes), Some(array)) = (self, datum.array()) else {
+            return match self {
+                Self::Sizes => datum.content.known(),
+                _ => datum.content.loose_type(),
+            };
+        };
+        let known = shapes.type_of(*value);
+        let mut tensor = array.tensor_type();
+        for (axis, size) in tensor.shape.iter_mut().flatten().enumerate() {
+            if known.shape().and_then(|sizes| sizes.get(axis)) != Some(size) {
+                *size = Size::Unknown;
             }
         }
+        Type::Tensor(tensor)
     }
-    let mut file = header(of);
+
+    fn of_output(self, value: Value<'_>) -> Option<Type> {
+        let Self::Static(shapes) = self else {
+            return None;
+        };
+        let declared = || value.declared_type()?.dtype();
+        Some(Type::Tensor(TensorType {
+            dtype: Some(shapes.type_of(value).dtype().or_else(declared)?),
+            shape: None,
+        }))
+    }
+}
+
+/// The step that makes a sequence of one item.
+pub fn sequence_of(item: &Content) -> Step<'_> {
+    let mut call = Fields::of(node::OP_TYPE, Standard::SequenceConstruct.name());
+    call.put(node::INPUT, "item");
+    call.put(node::OUTPUT, "sequence");
+    let mut body = Fields::of(graph::NAME, "step");
+    body.put(graph::NODE, call);
+    body.put(graph::INPUT, declaration(b"item", Some(&item.loose_type())));
+    body.put(graph::OUTPUT, declaration(b"sequence", None));
+    let mut file = header(LEAST_IR_VERSION, [(STANDARD, FIRST_WITH_SEQUENCES)]);
     file.put(model::GRAPH, body);
-    Ok(Step {
+    Step {
         model: file.into_bytes(),
-        has_state: seed.is_some(),
-        inputs,
-    })
+        inputs: vec![item],
+        has_state: false,
+    }
 }
 
 /// onnxruntime's own operators choose their kernel by whether a weight is constant.
@@ -115,26 +109,49 @@ fn embeds_weights(node: Node<'_>) -> bool {
     !matches!(node.domain(), STANDARD | ML) && !node.is(crate::ops::Trait::LooksUp)
 }
 
-fn header(of: Node<'_>) -> Fields {
+fn header<'d>(ir_version: i64, opsets: impl IntoIterator<Item = (&'d str, i64)>) -> Fields {
+    let mut file = Fields::default();
+    file.int(model::IR_VERSION, ir_version.max(LEAST_IR_VERSION));
+    for (domain, version) in opsets {
+        let mut import = Fields::of(opset::DOMAIN, domain);
+        import.int(opset::VERSION, version);
+        file.put(model::OPSET, import);
+    }
+    file
+}
+
+/// All of a step's model but its graph.
+fn surroundings(of: Node<'_>) -> Result<Fields> {
     let version = of.model.metadata().find(|(key, _)| *key == "ir_version");
     let version = version.and_then(|(_, version)| version.parse().ok());
-    let mut file = Fields::default();
-    file.int(
-        model::IR_VERSION,
-        version.unwrap_or(USUAL_IR_VERSION).max(LEAST_IR_VERSION),
-    );
     // A function imports versions of its own.
     let own = of.opset().map(|version| (of.domain(), version));
     let others = of
         .model
         .opsets()
         .filter(|(domain, _)| own.is_none() || *domain != of.domain());
-    for (domain, version) in own.into_iter().chain(others) {
-        let mut import = Fields::of(opset::DOMAIN, domain);
-        import.int(opset::VERSION, version);
-        file.put(model::OPSET, import);
+    let mut file = header(
+        version.unwrap_or(USUAL_IR_VERSION),
+        own.into_iter().chain(others),
+    );
+    if inner_nodes(of).any(|inner| inner.function().is_some()) {
+        for function in of.model.functions() {
+            let mut bytes = Vec::new();
+            for &span in function.body().origin() {
+                copy(
+                    span,
+                    |at, buffer| of.model.source.read_at(at, buffer),
+                    &mut bytes,
+                )?;
+            }
+            file.put(model::FUNCTION, bytes);
+        }
     }
-    file
+    Ok(file)
+}
+
+fn inner_nodes(of: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    of.subgraphs().flat_map(|graph| graph.walk().nodes())
 }
 
 fn declaration(name: &[u8], known: Option<&Type>) -> Fields {
@@ -145,21 +162,89 @@ fn declaration(name: &[u8], known: Option<&Type>) -> Fields {
     fields
 }
 
-struct Writer<'b, 'm> {
-    bindings: &'b Bindings<'m>,
+pub struct Writer<'b, 'm> {
+    pub bindings: &'b Bindings<'m>,
+    /// The seed to give a node in the place of its own.
+    pub seed_for: &'b dyn Fn(Node<'m>) -> Option<AttributeValue<'static>>,
 }
 
 impl<'m> Writer<'_, 'm> {
+    pub fn step<'a>(
+        &self,
+        of: Node<'m>,
+        arguments: &'a [Argument<'m>],
+        detail: Detail<'_>,
+    ) -> Result<Step<'a>> {
+        // A subgraph finds values by name. Other nodes get plain names, so that alike ones are equal.
+        let keeps_names = of.subgraphs().next().is_some();
+        let positions: hashbrown::HashMap<_, _> = arguments
+            .iter()
+            .zip(0..)
+            .map(|(argument, at)| (argument.value.id(), at))
+            .collect();
+        let name_of = |value: Value<'_>, side: char, position: Option<usize>| match position {
+            None => Vec::new(),
+            Some(_) if keeps_names => value.name_bytes().to_vec(),
+            Some(position) => format!("{side}{position}").into_bytes(),
+        };
+
+        let mut body = Fields::of(graph::NAME, "step");
+        let mut call = self.operation(of)?;
+        for port in of.inputs() {
+            let position = positions.get(&port.value().id()).copied();
+            call.put(node::INPUT, name_of(port.value(), 'i', position));
+        }
+        for (position, port) in of.outputs().enumerate() {
+            let is_wanted = !port.value().is_skipped();
+            let name = name_of(port.value(), 'o', is_wanted.then_some(position));
+            call.put(node::OUTPUT, &name);
+            if is_wanted {
+                let known = detail.of_output(port.value());
+                body.put(graph::OUTPUT, declaration(&name, known.as_ref()));
+            }
+        }
+        body.put(graph::NODE, call);
+
+        let embeds = embeds_weights(of) || !matches!(detail, Detail::Types);
+        let mut inputs = Vec::new();
+        for (position, argument) in arguments.iter().enumerate() {
+            let name = name_of(argument.value, 'i', Some(position));
+            match argument.datum.array() {
+                Some(weight) if embeds && argument.datum.weight.is_some() => {
+                    body.put(graph::INITIALIZER, weight.encode(&name));
+                }
+                _ => {
+                    let known = detail.of_input(argument);
+                    body.put(graph::INPUT, declaration(&name, Some(&known)));
+                    inputs.push(&*argument.datum.content);
+                }
+            }
+        }
+        let mut file = surroundings(of)?;
+        file.put(model::GRAPH, body);
+        Ok(Step {
+            model: file.into_bytes(),
+            has_state: inner_nodes(of).chain([of]).any(draws_random_numbers),
+            inputs,
+        })
+    }
+
     /// All of a node but its name and its ports.
     fn operation(&self, of: Node<'m>) -> Result<Fields> {
         let mut fields = Fields::of(node::OP_TYPE, of.op_type());
         fields.put(node::DOMAIN, of.domain());
-        for given in of.attributes() {
-            if let Some(value) = resolved(given.value(), self.bindings) {
-                let written = self.attribute(of.model, given.name(), value);
-                let place = format_args!("attribute {}", given.name());
-                fields.put(node::ATTRIBUTE, written.map_err(|error| error.at(place))?);
-            }
+        if let Some(function) = of.function() {
+            fields.put(node::OVERLOAD, function.overload());
+        }
+        let seed = (self.seed_for)(of);
+        let given = of.attributes();
+        let given = given.filter(|given| seed.is_none() || given.name() != SEED);
+        let given =
+            given.filter_map(|given| Some((given.name(), resolved(given.value(), self.bindings)?)));
+        for (name, value) in given.chain(seed.map(|seed| (SEED, seed))) {
+            let written = self.attribute(of.model, name, value);
+            let place = format_args!("attribute {name}");
+            fields.put(node::ATTRIBUTE, written.map_err(|error| error.at(place))?);
         }
         Ok(fields)
     }

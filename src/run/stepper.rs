@@ -10,21 +10,25 @@ use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::array::Array;
-use super::control::{Arguments, Control, may_be_stepped};
-use super::datum::Datum;
+use super::control::{Arguments, Control, FIRST_PLAIN_SCAN, may_be_stepped};
+use super::datum::{Content, Datum};
 use super::engine::Engine;
 use super::ledger::Ledger;
+use super::optionals;
 use super::report::{Failure, NodeRef, Side};
-use super::step_model::{self, Argument, Bindings, resolved};
+use super::seeds::Seeds;
+use super::step_model::{Argument, Bindings, Detail, Writer, resolved};
+use crate::base::error::{ErrorKind, Result};
 use crate::base::text::{grouped, join};
-use crate::ir::{AttributeValue, Graph, Model, Node, NodeId, Value, ValueId};
+use crate::ir::{AttributeValue, Graph, GraphId, Node, Value, ValueId};
+use crate::loader::LoadedModel;
 use crate::ops::Trait;
 
 /// Of loop bodies and functions together, beyond one for each node. A loop may be endless.
 const MAX_PASSES: usize = 100_000;
 const MAX_NESTING: usize = 128;
 
-pub type Stepped<T> = Result<T, Failure>;
+pub type Stepped<T> = std::result::Result<T, Failure>;
 
 /// The node that is about to run.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -44,6 +48,8 @@ pub struct Bench<'a> {
     pub watch: Watch<'a>,
     pub expected_steps: usize,
     pub steps: Cell<usize>,
+    /// For each model.
+    pub seeds: Vec<Seeds>,
 }
 
 /// A node that has been entered.
@@ -58,7 +64,7 @@ struct Visit<'a> {
 /// A clone shares the elements of the live values, and can go on by itself.
 #[derive(Clone)]
 pub struct Stepper<'a> {
-    model: &'a Model,
+    model: &'a LoadedModel,
     side: Side,
     bench: &'a Bench<'a>,
     pub ledger: Option<&'a RefCell<Ledger>>,
@@ -71,18 +77,12 @@ pub struct Stepper<'a> {
     is_done: Vec<bool>,
     visits: Vec<Visit<'a>>,
     passes: usize,
-    /// Sorted.
-    random_nodes: Rc<[NodeId]>,
+    /// The subgraphs and functions that have made a pass.
+    pub graphs_run: HashSet<GraphId>,
 }
 
 impl<'a> Stepper<'a> {
-    pub fn new(model: &'a Model, side: Side, bench: &'a Bench<'a>) -> Self {
-        let nodes = model.graphs().flat_map(Graph::nodes);
-        let mut random_nodes: Vec<_> = nodes
-            .filter(|node| node.is(Trait::Random))
-            .map(Node::id)
-            .collect();
-        random_nodes.sort_unstable();
+    pub fn new(model: &'a LoadedModel, side: Side, bench: &'a Bench<'a>) -> Self {
         Self {
             model,
             side,
@@ -95,7 +95,7 @@ impl<'a> Stepper<'a> {
             is_done: vec![false; model.node_id_count()],
             visits: Vec::new(),
             passes: 0,
-            random_nodes: random_nodes.into(),
+            graphs_run: HashSet::new(),
         }
     }
 
@@ -217,6 +217,7 @@ impl<'a> Stepper<'a> {
                 format!("a run may make {limit} passes through loops and calls"),
             ));
         }
+        self.graphs_run.insert(graph.id());
         self.open(graph);
         let mut inputs = inputs.into_iter();
         for formal in graph.formal_inputs() {
@@ -348,19 +349,33 @@ impl<'a> Stepper<'a> {
             let datum = self.fetch(value, Some(node))?;
             arguments.extend(datum.map(|datum| Argument { value, datum }));
         }
-        let step = step_model::step(node, &arguments, &self.bindings(), self.seed_for(node));
-        let results = step
-            .and_then(|step| self.bench.engine.run(step))
-            .map_err(|error| {
-                let types = arguments
-                    .iter()
-                    .map(|argument| argument.datum.content.known());
-                let inputs = match arguments.len() {
-                    0 => String::new(),
-                    _ => format!(" (its inputs: {})", join(types.take(8), ", ")),
-                };
-                self.failure(node, format!("{error}{inputs}"))
-            })?;
+        if let Some(result) = optionals::compute(node, arguments.first().map(|first| &first.datum))
+        {
+            let datum = result.map_err(|error| self.failure(node, error))?;
+            for value in node.writes() {
+                self.store(value, datum.clone(), &[&datum]);
+            }
+            return Ok(());
+        }
+        let results = self.on_engine(node, &arguments).map_err(|error| {
+            let types = arguments
+                .iter()
+                .map(|argument| argument.datum.content.known());
+            let inputs = match arguments.len() {
+                0 => String::new(),
+                _ => format!(" (its inputs: {})", join(types.take(8), ", ")),
+            };
+            Failure {
+                is_refusal: error.kind() == ErrorKind::Unsupported,
+                ..self.failure(node, format!("{error}{inputs}"))
+            }
+        })?;
+        // The engine runs these bodies by itself, unless a Loop or a Scan has nothing to do.
+        if !may_be_stepped(node) || node.opset() < Some(FIRST_PLAIN_SCAN) {
+            let bodies = node.subgraphs().flat_map(|body| body.walk().nodes());
+            let called = bodies.flat_map(|inner| inner.bodies().chain([inner.graph()]));
+            self.graphs_run.extend(called.map(Graph::id));
+        }
         let ignored = |argument: &Argument<'_>| {
             let mut slots = node.inputs().enumerate();
             slots.any(|(slot, port)| {
@@ -378,11 +393,28 @@ impl<'a> Stepper<'a> {
         Ok(())
     }
 
-    /// Both models of a comparison, and a run that is made again, must draw the same numbers.
-    fn seed_for(&self, node: Node<'a>) -> Option<u32> {
-        let rank = self.random_nodes.binary_search(&node.id()).ok()?;
-        let passes: usize = self.visits.iter().map(|visit| visit.control.passes()).sum();
-        Some((1 + rank + passes * self.random_nodes.len()) as u32)
+    fn on_engine(&self, node: Node<'a>, arguments: &[Argument<'a>]) -> Result<Vec<Content>> {
+        let seed_for = |node: Node<'a>| {
+            let path = self.visits.iter();
+            let path = path.map(|visit| (visit.node, visit.control.passes()));
+            self.bench.seeds[self.side as usize].seed(node, path)
+        };
+        let writer = Writer {
+            bindings: &self.bindings(),
+            seed_for: &seed_for,
+        };
+        let run = |detail| self.bench.engine.run(writer.step(node, arguments, detail)?);
+        // A Loop of no passes takes its results' sizes from what is known as the model loads.
+        if node.is(Trait::Loops) {
+            return run(Detail::Static(self.model.free_shapes()));
+        }
+        // Some operators load only with their shapes or their results' types.
+        match run(Detail::Types) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => {
+                run(Detail::Static(self.model.free_shapes())).or_else(|_| run(Detail::Sizes))
+            }
+            results => results,
+        }
     }
 
     fn retire(&mut self, node: Node<'a>) {
@@ -404,11 +436,7 @@ impl<'a> Stepper<'a> {
         if let Some(datum) = self.live.get(&value.id()) {
             return Ok(Some(datum.clone()));
         }
-        let fail = |cause: String| Failure {
-            side: self.side,
-            node: reader.map(|node| node.id().into()),
-            cause,
-        };
+        let fail = |cause| Failure::new(self.side, reader.map(|node| node.id().into()), cause);
         let name = value.name();
         match value.tensor() {
             Some(tensor) => {
@@ -460,10 +488,6 @@ impl<'a> Stepper<'a> {
     }
 
     fn failure(&self, node: Node<'a>, cause: impl ToString) -> Failure {
-        Failure {
-            side: self.side,
-            node: Some(node.id().into()),
-            cause: cause.to_string(),
-        }
+        Failure::new(self.side, Some(node.id().into()), cause)
     }
 }

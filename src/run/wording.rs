@@ -5,10 +5,10 @@ use hashbrown::HashSet;
 use super::deviation::Mismatch;
 use super::job::GOOD_DECIBELS;
 use super::report::{Comparison, Failure, Report, Seen, Suspect, Unpaired, ValueRef};
-use crate::base::text::{counted, grouped, join, rounded, some_of};
+use crate::base::text::{counted, grouped, is_obeyed, join, rounded, some_of};
 use crate::inspect::statistics::Statistics;
-use crate::ir::{DType, Model, Value, ValueKind};
-use crate::ops::Trait;
+use crate::ir::{DType, Graph, Model, Value, ValueKind};
+use crate::ops::{Standard, Trait};
 
 /// A suspect stands out if the next does this much less harm.
 const CLEAR_LEAD_DECIBELS: f64 = 6.0;
@@ -83,13 +83,19 @@ pub fn place(value: Value<'_>) -> String {
 
 /// `model` is the one that failed.
 pub fn failure(model: &Model, failure: &Failure) -> String {
-    match failure.node.map(|node| node.of(model)) {
-        Some(node) => {
-            let label = node.graph().qualify(node.label());
-            format!("node {label} ({}): {}", node.op_type(), failure.cause)
-        }
-        None => failure.cause.clone(),
+    let Some(node) = failure.node.map(|node| node.of(model)) else {
+        return failure.cause.clone();
+    };
+    let label = node.graph().qualify(node.label());
+    let stop = format!("node {label} ({}): {}", node.op_type(), failure.cause);
+    if failure.made_up.is_empty() {
+        return stop;
     }
+    format!(
+        "the run stops on made-up inputs, which may be the cause. Give {} with --input, or set the \
+         sizes with --axis. It got as far as {stop}",
+        some_of(&failure.made_up)
+    )
 }
 
 /// The most important first.
@@ -319,7 +325,7 @@ pub fn named_suspects(comparison: &Comparison) -> &[Suspect] {
 }
 
 /// The names of the suspects' nodes. Converters go by name, so a node without one is left out.
-pub fn nodes_to_exclude<'m>(model: &'m Model, comparison: &Comparison) -> Vec<&'m str> {
+pub fn nodes_to_exclude([model, other]: [&Model; 2], comparison: &Comparison) -> Vec<String> {
     if !comparison.needless_casts.is_empty() {
         return Vec::new();
     }
@@ -329,10 +335,22 @@ pub fn nodes_to_exclude<'m>(model: &'m Model, comparison: &Comparison) -> Vec<&'
         .iter()
         .filter(matters)
         .flat_map(|suspect| suspect.nodes.iter().chain(&suspect.readers));
-    let names = nodes.map(|node| node.of(model).name());
+    let mut names = Vec::new();
+    for node in nodes.map(|node| node.of(model)) {
+        if node.name().is_empty() || !listed.insert(node.name()) {
+            continue;
+        }
+        names.push(node.name().into());
+        // quantize_dynamic turns a Gemm into a MatMul of this name before it reads the list.
+        let product = format!("{}_MatMul", node.name());
+        let mut others = other.graphs().flat_map(Graph::nodes);
+        if node.standard() == Some(Standard::Gemm)
+            && others.any(|its| its.name().starts_with(&product))
+        {
+            names.push(product);
+        }
+    }
     names
-        .filter(|name| !name.is_empty() && listed.insert(*name))
-        .collect()
 }
 
 /// How the other model was made, as far as its nodes tell.
@@ -367,13 +385,23 @@ impl Conversion {
         }
     }
 
-    /// A keyword argument in Python, which reads a JSON list of strings as it is.
-    pub fn argument(self, nodes: &[&str]) -> String {
+    /// A keyword argument in Python.
+    pub fn argument(self, nodes: &[String]) -> String {
         let keyword = match self {
             Self::Quantised => "nodes_to_exclude",
             Self::Halved => "node_block_list",
         };
-        let quoted = nodes.iter().map(|&name| serde_json::Value::from(name));
+        let quoted = nodes.iter().map(|name| python_string(name));
         format!("{keyword}=[{}]", join(quoted, ", "))
     }
+}
+
+/// Whatever a terminal would obey is escaped, in the way that Python reads back.
+fn python_string(text: &str) -> String {
+    let escaped = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        _ if is_obeyed(c) => format!("\\U{:08x}", u32::from(c)),
+        _ => c.into(),
+    };
+    format!("\"{}\"", String::from_iter(text.chars().map(escaped)))
 }

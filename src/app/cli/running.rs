@@ -14,9 +14,9 @@ use crate::app::engine;
 use crate::app::model_file::source_name;
 use crate::base::text::{printable, wrap};
 use crate::loader::LoadedModel;
-use crate::run::inputs::{self, Fed, Request, Source, Subject};
+use crate::run::inputs::{Fed, Request, Source, Subject};
 use crate::run::report::Report;
-use crate::run::{Goal, wording};
+use crate::run::{Goal, Order, attempts, wording};
 
 const PROSE_COLUMNS: usize = 100;
 
@@ -52,29 +52,22 @@ impl InputArgs {
     }
 
     pub fn perform<'m>(&self, models: &'m [&'m LoadedModel], goal: Goal) -> Result<Outcome<'m>> {
-        perform(models, &self.request(), goal)
+        let subjects: Vec<_> = models.iter().copied().map(Subject::of).collect();
+        let perform = |order: &Order| on_engine(models, order);
+        let attempt = attempts::until_it_runs(&subjects, &self.request(), &goal, &perform)?;
+        Ok(Outcome {
+            models,
+            fed: attempt.fed,
+            report: attempt.report,
+        })
     }
 }
 
-pub fn perform<'m>(
-    models: &'m [&'m LoadedModel],
-    request: &Request,
-    goal: Goal,
-) -> Result<Outcome<'m>> {
-    let subject = |&model: &&'m LoadedModel| Subject {
-        model,
-        overrides: model.overrides(),
-    };
-    let subjects: Vec<_> = models.iter().map(subject).collect();
-    let prepared = inputs::prepare(&subjects, request, goal)?;
+/// Does one job, with a progress bar.
+pub fn on_engine(models: &[&LoadedModel], order: &Order) -> crate::Result<Report> {
     let meter = Meter::of_shares();
-    let report = engine::perform(models, prepared.order, &|position| {
+    engine::perform(models, order.clone(), &|position| {
         meter.reach(position.map_or(0.0, |position| position.share))
-    })?;
-    Ok(Outcome {
-        models,
-        fed: prepared.fed,
-        report,
     })
 }
 
@@ -99,6 +92,8 @@ pub struct FailureJson<'o> {
     model: usize,
     node: Option<&'o str>,
     message: &'o str,
+    /// The made-up inputs that may be the cause.
+    made_up: &'o [String],
 }
 
 impl Outcome<'_> {
@@ -142,6 +137,7 @@ impl Outcome<'_> {
             model,
             node: failure.node.map(|node| node.of(self.models[model]).label()),
             message: &failure.cause,
+            made_up: &failure.made_up,
         })
     }
 

@@ -1,18 +1,21 @@
 //! `--verify`: runs a model before and after it is rewritten.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::output;
-use super::running::InputArgs;
+use super::running::{InputArgs, on_engine};
 use crate::base::problem::Code;
 use crate::base::text::{counted, rounded, some_of};
 use crate::inspect::check::{self, Demands, Target};
+use crate::ir::Problem;
 use crate::loader::LoadedModel;
 use crate::rewrite::Edit;
-use crate::run::inputs::Sizing;
-use crate::run::verify::{Checked, Outcome, Renamed};
-use crate::run::{Goal, wording};
+use crate::run::agreement::Renamed;
+use crate::run::inputs::Fed;
+use crate::run::report::Side;
+use crate::run::verify::{Evidence, Sizes, Verdict, verify};
+use crate::run::{Order, wording};
 
 #[derive(Args)]
 #[command(next_help_heading = "Verifying")]
@@ -42,59 +45,50 @@ impl VerifyArgs {
         if !still_loads(models) {
             return Ok(None);
         }
-        let goal = Goal::Verify {
-            renames: renames(models[0], edits),
+        // An edit may mend a baked axis, with which the original is wrong at other sizes.
+        let is_baked = |problem: &Problem| problem.code == Code::BakedAxis;
+        let sizes = if !edits.is_empty() && models[0].free_shapes().problems().iter().any(is_baked)
+        {
+            Sizes::Usual
+        } else {
+            Sizes::Any
         };
-        let mut checked = Vec::new();
-        let mut runs: Vec<Vec<_>> = Vec::new();
-        // A rewrite that holds at one size may fail at another.
-        for sizing in [Sizing::Usual, Sizing::Larger] {
-            request.sizing = sizing;
-            let outcome =
-                super::running::perform(&models, &request, goal.clone()).context("cannot verify");
-            let is_original_at_fault =
-                |failure: &crate::run::report::Failure| failure.side as usize == 0;
-            if sizing == Sizing::Larger
-                && outcome.as_ref().map_or(true, |outcome| {
-                    outcome
-                        .report
-                        .failure
-                        .as_ref()
-                        .is_some_and(is_original_at_fault)
-                })
-            {
-                break;
-            }
-            let outcome = outcome?;
-            if let Some(failure) = &outcome.report.failure {
-                let cause = wording::failure(models[failure.side as usize], failure);
+        let perform = |order: &Order| on_engine(&models, order);
+        let verdict = verify(models, &request, renames(models[0], edits), sizes, &perform);
+        match verdict.context("cannot verify")? {
+            Verdict::Stops(failure, fed) => {
+                let cause = wording::failure(models[failure.side as usize], &failure);
                 ensure!(
-                    !is_original_at_fault(failure),
+                    failure.side == Side::Other,
                     "cannot verify, since the original does not run: {cause}"
                 );
                 output::say(format!(
-                    "nothing is written, since the result does not run: {cause}"
+                    "nothing is written, since the result does not run on {}: {cause}",
+                    listed(&fed)
                 ));
-                return Ok(None);
+                Ok(None)
             }
-            let inputs: Vec<_> = outcome
-                .fed
-                .iter()
-                .map(|fed| format!("{} {}", fed.name, fed.known))
-                .collect();
-            if !report_differences(&outcome.report.checked, &inputs) {
-                return Ok(None);
+            Verdict::Differs(differences, fed) => {
+                for (output, how) in differences {
+                    output::say(format!("{output} {how}"));
+                }
+                output::say(format!(
+                    "nothing is written, since the outputs differ on {}",
+                    listed(&fed)
+                ));
+                Ok(None)
             }
-            checked = [checked, outcome.report.checked].concat();
-            if !runs.contains(&inputs) {
-                runs.push(inputs);
-            }
-            if !works_at_other_sizes(models[0]) {
-                break;
-            }
+            Verdict::Agrees(evidence) => remarks(evidence, edits).map(Some),
         }
-        remarks(&checked, runs.len()).map(Some)
     }
+}
+
+fn listed(inputs: &[Fed]) -> String {
+    some_of(
+        inputs
+            .iter()
+            .map(|fed| format!("{} {} ({})", fed.name, fed.known, fed.source)),
+    )
 }
 
 fn renames(model: &LoadedModel, edits: &[Edit]) -> Vec<Renamed> {
@@ -124,62 +118,50 @@ fn still_loads([before, after]: [&LoadedModel; 2]) -> bool {
     errors.is_empty()
 }
 
-/// With a baked axis the original is wrong at other sizes, even if it runs.
-fn works_at_other_sizes(model: &LoadedModel) -> bool {
-    let problems = model.free_shapes().problems();
-    !model.axes().is_empty()
-        && problems
-            .iter()
-            .all(|problem| problem.code != Code::BakedAxis)
-}
-
-/// It returns whether there are none.
-fn report_differences(checked: &[Checked], inputs: &[String]) -> bool {
-    let differences = checked
-        .iter()
-        .filter_map(|Checked { output, outcome }| match outcome {
-            Outcome::Differs(how) => Some(format!("{output} {how}")),
-            _ => None,
-        });
-    let count = differences.inspect(|line| output::say(line)).count();
-    if count > 0 {
-        output::say(format!(
-            "nothing is written, since the outputs differ on {}",
-            some_of(inputs)
-        ));
-    }
-    count == 0
-}
-
-fn remarks(checked: &[Checked], sizes: usize) -> Result<Vec<String>> {
-    let difference = |one: &Checked| {
-        if let Outcome::Agrees(largest) = one.outcome {
-            Some(largest)
-        } else {
-            None
-        }
+fn remarks(evidence: Evidence, edits: &[Edit]) -> Result<Vec<String>> {
+    const ADVICE: &str = "give inputs that do with --input or --inputs";
+    let blank = evidence.blank.iter();
+    let blank = some_of(blank.map(|(output, why)| format!("{output} is {}", why.words())));
+    let Some(largest) = evidence.largest_difference else {
+        ensure!(
+            !blank.is_empty(),
+            "cannot verify, since the two have no output in common"
+        );
+        bail!("cannot verify, since the inputs that were tried show nothing: {blank}; {ADVICE}");
     };
-    let largest = checked.iter().filter_map(difference).reduce(f64::max);
-    let largest = largest
-        .context("cannot verify, since the two have no output in common that can be compared")?;
     let within = if largest == 0.0 {
         "exactly".into()
     } else {
         format!("within {}", rounded(largest, 2))
     };
-    let mut remarks = vec![format!(
-        "verified: the outputs agree {within}, at {}",
-        counted(sizes, "size")
-    )];
-    let skipped: std::collections::BTreeSet<_> = checked
-        .iter()
-        .filter(|one| difference(one).is_none())
-        .map(|one| &one.output)
-        .collect();
-    if !skipped.is_empty() {
+    let agreement = format!(
+        "the outputs agree {within}, at {}",
+        counted(evidence.sizes, "size")
+    );
+    let coverage = evidence.coverage.unwrap_or_default();
+    let mut remarks = Vec::new();
+    if coverage.untested.is_empty() {
+        remarks.push(format!("verified: {agreement}"));
+    } else {
+        let untested = some_of(&coverage.untested);
+        let cause = if blank.is_empty() {
+            format!("no input that was tried runs the change to {untested}")
+        } else {
+            format!("no input that was tried shows the change to {untested}, as {blank}")
+        };
+        // `simplify` also changes branches that no input can take.
+        let is_by_hand = edits.iter().any(Edit::changes_a_node);
+        ensure!(
+            coverage.tested > 0 && !is_by_hand,
+            "cannot verify, since {cause}; {ADVICE}"
+        );
+        return Ok(vec![format!(
+            "checked only in part: {agreement}, but {cause}"
+        )]);
+    }
+    if !blank.is_empty() {
         remarks.push(format!(
-            "not compared, being random or no tensor: {}",
-            some_of(skipped)
+            "nothing has changed for the outputs that show nothing: {blank}"
         ));
     }
     Ok(remarks)

@@ -4,6 +4,8 @@ use std::env::consts::{DLL_EXTENSION, DLL_PREFIX};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::base::error::{Error, Result};
+
 pub const PATH_VARIABLE: &str = "ORT_DYLIB_PATH";
 
 /// It finds the package without importing it, and not in the current folder, whose files are not
@@ -42,37 +44,59 @@ impl Place {
         }
     }
 
-    pub fn libraries(self) -> Vec<PathBuf> {
+    /// It fails where it finds the package without a library, since no other is the user's own.
+    pub fn libraries(self) -> Result<Vec<PathBuf>> {
         let path_in = |variable| {
             std::env::var_os(variable)
                 .filter(|path| !path.is_empty())
                 .map(PathBuf::from)
         };
         match self {
-            Self::Variable => match path_in(PATH_VARIABLE) {
+            Self::Variable => Ok(match path_in(PATH_VARIABLE) {
                 Some(folder) if folder.is_dir() => libraries_in(&folder),
                 file => file.into_iter().collect(),
+            }),
+            Self::Environment(variable) => match path_in(variable) {
+                Some(root) => in_environment(&root),
+                None => Ok(Vec::new()),
             },
-            Self::Environment(variable) => path_in(variable)
-                .map(|root| in_environment(&root))
-                .unwrap_or_default(),
-            Self::Python => python_package()
-                .map(|package| libraries_in(&package.join("capi")))
-                .unwrap_or_default(),
+            Self::Python => in_folders(Vec::from_iter(python_package()), Vec::new()),
+            // Windows has an old onnxruntime.dll for its own use.
+            Self::System if cfg!(windows) => Ok(Vec::new()),
             Self::System => {
                 let name = format!("{DLL_PREFIX}onnxruntime.{DLL_EXTENSION}");
-                vec![name.clone().into(), format!("{name}.1").into()]
+                Ok(vec![name.clone().into(), format!("{name}.1").into()])
             }
         }
     }
 }
 
-fn in_environment(root: &Path) -> Vec<PathBuf> {
+fn in_environment(root: &Path) -> Result<Vec<PathBuf>> {
     let pythons = entries(&root.join("lib"), |name| name.starts_with("python"));
     let packages = pythons.into_iter().chain([root.join("Lib")]);
-    let wheels = packages.map(|folder| folder.join("site-packages/onnxruntime/capi"));
-    let folders = wheels.chain([root.join("lib"), root.join("Library/bin")]);
-    folders.flat_map(|folder| libraries_in(&folder)).collect()
+    let packages = packages.map(|folder| folder.join("site-packages/onnxruntime"));
+    in_folders(
+        packages.collect(),
+        vec![root.join("lib"), root.join("Library/bin")],
+    )
+}
+
+/// `packages` are where Python's package may be.
+fn in_folders(packages: Vec<PathBuf>, others: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    let wheels: Vec<_> = packages
+        .iter()
+        .map(|package| package.join("capi"))
+        .collect();
+    let folders = wheels.iter().chain(&others);
+    let libraries: Vec<_> = folders.flat_map(|folder| libraries_in(folder)).collect();
+    match wheels.iter().find(|wheel| wheel.is_dir()) {
+        Some(wheel) if libraries.is_empty() => Err(Error::unsupported(
+            "this onnxruntime has no C library, which its wheels hold from 1.19 on; try: pip \
+             install --upgrade onnxruntime",
+        )
+        .at(wheel.display())),
+        _ => Ok(libraries),
+    }
 }
 
 /// A wheel's file has the version in its name.
@@ -94,6 +118,8 @@ fn entries(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
 fn python_package() -> Option<PathBuf> {
     let mut python = Command::new(if cfg!(windows) { "python" } else { "python3" });
     let answer = python
+        // On Windows it would otherwise answer in the system's code page.
+        .env("PYTHONIOENCODING", "utf-8")
         .args(["-c", ASK_PYTHON])
         .stdin(Stdio::null())
         .output()

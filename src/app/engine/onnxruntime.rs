@@ -7,7 +7,9 @@ use ort::environment::{Environment, GlobalThreadPoolOptions};
 use ort::memory::Allocator;
 use ort::session::builder::GraphOptimizationLevel;
 use ort::session::{Session, SessionInputValue};
-use ort::value::{DynTensor, DynTensorValueType, DynValue, TensorElementType, ValueType};
+use ort::value::{
+    DynTensor, DynTensorValueType, DynValue, DynValueTypeMarker, TensorElementType, ValueType,
+};
 
 use super::library::Place;
 use crate::base::error::{Error, Result};
@@ -57,14 +59,15 @@ pub struct OnnxRuntime {
 impl OnnxRuntime {
     pub fn find() -> Result<Self> {
         for place in Place::ALL {
-            for path in place.libraries() {
+            for path in place.libraries()? {
                 match (ort::init_from(&path), place) {
                     (Ok(builder), _) => return Self::start(builder, &path).map_err(plain),
                     (Err(_), Place::System) => {}
                     // Another library would give other answers than the user's own.
                     (Err(error), _) => {
                         let cause = format!(
-                            "cannot load it ({error}); try: pip install --upgrade onnxruntime"
+                            "cannot load it ({}); try: pip install --upgrade onnxruntime",
+                            loading_fault(&error)
                         );
                         return Err(Error::unsupported(cause).at(path.display()));
                     }
@@ -106,7 +109,7 @@ impl OnnxRuntime {
     fn explained(&self, error: ort::Error) -> Error {
         let text = error.to_string();
         let is_too_old = text.contains("IR version") || text.contains("official support");
-        match plain(error) {
+        match Error::unsupported(plain(error).to_string()) {
             error if is_too_old => {
                 error.at(format_args!("{} is too old for this model", self.name()))
             }
@@ -136,6 +139,48 @@ impl Engine for OnnxRuntime {
             sessions.insert(step.model, session);
         }
         results
+    }
+
+    fn tensors_in(&self, container: &Opaque) -> Option<Vec<Array>> {
+        let value = container.handle.downcast_ref::<DynValue>()?;
+        let mut tensors = Vec::new();
+        for item in value.try_extract_sequence::<DynValueTypeMarker>().ok()? {
+            if let ValueType::Map { .. } = item.dtype() {
+                tensors.extend(keys_and_values(&item)?);
+                continue;
+            }
+            let known = type_of(item.dtype());
+            tensors.push(content(item, known).ok()?.array()?.copy());
+        }
+        Some(tensors)
+    }
+}
+
+/// Those of a map that a classifier gives.
+fn keys_and_values(map: &DynValue) -> Option<[Array; 2]> {
+    let by_number = || {
+        let entries = map.try_extract_key_values::<i64, f32>().ok()?.into_iter();
+        Some(
+            entries
+                .map(|(key, value)| (key.to_string(), value))
+                .collect(),
+        )
+    };
+    let entries: Vec<(String, f32)> = map.try_extract_key_values().ok().or_else(by_number)?;
+    let dims = vec![entries.len() as i64];
+    let values = entries.iter().map(|&(_, value)| value.into());
+    let values = Array::of_numbers(DType::Float32, dims.clone(), values)?;
+    let keys = entries.into_iter().map(|(key, _)| key.into_bytes());
+    Some([Array::of_strings(dims, keys.collect()), values])
+}
+
+/// The system's own words, which name what the library lacks.
+fn loading_fault(error: &ort::LoadDynamicError) -> String {
+    match error {
+        ort::LoadDynamicError::Dlopen { error, .. } => {
+            std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string)
+        }
+        other => other.to_string(),
     }
 }
 
@@ -174,6 +219,7 @@ fn compute(session: &mut Session, inputs: &[&Content]) -> ort::Result<Vec<Conten
 fn argument(content: &Content) -> ort::Result<SessionInputValue<'_>> {
     let array = match content {
         Content::Array(array) => array,
+        Content::Nothing(_) => return Err(ort::Error::new("an optional input holds nothing")),
         Content::Opaque(opaque) => {
             let value = opaque.handle.downcast_ref::<DynValue>();
             return value
@@ -235,7 +281,8 @@ fn type_of(value: &ValueType) -> Type {
     match value {
         ValueType::Tensor { ty, .. } => tensor(ty),
         ValueType::Sequence(item) => Type::Sequence(type_of(item).into()),
-        ValueType::Optional(item) => Type::Optional(type_of(item).into()),
+        // An optional that holds something is simply that.
+        ValueType::Optional(item) => type_of(item),
         ValueType::Map { key, value } => Type::Map(dtype(key), tensor(value).into()),
     }
 }

@@ -97,11 +97,7 @@ fn crash(position: Option<Position>, status: ExitStatus) -> Result<Report> {
     let position = position.ok_or_else(|| Error::io(&*cause))?;
     Ok(Report {
         engine: "onnxruntime".into(),
-        failure: Some(Failure {
-            side: position.side,
-            node: Some(position.node),
-            cause,
-        }),
+        failure: Some(Failure::new(position.side, Some(position.node), cause)),
         ..Report::default()
     })
 }

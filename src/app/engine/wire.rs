@@ -45,7 +45,8 @@ pub enum Reply {
 
 pub fn send(to: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
     let bytes = postcard::to_stdvec(message).map_err(io::Error::other)?;
-    to.write_all(&[&(bytes.len() as u64).to_le_bytes(), &bytes[..]].concat())?;
+    to.write_all(&(bytes.len() as u64).to_le_bytes())?;
+    to.write_all(&bytes)?;
     to.flush()
 }
 

@@ -140,6 +140,15 @@ impl Edit {
 }
 
 impl Edit {
+    /// Whether it changes what a node that the user has picked computes.
+    pub(crate) fn changes_a_node(&self) -> bool {
+        match &self.0 {
+            Kind::Rename(..) => false,
+            Kind::Structural(edit) => matches!(edit, Structural::Remove(_)),
+            _ => true,
+        }
+    }
+
     /// Checks it, and adds it to the plan.
     fn make(&self, model: &Model, piece: &mut Workpiece) -> Result<Notes> {
         let at = |node: NodeId| move |error: Error| error.at(model.node(node).label());

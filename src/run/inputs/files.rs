@@ -27,6 +27,10 @@ pub fn gather(request: &Request, subjects: &[Subject<'_>]) -> Result<HashMap<Str
         .flat_map(|graph| graph.formal_inputs())
         .map(|input| (input.name(), input))
         .collect();
+    let find = |name: &str, position: Option<usize>| {
+        let in_place = || graphs().next()?.inputs().nth(position?);
+        inputs.get(name).copied().or_else(in_place)
+    };
     let mut given = HashMap::new();
     for path in &request.bundles {
         let at_file = |error: Error| error.at(path.display());
@@ -38,7 +42,7 @@ pub fn gather(request: &Request, subjects: &[Subject<'_>]) -> Result<HashMap<Str
         {
             lone_array(path, subjects[0].model.main_graph())
         } else {
-            npz(path)
+            npz(path, |name, position| dtype_of(find(name, position)?).ok())
         };
         for Member {
             name,
@@ -46,8 +50,7 @@ pub fn gather(request: &Request, subjects: &[Subject<'_>]) -> Result<HashMap<Str
             array,
         } in members.map_err(at_file)?
         {
-            let in_place = || graphs().next()?.inputs().nth(position?);
-            let input = inputs.get(&*name).copied().or_else(in_place);
+            let input = find(&name, position);
             let input = input.ok_or_else(|| at_file(unknown_input(&name, subjects)))?;
             let source = Source::File(path.clone());
             given.insert(input.name().into(), Feed { array, source });
@@ -73,7 +76,7 @@ fn assigned(input: Value<'_>, text: &str) -> Result<Feed> {
     let array = match extension.as_ref().and_then(|extension| extension.to_str()) {
         Some("npy") => File::open(path)
             .map_err(Error::from)
-            .and_then(|file| npy::read(BufReader::new(file))),
+            .and_then(|file| npy::read(BufReader::new(file), dtype_of(input).ok())),
         Some("pb") => tensor_file(path).map(|member| member.array),
         Some("npz") => Err(Error::input(
             "this file holds several inputs; give it with --inputs",
@@ -96,7 +99,7 @@ fn typed(input: Value<'_>, text: &str) -> Result<Array> {
     // `7` will do for an input of the shape [1].
     let shape = input
         .declared_type()
-        .and_then(|known| known.shape())
+        .and_then(|known| super::tensor_in(known)?.shape())
         .unwrap_or_default();
     let fixed = shape
         .iter()
@@ -119,11 +122,12 @@ fn lone_array(path: &Path, graph: Graph<'_>) -> Result<Vec<Member>> {
     Ok(vec![Member {
         name: input.name().into(),
         position: None,
-        array: npy::read(BufReader::new(File::open(path)?))?,
+        array: npy::read(BufReader::new(File::open(path)?), dtype_of(input).ok())?,
     }])
 }
 
-fn npz(path: &Path) -> Result<Vec<Member>> {
+/// `wanted` tells the type of the input with a name or at a place.
+fn npz(path: &Path, wanted: impl Fn(&str, Option<usize>) -> Option<DType>) -> Result<Vec<Member>> {
     let malformed = |error| {
         Error::malformed(format!(
             "this is no .npz file or folder of test data ({error})"
@@ -135,12 +139,13 @@ fn npz(path: &Path) -> Result<Vec<Member>> {
         let member = archive.by_index(index).map_err(malformed)?;
         let name = member.name().map_err(malformed)?.into_owned();
         let name = name.strip_suffix(".npy").unwrap_or(&name);
+        // numpy gives such names to the arrays that were saved without one.
+        let position = name
+            .strip_prefix("arr_")
+            .and_then(|number| number.parse().ok());
         Ok(Member {
-            // numpy gives such names to the arrays that were saved without one.
-            position: name
-                .strip_prefix("arr_")
-                .and_then(|number| number.parse().ok()),
-            array: npy::read(member).map_err(|error| error.at(name))?,
+            position,
+            array: npy::read(member, wanted(name, position)).map_err(|error| error.at(name))?,
             name: name.into(),
         })
     };

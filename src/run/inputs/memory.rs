@@ -8,10 +8,12 @@ use crate::inspect::cost::Cost;
 use crate::loader::LoadedModel;
 use crate::shape::Shapes;
 
+/// An input is encoded, sent, received and decoded on its way to the engine's process.
+const COPIES_OF_AN_INPUT: u64 = 5;
 const SMALL_BYTES: u64 = 32 << 20;
 
-/// The widest point of the graph, and the largest weight with the engine's copy of it. Sizes that
-/// depend on data are left out.
+/// The widest point of the graph, the inputs' copies, and the largest weight with the engine's copy
+/// of it. Sizes that depend on data are left out.
 pub fn needed(model: &LoadedModel, shapes: &Shapes) -> u64 {
     let bytes_of = |value| {
         let known = shapes.type_of(value);
@@ -28,8 +30,11 @@ pub fn needed(model: &LoadedModel, shapes: &Shapes) -> u64 {
         .map(|bytes| bytes as u64)
         .max(largest_value());
     let weight = model.weights().map(|(_, tensor)| tensor.byte_count()).max();
+    let inputs = model.main_graph().inputs().filter_map(bytes_of);
+    let inputs = inputs.fold(0, u64::saturating_add);
     let sum = activations
         .unwrap_or(0)
+        .saturating_add(inputs.saturating_mul(COPIES_OF_AN_INPUT))
         .saturating_add(weight.unwrap_or(0).saturating_mul(2));
     sum.min(u64::MAX / 8)
 }

@@ -1,9 +1,11 @@
 //! The inputs of a run: those that the user gives, checked, and made-up ones for the rest.
 
+mod decoder;
 mod files;
 mod made_up;
 mod memory;
 mod npy;
+mod roles;
 mod sizes;
 
 use std::path::PathBuf;
@@ -18,8 +20,9 @@ use crate::base::text::{some_of, suggestion};
 use crate::ir::{DType, Format, Size, Type, Value, ValueId, shape_text};
 use crate::loader::LoadedModel;
 use crate::shape::{Overrides, Shapes};
+pub use made_up::Values;
 use sizes::Given;
-pub use sizes::Sizing;
+pub use sizes::{Sizing, Unlike};
 
 /// The inputs as the user names them.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -30,6 +33,9 @@ pub struct Request {
     pub bundles: Vec<PathBuf>,
     pub seed: u64,
     pub sizing: Sizing,
+    pub values: Values,
+    /// Inputs by name, each with the number to fill it with if it is made up.
+    pub fillings: Vec<(String, i64)>,
 }
 
 #[derive(Clone)]
@@ -72,6 +78,16 @@ pub struct Subject<'m> {
     pub overrides: &'m Overrides,
 }
 
+impl<'m> Subject<'m> {
+    /// With the sizes that it was loaded with.
+    pub fn of(model: &'m LoadedModel) -> Self {
+        Self {
+            model,
+            overrides: model.overrides(),
+        }
+    }
+}
+
 pub struct Prepared {
     pub order: Order,
     pub fed: Vec<Fed>,
@@ -91,6 +107,10 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Request, goal: Goal) -> Resul
     let mut all: Vec<Feeds> = Vec::new();
     let mut fed = Vec::new();
     let mut needed = 0;
+    let mut narrowed = match (subjects, &goal) {
+        ([first, other], Goal::Verify { .. }) => narrowed_inputs(first.model, other.model),
+        _ => HashMap::new(),
+    };
     for &subject in subjects {
         let graph = subject.model.main_graph();
         let mut feeds = match all.first() {
@@ -103,6 +123,14 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Request, goal: Goal) -> Resul
             .filter(|input| !inherited.contains(&input.id()))
         {
             feeds.extend(given.remove(input.name()).map(|feed| (input.id(), feed)));
+        }
+        let narrowed = std::mem::take(&mut narrowed);
+        let narrow = |input: Value<'_>| narrowed.get(&input.id()).copied();
+        for (&input, feed) in &mut feeds {
+            let input = subject.model.value(input);
+            if let Some(narrow) = narrow(input) {
+                feed.round_to(narrow, input).map_err(at_input(input))?;
+            }
         }
         let shapes =
             settle(subject, &mut feeds, request.sizing).map_err(|error| match all.len() {
@@ -117,8 +145,12 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Request, goal: Goal) -> Resul
                     .seed
                     .wrapping_mul(1 << 20)
                     .wrapping_add(position as u64);
-                let feed = made_up::feed(input, &shapes, seed).map_err(at_input(input))?;
-                feeds.insert(input.id(), feed);
+                let made_up = || {
+                    let dtype = narrow(input).map_or_else(|| dtype_of(input), Ok)?;
+                    let mut feed = made_up::feed(input, dtype, &shapes, request, seed)?;
+                    feed.round_to(dtype, input).map(|()| feed)
+                };
+                feeds.insert(input.id(), made_up().map_err(at_input(input))?);
             }
         }
         let own = graph
@@ -140,7 +172,39 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Request, goal: Goal) -> Resul
     })
 }
 
+/// The inputs that the other model takes in a type with fewer values, with that type.
+fn narrowed_inputs(first: &LoadedModel, other: &LoadedModel) -> HashMap<ValueId, DType> {
+    let [ours, theirs] = [first, other].map(|model| Vec::from_iter(model.main_graph().inputs()));
+    let narrowed = |(input, counterpart): (&Value<'_>, Option<Value<'_>>)| {
+        let [own, other] = [dtype_of(*input).ok()?, dtype_of(counterpart?).ok()?];
+        let is_narrower = match (own.is_float(), other.is_float()) {
+            (true, false) => other.is_integral(),
+            (false, true) => false,
+            _ => other != own && other.bits() <= own.bits(),
+        };
+        is_narrower.then_some((input.id(), other))
+    };
+    let pairs = ours.iter().zip(counterparts(&ours, &theirs));
+    pairs.filter_map(narrowed).collect()
+}
+
 impl Feed {
+    /// Gives it the type of `input`, with only such numbers as `narrow` holds too.
+    fn round_to(&mut self, narrow: DType, input: Value<'_>) -> Result<()> {
+        let dtype = dtype_of(input)?;
+        if narrow == dtype || ![dtype, narrow].contains(&self.array.dtype) {
+            return Ok(());
+        }
+        let rounded = retyped(&self.array, narrow).and_then(|array| retyped(&array, dtype));
+        self.array = rounded.ok_or_else(|| {
+            Error::input(format!(
+                "the result takes it as {narrow}, which cannot hold the numbers {}",
+                self.source
+            ))
+        })?;
+        Ok(())
+    }
+
     fn summary(&self, input: Value<'_>) -> Fed {
         Fed {
             name: input.name().into(),
@@ -163,14 +227,39 @@ fn unknown_input(name: &str, subjects: &[Subject<'_>]) -> Error {
     ))
 }
 
+/// The tensor type that an input's array has: its own, or that of what it holds.
+fn tensor_in(declared: &Type) -> Option<&Type> {
+    match declared {
+        Type::Optional(inner) | Type::Sequence(inner) => tensor_in(inner),
+        Type::Tensor(_) => Some(declared),
+        _ => None,
+    }
+}
+
 fn dtype_of(input: Value<'_>) -> Result<DType> {
-    let declared = input.declared_type().cloned().unwrap_or_default();
+    let declared = input.declared_type().unwrap_or(&Type::Unknown);
     let stored = || input.tensor()?.dtype();
-    declared.dtype().or_else(stored).ok_or_else(|| {
-        Error::unsupported(format!(
-            "its type is {declared}, and only tensors can be fed"
-        ))
-    })
+    tensor_in(declared)
+        .and_then(Type::dtype)
+        .or_else(stored)
+        .ok_or_else(|| {
+            Error::unsupported(format!(
+                "its type is {declared}, and only tensors and sequences of them can be fed"
+            ))
+        })
+}
+
+/// The same numbers in another type. Only from one float to another may they be rounded.
+fn retyped(array: &Array, dtype: DType) -> Option<Array> {
+    if dtype == array.dtype {
+        return Some(array.copy());
+    }
+    let converted = array.converted(dtype, |number| number)?;
+    let is_exact = || {
+        let back = converted.converted(array.dtype, |number| number);
+        back.is_some_and(|back| back.bytes() == array.bytes())
+    };
+    (dtype.is_float() && array.dtype.is_float() || is_exact()).then_some(converted)
 }
 
 fn shared(first: &LoadedModel, feeds: &Feeds, other: &LoadedModel) -> Result<Feeds> {
@@ -184,26 +273,12 @@ fn shared(first: &LoadedModel, feeds: &Feeds, other: &LoadedModel) -> Result<Fee
         };
         let Feed { array, source } = &feeds[&input.id()];
         let dtype = dtype_of(counterpart).map_err(at_input(counterpart))?;
-        let array = if dtype == array.dtype {
-            Array::joined(
-                dtype,
-                array.dims.clone(),
-                [(array, 0..array.count())].into_iter(),
-            )
-        } else {
-            let is_same_kind = dtype.is_float() == array.dtype.is_float();
-            array
-                .converted(dtype, |number| number)
-                .filter(|_| is_same_kind)
-        };
-        let refusal = || {
-            let cause = format!(
-                "the two models take it as {} and as {dtype}",
-                feeds[&input.id()].array.dtype
-            );
-            at_input(counterpart)(Error::input(cause))
-        };
-        let array = array.ok_or_else(refusal)?;
+        let array = retyped(array, dtype).ok_or_else(|| {
+            at_input(counterpart)(Error::input(format!(
+                "the two models take it as {} and as {dtype}, which cannot hold these numbers",
+                array.dtype
+            )))
+        })?;
         shared.insert(
             counterpart.id(),
             Feed {
@@ -242,13 +317,14 @@ fn conform(feed: &mut Feed, input: Value<'_>, expected: &Type) -> Result<()> {
     let Feed { array, source } = feed;
     if array.dtype != dtype {
         return Err(Error::input(format!(
-            "it takes {dtype}, and the array {source} is {}; convert it with .astype(\"{dtype}\")",
-            array.dtype
+            "it takes {dtype}, and the array {source} is {}; convert it with .astype({})",
+            array.dtype,
+            npy::type_in_python(dtype)
         )));
     }
     let got = array.tensor_type().shape.unwrap_or_default();
     let fits = |(wanted, size): (&Size, &Size)| wanted.fixed().is_none() || wanted == size;
-    match expected.shape() {
+    match tensor_in(expected).and_then(Type::shape) {
         Some(wanted) if wanted.len() != got.len() || !wanted.iter().zip(&got).all(fits) => {
             Err(Error::input(format!(
                 "it takes the shape {}, and the array {source} has {}",

@@ -9,13 +9,34 @@ use crate::base::error::{Error, Result};
 use crate::base::index;
 use crate::ir::DType;
 use crate::run::array::{Array, count_of};
+use crate::weights::chunk_width;
 
 /// numpy itself refuses a header of more than 10,000 bytes.
 const MAX_HEADER_BYTES: usize = 1 << 16;
 /// The signature, the version and the header's length.
 const PREAMBLE_BYTES: u64 = 12;
 
-pub fn read(mut file: impl Read) -> Result<Array> {
+/// Whether numpy itself has the type. The package ml_dtypes adds the others.
+fn is_in_numpy(dtype: DType) -> bool {
+    match dtype {
+        DType::BFloat16 => false,
+        _ if dtype.is_float() => dtype.bits() >= 16,
+        _ => dtype == DType::String || dtype.bits() >= 8,
+    }
+}
+
+pub fn type_in_python(dtype: DType) -> String {
+    match dtype {
+        DType::String => "str".into(),
+        DType::Float4E2M1 => "ml_dtypes.float4_e2m1fn".into(),
+        DType::Float8E8M0 => "ml_dtypes.float8_e8m0fnu".into(),
+        _ if is_in_numpy(dtype) => format!("\"{dtype}\""),
+        _ => format!("ml_dtypes.{dtype}"),
+    }
+}
+
+/// A file does not say which type of ml_dtypes it holds, so that is taken to be the `wanted` one.
+pub fn read(mut file: impl Read, wanted: Option<DType>) -> Result<Array> {
     let header = header(&mut file)?;
     let npyz::DType::Plain(element) = header.dtype() else {
         return Err(Error::unsupported(
@@ -32,9 +53,12 @@ pub fn read(mut file: impl Read) -> Result<Array> {
         TypeChar::ByteStr | TypeChar::UnicodeStr => "string".into(),
         _ => String::new(),
     };
-    let dtype = (1..64)
-        .filter_map(DType::from_onnx)
-        .find(|dtype| dtype.name() == name);
+    let dtype = match element.type_char() {
+        TypeChar::RawData => {
+            wanted.filter(|&dtype| !is_in_numpy(dtype) && chunk_width(dtype) == size)
+        }
+        _ => DType::all().find(|dtype| dtype.name() == name),
+    };
     let (dtype, width) = dtype
         .zip(element.num_bytes().filter(|&width| width > 0))
         .ok_or_else(|| {
@@ -68,7 +92,7 @@ pub fn read(mut file: impl Read) -> Result<Array> {
         bytes = by_rows(&bytes, &dims, width);
     }
     if dtype != DType::String {
-        return Ok(Array::of_bytes(dtype, dims, bytes));
+        return Ok(Array::of_unpacked(dtype, dims, bytes));
     }
     let is_wide = element.type_char() == TypeChar::UnicodeStr;
     let strings = bytes.chunks(width).map(|padded| text(padded, is_wide));
@@ -79,16 +103,23 @@ pub fn read(mut file: impl Read) -> Result<Array> {
 fn header(file: &mut impl Read) -> Result<NpyHeader> {
     let mut start = Vec::new();
     file.by_ref().take(PREAMBLE_BYTES).read_to_end(&mut start)?;
-    let length = match start[..] {
-        [_, _, _, _, _, _, 2 | 3, _, a, b, c, d] => u32::from_le_bytes([a, b, c, d]) as usize,
+    let end = match start[..] {
+        [_, _, _, _, _, _, 2 | 3, _, a, b, c, d] => 12 + u32::from_le_bytes([a, b, c, d]) as usize,
+        [_, _, _, _, _, _, _, _, a, b, ..] => 10 + usize::from(u16::from_le_bytes([a, b])),
         _ => 0,
     };
-    if !start.starts_with(b"\x93NUMPY") || length > MAX_HEADER_BYTES {
+    if !start.starts_with(b"\x93NUMPY") || end > MAX_HEADER_BYTES {
         return Err(Error::malformed(
             "this is no .npy file; numpy.save writes one",
         ));
     }
-    NpyHeader::from_reader(start.chain(file))
+    let rest = end.saturating_sub(start.len());
+    file.take(rest as u64).read_to_end(&mut start)?;
+    // ml_dtypes saves float8_e5m2 as a float of one byte, which the parser does not know.
+    if let Some(at) = memchr::memmem::find(&start, b"f1'") {
+        start[at] = b'V';
+    }
+    NpyHeader::from_reader(&start[..])
         .map_err(|error| Error::malformed(format!("its header cannot be read: {error}")))
 }
 

@@ -113,7 +113,7 @@ fn the_step_with_a_planted_fault_is_blamed_among_smaller_ones() {
         // An error of a tenth is 20 dB.
         assert!((pair(&first, &found, &culprit).local.decibels() - 20.0).abs() < 0.01);
         assert_eq!(
-            wording::nodes_to_exclude(&first, &found),
+            wording::nodes_to_exclude([&first, &other], &found),
             [format!("n{planted}")]
         );
     }
@@ -128,7 +128,7 @@ fn an_overflow_between_two_casts_is_laid_at_the_first_cast() {
     );
     let found = compare([&first, &other], &[("x", "[300]")]);
     assert_eq!(found.needless_casts, ["down"]);
-    assert!(wording::nodes_to_exclude(&first, &found).is_empty());
+    assert!(wording::nodes_to_exclude([&first, &other], &found).is_empty());
 }
 
 #[test]

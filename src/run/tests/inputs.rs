@@ -179,5 +179,5 @@ fn damaged_files_cause_no_panic() {
 #[test]
 fn a_run_that_cannot_fit_is_refused_with_its_size() {
     let huge = "g (float[1048576, 1048576] x) => (float[] y) { y = Neg(x) }";
-    assert!(refusal(huge, &Request::default()).contains("at least 8.00 TiB"));
+    assert!(refusal(huge, &Request::default()).contains("at least 28.0 TiB"));
 }

@@ -100,7 +100,7 @@ impl Compare {
                 std::iter::once(header.clone()).chain(suspects.iter().map(row))
             })?;
         }
-        let nodes = wording::nodes_to_exclude(model, found);
+        let nodes = wording::nodes_to_exclude([model, outcome.models[1]], found);
         if let Some(conversion) = Conversion::of(outcome.models[1]).filter(|_| !nodes.is_empty()) {
             writeln!(
                 out,
@@ -203,7 +203,7 @@ impl Compare {
             inputs: outcome.inputs_json(),
             culprit: found.culprit().map(|value| value.of(model).name()),
             suspects: suspects.collect(),
-            nodes_to_exclude: wording::nodes_to_exclude(model, found),
+            nodes_to_exclude: wording::nodes_to_exclude([model, outcome.models[1]], found),
             unpaired_outputs: unpaired.collect(),
             error: outcome.failure_json(),
             pairs: pairs.collect(),
@@ -237,7 +237,7 @@ struct CompareJson<'m> {
     inputs: Vec<InputJson<'m>>,
     culprit: Option<&'m str>,
     suspects: Vec<SuspectJson<'m>>,
-    nodes_to_exclude: Vec<&'m str>,
+    nodes_to_exclude: Vec<String>,
     unpaired_outputs: Vec<&'m str>,
     error: Option<FailureJson<'m>>,
     pairs: Vec<PairJson<'m>>,

@@ -11,8 +11,9 @@ use crate::base::error::Result;
 use crate::inspect::caption::FoundSizes;
 use crate::ir::{Model, Problem};
 use crate::loader::LoadedModel;
+use crate::run::attempts::{self, Attempt};
 use crate::run::digest::Digest;
-use crate::run::inputs::{self, Fed, Request, Source, Subject};
+use crate::run::inputs::{Fed, Request, Source, Subject};
 use crate::run::report::{Report, Side};
 use crate::run::wording::{self, Conversion};
 use crate::run::{GOOD_DECIBELS, Goal, Order, Position};
@@ -85,10 +86,10 @@ impl Setup {
             .iter()
             .zip(overrides)
             .map(|(&model, overrides)| Subject { model, overrides });
-        let prepared = inputs::prepare(&Vec::from_iter(subjects), &self.request, goal)?;
-        let report = self
-            .runner
-            .perform(&models, prepared.order.clone(), watch)?;
+        let perform = |order: &Order| self.runner.perform(&models, order.clone(), watch);
+        let Attempt {
+            order, fed, report, ..
+        } = attempts::until_it_runs(&Vec::from_iter(subjects), &self.request, &goal, &perform)?;
         let plain: Vec<&Model> = models.iter().map(|&model| &**model).collect();
         let digest = Digest::of(&plain, &report);
         let once = report.values.iter().filter(|seen| seen.times == 1);
@@ -99,15 +100,15 @@ impl Setup {
             problems: digest.problems.clone().into(),
             digest,
             engine: report.engine,
-            fed: prepared.fed,
-            order: prepared.order,
+            fed,
+            order,
             setup: self,
         })
     }
 }
 
 fn exclusion(models: &[&Model], report: &Report) -> Option<String> {
-    let nodes = wording::nodes_to_exclude(models[0], report.comparison.as_ref()?);
+    let nodes = wording::nodes_to_exclude(models.try_into().ok()?, report.comparison.as_ref()?);
     let conversion = Conversion::of(models.get(1)?).filter(|_| !nodes.is_empty())?;
     Some(conversion.argument(&nodes))
 }

@@ -1,0 +1,138 @@
+//! Tries other made-up inputs where the first ones stop a run, and names them if none will do.
+
+use super::inputs::{self, Fed, Prepared, Request, Sizing, Source, Subject, Values};
+use super::job::{Goal, Order};
+use super::report::{Failure, Report, Side};
+use crate::base::error::Result;
+use crate::base::problem::Severity;
+use crate::ir::{Graph, Node, Value, upstream};
+use crate::rewrite::simplify::sensitivity;
+
+/// Does one job on an engine.
+pub type Perform<'a> = &'a dyn Fn(&Order) -> Result<Report>;
+
+pub struct Attempt {
+    pub request: Request,
+    pub order: Order,
+    pub fed: Vec<Fed>,
+    pub report: Report,
+}
+
+/// The made-up inputs that may have stopped a run.
+#[derive(Default)]
+struct Suspects {
+    by_size: Vec<String>,
+    by_value: Vec<String>,
+}
+
+impl Attempt {
+    pub fn make(prepared: Prepared, request: &Request, perform: Perform<'_>) -> Result<Self> {
+        Ok(Self {
+            request: request.clone(),
+            report: perform(&prepared.order)?,
+            order: prepared.order,
+            fed: prepared.fed,
+        })
+    }
+}
+
+/// The first attempt on which the first model runs, or else the first of all.
+pub fn until_it_runs(
+    subjects: &[Subject<'_>],
+    request: &Request,
+    goal: &Goal,
+    perform: Perform<'_>,
+) -> Result<Attempt> {
+    let stops = |attempt: &Attempt| {
+        let failure = attempt.report.failure.as_ref();
+        failure.is_some_and(|failure| failure.side == Side::First)
+    };
+    let prepare = |request: &Request| inputs::prepare(subjects, request, goal.clone());
+    let mut first = Attempt::make(prepare(request)?, request, perform)?;
+    let Some(failure) = first.report.failure.as_mut() else {
+        return Ok(first);
+    };
+    let suspects = suspects(subjects[failure.side as usize], failure, &first.fed);
+    let mut names = [&suspects.by_size[..], &suspects.by_value].concat();
+    names.sort();
+    names.dedup();
+    failure.made_up = names;
+    if !stops(&first) {
+        return Ok(first);
+    }
+    let mut others = Vec::new();
+    if !suspects.by_value.is_empty() {
+        others.extend([Values::Ones, Values::Zeros].map(|values| (request.sizing, values)));
+    }
+    if !suspects.by_size.is_empty() {
+        let sizings = [Sizing::Larger, Sizing::Long, Sizing::Ones];
+        others.extend(sizings.map(|sizing| (sizing, request.values)));
+    }
+    for (sizing, values) in others {
+        let other = Request {
+            sizing,
+            values,
+            ..request.clone()
+        };
+        // Inputs that are too large for this machine only fail to help.
+        if let Ok(prepared) = prepare(&other) {
+            let attempt = Attempt::make(prepared, &other, perform)?;
+            if !stops(&attempt) {
+                return Ok(attempt);
+            }
+        }
+    }
+    Ok(first)
+}
+
+fn suspects(subject: Subject<'_>, failure: &Failure, fed: &[Fed]) -> Suspects {
+    let model = subject.model;
+    let Some(node) = failure.node.map(|node| node.of(model)) else {
+        return Suspects::default();
+    };
+    let free = model.free_shapes();
+    let fails_anyway = free
+        .problems()
+        .iter()
+        .any(|problem| problem.severity() == Severity::Error && problem.node() == Some(node.id()));
+    if failure.is_refusal || fails_anyway {
+        return Suspects::default();
+    }
+    // Whether the node runs at all is up to those around it.
+    let ends = || {
+        let around = node.graph().scopes().filter_map(Graph::owner);
+        around.chain([node]).flat_map(Node::reads)
+    };
+    let by_size = upstream(model, ends(), |_, _| true, |_| true);
+    let reads_elements = |node: Node<'_>, slot| node.op().reads_elements(slot);
+    let by_value = upstream(model, ends(), reads_elements, |_| true);
+    let decides = sensitivity::to_rounding(model, free.view(None));
+    let mut suspects = Suspects::default();
+    let made_up = fed
+        .iter()
+        .filter(|fed| matches!(fed.source, Source::MadeUp(_)));
+    let made_up: hashbrown::HashMap<_, _> = made_up.map(|fed| (&*fed.name, fed)).collect();
+    let asked = model
+        .shapes_under(subject.overrides)
+        .unwrap_or(free.clone());
+    let has_free_size = |input: Value<'_>| {
+        let known = asked.type_of(input);
+        known
+            .shape()
+            .is_none_or(|sizes| sizes.iter().any(|size| size.fixed().is_none()))
+    };
+    for input in model.main_graph().inputs() {
+        let Some(fed) = made_up.get(input.name()) else {
+            continue;
+        };
+        if by_size.has(input) && has_free_size(input) {
+            suspects.by_size.push(fed.name.clone());
+        }
+        // A float stops a run only by way of a size, an index or a condition.
+        let is_float = fed.known.dtype().is_some_and(|dtype| dtype.is_float());
+        if by_value.has(input) && !is_float || by_size.has(input) && decides.has(input) {
+            suspects.by_value.push(fed.name.clone());
+        }
+    }
+    suspects
+}

@@ -1,0 +1,218 @@
+//! Whether a rewritten model returns what the original does.
+
+mod coverage;
+mod trials;
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use hashbrown::HashSet;
+
+use super::agreement::{Blank, Outcome, Renamed};
+use super::attempts::{self, Attempt, Perform};
+use super::inputs::{self, Fed, Request, Sizing, Subject};
+use super::job::{Goal, Order};
+use super::report::{Failure, Side};
+use crate::base::error::Result;
+use crate::ir::ValueId;
+use crate::loader::LoadedModel;
+pub use coverage::Coverage;
+use coverage::Reached;
+
+/// Whether the original means anything at other sizes than the usual ones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sizes {
+    Any,
+    Usual,
+}
+
+pub enum Verdict {
+    /// A model does not run on these inputs.
+    Stops(Failure, Vec<Fed>),
+    /// These outputs differ in these ways, on these inputs.
+    Differs(Vec<(String, String)>, Vec<Fed>),
+    Agrees(Evidence),
+}
+
+pub struct Evidence {
+    /// `None` if no output has shown anything.
+    pub largest_difference: Option<f64>,
+    /// How many sets of input shapes both models have run on.
+    pub sizes: usize,
+    /// The outputs that have shown nothing on any input.
+    pub blank: Vec<(String, Blank)>,
+    /// `None` if every part of both models has run, and has shown in an output.
+    pub coverage: Option<Coverage>,
+}
+
+struct Verification<'a> {
+    subjects: [Subject<'a>; 2],
+    goal: Goal,
+    perform: Perform<'a>,
+    /// Digests of the inputs that were tried.
+    tried: HashSet<u64>,
+    sizes: HashSet<Vec<String>>,
+    outcomes: BTreeMap<[ValueId; 2], Outcome>,
+    reached: [Reached<'a>; 2],
+}
+
+/// `request` has the inputs that the user gave. The rest are made up in many ways.
+pub fn verify(
+    models: [&LoadedModel; 2],
+    request: &Request,
+    renames: Vec<Renamed>,
+    sizes: Sizes,
+    perform: Perform<'_>,
+) -> Result<Verdict> {
+    let mut verification = Verification {
+        subjects: models.map(Subject::of),
+        goal: Goal::Verify { renames },
+        perform,
+        tried: HashSet::new(),
+        sizes: HashSet::new(),
+        outcomes: BTreeMap::new(),
+        reached: Default::default(),
+    };
+    let first =
+        attempts::until_it_runs(&verification.subjects, request, &verification.goal, perform)?;
+    verification.tried.insert(digest(&first.order));
+    let usual = first.request.clone();
+    if let Some(verdict) = verification.record(first) {
+        return Ok(verdict);
+    }
+    let mut requests = vec![trials::wide(&usual)];
+    if sizes == Sizes::Any {
+        requests.extend(trials::of_sizes(models[0], &usual));
+    }
+    for request in requests {
+        if let Some(verdict) = verification.try_on(&request)? {
+            return Ok(verdict);
+        }
+    }
+    // A branch may need a cache with something in it, or the whole window of a sound.
+    let sizings = match sizes {
+        Sizes::Any => &[usual.sizing, Sizing::Larger, Sizing::Long][..],
+        Sizes::Usual => &[usual.sizing],
+    };
+    let mut starts = vec![usual.clone()];
+    while let Some(start) = starts.pop() {
+        let missed = |verification: &Verification<'_>| {
+            trials::fillings(models[0], &verification.reached[0].graphs)
+        };
+        for filling in missed(&verification) {
+            let is_set = start.fillings.iter().any(|(name, _)| *name == filling.0);
+            for &sizing in sizings {
+                if is_set || !missed(&verification).contains(&filling) {
+                    break;
+                }
+                let mut request = Request {
+                    sizing,
+                    ..start.clone()
+                };
+                request.fillings.push(filling.clone());
+                let graphs_before = verification.reached[0].graphs.len();
+                if let Some(verdict) = verification.try_on(&request)? {
+                    return Ok(verdict);
+                }
+                // The branch that it has opened may hold another If.
+                if verification.reached[0].graphs.len() > graphs_before {
+                    starts.push(request);
+                    break;
+                }
+            }
+        }
+    }
+    Ok(Verdict::Agrees(verification.evidence()))
+}
+
+fn digest(order: &Order) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for (_, array) in order.feeds.iter().flatten() {
+        array.0.hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
+impl Verification<'_> {
+    /// `None` unless the result is wrong on these inputs. Those that the original does not take
+    /// count for nothing.
+    fn try_on(&mut self, request: &Request) -> Result<Option<Verdict>> {
+        let Ok(prepared) = inputs::prepare(&self.subjects, request, self.goal.clone()) else {
+            return Ok(None);
+        };
+        if !self.tried.insert(digest(&prepared.order)) {
+            return Ok(None);
+        }
+        let attempt = Attempt::make(prepared, request, self.perform)?;
+        let failure = attempt.report.failure.as_ref();
+        if failure.is_some_and(|failure| failure.side == Side::First) {
+            return Ok(None);
+        }
+        Ok(self.record(attempt))
+    }
+
+    /// `None` if both models have run and no output differs.
+    fn record(&mut self, Attempt { fed, report, .. }: Attempt) -> Option<Verdict> {
+        if let Some(failure) = report.failure {
+            return Some(Verdict::Stops(failure, fed));
+        }
+        let mut differences = Vec::new();
+        let mut shows_something = false;
+        for checked in report.checked {
+            match &checked.outcome {
+                Outcome::Differs(how) => {
+                    let name = checked.output[0].of(self.subjects[0].model).name();
+                    differences.push((name.into(), how.clone()));
+                }
+                Outcome::Agrees(_) => shows_something = true,
+                Outcome::Blank(_) => {}
+            }
+            let key = checked.output.map(|output| output.id());
+            let earlier = self.outcomes.remove(&key);
+            let outcome = earlier.into_iter().fold(checked.outcome, Outcome::and);
+            self.outcomes.insert(key, outcome);
+        }
+        if !differences.is_empty() {
+            return Some(Verdict::Differs(differences, fed));
+        }
+        // A branch whose results were all NaN has not been put to the test.
+        if shows_something {
+            for (reached, graphs) in self.reached.iter_mut().zip(report.graphs_run) {
+                reached
+                    .graphs
+                    .extend(graphs.into_iter().map(crate::ir::GraphId));
+            }
+        }
+        self.sizes
+            .insert(fed.iter().map(|fed| fed.known.to_string()).collect());
+        None
+    }
+
+    fn evidence(mut self) -> Evidence {
+        let models = self.subjects.map(|subject| subject.model);
+        let mut largest_difference = None::<f64>;
+        let mut blank = Vec::new();
+        for (outputs, outcome) in self.outcomes {
+            match outcome {
+                Outcome::Agrees(difference) => {
+                    largest_difference = Some(difference.max(largest_difference.unwrap_or(0.0)));
+                }
+                Outcome::Blank(why) => blank.push((models[0].value(outputs[0]).name().into(), why)),
+                Outcome::Differs(_) => {}
+            }
+            for (side, reached) in self.reached.iter_mut().enumerate() {
+                let output = models[side].value(outputs[side]);
+                reached.outputs.push(output);
+                if matches!(outcome, Outcome::Agrees(_)) {
+                    reached.shown_outputs.push(output);
+                }
+            }
+        }
+        Evidence {
+            largest_difference,
+            sizes: self.sizes.len(),
+            blank,
+            coverage: coverage::of(models, &self.reached),
+        }
+    }
+}
