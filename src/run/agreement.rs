@@ -42,6 +42,7 @@ pub enum Outcome {
 pub enum Blank {
     NotFinite,
     NearZero,
+    Zero,
     Empty,
     Opaque,
 }
@@ -52,6 +53,7 @@ impl Blank {
         match self {
             Self::NotFinite => "all NaN or infinite",
             Self::NearZero => "too near 0 to tell a change from rounding",
+            Self::Zero => "all 0",
             Self::Empty => "empty",
             Self::Opaque => "of a type that cannot be compared",
         }
@@ -253,6 +255,7 @@ fn arrays(before: &Array, after: &Array, tolerance: Tolerance) -> Outcome {
         Some(highest) if needs_floor && highest < 100.0 * tolerance.absolute => {
             Outcome::Blank(Blank::NearZero)
         }
+        Some(0.0) if before.dtype.is_float() => Outcome::Blank(Blank::Zero),
         _ => Outcome::Agrees(largest_difference),
     }
 }

@@ -177,6 +177,15 @@ impl Array {
         }
     }
 
+    pub fn has_more_than_nans(&self) -> bool {
+        let mut numbers = Vec::new();
+        let has_number = |range| {
+            self.numbers_into(range, &mut numbers);
+            numbers.iter().any(|number| !number.is_nan())
+        };
+        !self.strings().is_empty() || self.chunks().any(has_number)
+    }
+
     /// The element of an array that has just one.
     pub fn only(&self) -> Option<f64> {
         let mut only = None;

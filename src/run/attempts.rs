@@ -1,6 +1,6 @@
 //! Tries other made-up inputs where the first ones stop a run, and names them if none will do.
 
-use super::inputs::{self, Fed, Prepared, Request, Sizing, Source, Subject, Values};
+use super::inputs::{self, Fed, Prepared, Request, Sizing, Source, Subject, Values, Variant};
 use super::job::{Goal, Order};
 use super::report::{Failure, Report, Side};
 use crate::base::error::Result;
@@ -65,7 +65,8 @@ pub fn until_it_runs(
         others.extend([Values::Ones, Values::Zeros].map(|values| (request.sizing, values)));
     }
     if !suspects.by_size.is_empty() {
-        let sizings = [Sizing::Larger, Sizing::Long, Sizing::Ones];
+        let variants = [Variant::Larger, Variant::Ones].map(|variant| request.sizing.with(variant));
+        let sizings = Sizing::WINDOWS.into_iter().chain(variants);
         others.extend(sizings.map(|sizing| (sizing, request.values)));
     }
     for (sizing, values) in others {

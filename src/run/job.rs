@@ -12,7 +12,7 @@ use super::engine::Engine;
 use super::ledger::{Detail, Ledger};
 use super::lockstep::Lockstep;
 use super::pairing::Pairing;
-use super::report::{Failure, Kept, Report, Side, ValueRef};
+use super::report::{Failure, Kept, Report, Side, Trace, ValueRef};
 use super::seeds::Seeds;
 use super::step_model;
 use super::stepper::{Bench, Stepped, Stepper, Watch};
@@ -160,9 +160,9 @@ impl<'a> Job<'a> {
         let mut results = [Vec::new(), Vec::new()];
         for side in [Side::First, Side::Other] {
             let mut stepper = self.start(side, None, std::iter::empty())?;
+            stepper.trace = Some(Trace::default());
             results[side as usize] = stepper.finish()?;
-            let graphs = stepper.graphs_run.iter().map(|graph| graph.0);
-            report.graphs_run[side as usize] = graphs.collect();
+            report.traces[side as usize] = stepper.trace.unwrap_or_default();
         }
         let models = [&**self.models[0], &**self.models[1]];
         report.checked = agreement::check(models, &results, renames, self.bench.engine);

@@ -1,18 +1,20 @@
 //! What a run found, as plain data that can go to another process.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::array::Packed;
 use super::deviation::Deviation;
 use crate::inspect::statistics::Statistics;
-use crate::ir::{DType, Model, Node, NodeId, Size, TensorType, Type, Value, ValueId};
+use crate::ir::{DType, Graph, Model, Node, NodeId, Size, TensorType, Type, Value, ValueId};
 
 const HALF_LIMIT: f64 = 65504.0;
 /// Converters clamp a mask's fill, and lose nothing by that.
 pub const MASK_FILL: f64 = -1e9;
 
 /// A [`ValueId`]. That type is public, and so has no serialised form of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ValueRef(u32);
 
 impl ValueRef {
@@ -64,10 +66,33 @@ pub struct Report {
     pub comparison: Option<Comparison>,
     pub kept: Vec<Kept>,
     pub checked: Vec<super::agreement::Checked>,
-    /// For each model that was verified, the ids of the subgraphs and functions that ran.
-    pub graphs_run: [Vec<u32>; 2],
+    /// For each model that was verified.
+    pub traces: [Trace; 2],
     /// What ended the run early. The rest holds what was found until then.
     pub failure: Option<Failure>,
+}
+
+/// What a run has put to the test.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Trace {
+    /// The ids of the subgraphs and functions that ran.
+    pub graphs: BTreeSet<u32>,
+    /// The values that held more than NaNs.
+    pub values: BTreeSet<ValueRef>,
+}
+
+impl Trace {
+    /// Notes a body that the engine has run by itself, out of our sight.
+    pub fn add_whole(&mut self, body: Graph<'_>) {
+        let mut pending = vec![body];
+        while let Some(graph) = pending.pop() {
+            if self.graphs.insert(graph.id().0) {
+                self.values
+                    .extend(graph.defined().map(|value| ValueRef::from(value.id())));
+                pending.extend(graph.nodes().flat_map(Node::bodies));
+            }
+        }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]

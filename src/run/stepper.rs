@@ -15,12 +15,12 @@ use super::datum::{Content, Datum};
 use super::engine::Engine;
 use super::ledger::Ledger;
 use super::optionals;
-use super::report::{Failure, NodeRef, Side};
+use super::report::{Failure, NodeRef, Side, Trace};
 use super::seeds::Seeds;
 use super::step_model::{Argument, Bindings, Detail, Writer, resolved};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::text::{grouped, join};
-use crate::ir::{AttributeValue, Graph, GraphId, Node, Value, ValueId};
+use crate::ir::{AttributeValue, Graph, Node, Value, ValueId};
 use crate::loader::LoadedModel;
 use crate::ops::Trait;
 
@@ -77,8 +77,8 @@ pub struct Stepper<'a> {
     is_done: Vec<bool>,
     visits: Vec<Visit<'a>>,
     passes: usize,
-    /// The subgraphs and functions that have made a pass.
-    pub graphs_run: HashSet<GraphId>,
+    /// It is filled in if it is there.
+    pub trace: Option<Trace>,
 }
 
 impl<'a> Stepper<'a> {
@@ -95,7 +95,7 @@ impl<'a> Stepper<'a> {
             is_done: vec![false; model.node_id_count()],
             visits: Vec::new(),
             passes: 0,
-            graphs_run: HashSet::new(),
+            trace: None,
         }
     }
 
@@ -217,7 +217,9 @@ impl<'a> Stepper<'a> {
                 format!("a run may make {limit} passes through loops and calls"),
             ));
         }
-        self.graphs_run.insert(graph.id());
+        if let Some(trace) = &mut self.trace {
+            trace.graphs.insert(graph.id().0);
+        }
         self.open(graph);
         let mut inputs = inputs.into_iter();
         for formal in graph.formal_inputs() {
@@ -371,10 +373,10 @@ impl<'a> Stepper<'a> {
             }
         })?;
         // The engine runs these bodies by itself, unless a Loop or a Scan has nothing to do.
-        if !may_be_stepped(node) || node.opset() < Some(FIRST_PLAIN_SCAN) {
-            let bodies = node.subgraphs().flat_map(|body| body.walk().nodes());
-            let called = bodies.flat_map(|inner| inner.bodies().chain([inner.graph()]));
-            self.graphs_run.extend(called.map(Graph::id));
+        if let Some(trace) = &mut self.trace
+            && (!may_be_stepped(node) || node.opset() < Some(FIRST_PLAIN_SCAN))
+        {
+            node.subgraphs().for_each(|body| trace.add_whole(body));
         }
         let ignored = |argument: &Argument<'_>| {
             let mut slots = node.inputs().enumerate();
@@ -425,6 +427,11 @@ impl<'a> Stepper<'a> {
     fn store(&mut self, value: Value<'a>, mut datum: Datum, sources: &[&Datum]) {
         if let Some(ledger) = self.ledger {
             datum.taint = ledger.borrow_mut().record(value, &datum, sources);
+        }
+        if let Some(trace) = &mut self.trace
+            && datum.array().is_none_or(Array::has_more_than_nans)
+        {
+            trace.values.insert(value.id().into());
         }
         if self.readers_left[value.id().index()] > 0 {
             self.live.insert(value.id(), datum);

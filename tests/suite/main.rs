@@ -28,4 +28,5 @@ mod support;
 mod terminal;
 mod text_forms;
 mod validity;
+mod verifying;
 mod writing;

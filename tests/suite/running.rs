@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::support::{PROGRAM, Ran, run};
 
-const HEAD: &str = r#"<ir_version: 10, opset_import: ["" : 20]>"#;
+const HEAD: &str =
+    r#"<ir_version: 10, opset_import: ["" : 20, "ai.onnx.ml": 3, "com.microsoft": 1, "local": 1]>"#;
 
 /// Each graph becomes a file, whose path follows the command's name.
 fn on_graphs(command: &str, graphs: &[&str], options: &[&str]) -> Ran {
@@ -100,4 +101,107 @@ fn both_models_draw_the_same_random_numbers() {
         "g (float[64] x) => (float[64] y) { noise = RandomNormalLike(x)  y = Add(x, noise) }";
     let both = on_graphs("compare", &[graph, graph], &["--min-sqnr", "200"]);
     assert_eq!(report(&both, 0)["culprit"], Value::Null);
+}
+
+#[test]
+fn a_wheel_without_the_library_is_called_too_old() {
+    let root = tempfile::tempdir().unwrap();
+    std::fs::create_dir_all(
+        root.path()
+            .join("lib/python3.9/site-packages/onnxruntime/capi"),
+    )
+    .unwrap();
+    let done = Command::new(PROGRAM)
+        .args(["run", "assets/tagger.onnx"])
+        .env_remove("ORT_DYLIB_PATH")
+        .env("VIRTUAL_ENV", root.path())
+        .output()
+        .unwrap();
+    let message = String::from_utf8(done.stderr).unwrap();
+    assert!(
+        message.contains("from 1.19 on") && message.contains("--upgrade"),
+        "{message}"
+    );
+}
+
+/// The statistics of the value `y`.
+fn result_of(graph: &str, options: &[&str]) -> Value {
+    let ran = on_graphs("run", &[graph], &[options, &["--value", "y"]].concat());
+    report(&ran, 0)["values"][0].clone()
+}
+
+#[test]
+#[ignore = "needs onnxruntime"]
+fn optionals_functions_and_loops_of_no_passes_run() {
+    let twice = r#"<domain: "local", opset_import: ["": 20]> twice (a) => (b) { b = Add(a, a) }"#;
+    let empty = "g (float[1] x) => (bool y) { o = Optional<type: type_proto = float[1]>()  p = Identity(o)
+                 y = OptionalHasElement(p) }";
+    assert_eq!(result_of(empty, &[])["max"], 0.0);
+    let given = "g (optional(float[1]) x) => (float[1] y) { y = OptionalGetElement(x) }";
+    assert_eq!(result_of(given, &["--input", "x=[3]"])["max"], 3.0);
+    let mapped = format!(
+        "g (seq(float[1]) x) => (float[1] y) {{
+            s = SequenceMap<body = b (float[1] i) => (float[1] o) {{ o = local.twice(i) }}>(x)
+            y = ConcatFromSequence<axis = 0>(s) }} {twice}"
+    );
+    assert_eq!(result_of(&mapped, &["--input", "x=[3]"])["max"], 6.0);
+    let unrun = r#"g (float[3, 2] x, int64 n) => (float[?, ?] y) { y = Loop<body =
+        b (int64 i, bool on) => (bool still, float[?] row) { still = Identity(on)  row = Gather(x, i) }>(n, "") }"#;
+    assert_eq!(
+        result_of(unrun, &["--input", "n=0"])["shape"],
+        json!([0, 2])
+    );
+    let skipping = r#"g (float[1, 1, 4] q, float[1, 2, 3, 2] k) => (float[1, 2, 1, 3] y) {
+        o, "", "", y = com.microsoft.MultiHeadAttention<num_heads = 2>(q, k, k) }"#;
+    assert_eq!(result_of(skipping, &[])["shape"], json!([1, 2, 1, 3]));
+}
+
+#[test]
+#[ignore = "needs onnxruntime"]
+fn each_draw_has_numbers_of_its_own() {
+    // A uniform number has a mean of 0.5 and a deviation of 0.289.
+    for seed in ["", "<seed = 1.0>"] {
+        let graph = format!(
+            r#"g (float[1] x, int64 n) => (float[?, 1] y) {{ y = Loop<body = b (int64 i, bool on)
+               => (bool still, float[1] one) {{ still = Identity(on)  one = RandomUniformLike{seed}(x) }}>(n, "") }}"#
+        );
+        let y = result_of(&graph, &["--input", "n=400"]);
+        let [mean, std] = ["mean", "std"].map(|key| y[key].as_f64().unwrap());
+        assert!(
+            (mean - 0.5).abs() < 0.06 && (std - 0.289).abs() < 0.04,
+            "{y}"
+        );
+    }
+    let calls = r#"g (float[400] x) => (float[400] y) { a = local.noise(x)  b = local.noise(x)  y = Sub(a, b) }
+        <domain: "local", opset_import: ["": 20]> noise (a) => (b) { b = RandomNormalLike(a) }"#;
+    let std = result_of(calls, &[])["std"].as_f64().unwrap();
+    assert!((std - 2_f64.sqrt()).abs() < 0.2, "{std}");
+    let dropout = "g (float[64] x) => (float[64] y) <float r = {0.5}, bool on = {1}> { y = Dropout(x, r, on) }";
+    report(
+        &on_graphs("compare", &[dropout, dropout], &["--min-sqnr", "200"]),
+        0,
+    );
+}
+
+#[test]
+#[ignore = "needs onnxruntime"]
+fn made_up_inputs_that_stop_a_run_are_varied_and_else_named() {
+    let at = |offset| {
+        format!(
+            "g (float[1] x, int64[4] i) => (float[4] y) <int64 k = {{{offset}}}>
+             {{ j = Add(i, k)  y = Gather(x, j) }}"
+        )
+    };
+    assert_eq!(result_of(&at(0), &[])["shape"], json!([4]));
+    let stopped = on_graphs("run", &[&at(9)], &[]);
+    assert_eq!(report(&stopped, 2)["error"]["made_up"], json!(["i"]));
+    assert!(
+        stopped
+            .err
+            .contains("may be the cause. Give i with --input"),
+        "{}",
+        stopped.err
+    );
+    let given = on_graphs("run", &[&at(9)], &["--input", "i=[0,0,0,0]"]);
+    assert!(!given.err.contains("made-up"), "{}", given.err);
 }

@@ -127,9 +127,158 @@ fn what_is_not_certain_stays() {
             "Transpose Shape",
             "(float[n, n] x) => (int64[2] y) { a = Transpose(x)  y = Shape(a) }",
         ),
+        (
+            "one name in two inputs",
+            "Shape Shape Sub",
+            "(float[n] x, float[n] z) => (int64[1] y) { a = Shape(x)  b = Shape(z)  y = Sub(a, b) }",
+        ),
+        (
+            "a -1 beside a 0",
+            "Shape Shape Mul Concat Reshape",
+            "(float[n, m, 4] x) => (float[n, k] y) <int64[1] four = {4}> { a = Shape<end = 1>(x)
+             b = Shape<start = 1, end = 2>(x)  c = Mul(b, four)  t = Concat<axis = 0>(a, c)  y = Reshape(x, t) }",
+        ),
+        (
+            "a computed 0 copies a size",
+            "Shape Concat Reshape Shape",
+            "(float[a, b] x, float[n] z) => (int64[1] y) <int64[1] rest = {-1}> { c = Shape(z)
+             t = Concat<axis = 0>(c, rest)  r = Reshape(x, t)  y = Shape<end = 1>(r) }",
+        ),
+        (
+            "an empty part may have other sizes",
+            "Concat Shape Shape Sub",
+            "(float[a, p] x, float[b, n] z) => (int64[1] y) { c = Concat<axis = 1>(x, z)
+             s = Shape<end = 1>(c)  t = Shape<end = 1>(x)  y = Sub(s, t) }",
+        ),
+        (
+            "a float may not hold a size",
+            "Shape Cast Cast Sub",
+            "(float[n] x) => (int64[1] y) { s = Shape(x)  f = Cast<to = 1>(s)  i = Cast<to = 7>(f)  y = Sub(s, i) }",
+        ),
+        (
+            "rounding decides an index",
+            "Reciprocal Mul Cast",
+            "(float[2] x, float[2] z) => (int64[2] y) { r = Reciprocal(z)  m = Mul(x, r)  y = Cast<to = 7>(m) }",
+        ),
+        (
+            "a runtime's own logarithm decides an index",
+            "Log Cast",
+            "() => (int64[2] y) <float[2] k = {7.389056, 3}> { l = Log(k)  y = Cast<to = 7>(l) }",
+        ),
+        (
+            "the sign of a zero reaches a divisor",
+            "Add Reciprocal",
+            "(float[2] x) => (float[2] y) <float k = {0}> { a = Add(x, k)  y = Reciprocal(a) }",
+        ),
     ] {
         assert_eq!(operators(graph), left, "{why}");
     }
+}
+
+#[test]
+fn what_the_graph_proves_goes() {
+    for (why, left, graph) in [
+        (
+            "its own -1 shows that the batch is not 0",
+            "Reshape",
+            "(float[n, m, 4] x) => (float[n, k] y) <int64[1] rest = {-1}> { a = Shape<end = 1>(x)
+             t = Concat<axis = 0>(a, rest)  y = Reshape(x, t) }",
+        ),
+        (
+            "a sum has the shape of what it has been added to",
+            "Add Add Reshape",
+            "(float[n, 8] x, float[n, 8] z) => (float[n, 2, 4] y) <int64[2] heads = {2, 4}> { a = Add(x, z)
+             s = Shape<end = 1>(a)  b = Add(a, x)  t = Concat<axis = 0>(s, heads)  y = Reshape(b, t) }",
+        ),
+        (
+            "nothing follows from the rounding",
+            "Div",
+            "(float[2] x, float[2] z) => (float[2] y) { r = Reciprocal(z)  y = Mul(x, r) }",
+        ),
+        (
+            "the sign of a zero is lost on the way",
+            "Exp Reciprocal",
+            "(float[2] x) => (float[2] y) <float k = {0}> { a = Add(x, k)  e = Exp(a)  y = Reciprocal(e) }",
+        ),
+        (
+            "arithmetic on a fill",
+            "Shape ConstantOfShape",
+            "(float[n] x) => (float[n] y) <float k = {3}> { s = Shape(x)
+             f = ConstantOfShape<value = float[1] {2}>(s)  m = Mul(f, k)  y = Neg(m) }",
+        ),
+        (
+            "two parts of free sizes",
+            "Shape Shape Concat Concat Split Sub",
+            "(float[n] x, float[m] z) => (float[k] y) <int64 i = {0}, int64 j = {1}> { a = Shape(x)  b = Shape(z)
+             sizes = Concat<axis = 0>(a, b)  all = Concat<axis = 0>(x, z)  parts = SplitToSequence(all, sizes)
+             p = SequenceAt(parts, i)  q = SequenceAt(parts, j)  y = Sub(p, q) }",
+        ),
+        (
+            "only namesakes that differ fit",
+            "Concat Add",
+            "(float[n] x, float[n] z) => (float[k] y) <float[2] two = {1, 2}> { a = Identity(x)
+             b = Concat<axis = 0>(a, two)  y = Add(b, z) }",
+        ),
+    ] {
+        assert_eq!(operators(graph), left, "{why}");
+    }
+}
+
+#[test]
+fn a_folded_sum_loses_no_small_terms() {
+    let ones = vec!["1"; 2000].join(", ");
+    let model = simplified(&format!(
+        "() => (float[1] y) <float[2001] k = {{16777216, {ones}}}> {{ y = ReduceSum(k) }}"
+    ));
+    assert_eq!(elements(&model, "y"), [16_779_216.0]);
+}
+
+#[test]
+fn a_reduction_without_axes_still_squares() {
+    let model = simplified(
+        "() => (float[2] y) <float[2] k = {-2, 3}> { y = ReduceSumSquare<noop_with_empty_axes = 1>(k) }",
+    );
+    assert_eq!(elements(&model, "y"), [4.0, 9.0]);
+}
+
+#[test]
+fn a_scaling_goes_into_each_group_of_a_transposed_convolution() {
+    let model = simplified(
+        "(float[1, 4, h] x) => (float[1, 4, h] y)
+         <float[4, 2, 1] w = {1, 1, 1, 1, 1, 1, 1, 1}, float[4, 1] gain = {1, 2, 3, 4}> {
+            c = ConvTranspose<group = 2>(x, w)  y = Mul(c, gain) }",
+    );
+    assert_eq!(
+        elements(&model, "w"),
+        [1.0, 2.0, 1.0, 2.0, 3.0, 4.0, 3.0, 4.0]
+    );
+}
+
+#[test]
+fn the_result_declares_and_spells_what_a_runtime_needs_to_load_it() {
+    let model = simplified(
+        "(float[2, 6] x) => (float[a, b, c] y, float[2, 3] p) <int64[1] rest = {-1}> {
+            rows = Shape<end = 1>(x)  t = Concat<axis = 0>(rows, rest)  r = Reshape(x, t)
+            y = Neg(r)  p, q = Split<axis = 1>(x) }",
+    );
+    assert_eq!(
+        find(&model, "y").declared_type().unwrap().to_string(),
+        "f32 2x6"
+    );
+    assert_eq!(elements(&model, "p_lengths"), [3.0, 3.0]);
+}
+
+#[test]
+fn an_if_keeps_the_sequence_that_an_identity_could_not_take() {
+    let branch = "() => (seq(float) s) { s = SequenceConstruct(x) }";
+    let text = format!(
+        r#"<ir_version: 7, opset_import: ["": 13]> g (float x) => (seq(float) y) <bool yes = {{1}}>
+           {{ y = If<then_branch = t {branch}, else_branch = e {branch}>(yes) }}"#
+    );
+    let mut editor = Loader::new().load_bytes(text).unwrap().edit().unwrap();
+    editor.apply(Edit::simplify(Overrides::new())).unwrap();
+    let model = editor.model().unwrap();
+    assert_eq!(model.main_graph().nodes().next().unwrap().op_type(), "If");
 }
 
 #[test]
@@ -154,55 +303,4 @@ fn the_command_says_what_it_did_and_refuses_a_broken_model() {
         "{}",
         refusal.err
     );
-}
-
-#[test]
-#[ignore = "needs onnxruntime"]
-fn verify_writes_only_what_returns_the_same() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("out.onnx");
-    let verified = |words: &[&str]| {
-        run(
-            &[
-                words,
-                &[
-                    "assets/tagger.onnx",
-                    "--verify",
-                    "--force",
-                    "-o",
-                    path.to_str().unwrap(),
-                ],
-            ]
-            .concat(),
-            b"",
-        )
-    };
-    let refusal = verified(&["save", "--remove", "/encoder/layer.0/act/Relu"]);
-    assert!(
-        refusal.code == 1 && refusal.err.contains("differs by up to") && !path.exists(),
-        "{}",
-        refusal.err
-    );
-    let truncated = verified(&["save", "--output-type", "tags=int8"]);
-    assert!(truncated.code == 1 && !path.exists(), "{}", truncated.err);
-    for words in [
-        &["simplify"][..],
-        &["save", "--output-type", "tags=float16"],
-        &["save", "--rename", "tags", "shares"],
-        &[
-            "save",
-            "--bind",
-            "smooth=true",
-            "--input-type",
-            "tokens=int32",
-            "--simplify",
-        ],
-    ] {
-        let ran = verified(words);
-        assert!(
-            ran.code == 0 && ran.err.contains("at 2 sizes") && path.exists(),
-            "{}",
-            ran.err
-        );
-    }
 }

@@ -145,7 +145,7 @@ fn remarks(evidence: Evidence, edits: &[Edit]) -> Result<Vec<String>> {
     } else {
         let untested = some_of(&coverage.untested);
         let cause = if blank.is_empty() {
-            format!("no input that was tried runs the change to {untested}")
+            format!("no input that was tried reaches the change to {untested}")
         } else {
             format!("no input that was tried shows the change to {untested}, as {blank}")
         };

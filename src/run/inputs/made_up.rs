@@ -139,6 +139,7 @@ fn recipe(
         Some(Role::Exactly(numbers)) if !numbers.is_empty() => {
             return Recipe::Cycle(numbers.into_iter().map(|number| number as f64).collect());
         }
+        Some(Role::Index(_)) if values == Values::Zeros => return all(0.0),
         Some(Role::Index(rows)) if name.contains("position") => return Recipe::Counting(rows),
         Some(Role::Index(1)) => return all(0.0),
         Some(Role::Index(rows)) => return Recipe::Integers(0..rows.min(capacity)),

@@ -22,7 +22,7 @@ use crate::loader::LoadedModel;
 use crate::shape::{Overrides, Shapes};
 pub use made_up::Values;
 use sizes::Given;
-pub use sizes::{Sizing, Unlike};
+pub use sizes::{Sizing, Unlike, Variant};
 
 /// The inputs as the user names them.
 #[derive(Clone, Default, PartialEq, Eq)]

@@ -10,8 +10,7 @@ use crate::shape::{Axis, Overrides, Shapes};
 
 /// Tried in turn until the shapes fit together.
 const LENGTHS: [u64; 12] = [16, 32, 64, 128, 224, 256, 384, 512, 8, 4, 2, 1];
-/// Models of sound take whole windows, and check that only as they run.
-const LONG: u64 = 512;
+const CACHED_TOKENS: u64 = 5;
 /// Networks for images halve their sides five times or so.
 const LEAST_SIDE: u64 = 64;
 /// An input with more elements is made up only where no smaller one fits.
@@ -21,22 +20,46 @@ const MAX_SEARCHED_NODES: usize = 1 << 20;
 const MAX_SEARCH_STEPS: usize = 400;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Sizing {
+pub struct Sizing {
+    /// The one length to try, in the place of the usual ones.
+    pub length: Option<u64>,
+    pub variant: Variant,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Variant {
     #[default]
     Usual,
-    /// Two or three times those, unlike each other, and with something in a cache.
+    /// A batch of two, and something in a cache.
+    Batched,
+    /// Two or three times the usual sizes, so that they are unlike each other.
     Larger,
-    Long,
     /// Every free axis is 1.
     Ones,
-    /// As `Larger`, but the axis with this number is 0.
+    /// As `Batched`, but the axis with this number is 0.
     Empty(usize),
-    /// As `Larger`, but this input has a size of its own along the axis with this number.
+    /// As `Batched`, but this input has a size of its own along the axis with this number.
     Apart {
         axis: usize,
         input: ValueId,
         size: Unlike,
     },
+}
+
+impl Sizing {
+    /// Models of sound take whole windows, and may check that only as they run.
+    pub const WINDOWS: [Self; 2] = [Self::of_length(512), Self::of_length(256)];
+
+    const fn of_length(length: u64) -> Self {
+        Self {
+            length: Some(length),
+            variant: Variant::Usual,
+        }
+    }
+
+    pub fn with(self, variant: Variant) -> Self {
+        Self { variant, ..self }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,11 +113,11 @@ pub fn choose(subject: Subject<'_>, given: &[Given<'_>], sizing: Sizing) -> Resu
         sizing,
     };
     let mut chosen = search.overrides(&search.sizes()?);
-    match sizing {
-        Sizing::Empty(axis) if search.free.contains(&&model.axes()[axis]) => {
+    match sizing.variant {
+        Variant::Empty(axis) if search.free.contains(&&model.axes()[axis]) => {
             chosen = chosen.axis(model.axes()[axis].name(), 0);
         }
-        Sizing::Apart { axis, input, size } => {
+        Variant::Apart { axis, input, size } => {
             let input = model.value(input);
             if !search.set.shapes.contains_key(input.name()) {
                 chosen = set_apart(model, chosen, &model.axes()[axis], input, size)?;
@@ -151,33 +174,34 @@ impl Search<'_> {
 
     /// One for each free axis. If none fit, the engine shows at which node.
     fn sizes(&self) -> Result<Vec<u64>> {
-        let lengths = match self.sizing {
-            _ if self.free.is_empty() => return Ok(Vec::new()),
-            Sizing::Ones => return Ok(vec![1; self.free.len()]),
-            Sizing::Long => &[LONG][..],
-            _ => &LENGTHS,
-        };
-        let is_larger = !matches!(self.sizing, Sizing::Usual | Sizing::Long);
+        let variant = self.sizing.variant;
+        if self.free.is_empty() || variant == Variant::Ones {
+            return Ok(vec![1; self.free.len()]);
+        }
         let at = |length, factor: fn(usize) -> u64| -> Vec<u64> {
             let size = |(number, axis): (usize, &&Axis)| match usual(self.model, axis, length) {
                 Usual::Channels => 3,
-                Usual::Cache if is_larger => 5,
-                Usual::Cache => 0,
-                Usual::Size(size) => factor(number) * size,
+                Usual::Cache if variant == Variant::Usual => 0,
+                Usual::Cache => CACHED_TOKENS,
+                Usual::Batch if variant == Variant::Usual => 1,
+                Usual::Batch => 2,
+                Usual::Length(size) => factor(number) * size,
             };
             self.free.iter().enumerate().map(size).collect()
         };
-        let factors: &[fn(usize) -> u64] = if is_larger {
-            &[|number| 2 + number as u64 % 2, |_| 2]
-        } else {
-            &[|_| 1]
+        let factors: &[fn(usize) -> u64] = match variant {
+            Variant::Larger => &[|number| 2 + number as u64 % 2, |_| 2],
+            _ => &[|_| 1],
         };
-        let candidates = lengths
-            .iter()
-            .flat_map(|&length| factors.iter().map(move |&factor| (length, factor)));
-        let mut candidates: Vec<_> = candidates
-            .map(|(length, factor)| at(length, factor))
-            .collect();
+        let lengths = self
+            .sizing
+            .length
+            .as_ref()
+            .map_or(&LENGTHS[..], std::slice::from_ref);
+        let mut candidates = Vec::new();
+        for &length in lengths {
+            candidates.extend(factors.iter().map(|&factor| at(length, factor)));
+        }
         candidates.sort_by_key(|sizes| self.is_bulky(sizes));
         candidates.dedup();
         let first = (self.reach(&candidates[0])?, candidates.remove(0));
@@ -245,28 +269,37 @@ impl Search<'_> {
 enum Usual {
     Channels,
     Cache,
-    Size(u64),
+    Batch,
+    Length(u64),
 }
 
 fn usual(model: &LoadedModel, axis: &Axis, length: u64) -> Usual {
     let name = axis.name().to_lowercase();
     let Some(&(input, position)) = axis.uses().first() else {
-        return Usual::Size(length);
+        return Usual::Length(length);
     };
     let shape = model.value(input).declared_type().and_then(Type::shape);
     let rank = shape.map_or(0, <[_]>::len);
     let is_named = |words: &[&str]| words.iter().any(|word| name.contains(word));
     if is_named(&["batch"]) {
-        Usual::Size(1)
+        Usual::Batch
     } else if decoder::is_cache(axis) {
         Usual::Cache
     } else if is_named(&["channel"]) || (rank == 4 && position == 1 && axis.is_unnamed()) {
         Usual::Channels
     } else if position == 0 && rank > 1 && !is_named(&["seq", "len", "time"]) {
-        Usual::Size(1)
+        Usual::Batch
+    } else if rank == 3 && position == 1 && is_state(model.value(input)) {
+        // A recurrent state has its layers first.
+        Usual::Batch
     } else if rank >= 4 && length == LENGTHS[0] && !is_named(&["seq", "len"]) {
-        Usual::Size(LEAST_SIDE)
+        Usual::Length(LEAST_SIDE)
     } else {
-        Usual::Size(length)
+        Usual::Length(length)
     }
+}
+
+fn is_state(input: Value<'_>) -> bool {
+    let name = input.name().to_lowercase();
+    ["state", "h", "c", "h0", "c0", "hidden"].contains(&&*name)
 }

@@ -16,7 +16,7 @@ const MATRIX: &str = "g (int16[2, n] x) => (int16[2, n] y) { y = Neg(x) }";
 fn fed(graph: &str, request: &Request) -> Result<Vec<Array>> {
     let model = model(graph);
     let prepared = prepare(
-        &[subject(&model)],
+        &[Subject::of(&model)],
         request,
         Goal::Survey { keep: Vec::new() },
     )?;
@@ -180,4 +180,82 @@ fn damaged_files_cause_no_panic() {
 fn a_run_that_cannot_fit_is_refused_with_its_size() {
     let huge = "g (float[1048576, 1048576] x) => (float[] y) { y = Neg(x) }";
     assert!(refusal(huge, &Request::default()).contains("at least 28.0 TiB"));
+}
+
+#[test]
+fn made_up_elements_fit_the_nodes_that_read_them() {
+    let second = |graph: &str| fed(graph, &Request::default()).unwrap().remove(1);
+    let divisors = second("g (int32[999] a, int32[999] b) => (int32[] y) { y = Mod(a, b) }");
+    assert!(!numbers(&divisors).contains(&0.0));
+    let parts = second("g (float[7] a, int64[2] b) => (float[] y) { y, z = Split(a, b) }");
+    assert_eq!(numbers(&parts).iter().sum::<f64>(), 7.0);
+    let sides = second(
+        r#"g (float[1, 4] a, float[1] b) => (float[] y) <int64[1] one = {1}> { c = Cast<to = 7>(b)
+           s = Concat<axis = 0>(one, c)  y = Resize(a, "", "", s) }"#,
+    );
+    assert!(numbers(&sides)[0] >= 1.0);
+    let colours = second(
+        r#"g (float a, string[9] b) => (float[] y) { y = ai.onnx.ml.OneHotEncoder<cats_strings = ["red"]>(b) }"#,
+    );
+    assert_eq!(colours.strings(), [b"red"; 9]);
+}
+
+#[test]
+fn made_up_sizes_fit_the_graph_and_stay_small() {
+    let first = |graph: &str| fed(graph, &Request::default()).unwrap().remove(0);
+    let picked = first("g (float[batch, 4] x) => (float[] y) <int64 i = {2}> { y = Gather(x, i) }");
+    assert_eq!(picked.dims, [3, 4]);
+    let product = first("g (float[n, k] x, float[7, 2] w) => (float[] y) { y = MatMul(x, w) }");
+    assert_eq!(product.dims, [1, 7]);
+    let many = first("g (float[a, b, c, d, e, f, g, h, i, j] x) => (float[] y) { y = Neg(x) }");
+    assert!(many.count() <= 1 << 22);
+}
+
+#[test]
+fn a_decoder_gets_a_mask_for_its_cache_and_its_tokens() {
+    for total in ["total", "length", "\"past + 1\""] {
+        let model = model(&format!(
+            "g (int64[1, length] input_ids, int64[1, {total}] attention_mask, float[1, past, 2] key)
+             => (float[] y) {{ y = Neg(key) }}"
+        ));
+        let lengths = |inputs: &[(&str, &str)], overrides: crate::Overrides| {
+            let subject = Subject {
+                model: &model,
+                overrides: &overrides,
+            };
+            let goal = Goal::Survey { keep: Vec::new() };
+            let order = prepare(&[subject], &request(inputs), goal).unwrap().order;
+            Vec::from_iter(
+                order.feeds[0]
+                    .iter()
+                    .map(|(_, array)| array.unpack().unwrap().dims[1]),
+            )
+        };
+        let tokens = ("input_ids", "[[1,2,3]]");
+        let none = crate::Overrides::new;
+        assert_eq!(lengths(&[tokens], none()), [3, 3, 0], "{total}");
+        assert_eq!(
+            lengths(&[tokens], none().axis("past", 8)),
+            [3, 11, 8],
+            "{total}"
+        );
+        let mask = ("attention_mask", "[[1,1,1,1,1]]");
+        assert_eq!(lengths(&[tokens, mask], none()), [3, 5, 2], "{total}");
+    }
+}
+
+#[test]
+fn the_types_of_ml_dtypes_are_read_as_what_the_input_takes() {
+    let folder = tempfile::tempdir().unwrap();
+    for (dtype, element, bytes) in [
+        ("bfloat16", "<V2", &[0xc0, 0x3f, 0x00, 0xc0][..]),
+        ("float8e4m3fn", "<V1", &[0x3c, 0xc0]),
+        ("float8e5m2", "<f1", &[0x3e, 0xc0]),
+    ] {
+        let graph = format!("g ({dtype}[2] x) => ({dtype}[2] y) {{ y = Identity(x) }}");
+        let request = from_file(folder.path(), &npy(element, "False", "(2,)", bytes));
+        assert_eq!(numbers(&fed(&graph, &request).unwrap()[0]), [1.5, -2.0]);
+        let made_up = numbers(&fed(&graph, &Request::default()).unwrap()[0]);
+        assert!(made_up.iter().all(|number| (0.0..=1.0).contains(number)));
+    }
 }

@@ -30,20 +30,13 @@ fn request(inputs: &[(&str, &str)]) -> Request {
     }
 }
 
-fn subject(model: &LoadedModel) -> Subject<'_> {
-    Subject {
-        model,
-        overrides: model.overrides(),
-    }
-}
-
 fn report(
     models: &[&LoadedModel],
     inputs: &[(&str, &str)],
     goal: Goal,
     engine: &StandIn,
 ) -> Report {
-    let subjects: Vec<_> = models.iter().copied().map(subject).collect();
+    let subjects: Vec<_> = models.iter().copied().map(Subject::of).collect();
     let prepared = prepare(&subjects, &request(inputs), goal).unwrap();
     perform(models, &prepared.order, engine, &|_| true)
 }

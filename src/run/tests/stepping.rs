@@ -193,7 +193,7 @@ fn a_cycle_and_a_missing_value_are_failures() {
 fn a_cancelled_run_takes_no_further_step() {
     let model = model("g (float[2] x) => (float[2] y) { s = Abs(x)  y = Neg(s) }");
     let prepared = prepare(
-        &[subject(&model)],
+        &[Subject::of(&model)],
         &request(&[]),
         Goal::Survey { keep: Vec::new() },
     )

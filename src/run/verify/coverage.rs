@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 
 use crate::inspect::diff::{Aspect, Diff, Entry, Fate};
-use crate::ir::{Graph, GraphId, Node, Value, ValueSet, upstream};
+use crate::ir::{Graph, GraphId, Node, Size, Value, ValueId, ValueSet, upstream};
 use crate::loader::LoadedModel;
 
 /// What the runs have reached in one model.
@@ -11,6 +11,8 @@ use crate::loader::LoadedModel;
 pub struct Reached<'m> {
     /// The subgraphs and functions that have run.
     pub graphs: HashSet<GraphId>,
+    /// The computed values that have held more than NaNs.
+    pub values: HashSet<ValueId>,
     /// The outputs that both models have, and those of them that have shown something.
     pub outputs: Vec<Value<'m>>,
     pub shown_outputs: Vec<Value<'m>>,
@@ -42,9 +44,25 @@ pub fn of<'m>(models: [&'m LoadedModel; 2], reached: &[Reached<'m>; 2]) -> Optio
     let influence = [0, 1].map(|side| {
         let (model, reached) = (models[side], &reached[side]);
         let has_run = |graph: Graph<'_>| reached.graphs.contains(&graph.id());
+        // A change does not show through a value that was empty, or all NaN, in every run.
+        let shows = |node: Node<'_>, slot: usize| {
+            let Some(input) = node.given(slot) else {
+                return false;
+            };
+            let is_always_empty = || {
+                let known = model.shared_shapes().type_of(input);
+                known
+                    .shape()
+                    .is_some_and(|sizes| sizes.contains(&Size::Fixed(0)))
+            };
+            reached.values.contains(&input.id())
+                || input.producer().is_none()
+                || !node.op().reads_elements(slot)
+                || is_always_empty()
+        };
         Influence {
             possible: upstream(model, reached.outputs.clone(), |_, _| true, |_| true),
-            seen: upstream(model, reached.shown_outputs.clone(), |_, _| true, has_run),
+            seen: upstream(model, reached.shown_outputs.clone(), shows, has_run),
         }
     });
     let is_all_seen = |side: usize| {

@@ -10,11 +10,11 @@ use hashbrown::HashSet;
 
 use super::agreement::{Blank, Outcome, Renamed};
 use super::attempts::{self, Attempt, Perform};
-use super::inputs::{self, Fed, Request, Sizing, Subject};
+use super::inputs::{self, Fed, Request, Sizing, Subject, Variant};
 use super::job::{Goal, Order};
 use super::report::{Failure, Side};
 use crate::base::error::Result;
-use crate::ir::ValueId;
+use crate::ir::{GraphId, ValueId};
 use crate::loader::LoadedModel;
 pub use coverage::Coverage;
 use coverage::Reached;
@@ -90,10 +90,11 @@ pub fn verify(
         }
     }
     // A branch may need a cache with something in it, or the whole window of a sound.
-    let sizings = match sizes {
-        Sizes::Any => &[usual.sizing, Sizing::Larger, Sizing::Long][..],
-        Sizes::Usual => &[usual.sizing],
-    };
+    let mut sizings = vec![usual.sizing];
+    if sizes == Sizes::Any {
+        sizings.push(usual.sizing.with(Variant::Batched));
+        sizings.extend(Sizing::WINDOWS);
+    }
     let mut starts = vec![usual.clone()];
     while let Some(start) = starts.pop() {
         let missed = |verification: &Verification<'_>| {
@@ -101,7 +102,7 @@ pub fn verify(
         };
         for filling in missed(&verification) {
             let is_set = start.fillings.iter().any(|(name, _)| *name == filling.0);
-            for &sizing in sizings {
+            for &sizing in &sizings {
                 if is_set || !missed(&verification).contains(&filling) {
                     break;
                 }
@@ -157,15 +158,10 @@ impl Verification<'_> {
             return Some(Verdict::Stops(failure, fed));
         }
         let mut differences = Vec::new();
-        let mut shows_something = false;
         for checked in report.checked {
-            match &checked.outcome {
-                Outcome::Differs(how) => {
-                    let name = checked.output[0].of(self.subjects[0].model).name();
-                    differences.push((name.into(), how.clone()));
-                }
-                Outcome::Agrees(_) => shows_something = true,
-                Outcome::Blank(_) => {}
+            if let Outcome::Differs(how) = &checked.outcome {
+                let name = checked.output[0].of(self.subjects[0].model).name();
+                differences.push((name.into(), how.clone()));
             }
             let key = checked.output.map(|output| output.id());
             let earlier = self.outcomes.remove(&key);
@@ -175,13 +171,11 @@ impl Verification<'_> {
         if !differences.is_empty() {
             return Some(Verdict::Differs(differences, fed));
         }
-        // A branch whose results were all NaN has not been put to the test.
-        if shows_something {
-            for (reached, graphs) in self.reached.iter_mut().zip(report.graphs_run) {
-                reached
-                    .graphs
-                    .extend(graphs.into_iter().map(crate::ir::GraphId));
-            }
+        for (reached, trace) in self.reached.iter_mut().zip(report.traces) {
+            reached.graphs.extend(trace.graphs.into_iter().map(GraphId));
+            reached
+                .values
+                .extend(trace.values.into_iter().map(|value| value.id()));
         }
         self.sizes
             .insert(fed.iter().map(|fed| fed.known.to_string()).collect());

@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use crate::ir::{DType, Graph, GraphId, Model, Node, Type, Value, upstream};
 use crate::loader::LoadedModel;
 use crate::ops::Trait;
-use crate::run::inputs::{Request, Sizing, Unlike, Values};
+use crate::run::inputs::{Request, Unlike, Values, Variant};
 
 /// Each trial is a run of both models.
 const MAX_EMPTY_AXES: usize = 8;
@@ -16,7 +16,7 @@ const MAX_FILLINGS: usize = 10;
 pub fn of_sizes(model: &LoadedModel, usual: &Request) -> Vec<Request> {
     let axes = || model.axes().iter().enumerate();
     let empty = axes().filter(|(_, axis)| !axis.is_derived());
-    let empty = empty.map(|(number, _)| Sizing::Empty(number));
+    let empty = empty.map(|(number, _)| Variant::Empty(number));
     let shared = axes().filter(|(_, axis)| axis.uses().len() > 1);
     // The first few uses of each axis come before the many of a cache.
     let mut apart: Vec<_> = shared
@@ -28,18 +28,18 @@ pub fn of_sizes(model: &LoadedModel, usual: &Request) -> Vec<Request> {
     apart.sort_unstable();
     let apart = apart.into_iter().take(MAX_INPUTS_APART);
     let apart = apart.flat_map(|(_, axis, input)| {
-        [Unlike::One, Unlike::Longer].map(|size| Sizing::Apart { axis, input, size })
+        [Unlike::One, Unlike::Longer].map(|size| Variant::Apart { axis, input, size })
     });
-    let others = [Sizing::Larger, Sizing::Ones]
+    let others = [Variant::Batched, Variant::Ones]
         .into_iter()
         .chain(empty.take(MAX_EMPTY_AXES))
         .chain(apart);
-    let with = |sizing| Request {
-        sizing,
+    let with = |variant| Request {
+        sizing: usual.sizing.with(variant),
         ..usual.clone()
     };
     let mut trials: Vec<_> = others.map(with).collect();
-    trials.insert(0, wide(&with(Sizing::Larger)));
+    trials.insert(0, wide(&with(Variant::Larger)));
     trials
 }
 
