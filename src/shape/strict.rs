@@ -23,6 +23,8 @@ enum Definition {
     Broadcast(Vec<Dim>),
     /// An item of a Reshape's target, or the input's size where the item is 0.
     Target { item: Dim, copied: Dim },
+    /// What a -1 comes to, from an input's sizes and the target's other sizes.
+    Rest { given: Shape, asked: Shape },
 }
 
 #[derive(Default)]
@@ -49,6 +51,7 @@ impl Strict {
                 )
             }
             &Definition::Target { item, copied } => (d.at_most(1, copied), self.root(item)),
+            Definition::Rest { .. } => (false, symbol),
         };
         if is_positive {
             d.assume_at_least(symbol, 1);
@@ -116,6 +119,30 @@ impl Strict {
             self.symbol(d, Definition::Target { item, copied })
         } else {
             Dim::UNKNOWN
+        }
+    }
+
+    /// The size for a -1 with `allowzero`, which onnxruntime works out from the sizes on both sides
+    /// that are not 0.
+    pub fn rest(&self, d: &Dims, given: &[Dim], others: &[Dim]) -> Dim {
+        let definition = Definition::Rest {
+            given: given.into(),
+            asked: others.into(),
+        };
+        let mut given = Shape::from(given);
+        let mut asked = Shape::new();
+        for &size in others {
+            match given.iter().position(|&other| other == size) {
+                Some(at) => _ = given.remove(at),
+                None => asked.push(size),
+            }
+        }
+        if given.iter().chain(&asked).all(|&size| d.at_most(1, size)) {
+            d.floor_div(d.product(&given), d.product(&asked))
+        } else if given.contains(&Dim::UNKNOWN) {
+            Dim::UNKNOWN
+        } else {
+            self.symbol(d, definition)
         }
     }
 }

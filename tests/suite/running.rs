@@ -134,7 +134,8 @@ fn result_of(graph: &str, options: &[&str]) -> Value {
 #[ignore = "needs onnxruntime"]
 fn optionals_functions_and_loops_of_no_passes_run() {
     let twice = r#"<domain: "local", opset_import: ["": 20]> twice (a) => (b) { b = Add(a, a) }"#;
-    let empty = "g (float[1] x) => (bool y) { o = Optional<type: type_proto = float[1]>()  p = Identity(o)
+    let empty =
+        "g (float[1] x) => (bool y) { o = Optional<type: type_proto = float[1]>()  p = Identity(o)
                  y = OptionalHasElement(p) }";
     assert_eq!(result_of(empty, &[])["max"], 0.0);
     let given = "g (optional(float[1]) x) => (float[1] y) { y = OptionalGetElement(x) }";

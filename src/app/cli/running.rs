@@ -1,7 +1,9 @@
 //! What `run` and `compare` share: their inputs, the run itself, and the head of their reports.
 
+use std::cell::Cell;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use clap::Args;
@@ -15,10 +17,12 @@ use crate::app::model_file::source_name;
 use crate::base::text::{printable, wrap};
 use crate::loader::LoadedModel;
 use crate::run::inputs::{Fed, Request, Source, Subject};
-use crate::run::report::Report;
-use crate::run::{Goal, Order, attempts, wording};
+use crate::run::report::{Failure, Report};
+use crate::run::{Goal, Order, Position, attempts, wording};
 
 const PROSE_COLUMNS: usize = 100;
+const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+const MAX_SLOWDOWN: u32 = 100;
 
 #[derive(Args, Clone, Default)]
 pub struct InputArgs {
@@ -53,7 +57,8 @@ impl InputArgs {
 
     pub fn perform<'m>(&self, models: &'m [&'m LoadedModel], goal: Goal) -> Result<Outcome<'m>> {
         let subjects: Vec<_> = models.iter().copied().map(Subject::of).collect();
-        let perform = |order: &Order| on_engine(models, order);
+        let jobs = Jobs::on(models);
+        let perform = |order: &Order| jobs.perform(order);
         let attempt = attempts::until_it_runs(&subjects, &self.request(), &goal, &perform)?;
         Ok(Outcome {
             models,
@@ -63,12 +68,48 @@ impl InputArgs {
     }
 }
 
-/// Does one job, with a progress bar.
-pub fn on_engine(models: &[&LoadedModel], order: &Order) -> crate::Result<Report> {
-    let meter = Meter::of_shares();
-    engine::perform(models, order.clone(), &|position| {
-        meter.reach(position.map_or(0.0, |position| position.share))
-    })
+/// Does jobs on the same models, each with a progress bar.
+pub struct Jobs<'m> {
+    models: &'m [&'m LoadedModel],
+    /// How long the first that ran to its end took.
+    usual_time: Cell<Option<Duration>>,
+}
+
+impl<'m> Jobs<'m> {
+    pub fn on(models: &'m [&'m LoadedModel]) -> Self {
+        Self {
+            models,
+            usual_time: None.into(),
+        }
+    }
+
+    /// Some kernels never end on an empty tensor, so a job fails if it takes far too long.
+    pub fn perform(&self, order: &Order) -> crate::Result<Report> {
+        let meter = Meter::of_shares();
+        let start = Instant::now();
+        let limit = self
+            .usual_time
+            .get()
+            .map(|usual| LEAST_PATIENCE + usual * MAX_SLOWDOWN);
+        let overdue_at = Cell::new(None);
+        let report = engine::perform(self.models, order.clone(), &|position| {
+            if limit.is_some_and(|limit| start.elapsed() > limit) {
+                overdue_at.set(position);
+            }
+            overdue_at.get().is_none()
+                && meter.reach(position.map_or(0.0, |position| position.share))
+        });
+        if let Some(Position { side, node, .. }) = overdue_at.get() {
+            return Ok(Report {
+                failure: Some(Failure::new(side, Some(node), "it does not come to an end")),
+                ..Report::default()
+            });
+        }
+        if limit.is_none() && report.as_ref().is_ok_and(|report| report.failure.is_none()) {
+            self.usual_time.set(Some(start.elapsed()));
+        }
+        report
+    }
 }
 
 pub struct Outcome<'m> {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::output;
-use super::running::{InputArgs, on_engine};
+use super::running::{InputArgs, Jobs};
 use crate::base::problem::Code;
 use crate::base::text::{counted, rounded, some_of};
 use crate::inspect::check::{self, Demands, Target};
@@ -16,6 +16,8 @@ use crate::run::inputs::Fed;
 use crate::run::report::Side;
 use crate::run::verify::{Evidence, Sizes, Verdict, verify};
 use crate::run::{Order, wording};
+
+const MAX_NAMED: usize = 3;
 
 #[derive(Args)]
 #[command(next_help_heading = "Verifying")]
@@ -53,7 +55,8 @@ impl VerifyArgs {
         } else {
             Sizes::Any
         };
-        let perform = |order: &Order| on_engine(&models, order);
+        let jobs = Jobs::on(&models);
+        let perform = |order: &Order| jobs.perform(order);
         let verdict = verify(models, &request, renames(models[0], edits), sizes, &perform);
         match verdict.context("cannot verify")? {
             Verdict::Stops(failure, fed) => {
@@ -119,7 +122,7 @@ fn still_loads([before, after]: [&LoadedModel; 2]) -> bool {
 }
 
 fn remarks(evidence: Evidence, edits: &[Edit]) -> Result<Vec<String>> {
-    const ADVICE: &str = "give inputs that do with --input or --inputs";
+    const ADVICE: &str = "give real inputs with --input or --inputs";
     let blank = evidence.blank.iter();
     let blank = some_of(blank.map(|(output, why)| format!("{output} is {}", why.words())));
     let Some(largest) = evidence.largest_difference else {
@@ -143,7 +146,13 @@ fn remarks(evidence: Evidence, edits: &[Edit]) -> Result<Vec<String>> {
     if coverage.untested.is_empty() {
         remarks.push(format!("verified: {agreement}"));
     } else {
-        let untested = some_of(&coverage.untested);
+        let (named, others) = coverage
+            .untested
+            .split_at(coverage.untested.len().min(MAX_NAMED));
+        let mut untested = some_of(named);
+        if !others.is_empty() {
+            untested += &format!(" and {} more", others.len());
+        }
         let cause = if blank.is_empty() {
             format!("no input that was tried reaches the change to {untested}")
         } else {

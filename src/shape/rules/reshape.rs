@@ -79,27 +79,12 @@ fn reshape_strictly(c: &mut Call<'_>, strict: &Strict, target: &[Dim]) -> Option
         shape[open] = d.floor_div(count, d.product(&others));
     } else if others.iter().all(|&size| d.at_most(1, size)) {
         shape[open] = d.floor_div(count, d.product(&others));
-    } else if rest_axis == Some(open) {
-        shape[open] = rest_beside_zeros(c, &others).unwrap_or(Dim::UNKNOWN);
+    } else if let Some(given) = c.shape(0)
+        && rest_axis == Some(open)
+    {
+        shape[open] = strict.rest(d, given, &others);
     }
     set_keeping_elements(c, &shape)
-}
-
-/// With `allowzero`, onnxruntime works out a -1 from the sizes on both sides that are not 0.
-fn rest_beside_zeros(c: &Call<'_>, others: &[Dim]) -> Option<Dim> {
-    let d = c.d;
-    let mut given = Shape::from(c.shape(0)?);
-    let mut asked = Shape::new();
-    for &size in others {
-        match given.iter().position(|&other| other == size) {
-            Some(at) => _ = given.remove(at),
-            None => asked.push(size),
-        }
-    }
-    if !given.iter().chain(&asked).all(|&size| d.at_most(1, size)) {
-        return None;
-    }
-    Some(d.floor_div(d.product(&given), d.product(&asked)))
 }
 
 pub fn reshape_to(c: &mut Call<'_>, target: Shape) -> Option<()> {
