@@ -304,3 +304,17 @@ fn the_command_says_what_it_did_and_refuses_a_broken_model() {
         refusal.err
     );
 }
+
+#[test]
+fn sizes_that_may_differ_are_not_left_under_one_name() {
+    let model = simplified(
+        "(float[n, 8] x, float[n, 8] z) => (float y) <int64[2] heads = {2, 4}> {
+            s = Shape<end = 1>(x)  t = Concat<axis = 0>(s, heads)  a = Reshape(x, t)  b = Exp(a)
+            u = Shape<end = 1>(z)  v = Concat<axis = 0>(u, heads)  c = Reshape(z, v)
+            d = ReduceMax<keepdims = 0>(b)  e = ReduceMax<keepdims = 0>(c)  y = Add(d, e) }",
+    );
+    // The runtime follows `n` from x by itself, and is told that z has another size.
+    assert!(find(&model, "a").declared_type().is_none());
+    let rows = &find(&model, "c").declared_type().unwrap().shape().unwrap()[0];
+    assert_eq!(rows.to_string(), "unk__0");
+}

@@ -1,22 +1,26 @@
-//! Corrects the declared shapes that contradict what a value certainly is.
+//! Corrects the declared shapes that contradict what a value certainly is, and declares the sizes
+//! that need names of their own.
 
 use hashbrown::HashMap;
 
 use super::known::Known;
+use super::namesakes;
 use crate::base::error::Result;
 use crate::base::wire::{Field, Patches, delimited, encoded};
 use crate::formats::onnx::numbers::value_info;
 use crate::formats::onnx::proto::{self, axis, r#type::Form};
-use crate::ir::Value;
+use crate::ir::{Size, TensorType, Type, Value};
 use crate::rewrite::plan::listing::Listing;
 use crate::rewrite::plan::{IdMap, Plan, Rewritten};
+use crate::rewrite::write::value_info_entry;
 use crate::shape::dim::Dim;
 
 /// `None` if all are right.
 pub fn corrected(known: &Known<'_>) -> Result<Option<Rewritten>> {
     let model = known.model;
     let mut patches = Patches::new(&model.source);
-    let mut has_changed = false;
+    let mut own_names = namesakes::names(known);
+    let mut has_changed = !own_names.is_empty();
     for graph in model.graphs().filter(|graph| graph.function().is_none()) {
         let listing = Listing::of(&mut patches, graph)?;
         let named: HashMap<_, _> = graph
@@ -30,7 +34,21 @@ pub fn corrected(known: &Known<'_>) -> Result<Option<Rewritten>> {
             entries.extend(named.get(name.as_slice()).map(|&value| (field, value)));
         }
         for (field, value) in entries {
-            has_changed |= correct(&mut patches, known, field, value)?;
+            let names = own_names.remove(&value.id()).unwrap_or_default();
+            has_changed |= correct(&mut patches, known, field, value, &names)?;
+        }
+        for value in graph.defined() {
+            if let Some(names) = own_names.remove(&value.id())
+                && let Some(dtype) = known.dtype(value)
+                && let Some(&message) = graph.origin().last()
+            {
+                let size = |name: Option<String>| name.map_or(Size::Unknown, Size::Symbol);
+                let declared = Type::Tensor(TensorType {
+                    dtype: Some(dtype),
+                    shape: Some(names.into_iter().map(size).collect()),
+                });
+                patches.append(message, value_info_entry(value, &declared));
+            }
         }
     }
     if !has_changed {
@@ -50,6 +68,7 @@ fn correct(
     known: &Known<'_>,
     field: Field,
     value: Value<'_>,
+    names: &[Option<String>],
 ) -> Result<bool> {
     let Some(sizes) = known.shape(value) else {
         return Ok(false);
@@ -57,11 +76,11 @@ fn correct(
     let Some(mut declared) = patches.decode::<proto::ValueInfo>(field)?.r#type else {
         return Ok(false);
     };
-    let Some(Form::Tensor(proto::TensorType {
-        shape: Some(shape), ..
-    })) = &mut declared.form
-    else {
-        return Ok(false);
+    let shape = match &mut declared.form {
+        Some(Form::Tensor(tensor)) if tensor.shape.is_some() || !names.is_empty() => {
+            tensor.shape.get_or_insert_default()
+        }
+        _ => return Ok(false),
     };
     let before = shape.clone();
     let as_declared = |size: &Dim| size.constant().map(axis::Size::DimValue);
@@ -78,6 +97,11 @@ fn correct(
             && (number < 0 || size.constant().is_some_and(|size| size != number))
         {
             axis.size = as_declared(size);
+        }
+    }
+    for (axis, name) in shape.dim.iter_mut().zip(names) {
+        if let Some(name) = name {
+            axis.size = Some(axis::Size::DimParam(name.as_str().into()));
         }
     }
     if *shape == before {

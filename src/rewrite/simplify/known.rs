@@ -94,6 +94,12 @@ impl<'m> Known<'m> {
         (self.is_followed[value.graph().id().index()] && is_sure(fact)).then_some(fact)
     }
 
+    /// Whether some node cannot run, as in a branch for inputs of another rank.
+    pub fn has_failed_node(&self) -> bool {
+        let mut values = self.model.values();
+        values.any(|value| self.shapes.view(None).fact(value).lineage.failed)
+    }
+
     pub fn dtype(&self, value: Value<'_>) -> Option<DType> {
         self.fact(value)?.dtype
     }

@@ -14,6 +14,7 @@ mod fills;
 mod fold;
 mod idle;
 mod known;
+mod namesakes;
 mod prepare;
 mod round;
 pub mod sensitivity;

@@ -15,7 +15,7 @@ use crate::rewrite::plan::listing::Listing;
 use crate::shape::{Axis, AxisNames, Shapes};
 
 /// One entry of a graph's `value_info`.
-fn entry(value: Value<'_>, known: &Type) -> Rope {
+pub fn value_info_entry(value: Value<'_>, known: &Type) -> Rope {
     let info = proto::ValueInfo {
         name: Some(value.name_bytes().into()),
         r#type: Some(types::encode(known)),
@@ -192,7 +192,7 @@ impl<'m> Declarer<'m> {
             {
                 let found = self.found(value, false);
                 if can_declare(&found) {
-                    patches.append(message, entry(value, &found));
+                    patches.append(message, value_info_entry(value, &found));
                 }
             }
         }

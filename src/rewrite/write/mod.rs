@@ -15,6 +15,7 @@ use crate::base::error::Result;
 use crate::ir::ValueId;
 use crate::loader::LoadedModel;
 
+pub use declare::value_info_entry;
 pub use draft::{Draft, declared};
 pub use export::{Export, export, save_npy};
 pub use files::abandon;
