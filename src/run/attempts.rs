@@ -8,6 +8,9 @@ use crate::base::problem::Severity;
 use crate::ir::{Graph, Node, Value, upstream};
 use crate::rewrite::simplify::sensitivity;
 
+/// It can be cut into two, three, four or six equal parts.
+const DIVISIBLE_SIZE: u64 = 12;
+
 /// Does one job on an engine.
 pub type Perform<'a> = &'a dyn Fn(&Order) -> Result<Report>;
 
@@ -65,7 +68,12 @@ pub fn until_it_runs(
         others.extend([Values::Ones, Values::Zeros].map(|values| (request.sizing, values)));
     }
     if !suspects.by_size.is_empty() {
-        let variants = [Variant::Larger, Variant::Ones].map(|variant| request.sizing.with(variant));
+        let variants = [
+            Variant::Larger,
+            Variant::All(1),
+            Variant::All(DIVISIBLE_SIZE),
+        ]
+        .map(|variant| request.sizing.with(variant));
         let sizings = Sizing::WINDOWS.into_iter().chain(variants);
         others.extend(sizings.map(|sizing| (sizing, request.values)));
     }

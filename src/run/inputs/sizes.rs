@@ -34,8 +34,8 @@ pub enum Variant {
     Batched,
     /// Two or three times the usual sizes, so that they are unlike each other.
     Larger,
-    /// Every free axis is 1.
-    Ones,
+    /// Every free axis has this size.
+    All(u64),
     /// As `Batched`, but the axis with this number is 0.
     Empty(usize),
     /// As `Batched`, but this input has a size of its own along the axis with this number.
@@ -175,8 +175,11 @@ impl Search<'_> {
     /// One for each free axis. If none fit, the engine shows at which node.
     fn sizes(&self) -> Result<Vec<u64>> {
         let variant = self.sizing.variant;
-        if self.free.is_empty() || variant == Variant::Ones {
-            return Ok(vec![1; self.free.len()]);
+        if self.free.is_empty() {
+            return Ok(Vec::new());
+        }
+        if let Variant::All(size) = variant {
+            return Ok(vec![size; self.free.len()]);
         }
         let at = |length, factor: fn(usize) -> u64| -> Vec<u64> {
             let size = |(number, axis): (usize, &&Axis)| match usual(self.model, axis, length) {

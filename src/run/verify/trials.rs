@@ -30,7 +30,7 @@ pub fn of_sizes(model: &LoadedModel, usual: &Request) -> Vec<Request> {
     let apart = apart.flat_map(|(_, axis, input)| {
         [Unlike::One, Unlike::Longer].map(|size| Variant::Apart { axis, input, size })
     });
-    let others = [Variant::Batched, Variant::Ones]
+    let others = [Variant::Batched, Variant::All(1)]
         .into_iter()
         .chain(empty.take(MAX_EMPTY_AXES))
         .chain(apart);
