@@ -1,5 +1,7 @@
 //! Numbers, strings and nested lists as people type them, to and from attributes and tensors.
 
+use std::str::Chars;
+
 use crate::base::error::{Error, Result};
 use crate::base::text::{counted, join, suggestion};
 use crate::formats::onnx::proto;
@@ -16,6 +18,49 @@ struct Literal {
     items: Vec<String>,
 }
 
+/// The number that the next `digits` characters spell in hexadecimal.
+fn hexadecimal(characters: &mut Chars<'_>, digits: usize) -> Option<u32> {
+    (0..digits).try_fold(0, |code, _| {
+        Some(code << 4 | characters.next()?.to_digit(16)?)
+    })
+}
+
+/// JSON spells a character above U+FFFF as two escapes.
+fn code_point(characters: &mut Chars<'_>, digits: usize) -> Option<char> {
+    let code = hexadecimal(characters, digits)?;
+    if !(0xd800..0xdc00).contains(&code) {
+        return char::from_u32(code);
+    }
+    *characters = characters.as_str().strip_prefix("\\u")?.chars();
+    let units = [code, hexadecimal(characters, 4)?].map(|unit| unit as u16);
+    char::decode_utf16(units).next()?.ok()
+}
+
+/// What follows a backslash, as in JSON and Python. Before any other letter the backslash stays, as
+/// in the pattern `\d+`.
+fn escaped(characters: &mut Chars<'_>) -> Result<char> {
+    let before = characters.clone();
+    let digits = match characters.next() {
+        Some(plain @ ('\\' | '/' | '"' | '\'')) => return Ok(plain),
+        Some('b') => return Ok('\x08'),
+        Some('f') => return Ok('\x0c'),
+        Some('n') => return Ok('\n'),
+        Some('r') => return Ok('\r'),
+        Some('t') => return Ok('\t'),
+        Some('x') => 2,
+        Some('u') => 4,
+        Some('U') => 8,
+        _ => {
+            *characters = before;
+            return Ok('\\');
+        }
+    };
+    code_point(characters, digits).ok_or_else(|| {
+        let typed: String = before.take(1 + digits).collect();
+        Error::input(format!("\\{typed} is no character; a backslash is \\\\"))
+    })
+}
+
 /// Takes one item from the front of `rest`.
 fn item(rest: &mut &str) -> Result<String> {
     let Some(quote) = rest.chars().next().filter(|c| matches!(c, '"' | '\'')) else {
@@ -30,7 +75,7 @@ fn item(rest: &mut &str) -> Result<String> {
     let mut characters = rest[1..].chars();
     while let Some(c) = characters.next() {
         match c {
-            '\\' => text.extend(characters.next()),
+            '\\' => text.push(escaped(&mut characters)?),
             _ if c == quote => {
                 *rest = characters.as_str();
                 return Ok(text);
@@ -298,7 +343,7 @@ pub fn attribute(name: &str, kind: Option<&str>, text: &str) -> Result<proto::At
 }
 
 fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+    serde_json::Value::from(text).to_string()
 }
 
 fn list(items: impl ExactSizeIterator<Item = String>) -> Option<String> {
@@ -366,6 +411,9 @@ mod tests {
             ("[]", &[0], ""),
             ("7", &[], "7"),
             (r#"['a, b', "c\"é"]"#, &[2], "a, b|c\"é"),
+            (r#""caf\u00e9\n\ud83d\ude00""#, &[], "café\n😀"),
+            (r"'\x41\t\U0001F600\\n'", &[], "A\t😀\\n"),
+            (r"'\d+'", &[], r"\d+"),
         ] {
             let literal = parse(text).unwrap();
             assert_eq!(
@@ -383,6 +431,8 @@ mod tests {
             "[[1],2]",
             "[[],1]",
             "'a",
+            r"'\u12'",
+            r"'\ud83d'",
             &"[".repeat(99),
         ] {
             assert!(parse(text).is_err(), "{text}");
