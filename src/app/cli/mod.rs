@@ -28,6 +28,7 @@ pub fn run() -> ExitCode {
     if std::env::args_os().len() < 2 {
         return commands::greeting();
     }
+    super::signals::survive_size_limit();
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
     let outcome = Cli::parse().run(&mut out);
     let flushed = output::unless_closed(out.flush());

@@ -6,6 +6,8 @@ pub fn on_end(_: impl FnMut(u8)) -> std::io::Result<()> {
     Ok(())
 }
 
+pub fn survive_size_limit() {}
+
 pub fn on_stop(_: impl FnMut()) -> std::io::Result<()> {
     Ok(())
 }

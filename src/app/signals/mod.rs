@@ -4,7 +4,7 @@
 #[cfg_attr(not(unix), path = "elsewhere.rs")]
 mod system;
 
-pub use system::{end_by, on_end, on_hang_up, on_stop, stop};
+pub use system::{end_by, on_end, on_hang_up, on_stop, stop, survive_size_limit};
 
 #[derive(Clone, Copy)]
 pub enum Reach {

@@ -61,9 +61,12 @@ fn listen(mut wanted: Vec<c_int>, mut handle: impl FnMut(u8) + Send + 'static) -
 
 /// `handle` gets the signal's number, and must end the program.
 pub fn on_end(handle: impl FnMut(u8) + Send + 'static) -> io::Result<()> {
-    // With a handler for this one, a write past the limit on a file's size just fails.
-    signal_hook::flag::register(libc::SIGXFSZ, Arc::default())?;
     listen(ending(), handle)
+}
+
+/// From now on, a write past the limit on a file's size fails, and does not end the program.
+pub fn survive_size_limit() {
+    let _ = signal_hook::flag::register(libc::SIGXFSZ, Arc::default());
 }
 
 /// `handle` is to call [`stop`].
