@@ -6,6 +6,7 @@ mod folder;
 #[cfg(fuzzing)]
 #[allow(clippy::unwrap_used)]
 pub mod fuzzing;
+mod keeping;
 mod model_file;
 mod rows;
 mod signals;

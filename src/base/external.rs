@@ -60,6 +60,8 @@ impl ExternalData {
 pub struct ExternalStore {
     pub policy: ExternalData,
     pub model_path: Option<PathBuf>,
+    /// Those that the model named when it was opened. A rewrite may leave none of them.
+    pub locations: Arc<[String]>,
     /// How each location's file was when the model was opened.
     pub stamps: Arc<[(String, Stamp)]>,
 }
@@ -112,10 +114,11 @@ impl ExternalStore {
     }
 
     pub fn stamp<'l>(&mut self, locations: impl IntoIterator<Item = &'l str>) {
+        self.locations = locations.into_iter().map(String::from).collect();
         if matches!(self.policy, ExternalData::Allow) {
             let stamp =
-                |location: &str| Some((location.into(), Stamp::of(&self.path_of(location)?)?));
-            self.stamps = locations.into_iter().filter_map(stamp).collect();
+                |location: &String| Some((location.clone(), Stamp::of(&self.path_of(location)?)?));
+            self.stamps = self.locations.iter().filter_map(stamp).collect();
         }
     }
 

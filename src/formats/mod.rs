@@ -33,7 +33,7 @@ pub fn read(source: Source, external: ExternalStore, progress: &dyn Fn(f64)) -> 
         return Ok(builder.finish(Format::PaddleLite, source, external));
     }
     if let Some(form) = text::recognise(head) {
-        let binary = Source::Bytes(text::to_binary(&source, form)?);
+        let binary = Source::FromText(text::to_binary(&source, form)?);
         let builder = onnx::read(&binary, progress)?;
         return Ok(builder.finish(Format::Onnx, binary, external));
     }

@@ -8,3 +8,4 @@ mod read;
 
 pub use element::Element;
 pub(crate) use element::{Chunk, chunk_width, number};
+pub(crate) use npy::START as NPY_START;

@@ -10,6 +10,9 @@ use crate::ir::{DType, Storage, Tensor};
 /// A sparse tensor may claim any size, whatever the file holds.
 const MAX_SPARSE_ELEMENTS: u64 = 1 << 32;
 
+/// Version 2 of the format. numpy itself writes that only for a header of over 64 KiB.
+pub const START: &[u8] = b"\x93NUMPY\x02\x00";
+
 impl Tensor<'_> {
     /// Types that numpy lacks are widened without loss: floats to float32, and integers to a byte.
     pub(crate) fn write_npy(self, out: &mut dyn Write) -> Result<()> {
@@ -52,7 +55,7 @@ impl Tensor<'_> {
             crate::base::text::pad(&header, (header.len() + 13).next_multiple_of(64) - 13) + "\n";
         out.write_all(
             &[
-                b"\x93NUMPY\x02\x00",
+                START,
                 &(header.len() as u32).to_le_bytes()[..],
                 header.as_bytes(),
             ]

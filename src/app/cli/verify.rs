@@ -26,7 +26,7 @@ pub struct VerifyArgs {
     #[arg(long)]
     verify: bool,
     #[command(flatten)]
-    inputs: InputArgs,
+    pub inputs: InputArgs,
 }
 
 impl VerifyArgs {

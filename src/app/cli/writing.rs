@@ -1,6 +1,7 @@
 //! What the commands that write files share.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -10,7 +11,7 @@ use super::output;
 use super::output::written::Origin;
 use super::progress::Meter;
 use crate::app::model_file::{is_stdin, source_name};
-use crate::app::signals;
+use crate::app::{keeping, signals};
 use crate::base::error::{Error, ErrorKind};
 use crate::loader::LoadedModel;
 use crate::rewrite::{Draft, SaveOptions, require_onnx};
@@ -39,18 +40,44 @@ pub fn with_advice(error: Error) -> anyhow::Error {
     }
 }
 
+/// A model to write, and where it comes from.
+pub struct Order<'a> {
+    pub args: &'a ModelArgs,
+    pub output: &'a OutputArgs,
+    pub origin: Origin<'a>,
+    /// The files that the command reads besides the model.
+    pub also_read: Vec<PathBuf>,
+}
+
+/// Whether `result` is invalid, and would replace the last good copy. It says so.
+pub fn would_spoil(original: &LoadedModel, result: &LoadedModel, output: &OutputArgs) -> bool {
+    if !output.force {
+        return false;
+    }
+    let Some(refusal) = keeping::objection(original, result, &output.output) else {
+        return false;
+    };
+    output::say(format_args!("{}: {refusal}", output.output.display()));
+    true
+}
+
 pub fn write(
     out: &mut dyn Write,
-    args: &ModelArgs,
-    output: &OutputArgs,
+    order: Order<'_>,
     model: &LoadedModel,
-    origin: Origin<'_>,
     mut notes: Vec<String>,
 ) -> Result<ExitCode> {
+    let Order {
+        args,
+        output,
+        origin,
+        also_read,
+    } = order;
     let options = SaveOptions::new()
         .overwrite(output.force)
         .all_shapes(output.all_shapes)
-        .external_data(output.external_data);
+        .external_data(output.external_data)
+        .sparing(also_read);
     let cut = if let Origin::Part(cut) = origin {
         Some(cut)
     } else {

@@ -40,6 +40,8 @@ pub enum Source {
         modified: Option<SystemTime>,
     },
     Bytes(Vec<u8>),
+    /// The binary form of a model whose file holds text.
+    FromText(Vec<u8>),
     /// Another source with changes.
     Spliced(Arc<Source>, Rope),
 }
@@ -82,8 +84,15 @@ impl Source {
     pub fn len(&self) -> u64 {
         match self {
             Self::File { len, .. } => *len,
-            Self::Bytes(bytes) => bytes.len() as u64,
+            Self::Bytes(bytes) | Self::FromText(bytes) => bytes.len() as u64,
             Self::Spliced(_, rope) => rope.len(),
+        }
+    }
+
+    pub fn is_from_text(&self) -> bool {
+        match self {
+            Self::Spliced(base, _) => base.is_from_text(),
+            _ => matches!(self, Self::FromText(_)),
         }
     }
 
@@ -110,7 +119,7 @@ impl Source {
         match self {
             Self::File { file, .. } => read_file_at(file, offset, buffer),
             Self::Spliced(base, rope) => rope.read_at(base, offset, buffer),
-            Self::Bytes(bytes) => {
+            Self::Bytes(bytes) | Self::FromText(bytes) => {
                 let rest = usize::try_from(offset)
                     .ok()
                     .and_then(|start| bytes.get(start..));

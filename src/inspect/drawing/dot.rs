@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use super::{Drawing, Inscription, Look, palette};
 
-pub const SIGNATURE: &str = "digraph ";
+/// How each drawing starts, and no other graph.
+pub const SIGNATURE: &str = "digraph drawn_by_onnxtui {";
 
 /// Graphviz gives a meaning to backslashes and to HTML's entities.
 fn quoted(inscription: &Inscription) -> String {
@@ -24,7 +25,7 @@ struct Members {
 }
 
 pub fn write(out: &mut dyn Write, drawing: &Drawing) -> io::Result<()> {
-    writeln!(out, "{SIGNATURE}model {{")?;
+    writeln!(out, "{SIGNATURE}")?;
     writeln!(
         out,
         r#"  graph [fontname="Helvetica", fontsize=11, ranksep=0.25, labeljust=l, style=rounded, color="{}"];"#,

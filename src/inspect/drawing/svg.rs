@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use super::{Cell, Drawing, DrawnBox, Inscription, Look, Rect, Routes, palette};
 use crate::inspect::caption::{Phrase, Tone};
 
-pub const SIGNATURE: &str = "<svg ";
+/// How each drawing starts, and no other SVG.
+pub const SIGNATURE: &str = r#"<svg class="drawn-by-onnxtui" "#;
 
 /// A cell, in pixels. Monospaced letters are 0.6 times as wide as their size.
 const WIDTH: f64 = 8.0;

@@ -1,8 +1,7 @@
 //! A model that is ready to be written. Its weights are still where they were.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::files::data_files;
 use super::store::{self, Store};
 use super::{SaveOptions, Saved, declare};
 use crate::base::error::Result;
@@ -21,8 +20,6 @@ pub struct Draft {
     pub(super) notes: Vec<String>,
     /// It must not depend on the files of the model that it came from.
     pub(super) stands_alone: bool,
-    /// The files of external data of the model that it came from.
-    pub(super) origin: Vec<PathBuf>,
 }
 
 fn fails_in_a_branch(model: &Model) -> bool {
@@ -108,13 +105,11 @@ impl Draft {
             patches,
             mut shapes,
         } = Declared::new(model, overrides, options.all_shapes)?;
-        let origin = data_files(model);
         let Some(cut) = cut else {
             return Ok(Self {
                 model: plan.apply_over(model, patches)?,
                 notes: Vec::new(),
                 stands_alone: false,
-                origin,
             });
         };
         if cut
@@ -135,7 +130,6 @@ impl Draft {
                 model: plan.apply_over(model, patches.clone())?,
                 notes,
                 stands_alone: true,
-                origin: origin.clone(),
             })
         };
         let draft = part(Sizes::Kept)?;

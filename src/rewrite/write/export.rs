@@ -1,32 +1,47 @@
-//! Writes a file that is made from a model and is not one: a tensor for numpy, or a drawing.
+//! Writes a file that is made from a model and is not one: arrays for numpy, or a drawing.
 
 use std::fs::File;
-use std::io::{BufWriter, Read, Write};
-use std::path::Path;
+use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 
-use super::files::{Pending, data_files, is_same};
+use super::files::Pending;
+use super::sources::{is_own_file, require_unread};
 use crate::base::error::{Error, Result};
-use crate::ir::{Model, Tensor};
+use crate::ir::Model;
+
+/// What tells a file that we wrote from others of its format, which may be somebody's only copy.
+#[derive(Clone, Copy)]
+pub enum Mark<'a> {
+    Start(&'a [u8]),
+    End(&'a [u8]),
+    None,
+}
 
 #[derive(Clone, Copy)]
 pub struct Export<'a> {
     pub path: &'a Path,
-    /// How every file of its kind starts, if they all start alike.
-    pub signature: Option<&'a [u8]>,
-    /// What such a file is called.
-    pub kind: &'a str,
-    /// Whether a file of another kind may be lost.
+    pub mark: Mark<'a>,
+    /// Whether a file without the mark may be lost.
     pub overwrite: bool,
+    /// The files that the command reads besides the model.
+    pub also_read: &'a [PathBuf],
 }
 
 impl Export<'_> {
     /// Scripts write over their last export, or into an empty file that they have just made.
     fn is_expendable(self) -> Result<bool> {
-        let mut head = Vec::new();
-        File::open(self.path)?
-            .take(self.signature.map_or(1, <[u8]>::len) as u64)
-            .read_to_end(&mut head)?;
-        Ok(head.is_empty() || Some(&head[..]) == self.signature)
+        let mut file = File::open(self.path)?;
+        let len = file.metadata()?.len();
+        let (mark, start) = match self.mark {
+            _ if len == 0 => return Ok(true),
+            Mark::Start(mark) => (mark, 0),
+            Mark::End(mark) => (mark, len.saturating_sub(mark.len() as u64)),
+            Mark::None => return Ok(false),
+        };
+        let mut found = Vec::new();
+        file.seek(SeekFrom::Start(start))?;
+        file.take(mark.len() as u64).read_to_end(&mut found)?;
+        Ok(found == mark)
     }
 }
 
@@ -36,35 +51,23 @@ pub fn export(
     write: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
     let path = target.path;
-    let mut sources = data_files(model)
-        .into_iter()
-        .chain(model.external.model_path.clone());
-    if sources.any(|source| is_same(&source, path)) {
-        return Err(Error::input("this would overwrite the model"));
-    }
     // A pipe or a device holds nothing that could be lost.
     if path.metadata().is_ok_and(|old| !old.is_file()) {
         let mut out = BufWriter::new(File::create(path)?);
         write(&mut out)?;
         return Ok(out.flush()?);
     }
+    if is_own_file(model, path) {
+        return Err(Error::input("this would overwrite the model"));
+    }
+    require_unread(model, target.also_read, path)?;
     if !target.overwrite && path.exists() && !target.is_expendable()? {
-        return Err(Error::exists(match target.signature {
-            Some(_) => format!("the file exists, and is no {}", target.kind),
-            None => "the file exists".into(),
+        return Err(Error::exists(match target.mark {
+            Mark::None => "the file exists",
+            _ => "the file exists, and is no earlier output of this kind",
         }));
     }
     let file = Pending::new(path, true)?;
     file.fill(write)?;
     Pending::publish([file].into_iter())
-}
-
-pub fn save_npy(tensor: Tensor<'_>, path: &Path, overwrite: bool) -> Result<()> {
-    let target = Export {
-        path,
-        signature: Some(b"\x93NUMPY"),
-        kind: ".npy file",
-        overwrite,
-    };
-    export(tensor.model, target, |mut out| tensor.write_npy(&mut out))
 }

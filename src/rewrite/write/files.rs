@@ -8,7 +8,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use tempfile::NamedTempFile;
 
 use crate::base::error::{Error, Result};
-use crate::ir::Model;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -19,20 +18,16 @@ pub fn folder_of(path: &Path) -> &Path {
         .unwrap_or(Path::new("."))
 }
 
+/// Whether writing to one replaces the other, even if it is not there yet. That is not so for hard
+/// links, since a file is replaced by its name.
 pub fn is_same(a: &Path, b: &Path) -> bool {
-    a.canonicalize()
-        .is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
-}
-
-/// The files that the model's external tensors name.
-pub fn data_files(model: &Model) -> Vec<PathBuf> {
-    let locations = model.external_locations().into_iter();
-    locations
-        .filter_map(|location| {
-            let beside = || Some(folder_of(model.external.model_path.as_ref()?).join(location));
-            model.external.path_of(location).or_else(beside)
-        })
-        .collect()
+    let [a, b] = [a, b].map(|path| path.canonicalize().unwrap_or_else(|_| destination(path)));
+    let [here, there] = [folder_of(&a), folder_of(&b)];
+    // A folder may be mounted in two places.
+    a.file_name() == b.file_name()
+        && here.is_dir()
+        && there.is_dir()
+        && (here == there || same_file::is_same_file(here, there).unwrap_or(false))
 }
 
 /// What a link leads to, even if that is not there yet. Writing there keeps the link.
@@ -128,12 +123,16 @@ impl Pending {
             .unzip();
         let _held = unfinished();
         for (file, path, overwrite) in moves {
+            let mut hidden = file.into_temp_path();
             if overwrite {
-                file.persist(path)
+                // Unlike tempfile's `persist`, this replaces an open file on Windows too.
+                std::fs::rename(&hidden, path)?;
+                hidden.disable_cleanup(true);
             } else {
-                file.persist_noclobber(path)
+                hidden
+                    .persist_noclobber(path)
+                    .map_err(|failure| failure.error)?;
             }
-            .map_err(|failure| failure.error)?;
         }
         Ok(())
     }

@@ -4,7 +4,9 @@ mod declare;
 mod draft;
 mod export;
 mod files;
+mod sources;
 mod store;
+mod target;
 #[cfg(test)]
 mod tests;
 
@@ -17,8 +19,9 @@ use crate::loader::LoadedModel;
 
 pub use declare::value_info_entry;
 pub use draft::{Draft, declared};
-pub use export::{Export, export, save_npy};
+pub use export::{Export, Mark, export};
 pub use files::abandon;
+pub use sources::{files_of, may_hold_original};
 
 /// How to write a model.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +29,7 @@ pub struct SaveOptions {
     overwrite: bool,
     all_shapes: bool,
     external_data: bool,
+    also_read: Vec<PathBuf>,
 }
 
 impl SaveOptions {
@@ -34,7 +38,8 @@ impl SaveOptions {
         Self::default()
     }
 
-    /// Whether files that are there already may be replaced.
+    /// Whether files that are there already may be replaced. The model's external data never is,
+    /// and its own file only by the whole model.
     #[must_use]
     pub fn overwrite(self, overwrite: bool) -> Self {
         Self { overwrite, ..self }
@@ -53,6 +58,12 @@ impl SaveOptions {
             external_data,
             ..self
         }
+    }
+
+    /// The files that the caller reads besides the model. They are never replaced.
+    #[must_use]
+    pub(crate) fn sparing(self, also_read: Vec<PathBuf>) -> Self {
+        Self { also_read, ..self }
     }
 }
 

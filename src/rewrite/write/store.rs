@@ -7,6 +7,8 @@ use std::path::Path;
 use hashbrown::{HashMap, HashSet};
 
 use super::files::{Pending, folder_of, is_same};
+use super::sources::{is_own_file, require_unread};
+use super::target::require_fit;
 use super::{Draft, SaveOptions, Saved};
 use crate::base::error::{Error, Result};
 use crate::base::source::{Piece, Rope, copy, read_file_at};
@@ -69,9 +71,14 @@ impl<'a> Store<'a> {
     pub fn save(&self, path: &Path) -> Result<Saved> {
         let model = &self.draft.model;
         let overwrite = self.options.overwrite;
-        if self.draft.origin.iter().any(|data| is_same(data, path)) {
-            return Err(Error::input("this file holds the model's external data"));
-        }
+        require_fit(self.draft, self.options, path)?;
+        // Even through a link from another folder, the model's data belongs beside the model.
+        let own_path = model.external.model_path.as_deref();
+        let replaces_itself = own_path.is_some_and(|own| is_same(own, path));
+        let path = match own_path {
+            Some(own) if replaces_itself && !model.external.is_in(folder_of(path)) => own,
+            _ => path,
+        };
         let model_file = Pending::new(path, overwrite)?;
         let stays = model.external.is_in(folder_of(path)) && !self.draft.stands_alone;
         let movable = free_to_move(model);
@@ -112,8 +119,7 @@ impl<'a> Store<'a> {
                 files_of(&lost)
             ));
         }
-        let old_path = model.external.model_path.as_deref();
-        if !staying.is_empty() && !old_path.is_some_and(|old| is_same(old, path)) {
+        if !staying.is_empty() && !replaces_itself {
             notes.push(format!(
                 "the new model shares {} with the old one; save into another folder for a copy of \
                  its own",
@@ -130,7 +136,7 @@ impl<'a> Store<'a> {
         Ok(Saved { data_path, notes })
     }
 
-    /// `model.onnx.data`, unless the old model or the new one means another file by that name.
+    /// `model.onnx.data`, unless that file is being read, or the new model means another by the name.
     fn data_name(&self, path: &Path, lost: &[Tensor<'_>]) -> String {
         let stem = path.file_name().unwrap_or_default().to_string_lossy();
         let lost: HashSet<_> = lost
@@ -139,12 +145,11 @@ impl<'a> Store<'a> {
             .map(|name| name.trim_start_matches("./"))
             .collect();
         let is_free = |name: &String| {
+            let data = path.with_file_name(name);
             !lost.contains(name.as_str())
-                && !self
-                    .draft
-                    .origin
-                    .iter()
-                    .any(|data| is_same(data, &path.with_file_name(name)))
+                && !is_same(&data, path)
+                && !is_own_file(&self.draft.model, &data)
+                && require_unread(&self.draft.model, &self.options.also_read, &data).is_ok()
         };
         let numbered = (1..).map(|number| format!("{stem}.{number}.data"));
         std::iter::once(format!("{stem}.data"))

@@ -5,6 +5,7 @@ mod files;
 mod made_up;
 mod memory;
 mod npy;
+mod paths;
 mod roles;
 mod sizes;
 

@@ -20,7 +20,7 @@ use crate::inspect::drawing::{Drawing, FIRST_ROWS, Medium, Nesting, Routes, Subj
 use crate::inspect::outline::{Depth, Folds, Outline, Place};
 use crate::inspect::structure::{ScopeId, Scopes};
 use crate::ir::Model;
-use crate::rewrite::write::{Export, export};
+use crate::rewrite::write::{Export, Mark, export};
 
 const COLUMNS: usize = 80;
 
@@ -72,11 +72,11 @@ impl Form {
         )
     }
 
-    fn signature(self) -> Option<&'static [u8]> {
+    fn mark(self) -> Mark<'static> {
         match self {
-            Self::Text => None,
-            Self::Svg => Some(svg::SIGNATURE.as_bytes()),
-            Self::Dot => Some(dot::SIGNATURE.as_bytes()),
+            Self::Text => Mark::None,
+            Self::Svg => Mark::Start(svg::SIGNATURE.as_bytes()),
+            Self::Dot => Mark::Start(dot::SIGNATURE.as_bytes()),
         }
     }
 
@@ -106,9 +106,9 @@ impl Run for Draw {
                 clean_up_on_signals()?;
                 let file = Export {
                     path,
-                    signature: form.signature(),
-                    kind: "earlier drawing",
+                    mark: form.mark(),
                     overwrite: self.force,
+                    also_read: &[],
                 };
                 export(model, file, |out| Ok(form.write(out, &drawing, &legend)?))
                     .map_err(with_advice)

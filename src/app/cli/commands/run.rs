@@ -19,9 +19,12 @@ use crate::app::cli::{lookup, writing};
 use crate::base::text::{counted, grouped, rounded};
 use crate::inspect::statistics::Statistics;
 use crate::ir::{Model, Value};
-use crate::rewrite::write::{Export, export};
+use crate::rewrite::write::{Export, Mark, export};
 use crate::run::report::{Kept, Seen, ValueRef};
 use crate::run::{Goal, wording};
+
+/// A zip file ends with its comment.
+const NPZ_COMMENT: &str = "written by onnxtui run";
 
 /// Run a network: every value's range, and where a NaN starts
 #[derive(Args)]
@@ -36,7 +39,7 @@ pub struct RunCommand {
     /// Write the values named by --value, or else the outputs, for numpy.load
     #[arg(long, value_name = "FILE")]
     npz: Option<PathBuf>,
-    /// Let --npz replace a file that is no .npz file
+    /// Let --npz replace a file that it did not write
     #[arg(long, requires = "npz")]
     force: bool,
 }
@@ -100,13 +103,14 @@ impl RunCommand {
         }
         let target = Export {
             path,
-            signature: Some(b"PK\x03\x04"),
-            kind: ".npz file",
+            mark: Mark::End(NPZ_COMMENT.as_bytes()),
             overwrite: self.force,
+            also_read: &self.inputs.request().files(),
         };
         writing::clean_up_on_signals()?;
         let written = export(model, target, |out| {
             let mut archive = zip::ZipWriter::new_stream(out);
+            archive.set_comment(NPZ_COMMENT).map_err(io::Error::from)?;
             let options =
                 SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
             for Kept { value, array } in kept {

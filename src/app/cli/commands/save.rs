@@ -13,7 +13,7 @@ use crate::app::cli::gate::Level;
 use crate::app::cli::output;
 use crate::app::cli::output::written::Origin;
 use crate::app::cli::verify::VerifyArgs;
-use crate::app::cli::writing::{load, write};
+use crate::app::cli::writing::{Order, load, would_spoil, write};
 use crate::app::model_file::source_name;
 use crate::inspect::check::{self, Demands};
 use crate::ir::Problem;
@@ -50,11 +50,20 @@ impl Run for Save {
         if self.deny.is_some_and(|level| is_denied(result, level)) {
             return Ok(ExitCode::FAILURE);
         }
+        if would_spoil(model, result, &self.output) {
+            return Ok(ExitCode::FAILURE);
+        }
         let Some(remarks) = self.verify.judge([model, result], editor.edits())? else {
             return Ok(ExitCode::FAILURE);
         };
         notes.extend(remarks);
-        let status = write(out, &self.model, &self.output, result, Origin::Whole, notes)?;
+        let order = Order {
+            args: &self.model,
+            output: &self.output,
+            origin: Origin::Whole,
+            also_read: self.verify.inputs.request().files(),
+        };
+        let status = write(out, order, result, notes)?;
         let broken = edited
             .as_ref()
             .map(|edited| check::new_errors(model, edited));

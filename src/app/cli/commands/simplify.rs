@@ -10,7 +10,7 @@ use super::Run;
 use crate::app::cli::args::{ModelArgs, OutputArgs};
 use crate::app::cli::output::written::Origin;
 use crate::app::cli::verify::VerifyArgs;
-use crate::app::cli::writing::{load, write};
+use crate::app::cli::writing::{Order, load, would_spoil, write};
 use crate::app::model_file::source_name;
 use crate::rewrite::simplify::simplify;
 
@@ -30,6 +30,9 @@ impl Run for Simplify {
         let model = load(&self.model, &self.output)?;
         let simplified =
             simplify(model, model.overrides()).with_context(|| source_name(self.model.path()))?;
+        if would_spoil(model, &simplified.model, &self.output) {
+            return Ok(ExitCode::FAILURE);
+        }
         let Some(notes) = self.verify.judge([model, &simplified.model], &[])? else {
             return Ok(ExitCode::FAILURE);
         };
@@ -37,13 +40,12 @@ impl Run for Simplify {
             before: model,
             tally: &simplified.tally,
         };
-        write(
-            out,
-            &self.model,
-            &self.output,
-            &simplified.model,
+        let order = Order {
+            args: &self.model,
+            output: &self.output,
             origin,
-            notes,
-        )
+            also_read: self.verify.inputs.request().files(),
+        };
+        write(out, order, &simplified.model, notes)
     }
 }

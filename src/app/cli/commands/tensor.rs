@@ -20,8 +20,8 @@ use crate::inspect::dequantise::Dequantiser;
 use crate::inspect::statistics::{Statistics, statistics};
 use crate::inspect::summary::{list_text, statistics_rows, storage_text};
 use crate::ir::{Model, Tensor, Type, Value};
-use crate::rewrite::write::save_npy;
-use crate::weights::Element;
+use crate::rewrite::write::{Export, Mark, export};
+use crate::weights::{Element, NPY_START};
 
 /// Show a weight's statistics and first elements
 #[derive(Args)]
@@ -39,7 +39,7 @@ pub struct TensorCommand {
     /// Also write the tensor to this file, for numpy.load
     #[arg(long, value_name = "FILE")]
     npy: Option<PathBuf>,
-    /// Let --npy replace a file that is no .npy file
+    /// Let --npy replace a file that it did not write
     #[arg(long, requires = "npy")]
     force: bool,
 }
@@ -64,7 +64,13 @@ impl Run for TensorCommand {
         };
         if let Some(path) = &self.npy {
             writing::clean_up_on_signals()?;
-            save_npy(tensor, path, self.force)
+            let target = Export {
+                path,
+                mark: Mark::Start(NPY_START),
+                overwrite: self.force,
+                also_read: &[],
+            };
+            export(model, target, |out| tensor.write_npy(out))
                 .map_err(writing::with_advice)
                 .with_context(|| path.display().to_string())?;
         }

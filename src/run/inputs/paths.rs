@@ -1,0 +1,24 @@
+//! The files that a run's inputs come from.
+
+use std::path::PathBuf;
+
+use super::Request;
+
+impl Request {
+    /// They need not exist. Of a folder of test data, these are all its tensors.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let assigned = self.assignments.iter().map(|(_, text)| text.trim().into());
+        let mut files: Vec<PathBuf> = assigned.collect();
+        for bundle in &self.bundles {
+            let folders = [bundle.clone(), bundle.join("test_data_set_0")];
+            let entries = folders
+                .iter()
+                .flat_map(|folder| folder.read_dir())
+                .flatten();
+            let paths = entries.flatten().map(|entry| entry.path());
+            files.extend(paths.filter(|path| path.extension() == Some("pb".as_ref())));
+            files.push(bundle.clone());
+        }
+        files
+    }
+}
