@@ -163,13 +163,14 @@ pub struct EditArgs(Vec<Given>);
 impl EditArgs {
     /// Makes the edits, and returns the remarks on them.
     pub fn apply(&self, editor: &mut Editor) -> Result<Vec<String>> {
-        let mut notes = Vec::new();
-        for Given { option, values, .. } in &self.0 {
-            let edit = (option.edit)(&Names { editor }, values);
-            let applied = edit.and_then(|edit| Ok(editor.apply(edit)?));
-            notes.extend(applied.with_context(|| format!("--{}", option.name))?);
-        }
-        Ok(notes)
+        let edit_at = |index: usize, editor: &Editor| {
+            let Given { option, values, .. } = &self.0[index];
+            (option.edit)(&Names { editor }, values)
+        };
+        editor.apply_all(self.0.len(), &edit_at).map_err(|failure| {
+            let option = self.0[failure.index].option.name;
+            failure.cause.context(format!("--{option}"))
+        })
     }
 }
 

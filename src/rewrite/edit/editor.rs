@@ -1,16 +1,20 @@
 //! A model with a list of edits.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::structure::{self, Restructuring};
+use super::batch::{Batch, Rebuilt};
+use super::transfer::Record;
 use super::workpiece::{Notes, Workpiece};
 use super::{Edit, Kind, Structural};
-use crate::base::error::Result;
-use crate::ir::{Model, Value};
+use crate::base::error::{Error, Result};
+use crate::base::text::counted;
+use crate::ir::{Model, Node, NodeId, Value};
 use crate::loader::LoadedModel;
 use crate::rewrite::plan::{IdMap, Rewritten, require_onnx};
+use crate::rewrite::prune;
 use crate::rewrite::simplify::simplify;
-use crate::shape::{Inference, Overrides};
+use crate::shape::Overrides;
 
 /// A model with a list of [`Edit`]s.
 ///
@@ -36,8 +40,8 @@ pub struct Editor {
     /// The edits since then.
     piece: Workpiece,
     edits: Vec<Edit>,
-    /// The options of `onnxtui save` that make each edit.
-    pub(super) words: Vec<Vec<String>>,
+    /// One for each edit.
+    pub(super) records: Vec<Record>,
 }
 
 #[derive(Clone, Debug)]
@@ -46,7 +50,18 @@ struct Stage {
     overrides: Overrides,
     /// From the untouched model. `None` if this is that.
     ids: Option<Arc<IdMap>>,
+    /// And back to it.
+    back: Option<Arc<IdMap>>,
     edits_made: usize,
+}
+
+/// Gives the edit at an index, with the ids of the editor's [subject](Editor::subject).
+type EditAt<'a, E> = &'a dyn Fn(usize, &Editor) -> Result<Edit, E>;
+
+/// Why the edit at an index was not made.
+pub(crate) struct Failure<E> {
+    pub index: usize,
+    pub cause: E,
 }
 
 impl LoadedModel {
@@ -57,6 +72,7 @@ impl LoadedModel {
             model: self.shared_model(),
             overrides: self.overrides().clone(),
             ids: None,
+            back: None,
             edits_made: 0,
         }))
     }
@@ -69,33 +85,109 @@ impl Editor {
             origin,
             piece: Workpiece::default(),
             edits: Vec::new(),
-            words: Vec::new(),
+            records: Vec::new(),
         }
     }
 
     /// Adds an edit, and returns remarks on what else it affects. One that does not fit changes
     /// nothing.
     pub fn apply(&mut self, edit: Edit) -> Result<Vec<String>> {
-        let words = self.words_for(&edit);
+        let record = self.record(&edit);
         let notes = match &edit.0 {
             Kind::Structural(change) => self.restructure(change)?,
             _ => edit.make(&self.stage.model, &mut self.piece)?,
         };
         self.edits.push(edit);
-        self.words.push(words);
+        self.records.push(record);
+        Ok(notes)
+    }
+
+    /// Makes `count` edits as [`apply`](Self::apply) would, but builds the model anew only where one
+    /// depends on that.
+    pub(crate) fn apply_all<E: From<Error>>(
+        &mut self,
+        count: usize,
+        edit_at: EditAt<'_, E>,
+    ) -> Result<Notes, Failure<E>> {
+        let mut notes = Notes::new();
+        let mut index = 0;
+        let mut most = count;
+        while index < count {
+            let mut trial = self.clone();
+            let made = match trial.apply_batch(index..count.min(index + most), edit_at) {
+                Ok(more) => {
+                    let made = trial.edits.len() - self.edits.len();
+                    if made > 0 {
+                        *self = trial;
+                        notes.extend(more);
+                    }
+                    most = count.min(2 * most);
+                    made
+                }
+                // Ever smaller batches find the edit that is at fault.
+                Err(_) if most > 1 => {
+                    most /= 2;
+                    continue;
+                }
+                Err(_) => 0,
+            };
+            if made == 0 {
+                let alone = edit_at(index, self).and_then(|edit| Ok(self.apply(edit)?));
+                notes.extend(alone.map_err(|cause| Failure { index, cause })?);
+            }
+            index += made.max(1);
+        }
+        Ok(notes)
+    }
+
+    /// Makes as many of these edits as one batch takes, which may be none.
+    fn apply_batch<E>(&mut self, indices: Range<usize>, edit_at: EditAt<'_, E>) -> Result<Notes> {
+        if !self.is_at_stage() {
+            let (model, ids) = self.model_with_ids()?;
+            self.enter(model, ids, self.edits.len());
+        }
+        let model = self.stage_model()?;
+        let mut batch = Batch::new(&model);
+        let mut notes = Notes::new();
+        for index in indices {
+            let Ok(edit) = edit_at(index, self) else {
+                break;
+            };
+            if !batch.admits(&edit, &mut self.piece) {
+                break;
+            }
+            let Ok(more) = batch.make(&edit, &mut self.piece) else {
+                break;
+            };
+            notes.extend(more);
+            self.records.push(self.record(&edit));
+            self.edits.push(edit);
+        }
+        if batch.has_restructured() {
+            let rebuilt = batch.finish(std::mem::take(&mut self.piece))?;
+            let overrides = carried_overrides(&model, &rebuilt.model, &rebuilt.ids);
+            let ids = self.since_origin(rebuilt.ids);
+            let model = rebuilt.model.with_overrides(overrides)?;
+            self.enter(model, ids, self.edits.len());
+            notes.extend(rebuilt.notes);
+        }
         Ok(notes)
     }
 
     /// Takes back the last edit.
     pub fn undo(&mut self) -> Option<Edit> {
         let last = self.edits.pop()?;
+        self.records.pop();
         if self.stage.edits_made > self.edits.len() {
             self.stage = self.origin.clone();
         }
         self.piece = Workpiece::default();
-        self.words.truncate(self.stage.edits_made);
-        for edit in self.edits.split_off(self.stage.edits_made) {
-            let _ = self.apply(edit);
+        let records = self.records.split_off(self.stage.edits_made);
+        let mut edits = self.edits.split_off(self.stage.edits_made).into_iter();
+        // Edits that were made on one stage have its ids.
+        for group in records.chunk_by(|a, b| a.stage == b.stage) {
+            let group: Vec<_> = edits.by_ref().take(group.len()).collect();
+            let _ = self.apply_all::<Error>(group.len(), &|index, _| Ok(group[index].clone()));
         }
         Some(last)
     }
@@ -114,81 +206,61 @@ impl Editor {
 
     /// The same, with the way to it from the untouched model's ids.
     pub(crate) fn model_with_ids(&self) -> Result<(LoadedModel, IdMap)> {
-        if let Some(ids) = self.stage.ids.as_ref().filter(|_| self.is_at_stage()) {
-            let model = LoadedModel::new(self.stage.model.clone());
-            return Ok((
-                model.with_overrides(self.stage.overrides.clone())?,
-                IdMap::clone(ids),
-            ));
+        if self.is_at_stage()
+            && let Some(ids) = &self.stage.ids
+        {
+            return Ok((self.stage_model()?, IdMap::clone(ids)));
         }
         let Rewritten { model, ids } = self.piece.plan.apply(&self.stage.model)?;
         let model = LoadedModel::new(model.into());
-        let overrides = self.renamed_overrides(&model);
-        let ids = self
-            .stage
-            .ids
-            .as_ref()
-            .map(|earlier| earlier.then(&ids))
-            .unwrap_or(ids);
-        Ok((model.with_overrides(overrides)?, ids))
+        let overrides = carried_overrides(&self.stage_model()?, &model, &ids);
+        Ok((model.with_overrides(overrides)?, self.since_origin(ids)))
     }
 
     fn is_at_stage(&self) -> bool {
         self.stage.edits_made == self.edits.len()
     }
 
+    fn stage_model(&self) -> Result<LoadedModel> {
+        LoadedModel::new(self.stage.model.clone()).with_overrides(self.stage.overrides.clone())
+    }
+
+    /// `ids` start at the stage.
+    fn since_origin(&self, ids: IdMap) -> IdMap {
+        match &self.stage.ids {
+            Some(earlier) => earlier.then(&ids),
+            None => ids,
+        }
+    }
+
+    /// Goes on from `model`. `ids` lead to it from the untouched one.
+    fn enter(&mut self, model: LoadedModel, ids: IdMap, edits_made: usize) {
+        self.piece = Workpiece::default();
+        self.stage = Stage {
+            overrides: model.overrides().clone(),
+            model: model.shared_model(),
+            back: Some(ids.reversed().into()),
+            ids: Some(ids.into()),
+            edits_made,
+        };
+    }
+
     fn restructure(&mut self, change: &Structural) -> Result<Notes> {
         let (model, earlier) = match self.edits.is_empty() {
-            true => (
-                LoadedModel::new(self.origin.model.clone())
-                    .with_overrides(self.origin.overrides.clone())?,
-                None,
-            ),
+            true => (self.stage_model()?, None),
             false => self
                 .model_with_ids()
                 .map(|(model, ids)| (model, Some(ids)))?,
         };
-        let applied = |Restructuring { plan, notes }| {
-            let Rewritten { model, ids } = plan.apply(&model)?;
-            Ok((LoadedModel::new(model.into()), ids, notes))
+        let rebuilt = restructured(&model, change)?;
+        let overrides = rebuilt.model.applicable(model.overrides());
+        let ids = match earlier {
+            Some(earlier) => earlier.then(&rebuilt.ids),
+            None => rebuilt.ids,
         };
-        let (new, ids, notes) = match change {
-            &Structural::Remove(node) => {
-                let node = model.node(node);
-                structure::remove(node)
-                    .map_err(|error| error.at(node.label()))
-                    .and_then(applied)
-            }
-            Structural::AddOutput(name) => structure::add_output(&model, name).and_then(applied),
-            Structural::RemoveOutput(name) => {
-                structure::remove_output(&model, name).and_then(applied)
-            }
-            Structural::InputType(name, dtype) => {
-                structure::retype_input(&model, name, *dtype).and_then(applied)
-            }
-            Structural::OutputType(name, dtype) => {
-                structure::retype_output(&model, name, *dtype).and_then(applied)
-            }
-            Structural::Bind(name, text) => structure::bind(&model, name, text).and_then(applied),
-            Structural::Prune => structure::prune(&model).and_then(applied),
-            Structural::Simplify(overrides) => simplify(&model, overrides).map(|simplified| {
-                let note = simplified.gist(&model, overrides);
-                (simplified.model, simplified.ids, vec![note])
-            }),
-        }?;
-        self.piece = Workpiece::default();
-        self.stage = Stage {
-            overrides: new.applicable(model.overrides()),
-            model: new.shared_model(),
-            ids: Some(
-                earlier
-                    .map(|earlier| earlier.then(&ids))
-                    .unwrap_or(ids)
-                    .into(),
-            ),
-            edits_made: self.edits.len() + 1,
-        };
-        Ok(notes)
+        let model = rebuilt.model.with_overrides(overrides)?;
+        self.enter(model, ids, self.edits.len() + 1);
+        Ok(rebuilt.notes)
     }
 
     /// The model whose ids the next edit takes.
@@ -206,9 +278,18 @@ impl Editor {
         &self.stage.overrides
     }
 
-    /// The editor as it was before its first edit.
-    pub(super) fn restarted(&self) -> Self {
-        Self::at(self.origin.clone())
+    /// A node of the subject as the untouched model has it, if that does.
+    pub(super) fn original(&self, node: NodeId) -> Option<Node<'_>> {
+        let id = match &self.stage.back {
+            Some(back) => back.node(node)?,
+            None => node,
+        };
+        Some(self.origin.model.node(id))
+    }
+
+    /// How many edits the subject has in it.
+    pub(super) fn stage_number(&self) -> usize {
+        self.stage.edits_made
     }
 
     /// A value of the subject, by the name that it has now.
@@ -220,27 +301,64 @@ impl Editor {
     pub(crate) fn values_named(&self, name: &str) -> Vec<Value<'_>> {
         self.piece.named(&self.stage.model, name)
     }
+}
 
-    /// The overrides follow an input that is renamed, and so do the axes that are called after it.
-    fn renamed_overrides(&self, edited: &LoadedModel) -> Overrides {
-        let Stage {
-            model,
-            overrides: old,
-            ..
-        } = &self.stage;
-        let mut renamed = Overrides::new();
-        for (before, after) in Inference::new(model).axes().iter().zip(edited.axes()) {
-            let size = old.axes.get(before.name());
-            renamed
-                .axes
-                .extend(size.map(|size| (after.name().to_owned(), size.clone())));
+fn restructured(model: &LoadedModel, change: &Structural) -> Result<Rebuilt> {
+    match change {
+        Structural::Prune => pruned(model),
+        Structural::Simplify(overrides) => {
+            let simplified = simplify(model, overrides)?;
+            Ok(Rebuilt {
+                notes: vec![simplified.gist(model, overrides)],
+                model: simplified.model,
+                ids: simplified.ids,
+            })
         }
-        for input in model.main_graph().inputs() {
-            let shape = old.shapes.get(input.name());
-            renamed
-                .shapes
-                .extend(shape.map(|shape| (self.name_of(input).to_owned(), shape.clone())));
+        _ => {
+            let mut batch = Batch::new(model);
+            let mut piece = Workpiece::default();
+            let notes = batch.restructure(change, &mut piece)?;
+            let mut rebuilt = batch.finish(piece)?;
+            rebuilt.notes.splice(..0, notes);
+            Ok(rebuilt)
         }
-        renamed
     }
+}
+
+fn pruned(model: &Model) -> Result<Rebuilt> {
+    prune::require_inference(model)?;
+    let pruning = prune::plan(model, &prune::annotation_weights(model)?);
+    let note = format!(
+        "pruned {} and {}",
+        counted(pruning.nodes, "node"),
+        counted(pruning.weights, "weight")
+    );
+    let Rewritten { model, ids } = pruning.plan.apply(model)?;
+    Ok(Rebuilt {
+        model: LoadedModel::new(model.into()),
+        ids,
+        notes: vec![note],
+    })
+}
+
+/// The overrides follow an input that is renamed, and so do the axes that are called after it.
+fn carried_overrides(before: &LoadedModel, after: &LoadedModel, ids: &IdMap) -> Overrides {
+    let old = before.overrides();
+    let inputs = || before.main_graph().inputs();
+    if inputs().count() != after.main_graph().inputs().count() {
+        return after.applicable(old);
+    }
+    let mut renamed = Overrides::new();
+    for (before, after) in before.axes().iter().zip(after.axes()) {
+        if let Some(size) = old.axes.get(before.name()) {
+            renamed.axes.insert(after.name().into(), size.clone());
+        }
+    }
+    for input in inputs() {
+        if let (Some(shape), Some(id)) = (old.shapes.get(input.name()), ids.value(input.id())) {
+            let name = after.value(id).name();
+            renamed.shapes.insert(name.into(), shape.clone());
+        }
+    }
+    renamed
 }

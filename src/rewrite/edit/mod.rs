@@ -1,14 +1,18 @@
 //! Edits: a list of changes over a file that stays untouched.
 
 mod attribute;
+mod batch;
 mod constant;
 mod disorder;
 mod editor;
 pub mod literal;
 mod operator;
+mod ports;
+mod removal;
 mod rename;
 mod rewire;
-mod structure;
+#[cfg(test)]
+mod tests;
 mod transfer;
 mod workpiece;
 
@@ -173,7 +177,7 @@ impl Edit {
                 let value = piece.visible(model.graph(graph), name)?;
                 constant::set(piece, value, text).map_err(|error| error.at(name))
             }
-            // The editor makes these, each with a plan of its own.
+            // A batch or the editor makes these.
             Kind::Structural(_) => Ok(Notes::new()),
         }
     }

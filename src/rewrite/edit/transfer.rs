@@ -2,94 +2,124 @@
 
 use super::{Edit, Editor, Kind, Structural};
 use crate::base::error::{Error, Result};
-use crate::ir::{GraphId, Model, NodeId, Value};
+use crate::ir::{Graph, GraphId, Model, Node, NodeId, Value};
 use crate::loader::LoadedModel;
 
-/// Finds in a new version of a model what an id meant in the old one.
-struct Counterparts<'m> {
-    old: &'m Model,
-    new: &'m Model,
+/// What is kept of an edit, so that it can be made elsewhere without the model's file.
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// The options of `onnxtui save` that make it.
+    words: Vec<String>,
+    /// The path of the graph that it is made in, if it names one or a node.
+    graph: String,
+    node: Option<NodeMark>,
+    /// Tells the models apart whose ids the edits have.
+    pub stage: usize,
 }
 
-impl Counterparts<'_> {
-    fn graph(&self, id: GraphId) -> Result<GraphId> {
-        let path = self.old.graph(id).path();
-        let found = self
-            .new
-            .graphs()
-            .find(|graph| graph.path() == path)
-            .map(|graph| graph.id());
-        found.ok_or_else(|| Error::input(format!("the graph {path} is gone")))
+/// What a node is known by in another version of the model.
+#[derive(Clone, Debug)]
+struct NodeMark {
+    label: String,
+    op: String,
+    /// A node with no name is labelled by its position, so its results must be the same too.
+    results: Option<Vec<String>>,
+}
+
+impl NodeMark {
+    fn of(node: Node<'_>) -> Self {
+        let results = || node.writes().map(|value| value.name().into()).collect();
+        Self {
+            label: node.label().into(),
+            op: node.qualified_op().into(),
+            results: node.name().is_empty().then(results),
+        }
     }
 
-    /// A node with no name is labelled by its position, so its results must be the same too.
-    fn node(&self, id: NodeId) -> Result<NodeId> {
-        let old = self.old.node(id);
-        let graph = self.graph(old.graph().id())?;
-        let found = self
-            .new
-            .nodes_labelled(old.label())
-            .into_iter()
-            .find(|new| {
-                let has_same_results = || {
-                    new.writes()
-                        .map(Value::name)
-                        .eq(old.writes().map(Value::name))
-                };
-                new.graph().id() == graph
-                    && new.qualified_op() == old.qualified_op()
-                    && (!old.name().is_empty() || has_same_results())
-            });
-        let gone = || Error::input(format!("the node {} is gone", old.label()));
+    fn fits(&self, node: Node<'_>) -> bool {
+        let has = |results: &Vec<String>| node.writes().map(Value::name).eq(results);
+        node.qualified_op() == self.op && self.results.as_ref().is_none_or(has)
+    }
+}
+
+impl Record {
+    fn graph_in(&self, model: &Model) -> Result<GraphId> {
+        let found = model.graphs().find(|graph| graph.path() == self.graph);
+        let gone = || Error::input(format!("the graph {} is gone", self.graph));
+        found.map(|graph| graph.id()).ok_or_else(gone)
+    }
+
+    fn node_in(&self, model: &Model, mark: &NodeMark) -> Result<NodeId> {
+        let graph = self.graph_in(model)?;
+        let mut labelled = model.nodes_labelled(&mark.label).into_iter();
+        let found = labelled.find(|&node| node.graph().id() == graph && mark.fits(node));
+        let gone = || Error::input(format!("the node {} is gone", mark.label));
         found.map(|node| node.id()).ok_or_else(gone)
     }
 }
 
+impl Kind {
+    fn node_mut(&mut self) -> Option<&mut NodeId> {
+        match self {
+            Self::OpType(node, _)
+            | Self::Input(node, ..)
+            | Self::Attribute(node, ..)
+            | Self::Structural(Structural::Remove(node)) => Some(node),
+            _ => None,
+        }
+    }
+
+    fn graph_mut(&mut self) -> Option<&mut GraphId> {
+        match self {
+            Self::Rename(graph, ..) | Self::Constant(graph, ..) => Some(graph),
+            _ => None,
+        }
+    }
+}
+
 impl Editor {
-    /// The same edits, made on another version of the model.
+    /// The same edits, made on another version of the model. The old file may be gone by now.
     pub(crate) fn replay_on(&self, new: &LoadedModel) -> Result<Self> {
-        let mut old = self.restarted();
         let mut editor = new.edit()?;
-        for edit in self.edits() {
-            let counterparts = Counterparts {
-                old: old.subject(),
-                new: editor.subject(),
-            };
+        for (edit, record) in self.edits().iter().zip(&self.records) {
             let mut kind = edit.0.clone();
-            match &mut kind {
-                Kind::OpType(node, _)
-                | Kind::Input(node, ..)
-                | Kind::Attribute(node, ..)
-                | Kind::Structural(Structural::Remove(node)) => {
-                    *node = counterparts.node(*node)?;
-                }
-                Kind::Rename(graph, ..) | Kind::Constant(graph, ..) => {
-                    *graph = counterparts.graph(*graph)?
-                }
-                Kind::Structural(_) => {}
+            if let Some((node, mark)) = kind.node_mut().zip(record.node.as_ref()) {
+                *node = record.node_in(editor.subject(), mark)?;
+            }
+            if let Some(graph) = kind.graph_mut() {
+                *graph = record.graph_in(editor.subject())?;
             }
             editor.apply(Edit(kind))?;
-            old.apply(edit.clone())?;
         }
         Ok(editor)
     }
 
+    pub(super) fn record(&self, edit: &Edit) -> Record {
+        let subject = self.subject();
+        let mut kind = edit.0.clone();
+        let node = kind.node_mut().map(|id| subject.node(*id));
+        let graph = kind.graph_mut().map(|id| subject.graph(*id));
+        let graph = graph.or(node.map(Node::graph));
+        Record {
+            words: self.words_for(edit),
+            graph: graph.map(Graph::path).unwrap_or_default(),
+            node: node.map(NodeMark::of),
+            stage: self.stage_number(),
+        }
+    }
+
     /// The options of `onnxtui save` that make the edits, with their values.
     pub(crate) fn words(&self) -> impl Iterator<Item = &String> {
-        self.words.iter().flatten()
+        self.records.iter().flat_map(|record| &record.words)
     }
 
     /// A node goes by its label in the file, if it is there.
     fn label(&self, id: NodeId) -> String {
-        let (origin, ids) = self.origin();
-        let before = ids
-            .and_then(|ids| ids.node_before(id))
-            .map(|id| origin.node(id));
-        let node = before.unwrap_or(self.subject().node(id));
+        let node = self.original(id).unwrap_or(self.subject().node(id));
         node.graph().qualify(node.label())
     }
 
-    pub(super) fn words_for(&self, edit: &Edit) -> Vec<String> {
+    fn words_for(&self, edit: &Edit) -> Vec<String> {
         let value = |&graph: &GraphId, name: &str| self.subject().graph(graph).qualify(name);
         let (option, subject, rest) = match &edit.0 {
             Kind::OpType(id, op_type) => ("--set-op", self.label(*id), vec![op_type]),

@@ -24,6 +24,10 @@ impl Table {
         Self(self.0.iter().map(|&own| next.get(own?)).collect())
     }
 
+    fn reversed(&self) -> Self {
+        self.to(&Self((0..self.0.len() as u32).map(Some).collect()))
+    }
+
     fn to(&self, sibling: &Self) -> Self {
         let mut table = Self::default();
         for (&own, &other) in self.0.iter().zip(&sibling.0) {
@@ -79,10 +83,14 @@ impl IdMap {
         }
     }
 
-    /// The old node that has become `new`.
-    pub fn node_before(&self, new: NodeId) -> Option<NodeId> {
-        let old = self.nodes.0.iter().position(|&id| id == Some(new.0))?;
-        Some(NodeId(old as u32))
+    /// The way from the rewrite's result back to the model.
+    pub fn reversed(&self) -> Self {
+        Self {
+            nodes: self.nodes.reversed(),
+            values: self.values.reversed(),
+            graphs: self.graphs.reversed(),
+            functions: self.functions.reversed(),
+        }
     }
 
     /// From this rewrite's result to that of another rewrite of the same model.

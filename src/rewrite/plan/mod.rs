@@ -186,6 +186,10 @@ impl Plan {
         self.removed.insert(node.id());
     }
 
+    pub fn removes(&self, node: NodeId) -> bool {
+        self.removed.contains(&node)
+    }
+
     pub fn add_weight(&mut self, graph: Graph<'_>, weight: NewWeight) {
         self.contents(graph).added_weights.push(weight);
     }

@@ -256,17 +256,22 @@ impl<'a> Patcher<'a, '_> {
 
     /// Every declaration of a port that is retyped follows.
     fn types(&mut self) -> Result<()> {
-        for (&id, &dtype) in &self.plan.retyped {
-            let port = self.model.value(id);
-            let sees_it = |graph: &Graph<'_>| {
-                *graph == port.graph() || graph.captures().any(|value| value == port)
-            };
-            for graph in self.model.graphs().filter(sees_it) {
-                let listing = Listing::of(self.patches, graph)?;
-                for field in [listing.inputs, listing.outputs, listing.value_infos].concat() {
-                    if self.patches.string_in(field, value_info::NAME)? == port.name_bytes() {
-                        self.set_dtype(field, dtype)?;
-                    }
+        if self.plan.retyped.is_empty() {
+            return Ok(());
+        }
+        for graph in self.model.graphs() {
+            let seen = graph.captures().chain(graph.defined());
+            let retyped: HashMap<_, _> = seen
+                .filter_map(|port| Some((port.name_bytes(), *self.plan.retyped.get(&port.id())?)))
+                .collect();
+            if retyped.is_empty() {
+                continue;
+            }
+            let listing = Listing::of(self.patches, graph)?;
+            for field in [listing.inputs, listing.outputs, listing.value_infos].concat() {
+                let name = self.patches.string_in(field, value_info::NAME)?;
+                if let Some(&dtype) = retyped.get(name.as_slice()) {
+                    self.set_dtype(field, dtype)?;
                 }
             }
         }

@@ -1,0 +1,202 @@
+//! Edits that are gathered in one plan, so that the model is built anew once for them all.
+//!
+//! Each is checked against the model as it was before the first. So a batch admits only an edit that
+//! would mean the same after the earlier ones, and the next batch starts with any other.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::ports::{self, Ports};
+use super::workpiece::{Notes, Workpiece};
+use super::{Edit, Kind, Structural};
+use crate::base::error::Result;
+use crate::ir::{Graph, GraphId, Node, Value, ValueId};
+use crate::loader::LoadedModel;
+use crate::rewrite::plan::{IdMap, Rewritten};
+use crate::rewrite::rewiring::Rewiring;
+
+pub struct Batch<'m> {
+    pub(super) model: &'m LoadedModel,
+    /// It borrows the workpiece's plan for each edit of the structure.
+    pub(super) rewiring: Rewiring<'m>,
+    pub(super) ports: Ports,
+    /// The results of the nodes that are removed.
+    pub(super) gone: HashSet<ValueId>,
+    /// The values that have taken over the name of an output, each with that output.
+    pub(super) heirs: HashMap<ValueId, Value<'m>>,
+    /// The values with a reader that the model does not know of.
+    pub(super) newly_read: HashSet<ValueId>,
+    has_renamed: bool,
+    has_restructured: bool,
+}
+
+/// The model after some edits.
+pub struct Rebuilt {
+    pub model: LoadedModel,
+    pub ids: IdMap,
+    pub notes: Notes,
+}
+
+impl<'m> Batch<'m> {
+    pub fn new(model: &'m LoadedModel) -> Self {
+        Self {
+            model,
+            rewiring: Rewiring::new(model),
+            ports: Ports::of(model),
+            gone: HashSet::new(),
+            heirs: HashMap::new(),
+            newly_read: HashSet::new(),
+            has_renamed: false,
+            has_restructured: false,
+        }
+    }
+
+    pub fn has_restructured(&self) -> bool {
+        self.has_restructured
+    }
+
+    pub fn admits(&mut self, edit: &Edit, piece: &mut Workpiece) -> bool {
+        let model = self.model;
+        let visible = |graph: GraphId, name| piece.visible(model.graph(graph), name);
+        match &edit.0 {
+            &Kind::OpType(node, _) | &Kind::Attribute(node, ..) => !piece.plan.removes(node),
+            Kind::Input(node, _, name) => {
+                let is_plain = |value| self.is_plain(value);
+                !piece.plan.removes(*node)
+                    && (name.is_empty()
+                        || visible(model.node(*node).graph().id(), name).is_ok_and(is_plain))
+            }
+            Kind::Constant(graph, name, _) => {
+                visible(*graph, name).is_ok_and(|value| self.is_plain(value))
+            }
+            Kind::Rename(graph, old, new) => {
+                visible(*graph, old).is_ok_and(|value| self.admits_renaming(value, new))
+            }
+            Kind::Structural(Structural::Remove(node)) => {
+                self.with_plan(piece, |batch| batch.admits_removal(model.node(*node)))
+            }
+            // Overrides follow a renamed input by the places of the axes, which binding shifts.
+            Kind::Structural(Structural::Bind(..))
+                if self.has_renamed && !model.overrides().is_empty() =>
+            {
+                false
+            }
+            Kind::Structural(change) => self.admits_port_edit(change, piece),
+        }
+    }
+
+    fn admits_renaming(&mut self, value: Value<'_>, name: &str) -> bool {
+        let model = self.model;
+        // This also keeps the name from being made for a new value.
+        let is_made = self.rewiring.free_name(name) != name
+            && model.values_named(name).is_empty()
+            && model.nodes_labelled(name).is_empty();
+        let shifts_overrides = self.ports.has_bound && !model.overrides().is_empty();
+        !self.has_restructured || self.is_in_place(value) && !is_made && !shifts_overrides
+    }
+
+    /// It is still there, and stands for nothing else.
+    pub(super) fn is_in_place(&self, value: Value<'_>) -> bool {
+        !self.gone.contains(&value.id()) && !self.heirs.contains_key(&value.id())
+    }
+
+    /// It also has the type and the source that the model knows.
+    pub(super) fn is_plain(&self, value: Value<'_>) -> bool {
+        self.is_in_place(value) && !self.ports.is_recast(value)
+    }
+
+    /// A removal renames the values that would hide another, and goes by the names in the model.
+    pub(super) fn knows_namesakes_of(&self, value: Value<'_>) -> bool {
+        !self.has_renamed || self.model.values_named(value.name()).len() <= 1
+    }
+
+    /// An edit that fails changes nothing.
+    pub fn make(&mut self, edit: &Edit, piece: &mut Workpiece) -> Result<Notes> {
+        if let Kind::Structural(change) = &edit.0 {
+            return self.restructure(change, piece);
+        }
+        let notes = edit.make(self.model, piece)?;
+        let graph = |id| self.model.graph(id);
+        match &edit.0 {
+            Kind::Rename(..) => self.has_renamed = true,
+            Kind::Constant(id, name, _) => {
+                let value = piece.visible(graph(*id), name)?;
+                piece.plan.mark_stale(value.id());
+            }
+            &Kind::OpType(node, _) | &Kind::Attribute(node, ..) | &Kind::Input(node, ..) => {
+                let node = self.model.node(node);
+                let inputs = piece.plan.inputs(node).into_iter();
+                self.newly_read.extend(inputs.filter_map(|wire| wire.old()));
+                self.with_plan(piece, |batch| batch.mark_stale(node));
+            }
+            Kind::Structural(_) => {}
+        }
+        Ok(notes)
+    }
+
+    pub fn restructure(&mut self, change: &Structural, piece: &mut Workpiece) -> Result<Notes> {
+        let notes = match change {
+            &Structural::Remove(node) => {
+                let node = self.model.node(node);
+                self.with_plan(piece, |batch| batch.remove(node))
+                    .map_err(|error| error.at(node.label()))?
+            }
+            _ => self.edit_port(change, piece)?,
+        };
+        self.has_restructured = true;
+        Ok(notes)
+    }
+
+    pub(super) fn with_plan<T>(
+        &mut self,
+        piece: &mut Workpiece,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        std::mem::swap(&mut piece.plan, &mut self.rewiring.plan);
+        let result = work(self);
+        std::mem::swap(&mut piece.plan, &mut self.rewiring.plan);
+        result
+    }
+
+    /// The readers of an output count too, since a Cast may come to lie between the two.
+    pub(super) fn mark_stale(&mut self, node: Node<'_>) {
+        let outputs = node.writes().filter(|result| result.is_output());
+        let readers = outputs.flat_map(Value::consumers).map(|(reader, _)| reader);
+        for value in readers.chain([node]).flat_map(Node::writes) {
+            self.rewiring.plan.mark_stale(value.id());
+        }
+    }
+
+    pub fn finish(mut self, piece: Workpiece) -> Result<Rebuilt> {
+        self.rewiring.plan = piece.plan;
+        self.shorten_redirections();
+        let mut plan = self.rewiring.finish();
+        // These come now, since they alone go on reading the ports that they convert.
+        for (position, cast) in std::mem::take(&mut self.ports.casts) {
+            plan.add_node(self.model, position, cast);
+        }
+        // Each edit has marked what it makes stale.
+        plan.keep_declarations();
+        let Rewritten { model, ids } = plan.apply(self.model)?;
+        let rebuilt = Rebuilt {
+            model: LoadedModel::new(model.into()),
+            ids,
+            notes: Notes::new(),
+        };
+        ports::add_outputs(rebuilt, &self.ports)
+    }
+
+    pub(super) fn main_graph(&self) -> Graph<'m> {
+        self.model.main_graph()
+    }
+}
+
+impl Rebuilt {
+    /// This, and then `next`, which starts from its model.
+    pub fn then(self, next: Self) -> Self {
+        Self {
+            model: next.model,
+            ids: self.ids.then(&next.ids),
+            notes: [self.notes, next.notes].concat(),
+        }
+    }
+}
