@@ -15,6 +15,7 @@ const INDEX_SUFFIX: &str = ".safetensors.index.json";
 
 pub struct Checkpoint {
     shards: Vec<Model>,
+    files: Vec<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -58,22 +59,80 @@ fn listed_in(index: &Path) -> Result<Vec<PathBuf>> {
     read().map_err(|error| error.at(index.display()))
 }
 
-/// One shard stands for all that its index lists.
-fn shards(path: &Path) -> Result<Vec<PathBuf>> {
-    if path.is_dir() {
-        return match &files_in(path, INDEX_SUFFIX)[..] {
-            [index] => listed_in(index),
-            _ => Ok(files_in(path, SUFFIX)),
-        };
+/// The names of all shards, if this one's is like `model-00001-of-00002.safetensors`.
+fn numbered_like(shard: &Path) -> Option<Vec<PathBuf>> {
+    let name = shard.file_name()?.to_str()?.strip_suffix(SUFFIX)?;
+    let (rest, total) = name.rsplit_once("-of-")?;
+    let (stem, number) = rest.rsplit_once('-')?;
+    let count: u16 = total.parse().ok()?;
+    if !(1..=count).contains(&number.parse().ok()?) {
+        return None;
     }
-    if ends_with(path, INDEX_SUFFIX) {
-        return listed_in(path);
+    let width = number.len();
+    let name = |number| format!("{stem}-{number:0width$}-of-{total}{SUFFIX}");
+    let names = (1..=count).map(|number| shard.with_file_name(name(number)));
+    Some(names.collect())
+}
+
+struct Layout {
+    index: Option<PathBuf>,
+    shards: Vec<PathBuf>,
+}
+
+impl Layout {
+    fn listed_in(index: &Path) -> Result<Self> {
+        Ok(Self {
+            index: Some(index.into()),
+            shards: listed_in(index)?,
+        })
     }
-    let indices = files_in(path.parent().unwrap_or(path), INDEX_SUFFIX);
-    let mut sets = indices.iter().filter_map(|index| listed_in(index).ok());
-    Ok(sets
-        .find(|set| set.iter().any(|shard| shard == path))
-        .unwrap_or(vec![path.into()]))
+
+    fn of(path: &Path) -> Result<Self> {
+        if ends_with(path, INDEX_SUFFIX) {
+            return Self::listed_in(path);
+        }
+        if !path.is_dir() {
+            return Self::around(path);
+        }
+        if let [index] = &files_in(path, INDEX_SUFFIX)[..] {
+            return Self::listed_in(index);
+        }
+        // A shard that is missing must not pass for weights that the checkpoint lacks.
+        let mut shards = BTreeSet::new();
+        for file in files_in(path, SUFFIX) {
+            if !shards.contains(&file) {
+                shards.extend(numbered_like(&file).unwrap_or(vec![file]));
+            }
+        }
+        Ok(Self {
+            index: None,
+            shards: shards.into_iter().collect(),
+        })
+    }
+
+    /// One shard stands for all that its index lists. An index that cannot be read may be that one.
+    fn around(shard: &Path) -> Result<Self> {
+        let mut failure = None;
+        for index in files_in(shard.parent().unwrap_or(shard), INDEX_SUFFIX) {
+            let is_it = |other: &PathBuf| other.file_name() == shard.file_name();
+            match Self::listed_in(&index) {
+                Ok(layout) if layout.shards.iter().any(is_it) => return Ok(layout),
+                Ok(_) => {}
+                Err(error) => failure = Some(error),
+            }
+        }
+        if let Some(error) = failure {
+            return Err(error);
+        }
+        Ok(Self {
+            index: None,
+            shards: numbered_like(shard).unwrap_or(vec![shard.into()]),
+        })
+    }
+
+    fn files(self) -> Vec<PathBuf> {
+        self.index.into_iter().chain(self.shards).collect()
+    }
 }
 
 impl Checkpoint {
@@ -83,7 +142,9 @@ impl Checkpoint {
                 && Source::open(path).is_ok_and(|source| safetensors::recognises(&source))
         };
         match path.is_dir() {
-            true => !files_in(path, SUFFIX).is_empty(),
+            true => [SUFFIX, INDEX_SUFFIX]
+                .iter()
+                .any(|suffix| !files_in(path, suffix).is_empty()),
             false => ends_with(path, SUFFIX) || ends_with(path, INDEX_SUFFIX) || has_its_header(),
         }
     }
@@ -95,9 +156,21 @@ impl Checkpoint {
                 .and_then(safetensors::read)
                 .map_err(|error| error.at(shard.display()))
         };
+        let layout = Layout::of(path)?;
         Ok(Self {
-            shards: shards(path)?.iter().map(read).collect::<Result<_>>()?,
+            shards: layout.shards.iter().map(read).collect::<Result<_>>()?,
+            files: layout.files(),
         })
+    }
+
+    /// Its index and its shards.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// The same, for one that is not open yet.
+    pub fn files_at(path: &Path) -> Vec<PathBuf> {
+        Layout::of(path).map(Layout::files).unwrap_or_default()
     }
 
     pub(super) fn weights(&self) -> impl Iterator<Item = Value<'_>> {

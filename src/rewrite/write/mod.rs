@@ -20,7 +20,7 @@ use crate::loader::LoadedModel;
 pub use declare::value_info_entry;
 pub use draft::{Draft, declared};
 pub use export::{Export, Mark, export};
-pub use files::abandon;
+pub use files::{abandon, is_same};
 pub use sources::{files_of, may_hold_original};
 
 /// How to write a model.

@@ -140,7 +140,10 @@ pub const GENERAL: &[Binding] = &[
         &[("C", &CopyCommand)],
         "Copy the command line for these axes and edits",
     ),
-    bind(&[("R", &Reload)], "Read the file again, dropping any edits"),
+    bind(
+        &[("R", &Reload)],
+        "Read the files again; it asks about unsaved edits",
+    ),
     bind(&[("?", &Help)], "Help").essential_hint("help"),
     QUIT,
 ];

@@ -3,10 +3,17 @@
 pub mod form;
 pub mod help;
 pub mod quit;
+pub mod reload;
 pub mod search;
 pub mod write;
 
 use super::keys::Keys;
 
 /// For the help screen and the manual.
-pub const KEYS: &[&Keys] = &[&form::KEYS, &write::KEYS, &quit::KEYS, &search::KEYS];
+pub const KEYS: &[&Keys] = &[
+    &form::KEYS,
+    &write::KEYS,
+    &quit::KEYS,
+    &reload::KEYS,
+    &search::KEYS,
+];

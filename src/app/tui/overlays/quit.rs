@@ -41,7 +41,8 @@ impl Component for QuitPrompt {
 
 impl Overlay for QuitPrompt {
     fn draw(&self, frame: &mut Frame<'_>, view: View<'_>) {
-        let loss = if view.session.editing().has_unsaved() {
+        let editing = view.session.editing();
+        let loss = if editing.has_unsaved() || editing.is_busy() {
             "The edits are not saved."
         } else {
             "A file is being written."

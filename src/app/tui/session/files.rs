@@ -1,5 +1,6 @@
 //! Where the models come from, and reading them again.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,14 +12,18 @@ use crate::app::tui::keys::{self, Action};
 use crate::app::tui::runtime::{Job, Worker};
 use crate::base::error::{Error, Result};
 use crate::inspect::checkpoint::Checkpoint;
-use crate::rewrite::Editor;
+use crate::rewrite::write::{files_of, is_same};
+use crate::rewrite::{Edit, Editor};
+use crate::run::inputs::Request;
 
 pub struct Files {
     pub model: ModelFile,
     pub other: Option<Other>,
     pub checkpoint: Option<CheckpointFile>,
-    /// Why what is showing is not what the file holds.
-    pub outdated: Option<String>,
+    /// For each file that does not hold what is showing, why that is.
+    pub outdated: BTreeMap<PathBuf, String>,
+    /// Those that tabs have read, such as rows.
+    pub spared: BTreeSet<PathBuf>,
 }
 
 impl Files {
@@ -51,8 +56,9 @@ struct Reload {
 }
 
 /// What becomes of the edits.
-enum Edits {
-    Dropped,
+pub(super) enum Edits {
+    /// The user has agreed to lose these.
+    Dropped(Vec<Edit>),
     /// These are the unsaved ones, if there are any.
     Kept(Option<Box<Editor>>),
 }
@@ -101,12 +107,59 @@ impl Job for Reload {
     }
 }
 
-impl Session {
-    pub(super) fn file_changed(&mut self, path: &Path) {
-        self.read_again(
-            path,
-            Edits::Kept(self.editing.unsaved().cloned().map(Box::new)),
+struct ReopenCheckpoint(PathBuf);
+pub struct ReopenedCheckpoint(Result<Checkpoint>);
+
+impl Job for ReopenCheckpoint {
+    type News = ReopenedCheckpoint;
+    const OUTLIVES_MODEL: bool = true;
+
+    fn perform(self, _: &Worker<'_, ReopenedCheckpoint>) -> Option<ReopenedCheckpoint> {
+        Some(ReopenedCheckpoint(Checkpoint::open(&self.0)))
+    }
+}
+
+/// All that the explorer reads besides the open model.
+pub(super) struct OtherFiles {
+    own: PathBuf,
+    plain: Vec<PathBuf>,
+    inputs: Request,
+    other_model: Option<Arc<Opened>>,
+}
+
+impl OtherFiles {
+    /// It looks at the file system, so call it on a worker.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let mut paths = [self.plain.clone(), self.inputs.files()].concat();
+        paths.extend(
+            self.other_model
+                .iter()
+                .flat_map(|other| files_of(other.model())),
         );
+        // A model may be opened beside itself, to be compared with its edits.
+        paths.retain(|path| !is_same(path, &self.own));
+        paths
+    }
+}
+
+impl Session {
+    pub(super) fn other_files(&self) -> OtherFiles {
+        let files = &self.files;
+        let of_checkpoint = files.checkpoint.iter().flat_map(|file| file.opened.files());
+        OtherFiles {
+            own: files.model.path.clone(),
+            plain: files.spared.iter().chain(of_checkpoint).cloned().collect(),
+            inputs: self.runs.request.clone(),
+            other_model: files.other.as_ref().map(|other| other.opened.clone()),
+        }
+    }
+
+    pub(super) fn keeping_edits(&self) -> Edits {
+        Edits::Kept(self.editing.unsaved().cloned().map(Box::new))
+    }
+
+    pub(super) fn file_changed(&mut self, path: &Path) {
+        self.read_again(path, self.keeping_edits());
     }
 
     fn read_again(&mut self, path: &Path, edits: Edits) {
@@ -123,16 +176,45 @@ impl Session {
             self.outbox
                 .run(reload(&other.opened, true, Edits::Kept(None)));
         }
+        if let Some(checkpoint) = &self.files.checkpoint
+            && (checkpoint.path == path || checkpoint.opened.files().iter().any(|own| own == path))
+        {
+            self.outbox.run(ReopenCheckpoint(checkpoint.path.clone()));
+        }
     }
 
-    pub(super) fn reload(&mut self) {
+    pub(super) fn reload(&mut self, edits: Edits) {
         let path = self.files.model.path.clone();
+        if let Some(compared) = self.files.compared_path().map(Path::to_owned)
+            && compared != path
+            && !is_stdin(&compared)
+        {
+            self.read_again(&compared, Edits::Kept(None));
+        }
         if is_stdin(&path) {
             return self
                 .outbox
                 .notify("the model came from standard input, so it cannot be read again");
         }
-        self.read_again(&path, Edits::Dropped);
+        self.read_again(&path, edits);
+    }
+
+    pub(super) fn checkpoint_reopened(&mut self, ReopenedCheckpoint(opened): ReopenedCheckpoint) {
+        let Some(file) = &mut self.files.checkpoint else {
+            return;
+        };
+        let path = file.path.clone();
+        match opened {
+            Ok(opened) => {
+                file.opened = opened.into();
+                self.files.outdated.remove(&path);
+                self.outbox.notify(format!("reloaded {}", file_name(&path)));
+            }
+            Err(error) => {
+                let trouble = format!("Showing the last good checkpoint. {error}");
+                self.files.outdated.insert(path, trouble);
+            }
+        }
     }
 
     pub(super) fn reloaded(&mut self, news: Reloaded) {
@@ -146,14 +228,12 @@ impl Session {
         let opened = match opened {
             Ok(opened) => opened,
             Err(error) => {
-                self.files.outdated = Some(format!(
-                    "Showing the last good model. {name}: {}",
-                    error.cause()
-                ));
+                let trouble = format!("Showing the last good model. {name}: {}", error.cause());
+                self.files.outdated.insert(path, trouble);
                 return;
             }
         };
-        self.files.outdated = None;
+        self.files.outdated.remove(&path);
         if let Some(other) = self.files.other.as_mut().filter(|other| other.path == path) {
             other.opened = opened.clone();
             self.forget_run();
@@ -161,11 +241,13 @@ impl Session {
         if path != self.files.model.path {
             return self.outbox.notify(format!("reloaded {name}"));
         }
-        if let Edits::Kept(editor) = &edits
-            && (self.editing.is_busy()
-                || editor.as_deref().map(Editor::edits)
-                    != self.editing.unsaved().map(Editor::edits))
-        {
+        let is_as_asked = match &edits {
+            Edits::Dropped(edits) => edits == self.editing.edits(),
+            Edits::Kept(editor) => {
+                editor.as_deref().map(Editor::edits) == self.editing.unsaved().map(Editor::edits)
+            }
+        };
+        if self.editing.is_busy() || !is_as_asked {
             // The edits have changed while the file was read.
             return self.file_changed(&path);
         }
@@ -178,10 +260,11 @@ impl Session {
             }
             Some(Err(error)) => {
                 let [copy, reload] = [Action::CopyCommand, Action::Reload].map(keys::name);
-                self.files.outdated = Some(format!(
-                    "{copy} copies your edits, and {reload} drops them. They do not fit the new \
+                let trouble = format!(
+                    "{copy} copies your edits, and {reload} can drop them. They do not fit the new \
                      {name}: {error}"
-                ));
+                );
+                self.files.outdated.insert(path, trouble);
             }
         }
     }

@@ -90,6 +90,9 @@ impl Findings {
     }
 
     pub(super) fn set_of_run(&mut self, problems: Arc<[Problem]>) {
+        if self.of_run.is_empty() && problems.is_empty() {
+            return;
+        }
         self.of_run = problems;
         self.gather();
     }

@@ -42,6 +42,7 @@ use crate::loader::LoadedModel;
 use crate::run::inputs::Request;
 use crate::shape::{CallId, Overrides};
 use crate::trees::predict::Predictor;
+use files::Edits;
 use outbox::Outbox;
 
 pub enum Change {
@@ -65,8 +66,11 @@ pub enum Change {
     Redo,
     Write(WriteOrder),
     FileChanged(PathBuf),
-    /// Drops the edits, if there are any.
+    /// Reads all files again, and makes the unsaved edits on the new model.
     Reload,
+    ReloadWithoutEdits,
+    /// A tab reads this file, so nothing may be written over it.
+    Spare(PathBuf),
     SwapModels,
     SetInputs(Request),
     Run,
@@ -179,7 +183,10 @@ impl Session {
         let opened = &self.opened;
         let outbox = &mut self.outbox;
         match change {
-            Change::SetOverrides(overrides) => self.shapes.set_overrides(opened, overrides, outbox),
+            Change::SetOverrides(overrides) => {
+                self.shapes.set_overrides(opened, overrides, outbox);
+                self.show_run();
+            }
             Change::FollowAxis(axis) => self.shapes.follow(opened, axis, outbox),
             Change::ShowCall(function, call) => self.shapes.show_call(function, call),
             Change::ScanWeights => self.findings.scan_weights(opened, outbox),
@@ -195,9 +202,16 @@ impl Session {
             Change::Redo => self.editing.redo(outbox),
             Change::Write(order) => self.write(order),
             Change::FileChanged(path) => self.file_changed(&path),
-            Change::Reload => self.reload(),
+            Change::Reload => self.reload(self.keeping_edits()),
+            Change::ReloadWithoutEdits => {
+                self.reload(Edits::Dropped(self.editing.edits().to_vec()))
+            }
+            Change::Spare(path) => _ = self.files.spared.insert(path),
             Change::SwapModels => self.swap_models(),
-            Change::SetInputs(request) => self.runs.request = request,
+            Change::SetInputs(request) => {
+                self.runs.request = request;
+                self.show_run();
+            }
             Change::Run => self.start_run(),
             Change::CancelRun => self.cancel_run(),
         }
@@ -212,6 +226,9 @@ impl Session {
         self.editing.receive(news, &mut self.outbox);
         if let Some(reloaded) = news.take() {
             self.reloaded(reloaded);
+        }
+        if let Some(reopened) = news.take() {
+            self.checkpoint_reopened(reopened);
         }
         if let Some(writing) = news.take() {
             self.wrote(writing);

@@ -218,7 +218,8 @@ impl Session {
     /// For when either model has been replaced.
     pub(super) fn forget_run(&mut self) {
         self.cancel_run();
-        self.show_run(None);
+        self.runs.last = None;
+        self.show_run();
     }
 
     pub(super) fn receive_run(&mut self, news: &mut News) {
@@ -232,23 +233,27 @@ impl Session {
             Step::Ended(Err(error)) => Stage::Refused(error.to_string()),
             Step::Ended(Ok(ran)) => {
                 self.outbox.notify(ran.notice());
-                self.show_run(Some(ran.into()));
+                self.runs.last = Some(ran.into());
+                self.show_run();
                 Stage::Idle
             }
         };
     }
 
-    fn show_run(&mut self, ran: Option<Arc<Ran>>) {
-        self.findings.set_of_run(
-            ran.as_ref()
-                .map(|ran| ran.problems.clone())
-                .unwrap_or_default(),
-        );
-        let current = ran
-            .as_ref()
-            .filter(|ran| ran.setup.overrides == *self.shapes.overrides());
-        self.shapes.found = current.map(|ran| ran.sizes.clone());
-        self.runs.last = ran;
+    /// The last run, unless the axes or the inputs have changed since.
+    pub fn current_run(&self) -> Option<&Arc<Ran>> {
+        self.runs.last.as_ref().filter(|ran| {
+            ran.setup.overrides == *self.shapes.overrides()
+                && ran.setup.request == self.runs.request
+        })
+    }
+
+    /// Outside the Run tab, which says when it is stale, only a current run shows.
+    pub(super) fn show_run(&mut self) {
+        let ran = self.current_run().cloned();
+        self.shapes.found = ran.as_ref().map(|ran| ran.sizes.clone());
+        self.findings
+            .set_of_run(ran.map(|ran| ran.problems.clone()).unwrap_or_default());
     }
 
     /// The share of the run that is done, and the node that it is at.

@@ -3,11 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::files::OtherFiles;
 use super::{Opened, Outcome, Refusal, Session};
+use crate::app::keeping;
 use crate::app::tui::runtime::{Job, Worker};
 use crate::base::error::{Error, Result};
 use crate::base::text::join;
 use crate::ir::{GraphId, NodeId, ValueId};
+use crate::loader::LoadedModel;
 use crate::rewrite::{Cut, Draft, Edit, SaveOptions, Saved};
 use crate::shape::Overrides;
 
@@ -31,9 +34,12 @@ pub struct WriteOrder {
 
 pub struct Write {
     order: WriteOrder,
+    /// The model as its file has it, and as edited.
+    base: Arc<Opened>,
     opened: Arc<Opened>,
     overrides: Overrides,
     edits: Vec<Edit>,
+    other_files: OtherFiles,
 }
 
 pub enum Writing {
@@ -51,12 +57,20 @@ impl Write {
             options,
             ..
         } = &self.order;
+        if *part == Part::Whole {
+            let declared = model.applicable(&self.overrides.of_inputs(model.axes()));
+            let result = LoadedModel::new(model.shared_model()).with_overrides(declared)?;
+            if let Some(objection) = keeping::objection(self.base.model(), &result, path) {
+                return Err(objection);
+            }
+        }
         let cut = match part {
             Part::Whole => None,
             Part::Nodes(graph, nodes) => Some(Cut::of_nodes(model.graph(*graph), nodes)?),
             Part::Graph(graph) => Some(Cut::of_graph(model.graph(*graph))?),
             Part::UpTo(value) => Some(Cut::between(model, &[], &[*value])?),
         };
+        let options = &options.clone().sparing(self.other_files.paths());
         Draft::new(model, &self.overrides, cut.as_ref(), options)?.save(path, options, progress)
     }
 }
@@ -80,6 +94,8 @@ impl Session {
         self.writing = Some(0.0);
         self.outbox.run(Write {
             order,
+            other_files: self.other_files(),
+            base: self.editing.base().clone(),
             opened: self.opened.clone(),
             overrides: self.shapes.overrides().clone(),
             edits: self.editing.edits().to_vec(),

@@ -7,6 +7,7 @@ use crate::app::tui::keys::{self, Action};
 use crate::app::tui::overlays::form::Form;
 use crate::app::tui::overlays::help::Help;
 use crate::app::tui::overlays::quit::QuitPrompt;
+use crate::app::tui::overlays::reload::ReloadPrompt;
 use crate::app::tui::overlays::search::{self, Search};
 use crate::app::tui::overlays::write::WritePrompt;
 use crate::app::tui::runtime::Effect;
@@ -44,6 +45,9 @@ impl Workspace {
             }
             Action::Search => self.open_search(),
             Action::NextMatch(by) => self.next_match(by),
+            Action::Reload if self.session.editing().has_unsaved() => {
+                self.overlays.push(Box::new(ReloadPrompt))
+            }
             Action::Reload => self.change(Change::Reload),
             Action::Edit => self.open_form(),
             Action::Remove => self.remove(),
@@ -74,8 +78,9 @@ impl Workspace {
     }
 
     pub fn quit(&mut self) {
+        let editing = self.session.editing();
         let would_lose_work =
-            self.session.editing().has_unsaved() || self.session.writing().is_some();
+            editing.has_unsaved() || editing.is_busy() || self.session.writing().is_some();
         let has_asked = self.overlays.iter().any(|overlay| overlay.confirms_quit());
         if would_lose_work && !has_asked {
             self.overlays = vec![Box::new(QuitPrompt)];

@@ -92,6 +92,11 @@ impl Opening {
         vec![Effect::Run(Task::new(Load {
             model,
             other: options.other.clone(),
+            spared: [&options.rows, &options.background]
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect(),
         }))]
     }
 
@@ -204,6 +209,7 @@ fn picker_action(input: &Input, list: Rect) -> Option<Action> {
 struct Load {
     model: ModelFile,
     other: Option<PathBuf>,
+    spared: Vec<PathBuf>,
 }
 
 enum Loading {
@@ -238,7 +244,8 @@ impl Load {
                 model: self.model,
                 other,
                 checkpoint,
-                outdated: None,
+                outdated: Default::default(),
+                spared: self.spared.into_iter().collect(),
             },
         )
         .into())
@@ -249,11 +256,12 @@ impl Job for Load {
     type News = Loading;
 
     fn perform(self, worker: &Worker<'_, Loading>) -> Option<Loading> {
-        let watch = Watch::new(
-            [self.model.path.clone()]
-                .into_iter()
-                .chain(self.other.clone()),
-        );
+        let mut watched = vec![self.model.path.clone()];
+        match &self.other {
+            Some(path) if Checkpoint::is_at(path) => watched.extend(Checkpoint::files_at(path)),
+            other => watched.extend(other.clone()),
+        }
+        let watch = Watch::new(watched.into_iter());
         let session = self.session(&|share| _ = worker.report(Loading::Progress(share)));
         Some(Loading::Done(session, watch))
     }

@@ -36,7 +36,7 @@ impl Workspace {
         let bands = self.bands();
         self.draw_header(frame, bands.header);
         self.draw_footer(frame, bands.footer);
-        if let Some(text) = &self.session.files().outdated {
+        if let Some(text) = self.session.files().outdated.values().next() {
             bars::draw_notice(frame, bands.banner, text);
         }
         let hiding = self

@@ -117,7 +117,7 @@ impl Workspace {
     }
 
     pub(super) fn bands(&self) -> Bands {
-        Bands::of(self.screen).with_banner(self.session.files().outdated.is_some())
+        Bands::of(self.screen).with_banner(!self.session.files().outdated.is_empty())
     }
 
     /// Whose keys are in force.

@@ -40,12 +40,18 @@ impl Compare {
                 .map(|file| file.opened.clone()),
         }
     }
+
+    /// Whether both compare the same versions of the same files.
+    pub fn has_files_of(&self, other: &Self) -> bool {
+        let mut sides = self.sides.iter().zip(&other.sides);
+        let checkpoint = |compare: &Self| compare.checkpoint.as_ref().map(Arc::as_ptr);
+        checkpoint(self) == checkpoint(other) && sides.all(|(own, other)| Arc::ptr_eq(own, other))
+    }
 }
 
 impl PartialEq for Compare {
     fn eq(&self, other: &Self) -> bool {
-        let mut sides = self.sides.iter().zip(&other.sides);
-        self.overrides == other.overrides && sides.all(|(own, other)| Arc::ptr_eq(own, other))
+        self.overrides == other.overrides && self.has_files_of(other)
     }
 }
 

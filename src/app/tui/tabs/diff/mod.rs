@@ -61,7 +61,7 @@ struct DiffTab {
 }
 
 fn go_to_culprit(cx: &mut Context<'_>) {
-    let last = cx.session().runs().last.iter();
+    let last = cx.session().current_run().into_iter();
     let culprit = last
         .flat_map(|ran| ran.problems.iter())
         .find_map(Problem::node);
@@ -221,6 +221,7 @@ impl Component for DiffTab {
             }
             Some(Comparing::Failed(error)) => {
                 self.failure = Some(error.to_string());
+                self.comparison = None;
                 self.progress = None;
             }
             None => {}
@@ -237,13 +238,17 @@ impl Component for DiffTab {
         self.detail.follow(self.cursor, cx.view());
         let is_wanted =
             cx.session().differences().are_wanted || cx.session().files().checkpoint.is_some();
-        let are_marks_due =
-            is_wanted && self.asked.is_none() && self.absence(cx.session()).is_none();
+        let wanted = Compare::of(cx.session());
+        let is_outdated = self
+            .asked
+            .as_ref()
+            .is_none_or(|asked| !asked.has_files_of(&wanted));
+        let are_marks_due = is_wanted && is_outdated && self.absence(cx.session()).is_none();
         if !cx.view().is_in_front() && !are_marks_due {
             return;
         }
-        let wanted = Compare::of(cx.session());
         if self.asked.as_ref() != Some(&wanted) {
+            self.failure = None;
             self.asked = Some(wanted.clone());
             self.progress = Some(0.0);
             cx.run(wanted);

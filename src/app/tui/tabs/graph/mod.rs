@@ -166,7 +166,7 @@ impl GraphTab {
 
     fn refresh_readings(&mut self, view: View<'_>) {
         let outline = self.tree.outline();
-        let Some(ran) = &view.session.runs().last else {
+        let Some(ran) = view.session.current_run() else {
             self.readings = None;
             return;
         };

@@ -119,9 +119,8 @@ impl GraphTab {
         let mut seen = HashSet::new();
         let session = cx.session();
         let of_run = session
-            .runs()
-            .last
-            .iter()
+            .current_run()
+            .into_iter()
             .flat_map(|ran| ran.problems.iter());
         let nodes = of_run
             .chain(session.shapes().problems().iter())

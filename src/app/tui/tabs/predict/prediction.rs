@@ -176,6 +176,7 @@ impl Prediction {
     }
 
     pub fn load(&self, path: PathBuf, purpose: Purpose, cx: &mut Context<'_>) {
+        cx.change(Change::Spare(path.clone()));
         cx.run(LoadRows {
             predictor: self.predictor.clone(),
             path,

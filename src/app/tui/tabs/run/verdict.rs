@@ -93,7 +93,7 @@ fn paragraphs(session: &Session) -> Vec<Paragraph> {
         );
         return all;
     };
-    if ran.setup.overrides != *session.shapes().overrides() || ran.setup.request != runs.request {
+    if session.current_run().is_none() {
         say(
             format!("The axes or the inputs have changed since this run; {run} runs again."),
             WARNING,
