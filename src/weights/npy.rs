@@ -10,8 +10,7 @@ use crate::ir::{DType, Storage, Tensor};
 /// A sparse tensor may claim any size, whatever the file holds.
 const MAX_SPARSE_ELEMENTS: u64 = 1 << 32;
 
-/// Version 2 of the format. numpy itself writes that only for a header of over 64 KiB.
-pub const START: &[u8] = b"\x93NUMPY\x02\x00";
+pub const START: &[u8] = b"\x93NUMPY";
 
 impl Tensor<'_> {
     /// Types that numpy lacks are widened without loss: floats to float32, and integers to a byte.
@@ -56,6 +55,7 @@ impl Tensor<'_> {
         out.write_all(
             &[
                 START,
+                &[2, 0],
                 &(header.len() as u32).to_le_bytes()[..],
                 header.as_bytes(),
             ]

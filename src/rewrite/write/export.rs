@@ -9,7 +9,7 @@ use super::sources::{is_own_file, require_unread};
 use crate::base::error::{Error, Result};
 use crate::ir::Model;
 
-/// What tells a file that we wrote from others of its format, which may be somebody's only copy.
+/// What tells an earlier export from other files, which may be somebody's only copy.
 #[derive(Clone, Copy)]
 pub enum Mark<'a> {
     Start(&'a [u8]),
