@@ -34,7 +34,12 @@ struct Entry {
 fn dtype(name: &str) -> Option<DType> {
     Some(match name {
         "F8_E4M3" => DType::Float8E4M3Fn,
+        "F8_E4M3FNUZ" => DType::Float8E4M3Fnuz,
         "F8_E5M2" => DType::Float8E5M2,
+        "F8_E5M2FNUZ" => DType::Float8E5M2Fnuz,
+        "F6_E2M3" => DType::Float6E2M3,
+        "F6_E3M2" => DType::Float6E3M2,
+        "F4" => DType::Float4E2M1,
         "F8_E8M0" => DType::Float8E8M0,
         _ => return DType::all().find(|dtype| dtype.short_name().eq_ignore_ascii_case(name)),
     })

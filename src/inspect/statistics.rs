@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::Progress;
-use super::dequantise::Dequantiser;
+use super::dequantise::{Dequantiser, Numbers};
 use crate::base::error::Result;
 use crate::ir::{Storage, Tensor};
 
@@ -144,18 +144,12 @@ fn scan_dense(
     progress: Progress<'_>,
     visit: &mut impl FnMut(&[f64], u64),
 ) -> Result<bool> {
-    let count = tensor.element_count().unwrap_or(0);
+    let source = Numbers { tensor, real };
+    let count = source.count();
     let mut done = 0;
-    let mut numbers = Vec::new();
     let mut wanted = true;
-    tensor.read(0..u64::MAX, &mut |chunk| {
-        chunk.numbers_into(&mut numbers);
-        if let Some(real) = real {
-            for (number, position) in numbers.iter_mut().zip(done..) {
-                *number = real.apply(position, *number);
-            }
-        }
-        visit(&numbers, 1);
+    source.read(0..u64::MAX, &mut |numbers| {
+        visit(numbers, 1);
         done += numbers.len() as u64;
         wanted = progress(done as f64 / count as f64);
         if wanted {

@@ -3,17 +3,20 @@
 use std::ops::Range;
 
 use super::Relation;
-use super::pairing::distances;
+use super::fold::{Computed, Fold};
+use super::likeness::distances;
+use super::reader::Reader;
 use super::weight::Weight;
 use crate::base::error::Result;
 use crate::inspect::Progress;
+use crate::inspect::dequantise::{Dequantiser, rounding_error};
 use crate::ir::{DType, Storage};
 
 const TILE_SIDE: u64 = 1024;
 /// Converters to float16 keep a tiny number from becoming 0 by moving it up to this.
 const FLOAT16_FLOOR: f64 = 1.2e-7;
-/// Half a step of the integers, and a little for the scale's own rounding.
-const HALF_STEP: f64 = 0.505;
+/// Each step of folding rounds, and so may each tensor that goes into it.
+const FOLDING_ROUNDINGS: f64 = 8.0;
 
 pub struct Measured {
     pub relation: Relation,
@@ -21,16 +24,25 @@ pub struct Measured {
 }
 
 /// What the elements so far allow.
-struct Verdict<'a, 'm> {
-    ours: &'a Weight<'m>,
+struct Verdict<'a> {
+    real: Option<&'a Dequantiser>,
+    fold: Option<&'a Fold>,
     dtypes: [DType; 2],
     largest: f64,
     is_explained: bool,
 }
 
-impl Verdict<'_, '_> {
-    /// `at` is the position of `own` in the model's weight.
-    fn add(&mut self, at: u64, own: f64, other: f64) {
+impl Verdict<'_> {
+    /// `positions` are those of the two numbers in their tensors.
+    fn add(&mut self, positions: [u64; 2], own: f64, mut other: f64) {
+        let mut slack = 0.0;
+        if let Some(fold) = self.fold {
+            let Computed { number, size } = fold.apply(positions[1], other);
+            let [own_error, other_error] = self.dtypes.map(rounding_error);
+            other = number;
+            slack = FOLDING_ROUNDINGS * own_error.max(other_error) * size
+                + f64::from(f32::MIN_POSITIVE);
+        }
         if own == other || own.is_nan() && other.is_nan() {
             return;
         }
@@ -38,21 +50,25 @@ impl Verdict<'_, '_> {
         if gap > self.largest || gap.is_nan() {
             self.largest = gap;
         }
+        self.is_explained = self.is_explained && self.explains(positions[0], own, other, slack);
+    }
+
+    fn explains(&self, position: u64, own: f64, other: f64, slack: f64) -> bool {
         let [own_type, other_type] = self.dtypes;
-        self.is_explained = self.is_explained
-            && match &self.ours.real {
-                Some(real) => {
-                    let own_rounding = (other_type.round(own) - own).abs();
-                    gap <= HALF_STEP * (real.apply(at, 1.0) - real.apply(at, 0.0)).abs()
-                        + own_rounding
-                }
-                None if own_type == other_type => false,
-                None => {
-                    own_type.round(other) == own
-                        || other_type.round(own) == other
-                        || own_type == DType::Float16 && gap <= FLOAT16_FLOOR
-                }
-            };
+        if let Some(real) = self.real {
+            let rounding = rounding_error(other_type) * other.abs();
+            return real.explains(position, own, other, slack + rounding);
+        }
+        let gap = (own - other).abs();
+        if gap <= slack {
+            return true;
+        }
+        if own_type == other_type && self.fold.is_none() {
+            return false;
+        }
+        own_type.round(other) == own
+            || other_type.round(own) == other
+            || own_type == DType::Float16 && gap <= slack + FLOAT16_FLOOR
     }
 }
 
@@ -62,19 +78,11 @@ fn steps(len: u64, step: u64) -> impl Iterator<Item = Range<u64>> {
         .map(move |start| start..len.min(start + step))
 }
 
-fn tile(weight: &Weight<'_>, rows: Range<u64>, columns: Range<u64>) -> Result<Vec<f64>> {
-    let [_, width] = weight.matrix();
-    if columns == (0..width) {
-        return weight.numbers(rows.start * width..rows.end * width);
-    }
-    let row = |row| weight.numbers(row * width + columns.start..row * width + columns.end);
-    Ok(rows.map(row).collect::<Result<Vec<_>>>()?.concat())
-}
-
 /// `None` if it is cancelled.
 pub fn relation(
     ours: &Weight<'_>,
     theirs: &Weight<'_>,
+    fold: Option<&Fold>,
     progress: Progress<'_>,
 ) -> Result<Option<Measured>> {
     let is_transposed = match distances(ours, theirs) {
@@ -85,15 +93,19 @@ pub fn relation(
             }));
         }
         // A square matrix that is like neither goes by its use.
-        [Some(plain), Some(turned)] if plain.min(turned) > 1.0 || plain == turned => {
+        [Some(plain), Some(turned)]
+            if fold.is_some() || plain.min(turned) > 1.0 || plain == turned =>
+        {
             ours.is_right_factor
         }
         [Some(plain), Some(turned)] => turned < plain,
         [plain, _] => plain.is_none(),
     };
     let dtypes = [ours, theirs].map(|weight| weight.tensor.dtype().unwrap_or(DType::Float32));
+    let [own_reader, other_reader] = [Reader::of(ours)?, Reader::of(theirs)?];
     let mut verdict = Verdict {
-        ours,
+        real: own_reader.real.as_ref(),
+        fold,
         dtypes,
         largest: 0.0,
         is_explained: true,
@@ -109,21 +121,28 @@ pub fn relation(
     .min(width);
     for rows in steps(height, TILE_SIDE * TILE_SIDE / tile_width) {
         for columns in steps(width, tile_width) {
-            let own = tile(ours, rows.clone(), columns.clone())?;
+            let own = own_reader.tile(ours, rows.clone(), columns.clone())?;
             let other = match is_transposed {
-                true => tile(theirs, columns.clone(), rows.clone())?,
-                false => tile(theirs, rows.clone(), columns.clone())?,
+                true => other_reader.tile(theirs, columns.clone(), rows.clone())?,
+                false => other_reader.tile(theirs, rows.clone(), columns.clone())?,
             };
             let [tall, wide] = [&rows, &columns].map(|range| (range.end - range.start) as usize);
             let [down, across] = if is_transposed { [1, tall] } else { [wide, 1] };
-            for (row, line) in own.chunks(wide).enumerate() {
-                let first = (rows.start + row as u64) * width + columns.start;
+            for ((at, line), row) in own.chunks(wide).enumerate().zip(rows.clone()) {
+                let own_first = ours.position(row, columns.start);
+                let [other_first, other_step] = match is_transposed {
+                    true => [
+                        theirs.position(columns.start, row),
+                        theirs.position(1, 0) - theirs.position(0, 0),
+                    ],
+                    false => [theirs.position(row, columns.start), 1],
+                };
                 for (column, &number) in line.iter().enumerate() {
-                    verdict.add(
-                        first + column as u64,
-                        number,
-                        other[row * down + column * across],
-                    );
+                    let positions = [
+                        own_first + column as u64,
+                        other_first + column as u64 * other_step,
+                    ];
+                    verdict.add(positions, number, other[at * down + column * across]);
                 }
             }
         }
@@ -133,7 +152,8 @@ pub fn relation(
     }
     let relation = match () {
         _ if !verdict.is_explained => Relation::Differs,
-        _ if ours.real.is_some() => Relation::Quantised,
+        _ if ours.is_quantised => Relation::Quantised,
+        _ if fold.is_some() => Relation::Folded,
         _ if dtypes[0] != dtypes[1] => Relation::Cast,
         _ if is_transposed => Relation::Transposed,
         _ => Relation::Equal,

@@ -1,24 +1,59 @@
-//! The real values of a weight that feeds DequantizeLinear, or whose scales the file gives.
+//! The real values of a quantised weight.
 
+mod blocks;
+
+use std::ops::{ControlFlow, Range};
+
+use crate::base::error::Result;
 use crate::base::index;
-use crate::ir::{Attributes, Node, Storage, Tensor, Value};
+use crate::ir::{Attributes, DType, Node, Storage, Tensor, Value};
 use crate::ops::Trait;
 use crate::weights::Element;
+pub use blocks::Packing;
 
 /// Scales and zero points are held in memory.
-const MAX_SCALES: u64 = 1 << 24;
+const MAX_SCALES: u64 = 1 << 26;
 
 /// What onnxruntime's quantiser appends to a weight's name.
 pub const WEIGHT_SUFFIX: &str = "_quantized";
 
+/// Its positions are those of the real values, of which a stored byte may hold several.
 pub struct Dequantiser {
-    scales: Vec<f32>,
+    scales: Scales,
+    /// One for each scale, or one for all.
     zero_points: Vec<f32>,
     /// The weight's size along the quantised axis, and its element count after that axis.
     len: u64,
     inner: u64,
     /// 0 unless the scales are by block.
     block: u64,
+    /// The block of each place along the axis, if they are not in order.
+    blocks: Vec<u32>,
+    stored: DType,
+    packing: Option<Packing>,
+}
+
+struct Scales {
+    values: Vec<f32>,
+    dtype: DType,
+}
+
+impl Scales {
+    fn of(value: Value<'_>) -> Option<Self> {
+        Some(Self {
+            values: floats(value)?,
+            dtype: value.tensor()?.dtype()?,
+        })
+    }
+}
+
+impl From<Vec<f32>> for Scales {
+    fn from(values: Vec<f32>) -> Self {
+        Self {
+            values,
+            dtype: DType::Float32,
+        }
+    }
 }
 
 fn floats(value: Value<'_>) -> Option<Vec<f32>> {
@@ -32,17 +67,26 @@ fn floats(value: Value<'_>) -> Option<Vec<f32>> {
     let read = tensor.read(0..u64::MAX, &mut |chunk| {
         chunk.numbers_into(&mut numbers);
         all.extend(numbers.iter().map(|&number| number as f32));
-        std::ops::ControlFlow::Continue(())
+        ControlFlow::Continue(())
     });
     read.ok().map(|()| all)
 }
 
 /// The DequantizeLinear that a weight feeds.
-pub fn reader(weight: Value<'_>) -> Option<Node<'_>> {
+fn reader(weight: Value<'_>) -> Option<Node<'_>> {
     weight
         .consumers()
         .find(|&(node, slot)| slot == 0 && node.is(Trait::Dequantises))
         .map(|(node, _)| node)
+}
+
+/// Whether it is meant to have real values. It reads nothing, so its scales may still not fit.
+pub fn is_quantised(weight: Value<'_>) -> bool {
+    reader(weight).is_some()
+        || blocks::reader(weight).is_some()
+        || weight
+            .tensor()
+            .is_some_and(|tensor| tensor.scales().is_some())
 }
 
 impl Dequantiser {
@@ -51,24 +95,20 @@ impl Dequantiser {
         let tensor = weight
             .tensor()
             .filter(|tensor| !matches!(tensor.storage(), Storage::Sparse { .. }))?;
-        let node = reader(weight);
-        let given = |slot| node?.given(slot);
-        let int = |name| node?.int(name);
-        let scales = tensor
-            .scales()
-            .map(|scales| scales.values.to_vec())
-            .or_else(|| floats(given(1)?))?;
-        let axis = tensor
-            .scales()
-            .map(|scales| scales.axis as i64)
-            .or(int("axis"))
-            .unwrap_or(1);
+        if let Some(scales) = tensor.scales() {
+            let values = scales.values.to_vec().into();
+            return Self::new(tensor, values, None, scales.axis as i64, 0);
+        }
+        if let Some((node, slot)) = blocks::reader(weight) {
+            return blocks::dequantiser(weight, node, slot);
+        }
+        let node = reader(weight)?;
         Self::new(
             tensor,
-            scales,
-            given(2),
-            axis,
-            int("block_size").unwrap_or(0).try_into().ok()?,
+            Scales::of(node.given(1)?)?,
+            node.given(2),
+            node.int("axis").unwrap_or(1),
+            node.int("block_size").unwrap_or(0).try_into().ok()?,
         )
     }
 
@@ -80,11 +120,11 @@ impl Dequantiser {
             return None;
         };
         let alpha = node.float("alpha").unwrap_or(1.0) as f32;
-        let scales = floats(node.given(4)?)?
+        let scales: Vec<_> = floats(node.given(4)?)?
             .into_iter()
             .map(|scale| alpha * input * scale)
             .collect();
-        Self::new(bias.tensor()?, scales, None, -1, 0)
+        Self::new(bias.tensor()?, scales.into(), None, -1, 0)
     }
 
     /// By any of the ways in which a scale belongs to a weight. Integer operators apply it later,
@@ -100,11 +140,11 @@ impl Dequantiser {
             };
             let by_column = weight
                 .consumers()
-                .any(|(node, _)| node.is(Trait::MatrixProduct));
+                .any(|(node, _)| node.is(Trait::MatrixProduct) || node.is(Trait::Attends));
             let axis = if by_column { -1 } else { 0 };
             Self::new(
                 weight.tensor()?,
-                floats(beside("_scale")?)?,
+                Scales::of(beside("_scale")?)?,
                 beside("_zero_point"),
                 axis,
                 0,
@@ -117,55 +157,191 @@ impl Dequantiser {
 
     fn new(
         tensor: Tensor<'_>,
-        scales: Vec<f32>,
+        scales: Scales,
         zero_point: Option<Value<'_>>,
         axis: i64,
         block: u64,
     ) -> Option<Self> {
-        let zero_points = zero_point
-            .map_or(Some(vec![0.0; scales.len()]), floats)
-            .filter(|zero_points| zero_points.len() == scales.len())?;
-        if scales.len() == 1 {
-            return Some(Self {
-                scales,
-                zero_points,
-                len: 1,
-                inner: 1,
-                block: 0,
-            });
+        let zero_points = zero_point.map_or(Some(vec![0.0]), floats)?;
+        let stored = tensor.dtype()?;
+        Self::over(tensor.dims(), stored, scales, zero_points, axis, block)
+    }
+
+    /// `dims` are those of the real values.
+    fn over(
+        dims: &[i64],
+        stored: DType,
+        scales: Scales,
+        zero_points: Vec<f32>,
+        axis: i64,
+        block: u64,
+    ) -> Option<Self> {
+        let scale_count = scales.values.len() as u64;
+        if ![1, scales.values.len()].contains(&zero_points.len()) {
+            return None;
         }
-        let dims = tensor.dims();
-        let count = tensor.element_count().filter(|&count| count > 0)?;
-        let axis = index::wrapped(axis, dims.len())?;
-        let len = dims[axis] as u64;
-        let inner = dims[axis + 1..].iter().map(|&size| size as u64).product();
-        let needed = if block == 0 {
-            len
-        } else {
-            count / len * len.div_ceil(block)
-        };
-        (scales.len() as u64 == needed).then_some(Self {
+        let whole = Self {
             scales,
             zero_points,
+            len: 1,
+            inner: 1,
+            block: 0,
+            blocks: Vec::new(),
+            stored,
+            packing: None,
+        };
+        if scale_count == 1 {
+            return Some(whole);
+        }
+        let count = product(dims).filter(|&count| count > 0)?;
+        let axis = index::wrapped(axis, dims.len())?;
+        let len = dims[axis] as u64;
+        let needed = match block {
+            0 => len,
+            _ => count / len * len.div_ceil(block),
+        };
+        if scale_count != needed {
+            return None;
+        }
+        Some(Self {
             len,
-            inner,
+            inner: product(&dims[axis + 1..])?,
             block,
+            ..whole
         })
     }
 
-    /// `first` is the position of the first of `elements`.
-    pub fn apply_to(&self, first: u64, elements: &mut [Element]) {
-        for (element, at) in elements.iter_mut().zip(first..) {
-            *element = Element::Float(self.apply(at, element.to_f64().unwrap_or(f64::NAN)) as f32);
-        }
+    /// How several numbers lie in each stored byte, if they do.
+    pub fn packing(&self) -> Option<&Packing> {
+        self.packing.as_ref()
+    }
+
+    /// The place of the scale and the zero point for a position.
+    fn scale_index(&self, position: u64) -> usize {
+        let along = position / self.inner % self.len;
+        let Some(in_order) = along.checked_div(self.block) else {
+            return along as usize;
+        };
+        let block = self.blocks.get(along as usize);
+        let block = block.map_or(in_order, |&block| block.into());
+        let outer = position / self.inner / self.len;
+        let blocks_before = outer * self.len.div_ceil(self.block) + block;
+        (blocks_before * self.inner + position % self.inner) as usize
+    }
+
+    fn zero_point(&self, index: usize) -> f32 {
+        self.zero_points[index.min(self.zero_points.len() - 1)]
     }
 
     pub fn apply(&self, position: u64, stored: f64) -> f64 {
-        let outer = position / self.inner / self.len;
-        let along = position / self.inner % self.len;
-        let at = along.checked_div(self.block).map_or(along, |block| {
-            (outer * self.len.div_ceil(self.block) + block) * self.inner + position % self.inner
-        });
-        ((stored as f32 - self.zero_points[at as usize]) * self.scales[at as usize]).into()
+        let index = self.scale_index(position);
+        ((stored as f32 - self.zero_point(index)) * self.scales.values[index]).into()
+    }
+
+    /// Whether quantising `original` may have given the `real` value at this position. `slack` is
+    /// what other roundings add.
+    pub fn explains(&self, position: u64, real: f64, original: f64, slack: f64) -> bool {
+        let index = self.scale_index(position);
+        let scale = f64::from(self.scales.values[index]);
+        // The scale was rounded after the integers were chosen, and maybe the weight before.
+        let slack = slack + 2.0 * rounding_error(self.scales.dtype) * real.abs();
+        let gap = (real - original).abs() - slack;
+        if scale == 0.0 {
+            return gap <= 0.0;
+        }
+        let level = |number: f64| number / scale + f64::from(self.zero_point(index));
+        let steps = gap / scale.abs();
+        if self.stored == DType::Float4E2M1 {
+            return steps <= HALF_STEP * (level(real).abs() / 2.0).max(0.5);
+        }
+        let bits = self
+            .packing
+            .as_ref()
+            .map_or(self.stored.bits(), |packing| packing.bits);
+        let count = 2_f64.powi(bits as i32);
+        let lowest = match self.stored.is_signed_integer() {
+            true => -count / 2.0,
+            false => 0.0,
+        };
+        // A symmetric quantiser has one level fewer on one side, and clips what lies there.
+        let clipped = level(original).clamp(lowest, lowest + count - 1.0);
+        let is_clipped = clipped != level(original) && (level(real) - clipped).abs() < 0.5;
+        steps <= HALF_STEP || is_clipped && steps <= 2.0 * HALF_STEP
+    }
+}
+
+/// Half a step of the integers, and a little for arithmetic in float32.
+const HALF_STEP: f64 = 0.505;
+
+fn product(sizes: &[i64]) -> Option<u64> {
+    let mut sizes = sizes.iter();
+    sizes.try_fold(1_u64, |count, &size| {
+        count.checked_mul(size.try_into().ok()?)
+    })
+}
+
+/// The most that rounding to this type changes a number, as a share of it.
+pub fn rounding_error(dtype: DType) -> f64 {
+    let significant_bits = match dtype {
+        DType::BFloat16 => 8,
+        DType::Float16 => 11,
+        _ => 24,
+    };
+    0.5_f64.powi(significant_bits)
+}
+
+/// A tensor's numbers, as they are stored or as real values.
+#[derive(Clone, Copy)]
+pub struct Numbers<'a> {
+    pub tensor: Tensor<'a>,
+    pub real: Option<&'a Dequantiser>,
+}
+
+impl<'a> Numbers<'a> {
+    pub fn dims(self) -> &'a [i64] {
+        let packing = self.real.and_then(Dequantiser::packing);
+        packing.map_or(self.tensor.dims(), Packing::dims)
+    }
+
+    pub fn count(self) -> u64 {
+        product(self.dims()).unwrap_or(0)
+    }
+
+    /// Gives those in `range` to `visit`, some at a time, until it breaks.
+    pub fn read(
+        self,
+        range: Range<u64>,
+        visit: &mut dyn FnMut(&[f64]) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let mut position = range.start;
+        let mut pass_on = |numbers: &mut [f64]| {
+            if let Some(real) = self.real {
+                for (number, position) in numbers.iter_mut().zip(position..) {
+                    *number = real.apply(position, *number);
+                }
+                position += numbers.len() as u64;
+            }
+            visit(numbers)
+        };
+        if let Some(packing) = self.real.and_then(Dequantiser::packing) {
+            return packing.read(self.tensor, range, &mut pass_on);
+        }
+        let mut numbers = Vec::new();
+        self.tensor.read(range, &mut |chunk| {
+            chunk.numbers_into(&mut numbers);
+            pass_on(&mut numbers)
+        })
+    }
+
+    pub fn elements(self, range: Range<u64>) -> Result<Vec<Element>> {
+        if self.real.is_none() {
+            return self.tensor.elements(range);
+        }
+        let mut elements = Vec::new();
+        self.read(range, &mut |numbers| {
+            elements.extend(numbers.iter().map(|&number| Element::Float(number as f32)));
+            ControlFlow::Continue(())
+        })?;
+        Ok(elements)
     }
 }

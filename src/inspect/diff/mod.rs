@@ -177,6 +177,8 @@ pub struct Diff {
     /// Weights that neither model can read.
     pub uncompared: usize,
     pub is_with_checkpoint: bool,
+    /// No weight has a partner in the checkpoint.
+    pub is_void: bool,
 }
 
 impl Diff {

@@ -2,7 +2,7 @@
 
 use super::{Diff, Entry, Fate};
 use crate::base::text::{counted, grouped, join, rounded};
-use crate::inspect::checkpoint::{Relation, Row};
+use crate::inspect::checkpoint::{Comparison, Relation, Row};
 use crate::ir::Model;
 
 /// How an entry's weight stands to the checkpoint.
@@ -24,8 +24,20 @@ impl Kinship {
     }
 }
 
+/// `[:, 0:384] is query.weight`, unless the label says it all.
+fn correspondence(row: &Row, label: &str) -> Option<String> {
+    let (Some(_), Some(other)) = (row.weight, &row.other) else {
+        return row.parts.iter().flatten().next().cloned();
+    };
+    match &row.parts {
+        [None, None] if label.ends_with(other.as_str()) => None,
+        [Some(part), _] => Some(format!("{part} is {other}")),
+        [None, part] => Some(format!("is {other}{}", part.as_deref().unwrap_or_default())),
+    }
+}
+
 impl Diff {
-    pub fn of_checkpoint(model: &Model, rows: &[Row]) -> Self {
+    pub fn of_checkpoint(model: &Model, comparison: &Comparison) -> Self {
         let entry = |row: &Row| {
             let weight = row.weight.map(|id| model.value(id));
             let mut entry = match (weight, &row.other) {
@@ -35,12 +47,15 @@ impl Diff {
                     Entry::new(Fate::Added, "weight", other.as_deref().unwrap_or_default())
                 }
             };
-            let largest = row.largest_difference.filter(|&largest| largest != 0.0);
+            let is_mere_rounding = row.relation == Relation::Folded;
+            let largest = row
+                .largest_difference
+                .filter(|&largest| largest != 0.0 && !is_mere_rounding);
             let details = [
-                row.other
-                    .clone()
-                    .filter(|other| !entry.label.ends_with(other.as_str()))
-                    .map(|other| format!("is {other}")),
+                correspondence(row, &entry.label),
+                row.norm
+                    .as_ref()
+                    .map(|norm| format!("with {norm} folded in")),
                 largest.map(|largest| format!("largest difference {}", rounded(largest, 4))),
                 row.largest_difference
                     .is_none()
@@ -54,14 +69,18 @@ impl Diff {
             entry
         };
         Self {
-            entries: rows.iter().map(entry).collect(),
+            entries: comparison.rows.iter().map(entry).collect(),
             is_with_checkpoint: true,
+            is_void: comparison.is_void,
             ..Self::default()
         }
     }
 
     /// `all 21 weights are kept`, or how many are not.
     pub(super) fn checkpoint_tally(&self) -> String {
+        if self.is_void {
+            return "nothing was compared, since the two have no trained weight in common".into();
+        }
         let count = |wanted: Relation| {
             self.entries
                 .iter()

@@ -1,7 +1,7 @@
 //! Leaves out the differences that the user does not care about.
 
 use super::{Aspect, Diff, Entry};
-use crate::inspect::checkpoint::{Relation, Row};
+use crate::inspect::checkpoint::{Comparison, Relation};
 
 /// What `--ignore` takes: kinds of changes, kinds of things, and relations to a checkpoint.
 pub const KINDS: &[&str] = &[
@@ -65,7 +65,12 @@ impl Tolerance {
         diff.entries.retain_mut(|entry| self.trim(entry));
     }
 
-    pub fn apply_to_checkpoint(&self, rows: &mut Vec<Row>) {
+    /// Where nothing was compared, all that is absent stays listed.
+    pub fn apply_to_checkpoint(&self, comparison: &mut Comparison) {
+        if comparison.is_void {
+            return;
+        }
+        let rows = &mut comparison.rows;
         rows.retain(|row| match row.relation {
             Relation::Absent => !self.ignores(Relation::Absent.name()),
             Relation::Differs => !self.ignores(Aspect::Values.name()),

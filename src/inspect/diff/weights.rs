@@ -167,7 +167,8 @@ impl<'m> Comparison<'m> {
     pub fn weight(&mut self, weights @ [a, b]: [Value<'m>; 2]) -> Option<Entry> {
         let integers = quantisation::integer_side(weights);
         let real = [0, 1]
-            .map(|side| Dequantiser::find(Some(weights[side]).filter(|_| integers == Some(side))?));
+            .map(|side| Dequantiser::find(Some(weights[side]).filter(|_| integers == Some(side))?))
+            .map(|real| real.filter(|real| real.packing().is_none()));
         let lacks_scale = integers.is_some_and(|side| {
             real[side].is_none() && weights[side].name().ends_with(WEIGHT_SUFFIX)
         });

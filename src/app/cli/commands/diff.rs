@@ -67,12 +67,15 @@ impl DiffCommand {
         let model = self.model.load()?;
         let checkpoint = Checkpoint::open(&self.other)?;
         let meter = Meter::of_shares();
-        let mut rows = checkpoint::compare(model, &checkpoint, &|share| meter.reach(share))?;
+        let mut comparison = checkpoint::compare(model, &checkpoint, &|share| meter.reach(share))?;
         drop(meter);
-        self.tolerance().apply_to_checkpoint(&mut rows);
-        let weights = rows.iter().map(|row| WeightJson {
+        self.tolerance().apply_to_checkpoint(&mut comparison);
+        let weights = comparison.rows.iter().map(|row| WeightJson {
             name: row.weight.map(|id| model.value(id).name()),
             other: row.other.as_deref(),
+            part: row.parts[0].as_deref(),
+            other_part: row.parts[1].as_deref(),
+            folded_with: row.norm.as_deref(),
             relation: row.relation.name(),
             largest_difference: row.largest_difference.map(double),
         });
@@ -83,11 +86,12 @@ impl DiffCommand {
                     weights: weights.collect(),
                 },
             ),
-            false => text(out, &Diff::of_checkpoint(model, &rows), self.all),
+            false => text(out, &Diff::of_checkpoint(model, &comparison), self.all),
         })?;
-        Ok(ExitCode::from(u8::from(
-            rows.iter().any(|row| row.relation.is_fault()),
-        )))
+        if comparison.is_void && self.model.json {
+            output::say(Diff::of_checkpoint(model, &comparison).tally());
+        }
+        Ok(ExitCode::from(u8::from(!comparison.passes())))
     }
 }
 
@@ -95,6 +99,12 @@ impl DiffCommand {
 struct WeightJson<'d> {
     name: Option<&'d str>,
     other: Option<&'d str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part: Option<&'d str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    other_part: Option<&'d str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    folded_with: Option<&'d str>,
     relation: &'static str,
     largest_difference: Option<Scalar>,
 }

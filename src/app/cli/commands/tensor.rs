@@ -16,7 +16,7 @@ use crate::app::cli::output::table;
 use crate::app::cli::progress::Meter;
 use crate::app::cli::writing;
 use crate::base::text::{clip, some_of, suggestion};
-use crate::inspect::dequantise::Dequantiser;
+use crate::inspect::dequantise::{Dequantiser, Numbers, Packing};
 use crate::inspect::statistics::{Statistics, statistics};
 use crate::inspect::summary::{list_text, statistics_rows, storage_text};
 use crate::ir::{Model, Tensor, Type, Value};
@@ -39,7 +39,7 @@ pub struct TensorCommand {
     /// Also write the tensor to this file, for numpy.load
     #[arg(long, value_name = "FILE")]
     npy: Option<PathBuf>,
-    /// Let --npy replace a file that it did not write
+    /// Let --npy replace a file that is no .npy file
     #[arg(long, requires = "npy")]
     force: bool,
 }
@@ -56,6 +56,7 @@ impl Run for TensorCommand {
         let weight = Weight {
             value,
             tensor,
+            packing: dequantiser.as_ref().and_then(Dequantiser::packing),
             stored: read(None)?,
             real: dequantiser
                 .as_ref()
@@ -114,12 +115,10 @@ fn find_weight<'m>(model: &'m Model, args: &TensorCommand) -> Result<(Value<'m>,
 fn reading(tensor: Tensor<'_>, real: Option<&Dequantiser>, limit: u64) -> Result<Reading> {
     let meter = Meter::of_shares();
     let statistics = statistics(tensor, real, &|share| meter.reach(share))?.context("cancelled")?;
-    let mut elements = tensor.elements(0..limit)?;
-    if let Some(real) = real {
-        real.apply_to(0, &mut elements);
-    }
+    let numbers = Numbers { tensor, real };
     Ok(Reading {
-        elements,
+        elements: numbers.elements(0..limit)?,
+        count: numbers.count(),
         statistics,
     })
 }
@@ -127,6 +126,7 @@ fn reading(tensor: Tensor<'_>, real: Option<&Dequantiser>, limit: u64) -> Result
 /// The first elements and the statistics of all, as stored or as real values.
 pub struct Reading {
     pub elements: Vec<Element>,
+    pub count: u64,
     pub statistics: Statistics,
 }
 
@@ -135,6 +135,7 @@ pub struct Weight<'m> {
     pub tensor: Tensor<'m>,
     pub stored: Reading,
     pub real: Option<Reading>,
+    pub packing: Option<&'m Packing>,
 }
 
 #[derive(Serialize)]
@@ -158,6 +159,9 @@ struct WeightJson<'m> {
     #[serde(flatten)]
     stored: ReadingJson,
     real: Option<ReadingJson>,
+    /// That of the real values, where several share a stored byte.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    real_shape: Option<&'m [i64]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     metadata: json::Metadata<'m>,
 }
@@ -187,8 +191,12 @@ impl Reading {
         }
     }
 
-    fn rows(&self, count: u64) -> impl Iterator<Item = [String; 2]> {
-        let values = list_text(self.elements.iter(), count as usize, self.elements.len());
+    fn rows(&self) -> impl Iterator<Item = [String; 2]> {
+        let values = list_text(
+            self.elements.iter(),
+            self.count as usize,
+            self.elements.len(),
+        );
         statistics_rows(&self.statistics)
             .into_iter()
             .chain([("values", values)])
@@ -209,6 +217,7 @@ impl Weight<'_> {
                 typed,
                 stored: self.stored.json(),
                 real: self.real.as_ref().map(Reading::json),
+                real_shape: self.packing.map(Packing::dims),
                 metadata: json::metadata(self.value.notes()),
             },
         )
@@ -216,7 +225,11 @@ impl Weight<'_> {
 
     pub fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         let readers = some_of(self.value.consumers().map(|(node, _)| node.label()));
-        let count = self.tensor.element_count().unwrap_or(0);
+        // The figures of packed bytes mean nothing.
+        let (unpacked, stored) = match self.packing {
+            Some(packing) => (vec![["holds".into(), packing.to_string()]], Vec::new()),
+            None => (Vec::new(), self.stored.rows().collect()),
+        };
         let facts = [
             ("name", self.value.name().to_owned()),
             ("type", self.tensor.tensor_type().to_string()),
@@ -233,10 +246,10 @@ impl Weight<'_> {
                         .into_iter()
                         .map(|(key, text)| [clip(key, 24), clip(text, 200)]),
                 )
-                .chain(self.stored.rows(count))
+                .chain(unpacked.iter().chain(&stored).cloned())
         })?;
         self.real.iter().try_for_each(|real| {
-            writeln!(out, "\ndequantised").and_then(|()| table(out, "  ", || real.rows(count)))
+            writeln!(out, "\ndequantised").and_then(|()| table(out, "  ", || real.rows()))
         })
     }
 }

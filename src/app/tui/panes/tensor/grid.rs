@@ -19,6 +19,7 @@ use crate::app::tui::widgets::panel::{Labels, Panel, lines, select};
 use crate::app::tui::widgets::theme::DIM;
 use crate::base::error::Result;
 use crate::base::text::{clip, pad, rounded};
+use crate::inspect::dequantise::Numbers;
 use crate::ir::{Model, Tensor, ValueId};
 use crate::weights::Element;
 
@@ -69,7 +70,7 @@ impl Index {
 
 pub struct Grid {
     weight: ValueId,
-    rank: usize,
+    dims: Vec<i64>,
     slice: Vec<Index>,
     /// The axis of `slice` that the keys step along.
     axis: usize,
@@ -87,16 +88,16 @@ fn height(area: Rect) -> usize {
 
 impl Grid {
     /// A vector is one column.
-    pub fn new(weight: ValueId, tensor: Tensor<'_>) -> Self {
+    pub fn new(weight: ValueId, dims: &[i64]) -> Self {
         let start = |size: Option<i64>| Index {
             at: 0,
             size: size.unwrap_or(1).max(0) as u64,
         };
-        let mut sizes = tensor.dims().to_vec();
+        let mut sizes = dims.to_vec();
         let columns = if sizes.len() > 1 { sizes.pop() } else { None };
         Self {
             weight,
-            rank: tensor.dims().len(),
+            dims: dims.to_vec(),
             row_count: start(sizes.pop()).size,
             slice: sizes.into_iter().map(|size| start(Some(size))).collect(),
             axis: 0,
@@ -107,8 +108,8 @@ impl Grid {
         }
     }
 
-    pub fn weight(&self) -> ValueId {
-        self.weight
+    pub fn is_of(&self, weight: ValueId, dims: &[i64]) -> bool {
+        self.weight == weight && self.dims == dims
     }
 
     pub fn go(&mut self, motion: Motion, area: Rect) {
@@ -190,7 +191,7 @@ impl Grid {
             }
         };
         let mut indices: Vec<_> = self.slice.iter().enumerate().map(index).collect();
-        indices.resize(self.rank, ":".into());
+        indices.resize(self.dims.len(), ":".into());
         format!("Values [{}]", indices.join(", "))
     }
 
@@ -214,7 +215,7 @@ impl Grid {
         };
         let index = |text: String| Span::styled(format!("{text:>0$} ", INDEX_WIDTH - 1), DIM);
         let mut header = Line::from(index(String::new()));
-        if self.rank > 1 {
+        if self.dims.len() > 1 {
             header.extend(
                 window
                     .columns
@@ -270,26 +271,26 @@ impl Window {
 
     fn read(&self, tensor: Tensor<'_>, model: &Model) -> Result<Vec<Vec<Element>>> {
         let real = self.choice.dequantiser(model)?;
+        let numbers = Numbers {
+            tensor,
+            real: real.as_ref(),
+        };
         let span = self.row_start(self.rows.start)..self.row_start(self.rows.end);
         let spanned = (self.row_len <= MAX_SPANNED_ROW)
-            .then(|| tensor.elements(span.clone()))
+            .then(|| numbers.elements(span.clone()))
             .transpose()?;
         let len = self.columns.end - self.columns.start;
         let row = |row: u64| {
             let first = self.row_start(row).saturating_add(self.columns.start);
-            let mut elements = match &spanned {
+            Ok(match &spanned {
                 Some(all) => all
                     .iter()
                     .skip((first - span.start) as usize)
                     .take(len as usize)
                     .cloned()
                     .collect(),
-                None => tensor.elements(first..first.saturating_add(len))?,
-            };
-            if let Some(real) = &real {
-                real.apply_to(first, &mut elements);
-            }
-            Ok(elements)
+                None => numbers.elements(first..first.saturating_add(len))?,
+            })
         };
         self.rows.clone().map(row).collect()
     }

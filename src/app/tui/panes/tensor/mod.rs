@@ -4,7 +4,7 @@ pub mod figures;
 pub mod grid;
 
 use crate::base::error::{Error, Result};
-use crate::inspect::dequantise::Dequantiser;
+use crate::inspect::dequantise::{Dequantiser, Packing};
 use crate::ir::{Model, Tensor, ValueId};
 
 /// A stored tensor, as it is or as real values.
@@ -25,6 +25,14 @@ pub enum Origin {
 impl Choice {
     pub fn tensor(self, model: &Model) -> Option<Tensor<'_>> {
         model.value(self.value).tensor()
+    }
+
+    /// Those of the real values differ where they are packed.
+    pub fn dims(self, model: &Model) -> Option<Vec<i64>> {
+        Some(match Packing::of(model.value(self.value)) {
+            Some(packing) if self.is_real => packing.dims().to_vec(),
+            _ => self.tensor(model)?.dims().to_vec(),
+        })
     }
 
     pub fn dequantiser(self, model: &Model) -> Result<Option<Dequantiser>> {

@@ -71,8 +71,8 @@ impl Job for Compare {
                 match checkpoint::compare(models[1], other, &|share| {
                     worker.report(Comparing::Progress(share))
                 }) {
-                    Ok(rows) => {
-                        Comparing::Done(Comparison::new(Diff::of_checkpoint(models[1], &rows)))
+                    Ok(found) => {
+                        Comparing::Done(Comparison::new(Diff::of_checkpoint(models[1], &found)))
                     }
                     Err(_) if worker.is_superseded() => return None,
                     Err(error) => Comparing::Failed(error),

@@ -5,6 +5,7 @@ mod view;
 
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use ratatui::Frame;
 
 use crate::app::tui::component::{Component, Context, Handled, Layout, Pane, Tab, TabKind, View};
@@ -146,6 +147,11 @@ fn real_name(entry: &Entry) -> Option<(ValueId, String)> {
         .zip(other.filter(|other| !entry.label.contains(other.as_str())))
 }
 
+/// A weight with several partners, such as one that joins them, goes by the first.
+fn real_names(entries: &[Entry]) -> HashMap<ValueId, String> {
+    entries.iter().rev().filter_map(real_name).collect()
+}
+
 /// The nodes of the open model that differ, or that read a weight which does.
 fn differences(entries: &[Entry], session: &Session) -> Arc<[Difference]> {
     let mut found = Vec::new();
@@ -208,14 +214,7 @@ impl Component for DiffTab {
                     &comparison.diff.entries,
                     cx.session(),
                 )));
-                cx.change(Change::NameWeights(
-                    comparison
-                        .diff
-                        .entries
-                        .iter()
-                        .filter_map(real_name)
-                        .collect(),
-                ));
+                cx.change(Change::NameWeights(real_names(&comparison.diff.entries)));
                 self.comparison = Some(comparison);
                 self.progress = None;
             }

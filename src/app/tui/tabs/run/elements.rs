@@ -73,7 +73,7 @@ impl Fetch {
                 origin: Origin::Run(self.value),
             },
             figures: Figures::of(tensor, None, &|_| is_wanted())?.ok_or_else(missing)?,
-            grid: Grid::new(stored.id(), tensor),
+            grid: Grid::new(stored.id(), tensor.dims()),
             holder,
         })
     }

@@ -17,10 +17,10 @@ use crate::app::tui::session::{Admits, Former, Session};
 use crate::app::tui::widgets::area::{cut_left, cut_top, share};
 use crate::app::tui::widgets::cursor::Motion;
 use crate::app::tui::widgets::panel::Panel;
-use crate::inspect::dequantise::{self};
+use crate::inspect::dequantise::{Packing, is_quantised};
 use crate::inspect::outline::{Place, Subject};
 use crate::inspect::search::Hit;
-use crate::ir::{Model, Value, ValueId};
+use crate::ir::{Model, ValueId};
 
 use list::List;
 use survey::Survey;
@@ -57,13 +57,6 @@ const KEYS: Keys = Keys {
     ],
 };
 
-fn is_quantised(weight: Value<'_>) -> bool {
-    dequantise::reader(weight).is_some()
-        || weight
-            .tensor()
-            .is_some_and(|tensor| tensor.scales().is_some())
-}
-
 fn weight_of(hit: Hit, model: &Model) -> Option<ValueId> {
     let value = Hit {
         output: None,
@@ -76,7 +69,8 @@ fn weight_of(hit: Hit, model: &Model) -> Option<ValueId> {
 #[derive(Default)]
 struct Weights {
     list: List,
-    prefers_real: bool,
+    /// Until the user has chosen, only a packed weight shows its real values.
+    prefers_real: Option<bool>,
     /// Both are about the selected weight, once the tab has been in front.
     survey: Option<Survey>,
     grid: Option<Grid>,
@@ -85,9 +79,11 @@ struct Weights {
 impl Weights {
     fn choice(&self, model: &Model) -> Option<Choice> {
         let value = self.list.selected()?;
+        let weight = model.value(value);
+        let prefers_real = self.prefers_real.unwrap_or(Packing::of(weight).is_some());
         Some(Choice {
             value,
-            is_real: self.prefers_real && is_quantised(model.value(value)),
+            is_real: prefers_real && is_quantised(weight),
             origin: Origin::Weight,
         })
     }
@@ -105,15 +101,15 @@ impl Component for Weights {
     }
 
     fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
-        let Some((selected, grid)) = self.list.selected().zip(self.grid.as_mut()) else {
+        let Some((choice, grid)) = self.choice(cx.model()).zip(self.grid.as_mut()) else {
             return Handled::No;
         };
         match (command.get(), command.get()) {
             (Some(Own::Sort), _) => cx.run(self.list.sort_otherwise(cx.session().opened())),
 
-            (Some(Own::RealValues), _) => self.prefers_real = !self.prefers_real,
+            (Some(Own::RealValues), _) => self.prefers_real = Some(!choice.is_real),
 
-            (_, Some(Action::Accept)) => cx.reveal(Place::of_value(cx.model().value(selected))),
+            (_, Some(Action::Accept)) => cx.reveal(Place::of_value(cx.model().value(choice.value))),
             (_, Some(Action::Back)) => return self.cancel_survey(cx),
             _ => return grid.act(command),
         }
@@ -151,14 +147,10 @@ impl Component for Weights {
         {
             self.survey = Some(Survey::start(choice, cx));
         }
-        if self
-            .grid
-            .as_ref()
-            .is_none_or(|grid| grid.weight() != choice.value)
-        {
-            self.grid = choice
-                .tensor(cx.model())
-                .map(|tensor| Grid::new(choice.value, tensor));
+        let dims = choice.dims(cx.model()).unwrap_or_default();
+        let is_current = |grid: &Grid| grid.is_of(choice.value, &dims);
+        if !self.grid.as_ref().is_some_and(is_current) {
+            self.grid = Some(Grid::new(choice.value, &dims));
         }
         let area = self.area_of(GRID, cx.view());
         if let Some(grid) = &mut self.grid {

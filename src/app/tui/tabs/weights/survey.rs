@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ratatui::Frame;
 use ratatui::text::{Line, Span};
 
-use super::{KEYS, Own, is_quantised};
+use super::{KEYS, Own};
 use crate::app::tui::component::{Context, Handled, Request};
 use crate::app::tui::keys::Action;
 use crate::app::tui::panes::tensor::Choice;
@@ -19,6 +19,7 @@ use crate::app::tui::widgets::theme::{DIM, ERROR, STRONG};
 use crate::base::error::Result;
 use crate::base::text::{clip, clip_start, grouped, width};
 use crate::inspect::Progress;
+use crate::inspect::dequantise::{Packing, is_quantised};
 use crate::inspect::summary::storage_text;
 use crate::ir::{Model, Tensor, Value};
 
@@ -167,6 +168,9 @@ fn description(weight: Value<'_>, columns: usize) -> Vec<Line<'static>> {
         return Vec::new();
     };
     let mut heading = tensor.tensor_type().to_string();
+    if let Some(packing) = Packing::of(weight) {
+        heading = format!("{packing}, in {heading}");
+    }
     if !weight.graph().is_main() {
         heading += &format!(" in {}", weight.graph().path());
     }
