@@ -32,7 +32,7 @@ pub fn read(source: Source, external: ExternalStore, progress: &dyn Fn(f64)) -> 
         let builder = paddle::read(&flat::Image::of(&source, paddle::weights::locate)?)?;
         return Ok(builder.finish(Format::PaddleLite, source, external));
     }
-    if let Some(form) = text::recognise(head) {
+    if let Some(form) = text::recognise(&source)? {
         let binary = Source::FromText(text::to_binary(&source, form)?);
         let builder = onnx::read(&binary, progress)?;
         return Ok(builder.finish(Format::Onnx, binary, external));

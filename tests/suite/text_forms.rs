@@ -61,3 +61,21 @@ fn a_paddle_program_is_refused_by_name() {
         assert!(run(&["info", "-"], bytes).err.contains("a Paddle program"));
     }
 }
+
+#[test]
+fn comments_of_any_length_and_quoted_operators_are_read() {
+    let comment = "# A line of a licence.\n".repeat(2000);
+    let text = format!(
+        r#"{comment}<{comment}ir_version: 8> g (x) => (z) {{
+            a = "com.acme-labs"."my-op":"a b" (x)  b = a.b."Op.x" (a)  z = "1x.b".Op (b) }}"#
+    );
+    let model = Loader::new().load_bytes(text).unwrap();
+    let operators = model
+        .main_graph()
+        .nodes()
+        .map(|node| [node.domain(), node.op_type()]);
+    assert_eq!(
+        Vec::from_iter(operators),
+        [["com.acme-labs", "my-op"], ["a.b", "Op.x"], ["1x.b", "Op"]]
+    );
+}

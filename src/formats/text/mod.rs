@@ -14,6 +14,8 @@ use scanner::Scanner;
 
 /// A text is held whole, and so is all that is read from it.
 const MAX_TEXT_BYTES: u64 = 1 << 30;
+/// The most that may come before its first field.
+const MAX_HEAD_BYTES: u64 = 1 << 24;
 /// What the readers of JSON and of protobuf's text take for one number or field, about.
 const BYTES_PER_ITEM: usize = 160;
 /// The readers call themselves for each level.
@@ -43,9 +45,23 @@ fn is_field_of_model(name: &str) -> bool {
     })
 }
 
+/// It reads on until the file's first words show, which may follow a long comment.
+pub fn recognise(source: &Source) -> Result<Option<Form>> {
+    let mut len = 512;
+    loop {
+        let mut head = vec![0; source.len().min(len) as usize];
+        source.read_at(0, &mut head)?;
+        let mut scanner = Scanner::new(head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head));
+        let form = opening(&mut scanner);
+        if form.is_some() || scanner.peek().is_some() || len >= source.len().min(MAX_HEAD_BYTES) {
+            return Ok(form);
+        }
+        len *= 8;
+    }
+}
+
 /// Each form starts with one of a model's fields.
-pub fn recognise(head: &[u8]) -> Option<Form> {
-    let mut scanner = Scanner::new(head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head));
+fn opening(scanner: &mut Scanner<'_>) -> Option<Form> {
     let (form, field) = if scanner.eat("{") {
         (Form::Json, String::from_utf8(scanner.string().ok()?).ok()?)
     } else if scanner.eat("<") {

@@ -212,6 +212,26 @@ fn body(s: &mut Scanner<'_>, number: u32, depth: usize, into: &mut Fields) -> Re
     Ok(())
 }
 
+/// The parts of the domain and then the operator, each bare or quoted, between dots.
+fn operator(s: &mut Scanner<'_>) -> Result<Vec<Vec<u8>>> {
+    let mut parts = Vec::new();
+    loop {
+        if s.peek() == Some(b'"') {
+            parts.push(s.string()?);
+        } else {
+            let start = *s;
+            let word = s.word().ok_or_else(|| start.expected("an operator"))?;
+            parts.extend(word.split_terminator('.').map(Vec::from));
+            if word.ends_with('.') {
+                continue;
+            }
+        }
+        if !s.eat(".") {
+            return Ok(parts);
+        }
+    }
+}
+
 /// `[name] y, z = domain.Op:overload <attributes> (a, b)`. The attributes may also come last.
 fn node(s: &mut Scanner<'_>, depth: usize) -> Result<Fields> {
     let mut fields = Fields::default();
@@ -220,11 +240,9 @@ fn node(s: &mut Scanner<'_>, depth: usize) -> Result<Fields> {
         s.expect("]")?;
     }
     s.list("=", |s| s.name().map(|name| fields.put(node::OUTPUT, name)))?;
-    let start = *s;
-    let operator = s.word().ok_or_else(|| start.expected("an operator"))?;
-    let (domain, op_type) = operator.rsplit_once('.').unwrap_or(("", operator));
-    fields.put(node::OP_TYPE, op_type);
-    fields.put(node::DOMAIN, domain);
+    let mut parts = operator(s)?;
+    fields.put(node::OP_TYPE, parts.pop().unwrap_or_default());
+    fields.put(node::DOMAIN, parts.join(&b'.'));
     if s.eat(":") {
         fields.put(node::OVERLOAD, s.name()?);
     }
