@@ -144,3 +144,20 @@ fn every_report_has_a_text_form_for_every_model() {
         }
     }
 }
+
+#[test]
+fn a_word_that_is_no_file_is_an_unknown_command() {
+    for line in [
+        "upload",
+        "visualise assets/iris.onnx",
+        "convert assets/iris.onnx -o new.onnx",
+    ] {
+        let ran = run(&Vec::from_iter(line.split(' ')), b"");
+        assert!(
+            ran.code == 2 && ran.err.contains("there is no command"),
+            "{}",
+            ran.err
+        );
+    }
+    assert!(!run(&["absent.onnx"], b"").err.contains("command"));
+}

@@ -16,9 +16,7 @@ mod writing;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
-
-use commands::{Cli, Run};
+use commands::Run;
 
 /// Runs the `onnxtui` program with this process's arguments.
 pub fn run() -> ExitCode {
@@ -30,7 +28,7 @@ pub fn run() -> ExitCode {
     }
     super::signals::survive_size_limit();
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
-    let outcome = Cli::parse().run(&mut out);
+    let outcome = commands::parse().and_then(|cli| cli.run(&mut out));
     let flushed = output::unless_closed(out.flush());
     match outcome.and_then(|code| Ok(flushed.map(|()| code)?)) {
         Ok(code) => code,

@@ -4,17 +4,16 @@ use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
-use clap::{Args, CommandFactory};
+use anyhow::Result;
+use clap::Args;
 
 use super::diff::DiffCommand;
 use super::info::Info;
-use super::{Cli, Run};
+use super::{Run, require_no_command};
 use crate::app::cli::args::{CsvArgs, ModelArgs};
 use crate::app::cli::running::InputArgs;
 use crate::app::engine::Runner;
 use crate::app::tui;
-use crate::base::text::suggestion;
 
 #[derive(Args)]
 pub struct Explore {
@@ -43,19 +42,7 @@ pub struct Explore {
 impl Run for Explore {
     fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
         let model = self.model.clone();
-        // A mistyped command would pass for a model.
-        if !model.path().exists() {
-            let command = Cli::command();
-            let typed = model.path().to_string_lossy();
-            let close = suggestion(
-                &typed,
-                command.get_subcommands().map(clap::Command::get_name),
-            );
-            ensure!(
-                close.is_empty(),
-                "there is no command or file \"{typed}\"{close}"
-            );
-        }
+        require_no_command(model.path())?;
         if model.json || !std::io::stdout().is_terminal() {
             return match self.other.clone() {
                 Some(other) => DiffCommand::of(model, other).run(out),

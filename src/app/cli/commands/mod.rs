@@ -22,10 +22,14 @@ pub mod tree;
 pub mod values;
 
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::app::model_file::is_stdin;
+use crate::base::text::suggestion;
 
 pub trait Run {
     /// An error gives the status 2.
@@ -136,6 +140,40 @@ pub struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     explore: explore::Explore,
+}
+
+/// Fails if the word in the model's place is no file, and was likely meant as a command.
+fn require_no_command(word: &Path) -> Result<()> {
+    if is_stdin(word) || word.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    let typed = word.to_string_lossy();
+    let command = Cli::command();
+    let close = suggestion(
+        &typed,
+        command.get_subcommands().map(clap::Command::get_name),
+    );
+    if !close.is_empty() {
+        bail!("there is no command or file \"{typed}\"{close}");
+    }
+    if !typed.contains(['.', '/', '\\']) {
+        bail!("there is no command or file \"{typed}\"; --help lists the commands");
+    }
+    Ok(())
+}
+
+/// Ends the program if the arguments ask for help or do not fit, unless an unknown command is why.
+pub fn parse() -> Result<Cli> {
+    Cli::try_parse().or_else(|error| {
+        let first = std::env::args_os().nth(1).unwrap_or_default();
+        let is_known = first.as_encoded_bytes().starts_with(b"-")
+            || first == "help"
+            || Cli::command().find_subcommand(&first).is_some();
+        if !is_known {
+            require_no_command(first.as_ref())?;
+        }
+        error.exit()
+    })
 }
 
 /// What a call with no arguments gets.
