@@ -168,3 +168,17 @@ fn another_encoding_is_refused_where_it_matters() {
     let message = "line 3, column 3 (city): the text is not UTF-8";
     assert!(ran.code == 2 && ran.err.contains(message), "{}", ran.err);
 }
+
+#[test]
+fn a_typed_row_gets_the_note_on_an_unknown_category() {
+    let model = "tests/fixtures/trees/columns.onnx";
+    let ran = run(&["predict", model, "--row", "1,2,oslo"], b"");
+    assert!(
+        ran.code == 0
+            && ran
+                .err
+                .contains("column 3 (city): \"oslo\" is not a category"),
+        "{}",
+        ran.err
+    );
+}

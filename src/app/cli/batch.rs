@@ -13,6 +13,7 @@ use super::output;
 use super::progress::Meter;
 use crate::app::model_file::{is_stdin, source_name};
 use crate::app::rows::{self, Mapping, Record, Rows};
+use crate::base::text::clip;
 use crate::trees::pipeline::Cell;
 use crate::trees::predict::Predictor;
 
@@ -83,8 +84,15 @@ impl Job<'_> {
                 .collect::<Result<_, _>>()
                 .context("--row")?;
             let lines: Vec<_> = (1..=rows.len() as u64).collect();
+            let mut cells = Vec::new();
+            for (row, text) in rows.into_iter().zip(&args.row) {
+                for note in row.notes {
+                    output::say(format_args!("--row {}: {note}", clip(text, 40)));
+                }
+                cells.extend(row.cells);
+            }
             let (bytes, outcome) = self.attempt(Batch {
-                cells: &rows.concat(),
+                cells: &cells,
                 lines: &lines,
                 names: &self.predictor.column_names(),
                 is_first: true,

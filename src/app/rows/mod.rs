@@ -150,8 +150,14 @@ pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
     }
 }
 
+pub struct TypedRow {
+    pub cells: Vec<Cell>,
+    /// What looked odd, such as a category that the model does not know.
+    pub notes: Vec<String>,
+}
+
 /// One typed or pasted row, which may come with its header.
-pub fn parse_row(text: &str, predictor: &Predictor, decimal: Option<Decimal>) -> Result<Vec<Cell>> {
+pub fn parse_row(text: &str, predictor: &Predictor, decimal: Option<Decimal>) -> Result<TypedRow> {
     let text = text.trim_matches(['\n', '\r', ' ']);
     let unwrapped = text
         .trim_start_matches(['[', '('])
@@ -169,7 +175,7 @@ pub fn parse_row(text: &str, predictor: &Predictor, decimal: Option<Decimal>) ->
     if text.chars().all(|c| matches!(c, ',' | ' '))
         && text.matches(',').count() + 1 == predictor.columns().len()
     {
-        return predictor
+        let cells = predictor
             .columns()
             .iter()
             .map(|column| {
@@ -177,11 +183,20 @@ pub fn parse_row(text: &str, predictor: &Predictor, decimal: Option<Decimal>) ->
                     .parse("", Decimal::Unknown)
                     .map_err(|error| error.at(column.name()))
             })
-            .collect();
+            .collect::<Result<_>>()?;
+        return Ok(TypedRow {
+            cells,
+            notes: Vec::new(),
+        });
     }
-    let cells = Rows::new(text.as_bytes(), predictor, hints)?.read(predictor, 2)?;
+    let mut rows = Rows::new(text.as_bytes(), predictor, hints)?;
+    let cells = rows.read(predictor, 2)?;
     if cells.len() != predictor.columns().len() {
         return Err(Error::input("expected exactly one row"));
     }
-    Ok(cells)
+    let without_line = |note: &String| note.strip_prefix("line 1, ").unwrap_or(note).to_owned();
+    Ok(TypedRow {
+        cells,
+        notes: rows.notes().map(without_line).collect(),
+    })
 }

@@ -119,8 +119,11 @@ impl Prediction {
         let looks_like_row = !is_one_value && text.trim().contains([',', ';', '\t', ' ']);
         match rows::parse_row(text, &self.predictor, self.hints.decimal) {
             Ok(row) => {
-                self.fill(row);
+                self.fill(row.cells);
                 self.ask(cx);
+                if !row.notes.is_empty() {
+                    cx.notify(row.notes.join("; "));
+                }
             }
             Err(error) if looks_like_row => cx.notify(format!("not a row: {error}")),
             Err(_) => {
