@@ -333,3 +333,58 @@ fn a_module_that_is_called_twice_stands_at_each_call() {
         .collect();
     assert_eq!(operators, ["Relu", "Neg", "Relu"], "{printed}");
 }
+
+#[test]
+fn only_the_package_torch_is_passed_over_for_the_line_of_source() {
+    for (own, package) in [
+        (
+            "/envs/torch/lib/site-packages/shop/net.py",
+            "/envs/torch/lib/site-packages/torch/nn/x.py",
+        ),
+        ("/home/me/torch/net.py", "/src/pytorch/torch/_ops.py"),
+    ] {
+        let trace =
+            format!("File \"{own}\", line 4, in f\n  a\n File \"{package}\", line 9, in g\n  b");
+        let found = tree(graph(
+            &["x=n"],
+            [noted(node("Relu x > y"), "stack_trace", &trace)],
+            &["y"],
+        ));
+        assert_eq!(found["nodes"][0]["source"], format!("{own}:4"));
+    }
+}
+
+#[test]
+fn quantised_products_go_back_into_their_scopes() {
+    let placed =
+        |text, scopes: &str| noted(node(text), "name_scopes", &format!("['', {scopes}, 'op']"));
+    let product = |input: &str, factor: &str, result: &str| {
+        [
+            format!("MatMulInteger {input} {factor} > {result}_whole"),
+            format!("Cast {result}_whole > {result}_float"),
+            format!("Mul {result}_float scale > {result}"),
+        ]
+        .map(|text| node(&text))
+    };
+    let mut nodes = vec![node("DynamicQuantizeLinear x > small scale")];
+    nodes.extend(product("small", "w0", "q"));
+    nodes.extend(product("small", "block.mix.k.weight_quantized", "k"));
+    nodes.extend(product("small", "w1", "v"));
+    nodes.push(placed(
+        "Add q bias > biased",
+        "'block', 'block.mix', 'block.mix.q'",
+    ));
+    nodes.push(placed("Sum biased k v > mixed", "'block', 'block.mix'"));
+    nodes.push(node("DynamicQuantizeLinear mixed > again"));
+    nodes.extend(product("again", "w2", "out"));
+    nodes.push(placed("Add x out > y", "'block'"));
+    let names = ["w0", "w1", "w2", "bias", "block.mix.k.weight_quantized"];
+    let whole = graph(&["x=4,4"], nodes, &["y"]).each(5, names.map(|name| weight(name, &[4, 4])));
+    let cost = run(&["cost", "-", "--depth", "3", "--json"], &model(whole).0).json();
+    let scopes = cost["scopes"].as_array().unwrap();
+    let macs = |name| scopes.iter().find(|scope| scope["name"] == name).unwrap()["macs"].clone();
+    assert_eq!(
+        ["/block/mix", "/block/mix/q", "/block/mix/k"].map(macs),
+        [256, 64, 64]
+    );
+}

@@ -6,6 +6,19 @@ use crate::ir::{self, Node};
 const SCOPES_KEY: &str = "pkg.torch.onnx.name_scopes";
 const CLASSES_KEY: &str = "pkg.torch.onnx.class_hierarchy";
 const TRACE_KEY: &str = "pkg.torch.onnx.stack_trace";
+/// What a model's code may call in the package `torch`, besides its private parts.
+const TORCH_PARTS: [&str; 10] = [
+    "nn",
+    "ao",
+    "fx",
+    "export",
+    "onnx",
+    "autograd",
+    "amp",
+    "distributions",
+    "functional.py",
+    "overrides.py",
+];
 
 fn note<'m>(node: Node<'m>, key: &str) -> Option<&'m str> {
     let (_, value) = node.notes().iter().find(|(name, _)| name == key)?;
@@ -101,6 +114,34 @@ impl SourceLine<'_> {
     }
 }
 
+/// A project or an environment may be called `torch` too.
+fn is_of_torch(file: &str) -> bool {
+    let parts: Vec<_> = file.split(['/', '\\']).collect();
+    let is_library = |part: &&str| ["site-packages", "dist-packages"].contains(part);
+    if let Some(library) = parts.iter().rposition(is_library) {
+        return parts.get(library + 1) == Some(&"torch");
+    }
+    // It runs from its sources, which are known by what is in them.
+    (0..parts.len()).any(|at| match parts[at..] {
+        ["torch", "utils", inner, ..] => inner.starts_with('_') || inner == "checkpoint.py",
+        ["torch", inner, ..] => inner.starts_with('_') || TORCH_PARTS.contains(&inner),
+        _ => false,
+    })
+}
+
+/// Whether the node's own module is one that holds no others, such as an activation or a norm.
+pub fn is_in_leaf_module(node: Node<'_>) -> bool {
+    let classes = python_list(note(node, CLASSES_KEY).unwrap_or_default());
+    let [.., class, _] = classes[..] else {
+        return false;
+    };
+    let is_basic = class.starts_with("torch.nn.modules.")
+        && !["container", "transformer", "Multihead"]
+            .iter()
+            .any(|word| class.contains(word));
+    is_basic || class.ends_with("Norm") || class.ends_with("Activation")
+}
+
 /// The innermost frame of the node's traceback that is not PyTorch's own.
 pub fn source_line(node: Node<'_>) -> Option<SourceLine<'_>> {
     let frames = note(node, TRACE_KEY)?
@@ -113,9 +154,7 @@ pub fn source_line(node: Node<'_>) -> Option<SourceLine<'_>> {
                 code: rest.lines().nth(1).unwrap_or_default().trim(),
             })
         });
-    let is_of_torch =
-        |line: &SourceLine<'_>| line.file.split(['/', '\\']).any(|folder| folder == "torch");
     let mut frames = frames.peekable();
     let innermost = frames.peek().copied();
-    frames.find(|line| !is_of_torch(line)).or(innermost)
+    frames.find(|line| !is_of_torch(line.file)).or(innermost)
 }

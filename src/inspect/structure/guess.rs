@@ -25,6 +25,7 @@ pub fn scopes(model: &Model, plumbing: &Plumbing, turns: &[u32]) -> Scopes {
         let nodes = || order.iter().map(|&id| model.node(id));
         if placer.scopes.has_named() && nodes().any(|node| placer.home(node).is_none()) {
             let nodes: Vec<_> = nodes().collect();
+            placer.place_quantised(&nodes);
             placer.between_neighbours(&nodes);
             placer.with_readers(&nodes);
         }
@@ -36,12 +37,12 @@ pub fn scopes(model: &Model, plumbing: &Plumbing, turns: &[u32]) -> Scopes {
     placer.scopes
 }
 
-struct Placer<'a> {
+pub(super) struct Placer<'a> {
     plumbing: &'a Plumbing,
     turns: &'a [u32],
-    scopes: Scopes,
+    pub scopes: Scopes,
     /// By node.
-    homes: Vec<Option<ScopeId>>,
+    pub homes: Vec<Option<ScopeId>>,
 }
 
 /// A node that has a scope. The one that runs first is the smaller.
@@ -52,7 +53,7 @@ struct Landmark {
 }
 
 impl Placer<'_> {
-    fn home(&self, node: Node<'_>) -> Option<ScopeId> {
+    pub fn home(&self, node: Node<'_>) -> Option<ScopeId> {
         self.homes[node.id().index()]
     }
 
@@ -147,7 +148,7 @@ impl Placer<'_> {
 }
 
 /// `encoder.dense`, if `reader` alone reads the value and it is `encoder.dense.weight`.
-fn module_of(value: Value<'_>, reader: NodeId) -> Option<&str> {
+pub(super) fn module_of(value: Value<'_>, reader: NodeId) -> Option<&str> {
     let mut reader = reader;
     for form in forms(value) {
         if form.consumers().any(|(node, _)| node.id() != reader) {
@@ -163,7 +164,7 @@ fn module_of(value: Value<'_>, reader: NodeId) -> Option<&str> {
 }
 
 /// `encoder.layer.0.dense` as `encoder`, `layer.0` and `dense`.
-fn module_names(module: &str) -> impl Iterator<Item = &str> {
+pub(super) fn module_names(module: &str) -> impl Iterator<Item = &str> {
     let is_number = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
     let mut parts = module.split('.').peekable();
     let mut start = 0;

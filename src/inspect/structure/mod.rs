@@ -4,6 +4,7 @@ mod exporters;
 mod groups;
 mod guess;
 mod plumbing;
+mod quantised;
 mod repeats;
 mod scopes;
 mod weights;
