@@ -352,3 +352,19 @@ fn each_result_of_a_node_has_its_own_line_and_the_order_of_operands_shows() {
     assert!(!forward.contains(['├', '┤', '┬']), "{forward}");
     assert_ne!(forward.contains('⇄'), backward.contains('⇄'));
 }
+
+#[test]
+fn thousands_of_parallel_lines_are_refused() {
+    let results: Vec<_> = (0..10_000).map(|at| format!("a{at}")).collect();
+    let branches = results
+        .iter()
+        .map(|result| node(&format!("Relu x > {result}")));
+    let sum = node(&format!("Sum {} > y", results.join(" ")));
+    let whole = model(graph(&["x=2"], branches.chain([sum]), &["y"]));
+    let ran = run(&["draw", "-", "--depth", "1"], &whole.0);
+    assert!(
+        ran.code == 2 && ran.err.contains("too many long lines"),
+        "{}",
+        ran.err
+    );
+}

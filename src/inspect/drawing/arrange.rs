@@ -4,7 +4,7 @@ use super::flow::Role;
 use super::layout::{self, BoxShape, FrameShape, Label, Layout, NetId, Part, PlacedBox, Shape};
 use super::scene::{Member, Scene};
 use super::titles::{Content, Titles, Wording};
-use super::{Cell, Drawing, DrawnBox, DrawnFrame, Edge, Inscription, MAX_AREA, Rect, TooLarge};
+use super::{Cell, Drawing, DrawnBox, DrawnFrame, Edge, Inscription, Rect, TooLarge};
 use crate::inspect::caption::Phrase;
 use crate::ops::Trait;
 
@@ -73,9 +73,6 @@ impl Scene<'_> {
         };
         let layout = layout::lay_out(&measurer.parts(&self.members), seed)
             .map_err(|layout::Tangled| TooLarge::Lines)?;
-        if i64::from(layout.width) * i64::from(layout.height) > MAX_AREA {
-            return Err(TooLarge::Lines);
-        }
         self.take_places(&mut drawing, layout);
         Ok(drawing)
     }

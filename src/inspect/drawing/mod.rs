@@ -31,8 +31,6 @@ use titles::Wording;
 pub const MAX_BOXES: usize = 20_000;
 /// At first a drawing has as much open as takes this many rows in the outline.
 pub const FIRST_ROWS: usize = 16;
-/// The most cells, which bounds the text.
-const MAX_AREA: i64 = 200_000_000;
 /// A drawing with more boxes is not laid out again with shorter titles. It is scrolled anyway.
 const MAX_FITTED_BOXES: usize = 150;
 /// A small drawing with crossings is tried again, until this many strokes have been routed.

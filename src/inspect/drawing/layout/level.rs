@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::body::{Body, Terminals};
 use super::layers::{Border, Layers, Occupant};
 use super::ports::{self, Ports};
-use super::tracks::{Channel, Run};
+use super::tracks::{Channel, Estimate, Run};
 use super::{
     Budget, Cell, FrameShape, Layout, NetId, Part, PlacedBox, PlacedFrame, Rect, Shape, Tangled,
-    columns,
+    columns, require_room,
 };
 
 /// From a frame's side to what it holds.
@@ -67,6 +67,7 @@ pub fn lay_out(
         layout: Layout::default(),
     };
     placing.meet_sources();
+    placing.require_feasible(*budget)?;
     placing.stack(budget)?;
     Ok(placing.finish())
 }
@@ -174,6 +175,17 @@ impl Placing<'_> {
             }));
             self.bodies[slot].meet_sources(shape, &self.ports[slot].top, |net| sources.column(net));
         }
+    }
+
+    /// Refuses at once what would prove too large when all its lines are routed.
+    fn require_feasible(&self, mut budget: Budget) -> Result<(), Tangled> {
+        let mut height = 0;
+        for layer in 0..self.layers.rows.len() {
+            let Estimate { rows, work } = Estimate::of(&self.runs(layer, 0));
+            budget.spend(work)?;
+            height += rows + 1;
+        }
+        require_room(self.columns.iter().copied().max().unwrap_or(0), height)
     }
 
     /// Goes down the layers, leaving between each two the rows that their lines need.

@@ -106,7 +106,18 @@ impl Layout {
 #[derive(Debug)]
 pub struct Tangled;
 
+/// The most cells, which bounds the text.
+const MAX_AREA: i64 = 200_000_000;
+
+fn require_room(width: i32, height: i32) -> Result<(), Tangled> {
+    if i64::from(width) * i64::from(height) > MAX_AREA {
+        return Err(Tangled);
+    }
+    Ok(())
+}
+
 /// What is left of the work that one layout may take. A unit is a comparison of two lines.
+#[derive(Clone, Copy)]
 struct Budget(usize);
 
 impl Budget {
@@ -122,5 +133,7 @@ impl Budget {
 
 /// Each part must come after all that it reads from. The seed 0 prefers the order of the parts.
 pub fn lay_out(parts: &[Part], seed: u64) -> Result<Layout, Tangled> {
-    Ok(level::lay_out(parts, None, seed, &mut Budget(Budget::WHOLE))?.layout)
+    let layout = level::lay_out(parts, None, seed, &mut Budget(Budget::WHOLE))?.layout;
+    require_room(layout.width, layout.height)?;
+    Ok(layout)
 }

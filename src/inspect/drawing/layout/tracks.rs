@@ -44,6 +44,31 @@ fn count_within<T>(sorted: &[T], column: impl Fn(&T) -> i32, span: &RangeInclusi
         - sorted.partition_point(|item| column(item) < *span.start())
 }
 
+/// What a channel takes at least, which is far quicker to find than its tracks.
+pub struct Estimate {
+    pub rows: i32,
+    pub work: usize,
+}
+
+impl Estimate {
+    /// The runs that pass one column each need a row of their own.
+    pub fn of(runs: &[Run]) -> Self {
+        let spans = runs.iter().filter(|run| !run.is_straight()).map(Run::span);
+        let mut changes: Vec<_> = spans
+            .flat_map(|span| [(*span.start(), 1), (span.end() + 1, -1)])
+            .collect();
+        changes.sort_unstable();
+        let passing = changes.iter().scan(0, |passing, (_, change)| {
+            *passing += change;
+            Some(*passing)
+        });
+        Self {
+            rows: passing.max().unwrap_or(0),
+            work: (changes.len() / 2).pow(2),
+        }
+    }
+}
+
 pub struct Channel {
     straight: Vec<Run>,
     bent: Vec<Run>,
