@@ -93,7 +93,11 @@ fn proportions(weight: &Weight<'_>, reader: &Reader) -> Result<Vec<Sample>> {
     let mut samples = Vec::new();
     for orientation in orientations {
         let [rows, columns] = weight.matrix_as(orientation);
-        let len = (SAMPLE / RUNS).min(if kernel > 1 { kernel } else { columns });
+        let len = (SAMPLE / RUNS).min(if kernel > 1 {
+            kernel.min(columns)
+        } else {
+            columns
+        });
         let mut numbers = Vec::new();
         for run in 0..RUNS {
             let start = rows * run / RUNS * columns;

@@ -148,7 +148,10 @@ pub fn compare(
     }
     // Where all is accounted for, even a network of constants has been compared.
     is_void &= rows.is_empty() || rows.iter().any(|row| row.largest_difference.is_none());
-    let size = |row: &Row| row.largest_difference.map_or(f64::INFINITY, f64::abs);
+    let size = |row: &Row| match row.relation {
+        Relation::Folded => 0.0,
+        _ => row.largest_difference.map_or(f64::INFINITY, f64::abs),
+    };
     rows.sort_by(|a, b| {
         b.relation
             .cmp(&a.relation)

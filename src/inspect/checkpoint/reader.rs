@@ -4,6 +4,7 @@ use std::ops::{ControlFlow, Range};
 
 use super::weight::Weight;
 use crate::base::error::Result;
+use crate::base::source::changed;
 use crate::inspect::dequantise::{Dequantiser, Numbers};
 use crate::ir::Storage;
 
@@ -47,11 +48,14 @@ impl Reader {
             real: self.real.as_ref(),
         };
         let mut all = Vec::new();
-        let read = numbers.read(range, &mut |some| {
+        let read = numbers.read(range.clone(), &mut |some| {
             all.extend_from_slice(some);
             ControlFlow::Continue(())
         });
         read.map_err(|error| error.at(weight.value.name()))?;
+        if all.len() as u64 != range.end - range.start {
+            return Err(changed().at(weight.value.name()));
+        }
         Ok(all)
     }
 
