@@ -57,7 +57,7 @@ const LAYERS: &[Layers] = &[
     Layers {
         parent: &["app"],
         lines: &[
-            "engine folder signals",
+            "engine folder keeping signals",
             "model_file",
             "rows",
             "tui",

@@ -22,6 +22,7 @@ mod running;
 mod runtime;
 mod shapes;
 mod simplifying;
+mod sparing;
 mod structure;
 mod support;
 #[cfg(unix)]

@@ -1,6 +1,7 @@
 //! Builds models and runs the program.
 
 pub mod expression;
+pub mod folder;
 pub mod onnx;
 pub mod source;
 

@@ -131,7 +131,7 @@ fn a_reload_keeps_the_place_and_a_half_written_file_keeps_the_model() {
 
     std::fs::remove_file(&path).unwrap();
     driver
-        .press("R")
+        .press("R{Enter}")
         .shows("last good model")
         .shows("1 edit, unsaved");
 
@@ -148,7 +148,7 @@ fn a_reload_keeps_the_place_and_a_half_written_file_keeps_the_model() {
     );
     assert!(
         !driver
-            .press("R")
+            .press("Rd")
             .shows("sepal_length")
             .screen()
             .contains("edit,")

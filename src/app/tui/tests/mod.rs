@@ -4,6 +4,7 @@ mod changing;
 mod drawing;
 mod driver;
 mod hostile;
+mod keeping;
 mod manners;
 mod outline;
 mod running;

@@ -151,3 +151,16 @@ fn no_key_and_no_size_causes_a_panic() {
         }
     }
 }
+
+#[test]
+fn the_outline_drops_the_ranges_when_the_inputs_or_the_axes_change() {
+    for change in ["7i[[5]]{Esc}1", "a3{Esc}1"] {
+        let (mut driver, _folder) = open(&[&network("float")], 80, 24);
+        driver.press(GIVE_INPUT).press("1").shows("160000");
+        assert!(
+            !driver.press(change).screen().contains("160000"),
+            "{change}"
+        );
+        driver.press("7").shows("have changed since this run");
+    }
+}
