@@ -406,17 +406,24 @@ impl<'a> Stepper<'a> {
             seed_for: &seed_for,
         };
         let run = |detail| self.bench.engine.run(writer.step(node, arguments, detail)?);
-        // A Loop of no passes takes its results' sizes from what is known as the model loads.
-        if node.is(Trait::Loops) {
-            return run(Detail::Static(self.model.free_shapes()));
-        }
-        // Some operators load only with their shapes or their results' types.
-        match run(Detail::Types) {
-            Err(error) if error.kind() == ErrorKind::Unsupported => {
-                run(Detail::Static(self.model.free_shapes())).or_else(|_| run(Detail::Sizes))
+        // Some operators load only with their shapes or their results' types. A Loop of no passes
+        // takes its results' sizes from what is known as the model loads.
+        let is_refused = |results: &Result<_>| {
+            results
+                .as_ref()
+                .is_err_and(|error| error.kind() == ErrorKind::Unsupported)
+        };
+        if !node.is(Trait::Loops) {
+            let results = run(Detail::Types);
+            if !is_refused(&results) {
+                return results;
             }
-            results => results,
         }
+        let results = run(Detail::Static(self.model.free_shapes()));
+        if is_refused(&results) {
+            return run(Detail::Sizes);
+        }
+        results
     }
 
     fn retire(&mut self, node: Node<'a>) {
