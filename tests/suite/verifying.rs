@@ -183,3 +183,20 @@ fn both_models_get_the_same_numbers_in_another_type() {
     ];
     assert!(verified(graph, &words).err.contains("cannot hold"));
 }
+
+#[test]
+#[ignore = "needs onnxruntime"]
+fn the_axes_that_stay_free_are_varied_after_one_is_fixed() {
+    let graph = "(float[b, h, w] x, float[b, h, w] z) => (float[b, h, w] y) { a = Identity(x)  y = Add(a, z) }";
+    for words in [
+        &["simplify", "--axis", "b=1"][..],
+        &["save", "--axis", "b=1", "--simplify"],
+    ] {
+        let ran = verified(graph, words);
+        assert!(
+            ran.err.contains("verified: ") && !ran.err.contains("at 1 size"),
+            "{}",
+            ran.err
+        );
+    }
+}

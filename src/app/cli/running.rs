@@ -84,7 +84,7 @@ impl<'m> Jobs<'m> {
     }
 
     /// Some kernels never end on an empty tensor, so a job fails if it takes far too long.
-    pub fn perform(&self, order: &Order) -> crate::Result<Report> {
+    pub fn perform(&self, order: &Order) -> crate::base::error::Result<Report> {
         let meter = Meter::of_shares();
         let start = Instant::now();
         let limit = self

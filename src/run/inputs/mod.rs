@@ -110,6 +110,12 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Request, goal: Goal) -> Resul
     let mut needed = 0;
     let mut narrowed = match (subjects, &goal) {
         ([first, other], Goal::Verify { .. }) => narrowed_inputs(first.model, other.model),
+        // A comparison counts the rounding of a float, but a fraction is no integer at all.
+        ([first, other], _) => {
+            let mut narrowed = narrowed_inputs(first.model, other.model);
+            narrowed.retain(|_, dtype| dtype.is_integral());
+            narrowed
+        }
         _ => HashMap::new(),
     };
     for &subject in subjects {
@@ -133,11 +139,13 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Request, goal: Goal) -> Resul
                 feed.round_to(narrow, input).map_err(at_input(input))?;
             }
         }
-        let shapes =
-            settle(subject, &mut feeds, request.sizing).map_err(|error| match all.len() {
-                0 => error,
-                _ => error.at("the other model"),
-            })?;
+        // The request numbers the first model's axes and inputs.
+        let shapes = if all.is_empty() {
+            settle(subject, &mut feeds, request.sizing)?
+        } else {
+            settle(subject, &mut feeds, Sizing::default())
+                .map_err(|error| error.at("the other model"))?
+        };
         needed += memory::needed(subject.model, &shapes) * (1 + all.len() as u64);
         memory::ensure_available(needed)?;
         for (position, input) in graph.inputs().enumerate() {
@@ -199,7 +207,7 @@ impl Feed {
         let rounded = retyped(&self.array, narrow).and_then(|array| retyped(&array, dtype));
         self.array = rounded.ok_or_else(|| {
             Error::input(format!(
-                "the result takes it as {narrow}, which cannot hold the numbers {}",
+                "the other model takes it as {narrow}, which cannot hold the numbers {}",
                 self.source
             ))
         })?;
