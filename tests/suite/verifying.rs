@@ -200,3 +200,16 @@ fn the_axes_that_stay_free_are_varied_after_one_is_fixed() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs onnxruntime"]
+fn a_branch_that_cannot_run_and_a_constant_output_need_no_other_inputs() {
+    for graph in [
+        "(float[2] x) => (float[2] y) <bool no = {0}> { y = If<then_branch = t () => (float[2] a)
+         { a = Exp(x) }, else_branch = e () => (float[2] b) { b = Neg(x) }>(no) }",
+        "() => (float[2] y) <int64[1] s = {2}> { y = ConstantOfShape(s) }",
+    ] {
+        let ran = verified(graph, &["simplify"]);
+        assert!(ran.err.contains("verified: "), "{}", ran.err);
+    }
+}

@@ -3,8 +3,8 @@
 use hashbrown::HashSet;
 
 use crate::base::index;
-use crate::ir::{AttributeValue, Attributes, Node, Value};
-use crate::ops::{Binary, Family, Trait};
+use crate::ir::{AttributeValue, Attributes, DType, Node, Value};
+use crate::ops::{Binary, Family, ML, Standard, Trait};
 use crate::shape::Shapes;
 
 /// How many values away from an input its readers are looked for.
@@ -116,6 +116,9 @@ impl Port<'_> {
             return Some(categories);
         }
         let all = |number| Some(Role::Exactly(vec![number]));
+        if reader.standard() == Some(Standard::ConstantOfShape) {
+            return all(2);
+        }
         let own_length = || self.dims(slot)?.first().map(|&length| length as usize);
         // The operators' schemas name their inputs alike where they mean alike.
         match reader.inputs().nth(slot)?.name()? {
@@ -138,7 +141,7 @@ impl Port<'_> {
                     Some(sizes)
                 };
                 Some(Role::Exactly(match reader.standard() {
-                    Some(crate::ops::Standard::Reshape) => sizes.or_else(|| self.flattening())?,
+                    Some(Standard::Reshape) => sizes.or_else(|| self.flattening())?,
                     _ => sizes.or_else(one_row)?,
                 }))
             }
@@ -175,11 +178,10 @@ impl Port<'_> {
 
     /// The categories that an encoder knows.
     fn categories(&self) -> Option<Role> {
-        if self.reader.domain() != crate::ops::ML {
+        if self.reader.domain() != ML {
             return None;
         }
-        let is_text =
-            self.shapes.type_of(self.reader.given(0)?).dtype() == Some(crate::ir::DType::String);
+        let is_text = self.shapes.type_of(self.reader.given(0)?).dtype() == Some(DType::String);
         let names = if is_text {
             ["cats_strings", "keys_strings"]
         } else {

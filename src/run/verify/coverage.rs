@@ -79,10 +79,14 @@ pub fn of<'m>(models: [&'m LoadedModel; 2], reached: &[Reached<'m>; 2]) -> Optio
         models.map(|model| &**model.shared_shapes()),
         &|_| true,
     )?;
-    let removed = diff
-        .entries
-        .iter()
-        .filter(|entry| entry.fate == Fate::Removed);
+    let is_gone = |entry: &&Entry| {
+        entry.fate == Fate::Removed
+            || entry
+                .changes
+                .iter()
+                .any(|change| change.aspect == Aspect::Op)
+    };
+    let removed = diff.entries.iter().filter(is_gone);
     let removed: HashSet<_> = removed.filter_map(|entry| entry.node).collect();
     let mut coverage = Coverage::default();
     for entry in diff.entries.iter().filter(|entry| changes_results(entry)) {

@@ -186,7 +186,13 @@ impl Verification<'_> {
         let models = self.subjects.map(|subject| subject.model);
         let mut largest_difference = None::<f64>;
         let mut blank = Vec::new();
+        let has_inputs = models[0].main_graph().formal_inputs().len() > 0;
         for (outputs, outcome) in self.outcomes {
+            let outcome = match outcome {
+                // With no inputs, there is nothing else that the output could be.
+                Outcome::Blank(Blank::Empty | Blank::Zero) if !has_inputs => Outcome::Agrees(0.0),
+                outcome => outcome,
+            };
             match outcome {
                 Outcome::Agrees(difference) => {
                     largest_difference = Some(difference.max(largest_difference.unwrap_or(0.0)));
