@@ -35,7 +35,8 @@ pub struct Demands {
 pub struct OperatorList(BTreeSet<String>);
 
 impl OperatorList {
-    /// One operator a line, as `Relu` or `com.microsoft:Gelu`. A `#` starts a comment.
+    /// One operator a line, as `Relu`, `com.microsoft:Gelu` or `com.microsoft.Gelu`. A `#` starts a
+    /// comment.
     pub fn parse(text: &str) -> Result<Self> {
         let mut names = BTreeSet::new();
         for (index, line) in text
@@ -44,7 +45,10 @@ impl OperatorList {
             .enumerate()
         {
             let entry = line.split('#').next().unwrap_or_default().trim();
-            let (domain, name) = entry.rsplit_once(':').unwrap_or(("", entry));
+            let (domain, name) = entry
+                .rsplit_once(':')
+                .or_else(|| entry.rsplit_once('.'))
+                .unwrap_or(("", entry));
             let name = name.trim();
             if name.contains(|c: char| c.is_whitespace() || ",;\"".contains(c)) {
                 let cause = format!(
