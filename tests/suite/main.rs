@@ -30,4 +30,5 @@ mod terminal;
 mod text_forms;
 mod validity;
 mod verifying;
+mod windows;
 mod writing;

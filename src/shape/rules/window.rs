@@ -67,11 +67,7 @@ impl Window {
                 d.ceil_div(d.add(input.size, self.pad_before), self.stride),
             )
         } else if pools && self.stride > 1 {
-            // onnxruntime rounds towards zero, so a pool's window may overhang a short input.
-            match slack.constant() {
-                Some(_) => d.add(d.truncating_div(slack, self.stride.into()), 1),
-                None => d.max(d.add(d.floor_div(slack, self.stride), 1), 1),
-            }
+            self.overhanging_places(c, slack)
         } else {
             d.add(d.floor_div(slack, self.stride), 1)
         };
@@ -83,8 +79,25 @@ impl Window {
             );
             return c.fail(message, &[input]);
         }
-        c.assume_at_least(places, 1);
+        // A pool of a short input may be empty.
+        if !pools || c.strict.is_none() {
+            c.assume_at_least(places, 1);
+        }
         Some(places)
+    }
+
+    /// onnxruntime rounds towards zero, so a pool's window may overhang a short input by less than
+    /// its stride. With more overhang the result is empty.
+    fn overhanging_places(&self, c: &Call<'_>, slack: Dim) -> Dim {
+        let d = c.d;
+        if slack.constant().is_some() {
+            return d.add(d.truncating_div(slack, self.stride.into()), 1);
+        }
+        let unless_empty = d.max(d.add(d.floor_div(slack, self.stride), 1), 1);
+        if c.strict.is_none() {
+            return unless_empty;
+        }
+        d.min(unless_empty, d.max(d.add(slack, self.stride), 0))
     }
 
     /// The same by onnx's inference, which lets the last window start in the padding.
