@@ -41,6 +41,8 @@ pub struct Sequence {
     pub items: Option<Vec<Fact>>,
     /// What the items' sizes add up to along the first few axes, where items differ.
     pub totals: Shape,
+    /// The axis along which a tensor was cut into these items, and the length of all but the last.
+    pub cut: Option<(usize, Dim)>,
 }
 
 impl Sequence {
@@ -151,6 +153,7 @@ impl Fact {
             len,
             items,
             totals: Shape::new(),
+            cut: None,
         })))
     }
 
@@ -158,6 +161,14 @@ impl Fact {
     pub fn with_totals(mut self, totals: &[Dim]) -> Self {
         if let Content::Sequence(sequence) = &mut self.content {
             Arc::make_mut(sequence).totals = totals.into();
+        }
+        self
+    }
+
+    /// Notes that the items of a sequence are parts of this length, but for the last.
+    pub fn cut_along(mut self, axis: usize, length: Dim) -> Self {
+        if let Content::Sequence(sequence) = &mut self.content {
+            Arc::make_mut(sequence).cut = Some((axis, length));
         }
         self
     }

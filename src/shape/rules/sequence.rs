@@ -6,7 +6,7 @@ use crate::shape::call::Call;
 use crate::shape::declared::{fact_of, fixed};
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
-use crate::shape::fact::{Content, Fact, MAX_FOLDED, MAX_ITEMS, Shape};
+use crate::shape::fact::{Content, Fact, MAX_FOLDED, MAX_ITEMS, Sequence, Shape};
 
 pub fn empty(c: &mut Call<'_>) -> Option<()> {
     let item = Fact::tensor(c.dtype_attribute("dtype").or(Some(DType::Float32)), None);
@@ -84,7 +84,27 @@ pub fn at(c: &mut Call<'_>) -> Option<()> {
         .items
         .as_ref()
         .and_then(|items| items.get(index::wrapped(c.scalar(1).dim().constant()?, items.len())?));
-    c.set_fact(0, exact.unwrap_or(&sequence.item).clone())
+    let mut item = exact.unwrap_or(&sequence.item).clone();
+    if let Some((axis, each)) = sequence.cut
+        && let Some(length) = item.shape.as_mut().and_then(|shape| shape.get_mut(axis))
+    {
+        *length = length.or(part_length(c, sequence, axis, each));
+    }
+    c.set_fact(0, item)
+}
+
+/// It is written as the way between two cuts, so that a loop over the parts can add them up.
+fn part_length(c: &Call<'_>, sequence: &Sequence, axis: usize, each: Dim) -> Dim {
+    let d = c.d;
+    let mut position = c.scalar(1).dim();
+    if d.less(position, 0) {
+        position = d.add(position, sequence.len);
+    } else if !d.at_most(0, position) {
+        return Dim::UNKNOWN;
+    }
+    let whole = sequence.totals.get(axis).copied().unwrap_or(Dim::UNKNOWN);
+    let cut = |parts: Dim| d.min(d.mul(parts, each), whole);
+    d.sub(cut(d.add(position, 1)), cut(position))
 }
 
 pub fn length(c: &mut Call<'_>) -> Option<()> {
@@ -131,7 +151,7 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
         (true, Some(0), _) => {
             let each = c.scalar(1).dim();
             let len = d.ceil_div(shape[axis], each);
-            match len
+            let parts = match len
                 .constant()
                 .filter(|&len| (1..=MAX_FOLDED as i64).contains(&len))
             {
@@ -151,7 +171,8 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
                     len,
                     None,
                 ),
-            }
+            };
+            parts.cut_along(axis, each)
         }
         (true, _, Some(lengths)) if !lengths.is_empty() => {
             c.agree(
