@@ -6,8 +6,9 @@
 
 use super::driver::{Outputs, Run};
 use super::fact::{Fact, Sequence, Shape};
+use super::loops;
 use super::scalar::Scalar;
-use crate::ir::{DType, Graph, Node};
+use crate::ir::{Graph, Node};
 use crate::shape::dim::Dim;
 
 /// Each pass that is not the last loses some knowledge, so real bodies settle in two or three.
@@ -76,7 +77,7 @@ impl<'a> Run<'a> {
         } else {
             Dim::UNKNOWN
         };
-        let before = Vec::from_iter(counted.then(|| Fact::scalar(DType::Int64, index)));
+        let before = Vec::from_iter(counted.then(|| loops::counter(body, index)));
         let mut carried = initial.to_vec();
         for pass in 0..MAX_PASSES {
             let entering: Vec<_> = carried.iter().map(|fact| self.with_symbols(fact)).collect();

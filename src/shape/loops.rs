@@ -1,11 +1,13 @@
 //! Loop and Scan.
 
 use super::driver::{Outputs, Run};
-use super::fact::Fact;
+use super::explain::{Clash, Operand};
+use super::fact::{Fact, Shape};
 use super::iterations::Settled;
 use super::open::Assigned;
 use crate::base::index::wrapped;
-use crate::ir::{Attributes, DType, Graph, Node};
+use crate::base::problem::Code;
+use crate::ir::{Attributes, DType, Graph, Node, Type, Value};
 use crate::shape::dim::Dim;
 
 /// A loop whose sizes depend on data is not followed further than this.
@@ -21,6 +23,43 @@ fn stacked(item: &Fact, axis: i64, count: Dim) -> Fact {
         lineage: item.lineage,
         ..Fact::tensor(item.dtype, shape)
     }
+}
+
+fn conflict(message: String, operands: Vec<Operand>) -> Clash {
+    Clash {
+        code: Code::ShapeConflict,
+        message,
+        operands,
+    }
+}
+
+fn misfit_of_stacked(items: &[Fact], axes: &[i64]) -> Option<Clash> {
+    for (item, &axis) in items.iter().zip(axes) {
+        if let Some(shape) = &item.shape
+            && wrapped(axis, shape.len() + 1).is_none()
+        {
+            let message = format!("it stacks along axis {axis} of {} axes", shape.len() + 1);
+            return Some(conflict(message, Vec::new()));
+        }
+    }
+    None
+}
+
+/// onnxruntime passes a loop's counter, and its first condition, as a scalar only to an input that
+/// is declared so, and else as `[1]`.
+fn as_declared(fact: Fact, input: Option<Value<'_>>) -> Fact {
+    let Some(declared) = input.and_then(Value::declared_type).and_then(Type::shape) else {
+        return fact;
+    };
+    Fact {
+        shape: Some(Shape::from_elem(Dim::ONE, declared.len().min(1))),
+        ..fact
+    }
+}
+
+pub(super) fn counter(body: Graph<'_>, iteration: Dim) -> Fact {
+    let fact = Fact::scalar(DType::Int64, iteration);
+    as_declared(fact, body.formal_inputs().next())
 }
 
 impl<'a> Run<'a> {
@@ -50,6 +89,7 @@ impl<'a> Run<'a> {
         if !given(1) {
             arguments[1] = Fact::scalar(DType::Bool, Dim::ONE);
         }
+        arguments[1] = as_declared(arguments[1].clone(), body.formal_inputs().nth(1));
         let limit = if given(0) {
             self.dims.max(self.scalar(&arguments[0]).dim(), 0)
         } else {
@@ -124,7 +164,7 @@ impl<'a> Run<'a> {
                 false,
             );
             // The body's own values must again show what holds in every iteration.
-            let arguments = [Fact::scalar(DType::Int64, settled.index)]
+            let arguments = [counter(body, settled.index)]
                 .into_iter()
                 .chain(settled.entering);
             self.tentatively(|run| run.enter(node, body, arguments), false);
@@ -152,9 +192,7 @@ impl<'a> Run<'a> {
                     .map(|item| stacked(item, 0, iteration.into()));
                 return Some(carried.into_iter().skip(1).chain(scanned).collect());
             }
-            let arguments = [Fact::scalar(DType::Int64, iteration.into())]
-                .into_iter()
-                .chain(carried);
+            let arguments = [counter(body, iteration.into())].into_iter().chain(carried);
             let outputs = self
                 .enter(node, body, arguments)
                 .filter(|outputs| outputs.iter().all(|output| !output.lineage.failed))?;
@@ -165,6 +203,38 @@ impl<'a> Run<'a> {
             } else {
                 scanned.iter().zip(items).map(|(a, b)| a.join(b)).collect()
             };
+        }
+        None
+    }
+
+    /// The scanned inputs start at the slot `first`, and have lost `dropped` axes in front.
+    fn misfit_of_scanned(
+        &self,
+        scanned: &[Fact],
+        first: usize,
+        axes: &[i64],
+        dropped: usize,
+    ) -> Option<Clash> {
+        let mut earlier: Option<Operand> = None;
+        for (index, fact) in scanned.iter().enumerate() {
+            let Some(shape) = &fact.shape else {
+                continue;
+            };
+            let asked = axes.get(index).copied().unwrap_or(0);
+            let Some(axis) = wrapped(asked, shape.len()) else {
+                let message = format!("it scans axis {asked} of {} axes", shape.len());
+                return Some(conflict(message, vec![Operand::whole(first + index)]));
+            };
+            let length = Operand::axis(first + index, axis + dropped, shape[axis]);
+            let other = earlier.get_or_insert(length);
+            if self.dims.equal(other.size, length.size) == Some(false) {
+                let [a, b] = [other.size, length.size].map(|size| self.dims.text(size));
+                let message = format!("the scanned lengths differ, {a} against {b}");
+                return Some(conflict(message, vec![*other, length]));
+            }
+            if length.size.constant().is_some() {
+                *other = length;
+            }
         }
         None
     }
@@ -210,7 +280,17 @@ impl<'a> Run<'a> {
             .map(|(index, fact)| without_axis(fact, axis_at(input_axes, index), &mut count))
             .collect();
 
+        let first_scanned = usize::from(batched) + states.len();
+        let mut clash = self.misfit_of_scanned(scanned, first_scanned, input_axes, batched.into());
+
         let settled = self.settle(node, body, false, states, &items)?;
+        clash =
+            clash.or_else(|| misfit_of_stacked(settled.outputs.get(states.len()..)?, output_axes));
+        if let Some(clash) = clash
+            && !arguments.iter().any(|fact| fact.lineage.failed)
+        {
+            self.report_clash(node, &clash);
+        }
         self.note_runs(
             body,
             if batched {
