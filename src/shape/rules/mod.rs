@@ -165,9 +165,8 @@ const STANDARD: &[Row] = &[
     ),
     ("BatchNormalization", &[Like(0), Like(3)], normalise::batch),
     ("InstanceNormalization", SAME, normalise::instance),
-    ("LayerNormalization", &[Like(0), STASHED], normalise::layer),
     (
-        "RMSNormalization SimplifiedLayerNormalization",
+        "LayerNormalization RMSNormalization SimplifiedLayerNormalization",
         &[Like(1), STASHED],
         normalise::layer,
     ),
