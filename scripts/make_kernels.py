@@ -31,6 +31,8 @@ HIDDEN_BODIES = {("com.microsoft", name) for name in ("FastGelu", "Gelu", "Quick
 NOT_ON_DOUBLE = {"GRU", "LSTM"}
 # These need no kernel: one becomes an initializer, and the other a Loop.
 ALWAYS = {"Constant", "SequenceMap"}
+# Optional inputs that decide what loads. Without its bounds, Clip's body is an Identity, which takes any type.
+TRIED = {("Attention", "attn_mask"), ("Clip", "min"), ("Clip", "max")}
 # What a sample needs to be valid, where inputs of unknown shape and no attributes do not do.
 ATTRIBUTES: dict[str, dict[str, Any]] = {
     "DepthToSpace": {"blocksize": 2},
@@ -42,7 +44,7 @@ ATTRIBUTES: dict[str, dict[str, Any]] = {
 }
 SHAPES: dict[str, list[list[int]]] = {
     "AffineGrid": [[1, 2, 3], [4]],
-    "Attention": [[1, 2, 3, 4]] * 3,
+    "Attention": [[1, 2, 3, 4]] * 3 + [[3, 3]],
     "CausalConvWithState": [[1, 4, 6], [4, 1, 3]],
     "GroupNormalization": [[1, 4, 2, 2], [4], [4]],
     "LayerNormalization": [[2, 4], [4]],
@@ -71,8 +73,7 @@ def registered(key: Key, kernels: list[Any]) -> Iterator[Kernel]:
 
 
 def sample_ports(key: Key) -> list[Any]:
-    # Without its bounds, Clip's body is an Identity, which takes any type.
-    return [port for port in RUNTIME[key].inputs if port.option.name != "Optional" or key.name == "Clip"]
+    return [port for port in RUNTIME[key].inputs if port.option.name != "Optional" or (key.name, port.name) in TRIED]
 
 
 def loads(key: Key, opset: int, types: dict[str, str]) -> bool:
