@@ -13,7 +13,7 @@ use super::strict::Strict;
 use crate::base::index;
 use crate::base::problem::Code;
 use crate::base::text::counted;
-use crate::ir::{AttributeValue, Attributes, DType, Function, Node, ValueId};
+use crate::ir::{AttributeValue, Attributes, DType, Function, Node, Type, ValueId};
 use crate::shape::dim::{Dim, Dims};
 
 /// The attributes of the call whose function body is being inferred.
@@ -80,6 +80,8 @@ pub struct Call<'a> {
     pub strict: Option<&'a Strict>,
     pub outputs: SmallVec<[Fact; 1]>,
     pub clash: RefCell<Option<Clash>>,
+    /// Why onnxruntime's CPU kernel refuses the node, which may be valid all the same.
+    pub excess: RefCell<Option<Clash>>,
     pub pin: Cell<Option<Pin>>,
     pub blind: Cell<bool>,
     pub cautious: bool,
@@ -121,6 +123,13 @@ impl<'a> Call<'a> {
 
     pub fn has(&self, slot: usize) -> bool {
         self.value_id(slot) != ValueId::SKIPPED
+    }
+
+    /// The file gives the input's shape, so onnxruntime sees that as it loads the model.
+    pub fn is_declared(&self, slot: usize) -> bool {
+        self.node.given(slot).is_some_and(|value| {
+            value.tensor().is_some() || value.declared_type().and_then(Type::shape).is_some()
+        })
     }
 
     pub fn input(&self, slot: usize) -> &'a Fact {
@@ -372,6 +381,15 @@ impl<'a> Call<'a> {
             operands: operands.to_vec(),
         });
         None
+    }
+
+    /// Notes that the node goes past a limit of onnxruntime's CPU kernel. Inference goes on.
+    pub fn exceed_kernel(&self, message: String, operands: &[Operand]) {
+        self.excess.borrow_mut().get_or_insert_with(|| Clash {
+            code: Code::NoKernel,
+            message,
+            operands: operands.to_vec(),
+        });
     }
 
     /// The size that two operands must share: the more telling of the two.

@@ -11,8 +11,11 @@ use crate::shape::dim::Dim;
 
 impl<'a> Run<'a> {
     /// `None` if the operator is unknown or cannot be followed.
-    pub(super) fn control_flow(&mut self, node: Node<'a>, lineage: Lineage) -> Option<Outputs> {
+    pub(super) fn control_flow(&mut self, node: Node<'a>, mut lineage: Lineage) -> Option<Outputs> {
         if let Some(follow) = rules::find_control(node) {
+            if let Some(form) = rules::find_form(node) {
+                self.apply(form, node, &mut lineage);
+            }
             return follow(self, node);
         }
         let blind = Fact {
@@ -63,6 +66,7 @@ impl<'a> Run<'a> {
     pub(super) fn tentatively<T>(&mut self, infer: impl FnOnce(&mut Self) -> T, counts: bool) -> T {
         let certain = std::mem::replace(&mut self.certain, false);
         let reported = self.problems.len();
+        let limited = self.kernel_limits.len();
         let result = infer(self);
         self.certain = certain;
         if !counts {

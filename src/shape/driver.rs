@@ -133,6 +133,7 @@ impl Inference {
             current_call: None,
             bindings: Arc::default(),
             problems: Vec::new(),
+            kernel_limits: Vec::new(),
             baked: HashSet::new(),
             certain: true,
             depth: 0,
@@ -233,6 +234,7 @@ pub struct Run<'a> {
     pub bindings: Arc<Bindings<'a>>,
     /// Each with the text by which a repeat of it is recognised.
     pub problems: Vec<(Problem, Option<String>)>,
+    pub kernel_limits: Vec<Problem>,
     pub baked: HashSet<NodeId>,
     /// The graph being inferred runs whenever the model does.
     pub certain: bool,
@@ -270,6 +272,7 @@ impl<'a> Run<'a> {
             facts: self.facts,
             calls: self.calls,
             problems,
+            kernel_limits: self.kernel_limits,
             axis_sizes,
             runs: self.runs,
             is_disputed: self.disputed.get(),
@@ -410,7 +413,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn apply(&mut self, rule: Rule, node: Node<'a>, lineage: &mut Lineage) -> Outputs {
+    pub(super) fn apply(&mut self, rule: Rule, node: Node<'a>, lineage: &mut Lineage) -> Outputs {
         let mut call = Call {
             node,
             d: &self.dims,
@@ -421,6 +424,7 @@ impl<'a> Run<'a> {
             strict: self.strict.as_ref(),
             outputs: Outputs::new(),
             clash: None.into(),
+            excess: None.into(),
             pin: None.into(),
             blind: false.into(),
             cautious: self.branches.cautious,
@@ -430,6 +434,7 @@ impl<'a> Run<'a> {
         let Call {
             mut outputs,
             clash,
+            excess,
             pin,
             blind,
             ..

@@ -6,6 +6,7 @@ use crate::base::problem::{Code, Severity};
 use crate::base::text::{clip, join};
 use crate::ir::{Node, Problem, Value, ValueKind};
 use crate::ops::Trait;
+use crate::ops::versions::RUNTIME;
 use crate::shape::dim::Dim;
 
 /// Keeps a trace short in a long chain, and ends it in a cycle.
@@ -65,7 +66,7 @@ impl Operand {
 
 /// Why a node cannot run.
 pub struct Clash {
-    /// `shape-conflict`, or `input-type`.
+    /// `shape-conflict`, `input-type` or `no-kernel`.
     pub code: Code,
     pub message: String,
     pub operands: Vec<Operand>,
@@ -228,26 +229,41 @@ impl<'a> Run<'a> {
         )
     }
 
+    /// The sentences that say what is wrong, and where the sizes came from.
+    fn clash_text(&self, node: Node<'a>, clash: &Clash) -> String {
+        let mut sentences = vec![format!("{}: {}.", node.op_type(), clash.message)];
+        let operands = clash.operands.iter();
+        sentences.extend(operands.map(|&operand| self.operand_text(node, operand)));
+        if let Some(call) = self.calls.outermost(self.current_call) {
+            sentences.push(format!("Called from {}.", self.model.node(call).label()));
+        }
+        sentences.join(" ")
+    }
+
+    pub(super) fn report_excess(&mut self, node: Node<'a>, excess: &Clash) {
+        if self.kernel_limits.len() >= MAX_REPORTS {
+            return;
+        }
+        let (severity, proviso) = if self.certain {
+            (Severity::Error, "")
+        } else {
+            (Severity::Warning, ", and matters only if the node runs")
+        };
+        let message = format!(
+            "{} That is a limit of the CPU kernel in {RUNTIME}{proviso}.",
+            self.clash_text(node, excess)
+        );
+        let problem = Problem::at_node(excess.code, severity, node.id(), message);
+        self.kernel_limits.push(problem);
+    }
+
     pub(super) fn report_clash(&mut self, node: Node<'a>, clash: &Clash) {
         if self.problems.len() >= MAX_REPORTS {
             return;
         }
-        let origins = join(
-            clash
-                .operands
-                .iter()
-                .map(|&operand| self.operand_text(node, operand)),
-            " ",
-        );
-        let caller = self
-            .calls
-            .outermost(self.current_call)
-            .map(|call| format!(" Called from {}.", self.model.node(call).label()));
         let message = format!(
-            "{}: {}. {origins}{} {}",
-            node.op_type(),
-            clash.message,
-            caller.unwrap_or_default(),
+            "{} {}",
+            self.clash_text(node, clash),
             if clash.code == Code::InputType {
                 "Cast one of them."
             } else if self.model.edited.values.is_empty() {

@@ -77,6 +77,8 @@ pub struct Shapes {
     pub(super) facts: Vec<Fact>,
     pub(super) calls: Calls,
     pub(super) problems: Vec<Problem>,
+    /// The nodes that onnxruntime's CPU kernels refuse at these sizes. A node may come twice.
+    pub(crate) kernel_limits: Vec<Problem>,
     pub(super) axis_sizes: Vec<Dim>,
     pub(super) open_sizes: Vec<OpenSize>,
     pub(super) runs: Runs,

@@ -237,19 +237,19 @@ fn macs_follow_the_equations_in_the_schemas() {
             .with("coefficients", floats(&vec![0.0; coefficients]))
     };
     let linear = |rule| {
-        microsoft("LinearAttention q k v > y")
+        microsoft("LinearAttention q k v _ rates rates > y")
             .with("q_num_heads", int(4))
             .with("kv_num_heads", int(2))
             .with("update_rule", text(rule))
     };
-    let heads = ["q=1,7,20", "k=1,7,10", "v=1,7,6"];
+    let heads = ["q=1,7,20", "k=1,7,10", "v=1,7,6", "rates=1,7,2"];
     for (inputs, tested, expected) in [
         // 7 tokens, 2 states of 5 by 3, and 4 queries.
         (&heads[..], linear("gated"), 7 * 15 * (2 + 4)),
         (&heads, linear("delta"), 7 * 15 * (2 + 2 + 4)),
         (
-            &["k=1,7,2,5", "v=1,7,4,3"],
-            microsoft("GatedDeltaNet k k v > y"),
+            &["k=1,7,2,5", "v=1,7,4,3", "rates=1,7,4"],
+            microsoft("GatedDeltaNet k k v _ rates rates > y"),
             7 * 4 * 15 * 3,
         ),
         // 5 rows, 4 vectors of 3 features, and 2 coefficients for each vector.

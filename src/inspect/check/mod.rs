@@ -40,6 +40,9 @@ impl Verdict {
             names::refuse_duplicates(model, &mut problems);
         }
         let unsound = nodes::check(model, demands, &mut problems);
+        if demands.target.is_some() {
+            add_kernel_limits(model, &unsound, &mut problems);
+        }
         device::check(model, demands, &mut problems);
         Self {
             problems,
@@ -67,6 +70,17 @@ impl Verdict {
             }
         }
         all
+    }
+}
+
+/// One for each node that is not already known to fail.
+fn add_kernel_limits(model: &LoadedModel, unsound: &HashSet<NodeId>, found: &mut Vec<Problem>) {
+    let errors = found.iter().filter(|problem| problem.is_error());
+    let mut named: HashSet<_> = errors.filter_map(Problem::node).collect();
+    for limit in &model.shapes().kernel_limits {
+        if (limit.node).is_some_and(|node| !unsound.contains(&node) && named.insert(node)) {
+            found.push(limit.clone());
+        }
     }
 }
 

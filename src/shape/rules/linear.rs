@@ -8,6 +8,7 @@ use crate::ir::Attributes;
 use crate::shape::Equation;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
+use crate::shape::equation::Term;
 use crate::shape::explain::Operand;
 use crate::shape::fact::Shape;
 
@@ -146,13 +147,19 @@ pub fn einsum(c: &mut Call<'_>) -> Option<()> {
                     &[Operand::whole(slot)],
                 )
             })?;
-        ellipses.push((slot, &shape[leading..][..hidden]));
+        if term.ellipsis {
+            ellipses.push((slot, &shape[leading..][..hidden]));
+        }
         for (letter, axis) in term.letters().zip((0..leading).chain(leading + hidden..)) {
             let operand = Operand::axis(slot, axis, shape[axis]);
             let known = letters.entry(letter).or_insert(operand);
+            if known.slot == slot && c.d.equal(known.size, operand.size) == Some(false) {
+                c.agree("the sizes of a diagonal", *known, operand)?;
+            }
             *known = broadcast_size(c, *known, operand)?;
         }
     }
+    note_ellipsis_limits(c, &ellipses, &result);
     let sizes = |part: &[u8]| {
         part.iter()
             .map(|letter| Some(letters.get(letter)?.size))
@@ -167,6 +174,28 @@ pub fn einsum(c: &mut Call<'_>) -> Option<()> {
         0,
         &[&*sizes(&result.before)?, &middle, &sizes(&result.after)?].concat(),
     )
+}
+
+/// numpy broadcasts ellipses of any length.
+fn note_ellipsis_limits(c: &Call<'_>, ellipses: &[(usize, &[Dim])], result: &Term) {
+    // Only as it loads does onnxruntime count an ellipsis of no axes.
+    let sees_shapes = (0..c.arity()).all(|slot| c.is_declared(slot));
+    let mut counted = ellipses
+        .iter()
+        .filter(|(_, axes)| sees_shapes || !axes.is_empty());
+    let Some(&(first, axes)) = counted.next() else {
+        return;
+    };
+    if let Some(&(slot, other)) = counted.find(|(_, other)| other.len() != axes.len()) {
+        let message = format!(
+            "each ellipsis must stand for as many axes, not for {} and {}",
+            axes.len(),
+            other.len()
+        );
+        c.exceed_kernel(message, &[first, slot].map(Operand::whole));
+    } else if !axes.is_empty() && !result.ellipsis {
+        c.exceed_kernel("the result must have the inputs' ellipsis".into(), &[]);
+    }
 }
 
 /// `FEATURES` is the weights' axis of input features. Quantised weights are transposed.

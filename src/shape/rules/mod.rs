@@ -66,7 +66,7 @@ type Row = (&'static str, &'static [Typed], Infer);
 pub struct Rule {
     types: &'static [Typed],
     infer: Infer,
-    forms: &'static [forms::Form],
+    form: Option<&'static forms::Form>,
 }
 
 impl Rule {
@@ -80,7 +80,9 @@ impl Rule {
             c.outputs.push(Fact::tensor(dtype, None));
         }
         (self.infer)(c);
-        forms::check(c, self.forms);
+        if let Some(form) = self.form {
+            forms::check(c, form);
+        }
     }
 }
 
@@ -239,7 +241,7 @@ const STANDARD: &[Row] = &[
     ("Det", SAME, linear::determinant),
     ("GRU LSTM RNN", SAME, linear::recurrent::<2>),
     ("Conv", SAME, window::conv::<1, 2>),
-    ("DeformConv", SAME, window::conv::<1, 3>),
+    ("DeformConv", SAME, window::conv_with_map::<3, 2>),
     (
         "ConvInteger",
         &[Is(Int32)],
@@ -256,7 +258,8 @@ const STANDARD: &[Row] = &[
     ),
     ("MaxUnpool", SAME, window::unpool),
     ("Col2Im", SAME, window::col_to_im),
-    ("Resize Upsample", SAME, resize::resize),
+    ("Resize", SAME, resize::resize),
+    ("Upsample", SAME, resize::upsample),
     ("MaxRoiPool RoiAlign", SAME, resize::regions),
     ("GridSample", SAME, resize::grid_sample),
     ("AffineGrid", SAME, resize::affine_grid),
@@ -372,28 +375,29 @@ pub fn find_control(node: Node<'_>) -> Option<Follow> {
     row.map(|&(.., follow)| follow)
 }
 
+/// Only holds the inputs of an operator that runs other graphs to its form.
+pub fn find_form(node: Node<'_>) -> Option<Rule> {
+    Some(Rule {
+        types: OWN,
+        infer: |_| Some(()),
+        form: Some(forms::find(node.rule_domain(), node.op_type())?),
+    })
+}
+
 pub fn find(domain: &str, op_type: &str) -> Option<Rule> {
-    static FORMS: LazyLock<HashMap<(&str, &str), Vec<forms::Form>>> = LazyLock::new(forms::all);
-    static RULES: LazyLock<HashMap<(&str, &str), Rule>> = LazyLock::new(|| {
+    static RULES: LazyLock<HashMap<(&str, &str), Row>> = LazyLock::new(|| {
         let rows = DOMAINS
             .into_iter()
             .flat_map(|(domain, rows)| rows.iter().map(move |&row| (domain, row)));
-        rows.flat_map(|(domain, (names, types, infer))| {
-            names.split(' ').map(move |name| {
-                let forms = FORMS.get(&(domain, name)).map_or(&[][..], Vec::as_slice);
-                (
-                    (domain, name),
-                    Rule {
-                        types,
-                        infer,
-                        forms,
-                    },
-                )
-            })
-        })
-        .collect()
+        rows.flat_map(|(domain, row)| row.0.split(' ').map(move |name| ((domain, name), row)))
+            .collect()
     });
-    RULES.get(&(domain, op_type)).copied()
+    let &(_, types, infer) = RULES.get(&(domain, op_type))?;
+    Some(Rule {
+        types,
+        infer,
+        form: forms::find(domain, op_type),
+    })
 }
 
 #[cfg(test)]

@@ -92,7 +92,9 @@ pub fn resize(c: &mut Call<'_>) -> Option<()> {
         let both = [2, 3].map(Operand::whole);
         return c.fail("takes scales or sizes, but gets both".into(), &both);
     }
-    if !(1..4).any(|slot| c.has(slot))
+    // From opset 11, the second input is the region.
+    let first = if c.arity() == 2 { 1 } else { 2 };
+    if !(first..4).any(|slot| c.has(slot))
         && c.node
             .attribute("scales")
             .or(c.node.attribute("height_scale"))
@@ -156,7 +158,45 @@ pub fn resize(c: &mut Call<'_>) -> Option<()> {
             .filter(|new| new.len() == axes.len())
             .map_or(Dim::UNKNOWN, |new| new[index]);
     }
+    let scales = if uses_sizes { None } else { scales(c) };
+    let is_resized = |axis: usize| {
+        let listed = axes.iter().position(|&listed| listed == axis);
+        match listed.and_then(|index| scales.as_ref()?.get(index)) {
+            Some(scale) => scale.number().is_some_and(|scale| scale != 1.0),
+            None => c.d.equal(c.dim(0, axis as i64), shape[axis]) == Some(false),
+        }
+    };
+    if let Some(limit) = interpolation_limit(c, shape.len(), is_resized) {
+        c.exceed_kernel(limit.into(), &[Operand::whole(0)]);
+    }
     c.set(0, &shape)
+}
+
+/// onnxruntime interpolates only along the spatial axes of the usual layouts.
+fn interpolation_limit(
+    c: &Call<'_>,
+    rank: usize,
+    is_resized: impl Fn(usize) -> bool,
+) -> Option<&'static str> {
+    match (c.text("mode")?, rank) {
+        ("linear" | "cubic", 4) if is_resized(0) || is_resized(1) && is_resized(3) => {
+            Some("it can interpolate only the height and the width of NCHW or NHWC")
+        }
+        ("linear", 5) if is_resized(0) || is_resized(1) => {
+            Some("it cannot interpolate the batch or the channels")
+        }
+        ("linear", 0 | 1 | 6..) => Some("linear interpolation needs 2 to 5 axes"),
+        ("cubic", 0 | 1 | 3 | 5..) => Some("cubic interpolation needs 2 or 4 axes"),
+        _ => None,
+    }
+}
+
+pub fn upsample(c: &mut Call<'_>) -> Option<()> {
+    let shrinks = |scale: &Scalar| scale.number().is_some_and(|scale| scale < 1.0);
+    if scales(c).unwrap_or_default().iter().any(shrinks) {
+        return c.fail("each scale must be at least 1".into(), &[]);
+    }
+    resize(c)
 }
 
 pub fn regions(c: &mut Call<'_>) -> Option<()> {

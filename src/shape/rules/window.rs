@@ -172,7 +172,8 @@ pub fn slide(c: &Call<'_>, kernel: &[Dim], pools: bool) -> Option<(Shape, usize)
 /// The same, once it is seen to be that of the weights.
 fn weighted_kernel(c: &Call<'_>, weights: usize) -> Option<Shape> {
     let kernel = kernel(c, weights)?;
-    if c.rank(weights) == Some(kernel.len() + 2) && !channels_last(c) {
+    let may_be_turned = c.node.is(Trait::ChannelsLast) || c.node.domain() == ops::CHANNELS_LAST;
+    if c.rank(weights) == Some(kernel.len() + 2) && !may_be_turned {
         for (axis, &size) in (2..).zip(&kernel) {
             c.agree(
                 "kernel_shape and the weight's sizes",
@@ -194,6 +195,23 @@ pub fn conv<const W: usize, const B: usize>(c: &mut Call<'_>) -> Option<()> {
     c.agree("the channel counts", c.at(0, channels as i64), expected)?;
     shape[channels] = c.dim(W, 0);
     c.set(0, &shape)
+}
+
+/// A convolution whose input at `SLOT` has a value for each place of the window.
+pub fn conv_with_map<const B: usize, const SLOT: usize>(c: &mut Call<'_>) -> Option<()> {
+    conv::<1, B>(c)?;
+    let shape = c.outputs.first()?.shape.clone()?;
+    if c.rank(SLOT) == Some(shape.len()) {
+        for (axis, &size) in (0..).zip(&shape).skip(2) {
+            let result = c.at(0, axis).with_size(size);
+            c.agree(
+                "the sizes of the result and of what goes with it",
+                result,
+                c.at(SLOT, axis),
+            )?;
+        }
+    }
+    Some(())
 }
 
 pub fn pool(c: &mut Call<'_>) -> Option<()> {
@@ -233,7 +251,19 @@ pub fn transposed_shape(c: &Call<'_>, weights: usize) -> Option<Shape> {
             setting(c, "output_padding", index, 0),
         );
         shape[axis] = match asked {
-            Some(sizes) => sizes[index].into(),
+            Some(sizes) => {
+                let unpadded = d.add(window.span(c, shape[axis]), window.padding);
+                if let Some(beyond) = d.add(unpadded, window.stride).constant()
+                    && sizes[index] >= beyond
+                {
+                    let message = format!(
+                        "output_shape asks for {}, and this input reaches less than {beyond}",
+                        sizes[index]
+                    );
+                    c.exceed_kernel(message, &[c.at(0, axis as i64)]);
+                }
+                sizes[index].into()
+            }
             // Padding cannot be negative, so a window shorter than its stride falls short of the
             // nominal size.
             None if window.same => {
@@ -261,8 +291,24 @@ pub fn unpool(c: &mut Call<'_>) -> Option<()> {
     c.set(0, &shape)
 }
 
+/// There is a column for each place of the window, and it holds whole windows.
+fn check_columns(c: &Call<'_>, block: Dim) -> Option<()> {
+    super::rearrange::divided(c, 1, block)?;
+    let (image, kernel) = c.sizes(1).zip(c.sizes(2))?;
+    let mut count = Dim::ONE;
+    for (axis, (&size, &taps)) in image.iter().zip(&kernel).enumerate() {
+        let window = Window::along(c, axis, kernel.len(), taps);
+        count =
+            c.d.mul(count, window.places(c, Operand::element(1, size), false)?);
+    }
+    let places = Operand::setting(count.constant().into());
+    c.agree("the counts of windows and of columns", places, c.at(0, 2))?;
+    Some(())
+}
+
 pub fn col_to_im(c: &mut Call<'_>) -> Option<()> {
     let block = c.sizes(2).map_or(Dim::UNKNOWN, |sizes| c.d.product(&sizes));
+    check_columns(c, block);
     c.set(
         0,
         &[

@@ -1,238 +1,118 @@
-//! Holds a node's inputs to the shapes that its operator takes, where no result depends on them.
+//! Holds a node to what its operator asks of its inputs, where no result depends on that.
+//!
+//! The rules are in the text files of this folder. A section starts with the operators that it is
+//! for, and an operator may have several. Each indented line is one of these:
+//!
+//! | Line | Says |
+//! |---|---|
+//! | `W is [filters, _, 2 * half]` | The input's shape, if it is given. A new name takes the size that it meets |
+//! | `a, b are [] \| [1]` | Each has one of these shapes |
+//! | `X is [batch?, ..rest]` | `batch` or 1; then any further axes, the same wherever `rest` occurs |
+//! | `let head = hidden / num_heads` | A name for a size |
+//! | `hidden % num_heads == 0` | A condition. `-- text` after it words the message |
+//! | `if has(past): ...` | The rest of the line, or the lines below it, hold only then |
+//! | `cpu ...` | It is a limit of onnxruntime's CPU kernel, and the node may be valid elsewhere |
+//!
+//! An expression has numbers, `"words"`, `opset`, attributes, names of sizes, `X[-1]` for an
+//! input's size or a list's item, `+ - * / %`, comparisons, `in {1, 2}`, `and`, `or`, `not`, and
+//! the other names in `syntax`. What is not known breaks no rule.
+//!
+//! `scripts/check_forms.py` tries the rules on onnxruntime.
 
-mod pattern;
-mod table;
+mod evaluate;
+mod judge;
+mod parse;
+mod syntax;
+mod wording;
+
+use std::sync::{LazyLock, OnceLock};
 
 use hashbrown::HashMap;
 
-use self::pattern::{Axes, Pattern, Term};
-use crate::base::text::alternatives;
-use crate::shape::call::Call;
-use crate::shape::dim::Dim;
-use crate::shape::explain::Operand;
+pub use self::judge::check;
+pub use self::syntax::Form;
+use crate::ops::{MICROSOFT, ML, STANDARD};
 
-/// One way to call an operator, with a pattern for each of its first inputs.
-pub struct Form {
-    applies: fn(&Call<'_>) -> bool,
-    inputs: Vec<Pattern>,
+const TABLES: [(&str, &str); 4] = [
+    (STANDARD, include_str!("standard.txt")),
+    (ML, include_str!("ml.txt")),
+    (MICROSOFT, include_str!("attention.txt")),
+    (MICROSOFT, include_str!("microsoft.txt")),
+];
+
+/// An operator's lines. They are parsed when a model first has it.
+#[derive(Default)]
+struct Entry {
+    lines: Vec<&'static str>,
+    form: OnceLock<Option<Form>>,
 }
 
-/// By domain and operator.
-pub fn all() -> HashMap<(&'static str, &'static str), Vec<Form>> {
-    let mut all = HashMap::<_, Vec<_>>::new();
-    for row in table::ROWS {
-        for name in row.operators.split(' ') {
-            all.entry((row.domain, name)).or_default().push(Form {
-                applies: row.applies,
-                inputs: row.inputs.iter().copied().map(Pattern::parse).collect(),
-            });
-        }
-    }
-    all
-}
-
-/// If no form fits, it reports the one that fits the most inputs.
-pub fn check(c: &Call<'_>, forms: &[Form]) -> Option<()> {
-    let mut nearest: Option<Misfit> = None;
-    for form in forms.iter().filter(|form| (form.applies)(c)) {
-        let Err(misfit) = Matcher::new(c).fit(form) else {
-            return Some(());
-        };
-        if nearest
-            .as_ref()
-            .is_none_or(|best| best.nearness() < misfit.nearness())
-        {
-            nearest = Some(misfit);
-        }
-    }
-    match nearest {
-        Some(misfit) => c.fail(misfit.message, &misfit.operands),
-        None => Some(()),
-    }
-}
-
-struct Misfit {
-    slot: usize,
-    has_right_rank: bool,
-    message: String,
-    operands: Vec<Operand>,
-}
-
-impl Misfit {
-    fn nearness(&self) -> (usize, bool) {
-        (self.slot, self.has_right_rank)
-    }
-
-    fn of_axes(slot: usize, wanted: String, given: usize) -> Self {
-        Self {
-            slot,
-            has_right_rank: false,
-            message: format!("needs {wanted} but gets {given}"),
-            operands: vec![Operand::whole(slot)],
-        }
-    }
-}
-
-/// A run of axes that has a name.
-struct Run {
-    name: &'static str,
-    slot: usize,
-    len: usize,
-}
-
-/// A size that has a name, or a place in a named run.
-struct Binding {
-    name: &'static str,
-    place: usize,
-    operand: Operand,
-}
-
-struct Matcher<'c, 'a> {
-    c: &'c Call<'a>,
-    runs: Vec<Run>,
-    sizes: Vec<Binding>,
-}
-
-impl<'c, 'a> Matcher<'c, 'a> {
-    fn new(c: &'c Call<'a>) -> Self {
-        Self {
-            c,
-            runs: Vec::new(),
-            sizes: Vec::new(),
-        }
-    }
-
-    fn fit(&mut self, form: &Form) -> Result<(), Misfit> {
-        for (slot, pattern) in form.inputs.iter().enumerate() {
-            if let Some(shape) = self.c.shape(slot).filter(|_| self.c.has(slot)) {
-                let choices = &pattern.choices;
-                let axes = choices.iter().find(|axes| axes.takes(shape.len()));
-                let wanted = || Misfit::of_axes(slot, ranks(choices), shape.len());
-                self.input(slot, axes.ok_or_else(wanted)?, shape)?;
+/// By domain, then by operator.
+static ENTRIES: LazyLock<HashMap<&str, HashMap<&str, Entry>>> = LazyLock::new(|| {
+    let mut domains = HashMap::<_, HashMap<_, Entry>>::new();
+    for (domain, table) in TABLES {
+        let entries = domains.entry(domain).or_default();
+        let mut operators = "";
+        for line in table.lines() {
+            if line.trim().is_empty() || line.trim().starts_with('#') {
+                continue;
+            }
+            if !line.starts_with(' ') {
+                operators = line;
+                continue;
+            }
+            for name in operators.split(' ') {
+                entries.entry(name).or_default().lines.push(line);
             }
         }
-        Ok(())
     }
+    domains
+});
 
-    fn input(&mut self, slot: usize, axes: &Axes, shape: &[Dim]) -> Result<(), Misfit> {
-        let operand = |axis: usize| Operand::axis(slot, axis, shape[axis]);
-        let rest = axes.leading.len()..shape.len();
-        if let Some(name) = axes.rest.and_then(|rest| rest.name) {
-            self.run(Run {
-                name,
-                slot,
-                len: rest.len(),
-            })?;
-            if axes.rest.is_some_and(|rest| rest.shares_sizes) {
-                for (place, axis) in rest.enumerate() {
-                    self.bind(name, place, operand(axis))?;
+pub fn find(domain: &str, op_type: &str) -> Option<&'static Form> {
+    let entry = ENTRIES.get(domain)?.get(op_type)?;
+    let parse = || parse::form(domain, op_type, &entry.lines).ok();
+    entry.form.get_or_init(parse).as_ref()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::{ENTRIES, MICROSOFT, parse};
+    use crate::ops::{kernels, signature};
+
+    const NEED_NO_RULE: [(&str, &str); 2] = [
+        (
+            "QLinearWhere",
+            "its shape rule checks the tensors, and its kernel takes scales of any shape",
+        ),
+        (
+            "Gelu MurmurHash3 QuickGelu SampleOp",
+            "it takes one input of any shape, and any value of its attributes",
+        ),
+    ];
+
+    #[test]
+    fn every_line_parses_and_names_what_its_operator_has() {
+        for (domain, entries) in ENTRIES.iter() {
+            for (name, entry) in entries {
+                assert!(signature::find(domain, name, None).is_some(), "{name}");
+                if let Err(cause) = parse::form(domain, name, &entry.lines) {
+                    panic!("{name}: {cause}");
                 }
             }
         }
-        // A multiple may come before the size that it is of.
-        let terms = || axes.leading.iter().copied().enumerate();
-        for (axis, term) in terms() {
-            if let Term::Named(name) = term {
-                self.bind(name, 0, operand(axis))?;
-            }
-        }
-        terms().try_for_each(|(axis, term)| self.derived(term, operand(axis)))
     }
 
-    fn run(&mut self, run: Run) -> Result<(), Misfit> {
-        let Some(first) = self.runs.iter().find(|other| other.name == run.name) else {
-            self.runs.push(run);
-            return Ok(());
-        };
-        if first.len == run.len {
-            return Ok(());
-        }
-        let given = self.c.rank(run.slot).unwrap_or_default();
-        let mut misfit = Misfit::of_axes(run.slot, axes(given - run.len + first.len), given);
-        misfit.operands.insert(0, Operand::whole(first.slot));
-        Err(misfit)
+    #[test]
+    fn every_microsoft_operator_with_a_cpu_kernel_has_rules_or_a_reason_for_none() {
+        let without_rules: BTreeSet<_> = signature::operators()
+            .filter(|&(domain, name)| domain == MICROSOFT && !kernels::of(domain, name).is_empty())
+            .filter(|(_, name)| !ENTRIES[MICROSOFT].contains_key(name))
+            .map(|(_, name)| name)
+            .collect();
+        let excused = NEED_NO_RULE.iter().flat_map(|(names, _)| names.split(' '));
+        assert_eq!(without_rules, excused.collect());
     }
-
-    fn bound(&self, name: &str, place: usize) -> Option<Operand> {
-        let is_it = |binding: &&Binding| binding.name == name && binding.place == place;
-        self.sizes.iter().find(is_it).map(|binding| binding.operand)
-    }
-
-    fn bind(&mut self, name: &'static str, place: usize, operand: Operand) -> Result<(), Misfit> {
-        match self.bound(name, place) {
-            Some(first) => self.same(name, first, operand),
-            None => {
-                self.sizes.extend(operand.size.known().map(|_| Binding {
-                    name,
-                    place,
-                    operand,
-                }));
-                Ok(())
-            }
-        }
-    }
-
-    fn derived(&self, term: Term, given: Operand) -> Result<(), Misfit> {
-        match term {
-            Term::Any | Term::Named(_) => Ok(()),
-            Term::Fixed(size) => self.expect(size.into(), given, &[given], || {
-                format!("a size must be {size}, not {}", self.c.d.text(given.size))
-            }),
-            Term::Multiple(factor, name) => self.bound(name, 0).map_or(Ok(()), |unit| {
-                let wanted = self.c.d.mul(unit.size, factor);
-                self.expect(wanted, given, &[unit, given], || {
-                    let [wanted, given] = [wanted, given.size].map(|size| self.c.d.text(size));
-                    format!("a size must be {factor} times the {name} size, {wanted}, not {given}")
-                })
-            }),
-            Term::NamedOrOne(name) => {
-                let first = self
-                    .bound(name, 0)
-                    .filter(|_| self.differs(Dim::ONE, given));
-                first.map_or(Ok(()), |first| self.same(name, first, given))
-            }
-        }
-    }
-
-    fn same(&self, name: &str, first: Operand, given: Operand) -> Result<(), Misfit> {
-        self.expect(first.size, given, &[first, given], || {
-            let [first, given] = [first, given].map(|operand| self.c.d.text(operand.size));
-            format!("the {name} sizes differ, {first} against {given}")
-        })
-    }
-
-    fn differs(&self, wanted: Dim, given: Operand) -> bool {
-        self.c.d.equal(wanted, given.size) == Some(false)
-    }
-
-    fn expect(
-        &self,
-        wanted: Dim,
-        given: Operand,
-        operands: &[Operand],
-        message: impl FnOnce() -> String,
-    ) -> Result<(), Misfit> {
-        match self.differs(wanted, given) {
-            false => Ok(()),
-            true => Err(Misfit {
-                slot: given.slot,
-                has_right_rank: true,
-                message: message(),
-                operands: operands.to_vec(),
-            }),
-        }
-    }
-}
-
-fn axes(count: usize) -> String {
-    format!("{count} {}", if count == 1 { "axis" } else { "axes" })
-}
-
-/// `2 axes or 3 axes`, `at least 1 axis`.
-fn ranks(choices: &[Axes]) -> String {
-    let rank = |choice: &Axes| match choice.rest {
-        Some(_) => format!("at least {}", axes(choice.leading.len())),
-        None => axes(choice.leading.len()),
-    };
-    alternatives(choices.iter().map(rank))
 }

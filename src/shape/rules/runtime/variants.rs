@@ -3,8 +3,8 @@
 use crate::ir::DType::{Bool, Float32, Int32, UInt8};
 use crate::shape::rules::Typed::{Is, Like, LikeOr};
 use crate::shape::rules::{
-    Row, SAME, attention, create, elementwise, index, linear, normalise, rearrange, reduce, resize,
-    window,
+    Row, SAME, attention, create, elementwise, index, linear, normalise, quantise, rearrange,
+    reduce, resize, window,
 };
 
 pub(in crate::shape::rules) const VARIANTS: &[Row] = &[
@@ -15,12 +15,8 @@ pub(in crate::shape::rules) const VARIANTS: &[Row] = &[
         elementwise::same,
     ),
     ("BiasDropout", &[Like(0), Is(Bool)], elementwise::same),
-    (
-        "QuantizeLinear",
-        &[LikeOr(2, &Is(UInt8))],
-        elementwise::same,
-    ),
-    ("DequantizeLinear", &[Like(1)], elementwise::same),
+    ("QuantizeLinear", &[LikeOr(2, &Is(UInt8))], quantise::linear),
+    ("DequantizeLinear", &[Like(1)], quantise::linear),
     ("QLinearAdd QLinearMul", SAME, elementwise::quantised_binary),
     ("QLinearWhere", &[Like(1)], elementwise::quantised_select),
     ("BiasSplitGelu", SAME, elementwise::halve_last),
@@ -55,7 +51,7 @@ pub(in crate::shape::rules) const VARIANTS: &[Row] = &[
     ("FusedGemm", SAME, linear::gemm::<1, 2>),
     ("QGemm", &[LikeOr(8, &Is(Float32))], linear::gemm::<3, 6>),
     ("DynamicQuantizeLSTM", SAME, linear::recurrent::<1>),
-    ("FusedConv", SAME, window::conv::<1, 2>),
+    ("FusedConv", SAME, window::conv_with_map::<2, 3>),
     ("QLinearConv", &[Like(7)], window::conv::<3, 8>),
     ("QLinearAveragePool NhwcMaxPool", SAME, window::pool),
     ("QLinearGlobalAveragePool", SAME, window::global_pool),

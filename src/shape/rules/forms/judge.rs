@@ -1,0 +1,180 @@
+//! Goes through an operator's lines, and reports the first that a node breaks.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::evaluate::{Binding, Scope};
+use super::syntax::{Expression, Form, Kind, Line, Pattern, Rest, Size, Statement};
+use super::wording;
+use crate::shape::call::Call;
+use crate::shape::dim::Dim;
+use crate::shape::explain::Operand;
+
+struct Breach {
+    message: String,
+    operands: Vec<Operand>,
+}
+
+/// The axis that does not fit, after the one that it was held to. Empty if the rank is at fault.
+type Misfit = SmallVec<[Operand; 2]>;
+
+pub fn check(c: &Call<'_>, form: &'static Form) {
+    // Kernels skip many of their checks when there is nothing to compute.
+    if c.shape(0).is_some_and(|shape| shape.contains(&Dim::ZERO)) {
+        return;
+    }
+    let mut scope = Scope {
+        c,
+        bindings: smallvec![Binding::Free; form.variables],
+    };
+    let mut around = SmallVec::<[&Line; 4]>::new();
+    let mut skipped_past = usize::MAX;
+    for line in &form.lines {
+        if line.indent > skipped_past {
+            continue;
+        }
+        if (line.guard.as_ref()).is_some_and(|guard| scope.truth(guard) != Some(true)) {
+            skipped_past = line.indent;
+            continue;
+        }
+        skipped_past = usize::MAX;
+        around.retain(|outer| outer.indent < line.indent);
+        around.push(line);
+        let Some(statement) = &line.statement else {
+            continue;
+        };
+        let Err(breach) = scope.follow(statement) else {
+            continue;
+        };
+        let guard = around.iter().rev().find_map(|line| line.guard.as_ref());
+        let message = match (statement, guard) {
+            (
+                Statement::Holds {
+                    message: Some(_), ..
+                },
+                _,
+            )
+            | (_, None) => breach.message,
+            (_, Some(guard)) => format!("{}, {}", wording::circumstance(guard), breach.message),
+        };
+        if around.iter().any(|line| line.is_cpu_limit) {
+            c.exceed_kernel(message, &breach.operands);
+            continue;
+        }
+        c.fail::<()>(message, &breach.operands);
+        return;
+    }
+}
+
+impl<'a> Scope<'_, 'a> {
+    fn follow(&mut self, statement: &'static Statement) -> Result<(), Breach> {
+        match statement {
+            Statement::Let(index, value) => {
+                self.bindings[*index] = Binding::Computed(self.size(value));
+                Ok(())
+            }
+            Statement::Holds { condition, message } if self.truth(condition) == Some(false) => {
+                Err(Breach {
+                    message: wording::of_condition(self, condition, *message),
+                    operands: Vec::new(),
+                })
+            }
+            Statement::Holds { .. } => Ok(()),
+            Statement::Shaped {
+                inputs,
+                choices,
+                text,
+            } => inputs.iter().try_for_each(|&(name, slot)| {
+                let Some(shape) = self.c.shape(slot).filter(|_| self.c.has(slot)) else {
+                    return Ok(());
+                };
+                self.fit_any(choices, slot, shape).map_err(|misfit| Breach {
+                    message: wording::of_shape(self, name, shape, choices, text),
+                    operands: misfit.into_vec(),
+                })
+            }),
+        }
+    }
+
+    /// Names are bound only if no other choice may fit.
+    fn fit_any(
+        &mut self,
+        choices: &'static [Pattern],
+        slot: usize,
+        shape: &'a [Dim],
+    ) -> Result<(), Misfit> {
+        let mut misfit = Misfit::new();
+        let mut fitting = None;
+        for pattern in choices.iter().filter(|choice| choice.takes(shape.len())) {
+            let mut trial = self.clone();
+            match trial.fit(pattern, slot, shape) {
+                Ok(()) if fitting.is_some() => return Ok(()),
+                Ok(()) => fitting = Some(trial),
+                Err(found) => misfit = found,
+            }
+        }
+        *self = fitting.ok_or(misfit)?;
+        Ok(())
+    }
+
+    fn fit(
+        &mut self,
+        pattern: &'static Pattern,
+        slot: usize,
+        shape: &'a [Dim],
+    ) -> Result<(), Misfit> {
+        let rest = pattern.before.len()..shape.len() - pattern.after.len();
+        let before = pattern.before.iter().zip(0..);
+        for (size, axis) in before.chain(pattern.after.iter().zip(rest.end..)) {
+            let given = Operand::axis(slot, axis, shape[axis]);
+            match size {
+                Size::Any => {}
+                Size::OrOne(_) if !self.differ(given.size, Dim::ONE) => {}
+                Size::OrOne(wanted) => self.compare(wanted, given)?,
+                Size::Exactly(wanted) => {
+                    self.compare(wanted, given)?;
+                    self.bind(wanted, given);
+                }
+            }
+        }
+        let Some(Rest::Named(_, index)) = pattern.rest else {
+            return Ok(());
+        };
+        let given = &shape[rest];
+        let Binding::Axes(wanted) = self.bindings[index] else {
+            self.bindings[index] = Binding::Axes(given);
+            return Ok(());
+        };
+        let mut pairs = wanted.iter().zip(given);
+        if wanted.len() != given.len() || pairs.any(|(&a, &b)| self.differ(a, b)) {
+            return Err(Misfit::new());
+        }
+        Ok(())
+    }
+
+    fn differ(&self, left: Dim, right: Dim) -> bool {
+        self.gap(left, right).is_some_and(|gap| gap != 0)
+    }
+
+    fn compare(&self, wanted: &'static Expression, given: Operand) -> Result<(), Misfit> {
+        if !self.differ(self.size(wanted), given.size) {
+            return Ok(());
+        }
+        if let Kind::Variable(index) = wanted.kind
+            && let Binding::Axis(first) = self.bindings[index]
+        {
+            return Err(smallvec![first, given]);
+        }
+        Err(smallvec![given])
+    }
+
+    /// A number tells more than the symbol that must equal it.
+    fn bind(&mut self, name: &'static Expression, given: Operand) {
+        let Kind::Variable(index) = name.kind else {
+            return;
+        };
+        let old = self.size(name);
+        if !old.is_known() || old.is_symbolic() && given.size.constant().is_some() {
+            self.bindings[index] = Binding::Axis(given);
+        }
+    }
+}
