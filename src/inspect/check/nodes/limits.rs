@@ -3,6 +3,7 @@
 use hashbrown::HashSet;
 
 use super::site::Site;
+use crate::base::index::wrapped;
 use crate::base::problem::{Code, Severity};
 use crate::base::text::{alternatives, clip, counted, decode, nearest};
 use crate::ir::{AttributeValue, Attributes, DType, Fix, Problem};
@@ -75,6 +76,19 @@ fn circumstance(site: &Site<'_>, condition: Condition) -> Option<String> {
             let dtype = site.result_form(site.node.writes().next()?)?.dtype?;
             (!dtype.name().starts_with(start)).then(|| format!("For a result of {dtype}, "))
         }
+        Condition::WithResult(first) => {
+            let mut later = site.node.outputs().skip(first);
+            let port = later.find(|port| !port.value().is_skipped())?;
+            Some(format!(
+                "With the result {}, ",
+                port.name().unwrap_or_default()
+            ))
+        }
+        Condition::AlongFixedAxis => {
+            let shape = site.shape(0)?;
+            shape[wrapped(site.int_or("axis", 0), shape.len())?].constant()?;
+            Some(String::new())
+        }
         Condition::Unless(name, words) => {
             let is_exempt = site.text(name).is_some_and(|given| is_among(words, given));
             (!is_exempt).then(|| format!("Unless {name} is {}, ", alternatives(words.split(' '))))
@@ -108,6 +122,13 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
         Limit::WordsInAnyCase(words) => {
             return wrong_word(name, value?, words, str::eq_ignore_ascii_case);
         }
+        Limit::WordsPerDirection(words) => {
+            let mut used = value?.strings()?.iter().take(directions(site)).map(decode);
+            let wrong = used.find(|given| !words.split(' ').any(|word| word == given))?;
+            let mut known = words.split(' ');
+            let meant = known.find(|word| word.eq_ignore_ascii_case(&wrong))?;
+            format!("must be spelt {meant}, not {wrong}")
+        }
         Limit::Numbers(allowed) => format!(
             "must be {}, not {}",
             alternatives(allowed),
@@ -133,9 +154,11 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
             // An RNN's default lists two, whatever its direction.
             let is_as_by_default =
                 site.list_len(name) == 0 || each == 1 && site.list_len(name) == 2;
-            let directions = 1 + usize::from(site.text("direction") == Some("bidirectional"));
-            length(each * directions, format!(": {each} for each direction"))
-                .filter(|_| !is_as_by_default)?
+            length(
+                each * directions(site),
+                format!(": {each} for each direction"),
+            )
+            .filter(|_| !is_as_by_default)?
         }
         Limit::AsLongAs(others) => {
             let other = others.split(' ').find(|other| !is_absent(other))?;
@@ -178,6 +201,18 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
         Limit::Positive => format!(
             "must be above 0, not {}",
             value?.float().filter(|&number| number <= 0.0)?
+        ),
+        Limit::Negative => format!(
+            "must be below 0, not {}",
+            value?.float().filter(|&number| number >= 0.0)?
+        ),
+        Limit::NotNegative => format!(
+            "must be at least 0, not {}",
+            value?.float().filter(|&number| number < 0.0)?
+        ),
+        Limit::PowerOfTwo => format!(
+            "must be a power of two, not {}",
+            number_that(&|number| number.count_ones() > 1)?
         ),
         Limit::AddsOutputs => {
             let outputs = site.node.output_ids().len();
@@ -250,22 +285,16 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
             });
         }
         Limit::CountsOutputs(slot) => {
-            let outputs = site.node.output_ids().len();
-            match (site.int(name), site.node.given(slot)) {
-                (Some(_), Some(_)) => "cannot be given together with the sizes of the parts".into(),
-                (None, Some(_)) => return None,
-                (Some(count), None) if count == outputs as i64 => return None,
-                (_, None) => {
-                    let fix = Fix::SetAttribute {
-                        name: name.into(),
-                        text: outputs.to_string(),
-                    };
-                    return Some(Fault {
-                        text: format!("must be {outputs}, the number of its outputs"),
-                        fix: Some(fix),
-                    });
-                }
+            let count = site.int(name)?;
+            if site.node.given(slot).is_none() {
+                return (count != site.node.output_ids().len() as i64)
+                    .then(|| miscount(site, name));
             }
+            "cannot be given together with the sizes of the parts".into()
+        }
+        Limit::StandsInFor(slot) => {
+            let has_neither = value.is_none() && site.node.given(slot).is_none();
+            return has_neither.then(|| miscount(site, name));
         }
         Limit::Single => {
             let tensor = site.model.tensor(value?.tensor()?);
@@ -274,6 +303,21 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
         }
     };
     Some(text.into())
+}
+
+fn miscount(site: &Site<'_>, name: &str) -> Fault {
+    let outputs = site.node.output_ids().len();
+    Fault {
+        text: format!("must be {outputs}, the number of its outputs"),
+        fix: Some(Fix::SetAttribute {
+            name: name.into(),
+            text: outputs.to_string(),
+        }),
+    }
+}
+
+fn directions(site: &Site<'_>) -> usize {
+    1 + usize::from(site.text("direction") == Some("bidirectional"))
 }
 
 fn is_empty_list(value: AttributeValue<'_>) -> bool {

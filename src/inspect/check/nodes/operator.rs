@@ -57,7 +57,7 @@ impl Profile {
             opset,
             has_schema: true,
             kernels: OnceCell::new(),
-            limits: limits::of(node.op_type(), opset, |name| {
+            limits: limits::of(node.domain(), node.op_type(), opset, |name| {
                 signature.kind_of(name).is_some()
             }),
             finding: (signature.standing == Standing::RuntimeOnly)
