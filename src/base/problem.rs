@@ -44,6 +44,7 @@ macro_rules! codes {
 }
 
 codes! {
+    AmbiguousAxis = "ambiguous-axis",
     BadAttribute = "bad-attribute",
     BadSubgraph = "bad-subgraph",
     BakedAxis = "baked-axis",

@@ -5,7 +5,7 @@ use super::driver::{Outputs, Run};
 use super::fact::{Content, Fact, Lineage};
 use super::rules;
 use super::scalar::Scalar;
-use crate::base::problem::Severity;
+use crate::base::problem::{Code, Severity};
 use crate::ir::{AttributeValue, Function, Graph, Node};
 use crate::shape::dim::Dim;
 
@@ -70,8 +70,11 @@ impl<'a> Run<'a> {
         let result = infer(self);
         self.certain = certain;
         if !counts {
+            self.kernel_limits.truncate(limited);
             for (problem, _) in self.problems.drain(reported..) {
-                problem.node.map(|node| self.baked.remove(&node));
+                if problem.code == Code::BakedAxis {
+                    problem.node.map(|node| self.baked.remove(&node));
+                }
             }
         }
         result

@@ -7,6 +7,7 @@ use hashbrown::HashSet;
 use smallvec::SmallVec;
 
 use super::axes::{Axes, Axis};
+use super::baked::{self, Pinned};
 use super::branches::Branches;
 use super::call::{Bindings, Call};
 use super::fact::{Content, Fact, Lineage, MAX_FOLDED, foldable};
@@ -135,6 +136,7 @@ impl Inference {
             problems: Vec::new(),
             kernel_limits: Vec::new(),
             baked: HashSet::new(),
+            pinned: Pinned::default(),
             certain: true,
             depth: 0,
             visits_left: 2 * model.node_id_count() + EXTRA_VISITS,
@@ -236,6 +238,7 @@ pub struct Run<'a> {
     pub problems: Vec<(Problem, Option<String>)>,
     pub kernel_limits: Vec<Problem>,
     pub baked: HashSet<NodeId>,
+    pub pinned: Pinned,
     /// The graph being inferred runs whenever the model does.
     pub certain: bool,
     depth: usize,
@@ -253,6 +256,7 @@ impl<'a> Run<'a> {
         let first = self
             .problems
             .into_iter()
+            .filter(|(problem, _)| baked::stands(problem, &self.baked))
             .filter(|(_, gist)| gist.as_ref().is_none_or(|gist| said.insert(gist.clone())));
         let mut problems: Vec<_> = first.map(|(problem, _)| problem).collect();
         problems.extend(self.gave_up_at.map(|node| {
@@ -455,6 +459,14 @@ impl<'a> Run<'a> {
             }
         } else if let Some(pin) = pin.get() {
             self.report_pin(node, pin);
+        }
+        if node.is(Trait::TakesTargetShape) {
+            self.watch_batch(node, &outputs);
+        }
+        if !lineage.failed
+            && let Some(excess) = excess.into_inner()
+        {
+            self.report_excess(node, &excess);
         }
         outputs
     }

@@ -1,4 +1,4 @@
-//! Says where a size came from, for conflicts and for axes that an export baked in.
+//! Says where a size came from, and words conflicts.
 
 use super::driver::Run;
 use super::scalar::Scalar;
@@ -12,10 +12,10 @@ use crate::shape::dim::Dim;
 /// Keeps a trace short in a long chain, and ends it in a cycle.
 const MAX_STEPS: usize = 2000;
 /// More than this many are not worth tracing, let alone reading.
-const MAX_REPORTS: usize = 1000;
+pub(super) const MAX_REPORTS: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+pub(super) enum Place {
     Axis(usize),
     Element,
     Whole,
@@ -25,7 +25,7 @@ enum Place {
 #[derive(Clone, Copy)]
 pub struct Operand {
     pub slot: usize,
-    place: Place,
+    pub(super) place: Place,
     pub size: Dim,
 }
 
@@ -81,15 +81,15 @@ pub struct Pin {
 }
 
 /// The furthest point upstream at which a size is found.
-struct Origin<'a> {
-    value: Value<'a>,
-    place: Place,
+pub(super) struct Origin<'a> {
+    pub value: Value<'a>,
+    pub place: Place,
     /// The last Reshape or Expand that took the size from its target.
-    target_of: Option<Node<'a>>,
+    pub target_of: Option<Node<'a>>,
 }
 
 impl<'a> Run<'a> {
-    fn elements_of(&self, value: Value<'a>) -> Option<std::sync::Arc<[Scalar]>> {
+    pub(super) fn elements_of(&self, value: Value<'a>) -> Option<std::sync::Arc<[Scalar]>> {
         let fact = self.fact(value);
         self.inference
             .elements(self.model, fact)
@@ -98,7 +98,7 @@ impl<'a> Run<'a> {
             .filter(|_| fact.dtype.is_some_and(|dtype| dtype.is_integral()))
     }
 
-    fn trace(&self, value: Value<'a>, place: Place, size: Dim) -> Origin<'a> {
+    pub(super) fn trace(&self, value: Value<'a>, place: Place, size: Dim) -> Origin<'a> {
         let mut origin = Origin {
             value,
             place,
@@ -155,7 +155,7 @@ impl<'a> Run<'a> {
         origin
     }
 
-    fn constant_text(&self, value: Value<'a>) -> String {
+    pub(super) fn constant_text(&self, value: Value<'a>) -> String {
         let elements = self.elements_of(value).map(|elements| {
             join(
                 elements.iter().map(|element| self.dims.text(element.dim())),
@@ -276,37 +276,5 @@ impl<'a> Run<'a> {
             Problem::at_node(clash.code, Severity::Error, node.id(), message),
             Some(clash.message.clone()),
         ));
-    }
-
-    pub(super) fn report_pin(&mut self, node: Node<'a>, Pin { free, forced, by }: Pin) {
-        let Some(value) = node.inputs().nth(by.slot).map(|port| port.value()) else {
-            return;
-        };
-        if self.dims.newest_fresh(free) > 0 || self.problems.len() >= MAX_REPORTS {
-            return;
-        }
-        let origin = self.trace(value, by.place, by.size);
-        let direct = Some(node)
-            .filter(|&node| node.is(Trait::TakesTargetShape) && by.place == Place::Element);
-        let Some(culprit) = direct
-            .or(origin.target_of)
-            .filter(|_| origin.place == Place::Element && origin.value.tensor().is_some())
-        else {
-            return;
-        };
-        if self.baked.insert(culprit.id()) {
-            let message = format!(
-                "{}: {} pins {} to {}, although the inputs leave it free. Export with that axis \
-                 dynamic, or compute the target from the input.",
-                culprit.op_type(),
-                self.constant_text(origin.value),
-                self.dims.text(free),
-                self.dims.text(forced),
-            );
-            self.problems.push((
-                Problem::at_node(Code::BakedAxis, Severity::Warning, culprit.id(), message),
-                None,
-            ));
-        }
     }
 }

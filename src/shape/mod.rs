@@ -1,6 +1,7 @@
 //! Symbolic shape inference. Unknown is always better than a guess.
 
 mod axes;
+mod baked;
 mod blocks;
 mod branches;
 mod call;

@@ -99,7 +99,8 @@ impl Shapes {
         self.view(None).fact(value).declared
     }
 
-    /// The `shape-conflict`, `input-type` and `baked-axis` findings, in execution order.
+    /// The `shape-conflict`, `input-type`, `baked-axis` and `ambiguous-axis` findings, in execution
+    /// order.
     pub fn problems(&self) -> &[Problem] {
         &self.problems
     }

@@ -1,0 +1,236 @@
+//! Axes that the inputs leave free, and that the graph does not.
+
+use std::cell::OnceCell;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::driver::Run;
+use super::explain::{MAX_REPORTS, Origin, Pin, Place};
+use super::fact::{Fact, Shape};
+use crate::base::problem::{Code, Severity};
+use crate::base::text::join;
+use crate::ir::{Node, NodeId, Problem, Value};
+use crate::ops::{Standard, Trait};
+use crate::shape::dim::Dim;
+
+const REMEDY: &str = "Export with that axis dynamic, or compute the target from the input.";
+
+#[derive(Default)]
+pub struct Pinned {
+    /// The first size that a node needed of each shared axis. `None` once a second is reported.
+    sizes: HashMap<usize, Option<(i64, NodeId)>>,
+    /// Each pin is tried on every axis, so only so many are.
+    tried: usize,
+    batches: OnceCell<HashSet<Dim>>,
+}
+
+/// A Reshape whose target leaves one size to a -1.
+struct OpenReshape<'a> {
+    node: Node<'a>,
+    target: Shape,
+    open: usize,
+}
+
+/// False for a finding whose node has since been taken off the list of culprits.
+pub fn stands(problem: &Problem, culprits: &HashSet<NodeId>) -> bool {
+    problem.code != Code::BakedAxis || problem.node.is_some_and(|node| culprits.contains(&node))
+}
+
+impl<'a> Run<'a> {
+    fn warn(&mut self, code: Code, node: Node<'a>, message: String) {
+        let message = format!("{}: {message}", node.op_type());
+        let problem = Problem::at_node(code, Severity::Warning, node.id(), message);
+        self.problems.push((problem, None));
+    }
+
+    fn report_baked(&mut self, culprit: Node<'a>, message: String) {
+        if self.problems.len() < MAX_REPORTS && self.baked.insert(culprit.id()) {
+            self.warn(Code::BakedAxis, culprit, format!("{message} {REMEDY}"));
+        }
+    }
+
+    fn open_reshape(&self, node: Node<'a>) -> Option<OpenReshape<'a>> {
+        if node.standard() != Some(Standard::Reshape) {
+            return None;
+        }
+        let elements = self.elements_of(node.given(1)?)?;
+        let target: Shape = elements.iter().map(|element| element.dim()).collect();
+        let open = target.iter().position(|&size| size == -1)?;
+        Some(OpenReshape { node, target, open })
+    }
+
+    fn target_text(&self, reshape: &OpenReshape<'a>) -> String {
+        match reshape.node.given(1) {
+            Some(target) if target.tensor().is_some() => self.constant_text(target),
+            _ => {
+                let sizes = reshape.target.iter().map(|&size| self.dims.text(size));
+                format!("the target [{}]", join(sizes, ","))
+            }
+        }
+    }
+
+    /// Where a size of one of the node's inputs came from.
+    fn origin_of(&self, node: Node<'a>, is_it: impl Fn(Dim) -> bool) -> Option<Origin<'a>> {
+        node.reads().find_map(|value: Value<'a>| {
+            let sizes = self.fact(value).sizes();
+            let axis = sizes.iter().position(|&size| is_it(size))?;
+            Some(self.trace(value, Place::Axis(axis), sizes[axis]))
+        })
+    }
+
+    pub(super) fn report_pin(&mut self, node: Node<'a>, pin: Pin) {
+        if self.dims.newest_fresh(pin.free) > 0 || self.problems.len() >= MAX_REPORTS {
+            return;
+        }
+        if self.certain {
+            self.compare_with_earlier_pins(node, pin);
+        }
+        let blame = self.blame_for_free_size(node, pin);
+        if let Some((culprit, message)) = blame.or_else(|| self.blame_for_number(node, pin)) {
+            self.report_baked(culprit, message);
+        }
+    }
+
+    /// The size may be free only because a -1 took up an axis in whose place a number stands.
+    fn blame_for_free_size(&self, node: Node<'a>, pin: Pin) -> Option<(Node<'a>, String)> {
+        let origin = self.origin_of(node, |size| size == pin.free)?;
+        let reshape = self.open_reshape(origin.value.producer()?.0)?;
+        let from = self.fact(reshape.node.given(0)?).sizes();
+        let is_taken_up = |&(&axis, number): &(&Dim, &Dim)| {
+            axis.is_symbolic()
+                && number.constant().is_some_and(|number| number > 0)
+                && self.dims.contains(pin.free, axis)
+        };
+        let mut pairs = from.iter().zip(&reshape.target[..reshape.open]);
+        let (&axis, &number) = pairs.find(is_taken_up)?;
+        let message = self.pin_text(self.target_text(&reshape), axis, number);
+        Some((reshape.node, message))
+    }
+
+    fn blame_for_number(&self, node: Node<'a>, pin: Pin) -> Option<(Node<'a>, String)> {
+        let Pin { free, forced, by } = pin;
+        let origin = self.trace(node.given(by.slot)?, by.place, by.size);
+        if origin.place != Place::Element || origin.value.tensor().is_none() {
+            return None;
+        }
+        let is_own_target = node.is(Trait::TakesTargetShape) && by.place == Place::Element;
+        let culprit = if is_own_target {
+            node
+        } else {
+            origin.target_of?
+        };
+        let message = self.pin_text(self.constant_text(origin.value), free, forced);
+        Some((culprit, message))
+    }
+
+    fn pin_text(&self, constant: String, free: Dim, forced: Dim) -> String {
+        let [free, forced] = [free, forced].map(|size| self.dims.text(size));
+        format!("{constant} pins {free} to {forced}, although the inputs leave it free.")
+    }
+
+    /// The one size of a shared axis at which the pin holds.
+    fn solve(&self, pin: Pin) -> Option<(usize, i64)> {
+        let d = &self.dims;
+        let is_shared = |axis: usize| self.inference.axes()[axis].uses().len() > 1;
+        let mut symbols = self.sizes.axes.iter().map(|&(size, _)| size).enumerate();
+        let (axis, symbol) = symbols.find(|&(axis, size)| {
+            is_shared(axis) && size.is_symbolic() && d.contains(pin.free, size)
+        })?;
+        let slope = d.slope(pin.free, symbol)?;
+        let rest = d.sub(pin.forced, d.substitute(pin.free, symbol, Dim::ZERO));
+        Some((axis, d.exact_div(rest, slope)?.constant()?))
+    }
+
+    fn compare_with_earlier_pins(&mut self, node: Node<'a>, pin: Pin) {
+        self.pinned.tried += 1;
+        if self.pinned.tried > MAX_REPORTS {
+            return;
+        }
+        let Some((axis, size)) = self.solve(pin) else {
+            return;
+        };
+        let first = (self.pinned.sizes.entry(axis)).or_insert(Some((size, node.id())));
+        let Some((other_size, other)) = first.take_if(|(first, _)| *first != size) else {
+            return;
+        };
+        let message = format!(
+            "it needs the axis {} to be {size}, and {} needs it to be {other_size}. onnxruntime \
+             takes axes of one name to be equal, and may fail as it reuses a buffer. Give each its \
+             own name or size.",
+            self.inference.axes()[axis].name(),
+            self.model.node(other).label()
+        );
+        self.warn(Code::AmbiguousAxis, node, message);
+    }
+
+    /// Whether the size is free, and an input of several axes starts with it.
+    fn is_batch(&self, size: Dim) -> bool {
+        let leading = |input| match *self.fact(input).sizes() {
+            [first, _, ..] if first.is_symbolic() => Some(first),
+            _ => None,
+        };
+        let gather = || {
+            self.model
+                .main_graph()
+                .inputs()
+                .filter_map(leading)
+                .collect()
+        };
+        self.pinned.batches.get_or_init(gather).contains(&size)
+    }
+
+    /// A target such as `[1, 8, -1]` fits any batch, and so mixes its items with no error.
+    pub(super) fn watch_batch(&mut self, node: Node<'a>, outputs: &[Fact]) {
+        let from = node
+            .given(0)
+            .map_or(&[][..], |data| self.fact(data).sizes());
+        let to = outputs.first().map_or(&[][..], Fact::sizes);
+        let (&[before, _, ..], &[after, ..]) = (from, to) else {
+            return;
+        };
+        if before.is_symbolic() && after.constant().is_some() {
+            if let Some(message) = self.swallowing(node, from, to) {
+                self.report_baked(node, message);
+            }
+        } else if before != after && !self.baked.is_empty() && self.is_batch(after) {
+            self.forgive_merge(node, after);
+        }
+    }
+
+    fn swallowing(&self, node: Node<'a>, from: &[Dim], to: &[Dim]) -> Option<String> {
+        let d = &self.dims;
+        let batch = from[0];
+        let reshape = self.open_reshape(node)?;
+        let (&size, leading) = to.get(..=reshape.open)?.split_last()?;
+        let only_adds_axes = size == batch && d.product(leading) == 1;
+        // With the batch in the number's place, the -1 would have to come out whole.
+        let others = d.mul(
+            d.product(leading.get(1..)?),
+            d.product(&to[reshape.open + 1..]),
+        );
+        let fits_each_item = d.exact_div(d.product(&from[1..]), others).is_some();
+        if only_adds_axes || !fits_each_item || !self.is_batch(batch) {
+            return None;
+        }
+        Some(format!(
+            "{} has {} where the input has {}. The -1 takes up any other size, and mixes the \
+             items of that axis.",
+            self.target_text(&reshape),
+            d.text(to[0]),
+            d.text(batch)
+        ))
+    }
+
+    /// Items that were only laid end to end, and that this node parts again, were not mixed.
+    fn forgive_merge(&mut self, node: Node<'a>, batch: Dim) {
+        let origin = self.origin_of(node, |size| self.dims.contains(size, batch));
+        let producer = origin.and_then(|origin| origin.value.producer());
+        let Some(merge) = producer.and_then(|(producer, _)| self.open_reshape(producer)) else {
+            return;
+        };
+        let id = merge.node.id();
+        if merge.target[..merge.open].iter().all(|&size| size == 1) {
+            self.baked.remove(&id);
+        }
+    }
+}
