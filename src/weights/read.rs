@@ -124,6 +124,26 @@ impl<'m> Tensor<'m> {
         }
     }
 
+    /// Whether the model's file holds more elements than the shape has. Typed fields must be
+    /// counted one by one, so only those of a small tensor are.
+    pub(crate) fn has_surplus(self) -> bool {
+        let Some((dtype, count)) = self.dtype().zip(self.element_count()) else {
+            return false;
+        };
+        match self.storage() {
+            Storage::Raw(span) => span.len() > self.byte_count(),
+            Storage::Fields(number, runs) if count < CHUNK_ELEMENTS && dtype.bits() >= 8 => {
+                let entries = Entries::new(&self.model.source, *number, runs);
+                let one_more = count..count + 1;
+                read_fields(entries, dtype, one_more, count, &mut |_| {
+                    ControlFlow::Break(())
+                })
+                .is_ok()
+            }
+            _ => false,
+        }
+    }
+
     /// Opens the file of an external tensor, and checks that it is long enough.
     pub(crate) fn open_external(self) -> Result<Option<ExternalFile<'m>>> {
         let &Storage::External {

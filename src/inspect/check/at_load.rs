@@ -5,7 +5,7 @@
 use hashbrown::HashSet;
 
 use crate::base::problem::{Code, Severity};
-use crate::ir::{Node, NodeId, Problem, Value};
+use crate::ir::{Node, NodeId, Problem, Type, Value};
 use crate::loader::LoadedModel;
 use crate::ops::{Family, STANDARD, Standard};
 
@@ -19,7 +19,8 @@ pub fn refused_nodes(model: &LoadedModel) -> HashSet<NodeId> {
     let conflicts = model.free_shapes().problems().iter().filter(is_softened);
     let is_seen = |&id: &NodeId| {
         let node = model.node(id);
-        (is_plain(node) || node.standard() == Some(Standard::Concat)) && has_plain_sources(node)
+        (is_plain(node) || node.standard() == Some(Standard::Concat))
+            && have_plain_sources(node.reads().collect())
     };
     conflicts
         .filter_map(Problem::node)
@@ -41,8 +42,12 @@ fn is_plain(node: Node<'_>) -> bool {
             || matches!(node.standard(), Some(Cast | Identity | MatMul | Transpose)))
 }
 
-fn has_plain_sources(node: Node<'_>) -> bool {
-    let mut waiting: Vec<Value<'_>> = node.reads().collect();
+/// Whether onnxruntime surely knows the value's shape as it loads the model.
+pub fn sees_shape_of(value: Value<'_>) -> bool {
+    value.declared_type().and_then(Type::shape).is_some() || have_plain_sources(vec![value])
+}
+
+fn have_plain_sources(mut waiting: Vec<Value<'_>>) -> bool {
     let mut seen = HashSet::new();
     while let Some(value) = waiting.pop() {
         if value.tensor().is_some() || !seen.insert(value.id()) {

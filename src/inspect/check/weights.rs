@@ -8,7 +8,7 @@ use crate::base::problem::{Code, Severity};
 use crate::base::text::{counted, grouped, rounded};
 use crate::inspect::Progress;
 use crate::inspect::statistics::{Statistics, statistics};
-use crate::ir::{DType, Model, Problem, Storage, Tensor, Value};
+use crate::ir::{DType, Format, Model, Problem, Storage, Tensor, Value};
 use crate::weights::{Chunk, number};
 
 /// In float16, magnitudes from the first on become infinite, and those up to the second become
@@ -82,9 +82,23 @@ pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
                 ));
             }
         }
+        found.extend(surplus(value, tensor));
         done += bytes;
     }
     Some(found)
+}
+
+/// onnxruntime drops a weight that nothing reads before it looks at its data.
+fn surplus(value: Value<'_>, tensor: Tensor<'_>) -> Option<Problem> {
+    let is_used = value.consumers().len() > 0 || value.is_output();
+    (is_used && value.model.format() == Format::Onnx && tensor.has_surplus()).then(|| {
+        let message = format!(
+            "{} holds more data than its type, {}, has room for. Correct its shape or its data.",
+            value.name(),
+            tensor.tensor_type()
+        );
+        Problem::at_value(Code::UnreadableWeight, Severity::Error, value, message)
+    })
 }
 
 /// The bits of the greatest magnitude. Those of floats are in the same order as the numbers, with

@@ -1,10 +1,13 @@
 //! The types that the file declares, against those that the nodes give.
 
+use hashbrown::HashSet;
+
 use super::form::Form;
 use super::site::{Doubt, Site};
 use crate::base::problem::{Code, Severity};
 use crate::inspect::check::Demands;
-use crate::ir::{Format, Problem, Type, Value};
+use crate::ir::{Format, Graph, Problem, Type, Value};
+use crate::ops::Trait;
 
 pub fn of_input(input: Value<'_>, demands: &Demands) -> Option<Problem> {
     let name = input.name();
@@ -37,6 +40,20 @@ pub fn of_input(input: Value<'_>, demands: &Demands) -> Option<Problem> {
     ))
 }
 
+/// An output may have no type at all, but not half of one.
+pub fn of_output(output: Value<'_>) -> Option<Problem> {
+    let Type::Tensor(tensor) = output.declared_type()? else {
+        return None;
+    };
+    (tensor.dtype().is_none() && output.producer().is_some()).then(|| {
+        let message = format!(
+            "The output {} has no element type. Declare one.",
+            output.name()
+        );
+        Problem::at_value(Code::DeclaredType, Severity::Error, output, message)
+    })
+}
+
 pub fn of_results(site: &Site<'_>, found: &mut Vec<Problem>) {
     let is_edited = !site.model.edited.values.is_empty();
     for value in site.node.writes() {
@@ -49,9 +66,6 @@ pub fn of_results(site: &Site<'_>, found: &mut Vec<Problem>) {
                 .extend(of_type(site, value, declared).or_else(|| of_shape(site, value, declared)));
         }
     }
-    for value in site.node.reads().filter(|value| value.producer().is_none()) {
-        found.extend(of_initializer(site, value));
-    }
 }
 
 fn of_type(site: &Site<'_>, value: Value<'_>, declared: &Type) -> Option<Problem> {
@@ -63,43 +77,63 @@ fn of_type(site: &Site<'_>, value: Value<'_>, declared: &Type) -> Option<Problem
         value.name(),
         site.node.op_type()
     );
+    // onnxruntime makes a Constant an initializer, whose stored type wins.
+    let severity = if site.node.is(Trait::Constant) && value.graph().is_main() {
+        Severity::Warning
+    } else {
+        Severity::Error
+    };
     Some(Problem {
         value: Some(value.id()),
-        ..site.error(Code::DeclaredType, message)
+        ..site.finding(Code::DeclaredType, severity, message)
     })
 }
 
-/// It is reported at the first reader.
-fn of_initializer(site: &Site<'_>, value: Value<'_>) -> Option<Problem> {
-    let (claim, stored) = value
-        .declared_type()?
-        .dtype()
-        .zip(value.tensor()?.dtype())?;
-    let is_first = || {
-        value
-            .consumers()
-            .next()
-            .is_some_and(|(reader, _)| reader == site.node)
-    };
-    (claim != stored && is_first()).then(|| {
+/// onnxruntime holds an initializer only to its declaration as an input.
+pub fn of_initializers(graph: Graph<'_>, found: &mut Vec<Problem>) {
+    let inputs: HashSet<_> = graph.formal_inputs().map(Value::id).collect();
+    for value in graph.initializers() {
+        let Some((declared, tensor)) = value.declared_type().zip(value.tensor()) else {
+            continue;
+        };
+        let stored = Type::Tensor(tensor.tensor_type());
+        let types = declared.dtype().zip(stored.dtype());
+        let code = if types.is_some_and(|(declared, stored)| declared != stored) {
+            Code::DeclaredType
+        } else if contradicts(declared, tensor.dims().iter().map(|&size| Some(size))) {
+            Code::DeclaredShape
+        } else {
+            continue;
+        };
+        let severity = if inputs.contains(&value.id()) {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
         let message = format!(
-            "{} is declared as {claim}, but stored as {stored}. Correct the declaration.",
+            "{} is declared as {declared}, but stored as {stored}. Correct the declaration.",
             value.name()
         );
-        Problem::at_value(Code::DeclaredType, Severity::Error, value, message)
-    })
+        found.push(Problem::at_value(code, severity, value, message));
+    }
+}
+
+/// Whether the declared rank, or a declared number, is not that of these sizes.
+pub fn contradicts(declared: &Type, sizes: impl ExactSizeIterator<Item = Option<i64>>) -> bool {
+    let Some(claim) = declared.shape() else {
+        return false;
+    };
+    claim.len() != sizes.len()
+        || claim.iter().zip(sizes).any(|(claim, size)| {
+            let numbers = claim.fixed().zip(size);
+            numbers.is_some_and(|(claim, size)| claim != size as u64)
+        })
 }
 
 fn of_shape(site: &Site<'_>, value: Value<'_>, declared: &Type) -> Option<Problem> {
     let fact = site.shapes.fact(value);
-    let (claim, sizes) = declared.shape().zip(fact.shape.as_ref())?;
-    let differs = claim.len() != sizes.len()
-        || claim.iter().zip(sizes).any(|(claim, size)| {
-            claim
-                .fixed()
-                .zip(size.constant())
-                .is_some_and(|(claim, size)| claim != size as u64)
-        });
+    let sizes = fact.shape.as_ref()?;
+    let differs = contradicts(declared, sizes.iter().map(|size| size.constant()));
     // A function's declarations cannot hold for every call.
     let counts = || {
         site.model.overrides().is_empty()

@@ -52,6 +52,13 @@ pub fn check(model: &LoadedModel, demands: &Demands, found: &mut Vec<Problem>) -
     for input in model.main_graph().inputs() {
         walk.found.extend(declared::of_input(input, demands));
     }
+    if model.format() == Format::Onnx {
+        let outputs = model.main_graph().outputs();
+        walk.found.extend(outputs.filter_map(declared::of_output));
+        for graph in model.graphs() {
+            declared::of_initializers(graph, walk.found);
+        }
+    }
     walk.graph(
         model.main_graph(),
         Context {
@@ -268,6 +275,7 @@ fn of_the_results(site: &Site<'_>, found: &mut Vec<Problem>) {
         if site.model.format() == Format::Onnx {
             types::of_outputs(site, signature, found);
             subgraphs::of_types(site, found);
+            subgraphs::of_shapes(site, found);
         }
         if site.demands.target.is_some() && !found.iter().any(Problem::is_error) {
             kernels::check(site, signature, found);

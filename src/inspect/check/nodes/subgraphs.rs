@@ -1,11 +1,15 @@
 //! Whether a subgraph takes and returns what its node passes and expects.
 
+use super::declared::contradicts;
 use super::form::Form;
-use super::site::Site;
+use super::site::{Doubt, Site};
+use crate::base::index::wrapped;
 use crate::base::problem::Code;
 use crate::base::text::counted;
-use crate::ir::{Attributes, DType, Graph, Problem, Value};
+use crate::inspect::check::at_load;
+use crate::ir::{Attributes, DType, Graph, Problem, Type, Value};
 use crate::ops::Trait;
+use crate::shape::dim::Dim;
 
 /// How a node's ports line up with its subgraph's.
 struct Wiring {
@@ -186,5 +190,83 @@ fn of_body(site: &Site<'_>, body: Graph<'_>, wiring: &Wiring) -> Option<String> 
                 )
             })
         })
+    })
+}
+
+/// onnxruntime holds the inputs of a Scan's body, and a Loop's condition, to their declarations.
+pub fn of_shapes(site: &Site<'_>, found: &mut Vec<Problem>) {
+    let node = site.node;
+    let Some(body) = node.subgraphs().next() else {
+        return;
+    };
+    let fault = if node.is(Trait::Loops) {
+        let counter = body.formal_inputs().next();
+        let declared = counter.and_then(Value::declared_type);
+        if site.demands.target.is_some() && declared.and_then(Type::shape).is_none() {
+            let message =
+                "onnxruntime needs the shape of a Loop's counter. Declare it as a scalar.";
+            found.push(site.error(Code::NoKernel, message.into()));
+        }
+        let condition = body.formal_inputs().nth(1);
+        condition.and_then(|input| misdeclared(site, input, 1, None))
+    } else if node.is(Trait::Scans) && site.profile.opset > 8 {
+        Wiring::of(site).and_then(|wiring| of_scan_shapes(site, body, wiring.carried))
+    } else {
+        None
+    };
+    found.extend(fault.map(|fault| {
+        let message = format!("{}'s {} {fault}.", node.op_type(), body.role());
+        site.error(Code::BadSubgraph, message)
+    }));
+}
+
+fn of_scan_shapes(site: &Site<'_>, body: Graph<'_>, carried: usize) -> Option<String> {
+    let axes = site.ints("scan_input_axes").unwrap_or_default();
+    for (slot, input) in body.formal_inputs().enumerate() {
+        let scanned = slot.checked_sub(carried);
+        let axis = scanned.map(|index| axes.get(index).copied().unwrap_or(0));
+        if let Some(fault) = misdeclared(site, input, slot, axis) {
+            return Some(fault);
+        }
+    }
+    body.outputs()
+        .take(carried)
+        .enumerate()
+        .find_map(|(slot, output)| {
+            let start = site.shape(slot)?;
+            let next = site.shapes.fact(output).shape.as_ref()?;
+            let differ = |(a, b): (&Dim, &Dim)| a != b && a.constant().and(b.constant()).is_some();
+            let changes = start.len() != next.len() || start.iter().zip(next).any(differ);
+            (changes && site.doubt(output) == Doubt::None).then(|| {
+                format!(
+                    "returns {} in {}, but a state must keep its shape",
+                    site.shapes.type_of(output),
+                    output.name()
+                )
+            })
+        })
+}
+
+/// `input` gets the node's input in `slot`, less the axis that is scanned.
+fn misdeclared(
+    site: &Site<'_>,
+    input: Value<'_>,
+    slot: usize,
+    axis: Option<i64>,
+) -> Option<String> {
+    let declared = input.declared_type()?;
+    let given = site.node.given(slot)?;
+    let mut sizes = site.shape(slot)?.to_vec();
+    if let Some(axis) = axis {
+        sizes.remove(wrapped(axis, sizes.len())?);
+    }
+    let is_wrong = contradicts(declared, sizes.iter().map(|size| size.constant()));
+    (is_wrong && !site.shapes.is_stale(given) && at_load::sees_shape_of(given)).then(|| {
+        format!(
+            "declares {} as {declared}, which does not fit {}, {}. Change one of them",
+            input.name(),
+            given.name(),
+            site.shapes.type_of(given)
+        )
     })
 }
