@@ -61,6 +61,7 @@ codes! {
     ForbiddenExternalData = "forbidden-external-data",
     ForbiddenType = "forbidden-type",
     Fp16Range = "fp16-range",
+    FusionFails = "fusion-fails",
     InferenceLimit = "inference-limit",
     InputType = "input-type",
     MalformedEnsemble = "malformed-ensemble",

@@ -38,3 +38,11 @@ pub fn of(domain: &str, op_type: &str) -> &'static [Kernel] {
     let end = KERNELS.partition_point(|kernel| kernel.operator <= (domain, op_type));
     &KERNELS[start..end]
 }
+
+/// Whether the optimiser makes an integer operator of it even if an activation has several scales.
+pub fn fuses_between_quantisers(op_type: &str) -> bool {
+    matches!(
+        op_type,
+        "AveragePool" | "Conv" | "GlobalAveragePool" | "LeakyRelu" | "Sigmoid"
+    )
+}

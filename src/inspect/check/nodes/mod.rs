@@ -7,6 +7,7 @@ mod attributes;
 mod declared;
 mod demanded;
 mod form;
+mod fusions;
 mod inlined;
 mod kernels;
 mod limits;
@@ -279,6 +280,7 @@ fn of_the_results(site: &Site<'_>, found: &mut Vec<Problem>) {
         }
         if site.demands.target.is_some() && !found.iter().any(Problem::is_error) {
             kernels::check(site, signature, found);
+            fusions::check(site, found);
         }
     }
     if site.model.format() == Format::Onnx
