@@ -48,6 +48,7 @@ codes! {
     BadAttribute = "bad-attribute",
     BadSubgraph = "bad-subgraph",
     BakedAxis = "baked-axis",
+    CheckerRefuses = "checker-refuses",
     CustomOperator = "custom-operator",
     Cycle = "cycle",
     DanglingInput = "dangling-input",

@@ -7,6 +7,8 @@ use super::{GraphId, Model, Name, TensorId, Type};
 pub struct AttributeData {
     pub name: Name,
     pub value: StoredValue,
+    /// The file does not say its kind, which was told from the field that is filled.
+    pub is_untyped: bool,
 }
 
 pub enum StoredValue {
@@ -206,6 +208,10 @@ impl<'m> Attribute<'m> {
     /// The name.
     pub fn name(self) -> &'m str {
         self.model.text(self.data.name)
+    }
+
+    pub(crate) fn is_untyped(self) -> bool {
+        self.data.is_untyped
     }
 
     /// The value.

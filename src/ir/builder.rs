@@ -50,6 +50,7 @@ pub struct Builder {
     pub opsets: Vec<(String, i64)>,
     /// Names are variables, which any number of nodes may write in turn.
     pub reassigns: bool,
+    pub spells_out_domain: bool,
     pub scales: HashMap<TensorId, Scales>,
     pub origins: super::origins::Origins,
     kernels: HashMap<NodeId, Name>,
@@ -291,6 +292,7 @@ impl Builder {
             labels: Default::default(),
             lookup: Default::default(),
             reassigns: self.reassigns,
+            spells_out_domain: self.spells_out_domain,
             scales: self.scales,
             kernels: self.kernels,
         }

@@ -63,6 +63,8 @@ pub struct Model {
     pub(crate) opsets: Vec<(String, i64)>,
     /// Names are variables, so writing one twice is no fault.
     pub(crate) reassigns: bool,
+    /// A node has `ai.onnx` for the standard domain, which is `""` here.
+    pub(crate) spells_out_domain: bool,
     pub(super) scales: HashMap<TensorId, super::Scales>,
     pub(super) kernels: HashMap<NodeId, super::Name>,
     pub(super) names: Names,

@@ -275,7 +275,8 @@ fn check_names_each_problem_and_fails_only_on_an_error() {
     ] {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, model(graph).0).unwrap();
-        let ran = run(&["check", file.path().to_str().unwrap(), "--json"], b"");
+        let path = file.path().to_str().unwrap();
+        let ran = run(&["check", path, "--json", "--allow=checker-refuses"], b"");
         let found: Vec<Value> = serde_json::from_str(&ran.out).unwrap();
         let found: Vec<_> = found
             .iter()

@@ -301,7 +301,8 @@ fn cost_stays_aligned_with_free_axes() {
 #[test]
 fn check_counts_notes_that_are_alike() {
     let masks = ["m0", "m1", "m2"].map(|name| tensor(name, 1, &[]).float(4, f32::NEG_INFINITY));
-    let whole = graph(&["x=n"], [node("Max x m0 m1 m2 > y")], &["y"]).each(5, masks);
+    let whole = graph(&["x=n"], [node("Max x m0 m1 m2 > y")], &["y=n"]);
+    let whole = whole.bytes(2, "masked").each(5, masks);
     let printed = text(&["check", "-"], whole.clone());
     assert!(
         printed.lines().count() == 2

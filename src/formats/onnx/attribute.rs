@@ -158,6 +158,7 @@ impl Decoder<'_> {
         Ok(AttributeData {
             name: fields.name,
             value,
+            is_untyped: fields.kind == 0,
         })
     }
 }

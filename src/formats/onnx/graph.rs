@@ -170,9 +170,10 @@ impl Decoder<'_> {
                 }
                 node::OP_TYPE => op_type = self.name(field)?,
                 node::DOMAIN => {
-                    domain = self
-                        .builder
-                        .name(super::standardised(self.reader.string(field)?));
+                    let written = self.reader.string(field)?;
+                    let standard = super::standardised(written);
+                    self.builder.spells_out_domain |= standard != written;
+                    domain = self.builder.name(standard);
                 }
                 node::OVERLOAD => overload = self.name(field)?,
                 node::ATTRIBUTE => new.attributes.push(self.attribute(field.delimited()?)?),

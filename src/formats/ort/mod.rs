@@ -242,6 +242,7 @@ impl<'f> Decoder<'f> {
         Ok(AttributeData {
             name: self.name(attribute.name())?,
             value,
+            is_untyped: false,
         })
     }
 

@@ -240,6 +240,7 @@ impl Lowerer {
             attributes.push(AttributeData {
                 name: self.builder.name(&name),
                 value,
+                is_untyped: false,
             });
         }
         let inputs = self.builder.names(&inputs);

@@ -2,6 +2,7 @@
 
 mod alike;
 mod at_load;
+mod checker;
 mod demands;
 mod device;
 mod names;

@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::names;
+use super::{checker, names};
 use crate::base::error::ErrorKind;
 use crate::base::problem::Code;
 use crate::base::problem::Severity::{Error, Note, Warning};
@@ -19,6 +19,7 @@ const OF_THE_MODEL: &[fn(&LoadedModel, &mut Vec<Problem>)] = &[
     names::functions,
     recursion,
     external_data,
+    checker::notes,
 ];
 
 pub fn problems(model: &LoadedModel, ensembles: &Ensembles) -> Vec<Problem> {

@@ -1,10 +1,13 @@
 //! Attributes that are unknown, missing, or of the wrong kind.
 
+use smallvec::SmallVec;
+
 use super::limits;
 use super::operator::version_text;
 use super::site::Site;
-use crate::base::problem::Code;
+use crate::base::problem::{Code, Severity};
 use crate::base::text::{join, nearest};
+use crate::inspect::check::checker;
 use crate::ir::{AttributeValue, Attributes, Fix, Problem};
 use crate::ops::{Signature, Trait, signature};
 
@@ -22,11 +25,18 @@ pub fn check(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
             Some(kind) if !is_of_kind(value, kind) => {
                 found.push(of_wrong_kind(site, name, value, kind))
             }
+            Some(kind) if attribute.is_untyped() && site.model.ir_version() > Some(1) => {
+                found.push(untyped(site, name, kind));
+            }
             Some(_) => {}
-            None if name.starts_with("__") || site.node.is(Trait::IgnoresUnknownAttributes) => {}
+            None if name.starts_with("__") => {}
+            // onnxruntime makes an initializer of it before it looks at attributes.
+            None if site.node.is(Trait::Constant) => found.push(ignored(site, name)),
+            None if site.node.is(Trait::IgnoresUnknownAttributes) => {}
             None => found.push(unknown(site, signature, name)),
         }
     }
+    found.extend(repeated(site, signature));
     for name in signature
         .required
         .iter()
@@ -41,9 +51,43 @@ pub fn check(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
         ));
     }
     // A value of the wrong kind counts as absent, and would mislead the rules about the others.
-    if found.len() == before {
+    if !found[before..].iter().any(Problem::is_error) {
         limits::check(site, found);
     }
+}
+
+fn untyped(site: &Site<'_>, name: &str, kind: &str) -> Problem {
+    let message = format!(
+        "{}'s attribute {name} does not state its kind. Set its field type to {}.",
+        site.node.op_type(),
+        kind.to_uppercase()
+    );
+    site.error(Code::BadAttribute, message)
+}
+
+fn repeated(site: &Site<'_>, signature: &Signature) -> Option<Problem> {
+    // Only known names are kept, so the list stays short.
+    let mut seen = SmallVec::<[&str; 8]>::new();
+    let names = site.node.attributes().map(|attribute| attribute.name());
+    let name = names
+        .filter(|name| signature.kind_of(name).is_some())
+        .find(|name| {
+            let is_repeat = seen.contains(name);
+            seen.push(name);
+            is_repeat
+        })?;
+    let message = format!(
+        "{} has the attribute {name} twice. Remove one.",
+        site.node.op_type()
+    );
+    Some(site.error(Code::BadAttribute, message))
+}
+
+fn ignored(site: &Site<'_>, name: &str) -> Problem {
+    let fault = format!("{} has no attribute {name}", site.node.op_type());
+    let message = checker::message(&fault, "Remove it");
+    let note = site.finding(Code::CheckerRefuses, Severity::Note, message);
+    note.with_fix(Some(Fix::RemoveAttribute(name.into())))
 }
 
 fn is_of_kind(value: AttributeValue<'_>, kind: &str) -> bool {
