@@ -12,7 +12,6 @@ is a fault. Exits 1 on a false alarm.
 from __future__ import annotations
 
 import json
-import multiprocessing
 import subprocess
 import sys
 import tempfile
@@ -27,6 +26,7 @@ import onnx
 import onnxruntime
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
+from oracle import Oracle
 from schemas import RUNTIME
 
 TESTS_FOR_EACH = 3
@@ -163,33 +163,6 @@ def with_older_opsets(base: Case) -> Iterator[Case]:
         yield Case(f"opset {since}", model, base.feed)
 
 
-def refusal(model: bytes, feed: dict[str, Any]) -> str | None:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
-    try:
-        session = onnxruntime.InferenceSession(model, options)
-        session.run(None, feed)
-    except Exception as error:  # noqa: BLE001 Its errors have no base class of their own.
-        # The run is over by the time that Python finds it has no type for a result.
-        return None if "No corresponding Numpy type" in str(error) else " ".join(str(error).split())
-    return None
-
-
-class Oracle:
-    """Bad attributes can crash onnxruntime, or make it run for hours."""
-
-    def __init__(self) -> None:
-        self.pool = multiprocessing.Pool(1)
-
-    def refusal(self, case: Case) -> str | None:
-        try:
-            return self.pool.apply_async(refusal, (case.model.SerializeToString(), case.feed)).get(2)
-        except multiprocessing.TimeoutError:
-            self.pool.terminate()
-            self.pool = multiprocessing.Pool(1)
-            return "it crashes or hangs"
-
-
 def errors(binary: str, path: Path, *options: str) -> list[str]:
     done = subprocess.run(
         [binary, "check", path, "--json", "--allow", "non-finite-weight", *options], capture_output=True, check=False
@@ -199,13 +172,12 @@ def errors(binary: str, path: Path, *options: str) -> list[str]:
 
 def main(binary: str, *operators: str) -> int:
     warnings.simplefilter("ignore")
-    onnxruntime.set_default_logger_severity(4)
     tests = defaultdict(list)
     for test in collect_testcases():
         nodes = list(test.model.graph.node) if test.model else []
         if len(nodes) == 1 and "expanded" not in test.name and (not operators or nodes[0].op_type in operators):
             tests[nodes[0].op_type].append(test)
-    oracle, tally = Oracle(), Counter[str]()
+    oracle, tally = Oracle(onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL), Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")
         for name, group in sorted(tests.items()):
@@ -213,12 +185,13 @@ def main(binary: str, *operators: str) -> int:
                 cases = [base := prepared(test)]
                 if at % -(-len(group) // TESTS_FOR_EACH) == 0:
                     cases += with_older_opsets(base)
-                    if not oracle.refusal(base):
+                    if not oracle.refusal(base.model.SerializeToString(), base.feed):
                         for broken in (with_odd_attributes, with_other_types, with_odd_lists, with_odd_shapes):
                             cases += broken(base)
                 for case in cases:
                     onnx.save(case.model, path)
-                    refused, found = oracle.refusal(case), errors(binary, path, "--target", "onnxruntime-cpu")
+                    refused = oracle.refusal(case.model.SerializeToString(), case.feed)
+                    found = errors(binary, path, "--target", "onnxruntime-cpu")
                     verdict = "agreed" if bool(refused) == bool(found) else "missed" if refused else "false alarm"
                     tally[verdict] += 1
                     if verdict != "agreed":

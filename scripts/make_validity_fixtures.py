@@ -18,7 +18,7 @@ def verdict(text: str) -> str:
     for value in model.graph.input:
         tensor = value.type.tensor_type
         feed[value.name] = np.ones(
-            [size.dim_value for size in tensor.shape.dim], onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+            [size.dim_value or 2 for size in tensor.shape.dim], onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
         )
     try:
         onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)
