@@ -48,7 +48,8 @@ impl Engine for StandIn {
         let model = Loader::new().load_bytes(step.model)?;
         let graph = model.main_graph();
         let node = graph.nodes().next().unwrap();
-        if step.inputs.is_empty() {
+        // A step brings its weights along only after it has been refused without them.
+        if step.inputs.is_empty() || graph.initializers().len() > 0 {
             return Err(Error::unsupported("it has no kernel"));
         }
         let given = |value| step.inputs[graph.inputs().position(|input| input == value).unwrap()];
