@@ -300,7 +300,7 @@ fn packed(dtype: DType, bytes: Vec<u8>) -> Vec<u8> {
 
 /// An array as the bytes of a `TensorProto`, which can go to another process.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Packed(pub Vec<u8>);
+pub struct Packed(#[serde(with = "serde_bytes")] pub Vec<u8>);
 
 impl Packed {
     pub fn open(&self) -> Result<Stored> {
