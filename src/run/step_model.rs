@@ -4,15 +4,16 @@ use prost::Message;
 
 use super::array::Array;
 use super::datum::{Content, Datum};
-use super::engine::Step;
+use super::engine::{Engine, Step};
 use super::seeds::SEED;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::copy;
 use crate::base::wire::Fields;
 use crate::formats::onnx::numbers::{attribute, graph, model, node, opset, value_info};
 use crate::formats::onnx::types;
 use crate::ir::{AttributeValue, Graph, Model, Node, Size, TensorType, Type, Value};
-use crate::ops::{ML, STANDARD, Standard};
+use crate::loader::LoadedModel;
+use crate::ops::{ML, STANDARD, Standard, Trait};
 use crate::rewrite::simplify::draws_random_numbers;
 use crate::shape::Shapes;
 
@@ -47,7 +48,7 @@ pub struct Argument<'m> {
 
 /// How much a step says of its ports.
 #[derive(Clone, Copy)]
-pub enum Detail<'a> {
+enum Detail<'a> {
     /// Only its inputs' types, so that one compiled step serves all sizes.
     Types,
     /// Its weights, and what a runtime knows of all else as the whole model loads.
@@ -106,7 +107,7 @@ pub fn sequence_of(item: &Content) -> Step<'_> {
 
 /// onnxruntime's own operators choose their kernel by whether a weight is constant.
 fn embeds_weights(node: Node<'_>) -> bool {
-    !matches!(node.domain(), STANDARD | ML) && !node.is(crate::ops::Trait::LooksUp)
+    !matches!(node.domain(), STANDARD | ML) && !node.is(Trait::LooksUp)
 }
 
 fn header<'d>(ir_version: i64, opsets: impl IntoIterator<Item = (&'d str, i64)>) -> Fields {
@@ -169,7 +170,30 @@ pub struct Writer<'b, 'm> {
 }
 
 impl<'m> Writer<'_, 'm> {
-    pub fn step<'a>(
+    /// Some operators load only with their shapes or their results' types, so a step that is
+    /// refused is written again with more of those.
+    pub fn run(
+        &self,
+        of: Node<'m>,
+        arguments: &[Argument<'m>],
+        engine: &dyn Engine,
+        model: &LoadedModel,
+    ) -> Result<Vec<Content>> {
+        let run = |detail| engine.run(self.step(of, arguments, detail)?);
+        // A Loop of no passes takes its results' sizes from what is known as the model loads.
+        if !of.is(Trait::Loops) {
+            match run(Detail::Types) {
+                Err(error) if error.kind() == ErrorKind::Unsupported => {}
+                results => return results,
+            }
+        }
+        match run(Detail::Static(model.free_shapes())) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => run(Detail::Sizes),
+            results => results,
+        }
+    }
+
+    fn step<'a>(
         &self,
         of: Node<'m>,
         arguments: &'a [Argument<'m>],

@@ -17,7 +17,7 @@ use super::ledger::Ledger;
 use super::optionals;
 use super::report::{Failure, NodeRef, Side, Trace};
 use super::seeds::Seeds;
-use super::step_model::{Argument, Bindings, Detail, Writer, resolved};
+use super::step_model::{Argument, Bindings, Writer, resolved};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::text::{grouped, join};
 use crate::ir::{AttributeValue, Graph, Node, Value, ValueId};
@@ -405,25 +405,7 @@ impl<'a> Stepper<'a> {
             bindings: &self.bindings(),
             seed_for: &seed_for,
         };
-        let run = |detail| self.bench.engine.run(writer.step(node, arguments, detail)?);
-        // Some operators load only with their shapes or their results' types. A Loop of no passes
-        // takes its results' sizes from what is known as the model loads.
-        let is_refused = |results: &Result<_>| {
-            results
-                .as_ref()
-                .is_err_and(|error| error.kind() == ErrorKind::Unsupported)
-        };
-        if !node.is(Trait::Loops) {
-            let results = run(Detail::Types);
-            if !is_refused(&results) {
-                return results;
-            }
-        }
-        let results = run(Detail::Static(self.model.free_shapes()));
-        if is_refused(&results) {
-            return run(Detail::Sizes);
-        }
-        results
+        writer.run(node, arguments, self.bench.engine, self.model)
     }
 
     fn retire(&mut self, node: Node<'a>) {
