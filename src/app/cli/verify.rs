@@ -8,7 +8,6 @@ use super::running::{InputArgs, Jobs};
 use crate::base::problem::Code;
 use crate::base::text::{counted, rounded, some_of};
 use crate::inspect::check::{self, Demands, Target};
-use crate::ir::Problem;
 use crate::loader::LoadedModel;
 use crate::rewrite::Edit;
 use crate::run::agreement::Renamed;
@@ -48,9 +47,13 @@ impl VerifyArgs {
             return Ok(None);
         }
         // An edit may mend a baked axis, with which the original is wrong at other sizes.
-        let is_baked = |problem: &Problem| problem.code == Code::BakedAxis;
-        let sizes = if !edits.is_empty() && models[0].free_shapes().problems().iter().any(is_baked)
-        {
+        let [baked_before, baked_after] = models.map(|model| {
+            let problems = model.free_shapes().problems().iter();
+            problems
+                .filter(|problem| problem.code == Code::BakedAxis)
+                .count()
+        });
+        let sizes = if edits.iter().any(Edit::changes_a_node) && baked_after < baked_before {
             Sizes::Usual
         } else {
             Sizes::Any
@@ -169,9 +172,7 @@ fn remarks(evidence: Evidence, edits: &[Edit]) -> Result<Vec<String>> {
         )]);
     }
     if !blank.is_empty() {
-        remarks.push(format!(
-            "nothing has changed for the outputs that show nothing: {blank}"
-        ));
+        remarks.push(format!("on the inputs that were tried, {blank}"));
     }
     Ok(remarks)
 }
