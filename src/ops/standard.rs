@@ -30,5 +30,6 @@ standard! {
     Reciprocal Reshape ScatterND SequenceAt SequenceConstruct Sin Slice Split SplitToSequence Squeeze
     Sub Sum Tile Transpose Trilu Unsqueeze Where
     ArgMax ArgMin BitCast ConstantOfShape GridSample Hardmax NonMaxSuppression OneHot Resize TopK Unique
-    Upsample Optional OptionalGetElement OptionalHasElement
+    Upsample Optional OptionalGetElement OptionalHasElement BlackmanWindow DFT HammingWindow HannWindow
+    MelWeightMatrix STFT
 }

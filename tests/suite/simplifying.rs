@@ -318,3 +318,19 @@ fn sizes_that_may_differ_are_not_left_under_one_name() {
     let rows = &find(&model, "c").declared_type().unwrap().shape().unwrap()[0];
     assert_eq!(rows.to_string(), "unk__0");
 }
+
+#[test]
+fn a_bound_that_has_become_constant_is_given_as_a_scalar() {
+    let range = |count| {
+        format!(
+            "(float[{count}] x) => (int64[?] y) <int64 from = {{0}}, int64 by = {{1}}>
+             {{ to = Shape(x)  y = Range(from, to, by) }}"
+        )
+    };
+    assert_eq!(elements(&simplified(&range(3)), "y"), [0.0, 1.0, 2.0]);
+    // This one is too long to store, and onnxruntime does not load it with a constant list.
+    let model = simplified(&range(999_999));
+    let node = model.main_graph().nodes().next().unwrap();
+    let limit = node.input("limit").next().unwrap().tensor().unwrap();
+    assert!(limit.dims().is_empty());
+}

@@ -17,6 +17,7 @@ mod known;
 mod namesakes;
 mod prepare;
 mod round;
+mod scalars;
 pub mod sensitivity;
 mod splits;
 #[cfg(test)]
@@ -45,13 +46,14 @@ const MAX_SWEEPS: usize = 16;
 
 type Pass = for<'m> fn(&mut Round<'m, '_>) -> Result<()>;
 
-const PASSES: [Pass; 6] = [
+const PASSES: [Pass; 7] = [
     branches::inline,
     twins::merge,
     fold::constants,
     chains::join,
     splits::gather,
     absorb::scaling,
+    scalars::unwrap,
 ];
 
 pub struct Simplified {

@@ -80,7 +80,10 @@ impl Rule {
             c.outputs.push(Fact::tensor(dtype, None));
         }
         (self.infer)(c);
-        if let Some(form) = self.form {
+        // A rewrite needs only the results, and may be about to mend what a rule would refuse.
+        if let Some(form) = self.form
+            && c.strict.is_none()
+        {
             forms::check(c, form);
         }
     }

@@ -1,0 +1,44 @@
+//! Turns a constant list of one number into a scalar where an operator's schema asks for one.
+//!
+//! onnxruntime takes such a list while it is computed, but refuses to load a constant one.
+
+use super::compute;
+use super::round::{Round, Step};
+use crate::base::error::Result;
+use crate::ir::Node;
+use crate::ops::Standard::{
+    BlackmanWindow, DFT, HammingWindow, HannWindow, MelWeightMatrix, Range, STFT,
+};
+
+fn scalar_slots(node: Node<'_>) -> &'static [usize] {
+    match node.standard() {
+        Some(Range) => &[0, 1, 2],
+        Some(BlackmanWindow | HammingWindow | HannWindow) => &[0],
+        Some(DFT) => &[1],
+        Some(MelWeightMatrix) => &[0, 1],
+        Some(STFT) => &[1, 3],
+        _ => &[],
+    }
+}
+
+pub fn unwrap(round: &mut Round<'_, '_>) -> Result<()> {
+    let known = round.known;
+    for node in known.nodes() {
+        for &slot in scalar_slots(node) {
+            if let Some(input) = node.given(slot)
+                && let Some(list) = known.constant(input)
+                && list.dims() == [1]
+                && list.dtype().is_some_and(compute::is_supported)
+                && let Some(mut scalar) = compute::read(list)
+            {
+                scalar.shape.clear();
+                let data = compute::encode(&scalar, round.spill)?;
+                let stem = format!("{}_scalar", input.name());
+                let scalar = round.wiring.add_weight(node.graph(), &stem, data);
+                round.wiring.plan.set_input(node, slot, scalar);
+                round.note(Step::Folded);
+            }
+        }
+    }
+    Ok(())
+}
