@@ -334,3 +334,22 @@ fn a_bound_that_has_become_constant_is_given_as_a_scalar() {
     let limit = node.input("limit").next().unwrap().tensor().unwrap();
     assert!(limit.dims().is_empty());
 }
+
+#[test]
+fn a_result_with_an_error_that_the_original_hid_is_not_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.onnx");
+    let model = format!(
+        "{HEAD} g (int64[2] x) => (int64[2] y) <float k = {{0}}>
+         {{ s = Sin(k)  i = Cast<to = 7>(s)  y = Div(x, i) }}"
+    );
+    let ran = run(
+        &["simplify", "-", "-o", path.to_str().unwrap()],
+        model.as_bytes(),
+    );
+    assert!(
+        ran.code == 1 && ran.err.contains("by 0") && !path.exists(),
+        "{}",
+        ran.err
+    );
+}
