@@ -3,6 +3,7 @@
 macro_rules! standard {
     ($($name:ident)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[expect(clippy::upper_case_acronyms, reason = "these are the names that ONNX gives")]
         pub enum Standard {
             $($name,)*
         }
