@@ -353,3 +353,14 @@ fn a_result_with_an_error_that_the_original_hid_is_not_written() {
         ran.err
     );
 }
+
+#[test]
+fn an_input_of_the_wrong_form_is_refused_beside_free_axes_too() {
+    let text = format!(
+        "{HEAD} g (float[n] x, float[n] z) => (float[n] y) <float[2] low = {{0, 1}}>
+         {{ a = Add(x, z)  y = Clip(a, low) }}"
+    );
+    let mut editor = Loader::new().load_bytes(text).unwrap().edit().unwrap();
+    let refusal = editor.apply(Edit::simplify(Overrides::new())).unwrap_err();
+    assert!(refusal.to_string().contains("cannot run"), "{refusal}");
+}

@@ -6,10 +6,9 @@ use super::known::result;
 use super::round::{Step, Tally};
 use crate::base::error::{Error, Result};
 use crate::base::problem::Code;
-use crate::ir::{DType, Graph, Model, Problem, Storage, Tensor, ValueKind};
+use crate::ir::{DType, Graph, Model, Problem, Size, Storage, Tensor, ValueKind};
 use crate::loader::LoadedModel;
 use crate::rewrite::plan::{NewWeight, Plan, WeightData, Wire};
-use crate::rewrite::write;
 use crate::shape::Overrides;
 
 /// The first in which an initializer need not be an input.
@@ -28,9 +27,14 @@ pub fn require_sound(model: &LoadedModel, overrides: &Overrides) -> Result<()> {
         .find(|problem| is_conflict(problem));
     // Axes of one name may differ, and then the conflict may be gone.
     let is_certain = || -> Result<bool> {
-        let declared = LoadedModel::new(write::declared(model, overrides)?.model.into());
-        let shapes = declared.inference().run_strictly(&declared);
-        Ok(shapes.problems().iter().any(is_conflict))
+        let mut apart = Overrides::new();
+        for input in model.main_graph().inputs() {
+            if let Some(sizes) = shapes.type_of(input).shape() {
+                let own = |size: &Size| size.fixed().map_or(Size::Unknown, Size::Fixed);
+                apart = apart.shape(input.name(), sizes.iter().map(own));
+            }
+        }
+        Ok(model.infer(&apart)?.problems().iter().any(is_conflict))
     };
     let conflict = match conflict {
         Some(_) if !model.axes().is_empty() && !is_certain()? => None,
