@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::workpiece::{Notes, Workpiece};
+use super::pending::{Notes, PendingEdits};
 use super::{constant, literal};
 use crate::base::error::{Error, Result};
 use crate::base::text::{some_of, suggestion};
 use crate::ir::{AttributeValue, Attributes, Node};
 
-pub fn set(piece: &mut Workpiece, node: Node<'_>, name: &str, text: &str) -> Result<Notes> {
+pub fn set(piece: &mut PendingEdits, node: Node<'_>, name: &str, text: &str) -> Result<Notes> {
     refuse_subgraph(node, name)?;
     if let Some(AttributeValue::Tensor(id)) = node.attribute_value(name) {
         constant::set_tensor(piece, node.model.tensor(id), text).map_err(|error| error.at(name))?;
@@ -25,7 +25,7 @@ pub fn set(piece: &mut Workpiece, node: Node<'_>, name: &str, text: &str) -> Res
     Ok(Notes::new())
 }
 
-pub fn remove(piece: &mut Workpiece, node: Node<'_>, name: &str) -> Result<Notes> {
+pub fn remove(piece: &mut PendingEdits, node: Node<'_>, name: &str) -> Result<Notes> {
     refuse_subgraph(node, name)?;
     let present = present(piece, node);
     if !present.contains(name) {
@@ -36,7 +36,7 @@ pub fn remove(piece: &mut Workpiece, node: Node<'_>, name: &str) -> Result<Notes
 }
 
 /// The names of the node's attributes after the edits so far.
-pub fn present(piece: &Workpiece, node: Node<'_>) -> BTreeSet<String> {
+pub fn present(piece: &PendingEdits, node: Node<'_>) -> BTreeSet<String> {
     let mut names: BTreeSet<_> = node
         .attributes()
         .map(|attribute| attribute.name().to_owned())
@@ -78,7 +78,7 @@ fn refuse_subgraph(node: Node<'_>, name: &str) -> Result<()> {
 
 /// The kind that the operator wants, else the one that the attribute has. `None` leaves it to the
 /// text.
-fn kind(piece: &Workpiece, node: Node<'_>, name: &str) -> Result<Option<&'static str>> {
+fn kind(piece: &PendingEdits, node: Node<'_>, name: &str) -> Result<Option<&'static str>> {
     if let Some(signature) = piece.signature(node) {
         if let Some(&(_, kind)) = signature
             .attributes

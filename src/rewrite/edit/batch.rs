@@ -5,8 +5,8 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::pending::{Notes, PendingEdits};
 use super::ports::{self, Ports};
-use super::workpiece::{Notes, Workpiece};
 use super::{Edit, Kind, Structural};
 use crate::base::error::Result;
 use crate::ir::{Graph, GraphId, Node, Value, ValueId};
@@ -54,7 +54,7 @@ impl<'m> Batch<'m> {
         self.has_restructured
     }
 
-    pub fn admits(&mut self, edit: &Edit, piece: &mut Workpiece) -> bool {
+    pub fn admits(&mut self, edit: &Edit, piece: &mut PendingEdits) -> bool {
         let model = self.model;
         let visible = |graph: GraphId, name| piece.visible(model.graph(graph), name);
         match &edit.0 {
@@ -110,7 +110,7 @@ impl<'m> Batch<'m> {
     }
 
     /// An edit that fails changes nothing.
-    pub fn make(&mut self, edit: &Edit, piece: &mut Workpiece) -> Result<Notes> {
+    pub fn make(&mut self, edit: &Edit, piece: &mut PendingEdits) -> Result<Notes> {
         if let Kind::Structural(change) = &edit.0 {
             return self.restructure(change, piece);
         }
@@ -133,7 +133,7 @@ impl<'m> Batch<'m> {
         Ok(notes)
     }
 
-    pub fn restructure(&mut self, change: &Structural, piece: &mut Workpiece) -> Result<Notes> {
+    pub fn restructure(&mut self, change: &Structural, piece: &mut PendingEdits) -> Result<Notes> {
         let notes = match change {
             &Structural::Remove(node) => {
                 let node = self.model.node(node);
@@ -148,11 +148,11 @@ impl<'m> Batch<'m> {
 
     pub(super) fn with_plan<T>(
         &mut self,
-        piece: &mut Workpiece,
-        work: impl FnOnce(&mut Self) -> T,
+        piece: &mut PendingEdits,
+        pending: impl FnOnce(&mut Self) -> T,
     ) -> T {
         std::mem::swap(&mut piece.plan, &mut self.rewiring.plan);
-        let result = work(self);
+        let result = pending(self);
         std::mem::swap(&mut piece.plan, &mut self.rewiring.plan);
         result
     }
@@ -166,7 +166,7 @@ impl<'m> Batch<'m> {
         }
     }
 
-    pub fn finish(mut self, piece: Workpiece) -> Result<Rebuilt> {
+    pub fn finish(mut self, piece: PendingEdits) -> Result<Rebuilt> {
         self.rewiring.plan = piece.plan;
         self.shorten_redirections();
         let mut plan = self.rewiring.finish();

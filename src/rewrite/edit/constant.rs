@@ -1,11 +1,11 @@
 //! Replaces the elements of an initializer or a Constant.
 
-use super::workpiece::{Notes, Workpiece};
+use super::pending::{Notes, PendingEdits};
 use super::{attribute, literal};
 use crate::base::error::{Error, Result};
 use crate::ir::{Storage, Tensor, Value};
 
-pub fn set(piece: &mut Workpiece, value: Value<'_>, text: &str) -> Result<Notes> {
+pub fn set(piece: &mut PendingEdits, value: Value<'_>, text: &str) -> Result<Notes> {
     let tensor = value
         .tensor()
         .ok_or_else(|| Error::input("it is neither an initializer nor the output of a Constant"))?;
@@ -36,7 +36,7 @@ pub fn set(piece: &mut Workpiece, value: Value<'_>, text: &str) -> Result<Notes>
     Ok(notes)
 }
 
-pub fn set_tensor(piece: &mut Workpiece, tensor: Tensor<'_>, text: &str) -> Result<()> {
+pub fn set_tensor(piece: &mut PendingEdits, tensor: Tensor<'_>, text: &str) -> Result<()> {
     if matches!(tensor.storage(), Storage::Sparse { .. }) {
         return Err(Error::unsupported("a sparse tensor cannot be replaced"));
     }

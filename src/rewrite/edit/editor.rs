@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::batch::{Batch, Rebuilt};
+use super::pending::{Notes, PendingEdits};
 use super::transfer::Record;
-use super::workpiece::{Notes, Workpiece};
 use super::{Edit, Kind, Structural};
 use crate::base::error::{Error, Result};
 use crate::base::text::counted;
@@ -38,7 +38,7 @@ pub struct Editor {
     /// The model after the last edit of its structure.
     stage: Stage,
     /// The edits since then.
-    piece: Workpiece,
+    piece: PendingEdits,
     edits: Vec<Edit>,
     /// One for each edit.
     pub(super) records: Vec<Record>,
@@ -83,7 +83,7 @@ impl Editor {
         Self {
             stage: origin.clone(),
             origin,
-            piece: Workpiece::default(),
+            piece: PendingEdits::default(),
             edits: Vec::new(),
             records: Vec::new(),
         }
@@ -181,7 +181,7 @@ impl Editor {
         if self.stage.edits_made > self.edits.len() {
             self.stage = self.origin.clone();
         }
-        self.piece = Workpiece::default();
+        self.piece = PendingEdits::default();
         let records = self.records.split_off(self.stage.edits_made);
         let mut edits = self.edits.split_off(self.stage.edits_made).into_iter();
         // Edits that were made on one stage have its ids.
@@ -235,7 +235,7 @@ impl Editor {
 
     /// Goes on from `model`. `ids` lead to it from the untouched one.
     fn enter(&mut self, model: LoadedModel, ids: IdMap, edits_made: usize) {
-        self.piece = Workpiece::default();
+        self.piece = PendingEdits::default();
         self.stage = Stage {
             overrides: model.overrides().clone(),
             model: model.shared_model(),
@@ -316,7 +316,7 @@ fn restructured(model: &LoadedModel, change: &Structural) -> Result<Rebuilt> {
         }
         _ => {
             let mut batch = Batch::new(model);
-            let mut piece = Workpiece::default();
+            let mut piece = PendingEdits::default();
             let notes = batch.restructure(change, &mut piece)?;
             let mut rebuilt = batch.finish(piece)?;
             rebuilt.notes.splice(..0, notes);

@@ -3,10 +3,10 @@
 mod attribute;
 mod batch;
 mod constant;
-mod disorder;
 mod editor;
 pub mod literal;
 mod operator;
+mod pending;
 mod ports;
 mod removal;
 mod rename;
@@ -14,13 +14,13 @@ mod rewire;
 #[cfg(test)]
 mod tests;
 mod transfer;
-mod workpiece;
+mod unsorted;
 
 use crate::base::error::{Error, Result};
 use crate::ir::{DType, GraphId, Model, NodeId};
 use crate::shape::Overrides;
 pub use editor::Editor;
-use workpiece::{Notes, Workpiece};
+use pending::{Notes, PendingEdits};
 
 /// One change to a model.
 ///
@@ -154,7 +154,7 @@ impl Edit {
     }
 
     /// Checks it, and adds it to the plan.
-    fn make(&self, model: &Model, piece: &mut Workpiece) -> Result<Notes> {
+    fn make(&self, model: &Model, piece: &mut PendingEdits) -> Result<Notes> {
         let at = |node: NodeId| move |error: Error| error.at(model.node(node).label());
         match self.0 {
             Kind::OpType(node, ref text) => {

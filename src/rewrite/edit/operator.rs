@@ -1,14 +1,14 @@
 //! Makes a node another operator.
 
 use super::attribute;
-use super::workpiece::{Notes, Workpiece};
+use super::pending::{Notes, PendingEdits};
 use crate::base::error::{Error, Result};
 use crate::base::text::suggestion;
 use crate::ir::{Model, Node};
 use crate::ops::{ML, STANDARD, signature};
 use crate::rewrite::plan::Operator;
 
-pub fn set(piece: &mut Workpiece, node: Node<'_>, text: &str) -> Result<Notes> {
+pub fn set(piece: &mut PendingEdits, node: Node<'_>, text: &str) -> Result<Notes> {
     let (domain, name) = meaning(node, text.trim())?;
     let imported = node
         .opset()

@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::batch::{Batch, Rebuilt};
-use super::workpiece::{Notes, Workpiece};
+use super::pending::{Notes, PendingEdits};
 use super::{Structural, literal};
 use crate::base::error::{Error, Result};
 use crate::base::text::{some_of, suggestion};
@@ -67,7 +67,7 @@ impl Ports {
 }
 
 impl<'m> Batch<'m> {
-    pub(super) fn admits_port_edit(&self, change: &Structural, piece: &Workpiece) -> bool {
+    pub(super) fn admits_port_edit(&self, change: &Structural, piece: &PendingEdits) -> bool {
         let Ok(value) = self.subject(change, piece) else {
             return false;
         };
@@ -81,7 +81,7 @@ impl<'m> Batch<'m> {
     }
 
     /// The value that the edit is about.
-    fn subject(&self, change: &Structural, piece: &Workpiece) -> Result<Value<'m>> {
+    fn subject(&self, change: &Structural, piece: &PendingEdits) -> Result<Value<'m>> {
         let (noun, ports, name) = match change {
             Structural::AddOutput(name) => return self.value_to_return(name, piece),
             Structural::RemoveOutput(name) | Structural::OutputType(name, _) => {
@@ -104,7 +104,7 @@ impl<'m> Batch<'m> {
         })
     }
 
-    fn value_to_return(&self, name: &str, piece: &Workpiece) -> Result<Value<'m>> {
+    fn value_to_return(&self, name: &str, piece: &PendingEdits) -> Result<Value<'m>> {
         let named = piece.named(self.model, name);
         if named.is_empty() {
             return Err(Error::input(format!(
@@ -124,7 +124,7 @@ impl<'m> Batch<'m> {
     pub(super) fn edit_port(
         &mut self,
         change: &Structural,
-        piece: &mut Workpiece,
+        piece: &mut PendingEdits,
     ) -> Result<Notes> {
         let port = self.subject(change, piece)?;
         let mut notes = Notes::new();
@@ -261,7 +261,7 @@ pub fn add_outputs(before: Rebuilt, ports: &Ports) -> Result<Rebuilt> {
         return Ok(declared);
     }
     let mut batch = Batch::new(&declared.model);
-    let mut piece = Workpiece::default();
+    let mut piece = PendingEdits::default();
     for id in &ports.added {
         if let Some(dtype) = ports.added_types[id] {
             let port = declared.model.value(counterpart(&declared, *id)?);

@@ -1,7 +1,7 @@
 //! Removes a node, whose readers read its first input instead.
 
 use super::batch::Batch;
-use super::workpiece::Notes;
+use super::pending::Notes;
 use crate::base::error::{Error, Result};
 use crate::ir::{Node, Value};
 use crate::rewrite::plan::Wire;

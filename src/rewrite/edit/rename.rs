@@ -1,10 +1,10 @@
 //! Renames a value.
 
-use super::workpiece::{Notes, Workpiece};
+use super::pending::{Notes, PendingEdits};
 use crate::base::error::{Error, Result};
 use crate::ir::{Graph, Value};
 
-pub fn rename(piece: &mut Workpiece, value: Value<'_>, name: &str) -> Result<Notes> {
+pub fn rename(piece: &mut PendingEdits, value: Value<'_>, name: &str) -> Result<Notes> {
     if name.is_empty() {
         return Err(Error::input("a name cannot be empty"));
     }

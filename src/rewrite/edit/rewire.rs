@@ -2,19 +2,19 @@
 
 use hashbrown::HashSet;
 
-use super::workpiece::{Notes, Workpiece};
+use super::pending::{Notes, PendingEdits};
 use crate::base::error::{Error, Result};
 use crate::base::text::some_of;
 use crate::ir::{Graph, Node, NodeId, Value, ValueId};
 use crate::rewrite::plan::{Plan, Wire};
 
-pub fn rewire(piece: &mut Workpiece, node: Node<'_>, port: &str, name: &str) -> Result<Notes> {
+pub fn rewire(piece: &mut PendingEdits, node: Node<'_>, port: &str, name: &str) -> Result<Notes> {
     let slot = slot(piece, node, port)?;
     let value = match name {
         "" => node.model.value(ValueId::SKIPPED),
         _ => piece.visible(node.graph(), name)?,
     };
-    let floor = piece.disorder(node.model).start_around(node.id());
+    let floor = piece.unsorted(node.model).start_around(node.id());
     if depends_on(&piece.plan, value, node, floor) {
         return Err(Error::input(format!(
             "\"{name}\" is computed from this node, so that would make a cycle"
@@ -22,7 +22,7 @@ pub fn rewire(piece: &mut Workpiece, node: Node<'_>, port: &str, name: &str) -> 
     }
     piece.plan.set_input(node, slot, Wire::Old(value.id()));
 
-    piece.disorder(node.model).note(node.id(), value);
+    piece.unsorted(node.model).note(node.id(), value);
 
     let mut notes = Notes::new();
     if value
@@ -35,7 +35,7 @@ pub fn rewire(piece: &mut Workpiece, node: Node<'_>, port: &str, name: &str) -> 
 }
 
 /// `port` is a position or a parameter's name.
-fn slot(piece: &Workpiece, node: Node<'_>, port: &str) -> Result<usize> {
+fn slot(piece: &PendingEdits, node: Node<'_>, port: &str) -> Result<usize> {
     let of_function = || Some(node.operator().signature.as_ref()?.inputs.clone());
     let ports = piece
         .signature(node)

@@ -4,17 +4,18 @@
 //! take turns until none finds anything. Every value that stays keeps its meaning, so the changes
 //! of one pass cannot get in each other's way.
 
-mod absorb;
 mod branches;
 mod budget;
 mod chains;
 mod compute;
+mod cse;
 mod declarations;
 mod fills;
 mod fold;
-mod idle;
+mod fuse_batch_norm;
 mod known;
 mod namesakes;
+mod no_ops;
 mod prepare;
 mod round;
 mod scalars;
@@ -22,7 +23,6 @@ pub mod sensitivity;
 mod splits;
 #[cfg(test)]
 mod tests;
-mod twins;
 mod views;
 
 use hashbrown::HashSet;
@@ -48,11 +48,11 @@ type Pass = for<'m> fn(&mut Round<'m, '_>) -> Result<()>;
 
 const PASSES: [Pass; 7] = [
     branches::inline,
-    twins::merge,
+    cse::merge,
     fold::constants,
     chains::join,
     splits::gather,
-    absorb::scaling,
+    fuse_batch_norm::scaling,
     scalars::unwrap,
 ];
 

@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 
 use hashbrown::HashMap;
 
-use super::idle;
 use super::known::draws_random_numbers;
+use super::no_ops;
 use super::round::{Round, Step};
 use crate::base::error::Result;
 use crate::ir::{AttributeValue, DType, Graph, GraphId, Node, Tensor, Value, ValueId};
@@ -62,7 +62,7 @@ struct Twins<'m, 'r, 'a> {
 
 pub fn merge(round: &mut Round<'_, '_>) -> Result<()> {
     let model = round.known.model;
-    let mut twins = Twins {
+    let mut cse = Twins {
         round,
         firsts: HashMap::new(),
         classes: HashMap::new(),
@@ -71,7 +71,7 @@ pub fn merge(round: &mut Round<'_, '_>) -> Result<()> {
         digests: HashMap::new(),
         hashing: RandomState::new(),
     };
-    model.roots().for_each(|root| twins.graph(root));
+    model.roots().for_each(|root| cse.graph(root));
     Ok(())
 }
 
@@ -161,7 +161,7 @@ impl<'m> Twins<'m, '_, '_> {
         let Some(first) = results.next().filter(|&first| is_read(first)) else {
             return false;
         };
-        let source = idle::passes_on(self.round.known, node).filter(|_| !results.any(is_read));
+        let source = no_ops::passes_on(self.round.known, node).filter(|_| !results.any(is_read));
         source.is_some_and(|source| self.round.replace(first, source, Step::Idle))
     }
 

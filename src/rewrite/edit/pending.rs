@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
 
-use super::disorder::Disorder;
+use super::unsorted::UnsortedRanges;
 use crate::base::error::{Error, Result};
 use crate::base::text::suggestion;
 use crate::ir::{Graph, Model, Node, Value, ValueId, ValueKind};
@@ -15,21 +15,22 @@ use crate::rewrite::plan::Plan;
 pub type Notes = Vec<String>;
 
 #[derive(Clone, Debug, Default)]
-pub struct Workpiece {
+pub struct PendingEdits {
     pub plan: Plan,
     /// The values that have been given each name, though some may have another by now.
     new_names: HashMap<String, BTreeSet<ValueId>>,
-    disorder: Option<Disorder>,
+    unsorted: Option<UnsortedRanges>,
 }
 
-impl Workpiece {
+impl PendingEdits {
     pub fn rename(&mut self, value: ValueId, name: &str) {
         self.plan.rename(value, name);
         self.new_names.entry_ref(name).or_default().insert(value);
     }
 
-    pub fn disorder(&mut self, model: &Model) -> &mut Disorder {
-        self.disorder.get_or_insert_with(|| Disorder::of(model))
+    pub fn unsorted(&mut self, model: &Model) -> &mut UnsortedRanges {
+        self.unsorted
+            .get_or_insert_with(|| UnsortedRanges::of(model))
     }
 
     /// The values that have this name now, in any graph.

@@ -9,19 +9,19 @@ use crate::ir::{Graph, Model, NodeId, Value};
 
 /// The first and the last node of each. They do not overlap.
 #[derive(Clone, Debug, Default)]
-pub struct Disorder(BTreeMap<NodeId, NodeId>);
+pub struct UnsortedRanges(BTreeMap<NodeId, NodeId>);
 
-impl Disorder {
+impl UnsortedRanges {
     pub fn of(model: &Model) -> Self {
-        let mut disorder = Self::default();
+        let mut unsorted = Self::default();
         if model.graphs().any(Graph::is_unsorted) {
             for node in model.graphs().flat_map(Graph::nodes) {
                 for value in node.reads() {
-                    disorder.note(node.id(), value);
+                    unsorted.note(node.id(), value);
                 }
             }
         }
-        disorder
+        unsorted
     }
 
     pub fn note(&mut self, reader: NodeId, value: Value<'_>) {
