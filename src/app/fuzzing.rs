@@ -20,7 +20,7 @@ use crate::ir::{DType, Format, Graph, Node};
 use crate::loader::{LoadedModel, Loader};
 use crate::rewrite::simplify::simplify;
 use crate::rewrite::{Cut, Draft, Edit, SaveOptions};
-use crate::run::{Goal, inputs};
+use crate::run::{Mode, inputs};
 use crate::shape::dim::Dims;
 use crate::shape::{Overrides, parse_shape};
 use crate::trees::predict::Predictor;
@@ -244,7 +244,7 @@ pub fn arrays(bytes: &[u8]) {
             ..Default::default()
         },
     ] {
-        let _ = inputs::prepare(&[subject], &request, Goal::Survey { keep: Vec::new() });
+        let _ = inputs::prepare(&[subject], &request, Mode::Survey { keep: Vec::new() });
     }
     if let Ok(rows) =
         Checkpoint::open(&npy).and_then(|other| checkpoint::compare(&TAGGER, &other, &|_| true))

@@ -17,7 +17,7 @@ pub struct Statistics {
     pub max: f64,
     pub mean: f64,
     /// The sum of squared deviations from the mean.
-    spread: f64,
+    m2: f64,
     /// The smallest magnitude that is not zero.
     pub tiniest: f64,
     pub zeros: u64,
@@ -31,7 +31,7 @@ impl Statistics {
         min: f64::INFINITY,
         max: f64::NEG_INFINITY,
         mean: 0.0,
-        spread: 0.0,
+        m2: 0.0,
         tiniest: f64::INFINITY,
         zeros: 0,
         nans: 0,
@@ -39,8 +39,8 @@ impl Statistics {
     };
 
     /// As numpy's `std` gives it, with no correction for sampling.
-    pub fn deviation(&self) -> f64 {
-        (self.spread / self.finite as f64).sqrt()
+    pub fn std_dev(&self) -> f64 {
+        (self.m2 / self.finite as f64).sqrt()
     }
 
     /// Counts each of `values` `times` times. Merging whole chunks keeps the deviation accurate
@@ -80,16 +80,16 @@ impl Statistics {
         self.zeros += values.iter().filter(|&&value| value == 0.0).count() as u64 * times;
 
         let mean = sum / values.len() as f64;
-        let spread = fold(
+        let m2 = fold(
             &values,
             0.0,
-            |spread, value| spread + (value - mean) * (value - mean),
+            |m2, value| m2 + (value - mean) * (value - mean),
             |a, b| a + b,
         );
         let old = self.finite as f64;
         let new = (values.len() as u64 * times) as f64;
         let shift = mean - self.mean;
-        self.spread += spread * times as f64
+        self.m2 += m2 * times as f64
             + if old > 0.0 {
                 shift * shift * old * new / (old + new)
             } else {

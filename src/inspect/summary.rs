@@ -152,7 +152,7 @@ pub fn statistics_rows(of: &Statistics) -> Vec<(&'static str, String)> {
         ("min", of.min),
         ("max", of.max),
         ("mean", of.mean),
-        ("std", of.deviation()),
+        ("std", of.std_dev()),
     ]
     .map(|(name, number)| (name, rounded(number, 6)));
     let counts = [

@@ -1,7 +1,7 @@
 //! Tries other made-up inputs where the first ones stop a run, and names them if none will do.
 
 use super::inputs::{self, Fed, Prepared, Request, Sizing, Source, Subject, Values, Variant};
-use super::job::{Goal, Order};
+use super::job::{Mode, RunRequest};
 use super::report::{Failure, Report, Side};
 use crate::base::error::Result;
 use crate::base::problem::Severity;
@@ -12,11 +12,11 @@ use crate::rewrite::simplify::sensitivity;
 const DIVISIBLE_SIZE: u64 = 12;
 
 /// Does one job on an engine.
-pub type Perform<'a> = &'a dyn Fn(&Order) -> Result<Report>;
+pub type Perform<'a> = &'a dyn Fn(&RunRequest) -> Result<Report>;
 
 pub struct Attempt {
     pub request: Request,
-    pub order: Order,
+    pub order: RunRequest,
     pub fed: Vec<Fed>,
     pub report: Report,
 }
@@ -43,14 +43,14 @@ impl Attempt {
 pub fn until_it_runs(
     subjects: &[Subject<'_>],
     request: &Request,
-    goal: &Goal,
+    mode: &Mode,
     perform: Perform<'_>,
 ) -> Result<Attempt> {
     let stops = |attempt: &Attempt| {
         let failure = attempt.report.failure.as_ref();
         failure.is_some_and(|failure| failure.side == Side::First)
     };
-    let prepare = |request: &Request| inputs::prepare(subjects, request, goal.clone());
+    let prepare = |request: &Request| inputs::prepare(subjects, request, mode.clone());
     let mut first = Attempt::make(prepare(request)?, request, perform)?;
     let Some(failure) = first.report.failure.as_mut() else {
         return Ok(first);

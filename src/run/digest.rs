@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::report::{Comparison, Form, MASK_FILL, Pair, Report, Seen, Side};
+use super::report::{Comparison, Form, MASK_FILL, Pair, Report, Side, ValueStats};
 use super::wording::{self, Finding, Mood};
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Model, Problem, ValueId};
@@ -62,7 +62,7 @@ impl Digest {
             None => report
                 .values
                 .iter()
-                .map(|seen| of_value(model, seen))
+                .map(|stats| of_value(model, stats))
                 .collect(),
         };
         let values = readings.iter().map(|reading| reading.value);
@@ -126,10 +126,10 @@ impl Digest {
     }
 }
 
-fn of_value(model: &Model, seen: &Seen) -> Reading {
-    let statistics = seen.statistics.as_ref();
-    let is_broken = !seen.is_finite() && !wording::is_mask(model, seen);
-    let is_float = seen.form.dtype().is_some_and(|dtype| dtype.is_float());
+fn of_value(model: &Model, stats: &ValueStats) -> Reading {
+    let statistics = stats.statistics.as_ref();
+    let is_broken = !stats.is_finite() && !wording::is_mask(model, stats);
+    let is_float = stats.form.dtype().is_some_and(|dtype| dtype.is_float());
     let bounds = statistics
         .filter(|of| is_float && of.finite > 0)
         .map(|of| [of.min, of.max]);
@@ -141,10 +141,10 @@ fn of_value(model: &Model, seen: &Seen) -> Reading {
         .reduce(f64::max);
     let (text, mood, measure) = match statistics {
         Some(of) if is_broken => (wording::non_finite(of), Mood::Bad, Measure::NotFinite),
-        Some(_) if !seen.is_finite() => ("masked".into(), Mood::Good, Measure::None),
+        Some(_) if !stats.is_finite() => ("masked".into(), Mood::Good, Measure::None),
         _ => (
             statistics.map(wording::range).unwrap_or_default(),
-            if seen.would_overflow_half() {
+            if stats.would_overflow_half() {
                 Mood::Doubtful
             } else {
                 Mood::Good
@@ -153,8 +153,8 @@ fn of_value(model: &Model, seen: &Seen) -> Reading {
         ),
     };
     Reading {
-        value: seen.value.id(),
-        form: Some(seen.form.clone()),
+        value: stats.value.id(),
+        form: Some(stats.form.clone()),
         text,
         own_text: String::new(),
         mood,
@@ -162,11 +162,14 @@ fn of_value(model: &Model, seen: &Seen) -> Reading {
     }
 }
 
-fn of_pairs(comparison: &Comparison, values: &[Seen]) -> Vec<Reading> {
+fn of_pairs(comparison: &Comparison, values: &[ValueStats]) -> Vec<Reading> {
     /// The error is then a tenth, and a hundredth, of the signal.
     const BAD_DECIBELS: f64 = 20.0;
     const DOUBTFUL_DECIBELS: f64 = 40.0;
-    let forms: HashMap<_, _> = values.iter().map(|seen| (seen.value, &seen.form)).collect();
+    let forms: HashMap<_, _> = values
+        .iter()
+        .map(|stats| (stats.value, &stats.form))
+        .collect();
     let reading = |pair: &Pair| {
         let decibels = pair.total.decibels();
         Reading {

@@ -9,13 +9,13 @@ use super::array::{Array, Packed};
 use super::blame::{self, FirstRound, Inquiry, SecondRound};
 use super::datum::{Content, Datum};
 use super::engine::Engine;
-use super::ledger::{Detail, Ledger};
 use super::lockstep::Lockstep;
 use super::pairing::Pairing;
+use super::recorder::{Detail, Recorder};
 use super::report::{Failure, Kept, Report, Side, Trace, ValueRef};
 use super::seeds::Seeds;
 use super::step_model;
-use super::stepper::{Bench, Stepped, Stepper, Watch};
+use super::stepper::{RunContext, Stepped, Stepper, Watch};
 use crate::ir::{DType, Type, Value, ValueId};
 use crate::loader::LoadedModel;
 
@@ -23,14 +23,14 @@ use crate::loader::LoadedModel;
 pub const GOOD_DECIBELS: f64 = 80.0;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Order {
+pub struct RunRequest {
     /// For each model, its inputs. The array for a sequence is its only item.
     pub feeds: Vec<Vec<(ValueRef, Packed)>>,
-    pub goal: Goal,
+    pub mode: Mode,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Goal {
+pub enum Mode {
     /// The statistics of every value, and the elements of these.
     Survey {
         keep: Vec<ValueRef>,
@@ -49,18 +49,18 @@ pub enum Goal {
 /// `models` has the first model, and the other if there is one.
 pub fn perform(
     models: &[&LoadedModel],
-    order: &Order,
+    order: &RunRequest,
     engine: &dyn Engine,
     watch: Watch<'_>,
 ) -> Report {
     let nodes = |side: usize| models.get(side).map_or(0, |model| model.node_id_count());
     // Trying the suspects takes about two more runs of the first model.
-    let rounds = if matches!(order.goal, Goal::Compare { .. }) {
+    let rounds = if matches!(order.mode, Mode::Compare { .. }) {
         [3, 2]
     } else {
         [1, 1]
     };
-    let bench = Bench {
+    let context = RunContext {
         engine,
         watch,
         expected_steps: (rounds[0] * nodes(0) + rounds[1] * nodes(1)).max(1),
@@ -70,30 +70,30 @@ pub fn perform(
             _ => models.iter().map(|model| Seeds::of(model)).collect(),
         },
     };
-    let ledger = RefCell::new(match &order.goal {
-        Goal::Survey { keep } => {
-            Ledger::new(Detail::Statistics, keep.iter().map(|value| value.id()))
+    let recorder = RefCell::new(match &order.mode {
+        Mode::Survey { keep } => {
+            Recorder::new(Detail::Statistics, keep.iter().map(|value| value.id()))
         }
-        _ => Ledger::new(Detail::Shapes, []),
+        _ => Recorder::new(Detail::Shapes, []),
     });
     let job = Job {
         models,
         order,
-        bench: &bench,
-        ledger: &ledger,
+        context: &context,
+        recorder: &recorder,
     };
     let mut report = Report {
         engine: engine.name(),
         ..Report::default()
     };
-    let outcome = match order.goal {
-        Goal::Survey { ref keep } => job.survey(keep, &mut report),
-        Goal::Compare { good_decibels } => job.compare(good_decibels, &mut report),
-        Goal::Fetch(value) => job.fetch(value, &mut report),
-        Goal::Verify { ref renames } => job.verify(renames, &mut report),
+    let outcome = match order.mode {
+        Mode::Survey { ref keep } => job.survey(keep, &mut report),
+        Mode::Compare { good_decibels } => job.compare(good_decibels, &mut report),
+        Mode::Fetch(value) => job.fetch(value, &mut report),
+        Mode::Verify { ref renames } => job.verify(renames, &mut report),
     };
     report.failure = outcome.err();
-    let (values, kept) = ledger.into_inner().close();
+    let (values, kept) = recorder.into_inner().close();
     report.values = values;
     report.kept.extend(kept);
     report
@@ -101,16 +101,16 @@ pub fn perform(
 
 struct Job<'a> {
     models: &'a [&'a LoadedModel],
-    order: &'a Order,
-    bench: &'a Bench<'a>,
-    ledger: &'a RefCell<Ledger>,
+    order: &'a RunRequest,
+    context: &'a RunContext<'a>,
+    recorder: &'a RefCell<Recorder>,
 }
 
 impl<'a> Job<'a> {
     fn start<'b>(
         &self,
         side: Side,
-        ledger: Option<&'b RefCell<Ledger>>,
+        recorder: Option<&'b RefCell<Recorder>>,
         pinned: impl Iterator<Item = ValueId>,
     ) -> Stepped<Stepper<'b>>
     where
@@ -123,20 +123,20 @@ impl<'a> Job<'a> {
                 return Ok((input.id(), array.into()));
             }
             let item = Content::Array(array);
-            let results = self.bench.engine.run(step_model::sequence_of(&item));
+            let results = self.context.engine.run(step_model::sequence_of(&item));
             let sequence = results.map_err(|error| failure(side, error))?.pop();
             let sequence = sequence.ok_or_else(|| failure(side, "it makes no sequence"))?;
             Ok((input.id(), Datum::new(sequence)))
         };
         let inputs = self.order.feeds[side as usize].iter().map(unpacked);
-        let mut stepper = Stepper::new(self.models[side as usize], side, self.bench);
-        stepper.ledger = ledger;
+        let mut stepper = Stepper::new(self.models[side as usize], side, self.context);
+        stepper.recorder = recorder;
         stepper.start(&inputs.collect::<Stepped<Vec<_>>>()?, pinned);
         Ok(stepper)
     }
 
     fn survey(&self, keep: &[ValueRef], report: &mut Report) -> Stepped<()> {
-        let mut stepper = self.start(Side::First, Some(self.ledger), std::iter::empty())?;
+        let mut stepper = self.start(Side::First, Some(self.recorder), std::iter::empty())?;
         let outputs = stepper.finish()?;
         let taint = outputs.iter().flatten().find_map(Datum::full_taint);
         report.first_non_finite = taint.map(|taint| taint.origin.into());
@@ -147,10 +147,10 @@ impl<'a> Job<'a> {
             .map(|value| value.of(self.models[0]))
         {
             if weight.tensor().is_some()
-                && !self.ledger.borrow().has_seen(weight.id())
+                && !self.recorder.borrow().has_recorded(weight.id())
                 && let Some(datum) = stepper.fetch(weight, None)?
             {
-                self.ledger.borrow_mut().record(weight, &datum, &[]);
+                self.recorder.borrow_mut().record(weight, &datum, &[]);
             }
         }
         Ok(())
@@ -165,13 +165,13 @@ impl<'a> Job<'a> {
             report.traces[side as usize] = stepper.trace.unwrap_or_default();
         }
         let models = [&**self.models[0], &**self.models[1]];
-        report.checked = agreement::check(models, &results, renames, self.bench.engine);
+        report.checked = agreement::check(models, &results, renames, self.context.engine);
         Ok(())
     }
 
     fn compare(&self, good_decibels: f64, report: &mut Report) -> Stepped<()> {
         let pairing = Pairing::new([self.models[0], self.models[1]]);
-        let mut lockstep = self.lockstep(&pairing, Some(self.ledger), FirstRound::default())?;
+        let mut lockstep = self.lockstep(&pairing, Some(self.recorder), FirstRound::default())?;
         let outcome = lockstep.run();
         let found = report.comparison.insert(lockstep.found);
         let outputs = outcome?;
@@ -200,13 +200,13 @@ impl<'a> Job<'a> {
     fn lockstep<'b, I: Inquiry<'b>>(
         &self,
         pairing: &'b Pairing<'b>,
-        ledger: Option<&'b RefCell<Ledger>>,
+        recorder: Option<&'b RefCell<Recorder>>,
         inquiry: I,
     ) -> Stepped<Lockstep<'b, I>>
     where
         'a: 'b,
     {
-        let first = self.start(Side::First, ledger, pairing.paired())?;
+        let first = self.start(Side::First, recorder, pairing.paired())?;
         let other = self.start(Side::Other, None, pairing.partners())?;
         Ok(Lockstep::new(pairing, first, other, inquiry))
     }
@@ -254,14 +254,14 @@ impl<'a> Job<'a> {
 
     /// It runs no more than a value of the main graph needs.
     fn elements(&self, side: Side, value: Value<'a>) -> Stepped<Datum> {
-        let ledger = RefCell::new(Ledger::new(Detail::Shapes, [value.id()]));
-        let mut stepper = self.start(side, Some(&ledger), std::iter::empty())?;
+        let recorder = RefCell::new(Recorder::new(Detail::Shapes, [value.id()]));
+        let mut stepper = self.start(side, Some(&recorder), std::iter::empty())?;
         if value.graph().is_main() {
             stepper.reach(value)?;
         } else {
             stepper.finish()?;
         }
-        let kept = ledger.borrow().kept(value.id()).cloned();
+        let kept = recorder.borrow().kept(value.id()).cloned();
         let weight = || stepper.fetch(value, None).ok().flatten();
         kept.or_else(weight)
             .ok_or_else(|| failure(side, "the run does not reach it"))

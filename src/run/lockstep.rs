@@ -263,7 +263,7 @@ impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
                 false => local.array()?.converted(exact.dtype, real)?.into(),
             };
             let mut tampered = self.first.clone();
-            tampered.ledger = None;
+            tampered.recorder = None;
             tampered.unpin_all();
             tampered.replace(value, result);
             Some(tampered)

@@ -60,7 +60,7 @@ pub enum Side {
 pub struct Report {
     pub engine: String,
     /// Those of the first model, in the order in which they first appeared.
-    pub values: Vec<Seen>,
+    pub values: Vec<ValueStats>,
     /// Where the first output that is not finite has that from.
     pub first_non_finite: Option<ValueRef>,
     pub comparison: Option<Comparison>,
@@ -96,7 +96,7 @@ impl Trace {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Seen {
+pub struct ValueStats {
     pub value: ValueRef,
     /// As it last was.
     pub form: Form,
@@ -108,7 +108,7 @@ pub struct Seen {
     pub origin: Option<ValueRef>,
 }
 
-impl Seen {
+impl ValueStats {
     /// The largest finite magnitude.
     pub fn reach(&self) -> Option<f64> {
         let of = self.statistics.filter(|of| of.finite > 0)?;

@@ -13,8 +13,8 @@ use super::array::Array;
 use super::control::{Arguments, Control, FIRST_PLAIN_SCAN, may_be_stepped};
 use super::datum::{Content, Datum};
 use super::engine::Engine;
-use super::ledger::Ledger;
 use super::optionals;
+use super::recorder::Recorder;
 use super::report::{Failure, NodeRef, Side, Trace};
 use super::seeds::Seeds;
 use super::step_model::{Argument, Bindings, Writer, resolved};
@@ -43,7 +43,7 @@ pub struct Position {
 pub type Watch<'a> = &'a dyn Fn(Position) -> bool;
 
 /// What the steppers of one job share.
-pub struct Bench<'a> {
+pub struct RunContext<'a> {
     pub engine: &'a dyn Engine,
     pub watch: Watch<'a>,
     pub expected_steps: usize,
@@ -66,8 +66,8 @@ struct Visit<'a> {
 pub struct Stepper<'a> {
     model: &'a LoadedModel,
     side: Side,
-    bench: &'a Bench<'a>,
-    pub ledger: Option<&'a RefCell<Ledger>>,
+    context: &'a RunContext<'a>,
+    pub recorder: Option<&'a RefCell<Recorder>>,
     /// These count as having one more reader, until they are [released](Self::release).
     pinned: Rc<HashSet<ValueId>>,
     live: HashMap<ValueId, Datum>,
@@ -82,12 +82,12 @@ pub struct Stepper<'a> {
 }
 
 impl<'a> Stepper<'a> {
-    pub fn new(model: &'a LoadedModel, side: Side, bench: &'a Bench<'a>) -> Self {
+    pub fn new(model: &'a LoadedModel, side: Side, context: &'a RunContext<'a>) -> Self {
         Self {
             model,
             side,
-            bench,
-            ledger: None,
+            context,
+            recorder: None,
             pinned: Rc::default(),
             live: HashMap::new(),
             absent: HashSet::new(),
@@ -272,7 +272,7 @@ impl<'a> Stepper<'a> {
     /// Those of the running graph. With a ledger to fill, its other nodes run too.
     fn outputs(&mut self) -> Stepped<Arguments> {
         let graph = self.graph();
-        if self.ledger.is_some() {
+        if self.recorder.is_some() {
             // A constant waits for its first reader, so that it is not held until then.
             let reads_data = |node: &Node<'_>| node.reads().any(|value| value.tensor().is_none());
             for node in graph.nodes().filter(reads_data).chain(graph.nodes()) {
@@ -384,7 +384,7 @@ impl<'a> Stepper<'a> {
                 port.value() == argument.value && !node.op().reads_elements(slot)
             })
         };
-        let is_traced = self.ledger.is_some() && node.is(Trait::Converts);
+        let is_traced = self.recorder.is_some() && node.is(Trait::Converts);
         let sources = arguments
             .iter()
             .filter(|argument| !(is_traced && ignored(argument)));
@@ -399,13 +399,13 @@ impl<'a> Stepper<'a> {
         let seed_for = |node: Node<'a>| {
             let path = self.visits.iter();
             let path = path.map(|visit| (visit.node, visit.control.passes()));
-            self.bench.seeds[self.side as usize].seed(node, path)
+            self.context.seeds[self.side as usize].seed(node, path)
         };
         let writer = Writer {
             bindings: &self.bindings(),
             seed_for: &seed_for,
         };
-        writer.run(node, arguments, self.bench.engine, self.model)
+        writer.run(node, arguments, self.context.engine, self.model)
     }
 
     fn retire(&mut self, node: Node<'a>) {
@@ -414,8 +414,8 @@ impl<'a> Stepper<'a> {
     }
 
     fn store(&mut self, value: Value<'a>, mut datum: Datum, sources: &[&Datum]) {
-        if let Some(ledger) = self.ledger {
-            datum.taint = ledger.borrow_mut().record(value, &datum, sources);
+        if let Some(recorder) = self.recorder {
+            datum.taint = recorder.borrow_mut().record(value, &datum, sources);
         }
         if let Some(trace) = &mut self.trace
             && datum.array().is_none_or(Array::has_more_than_nans)
@@ -470,14 +470,14 @@ impl<'a> Stepper<'a> {
     }
 
     fn announce(&self, node: Node<'a>) -> Stepped<()> {
-        let steps = self.bench.steps.get();
-        self.bench.steps.set(steps + 1);
+        let steps = self.context.steps.get();
+        self.context.steps.set(steps + 1);
         let position = Position {
             side: self.side,
             node: node.id().into(),
-            share: (steps as f64 / self.bench.expected_steps as f64).min(0.99),
+            share: (steps as f64 / self.context.expected_steps as f64).min(0.99),
         };
-        match (self.bench.watch)(position) {
+        match (self.context.watch)(position) {
             true => Ok(()),
             false => Err(self.failure(node, "the run was cancelled")),
         }

@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use super::deviation::Mismatch;
 use super::job::GOOD_DECIBELS;
-use super::report::{Comparison, Failure, Report, Seen, Suspect, Unpaired, ValueRef};
+use super::report::{Comparison, Failure, Report, Suspect, Unpaired, ValueRef, ValueStats};
 use crate::base::text::{counted, grouped, is_obeyed, join, rounded, some_of};
 use crate::inspect::statistics::Statistics;
 use crate::ir::{DType, Graph, Model, Value, ValueKind};
@@ -108,18 +108,18 @@ pub fn findings(model: &Model, report: &Report) -> Vec<Finding> {
 }
 
 fn of_survey(model: &Model, report: &Report) -> Vec<Finding> {
-    let seen = |value: ValueRef| report.values.iter().find(|seen| seen.value == value);
+    let stats = |value: ValueRef| report.values.iter().find(|stats| stats.value == value);
     let mut findings = Vec::new();
     if let Some(origin) = report.first_non_finite {
         let reached = model
             .main_graph()
             .outputs()
-            .find(|output| seen(output.id().into()).is_some_and(|seen| !seen.is_finite()));
+            .find(|output| stats(output.id().into()).is_some_and(|stats| !stats.is_finite()));
         let reached = reached.map_or("an output".into(), |output| {
             format!("the output {}", output.name())
         });
-        let start = seen(origin)
-            .map(|seen| start(model, seen, report))
+        let start = stats(origin)
+            .map(|stats| start(model, stats, report))
             .unwrap_or_default();
         let text = format!("A NaN or infinity reaches {reached}. It starts at {start}.");
         findings.push(Finding::new(Mood::Bad, Some(origin), text));
@@ -133,10 +133,10 @@ fn of_survey(model: &Model, report: &Report) -> Vec<Finding> {
     let starts = report
         .values
         .iter()
-        .filter(|seen| seen.origin == Some(seen.value));
-    let hidden =
-        starts.filter(|seen| Some(seen.value) != report.first_non_finite && !is_mask(model, seen));
-    for seen in hidden.take(MAX_NAMED) {
+        .filter(|stats| stats.origin == Some(stats.value));
+    let hidden = starts
+        .filter(|stats| Some(stats.value) != report.first_non_finite && !is_mask(model, stats));
+    for stats in hidden.take(MAX_NAMED) {
         let text = format!(
             "{} NaN or infinity starts at {}. It may be harmless, or make what follows wrong.",
             if report.first_non_finite.is_some() {
@@ -144,14 +144,14 @@ fn of_survey(model: &Model, report: &Report) -> Vec<Finding> {
             } else {
                 "A"
             },
-            start(model, seen, report)
+            start(model, stats, report)
         );
-        findings.push(Finding::new(Mood::Doubtful, Some(seen.value), text));
+        findings.push(Finding::new(Mood::Doubtful, Some(stats.value), text));
     }
     let large: Vec<_> = report
         .values
         .iter()
-        .filter(|seen| seen.would_overflow_half())
+        .filter(|stats| stats.would_overflow_half())
         .collect();
     if let Some(first) = large.first() {
         let text = format!(
@@ -167,21 +167,25 @@ fn of_survey(model: &Model, report: &Report) -> Vec<Finding> {
 }
 
 /// Whether its infinities were put there on purpose.
-pub fn is_mask(model: &Model, seen: &Seen) -> bool {
-    let origin = seen.origin.map(|origin| origin.of(model));
+pub fn is_mask(model: &Model, stats: &ValueStats) -> bool {
+    let origin = stats.origin.map(|origin| origin.of(model));
     let is_written = |origin: Value<'_>| {
         origin.producer().is_none_or(|(node, _)| {
             node.op().family == crate::ops::Family::Movement && !node.is(Trait::Converts)
                 || node.is(Trait::Constant)
         })
     };
-    seen.statistics.is_some_and(|of| of.nans == 0) && origin.is_some_and(is_written)
+    stats.statistics.is_some_and(|of| of.nans == 0) && origin.is_some_and(is_written)
 }
 
 /// The place, what it holds, and what it was made from.
-fn start(model: &Model, seen: &Seen, report: &Report) -> String {
-    let value = seen.value.of(model);
-    let counts = seen.statistics.as_ref().map(non_finite).unwrap_or_default();
+fn start(model: &Model, stats: &ValueStats, report: &Report) -> String {
+    let value = stats.value.of(model);
+    let counts = stats
+        .statistics
+        .as_ref()
+        .map(non_finite)
+        .unwrap_or_default();
     let reads: HashSet<_> = value
         .producer()
         .iter()
@@ -201,8 +205,8 @@ fn start(model: &Model, seen: &Seen, report: &Report) -> String {
         0 => String::new(),
         _ => format!(", from inputs of {}", ranges.join(" and ")),
     };
-    let overflows =
-        seen.form.dtype() == Some(DType::Float16) && seen.statistics.is_some_and(|of| of.nans == 0);
+    let overflows = stats.form.dtype() == Some(DType::Float16)
+        && stats.statistics.is_some_and(|of| of.nans == 0);
     let limit = if overflows && !ranges.is_empty() {
         "; float16 ends at 65,504"
     } else {

@@ -18,7 +18,7 @@ use crate::base::text::{printable, wrap};
 use crate::loader::LoadedModel;
 use crate::run::inputs::{Fed, Request, Source, Subject};
 use crate::run::report::{Failure, Report};
-use crate::run::{Goal, Order, Position, attempts, wording};
+use crate::run::{Mode, Position, RunRequest, attempts, wording};
 
 const PROSE_COLUMNS: usize = 100;
 const LEAST_PATIENCE: Duration = Duration::from_secs(10);
@@ -55,11 +55,11 @@ impl InputArgs {
         }
     }
 
-    pub fn perform<'m>(&self, models: &'m [&'m LoadedModel], goal: Goal) -> Result<Outcome<'m>> {
+    pub fn perform<'m>(&self, models: &'m [&'m LoadedModel], mode: Mode) -> Result<Outcome<'m>> {
         let subjects: Vec<_> = models.iter().copied().map(Subject::of).collect();
         let jobs = Jobs::on(models);
-        let perform = |order: &Order| jobs.perform(order);
-        let attempt = attempts::until_it_runs(&subjects, &self.request(), &goal, &perform)?;
+        let perform = |order: &RunRequest| jobs.perform(order);
+        let attempt = attempts::until_it_runs(&subjects, &self.request(), &mode, &perform)?;
         Ok(Outcome {
             models,
             fed: attempt.fed,
@@ -84,7 +84,7 @@ impl<'m> Jobs<'m> {
     }
 
     /// Some kernels never end on an empty tensor, so a job fails if it takes far too long.
-    pub fn perform(&self, order: &Order) -> crate::base::error::Result<Report> {
+    pub fn perform(&self, order: &RunRequest) -> crate::base::error::Result<Report> {
         let meter = Meter::of_shares();
         let start = Instant::now();
         let limit = self

@@ -14,7 +14,7 @@ use crate::run::agreement::Renamed;
 use crate::run::inputs::Fed;
 use crate::run::report::Side;
 use crate::run::verify::{Evidence, Sizes, Verdict, verify};
-use crate::run::{Order, wording};
+use crate::run::{RunRequest, wording};
 
 const MAX_NAMED: usize = 3;
 
@@ -59,7 +59,7 @@ impl VerifyArgs {
             Sizes::Any
         };
         let jobs = Jobs::on(&models);
-        let perform = |order: &Order| jobs.perform(order);
+        let perform = |order: &RunRequest| jobs.perform(order);
         let verdict = verify(models, &request, renames(models[0], edits), sizes, &perform);
         match verdict.context("cannot verify")? {
             Verdict::Stops(failure, fed) => {

@@ -41,7 +41,7 @@ pub fn with_advice(error: Error) -> anyhow::Error {
 }
 
 /// A model to write, and where it comes from.
-pub struct Order<'a> {
+pub struct WriteRequest<'a> {
     pub args: &'a ModelArgs,
     pub output: &'a OutputArgs,
     pub origin: Origin<'a>,
@@ -63,16 +63,16 @@ pub fn would_spoil(original: &LoadedModel, result: &LoadedModel, output: &Output
 
 pub fn write(
     out: &mut dyn Write,
-    order: Order<'_>,
+    request: WriteRequest<'_>,
     model: &LoadedModel,
     mut notes: Vec<String>,
 ) -> Result<ExitCode> {
-    let Order {
+    let WriteRequest {
         args,
         output,
         origin,
         also_read,
-    } = order;
+    } = request;
     let options = SaveOptions::new()
         .overwrite(output.force)
         .all_shapes(output.all_shapes)

@@ -12,20 +12,20 @@ pub use parent::perform;
 use crate::base::error::Result;
 use crate::loader::LoadedModel;
 use crate::run::report::Report;
-use crate::run::{Order, Position};
+use crate::run::{Position, RunRequest};
 
 /// It is told the last position, if there is one yet. The run stops if it returns false.
 pub type Watch<'a> = &'a dyn Fn(Option<Position>) -> bool;
 
 /// What does a job. Tests of the explorer bring one that needs no onnxruntime.
 #[derive(Clone, Copy)]
-pub struct Runner(pub fn(&[&LoadedModel], Order, Watch<'_>) -> Result<Report>);
+pub struct Runner(pub fn(&[&LoadedModel], RunRequest, Watch<'_>) -> Result<Report>);
 
 impl Runner {
     pub fn perform(
         self,
         models: &[&LoadedModel],
-        order: Order,
+        order: RunRequest,
         watch: Watch<'_>,
     ) -> Result<Report> {
         (self.0)(models, order, watch)

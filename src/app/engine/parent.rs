@@ -12,12 +12,12 @@ use crate::base::external::ExternalData;
 use crate::base::source::{Source, Span, copy};
 use crate::loader::LoadedModel;
 use crate::run::report::{Failure, Report};
-use crate::run::{Order, Position};
+use crate::run::{Position, RunRequest};
 
 /// How soon a cancellation is noticed while one node takes long.
 const PATIENCE: Duration = Duration::from_millis(40);
 
-pub fn perform(models: &[&LoadedModel], order: Order, watch: Watch<'_>) -> Result<Report> {
+pub fn perform(models: &[&LoadedModel], order: RunRequest, watch: Watch<'_>) -> Result<Report> {
     let mut child = Command::new(std::env::current_exe()?)
         .arg(wire::ARGUMENT)
         // This must be set before the library starts, or it reports that it has.
@@ -36,7 +36,7 @@ pub fn perform(models: &[&LoadedModel], order: Order, watch: Watch<'_>) -> Resul
 fn converse(
     child: &mut Child,
     models: &[&LoadedModel],
-    order: Order,
+    order: RunRequest,
     watch: Watch<'_>,
 ) -> Result<Report> {
     let (Some(requests), Some(replies)) = (child.stdin.take(), child.stdout.take()) else {
@@ -66,7 +66,7 @@ fn converse(
     Err(Error::input("the run was cancelled"))
 }
 
-fn send_request(to: &mut impl Write, models: &[&LoadedModel], order: Order) -> Result<()> {
+fn send_request(to: &mut impl Write, models: &[&LoadedModel], order: RunRequest) -> Result<()> {
     let is_sent = |model: &LoadedModel| !matches!(*model.source, Source::File { .. });
     let header = |model: &&LoadedModel| ModelHeader {
         path: model.external.model_path.clone().map(Into::into),

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::run::report::Report;
-use crate::run::{Order, Position};
+use crate::run::{Position, RunRequest};
 
 /// The one argument of the child.
 pub const ARGUMENT: &str = "--engine-process";
@@ -15,7 +15,7 @@ pub const ARGUMENT: &str = "--engine-process";
 #[derive(Serialize, Deserialize)]
 pub struct Request {
     pub models: Vec<ModelHeader>,
-    pub order: Order,
+    pub order: RunRequest,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use hashbrown::HashMap;
 
 use super::array::Array;
-use super::job::{Goal, Order};
+use super::job::{Mode, RunRequest};
 use super::pairing::counterparts;
 use crate::base::error::{Error, Result};
 use crate::base::text::{some_of, suggestion};
@@ -90,12 +90,12 @@ impl<'m> Subject<'m> {
 }
 
 pub struct Prepared {
-    pub order: Order,
+    pub order: RunRequest,
     pub fed: Vec<Fed>,
 }
 
 /// The inputs of the first model go to the other too, in the types that it takes.
-pub fn prepare(subjects: &[Subject<'_>], request: &Request, goal: Goal) -> Result<Prepared> {
+pub fn prepare(subjects: &[Subject<'_>], request: &Request, mode: Mode) -> Result<Prepared> {
     if subjects
         .iter()
         .any(|subject| subject.model.format() == Format::PaddleLite)
@@ -108,8 +108,8 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Request, goal: Goal) -> Resul
     let mut all: Vec<Feeds> = Vec::new();
     let mut fed = Vec::new();
     let mut needed = 0;
-    let mut narrowed = match (subjects, &goal) {
-        ([first, other], Goal::Verify { .. }) => narrowed_inputs(first.model, other.model),
+    let mut narrowed = match (subjects, &mode) {
+        ([first, other], Mode::Verify { .. }) => narrowed_inputs(first.model, other.model),
         // A comparison counts the rounding of a float, but a fraction is no integer at all.
         ([first, other], _) => {
             let mut narrowed = narrowed_inputs(first.model, other.model);
@@ -176,7 +176,7 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Request, goal: Goal) -> Resul
     };
     let feeds = all.iter().zip(subjects).map(packed).collect();
     Ok(Prepared {
-        order: Order { feeds, goal },
+        order: RunRequest { feeds, mode },
         fed,
     })
 }

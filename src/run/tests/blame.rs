@@ -11,7 +11,7 @@ fn compare(models: [&LoadedModel; 2], inputs: &[(&str, &str)]) -> Comparison {
     let report = report(
         &models,
         inputs,
-        Goal::Compare {
+        Mode::Compare {
             good_decibels: 80.0,
         },
         &StandIn::default(),

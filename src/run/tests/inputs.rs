@@ -18,7 +18,7 @@ fn fed(graph: &str, request: &Request) -> Result<Vec<Array>> {
     let prepared = prepare(
         &[Subject::of(&model)],
         request,
-        Goal::Survey { keep: Vec::new() },
+        Mode::Survey { keep: Vec::new() },
     )?;
     prepared.order.feeds[0]
         .iter()
@@ -223,8 +223,8 @@ fn a_decoder_gets_a_mask_for_its_cache_and_its_tokens() {
                 model: &model,
                 overrides: &overrides,
             };
-            let goal = Goal::Survey { keep: Vec::new() };
-            let order = prepare(&[subject], &request(inputs), goal).unwrap().order;
+            let mode = Mode::Survey { keep: Vec::new() };
+            let order = prepare(&[subject], &request(inputs), mode).unwrap().order;
             Vec::from_iter(
                 order.feeds[0]
                     .iter()

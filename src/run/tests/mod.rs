@@ -7,8 +7,8 @@ pub mod stand_in;
 mod stepping;
 
 use super::inputs::{Request, Subject, prepare};
-use super::report::{Report, Seen, ValueRef};
-use super::{Goal, perform};
+use super::report::{Report, ValueRef, ValueStats};
+use super::{Mode, perform};
 use crate::loader::{LoadedModel, Loader};
 use stand_in::StandIn;
 
@@ -33,11 +33,11 @@ fn request(inputs: &[(&str, &str)]) -> Request {
 fn report(
     models: &[&LoadedModel],
     inputs: &[(&str, &str)],
-    goal: Goal,
+    mode: Mode,
     engine: &StandIn,
 ) -> Report {
     let subjects: Vec<_> = models.iter().copied().map(Subject::of).collect();
-    let prepared = prepare(&subjects, &request(inputs), goal).unwrap();
+    let prepared = prepare(&subjects, &request(inputs), mode).unwrap();
     perform(models, &prepared.order, engine, &|_| true)
 }
 
@@ -45,7 +45,7 @@ fn survey(model: &LoadedModel, inputs: &[(&str, &str)]) -> Report {
     report(
         &[model],
         inputs,
-        Goal::Survey { keep: Vec::new() },
+        Mode::Survey { keep: Vec::new() },
         &StandIn::default(),
     )
 }
@@ -54,15 +54,15 @@ fn name(model: &LoadedModel, value: Option<ValueRef>) -> Option<&str> {
     Some(value?.of(model).name())
 }
 
-fn seen<'r>(model: &LoadedModel, report: &'r Report, name: &str) -> &'r Seen {
+fn stats<'r>(model: &LoadedModel, report: &'r Report, name: &str) -> &'r ValueStats {
     let found = report
         .values
         .iter()
-        .find(|seen| seen.value.of(model).name() == name);
+        .find(|stats| stats.value.of(model).name() == name);
     found.unwrap_or_else(|| panic!("no {name}; {:?}", report.failure))
 }
 
 fn bounds(model: &LoadedModel, report: &Report, name: &str) -> [f64; 2] {
-    let of = seen(model, report, name).statistics.unwrap();
+    let of = stats(model, report, name).statistics.unwrap();
     [of.min, of.max]
 }

@@ -10,10 +10,10 @@ fn nodes_run_after_what_they_read_whatever_the_order_of_the_file() {
     let order: Vec<_> = report
         .values
         .iter()
-        .map(|seen| seen.value.of(&model).name())
+        .map(|stats| stats.value.of(&model).name())
         .collect();
     assert_eq!(order, ["x", "s", "y"]);
-    let of = seen(&model, &report, "y").statistics.unwrap();
+    let of = stats(&model, &report, "y").statistics.unwrap();
     assert_eq!((of.min, of.max, of.mean, of.zeros), (0.0, 6.0, 4.0, 1));
 }
 
@@ -24,13 +24,13 @@ fn memory_follows_the_live_values() {
         .collect();
     let model = model(&format!("g (float[2] v0) => (float[2] v200) {{ {chain} }}"));
     let alone = StandIn::default();
-    report(&[&model], &[], Goal::Survey { keep: Vec::new() }, &alone);
+    report(&[&model], &[], Mode::Survey { keep: Vec::new() }, &alone);
     assert_eq!(alone.peak.get(), 2);
     let both = StandIn::default();
     report(
         &[&model, &model],
         &[],
-        Goal::Compare {
+        Mode::Compare {
             good_decibels: 80.0,
         },
         &both,
@@ -43,7 +43,10 @@ fn float16_overflows_between_steps() {
     let model = model("g (float16[2] x) => (float16[2] y) { s = Mul(x, x)  y = Sqrt(s) }");
     let report = survey(&model, &[("x", "[300,3]")]);
     assert_eq!(name(&model, report.first_non_finite), Some("s"));
-    assert_eq!(seen(&model, &report, "y").statistics.unwrap().infinities, 1);
+    assert_eq!(
+        stats(&model, &report, "y").statistics.unwrap().infinities,
+        1
+    );
     assert!(
         wording::findings(&model, &report)[0]
             .text
@@ -56,7 +59,7 @@ fn float32_says_what_would_overflow_but_not_for_a_mask() {
     let model =
         model("g (float[2] x, float[2] mask) => (float[2] y) { s = Mul(x, x)  y = Max(s, mask) }");
     let report = survey(&model, &[("x", "[300,3]"), ("mask", "[-3e38,0]")]);
-    let overflows = |name| seen(&model, &report, name).would_overflow_half();
+    let overflows = |name| stats(&model, &report, name).would_overflow_half();
     assert_eq!(["x", "mask", "s"].map(overflows), [false, false, true]);
 }
 
@@ -97,7 +100,7 @@ fn only_the_branch_that_is_taken_runs() {
         other
             .values
             .iter()
-            .all(|seen| seen.value.of(&model).name() != "a")
+            .all(|stats| stats.value.of(&model).name() != "a")
     );
 }
 
@@ -116,11 +119,11 @@ fn a_loop_ends_by_its_count_or_its_condition() {
             &[("n", n), ("go", "true"), ("x", "1"), ("limit", limit)],
         );
         let last = 2_f64.powi(passes);
-        assert_eq!(seen(&model, &report, "w").times, passes as u64);
+        assert_eq!(stats(&model, &report, "w").times, passes as u64);
         assert_eq!(bounds(&model, &report, "y"), [last, last]);
         assert_eq!(bounds(&model, &report, "all"), [1.0, last / 2.0]);
         assert_eq!(
-            seen(&model, &report, "all").form.dims(),
+            stats(&model, &report, "all").form.dims(),
             Some(&[passes.into(), 1][..])
         );
     }
@@ -148,7 +151,7 @@ fn a_scan_follows_its_axes_and_directions() {
     );
     let sums = model.main_graph().outputs().nth(1).unwrap().id().into();
     let inputs = [("zero", "[0,0]"), ("x", "[[1,2,3],[10,20,30]]")];
-    let report = report(&[&model], &inputs, Goal::Fetch(sums), &StandIn::default());
+    let report = report(&[&model], &inputs, Mode::Fetch(sums), &StandIn::default());
     let array = report.kept[0].array.unpack().unwrap();
     assert_eq!(stand_in::numbers(&array), [3.0, 5.0, 6.0, 30.0, 50.0, 60.0]);
 }
@@ -195,7 +198,7 @@ fn a_cancelled_run_takes_no_further_step() {
     let prepared = prepare(
         &[Subject::of(&model)],
         &request(&[]),
-        Goal::Survey { keep: Vec::new() },
+        Mode::Survey { keep: Vec::new() },
     )
     .unwrap();
     let report = perform(&[&model], &prepared.order, &StandIn::default(), &|at| {

@@ -11,7 +11,7 @@ use hashbrown::HashSet;
 use super::agreement::{Blank, Outcome, Renamed};
 use super::attempts::{self, Attempt, Perform};
 use super::inputs::{self, Fed, Request, Sizing, Subject, Variant};
-use super::job::{Goal, Order};
+use super::job::{Mode, RunRequest};
 use super::report::{Failure, Side};
 use crate::base::error::Result;
 use crate::ir::{GraphId, ValueId};
@@ -47,7 +47,7 @@ pub struct Evidence {
 
 struct Verification<'a> {
     subjects: [Subject<'a>; 2],
-    goal: Goal,
+    mode: Mode,
     perform: Perform<'a>,
     /// Digests of the inputs that were tried.
     tried: HashSet<u64>,
@@ -66,7 +66,7 @@ pub fn verify(
 ) -> Result<Verdict> {
     let mut verification = Verification {
         subjects: models.map(Subject::of),
-        goal: Goal::Verify { renames },
+        mode: Mode::Verify { renames },
         perform,
         tried: HashSet::new(),
         sizes: HashSet::new(),
@@ -74,7 +74,7 @@ pub fn verify(
         reached: Default::default(),
     };
     let first =
-        attempts::until_it_runs(&verification.subjects, request, &verification.goal, perform)?;
+        attempts::until_it_runs(&verification.subjects, request, &verification.mode, perform)?;
     verification.tried.insert(digest(&first.order));
     let usual = first.request.clone();
     if let Some(verdict) = verification.record(first) {
@@ -126,7 +126,7 @@ pub fn verify(
     Ok(Verdict::Agrees(verification.evidence()))
 }
 
-fn digest(order: &Order) -> u64 {
+fn digest(order: &RunRequest) -> u64 {
     let mut hasher = DefaultHasher::new();
     for (_, array) in order.feeds.iter().flatten() {
         array.0.hash(&mut hasher);
@@ -138,7 +138,7 @@ impl Verification<'_> {
     /// `None` unless the result is wrong on these inputs. Those that the original does not take
     /// count for nothing.
     fn try_on(&mut self, request: &Request) -> Result<Option<Verdict>> {
-        let Ok(prepared) = inputs::prepare(&self.subjects, request, self.goal.clone()) else {
+        let Ok(prepared) = inputs::prepare(&self.subjects, request, self.mode.clone()) else {
             return Ok(None);
         };
         if !self.tried.insert(digest(&prepared.order)) {

@@ -17,7 +17,7 @@ use crate::base::text::{counted, printable, rounded};
 use crate::ir::Model;
 use crate::run::report::{Comparison, Pair, Suspect};
 use crate::run::wording::{self, Conversion, decibels};
-use crate::run::{GOOD_DECIBELS, Goal};
+use crate::run::{GOOD_DECIBELS, Mode};
 
 /// More pairs than this would push the verdict off the screen.
 const MAX_PAIRS_UNASKED: usize = 30;
@@ -56,7 +56,7 @@ impl Run for Compare {
         let good_decibels = self.min_sqnr.unwrap_or(GOOD_DECIBELS);
         let outcome = self
             .inputs
-            .perform(&models, Goal::Compare { good_decibels })?;
+            .perform(&models, Mode::Compare { good_decibels })?;
         let found = outcome.report.comparison.clone().unwrap_or_default();
         unless_closed(match self.model.json {
             true => self.write_json(out, &outcome, &found),

@@ -10,7 +10,7 @@ use super::Run;
 use crate::app::cli::args::{ModelArgs, OutputArgs};
 use crate::app::cli::lookup;
 use crate::app::cli::output::written::Origin;
-use crate::app::cli::writing::{Order, load, write};
+use crate::app::cli::writing::{WriteRequest, load, write};
 use crate::app::model_file::source_name;
 use crate::ir::{Graph, Value};
 use crate::loader::LoadedModel;
@@ -38,13 +38,13 @@ impl Run for Extract {
     fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
         let model = load(&self.model, &self.output)?;
         let cut = cut(model, self).with_context(|| source_name(self.model.path()))?;
-        let order = Order {
+        let request = WriteRequest {
             args: &self.model,
             output: &self.output,
             origin: Origin::Part(&cut),
             also_read: Vec::new(),
         };
-        write(out, order, model, Vec::new())
+        write(out, request, model, Vec::new())
     }
 }
 

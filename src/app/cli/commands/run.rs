@@ -20,8 +20,8 @@ use crate::base::text::{counted, grouped, rounded};
 use crate::inspect::statistics::Statistics;
 use crate::ir::{Model, Value};
 use crate::rewrite::write::{Export, Mark, export};
-use crate::run::report::{Kept, Seen, ValueRef};
-use crate::run::{Goal, wording};
+use crate::run::report::{Kept, ValueRef, ValueStats};
+use crate::run::{Mode, wording};
 
 /// A zip file ends with its comment.
 const NPZ_COMMENT: &str = "written by onnxtui run";
@@ -56,13 +56,13 @@ impl Run for RunCommand {
         if self.npz.is_some() && named.is_empty() {
             keep.extend(model.main_graph().outputs());
         }
-        let goal = Goal::Survey {
+        let mode = Mode::Survey {
             keep: keep.iter().map(|value| value.id().into()).collect(),
         };
         let models = [model];
-        let outcome = self.inputs.perform(&models, goal)?;
+        let outcome = self.inputs.perform(&models, mode)?;
         let wanted: HashSet<ValueRef> = named.iter().map(|value| value.id().into()).collect();
-        let is_listed = |seen: &&Seen| wanted.is_empty() || wanted.contains(&seen.value);
+        let is_listed = |stats: &&ValueStats| wanted.is_empty() || wanted.contains(&stats.value);
         let listed: Vec<_> = outcome.report.values.iter().filter(is_listed).collect();
         unless_closed(match self.model.json {
             true => write_json(out, &outcome, &listed),
@@ -74,7 +74,7 @@ impl Run for RunCommand {
                 .report
                 .values
                 .iter()
-                .any(|seen| seen.value.id() == value.id())
+                .any(|stats| stats.value.id() == value.id())
         };
         if let Some(missed) = keep.iter().find(|value| !was_reached(value)) {
             bail!(
@@ -127,7 +127,11 @@ impl RunCommand {
     }
 }
 
-fn write_text(out: &mut dyn Write, outcome: &Outcome<'_>, listed: &[&Seen]) -> io::Result<()> {
+fn write_text(
+    out: &mut dyn Write,
+    outcome: &Outcome<'_>,
+    listed: &[&ValueStats],
+) -> io::Result<()> {
     let model = outcome.models[0];
     outcome.write_inputs(out)?;
     writeln!(out)?;
@@ -136,25 +140,25 @@ fn write_text(out: &mut dyn Write, outcome: &Outcome<'_>, listed: &[&Seen]) -> i
     ]
     .map(String::from);
     table(out, "", || {
-        std::iter::once(header.clone()).chain(listed.iter().map(|seen| row(model, seen)))
+        std::iter::once(header.clone()).chain(listed.iter().map(|stats| row(model, stats)))
     })?;
     // The verdict comes last, where it stays on the screen.
     writeln!(out)?;
     outcome.write_findings(out)
 }
 
-fn row(model: &Model, seen: &Seen) -> [String; 9] {
-    let value = seen.value.of(model);
+fn row(model: &Model, stats: &ValueStats) -> [String; 9] {
+    let value = stats.value.of(model);
     let figure = |pick: fn(&Statistics) -> f64| {
-        let of = seen.statistics.filter(|of| of.finite > 0);
+        let of = stats.statistics.filter(|of| of.finite > 0);
         of.map(|of| rounded(pick(&of), 4)).unwrap_or_default()
     };
-    let mut notes = Vec::from_iter(seen.statistics.as_ref().map(wording::non_finite));
-    if seen.would_overflow_half() {
+    let mut notes = Vec::from_iter(stats.statistics.as_ref().map(wording::non_finite));
+    if stats.would_overflow_half() {
         notes.push("too large for float16".into());
     }
-    if seen.times > 1 {
-        notes.push(format!("over {}", counted(seen.times as usize, "run")));
+    if stats.times > 1 {
+        notes.push(format!("over {}", counted(stats.times as usize, "run")));
     }
     notes.retain(|note| !note.is_empty());
     [
@@ -163,12 +167,13 @@ fn row(model: &Model, seen: &Seen) -> [String; 9] {
             .producer()
             .map_or(value.kind().name(), |(node, _)| node.op_type())
             .into(),
-        seen.form.to_string(),
+        stats.form.to_string(),
         figure(|of| of.min),
         figure(|of| of.max),
         figure(|of| of.mean),
-        figure(Statistics::deviation),
-        seen.statistics
+        figure(Statistics::std_dev),
+        stats
+            .statistics
             .map(|of| grouped(of.zeros))
             .unwrap_or_default(),
         notes.join(", "),
@@ -201,23 +206,27 @@ struct RunJson<'m> {
     values: Vec<ValueJson<'m>>,
 }
 
-fn write_json(out: &mut dyn Write, outcome: &Outcome<'_>, listed: &[&Seen]) -> io::Result<()> {
+fn write_json(
+    out: &mut dyn Write,
+    outcome: &Outcome<'_>,
+    listed: &[&ValueStats],
+) -> io::Result<()> {
     let model = outcome.models[0];
     let report = &outcome.report;
-    let values = listed.iter().map(|seen| {
-        let value = seen.value.of(model);
-        let of = seen.statistics.unwrap_or(Statistics::EMPTY);
+    let values = listed.iter().map(|stats| {
+        let value = stats.value.of(model);
+        let of = stats.statistics.unwrap_or(Statistics::EMPTY);
         let finite = |number| (of.finite > 0).then(|| double(number));
         ValueJson {
             name: value.name(),
             graph: value.graph().path(),
             node: value.producer().map(|(node, _)| node.label()),
-            dtype: seen.form.dtype().map(|dtype| dtype.name()),
-            shape: seen.form.dims(),
+            dtype: stats.form.dtype().map(|dtype| dtype.name()),
+            shape: stats.form.dims(),
             min: finite(of.min),
             max: finite(of.max),
             mean: finite(of.mean),
-            std: finite(of.deviation()),
+            std: finite(of.std_dev()),
             zeros: of.zeros,
             nans: of.nans,
             infinities: of.infinities,
@@ -226,12 +235,14 @@ fn write_json(out: &mut dyn Write, outcome: &Outcome<'_>, listed: &[&Seen]) -> i
     let too_large = report
         .values
         .iter()
-        .filter(|seen| seen.would_overflow_half());
+        .filter(|stats| stats.would_overflow_half());
     let whole = RunJson {
         engine: &report.engine,
         inputs: outcome.inputs_json(),
         first_non_finite: report.first_non_finite.map(|value| value.of(model).name()),
-        too_large_for_float16: too_large.map(|seen| seen.value.of(model).name()).collect(),
+        too_large_for_float16: too_large
+            .map(|stats| stats.value.of(model).name())
+            .collect(),
         error: outcome.failure_json(),
         values: values.collect(),
     };

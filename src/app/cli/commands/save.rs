@@ -13,7 +13,7 @@ use crate::app::cli::gate::Level;
 use crate::app::cli::output;
 use crate::app::cli::output::written::Origin;
 use crate::app::cli::verify::VerifyArgs;
-use crate::app::cli::writing::{Order, load, would_spoil, write};
+use crate::app::cli::writing::{WriteRequest, load, would_spoil, write};
 use crate::app::model_file::source_name;
 use crate::inspect::check::{self, Demands};
 use crate::ir::Problem;
@@ -57,13 +57,13 @@ impl Run for Save {
             return Ok(ExitCode::FAILURE);
         };
         notes.extend(remarks);
-        let order = Order {
+        let request = WriteRequest {
             args: &self.model,
             output: &self.output,
             origin: Origin::Whole,
             also_read: self.verify.inputs.request().files(),
         };
-        let status = write(out, order, result, notes)?;
+        let status = write(out, request, result, notes)?;
         let broken = edited
             .as_ref()
             .map(|edited| check::new_errors(model, edited));

@@ -11,7 +11,7 @@ use crate::app::cli::args::{ModelArgs, OutputArgs};
 use crate::app::cli::output;
 use crate::app::cli::output::written::Origin;
 use crate::app::cli::verify::VerifyArgs;
-use crate::app::cli::writing::{Order, load, would_spoil, write};
+use crate::app::cli::writing::{WriteRequest, load, would_spoil, write};
 use crate::app::model_file::source_name;
 use crate::inspect::check::{self, Demands};
 use crate::ir::Problem;
@@ -46,13 +46,13 @@ impl Run for Simplify {
             before: model,
             tally: &simplified.tally,
         };
-        let order = Order {
+        let request = WriteRequest {
             args: &self.model,
             output: &self.output,
             origin,
             also_read: self.verify.inputs.request().files(),
         };
-        write(out, order, &simplified.model, notes)
+        write(out, request, &simplified.model, notes)
     }
 }
 

@@ -178,7 +178,7 @@ impl Reading {
                 Scalar(element.clone())
             }
         };
-        let [min, max, mean, std] = [of.min, of.max, of.mean, of.deviation()].map(finite);
+        let [min, max, mean, std] = [of.min, of.max, of.mean, of.std_dev()].map(finite);
         ReadingJson {
             values: self.elements.iter().map(exact).collect(),
             min,

@@ -16,7 +16,7 @@ use crate::run::digest::Digest;
 use crate::run::inputs::{Fed, Request, Source, Subject};
 use crate::run::report::{Report, Side};
 use crate::run::wording::{self, Conversion};
-use crate::run::{GOOD_DECIBELS, Goal, Order, Position};
+use crate::run::{GOOD_DECIBELS, Mode, Position, RunRequest};
 use crate::shape::Overrides;
 
 #[derive(Default)]
@@ -42,7 +42,7 @@ pub enum Stage {
 /// A run that has ended, with all that it takes to make it again.
 pub struct Ran {
     pub setup: Setup,
-    order: Order,
+    order: RunRequest,
     pub engine: String,
     pub fed: Vec<Fed>,
     pub digest: Digest,
@@ -74,9 +74,9 @@ impl Setup {
 
     fn run(self, watch: Watch<'_>) -> Result<Ran> {
         let models = self.models();
-        let goal = match models.len() {
-            1 => Goal::Survey { keep: Vec::new() },
-            _ => Goal::Compare {
+        let mode = match models.len() {
+            1 => Mode::Survey { keep: Vec::new() },
+            _ => Mode::Compare {
                 good_decibels: GOOD_DECIBELS,
             },
         };
@@ -86,10 +86,10 @@ impl Setup {
             .iter()
             .zip(overrides)
             .map(|(&model, overrides)| Subject { model, overrides });
-        let perform = |order: &Order| self.runner.perform(&models, order.clone(), watch);
+        let perform = |order: &RunRequest| self.runner.perform(&models, order.clone(), watch);
         let Attempt {
             order, fed, report, ..
-        } = attempts::until_it_runs(&Vec::from_iter(subjects), &self.request, &goal, &perform)?;
+        } = attempts::until_it_runs(&Vec::from_iter(subjects), &self.request, &mode, &perform)?;
         let plain: Vec<&Model> = models.iter().map(|&model| &**model).collect();
         let digest = Digest::of(&plain, &report);
         let once = report.values.iter().filter(|seen| seen.times == 1);
@@ -115,9 +115,9 @@ fn exclusion(models: &[&Model], report: &Report) -> Option<String> {
 
 impl Ran {
     /// On the same inputs. It takes long, so call it on a worker.
-    pub fn again(&self, goal: Goal, watch: Watch<'_>) -> Result<Report> {
-        let order = Order {
-            goal,
+    pub fn again(&self, mode: Mode, watch: Watch<'_>) -> Result<Report> {
+        let order = RunRequest {
+            mode,
             feeds: self.order.feeds.clone(),
         };
         self.setup

@@ -62,7 +62,7 @@ impl Figures {
             _ if of.min == of.max => vec![format!("all {}", rounded(of.min, 6))],
             _ => vec![
                 format!("mean {}", rounded(of.mean, 4)),
-                format!("std {}", rounded(of.deviation(), 4)),
+                format!("std {}", rounded(of.std_dev(), 4)),
             ],
         };
         let counts = [

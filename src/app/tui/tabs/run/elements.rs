@@ -20,7 +20,7 @@ use crate::app::tui::widgets::theme::{DIM, WARNING};
 use crate::base::error::{Error, Result};
 use crate::base::text::clip_start;
 use crate::ir::{Model, ValueId};
-use crate::run::Goal;
+use crate::run::Mode;
 
 const ROOM_FOR_ALL_FIGURES: u16 = 12;
 
@@ -47,7 +47,7 @@ impl Fetch {
     fn fetched(&self, is_wanted: &dyn Fn() -> bool) -> Result<Fetched> {
         let report = self
             .ran
-            .again(Goal::Fetch(self.value.into()), &|_| is_wanted())?;
+            .again(Mode::Fetch(self.value.into()), &|_| is_wanted())?;
         let missing = || {
             Error::input(
                 report

@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::datum::{Content, Datum, NonFinite, Taint};
-use super::report::{Form, Kept, Seen};
+use super::report::{Form, Kept, ValueStats};
 use crate::inspect::statistics::Statistics;
 use crate::ir::{DType, Value, ValueId};
 use crate::ops::{Binary, Trait};
@@ -14,20 +14,20 @@ pub enum Detail {
     Statistics,
 }
 
-pub struct Ledger {
+pub struct Recorder {
     detail: Detail,
-    seen: Vec<Seen>,
+    values: Vec<ValueStats>,
     positions: HashMap<ValueId, usize>,
     wanted: HashSet<ValueId>,
     kept: HashMap<ValueId, Datum>,
 }
 
-impl Ledger {
+impl Recorder {
     /// It keeps the elements of the `wanted` values.
     pub fn new(detail: Detail, wanted: impl IntoIterator<Item = ValueId>) -> Self {
         Self {
             detail,
-            seen: Vec::new(),
+            values: Vec::new(),
             positions: HashMap::new(),
             wanted: wanted.into_iter().collect(),
             kept: HashMap::new(),
@@ -38,7 +38,7 @@ impl Ledger {
         self.detail == Detail::Statistics
     }
 
-    pub fn has_seen(&self, value: ValueId) -> bool {
+    pub fn has_recorded(&self, value: ValueId) -> bool {
         self.positions.contains_key(&value)
     }
 
@@ -77,7 +77,7 @@ impl Ledger {
         Some(Taint { worst, origin })
     }
 
-    fn entry(&mut self, value: ValueId, content: &Content) -> &mut Seen {
+    fn entry(&mut self, value: ValueId, content: &Content) -> &mut ValueStats {
         let form = match content {
             Content::Array(array) => Form::Tensor {
                 code: array.dtype.onnx_code(),
@@ -85,12 +85,12 @@ impl Ledger {
             },
             other => Form::Other(other.known().to_string()),
         };
-        let position = *self.positions.entry(value).or_insert(self.seen.len());
-        if let Some(entry) = self.seen.get_mut(position) {
+        let position = *self.positions.entry(value).or_insert(self.values.len());
+        if let Some(entry) = self.values.get_mut(position) {
             entry.form = form;
             entry.times += 1;
         } else {
-            self.seen.push(Seen {
+            self.values.push(ValueStats {
                 value: value.into(),
                 form,
                 statistics: None,
@@ -98,18 +98,18 @@ impl Ledger {
                 origin: None,
             });
         }
-        &mut self.seen[position]
+        &mut self.values[position]
     }
 
-    pub fn close(self) -> (Vec<Seen>, Vec<Kept>) {
-        let kept = self.seen.iter().filter_map(|seen| {
+    pub fn close(self) -> (Vec<ValueStats>, Vec<Kept>) {
+        let kept = self.values.iter().filter_map(|values| {
             Some(Kept {
-                value: seen.value,
-                array: self.kept.get(&seen.value.id())?.array()?.pack(),
+                value: values.value,
+                array: self.kept.get(&values.value.id())?.array()?.pack(),
             })
         });
         let kept = kept.collect();
-        (self.seen, kept)
+        (self.values, kept)
     }
 }
 
