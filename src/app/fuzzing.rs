@@ -74,7 +74,7 @@ fn model(bytes: &[u8], format: Format) {
         model.shape_problems(&shapes),
         check::graph(
             &model,
-            &check::Demands {
+            &check::Requirements {
                 target: Some(check::Target::OnnxRuntimeCpu),
                 static_sizes: true,
                 ..Default::default()
@@ -209,7 +209,7 @@ fn write(model: &LoadedModel, overrides: &Overrides, choice: usize) {
 
 fn simplified(model: &LoadedModel, overrides: &Overrides) {
     let is_valid = || {
-        !check::graph(model, &check::Demands::default())
+        !check::graph(model, &check::Requirements::default())
             .iter()
             .any(Problem::is_error)
     };

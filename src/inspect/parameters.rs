@@ -4,11 +4,11 @@ use hashbrown::HashSet;
 
 use crate::base::text::magnitude;
 use crate::ir::{Attributes, DType, Graph, Node, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 /// The parameters in `bytes` of a weight that `node` reads at `slot`, if they are packed.
 fn unpacked(node: Node<'_>, slot: usize, bytes: u64) -> Option<u64> {
-    node.is(Trait::PacksWeights(slot)).then_some(())?;
+    node.is(Property::PacksWeights(slot)).then_some(())?;
     let size = |name| u64::try_from(node.int(name)?).ok().filter(|&size| size > 0);
     let bits = size("bits").or(size("expert_weight_bits")).unwrap_or(4);
     let capacity = bytes.saturating_mul(8) / bits;

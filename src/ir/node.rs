@@ -7,7 +7,7 @@ use super::names::Stem;
 use super::{
     Attribute, Function, Graph, GraphId, NodeId, Operator, OperatorId, Value, ValueId, handle,
 };
-use crate::ops::{Op, Ports, STANDARD, Standard, Trait};
+use crate::ops::{Op, Ports, Property, STANDARD, Standard};
 
 pub struct NodeData {
     pub name: Stem,
@@ -101,7 +101,7 @@ impl<'m> Node<'m> {
     }
 
     /// The input at `slot`, unless the node leaves it out.
-    pub(crate) fn given(self, slot: usize) -> Option<Value<'m>> {
+    pub(crate) fn input_at(self, slot: usize) -> Option<Value<'m>> {
         self.inputs()
             .nth(slot)
             .map(|port| port.value())
@@ -241,7 +241,7 @@ impl<'m> Node<'m> {
             .filter(|_| self.rule_domain() == STANDARD && self.function().is_none())
     }
 
-    pub(crate) fn is(self, wanted: Trait) -> bool {
+    pub(crate) fn is(self, wanted: Property) -> bool {
         self.op().has(wanted)
     }
 

@@ -1,4 +1,4 @@
-//! What is known about an operator. Other code asks for a [`Trait`] or a [`Family`], and never
+//! What is known about an operator. Other code asks for a [`Property`] or a [`Family`], and never
 //! compares names.
 
 mod arithmetic;
@@ -36,7 +36,7 @@ pub enum Family {
     /// Products with weights, attention, and whole learned models: where the work is.
     Layer,
     /// Normalisation, pooling and reduction.
-    Summary,
+    Reduction,
     Activation,
     /// Branches, loops and sequences.
     Control,
@@ -48,7 +48,7 @@ pub enum Family {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trait {
+pub enum Property {
     /// Its result is one of its attributes.
     Constant,
     /// It may give another result for the same inputs.
@@ -124,11 +124,11 @@ pub enum EnsembleKind {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Op {
     pub family: Family,
-    traits: &'static [Trait],
+    properties: &'static [Property],
 }
 
 impl Op {
-    /// An operator that is not in the table has no traits.
+    /// An operator that is not in the table has no properties.
     pub fn find(domain: &str, name: &str) -> Self {
         type Key = (Option<&'static str>, &'static str);
         static OPS: LazyLock<HashMap<Key, Op>> = LazyLock::new(|| table::entries().collect());
@@ -139,31 +139,31 @@ impl Op {
             .unwrap_or_default()
     }
 
-    pub fn has(self, wanted: Trait) -> bool {
-        self.traits.contains(&wanted)
+    pub fn has(self, wanted: Property) -> bool {
+        self.properties.contains(&wanted)
     }
 
     pub fn reads_elements(self, slot: usize) -> bool {
-        !self.has(Trait::ReadsOnlyShape) && !self.has(Trait::IgnoresElements(slot))
+        !self.has(Property::ReadsOnlyShape) && !self.has(Property::IgnoresElements(slot))
     }
 
     pub fn ensemble(self) -> Option<EnsembleKind> {
-        self.traits.iter().find_map(|known| match *known {
-            Trait::Ensemble(kind) => Some(kind),
+        self.properties.iter().find_map(|known| match *known {
+            Property::Ensemble(kind) => Some(kind),
             _ => None,
         })
     }
 
     pub fn unary(self) -> Option<Unary> {
-        self.traits.iter().find_map(|known| match *known {
-            Trait::Maps(unary) => Some(unary),
+        self.properties.iter().find_map(|known| match *known {
+            Property::Maps(unary) => Some(unary),
             _ => None,
         })
     }
 
     pub fn binary(self) -> Option<Binary> {
-        self.traits.iter().find_map(|known| match *known {
-            Trait::Combines(binary) => Some(binary),
+        self.properties.iter().find_map(|known| match *known {
+            Property::Combines(binary) => Some(binary),
             _ => None,
         })
     }

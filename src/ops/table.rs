@@ -1,11 +1,11 @@
-//! Each operator's family and traits. One that has neither needs no row.
+//! Each operator's family and properties. One that has neither needs no row.
 
-use super::Family::{self, Activation, Control, Layer, Movement, Other, Summary};
-use super::Trait::{self, *};
+use super::Family::{self, Activation, Control, Layer, Movement, Other, Reduction};
+use super::Property::{self, *};
 use super::{BLOCKED, Binary, EnsembleKind, ML, Op, PADDLE, STANDARD, Unary};
 
 /// The names are separated by spaces.
-struct Row(&'static str, Family, &'static [Trait]);
+struct Row(&'static str, Family, &'static [Property]);
 
 /// These hold in every domain, since runtimes keep copies of the standard operators in domains of
 /// their own.
@@ -43,22 +43,22 @@ const ANY_DOMAIN: &[Row] = &[
          GroupNormalization InstanceNormalization LpNormalization \
          MeanVarianceNormalization Normalizer QOrderedLayerNormalization \
          RMSNormRotary RMSNormalization Scaler SkipGroupNorm \
-         SkipLayerNormalization SkipSimplifiedLayerNormalization StringNormalizer", Summary, &[]),
-    Row("ImageScaler LayerNormalization SimplifiedLayerNormalization", Summary, &[IgnoresUnknownAttributes]),
+         SkipLayerNormalization SkipSimplifiedLayerNormalization StringNormalizer", Reduction, &[]),
+    Row("ImageScaler LayerNormalization SimplifiedLayerNormalization", Reduction, &[IgnoresUnknownAttributes]),
     Row("ParametricSoftplus ScaledTanh", Activation, &[IgnoresUnknownAttributes]),
     Row("DynamicSlice", Movement, &[IgnoresUnknownAttributes]),
     Row("Affine Crop EPContext GivenTensorFill Scale", Other, &[IgnoresUnknownAttributes]),
     Row("DisentangledAttention_TRT", Layer, &[Attends, Plugin]),
     Row("EfficientNMS_TRT MultilevelCropAndResize_TRT PyramidROIAlign_TRT", Other, &[Plugin]),
-    Row("EmbedLayerNormalization QEmbedLayerNormalization", Summary, &[IndexesTable(0)]),
-    Row("AveragePool GlobalAveragePool GlobalLpPool GlobalMaxPool LpPool MaxPool MaxRoiPool", Summary, &[]),
-    Row("NhwcMaxPool", Summary, &[ChannelsLast]),
-    Row("ArgMax ArgMin ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare TopK", Summary, &[]),
-    Row("ReduceMax", Summary, &[Combines(Binary::Max)]),
-    Row("ReduceMin", Summary, &[Combines(Binary::Min)]),
-    Row("ReduceProd", Summary, &[Combines(Binary::Mul)]),
-    Row("ReduceSum", Summary, &[Combines(Binary::Add)]),
-    Row("QLinearAveragePool QLinearGlobalAveragePool QLinearReduceMean ReduceSumInteger", Summary, &[ComputesOnIntegers]),
+    Row("EmbedLayerNormalization QEmbedLayerNormalization", Reduction, &[IndexesTable(0)]),
+    Row("AveragePool GlobalAveragePool GlobalLpPool GlobalMaxPool LpPool MaxPool MaxRoiPool", Reduction, &[]),
+    Row("NhwcMaxPool", Reduction, &[ChannelsLast]),
+    Row("ArgMax ArgMin ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare TopK", Reduction, &[]),
+    Row("ReduceMax", Reduction, &[Combines(Binary::Max)]),
+    Row("ReduceMin", Reduction, &[Combines(Binary::Min)]),
+    Row("ReduceProd", Reduction, &[Combines(Binary::Mul)]),
+    Row("ReduceSum", Reduction, &[Combines(Binary::Add)]),
+    Row("QLinearAveragePool QLinearGlobalAveragePool QLinearReduceMean ReduceSumInteger", Reduction, &[ComputesOnIntegers]),
 
     Row("BiasGelu BiasSplitGelu Celu Elu Erf FastGelu Gelu HardSigmoid HardSwish \
          LeakyRelu LogSoftmax Mish PRelu QOrderedGelu QuickGelu Selu \
@@ -158,7 +158,7 @@ const OF_PADDLE: &[Row] = &[
     Row("affine_channel arg_max batch_norm group_norm instance_norm layer_norm lrn max_pool2d_with_index \
          mean norm p_norm pool2d pool3d reduce_all reduce_any reduce_max reduce_mean reduce_min \
          reduce_prod reduce_sum roi_align sequence_pool sequence_pool_concat sequence_topk_avg_pooling \
-         sync_batch_norm top_k top_k_v2 topk_pooling __xpu__gn_silu __xpu__softmax_topk", Summary, &[]),
+         sync_batch_norm top_k top_k_v2 topk_pooling __xpu__gn_silu __xpu__softmax_topk", Reduction, &[]),
     Row("clip elu erf gelu hard_sigmoid hard_swish leaky_relu log_softmax mish prelu relu relu6 \
          relu_clipped sigmoid silu softplus softsign swish tanh thresholded_relu __xpu__quick_gelu", Activation, &[]),
     Row("search_seq_softmax sequence_softmax softmax", Activation, &[GivesShares]),
@@ -183,11 +183,12 @@ pub fn entries() -> impl Iterator<Item = ((Option<&'static str>, &'static str), 
         (Some(PADDLE), OF_PADDLE),
     ];
     domains.into_iter().flat_map(|(domain, rows)| {
-        rows.iter().flat_map(move |&Row(names, family, traits)| {
-            names
-                .split(' ')
-                .map(move |name| ((domain, name), Op { family, traits }))
-        })
+        rows.iter()
+            .flat_map(move |&Row(names, family, properties)| {
+                names
+                    .split(' ')
+                    .map(move |name| ((domain, name), Op { family, properties }))
+            })
     })
 }
 

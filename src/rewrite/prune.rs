@@ -6,7 +6,7 @@ use super::plan::listing::{annotated_names, is_for_training};
 use super::plan::{Dependencies, Plan};
 use crate::base::error::{Error, Result};
 use crate::ir::{FunctionId, Graph, Model, Node, Value, ValueId};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 pub struct Pruning {
     pub plan: Plan,
@@ -19,7 +19,7 @@ pub fn require_inference(model: &Model) -> Result<()> {
     let names_values = model
         .graphs()
         .flat_map(Graph::nodes)
-        .any(|node| node.is(Trait::NamesValues));
+        .any(|node| node.is(Property::NamesValues));
     match names_values || is_for_training(model)? {
         true => Err(Error::unsupported(
             "this model holds a recipe for training, which needs more than its outputs do",

@@ -11,7 +11,7 @@ use super::pairing::{Pairing, Partner, element_readers};
 use super::report::{Comparison, NodeRef, Pair, Suspect, ValueRef};
 use super::stepper::Stepper;
 use crate::ir::{Model, Node, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 const MAX_SUSPECTS: usize = 4;
 const MAX_FURTHER_SUSPECTS: usize = 24;
@@ -238,7 +238,7 @@ pub fn needless_casts(found: &Comparison, other: &Model) -> Vec<String> {
     let cast_of = |pair: &Pair| {
         let narrowed = pair.partner.of(other);
         let (cast, _) = narrowed.producer()?;
-        let is_cast = |node: Node<'_>| node.is(Trait::Converts);
+        let is_cast = |node: Node<'_>| node.is(Property::Converts);
         let is_undone = !narrowed.is_output() && element_readers(narrowed).all(is_cast);
         (pair.local.is_broken() && is_cast(cast) && is_undone).then(|| cast.label().into())
     };

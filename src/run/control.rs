@@ -8,7 +8,7 @@ use super::step_model::{Bindings, resolved};
 use crate::base::error::{Error, Result};
 use crate::base::index;
 use crate::ir::{AttributeValue, DType, Graph, Node};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 /// The Scan of earlier opsets has a batch axis, and is left to the engine.
 pub const FIRST_PLAIN_SCAN: i64 = 9;
@@ -50,8 +50,8 @@ struct Sweep {
 }
 
 pub fn may_be_stepped(node: Node<'_>) -> bool {
-    let traits = [Trait::Branches, Trait::Loops, Trait::Scans];
-    node.function().is_some() || traits.into_iter().any(|wanted| node.is(wanted))
+    let properties = [Property::Branches, Property::Loops, Property::Scans];
+    node.function().is_some() || properties.into_iter().any(|wanted| node.is(wanted))
 }
 
 impl<'m> Control<'m> {
@@ -81,7 +81,7 @@ impl<'m> Control<'m> {
         if let Some(function) = node.function() {
             return Some(new(function.body(), Kind::Once, arguments));
         }
-        if node.is(Trait::Branches) {
+        if node.is(Property::Branches) {
             let branch = if number(0, None)? == 0.0 {
                 "else_branch"
             } else {
@@ -90,7 +90,7 @@ impl<'m> Control<'m> {
             return Some(new(graph(branch)?, Kind::Once, &[]));
         }
         let body = graph("body")?;
-        if node.is(Trait::Loops) {
+        if node.is(Property::Loops) {
             let limit = number(0, Some(f64::INFINITY))?;
             let goes_on = limit > 0.0 && number(1, Some(1.0))? != 0.0;
             let fits = body.outputs().len() + 1 >= arguments.len();

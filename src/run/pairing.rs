@@ -9,7 +9,7 @@ use super::quantisation::Quantisation;
 use crate::inspect::diff::Matching;
 use crate::ir::{Graph, Node, Value, ValueId};
 use crate::loader::LoadedModel;
-use crate::ops::{Family, Trait};
+use crate::ops::{Family, Property};
 
 /// An integer product is cast, rescaled and dequantised at most.
 const MAX_CONVERSIONS: usize = 4;
@@ -35,7 +35,8 @@ impl<'m> Partner<'m> {
     /// Whether it has been quantised, and perhaps dequantised again.
     pub fn is_rounded(&self) -> bool {
         let producer = self.value.producer();
-        self.quantisation.is_some() || producer.is_some_and(|(node, _)| node.is(Trait::Dequantises))
+        self.quantisation.is_some()
+            || producer.is_some_and(|(node, _)| node.is(Property::Dequantises))
     }
 
     pub fn values(&self) -> impl Iterator<Item = Value<'m>> {
@@ -148,14 +149,14 @@ impl<'m> Pairing<'m> {
             value.consumers().find_map(|(reader, slot)| {
                 let other = self.matching.node(0, reader)?;
                 let is_same = other.op_type() == reader.op_type() && reader.op().binary().is_none();
-                other.given(slot).filter(|_| is_same)
+                other.input_at(slot).filter(|_| is_same)
             })
         };
         let by_producer = || {
             let (producer, slot) = value.producer()?;
             let other = self.matching.node(0, producer)?;
             let is_alike =
-                other.op_type() == producer.op_type() || other.is(Trait::ComputesOnIntegers);
+                other.op_type() == producer.op_type() || other.is(Property::ComputesOnIntegers);
             other.writes().nth(slot).filter(|_| is_alike)
         };
         let matched = self.matching.value(0, value);
@@ -177,7 +178,7 @@ impl<'m> Pairing<'m> {
         };
         let is_quantised = value
             .consumers()
-            .any(|(reader, _)| reader.is(Trait::Quantises));
+            .any(|(reader, _)| reader.is(Property::Quantises));
         if is_integral(0, value) || is_quantised {
             return Some(Partner::plain(hint));
         }
@@ -188,18 +189,18 @@ impl<'m> Pairing<'m> {
             let results = || readers().filter_map(|reader| reader.writes().next());
             let all_are =
                 |wanted| readers().next().is_some() && readers().all(|reader| reader.is(wanted));
-            if holds_integers && all_are(Trait::Dequantises) {
+            if holds_integers && all_are(Property::Dequantises) {
                 return Some(Partner {
                     twins: results().skip(1).collect(),
                     ..Partner::plain(results().next()?)
                 });
             }
-            if holds_integers && all_are(Trait::Rescales) {
+            if holds_integers && all_are(Property::Rescales) {
                 current = results().next()?;
                 // The cast gives floats, but they count steps until they are multiplied.
-                holds_integers = current.producer()?.0.is(Trait::Converts);
+                holds_integers = current.producer()?.0.is(Property::Converts);
             } else if !holds_integers
-                && all_are(Trait::Quantises)
+                && all_are(Property::Quantises)
                 && readers().all(has_stored_scale)
             {
                 current = results().next()?;
@@ -211,7 +212,8 @@ impl<'m> Pairing<'m> {
         if !holds_integers {
             return Some(Partner::plain(current));
         }
-        let dequantisers = element_readers(current).filter(|reader| reader.is(Trait::Dequantises));
+        let dequantisers =
+            element_readers(current).filter(|reader| reader.is(Property::Dequantises));
         Some(Partner {
             value: current,
             twins: dequantisers
@@ -224,9 +226,9 @@ impl<'m> Pairing<'m> {
     /// Where integer operators read a value too, its dequantised form is only a side branch.
     fn before_dequantising(&self, value: Value<'m>, hint: Value<'m>) -> Value<'m> {
         let dequantiser = |value: Value<'m>| {
-            Some(value.producer()?.0).filter(|producer| producer.is(Trait::Dequantises))
+            Some(value.producer()?.0).filter(|producer| producer.is(Property::Dequantises))
         };
-        let integers = dequantiser(hint).and_then(|node| node.given(0));
+        let integers = dequantiser(hint).and_then(|node| node.input_at(0));
         let is_shared = |integers: &Value<'_>| element_readers(*integers).count() > 1;
         integers
             .filter(|_| dequantiser(value).is_none())
@@ -248,7 +250,7 @@ impl<'m> Pairing<'m> {
             element_readers(partner.value).any(|reader| reader.op_type() == clamp.op_type());
         let is_absorbed = match clamp.op().family {
             Family::Activation if is_fused => true,
-            _ => partner.is_rounded() && clamp.is(Trait::Clamps),
+            _ => partner.is_rounded() && clamp.is(Property::Clamps),
         };
         let result = clamp
             .writes()
@@ -292,7 +294,7 @@ pub fn element_readers(value: Value<'_>) -> impl Iterator<Item = Node<'_>> {
 /// A dynamic quantiser finds its scale anew, and belongs to the step that follows it.
 fn has_stored_scale(quantiser: Node<'_>) -> bool {
     quantiser
-        .given(1)
+        .input_at(1)
         .is_some_and(|scale| scale.tensor().is_some())
 }
 
@@ -301,7 +303,8 @@ fn constants(model: &LoadedModel) -> HashSet<ValueId> {
     for graph in model.graphs() {
         for &id in graph.execution_order().iter() {
             let node = model.node(id);
-            if !node.is(Trait::Random) && node.reads().all(|value| constants.contains(&value.id()))
+            if !node.is(Property::Random)
+                && node.reads().all(|value| constants.contains(&value.id()))
             {
                 constants.extend(node.writes().map(Value::id));
             }
@@ -317,7 +320,7 @@ fn blocked_values(graph: Graph<'_>) -> HashSet<ValueId> {
         let node = graph.model.node(id);
         let starts = node.domain() == crate::ops::BLOCKED;
         let continues = node.reads().any(|value| blocked.contains(&value.id()));
-        if (starts || continues) && !node.is(Trait::UnblocksChannels) {
+        if (starts || continues) && !node.is(Property::UnblocksChannels) {
             blocked.extend(node.writes().map(Value::id));
         }
     }

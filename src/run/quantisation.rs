@@ -2,7 +2,7 @@
 
 use super::array::Array;
 use crate::ir::{DType, Node, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 /// Pools and reshapes pass integers on unchanged, and only a few follow one another.
 const MAX_VALUES_SEARCHED: usize = 32;
@@ -20,11 +20,13 @@ impl Quantisation {
         let mut next = 0;
         while let Some(&value) = values.get(next).filter(|_| next < MAX_VALUES_SEARCHED) {
             for (reader, slot) in value.consumers() {
-                if reader.is(Trait::Dequantises) || reader.is(Trait::ComputesOnIntegers) {
+                if reader.is(Property::Dequantises) || reader.is(Property::ComputesOnIntegers) {
                     if let Some(found) = Self::at(reader, slot + 1) {
                         return Some(found);
                     }
-                } else if slot == 0 && reader.op().reads_elements(0) && !reader.is(Trait::Converts)
+                } else if slot == 0
+                    && reader.op().reads_elements(0)
+                    && !reader.is(Property::Converts)
                 {
                     values.extend(reader.writes().next());
                 }
@@ -32,7 +34,7 @@ impl Quantisation {
             next += 1;
         }
         let (producer, _) = value.producer()?;
-        Self::at(producer, 1).filter(|_| producer.is(Trait::Quantises))
+        Self::at(producer, 1).filter(|_| producer.is(Property::Quantises))
     }
 
     /// From the node's input at `slot` and the one after it.
@@ -43,11 +45,11 @@ impl Quantisation {
                 .filter(|tensor| tensor.element_count() == Some(1))?;
             tensor.elements(0..1).ok()?.first()?.to_f64()
         };
-        let scale = node.given(slot)?;
+        let scale = node.input_at(slot)?;
         scale.tensor()?.dtype().filter(|dtype| dtype.is_float())?;
         Some(Self {
             scale: number(scale)?,
-            zero_point: node.given(slot + 1).map_or(Some(0.0), number)?,
+            zero_point: node.input_at(slot + 1).map_or(Some(0.0), number)?,
         })
     }
 

@@ -6,7 +6,7 @@ use super::datum::{Content, Datum, NonFinite, Taint};
 use super::report::{Form, Kept, ValueStats};
 use crate::inspect::statistics::Statistics;
 use crate::ir::{DType, Value, ValueId};
-use crate::ops::{Binary, Trait};
+use crate::ops::{Binary, Property};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
@@ -117,6 +117,6 @@ impl Recorder {
 fn can_explain(source: NonFinite, result: NonFinite, value: Value<'_>) -> bool {
     let adds = value
         .producer()
-        .is_some_and(|(node, _)| node.is(Trait::Combines(Binary::Add)));
+        .is_some_and(|(node, _)| node.is(Property::Combines(Binary::Add)));
     !(adds && source == NonFinite::NegativeInfinity && result != source)
 }

@@ -9,7 +9,7 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::inspect::diff::Matching;
 use crate::ir::{AttributeValue, Attributes, Graph, Model, Node, NodeId};
-use crate::ops::{Standard, Trait};
+use crate::ops::{Property, Standard};
 use crate::rewrite::simplify::draws_random_numbers;
 
 pub const SEED: &str = "seed";
@@ -21,7 +21,8 @@ const SEEDED_DROPOUT: i64 = 12;
 pub struct Seeds(HashMap<NodeId, usize>);
 
 fn takes_seed(node: Node<'_>) -> bool {
-    draws_random_numbers(node) && (node.is(Trait::Random) || node.opset() >= Some(SEEDED_DROPOUT))
+    draws_random_numbers(node)
+        && (node.is(Property::Random) || node.opset() >= Some(SEEDED_DROPOUT))
 }
 
 fn involved(model: &Model) -> Vec<Node<'_>> {
@@ -30,7 +31,7 @@ fn involved(model: &Model) -> Vec<Node<'_>> {
         return Vec::new();
     }
     // An If is left out, since `simplify` may put a branch in its place.
-    let runs_body = |node: Node<'_>| node.bodies().next().is_some() && !node.is(Trait::Branches);
+    let runs_body = |node: Node<'_>| node.bodies().next().is_some() && !node.is(Property::Branches);
     nodes()
         .filter(|&node| takes_seed(node) || runs_body(node))
         .collect()

@@ -13,7 +13,7 @@ use crate::formats::onnx::numbers::{attribute, graph, model, node, opset, value_
 use crate::formats::onnx::types;
 use crate::ir::{AttributeValue, Graph, Model, Node, Size, TensorType, Type, Value};
 use crate::loader::LoadedModel;
-use crate::ops::{ML, STANDARD, Standard, Trait};
+use crate::ops::{ML, Property, STANDARD, Standard};
 use crate::rewrite::simplify::draws_random_numbers;
 use crate::shape::Shapes;
 
@@ -107,7 +107,7 @@ pub fn sequence_of(item: &Content) -> Step<'_> {
 
 /// onnxruntime's own operators choose their kernel by whether a weight is constant.
 fn embeds_weights(node: Node<'_>) -> bool {
-    !matches!(node.domain(), STANDARD | ML) && !node.is(Trait::LooksUp)
+    !matches!(node.domain(), STANDARD | ML) && !node.is(Property::LooksUp)
 }
 
 fn header<'d>(ir_version: i64, opsets: impl IntoIterator<Item = (&'d str, i64)>) -> Fields {
@@ -181,7 +181,7 @@ impl<'m> Writer<'_, 'm> {
     ) -> Result<Vec<Content>> {
         let run = |detail| engine.run(self.step(of, arguments, detail)?);
         // A Loop of no passes takes its results' sizes from what is known as the model loads.
-        if !of.is(Trait::Loops) {
+        if !of.is(Property::Loops) {
             match run(Detail::Types) {
                 Err(error) if error.kind() == ErrorKind::Unsupported => {}
                 results => return results,

@@ -22,7 +22,7 @@ use crate::base::error::{ErrorKind, Result};
 use crate::base::text::{grouped, join};
 use crate::ir::{AttributeValue, Graph, Node, Value, ValueId};
 use crate::loader::LoadedModel;
-use crate::ops::Trait;
+use crate::ops::Property;
 
 /// Of loop bodies and functions together, beyond one for each node. A loop may be endless.
 const MAX_PASSES: usize = 100_000;
@@ -384,7 +384,7 @@ impl<'a> Stepper<'a> {
                 port.value() == argument.value && !node.op().reads_elements(slot)
             })
         };
-        let is_traced = self.recorder.is_some() && node.is(Trait::Converts);
+        let is_traced = self.recorder.is_some() && node.is(Property::Converts);
         let sources = arguments
             .iter()
             .filter(|argument| !(is_traced && ignored(argument)));

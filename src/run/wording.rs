@@ -8,7 +8,7 @@ use super::report::{Comparison, Failure, Report, Suspect, Unpaired, ValueRef, Va
 use crate::base::text::{counted, grouped, is_obeyed, join, rounded, some_of};
 use crate::inspect::statistics::Statistics;
 use crate::ir::{DType, Graph, Model, Value, ValueKind};
-use crate::ops::{Standard, Trait};
+use crate::ops::{Property, Standard};
 
 /// A suspect stands out if the next does this much less harm.
 const CLEAR_LEAD_DECIBELS: f64 = 6.0;
@@ -171,8 +171,8 @@ pub fn is_mask(model: &Model, stats: &ValueStats) -> bool {
     let origin = stats.origin.map(|origin| origin.of(model));
     let is_written = |origin: Value<'_>| {
         origin.producer().is_none_or(|(node, _)| {
-            node.op().family == crate::ops::Family::Movement && !node.is(Trait::Converts)
-                || node.is(Trait::Constant)
+            node.op().family == crate::ops::Family::Movement && !node.is(Property::Converts)
+                || node.is(Property::Constant)
         })
     };
     stats.statistics.is_some_and(|of| of.nans == 0) && origin.is_some_and(is_written)
@@ -367,7 +367,8 @@ pub enum Conversion {
 impl Conversion {
     pub fn of(other: &Model) -> Option<Self> {
         let mut nodes = other.graphs().flat_map(|graph| graph.nodes());
-        if nodes.any(|node| node.is(Trait::Dequantises) || node.is(Trait::ComputesOnIntegers)) {
+        if nodes.any(|node| node.is(Property::Dequantises) || node.is(Property::ComputesOnIntegers))
+        {
             return Some(Self::Quantised);
         }
         let is_half = |dtype| dtype == Some(DType::Float16);

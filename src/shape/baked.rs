@@ -10,7 +10,7 @@ use super::fact::{Fact, Shape};
 use crate::base::problem::{Code, Severity};
 use crate::base::text::join;
 use crate::ir::{Node, NodeId, Problem, Value};
-use crate::ops::{Standard, Trait};
+use crate::ops::{Property, Standard};
 use crate::shape::dim::Dim;
 
 const REMEDY: &str = "Export with that axis dynamic, or compute the target from the input.";
@@ -53,14 +53,14 @@ impl<'a> Run<'a> {
         if node.standard() != Some(Standard::Reshape) {
             return None;
         }
-        let elements = self.elements_of(node.given(1)?)?;
+        let elements = self.elements_of(node.input_at(1)?)?;
         let target: Shape = elements.iter().map(|element| element.dim()).collect();
         let open = target.iter().position(|&size| size == -1)?;
         Some(OpenReshape { node, target, open })
     }
 
     fn target_text(&self, reshape: &OpenReshape<'a>) -> String {
-        match reshape.node.given(1) {
+        match reshape.node.input_at(1) {
             Some(target) if target.tensor().is_some() => self.constant_text(target),
             _ => {
                 let sizes = reshape.target.iter().map(|&size| self.dims.text(size));
@@ -95,7 +95,7 @@ impl<'a> Run<'a> {
     fn blame_for_free_size(&self, node: Node<'a>, pin: Pin) -> Option<(Node<'a>, String)> {
         let origin = self.origin_of(node, |size| size == pin.free)?;
         let reshape = self.open_reshape(origin.value.producer()?.0)?;
-        let from = self.fact(reshape.node.given(0)?).sizes();
+        let from = self.fact(reshape.node.input_at(0)?).sizes();
         let is_taken_up = |&(&axis, number): &(&Dim, &Dim)| {
             axis.is_symbolic()
                 && number.constant().is_some_and(|number| number > 0)
@@ -109,11 +109,11 @@ impl<'a> Run<'a> {
 
     fn blame_for_number(&self, node: Node<'a>, pin: Pin) -> Option<(Node<'a>, String)> {
         let Pin { free, forced, by } = pin;
-        let origin = self.trace(node.given(by.slot)?, by.place, by.size);
+        let origin = self.trace(node.input_at(by.slot)?, by.place, by.size);
         if origin.place != Place::Element || origin.value.tensor().is_none() {
             return None;
         }
-        let is_own_target = node.is(Trait::TakesTargetShape) && by.place == Place::Element;
+        let is_own_target = node.is(Property::TakesTargetShape) && by.place == Place::Element;
         let culprit = if is_own_target {
             node
         } else {
@@ -182,7 +182,7 @@ impl<'a> Run<'a> {
     /// A target such as `[1, 8, -1]` fits any batch, and so mixes its items with no error.
     pub(super) fn watch_batch(&mut self, node: Node<'a>, outputs: &[Fact]) {
         let from = node
-            .given(0)
+            .input_at(0)
             .map_or(&[][..], |data| self.fact(data).sizes());
         let to = outputs.first().map_or(&[][..], Fact::sizes);
         let (&[before, _, ..], &[after, ..]) = (from, to) else {

@@ -7,7 +7,7 @@ use super::overrides::Overrides;
 use super::shapes::Shapes;
 use crate::base::problem::Code;
 use crate::ir::{Graph, Model, Node, NodeId, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 /// Each takes two passes over the model.
 const MAX_TRIALS: usize = 16;
@@ -88,7 +88,7 @@ impl Inference {
                 .main_graph()
                 .walk()
                 .nodes()
-                .filter(|&node| node.is(Trait::Branches) && loses_rank(node));
+                .filter(|&node| node.is(Property::Branches) && loses_rank(node));
             let Some(node) = open.find(|node| tried.insert(node.id())) else {
                 break;
             };

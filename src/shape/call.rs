@@ -127,7 +127,7 @@ impl<'a> Call<'a> {
 
     /// The file gives the input's shape, so onnxruntime sees that as it loads the model.
     pub fn is_declared(&self, slot: usize) -> bool {
-        self.node.given(slot).is_some_and(|value| {
+        self.node.input_at(slot).is_some_and(|value| {
             value.tensor().is_some() || value.declared_type().and_then(Type::shape).is_some()
         })
     }

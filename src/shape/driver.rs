@@ -20,7 +20,7 @@ use super::strict::{self, Strict};
 use crate::base::error::Result;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Graph, Model, Node, NodeId, Problem, TensorId, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::shape::dim::{Dim, Dims};
 
 /// Node visits beyond one for each node, which function calls and loop passes use up.
@@ -371,7 +371,7 @@ impl<'a> Run<'a> {
         }
         self.visits_left -= cost;
         self.depth += 1;
-        let repeats = usize::from(owner.function().is_none() && !owner.is(Trait::Branches));
+        let repeats = usize::from(owner.function().is_none() && !owner.is(Property::Branches));
         self.open.loops_around += repeats;
         let mut arguments = arguments.into_iter();
         for input in graph.formal_inputs() {
@@ -399,7 +399,7 @@ impl<'a> Run<'a> {
         };
         lineage.blind |= outputs.is_none();
         if let (Some(outputs), Some(_)) = (&mut outputs, &self.strict)
-            && node.is(Trait::Loops)
+            && node.is(Property::Loops)
         {
             strict::allow_for_no_passes(&self.dims, node, outputs);
         }
@@ -460,7 +460,7 @@ impl<'a> Run<'a> {
         } else if let Some(pin) = pin.get() {
             self.report_pin(node, pin);
         }
-        if node.is(Trait::TakesTargetShape) {
+        if node.is(Property::TakesTargetShape) {
             self.watch_batch(node, &outputs);
         }
         if !lineage.failed

@@ -5,7 +5,7 @@ use super::scalar::Scalar;
 use crate::base::problem::{Code, Severity};
 use crate::base::text::{clip, join};
 use crate::ir::{Node, Problem, Value, ValueKind};
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::ops::versions::RUNTIME;
 use crate::shape::dim::Dim;
 
@@ -140,13 +140,13 @@ impl<'a> Run<'a> {
                     .map(|input| (input, Place::Element))
             };
             let step = match origin.place {
-                Place::Axis(_) if node.is(Trait::TakesTargetShape) => in_elements(1)
+                Place::Axis(_) if node.is(Property::TakesTargetShape) => in_elements(1)
                     .inspect(|_| origin.target_of = Some(node))
                     .or_else(|| in_shape(false)),
                 Place::Axis(_) => in_shape(true)
                     .or_else(|| in_shape(false))
                     .or_else(|| in_elements(0)),
-                _ if node.is(Trait::ReadsOnlyShape) => in_shape(false),
+                _ if node.is(Property::ReadsOnlyShape) => in_shape(false),
                 _ => in_elements(0),
             };
             let Some(step) = step else { break };

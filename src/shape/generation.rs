@@ -215,14 +215,14 @@ impl<'a> Run<'a> {
     }
 
     fn argument(&self, node: Node<'a>, slot: usize) -> Fact {
-        node.given(slot)
+        node.input_at(slot)
             .map(|value| self.fact(value).without_elements())
             .unwrap_or_default()
     }
 
     /// One that is given at run time gets a symbol here, so that all its uses share it.
     fn count(&self, node: Node<'a>, slot: usize) -> Dim {
-        node.given(slot)
+        node.input_at(slot)
             .and_then(|value| self.scalar(self.fact(value)).dim().known())
             .filter(|&count| !self.dims.less(count, 1))
             .unwrap_or_else(|| self.dims.fresh())
@@ -238,7 +238,7 @@ impl<'a> Run<'a> {
         let prompt = self.argument(node, 0);
         let start_length = match architecture {
             Architecture::DecoderOnly => size(&prompt, 1),
-            Architecture::SpeechEncoder if node.given(FORCED_TOKENS_SLOT).is_some() => {
+            Architecture::SpeechEncoder if node.input_at(FORCED_TOKENS_SLOT).is_some() => {
                 size(&self.argument(node, FORCED_TOKENS_SLOT), 1)
             }
             Architecture::SpeechEncoder | Architecture::TextEncoder => Dim::ONE,

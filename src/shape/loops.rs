@@ -85,7 +85,7 @@ impl<'a> Run<'a> {
         let body = self.subgraph(node, "body")?;
         let mut arguments = self.arguments(node);
         arguments.resize(arguments.len().max(2), Fact::default());
-        let given = |slot| node.given(slot).is_some();
+        let given = |slot| node.input_at(slot).is_some();
         if !given(1) {
             arguments[1] = Fact::scalar(DType::Bool, Dim::ONE);
         }

@@ -9,7 +9,7 @@ use crate::ir::{Model, Size};
 
 impl Inference {
     /// `None` if the overrides do more than give sizes to axes that depend on nothing.
-    pub fn foresee(
+    pub fn preview_sizes(
         &self,
         model: &Model,
         free: &Table,
@@ -38,7 +38,7 @@ mod tests {
     use crate::{Loader, Overrides};
 
     #[test]
-    fn foreseen_types_are_those_that_inference_then_gives() {
+    fn previewed_types_are_those_that_inference_then_gives() {
         let model = Loader::new().load_path("assets/tagger.onnx").unwrap();
         let free = model.shapes();
         let mut rng = fastrand::Rng::with_seed(4);
@@ -55,12 +55,12 @@ mod tests {
             let exact = model.infer(&overrides).unwrap();
             let substitution = model
                 .inference()
-                .foresee(&model, free.table(), &overrides)
+                .preview_sizes(&model, free.table(), &overrides)
                 .unwrap();
-            let foreseen = free.view(None).substituted(Some(&substitution));
+            let previewed = free.view(None).substituted(Some(&substitution));
             for value in model.main_graph().nodes().flat_map(|node| node.writes()) {
                 assert_eq!(
-                    foreseen.type_of(value),
+                    previewed.type_of(value),
                     exact.type_of(value),
                     "{}",
                     value.name()
@@ -70,13 +70,13 @@ mod tests {
     }
 
     #[test]
-    fn a_replaced_shape_is_not_foreseen() {
+    fn a_replaced_shape_is_not_previewed() {
         let model = Loader::new().load_path("assets/tagger.onnx").unwrap();
         let overrides = Overrides::new().shape("tokens", [2, 3]);
         assert!(
             model
                 .inference()
-                .foresee(&model, model.shapes().table(), &overrides)
+                .preview_sizes(&model, model.shapes().table(), &overrides)
                 .is_none()
         );
     }

@@ -12,7 +12,7 @@ use super::dim::{Dim, Dims};
 use super::fact::{Content, Fact, Shape};
 use super::scalar::Scalar;
 use crate::ir::{DType, Node, Type};
-use crate::ops::{Binary, Family, Standard, Trait, Unary};
+use crate::ops::{Binary, Family, Property, Standard, Unary};
 
 /// A broadcast of more sizes than this is not recognised when it comes again.
 const MAX_MEMBERS: usize = 32;
@@ -158,7 +158,7 @@ pub fn is_reproducible(node: Node<'_>, dtype: DType) -> bool {
     if !dtype.is_float() || op.family == Family::Constant {
         return true;
     }
-    if op.family == Family::Movement && !op.has(Trait::Converts) || op.has(Trait::Clamps) {
+    if op.family == Family::Movement && !op.has(Property::Converts) || op.has(Property::Clamps) {
         return true;
     }
     match (op.unary(), op.binary(), node.standard()) {
@@ -171,9 +171,9 @@ pub fn is_reproducible(node: Node<'_>, dtype: DType) -> bool {
             Unary::Exp | Unary::Log | Unary::Sigmoid | Unary::Softplus | Unary::Tanh
         ),
         (_, Some(binary), _) => {
-            binary != Binary::Pow && op.family != Family::Summary && node.inputs().len() <= 2
+            binary != Binary::Pow && op.family != Family::Reduction && node.inputs().len() <= 2
         }
-        (_, _, standard) => op.has(Trait::Converts) || standard == Some(Standard::Range),
+        (_, _, standard) => op.has(Property::Converts) || standard == Some(Standard::Range),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::Loader;
 use crate::base::source::Source;
-use crate::formats::flat::{Image, Scout};
+use crate::formats::flat::{Image, WeightLocator};
 use crate::inspect::{check, cost::Cost};
 
 pub fn serialised<T>(root: impl planus::WriteAsOffset<T>) -> Vec<u8> {
@@ -39,7 +39,10 @@ pub fn large_weights() -> Vec<u8> {
     vec![0xfe; 100_000]
 }
 
-pub fn assert_weights_stay_on_disk(file: Vec<u8>, locate: fn(&mut Scout<'_>) -> Option<()>) {
+pub fn assert_weights_stay_on_disk(
+    file: Vec<u8>,
+    locate: fn(&mut WeightLocator<'_>) -> Option<()>,
+) {
     let image = Image::of(&Source::Bytes(file.clone()), locate).unwrap();
     let left_out = || {
         file.iter()

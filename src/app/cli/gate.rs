@@ -10,7 +10,7 @@ use encoding_rs_io::DecodeReaderBytes;
 
 use crate::base::problem::{Code, Severity};
 use crate::base::text::{join, suggestion};
-use crate::inspect::check::{Demands, OperatorList, Target};
+use crate::inspect::check::{OperatorList, Requirements, Target};
 use crate::ir::{DType, Problem};
 
 const MAX_LIST_BYTES: u64 = 1 << 20;
@@ -60,7 +60,7 @@ impl GateArgs {
 }
 
 #[derive(Args)]
-pub struct DemandArgs {
+pub struct RequirementArgs {
     /// Add what this runtime refuses: onnxruntime-cpu
     #[arg(long, value_name = "NAME", value_parser = target)]
     target: Option<Target>,
@@ -78,13 +78,13 @@ pub struct DemandArgs {
     no_dtype: Vec<DType>,
 }
 
-impl DemandArgs {
-    pub fn read(&self) -> Result<Demands> {
+impl RequirementArgs {
+    pub fn read(&self) -> Result<Requirements> {
         let listed = self
             .ops
             .as_ref()
             .map(|path| operators(path).with_context(|| path.display().to_string()));
-        Ok(Demands {
+        Ok(Requirements {
             target: self.target,
             max_opset: self.max_opset,
             operators: listed.transpose()?,

@@ -7,7 +7,7 @@ use super::output;
 use super::running::{InputArgs, Jobs};
 use crate::base::problem::Code;
 use crate::base::text::{counted, rounded, some_of};
-use crate::inspect::check::{self, Demands, Target};
+use crate::inspect::check::{self, Requirements, Target};
 use crate::loader::LoadedModel;
 use crate::rewrite::Edit;
 use crate::run::agreement::Renamed;
@@ -112,11 +112,11 @@ fn renames(model: &LoadedModel, edits: &[Edit]) -> Vec<Renamed> {
 
 /// A run takes one node at a time, and never sees a branch that is not taken.
 fn still_loads([before, after]: [&LoadedModel; 2]) -> bool {
-    let demands = Demands {
+    let requirements = Requirements {
         target: Some(Target::OnnxRuntimeCpu),
-        ..Demands::default()
+        ..Requirements::default()
     };
-    let errors = check::new_errors_under(before, after, &demands);
+    let errors = check::new_errors_under(before, after, &requirements);
     if let Some(error) = errors.first() {
         output::say(output::problem_line(after, error));
         output::say("nothing is written, since onnxruntime would refuse the result");

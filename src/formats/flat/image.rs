@@ -5,7 +5,7 @@ use std::cell::Cell;
 use memmap2::MmapMut;
 use planus::{Vector, VectorRead};
 
-use super::Scout;
+use super::WeightLocator;
 use crate::base::error::{Error, Result};
 use crate::base::source::{Source, Span};
 
@@ -22,13 +22,16 @@ pub struct Image {
 }
 
 impl Image {
-    pub fn of(source: &Source, locate_weights: fn(&mut Scout<'_>) -> Option<()>) -> Result<Self> {
+    pub fn of(
+        source: &Source,
+        locate_weights: fn(&mut WeightLocator<'_>) -> Option<()>,
+    ) -> Result<Self> {
         if source.len() > MAX_BYTES {
             return Err(Error::limit("a flatbuffer model may be at most 2 GiB"));
         }
-        let mut scout = Scout::new(source)?;
-        locate_weights(&mut scout);
-        let bytes = scout.finish()?;
+        let mut locator = WeightLocator::new(source)?;
+        locate_weights(&mut locator);
+        let bytes = locator.finish()?;
         Ok(Self {
             allowance: (bytes.len().saturating_mul(MAX_EXPANSION)).into(),
             bytes,

@@ -17,14 +17,14 @@ const OFFSET_BYTES: usize = 4;
 const MAX_DEPTH: usize = 3 * MAX_SUBGRAPH_DEPTH + 8;
 
 /// How a field of a table leads to weights. Fields count from 0, in the order of the schema.
-pub enum Way {
+pub enum FieldPath {
     Weights(usize),
-    Table(usize, &'static [Way]),
-    Tables(usize, &'static [Way]),
+    Table(usize, &'static [FieldPath]),
+    Tables(usize, &'static [FieldPath]),
 }
 
 /// Its methods give `None` at damage, which the real reader then meets and describes.
-pub struct Scout<'s> {
+pub struct WeightLocator<'s> {
     source: &'s Source,
     bytes: MmapMut,
     is_fetched: Vec<bool>,
@@ -34,7 +34,7 @@ pub struct Scout<'s> {
     steps_left: usize,
 }
 
-impl<'s> Scout<'s> {
+impl<'s> WeightLocator<'s> {
     pub(super) fn new(source: &'s Source) -> Result<Self> {
         let len = source.len() as usize;
         let bytes = MmapMut::map_anon(len)?;
@@ -87,7 +87,7 @@ impl<'s> Scout<'s> {
     }
 
     /// Leaves out the weights of the flatbuffer that starts at `start`.
-    pub fn explore(&mut self, start: usize, ways: &[Way]) -> Option<()> {
+    pub fn explore(&mut self, start: usize, ways: &[FieldPath]) -> Option<()> {
         self.explore_table(start, ways, 0)
     }
 
@@ -113,24 +113,26 @@ impl<'s> Scout<'s> {
         Some((list + OFFSET_BYTES, self.number::<OFFSET_BYTES>(list)?))
     }
 
-    fn explore_table(&mut self, offset: usize, ways: &[Way], depth: usize) -> Option<()> {
+    fn explore_table(&mut self, offset: usize, ways: &[FieldPath], depth: usize) -> Option<()> {
         self.steps_left = self
             .steps_left
             .checked_sub(1)
             .filter(|_| depth < MAX_DEPTH)?;
         let table = self.follow(offset)?;
         for way in ways {
-            let (Way::Weights(number) | Way::Table(number, _) | Way::Tables(number, _)) = *way;
+            let (FieldPath::Weights(number)
+            | FieldPath::Table(number, _)
+            | FieldPath::Tables(number, _)) = *way;
             let Some(field) = self.field(table, number) else {
                 continue;
             };
             match way {
-                Way::Weights(_) => {
+                FieldPath::Weights(_) => {
                     let (start, len) = self.list(field)?;
                     self.leave_out(start..start + len)?;
                 }
-                Way::Table(_, inner) => self.explore_table(field, inner, depth + 1)?,
-                Way::Tables(_, inner) => {
+                FieldPath::Table(_, inner) => self.explore_table(field, inner, depth + 1)?,
+                FieldPath::Tables(_, inner) => {
                     let (start, len) = self.list(field)?;
                     for index in 0..len {
                         self.explore_table(start + index * OFFSET_BYTES, inner, depth + 1)?;

@@ -1,11 +1,11 @@
 //! What the two flatbuffer formats share.
 
 mod image;
-mod scout;
+mod locate_weights;
 
 pub use generated::{ort, paddle};
 pub use image::Image;
-pub use scout::{Scout, Way};
+pub use locate_weights::{FieldPath, WeightLocator};
 
 use crate::base::error::Error;
 

@@ -9,7 +9,7 @@ use crate::base::text::decode;
 use crate::formats::MAX_SUBGRAPH_DEPTH;
 use crate::ir::builder::{Interface, NewNode};
 use crate::ir::{GraphId, Name, Owner, Type};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 impl Decoder<'_> {
     /// A message that occurs more than once is merged, so a graph may come in several parts.
@@ -189,7 +189,7 @@ impl Decoder<'_> {
             }
         }
         new.operator = self.operator([domain, op_type, overload]);
-        if self.builder.op(new.operator).has(Trait::Constant) {
+        if self.builder.op(new.operator).has(Property::Constant) {
             new.constant = new
                 .attributes
                 .iter()

@@ -1,24 +1,24 @@
 //! Where a `.ort` file keeps its weights, by the field numbers of `proto/ort.fbs`.
 
-use crate::formats::flat::{Scout, Way};
+use crate::formats::flat::{FieldPath, WeightLocator};
 
-static ROOT: [Way; 1] = [Way::Table(1, &MODEL)];
-static MODEL: [Way; 1] = [Way::Table(7, &GRAPH)];
-static GRAPH: [Way; 3] = [
-    Way::Tables(0, &TENSOR),
-    Way::Tables(2, &NODE),
-    Way::Tables(7, &SPARSE_TENSOR),
+static ROOT: [FieldPath; 1] = [FieldPath::Table(1, &MODEL)];
+static MODEL: [FieldPath; 1] = [FieldPath::Table(7, &GRAPH)];
+static GRAPH: [FieldPath; 3] = [
+    FieldPath::Tables(0, &TENSOR),
+    FieldPath::Tables(2, &NODE),
+    FieldPath::Tables(7, &SPARSE_TENSOR),
 ];
-static NODE: [Way; 1] = [Way::Tables(10, &ATTRIBUTE)];
-static ATTRIBUTE: [Way; 4] = [
-    Way::Table(6, &TENSOR),
-    Way::Table(7, &GRAPH),
-    Way::Tables(11, &TENSOR),
-    Way::Tables(12, &GRAPH),
+static NODE: [FieldPath; 1] = [FieldPath::Tables(10, &ATTRIBUTE)];
+static ATTRIBUTE: [FieldPath; 4] = [
+    FieldPath::Table(6, &TENSOR),
+    FieldPath::Table(7, &GRAPH),
+    FieldPath::Tables(11, &TENSOR),
+    FieldPath::Tables(12, &GRAPH),
 ];
-static SPARSE_TENSOR: [Way; 2] = [Way::Table(0, &TENSOR), Way::Table(1, &TENSOR)];
-static TENSOR: [Way; 1] = [Way::Weights(4)];
+static SPARSE_TENSOR: [FieldPath; 2] = [FieldPath::Table(0, &TENSOR), FieldPath::Table(1, &TENSOR)];
+static TENSOR: [FieldPath; 1] = [FieldPath::Weights(4)];
 
-pub fn locate(scout: &mut Scout<'_>) -> Option<()> {
-    scout.explore(0, &ROOT)
+pub fn locate(locator: &mut WeightLocator<'_>) -> Option<()> {
+    locator.explore(0, &ROOT)
 }

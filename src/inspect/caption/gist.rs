@@ -8,7 +8,7 @@ use crate::base::text::{counted, join};
 use crate::inspect::outline::Place;
 use crate::inspect::structure::weight_behind;
 use crate::ir::Node;
-use crate::ops::{Family, Trait};
+use crate::ops::{Family, Property};
 
 /// These classes only hold other modules, and say nothing themselves.
 const CONTAINERS: [&str; 3] = ["Sequential", "ModuleList", "ModuleDict"];
@@ -20,19 +20,20 @@ enum Prominence {
     Layer,
     Control,
     Activation,
-    Summary,
+    Reduction,
 }
 
 fn prominence(node: Node<'_>) -> Option<Prominence> {
-    let is_lookup = node.is(Trait::LooksUp) && node.given(0).and_then(weight_behind).is_some();
+    let is_lookup =
+        node.is(Property::LooksUp) && node.input_at(0).and_then(weight_behind).is_some();
     match node.op().family {
         _ if is_lookup || node.function().is_some() => Some(Prominence::Layer),
         Family::Layer => Some(Prominence::Layer),
         Family::Control => Some(Prominence::Control),
         Family::Activation => Some(Prominence::Activation),
         // A mean is a piece of a normalisation, and tells nothing alone.
-        Family::Summary if node.inputs().len() > 2 || node.has_attribute("kernel_shape") => {
-            Some(Prominence::Summary)
+        Family::Reduction if node.inputs().len() > 2 || node.has_attribute("kernel_shape") => {
+            Some(Prominence::Reduction)
         }
         _ => None,
     }

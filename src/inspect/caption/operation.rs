@@ -5,7 +5,7 @@ use crate::base::text::{join, rounded};
 use crate::inspect::structure::{Plumbing, weight_behind};
 use crate::ir::{Attributes, DType, Node, Value};
 use crate::loader::LoadedModel;
-use crate::ops::{Binary, Family, Trait};
+use crate::ops::{Binary, Family, Property};
 
 /// A longer list is shown by its shape.
 const MAX_ELEMENTS: usize = 8;
@@ -34,7 +34,7 @@ impl Captions<'_> {
                     .filter(|weight| weight.dims().len() > 2)
             });
             weight
-                .filter(|_| node.is(Trait::Convolves))
+                .filter(|_| node.is(Property::Convolves))
                 .map(|weight| &weight.dims()[2..])
         };
         let kernel = node.ints("kernel_shape").or_else(of_weight)?;
@@ -69,14 +69,14 @@ impl Captions<'_> {
         {
             return Some(format!("{bits}-bit {rows}×{columns}"));
         }
-        if node.is(Trait::Constant) {
+        if node.is(Property::Constant) {
             return self.elements(node.writes().next()?);
         }
         let plumbing = &self.outline.structure.plumbing;
         let is_plumbing = plumbing.hides(node.id());
         if is_plumbing
             || node.subgraphs().next().is_some()
-            || node.op().family == Family::Summary && node.inputs().len() > 2
+            || node.op().family == Family::Reduction && node.inputs().len() > 2
         {
             return None;
         }

@@ -1,13 +1,13 @@
 //! The demands of a device on the model as a whole. Those on nodes are in `nodes/`.
 
-use super::Demands;
+use super::Requirements;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Format, Problem, Size, Value};
 use crate::loader::LoadedModel;
 use crate::ops::STANDARD;
 
-pub fn check(model: &LoadedModel, demands: &Demands, found: &mut Vec<Problem>) {
-    if let Some(target) = demands
+pub fn check(model: &LoadedModel, requirements: &Requirements, found: &mut Vec<Problem>) {
+    if let Some(target) = requirements
         .target
         .filter(|_| model.format() == Format::PaddleLite)
     {
@@ -21,7 +21,7 @@ pub fn check(model: &LoadedModel, demands: &Demands, found: &mut Vec<Problem>) {
     if let Some((version, most)) = imports
         .map(|(_, version)| version)
         .max()
-        .zip(demands.max_opset)
+        .zip(requirements.max_opset)
         && version > most
     {
         let message = format!(
@@ -30,7 +30,7 @@ pub fn check(model: &LoadedModel, demands: &Demands, found: &mut Vec<Problem>) {
         );
         found.push(Problem::of_model(Code::MaxOpset, Severity::Error, message));
     }
-    if demands.static_sizes {
+    if requirements.static_sizes {
         free_axes(model, found);
     }
     for value in model
@@ -44,7 +44,7 @@ pub fn check(model: &LoadedModel, demands: &Demands, found: &mut Vec<Problem>) {
             .fact(value)
             .dtype
             .or(value.tensor().and_then(|tensor| tensor.dtype()));
-        if let Some(dtype) = dtype.filter(|dtype| demands.forbidden_types.contains(dtype)) {
+        if let Some(dtype) = dtype.filter(|dtype| requirements.forbidden_types.contains(dtype)) {
             let message = format!(
                 "The {} {} is {dtype}, which is not allowed. Give it another type.",
                 value.kind().name(),

@@ -3,10 +3,10 @@
 mod alike;
 mod at_load;
 mod checker;
-mod demands;
 mod device;
 mod names;
 mod nodes;
+mod requirements;
 mod structure;
 mod versions;
 mod weights;
@@ -14,7 +14,7 @@ mod weights;
 use hashbrown::HashSet;
 
 pub use alike::{Alike, gathered};
-pub use demands::{Demands, OperatorList, Target};
+pub use requirements::{OperatorList, Requirements, Target};
 pub use weights::problems as weights;
 
 use crate::base::problem::Code;
@@ -32,19 +32,19 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn of(model: &LoadedModel, demands: &Demands, ensembles: &Ensembles) -> Self {
+    pub fn of(model: &LoadedModel, requirements: &Requirements, ensembles: &Ensembles) -> Self {
         let mut problems = structure::problems(model, ensembles);
-        versions::check(model, demands, &mut problems);
+        versions::check(model, requirements, &mut problems);
         let mut refused_at_load = HashSet::new();
-        if demands.target.is_some() {
+        if requirements.target.is_some() {
             refused_at_load = at_load::refused_nodes(model);
             names::refuse_duplicates(model, &mut problems);
         }
-        let unsound = nodes::check(model, demands, &mut problems);
-        if demands.target.is_some() {
+        let unsound = nodes::check(model, requirements, &mut problems);
+        if requirements.target.is_some() {
             add_kernel_limits(model, &unsound, &mut problems);
         }
-        device::check(model, demands, &mut problems);
+        device::check(model, requirements, &mut problems);
         Self {
             problems,
             unsound,
@@ -86,23 +86,27 @@ fn add_kernel_limits(model: &LoadedModel, unsound: &HashSet<NodeId>, found: &mut
 }
 
 /// All that shows with no weight read, under the model's own overrides.
-pub fn graph(model: &LoadedModel, demands: &Demands) -> Vec<Problem> {
-    Verdict::of(model, demands, &Ensembles::default())
+pub fn graph(model: &LoadedModel, requirements: &Requirements) -> Vec<Problem> {
+    Verdict::of(model, requirements, &Ensembles::default())
         .with_shape_problems(&model.shape_problems(model.shapes()))
 }
 
 /// The errors of `after` that `before` does not have. They are told by their code and place, since
 /// their words may hold sizes and names that an edit has changed.
 pub fn new_errors(before: &LoadedModel, after: &LoadedModel) -> Vec<Problem> {
-    new_errors_under(before, after, &Demands::default())
+    new_errors_under(before, after, &Requirements::default())
 }
 
 pub fn new_errors_under(
     before: &LoadedModel,
     after: &LoadedModel,
-    demands: &Demands,
+    requirements: &Requirements,
 ) -> Vec<Problem> {
-    let errors = |model| graph(model, demands).into_iter().filter(Problem::is_error);
+    let errors = |model| {
+        graph(model, requirements)
+            .into_iter()
+            .filter(Problem::is_error)
+    };
     let mut found: Vec<_> = errors(after).collect();
     if !found.is_empty() {
         let identity = |model: &LoadedModel, problem: &Problem| {

@@ -6,7 +6,7 @@ use crate::base::problem::Code;
 use crate::base::problem::Severity::{Error, Warning};
 use crate::ir::{Fix, Graph, Model, Name, Node, Problem, Value};
 use crate::loader::LoadedModel;
-use crate::ops::Trait;
+use crate::ops::Property;
 
 pub fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
     if graph.model.reassigns {
@@ -74,7 +74,7 @@ pub fn refuse_duplicates(model: &Model, found: &mut [Problem]) {
         .main_graph()
         .walk()
         .nodes()
-        .filter(|node| !node.is(Trait::Constant));
+        .filter(|node| !node.is(Property::Constant));
     let repeats: HashSet<_> = nodes
         .filter(|node| !names.insert((node.graph().id(), node.name())))
         .map(Node::id)

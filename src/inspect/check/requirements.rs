@@ -22,7 +22,7 @@ impl Target {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Demands {
+pub struct Requirements {
     pub target: Option<Target>,
     pub max_opset: Option<i64>,
     pub operators: Option<OperatorList>,

@@ -2,18 +2,18 @@
 
 use hashbrown::HashSet;
 
-use super::Demands;
+use super::Requirements;
 use crate::base::problem::Code;
 use crate::base::problem::Severity::{Error, Warning};
 use crate::ir::{Format, Model, Node, Problem, domain_text};
 use crate::ops::versions::{NEWEST_IR_VERSION, RUNTIME, newest};
 
-pub fn check(model: &Model, demands: &Demands, found: &mut Vec<Problem>) {
+pub fn check(model: &Model, requirements: &Requirements, found: &mut Vec<Problem>) {
     missing_imports(model, found);
     if model.format() != Format::Onnx {
         return;
     }
-    let has_target = demands.target.is_some();
+    let has_target = requirements.target.is_some();
     let mut too_new = |what: String, version: i64, known: i64| {
         let (severity, consequence) = match has_target {
             true => (Error, format!("{RUNTIME} loads it up to {known}")),

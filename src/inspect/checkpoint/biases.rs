@@ -8,7 +8,7 @@ use super::weight::layer;
 use crate::base::error::Result;
 use crate::inspect::structure::weight_behind;
 use crate::ir::{Node, Value, ValueId};
-use crate::ops::{Binary, Trait};
+use crate::ops::{Binary, Property};
 
 /// A product of integers is converted and scaled before its bias is added.
 const MAX_STEPS_TO_BIAS: usize = 3;
@@ -49,9 +49,9 @@ impl<'m> Biases<'m> {
     pub fn of_layer(&self, node: Node<'_>, pairs: &Pairs<'_>) -> Option<usize> {
         let stored = |mut value: Value<'_>| {
             if let Some((reshape, _)) = value.producer()
-                && reshape.is(Trait::TakesTargetShape)
+                && reshape.is(Property::TakesTargetShape)
             {
-                value = reshape.given(0)?;
+                value = reshape.input_at(0)?;
             }
             let index = *self.ours.get(&weight_behind(value)?.id())?;
             Some(index).filter(|&index| pairs.weights[OURS][index].dims.len() <= 1)
@@ -64,13 +64,13 @@ impl<'m> Biases<'m> {
             return stored(port.value());
         }
         let later = std::iter::successors(sole_reader(node), |&node| sole_reader(node));
-        let is_rescaling = |node: &Node<'_>| node.is(Trait::Rescales);
-        let steps = match node.is(Trait::ComputesOnIntegers) {
+        let is_rescaling = |node: &Node<'_>| node.is(Property::Rescales);
+        let steps = match node.is(Property::ComputesOnIntegers) {
             true => MAX_STEPS_TO_BIAS,
             false => 1,
         };
         let sum = later.take(steps).find(|node| !is_rescaling(node))?;
-        if !sum.is(Trait::Combines(Binary::Add)) {
+        if !sum.is(Property::Combines(Binary::Add)) {
             return None;
         }
         sum.reads().find_map(stored)

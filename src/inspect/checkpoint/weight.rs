@@ -9,7 +9,7 @@ use crate::base::text::join;
 use crate::inspect::dequantise::{Dequantiser, Numbers, WEIGHT_SUFFIX};
 use crate::inspect::structure::Structure;
 use crate::ir::{DType, Model, Node, Storage, Tensor, Value, ValueKind};
-use crate::ops::{Family, Trait};
+use crate::ops::{Family, Property};
 
 pub const SAMPLE: u64 = 32;
 /// A weight may pass through a Cast, a Transpose and a DequantizeLinear on its way to its layer.
@@ -178,9 +178,13 @@ impl<'m> Weight<'m> {
 pub fn layer(value: Value<'_>) -> Option<(Node<'_>, usize)> {
     let passes_on = |&(node, slot): &(Node<'_>, usize)| {
         slot == 0
-            && [Trait::Forwards, Trait::Quantises, Trait::Dequantises]
-                .iter()
-                .any(|&kind| node.is(kind))
+            && [
+                Property::Forwards,
+                Property::Quantises,
+                Property::Dequantises,
+            ]
+            .iter()
+            .any(|&kind| node.is(kind))
     };
     let next = |reader: &(Node<'_>, usize)| {
         passes_on(reader).then(|| reader.0.writes().next().map(Value::id))?
@@ -200,9 +204,9 @@ fn is_quantisers(value: Value<'_>) -> bool {
         name.ends_with("_scale") || name.ends_with("_zero_point")
     };
     let is_read_as_such = |(node, slot): (Node<'_>, usize)| {
-        let is_packing = [0, 1].iter().any(|&at| node.is(Trait::PacksWeights(at)));
+        let is_packing = [0, 1].iter().any(|&at| node.is(Property::PacksWeights(at)));
         let port = node.input_names().nth(slot).unwrap_or_default();
-        slot > 0 && node.is(Trait::Dequantises)
+        slot > 0 && node.is(Property::Dequantises)
             || is_packing && ["scales", "zero_points"].contains(&port)
     };
     is_such(value.name()) || value.consumers().any(is_read_as_such)
@@ -222,8 +226,9 @@ pub fn of_model(model: &Model) -> Result<Vec<Weight<'_>>> {
         let layer = layer(value);
         let name = value.name();
         let is_a_modules = name.contains('.') && !name.starts_with('/');
-        let feeds_layer = layer
-            .is_some_and(|(node, _)| node.op().family == Family::Layer || node.is(Trait::LooksUp));
+        let feeds_layer = layer.is_some_and(|(node, _)| {
+            node.op().family == Family::Layer || node.is(Property::LooksUp)
+        });
         weight.is_learned = value.kind() == ValueKind::Initializer
             && has_real_numbers
             && weight.count() > 1
@@ -240,8 +245,8 @@ pub fn of_model(model: &Model) -> Result<Vec<Weight<'_>>> {
                 join(scopes.path(scopes.home(node.id())), ".")
             ));
             weight.is_right_factor = slot > 0
-                && (node.is(Trait::MatrixProduct) || node.is(Trait::Attends))
-                && !node.is(Trait::PacksWeights(slot));
+                && (node.is(Property::MatrixProduct) || node.is(Property::Attends))
+                && !node.is(Property::PacksWeights(slot));
         }
         weights.push(weight);
     }

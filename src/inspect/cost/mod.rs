@@ -13,7 +13,7 @@ use super::structure::{ScopeId, Structure};
 use crate::base::text::join;
 use crate::ir::{Graph, Node, NodeId, Value, scopes};
 use crate::loader::LoadedModel;
-use crate::ops::{Family, Trait};
+use crate::ops::{Family, Property};
 use crate::shape::dim::{Dim, Dims, Substitution};
 use crate::shape::{CallId, Shapes};
 pub use peak::Peak;
@@ -394,7 +394,7 @@ impl<'m> Cost<'m> {
                 .call_at(call, node.id())
                 .filter(|&inner| self.shapes.was_inferred(inner))
                 .map(|inner| self.run(function.body(), Some(inner))),
-            None if node.subgraphs().next().is_some() && !node.is(Trait::HasScoreModifiers) => {
+            None if node.subgraphs().next().is_some() && !node.is(Property::HasScoreModifiers) => {
                 self.control_flow(node, call)
             }
             None => macs::of_node(

@@ -2,7 +2,7 @@
 
 use super::Cost;
 use crate::ir::{Model, Node, NodeId, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::shape::CallId;
 use crate::shape::dim::{Dim, Dims, Substitution};
 
@@ -135,7 +135,7 @@ impl<'m> Cost<'m> {
     pub(super) fn fold(&mut self, node: Node<'m>) {
         let is_folded = node.reads().next().is_some()
             && node.reads().all(|value| self.is_constant(value))
-            && !node.is(Trait::Random)
+            && !node.is(Property::Random)
             && node.subgraphs().next().is_none();
         for value in node.writes() {
             self.is_folded[value.id().index()] = is_folded;

@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::base::index;
 use crate::base::text::join;
 use crate::ir::{Attributes, DType, Node, Tensor, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::weights::Chunk;
 
 /// Numbers that share bytes, the first in the lowest bits. Each row starts a byte, and may be padded.
@@ -23,7 +23,7 @@ pub struct Packing {
 /// The node that dequantises the weight, and the position at which it reads it.
 pub fn reader(weight: Value<'_>) -> Option<(Node<'_>, usize)> {
     weight.consumers().find(|&(node, slot)| {
-        node.is(Trait::PacksWeights(slot))
+        node.is(Property::PacksWeights(slot))
             && node.input_names().any(|name| name == "zero_points")
             && node.int("weight_prepacked").unwrap_or(0) == 0
     })
@@ -43,7 +43,7 @@ impl Packing {
             return None;
         }
         let mut dims = tensor.dims().to_vec();
-        if node.is(Trait::LooksUp) {
+        if node.is(Property::LooksUp) {
             let last = dims.last_mut()?;
             *last = last.checked_mul(8 / bits)?;
         } else {

@@ -7,7 +7,7 @@ use std::ops::{ControlFlow, Range};
 use crate::base::error::Result;
 use crate::base::index;
 use crate::ir::{Attributes, DType, Node, Storage, Tensor, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::weights::Element;
 pub use blocks::Packing;
 
@@ -76,7 +76,7 @@ fn floats(value: Value<'_>) -> Option<Vec<f32>> {
 fn reader(weight: Value<'_>) -> Option<Node<'_>> {
     weight
         .consumers()
-        .find(|&(node, slot)| slot == 0 && node.is(Trait::Dequantises))
+        .find(|&(node, slot)| slot == 0 && node.is(Property::Dequantises))
         .map(|(node, _)| node)
 }
 
@@ -105,8 +105,8 @@ impl Dequantiser {
         let node = reader(weight)?;
         Self::new(
             tensor,
-            Scales::of(node.given(1)?)?,
-            node.given(2),
+            Scales::of(node.input_at(1)?)?,
+            node.input_at(2),
             node.int("axis").unwrap_or(1),
             node.int("block_size").unwrap_or(0).try_into().ok()?,
         )
@@ -114,13 +114,13 @@ impl Dequantiser {
 
     /// The bias of an integer operator is in units of its input's scale times its weight's.
     pub fn of_bias(bias: Value<'_>) -> Option<Self> {
-        let is_bias = |&(node, slot): &(Node<'_>, usize)| node.is(Trait::IntegerBias(slot));
+        let is_bias = |&(node, slot): &(Node<'_>, usize)| node.is(Property::IntegerBias(slot));
         let node = bias.consumers().find(is_bias)?.0;
-        let [input] = floats(node.given(1)?)?[..] else {
+        let [input] = floats(node.input_at(1)?)?[..] else {
             return None;
         };
         let alpha = node.float("alpha").unwrap_or(1.0) as f32;
-        let scales: Vec<_> = floats(node.given(4)?)?
+        let scales: Vec<_> = floats(node.input_at(4)?)?
             .into_iter()
             .map(|scale| alpha * input * scale)
             .collect();
@@ -140,7 +140,7 @@ impl Dequantiser {
             };
             let by_column = weight
                 .consumers()
-                .any(|(node, _)| node.is(Trait::MatrixProduct) || node.is(Trait::Attends));
+                .any(|(node, _)| node.is(Property::MatrixProduct) || node.is(Property::Attends));
             let axis = if by_column { -1 } else { 0 };
             Self::new(
                 weight.tensor()?,

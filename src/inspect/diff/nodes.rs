@@ -10,7 +10,7 @@ use super::quantisation::{self, CAUSES};
 use super::{Aspect, Change, Entry, Fate};
 use crate::inspect::summary::attribute_text;
 use crate::ir::{Attribute, AttributeValue, DType, Node, Size, Type, Value, ValueId};
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::shape::dim::Dim;
 
 const SHOWN_ITEMS: usize = 8;
@@ -100,7 +100,7 @@ impl<'m> Comparison<'m> {
                 )
             });
             entry.changes.push(Change::new(Aspect::Op, before, after));
-            let integers = nodes.map(|node| node.is(Trait::ComputesOnIntegers));
+            let integers = nodes.map(|node| node.is(Property::ComputesOnIntegers));
             entry.cause = (integers[0] != integers[1]).then_some(CAUSES[usize::from(integers[1])]);
         }
         if nodes.iter().any(|node| node.attributes().len() > 0) {
@@ -181,7 +181,7 @@ impl<'m> Comparison<'m> {
             }
             let behind =
                 [0, 1].map(|side| quantisation::unconverted(&self.matching, side, values[side]));
-            let reads_elements = !nodes[0].is(Trait::ReadsOnlyShape);
+            let reads_elements = !nodes[0].is(Property::ReadsOnlyShape);
             if behind != values && reads_elements && self.is_same_wire(behind) {
                 entry.cause = entry
                     .cause

@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use super::matching::Matching;
 pub use crate::inspect::dequantise::WEIGHT_SUFFIX;
 use crate::ir::{Model, Node, NodeId, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 /// What onnxruntime's quantiser appends to names.
 pub const NODE_SUFFIX: &str = "_quant";
@@ -14,7 +14,7 @@ pub const NODE_SUFFIX: &str = "_quant";
 pub const CAUSES: [&str; 2] = ["dequantised", "quantised"];
 
 fn converts(node: Node<'_>) -> bool {
-    node.is(Trait::Quantises) || node.is(Trait::Dequantises)
+    node.is(Property::Quantises) || node.is(Property::Dequantises)
 }
 
 /// The side on which a weight holds integers, if on the other it holds floats.
@@ -34,7 +34,7 @@ pub fn unconverted<'m>(matching: &Matching<'m>, side: usize, value: Value<'m>) -
                 slot == 0 && converts(node) && matching.node(side, node).is_none()
             })?
             .0
-            .given(0)
+            .input_at(0)
     };
     std::iter::successors(Some(value), before)
         .take(4)
@@ -52,10 +52,10 @@ pub fn helpers(matching: &Matching<'_>, side: usize, model: &Model) -> HashSet<N
     {
         let is_fed = |value: Value<'_>| {
             value.producer().is_some_and(|(producer, _)| {
-                helpers.contains(&producer.id()) || producer.is(Trait::ComputesOnIntegers)
+                helpers.contains(&producer.id()) || producer.is(Property::ComputesOnIntegers)
             })
         };
-        if converts(node) || node.is(Trait::Rescales) && node.reads().any(is_fed) {
+        if converts(node) || node.is(Property::Rescales) && node.reads().any(is_fed) {
             helpers.insert(node.id());
         }
     }

@@ -6,7 +6,7 @@ use super::scene::{Member, Scene};
 use super::titles::{Content, Titles, Wording};
 use super::{Cell, Drawing, DrawnBox, DrawnFrame, Edge, Inscription, Rect, TooLarge};
 use crate::inspect::caption::Phrase;
-use crate::ops::Trait;
+use crate::ops::Property;
 
 /// The nets that cross the edge of a box or a frame.
 #[derive(Clone, Default)]
@@ -190,13 +190,13 @@ impl Scene<'_> {
             return false;
         };
         let node = self.subject.captions.model.node(id);
-        let is_ordered = node.is(Trait::MatrixProduct)
+        let is_ordered = node.is(Property::MatrixProduct)
             || node
                 .op()
                 .binary()
                 .is_some_and(|operation| !operation.commutes());
         let position = |slot| {
-            let value = node.given(slot)?.id();
+            let value = node.input_at(slot)?.id();
             let edge = arriving.iter().find(|edge| edge.values.contains(&value))?;
             placed.arriving.iter().position(|&net| net == edge.net)
         };

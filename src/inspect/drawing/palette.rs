@@ -21,7 +21,7 @@ pub struct Colours {
 pub fn of_tone(tone: Tone) -> Colours {
     let [dark, light] = match tone {
         Tone::Operator(Family::Layer) => ["#0a4fa8", "#dcebfd"],
-        Tone::Operator(Family::Summary) => ["#1a6f36", "#dcf5e2"],
+        Tone::Operator(Family::Reduction) => ["#1a6f36", "#dcf5e2"],
         Tone::Operator(Family::Activation) => ["#8232b4", "#f4e4fc"],
         Tone::Operator(Family::Control) | Tone::Warning | Tone::Error => ["#8a5a00", "#fdf1c8"],
         Tone::Operator(Family::Movement) => ["#0b6c78", "#daf4f6"],

@@ -11,7 +11,7 @@ use super::titles::Content;
 use super::{Edge, MAX_BOXES, Subject, TooLarge};
 use crate::inspect::outline::{Place, Section, Side};
 use crate::ir::{NodeId, Value, ValueId};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 pub struct Unplaced {
     pub content: Content,
@@ -273,7 +273,7 @@ impl<'a> Scene<'a> {
                 },
                 _,
             ) if let Some((node, slot)) = value.producer()
-                && !node.is(Trait::Quantises) =>
+                && !node.is(Property::Quantises) =>
             {
                 Line::From(from, slot)
             }

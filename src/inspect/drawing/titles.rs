@@ -8,7 +8,7 @@ use crate::inspect::outline::{Place, Side};
 use crate::inspect::parameters::{self, held_by};
 use crate::inspect::structure::weight_behind;
 use crate::ir::{Node, NodeId, Value, ValueId};
-use crate::ops::{Family, Trait};
+use crate::ops::{Family, Property};
 
 /// Of the values on one edge.
 const MAX_COMPARED: usize = 8;
@@ -103,11 +103,12 @@ impl Titles<'_> {
                     .is_data(value)
             })
         };
-        let is_whole_layer =
-            node.is(Trait::Attends) || node.op().ensemble().is_some() || node.function().is_some();
+        let is_whole_layer = node.is(Property::Attends)
+            || node.op().ensemble().is_some()
+            || node.function().is_some();
         is_whole_layer
             || node.op().family == Family::Layer && has_weight()
-            || node.is(Trait::LooksUp) && node.given(0).and_then(weight_behind).is_some()
+            || node.is(Property::LooksUp) && node.input_at(0).and_then(weight_behind).is_some()
     }
 
     pub fn of_box(self, content: Content, nodes: &[NodeId]) -> Vec<Phrase> {

@@ -10,7 +10,7 @@ use super::runs::{self, Run, numbered};
 use super::{Chain, Grouping, Item, Outline, Place, Repeats, Section, Side, calls};
 use crate::inspect::structure::{ScopeId, Structure, hash_operation};
 use crate::ir::{Graph, Model, Node, NodeId, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 /// A smaller graph fits on a screen as it is.
 const MIN_NODES_FOR_CHAINS: usize = 40;
@@ -78,7 +78,7 @@ impl Standing {
         let id = node.id();
         Self {
             is_shown: !structure.plumbing.hides(id),
-            is_own: !node.is(Trait::Quantises),
+            is_own: !node.is(Property::Quantises),
             turn: structure.turn(id),
             node: id,
         }

@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use crate::inspect::structure::Plumbing;
 use crate::ir::Node;
-use crate::ops::{Family, Trait};
+use crate::ops::{Family, Property};
 
 const MIN_NODES: usize = 3;
 
@@ -17,20 +17,22 @@ pub enum Gathering {
 }
 
 fn is_minor(node: Node<'_>, plumbing: &Plumbing) -> bool {
-    let is_lookup =
-        node.is(Trait::LooksUp) && node.given(0).is_some_and(|table| !plumbing.is_data(table));
+    let is_lookup = node.is(Property::LooksUp)
+        && node
+            .input_at(0)
+            .is_some_and(|table| !plumbing.is_data(table));
     let is_plain =
         node.function().is_none() && node.subgraphs().next().is_none() && node.domain().is_empty();
     matches!(node.op().family, Family::Movement | Family::Other)
         && is_plain
         && !is_lookup
-        && !node.is(Trait::Random)
+        && !node.is(Property::Random)
 }
 
 pub fn is_round_trip(first: Node<'_>, last: Node<'_>) -> bool {
-    let source = last.given(0).and_then(|value| value.producer());
-    first.is(Trait::Quantises)
-        && last.is(Trait::Dequantises)
+    let source = last.input_at(0).and_then(|value| value.producer());
+    first.is(Property::Quantises)
+        && last.is(Property::Dequantises)
         && source.is_some_and(|(source, _)| source == first)
 }
 

@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use crate::inspect::structure::Structure;
 use crate::ir::{Attributes, Graph, Model, Node, NodeId, Size, Type, Value, ValueId};
-use crate::ops::{Binary, Family, Trait};
+use crate::ops::{Binary, Family, Property};
 use crate::shape::{CallId, Shapes};
 
 /// Between attention's shares and their product with the values lie at most a few casts and masks.
@@ -96,7 +96,7 @@ impl Visit<'_> {
         {
             let node = graph.model.node(id);
             if !self.weights.is_empty()
-                && !node.is(Trait::LooksUp)
+                && !node.is(Property::LooksUp)
                 && !plumbing.data_reads(node).any(|value| self.is_data(value))
             {
                 self.weights.extend(node.writes().map(Value::id));
@@ -126,7 +126,7 @@ impl Visit<'_> {
     /// That of the function that the node calls, or of its deepest subgraph.
     fn inside(&self, node: Node<'_>) -> Option<Survey> {
         let Some(function) = node.function() else {
-            let graphs = node.subgraphs().filter(|_| !node.is(Trait::Attends));
+            let graphs = node.subgraphs().filter(|_| !node.is(Property::Attends));
             let surveys = graphs.map(|graph| {
                 let weights = graph
                     .captures()
@@ -172,8 +172,8 @@ impl Visit<'_> {
                 .or(node.ints("tree_roots"))
                 .unwrap_or_default();
             survey.trees.push(ids.iter().collect::<HashSet<_>>().len());
-        } else if node.is(Trait::Convolves) {
-            let is_last = node.is(Trait::ChannelsLast)
+        } else if node.is(Property::Convolves) {
+            let is_last = node.is(Property::ChannelsLast)
                 || node.flag("channels_last")
                 || node.domain().ends_with("nhwc");
             let result = result();
@@ -183,16 +183,16 @@ impl Visit<'_> {
                 .channels
                 .extend(if is_last { sizes.last() } else { sizes.get(1) }.and_then(Size::fixed));
             return true;
-        } else if node.is(Trait::Recurs) {
+        } else if node.is(Property::Recurs) {
             survey.recurrences += 1;
             survey.state_widths.extend(number("hidden_size"));
             return true;
-        } else if node.is(Trait::Attends) {
+        } else if node.is(Property::Attends) {
             survey.note_attention(site);
             survey
                 .heads
                 .extend(number("num_heads").or(number("q_num_heads")));
-        } else if node.is(Trait::GivesShares) {
+        } else if node.is(Property::GivesShares) {
             if self.weighs_data(node, MAX_STEPS_TO_PRODUCT) {
                 survey.note_attention(site);
                 if let Some([_, heads, _, _]) = result().shape() {
@@ -212,7 +212,7 @@ impl Visit<'_> {
                     .and_then(Size::fixed),
             );
             return true;
-        } else if node.is(Trait::Combines(Binary::Add)) {
+        } else if node.is(Property::Combines(Binary::Add)) {
             survey.sums += usize::from(data().count() > 1);
         }
         false
@@ -226,13 +226,16 @@ impl Visit<'_> {
             .flat_map(Value::consumers)
             .map(|(reader, _)| reader)
             .take(MAX_READERS);
-        let is_data =
-            |reader: Node<'_>, slot| reader.given(slot).is_some_and(|value| self.is_data(value));
+        let is_data = |reader: Node<'_>, slot| {
+            reader
+                .input_at(slot)
+                .is_some_and(|value| self.is_data(value))
+        };
         readers
             .filter(|reader| !self.structure.plumbing.hides(reader.id()))
             .any(|reader| match reader.op().family {
                 Family::Layer => {
-                    !reader.is(Trait::Convolves) && is_data(reader, 0) && is_data(reader, 1)
+                    !reader.is(Property::Convolves) && is_data(reader, 0) && is_data(reader, 1)
                 }
                 _ => steps > 1 && self.weighs_data(reader, steps - 1),
             })

@@ -5,7 +5,7 @@ use super::plumbing::Plumbing;
 use super::scopes::{ScopeId, Scopes};
 use super::weights::forms;
 use crate::ir::{Graph, Model, Node, NodeId, Value};
-use crate::ops::{Binary, Trait};
+use crate::ops::{Binary, Property};
 
 pub fn scopes(model: &Model, plumbing: &Plumbing, turns: &[u32]) -> Scopes {
     let mut placer = Placer {
@@ -75,11 +75,11 @@ impl Placer<'_> {
                 module.map(|module| module_names(module).fold(root, enter));
         }
         // A transposed weight has lost its name, but the bias that is added next has not.
-        for node in shown().filter(|node| node.is(Trait::MatrixProduct)) {
+        for node in shown().filter(|node| node.is(Property::MatrixProduct)) {
             let mut readers = node.writes().flat_map(Value::consumers);
             if let (None, Some((reader, _)), None) =
                 (self.home(node), readers.next(), readers.next())
-                && reader.is(Trait::Combines(Binary::Add))
+                && reader.is(Property::Combines(Binary::Add))
                 && reader.graph() == node.graph()
             {
                 self.homes[node.id().index()] = self.home(reader);

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use crate::ir::{DType, Graph, Model, Node, NodeId, Value, ValueId, ValueKind};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 pub struct Plumbing {
     /// By node.
@@ -68,7 +68,7 @@ impl Plumbing {
             let is_shown = holds_shown
                 || self.data_reads(node).next().is_some()
                 || is_lookup(node)
-                || node.is(Trait::Random)
+                || node.is(Property::Random)
                 || results.binary_search(&id).is_ok();
             self.hidden[id.index()] = !is_shown;
         }
@@ -101,13 +101,15 @@ impl Plumbing {
 /// Position embeddings are looked up by sizes alone, and are part of the network all the same.
 fn is_lookup(node: Node<'_>) -> bool {
     let table = || {
-        let table = node.given(0)?;
+        let table = node.input_at(0)?;
         match table.producer() {
-            Some((producer, _)) if producer.is(Trait::Dequantises) => producer.given(0)?.tensor(),
+            Some((producer, _)) if producer.is(Property::Dequantises) => {
+                producer.input_at(0)?.tensor()
+            }
             _ => table.tensor(),
         }
     };
-    node.is(Trait::LooksUp)
+    node.is(Property::LooksUp)
         && table().is_some_and(|table| {
             let holds_indices = matches!(
                 table.dtype(),

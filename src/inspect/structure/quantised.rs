@@ -6,7 +6,7 @@ use super::guess::{Placer, module_names, module_of};
 use super::scopes::ScopeId;
 use super::weights::weight_behind;
 use crate::ir::{Node, Value};
-use crate::ops::{Binary, Trait};
+use crate::ops::{Binary, Property};
 
 /// A product is converted, scaled, and given its bias.
 const MAX_STEPS: usize = 4;
@@ -20,7 +20,7 @@ fn readers(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 }
 
 fn is_sum(node: Node<'_>) -> bool {
-    node.is(Trait::Combines(Binary::Add))
+    node.is(Property::Combines(Binary::Add))
 }
 
 impl Placer<'_> {
@@ -28,7 +28,7 @@ impl Placer<'_> {
     pub(super) fn place_quantised(&mut self, nodes: &[Node<'_>]) {
         let mut is_adopted = hashbrown::HashSet::new();
         for &product in nodes {
-            if self.home(product).is_some() || !product.is(Trait::ComputesOnIntegers) {
+            if self.home(product).is_some() || !product.is(Property::ComputesOnIntegers) {
                 continue;
             }
             let steps = self.steps_from(product);
@@ -42,7 +42,7 @@ impl Placer<'_> {
         }
         // What quantises an input, or multiplies two scales, goes with the products that it serves.
         for &node in nodes.iter().rev() {
-            let serves = (node.is(Trait::Quantises) || node.is(Trait::Rescales))
+            let serves = (node.is(Property::Quantises) || node.is(Property::Rescales))
                 && self.home(node).is_none()
                 && readers(node).all(|reader| is_adopted.contains(&reader.id()));
             if serves {
@@ -60,7 +60,7 @@ impl Placer<'_> {
             _ => None,
         };
         let later = std::iter::successors(next(&product), next).take(MAX_STEPS - 1);
-        let made = later.take_while(|&step| step.is(Trait::Rescales) || is_sum(step));
+        let made = later.take_while(|&step| step.is(Property::Rescales) || is_sum(step));
         [product].into_iter().chain(made).collect()
     }
 
@@ -100,7 +100,7 @@ impl Placer<'_> {
             return self.home(reader);
         }
         let below = self.around(reader)?;
-        let earlier = |node: &Node<'_>| Some(node.given(0)?.producer()?.0.id());
+        let earlier = |node: &Node<'_>| Some(node.input_at(0)?.producer()?.0.id());
         let model = reader.model;
         let sources =
             std::iter::successors(Some(steps[0]), |node| Some(model.node(earlier(node)?)));

@@ -9,7 +9,7 @@ use super::plumbing::Plumbing;
 use super::scopes::{ScopeId, Scopes};
 use super::weights::weight_behind;
 use crate::ir::{AttributeValue, DType, Graph, Model, Node, NodeId, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 /// More conversions in a row than any quantiser makes.
 const MAX_CONVERSIONS: usize = 8;
@@ -41,12 +41,13 @@ pub fn find(model: &Model, plumbing: &Plumbing, turns: &[u32], scopes: &mut Scop
 
 /// A quantiser names such a node after its input, which may put it into the layer before.
 fn converts(node: Node<'_>) -> bool {
-    node.is(Trait::Quantises) || node.is(Trait::Dequantises)
+    node.is(Property::Quantises) || node.is(Property::Dequantises)
 }
 
 /// The node that computed the value, before any quantising.
 fn origin(value: Value<'_>) -> Option<NodeId> {
-    let producers = std::iter::successors(value.producer(), |(node, _)| node.given(0)?.producer());
+    let producers =
+        std::iter::successors(value.producer(), |(node, _)| node.input_at(0)?.producer());
     let (node, _) = producers
         .take(MAX_CONVERSIONS)
         .find(|&(node, _)| !converts(node))?;

@@ -1,7 +1,7 @@
 //! The stored tensor that a node really reads.
 
 use crate::ir::Value;
-use crate::ops::Trait;
+use crate::ops::Property;
 
 /// Exporters put at most a few conversions between a weight and its reader.
 const MAX_CONVERSIONS: usize = 8;
@@ -10,8 +10,8 @@ const MAX_CONVERSIONS: usize = 8;
 pub fn forms(value: Value<'_>) -> impl Iterator<Item = Value<'_>> {
     let earlier = |value: &Value<'_>| {
         let (producer, _) = value.producer()?;
-        let passes_on = producer.is(Trait::Forwards) || producer.is(Trait::Dequantises);
-        passes_on.then(|| producer.given(0))?.map(Value::id)
+        let passes_on = producer.is(Property::Forwards) || producer.is(Property::Dequantises);
+        passes_on.then(|| producer.input_at(0))?.map(Value::id)
     };
     std::iter::successors(Some(value), move |form| {
         Some(value.model.value(earlier(form)?))

@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::base::error::{Error, Result};
 use crate::ir::{Graph, Model, Node, NodeId, Value, ValueId, ValueKind};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 pub struct Cut<'m> {
     /// The innermost graph that it takes from.
@@ -60,7 +60,7 @@ impl<'m> Walker<'m> {
                 None => value.kind() == ValueKind::Initializer && !named.contains(&value.id()),
             };
 
-            if !node.is(Trait::Random)
+            if !node.is(Property::Random)
                 && node.reads().all(is_constant)
                 && !node.writes().any(|value| named.contains(&value.id()))
             {

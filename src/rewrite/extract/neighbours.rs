@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 
 use crate::ir::{DType, Node, Value};
-use crate::ops::{Container, Family, Ports, Trait};
+use crate::ops::{Container, Family, Ports, Property};
 use crate::shape::Shapes;
 
 /// The element types that a port takes, as bits.
@@ -17,10 +17,10 @@ fn of_same_type(node: Node<'_>, slot: usize) -> Option<Vec<Value<'_>>> {
     let signature = node.operator().signature.as_ref()?;
     let own = accepted(&signature.inputs, slot)?;
     let mixes = [
-        Trait::Converts,
-        Trait::Quantises,
-        Trait::Dequantises,
-        Trait::ComputesOnIntegers,
+        Property::Converts,
+        Property::Quantises,
+        Property::Dequantises,
+        Property::ComputesOnIntegers,
     ];
     if node.op().family == Family::Control || mixes.into_iter().any(|mix| node.is(mix)) {
         return None;

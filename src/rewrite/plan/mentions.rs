@@ -8,7 +8,7 @@ use crate::formats::MAX_SUBGRAPH_DEPTH;
 use crate::formats::onnx::numbers::{
     attribute, entry, graph, model, node, sharding, training, value_info,
 };
-use crate::ops::{Op, Trait};
+use crate::ops::{Op, Property};
 
 /// The fields at the end of a path of field numbers.
 fn along(patches: &mut Patches<'_>, message: Span, path: &[u32]) -> Result<Vec<Field>> {
@@ -80,7 +80,7 @@ fn in_graph(
         found.extend(in_sharding(patches, field.payload)?);
         let [domain, op_type] =
             [node::DOMAIN, node::OP_TYPE].map(|number| patches.string_in(field, number));
-        if Op::find(&decode(&domain?), &decode(&op_type?)).has(Trait::NamesValues) {
+        if Op::find(&decode(&domain?), &decode(&op_type?)).has(Property::NamesValues) {
             found.extend(in_attributes(patches, field.payload)?);
         }
         for number in [attribute::GRAPH, attribute::GRAPHS] {

@@ -14,7 +14,7 @@ use crate::base::wire::{Field, Patches, delimited, encoded, integer, string};
 use crate::formats::onnx::numbers::{attribute, function, model, node, tensor, value_info};
 use crate::formats::onnx::{proto, standardised, types};
 use crate::ir::{DType, FunctionId, Graph, Model, Node, Storage, TensorType, Type, Value, ValueId};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 pub fn fields<'a>(plan: &'a Plan, model: &'a Model, patches: &mut Patches<'a>) -> Result<()> {
     let mut patcher = Patcher {
@@ -76,7 +76,7 @@ impl<'a> Patcher<'a, '_> {
         let is_touched = |node: &Node<'_>| {
             !self.plan.removed.contains(&node.id())
                 && (self.plan.change_of(*node).is_some()
-                    || node.is(Trait::NamesValues)
+                    || node.is(Property::NamesValues)
                     || node
                         .input_ids()
                         .iter()
@@ -96,7 +96,7 @@ impl<'a> Patcher<'a, '_> {
                 .plan
                 .change_of(node)
                 .is_none_or(|change| change.attributes.is_empty());
-            if node.is(Trait::NamesValues) && keeps_attributes {
+            if node.is(Property::NamesValues) && keeps_attributes {
                 fields.extend(mentions::in_attributes(self.patches, message)?);
             }
             self.respell(fields, &renamed)?;

@@ -6,7 +6,7 @@ use super::known::Known;
 use super::round::{Round, Step};
 use crate::base::error::Result;
 use crate::ir::{AttributeValue, Graph, GraphId, Node, NodeId, Type, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::rewrite::plan::Position;
 
 /// In this opset an If may return a sequence, but an Identity takes none.
@@ -14,8 +14,8 @@ const SEQUENCES_WITHOUT_IDENTITY: i64 = 13;
 
 fn taken<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Graph<'m>> {
     let condition = node
-        .given(0)
-        .filter(|_| node.is(Trait::Branches) && node.function().is_none())?;
+        .input_at(0)
+        .filter(|_| node.is(Property::Branches) && node.function().is_none())?;
     let inferred = || known.elements(condition)?.first()?.dim().constant();
     let holds = known
         .integers(condition)

@@ -42,7 +42,7 @@ fn wire(value: Value<'_>) -> Wire {
 /// The node that makes the input in `slot`, if it is this operator and only `node` reads it.
 fn feeder(node: Node<'_>, slot: usize, operator: Standard) -> Option<Node<'_>> {
     let input = node
-        .given(slot)
+        .input_at(slot)
         .filter(|&input| is_read_once(input) && input.graph() == node.graph())?;
     made_by(input, operator)
 }
@@ -54,11 +54,11 @@ fn read_instead(round: &mut Round<'_, '_>, node: Node<'_>, slot: usize, value: V
 }
 
 fn transposes(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
-    let first = made_by(node.given(0)?, Transpose)?;
+    let first = made_by(node.input_at(0)?, Transpose)?;
     let inner = first.ints("perm")?;
     let outer = index::permutation(node.ints("perm")?, inner.len())?;
     let order: Vec<_> = outer.into_iter().map(|axis| inner[axis]).collect();
-    read_instead(round, node, 0, first.given(0)?);
+    read_instead(round, node, 0, first.input_at(0)?);
     round.set_ints(node, "perm", &order);
     Some(())
 }
@@ -80,8 +80,8 @@ fn holds(wide: DType, narrow: DType) -> bool {
 }
 
 fn casts(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
-    let first = made_by(node.given(0)?, Cast)?;
-    let source = first.given(0)?;
+    let first = made_by(node.input_at(0)?, Cast)?;
+    let source = first.input_at(0)?;
     let from = round.known.dtype(source)?;
     let between = first.dtype_attribute("to")?;
     let to = node
@@ -97,9 +97,9 @@ fn casts(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
 fn cast_to_known_type(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let to = round
         .known
-        .dtype(node.given(1)?)
+        .dtype(node.input_at(1)?)
         .filter(|_| node.attributes().len() == 0)?;
-    round.turn(node, Cast, vec![wire(node.given(0)?)]);
+    round.turn(node, Cast, vec![wire(node.input_at(0)?)]);
     let attribute = int_attribute("to", to.onnx_code().into());
     round
         .wiring
@@ -170,7 +170,7 @@ fn slices(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
         round.list(node, role, &cuts.iter().map(item).collect::<Vec<_>>())
     };
     let inputs = vec![
-        wire(first.given(0)?),
+        wire(first.input_at(0)?),
         list("starts", |cut| cut.start),
         list("ends", |cut| cut.end),
         list("axes", |cut| cut.axis as i64),
@@ -186,16 +186,16 @@ fn reciprocal(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let divisor = |slot| {
         let of_division = || {
             let division = feeder(node, slot, Div)?;
-            let divisor = division.given(1)?;
-            (known.filling(division.given(0)?)? == 1.0
+            let divisor = division.input_at(1)?;
+            (known.filling(division.input_at(0)?)? == 1.0
                 && known.have_one_shape(divisor, result(division)?))
             .then_some(divisor)
         };
         let divisor = feeder(node, slot, Reciprocal)
-            .and_then(|inverse| inverse.given(0))
+            .and_then(|inverse| inverse.input_at(0))
             .or_else(of_division)?;
         (known.dtype(divisor)?.is_float() && node.opset() >= Some(7))
-            .then_some(vec![wire(node.given(1 - slot)?), wire(divisor)])
+            .then_some(vec![wire(node.input_at(1 - slot)?), wire(divisor)])
     };
     let inputs = divisor(1).or_else(|| divisor(0))?;
     if known.rounding_matters(result(node)?) {
@@ -206,10 +206,12 @@ fn reciprocal(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
 }
 
 fn negated_choice(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
-    let condition = feeder(node, 0, Not)?.given(0)?;
+    let condition = feeder(node, 0, Not)?.input_at(0)?;
     round.wiring.set_inputs(
         node,
-        [condition, node.given(2)?, node.given(1)?].map(wire).into(),
+        [condition, node.input_at(2)?, node.input_at(1)?]
+            .map(wire)
+            .into(),
     );
     Some(())
 }
@@ -217,9 +219,9 @@ fn negated_choice(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
 /// Zeros around the image are a convolution's own padding.
 fn padded_conv(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let known = round.known;
-    let pad = feeder(node, 0, Pad).filter(|pad| pad.given(3).is_none())?;
+    let pad = feeder(node, 0, Pad).filter(|pad| pad.input_at(3).is_none())?;
     let filler = pad
-        .given(2)
+        .input_at(2)
         .map_or(Some(pad.float("value").unwrap_or(0.0)), |value| {
             known.filling(value)
         })?;
@@ -240,7 +242,7 @@ fn padded_conv(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     for (amount, own) in pads.iter_mut().zip(own) {
         *amount = amount.checked_add(own)?;
     }
-    read_instead(round, node, 0, pad.given(0)?);
+    read_instead(round, node, 0, pad.input_at(0)?);
     round.set_ints(node, "pads", &pads);
     Some(())
 }

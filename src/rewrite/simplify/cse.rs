@@ -46,7 +46,7 @@ enum Meaning {
     },
 }
 
-struct Twins<'m, 'r, 'a> {
+struct Cse<'m, 'r, 'a> {
     round: &'a mut Round<'m, 'r>,
     /// The first constant with each content, in any graph.
     firsts: HashMap<Look<'m>, Value<'m>>,
@@ -62,7 +62,7 @@ struct Twins<'m, 'r, 'a> {
 
 pub fn merge(round: &mut Round<'_, '_>) -> Result<()> {
     let model = round.known.model;
-    let mut cse = Twins {
+    let mut cse = Cse {
         round,
         firsts: HashMap::new(),
         classes: HashMap::new(),
@@ -97,7 +97,7 @@ fn look(tensor: Tensor<'_>) -> Option<Look<'_>> {
     })
 }
 
-impl<'m> Twins<'m, '_, '_> {
+impl<'m> Cse<'m, '_, '_> {
     fn graph(&mut self, graph: Graph<'m>) {
         graph
             .initializers()

@@ -21,7 +21,7 @@ pub fn join(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let mut alike = node
         .reads()
         .filter(|&input| known.have_one_shape(input, output));
-    let sizes = alike.find_map(|input| made_by(input, ConstantOfShape)?.given(0))?;
+    let sizes = alike.find_map(|input| made_by(input, ConstantOfShape)?.input_at(0))?;
     let dtype = known.dtype(output)?;
     if node.subgraphs().next().is_some() || !compute::is_supported(dtype) {
         return None;

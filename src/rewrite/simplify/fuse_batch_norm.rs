@@ -93,7 +93,7 @@ impl<'m> Layer<'m> {
             Gemm => usize::from(!node.flag("transB")),
             _ => return None,
         };
-        let weight = node.given(1)?;
+        let weight = node.input_at(1)?;
         let tensor = known
             .constant(weight)
             .filter(|tensor| tensor.dims().len() >= 2 && tensor.element_count() > Some(0))?;
@@ -147,7 +147,7 @@ impl<'m> Layer<'m> {
     }
 
     fn bias(&self, known: &Known<'m>) -> Option<Scaling> {
-        let shifts = match self.node.given(2) {
+        let shifts = match self.node.input_at(2) {
             None => vec![0.0; self.channels],
             Some(bias) if self.node.standard() == Some(Gemm) => {
                 let beta = self.node.float("beta").unwrap_or(1.0);
@@ -170,7 +170,7 @@ impl<'m> Layer<'m> {
             .consumers()
             .next()
             .filter(|(reader, _)| is_read_once(value) && reader.graph() == self.node.graph())?;
-        let other = || self.by_channel(known, reader.given(1_usize.checked_sub(slot)?)?);
+        let other = || self.by_channel(known, reader.input_at(1_usize.checked_sub(slot)?)?);
         let ones = || vec![1.0; self.channels];
         let zeros = || vec![0.0; self.channels];
         let (scales, shifts) = match (reader.standard()?, slot) {
@@ -182,7 +182,7 @@ impl<'m> Layer<'m> {
                 if !reader.flag("training_mode") && reader.int_or("spatial", 1) == 1 =>
             {
                 let [gains, biases, means, variances] =
-                    [1, 2, 3, 4].map(|slot| self.vector(known, reader.given(slot)?));
+                    [1, 2, 3, 4].map(|slot| self.vector(known, reader.input_at(slot)?));
                 let epsilon = reader.float("epsilon").unwrap_or(1e-5);
                 let scales: Vec<_> = gains?
                     .iter()
@@ -214,7 +214,7 @@ impl<'m> Layer<'m> {
                 WeightData::raw(self.dtype, self.tensor.dims(), bytes),
             );
         }
-        let old_bias = self.node.given(2);
+        let old_bias = self.node.input_at(2);
         if old_bias.is_some() || scaling.shifts.iter().any(|&shift| shift != 0.0) {
             let shifts = Array::floats(
                 self.dtype,

@@ -10,7 +10,7 @@ use super::sensitivity;
 use crate::base::problem::Code;
 use crate::ir::{Attributes, DType, Graph, Node, Storage, Tensor, Value, ValueId, ValueSet};
 use crate::loader::LoadedModel;
-use crate::ops::{Standard, Trait};
+use crate::ops::{Property, Standard};
 use crate::shape::dim::{Dim, Dims};
 use crate::shape::{Content, Fact, Scalar, Shapes};
 
@@ -41,9 +41,9 @@ pub fn draws_random_numbers(node: Node<'_>) -> bool {
     };
     let trains = || match node.opset() {
         Some(..7) => !node.flag("is_test"),
-        _ => node.given(2).is_some_and(|mode| !is_off(mode)),
+        _ => node.input_at(2).is_some_and(|mode| !is_off(mode)),
     };
-    node.is(Trait::Random) || node.standard() == Some(Standard::Dropout) && trains()
+    node.is(Property::Random) || node.standard() == Some(Standard::Dropout) && trains()
 }
 
 fn is_sure(fact: &Fact) -> bool {
@@ -163,7 +163,7 @@ impl<'m> Known<'m> {
     /// A list that older opsets take as an attribute and newer ones as an input. It is empty if
     /// it is left out, and `None` if it is not constant.
     pub fn list(&self, node: Node<'_>, name: &str, slot: usize) -> Option<Vec<i64>> {
-        match (node.given(slot), node.attribute(name)) {
+        match (node.input_at(slot), node.attribute(name)) {
             (Some(input), _) => self.integers(input),
             (None, Some(attribute)) => attribute.value().ints().map(<[i64]>::to_vec),
             (None, None) => Some(Vec::new()),

@@ -8,7 +8,7 @@ use crate::ops::Standard::{self, *};
 /// The input that the node's first result equals.
 pub fn passes_on<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Value<'m>> {
     let operator = node.standard()?;
-    let input = node.given(0)?;
+    let input = node.input_at(0)?;
     let output = node.outputs().next()?.value();
     let keeps_shape = || known.have_one_shape(input, output);
     let is_idle = match operator {
@@ -29,16 +29,16 @@ pub fn passes_on<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Value<'m>> {
             .eq(0..node.list_len("perm")),
         Split => node.outputs().len() == 1,
         Concat | Max | Mean | Min | Sum => node.inputs().len() == 1,
-        Neg | Not => return made_by(input, operator)?.given(0),
+        Neg | Not => return made_by(input, operator)?.input_at(0),
         Add | And | Div | Mul | Or | Pow | Sub => return beside_neutral(known, node, operator),
         Where => {
-            let chosen = node.given(if known.filling(input)? != 0.0 { 1 } else { 2 })?;
+            let chosen = node.input_at(if known.filling(input)? != 0.0 { 1 } else { 2 })?;
             return known.have_one_shape(chosen, output).then_some(chosen);
         }
         SequenceAt => {
             let maker = made_by(input, SequenceConstruct)?;
-            let position = *known.integers(node.given(1)?)?.first()?;
-            return maker.given(index::wrapped(position, maker.inputs().len())?);
+            let position = *known.integers(node.input_at(1)?)?.first()?;
+            return maker.input_at(index::wrapped(position, maker.inputs().len())?);
         }
         _ => false,
     };
@@ -55,8 +55,8 @@ fn beside_neutral<'m>(known: &Known<'m>, node: Node<'m>, operator: Standard) -> 
     let commutes = matches!(operator, Add | And | Mul | Or);
     let output = node.writes().next()?;
     let survivor = |kept: usize| {
-        let value = node.given(kept)?;
-        let other = node.given(1 - kept)?;
+        let value = node.input_at(kept)?;
+        let other = node.input_at(1 - kept)?;
         let is_scalar = other
             .tensor()
             .is_some_and(|tensor| tensor.dims().is_empty());

@@ -25,7 +25,7 @@ pub fn unwrap(round: &mut Round<'_, '_>) -> Result<()> {
     let known = round.known;
     for node in known.nodes() {
         for &slot in scalar_slots(node) {
-            if let Some(input) = node.given(slot)
+            if let Some(input) = node.input_at(slot)
                 && let Some(list) = known.constant(input)
                 && list.dims() == [1]
                 && list.dtype().is_some_and(compute::is_supported)

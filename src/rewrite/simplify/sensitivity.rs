@@ -3,7 +3,7 @@
 use crate::ir::{Attributes, DType, Graph, Node, Value, ValueSet, upstream};
 use crate::loader::LoadedModel;
 use crate::ops::Standard::{self, *};
-use crate::ops::{Binary, Family, ML, Trait, Unary};
+use crate::ops::{Binary, Family, ML, Property, Unary};
 use crate::shape::ShapeView;
 
 /// A constant with more elements is not read to see whether one is 0.
@@ -24,7 +24,7 @@ pub fn to_rounding(model: &LoadedModel, shapes: ShapeView<'_>) -> ValueSet {
 pub fn to_sign_of_zero(model: &LoadedModel, shapes: ShapeView<'_>) -> ValueSet {
     let is_source = |node: Node<'_>, slot: usize, _: Value<'_>| match node.standard() {
         Some(Div) => slot == 1,
-        Some(Pow) => slot == 0 && !all_elements(node.given(1), |power| power >= 0.0),
+        Some(Pow) => slot == 0 && !all_elements(node.input_at(1), |power| power >= 0.0),
         Some(BitCast | Reciprocal) => true,
         Some(Cast) => node.dtype_attribute("to") == Some(DType::String),
         _ => is_opaque(model, node),
@@ -49,8 +49,8 @@ fn makes_steps(shapes: ShapeView<'_>, node: Node<'_>, slot: usize) -> bool {
     let rounds = op.unary().is_some_and(Unary::rounds);
     let compares = op.binary().and_then(Binary::orderings).is_some();
     // A quantised number is off by one step at most, and is no index.
-    let is_exempt = op.has(Trait::Quantises)
-        || op.has(Trait::ComputesOnIntegers)
+    let is_exempt = op.has(Property::Quantises)
+        || op.has(Property::ComputesOnIntegers)
         || op.unary() == Some(Unary::IsNaN)
         || op.family == Family::Control
         || node.function().is_some();
@@ -76,14 +76,14 @@ fn makes_steps(shapes: ShapeView<'_>, node: Node<'_>, slot: usize) -> bool {
 /// Whether the node gives the same for 0 as for -0.
 fn clears_sign(node: Node<'_>) -> bool {
     let op = node.op();
-    let has_no_zero = |slot| all_elements(node.given(slot), |number| number != 0.0);
+    let has_no_zero = |slot| all_elements(node.input_at(slot), |number| number != 0.0);
     match node.standard() {
         Some(Standard::Add | Standard::Sub) => has_no_zero(0) || has_no_zero(1),
-        Some(Standard::Mul) => node.given(0) == node.given(1),
-        Some(Standard::Pow) => all_elements(node.given(1), |power| power % 2.0 == 0.0),
+        Some(Standard::Mul) => node.input_at(0) == node.input_at(1),
+        Some(Standard::Pow) => all_elements(node.input_at(1), |power| power % 2.0 == 0.0),
         Some(Cos) => true,
         // A sum of products starts from 0.
-        _ if op.family == Family::Layer || op.has(Trait::GivesShares) => true,
+        _ if op.family == Family::Layer || op.has(Property::GivesShares) => true,
         _ => matches!(
             op.unary(),
             Some(Unary::Abs | Unary::Exp | Unary::Sigmoid | Unary::Softplus)

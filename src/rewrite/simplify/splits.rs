@@ -27,7 +27,7 @@ pub struct Cut {
 impl Cut {
     /// `None` unless the bounds are constant.
     pub fn all(known: &Known<'_>, slice: Node<'_>) -> Option<Vec<Self>> {
-        let rank = known.shape(slice.given(0)?)?.len();
+        let rank = known.shape(slice.input_at(0)?)?.len();
         let ends = known.list(slice, "ends", 2)?;
         let axes = known.list(slice, "axes", 3)?;
         let steps = known.list(slice, "steps", 4)?;
@@ -106,7 +106,7 @@ pub fn gather(round: &mut Round<'_, '_>) -> Result<()> {
 }
 
 fn sliced<'m>(known: &Known<'m>, slice: Node<'m>) -> Option<(Value<'m>, usize, Part<'m>)> {
-    let input = slice.given(0).filter(|_| result(slice).is_some())?;
+    let input = slice.input_at(0).filter(|_| result(slice).is_some())?;
     let [
         Cut {
             axis,
@@ -132,7 +132,7 @@ fn sliced<'m>(known: &Known<'m>, slice: Node<'m>) -> Option<(Value<'m>, usize, P
 
 fn of_sequence<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
     let known = round.known;
-    let input = node.given(0)?;
+    let input = node.input_at(0)?;
     let rank = known.shape(input)?.len();
     let axis = index::wrapped(node.int_or("axis", 0), rank)?;
     let sequence = result(node).filter(|sequence| !sequence.is_output())?;
@@ -144,7 +144,7 @@ fn of_sequence<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
     let lengths = match fixed.collect() {
         Some(lengths) => Lengths::Fixed(lengths),
         None => {
-            let list = node.given(1)?;
+            let list = node.input_at(1)?;
             let is_list = known.shape(list)?.len() == 1 && known.dtype(list)? == DType::Int64;
             if !is_list || node.opset() < Some(LENGTHS_AS_INPUT) {
                 return None;
@@ -156,7 +156,7 @@ fn of_sequence<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
     for (reader, slot) in sequence.consumers() {
         (reader.standard() == Some(SequenceAt) && slot == 0 && reader.graph() == node.graph())
             .then_some(())?;
-        let at = index::wrapped(*known.integers(reader.given(1)?)?.first()?, takers.len())?;
+        let at = index::wrapped(*known.integers(reader.input_at(1)?)?.first()?, takers.len())?;
         result(reader).filter(|_| takers[at].replace(reader).is_none())?;
     }
     round.wiring.plan.remove_node(node);
@@ -166,11 +166,11 @@ fn of_sequence<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
 
 /// From opset 18 on, a Split that says nothing of its parts loads only while the size is free.
 fn spell_lengths(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
-    let says_nothing = node.given(1).is_none() && !node.has_attribute("num_outputs");
+    let says_nothing = node.input_at(1).is_none() && !node.has_attribute("num_outputs");
     if !says_nothing || node.opset() < Some(NEEDS_PARTS) {
         return None;
     }
-    let input = node.given(0)?;
+    let input = node.input_at(0)?;
     let shape = round.known.shape(input)?;
     let whole = shape[index::wrapped(node.int_or("axis", 0), shape.len())?].constant()?;
     let count = node.outputs().len();

@@ -16,7 +16,7 @@ pub type Sources<'m> = HashMap<ValueId, Value<'m>>;
 /// Whether the node keeps its input's elements in their order.
 fn is_view(known: &Known<'_>, node: Node<'_>) -> bool {
     let moves_only_ones = || {
-        let shape = known.shape(node.given(0)?)?;
+        let shape = known.shape(node.input_at(0)?)?;
         let order = index::permutation(node.ints("perm")?, shape.len())?;
         Some(
             order
@@ -37,7 +37,7 @@ fn own_rest(known: &Known<'_>, node: Node<'_>) -> Option<usize> {
     if node.standard() != Some(Reshape) || node.flag("allowzero") {
         return None;
     }
-    let target = node.given(1)?;
+    let target = node.input_at(1)?;
     match known.integers(target) {
         Some(items) => items.iter().position(|&item| item == -1),
         None => known
@@ -78,7 +78,7 @@ pub fn shorten<'m>(
 ) -> Option<()> {
     let known = round.known;
     let input = node
-        .given(0)
+        .input_at(0)
         .filter(|_| is_view(known, node) && node.opset() >= Some(5))?;
     let output = result(node)?;
     let source = sources.get(&input.id()).copied().unwrap_or(input);
@@ -86,13 +86,19 @@ pub fn shorten<'m>(
     if known.have_one_shape(source, output) && round.replace(output, source, Step::Chain) {
         return Some(());
     }
-    let is_computed = node.standard() == Some(Reshape) && known.constant(node.given(1)?).is_none();
+    let is_computed =
+        node.standard() == Some(Reshape) && known.constant(node.input_at(1)?).is_none();
     let own_target = || {
-        let items = known.integers(node.given(1).filter(|_| node.standard() == Some(Reshape))?)?;
+        let items = known.integers(
+            node.input_at(1)
+                .filter(|_| node.standard() == Some(Reshape))?,
+        )?;
         (!items.contains(&0)).then_some(items)
     };
     let reach = |from: Value<'m>| Some((from, own_target().or_else(|| target(known, from, node))?));
-    let before = input.producer().and_then(|(producer, _)| producer.given(0));
+    let before = input
+        .producer()
+        .and_then(|(producer, _)| producer.input_at(0));
     let earlier = [Some(source), before]
         .into_iter()
         .flatten()
@@ -115,10 +121,10 @@ pub fn shorten<'m>(
 fn join_unsqueezes<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
     let known = round.known;
     let input = node
-        .given(0)
+        .input_at(0)
         .filter(|&input| node.standard() == Some(Unsqueeze) && is_read_once(input))?;
     let first = made_by(input, Unsqueeze)?;
-    let source = first.given(0)?;
+    let source = first.input_at(0)?;
     let mut is_new = vec![false; known.shape(source)?.len()];
     for step in [first, node] {
         let listed = known.list(step, "axes", 1)?;
@@ -138,7 +144,7 @@ fn join_unsqueezes<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> 
         .map(|(axis, _)| axis)
         .collect();
     let mut inputs = vec![Wire::Old(source.id())];
-    match node.given(1) {
+    match node.input_at(1) {
         Some(_) => inputs.push(round.list(node, "axes", &axes)),
         None => round.set_ints(node, "axes", &axes),
     }
@@ -150,8 +156,8 @@ fn join_unsqueezes<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> 
 /// 1 stands for a size that stays.
 pub fn fix_expansion<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
     let known = round.known;
-    let input = node.given(0).filter(|_| {
-        node.given(1)
+    let input = node.input_at(0).filter(|_| {
+        node.input_at(1)
             .is_some_and(|target| known.constant(target).is_none())
     })?;
     let from = known.shape(input)?;

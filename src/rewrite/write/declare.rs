@@ -10,7 +10,7 @@ use crate::formats::onnx::proto;
 use crate::formats::onnx::types::{self, can_declare};
 use crate::ir::{Graph, Model, Size, TensorType, Type, Value, ValueId};
 use crate::loader::LoadedModel;
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::rewrite::plan::listing::Listing;
 use crate::shape::{Axis, AxisNames, Shapes};
 
@@ -106,9 +106,11 @@ pub fn failed_branch_results<'m>(
     model: &'m Model,
     shapes: &Shapes,
 ) -> impl Iterator<Item = Value<'m>> {
-    let branches = model
-        .graphs()
-        .filter(|graph| graph.owner().is_some_and(|owner| owner.is(Trait::Branches)));
+    let branches = model.graphs().filter(|graph| {
+        graph
+            .owner()
+            .is_some_and(|owner| owner.is(Property::Branches))
+    });
     branches
         .flat_map(Graph::outputs)
         .filter(|&output| shapes.view(None).fact(output).lineage.failed)

@@ -9,7 +9,7 @@ use crate::base::problem::Code;
 use crate::base::wire::Patches;
 use crate::ir::Model;
 use crate::loader::LoadedModel;
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::rewrite::extract::{self, Cut, Sizes};
 use crate::rewrite::plan::{IdMap, Plan, Rewritten, require_onnx};
 use crate::shape::{Inference, Overrides, Shapes};
@@ -24,14 +24,15 @@ pub struct Draft {
 
 fn fails_in_a_branch(model: &Model) -> bool {
     let is_conflict = |problem: &crate::ir::Problem| problem.code == Code::ShapeConflict;
-    model
-        .graphs()
-        .any(|graph| graph.owner().is_some_and(|owner| owner.is(Trait::Branches)))
-        && Inference::new(model)
-            .run_undecided(model, &Overrides::new())
-            .problems()
-            .iter()
-            .any(is_conflict)
+    model.graphs().any(|graph| {
+        graph
+            .owner()
+            .is_some_and(|owner| owner.is(Property::Branches))
+    }) && Inference::new(model)
+        .run_undecided(model, &Overrides::new())
+        .problems()
+        .iter()
+        .any(is_conflict)
 }
 
 /// The changes that declare the overrides, and correct what they and edits have made stale.

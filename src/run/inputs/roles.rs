@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use crate::base::index;
 use crate::ir::{AttributeValue, Attributes, DType, Node, Value};
-use crate::ops::{Binary, Family, ML, Standard, Trait};
+use crate::ops::{Binary, Family, ML, Property, Standard};
 use crate::shape::Shapes;
 
 /// How many values away from an input its readers are looked for.
@@ -49,7 +49,7 @@ pub fn of(input: Value<'_>, shapes: &Shapes) -> Option<Role> {
                 continue;
             }
             let rounds = reader.op().unary().is_some_and(|unary| unary.rounds());
-            let passes_on = reader.op().family == Family::Movement || reader.is(Trait::Forwards);
+            let passes_on = reader.op().family == Family::Movement || reader.is(Property::Forwards);
             let onward: Vec<_> = match reader.function() {
                 Some(function) => function.body().formal_inputs().skip(slot).take(1).collect(),
                 None if passes_on || rounds => reader.writes().collect(),
@@ -77,12 +77,12 @@ struct Port<'a> {
 
 impl Port<'_> {
     fn dims(&self, slot: usize) -> Option<Vec<i64>> {
-        dims(self.shapes, self.reader.given(slot)?)
+        dims(self.shapes, self.reader.input_at(slot)?)
     }
 
     /// The size of the input at `slot` along the node's axis.
     fn along_axis(&self, slot: usize, usual_axis: i64) -> Option<i64> {
-        let known = self.shapes.type_of(self.reader.given(slot)?);
+        let known = self.shapes.type_of(self.reader.input_at(slot)?);
         let shape = known.shape()?;
         let axis = index::wrapped(self.reader.int_or("axis", usual_axis), shape.len())?;
         Some(shape[axis].fixed()? as i64)
@@ -103,10 +103,10 @@ impl Port<'_> {
     fn role(&self) -> Option<Role> {
         let Self { reader, slot, .. } = *self;
         let index = |rows: Option<i64>| Some(Role::Index(rows.unwrap_or(1).max(1) as u64));
-        if reader.is(Trait::LooksUp) && slot == 1 {
+        if reader.is(Property::LooksUp) && slot == 1 {
             return index(self.along_axis(0, 0));
         }
-        if reader.is(Trait::IndexesTable(slot)) {
+        if reader.is(Property::IndexesTable(slot)) {
             return index(self.dims(slot + 2).and_then(|table| table.first().copied()));
         }
         if slot == 1 && matches!(reader.op().binary(), Some(Binary::Div | Binary::Mod)) {
@@ -181,7 +181,7 @@ impl Port<'_> {
         if self.reader.domain() != ML {
             return None;
         }
-        let is_text = self.shapes.type_of(self.reader.given(0)?).dtype() == Some(DType::String);
+        let is_text = self.shapes.type_of(self.reader.input_at(0)?).dtype() == Some(DType::String);
         let names = if is_text {
             ["cats_strings", "keys_strings"]
         } else {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crate::base::error::{Error, Result};
 use crate::ir::{DType, Node};
 use crate::loader::Loader;
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::run::{Array, Content, Engine, Held, Step};
 
 #[derive(Default)]
@@ -94,11 +94,11 @@ fn compute(node: Node<'_>, row: &[f64]) -> Option<f64> {
     Some(match *row {
         [x] if let Some(unary) = node.op().unary() => unary.apply(x),
         [a, b] if let Some(binary) = node.op().binary() => binary.on_floats(a, b),
-        [x] if node.is(Trait::Forwards) => x,
-        [x, scale, zero] if node.is(Trait::Quantises) => {
+        [x] if node.is(Property::Forwards) => x,
+        [x, scale, zero] if node.is(Property::Quantises) => {
             ((x / scale).round_ties_even() + zero).clamp(0.0, 255.0)
         }
-        [x, scale, zero] if node.is(Trait::Dequantises) => (x - zero) * scale,
+        [x, scale, zero] if node.is(Property::Dequantises) => (x - zero) * scale,
         _ => return None,
     })
 }
@@ -106,8 +106,8 @@ fn compute(node: Node<'_>, row: &[f64]) -> Option<f64> {
 fn result_type(node: Node<'_>, arrays: &[&Array]) -> DType {
     match node.attribute("to").and_then(|to| to.value().int()) {
         Some(code) => DType::from_onnx(code).unwrap(),
-        None if node.is(Trait::Quantises) => DType::UInt8,
-        None if node.is(Trait::Dequantises) => DType::Float32,
+        None if node.is(Property::Quantises) => DType::UInt8,
+        None if node.is(Property::Dequantises) => DType::Float32,
         None if node
             .op()
             .binary()

@@ -46,7 +46,7 @@ pub fn of<'m>(models: [&'m LoadedModel; 2], reached: &[Reached<'m>; 2]) -> Optio
         let has_run = |graph: Graph<'_>| reached.graphs.contains(&graph.id());
         // A change does not show through a value that was empty, or all NaN, in every run.
         let shows = |node: Node<'_>, slot: usize| {
-            let Some(input) = node.given(slot) else {
+            let Some(input) = node.input_at(slot) else {
                 return false;
             };
             let is_always_empty = || {

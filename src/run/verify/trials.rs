@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use crate::ir::{DType, Graph, GraphId, Model, Node, Type, Value, upstream};
 use crate::loader::LoadedModel;
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::run::inputs::{Request, Unlike, Values, Variant};
 
 /// Each trial is a run of both models.
@@ -59,7 +59,7 @@ pub fn fillings(model: &Model, has_run: &HashSet<GraphId>) -> Vec<(String, i64)>
         .filter(|graph| graph.is_main() || !is_missed(*graph));
     let owners = graphs.flat_map(Graph::nodes);
     let owners = owners.filter(|node| node.subgraphs().any(is_missed));
-    let deciding = |owner: Node<'_>| 1 + usize::from(owner.is(Trait::Loops));
+    let deciding = |owner: Node<'_>| 1 + usize::from(owner.is(Property::Loops));
     let conditions = owners.flat_map(|owner| owner.inputs().take(deciding(owner)));
     let reads_elements = |node: Node<'_>, slot| node.op().reads_elements(slot);
     let conditions = conditions.map(|port| port.value());

@@ -1,7 +1,7 @@
 //! Convolutions and pools: a window that slides over the spatial axes.
 
 use crate::ir::Attributes;
-use crate::ops::{self, Trait};
+use crate::ops::{self, Property};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
@@ -127,7 +127,7 @@ impl Window {
 
 fn channels_last(c: &Call<'_>) -> bool {
     c.flag("channels_last")
-        || c.node.is(Trait::ChannelsLast)
+        || c.node.is(Property::ChannelsLast)
         || c.node.domain() == ops::CHANNELS_LAST
 }
 
@@ -172,7 +172,7 @@ pub fn slide(c: &Call<'_>, kernel: &[Dim], pools: bool) -> Option<(Shape, usize)
 /// The same, once it is seen to be that of the weights.
 fn weighted_kernel(c: &Call<'_>, weights: usize) -> Option<Shape> {
     let kernel = kernel(c, weights)?;
-    let may_be_turned = c.node.is(Trait::ChannelsLast) || c.node.domain() == ops::CHANNELS_LAST;
+    let may_be_turned = c.node.is(Property::ChannelsLast) || c.node.domain() == ops::CHANNELS_LAST;
     if c.rank(weights) == Some(kernel.len() + 2) && !may_be_turned {
         for (axis, &size) in (2..).zip(&kernel) {
             c.agree(

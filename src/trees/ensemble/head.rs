@@ -3,7 +3,7 @@
 use super::lists::Lists;
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, Node};
-use crate::ops::{EnsembleKind, Trait};
+use crate::ops::{EnsembleKind, Property};
 use crate::weights::Element;
 
 const MAX_TARGETS: i64 = 1 << 16;
@@ -128,7 +128,7 @@ pub struct Head {
 
 impl Head {
     pub(super) fn of(node: Node<'_>) -> Result<Self> {
-        let classifies = node.is(Trait::Ensemble(EnsembleKind::Classifier));
+        let classifies = node.is(Property::Ensemble(EnsembleKind::Classifier));
         let labels = if classifies {
             node.first_of(&["classlabels_strings", "classlabels_int64s"])?
         } else {

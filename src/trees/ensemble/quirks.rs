@@ -5,7 +5,7 @@ use super::forest::{Link, Test};
 use super::head::Transform;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Attributes, DType, Node, Problem};
-use crate::ops::{EnsembleKind, Trait};
+use crate::ops::{EnsembleKind, Property};
 
 /// What onnxruntime does, as the rest of a sentence that starts with its name.
 #[derive(Default)]
@@ -57,7 +57,7 @@ impl Ensemble {
         if self.regresses() && head.targets == 1 && self.squashes() {
             found.add("ignores the post transform, because there is only one target");
         }
-        let is_swapped = node.is(Trait::Ensemble(EnsembleKind::Unified))
+        let is_swapped = node.is(Property::Ensemble(EnsembleKind::Unified))
             && matches!(head.transform, Transform::Logistic | Transform::Softmax);
         if is_swapped && head.targets > 1 {
             found.add(format!(

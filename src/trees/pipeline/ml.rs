@@ -8,7 +8,7 @@ use super::operands::{Operands, Outputs};
 use crate::base::error::{Error, Result};
 use crate::ir::Attributes;
 use crate::ir::DType::{self, Float32};
-use crate::ops::{EnsembleKind, Trait};
+use crate::ops::{EnsembleKind, Property};
 use crate::trees::ensemble::{Lists, Transform};
 use crate::weights::Element;
 
@@ -32,7 +32,7 @@ pub fn ensemble(o: &Operands<'_>) -> Outputs {
     checked_count(&shape)?;
     let found = ensemble.evaluate(&input.features()?, rows, input.dtype == DType::Float64);
     let scores = Array::floats(
-        if o.node.is(Trait::Ensemble(EnsembleKind::Unified)) {
+        if o.node.is(Property::Ensemble(EnsembleKind::Unified)) {
             input.dtype
         } else {
             Float32

@@ -31,7 +31,7 @@ impl<'a> Operands<'a> {
 
     /// `None` only if the node leaves the input out.
     pub fn optional(&self, slot: usize) -> Result<Option<&'a Array>> {
-        match self.node.given(slot) {
+        match self.node.input_at(slot) {
             Some(value) => self.inputs[slot].map(Some).ok_or_else(|| {
                 Error::malformed(format!("nothing computes its input {}", value.name()))
             }),

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Run;
 use crate::app::cli::args::ModelArgs;
-use crate::app::cli::gate::{DemandArgs, GateArgs};
+use crate::app::cli::gate::{GateArgs, RequirementArgs};
 use crate::app::cli::output;
 use crate::app::cli::progress::Meter;
 use crate::base::problem::Severity;
@@ -28,14 +28,14 @@ pub struct Check {
     #[command(flatten)]
     gate: GateArgs,
     #[command(flatten)]
-    demands: DemandArgs,
+    requirements: RequirementArgs,
 }
 
 impl Run for Check {
     fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
-        let demands = self.demands.read()?;
+        let requirements = self.requirements.read()?;
         let model = self.model.load()?;
-        let mut problems = check::graph(model, &demands);
+        let mut problems = check::graph(model, &requirements);
         let meter = Meter::of_shares();
         problems.extend(
             check::weights(model, &|share| meter.reach(share))

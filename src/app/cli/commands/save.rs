@@ -15,7 +15,7 @@ use crate::app::cli::output::written::Origin;
 use crate::app::cli::verify::VerifyArgs;
 use crate::app::cli::writing::{WriteRequest, load, would_spoil, write};
 use crate::app::model_file::source_name;
-use crate::inspect::check::{self, Demands};
+use crate::inspect::check::{self, Requirements};
 use crate::ir::Problem;
 use crate::loader::LoadedModel;
 
@@ -94,7 +94,7 @@ fn say_each(model: &LoadedModel, problems: &[Problem]) {
 
 /// It says why.
 fn is_denied(model: &LoadedModel, level: Level) -> bool {
-    let mut denied = check::graph(model, &Demands::default());
+    let mut denied = check::graph(model, &Requirements::default());
     denied.retain(|problem| level.covers(problem));
     if !denied.is_empty() {
         say_each(model, &denied);

@@ -13,7 +13,7 @@ use crate::app::cli::output::written::Origin;
 use crate::app::cli::verify::VerifyArgs;
 use crate::app::cli::writing::{WriteRequest, load, would_spoil, write};
 use crate::app::model_file::source_name;
-use crate::inspect::check::{self, Demands};
+use crate::inspect::check::{self, Requirements};
 use crate::ir::Problem;
 use crate::loader::LoadedModel;
 use crate::rewrite::simplify::simplify;
@@ -59,7 +59,7 @@ impl Run for Simplify {
 /// A runtime checks more of a model the more of it is constant. It says so if that shows an error.
 fn has_become_invalid(original: &LoadedModel, result: &LoadedModel) -> bool {
     let first_error = |model| {
-        let problems = check::graph(model, &Demands::default());
+        let problems = check::graph(model, &Requirements::default());
         problems.into_iter().find(Problem::is_error)
     };
     let Some(error) = first_error(result) else {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Opened;
 use super::outbox::Outbox;
 use crate::app::tui::runtime::{Job, News, Worker};
-use crate::inspect::check::{self, Demands, Target, Verdict};
+use crate::inspect::check::{self, Requirements, Target, Verdict};
 use crate::ir::Problem;
 
 #[derive(Default)]
@@ -39,9 +39,9 @@ impl Findings {
         self.target = target;
         outbox.run(CheckStructure(
             opened.clone(),
-            Demands {
+            Requirements {
                 target,
-                ..Demands::default()
+                ..Requirements::default()
             },
         ));
     }
@@ -111,7 +111,7 @@ impl Findings {
     }
 }
 
-struct CheckStructure(Arc<Opened>, Demands);
+struct CheckStructure(Arc<Opened>, Requirements);
 
 impl Job for CheckStructure {
     type News = Verdict;

@@ -34,19 +34,19 @@ impl From<Arc<Shapes>> for Shown {
     }
 }
 
-pub struct Foresee {
+pub struct PreviewShapes {
     opened: Arc<Opened>,
     overrides: Overrides,
     before: Shown,
 }
 
-pub struct Foreseen {
+pub struct ShapePreview {
     pub overrides: Overrides,
     pub shown: Shown,
     pub changed: Vec<bool>,
 }
 
-impl Foresee {
+impl PreviewShapes {
     pub fn if_worthwhile(
         opened: &Arc<Opened>,
         overrides: &Overrides,
@@ -60,20 +60,20 @@ impl Foresee {
     }
 }
 
-impl Job for Foresee {
-    type News = Foreseen;
+impl Job for PreviewShapes {
+    type News = ShapePreview;
 
-    fn perform(self, _: &Worker<'_, Foreseen>) -> Option<Foreseen> {
+    fn perform(self, _: &Worker<'_, ShapePreview>) -> Option<ShapePreview> {
         let model = self.opened.model();
         let free = model.free_shapes();
         let substitution = model
             .inference()
-            .foresee(model, free.table(), &self.overrides)?;
+            .preview_sizes(model, free.table(), &self.overrides)?;
         let shown = Shown {
             shapes: free.clone(),
             substitution: Some(substitution.into()),
         };
-        Some(Foreseen {
+        Some(ShapePreview {
             changed: shown.view().changed_since(self.before.view()),
             overrides: self.overrides,
             shown,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::Opened;
-use super::foresight::{Foresee, Foreseen, Shown};
 use super::outbox::Outbox;
+use super::preview::{PreviewShapes, ShapePreview, Shown};
 use crate::app::tui::runtime::{Job, News, Worker};
 use crate::base::text::join;
 use crate::inspect::caption::{Calls, FoundSizes, Typing};
@@ -18,7 +18,7 @@ pub struct LiveShapes {
     overrides: Overrides,
     inferred: Option<Inferred>,
     /// It stands in for `inferred` until that has caught up with the overrides.
-    foreseen: Option<Foreseen>,
+    previewed: Option<ShapePreview>,
     calls: Arc<Calls>,
     /// From the last run, if that was made with these overrides.
     pub(super) found: Option<Arc<FoundSizes>>,
@@ -45,7 +45,7 @@ impl LiveShapes {
         Self {
             overrides,
             inferred: None,
-            foreseen: None,
+            previewed: None,
             calls: Arc::default(),
             found: None,
             followed_axis: None,
@@ -66,8 +66,10 @@ impl LiveShapes {
     }
 
     /// The overrides that the shapes on the screen anticipate, while inference lags behind them.
-    pub fn foreseen(&self) -> Option<&Overrides> {
-        self.foreseen.as_ref().map(|foreseen| &foreseen.overrides)
+    pub fn previewed(&self) -> Option<&Overrides> {
+        self.previewed
+            .as_ref()
+            .map(|previewed| &previewed.overrides)
     }
 
     /// Whether the inferred shapes are those with no overrides.
@@ -78,8 +80,8 @@ impl LiveShapes {
     }
 
     fn shown(&self) -> Option<&Shown> {
-        let foreseen = self.foreseen.as_ref().map(|foreseen| &foreseen.shown);
-        foreseen.or(self.inferred.as_ref().map(|inferred| &inferred.shown))
+        let previewed = self.previewed.as_ref().map(|previewed| &previewed.shown);
+        previewed.or(self.inferred.as_ref().map(|inferred| &inferred.shown))
     }
 
     /// Those of inference alone, worst first.
@@ -145,8 +147,8 @@ impl LiveShapes {
 
     /// By value, whether the last edit changed its shape. It is empty before the first.
     pub fn changed(&self) -> &[bool] {
-        match (&self.foreseen, &self.inferred) {
-            (Some(foreseen), _) => &foreseen.changed,
+        match (&self.previewed, &self.inferred) {
+            (Some(previewed), _) => &previewed.changed,
             (None, Some(inferred)) => &inferred.changed,
             (None, None) => &[],
         }
@@ -173,7 +175,7 @@ impl LiveShapes {
         let before = self.shown().cloned();
         if let Some(job) = before
             .clone()
-            .and_then(|before| Foresee::if_worthwhile(opened, &overrides, before))
+            .and_then(|before| PreviewShapes::if_worthwhile(opened, &overrides, before))
         {
             outbox.run(job);
         }
@@ -217,15 +219,15 @@ impl LiveShapes {
     pub(super) fn receive(&mut self, news: &mut News) {
         if let Some(inferred) = news.take::<Inferred>() {
             Arc::make_mut(&mut self.calls).complete(&inferred.shown.shapes);
-            self.foreseen
+            self.previewed
                 .take_if(|_| inferred.overrides == self.overrides);
             self.inferred = Some(inferred);
         }
-        if let Some(foreseen) = news.take::<Foreseen>() {
-            let inferred = self.inferred.as_ref().filter(|_| self.foreseen.is_none());
+        if let Some(previewed) = news.take::<ShapePreview>() {
+            let inferred = self.inferred.as_ref().filter(|_| self.previewed.is_none());
             let has_caught_up = inferred.is_some_and(|shown| shown.overrides == self.overrides);
-            if foreseen.overrides == self.overrides && !has_caught_up {
-                self.foreseen = Some(foreseen);
+            if previewed.overrides == self.overrides && !has_caught_up {
+                self.previewed = Some(previewed);
             }
         }
         if let Some(followers) = news.take() {

@@ -27,7 +27,7 @@ pub const LOWERS: Style = Style::new().fg(Color::Magenta);
 pub fn family(family: Family) -> Style {
     match family {
         Family::Layer => PLAIN.fg(Color::Blue),
-        Family::Summary => PLAIN.fg(Color::Green),
+        Family::Reduction => PLAIN.fg(Color::Green),
         Family::Activation => PLAIN.fg(Color::Magenta),
         Family::Control => PLAIN.fg(Color::Yellow),
         Family::Movement => PLAIN.fg(Color::Cyan),

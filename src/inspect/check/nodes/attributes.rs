@@ -9,7 +9,7 @@ use crate::base::problem::{Code, Severity};
 use crate::base::text::{join, nearest};
 use crate::inspect::check::checker;
 use crate::ir::{AttributeValue, Attributes, Fix, Problem};
-use crate::ops::{Signature, Trait, signature};
+use crate::ops::{Property, Signature, signature};
 
 /// A longer list is not offered as a fix.
 const MAX_CONVERTED: usize = 64;
@@ -31,8 +31,8 @@ pub fn check(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
             Some(_) => {}
             None if name.starts_with("__") => {}
             // onnxruntime makes an initializer of it before it looks at attributes.
-            None if site.node.is(Trait::Constant) => found.push(ignored(site, name)),
-            None if site.node.is(Trait::IgnoresUnknownAttributes) => {}
+            None if site.node.is(Property::Constant) => found.push(ignored(site, name)),
+            None if site.node.is(Property::IgnoresUnknownAttributes) => {}
             None => found.push(unknown(site, signature, name)),
         }
     }

@@ -3,13 +3,13 @@
 use hashbrown::HashSet;
 
 use super::form::Form;
-use super::site::{Doubt, Site};
+use super::site::{Poison, Site};
 use crate::base::problem::{Code, Severity};
-use crate::inspect::check::Demands;
+use crate::inspect::check::Requirements;
 use crate::ir::{Format, Graph, Problem, Type, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 
-pub fn of_input(input: Value<'_>, demands: &Demands) -> Option<Problem> {
+pub fn of_input(input: Value<'_>, requirements: &Requirements) -> Option<Problem> {
     let name = input.name();
     let is_untyped = match input.declared_type() {
         Some(Type::Tensor(tensor)) => tensor.dtype().is_none(),
@@ -27,7 +27,7 @@ pub fn of_input(input: Value<'_>, demands: &Demands) -> Option<Problem> {
     let dtype = input
         .declared_type()?
         .dtype()
-        .filter(|dtype| dtype.is_complex() && demands.target.is_some())?;
+        .filter(|dtype| dtype.is_complex() && requirements.target.is_some())?;
     let message = format!(
         "onnxruntime has no tensors of {dtype}, which the input {name} is. Give the two parts an \
          axis of their own."
@@ -78,7 +78,7 @@ fn of_type(site: &Site<'_>, value: Value<'_>, declared: &Type) -> Option<Problem
         site.node.op_type()
     );
     // onnxruntime makes a Constant an initializer, whose stored type wins.
-    let severity = if site.node.is(Trait::Constant) && value.graph().is_main() {
+    let severity = if site.node.is(Property::Constant) && value.graph().is_main() {
         Severity::Warning
     } else {
         Severity::Error
@@ -138,7 +138,7 @@ fn of_shape(site: &Site<'_>, value: Value<'_>, declared: &Type) -> Option<Proble
     let counts = || {
         site.model.overrides().is_empty()
             && value.graph().function().is_none()
-            && site.inherited_doubt() == Doubt::None
+            && site.inherited_doubt() == Poison::None
     };
     (differs && counts()).then(|| {
         let message = format!(

@@ -5,7 +5,7 @@ use super::site::Site;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Node, Problem};
 use crate::ops::versions::RUNTIME;
-use crate::ops::{Standard, Trait, kernels};
+use crate::ops::{Property, Standard, kernels};
 
 pub fn check(site: &Site<'_>, found: &mut Vec<Problem>) {
     let node = site.node;
@@ -25,18 +25,18 @@ pub fn check(site: &Site<'_>, found: &mut Vec<Problem>) {
 fn fused_quantiser_by_channel<'a>(site: &Site<'a>) -> Option<Node<'a>> {
     let node = site.node;
     let dequantiser = |slot| {
-        let (producer, _) = node.given(slot)?.producer()?;
-        producer.is(Trait::Dequantises).then_some(producer)
+        let (producer, _) = node.input_at(slot)?.producer()?;
+        producer.is(Property::Dequantises).then_some(producer)
     };
     let before = dequantiser(0)?;
     if !(1..node.input_ids().len())
-        .all(|slot| node.given(slot).is_none() || dequantiser(slot).is_some())
+        .all(|slot| node.input_at(slot).is_none() || dequantiser(slot).is_some())
     {
         return None;
     }
     let is_by_channel = |quantiser: &Node<'_>| {
         let sizes = quantiser
-            .given(1)
+            .input_at(1)
             .map(|scale| site.shapes.fact(scale).sizes());
         matches!(sizes, Some([count]) if count.constant().is_some_and(|count| count > 1))
     };
@@ -44,7 +44,7 @@ fn fused_quantiser_by_channel<'a>(site: &Site<'a>) -> Option<Node<'a>> {
         Some(after) if kernels::fuses_between_quantisers(node.op_type()) => {
             [before, after].into_iter().find(is_by_channel)
         }
-        None if node.standard() == Some(Standard::MatMul) && before.given(2).is_some() => {
+        None if node.standard() == Some(Standard::MatMul) && before.input_at(2).is_some() => {
             Some(before).filter(is_by_channel)
         }
         _ => None,
@@ -54,10 +54,10 @@ fn fused_quantiser_by_channel<'a>(site: &Site<'a>) -> Option<Node<'a>> {
 /// A clamp between the two is dropped, where the quantiser's range does its work.
 fn only_quantiser_after(node: Node<'_>) -> Option<Node<'_>> {
     let mut reader = only_reader(node)?;
-    if reader.is(Trait::Clamps) {
+    if reader.is(Property::Clamps) {
         reader = only_reader(reader)?;
     }
-    reader.is(Trait::Quantises).then_some(reader)
+    reader.is(Property::Quantises).then_some(reader)
 }
 
 fn only_reader(node: Node<'_>) -> Option<Node<'_>> {

@@ -32,7 +32,7 @@ pub fn check(site: &Site<'_>, found: &mut Vec<Problem>) {
     }
     let mut blamed = Vec::new();
     for &rule in &site.profile.limits {
-        let counts = rule.breach != Breach::Unsupported || site.demands.target.is_some();
+        let counts = rule.breach != Breach::Unsupported || site.requirements.target.is_some();
         if counts
             && !blamed.contains(&rule.attribute)
             && let Some(fault) = fault(site, rule)
@@ -69,7 +69,7 @@ fn circumstance(site: &Site<'_>, condition: Condition) -> Option<String> {
     match condition {
         Condition::Always => Some(String::new()),
         Condition::On(types) => {
-            let dtype = site.form(site.node.given(0)?)?.dtype?;
+            let dtype = site.form(site.node.input_at(0)?)?.dtype?;
             is_among(types, dtype.name()).then(|| format!("On {dtype}, "))
         }
         Condition::ResultIsNot(start) => {
@@ -286,14 +286,14 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
         }
         Limit::CountsOutputs(slot) => {
             let count = site.int(name)?;
-            if site.node.given(slot).is_none() {
+            if site.node.input_at(slot).is_none() {
                 return (count != site.node.output_ids().len() as i64)
                     .then(|| miscount(site, name));
             }
             "cannot be given together with the sizes of the parts".into()
         }
         Limit::StandsInFor(slot) => {
-            let has_neither = value.is_none() && site.node.given(slot).is_none();
+            let has_neither = value.is_none() && site.node.input_at(slot).is_none();
             return has_neither.then(|| miscount(site, name));
         }
         Limit::Single => {

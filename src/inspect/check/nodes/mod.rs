@@ -5,7 +5,6 @@
 
 mod attributes;
 mod declared;
-mod demanded;
 mod form;
 mod fusions;
 mod inlined;
@@ -13,6 +12,7 @@ mod kernels;
 mod limits;
 mod operator;
 mod ports;
+mod required;
 mod site;
 mod subgraphs;
 mod types;
@@ -20,25 +20,29 @@ mod types;
 use hashbrown::HashSet;
 
 use self::operator::Profile;
-use self::site::{Doubt, Site};
-use super::Demands;
+use self::site::{Poison, Site};
+use super::Requirements;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Format, Function, FunctionId, Graph, Node, NodeId, Problem};
 use crate::loader::LoadedModel;
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::shape::{Bindings, Bound, CallId};
 
 /// Adds to `found`, and returns the nodes that are invalid or come after one that is.
-pub fn check(model: &LoadedModel, demands: &Demands, found: &mut Vec<Problem>) -> HashSet<NodeId> {
+pub fn check(
+    model: &LoadedModel,
+    requirements: &Requirements,
+    found: &mut Vec<Problem>,
+) -> HashSet<NodeId> {
     let is_rewriter =
         |problem: &&Problem| matches!(problem.code, Code::DuplicateOutput | Code::RedefinedValue);
     let mut walk = Walk {
         model,
-        demands,
+        requirements,
         profiles: std::iter::repeat_with(|| None)
             .take(model.operators.len())
             .collect(),
-        doubts: vec![Doubt::None; model.value_id_count()],
+        poisons: vec![Poison::None; model.value_id_count()],
         rewriters: found
             .iter()
             .filter(is_rewriter)
@@ -51,7 +55,7 @@ pub fn check(model: &LoadedModel, demands: &Demands, found: &mut Vec<Problem>) -
         found,
     };
     for input in model.main_graph().inputs() {
-        walk.found.extend(declared::of_input(input, demands));
+        walk.found.extend(declared::of_input(input, requirements));
     }
     if model.format() == Format::Onnx {
         let outputs = model.main_graph().outputs();
@@ -90,11 +94,11 @@ struct Context<'b, 'm> {
 
 struct Walk<'w> {
     model: &'w LoadedModel,
-    demands: &'w Demands,
+    requirements: &'w Requirements,
     /// By operator, once it is met.
     profiles: Vec<Option<Profile>>,
     /// By value.
-    doubts: Vec<Doubt>,
+    poisons: Vec<Poison>,
     /// The nodes that write a name again, so that its readers may get what they do not expect.
     rewriters: HashSet<NodeId>,
     entered: HashSet<FunctionId>,
@@ -113,23 +117,24 @@ impl<'w> Walk<'w> {
     }
 
     fn node(&mut self, node: Node<'w>, context: Context<'_, 'w>) {
-        self.profiles[node.operator_index()].get_or_insert_with(|| Profile::of(node, self.demands));
-        let reads = node.reads().map(|value| self.doubts[value.id().index()]);
-        let inherited = reads.max().unwrap_or(Doubt::None);
+        self.profiles[node.operator_index()]
+            .get_or_insert_with(|| Profile::of(node, self.requirements));
+        let reads = node.reads().map(|value| self.poisons[value.id().index()]);
+        let inherited = reads.max().unwrap_or(Poison::None);
         let mut faults = Vec::new();
         self.examine(node, context, &mut faults, of_the_node);
         let is_misfit = faults.iter().any(Problem::is_error);
         self.descend(
             node,
             context,
-            if is_misfit { Doubt::Type } else { inherited },
+            if is_misfit { Poison::Type } else { inherited },
         );
 
         let inner = node.subgraphs().chain(node.function().map(Function::body));
         let returned = inner
             .flat_map(Graph::outputs)
-            .map(|value| self.doubts[value.id().index()]);
-        let inherited = returned.fold(inherited, Doubt::max);
+            .map(|value| self.poisons[value.id().index()]);
+        let inherited = returned.fold(inherited, Poison::max);
         if !is_misfit && context.bindings.is_some() {
             self.examine(node, context, &mut faults, of_the_results);
         }
@@ -137,17 +142,17 @@ impl<'w> Walk<'w> {
             .iter()
             .map(|fault| doubt_from(fault, node))
             .max()
-            .unwrap_or(Doubt::None);
+            .unwrap_or(Poison::None);
         if self.rewriters.contains(&node.id()) {
-            own = Doubt::Type;
+            own = Poison::Type;
         }
         self.pass_on(node, own, inherited);
         if context.bindings.is_some() {
             let shapes = self.model.shapes().view(context.call);
-            demanded::check(
+            required::check(
                 node,
                 shapes,
-                self.demands,
+                self.requirements,
                 &mut self.newest_fresh,
                 &mut faults,
             );
@@ -167,20 +172,20 @@ impl<'w> Walk<'w> {
                 node,
                 profile,
                 model: self.model,
-                demands: self.demands,
+                requirements: self.requirements,
                 shapes: self.model.shapes().view(context.call),
                 bindings: context.bindings,
-                doubts: &self.doubts,
+                poisons: &self.poisons,
             };
             checks(&site, faults);
         }
     }
 
-    /// `doubt` is what the inputs of the node's subgraphs are in.
-    fn descend(&mut self, node: Node<'w>, context: Context<'_, 'w>, doubt: Doubt) {
+    /// `poison` is what the inputs of the node's subgraphs are in.
+    fn descend(&mut self, node: Node<'w>, context: Context<'_, 'w>, poison: Poison) {
         for subgraph in node.subgraphs() {
             for input in subgraph.formal_inputs() {
-                self.doubts[input.id().index()] = doubt;
+                self.poisons[input.id().index()] = poison;
             }
             self.graph(subgraph, context);
         }
@@ -194,7 +199,7 @@ impl<'w> Walk<'w> {
             .filter(|&call| shapes.was_inferred(call))
         {
             for (input, argument) in function.body().formal_inputs().zip(node.input_ids()) {
-                self.doubts[input.id().index()] = self.doubts[argument.index()];
+                self.poisons[input.id().index()] = self.poisons[argument.index()];
             }
             self.entered.insert(function.id());
             let bindings = Bound { node, bindings }.passed_on();
@@ -208,8 +213,8 @@ impl<'w> Walk<'w> {
         }
     }
 
-    fn pass_on(&mut self, node: Node<'w>, own: Doubt, inherited: Doubt) {
-        if own.max(inherited) != Doubt::None {
+    fn pass_on(&mut self, node: Node<'w>, own: Poison, inherited: Poison) {
+        if own.max(inherited) != Poison::None {
             self.unsound.insert(node.id());
         }
         for (slot, port) in node
@@ -223,14 +228,14 @@ impl<'w> Walk<'w> {
                     .signature
                     .as_ref()
                     .and_then(|signature| signature.outputs.rule(slot));
-                node.is(Trait::Converts) || rule.is_some_and(|rule| rule.types.count() == 1)
+                node.is(Property::Converts) || rule.is_some_and(|rule| rule.types.count() == 1)
             };
-            let passed = if inherited == Doubt::Type && has_own_type() {
-                Doubt::Shape
+            let passed = if inherited == Poison::Type && has_own_type() {
+                Poison::Shape
             } else {
                 inherited
             };
-            self.doubts[port.value().id().index()] = own.max(passed);
+            self.poisons[port.value().id().index()] = own.max(passed);
         }
     }
 
@@ -278,7 +283,7 @@ fn of_the_results(site: &Site<'_>, found: &mut Vec<Problem>) {
             subgraphs::of_types(site, found);
             subgraphs::of_shapes(site, found);
         }
-        if site.demands.target.is_some() && !found.iter().any(Problem::is_error) {
+        if site.requirements.target.is_some() && !found.iter().any(Problem::is_error) {
             kernels::check(site, signature, found);
             fusions::check(site, found);
         }
@@ -290,18 +295,18 @@ fn of_the_results(site: &Site<'_>, found: &mut Vec<Problem>) {
     }
 }
 
-fn doubt_from(fault: &Problem, node: Node<'_>) -> Doubt {
+fn doubt_from(fault: &Problem, node: Node<'_>) -> Poison {
     let sets_type = [
-        Trait::Converts,
-        Trait::Quantises,
-        Trait::Dequantises,
-        Trait::Constant,
+        Property::Converts,
+        Property::Quantises,
+        Property::Dequantises,
+        Property::Constant,
     ];
     match fault.code {
-        _ if !fault.is_error() => Doubt::None,
-        Code::NoKernel | Code::CustomOperator => Doubt::None,
-        Code::BadAttribute if !sets_type.into_iter().any(|wanted| node.is(wanted)) => Doubt::Shape,
-        Code::UnknownOperator | Code::DeprecatedOperator => Doubt::Shape,
-        _ => Doubt::Type,
+        _ if !fault.is_error() => Poison::None,
+        Code::NoKernel | Code::CustomOperator => Poison::None,
+        Code::BadAttribute if !sets_type.into_iter().any(|wanted| node.is(wanted)) => Poison::Shape,
+        Code::UnknownOperator | Code::DeprecatedOperator => Poison::Shape,
+        _ => Poison::Type,
     }
 }

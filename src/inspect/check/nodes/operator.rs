@@ -6,11 +6,11 @@ use super::site::Site;
 use crate::base::problem::Code;
 use crate::base::problem::Severity::{self, Error, Note, Warning};
 use crate::base::text::nearest;
-use crate::inspect::check::{Demands, versions::opset_of};
+use crate::inspect::check::{Requirements, versions::opset_of};
 use crate::ir::{Fix, Format, Node, Problem, domain_text};
 use crate::ops::kernels::Kernel;
 use crate::ops::signature::{self, Standing};
-use crate::ops::{ML, STANDARD, Signature, Trait, limits, successors, versions};
+use crate::ops::{ML, Property, STANDARD, Signature, limits, successors, versions};
 
 /// Looking for a likely name is slow, and a file may have a million operators.
 const MAX_SUGGESTIONS: usize = 1000;
@@ -26,7 +26,7 @@ pub struct Profile {
 }
 
 impl Profile {
-    pub fn of(node: Node<'_>, demands: &Demands) -> Self {
+    pub fn of(node: Node<'_>, requirements: &Requirements) -> Self {
         let is_checked = |&opset: &i64| {
             node.function().is_none()
                 && node.operator().dialect.is_none()
@@ -39,13 +39,13 @@ impl Profile {
             .operator()
             .signature
             .as_ref()
-            .filter(|_| !node.is(Trait::Plugin));
+            .filter(|_| !node.is(Property::Plugin));
         let Some(signature) = signature.filter(|signature| {
             signature.since_version <= opset && signature.standing != Standing::Deprecated
         }) else {
             let finding = match signature {
                 Some(signature) => out_of_opset(node, signature, opset),
-                None => unknown(node, demands),
+                None => unknown(node, requirements),
             };
             // A converted file's runtime has compiled in whatever it needs.
             return Self {
@@ -118,11 +118,11 @@ fn out_of_opset(node: Node<'_>, signature: &Signature, opset: i64) -> Problem {
     finding(node, code, Error, message).with_fix(fix)
 }
 
-fn unknown(node: Node<'_>, demands: &Demands) -> Problem {
+fn unknown(node: Node<'_>, requirements: &Requirements) -> Problem {
     let name = node.op_type();
     let domain = domain_text(node.domain());
-    if !matches!(node.domain(), STANDARD | ML) || node.is(Trait::Plugin) {
-        let severity = if demands.target.is_some() {
+    if !matches!(node.domain(), STANDARD | ML) || node.is(Property::Plugin) {
+        let severity = if requirements.target.is_some() {
             Error
         } else {
             Warning

@@ -1,7 +1,7 @@
 //! A device's demands on one node: its operator, its types and its sizes.
 
 use crate::base::problem::{Code, Severity};
-use crate::inspect::check::Demands;
+use crate::inspect::check::Requirements;
 use crate::ir::{Node, Problem, Value};
 use crate::shape::ShapeView;
 
@@ -11,7 +11,7 @@ use super::form::Form;
 pub fn check(
     node: Node<'_>,
     shapes: ShapeView<'_>,
-    demands: &Demands,
+    requirements: &Requirements,
     newest_fresh: &mut u32,
     found: &mut Vec<Problem>,
 ) {
@@ -19,7 +19,7 @@ pub fn check(
         |code, message| found.push(Problem::at_node(code, Severity::Error, node.id(), message));
     let is_call = node.function().is_some();
     if !is_call
-        && demands
+        && requirements
             .operators
             .as_ref()
             .is_some_and(|listed| !listed.has(node))
@@ -34,7 +34,7 @@ pub fn check(
     }
     // What a body returns has started in it.
     let is_source = !is_call && node.subgraphs().next().is_none();
-    for &dtype in demands.forbidden_types.iter().filter(|_| is_source) {
+    for &dtype in requirements.forbidden_types.iter().filter(|_| is_source) {
         let has_it = |value: Value<'_>| {
             Form::of(shapes.fact(value)).is_some_and(|form| form.dtype == Some(dtype))
         };
@@ -48,7 +48,7 @@ pub fn check(
             );
         }
     }
-    if demands.static_sizes {
+    if requirements.static_sizes {
         let has_rank = |value: Value<'_>| {
             shapes.fact(value).shape.is_some() || shapes.fact(value).is_container()
         };

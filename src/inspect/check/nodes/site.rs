@@ -3,7 +3,7 @@
 use super::form::Form;
 use super::operator::Profile;
 use crate::base::problem::{Code, Severity};
-use crate::inspect::check::Demands;
+use crate::inspect::check::Requirements;
 use crate::ir::{AttributeValue, Attributes, Node, Problem, Value};
 use crate::loader::LoadedModel;
 use crate::ops::Signature;
@@ -12,7 +12,7 @@ use crate::shape::{Bindings, Bound, ShapeView};
 
 /// How much of what inference says of a value may be the result of a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Doubt {
+pub enum Poison {
     None,
     Shape,
     /// The shape too.
@@ -23,11 +23,11 @@ pub struct Site<'a> {
     pub node: Node<'a>,
     pub profile: &'a Profile,
     pub model: &'a LoadedModel,
-    pub demands: &'a Demands,
+    pub requirements: &'a Requirements,
     pub shapes: ShapeView<'a>,
     /// `None` in a function that nothing calls, where references stay as they are.
     pub bindings: Option<&'a Bindings<'a>>,
-    pub doubts: &'a [Doubt],
+    pub poisons: &'a [Poison],
 }
 
 impl<'a> Attributes<'a> for Site<'a> {
@@ -57,22 +57,22 @@ impl<'a> Site<'a> {
             .filter(|_| self.profile.has_schema)
     }
 
-    pub fn doubt(&self, value: Value<'_>) -> Doubt {
-        self.doubts[value.id().index()]
+    pub fn poison(&self, value: Value<'_>) -> Poison {
+        self.poisons[value.id().index()]
     }
 
     /// The worst over what the node reads.
-    pub fn inherited_doubt(&self) -> Doubt {
+    pub fn inherited_doubt(&self) -> Poison {
         self.node
             .reads()
-            .map(|value| self.doubt(value))
+            .map(|value| self.poison(value))
             .max()
-            .unwrap_or(Doubt::None)
+            .unwrap_or(Poison::None)
     }
 
     /// `None` if the type is unknown or in doubt.
     pub fn form(&self, value: Value<'_>) -> Option<Form> {
-        Form::of(self.shapes.fact(value)).filter(|_| self.doubt(value) != Doubt::Type)
+        Form::of(self.shapes.fact(value)).filter(|_| self.poison(value) != Poison::Type)
     }
 
     /// That of one of the node's results, whose doubt is not recorded yet.
@@ -85,18 +85,18 @@ impl<'a> Site<'a> {
                 .chain(self.node.function().map(|function| function.body()));
             inner
                 .flat_map(|graph| graph.outputs())
-                .any(|output| self.doubt(output) == Doubt::Type)
+                .any(|output| self.poison(output) == Poison::Type)
         };
         Form::of(fact).filter(|_| {
-            !fact.declared && self.inherited_doubt() != Doubt::Type && !returns_doubtful()
+            !fact.declared && self.inherited_doubt() != Poison::Type && !returns_doubtful()
         })
     }
 
     pub fn shape(&self, slot: usize) -> Option<&'a [Dim]> {
         let value = self
             .node
-            .given(slot)
-            .filter(|&value| self.doubt(value) == Doubt::None)?;
+            .input_at(slot)
+            .filter(|&value| self.poison(value) == Poison::None)?;
         self.shapes.fact(value).shape.as_deref()
     }
 

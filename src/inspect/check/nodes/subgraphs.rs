@@ -2,13 +2,13 @@
 
 use super::declared::contradicts;
 use super::form::Form;
-use super::site::{Doubt, Site};
+use super::site::{Poison, Site};
 use crate::base::index::wrapped;
 use crate::base::problem::Code;
 use crate::base::text::counted;
 use crate::inspect::check::at_load;
 use crate::ir::{Attributes, DType, Graph, Problem, Type, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::shape::dim::Dim;
 
 /// How a node's ports line up with its subgraph's.
@@ -32,19 +32,19 @@ impl Wiring {
             carried: 0,
             conditions: 0,
         };
-        if node.is(Trait::Branches) {
+        if node.is(Property::Branches) {
             Some(Self {
                 withheld: 1,
                 ..plain
             })
-        } else if node.is(Trait::Loops) {
+        } else if node.is(Property::Loops) {
             Some(Self {
                 counters: 1,
                 carried: inputs.checked_sub(1)?,
                 conditions: 1,
                 ..plain
             })
-        } else if node.is(Trait::Scans) {
+        } else if node.is(Property::Scans) {
             let withheld = usize::from(site.profile.opset == 8);
             let scanned = usize::try_from(site.int("num_scan_inputs")?).ok()?;
             Some(Self {
@@ -53,7 +53,7 @@ impl Wiring {
                 ..plain
             })
         } else {
-            node.is(Trait::MapsItems).then_some(plain)
+            node.is(Property::MapsItems).then_some(plain)
         }
     }
 }
@@ -111,7 +111,7 @@ pub fn of_counts(site: &Site<'_>, found: &mut Vec<Problem>) {
     }
     let scanned = site
         .int("num_scan_inputs")
-        .filter(|_| node.is(Trait::Scans));
+        .filter(|_| node.is(Property::Scans));
     if let Some(scanned) = scanned.filter(|&scanned| scanned > node.input_ids().len() as i64) {
         let message = format!(
             "{}'s attribute num_scan_inputs is {scanned}, more than it has inputs.",
@@ -127,7 +127,7 @@ pub fn of_types(site: &Site<'_>, found: &mut Vec<Problem>) {
         return;
     };
     let fault = match graphs.next() {
-        Some(second) if site.node.is(Trait::Branches) => of_branches(site, first, second),
+        Some(second) if site.node.is(Property::Branches) => of_branches(site, first, second),
         _ => Wiring::of(site).and_then(|wiring| of_body(site, first, &wiring)),
     };
     found.extend(fault.map(|fault| {
@@ -169,7 +169,7 @@ fn of_body(site: &Site<'_>, body: Graph<'_>, wiring: &Wiring) -> Option<String> 
     let mut taken = body
         .formal_inputs()
         .zip(&passed)
-        .filter(|_| !site.node.is(Trait::MapsItems));
+        .filter(|_| !site.node.is(Property::MapsItems));
     let misdeclared = taken.find_map(|(input, &form)| {
         let (declared, form) = declared(input).zip(form)?;
         (!form.passes_for(declared)).then(|| {
@@ -199,17 +199,17 @@ pub fn of_shapes(site: &Site<'_>, found: &mut Vec<Problem>) {
     let Some(body) = node.subgraphs().next() else {
         return;
     };
-    let fault = if node.is(Trait::Loops) {
+    let fault = if node.is(Property::Loops) {
         let counter = body.formal_inputs().next();
         let declared = counter.and_then(Value::declared_type);
-        if site.demands.target.is_some() && declared.and_then(Type::shape).is_none() {
+        if site.requirements.target.is_some() && declared.and_then(Type::shape).is_none() {
             let message =
                 "onnxruntime needs the shape of a Loop's counter. Declare it as a scalar.";
             found.push(site.error(Code::NoKernel, message.into()));
         }
         let condition = body.formal_inputs().nth(1);
         condition.and_then(|input| misdeclared(site, input, 1, None))
-    } else if node.is(Trait::Scans) && site.profile.opset > 8 {
+    } else if node.is(Property::Scans) && site.profile.opset > 8 {
         Wiring::of(site).and_then(|wiring| of_scan_shapes(site, body, wiring.carried))
     } else {
         None
@@ -237,7 +237,7 @@ fn of_scan_shapes(site: &Site<'_>, body: Graph<'_>, carried: usize) -> Option<St
             let next = site.shapes.fact(output).shape.as_ref()?;
             let differ = |(a, b): (&Dim, &Dim)| a != b && a.constant().and(b.constant()).is_some();
             let changes = start.len() != next.len() || start.iter().zip(next).any(differ);
-            (changes && site.doubt(output) == Doubt::None).then(|| {
+            (changes && site.poison(output) == Poison::None).then(|| {
                 format!(
                     "returns {} in {}, but a state must keep its shape",
                     site.shapes.type_of(output),
@@ -255,7 +255,7 @@ fn misdeclared(
     axis: Option<i64>,
 ) -> Option<String> {
     let declared = input.declared_type()?;
-    let given = site.node.given(slot)?;
+    let given = site.node.input_at(slot)?;
     let mut sizes = site.shape(slot)?.to_vec();
     if let Some(axis) = axis {
         sizes.remove(wrapped(axis, sizes.len())?);

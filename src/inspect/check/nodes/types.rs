@@ -81,8 +81,8 @@ fn mixed_sequence(site: &Site<'_>, signature: &Signature) -> Option<Problem> {
         .get(1)
         .filter(|name| *name == "tensor")?;
     let [items, new] = [
-        site.form(site.node.given(0)?)?,
-        site.form(site.node.given(1)?)?,
+        site.form(site.node.input_at(0)?)?,
+        site.form(site.node.input_at(1)?)?,
     ];
     (items.dtype != new.dtype).then(|| {
         site.error(

@@ -63,17 +63,17 @@ struct Operands<'a> {
 
 impl<'a> Operands<'a> {
     fn has(&self, slot: usize) -> bool {
-        self.node.given(slot).is_some()
+        self.node.input_at(slot).is_some()
     }
 
     /// The one integer that an input holds.
     fn number(&self, slot: usize) -> Option<Dim> {
         self.shapes
-            .known_size(self.inference, self.node.given(slot)?)
+            .known_size(self.inference, self.node.input_at(slot)?)
     }
 
     fn input(&self, slot: usize) -> Option<&'a [Dim]> {
-        self.shapes.fact(self.node.given(slot)?).shape.as_deref()
+        self.shapes.fact(self.node.input_at(slot)?).shape.as_deref()
     }
 
     fn output(&self, slot: usize) -> Option<&'a [Dim]> {
@@ -175,7 +175,7 @@ impl<'a> Operands<'a> {
 
     fn past(&self, slot: usize) -> Option<Dim> {
         self.node
-            .given(slot)
+            .input_at(slot)
             .map_or(Some(Dim::ZERO), |_| self.size(slot, -2))
     }
 
@@ -218,7 +218,7 @@ impl<'a> Operands<'a> {
     }
 
     fn multi_head_attention(&self) -> Option<Dim> {
-        let is_packed = self.node.given(1).is_none();
+        let is_packed = self.node.input_at(1).is_none();
         let shares_buffer = self.has(6) && self.has(8);
         match (is_packed, shares_buffer) {
             (true, _) => self.attention(self.output_count()?, self.size(0, 1)?),

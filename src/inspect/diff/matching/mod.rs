@@ -12,7 +12,7 @@ use std::hash::Hash;
 use hashbrown::HashMap;
 
 use crate::ir::{Graph, GraphId, Model, Node, NodeId, Port, Value, ValueId};
-use crate::ops::Trait;
+use crate::ops::Property;
 
 /// A weight's first elements, by which it is told from others.
 const SAMPLE: u64 = 16;
@@ -106,7 +106,7 @@ impl<'m> Matching<'m> {
         let of_pair = |a: Node<'m>| {
             let b = self.node(0, a)?;
             // A quantised operator has other ports, so its wires say nothing.
-            if a.is(Trait::ComputesOnIntegers) != b.is(Trait::ComputesOnIntegers) {
+            if a.is(Property::ComputesOnIntegers) != b.is(Property::ComputesOnIntegers) {
                 return Some(1);
             }
             let is_rewired = |(a, b): (Port<'m>, Port<'m>)| {

@@ -130,7 +130,7 @@ fn pad(o: &Operands<'_>) -> Outputs {
     let rank = data.shape.len();
     let pads = o.list("pads", 1)?;
     if pads.len() != 2 * rank
-        || o.node.given(3).is_some()
+        || o.node.input_at(3).is_some()
         || o.node.text("mode").is_some_and(|mode| mode != "constant")
     {
         return Err(misfit());

@@ -103,7 +103,7 @@ pub fn is_possible(known: &Known<'_>, node: Node<'_>) -> bool {
         return false;
     };
     let (Some(&input), Some(&output), Some(first)) =
-        (inputs.first(), outputs.first(), node.given(0))
+        (inputs.first(), outputs.first(), node.input_at(0))
     else {
         return false;
     };
@@ -111,7 +111,7 @@ pub fn is_possible(known: &Known<'_>, node: Node<'_>) -> bool {
         Family::Layer => sizes(known, first)
             .and_then(|shape| shape.last().copied())
             .unwrap_or(1),
-        Family::Summary => input / output.max(1),
+        Family::Reduction => input / output.max(1),
         _ => 1,
     };
     let is_half = known
@@ -171,7 +171,7 @@ pub fn run(
         .collect();
     // A running sum in the array's own type loses more than a runtime's sum of partial sums does.
     let summed = match inputs.first() {
-        Some(&Some(first)) if node.op().family == Family::Summary && first.dtype.is_float() => {
+        Some(&Some(first)) if node.op().family == Family::Reduction && first.dtype.is_float() => {
             Some(first)
         }
         _ => None,

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use super::compute::{Array, kernels, read};
 use super::simplify;
 use crate::ir::{Attributes, DType, Graph, Model, Node, ValueId};
-use crate::ops::{Standard, Trait};
+use crate::ops::{Property, Standard};
 use crate::trees::pipeline::{Operands, Prepared};
 use crate::{Loader, Overrides};
 use graphs::{SIZES, random_graph};
@@ -36,7 +36,7 @@ type Values = HashMap<ValueId, Array>;
 fn run_graph(graph: Graph<'_>, inputs: Vec<Array>, values: &mut Values) -> Option<Vec<Array>> {
     values.extend(graph.formal_inputs().map(|input| input.id()).zip(inputs));
     for node in graph.nodes().filter(|node| node.inputs().len() > 0) {
-        let results = if node.is(Trait::Loops) {
+        let results = if node.is(Property::Loops) {
             run_loop(node, values)?
         } else {
             run_node(node, values)?

@@ -153,7 +153,7 @@ impl<'a> Scope<'_, 'a> {
 
     fn of_input(&self, query: Query, slot: usize) -> Value<'a> {
         let c = self.c;
-        let Some(given) = c.node.given(slot) else {
+        let Some(given) = c.node.input_at(slot) else {
             return match query {
                 Query::Has | Query::Stored | Query::Declared => Value::of_truth(Some(false)),
                 _ => Value::UNKNOWN,

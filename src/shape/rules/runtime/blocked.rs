@@ -1,7 +1,7 @@
 //! Channels that lie in blocks. The shape stays NCHW, with the channels padded to whole blocks.
 
 use crate::ir::{Attributes, Node, Value};
-use crate::ops::{self, Trait};
+use crate::ops::{self, Property};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 
@@ -49,10 +49,10 @@ fn expected_by_readers(c: &Call<'_>) -> Option<Dim> {
     while let Some(value) = pending.pop() {
         for (reader, slot) in value.consumers() {
             readers_left = readers_left.checked_sub(1)?;
-            if reader.domain() != ops::BLOCKED || reader.is(Trait::UnblocksChannels) {
+            if reader.domain() != ops::BLOCKED || reader.is(Property::UnblocksChannels) {
                 continue;
             }
-            if !reader.is(Trait::Convolves) {
+            if !reader.is(Property::Convolves) {
                 pending.extend(reader.writes().take(1));
             } else if let Some(channels) = expected_by(c, reader, slot) {
                 return Some(channels);
@@ -65,7 +65,7 @@ fn expected_by_readers(c: &Call<'_>) -> Option<Dim> {
 fn expected_by(c: &Call<'_>, conv: Node<'_>, slot: usize) -> Option<Dim> {
     // A computed weight may not have been inferred yet.
     let weight = conv
-        .given(WEIGHT_SLOT)
+        .input_at(WEIGHT_SLOT)
         .filter(|weight| weight.producer().is_none())?;
     let &[filters, per_group, ..] = c.facts[weight.id().index()].sizes() else {
         return None;

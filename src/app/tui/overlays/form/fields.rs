@@ -8,7 +8,7 @@ use crate::app::tui::widgets::field::Field;
 use crate::base::error::{Error, Result};
 use crate::inspect::outline::Subject;
 use crate::ir::{GraphId, Node, NodeId, Value};
-use crate::ops::Trait;
+use crate::ops::Property;
 use crate::rewrite::edit::literal::{dtype, spell_attribute, spell_tensor};
 use crate::rewrite::{Edit, require_onnx};
 
@@ -227,7 +227,7 @@ impl Fields {
                 Some(name) => format!("in {name}"),
                 None => format!("in {slot}"),
             };
-            let given = node.given(slot);
+            let given = node.input_at(slot);
             self.add(
                 &label,
                 given.map_or("", Value::name),
@@ -250,7 +250,7 @@ impl Fields {
         let signature = node.operator().signature.as_ref();
         // A Constant's attributes are alternatives, of which it has one already.
         let known = signature
-            .filter(|_| !node.is(Trait::Constant))
+            .filter(|_| !node.is(Property::Constant))
             .into_iter()
             .flat_map(|signature| &signature.attributes);
         for &(name, kind) in known.filter(|(name, _)| !node.has_attribute(name)) {

@@ -47,17 +47,17 @@ pub struct Costs {
     counted: Option<Arc<Counted>>,
     /// The count with free axes, and the overrides that were last put into it.
     free: Option<Arc<Counted>>,
-    foreseen: Option<Overrides>,
+    previewed: Option<Overrides>,
 }
 
 impl Costs {
     /// Counts again when the shapes, the outline or the calls being shown have changed.
     pub fn refresh(&mut self, outline: &Arc<Outline>, cx: &mut Context<'_>) {
         let session = cx.session();
-        if let Some(overrides) = session.shapes().foreseen() {
-            return self.foresee(overrides.clone(), cx);
+        if let Some(overrides) = session.shapes().previewed() {
+            return self.preview_sizes(overrides.clone(), cx);
         }
-        self.foreseen = None;
+        self.previewed = None;
         let Some(shapes) = session.shapes().inferred() else {
             return;
         };
@@ -80,16 +80,16 @@ impl Costs {
         }
     }
 
-    fn foresee(&mut self, overrides: Overrides, cx: &mut Context<'_>) {
+    fn preview_sizes(&mut self, overrides: Overrides, cx: &mut Context<'_>) {
         let Some(free) = self
             .free
             .clone()
-            .filter(|_| self.foreseen.as_ref() != Some(&overrides))
+            .filter(|_| self.previewed.as_ref() != Some(&overrides))
         else {
             return;
         };
         self.asked = None;
-        self.foreseen = Some(overrides.clone());
+        self.previewed = Some(overrides.clone());
         let opened = cx.session().opened().clone();
         cx.run(Update::Foresee {
             opened,
@@ -135,7 +135,7 @@ impl Job for Update {
                 opened,
                 free,
                 overrides,
-            } => free.foreseen(&opened, &overrides),
+            } => free.previewed(&opened, &overrides),
         }
     }
 }
@@ -162,9 +162,11 @@ pub struct Counted {
 }
 
 impl Counted {
-    fn foreseen(&self, opened: &Opened, overrides: &Overrides) -> Option<Self> {
+    fn previewed(&self, opened: &Opened, overrides: &Overrides) -> Option<Self> {
         let model = opened.model();
-        let substitution = model.inference().foresee(model, &self.table, overrides)?;
+        let substitution = model
+            .inference()
+            .preview_sizes(model, &self.table, overrides)?;
         let substituted = |figures: Figures| figures.substituted(&substitution);
         let mut operators = self.operators.clone();
         for group in &mut operators {
