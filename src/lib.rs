@@ -57,4 +57,4 @@ pub use loader::{LoadedModel, Loader};
 pub use rewrite::{Edit, Editor, SaveOptions, Saved};
 pub use shape::{Axis, CallShapes, Overrides, Shapes};
 pub use trees::predict::{Column, Output, Predictor};
-pub use weights::Element;
+pub use weights::{Array, Element, Primitive};

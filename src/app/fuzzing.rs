@@ -280,7 +280,7 @@ pub fn size(bytes: &[u8]) {
             commands::cost::text(&mut sink(), &TAGGER, &Cost::new(&TAGGER, &shapes), 1).unwrap();
         }
     }
-    let _ = crate::rewrite::edit::literal::attribute("a", None, &text);
+    let _ = crate::rewrite::edit::literal::attribute(None, &text);
 }
 
 pub fn rows(bytes: &[u8]) {

@@ -18,3 +18,27 @@ pub fn ensure_free(bytes: usize) -> Result<()> {
     std::hint::black_box(trial);
     Ok(())
 }
+
+/// Fails if this much more would make the system swap without end, or kill the process.
+pub fn ensure_available(bytes: u64) -> Result<()> {
+    if bytes < SMALL_BYTES as u64 {
+        return Ok(());
+    }
+    use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+    let memory = RefreshKind::nothing().with_memory(MemoryRefreshKind::everything());
+    let Ok(system) = System::new_with_specifics(memory) else {
+        return Ok(());
+    };
+    let in_container = system
+        .cgroup_limits()
+        .map_or(u64::MAX, |limits| limits.total_memory);
+    let available = (system.available_memory() + system.free_swap()).min(in_container);
+    if bytes > available {
+        return Err(Error::limit(format!(
+            "the run needs at least {} of memory, and {} is free; try smaller inputs",
+            byte_size(bytes),
+            byte_size(available)
+        )));
+    }
+    ensure_free(bytes as usize)
+}

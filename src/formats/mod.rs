@@ -2,6 +2,7 @@
 
 pub(crate) mod flat;
 mod lookalikes;
+pub mod numpy;
 pub mod onnx;
 mod ort;
 mod paddle;

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::onnx::numbers::{graph, model, tensor};
+use super::onnx::numbers::tensor;
 use super::onnx::proto;
 use crate::base::error::{Error, Result};
-use crate::base::external::ExternalStore;
 use crate::base::source::{Piece, Rope, Source, Span};
-use crate::base::wire::{delimited, encoded, integer};
-use crate::ir::{DType, Format, Model};
+use crate::base::wire::{delimited, encoded};
+use crate::ir::{DType, Model};
 
 const LENGTH_BYTES: u64 = 8;
 /// The format's own limit.
@@ -72,7 +71,7 @@ pub fn read(source: Source) -> Result<Model> {
     let header: Header = serde_json::from_slice(&text)
         .map_err(|error| Error::malformed(format!("its header is damaged: {error}")))?;
 
-    let mut weights = Rope::default();
+    let mut weights = Vec::new();
     for (name, entry) in header.tensors {
         let [start, end] = entry.data_offsets;
         if start > end || end > data_bytes {
@@ -94,11 +93,7 @@ pub fn read(source: Source) -> Result<Model> {
             tensor::RAW_DATA,
             Rope::of(Piece::Kept(span), span.len()),
         ));
-        weights.append(delimited(graph::INITIALIZER, fields));
+        weights.push(fields);
     }
-    let mut whole = integer(model::IR_VERSION, 4);
-    whole.append(delimited(model::GRAPH, weights));
-    let source = Source::Spliced(source.into(), whole);
-    let builder = super::onnx::read(&source, &|_| {})?;
-    Ok(builder.finish(Format::Onnx, source, ExternalStore::default()))
+    super::onnx::read_weights(source, weights)
 }

@@ -60,16 +60,22 @@ impl Strings {
     }
 
     pub(crate) fn of(items: &[impl AsRef<[u8]>]) -> Self {
-        let mut strings = Self::default();
-        for item in items {
-            strings.push(item.as_ref());
-        }
-        strings
+        items.iter().collect()
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
         self.ends.push(self.bytes.len());
+    }
+}
+
+impl<T: AsRef<[u8]>> FromIterator<T> for Strings {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        let mut strings = Self::default();
+        items
+            .into_iter()
+            .for_each(|item| strings.push(item.as_ref()));
+        strings
     }
 }
 

@@ -141,6 +141,15 @@ impl DType {
         }
     }
 
+    /// A float as a Cast to this integral type takes it, before it wraps.
+    pub(crate) fn truncate(self, value: f64) -> i64 {
+        if self == Self::Bool {
+            i64::from(value != 0.0)
+        } else {
+            value as i64
+        }
+    }
+
     /// What is left of `value` once it is stored in this type, for floats of 16 bits or more.
     #[inline]
     pub(crate) fn round(self, value: f64) -> f64 {

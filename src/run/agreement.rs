@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::text::{counted, rounded};
 use crate::ir::{DType, Model, Type};
-use crate::run::array::Array;
 use crate::run::datum::{Content, Datum};
 use crate::run::engine::Engine;
 use crate::run::report::ValueRef;
+use crate::weights::Array;
 
 /// How many elements the usual magnitude of an output is taken from.
 const MAX_SAMPLED: usize = 1 << 16;

@@ -2,13 +2,13 @@
 //!
 //! The engine could run them whole, but then it would neither show their values nor round them.
 
-use super::array::{Array, count_of};
 use super::datum::{Datum, Taint};
 use super::step_model::{Bindings, resolved};
 use crate::base::error::{Error, Result};
 use crate::base::index;
 use crate::ir::{AttributeValue, DType, Graph, Node};
 use crate::ops::Property;
+use crate::weights::{Array, count_of};
 
 /// The Scan of earlier opsets has a batch axis, and is left to the engine.
 pub const FIRST_PLAIN_SCAN: i64 = 9;

@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::rc::Rc;
 
-use super::array::Array;
 use crate::ir::{TensorType, Type, ValueId};
+use crate::weights::Array;
 
 /// A sequence or a map, which only the engine can look into.
 pub struct Opaque {

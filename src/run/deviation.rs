@@ -3,10 +3,10 @@
 use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
-use super::array::Array;
 use super::quantisation::Quantisation;
 use super::report::MASK_FILL;
 use crate::ir::DType;
+use crate::weights::Array;
 
 /// Converters clamp a mask's fill to -10,000 or so, which changes nothing that follows.
 const MASKED: f64 = -5000.0;

@@ -1,8 +1,8 @@
 //! What computes a single node.
 
-use super::array::Array;
 use super::datum::{Content, Opaque};
 use crate::base::error::Result;
+use crate::weights::Array;
 
 /// An ONNX model of one node, with its arguments.
 pub struct Step<'a> {

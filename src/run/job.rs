@@ -5,7 +5,6 @@ use std::cell::RefCell;
 use serde::{Deserialize, Serialize};
 
 use super::agreement::{self, Renamed};
-use super::array::{Array, Packed};
 use super::blame::{self, FirstRound, Inquiry, SecondRound};
 use super::datum::{Content, Datum};
 use super::engine::Engine;
@@ -18,6 +17,7 @@ use super::step_model;
 use super::stepper::{RunContext, Stepped, Stepper, Watch};
 use crate::ir::{DType, Type, Value, ValueId};
 use crate::loader::LoadedModel;
+use crate::weights::Array;
 
 /// Outputs that reach this are as close as float32 leaves them after many steps.
 pub const GOOD_DECIBELS: f64 = 80.0;
@@ -25,7 +25,7 @@ pub const GOOD_DECIBELS: f64 = 80.0;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RunRequest {
     /// For each model, its inputs. The array for a sequence is its only item.
-    pub feeds: Vec<Vec<(ValueRef, Packed)>>,
+    pub feeds: Vec<Vec<(ValueRef, Array)>>,
     pub mode: Mode,
 }
 
@@ -116,8 +116,8 @@ impl<'a> Job<'a> {
     where
         'a: 'b,
     {
-        let unpacked = |(input, array): &(ValueRef, Packed)| {
-            let array = array.unpack().map_err(|error| failure(side, error))?;
+        let unpacked = |(input, array): &(ValueRef, Array)| {
+            let array = array.clone();
             let declared = input.of(self.models[side as usize]).declared_type();
             if !declared.is_some_and(Type::is_sequence) {
                 return Ok((input.id(), array.into()));
@@ -218,10 +218,8 @@ impl<'a> Job<'a> {
             .array()
             .ok_or_else(|| failure(Side::First, "it is no tensor"))?;
         let array = match *self.models {
-            [first, other] => self
-                .difference(&Pairing::new([first, other]), value, ours)?
-                .pack(),
-            _ => ours.pack(),
+            [first, other] => self.difference(&Pairing::new([first, other]), value, ours)?,
+            _ => ours.clone(),
         };
         report.kept.push(Kept {
             value: wanted,

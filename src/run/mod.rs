@@ -4,7 +4,6 @@
 //! float16 takes effect on a processor that computes in float32.
 
 pub mod agreement;
-mod array;
 pub mod attempts;
 mod blame;
 mod control;
@@ -28,7 +27,6 @@ pub mod tests;
 pub mod verify;
 pub mod wording;
 
-pub use array::{Array, Held};
 pub use datum::{Content, Opaque};
 pub use engine::{Engine, Step};
 pub use job::{GOOD_DECIBELS, Mode, RunRequest, perform};

@@ -2,11 +2,11 @@
 //!
 //! An optional that holds something is simply that.
 
-use super::array::Array;
 use super::datum::{Content, Datum};
 use crate::base::error::{Error, Result};
 use crate::ir::{AttributeValue, Attributes, DType, Node, Type};
 use crate::ops::Standard;
+use crate::weights::Array;
 
 /// The node's result, given its first input. `None` if that is for the engine to compute.
 pub fn compute(node: Node<'_>, input: Option<&Datum>) -> Option<Result<Datum>> {
@@ -24,7 +24,7 @@ pub fn compute(node: Node<'_>, input: Option<&Datum>) -> Option<Result<Datum>> {
             return Some(Err(Error::input("its optional input holds nothing")));
         }
         (Standard::OptionalHasElement, _) => {
-            Array::of_bytes(DType::Bool, Vec::new(), vec![held.is_some().into()]).into()
+            Array::of_buffer(DType::Bool, Vec::new(), vec![held.is_some().into()]).into()
         }
         (Standard::Identity, None) => input?.clone(),
         _ => return None,

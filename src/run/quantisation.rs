@@ -1,8 +1,8 @@
 //! The scale and the zero point of an activation that is held as integers.
 
-use super::array::Array;
 use crate::ir::{DType, Node, Value};
 use crate::ops::Property;
+use crate::weights::Array;
 
 /// Pools and reshapes pass integers on unchanged, and only a few follow one another.
 const MAX_VALUES_SEARCHED: usize = 32;

@@ -105,7 +105,7 @@ impl Recorder {
         let kept = self.values.iter().filter_map(|values| {
             Some(Kept {
                 value: values.value,
-                array: self.kept.get(&values.value.id())?.array()?.pack(),
+                array: self.kept.get(&values.value.id())?.array()?.clone(),
             })
         });
         let kept = kept.collect();

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::array::Packed;
 use super::deviation::Deviation;
 use crate::inspect::statistics::Statistics;
 use crate::ir::{DType, Graph, Model, Node, NodeId, Size, TensorType, Type, Value, ValueId};
+use crate::weights::Array;
 
 const HALF_LIMIT: f64 = 65504.0;
 /// Converters clamp a mask's fill, and lose nothing by that.
@@ -174,7 +174,7 @@ impl std::fmt::Display for Form {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Kept {
     pub value: ValueRef,
-    pub array: Packed,
+    pub array: Array,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

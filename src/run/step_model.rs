@@ -2,20 +2,21 @@
 
 use prost::Message;
 
-use super::array::Array;
 use super::datum::{Content, Datum};
 use super::engine::{Engine, Step};
 use super::seeds::SEED;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::copy;
 use crate::base::wire::Fields;
-use crate::formats::onnx::numbers::{attribute, graph, model, node, opset, value_info};
+use crate::formats::onnx::encode::{self, NewAttribute};
+use crate::formats::onnx::numbers::{graph, model, node, opset, value_info};
 use crate::formats::onnx::types;
 use crate::ir::{AttributeValue, Graph, Model, Node, Size, TensorType, Type, Value};
 use crate::loader::LoadedModel;
 use crate::ops::{ML, Property, STANDARD, Standard};
 use crate::rewrite::simplify::draws_random_numbers;
 use crate::shape::Shapes;
+use crate::weights::Array;
 
 /// From this version on, a weight need not be listed as an input.
 const LEAST_IR_VERSION: i64 = 4;
@@ -155,6 +156,12 @@ fn inner_nodes(of: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     of.subgraphs().flat_map(|graph| graph.walk().nodes())
 }
 
+fn initializer(name: &[u8], array: &Array) -> Vec<u8> {
+    let mut tensor = encode::tensor(array);
+    tensor.name = Some(name.into());
+    tensor.encode_to_vec()
+}
+
 fn declaration(name: &[u8], known: Option<&Type>) -> Fields {
     let mut fields = Fields::of(value_info::NAME, name);
     if let Some(known) = known {
@@ -235,7 +242,7 @@ impl<'m> Writer<'_, 'm> {
             let name = name_of(argument.value, 'i', Some(position));
             match argument.datum.array() {
                 Some(weight) if embeds && argument.datum.weight.is_some() => {
-                    body.put(graph::INITIALIZER, weight.encode(&name));
+                    body.put(graph::INITIALIZER, initializer(&name, weight));
                 }
                 _ => {
                     let known = detail.of_input(argument);
@@ -266,52 +273,32 @@ impl<'m> Writer<'_, 'm> {
         let given =
             given.filter_map(|given| Some((given.name(), resolved(given.value(), self.bindings)?)));
         for (name, value) in given.chain(seed.map(|seed| (SEED, seed))) {
-            let written = self.attribute(of.model, name, value);
-            let place = format_args!("attribute {name}");
-            fields.put(node::ATTRIBUTE, written.map_err(|error| error.at(place))?);
+            let at_attribute = |error: Error| error.at(format_args!("attribute {name}"));
+            let value = self.attribute(of.model, value).map_err(at_attribute)?;
+            fields.put(node::ATTRIBUTE, value.named(name).encode_to_vec());
         }
         Ok(fields)
     }
 
-    fn attribute(&self, model: &'m Model, name: &str, value: AttributeValue<'m>) -> Result<Fields> {
+    fn attribute(&self, model: &'m Model, value: AttributeValue<'m>) -> Result<NewAttribute> {
         use AttributeValue as Of;
-        let mut fields = Fields::of(attribute::NAME, name);
-        let number = match value {
-            Of::Int(_) => attribute::INT,
-            Of::Ints(_) => attribute::INTS,
-            Of::Float(_) => attribute::FLOAT,
-            Of::Floats(_) => attribute::FLOATS,
-            Of::String(_) => attribute::STRING,
-            Of::Strings(_) => attribute::STRINGS,
-            Of::Tensor(_) => attribute::TENSOR,
-            Of::Graph(_) => attribute::GRAPH,
-            Of::Type(_) => attribute::TYPE,
+        Ok(match value {
+            Of::Int(int) => NewAttribute::Int(int),
+            Of::Ints(ints) => NewAttribute::Ints(ints.into()),
+            Of::Float(float) => NewAttribute::Float(float),
+            Of::Floats(floats) => NewAttribute::Floats(floats.into()),
+            Of::String(bytes) => NewAttribute::String(bytes.into()),
+            Of::Strings(strings) => NewAttribute::Strings(strings.clone()),
+            Of::Tensor(id) => NewAttribute::Tensor(model.tensor(id).to_array()?),
+            Of::Graph(id) => NewAttribute::Graph(self.graph(model.graph(id))?.into_bytes()),
+            Of::Type(known) => NewAttribute::Type(known.clone()),
             _ => {
                 let kind = value.type_name();
                 return Err(Error::unsupported(format!(
                     "no operator takes the kind {kind}"
                 )));
             }
-        };
-        match value {
-            Of::Int(int) => fields.int(number, int),
-            Of::Ints(ints) => ints.iter().for_each(|&int| fields.int(number, int)),
-            Of::Float(float) => fields.float(number, float),
-            Of::Floats(floats) => floats.iter().for_each(|&float| fields.float(number, float)),
-            Of::String(bytes) => fields.put(number, bytes),
-            Of::Strings(strings) => strings.iter().for_each(|bytes| fields.put(number, bytes)),
-            Of::Tensor(id) => fields.put(number, Array::read(model.tensor(id))?.encode(b"")),
-            Of::Graph(id) => fields.put(number, self.graph(model.graph(id))?),
-            Of::Type(known) => fields.put(number, types::encode(known).encode_to_vec()),
-            _ => {}
-        }
-        let kind = attribute::OF_KIND
-            .iter()
-            .take_while(|&&other| other != number)
-            .count()
-            + 1;
-        fields.int(attribute::KIND, kind as i64);
-        Ok(fields)
+        })
     }
 
     fn graph(&self, of: Graph<'m>) -> Result<Fields> {
@@ -327,7 +314,7 @@ impl<'m> Writer<'_, 'm> {
             if let Some(tensor) = weight.tensor() {
                 fields.put(
                     graph::INITIALIZER,
-                    Array::read(tensor)?.encode(weight.name_bytes()),
+                    initializer(weight.name_bytes(), &tensor.to_array()?),
                 );
             }
         }

@@ -9,7 +9,6 @@ use std::rc::Rc;
 use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::array::Array;
 use super::control::{Arguments, Control, FIRST_PLAIN_SCAN, may_be_stepped};
 use super::datum::{Content, Datum};
 use super::engine::Engine;
@@ -23,6 +22,7 @@ use crate::base::text::{grouped, join};
 use crate::ir::{AttributeValue, Graph, Node, Value, ValueId};
 use crate::loader::LoadedModel;
 use crate::ops::Property;
+use crate::weights::Array;
 
 /// Of loop bodies and functions together, beyond one for each node. A loop may be endless.
 const MAX_PASSES: usize = 100_000;
@@ -436,8 +436,9 @@ impl<'a> Stepper<'a> {
         let name = value.name();
         match value.tensor() {
             Some(tensor) => {
-                let array =
-                    Array::read(tensor).map_err(|error| fail(format!("weight {name}: {error}")))?;
+                let array = tensor
+                    .to_array()
+                    .map_err(|error| fail(format!("weight {name}: {error}")))?;
                 Ok(Some(Datum {
                     weight: Some(value.id()),
                     ..array.into()

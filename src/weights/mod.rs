@@ -1,11 +1,15 @@
-//! Reads the elements of stored tensors, on request and in chunks.
+//! The elements of tensors: read on request and in chunks, held as arrays, and encoded.
 
+mod array;
 mod element;
+mod encode;
 mod fields;
-mod npy;
 mod raw;
 mod read;
 
+pub use array::{Array, Primitive};
+pub(crate) use array::{Buffer, count_of};
 pub use element::Element;
 pub(crate) use element::{Chunk, chunk_width, number};
-pub(crate) use npy::START as NPY_START;
+pub(crate) use encode::encode;
+pub(crate) use read::{TensorRef, continue_if};

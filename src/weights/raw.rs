@@ -1,7 +1,6 @@
 //! Writes a tensor's elements as ONNX's `raw_data` holds them.
 
 use std::io::Write;
-use std::ops::ControlFlow;
 
 use super::element::Chunk;
 use crate::base::error::Result;
@@ -43,11 +42,7 @@ impl Tensor<'_> {
                     if let Chunk::Numbers(_, bytes) = chunk {
                         written = out.write_all(bytes);
                     }
-                    if written.is_ok() {
-                        ControlFlow::Continue(())
-                    } else {
-                        ControlFlow::Break(())
-                    }
+                    super::continue_if(written.is_ok())
                 });
                 read.map_err(|error| error.at(format_args!("tensor {}", self.name())))?;
                 Ok(written?)

@@ -2,6 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 
+use super::array::{Array, count_of};
 use super::element::{Chunk, Element, chunk_width};
 use super::fields::Entries;
 use crate::base::error::{Error, Result};
@@ -29,6 +30,63 @@ fn steps(range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         .map(move |start| start..end.min(start.saturating_add(CHUNK_ELEMENTS)))
 }
 
+/// Elements that can be read in chunks, from a model's file or from memory.
+#[derive(Clone, Copy)]
+pub enum TensorRef<'a> {
+    Stored(Tensor<'a>),
+    Array(&'a Array),
+}
+
+impl<'a> TensorRef<'a> {
+    pub fn dtype(self) -> Result<DType> {
+        match self {
+            Self::Stored(tensor) => tensor.known_dtype(),
+            Self::Array(array) => Ok(array.dtype),
+        }
+    }
+
+    pub fn dims(self) -> &'a [i64] {
+        match self {
+            Self::Stored(tensor) => tensor.dims(),
+            Self::Array(array) => &array.dims,
+        }
+    }
+
+    /// As [`Tensor::read`].
+    pub fn read(self, range: Range<u64>, visit: Visit<'_>) -> Result<()> {
+        let array = match self {
+            Self::Stored(tensor) => return tensor.read(range, visit),
+            Self::Array(array) => array,
+        };
+        let _ =
+            steps(range.start..range.end.min(count_of(&array.dims) as u64)).try_for_each(|step| {
+                array.with_chunk(step.start as usize..step.end as usize, &mut *visit)
+            });
+        Ok(())
+    }
+
+    /// Gives `visit` all chunks, until it fails.
+    pub fn try_for_each(
+        self,
+        mut visit: impl FnMut(Chunk<'_>) -> std::io::Result<()>,
+    ) -> Result<()> {
+        let mut outcome = Ok(());
+        self.read(0..u64::MAX, &mut |chunk| {
+            outcome = visit(chunk);
+            continue_if(outcome.is_ok())
+        })?;
+        Ok(outcome?)
+    }
+}
+
+pub fn continue_if(goes_on: bool) -> ControlFlow<()> {
+    if goes_on {
+        ControlFlow::Continue(())
+    } else {
+        ControlFlow::Break(())
+    }
+}
+
 impl<'m> Tensor<'m> {
     /// Reads the elements in `range`, in row-major order. The range is cut to the tensor's end.
     ///
@@ -47,14 +105,32 @@ impl<'m> Tensor<'m> {
         Ok(elements)
     }
 
+    pub(crate) fn known_dtype(self) -> Result<DType> {
+        self.dtype()
+            .ok_or_else(|| Error::malformed("its data type is unknown"))
+    }
+
+    /// Fails for a sparse tensor of more elements, which may claim any size whatever its file holds.
+    pub(crate) fn limit_expansion(self, max_elements: u64) -> Result<()> {
+        let is_sparse = matches!(self.storage(), Storage::Sparse { .. });
+        if is_sparse
+            && self
+                .element_count()
+                .is_none_or(|count| count > max_elements)
+        {
+            return Err(Error::limit(format!(
+                "a sparse tensor may expand to at most {max_elements} elements"
+            )));
+        }
+        Ok(())
+    }
+
     /// Gives the elements in `range` to `visit`, a chunk at a time, until it breaks.
     pub(crate) fn read(self, range: Range<u64>, visit: Visit<'_>) -> Result<()> {
         if let Storage::Broken(cause) = self.storage() {
             return Err(Error::malformed(&**cause));
         }
-        let dtype = self
-            .dtype()
-            .ok_or_else(|| Error::malformed("its data type is unknown"))?;
+        let dtype = self.known_dtype()?;
         let count = self
             .element_count()
             .filter(|count| count.checked_mul(128).is_some());
@@ -92,14 +168,7 @@ impl<'m> Tensor<'m> {
                 Err(too_short(strings.iter().len() as u64, count, "elements"))
             }
             Storage::Strings(strings) => {
-                let mut part = Strings::default();
-                for text in strings
-                    .iter()
-                    .take(range.end as usize)
-                    .skip(range.start as usize)
-                {
-                    part.push(text);
-                }
+                let part = range.map(|at| strings.get(at as usize)).collect();
                 let _ = visit(Chunk::Strings(&part));
                 Ok(())
             }

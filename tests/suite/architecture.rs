@@ -15,17 +15,8 @@ const LAYERS: &[Layers] = &[
     Layers {
         parent: &[],
         lines: &[
-            "base",
-            "ops",
-            "ir",
-            "formats weights",
-            "shape",
-            "loader",
-            "trees",
-            "rewrite",
-            "inspect",
-            "run",
-            "app",
+            "base", "ops", "ir", "weights", "formats", "shape", "loader", "trees", "rewrite",
+            "inspect", "run", "app",
         ],
     },
     Layers {

@@ -15,7 +15,8 @@ use super::library::Place;
 use crate::base::error::{Error, Result};
 use crate::base::text::join;
 use crate::ir::{DType, TensorType, Type};
-use crate::run::{Array, Content, Engine, Held, Opaque, Step};
+use crate::run::{Content, Engine, Opaque, Step};
+use crate::weights::{Array, Buffer};
 
 /// A larger step holds weights, and is not met again.
 const MAX_CACHED_BYTES: usize = 1 << 16;
@@ -150,7 +151,7 @@ impl Engine for OnnxRuntime {
                 continue;
             }
             let known = type_of(item.dtype());
-            tensors.push(content(item, known).ok()?.array()?.copy());
+            tensors.push(content(item, known).ok()?.array()?.clone());
         }
         Some(tensors)
     }
@@ -227,12 +228,11 @@ fn argument(content: &Content) -> ort::Result<SessionInputValue<'_>> {
                 .ok_or_else(|| ort::Error::new("the value is of another engine"));
         }
     };
-    if let Some(Elements(tensor)) = array.held() {
+    if let Some(Elements(tensor)) = array.buffer() {
         return Ok(tensor.into());
     }
-    if array.dtype == DType::String {
-        let texts: Vec<_> = array
-            .strings()
+    if let Some(strings) = array.strings() {
+        let texts: Vec<_> = strings
             .iter()
             .map(|bytes| String::from_utf8_lossy(bytes).into_owned())
             .collect();
@@ -259,9 +259,9 @@ fn content(value: DynValue, known: Type) -> ort::Result<Content> {
     let dims = tensor.shape().to_vec();
     Ok(Content::Array(if dtype == DType::String {
         let (_, strings) = tensor.try_extract_strings()?;
-        Array::of_strings(dims, strings.into_iter().map(String::into_bytes).collect())
+        Array::of_strings(dims, strings.iter().collect())
     } else {
-        Array::of_held(dtype, dims, Elements(tensor))
+        Array::of_buffer(dtype, dims, Elements(tensor))
     }))
 }
 
@@ -310,7 +310,7 @@ impl Elements {
     }
 }
 
-impl Held for Elements {
+impl Buffer for Elements {
     #[expect(unsafe_code, reason = "`ort` gives untyped elements as a pointer")]
     fn bytes(&self) -> &[u8] {
         match self.byte_count() {

@@ -5,8 +5,8 @@
 //! are only located.
 
 mod attribute;
+pub mod encode;
 mod graph;
-
 pub mod numbers;
 mod tensor;
 pub mod types;
@@ -19,12 +19,14 @@ pub mod proto {
 use hashbrown::{HashMap, HashSet};
 
 use crate::base::error::{Error, Result};
-use crate::base::source::{Source, Span};
+use crate::base::external::ExternalStore;
+use crate::base::source::{Piece, Rope, Source, Span};
 use crate::base::text::decode;
-use crate::base::wire::{Field, Reader};
+use crate::base::wire::{Field, Reader, delimited, integer};
 use crate::ir::builder::Builder;
-use crate::ir::{Name, Note, Operator, OperatorId, Owner};
+use crate::ir::{Format, Model, Name, Note, Operator, OperatorId, Owner, TensorId};
 use crate::ops::signature;
+use crate::weights::Array;
 use numbers::model::{FUNCTION, GRAPH};
 pub use tensor::typed_field;
 
@@ -113,6 +115,27 @@ pub fn read(source: &Source, progress: &dyn Fn(f64)) -> Result<Builder> {
         .into_iter()
         .try_for_each(|span| decoder.function(span))?;
     Ok(decoder.builder)
+}
+
+/// Reads initializers, whose fields are spliced from `source`, as a model that has nothing else.
+pub fn read_weights(source: Source, tensors: impl IntoIterator<Item = Rope>) -> Result<Model> {
+    let mut weights = Rope::default();
+    for fields in tensors {
+        weights.append(delimited(numbers::graph::INITIALIZER, fields));
+    }
+    let mut whole = integer(numbers::model::IR_VERSION, 4);
+    whole.append(delimited(GRAPH, weights));
+    let source = Source::Spliced(source.into(), whole);
+    Ok(read(&source, &|_| {})?.finish(Format::Onnx, source, ExternalStore::default()))
+}
+
+/// The name and the elements of a `.pb` file that holds one tensor, as ONNX's test data does.
+pub fn read_tensor(source: Source) -> Result<(String, Array)> {
+    let (start, end) = (0, source.len());
+    let model = read_weights(source, [Rope::of(Piece::Kept(Span { start, end }), end)]);
+    let model = model.map_err(|_| Error::malformed("this is no ONNX tensor"))?;
+    let tensor = model.tensor(TensorId(0));
+    Ok((tensor.name().into(), tensor.to_array()?))
 }
 
 pub fn standardised(domain: &[u8]) -> &[u8] {

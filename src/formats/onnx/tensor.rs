@@ -103,22 +103,10 @@ impl Decoder<'_> {
 
     /// The tensor that a Constant with this attribute returns.
     pub(super) fn constant(&mut self, value: &StoredValue) -> Option<TensorId> {
-        let floats = |values: &[f32]| {
-            Storage::Memory(
-                values
-                    .iter()
-                    .flat_map(|value| value.to_le_bytes())
-                    .collect(),
-            )
-        };
-        let ints = |values: &[i64]| {
-            Storage::Memory(
-                values
-                    .iter()
-                    .flat_map(|value| value.to_le_bytes())
-                    .collect(),
-            )
-        };
+        let floats =
+            |all: &[f32]| Storage::Memory(all.iter().flat_map(|one| one.to_le_bytes()).collect());
+        let ints =
+            |all: &[i64]| Storage::Memory(all.iter().flat_map(|one| one.to_le_bytes()).collect());
         let (dtype, len, storage) = match value {
             StoredValue::Tensor(tensor) => return Some(*tensor),
             StoredValue::Float(value) => (DType::Float32, None, floats(&[*value])),

@@ -14,13 +14,13 @@ pub fn set(piece: &mut PendingEdits, node: Node<'_>, name: &str, text: &str) -> 
         constant::set_tensor(piece, node.model.tensor(id), text).map_err(|error| error.at(name))?;
         piece.plan.change(node).attributes.remove(name);
     } else {
-        let value = literal::attribute(name, kind(piece, node, name)?, text)
-            .map_err(|error| error.at(name))?;
+        let value =
+            literal::attribute(kind(piece, node, name)?, text).map_err(|error| error.at(name))?;
         piece
             .plan
             .change(node)
             .attributes
-            .insert(name.into(), Some(value));
+            .insert(name.into(), Some(value.named(name)));
     }
     Ok(Notes::new())
 }

@@ -45,6 +45,6 @@ pub fn set_tensor(piece: &mut PendingEdits, tensor: Tensor<'_>, text: &str) -> R
         .ok_or_else(|| Error::unsupported("its element type is unknown"))?;
     piece
         .plan
-        .set_tensor(tensor.id(), literal::tensor(dtype, tensor.dims(), text)?);
+        .set_tensor(tensor.id(), &literal::array(dtype, tensor.dims(), text)?);
     Ok(())
 }

@@ -4,9 +4,9 @@ use std::str::Chars;
 
 use crate::base::error::{Error, Result};
 use crate::base::text::{counted, join, suggestion};
-use crate::formats::onnx::proto;
+use crate::formats::onnx::encode::NewAttribute;
 use crate::ir::{AttributeValue, DType, Model, Tensor};
-use crate::weights::Element;
+use crate::weights::{Array, Element};
 
 const MAX_DEPTH: usize = 64;
 /// Longer values are not offered for editing as text.
@@ -179,9 +179,8 @@ fn float_of(dtype: DType, text: &str) -> Result<f64> {
     }
 }
 
-/// The dims and the data of a tensor that has had the dims `old`. It keeps them if a flat list
-/// fills them.
-pub fn tensor(dtype: DType, old: &[i64], text: &str) -> Result<proto::Tensor> {
+/// The array keeps the dims `old` if a flat list fills them.
+pub fn array(dtype: DType, old: &[i64], text: &str) -> Result<Array> {
     let Literal { dims, items } = parse(text)?;
     let fills_old = old
         .iter()
@@ -193,35 +192,23 @@ pub fn tensor(dtype: DType, old: &[i64], text: &str) -> Result<proto::Tensor> {
         dims
     };
     if dtype == DType::String {
-        return Ok(proto::Tensor {
+        return Ok(Array::of_strings(dims, items.iter().collect()));
+    }
+    let unsupported = || Error::unsupported(format!("elements of {dtype} cannot be typed in"));
+    if dtype.is_integral() && dtype.bits() >= 8 {
+        let integers = items.iter().map(|item| integer_of(dtype, item));
+        return Ok(Array::of_integers(
+            dtype,
             dims,
-            string_data: items.into_iter().map(Into::into).collect(),
-            ..Default::default()
-        });
+            &integers.collect::<Result<Vec<_>>>()?,
+        ));
     }
-    let mut raw = Vec::new();
-    for item in &items {
-        let bits = match dtype {
-            DType::Float64 => float_of(dtype, item)?.to_bits(),
-            DType::Float32 => (float_of(dtype, item)? as f32).to_bits().into(),
-            DType::Float16 => half::f16::from_f64(float_of(dtype, item)?).to_bits().into(),
-            DType::BFloat16 => half::bf16::from_f64(float_of(dtype, item)?)
-                .to_bits()
-                .into(),
-            _ if dtype.is_integral() && dtype.bits() >= 8 => integer_of(dtype, item)? as u64,
-            _ => {
-                return Err(Error::unsupported(format!(
-                    "elements of {dtype} cannot be typed in"
-                )));
-            }
-        };
-        raw.extend(&bits.to_le_bytes()[..dtype.bits() as usize / 8]);
+    if !items.is_empty() && (!dtype.is_float() || dtype.bits() < 16) {
+        return Err(unsupported());
     }
-    Ok(proto::Tensor {
-        dims,
-        raw_data: Some(raw),
-        ..Default::default()
-    })
+    let floats = items.iter().map(|item| float_of(dtype, item));
+    Array::of_numbers(dtype, dims, floats.collect::<Result<Vec<_>>>()?.into_iter())
+        .ok_or_else(unsupported)
 }
 
 /// An element type by any of its names, such as `float32`, `f32` or `FLOAT`.
@@ -261,7 +248,7 @@ fn guessed_kind(text: &str) -> &'static str {
 }
 
 /// `kind` is spelled as by [`AttributeValue::type_name`].
-pub fn attribute(name: &str, kind: Option<&str>, text: &str) -> Result<proto::Attribute> {
+pub fn attribute(kind: Option<&str>, text: &str) -> Result<NewAttribute> {
     let kind = kind.unwrap_or_else(|| guessed_kind(text));
     let text = text.trim();
     let items = || parse(text).map(|literal| literal.items);
@@ -284,62 +271,24 @@ pub fn attribute(name: &str, kind: Option<&str>, text: &str) -> Result<proto::At
         named.map_or_else(|| integer_of(DType::Int64, item), Ok)
     };
     let float = |item: &String| float_of(DType::Float32, item).map(|value| value as f32);
-    let mut new = proto::Attribute {
-        name: Some(name.into()),
-        ..Default::default()
-    };
-    match kind {
-        "float" => {
-            new.kind = Some(1);
-            new.f = Some(float(&one()?)?);
+    Ok(match kind {
+        "float" => NewAttribute::Float(float(&one()?)?),
+        "int" => NewAttribute::Int(int(&one()?)?),
+        "string" if text.starts_with(['"', '\'']) => NewAttribute::String(one()?.into()),
+        "string" => NewAttribute::String(text.into()),
+        "tensor" if guessed_kind(text).starts_with("int") => {
+            NewAttribute::Tensor(array(DType::Int64, &[], text)?)
         }
-        "int" => {
-            new.kind = Some(2);
-            new.i = Some(int(&one()?)?);
-        }
-        "string" => {
-            new.kind = Some(3);
-            new.s = Some(
-                if text.starts_with(['"', '\'']) {
-                    one()?
-                } else {
-                    text.into()
-                }
-                .into(),
-            );
-        }
-        "tensor" => {
-            let dtype = if guessed_kind(text).starts_with("int") {
-                DType::Int64
-            } else {
-                DType::Float32
-            };
-            let value = proto::Tensor {
-                data_type: Some(dtype.onnx_code()),
-                ..tensor(dtype, &[], text)?
-            };
-            new.kind = Some(4);
-            new.t = Some(value);
-        }
-        "floats" => {
-            new.kind = Some(6);
-            new.floats = items()?.iter().map(float).collect::<Result<_>>()?;
-        }
-        "ints" => {
-            new.kind = Some(7);
-            new.ints = items()?.iter().map(int).collect::<Result<_>>()?;
-        }
-        "strings" => {
-            new.kind = Some(8);
-            new.strings = items()?.into_iter().map(Into::into).collect();
-        }
+        "tensor" => NewAttribute::Tensor(array(DType::Float32, &[], text)?),
+        "floats" => NewAttribute::Floats(items()?.iter().map(float).collect::<Result<_>>()?),
+        "ints" => NewAttribute::Ints(items()?.iter().map(int).collect::<Result<_>>()?),
+        "strings" => NewAttribute::Strings(items()?.iter().collect()),
         other => {
             return Err(Error::unsupported(format!(
                 "an attribute of the kind {other} cannot be typed in"
             )));
         }
-    }
-    Ok(new)
+    })
 }
 
 fn quoted(text: &str) -> String {

@@ -7,15 +7,15 @@ use super::pending::{Notes, PendingEdits};
 use super::{Structural, literal};
 use crate::base::error::{Error, Result};
 use crate::base::text::{some_of, suggestion};
-use crate::base::wire::encoded;
-use crate::formats::onnx::{proto, types};
+use crate::formats::onnx::{encode::NewAttribute, types};
 use crate::ir::{DType, Graph, Model, Size, Type, Value, ValueId, ValueKind, shape_text};
 use crate::loader::LoadedModel;
 use crate::ops::Standard;
 use crate::rewrite::plan::{
-    NewNode, NewWeight, Operator, Plan, Port, Position, Rewritten, WeightData, Wire, int_attribute,
+    NewNode, NewWeight, Operator, Plan, Port, Position, Rewritten, WeightData, Wire,
 };
 use crate::shape::Overrides;
+use crate::weights::Array;
 
 /// The main graph's, as the edits of a batch leave them.
 #[derive(Default)]
@@ -177,7 +177,7 @@ impl<'m> Batch<'m> {
             operator: Operator::standard(Standard::Cast, self.model),
             inputs: vec![from],
             outputs: vec![to],
-            attributes: vec![int_attribute("to", dtype.onnx_code().into())],
+            attributes: vec![NewAttribute::Int(dtype.onnx_code().into()).named("to")],
         }
     }
 
@@ -229,7 +229,7 @@ impl<'m> Batch<'m> {
     fn bind(&mut self, port: Value<'_>, text: &str) -> Result<()> {
         let weight = NewWeight {
             value: Wire::Old(port.id()),
-            data: WeightData::Encoded(encoded(&bound_tensor(port, text)?)),
+            data: WeightData::of(&bound_tensor(port, text)?),
         };
         let graph = self.main_graph();
         let plan = &mut self.rewiring.plan;
@@ -339,7 +339,7 @@ fn dtype_before(port: Value<'_>, wanted: DType) -> Result<DType> {
     }
 }
 
-fn bound_tensor(port: Value<'_>, text: &str) -> Result<proto::Tensor> {
+fn bound_tensor(port: Value<'_>, text: &str) -> Result<Array> {
     let declared = port
         .declared_type()
         .filter(|declared| matches!(declared, Type::Tensor(_)));
@@ -349,7 +349,7 @@ fn bound_tensor(port: Value<'_>, text: &str) -> Result<proto::Tensor> {
     let shape = declared.and_then(Type::shape);
     let least = |size: &Size| size.fixed().map_or(1, |size| size as i64);
     let dims: Vec<_> = shape.unwrap_or_default().iter().map(least).collect();
-    let tensor = literal::tensor(dtype, &dims, text)?;
+    let tensor = literal::array(dtype, &dims, text)?;
     let given: Vec<_> = tensor.dims.iter().copied().map(Size::declared).collect();
     let fits = |(wanted, size): (&Size, &Size)| wanted.fixed().is_none() || wanted == size;
     match shape {
@@ -360,9 +360,6 @@ fn bound_tensor(port: Value<'_>, text: &str) -> Result<proto::Tensor> {
                 shape_text(&given)
             )))
         }
-        _ => Ok(proto::Tensor {
-            data_type: Some(dtype.onnx_code()),
-            ..tensor
-        }),
+        _ => Ok(tensor),
     }
 }

@@ -4,9 +4,10 @@ use super::Wire;
 use crate::base::source::Rope;
 use crate::base::wire::{delimited, encoded};
 use crate::formats::onnx::numbers::tensor;
-use crate::formats::onnx::proto;
+use crate::formats::onnx::{encode, proto};
 use crate::ir::{DType, Model, TensorId};
 use crate::ops::{STANDARD, Standard};
+use crate::weights::Array;
 
 /// For a model that uses no standard operator so far.
 const FALLBACK_OPSET: i64 = 13;
@@ -66,26 +67,7 @@ impl WeightData {
         Self::Encoded(fields)
     }
 
-    pub fn integers(list: &[i64]) -> Self {
-        let bytes: Vec<_> = list.iter().flat_map(|item| item.to_le_bytes()).collect();
-        Self::raw(DType::Int64, &[list.len() as i64], bytes.into())
-    }
-}
-
-pub fn int_attribute(name: &str, value: i64) -> proto::Attribute {
-    proto::Attribute {
-        name: Some(name.into()),
-        kind: Some(2),
-        i: Some(value),
-        ..Default::default()
-    }
-}
-
-pub fn ints_attribute(name: &str, values: &[i64]) -> proto::Attribute {
-    proto::Attribute {
-        name: Some(name.into()),
-        kind: Some(7),
-        ints: values.into(),
-        ..Default::default()
+    pub fn of(array: &Array) -> Self {
+        Self::Encoded(encoded(&encode::tensor(array)))
     }
 }

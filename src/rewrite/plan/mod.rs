@@ -15,17 +15,18 @@ use std::collections::BTreeMap;
 
 use hashbrown::{HashMap, HashSet};
 
-pub use additions::{NewNode, NewWeight, Operator, WeightData, int_attribute, ints_attribute};
+pub use additions::{NewNode, NewWeight, Operator, WeightData};
 pub use ids::IdMap;
 
 use crate::base::error::{Error, Result};
 use crate::base::source::Source;
 use crate::base::wire::Patches;
-use crate::formats::onnx::proto;
+use crate::formats::onnx::{encode, proto};
 use crate::ir::{
     DType, Edited, Format, FunctionId, Graph, GraphId, Model, Node, NodeId, TensorId, Type, Value,
     ValueId,
 };
+use crate::weights::Array;
 
 /// A value of the model, or one that the plan adds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -277,7 +278,12 @@ impl Plan {
         self.names.insert(value, name.into());
     }
 
-    pub fn set_tensor(&mut self, tensor: TensorId, data: proto::Tensor) {
+    pub fn set_tensor(&mut self, tensor: TensorId, array: &Array) {
+        // The tensor keeps its own field for the type.
+        let data = proto::Tensor {
+            data_type: None,
+            ..encode::tensor(array)
+        };
         self.tensors.insert(tensor, data);
     }
 

@@ -6,9 +6,10 @@ use super::splits::Cut;
 use super::{fills, views};
 use crate::base::error::Result;
 use crate::base::index;
+use crate::formats::onnx::encode::NewAttribute;
 use crate::ir::{Attributes, DType, Node, Value};
 use crate::ops::Standard::{self, *};
-use crate::rewrite::plan::{Wire, int_attribute};
+use crate::rewrite::plan::Wire;
 use crate::shape::dim::Dim;
 
 pub fn join(round: &mut Round<'_, '_>) -> Result<()> {
@@ -59,7 +60,7 @@ fn transposes(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let outer = index::permutation(node.ints("perm")?, inner.len())?;
     let order: Vec<_> = outer.into_iter().map(|axis| inner[axis]).collect();
     read_instead(round, node, 0, first.input_at(0)?);
-    round.set_ints(node, "perm", &order);
+    round.set_attribute(node, "perm", NewAttribute::Ints(order));
     Some(())
 }
 
@@ -100,13 +101,7 @@ fn cast_to_known_type(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
         .dtype(node.input_at(1)?)
         .filter(|_| node.attributes().len() == 0)?;
     round.turn(node, Cast, vec![wire(node.input_at(0)?)]);
-    let attribute = int_attribute("to", to.onnx_code().into());
-    round
-        .wiring
-        .plan
-        .change(node)
-        .attributes
-        .insert("to".into(), Some(attribute));
+    round.set_attribute(node, "to", NewAttribute::Int(to.onnx_code().into()));
     Some(())
 }
 
@@ -243,6 +238,6 @@ fn padded_conv(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
         *amount = amount.checked_add(own)?;
     }
     read_instead(round, node, 0, pad.input_at(0)?);
-    round.set_ints(node, "pads", &pads);
+    round.set_attribute(node, "pads", NewAttribute::Ints(pads));
     Some(())
 }

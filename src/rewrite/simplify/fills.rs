@@ -1,16 +1,14 @@
 //! Makes one ConstantOfShape of a fill and the arithmetic on it, whatever its size is.
 
-use super::compute::{self, Array};
+use super::compute;
 use super::known::{made_by, result};
 use super::round::Round;
-use crate::formats::onnx::proto;
+use crate::formats::onnx::encode::NewAttribute;
 use crate::ir::Node;
 use crate::ops::Standard::ConstantOfShape;
 use crate::rewrite::plan::Wire;
 use crate::shape::Content;
-
-/// The code of an attribute that is a tensor.
-const TENSOR: i32 = 4;
+use crate::weights::Array;
 
 pub fn join(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let known = round.known;
@@ -27,25 +25,11 @@ pub fn join(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
         return None;
     }
     let filling = if dtype.is_integral() {
-        Array::ints(dtype, vec![1], [element.dim().constant()?])
+        Array::of_integers(dtype, vec![1], &[element.dim().constant()?])
     } else {
-        Array::floats(dtype, vec![1], [element.number()?])
-    };
-    let mut bytes = Vec::new();
-    compute::write(&filling, &mut bytes).ok()?;
-    let attribute = proto::Attribute {
-        name: Some("value".into()),
-        kind: Some(TENSOR),
-        t: Some(proto::Tensor {
-            dims: vec![1],
-            data_type: Some(dtype.onnx_code()),
-            raw_data: Some(bytes),
-            ..Default::default()
-        }),
-        ..Default::default()
+        Array::of_numbers(dtype, vec![1], [element.number()?].into_iter())?
     };
     round.turn(node, ConstantOfShape, vec![Wire::Old(sizes.id())]);
-    let attributes = &mut round.wiring.plan.change(node).attributes;
-    attributes.insert("value".into(), Some(attribute));
+    round.set_attribute(node, "value", NewAttribute::Tensor(filling));
     Some(())
 }

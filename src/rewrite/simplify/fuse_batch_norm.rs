@@ -1,7 +1,5 @@
 //! Folds BatchNormalization, and other scaling by channel, into the layer before it.
 
-use std::ops::ControlFlow;
-
 use super::compute::{self, Array};
 use super::known::{Known, is_read_once, result};
 use super::round::{Round, Step};
@@ -9,6 +7,7 @@ use crate::base::error::Result;
 use crate::ir::{Attributes, DType, Node, Tensor, Value};
 use crate::ops::Standard::{Add, BatchNormalization, Conv, ConvTranspose, Div, Gemm, Mul, Sub};
 use crate::rewrite::plan::{NewWeight, WeightData, Wire};
+use crate::weights::{TensorRef, encode};
 
 /// A node whose result is linear in its weight, plus a bias for each channel.
 struct Layer<'m> {
@@ -272,20 +271,16 @@ impl<'m> Layer<'m> {
             .flat_map(|group| std::iter::repeat_n(group, before / self.groups).flatten())
             .flat_map(|&scale| std::iter::repeat_n(scale, behind));
         let mut numbers = Vec::new();
-        let mut written = Ok(());
-        self.tensor.read(0..u64::MAX, &mut |chunk| {
+        let mut bytes = Vec::new();
+        TensorRef::Stored(self.tensor).try_for_each(|chunk| {
             chunk.numbers_into(&mut numbers);
-            numbers
-                .iter_mut()
+            let scaled = numbers
+                .iter()
                 .zip(&mut factors)
-                .for_each(|(number, factor)| *number *= factor);
-            written = compute::write_floats(self.dtype, &numbers, out);
-            if written.is_ok() {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
-        })?;
-        written
+                .map(|(number, factor)| number * factor);
+            bytes.clear();
+            encode(self.dtype, scaled, &mut bytes);
+            out.write_all(&bytes)
+        })
     }
 }

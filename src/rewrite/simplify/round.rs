@@ -6,10 +6,12 @@ use super::budget::Budget;
 use super::known::Known;
 use crate::base::source::Spill;
 use crate::base::text::counted;
-use crate::ir::{Node, Value};
+use crate::formats::onnx::encode::NewAttribute;
+use crate::ir::{DType, Node, Value};
 use crate::ops::Standard;
-use crate::rewrite::plan::{Operator, Plan, WeightData, Wire, ints_attribute};
+use crate::rewrite::plan::{Operator, Plan, WeightData, Wire};
 use crate::rewrite::rewiring::Rewiring;
+use crate::weights::Array;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step {
@@ -116,8 +118,9 @@ impl<'m, 'r> Round<'m, 'r> {
     /// A new constant for `node` to read.
     pub fn list(&mut self, node: Node<'_>, role: &str, items: &[i64]) -> Wire {
         let stem = format!("{}_{role}", node.writes().next().map_or("", Value::name));
+        let list = Array::of_integers(DType::Int64, vec![items.len() as i64], items);
         self.wiring
-            .add_weight(node.graph(), &stem, WeightData::integers(items))
+            .add_weight(node.graph(), &stem, WeightData::of(&list))
     }
 
     /// Makes `node` another operator with other inputs, and without attributes.
@@ -131,13 +134,9 @@ impl<'m, 'r> Round<'m, 'r> {
             .collect();
     }
 
-    pub fn set_ints(&mut self, node: Node<'_>, name: &str, items: &[i64]) {
-        let attribute = ints_attribute(name, items);
-        self.wiring
-            .plan
-            .change(node)
-            .attributes
-            .insert(name.into(), Some(attribute));
+    pub fn set_attribute(&mut self, node: Node<'_>, name: &str, value: NewAttribute) {
+        let attributes = &mut self.wiring.plan.change(node).attributes;
+        attributes.insert(name.into(), Some(value.named(name)));
     }
 
     /// `None` if nothing was found.

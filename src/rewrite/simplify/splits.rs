@@ -6,9 +6,10 @@ use super::known::{Known, result};
 use super::round::{Round, Step};
 use crate::base::error::Result;
 use crate::base::index;
+use crate::formats::onnx::encode::NewAttribute;
 use crate::ir::{Attributes, DType, Node, Value};
 use crate::ops::Standard::{SequenceAt, Slice, Split, SplitToSequence};
-use crate::rewrite::plan::{NewNode, Operator, Position, Wire, int_attribute, ints_attribute};
+use crate::rewrite::plan::{NewNode, Operator, Position, Wire};
 
 /// From this opset on, the lengths are an input.
 const LENGTHS_AS_INPUT: i64 = 13;
@@ -195,13 +196,13 @@ fn split<'m>(
 ) {
     let operator = Operator::standard(Split, place.model);
     let mut inputs = vec![Wire::Old(input.id())];
-    let mut attributes = vec![int_attribute("axis", axis as i64)];
+    let mut attributes = vec![NewAttribute::Int(axis as i64).named("axis")];
     match lengths {
         Lengths::Computed(list) => inputs.push(Wire::Old(list.id())),
         Lengths::Fixed(lengths) if operator.opset >= LENGTHS_AS_INPUT => {
             inputs.push(round.list(place, "lengths", &lengths));
         }
-        Lengths::Fixed(lengths) => attributes.push(ints_attribute("split", &lengths)),
+        Lengths::Fixed(lengths) => attributes.push(NewAttribute::Ints(lengths).named("split")),
     }
     let mut outputs = Vec::new();
     for taker in takers {

@@ -5,6 +5,7 @@ use hashbrown::HashMap;
 use super::known::{Known, is_read_once, made_by, result};
 use super::round::{Round, Step};
 use crate::base::index;
+use crate::formats::onnx::encode::NewAttribute;
 use crate::ir::{Attributes, Node, Value, ValueId};
 use crate::ops::Standard::{Expand, Flatten, Reshape, Squeeze, Transpose, Unsqueeze};
 use crate::rewrite::plan::Wire;
@@ -146,7 +147,7 @@ fn join_unsqueezes<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> 
     let mut inputs = vec![Wire::Old(source.id())];
     match node.input_at(1) {
         Some(_) => inputs.push(round.list(node, "axes", &axes)),
-        None => round.set_ints(node, "axes", &axes),
+        None => round.set_attribute(node, "axes", NewAttribute::Ints(axes)),
     }
     round.wiring.set_inputs(node, inputs);
     round.note(Step::Chain);

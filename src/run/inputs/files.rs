@@ -6,11 +6,13 @@ use std::path::Path;
 
 use hashbrown::HashMap;
 
-use super::{Feed, Request, Source, Subject, at_input, dtype_of, npy, unknown_input};
+use super::{Feed, Request, Source, Subject, at_input, dtype_of, unknown_input};
 use crate::base::error::{Error, Result};
+use crate::formats::numpy::{read_npy, read_npz};
+use crate::formats::onnx::read_tensor;
 use crate::ir::{DType, Graph, Size, Value};
 use crate::rewrite::edit::literal;
-use crate::run::array::{Array, Packed};
+use crate::weights::Array;
 
 /// An array from a bundle, which may go by its place.
 struct Member {
@@ -76,8 +78,8 @@ fn assigned(input: Value<'_>, text: &str) -> Result<Feed> {
     let array = match extension.as_ref().and_then(|extension| extension.to_str()) {
         Some("npy") => File::open(path)
             .map_err(Error::from)
-            .and_then(|file| npy::read(BufReader::new(file), dtype_of(input).ok())),
-        Some("pb") => tensor_file(path).map(|member| member.array),
+            .and_then(|file| read_npy(BufReader::new(file), dtype_of(input).ok())),
+        Some("pb") => tensor_file(path).map(|(_, array)| array),
         Some("npz") => Err(Error::input(
             "this file holds several inputs; give it with --inputs",
         )),
@@ -105,11 +107,7 @@ fn typed(input: Value<'_>, text: &str) -> Result<Array> {
         .iter()
         .map(|size| Size::fixed(size).map(|size| size as i64));
     let fixed: Vec<_> = fixed.collect::<Option<_>>().unwrap_or(vec![-1]);
-    let tensor = literal::tensor(dtype, &fixed, text)?;
-    Ok(match dtype {
-        DType::String => Array::of_strings(tensor.dims, tensor.string_data),
-        _ => Array::of_bytes(dtype, tensor.dims, tensor.raw_data.unwrap_or_default()),
-    })
+    literal::array(dtype, &fixed, text)
 }
 
 fn lone_array(path: &Path, graph: Graph<'_>) -> Result<Vec<Member>> {
@@ -122,34 +120,22 @@ fn lone_array(path: &Path, graph: Graph<'_>) -> Result<Vec<Member>> {
     Ok(vec![Member {
         name: input.name().into(),
         position: None,
-        array: npy::read(BufReader::new(File::open(path)?), dtype_of(input).ok())?,
+        array: read_npy(BufReader::new(File::open(path)?), dtype_of(input).ok())?,
     }])
 }
 
 /// `wanted` tells the type of the input with a name or at a place.
 fn npz(path: &Path, wanted: impl Fn(&str, Option<usize>) -> Option<DType>) -> Result<Vec<Member>> {
-    let malformed = |error| {
-        Error::malformed(format!(
-            "this is no .npz file or folder of test data ({error})"
-        ))
+    // numpy gives such names to the arrays that were saved without one.
+    let position = |name: &str| name.strip_prefix("arr_")?.parse().ok();
+    let file = BufReader::new(File::open(path)?);
+    let arrays = read_npz(file, |name| wanted(name, position(name)))?;
+    let member = |(name, array): (String, Array)| Member {
+        position: position(&name),
+        name,
+        array,
     };
-    let mut archive = zip::ZipArchive::new(BufReader::new(File::open(path)?)).map_err(malformed)?;
-    let count = archive.len();
-    let read = |index| {
-        let member = archive.by_index(index).map_err(malformed)?;
-        let name = member.name().map_err(malformed)?.into_owned();
-        let name = name.strip_suffix(".npy").unwrap_or(&name);
-        // numpy gives such names to the arrays that were saved without one.
-        let position = name
-            .strip_prefix("arr_")
-            .and_then(|number| number.parse().ok());
-        Ok(Member {
-            position,
-            array: npy::read(member, wanted(name, position)).map_err(|error| error.at(name))?,
-            name: name.into(),
-        })
-    };
-    (0..count).map(read).collect()
+    Ok(arrays.into_iter().map(member).collect())
 }
 
 fn test_data(folder: &Path) -> Result<Vec<Member>> {
@@ -166,10 +152,12 @@ fn test_data(folder: &Path) -> Result<Vec<Member>> {
             .strip_prefix("input_")
             .and_then(|rest| rest.strip_suffix(".pb"));
         if let Some(position) = number.and_then(|number| number.parse().ok()) {
-            let member = tensor_file(&folder.join(&name)).map_err(|error| error.at(&name))?;
+            let (name, array) =
+                tensor_file(&folder.join(&name)).map_err(|error| error.at(&name))?;
             members.push(Member {
+                name,
                 position: Some(position),
-                ..member
+                array,
             });
         }
     }
@@ -179,12 +167,6 @@ fn test_data(folder: &Path) -> Result<Vec<Member>> {
     Ok(members)
 }
 
-fn tensor_file(path: &Path) -> Result<Member> {
-    let stored = Packed(std::fs::read(path)?).open();
-    let stored = stored.map_err(|_| Error::malformed("this is no ONNX tensor"))?;
-    Ok(Member {
-        name: stored.tensor().name().into(),
-        position: None,
-        array: Array::read(stored.tensor())?,
-    })
+fn tensor_file(path: &Path) -> Result<(String, Array)> {
+    read_tensor(crate::base::source::Source::open(path)?)
 }

@@ -5,8 +5,8 @@ use super::{Feed, Request, Source};
 use crate::base::error::{Error, Result};
 use crate::base::text::some_of;
 use crate::ir::{DType, Type, Value};
-use crate::run::array::{Array, count_of};
 use crate::shape::Shapes;
+use crate::weights::{Array, count_of};
 
 const SAMPLE_RATE: f64 = 16000.0;
 /// Settings for which 1 changes nothing. A low speed makes speech very long.

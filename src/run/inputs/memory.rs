@@ -1,16 +1,11 @@
-//! Refuses a run that cannot fit, before the system has to kill it.
+//! The memory that a run needs, so that one which cannot fit is refused before it starts.
 
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
-
-use crate::base::error::{Error, Result};
-use crate::base::text::byte_size;
 use crate::inspect::cost::Cost;
 use crate::loader::LoadedModel;
 use crate::shape::Shapes;
 
 /// An input is encoded, sent, received and decoded on its way to the engine's process.
 const COPIES_OF_AN_INPUT: u64 = 5;
-const SMALL_BYTES: u64 = 32 << 20;
 
 /// The widest point of the graph, the inputs' copies, and the largest weight with the engine's copy
 /// of it. Sizes that depend on data are left out.
@@ -37,26 +32,4 @@ pub fn needed(model: &LoadedModel, shapes: &Shapes) -> u64 {
         .saturating_add(inputs.saturating_mul(COPIES_OF_AN_INPUT))
         .saturating_add(weight.unwrap_or(0).saturating_mul(2));
     sum.min(u64::MAX / 8)
-}
-
-pub fn ensure_available(bytes: u64) -> Result<()> {
-    if bytes < SMALL_BYTES {
-        return Ok(());
-    }
-    let memory = RefreshKind::nothing().with_memory(MemoryRefreshKind::everything());
-    let Ok(system) = System::new_with_specifics(memory) else {
-        return Ok(());
-    };
-    let in_container = system
-        .cgroup_limits()
-        .map_or(u64::MAX, |limits| limits.total_memory);
-    let available = (system.available_memory() + system.free_swap()).min(in_container);
-    if bytes > available {
-        return Err(Error::limit(format!(
-            "the run needs at least {} of memory, and {} is free; try smaller inputs",
-            byte_size(bytes),
-            byte_size(available)
-        )));
-    }
-    crate::base::memory::ensure_free(bytes as usize)
 }

@@ -4,7 +4,6 @@ mod decoder;
 mod files;
 mod made_up;
 mod memory;
-mod npy;
 mod paths;
 mod roles;
 mod sizes;
@@ -13,14 +12,16 @@ use std::path::PathBuf;
 
 use hashbrown::HashMap;
 
-use super::array::Array;
 use super::job::{Mode, RunRequest};
 use super::pairing::counterparts;
 use crate::base::error::{Error, Result};
+use crate::base::memory::ensure_available;
 use crate::base::text::{some_of, suggestion};
+use crate::formats::numpy;
 use crate::ir::{DType, Format, Size, Type, Value, ValueId, shape_text};
 use crate::loader::LoadedModel;
 use crate::shape::{Overrides, Shapes};
+use crate::weights::Array;
 pub use made_up::Values;
 use sizes::Given;
 pub use sizes::{Sizing, Unlike, Variant};
@@ -147,7 +148,7 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Request, mode: Mode) -> Resul
                 .map_err(|error| error.at("the other model"))?
         };
         needed += memory::needed(subject.model, &shapes) * (1 + all.len() as u64);
-        memory::ensure_available(needed)?;
+        ensure_available(needed)?;
         for (position, input) in graph.inputs().enumerate() {
             if !feeds.contains_key(&input.id()) {
                 let seed = request
@@ -171,7 +172,7 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Request, mode: Mode) -> Resul
     let packed = |(feeds, subject): (&Feeds, &Subject<'_>)| {
         let inputs = subject.model.main_graph().formal_inputs();
         inputs
-            .filter_map(|input| Some((input.id().into(), feeds.get(&input.id())?.array.pack())))
+            .filter_map(|input| Some((input.id().into(), feeds.get(&input.id())?.array.clone())))
             .collect()
     };
     let feeds = all.iter().zip(subjects).map(packed).collect();
@@ -261,7 +262,7 @@ fn dtype_of(input: Value<'_>) -> Result<DType> {
 /// The same numbers in another type. Only from one float to another may they be rounded.
 fn retyped(array: &Array, dtype: DType) -> Option<Array> {
     if dtype == array.dtype {
-        return Some(array.copy());
+        return Some(array.clone());
     }
     let converted = array.converted(dtype, |number| number)?;
     let is_exact = || {
@@ -328,7 +329,7 @@ fn conform(feed: &mut Feed, input: Value<'_>, expected: &Type) -> Result<()> {
         return Err(Error::input(format!(
             "it takes {dtype}, and the array {source} is {}; convert it with .astype({})",
             array.dtype,
-            npy::type_in_python(dtype)
+            numpy::type_in_python(dtype)
         )));
     }
     let got = array.tensor_type().shape.unwrap_or_default();

@@ -2,10 +2,10 @@
 
 use super::*;
 use crate::ir::DType;
-use crate::run::Array;
 use crate::run::deviation::{Deviation, Role};
 use crate::run::report::{Comparison, Pair};
 use crate::run::wording;
+use crate::weights::Array;
 
 fn compare(models: [&LoadedModel; 2], inputs: &[(&str, &str)]) -> Comparison {
     let report = report(

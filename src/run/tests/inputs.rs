@@ -6,7 +6,7 @@ use std::path::Path;
 use super::stand_in::numbers;
 use super::*;
 use crate::base::error::Result;
-use crate::run::Array;
+use crate::weights::Array;
 
 const TOKENS: &str = "g (int64[batch, length] ids, int64[batch, length] attention_mask) => \
                       (float[] y)
@@ -22,7 +22,7 @@ fn fed(graph: &str, request: &Request) -> Result<Vec<Array>> {
     )?;
     prepared.order.feeds[0]
         .iter()
-        .map(|(_, array)| array.unpack())
+        .map(|(_, array)| Ok(array.clone()))
         .collect()
 }
 
@@ -197,7 +197,7 @@ fn made_up_elements_fit_the_nodes_that_read_them() {
     let colours = second(
         r#"g (float a, string[9] b) => (float[] y) { y = ai.onnx.ml.OneHotEncoder<cats_strings = ["red"]>(b) }"#,
     );
-    assert_eq!(colours.strings(), [b"red"; 9]);
+    assert_eq!(colours.strings(), Some(&[b"red"; 9].iter().collect()));
 }
 
 #[test]
@@ -225,11 +225,7 @@ fn a_decoder_gets_a_mask_for_its_cache_and_its_tokens() {
             };
             let mode = Mode::Survey { keep: Vec::new() };
             let order = prepare(&[subject], &request(inputs), mode).unwrap().order;
-            Vec::from_iter(
-                order.feeds[0]
-                    .iter()
-                    .map(|(_, array)| array.unpack().unwrap().dims[1]),
-            )
+            Vec::from_iter(order.feeds[0].iter().map(|(_, array)| array.dims[1]))
         };
         let tokens = ("input_ids", "[[1,2,3]]");
         let none = crate::Overrides::new;

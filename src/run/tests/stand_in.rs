@@ -1,35 +1,31 @@
 //! An engine for the operators that work element by element.
 
 use std::cell::Cell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
 use crate::ir::{DType, Node};
 use crate::loader::Loader;
 use crate::ops::Property;
-use crate::run::{Array, Content, Engine, Held, Step};
+use crate::run::{Content, Engine, Step};
+use crate::weights::{Array, Buffer};
 
 #[derive(Default)]
 pub struct StandIn {
-    alive: Rc<Cell<usize>>,
+    /// Each result holds a clone.
+    alive: Arc<()>,
     /// The most results that were in memory at once.
     pub peak: Cell<usize>,
 }
 
 struct Counted {
     bytes: Vec<u8>,
-    alive: Rc<Cell<usize>>,
+    _alive: Arc<()>,
 }
 
-impl Held for Counted {
+impl Buffer for Counted {
     fn bytes(&self) -> &[u8] {
         &self.bytes
-    }
-}
-
-impl Drop for Counted {
-    fn drop(&mut self) {
-        self.alive.set(self.alive.get() - 1);
     }
 }
 
@@ -77,13 +73,13 @@ impl Engine for StandIn {
             .collect::<Result<Vec<_>>>()?;
         let dtype = result_type(node, &arrays);
         let array = Array::of_numbers(dtype, largest.dims.clone(), results.into_iter()).unwrap();
-        self.alive.set(self.alive.get() + 1);
-        self.peak.set(self.peak.get().max(self.alive.get()));
+        self.peak
+            .set(self.peak.get().max(Arc::strong_count(&self.alive)));
         let held = Counted {
             bytes: array.bytes().into(),
-            alive: self.alive.clone(),
+            _alive: self.alive.clone(),
         };
-        Ok(vec![Content::Array(Array::of_held(
+        Ok(vec![Content::Array(Array::of_buffer(
             dtype, array.dims, held,
         ))])
     }

@@ -152,7 +152,7 @@ fn a_scan_follows_its_axes_and_directions() {
     let sums = model.main_graph().outputs().nth(1).unwrap().id().into();
     let inputs = [("zero", "[0,0]"), ("x", "[[1,2,3],[10,20,30]]")];
     let report = report(&[&model], &inputs, Mode::Fetch(sums), &StandIn::default());
-    let array = report.kept[0].array.unpack().unwrap();
+    let array = &report.kept[0].array;
     assert_eq!(stand_in::numbers(&array), [3.0, 5.0, 6.0, 30.0, 50.0, 60.0]);
 }
 

@@ -129,7 +129,12 @@ pub fn verify(
 fn digest(order: &RunRequest) -> u64 {
     let mut hasher = DefaultHasher::new();
     for (_, array) in order.feeds.iter().flatten() {
-        array.0.hash(&mut hasher);
+        (array.dtype, &array.dims, array.bytes()).hash(&mut hasher);
+        array
+            .strings()
+            .into_iter()
+            .flat_map(|all| all.iter())
+            .for_each(|text| text.hash(&mut hasher));
     }
     hasher.finish()
 }

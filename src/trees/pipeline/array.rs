@@ -100,18 +100,21 @@ pub fn checked_count(shape: &[usize]) -> Result<usize> {
 }
 
 impl Array {
+    pub fn of(dtype: DType, shape: Vec<usize>, data: Data) -> Self {
+        Self {
+            dtype,
+            shape,
+            data,
+            grouping: Grouping::Plain,
+        }
+    }
+
     pub fn floats(dtype: DType, shape: Vec<usize>, values: impl IntoIterator<Item = f64>) -> Self {
         if dtype.is_integral() {
             return Self::ints(
                 dtype,
                 shape,
-                values.into_iter().map(|value| {
-                    if dtype == DType::Bool {
-                        (value != 0.0).into()
-                    } else {
-                        value as i64
-                    }
-                }),
+                values.into_iter().map(|value| dtype.truncate(value)),
             );
         }
         let dtype = if dtype == DType::String {
@@ -119,30 +122,23 @@ impl Array {
         } else {
             dtype
         };
-        Self {
+        Self::of(
             dtype,
             shape,
-            data: Data::Float(values.into_iter().map(|value| dtype.round(value)).collect()),
-            grouping: Grouping::Plain,
-        }
+            Data::Float(values.into_iter().map(|value| dtype.round(value)).collect()),
+        )
     }
 
     pub fn ints(dtype: DType, shape: Vec<usize>, values: impl IntoIterator<Item = i64>) -> Self {
-        Self {
+        Self::of(
             dtype,
             shape,
-            data: Data::Int(values.into_iter().map(|value| dtype.wrap(value)).collect()),
-            grouping: Grouping::Plain,
-        }
+            Data::Int(values.into_iter().map(|value| dtype.wrap(value)).collect()),
+        )
     }
 
     pub fn of_texts(shape: Vec<usize>, texts: Vec<Arc<str>>) -> Self {
-        Self {
-            dtype: DType::String,
-            shape,
-            data: Data::Text(texts),
-            grouping: Grouping::Plain,
-        }
+        Self::of(DType::String, shape, Data::Text(texts))
     }
 
     pub fn from_cells<C: std::borrow::Borrow<Cell>>(
@@ -198,6 +194,33 @@ impl Array {
             shape,
             elements.iter().map(Cell::of),
         ))
+    }
+
+    pub fn widened(array: &crate::weights::Array) -> Result<Self> {
+        let shape: Vec<_> = array.dims.iter().map(|&size| size as usize).collect();
+        if array.dtype.is_integral() && array.dtype != DType::UInt64 {
+            let mut integers = Vec::with_capacity(checked_count(&shape)?);
+            array.for_each(|element| integers.extend(element.to_i64()));
+            return Ok(Self::of(array.dtype, shape, Data::Int(integers)));
+        }
+        if !array.dtype.is_float() {
+            return Self::from_elements(Some(array.dtype), shape, &array.elements());
+        }
+        let mut numbers = Vec::with_capacity(checked_count(&shape)?);
+        array.numbers_into(0..array.count(), &mut numbers);
+        Ok(Self::of(array.dtype, shape, Data::Float(numbers)))
+    }
+
+    pub fn narrowed(&self) -> Result<crate::weights::Array> {
+        let dims = self.shape.iter().map(|&size| size as i64).collect();
+        if let Data::Int(integers) = &self.data {
+            return Ok(crate::weights::Array::of_integers(
+                self.dtype, dims, integers,
+            ));
+        }
+        let array =
+            crate::weights::Array::of_numbers(self.dtype, dims, self.numbers()?.iter().copied());
+        array.ok_or_else(|| Error::unsupported(format!("{} cannot be written", self.dtype)))
     }
 
     pub fn len(&self) -> usize {
@@ -271,12 +294,7 @@ impl Array {
             Data::Int(values) => Data::Int(take(values, positions)),
             Data::Text(values) => Data::Text(take(values, positions)),
         };
-        Self {
-            dtype: self.dtype,
-            shape,
-            data,
-            grouping: Grouping::Plain,
-        }
+        Self::of(self.dtype, shape, data)
     }
 
     pub fn transposed(&self, order: &[usize]) -> Self {
@@ -285,12 +303,11 @@ impl Array {
             Data::Int(values) => Data::Int(index::transpose(values, &self.shape, order)),
             Data::Text(values) => Data::Text(index::transpose(values, &self.shape, order)),
         };
-        Self {
-            dtype: self.dtype,
-            shape: order.iter().map(|&axis| self.shape[axis]).collect(),
+        Self::of(
+            self.dtype,
+            order.iter().map(|&axis| self.shape[axis]).collect(),
             data,
-            grouping: Grouping::Plain,
-        }
+        )
     }
 
     pub fn reshaped(&self, shape: Vec<usize>) -> Result<Self> {

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-pub use array::{Array, Cell, Data, Grouping, broadcast_shape, checked_count, ensure_room};
+pub use array::{Array, Cell, Grouping, broadcast_shape, checked_count, ensure_room};
 pub use encoders::vocabulary;
 use kernels::Kernel;
 pub use math::combine;

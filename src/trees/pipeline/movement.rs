@@ -263,12 +263,7 @@ pub fn join(parts: &[&Array], axis: usize) -> Result<Array> {
         Data::Int(_) => Data::Int(index::concatenated(&ints, outer)),
         Data::Text(_) => Data::Text(index::concatenated(&texts, outer)),
     };
-    Ok(Array {
-        dtype: parts[0].dtype,
-        shape,
-        data,
-        grouping: Grouping::Plain,
-    })
+    Ok(Array::of(parts[0].dtype, shape, data))
 }
 
 pub fn concat(o: &Operands<'_>) -> Outputs {

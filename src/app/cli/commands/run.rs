@@ -8,7 +8,6 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use hashbrown::HashSet;
 use serde::Serialize;
-use zip::write::SimpleFileOptions;
 
 use super::Run;
 use crate::app::cli::args::ModelArgs;
@@ -17,14 +16,12 @@ use crate::app::cli::output::{table, unless_closed};
 use crate::app::cli::running::{FailureJson, InputArgs, InputJson, Outcome};
 use crate::app::cli::{lookup, writing};
 use crate::base::text::{counted, grouped, rounded};
+use crate::formats::numpy::{NPZ_COMMENT, write_npz};
 use crate::inspect::statistics::Statistics;
 use crate::ir::{Model, Value};
 use crate::rewrite::write::{Export, Mark, export};
 use crate::run::report::{Kept, ValueRef, ValueStats};
 use crate::run::{Mode, wording};
-
-/// A zip file ends with its comment.
-const NPZ_COMMENT: &str = "written by onnxtui run";
 
 /// Run a network: every value's range, and where a NaN starts
 #[derive(Args)]
@@ -108,21 +105,10 @@ impl RunCommand {
             also_read: &self.inputs.request().files(),
         };
         writing::clean_up_on_signals()?;
-        let written = export(model, target, |out| {
-            let mut archive = zip::ZipWriter::new_stream(out);
-            archive.set_comment(NPZ_COMMENT).map_err(io::Error::from)?;
-            let options =
-                SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
-            for Kept { value, array } in kept {
-                let name = format!("{}.npy", wording::name(value.of(model)));
-                // Widening a narrow type multiplies its size by up to eight.
-                let options = options.large_file(array.0.len() as u64 * 8 > u32::MAX.into());
-                archive.start_file(name, options).map_err(io::Error::from)?;
-                array.open()?.tensor().write_npy(&mut archive)?;
-            }
-            archive.finish().map_err(io::Error::from)?;
-            Ok(())
-        });
+        let arrays = kept
+            .iter()
+            .map(|kept| (wording::name(kept.value.of(model)), &kept.array));
+        let written = export(model, target, |out| write_npz(arrays, out));
         written.map_err(writing::with_advice)
     }
 }

@@ -16,12 +16,13 @@ use crate::app::cli::output::table;
 use crate::app::cli::progress::Meter;
 use crate::app::cli::writing;
 use crate::base::text::{clip, some_of, suggestion};
+use crate::formats::numpy::{NPY_START, write_npy};
 use crate::inspect::dequantise::{Dequantiser, Numbers, Packing};
 use crate::inspect::statistics::{Statistics, statistics};
 use crate::inspect::summary::{list_text, statistics_rows, storage_text};
 use crate::ir::{Model, Tensor, Type, Value};
 use crate::rewrite::write::{Export, Mark, export};
-use crate::weights::{Element, NPY_START};
+use crate::weights::{Element, TensorRef};
 
 /// Show a weight's statistics and first elements
 #[derive(Args)]
@@ -71,9 +72,11 @@ impl Run for TensorCommand {
                 overwrite: self.force,
                 also_read: &[],
             };
-            export(model, target, |out| tensor.write_npy(out))
-                .map_err(writing::with_advice)
-                .with_context(|| path.display().to_string())?;
+            export(model, target, |out| {
+                write_npy(TensorRef::Stored(tensor), out)
+            })
+            .map_err(writing::with_advice)
+            .with_context(|| path.display().to_string())?;
         }
         if self.model.json {
             weight.json(out)

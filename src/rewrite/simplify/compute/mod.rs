@@ -2,8 +2,6 @@
 
 pub mod kernels;
 
-use std::ops::ControlFlow;
-
 use hashbrown::HashMap;
 
 use super::known::Known;
@@ -15,7 +13,7 @@ use crate::ops::{Family, STANDARD};
 use crate::rewrite::plan::WeightData;
 use crate::shape::{Scalar, is_reproducible};
 pub use crate::trees::pipeline::Array;
-use crate::trees::pipeline::{Data, Grouping, Operands, Prepared};
+use crate::trees::pipeline::{Operands, Prepared};
 
 /// Of an input or a result. Each element takes about 30 bytes while it is worked on.
 const MAX_ELEMENTS: usize = 1 << 22;
@@ -121,31 +119,7 @@ pub fn is_possible(known: &Known<'_>, node: Node<'_>) -> bool {
 }
 
 pub fn read(tensor: Tensor<'_>) -> Option<Array> {
-    let dtype = tensor.dtype()?;
-    let shape: Vec<_> = tensor.dims().iter().map(|&size| size as usize).collect();
-    let mut floats = Vec::new();
-    let mut ints = Vec::new();
-    let mut numbers = Vec::new();
-    let read = tensor.read(0..u64::MAX, &mut |chunk| {
-        if dtype.is_integral() {
-            chunk.for_each(|element| ints.extend(element.to_i64()));
-        } else {
-            chunk.numbers_into(&mut numbers);
-            floats.extend_from_slice(&numbers);
-        }
-        ControlFlow::Continue(())
-    });
-    let data = if dtype.is_integral() {
-        Data::Int(ints)
-    } else {
-        Data::Float(floats)
-    };
-    read.ok().map(|()| Array {
-        dtype,
-        shape,
-        data,
-        grouping: Grouping::Plain,
-    })
+    Array::widened(&tensor.to_array().ok()?).ok()
 }
 
 /// Whether all elements are small multiples of a half, as in `Pow(64, 0.5)`.
@@ -226,39 +200,10 @@ pub fn run(
     Some(kept)
 }
 
-pub fn write_floats(dtype: DType, numbers: &[f64], out: &mut dyn std::io::Write) -> Result<()> {
-    let mut bytes = Vec::new();
-    for chunk in numbers.chunks(1 << 14) {
-        let numbers = chunk.iter().copied();
-        bytes.clear();
-        match dtype {
-            DType::Float64 => bytes.extend(numbers.flat_map(f64::to_le_bytes)),
-            DType::Float16 => {
-                bytes.extend(numbers.flat_map(|number| half::f16::from_f64(number).to_le_bytes()))
-            }
-            DType::BFloat16 => {
-                bytes.extend(numbers.flat_map(|number| half::bf16::from_f64(number).to_le_bytes()))
-            }
-            _ => bytes.extend(numbers.flat_map(|number| (number as f32).to_le_bytes())),
-        }
-        out.write_all(&bytes)?;
-    }
-    Ok(())
-}
-
-pub fn write(array: &Array, out: &mut dyn std::io::Write) -> Result<()> {
-    let width = array.dtype.bits() as usize / 8;
-    match &array.data {
-        Data::Int(all) => Ok(all
-            .iter()
-            .try_for_each(|item| out.write_all(&item.to_le_bytes()[..width]))?),
-        _ => write_floats(array.dtype, &array.numbers()?, out),
-    }
-}
-
+/// A large array waits in the spill file.
 pub fn encode(array: &Array, spill: &mut Spill) -> Result<WeightData> {
-    let width = array.dtype.bits() as usize / 8;
-    let bytes = spill.keep((array.len() * width) as u64, |out| write(array, out))?;
-    let dims: Vec<_> = array.shape.iter().map(|&size| size as i64).collect();
-    Ok(WeightData::raw(array.dtype, &dims, bytes))
+    let array = array.narrowed()?;
+    let bytes = array.bytes();
+    let kept = spill.keep(bytes.len() as u64, |out| Ok(out.write_all(bytes)?))?;
+    Ok(WeightData::raw(array.dtype, &array.dims, kept))
 }

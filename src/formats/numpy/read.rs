@@ -1,15 +1,14 @@
-//! Reads one array as numpy saves it.
+//! Reads arrays as numpy saves them.
 
-use std::io::Read;
+use std::io::{Read, Seek};
 
 use npyz::{Endianness, NpyHeader, Order, TypeChar};
 
-use super::memory::ensure_available;
 use crate::base::error::{Error, Result};
 use crate::base::index;
+use crate::base::memory::ensure_available;
 use crate::ir::DType;
-use crate::run::array::{Array, count_of};
-use crate::weights::chunk_width;
+use crate::weights::{Array, chunk_width, count_of};
 
 /// numpy itself refuses a header of more than 10,000 bytes.
 const MAX_HEADER_BYTES: usize = 1 << 16;
@@ -35,8 +34,30 @@ pub fn type_in_python(dtype: DType) -> String {
     }
 }
 
+/// The arrays with their names. `wanted` gives for each name what [`read_npy`] takes.
+pub fn read_npz(
+    file: impl Read + Seek,
+    wanted: impl Fn(&str) -> Option<DType>,
+) -> Result<Vec<(String, Array)>> {
+    let malformed = |error| {
+        Error::malformed(format!(
+            "this is no .npz file or folder of test data ({error})"
+        ))
+    };
+    let mut archive = zip::ZipArchive::new(file).map_err(malformed)?;
+    let count = archive.len();
+    let read = |index| {
+        let member = archive.by_index(index).map_err(malformed)?;
+        let name = member.name().map_err(malformed)?.into_owned();
+        let name = name.strip_suffix(".npy").unwrap_or(&name);
+        let array = read_npy(member, wanted(name)).map_err(|error| error.at(name))?;
+        Ok((name.into(), array))
+    };
+    (0..count).map(read).collect()
+}
+
 /// A file does not say which type of ml_dtypes it holds, so that is taken to be the `wanted` one.
-pub fn read(mut file: impl Read, wanted: Option<DType>) -> Result<Array> {
+pub fn read_npy(mut file: impl Read, wanted: Option<DType>) -> Result<Array> {
     let header = header(&mut file)?;
     let npyz::DType::Plain(element) = header.dtype() else {
         return Err(Error::unsupported(
@@ -94,8 +115,9 @@ pub fn read(mut file: impl Read, wanted: Option<DType>) -> Result<Array> {
     if dtype != DType::String {
         return Ok(Array::of_unpacked(dtype, dims, bytes));
     }
-    let is_wide = element.type_char() == TypeChar::UnicodeStr;
-    let strings = bytes.chunks(width).map(|padded| text(padded, is_wide));
+    let strings = bytes
+        .chunks(width)
+        .map(|padded| text(padded, element.type_char()));
     Ok(Array::of_strings(dims, strings.collect()))
 }
 
@@ -108,7 +130,7 @@ fn header(file: &mut impl Read) -> Result<NpyHeader> {
         [_, _, _, _, _, _, _, _, a, b, ..] => 10 + usize::from(u16::from_le_bytes([a, b])),
         _ => 0,
     };
-    if !start.starts_with(b"\x93NUMPY") || end > MAX_HEADER_BYTES {
+    if !start.starts_with(super::NPY_START) || end > MAX_HEADER_BYTES {
         return Err(Error::malformed(
             "this is no .npy file; numpy.save writes one",
         ));
@@ -136,9 +158,9 @@ fn by_rows(bytes: &[u8], dims: &[i64], width: usize) -> Vec<u8> {
         .collect()
 }
 
-fn text(padded: &[u8], is_wide: bool) -> Vec<u8> {
+fn text(padded: &[u8], kind: TypeChar) -> Vec<u8> {
     let mut text = padded.to_vec();
-    if is_wide {
+    if kind == TypeChar::UnicodeStr {
         let codes = padded
             .as_chunks()
             .0
