@@ -7,7 +7,7 @@ use crate::ir::{DType, Model, Type};
 use crate::run::datum::{Content, Datum};
 use crate::run::engine::Engine;
 use crate::run::report::ValueRef;
-use crate::weights::Array;
+use crate::weights::{Array, Distance};
 
 /// How many elements the usual magnitude of an output is taken from.
 const MAX_SAMPLED: usize = 1 << 16;
@@ -210,7 +210,8 @@ fn arrays(before: &Array, after: &Array, tolerance: Tolerance) -> Outcome {
         _ => tolerance,
     };
     let usual = usual_magnitude(before);
-    let (mut highest, mut largest_difference) = (None::<f64>, 0.0_f64);
+    let mut highest = None::<f64>;
+    let mut distance = Distance::default();
     let mut needs_floor = false;
     // The pair of elements that is furthest beyond its tolerance, and by how much.
     let mut worst = (0.0, [0.0; 2]);
@@ -222,16 +223,15 @@ fn arrays(before: &Array, after: &Array, tolerance: Tolerance) -> Outcome {
             if old.is_finite() {
                 highest = Some(old.abs().max(highest.unwrap_or(0.0)));
             }
-            if old == new || old.is_nan() && new.is_nan() {
+            let difference = distance.add(old, new);
+            if difference == 0.0 {
                 continue;
             }
-            let difference = (old - new).abs();
             let excess = if difference.is_finite() {
                 difference - tolerance.relative * (old.abs() + usual)
             } else {
                 f64::INFINITY
             };
-            largest_difference = largest_difference.max(difference);
             needs_floor |= excess > 0.0;
             if excess - tolerance.absolute > worst.0 {
                 worst = (excess - tolerance.absolute, [old, new]);
@@ -244,7 +244,7 @@ fn arrays(before: &Array, after: &Array, tolerance: Tolerance) -> Outcome {
         let [old, new] = worst.1.map(|number| rounded(number, 6));
         return Outcome::Differs(format!(
             "differs by up to {}: an element that was {old} is {new}",
-            rounded(largest_difference.max(worst.0), 3)
+            rounded(distance.largest_difference(), 3)
         ));
     }
     if before.dtype.is_integral() && has_other_bits {
@@ -256,7 +256,7 @@ fn arrays(before: &Array, after: &Array, tolerance: Tolerance) -> Outcome {
             Outcome::Blank(Blank::NearZero)
         }
         Some(0.0) if before.dtype.is_float() => Outcome::Blank(Blank::Zero),
-        _ => Outcome::Agrees(largest_difference),
+        _ => Outcome::Agrees(distance.largest_difference()),
     }
 }
 

@@ -6,7 +6,7 @@
 use hashbrown::HashSet;
 
 use super::control::Arguments;
-use super::deviation::{Deviation, Role};
+use super::masks::{self, Role};
 use super::pairing::{Pairing, Partner, element_readers};
 use super::report::{Comparison, NodeRef, Pair, Suspect, ValueRef};
 use super::stepper::Stepper;
@@ -181,9 +181,7 @@ fn worst_decibels(exact: &Arguments, harmed: &Arguments) -> f64 {
         if exact.dims != harmed.dims {
             return Some(f64::NEG_INFINITY);
         }
-        let mut deviation = Deviation::default();
-        deviation.add(exact, harmed, None, Role::Output);
-        Some(deviation.decibels())
+        Some(masks::distance(exact, harmed, None, Role::Output).decibels())
     });
     decibels.fold(f64::INFINITY, f64::min)
 }

@@ -8,12 +8,13 @@ use hashbrown::{HashMap, HashSet};
 use super::blame::Inquiry;
 use super::control::Arguments;
 use super::datum::Datum;
-use super::deviation::{Deviation, Role};
+use super::masks::{self, Role};
 use super::pairing::{Pairing, Partner};
-use super::quantisation::Quantisation;
 use super::report::{Comparison, Pair, Unpaired};
 use super::stepper::{Stepped, Stepper};
+use crate::inspect::dequantise::Quantisation;
 use crate::ir::{DType, Graph, Node, Value, ValueId};
+use crate::weights::{Distance, Mismatch};
 
 pub struct Lockstep<'a, I> {
     pairing: &'a Pairing<'a>,
@@ -173,7 +174,7 @@ impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
             held.array()
                 .zip(exact.array())
                 .and_then(|(held, array)| match quantisation {
-                    Some(quantisation) => quantisation.apply(array, held.dtype).map(Datum::from),
+                    Some(quantisation) => quantisation.quantise(array, held.dtype).map(Datum::from),
                     None if array.dtype == held.dtype => Some(exact.clone()),
                     None => array
                         .converted(held.dtype, |number| number)
@@ -192,18 +193,15 @@ impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
         exact: &Datum,
         total: Option<&Datum>,
         local: &Datum,
-    ) -> Option<Deviation> {
+    ) -> Option<Distance> {
         let is_output = value.is_output() && value.graph().is_main();
         let role = if is_output { Role::Output } else { Role::Inner };
         let deviation = |theirs: &Datum| {
             let (ours, theirs) = exact.array().zip(theirs.array())?;
             let are_both_text_or_neither =
                 (ours.dtype == DType::String) == (theirs.dtype == DType::String);
-            (ours.dims == theirs.dims && are_both_text_or_neither).then(|| {
-                let mut deviation = Deviation::default();
-                deviation.add(ours, theirs, partner.quantisation, role);
-                deviation
-            })
+            (ours.dims == theirs.dims && are_both_text_or_neither)
+                .then(|| masks::distance(ours, theirs, partner.quantisation, role))
         };
         let own = deviation(local)?;
         let position = *self
@@ -215,18 +213,15 @@ impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
                 value: value.id().into(),
                 partner: partner.value.id().into(),
                 is_output,
-                total: Deviation::default(),
-                local: Deviation::default(),
+                total: Distance::default(),
+                local: Distance::default(),
             });
         }
         let pair = &mut self.found.pairs[position];
         pair.local.merge(own);
         // Earlier error may have changed a size that depends on data, or the branch that is taken.
-        pair.total.merge(
-            total
-                .and_then(deviation)
-                .unwrap_or(Deviation::of_sizes_that_differ()),
-        );
+        pair.total
+            .merge(total.and_then(deviation).unwrap_or(Mismatch::Sizes.into()));
 
         Some(own)
     }
@@ -235,7 +230,7 @@ impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
         &mut self,
         value: Value<'a>,
         partner: &Partner<'a>,
-        own: Deviation,
+        own: Distance,
         exact: &Datum,
         local: &Datum,
     ) {

@@ -5,7 +5,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::quantisation::Quantisation;
+use crate::inspect::dequantise::Quantisation;
 use crate::inspect::diff::Matching;
 use crate::ir::{Graph, Node, Value, ValueId};
 use crate::loader::LoadedModel;

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::deviation::Deviation;
 use crate::inspect::statistics::Statistics;
 use crate::ir::{DType, Graph, Model, Node, NodeId, Size, TensorType, Type, Value, ValueId};
 use crate::weights::Array;
+use crate::weights::Distance;
 
 const HALF_LIMIT: f64 = 65504.0;
 /// Converters clamp a mask's fill, and lose nothing by that.
@@ -236,9 +236,9 @@ pub struct Pair {
     pub partner: ValueRef,
     pub is_output: bool,
     /// With all the error that came before.
-    pub total: Deviation,
+    pub total: Distance,
     /// Given exact inputs.
-    pub local: Deviation,
+    pub local: Distance,
 }
 
 /// An output of the first model that could not be compared.

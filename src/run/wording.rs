@@ -2,13 +2,13 @@
 
 use hashbrown::HashSet;
 
-use super::deviation::Mismatch;
 use super::job::GOOD_DECIBELS;
 use super::report::{Comparison, Failure, Report, Suspect, Unpaired, ValueRef, ValueStats};
 use crate::base::text::{counted, grouped, is_obeyed, join, rounded, some_of};
 use crate::inspect::statistics::Statistics;
 use crate::ir::{DType, Graph, Model, Value, ValueKind};
 use crate::ops::{Property, Standard};
+use crate::weights::Mismatch;
 
 /// A suspect stands out if the next does this much less harm.
 const CLEAR_LEAD_DECIBELS: f64 = 6.0;

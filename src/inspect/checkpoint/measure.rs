@@ -11,6 +11,7 @@ use crate::base::error::Result;
 use crate::inspect::Progress;
 use crate::inspect::dequantise::{Dequantiser, rounding_error};
 use crate::ir::{DType, Storage};
+use crate::weights::Distance;
 
 const TILE_SIDE: u64 = 1024;
 /// Converters to float16 keep a tiny number from becoming 0 by moving it up to this.
@@ -28,7 +29,7 @@ struct Verdict<'a> {
     real: Option<&'a Dequantiser>,
     fold: Option<&'a Fold>,
     dtypes: [DType; 2],
-    largest: f64,
+    distance: Distance,
     is_explained: bool,
 }
 
@@ -43,14 +44,9 @@ impl Verdict<'_> {
             slack = FOLDING_ROUNDINGS * own_error.max(other_error) * size
                 + f64::from(f32::MIN_POSITIVE);
         }
-        if own == other || own.is_nan() && other.is_nan() {
-            return;
+        if self.distance.add(own, other) > 0.0 {
+            self.is_explained = self.is_explained && self.explains(positions[0], own, other, slack);
         }
-        let gap = (own - other).abs();
-        if gap > self.largest || gap.is_nan() {
-            self.largest = gap;
-        }
-        self.is_explained = self.is_explained && self.explains(positions[0], own, other, slack);
     }
 
     fn explains(&self, position: u64, own: f64, other: f64, slack: f64) -> bool {
@@ -107,7 +103,7 @@ pub fn relation(
         real: own_reader.real.as_ref(),
         fold,
         dtypes,
-        largest: 0.0,
+        distance: Distance::default(),
         is_explained: true,
     };
     let [height, width] = ours.matrix();
@@ -160,6 +156,6 @@ pub fn relation(
     };
     Ok(Some(Measured {
         relation,
-        largest_difference: Some(verdict.largest),
+        largest_difference: Some(verdict.distance.largest_difference()),
     }))
 }

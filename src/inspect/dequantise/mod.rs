@@ -1,6 +1,8 @@
-//! The real values of a quantised weight.
+//! Scales and zero points, and the real values of a quantised weight.
 
+mod activations;
 mod blocks;
+mod linear;
 
 use std::ops::{ControlFlow, Range};
 
@@ -10,6 +12,7 @@ use crate::ir::{Attributes, DType, Node, Storage, Tensor, Value};
 use crate::ops::Property;
 use crate::weights::Element;
 pub use blocks::Packing;
+pub use linear::Quantisation;
 
 /// Scales and zero points are held in memory.
 const MAX_SCALES: u64 = 1 << 26;
@@ -229,27 +232,30 @@ impl Dequantiser {
         (blocks_before * self.inner + position % self.inner) as usize
     }
 
-    fn zero_point(&self, index: usize) -> f32 {
-        self.zero_points[index.min(self.zero_points.len() - 1)]
+    fn at(&self, position: u64) -> Quantisation {
+        let index = self.scale_index(position);
+        Quantisation {
+            scale: self.scales.values[index],
+            zero_point: self.zero_points[index.min(self.zero_points.len() - 1)],
+        }
     }
 
     pub fn apply(&self, position: u64, stored: f64) -> f64 {
-        let index = self.scale_index(position);
-        ((stored as f32 - self.zero_point(index)) * self.scales.values[index]).into()
+        self.at(position).real(stored)
     }
 
     /// Whether quantising `original` may have given the `real` value at this position. `slack` is
     /// what other roundings add.
     pub fn explains(&self, position: u64, real: f64, original: f64, slack: f64) -> bool {
-        let index = self.scale_index(position);
-        let scale = f64::from(self.scales.values[index]);
+        let Quantisation { scale, zero_point } = self.at(position);
+        let scale = f64::from(scale);
         // The scale was rounded after the integers were chosen, and maybe the weight before.
         let slack = slack + 2.0 * rounding_error(self.scales.dtype) * real.abs();
         let gap = (real - original).abs() - slack;
         if scale == 0.0 {
             return gap <= 0.0;
         }
-        let level = |number: f64| number / scale + f64::from(self.zero_point(index));
+        let level = |number: f64| number / scale + f64::from(zero_point);
         let steps = gap / scale.abs();
         if self.stored == DType::Float4E2M1 {
             return steps <= HALF_STEP * (level(real).abs() / 2.0).max(0.5);
@@ -258,13 +264,9 @@ impl Dequantiser {
             .packing
             .as_ref()
             .map_or(self.stored.bits(), |packing| packing.bits);
-        let count = 2_f64.powi(bits as i32);
-        let lowest = match self.stored.is_signed_integer() {
-            true => -count / 2.0,
-            false => 0.0,
-        };
+        let (least, most) = linear::levels(self.stored, bits).into_inner();
         // A symmetric quantiser has one level fewer on one side, and clips what lies there.
-        let clipped = level(original).clamp(lowest, lowest + count - 1.0);
+        let clipped = level(original).clamp(least, most);
         let is_clipped = clipped != level(original) && (level(real) - clipped).abs() < 0.5;
         steps <= HALF_STEP || is_clipped && steps <= 2.0 * HALF_STEP
     }

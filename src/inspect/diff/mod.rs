@@ -16,7 +16,7 @@ use crate::loader::LoadedModel;
 use crate::shape::Shapes;
 pub use matching::Matching;
 pub use of_checkpoint::Kinship;
-pub use weights::Distance;
+pub use weights::ElementChanges;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Fate {
@@ -107,7 +107,7 @@ pub struct Entry {
     pub changes: Vec<Change>,
     /// The weights that come or go with a node.
     pub weights: Vec<String>,
-    pub distance: Option<Distance>,
+    pub distance: Option<ElementChanges>,
     /// `quantised` or `dequantised`, if it is part of that.
     pub cause: Option<&'static str>,
     pub kinship: Option<Kinship>,

@@ -42,7 +42,7 @@ impl Tolerance {
     fn covers(&self, largest: Option<f64>) -> bool {
         largest
             .zip(self.absolute)
-            .is_some_and(|(largest, allowed)| largest <= allowed)
+            .is_some_and(|(largest, allowed)| largest.is_finite() && largest <= allowed)
     }
 
     /// Whether anything is left of the entry.

@@ -1,6 +1,5 @@
 //! Compares the elements of two tensors, a chunk at a time.
 
-use std::ops::ControlFlow;
 use std::sync::mpsc;
 
 use super::compare::Comparison;
@@ -11,7 +10,7 @@ use crate::inspect::dequantise::Dequantiser;
 use crate::inspect::summary::list_text;
 use crate::ir::{DType, Storage, Strings, Tensor, Value};
 
-use crate::weights::{Chunk, Element, chunk_width};
+use crate::weights::{Chunk, Distance, Element, chunk_width, continue_if};
 
 /// Up to this size a tensor is read whole. A larger one is read by a second thread, in step with
 /// its partner.
@@ -21,7 +20,7 @@ const SHOWN_ELEMENTS: u64 = 8;
 const MAX_SPARSE_ELEMENTS: u64 = 1 << 26;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Distance {
+pub struct ElementChanges {
     pub differing: u64,
     pub count: u64,
     /// `None` for strings.
@@ -57,25 +56,18 @@ fn zip_chunks(
     [a, b]: [Tensor<'_>; 2],
     mut visit: impl FnMut([Chunk<'_>; 2]) -> bool,
 ) -> [Result<()>; 2] {
-    let flow = |goes_on| {
-        if goes_on {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        }
-    };
     let is_small = b
         .element_count()
         .is_none_or(|count| count <= SMALL_ELEMENTS);
     let (sender, chunks) = mpsc::sync_channel(if is_small { 16 } else { 4 });
     let send_all = move || {
         b.read(0..u64::MAX, &mut |chunk| {
-            flow(sender.send(Owned::of(chunk)).is_ok())
+            continue_if(sender.send(Owned::of(chunk)).is_ok())
         })
     };
     let mut receive_all = move || {
         a.read(0..u64::MAX, &mut |chunk| {
-            flow(
+            continue_if(
                 chunks
                     .recv()
                     .is_ok_and(|other| visit([chunk, other.chunk()])),
@@ -99,7 +91,7 @@ fn zip_chunks(
     })
 }
 
-impl Distance {
+impl ElementChanges {
     fn add(
         &mut self,
         chunks: [Chunk<'_>; 2],
@@ -139,26 +131,16 @@ impl Distance {
                 }
             }
         }
-        let gaps = numbers[0]
-            .iter()
-            .zip(&numbers[1])
-            .filter(|(a, b)| a != b && !(a.is_nan() && b.is_nan()))
-            .map(|(a, b)| (a - b).abs());
-        let widen = |(count, largest): (u64, f64), gap: f64| {
-            (
-                count + 1,
-                if gap > largest || gap.is_nan() {
-                    gap
-                } else {
-                    largest
-                },
-            )
-        };
-        let (differing, largest) = gaps.fold((0, self.largest.unwrap_or(0.0)), widen);
-        self.largest = Some(largest);
+        let [a, b] = &*numbers;
+        let largest = Distance::of(a, b).largest_difference();
+        self.largest = Some(largest.max(self.largest.unwrap_or(0.0)));
         if !counted {
-            self.count = first + numbers[0].len() as u64;
-            self.differing += differing;
+            self.count = first + a.len() as u64;
+            self.differing += a
+                .iter()
+                .zip(b)
+                .filter(|&(&a, &b)| Distance::differ(a, b))
+                .count() as u64;
         }
     }
 }
@@ -200,7 +182,7 @@ impl<'m> Comparison<'m> {
         &mut self,
         tensors @ [a, b]: [Tensor<'m>; 2],
         real: [Option<Dequantiser>; 2],
-    ) -> (Vec<Change>, Option<Distance>) {
+    ) -> (Vec<Change>, Option<ElementChanges>) {
         let mut changes = Vec::new();
         if (a.dtype(), a.dims()) != (b.dtype(), b.dims()) {
             changes.push(Change::new(Aspect::Type, a.tensor_type(), b.tensor_type()));
@@ -255,9 +237,9 @@ impl<'m> Comparison<'m> {
             }
             return (changes, None);
         }
-        let mut distance = Distance {
+        let mut distance = ElementChanges {
             is_dequantised: real.iter().any(Option::is_some),
-            ..Distance::default()
+            ..ElementChanges::default()
         };
         let [done, total] = self.bytes;
         let bytes = a.byte_count() as f64;

@@ -2,10 +2,11 @@
 
 use super::*;
 use crate::ir::DType;
-use crate::run::deviation::{Deviation, Role};
+use crate::run::masks::{self, Role};
 use crate::run::report::{Comparison, Pair};
 use crate::run::wording;
 use crate::weights::Array;
+use crate::weights::Distance;
 
 fn compare(models: [&LoadedModel; 2], inputs: &[(&str, &str)]) -> Comparison {
     let report = report(
@@ -28,13 +29,11 @@ fn pair<'c>(model: &LoadedModel, found: &'c Comparison, name: &str) -> &'c Pair 
         .unwrap()
 }
 
-fn deviation(a: &[f64], b: &[f64]) -> Deviation {
+fn deviation(a: &[f64], b: &[f64]) -> Distance {
     let array = |all: &[f64]| {
         Array::of_numbers(DType::Float64, vec![all.len() as i64], all.iter().copied()).unwrap()
     };
-    let mut deviation = Deviation::default();
-    deviation.add(&array(a), &array(b), None, Role::Inner);
-    deviation
+    masks::distance(&array(a), &array(b), None, Role::Inner)
 }
 
 #[test]

@@ -1,17 +1,11 @@
 //! The scale and the zero point of an activation that is held as integers.
 
-use crate::ir::{DType, Node, Value};
+use super::Quantisation;
+use crate::ir::{Node, Value};
 use crate::ops::Property;
-use crate::weights::Array;
 
 /// Pools and reshapes pass integers on unchanged, and only a few follow one another.
 const MAX_VALUES_SEARCHED: usize = 32;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Quantisation {
-    scale: f64,
-    zero_point: f64,
-}
 
 impl Quantisation {
     /// As the readers of `value` take it, or else as it was made.
@@ -43,30 +37,18 @@ impl Quantisation {
             let tensor = value
                 .tensor()
                 .filter(|tensor| tensor.element_count() == Some(1))?;
-            tensor.elements(0..1).ok()?.first()?.to_f64()
+            tensor
+                .elements(0..1)
+                .ok()?
+                .first()?
+                .to_f64()
+                .map(|number| number as f32)
         };
         let scale = node.input_at(slot)?;
         scale.tensor()?.dtype().filter(|dtype| dtype.is_float())?;
         Some(Self {
             scale: number(scale)?,
             zero_point: node.input_at(slot + 1).map_or(Some(0.0), number)?,
-        })
-    }
-
-    pub fn real(self, stored: f64) -> f64 {
-        f64::from(((stored - self.zero_point) * self.scale) as f32)
-    }
-
-    pub fn apply(self, real: &Array, dtype: DType) -> Option<Array> {
-        let levels = 2_f64.powi(dtype.bits() as i32);
-        let least = if dtype.is_signed_integer() {
-            -levels / 2.0
-        } else {
-            0.0
-        };
-        real.converted(dtype, |number| {
-            let steps = (number as f32 / self.scale as f32).round_ties_even();
-            (f64::from(steps) + self.zero_point).clamp(least, least + levels - 1.0)
         })
     }
 }

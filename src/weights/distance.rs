@@ -1,21 +1,15 @@
-//! How far one array is from another.
+//! How far apart two tensors are. Each caller brings its own tolerance.
 
 use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
-use super::quantisation::Quantisation;
-use super::report::MASK_FILL;
-use crate::ir::DType;
-use crate::weights::Array;
-
-/// Converters clamp a mask's fill to -10,000 or so, which changes nothing that follows.
-const MASKED: f64 = -5000.0;
 const LANES: usize = 4;
 
-/// Sums over the elements of `a`, which is taken as right, and `b`.
+/// Sums over the elements of `a`, which is taken as right, and `b`. Two NaNs are equal, and so are
+/// two infinities of one sign.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Deviation {
-    a_squares: f64,
+pub struct Distance {
+    pub a_squares: f64,
     b_squares: f64,
     error_squares: f64,
     largest: f64,
@@ -31,63 +25,54 @@ pub enum Mismatch {
     Sizes,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Inner,
-    /// A prediction may well be below [`MASKED`], so only a true fill counts as a mask.
-    Output,
-}
-
-impl Deviation {
-    pub fn of_sizes_that_differ() -> Self {
+impl From<Mismatch> for Distance {
+    fn from(mismatch: Mismatch) -> Self {
         Self {
-            mismatch: Some(Mismatch::Sizes),
+            mismatch: Some(mismatch),
             ..Self::default()
         }
     }
+}
 
-    /// The arrays must have equal shapes. `b` is dequantised if there is a `quantisation`.
-    pub fn add(&mut self, a: &Array, b: &Array, quantisation: Option<Quantisation>, role: Role) {
-        if a.strings() != b.strings() {
-            self.mismatch = Some(Mismatch::Text);
-        }
-        let (mut left, mut right) = (Vec::new(), Vec::new());
-        let are_singles = quantisation.is_none() && [a.dtype, b.dtype] == [DType::Float32; 2];
-        for range in a.chunks() {
-            if are_singles {
-                let [a, b] = [a, b].map(|array| &array.bytes().as_chunks().0[range.clone()]);
-                let chunk = dispatch!(Level::new(), _ => Self::of(a, b, |bytes| f32::from_le_bytes(bytes).into()));
-                if chunk.is_plain() {
-                    self.merge(chunk);
-                    continue;
-                }
-            }
-            a.numbers_into(range.clone(), &mut left);
-            b.numbers_into(range, &mut right);
-            if let Some(quantisation) = quantisation {
-                right
-                    .iter_mut()
-                    .for_each(|number| *number = quantisation.real(*number));
-            }
-            let mut chunk = Self::of(&left, &right, f64::from);
-            if !chunk.is_plain() {
-                if leave_out_special(&mut left, &mut right, role) {
-                    self.mismatch = Some(Mismatch::NotFinite);
-                }
-                chunk = Self::of(&left, &right, f64::from);
-            }
-            self.merge(chunk);
-        }
+impl Distance {
+    pub fn of(a: &[f64], b: &[f64]) -> Self {
+        Self::of_finite(a, b, f64::from).unwrap_or_else(|| {
+            let mut distance = Self::default();
+            a.iter().zip(b).for_each(|(&a, &b)| _ = distance.add(a, b));
+            distance
+        })
     }
 
-    /// Only a chunk that holds a large number can hold a mask.
-    fn is_plain(&self) -> bool {
-        self.a_squares < MASKED * MASKED && self.b_squares.is_finite()
+    /// A faster way for the bytes of float32 elements. `None` unless all are finite.
+    pub fn of_singles(a: &[[u8; 4]], b: &[[u8; 4]]) -> Option<Self> {
+        dispatch!(Level::new(), _ => Self::of_finite(a, b, |bytes| f32::from_le_bytes(bytes).into()))
     }
 
-    /// It adds in independent lanes, which the compiler can turn into vector instructions.
+    /// Adds one pair, and returns how far apart it is: infinitely, if just one is a NaN.
+    #[inline]
+    pub fn add(&mut self, a: f64, b: f64) -> f64 {
+        if !a.is_finite() || !b.is_finite() {
+            if !Self::differ(a, b) {
+                return 0.0;
+            }
+            self.mismatch = Some(Mismatch::NotFinite);
+            return f64::INFINITY;
+        }
+        let error = (a - b).abs();
+        self.a_squares += a * a;
+        self.b_squares += b * b;
+        self.error_squares += error * error;
+        self.largest = self.largest.max(error);
+        error
+    }
+
+    pub fn differ(a: f64, b: f64) -> bool {
+        a != b && !(a.is_nan() && b.is_nan())
+    }
+
+    /// Adds in independent lanes, which the compiler can turn into vector instructions.
     #[inline(always)]
-    fn of<T: Copy>(a: &[T], b: &[T], widen: impl Fn(T) -> f64) -> Self {
+    fn of_finite<T: Copy>(a: &[T], b: &[T], widen: impl Fn(T) -> f64) -> Option<Self> {
         let [mut a_squares, mut b_squares, mut errors, mut largest] = [[0.0_f64; LANES]; 4];
         let mut take = |a: &[f64; LANES], b: &[f64; LANES]| {
             for lane in 0..LANES {
@@ -110,13 +95,16 @@ impl Deviation {
         let padded =
             |rest: &[T]| std::array::from_fn(|lane| rest.get(lane).copied().map_or(0.0, &widen));
         take(&padded(a_rest), &padded(b_rest));
-        Self {
+        let sums = Self {
             a_squares: a_squares.iter().sum(),
             b_squares: b_squares.iter().sum(),
             error_squares: errors.iter().sum(),
             largest: largest.into_iter().fold(0.0, f64::max),
             mismatch: None,
-        }
+        };
+        (sums.a_squares + sums.b_squares)
+            .is_finite()
+            .then_some(sums)
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -158,16 +146,31 @@ impl Deviation {
     }
 }
 
-/// Zeroes the masked and the non-finite elements, and returns whether the latter disagree.
-fn leave_out_special(a: &mut [f64], b: &mut [f64], role: Role) -> bool {
-    let mut is_broken = false;
-    for (a, b) in a.iter_mut().zip(b) {
-        let is_fill = role == Role::Inner || *a <= MASK_FILL || a == b;
-        let is_masked = *a < MASKED && *b < MASKED && is_fill;
-        if is_masked || !a.is_finite() || !b.is_finite() {
-            is_broken |= !is_masked && a != b && !(a.is_nan() && b.is_nan());
-            (*a, *b) = (0.0, 0.0);
+#[cfg(test)]
+mod tests {
+    use super::Distance;
+
+    #[test]
+    fn chunks_and_single_pairs_give_the_same_figures() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let odd = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
+        for _ in 0..500 {
+            let count = random.usize(..20);
+            let mut number = || *odd.get(random.usize(..60)).unwrap_or(&random.i8(..).into());
+            let pairs: Vec<_> = (0..count).map(|_| (number(), number())).collect();
+            let (a, b): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+            let mut single = Distance::default();
+            let largest = pairs
+                .iter()
+                .map(|&(a, b)| single.add(a, b))
+                .fold(0.0, f64::max);
+            let whole = Distance::of(&a, &b);
+            assert_eq!(
+                (whole.largest_difference(), whole.decibels()),
+                (largest, single.decibels())
+            );
+            let is_one_sided = pairs.iter().any(|(a, b)| a.is_nan() != b.is_nan());
+            assert!(!is_one_sided || largest == f64::INFINITY);
         }
     }
-    is_broken
 }
