@@ -27,6 +27,7 @@ mod base;
 mod formats;
 mod inspect;
 mod ir;
+mod kernels;
 mod loader;
 mod ops;
 mod rewrite;

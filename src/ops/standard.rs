@@ -27,8 +27,8 @@ macro_rules! standard {
 
 standard! {
     Add And BatchNormalization Cast CastLike Concat Conv ConvTranspose Cos Div Dropout Equal Expand
-    Flatten GatherND Gemm Identity IsInf LogSoftmax MatMul Max Mean Min Mod Mul Neg NonZero Not Or Pad Pow Range
-    Reciprocal Reshape ScatterND SequenceAt SequenceConstruct Sin Slice Split SplitToSequence Squeeze
+    Flatten Gemm Identity IsInf LogSoftmax MatMul Max Mean Min Mod Mul Neg NonZero Not Or Pad Pow Range
+    Reciprocal Reshape SequenceAt SequenceConstruct Slice Split SplitToSequence Squeeze
     Sub Sum Tile Transpose Trilu Unsqueeze Where
     ArgMax ArgMin BitCast ConstantOfShape GridSample Hardmax NonMaxSuppression OneHot Resize TopK Unique
     Upsample Optional OptionalGetElement OptionalHasElement BlackmanWindow DFT HammingWindow HannWindow

@@ -15,8 +15,17 @@ const LAYERS: &[Layers] = &[
     Layers {
         parent: &[],
         lines: &[
-            "base", "ops", "ir", "weights", "formats", "shape", "loader", "trees", "rewrite",
-            "inspect", "run", "app",
+            "base",
+            "ops",
+            "ir",
+            "weights",
+            "formats kernels",
+            "shape",
+            "loader",
+            "trees rewrite",
+            "inspect",
+            "run",
+            "app",
         ],
     },
     Layers {
@@ -132,7 +141,8 @@ const NAMING_OPERATORS: &[&str] = &[
     "src/shape/rules/runtime/variants.rs",
     "src/inspect/cost/macs/mod.rs",
     "src/inspect/cost/macs/runtime.rs",
-    "src/trees/pipeline/kernels.rs",
+    "src/kernels/mod.rs",
+    "src/trees/pipeline/operators.rs",
 ];
 
 #[test]

@@ -8,11 +8,12 @@ use std::collections::{BTreeMap, BinaryHeap};
 use hashbrown::{HashMap, HashSet};
 use petgraph::unionfind::UnionFind;
 
-use super::compute::{self, Array};
+use super::compute;
 use super::known::Known;
 use super::round::{Round, Step};
 use crate::base::error::Result;
 use crate::ir::{Node, NodeId, Value, ValueId};
+use crate::kernels::WideArray;
 use crate::rewrite::plan::{NewWeight, WeightData, Wire};
 
 /// A smaller weight is shared by many nodes, and does not tie them together.
@@ -254,7 +255,7 @@ impl<'m> Folding<'m> {
         for operand in cluster.nodes.iter().flat_map(|&node| operands(node)) {
             *uses_left.entry(operand.id()).or_default() += 1;
         }
-        let mut live = HashMap::<ValueId, Array>::new();
+        let mut live = HashMap::<ValueId, WideArray>::new();
         let mut weights = Vec::new();
         let mut refused = Vec::new();
         for &node in &cluster.nodes {

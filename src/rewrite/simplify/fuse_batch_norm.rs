@@ -1,10 +1,11 @@
 //! Folds BatchNormalization, and other scaling by channel, into the layer before it.
 
-use super::compute::{self, Array};
+use super::compute;
 use super::known::{Known, is_read_once, result};
 use super::round::{Round, Step};
 use crate::base::error::Result;
 use crate::ir::{Attributes, DType, Node, Tensor, Value};
+use crate::kernels::WideArray;
 use crate::ops::Standard::{Add, BatchNormalization, Conv, ConvTranspose, Div, Gemm, Mul, Sub};
 use crate::rewrite::plan::{NewWeight, WeightData, Wire};
 use crate::weights::{TensorRef, encode};
@@ -215,7 +216,7 @@ impl<'m> Layer<'m> {
         }
         let old_bias = self.node.input_at(2);
         if old_bias.is_some() || scaling.shifts.iter().any(|&shift| shift != 0.0) {
-            let shifts = Array::floats(
+            let shifts = WideArray::floats(
                 self.dtype,
                 vec![self.channels],
                 scaling.shifts.iter().copied(),

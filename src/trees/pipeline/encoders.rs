@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::array::{Array, Cell, Grouping, checked_count};
-use super::operands::{Operands, Outputs};
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, DType, Node};
-use crate::trees::ensemble::Lists;
+use crate::kernels::{Cell, Grouping, Lists, Operands, Outputs, WideArray, checked_count};
 use crate::weights::Element;
 
 /// A cell that can be looked up. NaN equals NaN here.
@@ -69,7 +67,7 @@ pub fn one_hot(o: &Operands<'_>) -> Outputs {
     let mut values = vec![0.0; checked_count(&shape)?];
     for (at, cell) in input.cells().enumerate() {
         let key = match cell {
-            Cell::Float(value) => Key::Int(super::math::truncated(value, DType::Int64)),
+            Cell::Float(value) => Key::Int(crate::kernels::math::truncated(value, DType::Int64)),
             _ => Key::of(&cell),
         };
         match known.positions.get(&key) {
@@ -83,13 +81,13 @@ pub fn one_hot(o: &Operands<'_>) -> Outputs {
             }
         }
     }
-    Ok(vec![Array::floats(DType::Float32, shape, values)])
+    Ok(vec![WideArray::floats(DType::Float32, shape, values)])
 }
 
 struct Dictionary {
     positions: HashMap<Key, usize>,
     /// The default comes last.
-    values: Array,
+    values: WideArray,
 }
 
 impl Dictionary {
@@ -133,7 +131,7 @@ impl Dictionary {
         values.push(node.elements("default_tensor")?.pop().unwrap_or(fallback));
         Ok(Self {
             positions,
-            values: Array::from_elements(None, vec![values.len()], &values)?,
+            values: WideArray::from_elements(None, vec![values.len()], &values)?,
         })
     }
 }
@@ -168,7 +166,7 @@ pub fn vectorise_map(o: &Operands<'_>) -> Outputs {
         };
         vocabulary(o.node)?.iter().map(position).collect()
     })?;
-    Ok(vec![super::movement::along(
+    Ok(vec![crate::kernels::movement::along(
         input,
         1,
         picked,

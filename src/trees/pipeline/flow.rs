@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::Program;
-use super::kernels::Trace;
+use super::operators::Trace;
 use crate::ir::{Model, NodeId, ValueId};
 use crate::ops::ML;
 use crate::trees::ensemble::Ensemble;

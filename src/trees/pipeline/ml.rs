@@ -2,25 +2,24 @@
 
 use std::sync::Arc;
 
-use super::array::{Array, Cell, Grouping, checked_count};
 use super::encoders::Key;
-use super::operands::{Operands, Outputs};
 use crate::base::error::{Error, Result};
 use crate::ir::Attributes;
 use crate::ir::DType::{self, Float32};
+use crate::kernels::{Cell, Grouping, Lists, Operands, Outputs, WideArray, checked_count};
 use crate::ops::{EnsembleKind, Property};
-use crate::trees::ensemble::{Lists, Transform};
+use crate::trees::ensemble::{Ensemble, Transform};
 use crate::weights::Element;
 
-fn label_array(labels: &[Element], picked: &[usize]) -> Result<Array> {
-    Ok(Array::from_elements(None, vec![labels.len()], labels)?.taken(vec![picked.len()], picked))
+fn label_array(labels: &[Element], picked: &[usize]) -> Result<WideArray> {
+    Ok(WideArray::from_elements(None, vec![labels.len()], labels)?
+        .taken(vec![picked.len()], picked))
 }
 
 pub fn ensemble(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
-    let ensemble = o
-        .ensemble
-        .ok_or_else(|| Error::unsupported("its trees are not loaded"))?;
+    let ensemble: &Arc<Ensemble> =
+        o.prepare(|| Err(Error::unsupported("its trees are not loaded")))?;
     let (rows, width) = input.as_matrix();
     if width < ensemble.forest.width {
         return Err(Error::input(format!(
@@ -31,7 +30,7 @@ pub fn ensemble(o: &Operands<'_>) -> Outputs {
     let shape = vec![rows, ensemble.head.targets];
     checked_count(&shape)?;
     let found = ensemble.evaluate(&input.features()?, rows, input.dtype == DType::Float64);
-    let scores = Array::floats(
+    let scores = WideArray::floats(
         if o.node.is(Property::Ensemble(EnsembleKind::Unified)) {
             input.dtype
         } else {
@@ -53,7 +52,7 @@ pub fn ensemble(o: &Operands<'_>) -> Outputs {
 /// A list with one item for all columns, or one for each.
 pub fn per_column<T: Clone>(
     list: Vec<T>,
-    input: &Array,
+    input: &WideArray,
     name: &str,
 ) -> Result<impl Iterator<Item = T> + use<T>> {
     let width = input.as_matrix().1;
@@ -69,7 +68,7 @@ pub fn per_column<T: Clone>(
 /// Each element's offset and scale.
 pub fn scaling(
     o: &Operands<'_>,
-    input: &Array,
+    input: &WideArray,
 ) -> Result<impl Iterator<Item = (f64, f64)> + use<>> {
     let list = |name| per_column(o.node.numbers(name)?, input, name);
     Ok(list("offset")?.zip(list("scale")?))
@@ -89,7 +88,7 @@ pub fn scaled(value: f64, (offset, scale): (f64, f64), dtype: DType) -> f64 {
 pub fn scale(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
     let values = input.features()?;
-    Ok(vec![Array::floats(
+    Ok(vec![WideArray::floats(
         Float32,
         input.shape.clone(),
         values
@@ -119,7 +118,7 @@ pub fn impute(o: &Operands<'_>) -> Outputs {
             cell
         }
     };
-    Ok(vec![Array::from_cells(
+    Ok(vec![WideArray::from_cells(
         input.dtype,
         input.shape.clone(),
         input
@@ -136,7 +135,7 @@ pub fn binarise(o: &Operands<'_>) -> Outputs {
     if values.iter().any(|value| value.is_nan()) {
         return Err(Error::input("Binarizer does not take a missing value"));
     }
-    Ok(vec![Array::floats(
+    Ok(vec![WideArray::floats(
         input.dtype,
         input.shape.clone(),
         values.iter().map(|&value| f64::from(value > threshold)),
@@ -154,7 +153,10 @@ pub fn normalise(o: &Operands<'_>) -> Outputs {
             "L2" => row.iter().map(|value| value * value).sum(),
             _ => return Err(Error::malformed(format!("{norm} is no norm"))),
         };
-        for value in row.iter_mut().filter(|_| divisor != 0.0) {
+        if divisor == 0.0 {
+            continue;
+        }
+        for value in row {
             *value = if norm == "L2" {
                 (*value * *value / divisor).sqrt().copysign(*value)
             } else {
@@ -162,7 +164,7 @@ pub fn normalise(o: &Operands<'_>) -> Outputs {
             };
         }
     }
-    Ok(vec![Array::floats(
+    Ok(vec![WideArray::floats(
         Float32,
         input.shape.clone(),
         values.into_iter().map(f64::from),
@@ -187,7 +189,7 @@ pub fn vectorise(o: &Operands<'_>) -> Outputs {
                 0.0
             }
         };
-        parts.push(Array::floats(
+        parts.push(WideArray::floats(
             Float32,
             vec![rows, wanted],
             (0..checked_count(&[rows, wanted])?).map(value),
@@ -198,7 +200,7 @@ pub fn vectorise(o: &Operands<'_>) -> Outputs {
             "inputdimensions does not have a width for each input",
         ));
     }
-    Ok(vec![super::movement::join(
+    Ok(vec![crate::kernels::movement::join(
         &parts.iter().collect::<Vec<_>>(),
         1,
     )?])
@@ -256,7 +258,7 @@ pub fn linear(o: &Operands<'_>) -> Outputs {
         }
         scores.extend(line);
     }
-    let scores = Array::floats(Float32, vec![rows, targets.max(labels.len())], scores);
+    let scores = WideArray::floats(Float32, vec![rows, targets.max(labels.len())], scores);
     Ok(if labels.is_empty() {
         vec![scores]
     } else {
@@ -273,7 +275,7 @@ pub fn zip_map(o: &Operands<'_>) -> Outputs {
         Ok(labels.iter().map(Element::to_string).collect())
     })?;
     let scores = input.reshaped(vec![input.as_matrix().0, keys.len()])?;
-    Ok(vec![Array {
+    Ok(vec![WideArray {
         grouping: Grouping::Keys(keys.clone()),
         ..scores
     }])

@@ -1,16 +1,11 @@
 //! Runs the operators that converters put around a tree ensemble.
 
-mod array;
 mod encoders;
 mod flow;
-mod kernels;
-mod math;
 mod ml;
-mod movement;
 mod ngrams;
-mod operands;
+mod operators;
 mod origin;
-mod reduce;
 mod tracer;
 mod words;
 
@@ -18,33 +13,26 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-pub use array::{Array, Cell, Grouping, broadcast_shape, checked_count, ensure_room};
+pub use crate::kernels::Cell;
 pub use encoders::vocabulary;
-use kernels::Kernel;
-pub use math::combine;
-pub use operands::{Operands, Outputs, Prepared};
+use operators::Operator;
 pub use origin::Origin;
 pub use tracer::Feed;
 
 use crate::base::error::{Error, Result};
 use crate::base::text::some_of;
 use crate::ir::{Model, NodeId, ValueId};
+use crate::kernels::{MAX_SPARSE_ELEMENTS, Operands, Prepared, WideArray, ensure_room};
+use crate::trees::ensemble::{Ensemble, Ensembles};
 
-use crate::trees::ensemble::{Ensemble, Ensembles, stored_elements};
-
-pub type Values = HashMap<ValueId, Arc<Array>>;
+pub type Values = HashMap<ValueId, Arc<WideArray>>;
 
 /// The most elements that the results of one run may have at one time.
 const MAX_LIVE_ELEMENTS: usize = 1 << 28;
 
-/// What computes a node by itself. Simplifying uses it on constants.
-pub fn kernel(node: crate::ir::Node<'_>) -> Option<fn(&Operands<'_>) -> Outputs> {
-    kernels::find(node).map(|kernel| kernel.run)
-}
-
 struct Step {
     node: NodeId,
-    kernel: Kernel,
+    kernel: Operator,
     prepared: Prepared,
     /// The values that no later step needs.
     frees: Vec<ValueId>,
@@ -84,18 +72,21 @@ impl Program {
         };
         let mut refused = Vec::new();
         for node in graph.execution_order().iter().map(|&id| model.node(id)) {
-            match kernels::find(node) {
+            let mut prepared = Prepared::default();
+            if Ensemble::is_one(node) {
+                let ensemble = ensembles.get(node)?;
+                prepared = Prepared::of(ensemble.clone());
+                program.ensembles.push((node.id(), ensemble));
+            }
+            match operators::find(node) {
                 Some(kernel) => program.steps.push(Step {
                     node: node.id(),
                     kernel,
-                    prepared: Prepared::default(),
+                    prepared,
                     frees: Vec::new(),
                 }),
                 None if node.writes().any(|output| output.tensor().is_some()) => {}
                 None => refused.push(format!("{} (node {})", node.qualified_op(), node.label())),
-            }
-            if Ensemble::is_one(node) {
-                program.ensembles.push((node.id(), ensembles.get(node)?));
             }
         }
         if !refused.is_empty() {
@@ -105,13 +96,9 @@ impl Program {
             )));
         }
         for (value, tensor) in model.weights().filter(|(value, _)| value.graph() == graph) {
-            let array = stored_elements(tensor).and_then(|elements| {
-                Array::from_elements(
-                    tensor.dtype(),
-                    tensor.dims().iter().map(|&size| size as usize).collect(),
-                    &elements,
-                )
-            });
+            let array = tensor
+                .limit_expansion(MAX_SPARSE_ELEMENTS)
+                .and_then(|()| WideArray::widened(&tensor.to_array()?));
             program.constants.insert(
                 value.id(),
                 array
@@ -138,12 +125,10 @@ impl Program {
     }
 
     pub fn run(&self, model: &Model, mut values: Values) -> Result<Run> {
-        let mut ensembles = self.ensembles.iter().peekable();
         let mut live: usize = values.values().map(|array| array.len()).sum();
         let mut widest = 0;
         for step in &self.steps {
             let node = model.node(step.node);
-            let ensemble = ensembles.next_if(|(id, _)| *id == step.node);
             let operands = Operands {
                 node,
                 inputs: node
@@ -151,7 +136,6 @@ impl Program {
                     .iter()
                     .map(|&input| self.value(&values, input))
                     .collect(),
-                ensemble: ensemble.map(|(_, ensemble)| &**ensemble),
                 prepared: &step.prepared,
             };
             let computed = node
@@ -182,7 +166,7 @@ impl Program {
         Ok(Run { values, widest })
     }
 
-    pub fn value<'v>(&'v self, values: &'v Values, id: ValueId) -> Option<&'v Array> {
+    pub fn value<'v>(&'v self, values: &'v Values, id: ValueId) -> Option<&'v WideArray> {
         values
             .get(&id)
             .or_else(|| self.constants.get(&id))

@@ -2,13 +2,11 @@
 
 use hashbrown::HashMap;
 
-use super::array::{Array, Cell, checked_count};
 use super::encoders::Key;
-use super::operands::{Operands, Outputs};
 use crate::base::error::{Error, Result};
 use crate::base::text::join;
 use crate::ir::{Attributes, DType, Node};
-use crate::trees::ensemble::Lists;
+use crate::kernels::{Cell, Lists, Operands, Outputs, WideArray, checked_count};
 use crate::weights::Element;
 
 /// A run of words, and the feature that counts it.
@@ -148,5 +146,5 @@ pub fn count_terms(o: &Operands<'_>) -> Outputs {
     };
     let weighted = counts.iter().zip(vocabulary.weights.iter().cycle());
     let values = weighted.map(|(&count, &weight)| weigh(count, weight));
-    Ok(vec![Array::floats(DType::Float32, shape, values)])
+    Ok(vec![WideArray::floats(DType::Float32, shape, values)])
 }

@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::array::{Array, Grouping, broadcast_shape};
-use super::kernels::{Kernel, Trace};
-use super::operands::{Operands, indices};
+use super::operators::{Operator, Trace};
 use super::origin::{Origin, Step};
-use super::{Program, Values, encoders, math, ml, movement, ngrams, reduce};
+use super::{Program, Values, encoders, ml, ngrams};
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, DType, Model, ValueId};
+use crate::kernels::{
+    Grouping, Operands, WideArray, broadcast_shape, indices, math, movement, reduce,
+};
 use crate::ops::Binary;
 use crate::weights::Element;
 
@@ -70,10 +71,10 @@ impl Program {
             }));
             tracer.categories.resize(columns.end, Arc::default());
             let numbers = columns.cycle().take(count).map(|column| column as i64 + 1);
-            let numbered = Array::ints(DType::Int64, shape.clone(), numbers);
+            let numbered = WideArray::ints(DType::Int64, shape.clone(), numbers);
             tags.insert(
                 *id,
-                Array {
+                WideArray {
                     grouping: grouping.clone(),
                     ..numbered
                 },
@@ -97,7 +98,6 @@ impl Program {
             let operands = Operands {
                 node,
                 inputs,
-                ensemble: None,
                 prepared: &step.prepared,
             };
             let outputs = node.output_ids().iter().copied();
@@ -150,24 +150,24 @@ impl Tracer {
         }
     }
 
-    fn add(&mut self, shape: Vec<usize>, origins: Vec<Origin>) -> Vec<Array> {
+    fn add(&mut self, shape: Vec<usize>, origins: Vec<Origin>) -> Vec<WideArray> {
         let first = self.table.len() as i64;
         self.table.extend(origins);
-        vec![Array::ints(
+        vec![WideArray::ints(
             DType::Int64,
             shape,
             first..self.table.len() as i64,
         )]
     }
 
-    fn origins<'t>(&'t self, tags: &'t Array) -> Result<impl Iterator<Item = &'t Origin>> {
+    fn origins<'t>(&'t self, tags: &'t WideArray) -> Result<impl Iterator<Item = &'t Origin>> {
         Ok(tags
             .integers()?
             .iter()
             .map(|&tag| &self.table[tag as usize]))
     }
 
-    fn note_categories(&mut self, o: &Operands<'_>, input: &Array) -> Result<Arc<[Element]>> {
+    fn note_categories(&mut self, o: &Operands<'_>, input: &WideArray) -> Result<Arc<[Element]>> {
         let mut known = encoders::categories(o.node, true)?;
         if known.is_empty() {
             known = encoders::categories(o.node, false)?;
@@ -187,7 +187,12 @@ impl Tracer {
         Ok(known)
     }
 
-    fn step(&mut self, o: &Operands<'_>, traced: &[bool], kernel: Kernel) -> Result<Vec<Array>> {
+    fn step(
+        &mut self,
+        o: &Operands<'_>,
+        traced: &[bool],
+        kernel: Operator,
+    ) -> Result<Vec<WideArray>> {
         let input = o.input(0)?;
         self.make_room(&input.shape)?;
         let only_first = traced[0] && !traced[1..].contains(&true);
@@ -201,8 +206,8 @@ impl Tracer {
                     constant: true,
                     ..Origin::default()
                 });
-                let untraced = |part: &Array| {
-                    Array::ints(DType::Int64, part.shape.clone(), vec![constant; part.len()])
+                let untraced = |part: &WideArray| {
+                    WideArray::ints(DType::Int64, part.shape.clone(), vec![constant; part.len()])
                 };
                 let parts: Vec<_> = o
                     .all()?
@@ -219,7 +224,7 @@ impl Tracer {
                 return (kernel.run)(o)?
                     .iter()
                     .map(|tags| {
-                        Ok(Array::floats(
+                        Ok(WideArray::floats(
                             DType::Int64,
                             tags.shape.clone(),
                             tags.numbers()?.iter().copied(),
@@ -239,7 +244,7 @@ impl Tracer {
                     .map(|origin| origin.then(None, true))
                     .collect();
                 let zeros =
-                    Array::ints(DType::Int64, indices.shape.clone(), vec![0; indices.len()]);
+                    WideArray::ints(DType::Int64, indices.shape.clone(), vec![0; indices.len()]);
                 let inputs = vec![Some(input), Some(&zeros)];
                 let picked = (kernel.run)(&Operands { inputs, ..*o })?;
                 return Ok(self.add(picked[0].shape.clone(), origins));
@@ -307,7 +312,7 @@ impl Tracer {
     }
 
     /// Each term counts as a source of its own, since the whole text would explain nothing.
-    fn count_terms(&mut self, o: &Operands<'_>, rows: usize) -> Result<Vec<Array>> {
+    fn count_terms(&mut self, o: &Operands<'_>, rows: usize) -> Result<Vec<WideArray>> {
         let terms = ngrams::term_texts(o.node)?;
         let shape = vec![rows, terms.len()];
         self.make_room(&shape)?;
@@ -337,7 +342,7 @@ impl Tracer {
         }
     }
 
-    fn collapse(&mut self, o: &Operands<'_>, axes: &[usize]) -> Result<Vec<Array>> {
+    fn collapse(&mut self, o: &Operands<'_>, axes: &[usize]) -> Result<Vec<WideArray>> {
         let input = o.input(0)?;
         let (kept, shape) = reduce::collapsed(o, &input.shape, axes);
         let mut groups = vec![Vec::new(); crate::base::index::count(&kept)];
@@ -360,7 +365,7 @@ impl Tracer {
         Ok(self.add(shape, origins))
     }
 
-    fn elementwise(&mut self, o: &Operands<'_>, traced: &[bool]) -> Result<Vec<Array>> {
+    fn elementwise(&mut self, o: &Operands<'_>, traced: &[bool]) -> Result<Vec<WideArray>> {
         let slots =
             (0..traced.len()).map(|slot| Ok(o.optional(slot)?.map(|input| (input, traced[slot]))));
         let inputs: Vec<_> = slots.filter_map(Result::transpose).collect::<Result<_>>()?;

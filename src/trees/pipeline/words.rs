@@ -7,11 +7,9 @@ use hashbrown::HashSet;
 use regex_automata::nfa::thompson::{self, pikevm::PikeVM};
 use regex_automata::{Anchored, Input, MatchKind};
 
-use super::array::{Array, checked_count};
-use super::operands::{Operands, Outputs};
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, Node};
-use crate::trees::ensemble::Lists;
+use crate::kernels::{Lists, Operands, Outputs, WideArray, checked_count};
 
 const MAX_PATTERN_BYTES: usize = 1 << 22;
 /// What a Tokenizer puts around each text, if it is asked to.
@@ -77,7 +75,7 @@ pub fn normalise(o: &Operands<'_>) -> Outputs {
         [1, _] => vec![1, texts.len()],
         _ => return Err(Error::malformed("it takes one list of strings")),
     };
-    Ok(vec![Array::of_texts(shape, texts)])
+    Ok(vec![WideArray::of_texts(shape, texts)])
 }
 
 /// A regular expression as onnxruntime reads it: of the matches that start first, the longest.
@@ -252,5 +250,5 @@ pub fn tokenise(o: &Operands<'_>) -> Outputs {
         texts.extend(words.into_iter().map(Arc::from));
         texts.resize(end, Arc::clone(&padding));
     }
-    Ok(vec![Array::of_texts(shape, texts)])
+    Ok(vec![WideArray::of_texts(shape, texts)])
 }

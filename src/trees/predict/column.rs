@@ -8,7 +8,7 @@ use super::number::{self, Decimal};
 use super::what_if::Cut;
 use crate::base::error::{Error, Result};
 use crate::ir::DType;
-use crate::trees::pipeline::Cell;
+use crate::kernels::Cell;
 use crate::weights::Element;
 
 /// The values that an encoder knows.

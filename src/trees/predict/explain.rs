@@ -2,8 +2,9 @@
 
 use super::{Outputs, Predictor};
 use crate::base::error::{Error, Result};
+use crate::kernels::{Cell, ensure_room};
 use crate::trees::ensemble::{Contributions, Split};
-use crate::trees::pipeline::{Cell, Values, ensure_room};
+use crate::trees::pipeline::Values;
 use crate::weights::Element;
 
 /// Contributions take time in proportion to this, and it is held in memory.

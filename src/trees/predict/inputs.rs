@@ -8,8 +8,9 @@ use super::column::{Categories, Column};
 use crate::base::error::{Error, Result};
 use crate::base::index::count;
 use crate::ir::{DType, Size, Type, Value, ValueId};
+use crate::kernels::{Cell, Grouping, WideArray};
 use crate::loader::LoadedModel;
-use crate::trees::pipeline::{Array, Cell, Feed, Grouping, Program, Values, vocabulary};
+use crate::trees::pipeline::{Feed, Program, Values, vocabulary};
 use crate::weights::Element;
 
 const MAX_COLUMNS: usize = 1 << 20;
@@ -209,10 +210,10 @@ impl Inputs {
             let columns = start..start + count(&input.row);
             start = columns.end;
             let array = if columns.len() * size == rows.len() && columns.len() == width {
-                Array::from_cells(feed.dtype, feed.shape, rows)
+                WideArray::from_cells(feed.dtype, feed.shape, rows)
             } else {
                 let filled = rows.chunks_exact(width).cycle().take(size);
-                Array::from_cells(
+                WideArray::from_cells(
                     feed.dtype,
                     feed.shape,
                     filled.flat_map(|row| &row[columns.clone()]),
@@ -220,7 +221,7 @@ impl Inputs {
             };
             (
                 feed.id,
-                Array {
+                WideArray {
                     grouping: feed.grouping,
                     ..array
                 }

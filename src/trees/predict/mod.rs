@@ -19,9 +19,10 @@ pub(crate) use what_if::WhatIf;
 
 use crate::base::error::{Error, Result};
 use crate::ir::{Model, Node, NodeId, Problem};
+use crate::kernels::Cell;
 use crate::loader::LoadedModel;
 use crate::trees::ensemble::{Ensemble, Ensembles};
-use crate::trees::pipeline::{Cell, Origin, Program, Run, Values};
+use crate::trees::pipeline::{Origin, Program, Run, Values};
 use inputs::Inputs;
 
 /// Runs a model's tree ensembles with the operators around them, and gives onnxruntime's answers.

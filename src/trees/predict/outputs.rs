@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
 use crate::ir::DType;
-use crate::trees::pipeline::{Array, Cell, Grouping};
+use crate::kernels::{Cell, Grouping, WideArray};
 use crate::weights::Element;
 
 /// One of the model's outputs for one row, without the batch axis.
@@ -103,7 +103,7 @@ impl Outputs {
     /// for each of them.
     pub(super) fn append(
         &mut self,
-        arrays: &[(&str, &Array)],
+        arrays: &[(&str, &WideArray)],
         batch_axes: &[Option<usize>],
         size: usize,
         real: usize,

@@ -8,8 +8,9 @@ use hashbrown::HashSet;
 use super::{Output, Predictor};
 use crate::base::error::Result;
 use crate::ir::DType;
+use crate::kernels::Cell;
 use crate::trees::ensemble::Test;
-use crate::trees::pipeline::{Cell, Origin};
+use crate::trees::pipeline::Origin;
 use crate::weights::Element;
 
 /// Two neighbouring values of a column that some split tells apart.

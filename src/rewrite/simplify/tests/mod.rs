@@ -4,11 +4,11 @@ mod graphs;
 
 use hashbrown::HashMap;
 
-use super::compute::{Array, kernels, read};
+use super::compute::read;
 use super::simplify;
 use crate::ir::{Attributes, DType, Graph, Model, Node, ValueId};
+use crate::kernels::{self, Operands, Prepared, WideArray};
 use crate::ops::{Property, Standard};
-use crate::trees::pipeline::{Operands, Prepared};
 use crate::{Loader, Overrides};
 use graphs::{SIZES, random_graph};
 
@@ -31,9 +31,13 @@ const UNUSUAL: [Feed; 11] = [
     [[1, 41], [1, 41]],
 ];
 
-type Values = HashMap<ValueId, Array>;
+type Values = HashMap<ValueId, WideArray>;
 
-fn run_graph(graph: Graph<'_>, inputs: Vec<Array>, values: &mut Values) -> Option<Vec<Array>> {
+fn run_graph(
+    graph: Graph<'_>,
+    inputs: Vec<WideArray>,
+    values: &mut Values,
+) -> Option<Vec<WideArray>> {
     values.extend(graph.formal_inputs().map(|input| input.id()).zip(inputs));
     for node in graph.nodes().filter(|node| node.inputs().len() > 0) {
         let results = if node.is(Property::Loops) {
@@ -47,24 +51,23 @@ fn run_graph(graph: Graph<'_>, inputs: Vec<Array>, values: &mut Values) -> Optio
     Some(outputs.collect())
 }
 
-fn run_loop(node: Node<'_>, values: &mut Values) -> Option<Vec<Array>> {
+fn run_loop(node: Node<'_>, values: &mut Values) -> Option<Vec<WideArray>> {
     let ids = node.input_ids();
     let passes = values[&ids[0]].integers().unwrap()[0];
     let mut carried: Vec<_> = ids[2..].iter().map(|id| values[id].clone()).collect();
     for pass in 0..passes {
-        let counter = Array::ints(DType::Int64, Vec::new(), [pass]);
-        let goes_on = Array::ints(DType::Bool, Vec::new(), [1]);
+        let counter = WideArray::ints(DType::Int64, Vec::new(), [pass]);
+        let goes_on = WideArray::ints(DType::Bool, Vec::new(), [1]);
         let inputs = [vec![counter, goes_on], carried].concat();
         carried = run_graph(node.subgraphs().next()?, inputs, values)?.split_off(1);
     }
     Some(carried)
 }
 
-fn run_node(node: Node<'_>, values: &Values) -> Option<Vec<Array>> {
+fn run_node(node: Node<'_>, values: &Values) -> Option<Vec<WideArray>> {
     let operands = Operands {
         node,
         inputs: node.input_ids().iter().map(|id| values.get(id)).collect(),
-        ensemble: None,
         prepared: &Prepared::default(),
     };
     let results = kernels::find(node).unwrap()(&operands).ok()?;
@@ -83,7 +86,7 @@ fn run_node(node: Node<'_>, values: &Values) -> Option<Vec<Array>> {
 fn outputs(model: &Model, feed: Feed) -> Option<Vec<String>> {
     let input = |([batch, length], step): ([usize; 2], f64)| {
         let numbers = (0..batch * length * 4).map(|at| at as f64 * step - 2.0);
-        Array::floats(DType::Float32, vec![batch, length, 4], numbers)
+        WideArray::floats(DType::Float32, vec![batch, length, 4], numbers)
     };
     let weights = model
         .weights()
@@ -91,7 +94,7 @@ fn outputs(model: &Model, feed: Feed) -> Option<Vec<String>> {
     let inputs = feed.into_iter().zip([0.37, 0.5]).map(input).collect();
     let results = run_graph(model.main_graph(), inputs, &mut weights.collect())?;
     // Adding 0 makes the two zeros one, and text makes a NaN equal to itself.
-    let text = |array: &Array| {
+    let text = |array: &WideArray| {
         let numbers = array.numbers().unwrap();
         let numbers: Vec<_> = numbers.iter().map(|number| number + 0.0).collect();
         format!("{:?} {numbers:?}", array.shape)

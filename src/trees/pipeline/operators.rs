@@ -1,15 +1,13 @@
 //! The table of the operators that predictions can run.
 
-use std::cmp::Ordering;
-
-use super::operands::{Operands, Outputs};
-use super::{encoders, math, ml, movement, ngrams, reduce, words};
+use super::{encoders, ml, ngrams, words};
 use crate::ir::Node;
+use crate::kernels::{self, Kernel, movement};
 use crate::ops::{ML, STANDARD};
 
 #[derive(Clone, Copy)]
-pub struct Kernel {
-    pub run: fn(&Operands<'_>) -> Outputs,
+pub struct Operator {
+    pub run: Kernel,
     pub trace: Trace,
 }
 
@@ -46,54 +44,31 @@ pub enum Trace {
     Lost,
 }
 
-/// The names are separated by spaces.
-struct Row(&'static str, fn(&Operands<'_>) -> Outputs, Trace);
+/// The standard operators that have one of the shared [`kernels`]. Names are separated by spaces.
+#[rustfmt::skip]
+const SHARED: &[(&str, Trace)] = &[
+    ("Identity", Trace::Keeps),
+    ("Reshape Flatten Squeeze Unsqueeze Transpose Expand Slice Split GatherElements", Trace::Moves),
+    ("Gather", Trace::Picks),
+    ("Concat", Trace::Concatenates),
+    ("Shape", Trace::Measures),
+    ("Cast", Trace::Casts),
+    ("Abs Ceil Exp Floor IsNaN Log Neg Not Reciprocal Relu Round Sigmoid Sign Softplus Sqrt Tanh \
+      Add Div Max Mean Min Mul Pow Sub Sum Clip Where \
+      And Equal Greater GreaterOrEqual Less LessOrEqual Or Xor", Trace::Elementwise),
+    ("Softmax", Trace::Mixes),
+    ("ArgMax ArgMin", Trace::CollapsesAxis),
+    ("ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare", Trace::CollapsesAxes),
+    ("ConstantOfShape CumSum LogSoftmax LpNormalization MatMul TopK", Trace::Lost),
+];
+
+/// Operators with a kernel that only predictions use.
+struct Row(&'static str, Kernel, Trace);
 
 #[rustfmt::skip]
 const OF_STANDARD: &[Row] = &[
-    Row("Identity", movement::identity, Trace::Keeps),
-    Row("Reshape", movement::reshape, Trace::Moves),
-    Row("Flatten", movement::flatten, Trace::Moves),
-    Row("Squeeze", movement::squeeze, Trace::Moves),
-    Row("Unsqueeze", movement::unsqueeze, Trace::Moves),
-    Row("Transpose", movement::transpose, Trace::Moves),
-    Row("Expand", movement::expand, Trace::Moves),
-    Row("Slice", movement::slice, Trace::Moves),
-    Row("Split", movement::split, Trace::Moves),
-    Row("GatherElements", movement::gather_elements, Trace::Moves),
-    Row("Gather", movement::gather, Trace::Picks),
     Row("ArrayFeatureExtractor", movement::extract_features, Trace::Picks),
-    Row("Concat", movement::concat, Trace::Concatenates),
     Row("SequenceConstruct", movement::stack, Trace::Lost),
-    Row("Shape", movement::shape, Trace::Measures),
-    Row("ConstantOfShape", movement::constant_of_shape, Trace::Lost),
-
-    Row("Cast", math::cast, Trace::Casts),
-    Row("Clip", math::clip, Trace::Elementwise),
-    Row("Where", math::select, Trace::Elementwise),
-    Row("Abs Ceil Exp Floor IsNaN Log Neg Not Reciprocal", math::unary, Trace::Elementwise),
-    Row("Relu Round Sigmoid Sign Softplus Sqrt Tanh", math::unary, Trace::Elementwise),
-    Row("Add Div Max Min Mul Pow Sub Sum", math::binary, Trace::Elementwise),
-    Row("And Equal Greater GreaterOrEqual Less LessOrEqual Or Xor", math::binary, Trace::Elementwise),
-    Row("Mean", math::mean, Trace::Elementwise),
-    Row("MatMul", math::mat_mul, Trace::Lost),
-
-    Row("LpNormalization", reduce::lp_normalise, Trace::Lost),
-    Row("Softmax", |o| reduce::log_softmax(o, f64::exp), Trace::Mixes),
-    Row("LogSoftmax", |o| reduce::log_softmax(o, |log| log), Trace::Lost),
-    Row("ArgMax", |o| reduce::arg(o, Ordering::Greater), Trace::CollapsesAxis),
-    Row("ArgMin", |o| reduce::arg(o, Ordering::Less), Trace::CollapsesAxis),
-    Row("CumSum", reduce::cumulative_sum, Trace::Lost),
-    Row("TopK", reduce::top_k, Trace::Lost),
-    Row("ReduceL1", |o| reduce::L1.run(o), Trace::CollapsesAxes),
-    Row("ReduceL2", |o| reduce::L2.run(o), Trace::CollapsesAxes),
-    Row("ReduceMax", |o| reduce::MAX.run(o), Trace::CollapsesAxes),
-    Row("ReduceMean", |o| reduce::MEAN.run(o), Trace::CollapsesAxes),
-    Row("ReduceMin", |o| reduce::MIN.run(o), Trace::CollapsesAxes),
-    Row("ReduceProd", |o| reduce::PRODUCT.run(o), Trace::CollapsesAxes),
-    Row("ReduceSum", |o| reduce::SUM.run(o), Trace::CollapsesAxes),
-    Row("ReduceSumSquare", |o| reduce::SQUARES.run(o), Trace::CollapsesAxes),
-
     Row("StringNormalizer", words::normalise, Trace::Words),
     Row("TfIdfVectorizer", ngrams::count_terms, Trace::Counts),
 ];
@@ -122,7 +97,7 @@ const DOMAINS: [(&str, &[Row]); 3] = [
     ("com.microsoft", OF_MICROSOFT),
 ];
 
-pub fn find(node: Node<'_>) -> Option<Kernel> {
+pub fn find(node: Node<'_>) -> Option<Operator> {
     // A sequence is held as its items stacked, which is right only for one that the graph just
     // returns.
     let is_read_sequence = node.op_type() == "SequenceConstruct"
@@ -130,13 +105,15 @@ pub fn find(node: Node<'_>) -> Option<Kernel> {
     if node.function().is_some() || is_read_sequence {
         return None;
     }
+    let is_among = |names: &str| names.split(' ').any(|name| name == node.op_type());
+    if let Some(&(_, trace)) = SHARED.iter().find(|(names, _)| is_among(names)) {
+        return kernels::find(node).map(|run| Operator { run, trace });
+    }
     let (_, rows) = DOMAINS
         .into_iter()
         .find(|&(domain, _)| domain == node.domain())?;
-    let &Row(_, run, trace) = rows
-        .iter()
-        .find(|Row(names, ..)| names.split(' ').any(|name| name == node.op_type()))?;
-    Some(Kernel { run, trace })
+    let &Row(_, run, trace) = rows.iter().find(|Row(names, ..)| is_among(names))?;
+    Some(Operator { run, trace })
 }
 
 #[cfg(test)]
@@ -151,7 +128,8 @@ mod tests {
 
     #[test]
     fn every_kernel_has_a_fixture() {
-        let mut operators = Vec::new();
+        let shared = super::SHARED.iter();
+        let mut operators: Vec<_> = shared.flat_map(|row| Operator::each("", row.0)).collect();
         for (domain, rows) in super::DOMAINS {
             operators.extend(rows.iter().flat_map(|row| Operator::each(domain, row.0)));
         }

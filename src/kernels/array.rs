@@ -1,4 +1,4 @@
-//! Tensors in memory.
+//! Arrays in the form that kernels compute with.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::index;
 use crate::base::memory::ensure_free;
 use crate::ir::DType;
-use crate::weights::Element;
+use crate::weights::{Array, Element};
 
 /// The most elements that one intermediate result may have.
 const MAX_ELEMENTS: usize = 1 << 26;
@@ -60,8 +60,9 @@ pub enum Data {
     Text(Vec<Arc<str>>),
 }
 
+/// An array whose elements are widened, so that one kernel serves every element type.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Array {
+pub struct WideArray {
     pub dtype: DType,
     pub shape: Vec<usize>,
     pub data: Data,
@@ -99,7 +100,7 @@ pub fn checked_count(shape: &[usize]) -> Result<usize> {
     ensure_room(count).map(|()| count)
 }
 
-impl Array {
+impl WideArray {
     pub fn of(dtype: DType, shape: Vec<usize>, data: Data) -> Self {
         Self {
             dtype,
@@ -196,7 +197,7 @@ impl Array {
         ))
     }
 
-    pub fn widened(array: &crate::weights::Array) -> Result<Self> {
+    pub fn widened(array: &Array) -> Result<Self> {
         let shape: Vec<_> = array.dims.iter().map(|&size| size as usize).collect();
         if array.dtype.is_integral() && array.dtype != DType::UInt64 {
             let mut integers = Vec::with_capacity(checked_count(&shape)?);
@@ -211,15 +212,12 @@ impl Array {
         Ok(Self::of(array.dtype, shape, Data::Float(numbers)))
     }
 
-    pub fn narrowed(&self) -> Result<crate::weights::Array> {
+    pub fn narrowed(&self) -> Result<Array> {
         let dims = self.shape.iter().map(|&size| size as i64).collect();
         if let Data::Int(integers) = &self.data {
-            return Ok(crate::weights::Array::of_integers(
-                self.dtype, dims, integers,
-            ));
+            return Ok(Array::of_integers(self.dtype, dims, integers));
         }
-        let array =
-            crate::weights::Array::of_numbers(self.dtype, dims, self.numbers()?.iter().copied());
+        let array = Array::of_numbers(self.dtype, dims, self.numbers()?.iter().copied());
         array.ok_or_else(|| Error::unsupported(format!("{} cannot be written", self.dtype)))
     }
 
@@ -344,9 +342,9 @@ fn float_text(value: f64) -> String {
     let Some((digits, exponent)) = scientific.split_once('e') else {
         return scientific.to_uppercase();
     };
-    let trimmed = |text: &str| match text.contains('.') {
-        true => text.trim_end_matches('0').trim_end_matches('.').to_owned(),
-        false => text.to_owned(),
+    let trimmed = |text: &str| match text.split_once('.') {
+        Some(_) => text.trim_end_matches('0').trim_end_matches('.').to_owned(),
+        None => text.to_owned(),
     };
     match exponent.parse().unwrap_or(0) {
         exponent @ -4..DIGITS => trimmed(&format!("{value:.*}", (DIGITS - 1 - exponent) as usize)),

@@ -3,21 +3,26 @@
 use std::any::Any;
 use std::sync::OnceLock;
 
-use super::array::Array;
+use super::Lists;
+use super::array::WideArray;
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, Node};
-use crate::trees::ensemble::{Ensemble, Lists};
 
-pub type Outputs = Result<Vec<Array>>;
+pub type Outputs = Result<Vec<WideArray>>;
 
 /// What a kernel derives from its node's attributes. It is made on the first run, and kept.
 #[derive(Default)]
 pub struct Prepared(OnceLock<Result<Box<dyn Any + Send + Sync>>>);
 
+impl Prepared {
+    pub fn of(table: impl Any + Send + Sync) -> Self {
+        Self(OnceLock::from(Ok(Box::new(table) as Box<_>)))
+    }
+}
+
 pub struct Operands<'a> {
     pub node: Node<'a>,
-    pub inputs: Vec<Option<&'a Array>>,
-    pub ensemble: Option<&'a Ensemble>,
+    pub inputs: Vec<Option<&'a WideArray>>,
     pub prepared: &'a Prepared,
 }
 
@@ -26,11 +31,11 @@ impl<'a> Operands<'a> {
     pub fn prepare<T: Any + Send + Sync>(&self, make: impl FnOnce() -> Result<T>) -> Result<&'a T> {
         let made = self.prepared.0.get_or_init(|| Ok(Box::new(make()?)));
         let table = made.as_ref().map_err(Error::clone)?.downcast_ref();
-        table.ok_or_else(|| Error::unsupported("the operator cannot be run"))
+        table.ok_or_else(unsupported_inputs)
     }
 
     /// `None` only if the node leaves the input out.
-    pub fn optional(&self, slot: usize) -> Result<Option<&'a Array>> {
+    pub fn optional(&self, slot: usize) -> Result<Option<&'a WideArray>> {
         match self.node.input_at(slot) {
             Some(value) => self.inputs[slot].map(Some).ok_or_else(|| {
                 Error::malformed(format!("nothing computes its input {}", value.name()))
@@ -39,13 +44,13 @@ impl<'a> Operands<'a> {
         }
     }
 
-    pub fn input(&self, slot: usize) -> Result<&'a Array> {
+    pub fn input(&self, slot: usize) -> Result<&'a WideArray> {
         self.optional(slot)?
             .ok_or_else(|| Error::malformed(format!("its input {slot} is missing")))
     }
 
     /// All inputs, of which there is at least one.
-    pub fn all(&self) -> Result<Vec<&'a Array>> {
+    pub fn all(&self) -> Result<Vec<&'a WideArray>> {
         (0..self.inputs.len().max(1))
             .map(|slot| self.input(slot))
             .collect()
@@ -63,6 +68,10 @@ impl<'a> Operands<'a> {
     pub fn axis(&self, default: i64, rank: usize) -> Result<usize> {
         index(self.node.int_or("axis", default), rank)
     }
+}
+
+pub fn unsupported_inputs() -> Error {
+    Error::unsupported("the operator cannot be run")
 }
 
 /// An axis or an index that may count from the end.

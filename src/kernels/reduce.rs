@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::array::Array;
+use super::array::WideArray;
 use super::operands::{Operands, Outputs, index, indices};
 use crate::base::error::Error;
 use crate::base::index;
@@ -41,14 +41,15 @@ impl Reduction {
         let places = index::repeated(&kept, &data.shape).unwrap_or_default();
         let mut is_open = vec![self.keeps_first; totals.len()];
         for (at, &value) in places.into_iter().zip(&*data.numbers()?) {
-            totals[at] = match std::mem::take(&mut is_open[at]) {
-                true => value,
-                false => data.dtype.round((self.step)(totals[at], value)),
+            totals[at] = if std::mem::take(&mut is_open[at]) {
+                value
+            } else {
+                data.dtype.round((self.step)(totals[at], value))
             };
         }
         let count = (data.len() / totals.len().max(1)) as f64;
         let results = totals.into_iter().map(|total| (self.finish)(total, count));
-        Ok(vec![Array::floats(data.dtype, shape, results)])
+        Ok(vec![WideArray::floats(data.dtype, shape, results)])
     }
 }
 
@@ -75,18 +76,18 @@ pub const L2: Reduction = Reduction {
 
 /// The shape with these axes collapsed, and the same without them unless the node keeps them.
 pub fn collapsed(o: &Operands<'_>, shape: &[usize], axes: &[usize]) -> (Vec<usize>, Vec<usize>) {
-    let sizes = shape
-        .iter()
-        .enumerate()
-        .map(|(axis, &size)| Some(size).filter(|_| !axes.is_empty() && !axes.contains(&axis)));
-    let kept: Vec<_> = sizes.clone().map(|size| size.unwrap_or(1)).collect();
+    let stays = |axis: &usize| !axes.is_empty() && !axes.contains(axis);
+    let kept = (0..shape.len()).map(|axis| if stays(&axis) { shape[axis] } else { 1 });
+    let kept: Vec<_> = kept.collect();
+    if o.node.int_or("keepdims", 1) != 0 {
+        return (kept.clone(), kept);
+    }
     (
-        kept.clone(),
-        if o.node.int_or("keepdims", 1) != 0 {
-            kept
-        } else {
-            sizes.flatten().collect()
-        },
+        kept,
+        (0..shape.len())
+            .filter(stays)
+            .map(|axis| shape[axis])
+            .collect(),
     )
 }
 
@@ -114,9 +115,17 @@ fn map_lines(
 }
 
 /// The same array, with each line along `axis` replaced by one as long.
-fn with_lines_replaced(data: &Array, axis: usize, map: impl Fn(Vec<f64>) -> Vec<f64>) -> Outputs {
+fn with_lines_replaced(
+    data: &WideArray,
+    axis: usize,
+    map: impl Fn(Vec<f64>) -> Vec<f64>,
+) -> Outputs {
     let values = map_lines(&data.numbers()?, &data.shape, axis, data.shape[axis], map);
-    Ok(vec![Array::floats(data.dtype, data.shape.clone(), values)])
+    Ok(vec![WideArray::floats(
+        data.dtype,
+        data.shape.clone(),
+        values,
+    )])
 }
 
 /// The position of the element that is `wanted` against all the others.
@@ -131,7 +140,7 @@ pub fn arg(o: &Operands<'_>, wanted: Ordering) -> Outputs {
         };
         vec![(0..line.len()).fold(0, |best, at| if beats(at, best) { at } else { best }) as f64]
     };
-    Ok(vec![Array::floats(
+    Ok(vec![WideArray::floats(
         DType::Int64,
         collapsed(o, &data.shape, &[axis]).1,
         map_lines(&data.numbers()?, &data.shape, axis, 1, best),
@@ -160,7 +169,7 @@ pub fn log_softmax(o: &Operands<'_>, then: fn(f64) -> f64) -> Outputs {
             .map(then)
             .collect()
     };
-    Ok(vec![Array::floats(
+    Ok(vec![WideArray::floats(
         data.dtype,
         data.shape.clone(),
         map_lines(&data.numbers()?, &shape, axis, shape[axis], normalise),
@@ -204,13 +213,14 @@ pub fn top_k(o: &Operands<'_>) -> Outputs {
     let ascending = |a: f64, b: f64| a.partial_cmp(&b).unwrap_or(a.is_nan().cmp(&b.is_nan()));
     let ranking = |line: Vec<f64>| {
         let mut order: Vec<_> = (0..line.len()).collect();
-        order.sort_by(|&a, &b| match wants_largest {
-            true => ascending(line[b], line[a]),
-            false => ascending(line[a], line[b]),
-        });
+        if wants_largest {
+            order.sort_by(|&a, &b| ascending(line[b], line[a]));
+        } else {
+            order.sort_by(|&a, &b| ascending(line[a], line[b]));
+        }
         order.into_iter().map(|at| at as f64).collect()
     };
-    let picked = Array::floats(
+    let picked = WideArray::floats(
         DType::Int64,
         shape.clone(),
         map_lines(&data.numbers()?, &data.shape, axis, shape[axis], ranking),

@@ -1,11 +1,11 @@
 //! Kernels that rearrange elements without computing.
 
-use super::array::{Array, Data, Grouping, broadcast_shape, checked_count};
+use super::Lists;
+use super::array::{Data, Grouping, WideArray, broadcast_shape, checked_count};
 use super::operands::{Operands, Outputs, index, indices};
 use crate::base::error::{Error, Result};
 use crate::base::index;
 use crate::ir::{Attributes, DType};
-use crate::trees::ensemble::Lists;
 
 fn sizes(list: &[i64]) -> Result<Vec<usize>> {
     list.iter()
@@ -28,7 +28,7 @@ pub fn shape(o: &Operands<'_>) -> Outputs {
         1,
         shape.len() as i64,
     );
-    Ok(vec![Array::ints(
+    Ok(vec![WideArray::ints(
         DType::Int64,
         vec![len as usize],
         shape[first as usize..][..len as usize]
@@ -44,12 +44,12 @@ pub fn constant_of_shape(o: &Operands<'_>) -> Outputs {
         .attribute_value("value")
         .and_then(|value| value.tensor())
     {
-        Some(id) => Array::from_elements(
+        Some(id) => WideArray::from_elements(
             o.node.model.tensor(id).dtype(),
             Vec::new(),
             &o.node.elements("value")?,
         )?,
-        None => Array::floats(DType::Float32, Vec::new(), [0.0]),
+        None => WideArray::floats(DType::Float32, Vec::new(), [0.0]),
     };
     Ok(vec![
         value.taken(shape.clone(), &vec![0; checked_count(&shape)?]),
@@ -141,7 +141,7 @@ pub fn expand(o: &Operands<'_>) -> Outputs {
 }
 
 /// Takes `picked` along one axis, whose place the axes `new` then take.
-pub fn along(data: &Array, axis: usize, picked: &[usize], new: &[usize]) -> Result<Array> {
+pub fn along(data: &WideArray, axis: usize, picked: &[usize], new: &[usize]) -> Result<WideArray> {
     let shape = [&data.shape[..axis], new, &data.shape[axis + 1..]].concat();
     checked_count(&shape)?;
     Ok(data.taken(shape, &index::gathered(&data.shape, axis, picked)))
@@ -229,8 +229,8 @@ pub fn extract_features(o: &Operands<'_>) -> Outputs {
     )?])
 }
 
-pub fn join(parts: &[&Array], axis: usize) -> Result<Array> {
-    let without_axis = |part: &Array| {
+pub fn join(parts: &[&WideArray], axis: usize) -> Result<WideArray> {
+    let without_axis = |part: &WideArray| {
         part.shape
             .get(axis)
             .map(|_| [&part.shape[..axis], &part.shape[axis + 1..]].concat())
@@ -263,7 +263,7 @@ pub fn join(parts: &[&Array], axis: usize) -> Result<Array> {
         Data::Int(_) => Data::Int(index::concatenated(&ints, outer)),
         Data::Text(_) => Data::Text(index::concatenated(&texts, outer)),
     };
-    Ok(Array::of(parts[0].dtype, shape, data))
+    Ok(WideArray::of(parts[0].dtype, shape, data))
 }
 
 pub fn concat(o: &Operands<'_>) -> Outputs {
@@ -275,7 +275,7 @@ pub fn concat(o: &Operands<'_>) -> Outputs {
 /// shape are laid side by side, row by row.
 pub fn stack(o: &Operands<'_>) -> Outputs {
     let items = o.all()?;
-    let joined = |shape: &dyn Fn(&Array) -> Vec<usize>, axis| {
+    let joined = |shape: &dyn Fn(&WideArray) -> Vec<usize>, axis| {
         let parts = items.iter().map(|item| item.reshaped(shape(item)));
         let parts: Vec<_> = parts.collect::<Result<_>>()?;
         join(&parts.iter().collect::<Vec<_>>(), axis)
@@ -283,9 +283,9 @@ pub fn stack(o: &Operands<'_>) -> Outputs {
     if items.iter().all(|item| item.shape == items[0].shape) {
         return Ok(vec![joined(&|item| [&[1], &*item.shape].concat(), 0)?]);
     }
-    let row_shape = |item: &Array| item.shape.get(1..).unwrap_or_default().to_vec();
-    let rows = |item: &Array| item.shape.first().copied().unwrap_or(1);
+    let row_shape = |item: &WideArray| item.shape.get(1..).unwrap_or_default().to_vec();
+    let rows = |item: &WideArray| item.shape.first().copied().unwrap_or(1);
     let table = joined(&|item| vec![rows(item), index::count(&row_shape(item))], 1)?;
     let grouping = Grouping::Items(items.iter().map(|item| row_shape(item)).collect());
-    Ok(vec![Array { grouping, ..table }])
+    Ok(vec![WideArray { grouping, ..table }])
 }

@@ -1,6 +1,4 @@
-//! Runs one node on constants, with the kernels of predictions and a few more.
-
-pub mod kernels;
+//! Runs one node on constants.
 
 use hashbrown::HashMap;
 
@@ -9,11 +7,10 @@ use crate::base::error::Result;
 use crate::base::index;
 use crate::base::source::Spill;
 use crate::ir::{DType, Node, Tensor, Value, ValueId};
-use crate::ops::{Family, STANDARD};
+use crate::kernels::{self, Operands, Prepared, WideArray};
+use crate::ops::{Family, Standard};
 use crate::rewrite::plan::WeightData;
 use crate::shape::{Scalar, is_reproducible};
-pub use crate::trees::pipeline::Array;
-use crate::trees::pipeline::{Operands, Prepared};
 
 /// Of an input or a result. Each element takes about 30 bytes while it is worked on.
 const MAX_ELEMENTS: usize = 1 << 22;
@@ -60,12 +57,12 @@ pub fn is_inferred(known: &Known<'_>, value: Value<'_>) -> bool {
         && inferred(known, value).is_some()
 }
 
-pub fn inferred(known: &Known<'_>, value: Value<'_>) -> Option<Array> {
+pub fn inferred(known: &Known<'_>, value: Value<'_>) -> Option<WideArray> {
     let elements = known.elements(value)?;
     let dtype = known.dtype(value)?;
     let shape = sizes(known, value).filter(|shape| index::count(shape) == elements.len())?;
     Some(match dtype.is_integral() {
-        true => Array::ints(
+        true => WideArray::ints(
             dtype,
             shape,
             elements
@@ -73,7 +70,7 @@ pub fn inferred(known: &Known<'_>, value: Value<'_>) -> Option<Array> {
                 .map(|element| element.dim().constant())
                 .collect::<Option<Vec<_>>>()?,
         ),
-        false => Array::floats(
+        false => WideArray::floats(
             dtype,
             shape,
             elements
@@ -92,8 +89,9 @@ pub fn is_possible(known: &Known<'_>, node: Node<'_>) -> bool {
             .collect::<Option<Vec<_>>>()
     };
     // Before opset 7, `broadcast` lined operands up in another way.
-    if node.domain() != STANDARD || kernels::find(node).is_none() || node.has_attribute("broadcast")
-    {
+    let is_legacy = node.has_attribute("broadcast");
+    // Near 0 a LogSoftmax depends on the runtime's precision.
+    if kernels::find(node).is_none() || is_legacy || node.standard() == Some(Standard::LogSoftmax) {
         return false;
     }
     let (Some(inputs), Some(outputs)) = (counts(&mut node.reads()), counts(&mut node.writes()))
@@ -118,12 +116,12 @@ pub fn is_possible(known: &Known<'_>, node: Node<'_>) -> bool {
     summed * output <= MAX_WORK && summed <= if is_half { 1 } else { MAX_SUMMED }
 }
 
-pub fn read(tensor: Tensor<'_>) -> Option<Array> {
-    Array::widened(&tensor.to_array().ok()?).ok()
+pub fn read(tensor: Tensor<'_>) -> Option<WideArray> {
+    WideArray::widened(&tensor.to_array().ok()?).ok()
 }
 
 /// Whether all elements are small multiples of a half, as in `Pow(64, 0.5)`.
-fn needs_no_rounding(array: &Array) -> bool {
+fn needs_no_rounding(array: &WideArray) -> bool {
     let is_plain = |number: &f64| (2.0 * number).fract() == 0.0 && number.abs() <= MAX_PLAIN;
     !array.dtype.is_float() || array.numbers().is_ok_and(|all| all.iter().all(is_plain))
 }
@@ -132,8 +130,8 @@ fn needs_no_rounding(array: &Array) -> bool {
 pub fn run(
     known: &Known<'_>,
     node: Node<'_>,
-    live: &HashMap<ValueId, Array>,
-) -> Option<Vec<Array>> {
+    live: &HashMap<ValueId, WideArray>,
+) -> Option<Vec<WideArray>> {
     let mut weights = HashMap::new();
     for value in node.reads().filter(|value| !live.contains_key(&value.id())) {
         weights.insert(value.id(), read(known.constant(value)?)?);
@@ -150,7 +148,7 @@ pub fn run(
         }
         _ => None,
     };
-    let widened = summed.map(|array| Array {
+    let widened = summed.map(|array| WideArray {
         dtype: DType::Float64,
         ..array.clone()
     });
@@ -160,7 +158,6 @@ pub fn run(
     let operands = Operands {
         node,
         inputs,
-        ensemble: None,
         prepared: &Prepared::default(),
     };
     let mut results = kernels::find(node)?(&operands).ok()?;
@@ -168,10 +165,10 @@ pub fn run(
         && result.dtype.is_float()
     {
         let numbers = result.numbers().ok()?.into_owned();
-        *result = Array::floats(summed.dtype, result.shape.clone(), numbers);
+        *result = WideArray::floats(summed.dtype, result.shape.clone(), numbers);
     }
 
-    let is_exact = |array: &Array| {
+    let is_exact = |array: &WideArray| {
         array.integers().map_or(true, |all| {
             all.iter().all(|item| item.unsigned_abs() < MAX_EXACT)
         })
@@ -180,7 +177,7 @@ pub fn run(
     if node.op().family != Family::Movement && !all.clone().all(is_exact) {
         return None;
     }
-    let may_differ = |(value, array): (Value<'_>, &Array)| {
+    let may_differ = |(value, array): (Value<'_>, &WideArray)| {
         !is_reproducible(node, array.dtype) && known.rounding_matters(value)
     };
     if node.writes().zip(&results).any(may_differ) && !all.clone().all(needs_no_rounding) {
@@ -201,7 +198,7 @@ pub fn run(
 }
 
 /// A large array waits in the spill file.
-pub fn encode(array: &Array, spill: &mut Spill) -> Result<WeightData> {
+pub fn encode(array: &WideArray, spill: &mut Spill) -> Result<WeightData> {
     let array = array.narrowed()?;
     let bytes = array.bytes();
     let kept = spill.keep(bytes.len() as u64, |out| Ok(out.write_all(bytes)?))?;
