@@ -14,6 +14,7 @@ mod notes;
 mod operator;
 mod order;
 mod origins;
+pub(crate) mod pattern;
 mod problem;
 mod resolve;
 mod scope;

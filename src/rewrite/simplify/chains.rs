@@ -1,14 +1,15 @@
 //! Makes one node do the work of itself and the one before it.
 
-use super::known::{is_read_once, made_by, result};
+use super::known::result;
 use super::round::{Round, Step};
 use super::splits::Cut;
 use super::{fills, views};
 use crate::base::error::Result;
 use crate::base::index;
 use crate::formats::onnx::encode::NewAttribute;
+use crate::ir::pattern::{X, Y, Z, op, unshared};
 use crate::ir::{Attributes, DType, Node, Value};
-use crate::ops::Standard::{self, *};
+use crate::ops::Standard::*;
 use crate::rewrite::plan::Wire;
 use crate::shape::dim::Dim;
 
@@ -40,14 +41,6 @@ fn wire(value: Value<'_>) -> Wire {
     Wire::Old(value.id())
 }
 
-/// The node that makes the input in `slot`, if it is this operator and only `node` reads it.
-fn feeder(node: Node<'_>, slot: usize, operator: Standard) -> Option<Node<'_>> {
-    let input = node
-        .input_at(slot)
-        .filter(|&input| is_read_once(input) && input.graph() == node.graph())?;
-    made_by(input, operator)
-}
-
 fn read_instead(round: &mut Round<'_, '_>, node: Node<'_>, slot: usize, value: Value<'_>) {
     let mut inputs = round.wiring.plan.inputs(node);
     inputs[slot] = wire(value);
@@ -55,11 +48,11 @@ fn read_instead(round: &mut Round<'_, '_>, node: Node<'_>, slot: usize, value: V
 }
 
 fn transposes(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
-    let first = made_by(node.input_at(0)?, Transpose)?;
+    let ([_, first], [source]) = op(Transpose, &[op(Transpose, &[X])]).find(node)?;
     let inner = first.ints("perm")?;
     let outer = index::permutation(node.ints("perm")?, inner.len())?;
     let order: Vec<_> = outer.into_iter().map(|axis| inner[axis]).collect();
-    read_instead(round, node, 0, first.input_at(0)?);
+    read_instead(round, node, 0, source);
     round.set_attribute(node, "perm", NewAttribute::Ints(order));
     Some(())
 }
@@ -81,8 +74,7 @@ fn holds(wide: DType, narrow: DType) -> bool {
 }
 
 fn casts(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
-    let first = made_by(node.input_at(0)?, Cast)?;
-    let source = first.input_at(0)?;
+    let ([_, first], [source]) = op(Cast, &[op(Cast, &[X])]).find(node)?;
     let from = round.known.dtype(source)?;
     let between = first.dtype_attribute("to")?;
     let to = node
@@ -96,11 +88,12 @@ fn casts(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
 }
 
 fn cast_to_known_type(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
-    let to = round
-        .known
-        .dtype(node.input_at(1)?)
-        .filter(|_| node.attributes().len() == 0)?;
-    round.turn(node, Cast, vec![wire(node.input_at(0)?)]);
+    let ([_], [input, like]) = op(CastLike, &[X, Y]).find(node)?;
+    if node.attributes().len() > 0 {
+        return None;
+    }
+    let to = round.known.dtype(like)?;
+    round.turn(node, Cast, vec![wire(input)]);
     round.set_attribute(node, "to", NewAttribute::Int(to.onnx_code().into()));
     Some(())
 }
@@ -111,26 +104,24 @@ fn concats(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let rank = known.shape(result(node)?)?.len();
     let axis_of = |node: Node<'_>| index::wrapped(node.int("axis")?, rank);
     let axis = axis_of(node)?;
-    let inner = |value: Value<'_>| {
-        made_by(value, Concat).is_some_and(|inner| {
-            is_read_once(value) && inner.graph() == node.graph() && axis_of(inner) == Some(axis)
-        })
+    let is_alike = |other: Node<'_>| {
+        other.standard() == Some(Concat)
+            && other.graph() == node.graph()
+            && axis_of(other) == Some(axis)
     };
     // The outermost takes in the whole nest at once.
     let output = result(node)?;
-    let is_inner = output.consumers().any(|(reader, _)| {
-        reader.standard() == Some(Concat)
-            && reader.graph() == node.graph()
-            && axis_of(reader) == Some(axis)
-    });
-    (!is_inner || !is_read_once(output)).then_some(())?;
+    if output.is_read_once() && output.consumers().any(|(reader, _)| is_alike(reader)) {
+        return None;
+    }
     let inputs = |node: Node<'_>| node.input_ids().iter().rev().copied().collect::<Vec<_>>();
     let mut pending = inputs(node);
     let mut parts = Vec::new();
     let mut first_part = None;
     while let Some(value) = pending.pop().map(|id| node.model.value(id)) {
         if let Some((producer, _)) = value.producer()
-            && inner(value)
+            && value.is_read_once()
+            && is_alike(producer)
         {
             pending.extend(inputs(producer));
             continue;
@@ -156,16 +147,17 @@ fn concats(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
 }
 
 fn slices(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
-    let first = feeder(node, 0, Slice).filter(|_| node.opset() >= Some(10))?;
+    let ([_, first], [source]) = op(Slice, &[unshared(Slice, &[X])]).find(node)?;
     let cuts = [Cut::all(round.known, first)?, Cut::all(round.known, node)?].concat();
-    (0..cuts.len())
-        .all(|at| cuts[..at].iter().all(|other| other.axis != cuts[at].axis))
-        .then_some(())?;
+    let repeats_axis = |at: usize| cuts[..at].iter().any(|other| other.axis == cuts[at].axis);
+    if node.opset() < Some(10) || (0..cuts.len()).any(repeats_axis) {
+        return None;
+    }
     let mut list = |role, item: fn(&Cut) -> i64| {
         round.list(node, role, &cuts.iter().map(item).collect::<Vec<_>>())
     };
     let inputs = vec![
-        wire(first.input_at(0)?),
+        wire(source),
         list("starts", |cut| cut.start),
         list("ends", |cut| cut.end),
         list("axes", |cut| cut.axis as i64),
@@ -178,54 +170,49 @@ fn slices(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
 /// `x * (1 / y)` is `x / y`, but for rounding.
 fn reciprocal(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let known = round.known;
-    let divisor = |slot| {
-        let of_division = || {
-            let division = feeder(node, slot, Div)?;
-            let divisor = division.input_at(1)?;
-            (known.filling(division.input_at(0)?)? == 1.0
-                && known.have_one_shape(divisor, result(division)?))
-            .then_some(divisor)
-        };
-        let divisor = feeder(node, slot, Reciprocal)
-            .and_then(|inverse| inverse.input_at(0))
-            .or_else(of_division)?;
-        (known.dtype(divisor)?.is_float() && node.opset() >= Some(7))
-            .then_some(vec![wire(node.input_at(1 - slot)?), wire(divisor)])
+    let of_division = || {
+        let mut all = op(Mul, &[X, unshared(Div, &[Y, Z])]).matches(node);
+        all.find_map(|([_, division], [x, one, y])| {
+            let inverts = known.filling(one)? == 1.0 && known.have_one_shape(y, result(division)?);
+            inverts.then_some([x, y])
+        })
     };
-    let inputs = divisor(1).or_else(|| divisor(0))?;
-    if known.rounding_matters(result(node)?) {
+    let of_reciprocal = op(Mul, &[X, unshared(Reciprocal, &[Y])]).find(node);
+    let [x, y] = of_reciprocal
+        .map(|([_, _], values)| values)
+        .or_else(of_division)?;
+    if !known.dtype(y)?.is_float()
+        || node.opset() < Some(7)
+        || known.rounding_matters(result(node)?)
+    {
         return None;
     }
-    round.turn(node, Div, inputs);
+    round.turn(node, Div, vec![wire(x), wire(y)]);
     Some(())
 }
 
 fn negated_choice(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
-    let condition = feeder(node, 0, Not)?.input_at(0)?;
-    round.wiring.set_inputs(
-        node,
-        [condition, node.input_at(2)?, node.input_at(1)?]
-            .map(wire)
-            .into(),
-    );
+    let ([_, _], [condition, yes, no]) = op(Where, &[unshared(Not, &[X]), Y, Z]).find(node)?;
+    round
+        .wiring
+        .set_inputs(node, [condition, no, yes].map(wire).into());
     Some(())
 }
 
 /// Zeros around the image are a convolution's own padding.
 fn padded_conv(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let known = round.known;
-    let pad = feeder(node, 0, Pad).filter(|pad| pad.input_at(3).is_none())?;
+    let ([_, pad], [image]) = op(Conv, &[unshared(Pad, &[X])]).find(node)?;
     let filler = pad
         .input_at(2)
         .map_or(Some(pad.float("value").unwrap_or(0.0)), |value| {
             known.filling(value)
         })?;
     let is_plain = filler == 0.0
+        && pad.input_at(3).is_none()
         && pad.text("mode").is_none_or(|mode| mode == "constant")
         && node.text("auto_pad").is_none_or(|mode| mode == "NOTSET");
-    let added = known
-        .list(pad, "pads", 1)
-        .filter(|added| is_plain && added.iter().all(|&amount| amount >= 0))?;
+    let added = known.list(pad, "pads", 1)?;
     let ([0, 0, before @ ..], [0, 0, after @ ..]) = added.split_at(added.len() / 2) else {
         return None;
     };
@@ -233,11 +220,13 @@ fn padded_conv(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let own = node
         .ints("pads")
         .map_or(vec![0; pads.len()], <[i64]>::to_vec);
-    (own.len() == pads.len()).then_some(())?;
+    if !is_plain || own.len() != pads.len() || pads.iter().any(|&amount| amount < 0) {
+        return None;
+    }
     for (amount, own) in pads.iter_mut().zip(own) {
         *amount = amount.checked_add(own)?;
     }
-    read_instead(round, node, 0, pad.input_at(0)?);
+    read_instead(round, node, 0, image);
     round.set_attribute(node, "pads", NewAttribute::Ints(pads));
     Some(())
 }

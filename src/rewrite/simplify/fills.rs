@@ -1,10 +1,11 @@
 //! Makes one ConstantOfShape of a fill and the arithmetic on it, whatever its size is.
 
 use super::compute;
-use super::known::{made_by, result};
+use super::known::result;
 use super::round::Round;
 use crate::formats::onnx::encode::NewAttribute;
 use crate::ir::Node;
+use crate::ir::pattern::{X, op};
 use crate::ops::Standard::ConstantOfShape;
 use crate::rewrite::plan::Wire;
 use crate::shape::Content;
@@ -19,7 +20,8 @@ pub fn join(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let mut alike = node
         .reads()
         .filter(|&input| known.have_one_shape(input, output));
-    let sizes = alike.find_map(|input| made_by(input, ConstantOfShape)?.input_at(0))?;
+    let ([_], [sizes]) =
+        alike.find_map(|input| op(ConstantOfShape, &[X]).find(input.producer()?.0))?;
     let dtype = known.dtype(output)?;
     if node.subgraphs().next().is_some() || !compute::is_supported(dtype) {
         return None;

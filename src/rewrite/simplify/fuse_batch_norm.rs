@@ -1,7 +1,7 @@
 //! Folds BatchNormalization, and other scaling by channel, into the layer before it.
 
 use super::compute;
-use super::known::{Known, is_read_once, result};
+use super::known::{Known, result};
 use super::round::{Round, Step};
 use crate::base::error::Result;
 use crate::ir::{Attributes, DType, Node, Tensor, Value};
@@ -65,7 +65,7 @@ pub fn scaling(round: &mut Round<'_, '_>) -> Result<()> {
                 .iter()
                 .chain(&joined.shifts)
                 .all(|&number| layer.dtype.round(number).is_finite());
-            if !is_finite || joined.changes_weight() && !is_read_once(layer.weight) {
+            if !is_finite || joined.changes_weight() && !layer.weight.is_read_once() {
                 break;
             }
             (total, last) = (joined, next);
@@ -169,7 +169,7 @@ impl<'m> Layer<'m> {
         let (reader, slot) = value
             .consumers()
             .next()
-            .filter(|(reader, _)| is_read_once(value) && reader.graph() == self.node.graph())?;
+            .filter(|(reader, _)| value.is_read_once() && reader.graph() == self.node.graph())?;
         let other = || self.by_channel(known, reader.input_at(1_usize.checked_sub(slot)?)?);
         let ones = || vec![1.0; self.channels];
         let zeros = || vec![0.0; self.channels];
@@ -223,7 +223,7 @@ impl<'m> Layer<'m> {
             );
             let data = compute::encode(&shifts, round.spill)?;
             let is_own = |bias: &Value<'_>| {
-                is_read_once(*bias)
+                bias.is_read_once()
                     && bias
                         .tensor()
                         .is_some_and(|old| old.dims() == [self.channels as i64])

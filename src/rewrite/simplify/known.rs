@@ -222,16 +222,3 @@ pub fn result(node: Node<'_>) -> Option<Value<'_>> {
         .map(|port| port.value())
         .filter(|first| !first.is_skipped() && node.writes().nth(1).is_none())
 }
-
-/// Whether just one input of one node takes it.
-pub fn is_read_once(value: Value<'_>) -> bool {
-    !value.is_output() && value.consumers().len() == 1
-}
-
-/// The node that makes `value`, if it is this operator.
-pub fn made_by(value: Value<'_>, operator: Standard) -> Option<Node<'_>> {
-    value
-        .producer()
-        .map(|(node, _)| node)
-        .filter(|node| node.standard() == Some(operator))
-}

@@ -1,7 +1,8 @@
 //! Finds the nodes that return one of their inputs as it is.
 
-use super::known::{Known, draws_random_numbers, made_by};
+use super::known::{Known, draws_random_numbers};
 use crate::base::index;
+use crate::ir::pattern::{X, Y, op};
 use crate::ir::{Attributes, DType, Node, Value};
 use crate::ops::Standard::{self, *};
 
@@ -11,7 +12,7 @@ pub fn passes_on<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Value<'m>> {
     let input = node.input_at(0)?;
     let output = node.outputs().next()?.value();
     let keeps_shape = || known.have_one_shape(input, output);
-    let is_idle = match operator {
+    let is_no_op = match operator {
         Identity => true,
         Dropout => !draws_random_numbers(node),
         Cast | CastLike => {
@@ -29,20 +30,24 @@ pub fn passes_on<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Value<'m>> {
             .eq(0..node.list_len("perm")),
         Split => node.outputs().len() == 1,
         Concat | Max | Mean | Min | Sum => node.inputs().len() == 1,
-        Neg | Not => return made_by(input, operator)?.input_at(0),
+        Neg | Not => {
+            let ([_, _], [source]) = op(operator, &[op(operator, &[X])]).find(node)?;
+            return Some(source);
+        }
         Add | And | Div | Mul | Or | Pow | Sub => return beside_neutral(known, node, operator),
         Where => {
             let chosen = node.input_at(if known.filling(input)? != 0.0 { 1 } else { 2 })?;
             return known.have_one_shape(chosen, output).then_some(chosen);
         }
         SequenceAt => {
-            let maker = made_by(input, SequenceConstruct)?;
-            let position = *known.integers(node.input_at(1)?)?.first()?;
+            let ([_, maker], [position]) =
+                op(SequenceAt, &[op(SequenceConstruct, &[]), X]).find(node)?;
+            let position = *known.integers(position)?.first()?;
             return maker.input_at(index::wrapped(position, maker.inputs().len())?);
         }
         _ => false,
     };
-    is_idle.then_some(input)
+    is_no_op.then_some(input)
 }
 
 /// `x` in `x * 1`, `0 + x` and the like, unless the constant widens it.
@@ -52,24 +57,25 @@ fn beside_neutral<'m>(known: &Known<'m>, node: Node<'m>, operator: Standard) -> 
     } else {
         1.0
     };
-    let commutes = matches!(operator, Add | And | Mul | Or);
     let output = node.writes().next()?;
-    let survivor = |kept: usize| {
-        let value = node.input_at(kept)?;
-        let other = node.input_at(1 - kept)?;
-        let is_scalar = other
-            .tensor()
-            .is_some_and(|tensor| tensor.dims().is_empty());
-        let keeps_shape = is_scalar || known.have_one_shape(value, output);
-        let filling = known.filling(other)?;
-        // -0 + 0 is 0, and so is -0 - -0.
-        let clears_sign = neutral == 0.0
-            && filling.is_sign_negative() == (operator == Sub)
-            && known.dtype(other).is_none_or(DType::is_float);
-        if !keeps_shape || filling != neutral || clears_sign && known.sign_of_zero_matters(output) {
-            return None;
-        }
-        Some(value)
-    };
-    survivor(0).or_else(|| survivor(1).filter(|_| commutes))
+    op(operator, &[X, Y])
+        .matches(node)
+        .find_map(|([_], [value, other])| {
+            let is_scalar = other
+                .tensor()
+                .is_some_and(|tensor| tensor.dims().is_empty());
+            let keeps_shape = is_scalar || known.have_one_shape(value, output);
+            let filling = known.filling(other)?;
+            // -0 + 0 is 0, and so is -0 - -0.
+            let clears_sign = neutral == 0.0
+                && filling.is_sign_negative() == (operator == Sub)
+                && known.dtype(other).is_none_or(DType::is_float);
+            if !keeps_shape
+                || filling != neutral
+                || clears_sign && known.sign_of_zero_matters(output)
+            {
+                return None;
+            }
+            Some(value)
+        })
 }

@@ -2,10 +2,11 @@
 
 use hashbrown::HashMap;
 
-use super::known::{Known, is_read_once, made_by, result};
+use super::known::{Known, result};
 use super::round::{Round, Step};
 use crate::base::index;
 use crate::formats::onnx::encode::NewAttribute;
+use crate::ir::pattern::{X, Y, op, unshared};
 use crate::ir::{Attributes, Node, Value, ValueId};
 use crate::ops::Standard::{Expand, Flatten, Reshape, Squeeze, Transpose, Unsqueeze};
 use crate::rewrite::plan::Wire;
@@ -78,39 +79,37 @@ pub fn shorten<'m>(
     sources: &mut Sources<'m>,
 ) -> Option<()> {
     let known = round.known;
-    let input = node
-        .input_at(0)
-        .filter(|_| is_view(known, node) && node.opset() >= Some(5))?;
+    if !is_view(known, node) || node.opset() < Some(5) {
+        return None;
+    }
+    let input = node.input_at(0)?;
     let output = result(node)?;
     let source = sources.get(&input.id()).copied().unwrap_or(input);
     sources.insert(output.id(), source);
     if known.have_one_shape(source, output) && round.replace(output, source, Step::Chain) {
         return Some(());
     }
-    let is_computed =
-        node.standard() == Some(Reshape) && known.constant(node.input_at(1)?).is_none();
+    let is_reshape = node.standard() == Some(Reshape);
     let own_target = || {
-        let items = known.integers(
-            node.input_at(1)
-                .filter(|_| node.standard() == Some(Reshape))?,
-        )?;
-        (!items.contains(&0)).then_some(items)
+        let ([_], [_, own]) = op(Reshape, &[X, Y]).find(node)?;
+        known.integers(own).filter(|items| !items.contains(&0))
     };
-    let reach = |from: Value<'m>| Some((from, own_target().or_else(|| target(known, from, node))?));
-    let before = input
-        .producer()
-        .and_then(|(producer, _)| producer.input_at(0));
-    let earlier = [Some(source), before]
-        .into_iter()
-        .flatten()
-        .filter(|_| source != input && is_read_once(input));
-    let joined = earlier
-        .filter_map(reach)
-        .map(|found| (found, Step::Chain))
-        .next();
-    let Some(((from, items), step)) =
-        joined.or_else(|| Some((reach(input).filter(|_| is_computed)?, Step::FixedTarget)))
-    else {
+    let reach = |from: Value<'m>, step| {
+        Some((
+            from,
+            own_target().or_else(|| target(known, from, node))?,
+            step,
+        ))
+    };
+    let mut found = None;
+    if source != input && input.is_read_once() {
+        let from_previous = || reach(input.producer()?.0.input_at(0)?, Step::Chain);
+        found = reach(source, Step::Chain).or_else(from_previous);
+    }
+    if found.is_none() && is_reshape && known.constant(node.input_at(1)?).is_none() {
+        found = reach(input, Step::FixedTarget);
+    }
+    let Some((from, items, step)) = found else {
         return join_unsqueezes(round, node);
     };
     let items = round.list(node, "shape", &items);
@@ -121,11 +120,7 @@ pub fn shorten<'m>(
 
 fn join_unsqueezes<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
     let known = round.known;
-    let input = node
-        .input_at(0)
-        .filter(|&input| node.standard() == Some(Unsqueeze) && is_read_once(input))?;
-    let first = made_by(input, Unsqueeze)?;
-    let source = first.input_at(0)?;
+    let ([_, first], [source]) = op(Unsqueeze, &[unshared(Unsqueeze, &[X])]).find(node)?;
     let mut is_new = vec![false; known.shape(source)?.len()];
     for step in [first, node] {
         let listed = known.list(step, "axes", 1)?;
@@ -157,10 +152,10 @@ fn join_unsqueezes<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> 
 /// 1 stands for a size that stays.
 pub fn fix_expansion<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
     let known = round.known;
-    let input = node.input_at(0).filter(|_| {
-        node.input_at(1)
-            .is_some_and(|target| known.constant(target).is_none())
-    })?;
+    let ([_], [input, target]) = op(Expand, &[X, Y]).find(node)?;
+    if known.constant(target).is_some() {
+        return None;
+    }
     let from = known.shape(input)?;
     let to = known.shape(result(node)?)?;
     let added = to.len().checked_sub(from.len())?;
