@@ -75,7 +75,7 @@ fn model(bytes: &[u8], format: Format) {
         check::graph(
             &model,
             &check::Requirements {
-                target: Some(check::Target::OnnxRuntimeCpu),
+                target: Some(check::Target::ONNXRUNTIME_CPU),
                 static_sizes: true,
                 ..Default::default()
             },

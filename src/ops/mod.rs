@@ -8,6 +8,7 @@ pub mod signature;
 mod standard;
 pub mod successors;
 mod table;
+mod targets;
 mod type_set;
 pub mod versions;
 
@@ -18,6 +19,7 @@ use hashbrown::HashMap;
 pub use arithmetic::{Binary, Unary};
 pub use signature::{Ports, Signature};
 pub use standard::Standard;
+pub use targets::{Refusal, Target};
 pub use type_set::{Container, TypeSet};
 
 pub const STANDARD: &str = "";

@@ -1,8 +1,9 @@
 //! How far the tables reach. These follow the releases that `assets/operators.tsv` names.
 
-use super::{BLOCKED, CHANNELS_LAST, MICROSOFT, ML, STANDARD};
+use super::{STANDARD, Target};
 
-pub const RUNTIME: &str = "onnxruntime 1.32";
+pub const RUNTIME: &str = Target::ONNXRUNTIME_CPU.release;
+const NEWEST_OPSET: i64 = 29;
 pub const NEWEST_IR_VERSION: i64 = 14;
 
 #[derive(Clone, Copy)]
@@ -14,12 +15,11 @@ pub struct Newest {
 
 /// `None` for a domain that onnxruntime does not bring along.
 pub fn newest(domain: &str) -> Option<Newest> {
-    let (in_tables, in_runtime) = match domain {
-        STANDARD => (29, 28),
-        CHANNELS_LAST => (28, 28),
-        ML => (5, 5),
-        MICROSOFT | BLOCKED => (1, 1),
-        _ => return None,
+    let in_runtime = Target::ONNXRUNTIME_CPU.newest_opset(domain)?;
+    let in_tables = if domain == STANDARD {
+        NEWEST_OPSET
+    } else {
+        in_runtime
     };
     Some(Newest {
         in_tables,

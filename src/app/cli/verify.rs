@@ -113,7 +113,7 @@ fn renames(model: &LoadedModel, edits: &[Edit]) -> Vec<Renamed> {
 /// A run takes one node at a time, and never sees a branch that is not taken.
 fn still_loads([before, after]: [&LoadedModel; 2]) -> bool {
     let requirements = Requirements {
-        target: Some(Target::OnnxRuntimeCpu),
+        target: Some(Target::ONNXRUNTIME_CPU),
         ..Requirements::default()
     };
     let errors = check::new_errors_under(before, after, &requirements);

@@ -13,13 +13,15 @@ mod weights;
 
 use hashbrown::HashSet;
 
+pub use crate::ops::Target;
 pub use alike::{Alike, gathered};
-pub use requirements::{OperatorList, Requirements, Target};
+pub use requirements::{OperatorList, Requirements};
 pub use weights::problems as weights;
 
 use crate::base::problem::Code;
 use crate::ir::{NodeId, Problem};
 use crate::loader::LoadedModel;
+use crate::ops::Refusal;
 use crate::trees::ensemble::Ensembles;
 
 /// What shows with no weight read.
@@ -36,12 +38,14 @@ impl Verdict {
         let mut problems = structure::problems(model, ensembles);
         versions::check(model, requirements, &mut problems);
         let mut refused_at_load = HashSet::new();
-        if requirements.target.is_some() {
+        if requirements.refuse(Refusal::ConflictsInSubgraphs) {
             refused_at_load = at_load::refused_nodes(model);
+        }
+        if requirements.refuse(Refusal::DuplicateNodeNames) {
             names::refuse_duplicates(model, &mut problems);
         }
         let unsound = nodes::check(model, requirements, &mut problems);
-        if requirements.target.is_some() {
+        if requirements.refuse(Refusal::KernelLimits) {
             add_kernel_limits(model, &unsound, &mut problems);
         }
         device::check(model, requirements, &mut problems);

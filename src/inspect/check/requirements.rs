@@ -5,21 +5,7 @@ use std::collections::BTreeSet;
 use crate::base::error::{Error, Result};
 use crate::base::text::clip;
 use crate::ir::{DType, Node, domain_text};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    OnnxRuntimeCpu,
-}
-
-impl Target {
-    pub const ALL: [Self; 1] = [Self::OnnxRuntimeCpu];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::OnnxRuntimeCpu => "onnxruntime-cpu",
-        }
-    }
-}
+use crate::ops::{Refusal, Target};
 
 #[derive(Clone, Debug, Default)]
 pub struct Requirements {
@@ -28,6 +14,12 @@ pub struct Requirements {
     pub operators: Option<OperatorList>,
     pub static_sizes: bool,
     pub forbidden_types: Vec<DType>,
+}
+
+impl Requirements {
+    pub(super) fn refuse(&self, refusal: Refusal) -> bool {
+        self.target.is_some_and(|target| target.refuses(refusal))
+    }
 }
 
 /// Each as `domain:operator`.

@@ -6,18 +6,18 @@ use super::Requirements;
 use crate::base::problem::Code;
 use crate::base::problem::Severity::{Error, Warning};
 use crate::ir::{Format, Model, Node, Problem, domain_text};
-use crate::ops::versions::{NEWEST_IR_VERSION, RUNTIME, newest};
+use crate::ops::versions::{NEWEST_IR_VERSION, newest};
 
 pub fn check(model: &Model, requirements: &Requirements, found: &mut Vec<Problem>) {
     missing_imports(model, found);
     if model.format() != Format::Onnx {
         return;
     }
-    let has_target = requirements.target.is_some();
+    let target = requirements.target;
     let mut too_new = |what: String, version: i64, known: i64| {
-        let (severity, consequence) = match has_target {
-            true => (Error, format!("{RUNTIME} loads it up to {known}")),
-            false => (
+        let (severity, consequence) = match target {
+            Some(target) => (Error, format!("{} loads it up to {known}", target.release)),
+            None => (
                 Warning,
                 format!("it is known, and checked, only up to {known}"),
             ),
@@ -32,15 +32,14 @@ pub fn check(model: &Model, requirements: &Requirements, found: &mut Vec<Problem
     too_new(
         "has IR version".into(),
         model.ir_version().unwrap_or(0),
-        NEWEST_IR_VERSION,
+        target.map_or(NEWEST_IR_VERSION, |target| target.ir_version),
     );
     for (domain, version) in model.opsets() {
-        if let Some(newest) = newest(domain) {
-            let known = if has_target {
-                newest.in_runtime
-            } else {
-                newest.in_tables
-            };
+        let known = match target {
+            Some(target) => target.newest_opset(domain),
+            None => newest(domain).map(|newest| newest.in_tables),
+        };
+        if let Some(known) = known {
             too_new(format!("imports {}", domain_text(domain)), version, known);
         }
     }

@@ -7,7 +7,7 @@ use super::site::{Poison, Site};
 use crate::base::problem::{Code, Severity};
 use crate::inspect::check::Requirements;
 use crate::ir::{Format, Graph, Problem, Type, Value};
-use crate::ops::Property;
+use crate::ops::{Property, Refusal};
 
 pub fn of_input(input: Value<'_>, requirements: &Requirements) -> Option<Problem> {
     let name = input.name();
@@ -27,7 +27,7 @@ pub fn of_input(input: Value<'_>, requirements: &Requirements) -> Option<Problem
     let dtype = input
         .declared_type()?
         .dtype()
-        .filter(|dtype| dtype.is_complex() && requirements.target.is_some())?;
+        .filter(|dtype| dtype.is_complex() && requirements.refuse(Refusal::ComplexInputs))?;
     let message = format!(
         "onnxruntime has no tensors of {dtype}, which the input {name} is. Give the two parts an \
          axis of their own."

@@ -1,4 +1,4 @@
-//! Whether onnxruntime's CPU provider has a kernel for a node's types.
+//! Whether the target has a kernel for a node's types.
 
 use smallvec::SmallVec;
 
@@ -9,8 +9,7 @@ use crate::base::problem::Code;
 use crate::base::text::join;
 use crate::ir::Problem;
 use crate::ops::kernels::{self, Kernel};
-use crate::ops::versions::{self, RUNTIME};
-use crate::ops::{Signature, TypeSet};
+use crate::ops::{Signature, Target, TypeSet};
 
 /// The first port that has a type parameter, which is the one that onnxruntime looks at.
 struct Argument<'a> {
@@ -75,11 +74,14 @@ pub fn has_one(site: &Site<'_>, signature: &Signature) -> bool {
     })
 }
 
-pub fn check(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
+pub fn check(site: &Site<'_>, target: &Target, signature: &Signature, found: &mut Vec<Problem>) {
     let node = site.node;
     let opset = site.profile.opset;
     // The import is at fault then.
-    if versions::newest(node.domain()).is_some_and(|newest| opset > newest.in_runtime) {
+    if target
+        .newest_opset(node.domain())
+        .is_some_and(|newest| opset > newest)
+    {
         return;
     }
     let arguments = arguments(site, signature);
@@ -87,7 +89,7 @@ pub fn check(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
     let all = site
         .profile
         .kernels
-        .get_or_init(|| kernels::of(node.domain(), node.op_type()));
+        .get_or_init(|| (target.kernels)(node.domain(), node.op_type()));
     let current = || all.iter().filter(|kernel| kernel.opsets.contains(&opset));
     if current().any(|kernel| fits(&kernel)) {
         return;
@@ -149,7 +151,8 @@ pub fn check(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
     found.push(site.error(
         Code::NoKernel,
         format!(
-            "{RUNTIME} has no CPU kernel for {} {lack}; {advice}.",
+            "{} has no CPU kernel for {} {lack}; {advice}.",
+            target.release,
             node.op_type()
         ),
     ));

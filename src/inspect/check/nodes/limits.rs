@@ -7,6 +7,7 @@ use crate::base::index::wrapped;
 use crate::base::problem::{Code, Severity};
 use crate::base::text::{alternatives, clip, counted, decode, nearest};
 use crate::ir::{AttributeValue, Attributes, DType, Fix, Problem};
+use crate::ops::Refusal;
 use crate::ops::limits::{Breach, Condition, Limit, Rule};
 use crate::ops::versions::RUNTIME;
 use crate::shape::Equation;
@@ -32,7 +33,8 @@ pub fn check(site: &Site<'_>, found: &mut Vec<Problem>) {
     }
     let mut blamed = Vec::new();
     for &rule in &site.profile.limits {
-        let counts = rule.breach != Breach::Unsupported || site.requirements.target.is_some();
+        let counts =
+            rule.breach != Breach::Unsupported || site.requirements.refuse(Refusal::KernelLimits);
         if counts
             && !blamed.contains(&rule.attribute)
             && let Some(fault) = fault(site, rule)

@@ -25,7 +25,7 @@ use super::Requirements;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Format, Function, FunctionId, Graph, Node, NodeId, Problem};
 use crate::loader::LoadedModel;
-use crate::ops::Property;
+use crate::ops::{Property, Refusal};
 use crate::shape::{Bindings, Bound, CallId};
 
 /// Adds to `found`, and returns the nodes that are invalid or come after one that is.
@@ -283,9 +283,13 @@ fn of_the_results(site: &Site<'_>, found: &mut Vec<Problem>) {
             subgraphs::of_types(site, found);
             subgraphs::of_shapes(site, found);
         }
-        if site.requirements.target.is_some() && !found.iter().any(Problem::is_error) {
-            kernels::check(site, signature, found);
-            fusions::check(site, found);
+        if let Some(target) = &site.requirements.target
+            && !found.iter().any(Problem::is_error)
+        {
+            kernels::check(site, target, signature, found);
+            if target.refuses(Refusal::FailingFusions) {
+                fusions::check(site, found);
+            }
         }
     }
     if site.model.format() == Format::Onnx

@@ -10,7 +10,7 @@ use crate::inspect::check::{Requirements, versions::opset_of};
 use crate::ir::{Fix, Format, Node, Problem, domain_text};
 use crate::ops::kernels::Kernel;
 use crate::ops::signature::{self, Standing};
-use crate::ops::{ML, Property, STANDARD, Signature, limits, successors, versions};
+use crate::ops::{ML, Property, Refusal, STANDARD, Signature, limits, successors, versions};
 
 /// Looking for a likely name is slow, and a file may have a million operators.
 const MAX_SUGGESTIONS: usize = 1000;
@@ -122,7 +122,7 @@ fn unknown(node: Node<'_>, requirements: &Requirements) -> Problem {
     let name = node.op_type();
     let domain = domain_text(node.domain());
     if !matches!(node.domain(), STANDARD | ML) || node.is(Property::Plugin) {
-        let severity = if requirements.target.is_some() {
+        let severity = if requirements.refuse(Refusal::CustomOperators) {
             Error
         } else {
             Warning

@@ -8,7 +8,7 @@ use crate::base::problem::Code;
 use crate::base::text::counted;
 use crate::inspect::check::at_load;
 use crate::ir::{Attributes, DType, Graph, Problem, Type, Value};
-use crate::ops::Property;
+use crate::ops::{Property, Refusal};
 use crate::shape::dim::Dim;
 
 /// How a node's ports line up with its subgraph's.
@@ -202,7 +202,9 @@ pub fn of_shapes(site: &Site<'_>, found: &mut Vec<Problem>) {
     let fault = if node.is(Property::Loops) {
         let counter = body.formal_inputs().next();
         let declared = counter.and_then(Value::declared_type);
-        if site.requirements.target.is_some() && declared.and_then(Type::shape).is_none() {
+        if site.requirements.refuse(Refusal::UnshapedLoopCounters)
+            && declared.and_then(Type::shape).is_none()
+        {
             let message =
                 "onnxruntime needs the shape of a Loop's counter. Declare it as a scalar.";
             found.push(site.error(Code::NoKernel, message.into()));
