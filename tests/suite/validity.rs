@@ -45,6 +45,56 @@ fn the_status_is_that_of_onnxruntime_and_only_the_node_at_fault_is_named() {
     }
 }
 
+/// These need a run, or a file that changes: the unit tests of `run` and the explorer have them.
+const NOT_FROM_A_FILE: [&str; 4] = [
+    "run-failed",
+    "run-value",
+    "run-differs",
+    "unchecked-weights",
+];
+
+#[test]
+fn every_code_has_a_case() {
+    let read = |path| std::fs::read_to_string(path).unwrap();
+    let (cases, judged) = (
+        read("tests/fixtures/codes.txt"),
+        read("tests/fixtures/validity.txt"),
+    );
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("case.onnxtxt");
+    let mut shown = NOT_FROM_A_FILE.to_vec();
+    for line in cases.lines().filter(|line| !line.starts_with('#')) {
+        let [code, options, model] = line.split('|').map(str::trim).collect::<Vec<_>>()[..] else {
+            panic!("{line}");
+        };
+        std::fs::write(&path, model).unwrap();
+        let mut words = vec!["check", "--json", path.to_str().unwrap()];
+        words.extend(options.split_whitespace());
+        let ran = run(&words, b"");
+        assert!(
+            ran.out.contains(&format!(r#""code":"{code}""#)),
+            "{code}: {}{}",
+            ran.out,
+            ran.err
+        );
+        shown.push(code);
+    }
+    // The program lists its codes when it is given one that is like none.
+    let refusal = run(&["check", "-", "--allow", "?"], b"").err;
+    let (_, list) = refusal
+        .lines()
+        .next()
+        .unwrap()
+        .split_once("there are ")
+        .unwrap();
+    for code in list.split(", ") {
+        assert!(
+            shown.contains(&code) || judged.contains(&format!(" {code} | ")),
+            "{code} has no case"
+        );
+    }
+}
+
 /// The imports and the graph for a line of forms.txt, less its verdict.
 fn one_node(columns: &[&str]) -> (String, String) {
     let &[opset, operator, attributes, inputs, outputs] = columns else {
