@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::pending::{Notes, PendingEdits};
 use super::ports::{self, Ports};
-use super::{Edit, Kind, Structural};
+use super::{Edit, Kind, NodeEdit, PortEdit, ValueEdit};
 use crate::base::error::Result;
 use crate::ir::{Graph, GraphId, Node, Value, ValueId};
 use crate::loader::LoadedModel;
@@ -16,7 +16,7 @@ use crate::rewrite::rewiring::Rewiring;
 
 pub struct Batch<'m> {
     pub(super) model: &'m LoadedModel,
-    /// It borrows the workpiece's plan for each edit of the structure.
+    /// It borrows the pending edits' plan for each edit of the structure.
     pub(super) rewiring: Rewiring<'m>,
     pub(super) ports: Ports,
     /// The results of the nodes that are removed.
@@ -58,29 +58,27 @@ impl<'m> Batch<'m> {
         let model = self.model;
         let visible = |graph: GraphId, name| piece.visible(model.graph(graph), name);
         match &edit.0 {
-            &Kind::OpType(node, _) | &Kind::Attribute(node, ..) => !piece.plan.removes(node),
-            Kind::Input(node, _, name) => {
-                let is_plain = |value| self.is_plain(value);
-                !piece.plan.removes(*node)
-                    && (name.is_empty()
-                        || visible(model.node(*node).graph().id(), name).is_ok_and(is_plain))
-            }
-            Kind::Constant(graph, name, _) => {
-                visible(*graph, name).is_ok_and(|value| self.is_plain(value))
-            }
-            Kind::Rename(graph, old, new) => {
-                visible(*graph, old).is_ok_and(|value| self.admits_renaming(value, new))
-            }
-            Kind::Structural(Structural::Remove(node)) => {
+            Kind::Node(node, NodeEdit::Remove) => {
                 self.with_plan(piece, |batch| batch.admits_removal(model.node(*node)))
             }
+            Kind::Node(node, _) if piece.plan.removes(*node) => false,
+            Kind::Node(node, NodeEdit::Input { value: name, .. }) if !name.is_empty() => {
+                visible(model.node(*node).graph().id(), name)
+                    .is_ok_and(|value| self.is_plain(value))
+            }
+            Kind::Node(..) => true,
+            Kind::Value(graph, name, edit) => visible(*graph, name).is_ok_and(|value| match edit {
+                ValueEdit::Rename(new) => self.admits_renaming(value, new),
+                ValueEdit::Constant(_) => self.is_plain(value),
+            }),
             // Overrides follow a renamed input by the places of the axes, which binding shifts.
-            Kind::Structural(Structural::Bind(..))
+            Kind::Port(_, PortEdit::Bind(_))
                 if self.has_renamed && !model.overrides().is_empty() =>
             {
                 false
             }
-            Kind::Structural(change) => self.admits_port_edit(change, piece),
+            Kind::Port(name, edit) => self.admits_port_edit(name, edit, piece),
+            Kind::Model(_) => false,
         }
     }
 
@@ -111,48 +109,44 @@ impl<'m> Batch<'m> {
 
     /// An edit that fails changes nothing.
     pub fn make(&mut self, edit: &Edit, piece: &mut PendingEdits) -> Result<Notes> {
-        if let Kind::Structural(change) = &edit.0 {
-            return self.restructure(change, piece);
-        }
-        let notes = edit.make(self.model, piece)?;
-        let graph = |id| self.model.graph(id);
+        let mut notes = edit
+            .patch(self.model, piece)
+            .transpose()?
+            .unwrap_or_default();
         match &edit.0 {
-            Kind::Rename(..) => self.has_renamed = true,
-            Kind::Constant(id, name, _) => {
-                let value = piece.visible(graph(*id), name)?;
-                piece.plan.mark_stale(value.id());
+            Kind::Node(node, NodeEdit::Remove) => {
+                let node = self.model.node(*node);
+                let removed = self.with_plan(piece, |batch| batch.remove(node));
+                notes = removed.map_err(|error| error.at(node.label()))?;
+                self.has_restructured = true;
             }
-            &Kind::OpType(node, _) | &Kind::Attribute(node, ..) | &Kind::Input(node, ..) => {
-                let node = self.model.node(node);
+            Kind::Port(name, edit) => {
+                notes = self.edit_port(name, edit, piece)?;
+                self.has_restructured = true;
+            }
+            Kind::Node(node, _) => {
+                let node = self.model.node(*node);
                 let inputs = piece.plan.inputs(node).into_iter();
                 self.newly_read.extend(inputs.filter_map(|wire| wire.old()));
                 self.with_plan(piece, |batch| batch.mark_stale(node));
             }
-            Kind::Structural(_) => {}
-        }
-        Ok(notes)
-    }
-
-    pub fn restructure(&mut self, change: &Structural, piece: &mut PendingEdits) -> Result<Notes> {
-        let notes = match change {
-            &Structural::Remove(node) => {
-                let node = self.model.node(node);
-                self.with_plan(piece, |batch| batch.remove(node))
-                    .map_err(|error| error.at(node.label()))?
+            Kind::Value(_, _, ValueEdit::Rename(_)) => self.has_renamed = true,
+            Kind::Value(graph, name, ValueEdit::Constant(_)) => {
+                let value = piece.visible(self.model.graph(*graph), name)?;
+                piece.plan.mark_stale(value.id());
             }
-            _ => self.edit_port(change, piece)?,
-        };
-        self.has_restructured = true;
+            Kind::Model(_) => {}
+        }
         Ok(notes)
     }
 
     pub(super) fn with_plan<T>(
         &mut self,
         piece: &mut PendingEdits,
-        pending: impl FnOnce(&mut Self) -> T,
+        work: impl FnOnce(&mut Self) -> T,
     ) -> T {
         std::mem::swap(&mut piece.plan, &mut self.rewiring.plan);
-        let result = pending(self);
+        let result = work(self);
         std::mem::swap(&mut piece.plan, &mut self.rewiring.plan);
         result
     }

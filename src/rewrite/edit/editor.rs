@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::batch::{Batch, Rebuilt};
 use super::pending::{Notes, PendingEdits};
 use super::transfer::Record;
-use super::{Edit, Kind, Structural};
+use super::{Edit, Kind, ModelEdit};
 use crate::base::error::{Error, Result};
 use crate::base::text::counted;
 use crate::ir::{Model, Node, NodeId, Value};
@@ -93,9 +93,9 @@ impl Editor {
     /// nothing.
     pub fn apply(&mut self, edit: Edit) -> Result<Vec<String>> {
         let record = self.record(&edit);
-        let notes = match &edit.0 {
-            Kind::Structural(change) => self.restructure(change)?,
-            _ => edit.make(&self.stage.model, &mut self.piece)?,
+        let notes = match edit.patch(&self.stage.model, &mut self.piece) {
+            Some(notes) => notes?,
+            None => self.restructure(&edit)?,
         };
         self.edits.push(edit);
         self.records.push(record);
@@ -245,14 +245,14 @@ impl Editor {
         };
     }
 
-    fn restructure(&mut self, change: &Structural) -> Result<Notes> {
-        let (model, earlier) = match self.edits.is_empty() {
-            true => (self.stage_model()?, None),
-            false => self
-                .model_with_ids()
-                .map(|(model, ids)| (model, Some(ids)))?,
+    fn restructure(&mut self, edit: &Edit) -> Result<Notes> {
+        let (model, earlier) = if self.edits.is_empty() {
+            (self.stage_model()?, None)
+        } else {
+            self.model_with_ids()
+                .map(|(model, ids)| (model, Some(ids)))?
         };
-        let rebuilt = restructured(&model, change)?;
+        let rebuilt = restructured(&model, edit)?;
         let overrides = rebuilt.model.applicable(model.overrides());
         let ids = match earlier {
             Some(earlier) => earlier.then(&rebuilt.ids),
@@ -303,10 +303,10 @@ impl Editor {
     }
 }
 
-fn restructured(model: &LoadedModel, change: &Structural) -> Result<Rebuilt> {
-    match change {
-        Structural::Prune => pruned(model),
-        Structural::Simplify(overrides) => {
+fn restructured(model: &LoadedModel, edit: &Edit) -> Result<Rebuilt> {
+    match &edit.0 {
+        Kind::Model(ModelEdit::Prune) => pruned(model),
+        Kind::Model(ModelEdit::Simplify(overrides)) => {
             let simplified = simplify(model, overrides)?;
             Ok(Rebuilt {
                 notes: vec![simplified.gist(model, overrides)],
@@ -317,7 +317,7 @@ fn restructured(model: &LoadedModel, change: &Structural) -> Result<Rebuilt> {
         _ => {
             let mut batch = Batch::new(model);
             let mut piece = PendingEdits::default();
-            let notes = batch.restructure(change, &mut piece)?;
+            let notes = batch.make(edit, &mut piece)?;
             let mut rebuilt = batch.finish(piece)?;
             rebuilt.notes.splice(..0, notes);
             Ok(rebuilt)

@@ -6,6 +6,7 @@ mod constant;
 mod editor;
 pub mod literal;
 mod operator;
+pub mod options;
 mod pending;
 mod ports;
 mod removal;
@@ -16,7 +17,7 @@ mod tests;
 mod transfer;
 mod unsorted;
 
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::ir::{DType, GraphId, Model, NodeId};
 use crate::shape::Overrides;
 pub use editor::Editor;
@@ -31,24 +32,43 @@ use pending::{Notes, PendingEdits};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit(Kind);
 
+/// By what an edit is made to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Kind {
-    OpType(NodeId, String),
-    Input(NodeId, String, String),
-    Rename(GraphId, String, String),
-    Attribute(NodeId, String, Option<String>),
-    Constant(GraphId, String, String),
-    Structural(Structural),
+    Node(NodeId, NodeEdit),
+    /// A value by its name in a graph.
+    Value(GraphId, String, ValueEdit),
+    /// An input or an output of the main graph, or a value that is to be one.
+    Port(String, PortEdit),
+    Model(ModelEdit),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Structural {
-    Remove(NodeId),
-    AddOutput(String),
-    RemoveOutput(String),
-    InputType(String, DType),
-    OutputType(String, DType),
-    Bind(String, String),
+enum NodeEdit {
+    OpType(String),
+    Input { port: String, value: String },
+    Attribute { name: String, text: String },
+    RemoveAttribute(String),
+    Remove,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum ValueEdit {
+    Rename(String),
+    Constant(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum PortEdit {
+    AddOutput,
+    RemoveOutput,
+    InputType(DType),
+    OutputType(DType),
+    Bind(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum ModelEdit {
     Prune,
     Simplify(Overrides),
 }
@@ -57,73 +77,80 @@ impl Edit {
     /// Makes the node another operator, such as `Gelu` or `com.microsoft.Gelu`. Attributes that the
     /// new one does not have are removed, and its domain is imported if need be.
     pub fn op_type(node: NodeId, op_type: impl Into<String>) -> Self {
-        Self(Kind::OpType(node, op_type.into()))
+        Self(Kind::Node(node, NodeEdit::OpType(op_type.into())))
     }
 
     /// Makes the node read `value` at `port`, which is a position or a parameter's name. `""` skips
     /// the input.
     pub fn input(node: NodeId, port: impl ToString, value: impl Into<String>) -> Self {
-        Self(Kind::Input(node, port.to_string(), value.into()))
+        let (port, value) = (port.to_string(), value.into());
+        Self(Kind::Node(node, NodeEdit::Input { port, value }))
     }
 
     /// Renames a value that `graph` defines or sees, wherever it is written, read or declared.
     pub fn rename(graph: GraphId, value: impl Into<String>, name: impl Into<String>) -> Self {
-        Self(Kind::Rename(graph, value.into(), name.into()))
+        Self(Kind::Value(
+            graph,
+            value.into(),
+            ValueEdit::Rename(name.into()),
+        ))
     }
 
     /// Sets or adds an attribute. Its kind is the one that the operator wants, else the one it has,
     /// else that of `text`.
     pub fn attribute(node: NodeId, name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self(Kind::Attribute(node, name.into(), Some(text.into())))
+        let (name, text) = (name.into(), text.into());
+        Self(Kind::Node(node, NodeEdit::Attribute { name, text }))
     }
 
     /// Removes an attribute.
     pub fn remove_attribute(node: NodeId, name: impl Into<String>) -> Self {
-        Self(Kind::Attribute(node, name.into(), None))
+        Self(Kind::Node(node, NodeEdit::RemoveAttribute(name.into())))
     }
 
     /// Replaces the elements of an initializer or a Constant that `graph` defines or sees. The
     /// element type stays.
     pub fn constant(graph: GraphId, value: impl Into<String>, text: impl Into<String>) -> Self {
-        Self(Kind::Constant(graph, value.into(), text.into()))
+        Self(Kind::Value(
+            graph,
+            value.into(),
+            ValueEdit::Constant(text.into()),
+        ))
     }
 
     /// Removes a node. Its readers read its first input instead, and an output keeps its name.
     pub fn remove(node: NodeId) -> Self {
-        Self(Kind::Structural(Structural::Remove(node)))
+        Self(Kind::Node(node, NodeEdit::Remove))
     }
 
     /// Makes a value of the main graph the last output, with its inferred type.
     pub fn add_output(value: impl Into<String>) -> Self {
-        Self(Kind::Structural(Structural::AddOutput(value.into())))
+        Self(Kind::Port(value.into(), PortEdit::AddOutput))
     }
 
     /// Stops returning an output. The nodes behind it stay until they are [pruned](Self::prune).
     pub fn remove_output(name: impl Into<String>) -> Self {
-        Self(Kind::Structural(Structural::RemoveOutput(name.into())))
+        Self(Kind::Port(name.into(), PortEdit::RemoveOutput))
     }
 
     /// Gives an input another element type. A Cast gives its readers the old one.
     pub fn input_type(name: impl Into<String>, dtype: DType) -> Self {
-        Self(Kind::Structural(Structural::InputType(name.into(), dtype)))
+        Self(Kind::Port(name.into(), PortEdit::InputType(dtype)))
     }
 
     /// Gives an output another element type, by a Cast.
     pub fn output_type(name: impl Into<String>, dtype: DType) -> Self {
-        Self(Kind::Structural(Structural::OutputType(name.into(), dtype)))
+        Self(Kind::Port(name.into(), PortEdit::OutputType(dtype)))
     }
 
     /// Turns an input into a constant of its own element type.
     pub fn bind(input: impl Into<String>, text: impl Into<String>) -> Self {
-        Self(Kind::Structural(Structural::Bind(
-            input.into(),
-            text.into(),
-        )))
+        Self(Kind::Port(input.into(), PortEdit::Bind(text.into())))
     }
 
     /// Drops the nodes, weights and functions that no output needs.
     pub fn prune() -> Self {
-        Self(Kind::Structural(Structural::Prune))
+        Self(Kind::Model(ModelEdit::Prune))
     }
 
     /// Folds what is constant and removes what does nothing. The result holds for all sizes that
@@ -139,46 +166,45 @@ impl Edit {
     /// # Ok::<(), onnxtui::Error>(())
     /// ```
     pub fn simplify(overrides: Overrides) -> Self {
-        Self(Kind::Structural(Structural::Simplify(overrides)))
+        Self(Kind::Model(ModelEdit::Simplify(overrides)))
     }
 }
 
 impl Edit {
     /// Whether it changes what a node that the user has picked computes.
     pub(crate) fn changes_a_node(&self) -> bool {
-        match &self.0 {
-            Kind::Rename(..) => false,
-            Kind::Structural(edit) => matches!(edit, Structural::Remove(_)),
-            _ => true,
-        }
+        matches!(
+            self.0,
+            Kind::Node(..) | Kind::Value(_, _, ValueEdit::Constant(_))
+        )
     }
 
-    /// Checks it, and adds it to the plan.
-    fn make(&self, model: &Model, piece: &mut PendingEdits) -> Result<Notes> {
-        let at = |node: NodeId| move |error: Error| error.at(model.node(node).label());
-        match self.0 {
-            Kind::OpType(node, ref text) => {
-                operator::set(piece, model.node(node), text).map_err(at(node))
+    /// Checks an edit that leaves the ids as they are, and adds it to the plan. `None` for any
+    /// other, which a [`Batch`](batch::Batch) or the editor makes.
+    fn patch(&self, model: &Model, piece: &mut PendingEdits) -> Option<Result<Notes>> {
+        match &self.0 {
+            Kind::Node(id, edit) => {
+                let node = model.node(*id);
+                let notes = match edit {
+                    NodeEdit::OpType(text) => operator::set(piece, node, text),
+                    NodeEdit::Input { port, value } => rewire::rewire(piece, node, port, value),
+                    NodeEdit::Attribute { name, text } => attribute::set(piece, node, name, text),
+                    NodeEdit::RemoveAttribute(name) => attribute::remove(piece, node, name),
+                    NodeEdit::Remove => return None,
+                };
+                Some(notes.map_err(|error| error.at(node.label())))
             }
-            Kind::Input(node, ref port, ref value) => {
-                rewire::rewire(piece, model.node(node), port, value).map_err(at(node))
-            }
-            Kind::Attribute(node, ref name, Some(ref text)) => {
-                attribute::set(piece, model.node(node), name, text).map_err(at(node))
-            }
-            Kind::Attribute(node, ref name, None) => {
-                attribute::remove(piece, model.node(node), name).map_err(at(node))
-            }
-            Kind::Rename(graph, ref old, ref new) => {
-                let value = piece.visible(model.graph(graph), old)?;
-                rename::rename(piece, value, new)
-            }
-            Kind::Constant(graph, ref name, ref text) => {
-                let value = piece.visible(model.graph(graph), name)?;
-                constant::set(piece, value, text).map_err(|error| error.at(name))
-            }
-            // A batch or the editor makes these.
-            Kind::Structural(_) => Ok(Notes::new()),
+            Kind::Value(graph, name, edit) => Some(
+                piece
+                    .visible(model.graph(*graph), name)
+                    .and_then(|value| match edit {
+                        ValueEdit::Rename(new) => rename::rename(piece, value, new),
+                        ValueEdit::Constant(text) => {
+                            constant::set(piece, value, text).map_err(|error| error.at(name))
+                        }
+                    }),
+            ),
+            Kind::Port(..) | Kind::Model(_) => None,
         }
     }
 }

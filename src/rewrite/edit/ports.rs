@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::batch::{Batch, Rebuilt};
 use super::pending::{Notes, PendingEdits};
-use super::{Structural, literal};
+use super::{PortEdit, literal};
 use crate::base::error::{Error, Result};
 use crate::base::text::{some_of, suggestion};
 use crate::formats::onnx::{encode::NewAttribute, types};
@@ -67,30 +67,30 @@ impl Ports {
 }
 
 impl<'m> Batch<'m> {
-    pub(super) fn admits_port_edit(&self, change: &Structural, piece: &PendingEdits) -> bool {
-        let Ok(value) = self.subject(change, piece) else {
+    pub(super) fn admits_port_edit(
+        &self,
+        name: &str,
+        edit: &PortEdit,
+        piece: &PendingEdits,
+    ) -> bool {
+        let Ok(value) = self.subject(name, edit, piece) else {
             return false;
         };
-        let admits = match change {
-            Structural::RemoveOutput(_) => !self.ports.is_added(value),
+        let admits = match edit {
+            PortEdit::RemoveOutput => !self.ports.is_added(value),
             // The Cast must come before an Identity that an earlier edit has added.
-            Structural::InputType(..) => !self.newly_read.contains(&value.id()),
+            PortEdit::InputType(..) => !self.newly_read.contains(&value.id()),
             _ => true,
         };
         admits && self.is_plain(value)
     }
 
     /// The value that the edit is about.
-    fn subject(&self, change: &Structural, piece: &PendingEdits) -> Result<Value<'m>> {
-        let (noun, ports, name) = match change {
-            Structural::AddOutput(name) => return self.value_to_return(name, piece),
-            Structural::RemoveOutput(name) | Structural::OutputType(name, _) => {
-                ("output", &self.ports.outputs, name)
-            }
-            Structural::InputType(name, _) | Structural::Bind(name, _) => {
-                ("input", &self.ports.inputs, name)
-            }
-            _ => return Err(Error::input("this is no edit of an input or an output")),
+    fn subject(&self, name: &str, edit: &PortEdit, piece: &PendingEdits) -> Result<Value<'m>> {
+        let (noun, ports) = match edit {
+            PortEdit::AddOutput => return self.value_to_return(name, piece),
+            PortEdit::RemoveOutput | PortEdit::OutputType(_) => ("output", &self.ports.outputs),
+            PortEdit::InputType(_) | PortEdit::Bind(_) => ("input", &self.ports.inputs),
         };
         let is_port = |value: &Value<'_>| ports.contains(&value.id());
         let mut named = piece.named(self.model, name).into_iter();
@@ -123,21 +123,21 @@ impl<'m> Batch<'m> {
 
     pub(super) fn edit_port(
         &mut self,
-        change: &Structural,
+        name: &str,
+        edit: &PortEdit,
         piece: &mut PendingEdits,
     ) -> Result<Notes> {
-        let port = self.subject(change, piece)?;
+        let port = self.subject(name, edit, piece)?;
         let mut notes = Notes::new();
-        self.with_plan(piece, |batch| match change {
-            Structural::AddOutput(name) => batch.add_output(port, name),
-            Structural::RemoveOutput(_) => {
+        self.with_plan(piece, |batch| match edit {
+            PortEdit::AddOutput => batch.add_output(port, name),
+            PortEdit::RemoveOutput => {
                 notes.extend(batch.remove_output(port));
                 Ok(())
             }
-            &Structural::InputType(_, dtype) => batch.retype_input(port, dtype),
-            &Structural::OutputType(_, dtype) => batch.retype_output(port, dtype),
-            Structural::Bind(name, text) => batch.bind(port, text).map_err(|error| error.at(name)),
-            _ => Ok(()),
+            &PortEdit::InputType(dtype) => batch.retype_input(port, dtype),
+            &PortEdit::OutputType(dtype) => batch.retype_output(port, dtype),
+            PortEdit::Bind(text) => batch.bind(port, text).map_err(|error| error.at(name)),
         })?;
         Ok(notes)
     }

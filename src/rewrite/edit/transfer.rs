@@ -1,6 +1,6 @@
 //! Takes edits elsewhere: to another version of the model, or to a command line.
 
-use super::{Edit, Editor, Kind, Structural};
+use super::{Edit, Editor, Kind, ModelEdit, PortEdit, ValueEdit};
 use crate::base::error::{Error, Result};
 use crate::ir::{Graph, GraphId, Model, Node, NodeId, Value};
 use crate::loader::LoadedModel;
@@ -58,36 +58,18 @@ impl Record {
     }
 }
 
-impl Kind {
-    fn node_mut(&mut self) -> Option<&mut NodeId> {
-        match self {
-            Self::OpType(node, _)
-            | Self::Input(node, ..)
-            | Self::Attribute(node, ..)
-            | Self::Structural(Structural::Remove(node)) => Some(node),
-            _ => None,
-        }
-    }
-
-    fn graph_mut(&mut self) -> Option<&mut GraphId> {
-        match self {
-            Self::Rename(graph, ..) | Self::Constant(graph, ..) => Some(graph),
-            _ => None,
-        }
-    }
-}
-
 impl Editor {
     /// The same edits, made on another version of the model. The old file may be gone by now.
     pub(crate) fn replay_on(&self, new: &LoadedModel) -> Result<Self> {
         let mut editor = new.edit()?;
         for (edit, record) in self.edits().iter().zip(&self.records) {
             let mut kind = edit.0.clone();
-            if let Some((node, mark)) = kind.node_mut().zip(record.node.as_ref()) {
-                *node = record.node_in(editor.subject(), mark)?;
-            }
-            if let Some(graph) = kind.graph_mut() {
-                *graph = record.graph_in(editor.subject())?;
+            match (&mut kind, &record.node) {
+                (Kind::Node(node, _), Some(mark)) => {
+                    *node = record.node_in(editor.subject(), mark)?
+                }
+                (Kind::Value(graph, ..), _) => *graph = record.graph_in(editor.subject())?,
+                _ => {}
             }
             editor.apply(Edit(kind))?;
         }
@@ -96,12 +78,22 @@ impl Editor {
 
     pub(super) fn record(&self, edit: &Edit) -> Record {
         let subject = self.subject();
-        let mut kind = edit.0.clone();
-        let node = kind.node_mut().map(|id| subject.node(*id));
-        let graph = kind.graph_mut().map(|id| subject.graph(*id));
-        let graph = graph.or(node.map(Node::graph));
+        let (node, graph, name) = match &edit.0 {
+            &Kind::Node(id, _) => (
+                Some(subject.node(id)),
+                Some(subject.node(id).graph()),
+                self.label(id),
+            ),
+            Kind::Value(id, name, _) => (
+                None,
+                Some(subject.graph(*id)),
+                subject.graph(*id).qualify(name),
+            ),
+            Kind::Port(name, _) => (None, None, name.clone()),
+            Kind::Model(_) => (None, None, String::new()),
+        };
         Record {
-            words: self.words_for(edit),
+            words: edit.words(&name),
             graph: graph.map(Graph::path).unwrap_or_default(),
             node: node.map(NodeMark::of),
             stage: self.stage_number(),
@@ -118,48 +110,13 @@ impl Editor {
         let node = self.original(id).unwrap_or(self.subject().node(id));
         node.graph().qualify(node.label())
     }
-
-    fn words_for(&self, edit: &Edit) -> Vec<String> {
-        let value = |&graph: &GraphId, name: &str| self.subject().graph(graph).qualify(name);
-        let (option, subject, rest) = match &edit.0 {
-            Kind::OpType(id, op_type) => ("--set-op", self.label(*id), vec![op_type]),
-            Kind::Input(id, port, value) => ("--set-input", self.label(*id), vec![port, value]),
-            Kind::Attribute(id, name, Some(text)) => {
-                ("--set-attr", self.label(*id), vec![name, text])
-            }
-            Kind::Attribute(id, name, None) => ("--remove-attr", self.label(*id), vec![name]),
-            Kind::Rename(graph, old, new) => ("--rename", value(graph, old), vec![new]),
-            Kind::Constant(graph, name, text) => ("--set-const", value(graph, name), vec![text]),
-            Kind::Structural(change) => return self.structural_words(change),
-        };
-        [option.into(), subject]
-            .into_iter()
-            .chain(rest.into_iter().cloned())
-            .collect()
-    }
-
-    fn structural_words(&self, change: &Structural) -> Vec<String> {
-        let (option, value) = match change {
-            &Structural::Remove(id) => ("--remove", self.label(id)),
-            Structural::AddOutput(name) => ("--add-output", name.clone()),
-            Structural::RemoveOutput(name) => ("--remove-output", name.clone()),
-            Structural::InputType(name, dtype) => ("--input-type", format!("{name}={dtype}")),
-            Structural::OutputType(name, dtype) => ("--output-type", format!("{name}={dtype}")),
-            Structural::Bind(name, text) => ("--bind", format!("{name}={text}")),
-            Structural::Prune => return vec!["--prune".into()],
-            Structural::Simplify(overrides) => {
-                return [overrides.words(), vec!["--simplify".into()]].concat();
-            }
-        };
-        vec![option.into(), value]
-    }
 }
 
 impl Edit {
     /// The input that it turns into a constant, and the constant's text.
     pub(crate) fn binding(&self) -> Option<(&str, &str)> {
         match &self.0 {
-            Kind::Structural(Structural::Bind(name, text)) => Some((name, text)),
+            Kind::Port(name, PortEdit::Bind(text)) => Some((name, text)),
             _ => None,
         }
     }
@@ -167,12 +124,12 @@ impl Edit {
     /// The old name and the new, if it renames a value of `graph`.
     pub(crate) fn renaming(&self, graph: GraphId) -> Option<[&str; 2]> {
         match &self.0 {
-            Kind::Rename(own, old, new) if *own == graph => Some([old, new]),
+            Kind::Value(own, old, ValueEdit::Rename(new)) if *own == graph => Some([old, new]),
             _ => None,
         }
     }
 
     pub(crate) fn is_simplify(&self) -> bool {
-        matches!(self.0, Kind::Structural(Structural::Simplify(_)))
+        matches!(self.0, Kind::Model(ModelEdit::Simplify(_)))
     }
 }
