@@ -21,9 +21,12 @@
 // Much that is internal serves only the program.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+mod api;
 #[cfg(feature = "cli")]
 mod app;
 mod base;
+#[cfg(feature = "run")]
+mod engine;
 mod formats;
 mod inspect;
 mod ir;
@@ -31,7 +34,7 @@ mod kernels;
 mod loader;
 mod ops;
 mod rewrite;
-#[cfg(feature = "cli")]
+#[cfg(feature = "run")]
 mod run;
 mod shape;
 #[cfg(test)]
@@ -57,5 +60,23 @@ pub use ir::{TensorType, Type, Value, ValueKind, Walk, WalkEvent};
 pub use loader::{LoadedModel, Loader};
 pub use rewrite::{Edit, Editor, SaveOptions, Saved};
 pub use shape::{Axis, CallShapes, Overrides, Shapes};
-pub use trees::predict::{Column, Output, Predictor};
+pub use trees::predict::{Background, Column, Output, Predictor};
 pub use weights::{Array, Element, Primitive};
+
+pub use api::check::{CheckEntry, CheckReport};
+pub use api::cost::{CostEntry, CostReport};
+pub use api::diff::{
+    CheckpointEntry, CheckpointReport, DiffChange, DiffEntry, DiffReport, Listing,
+};
+pub use api::draw::{Diagram, DiagramBox, DiagramEdge, DrawOptions};
+pub use api::explain::{Decision, DecisionPath, Explanation, LeafVote, RawScore};
+pub use inspect::{check::Requirements, diff::overlook::Tolerance};
+pub use ops::Target;
+#[cfg(feature = "run")]
+pub use {
+    api::compare::{CompareOptions, CompareReport, ComparedValue, SuspectValue},
+    api::run::{RunReport, RunValue},
+    api::runtime::{FedInput, RunFailure, Runtime},
+    api::verify::Verification,
+    run::inputs::Request as Inputs,
+};

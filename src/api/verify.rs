@@ -1,50 +1,77 @@
-//! `--verify`: runs a model before and after it is rewritten.
+//! Runs a model before and after it is rewritten.
 
-use anyhow::{Context, Result, bail, ensure};
-use clap::Args;
+use serde::Serialize;
 
-use super::output;
-use super::running::{InputArgs, Jobs};
+use super::runtime::Runtime;
+use super::text::problem_line;
+use crate::base::error::{Error, Result};
 use crate::base::problem::Code;
 use crate::base::text::{counted, rounded, some_of};
 use crate::inspect::check::{self, Requirements, Target};
 use crate::loader::LoadedModel;
 use crate::rewrite::Edit;
 use crate::run::agreement::Renamed;
-use crate::run::inputs::Fed;
+use crate::run::inputs::{Fed, Request};
 use crate::run::report::Side;
 use crate::run::verify::{Evidence, Sizes, Verdict, verify};
-use crate::run::{RunRequest, wording};
+use crate::run::wording;
 
 const MAX_NAMED: usize = 3;
 
-#[derive(Args)]
-#[command(next_help_heading = "Verifying")]
-pub struct VerifyArgs {
-    /// Run the model before and after in onnxruntime. If an output differs, write nothing and exit with 1
-    #[arg(long)]
-    verify: bool,
-    #[command(flatten)]
-    pub inputs: InputArgs,
+/// What [`Runtime::verify`] found.
+#[derive(Clone, Debug, Serialize)]
+#[must_use]
+pub enum Verification {
+    /// The outputs agree on all inputs that were tried.
+    Agrees {
+        /// How closely, and which changes no input has reached.
+        remarks: Vec<String>,
+    },
+    /// The result does not load, does not run, or returns something else.
+    Differs {
+        /// Which of these it is, and on what inputs.
+        cause: String,
+        /// The error, or how each output differs.
+        details: Vec<String>,
+    },
 }
 
-impl VerifyArgs {
-    /// The remarks on a model that may be written. `None` if it may not, which has been said.
-    pub fn judge(&self, models: [&LoadedModel; 2], edits: &[Edit]) -> Result<Option<Vec<String>>> {
-        let mut request = self.inputs.request();
-        if !self.verify {
-            ensure!(
-                request == Default::default(),
-                "inputs are only for --verify"
-            );
-            return Ok(Some(Vec::new()));
-        }
+impl Runtime<'_> {
+    /// Checks that `result`, which `edits` have made of `original`, returns the same. The inputs that
+    /// are not given are made up, in several sizes. It fails if they cannot tell.
+    ///
+    /// ```no_run
+    /// use onnxtui::{Edit, Inputs, Loader, Overrides, Runtime, Verification};
+    ///
+    /// let model = Loader::new().load_path("assets/encoder.onnx")?;
+    /// let mut editor = model.edit()?;
+    /// editor.apply(Edit::simplify(Overrides::new()))?;
+    /// let runtime = Runtime::in_process();
+    /// let found = runtime.verify(&model, &editor.model()?, editor.edits(), &Inputs::new())?;
+    /// assert!(matches!(found, Verification::Agrees { .. }));
+    /// # Ok::<(), onnxtui::Error>(())
+    /// ```
+    pub fn verify(
+        &self,
+        original: &LoadedModel,
+        result: &LoadedModel,
+        edits: &[Edit],
+        inputs: &Request,
+    ) -> Result<Verification> {
+        let differs = |cause, details| Ok(Verification::Differs { cause, details });
+        let models = [original, result];
+        let mut request = inputs.clone();
         let bound = edits.iter().filter_map(Edit::binding);
         request
             .assignments
             .extend(bound.map(|(name, text)| (name.into(), text.into())));
-        if !still_loads(models) {
-            return Ok(None);
+        // A run takes one node at a time, and never sees a branch that is not taken.
+        let requirements = Requirements::new().target(Target::ONNXRUNTIME_CPU);
+        if let Some(error) = check::new_errors_under(original, result, &requirements).first() {
+            return differs(
+                "onnxruntime would refuse the result".into(),
+                vec![problem_line(result, error)],
+            );
         }
         // An edit may mend a baked axis, with which the original is wrong at other sizes.
         let [baked_before, baked_after] = models.map(|model| {
@@ -58,35 +85,42 @@ impl VerifyArgs {
         } else {
             Sizes::Any
         };
-        let jobs = Jobs::on(&models);
-        let perform = |order: &RunRequest| jobs.perform(order);
-        let verdict = verify(models, &request, renames(models[0], edits), sizes, &perform);
-        match verdict.context("cannot verify")? {
+        let verdict = verify(
+            models,
+            &request,
+            renames(original, edits),
+            sizes,
+            &self.jobs_on(&models),
+        );
+        match verdict.map_err(|error| error.at("cannot verify"))? {
             Verdict::Stops(failure, fed) => {
                 let cause = wording::failure(models[failure.side as usize], &failure);
-                ensure!(
-                    failure.side == Side::Other,
-                    "cannot verify, since the original does not run: {cause}"
-                );
-                output::say(format!(
-                    "nothing is written, since the result does not run on {}: {cause}",
-                    listed(&fed)
-                ));
-                Ok(None)
+                if failure.side == Side::First {
+                    return Err(unverifiable(&format!("the original does not run: {cause}")));
+                }
+                differs(
+                    format!("the result does not run on {}: {cause}", listed(&fed)),
+                    Vec::new(),
+                )
             }
             Verdict::Differs(differences, fed) => {
-                for (output, how) in differences {
-                    output::say(format!("{output} {how}"));
-                }
-                output::say(format!(
-                    "nothing is written, since the outputs differ on {}",
-                    listed(&fed)
-                ));
-                Ok(None)
+                let details = differences
+                    .iter()
+                    .map(|(output, how)| format!("{output} {how}"));
+                differs(
+                    format!("the outputs differ on {}", listed(&fed)),
+                    details.collect(),
+                )
             }
-            Verdict::Agrees(evidence) => remarks(evidence, edits).map(Some),
+            Verdict::Agrees(evidence) => {
+                remarks(evidence, edits).map(|remarks| Verification::Agrees { remarks })
+            }
         }
     }
+}
+
+fn unverifiable(cause: &str) -> Error {
+    Error::input(format!("cannot verify, since {cause}"))
 }
 
 fn listed(inputs: &[Fed]) -> String {
@@ -110,30 +144,17 @@ fn renames(model: &LoadedModel, edits: &[Edit]) -> Vec<Renamed> {
         .collect()
 }
 
-/// A run takes one node at a time, and never sees a branch that is not taken.
-fn still_loads([before, after]: [&LoadedModel; 2]) -> bool {
-    let requirements = Requirements {
-        target: Some(Target::ONNXRUNTIME_CPU),
-        ..Requirements::default()
-    };
-    let errors = check::new_errors_under(before, after, &requirements);
-    if let Some(error) = errors.first() {
-        output::say(output::problem_line(after, error));
-        output::say("nothing is written, since onnxruntime would refuse the result");
-    }
-    errors.is_empty()
-}
-
 fn remarks(evidence: Evidence, edits: &[Edit]) -> Result<Vec<String>> {
     const ADVICE: &str = "give real inputs with --input or --inputs";
     let blank = evidence.blank.iter();
     let blank = some_of(blank.map(|(output, why)| format!("{output} is {}", why.words())));
     let Some(largest) = evidence.largest_difference else {
-        ensure!(
-            !blank.is_empty(),
-            "cannot verify, since the two have no output in common"
-        );
-        bail!("cannot verify, since the inputs that were tried show nothing: {blank}; {ADVICE}");
+        if blank.is_empty() {
+            return Err(unverifiable("the two have no output in common"));
+        }
+        return Err(unverifiable(&format!(
+            "the inputs that were tried show nothing: {blank}; {ADVICE}"
+        )));
     };
     let within = if largest == 0.0 {
         "exactly".into()
@@ -163,10 +184,9 @@ fn remarks(evidence: Evidence, edits: &[Edit]) -> Result<Vec<String>> {
         };
         // `simplify` also changes branches that no input can take.
         let is_by_hand = edits.iter().any(Edit::changes_a_node);
-        ensure!(
-            coverage.tested > 0 && !is_by_hand,
-            "cannot verify, since {cause}; {ADVICE}"
-        );
+        if coverage.tested == 0 || is_by_hand {
+            return Err(unverifiable(&format!("{cause}; {ADVICE}")));
+        }
         return Ok(vec![format!(
             "checked only in part: {agreement}, but {cause}"
         )]);

@@ -1,7 +1,6 @@
 //! The program: its commands, its explorer, and the files that they read.
 
 pub mod cli;
-mod engine;
 mod folder;
 #[cfg(fuzzing)]
 #[allow(clippy::unwrap_used)]
@@ -11,3 +10,5 @@ mod model_file;
 mod rows;
 mod signals;
 mod tui;
+
+use crate::engine;

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::process::ExitCode;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::onnxruntime::OnnxRuntime;
 use super::wire::{self, ModelHeader, Reply, Request};
@@ -13,6 +14,7 @@ use crate::run::{self, report::Report};
 
 /// `None` unless this process was started as the child.
 pub fn serve_if_asked() -> Option<ExitCode> {
+    wire::IS_SERVED.store(true, Relaxed);
     std::env::args_os()
         .nth(1)
         .filter(|argument| argument == wire::ARGUMENT)?;
@@ -37,7 +39,7 @@ fn serve() -> Result<Report> {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         std::process::exit(2);
     });
-    // Unloading the library would only take time.
+    // Dropping its sessions would only take time.
     let engine = Box::leak(OnnxRuntime::find()?.into());
     let watch = |position| wire::send(&mut io::stdout(), &Reply::Reached(position)).is_ok();
     Ok(run::perform(
@@ -58,9 +60,10 @@ fn load(header: &ModelHeader) -> Result<LoadedModel> {
         }
         None => Source::open(&path.clone().unwrap_or_default())?,
     };
-    let policy = match header.reads_external_data {
-        true => ExternalData::Allow,
-        false => ExternalData::Refuse,
+    let policy = if header.reads_external_data {
+        ExternalData::Allow
+    } else {
+        ExternalData::Refuse
     };
     let model = Loader::new()
         .external_data(policy)

@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 use crate::base::error::{Error, Result};
 
 pub const PATH_VARIABLE: &str = "ORT_DYLIB_PATH";
+/// It must be 1 before the library starts, or that reports that it has.
+pub const NO_TELEMETRY: &str = "ORT_DISABLE_TELEMETRY";
 
 /// It finds the package without importing it, and not in the current folder, whose files are not
 /// to be run.

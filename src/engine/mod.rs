@@ -1,4 +1,4 @@
-//! The user's own onnxruntime, in a process of its own.
+//! The user's own onnxruntime, in this process or in one of its own.
 
 mod child;
 mod library;
@@ -16,6 +16,21 @@ use crate::run::{Position, RunRequest};
 
 /// It is told the last position, if there is one yet. The run stops if it returns false.
 pub type Watch<'a> = &'a dyn Fn(Option<Position>) -> bool;
+
+/// As [`perform`], in this process. A cancellation waits for the end of a node.
+pub fn perform_here(
+    models: &[&LoadedModel],
+    request: RunRequest,
+    watch: Watch<'_>,
+) -> Result<Report> {
+    let engine = onnxruntime::OnnxRuntime::find()?;
+    Ok(crate::run::perform(
+        models,
+        &request,
+        &engine,
+        &|position| watch(Some(position)),
+    ))
+}
 
 /// What does a job. Tests of the explorer bring one that needs no onnxruntime.
 #[derive(Clone, Copy)]

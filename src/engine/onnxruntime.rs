@@ -1,6 +1,7 @@
 //! onnxruntime as an [`Engine`], loaded at run time.
 
 use std::cell::RefCell;
+use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashMap;
 use ort::environment::{Environment, GlobalThreadPoolOptions};
@@ -11,7 +12,7 @@ use ort::value::{
     DynTensor, DynTensorValueType, DynValue, DynValueTypeMarker, TensorElementType, ValueType,
 };
 
-use super::library::Place;
+use super::library::{NO_TELEMETRY, Place};
 use crate::base::error::{Error, Result};
 use crate::base::text::join;
 use crate::ir::{DType, TensorType, Type};
@@ -59,6 +60,25 @@ pub struct OnnxRuntime {
 
 impl OnnxRuntime {
     pub fn find() -> Result<Self> {
+        /// A process can have only one environment, so it stays.
+        static LOADED: Mutex<Option<(Environment, String)>> = Mutex::new(None);
+        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let (environment, version) = loaded.clone().map_or_else(Self::load, Ok)?;
+        *loaded = Some((environment.clone(), version.clone()));
+        Ok(Self {
+            environment,
+            version,
+            sessions: RefCell::default(),
+        })
+    }
+
+    #[expect(unsafe_code, reason = "only the environment turns all telemetry off")]
+    fn load() -> Result<(Environment, String)> {
+        if std::env::var_os(NO_TELEMETRY).is_none_or(|value| value != "1") {
+            // SAFETY: Rust's own accesses hold a lock. `Runtime::in_process` tells a program whose C
+            // code reads the environment in other threads to set it first.
+            unsafe { std::env::set_var(NO_TELEMETRY, "1") };
+        }
         for place in Place::ALL {
             for path in place.libraries()? {
                 match (ort::init_from(&path), place) {
@@ -84,17 +104,16 @@ impl OnnxRuntime {
     fn start(
         builder: ort::environment::EnvironmentBuilder,
         path: &std::path::Path,
-    ) -> ort::Result<Self> {
+    ) -> ort::Result<(Environment, String)> {
         // Threads that spin between steps would take the processor from the statistics.
         let threads = GlobalThreadPoolOptions::default().with_spin_control(false)?;
-        Ok(Self {
-            environment: builder
-                .with_telemetry(false)
-                .with_global_thread_pool(threads)
-                .build()?,
-            version: version(path).unwrap_or_default(),
-            sessions: RefCell::default(),
-        })
+        let environment = builder
+            .with_telemetry(false)
+            .with_global_thread_pool(threads)
+            .build()?;
+        // Its errors come back as results, and are not to reach the terminal too.
+        environment.set_log_level(ort::logging::LogLevel::Fatal);
+        Ok((environment, version(path).unwrap_or_default()))
     }
 
     fn compile(&self, model: &[u8]) -> ort::Result<Session> {

@@ -18,10 +18,14 @@ use crate::run::{Position, RunRequest};
 const PATIENCE: Duration = Duration::from_millis(40);
 
 pub fn perform(models: &[&LoadedModel], order: RunRequest, watch: Watch<'_>) -> Result<Report> {
+    if !wire::IS_SERVED.load(std::sync::atomic::Ordering::Relaxed) {
+        return Err(Error::unsupported(
+            "an isolated runtime needs `main` to start with Runtime::serve",
+        ));
+    }
     let mut child = Command::new(std::env::current_exe()?)
         .arg(wire::ARGUMENT)
-        // This must be set before the library starts, or it reports that it has.
-        .env("ORT_DISABLE_TELEMETRY", "1")
+        .env(super::library::NO_TELEMETRY, "1")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,9 @@ use crate::run::{Position, RunRequest};
 
 /// The one argument of the child.
 pub const ARGUMENT: &str = "--engine-process";
+
+/// Whether this program looks for that argument. One that does not would start itself without end.
+pub static IS_SERVED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Serialize, Deserialize)]
 pub struct Request {

@@ -37,7 +37,7 @@ enum Data {
 ///
 /// ```
 /// let array = onnxtui::Array::new([2, 2], &[1.0_f32, 2.0, 3.0, 4.0])?;
-/// assert_eq!(array.tensor_type().to_string(), "float32[2, 2]");
+/// assert_eq!(array.tensor_type().to_string(), "f32 2x2");
 /// assert_eq!(array.to_vec::<f32>()?[3], 4.0);
 /// # Ok::<(), onnxtui::Error>(())
 /// ```
@@ -335,6 +335,23 @@ pub fn count_of(dims: &[i64]) -> usize {
     let size = |&size: &i64| usize::try_from(size).unwrap_or(0);
     dims.iter().map(size).fold(1, usize::saturating_mul)
 }
+
+/// Bit for bit, so that a NaN equals itself.
+impl PartialEq for Array {
+    fn eq(&self, other: &Self) -> bool {
+        let content = |array| {
+            (
+                Array::dims(array),
+                array.dtype,
+                array.bytes(),
+                array.strings(),
+            )
+        };
+        content(self) == content(other)
+    }
+}
+
+impl Eq for Array {}
 
 impl std::fmt::Debug for Array {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -25,6 +25,8 @@ const LAYERS: &[Layers] = &[
             "trees rewrite",
             "inspect",
             "run",
+            "engine",
+            "api",
             "app",
         ],
     },
@@ -57,7 +59,7 @@ const LAYERS: &[Layers] = &[
     Layers {
         parent: &["app"],
         lines: &[
-            "engine folder keeping signals",
+            "folder keeping signals",
             "model_file",
             "rows",
             "tui",

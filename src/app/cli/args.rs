@@ -1,5 +1,6 @@
 //! The arguments that several commands share.
 
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -42,6 +43,20 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 impl ModelArgs {
     pub fn path(&self) -> &Path {
         self.model.as_deref().unwrap_or(Path::new("-"))
+    }
+
+    /// Writes `report` as JSON if that is asked for, and else its text.
+    pub fn print(
+        &self,
+        out: &mut dyn Write,
+        report: &impl serde::Serialize,
+        text: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
+        if self.json {
+            super::output::json::line(out, report)
+        } else {
+            text(out)
+        }
     }
 
     /// The model lives until the process ends, which frees it faster than dropping would.

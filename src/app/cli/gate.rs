@@ -10,7 +10,7 @@ use encoding_rs_io::DecodeReaderBytes;
 
 use crate::base::problem::{Code, Severity};
 use crate::base::text::{join, suggestion};
-use crate::inspect::check::{OperatorList, Requirements, Target};
+use crate::inspect::check::{Requirements, Target};
 use crate::ir::{DType, Problem};
 
 const MAX_LIST_BYTES: u64 = 1 << 20;
@@ -80,21 +80,21 @@ pub struct RequirementArgs {
 
 impl RequirementArgs {
     pub fn read(&self) -> Result<Requirements> {
-        let listed = self
-            .ops
-            .as_ref()
-            .map(|path| operators(path).with_context(|| path.display().to_string()));
-        Ok(Requirements {
+        let requirements = Requirements {
             target: self.target,
             max_opset: self.max_opset,
-            operators: listed.transpose()?,
+            operators: None,
             static_sizes: self.static_sizes,
             forbidden_types: self.no_dtype.clone(),
-        })
+        };
+        let Some(path) = &self.ops else {
+            return Ok(requirements);
+        };
+        with_operators(requirements, path).with_context(|| path.display().to_string())
     }
 }
 
-fn operators(path: &Path) -> Result<OperatorList> {
+fn with_operators(requirements: Requirements, path: &Path) -> Result<Requirements> {
     let mut text = String::new();
     let decoded = DecodeReaderBytes::new(File::open(path)?);
     decoded.take(MAX_LIST_BYTES + 1).read_to_string(&mut text)?;
@@ -102,7 +102,7 @@ fn operators(path: &Path) -> Result<OperatorList> {
         text.len() as u64 <= MAX_LIST_BYTES,
         "a list of operators may have at most 1 MiB"
     );
-    Ok(OperatorList::parse(text.trim_start_matches('\u{feff}'))?)
+    Ok(requirements.operators(text.trim_start_matches('\u{feff}'))?)
 }
 
 fn named<T: Copy>(

@@ -6,11 +6,9 @@ pub mod commands;
 mod edit_args;
 mod gate;
 mod lookup;
-pub mod outlined;
 pub mod output;
 mod progress;
 mod running;
-mod verify;
 mod writing;
 
 use std::io::{self, BufWriter, Write};
@@ -20,7 +18,7 @@ use commands::Run;
 
 /// Runs the `onnxtui` program with this process's arguments.
 pub fn run() -> ExitCode {
-    if let Some(code) = super::engine::serve_if_asked() {
+    if let Some(code) = crate::api::runtime::Runtime::serve() {
         return code;
     }
     if std::env::args_os().len() < 2 {

@@ -26,6 +26,12 @@ impl Meter {
         Self::new(Some(STEPS))
     }
 
+    /// Shows the progress that `work` reports, and clears the bar afterwards.
+    pub fn during<T>(work: impl FnOnce(crate::inspect::Progress<'_>) -> T) -> T {
+        let meter = Self::of_shares();
+        work(&|share| meter.reach(share))
+    }
+
     pub fn show_if_slow(&self) {
         if self.0.is_hidden() && self.0.elapsed() > PATIENCE {
             self.0.set_draw_target(ProgressDrawTarget::stderr());

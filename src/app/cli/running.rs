@@ -1,28 +1,17 @@
-//! What `run` and `compare` share: their inputs, the run itself, and the head of their reports.
+//! The options of the commands that run a network.
 
-use std::cell::Cell;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, ensure};
 use clap::Args;
-use serde::Serialize;
 
-use super::output::json::Typed;
-use super::output::table;
+use super::output;
 use super::progress::Meter;
-use crate::app::engine;
-use crate::app::model_file::source_name;
-use crate::base::text::{printable, wrap};
+use crate::api::runtime::Runtime;
+use crate::api::verify::Verification;
 use crate::loader::LoadedModel;
-use crate::run::inputs::{Fed, Request, Source, Subject};
-use crate::run::report::{Failure, Report};
-use crate::run::{Mode, Position, RunRequest, attempts, wording};
-
-const PROSE_COLUMNS: usize = 100;
-const LEAST_PATIENCE: Duration = Duration::from_secs(10);
-const MAX_SLOWDOWN: u32 = 100;
+use crate::rewrite::Edit;
+use crate::run::inputs::Request;
 
 #[derive(Args, Clone, Default)]
 pub struct InputArgs {
@@ -54,140 +43,38 @@ impl InputArgs {
             ..Request::default()
         }
     }
-
-    pub fn perform<'m>(&self, models: &'m [&'m LoadedModel], mode: Mode) -> Result<Outcome<'m>> {
-        let subjects: Vec<_> = models.iter().copied().map(Subject::of).collect();
-        let jobs = Jobs::on(models);
-        let perform = |order: &RunRequest| jobs.perform(order);
-        let attempt = attempts::until_it_runs(&subjects, &self.request(), &mode, &perform)?;
-        Ok(Outcome {
-            models,
-            fed: attempt.fed,
-            report: attempt.report,
-        })
-    }
 }
 
-/// Does jobs on the same models, each with a progress bar.
-pub struct Jobs<'m> {
-    models: &'m [&'m LoadedModel],
-    /// How long the first that ran to its end took.
-    usual_time: Cell<Option<Duration>>,
+/// Does `work` with onnxruntime in a process of its own, and with a progress bar.
+pub fn with_runtime<T>(work: impl FnOnce(Runtime<'_>) -> T) -> T {
+    Meter::during(|progress| work(Runtime::isolated().progress(progress)))
 }
 
-impl<'m> Jobs<'m> {
-    pub fn on(models: &'m [&'m LoadedModel]) -> Self {
-        Self {
-            models,
-            usual_time: None.into(),
+#[derive(Args)]
+#[command(next_help_heading = "Verifying")]
+pub struct VerifyArgs {
+    /// Run the model before and after in onnxruntime. If an output differs, write nothing and exit with 1
+    #[arg(long)]
+    verify: bool,
+    #[command(flatten)]
+    pub inputs: InputArgs,
+}
+
+impl VerifyArgs {
+    /// The remarks on a model that may be written. `None` if it may not, which has been said.
+    pub fn judge(&self, models: [&LoadedModel; 2], edits: &[Edit]) -> Result<Option<Vec<String>>> {
+        let inputs = self.inputs.request();
+        if !self.verify {
+            ensure!(inputs == Request::default(), "inputs are only for --verify");
+            return Ok(Some(Vec::new()));
         }
-    }
-
-    /// Some kernels never end on an empty tensor, so a job fails if it takes far too long.
-    pub fn perform(&self, order: &RunRequest) -> crate::base::error::Result<Report> {
-        let meter = Meter::of_shares();
-        let start = Instant::now();
-        let limit = self
-            .usual_time
-            .get()
-            .map(|usual| LEAST_PATIENCE + usual * MAX_SLOWDOWN);
-        let overdue_at = Cell::new(None);
-        let report = engine::perform(self.models, order.clone(), &|position| {
-            if limit.is_some_and(|limit| start.elapsed() > limit) {
-                overdue_at.set(position);
+        match with_runtime(|runtime| runtime.verify(models[0], models[1], edits, &inputs))? {
+            Verification::Agrees { remarks } => Ok(Some(remarks)),
+            Verification::Differs { cause, details } => {
+                details.iter().for_each(output::say);
+                output::say(format!("nothing is written, since {cause}"));
+                Ok(None)
             }
-            overdue_at.get().is_none()
-                && meter.reach(position.map_or(0.0, |position| position.share))
-        });
-        if let Some(Position { side, node, .. }) = overdue_at.get() {
-            return Ok(Report {
-                failure: Some(Failure::new(side, Some(node), "it does not come to an end")),
-                ..Report::default()
-            });
         }
-        if limit.is_none() && report.as_ref().is_ok_and(|report| report.failure.is_none()) {
-            self.usual_time.set(Some(start.elapsed()));
-        }
-        report
-    }
-}
-
-pub struct Outcome<'m> {
-    pub models: &'m [&'m LoadedModel],
-    pub fed: Vec<Fed>,
-    pub report: Report,
-}
-
-#[derive(Serialize)]
-pub struct InputJson<'o> {
-    name: &'o str,
-    #[serde(flatten)]
-    typed: Typed,
-    /// How, or null for one that was given.
-    made_up: Option<&'o str>,
-}
-
-#[derive(Serialize)]
-pub struct FailureJson<'o> {
-    /// 0, or 1 for the other model.
-    model: usize,
-    node: Option<&'o str>,
-    message: &'o str,
-    /// The made-up inputs that may be the cause.
-    made_up: &'o [String],
-}
-
-impl Outcome<'_> {
-    pub fn write_findings(&self, out: &mut dyn Write) -> io::Result<()> {
-        for finding in wording::findings(self.models[0], &self.report) {
-            wrap(&finding.text, PROSE_COLUMNS)
-                .iter()
-                .try_for_each(|line| writeln!(out, "{line}"))?;
-        }
-        Ok(())
-    }
-
-    pub fn write_inputs(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "Run by {} on:", printable(&self.report.engine))?;
-        let row = |fed: &Fed| {
-            [
-                fed.name.clone(),
-                fed.known.to_string(),
-                fed.source.to_string(),
-            ]
-        };
-        table(out, "  ", || self.fed.iter().map(row))
-    }
-
-    pub fn inputs_json(&self) -> Vec<InputJson<'_>> {
-        let inputs = self.fed.iter().map(|fed| InputJson {
-            name: &fed.name,
-            typed: (&fed.known).into(),
-            made_up: match &fed.source {
-                Source::MadeUp(how) => Some(how),
-                _ => None,
-            },
-        });
-        inputs.collect()
-    }
-
-    pub fn failure_json(&self) -> Option<FailureJson<'_>> {
-        let failure = self.report.failure.as_ref()?;
-        let model = failure.side as usize;
-        Some(FailureJson {
-            model,
-            node: failure.node.map(|node| node.of(self.models[model]).label()),
-            message: &failure.cause,
-            made_up: &failure.made_up,
-        })
-    }
-
-    /// `paths` are those of the models.
-    pub fn ensure_complete(&self, paths: &[&Path]) -> Result<()> {
-        self.report.failure.as_ref().map_or(Ok(()), |failure| {
-            let side = failure.side as usize;
-            let text = wording::failure(self.models[side], failure);
-            Err(anyhow!("{}: {text}", source_name(paths[side])))
-        })
     }
 }

@@ -15,7 +15,7 @@ use hashbrown::HashSet;
 
 pub use crate::ops::Target;
 pub use alike::{Alike, gathered};
-pub use requirements::{OperatorList, Requirements};
+pub use requirements::Requirements;
 pub use weights::problems as weights;
 
 use crate::base::problem::Code;

@@ -7,16 +7,54 @@ use crate::base::text::clip;
 use crate::ir::{DType, Node, domain_text};
 use crate::ops::{Refusal, Target};
 
+/// What a runtime or a device asks of a model, beyond its being valid.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Requirements {
-    pub target: Option<Target>,
-    pub max_opset: Option<i64>,
-    pub operators: Option<OperatorList>,
-    pub static_sizes: bool,
-    pub forbidden_types: Vec<DType>,
+    pub(crate) target: Option<Target>,
+    pub(crate) max_opset: Option<i64>,
+    pub(crate) operators: Option<OperatorList>,
+    pub(crate) static_sizes: bool,
+    pub(crate) forbidden_types: Vec<DType>,
 }
 
 impl Requirements {
+    /// Asks only that the model is valid.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds what this runtime refuses.
+    pub fn target(mut self, target: Target) -> Self {
+        self.target = Some(target);
+        self
+    }
+
+    /// Refuses an import of `ai.onnx` above this version.
+    pub fn max_opset(mut self, version: i64) -> Self {
+        self.max_opset = Some(version);
+        self
+    }
+
+    /// Refuses the operators that `list` does not name. It has one a line, as `Relu` or
+    /// `com.microsoft.Gelu`.
+    pub fn operators(mut self, list: &str) -> Result<Self> {
+        self.operators = Some(OperatorList::parse(list)?);
+        Ok(self)
+    }
+
+    /// Refuses free axes, and sizes that depend on data.
+    pub fn static_sizes(mut self) -> Self {
+        self.static_sizes = true;
+        self
+    }
+
+    /// Refuses an element type.
+    pub fn forbid(mut self, dtype: DType) -> Self {
+        self.forbidden_types.push(dtype);
+        self
+    }
+
     pub(super) fn refuse(&self, refusal: Refusal) -> bool {
         self.target.is_some_and(|target| target.refuses(refusal))
     }

@@ -1,6 +1,7 @@
 //! Leaves out the differences that the user does not care about.
 
 use super::{Aspect, Diff, Entry};
+use crate::base::error::{Error, Result};
 use crate::inspect::checkpoint::{Comparison, Relation};
 
 /// What `--ignore` takes: kinds of changes, kinds of things, and relations to a checkpoint.
@@ -27,14 +28,38 @@ pub const KINDS: &[&str] = &[
     "absent",
 ];
 
-#[derive(Default)]
+/// The differences that a diff leaves out.
+#[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Tolerance {
-    /// Elements that are no further apart count as equal.
-    pub absolute: Option<f64>,
-    pub ignored: Vec<String>,
+    pub(crate) absolute: Option<f64>,
+    pub(crate) ignored: Vec<String>,
 }
 
 impl Tolerance {
+    /// Leaves out none.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes elements that are no further apart than this for equal.
+    pub fn absolute(mut self, difference: f64) -> Self {
+        self.absolute = Some(difference);
+        self
+    }
+
+    /// Leaves out one kind of difference, by a name that `diff --ignore` takes, such as `name`.
+    pub fn ignore(mut self, kind: &str) -> Result<Self> {
+        if !KINDS.contains(&kind) {
+            return Err(Error::input(format!(
+                "\"{kind}\" is none of {}",
+                KINDS.join(", ")
+            )));
+        }
+        self.ignored.push(kind.into());
+        Ok(self)
+    }
+
     fn ignores(&self, kind: &str) -> bool {
         self.ignored.iter().any(|ignored| ignored == kind)
     }
@@ -61,12 +86,12 @@ impl Tolerance {
             || entry.cause.is_some() && self.ignores("quantisation"))
     }
 
-    pub fn apply(&self, diff: &mut Diff) {
+    pub(crate) fn apply(&self, diff: &mut Diff) {
         diff.entries.retain_mut(|entry| self.trim(entry));
     }
 
     /// Where nothing was compared, all that is absent stays listed.
-    pub fn apply_to_checkpoint(&self, comparison: &mut Comparison) {
+    pub(crate) fn apply_to_checkpoint(&self, comparison: &mut Comparison) {
         if comparison.is_void {
             return;
         }

@@ -67,6 +67,11 @@ pub fn gather(request: &Request, subjects: &[Subject<'_>]) -> Result<HashMap<Str
             assigned(input, text).map_err(at_input(input))?,
         );
     }
+    for (name, array) in &request.arrays {
+        find(name, None).ok_or_else(|| unknown_input(name, subjects))?;
+        let (array, source) = (array.clone(), Source::Given);
+        given.insert(name.clone(), Feed { array, source });
+    }
     Ok(given)
 }
 

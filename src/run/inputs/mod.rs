@@ -26,24 +26,52 @@ pub use made_up::Values;
 use sizes::Given;
 pub use sizes::{Sizing, Unlike, Variant};
 
-/// The inputs as the user names them.
+/// The inputs of a run. Those that are not given are made up.
 #[derive(Clone, Default, PartialEq, Eq)]
+#[must_use]
 pub struct Request {
+    /// These win over all others.
+    pub(crate) arrays: Vec<(String, Array)>,
     /// Each input's name, with a path or a literal. These win over the bundles.
-    pub assignments: Vec<(String, String)>,
+    pub(crate) assignments: Vec<(String, String)>,
     /// `.npz` files, and folders of ONNX test data.
-    pub bundles: Vec<PathBuf>,
-    pub seed: u64,
-    pub sizing: Sizing,
-    pub values: Values,
+    pub(crate) bundles: Vec<PathBuf>,
+    pub(crate) seed: u64,
+    pub(crate) sizing: Sizing,
+    pub(crate) values: Values,
     /// Inputs by name, each with the number to fill it with if it is made up.
-    pub fillings: Vec<(String, i64)>,
+    pub(crate) fillings: Vec<(String, i64)>,
+}
+
+impl Request {
+    /// Gives none.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives one input an array of the type and the shape that it takes.
+    pub fn array(mut self, input: impl Into<String>, array: Array) -> Self {
+        self.arrays.push((input.into(), array));
+        self
+    }
+
+    /// Gives all inputs that a `.npz` file or a folder of ONNX test data holds.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.bundles.push(path.into());
+        self
+    }
+
+    /// Sets the seed of the inputs that are made up.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
 }
 
 #[derive(Clone)]
 pub enum Source {
     File(PathBuf),
     Typed,
+    Given,
     /// How, in words.
     MadeUp(String),
 }
@@ -53,6 +81,7 @@ impl std::fmt::Display for Source {
         match self {
             Self::File(path) => write!(f, "from {}", path.display()),
             Self::Typed => f.write_str("as typed"),
+            Self::Given => f.write_str("as given"),
             Self::MadeUp(how) => write!(f, "made up: {how}"),
         }
     }

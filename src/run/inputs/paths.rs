@@ -6,7 +6,7 @@ use super::Request;
 
 impl Request {
     /// They need not exist. Of a folder of test data, these are all its tensors.
-    pub fn files(&self) -> Vec<PathBuf> {
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
         let assigned = self.assignments.iter().map(|(_, text)| text.trim().into());
         let mut files: Vec<PathBuf> = assigned.collect();
         for bundle in &self.bundles {

@@ -16,10 +16,10 @@ const MAX_SHARES: usize = 1 << 22;
 /// The rows to compare with, as each ensemble sees them.
 pub struct Background {
     features: Vec<Vec<f64>>,
-    pub rows: usize,
+    pub(crate) rows: usize,
 }
 
-pub struct Explanation {
+pub struct EnsembleInputs {
     pub outputs: Outputs,
 
     /// For each ensemble, the features that it received.
@@ -130,7 +130,7 @@ impl Predictor {
         &self,
         row: &[Cell],
         background: Option<&Background>,
-    ) -> Result<Explanation> {
+    ) -> Result<EnsembleInputs> {
         let mut outputs = Outputs::default();
         let mut features = vec![Vec::new(); self.ensembles().len()];
         self.in_batches(row, |values, size, real| {
@@ -162,7 +162,7 @@ impl Predictor {
                 .map(|index| of_ensemble(background, index))
                 .collect()
         });
-        Ok(Explanation {
+        Ok(EnsembleInputs {
             outputs,
             features,
             contributions,

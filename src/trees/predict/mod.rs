@@ -12,7 +12,7 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 
 pub use column::Column;
-pub(crate) use explain::Background;
+pub use explain::Background;
 pub use outputs::Output;
 pub(crate) use outputs::Outputs;
 pub(crate) use what_if::WhatIf;
@@ -160,6 +160,10 @@ impl Predictor {
     /// The model's outputs for one row, given as one text for each column. An empty text is a
     /// missing number.
     pub fn predict(&self, row: &[impl AsRef<str>]) -> Result<Vec<Output>> {
+        Ok(self.run(&self.parse(row)?)?.row(0))
+    }
+
+    pub(crate) fn parse(&self, row: &[impl AsRef<str>]) -> Result<Vec<Cell>> {
         if row.len() != self.columns.len() {
             return Err(Error::input(format!(
                 "the row has {} values, but the model takes {}",
@@ -172,13 +176,7 @@ impl Predictor {
                 .parse(AsRef::as_ref(text), number::Decimal::Unknown)
                 .map_err(|error| error.at(column.name()))
         };
-        let cells: Vec<_> = self
-            .columns
-            .iter()
-            .zip(row)
-            .map(cell)
-            .collect::<Result<_>>()?;
-        Ok(self.run(&cells)?.row(0))
+        self.columns.iter().zip(row).map(cell).collect()
     }
 
     /// The input's width is not declared, so a row may go on past the last column that the trees

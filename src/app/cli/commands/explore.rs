@@ -12,8 +12,8 @@ use super::info::Info;
 use super::{Run, require_no_command};
 use crate::app::cli::args::{CsvArgs, ModelArgs};
 use crate::app::cli::running::InputArgs;
-use crate::app::engine::Runner;
 use crate::app::tui;
+use crate::engine::Runner;
 
 #[derive(Args)]
 pub struct Explore {

@@ -9,8 +9,6 @@ use clap::Args;
 use super::Run;
 use crate::app::cli::args::ModelArgs;
 use crate::app::cli::output;
-use crate::inspect::search::{Index, Target};
-use crate::inspect::structure::Structure;
 
 /// Search node names, operators and value names, best match first
 #[derive(Args)]
@@ -22,22 +20,10 @@ pub struct Find {
 }
 
 impl Run for Find {
-    /// An input or an initializer has no node of its own, so its readers stand for it.
     fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
-        let model = self.model.load()?;
-        let mut nodes = Vec::new();
-        for hit in Index::new(model, &Structure::of(model)).search(model, &self.query) {
-            match hit.target {
-                Target::Node(node) => nodes.push(model.node(node)),
-                Target::Value(value) => {
-                    nodes.extend(model.value(value).consumers().map(|(node, _)| node));
-                }
-            }
-        }
-        let mut listed = hashbrown::HashSet::new();
-        nodes.retain(|node| listed.insert(node.id()));
+        let nodes = self.model.load()?.find(&self.query);
         if self.model.json {
-            output::nodes::json(out, nodes.iter().copied())
+            output::json::list(out, nodes.iter())
         } else {
             output::nodes::list_text(out, &nodes)
         }?;

@@ -81,7 +81,7 @@ pub fn json<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
         operators,
     } = Totals::of(model);
     let graph = model.main_graph();
-    let port = |value: Value<'m>| Port::new(value, &type_of(model, value));
+    let port = |value: Value<'m>| Port::new(value, type_of(model, value));
     let noted = model
         .graphs()
         .filter(|graph| !graph.is_main() && !graph.notes().is_empty());

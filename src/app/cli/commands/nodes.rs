@@ -36,7 +36,7 @@ impl Run for Nodes {
         let walks = roots.map(|root| root.walk().enter_if(|_| !self.top_level));
         let events = walks.flat_map(|walk| if self.reverse { walk.reversed() } else { walk });
         if self.model.json {
-            output::nodes::json(
+            output::json::list(
                 out,
                 events.filter_map(|event| {
                     if let WalkEvent::Node(node) = event {

@@ -12,7 +12,7 @@ use crate::app::cli::edit_args::EditArgs;
 use crate::app::cli::gate::Level;
 use crate::app::cli::output;
 use crate::app::cli::output::written::Origin;
-use crate::app::cli::verify::VerifyArgs;
+use crate::app::cli::running::VerifyArgs;
 use crate::app::cli::writing::{WriteRequest, load, would_spoil, write};
 use crate::app::model_file::source_name;
 use crate::inspect::check::{self, Requirements};

@@ -10,7 +10,7 @@ use super::Run;
 use crate::app::cli::args::{ModelArgs, OutputArgs};
 use crate::app::cli::output;
 use crate::app::cli::output::written::Origin;
-use crate::app::cli::verify::VerifyArgs;
+use crate::app::cli::running::VerifyArgs;
 use crate::app::cli::writing::{WriteRequest, load, would_spoil, write};
 use crate::app::model_file::source_name;
 use crate::inspect::check::{self, Requirements};

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::Run;
 use crate::app::cli::args::ModelArgs;
 use crate::app::cli::output;
-use crate::app::cli::output::json::{self, Scalar, Typed, double};
+use crate::app::cli::output::json;
 use crate::app::cli::output::table;
 use crate::app::cli::progress::Meter;
 use crate::app::cli::writing;
@@ -143,11 +143,11 @@ pub struct Weight<'m> {
 
 #[derive(Serialize)]
 struct ReadingJson {
-    values: Vec<Scalar>,
-    min: Option<Scalar>,
-    max: Option<Scalar>,
-    mean: Option<Scalar>,
-    std: Option<Scalar>,
+    values: Vec<Element>,
+    min: Option<Element>,
+    max: Option<Element>,
+    mean: Option<Element>,
+    std: Option<Element>,
     zeros: u64,
     nans: u64,
     infinities: u64,
@@ -158,7 +158,7 @@ struct WeightJson<'m> {
     name: &'m str,
     graph: String,
     #[serde(flatten)]
-    typed: Typed,
+    typed: Type,
     #[serde(flatten)]
     stored: ReadingJson,
     real: Option<ReadingJson>,
@@ -172,13 +172,13 @@ struct WeightJson<'m> {
 impl Reading {
     fn json(&self) -> ReadingJson {
         let of = &self.statistics;
-        let finite = |number| (self.statistics.finite > 0).then(|| double(number));
+        let finite = |number| (self.statistics.finite > 0).then(|| Element::Double(number));
         // A reader of JSON gets doubles, so a float32 is written in full.
         let exact = |element: &Element| {
             if let Element::Float(value) = *element {
-                double(value.into())
+                Element::Double(value.into())
             } else {
-                Scalar(element.clone())
+                element.clone()
             }
         };
         let [min, max, mean, std] = [of.min, of.max, of.mean, of.std_dev()].map(finite);
@@ -211,7 +211,7 @@ impl Weight<'_> {
     pub fn json(&self, out: &mut dyn Write) -> io::Result<()> {
         let name = self.value.name();
         let graph = self.value.graph().path();
-        let typed = (&Type::Tensor(self.tensor.tensor_type())).into();
+        let typed = Type::Tensor(self.tensor.tensor_type());
         json::line(
             out,
             &WeightJson {

@@ -8,8 +8,8 @@ use clap::Args;
 use serde::Serialize;
 
 use super::Run;
+use crate::api::outlined::Outlined;
 use crate::app::cli::args::ModelArgs;
-use crate::app::cli::outlined::Outlined;
 use crate::app::cli::output::{self, json};
 use crate::base::text::{pad, width};
 use crate::inspect::caption::{Captions, Columns, Phrase, Row};

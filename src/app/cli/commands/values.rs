@@ -10,9 +10,9 @@ use serde::Serialize;
 use super::Run;
 use crate::app::cli::args::ModelArgs;
 use crate::app::cli::output;
-use crate::app::cli::output::json::{self, Typed};
+use crate::app::cli::output::json;
 use crate::app::cli::output::table;
-use crate::ir::Value;
+use crate::ir::{Type, Value};
 use crate::loader::LoadedModel;
 use crate::shape::{CallShapes, ShapeView};
 
@@ -46,7 +46,7 @@ struct ValueJson<'m> {
     graph: String,
     kind: &'static str,
     #[serde(flatten)]
-    typed: Typed,
+    typed: Type,
     declared: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     call: Option<String>,
@@ -89,7 +89,7 @@ pub fn json(out: &mut dyn Write, model: &LoadedModel, functions: bool) -> io::Re
         name: value.name(),
         graph: value.graph().path(),
         kind: value.kind().name(),
-        typed: (&shapes.type_of(value)).into(),
+        typed: shapes.type_of(value),
         declared: shapes.fact(value).declared,
         metadata: json::metadata(value.notes()),
         call,

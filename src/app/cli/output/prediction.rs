@@ -3,9 +3,8 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use serde::{Serialize, Serializer};
-
-use super::json::{self, Object, Scalar};
+use super::json;
+use crate::api::serialise::by_name;
 use crate::base::text::{pad, printable, width};
 use crate::trees::predict::{Output, Outputs};
 use crate::weights::Element;
@@ -15,68 +14,6 @@ pub enum Style {
     Json,
     Csv,
     Table,
-}
-
-pub struct OutputJson<'o> {
-    shape: &'o [usize],
-    keys: Option<&'o [String]>,
-    item_shapes: Option<&'o [Vec<usize>]>,
-    elements: &'o [Element],
-}
-
-impl<'o> OutputJson<'o> {
-    fn plain(shape: &'o [usize], elements: &'o [Element]) -> Self {
-        Self {
-            shape,
-            keys: None,
-            item_shapes: None,
-            elements,
-        }
-    }
-}
-
-impl Serialize for OutputJson<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if let Some(shapes) = self.item_shapes {
-            let mut rest = self.elements;
-            return serializer.collect_seq(shapes.iter().map(|shape| {
-                let elements = rest.split_off(..crate::base::index::count(shape));
-                OutputJson::plain(shape, elements.unwrap_or_default())
-            }));
-        }
-        match (self.keys, self.shape.split_first()) {
-            (Some(keys), _) => {
-                serializer.collect_map(keys.iter().zip(self.elements.iter().map(Scalar)))
-            }
-            (None, None) => self.elements.first().map(Scalar).serialize(serializer),
-            (None, Some((&len, shape))) => {
-                let each = self.elements.len() / len.max(1);
-                serializer.collect_seq(
-                    (0..len)
-                        .map(|at| OutputJson::plain(shape, &self.elements[at * each..][..each])),
-                )
-            }
-        }
-    }
-}
-
-pub fn row_json(outputs: &[Output]) -> Object<&str, OutputJson<'_>> {
-    Object(
-        outputs
-            .iter()
-            .map(|output| {
-                (
-                    output.name(),
-                    OutputJson {
-                        shape: output.shape(),
-                        keys: output.keys(),
-                        item_shapes: output.item_shapes(),
-                        elements: output.elements(),
-                    },
-                )
-            })
-            .collect(),
-    )
 }
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
@@ -94,7 +31,7 @@ pub fn write(out: &mut Vec<u8>, outputs: &Outputs, style: Style, first: bool) ->
         .map(|row| Output::headings(row).collect())
         .unwrap_or_default();
     match style {
-        Style::Json => rows.try_for_each(|row| json::line(out, &row_json(&row))),
+        Style::Json => rows.try_for_each(|row| json::line(out, &by_name(&row))),
         Style::Csv => {
             let mut csv = csv::Writer::from_writer(out);
             if first && !titles.is_empty() {

@@ -46,9 +46,8 @@ struct WrittenJson<'a> {
 impl<'a> Written<'a> {
     pub fn json(&self, out: &mut dyn Write) -> io::Result<()> {
         let graph = self.model.main_graph();
-        let port = |value: Value<'a>| {
-            Port::new(value, &value.declared_type().cloned().unwrap_or_default())
-        };
+        let port =
+            |value: Value<'a>| Port::new(value, value.declared_type().cloned().unwrap_or_default());
         let (nodes_before, steps) = match self.origin {
             Origin::Simplified { before, tally } => {
                 let steps = tally.0.iter().map(|(step, &count)| (step.name(), count));

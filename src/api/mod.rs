@@ -1,0 +1,20 @@
+//! What the commands do, as a library. Each result serialises as its command's `--json` does, and
+//! `write_text` writes what the command prints.
+
+pub mod check;
+#[cfg(feature = "run")]
+pub mod compare;
+pub mod cost;
+pub mod diff;
+pub mod draw;
+pub mod explain;
+mod find;
+pub mod outlined;
+#[cfg(feature = "run")]
+pub mod run;
+#[cfg(feature = "run")]
+pub mod runtime;
+pub mod serialise;
+pub mod text;
+#[cfg(feature = "run")]
+pub mod verify;

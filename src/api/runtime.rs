@@ -1,0 +1,202 @@
+//! Where networks run, and what the results of all runs have in common.
+
+use std::cell::Cell;
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::text::table;
+use crate::base::error::{Error, Result};
+use crate::base::text::{printable, wrap};
+use crate::engine::{self, Runner};
+use crate::inspect::Progress;
+use crate::ir::Type;
+use crate::loader::LoadedModel;
+use crate::run::inputs::{Fed, Request, Source, Subject};
+use crate::run::report::{Failure, Report};
+use crate::run::{Mode, Position, RunRequest, attempts, wording};
+
+const PROSE_COLUMNS: usize = 100;
+const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+const MAX_SLOWDOWN: u32 = 100;
+
+/// The user's own onnxruntime, which is loaded at the first run. It is looked for in
+/// `$ORT_DYLIB_PATH`, the active Python environment and the system's libraries.
+#[derive(Clone, Copy)]
+#[must_use]
+pub struct Runtime<'p> {
+    runner: Runner,
+    progress: Progress<'p>,
+}
+
+impl Runtime<'_> {
+    /// Runs in this process.
+    ///
+    /// onnxruntime sends telemetry unless `ORT_DISABLE_TELEMETRY` is 1 as it starts, so the first run
+    /// sets that if need be. Set it yourself first if your other threads call C code that reads the
+    /// environment.
+    pub fn in_process() -> Self {
+        Self {
+            runner: Runner(engine::perform_here),
+            progress: &|_| true,
+        }
+    }
+
+    /// Runs in a second copy of this program, so that a crash of onnxruntime is only a failed run,
+    /// and a cancellation is instant. `main` must start with [`serve`](Self::serve), or the run is
+    /// refused. External data must be in files.
+    pub fn isolated() -> Self {
+        Self {
+            runner: Runner::default(),
+            ..Self::in_process()
+        }
+    }
+
+    /// In the copy that an [`isolated`](Self::isolated) runtime starts, this does the run and gives
+    /// the status that `main` must return. Elsewhere it gives `None`.
+    pub fn serve() -> Option<ExitCode> {
+        engine::serve_if_asked()
+    }
+
+    /// Tells `progress` the share of a run that is done. The run stops if it returns false.
+    pub fn progress(self, progress: &dyn Fn(f64) -> bool) -> Runtime<'_> {
+        let runner = self.runner;
+        Runtime { runner, progress }
+    }
+
+    pub(super) fn attempt<'m>(
+        &self,
+        models: Vec<&'m LoadedModel>,
+        inputs: &Request,
+        mode: Mode,
+    ) -> Result<Outcome<'m>> {
+        let subjects: Vec<_> = models.iter().copied().map(Subject::of).collect();
+        let attempt = attempts::until_it_runs(&subjects, inputs, &mode, &self.jobs_on(&models))?;
+        Ok(Outcome {
+            models,
+            fed: attempt.fed,
+            report: attempt.report,
+        })
+    }
+
+    /// Some kernels never end on an empty tensor, so a job fails if it takes far longer than the
+    /// first that ran to its end.
+    pub(super) fn jobs_on(
+        &self,
+        models: &[&LoadedModel],
+    ) -> impl Fn(&RunRequest) -> Result<Report> {
+        let limit = Cell::new(None);
+        move |request| {
+            let start = Instant::now();
+            let overdue_at = Cell::new(None);
+            let report = self.runner.perform(models, request.clone(), &|position| {
+                if limit.get().is_some_and(|limit| start.elapsed() > limit) {
+                    overdue_at.set(position);
+                }
+                overdue_at.get().is_none()
+                    && (self.progress)(position.map_or(0.0, |position| position.share))
+            });
+            if let Some(Position { side, node, .. }) = overdue_at.get() {
+                return Ok(Report {
+                    failure: Some(Failure::new(side, Some(node), "it does not come to an end")),
+                    ..Report::default()
+                });
+            }
+            if limit.get().is_none() && report.as_ref().is_ok_and(|report| report.failure.is_none())
+            {
+                limit.set(Some(LEAST_PATIENCE + start.elapsed() * MAX_SLOWDOWN));
+            }
+            report
+        }
+    }
+}
+
+pub(super) struct Outcome<'m> {
+    pub models: Vec<&'m LoadedModel>,
+    pub fed: Vec<Fed>,
+    pub report: Report,
+}
+
+/// What one input was given.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FedInput<'o> {
+    /// The input's name.
+    pub name: &'o str,
+    /// The element type and the shape of its array.
+    #[serde(flatten)]
+    pub array_type: &'o Type,
+    /// How the array was made up. `None` for one that was given.
+    pub made_up: Option<&'o str>,
+}
+
+/// Why a run stopped early.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RunFailure<'o> {
+    /// 0, or 1 for the other model of a comparison.
+    pub model: usize,
+    /// The label of the node at which it stopped.
+    pub node: Option<&'o str>,
+    /// The cause.
+    pub message: &'o str,
+    /// The made-up inputs that may be to blame.
+    pub made_up: &'o [String],
+}
+
+impl Outcome<'_> {
+    pub fn write_findings(&self, out: &mut dyn Write) -> io::Result<()> {
+        for finding in wording::findings(self.models[0], &self.report) {
+            wrap(&finding.text, PROSE_COLUMNS)
+                .iter()
+                .try_for_each(|line| writeln!(out, "{line}"))?;
+        }
+        Ok(())
+    }
+
+    pub fn write_inputs(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "Run by {} on:", printable(&self.report.engine))?;
+        let row = |fed: &Fed| {
+            [
+                fed.name.clone(),
+                fed.known.to_string(),
+                fed.source.to_string(),
+            ]
+        };
+        table(out, "  ", || self.fed.iter().map(row))
+    }
+
+    pub fn inputs(&self) -> Vec<FedInput<'_>> {
+        let inputs = self.fed.iter().map(|fed| FedInput {
+            name: &fed.name,
+            array_type: &fed.known,
+            made_up: match &fed.source {
+                Source::MadeUp(how) => Some(how),
+                _ => None,
+            },
+        });
+        inputs.collect()
+    }
+
+    pub fn failure(&self) -> Option<RunFailure<'_>> {
+        let failure = self.report.failure.as_ref()?;
+        let model = failure.side as usize;
+        Some(RunFailure {
+            model,
+            node: failure.node.map(|node| node.of(self.models[model]).label()),
+            message: &failure.cause,
+            made_up: &failure.made_up,
+        })
+    }
+
+    pub fn ensure_complete(&self) -> Result<()> {
+        self.report.failure.as_ref().map_or(Ok(()), |failure| {
+            Err(Error::input(wording::failure(
+                self.models[failure.side as usize],
+                failure,
+            )))
+        })
+    }
+}
