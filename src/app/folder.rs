@@ -43,7 +43,9 @@ pub fn models(folder: &Path) -> Vec<Listed> {
     let mut found = Vec::new();
     let mut pending = VecDeque::from([(folder.to_owned(), 0)]);
     let mut budget = MAX_ENTRIES;
-    while let Some((folder, depth)) = pending.pop_front().filter(|_| budget > 0) {
+    while let Some((folder, depth)) = pending.pop_front()
+        && budget > 0
+    {
         let Ok(entries) = folder.read_dir() else {
             continue;
         };

@@ -8,7 +8,10 @@ use crate::ops::Property;
 
 /// The parameters in `bytes` of a weight that `node` reads at `slot`, if they are packed.
 fn unpacked(node: Node<'_>, slot: usize, bytes: u64) -> Option<u64> {
-    node.is(Property::PacksWeights(slot)).then_some(())?;
+    if !node.is(Property::PacksWeights(slot)) {
+        return None;
+    }
+
     let size = |name| u64::try_from(node.int(name)?).ok().filter(|&size| size > 0);
     let bits = size("bits").or(size("expert_weight_bits")).unwrap_or(4);
     let capacity = bytes.saturating_mul(8) / bits;

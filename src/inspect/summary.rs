@@ -161,9 +161,8 @@ pub fn statistics_rows(of: &Statistics) -> Vec<(&'static str, String)> {
         ("infinite", of.infinities),
     ]
     .map(|(name, count)| (name, grouped(count)));
-    moments
-        .into_iter()
-        .filter(|_| of.finite > 0)
-        .chain(counts)
-        .collect()
+    if of.finite == 0 {
+        return counts.into();
+    }
+    moments.into_iter().chain(counts).collect()
 }

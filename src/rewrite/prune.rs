@@ -20,11 +20,12 @@ pub fn require_inference(model: &Model) -> Result<()> {
         .graphs()
         .flat_map(Graph::nodes)
         .any(|node| node.is(Property::NamesValues));
-    match names_values || is_for_training(model)? {
-        true => Err(Error::unsupported(
+    if names_values || is_for_training(model)? {
+        Err(Error::unsupported(
             "this model holds a recipe for training, which needs more than its outputs do",
-        )),
-        false => Ok(()),
+        ))
+    } else {
+        Ok(())
     }
 }
 

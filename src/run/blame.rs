@@ -197,7 +197,9 @@ fn step_nodes(value: Value<'_>, pairing: &Pairing<'_>) -> Vec<NodeRef> {
     let mut nodes: Vec<Node<'_>> = vec![last];
     let mut listed = HashSet::new();
     let mut next = 0;
-    while let Some(node) = nodes.get(next).copied().filter(|_| next < MAX_STEP_NODES) {
+    while let Some(node) = nodes.get(next).copied()
+        && next < MAX_STEP_NODES
+    {
         let inner = node
             .reads()
             .filter(|&read| pairing.partner(read).is_none() && !pairing.is_constant(read));
@@ -222,7 +224,9 @@ pub fn narrowing_readers(
     let mut narrowed = Vec::from_iter(Some(value).filter(|value| is_quantised || overflows(value)));
     let mut listed = HashSet::new();
     let mut readers = Vec::new();
-    while let Some(value) = narrowed.pop().filter(|_| readers.len() < MAX_STEP_NODES) {
+    while let Some(value) = narrowed.pop()
+        && readers.len() < MAX_STEP_NODES
+    {
         for reader in element_readers(value).filter(|reader| listed.insert(reader.id())) {
             readers.push(reader.id().into());
             narrowed.extend(reader.writes().filter(overflows));

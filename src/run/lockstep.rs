@@ -63,22 +63,24 @@ impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
     }
 
     fn unpaired(&mut self, output: Value<'a>, datum: Option<&Datum>) -> Stepped<Unpaired> {
-        let because = |reason: String, is_fault| Unpaired {
+        let fault = |reason: String| Unpaired {
             value: output.id().into(),
             reason,
-            is_fault,
+            is_fault: true,
         };
         let Some(partner) = self.pairing.partner(output) else {
-            return Ok(because("the other model has no such output".into(), true));
+            return Ok(fault("the other model has no such output".into()));
         };
         let theirs = self.other.reach(partner.value)?;
         let known = |datum: Option<&Datum>| datum.map(|datum| datum.content.known());
         Ok(match known(datum).zip(known(theirs.as_ref())) {
-            Some((ours, theirs)) if ours.dtype().or(theirs.dtype()).is_some() => because(
-                format!("it is {ours} in the first model and {theirs} in the other"),
-                true,
-            ),
-            _ => because("it is no tensor that is computed".into(), false),
+            Some((ours, theirs)) if ours.dtype().or(theirs.dtype()).is_some() => fault(format!(
+                "it is {ours} in the first model and {theirs} in the other"
+            )),
+            _ => Unpaired {
+                is_fault: false,
+                ..fault("it is no tensor that is computed".into())
+            },
         })
     }
 
@@ -253,9 +255,10 @@ impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
                     .map_or(stored, |known| known.real(stored))
             };
             let is_ready = partner.quantisation.is_none() && local.array()?.dtype == exact.dtype;
-            let result = match is_ready {
-                true => local.clone(),
-                false => local.array()?.converted(exact.dtype, real)?.into(),
+            let result = if is_ready {
+                local.clone()
+            } else {
+                local.array()?.converted(exact.dtype, real)?.into()
             };
             let mut tampered = self.first.clone();
             tampered.recorder = None;

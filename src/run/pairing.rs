@@ -149,7 +149,7 @@ impl<'m> Pairing<'m> {
             value.consumers().find_map(|(reader, slot)| {
                 let other = self.matching.node(0, reader)?;
                 let is_same = other.op_type() == reader.op_type() && reader.op().binary().is_none();
-                other.input_at(slot).filter(|_| is_same)
+                if is_same { other.input_at(slot) } else { None }
             })
         };
         let by_producer = || {
@@ -157,7 +157,11 @@ impl<'m> Pairing<'m> {
             let other = self.matching.node(0, producer)?;
             let is_alike =
                 other.op_type() == producer.op_type() || other.is(Property::ComputesOnIntegers);
-            other.writes().nth(slot).filter(|_| is_alike)
+            if is_alike {
+                other.writes().nth(slot)
+            } else {
+                None
+            }
         };
         let matched = self.matching.value(0, value);
         let hint = matched
@@ -230,10 +234,10 @@ impl<'m> Pairing<'m> {
         };
         let integers = dequantiser(hint).and_then(|node| node.input_at(0));
         let is_shared = |integers: &Value<'_>| element_readers(*integers).count() > 1;
-        integers
-            .filter(|_| dequantiser(value).is_none())
-            .filter(is_shared)
-            .unwrap_or(hint)
+        match integers {
+            Some(integers) if dequantiser(value).is_none() && is_shared(&integers) => integers,
+            _ => hint,
+        }
     }
 
     /// The result of a Relu or a Clip that follows `value`, if the partner's range does its work.
@@ -252,11 +256,10 @@ impl<'m> Pairing<'m> {
             Family::Activation if is_fused => true,
             _ => partner.is_rounded() && clamp.is(Property::Clamps),
         };
-        let result = clamp
-            .writes()
-            .next()
-            .filter(|_| is_absorbed && !is_kept && !value.is_output());
-        result.unwrap_or(value)
+        if !is_absorbed || is_kept || value.is_output() {
+            return value;
+        }
+        clamp.writes().next().unwrap_or(value)
     }
 }
 

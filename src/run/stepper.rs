@@ -241,7 +241,9 @@ impl<'a> Stepper<'a> {
             .results()
             .map_err(|error| self.failure(node, error))?;
         for (port, result) in node.outputs().zip(results) {
-            if let Some(datum) = result.filter(|_| !port.value().is_skipped()) {
+            if let Some(datum) = result
+                && !port.value().is_skipped()
+            {
                 self.store(port.value(), datum.clone(), &[&datum]);
             }
         }
@@ -478,9 +480,10 @@ impl<'a> Stepper<'a> {
             node: node.id().into(),
             share: (steps as f64 / self.context.expected_steps as f64).min(0.99),
         };
-        match (self.context.watch)(position) {
-            true => Ok(()),
-            false => Err(self.failure(node, "the run was cancelled")),
+        if (self.context.watch)(position) {
+            Ok(())
+        } else {
+            Err(self.failure(node, "the run was cancelled"))
         }
     }
 

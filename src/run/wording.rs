@@ -284,10 +284,10 @@ fn of_comparison(model: &Model, comparison: &Comparison) -> Vec<Finding> {
 pub fn charge(model: &Model, suspect: &Suspect) -> String {
     let value = suspect.value.of(model);
     // A Relu that has gone into its layer's rounding is not what went wrong.
-    let nodes = suspect.nodes.iter().map(|node| node.of(model));
-    let layer = nodes
-        .filter(|_| value.producer().is_some())
-        .find(|node| node.op().family == crate::ops::Family::Layer);
+    let mut nodes = suspect.nodes.iter().map(|node| node.of(model));
+    let layer = value
+        .producer()
+        .and(nodes.find(|node| node.op().family == crate::ops::Family::Layer));
     let step = match layer
         .and_then(|layer| layer.writes().next())
         .filter(|&result| result != value)

@@ -45,12 +45,14 @@ fn the_status_is_that_of_onnxruntime_and_only_the_node_at_fault_is_named() {
     }
 }
 
-/// These need a run, or a file that changes: the unit tests of `run` and the explorer have them.
-const NOT_FROM_A_FILE: [&str; 4] = [
+/// These need a run, a file that changes or a vast model. The tests of `run`, of the explorer and of
+/// hostile files have them.
+const TESTED_ELSEWHERE: [&str; 5] = [
     "run-failed",
     "run-value",
     "run-differs",
     "unchecked-weights",
+    "inference-limit",
 ];
 
 #[test]
@@ -62,7 +64,7 @@ fn every_code_has_a_case() {
     );
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("case.onnxtxt");
-    let mut shown = NOT_FROM_A_FILE.to_vec();
+    let mut shown = TESTED_ELSEWHERE.to_vec();
     for line in cases.lines().filter(|line| !line.starts_with('#')) {
         let [code, options, model] = line.split('|').map(str::trim).collect::<Vec<_>>()[..] else {
             panic!("{line}");

@@ -111,11 +111,13 @@ impl Job<'_> {
             bail!("give the rows as a CSV file, or one row with --row");
         }
         // A bare error of the system's comes from writing, and is not the fault of the rows.
-        self.stream(out, path, args)
-            .map_err(|error| match error.is::<std::io::Error>() {
-                true => error,
-                false => error.context(source_name(path)),
-            })
+        self.stream(out, path, args).map_err(|error| {
+            if error.is::<std::io::Error>() {
+                error
+            } else {
+                error.context(source_name(path))
+            }
+        })
     }
 
     /// If the batch fails, its rows are tried one by one, so that the error can name a line.
@@ -235,9 +237,10 @@ impl Job<'_> {
             });
 
         let is_long = size.is_some_and(|size| size > MAX_BATCH_BYTES as u64);
-        let ahead = match is_long && threads > 1 {
-            true => self.parse_ahead(&mut rows),
-            false => VecDeque::new(),
+        let ahead = if is_long && threads > 1 {
+            self.parse_ahead(&mut rows)
+        } else {
+            VecDeque::new()
         };
 
         // A worker queues a slot for its result while it holds the reader, so slots are in the

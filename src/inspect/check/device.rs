@@ -7,9 +7,8 @@ use crate::loader::LoadedModel;
 use crate::ops::STANDARD;
 
 pub fn check(model: &LoadedModel, requirements: &Requirements, found: &mut Vec<Problem>) {
-    if let Some(target) = requirements
-        .target
-        .filter(|_| model.format() == Format::PaddleLite)
+    if let Some(target) = requirements.target
+        && model.format() == Format::PaddleLite
     {
         let message = format!(
             "{} does not read Paddle Lite's files. Convert the model to ONNX.",

@@ -49,10 +49,8 @@ fn order(graph: Graph<'_>, found: &mut Vec<Problem>) {
         );
         found.push(Problem::at_node(Code::Cycle, Error, node.id(), message));
     }
-    if let Some((node, value)) = graph
-        .early_reads(&graph.data().nodes)
-        .next()
-        .filter(|_| found.len() == before)
+    if let Some((node, value)) = graph.early_reads(&graph.data().nodes).next()
+        && found.len() == before
     {
         let message = format!(
             "It reads {} before the node that writes it. onnxruntime copes, but the checker and \

@@ -55,8 +55,10 @@ pub fn check(model: &Model, requirements: &Requirements, found: &mut Vec<Problem
 
 /// The version by which a node is judged.
 pub fn opset_of(node: Node<'_>) -> Option<i64> {
-    let supplied = newest(node.domain()).filter(|_| node.model.opsets().next().is_some());
-    node.opset().or(supplied.map(|newest| newest.in_runtime))
+    if node.opset().is_some() || node.model.opsets().next().is_none() {
+        return node.opset();
+    }
+    newest(node.domain()).map(|newest| newest.in_runtime)
 }
 
 fn missing_imports(model: &Model, found: &mut Vec<Problem>) {

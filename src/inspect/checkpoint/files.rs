@@ -48,11 +48,14 @@ fn listed_in(index: &Path) -> Result<Vec<PathBuf>> {
         let Index { weight_map } =
             serde_json::from_reader(file).map_err(|error| Error::malformed(error.to_string()))?;
         let names: BTreeSet<_> = weight_map.into_values().collect();
-        let beside = |name: String| match Path::new(&name).file_name() == Some(name.as_ref()) {
-            true => Ok(index.with_file_name(name)),
-            false => Err(Error::malformed(format!(
-                "the shard \"{name}\" is not in the index's folder"
-            ))),
+        let beside = |name: String| {
+            if Path::new(&name).file_name() == Some(name.as_ref()) {
+                Ok(index.with_file_name(name))
+            } else {
+                Err(Error::malformed(format!(
+                    "the shard \"{name}\" is not in the index's folder"
+                )))
+            }
         };
         names.into_iter().map(beside).collect::<Result<_>>()
     };
@@ -141,11 +144,12 @@ impl Checkpoint {
             path.is_file()
                 && Source::open(path).is_ok_and(|source| safetensors::recognises(&source))
         };
-        match path.is_dir() {
-            true => [SUFFIX, INDEX_SUFFIX]
+        if path.is_dir() {
+            [SUFFIX, INDEX_SUFFIX]
                 .iter()
-                .any(|suffix| !files_in(path, suffix).is_empty()),
-            false => ends_with(path, SUFFIX) || ends_with(path, INDEX_SUFFIX) || has_its_header(),
+                .any(|suffix| !files_in(path, suffix).is_empty())
+        } else {
+            ends_with(path, SUFFIX) || ends_with(path, INDEX_SUFFIX) || has_its_header()
         }
     }
 

@@ -118,20 +118,22 @@ pub fn relation(
     for rows in steps(height, TILE_SIDE * TILE_SIDE / tile_width) {
         for columns in steps(width, tile_width) {
             let own = own_reader.tile(ours, rows.clone(), columns.clone())?;
-            let other = match is_transposed {
-                true => other_reader.tile(theirs, columns.clone(), rows.clone())?,
-                false => other_reader.tile(theirs, rows.clone(), columns.clone())?,
+            let other = if is_transposed {
+                other_reader.tile(theirs, columns.clone(), rows.clone())?
+            } else {
+                other_reader.tile(theirs, rows.clone(), columns.clone())?
             };
             let [tall, wide] = [&rows, &columns].map(|range| (range.end - range.start) as usize);
             let [down, across] = if is_transposed { [1, tall] } else { [wide, 1] };
             for ((at, line), row) in own.chunks(wide).enumerate().zip(rows.clone()) {
                 let own_first = ours.position(row, columns.start);
-                let [other_first, other_step] = match is_transposed {
-                    true => [
+                let [other_first, other_step] = if is_transposed {
+                    [
                         theirs.position(columns.start, row),
                         theirs.position(1, 0) - theirs.position(0, 0),
-                    ],
-                    false => [theirs.position(row, columns.start), 1],
+                    ]
+                } else {
+                    [theirs.position(row, columns.start), 1]
                 };
                 for (column, &number) in line.iter().enumerate() {
                     let positions = [

@@ -12,7 +12,9 @@ impl Quantisation {
     pub fn of(value: Value<'_>) -> Option<Self> {
         let mut values = vec![value];
         let mut next = 0;
-        while let Some(&value) = values.get(next).filter(|_| next < MAX_VALUES_SEARCHED) {
+        while let Some(&value) = values.get(next)
+            && next < MAX_VALUES_SEARCHED
+        {
             for (reader, slot) in value.consumers() {
                 if reader.is(Property::Dequantises) || reader.is(Property::ComputesOnIntegers) {
                     if let Some(found) = Self::at(reader, slot + 1) {
@@ -27,8 +29,10 @@ impl Quantisation {
             }
             next += 1;
         }
-        let (producer, _) = value.producer()?;
-        Self::at(producer, 1).filter(|_| producer.is(Property::Quantises))
+        let (producer, _) = value
+            .producer()
+            .filter(|(node, _)| node.is(Property::Quantises))?;
+        Self::at(producer, 1)
     }
 
     /// From the node's input at `slot` and the one after it.

@@ -77,11 +77,12 @@ impl<'m> Comparison<'m> {
                 .sum(),
         ];
         let defaults = models.map(|model| {
-            let listed = model
+            if model.lists_weights_as_inputs() {
+                return Default::default();
+            }
+            model
                 .main_graph()
                 .formal_inputs()
-                .filter(|_| !model.lists_weights_as_inputs());
-            listed
                 .filter(|input| input.kind() == ValueKind::Initializer)
                 .map(Value::id)
                 .collect()
@@ -106,10 +107,8 @@ impl<'m> Comparison<'m> {
         for graphs in self.matching.graphs.clone() {
             diff.entries.extend(self.inputs(graphs));
             diff.entries.extend(self.outputs(graphs));
-            if let Some(functions) = graphs[0]
-                .function()
-                .zip(graphs[1].function())
-                .filter(|_| graphs[0].is_function_body())
+            if let Some(functions) = graphs[0].function().zip(graphs[1].function())
+                && graphs[0].is_function_body()
             {
                 let mut entry = Entry::new(Fate::Changed, "function", functions.0.label());
                 self.attributes(
@@ -165,7 +164,7 @@ impl<'m> Comparison<'m> {
             }
         }
         diff.uncompared = self.uncompared;
-        (!self.cancelled).then_some(())
+        if self.cancelled { None } else { Some(()) }
     }
 
     pub fn lone_weights(&self, side: usize, node: Node<'m>) -> Vec<String> {

@@ -81,7 +81,7 @@ impl<'m> Comparison<'m> {
         let mut entry = Entry::new(Fate::Changed, "node", "");
         let overload = |node: Node<'m>| node.model.text(node.operator().overload);
         // The model's own imports are reported once, but a function's are seen only in its nodes.
-        let version = |node: Node<'m>| node.opset().filter(|_| node.graph().function().is_some());
+        let version = |node: Node<'m>| node.graph().function().and(node.opset());
         let identities =
             nodes.map(|node| (node.domain(), node.op_type(), overload(node), version(node)));
         if identities[0] != identities[1] {
@@ -89,9 +89,12 @@ impl<'m> Comparison<'m> {
                 let overload = Some(overload(node))
                     .filter(|text| !text.is_empty())
                     .map(|text| format!(":{text}"));
-                let version = version(node)
-                    .filter(|_| identities[0].3 != identities[1].3)
-                    .map(|version| format!(" v{version}"));
+                let version = match version(node) {
+                    Some(version) if identities[0].3 != identities[1].3 => {
+                        Some(format!(" v{version}"))
+                    }
+                    _ => None,
+                };
                 format!(
                     "{}{}{}",
                     node.qualified_op(),
@@ -211,9 +214,10 @@ impl<'m> Comparison<'m> {
 
     fn are_equal_constants(&self, values: [Value<'m>; 2]) -> bool {
         let contents = |side: usize| {
-            let tensor = values[side]
-                .tensor()
-                .filter(|_| !self.defaults[side].contains(&values[side].id()))?;
+            if self.defaults[side].contains(&values[side].id()) {
+                return None;
+            }
+            let tensor = values[side].tensor()?;
             tensor
                 .element_count()
                 .filter(|&count| count <= MAX_MERGED_ELEMENTS)?;
@@ -300,12 +304,13 @@ impl<'m> Comparison<'m> {
                 is_made_up(0, a) && is_made_up(1, b)
             })
         };
-        let differs = match facts.iter().any(|fact| fact.is_container()) {
-            true => check(),
-            false => *self
+        let differs = if facts.iter().any(|fact| fact.is_container()) {
+            check()
+        } else {
+            *self
                 .types
                 .entry(facts.map(|fact| (fact.dtype, fact.shape.clone())))
-                .or_insert_with(check),
+                .or_insert_with(check)
         };
         differs
             .then(types)

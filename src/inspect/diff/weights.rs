@@ -148,14 +148,15 @@ impl ElementChanges {
 impl<'m> Comparison<'m> {
     pub fn weight(&mut self, weights @ [a, b]: [Value<'m>; 2]) -> Option<Entry> {
         let integers = quantisation::integer_side(weights);
-        let real = [0, 1]
-            .map(|side| Dequantiser::find(Some(weights[side]).filter(|_| integers == Some(side))?))
-            .map(|real| real.filter(|real| real.packing().is_none()));
+        let mut real = [None, None];
+        if let Some(side) = integers {
+            real[side] = Dequantiser::find(weights[side]).filter(|real| real.packing().is_none());
+        }
         let lacks_scale = integers.is_some_and(|side| {
             real[side].is_none() && weights[side].name().ends_with(WEIGHT_SUFFIX)
         });
         let (mut changes, distance) = self.tensors([a.tensor()?, b.tensor()?], real);
-        let distance = distance.filter(|_| !lacks_scale);
+        let distance = if lacks_scale { None } else { distance };
         let [before, after] = [0, 1].map(|side| {
             if self.defaults[side].contains(&weights[side].id()) {
                 "an input's default"
@@ -165,11 +166,12 @@ impl<'m> Comparison<'m> {
         });
         changes.extend(Change::of(Aspect::Wiring, before, after));
         changes.extend(Change::of(Aspect::Name, a.name(), b.name()));
-        let cause = integers
-            .filter(|_| {
-                distance.is_some_and(|distance| distance.is_dequantised) || a.name() != b.name()
-            })
-            .map(|side| CAUSES[side]);
+        let is_explained =
+            distance.is_some_and(|distance| distance.is_dequantised) || a.name() != b.name();
+        let cause = match integers {
+            Some(side) if is_explained => Some(CAUSES[side]),
+            _ => None,
+        };
         (!changes.is_empty()).then(|| Entry {
             changes,
             distance,
@@ -193,10 +195,10 @@ impl<'m> Comparison<'m> {
                 .is_some_and(|count| count <= SHOWN_ELEMENTS)
         });
         let listed = |tensor: Tensor<'_>| {
-            let elements = tensor
-                .elements(0..SHOWN_ELEMENTS)
-                .ok()
-                .filter(|_| is_small)?;
+            if !is_small {
+                return None;
+            }
+            let elements = tensor.elements(0..SHOWN_ELEMENTS).ok()?;
             Some(list_text(
                 elements.iter().map(Element::to_string),
                 elements.len(),

@@ -190,11 +190,8 @@ impl Entry {
     pub fn gist(&self) -> String {
         match (self.cause, self.distance) {
             (Some(_), Some(_)) => self.details().swap_remove(0),
-            (Some(_), None) => self
-                .op
-                .clone()
-                .filter(|_| self.fate != Fate::Changed)
-                .unwrap_or_default(),
+            (Some(_), None) if self.fate == Fate::Changed => String::new(),
+            (Some(_), None) => self.op.clone().unwrap_or_default(),
             (None, _) => join(self.details(), "; ")
                 .trim_start_matches("values: ")
                 .into(),
@@ -247,10 +244,8 @@ impl Diff {
                         Aspect::Wiring,
                     ])
                     && first.has(Aspect::Wiring);
-                let by_size = first
-                    .distance
-                    .filter(|_| first.cause.is_none())
-                    .map(|_| group.members[0]);
+                let by_size =
+                    (first.distance.is_some() && first.cause.is_none()).then_some(group.members[0]);
                 (
                     matches!(first.kind, "opset" | "metadata"),
                     is_cosmetic,

@@ -10,10 +10,10 @@ use crate::rewrite::plan::Operator;
 
 pub fn set(piece: &mut PendingEdits, node: Node<'_>, text: &str) -> Result<Notes> {
     let (domain, name) = meaning(node, text.trim())?;
-    let imported = node
-        .opset()
-        .filter(|_| domain == node.domain())
-        .or_else(|| version(node.model, domain));
+    let imported = match node.opset() {
+        Some(own) if domain == node.domain() => Some(own),
+        _ => version(node.model, domain),
+    };
     let since = signature::find(domain, name, Some(imported.unwrap_or(1)))
         .map_or(1, |signature| signature.since_version);
     let mut notes = Notes::new();

@@ -38,9 +38,10 @@ impl Ports {
         let graph = model.main_graph();
         let inner = model.graphs().skip(1).flat_map(Graph::outputs);
         Self {
-            inputs: match model.lists_weights_as_inputs() {
-                true => graph.inputs().map(Value::id).collect(),
-                false => graph.formal_inputs().map(Value::id).collect(),
+            inputs: if model.lists_weights_as_inputs() {
+                graph.inputs().map(Value::id).collect()
+            } else {
+                graph.formal_inputs().map(Value::id).collect()
             },
             outputs: graph.outputs().map(Value::id).collect(),
             returned_inside: inner.map(Value::id).collect(),

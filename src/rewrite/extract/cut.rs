@@ -83,9 +83,8 @@ impl<'m> Walker<'m> {
     ) {
         let mut pending: Vec<_> = values.collect();
         while let Some(value) = pending.pop() {
-            if let Some((node, _)) = value
-                .producer()
-                .filter(|_| !self.named.contains(&value.id()))
+            if let Some((node, _)) = value.producer()
+                && !self.named.contains(&value.id())
                 && (self.constant.contains(&node.id()) || wanted(node))
                 && self.kept.insert(node.id())
             {
@@ -238,7 +237,9 @@ impl<'m> Cut<'m> {
             .iter()
             .filter(|value| !read.contains(&value.id()))
             .collect();
-        if let Some(first) = unused.first().filter(|_| unused.len() == from.len()) {
+        if let Some(first) = unused.first()
+            && unused.len() == from.len()
+        {
             return Err(Error::input(format!(
                 "no output is computed from \"{}\"",
                 first.name()

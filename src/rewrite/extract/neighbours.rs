@@ -44,7 +44,10 @@ fn of_same_type(node: Node<'_>, slot: usize) -> Option<Vec<Value<'_>>> {
 
 fn only_accepted(node: Node<'_>, slot: usize) -> Option<DType> {
     let bits = accepted(&node.operator().signature.as_ref()?.inputs, slot)?;
-    DType::from_onnx(bits.trailing_zeros().into()).filter(|_| bits.is_power_of_two())
+    if !bits.is_power_of_two() {
+        return None;
+    }
+    DType::from_onnx(bits.trailing_zeros().into())
 }
 
 pub fn dtype_of(value: Value<'_>, shapes: &Shapes) -> Option<DType> {

@@ -346,12 +346,20 @@ impl Plan {
             .weights()
             .filter(|(_, tensor)| self.tensors.contains_key(&tensor.id()));
         let taken_over = self.added.values().flatten().flat_map(|node| &node.outputs);
-        let values = changed
-            .chain(replaced.map(|(value, _)| value))
-            .map(Value::id)
-            .chain(taken_over.filter_map(|wire| wire.old()))
-            .filter(|_| !self.keeps_declarations)
-            .chain(self.stale.iter().chain(&model.edited.values).copied());
+        let mut values = Vec::new();
+        if !self.keeps_declarations {
+            values.extend(
+                changed
+                    .chain(replaced.map(|(value, _)| value))
+                    .map(Value::id),
+            );
+            values.extend(taken_over.filter_map(|wire| wire.old()));
+        }
+        let values = values
+            .iter()
+            .chain(&self.stale)
+            .chain(&model.edited.values)
+            .copied();
         let rewires =
             self.nodes.values().any(|change| change.inputs.is_some()) || !self.added.is_empty();
         Edited {

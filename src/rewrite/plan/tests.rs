@@ -43,7 +43,9 @@ fn with_identities(model: &Model, rng: &mut Rng) -> (Plan, usize) {
     let mut plan = Plan::default();
     let mut count = 0;
     for node in nodes(model) {
-        if let Some(input) = node.input_at(0).filter(|_| rng.bool()) {
+        if let Some(input) = node.input_at(0)
+            && rng.bool()
+        {
             let copy = plan.add_value(format!("copy {count}"));
             plan.add_node(
                 model,

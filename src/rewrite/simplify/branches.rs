@@ -13,9 +13,10 @@ use crate::rewrite::plan::Position;
 const SEQUENCES_WITHOUT_IDENTITY: i64 = 13;
 
 fn taken<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Graph<'m>> {
-    let condition = node
-        .input_at(0)
-        .filter(|_| node.is(Property::Branches) && node.function().is_none())?;
+    if !node.is(Property::Branches) || node.function().is_some() {
+        return None;
+    }
+    let condition = node.input_at(0)?;
     let inferred = || known.elements(condition)?.first()?.dim().constant();
     let holds = known
         .integers(condition)
@@ -59,7 +60,9 @@ pub fn inline(round: &mut Round<'_, '_>) -> Result<()> {
                 .filter_map(Graph::owner)
                 .any(|owner| branches.contains_key(&owner.id()))
         };
-        if let Some(branch) = taken(known, node).filter(|_| !is_inside_one()) {
+        if let Some(branch) = taken(known, node)
+            && !is_inside_one()
+        {
             branches.insert(node.id(), branch);
             dropped.extend(
                 node.subgraphs()

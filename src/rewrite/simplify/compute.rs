@@ -61,24 +61,12 @@ pub fn inferred(known: &Known<'_>, value: Value<'_>) -> Option<WideArray> {
     let elements = known.elements(value)?;
     let dtype = known.dtype(value)?;
     let shape = sizes(known, value).filter(|shape| index::count(shape) == elements.len())?;
-    Some(match dtype.is_integral() {
-        true => WideArray::ints(
-            dtype,
-            shape,
-            elements
-                .iter()
-                .map(|element| element.dim().constant())
-                .collect::<Option<Vec<_>>>()?,
-        ),
-        false => WideArray::floats(
-            dtype,
-            shape,
-            elements
-                .iter()
-                .map(|element| element.number())
-                .collect::<Option<Vec<_>>>()?,
-        ),
-    })
+    if dtype.is_integral() {
+        let integers: Option<Vec<_>> = elements.iter().map(|one| one.dim().constant()).collect();
+        return Some(WideArray::ints(dtype, shape, integers?));
+    }
+    let numbers: Option<Vec<_>> = elements.iter().map(|one| one.number()).collect();
+    Some(WideArray::floats(dtype, shape, numbers?))
 }
 
 /// Whether the node is one to compute, going by its operator, types and sizes.
@@ -188,9 +176,10 @@ pub fn run(
     for value in node.outputs().map(|port| port.value()) {
         let array = results.next()?;
         if !value.is_skipped() {
-            (Some(array.dtype) == known.dtype(value)
-                && Some(&array.shape) == sizes(known, value).as_ref())
-            .then_some(())?;
+            if array.dtype != known.dtype(value)? || array.shape != sizes(known, value)? {
+                return None;
+            }
+
             kept.push(array);
         }
     }

@@ -161,8 +161,10 @@ impl<'m> Cse<'m, '_, '_> {
         let Some(first) = results.next().filter(|&first| is_read(first)) else {
             return false;
         };
-        let source = no_ops::passes_on(self.round.known, node).filter(|_| !results.any(is_read));
-        source.is_some_and(|source| self.round.replace(first, source, Step::Idle))
+        let source = no_ops::passes_on(self.round.known, node);
+        source.is_some_and(|source| {
+            !results.any(is_read) && self.round.replace(first, source, Step::Idle)
+        })
     }
 
     /// `own` collects what this graph adds to the values in sight.
@@ -209,8 +211,10 @@ impl<'m> Cse<'m, '_, '_> {
             .iter()
             .map(size)
             .collect::<Option<_>>()?;
-        (node.outputs().len() == 1 && elements.iter().any(|size| size.is_symbolic()))
-            .then_some(())?;
+        if node.outputs().len() != 1 || !elements.iter().any(|size| size.is_symbolic()) {
+            return None;
+        }
+
         Some(Meaning::Sizes {
             dtype: known.dtype(value)?,
             shape: known.shape(value)?.into(),
@@ -228,7 +232,9 @@ impl<'m> Cse<'m, '_, '_> {
             && known.model.inference().has_rule(node)
             && node.function().is_none()
             && !draws_random_numbers(node);
-        (is_pure && !node.writes().any(returns_container)).then_some(())?;
+        if !is_pure || node.writes().any(returns_container) {
+            return None;
+        }
 
         let input = |&id: &ValueId| match self.round.wiring.resolve(Wire::Old(id)) {
             Wire::Old(id) => Wire::Old(*self.classes.get(&id).unwrap_or(&id)),

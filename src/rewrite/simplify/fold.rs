@@ -114,8 +114,8 @@ impl<'m> Folding<'m> {
                     && inputs().all(is_constant)
                     && compute::is_possible(known, node);
             folding.is_folded[node.id().index()] = is_folded;
-            for value in inputs().filter(|_| !is_folded) {
-                folding.takers[value.id().index()] += 1;
+            if !is_folded {
+                inputs().for_each(|value| folding.takers[value.id().index()] += 1);
             }
         }
         for output in model.graphs().flat_map(|graph| graph.outputs()) {
@@ -132,10 +132,13 @@ impl<'m> Folding<'m> {
                 .all(|value| compute::is_inferred(self.known, value))
     }
 
+    fn folded_producer<'v>(&self, value: Value<'v>) -> Option<Node<'v>> {
+        let (node, _) = value.producer()?;
+        self.is_folded[node.id().index()].then_some(node)
+    }
+
     fn is_result(&self, value: Value<'_>) -> bool {
-        value
-            .producer()
-            .is_some_and(|(node, _)| self.is_folded[node.id().index()])
+        self.folded_producer(value).is_some()
     }
 
     /// What the file gains if this input of a folded node has to be there.
@@ -170,8 +173,8 @@ impl<'m> Folding<'m> {
                 .map(|value| self.bytes(value))
                 .sum();
             for input in node.inputs().map(|port| port.value()) {
-                let other = match input.producer().filter(|_| self.is_result(input)) {
-                    Some((producer, _)) => producer.id(),
+                let other = match self.folded_producer(input) {
+                    Some(producer) => producer.id(),
                     None if self.bytes(input) == 0 => continue,
                     None => *first_readers.entry(input.id()).or_insert_with(|| {
                         *growth -= if self.is_taken(&input) {
@@ -213,7 +216,7 @@ impl<'m> Folding<'m> {
             && (cluster.growth > room || bytes == MUST_STAY)
         {
             let value = self.known.model.value(id);
-            let Some((node, _)) = value.producer().filter(|_| self.is_result(value)) else {
+            let Some(node) = self.folded_producer(value) else {
                 continue;
             };
             cluster.growth -= node
@@ -245,11 +248,14 @@ impl<'m> Folding<'m> {
 
     fn evaluate(&self, cluster: &Cluster<'m>, round: &mut Round<'m, '_>) -> Result<Evaluated> {
         let operands = |node: Node<'m>| {
-            let inputs = node
-                .inputs()
-                .map(|port| port.value())
-                .filter(|&value| self.is_result(value));
-            inputs.filter(move |_| !self.is_inferred(node))
+            let ids = if self.is_inferred(node) {
+                &[]
+            } else {
+                node.input_ids()
+            };
+            ids.iter()
+                .map(move |&id| node.model.value(id))
+                .filter(|&value| self.is_result(value))
         };
         let mut uses_left = HashMap::<ValueId, usize>::new();
         for operand in cluster.nodes.iter().flat_map(|&node| operands(node)) {
@@ -262,12 +268,12 @@ impl<'m> Folding<'m> {
             if !operands(node).all(|operand| live.contains_key(&operand.id())) {
                 continue;
             }
-            let results = match self.is_inferred(node) {
-                true => node
-                    .writes()
+            let results = if self.is_inferred(node) {
+                node.writes()
                     .map(|value| compute::inferred(self.known, value))
-                    .collect(),
-                false => compute::run(self.known, node, &live),
+                    .collect()
+            } else {
+                compute::run(self.known, node, &live)
             };
             refused.extend(results.is_none().then_some(node.id()));
             for operand in operands(node) {

@@ -87,7 +87,8 @@ pub fn scaling(round: &mut Round<'_, '_>) -> Result<()> {
 
 impl<'m> Layer<'m> {
     fn of(known: &Known<'m>, node: Node<'m>) -> Option<Self> {
-        let axis = match node.standard().filter(|_| node.opset() >= Some(7))? {
+        let axis = match node.standard()? {
+            _ if node.opset() < Some(7) => return None,
             Conv => 0,
             ConvTranspose => 1,
             Gemm => usize::from(!node.flag("transB")),
@@ -129,15 +130,11 @@ impl<'m> Layer<'m> {
         let fits = |(axis, &size): (usize, &i64)| {
             size == 1 || axis + missing == 1 && size == self.channels as i64
         };
-        dims.iter().enumerate().all(fits).then_some(())?;
-        Some(
-            known
-                .numbers(value)?
-                .into_iter()
-                .cycle()
-                .take(self.channels)
-                .collect(),
-        )
+        if !dims.iter().enumerate().all(fits) {
+            return None;
+        }
+        let numbers = known.numbers(value)?;
+        Some(numbers.into_iter().cycle().take(self.channels).collect())
     }
 
     fn vector(&self, known: &Known<'m>, value: Value<'m>) -> Option<Vec<f64>> {

@@ -116,14 +116,12 @@ impl<'m> Known<'m> {
     }
 
     pub fn constant<'v>(&self, value: Value<'v>) -> Option<Tensor<'v>> {
-        let tensor = value
-            .tensor()
-            .filter(|_| !self.untouchable.contains(&value.id()))?;
-        (!matches!(
+        let tensor = value.tensor()?;
+        let is_odd = matches!(
             tensor.storage(),
             Storage::Sparse { .. } | Storage::Broken(_)
-        ))
-        .then_some(tensor)
+        );
+        (!is_odd && !self.untouchable.contains(&value.id())).then_some(tensor)
     }
 
     /// The elements that inference has worked out, some of which may be expressions.
@@ -199,7 +197,7 @@ impl<'m> Known<'m> {
                 ControlFlow::Break(())
             }
         });
-        scan.ok().filter(|()| is_uniform).map(|()| first)
+        (scan.is_ok() && is_uniform).then_some(first)
     }
 
     /// Whether a size, an index or a condition may follow from the last bit of the value.

@@ -90,7 +90,9 @@ pub fn gather(round: &mut Round<'_, '_>) -> Result<()> {
             .map(|part| part.taker)
             .min_by_key(|taker| taker.id());
         let whole = known.shape(input).and_then(|shape| shape[axis].constant());
-        if let Some(earliest) = earliest.filter(|_| end == whole) {
+        if let Some(earliest) = earliest
+            && end == whole
+        {
             let lengths = parts.iter().map(|part| part.length).collect();
             let takers: Vec<_> = parts.iter().map(|part| Some(part.taker)).collect();
             split(
@@ -107,7 +109,7 @@ pub fn gather(round: &mut Round<'_, '_>) -> Result<()> {
 }
 
 fn sliced<'m>(known: &Known<'m>, slice: Node<'m>) -> Option<(Value<'m>, usize, Part<'m>)> {
-    let input = slice.input_at(0).filter(|_| result(slice).is_some())?;
+    let (input, _) = slice.input_at(0).zip(result(slice))?;
     let [
         Cut {
             axis,
@@ -155,10 +157,14 @@ fn of_sequence<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
     };
     let mut takers = vec![None; items.len()];
     for (reader, slot) in sequence.consumers() {
-        (reader.standard() == Some(SequenceAt) && slot == 0 && reader.graph() == node.graph())
-            .then_some(())?;
+        if reader.standard() != Some(SequenceAt) || slot != 0 || reader.graph() != node.graph() {
+            return None;
+        }
+
         let at = index::wrapped(*known.integers(reader.input_at(1)?)?.first()?, takers.len())?;
-        result(reader).filter(|_| takers[at].replace(reader).is_none())?;
+        if result(reader).is_none() || takers[at].replace(reader).is_some() {
+            return None;
+        }
     }
     round.wiring.plan.remove_node(node);
     split(round, node, input, axis, lengths, &takers);

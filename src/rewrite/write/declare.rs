@@ -89,9 +89,9 @@ fn upstream_of_failed_branches(model: &Model, shapes: &Shapes) -> HashSet<ValueI
     let mut pending: Vec<_> = failed_branch_results(model, shapes).collect();
     let mut found = HashSet::new();
     while let Some(value) = pending.pop() {
-        if let Some((node, _)) = value
-            .producer()
-            .filter(|_| value.tensor().is_none() && found.insert(value.id()))
+        if let Some((node, _)) = value.producer()
+            && value.tensor().is_none()
+            && found.insert(value.id())
         {
             pending.extend(
                 node.reads()
@@ -172,16 +172,16 @@ impl<'m> Declarer<'m> {
                 self.correct(patches, field, value, is_port && of.is_main())?;
             } else if stale_in_calls.contains(&value.id()) {
                 // One declaration cannot hold for every call.
-                match is_port {
-                    true => patches.set(&[field.payload], &[value_info::TYPE], Rope::default())?,
-                    false => patches.remove(field),
+                if is_port {
+                    patches.set(&[field.payload], &[value_info::TYPE], Rope::default())?
+                } else {
+                    patches.remove(field)
                 }
             }
         }
-        if let Some(&message) = of
-            .origin()
-            .last()
-            .filter(|_| self.all && of.function().is_none())
+        if let Some(&message) = of.origin().last()
+            && self.all
+            && of.function().is_none()
         {
             let mut declared: HashSet<_> = entries
                 .iter()

@@ -43,7 +43,7 @@ struct Declared<'m> {
 }
 
 impl<'m> Declared<'m> {
-    fn new(model: &'m LoadedModel, overrides: &Overrides, all_shapes: bool) -> Result<Self> {
+    fn new(model: &'m LoadedModel, overrides: &Overrides, options: &SaveOptions) -> Result<Self> {
         require_onnx(model)?;
         let mut shapes = model.shapes_under(overrides)?;
         if shapes.is_disputed {
@@ -64,7 +64,7 @@ impl<'m> Declared<'m> {
             &mut patches,
             model,
             [&shapes, inner.as_ref().unwrap_or(&shapes)],
-            all_shapes,
+            options.all_shapes,
         )?;
         let mut plan = Plan::default();
         for graph in model
@@ -83,8 +83,11 @@ impl<'m> Declared<'m> {
 
 /// The model as it would be saved with these overrides.
 pub fn declared(model: &LoadedModel, overrides: &Overrides) -> Result<Rewritten> {
-    let Declared { plan, patches, .. } =
-        Declared::new(model, &overrides.of_inputs(model.axes()), false)?;
+    let Declared { plan, patches, .. } = Declared::new(
+        model,
+        &overrides.of_inputs(model.axes()),
+        &SaveOptions::new(),
+    )?;
     let new = plan.apply_over(model, patches)?;
     Ok(Rewritten {
         ids: IdMap::trace(&plan, model, &new),
@@ -105,7 +108,7 @@ impl Draft {
             plan,
             patches,
             mut shapes,
-        } = Declared::new(model, overrides, options.all_shapes)?;
+        } = Declared::new(model, overrides, options)?;
         let Some(cut) = cut else {
             return Ok(Self {
                 model: plan.apply_over(model, patches)?,

@@ -35,16 +35,16 @@ fn numbered(keys: &[Element]) -> impl DoubleEndedIterator<Item = (Key, usize)> {
     keys.iter().enumerate().map(entry)
 }
 
-/// The values that an encoder knows, for an input of strings or of numbers.
-pub fn categories(node: Node<'_>, of_strings: bool) -> Result<Vec<Element>> {
+/// The values that an encoder knows for an input of this type.
+pub fn categories(node: Node<'_>, input: DType) -> Result<Vec<Element>> {
     let keys = node.first_of(&["keys_strings", "keys_int64s", "keys_floats", "keys_tensor"])?;
-    match (node.list_len("classes_strings"), of_strings) {
+    match (node.list_len("classes_strings"), input) {
         _ if !keys.is_empty() => Ok(keys),
-        (0, true) => node.elements("cats_strings"),
-        (0, false) => node.elements("cats_int64s"),
+        (0, DType::String) => node.elements("cats_strings"),
+        (0, _) => node.elements("cats_int64s"),
         // The first LabelEncoder numbers its classes by position.
-        (_, true) => node.elements("classes_strings"),
-        (count, false) => Ok((0..count).map(Element::Int).collect()),
+        (_, DType::String) => node.elements("classes_strings"),
+        (count, _) => Ok((0..count).map(Element::Int).collect()),
     }
 }
 
@@ -57,7 +57,7 @@ struct Categories {
 pub fn one_hot(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
     let known = o.prepare(|| {
-        let list = categories(o.node, input.dtype == DType::String)?;
+        let list = categories(o.node, input.dtype)?;
         Ok(Categories {
             count: list.len(),
             positions: numbered(&list).collect(),
@@ -91,8 +91,13 @@ struct Dictionary {
 }
 
 impl Dictionary {
-    fn of(node: Node<'_>, takes_strings: bool) -> Result<Self> {
-        let keys = categories(node, takes_strings)?;
+    fn of(node: Node<'_>, input: DType) -> Result<Self> {
+        let other_type = if input == DType::String {
+            DType::Int64
+        } else {
+            DType::String
+        };
+        let keys = categories(node, input)?;
         let mut values = node.first_of(&[
             "values_strings",
             "values_int64s",
@@ -102,7 +107,7 @@ impl Dictionary {
         // The older operators turn strings into numbers and numbers into strings.
         let is_two_way = values.is_empty();
         if is_two_way {
-            values = categories(node, !takes_strings)?;
+            values = categories(node, other_type)?;
         }
         if keys.len() != values.len() {
             return Err(Error::malformed(format!(
@@ -138,8 +143,7 @@ impl Dictionary {
 
 pub fn encode_labels(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
-    let Dictionary { positions, values } =
-        o.prepare(|| Dictionary::of(o.node, input.dtype == DType::String))?;
+    let Dictionary { positions, values } = o.prepare(|| Dictionary::of(o.node, input.dtype))?;
     let default = values.len() - 1;
     let position = |cell| positions.get(&Key::of(&cell)).copied().unwrap_or(default);
     let picked: Vec<_> = input.cells().map(position).collect();

@@ -10,6 +10,13 @@ use crate::weights::Element;
 /// Past this many steps an origin stops recording them.
 const MAX_STEPS: usize = 16;
 
+/// Whether a value is still in its column's own units after a step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Units {
+    Kept,
+    Changed,
+}
+
 /// A monotonic change of a value.
 #[derive(Clone, Copy)]
 pub(super) enum Step {
@@ -67,7 +74,7 @@ impl Origin {
             .is_some_and(|steps| !steps.iter().any(|step| matches!(step, Step::Binarise(_))))
     }
 
-    pub(super) fn then(&self, step: Option<Step>, changes: bool) -> Self {
+    pub(super) fn then(&self, step: Option<Step>, units: Units) -> Self {
         let steps = self
             .steps
             .as_ref()
@@ -83,7 +90,7 @@ impl Origin {
         });
         Self {
             steps,
-            changed: self.changed || changes,
+            changed: self.changed || units == Units::Changed,
             dtype,
             ..self.clone()
         }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::operators::{Operator, Trace};
-use super::origin::{Origin, Step};
+use super::origin::{Origin, Step, Units};
 use super::{Program, Values, encoders, ml, ngrams};
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, DType, Model, ValueId};
@@ -102,18 +102,20 @@ impl Program {
             };
             let outputs = node.output_ids().iter().copied();
             let is_known = !traced.contains(&true) || kernel.trace == Trace::Measures;
-            let arrays = match is_known {
-                true => (kernel.run)(&operands),
-                false => tracer.step(&operands, &traced, kernel),
+            let arrays = if is_known {
+                (kernel.run)(&operands)
+            } else {
+                tracer.step(&operands, &traced, kernel)
             };
             for (id, array) in outputs.zip(arrays.unwrap_or_default()) {
                 if array.len() > MAX_ORIGINS || held > MAX_HELD {
                     continue;
                 }
                 held += array.len();
-                match is_known {
-                    true => drop(known.insert(id, array.into())),
-                    false => drop(tags.insert(id, array)),
+                if is_known {
+                    known.insert(id, array.into());
+                } else {
+                    tags.insert(id, array);
                 }
             }
         }
@@ -168,9 +170,9 @@ impl Tracer {
     }
 
     fn note_categories(&mut self, o: &Operands<'_>, input: &WideArray) -> Result<Arc<[Element]>> {
-        let mut known = encoders::categories(o.node, true)?;
+        let mut known = encoders::categories(o.node, DType::String)?;
         if known.is_empty() {
-            known = encoders::categories(o.node, false)?;
+            known = encoders::categories(o.node, DType::Int64)?;
         }
         let known: Arc<[Element]> = known.into();
         let columns: Vec<_> = self
@@ -241,7 +243,7 @@ impl Tracer {
                 self.make_room(&indices.shape)?;
                 let origins = self
                     .origins(indices)?
-                    .map(|origin| origin.then(None, true))
+                    .map(|origin| origin.then(None, Units::Changed))
                     .collect();
                 let zeros =
                     WideArray::ints(DType::Int64, indices.shape.clone(), vec![0; indices.len()]);
@@ -262,7 +264,7 @@ impl Tracer {
                 each(&|origin| {
                     origin.then(
                         (to != DType::String && to != DType::Bool).then_some(Step::Cast(to)),
-                        false,
+                        Units::Kept,
                     )
                 })?
             }
@@ -270,7 +272,7 @@ impl Tracer {
                 let scale = |(origin, by): (&Origin, _)| {
                     origin.then(
                         Some(Step::Scale(by, origin.dtype.unwrap_or(DType::Float32))),
-                        true,
+                        Units::Changed,
                     )
                 };
                 self.origins(input)?
@@ -280,10 +282,10 @@ impl Tracer {
             }
             Trace::Binarises => {
                 let step = Step::Binarise(o.node.float("threshold").unwrap_or(0.0));
-                each(&|origin| origin.then(Some(step), true))?
+                each(&|origin| origin.then(Some(step), Units::Changed))?
             }
             Trace::Encodes => {
-                let origins = each(&|origin| origin.then(None, true))?;
+                let origins = each(&|origin| origin.then(None, Units::Changed))?;
                 self.note_categories(o, input)?;
                 origins
             }
@@ -294,7 +296,7 @@ impl Tracer {
                 let hot = |origin: &Origin, category: &Element| Origin {
                     category: Some(category.clone()),
                     is_indicator: !origin.changed,
-                    ..origin.then(None, false)
+                    ..origin.then(None, Units::Kept)
                 };
                 let origins = self
                     .origins(input)?
@@ -336,7 +338,7 @@ impl Tracer {
             },
             Some(first) if varying.clone().all(|origin| origin.column == first.column) => Origin {
                 is_indicator: first.is_indicator && varying.next().is_none(),
-                ..first.then(step, true)
+                ..first.then(step, Units::Changed)
             },
             Some(_) => Origin::default(),
         }

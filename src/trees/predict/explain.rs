@@ -143,15 +143,16 @@ impl Predictor {
             }
             let row = &features[index];
             let others = &background.features[index];
-            let (players, count): (Vec<_>, _) = match self.explains_columns(index) {
-                true => (
+            let (players, count): (Vec<_>, _) = if self.explains_columns(index) {
+                (
                     self.origins[index]
                         .iter()
                         .map(|origin| origin.column.unwrap_or(0))
                         .collect(),
                     self.columns.len(),
-                ),
-                false => ((0..row.len()).collect(), row.len()),
+                )
+            } else {
+                ((0..row.len()).collect(), row.len())
             };
             self.ensemble(index)
                 .contributions(row, others, &players, count)
@@ -206,11 +207,12 @@ impl Predictor {
         features: usize,
         names: &[String],
     ) -> Vec<String> {
-        match self.explains_columns(ensemble) {
-            true => names.to_vec(),
-            false => (0..features)
+        if self.explains_columns(ensemble) {
+            names.to_vec()
+        } else {
+            (0..features)
                 .map(|feature| self.feature_name(ensemble, feature, names))
-                .collect(),
+                .collect()
         }
     }
 

@@ -35,12 +35,12 @@ impl Input {
         }
         let mut seen = HashSet::new();
         keys.retain(|key| seen.insert(key.clone()));
-        let dtype = entry.dtype().filter(|_| !keys.is_empty()).ok_or_else(|| {
-            Error::unsupported(format!(
+        let (Some(dtype), [_, ..]) = (entry.dtype(), &keys[..]) else {
+            return Err(Error::unsupported(format!(
                 "the input {} is a map whose keys no node lists",
                 input.name()
-            ))
-        })?;
+            )));
+        };
         Ok(Self {
             id: input.id(),
             dtype,

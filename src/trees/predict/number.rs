@@ -40,9 +40,10 @@ pub fn evidence(text: &str) -> Option<Decimal> {
 
 #[inline]
 pub fn parse_plain(bytes: &[u8], decimal: Decimal) -> Option<f64> {
-    fast_float2::parse(bytes)
-        .ok()
-        .filter(|_| matches!(decimal, Decimal::Point | Decimal::Unknown))
+    match decimal {
+        Decimal::Point | Decimal::Unknown => fast_float2::parse(bytes).ok(),
+        _ => None,
+    }
 }
 
 /// A missing number is NaN.

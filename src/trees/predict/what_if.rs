@@ -74,7 +74,10 @@ impl Scale {
         let mut low = -self.last();
         let mut high = self.last();
         let at_low = holds(self.value(low));
-        (at_low != holds(self.value(high))).then_some(())?;
+        if at_low == holds(self.value(high)) {
+            return None;
+        }
+
         while low + 1 < high {
             let middle = low.midpoint(high);
             *if holds(self.value(middle)) == at_low {
@@ -169,8 +172,10 @@ impl Predictor {
             for split in &ensemble.forest.splits {
                 let origin = origins.get(split.feature as usize)?;
                 if origin.column? == column {
-                    let category = origin.category.as_ref().filter(|_| origin.is_indicator)?;
-                    tested.insert(category.to_string());
+                    if !origin.is_indicator {
+                        return None;
+                    }
+                    tested.insert(origin.category.as_ref()?.to_string());
                 }
             }
         }

@@ -61,10 +61,13 @@ fn cut<'m>(model: &'m LoadedModel, args: &Extract) -> Result<Cut<'m>> {
             .collect()
     };
     let mut to = find(&args.to, given.unwrap_or(model.main_graph()))?;
-    match given.filter(|_| to.is_empty()) {
-        Some(graph) if args.from.is_empty() => return Ok(Cut::of_graph(graph)?),
-        Some(graph) => to.extend(graph.outputs()),
-        None => {}
+    if let Some(graph) = given
+        && to.is_empty()
+    {
+        if args.from.is_empty() {
+            return Ok(Cut::of_graph(graph)?);
+        }
+        to.extend(graph.outputs());
     }
     let innermost = to
         .iter()

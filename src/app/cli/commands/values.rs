@@ -66,7 +66,7 @@ fn listed(
         .map(|value| (value, shapes.view(None), None));
     let inside = shapes
         .calls()
-        .filter(move |_| functions)
+        .take(if functions { usize::MAX } else { 0 })
         .flat_map(move |call| {
             let mut callers: Vec<_> = std::iter::successors(Some(call), |call| call.caller())
                 .map(CallShapes::node)

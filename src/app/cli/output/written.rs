@@ -88,21 +88,24 @@ impl<'a> Written<'a> {
         )?;
         if let Origin::Simplified { before, tally } = self.origin {
             let before = Totals::of(before);
-            match tally.0.is_empty() {
-                true => writeln!(out, "there was nothing to simplify")?,
-                false => writeln!(
+            if tally.0.is_empty() {
+                writeln!(out, "there was nothing to simplify")?
+            } else {
+                writeln!(
                     out,
                     "it had {}, {} of weights",
                     counted(before.nodes, "node"),
                     byte_size(before.bytes)
-                )?,
+                )?
             }
             tally
                 .0
                 .iter()
                 .try_for_each(|(step, &count)| writeln!(out, "  {}", step.words(count)))?;
         }
-        let lists_ports = matches!(self.origin, Origin::Part(_));
+        if !matches!(self.origin, Origin::Part(_)) {
+            return Ok(());
+        }
         let ports = || {
             graph
                 .inputs()
@@ -120,6 +123,6 @@ impl<'a> Written<'a> {
                     .to_string(),
             ]
         };
-        super::table(out, "  ", || ports().filter(|_| lists_ports).map(row))
+        super::table(out, "  ", || ports().map(row))
     }
 }

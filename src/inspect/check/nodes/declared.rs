@@ -58,9 +58,8 @@ pub fn of_results(site: &Site<'_>, found: &mut Vec<Problem>) {
     let is_edited = !site.model.edited.values.is_empty();
     for value in site.node.writes() {
         // Saving declares anew what an edit has changed.
-        if let Some(declared) = value
-            .declared_type()
-            .filter(|_| !(is_edited && site.shapes.is_stale(value)))
+        if let Some(declared) = value.declared_type()
+            && !(is_edited && site.shapes.is_stale(value))
         {
             found
                 .extend(of_type(site, value, declared).or_else(|| of_shape(site, value, declared)));

@@ -156,11 +156,13 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
             // An RNN's default lists two, whatever its direction.
             let is_as_by_default =
                 site.list_len(name) == 0 || each == 1 && site.list_len(name) == 2;
+            if is_as_by_default {
+                return None;
+            }
             length(
                 each * directions(site),
                 format!(": {each} for each direction"),
-            )
-            .filter(|_| !is_as_by_default)?
+            )?
         }
         Limit::AsLongAs(others) => {
             let other = others.split(' ').find(|other| !is_absent(other))?;
@@ -343,8 +345,11 @@ fn wrong_word(
     let holders = words
         .split(' ')
         .filter(|word| word.to_lowercase().contains(&wrong.to_lowercase()));
-    let meant = nearest(&wrong, words.split_whitespace())
-        .filter(|_| holders.count() < 2 && value.text().is_some());
+    let meant = if holders.count() < 2 && value.text().is_some() {
+        nearest(&wrong, words.split_whitespace())
+    } else {
+        None
+    };
     Some(Fault {
         text: format!(
             "must be {}, not \"{}\"",

@@ -257,9 +257,8 @@ fn of_the_node(site: &Site<'_>, found: &mut Vec<Problem>) {
         ports::of_call(site, found);
         inlined::of_call(site, found);
     }
-    if let Some(signature) = site
-        .signature()
-        .filter(|_| site.model.format() == Format::Onnx)
+    if let Some(signature) = site.signature()
+        && site.model.format() == Format::Onnx
     {
         ports::check(site, signature, found);
         // With a port too few or too many, the others may all be out of place.

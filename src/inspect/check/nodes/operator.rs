@@ -35,11 +35,11 @@ impl Profile {
         let Some(opset) = opset_of(node).filter(is_checked) else {
             return Self::default();
         };
-        let signature = node
-            .operator()
-            .signature
-            .as_ref()
-            .filter(|_| !node.is(Property::Plugin));
+        let signature = if node.is(Property::Plugin) {
+            None
+        } else {
+            node.operator().signature.as_ref()
+        };
         let Some(signature) = signature.filter(|signature| {
             signature.since_version <= opset && signature.standing != Standing::Deprecated
         }) else {
@@ -49,7 +49,7 @@ impl Profile {
             };
             // A converted file's runtime has compiled in whatever it needs.
             return Self {
-                finding: Some(finding).filter(|_| node.model.format() == Format::Onnx),
+                finding: (node.model.format() == Format::Onnx).then_some(finding),
                 ..Self::default()
             };
         };
@@ -89,17 +89,18 @@ pub fn version_text(node: Node<'_>, version: i64) -> String {
 fn out_of_opset(node: Node<'_>, signature: &Signature, opset: i64) -> Problem {
     let name = node.op_type();
     let since = version_text(node, signature.since_version);
-    let (code, fault, remedy) = match signature.since_version > opset {
-        true => (
+    let (code, fault, remedy) = if signature.since_version > opset {
+        (
             Code::UnknownOperator,
             format!("needs {since}"),
             "Export for that",
-        ),
-        false => (
+        )
+    } else {
+        (
             Code::DeprecatedOperator,
             format!("is deprecated from {since}"),
             "Export for an older one",
-        ),
+        )
     };
     let successor = successors::of(name);
     let instead = successor

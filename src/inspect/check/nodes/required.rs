@@ -34,11 +34,11 @@ pub fn check(
     }
     // What a body returns has started in it.
     let is_source = !is_call && node.subgraphs().next().is_none();
-    for &dtype in requirements.forbidden_types.iter().filter(|_| is_source) {
+    for &dtype in &requirements.forbidden_types {
         let has_it = |value: Value<'_>| {
             Form::of(shapes.fact(value)).is_some_and(|form| form.dtype == Some(dtype))
         };
-        if node.writes().any(has_it) && !node.reads().any(has_it) {
+        if is_source && node.writes().any(has_it) && !node.reads().any(has_it) {
             fail(
                 Code::ForbiddenType,
                 format!(

@@ -50,11 +50,10 @@ impl<'a> Site<'a> {
 
     /// `None` if there is no schema by which to judge the node.
     pub fn signature(&self) -> Option<&'a Signature> {
-        self.node
-            .operator()
-            .signature
-            .as_ref()
-            .filter(|_| self.profile.has_schema)
+        if !self.profile.has_schema {
+            return None;
+        }
+        self.node.operator().signature.as_ref()
     }
 
     pub fn poison(&self, value: Value<'_>) -> Poison {
@@ -72,7 +71,10 @@ impl<'a> Site<'a> {
 
     /// `None` if the type is unknown or in doubt.
     pub fn form(&self, value: Value<'_>) -> Option<Form> {
-        Form::of(self.shapes.fact(value)).filter(|_| self.poison(value) != Poison::Type)
+        if self.poison(value) == Poison::Type {
+            return None;
+        }
+        Form::of(self.shapes.fact(value))
     }
 
     /// That of one of the node's results, whose doubt is not recorded yet.
@@ -87,9 +89,10 @@ impl<'a> Site<'a> {
                 .flat_map(|graph| graph.outputs())
                 .any(|output| self.poison(output) == Poison::Type)
         };
-        Form::of(fact).filter(|_| {
-            !fact.declared && self.inherited_doubt() != Poison::Type && !returns_doubtful()
-        })
+        if fact.declared || self.inherited_doubt() == Poison::Type || returns_doubtful() {
+            return None;
+        }
+        Form::of(fact)
     }
 
     pub fn shape(&self, slot: usize) -> Option<&'a [Dim]> {

@@ -109,10 +109,10 @@ pub fn of_counts(site: &Site<'_>, found: &mut Vec<Problem>) {
             ));
         }
     }
-    let scanned = site
-        .int("num_scan_inputs")
-        .filter(|_| node.is(Property::Scans));
-    if let Some(scanned) = scanned.filter(|&scanned| scanned > node.input_ids().len() as i64) {
+    if node.is(Property::Scans)
+        && let Some(scanned) = site.int("num_scan_inputs")
+        && scanned > node.input_ids().len() as i64
+    {
         let message = format!(
             "{}'s attribute num_scan_inputs is {scanned}, more than it has inputs.",
             node.op_type()
@@ -166,10 +166,12 @@ fn of_body(site: &Site<'_>, body: Graph<'_>, wiring: &Wiring) -> Option<String> 
     for (form, dtype) in passed.iter_mut().zip(supplied) {
         *form = Form::tensor(Some(dtype));
     }
-    let mut taken = body
-        .formal_inputs()
-        .zip(&passed)
-        .filter(|_| !site.node.is(Property::MapsItems));
+    let checked = if site.node.is(Property::MapsItems) {
+        &[]
+    } else {
+        &passed[..]
+    };
+    let mut taken = body.formal_inputs().zip(checked);
     let misdeclared = taken.find_map(|(input, &form)| {
         let (declared, form) = declared(input).zip(form)?;
         (!form.passes_for(declared)).then(|| {

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashMap};
 
-use super::{Matching, SAMPLE, operator, pairs, sample};
+use super::{Matching, SAMPLE, Ties, operator, pairs, sample};
 use crate::inspect::diff::quantisation;
 use crate::ir::{DType, Graph, Node, Tensor, Value};
 
@@ -41,14 +41,14 @@ impl<'m> Matching<'m> {
                 self.pair_nodes([a, b]);
             }
         }
-        self.nodes_by(graphs, false, |_, node| {
+        self.nodes_by(graphs, Ties::InOrder, |_, node| {
             Some((named(node.name())?, operator(node)))
         });
-        self.nodes_by(graphs, false, |_, node| {
+        self.nodes_by(graphs, Ties::InOrder, |_, node| {
             Some((first_output(node)?, operator(node)))
         });
-        self.nodes_by(graphs, false, |_, node| named(node.name()));
-        self.nodes_by(graphs, false, |_, node| {
+        self.nodes_by(graphs, Ties::InOrder, |_, node| named(node.name()));
+        self.nodes_by(graphs, Ties::InOrder, |_, node| {
             named(node.name().trim_end_matches(quantisation::NODE_SUFFIX))
         });
     }
@@ -78,7 +78,7 @@ impl<'m> Matching<'m> {
         if free.iter().any(Vec::is_empty) {
             return;
         }
-        let twins = pairs(free, true, |_, value| sample(value));
+        let twins = pairs(free, Ties::Skip, |_, value| sample(value));
         for &weights in &twins {
             match self.free_producers(weights) {
                 Some(constants) => _ = self.pair_nodes(constants),
@@ -93,7 +93,7 @@ impl<'m> Matching<'m> {
     }
 
     /// Pairs the nodes that apply the same operators to the same paired values.
-    pub(super) fn by_ancestry(&mut self, graphs: [Graph<'m>; 2], unique: bool) {
+    pub(super) fn by_ancestry(&mut self, graphs: [Graph<'m>; 2], ties: Ties) {
         let hasher = DefaultHashBuilder::default();
         let hashes = [0, 1].map(|side| {
             let mut hashes = HashMap::new();
@@ -127,10 +127,11 @@ impl<'m> Matching<'m> {
             hashes
         });
         // A constant has no ancestry to speak of, so its readers get the first say.
-        self.nodes_by(graphs, unique, |side, node| {
-            hashes[side]
-                .get(&node.id())
-                .filter(|_| !unique || node.inputs().len() > 0)
+        self.nodes_by(graphs, ties, |side, node| {
+            if ties == Ties::Skip && node.inputs().len() == 0 {
+                return None;
+            }
+            hashes[side].get(&node.id())
         });
     }
 }

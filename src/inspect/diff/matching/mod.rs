@@ -38,11 +38,17 @@ pub struct Matching<'m> {
     frontier: Vec<[Value<'m>; 2]>,
 }
 
-/// The pairs of items with equal keys, in order. With `unique`, a key that is shared within a side
-/// pairs nothing.
+/// What becomes of several items of one side that have the same key.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ties {
+    Skip,
+    InOrder,
+}
+
+/// The pairs of items with equal keys.
 fn pairs<T: Copy, K: Hash + Eq>(
     sides: [Vec<T>; 2],
-    unique: bool,
+    ties: Ties,
     key: impl Fn(usize, T) -> Option<K>,
 ) -> Vec<[T; 2]> {
     if sides.iter().any(Vec::is_empty) {
@@ -57,15 +63,17 @@ fn pairs<T: Copy, K: Hash + Eq>(
             counts[1] += 1;
         }
     }
-    for &item in sides[0].iter().filter(|_| unique) {
-        if let Some((_, counts)) = key(0, item).and_then(|key| groups.get_mut(&key)) {
-            counts[0] += 1;
+    if ties == Ties::Skip {
+        for &item in &sides[0] {
+            if let Some((_, counts)) = key(0, item).and_then(|key| groups.get_mut(&key)) {
+                counts[0] += 1;
+            }
         }
     }
     let partner = |&item: &T| {
         let (first, _) = groups
             .get_mut(&key(0, item)?)
-            .filter(|(_, counts)| !unique || *counts == [1, 1])?;
+            .filter(|(_, counts)| ties == Ties::InOrder || *counts == [1, 1])?;
         let index = std::mem::replace(first, next[(*first)?])?;
         Some([item, sides[1][index]])
     };
@@ -93,11 +101,12 @@ impl<'m> Matching<'m> {
             return by_name;
         }
         let by_structure = Self::with(models, Names::Ignored);
-        match by_structure.misfits() + by_structure.other_constants()
+        if by_structure.misfits() + by_structure.other_constants()
             < misfits + by_name.other_constants()
         {
-            true => by_structure,
-            false => by_name,
+            by_structure
+        } else {
+            by_name
         }
     }
 
@@ -164,7 +173,7 @@ impl<'m> Matching<'m> {
         matching.pair_graphs(models.map(Model::main_graph));
         for functions in pairs(
             models.map(|model| model.functions().collect()),
-            false,
+            Ties::InOrder,
             |_, function| Some(function.label()),
         ) {
             matching.pair_graphs(functions.map(|function| function.body()));
@@ -223,7 +232,7 @@ impl<'m> Matching<'m> {
         if a.subgraphs().next().is_some() {
             let subgraphs = pairs(
                 nodes.map(|node| node.subgraphs().collect()),
-                false,
+                Ties::InOrder,
                 |_, graph| Some(graph.role()),
             );
             for graphs in subgraphs {
@@ -237,7 +246,7 @@ impl<'m> Matching<'m> {
     fn nodes_by<K: Hash + Eq>(
         &mut self,
         graphs: [Graph<'m>; 2],
-        unique: bool,
+        ties: Ties,
         key: impl Fn(usize, Node<'m>) -> Option<K>,
     ) {
         let free = [0, 1].map(|side| {
@@ -246,7 +255,7 @@ impl<'m> Matching<'m> {
                 .filter(|&node| self.node(side, node).is_none())
                 .collect()
         });
-        for nodes in pairs(free, unique, key) {
+        for nodes in pairs(free, ties, key) {
             self.pair_nodes(nodes);
         }
     }
@@ -263,7 +272,7 @@ impl<'m> Matching<'m> {
                 .filter(|&value| self.value(side, value).is_none())
                 .collect()
         });
-        for values in pairs(free, false, |_, value| Some(key(value))) {
+        for values in pairs(free, Ties::InOrder, |_, value| Some(key(value))) {
             self.pair_values(values);
         }
     }
@@ -282,7 +291,7 @@ impl<'m> Matching<'m> {
             self.by_names(graphs);
         }
         self.by_weights(graphs);
-        self.by_ancestry(graphs, true);
+        self.by_ancestry(graphs, Ties::Skip);
         for (a, b) in graphs[0].outputs().zip(graphs[1].outputs()) {
             self.follow([a, b]);
         }
@@ -291,9 +300,11 @@ impl<'m> Matching<'m> {
             self.bridge(values);
             self.spread();
         }
-        self.by_ancestry(graphs, false);
+        self.by_ancestry(graphs, Ties::InOrder);
         if self.names == Names::Trusted {
-            self.nodes_by(graphs, false, |_, node| evidence::first_output(node));
+            self.nodes_by(graphs, Ties::InOrder, |_, node| {
+                evidence::first_output(node)
+            });
         }
         self.spread();
     }

@@ -1,6 +1,6 @@
 //! Follows the edges from what is paired already.
 
-use super::{Matching, operator, pairs, sample};
+use super::{Matching, Ties, operator, pairs, sample};
 use crate::ir::{AttributeValue, Node, Port, Value, ValueKind};
 
 /// How many nodes, on both sides together, may be stepped over to find the structure again after a
@@ -43,7 +43,7 @@ impl<'m> Matching<'m> {
                 .filter(|&(node, _)| self.node(side, node).is_none())
                 .collect()
         });
-        for readers in pairs(readers, true, |_, (node, slot)| {
+        for readers in pairs(readers, Ties::Skip, |_, (node, slot)| {
             Some((operator(node), slot))
         }) {
             let nodes = readers.map(|(node, _)| node);
