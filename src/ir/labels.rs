@@ -67,25 +67,15 @@ impl Labels {
         }
         let mut counter = Counter::default();
         for function in model.functions() {
-            let dot = if function.domain().is_empty() {
-                ""
-            } else {
-                "."
-            };
-            let colon = if function.overload().is_empty() {
-                ""
-            } else {
-                ":"
-            };
-            let base = format!(
-                "{}{dot}{}{colon}{}",
-                function.domain(),
-                function.name(),
-                function.overload()
-            );
-            labels
-                .functions
-                .push(labels.made.push(&counter.unique(&base)));
+            let mut base = function.name().to_owned();
+            if !function.domain().is_empty() {
+                base = format!("{}.{base}", function.domain());
+            }
+            if !function.overload().is_empty() {
+                base = format!("{base}:{}", function.overload());
+            }
+            let label = labels.made.push(&counter.unique(&base));
+            labels.functions.push(label);
         }
         labels
     }

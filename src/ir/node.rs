@@ -91,13 +91,8 @@ impl<'m> Node<'m> {
 
     /// The arguments, by position.
     pub fn inputs(self) -> impl ExactSizeIterator<Item = Port<'m>> {
-        self.ports(
-            self.input_ids(),
-            self.operator()
-                .signature
-                .as_ref()
-                .map(|signature| &signature.inputs),
-        )
+        let signature = self.operator().signature.as_ref();
+        self.ports(self.input_ids(), signature.map(|known| &known.inputs))
     }
 
     /// The input at `slot`, unless the node leaves it out.
@@ -110,13 +105,8 @@ impl<'m> Node<'m> {
 
     /// The results, by position.
     pub fn outputs(self) -> impl ExactSizeIterator<Item = Port<'m>> {
-        self.ports(
-            self.output_ids(),
-            self.operator()
-                .signature
-                .as_ref()
-                .map(|signature| &signature.outputs),
-        )
+        let signature = self.operator().signature.as_ref();
+        self.ports(self.output_ids(), signature.map(|known| &known.outputs))
     }
 
     /// The names of the input ports, each once, including those with no argument.
@@ -225,6 +215,12 @@ impl<'m> Node<'m> {
             .iter()
             .map(|&id| self.model.value(id))
             .filter(|value| !value.is_skipped())
+    }
+
+    /// The nodes that read its results, once for each read.
+    pub(crate) fn successors(self) -> impl Iterator<Item = Node<'m>> {
+        let uses = self.writes().flat_map(Value::consumers);
+        uses.map(|(consumer, _)| consumer)
     }
 
     pub(crate) fn operator(self) -> &'m Operator {

@@ -205,11 +205,8 @@ impl Resolver<'_> {
             self.slots[slot] = self.read(self.builder.slot_names[slot], graph);
         }
         for attribute in self.builder.nodes[node.index()].attributes.clone() {
-            for subgraph in self.builder.attributes[attribute as usize]
-                .value
-                .graphs()
-                .to_vec()
-            {
+            let value = &self.builder.attributes[attribute as usize].value;
+            for subgraph in value.graphs().to_vec() {
                 self.graph(subgraph, function);
             }
         }

@@ -67,12 +67,9 @@ impl<'m> Walk<'m> {
 
     /// The nodes alone.
     pub fn nodes(self) -> impl Iterator<Item = Node<'m>> {
-        self.filter_map(|event| {
-            if let WalkEvent::Node(node) = event {
-                Some(node)
-            } else {
-                None
-            }
+        self.filter_map(|event| match event {
+            WalkEvent::Node(node) => Some(node),
+            _ => None,
         })
     }
 }
@@ -92,13 +89,12 @@ impl<'m> Iterator for Walk<'m> {
         if visited == nodes.len() {
             return Some(WalkEvent::Exit(graph));
         }
-        let node = graph.model.node(
-            nodes[if self.reversed {
-                nodes.len() - 1 - visited
-            } else {
-                visited
-            }],
-        );
+        let position = if self.reversed {
+            nodes.len() - 1 - visited
+        } else {
+            visited
+        };
+        let node = graph.model.node(nodes[position]);
         self.stack.push(Pending::Inside(graph, visited + 1));
         if node.subgraphs().next().is_some() && (self.enters)(node) {
             let first = self.stack.len();

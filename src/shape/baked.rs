@@ -169,13 +169,8 @@ impl<'a> Run<'a> {
             [first, _, ..] if first.is_symbolic() => Some(first),
             _ => None,
         };
-        let gather = || {
-            self.model
-                .main_graph()
-                .inputs()
-                .filter_map(leading)
-                .collect()
-        };
+        let inputs = self.model.main_graph().inputs();
+        let gather = || inputs.filter_map(leading).collect();
         self.pinned.batches.get_or_init(gather).contains(&size)
     }
 

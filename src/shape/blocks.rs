@@ -1,5 +1,6 @@
 //! Paddle's `while` and `conditional_block`, whose bodies read and write the outer variables by
 //! name.
+use hashbrown::HashMap;
 
 use super::driver::{Outputs, Run};
 use super::fact::Fact;
@@ -20,15 +21,14 @@ impl<'a> Run<'a> {
         body: Graph<'a>,
         settle: impl Fn(Value<'a>, &Fact) -> Fact,
     ) -> Outputs {
-        let inner: hashbrown::HashMap<_, _> =
-            body.outputs().map(|value| (value.name(), value)).collect();
+        let inner: HashMap<_, _> = body.outputs().map(|value| (value.name(), value)).collect();
+        let fact = |name| {
+            inner
+                .get(name)
+                .map(|&value| settle(value, self.fact(value)))
+        };
         node.outputs()
-            .map(|port| {
-                inner
-                    .get(port.value().name())
-                    .map(|&value| settle(value, self.fact(value)))
-                    .unwrap_or_default()
-            })
+            .map(|port| fact(port.value().name()).unwrap_or_default())
             .collect()
     }
 
@@ -38,8 +38,7 @@ impl<'a> Run<'a> {
         self.tentatively(|run| run.enter(node, body, []), true)?;
         self.soften(reported, "that block runs");
         self.note_runs(body, Dim::ONE);
-        let before: hashbrown::HashMap<_, _> =
-            node.reads().map(|value| (value.name(), value)).collect();
+        let before: HashMap<_, _> = node.reads().map(|value| (value.name(), value)).collect();
         Some(self.written(node, body, |value, fact| {
             before
                 .get(value.name())
@@ -52,7 +51,7 @@ impl<'a> Run<'a> {
     pub(super) fn while_block(&mut self, node: Node<'a>) -> Option<Outputs> {
         let body = node.subgraphs().next()?;
         let outside = self.dims.fresh_count();
-        let written: hashbrown::HashMap<_, _> = body
+        let written: HashMap<_, _> = body
             .nodes()
             .flat_map(Node::writes)
             .filter(|value| value.is_output())
@@ -61,11 +60,8 @@ impl<'a> Run<'a> {
         let carried: Vec<_> = body
             .captures()
             .filter_map(|outer| {
-                Some((
-                    outer,
-                    *written.get(variable(outer))?,
-                    self.fact(outer).clone(),
-                ))
+                let inner = *written.get(variable(outer))?;
+                Some((outer, inner, self.fact(outer).clone()))
             })
             .collect();
         let mut widened: Vec<_> = carried
@@ -93,7 +89,7 @@ impl<'a> Run<'a> {
             }
             widened = next;
         }
-        let finals: hashbrown::HashMap<_, _> = carried
+        let finals: HashMap<_, _> = carried
             .iter()
             .map(|&(outer, ..)| variable(outer))
             .zip(widened)

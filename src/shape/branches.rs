@@ -37,39 +37,30 @@ fn conflicts(shapes: &Shapes) -> usize {
 impl Inference {
     /// Shapes that both the checker and onnxruntime accept as declarations.
     pub fn run_cautiously(&self, model: &Model, overrides: &Overrides, undecided: bool) -> Shapes {
-        self.run_with(
-            model,
-            overrides,
-            &Branches {
-                undecided,
-                cautious: true,
-                ..Branches::default()
-            },
-        )
+        let branches = Branches {
+            undecided,
+            cautious: true,
+            ..Branches::default()
+        };
+        self.run_with(model, overrides, &branches)
     }
 
     /// Facts that a rewrite may rely on.
     pub fn run_strictly(&self, model: &Model) -> Shapes {
-        self.run_with(
-            model,
-            &Overrides::new(),
-            &Branches {
-                strict: true,
-                cautious: true,
-                ..Branches::default()
-            },
-        )
+        let branches = Branches {
+            strict: true,
+            cautious: true,
+            ..Branches::default()
+        };
+        self.run_with(model, &Overrides::new(), &branches)
     }
 
     pub fn run_undecided(&self, model: &Model, overrides: &Overrides) -> Shapes {
-        self.run_with(
-            model,
-            overrides,
-            &Branches {
-                undecided: true,
-                ..Branches::default()
-            },
-        )
+        let branches = Branches {
+            undecided: true,
+            ..Branches::default()
+        };
+        self.run_with(model, overrides, &branches)
     }
 
     /// Where the branches of an If return different ranks and one leads to a conflict further on,

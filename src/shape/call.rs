@@ -201,12 +201,8 @@ impl<'a> Call<'a> {
 
     /// An input that lists sizes or indices, some of which may be unknown.
     pub fn sizes(&self, slot: usize) -> Option<Shape> {
-        Some(
-            self.partial_elements(slot)?
-                .iter()
-                .map(|element| element.dim())
-                .collect(),
-        )
+        let elements = self.partial_elements(slot)?;
+        Some(elements.iter().map(|element| element.dim()).collect())
     }
 
     pub fn numbers(&self, slot: usize) -> Option<Vec<i64>> {
@@ -300,15 +296,10 @@ impl<'a> Call<'a> {
     }
 
     pub fn set(&mut self, output: usize, shape: &[Dim]) -> Option<()> {
-        if let Some(size) = shape
-            .iter()
-            .filter_map(|size| size.constant())
-            .find(|&size| size < 0)
-        {
-            return self.fail(
-                format!("the result would have a size of {size}"),
-                &[Operand::whole(0)],
-            );
+        let mut numbers = shape.iter().filter_map(|size| size.constant());
+        if let Some(size) = numbers.find(|&size| size < 0) {
+            let message = format!("the result would have a size of {size}");
+            return self.fail(message, &[Operand::whole(0)]);
         }
         if let Some(fact) = self.outputs.get_mut(output) {
             fact.shape = Some(shape.into()).filter(|_| shape.len() <= MAX_RANK);
@@ -400,14 +391,8 @@ impl<'a> Call<'a> {
             return Some(a);
         }
         if self.d.equal(a, b) == Some(false) {
-            return self.fail(
-                format!(
-                    "{what} differ, {} against {}",
-                    self.d.text(a),
-                    self.d.text(b)
-                ),
-                &[left, right],
-            );
+            let [a, b] = [a, b].map(|size| self.d.text(size));
+            return self.fail(format!("{what} differ, {a} against {b}"), &[left, right]);
         }
         self.note_pin(left, right);
 
@@ -438,13 +423,8 @@ impl<'a> Call<'a> {
 
     /// One axis of an input, for [`Self::agree`].
     pub fn at(&self, slot: usize, axis: i64) -> Operand {
-        Operand::axis(
-            slot,
-            self.rank(slot)
-                .and_then(|rank| index::wrapped(axis, rank))
-                .unwrap_or(0),
-            self.dim(slot, axis),
-        )
+        let position = self.rank(slot).and_then(|rank| index::wrapped(axis, rank));
+        Operand::axis(slot, position.unwrap_or(0), self.dim(slot, axis))
     }
 
     /// Records a lower bound without which this node could not run.

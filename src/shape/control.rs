@@ -56,10 +56,7 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn scalar(&self, fact: &Fact) -> Scalar {
-        let elements = self.inference.elements(self.model, fact).ok().flatten();
-        elements
-            .and_then(|elements| elements.first().copied())
-            .unwrap_or(Scalar::UNKNOWN)
+        self.inference.first_element(self.model, fact)
     }
 
     /// Infers something that may never run. What it finds wrong is dropped unless it `counts`.
@@ -94,16 +91,10 @@ impl<'a> Run<'a> {
         let outputs = self.enter(node, function.body(), arguments);
         (self.current_call, self.bindings) = outer;
         if outputs.is_some() {
-            self.visits_left = self
-                .visits_left
-                .saturating_sub(function.value_range().len() / 4);
-            self.calls.close(
-                call,
-                self.facts[function.value_range()]
-                    .iter_mut()
-                    .map(std::mem::take)
-                    .collect(),
-            );
+            let values = function.value_range();
+            self.visits_left = self.visits_left.saturating_sub(values.len() / 4);
+            let facts = self.facts[values].iter_mut().map(std::mem::take);
+            self.calls.close(call, facts.collect());
         }
         outputs
     }
@@ -136,46 +127,28 @@ impl<'a> Run<'a> {
             let reports_error = self.problems[before..]
                 .iter()
                 .any(|(problem, _)| problem.severity == Severity::Error);
-            outputs.map(|outputs| {
-                (
-                    reports_error || outputs.iter().any(|output| output.lineage.failed),
-                    outputs,
-                )
-            })
+            let outputs = outputs?;
+            let fails = reports_error || outputs.iter().any(|output| output.lineage.failed);
+            Some((fails, outputs))
         };
-        let then = infer(then);
-        let otherwise = infer(otherwise);
-        let (then_fails, then) = then?;
-        let (otherwise_fails, otherwise) = otherwise?;
+        let (if_true, if_false) = (infer(then), infer(otherwise));
+        let (then_fails, if_true) = if_true?;
+        let (otherwise_fails, if_false) = if_false?;
         if then_fails == otherwise_fails || self.branches.undecided {
             let condition = test.condition(&self.dims);
             let either = |(a, b)| self.either(condition, a, b);
-            return Some(then.iter().zip(&otherwise).map(either).collect());
+            return Some(if_true.iter().zip(&if_false).map(either).collect());
         }
         self.soften(reported, "that branch is taken");
-        self.note_runs(
-            self.subgraph(
-                node,
-                if then_fails {
-                    "then_branch"
-                } else {
-                    "else_branch"
-                },
-            )?,
-            Dim::ZERO,
-        );
-        Some(if then_fails { otherwise } else { then })
+        self.note_runs(if then_fails { then } else { otherwise }, Dim::ZERO);
+        Some(if then_fails { if_false } else { if_true })
     }
 
     /// `yes` where a condition on sizes holds, and `no` elsewhere.
     fn either(&self, condition: Dim, yes: &Fact, no: &Fact) -> Fact {
         let choose = |(&yes, &no): (&Dim, &Dim)| self.dims.choose(condition, yes, no);
         let mut fact = yes.join(no);
-        if let Some((shape, (yes, no))) = fact
-            .shape
-            .as_mut()
-            .zip(yes.shape.as_ref().zip(no.shape.as_ref()))
-        {
+        if let (Some(shape), Some(yes), Some(no)) = (&mut fact.shape, &yes.shape, &no.shape) {
             *shape = yes.iter().zip(no).map(choose).collect();
         }
         let integers = |fact: &Fact| {
@@ -227,19 +200,12 @@ impl<'a> Run<'a> {
             .filter(|&count| count > 0 && self.can_unroll(count))?;
         let mut results = vec![Vec::new(); body.outputs().len()];
         for index in 0..count {
-            let item = |argument: &Fact| {
-                argument
-                    .as_sequence()
-                    .map_or(Some(argument), |sequence| {
-                        sequence.items.as_ref()?.get(index)
-                    })
-                    .cloned()
+            let item = |argument: &Fact| match argument.as_sequence() {
+                Some(sequence) => sequence.items.as_ref()?.get(index).cloned(),
+                None => Some(argument.clone()),
             };
-            let outputs = self.enter(
-                node,
-                body,
-                arguments.iter().map(item).collect::<Option<Vec<_>>>()?,
-            )?;
+            let items: Option<Vec<_>> = arguments.iter().map(item).collect();
+            let outputs = self.enter(node, body, items?)?;
             for (items, output) in results.iter_mut().zip(outputs) {
                 items.push(output);
             }
@@ -274,12 +240,6 @@ impl<'a> Run<'a> {
     /// Forgets the sizes that may differ between iterations: those with a fresh symbol newer than
     /// `outside`.
     pub(super) fn same_every_time(&self, fact: &Fact, outside: u32) -> Fact {
-        fact.with_sizes(&mut |size| {
-            if self.dims.newest_fresh(size) > outside {
-                Dim::UNKNOWN
-            } else {
-                size
-            }
-        })
+        fact.without_fresh_sizes(&self.dims.table(), outside)
     }
 }

@@ -11,16 +11,9 @@ pub fn fact_of(declared: &Type, size: &mut dyn FnMut(usize, &Size) -> Dim) -> Fa
         Type::Unknown => Fact::default(),
         Type::Tensor(tensor) => {
             let shape = tensor.shape().filter(|shape| shape.len() <= MAX_RANK);
-            Fact::tensor(
-                tensor.dtype(),
-                shape.map(|shape| {
-                    shape
-                        .iter()
-                        .enumerate()
-                        .map(|(at, declared)| size(at, declared))
-                        .collect()
-                }),
-            )
+            let each = |(at, declared)| size(at, declared);
+            let shape = shape.map(|shape| shape.iter().enumerate().map(each).collect());
+            Fact::tensor(tensor.dtype(), shape)
         }
         Type::Sequence(item) => Fact::sequence(fact_of(item, size), Dim::UNKNOWN, None),
         Type::Optional(inner) => Fact::optional(None, fact_of(inner, size)),
@@ -67,20 +60,14 @@ impl Run<'_> {
                 &mut size,
             );
         }
-        if let Some(shape) = self
-            .sizes
-            .shapes
-            .get(input.name())
-            .filter(|&shape| Some(shape) != fact.shape.as_ref())
+        if let Some(shape) = self.sizes.shapes.get(input.name())
+            && Some(shape) != fact.shape.as_ref()
         {
             overridden |= Lineage::RESHAPED;
             match fact.as_sequence() {
                 Some(sequence) => {
-                    fact = Fact::sequence(
-                        Fact::tensor(sequence.item.dtype, Some(shape.clone())),
-                        Dim::UNKNOWN,
-                        None,
-                    );
+                    let item = Fact::tensor(sequence.item.dtype, Some(shape.clone()));
+                    fact = Fact::sequence(item, Dim::UNKNOWN, None);
                 }
                 None => fact.shape = Some(shape.clone()),
             }
@@ -138,12 +125,9 @@ impl Run<'_> {
                 ..claim.with_sizes(&mut |_| Dim::UNKNOWN)
             };
         } else if stale & !named != 0 {
-            claim = fact_of(declared, &mut |at, declared| {
-                if declared.fixed().is_some() {
-                    Dim::UNKNOWN
-                } else {
-                    size_again(&claim, at)
-                }
+            claim = fact_of(declared, &mut |at, declared| match &claim.shape {
+                Some(shape) if declared.fixed().is_none() => shape[at],
+                _ => Dim::UNKNOWN,
             });
         }
         fact.dtype = fact.dtype.or(claim.dtype);
@@ -169,11 +153,4 @@ impl Run<'_> {
             };
         }
     }
-}
-
-fn size_again(claim: &Fact, position: usize) -> Dim {
-    claim
-        .shape
-        .as_ref()
-        .map_or(Dim::UNKNOWN, |shape| shape[position])
 }

@@ -170,6 +170,14 @@ impl Inference {
         }
     }
 
+    /// The first element of a small tensor; unknown if it cannot be read.
+    pub(super) fn first_element(&self, model: &Model, fact: &Fact) -> Scalar {
+        let elements = self.elements(model, fact).ok().flatten();
+        elements
+            .and_then(|elements| elements.first().copied())
+            .unwrap_or(Scalar::UNKNOWN)
+    }
+
     /// All the elements of a small tensor, if something is known about them.
     pub(super) fn elements(
         &self,
@@ -199,22 +207,11 @@ impl Inference {
                     return Ok(None);
                 }
                 let read = || {
-                    Some(
-                        model
-                            .tensor(id)
-                            .elements(0..u64::MAX)
-                            .ok()?
-                            .iter()
-                            .map(Scalar::of)
-                            .collect(),
-                    )
+                    let elements = model.tensor(id).elements(0..u64::MAX).ok()?;
+                    Some(elements.iter().map(Scalar::of).collect())
                 };
-                Some(
-                    self.constants[id.index()]
-                        .get_or_init(read)
-                        .clone()
-                        .ok_or(Unreadable)?,
-                )
+                let cached = self.constants[id.index()].get_or_init(read);
+                Some(cached.clone().ok_or(Unreadable)?)
             }
             _ => None,
         })
@@ -380,12 +377,8 @@ impl<'a> Run<'a> {
         self.graph(graph);
         self.depth -= 1;
         self.open.loops_around -= repeats;
-        Some(
-            graph
-                .outputs()
-                .map(|output| self.fact(output).clone())
-                .collect(),
-        )
+        let outputs = graph.outputs();
+        Some(outputs.map(|output| self.fact(output).clone()).collect())
     }
 
     fn node(&mut self, node: Node<'a>) {
@@ -405,15 +398,10 @@ impl<'a> Run<'a> {
         }
         let mut outputs = outputs.into_iter().flatten();
         for &id in node.output_ids() {
-            let fact = outputs.next().unwrap_or_default();
-            self.store(
-                self.model.value(id),
-                Fact {
-                    lineage: fact.lineage.and(lineage),
-                    declared: false,
-                    ..fact
-                },
-            );
+            let mut fact = outputs.next().unwrap_or_default();
+            fact.lineage = fact.lineage.and(lineage);
+            fact.declared = false;
+            self.store(self.model.value(id), fact);
         }
     }
 

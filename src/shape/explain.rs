@@ -156,19 +156,12 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn constant_text(&self, value: Value<'a>) -> String {
-        let elements = self.elements_of(value).map(|elements| {
-            join(
-                elements.iter().map(|element| self.dims.text(element.dim())),
-                ",",
-            )
-        });
-        format!(
-            "the constant {}{}",
-            value.name(),
-            elements
-                .map(|text| format!(" = [{}]", clip(&text, 60)))
-                .unwrap_or_default()
-        )
+        let mut text = format!("the constant {}", value.name());
+        if let Some(elements) = self.elements_of(value) {
+            let sizes = elements.iter().map(|element| self.dims.text(element.dim()));
+            text += &format!(" = [{}]", clip(&join(sizes, ","), 60));
+        }
+        text
     }
 
     fn origin_text(&self, Origin { value, place, .. }: &Origin<'a>) -> String {

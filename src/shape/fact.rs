@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::scalar::Scalar;
 use crate::ir::{DType, Size, Tensor, TensorId, TensorType, Type};
-use crate::shape::dim::{Dim, Dims};
+use crate::shape::dim::{Dim, Dims, Table};
 
 pub type Shape = SmallVec<[Dim; 4]>;
 
@@ -309,6 +309,17 @@ impl Fact {
         }
     }
 
+    /// Forgets the elements, and each size with a fresh symbol newer than the first `kept`.
+    pub fn without_fresh_sizes(&self, table: &Table, kept: u32) -> Self {
+        self.with_sizes(&mut |size| {
+            if table.newest_fresh(size) > kept {
+                Dim::UNKNOWN
+            } else {
+                size
+            }
+        })
+    }
+
     pub fn without_elements(&self) -> Self {
         self.with_sizes(&mut |size| size)
     }
@@ -334,6 +345,11 @@ impl Fact {
             }),
         }
     }
+}
+
+pub fn without_axes(shape: &[Dim], is_dropped: impl Fn(usize) -> bool) -> Shape {
+    let kept = (0..shape.len()).filter(|&axis| !is_dropped(axis));
+    kept.map(|axis| shape[axis]).collect()
 }
 
 /// The sizes as numbers, if they all are and the tensor is small enough to fold.

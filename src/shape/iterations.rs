@@ -5,7 +5,7 @@
 //! final sizes then follow from how the body changes those symbols.
 
 use super::driver::{Outputs, Run};
-use super::fact::{Fact, Sequence, Shape};
+use super::fact::{Fact, Shape};
 use super::loops;
 use super::scalar::Scalar;
 use crate::ir::{Graph, Node};
@@ -27,16 +27,11 @@ pub struct Settled {
 
 /// A tensor's sizes, or a sequence's length and then what its items add up to along each axis.
 fn extents(fact: &Fact) -> Option<Shape> {
-    let of_sequence = |sequence: &Sequence| {
-        [sequence.len]
-            .iter()
-            .chain(&sequence.totals)
-            .copied()
-            .collect()
+    let Some(sequence) = fact.as_sequence() else {
+        return fact.shape.clone();
     };
-    fact.as_sequence()
-        .map(of_sequence)
-        .or_else(|| fact.shape.clone())
+    let totals = sequence.totals.iter().copied();
+    Some([sequence.len].into_iter().chain(totals).collect())
 }
 
 fn with_extents(fact: &Fact, extents: Shape) -> Fact {
@@ -246,11 +241,8 @@ impl<'a> Run<'a> {
             return Some(grown(step));
         }
         if follows_index(leaving) {
-            return Some(if_it_runs(d.substitute(
-                leaving,
-                settled.index,
-                d.sub(count, 1),
-            )));
+            let last = d.substitute(leaving, settled.index, d.sub(count, 1));
+            return Some(if_it_runs(last));
         }
         // A cache that grows, and is cut to a limit each time.
         let [left, right] = d.as_minimum(leaving)?;

@@ -291,39 +291,19 @@ impl<'a> Run<'a> {
         {
             self.report_clash(node, &clash);
         }
-        self.note_runs(
-            body,
-            if batched {
-                self.dims.mul(batch, count)
-            } else {
-                count
-            },
-        );
+        let batches = if batched { batch } else { Dim::ONE };
+        self.note_runs(body, self.dims.mul(batches, count));
         let finals =
             (0..states.len()).map(|index| self.finally(&states[index], &settled, index, count));
         let stack = |(index, item)| {
-            stacked(
-                &self.same_every_time(item, settled.outside),
-                axis_at(output_axes, index),
-                count,
-            )
+            let item = self.same_every_time(item, settled.outside);
+            stacked(&item, axis_at(output_axes, index), count)
         };
-        let outputs = finals.chain(
-            settled.outputs[states.len()..]
-                .iter()
-                .enumerate()
-                .map(stack),
-        );
-        Some(
-            outputs
-                .map(|fact| {
-                    if batched {
-                        stacked(&fact, 0, batch)
-                    } else {
-                        fact
-                    }
-                })
-                .collect(),
-        )
+        let items = settled.outputs[states.len()..].iter().enumerate();
+        let outputs = finals.chain(items.map(stack));
+        if batched {
+            return Some(outputs.map(|fact| stacked(&fact, 0, batch)).collect());
+        }
+        Some(outputs.collect())
     }
 }

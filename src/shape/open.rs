@@ -90,13 +90,8 @@ impl<'a> Run<'a> {
     pub(super) fn place_open_sizes(&mut self, value: Value<'_>, fact: &mut Fact) {
         for (position, size) in fact.shape.iter_mut().flatten().enumerate() {
             if self.dims.is_fresh(*size) {
-                let placed = self.place(
-                    *size,
-                    Origin::Axis {
-                        value: value.id(),
-                        position,
-                    },
-                );
+                let value = value.id();
+                let placed = self.place(*size, Origin::Axis { value, position });
                 *size = placed.size;
                 fact.lineage.overridden |= placed.bit;
             }

@@ -299,15 +299,8 @@ impl<'s> ShapeView<'s> {
     /// run.
     pub fn settled_type_of(self, value: Value<'_>) -> Type {
         let table = &self.shapes.table;
-        self.fact(value)
-            .with_sizes(&mut |size| {
-                if table.newest_fresh(size) > 0 {
-                    Dim::UNKNOWN
-                } else {
-                    size
-                }
-            })
-            .to_type(&|size| table.text(size))
+        let fact = self.fact(value).without_fresh_sizes(table, 0);
+        fact.to_type(&|size| table.text(size))
     }
 
     /// The number of the newest size in the value's shape that depends on data; 0 if there is none.

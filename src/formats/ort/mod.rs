@@ -60,27 +60,17 @@ pub fn read(image: &Image) -> Result<Builder> {
     decoder.graph(required(model.graph(), "graph")?, 0)?;
 
     let text = |text| Ok::<_, Error>(decode(image.text::<str>(text)?).into_owned());
+    let producer = [text(model.producer())?, text(model.producer_version())?].join(" ");
+    let model_version = |version| match version {
+        0 | i64::MAX => String::new(),
+        version => version.to_string(),
+    };
     let standard = [
-        (
-            "producer",
-            format!(
-                "{} {}",
-                text(model.producer())?,
-                text(model.producer_version())?
-            )
-            .trim()
-            .to_owned(),
-        ),
+        ("producer", producer.trim().to_owned()),
         ("ort_format_version", text(root.format_version())?),
         ("ir_version", model.ir_version()?.to_string()),
         ("domain", text(model.domain())?),
-        (
-            "model_version",
-            Some(model.model_version()?)
-                .filter(|&version| version != 0 && version != i64::MAX)
-                .map(|version| version.to_string())
-                .unwrap_or_default(),
-        ),
+        ("model_version", model_version(model.model_version()?)),
         ("doc", text(model.doc())?),
     ];
     let Decoder {
@@ -119,15 +109,7 @@ impl<'f> Decoder<'f> {
         let depth = deeper(depth)?;
         let id = self.builder.start_graph();
         image.charge(64)?;
-        let mut names = |list| {
-            Ok::<_, Error>(
-                image
-                    .texts(list)?
-                    .iter()
-                    .map(|name| self.builder.name(name))
-                    .collect(),
-            )
-        };
+        let mut names = |list| Ok::<_, Error>(self.builder.names(&image.texts(list)?).into_vec());
         let mut interface = Interface {
             inputs: names(graph.inputs())?,
             outputs: names(graph.outputs())?,

@@ -47,14 +47,8 @@ fn variable(image: &Image, variable: schema::VarRef<'_>) -> Result<Option<(Vec<u
         return Ok(None);
     };
     // No sizes may mean a scalar, or that nothing is known.
-    let shape = Some(
-        image
-            .list(tensor.dims())?
-            .into_iter()
-            .map(Size::declared)
-            .collect::<Vec<_>>(),
-    )
-    .filter(|shape| !shape.is_empty());
+    let dims = image.list(tensor.dims())?;
+    let shape = (!dims.is_empty()).then(|| Vec::from_iter(dims.into_iter().map(Size::declared)));
     let dtype = DType::from_paddle(tensor.element()?.into())
         .filter(|&dtype| shape.is_some() || dtype != DType::Bool);
     Ok(Some((
@@ -91,13 +85,8 @@ fn op(image: &Image, op: schema::OpRef<'_>) -> Result<Op> {
 
 fn attribute(image: &Image, attribute: schema::AttrRef<'_>) -> Result<StoredValue> {
     let widened = |list| {
-        Ok::<_, Error>(StoredValue::Ints(
-            image
-                .list::<i32>(list)?
-                .into_iter()
-                .map(i64::from)
-                .collect(),
-        ))
+        let numbers = image.list::<i32>(list)?.into_iter();
+        Ok::<_, Error>(StoredValue::Ints(numbers.map(i64::from).collect()))
     };
     Ok(match attribute.kind()? {
         0 => StoredValue::Int(attribute.int32_value()?.into()),

@@ -82,28 +82,20 @@ pub fn lower(mut blocks: Vec<Block>, weights: Vec<Weight>) -> Result<Builder> {
         }
     }
     let mut interface = Interface::default();
-    let stored = |Weight {
-                      name,
-                      dtype,
-                      dims,
-                      data,
-                  }| {
-        let storage = if dtype.is_some() {
-            Storage::Raw(data)
-        } else {
-            Storage::Broken("its data type is unknown".into())
+    let stored = |weight: Weight| {
+        let storage = match weight.dtype {
+            Some(_) => Storage::Raw(weight.data),
+            None => Storage::Broken("its data type is unknown".into()),
         };
-        let tensor = TensorData {
-            name: builder.name(&name),
-            dtype,
-            dims: dims.into(),
-            storage,
-        };
-        interface.initializers.push(builder.add_tensor(tensor));
-        (
+        let name = builder.name(&weight.name);
+        let id = builder.add_tensor(TensorData {
             name,
-            interface.initializers[interface.initializers.len() - 1],
-        )
+            dtype: weight.dtype,
+            dims: weight.dims.into(),
+            storage,
+        });
+        interface.initializers.push(id);
+        (weight.name, id)
     };
     let weights = weights.into_iter().map(stored).collect();
     let mut lowerer = Lowerer {

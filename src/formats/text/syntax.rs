@@ -102,14 +102,8 @@ fn opsets(s: &mut Scanner<'_>, number: u32, into: &mut Fields) -> Result<()> {
     s.list("]", |s| {
         let domain = Some(s.string()?);
         s.expect(":")?;
-        into.put(
-            number,
-            proto::Opset {
-                domain,
-                version: Some(s.number()?),
-            }
-            .encode_to_vec(),
-        );
+        let version = Some(s.number()?);
+        into.put(number, proto::Opset { domain, version }.encode_to_vec());
         Ok(())
     })
 }

@@ -71,29 +71,18 @@ fn any_type(s: &mut Scanner<'_>, depth: usize) -> Result<proto::Type> {
     *s = ahead;
     s.expect("(")?;
     let inner = |s: &mut Scanner<'_>| any_type(s, depth + 1).map(Box::new).map(Some);
+    let wrapped = |elem_type| proto::Wrapped { elem_type };
     let form = match container {
-        "seq" => Form::Sequence(
-            proto::Wrapped {
-                elem_type: inner(s)?,
-            }
-            .into(),
-        ),
-        "optional" => Form::Optional(
-            proto::Wrapped {
-                elem_type: inner(s)?,
-            }
-            .into(),
-        ),
+        "seq" => Form::Sequence(wrapped(inner(s)?).into()),
+        "optional" => Form::Optional(wrapped(inner(s)?).into()),
         "map" => {
             let key_type = element_type(s)?.map(DType::onnx_code);
             s.expect(",")?;
-            Form::Map(
-                proto::MapType {
-                    key_type,
-                    value_type: inner(s)?,
-                }
-                .into(),
-            )
+            let value_type = inner(s)?;
+            Form::Map(Box::new(proto::MapType {
+                key_type,
+                value_type,
+            }))
         }
         "opaque" => {
             let first = Some(s.name()?);
@@ -130,14 +119,8 @@ pub fn entries(s: &mut Scanner<'_>, number: u32, into: &mut Fields) -> Result<()
     s.list("]", |s| {
         let key = Some(s.string()?);
         s.expect(":")?;
-        into.put(
-            number,
-            proto::Entry {
-                key,
-                value: Some(s.string()?),
-            }
-            .encode_to_vec(),
-        );
+        let value = Some(s.string()?);
+        into.put(number, proto::Entry { key, value }.encode_to_vec());
         Ok(())
     })
 }

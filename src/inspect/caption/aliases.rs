@@ -6,7 +6,7 @@ use hashbrown::{HashMap, HashSet};
 use crate::base::text::{join, magnitude, rounded, width};
 use crate::ir::Size;
 use crate::shape::Axis;
-use crate::shape::dim::{Dim, Dims, Table};
+use crate::shape::dim::{Dim, Dims, Table, continues_name};
 
 /// Where no name is longer than this, all stay as they are.
 const MAX_PLAIN: usize = 6;
@@ -25,10 +25,6 @@ struct Alias {
 pub struct Aliases {
     list: Vec<Alias>,
     finder: Option<AhoCorasick>,
-}
-
-fn continues_name(c: char) -> bool {
-    c.is_alphanumeric() || matches!(c, '_' | '.')
 }
 
 /// The first letter of each word: `ps` for `past_sequence` and for `PastSequence`.

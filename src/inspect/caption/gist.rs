@@ -123,12 +123,9 @@ impl<'a> Captions<'a> {
             .iter()
             .filter(|item| !item.plumbing);
         let nodes = items
-            .filter_map(|item| {
-                if let Place::Node(id) = item.place {
-                    Some(self.model.node(id))
-                } else {
-                    None
-                }
+            .filter_map(|item| match item.place {
+                Place::Node(id) => Some(self.model.node(id)),
+                _ => None,
             })
             .take(count);
         let prominent = nodes

@@ -14,9 +14,9 @@ use crate::ops::{Binary, Property};
 const MAX_STEPS_TO_BIAS: usize = 3;
 
 pub fn sole_reader(node: Node<'_>) -> Option<Node<'_>> {
-    let mut readers = node.writes().flat_map(Value::consumers);
+    let mut readers = node.successors();
     match (readers.next(), readers.next()) {
-        (Some((reader, _)), None) => Some(reader),
+        (only, None) => only,
         _ => None,
     }
 }

@@ -176,25 +176,22 @@ impl<'m> Weight<'m> {
 
 /// The first node that computes with the value, and the position at which it reads it.
 pub fn layer(value: Value<'_>) -> Option<(Node<'_>, usize)> {
-    let passes_on = |&(node, slot): &(Node<'_>, usize)| {
-        slot == 0
-            && [
-                Property::Forwards,
-                Property::Quantises,
-                Property::Dequantises,
-            ]
-            .iter()
-            .any(|&kind| node.is(kind))
-    };
-    let next = |reader: &(Node<'_>, usize)| {
-        passes_on(reader).then(|| reader.0.writes().next().map(Value::id))?
-    };
-    let mut reader = value.consumers().next()?;
+    let passes_on = [
+        Property::Forwards,
+        Property::Quantises,
+        Property::Dequantises,
+    ];
+    let (mut node, mut slot) = value.consumers().next()?;
     for _ in 0..MAX_HOPS {
-        let Some(passed) = next(&reader) else { break };
-        reader = value.model.value(passed).consumers().next()?;
+        if slot != 0 || !passes_on.iter().any(|&kind| node.is(kind)) {
+            break;
+        }
+        let Some(passed) = node.writes().next() else {
+            break;
+        };
+        (node, slot) = passed.consumers().next()?;
     }
-    Some(reader)
+    Some((node, slot))
 }
 
 /// Whether it is a scale or a zero point.

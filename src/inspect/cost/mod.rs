@@ -105,11 +105,8 @@ impl Tally {
     }
 
     fn sum(self, dims: &Dims) -> Dim {
-        dims.sum(
-            self.0
-                .into_iter()
-                .map(|(size, times)| dims.mul(size, times)),
-        )
+        let terms = self.0.into_iter();
+        dims.sum(terms.map(|(size, times)| dims.mul(size, times)))
     }
 }
 
@@ -416,13 +413,11 @@ impl<'m> Cost<'m> {
         };
         counted.unwrap_or_else(|| {
             self.uncounted.insert(op);
-            (
-                Dim::ZERO,
-                Run {
-                    is_partial: true,
-                    ..Run::default()
-                },
-            )
+            let run = Run {
+                is_partial: true,
+                ..Run::default()
+            };
+            (Dim::ZERO, run)
         })
     }
 

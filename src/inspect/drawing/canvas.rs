@@ -39,6 +39,17 @@ pub struct Glyph<'d> {
     arms: u8,
 }
 
+impl<'d> Glyph<'d> {
+    /// A glyph that no line joins.
+    fn new(symbol: &'d str, ink: Ink) -> Self {
+        Self {
+            symbol,
+            ink,
+            arms: 0,
+        }
+    }
+}
+
 pub struct Canvas<'d> {
     window: Rect,
     glyphs: Vec<Glyph<'d>>,
@@ -46,11 +57,7 @@ pub struct Canvas<'d> {
 
 impl<'d> Canvas<'d> {
     pub fn paint(drawing: &'d Drawing, window: Rect) -> Self {
-        let blank = Glyph {
-            symbol: " ",
-            ink: Ink::Blank,
-            arms: 0,
-        };
+        let blank = Glyph::new(" ", Ink::Blank);
         let mut canvas = Self {
             window,
             glyphs: vec![blank; window.width as usize * window.height as usize],
@@ -109,13 +116,7 @@ impl<'d> Canvas<'d> {
     }
 
     fn fill(&mut self, area: Rect, symbol: &'static str, ink: Ink) {
-        self.each(area, |_, glyph| {
-            *glyph = Glyph {
-                symbol,
-                ink,
-                arms: 0,
-            }
-        });
+        self.each(area, |_, glyph| *glyph = Glyph::new(symbol, ink));
     }
 
     /// `corners` go from the top left to the bottom right, in reading order.
@@ -127,36 +128,13 @@ impl<'d> Canvas<'d> {
         ink: Ink,
     ) {
         let [left, right, top, bottom] = [rect.x, rect.right() - 1, rect.y, rect.bottom() - 1];
-        for (y, joint) in [(top, (UP, "┴")), (bottom, (DOWN, "┬"))] {
-            self.each(
-                Rect {
-                    y,
-                    height: 1,
-                    ..rect
-                },
-                |_, glyph| {
-                    *glyph = Glyph {
-                        symbol: if glyph.arms & joint.0 == 0 {
-                            across
-                        } else {
-                            joint.1
-                        },
-                        ink,
-                        arms: 0,
-                    };
-                },
-            );
+        for (y, arm, joint) in [(top, UP, "┴"), (bottom, DOWN, "┬")] {
+            self.each(Rect::at(Cell { x: left, y }, rect.width, 1), |_, glyph| {
+                *glyph = Glyph::new(if glyph.arms & arm == 0 { across } else { joint }, ink);
+            });
         }
         for x in [left, right] {
-            self.fill(
-                Rect {
-                    x,
-                    width: 1,
-                    ..rect
-                },
-                upright,
-                ink,
-            );
+            self.fill(Rect::at(Cell { x, y: top }, 1, rect.height), upright, ink);
         }
         for (symbol, [x, y]) in
             corners
@@ -174,16 +152,10 @@ impl<'d> Canvas<'d> {
             ["┌", "┐", "└", "┘"],
             Ink::Frame(index),
         );
-        let title = frame.title.rect();
-        self.fill(
-            Rect {
-                x: title.x - 1,
-                width: title.width + 2,
-                ..title
-            },
-            " ",
-            Ink::Blank,
-        );
+        let mut padded = frame.title.rect();
+        padded.x -= 1;
+        padded.width += 2;
+        self.fill(padded, " ", Ink::Blank);
         self.inscribe(&frame.title);
     }
 

@@ -125,16 +125,9 @@ impl<'a> Scene<'a> {
         }
         within_limit(scene.boxes.len())?;
 
+        let is_input = |&id: &usize| matches!(scene.boxes[id].content, Content::Port { side, .. } if side == Side::Inputs);
         let (entering, leaving): (Vec<_>, Vec<_>) =
-            (first_port..scene.boxes.len()).partition(|&id| {
-                matches!(
-                    scene.boxes[id].content,
-                    Content::Port {
-                        side: Side::Inputs,
-                        ..
-                    }
-                )
-            });
+            (first_port..scene.boxes.len()).partition(is_input);
         scene.members = entering
             .into_iter()
             .map(Member::Box)
@@ -172,12 +165,9 @@ impl<'a> Scene<'a> {
                 .steps
                 .iter()
                 .for_each(|&step| box_of_step[step] = first_box);
-            let node = |&step: &usize| {
-                if let Role::Node(id) = flow.steps[step].role {
-                    Some(id)
-                } else {
-                    None
-                }
+            let node = |&step: &usize| match flow.steps[step].role {
+                Role::Node(id) => Some(id),
+                _ => None,
             };
             self.boxes.push(Unplaced {
                 content: Content::Item {
@@ -296,12 +286,9 @@ fn output_items(subject: Subject<'_>) -> HashMap<ValueId, usize> {
             .flat_map(|section| outline.extent(section))
             .collect(),
     };
-    let output = |item| {
-        if let Place::Output(value) = outline.place(item) {
-            Some((value, item))
-        } else {
-            None
-        }
+    let output = |item| match outline.place(item) {
+        Place::Output(value) => Some((value, item)),
+        _ => None,
     };
     items.into_iter().filter_map(output).collect()
 }

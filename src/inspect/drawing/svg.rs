@@ -58,10 +58,7 @@ impl Area {
     /// Through the middle of the outermost cells, like a border in the text.
     fn of(rect: Rect) -> Self {
         Self {
-            start: Point::centre_of(Cell {
-                x: rect.x,
-                y: rect.y,
-            }),
+            start: Point::centre_of(rect.corner()),
             end: Point::centre_of(Cell {
                 x: rect.right() - 1,
                 y: rect.bottom() - 1,
@@ -70,22 +67,20 @@ impl Area {
     }
 
     fn of_box(drawn: &DrawnBox) -> Self {
-        let Self { start, end } = Self::of(drawn.rect);
-        let [x, y] = if drawn.look.has_border() {
-            [0.0, -4.0]
-        } else {
-            [WIDTH / 2.0 + PADDING, HEIGHT / 2.0 - 1.5]
-        };
-        Self {
-            start: Point {
-                x: start.x - x,
-                y: start.y - y,
-            },
-            end: Point {
-                x: end.x + x,
-                y: end.y + y,
-            },
+        let area = Self::of(drawn.rect);
+        if drawn.look.has_border() {
+            return area.grown(0.0, -4.0);
         }
+        area.grown(WIDTH / 2.0 + PADDING, HEIGHT / 2.0 - 1.5)
+    }
+
+    /// Moves the sides outwards by `x`, and the top and the bottom by `y`.
+    fn grown(mut self, x: f64, y: f64) -> Self {
+        self.start.x -= x;
+        self.start.y -= y;
+        self.end.x += x;
+        self.end.y += y;
+        self
     }
 
     fn write(&self, out: &mut dyn Write, radius: f64, paint: &str) -> io::Result<()> {
@@ -143,24 +138,15 @@ pub fn write(out: &mut dyn Write, drawing: &Drawing, legend: &[String]) -> io::R
             .try_for_each(|inscription| text(out, inscription))?;
         if let Some(Inscription { at, phrases }) = &drawn.swap {
             // The box is wider here than in the text.
-            text(
-                out,
-                &Inscription {
-                    at: *at + Cell { x: 1, y: 0 },
-                    phrases: phrases.clone(),
-                },
-            )?;
+            let at = *at + Cell { x: 1, y: 0 };
+            let phrases = phrases.clone();
+            text(out, &Inscription { at, phrases })?;
         }
     }
     for (line, y) in legend.iter().zip(drawing.height..) {
         let phrases = vec![Phrase::faint(line)];
-        text(
-            out,
-            &Inscription {
-                at: Cell { x: 0, y },
-                phrases,
-            },
-        )?;
+        let at = Cell { x: 0, y };
+        text(out, &Inscription { at, phrases })?;
     }
     writeln!(out, "</svg>")
 }
@@ -173,17 +159,8 @@ fn frames(out: &mut dyn Write, drawing: &Drawing) -> io::Result<()> {
         depths.push(depth);
         let ground = if depth % 2 == 0 { light } else { "white" };
         Area::of(frame.rect).write(out, 8.0, &format!(r#"fill="{ground}" stroke="{dark}""#))?;
-        let Area { start, end } = Area::of(frame.title.rect());
-        let tab = Area {
-            start: Point {
-                x: start.x - WIDTH,
-                y: start.y - 8.5,
-            },
-            end: Point {
-                x: end.x + 1.5 * WIDTH,
-                y: end.y + 8.5,
-            },
-        };
+        let mut tab = Area::of(frame.title.rect()).grown(WIDTH, 8.5);
+        tab.end.x += WIDTH / 2.0;
         tab.write(
             out,
             4.0,

@@ -92,17 +92,8 @@ impl Titles<'_> {
     }
 
     fn is_layer(self, node: Node<'_>) -> bool {
-        let has_weight = || {
-            node.reads().any(|value| {
-                !self
-                    .subject
-                    .captions
-                    .outline
-                    .structure
-                    .plumbing
-                    .is_data(value)
-            })
-        };
+        let plumbing = &self.subject.captions.outline.structure.plumbing;
+        let has_weight = || node.reads().any(|value| !plumbing.is_data(value));
         let is_whole_layer = node.is(Property::Attends)
             || node.op().ensemble().is_some()
             || node.function().is_some();

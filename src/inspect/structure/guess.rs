@@ -76,9 +76,8 @@ impl Placer<'_> {
         }
         // A transposed weight has lost its name, but the bias that is added next has not.
         for node in shown().filter(|node| node.is(Property::MatrixProduct)) {
-            let mut readers = node.writes().flat_map(Value::consumers);
-            if let (None, Some((reader, _)), None) =
-                (self.home(node), readers.next(), readers.next())
+            let mut readers = node.successors();
+            if let (None, Some(reader), None) = (self.home(node), readers.next(), readers.next())
                 && reader.is(Property::Combines(Binary::Add))
                 && reader.graph() == node.graph()
             {
@@ -135,11 +134,8 @@ impl Placer<'_> {
             if self.home(node).is_some() {
                 continue;
             }
-            let readers = node
-                .writes()
-                .flat_map(Value::consumers)
-                .map(|(reader, _)| reader);
-            let homes = readers
+            let homes = node
+                .successors()
                 .filter(|reader| reader.graph() == node.graph())
                 .filter_map(|reader| self.home(reader));
             self.homes[node.id().index()] = homes.reduce(|a, b| self.scopes.common(a, b));

@@ -5,18 +5,15 @@ use super::exporters::is_in_leaf_module;
 use super::guess::{Placer, module_names, module_of};
 use super::scopes::ScopeId;
 use super::weights::weight_behind;
-use crate::ir::{Node, Value};
+use crate::ir::Node;
 use crate::ops::{Binary, Property};
 
 /// A product is converted, scaled, and given its bias.
 const MAX_STEPS: usize = 4;
 
 fn readers(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let all = node
-        .writes()
-        .flat_map(Value::consumers)
-        .map(|(reader, _)| reader);
-    all.filter(move |reader| reader.graph() == node.graph())
+    node.successors()
+        .filter(move |reader| reader.graph() == node.graph())
 }
 
 fn is_sum(node: Node<'_>) -> bool {

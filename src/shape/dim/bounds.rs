@@ -129,22 +129,21 @@ impl Dims {
             Operation::Min => Bounds::new(left.low.min(right.low), left.high.min(right.high)),
             Operation::Max => Bounds::new(left.low.max(right.low), left.high.max(right.high)),
             Operation::Remainder if right.low >= 0.0 => Bounds::new(0.0, right.high - 1.0),
-            Operation::Divide if right.low >= 0.0 => Bounds::new(
-                (left.low
+            Operation::Divide if right.low >= 0.0 => {
+                let low = left.low
                     / if left.low < 0.0 {
                         least_divisor
                     } else {
                         right.high
-                    })
-                .floor(),
-                (left.high
+                    };
+                let high = left.high
                     / if left.high < 0.0 {
                         right.high
                     } else {
                         least_divisor
-                    })
-                .floor(),
-            ),
+                    };
+                Bounds::new(low.floor(), high.floor())
+            }
             _ => Bounds::ANY,
         }
     }

@@ -146,29 +146,17 @@ impl Dims {
     pub(super) fn split_multiples(&self, dim: Dim, divisor: i64) -> (Dim, Dim) {
         let mut whole = Vec::new();
         let mut rest = Vec::new();
-        for Term {
-            factors,
-            coefficient,
-        } in self.terms(dim).iter().cloned()
-        {
-            let divides = factors.is_empty() || coefficient % divisor == 0;
-            let taken = if divides {
-                coefficient.div_euclid(divisor)
-            } else {
-                0
+        for term in self.terms(dim).iter() {
+            let scaled = |coefficient| Term {
+                factors: term.factors.clone(),
+                coefficient,
             };
-            whole.push(Term {
-                factors: factors.clone(),
-                coefficient: taken,
-            });
-            rest.push(Term {
-                factors,
-                coefficient: if divides {
-                    coefficient.rem_euclid(divisor)
-                } else {
-                    coefficient
-                },
-            });
+            if term.factors.is_empty() || term.coefficient % divisor == 0 {
+                whole.push(scaled(term.coefficient.div_euclid(divisor)));
+                rest.push(scaled(term.coefficient.rem_euclid(divisor)));
+            } else {
+                rest.push(term.clone());
+            }
         }
         (self.polynomial(whole), self.polynomial(rest))
     }

@@ -19,6 +19,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+pub use parse::continues_name;
 pub use substitution::Substitution;
 pub use table::{Dims, Table};
 

@@ -6,7 +6,7 @@ use crate::base::error::{Error, Result};
 const MAX_BYTES: usize = 1024;
 const MAX_NESTING: u32 = 64;
 
-fn continues_name(c: char) -> bool {
+pub fn continues_name(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '.')
 }
 

@@ -18,13 +18,17 @@ impl Dims {
             }
             _ => self.atom(atom),
         };
-        let of_term = |term: &Term| {
+        self.map_atoms(&self.terms(dim), of_atom)
+    }
+
+    /// The sum of `terms`, with each atom replaced by the size that `of_atom` gives for it.
+    pub(super) fn map_atoms(&self, terms: &[Term], of_atom: impl Fn(Atom) -> Dim) -> Dim {
+        self.sum(terms.iter().map(|term| {
             let factors = term.factors.iter().map(|&id| of_atom(self.atom_at(id)));
             factors.fold(term.coefficient.into(), |product, factor| {
                 self.mul(product, factor)
             })
-        };
-        self.sum(self.terms(dim).iter().map(of_term))
+        }))
     }
 
     pub fn contains(&self, dim: Dim, symbol: Dim) -> bool {

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::table::{Atom, Term};
+use super::table::Atom;
 use super::{Dim, Dims, Table};
 
 pub struct Substitution {
@@ -25,13 +25,7 @@ impl Substitution {
                 }
                 other => dims.atom(other),
             };
-            let of_term = |term: &Term| {
-                let factors = term.factors.iter().map(|&id| of_atom(dims.atom_at(id)));
-                factors.fold(term.coefficient.into(), |product, factor| {
-                    dims.mul(product, factor)
-                })
-            };
-            let size = dims.sum(old.terms(dim).iter().map(of_term));
+            let size = dims.map_atoms(&old.terms(dim), of_atom);
             sizes.push(size);
         }
         Self {

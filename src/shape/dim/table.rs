@@ -143,25 +143,14 @@ pub struct Dims {
 impl Dims {
     /// Goes on computing with the sizes of a finished table.
     pub fn resume(table: &Table) -> Self {
+        let expressions = table.expressions.iter().enumerate();
+        let atoms = || table.atoms.iter();
         let lookup = Lookup {
-            expressions: table
-                .expressions
-                .iter()
-                .enumerate()
+            expressions: expressions
                 .map(|(index, expression)| (expression.terms.clone(), Dim::from_expression(index)))
                 .collect(),
-            atoms: table
-                .atoms
-                .iter()
-                .map(|data| data.atom.clone())
-                .zip(0..)
-                .collect(),
-            fresh_count: table
-                .atoms
-                .iter()
-                .map(|data| data.newest_fresh)
-                .max()
-                .unwrap_or(0),
+            atoms: atoms().map(|data| data.atom.clone()).zip(0..).collect(),
+            fresh_count: atoms().map(|data| data.newest_fresh).max().unwrap_or(0),
         };
         Self {
             table: table.clone().into(),

@@ -60,30 +60,18 @@ pub fn flex(c: &mut Call<'_>) -> Option<()> {
 pub fn linear(c: &mut Call<'_>) -> Option<()> {
     let [batch, query_heads, length, key_size] = heads(c, 0, "q_num_heads")?;
     let own_value_heads = c.flag("v_num_heads");
-    let [_, value_heads, _, value_size] = heads(
-        c,
-        2,
-        if own_value_heads {
-            "v_num_heads"
-        } else {
-            "kv_num_heads"
-        },
-    )?;
-    c.set(
-        0,
-        &[
-            batch,
-            length,
-            c.d.mul(
-                if own_value_heads {
-                    value_heads
-                } else {
-                    query_heads
-                },
-                value_size,
-            ),
-        ],
-    )?;
+    let count = if own_value_heads {
+        "v_num_heads"
+    } else {
+        "kv_num_heads"
+    };
+    let [_, value_heads, _, value_size] = heads(c, 2, count)?;
+    let output_heads = if own_value_heads {
+        value_heads
+    } else {
+        query_heads
+    };
+    c.set(0, &[batch, length, c.d.mul(output_heads, value_size)])?;
     c.set(1, &[batch, value_heads, key_size, value_size])?;
     c.set(2, &[batch, length, value_heads, key_size, value_size])
 }
@@ -105,16 +93,9 @@ pub fn projected<const PAST: usize>(c: &mut Call<'_>) -> Option<()> {
     } else {
         length
     };
-    c.set(
-        1,
-        &[
-            2.into(),
-            batch,
-            heads,
-            d.add(past_length(c, PAST), added),
-            d.floor_div(hidden, heads),
-        ],
-    )
+    let total = d.add(past_length(c, PAST), added);
+    let head_size = d.floor_div(hidden, heads);
+    c.set(1, &[2.into(), batch, heads, total, head_size])
 }
 
 pub fn multi_head(c: &mut Call<'_>) -> Option<()> {
@@ -145,19 +126,12 @@ pub fn multi_head(c: &mut Call<'_>) -> Option<()> {
     );
     c.set(1, &[batch, count, total, size])?;
     c.set(2, &[batch, count, total, value_size])?;
-    c.set(
-        3,
-        &[
-            batch,
-            count,
-            length,
-            if shares_buffer {
-                d.add(c.scalar(8).dim(), new_length)
-            } else {
-                total
-            },
-        ],
-    )
+    let attended = if shares_buffer {
+        d.add(c.scalar(8).dim(), new_length)
+    } else {
+        total
+    };
+    c.set(3, &[batch, count, length, attended])
 }
 
 pub fn group_query(c: &mut Call<'_>) -> Option<()> {
@@ -171,18 +145,12 @@ pub fn group_query(c: &mut Call<'_>) -> Option<()> {
         d.add(query_heads, d.mul(key_heads, 2))
     };
     let size = d.floor_div(hidden, packed_heads);
-    c.set(
-        0,
-        &[
-            batch,
-            length,
-            if c.has(1) {
-                hidden
-            } else {
-                d.mul(query_heads, size)
-            },
-        ],
-    )?;
+    let width = if c.has(1) {
+        hidden
+    } else {
+        d.mul(query_heads, size)
+    };
+    c.set(0, &[batch, length, width])?;
     let stored_size = match c.int_or("kv_cache_bit_width", 0) {
         0 if c.has(3) => c.agree("the head sizes", c.at(0, 2).with_size(size), c.at(3, 3))?,
         0 => size,

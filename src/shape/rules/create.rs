@@ -36,13 +36,8 @@ pub fn constant(c: &mut Call<'_>) -> Option<()> {
         AttributeValue::Strings(values) => (DType::String, Some(values.iter().len()), Vec::new()),
         _ => return None,
     };
-    c.set_fact(
-        0,
-        Fact::tensor(
-            Some(dtype),
-            Some(len.into_iter().map(|len| Dim::from(len as i64)).collect()),
-        ),
-    )?;
+    let shape = len.into_iter().map(|len| Dim::from(len as i64)).collect();
+    c.set_fact(0, Fact::tensor(Some(dtype), Some(shape)))?;
     c.fold(0, elements)
 }
 
@@ -51,10 +46,7 @@ pub fn constant_of_shape(c: &mut Call<'_>) -> Option<()> {
     if let Some(tensor) = c.attribute_value("value").and_then(AttributeValue::tensor) {
         let fact = Fact::stored(c.node.model.tensor(tensor));
         c.set_dtype(0, fact.dtype);
-        let elements = c.inference.elements(c.node.model, &fact).ok().flatten();
-        value = elements
-            .and_then(|elements| elements.first().copied())
-            .unwrap_or(Scalar::UNKNOWN);
+        value = c.inference.first_element(c.node.model, &fact);
     }
     c.set(0, &c.sizes(0)?)?;
     c.outputs.first_mut()?.content = Content::Filled(value.into());
@@ -67,12 +59,8 @@ pub fn shape(c: &mut Call<'_>) -> Option<()> {
     let rank = shape.len() as i64;
     let (first, len) = index::slice_bounds(c.int_or("start", 0), c.int_or("end", rank), 1, rank);
     c.set(0, &[len.into()])?;
-    c.fold(
-        0,
-        shape[first as usize..][..len as usize]
-            .iter()
-            .map(|&size| Scalar::Int(size)),
-    )
+    let sizes = &shape[first as usize..][..len as usize];
+    c.fold(0, sizes.iter().copied().map(Scalar::Int))
 }
 
 pub fn size(c: &mut Call<'_>) -> Option<()> {
@@ -120,13 +108,7 @@ pub fn range(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn shape_attribute(c: &mut Call<'_>) -> Option<()> {
-    c.set(
-        0,
-        &c.ints("shape")?
-            .iter()
-            .map(|&size| size.into())
-            .collect::<Shape>(),
-    )
+    c.set(0, &c.list("shape", usize::MAX)?)
 }
 
 pub fn multinomial(c: &mut Call<'_>) -> Option<()> {

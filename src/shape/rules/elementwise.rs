@@ -27,17 +27,11 @@ pub fn dropout(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn reinterpret(c: &mut Call<'_>) -> Option<()> {
-    if let Some((from, to)) = c
-        .input(0)
-        .dtype
-        .zip(c.outputs.first()?.dtype)
-        .filter(|(from, to)| from.bits() != to.bits())
+    if let (Some(from), Some(to)) = (c.input(0).dtype, c.outputs.first()?.dtype)
+        && from.bits() != to.bits()
     {
-        return c.fail_as(
-            Code::InputType,
-            format!("{from} and {to} differ in width"),
-            &[Operand::whole(0)],
-        );
+        let message = format!("{from} and {to} differ in width");
+        return c.fail_as(Code::InputType, message, &[Operand::whole(0)]);
     }
     same(c)
 }
@@ -269,13 +263,8 @@ pub fn select(c: &mut Call<'_>) -> Option<()> {
             _ => Scalar::UNKNOWN,
         },
     };
-    c.fold(
-        0,
-        conditions
-            .into_iter()
-            .zip(yes.into_iter().zip(no))
-            .map(pick),
-    )
+    let choices = yes.into_iter().zip(no);
+    c.fold(0, conditions.into_iter().zip(choices).map(pick))
 }
 
 pub fn quantised_binary(c: &mut Call<'_>) -> Option<()> {

@@ -12,15 +12,8 @@ fn gathered_shape(c: &Call<'_>, axis: i64) -> Option<(usize, Shape)> {
     let data = c.shape(0)?;
     let indices = c.shape(1)?;
     let axis = c.axis(axis, data.len())?;
-    Some((
-        axis,
-        data[..axis]
-            .iter()
-            .chain(indices)
-            .chain(&data[axis + 1..])
-            .copied()
-            .collect(),
-    ))
+    let shape = [&data[..axis], indices, &data[axis + 1..]].concat();
+    Some((axis, shape.into()))
 }
 
 pub fn gather(c: &mut Call<'_>) -> Option<()> {

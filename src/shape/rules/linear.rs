@@ -82,13 +82,8 @@ pub fn gemm<const B: usize, const C: usize>(c: &mut Call<'_>) -> Option<()> {
     let b = i64::from(c.flag("transB"));
     // onnxruntime takes a vector as one row.
     if c.rank(0) == Some(1) {
-        return c.set(
-            0,
-            &[
-                if a == 0 { Dim::ONE } else { Dim::UNKNOWN },
-                c.dim(B, 1 - b),
-            ],
-        );
+        let rows = if a == 0 { Dim::ONE } else { Dim::UNKNOWN };
+        return c.set(0, &[rows, c.dim(B, 1 - b)]);
     }
     c.ranked::<2>(0)?;
     c.agree(INNER, c.at(0, 1 - a), c.at(B, b))?;
@@ -104,14 +99,8 @@ pub fn gemm<const B: usize, const C: usize>(c: &mut Call<'_>) -> Option<()> {
 pub fn grouped(c: &mut Call<'_>) -> Option<()> {
     let transposed = i64::from(c.flag("transB"));
     c.agree(INNER, c.at(0, 1), c.at(1, 1 + transposed))?;
-    c.set(
-        0,
-        &[
-            c.agree("the row counts", c.at(0, 0), c.at(2, 0))?,
-            c.dim(2, 1),
-            c.dim(1, 2 - transposed),
-        ],
-    )
+    let rows = c.agree("the row counts", c.at(0, 0), c.at(2, 0))?;
+    c.set(0, &[rows, c.dim(2, 1), c.dim(1, 2 - transposed)])
 }
 
 pub fn triangle(c: &mut Call<'_>) -> Option<()> {

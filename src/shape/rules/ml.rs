@@ -1,6 +1,6 @@
 //! Classical machine learning, text, and the training optimisers.
 
-use crate::ir::{AttributeValue, Attributes, DType, TensorType, Type};
+use crate::ir::{Attributes, DType, TensorType, Type};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::fact::{Content, Fact, Shape};
@@ -37,16 +37,18 @@ pub fn zip_map(c: &mut Call<'_>) -> Option<()> {
     c.set_fact(0, Fact::sequence(map, rows(c), None))
 }
 
+/// The length of the longest of these attributes, of which a node gives one.
+fn longest(c: &Call<'_>, lists: &[&str]) -> i64 {
+    lists.iter().map(|name| c.list_len(name)).fold(0, i64::max)
+}
+
 fn class_count(c: &Call<'_>) -> i64 {
     let lists = [
         "classlabels_strings",
         "classlabels_int64s",
         "classlabels_ints",
     ];
-    lists
-        .map(|name| c.list_len(name))
-        .into_iter()
-        .fold(0, i64::max)
+    longest(c, &lists)
 }
 
 fn classify(c: &mut Call<'_>, scores: i64) -> Option<()> {
@@ -71,14 +73,10 @@ pub fn svm_classifier(c: &mut Call<'_>) -> Option<()> {
     // Without probabilities, a kernel SVM gives one score for each pair of classes.
     let is_by_pair =
         classes > 2 && c.list_len("prob_a") == 0 && c.list_len("vectors_per_class") > 0;
-    classify(
-        c,
-        if is_by_pair {
-            classes * (classes - 1) / 2
-        } else {
-            classes
-        },
-    )
+    if is_by_pair {
+        return classify(c, classes * (classes - 1) / 2);
+    }
+    classify(c, classes)
 }
 
 pub fn regressor(c: &mut Call<'_>) -> Option<()> {
@@ -106,38 +104,23 @@ pub fn encode_labels(c: &mut Call<'_>) -> Option<()> {
             .dtype()
     };
     // The older operators turn strings into numbers and numbers into strings.
-    let opposite = || {
-        c.input(0).dtype.map(|dtype| {
-            if dtype == DType::String {
-                DType::Int64
-            } else {
-                DType::String
-            }
-        })
+    let opposite = || match c.input(0).dtype? {
+        DType::String => Some(DType::Int64),
+        _ => Some(DType::String),
     };
     c.set_dtype(0, listed.or_else(stored).or_else(opposite));
     c.set(0, c.shape(0)?)
 }
 
 pub fn one_hot(c: &mut Call<'_>) -> Option<()> {
-    with_last(
-        c,
-        0,
-        c.shape(0)?,
-        c.list_len("cats_strings")
-            .max(c.list_len("cats_int64s"))
-            .into(),
-    )
+    let categories = longest(c, &["cats_strings", "cats_int64s"]);
+    with_last(c, 0, c.shape(0)?, categories.into())
 }
 
 pub fn extract_features(c: &mut Call<'_>) -> Option<()> {
     let (_, lead) = c.shape(0)?.split_last()?;
-    with_last(
-        c,
-        0,
-        if lead.is_empty() { &[Dim::ONE] } else { lead },
-        c.count(1),
-    )
+    let rows = if lead.is_empty() { &[Dim::ONE] } else { lead };
+    with_last(c, 0, rows, c.count(1))
 }
 
 pub fn vectorise_features(c: &mut Call<'_>) -> Option<()> {
@@ -153,15 +136,8 @@ pub fn vectorise_map(c: &mut Call<'_>) -> Option<()> {
     {
         c.set_dtype(0, value.dtype());
     }
-    c.set(
-        0,
-        &[
-            Dim::ONE,
-            c.list_len("string_vocabulary")
-                .max(c.list_len("int64_vocabulary"))
-                .into(),
-        ],
-    )
+    let words = longest(c, &["string_vocabulary", "int64_vocabulary"]);
+    c.set(0, &[Dim::ONE, words.into()])
 }
 
 pub fn cast_map(c: &mut Call<'_>) -> Option<()> {
@@ -171,15 +147,8 @@ pub fn cast_map(c: &mut Call<'_>) -> Option<()> {
         _ => DType::Float32,
     };
     c.set_dtype(0, Some(dtype));
-    c.set(
-        0,
-        &[
-            Dim::ONE,
-            (c.text("map_form") == Some("SPARSE"))
-                .then(|| c.int_or("max_map", 1))
-                .into(),
-        ],
-    )
+    let width = (c.text("map_form") == Some("SPARSE")).then(|| c.int_or("max_map", 1));
+    c.set(0, &[Dim::ONE, width.into()])
 }
 
 pub fn normalise_strings(c: &mut Call<'_>) -> Option<()> {
@@ -196,12 +165,7 @@ pub fn split_strings(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn tf_idf(c: &mut Call<'_>) -> Option<()> {
-    let last = c
-        .attribute_value("ngram_indexes")
-        .and_then(AttributeValue::ints)?
-        .iter()
-        .max()
-        .copied();
+    let last = c.ints("ngram_indexes")?.iter().max().copied();
     with_last(c, 0, c.shape(0)?.split_last()?.1, c.d.add(last, 1))
 }
 
@@ -210,10 +174,7 @@ pub fn tf_idf(c: &mut Call<'_>) -> Option<()> {
 pub fn optimise(c: &mut Call<'_>) -> Option<()> {
     let tensors = c.arity().checked_sub(2 + c.outputs.len())?;
     (0..c.outputs.len()).try_for_each(|output| {
-        c.set_fact(
-            output,
-            c.input(2 + output + if output < tensors { 0 } else { tensors })
-                .without_elements(),
-        )
+        let slot = 2 + output + if output < tensors { 0 } else { tensors };
+        c.set_fact(output, c.input(slot).without_elements())
     })
 }

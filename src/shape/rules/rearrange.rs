@@ -42,15 +42,10 @@ fn join_shapes(c: &mut Call<'_>, slots: impl Iterator<Item = usize> + Clone) -> 
     let mut shape = Shape::from(c.shape(first)?);
     let axis = c.axis(c.int_or("axis", 1), shape.len())?;
     for slot in filled.skip(1) {
-        if c.rank(slot)? != shape.len() {
-            return c.fail(
-                format!(
-                    "the ranks differ, {} against {}",
-                    shape.len(),
-                    c.rank(slot)?
-                ),
-                &[Operand::whole(first), Operand::whole(slot)],
-            );
+        let rank = c.rank(slot)?;
+        if rank != shape.len() {
+            let message = format!("the ranks differ, {} against {rank}", shape.len());
+            return c.fail(message, &[first, slot].map(Operand::whole));
         }
         for other in (0..shape.len()).filter(|&other| other != axis) {
             shape[other] = c.agree(
@@ -142,12 +137,8 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
             .constant()
             .map_or(usize::MAX, |length| (length as usize).saturating_add(start));
         if let Some((from, elements)) = source.as_ref().filter(|(from, _)| end <= from[axis]) {
-            c.fold(
-                output,
-                index::gathered(from, axis, &(start..end).collect::<Vec<_>>())
-                    .into_iter()
-                    .map(|at| elements[at]),
-            );
+            let positions = index::gathered(from, axis, &Vec::from_iter(start..end));
+            c.fold(output, positions.into_iter().map(|at| elements[at]));
         }
         start = end;
     }
@@ -180,22 +171,11 @@ pub fn expand(c: &mut Call<'_>) -> Option<()> {
     };
     let size = |back| {
         let (axis, size) = from_last(from, back);
-        Some(
-            broadcast_size(
-                c,
-                Operand::axis(0, axis, size),
-                Operand::element(1, from_last(&target, back).1),
-            )?
-            .size,
-        )
+        let asked = Operand::element(1, from_last(&target, back).1);
+        Some(broadcast_size(c, Operand::axis(0, axis, size), asked)?.size)
     };
-    c.set(
-        0,
-        &(1..=from.len().max(target.len()))
-            .rev()
-            .map(size)
-            .collect::<Option<Shape>>()?,
-    )?;
+    let rank = from.len().max(target.len());
+    c.set(0, &(1..=rank).rev().map(size).collect::<Option<Shape>>()?)?;
     fold_repeated(c)
 }
 
@@ -231,27 +211,15 @@ pub fn depth_to_space(c: &mut Call<'_>) -> Option<()> {
     let d = c.d;
     let [batch, _, height, width] = c.ranked(0)?;
     let block = c.int("blocksize")?;
-    c.set(
-        0,
-        &[
-            batch,
-            divided(c, 1, d.mul(block, block))?,
-            d.mul(height, block),
-            d.mul(width, block),
-        ],
-    )
+    let channels = divided(c, 1, d.mul(block, block))?;
+    let [height, width] = [height, width].map(|size| d.mul(size, block));
+    c.set(0, &[batch, channels, height, width])
 }
 
 pub fn space_to_depth(c: &mut Call<'_>) -> Option<()> {
     let [batch, channels, ..] = c.ranked::<4>(0)?;
     let block = c.int("blocksize")?.into();
-    c.set(
-        0,
-        &[
-            batch,
-            c.d.product(&[channels, block, block]),
-            divided(c, 2, block)?,
-            divided(c, 3, block)?,
-        ],
-    )
+    let depth = c.d.product(&[channels, block, block]);
+    let [height, width] = [divided(c, 2, block)?, divided(c, 3, block)?];
+    c.set(0, &[batch, depth, height, width])
 }

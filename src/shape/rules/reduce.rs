@@ -5,8 +5,17 @@ use crate::ir::Attributes;
 use crate::ops::Binary;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
-use crate::shape::fact::Shape;
+use crate::shape::fact::{Shape, without_axes};
 use crate::shape::scalar::Scalar;
+
+/// `shape` with the reduced axes set to 1 or dropped.
+pub fn reduced(shape: &[Dim], keeps_axes: bool, is_reduced: impl Fn(usize) -> bool) -> Shape {
+    if !keeps_axes {
+        return without_axes(shape, is_reduced);
+    }
+    let size = |(axis, &size)| if is_reduced(axis) { Dim::ONE } else { size };
+    shape.iter().enumerate().map(size).collect()
+}
 
 fn collapse(c: &mut Call<'_>, listed: &[Dim]) -> Option<()> {
     let shape = c.shape(0)?;
@@ -15,23 +24,11 @@ fn collapse(c: &mut Call<'_>, listed: &[Dim]) -> Option<()> {
         return c.set(0, &[]);
     }
     let Some(axes) = c.axes(listed, shape.len()) else {
-        return c.set_rank(
-            0,
-            if keeps {
-                shape.len()
-            } else {
-                shape.len().checked_sub(listed.len())?
-            },
-        );
+        let dropped = if keeps { 0 } else { listed.len() };
+        return c.set_rank(0, shape.len().checked_sub(dropped)?);
     };
-    let size = |axis| {
-        if axes.is_empty() || axes.contains(&axis) {
-            keeps.then_some(Dim::ONE)
-        } else {
-            Some(shape[axis])
-        }
-    };
-    c.set(0, &(0..shape.len()).filter_map(size).collect::<Shape>())
+    let is_reduced = |axis| axes.is_empty() || axes.contains(&axis);
+    c.set(0, &reduced(shape, keeps, is_reduced))
 }
 
 pub fn reduce(c: &mut Call<'_>) -> Option<()> {
@@ -73,16 +70,12 @@ pub fn reduce(c: &mut Call<'_>) -> Option<()> {
         let so_far: &mut Option<Scalar> = folded.get_mut(at)?;
         *so_far = Some(so_far.map_or(element, |so_far| so_far.binary(d, op, element)));
     }
-    let identity = [(Binary::Add, 0), (Binary::Mul, 1)]
-        .into_iter()
-        .find(|pair| pair.0 == op)
-        .map(|pair| pair.1);
-    c.fold(
-        0,
-        folded
-            .into_iter()
-            .map(|element| element.unwrap_or(Scalar::Int(identity.into()))),
-    )
+    let identity = Scalar::Int(match op {
+        Binary::Add => Dim::ZERO,
+        Binary::Mul => Dim::ONE,
+        _ => Dim::UNKNOWN,
+    });
+    c.fold(0, folded.into_iter().map(|sum| sum.unwrap_or(identity)))
 }
 
 pub fn quantised_mean(c: &mut Call<'_>) -> Option<()> {
@@ -112,12 +105,8 @@ pub fn loss(c: &mut Call<'_>) -> Option<()> {
     if let Some(scores) = c.shape(0) {
         c.set(1, scores)?;
     }
-    c.set(
-        0,
-        if c.text("reduction") == Some("none") {
-            c.shape(1)?
-        } else {
-            &[]
-        },
-    )
+    match c.text("reduction") {
+        Some("none") => c.set(0, c.shape(1)?),
+        _ => c.set(0, &[]),
+    }
 }

@@ -5,7 +5,7 @@ use crate::ir::{Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::{Operand, Pin};
-use crate::shape::fact::{Shape, foldable};
+use crate::shape::fact::{Shape, foldable, without_axes};
 use crate::shape::strict::{Strict, is_zero_with};
 
 fn set_keeping_elements(c: &mut Call<'_>, shape: &[Dim]) -> Option<()> {
@@ -213,15 +213,7 @@ pub fn squeeze(c: &mut Call<'_>) -> Option<()> {
             .iter()
             .map(|&size| c.d.equal(size, Dim::ONE))
             .collect::<Option<_>>()?;
-        return set_keeping_elements(
-            c,
-            &shape
-                .iter()
-                .zip(ones)
-                .filter(|(_, one)| !one)
-                .map(|(&size, _)| size)
-                .collect::<Shape>(),
-        );
+        return set_keeping_elements(c, &without_axes(shape, |axis| ones[axis]));
     }
     let Some(axes) = c.axes(&listed, shape.len()) else {
         return c.set_rank(0, shape.len().checked_sub(listed.len())?);
@@ -235,13 +227,7 @@ pub fn squeeze(c: &mut Call<'_>) -> Option<()> {
             &[c.at(0, axis as i64)],
         );
     }
-    set_keeping_elements(
-        c,
-        &(0..shape.len())
-            .filter(|axis| !axes.contains(axis))
-            .map(|axis| shape[axis])
-            .collect::<Shape>(),
-    )
+    set_keeping_elements(c, &without_axes(shape, |axis| axes.contains(&axis)))
 }
 
 pub fn unsqueeze(c: &mut Call<'_>) -> Option<()> {
@@ -271,13 +257,8 @@ pub fn pack(c: &mut Call<'_>) -> Option<()> {
     let axis = c.axis(c.int_or("axis", -1), shape.len())?;
     let group = c.int_or("group_size", 1);
     let bits_for_group = || {
-        Some(
-            c.int("radix")?
-                .checked_pow(group.try_into().ok()?)?
-                .checked_sub(1)?
-                .checked_ilog2()? as i64
-                + 1,
-        )
+        let values = c.int("radix")?.checked_pow(group.try_into().ok()?)?;
+        Some(i64::from(values.checked_sub(1)?.checked_ilog2()?) + 1)
     };
     let group_bits = c.int("bits").or_else(bits_for_group);
     let word_bits = c.outputs.first()?.dtype.map(DType::bits).map(i64::from);

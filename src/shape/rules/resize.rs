@@ -46,12 +46,8 @@ fn scales(c: &Call<'_>) -> Option<Vec<Scalar>> {
         c.attribute_value("height_scale"),
         c.attribute_value("width_scale"),
     ) {
-        return Some(
-            [1.0, 1.0, height.float()?, width.float()?]
-                .iter()
-                .map(float)
-                .collect(),
-        );
+        let scales = [1.0, 1.0, height.float()?, width.float()?];
+        return Some(scales.iter().map(float).collect());
     }
     match c.attribute_value("scales") {
         Some(scales) => Some(scales.floats()?.iter().map(float).collect()),
@@ -77,12 +73,8 @@ fn keeping_aspect(sizes: &[Dim], asked: &[Dim], pick: fn(f32, f32) -> f32) -> Op
         .zip(&sizes)
         .map(|(asked, size)| asked / size)
         .reduce(pick)?;
-    Some(
-        sizes
-            .iter()
-            .map(|size| Dim::from((size * scale).round() as i64))
-            .collect(),
-    )
+    let scaled = |size: &f32| Dim::from((size * scale).round() as i64);
+    Some(sizes.iter().map(scaled).collect())
 }
 
 pub fn resize(c: &mut Call<'_>) -> Option<()> {
@@ -209,31 +201,16 @@ pub fn regions(c: &mut Call<'_>) -> Option<()> {
 
 pub fn grid_sample(c: &mut Call<'_>) -> Option<()> {
     let (_, grid) = c.shape(1)?.split_last()?;
-    c.set(
-        0,
-        &[
-            &[
-                c.agree("the batch sizes", c.at(0, 0), c.at(1, 0))?,
-                c.dim(0, 1),
-            ],
-            grid.get(1..)?,
-        ]
-        .concat(),
-    )
+    let batch = c.agree("the batch sizes", c.at(0, 0), c.at(1, 0))?;
+    c.set(0, &[&[batch, c.dim(0, 1)], grid.get(1..)?].concat())
 }
 
 pub fn affine_grid(c: &mut Call<'_>) -> Option<()> {
     let sizes = c.sizes(1)?;
     let spatial = sizes.get(2..)?;
-    c.set(
-        0,
-        &[
-            &[sizes[0].or(c.dim(0, 0))],
-            spatial,
-            &[(spatial.len() as i64).into()],
-        ]
-        .concat(),
-    )
+    let batch = sizes[0].or(c.dim(0, 0));
+    let coordinates = Dim::from(spatial.len() as i64);
+    c.set(0, &[&[batch], spatial, &[coordinates]].concat())
 }
 
 pub fn decode_image(c: &mut Call<'_>) -> Option<()> {

@@ -59,14 +59,12 @@ pub fn insert(c: &mut Call<'_>) -> Option<()> {
 pub fn erase(c: &mut Call<'_>) -> Option<()> {
     let sequence = c.input(0).as_sequence()?;
     let items = sequence.items.clone().and_then(|mut items| {
-        items.remove(index::wrapped(
-            if c.has(1) {
-                c.scalar(1).dim().constant()?
-            } else {
-                -1
-            },
-            items.len(),
-        )?);
+        let position = if c.has(1) {
+            c.scalar(1).dim().constant()?
+        } else {
+            -1
+        };
+        items.remove(index::wrapped(position, items.len())?);
         Some(items)
     });
     match items {
@@ -108,15 +106,9 @@ fn part_length(c: &Call<'_>, sequence: &Sequence, axis: usize, each: Dim) -> Dim
 }
 
 pub fn length(c: &mut Call<'_>) -> Option<()> {
-    c.set_fact(
-        0,
-        Fact::scalar(
-            DType::Int64,
-            c.input(0)
-                .as_sequence()
-                .map_or(Dim::UNKNOWN, |sequence| sequence.len),
-        ),
-    )
+    let sequence = c.input(0).as_sequence();
+    let len = sequence.map_or(Dim::UNKNOWN, |sequence| sequence.len);
+    c.set_fact(0, Fact::scalar(DType::Int64, len))
 }
 
 pub fn split(c: &mut Call<'_>) -> Option<()> {
@@ -151,26 +143,13 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
         (true, Some(0), _) => {
             let each = c.scalar(1).dim();
             let len = d.ceil_div(shape[axis], each);
-            let parts = match len
-                .constant()
-                .filter(|&len| (1..=MAX_FOLDED as i64).contains(&len))
-            {
-                Some(len) => Fact::sequence_of(
-                    (0..len)
-                        .map(|index| {
-                            part(Some(d.min(each, d.sub(shape[axis], d.mul(each, index)))))
-                        })
-                        .collect(),
-                ),
-                None => Fact::sequence(
-                    part(Some(if d.rem(shape[axis], each) == 0 {
-                        each
-                    } else {
-                        Dim::UNKNOWN
-                    })),
-                    len,
-                    None,
-                ),
+            let nth = |index| part(Some(d.min(each, d.sub(shape[axis], d.mul(each, index)))));
+            let parts = match len.constant() {
+                Some(len @ 1..) if len <= MAX_FOLDED as i64 => {
+                    Fact::sequence_of((0..len).map(nth).collect())
+                }
+                _ if d.rem(shape[axis], each) == 0 => Fact::sequence(part(Some(each)), len, None),
+                _ => Fact::sequence(part(Some(Dim::UNKNOWN)), len, None),
             };
             parts.cut_along(axis, each)
         }
@@ -228,13 +207,8 @@ pub fn has_element(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn get_element(c: &mut Call<'_>) -> Option<()> {
-    let input = c.input(0);
-    c.set_fact(
-        0,
-        if let Content::Optional(_, inner) = &input.content {
-            Fact::clone(inner)
-        } else {
-            input.clone()
-        },
-    )
+    match &c.input(0).content {
+        Content::Optional(_, inner) => c.set_fact(0, Fact::clone(inner)),
+        _ => c.set_fact(0, c.input(0).clone()),
+    }
 }

@@ -93,13 +93,8 @@ pub fn slice(c: &mut Call<'_>) -> Option<()> {
     }
     let axes = listed_axes(c, 3, starts.len(), shape.len())?;
     for (index, &axis) in axes.iter().enumerate() {
-        shape[axis] = slice_length(
-            c.d,
-            starts[index],
-            ends[index],
-            steps[index],
-            c.dim(0, axis as i64),
-        );
+        let len = c.dim(0, axis as i64);
+        shape[axis] = slice_length(c.d, starts[index], ends[index], steps[index], len);
     }
     c.set(0, &shape)?;
     c.fold_moved(|from, to| {

@@ -309,26 +309,14 @@ fn check_columns(c: &Call<'_>, block: Dim) -> Option<()> {
 pub fn col_to_im(c: &mut Call<'_>) -> Option<()> {
     let block = c.sizes(2).map_or(Dim::UNKNOWN, |sizes| c.d.product(&sizes));
     check_columns(c, block);
-    c.set(
-        0,
-        &[
-            &[c.dim(0, 0), c.d.floor_div(c.dim(0, 1), block)],
-            &*c.sizes(1)?,
-        ]
-        .concat(),
-    )
+    let channels = c.d.floor_div(c.dim(0, 1), block);
+    c.set(0, &[&[c.dim(0, 0), channels], &*c.sizes(1)?].concat())
 }
 
 pub fn causal_conv(c: &mut Call<'_>) -> Option<()> {
     let [batch, _, length] = c.ranked(0)?;
     let channels = c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
     c.set(0, &[batch, channels, length])?;
-    c.set(
-        1,
-        &[
-            batch,
-            channels,
-            c.d.mul(c.d.sub(c.dim(1, 2), 1), c.int_or("dilation", 1)),
-        ],
-    )
+    let history = c.d.mul(c.d.sub(c.dim(1, 2), 1), c.int_or("dilation", 1));
+    c.set(1, &[batch, channels, history])
 }

@@ -155,14 +155,10 @@ impl Forest {
         for (id, root) in roots {
             let mark = |marks: &[Mark], link| match link {
                 Link::Split(split) => marks[split as usize],
-                Link::Leaf(leaf) => Mark::Done(
-                    0,
-                    if let [vote] = self.votes_of(leaf) {
-                        Some(vote.target)
-                    } else {
-                        None
-                    },
-                ),
+                Link::Leaf(leaf) => match self.votes_of(leaf) {
+                    [vote] => Mark::Done(0, Some(vote.target)),
+                    _ => Mark::Done(0, None),
+                },
             };
             let mut stack = vec![root];
             while let Some(&Link::Split(split)) = stack.last() {

@@ -128,10 +128,8 @@ impl<'a> Operands<'a> {
     }
 
     fn recurrent(&self) -> Option<Dim> {
-        Some(
-            self.d
-                .mul(self.steps()?, self.d.add(self.count(1)?, self.count(2)?)),
-        )
+        let weights = self.d.add(self.count(1)?, self.count(2)?);
+        Some(self.d.mul(self.steps()?, weights))
     }
 
     fn linear_model(&self) -> Option<Dim> {
@@ -187,10 +185,8 @@ impl<'a> Operands<'a> {
 
     /// Each query meets every key, and each output sums over every value.
     fn attention(&self, query_elements: Dim, keys: Dim) -> Option<Dim> {
-        Some(
-            self.d
-                .add(self.d.mul(query_elements, keys), self.per_output(keys)?),
-        )
+        let scores = self.d.mul(query_elements, keys);
+        Some(self.d.add(scores, self.per_output(keys)?))
     }
 
     fn attention_with_past(&self, past_slot: usize) -> Option<Dim> {

@@ -13,6 +13,13 @@ struct Tie {
     distance: i32,
 }
 
+impl Tie {
+    /// The tie as seen from the first of two blocks, and from the second.
+    fn between(first: usize, second: usize, distance: i32) -> [Self; 2] {
+        [(second, distance), (first, -distance)].map(|(other, distance)| Self { other, distance })
+    }
+}
+
 #[derive(Default)]
 struct Block {
     x: i32,
@@ -63,14 +70,9 @@ pub fn place(layers: &Layers, ports: &[Ports], bodies: &[Body]) -> Vec<i32> {
         let distance = left.offset + bodies[pair[0]].span().end() + 1 + gap
             - right.offset
             - bodies[pair[1]].span().start();
-        blocks[left.block].right.push(Tie {
-            other: right.block,
-            distance,
-        });
-        blocks[right.block].left.push(Tie {
-            other: left.block,
-            distance: -distance,
-        });
+        let [forward, backward] = Tie::between(left.block, right.block, distance);
+        blocks[left.block].right.push(forward);
+        blocks[right.block].left.push(backward);
     }
     for line in &layers.segments {
         let [upper, lower] = [members[line.upper], members[line.lower]];
@@ -78,14 +80,9 @@ pub fn place(layers: &Layers, ports: &[Ports], bodies: &[Body]) -> Vec<i32> {
             let distance = upper.offset + bodies[line.upper].bottom.column(line.net)
                 - lower.offset
                 - bodies[line.lower].top.column(line.net);
-            blocks[upper.block].wishes.push(Tie {
-                other: lower.block,
-                distance,
-            });
-            blocks[lower.block].wishes.push(Tie {
-                other: upper.block,
-                distance: -distance,
-            });
+            let [forward, backward] = Tie::between(upper.block, lower.block, distance);
+            blocks[upper.block].wishes.push(forward);
+            blocks[lower.block].wishes.push(backward);
         }
     }
 

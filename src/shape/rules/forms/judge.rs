@@ -46,15 +46,12 @@ pub fn check(c: &Call<'_>, form: &'static Form) {
             continue;
         };
         let guard = around.iter().rev().find_map(|line| line.guard.as_ref());
-        let message = match (statement, guard) {
-            (
-                Statement::Holds {
-                    message: Some(_), ..
-                },
-                _,
-            )
-            | (_, None) => breach.message,
-            (_, Some(guard)) => format!("{}, {}", wording::circumstance(guard), breach.message),
+        let is_worded = matches!(statement, Statement::Holds { message, .. } if message.is_some());
+        let message = match guard {
+            Some(guard) if !is_worded => {
+                format!("{}, {}", wording::circumstance(guard), breach.message)
+            }
+            _ => breach.message,
         };
         if around.iter().any(|line| line.is_cpu_limit) {
             c.exceed_kernel(message, &breach.operands);

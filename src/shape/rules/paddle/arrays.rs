@@ -7,12 +7,8 @@ use crate::shape::dim::Dim;
 use crate::shape::fact::{Fact, Shape};
 
 pub fn select(c: &mut Call<'_>) -> Option<()> {
-    c.set_fact(
-        0,
-        slots(c, "X")
-            .map(|slot| c.input(slot).clone())
-            .reduce(|a, b| a.join(&b))?,
-    )
+    let choices = slots(c, "X").map(|slot| c.input(slot).clone());
+    c.set_fact(0, choices.reduce(|a, b| a.join(&b))?)
 }
 
 /// The op does not name the array as an input, so its other items are found as the writes to the
@@ -22,31 +18,15 @@ pub fn write_to_array(c: &mut Call<'_>) -> Option<()> {
     let node = c.node;
     let array = c.node.writes().next()?;
     (node.graph().nodes().len() <= MAX_NODES_SEARCHED).then_some(())?;
-    let earlier = node
-        .graph()
-        .nodes()
-        .take_while(|&other| other != node)
-        .filter(|other| {
-            other
-                .writes()
-                .next()
-                .is_some_and(|value| value.name() == array.name())
+    let earlier = node.graph().nodes().take_while(|&other| other != node);
+    let item = earlier
+        .filter_map(|other| other.writes().next())
+        .filter(|value| value.name() == array.name())
+        .filter_map(|value| c.facts[value.id().index()].as_sequence())
+        .fold(c.input(0).without_elements(), |item, other| {
+            item.join(&other.item)
         });
-    let items = earlier.filter_map(|other| {
-        c.facts[other.writes().next()?.id().index()]
-            .as_sequence()
-            .map(|sequence| &sequence.item)
-    });
-    c.set_fact(
-        0,
-        Fact::sequence(
-            items.fold(c.input(0).without_elements(), |item, other| {
-                item.join(other)
-            }),
-            Dim::UNKNOWN,
-            None,
-        ),
-    )
+    c.set_fact(0, Fact::sequence(item, Dim::UNKNOWN, None))
 }
 
 pub fn read_from_array(c: &mut Call<'_>) -> Option<()> {

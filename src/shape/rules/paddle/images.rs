@@ -125,15 +125,8 @@ pub fn pixel_shuffle(c: &mut Call<'_>) -> Option<()> {
 
 pub fn sample_grid(c: &mut Call<'_>) -> Option<()> {
     let [batch, channels, _, _] = c.ranked(0)?;
-    c.set(
-        0,
-        &[
-            batch,
-            channels,
-            size_of(c, "Grid", 1),
-            size_of(c, "Grid", 2),
-        ],
-    )
+    let [height, width] = [1, 2].map(|axis| size_of(c, "Grid", axis));
+    c.set(0, &[batch, channels, height, width])
 }
 
 /// Here the attribute beats the tensor.

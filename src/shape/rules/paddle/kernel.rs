@@ -12,18 +12,15 @@ fn variant<'a>(c: &Call<'a>) -> &'a str {
 }
 
 fn precision(name: &str) -> Option<DType> {
-    let named = [
-        ("fp32", DType::Float32),
-        ("fp16", DType::Float16),
-        ("int8", DType::Int8),
-        ("uint8", DType::UInt8),
-        ("int32", DType::Int32),
-        ("int64", DType::Int64),
-    ];
-    named
-        .into_iter()
-        .find(|&(other, _)| other == name)
-        .map(|(_, dtype)| dtype)
+    match name {
+        "fp32" => Some(DType::Float32),
+        "fp16" => Some(DType::Float16),
+        "int8" => Some(DType::Int8),
+        "uint8" => Some(DType::UInt8),
+        "int32" => Some(DType::Int32),
+        "int64" => Some(DType::Int64),
+        _ => None,
+    }
 }
 
 /// An int8 kernel's variant says what it returns.
@@ -38,11 +35,7 @@ pub fn set_computed(c: &mut Call<'_>, shape: &[Dim]) -> Option<()> {
 }
 
 pub fn calibrate(c: &mut Call<'_>) -> Option<()> {
-    c.set_dtype(
-        0,
-        variant(c)
-            .split_once("_to_")
-            .and_then(|(_, to)| precision(to)),
-    );
+    let conversion = variant(c).split_once("_to_");
+    c.set_dtype(0, conversion.and_then(|(_, to)| precision(to)));
     c.set(0, c.shape(0)?)
 }

@@ -46,32 +46,20 @@ pub fn flattened_product(c: &mut Call<'_>) -> Option<()> {
         Operand::axis(0, split, c.d.product(inner)),
         Operand::axis(1, 0, c.d.sub(c.d.product(other_inner), spare)),
     )?;
-    set_computed(
-        c,
-        &rows
-            .iter()
-            .copied()
-            .chain(columns.iter().map(|&size| c.d.sub(size, spare)))
-            .collect::<Shape>(),
-    )
+    let columns = columns.iter().map(|&size| c.d.sub(size, spare));
+    let shape: Shape = rows.iter().copied().chain(columns).collect();
+    set_computed(c, &shape)
 }
 
 /// The two attributes say which operands are transposed.
 pub fn product(c: &mut Call<'_>, [left, right]: [&str; 2]) -> Option<()> {
-    let shape = linear::product_shape(
-        c,
-        linear::arranged(c, 0, left, "")?,
-        1,
-        linear::arranged(c, 1, right, "")?,
-    )?;
-    set_computed(
-        c,
-        if shape.is_empty() {
-            &[Dim::ONE]
-        } else {
-            &shape
-        },
-    )
+    let left = linear::arranged(c, 0, left, "")?;
+    let right = linear::arranged(c, 1, right, "")?;
+    let mut shape = linear::product_shape(c, left, 1, right)?;
+    if shape.is_empty() {
+        shape.push(Dim::ONE);
+    }
+    set_computed(c, &shape)
 }
 
 /// Only the first version takes two transposed vectors for a column and a row.

@@ -5,12 +5,7 @@ use crate::ir::{Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::fact::Shape;
-
-pub fn at_least_a_vector(sizes: impl Iterator<Item = Dim>) -> Shape {
-    Some(sizes.collect::<Shape>())
-        .filter(|shape| !shape.is_empty())
-        .unwrap_or_else(|| Shape::from_elem(Dim::ONE, 1))
-}
+use crate::shape::rules::reduce::reduced;
 
 /// The major and the minor version of the converter, which some builds replace with a commit.
 fn release(c: &Call<'_>) -> Option<[u32; 2]> {
@@ -30,17 +25,6 @@ fn set_reduced(c: &mut Call<'_>, shape: &[Dim]) -> Option<()> {
         return c.set(0, &[Dim::ONE]);
     }
     c.set(0, shape)
-}
-
-fn reduced(shape: &[Dim], keeps_axes: bool, is_reduced: impl Fn(usize) -> bool) -> Shape {
-    let size = |axis| {
-        if is_reduced(axis) {
-            keeps_axes.then_some(Dim::ONE)
-        } else {
-            Some(shape[axis])
-        }
-    };
-    (0..shape.len()).filter_map(size).collect()
 }
 
 pub fn along_axes(c: &mut Call<'_>) -> Option<()> {

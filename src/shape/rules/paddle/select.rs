@@ -1,7 +1,7 @@
 //! Ops that pick elements by position or by value.
 
 use super::ports::{list, named_dtype, number, put, put_as, shape_of, slot};
-use super::reduce::at_least_a_vector;
+use super::tensors::set_decreased;
 use crate::base::index;
 use crate::ir::Attributes;
 use crate::shape::call::Call;
@@ -112,8 +112,5 @@ pub fn strided_slice(c: &mut Call<'_>) -> Option<()> {
         };
         shape[axis] = slice_length(c.d, *starts.get(index)?, end, step, shape[axis]);
     }
-    let dropped = list(c, "decrease_axis", &[]).unwrap_or_default();
-    let dropped = c.axes(&dropped, shape.len())?;
-    let kept = (0..shape.len()).filter(|axis| !dropped.contains(axis));
-    c.set(0, &at_least_a_vector(kept.map(|axis| shape[axis])))
+    set_decreased(c, &shape)
 }

@@ -1,12 +1,11 @@
 //! Ops that convert, reshape, join or cut tensors.
 
 use super::ports::{SHAPE, list, slots};
-use super::reduce::at_least_a_vector;
 use crate::base::index;
 use crate::ir::{Attributes, DType};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
-use crate::shape::fact::Shape;
+use crate::shape::fact::{Shape, without_axes};
 use crate::shape::rules::{elementwise, rearrange, reshape, slice};
 
 pub fn cast(c: &mut Call<'_>) -> Option<()> {
@@ -22,14 +21,10 @@ pub fn flatten(c: &mut Call<'_>) -> Option<()> {
     let shape = c.shape(0).filter(|shape| !shape.is_empty())?;
     let first = c.axis(c.int("start_axis")?, shape.len())?;
     let last = c.axis(c.int("stop_axis")?, shape.len())?;
+    let merged = c.d.product(shape.get(first..=last)?);
     c.set(
         0,
-        &[
-            &shape[..first],
-            &[c.d.product(shape.get(first..=last)?)],
-            &shape[last + 1..],
-        ]
-        .concat(),
+        &[&shape[..first], &[merged], &shape[last + 1..]].concat(),
     )
 }
 
@@ -45,15 +40,7 @@ pub fn squeeze(c: &mut Call<'_>) -> Option<()> {
         }
     };
     let gone: Vec<_> = (0..shape.len()).map(goes).collect::<Option<_>>()?;
-    c.set(
-        0,
-        &shape
-            .iter()
-            .zip(gone)
-            .filter(|(_, gone)| !gone)
-            .map(|(&size, _)| size)
-            .collect::<Shape>(),
-    )
+    c.set(0, &without_axes(shape, |axis| gone[axis]))
 }
 
 pub fn unsqueeze(c: &mut Call<'_>) -> Option<()> {
@@ -69,13 +56,8 @@ pub fn unsqueeze(c: &mut Call<'_>) -> Option<()> {
 
 pub fn transpose(c: &mut Call<'_>) -> Option<()> {
     let shape = c.shape(0)?;
-    c.set(
-        0,
-        &index::permutation(c.ints("axis")?, shape.len())?
-            .into_iter()
-            .map(|axis| shape[axis])
-            .collect::<Shape>(),
-    )
+    let order = index::permutation(c.ints("axis")?, shape.len())?;
+    c.set(0, &order.iter().map(|&axis| shape[axis]).collect::<Shape>())
 }
 
 pub fn concat(c: &mut Call<'_>) -> Option<()> {
@@ -108,35 +90,24 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
     Some(())
 }
 
+/// Sets a slice's shape without the axes in `decrease_axis`. At least a vector is left.
+pub fn set_decreased(c: &mut Call<'_>, shape: &[Dim]) -> Option<()> {
+    let dropped = list(c, "decrease_axis", &[]).unwrap_or_default();
+    let dropped = c.axes(&dropped, shape.len())?;
+    let kept = without_axes(shape, |axis| dropped.contains(&axis));
+    c.set(0, if kept.is_empty() { &[Dim::ONE] } else { &kept })
+}
+
 pub fn slice(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
     let starts = list(c, "starts", &["StartsTensor", "StartsTensorList"])?;
     let ends = list(c, "ends", &["EndsTensor", "EndsTensorList"])?;
-    for (index, axis) in c
-        .axes(&list(c, "axes", &[])?, shape.len())?
-        .into_iter()
-        .enumerate()
-    {
-        shape[axis] = slice::slice_length(
-            c.d,
-            *starts.get(index)?,
-            *ends.get(index)?,
-            Dim::ONE,
-            shape[axis],
-        );
+    let axes = c.axes(&list(c, "axes", &[])?, shape.len())?;
+    for (index, axis) in axes.into_iter().enumerate() {
+        let (&start, &end) = starts.get(index).zip(ends.get(index))?;
+        shape[axis] = slice::slice_length(c.d, start, end, Dim::ONE, shape[axis]);
     }
-    let dropped = c.axes(
-        &list(c, "decrease_axis", &[]).unwrap_or_default(),
-        shape.len(),
-    )?;
-    c.set(
-        0,
-        &at_least_a_vector(
-            (0..shape.len())
-                .filter(|axis| !dropped.contains(axis))
-                .map(|axis| shape[axis]),
-        ),
-    )?;
+    set_decreased(c, &shape)?;
     let start = starts.first()?.constant()?;
     let end = ends.first()?.constant()?;
     c.fold_moved(|from, _| {
