@@ -2,6 +2,7 @@
 //! name.
 use hashbrown::HashMap;
 
+use super::control::Reports;
 use super::driver::{Outputs, Run};
 use super::fact::Fact;
 use super::iterations::MAX_PASSES;
@@ -35,7 +36,7 @@ impl<'a> Run<'a> {
     pub(super) fn conditional_block(&mut self, node: Node<'a>) -> Option<Outputs> {
         let body = node.subgraphs().next()?;
         let reported = self.problems.len();
-        self.tentatively(|run| run.enter(node, body, []), true)?;
+        self.tentatively(Reports::Keep, |run| run.enter(node, body, []))?;
         self.soften(reported, "that block runs");
         self.note_runs(body, Dim::ONE);
         let before: HashMap<_, _> = node.reads().map(|value| (value.name(), value)).collect();
@@ -74,7 +75,8 @@ impl<'a> Run<'a> {
                 self.store(outer, fact.clone());
             }
             let reported = self.problems.len();
-            let entered = self.tentatively(|run| run.enter(node, body, []), pass == 0);
+            let entered =
+                self.tentatively(Reports::keep_if(pass == 0), |run| run.enter(node, body, []));
             self.soften(reported, "the loop runs");
             let next: Vec<_> = carried
                 .iter()

@@ -9,6 +9,19 @@ use crate::base::problem::{Code, Severity};
 use crate::ir::{AttributeValue, Function, Graph, Node};
 use crate::shape::dim::Dim;
 
+/// What becomes of the problems that are found in a body which may never run.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reports {
+    Keep,
+    Discard,
+}
+
+impl Reports {
+    pub fn keep_if(condition: bool) -> Self {
+        if condition { Self::Keep } else { Self::Discard }
+    }
+}
+
 impl<'a> Run<'a> {
     /// `None` if the operator is unknown or cannot be followed.
     pub(super) fn control_flow(&mut self, node: Node<'a>, mut lineage: Lineage) -> Option<Outputs> {
@@ -26,10 +39,8 @@ impl<'a> Run<'a> {
             ..Fact::default()
         };
         for graph in node.subgraphs() {
-            self.tentatively(
-                |run| run.enter(node, graph, std::iter::repeat(blind.clone())),
-                false,
-            );
+            let arguments = std::iter::repeat(blind.clone());
+            self.tentatively(Reports::Discard, |run| run.enter(node, graph, arguments));
         }
         None
     }
@@ -59,14 +70,18 @@ impl<'a> Run<'a> {
         self.inference.first_element(self.model, fact)
     }
 
-    /// Infers something that may never run. What it finds wrong is dropped unless it `counts`.
-    pub(super) fn tentatively<T>(&mut self, infer: impl FnOnce(&mut Self) -> T, counts: bool) -> T {
+    /// Infers something that may never run.
+    pub(super) fn tentatively<T>(
+        &mut self,
+        reports: Reports,
+        infer: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let certain = std::mem::replace(&mut self.certain, false);
         let reported = self.problems.len();
         let limited = self.kernel_limits.len();
         let result = infer(self);
         self.certain = certain;
-        if !counts {
+        if reports == Reports::Discard {
             self.kernel_limits.truncate(limited);
             for (problem, _) in self.problems.drain(reported..) {
                 if problem.code == Code::BakedAxis {
@@ -117,13 +132,13 @@ impl<'a> Run<'a> {
                 (otherwise, then)
             };
             self.note_runs(skipped, Dim::ZERO);
-            self.tentatively(|run| run.enter(node, skipped, []), false);
+            self.tentatively(Reports::Discard, |run| run.enter(node, skipped, []));
             return self.enter(node, taken, []);
         }
         let reported = self.problems.len();
         let mut infer = |graph| {
             let before = self.problems.len();
-            let outputs = self.tentatively(|run| run.enter(node, graph, []), true);
+            let outputs = self.tentatively(Reports::Keep, |run| run.enter(node, graph, []));
             let reports_error = self.problems[before..]
                 .iter()
                 .any(|(problem, _)| problem.severity == Severity::Error);
@@ -227,9 +242,11 @@ impl<'a> Run<'a> {
                 .clone()
         });
         self.note_runs(body, len);
-        let exact = self.tentatively(|run| run.map_items(node, body, &arguments), false);
+        let exact = self.tentatively(Reports::Discard, |run| {
+            run.map_items(node, body, &arguments)
+        });
         let outside = self.dims.fresh_count();
-        let outputs = self.tentatively(|run| run.enter(node, body, items), true)?;
+        let outputs = self.tentatively(Reports::Keep, |run| run.enter(node, body, items))?;
         let collected = |item: &Fact| Fact {
             lineage: item.lineage,
             ..Fact::sequence(self.same_every_time(item, outside), len, None)

@@ -114,21 +114,17 @@ impl<'a> Run<'a> {
                 .shape
                 .as_ref()
                 .map_or(0, |shape| shape.len());
-            let in_shape = |aligned: bool| {
+            let find_axis = |accepts: &dyn Fn(usize, usize) -> bool| {
                 inputs().find_map(|input| {
                     let shape = self.fact(input).shape.as_ref()?;
-                    let lines_up = |axis: usize| {
-                        !aligned
-                            || origin.place == Place::Axis((axis + rank).wrapping_sub(shape.len()))
-                    };
-                    Some((
-                        input,
-                        Place::Axis(
-                            (0..shape.len()).find(|&axis| shape[axis] == size && lines_up(axis))?,
-                        ),
-                    ))
+                    let is_it = |&axis: &usize| shape[axis] == size && accepts(axis, shape.len());
+                    Some((input, Place::Axis((0..shape.len()).find(is_it)?)))
                 })
             };
+            let in_shape = || find_axis(&|_, _| true);
+            // Broadcasting lines axes up from the last.
+            let lines_up =
+                |axis: usize, len| origin.place == Place::Axis((axis + rank).wrapping_sub(len));
             let holds = |input: &Value<'a>| {
                 self.elements_of(*input)
                     .is_some_and(|elements| elements.iter().any(|element| element.dim() == size))
@@ -142,11 +138,11 @@ impl<'a> Run<'a> {
             let step = match origin.place {
                 Place::Axis(_) if node.is(Property::TakesTargetShape) => in_elements(1)
                     .inspect(|_| origin.target_of = Some(node))
-                    .or_else(|| in_shape(false)),
-                Place::Axis(_) => in_shape(true)
-                    .or_else(|| in_shape(false))
+                    .or_else(in_shape),
+                Place::Axis(_) => find_axis(&lines_up)
+                    .or_else(in_shape)
                     .or_else(|| in_elements(0)),
-                _ if node.is(Property::ReadsOnlyShape) => in_shape(false),
+                _ if node.is(Property::ReadsOnlyShape) => in_shape(),
                 _ => in_elements(0),
             };
             let Some(step) = step else { break };

@@ -4,6 +4,7 @@
 //! with what holds in all of its runs. A search stops when its sequences end, so the number of runs
 //! is not known.
 
+use super::control::Reports;
 use super::declared::fixed;
 use super::driver::{Outputs, Run};
 use super::fact::{Fact, Lineage};
@@ -281,7 +282,7 @@ impl<'a> Run<'a> {
             lineage: fact.lineage.and(search.lineage),
             ..fact
         });
-        self.tentatively(|run| run.enter(search.node, body, inputs), true)
+        self.tentatively(Reports::Keep, |run| run.enter(search.node, body, inputs))
             .unwrap_or_default()
     }
 

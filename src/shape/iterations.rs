@@ -4,6 +4,7 @@
 //! changes gets a fresh symbol, and a counter is written in terms of the iteration's number. The
 //! final sizes then follow from how the body changes those symbols.
 
+use super::control::Reports;
 use super::driver::{Outputs, Run};
 use super::fact::{Fact, Shape};
 use super::loops;
@@ -14,7 +15,14 @@ use crate::shape::dim::Dim;
 /// Each pass that is not the last loses some knowledge, so real bodies settle in two or three.
 pub(super) const MAX_PASSES: usize = 8;
 
-/// The last pass over a body.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum LoopKind {
+    /// The body's first input is the iteration's number.
+    Loop,
+    Scan,
+}
+
+/// The last pass over a body, in which the carried facts no longer changed.
 pub struct Settled {
     /// The carried values, as the body received them.
     pub entering: Vec<Fact>,
@@ -56,29 +64,29 @@ struct Course {
 }
 
 impl<'a> Run<'a> {
-    /// The body gets the iteration's number if `counted`, the carried values and `after`, and
-    /// returns the carried values first.
+    /// Infers the body to a fixed point. It gets a Loop's counter, the carried values and `after`,
+    /// and returns the carried values first.
     pub(super) fn settle(
         &mut self,
         node: Node<'a>,
         body: Graph<'a>,
-        counted: bool,
+        kind: LoopKind,
         initial: &[Fact],
         after: &[Fact],
     ) -> Option<Settled> {
         let outside = self.dims.fresh_count();
-        let index = if counted {
-            self.dims.fresh()
-        } else {
-            Dim::UNKNOWN
+        let index = match kind {
+            LoopKind::Loop => self.dims.fresh(),
+            LoopKind::Scan => Dim::UNKNOWN,
         };
-        let before = Vec::from_iter(counted.then(|| loops::counter(body, index)));
+        let before = Vec::from_iter((kind == LoopKind::Loop).then(|| loops::counter(body, index)));
         let mut carried = initial.to_vec();
         for pass in 0..MAX_PASSES {
             let entering: Vec<_> = carried.iter().map(|fact| self.with_symbols(fact)).collect();
             let arguments = [&before, &entering, after].concat();
             // The first pass is the first iteration, so its conflicts are real.
-            let outputs = self.tentatively(|run| run.enter(node, body, arguments), pass == 0)?;
+            let reports = Reports::keep_if(pass == 0);
+            let outputs = self.tentatively(reports, |run| run.enter(node, body, arguments))?;
             let widen = |(old, new)| {
                 let counter = self.counter(old, new, index, outside);
                 counter.unwrap_or_else(|| self.widened(old, new, outside))

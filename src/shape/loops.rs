@@ -1,9 +1,10 @@
 //! Loop and Scan.
 
+use super::control::Reports;
 use super::driver::{Outputs, Run};
 use super::explain::{Clash, Operand};
 use super::fact::{Fact, Shape};
-use super::iterations::Settled;
+use super::iterations::{LoopKind, Settled};
 use super::open::Assigned;
 use crate::base::index::wrapped;
 use crate::base::problem::Code;
@@ -104,10 +105,9 @@ impl<'a> Run<'a> {
             .or((limit == 0).then_some(false));
         let runs = starts == Some(true) && self.dims.at_most(1, limit);
         let reported = self.problems.len();
-        let settled = self.tentatively(
-            |run| run.settle(node, body, true, initial, &[]),
-            starts != Some(false),
-        )?;
+        let settled = self.tentatively(Reports::keep_if(starts != Some(false)), |run| {
+            run.settle(node, body, LoopKind::Loop, initial, &[])
+        })?;
         if !runs {
             self.soften(reported, "the loop runs");
         }
@@ -159,15 +159,14 @@ impl<'a> Run<'a> {
             && (summary.iter().any(lost_sizes)
                 || initial[1..].iter().zip(&summary).any(lost_counter))
         {
-            let unrolled = self.tentatively(
-                |run| run.unroll(node, body, limit.constant()?, initial),
-                false,
-            );
+            let unrolled = self.tentatively(Reports::Discard, |run| {
+                run.unroll(node, body, limit.constant()?, initial)
+            });
             // The body's own values must again show what holds in every iteration.
             let arguments = [counter(body, settled.index)]
                 .into_iter()
                 .chain(settled.entering);
-            self.tentatively(|run| run.enter(node, body, arguments), false);
+            self.tentatively(Reports::Discard, |run| run.enter(node, body, arguments));
             return unrolled.or(Some(summary));
         }
         Some(summary)
@@ -283,7 +282,7 @@ impl<'a> Run<'a> {
         let first_scanned = usize::from(batched) + states.len();
         let mut clash = self.misfit_of_scanned(scanned, first_scanned, input_axes, batched.into());
 
-        let settled = self.settle(node, body, false, states, &items)?;
+        let settled = self.settle(node, body, LoopKind::Scan, states, &items)?;
         clash =
             clash.or_else(|| misfit_of_stacked(settled.outputs.get(states.len()..)?, output_axes));
         if let Some(clash) = clash

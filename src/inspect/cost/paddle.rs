@@ -14,9 +14,9 @@ pub fn macs<'a>(node: Node<'a>, shapes: ShapeView<'a>, d: &'a Dims) -> Option<Di
         "conv2d_transpose" | "depthwise_conv2d_transpose" => o.transposed_conv(),
         "fc" => o.flattened_product("Input", "W"),
         "mul" => o.flattened_product("X", "Y"),
-        "matmul" => o.product(node.flag("transpose_X")),
-        "matmul_v2" => o.product(node.flag("trans_x")),
-        "bmm" => o.product(false),
+        "matmul" => o.product(Some("transpose_X")),
+        "matmul_v2" => o.product(Some("trans_x")),
+        "bmm" => o.product(None),
         "rnn" => o.listed_recurrent(),
         "gru" | "gru_unit" | "lstm" => o.per_row("Input", o.count("Weight")?),
         "sequence_conv" => o.per_row("X", o.count("Filter")?),
@@ -96,7 +96,9 @@ impl<'a> Operands<'a> {
         Some(self.d.mul(self.count("Input")?, self.filter_size()?))
     }
 
-    fn product(&self, is_transposed: bool) -> Option<Dim> {
+    /// `transposes` is the attribute that says whether `X` is transposed.
+    fn product(&self, transposes: Option<&str>) -> Option<Dim> {
+        let is_transposed = transposes.is_some_and(|name| self.node.flag(name));
         match *self.input("X")? {
             // An outer product.
             [_] if self.input("Y")?.len() == 1 && self.output()?.len() == 2 => {

@@ -83,7 +83,14 @@ impl Table {
         let mut factors: Vec<_> = term
             .factors
             .iter()
-            .map(|&atom| self.atom_text(&self.atoms[atom as usize].atom, alone))
+            .map(|&atom| &self.atoms[atom as usize].atom)
+            .map(|atom| {
+                if alone {
+                    self.atom_text(atom)
+                } else {
+                    self.factor_text(atom)
+                }
+            })
             .collect();
         factors.sort_by(|a, b| (a.starts_with('('), a).cmp(&(b.starts_with('('), b)));
         join(
@@ -95,7 +102,16 @@ impl Table {
         )
     }
 
-    fn atom_text(&self, atom: &Atom, alone: bool) -> String {
+    /// An atom as one factor of a product, with a quotient or a remainder in brackets.
+    fn factor_text(&self, atom: &Atom) -> String {
+        let text = self.atom_text(atom);
+        match atom {
+            Atom::Apply(Operation::Divide | Operation::Remainder, ..) => format!("({text})"),
+            _ => text,
+        }
+    }
+
+    fn atom_text(&self, atom: &Atom) -> String {
         match *atom {
             Atom::Named(ref name) if super::parse::is_name(name) => name.to_string(),
             Atom::Named(ref name) => format!("({name})"),
@@ -112,19 +128,15 @@ impl Table {
                 } else {
                     "%"
                 };
-                let text = format!(
-                    "{} {sign} {}",
-                    self.operand_text(left),
-                    self.operand_text(right)
-                );
-                if alone { text } else { format!("({text})") }
+                let [left, right] = [left, right].map(|side| self.operand_text(side));
+                format!("{left} {sign} {right}")
             }
         }
     }
 
     fn operand_text(&self, dim: Dim) -> String {
         match self.sole_atom(dim) {
-            Some(atom) => self.atom_text(atom, false),
+            Some(atom) => self.factor_text(atom),
             None if dim.constant().is_some_and(|number| number >= 0) => self.sum_text(dim),
             None => format!("({})", self.sum_text(dim)),
         }

@@ -83,10 +83,17 @@ pub fn skip_layer(c: &mut Call<'_>) -> Option<()> {
     c.set(2, &shape)
 }
 
-pub fn embed_layer<const TAKES_POSITIONS: bool>(c: &mut Call<'_>) -> Option<()> {
-    let [batch, length] = c.ranked(0)?;
-    let has_position_ids = TAKES_POSITIONS && c.has(8);
-    if !has_position_ids && c.d.less(c.dim(3, 0), length) {
+pub fn embed_layer(c: &mut Call<'_>) -> Option<()> {
+    if c.has(8) {
+        return set_embedded(c);
+    }
+    embed_layer_in_order(c)
+}
+
+/// Without position ids, each token takes the next row of the position table.
+pub fn embed_layer_in_order(c: &mut Call<'_>) -> Option<()> {
+    let [_, length] = c.ranked(0)?;
+    if c.d.less(c.dim(3, 0), length) {
         let message = format!(
             "the sequence is longer than the position table, {} against {}",
             c.d.text(length),
@@ -94,8 +101,12 @@ pub fn embed_layer<const TAKES_POSITIONS: bool>(c: &mut Call<'_>) -> Option<()> 
         );
         return c.fail(message, &[Operand::axis(0, 1, length), c.at(3, 0)]);
     }
+    set_embedded(c)
+}
+
+fn set_embedded(c: &mut Call<'_>) -> Option<()> {
+    let [batch, length] = c.ranked(0)?;
     c.set(1, &[batch])?;
-    [0, 2]
-        .into_iter()
-        .try_for_each(|output| c.set(output, &[batch, length, c.dim(2, 1)]))
+    c.set(0, &[batch, length, c.dim(2, 1)])?;
+    c.set(2, &[batch, length, c.dim(2, 1)])
 }

@@ -7,6 +7,13 @@ use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
 use crate::shape::fact::Shape;
 
+/// A pool's window may overhang its input, and its result may be empty.
+#[derive(Clone, Copy, PartialEq)]
+pub enum WindowKind {
+    Conv,
+    Pool,
+}
+
 /// The window along one axis.
 struct Window {
     /// From its first tap to its last.
@@ -49,7 +56,8 @@ impl Window {
     }
 
     /// The number of places that the window takes on `input`.
-    fn places(&self, c: &Call<'_>, input: Operand, pools: bool) -> Option<Dim> {
+    fn places(&self, c: &Call<'_>, input: Operand, kind: WindowKind) -> Option<Dim> {
+        let pools = kind == WindowKind::Pool;
         let d = c.d;
         if self.same {
             // onnxruntime and the specification disagree about the padding of a dilated pool.
@@ -159,11 +167,11 @@ fn kernel(c: &Call<'_>, weights: usize) -> Option<Shape> {
         .or_else(|| Some(c.shape(weights)?.get(2..)?.into()))
 }
 
-pub fn slide(c: &Call<'_>, kernel: &[Dim], pools: bool) -> Option<(Shape, usize)> {
+pub fn slide(c: &Call<'_>, kernel: &[Dim], kind: WindowKind) -> Option<(Shape, usize)> {
     let (mut shape, channels, spatial) = image(c, Some(kernel.len()))?;
     for (index, axis) in spatial.enumerate() {
         let window = Window::along(c, index, kernel.len(), kernel[index]);
-        let places = window.places(c, c.at(0, axis as i64), pools)?;
+        let places = window.places(c, c.at(0, axis as i64), kind)?;
         shape[axis] = c.unless_disputed(places, window.places_by_onnx(c, shape[axis]));
     }
     Some((shape, channels))
@@ -187,7 +195,7 @@ fn weighted_kernel(c: &Call<'_>, weights: usize) -> Option<Shape> {
 
 /// `B` is the slot of the bias.
 pub fn conv<const W: usize, const B: usize>(c: &mut Call<'_>) -> Option<()> {
-    let (mut shape, channels) = slide(c, &weighted_kernel(c, W)?, false)?;
+    let (mut shape, channels) = slide(c, &weighted_kernel(c, W)?, WindowKind::Conv)?;
     c.expect_length("the counts of filters and biases", B, c.at(W, 0))?;
     let expected = c
         .at(W, 1)
@@ -215,7 +223,7 @@ pub fn conv_with_map<const B: usize, const SLOT: usize>(c: &mut Call<'_>) -> Opt
 }
 
 pub fn pool(c: &mut Call<'_>) -> Option<()> {
-    let (shape, _) = slide(c, &kernel(c, usize::MAX)?, true)?;
+    let (shape, _) = slide(c, &kernel(c, usize::MAX)?, WindowKind::Pool)?;
     c.set(0, &shape)?;
     c.set(1, &shape)
 }
@@ -298,8 +306,8 @@ fn check_columns(c: &Call<'_>, block: Dim) -> Option<()> {
     let mut count = Dim::ONE;
     for (axis, (&size, &taps)) in image.iter().zip(&kernel).enumerate() {
         let window = Window::along(c, axis, kernel.len(), taps);
-        count =
-            c.d.mul(count, window.places(c, Operand::element(1, size), false)?);
+        let places = window.places(c, Operand::element(1, size), WindowKind::Conv)?;
+        count = c.d.mul(count, places);
     }
     let places = Operand::setting(count.constant().into());
     c.agree("the counts of windows and of columns", places, c.at(0, 2))?;

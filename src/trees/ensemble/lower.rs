@@ -279,20 +279,16 @@ fn by_position(node: Node<'_>, targets: usize) -> Result<Forest> {
             votes: index..index + 1,
         });
     }
-    let link = |position: i64, is_leaf: bool| {
-        let (len, kind, link): (_, _, fn(u32) -> Link) = if is_leaf {
-            (leaves.len, "leaf", Link::Leaf)
-        } else {
-            (nodes.len, "node", Link::Split)
-        };
-        let index = u32::try_from(position)
-            .ok()
-            .filter(|&index| (index as usize) < len);
-        index.map(link).ok_or_else(|| {
-            Error::malformed(format!(
-                "{kind} {position} is named as a child or root, but is missing"
-            ))
-        })
+    let checked = |position: i64, len: usize, kind: &str| match u32::try_from(position) {
+        Ok(index) if (index as usize) < len => Ok(index),
+        _ => Err(Error::malformed(format!(
+            "{kind} {position} is named as a child or root, but is missing"
+        ))),
+    };
+    let split = |position| checked(position, nodes.len, "node").map(Link::Split);
+    let child = |position, leaf_flag| match leaf_flag {
+        0 => split(position),
+        _ => checked(position, leaves.len, "leaf").map(Link::Leaf),
     };
     let features = nodes.ints("nodes_featureids")?;
     let modes = nodes.ints("nodes_modes")?;
@@ -326,8 +322,8 @@ fn by_position(node: Node<'_>, targets: usize) -> Result<Forest> {
             threshold: thresholds[row],
             missing_is_true: missing_is_true(row),
             children: [
-                link(no[row], no_is_leaf[row] != 0)?,
-                link(yes[row], yes_is_leaf[row] != 0)?,
+                child(no[row], no_is_leaf[row])?,
+                child(yes[row], yes_is_leaf[row])?,
             ],
         });
     }
@@ -335,7 +331,7 @@ fn by_position(node: Node<'_>, targets: usize) -> Result<Forest> {
         .integers("tree_roots")?
         .iter()
         .zip(0..)
-        .map(|(&root, id)| Ok((id, link(root, false)?)))
+        .map(|(&root, id)| Ok((id, split(root)?)))
         .collect::<Result<_>>()?;
     forest.with_roots(roots)
 }

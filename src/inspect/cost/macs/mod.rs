@@ -28,11 +28,9 @@ pub fn of_node<'a>(
 
         (_, "MatMul" | "MatMulInteger" | "MatMulInteger16" | "MatMulIntegerToFloat")
         | (_, "QLinearMatMul" | "DynamicQuantizeMatMul" | "MatMulNBits" | "MatMulBnb4")
-        | (_, "GroupedMatMul" | "GemmFastGelu") => o.product(false),
+        | (_, "GroupedMatMul" | "GemmFastGelu") => o.product(),
         (_, "Gemm" | "FusedGemm" | "QGemm")
-        | (_, "FusedMatMul" | "FusedMatMulActivation" | "TransposeMatMul") => {
-            o.product(node.flag("transA"))
-        }
+        | (_, "FusedMatMul" | "FusedMatMulActivation" | "TransposeMatMul") => o.gemm(),
         (_, "Conv" | "FusedConv" | "ConvInteger" | "DeformConv" | "CausalConvWithState") => {
             o.conv(1)
         }
@@ -110,13 +108,17 @@ impl<'a> Operands<'a> {
         Some(self.d.mul(self.output_count()?, terms))
     }
 
-    fn product(&self, is_transposed: bool) -> Option<Dim> {
-        let summed_axis = match is_transposed {
-            false => -1,
-            true if self.node.flag("transBatchA") || self.input(0)?.len() == 1 => 0,
-            true => -2,
-        };
-        self.per_output(self.size(0, summed_axis)?)
+    fn product(&self) -> Option<Dim> {
+        self.per_output(self.size(0, -1)?)
+    }
+
+    /// A product whose first operand may be transposed.
+    fn gemm(&self) -> Option<Dim> {
+        if !self.node.flag("transA") {
+            return self.product();
+        }
+        let sums_first = self.node.flag("transBatchA") || self.input(0)?.len() == 1;
+        self.per_output(self.size(0, if sums_first { 0 } else { -2 })?)
     }
 
     fn conv(&self, weight_slot: usize) -> Option<Dim> {

@@ -21,11 +21,11 @@ impl Operands<'_> {
         let d = self.d;
         match node.op_type() {
             "CDist" | "MatMulBlockQuantizedFp4Weight" | "MatMulBlockQuantizedFp8Weight" => {
-                self.product(false)
+                self.product()
             }
-            "MatMulFpQ4" | "MatMulPacked" | "QOrderedMatMul" => self.product(false),
-            "GemmFloat8" => self.product(node.flag("transA")),
-            "MatMulNBitsMlp" => Some(d.mul(self.product(false)?, 2)),
+            "MatMulFpQ4" | "MatMulPacked" | "QOrderedMatMul" => self.product(),
+            "GemmFloat8" => self.gemm(),
+            "MatMulNBitsMlp" => Some(d.mul(self.product()?, 2)),
             "MatMulNBitsQkv" => self.per_input(d.add(node.int("Nq"), d.mul(node.int("Nkv"), 2))),
             "MatMulNBitsQLoRA" => self.adapted_product(),
             "RouterGateUpProj" => self.per_input(self.size(1, 1)?),
@@ -92,7 +92,7 @@ impl Operands<'_> {
         let d = self.d;
         let down = self.per_input(self.size(3, 0)?)?;
         let up_rank = d.mul(self.size(4, 0)?, d.min(self.size(5, 1)?, 1));
-        Some(d.sum([self.product(false)?, down, self.per_output(up_rank)?]))
+        Some(d.sum([self.product()?, down, self.per_output(up_rank)?]))
     }
 
     /// Each row passes through `k` experts with this many weights.

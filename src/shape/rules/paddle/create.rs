@@ -61,15 +61,16 @@ pub fn fill_like_batch(c: &mut Call<'_>) -> Option<()> {
 }
 
 /// The first version takes its indices with a last axis of one.
-pub fn one_hot<const DROPS_LAST_AXIS: bool>(c: &mut Call<'_>) -> Option<()> {
+pub fn one_hot(c: &mut Call<'_>) -> Option<()> {
     c.set_dtype(0, named_dtype(c, "dtype"));
-    let indices = c.shape(0)?;
-    let kept = if DROPS_LAST_AXIS {
-        indices.split_last()?.1
-    } else {
-        indices
-    };
+    let (_, kept) = c.shape(0)?.split_last()?;
     c.set(0, &[kept, &[number(c, "depth", "depth_tensor")]].concat())
+}
+
+pub fn one_hot_v2(c: &mut Call<'_>) -> Option<()> {
+    c.set_dtype(0, named_dtype(c, "dtype"));
+    let depth = number(c, "depth", "depth_tensor");
+    c.set(0, &[c.shape(0)?, &[depth]].concat())
 }
 
 pub fn range(c: &mut Call<'_>) -> Option<()> {

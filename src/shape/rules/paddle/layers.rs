@@ -73,26 +73,23 @@ pub fn product_or_outer(c: &mut Call<'_>) -> Option<()> {
     }
 }
 
+/// A quantised table is widened when the model is loaded.
+fn set_table_dtype(c: &mut Call<'_>) {
+    match c.input(1).dtype {
+        Some(dtype) if !dtype.is_float() => c.set_dtype(0, Some(DType::Float32)),
+        dtype => c.set_dtype(0, dtype),
+    }
+}
+
 /// The first version takes its ids with a last axis of one.
-pub fn lookup<const DROPS_LAST_AXIS: bool>(c: &mut Call<'_>) -> Option<()> {
-    // A quantised table is widened when the model is loaded.
-    c.set_dtype(
-        0,
-        c.input(1).dtype.map(|dtype| {
-            if dtype.is_float() {
-                dtype
-            } else {
-                DType::Float32
-            }
-        }),
-    );
-    let ids = c.shape(0)?;
-    let kept = if DROPS_LAST_AXIS {
-        ids.split_last()?.1
-    } else {
-        ids
-    };
-    c.set(0, &[kept, &[c.dim(1, 1)]].concat())
+pub fn lookup(c: &mut Call<'_>) -> Option<()> {
+    set_table_dtype(c);
+    c.set(0, &[c.shape(0)?.split_last()?.1, &[c.dim(1, 1)]].concat())
+}
+
+pub fn lookup_v2(c: &mut Call<'_>) -> Option<()> {
+    set_table_dtype(c);
+    c.set(0, &[c.shape(0)?, &[c.dim(1, 1)]].concat())
 }
 
 pub fn recurrent(c: &mut Call<'_>) -> Option<()> {

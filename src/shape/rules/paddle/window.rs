@@ -57,32 +57,37 @@ fn reach(c: &Call<'_>, kernel: Dim, axis: usize) -> Dim {
     c.d.add(c.d.mul(c.d.sub(kernel, 1), dilation), 1)
 }
 
-pub fn conv<const RANK: usize, const TRANSPOSED: bool>(c: &mut Call<'_>) -> Option<()> {
-    let d = c.d;
+pub fn conv<const RANK: usize>(c: &mut Call<'_>) -> Option<()> {
     let mut shape = channels_first::<RANK>(c)?;
     let filter = c.ranked::<RANK>(1)?;
-
-    let of_all_groups = d.mul(filter[1], c.int_or("groups", 1));
-    let taken = if TRANSPOSED {
-        c.at(1, 0)
-    } else {
-        c.at(1, 1).with_size(of_all_groups)
-    };
-    c.agree("the channel counts", c.at(0, 1), taken)?;
-    shape[1] = if TRANSPOSED { of_all_groups } else { filter[0] };
-
-    for axis in 0..RANK - 2 {
+    let taken = c.d.mul(filter[1], c.int_or("groups", 1));
+    c.agree(
+        "the channel counts",
+        c.at(0, 1),
+        c.at(1, 1).with_size(taken),
+    )?;
+    shape[1] = filter[0];
+    for (axis, size) in shape[2..].iter_mut().enumerate() {
         let stepping = Stepping::of(c, axis, RANK - 2)?;
-        let size = shape[axis + 2];
-        let reach = reach(c, filter[axis + 2], axis);
-        shape[axis + 2] = if !TRANSPOSED {
-            stepping.places(c, size, reach)
-        } else if stepping.pads_to_same {
+        *size = stepping.places(c, *size, reach(c, filter[axis + 2], axis));
+    }
+    set_computed(c, &shape)
+}
+
+pub fn conv_transpose(c: &mut Call<'_>) -> Option<()> {
+    let d = c.d;
+    let mut shape = channels_first::<4>(c)?;
+    let filter = c.ranked::<4>(1)?;
+    c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
+    shape[1] = d.mul(filter[1], c.int_or("groups", 1));
+    for (axis, size) in shape[2..].iter_mut().enumerate() {
+        let stepping = Stepping::of(c, axis, 2)?;
+        *size = if stepping.pads_to_same {
             Dim::UNKNOWN
         } else {
             Dim::from(setting(c, "output_size", axis)).or(d.sum([
-                d.mul(d.sub(size, 1), stepping.stride),
-                reach,
+                d.mul(d.sub(*size, 1), stepping.stride),
+                reach(c, filter[axis + 2], axis),
                 d.neg(stepping.padding),
                 setting(c, "output_padding", axis).unwrap_or(0).into(),
             ]))

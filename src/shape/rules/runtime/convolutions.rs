@@ -5,7 +5,7 @@ use crate::ir::Attributes;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::fact::Shape;
-use crate::shape::rules::window;
+use crate::shape::rules::window::{self, WindowKind};
 
 pub fn transposed_with_pads(c: &mut Call<'_>) -> Option<()> {
     let mut shape = window::transposed_shape(c, 1)?;
@@ -30,7 +30,7 @@ pub fn transposed_with_pads(c: &mut Call<'_>) -> Option<()> {
 /// used.
 pub fn with_either_weight_order(c: &mut Call<'_>) -> Option<()> {
     let mut shape = match c.list("kernel_shape", usize::MAX) {
-        Some(kernel) => window::slide(c, &kernel, false)?.0,
+        Some(kernel) => window::slide(c, &kernel, WindowKind::Conv)?.0,
         None => Shape::from_elem(Dim::UNKNOWN, c.rank(0)?),
     };
     *shape.first_mut()? = c.dim(0, 0);

@@ -28,12 +28,12 @@ pub(in crate::shape::rules) const VARIANTS: &[Row] = &[
     (
         "EmbedLayerNormalization",
         &[Like(2), Is(Int32), Like(2)],
-        normalise::embed_layer::<true>,
+        normalise::embed_layer,
     ),
     (
         "QEmbedLayerNormalization",
         &[Is(Float32), Is(Int32)],
-        normalise::embed_layer::<false>,
+        normalise::embed_layer_in_order,
     ),
     ("QLinearConcat", &[Like(1)], rearrange::quantised_concat),
     ("QLinearReduceMean", SAME, reduce::quantised_mean),
