@@ -151,7 +151,9 @@ mod tests {
                 .copied()
                 .collect();
             let mut bytes = longer[..random.usize(..=longer.len().min(8))].to_vec();
-            bytes.extend(random.choice([b'a', 0xa9]).filter(|_| random.bool()));
+            if random.bool() {
+                bytes.extend(random.choice([b'a', 0xa9]));
+            }
             let longer = interner.intern(&mut names, &longer);
             let stem = names.push_stem(&bytes, longer);
             assert_eq!(names.stem(stem), crate::base::text::decode(&bytes));

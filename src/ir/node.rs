@@ -233,8 +233,10 @@ impl<'m> Node<'m> {
     }
 
     pub(crate) fn standard(self) -> Option<Standard> {
+        if self.rule_domain() != STANDARD || self.function().is_some() {
+            return None;
+        }
         Standard::named(self.op_type())
-            .filter(|_| self.rule_domain() == STANDARD && self.function().is_none())
     }
 
     pub(crate) fn is(self, wanted: Property) -> bool {

@@ -124,14 +124,12 @@ impl Resolver<'_> {
         // An input's name may be written again, so its type is attached before that.
         let mut declared = interface.declared;
         declared.retain(|(name, found)| {
-            let input = self.local(*name, graph);
-            input
-                .map(|input| {
-                    self.values[input.index()]
-                        .declared
-                        .get_or_insert_with(|| found.clone().into())
-                })
-                .is_none()
+            let Some(input) = self.local(*name, graph) else {
+                return true;
+            };
+            let declared = &mut self.values[input.index()].declared;
+            declared.get_or_insert_with(|| found.clone().into());
+            false
         });
         for &node in &nodes {
             self.define_outputs(node, graph);
@@ -184,12 +182,9 @@ impl Resolver<'_> {
             }
             let value = self.add_value(name, graph, ValueKind::NodeOutput);
             self.values[value.index()].producer = Some((node, slot - start));
-            self.values[value.index()].tensor = self
-                .builder
-                .constants
-                .get(&node)
-                .copied()
-                .filter(|_| slot == start);
+            if slot == start {
+                self.values[value.index()].tensor = self.builder.constants.get(&node).copied();
+            }
             self.slots[slot as usize] = value;
             if !self.builder.reassigns && self.local(name, graph).is_none() {
                 self.bind(name, value);

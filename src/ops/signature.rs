@@ -77,10 +77,16 @@ impl Ports {
         ports
     }
 
+    /// The position among the formal ports of the argument at `index`.
+    fn formal(&self, index: usize) -> usize {
+        if self.variadic {
+            return index.min(self.names.len().saturating_sub(1));
+        }
+        index
+    }
+
     pub fn rule(&self, index: usize) -> Option<&PortRule> {
-        self.rules
-            .get(index)
-            .or(self.rules.last().filter(|_| self.variadic))
+        self.rules.get(self.formal(index))
     }
 
     /// Each port once.
@@ -93,10 +99,7 @@ impl Ports {
     }
 
     pub fn name(&self, index: usize) -> Option<&str> {
-        self.names
-            .get(index)
-            .or(self.names.last().filter(|_| self.variadic))
-            .map(String::as_str)
+        self.names.get(self.formal(index)).map(String::as_str)
     }
 }
 

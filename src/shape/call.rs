@@ -195,7 +195,9 @@ impl<'a> Call<'a> {
 
     /// The shape and the elements of a small input.
     pub fn array(&self, slot: usize) -> Option<(Vec<usize>, Arc<[Scalar]>)> {
-        self.has_elements(slot).then_some(())?;
+        if !self.has_elements(slot) {
+            return None;
+        }
         Some((foldable(self.shape(slot)?)?, self.elements(slot)?))
     }
 
@@ -248,16 +250,15 @@ impl<'a> Call<'a> {
 
     /// Reports a list, the input at `slot` or else an attribute, that has not `wanted` items.
     pub fn expect_items(&self, name: &str, slot: usize, given: usize, wanted: usize) -> Option<()> {
+        if given == wanted {
+            return Some(());
+        }
+        let message = format!(
+            "{name} has {}, and must have {wanted}",
+            counted(given, "item")
+        );
         let operands = [Operand::whole(slot)];
-        let message = || {
-            format!(
-                "{name} has {}, and must have {wanted}",
-                counted(given, "item")
-            )
-        };
-        (given == wanted)
-            .then_some(())
-            .or_else(|| self.fail(message(), &operands[..usize::from(self.has(slot))]))
+        self.fail(message, &operands[..usize::from(self.has(slot))])
     }
 
     /// Reports an input of one axis that is not as long as `wanted`.
@@ -302,7 +303,7 @@ impl<'a> Call<'a> {
             return self.fail(message, &[Operand::whole(0)]);
         }
         if let Some(fact) = self.outputs.get_mut(output) {
-            fact.shape = Some(shape.into()).filter(|_| shape.len() <= MAX_RANK);
+            fact.shape = (shape.len() <= MAX_RANK).then(|| shape.into());
         }
         Some(())
     }
@@ -350,7 +351,9 @@ impl<'a> Call<'a> {
         &mut self,
         pick: impl FnOnce(&[usize], &[usize]) -> Option<Vec<usize>>,
     ) -> Option<()> {
-        self.has_elements(0).then_some(())?;
+        if !self.has_elements(0) {
+            return None;
+        }
         let to = self.foldable_output(0)?;
         let (from, elements) = self.array(0)?;
         let moved: Option<Vec<_>> = pick(&from, &to)?

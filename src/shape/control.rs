@@ -120,9 +120,10 @@ impl<'a> Run<'a> {
         for branch in [then, otherwise] {
             self.note_runs(branch, Dim::ONE);
         }
-        let test = match self.branches.undecided {
-            true => Scalar::UNKNOWN,
-            false => self.scalar(self.arguments(node).first()?),
+        let test = if self.branches.undecided {
+            Scalar::UNKNOWN
+        } else {
+            self.scalar(self.arguments(node).first()?)
         };
         let condition = test.is_true(&self.dims);
         if let Some(condition) = condition.or(self.branches.assumed.get(&node.id()).copied()) {
@@ -167,15 +168,11 @@ impl<'a> Run<'a> {
             *shape = yes.iter().zip(no).map(choose).collect();
         }
         let integers = |fact: &Fact| {
-            (condition.is_known() && fact.dtype?.is_integral() && yes.shape == no.shape)
-                .then_some(())?;
+            if !condition.is_known() || !fact.dtype?.is_integral() || yes.shape != no.shape {
+                return None;
+            }
             let elements = self.inference.elements(self.model, fact).ok()??;
-            Some(
-                elements
-                    .iter()
-                    .map(|element| element.dim())
-                    .collect::<Vec<_>>(),
-            )
+            Some(Vec::from_iter(elements.iter().map(|element| element.dim())))
         };
         if let Some((yes, no)) = integers(yes).zip(integers(no)) {
             fact.content =
@@ -206,13 +203,10 @@ impl<'a> Run<'a> {
         body: Graph<'a>,
         arguments: &[Fact],
     ) -> Option<Outputs> {
-        let count = arguments
-            .first()?
-            .as_sequence()?
-            .items
-            .as_ref()
-            .map(Vec::len)
-            .filter(|&count| count > 0 && self.can_unroll(count))?;
+        let count = arguments.first()?.as_sequence()?.items.as_ref()?.len();
+        if count == 0 || !self.can_unroll(count) {
+            return None;
+        }
         let mut results = vec![Vec::new(); body.outputs().len()];
         for index in 0..count {
             let item = |argument: &Fact| match argument.as_sequence() {

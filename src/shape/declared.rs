@@ -86,9 +86,12 @@ impl Run<'_> {
     /// A declared name follows its axis. A declared number may be what one of the overridden axes
     /// was when the model was exported, so it is trusted only if the shape names all of those axes.
     pub(super) fn fill_from_declared(&self, value: Value<'_>, fact: &mut Fact) {
-        let Some(declared) = value.declared_type().filter(|_| !fact.is_container()) else {
+        let Some(declared) = value.declared_type() else {
             return;
         };
+        if fact.is_container() {
+            return;
+        }
         let axes = &self.inference.axes;
         let stale = fact.lineage.overridden;
         let mut named = 0;

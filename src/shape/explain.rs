@@ -91,11 +91,8 @@ pub(super) struct Origin<'a> {
 impl<'a> Run<'a> {
     pub(super) fn elements_of(&self, value: Value<'a>) -> Option<std::sync::Arc<[Scalar]>> {
         let fact = self.fact(value);
-        self.inference
-            .elements(self.model, fact)
-            .ok()
-            .flatten()
-            .filter(|_| fact.dtype.is_some_and(|dtype| dtype.is_integral()))
+        let elements = self.inference.elements(self.model, fact).ok()??;
+        fact.dtype?.is_integral().then_some(elements)
     }
 
     pub(super) fn trace(&self, value: Value<'a>, place: Place, size: Dim) -> Origin<'a> {
@@ -161,12 +158,11 @@ impl<'a> Run<'a> {
     }
 
     fn origin_text(&self, Origin { value, place, .. }: &Origin<'a>) -> String {
-        match (
-            *place,
-            value.producer().filter(|_| value.tensor().is_none()),
-        ) {
-            (_, Some((node, _))) => format!("is computed by {}", node.label()),
-            (Place::Axis(axis), None) if value.kind() == ValueKind::Input => {
+        match (*place, value.producer()) {
+            (_, Some((node, _))) if value.tensor().is_none() => {
+                format!("is computed by {}", node.label())
+            }
+            (Place::Axis(axis), _) if value.kind() == ValueKind::Input => {
                 let name = self
                     .inference
                     .axes
@@ -178,13 +174,11 @@ impl<'a> Run<'a> {
                     value.name()
                 )
             }
-            (Place::Axis(axis), None) => {
+            (Place::Axis(axis), _) => {
                 format!("is axis {axis} of the stored tensor {}", value.name())
             }
-            (_, None) if value.tensor().is_some() => {
-                format!("is in {}", self.constant_text(*value))
-            }
-            (_, None) => format!("is in the input {}", value.name()),
+            _ if value.tensor().is_some() => format!("is in {}", self.constant_text(*value)),
+            _ => format!("is in the input {}", value.name()),
         }
     }
 

@@ -122,17 +122,12 @@ impl Fact {
     }
 
     pub fn stored(tensor: Tensor<'_>) -> Self {
-        let shape = tensor
-            .dims()
-            .iter()
-            .map(|&size| (size >= 0).then_some(size).into())
-            .collect();
+        let dims = tensor.dims();
+        let size = |&size: &i64| (size >= 0).then_some(size).into();
+        let shape = (dims.len() <= MAX_RANK).then(|| dims.iter().map(size).collect());
         Self {
             content: Content::Stored(tensor.id()),
-            ..Self::tensor(
-                tensor.dtype(),
-                Some(shape).filter(|_| tensor.dims().len() <= MAX_RANK),
-            )
+            ..Self::tensor(tensor.dtype(), shape)
         }
     }
 
@@ -269,7 +264,12 @@ impl Fact {
                 } else {
                     a.join(b).into()
                 };
-                Content::Optional(a_present.filter(|_| a_present == b_present), inner)
+                let present = if a_present == b_present {
+                    *a_present
+                } else {
+                    None
+                };
+                Content::Optional(present, inner)
             }
             _ => Content::Unknown,
         };

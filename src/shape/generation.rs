@@ -100,9 +100,10 @@ fn left_to_declaration() -> Fact {
 impl Search<'_> {
     fn cache_length(&self, decoder: Graph<'_>, in_use: Dim) -> Dim {
         let mut inputs = decoder.formal_inputs();
-        match inputs.any(|input| input.name() == USED_LENGTH) {
-            true => self.max_length,
-            false => in_use,
+        if inputs.any(|input| input.name() == USED_LENGTH) {
+            self.max_length
+        } else {
+            in_use
         }
     }
 

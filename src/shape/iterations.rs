@@ -135,9 +135,10 @@ impl<'a> Run<'a> {
     /// Supposes that an integer which has grown goes on at that rate. The next pass must prove it.
     fn counter(&self, old: &Fact, new: &Fact, index: Dim, outside: u32) -> Option<Fact> {
         let d = &self.dims;
-        let before = self
-            .sole_integer(old)
-            .filter(|_| index.is_known() && old.shape == new.shape)?;
+        if !index.is_known() || old.shape != new.shape {
+            return None;
+        }
+        let before = self.sole_integer(old)?;
         let after = self.sole_integer(new)?;
         let value = if d.contains(before, index) {
             (d.substitute(before, index, d.add(index, 1)) == after).then_some(before)?
@@ -159,8 +160,8 @@ impl<'a> Run<'a> {
                 .shape
                 .as_ref()
                 .is_some_and(|shape| shape.iter().all(|&size| size == 1));
-        let number = |fact| self.scalar(fact).number().filter(|_| is_single);
-        if number(old).is_some() && number(old) == number(new) {
+        let number = |fact| self.scalar(fact).number();
+        if number(old).is_some() && is_single && number(old) == number(new) {
             return Fact {
                 lineage: old.lineage.and(new.lineage),
                 ..old.clone()
@@ -198,9 +199,8 @@ impl<'a> Run<'a> {
         } else {
             initial.join(&last)
         };
-        if let Some(counter) = self
-            .sole_integer(entering)
-            .filter(|_| !leaving.lineage.failed)
+        if let Some(counter) = self.sole_integer(entering)
+            && !leaving.lineage.failed
         {
             return fact.holding(Scalar::Int(d.substitute(counter, settled.index, count)));
         }

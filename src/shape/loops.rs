@@ -72,7 +72,9 @@ impl<'a> Run<'a> {
             return limit;
         }
         let margin = d.margin(goes_on).known()?;
-        (!d.has_newer(margin, settled.outside, &[settled.index])).then_some(())?;
+        if d.has_newer(margin, settled.outside, &[settled.index]) {
+            return None;
+        }
         let fall = d
             .slope(margin, settled.index)
             .map(|slope| d.neg(slope))
@@ -98,11 +100,11 @@ impl<'a> Run<'a> {
         };
         // The condition is carried like any other value.
         let initial = &arguments[1..];
-        let starts = self
-            .scalar(&initial[0])
-            .is_true(&self.dims)
-            .filter(|_| limit != 0)
-            .or((limit == 0).then_some(false));
+        let starts = if limit == 0 {
+            Some(false)
+        } else {
+            self.scalar(&initial[0]).is_true(&self.dims)
+        };
         let runs = starts == Some(true) && self.dims.at_most(1, limit);
         let reported = self.problems.len();
         let settled = self.tentatively(Reports::keep_if(starts != Some(false)), |run| {
@@ -184,7 +186,9 @@ impl<'a> Run<'a> {
         let outside = self.dims.fresh_count();
         for iteration in 0_i64.. {
             let is_hopeless = iteration > MAX_VAGUE_ITERATIONS && self.dims.fresh_count() > outside;
-            (self.can_unroll(iteration as usize) && !is_hopeless).then_some(())?;
+            if is_hopeless || !self.can_unroll(iteration as usize) {
+                return None;
+            }
             if iteration == limit || !self.scalar(&carried[0]).is_true(&self.dims)? {
                 let scanned = scanned
                     .iter()

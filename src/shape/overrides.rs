@@ -69,9 +69,12 @@ impl Overrides {
             .shapes
             .iter()
             .map(|(name, sizes)| ("--shape", format!("{name}=[{}]", join(sizes, ","))));
-        let words = |(option, value): (&str, String)| match value.starts_with('-') {
-            true => vec![format!("{option}={value}")],
-            false => vec![option.into(), value],
+        let words = |(option, value): (&str, String)| {
+            if value.starts_with('-') {
+                vec![format!("{option}={value}")]
+            } else {
+                vec![option.into(), value]
+            }
         };
         axes.chain(shapes).flat_map(words).collect()
     }
@@ -157,13 +160,11 @@ impl Resolved {
         let is_strange =
             |name: &&String| axes.find(name).is_none() && OpenSize::number_in(name).is_none();
         if let Some(name) = overrides.axes.keys().find(is_strange) {
-            let close = match model
-                .main_graph()
-                .inputs()
-                .any(|input| input.name() == name)
-            {
-                true => "; that is an input, which takes a shape".into(),
-                false => suggestion(name, axes.list.iter().map(|axis| axis.name())),
+            let mut inputs = model.main_graph().inputs();
+            let close = if inputs.any(|input| input.name() == name) {
+                "; that is an input, which takes a shape".into()
+            } else {
+                suggestion(name, axes.list.iter().map(|axis| axis.name()))
             };
             let known = some_of(axes.list.iter().map(|axis| axis.name()));
             let known = if known.is_empty() {
@@ -196,19 +197,13 @@ impl Resolved {
         for (order, (name, size)) in overrides.axes.iter().enumerate() {
             let size = evaluate(size, axes, overrides, dims)
                 .map_err(|error| error.at(format_args!("axis {name}")))?;
+            let bit = Lineage::axis_bit(order);
             if let Some(axis) = axes.find(name) {
-                resolved.axes[axis] = (
-                    size.known().unwrap_or_else(|| dims.fresh()),
-                    Lineage::axis_bit(order),
-                );
-            } else if let Some(number) = OpenSize::number_in(name).filter(|_| size.is_known()) {
-                resolved.open.insert(
-                    number,
-                    Assigned {
-                        size,
-                        bit: Lineage::axis_bit(order),
-                    },
-                );
+                resolved.axes[axis] = (size.known().unwrap_or_else(|| dims.fresh()), bit);
+            } else if let Some(number) = OpenSize::number_in(name)
+                && size.is_known()
+            {
+                resolved.open.insert(number, Assigned { size, bit });
             }
         }
         for (index, axis) in axes.list.iter().enumerate() {

@@ -249,13 +249,16 @@ impl<'s> ShapeView<'s> {
     pub fn changed_since(self, before: ShapeView<'_>) -> Vec<bool> {
         let mut seen = HashMap::new();
         let (old_table, new_table) = (before.table(), self.table());
-        let mut differs = |old: Dim, new: Dim| match old.is_symbolic() && new.is_symbolic() {
+        let mut differs = |old: Dim, new: Dim| {
+            if !old.is_symbolic() || !new.is_symbolic() {
+                return old != new;
+            }
             // The fresh symbols inside loops are numbered anew in each run.
-            true if old_table.newest_fresh(old) > 0 && new_table.newest_fresh(new) > 0 => false,
-            true => *seen
-                .entry((old, new))
-                .or_insert_with(|| old_table.text(old) != new_table.text(new)),
-            false => old != new,
+            if old_table.newest_fresh(old) > 0 && new_table.newest_fresh(new) > 0 {
+                return false;
+            }
+            let compare = || old_table.text(old) != new_table.text(new);
+            *seen.entry((old, new)).or_insert_with(compare)
         };
         self.shapes.marks(|call, at, fact| {
             let old = call.map_or(Some(&before.shapes.facts), |call| {

@@ -113,9 +113,10 @@ pub fn is_wordy(record: &Record, columns: &[Column]) -> bool {
             .enumerate()
             .map(|(at, column)| (column, record.label(at + skipped)))
     };
-    let is_value = |(column, text): (&Column, String)| match column.is_text() {
-        true => column.knows(&text),
-        false => {
+    let is_value = |(column, text): (&Column, String)| {
+        if column.is_text() {
+            column.knows(&text)
+        } else {
             !text.is_empty()
                 && number::parse(&text, Decimal::Point).is_ok_and(|value| !value.is_nan())
         }
@@ -194,9 +195,13 @@ pub fn preamble(
             .iter()
             .rposition(|record| !is_title(record))
     });
-    let Some(first) = records.get(titles).filter(|_| hint != Some(false)) else {
-        return Ok((if records.len() > titles { titles } else { 0 }, false));
-    };
+    if titles == records.len() {
+        return Ok((0, false));
+    }
+    if hint == Some(false) {
+        return Ok((titles, false));
+    }
+    let first = &records[titles];
     let ambiguous = |why: &str| {
         Err(Error::input(format!(
             "line {}: this may be a header or a row, since {why}; say which with --header or \

@@ -222,9 +222,10 @@ impl<'r> Records<'r> {
         let mut comment_bytes = 0;
         for (text, line) in sample.split_inclusive(|&byte| byte == terminator).zip(1..) {
             // A text may start in this way too.
-            match text.strip_prefix(b"#").filter(|_| !columns[0].is_text()) {
+            match text.strip_prefix(b"#") {
                 Some(rest)
-                    if rest.first().is_none_or(u8::is_ascii_whitespace)
+                    if !columns[0].is_text()
+                        && rest.first().is_none_or(u8::is_ascii_whitespace)
                         && !rest.starts_with(b"\t") =>
                 {
                     comments.push(Record::of_comment(line, rest.trim_ascii(), columns.len()));

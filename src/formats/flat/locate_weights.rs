@@ -114,10 +114,10 @@ impl<'s> WeightLocator<'s> {
     }
 
     fn explore_table(&mut self, offset: usize, ways: &[FieldPath], depth: usize) -> Option<()> {
-        self.steps_left = self
-            .steps_left
-            .checked_sub(1)
-            .filter(|_| depth < MAX_DEPTH)?;
+        if depth >= MAX_DEPTH {
+            return None;
+        }
+        self.steps_left = self.steps_left.checked_sub(1)?;
         let table = self.follow(offset)?;
         for way in ways {
             let (FieldPath::Weights(number)

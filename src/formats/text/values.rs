@@ -19,7 +19,10 @@ pub fn is_type_name(word: &str) -> bool {
 
 /// Only lower case counts, so that a value may be called `Float`.
 fn dtype_named(word: &str) -> Option<DType> {
-    DType::from_onnx_name(word).filter(|_| !word.contains(char::is_uppercase))
+    if word.contains(char::is_uppercase) {
+        return None;
+    }
+    DType::from_onnx_name(word)
 }
 
 fn element_type(s: &mut Scanner<'_>) -> Result<Option<DType>> {
@@ -85,17 +88,12 @@ fn any_type(s: &mut Scanner<'_>, depth: usize) -> Result<proto::Type> {
             }))
         }
         "opaque" => {
-            let first = Some(s.name()?);
-            Form::Opaque(match s.eat(",") {
-                true => proto::OpaqueType {
-                    domain: first,
-                    name: Some(s.name()?),
-                },
-                false => proto::OpaqueType {
-                    domain: None,
-                    name: first,
-                },
-            })
+            let mut name = Some(s.name()?);
+            let mut domain = None;
+            if s.eat(",") {
+                domain = name.replace(s.name()?);
+            }
+            Form::Opaque(proto::OpaqueType { domain, name })
         }
         _ => match inner(s)?.and_then(|dense| dense.form) {
             Some(Form::Tensor(dense)) => Form::SparseTensor(dense),

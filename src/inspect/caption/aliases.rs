@@ -52,22 +52,21 @@ fn candidates(name: &str) -> Vec<String> {
 
 /// `~h*w/16` for a size that is a product of axes but for its rounding.
 pub fn rough(size: &str) -> Option<String> {
+    if !size.contains(['/', '%']) {
+        return None;
+    }
     let dims = Dims::default();
     let mut names = HashSet::new();
     let mut symbol = |name: &str| {
         names.insert(name.to_owned());
         dims.symbol(name)
     };
-    let size = dims
-        .parse(
-            Some(size).filter(|size| size.contains(['/', '%']))?,
-            &mut symbol,
-        )
-        .ok()?;
+    let size = dims.parse(size, &mut symbol).ok()?;
     let estimate = dims.table().estimate(size)?;
-    let has_all_names =
-        !names.is_empty() && names.iter().all(|name| estimate.factors.contains(name));
-    let product = Some(join(&estimate.factors, "*")).filter(|_| has_all_names)?;
+    if names.is_empty() || !names.iter().all(|name| estimate.factors.contains(name)) {
+        return None;
+    }
+    let product = join(&estimate.factors, "*");
     Some(match estimate.coefficient {
         1.0 => format!("~{product}"),
         share @ 0.0..1.0 => format!("~{product}/{}", rounded(share.recip(), 4)),
@@ -79,9 +78,10 @@ impl Aliases {
     pub fn of(axes: &[Axis]) -> Self {
         let own: Vec<_> = axes.iter().filter(|axis| !axis.is_derived()).collect();
         let is_long = |axis: &&Axis| axis.is_unnamed() || axis.name().chars().count() > MAX_PLAIN;
-        match own.iter().any(is_long) {
-            true => Self::of_names(&Vec::from_iter(own.into_iter().map(Axis::name))),
-            false => Self::default(),
+        if own.iter().any(is_long) {
+            Self::of_names(&Vec::from_iter(own.into_iter().map(Axis::name)))
+        } else {
+            Self::default()
         }
     }
 
@@ -201,8 +201,9 @@ impl Aliases {
     /// A count in a few columns: `8.86G`, or `10.6M·b·s` with a `~` in front if that is only the
     /// largest term.
     pub fn brief(&self, table: &Table, count: Dim) -> String {
-        let Some(estimate) = table.estimate(count).filter(|_| count.is_symbolic()) else {
-            return self.shorten(&table.magnitude_text(count));
+        let estimate = match table.estimate(count) {
+            Some(estimate) if count.is_symbolic() => estimate,
+            _ => return self.shorten(&table.magnitude_text(count)),
         };
         let mut text = String::from(if estimate.is_exact { "" } else { "~" });
         text += &match estimate.coefficient {

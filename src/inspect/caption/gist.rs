@@ -105,6 +105,9 @@ impl<'a> Captions<'a> {
 
     /// The classes of a list of modules.
     fn blocks(self, item: usize) -> Option<String> {
+        if self.outline.place(item).is_gathering() {
+            return None;
+        }
         let mut classes = Vec::new();
         for child in self.outline.shown_children(item) {
             let times = match self.outline.place(child) {
@@ -114,7 +117,7 @@ impl<'a> Captions<'a> {
             };
             classes.extend(std::iter::repeat_n(((), self.class(child)?), times));
         }
-        listed(classes.into_iter()).filter(|_| !self.outline.place(item).is_gathering())
+        listed(classes.into_iter())
     }
 
     /// The prominent operators among the item's first `count` nodes, or else all if they are few.

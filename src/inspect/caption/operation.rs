@@ -28,14 +28,13 @@ impl Captions<'_> {
     /// The kernel of a convolution or a pooling, with its stride and its groups.
     fn window(self, node: Node<'_>) -> Option<String> {
         let of_weight = || {
-            let weight = node.inputs().find_map(|port| {
-                weight_behind(port.value())?
-                    .tensor()
-                    .filter(|weight| weight.dims().len() > 2)
-            });
-            weight
-                .filter(|_| node.is(Property::Convolves))
-                .map(|weight| &weight.dims()[2..])
+            if !node.is(Property::Convolves) {
+                return None;
+            }
+            node.inputs().find_map(|port| {
+                let dims = weight_behind(port.value())?.tensor()?.dims();
+                (dims.len() > 2).then(|| &dims[2..])
+            })
         };
         let kernel = node.ints("kernel_shape").or_else(of_weight)?;
         let mut text = match kernel {
@@ -99,11 +98,13 @@ impl Captions<'_> {
         {
             arguments.retain(|value| !is_data(value));
         }
-        let text = |value: &Value<'_>| match is_data(value) {
-            true => Some("x".into()),
-            false => self
-                .elements(*value)
-                .or_else(|| self.shape_text(*value).filter(|shape| shape.contains('×'))),
+        let text = |value: &Value<'_>| {
+            if is_data(value) {
+                Some("x".into())
+            } else {
+                self.elements(*value)
+                    .or_else(|| self.shape_text(*value).filter(|shape| shape.contains('×')))
+            }
         };
         let shown = arguments
             .iter()

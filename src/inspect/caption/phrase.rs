@@ -59,10 +59,10 @@ impl Phrase {
         let mut room = columns;
         for phrase in phrases {
             let Some(left) = room.checked_sub(width(&phrase.text)) else {
-                let whole_items = head(&phrase.text, room + 1)
-                    .rsplit_once(',')
-                    .filter(|_| phrase.tone == Tone::Gist);
-                if let Some((items, _)) = whole_items {
+                let fitting_part = head(&phrase.text, room + 1);
+                if phrase.tone == Tone::Gist
+                    && let Some((items, _)) = fitting_part.rsplit_once(',')
+                {
                     fitting.push(Self::new(items, phrase.tone));
                 } else if room >= MIN_STUMP || fitting.is_empty() {
                     fitting.push(Self {

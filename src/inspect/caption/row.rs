@@ -34,9 +34,10 @@ impl Row {
             (true, true) => "▾ ",
         };
         let mut caption = captions.of(item);
-        match is_open {
-            true => caption.kind.retain(|phrase| phrase.tone != Tone::Gist),
-            false => caption.kind.extend(captions.members(item)),
+        if is_open {
+            caption.kind.retain(|phrase| phrase.tone != Tone::Gist);
+        } else {
+            caption.kind.extend(captions.members(item));
         }
         // The children of an open scope name the model's inputs themselves.
         let is_left_to_children = |&source: &usize| {

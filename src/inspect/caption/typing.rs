@@ -67,8 +67,10 @@ impl<'a> Typing<'a> {
             let sizes = tensor
                 .shape
                 .get_or_insert_with(|| vec![Size::Unknown; dims.len()]);
-            let has_same_rank = sizes.len() == dims.len();
-            for (size, found) in sizes.iter_mut().zip(dims).filter(|_| has_same_rank) {
+            if sizes.len() != dims.len() {
+                return known;
+            }
+            for (size, found) in sizes.iter_mut().zip(dims) {
                 let text = size.to_string();
                 if text.contains('?') {
                     *size = Size::Symbol(format!("{text}={found}"));

@@ -65,9 +65,10 @@ impl<'m> Biases<'m> {
         }
         let later = std::iter::successors(sole_reader(node), |&node| sole_reader(node));
         let is_rescaling = |node: &Node<'_>| node.is(Property::Rescales);
-        let steps = match node.is(Property::ComputesOnIntegers) {
-            true => MAX_STEPS_TO_BIAS,
-            false => 1,
+        let steps = if node.is(Property::ComputesOnIntegers) {
+            MAX_STEPS_TO_BIAS
+        } else {
+            1
         };
         let sum = later.take(steps).find(|node| !is_rescaling(node))?;
         if !sum.is(Property::Combines(Binary::Add)) {

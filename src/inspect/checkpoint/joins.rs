@@ -44,9 +44,10 @@ pub fn find(pairs: &mut Pairs<'_>, rank: usize) -> Result<()> {
             }
             // Of equals, the first wins.
             tilings.sort_by_key(|tiling| (Reverse(tiling.anchors().count()), tiling.missing()));
-            match tilings.first().is_some_and(Tiling::is_convincing) {
-                true => pieces.complete(tilings.swap_remove(0), whole, pairs),
-                false => unmatched.push((whole, tilings)),
+            if tilings.first().is_some_and(Tiling::is_convincing) {
+                pieces.complete(tilings.swap_remove(0), whole, pairs);
+            } else {
+                unmatched.push((whole, tilings));
             }
         }
         // All three parts have changed, so only the names can tell.

@@ -231,7 +231,9 @@ pub fn of_model(model: &Model) -> Result<Vec<Weight<'_>>> {
             && weight.count() > 1
             && !is_quantisers(value)
             && (is_a_modules || feeds_layer);
-        if let Some((node, slot)) = layer.filter(|_| weight.is_learned) {
+        if weight.is_learned
+            && let Some((node, slot)) = layer
+        {
             let role = if weight.dims.len() > 1 {
                 "weight"
             } else {

@@ -45,22 +45,22 @@ impl Macs {
         self.counted == 0 && !self.is_partial
     }
 
-    /// For a column. `spell` words the part that is counted.
+    /// The count for a column. `spell` words the part that is counted.
     pub fn brief(self, spell: impl FnOnce(Dim) -> String) -> String {
-        match self.is_partial {
-            true if self.counted == 0 => "?".into(),
-            true => format!("≥{}", spell(self.counted)),
-            false => spell(self.counted),
-        }
+        self.text("?", "≥", spell)
     }
 
-    /// For a sentence.
+    /// The count for a sentence.
     pub fn words(self, spell: impl FnOnce(Dim) -> String) -> String {
-        match self.is_partial {
-            true if self.counted == 0 => "unknown".into(),
-            true => format!("at least {}", spell(self.counted)),
-            false => spell(self.counted),
+        self.text("unknown", "at least ", spell)
+    }
+
+    fn text(self, unknown: &str, at_least: &str, spell: impl FnOnce(Dim) -> String) -> String {
+        if self.is_partial && self.counted == 0 {
+            return unknown.into();
         }
+        let bound = if self.is_partial { at_least } else { "" };
+        format!("{bound}{}", spell(self.counted))
     }
 }
 
@@ -296,13 +296,9 @@ impl<'m> Cost<'m> {
                 .map(|id| self.model.node(id))
                 .collect();
             groups.push(self.group(&format!("/{}", join(scopes.path(scope), "/")), &nodes));
-            pending.extend(
-                scopes[scope]
-                    .children
-                    .iter()
-                    .rev()
-                    .filter(|_| scopes[scope].depth < depth),
-            );
+            if scopes[scope].depth < depth {
+                pending.extend(scopes[scope].children.iter().rev());
+            }
         }
         groups
     }
@@ -394,22 +390,17 @@ impl<'m> Cost<'m> {
             None if node.subgraphs().next().is_some() && !node.is(Property::HasScoreModifiers) => {
                 self.control_flow(node, call)
             }
-            None => macs::of_node(
-                node,
-                self.model.inference(),
-                self.shapes.view(call),
-                &self.dims,
-            )
-            .filter(|_| self.model.inference().has_rule(node))
-            .map(|macs| {
-                (
-                    macs,
-                    Run {
-                        by_operator: (macs != 0).then_some((op, macs)).into_iter().collect(),
-                        ..Run::default()
-                    },
-                )
-            }),
+            None if self.model.inference().has_rule(node) => {
+                let shapes = self.shapes.view(call);
+                macs::of_node(node, self.model.inference(), shapes, &self.dims).map(|macs| {
+                    let mut run = Run::default();
+                    if macs != 0 {
+                        run.by_operator.insert(op, macs);
+                    }
+                    (macs, run)
+                })
+            }
+            None => None,
         };
         counted.unwrap_or_else(|| {
             self.uncounted.insert(op);

@@ -135,9 +135,11 @@ impl Scene<'_> {
                     ..
                 }
             );
-            legends[edge.from].take_if(|_| feeds_subgraph);
-            legends[edge.to]
-                .take_if(|legend| !feeds_subgraph && Some(&legend.shape) == shape.as_ref());
+            if feeds_subgraph {
+                legends[edge.from] = None;
+            } else {
+                legends[edge.to].take_if(|legend| Some(&legend.shape) == shape.as_ref());
+            }
         }
         legends
     }

@@ -210,16 +210,8 @@ impl<'d> Canvas<'d> {
                 let room = Rect::at(at, width(symbol) as i32, 1);
                 let is_whole = room.x >= self.window.x && room.right() <= self.window.right();
                 self.each(room, |cell, glyph| {
-                    let symbol = match cell == at {
-                        _ if !is_whole => " ",
-                        true => symbol,
-                        false => "",
-                    };
-                    *glyph = Glyph {
-                        symbol,
-                        ink: Ink::Text(phrase.tone),
-                        arms: 0,
-                    };
+                    let part = if cell == at { symbol } else { "" };
+                    *glyph = Glyph::new(if is_whole { part } else { " " }, Ink::Text(phrase.tone));
                 });
                 at.x = room.right();
             }

@@ -58,10 +58,12 @@ pub fn write(out: &mut dyn Write, drawing: &Drawing) -> io::Result<()> {
             .min_by_key(|edge| (edge.gathers, edge.values[0]))
             .map(|edge| edge.net);
         for edge in of_source {
-            let label = label.take_if(|_| Some(edge.net) == main);
-            let attributes = label
-                .map(|label| format!(" [label={}]", quoted(label)))
-                .unwrap_or_default();
+            let mut attributes = String::new();
+            if Some(edge.net) == main
+                && let Some(label) = label.take()
+            {
+                attributes = format!(" [label={}]", quoted(label));
+            }
             writeln!(out, "  b{} -> b{}{attributes};", edge.from, edge.to)?;
         }
     }

@@ -199,9 +199,8 @@ impl<'a> Scene<'a> {
     fn port(&mut self, side: Side, value: Value<'_>) -> usize {
         let outline = self.subject.captions.outline;
         let own = match side {
-            Side::Inputs => outline
-                .item_of_source(value)
-                .filter(|_| value.producer().is_none()),
+            Side::Inputs if value.producer().is_some() => None,
+            Side::Inputs => outline.item_of_source(value),
             Side::Outputs => self.outputs.get(&value.id()).copied(),
         };
         let group = own

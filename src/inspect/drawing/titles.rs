@@ -146,9 +146,10 @@ impl Titles<'_> {
             .iter()
             .map(|&node| outline.items[outline.item_of_node(node)].shown_nodes);
         let is_whole = shown.sum::<u32>() >= outline.items[item].shown_nodes;
-        let held = match is_whole {
-            true => outline.weights_within(item, model),
-            false => held_by(nodes.iter().map(|&id| model.node(id)), weight_behind),
+        let held = if is_whole {
+            outline.weights_within(item, model)
+        } else {
+            held_by(nodes.iter().map(|&id| model.node(id)), weight_behind)
         };
         // A small number alone could be anything.
         parameters::brief(held.parameters).map(|count| {
@@ -257,6 +258,9 @@ impl Titles<'_> {
 
     /// That of the value with the most axes: the others are its scale, its mask and the like.
     pub fn shape(self, values: &[ValueId]) -> Option<String> {
+        if self.wording == Wording::Bare {
+            return None;
+        }
         let captions = self.subject.captions;
         let rank = |&value: &Value<'_>| captions.typing.type_of(value).shape().map(<[_]>::len);
         let values = values
@@ -264,11 +268,7 @@ impl Titles<'_> {
             .take(MAX_COMPARED)
             .rev()
             .map(|&id| captions.model.value(id));
-        let shape = captions.shape_text(
-            values
-                .max_by_key(rank)
-                .filter(|_| self.wording > Wording::Bare)?,
-        )?;
+        let shape = captions.shape_text(values.max_by_key(rank)?)?;
         Some(clip(&shape, self.wording.columns() + 4))
     }
 }

@@ -97,7 +97,12 @@ fn transformer(model: &Model, structure: &Structure, survey: &Survey) -> Vec<Opt
         Some(stacks) => counted(stacks.iter().sum(), "layer"),
         None => counted(survey.attention.len(), "attention layer"),
     };
-    let heads = range(&survey.heads).filter(|_| survey.heads.len() == survey.attention.len());
+    let knows_all_heads = survey.heads.len() == survey.attention.len();
+    let heads = if knows_all_heads {
+        range(&survey.heads)
+    } else {
+        None
+    };
     vec![
         Some(format!("Transformer{with}")),
         Some(depth),

@@ -126,8 +126,10 @@ impl Visit<'_> {
     /// That of the function that the node calls, or of its deepest subgraph.
     fn inside(&self, node: Node<'_>) -> Option<Survey> {
         let Some(function) = node.function() else {
-            let graphs = node.subgraphs().filter(|_| !node.is(Property::Attends));
-            let surveys = graphs.map(|graph| {
+            if node.is(Property::Attends) {
+                return None;
+            }
+            let surveys = node.subgraphs().map(|graph| {
                 let weights = graph
                     .captures()
                     .map(Value::id)

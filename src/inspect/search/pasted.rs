@@ -139,7 +139,7 @@ pub fn clues(text: &str) -> Clues<'_> {
         .split_whitespace()
         .any(|word| word.starts_with("op:") && word.len() > 3);
     let is_message = text.contains([':', '(', '[']) && !has_filter;
-    let loose = loose_names(text).filter(|_| is_message);
+    let loose = is_message.then(|| loose_names(text)).into_iter().flatten();
     Clues {
         nodes: numbered_names(text)
             .chain(names(text, NAMES))

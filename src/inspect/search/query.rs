@@ -164,9 +164,12 @@ impl Query {
                 }
             }),
         };
-        let fit = |word: &Word, name: &str| match word.lowercase.needle() == name.as_bytes() {
-            true => Some((Tier::Operator, name.len())),
-            false => word.fit(name.as_bytes()),
+        let fit = |word: &Word, name: &str| {
+            if word.lowercase.needle() == name.as_bytes() {
+                Some((Tier::Operator, name.len()))
+            } else {
+                word.fit(name.as_bytes())
+            }
         };
         names
             .iter()
@@ -224,10 +227,13 @@ impl Query {
         };
         for (index, word) in self.words.iter().enumerate() {
             let minds_case = word.exact && word.typed.as_bytes() != word.lowercase.needle();
-            let fit = letters.include(word.letters).then(|| word.fit(lowercase));
-            let in_name = fit
-                .flatten()
-                .filter(|_| !minds_case || name().contains(&word.typed));
+            let mut in_name = None;
+            if letters.include(word.letters)
+                && let Some(fit) = word.fit(lowercase)
+                && (!minds_case || name().contains(&word.typed))
+            {
+                in_name = Some(fit);
+            }
             let (tier, span) = in_name
                 .into_iter()
                 .chain(elsewhere.iter().filter_map(|fits| *fits.get(index)?))

@@ -90,7 +90,9 @@ fn from_name(node: Node<'_>, scopes: &mut Scopes) -> Option<ScopeId> {
         scope = scopes.enter(scope, within(outer, name));
         outer = name;
     }
-    if let Some(function) = node.function().filter(|_| scope != root) {
+    if scope != root
+        && let Some(function) = node.function()
+    {
         scopes[scope]
             .class
             .get_or_insert_with(|| function.name().into());

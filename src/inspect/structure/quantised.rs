@@ -83,9 +83,10 @@ impl Placer<'_> {
     /// The scope that a product beside this node would be in.
     fn around(&self, node: Node<'_>) -> Option<ScopeId> {
         let home = self.home(node)?;
-        match is_in_leaf_module(node) {
-            true => self.scopes[home].parent,
-            false => Some(home),
+        if is_in_leaf_module(node) {
+            self.scopes[home].parent
+        } else {
+            Some(home)
         }
     }
 

@@ -84,10 +84,8 @@ impl Dims {
             *bounds = Bounds::new(bounds.low.max(least as f64), bounds.high);
         }
         if let Atom::Apply(Operation::Divide, numerator, divisor) = self.atom_at(atom)
-            && let Some(least) = self
-                .mul(least, divisor)
-                .constant()
-                .filter(|_| self.less(0, divisor))
+            && let Some(least) = self.mul(least, divisor).constant()
+            && self.less(0, divisor)
         {
             self.assume_at_least(numerator, least);
         }

@@ -78,17 +78,13 @@ impl Dims {
             return left.checked_div(right).into();
         }
         if self.at_most(0, right) {
-            let exact = || {
-                self.exact_div(left, right)
-                    .filter(|_| !self.at_most(0, left))
-            };
-            let rounded = || {
-                self.sub(
-                    self.floor_div(self.max(left, 0), right),
-                    self.floor_div(self.max(self.neg(left), 0), right),
-                )
-            };
-            exact().unwrap_or_else(rounded)
+            if let Some(exact) = self.exact_div(left, right)
+                && !self.at_most(0, left)
+            {
+                return exact;
+            }
+            let rounded = |side| self.floor_div(self.max(side, 0), right);
+            self.sub(rounded(left), rounded(self.neg(left)))
         } else if self.at_most(right, 0) {
             self.truncating_div(self.neg(left), self.neg(right))
         } else {
@@ -99,15 +95,13 @@ impl Dims {
     /// The quotient, if the division leaves no remainder whatever the symbols are.
     pub fn exact_div(&self, mut left: Dim, right: Dim) -> Option<Dim> {
         let divisor = self.terms(right);
+        let leading = divisor.first()?;
         let mut quotient = Dim::ZERO;
         for _ in 0..super::table::MAX_WEIGHT {
             if left.known()? == 0 {
-                return quotient.known().filter(|_| !divisor.is_empty());
+                return quotient.known();
             }
-            let step = self.polynomial(vec![term_quotient(
-                self.terms(left).first()?,
-                divisor.first()?,
-            )?]);
+            let step = self.polynomial(vec![term_quotient(self.terms(left).first()?, leading)?]);
             quotient = self.add(quotient, step);
             left = self.sub(left, self.mul(step, right));
         }
@@ -117,7 +111,7 @@ impl Dims {
     /// Divides both sides of a ratio by the factors that all their terms share.
     pub fn cancel(&self, left: Dim, right: Dim) -> (Dim, Dim) {
         let sides = [self.terms(left), self.terms(right)];
-        let Some(mut common) = sides[1].first().filter(|_| !sides[0].is_empty()).cloned() else {
+        let (Some(_), Some(mut common)) = (sides[0].first(), sides[1].first().cloned()) else {
             return (left, right);
         };
         for term in sides.iter().flat_map(|terms| terms.iter()) {

@@ -83,13 +83,10 @@ pub fn range(c: &mut Call<'_>) -> Option<()> {
         // unknown.
         let dtype = c.input(0).dtype?;
         let len = ((limit - start) / step).ceil().max(0.0);
-        (len < 1e15
-            && len
-                == dtype
-                    .round(dtype.round(limit - start) / step)
-                    .ceil()
-                    .max(0.0))
-        .then_some(())?;
+        let rounded = dtype.round(dtype.round(limit - start) / step);
+        if len >= 1e15 || len != rounded.ceil().max(0.0) {
+            return None;
+        }
         c.set(0, &[(len as i64).into()])?;
         // onnxruntime adds the step up, rounding each time.
         let items = std::iter::successors(Some(start), |item| Some(dtype.round(item + step)));
@@ -122,7 +119,10 @@ pub fn one_hot(c: &mut Call<'_>) -> Option<()> {
     c.set(0, &shape)?;
 
     // A traced `repeat_interleave` makes its list of repeats in this way.
-    let to = c.foldable_output(0).filter(|_| c.has_elements(0))?;
+    if !c.has_elements(0) {
+        return None;
+    }
+    let to = c.foldable_output(0)?;
     let [off, on] = *c.elements(2)? else {
         return None;
     };

@@ -210,9 +210,9 @@ pub fn binary(c: &mut Call<'_>) -> Option<()> {
         return c.set(0, c.shape(0)?);
     }
     broadcast_inputs(c, 0..c.arity())?;
-    (0..c.arity())
-        .all(|slot| c.has_elements(slot))
-        .then_some(())?;
+    if !(0..c.arity()).all(|slot| c.has_elements(slot)) {
+        return None;
+    }
     let op = if c.flag("fmod") {
         Binary::TruncatedMod
     } else {
@@ -246,7 +246,9 @@ pub fn prelu(c: &mut Call<'_>) -> Option<()> {
 pub fn select(c: &mut Call<'_>) -> Option<()> {
     shared_dtype(c, 1..3)?;
     broadcast_inputs(c, 0..3)?;
-    (c.has_elements(1) || c.has_elements(2)).then_some(())?;
+    if !c.has_elements(1) && !c.has_elements(2) {
+        return None;
+    }
     let d = c.d;
     let to = c.foldable_output(0)?;
     let conditions = spread(c, 0, &to)?;

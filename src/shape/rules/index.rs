@@ -45,7 +45,9 @@ pub fn gather_quantised(c: &mut Call<'_>) -> Option<()> {
 pub fn gather_elements(c: &mut Call<'_>) -> Option<()> {
     c.set(0, c.shape(1)?)?;
     let axis = c.axis(c.int_or("axis", 0), c.rank(0)?)?;
-    c.has_elements(0).then_some(())?;
+    if !c.has_elements(0) {
+        return None;
+    }
     let indices = c.numbers(1)?;
     c.fold_moved(|from, to| index::gathered_elements(from, axis, to, &indices))
 }
@@ -91,10 +93,9 @@ pub fn scatter(c: &mut Call<'_>) -> Option<()> {
     if let Some(axis) = c.int("axis") {
         c.axis(axis, c.rank(0)?)?;
     }
-    (c.rank(0)? == 1
-        && c.text("reduction")
-            .is_none_or(|reduction| reduction == "none"))
-    .then_some(())?;
+    if c.rank(0)? != 1 || c.text("reduction").is_some_and(|mode| mode != "none") {
+        return None;
+    }
     let mut elements = c.array(0)?.1.to_vec();
     let indices = c.numbers(1)?;
     let updates = c.partial_elements(2)?;
@@ -121,10 +122,9 @@ fn count_true(c: &Call<'_>, slot: usize) -> Option<Dim> {
 }
 
 pub fn compress(c: &mut Call<'_>) -> Option<()> {
-    let kept = |len| {
-        count_true(c, 1)
-            .filter(|_| c.d.at_most(c.count(1), len))
-            .unwrap_or(Dim::UNKNOWN)
+    let kept = |len| match count_true(c, 1) {
+        Some(count) if c.d.at_most(c.count(1), len) => count,
+        _ => Dim::UNKNOWN,
     };
     let Some(axis) = c.int("axis") else {
         return c.set(0, &[kept(c.count(0))]);
@@ -139,14 +139,13 @@ pub fn non_zero(c: &mut Call<'_>) -> Option<()> {
     // Runtimes disagree about a scalar.
     let rank = c.rank(0).filter(|&rank| rank > 0).map(|rank| rank as i64);
     c.set(0, &[rank.into(), count_true(c, 0).unwrap_or(Dim::UNKNOWN)])?;
+    let (_, elements) = c.array(0)?;
+    if rank != Some(1) {
+        return None;
+    }
     let d = c.d;
-    let elements = c.array(0).filter(|_| rank == Some(1))?.1;
-    c.fold(
-        0,
-        (0..elements.len())
-            .filter(|&at| elements[at].is_true(d) == Some(true))
-            .map(|at| Scalar::Int((at as i64).into())),
-    )
+    let found = (0..elements.len()).filter(|&at| elements[at].is_true(d) == Some(true));
+    c.fold(0, found.map(|at| Scalar::Int((at as i64).into())))
 }
 
 pub fn unique(c: &mut Call<'_>) -> Option<()> {
@@ -167,7 +166,9 @@ pub fn unique(c: &mut Call<'_>) -> Option<()> {
 pub fn top_k(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
     let axis = c.axis(c.int_or("axis", -1), shape.len())?;
-    if let Some(count) = c.count(1).constant().filter(|_| c.has(1)) {
+    if c.has(1)
+        && let Some(count) = c.count(1).constant()
+    {
         c.expect_items("k", 1, count as usize, 1)?;
     }
     let k = if c.has(1) {

@@ -54,13 +54,10 @@ pub fn product_shape(c: &Call<'_>, a: Shape, slot: usize, b: Shape) -> Option<Sh
         Operand::axis(slot, b_batch, *b.get(b_batch)?),
     )?;
     let mut shape = broadcast(c, [(0, &a[..a_batch]), (slot, &b[..b_batch])])?;
-    shape.extend(
-        a.get(a_batch)
-            .filter(|_| a.len() > 1)
-            .into_iter()
-            .chain(b.get(b_batch + 1))
-            .copied(),
-    );
+    if a.len() > 1 {
+        shape.push(a[a_batch]);
+    }
+    shape.extend(b.get(b_batch + 1).copied());
     Some(shape)
 }
 
@@ -122,20 +119,12 @@ pub fn einsum(c: &mut Call<'_>) -> Option<()> {
     for (slot, term) in operands.iter().enumerate() {
         let shape = c.shape(slot)?;
         let leading = term.before.len();
-        let hidden = shape
-            .len()
-            .checked_sub(term.letters().count())
-            .filter(|&hidden| hidden == 0 || term.ellipsis)
-            .or_else(|| {
-                c.fail(
-                    format!(
-                        "a term has {} letters for {} axes",
-                        term.letters().count(),
-                        shape.len()
-                    ),
-                    &[Operand::whole(slot)],
-                )
-            })?;
+        let named = term.letters().count();
+        if shape.len() < named || shape.len() > named && !term.ellipsis {
+            let message = format!("a term has {named} letters for {} axes", shape.len());
+            return c.fail(message, &[Operand::whole(slot)]);
+        }
+        let hidden = shape.len() - named;
         if term.ellipsis {
             ellipses.push((slot, &shape[leading..][..hidden]));
         }

@@ -7,7 +7,7 @@ use crate::shape::call::Call;
 pub fn linear(c: &mut Call<'_>) -> Option<()> {
     let is_per_axis =
         c.rank(1) == Some(1) && c.d.less(1, c.dim(1, 0)) && c.int_or("block_size", 0) == 0;
-    if let Some(rank) = c.rank(0).filter(|_| is_per_axis) {
+    if is_per_axis && let Some(rank) = c.rank(0) {
         let axis = c.axis(c.int_or("axis", 1), rank)?;
         c.agree(
             "the axis and the count of scales",

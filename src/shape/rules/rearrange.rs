@@ -33,12 +33,11 @@ fn join_shapes(c: &mut Call<'_>, slots: impl Iterator<Item = usize> + Clone) -> 
         c.shape(slot)
             .is_some_and(|shape| !shape.contains(&Dim::ZERO))
     });
-    let first = filled.clone().next().or_else(|| {
-        slots
-            .clone()
-            .next()
-            .filter(|_| slots.clone().all(|slot| c.shape(slot).is_some()))
-    })?;
+    let first = match filled.clone().next() {
+        Some(first) => first,
+        None if slots.clone().all(|slot| c.shape(slot).is_some()) => slots.clone().next()?,
+        None => return None,
+    };
     let mut shape = Shape::from(c.shape(first)?);
     let axis = c.axis(c.int_or("axis", 1), shape.len())?;
     for slot in filled.skip(1) {
@@ -74,10 +73,9 @@ pub fn concat(c: &mut Call<'_>) -> Option<()> {
     let slots = 0..c.arity();
     shared_dtype(c, slots.clone())?;
     let axis = join_shapes(c, slots.clone())?;
-    slots
-        .clone()
-        .any(|slot| c.has_elements(slot))
-        .then_some(())?;
+    if !slots.clone().any(|slot| c.has_elements(slot)) {
+        return None;
+    }
     let outer = index::count(&c.foldable_output(0)?[..axis]);
     let parts: Vec<_> = slots
         .map(|slot| c.partial_elements(slot))

@@ -39,7 +39,10 @@ pub fn reduce(c: &mut Call<'_>) -> Option<()> {
         Some(Shape::new())
     };
     let Some(listed) = listed else {
-        return c.set_rank(0, c.rank(0).filter(|_| keeps)?);
+        if !keeps {
+            return None;
+        }
+        return c.set_rank(0, c.rank(0)?);
     };
     if listed.is_empty() && c.flag("noop_with_empty_axes") {
         return c.set(0, c.shape(0)?);
@@ -91,7 +94,9 @@ pub fn cumulative(c: &mut Call<'_>) -> Option<()> {
     if let Some(axis) = c.scalar(1).dim().constant() {
         c.axis(axis, c.rank(0)?)?;
     }
-    (c.rank(0)? == 1 && !c.flag("exclusive") && !c.flag("reverse")).then_some(())?;
+    if c.rank(0)? != 1 || c.flag("exclusive") || c.flag("reverse") {
+        return None;
+    }
     let op = c.node.op().binary()?;
     let mut elements = c.array(0)?.1.to_vec();
     for index in 1..elements.len() {

@@ -27,11 +27,11 @@ pub fn reshape(c: &mut Call<'_>) -> Option<()> {
             &[Operand::whole(1)][..usize::from(c.has(1))],
         );
     }
-    let last_copied = target
-        .iter()
-        .rposition(|&size| size == 0)
-        .filter(|_| !c.flag("allowzero"));
-    c.expect_rank_from(0, last_copied.map_or(0, |axis| axis + 1))?;
+    if !c.flag("allowzero")
+        && let Some(last_copied) = target.iter().rposition(|&size| size == 0)
+    {
+        c.expect_rank_from(0, last_copied + 1)?;
+    }
     match c.strict {
         Some(strict) => reshape_strictly(c, strict, &target),
         None => reshape_to(c, target),
@@ -156,7 +156,10 @@ fn note_pinned_count(c: &Call<'_>, target: &[Dim], count: Dim, asked: Dim) {
     let culprit = fixed()
         .find(|&&size| size != 1 && !from.contains(&size))
         .or(fixed().next());
-    if let (true, Some(_), Some(&culprit)) = (free.is_symbolic(), forced.constant(), culprit) {
+    if free.is_symbolic()
+        && forced.constant().is_some()
+        && let Some(&culprit) = culprit
+    {
         c.pin.set(Some(Pin {
             free,
             forced,
@@ -234,7 +237,9 @@ pub fn unsqueeze(c: &mut Call<'_>) -> Option<()> {
     let from = c.shape(0)?;
     let listed = c.list("axes", 1)?;
     let rank = from.len() + listed.len();
-    (rank <= crate::shape::fact::MAX_RANK).then_some(())?;
+    if rank > crate::shape::fact::MAX_RANK {
+        return None;
+    }
     let Some(axes) = c.distinct_axes(&listed, rank) else {
         return c.set_rank(0, rank);
     };

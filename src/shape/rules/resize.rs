@@ -36,8 +36,10 @@ fn shrunk_evenly(c: &Call<'_>, size: Dim, scale: Scalar) -> Option<Dim> {
     };
     let divisor = scale.recip().round();
     let is_just_above = divisor.recip() as f32 == scale as f32 && scale * divisor >= 1.0;
+    if !is_just_above {
+        return None;
+    }
     c.d.exact_div(size, (divisor as i64).into())
-        .filter(|_| is_just_above)
 }
 
 fn scales(c: &Call<'_>) -> Option<Vec<Scalar>> {
@@ -95,45 +97,39 @@ pub fn resize(c: &mut Call<'_>) -> Option<()> {
         return c.fail("needs scales or sizes, but gets neither".into(), &[]);
     }
     let Some(mut shape) = c.shape(0).map(Shape::from) else {
-        return c.set(
-            0,
-            &c.sizes(3).filter(|_| {
-                uses_sizes
-                    && c.node.attribute("axes").is_none()
-                    && c.text("keep_aspect_ratio_policy").is_none()
-            })?,
-        );
+        let sizes = c.sizes(3)?;
+        if !uses_sizes
+            || c.node.has_attribute("axes")
+            || c.text("keep_aspect_ratio_policy").is_some()
+        {
+            return None;
+        }
+        return c.set(0, &sizes);
     };
     let axes = match c.list("axes", usize::MAX) {
         Some(axes) => c.axes(&axes, shape.len())?,
         None => (0..shape.len()).collect(),
     };
-    match uses_sizes {
-        true => c
-            .sizes(3)
-            .filter(|sizes| !sizes.is_empty())
-            .map_or(Some(()), |sizes| {
-                c.expect_items("sizes", 3, sizes.len(), axes.len())
-            })?,
-        false => scales(c).map_or(Some(()), |scales| {
-            c.expect_items(
-                "scales",
-                c.arity().min(3).saturating_sub(1),
-                scales.len(),
-                axes.len(),
-            )
-        })?,
+    let scales = if uses_sizes { None } else { scales(c) };
+    if let Some(scales) = &scales {
+        let slot = c.arity().min(3).saturating_sub(1);
+        c.expect_items("scales", slot, scales.len(), axes.len())?;
+    } else if uses_sizes
+        && let Some(sizes) = c.sizes(3)
+        && !sizes.is_empty()
+    {
+        c.expect_items("sizes", 3, sizes.len(), axes.len())?;
     }
     let is_positive = |scale: &Scalar| !matches!(*scale, Scalar::Float(scale) if scale <= 0.0);
-    if !uses_sizes && !scales(c).unwrap_or_default().iter().all(is_positive) {
+    if !scales.iter().flatten().all(is_positive) {
         return c.fail("each scale must be above 0".into(), &[]);
     }
     let old: Shape = axes.iter().map(|&axis| shape[axis]).collect();
     let new = match c.text("keep_aspect_ratio_policy") {
-        _ if !uses_sizes => scales(c).map(|scales| {
-            old.iter()
-                .zip(scales)
-                .map(|(&size, scale)| scaled(c, size, scale))
+        _ if !uses_sizes => scales.as_ref().map(|scales| {
+            let pairs = old.iter().zip(scales);
+            pairs
+                .map(|(&size, &scale)| scaled(c, size, scale))
                 .collect()
         }),
         Some("not_larger") => c
@@ -150,7 +146,6 @@ pub fn resize(c: &mut Call<'_>) -> Option<()> {
             .filter(|new| new.len() == axes.len())
             .map_or(Dim::UNKNOWN, |new| new[index]);
     }
-    let scales = if uses_sizes { None } else { scales(c) };
     let is_resized = |axis: usize| {
         let listed = axes.iter().position(|&listed| listed == axis);
         match listed.and_then(|index| scales.as_ref()?.get(index)) {

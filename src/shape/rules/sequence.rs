@@ -43,13 +43,13 @@ pub fn insert(c: &mut Call<'_>) -> Option<()> {
         sequence.item.join(new)
     };
     let is_listed = items.as_ref().is_some_and(|items| items.len() <= MAX_ITEMS);
-    let uneven = item
-        .sizes()
-        .iter()
-        .rposition(|size| !size.is_known())
-        .filter(|_| !is_listed);
+    let uneven = item.sizes().iter().rposition(|size| !size.is_known());
+    let totalled_axes = match uneven {
+        Some(axis) if !is_listed => axis + 1,
+        _ => 0,
+    };
     let total = |axis| c.d.add(sequence.total(axis, c.d), c.dim(1, axis as i64));
-    let totals: Shape = (0..uneven.map_or(0, |axis| axis + 1)).map(total).collect();
+    let totals: Shape = (0..totalled_axes).map(total).collect();
     c.set_fact(
         0,
         Fact::sequence(item, c.d.add(sequence.len, 1), items).with_totals(&totals),
@@ -179,9 +179,10 @@ pub fn concat(c: &mut Call<'_>) -> Option<()> {
         c.int("axis")?,
         shape.len() + usize::from(c.flag("new_axis")),
     )?;
-    match c.flag("new_axis") {
-        true => shape.insert(axis, sequence.len),
-        false => shape[axis] = sequence.total(axis, c.d),
+    if c.flag("new_axis") {
+        shape.insert(axis, sequence.len);
+    } else {
+        shape[axis] = sequence.total(axis, c.d);
     }
     c.set(0, &shape)
 }

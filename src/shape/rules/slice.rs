@@ -134,8 +134,10 @@ pub fn pad(c: &mut Call<'_>) -> Option<()> {
     let (&[len], &[before, after]) = (&*c.foldable_output(0)?, &*amounts) else {
         return None;
     };
-    (c.has(1) && c.text("mode").is_none_or(|mode| mode == "constant") && c.d.at_most(0, after))
-        .then_some(())?;
+    let is_constant = c.text("mode").is_none_or(|mode| mode == "constant");
+    if !c.has(1) || !is_constant || !c.d.at_most(0, after) {
+        return None;
+    }
     let filler = if c.has(2) {
         c.scalar(2)
     } else {

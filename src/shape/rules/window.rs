@@ -114,12 +114,13 @@ impl Window {
             return Dim::UNKNOWN;
         }
         let d = c.d;
-        let slack = match self.same {
-            true => d.max(
+        let slack = if self.same {
+            d.max(
                 d.mul(d.sub(d.ceil_div(input, self.stride), 1), self.stride),
                 d.sub(input, self.reach),
-            ),
-            false => d.sub(d.add(input, self.padding), self.reach),
+            )
+        } else {
+            d.sub(d.add(input, self.padding), self.reach)
         };
         d.add(d.ceil_div(slack, self.stride), 1)
     }

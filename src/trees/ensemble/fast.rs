@@ -35,16 +35,18 @@ struct Block {
 }
 
 fn table(forest: &Forest, targets: usize) -> Option<Vec<f32>> {
-    let mut table = vec![
-        NO_VOTE;
-        Some(forest.leaves.len() * targets)
-            .filter(|&cells| cells <= 4 * forest.votes.len())?
-    ];
+    let cells = forest.leaves.len() * targets;
+    if cells > 4 * forest.votes.len() {
+        return None;
+    }
+    let mut table = vec![NO_VOTE; cells];
     for (cells, leaf) in table.chunks_exact_mut(targets).zip(0..) {
         for vote in forest.votes_of(leaf) {
             let before =
                 std::mem::replace(&mut cells[vote.target as usize], vote.weight as f32 + 0.0);
-            (before.to_bits() == NO_VOTE.to_bits()).then_some(())?;
+            if before.to_bits() != NO_VOTE.to_bits() {
+                return None;
+            }
         }
     }
     Some(table)
@@ -53,11 +55,9 @@ fn table(forest: &Forest, targets: usize) -> Option<Vec<f32>> {
 impl Fast {
     /// `None` if some weight is no float32.
     pub fn new(forest: &Forest, targets: usize) -> Option<Self> {
-        forest
-            .votes
-            .iter()
-            .all(|vote| is_single(vote.weight))
-            .then_some(())?;
+        if !forest.votes.iter().all(|vote| is_single(vote.weight)) {
+            return None;
+        }
         let sweep = Sweep::new(forest);
         let sweeps_all = (0..forest.trees.len()).all(|tree| sweep.is_whole(tree));
         let (lockstep, block_rows) = if sweeps_all {
@@ -124,7 +124,7 @@ impl Fast {
             let places = places[index..].iter().step_by(forest.trees.len());
             let is_whole = self.sweep.is_whole(index);
             let (exits, weights) = self.sweep.exits(index);
-            if let Some(target) = tree.sole_target.filter(|_| is_whole) {
+            if is_whole && let Some(target) = tree.sole_target {
                 let range = target as usize * rows..(target as usize + 1) * rows;
                 for (sums, places) in block.sums[range.clone()].chunks_mut(GROUP_ROWS).zip(places) {
                     for (sum, &place) in sums.iter_mut().zip(places) {

@@ -175,8 +175,8 @@ impl Forest {
                     [Mark::New, _] => stack.push(children[0]),
                     [_, Mark::New] => stack.push(children[1]),
                     [Mark::Done(a, target), Mark::Done(b, other)] => {
-                        marks[split as usize] =
-                            Mark::Done(a.max(b) + 1, target.filter(|_| target == other));
+                        let shared = if target == other { target } else { None };
+                        marks[split as usize] = Mark::Done(a.max(b) + 1, shared);
                         stack.pop();
                     }
                 }

@@ -195,8 +195,8 @@ impl Head {
         trees: usize,
         round: impl Fn(f64) -> f64,
     ) -> usize {
-        if let ([first, second], &[first_voted, second_voted], true) =
-            (&mut *sums, voted, self.is_binary())
+        if self.is_binary()
+            && let ([first, second], &[first_voted, second_voted]) = (&mut *sums, voted)
         {
             return self.finish_binary([first, second], [first_voted, second_voted], round);
         }

@@ -92,11 +92,10 @@ struct Crown {
 impl Crown {
     /// `None` if it gets more exits than a byte tells apart.
     fn grow(&mut self, forest: &Forest, spot: Spot, depth: usize, levels: usize) -> Option<()> {
-        let inner = spot
-            .link
-            .split()
-            .filter(|_| depth < levels)
-            .and_then(|index| ordered(forest, index));
+        let inner = match spot.link {
+            Link::Split(index) if depth < levels => ordered(forest, index),
+            _ => None,
+        };
         let Some((cut, [low, high])) = inner else {
             self.exits.push(spot);
 

@@ -202,9 +202,10 @@ impl<'a> Operands<'a> {
     fn projected_attention(&self, past_slot: usize) -> Option<Dim> {
         let d = self.d;
         // An input tells how much of a shared buffer is in use.
-        let past = match self.node.flag("past_present_share_buffer") {
-            true => self.number(6)?,
-            false => self.past(past_slot)?,
+        let past = if self.node.flag("past_present_share_buffer") {
+            self.number(6)?
+        } else {
+            self.past(past_slot)?
         };
         let keys = d.add(past, self.size(0, 1)?);
         let query_width = d.floor_div(d.sub(self.size(1, 1)?, *self.output(0)?.last()?), 2);

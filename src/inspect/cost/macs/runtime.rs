@@ -159,9 +159,10 @@ impl Operands<'_> {
     }
 
     fn one_step_attention(&self) -> Option<Dim> {
-        let keys = match self.has(5) {
-            true => self.d.add(self.number(7)?, 1),
-            false => self.length(1)?,
+        let keys = if self.has(5) {
+            self.d.add(self.number(7)?, 1)
+        } else {
+            self.length(1)?
         };
         self.attention(self.output_count()?, keys)
     }

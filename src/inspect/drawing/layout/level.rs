@@ -270,13 +270,16 @@ impl Placing<'_> {
     }
 
     fn finish(self) -> Level {
-        let on_border =
-            |row: Option<&Vec<usize>>, side: fn(&Ports) -> &[NetId]| {
-                let slots = row.into_iter().flatten().filter(|_| self.layers.is_framed);
-                Terminals::new(slots.filter_map(|&slot| {
-                    Some((*side(&self.ports[slot]).first()?, self.columns[slot]))
-                }))
-            };
+        let on_border = |row: Option<&Vec<usize>>, side: fn(&Ports) -> &[NetId]| {
+            let terminal =
+                |&slot: &usize| Some((*side(&self.ports[slot]).first()?, self.columns[slot]));
+            match row {
+                Some(row) if self.layers.is_framed => {
+                    Terminals::new(row.iter().filter_map(terminal))
+                }
+                _ => Terminals::default(),
+            }
+        };
         Level {
             top: on_border(self.layers.rows.first(), |ports| &ports.bottom.nets),
             bottom: on_border(self.layers.rows.last(), |ports| &ports.top.nets),

@@ -131,12 +131,10 @@ impl Layers {
         } else {
             self.rows.last()
         };
-        let mut roots: Vec<_> = border
-            .into_iter()
-            .flatten()
-            .copied()
-            .filter(|_| self.is_framed)
-            .collect();
+        let mut roots = match border {
+            Some(border) if self.is_framed => border.clone(),
+            _ => Vec::new(),
+        };
         let on_border = roots.len();
         let behind = direction.opposite();
         roots.extend(
@@ -226,10 +224,11 @@ impl Layers {
                 self.neighbours(slot, direction)
                     .map(|neighbour| self.positions[neighbour])
             };
-            let [few, many] = match positions(left).size_hint().0 <= positions(right).size_hint().0
-            {
-                true => [left, right],
-                false => [right, left],
+            let is_left_fewer = positions(left).size_hint().0 <= positions(right).size_hint().0;
+            let [few, many] = if is_left_fewer {
+                [left, right]
+            } else {
+                [right, left]
             };
             let mut sorted: SmallVec<[_; 4]> = positions(few).collect();
             sorted.sort_unstable();

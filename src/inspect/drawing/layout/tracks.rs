@@ -165,9 +165,12 @@ impl Channel {
     fn assign(&mut self) {
         let runs = &self.bent;
         let higher = self.precedence();
-        let regret = |upper: &Run, lower: &Run| match upper.overlaps(lower) {
-            true => upper.crossings_above(lower) - lower.crossings_above(upper),
-            false => 0,
+        let regret = |upper: &Run, lower: &Run| {
+            if upper.overlaps(lower) {
+                upper.crossings_above(lower) - lower.crossings_above(upper)
+            } else {
+                0
+            }
         };
         let mut regrets: Vec<i64> = runs
             .iter()

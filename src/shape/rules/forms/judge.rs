@@ -81,7 +81,7 @@ impl<'a> Scope<'_, 'a> {
                 choices,
                 text,
             } => inputs.iter().try_for_each(|&(name, slot)| {
-                let Some(shape) = self.c.shape(slot).filter(|_| self.c.has(slot)) else {
+                let Some(shape) = self.c.shape(slot) else {
                     return Ok(());
                 };
                 self.fit_any(choices, slot, shape).map_err(|misfit| Breach {

@@ -17,7 +17,9 @@ pub fn write_to_array(c: &mut Call<'_>) -> Option<()> {
     const MAX_NODES_SEARCHED: usize = 10_000;
     let node = c.node;
     let array = c.node.writes().next()?;
-    (node.graph().nodes().len() <= MAX_NODES_SEARCHED).then_some(())?;
+    if node.graph().nodes().len() > MAX_NODES_SEARCHED {
+        return None;
+    }
     let earlier = node.graph().nodes().take_while(|&other| other != node);
     let item = earlier
         .filter_map(|other| other.writes().next())

@@ -25,7 +25,9 @@ fn set_priors(c: &mut Call<'_>, per_cell: Dim) -> Option<()> {
 /// 1 is always among them, and a ratio that is there already is passed over.
 fn distinct_ratios(c: &Call<'_>) -> Option<i64> {
     let listed = c.attribute_value("aspect_ratios")?.floats()?;
-    (listed.len() <= MAX_RATIOS).then_some(())?;
+    if listed.len() > MAX_RATIOS {
+        return None;
+    }
     let mut ratios = vec![1.0_f32];
     for &ratio in listed {
         if ratios.iter().any(|other| (ratio - other).abs() < 1e-6) {

@@ -55,7 +55,9 @@ fn interpolated(c: &Call<'_>, sizes: [Dim; 2]) -> Option<[Dim; 2]> {
 
 pub fn interpolate(c: &mut Call<'_>) -> Option<()> {
     let [batch, channels, height, width] = c.ranked(0)?;
-    (c.text("data_layout") != Some("NHWC")).then_some(())?;
+    if c.text("data_layout") == Some("NHWC") {
+        return None;
+    }
     let [height, width] = interpolated(c, [height, width]).unwrap_or([Dim::UNKNOWN; 2]);
     c.set(0, &[batch, channels, height, width])
 }
@@ -114,7 +116,9 @@ pub fn crop_to_tensor(c: &mut Call<'_>) -> Option<()> {
 pub fn pixel_shuffle(c: &mut Call<'_>) -> Option<()> {
     let d = c.d;
     let [batch, _, height, width] = c.ranked(0)?;
-    (c.text("data_format") != Some("NHWC")).then_some(())?;
+    if c.text("data_format") == Some("NHWC") {
+        return None;
+    }
     let factor = c.int("upscale_factor")?;
     let channels = rearrange::divided(c, 1, d.mul(factor, factor))?;
     c.set(

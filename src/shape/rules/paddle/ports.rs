@@ -47,7 +47,9 @@ pub fn outputs(c: &Call<'_>, port: &str) -> Vec<usize> {
 
 /// Gives each result of a port this shape. The port may have none.
 pub fn put(c: &mut Call<'_>, port: &str, shape: &[Dim]) -> Option<()> {
-    (shape.len() <= MAX_RANK).then_some(())?;
+    if shape.len() > MAX_RANK {
+        return None;
+    }
     outputs(c, port)
         .into_iter()
         .try_for_each(|output| c.set(output, shape))

@@ -11,9 +11,9 @@ use crate::shape::fact::Shape;
 pub fn stack(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
     for slot in 1..c.arity() {
-        c.rank(slot)
-            .is_none_or(|rank| rank == shape.len())
-            .then_some(())?;
+        if c.rank(slot).is_some_and(|rank| rank != shape.len()) {
+            return None;
+        }
         for (axis, size) in shape.iter_mut().enumerate() {
             let so_far = Operand::axis(0, axis, *size);
             *size = c.agree("the stacked sizes", so_far, c.at(slot, axis as i64))?;
@@ -28,7 +28,9 @@ pub fn stack(c: &mut Call<'_>) -> Option<()> {
         .map(|slot| c.partial_elements(slot))
         .collect::<Option<_>>()?;
     let parts: Vec<_> = parts.iter().map(|part| &**part).collect();
-    (outer > 0 && (0..c.arity()).any(|slot| c.has_elements(slot))).then_some(())?;
+    if outer == 0 || !(0..c.arity()).any(|slot| c.has_elements(slot)) {
+        return None;
+    }
     c.fold(0, index::concatenated(&parts, outer))
 }
 

@@ -17,7 +17,9 @@ fn gather_along(c: &mut Call<'_>, axis: Dim) -> Option<()> {
     let indices = slot(c, "Index")?;
     shape[axis] = c.dim(indices, 0);
     c.set(0, &shape)?;
-    c.has_elements(0).then_some(())?;
+    if !c.has_elements(0) {
+        return None;
+    }
     let indices = c.numbers(indices)?;
     c.fold_moved(|from, to| {
         let inside = |&index: &i64| usize::try_from(index).ok().filter(|&at| at < from[axis]);
@@ -74,8 +76,8 @@ pub fn unique(c: &mut Call<'_>) -> Option<()> {
     let found = c.d.fresh();
     let index_type = named_dtype(c, "dtype");
     let sorts = c.flag("is_sorted");
-    let (shape, candidates) = match c.ints("axis").filter(|_| sorts) {
-        Some(&[axis, ..]) => {
+    let (shape, candidates) = match c.ints("axis") {
+        Some(&[axis, ..]) if sorts => {
             let mut shape = Shape::from(c.shape(0)?);
             let axis = c.axis(axis, shape.len())?;
             let candidates = std::mem::replace(&mut shape[axis], found);

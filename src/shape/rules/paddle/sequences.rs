@@ -120,7 +120,9 @@ pub fn merge_by_mask(c: &mut Call<'_>) -> Option<()> {
     c.set_dtype(0, dtype_of(c, "InTrue"));
     let (true_rows, row) = shape_of(c, "InTrue")?.split_first()?;
     let (false_rows, other_row) = shape_of(c, "InFalse")?.split_first()?;
-    (row == other_row).then_some(())?;
+    if row != other_row {
+        return None;
+    }
     set_rows(c, c.d.add(*true_rows, *false_rows), "InTrue")
 }
 

@@ -61,7 +61,9 @@ pub fn transpose(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn concat(c: &mut Call<'_>) -> Option<()> {
-    slots(c, "AxisTensor").next().is_none().then_some(())?;
+    if slots(c, "AxisTensor").next().is_some() {
+        return None;
+    }
     rearrange::concat(c)
 }
 
@@ -111,12 +113,8 @@ pub fn slice(c: &mut Call<'_>) -> Option<()> {
     let start = starts.first()?.constant()?;
     let end = ends.first()?.constant()?;
     c.fold_moved(|from, _| {
-        let (first, len) = index::slice_bounds(
-            start,
-            end,
-            1,
-            *from.first().filter(|_| from.len() == 1)? as i64,
-        );
+        let [size] = *from else { return None };
+        let (first, len) = index::slice_bounds(start, end, 1, size as i64);
         Some((first as usize..(first + len) as usize).collect())
     })
 }

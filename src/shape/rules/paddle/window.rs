@@ -7,8 +7,11 @@ use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 
 fn channels_first<const RANK: usize>(c: &Call<'_>) -> Option<[Dim; RANK]> {
-    let is_channels_last = matches!(c.text("data_format"), Some("NHWC" | "NDHWC"));
-    c.ranked(0).filter(|_| !is_channels_last)
+    let shape = c.ranked(0)?;
+    match c.text("data_format") {
+        Some("NHWC" | "NDHWC") => None,
+        _ => Some(shape),
+    }
 }
 
 fn setting(c: &Call<'_>, name: &str, axis: usize) -> Option<i64> {

@@ -53,9 +53,10 @@ pub fn one_step(c: &mut Call<'_>) -> Option<()> {
     c.set(0, &[batch, length, width])?;
     copy_shape(c, 1, 5)?;
     copy_shape(c, 2, 6)?;
-    let keys = match c.has(5) {
-        true => d.add(c.scalar(7).dim(), length),
-        false => c.dim(1, -2),
+    let keys = if c.has(5) {
+        d.add(c.scalar(7).dim(), length)
+    } else {
+        c.dim(1, -2)
     };
     c.set(3, &[batch, c.int("num_heads").into(), length, keys])?;
     // Only the declaration gives the scores' element type, and it selects the kernel.

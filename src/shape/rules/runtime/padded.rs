@@ -63,9 +63,10 @@ pub fn normalise_and_rotate(c: &mut Call<'_>) -> Option<()> {
         size => size.into(),
     };
     let width = c.d.mul(heads, size);
-    match c.flag("flatten_batch") {
-        true => c.set(0, &[Dim::ONE, c.d.mul(batch, length), width])?,
-        false => c.set(0, &[batch, length, width])?,
+    if c.flag("flatten_batch") {
+        c.set(0, &[Dim::ONE, c.d.mul(batch, length), width])?;
+    } else {
+        c.set(0, &[batch, length, width])?;
     }
     c.set(1, &[batch, length, heads, size])
 }

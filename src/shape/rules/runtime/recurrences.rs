@@ -94,9 +94,10 @@ impl<'a> Delta<'a> {
 }
 
 pub fn gated_delta(c: &mut Call<'_>) -> Option<()> {
-    let delta = match c.has(1) {
-        true => Delta::of_separate_inputs(c)?,
-        false => Delta::of_one_input(c)?,
+    let delta = if c.has(1) {
+        Delta::of_separate_inputs(c)?
+    } else {
+        Delta::of_one_input(c)?
     };
     let Delta {
         tokens,

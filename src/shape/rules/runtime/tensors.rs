@@ -59,9 +59,10 @@ pub fn broadcast_with<const SLOT: usize>(c: &mut Call<'_>) -> Option<()> {
 
 /// With one input, its halves are the gate and what is gated.
 pub fn gate(c: &mut Call<'_>) -> Option<()> {
-    match c.has(1) {
-        true => elementwise::same(c),
-        false => elementwise::halve_last(c),
+    if c.has(1) {
+        elementwise::same(c)
+    } else {
+        elementwise::halve_last(c)
     }
 }
 

@@ -49,9 +49,10 @@ pub fn hash_packed_ngrams(c: &mut Call<'_>) -> Option<()> {
 /// Predicted tokens are appended as far as they match the source.
 pub fn accept_predictions(c: &mut Call<'_>) -> Option<()> {
     copy_shape(c, 1, 2)?;
-    match c.has(3) {
-        true => c.set_rank(0, 1),
-        false => copy_shape(c, 0, 1),
+    if c.has(3) {
+        c.set_rank(0, 1)
+    } else {
+        copy_shape(c, 0, 1)
     }
 }
 

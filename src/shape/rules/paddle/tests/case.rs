@@ -57,7 +57,9 @@ fn attribute(name: &str, text: &str) -> Attr {
         ..Attr::default()
     };
     let list = between(text, '[', ']');
-    if let Some(list) = list.filter(|_| text.contains(['.', 'f'])) {
+    if let Some(list) = list
+        && text.contains(['.', 'f'])
+    {
         attribute.kind = 4;
         attribute.floats = Some(items(list));
     } else if let Some(list) = list {
@@ -184,9 +186,12 @@ pub fn chain(cases: &[Case], converter: &str) -> LoadedModel {
     let mut vars = Vec::new();
     let mut weights = Vec::new();
     for (step, case) in cases.iter().enumerate() {
-        let result = |step: usize, position: usize| match step + 1 == cases.len() {
-            true => position.to_string(),
-            false => format!("result{step}_{position}"),
+        let result = |step: usize, position: usize| {
+            if step + 1 == cases.len() {
+                position.to_string()
+            } else {
+                format!("result{step}_{position}")
+            }
         };
         let mut inputs = Vec::new();
         for (position, input) in case.inputs.iter().enumerate() {

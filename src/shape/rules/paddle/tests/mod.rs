@@ -177,11 +177,11 @@ fn products_are_counted_or_said_to_be_uncounted() {
     for (op, expected) in figures {
         let model = cases.iter().find(|case| case.op == op).unwrap().model();
         let cost = Cost::new(&model, model.shapes());
-        let counted = cost
-            .total_macs()
-            .counted
-            .constant()
-            .filter(|_| cost.uncounted.is_empty());
+        let counted = if cost.uncounted.is_empty() {
+            cost.total_macs().counted.constant()
+        } else {
+            None
+        };
         assert_eq!(counted, expected, "{op}");
     }
 }
