@@ -33,6 +33,113 @@ pub struct Mapping {
     pub names: Option<Vec<String>>,
 }
 
+/// Where the columns are in a file.
+struct Layout {
+    /// The number of records above the rows. If `has_header`, the header is the last of them.
+    skipped: usize,
+    has_header: bool,
+    cells: Vec<usize>,
+    capacity: usize,
+}
+
+impl Layout {
+    /// `None` if no header names the inputs.
+    fn by_name(
+        sample: &[Record],
+        columns: &[Column],
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Self>> {
+        for (index, record) in sample.iter().enumerate().take(MAX_PREAMBLE) {
+            let named = header::named_cells(record, columns)?;
+            let cell = |(cell, column): (&Option<usize>, &Column)| {
+                cell.or(column.is_key().then_some(ABSENT))
+            };
+            let cells: Option<Vec<_>> = named.iter().zip(columns).map(cell).collect();
+            if let Some(cells) = cells
+                && named.iter().any(Option::is_some)
+            {
+                let absent = cells.iter().zip(columns).filter(|&(&at, _)| at == ABSENT);
+                let absent = some_of(absent.map(|(_, column)| column.name()));
+                if !absent.is_empty() {
+                    notes.push(format!(
+                        "line {}: the header has no column for {absent}, which then counts as 0",
+                        record.line
+                    ));
+                }
+                return Ok(Some(Self {
+                    skipped: index + 1,
+                    has_header: true,
+                    cells,
+                    capacity: record.len(),
+                }));
+            }
+            // Rows have begun.
+            let is_number = |at| number::parse(&record.label(at), Decimal::Point).is_ok();
+            if record.len() >= columns.len()
+                && (0..record.len()).all(is_number)
+                && !record.is_blank()
+            {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    fn by_position(
+        sample: &[Record],
+        predictor: &Predictor,
+        hints: Hints,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
+        let columns = predictor.columns();
+        let takes = columns.len();
+        let (skipped, has_header) = header::preamble(sample, columns, hints.header, notes)?;
+        if hints.header != Some(true) {
+            header::note_doubts(&sample[..skipped], has_header, columns, notes);
+        }
+        let header = has_header.then(|| &sample[skipped - 1]);
+        let index_cells = header.map_or(0, header::index_cells);
+        let wanted = index_cells + takes;
+        let takes_wider = predictor.takes_wider_rows();
+        let capacity = if takes_wider { usize::MAX } else { wanted };
+        if let Some(header) = header {
+            header::check_positions(header, columns, index_cells)?;
+            if !(wanted..=capacity).contains(&header.filled_len()) {
+                let has = counted(header.filled_len() - index_cells, "column");
+                return Err(Error::input(format!(
+                    "line {}: the header has {has}, but the model takes {takes} and does not name \
+                     them this way",
+                    header.line
+                )));
+            }
+            if takes > 1 && !columns[0].name().ends_with(']') {
+                notes.push(format!(
+                    "line {}: the header does not name all the inputs, so the columns are taken \
+                     in order",
+                    header.line
+                ));
+            }
+        }
+        let mut rows = sample[skipped..].iter();
+        if takes_wider && let Some(record) = rows.find(|record| record.filled_len() > wanted) {
+            let names =
+                header.map(|header| some_of((index_cells..wanted).map(|at| header.label(at))));
+            notes.push(format!(
+                "line {}: the model does not say how many columns it takes, and its trees read \
+                 the first {takes}{}",
+                record.line,
+                names.map(|names| format!(" ({names})")).unwrap_or_default()
+            ));
+        }
+        Ok(Self {
+            skipped,
+            has_header,
+            cells: (index_cells..wanted).collect(),
+            capacity,
+        })
+    }
+}
+
 impl Mapping {
     /// Leaves `records` at the first row.
     pub(super) fn detect(
@@ -46,105 +153,18 @@ impl Mapping {
         if sample.is_empty() {
             return Err(Error::input("there are no rows"));
         }
-        let mut by_name = None;
-        for (index, record) in sample
-            .iter()
-            .enumerate()
-            .take(if hints.header == Some(false) {
-                0
-            } else {
-                MAX_PREAMBLE
-            })
-        {
-            let named = header::named_cells(record, columns)?;
-            let cell = |(cell, column): (&Option<usize>, &Column)| {
-                cell.or(column.is_key().then_some(ABSENT))
-            };
-            let cells: Option<Vec<_>> = named.iter().zip(columns).map(cell).collect();
-            if let Some(cells) = cells.filter(|_| named.iter().any(Option::is_some)) {
-                let absent = cells.iter().zip(columns).filter(|&(&at, _)| at == ABSENT);
-                let absent = some_of(absent.map(|(_, column)| column.name()));
-                if !absent.is_empty() {
-                    notes.push(format!(
-                        "line {}: the header has no column for {absent}, which then counts as 0",
-                        record.line
-                    ));
-                }
-                by_name = Some((index, cells));
-                break;
-            }
-            // Rows have begun.
-            if record.len() >= columns.len()
-                && (0..record.len())
-                    .all(|at| number::parse(&record.label(at), Decimal::Point).is_ok())
-                && !record.is_blank()
-            {
-                break;
-            }
-        }
-        let (skipped, has_header, cells, capacity) = match by_name {
-            Some((index, cells)) => (index + 1, true, cells, sample[index].len()),
-            None => {
-                let (skipped, has_header) = header::preamble(sample, columns, hints.header, notes)?;
-                if hints.header != Some(true) {
-                    header::note_doubts(&sample[..skipped], has_header, columns, notes);
-                }
-                let header = has_header.then(|| &sample[skipped - 1]);
-                let index_cells = header.map_or(0, header::index_cells);
-                header
-                    .map(|header| header::check_positions(header, columns, index_cells))
-                    .transpose()?;
-                let wanted = index_cells + columns.len();
-                let capacity = if predictor.takes_wider_rows() {
-                    usize::MAX
-                } else {
-                    wanted
-                };
-                if let Some(header) =
-                    header.filter(|header| !(wanted..=capacity).contains(&header.filled_len()))
-                {
-                    let has = counted(header.filled_len() - index_cells, "column");
-                    let takes = columns.len();
-                    return Err(Error::input(format!(
-                        "line {}: the header has {has}, but the model takes {takes} and does not \
-                         name them this way",
-                        header.line
-                    )));
-                }
-                if let Some(header) =
-                    header.filter(|_| columns.len() > 1 && !columns[0].name().ends_with(']'))
-                {
-                    notes.push(format!(
-                        "line {}: the header does not name all the inputs, so the columns are \
-                         taken in order",
-                        header.line
-                    ));
-                }
-                let wider = sample[skipped..]
-                    .iter()
-                    .find(|record| record.filled_len() > wanted);
-                if let Some(record) = wider.filter(|_| predictor.takes_wider_rows()) {
-                    let names = header.map(|header| {
-                        format!(
-                            " ({})",
-                            some_of((index_cells..wanted).map(|at| header.label(at)))
-                        )
-                    });
-                    notes.push(format!(
-                        "line {}: the model does not say how many columns it takes, and its trees \
-                         read the first {}{}",
-                        record.line,
-                        columns.len(),
-                        names.unwrap_or_default()
-                    ));
-                }
-                (
-                    skipped,
-                    has_header,
-                    (index_cells..wanted).collect(),
-                    capacity,
-                )
-            }
+        let by_name = match hints.header {
+            Some(false) => None,
+            _ => Layout::by_name(sample, columns, notes)?,
+        };
+        let Layout {
+            skipped,
+            has_header,
+            cells,
+            capacity,
+        } = match by_name {
+            Some(layout) => layout,
+            None => Layout::by_position(sample, predictor, hints, notes)?,
         };
         let names = has_header.then(|| {
             let name = |(&at, column): (&usize, &Column)| match at {

@@ -117,6 +117,13 @@ impl Links {
     }
 
     #[inline]
+    fn find(&self, tree: i64, id: i64, role: &str) -> Result<Link> {
+        self.get(tree, id).ok_or_else(|| {
+            Error::malformed(format!("tree {tree} is missing node {id}, which is {role}"))
+        })
+    }
+
+    #[inline]
     fn get(&self, tree: i64, id: i64) -> Option<Link> {
         let row = usize::try_from(id)
             .ok()
@@ -179,11 +186,6 @@ fn by_id(node: Node<'_>, prefix: &str, targets: usize) -> Result<Forest> {
             )));
         }
     }
-    let find = |tree: i64, id: i64, role: &str| {
-        links.get(tree, id).ok_or_else(|| {
-            Error::malformed(format!("tree {tree} is missing node {id}, which is {role}"))
-        })
-    };
     for row in (0..nodes.len).filter(|&row| modes[row] != b"LEAF") {
         let test = MODES
             .iter()
@@ -201,58 +203,64 @@ fn by_id(node: Node<'_>, prefix: &str, targets: usize) -> Result<Forest> {
             threshold: thresholds[row],
             missing_is_true: missing_is_true(row),
             children: [
-                find(trees[row], children[0][row], "named as a child")?,
-                find(trees[row], children[1][row], "named as a child")?,
+                links.find(trees[row], children[0][row], "named as a child")?,
+                links.find(trees[row], children[1][row], "named as a child")?,
             ],
         });
     }
 
-    let votes = Table::new(node, &format!("{prefix}_treeids"))?;
-    let column = |name| votes.ints(&format!("{prefix}_{name}"));
-    let trees = column("treeids")?;
-    let ids = column("nodeids")?;
-    let outputs = column("ids")?;
-    let weights = votes.numbers(&format!("{prefix}_weights"))?;
-    let mut cast = Vec::with_capacity(votes.len);
-    for row in 0..votes.len {
-        // onnxruntime passes over a vote on a split.
-        if let Link::Leaf(leaf) = find(trees[row], ids[row], "given a vote")? {
-            cast.push((leaf, vote(outputs[row], weights[row], targets)?));
-        }
-    }
+    let mut votes = leaf_votes(node, prefix, targets, &links)?;
     if targets == 1 && prefix == "target" {
         // onnxruntime keeps a lone vote where the threshold was, so a leaf without one returns its
         // threshold.
         let mut voted = vec![false; forest.leaves.len()];
-        for &(leaf, _) in &cast {
+        for &(leaf, _) in &votes {
             voted[leaf as usize] = true;
         }
-        let leaves = (0..nodes.len).filter(|&row| modes[row] == b"LEAF").zip(0..);
-        let borrowed =
-            leaves.filter(|&(row, leaf)| thresholds[row] != 0.0 && !voted[leaf as usize]);
-        cast.extend(
-            borrowed
-                .map(|(row, leaf)| {
-                    (
-                        leaf,
-                        Vote {
-                            target: 0,
-                            weight: thresholds[row],
-                        },
-                    )
-                })
-                .inspect(|_| forest.borrows_thresholds = true),
-        );
+        for (row, leaf) in (0..nodes.len).filter(|&row| modes[row] == b"LEAF").zip(0..) {
+            let weight = thresholds[row];
+            if weight != 0.0 && !voted[leaf as usize] {
+                votes.push((leaf, Vote { target: 0, weight }));
+                forest.borrows_thresholds = true;
+            }
+        }
     }
-    cast.sort_by_key(|&(leaf, _)| leaf);
-    for group in cast.chunk_by(|a, b| a.0 == b.0) {
+    attach_votes(&mut forest, votes, targets);
+    forest.with_roots(roots)
+}
+
+/// The votes of an older operator, each with the index of its leaf.
+fn leaf_votes(
+    node: Node<'_>,
+    prefix: &str,
+    targets: usize,
+    links: &Links,
+) -> Result<Vec<(u32, Vote)>> {
+    let table = Table::new(node, &format!("{prefix}_treeids"))?;
+    let column = |name| table.ints(&format!("{prefix}_{name}"));
+    let trees = column("treeids")?;
+    let ids = column("nodeids")?;
+    let outputs = column("ids")?;
+    let weights = table.numbers(&format!("{prefix}_weights"))?;
+    let mut votes = Vec::with_capacity(table.len);
+    for row in 0..table.len {
+        // onnxruntime passes over a vote on a split.
+        if let Link::Leaf(leaf) = links.find(trees[row], ids[row], "given a vote")? {
+            votes.push((leaf, vote(outputs[row], weights[row], targets)?));
+        }
+    }
+    Ok(votes)
+}
+
+fn attach_votes(forest: &mut Forest, mut votes: Vec<(u32, Vote)>, targets: usize) {
+    votes.sort_by_key(|&(leaf, _)| leaf);
+    for group in votes.chunk_by(|a, b| a.0 == b.0) {
         // With one target, onnxruntime reads only a leaf's first vote.
         let start = forest.votes.len() as u32;
         let counted = if targets == 1 { &group[..1] } else { group };
         forest.votes.extend(counted.iter().map(|&(_, vote)| vote));
         forest.leaves[group[0].0 as usize].votes = start..forest.votes.len() as u32;
     }
-    forest.with_roots(roots)
 }
 
 fn member_test(members: &[f64]) -> Test {
