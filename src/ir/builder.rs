@@ -40,7 +40,7 @@ pub struct NewNode<'a> {
     pub notes: Vec<Note>,
     /// The tensor that a constant node returns.
     pub constant: Option<TensorId>,
-    /// What will run it, in words; empty if the file does not say.
+    /// The kernel or provider that runs the node; empty if the file does not say.
     pub kernel: &'a str,
 }
 
@@ -134,7 +134,7 @@ impl Builder {
         TensorId(self.tensors.len() as u32 - 1)
     }
 
-    /// It takes its name and type from its values.
+    /// The sparse tensor takes its name and type from `values`.
     pub fn add_sparse_tensor(
         &mut self,
         values: TensorId,

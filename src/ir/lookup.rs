@@ -40,7 +40,7 @@ pub struct Lookup {
 }
 
 impl Model {
-    /// In any graph, in the order of their ids.
+    /// The values with this name in any graph, in the order of their ids.
     pub(crate) fn values_named(&self, name: &str) -> Vec<Value<'_>> {
         let all = || Table::new(self.values().map(|value| (value.name(), value.id().0)));
         let found = self.lookup.values.get_or_init(all).candidates(name);

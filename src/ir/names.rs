@@ -18,7 +18,7 @@ impl Name {
     }
 }
 
-/// A name less its last few bytes.
+/// A prefix of a stored name, which shares that name's text.
 #[derive(Clone, Copy, Default)]
 pub struct Stem {
     of: Name,

@@ -46,7 +46,7 @@ impl<'m> Port<'m> {
         self.name
     }
 
-    /// The value. That of a skipped optional has the kind [`Skipped`](super::ValueKind::Skipped).
+    /// The value. A skipped optional has the kind [`Skipped`](super::ValueKind::Skipped).
     pub fn value(self) -> Value<'m> {
         self.value
     }

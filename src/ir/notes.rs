@@ -44,8 +44,8 @@ impl<'m> Node<'m> {
 }
 
 impl<'m> Value<'m> {
-    /// With those of its tensor, and its quantisation annotation. A value may be declared more than
-    /// once, so only the first note with each key counts.
+    /// The notes of the value, of its tensor and of its quantisation annotation. A value may be
+    /// declared more than once, so only the first note with each key counts.
     pub(crate) fn notes(self) -> Vec<&'m Note> {
         let notes = &self.model.notes;
         if notes.0.is_empty() || self.is_skipped() {

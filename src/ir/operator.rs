@@ -15,10 +15,11 @@ pub struct Operator {
     pub overload: Name,
     /// The imported version of the domain.
     pub opset: Option<i64>,
-    /// It is used in a function that does not import the domain, so `opset` is the model's.
+    /// The operator is used in a function that does not import its domain, so `opset` is the
+    /// model's.
     pub borrows_opset: bool,
     pub signature: Option<Signature>,
-    /// The builder looks it up.
+    /// Filled in by `Builder::add_operator`.
     pub op: Op,
     pub function: Option<FunctionId>,
 }
@@ -29,7 +30,7 @@ pub fn domain_text(domain: &str) -> &str {
 }
 
 impl Operator {
-    /// What selects its rules, together with its name.
+    /// The domain by which its shape and cost rules are looked up.
     pub fn rule_domain<'m>(&self, names: &'m Names) -> &'m str {
         self.dialect.unwrap_or(names.get(self.domain))
     }

@@ -11,9 +11,9 @@ struct Resolver<'b> {
     builder: &'b mut Builder,
     values: Vec<ValueData>,
     slots: Vec<ValueId>,
-    /// What each name means now; `SKIPPED` if nothing.
+    /// By name, the value that it is bound to now; `SKIPPED` if none.
     meanings: Vec<ValueId>,
-    /// Earlier meanings, to put back when a graph ends.
+    /// Shadowed bindings, to restore when a graph ends.
     hidden: Vec<(Name, ValueId)>,
     /// The graphs being resolved, outermost first, each with the node that it has reached.
     scopes: Vec<(GraphId, Option<NodeId>)>,

@@ -29,7 +29,7 @@ impl Size {
         size.try_into().map_or(Self::Unknown, Self::Fixed)
     }
 
-    /// They also write it as `?` and the like, none of which names an axis.
+    /// Files also write "dynamic" as `?` and the like, none of which names an axis.
     pub(crate) fn named(name: &[u8]) -> Self {
         if matches!(name.trim_ascii(), b"" | b"?" | b"-1" | b"None") {
             Self::Unknown

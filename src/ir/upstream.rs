@@ -14,15 +14,15 @@ impl ValueSet {
 }
 
 impl<'m> Node<'m> {
-    /// Its subgraphs, or the body of the function that it calls.
+    /// The node's subgraphs, or the body of the function that it calls.
     pub(crate) fn bodies(self) -> impl Iterator<Item = Graph<'m>> {
         let called = self.function().map(|function| function.body());
         self.subgraphs().chain(called)
     }
 }
 
-/// `ends`, and all that they depend on by way of the inputs that it `follows` and the bodies that
-/// it `enters`. Each result of a node is taken to depend on all of those.
+/// `ends`, and every value that they depend on through the inputs that `follows` accepts and the
+/// bodies that `enters` accepts. Each result of a node is taken to depend on all of those.
 pub fn upstream<'m>(
     model: &'m Model,
     ends: impl IntoIterator<Item = Value<'m>>,

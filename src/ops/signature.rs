@@ -22,7 +22,7 @@ pub struct Signature {
 pub enum Standing {
     #[default]
     Standard,
-    /// It is in a standard domain, where only onnxruntime has it at this version.
+    /// In a standard domain, but at this version only onnxruntime has the operator.
     RuntimeOnly,
     Deprecated,
 }
@@ -42,7 +42,7 @@ pub struct Ports {
     pub variadic: bool,
     /// Ports that the file lists with no argument.
     pub empty: Vec<String>,
-    /// For each name, if the operator is in the table of signatures.
+    /// One for each name, if the operator is in the table of signatures.
     pub rules: Vec<PortRule>,
 }
 
@@ -50,7 +50,7 @@ pub struct Ports {
 pub struct PortRule {
     pub is_optional: bool,
     pub types: TypeSet,
-    /// Its name in the schema and in the kernels; empty for a port of one fixed type.
+    /// The type parameter's name in the schema and the kernels; empty for a port of one fixed type.
     pub parameter: &'static str,
     /// The arguments of this port may differ in type, although they have one parameter.
     pub is_mixed: bool,

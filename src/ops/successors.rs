@@ -1,9 +1,9 @@
 //! What stands in for an operator that a model's opset lacks.
 
 pub struct Successor {
-    /// As an edit takes it.
+    /// The operator, spelt as an edit takes it.
     pub operator: &'static str,
-    /// It takes the same inputs, so changing the operator is all there is to do.
+    /// The successor takes the same inputs, so changing the operator is all there is to do.
     pub is_drop_in: bool,
 }
 

@@ -123,7 +123,7 @@ impl Axes {
     }
 }
 
-/// Tells whether a size's text has the name of one of some axes in it, however many there are.
+/// Finds axis names in a size's text, in time that does not grow with the number of axes.
 pub struct AxisNames(Option<AhoCorasick>);
 
 impl AxisNames {

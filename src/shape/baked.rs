@@ -1,4 +1,4 @@
-//! Axes that the inputs leave free, and that the graph does not.
+//! Finds axes that the inputs leave free, but that a constant in the graph pins to a number.
 
 use std::cell::OnceCell;
 
@@ -31,7 +31,7 @@ struct OpenReshape<'a> {
     open: usize,
 }
 
-/// False for a finding whose node has since been taken off the list of culprits.
+/// False for a `baked-axis` problem whose node has since been cleared of blame.
 pub fn stands(problem: &Problem, culprits: &HashSet<NodeId>) -> bool {
     problem.code != Code::BakedAxis || problem.node.is_some_and(|node| culprits.contains(&node))
 }
@@ -174,7 +174,8 @@ impl<'a> Run<'a> {
         self.pinned.batches.get_or_init(gather).contains(&size)
     }
 
-    /// A target such as `[1, 8, -1]` fits any batch, and so mixes its items with no error.
+    /// Reports a target such as `[1, 8, -1]`, which fits any batch and so mixes its items with no
+    /// error.
     pub(super) fn watch_batch(&mut self, node: Node<'a>, outputs: &[Fact]) {
         let from = node
             .input_at(0)
@@ -216,7 +217,8 @@ impl<'a> Run<'a> {
         ))
     }
 
-    /// Items that were only laid end to end, and that this node parts again, were not mixed.
+    /// Withdraws the report on a Reshape that only laid items end to end, if this node parts them
+    /// again.
     fn forgive_merge(&mut self, node: Node<'a>, batch: Dim) {
         let origin = self.origin_of(node, |size| self.dims.contains(size, batch));
         let producer = origin.and_then(|origin| origin.value.producer());

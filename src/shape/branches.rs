@@ -9,7 +9,7 @@ use crate::base::problem::Code;
 use crate::ir::{Graph, Model, Node, NodeId, Value};
 use crate::ops::Property;
 
-/// Each takes two passes over the model.
+/// Each trial of an If takes two passes over the model.
 const MAX_TRIALS: usize = 16;
 
 #[derive(Clone, Default, PartialEq)]

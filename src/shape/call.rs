@@ -27,7 +27,7 @@ pub struct Bound<'a, 'b> {
 }
 
 impl<'a> Bound<'a, '_> {
-    /// What the node's call binds in its function's body.
+    /// The attribute bindings with which the node's function is inferred.
     pub fn passed_on(self) -> Arc<Bindings<'a>> {
         let given = self.node.attributes();
         let given = given
@@ -76,7 +76,7 @@ pub struct Call<'a> {
     pub bindings: &'a Bindings<'a>,
     /// The node runs whenever the model does.
     pub certain: bool,
-    /// It is there if the sizes must hold for every input, also an empty one.
+    /// Present in strict mode, where sizes must hold for every input, also an empty one.
     pub strict: Option<&'a Strict>,
     pub outputs: SmallVec<[Fact; 1]>,
     pub clash: RefCell<Option<Clash>>,
@@ -95,7 +95,7 @@ impl<'a> Call<'a> {
         self.cautious
     }
 
-    /// `size`, given what onnx's inference makes of it. That only works with numbers.
+    /// `size`, or unknown in cautious mode if onnx's inference gives another number.
     pub fn unless_disputed(&self, size: Dim, by_onnx: Dim) -> Dim {
         let differs = by_onnx.constant().is_some() && by_onnx != size;
         if differs && self.dispute() {
@@ -286,7 +286,7 @@ impl<'a> Call<'a> {
             .collect()
     }
 
-    /// The same, where an axis may come only once.
+    /// Like [`Self::axes`], but reports an axis that is listed twice.
     pub fn distinct_axes(&self, list: &[Dim], rank: usize) -> Option<SmallVec<[usize; 4]>> {
         let axes = self.axes(list, rank)?;
         // Of more axes than there are, one comes twice among the first.
@@ -386,7 +386,7 @@ impl<'a> Call<'a> {
         });
     }
 
-    /// The size that two operands must share: the more telling of the two.
+    /// Unifies the sizes of two operands, and returns the more informative. It reports a conflict.
     pub fn agree(&self, what: &str, left: Operand, right: Operand) -> Option<Dim> {
         let a = left.size;
         let b = right.size;

@@ -181,7 +181,7 @@ impl<'a> Run<'a> {
         fact
     }
 
-    /// The conflicts from index `reported` on do not stop every run of the model.
+    /// Turns the errors from index `reported` on into warnings, which matter only if `condition`.
     pub(super) fn soften(&mut self, reported: usize, condition: &str) {
         for (problem, gist) in self.problems[reported..]
             .iter_mut()
@@ -189,7 +189,7 @@ impl<'a> Run<'a> {
         {
             problem.severity = Severity::Warning;
             problem.message = format!("{} This matters only if {condition}.", problem.message);
-            // It must not pass for the first report of a real error.
+            // Its key must not hide a later report of a real error.
             for gist in gist.iter_mut() {
                 gist.push('?');
             }

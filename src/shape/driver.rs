@@ -43,10 +43,10 @@ pub struct Inference {
     pub(super) axes: Axes,
     rules: Vec<Option<Rule>>,
     constants: Vec<OnceLock<Option<Arc<[Scalar]>>>>,
-    /// The elements of the longer ones so far. A sparse or external constant takes more here than
-    /// in the file.
+    /// The total elements of the cached constants that are longer than `FREE_ELEMENTS`. A sparse or
+    /// external constant takes more memory here than in the file.
     kept_elements: AtomicUsize,
-    /// That of the run with no overrides.
+    /// The numbers that the pass with no overrides gave to the sizes that depend on data.
     numbering: OnceLock<Numbering>,
 }
 
@@ -218,6 +218,7 @@ impl Inference {
     }
 }
 
+/// The state of one pass of inference.
 pub struct Run<'a> {
     pub model: &'a Model,
     pub inference: &'a Inference,
@@ -225,13 +226,14 @@ pub struct Run<'a> {
     strict: Option<Strict>,
     pub sizes: Resolved,
     pub dims: Dims,
-    /// By value. The part for a function's body is scratch space, copied out after each call.
+    /// The fact of each value. The part for a function's body is scratch space, copied out after
+    /// each call.
     pub facts: Vec<Fact>,
     pub calls: Calls,
     runs: Runs,
     pub current_call: Option<CallId>,
     pub bindings: Arc<Bindings<'a>>,
-    /// Each with the text by which a repeat of it is recognised.
+    /// Each problem with the key by which a repeat of it is dropped.
     pub problems: Vec<(Problem, Option<String>)>,
     pub kernel_limits: Vec<Problem>,
     pub baked: HashSet<NodeId>,
@@ -280,8 +282,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Following a body step by step is a luxury, which must leave visits for the rest of the
-    /// model.
+    /// Unrolling a body is optional, so it must leave visits for the rest of the model.
     pub fn can_unroll(&self, steps: usize) -> bool {
         steps <= MAX_UNROLLED && self.visits_left > EXTRA_VISITS * 9 / 10
     }

@@ -11,7 +11,7 @@ use crate::shape::dim::Dim;
 
 /// Keeps a trace short in a long chain, and ends it in a cycle.
 const MAX_STEPS: usize = 2000;
-/// More than this many are not worth tracing, let alone reading.
+/// More problems than this are not worth tracing, let alone reading.
 pub(super) const MAX_REPORTS: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -27,7 +27,7 @@ pub enum Content {
     /// Every element has this value, however many there are.
     Filled(Arc<Scalar>),
     Sequence(Arc<Sequence>),
-    /// Whether it is there, and what it then is.
+    /// Whether the value is present, if that is known, and its fact when it is.
     Optional(Option<bool>, Arc<Fact>),
     /// A map, a sparse tensor or an opaque value.
     Other(Arc<Type>),
@@ -94,7 +94,7 @@ pub struct Fact {
     pub shape: Option<Shape>,
     pub content: Content,
     pub lineage: Lineage,
-    /// Part of the type is the file's word, not ours.
+    /// Part of the type is taken from the file's declaration, and not inferred.
     pub declared: bool,
 }
 

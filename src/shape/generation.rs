@@ -30,11 +30,11 @@ enum Architecture {
     SpeechEncoder,
 }
 
-/// What is the same in all steps.
+/// The sizes that are the same in all steps of a search.
 struct Search<'a> {
     node: Node<'a>,
     architecture: Architecture,
-    /// The tokens or the sound that it starts from.
+    /// The tokens or the audio that the search starts from.
     prompt: Fact,
     batch: Dim,
     beams: Dim,
@@ -222,7 +222,8 @@ impl<'a> Run<'a> {
             .unwrap_or_default()
     }
 
-    /// One that is given at run time gets a symbol here, so that all its uses share it.
+    /// The count in an input. One that is given at run time gets a symbol here, so that all its
+    /// uses share it.
     fn count(&self, node: Node<'a>, slot: usize) -> Dim {
         node.input_at(slot)
             .and_then(|value| self.scalar(self.fact(value)).dim().known())

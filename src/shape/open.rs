@@ -54,7 +54,7 @@ impl OpenSize {
 #[derive(Default)]
 pub struct Numbering {
     by_site: HashMap<Site, u32>,
-    /// Of all its fresh symbols, those inside loops included.
+    /// The number of the pass's fresh symbols, those inside loops included.
     count: u32,
     pub sizes: Vec<OpenSize>,
 }

@@ -49,7 +49,8 @@ impl Overrides {
         self
     }
 
-    /// Without the sizes that depend on data, which are suppositions and no part of a model.
+    /// The overrides without those of sizes that depend on data, which are assumptions and no part
+    /// of a model.
     pub(crate) fn of_inputs(&self, axes: &[super::Axis]) -> Self {
         let is_axis = |name: &str| {
             OpenSize::number_in(name).is_none() || axes.iter().any(|axis| axis.name() == name)
@@ -59,7 +60,7 @@ impl Overrides {
         kept
     }
 
-    /// The options that set them on a command line. No value passes for an option.
+    /// The command-line arguments that set these overrides. No value can be taken for an option.
     pub(crate) fn words(&self) -> Vec<String> {
         let axes = self
             .axes

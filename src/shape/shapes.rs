@@ -223,7 +223,7 @@ impl CallShapes<'_> {
 pub struct ShapeView<'s> {
     shapes: &'s Shapes,
     call: Option<CallId>,
-    /// It applies to what is shown as types or text. Facts stay as they are.
+    /// Applies to what is shown as types or text. Facts stay as they are.
     substitution: Option<&'s Substitution>,
 }
 

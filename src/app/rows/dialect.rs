@@ -20,7 +20,7 @@ struct Sample<'s> {
     columns: usize,
 }
 
-/// Greater is better.
+/// How well a dialect fits. Greater is better.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Merit {
     has_enough_cells: bool,
@@ -101,7 +101,8 @@ impl Dialect {
         }
     }
 
-    /// The one that splits the most lines into the same number of cells, and into enough of them.
+    /// The dialect that splits the most lines into the same number of cells, and into enough of
+    /// them.
     pub fn likeliest(bytes: &[u8], terminator: u8, columns: usize) -> Self {
         let sample = Sample {
             bytes,

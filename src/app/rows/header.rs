@@ -92,7 +92,7 @@ pub fn check_positions(header: &Record, columns: &[Column], skipped: usize) -> R
     Ok(())
 }
 
-/// A spreadsheet's errors, such as `#DIV/0!`, are none.
+/// Whether a cell is a word, which a spreadsheet's errors, such as `#DIV/0!`, are not.
 fn is_word(text: &str) -> bool {
     let is_error = text.starts_with('#') && text.ends_with(['!', '?']) || text.starts_with("Err:");
     !is_error

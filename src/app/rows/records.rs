@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::trees::predict::Column;
 
 const MAX_RECORD_BYTES: usize = 16 << 20;
-/// The CSV reader keeps eight bytes for each.
+/// The CSV reader keeps eight bytes for each cell.
 const MAX_RECORD_DELIMITERS: usize = 2 << 20;
 /// The start of the file that decides the delimiter and the decimal mark: this many lines, or about
 /// this many bytes.

@@ -15,7 +15,7 @@ const MAX_BYTES: u64 = 1 << 31;
 /// below this ratio.
 const MAX_EXPANSION: usize = 32;
 
-/// It is held while the structure is read. Weights are then known by their place in it.
+/// The file's bytes, held while its structure is read. A weight is then known by its offset.
 pub struct Image {
     pub bytes: MmapMut,
     allowance: Cell<usize>,

@@ -23,12 +23,13 @@ pub enum FieldPath {
     Tables(usize, &'static [FieldPath]),
 }
 
-/// Its methods give `None` at damage, which the real reader then meets and describes.
+/// Walks a flatbuffer to its weights. At damage it stops with `None`, and leaves the error to the
+/// real reader.
 pub struct WeightLocator<'s> {
     source: &'s Source,
     bytes: MmapMut,
     is_fetched: Vec<bool>,
-    /// By page: it holds nothing but weights.
+    /// By page, whether it holds nothing but weights.
     is_weights: Vec<bool>,
     /// Tables may share their parts, so the work is bounded apart from the file's structure.
     steps_left: usize,

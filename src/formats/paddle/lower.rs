@@ -27,7 +27,7 @@ struct Lowerer {
     /// The outermost declaration of each variable.
     types: HashMap<Vec<u8>, TensorType>,
     writes: HashMap<Vec<u8>, usize>,
-    /// By the op and the port of each slot.
+    /// The operators so far, by the op's name and the port of each slot.
     operators: HashMap<(Vec<u8>, [Ports; 2]), OperatorId>,
 }
 

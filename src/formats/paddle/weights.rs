@@ -21,7 +21,7 @@ fn after_list(locator: &mut WeightLocator<'_>, at: usize, item_bytes: usize) -> 
     Some(at + 8 + locator.number::<8>(at)? * item_bytes)
 }
 
-/// It steps over what [`super::sequential::weights`] reads.
+/// Steps over what [`super::sequential::weights`] reads.
 fn in_sequence(locator: &mut WeightLocator<'_>, start: usize) -> Option<()> {
     let mut at = start + 8;
     for _ in 0..locator.number::<8>(start)? {
@@ -35,7 +35,7 @@ fn in_sequence(locator: &mut WeightLocator<'_>, start: usize) -> Option<()> {
     Some(())
 }
 
-/// It steps over what [`super::flatbuffer::weight_records`] reads, until the file ends.
+/// Steps over what [`super::flatbuffer::weight_records`] reads, until the file ends.
 fn in_records(locator: &mut WeightLocator<'_>, start: usize) -> Option<()> {
     let header = start + 4 + locator.number::<2>(start + 2)?;
     let mut at = header + 2 + locator.number::<2>(header)?;

@@ -14,9 +14,9 @@ use scanner::Scanner;
 
 /// A text is held whole, and so is all that is read from it.
 const MAX_TEXT_BYTES: u64 = 1 << 30;
-/// The most that may come before its first field.
+/// The most bytes of blanks and comments that may come before the first field.
 const MAX_HEAD_BYTES: u64 = 1 << 24;
-/// What the readers of JSON and of protobuf's text take for one number or field, about.
+/// Roughly the memory that the readers of JSON and of protobuf's text take for one number or field.
 const BYTES_PER_ITEM: usize = 160;
 /// The readers call themselves for each level.
 const MAX_NESTING: usize = 200;
@@ -45,7 +45,7 @@ fn is_field_of_model(name: &str) -> bool {
     })
 }
 
-/// It reads on until the file's first words show, which may follow a long comment.
+/// Which text form the file has. It reads on to the first words, which may follow a long comment.
 pub fn recognise(source: &Source) -> Result<Option<Form>> {
     let mut len = 512;
     loop {

@@ -94,7 +94,7 @@ impl<'t> Scanner<'t> {
         }
     }
 
-    /// Bare or quoted. It is empty if there is none.
+    /// A bare or quoted name; empty if there is none.
     pub fn name(&mut self) -> Result<Vec<u8>> {
         match self.peek() {
             Some(b'"') => self.string(),

@@ -1,4 +1,4 @@
-//! What a scope is: its class, or else the things that stand out in it.
+//! Summarises a scope: by its class, or else by its most prominent operators.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -85,7 +85,7 @@ impl<'a> Captions<'a> {
             .collect()
     }
 
-    /// Of a run of repeats, that of one of them.
+    /// A summary of what the item holds. For a run of repeats, it describes one of them.
     pub(super) fn gist(self, item: usize) -> Phrase {
         let entry = &self.outline.items[item];
         let each = match entry.place {

@@ -30,9 +30,9 @@ const MAX_TEXT_WIDTH: usize = 300;
 
 #[derive(Default)]
 pub struct Caption {
-    /// What it is called. The first phrase is the name alone.
+    /// The item's name, which is the first phrase, and what qualifies it.
     pub lead: Vec<Phrase>,
-    /// What it is.
+    /// The item's operator, class or summary.
     pub kind: Vec<Phrase>,
 }
 
@@ -207,7 +207,7 @@ impl<'a> Captions<'a> {
         }
     }
 
-    /// What a closed section of inputs or outputs holds.
+    /// The names in a closed section of inputs or outputs.
     pub fn members(self, item: usize) -> Option<Phrase> {
         let Place::Section(Section::Inputs | Section::Outputs, _) = self.outline.place(item) else {
             return None;

@@ -1,4 +1,4 @@
-//! What a node does, with what the plumbing feeds it: `Conv 3×3 /2`, `Reshape [b, s, 12, 32]`.
+//! Words a node with its constant arguments: `Conv 3×3 /2`, `Reshape [b, s, 12, 32]`.
 
 use super::{Captions, Phrase, Tone};
 use crate::base::text::{join, rounded};
@@ -11,7 +11,7 @@ use crate::ops::{Binary, Family, Property};
 const MAX_ELEMENTS: usize = 8;
 /// Of a node's constant arguments, no more than these are shown.
 const MAX_ARGUMENTS: usize = 4;
-/// Each takes a read of the file.
+/// Each scalar takes a read of the file.
 const MAX_SCALARS: usize = 20_000;
 
 impl Captions<'_> {
@@ -114,7 +114,7 @@ impl Captions<'_> {
         Some(join(shown, " ")).filter(|text| !text.is_empty())
     }
 
-    /// The shape in which the node gets it, and the type in which it is stored if that is a narrow one.
+    /// A weight's shape as the node gets it, with its stored type if that is a narrow one.
     fn weight(self, value: Value<'_>) -> Option<String> {
         let tensor = weight_behind(value)?.tensor()?;
         if tensor.element_count()? <= MAX_ELEMENTS as u64 {

@@ -21,7 +21,7 @@ pub enum Tone {
 
 #[derive(Clone, Debug)]
 pub struct Phrase {
-    /// It is printable.
+    /// Safe to print on a terminal.
     pub text: String,
     pub tone: Tone,
 }

@@ -11,7 +11,7 @@ pub struct Row {
     pub margin: String,
     pub lead: Vec<Phrase>,
     pub kind: Vec<Phrase>,
-    /// What it reads that no lane shows.
+    /// The sources of the item that no lane of the gutter shows.
     pub sources: String,
     pub result: String,
 }

@@ -42,7 +42,7 @@ pub struct Typing<'a> {
 }
 
 impl<'a> Typing<'a> {
-    /// The shapes among which `value` has its own.
+    /// The view that has `value`'s shape: for a function's value, that of the call being shown.
     pub fn around(self, value: Value<'_>) -> Option<ShapeView<'a>> {
         let call = value
             .graph()
@@ -51,7 +51,7 @@ impl<'a> Typing<'a> {
         Some(self.shapes?.view(call).substituted(self.substitution))
     }
 
-    /// Until inference has run, what the file declares.
+    /// The inferred type, or the declared one until inference has run.
     pub fn type_of(self, value: Value<'_>) -> Type {
         match self.around(value) {
             Some(shapes) => shapes.type_of(value),
@@ -59,7 +59,7 @@ impl<'a> Typing<'a> {
         }
     }
 
-    /// The same, where each size that is open says what a run found: `?3=17`.
+    /// The type, where each size that depends on data also says what a run found: `?3=17`.
     pub fn type_with_found(self, value: Value<'_>) -> Type {
         let mut known = self.type_of(value);
         let dims = self.found.and_then(|found| found.get(&value.id()));
@@ -80,12 +80,12 @@ impl<'a> Typing<'a> {
         known
     }
 
-    /// A value's type, with a note if it is the file's word or lies behind a conflict.
+    /// A value's type, with a note if it is only declared or lies behind a conflict.
     pub fn text(self, value: Value<'_>) -> String {
         self.text_with(value, str::to_owned)
     }
 
-    /// The same, with each name or expression in the shape reworded.
+    /// Like [`Self::text`], with each name or expression in the shape passed through `reword`.
     pub fn text_with(self, value: Value<'_>, reword: impl Fn(&str) -> String) -> String {
         let mut found = self.type_with_found(value);
         if let Type::Tensor(tensor) = &mut found {

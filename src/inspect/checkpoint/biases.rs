@@ -1,4 +1,5 @@
-//! A bias belongs to its layer's weight, which tells more than its own few elements do.
+//! Pairs biases by way of their layers' weights, which identify them better than their own few
+//! elements do.
 
 use hashbrown::{HashMap, HashSet};
 
@@ -21,7 +22,7 @@ pub fn sole_reader(node: Node<'_>) -> Option<Node<'_>> {
     }
 }
 
-/// Finds the whole tensors of both sides.
+/// The indices of both sides' whole tensors, by value and by name.
 pub struct Biases<'m> {
     ours: HashMap<ValueId, usize>,
     pub theirs: HashMap<&'m str, usize>,

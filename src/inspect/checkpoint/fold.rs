@@ -7,7 +7,7 @@ use crate::base::error::Result;
 /// A BatchNormalization of the checkpoint.
 pub struct Norm {
     pub module: String,
-    /// Its tensors among the checkpoint's weights, from the one that is most like a bias.
+    /// Indices into the checkpoint's weights: the shift, mean, gain and variance that it has.
     pub tensors: Vec<usize>,
     gain: Vec<f64>,
     shift: Vec<f64>,
@@ -100,8 +100,8 @@ pub struct Channels {
 }
 
 impl Channels {
-    /// They lie along the first axis, but in a transposed convolution along the second, group by
-    /// group.
+    /// The possible layouts. Channels lie along the first axis, but in a transposed convolution
+    /// along the second, group by group.
     pub fn ways(shape: &[u64], groups: u64) -> Vec<Self> {
         let count: u64 = shape.iter().product();
         let along = |axis: usize, groups| Self {
@@ -133,7 +133,7 @@ impl Channels {
 pub struct Fold {
     /// The name of the BatchNormalization.
     pub module: String,
-    /// Those of its tensors that this accounts for.
+    /// The BatchNormalization's tensors that the fold accounts for.
     pub tensors: Vec<usize>,
     pub effect: Effect,
 }

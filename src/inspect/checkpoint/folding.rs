@@ -23,7 +23,7 @@ const EPSILONS: [f64; 11] = [
 /// The proportions are taken from so many runs of elements.
 const RUNS: u64 = 4;
 
-/// It pairs what is folded. It returns the other weights that have a tensor's proportions, whose
+/// Pairs the folded weights. Returns the other weights that have a tensor's proportions, whose
 /// BatchNormalization must have changed.
 pub fn find(pairs: &mut Pairs<'_>, by_scope: &[Option<Found>]) -> Result<Vec<[usize; 2]>> {
     let Some(mut folder) = Folder::new(pairs)? else {
@@ -77,7 +77,7 @@ pub fn find(pairs: &mut Pairs<'_>, by_scope: &[Option<Found>]) -> Result<Vec<[us
     Ok(rescaled)
 }
 
-/// Whether its BatchNormalization is still there.
+/// Whether the layer's BatchNormalization is still in the graph.
 fn is_normalised(node: Node<'_>) -> bool {
     let is_variance = |name| ["input_var", "var"].contains(&name);
     sole_reader(node).is_some_and(|reader| reader.input_names().any(is_variance))
@@ -139,7 +139,7 @@ fn vector_sample(len: u64, numbers: impl Iterator<Item = f64>) -> Sample {
 /// What a layer of the model shows of the BatchNormalization in it.
 struct Traces {
     channels: Channels,
-    /// Of the first channels, what the checkpoint's weights were multiplied by.
+    /// For the first channels, the factors between the checkpoint's weights and the model's.
     factors: Vec<f64>,
     /// The model's bias and the checkpoint's, each empty if there is none.
     bias: Vec<f64>,
@@ -190,7 +190,7 @@ struct Folder<'m> {
     is_used: Vec<bool>,
     by_factors: Index,
     by_bias: Index,
-    /// By their number of channels, how many are not used yet.
+    /// For each number of channels, how many of `norms` are not used yet.
     unused: HashMap<u64, usize>,
     biases: Biases<'m>,
 }

@@ -13,7 +13,7 @@ use super::weight::{SAMPLE, Weight};
 use crate::base::error::Result;
 
 const MAX_EQUAL_PARTS: u64 = 6;
-/// So many of the sizes that a first part may have are tried.
+/// The most sizes that are tried for a first part.
 const MAX_SIZES: usize = 16;
 /// Among more weights than this, a name does not tell which is meant.
 const MAX_KIN: usize = 8;
@@ -24,7 +24,7 @@ const ROLES: [[&str; 3]; 3] = [
     ["v", "wv", "value"],
 ];
 
-/// What the names of the three together hold.
+/// What the name of a fused query, key and value contains.
 const JOINED: [&str; 4] = ["qkv", "in_proj", "c_attn", "query_key_value"];
 
 /// `rank` is 1 for vectors and 2 for matrices.
@@ -107,7 +107,7 @@ impl<'a> Path<'a> {
         Self { outer, module, own }
     }
 
-    /// Its place among the query, the key and the value.
+    /// 0, 1 or 2 if the name marks a query, a key or a value.
     fn role(&self) -> Option<usize> {
         let words = || {
             [self.module, self.own]
@@ -126,7 +126,7 @@ struct Pieces {
     index: Index,
     /// The sizes along one axis, by the size across it, which is 1 for a vector.
     sizes: HashMap<u64, BTreeSet<u64>>,
-    /// By their shape class and the module around their own. With no module, all of that class.
+    /// The weights by shape class and outer module. With no module, all weights of that class.
     kin: HashMap<(Vec<u64>, Option<String>), Vec<usize>>,
 }
 
@@ -231,7 +231,7 @@ impl Pieces {
             .collect()
     }
 
-    /// The only one among `kin` whose name has this role.
+    /// The only weight among `kin` whose name has this role.
     fn with_role(&self, kin: &[usize], role: usize, pairs: &Pairs<'_>) -> Option<usize> {
         let has_it =
             |&&index: &&usize| Path::of(&pairs.weights[self.side][index]).role() == Some(role);

@@ -31,8 +31,8 @@ pub fn distance(a: &[f64], b: &[f64]) -> f64 {
     (error / spread).sqrt()
 }
 
-/// The distance of their samples as they are, and with the checkpoint's transposed, where the
-/// shapes allow it.
+/// The distance between two weights' samples: as stored, and with the checkpoint's transposed. Each
+/// is `None` where the shapes do not fit.
 pub fn distances(ours: &Weight<'_>, theirs: &Weight<'_>) -> [Option<f64>; 2] {
     let plain = (ours.dims == theirs.dims).then(|| distance(&ours.sample, &theirs.sample));
     let turned = match &theirs.turned_sample {
@@ -56,7 +56,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// That of the weight, and that of its transposition if it has one.
+    /// The weight's sample, and that of its transpose if it has one.
     pub fn all_of(weight: &Weight<'_>) -> Vec<Self> {
         let plain = Self {
             dims: weight.dims.clone(),
@@ -77,11 +77,11 @@ pub struct Nearest {
     pub is_taken: bool,
 }
 
-/// A sample, with all that have it.
+/// A sample, with all the tensors that have it.
 struct Entry {
     numbers: Vec<f64>,
     holders: Vec<usize>,
-    /// So many at the start are known to be taken.
+    /// How many of the first holders are known to be taken.
     taken: usize,
 }
 
@@ -146,7 +146,8 @@ impl Class {
     }
 }
 
-/// It always finds an equal sample, and nearly always one that is [`ALIKE`].
+/// A nearest-neighbour index. It always finds an equal sample, and nearly always one within
+/// [`ALIKE`].
 pub struct Index(HashMap<Vec<u64>, Class>);
 
 impl Index {

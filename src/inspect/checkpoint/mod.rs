@@ -1,4 +1,5 @@
-//! Whether a model holds the weights of a checkpoint, however the exporter has named and turned them.
+//! Whether a model holds the weights of a checkpoint, however the exporter has renamed and
+//! transposed them.
 
 mod biases;
 mod files;
@@ -59,7 +60,7 @@ pub struct Row {
     pub weight: Option<ValueId>,
     /// The name in the checkpoint.
     pub other: Option<String>,
-    /// The stretch of each side that is meant, as in `[:, 0:384]`, if it joins several weights.
+    /// The slice of each side that is meant, as in `[:, 0:384]`, if it joins several weights.
     pub parts: [Option<String>; 2],
     /// The BatchNormalization that is folded in.
     pub norm: Option<String>,

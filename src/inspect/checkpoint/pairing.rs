@@ -12,7 +12,7 @@ use super::weight::Weight;
 use super::{biases, folding, joins};
 use crate::base::error::Result;
 
-/// By the model's weight.
+/// For each of the model's weights, the tensor that its name suggests.
 type Guesses = [Option<Found>];
 
 pub fn pairs<'m>(ours: Vec<Weight<'m>>, theirs: Vec<Weight<'m>>) -> Result<Pairs<'m>> {
@@ -90,7 +90,8 @@ impl Pairs<'_> {
         );
         for (own, named) in by_name.iter().enumerate() {
             let weight = &self.weights[OURS][own];
-            // Its namesake has another shape, and stays its partner unless one is a part of the other.
+            // The tensor of its name has another shape, and stays its partner unless one is a part
+            // of the other.
             let is_promised =
                 named.is_some_and(|found| found.is_sure && !self.is_taken[THEIRS][found.index]);
             if self.is_taken[OURS][own] || is_promised || !weight.is_varied() && !weight.is_learned
@@ -110,7 +111,7 @@ impl Pairs<'_> {
         }
     }
 
-    /// The last matrix of its shape on each side.
+    /// Pairs the matrices that are the last of their shape on both sides.
     fn by_elimination(&mut self) {
         let mut classes = HashMap::<_, [Vec<usize>; 2]>::new();
         for side in [OURS, THEIRS] {
@@ -132,7 +133,8 @@ impl Pairs<'_> {
         }
     }
 
-    /// Exporters store equal tensors once.
+    /// Pairs the tensors that equal a weight which is taken, since exporters store equal tensors
+    /// once.
     fn merged(&mut self) {
         let ours = self.weights[OURS].iter().enumerate();
         let mut index = Index::of_weights(ours.filter(|(_, weight)| weight.is_learned));

@@ -18,7 +18,7 @@ pub struct Pair {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Evidence {
     Name,
-    /// Their samples, or what is left over.
+    /// Their samples are alike, or they are the last two left.
     Likeness,
     /// The two are no pair after all if their elements differ.
     Equality,
@@ -28,7 +28,7 @@ pub struct Pairs<'m> {
     /// Parts come behind the whole tensors.
     pub weights: [Vec<Weight<'m>>; 2],
     pub is_taken: [Vec<bool>; 2],
-    /// The weights that their parts stand for.
+    /// By weight, whether it was split, so that its parts stand for it.
     pub is_split: [Vec<bool>; 2],
     pub list: Vec<Pair>,
 }
@@ -55,7 +55,7 @@ impl<'m> Pairs<'m> {
         });
     }
 
-    /// It returns the part's index.
+    /// Returns the part's index.
     pub fn add_part(&mut self, side: usize, whole: usize, part: Weight<'m>) -> usize {
         self.is_split[side][whole] = true;
         self.is_taken[side][whole] = true;

@@ -17,7 +17,7 @@ pub enum Orientation {
     Transposed,
 }
 
-/// It serves a weight and its parts. It holds the scales, so it is kept only while it is used.
+/// Reads one weight and its parts. It holds the scales, so it is kept only while it is used.
 pub struct Reader {
     pub real: Option<Dequantiser>,
     held: Option<Vec<f64>>,
@@ -38,7 +38,7 @@ impl Reader {
         Ok(reader)
     }
 
-    /// By the positions in the whole tensor.
+    /// The elements at these flat positions of the whole tensor.
     pub fn run(&self, weight: &Weight<'_>, range: Range<u64>) -> Result<Vec<f64>> {
         if let Some(all) = &self.held {
             return Ok(all[range.start as usize..range.end as usize].to_vec());
@@ -59,7 +59,7 @@ impl Reader {
         Ok(all)
     }
 
-    /// Row by row.
+    /// A rectangle of the weight's matrix, row by row.
     pub fn tile(
         &self,
         weight: &Weight<'_>,

@@ -22,24 +22,25 @@ pub struct Weight<'m> {
     pub value: Value<'m>,
     pub tensor: Tensor<'m>,
     pub is_quantised: bool,
-    /// That of the whole tensor's real numbers.
+    /// The shape of the whole tensor, once dequantised.
     pub shape: Vec<u64>,
     pub part: Option<Part>,
-    /// Its own sizes, but for those that are 1.
+    /// The sizes of the weight or part, without those that are 1.
     pub dims: Vec<u64>,
     /// Elements from the middle, where an embedding has no row of padding.
     pub sample: Vec<f64>,
-    /// The same of its transposition, for a checkpoint's matrix.
+    /// The sample of the transpose, for a checkpoint's matrix.
     pub turned_sample: Option<Vec<f64>>,
-    /// It is worth a row even if the other side lacks it, which an exporter's constant is not.
+    /// A learned weight is reported if the other side lacks it, which an exporter's constant is
+    /// not.
     pub is_learned: bool,
     /// What its layer's scope suggests that it was called.
     pub likely_name: Option<String>,
-    /// It is the right side of a product, which PyTorch stores transposed.
+    /// The weight is the right operand of a product, which PyTorch stores transposed.
     pub is_right_factor: bool,
 }
 
-/// A stretch along one axis of a vector or a matrix that joins several weights.
+/// A slice along one axis of a vector or a matrix that joins several weights.
 #[derive(Clone)]
 pub struct Part {
     pub axis: usize,
@@ -128,7 +129,7 @@ impl<'m> Weight<'m> {
         self.dims.iter().product()
     }
 
-    /// Its rows and columns. A vector is one row.
+    /// The numbers of rows and columns. A vector is one row.
     pub fn matrix(&self) -> [u64; 2] {
         let rows = if self.dims.len() > 1 { self.dims[0] } else { 1 };
         [rows, self.count() / rows]
@@ -150,7 +151,7 @@ impl<'m> Weight<'m> {
         }
     }
 
-    /// Its sizes, in one order for a matrix and its transposition.
+    /// The sizes, in an order that is the same for a matrix and its transpose.
     pub fn shape_class(&self) -> Vec<u64> {
         let mut dims = self.dims.clone();
         if dims.len() == 2 {
@@ -164,7 +165,7 @@ impl<'m> Weight<'m> {
         self.sample.iter().any(|&number| number != self.sample[0])
     }
 
-    /// Without what a quantiser has appended.
+    /// The name without what a quantiser has appended.
     pub fn name(&self) -> &'m str {
         let name = self.value.name();
         let mut stems = SUFFIXES

@@ -68,7 +68,7 @@ impl Macs {
 #[derive(Clone)]
 pub struct Group {
     pub name: String,
-    /// That of the first node.
+    /// The family of the first node.
     pub family: Family,
     pub nodes: usize,
     pub figures: Figures,
@@ -110,7 +110,7 @@ impl Tally {
     }
 }
 
-/// One run of a graph.
+/// The cost of running a graph once.
 #[derive(Default)]
 struct Run<'m> {
     by_operator: BTreeMap<&'m str, Dim>,
@@ -123,13 +123,14 @@ pub struct Cost<'m> {
     model: &'m LoadedModel,
     shapes: &'m Shapes,
     pub dims: Dims,
-    /// By node. That of a node with subgraphs or a function includes theirs.
+    /// The MACs by node, including those of its subgraphs or its function.
     macs: Vec<Dim>,
-    /// The same inside functions, for the nodes that have any.
+    /// The MACs of the nodes inside functions that have any, by call.
     macs_in_calls: HashMap<(CallId, NodeId), Dim>,
-    /// By value, among the nodes of its own graph.
+    /// By value, its last reader among the nodes of its own graph.
     last_readers: Vec<Option<NodeId>>,
-    /// By value: it is computed from weights alone, so a runtime makes it once, while loading.
+    /// By value, whether it is computed from weights alone, so that a runtime folds it while
+    /// loading.
     is_folded: Vec<bool>,
     pub uncounted: BTreeSet<&'m str>,
     /// The nodes that are not counted, or hold one that is not.
@@ -283,7 +284,8 @@ impl<'m> Cost<'m> {
             .collect()
     }
 
-    /// The same for a model whose names have no scopes, by its metadata or its weights' names.
+    /// [`Self::by_scope`] for a model whose names have no scopes, by its metadata or its weights'
+    /// names.
     fn by_module(&self, depth: usize) -> Vec<Group> {
         let scopes = Structure::of(self.model).scopes;
         let root = ScopeId::root(self.model.main_graph().id());

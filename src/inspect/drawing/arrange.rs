@@ -1,4 +1,4 @@
-//! Words a scene, measures it for the layout, and takes the places that come back.
+//! Gives a scene its titles, measures it for the layout, and applies the positions that come back.
 
 use super::flow::Role;
 use super::layout::{self, BoxShape, FrameShape, Label, Layout, NetId, Part, PlacedBox, Shape};
@@ -77,7 +77,7 @@ impl Scene<'_> {
         Ok(drawing)
     }
 
-    /// By box, and by frame.
+    /// The nets that cross each box's edge, and each frame's.
     fn traffic(&self) -> [Vec<Traffic>; 2] {
         let mut of_boxes = vec![Traffic::default(); self.boxes.len()];
         let mut of_frames = vec![Traffic::default(); self.frames.len()];
@@ -103,7 +103,8 @@ impl Scene<'_> {
         [of_boxes, of_frames]
     }
 
-    /// By box, the shape on its main line, unless that carries several or the box was given just that.
+    /// By box, the shape to write on its main line. There is none if the line carries several
+    /// shapes, or if the box's input has the same.
     fn legends(&self, titles: Titles<'_>) -> Vec<Option<Legend>> {
         let shapes: Vec<_> = self
             .edges

@@ -13,7 +13,7 @@ const UP: u8 = 1;
 const DOWN: u8 = 2;
 const LEFT: u8 = 4;
 const RIGHT: u8 = 8;
-/// By the arms that a cell has.
+/// The line character for each combination of `UP`, `DOWN`, `LEFT` and `RIGHT`.
 const LINES: [&str; 16] = [
     " ", "│", "│", "│", "─", "╯", "╮", "┤", "─", "╰", "╭", "├", "─", "┴", "┬", "┼",
 ];
@@ -25,7 +25,7 @@ const BAND: i32 = 1 << 20;
 pub enum Ink {
     Blank,
     Line(NetId),
-    /// By the index of the frame, or of the box.
+    /// A frame's border, with the frame's index. `Border` has a box's.
     Frame(usize),
     Border(usize),
     Text(Tone),
@@ -33,7 +33,7 @@ pub enum Ink {
 
 #[derive(Clone, Copy)]
 pub struct Glyph<'d> {
-    /// It is empty in the second cell of a wide character.
+    /// Empty in the second cell of a wide character.
     pub symbol: &'d str,
     pub ink: Ink,
     arms: u8,

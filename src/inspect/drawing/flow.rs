@@ -11,7 +11,7 @@ pub enum Role {
     Node(NodeId),
     /// An open node that feeds its subgraphs has a step before them too.
     Feeder(NodeId),
-    /// Of a subgraph.
+    /// An input of a subgraph.
     Input(ValueId),
 }
 
@@ -30,9 +30,9 @@ pub struct Link {
 }
 
 pub struct Flow {
-    /// In the order in which they run.
+    /// The steps, in execution order.
     pub steps: Vec<Step>,
-    /// In the order of their readers, and then those that leave.
+    /// The links in the order of their readers, and then those that leave the drawing.
     pub links: Vec<Link>,
 }
 
@@ -95,7 +95,8 @@ impl<'a> Tracer<'a> {
             .shows(self.outline, self.outline.item_of_node(node.id()))
     }
 
-    /// Whether an edge carries it: it is data, or comes from plumbing that shows.
+    /// Whether an edge carries the value: it is data, or comes from an auxiliary node that is
+    /// drawn.
     fn is_carried(&self, value: Value<'_>) -> bool {
         let comes_from_drawn = value
             .producer()
@@ -149,7 +150,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// Adds their steps, and returns what is left for the node's own step to read.
+    /// Adds the steps of the node's subgraphs, and returns what is left for its own step to read.
     fn subgraphs(&mut self, node: Node<'a>, item: usize) -> Vec<Value<'a>> {
         let mut reads: Vec<_> = node
             .inputs()

@@ -14,7 +14,7 @@ use crate::inspect::outline::Place;
 pub enum Nesting {
     /// Each open item is a frame.
     Framed,
-    /// Only scopes and subgraphs are, and not runs of repeats or chains.
+    /// Only scopes and subgraphs are frames, and not runs of repeats or chains.
     ScopesOnly,
     /// Open items leave no trace.
     Flat,
@@ -53,7 +53,7 @@ struct Grouper<'a> {
     groups: Vec<Option<u32>>,
 }
 
-/// Each piece comes after those that it reads from.
+/// The boxes and frames of a flow, in topological order.
 pub fn pieces(subject: Subject<'_>, nesting: Nesting, flow: &Flow) -> Vec<Piece> {
     let mut grouper = Grouper {
         subject,
@@ -124,7 +124,7 @@ impl Grouper<'_> {
         groups
     }
 
-    /// From each group to each that reads from it.
+    /// The pairs of a group and a group that reads from it, sorted.
     fn dependencies(&mut self, groups: &[Group]) -> Vec<(u32, u32)> {
         for (group, index) in groups.iter().zip(0..) {
             group
@@ -155,7 +155,7 @@ impl Grouper<'_> {
     }
 }
 
-/// The sets of groups that each read from the others.
+/// The strongly connected components of more than one group.
 fn cycles(pairs: &[(u32, u32)]) -> Vec<Vec<usize>> {
     if pairs.iter().all(|(source, reader)| source < reader) {
         return Vec::new();
@@ -187,7 +187,7 @@ fn cut(mut groups: Vec<Group>, cycles: &[Vec<usize>]) -> Vec<Group> {
     groups
 }
 
-/// Sources before their readers, and otherwise as they stand.
+/// A topological sort that otherwise keeps the groups' order.
 fn in_order(groups: Vec<Group>, pairs: &[(u32, u32)]) -> Vec<Group> {
     let mut waiting = vec![0; groups.len()];
     pairs

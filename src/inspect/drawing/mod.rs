@@ -72,7 +72,8 @@ impl Inscription {
 }
 
 pub struct DrawnBox {
-    /// Of the outline. A port has that of the input or the output, or of the scope at the other end.
+    /// The outline's item. A port has the input's or the output's, or that of the scope at its
+    /// other end.
     pub item: Option<usize>,
     pub look: Look,
     pub nodes: Vec<NodeId>,
@@ -80,7 +81,7 @@ pub struct DrawnBox {
     pub frame: Option<usize>,
     pub rect: Rect,
     pub title: Inscription,
-    /// The shape of what leaves it, where that is news.
+    /// The shape of the box's result, where that differs from its input's.
     pub label: Option<Inscription>,
     /// A sign that its first operand comes in on the right.
     pub swap: Option<Inscription>,
@@ -100,7 +101,7 @@ pub struct Edge {
     pub to: usize,
     pub values: Vec<ValueId>,
     net: NetId,
-    /// Its net gathers edges into one target, and does not spread them from one source.
+    /// The edge's net fans in to one target, and not out from one source.
     gathers: bool,
 }
 
@@ -145,9 +146,9 @@ impl std::error::Error for TooLarge {}
 pub struct Subject<'a> {
     pub captions: Captions<'a>,
     pub folds: &'a Folds,
-    /// The item whose inside it is.
+    /// The item whose inside is drawn.
     pub root: usize,
-    /// Titles are shortened if that makes it this narrow.
+    /// Titles are shortened if that makes the drawing fit this width.
     pub columns: usize,
     pub medium: Medium,
     /// What to write after the title of an item's box.
@@ -156,9 +157,9 @@ pub struct Subject<'a> {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Medium {
-    /// What fits it is worth any loss of detail.
+    /// A page cannot be panned, so fitting it is worth any loss of detail.
     Page,
-    /// It can be panned, so shapes and counts always stay.
+    /// A window can be panned, so shapes and counts always stay.
     Window,
 }
 

@@ -38,7 +38,7 @@ pub fn of_box(drawn: &DrawnBox) -> Colours {
 }
 
 impl DrawnBox {
-    /// That of its operator, if it is one node.
+    /// The tone of the box's operator, if it is one node.
     pub fn tone(&self) -> Tone {
         let operator = self
             .title

@@ -22,7 +22,7 @@ pub struct Unplaced {
 pub struct Enclosure {
     pub item: usize,
     pub parent: Option<usize>,
-    /// All that it holds, at any depth.
+    /// The boxes in the frame, at any depth.
     pub boxes: Range<usize>,
     pub members: Vec<Member>,
 }
@@ -44,7 +44,7 @@ enum Line {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Port {
     Value(Side, ValueId),
-    /// By its item.
+    /// A group of inputs or outputs, by its item in the outline.
     Group(usize),
 }
 
@@ -53,7 +53,7 @@ pub struct Scene<'a> {
     pub nesting: Nesting,
     pub boxes: Vec<Unplaced>,
     pub frames: Vec<Enclosure>,
-    /// Those that are in no frame.
+    /// The boxes and frames that are in no frame.
     pub members: Vec<Member>,
     /// In the order of their sources.
     pub edges: Vec<Edge>,

@@ -101,7 +101,7 @@ fn escaped(text: &str) -> String {
         .replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
-/// `legend` goes under it.
+/// Writes the drawing, with the lines of `legend` under it.
 pub fn write(out: &mut dyn Write, drawing: &Drawing, legend: &[String]) -> io::Result<()> {
     let columns = legend
         .iter()

@@ -10,12 +10,12 @@ use crate::inspect::structure::weight_behind;
 use crate::ir::{Node, NodeId, Value, ValueId};
 use crate::ops::{Family, Property};
 
-/// Of the values on one edge.
+/// The most values of one edge whose ranks are compared.
 const MAX_COMPARED: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wording {
-    /// Without shapes too.
+    /// Names and operators, without shapes.
     Bare,
     /// Names, operators and shapes alone.
     Least,
@@ -256,7 +256,7 @@ impl Titles<'_> {
         }
     }
 
-    /// That of the value with the most axes: the others are its scale, its mask and the like.
+    /// The shape of the value with the most axes: the others are its scale, its mask and the like.
     pub fn shape(self, values: &[ValueId]) -> Option<String> {
         if self.wording == Wording::Bare {
             return None;

@@ -17,7 +17,7 @@ pub struct Survey {
     pub depth: usize,
     /// For each attention, its node or the call that it happens in.
     pub attention: Vec<NodeId>,
-    /// The same for each activation function.
+    /// For each activation function, its node or the call that it happens in.
     pub activations: Vec<NodeId>,
     pub heads: Vec<u64>,
     /// What the last product before each attention reads.
@@ -123,7 +123,7 @@ impl Visit<'_> {
         survey
     }
 
-    /// That of the function that the node calls, or of its deepest subgraph.
+    /// The survey of the function that the node calls, or of its deepest subgraph.
     fn inside(&self, node: Node<'_>) -> Option<Survey> {
         let Some(function) = node.function() else {
             if node.is(Property::Attends) {

@@ -17,7 +17,8 @@ fn hit_of(node: Node<'_>) -> Hit {
 }
 
 impl Index {
-    /// Likeliest first, and none if `text` is no such message.
+    /// The nodes that an error message is about, likeliest first; none if `text` is no such
+    /// message.
     pub(super) fn blamed(&self, model: &LoadedModel, text: &str) -> Vec<Hit> {
         let text = pasted::unescaped(text);
         let clues = pasted::clues(&text);

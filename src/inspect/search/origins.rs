@@ -54,7 +54,7 @@ impl Origins {
         self.texts.iter().map(String::as_str)
     }
 
-    /// Its place among the texts.
+    /// The index of the node's text among [`Self::texts`].
     pub fn of_node(&self, node: NodeId) -> Option<usize> {
         self.of_nodes.get(&node).copied()
     }

@@ -18,7 +18,7 @@ const NAMES: &[(&str, &str)] = &[
     ("node '", "'"), ("Node:", " "), ("node ", " "),
 ];
 
-/// The same for the names of values, which count for less than an operator that is named too.
+/// The markers around names of values, which count for less than an operator that is named too.
 const VALUES: &[(&str, &str)] = &[
     ("input parameter (", ")"),
     ("output arg (", ")"),
@@ -26,7 +26,7 @@ const VALUES: &[(&str, &str)] = &[
     ("output ", " "),
 ];
 
-/// The same for operators.
+/// The markers around operators.
 #[rustfmt::skip]
 const OPERATORS: &[(&str, &str)] = &[
     ("while running ", " node"), (" Op (", ")"), ("of operator (", ")"), ("Optype (", ")"),
@@ -44,7 +44,7 @@ pub struct Name<'t> {
     pub may_be_longer: bool,
 }
 
-/// Each list has the likeliest first.
+/// What a message says about the node at fault. Each list has the likeliest first.
 #[derive(Default)]
 pub struct Clues<'t> {
     pub nodes: Vec<Name<'t>>,

@@ -21,7 +21,7 @@ pub enum Tier {
     Scattered,
 }
 
-/// Smaller is better.
+/// How well a name matches. Smaller is better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Closeness {
     tier: Tier,

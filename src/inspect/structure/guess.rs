@@ -41,7 +41,7 @@ pub(super) struct Placer<'a> {
     plumbing: &'a Plumbing,
     turns: &'a [u32],
     pub scopes: Scopes,
-    /// By node.
+    /// By node, its scope once it has one.
     pub homes: Vec<Option<ScopeId>>,
 }
 
@@ -86,7 +86,7 @@ impl Placer<'_> {
         }
     }
 
-    /// The turns of the nodes of the same graph whose data `node` reads.
+    /// The positions in execution order of the nodes of the same graph whose data `node` reads.
     fn producers(&self, node: Node<'_>) -> impl Iterator<Item = usize> {
         let own = self
             .plumbing
@@ -128,7 +128,7 @@ impl Placer<'_> {
         }
     }
 
-    /// Plumbing goes with the nodes that it serves.
+    /// An auxiliary node goes with the nodes that it serves.
     fn with_readers(&mut self, nodes: &[Node<'_>]) {
         for &node in nodes.iter().rev() {
             if self.home(node).is_some() {

@@ -23,7 +23,7 @@ pub struct Structure {
     pub scopes: Scopes,
     pub input_groups: Vec<Group>,
     pub output_groups: Vec<Group>,
-    /// By node.
+    /// By node, its position in its graph's execution order.
     turns: Vec<u32>,
 }
 

@@ -1,4 +1,5 @@
-//! Tells the nodes that handle the data from those that only supply weights, constants and sizes.
+//! Tells the nodes that handle the data from the auxiliary ones, which only supply weights,
+//! constants and sizes. The manual calls those plumbing.
 
 use hashbrown::HashMap;
 
@@ -6,7 +7,7 @@ use crate::ir::{DType, Graph, Model, Node, NodeId, Value, ValueId, ValueKind};
 use crate::ops::Property;
 
 pub struct Plumbing {
-    /// By node.
+    /// By node, whether it only supplies weights, constants or sizes.
     hidden: Vec<bool>,
     /// The data that a node's subgraphs read or return from outside.
     captured: HashMap<NodeId, Vec<ValueId>>,
@@ -45,7 +46,7 @@ impl Plumbing {
             .filter(|&value| self.is_data(value))
     }
 
-    /// The same, with the data that its subgraphs take from outside.
+    /// The node's data arguments, and the data that its subgraphs capture.
     pub fn data_reads<'m>(&self, node: Node<'m>) -> impl Iterator<Item = Value<'m>> {
         let captured = self.captured.get(&node.id()).into_iter().flatten();
         self.data_arguments(node)
@@ -74,7 +75,7 @@ impl Plumbing {
         }
     }
 
-    /// Returns whether one of them holds a shown node.
+    /// Classifies the nodes of the subgraphs, and returns whether any of them is shown.
     fn sort_out_subgraphs(&mut self, node: Node<'_>) -> bool {
         let mut holds_shown = false;
         let mut captured = Vec::new();

@@ -63,7 +63,7 @@ fn weight_dims(value: Value<'_>) -> Option<&[i64]> {
 /// What holds for a node in any scope.
 #[derive(Clone, Default)]
 struct Facts {
-    /// Of its operator, attributes and weights.
+    /// The hash of the node's operator, attributes and weights' shapes.
     hash: u64,
     has_weight: bool,
     /// By argument, the counted node that it comes from.
@@ -71,14 +71,14 @@ struct Facts {
     reads_of_it: u32,
 }
 
-/// What holds for a node in the scope that is being signed.
+/// What holds for a node in the scope that is being hashed.
 #[derive(Clone, Copy, Default)]
 struct Role {
     scope: Option<ScopeId>,
     has_weight_above: bool,
     reads_inside: u32,
     reads_by_lent: u32,
-    /// `None` if the node is lent to other scopes.
+    /// `None` if the node is shared with other scopes.
     hash: Option<u64>,
 }
 
@@ -147,7 +147,7 @@ impl<'a> Signer<'a> {
             .fold(0, u64::wrapping_add)
     }
 
-    /// `nodes` are the scope's counted ones, in execution order.
+    /// A hash of the scope's structure. `nodes` are its counted nodes, in execution order.
     fn signature(&mut self, scope: ScopeId, nodes: &[NodeId]) -> u64 {
         self.cast(scope, nodes);
         let kept = self.without_lent(scope, nodes);
@@ -188,8 +188,8 @@ impl<'a> Signer<'a> {
         }
     }
 
-    /// Exporters merge equal nodes, so the first layer holds some for all the others. The rest are
-    /// returned last first.
+    /// The nodes without those that other scopes share, last first. Exporters merge equal nodes, so
+    /// the first layer holds some for all the others.
     fn without_lent(&mut self, scope: ScopeId, nodes: &[NodeId]) -> Vec<NodeId> {
         let mut kept = Vec::with_capacity(nodes.len());
         for &node in nodes.iter().rev() {

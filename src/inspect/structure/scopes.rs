@@ -24,13 +24,13 @@ impl ScopeId {
 
 pub struct Scope {
     pub name: Box<str>,
-    /// That of the module, where the exporter has left it.
+    /// The class of the module, where the exporter has recorded it.
     pub class: Option<Box<str>>,
     pub graph: GraphId,
     pub parent: Option<ScopeId>,
     pub depth: usize,
     pub children: Vec<ScopeId>,
-    /// Those that are in no child, in execution order.
+    /// The nodes that are in no child scope, in execution order.
     pub nodes: Vec<NodeId>,
     /// The first sibling of the same structure, unless that is this one.
     pub same_as: Option<ScopeId>,
@@ -53,7 +53,7 @@ impl Scope {
 
 pub struct Scopes {
     list: Vec<Scope>,
-    /// By node.
+    /// By node, its innermost scope.
     homes: Vec<ScopeId>,
     by_name: HashTable<ScopeId>,
     hasher: DefaultHashBuilder,
@@ -129,12 +129,12 @@ impl Scopes {
         self.homes[node.index()]
     }
 
-    /// The roots too. Each comes after its parent.
+    /// Every scope, the roots included, each after its parent.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = ScopeId> + ExactSizeIterator + use<> {
         (0..self.list.len() as u32).map(ScopeId)
     }
 
-    /// Whether there is any but the roots.
+    /// Whether there is any scope but the roots.
     pub fn has_named(&self) -> bool {
         !self.by_name.is_empty()
     }

@@ -11,7 +11,7 @@ use super::MICROSOFT;
 /// For a list, a limit on values holds for each item.
 #[derive(Clone, Copy, Debug)]
 pub enum Limit {
-    /// Separated by spaces.
+    /// One of these words, which are separated by spaces.
     Words(&'static str),
     WordsInAnyCase(&'static str),
     /// The words of those items that the directions of a recurrent operator use.
@@ -20,9 +20,9 @@ pub enum Limit {
     AtLeast(i64),
     AtMost(i64),
     Odd,
-    /// Or 0.
+    /// A power of two, or 0.
     PowerOfTwo,
-    /// It is not 0.
+    /// Anything but 0.
     Set,
     Positive,
     Negative,
@@ -46,33 +46,33 @@ pub enum Limit {
     /// One item for each result that a scan stacks.
     PerStackedResult,
     NotBelow(&'static str),
-    /// It says whether there are more outputs than one.
+    /// A flag that is set exactly if the node has more than one output.
     AddsOutputs,
-    /// It is below the stride or the dilation of its axis.
+    /// Below the stride or the dilation of its axis.
     WithinStride,
-    /// It must differ from this attribute, where each has this default.
+    /// Different from the attribute `other`, given the defaults of both.
     Unlike {
         other: &'static str,
         default: i64,
         other_default: i64,
     },
-    /// It must be given, although the schema calls it optional.
+    /// Required, although the schema calls it optional.
     Given,
-    /// It fits the inputs as Einsum's equation.
+    /// An Einsum equation that fits the inputs.
     Equation,
     /// Each pad is smaller than the window.
     WithinWindow,
-    /// It is given only if `auto_pad` leaves the padding to it.
+    /// Given only if `auto_pad` leaves the padding to it.
     WithoutAutoPad,
-    /// It is the number of outputs, and does not come with this input.
+    /// Equal to the number of outputs, and not given together with this input.
     CountsOutputs(usize),
-    /// It is given if this input is not.
+    /// Required if this input is absent.
     StandsInFor(usize),
     /// A tensor of one element.
     Single,
 }
 
-/// What a breach of a rule leads to.
+/// What breaking a rule leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Breach {
     /// The specification forbids it, and onnxruntime refuses it.
@@ -159,8 +159,8 @@ const FLAG: Limit = Limit::Numbers(&[0, 1]);
 const ACTIVATIONS: &str = "Relu Tanh Sigmoid Affine LeakyRelu ThresholdedRelu ScaledTanh \
                            HardSigmoid Elu Softsign Softplus";
 
-/// The rules for an operator that has these attributes. Of those that one attribute breaks, only
-/// the first is reported.
+/// The rules for an operator that has these attributes. Of the rules that one attribute breaks,
+/// only the first is reported.
 pub fn of(
     domain: &str,
     op_type: &str,

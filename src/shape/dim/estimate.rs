@@ -1,4 +1,4 @@
-//! The gist of a long expression: its largest term, without the rounding.
+//! Estimates a long expression by its largest term, without the rounding.
 
 use super::Dim;
 use super::table::{Atom, Operation, Table};

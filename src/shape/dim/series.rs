@@ -1,4 +1,4 @@
-//! What sizes come to over the iterations of a loop.
+//! Sums of sizes over the iterations of a loop.
 
 use super::table::{Atom, Operation};
 use super::{Dim, Dims};
@@ -32,7 +32,7 @@ impl Dims {
         slope.known().filter(|&slope| !self.contains(slope, index))
     }
 
-    /// Chunks that each start where the last one ended add up to the way from the first start.
+    /// A telescoping sum: chunks that each start where the last one ended add up to the whole span.
     fn telescoped(&self, term: Dim, index: Dim, count: Dim) -> Option<Dim> {
         let terms = self.terms(term);
         let taken_away = terms.iter().filter(|term| term.coefficient < 0);

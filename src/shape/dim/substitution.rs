@@ -6,14 +6,14 @@ use super::table::Atom;
 use super::{Dim, Dims, Table};
 
 pub struct Substitution {
-    /// It holds the old expressions too.
+    /// The old table's expressions, followed by the new ones.
     pub table: Table,
-    /// By old expression.
+    /// By old expression, what it has become.
     sizes: Vec<Dim>,
 }
 
 impl Substitution {
-    /// `dims` goes on from `old`, and holds the `values`.
+    /// `dims` must have been resumed from `old`, and hold the `values`.
     pub fn new(old: &Table, dims: Dims, values: &HashMap<&str, Dim>) -> Self {
         let mut sizes = Vec::new();
         // An expression is made of earlier ones only.

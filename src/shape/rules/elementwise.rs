@@ -79,7 +79,7 @@ pub fn cast(c: &mut Call<'_>) -> Option<()> {
     convert(c)
 }
 
-/// The result's type is set already.
+/// Casts the first input to the output's type, which is set already.
 pub fn convert(c: &mut Call<'_>) -> Option<()> {
     same(c)?;
     let d = c.d;

@@ -61,7 +61,6 @@ pub fn gather_nd(c: &mut Call<'_>) -> Option<()> {
     c.set(0, &[lead, &data[indexed..]].concat())
 }
 
-/// Only assignment into a vector is folded, which is how exporters change one entry of a shape.
 /// ScatterND, whose updates hold one slice of the data for each list of indices.
 pub fn scatter_slices(c: &mut Call<'_>) -> Option<()> {
     check_slices(c);
@@ -88,6 +87,7 @@ fn check_slices(c: &Call<'_>) -> Option<()> {
         .map(drop)
 }
 
+/// Only assignment into a vector is folded, which is how exporters change one entry of a shape.
 pub fn scatter(c: &mut Call<'_>) -> Option<()> {
     c.set(0, c.shape(0)?)?;
     if let Some(axis) = c.int("axis") {

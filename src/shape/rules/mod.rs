@@ -378,7 +378,7 @@ pub fn find_control(node: Node<'_>) -> Option<Follow> {
     row.map(|&(.., follow)| follow)
 }
 
-/// Only holds the inputs of an operator that runs other graphs to its form.
+/// For an operator that runs other graphs, a rule that only checks the constraints on its inputs.
 pub fn find_form(node: Node<'_>) -> Option<Rule> {
     Some(Rule {
         types: OWN,

@@ -168,8 +168,8 @@ fn note_pinned_count(c: &Call<'_>, target: &[Dim], count: Dim, asked: Dim) {
     }
 }
 
-/// A -1 absorbs the misfit, but a number stands where a free axis was, with the same bulk behind
-/// it.
+/// Notes a number in the target that stands where a free axis was, with as many elements behind it.
+/// A -1 elsewhere absorbs the difference, so the node does not fail.
 fn note_pinned_axis(c: &Call<'_>, target: &[Dim], shape: &[Dim]) {
     let from = c.shape(0).unwrap_or_default();
     for axis in 0..from.len().min(shape.len()) {

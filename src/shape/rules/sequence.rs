@@ -91,7 +91,8 @@ pub fn at(c: &mut Call<'_>) -> Option<()> {
     c.set_fact(0, item)
 }
 
-/// It is written as the way between two cuts, so that a loop over the parts can add them up.
+/// The length of one part of a split, as the difference of two cuts, so that a loop over the parts
+/// can add them up.
 fn part_length(c: &Call<'_>, sequence: &Sequence, axis: usize, each: Dim) -> Dim {
     let d = c.d;
     let mut position = c.scalar(1).dim();

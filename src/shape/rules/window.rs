@@ -16,7 +16,7 @@ pub enum WindowKind {
 
 /// The window along one axis.
 struct Window {
-    /// From its first tap to its last.
+    /// The distance that the window covers, from its first tap to its last.
     reach: Dim,
     stride: i64,
     pad_before: i64,
@@ -108,7 +108,7 @@ impl Window {
         d.min(unless_empty, d.max(d.add(slack, self.stride), 0))
     }
 
-    /// The same by onnx's inference, which lets the last window start in the padding.
+    /// The number of places by onnx's inference, which lets the last window start in the padding.
     fn places_by_onnx(&self, c: &Call<'_>, input: Dim) -> Dim {
         if !c.flag("ceil_mode") || input.constant().is_none() {
             return Dim::UNKNOWN;
@@ -178,7 +178,7 @@ pub fn slide(c: &Call<'_>, kernel: &[Dim], kind: WindowKind) -> Option<(Shape, u
     Some((shape, channels))
 }
 
-/// The same, once it is seen to be that of the weights.
+/// The kernel's shape, checked against the weights' sizes.
 fn weighted_kernel(c: &Call<'_>, weights: usize) -> Option<Shape> {
     let kernel = kernel(c, weights)?;
     let may_be_turned = c.node.is(Property::ChannelsLast) || c.node.domain() == ops::CHANNELS_LAST;

@@ -8,7 +8,7 @@ use super::Ensemble;
 use crate::base::error::Result;
 use crate::ir::{Node, NodeId};
 
-/// It serves one model.
+/// The lowered ensembles of one model.
 #[derive(Default)]
 pub struct Ensembles(Mutex<HashMap<NodeId, Result<Arc<Ensemble>>>>);
 

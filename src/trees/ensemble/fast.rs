@@ -20,7 +20,7 @@ const NO_VOTE: f32 = -0.0;
 
 pub struct Fast {
     sweep: Sweep,
-    /// For the trees that are not swept whole. Without it, they get the plain walk.
+    /// Walks the trees that are not swept whole. Without it, they get the plain walk.
     lockstep: Option<Lockstep>,
     block_rows: usize,
     /// Each leaf's weight for each target, if leaves vote for most targets and for none twice.
@@ -110,7 +110,7 @@ impl Fast {
         }
     }
 
-    /// `places` has those of every tree, for one group after another.
+    /// `places` has each row's exit from every tree, for one group of rows after another.
     fn add_trees(&self, forest: &Forest, features: &[f64], places: &[Places], block: &mut Block) {
         let rows = block.len;
         let width = features.len() / block.len;

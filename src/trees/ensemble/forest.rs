@@ -112,7 +112,7 @@ pub struct Forest {
     pub splits: Vec<Split>,
     pub leaves: Vec<Leaf>,
     pub votes: Vec<Vote>,
-    /// Some leaf has no vote, and stands in with its threshold.
+    /// Some leaf has no vote, so onnxruntime returns its threshold instead.
     pub borrows_thresholds: bool,
     /// One more than the highest feature that is tested.
     pub width: usize,

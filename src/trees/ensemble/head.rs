@@ -25,8 +25,8 @@ pub enum Transform {
     Probit,
 }
 
-/// Both in the order of opset 5's numbers, as onnxruntime reads them: the specification has SOFTMAX
-/// before LOGISTIC.
+/// This and `TRANSFORMS` are in the order of opset 5's numbers, as onnxruntime reads them: the
+/// specification has SOFTMAX before LOGISTIC.
 const AGGREGATES: [(&str, Aggregate); 4] = [
     ("AVERAGE", Aggregate::Average),
     ("SUM", Aggregate::Sum),
@@ -272,7 +272,7 @@ impl Head {
         }
     }
 
-    /// What a vote for `target` speaks for; `None` if there is only one thing.
+    /// The class or target that a vote for `target` counts for; `None` if there is only one.
     pub fn vote_name(&self, target: u32) -> Option<String> {
         match self.labels.as_slice() {
             // Whichever class the votes are filed under, they are evidence for the second.

@@ -1,5 +1,5 @@
-//! The fast walk below the crown of a large tree: several rows go down one tree together, with no
-//! branch that depends on the data.
+//! The fast walk below the top levels of a large tree: several rows go down one tree together, with
+//! no branch that depends on the data.
 //!
 //! On the circle of keys NaN touches both infinities, so every comparison, with either rule for
 //! missing values, is one test: is the key within an arc?
@@ -21,7 +21,7 @@ struct Walker {
 struct Step {
     /// For a leaf, its index.
     arc_start: u32,
-    /// 0 for a leaf alone, which is so never true.
+    /// 0 only for a leaf, whose test is therefore never true.
     arc_len: u32,
     feature: u32,
     /// The false child, which the true one follows. A leaf points at itself.

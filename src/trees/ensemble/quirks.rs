@@ -47,7 +47,7 @@ impl Ensemble {
         self.head.labels.is_empty()
     }
 
-    /// Of two classes, only one has votes.
+    /// Whether there are two classes, of which only one has votes.
     fn is_one_sided(&self) -> bool {
         self.head.is_binary() && self.head.voted[0] != self.head.voted[1]
     }

@@ -35,7 +35,7 @@ struct Game<'a> {
     follows: Vec<Option<usize>>,
     forked: Vec<usize>,
     visits_left: usize,
-    /// By target, then by player.
+    /// The SHAP values so far, by target and then by player.
     shares: Vec<Vec<f64>>,
 }
 

@@ -1,5 +1,5 @@
-//! The fast walk for small trees and the crowns of large ones: every split is tried on 256 rows at
-//! once, with a bit for each.
+//! The fast walk for small trees and the top levels of large ones: every split is tried on 256 rows
+//! at once, with a bit for each.
 //!
 //! A tree's exits are numbered from low to high, and each holds the rows for which it is the lowest
 //! that they can still reach. With parents before children, the rows at a split are those that its
@@ -39,7 +39,7 @@ pub struct Sweep {
     cuts: Cuts,
     steps: Vec<Step>,
     trees: Vec<Swept>,
-    /// Both are padded, so that any byte can index a tree's part.
+    /// This and `weights` are padded, so that any byte can index a tree's part.
     exits: Vec<u32>,
     weights: Vec<f32>,
 }

@@ -25,7 +25,7 @@ struct Kind {
     tests: usize,
     /// How many numbers occur besides the special ones.
     spread: u32,
-    /// It is added only for a target that has votes, so the scores show that too.
+    /// A base value is added only for a target that has votes, so the scores show that too.
     base: f64,
 }
 

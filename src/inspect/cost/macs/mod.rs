@@ -198,7 +198,7 @@ impl<'a> Operands<'a> {
         )
     }
 
-    /// It makes its queries, keys and values with one product.
+    /// Attention that makes its own queries, keys and values with one product.
     fn projected_attention(&self, past_slot: usize) -> Option<Dim> {
         let d = self.d;
         // An input tells how much of a shared buffer is in use.

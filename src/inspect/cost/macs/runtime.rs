@@ -74,7 +74,7 @@ impl Operands<'_> {
         Some(self.d.product(self.input(0)?.split_last()?.1))
     }
 
-    /// The elements of those of these inputs that are given.
+    /// The total elements of these inputs, as far as they are given.
     fn total_count(&self, slots: impl IntoIterator<Item = usize>) -> Option<Dim> {
         let mut given = slots.into_iter().filter(|&slot| self.has(slot));
         given.try_fold(Dim::ZERO, |sum, slot| {

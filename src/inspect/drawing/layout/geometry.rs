@@ -98,7 +98,8 @@ impl Add<Cell> for Rect {
     }
 }
 
-/// It runs down or sideways, the way that the data flows. A net's strokes meet only at their ends.
+/// A straight piece of line, which runs down or sideways as the data flows. A net's strokes meet
+/// only at their ends.
 #[derive(Clone, Copy, Debug)]
 pub struct Stroke {
     pub net: NetId,

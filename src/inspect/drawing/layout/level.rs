@@ -140,11 +140,11 @@ fn framed(
 struct Placing<'p> {
     parts: &'p [Part],
     layers: Layers,
-    /// These three are by slot.
+    /// `ports`, `bodies` and `columns` are indexed by slot.
     ports: Vec<Ports>,
     bodies: Vec<Body>,
     columns: Vec<i32>,
-    /// By the slot of a frame.
+    /// The layout inside each frame, by the frame's slot.
     insides: BTreeMap<usize, Layout>,
     layout: Layout,
 }

@@ -28,7 +28,7 @@ pub struct Part {
 
 pub enum Shape {
     Box(BoxShape),
-    /// Its part reads and makes the nets that cross its border.
+    /// The part of a frame reads and makes the nets that cross its border.
     Frame(FrameShape),
 }
 
@@ -56,7 +56,7 @@ pub struct FrameShape {
 pub struct PlacedBox {
     pub id: usize,
     pub rect: Rect,
-    /// From left to right.
+    /// The nets that enter the box, from left to right.
     pub arriving: SmallVec<[NetId; 2]>,
     pub label: Option<Cell>,
 }

@@ -47,8 +47,8 @@ impl Candidate {
         self.crossings.iter().all(|&count| count == 0)
     }
 
-    /// Between two layers on which both agree, either's order will do. A long model has many such
-    /// stretches, and no one attempt is the best in all.
+    /// Takes the better order for each range of layers between two on which both agree. A long
+    /// model has many such ranges, and no one attempt is the best in all.
     fn improve_by(&mut self, mut other: Self) {
         let mut start = 0;
         for end in 1..=self.rows.len() {
@@ -66,7 +66,7 @@ impl Candidate {
 }
 
 impl Layers {
-    /// Any seed but 0 is one more try at what has been done before, and gets only one start.
+    /// Barycentre sweeps and adjacent swaps. Any seed but 0 is a retry, and gets only one start.
     pub fn untangle(&mut self, seed: u64) {
         let mut sweeps_left = (MAX_VISITS / self.segments.len().max(1)).max(2);
         let mut rng = fastrand::Rng::with_seed(seed);
@@ -216,7 +216,7 @@ impl Layers {
         }
     }
 
-    /// Among the segments of two neighbours: as they stand, and if they were swapped.
+    /// The crossings among two neighbours' segments: as they stand, and if they were swapped.
     fn crossings_of_pair(&self, left: usize, right: usize) -> [usize; 2] {
         let mut counts = [0; 2];
         for direction in [Direction::Up, Direction::Down] {

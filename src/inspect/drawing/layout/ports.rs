@@ -22,7 +22,7 @@ pub struct Ports {
     pub bottom: Side,
 }
 
-/// By slot.
+/// The ports of each slot.
 pub fn find(layers: &Layers) -> Vec<Ports> {
     let mut ports = vec![Ports::default(); layers.slots.len()];
     let segments =
@@ -71,11 +71,11 @@ fn by_mean(mut segments: Vec<Segment>, position: impl Fn(&Segment) -> f64) -> Sm
     nets.into_iter().map(|(_, net)| net).collect()
 }
 
-/// Of two segments that cannot both be straight, the greater is.
+/// A segment's priority: of two that cannot both be straight, the greater is.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Claim {
-    /// It is on the longest way through. Without one straight spine, a drawing drifts sideways with
-    /// every layer.
+    /// The segment is on the longest path. Without one straight spine, a drawing drifts sideways
+    /// with every layer.
     is_spine: bool,
     is_trunk: bool,
     /// The parts that stand in line above it.

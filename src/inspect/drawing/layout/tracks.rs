@@ -10,9 +10,9 @@ use super::{Budget, Cell, NetId, Stroke, Tangled};
 /// A net's piece between two layers. It has either one start or one end.
 pub struct Run {
     pub net: NetId,
-    /// From left to right.
+    /// The cells at which it leaves the upper layer, from left to right.
     pub starts: Vec<Cell>,
-    /// Their columns, from left to right.
+    /// The columns in which it meets the lower layer, from left to right.
     pub ends: Vec<i32>,
 }
 
@@ -107,7 +107,8 @@ impl Channel {
         self.bent.iter().map(|run| *run.span().end()).max()
     }
 
-    /// By bent run, those that need a higher row: they come down in a column where it goes on.
+    /// The vertical constraints: by bent run, those that need a higher row, since they come down in
+    /// a column where it goes on.
     fn precedence(&self) -> Vec<Vec<usize>> {
         let second_halves: HashMap<_, _> = self
             .detours
@@ -259,7 +260,7 @@ impl Channel {
     }
 }
 
-/// One that must come after itself, by the lists of what must come before each.
+/// An item on a cycle, given for each item those that must come before it.
 fn on_cycle(before: &[Vec<usize>]) -> Option<usize> {
     let pairs = before
         .iter()

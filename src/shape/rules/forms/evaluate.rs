@@ -238,7 +238,7 @@ impl<'a> Scope<'_, 'a> {
     }
 }
 
-/// One that is true decides, even beside unknown ones.
+/// Three-valued `or`: one true operand decides, even beside unknown ones.
 fn any(truths: impl Iterator<Item = Option<bool>>) -> Option<bool> {
     let mut verdict = Some(false);
     for truth in truths {

@@ -1,4 +1,4 @@
-//! Holds a node to what its operator asks of its inputs, where no result depends on that.
+//! Checks the constraints that an operator puts on its inputs, where no result depends on them.
 //!
 //! The rules are in the text files of this folder. A section starts with the operators that it is
 //! for, and an operator may have several. Each indented line is one of these:
@@ -47,7 +47,7 @@ struct Entry {
     form: OnceLock<Option<Form>>,
 }
 
-/// By domain, then by operator.
+/// The operators' lines, by domain and then by name.
 static ENTRIES: LazyLock<HashMap<&str, HashMap<&str, Entry>>> = LazyLock::new(|| {
     let mut domains = HashMap::<_, HashMap<_, Entry>>::new();
     for (domain, table) in TABLES {

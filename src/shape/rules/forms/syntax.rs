@@ -21,7 +21,7 @@ pub enum Statement {
         message: Option<&'static str>,
     },
     Shaped {
-        /// Each with its slot.
+        /// The inputs' names, each with its slot.
         inputs: Vec<(&'static str, usize)>,
         choices: Vec<Pattern>,
         text: &'static str,
@@ -62,9 +62,9 @@ pub enum Kind {
     Number(i64),
     Word(&'static str),
     Opset,
-    /// `listed_inputs`, with those whose name is empty.
+    /// `listed_inputs`: the number of inputs, including those whose name is empty.
     ListedInputs,
-    /// `skipped_inputs`: only those.
+    /// `skipped_inputs`: the number of inputs whose name is empty.
     SkippedInputs,
     Variable(usize),
     Ask(Query, Subject),
@@ -104,7 +104,7 @@ pub enum Query {
     /// `least(x)` and `most(x)`, of an input's elements or a list's items.
     Least,
     Most,
-    /// `sum(x)`, of the same.
+    /// `sum(x)`, of an input's elements or a list's items.
     Sum,
     /// `type(x)`, such as `"uint8"`.
     Type,
@@ -127,7 +127,7 @@ pub enum Operator {
     Add,
     Subtract,
     Multiply,
-    /// It rounds down.
+    /// `/`, which rounds down.
     Divide,
     /// `/^`, which rounds up.
     DivideUp,

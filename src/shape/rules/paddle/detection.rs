@@ -22,7 +22,7 @@ fn set_priors(c: &mut Call<'_>, per_cell: Dim) -> Option<()> {
     (0..c.outputs.len()).try_for_each(|output| c.set(output, shape))
 }
 
-/// 1 is always among them, and a ratio that is there already is passed over.
+/// The number of distinct aspect ratios, among which 1 always is.
 fn distinct_ratios(c: &Call<'_>) -> Option<i64> {
     let listed = c.attribute_value("aspect_ratios")?.floats()?;
     if listed.len() > MAX_RATIOS {

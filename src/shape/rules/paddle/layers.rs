@@ -159,7 +159,7 @@ pub fn attention(c: &mut Call<'_>) -> Option<()> {
     c.set(0, &[batch, heads, length, width])
 }
 
-/// GRU and LSTM over rows that are projected already, to one stretch for each gate.
+/// GRU and LSTM over rows that are projected already, to one block of columns for each gate.
 pub fn gated<const GATES: i64>(c: &mut Call<'_>) -> Option<()> {
     let [rows, projected] = c.ranked(0)?;
     let hidden = c.d.floor_div(projected, GATES);

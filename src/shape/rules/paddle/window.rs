@@ -21,7 +21,7 @@ fn setting(c: &Call<'_>, name: &str, axis: usize) -> Option<i64> {
 /// How a window moves along one spatial axis.
 struct Stepping {
     stride: i64,
-    /// That of both ends together.
+    /// The padding of both ends together.
     padding: Dim,
     pads_to_same: bool,
 }

@@ -5,7 +5,7 @@ use crate::ops::{self, Property};
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 
-/// The processor decides between these, and the file does not say which it was written for.
+/// The block size depends on the processor, and the file does not say which it was written for.
 const SMALL_BLOCK: i64 = 8;
 const LARGE_BLOCK: i64 = 16;
 

@@ -65,7 +65,7 @@ pub fn one_step(c: &mut Call<'_>) -> Option<()> {
     Some(())
 }
 
-/// Its booleans are inputs, and decide whether the caches grow.
+/// DecoderAttention, whose boolean inputs decide at run time whether the caches grow.
 pub fn switchable(c: &mut Call<'_>) -> Option<()> {
     let [length, batch, hidden] = c.ranked(0)?;
     let heads = Dim::from(c.int("num_heads"));

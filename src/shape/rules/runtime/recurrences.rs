@@ -6,7 +6,7 @@ use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::fact::Shape;
 
-/// Unlike a plain LSTM's, its weights are wider than its input: they also take the attention.
+/// AttnLSTM. Its weights are wider than its input, since they also take the attention.
 pub fn attending_lstm(c: &mut Call<'_>) -> Option<()> {
     let [length, batch, _] = c.ranked(0)?;
     let hidden = Dim::from(c.int("hidden_size")).or(c.dim(2, 2));
@@ -15,7 +15,7 @@ pub fn attending_lstm(c: &mut Call<'_>) -> Option<()> {
     (1..3).try_for_each(|output| c.set(output, &[directions, batch, hidden]))
 }
 
-/// Unlike the standard one, it may have fewer heads for queries than for values.
+/// Unlike the standard LinearAttention, this may have fewer heads for queries than for values.
 pub fn linear_attention(c: &mut Call<'_>) -> Option<()> {
     let d = c.d;
     let [batch, length, query_width] = c.ranked(0)?;
