@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::driver::Inference;
+use super::inference::Inference;
 use super::overrides::Overrides;
 use super::shapes::Shapes;
 use crate::base::problem::Code;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::driver::Inference;
 use super::explain::{Clash, Operand, Pin};
 use super::fact::{Content, Fact, MAX_FOLDED, MAX_RANK, Shape, foldable};
+use super::inference::Inference;
 use super::scalar::Scalar;
 use super::strict::Strict;
 use crate::base::index;

@@ -1,25 +1,22 @@
 //! One forward pass over a model, in execution order.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use hashbrown::HashSet;
 use smallvec::SmallVec;
 
-use super::axes::{Axes, Axis};
 use super::baked::{self, Pinned};
 use super::branches::Branches;
 use super::call::{Bindings, Call};
-use super::fact::{Content, Fact, Lineage, MAX_FOLDED, foldable};
-use super::open::{Numbering, OpenSize, Openings};
+use super::fact::{Fact, Lineage};
+use super::inference::{FOLDING_BUDGET, FREE_ELEMENTS, Inference};
+use super::open::Openings;
 use super::overrides::{Overrides, Resolved};
-use super::rules::{self, Rule};
-use super::scalar::Scalar;
+use super::rules::Rule;
 use super::shapes::{CallId, Calls, Runs, Shapes};
 use super::strict::{self, Strict};
-use crate::base::error::Result;
 use crate::base::problem::{Code, Severity};
-use crate::ir::{Graph, Model, Node, NodeId, Problem, TensorId, Value};
+use crate::ir::{Graph, Model, Node, NodeId, Problem, Value};
 use crate::ops::Property;
 use crate::shape::dim::{Dim, Dims};
 
@@ -31,88 +28,40 @@ const MAX_DEPTH: usize = 128;
 /// The iterations of a loop that are followed one by one, where a summary is not enough.
 const MAX_UNROLLED: usize = 4096;
 
-/// The elements of all folded tensors together. Lists as short as a shape are free, so they are
-/// folded in any model.
-const FOLDING_BUDGET: usize = 1 << 22;
-const FREE_ELEMENTS: usize = 16;
-
 pub type Outputs = SmallVec<[Fact; 1]>;
 
-/// What does not change with the overrides, so that an edit does no look-up by name and no I/O.
-pub struct Inference {
-    pub(super) axes: Axes,
-    rules: Vec<Option<Rule>>,
-    constants: Vec<OnceLock<Option<Arc<[Scalar]>>>>,
-    /// The total elements of the cached constants that are longer than `FREE_ELEMENTS`. A sparse or
-    /// external constant takes more memory here than in the file.
-    kept_elements: AtomicUsize,
-    /// The numbers that the pass with no overrides gave to the sizes that depend on data.
-    numbering: OnceLock<Numbering>,
+/// The state of one pass of inference.
+pub struct Run<'a> {
+    pub model: &'a Model,
+    pub inference: &'a Inference,
+    pub branches: &'a Branches,
+    strict: Option<Strict>,
+    pub sizes: Resolved,
+    pub dims: Dims,
+    /// The fact of each value. The part for a function's body is scratch space, copied out after
+    /// each call.
+    pub facts: Vec<Fact>,
+    pub calls: Calls,
+    runs: Runs,
+    pub current_call: Option<CallId>,
+    pub bindings: Arc<Bindings<'a>>,
+    /// Each problem with the key by which a repeat of it is dropped.
+    pub problems: Vec<(Problem, Option<String>)>,
+    pub kernel_limits: Vec<Problem>,
+    pub baked: HashSet<NodeId>,
+    pub pinned: Pinned,
+    /// The graph being inferred runs whenever the model does.
+    pub certain: bool,
+    depth: usize,
+    pub visits_left: usize,
+    gave_up_at: Option<NodeId>,
+    disputed: std::cell::Cell<bool>,
+    folding_left: usize,
+    pub open: Openings,
+    pub has_overrides: bool,
 }
 
-/// A constant that inference needs is in a file that cannot be read.
-pub struct Unreadable;
-
 impl Inference {
-    pub fn new(model: &Model) -> Self {
-        let rules = model
-            .operators
-            .iter()
-            .map(|operator| rules::find(model.rule_domain(operator), model.text(operator.op_type)));
-        Self {
-            axes: Axes::of(model),
-            rules: rules.collect(),
-            constants: vec![OnceLock::new(); model.tensor_id_count()],
-            kept_elements: 0.into(),
-            numbering: OnceLock::new(),
-        }
-    }
-
-    pub fn has_rule(&self, node: Node<'_>) -> bool {
-        self.rules[node.operator_index()].is_some()
-    }
-
-    pub fn axes(&self) -> &[Axis] {
-        &self.axes.list
-    }
-
-    /// Checks the overrides. It infers only if they set a size such as `?3`.
-    pub fn validate(&self, model: &Model, overrides: &Overrides) -> Result<()> {
-        let resolved = Resolved::new(model, &self.axes, overrides, &Dims::default())?;
-        if resolved.open.is_empty() {
-            return Ok(());
-        }
-        let usual = self
-            .numbering(model)
-            .map_or(&[][..], |numbering| &numbering.sizes);
-        let missing_from = |sizes: &[OpenSize]| {
-            let numbers: HashSet<_> = usual.iter().chain(sizes).map(|size| size.number).collect();
-            resolved
-                .open
-                .keys()
-                .copied()
-                .find(|number| !numbers.contains(number))
-        };
-        // A size may show only once other axes are set.
-        match missing_from(&[]).and_then(|_| missing_from(self.run(model, overrides).open_sizes()))
-        {
-            Some(number) => Err(super::overrides::no_open_size(number, usual)),
-            None => Ok(()),
-        }
-    }
-
-    pub(super) fn numbering(&self, model: &Model) -> Option<&Numbering> {
-        if self.numbering.get().is_none() {
-            self.run(model, &Overrides::new());
-        }
-        self.numbering.get()
-    }
-
-    /// Overrides that do not [validate](Self::validate) are ignored.
-    pub fn run(&self, model: &Model, overrides: &Overrides) -> Shapes {
-        self.run_with(model, overrides, &Branches::default())
-    }
-
     pub(super) fn run_with(
         &self,
         model: &Model,
@@ -152,101 +101,6 @@ impl Inference {
         run.graph(model.main_graph());
         run.finish()
     }
-
-    /// Reads a small tensor, so that it can be shown without touching the file.
-    pub fn keep(&self, model: &Model, tensor: TensorId) {
-        let stored = Fact {
-            content: Content::Stored(tensor),
-            ..Fact::default()
-        };
-        let _ = self.elements(model, &stored);
-    }
-
-    pub(super) fn elements_in_memory(&self, fact: &Fact) -> Option<Arc<[Scalar]>> {
-        match &fact.content {
-            Content::Elements(elements) => Some(elements.clone()),
-            Content::Stored(id) => self.constants[id.index()].get()?.clone(),
-            _ => None,
-        }
-    }
-
-    /// The first element of a small tensor; unknown if it cannot be read.
-    pub(super) fn first_element(&self, model: &Model, fact: &Fact) -> Scalar {
-        let elements = self.elements(model, fact).ok().flatten();
-        elements
-            .and_then(|elements| elements.first().copied())
-            .unwrap_or(Scalar::UNKNOWN)
-    }
-
-    /// All the elements of a small tensor, if something is known about them.
-    pub(super) fn elements(
-        &self,
-        model: &Model,
-        fact: &Fact,
-    ) -> Result<Option<Arc<[Scalar]>>, Unreadable> {
-        Ok(match &fact.content {
-            Content::Elements(elements) => Some(elements.clone()),
-            Content::Filled(value) => fact
-                .shape
-                .as_deref()
-                .and_then(foldable)
-                .map(|shape| vec![**value; crate::base::index::count(&shape)].into()),
-            &Content::Stored(id)
-                if let Some(count) = model
-                    .tensor(id)
-                    .element_count()
-                    .filter(|&count| count <= MAX_FOLDED as u64) =>
-            {
-                let count = count as usize;
-
-                let is_new_and_long =
-                    count > FREE_ELEMENTS && self.constants[id.index()].get().is_none();
-                if is_new_and_long
-                    && self.kept_elements.fetch_add(count, Ordering::Relaxed) > FOLDING_BUDGET
-                {
-                    return Ok(None);
-                }
-                let read = || {
-                    let elements = model.tensor(id).elements(0..u64::MAX).ok()?;
-                    Some(elements.iter().map(Scalar::of).collect())
-                };
-                let cached = self.constants[id.index()].get_or_init(read);
-                Some(cached.clone().ok_or(Unreadable)?)
-            }
-            _ => None,
-        })
-    }
-}
-
-/// The state of one pass of inference.
-pub struct Run<'a> {
-    pub model: &'a Model,
-    pub inference: &'a Inference,
-    pub branches: &'a Branches,
-    strict: Option<Strict>,
-    pub sizes: Resolved,
-    pub dims: Dims,
-    /// The fact of each value. The part for a function's body is scratch space, copied out after
-    /// each call.
-    pub facts: Vec<Fact>,
-    pub calls: Calls,
-    runs: Runs,
-    pub current_call: Option<CallId>,
-    pub bindings: Arc<Bindings<'a>>,
-    /// Each problem with the key by which a repeat of it is dropped.
-    pub problems: Vec<(Problem, Option<String>)>,
-    pub kernel_limits: Vec<Problem>,
-    pub baked: HashSet<NodeId>,
-    pub pinned: Pinned,
-    /// The graph being inferred runs whenever the model does.
-    pub certain: bool,
-    depth: usize,
-    pub visits_left: usize,
-    gave_up_at: Option<NodeId>,
-    disputed: std::cell::Cell<bool>,
-    folding_left: usize,
-    pub open: Openings,
-    pub has_overrides: bool,
 }
 
 impl<'a> Run<'a> {

@@ -14,6 +14,7 @@ mod equation;
 mod explain;
 mod fact;
 mod generation;
+mod inference;
 mod iterations;
 mod loops;
 mod open;
@@ -26,8 +27,8 @@ mod strict;
 
 pub use axes::{Axis, AxisNames};
 pub(crate) use call::{Bindings, Bound};
-pub(crate) use driver::Inference;
 pub(crate) use equation::Equation;
+pub(crate) use inference::Inference;
 
 pub(crate) use fact::{Content, Fact};
 pub(crate) use open::{OpenSize, Origin};
