@@ -5,8 +5,8 @@ use std::ops::Range;
 use hashbrown::HashMap;
 
 use super::graph::{FunctionData, GraphData};
-use super::labels::Counter;
-use super::names::{Interner, Names, Stem};
+use super::labels::UniqueNames;
+use super::names::{Interner, NamePrefix, Names};
 use super::node::NodeData;
 use super::notes::{Note, Notes, Owner};
 use super::{
@@ -32,7 +32,7 @@ pub type NameList = smallvec::SmallVec<[Name; 4]>;
 /// A node as a reader sees it.
 #[derive(Default)]
 pub struct NewNode<'a> {
-    pub name: Stem,
+    pub name: NamePrefix,
     pub operator: OperatorId,
     pub inputs: NameList,
     pub outputs: NameList,
@@ -52,7 +52,7 @@ pub struct Builder {
     pub reassigns: bool,
     pub spells_out_domain: bool,
     pub scales: HashMap<TensorId, Scales>,
-    pub origins: super::origins::Origins,
+    pub origins: super::origins::MessageSpans,
     kernels: HashMap<NodeId, Name>,
     interner: Interner,
     pub(super) names: Names,
@@ -78,7 +78,7 @@ impl Builder {
     }
 
     /// Exporters name a node's output after it, so the two can share their text.
-    pub fn node_name(&mut self, bytes: &[u8], outputs: &[Name]) -> Stem {
+    pub fn node_name(&mut self, bytes: &[u8], outputs: &[Name]) -> NamePrefix {
         self.names
             .push_stem(bytes, outputs.first().copied().unwrap_or_default())
     }
@@ -217,7 +217,7 @@ impl Builder {
                 graph.owner = Some(owner);
                 graph.role = self
                     .names
-                    .push(&roles.get_or_insert_with(Counter::default).unique(&role));
+                    .push(&roles.get_or_insert_with(UniqueNames::default).unique(&role));
             }
         }
     }

@@ -14,13 +14,13 @@ pub struct Labels {
 
 /// Hands out `base`, `base_1`, `base_2` and so on, avoiding the reserved names.
 #[derive(Default)]
-pub struct Counter<'a> {
+pub struct UniqueNames<'a> {
     reserved: HashSet<&'a str>,
     given: HashSet<String>,
     next: HashMap<String, u32>,
 }
 
-impl Counter<'_> {
+impl UniqueNames<'_> {
     pub fn unique(&mut self, base: &str) -> String {
         let next = self.next.entry_ref(base).or_insert(0);
         loop {
@@ -48,9 +48,9 @@ impl Labels {
             functions: Vec::new(),
         };
         for graph in model.graphs() {
-            let mut counter = Counter {
+            let mut counter = UniqueNames {
                 reserved: HashSet::with_capacity(graph.nodes().len()),
-                ..Counter::default()
+                ..UniqueNames::default()
             };
             let lacking: Vec<_> = graph
                 .nodes()
@@ -65,7 +65,7 @@ impl Labels {
                 labels.nodes[node.id.index()] = labels.made.push(&counter.unique(&base));
             }
         }
-        let mut counter = Counter::default();
+        let mut counter = UniqueNames::default();
         for function in model.functions() {
             let mut base = function.name().to_owned();
             if !function.domain().is_empty() {

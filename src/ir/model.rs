@@ -56,7 +56,7 @@ pub struct Edited {
 pub struct Model {
     pub(crate) format: Format,
     pub(crate) source: Arc<Source>,
-    pub(super) origins: super::origins::Origins,
+    pub(super) origins: super::origins::MessageSpans,
     pub(crate) edited: Edited,
     pub(crate) external: ExternalStore,
     pub(crate) metadata: Vec<(String, String)>,

@@ -20,7 +20,7 @@ impl Name {
 
 /// A prefix of a stored name, which shares that name's text.
 #[derive(Clone, Copy, Default)]
-pub struct Stem {
+pub struct NamePrefix {
     of: Name,
     dropped: u8,
 }
@@ -54,23 +54,23 @@ impl Names {
     }
 
     #[inline]
-    pub fn stem(&self, stem: Stem) -> &str {
+    pub fn stem(&self, stem: NamePrefix) -> &str {
         let range = self.range(stem.of);
         &self.text[range.start..range.end - usize::from(stem.dropped)]
     }
 
     /// Stores `bytes`, unless `longer` starts with them.
-    pub fn push_stem(&mut self, bytes: &[u8], longer: Name) -> Stem {
+    pub fn push_stem(&mut self, bytes: &[u8], longer: Name) -> NamePrefix {
         let text = self.get(longer);
         let rest = text
             .split_at_checked(bytes.len())
             .filter(|(start, _)| start.as_bytes() == bytes);
         match rest.and_then(|(_, rest)| u8::try_from(rest.len()).ok()) {
-            Some(dropped) => Stem {
+            Some(dropped) => NamePrefix {
                 of: longer,
                 dropped,
             },
-            None => Stem {
+            None => NamePrefix {
                 of: self.push(&crate::base::text::decode(bytes)),
                 dropped: 0,
             },

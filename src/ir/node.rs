@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::names::Stem;
+use super::names::NamePrefix;
 use super::{
     Attribute, Function, Graph, GraphId, NodeId, Operator, OperatorId, Value, ValueId, handle,
 };
 use crate::ops::{Op, Ports, Property, STANDARD, Standard};
 
 pub struct NodeData {
-    pub name: Stem,
+    pub name: NamePrefix,
     pub operator: OperatorId,
     pub graph: GraphId,
     /// The inputs are `slots[0]..slots[1]`, and the outputs follow up to `slots[2]`.

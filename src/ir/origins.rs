@@ -9,12 +9,12 @@ use crate::base::source::Span;
 type Parts = SmallVec<[Span; 1]>;
 
 #[derive(Default)]
-pub struct Origins {
+pub struct MessageSpans {
     graphs: Vec<Parts>,
     tensors: Vec<Parts>,
 }
 
-impl Origins {
+impl MessageSpans {
     pub fn add_graph(&mut self, parts: &[Span]) {
         self.graphs.push(parts.into());
     }

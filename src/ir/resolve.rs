@@ -12,9 +12,9 @@ struct Resolver<'b> {
     values: Vec<ValueData>,
     slots: Vec<ValueId>,
     /// By name, the value that it is bound to now; `SKIPPED` if none.
-    meanings: Vec<ValueId>,
+    bindings: Vec<ValueId>,
     /// Shadowed bindings, to restore when a graph ends.
-    hidden: Vec<(Name, ValueId)>,
+    shadowed: Vec<(Name, ValueId)>,
     /// The graphs being resolved, outermost first, each with the node that it has reached.
     scopes: Vec<(GraphId, Option<NodeId>)>,
 }
@@ -24,8 +24,8 @@ pub fn resolve(builder: &mut Builder) -> (Vec<ValueData>, Vec<ValueId>) {
     let mut resolver = Resolver {
         values: Vec::with_capacity(builder.nodes.len() + builder.tensors.len() + 1),
         slots: vec![ValueId::SKIPPED; builder.slot_names.len()],
-        meanings: vec![ValueId::SKIPPED; builder.names.len()],
-        hidden: Vec::new(),
+        bindings: vec![ValueId::SKIPPED; builder.names.len()],
+        shadowed: Vec::new(),
         scopes: Vec::new(),
         builder,
     };
@@ -58,9 +58,9 @@ impl Resolver<'_> {
 
     fn bind(&mut self, name: Name, value: ValueId) {
         if name != Name::EMPTY {
-            self.hidden.push((
+            self.shadowed.push((
                 name,
-                std::mem::replace(&mut self.meanings[name.index()], value),
+                std::mem::replace(&mut self.bindings[name.index()], value),
             ));
         }
     }
@@ -72,12 +72,12 @@ impl Resolver<'_> {
     }
 
     fn local(&self, name: Name, graph: GraphId) -> Option<ValueId> {
-        let value = self.meanings[name.index()];
+        let value = self.bindings[name.index()];
         (value != ValueId::SKIPPED && self.values[value.index()].graph == graph).then_some(value)
     }
 
     fn read(&mut self, name: Name, graph: GraphId) -> ValueId {
-        let value = self.meanings[name.index()];
+        let value = self.bindings[name.index()];
         if value == ValueId::SKIPPED {
             return if name == Name::EMPTY {
                 value
@@ -103,7 +103,7 @@ impl Resolver<'_> {
     fn graph(&mut self, graph: GraphId, function: Option<FunctionId>) {
         let interface = std::mem::take(&mut self.builder.interfaces[graph.index()]);
         let nodes = std::mem::take(&mut self.builder.graphs[graph.index()].nodes);
-        let outer_bindings = self.hidden.len();
+        let outer_bindings = self.shadowed.len();
 
         let inputs: Vec<_> = interface
             .inputs
@@ -159,8 +159,8 @@ impl Resolver<'_> {
                     .get_or_insert_with(|| Box::new(declared));
             }
         }
-        for (name, meaning) in self.hidden.drain(outer_bindings..).rev() {
-            self.meanings[name.index()] = meaning;
+        for (name, binding) in self.shadowed.drain(outer_bindings..).rev() {
+            self.bindings[name.index()] = binding;
         }
         let data = &mut self.builder.graphs[graph.index()];
         data.captures.sort_unstable();
@@ -208,7 +208,7 @@ impl Resolver<'_> {
         for slot in outputs..end {
             let name = self.builder.slot_names[slot];
             let value = self.slots[slot];
-            if self.meanings[name.index()] != value {
+            if self.bindings[name.index()] != value {
                 self.bind(name, value);
             }
         }

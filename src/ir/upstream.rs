@@ -29,10 +29,10 @@ pub fn upstream<'m>(
     follows: impl Fn(Node<'m>, usize) -> bool,
     enters: impl Fn(Graph<'m>) -> bool,
 ) -> ValueSet {
-    let mut runners = HashMap::<GraphId, Vec<Node<'m>>>::new();
+    let mut callers = HashMap::<GraphId, Vec<Node<'m>>>::new();
     for node in model.graphs().flat_map(Graph::nodes) {
         for body in node.bodies() {
-            runners.entry(body.id()).or_default().push(node);
+            callers.entry(body.id()).or_default().push(node);
         }
     }
     let mut pending = Vec::from_iter(ends);
@@ -46,7 +46,7 @@ pub fn upstream<'m>(
             Some((producer, _)) => vec![producer],
             None if value.tensor().is_some() => continue,
             // A body's input comes from the node that runs it, or from the pass before.
-            None => runners.remove(&value.graph().id()).unwrap_or_default(),
+            None => callers.remove(&value.graph().id()).unwrap_or_default(),
         };
         for node in nodes {
             if std::mem::replace(&mut is_visited[node.id().index()], true) {

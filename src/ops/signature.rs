@@ -104,9 +104,9 @@ impl Ports {
 }
 
 /// `(domain, operator)`, first version, and the rest of the line; sorted.
-type Row = ((&'static str, &'static str), i64, &'static str);
+type SignatureRow = ((&'static str, &'static str), i64, &'static str);
 
-static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
+static ROWS: LazyLock<Vec<SignatureRow>> = LazyLock::new(|| {
     let row = |line: &'static str| {
         let mut columns = line.splitn(4, '\t');
         Some((
@@ -121,7 +121,7 @@ static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
         .collect()
 });
 
-fn rows_of(domain: &str, op_type: &str) -> &'static [Row] {
+fn rows_of(domain: &str, op_type: &str) -> &'static [SignatureRow] {
     let start = ROWS.partition_point(|row| row.0 < (domain, op_type));
     let end = ROWS.partition_point(|row| row.0 <= (domain, op_type));
     &ROWS[start..end]
@@ -144,7 +144,7 @@ pub fn history(domain: &str, op_type: &str) -> impl Iterator<Item = Signature> +
     rows_of(domain, op_type).iter().map(parse)
 }
 
-fn parse(&(_, since_version, rest): &Row) -> Signature {
+fn parse(&(_, since_version, rest): &SignatureRow) -> Signature {
     let mut columns = rest.split('\t');
     let mut signature = Signature {
         since_version,

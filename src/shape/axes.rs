@@ -111,11 +111,11 @@ impl Axes {
     pub fn operands(&self, text: &str) -> Option<Vec<usize>> {
         let dims = Dims::default();
         let mut operands = Vec::new();
-        let mut meaning = |name: &str| {
+        let mut resolve_name = |name: &str| {
             operands.push(self.find(name));
             dims.symbol(name)
         };
-        dims.parse(text, &mut meaning).ok()?;
+        dims.parse(text, &mut resolve_name).ok()?;
         operands
             .into_iter()
             .collect::<Option<Vec<_>>>()

@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::driver::Run;
-use super::explain::{MAX_REPORTS, Origin, Pin, Place};
+use super::driver::InferencePass;
+use super::explain::{MAX_REPORTS, OperandPart, Pin, SizeSource};
 use super::fact::{Fact, Shape};
 use crate::base::problem::{Code, Severity};
 use crate::base::text::join;
@@ -16,7 +16,7 @@ use crate::shape::dim::Dim;
 const REMEDY: &str = "Export with that axis dynamic, or compute the target from the input.";
 
 #[derive(Default)]
-pub struct Pinned {
+pub struct PinState {
     /// The first size that a node needed of each shared axis. `None` once a second is reported.
     sizes: HashMap<usize, Option<(i64, NodeId)>>,
     /// Each pin is tried on every axis, so only so many are.
@@ -32,11 +32,11 @@ struct OpenReshape<'a> {
 }
 
 /// False for a `baked-axis` problem whose node has since been cleared of blame.
-pub fn stands(problem: &Problem, culprits: &HashSet<NodeId>) -> bool {
+pub fn is_still_blamed(problem: &Problem, culprits: &HashSet<NodeId>) -> bool {
     problem.code != Code::BakedAxis || problem.node.is_some_and(|node| culprits.contains(&node))
 }
 
-impl<'a> Run<'a> {
+impl<'a> InferencePass<'a> {
     fn warn(&mut self, code: Code, node: Node<'a>, message: String) {
         let message = format!("{}: {message}", node.op_type());
         let problem = Problem::at_node(code, Severity::Warning, node.id(), message);
@@ -70,11 +70,11 @@ impl<'a> Run<'a> {
     }
 
     /// Where a size of one of the node's inputs came from.
-    fn origin_of(&self, node: Node<'a>, is_it: impl Fn(Dim) -> bool) -> Option<Origin<'a>> {
+    fn origin_of(&self, node: Node<'a>, is_it: impl Fn(Dim) -> bool) -> Option<SizeSource<'a>> {
         node.reads().find_map(|value: Value<'a>| {
             let sizes = self.fact(value).sizes();
             let axis = sizes.iter().position(|&size| is_it(size))?;
-            Some(self.trace(value, Place::Axis(axis), sizes[axis]))
+            Some(self.trace(value, OperandPart::Axis(axis), sizes[axis]))
         })
     }
 
@@ -110,10 +110,10 @@ impl<'a> Run<'a> {
     fn blame_for_number(&self, node: Node<'a>, pin: Pin) -> Option<(Node<'a>, String)> {
         let Pin { free, forced, by } = pin;
         let origin = self.trace(node.input_at(by.slot)?, by.place, by.size);
-        if origin.place != Place::Element || origin.value.tensor().is_none() {
+        if origin.place != OperandPart::Element || origin.value.tensor().is_none() {
             return None;
         }
-        let is_own_target = node.is(Property::TakesTargetShape) && by.place == Place::Element;
+        let is_own_target = node.is(Property::TakesTargetShape) && by.place == OperandPart::Element;
         let culprit = if is_own_target {
             node
         } else {
@@ -176,7 +176,7 @@ impl<'a> Run<'a> {
 
     /// Reports a target such as `[1, 8, -1]`, which fits any batch and so mixes its items with no
     /// error.
-    pub(super) fn watch_batch(&mut self, node: Node<'a>, outputs: &[Fact]) {
+    pub(super) fn check_batch_mixing(&mut self, node: Node<'a>, outputs: &[Fact]) {
         let from = node
             .input_at(0)
             .map_or(&[][..], |data| self.fact(data).sizes());
@@ -185,15 +185,15 @@ impl<'a> Run<'a> {
             return;
         };
         if before.is_symbolic() && after.constant().is_some() {
-            if let Some(message) = self.swallowing(node, from, to) {
+            if let Some(message) = self.batch_mixing_message(node, from, to) {
                 self.report_baked(node, message);
             }
         } else if before != after && !self.baked.is_empty() && self.is_batch(after) {
-            self.forgive_merge(node, after);
+            self.retract_undone_merge(node, after);
         }
     }
 
-    fn swallowing(&self, node: Node<'a>, from: &[Dim], to: &[Dim]) -> Option<String> {
+    fn batch_mixing_message(&self, node: Node<'a>, from: &[Dim], to: &[Dim]) -> Option<String> {
         let d = &self.dims;
         let batch = from[0];
         let reshape = self.open_reshape(node)?;
@@ -219,7 +219,7 @@ impl<'a> Run<'a> {
 
     /// Withdraws the report on a Reshape that only laid items end to end, if this node parts them
     /// again.
-    fn forgive_merge(&mut self, node: Node<'a>, batch: Dim) {
+    fn retract_undone_merge(&mut self, node: Node<'a>, batch: Dim) {
         let origin = self.origin_of(node, |size| self.dims.contains(size, batch));
         let producer = origin.and_then(|origin| origin.value.producer());
         let Some(merge) = producer.and_then(|(producer, _)| self.open_reshape(producer)) else {

@@ -3,9 +3,9 @@
 use hashbrown::HashMap;
 
 use super::control::Reports;
-use super::driver::{Outputs, Run};
+use super::driver::{InferencePass, Outputs};
 use super::fact::Fact;
-use super::iterations::MAX_PASSES;
+use super::fixed_point::MAX_PASSES;
 use crate::ir::{Graph, Node, Value};
 use crate::shape::dim::Dim;
 
@@ -14,19 +14,19 @@ fn variable(value: Value<'_>) -> &str {
     value.name().split("__Mangled_").next().unwrap_or_default()
 }
 
-impl<'a> Run<'a> {
+impl<'a> InferencePass<'a> {
     /// The node's outputs, each from the body's output of the same name.
     fn written(
         &self,
         node: Node<'a>,
         body: Graph<'a>,
-        settle: impl Fn(Value<'a>, &Fact) -> Fact,
+        finalise: impl Fn(Value<'a>, &Fact) -> Fact,
     ) -> Outputs {
         let inner: HashMap<_, _> = body.outputs().map(|value| (value.name(), value)).collect();
         let fact = |name| {
             inner
                 .get(name)
-                .map(|&value| settle(value, self.fact(value)))
+                .map(|&value| finalise(value, self.fact(value)))
         };
         node.outputs()
             .map(|port| fact(port.value().name()).unwrap_or_default())
@@ -36,9 +36,9 @@ impl<'a> Run<'a> {
     pub(super) fn conditional_block(&mut self, node: Node<'a>) -> Option<Outputs> {
         let body = node.subgraphs().next()?;
         let reported = self.problems.len();
-        self.tentatively(Reports::Keep, |run| run.enter(node, body, []))?;
-        self.soften(reported, "that block runs");
-        self.note_runs(body, Dim::ONE);
+        self.speculatively(Reports::Keep, |run| run.enter(node, body, []))?;
+        self.downgrade_errors(reported, "that block runs");
+        self.set_run_count(body, Dim::ONE);
         let before: HashMap<_, _> = node.reads().map(|value| (value.name(), value)).collect();
         Some(self.written(node, body, |value, fact| {
             before
@@ -69,24 +69,24 @@ impl<'a> Run<'a> {
             .iter()
             .map(|(.., initial)| initial.without_elements())
             .collect();
-        let mut settled = false;
+        let mut converged = false;
         for pass in 0..MAX_PASSES {
             for (&(outer, ..), fact) in carried.iter().zip(&widened) {
                 self.store(outer, fact.clone());
             }
             let reported = self.problems.len();
             let entered =
-                self.tentatively(Reports::keep_if(pass == 0), |run| run.enter(node, body, []));
-            self.soften(reported, "the loop runs");
+                self.speculatively(Reports::keep_if(pass == 0), |run| run.enter(node, body, []));
+            self.downgrade_errors(reported, "the loop runs");
             let next: Vec<_> = carried
                 .iter()
                 .zip(&widened)
                 .map(|(&(_, inner, _), old)| {
-                    self.same_every_time(&old.join(self.fact(inner)), outside)
+                    self.loop_invariant(&old.join(self.fact(inner)), outside)
                 })
                 .collect();
-            settled = entered.is_some() && next == widened;
-            if settled || entered.is_none() {
+            converged = entered.is_some() && next == widened;
+            if converged || entered.is_none() {
                 break;
             }
             widened = next;
@@ -100,13 +100,13 @@ impl<'a> Run<'a> {
             finals
                 .get(variable(value))
                 .cloned()
-                .unwrap_or_else(|| self.same_every_time(fact, outside))
+                .unwrap_or_else(|| self.loop_invariant(fact, outside))
         });
         for (outer, _, initial) in carried {
             self.facts[outer.id().index()] = initial;
         }
         let count = self.open_count(node).size;
-        self.note_runs(body, count);
-        settled.then_some(outputs)
+        self.set_run_count(body, count);
+        converged.then_some(outputs)
     }
 }

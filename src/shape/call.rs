@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::explain::{Clash, Operand, Pin};
+use super::explain::{Conflict, Operand, Pin};
 use super::fact::{Content, Fact, MAX_FOLDED, MAX_RANK, Shape, foldable};
 use super::inference::Inference;
 use super::scalar::Scalar;
@@ -79,9 +79,9 @@ pub struct Call<'a> {
     /// Present in strict mode, where sizes must hold for every input, also an empty one.
     pub strict: Option<&'a Strict>,
     pub outputs: SmallVec<[Fact; 1]>,
-    pub clash: RefCell<Option<Clash>>,
+    pub conflict: RefCell<Option<Conflict>>,
     /// Why onnxruntime's CPU kernel refuses the node, which may be valid all the same.
-    pub excess: RefCell<Option<Clash>>,
+    pub kernel_limit: RefCell<Option<Conflict>>,
     pub pin: Cell<Option<Pin>>,
     pub blind: Cell<bool>,
     pub cautious: bool,
@@ -239,13 +239,13 @@ impl<'a> Call<'a> {
     }
 
     pub fn axis(&self, axis: i64, rank: usize) -> Option<usize> {
-        let misfit = || {
+        let mismatch = || {
             self.fail(
                 format!("axis {axis} does not exist among {rank} axes"),
                 &[Operand::whole(0)],
             )
         };
-        index::wrapped(axis, rank).or_else(misfit)
+        index::wrapped(axis, rank).or_else(mismatch)
     }
 
     /// Reports a list, the input at `slot` or else an attribute, that has not `wanted` items.
@@ -264,7 +264,7 @@ impl<'a> Call<'a> {
     /// Reports an input of one axis that is not as long as `wanted`.
     pub fn expect_length(&self, what: &str, slot: usize, wanted: Operand) -> Option<()> {
         if self.rank(slot) == Some(1) {
-            self.agree(what, wanted, self.at(slot, 0))?;
+            self.unify(what, wanted, self.at(slot, 0))?;
         }
         Some(())
     }
@@ -369,7 +369,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn fail_as<T>(&self, code: Code, message: String, operands: &[Operand]) -> Option<T> {
-        self.clash.borrow_mut().get_or_insert_with(|| Clash {
+        self.conflict.borrow_mut().get_or_insert_with(|| Conflict {
             code,
             message,
             operands: operands.to_vec(),
@@ -378,16 +378,18 @@ impl<'a> Call<'a> {
     }
 
     /// Notes that the node goes past a limit of onnxruntime's CPU kernel. Inference goes on.
-    pub fn exceed_kernel(&self, message: String, operands: &[Operand]) {
-        self.excess.borrow_mut().get_or_insert_with(|| Clash {
-            code: Code::NoKernel,
-            message,
-            operands: operands.to_vec(),
-        });
+    pub fn note_kernel_limit(&self, message: String, operands: &[Operand]) {
+        self.kernel_limit
+            .borrow_mut()
+            .get_or_insert_with(|| Conflict {
+                code: Code::NoKernel,
+                message,
+                operands: operands.to_vec(),
+            });
     }
 
     /// Unifies the sizes of two operands, and returns the more informative. It reports a conflict.
-    pub fn agree(&self, what: &str, left: Operand, right: Operand) -> Option<Dim> {
+    pub fn unify(&self, what: &str, left: Operand, right: Operand) -> Option<Dim> {
         let a = left.size;
         let b = right.size;
         if a == b || !b.is_known() {
@@ -403,7 +405,7 @@ impl<'a> Call<'a> {
             (
                 !size.is_known(),
                 self.d.newest_fresh(size) > 0,
-                self.d.weight(size),
+                self.d.complexity(size),
             )
         })
     }
@@ -424,7 +426,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// One axis of an input, for [`Self::agree`].
+    /// One axis of an input, for [`Self::unify`].
     pub fn at(&self, slot: usize, axis: i64) -> Operand {
         let position = self.rank(slot).and_then(|rank| index::wrapped(axis, rank));
         Operand::axis(slot, position.unwrap_or(0), self.dim(slot, axis))

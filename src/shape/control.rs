@@ -1,8 +1,8 @@
 //! Nodes that run other graphs: calls of local functions, If, and operators that we do not know.
 
 use super::call::Bound;
-use super::driver::{Outputs, Run};
-use super::fact::{Content, Fact, Lineage};
+use super::driver::{InferencePass, Outputs};
+use super::fact::{Content, Fact, Provenance};
 use super::rules;
 use super::scalar::Scalar;
 use crate::base::problem::{Code, Severity};
@@ -22,9 +22,13 @@ impl Reports {
     }
 }
 
-impl<'a> Run<'a> {
+impl<'a> InferencePass<'a> {
     /// `None` if the operator is unknown or cannot be followed.
-    pub(super) fn control_flow(&mut self, node: Node<'a>, mut lineage: Lineage) -> Option<Outputs> {
+    pub(super) fn control_flow(
+        &mut self,
+        node: Node<'a>,
+        mut lineage: Provenance,
+    ) -> Option<Outputs> {
         if let Some(follow) = rules::find_control(node) {
             if let Some(form) = rules::find_form(node) {
                 self.apply(form, node, &mut lineage);
@@ -32,7 +36,7 @@ impl<'a> Run<'a> {
             return follow(self, node);
         }
         let blind = Fact {
-            lineage: Lineage {
+            lineage: Provenance {
                 blind: true,
                 ..lineage
             },
@@ -40,7 +44,7 @@ impl<'a> Run<'a> {
         };
         for graph in node.subgraphs() {
             let arguments = std::iter::repeat(blind.clone());
-            self.tentatively(Reports::Discard, |run| run.enter(node, graph, arguments));
+            self.speculatively(Reports::Discard, |run| run.enter(node, graph, arguments));
         }
         None
     }
@@ -71,7 +75,7 @@ impl<'a> Run<'a> {
     }
 
     /// Infers something that may never run.
-    pub(super) fn tentatively<T>(
+    pub(super) fn speculatively<T>(
         &mut self,
         reports: Reports,
         infer: impl FnOnce(&mut Self) -> T,
@@ -114,32 +118,32 @@ impl<'a> Run<'a> {
         outputs
     }
 
-    pub(super) fn branches(&mut self, node: Node<'a>) -> Option<Outputs> {
+    pub(super) fn infer_if(&mut self, node: Node<'a>) -> Option<Outputs> {
         let then = self.subgraph(node, "then_branch")?;
         let otherwise = self.subgraph(node, "else_branch")?;
         for branch in [then, otherwise] {
-            self.note_runs(branch, Dim::ONE);
+            self.set_run_count(branch, Dim::ONE);
         }
-        let test = if self.branches.undecided {
+        let test = if self.assumptions.undecided {
             Scalar::UNKNOWN
         } else {
             self.scalar(self.arguments(node).first()?)
         };
         let condition = test.is_true(&self.dims);
-        if let Some(condition) = condition.or(self.branches.assumed.get(&node.id()).copied()) {
+        if let Some(condition) = condition.or(self.assumptions.assumed.get(&node.id()).copied()) {
             let (taken, skipped) = if condition {
                 (then, otherwise)
             } else {
                 (otherwise, then)
             };
-            self.note_runs(skipped, Dim::ZERO);
-            self.tentatively(Reports::Discard, |run| run.enter(node, skipped, []));
+            self.set_run_count(skipped, Dim::ZERO);
+            self.speculatively(Reports::Discard, |run| run.enter(node, skipped, []));
             return self.enter(node, taken, []);
         }
         let reported = self.problems.len();
         let mut infer = |graph| {
             let before = self.problems.len();
-            let outputs = self.tentatively(Reports::Keep, |run| run.enter(node, graph, []));
+            let outputs = self.speculatively(Reports::Keep, |run| run.enter(node, graph, []));
             let reports_error = self.problems[before..]
                 .iter()
                 .any(|(problem, _)| problem.severity == Severity::Error);
@@ -150,13 +154,13 @@ impl<'a> Run<'a> {
         let (if_true, if_false) = (infer(then), infer(otherwise));
         let (then_fails, if_true) = if_true?;
         let (otherwise_fails, if_false) = if_false?;
-        if then_fails == otherwise_fails || self.branches.undecided {
+        if then_fails == otherwise_fails || self.assumptions.undecided {
             let condition = test.condition(&self.dims);
             let either = |(a, b)| self.either(condition, a, b);
             return Some(if_true.iter().zip(&if_false).map(either).collect());
         }
-        self.soften(reported, "that branch is taken");
-        self.note_runs(if then_fails { then } else { otherwise }, Dim::ZERO);
+        self.downgrade_errors(reported, "that branch is taken");
+        self.set_run_count(if then_fails { then } else { otherwise }, Dim::ZERO);
         Some(if then_fails { if_false } else { if_true })
     }
 
@@ -182,16 +186,16 @@ impl<'a> Run<'a> {
     }
 
     /// Turns the errors from index `reported` on into warnings, which matter only if `condition`.
-    pub(super) fn soften(&mut self, reported: usize, condition: &str) {
-        for (problem, gist) in self.problems[reported..]
+    pub(super) fn downgrade_errors(&mut self, reported: usize, condition: &str) {
+        for (problem, key) in self.problems[reported..]
             .iter_mut()
             .filter(|(problem, _)| problem.severity == Severity::Error)
         {
             problem.severity = Severity::Warning;
             problem.message = format!("{} This matters only if {condition}.", problem.message);
             // Its key must not hide a later report of a real error.
-            for gist in gist.iter_mut() {
-                gist.push('?');
+            for key in key.iter_mut() {
+                key.push('?');
             }
         }
     }
@@ -235,22 +239,22 @@ impl<'a> Run<'a> {
                 .map_or(argument, |sequence| &sequence.item)
                 .clone()
         });
-        self.note_runs(body, len);
-        let exact = self.tentatively(Reports::Discard, |run| {
+        self.set_run_count(body, len);
+        let exact = self.speculatively(Reports::Discard, |run| {
             run.map_items(node, body, &arguments)
         });
         let outside = self.dims.fresh_count();
-        let outputs = self.tentatively(Reports::Keep, |run| run.enter(node, body, items))?;
+        let outputs = self.speculatively(Reports::Keep, |run| run.enter(node, body, items))?;
         let collected = |item: &Fact| Fact {
             lineage: item.lineage,
-            ..Fact::sequence(self.same_every_time(item, outside), len, None)
+            ..Fact::sequence(self.loop_invariant(item, outside), len, None)
         };
         exact.or_else(|| Some(outputs.iter().map(collected).collect()))
     }
 
     /// Forgets the sizes that may differ between iterations: those with a fresh symbol newer than
     /// `outside`.
-    pub(super) fn same_every_time(&self, fact: &Fact, outside: u32) -> Fact {
+    pub(super) fn loop_invariant(&self, fact: &Fact, outside: u32) -> Fact {
         fact.without_fresh_sizes(&self.dims.table(), outside)
     }
 }

@@ -1,7 +1,7 @@
 //! Types that the file declares: the start of inference, and the fallback where it cannot see.
 
-use super::driver::Run;
-use super::fact::{Content, Fact, Lineage, MAX_RANK, Shape};
+use super::driver::InferencePass;
+use super::fact::{Content, Fact, MAX_RANK, Provenance, Shape};
 use crate::ir::{Size, TensorType, Type, Value};
 use crate::shape::dim::Dim;
 
@@ -39,13 +39,13 @@ fn shapeless(declared: &Type) -> Type {
     }
 }
 
-impl Run<'_> {
+impl InferencePass<'_> {
     pub(super) fn input_fact(&self, input: Value<'_>) -> Fact {
         let mut overridden = 0;
         let mut size =
             |position: usize, size: &Size| match self.inference.axes.at(input.id(), position) {
                 // A runtime lets axes of one name differ, and decoders are fed so.
-                Some(_) if self.branches.strict => Dim::UNKNOWN,
+                Some(_) if self.assumptions.strict => Dim::UNKNOWN,
                 Some(axis) => {
                     overridden |= self.sizes.axes[axis].1;
                     self.sizes.axes[axis].0
@@ -53,7 +53,7 @@ impl Run<'_> {
                 None => fixed(size),
             };
         let mut fact = fact_of(input.declared_type().unwrap_or(&Type::Unknown), &mut size);
-        if self.branches.strict && fact.is_container() {
+        if self.assumptions.strict && fact.is_container() {
             // onnxruntime does not hold a sequence's items to their declared shape.
             fact = fact_of(
                 &input.declared_type().map_or(Type::Unknown, shapeless),
@@ -63,7 +63,7 @@ impl Run<'_> {
         if let Some(shape) = self.sizes.shapes.get(input.name())
             && Some(shape) != fact.shape.as_ref()
         {
-            overridden |= Lineage::RESHAPED;
+            overridden |= Provenance::RESHAPED;
             match fact.as_sequence() {
                 Some(sequence) => {
                     let item = Fact::tensor(sequence.item.dtype, Some(shape.clone()));
@@ -72,7 +72,7 @@ impl Run<'_> {
                 None => fact.shape = Some(shape.clone()),
             }
         }
-        fact.lineage = Lineage {
+        fact.lineage = Provenance {
             overridden,
             blind: fact.shape.is_none() && !fact.is_container(),
             failed: false,
@@ -122,7 +122,7 @@ impl Run<'_> {
         };
         let mut claim = fact_of(declared, &mut size);
         let before = (fact.dtype, fact.shape.clone());
-        if stale & Lineage::RESHAPED != 0 {
+        if stale & Provenance::RESHAPED != 0 {
             claim = Fact {
                 shape: None,
                 ..claim.with_sizes(&mut |_| Dim::UNKNOWN)

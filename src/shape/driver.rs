@@ -5,15 +5,15 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 use smallvec::SmallVec;
 
-use super::baked::{self, Pinned};
-use super::branches::Branches;
+use super::assumptions::Assumptions;
+use super::baked::{self, PinState};
 use super::call::{Bindings, Call};
-use super::fact::{Fact, Lineage};
+use super::fact::{Fact, Provenance};
 use super::inference::{FOLDING_BUDGET, FREE_ELEMENTS, Inference};
-use super::open::Openings;
+use super::open_sizes::OpenSizeTracker;
 use super::overrides::{Overrides, Resolved};
 use super::rules::Rule;
-use super::shapes::{CallId, Calls, Runs, Shapes};
+use super::shapes::{CallId, Calls, RunCounts, Shapes};
 use super::strict::{self, Strict};
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Graph, Model, Node, NodeId, Problem, Value};
@@ -31,10 +31,10 @@ const MAX_UNROLLED: usize = 4096;
 pub type Outputs = SmallVec<[Fact; 1]>;
 
 /// The state of one pass of inference.
-pub struct Run<'a> {
+pub struct InferencePass<'a> {
     pub model: &'a Model,
     pub inference: &'a Inference,
-    pub branches: &'a Branches,
+    pub assumptions: &'a Assumptions,
     strict: Option<Strict>,
     pub sizes: Resolved,
     pub dims: Dims,
@@ -42,14 +42,14 @@ pub struct Run<'a> {
     /// each call.
     pub facts: Vec<Fact>,
     pub calls: Calls,
-    runs: Runs,
+    runs: RunCounts,
     pub current_call: Option<CallId>,
     pub bindings: Arc<Bindings<'a>>,
     /// Each problem with the key by which a repeat of it is dropped.
     pub problems: Vec<(Problem, Option<String>)>,
     pub kernel_limits: Vec<Problem>,
     pub baked: HashSet<NodeId>,
-    pub pinned: Pinned,
+    pub pinned: PinState,
     /// The graph being inferred runs whenever the model does.
     pub certain: bool,
     depth: usize,
@@ -57,7 +57,7 @@ pub struct Run<'a> {
     gave_up_at: Option<NodeId>,
     disputed: std::cell::Cell<bool>,
     folding_left: usize,
-    pub open: Openings,
+    pub open: OpenSizeTracker,
     pub has_overrides: bool,
 }
 
@@ -66,33 +66,33 @@ impl Inference {
         &self,
         model: &Model,
         overrides: &Overrides,
-        branches: &Branches,
+        assumptions: &Assumptions,
     ) -> Shapes {
         let dims = Dims::default();
         let sizes = Resolved::new(model, &self.axes, overrides, &dims).ok();
-        let mut run = Run {
+        let mut run = InferencePass {
             model,
             inference: self,
-            branches,
-            strict: branches.strict.then(Strict::default),
+            assumptions,
+            strict: assumptions.strict.then(Strict::default),
             sizes: sizes.unwrap_or_else(|| Resolved::free(&self.axes, &dims)),
             dims,
             facts: vec![Fact::default(); model.value_id_count()],
             calls: Calls::default(),
-            runs: Runs::new(),
+            runs: RunCounts::new(),
             current_call: None,
             bindings: Arc::default(),
             problems: Vec::new(),
             kernel_limits: Vec::new(),
             baked: HashSet::new(),
-            pinned: Pinned::default(),
+            pinned: PinState::default(),
             certain: true,
             depth: 0,
             visits_left: 2 * model.node_id_count() + EXTRA_VISITS,
             gave_up_at: None,
             disputed: false.into(),
             folding_left: FOLDING_BUDGET,
-            open: Openings::default(),
+            open: OpenSizeTracker::default(),
             has_overrides: !overrides.is_empty(),
         };
         for input in model.main_graph().inputs() {
@@ -103,14 +103,14 @@ impl Inference {
     }
 }
 
-impl<'a> Run<'a> {
+impl<'a> InferencePass<'a> {
     fn finish(self) -> Shapes {
-        let mut said = HashSet::new();
+        let mut seen = HashSet::new();
         let first = self
             .problems
             .into_iter()
-            .filter(|(problem, _)| baked::stands(problem, &self.baked))
-            .filter(|(_, gist)| gist.as_ref().is_none_or(|gist| said.insert(gist.clone())));
+            .filter(|(problem, _)| baked::is_still_blamed(problem, &self.baked))
+            .filter(|(_, key)| key.as_ref().is_none_or(|key| seen.insert(key.clone())));
         let mut problems: Vec<_> = first.map(|(problem, _)| problem).collect();
         problems.extend(self.gave_up_at.map(|node| {
             let message = "its calls or loops nest too deeply or expand too far, so what it \
@@ -120,7 +120,7 @@ impl<'a> Run<'a> {
         let axis_sizes = self.sizes.axes.iter().map(|&(size, _)| size).collect();
         let numbering = self.open.finish(self.dims.fresh_count());
         let open_sizes = numbering.sizes.clone();
-        if !self.has_overrides && *self.branches == Branches::default() {
+        if !self.has_overrides && *self.assumptions == Assumptions::default() {
             self.inference.numbering.get_or_init(|| numbering);
         }
         Shapes {
@@ -141,7 +141,7 @@ impl<'a> Run<'a> {
         steps <= MAX_UNROLLED && self.visits_left > EXTRA_VISITS * 9 / 10
     }
 
-    pub fn note_runs(&mut self, graph: Graph<'_>, times: Dim) {
+    pub fn set_run_count(&mut self, graph: Graph<'_>, times: Dim) {
         self.runs.insert((self.current_call, graph.id()), times);
     }
 
@@ -151,7 +151,7 @@ impl<'a> Run<'a> {
 
     fn staleness(&self, value: Value<'_>) -> u32 {
         if self.model.edited.values.contains(&value.id()) {
-            Lineage::RESHAPED
+            Provenance::RESHAPED
         } else {
             0
         }
@@ -178,9 +178,11 @@ impl<'a> Run<'a> {
         if self.dims.fresh_count() > 0 {
             self.place_open_sizes(value, &mut fact);
         }
-        match fact.bulk() {
+        match fact.owned_elements() {
             ..=FREE_ELEMENTS => {}
-            bulk if bulk <= self.folding_left => self.folding_left -= bulk,
+            owned_elements if owned_elements <= self.folding_left => {
+                self.folding_left -= owned_elements
+            }
             _ => fact = fact.without_elements(),
         }
         self.facts[value.id().index()] = fact;
@@ -192,7 +194,7 @@ impl<'a> Run<'a> {
             fact.lineage.overridden = self.staleness(initializer);
             self.facts[initializer.id().index()] = fact;
         }
-        if self.branches.strict && !self.model.lists_weights_as_inputs() {
+        if self.assumptions.strict && !self.model.lists_weights_as_inputs() {
             for default in graph
                 .formal_inputs()
                 .filter(|input| input.tensor().is_some())
@@ -237,7 +239,7 @@ impl<'a> Run<'a> {
     }
 
     fn node(&mut self, node: Node<'a>) {
-        let mut lineage = node.reads().fold(Lineage::default(), |lineage, value| {
+        let mut lineage = node.reads().fold(Provenance::default(), |lineage, value| {
             lineage.and(self.fact(value).lineage)
         });
         let mut outputs = match (node.function(), self.inference.rules[node.operator_index()]) {
@@ -260,7 +262,12 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub(super) fn apply(&mut self, rule: Rule, node: Node<'a>, lineage: &mut Lineage) -> Outputs {
+    pub(super) fn apply(
+        &mut self,
+        rule: Rule,
+        node: Node<'a>,
+        lineage: &mut Provenance,
+    ) -> Outputs {
         let mut call = Call {
             node,
             d: &self.dims,
@@ -270,18 +277,18 @@ impl<'a> Run<'a> {
             certain: self.certain,
             strict: self.strict.as_ref(),
             outputs: Outputs::new(),
-            clash: None.into(),
-            excess: None.into(),
+            conflict: None.into(),
+            kernel_limit: None.into(),
             pin: None.into(),
             blind: false.into(),
-            cautious: self.branches.cautious,
+            cautious: self.assumptions.cautious,
             disputed: &self.disputed,
         };
         rule.apply(&mut call);
         let Call {
             mut outputs,
-            clash,
-            excess,
+            conflict,
+            kernel_limit,
             pin,
             blind,
             ..
@@ -292,9 +299,9 @@ impl<'a> Run<'a> {
                 strict::forget_rounded(node, output);
             }
         }
-        if let Some(clash) = clash.into_inner() {
+        if let Some(conflict) = conflict.into_inner() {
             if !lineage.failed {
-                self.report_clash(node, &clash);
+                self.report_conflict(node, &conflict);
             }
             lineage.failed = true;
             for output in &mut outputs {
@@ -304,12 +311,12 @@ impl<'a> Run<'a> {
             self.report_pin(node, pin);
         }
         if node.is(Property::TakesTargetShape) {
-            self.watch_batch(node, &outputs);
+            self.check_batch_mixing(node, &outputs);
         }
         if !lineage.failed
-            && let Some(excess) = excess.into_inner()
+            && let Some(kernel_limit) = kernel_limit.into_inner()
         {
-            self.report_excess(node, &excess);
+            self.report_kernel_limit(node, &kernel_limit);
         }
         outputs
     }

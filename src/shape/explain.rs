@@ -1,6 +1,6 @@
 //! Says where a size came from, and words conflicts.
 
-use super::driver::Run;
+use super::driver::InferencePass;
 use super::scalar::Scalar;
 use crate::base::problem::{Code, Severity};
 use crate::base::text::{clip, join};
@@ -15,7 +15,7 @@ const MAX_STEPS: usize = 2000;
 pub(super) const MAX_REPORTS: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Place {
+pub(super) enum OperandPart {
     Axis(usize),
     Element,
     Whole,
@@ -25,7 +25,7 @@ pub(super) enum Place {
 #[derive(Clone, Copy)]
 pub struct Operand {
     pub slot: usize,
-    pub(super) place: Place,
+    pub(super) place: OperandPart,
     pub size: Dim,
 }
 
@@ -33,7 +33,7 @@ impl Operand {
     pub fn axis(slot: usize, axis: usize, size: Dim) -> Self {
         Self {
             slot,
-            place: Place::Axis(axis),
+            place: OperandPart::Axis(axis),
             size,
         }
     }
@@ -41,7 +41,7 @@ impl Operand {
     pub fn element(slot: usize, size: Dim) -> Self {
         Self {
             slot,
-            place: Place::Element,
+            place: OperandPart::Element,
             size,
         }
     }
@@ -49,7 +49,7 @@ impl Operand {
     pub fn whole(slot: usize) -> Self {
         Self {
             slot,
-            place: Place::Whole,
+            place: OperandPart::Whole,
             size: Dim::UNKNOWN,
         }
     }
@@ -65,7 +65,7 @@ impl Operand {
 }
 
 /// Why a node cannot run.
-pub struct Clash {
+pub struct Conflict {
     /// `shape-conflict`, `input-type` or `no-kernel`.
     pub code: Code,
     pub message: String,
@@ -81,22 +81,22 @@ pub struct Pin {
 }
 
 /// The furthest point upstream at which a size is found.
-pub(super) struct Origin<'a> {
+pub(super) struct SizeSource<'a> {
     pub value: Value<'a>,
-    pub place: Place,
+    pub place: OperandPart,
     /// The last Reshape or Expand that took the size from its target.
     pub target_of: Option<Node<'a>>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> InferencePass<'a> {
     pub(super) fn elements_of(&self, value: Value<'a>) -> Option<std::sync::Arc<[Scalar]>> {
         let fact = self.fact(value);
         let elements = self.inference.elements(self.model, fact).ok()??;
         fact.dtype?.is_integral().then_some(elements)
     }
 
-    pub(super) fn trace(&self, value: Value<'a>, place: Place, size: Dim) -> Origin<'a> {
-        let mut origin = Origin {
+    pub(super) fn trace(&self, value: Value<'a>, place: OperandPart, size: Dim) -> SizeSource<'a> {
+        let mut origin = SizeSource {
             value,
             place,
             target_of: None,
@@ -115,13 +115,14 @@ impl<'a> Run<'a> {
                 inputs().find_map(|input| {
                     let shape = self.fact(input).shape.as_ref()?;
                     let is_it = |&axis: &usize| shape[axis] == size && accepts(axis, shape.len());
-                    Some((input, Place::Axis((0..shape.len()).find(is_it)?)))
+                    Some((input, OperandPart::Axis((0..shape.len()).find(is_it)?)))
                 })
             };
             let in_shape = || find_axis(&|_, _| true);
             // Broadcasting lines axes up from the last.
-            let lines_up =
-                |axis: usize, len| origin.place == Place::Axis((axis + rank).wrapping_sub(len));
+            let lines_up = |axis: usize, len| {
+                origin.place == OperandPart::Axis((axis + rank).wrapping_sub(len))
+            };
             let holds = |input: &Value<'a>| {
                 self.elements_of(*input)
                     .is_some_and(|elements| elements.iter().any(|element| element.dim() == size))
@@ -130,13 +131,13 @@ impl<'a> Run<'a> {
                 inputs()
                     .skip(skipped)
                     .find(holds)
-                    .map(|input| (input, Place::Element))
+                    .map(|input| (input, OperandPart::Element))
             };
             let step = match origin.place {
-                Place::Axis(_) if node.is(Property::TakesTargetShape) => in_elements(1)
+                OperandPart::Axis(_) if node.is(Property::TakesTargetShape) => in_elements(1)
                     .inspect(|_| origin.target_of = Some(node))
                     .or_else(in_shape),
-                Place::Axis(_) => find_axis(&lines_up)
+                OperandPart::Axis(_) => find_axis(&lines_up)
                     .or_else(in_shape)
                     .or_else(|| in_elements(0)),
                 _ if node.is(Property::ReadsOnlyShape) => in_shape(),
@@ -157,12 +158,12 @@ impl<'a> Run<'a> {
         text
     }
 
-    fn origin_text(&self, Origin { value, place, .. }: &Origin<'a>) -> String {
+    fn origin_text(&self, SizeSource { value, place, .. }: &SizeSource<'a>) -> String {
         match (*place, value.producer()) {
             (_, Some((node, _))) if value.tensor().is_none() => {
                 format!("is computed by {}", node.label())
             }
-            (Place::Axis(axis), _) if value.kind() == ValueKind::Input => {
+            (OperandPart::Axis(axis), _) if value.kind() == ValueKind::Input => {
                 let name = self
                     .inference
                     .axes
@@ -174,7 +175,7 @@ impl<'a> Run<'a> {
                     value.name()
                 )
             }
-            (Place::Axis(axis), _) => {
+            (OperandPart::Axis(axis), _) => {
                 format!("is axis {axis} of the stored tensor {}", value.name())
             }
             _ if value.tensor().is_some() => format!("is in {}", self.constant_text(*value)),
@@ -187,7 +188,7 @@ impl<'a> Run<'a> {
         let Some(value) = node.inputs().nth(operand.slot).map(|port| port.value()) else {
             return format!("Size {size} is set by the node's attributes.");
         };
-        if operand.place != Place::Whole {
+        if operand.place != OperandPart::Whole {
             return format!(
                 "Size {size} {}.",
                 self.origin_text(&self.trace(value, operand.place, operand.size))
@@ -197,7 +198,8 @@ impl<'a> Run<'a> {
             return format!("It reads {}.", self.constant_text(value));
         }
         let sizes = self.fact(value).shape.iter().flatten().enumerate();
-        let origins = sizes.map(|(axis, &size)| (size, self.trace(value, Place::Axis(axis), size)));
+        let origins =
+            sizes.map(|(axis, &size)| (size, self.trace(value, OperandPart::Axis(axis), size)));
         let given = origins
             .filter(|(_, origin)| origin.value.kind() == ValueKind::Input && origin.value != value);
         let reasons: String = given
@@ -213,9 +215,9 @@ impl<'a> Run<'a> {
     }
 
     /// The sentences that say what is wrong, and where the sizes came from.
-    fn clash_text(&self, node: Node<'a>, clash: &Clash) -> String {
-        let mut sentences = vec![format!("{}: {}.", node.op_type(), clash.message)];
-        let operands = clash.operands.iter();
+    fn conflict_text(&self, node: Node<'a>, conflict: &Conflict) -> String {
+        let mut sentences = vec![format!("{}: {}.", node.op_type(), conflict.message)];
+        let operands = conflict.operands.iter();
         sentences.extend(operands.map(|&operand| self.operand_text(node, operand)));
         if let Some(call) = self.calls.outermost(self.current_call) {
             sentences.push(format!("Called from {}.", self.model.node(call).label()));
@@ -223,7 +225,7 @@ impl<'a> Run<'a> {
         sentences.join(" ")
     }
 
-    pub(super) fn report_excess(&mut self, node: Node<'a>, excess: &Clash) {
+    pub(super) fn report_kernel_limit(&mut self, node: Node<'a>, kernel_limit: &Conflict) {
         if self.kernel_limits.len() >= MAX_REPORTS {
             return;
         }
@@ -234,20 +236,20 @@ impl<'a> Run<'a> {
         };
         let message = format!(
             "{} That is a limit of the CPU kernel in {RUNTIME}{proviso}.",
-            self.clash_text(node, excess)
+            self.conflict_text(node, kernel_limit)
         );
-        let problem = Problem::at_node(excess.code, severity, node.id(), message);
+        let problem = Problem::at_node(kernel_limit.code, severity, node.id(), message);
         self.kernel_limits.push(problem);
     }
 
-    pub(super) fn report_clash(&mut self, node: Node<'a>, clash: &Clash) {
+    pub(super) fn report_conflict(&mut self, node: Node<'a>, conflict: &Conflict) {
         if self.problems.len() >= MAX_REPORTS {
             return;
         }
         let message = format!(
             "{} {}",
-            self.clash_text(node, clash),
-            if clash.code == Code::InputType {
+            self.conflict_text(node, conflict),
+            if conflict.code == Code::InputType {
                 "Cast one of them."
             } else if self.model.edited.values.is_empty() {
                 "Change the sizes, or export the model for these."
@@ -256,8 +258,8 @@ impl<'a> Run<'a> {
             }
         );
         self.problems.push((
-            Problem::at_node(clash.code, Severity::Error, node.id(), message),
-            Some(clash.message.clone()),
+            Problem::at_node(conflict.code, Severity::Error, node.id(), message),
+            Some(conflict.message.clone()),
         ));
     }
 }

@@ -61,8 +61,8 @@ impl Sequence {
 
 /// What happened upstream of a value.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Lineage {
-    /// One bit for each overridden axis, and [`Lineage::RESHAPED`] for a replaced input shape or an
+pub struct Provenance {
+    /// One bit for each overridden axis, and [`Provenance::RESHAPED`] for a replaced input shape or an
     /// edit.
     pub overridden: u32,
     /// An unknown operator or an unreadable weight hides something.
@@ -71,7 +71,7 @@ pub struct Lineage {
     pub failed: bool,
 }
 
-impl Lineage {
+impl Provenance {
     pub const RESHAPED: u32 = 1 << 31;
 
     /// Axes past the available bits count as a replaced shape, which trusts no declaration.
@@ -93,7 +93,7 @@ pub struct Fact {
     pub dtype: Option<DType>,
     pub shape: Option<Shape>,
     pub content: Content,
-    pub lineage: Lineage,
+    pub lineage: Provenance,
     /// Part of the type is taken from the file's declaration, and not inferred.
     pub declared: bool,
 }
@@ -169,7 +169,7 @@ impl Fact {
     }
 
     /// The same tensor of one element, with that element.
-    pub fn holding(&self, element: Scalar) -> Self {
+    pub fn with_element(&self, element: Scalar) -> Self {
         Self {
             content: Content::Elements([element].into()),
             ..self.clone()
@@ -215,14 +215,14 @@ impl Fact {
     }
 
     /// How many elements' worth of memory this fact alone holds.
-    pub fn bulk(&self) -> usize {
+    pub fn owned_elements(&self) -> usize {
         match &self.content {
             Content::Elements(elements) if Arc::strong_count(elements) == 1 => elements.len(),
             Content::Sequence(sequence) if Arc::strong_count(sequence) == 1 => sequence
                 .items
                 .iter()
                 .flatten()
-                .map(|item| 4 + item.bulk())
+                .map(|item| 4 + item.owned_elements())
                 .sum(),
             _ => 0,
         }
@@ -359,8 +359,8 @@ pub fn foldable(shape: &[Dim]) -> Option<Vec<usize>> {
             .ok()
             .filter(|&size| size <= MAX_FOLDED)
     };
-    let bulk = shape
+    let count = shape
         .iter()
-        .try_fold(1_usize, |bulk, dim| bulk.checked_mul(size(dim)?.max(1)))?;
-    (bulk <= MAX_FOLDED).then(|| shape.iter().filter_map(size).collect())
+        .try_fold(1_usize, |count, dim| count.checked_mul(size(dim)?.max(1)))?;
+    (count <= MAX_FOLDED).then(|| shape.iter().filter_map(size).collect())
 }

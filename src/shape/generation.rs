@@ -6,8 +6,8 @@
 
 use super::control::Reports;
 use super::declared::fixed;
-use super::driver::{Outputs, Run};
-use super::fact::{Fact, Lineage};
+use super::driver::{InferencePass, Outputs};
+use super::fact::{Fact, Provenance};
 use crate::base::index::wrapped;
 use crate::ir::{Attributes, DType, Graph, Node, Type, Value};
 use crate::shape::dim::Dim;
@@ -43,12 +43,12 @@ struct Search<'a> {
     /// The length of the sequences before the first step.
     start_length: Dim,
     max_length: Dim,
-    lineage: Lineage,
+    lineage: Provenance,
 }
 
 /// The lengths that one run of a decoder sees.
 #[derive(Clone, Copy)]
-struct Step {
+struct DecoderLengths {
     tokens: Dim,
     cached: Dim,
     attended: Dim,
@@ -56,7 +56,7 @@ struct Step {
 
 /// What the bodies tell about a search's results.
 #[derive(Default)]
-struct Findings {
+struct BodyResults {
     logits: Fact,
     /// One of the encoder's caches.
     encoded: Fact,
@@ -108,7 +108,7 @@ impl Search<'_> {
     }
 
     /// Any input of a decoder but its caches and the encoder's states.
-    fn bookkeeping(&self, input: Value<'_>, step: Step) -> Fact {
+    fn auxiliary_input(&self, input: Value<'_>, step: DecoderLengths) -> Fact {
         match input.name() {
             "input_ids" | "position_ids" => integers(&[self.rows, step.tokens]),
             "attention_mask" => integers(&[self.rows, step.attended]),
@@ -122,11 +122,11 @@ impl Search<'_> {
     }
 
     /// Keys and values share one cache for each layer.
-    fn decoder_only_inputs(&self, decoder: Graph<'_>, step: Step) -> Vec<Fact> {
+    fn decoder_only_inputs(&self, decoder: Graph<'_>, step: DecoderLengths) -> Vec<Fact> {
         let length = self.cache_length(decoder, step.cached);
         let fact = |input| {
             if !is_cache(input) {
-                return self.bookkeeping(input, step);
+                return self.auxiliary_input(input, step);
             }
             let heads = declared_size(input, 2);
             let head_size = declared_size(input, 4);
@@ -149,7 +149,12 @@ impl Search<'_> {
 
     /// The first half of the caches holds the decoder's own keys and values. The second half holds
     /// the encoder's, which are its last outputs.
-    fn inputs_after_encoder(&self, decoder: Graph<'_>, step: Step, encoded: &[Fact]) -> Vec<Fact> {
+    fn inputs_after_encoder(
+        &self,
+        decoder: Graph<'_>,
+        step: DecoderLengths,
+        encoded: &[Fact],
+    ) -> Vec<Fact> {
         let own_length = self.cache_length(decoder, step.cached);
         let caches = decoder.formal_inputs().filter(|&input| is_cache(input));
         let count = caches.count();
@@ -160,7 +165,7 @@ impl Search<'_> {
                 return self.for_each_beam(encoded.get(1).unwrap_or(&unknown));
             }
             if !is_cache(input) {
-                return self.bookkeeping(input, step);
+                return self.auxiliary_input(input, step);
             }
             let source = encoded.len().checked_sub(remaining);
             let source = source.map_or(&unknown, |output| &encoded[output]);
@@ -183,18 +188,18 @@ impl Search<'_> {
     }
 }
 
-impl<'a> Run<'a> {
+impl<'a> InferencePass<'a> {
     pub(super) fn beam_search(&mut self, node: Node<'a>) -> Option<Outputs> {
         let search = self.search(node, self.count(node, BEAMS_SLOT))?;
-        let findings = self.run_bodies(&search);
+        let results = self.run_bodies(&search);
         let Search { batch, beams, .. } = search;
         let returned = self.count(node, RETURNED_SLOT);
         let steps = self.dims.sub(search.max_length, search.start_length);
-        let vocabulary = self.vocabulary(node, &findings);
+        let vocabulary = self.vocabulary(node, &results);
         let penalty = self.argument(node, LENGTH_PENALTY_SLOT);
-        let score = penalty.dtype.or(findings.logits.dtype);
+        let score = penalty.dtype.or(results.logits.dtype);
         let heads = size(&self.argument(node, KEPT_HEADS_SLOT), 0);
-        let frames = size(&findings.encoded, 2);
+        let frames = size(&results.encoded, 2);
         let alignments = [batch, returned, heads, Dim::UNKNOWN, frames];
         Some(Outputs::from_iter([
             integers(&[batch, returned, search.max_length]),
@@ -208,8 +213,8 @@ impl<'a> Run<'a> {
     /// Greedy search and sampling follow one sequence for each prompt.
     pub(super) fn single_search(&mut self, node: Node<'a>) -> Option<Outputs> {
         let search = self.search(node, Dim::ONE)?;
-        let findings = self.run_bodies(&search);
-        let vocabulary = self.vocabulary(node, &findings);
+        let results = self.run_bodies(&search);
+        let vocabulary = self.vocabulary(node, &results);
         Some(Outputs::from_iter([
             integers(&[search.batch, search.max_length]),
             tensor(Some(DType::Float32), &[search.batch, vocabulary]),
@@ -257,26 +262,26 @@ impl<'a> Run<'a> {
             rows: self.dims.mul(batch, beams),
             start_length,
             max_length: self.count(node, MAX_LENGTH_SLOT),
-            lineage: lineages.fold(Lineage::default(), Lineage::and),
+            lineage: lineages.fold(Provenance::default(), Provenance::and),
         })
     }
 
-    fn vocabulary(&self, node: Node<'a>, findings: &Findings) -> Dim {
+    fn vocabulary(&self, node: Node<'a>, results: &BodyResults) -> Dim {
         let given = self.bound(node).int("vocab_size").filter(|&size| size > 0);
         let logits = self
             .subgraph(node, "decoder")
             .and_then(|decoder| decoder.outputs().next());
         Dim::from(given)
             .or(logits.map_or(Dim::UNKNOWN, |logits| declared_size(logits, 2)))
-            .or(size(&findings.logits, -1))
+            .or(size(&results.logits, -1))
     }
 
-    fn run_bodies(&mut self, search: &Search<'a>) -> Findings {
-        let findings = match search.architecture {
+    fn run_bodies(&mut self, search: &Search<'a>) -> BodyResults {
+        let results = match search.architecture {
             Architecture::DecoderOnly => self.run_decoder_only(search),
             Architecture::TextEncoder | Architecture::SpeechEncoder => self.run_both(search),
         };
-        findings.unwrap_or_default()
+        results.unwrap_or_default()
     }
 
     fn run_body(&mut self, search: &Search<'a>, body: Graph<'a>, inputs: Vec<Fact>) -> Outputs {
@@ -284,13 +289,13 @@ impl<'a> Run<'a> {
             lineage: fact.lineage.and(search.lineage),
             ..fact
         });
-        self.tentatively(Reports::Keep, |run| run.enter(search.node, body, inputs))
+        self.speculatively(Reports::Keep, |run| run.enter(search.node, body, inputs))
             .unwrap_or_default()
     }
 
     /// Any step, of which at most the number of new tokens is known.
-    fn any_step(&self, tokens: Option<Dim>) -> Step {
-        Step {
+    fn any_step(&self, tokens: Option<Dim>) -> DecoderLengths {
+        DecoderLengths {
             tokens: tokens.unwrap_or_else(|| self.dims.fresh()),
             cached: self.dims.fresh(),
             attended: self.dims.fresh(),
@@ -298,26 +303,30 @@ impl<'a> Run<'a> {
     }
 
     /// The first step takes the whole prompt, and each later one takes one token.
-    fn run_decoder_only(&mut self, search: &Search<'a>) -> Option<Findings> {
-        let starter = self.subgraph(search.node, "init_decoder");
-        if let Some(starter) = starter {
-            let first = Step {
+    fn run_decoder_only(&mut self, search: &Search<'a>) -> Option<BodyResults> {
+        let init_decoder = self.subgraph(search.node, "init_decoder");
+        if let Some(init_decoder) = init_decoder {
+            let first = DecoderLengths {
                 tokens: search.start_length,
                 cached: Dim::ZERO,
                 attended: search.start_length,
             };
-            self.run_body(search, starter, search.decoder_only_inputs(starter, first));
+            self.run_body(
+                search,
+                init_decoder,
+                search.decoder_only_inputs(init_decoder, first),
+            );
         }
         let decoder = self.subgraph(search.node, "decoder")?;
-        let step = self.any_step(starter.map(|_| Dim::ONE));
+        let step = self.any_step(init_decoder.map(|_| Dim::ONE));
         let outputs = self.run_body(search, decoder, search.decoder_only_inputs(decoder, step));
-        Some(Findings {
+        Some(BodyResults {
             logits: outputs.into_iter().next()?,
-            ..Findings::default()
+            ..BodyResults::default()
         })
     }
 
-    fn run_both(&mut self, search: &Search<'a>) -> Option<Findings> {
+    fn run_both(&mut self, search: &Search<'a>) -> Option<BodyResults> {
         let encoded = self
             .subgraph(search.node, "encoder")
             .map(|encoder| self.run_body(search, encoder, search.encoder_inputs(encoder)))
@@ -328,7 +337,7 @@ impl<'a> Run<'a> {
         let step = self.any_step((asked == 1).then_some(Dim::ONE));
         let inputs = search.inputs_after_encoder(decoder, step, &encoded);
         let outputs = self.run_body(search, decoder, inputs);
-        Some(Findings {
+        Some(BodyResults {
             logits: outputs.into_iter().next()?,
             encoded: encoded.last().cloned().unwrap_or_default(),
         })

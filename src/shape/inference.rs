@@ -5,11 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashSet;
 
+use super::assumptions::Assumptions;
 use super::axes::{Axes, Axis};
-use super::branches::Branches;
 use super::dim::Dims;
 use super::fact::{Content, Fact, MAX_FOLDED, foldable};
-use super::open::{Numbering, OpenSize};
+use super::open_sizes::{Numbering, OpenSize};
 use super::overrides::{Overrides, Resolved};
 use super::rules::{self, Rule};
 use super::scalar::Scalar;
@@ -94,7 +94,7 @@ impl Inference {
 
     /// Overrides that do not [validate](Self::validate) are ignored.
     pub fn run(&self, model: &Model, overrides: &Overrides) -> Shapes {
-        self.run_with(model, overrides, &Branches::default())
+        self.run_with(model, overrides, &Assumptions::default())
     }
 
     /// Reads a small tensor, so that it can be shown without touching the file.

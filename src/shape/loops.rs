@@ -1,11 +1,11 @@
 //! Loop and Scan.
 
 use super::control::Reports;
-use super::driver::{Outputs, Run};
-use super::explain::{Clash, Operand};
+use super::driver::{InferencePass, Outputs};
+use super::explain::{Conflict, Operand};
 use super::fact::{Fact, Shape};
-use super::iterations::{LoopKind, Settled};
-use super::open::Assigned;
+use super::fixed_point::{FixedPoint, LoopKind};
+use super::open_sizes::AssignedSize;
 use crate::base::index::wrapped;
 use crate::base::problem::Code;
 use crate::ir::{Attributes, DType, Graph, Node, Type, Value};
@@ -26,21 +26,21 @@ fn stacked(item: &Fact, axis: i64, count: Dim) -> Fact {
     }
 }
 
-fn conflict(message: String, operands: Vec<Operand>) -> Clash {
-    Clash {
+fn shape_conflict(message: String, operands: Vec<Operand>) -> Conflict {
+    Conflict {
         code: Code::ShapeConflict,
         message,
         operands,
     }
 }
 
-fn misfit_of_stacked(items: &[Fact], axes: &[i64]) -> Option<Clash> {
+fn check_stacked_axes(items: &[Fact], axes: &[i64]) -> Option<Conflict> {
     for (item, &axis) in items.iter().zip(axes) {
         if let Some(shape) = &item.shape
             && wrapped(axis, shape.len() + 1).is_none()
         {
             let message = format!("it stacks along axis {axis} of {} axes", shape.len() + 1);
-            return Some(conflict(message, Vec::new()));
+            return Some(shape_conflict(message, Vec::new()));
         }
     }
     None
@@ -63,28 +63,28 @@ pub(super) fn counter(body: Graph<'_>, iteration: Dim) -> Fact {
     as_declared(fact, body.formal_inputs().next())
 }
 
-impl<'a> Run<'a> {
+impl<'a> InferencePass<'a> {
     /// How often a loop runs once it has started, if its condition lets that be told.
-    fn iterations(&self, settled: &Settled, limit: Option<Dim>) -> Option<Dim> {
+    fn iterations(&self, fixed_point: &FixedPoint, limit: Option<Dim>) -> Option<Dim> {
         let d = &self.dims;
-        let goes_on = self.scalar(&settled.outputs[0]).condition(d);
+        let goes_on = self.scalar(&fixed_point.outputs[0]).condition(d);
         if goes_on == 1 {
             return limit;
         }
         let margin = d.margin(goes_on).known()?;
-        if d.has_newer(margin, settled.outside, &[settled.index]) {
+        if d.has_newer(margin, fixed_point.outside, &[fixed_point.index]) {
             return None;
         }
         let fall = d
-            .slope(margin, settled.index)
+            .slope(margin, fixed_point.index)
             .map(|slope| d.neg(slope))
             .filter(|&fall| d.at_most(1, fall))?;
-        let first_margin = d.substitute(margin, settled.index, Dim::ZERO);
+        let first_margin = d.substitute(margin, fixed_point.index, Dim::ZERO);
         let count = d.add(d.max(d.ceil_div(first_margin, fall), 0), 1);
         Some(limit.map_or(count, |limit| d.min(count, limit)))
     }
 
-    pub(super) fn repeat(&mut self, node: Node<'a>) -> Option<Outputs> {
+    pub(super) fn infer_loop(&mut self, node: Node<'a>) -> Option<Outputs> {
         let body = self.subgraph(node, "body")?;
         let mut arguments = self.arguments(node);
         arguments.resize(arguments.len().max(2), Fact::default());
@@ -107,41 +107,43 @@ impl<'a> Run<'a> {
         };
         let runs = starts == Some(true) && self.dims.at_most(1, limit);
         let reported = self.problems.len();
-        let settled = self.tentatively(Reports::keep_if(starts != Some(false)), |run| {
-            run.settle(node, body, LoopKind::Loop, initial, &[])
+        let fixed_point = self.speculatively(Reports::keep_if(starts != Some(false)), |run| {
+            run.infer_to_fixed_point(node, body, LoopKind::Loop, initial, &[])
         })?;
         if !runs {
-            self.soften(reported, "the loop runs");
+            self.downgrade_errors(reported, "the loop runs");
         }
 
         let limited = (given(0) && limit != i64::MAX).then_some(limit);
-        let once_started = self.iterations(&settled, limited).unwrap_or(Dim::UNKNOWN);
+        let once_started = self
+            .iterations(&fixed_point, limited)
+            .unwrap_or(Dim::UNKNOWN);
         let starting = self.scalar(&initial[0]).condition(&self.dims);
         let count = match starts {
             Some(false) => Dim::ZERO,
             _ => self.dims.mul(starting, once_started),
         };
-        let Assigned { size: count, bit } = match count.known() {
-            Some(size) => Assigned { size, bit: 0 },
+        let AssignedSize { size: count, bit } = match count.known() {
+            Some(size) => AssignedSize { size, bit: 0 },
             None => self.open_count(node),
         };
-        self.note_runs(body, count);
+        self.set_run_count(body, count);
         let carried = (1..initial.len()).map(|index| match count.constant() {
             Some(0) => initial[index].clone(),
-            _ => self.finally(&initial[index], &settled, index, count),
+            _ => self.final_fact(&initial[index], &fixed_point, index, count),
         });
         // With no iteration, a runtime has only the declared shape to go by.
         let item = |item| {
             if count == 0 {
                 Fact {
                     shape: None,
-                    ..self.same_every_time(item, 0)
+                    ..self.loop_invariant(item, 0)
                 }
             } else {
-                self.same_every_time(item, settled.outside)
+                self.loop_invariant(item, fixed_point.outside)
             }
         };
-        let scanned = settled.outputs[initial.len()..]
+        let scanned = fixed_point.outputs[initial.len()..]
             .iter()
             .map(|output| stacked(&item(output), 0, count));
         let mut summary: Outputs = carried.chain(scanned).collect();
@@ -149,7 +151,7 @@ impl<'a> Run<'a> {
             fact.lineage.overridden |= bit;
         }
 
-        let lost_sizes = |fact: &Fact| self.has_lost_sizes(fact, settled.outside);
+        let lost_sizes = |fact: &Fact| self.has_lost_sizes(fact, fixed_point.outside);
         let lost_counter = |(start, end): (&Fact, &Fact)| {
             self.scalar(start).dim().is_known()
                 && start.dtype.is_some_and(DType::is_integral)
@@ -161,14 +163,14 @@ impl<'a> Run<'a> {
             && (summary.iter().any(lost_sizes)
                 || initial[1..].iter().zip(&summary).any(lost_counter))
         {
-            let unrolled = self.tentatively(Reports::Discard, |run| {
+            let unrolled = self.speculatively(Reports::Discard, |run| {
                 run.unroll(node, body, limit.constant()?, initial)
             });
             // The body's own values must again show what holds in every iteration.
-            let arguments = [counter(body, settled.index)]
+            let arguments = [counter(body, fixed_point.index)]
                 .into_iter()
-                .chain(settled.entering);
-            self.tentatively(Reports::Discard, |run| run.enter(node, body, arguments));
+                .chain(fixed_point.entering);
+            self.speculatively(Reports::Discard, |run| run.enter(node, body, arguments));
             return unrolled.or(Some(summary));
         }
         Some(summary)
@@ -211,13 +213,13 @@ impl<'a> Run<'a> {
     }
 
     /// The scanned inputs start at the slot `first`, and have lost `dropped` axes in front.
-    fn misfit_of_scanned(
+    fn check_scanned_inputs(
         &self,
         scanned: &[Fact],
         first: usize,
         axes: &[i64],
         dropped: usize,
-    ) -> Option<Clash> {
+    ) -> Option<Conflict> {
         let mut earlier: Option<Operand> = None;
         for (index, fact) in scanned.iter().enumerate() {
             let Some(shape) = &fact.shape else {
@@ -226,14 +228,14 @@ impl<'a> Run<'a> {
             let asked = axes.get(index).copied().unwrap_or(0);
             let Some(axis) = wrapped(asked, shape.len()) else {
                 let message = format!("it scans axis {asked} of {} axes", shape.len());
-                return Some(conflict(message, vec![Operand::whole(first + index)]));
+                return Some(shape_conflict(message, vec![Operand::whole(first + index)]));
             };
             let length = Operand::axis(first + index, axis + dropped, shape[axis]);
             let other = earlier.get_or_insert(length);
             if self.dims.equal(other.size, length.size) == Some(false) {
                 let [a, b] = [other.size, length.size].map(|size| self.dims.text(size));
                 let message = format!("the scanned lengths differ, {a} against {b}");
-                return Some(conflict(message, vec![*other, length]));
+                return Some(shape_conflict(message, vec![*other, length]));
             }
             if length.size.constant().is_some() {
                 *other = length;
@@ -242,7 +244,7 @@ impl<'a> Run<'a> {
         None
     }
 
-    pub(super) fn scan(&mut self, node: Node<'a>) -> Option<Outputs> {
+    pub(super) fn infer_scan(&mut self, node: Node<'a>) -> Option<Outputs> {
         // Opset 8 has the sequence lengths first, and a batch axis in front of everything.
         let batched = node.opset() == Some(8);
         let body = self.subgraph(node, "body")?;
@@ -284,25 +286,26 @@ impl<'a> Run<'a> {
             .collect();
 
         let first_scanned = usize::from(batched) + states.len();
-        let mut clash = self.misfit_of_scanned(scanned, first_scanned, input_axes, batched.into());
+        let mut conflict =
+            self.check_scanned_inputs(scanned, first_scanned, input_axes, batched.into());
 
-        let settled = self.settle(node, body, LoopKind::Scan, states, &items)?;
-        clash =
-            clash.or_else(|| misfit_of_stacked(settled.outputs.get(states.len()..)?, output_axes));
-        if let Some(clash) = clash
+        let fixed_point = self.infer_to_fixed_point(node, body, LoopKind::Scan, states, &items)?;
+        conflict = conflict
+            .or_else(|| check_stacked_axes(fixed_point.outputs.get(states.len()..)?, output_axes));
+        if let Some(conflict) = conflict
             && !arguments.iter().any(|fact| fact.lineage.failed)
         {
-            self.report_clash(node, &clash);
+            self.report_conflict(node, &conflict);
         }
         let batches = if batched { batch } else { Dim::ONE };
-        self.note_runs(body, self.dims.mul(batches, count));
-        let finals =
-            (0..states.len()).map(|index| self.finally(&states[index], &settled, index, count));
+        self.set_run_count(body, self.dims.mul(batches, count));
+        let finals = (0..states.len())
+            .map(|index| self.final_fact(&states[index], &fixed_point, index, count));
         let stack = |(index, item)| {
-            let item = self.same_every_time(item, settled.outside);
+            let item = self.loop_invariant(item, fixed_point.outside);
             stacked(&item, axis_at(output_axes, index), count)
         };
-        let items = settled.outputs[states.len()..].iter().enumerate();
+        let items = fixed_point.outputs[states.len()..].iter().enumerate();
         let outputs = finals.chain(items.map(stack));
         if batched {
             return Some(outputs.map(|fact| stacked(&fact, 0, batch)).collect());

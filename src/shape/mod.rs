@@ -1,9 +1,9 @@
 //! Symbolic shape inference. Unknown is always better than a guess.
 
+mod assumptions;
 mod axes;
 mod baked;
 mod blocks;
-mod branches;
 mod call;
 mod control;
 
@@ -13,11 +13,11 @@ mod driver;
 mod equation;
 mod explain;
 mod fact;
+mod fixed_point;
 mod generation;
 mod inference;
-mod iterations;
 mod loops;
-mod open;
+mod open_sizes;
 mod overrides;
 mod preview;
 mod rules;
@@ -31,7 +31,7 @@ pub(crate) use equation::Equation;
 pub(crate) use inference::Inference;
 
 pub(crate) use fact::{Content, Fact};
-pub(crate) use open::{OpenSize, Origin};
+pub(crate) use open_sizes::{OpenSize, Origin};
 pub use overrides::Overrides;
 pub(crate) use overrides::parse_shape;
 pub(crate) use scalar::Scalar;

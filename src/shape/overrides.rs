@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::axes::Axes;
-use super::fact::{Lineage, MAX_RANK, Shape};
-use super::open::{Assigned, OpenSize};
+use super::fact::{MAX_RANK, Provenance, Shape};
+use super::open_sizes::{AssignedSize, OpenSize};
 use crate::base::error::{Error, Result};
 use crate::base::text::{join, some_of, suggestion};
 use crate::ir::{Model, Size};
@@ -141,7 +141,7 @@ pub struct Resolved {
     pub axes: Vec<(Dim, u32)>,
     pub shapes: BTreeMap<String, Shape>,
     /// By number, the sizes that depend on data.
-    pub open: BTreeMap<u32, Assigned>,
+    pub open: BTreeMap<u32, AssignedSize>,
 }
 
 impl Resolved {
@@ -198,13 +198,13 @@ impl Resolved {
         for (order, (name, size)) in overrides.axes.iter().enumerate() {
             let size = evaluate(size, axes, overrides, dims)
                 .map_err(|error| error.at(format_args!("axis {name}")))?;
-            let bit = Lineage::axis_bit(order);
+            let bit = Provenance::axis_bit(order);
             if let Some(axis) = axes.find(name) {
                 resolved.axes[axis] = (size.known().unwrap_or_else(|| dims.fresh()), bit);
             } else if let Some(number) = OpenSize::number_in(name)
                 && size.is_known()
             {
-                resolved.open.insert(number, Assigned { size, bit });
+                resolved.open.insert(number, AssignedSize { size, bit });
             }
         }
         for (index, axis) in axes.list.iter().enumerate() {
@@ -265,7 +265,7 @@ pub fn no_open_size(number: u32, known: &[OpenSize]) -> Error {
 /// A name in a size stands for itself, unless it is an axis that is set to a number.
 fn evaluate(size: &Size, axes: &Axes, overrides: &Overrides, dims: &Dims) -> Result<Dim> {
     let number = |size: u64| Dim::from(i64::try_from(size).ok());
-    let mut meaning = |name: &str| {
+    let mut resolve_name = |name: &str| {
         overrides
             .axes
             .get(name)
@@ -280,9 +280,9 @@ fn evaluate(size: &Size, axes: &Axes, overrides: &Overrides, dims: &Dims) -> Res
                 .find(name)
                 .is_some_and(|axis| !axes.list[axis].is_derived()) =>
         {
-            meaning(name)
+            resolve_name(name)
         }
-        Size::Symbol(text) => dims.parse(text, &mut meaning)?,
+        Size::Symbol(text) => dims.parse(text, &mut resolve_name)?,
     };
     if dims.less(dim, 0) {
         return Err(Error::input("a size cannot be negative"));

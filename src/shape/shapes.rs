@@ -3,14 +3,14 @@
 use hashbrown::HashMap;
 
 use super::fact::Fact;
-use super::open::OpenSize;
+use super::open_sizes::OpenSize;
 use super::scalar::Scalar;
 use crate::ir::{Function, FunctionId, GraphId, NodeId, Problem, Type, Value};
 use crate::shape::dim::{Dim, Substitution, Table};
 
 pub type CallId = usize;
 /// How often a subgraph runs each time that its node does; once for a branch that may be taken.
-pub type Runs = HashMap<(Option<CallId>, GraphId), Dim>;
+pub type RunCounts = HashMap<(Option<CallId>, GraphId), Dim>;
 
 struct CallFacts {
     caller: Option<CallId>,
@@ -81,7 +81,7 @@ pub struct Shapes {
     pub(crate) kernel_limits: Vec<Problem>,
     pub(super) axis_sizes: Vec<Dim>,
     pub(super) open_sizes: Vec<OpenSize>,
-    pub(super) runs: Runs,
+    pub(super) runs: RunCounts,
     /// Somewhere onnx's inference and onnxruntime disagree.
     pub(crate) is_disputed: bool,
 }

@@ -64,14 +64,14 @@ impl Dims {
     }
 
     pub fn min(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
-        self.extreme(Operation::Min, left.into(), right.into())
+        self.min_or_max(Operation::Min, left.into(), right.into())
     }
 
     pub fn max(&self, left: impl Into<Dim>, right: impl Into<Dim>) -> Dim {
-        self.extreme(Operation::Max, left.into(), right.into())
+        self.min_or_max(Operation::Max, left.into(), right.into())
     }
 
-    pub(super) fn extreme(&self, operation: Operation, left: Dim, right: Dim) -> Dim {
+    pub(super) fn min_or_max(&self, operation: Operation, left: Dim, right: Dim) -> Dim {
         let pick = |smaller, larger| {
             if operation == Operation::Min {
                 smaller
@@ -93,7 +93,7 @@ impl Dims {
                 .as_clamp(left)
                 .filter(|clamp| clamp.0 == operation && !right.is_symbolic())
             {
-                self.extreme(operation, inner, self.extreme(operation, bound, right))
+                self.min_or_max(operation, inner, self.min_or_max(operation, bound, right))
             } else {
                 self.atom(Atom::Apply(operation, left, right))
             })

@@ -44,7 +44,7 @@ impl Dims {
             .unwrap_or(condition)
     }
 
-    pub fn is_always(&self, left: Dim, right: Dim) -> bool {
+    pub fn provably_equal(&self, left: Dim, right: Dim) -> bool {
         self.at_most(left, right) && self.at_most(right, left)
     }
 
@@ -73,12 +73,13 @@ impl Dims {
             return Some(self.min(yes, no));
         }
         let excess = self.max(margin, 0);
-        if self.is_always(gain, excess) || self.is_always(loss, excess) {
+        if self.provably_equal(gain, excess) || self.provably_equal(loss, excess) {
             return Some(yes);
         }
         match self.as_atom(margin)? {
             Atom::Apply(Operation::Remainder, size, multiple)
-                if self.less(0, multiple) && self.is_always(gain, self.sub(multiple, margin)) =>
+                if self.less(0, multiple)
+                    && self.provably_equal(gain, self.sub(multiple, margin)) =>
             {
                 Some(self.add(no, self.rem(self.neg(size), multiple)))
             }

@@ -97,7 +97,7 @@ impl Dims {
         let divisor = self.terms(right);
         let leading = divisor.first()?;
         let mut quotient = Dim::ZERO;
-        for _ in 0..super::table::MAX_WEIGHT {
+        for _ in 0..super::table::MAX_COMPLEXITY {
             if left.known()? == 0 {
                 return quotient.known();
             }
@@ -158,7 +158,7 @@ impl Dims {
     fn floor_div_by(&self, dim: Dim, divisor: i64) -> Option<Dim> {
         // Keeping a clamp outermost stops a chain of pools from nesting one in another.
         if let Some((operation, inner, bound)) = self.as_clamp(dim) {
-            return Some(self.extreme(
+            return Some(self.min_or_max(
                 operation,
                 self.floor_div(inner, divisor),
                 self.floor_div(bound, divisor),

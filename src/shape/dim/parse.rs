@@ -20,13 +20,13 @@ type Ratio = (Dim, Dim);
 struct Parser<'a> {
     dims: &'a Dims,
     rest: &'a str,
-    meaning: &'a mut dyn FnMut(&str) -> Dim,
+    resolve_name: &'a mut dyn FnMut(&str) -> Dim,
     nesting: u32,
 }
 
 impl Dims {
-    /// `meaning` gives the size that a name stands for.
-    pub fn parse(&self, text: &str, meaning: &mut dyn FnMut(&str) -> Dim) -> Result<Dim> {
+    /// `resolve_name` gives the size that a name stands for.
+    pub fn parse(&self, text: &str, resolve_name: &mut dyn FnMut(&str) -> Dim) -> Result<Dim> {
         if text.len() > MAX_BYTES {
             return Err(Error::limit(format!(
                 "a size may be at most {MAX_BYTES} bytes long"
@@ -35,7 +35,7 @@ impl Dims {
         let mut parser = Parser {
             dims: self,
             rest: text,
-            meaning,
+            resolve_name,
             nesting: 0,
         };
         let ratio = parser.sum()?;
@@ -170,7 +170,7 @@ impl<'a> Parser<'a> {
         match self.take_while(continues_name) {
             "" => Err(self.expected("a number or a name")),
             name if self.take("(") => self.call(name),
-            name => Ok(((self.meaning)(name), Dim::ONE)),
+            name => Ok(((self.resolve_name)(name), Dim::ONE)),
         }
     }
 

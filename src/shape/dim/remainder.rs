@@ -27,7 +27,8 @@ impl Dims {
             let quotient = self.floor_div(left, right).known()?;
             let direct = self.sub(left, self.mul(right, quotient));
             let symbolic = self.atom(Atom::Apply(Operation::Remainder, reduced, right));
-            let is_shorter = direct.is_known() && self.weight(direct) < self.weight(symbolic);
+            let is_shorter =
+                direct.is_known() && self.complexity(direct) < self.complexity(symbolic);
             Some(if is_shorter { direct } else { symbolic })
         })
     }

@@ -39,7 +39,7 @@ impl Dims {
         let start = self.neg(self.polynomial(taken_away.cloned().collect()));
         let at = |value: Dim| self.substitute(start, index, value);
         let step = self.sub(at(self.add(index, 1)), start);
-        self.is_always(step, term)
+        self.provably_equal(step, term)
             .then(|| self.sub(at(count), at(Dim::ZERO)))
     }
 

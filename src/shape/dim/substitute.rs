@@ -56,7 +56,7 @@ impl Dims {
             Operation::Multiply => self.mul(left, right),
             Operation::Divide => self.floor_div(left, right),
             Operation::Remainder => self.rem(left, right),
-            Operation::Min | Operation::Max => self.extreme(operation, left, right),
+            Operation::Min | Operation::Max => self.min_or_max(operation, left, right),
         }
     }
 }

@@ -10,7 +10,7 @@ use super::Dim;
 use super::bounds::Bounds;
 
 /// An expression with more symbols, numbers and operators than this is unknown instead.
-pub const MAX_WEIGHT: u32 = 200;
+pub const MAX_COMPLEXITY: u32 = 200;
 
 pub type AtomId = u32;
 pub type Factors = SmallVec<[AtomId; 4]>;
@@ -44,14 +44,14 @@ pub enum Atom {
 pub struct AtomData {
     pub atom: Atom,
     pub bounds: Bounds,
-    weight: u32,
+    complexity: u32,
     newest_fresh: u32,
 }
 
 #[derive(Clone)]
 struct Expression {
     terms: Arc<[Term]>,
-    weight: u32,
+    complexity: u32,
     newest_fresh: u32,
 }
 
@@ -82,9 +82,9 @@ impl Table {
         }
     }
 
-    pub fn weight(&self, dim: Dim) -> u32 {
+    pub fn complexity(&self, dim: Dim) -> u32 {
         dim.expression()
-            .map_or(1, |index| self.expressions[index].weight)
+            .map_or(1, |index| self.expressions[index].complexity)
     }
 
     /// The highest number among the fresh symbols in `dim`; 0 if it has none.
@@ -168,8 +168,8 @@ impl Dims {
         self.table.borrow()
     }
 
-    pub fn weight(&self, dim: Dim) -> u32 {
-        self.table().weight(dim)
+    pub fn complexity(&self, dim: Dim) -> u32 {
+        self.table().complexity(dim)
     }
 
     pub fn newest_fresh(&self, dim: Dim) -> u32 {
@@ -239,14 +239,14 @@ impl Dims {
         let id = match known {
             Some(id) => id,
             None => {
-                let (weight, newest_fresh) = match atom {
+                let (complexity, newest_fresh) = match atom {
                     Atom::Apply(_, left, right) if !left.is_known() || !right.is_known() => {
                         return Dim::UNKNOWN;
                     }
                     Atom::Apply(_, left, right) => {
                         let table = self.table();
                         (
-                            1 + table.weight(left) + table.weight(right),
+                            1 + table.complexity(left) + table.complexity(right),
                             table.newest_fresh(left).max(table.newest_fresh(right)),
                         )
                     }
@@ -259,7 +259,7 @@ impl Dims {
                 self.table.borrow_mut().atoms.push(AtomData {
                     atom,
                     bounds,
-                    weight,
+                    complexity,
                     newest_fresh,
                 });
                 id
@@ -310,10 +310,10 @@ impl Dims {
                 .flat_map(|term| &term.factors)
                 .map(|&atom| &table.atoms[atom as usize])
         };
-        let weight = terms.len() as u32 + atoms().map(|atom| atom.weight).sum::<u32>();
+        let complexity = terms.len() as u32 + atoms().map(|atom| atom.complexity).sum::<u32>();
         let newest_fresh = atoms().map(|atom| atom.newest_fresh).max().unwrap_or(0);
         // Leaving headroom in the coefficients lets every rule negate them freely.
-        if weight > MAX_WEIGHT
+        if complexity > MAX_COMPLEXITY
             || terms
                 .iter()
                 .any(|term| term.coefficient.unsigned_abs() > 1 << 52)
@@ -325,7 +325,7 @@ impl Dims {
         lookup.expressions.insert(terms.clone(), dim);
         table.expressions.push(Expression {
             terms,
-            weight,
+            complexity,
             newest_fresh,
         });
         dim

@@ -8,9 +8,9 @@ fn simplified(text: &str) -> String {
 }
 
 fn value_of(text: &str, sizes: [i64; 3]) -> Option<i64> {
-    let meaning =
+    let resolve_name =
         &mut |name: &str| sizes[NAMES.iter().position(|known| *known == name).unwrap()].into();
-    Dims::default().parse(text, meaning).ok()?.constant()
+    Dims::default().parse(text, resolve_name).ok()?.constant()
 }
 
 /// A random expression, simplified as it is built, with its value by plain integer arithmetic.

@@ -30,7 +30,7 @@ pub fn standard(c: &mut Call<'_>) -> Option<()> {
     let [batch, query_heads, length, size] = heads(c, 0, "q_num_heads")?;
     let [_, key_heads, key_length, key_size] = heads(c, 1, "kv_num_heads")?;
     let [.., value_size] = heads(c, 2, "kv_num_heads")?;
-    c.agree(
+    c.unify(
         "the head sizes",
         c.at(0, -1).with_size(size),
         c.at(1, -1).with_size(key_size),
@@ -40,7 +40,7 @@ pub fn standard(c: &mut Call<'_>) -> Option<()> {
         (1, "kv_num_heads", key_heads),
     ] {
         let given = Operand::setting(c.int(name).filter(|&given| given > 0).into());
-        c.agree("the counts of heads", given, c.at(slot, 1).with_size(count))?;
+        c.unify("the counts of heads", given, c.at(slot, 1).with_size(count))?;
     }
     let total = c.d.add(past_length(c, 4), key_length);
     match c.rank(0)? {
@@ -81,7 +81,7 @@ pub fn projected<const PAST: usize>(c: &mut Call<'_>) -> Option<()> {
     let d = c.d;
     let [batch, length, _] = c.ranked(0)?;
     let heads = Dim::from(c.int("num_heads"));
-    c.agree("the hidden sizes", c.at(0, 2), c.at(1, 0))?;
+    c.unify("the hidden sizes", c.at(0, 2), c.at(1, 0))?;
     let hidden = match c.ints("qkv_hidden_sizes") {
         Some(&[_, _, value]) => value.into(),
         _ => d.floor_div(c.dim(1, 1).or(c.dim(2, 0)), 3),
@@ -152,7 +152,7 @@ pub fn group_query(c: &mut Call<'_>) -> Option<()> {
     };
     c.set(0, &[batch, length, width])?;
     let stored_size = match c.int_or("kv_cache_bit_width", 0) {
-        0 if c.has(3) => c.agree("the head sizes", c.at(0, 2).with_size(size), c.at(3, 3))?,
+        0 if c.has(3) => c.unify("the head sizes", c.at(0, 2).with_size(size), c.at(3, 3))?,
         0 => size,
         _ => c.dim(3, 3),
     };

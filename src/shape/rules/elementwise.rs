@@ -26,7 +26,7 @@ pub fn dropout(c: &mut Call<'_>) -> Option<()> {
     same(c)
 }
 
-pub fn reinterpret(c: &mut Call<'_>) -> Option<()> {
+pub fn bit_cast(c: &mut Call<'_>) -> Option<()> {
     if let (Some(from), Some(to)) = (c.input(0).dtype, c.outputs.first()?.dtype)
         && from.bits() != to.bits()
     {
@@ -118,7 +118,7 @@ pub fn broadcast_size(c: &Call<'_>, left: Operand, right: Operand) -> Option<Ope
     let not_one = |size| c.d.equal(size, Dim::ONE) == Some(false);
     match (not_one(a), not_one(b)) {
         (true, true) => {
-            let size = c.agree("the sizes to broadcast", left, right)?;
+            let size = c.unify("the sizes to broadcast", left, right)?;
             Some(if size == a { left } else { right })
         }
         (false, false) if let Some(strict) = c.strict => {
@@ -172,7 +172,7 @@ fn broadcast_inputs(c: &mut Call<'_>, slots: impl Iterator<Item = usize> + Clone
 }
 
 /// An input's elements, repeated to the output's shape.
-fn spread(c: &Call<'_>, slot: usize, to: &[usize]) -> Option<Vec<Scalar>> {
+fn broadcast_elements(c: &Call<'_>, slot: usize, to: &[usize]) -> Option<Vec<Scalar>> {
     let from = crate::shape::fact::foldable(c.shape(slot)?)?;
     let elements = c.partial_elements(slot)?;
     index::repeated(&from, to)?
@@ -225,9 +225,9 @@ pub fn binary(c: &mut Call<'_>) -> Option<()> {
         });
         return fill(c, value?);
     };
-    let mut folded = spread(c, 0, &to)?;
+    let mut folded = broadcast_elements(c, 0, &to)?;
     for slot in 1..c.arity() {
-        for (left, right) in folded.iter_mut().zip(spread(c, slot, &to)?) {
+        for (left, right) in folded.iter_mut().zip(broadcast_elements(c, slot, &to)?) {
             *left = left.binary(c.d, op, right);
         }
     }
@@ -251,9 +251,9 @@ pub fn select(c: &mut Call<'_>) -> Option<()> {
     }
     let d = c.d;
     let to = c.foldable_output(0)?;
-    let conditions = spread(c, 0, &to)?;
-    let yes = spread(c, 1, &to)?;
-    let no = spread(c, 2, &to)?;
+    let conditions = broadcast_elements(c, 0, &to)?;
+    let yes = broadcast_elements(c, 1, &to)?;
+    let no = broadcast_elements(c, 2, &to)?;
     let pick = |(condition, (yes, no)): (Scalar, (Scalar, Scalar))| match condition.is_true(d) {
         Some(true) => yes,
         Some(false) => no,

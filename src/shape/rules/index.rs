@@ -21,13 +21,13 @@ pub fn gather(c: &mut Call<'_>) -> Option<()> {
     c.set(0, &shape)?;
     let len = c.dim(0, axis as i64).constant()? as usize;
     let in_range = |&index: &i64| {
-        let misfit = || {
+        let mismatch = || {
             c.fail(
                 format!("index {index} is outside an axis of {len}"),
                 &[Operand::element(1, index.into()), c.at(0, axis as i64)],
             )
         };
-        index::wrapped(index, len).or_else(misfit)
+        index::wrapped(index, len).or_else(mismatch)
     };
     let indices: Vec<_> = c.numbers(1)?.iter().map(in_range).collect::<Option<_>>()?;
     c.fold_moved(|from, _| Some(index::gathered(from, axis, &indices)))
@@ -83,7 +83,7 @@ fn check_slices(c: &Call<'_>) -> Option<()> {
     }
     let mut pairs = wanted.into_iter().zip(axes(2, 0..rank));
     let (wanted, given) = pairs.find(|(a, b)| c.d.equal(a.size, b.size) == Some(false))?;
-    c.agree("the sizes of the slices and their updates", wanted, given)
+    c.unify("the sizes of the slices and their updates", wanted, given)
         .map(drop)
 }
 

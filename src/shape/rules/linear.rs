@@ -20,7 +20,7 @@ pub fn float_mat_mul(c: &mut Call<'_>) -> Option<()> {
 }
 
 /// An operand's shape after the transpositions that onnxruntime fuses into a product.
-pub fn arranged(
+pub fn transposed_operand(
     c: &Call<'_>,
     slot: usize,
     transposes: &str,
@@ -39,8 +39,8 @@ pub fn arranged(
 }
 
 pub fn mat_mul<const B: usize>(c: &mut Call<'_>) -> Option<()> {
-    let a = arranged(c, 0, "transA", "transBatchA")?;
-    let b = arranged(c, B, "transB", "transBatchB")?;
+    let a = transposed_operand(c, 0, "transA", "transBatchA")?;
+    let b = transposed_operand(c, B, "transB", "transBatchB")?;
     c.set(0, &product_shape(c, a, B, b)?)
 }
 
@@ -48,7 +48,7 @@ pub fn mat_mul<const B: usize>(c: &mut Call<'_>) -> Option<()> {
 pub fn product_shape(c: &Call<'_>, a: Shape, slot: usize, b: Shape) -> Option<Shape> {
     let a_batch = a.len().saturating_sub(2);
     let b_batch = b.len().saturating_sub(2);
-    c.agree(
+    c.unify(
         INNER,
         Operand::axis(0, a.len().checked_sub(1)?, *a.last()?),
         Operand::axis(slot, b_batch, *b.get(b_batch)?),
@@ -68,7 +68,7 @@ pub fn packed_mat_mul(c: &mut Call<'_>) -> Option<()> {
     } else {
         ("K", "N")
     };
-    c.agree(INNER, c.at(0, -1), Operand::setting(c.int(inner).into()))?;
+    c.unify(INNER, c.at(0, -1), Operand::setting(c.int(inner).into()))?;
     *shape.last_mut()? = c.int(outer).into();
     c.set(0, &shape)
 }
@@ -83,7 +83,7 @@ pub fn gemm<const B: usize, const C: usize>(c: &mut Call<'_>) -> Option<()> {
         return c.set(0, &[rows, c.dim(B, 1 - b)]);
     }
     c.ranked::<2>(0)?;
-    c.agree(INNER, c.at(0, 1 - a), c.at(B, b))?;
+    c.unify(INNER, c.at(0, 1 - a), c.at(B, b))?;
     if c.rank(C).is_some_and(|rank| rank > 0) {
         broadcast_size(c, c.at(B, 1 - b), c.at(C, -1))?;
     }
@@ -95,19 +95,19 @@ pub fn gemm<const B: usize, const C: usize>(c: &mut Call<'_>) -> Option<()> {
 
 pub fn grouped(c: &mut Call<'_>) -> Option<()> {
     let transposed = i64::from(c.flag("transB"));
-    c.agree(INNER, c.at(0, 1), c.at(1, 1 + transposed))?;
-    let rows = c.agree("the row counts", c.at(0, 0), c.at(2, 0))?;
+    c.unify(INNER, c.at(0, 1), c.at(1, 1 + transposed))?;
+    let rows = c.unify("the row counts", c.at(0, 0), c.at(2, 0))?;
     c.set(0, &[rows, c.dim(2, 1), c.dim(1, 2 - transposed)])
 }
 
-pub fn triangle(c: &mut Call<'_>) -> Option<()> {
+pub fn trilu(c: &mut Call<'_>) -> Option<()> {
     c.expect_rank_from(0, 2)?;
     c.set(0, c.shape(0)?)
 }
 
 pub fn determinant(c: &mut Call<'_>) -> Option<()> {
     c.expect_rank_from(0, 2)?;
-    c.agree("the counts of rows and columns", c.at(0, -2), c.at(0, -1))?;
+    c.unify("the counts of rows and columns", c.at(0, -2), c.at(0, -1))?;
     let shape = c.shape(0)?;
     c.set(0, &shape[..shape.len().checked_sub(2)?])
 }
@@ -132,7 +132,7 @@ pub fn einsum(c: &mut Call<'_>) -> Option<()> {
             let operand = Operand::axis(slot, axis, shape[axis]);
             let known = letters.entry(letter).or_insert(operand);
             if known.slot == slot && c.d.equal(known.size, operand.size) == Some(false) {
-                c.agree("the sizes of a diagonal", *known, operand)?;
+                c.unify("the sizes of a diagonal", *known, operand)?;
             }
             *known = broadcast_size(c, *known, operand)?;
         }
@@ -170,9 +170,9 @@ fn note_ellipsis_limits(c: &Call<'_>, ellipses: &[(usize, &[Dim])], result: &Ter
             axes.len(),
             other.len()
         );
-        c.exceed_kernel(message, &[first, slot].map(Operand::whole));
+        c.note_kernel_limit(message, &[first, slot].map(Operand::whole));
     } else if !axes.is_empty() && !result.ellipsis {
-        c.exceed_kernel("the result must have the inputs' ellipsis".into(), &[]);
+        c.note_kernel_limit("the result must have the inputs' ellipsis".into(), &[]);
     }
 }
 
@@ -180,14 +180,14 @@ fn note_ellipsis_limits(c: &Call<'_>, ellipses: &[(usize, &[Dim])], result: &Ter
 pub fn recurrent<const FEATURES: i64>(c: &mut Call<'_>) -> Option<()> {
     let [first, second, _] = c.ranked(0)?;
 
-    c.agree("the input sizes", c.at(0, 2), c.at(1, FEATURES))?;
-    let hidden = c.agree(
+    c.unify("the input sizes", c.at(0, 2), c.at(1, FEATURES))?;
+    let hidden = c.unify(
         "hidden_size and the weight's size",
         Operand::setting(c.int("hidden_size").into()),
         c.at(2, FEATURES),
     )?;
     let directions = Dim::from(1 + i64::from(c.text("direction") == Some("bidirectional")));
-    c.agree(
+    c.unify(
         "the counts of directions",
         Operand::setting(directions),
         c.at(1, 0),
@@ -197,7 +197,7 @@ pub fn recurrent<const FEATURES: i64>(c: &mut Call<'_>) -> Option<()> {
         return (1..3).try_for_each(|output| c.set(output, &[first, directions, hidden]));
     }
     let batch = if c.has(5) {
-        c.agree("the batch sizes", c.at(0, 1), c.at(5, 1))?
+        c.unify("the batch sizes", c.at(0, 1), c.at(5, 1))?
     } else {
         second
     };

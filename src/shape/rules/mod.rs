@@ -25,7 +25,7 @@ use std::sync::LazyLock;
 use hashbrown::HashMap;
 
 use super::call::Call;
-use super::driver::{Outputs, Run};
+use super::driver::{InferencePass, Outputs};
 use super::fact::Fact;
 use crate::ir::DType::{self, Bool, Float32, Int32, Int64, UInt8};
 use crate::ir::{Attributes, Node};
@@ -33,19 +33,19 @@ use crate::ops;
 
 /// Where an output's element type comes from.
 #[derive(Clone, Copy)]
-enum Typed {
+enum DTypeSource {
     Is(DType),
     Like(usize),
     /// That input if it is given, else the other source.
-    LikeOr(usize, &'static Typed),
+    LikeOr(usize, &'static DTypeSource),
     /// That attribute if it is given, else the other source.
-    Named(&'static str, &'static Typed),
+    Named(&'static str, &'static DTypeSource),
     /// The shape rule sets it.
-    Own,
+    ByRule,
 }
-use Typed::{Is, Like, LikeOr, Named, Own};
+use DTypeSource::{ByRule, Is, Like, LikeOr, Named};
 
-impl Typed {
+impl DTypeSource {
     fn resolve(self, c: &Call<'_>) -> Option<DType> {
         match self {
             Is(dtype) => Some(dtype),
@@ -53,20 +53,20 @@ impl Typed {
             Like(slot) | LikeOr(slot, _) => c.input(slot).dtype,
             Named(name, otherwise) if !c.flag(name) => otherwise.resolve(c),
             Named(name, _) => c.dtype_attribute(name),
-            Own => None,
+            ByRule => None,
         }
     }
 }
 
 type Infer = fn(&mut Call<'_>) -> Option<()>;
 /// Operator names; a type for each output, the last of which repeats; the shape rule.
-type Row = (&'static str, &'static [Typed], Infer);
+type RuleRow = (&'static str, &'static [DTypeSource], Infer);
 
 #[derive(Clone, Copy)]
 pub struct Rule {
-    types: &'static [Typed],
+    types: &'static [DTypeSource],
     infer: Infer,
-    form: Option<&'static forms::Form>,
+    form: Option<&'static forms::Constraints>,
 }
 
 impl Rule {
@@ -89,17 +89,17 @@ impl Rule {
     }
 }
 
-const SAME: &[Typed] = &[Like(0)];
-const OWN: &[Typed] = &[Own];
-const BOOL: &[Typed] = &[Is(Bool)];
-const FLOAT: &[Typed] = &[Is(Float32)];
-const INDEX: &[Typed] = &[Is(Int64)];
-const WITH_INDICES: &[Typed] = &[Like(0), Is(Int64)];
-const LABEL_AND_SCORES: &[Typed] = &[Own, Is(Float32)];
-const STASHED: Typed = Named("stash_type", &Is(Float32));
+const SAME: &[DTypeSource] = &[Like(0)];
+const BY_RULE: &[DTypeSource] = &[ByRule];
+const BOOL: &[DTypeSource] = &[Is(Bool)];
+const FLOAT: &[DTypeSource] = &[Is(Float32)];
+const INDEX: &[DTypeSource] = &[Is(Int64)];
+const WITH_INDICES: &[DTypeSource] = &[Like(0), Is(Int64)];
+const LABEL_AND_SCORES: &[DTypeSource] = &[ByRule, Is(Float32)];
+const STASHED: DTypeSource = Named("stash_type", &Is(Float32));
 
 /// Operators of the standard domain, with the few that onnxruntime puts there.
-const STANDARD: &[Row] = &[
+const STANDARD: &[RuleRow] = &[
     (
         "Abs Ceil Floor Neg Reciprocal Relu Round Sign Sqrt",
         SAME,
@@ -122,7 +122,7 @@ const STANDARD: &[Row] = &[
     ("MeanVarianceNormalization", SAME, normalise::over_axes),
     ("GroupNormalization", SAME, normalise::groups),
     ("ReverseSequence", SAME, rearrange::reverse),
-    ("Trilu", SAME, linear::triangle),
+    ("Trilu", SAME, linear::trilu),
     ("IsInf IsNaN RegexFullMatch", BOOL, elementwise::same),
     (
         "Identity MemcpyFromHost MemcpyToHost",
@@ -131,9 +131,9 @@ const STANDARD: &[Row] = &[
     ),
     ("Dropout", &[Like(0), Is(Bool)], elementwise::dropout),
     ("Clip", SAME, elementwise::clip),
-    ("Cast", OWN, elementwise::cast),
+    ("Cast", BY_RULE, elementwise::cast),
     ("CastLike", &[Like(1)], elementwise::convert),
-    ("BitCast", &[Named("to", &Own)], elementwise::reinterpret),
+    ("BitCast", &[Named("to", &ByRule)], elementwise::bit_cast),
     (
         "Bernoulli EyeLike RandomNormalLike RandomUniformLike",
         &[Named("dtype", &Like(0))],
@@ -142,7 +142,7 @@ const STANDARD: &[Row] = &[
     (
         "Add Div Max Mean Min Mod Mul Sub Sum BitShift BitwiseAnd BitwiseOr BitwiseXor \
          StringConcat",
-        OWN,
+        BY_RULE,
         elementwise::arithmetic,
     ),
     ("Pow", SAME, elementwise::binary),
@@ -175,7 +175,7 @@ const STANDARD: &[Row] = &[
         &[Like(1), STASHED],
         normalise::layer,
     ),
-    ("Constant", OWN, create::constant),
+    ("Constant", BY_RULE, create::constant),
     ("ConstantOfShape", FLOAT, create::constant_of_shape),
     ("Shape", INDEX, create::shape),
     ("Size", INDEX, create::size),
@@ -203,7 +203,7 @@ const STANDARD: &[Row] = &[
     ("Pack", &[Named("output_type", &Is(UInt8))], reshape::pack),
     ("Unpack", &[Is(UInt8)], reshape::unpack),
     ("Transpose", SAME, rearrange::transpose),
-    ("Concat", OWN, rearrange::concat),
+    ("Concat", BY_RULE, rearrange::concat),
     ("Split", SAME, rearrange::split),
     ("Expand", SAME, rearrange::expand),
     ("Tile", SAME, rearrange::tile),
@@ -235,7 +235,7 @@ const STANDARD: &[Row] = &[
         SAME,
         reduce::loss,
     ),
-    ("MatMul", OWN, linear::float_mat_mul),
+    ("MatMul", BY_RULE, linear::float_mat_mul),
     ("MatMulInteger", &[Is(Int32)], linear::mat_mul::<1>),
     ("QLinearMatMul", &[Like(7)], linear::mat_mul::<3>),
     ("Gemm", SAME, linear::gemm::<1, 2>),
@@ -263,7 +263,7 @@ const STANDARD: &[Row] = &[
     ("Col2Im", SAME, window::col_to_im),
     ("Resize", SAME, resize::resize),
     ("Upsample", SAME, resize::upsample),
-    ("MaxRoiPool RoiAlign", SAME, resize::regions),
+    ("MaxRoiPool RoiAlign", SAME, resize::roi_pool),
     ("GridSample", SAME, resize::grid_sample),
     ("AffineGrid", SAME, resize::affine_grid),
     ("ImageDecoder", &[Is(UInt8)], resize::decode_image),
@@ -292,28 +292,28 @@ const STANDARD: &[Row] = &[
     ("StringNormalizer", SAME, ml::normalise_strings),
     ("StringSplit", WITH_INDICES, ml::split_strings),
     ("TfIdfVectorizer", FLOAT, ml::tf_idf),
-    ("SequenceEmpty", OWN, sequence::empty),
-    ("SequenceConstruct", OWN, sequence::construct),
-    ("SequenceInsert", OWN, sequence::insert),
-    ("SequenceErase", OWN, sequence::erase),
-    ("SequenceAt", OWN, sequence::at),
+    ("SequenceEmpty", BY_RULE, sequence::empty),
+    ("SequenceConstruct", BY_RULE, sequence::construct),
+    ("SequenceInsert", BY_RULE, sequence::insert),
+    ("SequenceErase", BY_RULE, sequence::erase),
+    ("SequenceAt", BY_RULE, sequence::at),
     ("SequenceLength", INDEX, sequence::length),
-    ("SplitToSequence", OWN, sequence::split),
-    ("ConcatFromSequence", OWN, sequence::concat),
-    ("Optional", OWN, sequence::optional),
+    ("SplitToSequence", BY_RULE, sequence::split),
+    ("ConcatFromSequence", BY_RULE, sequence::concat),
+    ("Optional", BY_RULE, sequence::optional),
     ("OptionalHasElement", BOOL, sequence::has_element),
-    ("OptionalGetElement", OWN, sequence::get_element),
+    ("OptionalGetElement", BY_RULE, sequence::get_element),
 ];
 
-const ML: &[Row] = &[
+const ML: &[RuleRow] = &[
     ("Binarizer Imputer", SAME, elementwise::same),
     ("Normalizer Scaler", FLOAT, elementwise::same),
-    ("CategoryMapper LabelEncoder", OWN, ml::encode_labels),
+    ("CategoryMapper LabelEncoder", BY_RULE, ml::encode_labels),
     ("OneHotEncoder", FLOAT, ml::one_hot),
     ("ArrayFeatureExtractor", SAME, ml::extract_features),
     ("FeatureVectorizer", FLOAT, ml::vectorise_features),
-    ("DictVectorizer", OWN, ml::vectorise_map),
-    ("CastMap", OWN, ml::cast_map),
+    ("DictVectorizer", BY_RULE, ml::vectorise_map),
+    ("CastMap", BY_RULE, ml::cast_map),
     ("LinearClassifier", LABEL_AND_SCORES, ml::linear_classifier),
     ("SVMClassifier", LABEL_AND_SCORES, ml::svm_classifier),
     (
@@ -324,13 +324,13 @@ const ML: &[Row] = &[
     ("LinearRegressor SVMRegressor", FLOAT, ml::regressor),
     ("TreeEnsembleRegressor", FLOAT, ml::tree_regressor),
     ("TreeEnsemble", SAME, ml::tree_regressor),
-    ("ZipMap", OWN, ml::zip_map),
+    ("ZipMap", BY_RULE, ml::zip_map),
 ];
 
-const PREVIEW: &[Row] = &[("FlexAttention", SAME, attention::flex)];
-const TRAINING: &[Row] = &[("Adagrad Adam Momentum", OWN, ml::optimise)];
+const PREVIEW: &[RuleRow] = &[("FlexAttention", SAME, attention::flex)];
+const TRAINING: &[RuleRow] = &[("Adagrad Adam Momentum", BY_RULE, ml::optimise)];
 
-const DOMAINS: [(&str, &[Row]); 10] = [
+const DOMAINS: [(&str, &[RuleRow]); 10] = [
     (ops::STANDARD, STANDARD),
     (ops::ML, ML),
     (ops::PADDLE, paddle::OPS),
@@ -343,13 +343,13 @@ const DOMAINS: [(&str, &[Row]); 10] = [
     ("ai.onnx.preview.training", TRAINING),
 ];
 
-type Follow = for<'a> fn(&mut Run<'a>, Node<'a>) -> Option<Outputs>;
+type ControlRule = for<'a> fn(&mut InferencePass<'a>, Node<'a>) -> Option<Outputs>;
 
 /// The operators that run other graphs, by domain and name.
-const CONTROL: &[(&str, &str, Follow)] = &[
-    (ops::STANDARD, "If", |run, node| run.branches(node)),
-    (ops::STANDARD, "Loop", |run, node| run.repeat(node)),
-    (ops::STANDARD, "Scan", |run, node| run.scan(node)),
+const CONTROL: &[(&str, &str, ControlRule)] = &[
+    (ops::STANDARD, "If", |run, node| run.infer_if(node)),
+    (ops::STANDARD, "Loop", |run, node| run.infer_loop(node)),
+    (ops::STANDARD, "Scan", |run, node| run.infer_scan(node)),
     (ops::STANDARD, "SequenceMap", |run, node| {
         run.map_sequence(node)
     }),
@@ -371,7 +371,7 @@ const CONTROL: &[(&str, &str, Follow)] = &[
     (ops::PADDLE, "while", |run, node| run.while_block(node)),
 ];
 
-pub fn find_control(node: Node<'_>) -> Option<Follow> {
+pub fn find_control(node: Node<'_>) -> Option<ControlRule> {
     let row = CONTROL
         .iter()
         .find(|&&(domain, name, _)| (domain, name) == (node.rule_domain(), node.op_type()));
@@ -381,14 +381,14 @@ pub fn find_control(node: Node<'_>) -> Option<Follow> {
 /// For an operator that runs other graphs, a rule that only checks the constraints on its inputs.
 pub fn find_form(node: Node<'_>) -> Option<Rule> {
     Some(Rule {
-        types: OWN,
+        types: BY_RULE,
         infer: |_| Some(()),
         form: Some(forms::find(node.rule_domain(), node.op_type())?),
     })
 }
 
 pub fn find(domain: &str, op_type: &str) -> Option<Rule> {
-    static RULES: LazyLock<HashMap<(&str, &str), Row>> = LazyLock::new(|| {
+    static RULES: LazyLock<HashMap<(&str, &str), RuleRow>> = LazyLock::new(|| {
         let rows = DOMAINS
             .into_iter()
             .flat_map(|(domain, rows)| rows.iter().map(move |&row| (domain, row)));

@@ -30,7 +30,7 @@ pub fn over_axes(c: &mut Call<'_>) -> Option<()> {
 pub fn instance(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
     if shape.len() > 1 && c.rank(1) == Some(1) {
-        shape[1] = c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
+        shape[1] = c.unify("the channel counts", c.at(0, 1), c.at(1, 0))?;
         (2..c.arity())
             .try_for_each(|slot| c.expect_length("the channel counts", slot, c.at(1, 0)))?;
     }
@@ -39,7 +39,7 @@ pub fn instance(c: &mut Call<'_>) -> Option<()> {
 
 pub fn groups(c: &mut Call<'_>) -> Option<()> {
     let groups = Dim::from(c.int("num_groups").filter(|&groups| groups > 0));
-    super::rearrange::divided(c, 1, groups)?;
+    super::rearrange::exact_quotient(c, 1, groups)?;
     // Before opset 21, a group has one scale.
     let scaled = if c.opset() < 21 {
         Operand::setting(groups)
@@ -75,7 +75,7 @@ pub fn layer(c: &mut Call<'_>) -> Option<()> {
 
 pub fn skip_layer(c: &mut Call<'_>) -> Option<()> {
     let mut shape = Shape::from(c.shape(0)?);
-    *shape.last_mut()? = c.agree("the hidden sizes", c.at(0, -1), c.at(2, -1))?;
+    *shape.last_mut()? = c.unify("the hidden sizes", c.at(0, -1), c.at(2, -1))?;
     c.set(0, &shape)?;
     c.set(3, &shape)?;
     *shape.last_mut()? = Dim::ONE;

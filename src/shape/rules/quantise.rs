@@ -9,13 +9,13 @@ pub fn linear(c: &mut Call<'_>) -> Option<()> {
         c.rank(1) == Some(1) && c.d.less(1, c.dim(1, 0)) && c.int_or("block_size", 0) == 0;
     if is_per_axis && let Some(rank) = c.rank(0) {
         let axis = c.axis(c.int_or("axis", 1), rank)?;
-        c.agree(
+        c.unify(
             "the axis and the count of scales",
             c.at(0, axis as i64),
             c.at(1, 0),
         )?;
         if c.rank(2) == Some(1) {
-            c.agree(
+            c.unify(
                 "the counts of scales and zero points",
                 c.at(1, 0),
                 c.at(2, 0),

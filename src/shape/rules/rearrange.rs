@@ -47,7 +47,7 @@ fn join_shapes(c: &mut Call<'_>, slots: impl Iterator<Item = usize> + Clone) -> 
             return c.fail(message, &[first, slot].map(Operand::whole));
         }
         for other in (0..shape.len()).filter(|&other| other != axis) {
-            shape[other] = c.agree(
+            shape[other] = c.unify(
                 "the sizes off the joined axis",
                 Operand::axis(first, other, shape[other]),
                 c.at(slot, other as i64),
@@ -101,7 +101,7 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
             .list("split", 1)
             .map_or(vec![Dim::UNKNOWN; parts], |lengths| lengths.to_vec());
         c.expect_items("split", 1, lengths.len(), parts)?;
-        c.agree(
+        c.unify(
             "the axis and the sum of its parts",
             c.at(0, axis as i64),
             Operand::element(1, d.sum(lengths.iter().copied())),
@@ -194,7 +194,7 @@ pub fn tile(c: &mut Call<'_>) -> Option<()> {
     fold_repeated(c)
 }
 
-pub fn divided(c: &Call<'_>, axis: i64, by: Dim) -> Option<Dim> {
+pub fn exact_quotient(c: &Call<'_>, axis: i64, by: Dim) -> Option<Dim> {
     let size = c.dim(0, axis);
     if c.d.rem(size, by).constant().is_some_and(|rest| rest != 0) {
         return c.fail(
@@ -209,7 +209,7 @@ pub fn depth_to_space(c: &mut Call<'_>) -> Option<()> {
     let d = c.d;
     let [batch, _, height, width] = c.ranked(0)?;
     let block = c.int("blocksize")?;
-    let channels = divided(c, 1, d.mul(block, block))?;
+    let channels = exact_quotient(c, 1, d.mul(block, block))?;
     let [height, width] = [height, width].map(|size| d.mul(size, block));
     c.set(0, &[batch, channels, height, width])
 }
@@ -218,6 +218,6 @@ pub fn space_to_depth(c: &mut Call<'_>) -> Option<()> {
     let [batch, channels, ..] = c.ranked::<4>(0)?;
     let block = c.int("blocksize")?.into();
     let depth = c.d.product(&[channels, block, block]);
-    let [height, width] = [divided(c, 2, block)?, divided(c, 3, block)?];
+    let [height, width] = [exact_quotient(c, 2, block)?, exact_quotient(c, 3, block)?];
     c.set(0, &[batch, depth, height, width])
 }

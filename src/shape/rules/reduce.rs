@@ -106,7 +106,7 @@ pub fn cumulative(c: &mut Call<'_>) -> Option<()> {
 }
 
 pub fn loss(c: &mut Call<'_>) -> Option<()> {
-    c.agree("the batch sizes", c.at(0, 0), c.at(1, 0))?;
+    c.unify("the batch sizes", c.at(0, 0), c.at(1, 0))?;
     if let Some(scores) = c.shape(0) {
         c.set(1, scores)?;
     }

@@ -105,7 +105,7 @@ pub fn reshape_to(c: &mut Call<'_>, target: Shape) -> Option<()> {
         .collect();
     let asked = d.product(&given);
     let open = shape.len() - given.len();
-    let misfit = |demand: String| {
+    let mismatch = |demand: String| {
         let spell = |size: Dim| size.constant().map_or_else(|| d.text(size), grouped);
         let message = format!(
             "the input has {} elements, but the target [{}] asks for {demand}{}",
@@ -123,12 +123,12 @@ pub fn reshape_to(c: &mut Call<'_>, target: Shape) -> Option<()> {
             && asked.constant().is_some()
             && count.constant().is_some() =>
         {
-            return misfit(String::new());
+            return mismatch(String::new());
         }
         0 => note_pinned_count(c, &target, count, asked),
         1 if asked != 0 => {
             if d.rem(count, asked).constant().is_some_and(|rest| rest != 0) {
-                return misfit("a multiple of ".into());
+                return mismatch("a multiple of ".into());
             }
             let rest = d.floor_div(count, asked);
             if d.exact_div(count, asked).is_none() {
@@ -173,12 +173,12 @@ fn note_pinned_count(c: &Call<'_>, target: &[Dim], count: Dim, asked: Dim) {
 fn note_pinned_axis(c: &Call<'_>, target: &[Dim], shape: &[Dim]) {
     let from = c.shape(0).unwrap_or_default();
     for axis in 0..from.len().min(shape.len()) {
-        let same_bulk =
+        let same_count_behind =
             || c.d.product(&from[axis + 1..]).known() == Some(c.d.product(&shape[axis + 1..]));
         if from[axis].is_symbolic()
             && target[axis].constant().is_some_and(|size| size > 1)
             && axis + 1 < from.len()
-            && same_bulk()
+            && same_count_behind()
         {
             c.note_pin(
                 Operand::axis(0, axis, from[axis]),

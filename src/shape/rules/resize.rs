@@ -154,7 +154,7 @@ pub fn resize(c: &mut Call<'_>) -> Option<()> {
         }
     };
     if let Some(limit) = interpolation_limit(c, shape.len(), is_resized) {
-        c.exceed_kernel(limit.into(), &[Operand::whole(0)]);
+        c.note_kernel_limit(limit.into(), &[Operand::whole(0)]);
     }
     c.set(0, &shape)
 }
@@ -186,7 +186,7 @@ pub fn upsample(c: &mut Call<'_>) -> Option<()> {
     resize(c)
 }
 
-pub fn regions(c: &mut Call<'_>) -> Option<()> {
+pub fn roi_pool(c: &mut Call<'_>) -> Option<()> {
     let [height, width] = match c.ints("pooled_shape") {
         Some(sizes) => sizes.try_into().ok()?,
         None => [c.int_or("output_height", 1), c.int_or("output_width", 1)],
@@ -196,7 +196,7 @@ pub fn regions(c: &mut Call<'_>) -> Option<()> {
 
 pub fn grid_sample(c: &mut Call<'_>) -> Option<()> {
     let (_, grid) = c.shape(1)?.split_last()?;
-    let batch = c.agree("the batch sizes", c.at(0, 0), c.at(1, 0))?;
+    let batch = c.unify("the batch sizes", c.at(0, 0), c.at(1, 0))?;
     c.set(0, &[&[batch, c.dim(0, 1)], grid.get(1..)?].concat())
 }
 

@@ -155,7 +155,7 @@ pub fn split(c: &mut Call<'_>) -> Option<()> {
             parts.cut_along(axis, each)
         }
         (true, _, Some(lengths)) if !lengths.is_empty() => {
-            c.agree(
+            c.unify(
                 "the axis and the sum of its parts",
                 c.at(0, axis as i64),
                 Operand::element(1, d.sum(lengths.iter().copied())),

@@ -17,7 +17,7 @@ pub enum WindowKind {
 /// The window along one axis.
 struct Window {
     /// The distance that the window covers, from its first tap to its last.
-    reach: Dim,
+    effective_kernel: Dim,
     stride: i64,
     pad_before: i64,
     padding: Dim,
@@ -43,7 +43,7 @@ impl Window {
             }
         };
         Self {
-            reach: c.d.add(
+            effective_kernel: c.d.add(
                 c.d.mul(c.d.sub(kernel, 1), setting(c, "dilations", axis, 1)),
                 1,
             ),
@@ -56,7 +56,7 @@ impl Window {
     }
 
     /// The number of places that the window takes on `input`.
-    fn places(&self, c: &Call<'_>, input: Operand, kind: WindowKind) -> Option<Dim> {
+    fn output_length(&self, c: &Call<'_>, input: Operand, kind: WindowKind) -> Option<Dim> {
         let pools = kind == WindowKind::Pool;
         let d = c.d;
         if self.same {
@@ -67,36 +67,36 @@ impl Window {
                 d.ceil_div(input.size, self.stride)
             });
         }
-        let slack = d.sub(d.add(input.size, self.padding), self.reach);
-        let places = if c.flag("ceil_mode") {
+        let slack = d.sub(d.add(input.size, self.padding), self.effective_kernel);
+        let output_length = if c.flag("ceil_mode") {
             // The last window may not start in the padding.
             d.min(
                 d.add(d.ceil_div(slack, self.stride), 1),
                 d.ceil_div(d.add(input.size, self.pad_before), self.stride),
             )
         } else if pools && self.stride > 1 {
-            self.overhanging_places(c, slack)
+            self.overhanging_length(c, slack)
         } else {
             d.add(d.floor_div(slack, self.stride), 1)
         };
-        if d.less(places, i64::from(!pools)) {
+        if d.less(output_length, i64::from(!pools)) {
             let message = format!(
                 "the window is larger than the padded input, {} against {}",
-                d.text(self.reach),
+                d.text(self.effective_kernel),
                 d.text(d.add(input.size, self.padding))
             );
             return c.fail(message, &[input]);
         }
         // A pool of a short input may be empty.
         if !pools || c.strict.is_none() {
-            c.assume_at_least(places, 1);
+            c.assume_at_least(output_length, 1);
         }
-        Some(places)
+        Some(output_length)
     }
 
     /// onnxruntime rounds towards zero, so a pool's window may overhang a short input by less than
     /// its stride. With more overhang the result is empty.
-    fn overhanging_places(&self, c: &Call<'_>, slack: Dim) -> Dim {
+    fn overhanging_length(&self, c: &Call<'_>, slack: Dim) -> Dim {
         let d = c.d;
         if slack.constant().is_some() {
             return d.add(d.truncating_div(slack, self.stride.into()), 1);
@@ -109,7 +109,7 @@ impl Window {
     }
 
     /// The number of places by onnx's inference, which lets the last window start in the padding.
-    fn places_by_onnx(&self, c: &Call<'_>, input: Dim) -> Dim {
+    fn length_by_onnx(&self, c: &Call<'_>, input: Dim) -> Dim {
         if !c.flag("ceil_mode") || input.constant().is_none() {
             return Dim::UNKNOWN;
         }
@@ -117,18 +117,21 @@ impl Window {
         let slack = if self.same {
             d.max(
                 d.mul(d.sub(d.ceil_div(input, self.stride), 1), self.stride),
-                d.sub(input, self.reach),
+                d.sub(input, self.effective_kernel),
             )
         } else {
-            d.sub(d.add(input, self.padding), self.reach)
+            d.sub(d.add(input, self.padding), self.effective_kernel)
         };
         d.add(d.ceil_div(slack, self.stride), 1)
     }
 
     /// The length that this many places cover, less the padding.
-    fn span(&self, c: &Call<'_>, places: Dim) -> Dim {
+    fn span(&self, c: &Call<'_>, output_length: Dim) -> Dim {
         c.d.sub(
-            c.d.add(c.d.mul(c.d.sub(places, 1), self.stride), self.reach),
+            c.d.add(
+                c.d.mul(c.d.sub(output_length, 1), self.stride),
+                self.effective_kernel,
+            ),
             self.padding,
         )
     }
@@ -172,8 +175,8 @@ pub fn slide(c: &Call<'_>, kernel: &[Dim], kind: WindowKind) -> Option<(Shape, u
     let (mut shape, channels, spatial) = image(c, Some(kernel.len()))?;
     for (index, axis) in spatial.enumerate() {
         let window = Window::along(c, index, kernel.len(), kernel[index]);
-        let places = window.places(c, c.at(0, axis as i64), kind)?;
-        shape[axis] = c.unless_disputed(places, window.places_by_onnx(c, shape[axis]));
+        let output_length = window.output_length(c, c.at(0, axis as i64), kind)?;
+        shape[axis] = c.unless_disputed(output_length, window.length_by_onnx(c, shape[axis]));
     }
     Some((shape, channels))
 }
@@ -184,7 +187,7 @@ fn weighted_kernel(c: &Call<'_>, weights: usize) -> Option<Shape> {
     let may_be_turned = c.node.is(Property::ChannelsLast) || c.node.domain() == ops::CHANNELS_LAST;
     if c.rank(weights) == Some(kernel.len() + 2) && !may_be_turned {
         for (axis, &size) in (2..).zip(&kernel) {
-            c.agree(
+            c.unify(
                 "kernel_shape and the weight's sizes",
                 Operand::setting(size),
                 c.at(weights, axis),
@@ -201,7 +204,7 @@ pub fn conv<const W: usize, const B: usize>(c: &mut Call<'_>) -> Option<()> {
     let expected = c
         .at(W, 1)
         .with_size(c.d.mul(c.dim(W, 1), c.int_or("group", 1)));
-    c.agree("the channel counts", c.at(0, channels as i64), expected)?;
+    c.unify("the channel counts", c.at(0, channels as i64), expected)?;
     shape[channels] = c.dim(W, 0);
     c.set(0, &shape)
 }
@@ -213,7 +216,7 @@ pub fn conv_with_map<const B: usize, const SLOT: usize>(c: &mut Call<'_>) -> Opt
     if c.rank(SLOT) == Some(shape.len()) {
         for (axis, &size) in (0..).zip(&shape).skip(2) {
             let result = c.at(0, axis).with_size(size);
-            c.agree(
+            c.unify(
                 "the sizes of the result and of what goes with it",
                 result,
                 c.at(SLOT, axis),
@@ -243,13 +246,13 @@ pub fn transposed_shape(c: &Call<'_>, weights: usize) -> Option<Shape> {
     let d = c.d;
     let kernel = weighted_kernel(c, weights)?;
     let (mut shape, channels, spatial) = image(c, Some(kernel.len()))?;
-    c.agree(
+    c.unify(
         "the channel counts",
         c.at(0, channels as i64),
         c.at(weights, 0),
     )?;
     shape[channels] = d.mul(c.dim(weights, 1), c.int_or("group", 1));
-    super::rearrange::divided(c, channels as i64, c.int_or("group", 1).into())?;
+    super::rearrange::exact_quotient(c, channels as i64, c.int_or("group", 1).into())?;
     let asked = c
         .ints("output_shape")
         .and_then(|sizes| sizes.get(sizes.len().checked_sub(kernel.len())?..));
@@ -269,7 +272,7 @@ pub fn transposed_shape(c: &Call<'_>, weights: usize) -> Option<Shape> {
                         "output_shape asks for {}, and this input reaches less than {beyond}",
                         sizes[index]
                     );
-                    c.exceed_kernel(message, &[c.at(0, axis as i64)]);
+                    c.note_kernel_limit(message, &[c.at(0, axis as i64)]);
                 }
                 sizes[index].into()
             }
@@ -277,7 +280,10 @@ pub fn transposed_shape(c: &Call<'_>, weights: usize) -> Option<Shape> {
             // nominal size.
             None if window.same => {
                 let unpadded = d.add(full, window.padding);
-                let by_onnx = d.sub(unpadded, d.max(d.sub(window.reach, window.stride), 0));
+                let by_onnx = d.sub(
+                    unpadded,
+                    d.max(d.sub(window.effective_kernel, window.stride), 0),
+                );
                 c.unless_disputed(d.min(d.mul(shape[axis], window.stride), unpadded), by_onnx)
             }
             None => full,
@@ -302,16 +308,20 @@ pub fn unpool(c: &mut Call<'_>) -> Option<()> {
 
 /// There is a column for each place of the window, and it holds whole windows.
 fn check_columns(c: &Call<'_>, block: Dim) -> Option<()> {
-    super::rearrange::divided(c, 1, block)?;
+    super::rearrange::exact_quotient(c, 1, block)?;
     let (image, kernel) = c.sizes(1).zip(c.sizes(2))?;
     let mut count = Dim::ONE;
     for (axis, (&size, &taps)) in image.iter().zip(&kernel).enumerate() {
         let window = Window::along(c, axis, kernel.len(), taps);
-        let places = window.places(c, Operand::element(1, size), WindowKind::Conv)?;
-        count = c.d.mul(count, places);
+        let output_length = window.output_length(c, Operand::element(1, size), WindowKind::Conv)?;
+        count = c.d.mul(count, output_length);
     }
-    let places = Operand::setting(count.constant().into());
-    c.agree("the counts of windows and of columns", places, c.at(0, 2))?;
+    let output_length = Operand::setting(count.constant().into());
+    c.unify(
+        "the counts of windows and of columns",
+        output_length,
+        c.at(0, 2),
+    )?;
     Some(())
 }
 
@@ -324,7 +334,7 @@ pub fn col_to_im(c: &mut Call<'_>) -> Option<()> {
 
 pub fn causal_conv(c: &mut Call<'_>) -> Option<()> {
     let [batch, _, length] = c.ranked(0)?;
-    let channels = c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
+    let channels = c.unify("the channel counts", c.at(0, 1), c.at(1, 0))?;
     c.set(0, &[batch, channels, length])?;
     let history = c.d.mul(c.d.sub(c.dim(1, 2), 1), c.int_or("dilation", 1));
     c.set(1, &[batch, channels, history])

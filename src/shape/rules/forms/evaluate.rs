@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::syntax::{Expression, Kind, Operator, Preset, Query, Subject};
+use super::syntax::{AttributeDefault, Expression, ExpressionKind, Operator, Query, QueryTarget};
 use crate::base::index::wrapped;
 use crate::ir::{AttributeValue, Attributes, DType, Type};
 use crate::shape::call::Call;
@@ -68,37 +68,39 @@ impl<'a> Scope<'_, 'a> {
 
     pub fn value(&self, expression: &'static Expression) -> Value<'a> {
         match &expression.kind {
-            &Kind::Number(number) => Value::Size(number.into()),
-            Kind::Word(word) => Value::Word(word),
-            Kind::Opset => Value::Size(self.c.opset().into()),
-            Kind::ListedInputs => Value::Size((self.c.arity() as i64).into()),
-            Kind::SkippedInputs => {
+            &ExpressionKind::Number(number) => Value::Size(number.into()),
+            ExpressionKind::Word(word) => Value::Word(word),
+            ExpressionKind::Opset => Value::Size(self.c.opset().into()),
+            ExpressionKind::ListedInputs => Value::Size((self.c.arity() as i64).into()),
+            ExpressionKind::SkippedInputs => {
                 let skipped = (0..self.c.arity()).filter(|&slot| !self.c.has(slot));
                 Value::Size((skipped.count() as i64).into())
             }
-            &Kind::Variable(index) => match self.bindings[index] {
+            &ExpressionKind::Variable(index) => match self.bindings[index] {
                 Binding::Computed(size) | Binding::Axis(Operand { size, .. }) => Value::Size(size),
                 Binding::Free | Binding::Axes(_) => Value::UNKNOWN,
             },
-            Kind::Ask(query @ (Query::Least | Query::Most | Query::Sum), list) => self
+            ExpressionKind::Ask(query @ (Query::Least | Query::Most | Query::Sum), list) => self
                 .summary(*query, list)
                 .map_or(Value::UNKNOWN, Value::Size),
-            &Kind::Ask(query, Subject::Input(slot)) => self.of_input(query, slot),
-            &Kind::Ask(_, Subject::Output(slot)) => {
+            &ExpressionKind::Ask(query, QueryTarget::Input(slot)) => self.of_input(query, slot),
+            &ExpressionKind::Ask(_, QueryTarget::Output(slot)) => {
                 let port = self.c.node.outputs().nth(slot);
                 Value::of_truth(Some(port.is_some_and(|port| !port.value().is_skipped())))
             }
-            Kind::Ask(query, Subject::Attribute { name, default }) => {
+            ExpressionKind::Ask(query, QueryTarget::Attribute { name, default }) => {
                 self.of_attribute(*query, name, default)
             }
-            Kind::Size(slot, axis) => {
+            ExpressionKind::Size(slot, axis) => {
                 let axis = self.size(axis).constant();
                 Value::Size(axis.map_or(Dim::UNKNOWN, |axis| self.c.dim(*slot, axis)))
             }
-            Kind::Item(list, index) => self.item(list, index).map_or(Value::UNKNOWN, Value::Size),
-            Kind::Not(inner) => Value::of_truth(self.truth(inner).map(|truth| !truth)),
-            Kind::Binary(operator, operands) => self.binary(*operator, operands),
-            Kind::Among(given, choices) => {
+            ExpressionKind::Item(list, index) => {
+                self.item(list, index).map_or(Value::UNKNOWN, Value::Size)
+            }
+            ExpressionKind::Not(inner) => Value::of_truth(self.truth(inner).map(|truth| !truth)),
+            ExpressionKind::Binary(operator, operands) => self.binary(*operator, operands),
+            ExpressionKind::Among(given, choices) => {
                 let given = self.value(given);
                 let is_it = |choice| self.equal(given, self.value(choice));
                 Value::of_truth(any(choices.iter().map(is_it)))
@@ -106,19 +108,19 @@ impl<'a> Scope<'_, 'a> {
         }
     }
 
-    fn items(&self, list: &Subject) -> Option<Shape> {
+    fn items(&self, list: &QueryTarget) -> Option<Shape> {
         let c = self.c;
         match *list {
             // No shape depends on these, so an unreadable one must not leave the result blind.
-            Subject::Input(slot) => {
+            QueryTarget::Input(slot) => {
                 let elements = c.inference.elements(c.node.model, c.input(slot)).ok()??;
                 Some(elements.iter().map(|element| element.dim()).collect())
             }
-            Subject::Attribute { name, .. } => match self.first_result(name) {
+            QueryTarget::Attribute { name, .. } => match self.first_result(name) {
                 Some(result) => Some(result.shape()?.iter().map(fixed).collect()),
                 None => c.list(name, usize::MAX),
             },
-            Subject::Output(_) => None,
+            QueryTarget::Output(_) => None,
         }
     }
 
@@ -136,12 +138,12 @@ impl<'a> Scope<'_, 'a> {
             .declared_type()
     }
 
-    fn item(&self, list: &Subject, index: &'static Expression) -> Option<Dim> {
+    fn item(&self, list: &QueryTarget, index: &'static Expression) -> Option<Dim> {
         let items = self.items(list)?;
         Some(items[wrapped(self.size(index).constant()?, items.len())?])
     }
 
-    fn summary(&self, query: Query, list: &Subject) -> Option<Dim> {
+    fn summary(&self, query: Query, list: &QueryTarget) -> Option<Dim> {
         let items = self.items(list)?;
         let numbers: Option<Vec<_>> = items.iter().map(|item| item.constant()).collect();
         match query {
@@ -170,7 +172,7 @@ impl<'a> Scope<'_, 'a> {
             },
             Query::Type => Value::of_dtype(c.input(slot).dtype),
             _ => {
-                let items = self.items(&Subject::Input(slot)).unwrap_or_default();
+                let items = self.items(&QueryTarget::Input(slot)).unwrap_or_default();
                 items
                     .first()
                     .map_or(Value::UNKNOWN, |&first| Value::Size(first))
@@ -178,7 +180,12 @@ impl<'a> Scope<'_, 'a> {
         }
     }
 
-    fn of_attribute(&self, query: Query, name: &str, default: &'static Preset) -> Value<'a> {
+    fn of_attribute(
+        &self,
+        query: Query,
+        name: &str,
+        default: &'static AttributeDefault,
+    ) -> Value<'a> {
         match (query, self.c.attribute_value(name)) {
             (Query::Has, given) => Value::of_truth(Some(given.is_some())),
             (Query::Type, _) => Value::of_dtype(self.first_result(name).and_then(Type::dtype)),
@@ -186,9 +193,9 @@ impl<'a> Scope<'_, 'a> {
             (Query::Value, Some(AttributeValue::Int(number))) => Value::Size(number.into()),
             (Query::Value, Some(given)) => given.text().map_or(Value::UNKNOWN, Value::Word),
             (Query::Value, None) => match default {
-                Preset::None => Value::Absent,
-                &Preset::Number(number) => Value::Size(number.into()),
-                Preset::Word(word) => Value::Word(word),
+                AttributeDefault::None => Value::Absent,
+                &AttributeDefault::Number(number) => Value::Size(number.into()),
+                AttributeDefault::Word(word) => Value::Word(word),
             },
             _ => Value::UNKNOWN,
         }

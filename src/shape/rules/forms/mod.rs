@@ -19,8 +19,8 @@
 //!
 //! `scripts/check_forms.py` tries the rules on onnxruntime.
 
+mod check;
 mod evaluate;
-mod judge;
 mod parse;
 mod syntax;
 mod wording;
@@ -29,8 +29,8 @@ use std::sync::{LazyLock, OnceLock};
 
 use hashbrown::HashMap;
 
-pub use self::judge::check;
-pub use self::syntax::Form;
+pub use self::check::check;
+pub use self::syntax::Constraints;
 use crate::ops::{MICROSOFT, ML, STANDARD};
 
 const TABLES: [(&str, &str); 4] = [
@@ -44,7 +44,7 @@ const TABLES: [(&str, &str); 4] = [
 #[derive(Default)]
 struct Entry {
     lines: Vec<&'static str>,
-    form: OnceLock<Option<Form>>,
+    form: OnceLock<Option<Constraints>>,
 }
 
 /// The operators' lines, by domain and then by name.
@@ -69,7 +69,7 @@ static ENTRIES: LazyLock<HashMap<&str, HashMap<&str, Entry>>> = LazyLock::new(||
     domains
 });
 
-pub fn find(domain: &str, op_type: &str) -> Option<&'static Form> {
+pub fn find(domain: &str, op_type: &str) -> Option<&'static Constraints> {
     let entry = ENTRIES.get(domain)?.get(op_type)?;
     let parse = || parse::form(domain, op_type, &entry.lines).ok();
     entry.form.get_or_init(parse).as_ref()

@@ -1,7 +1,8 @@
 //! Reads an operator's lines, and looks their names up in its signature.
 
 use super::syntax::{
-    Expression, Form, Kind, Line, Operator, Pattern, Preset, Query, Rest, Size, Statement, Subject,
+    AttributeDefault, Constraints, Expression, ExpressionKind, Line, Operator, Pattern, Query,
+    QueryTarget, Rest, Size, Statement,
 };
 use crate::ops::{Signature, signature};
 
@@ -42,7 +43,7 @@ const FUNCTIONS: [(&str, Query); 10] = [
     ("declared", Query::Declared),
 ];
 
-pub fn form(domain: &str, op_type: &str, lines: &[&'static str]) -> Parsed<Form> {
+pub fn form(domain: &str, op_type: &str, lines: &[&'static str]) -> Parsed<Constraints> {
     let mut parser = Parser {
         versions: signature::history(domain, op_type).collect(),
         variables: Vec::new(),
@@ -53,7 +54,7 @@ pub fn form(domain: &str, op_type: &str, lines: &[&'static str]) -> Parsed<Form>
             .line(text)
             .map_err(|cause| format!("{cause} in: {text}"))
     };
-    Ok(Form {
+    Ok(Constraints {
         lines: lines.iter().map(line).collect::<Parsed<_>>()?,
         variables: parser.variables.len(),
     })
@@ -118,27 +119,27 @@ impl Parser {
     }
 
     /// The newest version's names go first.
-    fn subject(&self, name: &'static str) -> Option<Subject> {
+    fn subject(&self, name: &'static str) -> Option<QueryTarget> {
         let versions = || self.versions.iter().rev();
         let place = |names: &[String]| names.iter().position(|port| port == name);
         if let Some(slot) = versions().find_map(|version| place(&version.inputs.names)) {
-            return Some(Subject::Input(slot));
+            return Some(QueryTarget::Input(slot));
         }
         if let Some(version) = versions().find(|version| version.kind_of(name).is_some()) {
             let default = match version.defaults.iter().find(|(known, _)| known == name) {
                 Some((_, text)) => text.parse().map_or_else(
-                    |_| Preset::Word(text.trim_matches('"').into()),
-                    Preset::Number,
+                    |_| AttributeDefault::Word(text.trim_matches('"').into()),
+                    AttributeDefault::Number,
                 ),
-                None => Preset::None,
+                None => AttributeDefault::None,
             };
-            return Some(Subject::Attribute { name, default });
+            return Some(QueryTarget::Attribute { name, default });
         }
         let slot = versions().find_map(|version| place(&version.outputs.names))?;
-        Some(Subject::Output(slot))
+        Some(QueryTarget::Output(slot))
     }
 
-    fn known_subject(&self, name: &'static str) -> Parsed<Subject> {
+    fn known_subject(&self, name: &'static str) -> Parsed<QueryTarget> {
         self.subject(name)
             .ok_or_else(|| format!("no port or attribute is called {name}"))
     }
@@ -195,7 +196,7 @@ impl Parser {
         let inputs = self.list(",", Self::input)?;
         self.expect(if inputs.len() == 1 { "is" } else { "are" })?;
         let text = self.rest;
-        Ok(Statement::Shaped {
+        Ok(Statement::HasShape {
             inputs,
             choices: self.list("|", Self::pattern)?,
             text,
@@ -205,7 +206,7 @@ impl Parser {
     fn input(&mut self) -> Parsed<(&'static str, usize)> {
         let name = self.name();
         match self.subject(name) {
-            Some(Subject::Input(slot)) => Ok((name, slot)),
+            Some(QueryTarget::Input(slot)) => Ok((name, slot)),
             _ => Err(format!("no input is called {name}")),
         }
     }
@@ -265,7 +266,7 @@ impl Parser {
             return Ok(spelt(self, kind));
         };
         if level == COMPARISONS && self.eat("not") {
-            let kind = Kind::Not(self.level(level)?.into());
+            let kind = ExpressionKind::Not(self.level(level)?.into());
             return Ok(spelt(self, kind));
         }
         let mut left = self.level(level + 1)?;
@@ -273,11 +274,11 @@ impl Parser {
             self.expect("{")?;
             let choices = self.list(",", Self::expression)?;
             self.expect("}")?;
-            return Ok(spelt(self, Kind::Among(left.into(), choices)));
+            return Ok(spelt(self, ExpressionKind::Among(left.into(), choices)));
         }
         while let Some(&(_, operator)) = operators.iter().find(|(sign, _)| self.eat(sign)) {
             let operands = [left, self.level(level + 1)?];
-            left = spelt(self, Kind::Binary(operator, operands.into()));
+            left = spelt(self, ExpressionKind::Binary(operator, operands.into()));
         }
         Ok(left)
     }
@@ -290,7 +291,7 @@ impl Parser {
             .map_err(|_| format!("expected a number before \"{}\"", self.rest))
     }
 
-    fn atom(&mut self) -> Parsed<Kind> {
+    fn atom(&mut self) -> Parsed<ExpressionKind> {
         if self.eat("(") {
             let inner = self.expression()?;
             self.expect(")")?;
@@ -299,10 +300,10 @@ impl Parser {
         if self.eat("\"") {
             let word = self.name();
             self.expect("\"")?;
-            return Ok(Kind::Word(word));
+            return Ok(ExpressionKind::Word(word));
         }
         if !self.rest.starts_with(char::is_alphabetic) {
-            return self.number().map(Kind::Number);
+            return self.number().map(ExpressionKind::Number);
         }
         let name = self.name();
         if let Some(&(_, query)) = FUNCTIONS.iter().find(|(known, _)| *known == name)
@@ -310,30 +311,34 @@ impl Parser {
         {
             let argument = self.name();
             self.expect(")")?;
-            return Ok(Kind::Ask(query, self.known_subject(argument)?));
+            return Ok(ExpressionKind::Ask(query, self.known_subject(argument)?));
         }
         if name == "item" && self.eat("(") {
             let (_, slot) = self.input()?;
             self.expect(",")?;
             let index = self.expression()?.into();
             self.expect(")")?;
-            return Ok(Kind::Item(Subject::Input(slot), index));
+            return Ok(ExpressionKind::Item(QueryTarget::Input(slot), index));
         }
         if self.eat("[") {
             let index = self.expression()?.into();
             self.expect("]")?;
             return Ok(match self.known_subject(name)? {
-                Subject::Input(slot) => Kind::Size(slot, index),
-                attribute => Kind::Item(attribute, index),
+                QueryTarget::Input(slot) => ExpressionKind::Size(slot, index),
+                attribute => ExpressionKind::Item(attribute, index),
             });
         }
         match self.subject(name) {
-            Some(attribute @ Subject::Attribute { .. }) => Ok(Kind::Ask(Query::Value, attribute)),
+            Some(attribute @ QueryTarget::Attribute { .. }) => {
+                Ok(ExpressionKind::Ask(Query::Value, attribute))
+            }
             Some(_) => Err(format!("{name} is a port, not a number")),
-            None if name == "opset" => Ok(Kind::Opset),
-            None if name == "listed_inputs" => Ok(Kind::ListedInputs),
-            None if name == "skipped_inputs" => Ok(Kind::SkippedInputs),
-            None if self.variables.contains(&name) => Ok(Kind::Variable(self.variable(name))),
+            None if name == "opset" => Ok(ExpressionKind::Opset),
+            None if name == "listed_inputs" => Ok(ExpressionKind::ListedInputs),
+            None if name == "skipped_inputs" => Ok(ExpressionKind::SkippedInputs),
+            None if self.variables.contains(&name) => {
+                Ok(ExpressionKind::Variable(self.variable(name)))
+            }
             None => Err(format!("nothing is called {name}")),
         }
     }

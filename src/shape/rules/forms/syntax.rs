@@ -1,6 +1,6 @@
 //! The parsed rules of one operator.
 
-pub struct Form {
+pub struct Constraints {
     pub lines: Vec<Line>,
     /// How many sizes have a name.
     pub variables: usize,
@@ -20,7 +20,7 @@ pub enum Statement {
         condition: Expression,
         message: Option<&'static str>,
     },
-    Shaped {
+    HasShape {
         /// The inputs' names, each with its slot.
         inputs: Vec<(&'static str, usize)>,
         choices: Vec<Pattern>,
@@ -55,10 +55,10 @@ pub enum Rest {
 
 pub struct Expression {
     pub text: &'static str,
-    pub kind: Kind,
+    pub kind: ExpressionKind,
 }
 
-pub enum Kind {
+pub enum ExpressionKind {
     Number(i64),
     Word(&'static str),
     Opset,
@@ -67,25 +67,28 @@ pub enum Kind {
     /// `skipped_inputs`: the number of inputs whose name is empty.
     SkippedInputs,
     Variable(usize),
-    Ask(Query, Subject),
+    Ask(Query, QueryTarget),
     /// `x[i]`: one size of the input in this slot, from the end if `i` is negative.
     Size(usize, Box<Expression>),
     /// `item(x, i)` of an input's elements, or `x[i]` of an attribute's.
-    Item(Subject, Box<Expression>),
+    Item(QueryTarget, Box<Expression>),
     Not(Box<Expression>),
     Binary(Operator, Box<[Expression; 2]>),
     Among(Box<Expression>, Vec<Expression>),
 }
 
 #[derive(Clone)]
-pub enum Subject {
+pub enum QueryTarget {
     Input(usize),
     Output(usize),
-    Attribute { name: &'static str, default: Preset },
+    Attribute {
+        name: &'static str,
+        default: AttributeDefault,
+    },
 }
 
 #[derive(Clone)]
-pub enum Preset {
+pub enum AttributeDefault {
     None,
     Number(i64),
     Word(Box<str>),

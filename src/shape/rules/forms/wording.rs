@@ -1,7 +1,7 @@
 //! Words a broken rule from its own text and the values in it.
 
 use super::evaluate::{Binding, Scope, Value};
-use super::syntax::{Expression, Kind, Operator, Pattern, Query, Rest, Size};
+use super::syntax::{Expression, ExpressionKind, Operator, Pattern, Query, Rest, Size};
 use crate::base::text::{alternatives, clip, join};
 use crate::shape::dim::Dim;
 
@@ -17,7 +17,7 @@ pub fn of_shape(
     for pattern in choices.iter().filter(|choice| choice.takes(shape.len())) {
         for size in pattern.before.iter().chain(&pattern.after) {
             if let Size::Exactly(size) | Size::OrOne(size) = size {
-                gather(scope, size, &mut facts);
+                collect_values(scope, size, &mut facts);
             }
         }
         if let Some(Rest::Named(name, index)) = pattern.rest
@@ -43,11 +43,11 @@ pub fn of_condition(
         return message.into();
     }
     let mut facts = Vec::new();
-    gather(scope, condition, &mut facts);
+    collect_values(scope, condition, &mut facts);
     if facts.is_empty() {
-        return demand(condition);
+        return requirement(condition);
     }
-    format!("{}, but {}", demand(condition), listed(&facts))
+    format!("{}, but {}", requirement(condition), listed(&facts))
 }
 
 fn listed(facts: &[String]) -> String {
@@ -57,7 +57,7 @@ fn listed(facts: &[String]) -> String {
     }
 }
 
-pub fn circumstance(guard: &Expression) -> String {
+pub fn of_guard(guard: &Expression) -> String {
     match presence(guard) {
         Some((name, true)) => format!("with {name}"),
         Some((name, false)) => format!("without {name}"),
@@ -68,23 +68,25 @@ pub fn circumstance(guard: &Expression) -> String {
 /// The name in `has(name)` or `not has(name)`, and which of the two it is.
 fn presence(expression: &Expression) -> Option<(&'static str, bool)> {
     match &expression.kind {
-        Kind::Ask(Query::Has, _) => Some((expression.text.split(['(', ')']).nth(1)?, true)),
-        Kind::Not(inner) => presence(inner).map(|(name, is_given)| (name, !is_given)),
+        ExpressionKind::Ask(Query::Has, _) => {
+            Some((expression.text.split(['(', ')']).nth(1)?, true))
+        }
+        ExpressionKind::Not(inner) => presence(inner).map(|(name, is_given)| (name, !is_given)),
         _ => None,
     }
 }
 
-fn demand(condition: &Expression) -> String {
+fn requirement(condition: &Expression) -> String {
     match presence(condition) {
         Some((name, true)) => return format!("it needs {name}"),
         Some((name, false)) => return format!("it cannot take {name}"),
         None => {}
     }
-    if let Kind::Among(given, choices) = &condition.kind {
+    if let ExpressionKind::Among(given, choices) = &condition.kind {
         let choices = choices.iter().map(|choice| choice.text);
         return format!("{} must be {}", given.text, alternatives(choices));
     }
-    let Kind::Binary(operator, operands) = &condition.kind else {
+    let ExpressionKind::Binary(operator, operands) = &condition.kind else {
         return format!("it needs {}", condition.text);
     };
     let [left, right] = &**operands;
@@ -94,7 +96,9 @@ fn demand(condition: &Expression) -> String {
         return format!("it needs both {left} and {right}, or neither");
     }
     let relation = match (operator, &left.kind) {
-        (Operator::Equal, Kind::Binary(Operator::Remainder, parts)) if right.text == "0" => {
+        (Operator::Equal, ExpressionKind::Binary(Operator::Remainder, parts))
+            if right.text == "0" =>
+        {
             return format!("{} must be a multiple of {}", parts[0].text, parts[1].text);
         }
         (Operator::Equal, _) => "be",
@@ -109,15 +113,17 @@ fn demand(condition: &Expression) -> String {
 }
 
 /// Adds `name is value` for each known name in the expression.
-fn gather(scope: &Scope<'_, '_>, expression: &'static Expression, facts: &mut Vec<String>) {
+fn collect_values(scope: &Scope<'_, '_>, expression: &'static Expression, facts: &mut Vec<String>) {
     match &expression.kind {
-        Kind::Number(_)
-        | Kind::Word(_)
-        | Kind::Ask(Query::Has | Query::Stored | Query::Declared, _) => {}
-        Kind::Not(inner) | Kind::Among(inner, _) => gather(scope, inner, facts),
-        Kind::Binary(_, operands) => {
+        ExpressionKind::Number(_)
+        | ExpressionKind::Word(_)
+        | ExpressionKind::Ask(Query::Has | Query::Stored | Query::Declared, _) => {}
+        ExpressionKind::Not(inner) | ExpressionKind::Among(inner, _) => {
+            collect_values(scope, inner, facts)
+        }
+        ExpressionKind::Binary(_, operands) => {
             for operand in operands.iter() {
-                gather(scope, operand, facts);
+                collect_values(scope, operand, facts);
             }
         }
         _ => {

@@ -91,7 +91,7 @@ pub fn range(c: &mut Call<'_>) -> Option<()> {
     c.set(0, &[length])
 }
 
-pub fn evenly_spaced(c: &mut Call<'_>) -> Option<()> {
+pub fn linspace(c: &mut Call<'_>) -> Option<()> {
     c.set_dtype(0, named_dtype(c, "dtype"));
     c.set(0, &[c.scalar(slot(c, "Num")?).dim()])
 }

@@ -71,7 +71,7 @@ pub fn yolo_boxes(c: &mut Call<'_>) -> Option<()> {
     put(c, "Scores", &[batch, boxes, c.int("class_num").into()])
 }
 
-pub fn code_boxes(c: &mut Call<'_>) -> Option<()> {
+pub fn box_coder(c: &mut Call<'_>) -> Option<()> {
     let targets = size_of(c, "TargetBox", 0);
     match c.text("code_type")? {
         "encode_center_size" => c.set(0, &[targets, size_of(c, "PriorBox", 0), CORNERS.into()]),
@@ -92,16 +92,16 @@ fn set_detections(c: &mut Call<'_>, corners: Dim) -> Option<()> {
     put_as(c, "RoisNum", DType::Int32, &[images])
 }
 
-pub fn suppress(c: &mut Call<'_>) -> Option<()> {
+pub fn nms(c: &mut Call<'_>) -> Option<()> {
     set_detections(c, size_of(c, "BBoxes", -1))
 }
 
 /// Without the port for indices, the result is a single -1 when no box is left.
-pub fn suppress_by_class(c: &mut Call<'_>) -> Option<()> {
+pub fn multiclass_nms(c: &mut Call<'_>) -> Option<()> {
     if outputs(c, "Index").is_empty() {
         return set_detections(c, Dim::UNKNOWN);
     }
-    suppress(c)
+    nms(c)
 }
 
 fn set_proposals(c: &mut Call<'_>, count_type: DType) -> Option<()> {
@@ -113,11 +113,11 @@ fn set_proposals(c: &mut Call<'_>, count_type: DType) -> Option<()> {
     put_as(c, "RpnRoisNum", count_type, &[images])
 }
 
-pub fn propose(c: &mut Call<'_>) -> Option<()> {
+pub fn generate_proposals(c: &mut Call<'_>) -> Option<()> {
     set_proposals(c, DType::Int64)
 }
 
-pub fn propose_v2(c: &mut Call<'_>) -> Option<()> {
+pub fn generate_proposals_v2(c: &mut Call<'_>) -> Option<()> {
     set_proposals(c, DType::Int32)
 }
 
@@ -134,12 +134,12 @@ pub fn collect(c: &mut Call<'_>) -> Option<()> {
     put_as(c, "RoisNum", DType::Int32, &[Dim::UNKNOWN])
 }
 
-pub fn align_regions(c: &mut Call<'_>) -> Option<()> {
+pub fn roi_align(c: &mut Call<'_>) -> Option<()> {
     let [height, width] = ["pooled_height", "pooled_width"].map(|name| c.int(name).into());
     c.set(0, &[size_of(c, "ROIs", 0), c.dim(0, 1), height, width])
 }
 
-pub fn warp_regions(c: &mut Call<'_>) -> Option<()> {
+pub fn roi_perspective_transform(c: &mut Call<'_>) -> Option<()> {
     let regions = size_of(c, "ROIs", 0);
     let [height, width] =
         ["transformed_height", "transformed_width"].map(|name| c.int(name).into());

@@ -80,7 +80,7 @@ pub fn pad(c: &mut Call<'_>) -> Option<()> {
     widen(c, shape.into(), &Vec::from_iter(0..shape.len()))
 }
 
-pub fn pad_plane(c: &mut Call<'_>) -> Option<()> {
+pub fn pad2d(c: &mut Call<'_>) -> Option<()> {
     let axes = match c.text("data_format") {
         Some("NHWC") => [1, 2],
         _ => [2, 3],
@@ -88,7 +88,7 @@ pub fn pad_plane(c: &mut Call<'_>) -> Option<()> {
     widen(c, Shape::from_slice(&c.ranked::<4>(0)?), &axes)
 }
 
-pub fn pad_volume(c: &mut Call<'_>) -> Option<()> {
+pub fn pad3d(c: &mut Call<'_>) -> Option<()> {
     let axes = match c.text("data_format") {
         Some("NDHWC") => [3, 2, 1],
         _ => [4, 3, 2],
@@ -120,7 +120,7 @@ pub fn pixel_shuffle(c: &mut Call<'_>) -> Option<()> {
         return None;
     }
     let factor = c.int("upscale_factor")?;
-    let channels = rearrange::divided(c, 1, d.mul(factor, factor))?;
+    let channels = rearrange::exact_quotient(c, 1, d.mul(factor, factor))?;
     c.set(
         0,
         &[batch, channels, d.mul(height, factor), d.mul(width, factor)],

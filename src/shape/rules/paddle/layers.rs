@@ -41,7 +41,7 @@ pub fn flattened_product(c: &mut Call<'_>) -> Option<()> {
     let (rows, inner) = left.split_at_checked(split)?;
     let (other_inner, columns) = right.split_at_checked(c.int_or("y_num_col_dims", 1) as usize)?;
     let spare = if c.flag("padding_weights") { 4 } else { 0 };
-    c.agree(
+    c.unify(
         "the inner sizes",
         Operand::axis(0, split, c.d.product(inner)),
         Operand::axis(1, 0, c.d.sub(c.d.product(other_inner), spare)),
@@ -53,8 +53,8 @@ pub fn flattened_product(c: &mut Call<'_>) -> Option<()> {
 
 /// The two attributes say which operands are transposed.
 pub fn product(c: &mut Call<'_>, [left, right]: [&str; 2]) -> Option<()> {
-    let left = linear::arranged(c, 0, left, "")?;
-    let right = linear::arranged(c, 1, right, "")?;
+    let left = linear::transposed_operand(c, 0, left, "")?;
+    let right = linear::transposed_operand(c, 1, right, "")?;
     let mut shape = linear::product_shape(c, left, 1, right)?;
     if shape.is_empty() {
         shape.push(Dim::ONE);
@@ -96,13 +96,13 @@ pub fn recurrent(c: &mut Call<'_>) -> Option<()> {
     let [steps, batch, _] = c.ranked(0)?;
     let directions = 1 + i64::from(c.flag("is_bidirec"));
     let hidden = Dim::from(c.int("hidden_size"));
-    c.agree(
+    c.unify(
         "the input sizes",
         c.at(0, 2),
         Operand::setting(c.int("input_size").into()),
     )?;
     let batch = slots(c, "PreState").try_fold(batch, |batch, slot| {
-        c.agree(
+        c.unify(
             "the batch sizes",
             c.at(0, 1).with_size(batch),
             c.at(slot, 1),

@@ -17,16 +17,19 @@ mod tensors;
 mod tests;
 mod window;
 
-use super::{BOOL, FLOAT, INDEX, Is, Like, OWN, Own, Row, SAME, Typed, WITH_INDICES, elementwise};
+use super::{
+    BOOL, BY_RULE, ByRule, DTypeSource, FLOAT, INDEX, Is, Like, RuleRow, SAME, WITH_INDICES,
+    elementwise,
+};
 use crate::ir::DType;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 
 /// For ops whose other results are scratch space, or get their types from the rule.
-const FIRST_SAME: &[Typed] = &[Like(0), Own];
+const FIRST_SAME: &[DTypeSource] = &[Like(0), ByRule];
 
 #[rustfmt::skip]
-pub const OPS: &[Row] = &[
+pub const OPS: &[RuleRow] = &[
     ("abs acos asin atan atan2 bitwise_not ceil clip cos dropout elu erf exp floor gelu hard_sigmoid \
       hard_swish increment leaky_relu log log1p log_softmax mish negative pow prelu reciprocal relu \
       relu6 relu_clipped round rsqrt scale sigmoid sign silu sin softmax softplus softsign sqrt square \
@@ -42,10 +45,10 @@ pub const OPS: &[Row] = &[
     ("logical_not", BOOL, first_only),
     ("dequantize_log", FLOAT, first_only),
     ("argsort", WITH_INDICES, elementwise::same),
-    ("axpy", OWN, |c| ports::like(c, "Bias")),
-    ("decode_bboxes", OWN, |c| ports::like(c, "Loc")),
+    ("axpy", BY_RULE, |c| ports::like(c, "Bias")),
+    ("decode_bboxes", BY_RULE, |c| ports::like(c, "Loc")),
     ("assign io_copy io_copy_once layout layout_once print share_data", SAME, elementwise::identity),
-    ("calib calib_inplace calib_once", OWN, kernel::calibrate),
+    ("calib calib_inplace calib_once", BY_RULE, kernel::calibrate),
 
     ("bitwise_and bitwise_or bitwise_xor elementwise_add elementwise_div elementwise_floordiv \
       elementwise_max elementwise_min elementwise_mod elementwise_mul elementwise_pow elementwise_sub \
@@ -58,9 +61,9 @@ pub const OPS: &[Row] = &[
     ("matmul", SAME, layers::product_or_outer),
     ("bmm matmul_v2", SAME, |c| layers::product(c, ["trans_x", "trans_y"])),
     ("cos_sim", SAME, layers::cosine_similarity),
-    ("fused_attention", OWN, layers::attention),
-    ("lookup_table sequence_reverse_embedding", OWN, layers::lookup),
-    ("lookup_table_v2", OWN, layers::lookup_v2),
+    ("fused_attention", BY_RULE, layers::attention),
+    ("lookup_table sequence_reverse_embedding", BY_RULE, layers::lookup),
+    ("lookup_table_v2", BY_RULE, layers::lookup_v2),
     ("lookup_table_dequant", FLOAT, layers::packed_lookup),
     ("rnn", SAME, layers::recurrent),
     ("gru gru_unit", SAME, layers::gated::<3>),
@@ -82,9 +85,9 @@ pub const OPS: &[Row] = &[
     ("mean", SAME, reduce::whole),
     ("is_empty", BOOL, reduce::whole),
     ("p_norm", SAME, reduce::norm),
-    ("arg_max", OWN, reduce::arg_max),
+    ("arg_max", BY_RULE, reduce::arg_max),
 
-    ("cast", OWN, tensors::cast),
+    ("cast", BY_RULE, tensors::cast),
     ("reshape reshape2", SAME, tensors::reshape),
     ("flatten flatten2", SAME, super::reshape::flatten),
     ("flatten_contiguous_range", SAME, tensors::flatten),
@@ -107,7 +110,7 @@ pub const OPS: &[Row] = &[
     ("gather_nd", SAME, select::gather_nd),
     ("index_select", SAME, select::index_select),
     ("strided_slice", SAME, select::strided_slice),
-    ("where_index", INDEX, select::where_true),
+    ("where_index", INDEX, select::where_index),
     ("top_k", WITH_INDICES, select::top_of_last),
     ("top_k_v2", WITH_INDICES, select::top),
     ("__xpu__softmax_topk", FIRST_SAME, select::top_of_last),
@@ -115,39 +118,39 @@ pub const OPS: &[Row] = &[
     ("sampling_id", INDEX, select::sample_each_row),
 
     ("shape", &[Is(DType::Int32)], super::create::shape),
-    ("empty gaussian_random uniform_random", OWN, create::shaped),
-    ("fill_constant", OWN, create::fill),
-    ("fill_any_like", OWN, create::fill_like),
-    ("fill_constant_batch_size_like", OWN, create::fill_like_batch),
-    ("assign_value", OWN, create::listed),
-    ("one_hot", OWN, create::one_hot),
-    ("one_hot_v2", OWN, create::one_hot_v2),
-    ("range", OWN, create::range),
-    ("linspace", OWN, create::evenly_spaced),
+    ("empty gaussian_random uniform_random", BY_RULE, create::shaped),
+    ("fill_constant", BY_RULE, create::fill),
+    ("fill_any_like", BY_RULE, create::fill_like),
+    ("fill_constant_batch_size_like", BY_RULE, create::fill_like_batch),
+    ("assign_value", BY_RULE, create::listed),
+    ("one_hot", BY_RULE, create::one_hot),
+    ("one_hot_v2", BY_RULE, create::one_hot_v2),
+    ("range", BY_RULE, create::range),
+    ("linspace", BY_RULE, create::linspace),
 
     ("bicubic_interp_v2 bilinear_interp bilinear_interp_v2 nearest_interp nearest_interp_v2", SAME, images::interpolate),
     ("pad", SAME, images::pad),
-    ("pad2d", SAME, images::pad_plane),
-    ("pad3d", SAME, images::pad_volume),
+    ("pad2d", SAME, images::pad2d),
+    ("pad3d", SAME, images::pad3d),
     ("crop", SAME, images::crop),
     ("crop_tensor", SAME, images::crop_to_tensor),
     ("pixel_shuffle", SAME, images::pixel_shuffle),
     ("grid_sampler", SAME, images::sample_grid),
-    ("affine_grid", OWN, images::affine_grid),
+    ("affine_grid", BY_RULE, images::affine_grid),
 
     ("prior_box", SAME, detection::priors),
     ("density_prior_box", SAME, detection::dense_priors),
     ("anchor_generator", SAME, detection::anchors),
     ("yolo_box", SAME, detection::yolo_boxes),
-    ("box_coder", SAME, detection::code_boxes),
-    ("multiclass_nms multiclass_nms2 multiclass_nms3", SAME, detection::suppress_by_class),
-    ("matrix_nms retinanet_detection_output", SAME, detection::suppress),
-    ("generate_proposals", SAME, detection::propose),
-    ("generate_proposals_v2", SAME, detection::propose_v2),
+    ("box_coder", SAME, detection::box_coder),
+    ("multiclass_nms multiclass_nms2 multiclass_nms3", SAME, detection::multiclass_nms),
+    ("matrix_nms retinanet_detection_output", SAME, detection::nms),
+    ("generate_proposals", SAME, detection::generate_proposals),
+    ("generate_proposals_v2", SAME, detection::generate_proposals_v2),
     ("distribute_fpn_proposals", SAME, detection::distribute),
-    ("collect_fpn_proposals", OWN, detection::collect),
-    ("roi_align", SAME, detection::align_regions),
-    ("roi_perspective_transform", FIRST_SAME, detection::warp_regions),
+    ("collect_fpn_proposals", BY_RULE, detection::collect),
+    ("roi_align", SAME, detection::roi_align),
+    ("roi_perspective_transform", FIRST_SAME, detection::roi_perspective_transform),
 
     ("sequence_expand sequence_pool", FIRST_SAME, sequences::regroup),
     ("sequence_expand_as", SAME, sequences::expand_as),
@@ -165,21 +168,21 @@ pub const OPS: &[Row] = &[
     ("sequence_unpad", SAME, sequences::unpad),
     ("search_group_padding", SAME, sequences::pad_group),
     ("search_seq_depadding", SAME, sequences::unpad_group),
-    ("sequence_mask", OWN, sequences::mask),
+    ("sequence_mask", BY_RULE, sequences::mask),
     ("split_lod_tensor", SAME, sequences::split_by_mask),
-    ("merge_lod_tensor", OWN, sequences::merge_by_mask),
+    ("merge_lod_tensor", BY_RULE, sequences::merge_by_mask),
     ("crf_decoding", INDEX, sequences::decode_crf),
     ("viterbi_decode", SAME, sequences::decode_viterbi),
     ("ctc_align", SAME, sequences::align_ctc),
-    ("beam_search", OWN, sequences::search_beams),
-    ("beam_search_decode", OWN, sequences::decode_beams),
+    ("beam_search", BY_RULE, sequences::search_beams),
+    ("beam_search_decode", BY_RULE, sequences::decode_beams),
 
     ("select_input", SAME, arrays::select),
-    ("write_to_array", OWN, arrays::write_to_array),
-    ("read_from_array", OWN, arrays::read_from_array),
-    ("tensor_array_to_tensor", OWN, arrays::join),
+    ("write_to_array", BY_RULE, arrays::write_to_array),
+    ("read_from_array", BY_RULE, arrays::read_from_array),
+    ("tensor_array_to_tensor", BY_RULE, arrays::join),
     ("lod_array_length", INDEX, |c| c.set(0, &[Dim::ONE])),
-    ("write_back", OWN, |_| None),
+    ("write_back", BY_RULE, |_| None),
 ];
 
 /// The other outputs are leftovers of training.

@@ -16,7 +16,7 @@ pub fn stack(c: &mut Call<'_>) -> Option<()> {
         }
         for (axis, size) in shape.iter_mut().enumerate() {
             let so_far = Operand::axis(0, axis, *size);
-            *size = c.agree("the stacked sizes", so_far, c.at(slot, axis as i64))?;
+            *size = c.unify("the stacked sizes", so_far, c.at(slot, axis as i64))?;
         }
     }
     let axis = c.axis(c.int_or("axis", 0), shape.len() + 1)?;

@@ -47,7 +47,7 @@ pub fn gather_nd(c: &mut Call<'_>) -> Option<()> {
     c.set(0, &[lead, &c.shape(0)?[indexed..]].concat())
 }
 
-pub fn where_true(c: &mut Call<'_>) -> Option<()> {
+pub fn where_index(c: &mut Call<'_>) -> Option<()> {
     let rank = c.rank(0).filter(|&rank| rank > 0).map(|rank| rank as i64);
     c.set(0, &[Dim::UNKNOWN, rank.into()])
 }

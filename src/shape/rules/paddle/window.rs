@@ -19,14 +19,14 @@ fn setting(c: &Call<'_>, name: &str, axis: usize) -> Option<i64> {
 }
 
 /// How a window moves along one spatial axis.
-struct Stepping {
+struct Sliding {
     stride: i64,
     /// The padding of both ends together.
     padding: Dim,
     pads_to_same: bool,
 }
 
-impl Stepping {
+impl Sliding {
     fn of(c: &Call<'_>, axis: usize, spatial_axes: usize) -> Option<Self> {
         let algorithm = c.text("padding_algorithm");
         let paddings = c.ints("paddings")?;
@@ -44,18 +44,18 @@ impl Stepping {
         })
     }
 
-    /// The number of places for a window that spans `reach`.
-    fn places(&self, c: &Call<'_>, size: Dim, reach: Dim) -> Dim {
+    /// The number of places for a window that spans `effective_kernel`.
+    fn output_length(&self, c: &Call<'_>, size: Dim, effective_kernel: Dim) -> Dim {
         let d = c.d;
         if self.pads_to_same {
             return d.ceil_div(size, self.stride);
         }
-        let slack = d.sub(d.add(size, self.padding), reach);
+        let slack = d.sub(d.add(size, self.padding), effective_kernel);
         d.add(d.floor_div(slack, self.stride), 1)
     }
 }
 
-fn reach(c: &Call<'_>, kernel: Dim, axis: usize) -> Dim {
+fn effective_kernel(c: &Call<'_>, kernel: Dim, axis: usize) -> Dim {
     let dilation = setting(c, "dilations", axis).unwrap_or(1);
     c.d.add(c.d.mul(c.d.sub(kernel, 1), dilation), 1)
 }
@@ -64,15 +64,15 @@ pub fn conv<const RANK: usize>(c: &mut Call<'_>) -> Option<()> {
     let mut shape = channels_first::<RANK>(c)?;
     let filter = c.ranked::<RANK>(1)?;
     let taken = c.d.mul(filter[1], c.int_or("groups", 1));
-    c.agree(
+    c.unify(
         "the channel counts",
         c.at(0, 1),
         c.at(1, 1).with_size(taken),
     )?;
     shape[1] = filter[0];
     for (axis, size) in shape[2..].iter_mut().enumerate() {
-        let stepping = Stepping::of(c, axis, RANK - 2)?;
-        *size = stepping.places(c, *size, reach(c, filter[axis + 2], axis));
+        let sliding = Sliding::of(c, axis, RANK - 2)?;
+        *size = sliding.output_length(c, *size, effective_kernel(c, filter[axis + 2], axis));
     }
     set_computed(c, &shape)
 }
@@ -81,17 +81,17 @@ pub fn conv_transpose(c: &mut Call<'_>) -> Option<()> {
     let d = c.d;
     let mut shape = channels_first::<4>(c)?;
     let filter = c.ranked::<4>(1)?;
-    c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
+    c.unify("the channel counts", c.at(0, 1), c.at(1, 0))?;
     shape[1] = d.mul(filter[1], c.int_or("groups", 1));
     for (axis, size) in shape[2..].iter_mut().enumerate() {
-        let stepping = Stepping::of(c, axis, 2)?;
-        *size = if stepping.pads_to_same {
+        let sliding = Sliding::of(c, axis, 2)?;
+        *size = if sliding.pads_to_same {
             Dim::UNKNOWN
         } else {
             Dim::from(setting(c, "output_size", axis)).or(d.sum([
-                d.mul(d.sub(*size, 1), stepping.stride),
-                reach(c, filter[axis + 2], axis),
-                d.neg(stepping.padding),
+                d.mul(d.sub(*size, 1), sliding.stride),
+                effective_kernel(c, filter[axis + 2], axis),
+                d.neg(sliding.padding),
                 setting(c, "output_padding", axis).unwrap_or(0).into(),
             ]))
         };
@@ -99,19 +99,19 @@ pub fn conv_transpose(c: &mut Call<'_>) -> Option<()> {
     set_computed(c, &shape)
 }
 
-fn pooled(c: &Call<'_>, size: Dim, kernel: i64, stepping: &Stepping) -> Dim {
+fn pooled(c: &Call<'_>, size: Dim, kernel: i64, sliding: &Sliding) -> Dim {
     let d = c.d;
     let rounded_up = |padding: Dim| {
         let slack = d.sub(d.add(size, padding), kernel);
-        d.add(d.ceil_div(slack, stepping.stride), 1)
+        d.add(d.ceil_div(slack, sliding.stride), 1)
     };
-    let rounded_down = stepping.places(c, size, kernel.into());
-    match (stepping.pads_to_same, c.flag("ceil_mode")) {
+    let rounded_down = sliding.output_length(c, size, kernel.into());
+    match (sliding.pads_to_same, c.flag("ceil_mode")) {
         // The padding is never negative, so a window narrower than its stride may leave a rest.
-        (true, true) if kernel < stepping.stride => d.max(rounded_down, rounded_up(Dim::ZERO)),
+        (true, true) if kernel < sliding.stride => d.max(rounded_down, rounded_up(Dim::ZERO)),
         (true, _) => rounded_down,
         // The division is C++'s, so a window may overhang a short input.
-        (false, true) => d.max(rounded_up(stepping.padding), 1),
+        (false, true) => d.max(rounded_up(sliding.padding), 1),
         (false, false) => d.max(rounded_down, 1),
     }
 }
@@ -119,14 +119,14 @@ fn pooled(c: &Call<'_>, size: Dim, kernel: i64, stepping: &Stepping) -> Dim {
 pub fn pool<const RANK: usize>(c: &mut Call<'_>) -> Option<()> {
     let mut shape = channels_first::<RANK>(c)?;
     for (axis, size) in shape[2..].iter_mut().enumerate() {
-        let stepping = Stepping::of(c, axis, RANK - 2)?;
+        let sliding = Sliding::of(c, axis, RANK - 2)?;
         let kernel = setting(c, "ksize", axis)?;
         *size = if c.flag("global_pooling") {
             Dim::ONE
         } else if c.flag("adaptive") {
             kernel.into()
         } else {
-            pooled(c, *size, kernel, &stepping)
+            pooled(c, *size, kernel, &sliding)
         };
     }
     c.set(0, &shape)
@@ -150,7 +150,7 @@ pub fn sparse_conv(c: &mut Call<'_>) -> Option<()> {
     let mut shape = channels_first::<4>(c)?;
     shape[1] = size_of(c, "OcNonZeros", 0);
     for (axis, size) in shape[2..].iter_mut().enumerate() {
-        *size = Stepping::of(c, axis, 2)?.places(c, *size, Dim::ONE);
+        *size = Sliding::of(c, axis, 2)?.output_length(c, *size, Dim::ONE);
     }
     set_computed(c, &shape)
 }
@@ -176,13 +176,13 @@ impl Patches {
             let kernel = setting(c, kernel_attribute, axis)?.into();
             let before = setting(c, "paddings", axis)?;
             let after = setting(c, "paddings", axis + 2)?;
-            let stepping = Stepping {
+            let sliding = Sliding {
                 stride: setting(c, "strides", axis)?,
                 padding: d.add(before, after),
                 pads_to_same: false,
             };
-            let places = stepping.places(c, size, reach(c, kernel, axis));
-            patches.per_image = d.mul(patches.per_image, places);
+            let output_length = sliding.output_length(c, size, effective_kernel(c, kernel, axis));
+            patches.per_image = d.mul(patches.per_image, output_length);
             patches.length = d.mul(patches.length, kernel);
         }
         Some(patches)

@@ -18,7 +18,7 @@ fn query_width(c: &Call<'_>) -> Dim {
 }
 
 /// The caches are buffers that keep their shapes.
-pub fn in_buffers(c: &mut Call<'_>) -> Option<()> {
+pub fn with_shared_buffers(c: &mut Call<'_>) -> Option<()> {
     copy_shape(c, 1, 3)?;
     copy_shape(c, 2, 4)?;
     let width = match c.int_or("v_head_size", 0) {
@@ -30,7 +30,7 @@ pub fn in_buffers(c: &mut Call<'_>) -> Option<()> {
 
 pub fn block_sparse(c: &mut Call<'_>) -> Option<()> {
     c.keep_for_cost(7);
-    in_buffers(c)
+    with_shared_buffers(c)
 }
 
 pub fn selected(c: &mut Call<'_>) -> Option<()> {
@@ -38,11 +38,11 @@ pub fn selected(c: &mut Call<'_>) -> Option<()> {
         c.set_dtype(0, Some(DType::BFloat16));
     }
     c.set(3, &[Dim::ONE])?;
-    in_buffers(c)
+    with_shared_buffers(c)
 }
 
 /// One new token attends to a buffer of earlier ones, or to an encoder's keys.
-pub fn one_step(c: &mut Call<'_>) -> Option<()> {
+pub fn decoder_masked(c: &mut Call<'_>) -> Option<()> {
     let d = c.d;
     let [batch, length, width] = c.ranked(0)?;
     let width = if c.has(1) {
@@ -66,7 +66,7 @@ pub fn one_step(c: &mut Call<'_>) -> Option<()> {
 }
 
 /// DecoderAttention, whose boolean inputs decide at run time whether the caches grow.
-pub fn switchable(c: &mut Call<'_>) -> Option<()> {
+pub fn decoder_attention(c: &mut Call<'_>) -> Option<()> {
     let [length, batch, hidden] = c.ranked(0)?;
     let heads = Dim::from(c.int("num_heads"));
     let cache = [batch, heads, Dim::UNKNOWN, c.d.floor_div(hidden, heads)];

@@ -85,7 +85,7 @@ fn causal_state(c: &Call<'_>, channels: Dim) -> Option<Shape> {
 
 pub fn packed_causal(c: &mut Call<'_>) -> Option<()> {
     let [tokens, _] = c.ranked(0)?;
-    let channels = c.agree("the channel counts", c.at(0, 1), c.at(1, 0))?;
+    let channels = c.unify("the channel counts", c.at(0, 1), c.at(1, 0))?;
     let batch = sequence_count(c, 2).or(c.dim(4, 0));
     let capacity = c.int_or("state_update_capacity", 0);
     c.set(0, &[tokens, channels])?;
@@ -93,6 +93,6 @@ pub fn packed_causal(c: &mut Call<'_>) -> Option<()> {
     c.set(2, &[batch, capacity.into(), channels])
 }
 
-pub fn over_letters(c: &mut Call<'_>) -> Option<()> {
+pub fn word_conv_embedding(c: &mut Call<'_>) -> Option<()> {
     c.set(0, &[c.dim(0, 0), c.dim(1, 0)])
 }

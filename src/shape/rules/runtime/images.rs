@@ -26,7 +26,7 @@ pub fn crop_and_resize(c: &mut Call<'_>) -> Option<()> {
     c.set(0, &[c.dim(1, 0), c.dim(0, 1), height, width])
 }
 
-pub fn pyramid_regions(c: &mut Call<'_>) -> Option<()> {
+pub fn pyramid_roi_align(c: &mut Call<'_>) -> Option<()> {
     let side = c.int("pooled_size").into();
     c.set(0, &[c.dim(0, 0), c.dim(0, 1), c.dim(1, 1), side, side])
 }

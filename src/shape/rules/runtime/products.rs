@@ -10,7 +10,7 @@ use crate::shape::fact::{Content, Shape};
 use crate::shape::rules::linear;
 
 /// The weight is a blob, and the third input is its shape.
-pub fn with_blob(c: &mut Call<'_>) -> Option<()> {
+pub fn mat_mul_fp_q4(c: &mut Call<'_>) -> Option<()> {
     let weight = c
         .sizes(2)
         .unwrap_or_else(|| Shape::from_elem(Dim::UNKNOWN, 2));
@@ -19,7 +19,7 @@ pub fn with_blob(c: &mut Call<'_>) -> Option<()> {
 }
 
 /// The weight has one row for each column of the result.
-pub fn with_rows(c: &mut Call<'_>) -> Option<()> {
+pub fn mat_mul_block_quantised(c: &mut Call<'_>) -> Option<()> {
     set_width(c, 0, c.dim(1, 0))
 }
 
@@ -38,7 +38,7 @@ pub fn sparse(c: &mut Call<'_>) -> Option<()> {
 pub fn distances(c: &mut Call<'_>) -> Option<()> {
     let [left, _] = c.ranked(0)?;
     let [right, _] = c.ranked(1)?;
-    c.agree("the counts of coordinates", c.at(0, 1), c.at(1, 1))?;
+    c.unify("the counts of coordinates", c.at(0, 1), c.at(1, 1))?;
     c.set(0, &[left, right])
 }
 
@@ -49,7 +49,7 @@ pub fn gated_projection(c: &mut Call<'_>) -> Option<()> {
 
 pub fn query_key_value(c: &mut Call<'_>) -> Option<()> {
     let inner = Operand::setting(c.int("K").into());
-    c.agree("the inner sizes", c.at(0, -1), inner)?;
+    c.unify("the inner sizes", c.at(0, -1), inner)?;
     set_width(c, 0, c.int("Nq").into())?;
     set_width(c, 1, c.int("Nkv").into())?;
     set_width(c, 2, c.int("Nkv").into())?;

@@ -7,7 +7,7 @@ use crate::shape::dim::Dim;
 use crate::shape::fact::Shape;
 
 /// AttnLSTM. Its weights are wider than its input, since they also take the attention.
-pub fn attending_lstm(c: &mut Call<'_>) -> Option<()> {
+pub fn attention_lstm(c: &mut Call<'_>) -> Option<()> {
     let [length, batch, _] = c.ranked(0)?;
     let hidden = Dim::from(c.int("hidden_size")).or(c.dim(2, 2));
     let directions = Dim::from(1 + i64::from(c.text("direction") == Some("bidirectional")));

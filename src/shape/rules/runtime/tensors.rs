@@ -43,7 +43,7 @@ pub fn unique(c: &mut Call<'_>) -> Option<()> {
     c.set(2, &[found])
 }
 
-pub fn cheapest_path(c: &mut Call<'_>) -> Option<()> {
+pub fn dynamic_time_warping(c: &mut Call<'_>) -> Option<()> {
     c.set(0, &[2.into(), Dim::UNKNOWN])
 }
 
@@ -81,12 +81,12 @@ pub fn sum_integers(c: &mut Call<'_>) -> Option<()> {
     reduce::reduce(c)
 }
 
-pub fn real_spectrum(c: &mut Call<'_>) -> Option<()> {
+pub fn rfft(c: &mut Call<'_>) -> Option<()> {
     let frequencies = c.d.add(c.d.floor_div(c.dim(0, -1), 2), 1);
     c.set(0, &[leading(c)?, &[frequencies, 2.into()]].concat())
 }
 
-pub fn real_signal(c: &mut Call<'_>) -> Option<()> {
+pub fn irfft(c: &mut Call<'_>) -> Option<()> {
     let (&frequencies, outer) = leading(c)?.split_last()?;
     let length = c.d.mul(c.d.sub(frequencies, 1), 2);
     c.set(0, &[outer, &[length]].concat())

@@ -1,13 +1,13 @@
 //! The rows for com.microsoft's fused and quantised forms of standard operators.
 
 use crate::ir::DType::{Bool, Float32, Int32, UInt8};
-use crate::shape::rules::Typed::{Is, Like, LikeOr};
+use crate::shape::rules::DTypeSource::{Is, Like, LikeOr};
 use crate::shape::rules::{
-    Row, SAME, attention, create, elementwise, index, linear, normalise, quantise, rearrange,
+    RuleRow, SAME, attention, create, elementwise, index, linear, normalise, quantise, rearrange,
     reduce, resize, window,
 };
 
-pub(in crate::shape::rules) const VARIANTS: &[Row] = &[
+pub(in crate::shape::rules) const VARIANTS: &[RuleRow] = &[
     (
         "BiasAdd BiasGelu BiasSoftmax FastGelu Gelu GroupNorm Inverse MoE QMoE QLinearLeakyRelu \
          QLinearSigmoid QLinearSoftmax QuickGelu RotaryEmbedding SkipGroupNorm Trilu",

@@ -5,7 +5,7 @@
 //! final sizes then follow from how the body changes those symbols.
 
 use super::control::Reports;
-use super::driver::{Outputs, Run};
+use super::driver::{InferencePass, Outputs};
 use super::fact::{Fact, Shape};
 use super::loops;
 use super::scalar::Scalar;
@@ -23,7 +23,7 @@ pub(super) enum LoopKind {
 }
 
 /// The last pass over a body, in which the carried facts no longer changed.
-pub struct Settled {
+pub struct FixedPoint {
     /// The carried values, as the body received them.
     pub entering: Vec<Fact>,
     pub outputs: Outputs,
@@ -57,23 +57,23 @@ fn with_extents(fact: &Fact, extents: Shape) -> Fact {
 
 /// How one size enters the loop, enters an iteration, and leaves that.
 #[derive(Clone, Copy)]
-struct Course {
+struct Recurrence {
     start: Dim,
     entering: Dim,
     leaving: Dim,
 }
 
-impl<'a> Run<'a> {
+impl<'a> InferencePass<'a> {
     /// Infers the body to a fixed point. It gets a Loop's counter, the carried values and `after`,
     /// and returns the carried values first.
-    pub(super) fn settle(
+    pub(super) fn infer_to_fixed_point(
         &mut self,
         node: Node<'a>,
         body: Graph<'a>,
         kind: LoopKind,
         initial: &[Fact],
         after: &[Fact],
-    ) -> Option<Settled> {
+    ) -> Option<FixedPoint> {
         let outside = self.dims.fresh_count();
         let index = match kind {
             LoopKind::Loop => self.dims.fresh(),
@@ -86,7 +86,7 @@ impl<'a> Run<'a> {
             let arguments = [&before, &entering, after].concat();
             // The first pass is the first iteration, so its conflicts are real.
             let reports = Reports::keep_if(pass == 0);
-            let outputs = self.tentatively(reports, |run| run.enter(node, body, arguments))?;
+            let outputs = self.speculatively(reports, |run| run.enter(node, body, arguments))?;
             let widen = |(old, new)| {
                 let counter = self.counter(old, new, index, outside);
                 counter.unwrap_or_else(|| self.widened(old, new, outside))
@@ -94,7 +94,7 @@ impl<'a> Run<'a> {
             let returned = outputs.get(..carried.len())?;
             let widened: Vec<_> = carried.iter().zip(returned).map(widen).collect();
             if widened == carried || outputs.iter().any(|output| output.lineage.failed) {
-                return Some(Settled {
+                return Some(FixedPoint {
                     entering,
                     outputs,
                     outside,
@@ -150,7 +150,7 @@ impl<'a> Run<'a> {
         let lineage = old.lineage.and(new.lineage);
         Some(Fact {
             lineage,
-            ..old.holding(Scalar::Int(value.known()?))
+            ..old.with_element(Scalar::Int(value.known()?))
         })
     }
 
@@ -178,22 +178,22 @@ impl<'a> Run<'a> {
         if joined.content == old.content && old.has_content() && !is_counter {
             joined
         } else {
-            self.same_every_time(&joined, outside)
+            self.loop_invariant(&joined, outside)
         }
     }
 
     /// The carried value in `slot` after `count` iterations.
-    pub(super) fn finally(
+    pub(super) fn final_fact(
         &self,
         initial: &Fact,
-        settled: &Settled,
+        fixed_point: &FixedPoint,
         slot: usize,
         count: Dim,
     ) -> Fact {
         let d = &self.dims;
-        let entering = &settled.entering[slot];
-        let leaving = &settled.outputs[slot];
-        let last = self.same_every_time(leaving, settled.outside);
+        let entering = &fixed_point.entering[slot];
+        let leaving = &fixed_point.outputs[slot];
+        let last = self.loop_invariant(leaving, fixed_point.outside);
         let fact = if d.at_most(1, count) {
             last
         } else {
@@ -202,7 +202,7 @@ impl<'a> Run<'a> {
         if let Some(counter) = self.sole_integer(entering)
             && !leaving.lineage.failed
         {
-            return fact.holding(Scalar::Int(d.substitute(counter, settled.index, count)));
+            return fact.with_element(Scalar::Int(d.substitute(counter, fixed_point.index, count)));
         }
         let (Some(mut sizes), Some(entering), Some(leaving)) =
             (extents(&fact), extents(entering), extents(leaving))
@@ -221,27 +221,33 @@ impl<'a> Run<'a> {
             return fact;
         }
         for (at, &leaving) in leaving.iter().enumerate().take(sizes.len()) {
-            let course = Course {
+            let recurrence = Recurrence {
                 start: starts[at],
                 entering: entering[at],
                 leaving,
             };
-            let solved = || self.final_size(course, settled, count);
+            let solved = || self.final_size(recurrence, fixed_point, count);
             sizes[at] = sizes[at].known().or_else(solved).unwrap_or(Dim::UNKNOWN);
         }
         with_extents(&fact, sizes)
     }
 
-    fn final_size(&self, course: Course, settled: &Settled, count: Dim) -> Option<Dim> {
+    fn final_size(
+        &self,
+        recurrence: Recurrence,
+        fixed_point: &FixedPoint,
+        count: Dim,
+    ) -> Option<Dim> {
         let d = &self.dims;
-        let Course {
+        let Recurrence {
             start,
             entering,
             leaving,
-        } = course;
-        let follows_index =
-            |size: Dim| size.is_known() && !d.has_newer(size, settled.outside, &[settled.index]);
-        let grown = |step| d.add(start, d.series(step, settled.index, count));
+        } = recurrence;
+        let follows_index = |size: Dim| {
+            size.is_known() && !d.has_newer(size, fixed_point.outside, &[fixed_point.index])
+        };
+        let grown = |step| d.add(start, d.series(step, fixed_point.index, count));
         let if_it_runs = |size| d.choose(d.min(count, 1), size, start);
 
         let step = d.sub(leaving, entering);
@@ -249,7 +255,7 @@ impl<'a> Run<'a> {
             return Some(grown(step));
         }
         if follows_index(leaving) {
-            let last = d.substitute(leaving, settled.index, d.sub(count, 1));
+            let last = d.substitute(leaving, fixed_point.index, d.sub(count, 1));
             return Some(if_it_runs(last));
         }
         // A cache that grows, and is cut to a limit each time.
@@ -260,8 +266,9 @@ impl<'a> Run<'a> {
             (right, left)
         };
         let step = d.sub(uncut, entering);
-        let fits =
-            follows_index(step) && d.at_most(0, step) && d.newest_fresh(limit) <= settled.outside;
+        let fits = follows_index(step)
+            && d.at_most(0, step)
+            && d.newest_fresh(limit) <= fixed_point.outside;
         fits.then(|| if_it_runs(d.min(grown(step), limit)))
     }
 

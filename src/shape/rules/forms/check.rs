@@ -3,21 +3,23 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::evaluate::{Binding, Scope};
-use super::syntax::{Expression, Form, Kind, Line, Pattern, Rest, Size, Statement};
+use super::syntax::{
+    Constraints, Expression, ExpressionKind, Line, Pattern, Rest, Size, Statement,
+};
 use super::wording;
 use crate::shape::call::Call;
 use crate::shape::dim::Dim;
 use crate::shape::explain::Operand;
 
-struct Breach {
+struct Violation {
     message: String,
     operands: Vec<Operand>,
 }
 
 /// The axis that does not fit, after the one that it was held to. Empty if the rank is at fault.
-type Misfit = SmallVec<[Operand; 2]>;
+type Mismatch = SmallVec<[Operand; 2]>;
 
-pub fn check(c: &Call<'_>, form: &'static Form) {
+pub fn check(c: &Call<'_>, form: &'static Constraints) {
     // Kernels skip many of their checks when there is nothing to compute.
     if c.shape(0).is_some_and(|shape| shape.contains(&Dim::ZERO)) {
         return;
@@ -42,41 +44,41 @@ pub fn check(c: &Call<'_>, form: &'static Form) {
         let Some(statement) = &line.statement else {
             continue;
         };
-        let Err(breach) = scope.follow(statement) else {
+        let Err(violation) = scope.execute(statement) else {
             continue;
         };
         let guard = around.iter().rev().find_map(|line| line.guard.as_ref());
         let is_worded = matches!(statement, Statement::Holds { message, .. } if message.is_some());
         let message = match guard {
             Some(guard) if !is_worded => {
-                format!("{}, {}", wording::circumstance(guard), breach.message)
+                format!("{}, {}", wording::of_guard(guard), violation.message)
             }
-            _ => breach.message,
+            _ => violation.message,
         };
         if around.iter().any(|line| line.is_cpu_limit) {
-            c.exceed_kernel(message, &breach.operands);
+            c.note_kernel_limit(message, &violation.operands);
             continue;
         }
-        c.fail::<()>(message, &breach.operands);
+        c.fail::<()>(message, &violation.operands);
         return;
     }
 }
 
 impl<'a> Scope<'_, 'a> {
-    fn follow(&mut self, statement: &'static Statement) -> Result<(), Breach> {
+    fn execute(&mut self, statement: &'static Statement) -> Result<(), Violation> {
         match statement {
             Statement::Let(index, value) => {
                 self.bindings[*index] = Binding::Computed(self.size(value));
                 Ok(())
             }
             Statement::Holds { condition, message } if self.truth(condition) == Some(false) => {
-                Err(Breach {
+                Err(Violation {
                     message: wording::of_condition(self, condition, *message),
                     operands: Vec::new(),
                 })
             }
             Statement::Holds { .. } => Ok(()),
-            Statement::Shaped {
+            Statement::HasShape {
                 inputs,
                 choices,
                 text,
@@ -84,10 +86,11 @@ impl<'a> Scope<'_, 'a> {
                 let Some(shape) = self.c.shape(slot) else {
                     return Ok(());
                 };
-                self.fit_any(choices, slot, shape).map_err(|misfit| Breach {
-                    message: wording::of_shape(self, name, shape, choices, text),
-                    operands: misfit.into_vec(),
-                })
+                self.fit_any(choices, slot, shape)
+                    .map_err(|mismatch| Violation {
+                        message: wording::of_shape(self, name, shape, choices, text),
+                        operands: mismatch.into_vec(),
+                    })
             }),
         }
     }
@@ -98,18 +101,18 @@ impl<'a> Scope<'_, 'a> {
         choices: &'static [Pattern],
         slot: usize,
         shape: &'a [Dim],
-    ) -> Result<(), Misfit> {
-        let mut misfit = Misfit::new();
+    ) -> Result<(), Mismatch> {
+        let mut mismatch = Mismatch::new();
         let mut fitting = None;
         for pattern in choices.iter().filter(|choice| choice.takes(shape.len())) {
             let mut trial = self.clone();
             match trial.fit(pattern, slot, shape) {
                 Ok(()) if fitting.is_some() => return Ok(()),
                 Ok(()) => fitting = Some(trial),
-                Err(found) => misfit = found,
+                Err(found) => mismatch = found,
             }
         }
-        *self = fitting.ok_or(misfit)?;
+        *self = fitting.ok_or(mismatch)?;
         Ok(())
     }
 
@@ -118,7 +121,7 @@ impl<'a> Scope<'_, 'a> {
         pattern: &'static Pattern,
         slot: usize,
         shape: &'a [Dim],
-    ) -> Result<(), Misfit> {
+    ) -> Result<(), Mismatch> {
         let rest = pattern.before.len()..shape.len() - pattern.after.len();
         let before = pattern.before.iter().zip(0..);
         for (size, axis) in before.chain(pattern.after.iter().zip(rest.end..)) {
@@ -143,7 +146,7 @@ impl<'a> Scope<'_, 'a> {
         };
         let mut pairs = wanted.iter().zip(given);
         if wanted.len() != given.len() || pairs.any(|(&a, &b)| self.differ(a, b)) {
-            return Err(Misfit::new());
+            return Err(Mismatch::new());
         }
         Ok(())
     }
@@ -152,11 +155,11 @@ impl<'a> Scope<'_, 'a> {
         self.gap(left, right).is_some_and(|gap| gap != 0)
     }
 
-    fn compare(&self, wanted: &'static Expression, given: Operand) -> Result<(), Misfit> {
+    fn compare(&self, wanted: &'static Expression, given: Operand) -> Result<(), Mismatch> {
         if !self.differ(self.size(wanted), given.size) {
             return Ok(());
         }
-        if let Kind::Variable(index) = wanted.kind
+        if let ExpressionKind::Variable(index) = wanted.kind
             && let Binding::Axis(first) = self.bindings[index]
         {
             return Err(smallvec![first, given]);
@@ -166,7 +169,7 @@ impl<'a> Scope<'_, 'a> {
 
     /// A number tells more than the symbol that must equal it.
     fn bind(&mut self, name: &'static Expression, given: Operand) {
-        let Kind::Variable(index) = name.kind else {
+        let ExpressionKind::Variable(index) = name.kind else {
             return;
         };
         let old = self.size(name);

@@ -4,7 +4,7 @@
 
 use hashbrown::HashMap;
 
-use super::driver::Run;
+use super::driver::InferencePass;
 use super::fact::Fact;
 use crate::ir::{Model, Node, NodeId, Value, ValueId};
 use crate::shape::dim::Dim;
@@ -59,24 +59,24 @@ pub struct Numbering {
     pub sizes: Vec<OpenSize>,
 }
 
-/// A size as it is set, with its bit of [`Lineage::overridden`](super::fact::Lineage).
+/// A size as it is set, with its bit of [`Provenance::overridden`](super::fact::Lineage).
 #[derive(Clone, Copy)]
-pub struct Assigned {
+pub struct AssignedSize {
     pub size: Dim,
     pub bit: u32,
 }
 
 #[derive(Default)]
-pub struct Openings {
+pub struct OpenSizeTracker {
     numbering: Numbering,
     visits: HashMap<Origin, u32>,
     /// What each fresh symbol has become.
-    placed: HashMap<Dim, Assigned>,
+    placed: HashMap<Dim, AssignedSize>,
     /// How many bodies that may run more than once lie around the node being inferred.
     pub loops_around: usize,
 }
 
-impl Openings {
+impl OpenSizeTracker {
     pub fn finish(self, fresh_count: u32) -> Numbering {
         Numbering {
             count: fresh_count,
@@ -85,7 +85,7 @@ impl Openings {
     }
 }
 
-impl<'a> Run<'a> {
+impl<'a> InferencePass<'a> {
     /// Numbers the sizes that first appear in `fact`, and puts in those that are set.
     pub(super) fn place_open_sizes(&mut self, value: Value<'_>, fact: &mut Fact) {
         for (position, size) in fact.shape.iter_mut().flatten().enumerate() {
@@ -99,15 +99,15 @@ impl<'a> Run<'a> {
     }
 
     /// How often a loop runs, where that depends on data.
-    pub(super) fn open_count(&mut self, node: Node<'_>) -> Assigned {
+    pub(super) fn open_count(&mut self, node: Node<'_>) -> AssignedSize {
         self.place(self.dims.fresh(), Origin::Iterations(node.id()))
     }
 
-    fn place(&mut self, symbol: Dim, origin: Origin) -> Assigned {
+    fn place(&mut self, symbol: Dim, origin: Origin) -> AssignedSize {
         if let Some(&placed) = self.open.placed.get(&symbol) {
             return placed;
         }
-        let unset = Assigned {
+        let unset = AssignedSize {
             size: symbol,
             bit: 0,
         };

@@ -13,7 +13,7 @@ use crate::ops::Property;
 const MAX_TRIALS: usize = 16;
 
 #[derive(Clone, Default, PartialEq)]
-pub struct Branches {
+pub struct Assumptions {
     /// Conditions to take for granted where they cannot be worked out.
     pub assumed: HashMap<NodeId, bool>,
     /// Either branch may run, whatever the condition and even if it fails. That is how onnx's
@@ -37,36 +37,36 @@ fn conflicts(shapes: &Shapes) -> usize {
 impl Inference {
     /// Shapes that both the checker and onnxruntime accept as declarations.
     pub fn run_cautiously(&self, model: &Model, overrides: &Overrides, undecided: bool) -> Shapes {
-        let branches = Branches {
+        let assumptions = Assumptions {
             undecided,
             cautious: true,
-            ..Branches::default()
+            ..Assumptions::default()
         };
-        self.run_with(model, overrides, &branches)
+        self.run_with(model, overrides, &assumptions)
     }
 
     /// Facts that a rewrite may rely on.
     pub fn run_strictly(&self, model: &Model) -> Shapes {
-        let branches = Branches {
+        let assumptions = Assumptions {
             strict: true,
             cautious: true,
-            ..Branches::default()
+            ..Assumptions::default()
         };
-        self.run_with(model, &Overrides::new(), &branches)
+        self.run_with(model, &Overrides::new(), &assumptions)
     }
 
     pub fn run_undecided(&self, model: &Model, overrides: &Overrides) -> Shapes {
-        let branches = Branches {
+        let assumptions = Assumptions {
             undecided: true,
-            ..Branches::default()
+            ..Assumptions::default()
         };
-        self.run_with(model, overrides, &branches)
+        self.run_with(model, overrides, &assumptions)
     }
 
     /// Where the branches of an If return different ranks and one leads to a conflict further on,
     /// takes the other. Exporters write a squeeze of a free axis in this way.
     pub fn run_settling_ranks(&self, model: &Model, overrides: &Overrides) -> Shapes {
-        let mut branches = Branches::default();
+        let mut assumptions = Assumptions::default();
         let mut tried = HashSet::new();
         let mut shapes = self.run(model, overrides);
         for _ in 0..MAX_TRIALS {
@@ -84,7 +84,7 @@ impl Inference {
                 break;
             };
             let trials = [true, false].map(|condition| {
-                let mut trial = branches.clone();
+                let mut trial = assumptions.clone();
                 trial.assumed.insert(node.id(), condition);
                 (self.run_with(model, overrides, &trial), trial)
             });
@@ -93,7 +93,7 @@ impl Inference {
                 .filter(|(found, _)| conflicts(found) <= conflicts(&shapes))
                 .collect();
             if let Ok([only]) = <[_; 1]>::try_from(sound) {
-                (shapes, branches) = only;
+                (shapes, assumptions) = only;
             }
         }
         shapes
