@@ -22,7 +22,7 @@ struct Sample<'s> {
 
 /// How well a dialect fits. Greater is better.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Merit {
+struct DialectScore {
     has_enough_cells: bool,
     agreeing_lines: usize,
     cells_if_too_few: usize,
@@ -60,7 +60,7 @@ impl Sample<'_> {
             .collect()
     }
 
-    fn merit(&self, dialect: Dialect) -> Option<Merit> {
+    fn score(&self, dialect: Dialect) -> Option<DialectScore> {
         let widths = self.widths(dialect);
         let mut lines = BTreeMap::new();
         for &width in &widths {
@@ -85,7 +85,7 @@ impl Sample<'_> {
             }
             _ => cells > 1,
         };
-        splits.then_some(Merit {
+        splits.then_some(DialectScore {
             has_enough_cells: cells >= self.columns,
             agreeing_lines,
             cells_if_too_few: if cells < self.columns { cells } else { 0 },
@@ -120,7 +120,7 @@ impl Dialect {
         let all = [aligned]
             .into_iter()
             .chain(DELIMITERS.into_iter().rev().map(Self::plain));
-        let rated = all.filter_map(|dialect| Some((sample.merit(dialect)?, dialect)));
+        let rated = all.filter_map(|dialect| Some((sample.score(dialect)?, dialect)));
         let best = rated.max_by(|a, b| a.0.cmp(&b.0));
         best.map_or(Self::plain(b','), |(_, dialect)| dialect)
     }

@@ -105,7 +105,7 @@ fn is_word(text: &str) -> bool {
 
 /// Whether the record has words where the model takes numbers, and nothing that only a row would
 /// have.
-pub fn is_wordy(record: &Record, columns: &[Column]) -> bool {
+pub fn looks_like_header(record: &Record, columns: &[Column]) -> bool {
     let skipped = index_cells(record);
     let cells = || {
         columns
@@ -126,7 +126,7 @@ pub fn is_wordy(record: &Record, columns: &[Column]) -> bool {
 
 /// Says which of the lines above the rows could have been a row. The last is the header, if
 /// `has_header`.
-pub fn note_doubts(
+pub fn note_ambiguous_lines(
     above: &[Record],
     has_header: bool,
     columns: &[Column],
@@ -181,17 +181,17 @@ pub fn preamble(
             || short && (record.len() < columns.len() || !columns[0].is_text())
     };
     let titles = records.iter().take_while(|record| is_title(record)).count();
-    let wordy = records
+    let header_like = records
         .iter()
-        .take_while(|record| is_title(record) || is_wordy(record, columns))
+        .take_while(|record| is_title(record) || looks_like_header(record, columns))
         .count();
     // Whatever follows a header of full width is a row, however odd. A lone column's title looks
     // just like its header.
-    let full = records[..wordy].iter().position(|record| {
+    let full = records[..header_like].iter().position(|record| {
         !is_title(record) && record.filled_len() >= columns.len() && columns.len() > 1
     });
     let header = full.or_else(|| {
-        records[..wordy.min(titles + 2)]
+        records[..header_like.min(titles + 2)]
             .iter()
             .rposition(|record| !is_title(record))
     });

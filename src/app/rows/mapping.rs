@@ -95,7 +95,7 @@ impl Layout {
         let takes = columns.len();
         let (skipped, has_header) = header::preamble(sample, columns, hints.header, notes)?;
         if hints.header != Some(true) {
-            header::note_doubts(&sample[..skipped], has_header, columns, notes);
+            header::note_ambiguous_lines(&sample[..skipped], has_header, columns, notes);
         }
         let header = has_header.then(|| &sample[skipped - 1]);
         let index_cells = header.map_or(0, header::index_cells);

@@ -1,7 +1,7 @@
 //! Rows of input from CSV, as people save it.
 
+mod conventions;
 mod dialect;
-mod habits;
 mod header;
 mod mapping;
 mod records;
@@ -43,10 +43,10 @@ impl<'r> Rows<'r> {
         let mut records = Records::new(input, predictor.columns())?;
         let mut notes = Vec::new();
         if hints.header != Some(false) {
-            habits::adopt_comment(&mut records, predictor.columns());
-            habits::allow_for_row_names(&mut records, &mut notes);
+            conventions::adopt_comment(&mut records, predictor.columns());
+            conventions::allow_for_row_names(&mut records, &mut notes);
         }
-        habits::note_comments(&records, &mut notes);
+        conventions::note_comments(&records, &mut notes);
         let mapping = Mapping::detect(&mut records, predictor, hints, &mut notes)?;
         Ok(Self {
             records,

@@ -18,7 +18,7 @@ const MAX_EXPANSION: usize = 32;
 /// The file's bytes, held while its structure is read. A weight is then known by its offset.
 pub struct Image {
     pub bytes: MmapMut,
-    allowance: Cell<usize>,
+    budget: Cell<usize>,
 }
 
 impl Image {
@@ -33,14 +33,14 @@ impl Image {
         locate_weights(&mut locator);
         let bytes = locator.finish()?;
         Ok(Self {
-            allowance: (bytes.len().saturating_mul(MAX_EXPANSION)).into(),
+            budget: (bytes.len().saturating_mul(MAX_EXPANSION)).into(),
             bytes,
         })
     }
 
     pub fn charge(&self, bytes: usize) -> Result<()> {
-        let left = self.allowance.get().checked_sub(bytes);
-        self.allowance.set(left.ok_or_else(|| {
+        let left = self.budget.get().checked_sub(bytes);
+        self.budget.set(left.ok_or_else(|| {
             Error::malformed(
                 "the file is damaged: its tables repeat one another far beyond its size",
             )

@@ -78,7 +78,7 @@ impl<'s> WeightLocator<'s> {
         (number <= self.bytes.len()).then_some(number)
     }
 
-    pub fn leave_out(&mut self, weights: Range<usize>) -> Option<()> {
+    pub fn skip_weights(&mut self, weights: Range<usize>) -> Option<()> {
         let pages = weights.start.div_ceil(PAGE_BYTES)..weights.end / PAGE_BYTES;
         self.steps_left = self.steps_left.checked_sub(pages.len())?;
         if !pages.is_empty() {
@@ -88,8 +88,8 @@ impl<'s> WeightLocator<'s> {
     }
 
     /// Leaves out the weights of the flatbuffer that starts at `start`.
-    pub fn explore(&mut self, start: usize, ways: &[FieldPath]) -> Option<()> {
-        self.explore_table(start, ways, 0)
+    pub fn visit(&mut self, start: usize, paths: &[FieldPath]) -> Option<()> {
+        self.visit_table(start, paths, 0)
     }
 
     fn follow(&mut self, offset: usize) -> Option<usize> {
@@ -114,29 +114,29 @@ impl<'s> WeightLocator<'s> {
         Some((list + OFFSET_BYTES, self.number::<OFFSET_BYTES>(list)?))
     }
 
-    fn explore_table(&mut self, offset: usize, ways: &[FieldPath], depth: usize) -> Option<()> {
+    fn visit_table(&mut self, offset: usize, paths: &[FieldPath], depth: usize) -> Option<()> {
         if depth >= MAX_DEPTH {
             return None;
         }
         self.steps_left = self.steps_left.checked_sub(1)?;
         let table = self.follow(offset)?;
-        for way in ways {
+        for path in paths {
             let (FieldPath::Weights(number)
             | FieldPath::Table(number, _)
-            | FieldPath::Tables(number, _)) = *way;
+            | FieldPath::Tables(number, _)) = *path;
             let Some(field) = self.field(table, number) else {
                 continue;
             };
-            match way {
+            match path {
                 FieldPath::Weights(_) => {
                     let (start, len) = self.list(field)?;
-                    self.leave_out(start..start + len)?;
+                    self.skip_weights(start..start + len)?;
                 }
-                FieldPath::Table(_, inner) => self.explore_table(field, inner, depth + 1)?,
+                FieldPath::Table(_, inner) => self.visit_table(field, inner, depth + 1)?,
                 FieldPath::Tables(_, inner) => {
                     let (start, len) = self.list(field)?;
                     for index in 0..len {
-                        self.explore_table(start + index * OFFSET_BYTES, inner, depth + 1)?;
+                        self.visit_table(start + index * OFFSET_BYTES, inner, depth + 1)?;
                     }
                 }
             }

@@ -33,7 +33,7 @@ fn required<T>(part: planus::Result<Option<T>>, name: &str) -> Result<T> {
     part?.ok_or_else(|| Error::malformed(format!("the file is damaged: it lacks a {name}")))
 }
 
-fn deeper(depth: usize) -> Result<usize> {
+fn check_depth(depth: usize) -> Result<usize> {
     if depth > MAX_SUBGRAPH_DEPTH {
         Err(Error::limit(format!(
             "subgraphs or types are nested more than {MAX_SUBGRAPH_DEPTH} deep"
@@ -106,7 +106,7 @@ impl<'f> Decoder<'f> {
 
     fn graph(&mut self, graph: schema::GraphRef<'f>, depth: usize) -> Result<GraphId> {
         let image = self.image;
-        let depth = deeper(depth)?;
+        let depth = check_depth(depth)?;
         let id = self.builder.start_graph();
         image.charge(64)?;
         let mut names = |list| Ok::<_, Error>(self.builder.names(&image.texts(list)?).into_vec());
@@ -253,7 +253,7 @@ impl<'f> Decoder<'f> {
 
     fn declared(&self, info: Option<schema::TypeInfoRef<'f>>, depth: usize) -> Result<Type> {
         let image = self.image;
-        let depth = deeper(depth)?;
+        let depth = check_depth(depth)?;
         image.charge(16)?;
         let size = |axis: schema::AxisRef<'f>| match axis.size()? {
             Some(size) if size.kind()? == 1 => Ok(Size::declared(size.number()?)),

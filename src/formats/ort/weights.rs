@@ -20,5 +20,5 @@ static SPARSE_TENSOR: [FieldPath; 2] = [FieldPath::Table(0, &TENSOR), FieldPath:
 static TENSOR: [FieldPath; 1] = [FieldPath::Weights(4)];
 
 pub fn locate(locator: &mut WeightLocator<'_>) -> Option<()> {
-    locator.explore(0, &ROOT)
+    locator.visit(0, &ROOT)
 }

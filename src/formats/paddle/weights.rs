@@ -11,7 +11,7 @@ pub fn locate(locator: &mut WeightLocator<'_>) -> Option<()> {
     let start = after_list(locator, VERSION_TEXT.end, 1)?;
     match locator.number::<2>(0)? {
         0 => in_sequence(locator, start),
-        1 => locator.explore(start, &PARAM_LIST),
+        1 => locator.visit(start, &PARAM_LIST),
         _ => in_records(locator, start),
     }
 }
@@ -30,7 +30,7 @@ fn in_sequence(locator: &mut WeightLocator<'_>, start: usize) -> Option<()> {
             .try_fold(levels + 8, |at, _| after_list(locator, at, 8))?;
         let data = after_list(locator, after_levels + 8, 8)?;
         at = after_list(locator, data, 1)?;
-        locator.leave_out(data + 8..at)?;
+        locator.skip_weights(data + 8..at)?;
     }
     Some(())
 }
@@ -42,7 +42,7 @@ fn in_records(locator: &mut WeightLocator<'_>, start: usize) -> Option<()> {
     while let Some(len) = locator.number::<4>(at) {
         let record = at + 4;
         let skipped = locator.number::<4>(record)?;
-        locator.explore(record + skipped, &PARAM)?;
+        locator.visit(record + skipped, &PARAM)?;
         at = record + len;
     }
     Some(())

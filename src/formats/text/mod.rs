@@ -23,7 +23,7 @@ const MAX_NESTING: usize = 200;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Clone, Copy)]
-pub enum Form {
+pub enum TextForm {
     Json,
     Protobuf,
     /// ONNX's own, as in `y = Relu (x)`.
@@ -46,13 +46,13 @@ fn is_field_of_model(name: &str) -> bool {
 }
 
 /// Which text form the file has. It reads on to the first words, which may follow a long comment.
-pub fn recognise(source: &Source) -> Result<Option<Form>> {
+pub fn recognise(source: &Source) -> Result<Option<TextForm>> {
     let mut len = 512;
     loop {
         let mut head = vec![0; source.len().min(len) as usize];
         source.read_at(0, &mut head)?;
         let mut scanner = Scanner::new(head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head));
-        let form = opening(&mut scanner);
+        let form = detect_form(&mut scanner);
         if form.is_some() || scanner.peek().is_some() || len >= source.len().min(MAX_HEAD_BYTES) {
             return Ok(form);
         }
@@ -61,18 +61,21 @@ pub fn recognise(source: &Source) -> Result<Option<Form>> {
 }
 
 /// Each form starts with one of a model's fields.
-fn opening(scanner: &mut Scanner<'_>) -> Option<Form> {
+fn detect_form(scanner: &mut Scanner<'_>) -> Option<TextForm> {
     let (form, field) = if scanner.eat("{") {
-        (Form::Json, String::from_utf8(scanner.string().ok()?).ok()?)
+        (
+            TextForm::Json,
+            String::from_utf8(scanner.string().ok()?).ok()?,
+        )
     } else if scanner.eat("<") {
-        (Form::Syntax, scanner.word()?.into())
+        (TextForm::Syntax, scanner.word()?.into())
     } else {
-        (Form::Protobuf, scanner.word()?.into())
+        (TextForm::Protobuf, scanner.word()?.into())
     };
     ((scanner.eat(":") || scanner.eat("{")) && is_field_of_model(&field)).then_some(form)
 }
 
-pub fn to_binary(source: &Source, form: Form) -> Result<Vec<u8>> {
+pub fn to_binary(source: &Source, form: TextForm) -> Result<Vec<u8>> {
     if source.len() > MAX_TEXT_BYTES {
         return Err(Error::limit(
             "a model in text form may take at most 1 GiB; save it as .onnx",
@@ -83,9 +86,9 @@ pub fn to_binary(source: &Source, form: Form) -> Result<Vec<u8>> {
     source.read_at(0, &mut bytes)?;
     let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
     match form {
-        Form::Json => from_json(text),
-        Form::Protobuf => from_protobuf(text),
-        Form::Syntax => syntax::model(text),
+        TextForm::Json => from_json(text),
+        TextForm::Protobuf => from_protobuf(text),
+        TextForm::Syntax => syntax::model(text),
     }
 }
 

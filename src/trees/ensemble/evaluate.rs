@@ -4,7 +4,7 @@
 use fearless_simd::Level;
 
 use super::Ensemble;
-use super::fast::Fast;
+use super::fast::FastEvaluator;
 use super::head::Aggregate;
 
 /// Fewer rows do not repay laying the trees out for the fast walks.
@@ -20,7 +20,7 @@ pub struct Scores {
 }
 
 /// The votes so far, for each row and target.
-pub struct Tally {
+pub struct VoteSums {
     pub rows: usize,
     pub targets: usize,
     pub sums: Vec<f64>,
@@ -44,9 +44,9 @@ impl Ensemble {
         self.fast();
     }
 
-    fn fast(&self) -> Option<&Fast> {
+    fn fast(&self) -> Option<&FastEvaluator> {
         let adds = matches!(self.head.aggregate, Aggregate::Sum | Aggregate::Average);
-        let lay_out = || adds.then(|| Fast::new(&self.forest, self.head.targets))?;
+        let lay_out = || adds.then(|| FastEvaluator::new(&self.forest, self.head.targets))?;
         self.fast.get_or_init(lay_out).as_ref()
     }
 
@@ -61,7 +61,7 @@ impl Ensemble {
         let targets = self.head.targets;
 
         let round = |value: f64| if double { value } else { (value as f32).into() };
-        let mut tally = Tally {
+        let mut tally = VoteSums {
             rows,
             targets,
             sums: vec![0.0; rows * targets],
@@ -87,7 +87,7 @@ impl Ensemble {
         }
     }
 
-    fn tally_plainly(&self, features: &[f64], tally: &mut Tally, round: impl Fn(f64) -> f64) {
+    fn tally_plainly(&self, features: &[f64], tally: &mut VoteSums, round: impl Fn(f64) -> f64) {
         let rows = tally.rows;
         let width = features.len() / tally.rows.max(1);
         for (start, tree) in (0..rows)

@@ -2,11 +2,11 @@
 
 use fearless_simd::Level;
 
-use super::evaluate::Tally;
+use super::evaluate::VoteSums;
 use super::forest::Forest;
-use super::keys::is_single;
+use super::keys::is_float32;
 use super::lockstep::Lockstep;
-use super::row_set::{GROUP_ROWS, Places};
+use super::row_set::{ExitIndices, GROUP_ROWS};
 use super::sweep::Sweep;
 
 /// A large tree is fetched once for this many rows, whose keys stay in the second-level cache.
@@ -18,7 +18,7 @@ const MAX_PLACES: usize = 1 << 16;
 /// either.
 const NO_VOTE: f32 = -0.0;
 
-pub struct Fast {
+pub struct FastEvaluator {
     sweep: Sweep,
     /// Walks the trees that are not swept whole. Without it, they get the plain walk.
     lockstep: Option<Lockstep>,
@@ -52,10 +52,10 @@ fn table(forest: &Forest, targets: usize) -> Option<Vec<f32>> {
     Some(table)
 }
 
-impl Fast {
+impl FastEvaluator {
     /// `None` if some weight is no float32.
     pub fn new(forest: &Forest, targets: usize) -> Option<Self> {
-        if !forest.votes.iter().all(|vote| is_single(vote.weight)) {
+        if !forest.votes.iter().all(|vote| is_float32(vote.weight)) {
             return None;
         }
         let sweep = Sweep::new(forest);
@@ -77,7 +77,7 @@ impl Fast {
         })
     }
 
-    pub fn tally(&self, level: Level, forest: &Forest, features: &[f64], tally: &mut Tally) {
+    pub fn tally(&self, level: Level, forest: &Forest, features: &[f64], tally: &mut VoteSums) {
         let rows = tally.rows;
         let width = features.len() / tally.rows;
         let targets = tally.targets;
@@ -111,7 +111,13 @@ impl Fast {
     }
 
     /// `places` has each row's exit from every tree, for one group of rows after another.
-    fn add_trees(&self, forest: &Forest, features: &[f64], places: &[Places], block: &mut Block) {
+    fn add_trees(
+        &self,
+        forest: &Forest,
+        features: &[f64],
+        places: &[ExitIndices],
+        block: &mut Block,
+    ) {
         let rows = block.len;
         let width = features.len() / block.len;
 

@@ -14,12 +14,12 @@ pub fn key(value: f32) -> u32 {
     }
 }
 
-pub fn is_single(value: f64) -> bool {
+pub fn is_float32(value: f64) -> bool {
     f64::from(value as f32) == value
 }
 
 /// `None` if it is NaN or no float32. The keys on either side of one that it gives are never 0 or
 /// [`NAN_KEY`].
 pub fn threshold_key(threshold: f64) -> Option<u32> {
-    is_single(threshold).then(|| key(threshold as f32))
+    is_float32(threshold).then(|| key(threshold as f32))
 }

@@ -68,13 +68,13 @@ pub trait Lists<'m>: Attributes<'m> + Copy {
 
     /// A list of numbers. Its `_as_tensor` twin replaces it.
     fn numbers(self, name: &str) -> Result<Vec<f64>> {
-        let twin = format!("{name}_as_tensor");
+        let as_tensor = format!("{name}_as_tensor");
         if let (None, Some(AttributeValue::Floats(values))) =
-            (self.attribute_value(&twin), self.attribute_value(name))
+            (self.attribute_value(&as_tensor), self.attribute_value(name))
         {
             return Ok(values.iter().copied().map(f64::from).collect());
         }
-        let elements = self.first_of(&[&twin, name])?;
+        let elements = self.first_of(&[&as_tensor, name])?;
         elements
             .iter()
             .map(Element::to_f64)

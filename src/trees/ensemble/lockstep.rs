@@ -8,17 +8,17 @@ use super::forest::{Forest, Link, Split, Test};
 use super::keys::{NAN_KEY, key, threshold_key};
 
 /// The rows that go down level by level. Their keys stay in the first-level cache.
-const TOGETHER: usize = 256;
+const ROWS_PER_BATCH: usize = 256;
 
 /// A row that has not reached a leaf yet.
 #[derive(Clone, Copy)]
-struct Walker {
+struct Cursor {
     row: u32,
     position: u32,
 }
 
 #[derive(Clone, Copy)]
-struct Step {
+struct FlatNode {
     /// For a leaf, its index.
     arc_start: u32,
     /// 0 only for a leaf, whose test is therefore never true.
@@ -30,7 +30,7 @@ struct Step {
 
 pub struct Lockstep {
     /// The two children of each split, then the roots.
-    steps: Vec<Step>,
+    nodes: Vec<FlatNode>,
     width: usize,
 }
 
@@ -57,34 +57,34 @@ fn arc(split: &Split) -> Option<(u32, u32)> {
 impl Lockstep {
     /// `None` if some split needs the plain walk.
     pub fn new(forest: &Forest) -> Option<Self> {
-        let mut steps = Vec::with_capacity(2 * forest.splits.len() + forest.trees.len());
+        let mut nodes = Vec::with_capacity(2 * forest.splits.len() + forest.trees.len());
         for link in forest
             .splits
             .iter()
             .flat_map(|split| split.children)
             .chain(forest.trees.iter().map(|tree| tree.root))
         {
-            steps.push(match link {
+            nodes.push(match link {
                 Link::Split(index) => {
                     let split = &forest.splits[index as usize];
                     let (start, end) = arc(split)?;
-                    Step {
+                    FlatNode {
                         arc_start: start,
                         arc_len: end.wrapping_sub(start),
                         feature: split.feature,
                         next: index.checked_mul(2)?,
                     }
                 }
-                Link::Leaf(leaf) => Step {
+                Link::Leaf(leaf) => FlatNode {
                     arc_start: leaf,
                     arc_len: 0,
                     feature: 0,
-                    next: steps.len().try_into().ok()?,
+                    next: nodes.len().try_into().ok()?,
                 },
             });
         }
         Some(Self {
-            steps,
+            nodes,
             width: forest.width.max(1),
         })
     }
@@ -104,34 +104,34 @@ impl Lockstep {
     /// Takes each row from its position to a leaf, and leaves the leaf's index in its place.
     #[inline(never)]
     pub fn walk(&self, keys: &[u32], rows: &mut [u32]) {
-        let mut room = [Walker {
+        let mut buffer = [Cursor {
             row: 0,
             position: 0,
-        }; TOGETHER];
+        }; ROWS_PER_BATCH];
         for (keys, rows) in keys
-            .chunks(TOGETHER * self.width)
-            .zip(rows.chunks_mut(TOGETHER))
+            .chunks(ROWS_PER_BATCH * self.width)
+            .zip(rows.chunks_mut(ROWS_PER_BATCH))
         {
-            let mut walkers = &mut room[..rows.len()];
-            for ((walker, &position), row) in walkers.iter_mut().zip(&*rows).zip(0..) {
-                *walker = Walker { row, position };
+            let mut cursors = &mut buffer[..rows.len()];
+            for ((cursor, &position), row) in cursors.iter_mut().zip(&*rows).zip(0..) {
+                *cursor = Cursor { row, position };
             }
-            while !walkers.is_empty() {
+            while !cursors.is_empty() {
                 let mut kept = 0;
-                for index in 0..walkers.len() {
-                    let Walker { row, position } = walkers[index];
-                    let step = &self.steps[position as usize];
-                    let key = keys[row as usize * self.width + step.feature as usize];
-                    let holds = key.wrapping_sub(step.arc_start) < step.arc_len;
+                for index in 0..cursors.len() {
+                    let Cursor { row, position } = cursors[index];
+                    let node = &self.nodes[position as usize];
+                    let key = keys[row as usize * self.width + node.feature as usize];
+                    let holds = key.wrapping_sub(node.arc_start) < node.arc_len;
                     // Both are written at every step, which is cheaper than a branch.
-                    rows[row as usize] = step.arc_start;
-                    walkers[kept] = Walker {
+                    rows[row as usize] = node.arc_start;
+                    cursors[kept] = Cursor {
                         row,
-                        position: step.next + u32::from(holds),
+                        position: node.next + u32::from(holds),
                     };
-                    kept += usize::from(step.arc_len != 0);
+                    kept += usize::from(node.arc_len != 0);
                 }
-                walkers = &mut walkers[..kept];
+                cursors = &mut cursors[..kept];
             }
         }
     }

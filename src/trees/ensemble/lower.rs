@@ -28,13 +28,13 @@ pub fn forest(node: Node<'_>, targets: usize) -> Result<Forest> {
 }
 
 /// Arrays that must all be as long as the first.
-struct Table<'m> {
+struct ParallelArrays<'m> {
     node: Node<'m>,
     first: String,
     len: usize,
 }
 
-impl<'m> Table<'m> {
+impl<'m> ParallelArrays<'m> {
     fn new(node: Node<'m>, first: &str) -> Result<Self> {
         Ok(Self {
             node,
@@ -135,7 +135,7 @@ impl Links {
 
 /// The two older operators, whose nodes are identified by tree id and node id.
 fn by_id(node: Node<'_>, prefix: &str, targets: usize) -> Result<Forest> {
-    let nodes = Table::new(node, "nodes_treeids")?;
+    let nodes = ParallelArrays::new(node, "nodes_treeids")?;
     let trees = nodes.ints("nodes_treeids")?;
     let ids = nodes.ints("nodes_nodeids")?;
     let features = nodes.ints("nodes_featureids")?;
@@ -236,7 +236,7 @@ fn leaf_votes(
     targets: usize,
     links: &Links,
 ) -> Result<Vec<(u32, Vote)>> {
-    let table = Table::new(node, &format!("{prefix}_treeids"))?;
+    let table = ParallelArrays::new(node, &format!("{prefix}_treeids"))?;
     let column = |name| table.ints(&format!("{prefix}_{name}"));
     let trees = column("treeids")?;
     let ids = column("nodeids")?;
@@ -272,8 +272,8 @@ fn member_test(members: &[f64]) -> Test {
 
 /// Opset 5's operator, whose splits and leaves are identified by position.
 fn by_position(node: Node<'_>, targets: usize) -> Result<Forest> {
-    let nodes = Table::new(node, "nodes_featureids")?;
-    let leaves = Table::new(node, "leaf_targetids")?;
+    let nodes = ParallelArrays::new(node, "nodes_featureids")?;
+    let leaves = ParallelArrays::new(node, "leaf_targetids")?;
     let mut forest = Forest::default();
     for ((&target, weight), index) in leaves
         .ints("leaf_targetids")?

@@ -32,7 +32,7 @@ pub struct Ensemble {
     pub forest: Forest,
     pub head: Head,
     /// Laid out when many rows first come.
-    fast: std::sync::OnceLock<Option<fast::Fast>>,
+    fast: std::sync::OnceLock<Option<fast::FastEvaluator>>,
 }
 
 impl Ensemble {

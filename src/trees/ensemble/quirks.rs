@@ -9,9 +9,9 @@ use crate::ops::{EnsembleKind, Property};
 
 /// What onnxruntime does, as the rest of a sentence that starts with its name.
 #[derive(Default)]
-struct Departures(Vec<String>);
+struct Quirks(Vec<String>);
 
-impl Departures {
+impl Quirks {
     fn add(&mut self, text: impl Into<String>) {
         self.0.push(text.into());
     }
@@ -20,7 +20,7 @@ impl Departures {
 impl Ensemble {
     /// `input` is the element type that the node receives.
     pub fn quirks(&self, node: Node<'_>, input: Option<DType>) -> Vec<Problem> {
-        let mut found = Departures::default();
+        let mut found = Quirks::default();
         let always_voted = self.always_voted();
         self.in_targets(node, &always_voted, &mut found);
         self.in_one_sided_votes(&mut found);
@@ -52,7 +52,7 @@ impl Ensemble {
         self.head.is_binary() && self.head.voted[0] != self.head.voted[1]
     }
 
-    fn in_targets(&self, node: Node<'_>, always_voted: &[bool], found: &mut Departures) {
+    fn in_targets(&self, node: Node<'_>, always_voted: &[bool], found: &mut Quirks) {
         let head = &self.head;
         if self.regresses() && head.targets == 1 && self.squashes() {
             found.add("ignores the post transform, because there is only one target");
@@ -74,7 +74,7 @@ impl Ensemble {
         }
     }
 
-    fn in_one_sided_votes(&self, found: &mut Departures) {
+    fn in_one_sided_votes(&self, found: &mut Quirks) {
         let head = &self.head;
         let one_sided = self.is_one_sided();
         if one_sided && head.voted[0] && head.base.len() == 2 {
@@ -109,7 +109,7 @@ impl Ensemble {
         }
     }
 
-    fn in_two_sided_votes(&self, always_voted: &[bool], found: &mut Departures) {
+    fn in_two_sided_votes(&self, always_voted: &[bool], found: &mut Quirks) {
         let head = &self.head;
         if head.is_binary() && !self.is_one_sided() && head.base.len() == 1 && !always_voted[1] {
             found.add(
@@ -125,7 +125,7 @@ impl Ensemble {
         }
     }
 
-    fn in_splits(&self, found: &mut Departures) {
+    fn in_splits(&self, found: &mut Quirks) {
         let splits = || self.forest.splits.iter();
         if splits().any(|split| matches!(&split.test, Test::Member(set) if set.1)) {
             found.add(
@@ -141,7 +141,7 @@ impl Ensemble {
         }
     }
 
-    fn in_loading(&self, node: Node<'_>, input: Option<DType>, found: &mut Departures) {
+    fn in_loading(&self, node: Node<'_>, input: Option<DType>, found: &mut Quirks) {
         if self.regresses() && input.is_some_and(DType::is_integral) {
             found.add("has no regressor for integer input and will not load this model");
         }

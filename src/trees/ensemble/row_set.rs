@@ -8,9 +8,9 @@ const BYTES: usize = GROUP_ROWS / 8;
 const WORDS: usize = BYTES / 8;
 
 /// One number for each row of a group.
-pub type Places = [u8; GROUP_ROWS];
+pub type ExitIndices = [u8; GROUP_ROWS];
 
-/// Row `r` is bit `r / 32` of byte `r % 32`, so that [`spell_out`] moves no bit to another byte.
+/// Row `r` is bit `r / 32` of byte `r % 32`, so that [`transpose_bits`] moves no bit to another byte.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
 pub struct RowSet([u64; WORDS]);
@@ -62,7 +62,7 @@ impl BitXor for RowSet {
 
 /// Each row's number, given for each binary digit the rows in whose number it is 1.
 #[inline(always)]
-pub fn spell_out(mut digits: [RowSet; 8]) -> Places {
+pub fn transpose_bits(mut digits: [RowSet; 8]) -> ExitIndices {
     // Within each byte, this transposes a matrix of 8 by 8 bits by swapping ever larger blocks.
     swap_blocks::<1>(&mut digits, 0x55);
     swap_blocks::<2>(&mut digits, 0x33);

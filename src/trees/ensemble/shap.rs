@@ -25,7 +25,7 @@ pub struct Contributions {
     pub players: Vec<Vec<f64>>,
 }
 
-struct Game<'a> {
+struct CoalitionGame<'a> {
     forest: &'a Forest,
     /// The player that each feature belongs to.
     players: &'a [usize],
@@ -39,7 +39,7 @@ struct Game<'a> {
     shares: Vec<Vec<f64>>,
 }
 
-impl Game<'_> {
+impl CoalitionGame<'_> {
     /// `counts` players follow each row so far, and `weight` is
     /// `counts[0]! counts[1]! / (counts[0] + counts[1])!`.
     fn walk(&mut self, mut link: Link, counts: [f64; 2], weight: f64) -> Option<()> {
@@ -110,7 +110,7 @@ impl Ensemble {
         };
         let follows = vec![None; player_count];
         let shares = vec![vec![0.0; player_count]; head.targets];
-        let mut game = Game {
+        let mut game = CoalitionGame {
             forest,
             players,
             rows: [row, row],

@@ -14,21 +14,21 @@ use super::cuts::{Cut, Cuts};
 use super::forest::{Forest, Link, Test};
 use super::keys::threshold_key;
 use super::lockstep::{child_position, root_position};
-use super::row_set::{Places, RowSet, spell_out};
+use super::row_set::{ExitIndices, RowSet, transpose_bits};
 
 const MAX_EXITS: usize = 256;
 /// A tree with more leaves than that is swept down to this depth.
-const CROWN_LEVELS: usize = 8;
+const TOP_LEVELS: usize = 8;
 
 #[derive(Clone, Copy)]
-struct Step {
+struct SweepStep {
     /// The set of the rows that go to the high child.
     above: u32,
     lowest_exit: u8,
     lowest_high_exit: u8,
 }
 
-struct Swept {
+struct SweptTree {
     steps: Range<usize>,
     first_exit: usize,
     is_whole: bool,
@@ -37,8 +37,8 @@ struct Swept {
 #[derive(Default)]
 pub struct Sweep {
     cuts: Cuts,
-    steps: Vec<Step>,
-    trees: Vec<Swept>,
+    steps: Vec<SweepStep>,
+    trees: Vec<SweptTree>,
     /// This and `weights` are padded, so that any byte can index a tree's part.
     exits: Vec<u32>,
     weights: Vec<f32>,
@@ -46,13 +46,13 @@ pub struct Sweep {
 
 /// A leaf or a split, with its position for the lockstep walk.
 #[derive(Clone, Copy)]
-struct Spot {
+struct NodeRef {
     link: Link,
     position: u32,
 }
 
 /// A split's cut, and its low and high child.
-fn ordered(forest: &Forest, index: u32) -> Option<(Cut, [Spot; 2])> {
+fn ordered(forest: &Forest, index: u32) -> Option<(Cut, [NodeRef; 2])> {
     let split = &forest.splits[index as usize];
     let at = threshold_key(split.threshold)?;
     let (least_key, true_is_high) = match split.test {
@@ -62,7 +62,7 @@ fn ordered(forest: &Forest, index: u32) -> Option<(Cut, [Spot; 2])> {
         Test::Greater => (at + 1, true),
         _ => return None,
     };
-    let children = [!true_is_high, true_is_high].map(|answer| Spot {
+    let children = [!true_is_high, true_is_high].map(|answer| NodeRef {
         link: split.children[usize::from(answer)],
         position: child_position(index, answer),
     });
@@ -74,7 +74,7 @@ fn ordered(forest: &Forest, index: u32) -> Option<(Cut, [Spot; 2])> {
     Some((cut, children))
 }
 
-struct CrownSplit {
+struct TopSplit {
     cut: Cut,
     depth: u8,
     lowest_exit: u8,
@@ -83,26 +83,26 @@ struct CrownSplit {
 
 /// The part of a tree that is swept.
 #[derive(Default)]
-struct Crown {
-    splits: Vec<CrownSplit>,
+struct TreeTop {
+    splits: Vec<TopSplit>,
     /// Where it ends, from low to high.
-    exits: Vec<Spot>,
+    exits: Vec<NodeRef>,
 }
 
-impl Crown {
+impl TreeTop {
     /// `None` if it gets more exits than a byte tells apart.
-    fn grow(&mut self, forest: &Forest, spot: Spot, depth: usize, levels: usize) -> Option<()> {
-        let inner = match spot.link {
+    fn grow(&mut self, forest: &Forest, node: NodeRef, depth: usize, levels: usize) -> Option<()> {
+        let inner = match node.link {
             Link::Split(index) if depth < levels => ordered(forest, index),
             _ => None,
         };
         let Some((cut, [low, high])) = inner else {
-            self.exits.push(spot);
+            self.exits.push(node);
 
             return Some(());
         };
         let place = Some(self.splits.len()).filter(|count| count + 1 < MAX_EXITS)?;
-        self.splits.push(CrownSplit {
+        self.splits.push(TopSplit {
             cut,
             depth: depth as u8,
             lowest_exit: self.exits.len() as u8,
@@ -119,23 +119,23 @@ impl Sweep {
         let mut sweep = Self::default();
         let mut all = Vec::new();
         for (index, tree) in forest.trees.iter().enumerate() {
-            let root = Spot {
+            let root = NodeRef {
                 link: tree.root,
                 position: root_position(forest, index),
             };
             let grown = |levels| {
-                let mut crown = Crown::default();
-                crown.grow(forest, root, 0, levels).map(|()| crown)
+                let mut top = TreeTop::default();
+                top.grow(forest, root, 0, levels).map(|()| top)
             };
             // Trees that share their splits could unfold to far more than the file holds.
-            let crown = if all.len() > forest.splits.len() {
+            let top = if all.len() > forest.splits.len() {
                 grown(0)
             } else {
-                grown(MAX_EXITS).or_else(|| grown(CROWN_LEVELS))
+                grown(MAX_EXITS).or_else(|| grown(TOP_LEVELS))
             };
-            let Crown { mut splits, exits } = crown.unwrap_or_default();
+            let TreeTop { mut splits, exits } = top.unwrap_or_default();
             let is_whole = exits.iter().all(|exit| exit.link.split().is_none());
-            sweep.trees.push(Swept {
+            sweep.trees.push(SweptTree {
                 steps: all.len()..all.len() + splits.len(),
                 first_exit: sweep.exits.len(),
                 is_whole,
@@ -143,7 +143,7 @@ impl Sweep {
             // Level by level, a step seldom has to wait for the one before.
             splits.sort_by_key(|split| split.depth);
             all.append(&mut splits);
-            for Spot { link, position } in exits {
+            for NodeRef { link, position } in exits {
                 let leaf = match link {
                     Link::Leaf(leaf) if is_whole => Some(leaf),
                     _ => None,
@@ -159,7 +159,7 @@ impl Sweep {
         sweep.weights.extend([0.0; MAX_EXITS]);
 
         let cuts = Cuts::new(all.iter().map(|split| split.cut).collect());
-        let step = |split: &CrownSplit| Step {
+        let step = |split: &TopSplit| SweepStep {
             above: cuts.set_of(split.cut),
             lowest_exit: split.lowest_exit,
             lowest_high_exit: split.lowest_high_exit,
@@ -189,7 +189,7 @@ impl Sweep {
         group: &[f64],
         width: usize,
         sets: &mut [RowSet],
-        places: &mut [Places],
+        places: &mut [ExitIndices],
     ) {
         dispatch!(level, _ => self.cuts.divide(group, width, sets));
         let mut held = [RowSet::NONE; MAX_EXITS];
@@ -211,7 +211,7 @@ impl Sweep {
 }
 
 #[inline(always)]
-fn sweep(steps: &[Step], sets: &[RowSet], held: &mut [RowSet; MAX_EXITS]) -> Places {
+fn sweep(steps: &[SweepStep], sets: &[RowSet], held: &mut [RowSet; MAX_EXITS]) -> ExitIndices {
     held[0] = RowSet::ALL;
     for step in steps {
         let rows = held[usize::from(step.lowest_exit)];
@@ -234,5 +234,5 @@ fn sweep(steps: &[Step], sets: &[RowSet], held: &mut [RowSet; MAX_EXITS]) -> Pla
         *digit = odd;
         count = count.div_ceil(2);
     }
-    spell_out(digits)
+    transpose_bits(digits)
 }

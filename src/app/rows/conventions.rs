@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 
-use super::header::{is_wordy, named_cells};
+use super::header::{looks_like_header, named_cells};
 use super::records::{Record, Records};
 use crate::trees::predict::Column;
 use crate::trees::predict::number::{self, Decimal};
@@ -18,7 +18,7 @@ pub fn adopt_comment(records: &mut Records<'_>, columns: &[Column]) {
     };
     let first = records.ahead.front();
     if records.comments.is_empty()
-        || first.is_some_and(|first| names_inputs(first) || is_wordy(first, columns))
+        || first.is_some_and(|first| names_inputs(first) || looks_like_header(first, columns))
     {
         return;
     }
@@ -27,12 +27,12 @@ pub fn adopt_comment(records: &mut Records<'_>, columns: &[Column]) {
     let named = comments
         .iter()
         .rposition(|comment| fits(comment) && names_inputs(comment));
-    let wordy = || {
+    let header_like = || {
         comments
             .iter()
-            .rposition(|comment| fits(comment) && is_wordy(comment, columns))
+            .rposition(|comment| fits(comment) && looks_like_header(comment, columns))
     };
-    if let Some(at) = named.or_else(wordy) {
+    if let Some(at) = named.or_else(header_like) {
         let header = records.comments.remove(at);
         records.ahead.push_front(header);
     }
