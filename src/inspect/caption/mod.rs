@@ -1,10 +1,10 @@
 //! What an item of the outline says about itself, in a row or in a box.
 
 mod aliases;
-mod gist;
 mod operation;
 mod phrase;
 mod row;
+mod summary;
 mod typing;
 
 use std::collections::BTreeMap;
@@ -80,7 +80,7 @@ impl<'a> Captions<'a> {
             Place::Graph(id) => (holding(self.model.graph(id).nodes().len()), Vec::new()),
             Place::Function(id) => (
                 holding(self.model.function(id).body().nodes().len()),
-                vec![self.gist(item)],
+                vec![self.summary(item)],
             ),
             Place::Input(_) if is_nested => (vec![name(Tone::Plain)], vec![Phrase::faint("input")]),
             Place::Output(_) if is_nested => {
@@ -107,9 +107,9 @@ impl<'a> Captions<'a> {
         });
         // PyTorch's newer exporter numbers its nodes.
         let is_numbered = is_counted || node.name().starts_with("node_");
-        let is_idle =
+        let is_uninformative =
             is_numbered && scopes.is_empty() && self.outline.grouping == Grouping::ByScope;
-        let says_more = !node.name().is_empty() && !is_idle;
+        let says_more = !node.name().is_empty() && !is_uninformative;
         let name = says_more.then(|| Phrase::faint(self.outline.name(item, self.model)));
         Caption {
             lead: operation,

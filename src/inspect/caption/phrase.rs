@@ -54,7 +54,7 @@ impl Phrase {
 
     /// As much of the phrases as fits in `columns`. A mere stump of a later one is left out.
     pub fn fitted(phrases: &[Self], columns: usize) -> Vec<Self> {
-        const MIN_STUMP: usize = 6;
+        const MIN_CLIPPED_WIDTH: usize = 6;
         let mut fitting = Vec::new();
         let mut room = columns;
         for phrase in phrases {
@@ -64,7 +64,7 @@ impl Phrase {
                     && let Some((items, _)) = fitting_part.rsplit_once(',')
                 {
                     fitting.push(Self::new(items, phrase.tone));
-                } else if room >= MIN_STUMP || fitting.is_empty() {
+                } else if room >= MIN_CLIPPED_WIDTH || fitting.is_empty() {
                     fitting.push(Self {
                         text: clip(&phrase.text, room),
                         ..*phrase

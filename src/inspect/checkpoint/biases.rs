@@ -106,7 +106,7 @@ pub fn follow_matrices(pairs: &mut Pairs<'_>) -> Result<()> {
             ([None, None], [Some(own), Some(other)])
                 if !pairs.is_taken[THEIRS][other] && pairs.have_one_length([own, other]) =>
             {
-                pairs.add([own, other], Evidence::Likeness)
+                pairs.add([own, other], Evidence::Similarity)
             }
             ([Some(part), None], [Some(whole), partner]) if !pairs.is_taken[OURS][whole] => cuts
                 .entry((OURS, whole))
@@ -135,7 +135,7 @@ pub fn follow_matrices(pairs: &mut Pairs<'_>) -> Result<()> {
             let Some(partner) = partner else { continue };
             both[1 - side] = partner;
             if pairs.have_one_length(both) {
-                pairs.add(both, Evidence::Likeness);
+                pairs.add(both, Evidence::Similarity);
             }
         }
     }

@@ -5,7 +5,7 @@ use super::weight::Weight;
 use crate::base::error::Result;
 
 /// A BatchNormalization of the checkpoint.
-pub struct Norm {
+pub struct BatchNorm {
     pub module: String,
     /// Indices into the checkpoint's weights: the shift, mean, gain and variance that it has.
     pub tensors: Vec<usize>,
@@ -22,7 +22,7 @@ pub struct Computed {
     pub size: f64,
 }
 
-impl Norm {
+impl BatchNorm {
     /// `find` gives the checkpoint's tensor of a name.
     pub fn read(
         module: &str,
@@ -68,8 +68,8 @@ impl Norm {
     /// The epsilon, to two digits, that gives the factor of the channel where it matters most. A
     /// large one is more likely a change of the variances.
     pub fn epsilon_behind(&self, factors: &[f64]) -> Option<f64> {
-        let telling = (0..factors.len()).filter(|&channel| factors[channel].is_normal());
-        let channel = telling.min_by(|&a, &b| self.variance[a].total_cmp(&self.variance[b]))?;
+        let distinctive = (0..factors.len()).filter(|&channel| factors[channel].is_normal());
+        let channel = distinctive.min_by(|&a, &b| self.variance[a].total_cmp(&self.variance[b]))?;
         let epsilon = (self.gain[channel] / factors[channel]).powi(2) - self.variance[channel];
         let rounded = format!("{epsilon:.1e}").parse().ok();
         rounded.filter(|epsilon| (0.0..1e-3).contains(epsilon))

@@ -6,9 +6,9 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::biases::{Biases, sole_reader};
-use super::fold::{Channels, Effect, Fold, Norm};
-use super::likeness::{ALIKE, Index, Sample, distance, distances};
-use super::names::Found;
+use super::fold::{BatchNorm, Channels, Effect, Fold};
+use super::likeness::{Index, MAX_SIMILAR_DISTANCE, Sample, distance, distances};
+use super::names::NameMatch;
 use super::pairs::{Evidence, OURS, Pair, Pairs, THEIRS};
 use super::reader::{Orientation, Reader};
 use super::weight::{SAMPLE, Weight, layer};
@@ -25,8 +25,8 @@ const RUNS: u64 = 4;
 
 /// Pairs the folded weights. Returns the other weights that have a tensor's proportions, whose
 /// BatchNormalization must have changed.
-pub fn find(pairs: &mut Pairs<'_>, by_scope: &[Option<Found>]) -> Result<Vec<[usize; 2]>> {
-    let Some(mut folder) = Folder::new(pairs)? else {
+pub fn find(pairs: &mut Pairs<'_>, by_scope: &[Option<NameMatch>]) -> Result<Vec<[usize; 2]>> {
+    let Some(mut matcher) = FoldMatcher::new(pairs)? else {
         return Ok(Vec::new());
     };
     let named: HashMap<_, _> = pairs
@@ -55,7 +55,7 @@ pub fn find(pairs: &mut Pairs<'_>, by_scope: &[Option<Found>]) -> Result<Vec<[us
         }
         let before = folded.len();
         for other in partners {
-            if let Some(found) = folder.explain([own, other], node, &reader, pairs)? {
+            if let Some(found) = matcher.explain([own, other], node, &reader, pairs)? {
                 folded.extend(found);
                 break;
             }
@@ -137,7 +137,7 @@ fn vector_sample(len: u64, numbers: impl Iterator<Item = f64>) -> Sample {
 }
 
 /// What a layer of the model shows of the BatchNormalization in it.
-struct Traces {
+struct FoldEvidence {
     channels: Channels,
     /// For the first channels, the factors between the checkpoint's weights and the model's.
     factors: Vec<f64>,
@@ -146,9 +146,9 @@ struct Traces {
     old_bias: Vec<f64>,
 }
 
-impl Traces {
+impl FoldEvidence {
     /// How far the factors and the bias are from what `norm` would give.
-    fn distances(&self, norm: &Norm, epsilon: f64) -> [f64; 2] {
+    fn distances(&self, norm: &BatchNorm, epsilon: f64) -> [f64; 2] {
         let factors: Vec<_> = norm.factors(epsilon).take(self.factors.len()).collect();
         let of_factors = distance(&self.factors, &factors);
         if self.bias.is_empty() {
@@ -161,32 +161,32 @@ impl Traces {
     }
 
     /// Either may be noisy or changed, and then the other decides.
-    fn misfit(&self, norm: &Norm, epsilon: f64) -> f64 {
+    fn fit_error(&self, norm: &BatchNorm, epsilon: f64) -> f64 {
         let both = self.distances(norm, epsilon);
         both.map(|distance| distance.clamp(1e-9, 1e3))
             .iter()
             .product()
     }
 
-    fn epsilon(&self, norm: &Norm) -> f64 {
+    fn epsilon(&self, norm: &BatchNorm) -> f64 {
         let mut best = EPSILONS[0];
-        let mut least = self.misfit(norm, best);
+        let mut least = self.fit_error(norm, best);
         for epsilon in EPSILONS
             .into_iter()
             .chain(norm.epsilon_behind(&self.factors))
         {
-            let misfit = self.misfit(norm, epsilon);
-            if misfit < least / 2.0 {
-                (best, least) = (epsilon, misfit);
+            let fit_error = self.fit_error(norm, epsilon);
+            if fit_error < least / 2.0 {
+                (best, least) = (epsilon, fit_error);
             }
         }
         best
     }
 }
 
-struct Folder<'m> {
+struct FoldMatcher<'m> {
     /// Sorted by their names.
-    norms: Vec<Norm>,
+    norms: Vec<BatchNorm>,
     is_used: Vec<bool>,
     by_factors: Index,
     by_bias: Index,
@@ -195,14 +195,14 @@ struct Folder<'m> {
     biases: Biases<'m>,
 }
 
-impl<'m> Folder<'m> {
+impl<'m> FoldMatcher<'m> {
     /// `None` if the checkpoint has no BatchNormalization that the model lacks.
     fn new(pairs: &Pairs<'m>) -> Result<Option<Self>> {
         let biases = Biases::new(pairs);
         let mut norms = Vec::new();
         for (_, tensor) in pairs.free(THEIRS) {
             if let Some(module) = tensor.value.name().strip_suffix(".running_var") {
-                norms.extend(Norm::read(module, &pairs.weights[THEIRS], |name| {
+                norms.extend(BatchNorm::read(module, &pairs.weights[THEIRS], |name| {
                     biases.theirs.get(name).copied()
                 })?);
             }
@@ -215,7 +215,7 @@ impl<'m> Folder<'m> {
         for norm in &norms {
             *unused.entry(norm.channels()).or_default() += 1;
         }
-        let index = |sample: fn(&Norm, f64) -> Sample| {
+        let index = |sample: fn(&BatchNorm, f64) -> Sample| {
             Index::new(norms.iter().enumerate().flat_map(|(holder, norm)| {
                 EPSILONS[..2]
                     .iter()
@@ -238,8 +238,8 @@ impl<'m> Folder<'m> {
     }
 
     /// The BatchNormalization that has left these traces, with its epsilon and its misfit.
-    fn identify(&mut self, traces: &Traces, name: &str) -> Option<(usize, f64, f64)> {
-        let count = traces.channels.count();
+    fn identify(&mut self, observed: &FoldEvidence, name: &str) -> Option<(usize, f64, f64)> {
+        let count = observed.channels.count();
         // Untrained ones are all alike, so the neighbours by name come first.
         let place = self.norms.partition_point(|norm| *norm.module < *name);
         let mut candidates: Vec<_> =
@@ -249,8 +249,8 @@ impl<'m> Folder<'m> {
             std::cmp::Reverse(both.take_while(|(a, b)| a == b).count())
         });
         for (index, numbers) in [
-            (&mut self.by_factors, &traces.factors),
-            (&mut self.by_bias, &traces.bias),
+            (&mut self.by_factors, &observed.factors),
+            (&mut self.by_bias, &observed.bias),
         ] {
             if !numbers.is_empty() {
                 let sample = vector_sample(count, numbers.iter().copied());
@@ -268,12 +268,16 @@ impl<'m> Folder<'m> {
         });
         let fitting = candidates.into_iter().filter_map(|index| {
             let norm = &self.norms[index];
-            let epsilon = traces.epsilon(norm);
-            let [of_factors, of_bias] = traces.distances(norm, epsilon);
+            let epsilon = observed.epsilon(norm);
+            let [of_factors, of_bias] = observed.distances(norm, epsilon);
             // A bias of zeros fits too many.
-            let is_varied = traces.bias.iter().any(|&number| number != traces.bias[0]);
-            let fits = of_factors < ALIKE || is_varied && of_bias < ALIKE;
-            fits.then(|| (index, epsilon, traces.misfit(norm, epsilon)))
+            let is_varied = observed
+                .bias
+                .iter()
+                .any(|&number| number != observed.bias[0]);
+            let fits =
+                of_factors < MAX_SIMILAR_DISTANCE || is_varied && of_bias < MAX_SIMILAR_DISTANCE;
+            fits.then(|| (index, epsilon, observed.fit_error(norm, epsilon)))
         });
         fitting.min_by(|a, b| a.2.total_cmp(&b.2))
     }
@@ -317,18 +321,18 @@ impl<'m> Folder<'m> {
             let bias = bias.filter(|&bias| ours[bias].count() == channels.count());
             let old_bias = self.biases.beside(other, pairs);
             let old_bias = old_bias.filter(|&bias| theirs[bias].count() == channels.count());
-            let traces = Traces {
+            let observed = FoldEvidence {
                 channels,
                 factors,
                 bias: bias.map_or(Ok(Vec::new()), |bias| whole(&ours[bias]))?,
                 old_bias: old_bias.map_or(Ok(Vec::new()), |bias| whole(&theirs[bias]))?,
             };
-            if let Some(norm) = self.identify(&traces, tensor.value.name()) {
-                found.push((norm, traces, bias, old_bias));
+            if let Some(norm) = self.identify(&observed, tensor.value.name()) {
+                found.push((norm, observed, bias, old_bias));
             }
         }
         let best = found.into_iter().min_by(|a, b| a.0.2.total_cmp(&b.0.2));
-        let Some(((index, epsilon, _), traces, bias, old_bias)) = best else {
+        let Some(((index, epsilon, _), observed, bias, old_bias)) = best else {
             return Ok(None);
         };
         let norm = &self.norms[index];
@@ -337,7 +341,7 @@ impl<'m> Folder<'m> {
                 .entry(norm.channels())
                 .and_modify(|count| *count -= 1);
         }
-        let new_bias: Vec<_> = norm.bias(epsilon, &traces.old_bias).collect();
+        let new_bias: Vec<_> = norm.bias(epsilon, &observed.old_bias).collect();
         // An exporter may leave out a bias of zeros. If it lacks any other, that is reported absent.
         let mut tensors = norm.tensors.clone();
         if new_bias.iter().all(|computed| computed.number == 0.0) {
@@ -348,14 +352,14 @@ impl<'m> Folder<'m> {
         let pair = |ours, theirs, effect| Pair {
             ours,
             theirs,
-            evidence: Evidence::Likeness,
+            evidence: Evidence::Similarity,
             fold: Some(Fold {
                 module: norm.module.clone(),
                 tensors: tensors.clone(),
                 effect,
             }),
         };
-        let scales = Effect::Scales(traces.channels, norm.factors(epsilon).collect());
+        let scales = Effect::Scales(observed.channels, norm.factors(epsilon).collect());
         let mut both = vec![pair(own, other, scales)];
         if let Some(bias) = bias {
             let partner = old_bias.unwrap_or(norm.tensors[0]);

@@ -5,9 +5,9 @@ use hashbrown::HashMap;
 use super::weight::Weight;
 
 /// Samples that are further apart than this, beside their size, have nothing in common.
-pub const ALIKE: f64 = 0.3;
+pub const MAX_SIMILAR_DISTANCE: f64 = 0.3;
 /// A shorter tensor may look like another by chance.
-pub const MIN_TELLING: u64 = 4;
+pub const MIN_DISTINCTIVE_LEN: u64 = 4;
 /// Up to this many samples of one shape are all tried.
 const MAX_TRIED: usize = 128;
 /// More are sorted in so many orders, and so many on each side of a sample are tried in each.
@@ -35,13 +35,13 @@ pub fn distance(a: &[f64], b: &[f64]) -> f64 {
 /// is `None` where the shapes do not fit.
 pub fn distances(ours: &Weight<'_>, theirs: &Weight<'_>) -> [Option<f64>; 2] {
     let plain = (ours.dims == theirs.dims).then(|| distance(&ours.sample, &theirs.sample));
-    let turned = match &theirs.turned_sample {
+    let transposed = match &theirs.transposed_sample {
         Some(sample) if ours.dims.iter().eq(theirs.dims.iter().rev()) => {
             Some(distance(&ours.sample, sample))
         }
         _ => None,
     };
-    [plain, turned]
+    [plain, transposed]
 }
 
 pub fn least_distance(ours: &Weight<'_>, theirs: &Weight<'_>) -> Option<f64> {
@@ -62,11 +62,11 @@ impl Sample {
             dims: weight.dims.clone(),
             numbers: weight.sample.clone(),
         };
-        let turned = weight.turned_sample.clone().map(|numbers| Self {
+        let transposed = weight.transposed_sample.clone().map(|numbers| Self {
             dims: weight.dims.iter().rev().copied().collect(),
             numbers,
         });
-        [plain].into_iter().chain(turned).collect()
+        [plain].into_iter().chain(transposed).collect()
     }
 }
 
@@ -88,9 +88,9 @@ struct Entry {
 /// Where a sample stands in one order: which of some pairs of its numbers rise, which noise hardly
 /// changes, and then one of the numbers.
 #[derive(Clone, Copy)]
-struct Rank(u32, f64);
+struct SortKey(u32, f64);
 
-impl Rank {
+impl SortKey {
     fn of(numbers: &[f64], order: usize) -> Self {
         let len = numbers.len();
         let mut rises = 0;
@@ -109,13 +109,13 @@ impl Rank {
 
 /// The samples of one shape.
 #[derive(Default)]
-struct Class {
+struct ShapeClass {
     entries: Vec<Entry>,
     /// Empty while the entries are few.
-    orders: Vec<Vec<(Rank, usize)>>,
+    orders: Vec<Vec<(SortKey, usize)>>,
 }
 
-impl Class {
+impl ShapeClass {
     fn sort(&mut self) {
         if self.entries.len() <= MAX_TRIED {
             return;
@@ -124,7 +124,7 @@ impl Class {
             let ranks = self
                 .entries
                 .iter()
-                .map(|entry| Rank::of(&entry.numbers, order));
+                .map(|entry| SortKey::of(&entry.numbers, order));
             let mut ranked: Vec<_> = ranks.zip(0..).collect();
             ranked.sort_by(|a, b| a.0.compare(b.0));
             self.orders.push(ranked);
@@ -137,7 +137,7 @@ impl Class {
         }
         let mut near = Vec::new();
         for (order, ranked) in self.orders.iter().enumerate() {
-            let rank = Rank::of(numbers, order);
+            let rank = SortKey::of(numbers, order);
             let place = ranked.partition_point(|other| other.0.compare(rank).is_lt());
             let around = place.saturating_sub(NEIGHBOURS)..ranked.len().min(place + NEIGHBOURS);
             near.extend(ranked[around].iter().map(|&(_, entry)| entry));
@@ -147,13 +147,13 @@ impl Class {
 }
 
 /// A nearest-neighbour index. It always finds an equal sample, and nearly always one within
-/// [`ALIKE`].
-pub struct Index(HashMap<Vec<u64>, Class>);
+/// [`MAX_SIMILAR_DISTANCE`].
+pub struct Index(HashMap<Vec<u64>, ShapeClass>);
 
 impl Index {
     /// Each sample comes with the number of what it stands for.
     pub fn new(samples: impl IntoIterator<Item = (usize, Sample)>) -> Self {
-        let mut classes = HashMap::<_, Class>::new();
+        let mut classes = HashMap::<_, ShapeClass>::new();
         let mut known = HashMap::new();
         for (holder, Sample { dims, numbers }) in samples {
             let bits: Vec<_> = numbers.iter().map(|number| number.to_bits()).collect();
@@ -168,13 +168,13 @@ impl Index {
             }
             entries[entry].holders.push(holder);
         }
-        classes.values_mut().for_each(Class::sort);
+        classes.values_mut().for_each(ShapeClass::sort);
         Self(classes)
     }
 
     pub fn of_weights<'a, 'm: 'a>(weights: impl Iterator<Item = (usize, &'a Weight<'m>)>) -> Self {
-        let telling = weights.filter(|(_, weight)| weight.count() >= MIN_TELLING);
-        Self::new(telling.flat_map(|(holder, weight)| {
+        let distinctive = weights.filter(|(_, weight)| weight.count() >= MIN_DISTINCTIVE_LEN);
+        Self::new(distinctive.flat_map(|(holder, weight)| {
             let samples = Sample::all_of(weight).into_iter();
             samples.map(move |sample| (holder, sample))
         }))
@@ -190,7 +190,7 @@ impl Index {
             for entry in class.candidates(&sample.numbers) {
                 let entry = &mut class.entries[entry];
                 let distance = distance(&sample.numbers, &entry.numbers);
-                if distance >= ALIKE || distance.is_nan() {
+                if distance >= MAX_SIMILAR_DISTANCE || distance.is_nan() {
                     continue;
                 }
                 while entry

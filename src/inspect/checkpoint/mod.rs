@@ -5,7 +5,7 @@ mod biases;
 mod files;
 mod fold;
 mod folding;
-mod joins;
+mod fused;
 mod likeness;
 mod measure;
 mod names;
@@ -127,8 +127,8 @@ pub fn compare(
             is_listed[THEIRS][tensor] = true;
         }
         let is_named_matrix = pair.evidence == Evidence::Name && weight.dims.len() > 1;
-        let is_telling = weight.is_varied() || is_named_matrix || found.relation.is_fault();
-        if is_telling && partner.is_learned && found.largest_difference.is_some() {
+        let is_distinctive = weight.is_varied() || is_named_matrix || found.relation.is_fault();
+        if is_distinctive && partner.is_learned && found.largest_difference.is_some() {
             is_void = false;
         }
         rows.push(Row {

@@ -17,7 +17,7 @@ struct Holder {
 }
 
 #[derive(Clone, Copy)]
-pub struct Found {
+pub struct NameMatch {
     pub index: usize,
     /// One name is the end of the other.
     pub is_sure: bool,
@@ -48,14 +48,14 @@ impl<'m> Names<'m> {
         Self { tails: all }
     }
 
-    pub fn find(&self, name: &str) -> Option<Found> {
+    pub fn find(&self, name: &str) -> Option<NameMatch> {
         let (tail, holders) = tails(name).find_map(|tail| Some((tail, self.tails.get(tail)?)))?;
         let holder = match holders[..] {
             [only] => only,
             _ => *holders.iter().find(|holder| holder.is_whole)?,
         };
         let is_sure = holder.is_whole || tail == name;
-        (is_sure || tail.contains('.')).then_some(Found {
+        (is_sure || tail.contains('.')).then_some(NameMatch {
             index: holder.index,
             is_sure,
             shared: tail.len(),

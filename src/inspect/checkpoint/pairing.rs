@@ -5,15 +5,15 @@ use std::ops::RangeInclusive;
 
 use hashbrown::HashMap;
 
-use super::likeness::{ALIKE, Index, MIN_TELLING, Sample, least_distance};
-use super::names::{Found, Names};
+use super::likeness::{Index, MAX_SIMILAR_DISTANCE, MIN_DISTINCTIVE_LEN, Sample, least_distance};
+use super::names::{NameMatch, Names};
 use super::pairs::{Evidence, OURS, Pairs, THEIRS};
 use super::weight::Weight;
-use super::{biases, folding, joins};
+use super::{biases, folding, fused};
 use crate::base::error::Result;
 
 /// For each of the model's weights, the tensor that its name suggests.
-type Guesses = [Option<Found>];
+type Guesses = [Option<NameMatch>];
 
 pub fn pairs<'m>(ours: Vec<Weight<'m>>, theirs: Vec<Weight<'m>>) -> Result<Pairs<'m>> {
     let names = Names::new(theirs.iter().map(|other| other.value.name()));
@@ -33,24 +33,24 @@ pub fn pairs<'m>(ours: Vec<Weight<'m>>, theirs: Vec<Weight<'m>>) -> Result<Pairs
     // Layers that start out equal differ in nothing but their places.
     for guesses in [&by_name, &by_scope] {
         pairs.by_names(guesses, |_, distance| {
-            distance.is_some_and(|distance| distance < ALIKE / 10.0)
+            distance.is_some_and(|distance| distance < MAX_SIMILAR_DISTANCE / 10.0)
         });
     }
     let rescaled = folding::find(&mut pairs, &by_scope)?;
     pairs.by_content(&by_name, 2..=usize::MAX);
-    joins::find(&mut pairs, 2)?;
+    fused::find(&mut pairs, 2)?;
     biases::follow_matrices(&mut pairs)?;
     pairs.by_content(&by_name, 0..=1);
-    joins::find(&mut pairs, 1)?;
+    fused::find(&mut pairs, 1)?;
     pairs.by_names(&by_name, |_, _| true);
     for both @ [own, other] in rescaled {
         if !pairs.is_taken[OURS][own] && !pairs.is_taken[THEIRS][other] {
-            pairs.add(both, Evidence::Likeness);
+            pairs.add(both, Evidence::Similarity);
         }
     }
     pairs.by_names(&by_scope, |_, distance| distance.is_some());
     pairs.by_elimination();
-    pairs.merged();
+    pairs.by_deduplication();
     Ok(pairs)
 }
 
@@ -61,7 +61,7 @@ impl Pairs<'_> {
 
     /// Of several claims to a tensor, the one that shares most of its name wins. `accepts` is given
     /// the distance of the samples, if the shapes fit.
-    fn by_names(&mut self, guesses: &Guesses, accepts: impl Fn(Found, Option<f64>) -> bool) {
+    fn by_names(&mut self, guesses: &Guesses, accepts: impl Fn(NameMatch, Option<f64>) -> bool) {
         let claims = guesses
             .iter()
             .enumerate()
@@ -105,7 +105,7 @@ impl Pairs<'_> {
             let evidence = if !weight.is_learned || nearest.is_taken && weight.dims.len() < 2 {
                 Evidence::Equality
             } else {
-                Evidence::Likeness
+                Evidence::Similarity
             };
             self.add([own, nearest.holder], evidence);
         }
@@ -116,7 +116,10 @@ impl Pairs<'_> {
         let mut classes = HashMap::<_, [Vec<usize>; 2]>::new();
         for side in [OURS, THEIRS] {
             for (index, weight) in self.free(side) {
-                if weight.dims.len() > 1 && weight.count() >= MIN_TELLING && weight.is_learned {
+                if weight.dims.len() > 1
+                    && weight.count() >= MIN_DISTINCTIVE_LEN
+                    && weight.is_learned
+                {
                     classes.entry(weight.shape_class()).or_default()[side].push(index);
                 }
             }
@@ -128,14 +131,14 @@ impl Pairs<'_> {
                     .as_ref()
                     .is_none_or(|name| name.starts_with('.'))
             {
-                self.add([own, other], Evidence::Likeness);
+                self.add([own, other], Evidence::Similarity);
             }
         }
     }
 
     /// Pairs the tensors that equal a weight which is taken, since exporters store equal tensors
     /// once.
-    fn merged(&mut self) {
+    fn by_deduplication(&mut self) {
         let ours = self.weights[OURS].iter().enumerate();
         let mut index = Index::of_weights(ours.filter(|(_, weight)| weight.is_learned));
         let mut found = Vec::new();

@@ -19,7 +19,7 @@ pub struct Pair {
 pub enum Evidence {
     Name,
     /// Their samples are alike, or they are the last two left.
-    Likeness,
+    Similarity,
     /// The two are no pair after all if their elements differ.
     Equality,
 }

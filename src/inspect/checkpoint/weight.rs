@@ -30,7 +30,7 @@ pub struct Weight<'m> {
     /// Elements from the middle, where an embedding has no row of padding.
     pub sample: Vec<f64>,
     /// The sample of the transpose, for a checkpoint's matrix.
-    pub turned_sample: Option<Vec<f64>>,
+    pub transposed_sample: Option<Vec<f64>>,
     /// A learned weight is reported if the other side lacks it, which an exporter's constant is
     /// not.
     pub is_learned: bool,
@@ -87,7 +87,7 @@ impl<'m> Weight<'m> {
             shape,
             part: None,
             sample: Vec::new(),
-            turned_sample: None,
+            transposed_sample: None,
             is_learned: false,
             likely_name: None,
             is_right_factor: false,
@@ -95,7 +95,7 @@ impl<'m> Weight<'m> {
         let reader = Reader::with(&weight, real)?;
         weight.sample = weight.read_sample(&reader, Orientation::AsStored)?;
         if weight.dims.len() == 2 && orientations.contains(&Orientation::Transposed) {
-            weight.turned_sample = Some(weight.read_sample(&reader, Orientation::Transposed)?);
+            weight.transposed_sample = Some(weight.read_sample(&reader, Orientation::Transposed)?);
         }
         Ok(Some(weight))
     }
@@ -119,8 +119,8 @@ impl<'m> Weight<'m> {
             range,
         });
         part.sample = part.read_sample(reader, Orientation::AsStored)?;
-        if self.turned_sample.is_some() {
-            part.turned_sample = Some(part.read_sample(reader, Orientation::Transposed)?);
+        if self.transposed_sample.is_some() {
+            part.transposed_sample = Some(part.read_sample(reader, Orientation::Transposed)?);
         }
         Ok(part)
     }
@@ -196,7 +196,7 @@ pub fn layer(value: Value<'_>) -> Option<(Node<'_>, usize)> {
 }
 
 /// Whether it is a scale or a zero point.
-fn is_quantisers(value: Value<'_>) -> bool {
+fn is_quantisation_parameter(value: Value<'_>) -> bool {
     let is_such = |name: &str| {
         let name = name.trim_end_matches('s');
         name.ends_with("_scale") || name.ends_with("_zero_point")
@@ -223,15 +223,15 @@ pub fn of_model(model: &Model) -> Result<Vec<Weight<'_>>> {
         };
         let layer = layer(value);
         let name = value.name();
-        let is_a_modules = name.contains('.') && !name.starts_with('/');
+        let is_module_parameter = name.contains('.') && !name.starts_with('/');
         let feeds_layer = layer.is_some_and(|(node, _)| {
             node.op().family == Family::Layer || node.is(Property::LooksUp)
         });
         weight.is_learned = value.kind() == ValueKind::Initializer
             && has_real_numbers
             && weight.count() > 1
-            && !is_quantisers(value)
-            && (is_a_modules || feeds_layer);
+            && !is_quantisation_parameter(value)
+            && (is_module_parameter || feeds_layer);
         if weight.is_learned
             && let Some((node, slot)) = layer
         {

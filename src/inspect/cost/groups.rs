@@ -34,9 +34,9 @@ impl Group {
     }
 }
 
-struct Scoped<'m> {
+struct ScopeGroup<'m> {
     /// The numbers of the scopes around it, and its own.
-    way: Vec<usize>,
+    ancestors: Vec<usize>,
     path: &'m str,
     nodes: Vec<Node<'m>>,
 }
@@ -91,16 +91,16 @@ impl<'m> Cost<'m> {
         // Scopes are numbered as they first appear, so the numbers on the way to one sort it into
         // its place.
         let mut numbers = HashMap::new();
-        let mut groups: Vec<Scoped<'m>> = Vec::new();
-        let mut way = Vec::new();
+        let mut groups: Vec<ScopeGroup<'m>> = Vec::new();
+        let mut ancestors = Vec::new();
         for node in self.model.main_graph().nodes() {
-            way.clear();
+            ancestors.clear();
             for scope in scopes(node.label(), 0).take(depth) {
                 let number = *numbers.entry(scope.path).or_insert(groups.len());
-                way.push(number);
+                ancestors.push(number);
                 if number == groups.len() {
-                    groups.push(Scoped {
-                        way: way.clone(),
+                    groups.push(ScopeGroup {
+                        ancestors: ancestors.clone(),
                         path: scope.path,
                         nodes: Vec::new(),
                     });
@@ -111,7 +111,7 @@ impl<'m> Cost<'m> {
         if groups.is_empty() && depth > 0 {
             return self.by_module(depth);
         }
-        groups.sort_by(|a, b| a.way.cmp(&b.way));
+        groups.sort_by(|a, b| a.ancestors.cmp(&b.ancestors));
         groups
             .iter()
             .map(|scoped| self.group(scoped.path, &scoped.nodes))

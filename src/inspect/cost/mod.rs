@@ -65,9 +65,9 @@ impl Macs {
 
 /// A sum of many sizes, few of them distinct. Adding one by one would intern every partial sum.
 #[derive(Default)]
-struct Tally(HashMap<Dim, i64>);
+struct SizeSum(HashMap<Dim, i64>);
 
-impl Tally {
+impl SizeSum {
     fn add(&mut self, size: Dim) {
         if size != 0 {
             *self.0.entry(size).or_default() += 1;
@@ -82,7 +82,7 @@ impl Tally {
 
 /// The cost of running a graph once.
 #[derive(Default)]
-struct Run<'m> {
+struct GraphCost<'m> {
     by_operator: BTreeMap<&'m str, Dim>,
     /// The live bytes at each point that may be the peak, with its node.
     peaks: Vec<(Dim, NodeId)>,
@@ -108,7 +108,7 @@ pub struct Cost<'m> {
     /// The size of some activation is unknown, so the peak is a lower bound.
     pub peak_is_partial: bool,
     total_macs: Dim,
-    main: Run<'m>,
+    main: GraphCost<'m>,
 }
 
 fn last_readers(model: &LoadedModel) -> Vec<Option<NodeId>> {
@@ -152,7 +152,7 @@ impl<'m> Cost<'m> {
 
     /// The MACs of some nodes together, none of which is inside another.
     pub fn macs_of(&self, nodes: impl Iterator<Item = NodeId>, call: Option<CallId>) -> Macs {
-        let mut macs = Tally::default();
+        let mut macs = SizeSum::default();
         let mut is_partial = false;
         for node in nodes {
             is_partial |= self.partial.contains(&(call, node));
@@ -179,7 +179,7 @@ impl<'m> Cost<'m> {
     }
 
     /// A value is live from its producer to its last reader, or to the end if it is returned.
-    fn run(&mut self, graph: Graph<'m>, call: Option<CallId>) -> (Dim, Run<'m>) {
+    fn run(&mut self, graph: Graph<'m>, call: Option<CallId>) -> (Dim, GraphCost<'m>) {
         let order = graph.execution_order();
         let model = self.model;
         let is_own = |value: &Value<'m>| {
@@ -188,16 +188,16 @@ impl<'m> Cost<'m> {
                 && (graph.is_main() || value.producer().is_some())
         };
 
-        let mut total = Tally::default();
-        let mut run = Run::default();
+        let mut total = SizeSum::default();
+        let mut run = GraphCost::default();
         let mut live = Dim::ZERO;
         let mut sizes = HashMap::new();
         let mut offered = HashSet::new();
-        let mut by_operator = BTreeMap::<_, Tally>::new();
-        let mut born: Vec<_> = graph.inputs().filter(is_own).collect();
+        let mut by_operator = BTreeMap::<_, SizeSum>::new();
+        let mut new_inputs: Vec<_> = graph.inputs().filter(is_own).collect();
         for node in order.iter().map(|&id| model.node(id)) {
             self.fold(node);
-            for value in born.drain(..).chain(node.writes().filter(is_own)) {
+            for value in new_inputs.drain(..).chain(node.writes().filter(is_own)) {
                 if self.is_constant(value) {
                     continue;
                 }
@@ -254,7 +254,7 @@ impl<'m> Cost<'m> {
         (total.sum(&self.dims), run)
     }
 
-    fn node(&mut self, node: Node<'m>, call: Option<CallId>) -> (Dim, Run<'m>) {
+    fn node(&mut self, node: Node<'m>, call: Option<CallId>) -> (Dim, GraphCost<'m>) {
         let op = node.op_type();
         let counted = match node.function() {
             Some(function) => self
@@ -268,7 +268,7 @@ impl<'m> Cost<'m> {
             None if self.model.inference().has_rule(node) => {
                 let shapes = self.shapes.view(call);
                 macs::of_node(node, self.model.inference(), shapes, &self.dims).map(|macs| {
-                    let mut run = Run::default();
+                    let mut run = GraphCost::default();
                     if macs != 0 {
                         run.by_operator.insert(op, macs);
                     }
@@ -279,18 +279,22 @@ impl<'m> Cost<'m> {
         };
         counted.unwrap_or_else(|| {
             self.uncounted.insert(op);
-            let run = Run {
+            let run = GraphCost {
                 is_partial: true,
-                ..Run::default()
+                ..GraphCost::default()
             };
             (Dim::ZERO, run)
         })
     }
 
     /// A body counts as often as it runs. Of two branches that may run, the costlier counts.
-    fn control_flow(&mut self, node: Node<'m>, call: Option<CallId>) -> Option<(Dim, Run<'m>)> {
+    fn control_flow(
+        &mut self,
+        node: Node<'m>,
+        call: Option<CallId>,
+    ) -> Option<(Dim, GraphCost<'m>)> {
         let mut most = Dim::ZERO;
-        let mut all = Run::default();
+        let mut all = GraphCost::default();
         for graph in node.subgraphs() {
             let times = self.shapes.runs(call, graph.id())?;
             if times == 0 {

@@ -1,53 +1,53 @@
 //! Gives a scene its titles, measures it for the layout, and applies the positions that come back.
 
-use super::flow::Role;
+use super::flow::StepRole;
 use super::layout::{self, BoxShape, FrameShape, Label, Layout, NetId, Part, PlacedBox, Shape};
 use super::scene::{Member, Scene};
-use super::titles::{Content, Titles, Wording};
+use super::titles::{Content, Detail, Titles};
 use super::{Cell, Drawing, DrawnBox, DrawnFrame, Edge, Inscription, Rect, TooLarge};
 use crate::inspect::caption::Phrase;
 use crate::ops::Property;
 
 /// The nets that cross the edge of a box or a frame.
 #[derive(Clone, Default)]
-struct Traffic {
+struct BoundaryNets {
     reads: Vec<NetId>,
-    makes: Vec<NetId>,
+    writes: Vec<NetId>,
 }
 
 /// The shape that stands beside a net.
-struct Legend {
+struct EdgeLabel {
     net: NetId,
     shape: String,
 }
 
 impl Scene<'_> {
     /// Each seed settles the ties between equally good orders in another way.
-    pub fn arrange(&self, wording: Wording, seed: u64) -> Result<Drawing, TooLarge> {
+    pub fn arrange(&self, detail: Detail, seed: u64) -> Result<Drawing, TooLarge> {
         let titles = Titles {
             subject: self.subject,
             nesting: self.nesting,
-            wording,
+            detail,
         };
         let unplaced = |phrases| Inscription {
             at: Cell::default(),
             phrases,
         };
-        let legends = self.legends(titles);
+        let edge_labels = self.edge_labels(titles);
         let boxes = self
             .boxes
             .iter()
-            .zip(&legends)
-            .map(|(own, legend)| DrawnBox {
+            .zip(&edge_labels)
+            .map(|(own, edge_label)| DrawnBox {
                 item: own.content.item(),
                 look: titles.look(own.content),
                 nodes: own.nodes.clone(),
                 frame: own.frame,
                 rect: Rect::default(),
                 title: unplaced(titles.of_box(own.content, &own.nodes)),
-                label: legend
+                label: edge_label
                     .as_ref()
-                    .map(|legend| unplaced(vec![Phrase::faint(&legend.shape)])),
+                    .map(|edge_label| unplaced(vec![Phrase::faint(&edge_label.shape)])),
                 swap: None,
             });
         let frames = self.frames.iter().map(|own| DrawnFrame {
@@ -63,39 +63,39 @@ impl Scene<'_> {
             ..Drawing::default()
         };
 
-        let [of_boxes, of_frames] = self.traffic();
+        let [of_boxes, of_frames] = self.boundary_nets();
         let mut measurer = Measurer {
             scene: self,
             drawing: &drawing,
             of_boxes,
             of_frames,
-            legends,
+            edge_labels,
         };
         let layout = layout::lay_out(&measurer.parts(&self.members), seed)
-            .map_err(|layout::Tangled| TooLarge::Lines)?;
-        self.take_places(&mut drawing, layout);
+            .map_err(|layout::TooComplex| TooLarge::Lines)?;
+        self.apply_layout(&mut drawing, layout);
         Ok(drawing)
     }
 
     /// The nets that cross each box's edge, and each frame's.
-    fn traffic(&self) -> [Vec<Traffic>; 2] {
-        let mut of_boxes = vec![Traffic::default(); self.boxes.len()];
-        let mut of_frames = vec![Traffic::default(); self.frames.len()];
+    fn boundary_nets(&self) -> [Vec<BoundaryNets>; 2] {
+        let mut of_boxes = vec![BoundaryNets::default(); self.boxes.len()];
+        let mut of_frames = vec![BoundaryNets::default(); self.frames.len()];
         let apart = |inside: usize, outside: usize| {
             let around =
                 std::iter::successors(self.boxes[inside].frame, |&frame| self.frames[frame].parent);
             around.take_while(move |&frame| !self.frames[frame].boxes.contains(&outside))
         };
         for &Edge { from, to, net, .. } in &self.edges {
-            of_boxes[from].makes.push(net);
+            of_boxes[from].writes.push(net);
             of_boxes[to].reads.push(net);
-            apart(from, to).for_each(|frame| of_frames[frame].makes.push(net));
+            apart(from, to).for_each(|frame| of_frames[frame].writes.push(net));
             apart(to, from).for_each(|frame| of_frames[frame].reads.push(net));
         }
         for nets in of_boxes
             .iter_mut()
             .chain(&mut of_frames)
-            .flat_map(|traffic| [&mut traffic.reads, &mut traffic.makes])
+            .flat_map(|boundary_nets| [&mut boundary_nets.reads, &mut boundary_nets.writes])
         {
             nets.sort_unstable();
             nets.dedup();
@@ -105,24 +105,24 @@ impl Scene<'_> {
 
     /// By box, the shape to write on its main line. There is none if the line carries several
     /// shapes, or if the box's input has the same.
-    fn legends(&self, titles: Titles<'_>) -> Vec<Option<Legend>> {
+    fn edge_labels(&self, titles: Titles<'_>) -> Vec<Option<EdgeLabel>> {
         let shapes: Vec<_> = self
             .edges
             .iter()
             .map(|edge| titles.shape(&edge.values))
             .collect();
         let edges: Vec<_> = self.edges.iter().zip(&shapes).collect();
-        let mut legends: Vec<_> = self.boxes.iter().map(|_| None).collect();
+        let mut edge_labels: Vec<_> = self.boxes.iter().map(|_| None).collect();
         for of_box in edges.chunk_by(|a, b| a.0.from == b.0.from) {
             let main = of_box
                 .iter()
-                .min_by_key(|(edge, _)| (edge.gathers, edge.values[0]));
+                .min_by_key(|(edge, _)| (edge.fans_in, edge.values[0]));
             if let Some(&(edge, Some(shape))) = main
                 && of_box
                     .iter()
                     .all(|(other, its)| other.net != edge.net || its.as_ref() == Some(shape))
             {
-                legends[edge.from] = Some(Legend {
+                edge_labels[edge.from] = Some(EdgeLabel {
                     net: edge.net,
                     shape: shape.clone(),
                 });
@@ -132,20 +132,21 @@ impl Scene<'_> {
             let feeds_subgraph = matches!(
                 self.boxes[edge.from].content,
                 Content::Item {
-                    role: Some(Role::Feeder(_)),
+                    role: Some(StepRole::Feeder(_)),
                     ..
                 }
             );
             if feeds_subgraph {
-                legends[edge.from] = None;
+                edge_labels[edge.from] = None;
             } else {
-                legends[edge.to].take_if(|legend| Some(&legend.shape) == shape.as_ref());
+                edge_labels[edge.to]
+                    .take_if(|edge_label| Some(&edge_label.shape) == shape.as_ref());
             }
         }
-        legends
+        edge_labels
     }
 
-    fn take_places(&self, drawing: &mut Drawing, layout: Layout) {
+    fn apply_layout(&self, drawing: &mut Drawing, layout: Layout) {
         let mut arriving = vec![Vec::new(); self.boxes.len()];
         self.edges
             .iter()
@@ -186,7 +187,7 @@ impl Scene<'_> {
     /// Whether the order of its two operands matters, and the first comes in on the right.
     fn has_swapped_operands(&self, placed: &PlacedBox, arriving: &[&Edge]) -> bool {
         let Content::Item {
-            role: Some(Role::Node(id)),
+            role: Some(StepRole::Node(id)),
             ..
         } = self.boxes[placed.id].content
         else {
@@ -214,9 +215,9 @@ impl Scene<'_> {
 struct Measurer<'a> {
     scene: &'a Scene<'a>,
     drawing: &'a Drawing,
-    of_boxes: Vec<Traffic>,
-    of_frames: Vec<Traffic>,
-    legends: Vec<Option<Legend>>,
+    of_boxes: Vec<BoundaryNets>,
+    of_frames: Vec<BoundaryNets>,
+    edge_labels: Vec<Option<EdgeLabel>>,
 }
 
 impl Measurer<'_> {
@@ -225,7 +226,7 @@ impl Measurer<'_> {
     }
 
     fn part(&mut self, member: Member) -> Part {
-        let (Traffic { reads, makes }, shape) = match member {
+        let (BoundaryNets { reads, writes }, shape) = match member {
             Member::Box(id) => (
                 std::mem::take(&mut self.of_boxes[id]),
                 Shape::Box(self.box_shape(id)),
@@ -245,7 +246,7 @@ impl Measurer<'_> {
         };
         Part {
             reads,
-            makes,
+            writes,
             shape,
         }
     }
@@ -253,13 +254,13 @@ impl Measurer<'_> {
     fn box_shape(&self, id: usize) -> BoxShape {
         let own = &self.drawing.boxes[id];
         let has_border = own.look.has_border();
-        let label = self.legends[id].as_ref().zip(own.label.as_ref());
+        let label = self.edge_labels[id].as_ref().zip(own.label.as_ref());
         BoxShape {
             id,
             width: own.title.rect().width.max(1) + if has_border { 4 } else { 0 },
             has_border,
-            label: label.map(|(legend, label)| Label {
-                net: legend.net,
+            label: label.map(|(edge_label, label)| Label {
+                net: edge_label.net,
                 width: label.rect().width,
             }),
         }

@@ -76,7 +76,7 @@ impl<'d> Canvas<'d> {
             .filter(|stroke| stroke.bounds().meets(window))
             .collect();
         // At a crossing, the upright line passes over.
-        strokes.sort_by_key(|stroke| stroke.is_upright());
+        strokes.sort_by_key(|stroke| stroke.is_vertical());
         strokes
             .into_iter()
             .for_each(|&stroke| canvas.stroke(stroke));
@@ -86,7 +86,7 @@ impl<'d> Canvas<'d> {
             }
             for text in drawn.label.iter().chain(&drawn.swap) {
                 if (window.y..window.bottom()).contains(&text.at.y) {
-                    canvas.inscribe(text);
+                    canvas.draw_text(text);
                 }
             }
         }
@@ -123,7 +123,7 @@ impl<'d> Canvas<'d> {
     fn outline(
         &mut self,
         rect: Rect,
-        [across, upright]: [&'static str; 2],
+        [across, vertical]: [&'static str; 2],
         corners: [&'static str; 4],
         ink: Ink,
     ) {
@@ -134,7 +134,7 @@ impl<'d> Canvas<'d> {
             });
         }
         for x in [left, right] {
-            self.fill(Rect::at(Cell { x, y: top }, 1, rect.height), upright, ink);
+            self.fill(Rect::at(Cell { x, y: top }, 1, rect.height), vertical, ink);
         }
         for (symbol, [x, y]) in
             corners
@@ -156,7 +156,7 @@ impl<'d> Canvas<'d> {
         padded.x -= 1;
         padded.width += 2;
         self.fill(padded, " ", Ink::Blank);
-        self.inscribe(&frame.title);
+        self.draw_text(&frame.title);
     }
 
     fn stroke(&mut self, stroke: Stroke) {
@@ -200,10 +200,10 @@ impl<'d> Canvas<'d> {
             // Where it has more lines than letters, a rule leads from the title to the outer ones.
             Look::Operator | Look::Port => self.fill(drawn.rect, "─", Ink::Border(index)),
         }
-        self.inscribe(&drawn.title);
+        self.draw_text(&drawn.title);
     }
 
-    fn inscribe(&mut self, inscription: &'d Inscription) {
+    fn draw_text(&mut self, inscription: &'d Inscription) {
         let mut at = inscription.at;
         for phrase in &inscription.phrases {
             for symbol in phrase.text.graphemes(true) {

@@ -55,7 +55,7 @@ pub fn write(out: &mut dyn Write, drawing: &Drawing) -> io::Result<()> {
         let mut label = drawing.boxes[of_source[0].from].label.as_ref();
         let main = of_source
             .iter()
-            .min_by_key(|edge| (edge.gathers, edge.values[0]))
+            .min_by_key(|edge| (edge.fans_in, edge.values[0]))
             .map(|edge| edge.net);
         for edge in of_source {
             let mut attributes = String::new();

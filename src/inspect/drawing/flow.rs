@@ -7,7 +7,7 @@ use crate::inspect::outline::{Outline, Place};
 use crate::ir::{Graph, Model, Node, NodeId, Value, ValueId};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum StepRole {
     Node(NodeId),
     /// An open node that feeds its subgraphs has a step before them too.
     Feeder(NodeId),
@@ -16,14 +16,14 @@ pub enum Role {
 }
 
 #[derive(Clone, Copy)]
-pub struct Step {
-    pub role: Role,
+pub struct FlowStep {
+    pub role: StepRole,
     pub item: usize,
 }
 
 /// A value goes from one step to a later one. `None` is outside the drawing.
 #[derive(Clone, Copy)]
-pub struct Link {
+pub struct FlowLink {
     pub from: Option<usize>,
     pub to: Option<usize>,
     pub value: ValueId,
@@ -31,9 +31,9 @@ pub struct Link {
 
 pub struct Flow {
     /// The steps, in execution order.
-    pub steps: Vec<Step>,
+    pub steps: Vec<FlowStep>,
     /// The links in the order of their readers, and then those that leave the drawing.
-    pub links: Vec<Link>,
+    pub links: Vec<FlowLink>,
 }
 
 struct Tracer<'a> {
@@ -42,7 +42,7 @@ struct Tracer<'a> {
     model: &'a Model,
     flow: Flow,
     /// By value, the step that has made it so far.
-    makers: Vec<Option<u32>>,
+    producers: Vec<Option<u32>>,
 }
 
 impl Flow {
@@ -57,7 +57,7 @@ impl Flow {
                 steps: Vec::new(),
                 links: Vec::new(),
             },
-            makers: vec![None; model.value_id_count()],
+            producers: vec![None; model.value_id_count()],
         };
         let mut nodes: Vec<_> = outline.nodes_within(subject.root).collect();
         nodes.sort_by_key(|&node| outline.structure.turn(node));
@@ -66,7 +66,7 @@ impl Flow {
         tracer.flow
     }
 
-    pub fn links_into(&self, step: usize) -> impl Iterator<Item = &Link> {
+    pub fn links_into(&self, step: usize) -> impl Iterator<Item = &FlowLink> {
         let first = self
             .links
             .partition_point(|link| link.to.is_some_and(|to| to < step));
@@ -116,15 +116,15 @@ impl<'a> Tracer<'a> {
 
     fn add(
         &mut self,
-        role: Role,
+        role: StepRole,
         item: usize,
         reads: impl IntoIterator<Item = Value<'a>>,
     ) -> usize {
         let step = self.flow.steps.len();
-        self.flow.steps.push(Step { role, item });
+        self.flow.steps.push(FlowStep { role, item });
         for value in reads {
-            let from = self.makers[value.id().index()].map(|maker| maker as usize);
-            self.flow.links.push(Link {
+            let from = self.producers[value.id().index()].map(|maker| maker as usize);
+            self.flow.links.push(FlowLink {
                 from,
                 to: Some(step),
                 value: value.id(),
@@ -144,9 +144,9 @@ impl<'a> Tracer<'a> {
         } else {
             self.reads(node)
         };
-        let step = self.add(Role::Node(node.id()), item, reads);
+        let step = self.add(StepRole::Node(node.id()), item, reads);
         for value in node.writes() {
-            self.makers[value.id().index()] = Some(step as u32);
+            self.producers[value.id().index()] = Some(step as u32);
         }
     }
 
@@ -160,21 +160,26 @@ impl<'a> Tracer<'a> {
         let has_inputs = node
             .subgraphs()
             .any(|graph| graph.inputs().next().is_some());
-        let feeder =
-            has_inputs.then(|| self.add(Role::Feeder(node.id()), item, std::mem::take(&mut reads)));
+        let feeder = has_inputs.then(|| {
+            self.add(
+                StepRole::Feeder(node.id()),
+                item,
+                std::mem::take(&mut reads),
+            )
+        });
         for graph in node.subgraphs() {
             for input in graph.inputs() {
                 let step = self.add(
-                    Role::Input(input.id()),
+                    StepRole::Input(input.id()),
                     self.outline.item_of_source(input).unwrap_or(item),
                     [],
                 );
-                self.flow.links.push(Link {
+                self.flow.links.push(FlowLink {
                     from: feeder,
                     to: Some(step),
                     value: input.id(),
                 });
-                self.makers[input.id().index()] = Some(step as u32);
+                self.producers[input.id().index()] = Some(step as u32);
             }
             graph
                 .execution_order()
@@ -206,13 +211,13 @@ impl<'a> Tracer<'a> {
             .chain(read_outside)
             .chain(read_early)
         {
-            leaving.extend(self.makers[value.index()].map(|maker| (value, maker as usize)));
+            leaving.extend(self.producers[value.index()].map(|maker| (value, maker as usize)));
         }
         let mut leaving: Vec<_> = leaving.into_iter().collect();
         leaving.sort_unstable();
         self.flow
             .links
-            .extend(leaving.into_iter().map(|(value, maker)| Link {
+            .extend(leaving.into_iter().map(|(value, maker)| FlowLink {
                 from: Some(maker),
                 to: None,
                 value,

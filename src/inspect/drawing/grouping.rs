@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use petgraph::graph::DiGraph;
 
 use super::Subject;
-use super::flow::{Flow, Role};
+use super::flow::{Flow, StepRole};
 use crate::inspect::outline::Place;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,10 +27,10 @@ impl Nesting {
 }
 
 /// A box, or with `inner` a frame. One item makes several if it had to be cut.
-pub struct Piece {
+pub struct Cluster {
     pub item: usize,
     pub steps: Vec<usize>,
-    pub inner: Option<Vec<Piece>>,
+    pub inner: Option<Vec<Cluster>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -54,7 +54,7 @@ struct Grouper<'a> {
 }
 
 /// The boxes and frames of a flow, in topological order.
-pub fn pieces(subject: Subject<'_>, nesting: Nesting, flow: &Flow) -> Vec<Piece> {
+pub fn clusters(subject: Subject<'_>, nesting: Nesting, flow: &Flow) -> Vec<Cluster> {
     let mut grouper = Grouper {
         subject,
         nesting,
@@ -65,7 +65,7 @@ pub fn pieces(subject: Subject<'_>, nesting: Nesting, flow: &Flow) -> Vec<Piece>
 }
 
 impl Grouper<'_> {
-    fn within(&mut self, parent: usize, steps: &[usize]) -> Vec<Piece> {
+    fn within(&mut self, parent: usize, steps: &[usize]) -> Vec<Cluster> {
         let mut groups = self.by_owner(parent, steps);
         let mut pairs = self.dependencies(&groups);
         let cycles = cycles(&pairs);
@@ -73,24 +73,24 @@ impl Grouper<'_> {
             groups = cut(groups, &cycles);
             pairs = self.dependencies(&groups);
         }
-        let piece = |Group { owner, steps }| match owner {
-            Owner::Item(item) if self.is_open(item) => Piece {
+        let cluster = |Group { owner, steps }| match owner {
+            Owner::Item(item) if self.is_open(item) => Cluster {
                 item,
                 inner: Some(self.within(item, &steps)),
                 steps,
             },
-            Owner::Item(item) => Piece {
+            Owner::Item(item) => Cluster {
                 item,
                 steps,
                 inner: None,
             },
-            Owner::Step(step) => Piece {
+            Owner::Step(step) => Cluster {
                 item: self.flow.steps[step].item,
                 steps,
                 inner: None,
             },
         };
-        in_order(groups, &pairs).into_iter().map(piece).collect()
+        in_order(groups, &pairs).into_iter().map(cluster).collect()
     }
 
     fn is_open(&self, item: usize) -> bool {
@@ -212,7 +212,7 @@ fn in_order(groups: Vec<Group>, pairs: &[(u32, u32)]) -> Vec<Group> {
     ordered
 }
 
-impl Piece {
+impl Cluster {
     pub fn box_count(&self) -> usize {
         self.inner
             .as_ref()
@@ -220,7 +220,7 @@ impl Piece {
     }
 
     /// The role of its only step, unless it stands for more than that.
-    pub fn role(&self, flow: &Flow) -> Option<Role> {
+    pub fn role(&self, flow: &Flow) -> Option<StepRole> {
         let last = flow.steps[*self.steps.last()?];
         (self.steps.len() == 1 && last.item == self.item).then_some(last.role)
     }

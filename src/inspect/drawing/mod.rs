@@ -26,7 +26,7 @@ use crate::base::text::grouped;
 use crate::ir::{NodeId, ValueId};
 use layout::{NetId, Stroke};
 use scene::Scene;
-use titles::Wording;
+use titles::Detail;
 
 pub const MAX_BOXES: usize = 20_000;
 /// At first a drawing has as much open as takes this many rows in the outline.
@@ -102,7 +102,7 @@ pub struct Edge {
     pub values: Vec<ValueId>,
     net: NetId,
     /// The edge's net fans in to one target, and not out from one source.
-    gathers: bool,
+    fans_in: bool,
 }
 
 #[derive(Default)]
@@ -167,7 +167,7 @@ impl Drawing {
     pub fn new(subject: Subject<'_>, nesting: Nesting) -> Result<Self, TooLarge> {
         let scene = Scene::new(subject, nesting)?;
         let fits = |drawing: &Self| drawing.width as usize <= subject.columns;
-        let mut whole = scene.arrange(Wording::Full, 0)?;
+        let mut whole = scene.arrange(Detail::Full, 0)?;
         if whole.boxes.len() > MAX_FITTED_BOXES {
             return Ok(whole);
         }
@@ -177,7 +177,7 @@ impl Drawing {
             if whole.crossings == 0 {
                 break;
             }
-            let other = scene.arrange(Wording::Full, seed)?;
+            let other = scene.arrange(Detail::Full, seed)?;
             if (other.crossings, other.strokes.len()) < (whole.crossings, whole.strokes.len()) {
                 whole = other;
                 best_seed = seed;
@@ -187,11 +187,11 @@ impl Drawing {
             return Ok(whole);
         }
         if subject.medium == Medium::Window {
-            return scene.arrange(Wording::Short, best_seed);
+            return scene.arrange(Detail::Short, best_seed);
         }
-        let shorter = [Wording::Short, Wording::Least, Wording::Bare]
+        let shorter = [Detail::Short, Detail::Least, Detail::Bare]
             .into_iter()
-            .filter_map(|wording| scene.arrange(wording, best_seed).ok());
+            .filter_map(|detail| scene.arrange(detail, best_seed).ok());
         Ok(shorter.into_iter().find(fits).unwrap_or(whole))
     }
 

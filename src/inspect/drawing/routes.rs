@@ -16,7 +16,7 @@ pub struct Routes {
 
 impl Edge {
     fn leaf(&self) -> usize {
-        if self.gathers { self.from } else { self.to }
+        if self.fans_in { self.from } else { self.to }
     }
 }
 
@@ -25,7 +25,7 @@ impl Routes {
         let gathering: HashMap<_, _> = drawing
             .edges
             .iter()
-            .map(|edge| (edge.net, edge.gathers))
+            .map(|edge| (edge.net, edge.fans_in))
             .collect();
         let mut towards_root = HashMap::new();
         for stroke in &drawing.strokes {
@@ -39,7 +39,7 @@ impl Routes {
         let mut leaves = HashMap::new();
         for edge in &drawing.edges {
             let rect = drawing.boxes[edge.leaf()].rect;
-            let y = if edge.gathers {
+            let y = if edge.fans_in {
                 rect.bottom() - 1
             } else {
                 rect.y
@@ -60,7 +60,7 @@ impl Routes {
         let leaf = self.leaves.get(&(edge.net, edge.leaf())).copied();
         let mut points: Vec<_> =
             std::iter::successors(leaf, |&cell| self.next_corner(edge.net, cell)).collect();
-        if !edge.gathers {
+        if !edge.fans_in {
             points.reverse();
         }
         points

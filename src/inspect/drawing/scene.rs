@@ -5,21 +5,21 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::flow::{Flow, Role, graph_at};
-use super::grouping::{self, Nesting, Piece};
+use super::flow::{Flow, StepRole, graph_at};
+use super::grouping::{self, Cluster, Nesting};
 use super::titles::Content;
 use super::{Edge, MAX_BOXES, Subject, TooLarge};
 use crate::inspect::outline::{Place, Section, Side};
 use crate::ir::{NodeId, Value, ValueId};
 use crate::ops::Property;
 
-pub struct Unplaced {
+pub struct SceneBox {
     pub content: Content,
     pub nodes: Vec<NodeId>,
     pub frame: Option<usize>,
 }
 
-pub struct Enclosure {
+pub struct SceneFrame {
     pub item: usize,
     pub parent: Option<usize>,
     /// The boxes in the frame, at any depth.
@@ -34,7 +34,7 @@ pub enum Member {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Line {
+enum NetKey {
     /// A box, and which of its results.
     From(usize, usize),
     Into(usize),
@@ -51,8 +51,8 @@ enum Port {
 pub struct Scene<'a> {
     pub subject: Subject<'a>,
     pub nesting: Nesting,
-    pub boxes: Vec<Unplaced>,
-    pub frames: Vec<Enclosure>,
+    pub boxes: Vec<SceneBox>,
+    pub frames: Vec<SceneFrame>,
     /// The boxes and frames that are in no frame.
     pub members: Vec<Member>,
     /// In the order of their sources.
@@ -65,7 +65,7 @@ pub struct Scene<'a> {
 impl<'a> Scene<'a> {
     pub fn new(subject: Subject<'a>, nesting: Nesting) -> Result<Self, TooLarge> {
         let flow = Flow::of(subject);
-        let pieces = grouping::pieces(subject, nesting, &flow);
+        let clusters = grouping::clusters(subject, nesting, &flow);
         let within_limit = |count| {
             if count > MAX_BOXES {
                 Err(TooLarge::Boxes(count))
@@ -73,7 +73,7 @@ impl<'a> Scene<'a> {
                 Ok(())
             }
         };
-        within_limit(pieces.iter().map(Piece::box_count).sum())?;
+        within_limit(clusters.iter().map(Cluster::box_count).sum())?;
 
         let mut scene = Self {
             subject,
@@ -86,7 +86,7 @@ impl<'a> Scene<'a> {
             outputs: output_items(subject),
         };
         let mut box_of_step = vec![0; flow.steps.len()];
-        let inner = scene.add(pieces, None, &flow, &mut box_of_step);
+        let inner = scene.add(clusters, None, &flow, &mut box_of_step);
         let first_port = scene.boxes.len();
         scene.add_interface();
         let mut nets = HashMap::new();
@@ -109,7 +109,7 @@ impl<'a> Scene<'a> {
                     to,
                     values: Vec::new(),
                     net,
-                    gathers: matches!(line, Line::Into(_)),
+                    fans_in: matches!(line, NetKey::Into(_)),
                 };
                 edges
                     .entry((from, to, net))
@@ -139,19 +139,19 @@ impl<'a> Scene<'a> {
 
     fn add(
         &mut self,
-        pieces: Vec<Piece>,
+        clusters: Vec<Cluster>,
         frame: Option<usize>,
         flow: &Flow,
         box_of_step: &mut [usize],
     ) -> Vec<Member> {
-        let mut members = Vec::with_capacity(pieces.len());
-        for piece in pieces {
-            let role = piece.role(flow);
+        let mut members = Vec::with_capacity(clusters.len());
+        for cluster in clusters {
+            let role = cluster.role(flow);
             let first_box = self.boxes.len();
-            if let Some(inner) = piece.inner {
+            if let Some(inner) = cluster.inner {
                 let id = self.frames.len();
-                self.frames.push(Enclosure {
-                    item: piece.item,
+                self.frames.push(SceneFrame {
+                    item: cluster.item,
                     parent: frame,
                     boxes: 0..0,
                     members: Vec::new(),
@@ -161,20 +161,20 @@ impl<'a> Scene<'a> {
                 members.push(Member::Frame(id));
                 continue;
             }
-            piece
+            cluster
                 .steps
                 .iter()
                 .for_each(|&step| box_of_step[step] = first_box);
             let node = |&step: &usize| match flow.steps[step].role {
-                Role::Node(id) => Some(id),
+                StepRole::Node(id) => Some(id),
                 _ => None,
             };
-            self.boxes.push(Unplaced {
+            self.boxes.push(SceneBox {
                 content: Content::Item {
-                    item: piece.item,
+                    item: cluster.item,
                     role,
                 },
-                nodes: piece.steps.iter().filter_map(node).collect(),
+                nodes: cluster.steps.iter().filter_map(node).collect(),
                 frame,
             });
             members.push(Member::Box(first_box));
@@ -212,7 +212,7 @@ impl<'a> Scene<'a> {
             .or_insert(self.boxes.len());
         if id == self.boxes.len() {
             let item = group.or(own).or_else(|| self.far_end(side, value));
-            self.boxes.push(Unplaced {
+            self.boxes.push(SceneBox {
                 content: Content::Port {
                     side,
                     item,
@@ -245,7 +245,7 @@ impl<'a> Scene<'a> {
 
     /// All edges from a box share a line, but each result of a node has its own, and the edges into a
     /// group of outputs share the group's.
-    fn line(&self, from: usize, to: usize, value: Value<'_>) -> Line {
+    fn line(&self, from: usize, to: usize, value: Value<'_>) -> NetKey {
         let outline = self.subject.captions.outline;
         match (self.boxes[from].content, self.boxes[to].content) {
             (
@@ -253,20 +253,20 @@ impl<'a> Scene<'a> {
                 Content::Port {
                     item: Some(item), ..
                 },
-            ) if matches!(outline.place(item), Place::Group(..)) => Line::Into(to),
+            ) if matches!(outline.place(item), Place::Group(..)) => NetKey::Into(to),
             // A scale and a zero point only go with their value.
             (
                 Content::Item {
-                    role: Some(Role::Node(_)),
+                    role: Some(StepRole::Node(_)),
                     ..
                 },
                 _,
             ) if let Some((node, slot)) = value.producer()
                 && !node.is(Property::Quantises) =>
             {
-                Line::From(from, slot)
+                NetKey::From(from, slot)
             }
-            _ => Line::From(from, 0),
+            _ => NetKey::From(from, 0),
         }
     }
 }

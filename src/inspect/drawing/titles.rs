@@ -1,6 +1,6 @@
 //! What is written in boxes, on frames and beside lines.
 
-use super::flow::Role;
+use super::flow::StepRole;
 use super::{Look, Nesting, Subject};
 use crate::base::text::{clip, clip_start, join};
 use crate::inspect::caption::{Caption, Captions, Phrase, Tone};
@@ -14,7 +14,7 @@ use crate::ops::{Family, Property};
 const MAX_COMPARED: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Wording {
+pub enum Detail {
     /// Names and operators, without shapes.
     Bare,
     /// Names, operators and shapes alone.
@@ -24,7 +24,7 @@ pub enum Wording {
     Full,
 }
 
-impl Wording {
+impl Detail {
     fn columns(self) -> usize {
         match self {
             Self::Bare => 10,
@@ -38,7 +38,7 @@ impl Wording {
 #[derive(Clone, Copy)]
 pub enum Content {
     /// `role` is `None` if it is closed over other items.
-    Item { item: usize, role: Option<Role> },
+    Item { item: usize, role: Option<StepRole> },
     Port {
         side: Side,
         item: Option<usize>,
@@ -59,7 +59,7 @@ impl Content {
 pub struct Titles<'a> {
     pub subject: Subject<'a>,
     pub nesting: Nesting,
-    pub wording: Wording,
+    pub detail: Detail,
 }
 
 impl Titles<'_> {
@@ -70,7 +70,7 @@ impl Titles<'_> {
         match content {
             Content::Port { .. }
             | Content::Item {
-                role: Some(Role::Input(_)),
+                role: Some(StepRole::Input(_)),
                 ..
             } => Look::Port,
             Content::Item { item, .. }
@@ -84,7 +84,7 @@ impl Titles<'_> {
                 Look::Scope
             }
             Content::Item {
-                role: Some(Role::Node(id)),
+                role: Some(StepRole::Node(id)),
                 ..
             } if self.is_layer(captions.model.node(id)) => Look::Layer,
             Content::Item { .. } => Look::Operator,
@@ -123,15 +123,17 @@ impl Titles<'_> {
             Content::Item { item, role } => (item, role),
         };
         let mut title = match (self.look(content), role) {
-            (_, Some(Role::Input(value))) => return self.of_port(Side::Inputs, Some(item), value),
-            (_, Some(Role::Feeder(id))) => return vec![operator(id), Phrase::faint(" start")],
+            (_, Some(StepRole::Input(value))) => {
+                return self.of_port(Side::Inputs, Some(item), value);
+            }
+            (_, Some(StepRole::Feeder(id))) => return vec![operator(id), Phrase::faint(" start")],
             (Look::Scope, _) | (_, None) => self.of_scope(item, "▸ "),
-            (_, Some(Role::Node(id))) if captions.outline.has_children(item) => {
+            (_, Some(StepRole::Node(id))) if captions.outline.has_children(item) => {
                 return vec![operator(id), Phrase::faint(" result")];
             }
-            (look, Some(Role::Node(id))) => self.of_node(item, captions.model.node(id), look),
+            (look, Some(StepRole::Node(id))) => self.of_node(item, captions.model.node(id), look),
         };
-        if self.look(content).has_border() && self.wording > Wording::Least {
+        if self.look(content).has_border() && self.detail > Detail::Least {
             title.extend(
                 self.parameters(item, nodes)
                     .map(|count| Phrase::faint(format!("  {count}"))),
@@ -171,34 +173,34 @@ impl Titles<'_> {
         if let Place::Scope { .. } = captions.outline.place(item) {
             lead[0] = Phrase::new(self.scopes_of(item), Tone::Strong);
         }
-        lead[0].text = clip_start(&lead[0].text, self.wording.columns());
+        lead[0].text = clip_start(&lead[0].text, self.detail.columns());
         lead.insert(0, Phrase::faint(mark));
-        if self.wording == Wording::Full {
+        if self.detail == Detail::Full {
             let is_closed = !self.subject.folds.is_open(item);
-            let is_telling = |phrase: &Phrase| {
+            let is_informative = |phrase: &Phrase| {
                 phrase.tone != Tone::Faint && (is_closed || phrase.tone != Tone::Gist)
             };
-            let telling: Vec<_> = kind.into_iter().filter(is_telling).collect();
-            lead.extend((!telling.is_empty()).then(|| Phrase::blank(2)));
-            lead.extend(Phrase::fitted(&telling, 24));
+            let informative: Vec<_> = kind.into_iter().filter(is_informative).collect();
+            lead.extend((!informative.is_empty()).then(|| Phrase::blank(2)));
+            lead.extend(Phrase::fitted(&informative, 24));
         }
         lead
     }
 
     fn of_node(self, item: usize, node: Node<'_>, look: Look) -> Vec<Phrase> {
         let mut operation = self.subject.captions.operation(node);
-        if self.wording <= Wording::Least {
+        if self.detail <= Detail::Least {
             operation.truncate(1);
         }
         let mut title = Phrase::fitted(
             &operation,
-            self.wording
+            self.detail
                 .columns()
                 .max(Phrase::width_of(&operation[..1]).min(40)),
         );
         let has_name = !self.subject.captions.outline.own_scopes(item).is_empty();
         if look == Look::Layer && has_name {
-            let name = clip_start(&self.scopes_of(item), self.wording.columns());
+            let name = clip_start(&self.scopes_of(item), self.detail.columns());
             title.insert(0, Phrase::new(name + "  ", Tone::Strong));
         }
         title
@@ -209,7 +211,7 @@ impl Titles<'_> {
         let Subject { captions, root, .. } = self.subject;
         let outline = captions.outline;
         match outline.innermost_scope(item) {
-            Some(scope) if self.nesting == Nesting::Flat && self.wording == Wording::Full => {
+            Some(scope) if self.nesting == Nesting::Flat && self.detail == Detail::Full => {
                 let path = outline
                     .structure
                     .scopes
@@ -225,7 +227,7 @@ impl Titles<'_> {
     fn of_port(self, side: Side, item: Option<usize>, value: ValueId) -> Vec<Phrase> {
         let captions = self.subject.captions;
         let shortened =
-            |name: &str, tone| Phrase::new(clip_start(name, self.wording.columns() + 8), tone);
+            |name: &str, tone| Phrase::new(clip_start(name, self.detail.columns() + 8), tone);
         let value_name = captions.model.value(value).name();
         let name = match item.map(|item| (item, captions.outline.place(item))) {
             Some((item, Place::Group(..))) => {
@@ -258,7 +260,7 @@ impl Titles<'_> {
 
     /// The shape of the value with the most axes: the others are its scale, its mask and the like.
     pub fn shape(self, values: &[ValueId]) -> Option<String> {
-        if self.wording == Wording::Bare {
+        if self.detail == Detail::Bare {
             return None;
         }
         let captions = self.subject.captions;
@@ -269,6 +271,6 @@ impl Titles<'_> {
             .rev()
             .map(|&id| captions.model.value(id));
         let shape = captions.shape_text(values.max_by_key(rank)?)?;
-        Some(clip(&shape, self.wording.columns() + 4))
+        Some(clip(&shape, self.detail.columns() + 4))
     }
 }

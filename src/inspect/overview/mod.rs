@@ -106,8 +106,8 @@ fn transformer(model: &Model, structure: &Structure, survey: &Survey) -> Vec<Opt
     vec![
         Some(format!("Transformer{with}")),
         Some(depth),
-        usual(&survey.product_widths)
-            .or_else(|| usual(&survey.attended_widths))
+        majority(&survey.product_widths)
+            .or_else(|| majority(&survey.attended_widths))
             .map(grouped)
             .or_else(|| range(&survey.product_widths))
             .map(|width| format!("width {width}")),
@@ -149,7 +149,7 @@ fn range(sizes: &[u64]) -> Option<String> {
 }
 
 /// The size that more than half are, if there is one.
-fn usual(sizes: &[u64]) -> Option<u64> {
+fn majority(sizes: &[u64]) -> Option<u64> {
     let mut sorted = sizes.to_vec();
     sorted.sort_unstable();
     let median = *sorted.get(sorted.len() / 2)?;

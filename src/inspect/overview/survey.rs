@@ -52,7 +52,7 @@ impl Survey {
         self.attended_widths.extend(self.product_widths.last());
     }
 
-    fn take_in(&mut self, inner: Self) {
+    fn merge(&mut self, inner: Self) {
         self.attention.extend(inner.attention);
         self.activations.extend(inner.activations);
         self.heads.extend(inner.heads);
@@ -105,7 +105,7 @@ impl Visit<'_> {
             let own = match self.inside(node) {
                 Some(inner) => {
                     let depth = inner.depth;
-                    survey.take_in(inner);
+                    survey.merge(inner);
                     depth
                 }
                 None => self.node(node, &mut survey).into(),

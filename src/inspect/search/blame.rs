@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use hashbrown::HashSet;
 
-use super::pasted::{self, Clues, Name};
+use super::error_message::{self, Mentions, Name};
 use super::{Hit, Index, Target};
 use crate::ir::{Node, Problem};
 use crate::loader::LoadedModel;
@@ -20,22 +20,22 @@ impl Index {
     /// The nodes that an error message is about, likeliest first; none if `text` is no such
     /// message.
     pub(super) fn blamed(&self, model: &LoadedModel, text: &str) -> Vec<Hit> {
-        let text = pasted::unescaped(text);
-        let clues = pasted::clues(&text);
+        let text = error_message::unescaped(text);
+        let mentions = error_message::mentions(&text);
         let find = |name: &Name<'_>| {
             let hit = self.longest_prefix(model, name.text)?;
             (name.may_be_longer || hit.text(model) == name.text).then_some(hit)
         };
-        if let Some(hit) = clues.nodes.iter().find_map(find) {
-            return with_namesakes(model, hit);
+        if let Some(hit) = mentions.nodes.iter().find_map(find) {
+            return with_same_name(model, hit);
         }
         let at = |&position: &usize| model.main_graph().nodes().nth(position);
-        let mut counted = clues.positions.iter().filter_map(at);
+        let mut counted = mentions.positions.iter().filter_map(at);
         if let Some(node) = counted.find(|node| text.contains(node.op_type())) {
             return vec![hit_of(node)];
         }
-        match of_operator(model, &clues) {
-            hits if hits.is_empty() => clues.values.iter().find_map(find).into_iter().collect(),
+        match of_operator(model, &mentions) {
+            hits if hits.is_empty() => mentions.values.iter().find_map(find).into_iter().collect(),
             hits => hits,
         }
     }
@@ -46,7 +46,7 @@ fn nodes(model: &LoadedModel) -> impl Iterator<Item = Node<'_>> {
 }
 
 /// A file may give one name to several nodes.
-fn with_namesakes(model: &LoadedModel, hit: Hit) -> Vec<Hit> {
+fn with_same_name(model: &LoadedModel, hit: Hit) -> Vec<Hit> {
     let name = match hit {
         Hit {
             target: Target::Node(node),
@@ -54,10 +54,10 @@ fn with_namesakes(model: &LoadedModel, hit: Hit) -> Vec<Hit> {
         } => model.node(node).name(),
         _ => "",
     };
-    let is_namesake =
+    let has_same_name =
         |node: &Node<'_>| !name.is_empty() && node.name() == name && name == hit.text(model);
     let others = nodes(model)
-        .filter(is_namesake)
+        .filter(has_same_name)
         .map(hit_of)
         .filter(|&other| other != hit);
     [hit].into_iter().chain(others).collect()
@@ -65,7 +65,7 @@ fn with_namesakes(model: &LoadedModel, hit: Hit) -> Vec<Hit> {
 
 /// Where the message gives only an operator, its nodes. Those come first that touch a value which
 /// the message names, then those that have no name, then those whose shapes clash.
-fn of_operator(model: &LoadedModel, clues: &Clues<'_>) -> Vec<Hit> {
+fn of_operator(model: &LoadedModel, mentions: &Mentions<'_>) -> Vec<Hit> {
     let is_used = |&&operator: &&&str| {
         model
             .operators
@@ -73,12 +73,12 @@ fn of_operator(model: &LoadedModel, clues: &Clues<'_>) -> Vec<Hit> {
             .any(|known| model.text(known.op_type) == operator)
     };
     // onnxruntime calls a Conv with its activation a FusedConv.
-    let unfused: Vec<_> = clues
+    let unfused: Vec<_> = mentions
         .operators
         .iter()
         .filter_map(|operator| operator.strip_prefix("Fused"))
         .collect();
-    let Some(&operator) = clues.operators.iter().chain(&unfused).find(is_used) else {
+    let Some(&operator) = mentions.operators.iter().chain(&unfused).find(is_used) else {
         return Vec::new();
     };
     let clashing: HashSet<_> = model
@@ -93,7 +93,7 @@ fn of_operator(model: &LoadedModel, clues: &Clues<'_>) -> Vec<Hit> {
     found.sort_by_cached_key(|node| {
         let mut touched = node.reads().chain(node.writes());
         let is_mentioned =
-            touched.any(|value| clues.values.iter().any(|name| name.text == value.name()));
+            touched.any(|value| mentions.values.iter().any(|name| name.text == value.name()));
         Reverse([
             is_mentioned,
             node.name().is_empty(),

@@ -1,8 +1,8 @@
 //! Finds nodes and values by name.
 
 mod blame;
+mod error_message;
 mod origins;
-mod pasted;
 mod query;
 
 use std::cmp::Reverse;
@@ -13,7 +13,7 @@ use crate::ir::{Model, NodeId, Value, ValueId, ValueKind, WalkEvent};
 use crate::loader::LoadedModel;
 use origins::Origins;
 pub use query::Query;
-use query::{Closeness, Letters};
+use query::{CharMask, MatchRank};
 
 /// Skim takes microseconds a name, so it only orders the best of a cheaper ranking.
 const REFINED: usize = 1000;
@@ -55,13 +55,13 @@ struct Entry {
     hit: Hit,
     /// Where its name lies in the index's text.
     name: Range<usize>,
-    letters: Letters,
+    letters: CharMask,
 }
 
 /// An entry that matches, by its position.
 #[derive(Clone, Copy)]
 struct Ranked {
-    closeness: Closeness,
+    match_rank: MatchRank,
     entry: u32,
 }
 
@@ -89,7 +89,7 @@ impl Index {
             name.make_ascii_lowercase();
             index.entries.push(Entry {
                 hit,
-                letters: Letters::of(name),
+                letters: CharMask::of(name),
                 name: start..index.lowercase.len(),
             });
         };
@@ -136,19 +136,19 @@ impl Index {
         let refined = ranked.len().min(REFINED);
         let literal = ranked
             .first()
-            .is_some_and(|best| best.closeness.is_literal());
-        ranked[..refined].sort_by_cached_key(|&Ranked { closeness, entry }| {
+            .is_some_and(|best| best.match_rank.is_literal());
+        ranked[..refined].sort_by_cached_key(|&Ranked { match_rank, entry }| {
             let hit = self.entries[entry as usize].hit;
             (
-                closeness.tier(),
+                match_rank.tier(),
                 hit.output.is_some(),
                 // Nodes that match by their origin stay in their order.
-                Reverse(if closeness.is_by_origin() {
+                Reverse(if match_rank.is_by_origin() {
                     0
                 } else {
                     query.score(hit.text(model))
                 }),
-                closeness,
+                match_rank,
                 entry,
             )
         });
@@ -194,7 +194,7 @@ impl Index {
             }
             all
         });
-        ranked.sort_by_key(|ranked| ranked.closeness);
+        ranked.sort_by_key(|ranked| ranked.match_rank);
         ranked
     }
 
@@ -214,9 +214,9 @@ impl Index {
                 hit.output.is_some() && self.entries[last.entry as usize].hit.target == hit.target
             });
             if let Some(best) = earlier {
-                if query.is_whole(name) && !best.closeness.is_whole() {
+                if query.is_whole(name) && !best.match_rank.is_whole() {
                     *best = Ranked {
-                        closeness: query.whole(hit.text(model)),
+                        match_rank: query.whole(hit.text(model)),
                         entry,
                     };
                 }
@@ -234,14 +234,14 @@ impl Index {
                     .map_or(&[][..], |origin| &origins[origin]),
                 Target::Value(_) => &[],
             };
-            if let Some(closeness) =
-                query.closeness(name, *letters, || hit.text(model), [operator, origin])
+            if let Some(match_rank) =
+                query.match_rank(name, *letters, || hit.text(model), [operator, origin])
             {
-                ranked.push(Ranked { closeness, entry });
+                ranked.push(Ranked { match_rank, entry });
             }
         }
         // Few matches differ in closeness, which a stable sort makes use of.
-        ranked.sort_by_key(|ranked| ranked.closeness);
+        ranked.sort_by_key(|ranked| ranked.match_rank);
         ranked
     }
 

@@ -23,13 +23,13 @@ pub enum Tier {
 
 /// How well a name matches. Smaller is better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Closeness {
+pub struct MatchRank {
     tier: Tier,
     span: u32,
     len: u32,
 }
 
-impl Closeness {
+impl MatchRank {
     pub fn tier(self) -> Tier {
         self.tier
     }
@@ -49,9 +49,9 @@ impl Closeness {
 
 /// Which bytes occur in a text, roughly. Most names lack some letter of a word.
 #[derive(Clone, Copy)]
-pub struct Letters(u64);
+pub struct CharMask(u64);
 
-impl Letters {
+impl CharMask {
     pub fn of(lowercase: &[u8]) -> Self {
         // This keeps letters and digits apart.
         let bit = |byte: &u8| {
@@ -66,18 +66,18 @@ impl Letters {
 }
 
 /// How a word matches a name, and over how many bytes.
-type Fit = Option<(Tier, usize)>;
+type WordMatch = Option<(Tier, usize)>;
 
 struct Word {
     typed: String,
     lowercase: Finder<'static>,
-    letters: Letters,
+    letters: CharMask,
     /// Typed after a `'`.
     exact: bool,
 }
 
 impl Word {
-    fn fit(&self, name: &[u8]) -> Fit {
+    fn fit(&self, name: &[u8]) -> WordMatch {
         let word = self.lowercase.needle();
         if self.lowercase.find(name).is_some() {
             return Some((Tier::Substring, word.len()));
@@ -115,7 +115,7 @@ impl Query {
                 .map(|rest| rest.strip_suffix('\'').unwrap_or(rest));
             let typed = quoted.unwrap_or(word).to_owned();
             words.push(Word {
-                letters: Letters::of(typed.to_ascii_lowercase().as_bytes()),
+                letters: CharMask::of(typed.to_ascii_lowercase().as_bytes()),
                 lowercase: Finder::new(&typed.to_ascii_lowercase()).into_owned(),
                 typed,
                 exact: quoted.is_some(),
@@ -136,7 +136,7 @@ impl Query {
 
     /// For each of the model's operators that the filters let through, how well each word fits its
     /// name.
-    pub(super) fn operators(&self, model: &Model) -> Vec<Option<Vec<Fit>>> {
+    pub(super) fn operators(&self, model: &Model) -> Vec<Option<Vec<WordMatch>>> {
         let names: Vec<_> = model
             .operators
             .iter()
@@ -180,7 +180,7 @@ impl Query {
     }
 
     /// How well each word fits a node's origin. That text is long, so scattered letters would fit any.
-    pub(super) fn in_origin(&self, lowercase: &str) -> Vec<Fit> {
+    pub(super) fn in_origin(&self, lowercase: &str) -> Vec<WordMatch> {
         let fit = |word: &Word| {
             word.lowercase
                 .find(lowercase.as_bytes())
@@ -193,8 +193,8 @@ impl Query {
         !lowercase.is_empty() && lowercase.eq_ignore_ascii_case(self.whole.as_bytes())
     }
 
-    pub(super) fn whole(&self, name: &str) -> Closeness {
-        Closeness {
+    pub(super) fn whole(&self, name: &str) -> MatchRank {
+        MatchRank {
             tier: if name == self.whole {
                 Tier::Identical
             } else {
@@ -206,17 +206,17 @@ impl Query {
     }
 
     /// `elsewhere` has how the words fit the operator, and the origin.
-    pub(super) fn closeness<'n>(
+    pub(super) fn match_rank<'n>(
         &self,
         lowercase: &[u8],
-        letters: Letters,
+        letters: CharMask,
         name: impl Fn() -> &'n str,
-        elsewhere: [&[Fit]; 2],
-    ) -> Option<Closeness> {
+        elsewhere: [&[WordMatch]; 2],
+    ) -> Option<MatchRank> {
         if self.is_whole(lowercase) {
             return Some(self.whole(name()));
         }
-        let mut closeness = Closeness {
+        let mut match_rank = MatchRank {
             tier: Tier::Operator,
             span: 0,
             len: if self.words.is_empty() {
@@ -238,13 +238,13 @@ impl Query {
                 .into_iter()
                 .chain(elsewhere.iter().filter_map(|fits| *fits.get(index)?))
                 .min()?;
-            closeness.tier = closeness.tier.max(tier);
-            closeness.span = closeness.span.saturating_add(span as u32);
+            match_rank.tier = match_rank.tier.max(tier);
+            match_rank.span = match_rank.span.saturating_add(span as u32);
         }
-        if closeness.is_by_origin() {
-            closeness.len = 0;
+        if match_rank.is_by_origin() {
+            match_rank.len = 0;
         }
-        Some(closeness)
+        Some(match_rank)
     }
 
     pub(super) fn score(&self, name: &str) -> i64 {

@@ -2,7 +2,7 @@
 //! them, without the metadata of the nodes that they replace.
 
 use super::exporters::is_in_leaf_module;
-use super::guess::{Placer, module_names, module_of};
+use super::placement::{Placer, module_names, module_of};
 use super::scopes::ScopeId;
 use super::weights::weight_behind;
 use crate::ir::Node;

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use hashbrown::{DefaultHashBuilder, HashMap};
 use smallvec::SmallVec;
 
-use super::plumbing::Plumbing;
+use super::auxiliary::Plumbing;
 use super::scopes::{ScopeId, Scopes};
 use super::weights::weight_behind;
 use crate::ir::{AttributeValue, DType, Graph, Model, Node, NodeId, Value};
@@ -14,11 +14,11 @@ use crate::ops::Property;
 /// More conversions in a row than any quantiser makes.
 const MAX_CONVERSIONS: usize = 8;
 
-pub fn find(model: &Model, plumbing: &Plumbing, turns: &[u32], scopes: &mut Scopes) {
+pub fn find(model: &Model, plumbing: &Plumbing, positions: &[u32], scopes: &mut Scopes) {
     if !scopes.has_named() {
         return;
     }
-    let mut signer = Signer::new(model, plumbing);
+    let mut scope_hasher = ScopeHasher::new(model, plumbing);
     for parent in scopes.ids() {
         if scopes[parent].children.len() < 2 {
             continue;
@@ -26,13 +26,13 @@ pub fn find(model: &Model, plumbing: &Plumbing, turns: &[u32], scopes: &mut Scop
         let mut firsts = HashMap::new();
         for child in scopes[parent].children.clone() {
             let mut nodes = scopes.nodes_within(child);
-            nodes.retain(|&node| signer.counts(model.node(node)));
+            nodes.retain(|&node| scope_hasher.counts(model.node(node)));
             if nodes.is_empty() {
                 continue;
             }
-            nodes.sort_by_key(|node| turns[node.index()]);
+            nodes.sort_by_key(|node| positions[node.index()]);
             let first = *firsts
-                .entry(signer.signature(child, &nodes))
+                .entry(scope_hasher.signature(child, &nodes))
                 .or_insert(child);
             scopes[child].same_as = (first != child).then_some(first);
         }
@@ -62,63 +62,63 @@ fn weight_dims(value: Value<'_>) -> Option<&[i64]> {
 
 /// What holds for a node in any scope.
 #[derive(Clone, Default)]
-struct Facts {
+struct NodeSummary {
     /// The hash of the node's operator, attributes and weights' shapes.
     hash: u64,
     has_weight: bool,
     /// By argument, the counted node that it comes from.
     origins: SmallVec<[Option<NodeId>; 2]>,
-    reads_of_it: u32,
+    read_count: u32,
 }
 
 /// What holds for a node in the scope that is being hashed.
 #[derive(Clone, Copy, Default)]
-struct Role {
+struct StateInScope {
     scope: Option<ScopeId>,
     has_weight_above: bool,
     reads_inside: u32,
-    reads_by_lent: u32,
+    reads_by_shared: u32,
     /// `None` if the node is shared with other scopes.
     hash: Option<u64>,
 }
 
-struct Signer<'a> {
+struct ScopeHasher<'a> {
     plumbing: &'a Plumbing,
     hasher: DefaultHashBuilder,
-    facts: Vec<Facts>,
-    roles: Vec<Role>,
+    facts: Vec<NodeSummary>,
+    states: Vec<StateInScope>,
 }
 
-impl<'a> Signer<'a> {
+impl<'a> ScopeHasher<'a> {
     fn new(model: &Model, plumbing: &'a Plumbing) -> Self {
-        let mut signer = Self {
+        let mut scope_hasher = Self {
             plumbing,
             hasher: DefaultHashBuilder::default(),
-            facts: vec![Facts::default(); model.node_id_count()],
-            roles: vec![Role::default(); model.node_id_count()],
+            facts: vec![NodeSummary::default(); model.node_id_count()],
+            states: vec![StateInScope::default(); model.node_id_count()],
         };
         for graph in model.graphs() {
             for node in graph.nodes() {
-                if signer.counts(node) {
-                    signer.learn(node);
+                if scope_hasher.counts(node) {
+                    scope_hasher.summarise(node);
                 }
             }
             for node in graph.outputs().filter_map(origin) {
-                signer.facts[node.index()].reads_of_it += 1;
+                scope_hasher.facts[node.index()].read_count += 1;
             }
         }
-        signer
+        scope_hasher
     }
 
     fn counts(&self, node: Node<'_>) -> bool {
         !self.plumbing.hides(node.id()) && !converts(node)
     }
 
-    fn learn(&mut self, node: Node<'_>) {
+    fn summarise(&mut self, node: Node<'_>) {
         let mut hasher = self.hasher.build_hasher();
         hash_operation(node, &mut hasher);
         for graph in node.subgraphs() {
-            self.census(graph).hash(&mut hasher);
+            self.hash_operators(graph).hash(&mut hasher);
         }
         let mut has_weight = false;
         let mut origins = SmallVec::new();
@@ -129,7 +129,7 @@ impl<'a> Signer<'a> {
             let origin = origin(port.value())
                 .filter(|&origin| node.op().reads_elements(slot) && !self.plumbing.hides(origin));
             if let Some(origin) = origin {
-                self.facts[origin.index()].reads_of_it += 1;
+                self.facts[origin.index()].read_count += 1;
             }
             origins.push(origin);
         }
@@ -140,7 +140,7 @@ impl<'a> Signer<'a> {
     }
 
     /// A hash of the operators that a subgraph shows, in any order.
-    fn census(&self, graph: Graph<'_>) -> u64 {
+    fn hash_operators(&self, graph: Graph<'_>) -> u64 {
         let counted = graph.walk().nodes().filter(|&node| self.counts(node));
         counted
             .map(|node| self.hasher.hash_one(node.op_type()))
@@ -149,61 +149,65 @@ impl<'a> Signer<'a> {
 
     /// A hash of the scope's structure. `nodes` are its counted nodes, in execution order.
     fn signature(&mut self, scope: ScopeId, nodes: &[NodeId]) -> u64 {
-        self.cast(scope, nodes);
-        let kept = self.without_lent(scope, nodes);
+        self.count_inner_reads(scope, nodes);
+        let kept = self.without_shared(scope, nodes);
         let mut hashes = Vec::with_capacity(kept.len());
         for node in kept.into_iter().rev() {
             let facts = &self.facts[node.index()];
             let mut hasher = self.hasher.build_hasher();
             facts.hash.hash(&mut hasher);
             for origin in &facts.origins {
-                let role = origin.map(|origin| self.roles[origin.index()]);
-                role.filter(|role| role.scope == Some(scope))
-                    .and_then(|role| role.hash)
+                let state = origin.map(|origin| self.states[origin.index()]);
+                state
+                    .filter(|state| state.scope == Some(scope))
+                    .and_then(|state| state.hash)
                     .hash(&mut hasher);
             }
-            self.roles[node.index()].hash = Some(hasher.finish());
+            self.states[node.index()].hash = Some(hasher.finish());
             hashes.push(hasher.finish());
         }
         hashes.sort_unstable();
         self.hasher.hash_one(hashes)
     }
 
-    fn cast(&mut self, scope: ScopeId, nodes: &[NodeId]) {
+    fn count_inner_reads(&mut self, scope: ScopeId, nodes: &[NodeId]) {
         for node in nodes {
             let facts = &self.facts[node.index()];
             let mut has_weight_above = facts.has_weight;
             for origin in facts.origins.iter().flatten() {
-                let role = &mut self.roles[origin.index()];
-                if role.scope == Some(scope) {
-                    role.reads_inside += 1;
-                    has_weight_above |= role.has_weight_above;
+                let state = &mut self.states[origin.index()];
+                if state.scope == Some(scope) {
+                    state.reads_inside += 1;
+                    has_weight_above |= state.has_weight_above;
                 }
             }
-            self.roles[node.index()] = Role {
+            self.states[node.index()] = StateInScope {
                 scope: Some(scope),
                 has_weight_above,
-                ..Role::default()
+                ..StateInScope::default()
             };
         }
     }
 
     /// The nodes without those that other scopes share, last first. Exporters merge equal nodes, so
     /// the first layer holds some for all the others.
-    fn without_lent(&mut self, scope: ScopeId, nodes: &[NodeId]) -> Vec<NodeId> {
+    fn without_shared(&mut self, scope: ScopeId, nodes: &[NodeId]) -> Vec<NodeId> {
         let mut kept = Vec::with_capacity(nodes.len());
         for &node in nodes.iter().rev() {
             let facts = &self.facts[node.index()];
-            let role = self.roles[node.index()];
-            let is_shared = role.reads_inside < facts.reads_of_it;
-            let serves_only_lent = role.reads_by_lent == facts.reads_of_it;
-            if role.has_weight_above || role.reads_inside == 0 || !(is_shared || serves_only_lent) {
+            let state = self.states[node.index()];
+            let is_shared = state.reads_inside < facts.read_count;
+            let serves_only_shared = state.reads_by_shared == facts.read_count;
+            if state.has_weight_above
+                || state.reads_inside == 0
+                || !(is_shared || serves_only_shared)
+            {
                 kept.push(node);
                 continue;
             }
             for origin in facts.origins.iter().flatten() {
-                let role = &mut self.roles[origin.index()];
-                role.reads_by_lent += u32::from(role.scope == Some(scope));
+                let state = &mut self.states[origin.index()];
+                state.reads_by_shared += u32::from(state.scope == Some(scope));
             }
         }
         kept

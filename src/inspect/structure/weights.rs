@@ -7,7 +7,7 @@ use crate::ops::Property;
 const MAX_CONVERSIONS: usize = 8;
 
 /// The value, and then each one that it was converted, transposed or dequantised from.
-pub fn forms(value: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+pub fn conversion_chain(value: Value<'_>) -> impl Iterator<Item = Value<'_>> {
     let earlier = |value: &Value<'_>| {
         let (producer, _) = value.producer()?;
         let passes_on = producer.is(Property::Forwards) || producer.is(Property::Dequantises);
@@ -21,5 +21,5 @@ pub fn forms(value: Value<'_>) -> impl Iterator<Item = Value<'_>> {
 
 /// The stored value that this one is, or is another form of.
 pub fn weight_behind(value: Value<'_>) -> Option<Value<'_>> {
-    forms(value).find(|form| form.tensor().is_some())
+    conversion_chain(value).find(|form| form.tensor().is_some())
 }

@@ -43,9 +43,9 @@ impl Operands<'_> {
             "NhwcConv" | "NhwcFusedConv" | "VarlenCausalConvWithState" => self.conv(1),
             "ConvTransposeWithDynamicPads" => self.transposed_conv(),
             "QLinearConvTranspose" => self.per_input(self.filter_size(3)?),
-            "WordConvEmbedding" => self.conv_over_letters(),
+            "WordConvEmbedding" => self.word_conv_embedding(),
 
-            "AttnLSTM" => self.attending_lstm(),
+            "AttnLSTM" => self.attention_lstm(),
             "GatedDeltaNet" => self.gated_delta(),
             "DecoderMaskedSelfAttention" => self.projected_attention(4),
             "DecoderMaskedMultiHeadAttention" => self.one_step_attention(),
@@ -134,7 +134,7 @@ impl Operands<'_> {
     }
 
     /// Each word counts with its padding.
-    fn conv_over_letters(&self) -> Option<Dim> {
+    fn word_conv_embedding(&self) -> Option<Dim> {
         let places = self
             .d
             .add(self.d.sub(self.size(0, 1)?, self.size(1, 2)?), 1);
@@ -142,7 +142,7 @@ impl Operands<'_> {
     }
 
     /// The memory is projected once. Each step then scores all of it, and sums it up.
-    fn attending_lstm(&self) -> Option<Dim> {
+    fn attention_lstm(&self) -> Option<Dim> {
         let d = self.d;
         let &[batch, places, depth] = self.input(11)? else {
             return None;

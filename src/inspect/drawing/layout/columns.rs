@@ -8,12 +8,12 @@ const PASSES: usize = 5;
 
 /// Another block, and a distance from this one to it.
 #[derive(Clone, Copy)]
-struct Tie {
+struct Constraint {
     other: usize,
     distance: i32,
 }
 
-impl Tie {
+impl Constraint {
     /// The tie as seen from the first of two blocks, and from the second.
     fn between(first: usize, second: usize, distance: i32) -> [Self; 2] {
         [(second, distance), (first, -distance)].map(|(other, distance)| Self { other, distance })
@@ -24,10 +24,10 @@ impl Tie {
 struct Block {
     x: i32,
     /// The least distances to the neighbours on each side.
-    left: Vec<Tie>,
-    right: Vec<Tie>,
+    left: Vec<Constraint>,
+    right: Vec<Constraint>,
     /// The distances at which a line to another block would be straight.
-    wishes: Vec<Tie>,
+    preferred: Vec<Constraint>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -70,7 +70,7 @@ pub fn place(layers: &Layers, ports: &[Ports], bodies: &[Body]) -> Vec<i32> {
         let distance = left.offset + bodies[pair[0]].span().end() + 1 + gap
             - right.offset
             - bodies[pair[1]].span().start();
-        let [forward, backward] = Tie::between(left.block, right.block, distance);
+        let [forward, backward] = Constraint::between(left.block, right.block, distance);
         blocks[left.block].right.push(forward);
         blocks[right.block].left.push(backward);
     }
@@ -80,9 +80,9 @@ pub fn place(layers: &Layers, ports: &[Ports], bodies: &[Body]) -> Vec<i32> {
             let distance = upper.offset + bodies[line.upper].bottom.column(line.net)
                 - lower.offset
                 - bodies[line.lower].top.column(line.net);
-            let [forward, backward] = Tie::between(upper.block, lower.block, distance);
-            blocks[upper.block].wishes.push(forward);
-            blocks[lower.block].wishes.push(backward);
+            let [forward, backward] = Constraint::between(upper.block, lower.block, distance);
+            blocks[upper.block].preferred.push(forward);
+            blocks[lower.block].preferred.push(backward);
         }
     }
 
@@ -106,8 +106,10 @@ pub fn place(layers: &Layers, ports: &[Ports], bodies: &[Body]) -> Vec<i32> {
 }
 
 /// Where this block stands when each of the ties is exactly met.
-fn positions(blocks: &[Block], ties: &[Tie]) -> impl Iterator<Item = i32> {
-    ties.iter().map(|tie| blocks[tie.other].x - tie.distance)
+fn positions(blocks: &[Block], constraints: &[Constraint]) -> impl Iterator<Item = i32> {
+    constraints
+        .iter()
+        .map(|constraint| blocks[constraint.other].x - constraint.distance)
 }
 
 /// Pushes all blocks to the left, and returns them from left to right.
@@ -119,10 +121,10 @@ fn pack(blocks: &mut [Block]) -> Vec<usize> {
     let mut done = 0;
     while let Some(&block) = order.get(done) {
         blocks[block].x = positions(blocks, &blocks[block].left).max().unwrap_or(0);
-        for tie in &blocks[block].right {
-            waiting[tie.other] -= 1;
-            if waiting[tie.other] == 0 {
-                order.push(tie.other);
+        for constraint in &blocks[block].right {
+            waiting[constraint.other] -= 1;
+            if waiting[constraint.other] == 0 {
+                order.push(constraint.other);
             }
         }
         done += 1;
@@ -140,15 +142,15 @@ fn relax(blocks: &mut [Block], order: &[usize]) {
                 turn
             }];
             let own = &blocks[block];
-            let mut wished: Vec<_> = positions(blocks, &own.wishes).collect();
-            wished.sort_unstable();
+            let mut targets: Vec<_> = positions(blocks, &own.preferred).collect();
+            targets.sort_unstable();
             // Packing has left some far from all the rest, and any line may pull them back.
             let wanted = match pass {
-                0 => wished.last().map(|&rightmost| rightmost.max(own.x)),
-                _ if wished.is_empty() => None,
+                0 => targets.last().map(|&rightmost| rightmost.max(own.x)),
+                _ if targets.is_empty() => None,
                 _ => Some(
                     own.x
-                        .clamp(wished[(wished.len() - 1) / 2], wished[wished.len() / 2]),
+                        .clamp(targets[(targets.len() - 1) / 2], targets[targets.len() / 2]),
                 ),
             };
             let least = positions(blocks, &own.left).max().unwrap_or(i32::MIN);

@@ -108,7 +108,7 @@ pub struct Stroke {
 }
 
 impl Stroke {
-    pub fn is_upright(self) -> bool {
+    pub fn is_vertical(self) -> bool {
         self.from.x == self.to.x
     }
 

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::{Budget, NetId, Part, Tangled};
+use super::{Budget, NetId, Part, TooComplex};
 
 /// A part that could stand this much lower is moved there. Short branches look better level.
 const MAX_SLACK: usize = 12;
@@ -16,14 +16,14 @@ pub struct Border<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Occupant {
+pub enum SlotKind {
     Part(usize),
     /// A line, which may be on the frame's border.
     Line,
 }
 
 pub struct Slot {
-    pub occupant: Occupant,
+    pub kind: SlotKind,
     pub layer: usize,
     /// The segments that end in it, and those that start from it.
     pub ups: SmallVec<[usize; 2]>,
@@ -85,7 +85,7 @@ impl Layers {
         parts: &[Part],
         border: Option<Border<'_>>,
         budget: &mut Budget,
-    ) -> Result<Self, Tangled> {
+    ) -> Result<Self, TooComplex> {
         let mut layers = Self {
             slots: Vec::new(),
             segments: Vec::new(),
@@ -95,18 +95,18 @@ impl Layers {
         };
         let mut nets = Nets::default();
         for (index, part) in parts.iter().enumerate() {
-            layers.add(Occupant::Part(index), 0);
+            layers.add(SlotKind::Part(index), 0);
             part.reads
                 .iter()
                 .for_each(|&net| nets.entry(net).targets.push(index));
-            part.makes
+            part.writes
                 .iter()
                 .for_each(|&net| nets.entry(net).sources.push(index));
         }
         for &net in border.map_or(&[][..], |border| border.entering) {
-            nets.entry(net).sources.push(layers.add(Occupant::Line, 0));
+            nets.entry(net).sources.push(layers.add(SlotKind::Line, 0));
         }
-        layers.stack(parts, &nets);
+        layers.assign_layers(parts, &nets);
         layers.sink(parts, &nets);
 
         let below_parts = layers
@@ -118,10 +118,10 @@ impl Layers {
         for &net in border.map_or(&[][..], |border| border.leaving) {
             nets.entry(net)
                 .targets
-                .push(layers.add(Occupant::Line, below_parts));
+                .push(layers.add(SlotKind::Line, below_parts));
         }
         for net in &nets.list {
-            layers.thread(net, budget)?;
+            layers.add_dummy_slots(net, budget)?;
         }
         layers.rows = vec![Vec::new(); below_parts + usize::from(layers.is_framed)];
         for (index, slot) in layers.slots.iter().enumerate() {
@@ -131,9 +131,9 @@ impl Layers {
         Ok(layers)
     }
 
-    fn add(&mut self, occupant: Occupant, layer: usize) -> usize {
+    fn add(&mut self, kind: SlotKind, layer: usize) -> usize {
         self.slots.push(Slot {
-            occupant,
+            kind,
             layer,
             ups: SmallVec::new(),
             downs: SmallVec::new(),
@@ -142,7 +142,7 @@ impl Layers {
     }
 
     /// Each part goes right below the lowest of its sources.
-    fn stack(&mut self, parts: &[Part], nets: &Nets) {
+    fn assign_layers(&mut self, parts: &[Part], nets: &Nets) {
         for (index, part) in parts.iter().enumerate() {
             let sources = part.reads.iter().flat_map(|&net| &nets.get(net).sources);
             let below = sources.map(|&source| self.slots[source].layer + 1).max();
@@ -159,7 +159,7 @@ impl Layers {
             });
         }
         for (index, part) in parts.iter().enumerate().rev() {
-            let own = part.makes.iter().map(|&net| nets.get(net));
+            let own = part.writes.iter().map(|&net| nets.get(net));
             let readers = own.clone().flat_map(|net| &net.targets);
             let Some(first_reader) = readers.map(|&reader| self.slots[reader].layer).min() else {
                 continue;
@@ -175,7 +175,7 @@ impl Layers {
     }
 
     /// All the branches of a net share one trunk.
-    fn thread(&mut self, net: &Net, budget: &mut Budget) -> Result<(), Tangled> {
+    fn add_dummy_slots(&mut self, net: &Net, budget: &mut Budget) -> Result<(), TooComplex> {
         let layer = |&slot: &usize| self.slots[slot].layer;
         let Some((top, bottom)) = net
             .sources
@@ -188,7 +188,7 @@ impl Layers {
         };
         budget.spend((bottom - top - 1) * Budget::PASSING)?;
         let mut trunk: Vec<_> = (top + 1..bottom)
-            .map(|layer| self.add(Occupant::Line, layer))
+            .map(|layer| self.add(SlotKind::Line, layer))
             .collect();
         match net.sources[..] {
             [source] => trunk.insert(0, source),
@@ -224,6 +224,6 @@ impl Layers {
     }
 
     pub fn is_line(&self, slot: usize) -> bool {
-        self.slots[slot].occupant == Occupant::Line
+        self.slots[slot].kind == SlotKind::Line
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::body::{Body, Terminals};
-use super::layers::{Border, Layers, Occupant};
+use super::layers::{Border, Layers, SlotKind};
 use super::ports::{self, Ports};
-use super::tracks::{Channel, Estimate, Run};
+use super::tracks::{Channel, ChannelEstimate, NetRun};
 use super::{
-    Budget, Cell, FrameShape, Layout, NetId, Part, PlacedBox, PlacedFrame, Rect, Shape, Tangled,
+    Budget, Cell, FrameShape, Layout, NetId, Part, PlacedBox, PlacedFrame, Rect, Shape, TooComplex,
     columns, require_room,
 };
 
@@ -28,9 +28,9 @@ pub fn lay_out(
     border: Option<Border<'_>>,
     seed: u64,
     budget: &mut Budget,
-) -> Result<Level, Tangled> {
+) -> Result<Level, TooComplex> {
     let mut layers = Layers::new(parts, border, budget)?;
-    layers.untangle(seed);
+    layers.minimise_crossings(seed);
     let ports = ports::find(&layers);
 
     let mut bodies: Vec<_> = layers.slots.iter().map(|_| Body::line()).collect();
@@ -57,7 +57,7 @@ pub fn lay_out(
         };
     }
     let columns = columns::place(&layers, &ports, &bodies);
-    let mut placing = Placing {
+    let mut placer = Placer {
         parts,
         layers,
         ports,
@@ -66,10 +66,10 @@ pub fn lay_out(
         insides,
         layout: Layout::default(),
     };
-    placing.meet_sources();
-    placing.require_feasible(*budget)?;
-    placing.stack(budget)?;
-    Ok(placing.finish())
+    placer.meet_sources();
+    placer.require_feasible(*budget)?;
+    placer.stack(budget)?;
+    Ok(placer.finish())
 }
 
 /// The parts with a border around them, whose top row has room for the title.
@@ -78,7 +78,7 @@ fn framed(
     ports: &Ports,
     seed: u64,
     budget: &mut Budget,
-) -> Result<Level, Tangled> {
+) -> Result<Level, TooComplex> {
     let border = Border {
         entering: &ports.top.nets,
         leaving: &ports.bottom.nets,
@@ -123,7 +123,7 @@ fn framed(
             y: 0,
         } + shift,
     });
-    layout.take_in(inside.layout, shift);
+    layout.merge(inside.layout, shift);
     let moved = |terminals: &Terminals, nets: &[NetId]| {
         Terminals::new(
             nets.iter()
@@ -137,7 +137,7 @@ fn framed(
     })
 }
 
-struct Placing<'p> {
+struct Placer<'p> {
     parts: &'p [Part],
     layers: Layers,
     /// `ports`, `bodies` and `columns` are indexed by slot.
@@ -149,7 +149,7 @@ struct Placing<'p> {
     layout: Layout,
 }
 
-impl Placing<'_> {
+impl Placer<'_> {
     fn start_column(&self, slot: usize, net: NetId) -> i32 {
         self.columns[slot] + self.bodies[slot].bottom.column(net)
     }
@@ -178,10 +178,10 @@ impl Placing<'_> {
     }
 
     /// Refuses at once what would prove too large when all its lines are routed.
-    fn require_feasible(&self, mut budget: Budget) -> Result<(), Tangled> {
+    fn require_feasible(&self, mut budget: Budget) -> Result<(), TooComplex> {
         let mut height = 0;
         for layer in 0..self.layers.rows.len() {
-            let Estimate { rows, work } = Estimate::of(&self.runs(layer, 0));
+            let ChannelEstimate { rows, work } = ChannelEstimate::of(&self.runs(layer, 0));
             budget.spend(work)?;
             height += rows + 1;
         }
@@ -189,7 +189,7 @@ impl Placing<'_> {
     }
 
     /// Goes down the layers, leaving between each two the rows that their lines need.
-    fn stack(&mut self, budget: &mut Budget) -> Result<(), Tangled> {
+    fn stack(&mut self, budget: &mut Budget) -> Result<(), TooComplex> {
         let count = self.layers.rows.len();
         let mut top = 0;
         for layer in 0..count {
@@ -226,8 +226,8 @@ impl Placing<'_> {
         };
         self.layout.width = self.layout.width.max(corner.x + body.span().end() + 1);
         if let Some(inside) = self.insides.remove(&slot) {
-            self.layout.take_in(inside, corner);
-        } else if let Occupant::Part(part) = self.layers.slots[slot].occupant
+            self.layout.merge(inside, corner);
+        } else if let SlotKind::Part(part) = self.layers.slots[slot].kind
             && let Shape::Box(shape) = self.parts[part].shape
         {
             self.layout.boxes.push(PlacedBox {
@@ -246,7 +246,7 @@ impl Placing<'_> {
     }
 
     /// Each net's piece below the layer that starts in the row `top`.
-    fn runs(&self, layer: usize, top: i32) -> Vec<Run> {
+    fn runs(&self, layer: usize, top: i32) -> Vec<NetRun> {
         let mut segments: Vec<_> = self.layers.below(layer).collect();
         segments.sort_by_key(|segment| segment.net);
         let runs = segments.chunk_by(|a, b| a.net == b.net).map(|segments| {
@@ -264,7 +264,7 @@ impl Placing<'_> {
             starts.dedup();
             ends.sort_unstable();
             ends.dedup();
-            Run { net, starts, ends }
+            NetRun { net, starts, ends }
         });
         runs.collect()
     }

@@ -22,7 +22,7 @@ pub type NetId = usize;
 
 pub struct Part {
     pub reads: Vec<NetId>,
-    pub makes: Vec<NetId>,
+    pub writes: Vec<NetId>,
     pub shape: Shape,
 }
 
@@ -79,7 +79,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    fn take_in(&mut self, inner: Self, corner: Cell) {
+    fn merge(&mut self, inner: Self, corner: Cell) {
         self.boxes
             .extend(inner.boxes.into_iter().map(|placed| PlacedBox {
                 rect: placed.rect + corner,
@@ -104,14 +104,14 @@ impl Layout {
 
 /// The lines are so many and so long that nobody could follow them.
 #[derive(Debug)]
-pub struct Tangled;
+pub struct TooComplex;
 
 /// The most cells, which bounds the text.
 const MAX_AREA: i64 = 200_000_000;
 
-fn require_room(width: i32, height: i32) -> Result<(), Tangled> {
+fn require_room(width: i32, height: i32) -> Result<(), TooComplex> {
     if i64::from(width) * i64::from(height) > MAX_AREA {
-        return Err(Tangled);
+        return Err(TooComplex);
     }
     Ok(())
 }
@@ -125,14 +125,14 @@ impl Budget {
     /// A line that passes a layer takes memory, and time in every sweep.
     const PASSING: usize = 200;
 
-    fn spend(&mut self, units: usize) -> Result<(), Tangled> {
-        self.0 = self.0.checked_sub(units).ok_or(Tangled)?;
+    fn spend(&mut self, units: usize) -> Result<(), TooComplex> {
+        self.0 = self.0.checked_sub(units).ok_or(TooComplex)?;
         Ok(())
     }
 }
 
 /// Each part must come after all that it reads from. The seed 0 prefers the order of the parts.
-pub fn lay_out(parts: &[Part], seed: u64) -> Result<Layout, Tangled> {
+pub fn lay_out(parts: &[Part], seed: u64) -> Result<Layout, TooComplex> {
     let layout = level::lay_out(parts, None, seed, &mut Budget(Budget::WHOLE))?.layout;
     require_room(layout.width, layout.height)?;
     Ok(layout)

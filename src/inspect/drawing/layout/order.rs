@@ -67,7 +67,7 @@ impl Candidate {
 
 impl Layers {
     /// Barycentre sweeps and adjacent swaps. Any seed but 0 is a retry, and gets only one start.
-    pub fn untangle(&mut self, seed: u64) {
+    pub fn minimise_crossings(&mut self, seed: u64) {
         let mut sweeps_left = (MAX_VISITS / self.segments.len().max(1)).max(2);
         let mut rng = fastrand::Rng::with_seed(seed);
         self.order_depth_first(Direction::Down, |slots| {
@@ -246,7 +246,7 @@ impl Layers {
         let Some(next) = self.rows.get(layer + 1) else {
             return 0;
         };
-        let mut arrived = Counts(smallvec::smallvec![0; next.len() + 1]);
+        let mut arrived = FenwickTree(smallvec::smallvec![0; next.len() + 1]);
         let mut total = 0;
         let mut crossings = 0;
         for &slot in &self.rows[layer] {
@@ -263,9 +263,9 @@ impl Layers {
 }
 
 /// A Fenwick tree of how many segments end at each position.
-struct Counts(SmallVec<[usize; 16]>);
+struct FenwickTree(SmallVec<[usize; 16]>);
 
-impl Counts {
+impl FenwickTree {
     fn add(&mut self, position: usize) {
         let mut at = position + 1;
         while at < self.0.len() {

@@ -73,7 +73,7 @@ fn by_mean(mut segments: Vec<Segment>, position: impl Fn(&Segment) -> f64) -> Sm
 
 /// A segment's priority: of two that cannot both be straight, the greater is.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Claim {
+struct Priority {
     /// The segment is on the longest path. Without one straight spine, a drawing drifts sideways
     /// with every layer.
     is_spine: bool,
@@ -97,7 +97,7 @@ fn straighten(layers: &Layers, ports: &mut [Ports]) {
     }
     let mut parts_above: Vec<_> = (0..layers.slots.len()).map(is_part).collect();
     for layer in 0..layers.rows.len() {
-        let mut claims = Vec::new();
+        let mut candidates = Vec::new();
         let longest = layers.rows[layer]
             .iter()
             .map(|&slot| parts_above[slot] + parts_below[slot])
@@ -120,11 +120,11 @@ fn straighten(layers: &Layers, ports: &mut [Ports]) {
                 .count()
                 .saturating_sub(1)
                 / 2;
-            claims.extend(own.into_iter().enumerate().map(|(at, segment)| {
+            candidates.extend(own.into_iter().enumerate().map(|(at, segment)| {
                 // Branches of about the same length leave the choice to the centre.
                 let leads_on = parts_below[segment.lower] + 3 >= parts_below[upper];
                 let is_spine = leads_on && Some(parts_above[upper] + parts_below[upper]) == longest;
-                let claim = Claim {
+                let priority = Priority {
                     is_spine,
                     is_trunk: !is_spine && layers.is_line(upper) && layers.is_line(segment.lower),
                     parts_above: parts_above[upper],
@@ -132,14 +132,14 @@ fn straighten(layers: &Layers, ports: &mut [Ports]) {
                     leads_on,
                     off_centre: Reverse(at.abs_diff(centre)),
                 };
-                (Reverse(claim), segment)
+                (Reverse(priority), segment)
             }));
         }
-        claims.sort_by(|a, b| a.0.cmp(&b.0));
+        candidates.sort_by(|a, b| a.0.cmp(&b.0));
 
         // From the upper position to the lower, for the straight segments. No two of them cross.
         let mut taken = BTreeMap::new();
-        for (_, segment) in claims {
+        for (_, segment) in candidates {
             let from = layers.positions[segment.upper];
             let to = layers.positions[segment.lower];
             let clears_left = taken

@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{Budget, Cell, NetId, Stroke, Tangled};
+use super::{Budget, Cell, NetId, Stroke, TooComplex};
 
 /// A net's piece between two layers. It has either one start or one end.
-pub struct Run {
+pub struct NetRun {
     pub net: NetId,
     /// The cells at which it leaves the upper layer, from left to right.
     pub starts: Vec<Cell>,
@@ -16,7 +16,7 @@ pub struct Run {
     pub ends: Vec<i32>,
 }
 
-impl Run {
+impl NetRun {
     fn span(&self) -> RangeInclusive<i32> {
         let left = self.starts[0].x.min(self.ends[0]);
         left..=self.starts[self.starts.len() - 1]
@@ -45,15 +45,18 @@ fn count_within<T>(sorted: &[T], column: impl Fn(&T) -> i32, span: &RangeInclusi
 }
 
 /// What a channel takes at least, which is far quicker to find than its tracks.
-pub struct Estimate {
+pub struct ChannelEstimate {
     pub rows: i32,
     pub work: usize,
 }
 
-impl Estimate {
+impl ChannelEstimate {
     /// The runs that pass one column each need a row of their own.
-    pub fn of(runs: &[Run]) -> Self {
-        let spans = runs.iter().filter(|run| !run.is_straight()).map(Run::span);
+    pub fn of(runs: &[NetRun]) -> Self {
+        let spans = runs
+            .iter()
+            .filter(|run| !run.is_straight())
+            .map(NetRun::span);
         let mut changes: Vec<_> = spans
             .flat_map(|span| [(*span.start(), 1), (span.end() + 1, -1)])
             .collect();
@@ -70,8 +73,8 @@ impl Estimate {
 }
 
 pub struct Channel {
-    straight: Vec<Run>,
-    bent: Vec<Run>,
+    straight: Vec<NetRun>,
+    bent: Vec<NetRun>,
     /// By bent run, its row.
     tracks: Vec<i32>,
     /// From the first half of a run that was cut in two, to the second.
@@ -80,8 +83,8 @@ pub struct Channel {
 }
 
 impl Channel {
-    pub fn new(runs: Vec<Run>, budget: &mut Budget) -> Result<Self, Tangled> {
-        let (straight, bent): (Vec<_>, Vec<_>) = runs.into_iter().partition(Run::is_straight);
+    pub fn new(runs: Vec<NetRun>, budget: &mut Budget) -> Result<Self, TooComplex> {
+        let (straight, bent): (Vec<_>, Vec<_>) = runs.into_iter().partition(NetRun::is_straight);
         budget.spend(bent.len() * bent.len())?;
         let mut channel = Self {
             straight,
@@ -124,7 +127,7 @@ impl Channel {
         {
             starting.extend(run.starts.iter().map(|start| (start.x, index)));
         }
-        let higher = |(index, run): (usize, &Run)| {
+        let higher = |(index, run): (usize, &NetRun)| {
             let in_column = run
                 .ends
                 .iter()
@@ -153,7 +156,7 @@ impl Channel {
         let x = (*run.span().start()..)
             .find(|x| !used.contains(x))
             .unwrap_or_default();
-        let second = Run {
+        let second = NetRun {
             net: run.net,
             starts: vec![Cell { x, y: 0 }],
             ends: std::mem::replace(&mut run.ends, vec![x]),
@@ -166,7 +169,7 @@ impl Channel {
     fn assign(&mut self) {
         let runs = &self.bent;
         let higher = self.precedence();
-        let regret = |upper: &Run, lower: &Run| {
+        let regret = |upper: &NetRun, lower: &NetRun| {
             if upper.overlaps(lower) {
                 upper.crossings_above(lower) - lower.crossings_above(upper)
             } else {

@@ -81,12 +81,12 @@ impl<'a> Captions<'a> {
             .class(item)
             .map(|class| Phrase::new(class, Tone::Plain));
         odd.into_iter()
-            .chain([class.unwrap_or_else(|| self.gist(item))])
+            .chain([class.unwrap_or_else(|| self.summary(item))])
             .collect()
     }
 
     /// A summary of what the item holds. For a run of repeats, it describes one of them.
-    pub(super) fn gist(self, item: usize) -> Phrase {
+    pub(super) fn summary(self, item: usize) -> Phrase {
         let entry = &self.outline.items[item];
         let each = match entry.place {
             Place::Repeats(repeats) => entry.shown_nodes / repeats.count,

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
 
-use super::likeness::{ALIKE, Index, MIN_TELLING, Sample};
+use super::likeness::{Index, MAX_SIMILAR_DISTANCE, MIN_DISTINCTIVE_LEN, Sample};
 use super::pairs::{Evidence, OURS, Pairs, THEIRS};
 use super::reader::Reader;
 use super::weight::{SAMPLE, Weight};
@@ -16,7 +16,7 @@ const MAX_EQUAL_PARTS: u64 = 6;
 /// The most sizes that are tried for a first part.
 const MAX_SIZES: usize = 16;
 /// Among more weights than this, a name does not tell which is meant.
-const MAX_KIN: usize = 8;
+const MAX_SIBLINGS: usize = 8;
 /// The words that mark the three parts of an attention, in their order.
 const ROLES: [[&str; 3]; 3] = [
     ["q", "wq", "query"],
@@ -30,7 +30,7 @@ const JOINED: [&str; 4] = ["qkv", "in_proj", "c_attn", "query_key_value"];
 /// `rank` is 1 for vectors and 2 for matrices.
 pub fn find(pairs: &mut Pairs<'_>, rank: usize) -> Result<()> {
     for side in [OURS, THEIRS] {
-        let mut pieces = Pieces::of(pairs, 1 - side, rank);
+        let mut pieces = PartCandidates::of(pairs, 1 - side, rank);
         let is_candidate = |weight: &Weight<'_>| {
             weight.is_learned && weight.part.is_none() && weight.dims.len() == rank
         };
@@ -38,25 +38,27 @@ pub fn find(pairs: &mut Pairs<'_>, rank: usize) -> Result<()> {
         let wholes: Vec<_> = free.map(|(index, _)| index).collect();
         let mut unmatched = Vec::new();
         for whole in wholes {
-            let mut tilings = pieces.tilings(&pairs.weights[side][whole])?;
-            for tiling in &mut tilings {
-                pieces.match_samples(tiling, pairs);
+            let mut partitions = pieces.partitions(&pairs.weights[side][whole])?;
+            for partition in &mut partitions {
+                pieces.match_samples(partition, pairs);
             }
             // Of equals, the first wins.
-            tilings.sort_by_key(|tiling| (Reverse(tiling.anchors().count()), tiling.missing()));
-            if tilings.first().is_some_and(Tiling::is_convincing) {
-                pieces.complete(tilings.swap_remove(0), whole, pairs);
+            partitions.sort_by_key(|partition| {
+                (Reverse(partition.anchors().count()), partition.missing())
+            });
+            if partitions.first().is_some_and(Partition::is_convincing) {
+                pieces.complete(partitions.swap_remove(0), whole, pairs);
             } else {
-                unmatched.push((whole, tilings));
+                unmatched.push((whole, partitions));
             }
         }
         // All three parts have changed, so only the names can tell.
-        for (whole, tilings) in unmatched {
-            let named = tilings
+        for (whole, partitions) in unmatched {
+            let named = partitions
                 .into_iter()
-                .find_map(|tiling| pieces.by_roles(tiling, pairs));
-            if let Some(tiling) = named {
-                pieces.complete(tiling, whole, pairs);
+                .find_map(|partition| pieces.by_roles(partition, pairs));
+            if let Some(partition) = named {
+                pieces.complete(partition, whole, pairs);
             }
         }
     }
@@ -64,12 +66,12 @@ pub fn find(pairs: &mut Pairs<'_>, rank: usize) -> Result<()> {
 }
 
 /// One way to cut a tensor up.
-struct Tiling<'m> {
+struct Partition<'m> {
     parts: Vec<Weight<'m>>,
     partners: Vec<Option<usize>>,
 }
 
-impl Tiling<'_> {
+impl Partition<'_> {
     /// The partners of the parts that cannot be alike by chance.
     fn anchors(&self) -> impl Iterator<Item = usize> {
         let both = self.parts.iter().zip(&self.partners);
@@ -90,13 +92,13 @@ impl Tiling<'_> {
 }
 
 /// A weight's name as the words before its module's, that module's, and its own.
-struct Path<'a> {
+struct ModulePath<'a> {
     outer: &'a str,
     module: &'a str,
     own: &'a str,
 }
 
-impl<'a> Path<'a> {
+impl<'a> ModulePath<'a> {
     fn of(weight: &'a Weight<'_>) -> Self {
         let name = match &weight.likely_name {
             Some(likely) if !weight.name().contains('.') => likely,
@@ -121,28 +123,30 @@ impl<'a> Path<'a> {
 }
 
 /// The weights of one side that have no partner, and may be parts of the other's.
-struct Pieces {
+struct PartCandidates {
     side: usize,
     index: Index,
     /// The sizes along one axis, by the size across it, which is 1 for a vector.
     sizes: HashMap<u64, BTreeSet<u64>>,
     /// The weights by shape class and outer module. With no module, all weights of that class.
-    kin: HashMap<(Vec<u64>, Option<String>), Vec<usize>>,
+    siblings: HashMap<(Vec<u64>, Option<String>), Vec<usize>>,
 }
 
-impl Pieces {
+impl PartCandidates {
     fn of(pairs: &Pairs<'_>, side: usize, rank: usize) -> Self {
         let free = || {
             let all = pairs.free(side);
             all.filter(|(_, weight)| {
-                weight.part.is_none() && weight.dims.len() == rank && weight.count() >= MIN_TELLING
+                weight.part.is_none()
+                    && weight.dims.len() == rank
+                    && weight.count() >= MIN_DISTINCTIVE_LEN
             })
         };
         let mut pieces = Self {
             side,
             index: Index::of_weights(free()),
             sizes: HashMap::new(),
-            kin: HashMap::new(),
+            siblings: HashMap::new(),
         };
         for (index, weight) in free() {
             for &size in &weight.dims {
@@ -150,9 +154,9 @@ impl Pieces {
                 pieces.sizes.entry(across).or_default().insert(size);
             }
             if weight.is_learned {
-                for outer in [None, Some(Path::of(weight).outer.into())] {
-                    let kin = pieces.kin.entry((weight.shape_class(), outer));
-                    kin.or_default().push(index);
+                for outer in [None, Some(ModulePath::of(weight).outer.into())] {
+                    let siblings = pieces.siblings.entry((weight.shape_class(), outer));
+                    siblings.or_default().push(index);
                 }
             }
         }
@@ -182,7 +186,7 @@ impl Pieces {
         cuts
     }
 
-    fn tilings<'m>(&self, whole: &Weight<'m>) -> Result<Vec<Tiling<'m>>> {
+    fn partitions<'m>(&self, whole: &Weight<'m>) -> Result<Vec<Partition<'m>>> {
         let mut cuts = Vec::new();
         for (axis, &len) in whole.dims.iter().enumerate() {
             let along = self.cuts(len, whole.count() / len);
@@ -192,7 +196,7 @@ impl Pieces {
             return Ok(Vec::new());
         }
         let reader = Reader::of(whole)?;
-        let mut tilings = Vec::new();
+        let mut partitions = Vec::new();
         for (axis, sizes) in cuts {
             let mut parts = Vec::new();
             let mut start = 0;
@@ -201,15 +205,15 @@ impl Pieces {
                 start += size;
             }
             let partners = vec![None; sizes.len()];
-            tilings.push(Tiling { parts, partners });
+            partitions.push(Partition { parts, partners });
         }
-        Ok(tilings)
+        Ok(partitions)
     }
 
-    fn match_samples(&mut self, tiling: &mut Tiling<'_>, pairs: &Pairs<'_>) {
-        for (part, partner) in tiling.parts.iter().zip(&mut tiling.partners) {
+    fn match_samples(&mut self, partition: &mut Partition<'_>, pairs: &Pairs<'_>) {
+        for (part, partner) in partition.parts.iter().zip(&mut partition.partners) {
             // Many ways are tried, so a short sample must be all the nearer.
-            let limit = ALIKE
+            let limit = MAX_SIMILAR_DISTANCE
                 * (2.0 * part.sample.len() as f64 / SAMPLE as f64)
                     .min(1.0)
                     .powi(2);
@@ -223,77 +227,103 @@ impl Pieces {
     }
 
     /// The free weights that have the part's shape, and lie in this module if one is given.
-    fn free_kin(&self, part: &Weight<'_>, outer: Option<&str>, pairs: &Pairs<'_>) -> Vec<usize> {
+    fn free_siblings(
+        &self,
+        part: &Weight<'_>,
+        outer: Option<&str>,
+        pairs: &Pairs<'_>,
+    ) -> Vec<usize> {
         let key = (part.shape_class(), outer.map(String::from));
-        let kin = self.kin.get(&key).filter(|kin| kin.len() <= MAX_KIN);
-        let all = kin.into_iter().flatten().copied();
+        let siblings = self
+            .siblings
+            .get(&key)
+            .filter(|siblings| siblings.len() <= MAX_SIBLINGS);
+        let all = siblings.into_iter().flatten().copied();
         all.filter(|&index| !pairs.is_taken[self.side][index])
             .collect()
     }
 
-    /// The only weight among `kin` whose name has this role.
-    fn with_role(&self, kin: &[usize], role: usize, pairs: &Pairs<'_>) -> Option<usize> {
-        let has_it =
-            |&&index: &&usize| Path::of(&pairs.weights[self.side][index]).role() == Some(role);
-        match kin.iter().filter(has_it).collect::<Vec<_>>()[..] {
+    /// The only weight among `siblings` whose name has this role.
+    fn with_role(&self, siblings: &[usize], role: usize, pairs: &Pairs<'_>) -> Option<usize> {
+        let has_it = |&&index: &&usize| {
+            ModulePath::of(&pairs.weights[self.side][index]).role() == Some(role)
+        };
+        match siblings.iter().filter(has_it).collect::<Vec<_>>()[..] {
             [&only] => Some(only),
             _ => None,
         }
     }
 
-    fn by_roles<'m>(&self, mut tiling: Tiling<'m>, pairs: &Pairs<'_>) -> Option<Tiling<'m>> {
-        if tiling.parts.len() != ROLES.len() {
+    fn by_roles<'m>(
+        &self,
+        mut partition: Partition<'m>,
+        pairs: &Pairs<'_>,
+    ) -> Option<Partition<'m>> {
+        if partition.parts.len() != ROLES.len() {
             return None;
         }
-        for (role, part) in tiling.parts.iter().enumerate() {
-            let named = [Some(Path::of(part).outer), None]
+        for (role, part) in partition.parts.iter().enumerate() {
+            let named = [Some(ModulePath::of(part).outer), None]
                 .into_iter()
-                .find_map(|outer| self.with_role(&self.free_kin(part, outer, pairs), role, pairs));
-            tiling.partners[role] = Some(named.or_else(|| self.left_over(&tiling, role, pairs))?);
+                .find_map(|outer| {
+                    self.with_role(&self.free_siblings(part, outer, pairs), role, pairs)
+                });
+            partition.partners[role] =
+                Some(named.or_else(|| self.left_over(&partition, role, pairs))?);
         }
-        Some(tiling)
+        Some(partition)
     }
 
     /// If the name says that it is joined, and just enough weights are left, they are taken in order.
-    fn left_over(&self, tiling: &Tiling<'_>, place: usize, pairs: &Pairs<'_>) -> Option<usize> {
-        let part = &tiling.parts[place];
-        let kin = self.free_kin(part, None, pairs);
+    fn left_over(
+        &self,
+        partition: &Partition<'_>,
+        place: usize,
+        pairs: &Pairs<'_>,
+    ) -> Option<usize> {
+        let part = &partition.parts[place];
+        let siblings = self.free_siblings(part, None, pairs);
         let like =
             |parts: &[Weight<'_>]| parts.iter().filter(|other| other.dims == part.dims).count();
         let is_joined = JOINED.iter().any(|mark| part.name().contains(mark));
-        if !is_joined || kin.len() != like(&tiling.parts) {
+        if !is_joined || siblings.len() != like(&partition.parts) {
             return None;
         }
-        Some(kin[like(&tiling.parts[..place])])
+        Some(siblings[like(&partition.parts[..place])])
     }
 
     /// The partner of a part that has changed, or that holds one number throughout, is a weight
     /// beside the partner of another.
-    fn by_kinship(&self, tiling: &Tiling<'_>, place: usize, pairs: &Pairs<'_>) -> Option<usize> {
-        let part = &tiling.parts[place];
-        let anchor = &pairs.weights[self.side][tiling.anchors().next()?];
-        let mut kin = self.free_kin(part, Some(Path::of(anchor).outer), pairs);
-        kin.retain(|&index| !tiling.anchors().any(|anchor| anchor == index));
+    fn by_sibling(
+        &self,
+        partition: &Partition<'_>,
+        place: usize,
+        pairs: &Pairs<'_>,
+    ) -> Option<usize> {
+        let part = &partition.parts[place];
+        let anchor = &pairs.weights[self.side][partition.anchors().next()?];
+        let mut siblings = self.free_siblings(part, Some(ModulePath::of(anchor).outer), pairs);
+        siblings.retain(|&index| !partition.anchors().any(|anchor| anchor == index));
         // Two parts are a key and a value.
-        let role = (place + ROLES.len()).checked_sub(tiling.parts.len());
-        let named = role.and_then(|role| self.with_role(&kin, role, pairs));
+        let role = (place + ROLES.len()).checked_sub(partition.parts.len());
+        let named = role.and_then(|role| self.with_role(&siblings, role, pairs));
         if named.is_some() || !part.is_varied() {
             return named;
         }
         // Where nothing has a name, the order in the file is the best guess.
-        if kin.len() > tiling.missing() {
+        if siblings.len() > partition.missing() {
             return None;
         }
-        kin.first().copied()
+        siblings.first().copied()
     }
 
-    fn complete<'m>(&mut self, mut tiling: Tiling<'m>, whole: usize, pairs: &mut Pairs<'m>) {
-        for place in 0..tiling.parts.len() {
-            let part = tiling.parts[place].clone();
-            let found = tiling.partners[place];
+    fn complete<'m>(&mut self, mut partition: Partition<'m>, whole: usize, pairs: &mut Pairs<'m>) {
+        for place in 0..partition.parts.len() {
+            let part = partition.parts[place].clone();
+            let found = partition.partners[place];
             let partner = match found {
                 Some(_) if part.is_varied() => found,
-                _ => self.by_kinship(&tiling, place, pairs).or_else(|| {
+                _ => self.by_sibling(&partition, place, pairs).or_else(|| {
                     // An earlier part may have taken the one that was found.
                     let samples = Sample::all_of(&part);
                     let equal = self.index.nearest(&samples, &pairs.is_taken[self.side]);
@@ -301,12 +331,12 @@ impl Pieces {
                     equal.map(|equal| equal.holder).or(found)
                 }),
             };
-            tiling.partners[place] = partner;
+            partition.partners[place] = partner;
             let index = pairs.add_part(1 - self.side, whole, part);
             if let Some(partner) = partner {
                 let mut both = [index; 2];
                 both[self.side] = partner;
-                pairs.add(both, Evidence::Likeness);
+                pairs.add(both, Evidence::Similarity);
             }
         }
     }

@@ -21,7 +21,7 @@ impl Plumbing {
             captured: HashMap::new(),
         };
         for root in model.roots() {
-            plumbing.sort_out(root);
+            plumbing.classify(root);
         }
         plumbing
     }
@@ -53,7 +53,7 @@ impl Plumbing {
             .chain(captured.map(move |&id| node.model.value(id)))
     }
 
-    fn sort_out(&mut self, graph: Graph<'_>) {
+    fn classify(&mut self, graph: Graph<'_>) {
         let mut results = Vec::new();
         if graph.owner().is_none() {
             results.extend(
@@ -65,7 +65,7 @@ impl Plumbing {
         }
         for &id in graph.execution_order().iter() {
             let node = graph.model.node(id);
-            let holds_shown = self.sort_out_subgraphs(node);
+            let holds_shown = self.classify_subgraphs(node);
             let is_shown = holds_shown
                 || self.data_reads(node).next().is_some()
                 || is_lookup(node)
@@ -76,11 +76,11 @@ impl Plumbing {
     }
 
     /// Classifies the nodes of the subgraphs, and returns whether any of them is shown.
-    fn sort_out_subgraphs(&mut self, node: Node<'_>) -> bool {
+    fn classify_subgraphs(&mut self, node: Node<'_>) -> bool {
         let mut holds_shown = false;
         let mut captured = Vec::new();
         for graph in node.subgraphs() {
-            self.sort_out(graph);
+            self.classify(graph);
             holds_shown |= graph.nodes().any(|inner| !self.hides(inner.id()));
             let read = graph.nodes().flat_map(|inner| self.data_reads(inner));
             let returned = graph.outputs().filter(|&output| self.is_data(output));

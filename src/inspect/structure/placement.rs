@@ -1,16 +1,16 @@
 //! Gives every node a scope: the one that is stated, or else that of its weights or neighbours.
 
+use super::auxiliary::Plumbing;
 use super::exporters::stated_scope;
-use super::plumbing::Plumbing;
 use super::scopes::{ScopeId, Scopes};
-use super::weights::forms;
+use super::weights::conversion_chain;
 use crate::ir::{Graph, Model, Node, NodeId, Value};
 use crate::ops::{Binary, Property};
 
-pub fn scopes(model: &Model, plumbing: &Plumbing, turns: &[u32]) -> Scopes {
+pub fn scopes(model: &Model, plumbing: &Plumbing, positions: &[u32]) -> Scopes {
     let mut placer = Placer {
         plumbing,
-        turns,
+        positions,
         scopes: Scopes::new(model),
         homes: vec![None; model.node_id_count()],
     };
@@ -39,7 +39,7 @@ pub fn scopes(model: &Model, plumbing: &Plumbing, turns: &[u32]) -> Scopes {
 
 pub(super) struct Placer<'a> {
     plumbing: &'a Plumbing,
-    turns: &'a [u32],
+    positions: &'a [u32],
     pub scopes: Scopes,
     /// By node, its scope once it has one.
     pub homes: Vec<Option<ScopeId>>,
@@ -47,7 +47,7 @@ pub(super) struct Placer<'a> {
 
 /// A node that has a scope. The one that runs first is the smaller.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Landmark {
+struct PlacedNode {
     turn: usize,
     scope: ScopeId,
 }
@@ -92,13 +92,13 @@ impl Placer<'_> {
             .plumbing
             .data_reads(node)
             .filter(move |value| value.graph() == node.graph());
-        own.filter_map(|value| Some(self.turns[value.producer()?.0.id().index()] as usize))
+        own.filter_map(|value| Some(self.positions[value.producer()?.0.id().index()] as usize))
     }
 
     /// A shown node goes where the nearest placed nodes above and below it meet.
     fn between_neighbours(&mut self, nodes: &[Node<'_>]) {
-        let landmark = |turn: usize| {
-            Some(Landmark {
+        let placed = |turn: usize| {
+            Some(PlacedNode {
                 turn,
                 scope: self.home(nodes[turn])?,
             })
@@ -107,12 +107,12 @@ impl Placer<'_> {
         for (turn, &node) in nodes.iter().enumerate() {
             let found = self
                 .producers(node)
-                .filter_map(|producer| landmark(producer).or(above[producer]));
+                .filter_map(|producer| placed(producer).or(above[producer]));
             above[turn] = found.max();
         }
-        let mut below: Vec<Option<Landmark>> = vec![None; nodes.len()];
+        let mut below: Vec<Option<PlacedNode>> = vec![None; nodes.len()];
         for (turn, &node) in nodes.iter().enumerate().rev() {
-            let found = landmark(turn).or(below[turn]);
+            let found = placed(turn).or(below[turn]);
             for producer in self.producers(node) {
                 below[producer] = below[producer].into_iter().chain(found).min();
             }
@@ -146,7 +146,7 @@ impl Placer<'_> {
 /// `encoder.dense`, if `reader` alone reads the value and it is `encoder.dense.weight`.
 pub(super) fn module_of(value: Value<'_>, reader: NodeId) -> Option<&str> {
     let mut reader = reader;
-    for form in forms(value) {
+    for form in conversion_chain(value) {
         if form.consumers().any(|(node, _)| node.id() != reader) {
             return None;
         }

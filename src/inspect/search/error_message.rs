@@ -46,7 +46,7 @@ pub struct Name<'t> {
 
 /// What a message says about the node at fault. Each list has the likeliest first.
 #[derive(Default)]
-pub struct Clues<'t> {
+pub struct Mentions<'t> {
     pub nodes: Vec<Name<'t>>,
     pub positions: Vec<usize>,
     pub operators: Vec<&'t str>,
@@ -121,14 +121,14 @@ fn numbered_names(text: &str) -> impl Iterator<Item = Name<'_>> {
     })
 }
 
-pub fn clues(text: &str) -> Clues<'_> {
+pub fn mentions(text: &str) -> Mentions<'_> {
     let is_long = text.split_whitespace().nth(3).is_some();
     if !is_long
         && !["Name:'", "ForeignNode[", "onnx_node!"]
             .iter()
             .any(|mark| text.contains(mark))
     {
-        return Clues::default();
+        return Mentions::default();
     }
     let each = |markers: &'static [(&str, &str)]| {
         markers
@@ -140,7 +140,7 @@ pub fn clues(text: &str) -> Clues<'_> {
         .any(|word| word.starts_with("op:") && word.len() > 3);
     let is_message = text.contains([':', '(', '[']) && !has_filter;
     let loose = is_message.then(|| loose_names(text)).into_iter().flatten();
-    Clues {
+    Mentions {
         nodes: numbered_names(text)
             .chain(names(text, NAMES))
             .take(MAX_CANDIDATES)
