@@ -1,4 +1,4 @@
-//! Inference under other assumptions about which branch of an If runs.
+//! Inference under other assumptions: which branch of an If runs, and how strict the sizes are.
 
 use hashbrown::{HashMap, HashSet};
 

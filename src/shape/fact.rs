@@ -62,8 +62,8 @@ impl Sequence {
 /// What happened upstream of a value.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Provenance {
-    /// One bit for each overridden axis, and [`Provenance::RESHAPED`] for a replaced input shape or an
-    /// edit.
+    /// One bit for each overridden axis, and [`Provenance::RESHAPED`] for a replaced input shape or
+    /// an edit.
     pub overridden: u32,
     /// An unknown operator or an unreadable weight hides something.
     pub blind: bool,

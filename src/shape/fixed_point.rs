@@ -12,7 +12,7 @@ use super::scalar::Scalar;
 use crate::ir::{Graph, Node};
 use crate::shape::dim::Dim;
 
-/// Each pass that is not the last loses some knowledge, so real bodies settle in two or three.
+/// Each pass that is not the last loses some knowledge, so real bodies converge in two or three.
 pub(super) const MAX_PASSES: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]

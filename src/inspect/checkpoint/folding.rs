@@ -237,7 +237,7 @@ impl<'m> FoldMatcher<'m> {
         }))
     }
 
-    /// The BatchNormalization that has left these traces, with its epsilon and its misfit.
+    /// The BatchNormalization that explains what was observed, with its epsilon and its error.
     fn identify(&mut self, observed: &FoldEvidence, name: &str) -> Option<(usize, f64, f64)> {
         let count = observed.channels.count();
         // Untrained ones are all alike, so the neighbours by name come first.

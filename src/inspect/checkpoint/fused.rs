@@ -163,8 +163,8 @@ impl PartCandidates {
         pieces
     }
 
-    /// The sizes of the parts that `len` may be made of. With fewer heads for the key and the value,
-    /// the three are not equal.
+    /// The sizes of the parts that `len` may be made of. With fewer heads for the key and the
+    /// value, the three are not equal.
     fn cuts(&self, len: u64, across: u64) -> BTreeSet<Vec<u64>> {
         let mut cuts = BTreeSet::new();
         let Some(sizes) = self.sizes.get(&across) else {
@@ -274,7 +274,8 @@ impl PartCandidates {
         Some(partition)
     }
 
-    /// If the name says that it is joined, and just enough weights are left, they are taken in order.
+    /// If the name says that it is joined, and just enough weights are left, they are taken in
+    /// order.
     fn left_over(
         &self,
         partition: &Partition<'_>,

@@ -1,4 +1,4 @@
-//! Gathers the steps into boxes and frames, so that every edge can go down.
+//! Clusters the steps into boxes and frames, so that every edge can go down.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

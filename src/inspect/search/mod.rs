@@ -240,7 +240,7 @@ impl Index {
                 ranked.push(Ranked { match_rank, entry });
             }
         }
-        // Few matches differ in closeness, which a stable sort makes use of.
+        // Few matches differ in rank, which a stable sort makes use of.
         ranked.sort_by_key(|ranked| ranked.match_rank);
         ranked
     }

@@ -15,7 +15,8 @@ pub struct Plumbing {
 
 impl Plumbing {
     pub fn of(model: &Model) -> Self {
-        // On a cycle, a node is read before its turn. It then counts as data, so that the fault shows.
+        // On a cycle, a node is read before its turn. It then counts as data, so that the fault
+        // shows.
         let mut plumbing = Self {
             hidden: vec![false; model.node_id_count()],
             captured: HashMap::new(),

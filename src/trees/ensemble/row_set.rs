@@ -10,7 +10,8 @@ const WORDS: usize = BYTES / 8;
 /// One number for each row of a group.
 pub type ExitIndices = [u8; GROUP_ROWS];
 
-/// Row `r` is bit `r / 32` of byte `r % 32`, so that [`transpose_bits`] moves no bit to another byte.
+/// Row `r` is bit `r / 32` of byte `r % 32`, so that [`transpose_bits`] moves no bit to another
+/// byte.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
 pub struct RowSet([u64; WORDS]);

@@ -14,7 +14,7 @@ struct Constraint {
 }
 
 impl Constraint {
-    /// The tie as seen from the first of two blocks, and from the second.
+    /// The constraint as seen from the first of two blocks, and from the second.
     fn between(first: usize, second: usize, distance: i32) -> [Self; 2] {
         [(second, distance), (first, -distance)].map(|(other, distance)| Self { other, distance })
     }
@@ -105,7 +105,7 @@ pub fn place(layers: &Layers, ports: &[Ports], bodies: &[Body]) -> Vec<i32> {
         .collect()
 }
 
-/// Where this block stands when each of the ties is exactly met.
+/// Where this block stands when each of the constraints is exactly met.
 fn positions(blocks: &[Block], constraints: &[Constraint]) -> impl Iterator<Item = i32> {
     constraints
         .iter()
