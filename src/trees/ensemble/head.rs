@@ -1,8 +1,8 @@
 //! What turns the trees' votes into scores and a label.
 
-use super::lists::Lists;
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, Node};
+use crate::kernels::Lists;
 use crate::ops::{EnsembleKind, Property};
 use crate::weights::Element;
 

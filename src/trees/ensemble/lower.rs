@@ -3,9 +3,9 @@
 use hashbrown::HashMap;
 
 use super::forest::{Forest, Leaf, Link, Split, Test, Vote};
-use super::lists::Lists;
 use crate::base::error::{Error, Result};
 use crate::ir::{AttributeValue, Attributes, Node};
+use crate::kernels::Lists;
 use crate::ops::EnsembleKind;
 
 /// In the order of opset 5's mode numbers.

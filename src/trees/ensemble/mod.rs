@@ -7,7 +7,6 @@ mod fast;
 mod forest;
 mod head;
 mod keys;
-mod lists;
 mod lockstep;
 mod lower;
 mod quirks;
@@ -16,8 +15,6 @@ mod shap;
 mod sweep;
 #[cfg(test)]
 mod tests;
-
-pub use lists::{Lists, stored_elements};
 
 pub use cache::Ensembles;
 pub use forest::{Forest, Link, Split, Summary, Test, Vote};
