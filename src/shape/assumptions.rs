@@ -34,11 +34,24 @@ fn conflicts(shapes: &Shapes) -> usize {
         .count()
 }
 
+/// Which branches of an If count towards its results.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Branches {
+    /// Only the one that is taken, where that is known.
+    Taken,
+    All,
+}
+
 impl Inference {
     /// Shapes that both the checker and onnxruntime accept as declarations.
-    pub fn run_cautiously(&self, model: &Model, overrides: &Overrides, undecided: bool) -> Shapes {
+    pub fn run_cautiously(
+        &self,
+        model: &Model,
+        overrides: &Overrides,
+        branches: Branches,
+    ) -> Shapes {
         let assumptions = Assumptions {
-            undecided,
+            undecided: branches == Branches::All,
             cautious: true,
             ..Assumptions::default()
         };

@@ -30,6 +30,7 @@ pub(crate) use call::{Bindings, Bound};
 pub(crate) use equation::Equation;
 pub(crate) use inference::Inference;
 
+pub(crate) use assumptions::Branches;
 pub(crate) use fact::{Content, Fact};
 pub(crate) use open_sizes::{OpenSize, Origin};
 pub use overrides::Overrides;

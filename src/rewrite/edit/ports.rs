@@ -14,7 +14,7 @@ use crate::ops::Standard;
 use crate::rewrite::plan::{
     NewNode, NewWeight, Operator, Plan, Port, Position, Rewritten, WeightData, Wire,
 };
-use crate::shape::Overrides;
+use crate::shape::{Branches, Overrides};
 use crate::weights::Array;
 
 /// The main graph's, as the edits of a batch leave them.
@@ -276,7 +276,9 @@ pub fn add_outputs(before: Rebuilt, ports: &Ports) -> Result<Rebuilt> {
 /// The model with these values as its last outputs.
 fn returning(model: &LoadedModel, values: &[ValueId]) -> Result<Rebuilt> {
     let free = Overrides::new();
-    let cautious = model.inference().run_cautiously(model, &free, false);
+    let cautious = model
+        .inference()
+        .run_cautiously(model, &free, Branches::Taken);
     let mut with_ranks = None;
     let mut plan = Plan::default();
     let mut notes = Notes::new();

@@ -12,7 +12,7 @@ use crate::loader::LoadedModel;
 use crate::ops::Property;
 use crate::rewrite::extract::{self, Cut, Sizes};
 use crate::rewrite::plan::{IdMap, Plan, Rewritten, require_onnx};
-use crate::shape::{Inference, Overrides, Shapes};
+use crate::shape::{Branches, Inference, Overrides, Shapes};
 use std::sync::Arc;
 
 pub struct Draft {
@@ -49,7 +49,7 @@ impl<'m> Declared<'m> {
         if shapes.is_disputed {
             shapes = model
                 .inference()
-                .run_cautiously(model, overrides, false)
+                .run_cautiously(model, overrides, Branches::Taken)
                 .into();
         }
         // The checker and onnxruntime infer the branches that never run too, and refuse the model
@@ -57,8 +57,11 @@ impl<'m> Declared<'m> {
         let has_failed_branch = declare::failed_branch_results(model, &shapes)
             .next()
             .is_some();
-        let inner =
-            has_failed_branch.then(|| model.inference().run_cautiously(model, overrides, true));
+        let inner = has_failed_branch.then(|| {
+            model
+                .inference()
+                .run_cautiously(model, overrides, Branches::All)
+        });
         let mut patches = Patches::new(&model.source);
         declare::patch(
             &mut patches,

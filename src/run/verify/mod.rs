@@ -95,35 +95,8 @@ pub fn verify(
         sizings.push(usual.sizing.with(Variant::Batched));
         sizings.extend(Sizing::WINDOWS);
     }
-    let mut starts = vec![usual.clone()];
-    while let Some(start) = starts.pop() {
-        let missed = |verification: &Verification<'_>| {
-            trials::fillings(models[0], &verification.reached[0].graphs)
-        };
-        for filling in missed(&verification) {
-            let is_set = start.fillings.iter().any(|(name, _)| *name == filling.0);
-            for &sizing in &sizings {
-                if is_set || !missed(&verification).contains(&filling) {
-                    break;
-                }
-                let mut request = Request {
-                    sizing,
-                    ..start.clone()
-                };
-                request.fillings.push(filling.clone());
-                let graphs_before = verification.reached[0].graphs.len();
-                if let Some(verdict) = verification.try_on(&request)? {
-                    return Ok(verdict);
-                }
-                // The branch that it has opened may hold another If.
-                if verification.reached[0].graphs.len() > graphs_before {
-                    starts.push(request);
-                    break;
-                }
-            }
-        }
-    }
-    Ok(Verdict::Agrees(verification.evidence()))
+    let found = verification.try_missed_branches(usual, &sizings)?;
+    Ok(found.unwrap_or_else(|| Verdict::Agrees(verification.evidence())))
 }
 
 fn digest(order: &RunRequest) -> u64 {
@@ -140,6 +113,39 @@ fn digest(order: &RunRequest) -> u64 {
 }
 
 impl Verification<'_> {
+    /// Fills the inputs that decide each If with what would take the branch that has not run.
+    fn try_missed_branches(
+        &mut self,
+        usual: Request,
+        sizings: &[Sizing],
+    ) -> Result<Option<Verdict>> {
+        let missed = |own: &Self| trials::fillings(own.subjects[0].model, &own.reached[0].graphs);
+        let mut starts = vec![usual];
+        while let Some(start) = starts.pop() {
+            for filling in missed(self) {
+                let is_set = start.fillings.iter().any(|(name, _)| *name == filling.0);
+                if is_set || !missed(self).contains(&filling) {
+                    continue;
+                }
+                let graphs_before = self.reached[0].graphs.len();
+                let mut request = start.clone();
+                request.fillings.push(filling);
+                for &sizing in sizings {
+                    request.sizing = sizing;
+                    if let Some(verdict) = self.try_on(&request)? {
+                        return Ok(Some(verdict));
+                    }
+                    // The branch that it has opened may hold another If.
+                    if self.reached[0].graphs.len() > graphs_before {
+                        starts.push(request);
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+
     /// `None` unless the result is wrong on these inputs. Those that the original does not take
     /// count for nothing.
     fn try_on(&mut self, request: &Request) -> Result<Option<Verdict>> {

@@ -6,6 +6,7 @@ use fearless_simd::Level;
 use super::Ensemble;
 use super::fast::FastEvaluator;
 use super::head::Aggregate;
+use crate::ir::DType;
 
 /// Fewer rows do not repay laying the trees out for the fast walks.
 const MIN_FAST_ROWS: usize = 32;
@@ -28,14 +29,14 @@ pub struct VoteSums {
 }
 
 impl Ensemble {
-    /// `features` holds `rows` rows, each at least as wide as the forest. Without `double` they
-    /// must be float32 values.
-    pub fn evaluate(&self, features: &[f64], rows: usize, double: bool) -> Scores {
+    /// `features` holds `rows` rows, each at least as wide as the forest. Unless they are
+    /// doubles, they must be float32 values.
+    pub fn evaluate(&self, features: &[f64], rows: usize, dtype: DType) -> Scores {
         self.evaluate_with(
-            (rows >= MIN_FAST_ROWS && !double).then(Level::new),
+            (rows >= MIN_FAST_ROWS && dtype != DType::Float64).then(Level::new),
             features,
             rows,
-            double,
+            dtype,
         )
     }
 
@@ -56,10 +57,11 @@ impl Ensemble {
         level: Option<Level>,
         features: &[f64],
         rows: usize,
-        double: bool,
+        dtype: DType,
     ) -> Scores {
         let targets = self.head.targets;
 
+        let double = dtype == DType::Float64;
         let round = |value: f64| if double { value } else { (value as f32).into() };
         let mut tally = VoteSums {
             rows,

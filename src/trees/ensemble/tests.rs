@@ -139,11 +139,11 @@ fn the_fast_walks_equal_the_plain_one() {
             rng.usize(1..300)
         };
         let features = random_rows(&mut rng, rows, kind);
-        let plain = ensemble.evaluate_with(None, &features, rows, false);
+        let plain = ensemble.evaluate_with(None, &features, rows, crate::ir::DType::Float32);
         for level in [Level::new(), Level::baseline()] {
             assert_eq!(
                 ensemble
-                    .evaluate_with(Some(level), &features, rows, false)
+                    .evaluate_with(Some(level), &features, rows, crate::ir::DType::Float32)
                     .scores,
                 plain.scores,
                 "round {round}"
@@ -167,9 +167,11 @@ fn min_and_max_are_not_summed_when_rows_are_many() {
         let features = random_rows(&mut rng, 40, kind);
         let one_by_one = features
             .chunks(WIDTH)
-            .flat_map(|row| ensemble.evaluate(row, 1, false).scores);
+            .flat_map(|row| ensemble.evaluate(row, 1, crate::ir::DType::Float32).scores);
         assert_eq!(
-            ensemble.evaluate(&features, 40, false).scores,
+            ensemble
+                .evaluate(&features, 40, crate::ir::DType::Float32)
+                .scores,
             one_by_one.collect::<Vec<_>>(),
             "round {round}"
         );
@@ -220,7 +222,9 @@ fn a_chain_of_256_leaves_is_swept_whole_and_one_more_is_not() {
         );
         let features: Vec<_> = (0..leaves).map(|at| f64::from(at) - 0.5).collect();
         assert_eq!(
-            ensemble.evaluate(&features, features.len(), false).scores,
+            ensemble
+                .evaluate(&features, features.len(), crate::ir::DType::Float32)
+                .scores,
             (0..leaves)
                 .map(|at| f64::from(at) + 0.5)
                 .collect::<Vec<_>>()
@@ -261,7 +265,7 @@ fn contributions_equal_the_definition_of_shapley_values() {
                 };
                 let mixed: Vec<_> = background.iter().enumerate().map(pick).collect();
                 ensemble
-                    .evaluate(&mixed, 3, true)
+                    .evaluate(&mixed, 3, crate::ir::DType::Float64)
                     .scores
                     .iter()
                     .skip(target)

@@ -29,7 +29,7 @@ pub fn ensemble(o: &Operands<'_>) -> Outputs {
     }
     let shape = vec![rows, ensemble.head.targets];
     checked_count(&shape)?;
-    let found = ensemble.evaluate(&input.features()?, rows, input.dtype == DType::Float64);
+    let found = ensemble.evaluate(&input.features()?, rows, input.dtype);
     let scores = WideArray::floats(
         if o.node.is(Property::Ensemble(EnsembleKind::Unified)) {
             input.dtype

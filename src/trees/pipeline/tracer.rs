@@ -202,26 +202,7 @@ impl Tracer {
             Ok::<_, Error>(self.origins(input)?.map(change).collect::<Vec<_>>())
         };
         let origins = match kernel.trace {
-            Trace::Concatenates => {
-                let constant = self.table.len() as i64;
-                self.table.push(Origin {
-                    constant: true,
-                    ..Origin::default()
-                });
-                let untraced = |part: &WideArray| {
-                    WideArray::ints(DType::Int64, part.shape.clone(), vec![constant; part.len()])
-                };
-                let parts: Vec<_> = o
-                    .all()?
-                    .into_iter()
-                    .zip(traced)
-                    .map(|(part, &traced)| if traced { part.clone() } else { untraced(part) })
-                    .collect();
-                return Ok(vec![movement::join(
-                    &parts.iter().collect::<Vec<_>>(),
-                    o.axis(1, input.shape.len())?,
-                )?]);
-            }
+            Trace::Concatenates => return self.concatenate(o, traced),
             Trace::Vectorises if !traced.contains(&false) => {
                 return (kernel.run)(o)?
                     .iter()
@@ -289,21 +270,7 @@ impl Tracer {
                 self.note_categories(o, input)?;
                 origins
             }
-            Trace::OneHot => {
-                let known = self.note_categories(o, input)?;
-                let shape = [&*input.shape, &[known.len()]].concat();
-                self.make_room(&shape)?;
-                let hot = |origin: &Origin, category: &Element| Origin {
-                    category: Some(category.clone()),
-                    is_indicator: !origin.changed,
-                    ..origin.then(None, Units::Kept)
-                };
-                let origins = self
-                    .origins(input)?
-                    .flat_map(|origin| known.iter().map(move |category| hot(origin, category)))
-                    .collect();
-                return Ok(self.add(shape, origins));
-            }
+            Trace::OneHot => return self.one_hot(o, input),
             Trace::Mixes => each(&|origin| Origin {
                 term: origin.term.clone(),
                 ..Origin::default()
@@ -311,6 +278,43 @@ impl Tracer {
             _ => return Ok(Vec::new()),
         };
         Ok(self.add(input.shape.clone(), origins))
+    }
+
+    fn concatenate(&mut self, o: &Operands<'_>, traced: &[bool]) -> Result<Vec<WideArray>> {
+        let constant = self.table.len() as i64;
+        self.table.push(Origin {
+            constant: true,
+            ..Origin::default()
+        });
+        let untraced = |part: &WideArray| {
+            WideArray::ints(DType::Int64, part.shape.clone(), vec![constant; part.len()])
+        };
+        let parts: Vec<_> = o
+            .all()?
+            .into_iter()
+            .zip(traced)
+            .map(|(part, &traced)| if traced { part.clone() } else { untraced(part) })
+            .collect();
+        Ok(vec![movement::join(
+            &parts.iter().collect::<Vec<_>>(),
+            o.axis(1, parts[0].shape.len())?,
+        )?])
+    }
+
+    fn one_hot(&mut self, o: &Operands<'_>, input: &WideArray) -> Result<Vec<WideArray>> {
+        let known = self.note_categories(o, input)?;
+        let shape = [&*input.shape, &[known.len()]].concat();
+        self.make_room(&shape)?;
+        let hot = |origin: &Origin, category: &Element| Origin {
+            category: Some(category.clone()),
+            is_indicator: !origin.changed,
+            ..origin.then(None, Units::Kept)
+        };
+        let origins = self
+            .origins(input)?
+            .flat_map(|origin| known.iter().map(move |category| hot(origin, category)))
+            .collect();
+        Ok(self.add(shape, origins))
     }
 
     /// Each term counts as a source of its own, since the whole text would explain nothing.

@@ -102,23 +102,6 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
     let name = rule.attribute;
     let value = site.attribute_value(name);
     let is_absent = |name| site.attribute_value(name).is_none();
-    let length = |wanted: usize, reason: String| {
-        let given = site.list_len(name) as usize;
-        (value.is_some() && given != wanted).then(|| {
-            format!(
-                "has {}, and must have {wanted}{reason}",
-                counted(given, "item")
-            )
-        })
-    };
-    let number_that = |is_wrong: &dyn Fn(i64) -> bool| match value? {
-        AttributeValue::Int(number) => Some(number).filter(|&number| is_wrong(number)),
-        list => list
-            .ints()?
-            .iter()
-            .copied()
-            .find(|&number| is_wrong(number)),
-    };
     let text = match rule.limit {
         Limit::Words(words) => return wrong_word(name, value?, words, |a, b| a == b),
         Limit::WordsInAnyCase(words) => {
@@ -131,93 +114,6 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
             let meant = known.find(|word| word.eq_ignore_ascii_case(&wrong))?;
             format!("must be spelt {meant}, not {wrong}")
         }
-        Limit::Numbers(allowed) => format!(
-            "must be {}, not {}",
-            alternatives(allowed),
-            number_that(&|number| !allowed.contains(&number))?
-        ),
-        Limit::AtLeast(least) => format!(
-            "must be at least {least}, not {}",
-            number_that(&|number| number < least)?
-        ),
-        Limit::ElementType => format!(
-            "must be the number of an element type, such as 1 for float32, not {}",
-            number_that(&|code| DType::from_onnx(code).is_none())?
-        ),
-        Limit::Length(wanted) => length(wanted, String::new())?,
-        Limit::PerAxis(each) => {
-            let axes = value.and_then(|_| spatial_axes(site))?;
-            length(
-                each * axes,
-                format!(": {each} for each of the {axes} spatial axes"),
-            )?
-        }
-        Limit::PerDirection(each) => {
-            // An RNN's default lists two, whatever its direction.
-            let is_as_by_default =
-                site.list_len(name) == 0 || each == 1 && site.list_len(name) == 2;
-            if is_as_by_default {
-                return None;
-            }
-            length(
-                each * directions(site),
-                format!(": {each} for each direction"),
-            )?
-        }
-        Limit::AsLongAs(others) => {
-            let other = others.split(' ').find(|other| !is_absent(other))?;
-            length(site.list_len(other) as usize, format!(", as {other} has"))?
-        }
-        Limit::CountedBy(other) => length(
-            site.int(other)?.try_into().ok()?,
-            format!(", as {other} says"),
-        )?,
-        Limit::AtMost(most) => format!(
-            "must be at most {most}, not {}",
-            number_that(&|number| number > most)?
-        ),
-        Limit::Set => number_that(&|number| number == 0).map(|_| "cannot be 0".into())?,
-        Limit::NotBelow(other) => {
-            let least = site.int(other)?;
-            format!(
-                "must be at least {other}, {least}, not {}",
-                number_that(&|number| number < least)?
-            )
-        }
-        Limit::AtLeastCountedBy(other) => {
-            let least = site
-                .int(other)
-                .filter(|&least| site.list_len(name) < least)?;
-            format!("must have at least {least} items, as {other} says")
-        }
-        Limit::PerStackedResult => {
-            let scanned = usize::try_from(site.int("num_scan_inputs")?).ok()?;
-            let carried = site.node.input_ids().len().checked_sub(scanned)?;
-            length(
-                site.node.output_ids().len().checked_sub(carried)?,
-                ": one for each stacked result".into(),
-            )?
-        }
-        Limit::Odd => format!(
-            "must be odd, not {}",
-            number_that(&|number| number % 2 == 0)?
-        ),
-        Limit::Positive => format!(
-            "must be above 0, not {}",
-            value?.float().filter(|&number| number <= 0.0)?
-        ),
-        Limit::Negative => format!(
-            "must be below 0, not {}",
-            value?.float().filter(|&number| number >= 0.0)?
-        ),
-        Limit::NotNegative => format!(
-            "must be at least 0, not {}",
-            value?.float().filter(|&number| number < 0.0)?
-        ),
-        Limit::PowerOfTwo => format!(
-            "must be a power of two, not {}",
-            number_that(&|number| number.count_ones() > 1)?
-        ),
         Limit::AddsOutputs => {
             let outputs = site.node.output_ids().len();
             let wanted = if site.flag(name) { 3 } else { 1 };
@@ -228,27 +124,7 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
                 )
             })?
         }
-        Limit::WithinStride => {
-            let along = |name, axis: usize| {
-                site.ints(name)
-                    .and_then(|items| items.get(axis).copied())
-                    .unwrap_or(1)
-            };
-            let is_beyond = |&(axis, &size): &(usize, &i64)| {
-                size >= along("strides", axis).max(along("dilations", axis)).max(1)
-            };
-            let (_, size) = value?.ints()?.iter().enumerate().find(is_beyond)?;
-            format!("must be below the stride or the dilation, but is {size}")
-        }
-
         Limit::Given => is_absent(name).then(|| "must be given".into())?,
-        Limit::Distinct => {
-            let mut seen = HashSet::new();
-            format!(
-                "lists {} twice",
-                value?.ints()?.iter().find(|&number| !seen.insert(number))?
-            )
-        }
         Limit::AnyOf(names) => names
             .split(' ')
             .all(is_absent)
@@ -269,15 +145,6 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
         } => (site.int_or(name, default) == site.int_or(other, other_default))
             .then(|| format!("must differ from {other}"))?,
         Limit::Equation => equation_fault(site, value?.text()?)?,
-        Limit::WithinWindow => {
-            let window = site.ints("kernel_shape")?.iter().cycle();
-            let (pad, size) = value?
-                .ints()?
-                .iter()
-                .zip(window)
-                .find(|(pad, size)| pad >= size && **size > 0)?;
-            format!("must be smaller than the window, but is {pad} against {size}")
-        }
         Limit::WithoutAutoPad => {
             let mode = value
                 .and(site.text("auto_pad"))
@@ -305,8 +172,161 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
             (tensor.dims() != [1])
                 .then(|| format!("must have the shape [1], not {:?}", tensor.dims()))?
         }
+        _ => wrong_length(site, rule).or_else(|| wrong_number(site, rule))?,
     };
     Some(text.into())
+}
+
+/// `None` also for a limit of another kind.
+fn wrong_length(site: &Site<'_>, rule: &Rule) -> Option<String> {
+    let name = rule.attribute;
+    let value = site.attribute_value(name);
+    let length = |wanted: usize, reason: String| {
+        let given = site.list_len(name) as usize;
+        (value.is_some() && given != wanted).then(|| {
+            format!(
+                "has {}, and must have {wanted}{reason}",
+                counted(given, "item")
+            )
+        })
+    };
+    match rule.limit {
+        Limit::Length(wanted) => length(wanted, String::new()),
+        Limit::PerAxis(each) => {
+            let axes = value.and_then(|_| spatial_axes(site))?;
+            length(
+                each * axes,
+                format!(": {each} for each of the {axes} spatial axes"),
+            )
+        }
+        Limit::PerDirection(each) => {
+            // An RNN's default lists two, whatever its direction.
+            let is_as_by_default =
+                site.list_len(name) == 0 || each == 1 && site.list_len(name) == 2;
+            if is_as_by_default {
+                return None;
+            }
+            length(
+                each * directions(site),
+                format!(": {each} for each direction"),
+            )
+        }
+        Limit::AsLongAs(others) => {
+            let other = others
+                .split(' ')
+                .find(|other| site.attribute_value(other).is_some())?;
+            length(site.list_len(other) as usize, format!(", as {other} has"))
+        }
+        Limit::CountedBy(other) => length(
+            site.int(other)?.try_into().ok()?,
+            format!(", as {other} says"),
+        ),
+        Limit::AtLeastCountedBy(other) => {
+            let least = site
+                .int(other)
+                .filter(|&least| site.list_len(name) < least)?;
+            Some(format!("must have at least {least} items, as {other} says"))
+        }
+        Limit::PerStackedResult => {
+            let scanned = usize::try_from(site.int("num_scan_inputs")?).ok()?;
+            let carried = site.node.input_ids().len().checked_sub(scanned)?;
+            length(
+                site.node.output_ids().len().checked_sub(carried)?,
+                ": one for each stacked result".into(),
+            )
+        }
+        _ => None,
+    }
+}
+
+/// `None` also for a limit of another kind.
+fn wrong_number(site: &Site<'_>, rule: &Rule) -> Option<String> {
+    let value = site.attribute_value(rule.attribute)?;
+    let number_that = |is_wrong: &dyn Fn(i64) -> bool| match value {
+        AttributeValue::Int(number) => Some(number).filter(|&number| is_wrong(number)),
+        list => list
+            .ints()?
+            .iter()
+            .copied()
+            .find(|&number| is_wrong(number)),
+    };
+    Some(match rule.limit {
+        Limit::Numbers(allowed) => format!(
+            "must be {}, not {}",
+            alternatives(allowed),
+            number_that(&|number| !allowed.contains(&number))?
+        ),
+        Limit::AtLeast(least) => format!(
+            "must be at least {least}, not {}",
+            number_that(&|number| number < least)?
+        ),
+        Limit::ElementType => format!(
+            "must be the number of an element type, such as 1 for float32, not {}",
+            number_that(&|code| DType::from_onnx(code).is_none())?
+        ),
+        Limit::AtMost(most) => format!(
+            "must be at most {most}, not {}",
+            number_that(&|number| number > most)?
+        ),
+        Limit::Set => number_that(&|number| number == 0).map(|_| "cannot be 0".into())?,
+        Limit::NotBelow(other) => {
+            let least = site.int(other)?;
+            format!(
+                "must be at least {other}, {least}, not {}",
+                number_that(&|number| number < least)?
+            )
+        }
+        Limit::Odd => format!(
+            "must be odd, not {}",
+            number_that(&|number| number % 2 == 0)?
+        ),
+        Limit::Positive => format!(
+            "must be above 0, not {}",
+            value.float().filter(|&number| number <= 0.0)?
+        ),
+        Limit::Negative => format!(
+            "must be below 0, not {}",
+            value.float().filter(|&number| number >= 0.0)?
+        ),
+        Limit::NotNegative => format!(
+            "must be at least 0, not {}",
+            value.float().filter(|&number| number < 0.0)?
+        ),
+        Limit::PowerOfTwo => format!(
+            "must be a power of two, not {}",
+            number_that(&|number| number.count_ones() > 1)?
+        ),
+        Limit::WithinStride => {
+            let along = |name, axis: usize| {
+                site.ints(name)
+                    .and_then(|items| items.get(axis).copied())
+                    .unwrap_or(1)
+            };
+            let is_beyond = |&(axis, &size): &(usize, &i64)| {
+                size >= along("strides", axis).max(along("dilations", axis)).max(1)
+            };
+            let (_, size) = value.ints()?.iter().enumerate().find(is_beyond)?;
+            format!("must be below the stride or the dilation, but is {size}")
+        }
+
+        Limit::Distinct => {
+            let mut seen = HashSet::new();
+            format!(
+                "lists {} twice",
+                value.ints()?.iter().find(|&number| !seen.insert(number))?
+            )
+        }
+        Limit::WithinWindow => {
+            let window = site.ints("kernel_shape")?.iter().cycle();
+            let (pad, size) = value
+                .ints()?
+                .iter()
+                .zip(window)
+                .find(|(pad, size)| pad >= size && **size > 0)?;
+            format!("must be smaller than the window, but is {pad} against {size}")
+        }
+        _ => return None,
+    })
 }
 
 fn miscount(site: &Site<'_>, name: &str) -> Fault {
