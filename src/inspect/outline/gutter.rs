@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::lanes::{Lanes, Origin, Read};
-use super::{Outline, Place, Section};
+use super::{Grouping, Outline, Place, Section};
 use crate::ir::Model;
 
 /// The gutter of an item with more descendants than this is worked out once.
@@ -29,17 +29,19 @@ pub struct Gutter {
     named: Vec<Link>,
 }
 
-fn has_gutter(place: Place) -> bool {
-    place.is_block()
-        || matches!(
-            place,
-            Place::Section(Section::Nodes, _) | Place::Graph(_) | Place::Function(_)
-        )
+/// The outline in file order is a plain tree.
+fn has_gutter(outline: &Outline, item: usize) -> bool {
+    let place = outline.place(item);
+    let is_graph = matches!(
+        place,
+        Place::Section(Section::Nodes, _) | Place::Graph(_) | Place::Function(_)
+    );
+    outline.grouping == Grouping::ByScope && (is_graph || place.is_block())
 }
 
 pub fn of_large_items(outline: &Outline, model: &Model) -> HashMap<usize, Arc<Gutter>> {
     let large = (0..outline.items.len())
-        .filter(|&item| outline.extent(item).len() > LARGE && has_gutter(outline.place(item)));
+        .filter(|&item| outline.extent(item).len() > LARGE && has_gutter(outline, item));
     large
         .map(|item| (item, Gutter::of(outline, model, item).into()))
         .collect()
@@ -154,7 +156,7 @@ impl<'a> Gutters<'a> {
         let outline = self.outline;
         let parent = outline
             .parent(item)
-            .filter(|&parent| has_gutter(outline.place(parent)))?;
+            .filter(|&parent| has_gutter(outline, parent))?;
         if let Some(large) = outline.gutters.get(&parent) {
             return Some(large);
         }

@@ -9,6 +9,7 @@ use crate::app::tui::options::Options;
 use crate::app::tui::session::{Admits, Session};
 use crate::app::tui::widgets::area::{cut_top, inside, share};
 use crate::app::tui::widgets::cursor::Motion;
+use crate::app::tui::widgets::fold_list::FoldList;
 use crate::app::tui::widgets::panel::Panel;
 use crate::inspect::outline::{Place, Subject};
 use crate::inspect::search::Hit;
@@ -103,10 +104,21 @@ pub trait Tab: Component {
         Handled::No
     }
 
+    /// The list that the keys for folding act on, with its pane.
+    fn fold_list(&mut self) -> Option<(Pane, &mut dyn FoldList)> {
+        None
+    }
+
     /// `line` is `None` on the border.
     fn click(&mut self, pane: Pane, line: Option<usize>, cx: &mut Context<'_>) {
         if let Some(line) = line {
-            self.move_in(pane, Motion::Click(line), cx);
+            let height = self.height(pane, cx.view());
+            match self.fold_list() {
+                Some((own, list)) if own == pane && cx.view().is_on(pane) => {
+                    list.click(line, height)
+                }
+                _ => self.move_in(pane, Motion::Click(line), cx),
+            }
         }
         self.enter(pane, cx);
     }

@@ -4,13 +4,14 @@ use Action::*;
 
 use super::{Binding, Key, Keys, bind};
 use crate::app::tui::widgets::cursor::Motion::{self, By, HalfPages, To};
+use crate::app::tui::widgets::fold_list::{FoldAction, Preset};
 
 /// What the shell does, unless the component that has the focus takes it first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     Move(Motion),
-    Fold,
-    Unfold,
+    /// To the left if negative.
+    Sideways(isize),
     Accept,
     Back,
     NextPane(isize),
@@ -60,7 +61,8 @@ pub const ENTER: &[Key] = &[("Enter", &Accept)];
 pub const ESCAPE: &[Key] = &[("Esc", &Back)];
 pub const QUIT: Binding = bind(&[("q", &Quit)], "Quit").essential_hint("quit");
 
-pub const ALL: [&[Binding]; 6] = [
+pub const ALL: &[&[Binding]] = &[
+    FOLDING.bindings,
     EVERYWHERE.bindings,
     MOVING,
     FINDING,
@@ -108,10 +110,10 @@ pub const MOVING: &[Binding] = &[
         "Last row",
     ),
     bind(
-        &[("h", &Fold), ("Left", &Fold)],
-        "Fold, or go to the parent",
+        &[("h", &Sideways(-1)), ("Left", &Sideways(-1))],
+        "Go left in a grid, a plot or a curve",
     ),
-    bind(&[("l", &Unfold), ("Right", &Unfold)], "Unfold"),
+    bind(&[("l", &Sideways(1)), ("Right", &Sideways(1))], "Go right"),
     bind(&[("Space", &Accept)], "Open, or go to"),
 ];
 
@@ -147,6 +149,36 @@ pub const GENERAL: &[Binding] = &[
     bind(&[("?", &Help)], "Help").essential_hint("help"),
     QUIT,
 ];
+
+/// A tab that lists this layer has a [`fold_list`](crate::app::tui::component::Tab::fold_list).
+pub const FOLDING: Keys = Keys {
+    title: "Lists that fold: the graph, problems, changes and trees",
+    bindings: &[
+        bind(
+            &[("l", &FoldAction::Open), ("h", &FoldAction::Close)],
+            "Open, or go to the first child; close, or go to the parent",
+        )
+        .hint("fold"),
+        bind(
+            &[("Right", &FoldAction::Open), ("Left", &FoldAction::Close)],
+            "The same",
+        ),
+        bind(
+            &[("Space", &FoldAction::Toggle)],
+            "Open or close, as a second click does. On a leaf, the same as Enter",
+        ),
+        bind(&[("Backspace", &FoldAction::Parent)], "Go to the parent"),
+        bind(
+            &[("*", &FoldAction::All(Preset::Open))],
+            "Open all. In the graph: all within the scope, or else within the graph",
+        ),
+        bind(&[("-", &FoldAction::All(Preset::Closed))], "Close all"),
+        bind(
+            &[("=", &FoldAction::All(Preset::Initial))],
+            "Fold all as it was at first",
+        ),
+    ],
+};
 
 pub const GRAPH: Keys = Keys {
     title: "Graph and values",

@@ -1,7 +1,6 @@
 //! Under a list: the selected row in full.
 
 use ratatui::Frame;
-use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use crate::app::tui::component::{Layout, Pane, View};
@@ -55,8 +54,7 @@ impl DetailPane {
         }
     }
 
-    pub fn go(&mut self, motion: Motion, detail: &Detail, area: Rect) {
-        let panel = Panel::focused(area);
+    pub fn go(&mut self, motion: Motion, detail: &Detail, panel: Panel) {
         self.cursor
             .go(motion, detail.lines(panel).len(), panel.height());
     }

@@ -3,7 +3,7 @@
 use super::keymap;
 use super::workspace::{HOME, Workspace};
 use crate::app::tui::component::{Handled, Pane};
-use crate::app::tui::keys::{self, Action};
+use crate::app::tui::keys::{self, Action, Command};
 use crate::app::tui::overlays::form::Form;
 use crate::app::tui::overlays::help::Help;
 use crate::app::tui::overlays::quit::QuitPrompt;
@@ -14,6 +14,7 @@ use crate::app::tui::runtime::Effect;
 use crate::app::tui::session::{Change, FormEdit, Part};
 use crate::app::tui::tabs;
 use crate::app::tui::widgets::cursor::{Motion, cycled};
+use crate::app::tui::widgets::fold_list::{Fold, FoldAction};
 use crate::base::text::grouped;
 use crate::inspect::outline::{Place, Subject};
 use crate::inspect::search::Target;
@@ -23,7 +24,7 @@ impl Workspace {
     pub(super) fn act(&mut self, action: Action) {
         match action {
             Action::Move(motion) => self.move_in(self.focus.pane, motion),
-            Action::Fold | Action::Unfold | Action::Accept => {}
+            Action::Sideways(_) | Action::Accept => {}
             Action::Back if self.session.runs().is_running() => {
                 self.change(Change::CancelRun);
                 self.notify("the run is cancelled");
@@ -94,6 +95,20 @@ impl Workspace {
         match pane {
             Pane::Axes => self.with_axes(|axes, cx| axes.go(motion, cx.view())),
             Pane::Own(_) => self.with_tab(self.focus.tab, |tab, cx| tab.move_in(pane, motion, cx)),
+        }
+    }
+
+    pub(super) fn fold(&mut self, action: FoldAction) {
+        let tab = self.focus.tab;
+        let Some((pane, list)) = self.tabs[tab].fold_list() else {
+            return;
+        };
+        if action == FoldAction::Toggle && list.selected_fold() == Fold::Leaf {
+            return self.command(Command::new(&Action::Accept));
+        }
+        let height = self.front().height(pane, self.front_view());
+        if let Some((_, list)) = self.tabs[tab].fold_list() {
+            list.apply(action, height);
         }
     }
 

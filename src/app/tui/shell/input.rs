@@ -36,7 +36,7 @@ impl Workspace {
     /// An overlay lets nothing through but quitting and help. Otherwise a command goes to the axes
     /// pane if that has the focus, then to the tab in front, and then to the shell or, if it is not
     /// the shell's, to the other tabs.
-    fn command(&mut self, command: Command) {
+    pub(super) fn command(&mut self, command: Command) {
         if command.is(Action::Quit) {
             return self.quit();
         }
@@ -50,12 +50,11 @@ impl Workspace {
                 }
             }
             _ if self.focus.pane == Pane::Axes && offer(self, Who::Axes) == Handled::Yes => {}
-            _ => match command.get() {
-                Some(action) if offer(self, Who::Tab(self.focus.tab)) == Handled::No => {
-                    self.act(action)
-                }
-                Some(_) => {}
-                None => self.offer_to_tabs(|tab, cx| tab.act(command, cx)),
+            _ => match (command.get(), command.get()) {
+                (None, None) => self.offer_to_tabs(|tab, cx| tab.act(command, cx)),
+                _ if offer(self, Who::Tab(self.focus.tab)) == Handled::Yes => {}
+                (Some(action), _) => self.act(action),
+                (_, Some(action)) => self.fold(action),
             },
         }
     }

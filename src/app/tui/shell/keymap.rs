@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use crossterm::event::KeyEvent;
 
-use crate::app::tui::keys::common::{EDITING, EVERYWHERE, FINDING, GENERAL, GRAPH, MOVING};
+use crate::app::tui::keys::common::{
+    EDITING, EVERYWHERE, FINDING, FOLDING, GENERAL, GRAPH, MOVING,
+};
 use crate::app::tui::keys::{self, Action, Binding, Command, Key, Keys, Layer, bind};
 use crate::app::tui::panes::axes;
 use crate::app::tui::runtime::Input;
@@ -41,7 +43,7 @@ static LISTS: LazyLock<Keys> = LazyLock::new(|| {
 
 /// Every table, in the order of the help screen and the manual.
 pub fn tables() -> Vec<&'static Keys> {
-    let mut tables = vec![&EVERYWHERE, &*LISTS, &GRAPH, &EDITING];
+    let mut tables = vec![&EVERYWHERE, &*LISTS, &FOLDING, &GRAPH, &EDITING];
     tables.extend(overlays::KEYS);
     tables.push(&axes::KEYS);
     tables.extend(tabs::ALL.iter().flat_map(|kind| kind.keys));

@@ -111,7 +111,9 @@ impl Opening {
                 .go(motion, self.offered.len(), list.height.into());
         }
         match action {
-            Action::Accept | Action::Unfold | Action::Move(Motion::Click(_)) => self.load(options),
+            Action::Accept | Action::Sideways(1) | Action::Move(Motion::Click(_)) => {
+                self.load(options)
+            }
             _ => Vec::new(),
         }
     }

@@ -197,12 +197,16 @@ g (float[2,3] x, int16[2,3] n) => (float[2,3] y, int16[2,3] m) {
   [sign] m = Relu(n)
 }"#;
 
-#[test]
-fn like_problems_are_one_row_and_one_key_fixes_them() {
+pub fn open_broken() -> (Driver, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("broken.onnxtxt");
     std::fs::write(&path, BROKEN).unwrap();
-    let mut driver = Driver::open_with(&path, None, 80, 24);
+    (Driver::open_with(&path, None, 80, 24), folder)
+}
+
+#[test]
+fn like_problems_are_one_row_and_one_key_fixes_them() {
+    let (mut driver, _folder) = open_broken();
     assert_snapshot!("like_problems", driver.press("4tl").screen());
     driver
         .press("f")

@@ -3,6 +3,7 @@
 mod changing;
 mod drawing;
 mod driver;
+mod folding;
 mod hostile;
 mod keeping;
 mod manners;

@@ -4,6 +4,7 @@ pub mod area;
 pub mod cells;
 pub mod cursor;
 pub mod field;
+pub mod fold_list;
 pub mod panel;
 pub mod plain;
 mod shorten;

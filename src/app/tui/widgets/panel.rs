@@ -8,6 +8,7 @@ use ratatui::widgets::{Block, BorderType, Clear};
 
 use super::area::{cut_bottom, cut_top, inside};
 use super::cursor::Cursor;
+use super::fold_list::{self, FoldList};
 use super::theme::{ACCENT, DIM, SELECTED, STRONG};
 use crate::base::text::{clip, wrap};
 
@@ -102,6 +103,21 @@ impl Panel {
         if self.focused && window.contains(&cursor.index) {
             select(frame, room, cursor.index - window.start);
         }
+    }
+
+    /// Draws a framed list that folds. `text` gets a row, and the columns that are left for it.
+    pub fn fold_list(
+        self,
+        frame: &mut Frame<'_>,
+        title: &str,
+        list: &dyn FoldList,
+        text: impl Fn(usize, usize) -> Line<'static>,
+    ) {
+        let note = &list.cursor().position(list.row_count(), self.height());
+        let area = self.frame(frame, Labels { title, note });
+        fold_list::render(frame, Self { area, ..self }, list, |visible| {
+            text(visible.row, self.width().saturating_sub(visible.margin()))
+        });
     }
 
     /// Draws a pane that holds only a message.

@@ -36,7 +36,7 @@ enum Own {
 }
 
 pub const SCROLL: Binding = bind(
-    &[("h", &Action::Fold), ("l", &Action::Unfold)],
+    &[("h", &Action::Sideways(-1)), ("l", &Action::Sideways(1))],
     "Scroll the grid sideways",
 )
 .hint("columns");
@@ -131,8 +131,7 @@ impl Grid {
                 }
             }
             (Some(Own::NextAxis), _) => self.axis = (self.axis + 1) % self.slice.len().max(1),
-            (_, Some(Action::Fold)) => self.first_column.step(-1),
-            (_, Some(Action::Unfold)) => self.first_column.step(1),
+            (_, Some(Action::Sideways(by))) => self.first_column.step(by),
             _ => return Handled::No,
         }
         Handled::Yes

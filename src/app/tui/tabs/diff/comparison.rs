@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::app::tui::runtime::{Job, Worker};
 use crate::app::tui::session::{Opened, Session};
+use crate::app::tui::widgets::fold_list::{Fold, StoredList};
 use crate::base::error::Error;
 use crate::inspect::checkpoint::{self, Checkpoint};
 use crate::inspect::diff::Diff;
@@ -57,7 +58,7 @@ impl PartialEq for Compare {
 
 pub enum Comparing {
     Progress(f64),
-    Done(Comparison),
+    Done(Box<Comparison>),
     Failed(Error),
 }
 
@@ -71,9 +72,9 @@ impl Job for Compare {
                 match checkpoint::compare(models[1], other, &|share| {
                     worker.report(Comparing::Progress(share))
                 }) {
-                    Ok(found) => {
-                        Comparing::Done(Comparison::new(Diff::of_checkpoint(models[1], &found)))
-                    }
+                    Ok(found) => Comparing::Done(
+                        Comparison::new(Diff::of_checkpoint(models[1], &found)).into(),
+                    ),
                     Err(_) if worker.is_superseded() => return None,
                     Err(error) => Comparing::Failed(error),
                 },
@@ -84,7 +85,7 @@ impl Job for Compare {
         let diff = Diff::new(models, [&*first?, &*second?], &|share| {
             worker.report(Comparing::Progress(share))
         })?;
-        Some(Comparing::Done(Comparison::new(diff)))
+        Some(Comparing::Done(Comparison::new(diff).into()))
     }
 }
 
@@ -95,82 +96,43 @@ pub enum Row {
     Summary(usize),
     Gap,
     Group(usize),
-    Member {
-        group: usize,
-        entry: usize,
-    },
+    /// By its place among the diff's entries.
+    Member(usize),
 }
 
 pub struct Comparison {
     pub diff: Diff,
     pub summary: Vec<[String; 3]>,
     pub groups: Vec<Group>,
-    open: Vec<bool>,
-    pub shows_summary: bool,
-    rows: Vec<Row>,
+    pub list: StoredList<Row>,
 }
 
 impl Comparison {
     fn new(diff: Diff) -> Self {
-        let groups = diff.groups();
-        let open = groups
-            .iter()
-            .map(|group| group.members.len() <= MAX_OPEN_MEMBERS)
-            .collect();
-        let summary = diff.summary();
-        let mut comparison = Self {
-            shows_summary: summary.len() <= MAX_OPEN_SUMMARY,
-            summary,
-            diff,
-            groups,
-            open,
-            rows: Vec::new(),
-        };
-        comparison.list();
-        comparison
-    }
-
-    pub fn rows(&self) -> &[Row] {
-        &self.rows
-    }
-
-    pub fn is_open(&self, group: usize) -> bool {
-        self.open[group]
-    }
-
-    /// Returns the group's row.
-    pub fn set_open(&mut self, group: usize, open: bool) -> usize {
-        self.open[group] = open;
-        self.list();
-        self.rows
-            .iter()
-            .position(|&row| row == Row::Group(group))
-            .unwrap_or(0)
-    }
-
-    pub fn show_summary(&mut self, shows: bool) {
-        self.shows_summary = shows;
-        self.list();
-    }
-
-    fn list(&mut self) {
-        self.rows.clear();
-        if !self.summary.is_empty() {
-            self.rows
-                .extend((self.summary.len() > MAX_OPEN_SUMMARY).then_some(Row::Totals));
-            self.rows.extend(
-                (0..self.summary.len())
-                    .filter(|_| self.shows_summary)
-                    .map(Row::Summary),
-            );
-            self.rows.push(Row::Gap);
+        let (summary, groups) = (diff.summary(), diff.groups());
+        let mut tree = Vec::new();
+        if summary.len() > MAX_OPEN_SUMMARY {
+            tree.push((Row::Totals, 0, Fold::Closed));
         }
-        for (group, Group { members, .. }) in self.groups.iter().enumerate() {
-            self.rows.push(Row::Group(group));
-            if self.open[group] {
-                self.rows
-                    .extend(members.iter().map(|&entry| Row::Member { group, entry }));
-            }
+        let depth = tree.len();
+        tree.extend((0..summary.len()).map(|line| (Row::Summary(line), depth, Fold::Leaf)));
+        if !summary.is_empty() {
+            tree.push((Row::Gap, 0, Fold::Leaf));
+        }
+        for (group, Group { members, .. }) in groups.iter().enumerate() {
+            let fold = Fold::open_if(members.len() <= MAX_OPEN_MEMBERS);
+            tree.push((Row::Group(group), 0, fold));
+            tree.extend(
+                members
+                    .iter()
+                    .map(|&entry| (Row::Member(entry), 1, Fold::Leaf)),
+            );
+        }
+        Self {
+            diff,
+            summary,
+            groups,
+            list: StoredList::new(tree),
         }
     }
 }

@@ -9,12 +9,13 @@ use hashbrown::HashMap;
 use ratatui::Frame;
 
 use crate::app::tui::component::{Component, Context, Handled, Layout, Pane, Tab, TabKind, View};
-use crate::app::tui::keys::common::{EDITING, ENTER};
+use crate::app::tui::keys::common::{EDITING, ENTER, FOLDING};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
 use crate::app::tui::panes::detail::{self, DETAIL, DetailPane, LIST};
 use crate::app::tui::runtime::News;
 use crate::app::tui::session::{Change, Difference, Former, Session};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
+use crate::app::tui::widgets::fold_list::{FoldAction, FoldList};
 use crate::app::tui::widgets::panel::Panel;
 use crate::inspect::diff::{Entry, Fate};
 use crate::inspect::outline::Place;
@@ -35,11 +36,6 @@ struct GoToCulprit;
 const KEYS: Keys = Keys {
     title: "Diff",
     bindings: &[
-        bind(
-            &[("l", &Action::Unfold), ("h", &Action::Fold)],
-            "Show or hide a group of like changes",
-        )
-        .hint("fold"),
         bind(ENTER, "Go to the node or the weight").hint("go to"),
         bind(&[("s", &Swap)], "Swap the two models, to explore the other").hint("swap"),
         bind(
@@ -55,8 +51,9 @@ struct DiffTab {
     asked: Option<Compare>,
     /// The share of the weights that has been read, while that goes on.
     progress: Option<f64>,
-    comparison: Option<Comparison>,
+    comparison: Option<Box<Comparison>>,
     failure: Option<String>,
+    /// The list's cursor, which the next comparison takes over.
     cursor: Cursor,
     detail: DetailPane,
 }
@@ -73,28 +70,23 @@ fn go_to_culprit(cx: &mut Context<'_>) {
 }
 
 impl DiffTab {
-    fn rows(&self) -> &[Row] {
-        self.comparison.as_ref().map_or(&[], Comparison::rows)
-    }
-
     fn selected(&self) -> Option<&Entry> {
-        match self.rows().get(self.cursor.index)? {
-            Row::Member { entry, .. } => Some(&self.comparison.as_ref()?.diff.entries[*entry]),
+        let comparison = self.comparison.as_ref()?;
+        match *comparison.list.selected()? {
+            Row::Member(entry) => Some(&comparison.diff.entries[entry]),
             _ => None,
         }
     }
 
-    /// `None` switches it.
-    fn set_open(&mut self, group: usize, open: Option<bool>, cx: &mut Context<'_>) {
-        if let Some(comparison) = &mut self.comparison {
-            let row = comparison.set_open(group, open.unwrap_or(!comparison.is_open(group)));
-            self.cursor.keep_within(self.rows().len());
-            self.move_in(LIST, Motion::To(row), cx);
-        }
-    }
-
-    fn go_to_selected(&self, cx: &mut Context<'_>) {
-        let Some(entry) = self.selected() else { return };
+    /// Goes to the selected change, or toggles the selected group.
+    fn accept(&mut self, cx: &mut Context<'_>) {
+        let Some(entry) = self.selected() else {
+            let height = self.height(LIST, cx.view());
+            if let Some((_, list)) = self.fold_list() {
+                list.apply(FoldAction::Toggle, height);
+            }
+            return;
+        };
         let session = cx.session();
         if entry.fate == Fate::Added && session.files().checkpoint.is_some() {
             return cx.notify("only the checkpoint has this");
@@ -176,30 +168,19 @@ fn differences(entries: &[Entry], session: &Session) -> Arc<[Difference]> {
 
 impl Component for DiffTab {
     fn keys(&self, _: View<'_>) -> &'static [Layer] {
-        &[Layer::Of(&KEYS), Layer::Lists, Layer::Of(&EDITING)]
+        &[
+            Layer::Of(&FOLDING),
+            Layer::Of(&KEYS),
+            Layer::Lists,
+            Layer::Of(&EDITING),
+        ]
     }
 
     fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
-        match (command.get(), self.rows().get(self.cursor.index).copied()) {
+        match command.get() {
             _ if command.is(Swap) => cx.change(Change::SwapModels),
             _ if command.is(GoToCulprit) => go_to_culprit(cx),
-            (Some(Action::Fold), Some(Row::Group(group) | Row::Member { group, .. })) => {
-                self.set_open(group, Some(false), cx)
-            }
-            (Some(Action::Unfold), Some(Row::Group(group))) => self.set_open(group, Some(true), cx),
-            (Some(Action::Accept), Some(Row::Group(group))) => self.set_open(group, None, cx),
-            (
-                Some(action @ (Action::Accept | Action::Fold | Action::Unfold)),
-                Some(Row::Totals),
-            ) => {
-                if let Some(comparison) = &mut self.comparison {
-                    comparison.show_summary(
-                        action == Action::Unfold
-                            || action == Action::Accept && !comparison.shows_summary,
-                    );
-                }
-            }
-            (Some(Action::Accept), Some(Row::Member { .. })) => self.go_to_selected(cx),
+            Some(Action::Accept) => self.accept(cx),
             _ => return Handled::No,
         }
         Handled::Yes
@@ -208,8 +189,9 @@ impl Component for DiffTab {
     fn receive(&mut self, news: &mut News, cx: &mut Context<'_>) {
         match news.take() {
             Some(Comparing::Progress(share)) => self.progress = self.progress.and(Some(share)),
-            Some(Comparing::Done(comparison)) => {
-                self.cursor.keep_within(comparison.rows().len());
+            Some(Comparing::Done(mut comparison)) => {
+                self.cursor.keep_within(comparison.list.row_count());
+                comparison.list.cursor = self.cursor;
                 cx.change(Change::MarkDifferences(differences(
                     &comparison.diff.entries,
                     cx.session(),
@@ -233,6 +215,9 @@ impl Component for DiffTab {
             && cx.session().files().compared_path().is_some()
         {
             self.open(LIST, cx);
+        }
+        if let Some(comparison) = &self.comparison {
+            self.cursor = comparison.list.cursor;
         }
         self.detail.follow(self.cursor, cx.view());
         let is_wanted =
@@ -284,14 +269,16 @@ impl Tab for DiffTab {
     }
 
     fn move_in(&mut self, pane: Pane, motion: Motion, cx: &mut Context<'_>) {
-        match pane {
-            LIST => self
-                .cursor
-                .go(motion, self.rows().len(), self.height(LIST, cx.view())),
-            _ => self
-                .detail
-                .go(motion, &self.detail(), self.area_of(DETAIL, cx.view())),
+        let panel = Panel::focused(self.area_of(pane, cx.view()));
+        if pane == DETAIL {
+            self.detail.go(motion, &self.detail(), panel);
+        } else if let Some((_, list)) = self.fold_list() {
+            list.go(motion, panel.height());
         }
+    }
+
+    fn fold_list(&mut self) -> Option<(Pane, &mut dyn FoldList)> {
+        Some((LIST, &mut self.comparison.as_mut()?.list))
     }
 
     fn absence(&self, session: &Session) -> Option<&'static str> {

@@ -11,6 +11,7 @@ use crate::app::tui::widgets::cells::{cell, name_cell};
 use crate::app::tui::widgets::panel::Panel;
 use crate::app::tui::widgets::theme::{ADDED, DIM, PLAIN, REMOVED, STRONG, WARNING};
 use crate::base::text::{clip, join, pad, width};
+use crate::inspect::diff::wording::Group;
 use crate::inspect::diff::{Entry, Fate};
 
 const GROUPS_IN_SHORT: usize = 20;
@@ -55,17 +56,16 @@ impl DiffTab {
             return;
         };
         let painter = Painter::new(comparison, panel.width());
-        panel.list(
+        panel.fold_list(
             frame,
             &title,
-            self.cursor,
-            self.rows().len(),
-            |row| match self.rows()[row] {
+            &comparison.list,
+            |row, columns| match comparison.list[row] {
                 Row::Gap => Line::default(),
-                Row::Totals => painter.totals(),
-                Row::Summary(index) => painter.summary(index),
-                Row::Group(index) => painter.group(index),
-                Row::Member { entry, .. } => painter.member(&comparison.diff.entries[entry]),
+                Row::Totals => cell(&comparison.diff.brief_summary(), columns, PLAIN).into(),
+                Row::Summary(index) => painter.summary(index, columns),
+                Row::Group(index) => group_line(&comparison.groups[index], columns),
+                Row::Member(entry) => member_line(&comparison.diff.entries[entry], columns),
             },
         );
     }
@@ -73,7 +73,6 @@ impl DiffTab {
 
 struct Painter<'c> {
     comparison: &'c Comparison,
-    width: usize,
     name_width: usize,
     first_width: usize,
 }
@@ -90,70 +89,42 @@ impl<'c> Painter<'c> {
         }
         Self {
             comparison,
-            width: columns,
             name_width: name_width.min(columns / 3),
             first_width: first_width.min(columns / 3),
         }
     }
 
-    fn totals(&self) -> Line<'static> {
-        let mark = if self.comparison.shows_summary {
-            " ▾ "
-        } else {
-            " ▸ "
-        };
-        Line::from(vec![
-            Span::raw(mark),
-            cell(&self.comparison.diff.brief_summary(), self.width, PLAIN),
-        ])
-    }
-
-    fn summary(&self, index: usize) -> Line<'static> {
+    fn summary(&self, index: usize, columns: usize) -> Line<'static> {
         let [name, first, second] = &self.comparison.summary[index];
         let (figures, style) = match second.as_str() {
             "" => (first.clone(), DIM),
             _ => (pad(&format!("{first} "), self.first_width) + second, PLAIN),
         };
         Line::from(vec![
-            Span::raw(" "),
             cell(name, self.name_width, style),
-            cell(&figures, self.width, style),
+            cell(&figures, columns.saturating_sub(self.name_width), style),
         ])
     }
+}
 
-    fn group(&self, index: usize) -> Line<'static> {
-        let group = &self.comparison.groups[index];
-        let style = match group.fate {
-            _ if !group.is_difference => PLAIN,
-            Fate::Changed => WARNING,
-            Fate::Removed => REMOVED,
-            Fate::Added => ADDED,
-        };
-        Line::from(vec![
-            Span::raw(if self.comparison.is_open(index) {
-                " ▾ "
-            } else {
-                " ▸ "
-            }),
-            Span::styled(group.sign(), style.patch(STRONG)),
-            Span::styled(format!(" {}", clip(&group.title, self.width)), style),
-        ])
-    }
+fn group_line(group: &Group, columns: usize) -> Line<'static> {
+    let style = match group.fate {
+        _ if !group.is_difference => PLAIN,
+        Fate::Changed => WARNING,
+        Fate::Removed => REMOVED,
+        Fate::Added => ADDED,
+    };
+    let title = clip(&format!(" {}", group.title), columns.saturating_sub(1));
+    Span::styled(group.sign(), style.patch(STRONG)) + Span::styled(title, style)
+}
 
-    fn member(&self, entry: &Entry) -> Line<'static> {
-        let gist = entry.gist();
-        let room = self.width.saturating_sub(6);
-        let name_width = if gist.is_empty() {
-            room
-        } else {
-            self.width * 9 / 20
-        };
-        let mut spans = vec![Span::raw("     ")];
-        spans.extend(name_cell(&entry.place(), name_width, PLAIN, None));
-        spans.extend([
-            Span::raw(" "),
-            cell(&gist, room.saturating_sub(name_width), DIM),
-        ]);
-        spans.into()
+fn member_line(entry: &Entry, columns: usize) -> Line<'static> {
+    let gist = entry.gist();
+    if gist.is_empty() {
+        return name_cell(&entry.place(), columns, PLAIN, None).into();
     }
+    let name_width = columns * 19 / 40;
+    let mut spans = name_cell(&entry.place(), name_width, PLAIN, None);
+    spans.push(cell(&format!(" {gist}"), columns - name_width, DIM));
+    spans.into()
 }

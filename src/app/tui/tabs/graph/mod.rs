@@ -26,12 +26,13 @@ use ratatui::layout::Rect;
 use crate::app::tui::component::{
     Component, Context, Gesture, Handled, Layout, Pane, Request, Tab, TabKind, View,
 };
-use crate::app::tui::keys::common::{EDITING, GRAPH};
+use crate::app::tui::keys::common::{EDITING, FOLDING, GRAPH};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
 use crate::app::tui::runtime::News;
 use crate::app::tui::session::{Change, Former, Part, Session};
 use crate::app::tui::widgets::area::inside;
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
+use crate::app::tui::widgets::fold_list::{FoldAction, FoldList, Preset};
 use crate::app::tui::widgets::panel::Panel;
 use crate::inspect::drawing;
 use crate::inspect::outline::{Grouping, Place, Subject};
@@ -51,26 +52,15 @@ pub const TAB: TabKind = TabKind {
 };
 
 #[derive(Clone, Copy, PartialEq)]
-enum Shift {
-    OtherView,
-    UnfoldAll,
-    FirstFolds,
-}
+struct SwitchView;
 
 const KEYS: Keys = Keys {
     title: "Outline and drawing",
-    bindings: &[
-        bind(
-            &[("v", &Shift::OtherView)],
-            "Switch between the outline and the drawing",
-        )
-        .hint("view"),
-        bind(
-            &[("*", &Shift::UnfoldAll)],
-            "Unfold all within the scope, or else within the graph",
-        ),
-        bind(&[("=", &Shift::FirstFolds)], "Fold all as it was at first"),
-    ],
+    bindings: &[bind(
+        &[("v", &SwitchView)],
+        "Switch between the outline and the drawing",
+    )
+    .hint("view")],
 };
 
 /// The outline or the drawing.
@@ -145,23 +135,31 @@ impl GraphTab {
         }
     }
 
-    fn shift(&mut self, shift: Shift, cx: &mut Context<'_>) {
+    fn switch_view(&mut self, cx: &mut Context<'_>) {
         cx.take_focus(TREE);
-        match shift {
-            Shift::OtherView => {
-                self.shows_picture = !self.shows_picture;
-                self.picture = Picture::default();
-                self.tree
-                    .suit(self.first_rows(cx.view()), self.height(TREE, cx.view()));
-                cx.change(Change::WantDifferences(self.shows_picture));
+        self.shows_picture = !self.shows_picture;
+        self.picture = Picture::default();
+        let height = self.height(TREE, cx.view());
+        self.tree.suit(self.first_rows(cx.view()), height);
+        cx.change(Change::WantDifferences(self.shows_picture));
+    }
+
+    /// Prepares for a key that the shell then applies to the tree, or takes it for a side pane.
+    fn before_folding(&mut self, action: FoldAction, cx: &mut Context<'_>) -> Handled {
+        match action {
+            FoldAction::All(preset) => {
+                cx.take_focus(TREE);
+                if preset == Preset::Initial {
+                    self.tree.initial_rows = self.first_rows(cx.view());
+                    self.picture = Picture::default();
+                }
+                return Handled::No;
             }
-            Shift::UnfoldAll => self.tree.unfold_all(self.height(TREE, cx.view())),
-            Shift::FirstFolds => {
-                self.tree
-                    .fold_as_at_first(self.first_rows(cx.view()), self.height(TREE, cx.view()));
-                self.picture = Picture::default();
-            }
+            _ if cx.view().is_on(TREE) => return Handled::No,
+            FoldAction::Toggle => self.accept(cx),
+            _ => {}
         }
+        Handled::Yes
     }
 
     fn refresh_readings(&mut self, view: View<'_>) {
@@ -257,6 +255,7 @@ impl Component for GraphTab {
         const LAYERS: &[Layer] = &[
             Layer::Of(&picture::KEYS),
             Layer::Of(&KEYS),
+            Layer::Of(&FOLDING),
             Layer::Lists,
             Layer::Of(&GRAPH),
             Layer::Of(&EDITING),
@@ -269,31 +268,20 @@ impl Component for GraphTab {
     }
 
     fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
-        if let Some(walk) = command.get() {
-            self.walk(walk, cx);
-            return Handled::Yes;
-        }
-        if let Some(shift) = command.get() {
-            self.shift(shift, cx);
-            return Handled::Yes;
+        if let Some(action) = command.get() {
+            return self.before_folding(action, cx);
         }
         let view = cx.view();
-        if command.is(picture::Move::Close)
-            && self.picture.is_at_top()
-            && self.tree.function().is_some()
-        {
-            self.leave_call(cx);
-            return Handled::Yes;
-        }
-        if let Some(step) = command.get::<picture::Move>() {
-            let room = self.room(view);
-            self.picture.step(step, &mut self.tree, room);
-            return Handled::Yes;
-        }
         let place = self.tree.place();
+        let is_at_top_of_function = || self.picture.is_at_top() && self.tree.function().is_some();
         match command.get() {
-            Some(Action::Fold) if view.is_on(TREE) => self.tree.fold(self.height(TREE, view)),
-            Some(Action::Unfold) if view.is_on(TREE) => self.tree.unfold(self.height(TREE, view)),
+            _ if let Some(walk) = command.get() => self.walk(walk, cx),
+            _ if command.is(SwitchView) => self.switch_view(cx),
+            _ if command.is(picture::Move::Close) && is_at_top_of_function() => self.leave_call(cx),
+            _ if let Some(step) = command.get() => {
+                let room = self.room(view);
+                self.picture.step(step, &mut self.tree, room);
+            }
             Some(Action::Accept) => self.accept(cx),
             Some(Action::CopyShape) => cx.copy_shape(place.values(view.model()).next()),
             Some(Action::Extract) if let Some(part) = self.selected_group(view.session) => {
@@ -356,6 +344,11 @@ impl Component for GraphTab {
     fn is_waiting(&self) -> bool {
         self.picture.is_waiting()
     }
+
+    /// The bottom line is full without the keys for folding.
+    fn can_use(&self, command: Command, _: View<'_>) -> bool {
+        command.get::<FoldAction>().is_none()
+    }
 }
 
 impl Tab for GraphTab {
@@ -406,6 +399,10 @@ impl Tab for GraphTab {
                 height,
             ),
         }
+    }
+
+    fn fold_list(&mut self) -> Option<(Pane, &mut dyn FoldList)> {
+        Some((TREE, &mut self.tree))
     }
 
     fn entered(&mut self, pane: Pane, cx: &mut Context<'_>) {

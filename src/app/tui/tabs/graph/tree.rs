@@ -7,6 +7,7 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 use crate::app::tui::runtime::{Job, Worker};
 use crate::app::tui::session::{Former, Opened};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
+use crate::app::tui::widgets::fold_list::{Fold, FoldList, Preset};
 use crate::inspect::outline::{Depth, Folds, Grouping, Outline, Place};
 use crate::ir::FunctionId;
 
@@ -19,6 +20,8 @@ pub struct Tree {
     /// The items that are showing, in order. It is never empty.
     rows: Vec<u32>,
     cursor: Cursor,
+    /// How many rows the initial folds are to fill.
+    pub initial_rows: usize,
 }
 
 impl Tree {
@@ -31,6 +34,7 @@ impl Tree {
             is_arranged: false,
             rows: Vec::new(),
             cursor: Cursor::default(),
+            initial_rows: height,
         };
         tree.list(tree.outline.main(), usize::MAX / 2);
         tree
@@ -46,10 +50,6 @@ impl Tree {
 
     pub fn rows(&self) -> &[u32] {
         &self.rows
-    }
-
-    pub fn cursor(&self) -> Cursor {
-        self.cursor
     }
 
     pub fn is_open(&self, item: usize) -> bool {
@@ -113,10 +113,6 @@ impl Tree {
         self.list(item, height);
     }
 
-    pub fn go(&mut self, motion: Motion, height: usize) {
-        self.cursor.go(motion, self.rows.len(), height);
-    }
-
     pub fn reveal(&mut self, item: usize, height: usize) {
         match self.rows.binary_search(&(item as u32)) {
             Ok(_) => self.jump(item, height),
@@ -124,40 +120,8 @@ impl Tree {
         }
     }
 
-    /// What holds only one thing is opened with it.
-    pub fn toggle(&mut self, height: usize) {
-        let item = self.selected();
-        if self.outline.has_children(item) {
-            self.refold(item, height, |folds, outline| match folds.is_open(item) {
-                true => folds.set_open(item, false),
-                false => folds.open_through(outline, item),
-            });
-        }
-    }
-
-    /// Folds the selection, or else goes to its parent.
-    pub fn fold(&mut self, height: usize) {
-        if self.is_open(self.selected()) {
-            self.toggle(height);
-        } else if let Some(parent) = self.outline.items[self.selected()].parent {
-            self.go(
-                Motion::To(self.rows.partition_point(|&row| row < parent)),
-                height,
-            );
-        }
-    }
-
-    /// Unfolds the selection, or else goes to its first child.
-    pub fn unfold(&mut self, height: usize) {
-        if self.is_open(self.selected()) {
-            self.go(Motion::By(1), height);
-        } else {
-            self.toggle(height);
-        }
-    }
-
     /// Opens all within the selection, or within its graph if it holds no nodes.
-    pub fn unfold_all(&mut self, height: usize) {
+    fn unfold_all(&mut self, height: usize) {
         let item = self.selected();
         let holds_nodes =
             self.outline.has_children(item) && self.outline.nodes_within(item).next().is_some();
@@ -168,26 +132,20 @@ impl Tree {
         });
     }
 
-    /// Folds all as a first view of `rows` does, and selects the row that the selection is then in.
-    pub fn fold_as_at_first(&mut self, rows: usize, height: usize) {
-        let folds = Folds::first_view(&self.outline, rows);
-        let is_out_of_sight = |&item: &usize| !folds.is_open(item);
-        let outermost = self
-            .outline
-            .ancestry(self.selected())
-            .filter(is_out_of_sight)
-            .last();
-        self.refold(outermost.unwrap_or(self.selected()), height, |old, _| {
-            *old = folds
-        });
-        self.is_arranged = false;
+    /// Replaces the folds, and selects the row that then holds the selection.
+    fn replace_folds(&mut self, folds: Folds, height: usize) {
+        let ancestry = self.outline.ancestry(self.selected());
+        let outermost = ancestry.filter(|&item| !folds.is_open(item)).last();
+        let item = outermost.unwrap_or(self.selected());
+        self.refold(item, height, |old, _| *old = folds);
     }
 
     /// Folds that are still the first ones become those for a view of `rows`, around the same selection.
     pub fn suit(&mut self, rows: usize, height: usize) {
+        self.initial_rows = rows;
         if !self.is_arranged {
             let item = self.selected();
-            self.fold_as_at_first(rows, height);
+            self.set_all(Preset::Initial, height);
             self.reveal(item, height);
         }
     }
@@ -247,6 +205,63 @@ impl Tree {
         });
         tree.cursor = self.cursor.moved_with_window(tree.cursor.index);
         tree
+    }
+}
+
+impl FoldList for Tree {
+    fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn depth(&self, row: usize) -> usize {
+        self.outline.ancestry(self.rows[row] as usize).count() - 1
+    }
+
+    fn fold(&self, row: usize) -> Fold {
+        match self.rows[row] as usize {
+            item if self.outline.has_children(item) => Fold::open_if(self.is_open(item)),
+            _ => Fold::Leaf,
+        }
+    }
+
+    fn parent(&self, row: usize) -> Option<usize> {
+        let parent = self.outline.items[self.rows[row] as usize].parent?;
+        self.rows.binary_search(&parent).ok()
+    }
+
+    fn cursor(&self) -> Cursor {
+        self.cursor
+    }
+
+    fn go(&mut self, motion: Motion, height: usize) {
+        self.cursor.go(motion, self.rows.len(), height);
+    }
+
+    /// An only child is opened with its parent.
+    fn toggle(&mut self, height: usize) {
+        let item = self.selected();
+        match self.selected_fold() {
+            Fold::Leaf => {}
+            Fold::Open => self.refold(item, height, |folds, _| folds.set_open(item, false)),
+            Fold::Closed => self.refold(item, height, |folds, outline| {
+                folds.open_through(outline, item)
+            }),
+        }
+    }
+
+    fn set_all(&mut self, preset: Preset, height: usize) {
+        match preset {
+            Preset::Open => self.unfold_all(height),
+            Preset::Closed => {
+                let mut folds = Folds::closed(&self.outline);
+                folds.show_plumbing(self.folds.shows_plumbing());
+                self.replace_folds(folds, height);
+            }
+            Preset::Initial => {
+                self.replace_folds(Folds::first_view(&self.outline, self.initial_rows), height);
+                self.is_arranged = false;
+            }
+        }
     }
 }
 

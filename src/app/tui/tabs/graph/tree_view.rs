@@ -1,4 +1,4 @@
-//! Draws the outline.
+//! Draws the outline: by scope with a gutter of edges, or in file order as a plain tree.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -10,13 +10,14 @@ use crate::app::tui::panes::marks::type_style;
 use crate::app::tui::session::Session;
 use crate::app::tui::widgets::area::{cut_left, cut_right};
 use crate::app::tui::widgets::cells::{name_cell, type_cell, widest};
+use crate::app::tui::widgets::fold_list::{self, FoldList};
 use crate::app::tui::widgets::panel::{Panel, lines, select};
 use crate::app::tui::widgets::theme::{self, DIM, ERROR, PLAIN};
 use crate::base::problem::Code;
 use crate::base::text::{clip, width};
 use crate::inspect::caption::{Captions, Columns, Phrase, Row};
 use crate::inspect::cost::Macs;
-use crate::inspect::outline::{Gutters, Place};
+use crate::inspect::outline::{Grouping, Gutters, Place};
 use crate::inspect::parameters;
 use crate::inspect::search::Query;
 
@@ -58,29 +59,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
     };
     lines(frame, from_border, readings);
 
-    let rows = rows(tab, captions, &items, area.width.into());
-    let columns = Columns::fitting(&rows, area.width.into());
-    let query = session.matches().query();
-    let line = |(row, &item): (&Row, &usize)| {
-        let query = query
-            .as_ref()
-            .filter(|_| tree.outline().items[item].place.subject().is_some());
-        let mut spans = vec![Span::styled(row.margin.clone(), DIM)];
-        spans.extend(
-            row.middle(columns)
-                .into_iter()
-                .flat_map(|phrase| marked(phrase, query)),
-        );
-        spans.push(result(
-            tab,
-            session,
-            item,
-            &row.result,
-            columns.end - columns.result,
-        ));
-        Line::from(spans)
-    };
-    lines(frame, area, rows.iter().zip(&items).map(line));
+    draw_rows(frame, area, tab, session, &items);
     let marks_of = |&item: &usize| {
         let marks = tab.marks_of(item, session);
         Line::from(vec![
@@ -107,7 +86,38 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
     select(frame, rest, tree.cursor().index - window.start);
 }
 
-fn rows(tab: &GraphTab, captions: Captions<'_>, items: &[usize], columns: usize) -> Vec<Row> {
+fn draw_rows(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    tab: &GraphTab,
+    session: &Session,
+    items: &[usize],
+) {
+    let outline = tab.tree.outline();
+    let rows = rows(tab, session.captions(outline), items, area);
+    let columns = Columns::fitting(&rows, area.width.into());
+    let query = session.matches().query();
+    let text = |(row, &item): (&Row, &usize)| {
+        let query = outline.place(item).subject().and(query.as_ref());
+        let phrases = row.middle(columns).into_iter();
+        let text: Line<'_> = phrases.flat_map(|phrase| marked(phrase, query)).collect();
+        let room = columns.end - columns.result;
+        text + result(tab, session, item, &row.result, room)
+    };
+    let mut texts = rows.iter().zip(items).map(text);
+    if outline.grouping == Grouping::FileOrder {
+        let text = |_| texts.next().unwrap_or_default();
+        return fold_list::render(frame, Panel::focused(area), &tab.tree, text);
+    }
+    let with_gutter = |(row, mut text): (&Row, Line<'static>)| {
+        text.spans.insert(0, Span::styled(row.margin.clone(), DIM));
+        text
+    };
+    lines(frame, area, rows.iter().zip(texts).map(with_gutter));
+}
+
+fn rows(tab: &GraphTab, captions: Captions<'_>, items: &[usize], area: Rect) -> Vec<Row> {
+    let columns = usize::from(area.width);
     let outline = captions.outline;
     let mut gutters = Gutters::new(outline, captions.model);
     // Deep in the tree, the outer gutters give way, so that the names keep their room.
@@ -122,8 +132,12 @@ fn rows(tab: &GraphTab, captions: Captions<'_>, items: &[usize], columns: usize)
     let skipped = (0..around_selection.len())
         .find(is_narrow_without)
         .unwrap_or(around_selection.len());
-    let row = |&item: &usize| {
+    let row = |(&item, visible): (&usize, fold_list::VisibleRow)| {
         let mut row = Row::of(item, captions, tab.tree.folds(), &mut gutters, skipped);
+        if outline.grouping == Grouping::FileOrder {
+            // The widget draws the margin, but the columns depend on its width.
+            row.margin = " ".repeat(visible.margin());
+        }
         if item == outline.main() {
             row.announce(tab.headline.facts(), columns);
         }
@@ -132,7 +146,8 @@ fn rows(tab: &GraphTab, captions: Captions<'_>, items: &[usize], columns: usize)
         }
         row
     };
-    items.iter().map(row).collect()
+    let visible = fold_list::visible_rows(&tab.tree, area);
+    items.iter().zip(visible).map(row).collect()
 }
 
 fn has_conflict(tab: &GraphTab, item: usize) -> bool {

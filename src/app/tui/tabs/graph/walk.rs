@@ -8,6 +8,7 @@ use crate::app::tui::component::{Context, Tab};
 use crate::app::tui::keys::Walk;
 use crate::app::tui::panes::edges;
 use crate::app::tui::session::{Change, Session};
+use crate::app::tui::widgets::fold_list::FoldList;
 use crate::inspect::outline::{Grouping, Place, Subject};
 use crate::ir::{FunctionId, NodeId, Problem};
 

@@ -5,7 +5,6 @@ use crossterm::event::KeyEvent;
 use super::jobs::{Purpose, Question};
 use super::keys::{Own, PREDICTION_KEYS};
 use super::prediction::{Prediction, Score};
-use super::trees::{Trees, Visit};
 use super::view::inputs::list_height;
 use super::{CONTRIBUTIONS, INPUTS, RESULT, TREES, WHAT_IF};
 use crate::app::rows;
@@ -33,20 +32,15 @@ impl Prediction {
         }
         match (command.get(), focus) {
             (Some(Action::Accept), INPUTS) => self.move_in(INPUTS, Motion::By(1), height, cx),
-            (Some(Action::Fold), WHAT_IF) => self.step(-1, cx),
-            (Some(Action::Unfold), WHAT_IF) => self.step(1, cx),
-            (Some(Action::Fold), TREES) => {
-                self.with_trees(|trees, visit| trees.fold(visit, height))
-            }
-            (Some(Action::Unfold), TREES) => self.with_trees(Trees::unfold),
+            (Some(Action::Sideways(by)), WHAT_IF) => self.step(by, cx),
             // A whole tree needs the whole screen.
-            (Some(Action::Accept), TREES) if self.trees.whole().is_none() => {
-                self.with_trees(|trees, visit| trees.browse(visit, height));
-                cx.set_zoomed(cx.view().zoomed || self.trees.whole().is_some());
+            (Some(Action::Accept), TREES) if self.trees.whole.is_none() => {
+                let selected = self.visit().zip(self.trees.paths.selected());
+                self.trees.whole = selected.map(|(visit, row)| visit.whole_tree(row.tree, height));
+                cx.set_zoomed(cx.view().zoomed || self.trees.whole.is_some());
             }
-            (Some(Action::Back), TREES) if self.trees.whole().is_some() => {
-                self.trees.leave_whole();
-                cx.set_zoomed(false);
+            (Some(Action::Back), TREES) if self.trees.whole.take().is_some() => {
+                cx.set_zoomed(false)
             }
             _ => return Handled::No,
         }
@@ -87,7 +81,7 @@ impl Prediction {
             CONTRIBUTIONS => self
                 .contributions_cursor
                 .go(motion, self.shares().len() + 1, height),
-            TREES => self.with_trees(|trees, visit| trees.go(motion, visit, height)),
+            TREES => self.trees.list().go(motion, height),
             WHAT_IF if matches!(motion, Motion::Click(_)) => {}
             _ => {
                 let before = self.cursor.index;
@@ -201,15 +195,9 @@ impl Prediction {
             ensemble: cycled(ensemble, 1, self.summaries.len()),
             index: 0,
         });
-        if self.summaries.len() > 1 && std::mem::take(&mut self.trees).whole().is_some() {
+        if self.summaries.len() > 1 && std::mem::take(&mut self.trees).whole.is_some() {
             cx.set_zoomed(false);
         }
-    }
-
-    fn with_trees(&mut self, change: impl FnOnce(&mut Trees, Visit<'_>)) {
-        let ensemble = self.score().ensemble;
-        if let Some(visit) = Visit::of(&self.predictor, self.answer.as_ref(), ensemble) {
-            change(&mut self.trees, visit);
-        }
+        self.list_paths();
     }
 }

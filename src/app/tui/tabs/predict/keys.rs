@@ -55,12 +55,5 @@ pub const PREDICTION_KEYS: Keys = Keys {
 
 pub const TREE_KEYS: Keys = Keys {
     title: "Trees",
-    bindings: &[
-        bind(
-            &[("l", &Action::Unfold), ("h", &Action::Fold)],
-            "Show or hide a tree's decision path",
-        )
-        .hint("path"),
-        bind(ENTER, "Browse the whole tree, with the path marked").hint("whole tree"),
-    ],
+    bindings: &[bind(ENTER, "Browse the whole tree, with the path marked").hint("whole tree")],
 };

@@ -13,12 +13,14 @@ use ratatui::Frame;
 use crate::app::tui::component::{
     Component, Context, Handled, Layout, Pane, Shortcut, Tab, TabKind, View, cramped,
 };
+use crate::app::tui::keys::common::FOLDING;
 use crate::app::tui::keys::{Command, Layer};
 use crate::app::tui::options::Options;
 use crate::app::tui::runtime::News;
 use crate::app::tui::session::{Former, Session};
 use crate::app::tui::widgets::area::{cut_left, cut_top, fitted, share};
 use crate::app::tui::widgets::cursor::Motion;
+use crate::app::tui::widgets::fold_list::FoldList;
 use crate::app::tui::widgets::panel::Panel;
 use keys::{INPUT_KEYS, Own, PREDICTION_KEYS, TREE_KEYS};
 use prediction::Prediction;
@@ -84,6 +86,7 @@ impl Component for Predict {
             (Some(prediction), _) if prediction.prompt.is_some() => &[],
             (_, Some(INPUTS)) => &[Layer::Of(&INPUT_KEYS), Layer::Of(&PREDICTION_KEYS)],
             (_, Some(TREES)) => &[
+                Layer::Of(&FOLDING),
                 Layer::Of(&TREE_KEYS),
                 Layer::Lists,
                 Layer::Of(&PREDICTION_KEYS),
@@ -223,6 +226,10 @@ impl Tab for Predict {
         if let Some(prediction) = self.prediction_mut() {
             prediction.move_in(pane, motion, height, cx);
         }
+    }
+
+    fn fold_list(&mut self) -> Option<(Pane, &mut dyn FoldList)> {
+        Some((TREES, self.prediction_mut()?.trees.list()))
     }
 
     fn entered(&mut self, pane: Pane, cx: &mut Context<'_>) {

@@ -101,7 +101,7 @@ impl Prediction {
             contributions: None,
             contributions_cursor: Cursor::default(),
             curve: None,
-            trees: Trees::with_first_unfolded(),
+            trees: Trees::default(),
             chosen: None,
             table: None,
             table_row: 0,
@@ -211,6 +211,7 @@ impl Prediction {
             Found::Answer(Ok(answer)) => {
                 self.answer = Some(answer);
                 self.failure = None;
+                self.list_paths();
             }
             Found::Answer(Err(error)) => self.failure = Some(error.to_string()),
             Found::Contributions(contributions) => self.contributions = Some(contributions),
@@ -333,6 +334,14 @@ impl Prediction {
 
     pub fn visit(&self) -> Option<Visit<'_>> {
         Visit::of(&self.predictor, self.answer.as_ref(), self.score().ensemble)
+    }
+
+    /// Lists the decision paths again, for a new answer or another ensemble.
+    pub fn list_paths(&mut self) {
+        if let Some(mut paths) = self.visit().map(Visit::paths) {
+            paths.resume(&self.trees.paths);
+            self.trees.paths = paths;
+        }
     }
 
     pub fn result_lines(&self) -> usize {

@@ -3,9 +3,12 @@
 use hashbrown::HashSet;
 
 use super::jobs::Answer;
-use crate::app::tui::widgets::cursor::{Cursor, Motion};
+use crate::app::tui::widgets::fold_list::{Fold, FoldList, StoredList};
 use crate::trees::ensemble::{Forest, Link};
 use crate::trees::predict::Predictor;
+
+/// Trees may share their nodes, so the file's size does not bound the sum of their paths.
+const MAX_PATH_ROWS: usize = 1 << 21;
 
 /// A forest, with the features that it received.
 #[derive(Clone, Copy)]
@@ -39,6 +42,52 @@ impl<'p> Visit<'p> {
     pub fn holds(self, split: u32) -> bool {
         self.forest.splits[split as usize].holds(self.features)
     }
+
+    /// Each tree, with its decision path under it. The first is open.
+    pub fn paths(self) -> StoredList<PathRow> {
+        let mut rows = Vec::new();
+        for (tree, own) in self.forest.trees.iter().enumerate() {
+            let fold = own
+                .root
+                .split()
+                .map_or(Fold::Leaf, |_| Fold::open_if(tree == 0));
+            rows.push((PathRow { tree, split: None }, 0, fold));
+            let splits = self.path(tree).map(Link::split).take_while(Option::is_some);
+            let splits = splits.take(MAX_PATH_ROWS.div_ceil(self.forest.trees.len()));
+            rows.extend(splits.map(|split| (PathRow { tree, split }, 1, Fold::Leaf)));
+        }
+        StoredList::new(rows)
+    }
+
+    /// All of one tree, with the cursor on the leaf that the features reach.
+    pub fn whole_tree(self, tree: usize, height: usize) -> WholeTree {
+        let mut pending = vec![(self.forest.trees[tree].root, None, 0)];
+        let mut seen = HashSet::new();
+        let mut rows = Vec::new();
+        while let Some((link, from, depth)) = pending.pop() {
+            let mut fold = Fold::Leaf;
+            if let Link::Split(split) = link
+                && seen.insert(split)
+            {
+                fold = Fold::Open;
+                let children = self.forest.splits[split as usize].children;
+                pending.extend([false, true].map(|answer| {
+                    (
+                        children[usize::from(answer)],
+                        Some(Turn { split, answer }),
+                        depth + 1,
+                    )
+                }));
+            }
+            rows.push((BranchRow { link, from }, depth, fold));
+        }
+        let leaf = Link::Leaf(self.leaf(tree));
+        let reached = rows.iter().position(|(row, ..)| row.link == leaf);
+        let mut list = StoredList::new(rows);
+        list.cursor
+            .jump(reached.unwrap_or(0), list.row_count(), height);
+        WholeTree { tree, list }
+    }
 }
 
 /// A tree, or one split on its decision path.
@@ -50,104 +99,17 @@ pub struct PathRow {
 
 #[derive(Default)]
 pub struct Trees {
-    unfolded: HashSet<usize>,
-    cursor: Cursor,
-    whole: Option<WholeTree>,
+    pub paths: StoredList<PathRow>,
+    pub whole: Option<WholeTree>,
 }
 
 impl Trees {
-    pub fn with_first_unfolded() -> Self {
-        Self {
-            unfolded: [0].into(),
-            ..Self::default()
-        }
-    }
-
-    pub fn cursor(&self) -> Cursor {
-        self.cursor
-    }
-
-    pub fn is_unfolded(&self, tree: usize) -> bool {
-        self.unfolded.contains(&tree)
-    }
-
-    pub fn whole(&self) -> Option<&WholeTree> {
-        self.whole.as_ref()
-    }
-
-    pub fn path_rows(&self, visit: Visit<'_>) -> Vec<PathRow> {
-        let mut rows = Vec::new();
-        for tree in 0..visit.forest.trees.len() {
-            rows.push(PathRow { tree, split: None });
-            if self.is_unfolded(tree) {
-                let splits = visit.path(tree).filter_map(Link::split);
-                rows.extend(splits.map(|split| PathRow {
-                    tree,
-                    split: Some(split),
-                }));
-            }
-        }
-        rows
-    }
-
-    fn selected_tree(&self, visit: Visit<'_>) -> Option<usize> {
-        let rows = self.path_rows(visit);
-        rows.get(self.cursor.index)
-            .or(rows.last())
-            .map(|row| row.tree)
-    }
-
-    pub fn go(&mut self, motion: Motion, visit: Visit<'_>, height: usize) {
+    /// The list that is showing.
+    pub fn list(&mut self) -> &mut dyn FoldList {
         match &mut self.whole {
-            Some(whole) => whole.cursor.go(motion, whole.rows.len(), height),
-            None => self.cursor.go(motion, self.path_rows(visit).len(), height),
+            Some(whole) => &mut whole.list,
+            None => &mut self.paths,
         }
-    }
-
-    pub fn fold(&mut self, visit: Visit<'_>, height: usize) {
-        if let Some(whole) = &mut self.whole {
-            whole.fold(visit.forest, height);
-        } else if let Some(tree) = self
-            .selected_tree(visit)
-            .filter(|tree| self.unfolded.remove(tree))
-        {
-            let row = self
-                .path_rows(visit)
-                .iter()
-                .position(|row| row.tree == tree);
-            self.go(Motion::To(row.unwrap_or(0)), visit, height);
-        }
-    }
-
-    pub fn unfold(&mut self, visit: Visit<'_>) {
-        match &mut self.whole {
-            Some(whole) => whole.unfold(visit.forest),
-            None => self.unfolded.extend(self.selected_tree(visit)),
-        }
-    }
-
-    /// Opens the selected tree, at the leaf that the row reaches.
-    pub fn browse(&mut self, visit: Visit<'_>, height: usize) {
-        let Some(tree) = self.selected_tree(visit) else {
-            return;
-        };
-        let mut whole = WholeTree {
-            tree,
-            folded: HashSet::new(),
-            rows: Vec::new(),
-            cursor: Cursor::default(),
-        };
-        whole.list(visit.forest);
-        let leaf = Link::Leaf(visit.leaf(tree));
-        let row = whole.rows.iter().position(|row| row.link == leaf);
-        whole
-            .cursor
-            .jump(row.unwrap_or(0), whole.rows.len(), height);
-        self.whole = Some(whole);
-    }
-
-    pub fn leave_whole(&mut self) {
-        self.whole = None;
     }
 }
 
@@ -161,73 +123,12 @@ pub struct Turn {
 #[derive(Clone, Copy)]
 pub struct BranchRow {
     pub link: Link,
-    pub depth: usize,
     /// `None` for the root.
     pub from: Option<Turn>,
-    /// A shared child that is listed in full further up.
-    pub is_repeat: bool,
 }
 
 pub struct WholeTree {
     pub tree: usize,
-    pub folded: HashSet<u32>,
-    pub rows: Vec<BranchRow>,
-    pub cursor: Cursor,
-}
-
-impl BranchRow {
-    fn foldable(self) -> Option<u32> {
-        self.link.split().filter(|_| !self.is_repeat)
-    }
-}
-
-impl WholeTree {
-    fn list(&mut self, forest: &Forest) {
-        let root = BranchRow {
-            link: forest.trees[self.tree].root,
-            depth: 0,
-            from: None,
-            is_repeat: false,
-        };
-        let mut pending = vec![root];
-        let mut seen = HashSet::new();
-        self.rows.clear();
-        while let Some(mut row) = pending.pop() {
-            row.is_repeat = row.link.split().is_some_and(|split| !seen.insert(split));
-            self.rows.push(row);
-            if let Some(split) = row.foldable().filter(|split| !self.folded.contains(split)) {
-                pending.extend([false, true].map(|answer| BranchRow {
-                    link: forest.splits[split as usize].children[usize::from(answer)],
-                    depth: row.depth + 1,
-                    from: Some(Turn { split, answer }),
-                    is_repeat: false,
-                }));
-            }
-        }
-    }
-
-    /// Folds the selected split, or else goes to its parent.
-    fn fold(&mut self, forest: &Forest, height: usize) {
-        let row = self.rows[self.cursor.index];
-        if row
-            .foldable()
-            .is_some_and(|split| self.folded.insert(split))
-        {
-            self.list(forest);
-        } else if let Some(parent) = self.rows[..self.cursor.index]
-            .iter()
-            .rposition(|above| above.depth < row.depth)
-        {
-            self.cursor.go(Motion::To(parent), self.rows.len(), height);
-        }
-    }
-
-    fn unfold(&mut self, forest: &Forest) {
-        if self.rows[self.cursor.index]
-            .foldable()
-            .is_some_and(|split| self.folded.remove(&split))
-        {
-            self.list(forest);
-        }
-    }
+    /// A split that several others share has its children only where it first occurs.
+    pub list: StoredList<BranchRow>,
 }

@@ -6,12 +6,13 @@ use ratatui::Frame;
 use ratatui::text::Span;
 
 use crate::app::tui::component::{Component, Context, Handled, Layout, Pane, Tab, TabKind, View};
-use crate::app::tui::keys::common::EDITING;
+use crate::app::tui::keys::common::{EDITING, FOLDING};
 use crate::app::tui::keys::{self, Action, Command, Keys, Layer, bind};
 use crate::app::tui::panes::detail::{self, DETAIL, Detail, DetailPane, LIST};
 use crate::app::tui::session::{Change, FormEdit, Session};
-use crate::app::tui::widgets::cells::{cell, name_cell};
-use crate::app::tui::widgets::cursor::{Cursor, Motion};
+use crate::app::tui::widgets::cells::{cell, name_cell, widest};
+use crate::app::tui::widgets::cursor::Motion;
+use crate::app::tui::widgets::fold_list::FoldList;
 use crate::app::tui::widgets::panel::Panel;
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, PLAIN};
 use crate::base::text::{counted, grouped};
@@ -19,7 +20,7 @@ use crate::inspect::check::Target;
 use crate::inspect::outline::{Place, Subject};
 use crate::ir::{Fix, Model, Problem};
 use crate::rewrite::Edit;
-use rows::{Row, Rows};
+use rows::ProblemRows;
 
 pub const TAB: TabKind = TabKind {
     keys: &[&KEYS],
@@ -45,11 +46,6 @@ const KEYS: Keys = Keys {
             "Make the edit that fixes it, where one does",
         )
         .hint("fix"),
-        bind(
-            &[("l", &Action::Unfold), ("h", &Action::Fold)],
-            "Show or hide a group of like problems",
-        )
-        .hint("fold"),
     ],
 };
 
@@ -58,9 +54,8 @@ const MAX_CODE_WIDTH: usize = 24;
 
 #[derive(Default)]
 struct Problems {
-    cursor: Cursor,
+    rows: ProblemRows,
     detail: DetailPane,
-    rows: Rows,
 }
 
 fn place_name<'m>(problem: &Problem, model: &'m Model) -> &'m str {
@@ -88,13 +83,13 @@ fn edit_for(problem: &Problem, model: &Model) -> Option<Edit> {
 
 impl Problems {
     fn selected(&self) -> Option<&Problem> {
-        self.rows.problems(self.cursor.index).next()
+        self.rows.selected().next()
     }
 
     fn fix(&self, cx: &mut Context<'_>) {
         let edits = self
             .rows
-            .problems(self.cursor.index)
+            .selected()
             .filter_map(|problem| edit_for(problem, cx.model()));
         let edits: Vec<_> = edits.map(|edit| FormEdit { row: 0, edit }).collect();
         match edits.is_empty() {
@@ -104,15 +99,6 @@ impl Problems {
             )),
             false => cx.change(Change::Edit(edits)),
         }
-    }
-
-    fn set_open(&mut self, is_open: bool, cx: &Context<'_>) {
-        let row = self.rows.set_open(self.cursor.index, is_open);
-        self.cursor.go(
-            Motion::To(row),
-            self.rows.all().len(),
-            self.height(LIST, cx.view()),
-        );
     }
 
     fn detail(&self, session: &Session) -> Detail {
@@ -131,7 +117,7 @@ impl Problems {
             };
         };
         let name = place_name(problem, session.model());
-        let count = self.rows.problems(self.cursor.index).len();
+        let count = self.rows.selected().len();
         let others = if count > 1 {
             format!(" and {}", counted(count - 1, "other"))
         } else {
@@ -160,63 +146,38 @@ impl Problems {
         if let Some(target) = session.findings().target() {
             title += &format!(" for {}", target.name());
         }
-        let in_sight = self
-            .rows
-            .all()
-            .iter()
-            .enumerate()
-            .skip(self.cursor.index.saturating_sub(panel.height()))
-            .take(2 * panel.height() + 1);
-        let codes = in_sight.filter_map(|(index, _)| {
-            self.rows
-                .problems(index)
-                .next()
-                .map(|problem| problem.code().len() + 1)
-        });
-        let code_width = codes.max().unwrap_or(0).min(MAX_CODE_WIDTH);
-        let rest = panel
-            .width()
-            .saturating_sub(SEVERITY_WIDTH + code_width + 2);
-        let place_width = rest * 7 / 20;
-        panel.list(frame, &title, self.cursor, self.rows.all().len(), |index| {
-            let mut members = self.rows.problems(index);
+        let list = &self.rows.list;
+        let in_sight = list.cursor.window(list.row_count(), panel.height());
+        let problems = in_sight.filter_map(|row| self.rows.problems(row).next());
+        let code_width = (widest(problems.map(Problem::code)) + 1).min(MAX_CODE_WIDTH);
+        panel.fold_list(frame, &title, list, |row, columns| {
+            let mut members = self.rows.problems(row);
             let count = members.len();
             let Some(problem) = members.next() else {
                 return Default::default();
             };
             let name = place_name(problem, session.model());
-            if let Row::Member { .. } = self.rows.all()[index] {
-                let indent = Span::raw(" ".repeat(SEVERITY_WIDTH + code_width + 3));
-                let name = name_cell(name, rest.saturating_sub(1), PLAIN, None);
-                return Vec::from_iter([indent].into_iter().chain(name)).into();
+            if list.depth(row) > 0 {
+                return name_cell(name, columns, PLAIN, None).into();
             }
+            let rest = columns.saturating_sub(SEVERITY_WIDTH + code_width + 1);
+            let place_width = rest * 7 / 20;
+            let severity = problem.severity();
             let mut spans = vec![
-                Span::raw(" "),
-                cell(
-                    problem.severity().name(),
-                    SEVERITY_WIDTH,
-                    theme::severity(problem.severity()),
-                ),
+                cell(severity.name(), SEVERITY_WIDTH, theme::severity(severity)),
                 cell(problem.code(), code_width, ACCENT),
             ];
             if count > 1 {
-                let sign = if self.rows.is_open(index) {
-                    '▾'
-                } else {
-                    '▸'
-                };
                 spans.push(cell(
-                    &format!("{sign} {} alike", grouped(count)),
+                    &format!("{} alike", grouped(count)),
                     place_width,
                     PLAIN,
                 ));
             } else {
                 spans.extend(name_cell(name, place_width, PLAIN, None));
             }
-            spans.extend([
-                Span::raw(" "),
-                cell(problem.message(), rest - place_width, DIM),
-            ]);
+            spans.push(Span::raw(" "));
+            spans.push(cell(problem.message(), rest - place_width, DIM));
             spans.into()
         });
     }
@@ -224,7 +185,12 @@ impl Problems {
 
 impl Component for Problems {
     fn keys(&self, _: View<'_>) -> &'static [Layer] {
-        &[Layer::Of(&KEYS), Layer::Lists, Layer::Of(&EDITING)]
+        &[
+            Layer::Of(&KEYS),
+            Layer::Of(&FOLDING),
+            Layer::Lists,
+            Layer::Of(&EDITING),
+        ]
     }
 
     fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
@@ -233,8 +199,6 @@ impl Component for Problems {
             self.selected()
                 .and_then(|problem| place(problem, cx.model())),
         ) {
-            _ if command.is(Action::Unfold) => self.set_open(true, cx),
-            _ if command.is(Action::Fold) => self.set_open(false, cx),
             (Some(Own::Fix), _) => self.fix(cx),
             (Some(Own::Target), _) => {
                 let choices = Target::ALL.map(Some).into_iter();
@@ -256,20 +220,23 @@ impl Component for Problems {
         if cx.view().is_in_front() && !findings.has_started_scan() {
             cx.change(Change::ScanWeights);
         }
-        if cx.view().is_in_front() {
-            self.rows.follow(cx.model(), findings.all());
-        } else if !self.rows.follows(findings.all()) {
-            // Their ids may be those of a model that is gone.
-            self.rows = Rows::default();
+        if !self.rows.are_of(findings.all()) {
+            if cx.view().is_in_front() {
+                self.rows.replace(cx.model(), findings.all().clone());
+            } else {
+                // The old problems' ids may be those of a model that is gone.
+                self.rows.replace(cx.model(), Default::default());
+            }
         }
         // After a reload, the cursor waits for the list to fill again.
         if cx.view().is_in_front()
             && findings.has_checked_structure()
             && cx.session().shapes().inferred().is_some()
         {
-            self.cursor.keep_within(self.rows.all().len());
+            let count = self.rows.list.row_count();
+            self.rows.list.cursor.keep_within(count);
         }
-        self.detail.follow(self.cursor, cx.view());
+        self.detail.follow(self.rows.list.cursor, cx.view());
     }
 }
 
@@ -290,17 +257,15 @@ impl Tab for Problems {
     }
 
     fn move_in(&mut self, pane: Pane, motion: Motion, cx: &mut Context<'_>) {
-        let view = cx.view();
+        let panel = Panel::focused(self.area_of(pane, cx.view()));
         match pane {
-            LIST => self
-                .cursor
-                .go(motion, self.rows.all().len(), self.height(LIST, view)),
-            _ => self.detail.go(
-                motion,
-                &self.detail(view.session),
-                self.area_of(DETAIL, view),
-            ),
+            LIST => self.rows.list.go(motion, panel.height()),
+            _ => self.detail.go(motion, &self.detail(cx.session()), panel),
         }
+    }
+
+    fn fold_list(&mut self) -> Option<(Pane, &mut dyn FoldList)> {
+        Some((LIST, &mut self.rows.list))
     }
 
     fn subject(&self, _: &Session) -> Option<Subject> {

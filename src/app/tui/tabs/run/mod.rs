@@ -115,8 +115,7 @@ impl Component for RunTab {
         match (command.get(), command.get(), steps.selected()) {
             (Some(Own::Sort), ..) => steps.sort_otherwise(height),
             (Some(Own::NextFinding), ..) => steps.select_next_finding(height),
-            (_, Some(Action::Fold), _) if !view.is_on(GRID) => steps.step(-1, height),
-            (_, Some(Action::Unfold), _) if !view.is_on(GRID) => steps.step(1, height),
+            (_, Some(Action::Sideways(by)), _) if !view.is_on(GRID) => steps.step(by, height),
             (_, Some(Action::Accept), Some(reading)) => {
                 cx.reveal(Place::of_value(view.model().value(reading.value)))
             }

@@ -9,6 +9,7 @@ use crate::app::tui::keys::common::ENTER;
 use crate::app::tui::keys::{Keys, bind};
 use crate::app::tui::tabs::graph::tree::Tree;
 use crate::app::tui::widgets::cursor::Motion;
+use crate::app::tui::widgets::fold_list::FoldList;
 use crate::inspect::drawing::Cell;
 
 /// The columns of one step sideways.

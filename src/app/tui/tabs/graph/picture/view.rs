@@ -7,8 +7,10 @@ use ratatui::style::Style;
 use super::minimap;
 use super::spot::Spot;
 use super::window::Window;
+use crate::app::tui::keys;
 use crate::app::tui::session::Session;
-use crate::app::tui::tabs::graph::{self, GraphTab, Shift, border};
+use crate::app::tui::tabs::graph::{self, GraphTab, SwitchView, border};
+use crate::app::tui::widgets::fold_list::{FoldAction, Preset};
 use crate::app::tui::widgets::panel::{Panel, lines, wrapped};
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, MATCH, PLAIN, SELECTED, WARNING};
 use crate::base::text::width;
@@ -48,8 +50,8 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
 }
 
 fn advice(refusal: TooLarge) -> String {
-    let [folded, outline] =
-        [Shift::FirstFolds, Shift::OtherView].map(|shift| graph::KEYS.name(shift));
+    let folded = keys::name(FoldAction::All(Preset::Initial));
+    let outline = graph::KEYS.name(SwitchView);
     format!(
         "\nNot drawn: {refusal}.\n\nPress {folded} for the folded view, or {outline} for the \
          outline, which has no limit."

@@ -8,15 +8,14 @@ use ratatui::text::{Line, Span};
 use crate::app::tui::keys::{self, Action};
 use crate::app::tui::tabs::predict::prediction::Prediction;
 use crate::app::tui::tabs::predict::trees::{BranchRow, PathRow, Turn, Visit, WholeTree};
+use crate::app::tui::widgets::area::cut_left;
 use crate::app::tui::widgets::cells::cell;
-use crate::app::tui::widgets::panel::Panel;
+use crate::app::tui::widgets::fold_list::{self, Fold, FoldList};
+use crate::app::tui::widgets::panel::{Labels, Panel, lines};
 use crate::app::tui::widgets::theme::{ACCENT, DIM, LOWERS, PLAIN, RAISES, STRONG};
 use crate::base::text::clip;
 use crate::trees::ensemble::Link;
 use crate::trees::predict::Predictor;
-
-/// Indentation stops growing here; a lopsided tree can be thousands deep.
-const MAX_INDENT: usize = 24;
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, names: &[String]) {
     let ensemble = prediction.score().ensemble;
@@ -35,21 +34,20 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, names:
         visit,
         width: panel.width(),
     };
-    if let Some(whole) = prediction.trees.whole() {
-        return painter.whole(frame, panel, whole);
+    let paths = &prediction.trees.paths;
+    match &prediction.trees.whole {
+        Some(whole) => painter.whole(frame, panel, whole),
+        None => panel.fold_list(frame, &title, paths, |row, columns| {
+            painter.path_line(paths[row], columns)
+        }),
     }
-    let rows = prediction.trees.path_rows(visit);
-    panel.list(
-        frame,
-        &title,
-        prediction.trees.cursor(),
-        rows.len(),
-        |row| painter.path_line(rows[row]),
-    );
 }
 
-fn fold_mark(is_open: bool) -> &'static str {
-    if is_open { "▾" } else { "▸" }
+/// `text` gets the columns that `lead` leaves, so that a number which is cut shows it.
+fn line(lead: Vec<Span<'static>>, text: &str, style: Style, columns: usize) -> Line<'static> {
+    let lead = Line::from(lead);
+    let text = clip(text, columns.saturating_sub(lead.width()));
+    lead + Span::styled(text, style)
 }
 
 /// A split in words.
@@ -68,16 +66,6 @@ struct Painter<'p> {
 }
 
 impl Painter<'_> {
-    /// `text` gets the room that `lead` leaves, so that a number which is cut shows it.
-    fn line(&self, lead: Vec<Span<'static>>, text: &str, style: Style) -> Line<'static> {
-        let mut line = Line::from(lead);
-        line.push_span(Span::styled(
-            clip(text, self.width.saturating_sub(line.width())),
-            style,
-        ));
-        line
-    }
-
     fn votes(&self, leaf: u32) -> String {
         let id = self.visit.forest.leaves[leaf as usize].id;
         format!(
@@ -104,14 +92,16 @@ impl Painter<'_> {
         }
     }
 
-    fn path_line(&self, PathRow { tree, split }: PathRow) -> Line<'static> {
+    fn path_line(&self, PathRow { tree, split }: PathRow, columns: usize) -> Line<'static> {
         let Some(split) = split else {
-            let mark = fold_mark(self.prediction.trees.is_unfolded(tree));
-            let head = Span::styled(
-                format!("{mark} tree {:<4} ", self.visit.forest.trees[tree].id),
-                STRONG,
+            let id = self.visit.forest.trees[tree].id;
+            let head = Span::styled(format!("tree {id:<4} "), STRONG);
+            return line(
+                vec![head],
+                &self.votes(self.visit.leaf(tree)),
+                PLAIN,
+                columns,
             );
-            return self.line(vec![head], &self.votes(self.visit.leaf(tree)), PLAIN);
         };
         let Question {
             feature,
@@ -119,16 +109,16 @@ impl Painter<'_> {
             test,
         } = self.question(split);
         let answer = if self.visit.holds(split) {
-            Span::styled("    yes ", RAISES)
+            Span::styled("yes ", RAISES)
         } else {
-            Span::styled("    no  ", LOWERS)
+            Span::styled("no  ", LOWERS)
         };
         let lead = vec![
             answer,
             cell(&feature, self.width / 3, PLAIN),
             Span::raw(format!(" {value:>12} ")),
         ];
-        self.line(lead, &test, PLAIN)
+        line(lead, &test, PLAIN, columns)
     }
 
     fn whole(&self, frame: &mut Frame<'_>, panel: Panel, whole: &WholeTree) {
@@ -143,47 +133,69 @@ impl Painter<'_> {
             .path(whole.tree)
             .filter_map(Link::split)
             .collect();
-        let is_taken =
-            |turn: Turn| path.contains(&turn.split) && self.visit.holds(turn.split) == turn.answer;
-        panel.list(frame, &title, whole.cursor, whole.rows.len(), |row| {
-            let row = whole.rows[row];
-            self.branch_line(row, row.from.is_none_or(is_taken), whole)
+        let list = &whole.list;
+        let is_taken = |row: usize| {
+            list[row].from.is_none_or(|Turn { split, answer }| {
+                path.contains(&split) && self.visit.holds(split) == answer
+            })
+        };
+        let note = &list.cursor.position(list.row_count(), panel.height());
+        let (marks, area) = cut_left(
+            panel.frame(
+                frame,
+                Labels {
+                    title: &title,
+                    note,
+                },
+            ),
+            2,
+        );
+        let mark = |row| Line::styled(if is_taken(row) { "●" } else { "" }, ACCENT);
+        lines(
+            frame,
+            marks,
+            list.cursor
+                .window(list.row_count(), panel.height())
+                .map(mark),
+        );
+        fold_list::render(frame, Panel { area, ..panel }, list, |visible| {
+            let row = visible.row;
+            let columns = usize::from(area.width).saturating_sub(visible.margin());
+            self.branch_line(list[row], list.fold(row), is_taken(row), columns)
         });
     }
 
-    fn branch_line(&self, row: BranchRow, is_taken: bool, whole: &WholeTree) -> Line<'static> {
+    fn branch_line(
+        &self,
+        row: BranchRow,
+        fold: Fold,
+        is_taken: bool,
+        columns: usize,
+    ) -> Line<'static> {
         let text = match row.link {
-            Link::Leaf(leaf) => format!("  {}", self.votes(leaf)),
-            Link::Split(split) if row.is_repeat => format!(
-                "  as node {} above",
-                self.visit.forest.splits[split as usize].id
-            ),
-            Link::Split(split) => {
-                let Question {
-                    feature,
-                    value,
-                    test,
-                } = self.question(split);
-                let mark = fold_mark(!whole.folded.contains(&split));
-                let found = if is_taken {
-                    format!("   is {value}")
-                } else {
-                    String::new()
-                };
-                format!("{mark} {feature} {test}{found}")
+            Link::Leaf(leaf) => self.votes(leaf),
+            Link::Split(split) if fold == Fold::Leaf => {
+                let id = self.visit.forest.splits[split as usize].id;
+                format!("as node {id} above")
             }
+            Link::Split(split) => match self.question(split) {
+                it if is_taken => format!("{} {}   is {}", it.feature, it.test, it.value),
+                it => format!("{} {}", it.feature, it.test),
+            },
         };
         let answer = row
             .from
             .map_or("", |turn| if turn.answer { "yes " } else { "no  " });
-        let lead = vec![
-            Span::styled(if is_taken { "● " } else { "  " }, ACCENT),
-            Span::styled(
-                "│ ".repeat(row.depth.saturating_sub(1).min(MAX_INDENT)),
-                DIM,
-            ),
-            Span::styled(answer, if is_taken { ACCENT } else { DIM }),
-        ];
-        self.line(lead, &text, if is_taken { STRONG } else { PLAIN })
+        let [answer_style, style] = if is_taken {
+            [ACCENT, STRONG]
+        } else {
+            [DIM, PLAIN]
+        };
+        line(
+            vec![Span::styled(answer, answer_style)],
+            &text,
+            style,
+            columns,
+        )
     }
 }
