@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 
-use super::chains::{self, Gathering};
+use super::chains::{self, ChainPolicy};
 use super::runs::{self, Run, numbered};
 use super::{Chain, Grouping, Item, Outline, Place, Repeats, Section, Side, calls};
 use crate::inspect::structure::{ScopeId, Structure, hash_operation};
@@ -60,12 +60,12 @@ pub fn outline(model: &Model, structure: Arc<Structure>, grouping: Grouping) -> 
 struct Content {
     nodes: usize,
     shown: usize,
-    last: Option<Standing>,
+    last: Option<Rank>,
 }
 
 /// Of two nodes, the greater speaks for a scope: a shown one, and then the later.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Standing {
+struct Rank {
     is_shown: bool,
     /// It does more than prepare a result for the next layer.
     is_own: bool,
@@ -73,7 +73,7 @@ struct Standing {
     node: NodeId,
 }
 
-impl Standing {
+impl Rank {
     fn of(node: Node<'_>, structure: &Structure) -> Self {
         let id = node.id();
         Self {
@@ -91,11 +91,11 @@ fn contents(model: &Model, structure: &Structure) -> Vec<Content> {
     let mut contents = vec![Content::default(); scopes.ids().len()];
     for id in scopes.ids().rev() {
         let of_node = |&node: &NodeId| {
-            let standing = Standing::of(model.node(node), structure);
+            let rank = Rank::of(model.node(node), structure);
             Content {
                 nodes: 1,
-                shown: standing.is_shown.into(),
-                last: Some(standing),
+                shown: rank.is_shown.into(),
+                last: Some(rank),
             }
         };
         let below = scopes[id]
@@ -121,7 +121,7 @@ fn contents(model: &Model, structure: &Structure) -> Vec<Content> {
 #[derive(Clone, Copy)]
 struct Member {
     scope: Option<ScopeId>,
-    last: Standing,
+    last: Rank,
 }
 
 /// Rows with equal keys repeat each other.
@@ -266,7 +266,7 @@ impl<'m> Builder<'m> {
         let scope = &self.structure.scopes[scope];
         members.extend(scope.nodes.iter().map(|&node| Member {
             scope: None,
-            last: Standing::of(self.model.node(node), self.structure),
+            last: Rank::of(self.model.node(node), self.structure),
         }));
         for &child in &scope.children {
             match self.contents[child.index()] {
@@ -306,13 +306,13 @@ impl<'m> Builder<'m> {
     /// A scope stands where its last node would. Its first may be one that an exporter has hoisted.
     fn members(&mut self, mut members: Vec<Member>) {
         members.sort_by_key(|member| member.last.turn);
-        let gathering = self.gathering(&members);
+        let policy = self.policy(&members);
         let has_repeats = members
             .iter()
             .filter_map(|member| member.scope)
             .any(|scope| self.structure.scopes[scope].same_as.is_some());
         if !has_repeats {
-            return self.each(&members, gathering);
+            return self.each(&members, policy);
         }
         let shown: Vec<_> = (0..members.len())
             .filter(|&at| members[at].last.is_shown)
@@ -321,7 +321,7 @@ impl<'m> Builder<'m> {
         let runs = runs::find(&keys, |row| {
             matches!(keys[row], Key::Scope { stem: Some(_), .. })
         });
-        let rows = Rows {
+        let rows = ScopeRows {
             members: &members,
             shown: &shown,
         };
@@ -330,20 +330,20 @@ impl<'m> Builder<'m> {
         let mut done = 0;
         for &run in &runs {
             let within = rows.members_of(run);
-            self.each(&members[done..within.start], gathering);
+            self.each(&members[done..within.start], policy);
             self.repeats(rows, run, run.rest());
             done = within.end;
         }
-        self.each(&members[done..], gathering);
-        self.mark_odd_ones(
+        self.each(&members[done..], policy);
+        self.mark_outliers(
             first_item,
             runs.iter().map(|run| keys[run.anchor]).collect(),
         );
     }
 
-    fn each(&mut self, mut members: &[Member], gathering: Gathering) {
+    fn each(&mut self, mut members: &[Member], policy: ChainPolicy) {
         while let Some(&member) = members.first() {
-            let (own, rest) = members.split_at(self.chain_length(members, gathering).unwrap_or(1));
+            let (own, rest) = members.split_at(self.chain_length(members, policy).unwrap_or(1));
             members = rest;
             match (member.scope, own) {
                 (Some(scope), _) => self.scope(scope, member.last.node),
@@ -362,7 +362,7 @@ impl<'m> Builder<'m> {
     }
 
     /// How many of the first members make a chain, with the plumbing among them.
-    fn chain_length(&self, members: &[Member], gathering: Gathering) -> Option<usize> {
+    fn chain_length(&self, members: &[Member], policy: ChainPolicy) -> Option<usize> {
         members.first().filter(|first| first.last.is_shown)?;
         let nodes = members
             .iter()
@@ -372,13 +372,12 @@ impl<'m> Builder<'m> {
         let nodes = shown
             .clone()
             .map(|(_, member)| self.model.node(member.last.node));
-        let (last, _) =
-            shown.nth(chains::length(nodes, gathering, &self.structure.plumbing)? - 1)?;
+        let (last, _) = shown.nth(chains::length(nodes, policy, &self.structure.plumbing)? - 1)?;
         Some(last + 1)
     }
 
     /// Only where much of the graph lies in the members' scopes are the nodes between them minor.
-    fn gathering(&self, members: &[Member]) -> Gathering {
+    fn policy(&self, members: &[Member]) -> ChainPolicy {
         let shown = |scope: ScopeId| self.contents[scope.index()].shown;
         let mut scopes = members.iter().filter_map(|member| member.scope).peekable();
         let whole = scopes
@@ -389,9 +388,9 @@ impl<'m> Builder<'m> {
                 if 3 * scopes.map(shown).sum::<usize>() > whole
                     && whole >= MIN_NODES_FOR_CHAINS =>
             {
-                Gathering::MinorNodes
+                ChainPolicy::MinorNodes
             }
-            _ => Gathering::Nothing,
+            _ => ChainPolicy::Nothing,
         }
     }
 
@@ -416,11 +415,11 @@ impl<'m> Builder<'m> {
 
     /// The first repeat has rows of its own and the rest share one, so that opening a run shows an
     /// example and not a wall.
-    fn repeats(&mut self, rows: Rows<'_>, run: Run, rest: Option<Run>) {
+    fn repeats(&mut self, rows: ScopeRows<'_>, run: Run, rest: Option<Run>) {
         let within = rows.members_of(run);
         let scope_at = |row: usize| rows.members[rows.shown[row]].scope;
         let Some((first, end)) = scope_at(run.anchor).zip(scope_at(run.last_anchor())) else {
-            return self.each(&rows.members[within], Gathering::Nothing);
+            return self.each(&rows.members[within], ChainPolicy::Nothing);
         };
         let last = rows.members[within.end - 1].last.node;
         self.add(
@@ -434,17 +433,17 @@ impl<'m> Builder<'m> {
                 Some(rest) => {
                     builder.each(
                         &rows.members[within.start..rows.members_of(rest).start],
-                        Gathering::Nothing,
+                        ChainPolicy::Nothing,
                     );
                     builder.repeats(rows, rest, None);
                 }
-                None => builder.each(&rows.members[within], Gathering::Nothing),
+                None => builder.each(&rows.members[within], ChainPolicy::Nothing),
             },
         );
     }
 
     /// Marks the siblings from `first_item` on that are named like a run, and are like none.
-    fn mark_odd_ones(&mut self, first_item: usize, repeated: HashSet<Key<'m>>) {
+    fn mark_outliers(&mut self, first_item: usize, repeated: HashSet<Key<'m>>) {
         let stem = |key: &Key<'m>| match *key {
             Key::Scope { stem, .. } => stem,
             Key::Node(_) => None,
@@ -475,12 +474,12 @@ impl<'m> Builder<'m> {
 
 /// The rows of one scope. Runs are counted in the shown ones.
 #[derive(Clone, Copy)]
-struct Rows<'a> {
+struct ScopeRows<'a> {
     members: &'a [Member],
     shown: &'a [usize],
 }
 
-impl Rows<'_> {
+impl ScopeRows<'_> {
     fn members_of(self, run: Run) -> std::ops::Range<usize> {
         self.shown[run.start]..self.shown[run.rows().end - 1] + 1
     }

@@ -10,7 +10,7 @@ const MIN_NODES: usize = 3;
 
 /// What else is gathered, besides a quantisation with its dequantisation.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Gathering {
+pub enum ChainPolicy {
     Nothing,
     /// Between the main scopes of a model, the making of a mask would fill the screen.
     MinorNodes,
@@ -39,7 +39,7 @@ pub fn is_round_trip(first: Node<'_>, last: Node<'_>) -> bool {
 /// How many of the first `nodes` make a chain, if any do.
 pub fn length<'m>(
     nodes: impl Iterator<Item = Node<'m>> + Clone,
-    gathering: Gathering,
+    policy: ChainPolicy,
     plumbing: &Plumbing,
 ) -> Option<usize> {
     let mut members = HashSet::new();
@@ -47,7 +47,7 @@ pub fn length<'m>(
         let mut sources = plumbing
             .data_reads(node)
             .filter_map(|value| value.producer());
-        gathering == Gathering::MinorNodes
+        policy == ChainPolicy::MinorNodes
             && is_minor(node, plumbing)
             && (members.is_empty() || sources.any(|(source, _)| members.contains(&source.id())))
             && members.insert(node.id())

@@ -19,12 +19,12 @@ struct Candidate {
     /// The nodes that it shows an example of.
     nodes: u64,
     item: Reverse<usize>,
-    standing: Standing,
+    multiplicity: Multiplicity,
 }
 
 /// What an item is an example of.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Standing {
+struct Multiplicity {
     /// The repeats, or the branches, that it speaks for.
     times: u64,
     is_in_run: bool,
@@ -64,7 +64,7 @@ impl Folds {
         let mut rows = self.open_for(
             outline,
             root,
-            Standing {
+            Multiplicity {
                 times: 1,
                 is_in_run: false,
             },
@@ -73,7 +73,7 @@ impl Folds {
         while let Some(Candidate {
             nodes,
             item: Reverse(item),
-            standing,
+            multiplicity,
         }) = candidates.pop()
         {
             let share = nodes as f64 / all;
@@ -85,14 +85,14 @@ impl Folds {
                 .sum::<usize>();
             let is_run = matches!(outline.place(item), Place::Repeats(_));
             let room = height + if is_run { RUN_ALLOWANCE } else { 0 };
-            let is_dominant = share > DOMINANT_SHARE && !standing.is_in_run && !is_run;
+            let is_dominant = share > DOMINANT_SHARE && !multiplicity.is_in_run && !is_run;
             if !is_dominant
                 && (share < MIN_SHARE || rows + more > room || !has_parts(outline, item))
             {
                 continue;
             }
             rows += more;
-            self.open_for(outline, item, standing, &mut candidates);
+            self.open_for(outline, item, multiplicity, &mut candidates);
         }
     }
 
@@ -101,7 +101,7 @@ impl Folds {
         &mut self,
         outline: &Outline,
         item: usize,
-        mut standing: Standing,
+        mut multiplicity: Multiplicity,
         candidates: &mut BinaryHeap<Candidate>,
     ) -> usize {
         self.set_open(item, true);
@@ -112,11 +112,11 @@ impl Folds {
             .collect();
         match (outline.place(item), example_of(outline, item)) {
             (Place::Repeats(repeats), Some(example)) => {
-                let times = standing.times.saturating_mul(repeats.count.into());
+                let times = multiplicity.times.saturating_mul(repeats.count.into());
                 self.open_for(
                     outline,
                     example,
-                    Standing {
+                    Multiplicity {
                         times,
                         is_in_run: true,
                     },
@@ -129,15 +129,15 @@ impl Folds {
                 if let Some(&largest) = parts.iter().rev().max_by_key(|part| size(part)) =>
             {
                 let share = f64::from(size(&item)) / f64::from(size(&largest).max(1));
-                standing.times = standing.times.saturating_mul(share.round() as u64);
+                multiplicity.times = multiplicity.times.saturating_mul(share.round() as u64);
                 parts = vec![largest];
             }
             _ => {}
         }
         candidates.extend(parts.into_iter().map(|part| Candidate {
-            nodes: standing.times.saturating_mul(size(&part).into()),
+            nodes: multiplicity.times.saturating_mul(size(&part).into()),
             item: Reverse(part),
-            standing,
+            multiplicity,
         }));
         outline.shown_children(item).count()
     }

@@ -27,15 +27,15 @@ pub struct Read {
 }
 
 /// One bit for each lane.
-type Set = u8;
+type LaneSet = u8;
 
 #[derive(Clone, Copy, Default)]
 struct Junction {
     /// The lane of the row's own dot.
     lane: u8,
-    read: Set,
+    read: LaneSet,
     /// Those that go on below the row.
-    open: Set,
+    open: LaneSet,
 }
 
 pub struct Lanes {
@@ -49,13 +49,13 @@ impl Lanes {
     /// `reads` are in the order of their rows, and each origin is above its reader.
     pub fn new(rows: usize, reads: &[Read]) -> Self {
         let ends = ends(rows, reads);
-        let mut holders: [Option<Origin>; Set::BITS as usize] = Default::default();
+        let mut holders: [Option<Origin>; LaneSet::BITS as usize] = Default::default();
         holders[0] = ends[Origin::Above.index()].map(|_| Origin::Above);
         let mut junctions: Vec<Junction> = Vec::with_capacity(rows);
         let mut reads = reads.iter().peekable();
         for row in 0..rows {
             let mut read = 0;
-            let mut ended: Set = 0;
+            let mut ended: LaneSet = 0;
             while let Some(Read { origin, .. }) = reads.next_if(|read| read.row == row) {
                 if let Some(lane) = holders.iter().position(|&holder| holder == Some(*origin)) {
                     read |= 1 << lane;
@@ -65,10 +65,9 @@ impl Lanes {
                     }
                 }
             }
-            let open = holders
-                .iter()
-                .rev()
-                .fold(0, |set: Set, holder| set << 1 | Set::from(holder.is_some()));
+            let open = holders.iter().rev().fold(0, |set: LaneSet, holder| {
+                set << 1 | LaneSet::from(holder.is_some())
+            });
             // A dot right under another would seem to read it.
             let under_dot = junctions.last().map_or(0, |above| 1 << above.lane);
             let lane = if ended != 0 {
@@ -81,7 +80,7 @@ impl Lanes {
             junctions.push(Junction {
                 lane: lane as u8,
                 read,
-                open: open | Set::from(goes_on) << lane,
+                open: open | LaneSet::from(goes_on) << lane,
             });
         }
         let width = junctions
@@ -108,7 +107,7 @@ impl Lanes {
             .collect()
     }
 
-    fn open_before(&self, row: usize) -> Set {
+    fn open_before(&self, row: usize) -> LaneSet {
         match row.checked_sub(1) {
             Some(above) => self.junctions[above].open,
             None => self.has_lane(Origin::Above).into(),
@@ -126,7 +125,7 @@ impl Lanes {
         let last = joined.ilog2() as usize;
         let mut text = String::new();
         for lane in 0..self.width {
-            let has = |set: Set| set >> lane & 1 == 1;
+            let has = |set: LaneSet| set >> lane & 1 == 1;
             let by_side = |[left, between, right]: [char; 3]| match lane {
                 _ if lane == first => left,
                 _ if lane == last => right,

@@ -9,11 +9,11 @@ use crossterm::event::KeyEvent;
 
 pub use context::{Context, Request, View};
 pub use overlay::Overlay;
-pub use tab::{Gesture, Layout, Pane, Shortcut, Tab, TabKind, cramped};
+pub use tab::{Gesture, Layout, Pane, Shortcut, Tab, TabKind, compact_layout};
 
 use super::keys::{Command, Layer};
-use super::runtime::News;
-use super::session::Former;
+use super::runtime::JobResult;
+use super::session::PreviousModel;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Handled {
@@ -44,14 +44,14 @@ pub trait Component {
     }
 
     /// Every component is offered the news of every job, and takes that of its own.
-    fn receive(&mut self, _news: &mut News, _cx: &mut Context<'_>) {}
+    fn receive(&mut self, _news: &mut JobResult, _cx: &mut Context<'_>) {}
 
     /// Follows every event, also behind other tabs: the place to start a job for what should show
     /// and does not yet.
     fn refresh(&mut self, _cx: &mut Context<'_>) {}
 
     /// The session has another model now. Ids from the former one must be mapped or dropped.
-    fn carry(&mut self, _former: &Former, _cx: &mut Context<'_>) {}
+    fn model_replaced(&mut self, _former: &PreviousModel, _cx: &mut Context<'_>) {}
 
     /// Whether the meaning of the next key depends on a result that is on its way. Keys then wait
     /// for it.

@@ -5,7 +5,7 @@ use ratatui::layout::Position;
 
 use super::{Component, Context, Handled, View};
 use crate::app::tui::keys::Keys;
-use crate::app::tui::session::Refusal;
+use crate::app::tui::session::RequestError;
 
 pub trait Overlay: Component {
     fn draw(&self, frame: &mut Frame<'_>, view: View<'_>);
@@ -23,7 +23,7 @@ pub trait Overlay: Component {
     fn click(&mut self, _at: Position, _cx: &mut Context<'_>) {}
 
     /// The edit or the write that it asked for has failed.
-    fn refused(&mut self, _refusal: &Refusal) -> Handled {
+    fn request_failed(&mut self, _refusal: &RequestError) -> Handled {
         Handled::No
     }
 

@@ -6,7 +6,7 @@ use ratatui::layout::{Position, Rect};
 use super::{Component, Context, Handled, View};
 use crate::app::tui::keys::Keys;
 use crate::app::tui::options::Options;
-use crate::app::tui::session::{Admits, Session};
+use crate::app::tui::session::{MatchFilter, Session};
 use crate::app::tui::widgets::area::{cut_top, inside, share};
 use crate::app::tui::widgets::cursor::Motion;
 use crate::app::tui::widgets::fold_list::FoldList;
@@ -81,7 +81,7 @@ pub trait Tab: Component {
     fn move_in(&mut self, pane: Pane, motion: Motion, cx: &mut Context<'_>);
 
     /// Why the tab is not offered just now, if it is not.
-    fn absence(&self, _session: &Session) -> Option<&'static str> {
+    fn unavailable_reason(&self, _session: &Session) -> Option<&'static str> {
         None
     }
 
@@ -97,10 +97,10 @@ pub trait Tab: Component {
     fn entered(&mut self, _pane: Pane, _cx: &mut Context<'_>) {}
 
     /// A key has opened it, from a tab in which this was selected.
-    fn arrive_from(&mut self, _subject: Subject, _cx: &mut Context<'_>) {}
+    fn follow_selection(&mut self, _subject: Subject, _cx: &mut Context<'_>) {}
 
     /// A press that it does not take is a [click](Self::click).
-    fn point(&mut self, _pane: Pane, _gesture: Gesture, _cx: &mut Context<'_>) -> Handled {
+    fn handle_gesture(&mut self, _pane: Pane, _gesture: Gesture, _cx: &mut Context<'_>) -> Handled {
         Handled::No
     }
 
@@ -140,7 +140,7 @@ pub trait Tab: Component {
     }
 
     /// Which matches a search from this tab lists.
-    fn admits(&self) -> Admits {
+    fn match_filter(&self) -> MatchFilter {
         |_, _| true
     }
 
@@ -198,7 +198,7 @@ pub trait Tab: Component {
 
 /// The layout for a screen too small for side panes. While `main` has the focus, `companion` shows
 /// under it.
-pub fn cramped(view: View<'_>, main: Pane, companion: Option<Pane>) -> Option<Layout> {
+pub fn compact_layout(view: View<'_>, main: Pane, companion: Option<Pane>) -> Option<Layout> {
     let focus = view.focus?;
     if view.area.height < SHORT {
         return Some(vec![(focus, view.area)]);

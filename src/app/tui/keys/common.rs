@@ -41,7 +41,7 @@ pub enum Action {
 
 /// Ways through the graph. The tab that shows it takes them, even while another is in front.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Walk {
+pub enum Navigate {
     Producer,
     Consumer,
     Back,
@@ -184,37 +184,37 @@ pub const GRAPH: Keys = Keys {
     title: "Graph and values",
     bindings: &[
         bind(
-            &[("<", &Walk::Producer), (">", &Walk::Consumer)],
+            &[("<", &Navigate::Producer), (">", &Navigate::Consumer)],
             "Go to a producer, a consumer; the ports pane lists them all",
         )
         .hint("follow"),
         bind(
-            &[("[", &Walk::Back), ("]", &Walk::Forward)],
+            &[("[", &Navigate::Back), ("]", &Navigate::Forward)],
             "Go back, forward",
         )
         .hint("back"),
         bind(
-            &[("!", &Walk::NextProblem)],
+            &[("!", &Navigate::NextProblem)],
             "Go to the next bad value of a run, shape conflict or baked axis",
         ),
         bind(
-            &[("o", &Walk::Regroup)],
+            &[("o", &Navigate::Regroup)],
             "Switch between name scopes and file order",
         ),
         bind(
-            &[(".", &Walk::ShowPlumbing)],
+            &[(".", &Navigate::ShowPlumbing)],
             "Show or hide the plumbing: constants and shape arithmetic",
         ),
         bind(
-            &[("e", &Walk::Neighbours)],
+            &[("e", &Navigate::Neighbours)],
             "Walk along the edges in the neighbours pane",
         ),
         bind(
-            &[("$", &Walk::ShowCost)],
+            &[("$", &Navigate::ShowCost)],
             "Show or hide parameters and MACs in the tree",
         ),
         bind(
-            &[("c", &Walk::NextCall)],
+            &[("c", &Navigate::NextCall)],
             "In a function, show the shapes of its next call",
         ),
     ],

@@ -7,7 +7,7 @@ use std::any::Any;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-pub use common::{Action, Walk};
+pub use common::{Action, Navigate};
 
 use crate::base::text::join;
 
@@ -140,14 +140,14 @@ pub fn command<'b>(
     bindings: impl IntoIterator<Item = &'b Binding>,
     key: KeyEvent,
 ) -> Option<Command> {
-    let pressed = spell(key);
+    let pressed = key_name(key);
     let mut commands = bindings.into_iter().flat_map(Binding::commands);
     commands
         .find(|(name, _)| *name == pressed)
         .map(|(_, command)| command)
 }
 
-fn spell(key: KeyEvent) -> String {
+fn key_name(key: KeyEvent) -> String {
     let base = match key.code {
         KeyCode::Char(' ') => "Space".into(),
         KeyCode::Char(c) => c.to_string(),

@@ -4,7 +4,7 @@ use ratatui::Frame;
 
 use crate::app::tui::component::{Component, Context, Handled, Overlay, Request, View};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
-use crate::app::tui::widgets::panel::docked;
+use crate::app::tui::widgets::panel::draw_dialog;
 
 pub const KEYS: Keys = Keys {
     title: "Quitting with unsaved edits",
@@ -47,7 +47,7 @@ impl Overlay for QuitPrompt {
         } else {
             "A file is being written."
         };
-        docked(
+        draw_dialog(
             frame,
             view.area,
             "Quit?",

@@ -5,7 +5,7 @@ use ratatui::Frame;
 use crate::app::tui::component::{Component, Context, Handled, Overlay, Request, View};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
 use crate::app::tui::session::Change;
-use crate::app::tui::widgets::panel::docked;
+use crate::app::tui::widgets::panel::draw_dialog;
 
 #[derive(Clone, Copy, PartialEq)]
 struct DropEdits;
@@ -53,7 +53,7 @@ impl Component for ReloadPrompt {
 impl Overlay for ReloadPrompt {
     fn draw(&self, frame: &mut Frame<'_>, view: View<'_>) {
         let question = " The edits are not saved. Keep them, or drop them?";
-        docked(
+        draw_dialog(
             frame,
             view.area,
             "Read the file again?",

@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use crate::app::tui::component::{Component, Context, Handled, Overlay, Request, View};
 use crate::app::tui::keys::common::{DOWN_UP, ENTER, ESCAPE};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
-use crate::app::tui::session::{Admits, Change, Session};
+use crate::app::tui::session::{Change, MatchFilter, Session};
 use crate::app::tui::widgets::area::{below, inside, line_at};
 use crate::app::tui::widgets::cells::{cell, name_cell, type_cell};
 use crate::app::tui::widgets::cursor::Motion;
@@ -38,23 +38,23 @@ pub fn list_height(area: Rect) -> usize {
 
 pub struct Search {
     field: Field,
-    admits: Admits,
+    match_filter: MatchFilter,
     /// Enter came before the answer.
     accepts_next: bool,
 }
 
 impl Search {
     /// It starts with the last search, which typing replaces.
-    pub fn new(session: &Session, admits: Admits) -> Self {
+    pub fn new(session: &Session, match_filter: MatchFilter) -> Self {
         Self {
             field: Field::new(session.matches().asked()),
-            admits,
+            match_filter,
             accepts_next: false,
         }
     }
 
     fn search(&self, cx: &mut Context<'_>) {
-        cx.change(Change::Search(self.field.text().into(), self.admits));
+        cx.change(Change::Search(self.field.text().into(), self.match_filter));
     }
 
     fn go(&self, motion: Motion, cx: &mut Context<'_>) {

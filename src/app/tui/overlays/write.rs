@@ -10,10 +10,10 @@ use crate::app::model_file::is_stdin;
 use crate::app::tui::component::{Component, Context, Handled, Overlay, Request, View};
 use crate::app::tui::keys::common::{ENTER, ESCAPE};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
-use crate::app::tui::session::{Change, Former, Part, Refusal, Session, WriteOrder};
+use crate::app::tui::session::{Change, Part, PreviousModel, RequestError, Session, WriteRequest};
 use crate::app::tui::widgets::cells::progress;
 use crate::app::tui::widgets::field::Field;
-use crate::app::tui::widgets::panel::docked;
+use crate::app::tui::widgets::panel::draw_dialog;
 use crate::app::tui::widgets::theme::DIM;
 use crate::base::error::ErrorKind;
 use crate::rewrite::SaveOptions;
@@ -94,7 +94,7 @@ impl WritePrompt {
         };
         self.is_writing = true;
         self.field.error = None;
-        cx.change(Change::Write(WriteOrder {
+        cx.change(Change::Write(WriteRequest {
             part,
             path,
             typed: self.field.text().trim().into(),
@@ -140,7 +140,7 @@ impl Component for WritePrompt {
         Handled::Yes
     }
 
-    fn carry(&mut self, _: &Former, cx: &mut Context<'_>) {
+    fn model_replaced(&mut self, _: &PreviousModel, cx: &mut Context<'_>) {
         self.part.take_if(|part| *part != Part::Whole);
         if self.part.is_none() && !self.is_writing {
             cx.request(Request::Close);
@@ -156,11 +156,11 @@ impl Overlay for WritePrompt {
             None => Line::styled(format!(" [{tick}] declare all inferred shapes"), DIM),
         }];
         footer.extend(self.field.error_lines(view.area.width));
-        let room = docked(frame, view.area, &self.title, 1, footer);
+        let room = draw_dialog(frame, view.area, &self.title, 1, footer);
         self.field.draw_alone(frame, room, "path");
     }
 
-    fn refused(&mut self, Refusal { error, .. }: &Refusal) -> Handled {
+    fn request_failed(&mut self, RequestError { error, .. }: &RequestError) -> Handled {
         self.is_writing = false;
         self.overwrites = error.kind() == ErrorKind::Exists;
         let mut message = error.to_string();

@@ -1,7 +1,7 @@
 //! Going along an edge, from wherever a node or a value is selected.
 
 use crate::app::tui::component::Context;
-use crate::app::tui::keys::{self, Action, Walk};
+use crate::app::tui::keys::{self, Action, Navigate};
 use crate::inspect::outline::{Grouping, Place};
 use crate::ir::Value;
 
@@ -42,7 +42,7 @@ fn go_to_likeliest(places: Vec<Place>, noun: &str, cx: &mut Context<'_>) {
         return cx.notify(format!("no {noun}"));
     };
     if places.len() > 1 {
-        let back = keys::name(Walk::Back);
+        let back = keys::name(Navigate::Back);
         let next_pane = keys::name(Action::NextPane(1));
         cx.notify(format!(
             "first of {} {noun}s; {back} goes back, where {next_pane} lists them",

@@ -10,16 +10,16 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(80);
 /// Each type of job has a thread, on which the newest job wins.
 pub trait Job: Send + 'static {
     /// What it sends back. The type is the address: whoever can name it can take it.
-    type News: Send + 'static;
+    type Output: Send + 'static;
 
     /// Whether the news holds no ids, and so still counts once the model has been replaced.
     const OUTLIVES_MODEL: bool = false;
 
     /// `None` if there is nothing to say, as when the job was superseded.
-    fn perform(self, worker: &Worker<'_, Self::News>) -> Option<Self::News>;
+    fn perform(self, worker: &Worker<'_, Self::Output>) -> Option<Self::Output>;
 
     /// Jobs of one type that must not cancel each other differ in this.
-    fn lane(&self) -> usize {
+    fn queue_id(&self) -> usize {
         0
     }
 }
@@ -29,7 +29,7 @@ pub struct Worker<'w, N> {
     is_superseded: &'w dyn Fn() -> bool,
     send: &'w dyn Fn(Payload),
     reported: Cell<Instant>,
-    news: PhantomData<N>,
+    output: PhantomData<N>,
 }
 
 impl<N: Send + 'static> Worker<'_, N> {
@@ -51,11 +51,11 @@ type Payload = Box<dyn Any + Send>;
 type Work = Box<dyn FnOnce(&dyn Fn() -> bool, &dyn Fn(Payload)) + Send>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Lane(TypeId, usize);
+pub struct QueueId(TypeId, usize);
 
 /// A job of any type.
 pub struct Task {
-    lane: Lane,
+    queue_id: QueueId,
     outlives_model: bool,
     epoch: u64,
     work: Work,
@@ -63,20 +63,20 @@ pub struct Task {
 
 impl Task {
     pub fn new<J: Job>(job: J) -> Self {
-        let lane = Lane(TypeId::of::<J>(), job.lane());
+        let queue_id = QueueId(TypeId::of::<J>(), job.queue_id());
         let work: Work = Box::new(|is_superseded, send| {
             let worker = Worker {
                 is_superseded,
                 send,
                 reported: Instant::now().into(),
-                news: PhantomData,
+                output: PhantomData,
             };
-            if let Some(news) = job.perform(&worker) {
-                send(Box::new(news));
+            if let Some(result) = job.perform(&worker) {
+                send(Box::new(result));
             }
         });
         Self {
-            lane,
+            queue_id,
             outlives_model: J::OUTLIVES_MODEL,
             epoch: 0,
             work,
@@ -86,7 +86,7 @@ impl Task {
     /// Supersedes the job of this type, and does nothing else.
     pub fn cancelling<J: Job>() -> Self {
         Self {
-            lane: Lane(TypeId::of::<J>(), 0),
+            queue_id: QueueId(TypeId::of::<J>(), 0),
             outlives_model: false,
             epoch: 0,
             work: Box::new(|_, _| {}),
@@ -98,19 +98,19 @@ impl Task {
         Self { epoch, ..self }
     }
 
-    pub fn lane(&self) -> Lane {
-        self.lane
+    pub fn queue_id(&self) -> QueueId {
+        self.queue_id
     }
 
     #[cfg(test)]
     pub fn is<J: Job>(&self) -> bool {
-        self.lane.0 == TypeId::of::<J>()
+        self.queue_id.0 == TypeId::of::<J>()
     }
 
-    pub fn perform(self, is_superseded: &dyn Fn() -> bool, send: &dyn Fn(News)) {
+    pub fn perform(self, is_superseded: &dyn Fn() -> bool, send: &dyn Fn(JobResult)) {
         let epoch = (!self.outlives_model).then_some(self.epoch);
         (self.work)(is_superseded, &|payload| {
-            send(News {
+            send(JobResult {
                 epoch,
                 payload: Some(payload),
             })
@@ -119,13 +119,13 @@ impl Task {
 }
 
 /// What a job has sent.
-pub struct News {
+pub struct JobResult {
     /// `None` if it holds in every epoch.
     epoch: Option<u64>,
     payload: Option<Payload>,
 }
 
-impl News {
+impl JobResult {
     #[cfg(test)]
     pub fn new(payload: impl Any + Send) -> Self {
         Self {
@@ -134,7 +134,7 @@ impl News {
         }
     }
 
-    pub fn holds_in(&self, epoch: u64) -> bool {
+    pub fn is_valid_in(&self, epoch: u64) -> bool {
         self.epoch.is_none_or(|own| own == epoch)
     }
 
@@ -148,6 +148,6 @@ impl News {
         let payload = self
             .payload
             .take_if(|payload| (**payload).downcast_ref().is_some_and(is_own))?;
-        payload.downcast().ok().map(|news| *news)
+        payload.downcast().ok().map(|result| *result)
     }
 }

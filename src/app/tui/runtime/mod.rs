@@ -15,7 +15,7 @@ use ratatui::Frame;
 use ratatui::layout::Size;
 
 use crate::app::signals::Reach;
-pub use job::{Job, News, Task, Worker};
+pub use job::{Job, JobResult, Task, Worker};
 pub use watch::Watch;
 
 pub enum Event {
@@ -26,7 +26,7 @@ pub enum Event {
     /// The loop deals with it, and the program sees only a resize.
     Stop,
     FileChanged(PathBuf),
-    News(News),
+    JobResult(JobResult),
 }
 
 /// What the user does.
@@ -89,7 +89,7 @@ pub fn run<P: Program>(uses_mouse: bool, make: impl FnOnce(Size) -> P) -> Result
                 events.recv()?
             }
         };
-        must_draw |= !matches!(event, Event::News(_));
+        must_draw |= !matches!(event, Event::JobResult(_));
         effects = program.update(match event {
             Event::Stop => Event::Resize(screen.suspend(Reach::Process)?),
             other => other,

@@ -6,7 +6,7 @@ use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 
-use super::job::Lane;
+use super::job::QueueId;
 use super::{Event, Task, Watch};
 
 /// As much as the main thread has, for the deepest nesting that the limits allow.
@@ -41,7 +41,9 @@ impl Queue {
             for Queued { generation, task } in waiting {
                 let is_superseded = || newest.load(Ordering::Relaxed) != generation;
                 if !is_superseded() {
-                    task.perform(&is_superseded, &|news| drop(events.send(Event::News(news))));
+                    task.perform(&is_superseded, &|result| {
+                        drop(events.send(Event::JobResult(result)))
+                    });
                 }
             }
         })?;
@@ -56,7 +58,7 @@ impl Queue {
 
 pub struct Workers {
     events: mpsc::Sender<Event>,
-    queues: HashMap<Lane, Queue>,
+    queues: HashMap<QueueId, Queue>,
 }
 
 impl Workers {
@@ -68,7 +70,7 @@ impl Workers {
     }
 
     pub fn run(&mut self, task: Task) -> io::Result<()> {
-        let queue = match self.queues.entry(task.lane()) {
+        let queue = match self.queues.entry(task.queue_id()) {
             Entry::Occupied(queue) => queue.into_mut(),
             Entry::Vacant(vacancy) => vacancy.insert(Queue::start(self.events.clone())?),
         };
@@ -90,15 +92,15 @@ mod tests {
     /// A job with a gate says that it has started, and waits to be released.
     struct Numbered {
         number: u8,
-        lane: usize,
+        queue_id: usize,
         gate: Option<(mpsc::Sender<()>, mpsc::Receiver<()>)>,
     }
 
     impl Job for Numbered {
         /// The number, and whether the job was told to stop.
-        type News = (u8, bool);
+        type Output = (u8, bool);
 
-        fn perform(self, worker: &Worker<'_, Self::News>) -> Option<Self::News> {
+        fn perform(self, worker: &Worker<'_, Self::Output>) -> Option<Self::Output> {
             if let Some((started, released)) = self.gate {
                 started.send(()).unwrap();
                 released.recv().unwrap();
@@ -106,8 +108,8 @@ mod tests {
             Some((self.number, worker.is_superseded()))
         }
 
-        fn lane(&self) -> usize {
-            self.lane
+        fn queue_id(&self) -> usize {
+            self.queue_id
         }
     }
 
@@ -115,9 +117,13 @@ mod tests {
     fn a_newer_job_cancels_the_running_one_and_those_that_wait() {
         let (events, received) = mpsc::channel();
         let mut workers = Workers::new(events);
-        let mut run = |number, lane, gate| {
+        let mut run = |number, queue_id, gate| {
             workers
-                .run(Task::new(Numbered { number, lane, gate }))
+                .run(Task::new(Numbered {
+                    number,
+                    queue_id,
+                    gate,
+                }))
                 .unwrap()
         };
         let (started, has_started) = mpsc::channel();
@@ -130,12 +136,12 @@ mod tests {
         release.send(()).unwrap();
         drop(workers);
 
-        let news = |event| match event {
-            Event::News(mut news) => news.take::<(u8, bool)>(),
+        let result = |event| match event {
+            Event::JobResult(mut result) => result.take::<(u8, bool)>(),
             _ => None,
         };
-        let mut ran: Vec<_> = received.iter().filter_map(news).collect();
-        ran.sort_unstable();
-        assert_eq!(ran, [(1, true), (3, false), (4, false)]);
+        let mut run: Vec<_> = received.iter().filter_map(result).collect();
+        run.sort_unstable();
+        assert_eq!(run, [(1, true), (3, false), (4, false)]);
     }
 }

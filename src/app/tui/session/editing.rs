@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::outbox::Outbox;
-use super::succession::Cause;
-use super::{Opened, Outcome, Refusal, Successor};
+use super::replacement::Cause;
+use super::{NextModel, OpenModel, Outcome, RequestError};
 use crate::app::tui::keys::{self, Action};
-use crate::app::tui::runtime::{Job, News, Worker};
+use crate::app::tui::runtime::{Job, JobResult, Worker};
 use crate::base::text::counted;
 use crate::inspect::check;
 use crate::ir::{NodeId, ValueId};
@@ -19,7 +19,7 @@ pub struct FormEdit {
 }
 
 pub struct Editing {
-    base: Arc<Opened>,
+    base: Arc<OpenModel>,
     editor: Option<Editor>,
     /// From the base to the model as edited.
     ids: Option<Arc<IdMap>>,
@@ -30,7 +30,7 @@ pub struct Editing {
 }
 
 impl Editing {
-    pub(super) fn new(base: Arc<Opened>) -> Self {
+    pub(super) fn new(base: Arc<OpenModel>) -> Self {
         Self {
             base,
             editor: None,
@@ -42,7 +42,7 @@ impl Editing {
     }
 
     /// The model as its file has it.
-    pub fn base(&self) -> &Arc<Opened> {
+    pub fn base(&self) -> &Arc<OpenModel> {
         &self.base
     }
 
@@ -80,7 +80,7 @@ impl Editing {
     }
 
     /// Goes on from another version of the file, and returns that as edited.
-    pub(super) fn resume(&mut self, base: Arc<Opened>, replayed: Replayed) -> Arc<Opened> {
+    pub(super) fn resume(&mut self, base: Arc<OpenModel>, replayed: Replayed) -> Arc<OpenModel> {
         *self = Self {
             editor: Some(replayed.editor),
             ids: Some(replayed.ids.into()),
@@ -105,57 +105,56 @@ impl Editing {
     }
 
     pub(super) fn apply(&mut self, edits: Vec<FormEdit>, outbox: &mut Outbox) {
-        self.start(Step::Apply(edits), outbox);
+        self.start(EditCommand::Apply(edits), outbox);
     }
 
     pub(super) fn undo(&mut self, outbox: &mut Outbox) {
         match self.edits() {
             [] => outbox.notify("nothing to undo"),
-            _ => self.start(Step::Undo, outbox),
+            _ => self.start(EditCommand::Undo, outbox),
         }
     }
 
     pub(super) fn redo(&mut self, outbox: &mut Outbox) {
         match self.undone.last() {
-            Some(edit) => self.start(Step::Redo(edit.clone()), outbox),
+            Some(edit) => self.start(EditCommand::Redo(edit.clone()), outbox),
             None => outbox.notify("nothing to redo"),
         }
     }
 
-    fn start(&mut self, step: Step, outbox: &mut Outbox) {
+    fn start(&mut self, command: EditCommand, outbox: &mut Outbox) {
         self.is_busy = true;
-        outbox.run(TakeStep {
+        outbox.run(EditJob {
             base: self.base.clone(),
             editor: self.editor.clone(),
             ids: self.ids.clone(),
-            step,
+            command,
         });
     }
 
-    pub(super) fn receive(&mut self, news: &mut News, outbox: &mut Outbox) {
-        let Some(outcome) = news.take::<Result<Stepped, Refusal>>() else {
+    pub(super) fn receive(&mut self, result: &mut JobResult, outbox: &mut Outbox) {
+        let Some(outcome) = result.take::<Result<EditResult, RequestError>>() else {
             return;
         };
         self.is_busy = false;
         match outcome {
-            Ok(stepped) => self.accept(stepped, outbox),
-            Err(refusal) => outbox.push(Outcome::Refused(refusal)),
+            Ok(edited) => self.accept(edited, outbox),
+            Err(failure) => outbox.push(Outcome::Failed(failure)),
         }
     }
 
-    fn accept(&mut self, stepped: Stepped, outbox: &mut Outbox) {
-        let Stepped {
-            step,
+    fn accept(&mut self, edited: EditResult, outbox: &mut Outbox) {
+        let EditResult {
+            command,
             editor,
             opened,
             from_base,
-            from_former,
+            from_previous,
             mut notes,
-        } = stepped;
-        let has_simplified =
-            matches!(&step, Step::Apply(edits) if edits.iter().any(|made| made.edit.is_simplify()));
-        match step {
-            Step::Apply(_) => {
+        } = edited;
+        let has_simplified = matches!(&command, EditCommand::Apply(edits) if edits.iter().any(|made| made.edit.is_simplify()));
+        match command {
+            EditCommand::Apply(_) => {
                 self.undone.clear();
                 notes.push(format!(
                     "edited; {} undoes, {} saves",
@@ -163,11 +162,11 @@ impl Editing {
                     keys::name(Action::Save)
                 ));
             }
-            Step::Undo => {
+            EditCommand::Undo => {
                 self.undone.extend(self.edits().last().cloned());
                 notes.push(format!("undone; {} redoes", keys::name(Action::Redo)));
             }
-            Step::Redo(_) => {
+            EditCommand::Redo(_) => {
                 self.undone.pop();
                 notes.push("redone".into());
             }
@@ -175,9 +174,9 @@ impl Editing {
         self.editor = Some(editor);
         self.ids = Some(from_base.into());
         outbox.notify(notes.join("; "));
-        outbox.push(Outcome::Replace(Successor::new(
+        outbox.push(Outcome::Replace(NextModel::new(
             opened,
-            Cause::Edit(from_former),
+            Cause::Edit(from_previous),
         )));
         if has_simplified {
             outbox.push(Outcome::Simplified);
@@ -188,60 +187,60 @@ impl Editing {
 /// Edits that have been made again, on a new version of the file.
 pub struct Replayed {
     editor: Editor,
-    opened: Arc<Opened>,
+    opened: Arc<OpenModel>,
     ids: IdMap,
 }
 
 impl Replayed {
-    pub fn of(editor: &Editor, base: &Opened) -> crate::base::error::Result<Self> {
+    pub fn of(editor: &Editor, base: &OpenModel) -> crate::base::error::Result<Self> {
         let editor = editor.replay_on(base.model())?;
         let (model, ids) = editor.model_with_ids()?;
         Ok(Self {
             editor,
-            opened: Opened::new(model),
+            opened: OpenModel::new(model),
             ids,
         })
     }
 }
 
-enum Step {
+enum EditCommand {
     Apply(Vec<FormEdit>),
     Undo,
     Redo(Edit),
 }
 
-struct TakeStep {
-    base: Arc<Opened>,
+struct EditJob {
+    base: Arc<OpenModel>,
     editor: Option<Editor>,
     ids: Option<Arc<IdMap>>,
-    step: Step,
+    command: EditCommand,
 }
 
-struct Stepped {
-    step: Step,
+struct EditResult {
+    command: EditCommand,
     editor: Editor,
-    opened: Arc<Opened>,
+    opened: Arc<OpenModel>,
     from_base: IdMap,
-    from_former: IdMap,
+    from_previous: IdMap,
     notes: Vec<String>,
 }
 
-impl TakeStep {
-    fn attempt(self) -> Result<Stepped, Refusal> {
-        let at = |row| move |error| Refusal { error, row };
+impl EditJob {
+    fn attempt(self) -> Result<EditResult, RequestError> {
+        let at = |row| move |error| RequestError { error, row };
         let mut editor = match self.editor {
             Some(editor) => editor,
             None => self.base.model().edit().map_err(at(None))?,
         };
         let mut notes = Vec::new();
-        match &self.step {
-            Step::Apply(edits) => {
+        match &self.command {
+            EditCommand::Apply(edits) => {
                 for FormEdit { row, edit } in edits {
                     notes.extend(editor.apply(edit.clone()).map_err(at(Some(*row)))?);
                 }
             }
-            Step::Undo => drop(editor.undo()),
-            Step::Redo(edit) => drop(editor.apply(edit.clone()).map_err(at(None))?),
+            EditCommand::Undo => drop(editor.undo()),
+            EditCommand::Redo(edit) => drop(editor.apply(edit.clone()).map_err(at(None))?),
         }
         let (model, from_base) = editor.model_with_ids().map_err(at(None))?;
         if let Some(first) = check::new_errors(self.base.model(), &model).first() {
@@ -250,24 +249,24 @@ impl TakeStep {
                 format!("now invalid: {}", first.message().trim_end_matches('.')),
             );
         }
-        let from_former = self
+        let from_previous = self
             .ids
-            .map_or_else(|| from_base.clone(), |former| former.to(&from_base));
-        Ok(Stepped {
-            step: self.step,
+            .map_or_else(|| from_base.clone(), |previous| previous.to(&from_base));
+        Ok(EditResult {
+            command: self.command,
             editor,
-            opened: Opened::new(model),
+            opened: OpenModel::new(model),
             from_base,
-            from_former,
+            from_previous,
             notes,
         })
     }
 }
 
-impl Job for TakeStep {
-    type News = Result<Stepped, Refusal>;
+impl Job for EditJob {
+    type Output = Result<EditResult, RequestError>;
 
-    fn perform(self, _: &Worker<'_, Self::News>) -> Option<Self::News> {
+    fn perform(self, _: &Worker<'_, Self::Output>) -> Option<Self::Output> {
         Some(self.attempt())
     }
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::editing::Replayed;
-use super::succession::Cause;
-use super::{Editing, Opened, Outcome, Session, Successor};
+use super::replacement::Cause;
+use super::{Editing, NextModel, OpenModel, Outcome, Session};
 use crate::app::model_file::{ModelFile, file_name, is_stdin};
 use crate::app::tui::keys::{self, Action};
 use crate::app::tui::runtime::{Job, Worker};
@@ -18,12 +18,12 @@ use crate::run::inputs::Request;
 
 pub struct Files {
     pub model: ModelFile,
-    pub other: Option<Other>,
+    pub other: Option<OtherModel>,
     pub checkpoint: Option<CheckpointFile>,
     /// For each file that does not hold what is showing, why that is.
     pub outdated: BTreeMap<PathBuf, String>,
     /// Those that tabs have read, such as rows.
-    pub spared: BTreeSet<PathBuf>,
+    pub protected: BTreeSet<PathBuf>,
 }
 
 impl Files {
@@ -43,9 +43,9 @@ pub struct CheckpointFile {
 }
 
 /// The second model of a comparison.
-pub struct Other {
+pub struct OtherModel {
     pub path: PathBuf,
-    pub opened: Arc<Opened>,
+    pub opened: Arc<OpenModel>,
 }
 
 struct Reload {
@@ -65,14 +65,14 @@ pub(super) enum Edits {
 
 pub struct Reloaded {
     path: PathBuf,
-    opened: Result<Arc<Opened>>,
+    opened: Result<Arc<OpenModel>>,
     edits: Edits,
     /// The kept edits, made on the new model.
     replayed: Option<Result<Replayed>>,
 }
 
 impl Reload {
-    fn attempt(&self) -> Result<Arc<Opened>> {
+    fn attempt(&self) -> Result<Arc<OpenModel>> {
         let model = self.file.load(&|_| {})?;
         // The imports are written last, and a file that ends just before them still reads as a
         // model.
@@ -80,12 +80,12 @@ impl Reload {
             return Err(Error::malformed("the file ends before its opsets"));
         }
         model.source.check_unchanged()?;
-        Ok(Opened::new(model))
+        Ok(OpenModel::new(model))
     }
 }
 
 impl Job for Reload {
-    type News = Reloaded;
+    type Output = Reloaded;
     const OUTLIVES_MODEL: bool = true;
 
     fn perform(self, _: &Worker<'_, Reloaded>) -> Option<Reloaded> {
@@ -102,7 +102,7 @@ impl Job for Reload {
         })
     }
 
-    fn lane(&self) -> usize {
+    fn queue_id(&self) -> usize {
         self.is_other.into()
     }
 }
@@ -111,7 +111,7 @@ struct ReopenCheckpoint(PathBuf);
 pub struct ReopenedCheckpoint(Result<Checkpoint>);
 
 impl Job for ReopenCheckpoint {
-    type News = ReopenedCheckpoint;
+    type Output = ReopenedCheckpoint;
     const OUTLIVES_MODEL: bool = true;
 
     fn perform(self, _: &Worker<'_, ReopenedCheckpoint>) -> Option<ReopenedCheckpoint> {
@@ -124,7 +124,7 @@ pub(super) struct OtherFiles {
     own: PathBuf,
     plain: Vec<PathBuf>,
     inputs: Request,
-    other_model: Option<Arc<Opened>>,
+    other_model: Option<Arc<OpenModel>>,
 }
 
 impl OtherFiles {
@@ -148,7 +148,12 @@ impl Session {
         let of_checkpoint = files.checkpoint.iter().flat_map(|file| file.opened.files());
         OtherFiles {
             own: files.model.path.clone(),
-            plain: files.spared.iter().chain(of_checkpoint).cloned().collect(),
+            plain: files
+                .protected
+                .iter()
+                .chain(of_checkpoint)
+                .cloned()
+                .collect(),
             inputs: self.runs.request.clone(),
             other_model: files.other.as_ref().map(|other| other.opened.clone()),
         }
@@ -163,7 +168,7 @@ impl Session {
     }
 
     fn read_again(&mut self, path: &Path, edits: Edits) {
-        let reload = |before: &Opened, is_other, edits| Reload {
+        let reload = |before: &OpenModel, is_other, edits| Reload {
             file: self.files.model.plain(path),
             is_other,
             had_opsets: before.model().opsets().next().is_some(),
@@ -217,13 +222,13 @@ impl Session {
         }
     }
 
-    pub(super) fn reloaded(&mut self, news: Reloaded) {
+    pub(super) fn reloaded(&mut self, result: Reloaded) {
         let Reloaded {
             path,
             opened,
             edits,
             replayed,
-        } = news;
+        } = result;
         let name = file_name(&path);
         let opened = match opened {
             Ok(opened) => opened,
@@ -256,7 +261,7 @@ impl Session {
             Some(Ok(replayed)) => {
                 let edited = self.editing.resume(opened, replayed);
                 self.outbox
-                    .push(Outcome::Replace(Successor::new(edited, Cause::Reload)));
+                    .push(Outcome::Replace(NextModel::new(edited, Cause::Reload)));
             }
             Some(Err(error)) => {
                 let [copy, reload] = [Action::CopyCommand, Action::Reload].map(keys::name);
@@ -283,9 +288,9 @@ impl Session {
         }
     }
 
-    fn start_over(&mut self, opened: Arc<Opened>, cause: Cause) {
+    fn start_over(&mut self, opened: Arc<OpenModel>, cause: Cause) {
         self.editing = Editing::new(opened.clone());
         self.outbox
-            .push(Outcome::Replace(Successor::new(opened, cause)));
+            .push(Outcome::Replace(NextModel::new(opened, cause)));
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Opened;
+use super::OpenModel;
 use super::outbox::Outbox;
-use crate::app::tui::runtime::{Job, News, Worker};
+use crate::app::tui::runtime::{Job, JobResult, Worker};
 use crate::inspect::check::{self, Requirements, Target, Verdict};
 use crate::ir::Problem;
 
@@ -20,7 +20,11 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub(super) fn start(opened: &Arc<Opened>, target: Option<Target>, outbox: &mut Outbox) -> Self {
+    pub(super) fn start(
+        opened: &Arc<OpenModel>,
+        target: Option<Target>,
+        outbox: &mut Outbox,
+    ) -> Self {
         let mut findings = Self::default();
         findings.set_target(opened, target, outbox);
         findings
@@ -32,7 +36,7 @@ impl Findings {
 
     pub(super) fn set_target(
         &mut self,
-        opened: &Arc<Opened>,
+        opened: &Arc<OpenModel>,
         target: Option<Target>,
         outbox: &mut Outbox,
     ) {
@@ -67,21 +71,21 @@ impl Findings {
         }
     }
 
-    pub(super) fn scan_weights(&mut self, opened: &Arc<Opened>, outbox: &mut Outbox) {
+    pub(super) fn scan_weights(&mut self, opened: &Arc<OpenModel>, outbox: &mut Outbox) {
         self.scan = Some(Scan::Running(0.0));
         outbox.run(ScanWeights(opened.clone()));
     }
 
-    pub(super) fn receive(&mut self, news: &mut News, of_shapes: &Arc<[Problem]>) {
+    pub(super) fn receive(&mut self, result: &mut JobResult, of_shapes: &Arc<[Problem]>) {
         if !Arc::ptr_eq(&self.of_shapes, of_shapes) {
             self.of_shapes = of_shapes.clone();
             self.gather();
         }
-        if let Some(verdict) = news.take() {
+        if let Some(verdict) = result.take() {
             self.of_structure = Some(verdict);
             self.gather();
         }
-        if let Some(scan) = news.take() {
+        if let Some(scan) = result.take() {
             self.scan = Some(scan);
             if self.scan_progress().is_none() {
                 self.gather();
@@ -111,17 +115,17 @@ impl Findings {
     }
 }
 
-struct CheckStructure(Arc<Opened>, Requirements);
+struct CheckStructure(Arc<OpenModel>, Requirements);
 
 impl Job for CheckStructure {
-    type News = Verdict;
+    type Output = Verdict;
 
     fn perform(self, _: &Worker<'_, Verdict>) -> Option<Verdict> {
         Some(Verdict::of(self.0.model(), &self.1, self.0.ensembles()))
     }
 }
 
-struct ScanWeights(Arc<Opened>);
+struct ScanWeights(Arc<OpenModel>);
 
 enum Scan {
     Running(f64),
@@ -129,7 +133,7 @@ enum Scan {
 }
 
 impl Job for ScanWeights {
-    type News = Scan;
+    type Output = Scan;
 
     fn perform(self, worker: &Worker<'_, Scan>) -> Option<Scan> {
         check::weights(self.0.model(), &|share| worker.report(Scan::Running(share)))

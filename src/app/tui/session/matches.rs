@@ -3,20 +3,20 @@
 
 use std::sync::Arc;
 
-use super::Opened;
+use super::OpenModel;
 use super::outbox::Outbox;
-use crate::app::tui::runtime::{Job, News, Worker};
+use crate::app::tui::runtime::{Job, JobResult, Worker};
 use crate::app::tui::widgets::cursor::Cursor;
 use crate::inspect::search::{Hit, Query};
 use crate::ir::Model;
 
 /// Whether a tab can show a match.
-pub type Admits = fn(&Model, Hit) -> bool;
+pub type MatchFilter = fn(&Model, Hit) -> bool;
 
 #[derive(Default)]
 pub struct Matches {
     asked: String,
-    found: Found,
+    found: SearchResult,
     cursor: Cursor,
 }
 
@@ -45,16 +45,16 @@ impl Matches {
 
     pub(super) fn search(
         &mut self,
-        opened: &Arc<Opened>,
+        opened: &Arc<OpenModel>,
         text: String,
-        admits: Admits,
+        match_filter: MatchFilter,
         outbox: &mut Outbox,
     ) {
         self.asked.clone_from(&text);
         outbox.run(Search {
             opened: opened.clone(),
             text,
-            admits,
+            match_filter,
         });
     }
 
@@ -64,12 +64,12 @@ impl Matches {
 
     /// Their ids die with the model.
     pub(super) fn forget_hits(&mut self) {
-        self.found = Found::default();
+        self.found = SearchResult::default();
         self.cursor = Cursor::default();
     }
 
-    pub(super) fn receive(&mut self, news: &mut News) {
-        if let Some(found) = news.take() {
+    pub(super) fn receive(&mut self, result: &mut JobResult) {
+        if let Some(found) = result.take() {
             self.found = found;
             self.cursor = Cursor::default();
         }
@@ -77,25 +77,25 @@ impl Matches {
 }
 
 struct Search {
-    opened: Arc<Opened>,
+    opened: Arc<OpenModel>,
     text: String,
-    admits: Admits,
+    match_filter: MatchFilter,
 }
 
 #[derive(Default)]
-struct Found {
+struct SearchResult {
     text: String,
     hits: Vec<Hit>,
 }
 
 impl Job for Search {
-    type News = Found;
+    type Output = SearchResult;
 
-    fn perform(self, _: &Worker<'_, Found>) -> Option<Found> {
+    fn perform(self, _: &Worker<'_, SearchResult>) -> Option<SearchResult> {
         let model = self.opened.model();
         let mut hits = self.opened.index().search(model, &self.text);
-        hits.retain(|&hit| (self.admits)(model, hit));
-        Some(Found {
+        hits.retain(|&hit| (self.match_filter)(model, hit));
+        Some(SearchResult {
             text: self.text,
             hits,
         })

@@ -9,9 +9,9 @@ mod matches;
 mod opened;
 mod outbox;
 mod preview;
+mod replacement;
 mod runs;
 mod shapes;
-mod succession;
 mod writing;
 
 use std::path::PathBuf;
@@ -19,19 +19,19 @@ use std::sync::Arc;
 
 pub use differences::{Difference, Differences};
 pub use editing::{Editing, FormEdit};
-pub use files::{CheckpointFile, Files, Other};
+pub use files::{CheckpointFile, Files, OtherModel};
 pub use findings::Findings;
-pub use matches::{Admits, Matches};
-pub use opened::Opened;
-pub use outbox::{Outcome, Refusal};
-pub use runs::{Ran, Runs, Stage};
+pub use matches::{MatchFilter, Matches};
+pub use opened::OpenModel;
+pub use outbox::{Outcome, RequestError};
+pub use replacement::{NextModel, PreviousModel};
+pub use runs::{FinishedRun, RunState, Runs};
 pub use shapes::LiveShapes;
-pub use succession::{Former, Successor};
-pub use writing::{Part, WriteOrder};
+pub use writing::{Part, WriteRequest};
 #[cfg(test)]
 pub use writing::{Write, Writing};
 
-use super::runtime::{Job, News, Worker};
+use super::runtime::{Job, JobResult, Worker};
 use super::widgets::cursor::Cursor;
 use crate::base::error::Result;
 use crate::inspect::caption::Captions;
@@ -57,20 +57,20 @@ pub enum Change {
     MarkDifferences(Arc<[Difference]>),
     /// Gives weights the names that they have in the checkpoint.
     NameWeights(hashbrown::HashMap<crate::ir::ValueId, String>),
-    Search(String, Admits),
+    Search(String, MatchFilter),
     ChooseMatch(Cursor),
     /// Calls the predictor's columns by a CSV file's header.
     NameColumns(Vec<String>),
     Edit(Vec<FormEdit>),
     Undo,
     Redo,
-    Write(WriteOrder),
+    Write(WriteRequest),
     FileChanged(PathBuf),
     /// Reads all files again, and makes the unsaved edits on the new model.
     Reload,
     ReloadWithoutEdits,
     /// A tab reads this file, so nothing may be written over it.
-    Spare(PathBuf),
+    Protect(PathBuf),
     SwapModels,
     SetInputs(Request),
     Run,
@@ -78,7 +78,7 @@ pub enum Change {
 }
 
 pub struct Session {
-    opened: Arc<Opened>,
+    opened: Arc<OpenModel>,
     /// How often the model has been replaced. Ids mean nothing in another epoch.
     epoch: u64,
     files: Files,
@@ -96,7 +96,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(opened: Arc<Opened>, files: Files) -> Self {
+    pub fn new(opened: Arc<OpenModel>, files: Files) -> Self {
         let mut outbox = Outbox::default();
         let shapes = LiveShapes::start(
             &opened,
@@ -104,7 +104,7 @@ impl Session {
             None,
             &mut outbox,
         );
-        outbox.run(Prepare(opened.clone()));
+        outbox.run(BuildPredictor(opened.clone()));
         Self {
             epoch: 0,
             files,
@@ -122,7 +122,7 @@ impl Session {
         }
     }
 
-    pub fn opened(&self) -> &Arc<Opened> {
+    pub fn opened(&self) -> &Arc<OpenModel> {
         &self.opened
     }
 
@@ -194,7 +194,9 @@ impl Session {
             Change::WantDifferences(are_wanted) => self.differences.are_wanted = are_wanted,
             Change::MarkDifferences(found) => self.differences.found = Some(found),
             Change::NameWeights(names) => self.differences.real_names = names,
-            Change::Search(text, admits) => self.matches.search(opened, text, admits, outbox),
+            Change::Search(text, match_filter) => {
+                self.matches.search(opened, text, match_filter, outbox)
+            }
             Change::ChooseMatch(cursor) => self.matches.choose(cursor),
             Change::NameColumns(names) => self.column_names = names,
             Change::Edit(edits) => self.editing.apply(edits, outbox),
@@ -206,7 +208,7 @@ impl Session {
             Change::ReloadWithoutEdits => {
                 self.reload(Edits::Dropped(self.editing.edits().to_vec()))
             }
-            Change::Spare(path) => _ = self.files.spared.insert(path),
+            Change::Protect(path) => _ = self.files.protected.insert(path),
             Change::SwapModels => self.swap_models(),
             Change::SetInputs(request) => {
                 self.runs.request = request;
@@ -218,22 +220,22 @@ impl Session {
     }
 
     /// Takes the news if it is from one of the session's own jobs.
-    pub fn receive(&mut self, news: &mut News) {
-        self.shapes.receive(news);
-        self.findings.receive(news, self.shapes.problems());
-        self.matches.receive(news);
-        self.receive_run(news);
-        self.editing.receive(news, &mut self.outbox);
-        if let Some(reloaded) = news.take() {
+    pub fn receive(&mut self, result: &mut JobResult) {
+        self.shapes.receive(result);
+        self.findings.receive(result, self.shapes.problems());
+        self.matches.receive(result);
+        self.receive_run(result);
+        self.editing.receive(result, &mut self.outbox);
+        if let Some(reloaded) = result.take() {
             self.reloaded(reloaded);
         }
-        if let Some(reopened) = news.take() {
+        if let Some(reopened) = result.take() {
             self.checkpoint_reopened(reopened);
         }
-        if let Some(writing) = news.take() {
+        if let Some(writing) = result.take() {
             self.wrote(writing);
         }
-        if let Some(Prepared(predictor)) = news.take() {
+        if let Some(BuiltPredictor(predictor)) = result.take() {
             self.column_names = predictor
                 .iter()
                 .flat_map(|predictor| predictor.column_names())
@@ -248,14 +250,14 @@ impl Session {
     }
 }
 
-struct Prepare(Arc<Opened>);
-struct Prepared(Result<Arc<Predictor>>);
+struct BuildPredictor(Arc<OpenModel>);
+struct BuiltPredictor(Result<Arc<Predictor>>);
 
-impl Job for Prepare {
-    type News = Prepared;
+impl Job for BuildPredictor {
+    type Output = BuiltPredictor;
 
-    fn perform(self, _: &Worker<'_, Prepared>) -> Option<Prepared> {
+    fn perform(self, _: &Worker<'_, BuiltPredictor>) -> Option<BuiltPredictor> {
         let predictor = Predictor::sharing(self.0.model(), self.0.ensembles());
-        Some(Prepared(predictor.map(Arc::new)))
+        Some(BuiltPredictor(predictor.map(Arc::new)))
     }
 }

@@ -12,7 +12,7 @@ use crate::ir::ValueId;
 use crate::loader::LoadedModel;
 use crate::trees::ensemble::Ensembles;
 
-pub struct Opened {
+pub struct OpenModel {
     model: LoadedModel,
     totals: Totals,
     weights_by_size: Arc<[ValueId]>,
@@ -24,7 +24,7 @@ pub struct Opened {
     ensembles: Ensembles,
 }
 
-impl Opened {
+impl OpenModel {
     /// It walks the whole model, so call it on a worker.
     pub fn new(model: LoadedModel) -> Arc<Self> {
         let mut weights: Vec<_> = model.weights().collect();

@@ -1,24 +1,24 @@
 //! What the session leaves for the shell to do.
 
-use super::Successor;
+use super::NextModel;
 use crate::app::tui::runtime::{Job, Task};
 use crate::base::error::Error;
 
 pub enum Outcome {
     Run(Task),
     Notice(String),
-    Refused(Refusal),
+    Failed(RequestError),
     Written {
         then_quits: bool,
     },
     /// The user will want to see what has changed.
     Simplified,
     /// Everything that holds ids must move on to this model.
-    Replace(Successor),
+    Replace(NextModel),
 }
 
 /// Why an edit or a write failed, for the dialog that asked for it.
-pub struct Refusal {
+pub struct RequestError {
     pub error: Error,
     /// The row of the form that is at fault.
     pub row: Option<usize>,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Opened;
+use super::OpenModel;
 use crate::app::tui::runtime::{Job, Worker};
 use crate::shape::dim::Substitution;
 use crate::shape::{Overrides, ShapeView, Shapes};
@@ -12,12 +12,12 @@ const MIN_NODES: usize = 4000;
 
 /// Shapes as the screen has them.
 #[derive(Clone)]
-pub struct Shown {
+pub struct ShownShapes {
     pub shapes: Arc<Shapes>,
     pub substitution: Option<Arc<Substitution>>,
 }
 
-impl Shown {
+impl ShownShapes {
     pub fn view(&self) -> ShapeView<'_> {
         self.shapes
             .view(None)
@@ -25,7 +25,7 @@ impl Shown {
     }
 }
 
-impl From<Arc<Shapes>> for Shown {
+impl From<Arc<Shapes>> for ShownShapes {
     fn from(shapes: Arc<Shapes>) -> Self {
         Self {
             shapes,
@@ -35,22 +35,22 @@ impl From<Arc<Shapes>> for Shown {
 }
 
 pub struct PreviewShapes {
-    opened: Arc<Opened>,
+    opened: Arc<OpenModel>,
     overrides: Overrides,
-    before: Shown,
+    before: ShownShapes,
 }
 
 pub struct ShapePreview {
     pub overrides: Overrides,
-    pub shown: Shown,
+    pub shown: ShownShapes,
     pub changed: Vec<bool>,
 }
 
 impl PreviewShapes {
     pub fn if_worthwhile(
-        opened: &Arc<Opened>,
+        opened: &Arc<OpenModel>,
         overrides: &Overrides,
-        before: Shown,
+        before: ShownShapes,
     ) -> Option<Self> {
         (opened.totals().nodes >= MIN_NODES).then(|| Self {
             opened: opened.clone(),
@@ -61,7 +61,7 @@ impl PreviewShapes {
 }
 
 impl Job for PreviewShapes {
-    type News = ShapePreview;
+    type Output = ShapePreview;
 
     fn perform(self, _: &Worker<'_, ShapePreview>) -> Option<ShapePreview> {
         let model = self.opened.model();
@@ -69,7 +69,7 @@ impl Job for PreviewShapes {
         let substitution = model
             .inference()
             .preview_sizes(model, free.table(), &self.overrides)?;
-        let shown = Shown {
+        let shown = ShownShapes {
             shapes: free.clone(),
             substitution: Some(substitution.into()),
         };

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::opened::Opened;
+use super::opened::OpenModel;
 use super::{Outcome, Session};
 use crate::app::engine::{Runner, Watch};
-use crate::app::tui::keys::{self, Walk};
-use crate::app::tui::runtime::{Job, News, Task, Worker};
+use crate::app::tui::keys::{self, Navigate};
+use crate::app::tui::runtime::{Job, JobResult, Task, Worker};
 use crate::base::error::Result;
 use crate::inspect::caption::FoundSizes;
 use crate::ir::{Model, Problem};
@@ -25,23 +25,23 @@ pub struct Runs {
     pub request: Request,
     /// Counts the runs, since one that is cancelled may have spoken already.
     serial: u64,
-    pub stage: Stage,
-    pub last: Option<Arc<Ran>>,
+    pub state: RunState,
+    pub last: Option<Arc<FinishedRun>>,
 }
 
 #[derive(Default)]
-pub enum Stage {
+pub enum RunState {
     #[default]
     Idle,
     /// With the node that it has reached.
     Running(Option<Position>),
     /// Why it could not start.
-    Refused(String),
+    Failed(String),
 }
 
 /// A run that has ended, with all that it takes to make it again.
-pub struct Ran {
-    pub setup: Setup,
+pub struct FinishedRun {
+    pub setup: RunSetup,
     order: RunRequest,
     pub engine: String,
     pub fed: Vec<Fed>,
@@ -53,26 +53,26 @@ pub struct Ran {
 }
 
 #[derive(Clone)]
-pub struct Setup {
+pub struct RunSetup {
     runner: Runner,
     /// The open model, and the other one if there is one.
-    opened: Vec<Arc<Opened>>,
+    opened: Vec<Arc<OpenModel>>,
     pub overrides: Overrides,
     pub request: Request,
 }
 
 impl Runs {
     pub fn is_running(&self) -> bool {
-        matches!(self.stage, Stage::Running(_))
+        matches!(self.state, RunState::Running(_))
     }
 }
 
-impl Setup {
+impl RunSetup {
     fn models(&self) -> Vec<&LoadedModel> {
         self.opened.iter().map(|opened| opened.model()).collect()
     }
 
-    fn run(self, watch: Watch<'_>) -> Result<Ran> {
+    fn run(self, watch: Watch<'_>) -> Result<FinishedRun> {
         let models = self.models();
         let mode = match models.len() {
             1 => Mode::Survey { keep: Vec::new() },
@@ -94,7 +94,7 @@ impl Setup {
         let digest = Digest::of(&plain, &report);
         let once = report.values.iter().filter(|seen| seen.times == 1);
         let sizes = once.filter_map(|seen| Some((seen.value.id(), seen.form.dims()?.to_vec())));
-        Ok(Ran {
+        Ok(FinishedRun {
             exclusion: exclusion(&plain, &report),
             sizes: Arc::new(sizes.collect()),
             problems: digest.problems.clone().into(),
@@ -113,7 +113,7 @@ fn exclusion(models: &[&Model], report: &Report) -> Option<String> {
     Some(conversion.argument(&nodes))
 }
 
-impl Ran {
+impl FinishedRun {
     /// On the same inputs. It takes long, so call it on a worker.
     pub fn again(&self, mode: Mode, watch: Watch<'_>) -> Result<Report> {
         let order = RunRequest {
@@ -144,40 +144,40 @@ impl Ran {
             0 => format!("{inputs}: {verdict}"),
             _ => format!(
                 "{inputs}, {} goes there: {verdict}",
-                keys::name(Walk::NextProblem)
+                keys::name(Navigate::NextProblem)
             ),
         }
     }
 }
 
-struct Perform {
+struct RunJob {
     serial: u64,
-    setup: Setup,
+    setup: RunSetup,
 }
 
 struct Progress {
     serial: u64,
-    step: Step,
+    event: RunEvent,
 }
 
-enum Step {
+enum RunEvent {
     Reached(Option<Position>),
-    Ended(Result<Box<Ran>>),
+    Ended(Result<Box<FinishedRun>>),
 }
 
-impl Job for Perform {
-    type News = Progress;
+impl Job for RunJob {
+    type Output = Progress;
 
     fn perform(self, worker: &Worker<'_, Progress>) -> Option<Progress> {
         let serial = self.serial;
         let watch = |position| {
             worker.report(Progress {
                 serial,
-                step: Step::Reached(position),
+                event: RunEvent::Reached(position),
             })
         };
-        let step = Step::Ended(self.setup.run(&watch).map(Box::new));
-        Some(Progress { serial, step })
+        let event = RunEvent::Ended(self.setup.run(&watch).map(Box::new));
+        Some(Progress { serial, event })
     }
 }
 
@@ -189,7 +189,7 @@ impl Session {
 
     pub(super) fn start_run(&mut self) {
         let other = self.files.other.iter().map(|other| &other.opened);
-        let setup = Setup {
+        let setup = RunSetup {
             runner: self.runs.runner,
             opened: std::iter::once(&self.opened)
                 .chain(other)
@@ -199,8 +199,8 @@ impl Session {
             request: self.runs.request.clone(),
         };
         self.runs.serial += 1;
-        self.runs.stage = Stage::Running(None);
-        self.outbox.run(Perform {
+        self.runs.state = RunState::Running(None);
+        self.outbox.run(RunJob {
             serial: self.runs.serial,
             setup,
         });
@@ -208,11 +208,10 @@ impl Session {
 
     pub(super) fn cancel_run(&mut self) {
         if self.runs.is_running() {
-            self.outbox
-                .push(Outcome::Run(Task::cancelling::<Perform>()));
+            self.outbox.push(Outcome::Run(Task::cancelling::<RunJob>()));
         }
         self.runs.serial += 1;
-        self.runs.stage = Stage::Idle;
+        self.runs.state = RunState::Idle;
     }
 
     /// For when either model has been replaced.
@@ -222,43 +221,43 @@ impl Session {
         self.show_run();
     }
 
-    pub(super) fn receive_run(&mut self, news: &mut News) {
+    pub(super) fn receive_run(&mut self, result: &mut JobResult) {
         let Some(progress) =
-            news.take_if(|progress: &Progress| progress.serial == self.runs.serial)
+            result.take_if(|progress: &Progress| progress.serial == self.runs.serial)
         else {
             return;
         };
-        self.runs.stage = match progress.step {
-            Step::Reached(position) => Stage::Running(position),
-            Step::Ended(Err(error)) => Stage::Refused(error.to_string()),
-            Step::Ended(Ok(ran)) => {
-                self.outbox.notify(ran.notice());
-                self.runs.last = Some(ran.into());
+        self.runs.state = match progress.event {
+            RunEvent::Reached(position) => RunState::Running(position),
+            RunEvent::Ended(Err(error)) => RunState::Failed(error.to_string()),
+            RunEvent::Ended(Ok(run)) => {
+                self.outbox.notify(run.notice());
+                self.runs.last = Some(run.into());
                 self.show_run();
-                Stage::Idle
+                RunState::Idle
             }
         };
     }
 
     /// The last run, unless the axes or the inputs have changed since.
-    pub fn current_run(&self) -> Option<&Arc<Ran>> {
-        self.runs.last.as_ref().filter(|ran| {
-            ran.setup.overrides == *self.shapes.overrides()
-                && ran.setup.request == self.runs.request
+    pub fn current_run(&self) -> Option<&Arc<FinishedRun>> {
+        self.runs.last.as_ref().filter(|run| {
+            run.setup.overrides == *self.shapes.overrides()
+                && run.setup.request == self.runs.request
         })
     }
 
     /// Outside the Run tab, which says when it is stale, only a current run shows.
     pub(super) fn show_run(&mut self) {
-        let ran = self.current_run().cloned();
-        self.shapes.found = ran.as_ref().map(|ran| ran.sizes.clone());
+        let run = self.current_run().cloned();
+        self.shapes.found = run.as_ref().map(|run| run.sizes.clone());
         self.findings
-            .set_of_run(ran.map(|ran| ran.problems.clone()).unwrap_or_default());
+            .set_of_run(run.map(|run| run.problems.clone()).unwrap_or_default());
     }
 
     /// The share of the run that is done, and the node that it is at.
     pub fn run_progress(&self) -> Option<(f64, &str)> {
-        let Stage::Running(position) = self.runs.stage else {
+        let RunState::Running(position) = self.runs.state else {
             return None;
         };
         Some(position.map_or((0.0, ""), |position| {

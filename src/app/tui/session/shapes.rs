@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Opened;
+use super::OpenModel;
 use super::outbox::Outbox;
-use super::preview::{PreviewShapes, ShapePreview, Shown};
-use crate::app::tui::runtime::{Job, News, Worker};
+use super::preview::{PreviewShapes, ShapePreview, ShownShapes};
+use crate::app::tui::runtime::{Job, JobResult, Worker};
 use crate::base::text::join;
 use crate::inspect::caption::{Calls, FoundSizes, Typing};
 use crate::ir::{FunctionId, Problem, Type, Value};
@@ -32,7 +32,7 @@ pub struct LiveShapes {
 impl LiveShapes {
     /// Shapes that differ from those `before` will be marked.
     pub(super) fn start(
-        opened: &Arc<Opened>,
+        opened: &Arc<OpenModel>,
         overrides: Overrides,
         before: Option<Arc<Shapes>>,
         outbox: &mut Outbox,
@@ -40,7 +40,7 @@ impl LiveShapes {
         outbox.run(Infer {
             opened: opened.clone(),
             overrides: overrides.clone(),
-            before: before.map(Shown::from),
+            before: before.map(ShownShapes::from),
         });
         Self {
             overrides,
@@ -79,7 +79,7 @@ impl LiveShapes {
             .is_some_and(|inferred| inferred.overrides.is_empty())
     }
 
-    fn shown(&self) -> Option<&Shown> {
+    fn shown(&self) -> Option<&ShownShapes> {
         let previewed = self.previewed.as_ref().map(|previewed| &previewed.shown);
         previewed.or(self.inferred.as_ref().map(|inferred| &inferred.shown))
     }
@@ -166,7 +166,7 @@ impl LiveShapes {
 
     pub(super) fn set_overrides(
         &mut self,
-        opened: &Arc<Opened>,
+        opened: &Arc<OpenModel>,
         overrides: Overrides,
         outbox: &mut Outbox,
     ) {
@@ -188,7 +188,7 @@ impl LiveShapes {
 
     pub(super) fn follow(
         &mut self,
-        opened: &Arc<Opened>,
+        opened: &Arc<OpenModel>,
         axis: Option<usize>,
         outbox: &mut Outbox,
     ) {
@@ -216,41 +216,41 @@ impl LiveShapes {
         }
     }
 
-    pub(super) fn receive(&mut self, news: &mut News) {
-        if let Some(inferred) = news.take::<Inferred>() {
+    pub(super) fn receive(&mut self, result: &mut JobResult) {
+        if let Some(inferred) = result.take::<Inferred>() {
             Arc::make_mut(&mut self.calls).complete(&inferred.shown.shapes);
             self.previewed
                 .take_if(|_| inferred.overrides == self.overrides);
             self.inferred = Some(inferred);
         }
-        if let Some(previewed) = news.take::<ShapePreview>() {
+        if let Some(previewed) = result.take::<ShapePreview>() {
             let inferred = self.inferred.as_ref().filter(|_| self.previewed.is_none());
             let has_caught_up = inferred.is_some_and(|shown| shown.overrides == self.overrides);
             if previewed.overrides == self.overrides && !has_caught_up {
                 self.previewed = Some(previewed);
             }
         }
-        if let Some(followers) = news.take() {
+        if let Some(followers) = result.take() {
             self.followers = Some(followers);
         }
     }
 }
 
 struct Infer {
-    opened: Arc<Opened>,
+    opened: Arc<OpenModel>,
     overrides: Overrides,
-    before: Option<Shown>,
+    before: Option<ShownShapes>,
 }
 
 struct Inferred {
     overrides: Overrides,
-    shown: Shown,
+    shown: ShownShapes,
     changed: Vec<bool>,
     problems: Arc<[Problem]>,
 }
 
 impl Job for Infer {
-    type News = Inferred;
+    type Output = Inferred;
 
     fn perform(self, _: &Worker<'_, Inferred>) -> Option<Inferred> {
         let model = self.opened.model();
@@ -269,7 +269,7 @@ impl Job for Infer {
 }
 
 struct FindFollowers {
-    opened: Arc<Opened>,
+    opened: Arc<OpenModel>,
     overrides: Overrides,
     axis: usize,
 }
@@ -280,7 +280,7 @@ struct Followers {
 }
 
 impl Job for FindFollowers {
-    type News = Followers;
+    type Output = Followers;
 
     fn perform(self, _: &Worker<'_, Followers>) -> Option<Followers> {
         let shapes = self.opened.model().infer(&self.overrides).ok()?;

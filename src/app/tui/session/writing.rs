@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::files::OtherFiles;
-use super::{Opened, Outcome, Refusal, Session};
+use super::{OpenModel, Outcome, RequestError, Session};
 use crate::app::keeping;
 use crate::app::tui::runtime::{Job, Worker};
 use crate::base::error::{Error, Result};
@@ -23,7 +23,7 @@ pub enum Part {
     UpTo(ValueId),
 }
 
-pub struct WriteOrder {
+pub struct WriteRequest {
     pub part: Part,
     pub path: PathBuf,
     /// The path as the user gave it.
@@ -33,10 +33,10 @@ pub struct WriteOrder {
 }
 
 pub struct Write {
-    order: WriteOrder,
+    order: WriteRequest,
     /// The model as its file has it, and as edited.
-    base: Arc<Opened>,
-    opened: Arc<Opened>,
+    base: Arc<OpenModel>,
+    opened: Arc<OpenModel>,
     overrides: Overrides,
     edits: Vec<Edit>,
     other_files: OtherFiles,
@@ -51,7 +51,7 @@ pub enum Writing {
 impl Write {
     fn attempt(&self, progress: &dyn Fn(f64)) -> Result<Saved> {
         let model = self.opened.model();
-        let WriteOrder {
+        let WriteRequest {
             part,
             path,
             options,
@@ -76,7 +76,7 @@ impl Write {
 }
 
 impl Job for Write {
-    type News = Writing;
+    type Output = Writing;
     const OUTLIVES_MODEL: bool = true;
 
     fn perform(self, worker: &Worker<'_, Writing>) -> Option<Writing> {
@@ -90,7 +90,7 @@ impl Job for Write {
 }
 
 impl Session {
-    pub(super) fn write(&mut self, order: WriteOrder) {
+    pub(super) fn write(&mut self, order: WriteRequest) {
         self.writing = Some(0.0);
         self.outbox.run(Write {
             order,
@@ -102,13 +102,13 @@ impl Session {
         });
     }
 
-    pub(super) fn wrote(&mut self, news: Writing) {
+    pub(super) fn wrote(&mut self, result: Writing) {
         self.writing = None;
-        match news {
+        match result {
             Writing::Progress(share) => self.writing = Some(share),
             Writing::Failed(error) => self
                 .outbox
-                .push(Outcome::Refused(Refusal { error, row: None })),
+                .push(Outcome::Failed(RequestError { error, row: None })),
             Writing::Done(write, saved) => {
                 let Write { order, edits, .. } = *write;
                 if order.part == Part::Whole {

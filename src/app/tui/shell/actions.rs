@@ -61,7 +61,7 @@ impl Workspace {
             Action::Prune => self.edit(Edit::prune()),
             Action::Undo => self.change(Change::Undo),
             Action::Redo => self.change(Change::Redo),
-            Action::Save => self.ask_where(WritePrompt::save(&self.session)),
+            Action::Save => self.open_write_prompt(WritePrompt::save(&self.session)),
             Action::Extract => self.extract(),
             Action::Suspend => self.effects.push(Effect::Suspend),
             Action::Quit => self.quit(),
@@ -117,13 +117,13 @@ impl Workspace {
     }
 
     fn open_tab_by_key(&mut self, tab: usize) {
-        if let Some(reason) = self.tabs[tab].absence(&self.session) {
+        if let Some(reason) = self.tabs[tab].unavailable_reason(&self.session) {
             return self.notify(reason);
         }
         let subject = self.front().subject(&self.session);
         self.open_tab(tab);
         if let Some(subject) = subject {
-            self.with_tab(tab, |tab, cx| tab.arrive_from(subject, cx));
+            self.with_tab(tab, |tab, cx| tab.follow_selection(subject, cx));
         }
         if tabs::ALL[tab].opens_in_field {
             self.move_in(self.focus.pane, Motion::To(0));
@@ -174,8 +174,10 @@ impl Workspace {
     }
 
     pub(super) fn open_search(&mut self) {
-        self.overlays
-            .push(Box::new(Search::new(&self.session, self.front().admits())));
+        self.overlays.push(Box::new(Search::new(
+            &self.session,
+            self.front().match_filter(),
+        )));
         // The matches depend on the tab.
         self.search_again();
     }
@@ -188,7 +190,7 @@ impl Workspace {
         let Some(&hit) = matches.hits().get(index) else {
             return self.notify("no match");
         };
-        cursor.jump(index, count, search::list_height(self.bands().body));
+        cursor.jump(index, count, search::list_height(self.areas().body));
         self.change(Change::ChooseMatch(cursor));
 
         let [next, previous] = [1, -1].map(|by| keys::name(Action::NextMatch(by)));
@@ -244,10 +246,10 @@ impl Workspace {
             }
             None => return self.notify("select a node, a scope, a subgraph or a value to extract"),
         };
-        self.ask_where(prompt);
+        self.open_write_prompt(prompt);
     }
 
-    pub(super) fn ask_where(&mut self, prompt: WritePrompt) {
+    pub(super) fn open_write_prompt(&mut self, prompt: WritePrompt) {
         match require_format(self.session.model()) {
             Ok(()) => self.overlays.push(Box::new(prompt)),
             Err(error) => self.notify(error.to_string()),

@@ -16,7 +16,7 @@ use crate::base::text::{byte_size, clip, counted, magnitude, width};
 
 /// The screen from top to bottom.
 #[derive(Clone, Copy)]
-pub struct Bands {
+pub struct ScreenAreas {
     pub header: Rect,
     /// Says that the file has moved on.
     pub banner: Rect,
@@ -24,7 +24,7 @@ pub struct Bands {
     pub footer: Rect,
 }
 
-impl Bands {
+impl ScreenAreas {
     pub fn of(screen: Rect) -> Self {
         let (header, rest) = cut_top(screen, 1);
         let (body, footer) = cut_bottom(rest, 1);

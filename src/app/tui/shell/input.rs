@@ -4,7 +4,7 @@ use crossterm::event::{KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::{Position, Rect};
 
 use super::keymap;
-use super::workspace::{Who, Workspace};
+use super::workspace::{ComponentId, Workspace};
 use crate::app::tui::component::{Gesture, Handled, Pane};
 use crate::app::tui::keys::{Action, Command};
 use crate::app::tui::runtime::Input;
@@ -24,7 +24,7 @@ impl Workspace {
 
     fn key(&mut self, key: KeyEvent) {
         self.notice = None;
-        let owner = self.keyboard_owner();
+        let owner = self.key_target();
         let component = self.component(owner);
         let command = keymap::command(component.keys(self.view(owner)), key);
         match command.filter(|&command| !component.takes_as_text(command, key)) {
@@ -40,19 +40,20 @@ impl Workspace {
         if command.is(Action::Quit) {
             return self.quit();
         }
-        let offer = |workspace: &mut Self, who| {
-            workspace.with(who, |component, cx| component.act(command, cx))
+        let offer = |workspace: &mut Self, id| {
+            workspace.with(id, |component, cx| component.act(command, cx))
         };
-        match self.keyboard_owner() {
-            overlay @ Who::Overlay(_) => {
+        match self.key_target() {
+            overlay @ ComponentId::Overlay(_) => {
                 if offer(self, overlay) == Handled::No && command.is(Action::Help) {
                     self.act(Action::Help);
                 }
             }
-            _ if self.focus.pane == Pane::Axes && offer(self, Who::Axes) == Handled::Yes => {}
+            _ if self.focus.pane == Pane::Axes
+                && offer(self, ComponentId::Axes) == Handled::Yes => {}
             _ => match (command.get(), command.get()) {
                 (None, None) => self.offer_to_tabs(|tab, cx| tab.act(command, cx)),
-                _ if offer(self, Who::Tab(self.focus.tab)) == Handled::Yes => {}
+                _ if offer(self, ComponentId::Tab(self.focus.tab)) == Handled::Yes => {}
                 (Some(action), _) => self.act(action),
                 (_, Some(action)) => self.fold(action),
             },
@@ -62,17 +63,17 @@ impl Workspace {
     /// Text that nobody takes is something to search for.
     fn paste(&mut self, text: &str) {
         let offer = |workspace: &mut Self| {
-            workspace.with(workspace.keyboard_owner(), |component, cx| {
+            workspace.with(workspace.key_target(), |component, cx| {
                 component.paste(text, cx)
             })
         };
         loop {
-            let owner = self.keyboard_owner();
+            let owner = self.key_target();
             if offer(self) == Handled::Yes {
                 return;
             }
             // An overlay may close to let the text through.
-            if self.keyboard_owner() == owner {
+            if self.key_target() == owner {
                 break;
             }
         }
@@ -92,7 +93,9 @@ impl Workspace {
         if let Some((gesture, (pane, _))) = gesture
             .zip(self.pane_at(at))
             .filter(|_| self.overlays.is_empty())
-            && self.with_tab(self.focus.tab, |tab, cx| tab.point(pane, gesture, cx)) == Handled::Yes
+            && self.with_tab(self.focus.tab, |tab, cx| {
+                tab.handle_gesture(pane, gesture, cx)
+            }) == Handled::Yes
         {
             return;
         }
@@ -110,15 +113,15 @@ impl Workspace {
     }
 
     fn wheel(&mut self, at: Position, action: &'static Action) {
-        match (self.keyboard_owner(), *action, self.pane_at(at)) {
-            (Who::Overlay(_), ..) => self.command(Command::new(action)),
+        match (self.key_target(), *action, self.pane_at(at)) {
+            (ComponentId::Overlay(_), ..) => self.command(Command::new(action)),
             (_, Action::Move(motion), Some((pane, _))) => self.move_in(pane, motion),
             _ => {}
         }
     }
 
     fn click(&mut self, at: Position) {
-        if let Who::Overlay(top) = self.keyboard_owner() {
+        if let ComponentId::Overlay(top) = self.key_target() {
             return self.with_overlay(top, |overlay, cx| overlay.click(at, cx));
         }
         match self.pane_at(at) {

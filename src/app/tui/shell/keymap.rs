@@ -51,7 +51,7 @@ pub fn tables() -> Vec<&'static Keys> {
 }
 
 /// The bindings of each layer in turn, and then those that hold everywhere.
-pub fn in_force(layers: &[Layer]) -> impl Iterator<Item = &'static Binding> {
+pub fn active_bindings(layers: &[Layer]) -> impl Iterator<Item = &'static Binding> {
     let table = |layer: &Layer| match *layer {
         Layer::Of(keys) => keys,
         Layer::Lists => &*LISTS,
@@ -64,7 +64,7 @@ pub fn in_force(layers: &[Layer]) -> impl Iterator<Item = &'static Binding> {
 }
 
 pub fn command(layers: &[Layer], key: KeyEvent) -> Option<Command> {
-    keys::command(in_force(layers), key)
+    keys::command(active_bindings(layers), key)
 }
 
 /// Whether letters would be text after this input.

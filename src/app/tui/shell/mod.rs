@@ -4,8 +4,8 @@ mod actions;
 mod bars;
 mod input;
 pub mod keymap;
-mod opening;
 mod requests;
+mod startup;
 mod view;
 mod workspace;
 
@@ -18,7 +18,7 @@ use super::keys::{Action, Layer};
 use super::options::Options;
 use super::runtime::{Effect, Event, Input, Program};
 use super::widgets::plain;
-use opening::{Opening, Step};
+use startup::{Startup, StartupStep};
 use workspace::Workspace;
 
 const MAX_WAITING_INPUT: usize = 4096;
@@ -32,14 +32,14 @@ pub struct Explorer {
 }
 
 enum Stage {
-    Opening(Opening),
+    Startup(Startup),
     Open(Box<Workspace>),
 }
 
 impl Explorer {
     pub fn new(options: Options, size: Size) -> Self {
         Self {
-            stage: Stage::Opening(Opening::new(&options)),
+            stage: Stage::Startup(Startup::new(&options)),
             options,
             screen: size.into(),
             waiting: VecDeque::new(),
@@ -51,7 +51,7 @@ impl Explorer {
         let Input::Key(key) = input else { return None };
         // Before the model is there, `q` quits unless a key that is waiting will have opened a
         // field.
-        let is_in_list = matches!(self.stage, Stage::Opening(_))
+        let is_in_list = matches!(self.stage, Stage::Startup(_))
             && !self.waiting.iter().any(keymap::opens_field);
         let layers: &[_] = if is_in_list { &[Layer::Lists] } else { &[] };
         let action = keymap::command(layers, *key)?.get()?;
@@ -61,10 +61,10 @@ impl Explorer {
     fn input(&mut self, input: Input) -> Vec<Effect> {
         match (self.urgent_action(&input), &mut self.stage) {
             (Some(Action::Suspend), _) => return vec![Effect::Suspend],
-            (Some(_), Stage::Opening(_)) => return vec![Effect::Exit(0)],
+            (Some(_), Stage::Startup(_)) => return vec![Effect::Exit(0)],
             (Some(_), Stage::Open(workspace)) => workspace.quit(),
-            (None, Stage::Opening(opening)) if opening.is_picking() => {
-                return opening.pick(&input, self.screen, &self.options);
+            (None, Stage::Startup(startup)) if startup.is_picking() => {
+                return startup.pick(&input, self.screen, &self.options);
             }
             (None, _) if self.waiting.len() < MAX_WAITING_INPUT => self.waiting.push_back(input),
             (None, _) => {}
@@ -84,13 +84,13 @@ impl Explorer {
                 }
             }
             (Event::FileChanged(path), Stage::Open(workspace)) => workspace.file_changed(path),
-            (Event::FileChanged(_), Stage::Opening(_)) | (Event::Stop, _) => {}
-            (Event::News(news), Stage::Open(workspace)) => workspace.receive(news),
-            (Event::News(news), Stage::Opening(opening)) => match opening.receive(news) {
-                Step::Wait => {}
-                Step::PickAgain => self.waiting.clear(),
-                Step::Fail(message) => return vec![Effect::Fail(message)],
-                Step::Open(session, watch) => {
+            (Event::FileChanged(_), Stage::Startup(_)) | (Event::Stop, _) => {}
+            (Event::JobResult(result), Stage::Open(workspace)) => workspace.receive(result),
+            (Event::JobResult(result), Stage::Startup(startup)) => match startup.receive(result) {
+                StartupStep::Wait => {}
+                StartupStep::PickAgain => self.waiting.clear(),
+                StartupStep::Fail(message) => return vec![Effect::Fail(message)],
+                StartupStep::Open(session, watch) => {
                     self.stage =
                         Stage::Open(Workspace::new(*session, &self.options, self.screen).into());
                     return vec![Effect::Watch(watch)];
@@ -104,7 +104,7 @@ impl Explorer {
     pub fn workspace(&self) -> Option<&Workspace> {
         match &self.stage {
             Stage::Open(workspace) => Some(workspace),
-            Stage::Opening(_) => None,
+            Stage::Startup(_) => None,
         }
     }
 }
@@ -112,7 +112,7 @@ impl Explorer {
 impl Program for Explorer {
     fn start(&mut self) -> Vec<Effect> {
         match &mut self.stage {
-            Stage::Opening(opening) if !opening.is_picking() => opening.load(&self.options),
+            Stage::Startup(startup) if !startup.is_picking() => startup.load(&self.options),
             _ => Vec::new(),
         }
     }
@@ -120,12 +120,12 @@ impl Program for Explorer {
     fn update(&mut self, event: Event) -> Vec<Effect> {
         let mut effects = self.take(event);
         if let Stage::Open(workspace) = &mut self.stage {
-            workspace.settle();
+            workspace.refresh_all();
             while !workspace.is_waiting()
                 && let Some(input) = self.waiting.pop_front()
             {
                 workspace.input(input);
-                workspace.settle();
+                workspace.refresh_all();
             }
             effects.extend(workspace.take_effects());
         }
@@ -134,7 +134,7 @@ impl Program for Explorer {
 
     fn draw(&self, frame: &mut Frame<'_>) {
         match &self.stage {
-            Stage::Opening(opening) => opening.draw(frame),
+            Stage::Startup(startup) => startup.draw(frame),
             // The terminal may have shrunk since the last event, and the panes are laid out for the
             // size in that event.
             Stage::Open(_) if frame.area().union(self.screen) != frame.area() => {}

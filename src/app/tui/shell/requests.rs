@@ -1,16 +1,16 @@
 //! Does what the components and the session ask for.
 
-use super::workspace::{HOME, Who, Workspace};
+use super::workspace::{ComponentId, HOME, Workspace};
 use crate::app::tui::component::{Handled, Request};
 use crate::app::tui::overlays::write::WritePrompt;
 use crate::app::tui::runtime::{Effect, Task};
-use crate::app::tui::session::{Change, Outcome, Refusal, Successor};
+use crate::app::tui::session::{Change, NextModel, Outcome, RequestError};
 use crate::app::tui::tabs;
 use crate::base::text::printable;
 use crate::inspect::outline::Place;
 
 impl Workspace {
-    pub(super) fn grant(&mut self, request: Request, sender: Who) {
+    pub(super) fn handle_request(&mut self, request: Request, sender: ComponentId) {
         match request {
             Request::Run(task) => self.run(task),
             Request::Change(change) => self.change(change),
@@ -19,11 +19,13 @@ impl Workspace {
             Request::Reveal(place) => self.reveal(place),
             Request::ShowMatch => self.next_match(0),
             Request::Extract(part, name) => {
-                self.ask_where(WritePrompt::extract(part, &name, &self.session))
+                self.open_write_prompt(WritePrompt::extract(part, &name, &self.session))
             }
-            Request::SaveAndQuit => self.ask_where(WritePrompt::save_and_quit(&self.session)),
+            Request::SaveAndQuit => {
+                self.open_write_prompt(WritePrompt::save_and_quit(&self.session))
+            }
             Request::Close => {
-                if let Who::Overlay(overlay) = sender {
+                if let ComponentId::Overlay(overlay) = sender {
                     self.overlays.remove(overlay);
                 }
             }
@@ -60,8 +62,8 @@ impl Workspace {
             match outcome {
                 Outcome::Run(task) => self.run(task),
                 Outcome::Notice(text) => self.notify(text),
-                Outcome::Refused(refusal) => self.refused(&refusal),
-                Outcome::Replace(successor) => self.replace(successor),
+                Outcome::Failed(failure) => self.request_failed(&failure),
+                Outcome::Replace(next_model) => self.replace(next_model),
                 Outcome::Simplified => self.open_tab(tabs::position("Diff")),
                 Outcome::Written { then_quits: true } => self.effects.push(Effect::Exit(0)),
                 Outcome::Written { then_quits: false } => {
@@ -73,22 +75,22 @@ impl Workspace {
         }
     }
 
-    fn refused(&mut self, refusal: &Refusal) {
+    fn request_failed(&mut self, failure: &RequestError) {
         if self
             .overlays
             .iter_mut()
-            .all(|overlay| overlay.refused(refusal) == Handled::No)
+            .all(|overlay| overlay.request_failed(failure) == Handled::No)
         {
-            self.notify(refusal.error.to_string());
+            self.notify(failure.error.to_string());
         }
     }
 
-    fn replace(&mut self, successor: Successor) {
-        let overrides = self.axes.move_on(self.session.model(), &successor);
-        let former = self.session.replace(successor, overrides);
+    fn replace(&mut self, next_model: NextModel) {
+        let overrides = self.axes.remap(self.session.model(), &next_model);
+        let previous = self.session.replace(next_model, overrides);
         self.take_outcomes();
-        self.for_each(|component, cx| component.carry(&former, cx));
-        if self.front().absence(&self.session).is_some() {
+        self.for_each(|component, cx| component.model_replaced(&previous, cx));
+        if self.front().unavailable_reason(&self.session).is_some() {
             self.open_tab(HOME);
         }
         self.search_again();
@@ -96,6 +98,6 @@ impl Workspace {
 
     pub(super) fn search_again(&mut self) {
         let text = self.session.matches().asked().into();
-        self.change(Change::Search(text, self.front().admits()));
+        self.change(Change::Search(text, self.front().match_filter()));
     }
 }

@@ -4,7 +4,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::workspace::{Who, Workspace};
+use super::workspace::{ComponentId, Workspace};
 use super::{bars, keymap};
 use crate::app::tui::component::Pane;
 use crate::app::tui::keys::Binding;
@@ -33,11 +33,11 @@ pub struct TabTitle {
 
 impl Workspace {
     pub fn draw(&self, frame: &mut Frame<'_>) {
-        let bands = self.bands();
-        self.draw_header(frame, bands.header);
-        self.draw_footer(frame, bands.footer);
+        let areas = self.areas();
+        self.draw_header(frame, areas.header);
+        self.draw_footer(frame, areas.footer);
         if let Some(text) = self.session.files().outdated.values().next() {
-            bars::draw_notice(frame, bands.banner, text);
+            bars::draw_notice(frame, areas.banner, text);
         }
         let hiding = self
             .overlays
@@ -47,7 +47,7 @@ impl Workspace {
             self.draw_tab(frame);
         }
         for overlay in hiding.unwrap_or(0)..self.overlays.len() {
-            self.overlays[overlay].draw(frame, self.view(Who::Overlay(overlay)));
+            self.overlays[overlay].draw(frame, self.view(ComponentId::Overlay(overlay)));
         }
     }
 
@@ -78,9 +78,9 @@ impl Workspace {
     /// They stand at the right of the top line. Where that is short, the tabs behind are just their
     /// digits.
     pub(super) fn tab_titles(&self) -> Vec<TabTitle> {
-        let header = self.bands().header;
-        let offered =
-            (0..self.tabs.len()).filter(|&tab| self.tabs[tab].absence(&self.session).is_none());
+        let header = self.areas().header;
+        let offered = (0..self.tabs.len())
+            .filter(|&tab| self.tabs[tab].unavailable_reason(&self.session).is_none());
         let text_in = |form: TitleForm, tab: usize| {
             let (digit, title) = (keymap::DIGITS[tab], tabs::ALL[tab].title);
             match if tab == self.focus.tab {
@@ -149,7 +149,7 @@ impl Workspace {
             let text = format!("running {}  {cancel} cancels  {node}", progress(share, 12));
             return bars::draw_notice(frame, area, &text);
         }
-        let owner = self.keyboard_owner();
+        let owner = self.key_target();
         let component = self.component(owner);
         let view = self.view(owner);
         let is_useful = |binding: &&Binding| {
@@ -164,7 +164,7 @@ impl Workspace {
         bars::draw_hints(
             frame,
             area,
-            keymap::in_force(component.keys(view)).filter(is_useful),
+            keymap::active_bindings(component.keys(view)).filter(is_useful),
         );
     }
 }

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use ratatui::layout::Rect;
 
-use super::bars::Bands;
+use super::bars::ScreenAreas;
 use crate::app::tui::component::{Component, Context, Handled, Overlay, Pane, Tab, View};
 use crate::app::tui::options::Options;
 use crate::app::tui::panes::axes::AxesPane;
-use crate::app::tui::runtime::{Effect, News};
+use crate::app::tui::runtime::{Effect, JobResult};
 use crate::app::tui::session::{Change, Session};
 use crate::app::tui::tabs;
 
@@ -17,7 +17,7 @@ pub const HOME: usize = 0;
 
 /// Which component is meant.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Who {
+pub enum ComponentId {
     Tab(usize),
     Axes,
     Overlay(usize),
@@ -48,7 +48,7 @@ impl Workspace {
         session.prepare_runs(options.runner, options.inputs.clone());
         let view = View {
             session: &session,
-            area: Bands::of(screen).body,
+            area: ScreenAreas::of(screen).body,
             focus: None,
             zoomed: false,
         };
@@ -83,17 +83,17 @@ impl Workspace {
         self.change(Change::FileChanged(path));
     }
 
-    pub fn receive(&mut self, mut news: News) {
-        if !news.holds_in(self.session.epoch()) {
+    pub fn receive(&mut self, mut result: JobResult) {
+        if !result.is_valid_in(self.session.epoch()) {
             return;
         }
-        self.session.receive(&mut news);
+        self.session.receive(&mut result);
         self.take_outcomes();
-        self.for_each(|component, cx| component.receive(&mut news, cx));
+        self.for_each(|component, cx| component.receive(&mut result, cx));
     }
 
     /// Lets every component catch up with what has happened.
-    pub fn settle(&mut self) {
+    pub fn refresh_all(&mut self) {
         let front = self.focus.tab;
         self.for_each(|component, cx| component.refresh(cx));
         // A tab has come to the front by itself, and those before it do not know yet.
@@ -116,37 +116,37 @@ impl Workspace {
         &*self.tabs[self.focus.tab]
     }
 
-    pub(super) fn bands(&self) -> Bands {
-        Bands::of(self.screen).with_banner(!self.session.files().outdated.is_empty())
+    pub(super) fn areas(&self) -> ScreenAreas {
+        ScreenAreas::of(self.screen).with_banner(!self.session.files().outdated.is_empty())
     }
 
     /// Whose keys are in force.
-    pub(super) fn keyboard_owner(&self) -> Who {
+    pub(super) fn key_target(&self) -> ComponentId {
         match self.overlays.len().checked_sub(1) {
-            Some(top) => Who::Overlay(top),
-            None if self.focus.pane == Pane::Axes && self.axes.has_fields() => Who::Axes,
-            None => Who::Tab(self.focus.tab),
+            Some(top) => ComponentId::Overlay(top),
+            None if self.focus.pane == Pane::Axes && self.axes.has_fields() => ComponentId::Axes,
+            None => ComponentId::Tab(self.focus.tab),
         }
     }
 
-    pub(super) fn component(&self, who: Who) -> &dyn Component {
-        match who {
-            Who::Tab(tab) => &*self.tabs[tab],
-            Who::Axes => &self.axes,
-            Who::Overlay(overlay) => &*self.overlays[overlay],
+    pub(super) fn component(&self, id: ComponentId) -> &dyn Component {
+        match id {
+            ComponentId::Tab(tab) => &*self.tabs[tab],
+            ComponentId::Axes => &self.axes,
+            ComponentId::Overlay(overlay) => &*self.overlays[overlay],
         }
     }
 
-    pub(super) fn view(&self, who: Who) -> View<'_> {
-        let is_behind = matches!(who, Who::Tab(tab) if tab != self.focus.tab);
+    pub(super) fn view(&self, id: ComponentId) -> View<'_> {
+        let is_behind = matches!(id, ComponentId::Tab(tab) if tab != self.focus.tab);
         let view = View {
             session: &self.session,
-            area: self.bands().body,
+            area: self.areas().body,
             focus: (!is_behind).then_some(self.focus.pane),
             zoomed: self.focus.zoomed,
         };
-        match who {
-            Who::Axes => View {
+        match id {
+            ComponentId::Axes => View {
                 area: self.front().area_of(Pane::Axes, view),
                 ..view
             },
@@ -155,17 +155,21 @@ impl Workspace {
     }
 
     pub(super) fn front_view(&self) -> View<'_> {
-        self.view(Who::Tab(self.focus.tab))
+        self.view(ComponentId::Tab(self.focus.tab))
     }
 
     /// Calls a component, and then does what it has asked for.
-    fn call<R>(&mut self, who: Who, call: impl FnOnce(Components<'_>, &mut Context<'_>) -> R) -> R {
+    fn call<R>(
+        &mut self,
+        id: ComponentId,
+        call: impl FnOnce(Components<'_>, &mut Context<'_>) -> R,
+    ) -> R {
         let View {
             area,
             focus,
             zoomed,
             ..
-        } = self.view(who);
+        } = self.view(id);
         let mut cx = Context::new(View {
             session: &self.session,
             area,
@@ -179,7 +183,7 @@ impl Workspace {
         };
         let result = call(components, &mut cx);
 
-        if let (Who::Tab(tab), Some(pane)) = (who, cx.view().focus) {
+        if let (ComponentId::Tab(tab), Some(pane)) = (id, cx.view().focus) {
             self.focus = Focus {
                 tab,
                 pane,
@@ -187,20 +191,20 @@ impl Workspace {
             };
         }
         for request in cx.into_requests() {
-            self.grant(request, who);
+            self.handle_request(request, id);
         }
         result
     }
 
     pub(super) fn with<R>(
         &mut self,
-        who: Who,
+        id: ComponentId,
         call: impl FnOnce(&mut dyn Component, &mut Context<'_>) -> R,
     ) -> R {
-        self.call(who, |components, cx| match who {
-            Who::Tab(tab) => call(&mut *components.tabs[tab], cx),
-            Who::Axes => call(components.axes, cx),
-            Who::Overlay(overlay) => call(&mut *components.overlays[overlay], cx),
+        self.call(id, |components, cx| match id {
+            ComponentId::Tab(tab) => call(&mut *components.tabs[tab], cx),
+            ComponentId::Axes => call(components.axes, cx),
+            ComponentId::Overlay(overlay) => call(&mut *components.overlays[overlay], cx),
         })
     }
 
@@ -209,13 +213,15 @@ impl Workspace {
         tab: usize,
         call: impl FnOnce(&mut dyn Tab, &mut Context<'_>) -> R,
     ) -> R {
-        self.call(Who::Tab(tab), |components, cx| {
+        self.call(ComponentId::Tab(tab), |components, cx| {
             call(&mut *components.tabs[tab], cx)
         })
     }
 
     pub(super) fn with_axes(&mut self, call: impl FnOnce(&mut AxesPane, &mut Context<'_>)) {
-        self.call(Who::Axes, |components, cx| call(components.axes, cx));
+        self.call(ComponentId::Axes, |components, cx| {
+            call(components.axes, cx)
+        });
     }
 
     pub(super) fn with_overlay(
@@ -223,7 +229,7 @@ impl Workspace {
         overlay: usize,
         call: impl FnOnce(&mut dyn Overlay, &mut Context<'_>),
     ) {
-        self.call(Who::Overlay(overlay), |components, cx| {
+        self.call(ComponentId::Overlay(overlay), |components, cx| {
             call(&mut *components.overlays[overlay], cx)
         });
     }
@@ -244,10 +250,10 @@ impl Workspace {
 
     pub(super) fn for_each(&mut self, mut call: impl FnMut(&mut dyn Component, &mut Context<'_>)) {
         // From the top down, since an overlay may close itself.
-        let overlays = (0..self.overlays.len()).rev().map(Who::Overlay);
-        let tabs = (0..self.tabs.len()).map(Who::Tab);
-        for who in overlays.chain(tabs).chain([Who::Axes]) {
-            self.with(who, &mut call);
+        let overlays = (0..self.overlays.len()).rev().map(ComponentId::Overlay);
+        let tabs = (0..self.tabs.len()).map(ComponentId::Tab);
+        for id in overlays.chain(tabs).chain([ComponentId::Axes]) {
+            self.with(id, &mut call);
         }
     }
 

@@ -14,7 +14,7 @@ use crate::Error;
 use crate::app::engine::Runner;
 use crate::app::model_file::ModelFile;
 use crate::app::tui::Options;
-use crate::app::tui::runtime::{Effect, Event, Input, News, Program};
+use crate::app::tui::runtime::{Effect, Event, Input, JobResult, Program};
 use crate::app::tui::session::{Session, Write, Writing};
 use crate::app::tui::shell::Explorer;
 use crate::inspect::outline::Subject;
@@ -138,11 +138,11 @@ impl Driver {
         let mut pending = VecDeque::from(effects);
         while let Some(effect) = pending.pop_front() {
             let sent = RefCell::new(Vec::new());
-            let send = |news| sent.borrow_mut().push(news);
+            let send = |result| sent.borrow_mut().push(result);
             match effect {
                 Effect::Run(_) if self.holds_jobs => self.held.push(effect),
                 Effect::Run(task) if self.writes_nothing && task.is::<Write>() => {
-                    send(News::new(Writing::Failed(Error::io("disk full"))));
+                    send(JobResult::new(Writing::Failed(Error::io("disk full"))));
                 }
                 Effect::Run(task) => task.perform(&|| false, &send),
                 Effect::Copy(text) => self.copied = Some(text),
@@ -150,8 +150,8 @@ impl Driver {
                 Effect::Fail(message) => panic!("{message}"),
                 Effect::Watch(_) | Effect::Suspend => {}
             }
-            for news in sent.take() {
-                pending.extend(self.explorer.update(Event::News(news)));
+            for result in sent.take() {
+                pending.extend(self.explorer.update(Event::JobResult(result)));
             }
         }
         self

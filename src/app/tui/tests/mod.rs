@@ -1,14 +1,14 @@
 //! Walking, searching, axes and predictions.
 
 mod changing;
+mod data_safety;
 mod drawing;
 mod driver;
 mod folding;
 mod hostile;
-mod keeping;
-mod manners;
 mod outline;
 mod running;
+mod usability;
 
 use crossterm::event::{MouseButton, MouseEventKind};
 use insta::assert_snapshot;

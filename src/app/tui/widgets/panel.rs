@@ -129,7 +129,7 @@ impl Panel {
 
 /// Draws a box at the foot of `body`, with room for `height` lines above `footer`, and returns that
 /// room.
-pub fn docked<'a>(
+pub fn draw_dialog<'a>(
     frame: &mut Frame<'_>,
     body: Rect,
     labels: impl Into<Labels<'a>>,

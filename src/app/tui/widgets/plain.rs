@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
 /// Every character that the views draw. What is not listed comes from the model.
-const STAND_INS: [(&str, &str); 22] = [
+const ASCII_FALLBACKS: [(&str, &str); 22] = [
     ("─┄", "-"),
     ("━", "="),
     ("│┃├┤", "|"),
@@ -41,10 +41,10 @@ pub fn in_ascii(buffer: &mut Buffer) {
         .iter_mut()
         .filter(|cell| !cell.symbol().is_ascii())
     {
-        let listed = STAND_INS
+        let listed = ASCII_FALLBACKS
             .iter()
             .find(|(drawn, _)| drawn.contains(cell.symbol()))
-            .map(|&(_, stand_in)| stand_in);
+            .map(|&(_, fallback)| fallback);
         let is_braille = cell
             .symbol()
             .starts_with(|c| ('\u{2801}'..='\u{28ff}').contains(&c));

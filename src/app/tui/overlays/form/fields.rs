@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::app::tui::runtime::{Job, Worker};
-use crate::app::tui::session::{FormEdit, Opened, Refusal};
+use crate::app::tui::session::{FormEdit, OpenModel, RequestError};
 use crate::app::tui::widgets::field::Field;
 use crate::base::error::{Error, Result};
 use crate::inspect::outline::Subject;
@@ -28,7 +28,7 @@ enum Target {
     IsOutput(String),
 }
 
-pub struct Row {
+pub struct FormRow {
     pub label: String,
     pub field: Field,
     /// What an empty field means.
@@ -37,7 +37,7 @@ pub struct Row {
     target: Target,
 }
 
-impl Row {
+impl FormRow {
     pub fn is_changed(&self) -> bool {
         self.field.text() != self.original
     }
@@ -69,18 +69,18 @@ impl Row {
 #[derive(Default)]
 pub struct Fields {
     pub title: String,
-    pub rows: Vec<Row>,
+    pub rows: Vec<FormRow>,
 }
 
 pub struct ListFields {
-    pub opened: Arc<Opened>,
+    pub opened: Arc<OpenModel>,
     pub subject: Subject,
 }
 
 impl Job for ListFields {
-    type News = Result<Fields>;
+    type Output = Result<Fields>;
 
-    fn perform(self, _: &Worker<'_, Self::News>) -> Option<Self::News> {
+    fn perform(self, _: &Worker<'_, Self::Output>) -> Option<Self::Output> {
         let model = self.opened.model();
         Some(require_onnx(model).map(|()| match self.subject {
             Subject::Node(node) => Fields::of_node(model.node(node)),
@@ -91,7 +91,7 @@ impl Job for ListFields {
 
 impl Fields {
     /// Edits of the structure change the ids that other rows hold, and renaming changes the names.
-    pub fn edits(&self) -> Result<Vec<FormEdit>, Refusal> {
+    pub fn edits(&self) -> Result<Vec<FormEdit>, RequestError> {
         let mut changed: Vec<_> = (0..self.rows.len())
             .filter(|&row| self.rows[row].is_changed())
             .collect();
@@ -104,7 +104,7 @@ impl Fields {
             _ => 0,
         });
         let edit = |row: usize| {
-            let edit = self.rows[row].edit().map_err(|error| Refusal {
+            let edit = self.rows[row].edit().map_err(|error| RequestError {
                 error,
                 row: Some(row),
             })?;
@@ -186,7 +186,7 @@ impl Fields {
     }
 
     fn add(&mut self, label: &str, text: &str, placeholder: &str, target: Target) {
-        self.rows.push(Row {
+        self.rows.push(FormRow {
             label: label.into(),
             field: Field::new(text),
             placeholder: placeholder.into(),

@@ -9,12 +9,12 @@ use ratatui::text::Span;
 use crate::app::tui::component::{Component, Context, Handled, Overlay, Request, View};
 use crate::app::tui::keys::common::{DOWN_UP, ENTER, ESCAPE};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
-use crate::app::tui::runtime::News;
-use crate::app::tui::session::{Change, Former, Refusal};
+use crate::app::tui::runtime::JobResult;
+use crate::app::tui::session::{Change, PreviousModel, RequestError};
 use crate::app::tui::widgets::cells::{cell, widest};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::field::{Field, FieldRow};
-use crate::app::tui::widgets::panel::{Labels, docked};
+use crate::app::tui::widgets::panel::{Labels, draw_dialog};
 use crate::app::tui::widgets::theme::{ACCENT, CHANGED, STRONG};
 use crate::base::error::Result;
 use crate::base::text::clip_start;
@@ -93,7 +93,7 @@ impl Component for Form {
             Some(Action::Accept) => match self.fields.edits() {
                 Ok(edits) if edits.is_empty() => cx.request(Request::Close),
                 Ok(edits) => cx.change(Change::Edit(edits)),
-                Err(refusal) => _ = self.refused(&refusal),
+                Err(failure) => _ = self.request_failed(&failure),
             },
             _ => return Handled::No,
         }
@@ -113,8 +113,8 @@ impl Component for Form {
         Handled::Yes
     }
 
-    fn receive(&mut self, news: &mut News, cx: &mut Context<'_>) {
-        match news.take::<Result<Fields>>() {
+    fn receive(&mut self, result: &mut JobResult, cx: &mut Context<'_>) {
+        match result.take::<Result<Fields>>() {
             Some(Ok(fields)) => {
                 self.fields = fields;
                 self.state = State::Ready;
@@ -137,7 +137,7 @@ impl Component for Form {
         }
     }
 
-    fn carry(&mut self, _: &Former, cx: &mut Context<'_>) {
+    fn model_replaced(&mut self, _: &PreviousModel, cx: &mut Context<'_>) {
         cx.request(Request::Close);
     }
 
@@ -164,7 +164,7 @@ impl Overlay for Form {
         let errors = rows
             .iter()
             .flat_map(|row| row.field.error_lines(view.area.width));
-        let room = docked(frame, view.area, labels, height, errors.collect());
+        let room = draw_dialog(frame, view.area, labels, height, errors.collect());
 
         let label_width =
             (widest(rows.iter().map(|row| &row.label)) + 1).min(usize::from(room.width) / 3);
@@ -195,10 +195,10 @@ impl Overlay for Form {
         }
     }
 
-    fn refused(&mut self, refusal: &Refusal) -> Handled {
-        self.cursor.index = refusal.row.unwrap_or(self.cursor.index);
+    fn request_failed(&mut self, failure: &RequestError) -> Handled {
+        self.cursor.index = failure.row.unwrap_or(self.cursor.index);
         for (index, row) in self.fields.rows.iter_mut().enumerate() {
-            row.field.error = (index == self.cursor.index).then(|| refusal.error.cause().into());
+            row.field.error = (index == self.cursor.index).then(|| failure.error.cause().into());
         }
         Handled::Yes
     }

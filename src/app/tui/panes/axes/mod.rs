@@ -8,8 +8,8 @@ use hashbrown::HashMap;
 
 use crate::app::tui::component::{Component, Context, Handled, Pane, View};
 use crate::app::tui::keys::common::ESCAPE;
-use crate::app::tui::keys::{Action, Command, Keys, Layer, Walk, bind};
-use crate::app::tui::session::{Change, Successor};
+use crate::app::tui::keys::{Action, Command, Keys, Layer, Navigate, bind};
+use crate::app::tui::session::{Change, NextModel};
 use crate::app::tui::widgets::area::{fitted, inside};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::field::Field;
@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 const MAX_OPEN_SIZES: usize = 200;
 
 #[derive(Clone, Copy, PartialEq)]
-struct Step(isize);
+struct Increment(isize);
 
 pub const KEYS: Keys = Keys {
     title: "Axes and overrides",
@@ -33,11 +33,14 @@ pub const KEYS: Keys = Keys {
         )
         .hint("next"),
         bind(
-            &[("+", &Step(1)), ("-", &Step(-1))],
+            &[("+", &Increment(1)), ("-", &Increment(-1))],
             "Raise or lower the size by one. Typing 512-1 still gives an expression",
         )
         .hint("step"),
-        bind(&[("!", &Walk::FirstProblem)], "Go to the node that fails"),
+        bind(
+            &[("!", &Navigate::FirstProblem)],
+            "Go to the node that fails",
+        ),
         bind(ESCAPE, "Back to the graph").hint("done"),
     ],
 };
@@ -113,13 +116,13 @@ impl AxesPane {
 
     /// Keeps what was typed for the model `before`, and returns the overrides that it gives the
     /// successor.
-    pub fn move_on(&mut self, before: &LoadedModel, successor: &Successor) -> Overrides {
-        let model = successor.model();
+    pub fn remap(&mut self, before: &LoadedModel, next_model: &NextModel) -> Overrides {
+        let model = next_model.model();
         let mut old = std::mem::replace(&mut self.entries, Entry::all(model));
         // In another model, `?3` may be another size.
         old.retain(|entry| entry.setting.open_size().is_none());
         // An edit may rename an input, but it keeps their order.
-        let by_position = successor.is_edit() && old.len() == self.entries.len();
+        let by_position = next_model.is_edit() && old.len() == self.entries.len();
         let positions: HashMap<_, _> = old
             .iter()
             .map(|entry| entry.setting.identity(before))
@@ -254,7 +257,7 @@ impl Component for AxesPane {
     fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
         self.unstepped = None;
         match (command.get(), command.get()) {
-            (Some(Step(by)), _) => self.step(by, cx),
+            (Some(Increment(by)), _) => self.step(by, cx),
             (_, Some(Action::Move(motion))) => self.go(motion, cx.view()),
             (_, Some(Action::Accept)) => self.go(Motion::By(1), cx.view()),
             _ => return Handled::No,
@@ -264,7 +267,7 @@ impl Component for AxesPane {
 
     /// `+` and `-` step a number, and are plain text in an expression.
     fn takes_as_text(&self, command: Command, _: KeyEvent) -> bool {
-        command.get::<Step>().is_some() && !self.holds_number()
+        command.get::<Increment>().is_some() && !self.holds_number()
     }
 
     fn type_key(&mut self, key: KeyEvent, cx: &mut Context<'_>) {

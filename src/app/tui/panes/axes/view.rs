@@ -5,7 +5,7 @@ use ratatui::text::Line;
 
 use super::{AxesPane, Entry, KEYS, Setting, list_height};
 use crate::app::tui::component::View;
-use crate::app::tui::keys::Walk;
+use crate::app::tui::keys::Navigate;
 use crate::app::tui::session::Session;
 use crate::app::tui::widgets::area::cut_top;
 use crate::app::tui::widgets::cells::{name_cell, type_cell, widest};
@@ -28,7 +28,7 @@ impl AxesPane {
         });
         let problem = view.session.shapes().problems().first();
         let note = match problem {
-            Some(_) => format!("press {} to go there", KEYS.name(Walk::FirstProblem)),
+            Some(_) => format!("press {} to go there", KEYS.name(Navigate::FirstProblem)),
             None => self.cursor.position(self.entries.len(), height),
         };
         let room = panel.frame(
@@ -63,7 +63,7 @@ impl AxesPane {
 
         let selected = self.selected().filter(|_| panel.focused);
         let mut rest =
-            Vec::from_iter(selected.map(|entry| guidance(entry, view.session, panel.width())));
+            Vec::from_iter(selected.map(|entry| help_text(entry, view.session, panel.width())));
         rest.extend(
             problem
                 .into_iter()
@@ -149,7 +149,7 @@ fn remark(setting: Setting, session: &Session, room: usize) -> String {
     as_many_as_fit(&facts, room)
 }
 
-fn guidance(entry: &Entry, session: &Session, columns: usize) -> Line<'static> {
+fn help_text(entry: &Entry, session: &Session, columns: usize) -> Line<'static> {
     let (text, style) = match (
         &entry.field.error,
         session.shapes().followers(),
@@ -164,13 +164,13 @@ fn guidance(entry: &Entry, session: &Session, columns: usize) -> Line<'static> {
             )
         }
         (.., Setting::Shape(_)) => ("the whole shape: 2x7x384 or 2,n,384".into(), DIM),
-        (.., Setting::Open(size)) => (whereabouts(size.origin, session.model(), columns), DIM),
+        (.., Setting::Open(size)) => (origin_text(size.origin, session.model(), columns), DIM),
         (.., Setting::Axis(_)) => (String::new(), DIM),
     };
     Line::styled(clip(&text, columns), style)
 }
 
-fn whereabouts(origin: Origin, model: &Model, columns: usize) -> String {
+fn origin_text(origin: Origin, model: &Model, columns: usize) -> String {
     let (lead, name) = match origin {
         Origin::Axis { value, position } => {
             (format!("axis {position} of "), model.value(value).name())

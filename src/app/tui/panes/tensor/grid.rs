@@ -8,11 +8,11 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::{Choice, Origin};
+use super::{Origin, TensorRef};
 use crate::app::tui::component::{Context, Handled};
 use crate::app::tui::keys::{Action, Binding, Command, bind};
-use crate::app::tui::runtime::{Job, News, Worker};
-use crate::app::tui::session::Opened;
+use crate::app::tui::runtime::{Job, JobResult, Worker};
+use crate::app::tui::session::OpenModel;
 use crate::app::tui::widgets::area::inside;
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::panel::{Labels, Panel, lines, select};
@@ -29,7 +29,7 @@ const INDEX_WIDTH: usize = 7;
 const MAX_SPANNED_ROW: u64 = 8192;
 
 #[derive(Clone, Copy)]
-enum Own {
+enum GridAction {
     ScrollFar(isize),
     NextSlice(isize),
     NextAxis,
@@ -41,16 +41,25 @@ pub const SCROLL: Binding = bind(
 )
 .hint("columns");
 pub const SCROLL_FAR: Binding = bind(
-    &[("H", &Own::ScrollFar(-1)), ("L", &Own::ScrollFar(1))],
+    &[
+        ("H", &GridAction::ScrollFar(-1)),
+        ("L", &GridAction::ScrollFar(1)),
+    ],
     "The same, faster",
 );
 pub const SLICE: Binding = bind(
-    &[("+", &Own::NextSlice(1)), ("-", &Own::NextSlice(-1))],
+    &[
+        ("+", &GridAction::NextSlice(1)),
+        ("-", &GridAction::NextSlice(-1)),
+    ],
     "Next and previous slice",
 )
 .hint("slice");
-pub const AXIS: Binding =
-    bind(&[("x", &Own::NextAxis)], "Choose the axis to slice along").hint("axis");
+pub const AXIS: Binding = bind(
+    &[("x", &GridAction::NextAxis)],
+    "Choose the axis to slice along",
+)
+.hint("axis");
 
 /// A place along an axis.
 #[derive(Clone, Copy)]
@@ -124,13 +133,15 @@ impl Grid {
     pub fn act(&mut self, command: Command) -> Handled {
         let stride = (self.first_column.size as isize / 20).max(1);
         match (command.get(), command.get()) {
-            (Some(Own::ScrollFar(by)), _) => self.first_column.step(by * stride),
-            (Some(Own::NextSlice(by)), _) => {
+            (Some(GridAction::ScrollFar(by)), _) => self.first_column.step(by * stride),
+            (Some(GridAction::NextSlice(by)), _) => {
                 if let Some(index) = self.slice.get_mut(self.axis) {
                     index.step(by);
                 }
             }
-            (Some(Own::NextAxis), _) => self.axis = (self.axis + 1) % self.slice.len().max(1),
+            (Some(GridAction::NextAxis), _) => {
+                self.axis = (self.axis + 1) % self.slice.len().max(1)
+            }
             (_, Some(Action::Sideways(by))) => self.first_column.step(by),
             _ => return Handled::No,
         }
@@ -138,10 +149,10 @@ impl Grid {
     }
 
     /// `opened` is the model that stores the tensor.
-    pub fn read_what_shows(
+    pub fn read_visible(
         &mut self,
-        opened: &Arc<Opened>,
-        choice: Choice,
+        opened: &Arc<OpenModel>,
+        tensor_ref: TensorRef,
         area: Rect,
         cx: &mut Context<'_>,
     ) {
@@ -155,7 +166,7 @@ impl Grid {
         let rows = self.cursor.window(self.row_count as usize, height(area));
         let columns = usize::from(inside(area).width).saturating_sub(INDEX_WIDTH) / CELL_WIDTH;
         let window = Window {
-            choice,
+            tensor_ref,
             start: slices_before
                 .saturating_mul(self.row_count)
                 .saturating_mul(row_len),
@@ -172,10 +183,10 @@ impl Grid {
         }
     }
 
-    pub fn receive(&mut self, news: &mut News) {
-        let origin = self.asked.as_ref().map(|asked| asked.choice.origin);
+    pub fn receive(&mut self, result: &mut JobResult) {
+        let origin = self.asked.as_ref().map(|asked| asked.tensor_ref.origin);
         if let Some(cells) =
-            news.take_if(|cells: &Cells| Some(cells.window.choice.origin) == origin)
+            result.take_if(|cells: &Cells| Some(cells.window.tensor_ref.origin) == origin)
         {
             self.cells = Some(cells);
         }
@@ -194,7 +205,7 @@ impl Grid {
         format!("Values [{}]", indices.join(", "))
     }
 
-    pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, choice: Choice) {
+    pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, tensor_ref: TensorRef) {
         let note = self
             .cursor
             .position(self.row_count as usize, height(panel.area));
@@ -208,7 +219,7 @@ impl Grid {
         let Some(Cells { window, rows }) = self
             .cells
             .as_ref()
-            .filter(|cells| cells.window.choice == choice)
+            .filter(|cells| cells.window.tensor_ref == tensor_ref)
         else {
             return;
         };
@@ -255,7 +266,7 @@ fn cell_text(element: &Element, longest: usize) -> String {
 
 #[derive(Clone, PartialEq)]
 struct Window {
-    choice: Choice,
+    tensor_ref: TensorRef,
     /// The position of the slice's first element.
     start: u64,
     row_len: u64,
@@ -269,7 +280,7 @@ impl Window {
     }
 
     fn read(&self, tensor: Tensor<'_>, model: &Model) -> Result<Vec<Vec<Element>>> {
-        let real = self.choice.dequantiser(model)?;
+        let real = self.tensor_ref.dequantiser(model)?;
         let numbers = Numbers {
             tensor,
             real: real.as_ref(),
@@ -296,7 +307,7 @@ impl Window {
 }
 
 struct ReadCells {
-    opened: Arc<Opened>,
+    opened: Arc<OpenModel>,
     window: Window,
 }
 
@@ -306,14 +317,14 @@ struct Cells {
 }
 
 impl Job for ReadCells {
-    type News = Cells;
+    type Output = Cells;
 
     /// The survey says why a weight cannot be read.
     fn perform(self, _: &Worker<'_, Cells>) -> Option<Cells> {
         let model = self.opened.model();
         let rows = self
             .window
-            .read(self.window.choice.tensor(model)?, model)
+            .read(self.window.tensor_ref.tensor(model)?, model)
             .ok()?;
         Some(Cells {
             window: self.window,
@@ -321,7 +332,7 @@ impl Job for ReadCells {
         })
     }
 
-    fn lane(&self) -> usize {
-        (self.window.choice.origin != Origin::Weight).into()
+    fn queue_id(&self) -> usize {
+        (self.window.tensor_ref.origin != Origin::Weight).into()
     }
 }

@@ -1,7 +1,7 @@
 //! The elements of one tensor, which is a weight or the result of a run: their figures, and a grid.
 
-pub mod figures;
 pub mod grid;
+pub mod stats;
 
 use crate::base::error::{Error, Result};
 use crate::inspect::dequantise::{Dequantiser, Packing};
@@ -9,7 +9,7 @@ use crate::ir::{Model, Tensor, ValueId};
 
 /// A stored tensor, as it is or as real values.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Choice {
+pub struct TensorRef {
     pub value: ValueId,
     pub is_real: bool,
     pub origin: Origin,
@@ -22,7 +22,7 @@ pub enum Origin {
     Run(ValueId),
 }
 
-impl Choice {
+impl TensorRef {
     pub fn tensor(self, model: &Model) -> Option<Tensor<'_>> {
         model.value(self.value).tensor()
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::app::tui::runtime::{Job, Worker};
-use crate::app::tui::session::{Opened, Session};
+use crate::app::tui::session::{OpenModel, Session};
 use crate::app::tui::widgets::fold_list::{Fold, StoredList};
 use crate::base::error::Error;
 use crate::inspect::checkpoint::{self, Checkpoint};
@@ -19,7 +19,7 @@ const MAX_OPEN_SUMMARY: usize = 7;
 
 #[derive(Clone)]
 pub struct Compare {
-    sides: [Arc<Opened>; 2],
+    sides: [Arc<OpenModel>; 2],
     overrides: Overrides,
     /// The second side is compared with this, if there is one.
     checkpoint: Option<Arc<Checkpoint>>,
@@ -63,7 +63,7 @@ pub enum Comparing {
 }
 
 impl Job for Compare {
-    type News = Comparing;
+    type Output = Comparing;
 
     fn perform(self, worker: &Worker<'_, Comparing>) -> Option<Comparing> {
         let models = self.sides.each_ref().map(|side| side.model());
@@ -90,7 +90,7 @@ impl Job for Compare {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Row {
+pub enum DiffRow {
     /// The summary in one line, which folds the rest of it.
     Totals,
     Summary(usize),
@@ -104,7 +104,7 @@ pub struct Comparison {
     pub diff: Diff,
     pub summary: Vec<[String; 3]>,
     pub groups: Vec<Group>,
-    pub list: StoredList<Row>,
+    pub list: StoredList<DiffRow>,
 }
 
 impl Comparison {
@@ -112,20 +112,20 @@ impl Comparison {
         let (summary, groups) = (diff.summary(), diff.groups());
         let mut tree = Vec::new();
         if summary.len() > MAX_OPEN_SUMMARY {
-            tree.push((Row::Totals, 0, Fold::Closed));
+            tree.push((DiffRow::Totals, 0, Fold::Closed));
         }
         let depth = tree.len();
-        tree.extend((0..summary.len()).map(|line| (Row::Summary(line), depth, Fold::Leaf)));
+        tree.extend((0..summary.len()).map(|line| (DiffRow::Summary(line), depth, Fold::Leaf)));
         if !summary.is_empty() {
-            tree.push((Row::Gap, 0, Fold::Leaf));
+            tree.push((DiffRow::Gap, 0, Fold::Leaf));
         }
         for (group, Group { members, .. }) in groups.iter().enumerate() {
             let fold = Fold::open_if(members.len() <= MAX_OPEN_MEMBERS);
-            tree.push((Row::Group(group), 0, fold));
+            tree.push((DiffRow::Group(group), 0, fold));
             tree.extend(
                 members
                     .iter()
-                    .map(|&entry| (Row::Member(entry), 1, Fold::Leaf)),
+                    .map(|&entry| (DiffRow::Member(entry), 1, Fold::Leaf)),
             );
         }
         Self {

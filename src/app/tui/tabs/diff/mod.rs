@@ -12,15 +12,15 @@ use crate::app::tui::component::{Component, Context, Handled, Layout, Pane, Tab,
 use crate::app::tui::keys::common::{EDITING, ENTER, FOLDING};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
 use crate::app::tui::panes::detail::{self, DETAIL, DetailPane, LIST};
-use crate::app::tui::runtime::News;
-use crate::app::tui::session::{Change, Difference, Former, Session};
+use crate::app::tui::runtime::JobResult;
+use crate::app::tui::session::{Change, Difference, PreviousModel, Session};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::fold_list::{FoldAction, FoldList};
 use crate::app::tui::widgets::panel::Panel;
 use crate::inspect::diff::{Entry, Fate};
 use crate::inspect::outline::Place;
 use crate::ir::{NodeId, Problem, ValueId};
-use comparison::{Compare, Comparing, Comparison, Row};
+use comparison::{Compare, Comparing, Comparison, DiffRow};
 
 pub const TAB: TabKind = TabKind {
     keys: &[&KEYS],
@@ -61,7 +61,7 @@ struct DiffTab {
 fn go_to_culprit(cx: &mut Context<'_>) {
     let last = cx.session().current_run().into_iter();
     let culprit = last
-        .flat_map(|ran| ran.problems.iter())
+        .flat_map(|run| run.problems.iter())
         .find_map(Problem::node);
     match culprit {
         Some(node) => cx.reveal(Place::Node(node)),
@@ -73,7 +73,7 @@ impl DiffTab {
     fn selected(&self) -> Option<&Entry> {
         let comparison = self.comparison.as_ref()?;
         match *comparison.list.selected()? {
-            Row::Member(entry) => Some(&comparison.diff.entries[entry]),
+            DiffRow::Member(entry) => Some(&comparison.diff.entries[entry]),
             _ => None,
         }
     }
@@ -186,8 +186,8 @@ impl Component for DiffTab {
         Handled::Yes
     }
 
-    fn receive(&mut self, news: &mut News, cx: &mut Context<'_>) {
-        match news.take() {
+    fn receive(&mut self, result: &mut JobResult, cx: &mut Context<'_>) {
+        match result.take() {
             Some(Comparing::Progress(share)) => self.progress = self.progress.and(Some(share)),
             Some(Comparing::Done(mut comparison)) => {
                 self.cursor.keep_within(comparison.list.row_count());
@@ -227,7 +227,8 @@ impl Component for DiffTab {
             .asked
             .as_ref()
             .is_none_or(|asked| !asked.has_files_of(&wanted));
-        let are_marks_due = is_wanted && is_outdated && self.absence(cx.session()).is_none();
+        let are_marks_due =
+            is_wanted && is_outdated && self.unavailable_reason(cx.session()).is_none();
         if !cx.view().is_in_front() && !are_marks_due {
             return;
         }
@@ -239,7 +240,7 @@ impl Component for DiffTab {
         }
     }
 
-    fn carry(&mut self, _: &Former, _: &mut Context<'_>) {
+    fn model_replaced(&mut self, _: &PreviousModel, _: &mut Context<'_>) {
         *self = Self {
             has_started: true,
             cursor: self.cursor,
@@ -281,7 +282,7 @@ impl Tab for DiffTab {
         Some((LIST, &mut self.comparison.as_mut()?.list))
     }
 
-    fn absence(&self, session: &Session) -> Option<&'static str> {
+    fn unavailable_reason(&self, session: &Session) -> Option<&'static str> {
         let is_alone =
             session.files().compared_path().is_none() && session.editing().edits().is_empty();
         is_alone.then_some("nothing to compare: make an edit, or give a second model")

@@ -3,7 +3,7 @@
 use ratatui::Frame;
 use ratatui::text::{Line, Span};
 
-use super::{Comparison, DiffTab, Row};
+use super::{Comparison, DiffRow, DiffTab};
 use crate::app::model_file::file_name;
 use crate::app::tui::panes::detail::Detail;
 use crate::app::tui::session::Files;
@@ -61,11 +61,11 @@ impl DiffTab {
             &title,
             &comparison.list,
             |row, columns| match comparison.list[row] {
-                Row::Gap => Line::default(),
-                Row::Totals => cell(&comparison.diff.brief_summary(), columns, PLAIN).into(),
-                Row::Summary(index) => painter.summary(index, columns),
-                Row::Group(index) => group_line(&comparison.groups[index], columns),
-                Row::Member(entry) => member_line(&comparison.diff.entries[entry], columns),
+                DiffRow::Gap => Line::default(),
+                DiffRow::Totals => cell(&comparison.diff.brief_summary(), columns, PLAIN).into(),
+                DiffRow::Summary(index) => painter.summary(index, columns),
+                DiffRow::Group(index) => group_line(&comparison.groups[index], columns),
+                DiffRow::Member(entry) => member_line(&comparison.diff.entries[entry], columns),
             },
         );
     }

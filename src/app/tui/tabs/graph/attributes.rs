@@ -75,14 +75,14 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
     });
 }
 
-pub fn rows<'s>(tab: &'s GraphTab, session: &'s Session, width: usize) -> Rows<'s> {
+pub fn rows<'s>(tab: &'s GraphTab, session: &'s Session, width: usize) -> AttributeRows<'s> {
     let model = session.model();
     let place = tab.tree.place();
     let inspection = tab
         .inspection
         .as_ref()
         .filter(|inspection| Some(inspection.subject) == place.subject());
-    let mut rows = Rows {
+    let mut rows = AttributeRows {
         model,
         width,
         lines: Vec::new(),
@@ -123,7 +123,7 @@ pub fn rows<'s>(tab: &'s GraphTab, session: &'s Session, width: usize) -> Rows<'
     rows
 }
 
-pub struct Rows<'s> {
+pub struct AttributeRows<'s> {
     model: &'s Model,
     width: usize,
     lines: Vec<Line<'static>>,
@@ -131,7 +131,7 @@ pub struct Rows<'s> {
     lists: Vec<List<'s>>,
 }
 
-impl<'s> Rows<'s> {
+impl<'s> AttributeRows<'s> {
     pub fn len(&self) -> usize {
         self.lines.len()
             + self

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 
 use super::GraphTab;
 use super::tree::Tree;
-use crate::app::tui::keys::{self, Walk};
+use crate::app::tui::keys::{self, Navigate};
 use crate::app::tui::session::Session;
 use crate::app::tui::widgets::panel::{Labels, Panel};
 use crate::base::text::{clip, clip_start, join, width};
@@ -75,7 +75,7 @@ fn notes(tree: &Tree, session: &Session) -> Vec<String> {
                 "call {} of {} ({}: next) by {caller}",
                 showing + 1,
                 calls.len(),
-                keys::name(Walk::NextCall)
+                keys::name(Navigate::NextCall)
             )
         }));
     }

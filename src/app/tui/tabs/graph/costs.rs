@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::app::tui::component::Context;
-use crate::app::tui::runtime::{Job, News, Worker};
-use crate::app::tui::session::Opened;
+use crate::app::tui::runtime::{Job, JobResult, Worker};
+use crate::app::tui::session::OpenModel;
 use crate::base::text::some_of;
 use crate::inspect::caption::Calls;
 use crate::inspect::cost::{Cost, Figures, Group, Peak};
@@ -43,10 +43,10 @@ impl CostColumns {
 
 #[derive(Default)]
 pub struct Costs {
-    asked: Option<Count>,
-    counted: Option<Arc<Counted>>,
+    asked: Option<CostRequest>,
+    counted: Option<Arc<CostTable>>,
     /// The count with free axes, and the overrides that were last put into it.
-    free: Option<Arc<Counted>>,
+    free: Option<Arc<CostTable>>,
     previewed: Option<Overrides>,
 }
 
@@ -62,13 +62,13 @@ impl Costs {
             return;
         };
         let calls = session.shapes().calls();
-        let is_asked = |asked: &Count| {
+        let is_asked = |asked: &CostRequest| {
             Arc::ptr_eq(&asked.shapes, shapes)
                 && Arc::ptr_eq(&asked.outline, outline)
                 && Arc::ptr_eq(&asked.calls, calls)
         };
         if !self.asked.as_ref().is_some_and(is_asked) {
-            let count = Count {
+            let count = CostRequest {
                 opened: session.opened().clone(),
                 shapes: shapes.clone(),
                 outline: outline.clone(),
@@ -76,7 +76,7 @@ impl Costs {
                 is_free: session.shapes().are_free(),
             };
             self.asked = Some(count.clone());
-            cx.run(Update::Count(count));
+            cx.run(CostJob::CostRequest(count));
         }
     }
 
@@ -91,15 +91,15 @@ impl Costs {
         self.asked = None;
         self.previewed = Some(overrides.clone());
         let opened = cx.session().opened().clone();
-        cx.run(Update::Foresee {
+        cx.run(CostJob::Preview {
             opened,
             free,
             overrides,
         });
     }
 
-    pub fn receive(&mut self, news: &mut News) {
-        if let Some(counted) = news.take::<Counted>().map(Arc::new) {
+    pub fn receive(&mut self, result: &mut JobResult) {
+        if let Some(counted) = result.take::<CostTable>().map(Arc::new) {
             if counted.is_free {
                 self.free = Some(counted.clone());
             }
@@ -108,7 +108,7 @@ impl Costs {
     }
 
     /// The last count, which stays until a newer one comes.
-    pub fn of(&self, outline: &Arc<Outline>) -> Option<&Counted> {
+    pub fn of(&self, outline: &Arc<Outline>) -> Option<&CostTable> {
         self.counted
             .as_deref()
             .filter(|counted| Arc::ptr_eq(&counted.outline, outline))
@@ -116,22 +116,22 @@ impl Costs {
 }
 
 /// The two share a thread, so that their results come in order.
-enum Update {
-    Count(Count),
-    Foresee {
-        opened: Arc<Opened>,
-        free: Arc<Counted>,
+enum CostJob {
+    CostRequest(CostRequest),
+    Preview {
+        opened: Arc<OpenModel>,
+        free: Arc<CostTable>,
         overrides: Overrides,
     },
 }
 
-impl Job for Update {
-    type News = Counted;
+impl Job for CostJob {
+    type Output = CostTable;
 
-    fn perform(self, worker: &Worker<'_, Counted>) -> Option<Counted> {
+    fn perform(self, worker: &Worker<'_, CostTable>) -> Option<CostTable> {
         match self {
-            Self::Count(count) => count.perform(worker),
-            Self::Foresee {
+            Self::CostRequest(count) => count.perform(worker),
+            Self::Preview {
                 opened,
                 free,
                 overrides,
@@ -141,15 +141,15 @@ impl Job for Update {
 }
 
 #[derive(Clone)]
-struct Count {
-    opened: Arc<Opened>,
+struct CostRequest {
+    opened: Arc<OpenModel>,
     shapes: Arc<Shapes>,
     outline: Arc<Outline>,
     calls: Arc<Calls>,
     is_free: bool,
 }
 
-pub struct Counted {
+pub struct CostTable {
     outline: Arc<Outline>,
     pub items: Vec<Option<Figures>>,
     /// For the expressions among the figures.
@@ -161,8 +161,8 @@ pub struct Counted {
     is_free: bool,
 }
 
-impl Counted {
-    fn previewed(&self, opened: &Opened, overrides: &Overrides) -> Option<Self> {
+impl CostTable {
+    fn previewed(&self, opened: &OpenModel, overrides: &Overrides) -> Option<Self> {
         let model = opened.model();
         let substitution = model
             .inference()
@@ -191,7 +191,7 @@ impl Counted {
     }
 }
 
-impl Count {
+impl CostRequest {
     fn figures<'m>(&'m self, item: usize, cost: &Cost<'m>) -> Option<Figures> {
         if matches!(
             self.outline.items[item].place,
@@ -214,7 +214,7 @@ impl Count {
         })
     }
 
-    fn perform(self, worker: &Worker<'_, Counted>) -> Option<Counted> {
+    fn perform(self, worker: &Worker<'_, CostTable>) -> Option<CostTable> {
         let cost = Cost::new(self.opened.model(), &self.shapes);
         let mut items = Vec::with_capacity(self.outline.items.len());
         for item in 0..self.outline.items.len() {
@@ -224,7 +224,7 @@ impl Count {
             items.push(self.figures(item, &cost));
         }
 
-        Some(Counted {
+        Some(CostTable {
             outline: self.outline.clone(),
             items,
             operators: cost.by_operator(),

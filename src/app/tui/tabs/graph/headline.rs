@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::app::tui::component::Context;
-use crate::app::tui::runtime::{Job, News, Worker};
-use crate::app::tui::session::Opened;
+use crate::app::tui::runtime::{Job, JobResult, Worker};
+use crate::app::tui::session::OpenModel;
 use crate::inspect::overview;
 use crate::shape::Shapes;
 
@@ -29,22 +29,22 @@ impl Headline {
         }
     }
 
-    pub fn receive(&mut self, news: &mut News) {
-        if let Some(Described(facts)) = news.take() {
+    pub fn receive(&mut self, result: &mut JobResult) {
+        if let Some(Described(facts)) = result.take() {
             self.facts = facts;
         }
     }
 }
 
 struct Describe {
-    opened: Arc<Opened>,
+    opened: Arc<OpenModel>,
     shapes: Arc<Shapes>,
 }
 
 struct Described(Vec<String>);
 
 impl Job for Describe {
-    type News = Described;
+    type Output = Described;
 
     fn perform(self, _: &Worker<'_, Described>) -> Option<Described> {
         Some(Described(overview::describe(

@@ -1,6 +1,6 @@
 //! The places to go back to, and forward to.
 
-use crate::app::tui::session::Former;
+use crate::app::tui::session::PreviousModel;
 use crate::inspect::outline::Place;
 
 const MAX_PLACES: usize = 1000;
@@ -28,16 +28,16 @@ impl History {
     }
 
     /// The places that are still there in the new model.
-    pub fn carried(&self, former: &Former) -> Self {
-        let carry = |places: &[Place]| {
+    pub fn remapped(&self, previous: &PreviousModel) -> Self {
+        let model_replaced = |places: &[Place]| {
             places
                 .iter()
-                .filter_map(|&place| former.place(place))
+                .filter_map(|&place| previous.place(place))
                 .collect()
         };
         Self {
-            behind: carry(&self.behind),
-            ahead: carry(&self.ahead),
+            behind: model_replaced(&self.behind),
+            ahead: model_replaced(&self.ahead),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::app::tui::runtime::{Job, Worker};
-use crate::app::tui::session::{Opened, Session};
+use crate::app::tui::session::{OpenModel, Session};
 use crate::base::error::Result;
 use crate::inspect::outline::Subject;
 use crate::ir::{AttributeValue, Node, TensorId};
@@ -26,7 +26,7 @@ pub struct Preview {
 }
 
 pub struct Inspect {
-    opened: Arc<Opened>,
+    opened: Arc<OpenModel>,
     subject: Subject,
 }
 
@@ -57,7 +57,7 @@ fn tensors_of(node: Node<'_>) -> Vec<TensorId> {
 }
 
 impl Job for Inspect {
-    type News = Inspection;
+    type Output = Inspection;
 
     fn perform(self, _: &Worker<'_, Inspection>) -> Option<Inspection> {
         let model = self.opened.model();

@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::{ATTRIBUTES, NEIGHBOURS, PORTS, TREE};
-use crate::app::tui::component::{Layout, Pane, View, cramped};
+use crate::app::tui::component::{Layout, Pane, View, compact_layout};
 use crate::app::tui::panes::axes;
 use crate::app::tui::widgets::area::{cut_bottom, cut_left, cut_right, cut_top, inside, share};
 
@@ -38,7 +38,7 @@ fn cut_side(area: Rect) -> (Rect, Rect) {
 }
 
 pub fn arrange(view: View<'_>, contents: Contents) -> Layout {
-    match cramped(view, TREE, None) {
+    match compact_layout(view, TREE, None) {
         Some(layout) => layout,
         None if view.area.width < SIDE_BY_SIDE => stacked(view, contents),
         None => side_by_side(view, contents),
@@ -56,10 +56,10 @@ fn stacked(view: View<'_>, contents: Contents) -> Layout {
     };
     let (tree, band) = cut_bottom(area, height);
     let shapes = view.session.shapes();
-    let are_axes_at_work = !shapes.overrides().is_empty() || !shapes.problems().is_empty();
+    let are_axes_in_use = !shapes.overrides().is_empty() || !shapes.problems().is_empty();
     let beside_ports = match view.focus {
         Some(pane @ (ATTRIBUTES | NEIGHBOURS | Pane::Axes)) => Some(pane),
-        _ if contents.has_attributes && !are_axes_at_work => Some(ATTRIBUTES),
+        _ if contents.has_attributes && !are_axes_in_use => Some(ATTRIBUTES),
         _ => (for_axes > 0).then_some(Pane::Axes),
     };
     let Some(other) = beside_ports else {

@@ -3,20 +3,20 @@
 mod attributes;
 mod border;
 mod costs;
+mod drawing_pane;
 mod headline;
 mod history;
 mod inspection;
 mod layout;
 mod marks;
+mod navigation;
 mod neighbours;
 mod origin;
-mod picture;
 mod ports;
 mod problem_marks;
 mod readings;
 mod tree;
 mod tree_view;
-mod walk;
 
 use std::sync::Arc;
 
@@ -28,8 +28,8 @@ use crate::app::tui::component::{
 };
 use crate::app::tui::keys::common::{EDITING, FOLDING, GRAPH};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
-use crate::app::tui::runtime::News;
-use crate::app::tui::session::{Change, Former, Part, Session};
+use crate::app::tui::runtime::JobResult;
+use crate::app::tui::session::{Change, Part, PreviousModel, Session};
 use crate::app::tui::widgets::area::inside;
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::fold_list::{FoldAction, FoldList, Preset};
@@ -37,17 +37,17 @@ use crate::app::tui::widgets::panel::Panel;
 use crate::inspect::drawing;
 use crate::inspect::outline::{Grouping, Place, Subject};
 use costs::{CostColumns, Costs};
+use drawing_pane::DrawingPane;
 use headline::Headline;
 use history::History;
 use inspection::{Inspect, Inspection};
 use marks::DiffMarks;
-use picture::Picture;
 use problem_marks::ProblemMarks;
 use readings::Readings;
 use tree::{Regrouped, Tree};
 
 pub const TAB: TabKind = TabKind {
-    keys: &[&KEYS, &picture::KEYS],
+    keys: &[&KEYS, &drawing_pane::KEYS],
     ..TabKind::new("Graph", |view, _| Box::new(GraphTab::new(view)))
 };
 
@@ -71,8 +71,8 @@ const NEIGHBOURS: Pane = Pane::Own(3);
 
 struct GraphTab {
     tree: Tree,
-    shows_picture: bool,
-    picture: Picture,
+    shows_drawing: bool,
+    drawing: DrawingPane,
     history: History,
     headline: Headline,
     costs: Costs,
@@ -105,8 +105,8 @@ impl GraphTab {
     fn with_tree(tree: Tree) -> Self {
         Self {
             tree,
-            shows_picture: false,
-            picture: Picture::default(),
+            shows_drawing: false,
+            drawing: DrawingPane::default(),
             history: History::default(),
             headline: Headline::default(),
             costs: Costs::default(),
@@ -128,7 +128,7 @@ impl GraphTab {
 
     /// How much the first view of the outline, or of the drawing, has open.
     fn first_rows(&self, view: View<'_>) -> usize {
-        if self.shows_picture {
+        if self.shows_drawing {
             drawing::FIRST_ROWS
         } else {
             layout::first_room(view.area).height.into()
@@ -137,11 +137,11 @@ impl GraphTab {
 
     fn switch_view(&mut self, cx: &mut Context<'_>) {
         cx.take_focus(TREE);
-        self.shows_picture = !self.shows_picture;
-        self.picture = Picture::default();
+        self.shows_drawing = !self.shows_drawing;
+        self.drawing = DrawingPane::default();
         let height = self.height(TREE, cx.view());
-        self.tree.suit(self.first_rows(cx.view()), height);
-        cx.change(Change::WantDifferences(self.shows_picture));
+        self.tree.refit(self.first_rows(cx.view()), height);
+        cx.change(Change::WantDifferences(self.shows_drawing));
     }
 
     /// Prepares for a key that the shell then applies to the tree, or takes it for a side pane.
@@ -151,7 +151,7 @@ impl GraphTab {
                 cx.take_focus(TREE);
                 if preset == Preset::Initial {
                     self.tree.initial_rows = self.first_rows(cx.view());
-                    self.picture = Picture::default();
+                    self.drawing = DrawingPane::default();
                 }
                 return Handled::No;
             }
@@ -164,7 +164,7 @@ impl GraphTab {
 
     fn refresh_readings(&mut self, view: View<'_>) {
         let outline = self.tree.outline();
-        let Some(ran) = view.session.current_run() else {
+        let Some(run) = view.session.current_run() else {
             self.readings = None;
             return;
         };
@@ -175,9 +175,9 @@ impl GraphTab {
         if !self
             .readings
             .as_ref()
-            .is_some_and(|readings| readings.is_of(outline, ran))
+            .is_some_and(|readings| readings.is_of(outline, run))
         {
-            self.readings = Some(Readings::new(outline, ran, view.model()).into());
+            self.readings = Some(Readings::new(outline, run, view.model()).into());
         }
     }
 
@@ -209,7 +209,7 @@ impl GraphTab {
             .jump(around.centre, around.rows.len(), height);
     }
 
-    fn selected_port(&self, view: View<'_>) -> Option<ports::Row> {
+    fn selected_port(&self, view: View<'_>) -> Option<ports::PortRow> {
         let rows = ports::rows(self, view.session, self.width(PORTS, view));
         rows.into_iter().nth(self.ports.index)
     }
@@ -253,14 +253,14 @@ impl GraphTab {
 impl Component for GraphTab {
     fn keys(&self, view: View<'_>) -> &'static [Layer] {
         const LAYERS: &[Layer] = &[
-            Layer::Of(&picture::KEYS),
+            Layer::Of(&drawing_pane::KEYS),
             Layer::Of(&KEYS),
             Layer::Of(&FOLDING),
             Layer::Lists,
             Layer::Of(&GRAPH),
             Layer::Of(&EDITING),
         ];
-        if self.shows_picture && view.is_on(TREE) {
+        if self.shows_drawing && view.is_on(TREE) {
             LAYERS
         } else {
             &LAYERS[1..]
@@ -273,14 +273,16 @@ impl Component for GraphTab {
         }
         let view = cx.view();
         let place = self.tree.place();
-        let is_at_top_of_function = || self.picture.is_at_top() && self.tree.function().is_some();
+        let is_at_top_of_function = || self.drawing.is_at_top() && self.tree.function().is_some();
         match command.get() {
-            _ if let Some(walk) = command.get() => self.walk(walk, cx),
+            _ if let Some(navigate) = command.get() => self.navigate(navigate, cx),
             _ if command.is(SwitchView) => self.switch_view(cx),
-            _ if command.is(picture::Move::Close) && is_at_top_of_function() => self.leave_call(cx),
+            _ if command.is(drawing_pane::Move::Close) && is_at_top_of_function() => {
+                self.leave_call(cx)
+            }
             _ if let Some(step) = command.get() => {
                 let room = self.room(view);
-                self.picture.step(step, &mut self.tree, room);
+                self.drawing.step(step, &mut self.tree, room);
             }
             Some(Action::Accept) => self.accept(cx),
             Some(Action::CopyShape) => cx.copy_shape(place.values(view.model()).next()),
@@ -292,24 +294,24 @@ impl Component for GraphTab {
         Handled::Yes
     }
 
-    fn receive(&mut self, news: &mut News, cx: &mut Context<'_>) {
-        self.costs.receive(news);
-        self.headline.receive(news);
+    fn receive(&mut self, result: &mut JobResult, cx: &mut Context<'_>) {
+        self.costs.receive(result);
+        self.headline.receive(result);
         let room = self.room(cx.view());
-        self.picture.receive(news, &self.tree, room, cx.model());
-        if let Some(inspection) = news.take() {
+        self.drawing.receive(result, &self.tree, room, cx.model());
+        if let Some(inspection) = result.take() {
             self.inspection = Some(inspection);
         }
-        if let Some(Regrouped(outline)) = news.take() {
+        if let Some(Regrouped(outline)) = result.take() {
             self.tree.regroup(outline, self.height(TREE, cx.view()));
         }
     }
 
     fn refresh(&mut self, cx: &mut Context<'_>) {
         self.refresh_readings(cx.view());
-        if self.shows_picture && cx.view().is_in_front() {
+        if self.shows_drawing && cx.view().is_in_front() {
             let room = self.room(cx.view());
-            self.picture
+            self.drawing
                 .refresh(&mut self.tree, self.readings.as_ref(), room, cx);
         }
         self.headline.refresh(cx);
@@ -326,15 +328,17 @@ impl Component for GraphTab {
         }
     }
 
-    fn carry(&mut self, former: &Former, cx: &mut Context<'_>) {
+    fn model_replaced(&mut self, previous: &PreviousModel, cx: &mut Context<'_>) {
         // The panes' sizes depend on the selection, which must first be one of the new model.
-        let tree = self
-            .tree
-            .carried(former, cx.session().opened(), cx.view().area.height.into());
+        let tree = self.tree.remapped(
+            previous,
+            cx.session().opened(),
+            cx.view().area.height.into(),
+        );
         *self = Self {
-            shows_picture: self.shows_picture,
-            picture: self.picture.carried(),
-            history: self.history.carried(former),
+            shows_drawing: self.shows_drawing,
+            drawing: self.drawing.remapped(),
+            history: self.history.remapped(previous),
             cost_columns: self.cost_columns,
             ..Self::with_tree(tree)
         };
@@ -342,7 +346,7 @@ impl Component for GraphTab {
     }
 
     fn is_waiting(&self) -> bool {
-        self.picture.is_waiting()
+        self.drawing.is_waiting()
     }
 
     /// The bottom line is full without the keys for folding.
@@ -361,14 +365,14 @@ impl Tab for GraphTab {
         let contents = layout::Contents {
             has_attributes: attributes::has_any(place, view.model()),
             has_neighbours: place.subject().is_some(),
-            is_brief: self.shows_picture || matches!(place, Place::Section(..)),
+            is_brief: self.shows_drawing || matches!(place, Place::Section(..)),
         };
         layout::arrange(view, contents)
     }
 
     fn draw(&self, frame: &mut Frame<'_>, pane: Pane, panel: Panel, view: View<'_>) {
         match pane {
-            TREE if self.shows_picture => picture::draw(frame, panel, self, view.session),
+            TREE if self.shows_drawing => drawing_pane::draw(frame, panel, self, view.session),
             TREE => tree_view::draw(frame, panel, self, view.session),
             PORTS => ports::draw(frame, panel, self, view.session),
             ATTRIBUTES => attributes::draw(frame, panel, self, view.session),
@@ -381,9 +385,9 @@ impl Tab for GraphTab {
         let height = self.height(pane, cx.view());
         let width = self.width(pane, cx.view());
         match pane {
-            TREE if self.shows_picture => {
+            TREE if self.shows_drawing => {
                 let room = self.room(cx.view());
-                self.picture.go(motion, &mut self.tree, room);
+                self.drawing.go(motion, &mut self.tree, room);
             }
             TREE => self.tree.go(motion, height),
             PORTS => self
@@ -411,13 +415,13 @@ impl Tab for GraphTab {
         }
     }
 
-    fn point(&mut self, pane: Pane, gesture: Gesture, cx: &mut Context<'_>) -> Handled {
-        if pane != TREE || !self.shows_picture {
+    fn handle_gesture(&mut self, pane: Pane, gesture: Gesture, cx: &mut Context<'_>) -> Handled {
+        if pane != TREE || !self.shows_drawing {
             return Handled::No;
         }
         let room = self.room(cx.view());
         let is_second_click =
-            self.picture.point(gesture, &mut self.tree, room) && cx.view().is_on(TREE);
+            self.drawing.handle_gesture(gesture, &mut self.tree, room) && cx.view().is_on(TREE);
         self.enter(TREE, cx);
         if is_second_click {
             self.accept(cx);

@@ -43,12 +43,12 @@ enum Direction {
 }
 
 #[derive(Clone, Copy)]
-struct Step<'m> {
+struct Hop<'m> {
     to: Place,
     edge: Value<'m>,
 }
 
-struct Spread<'m, 'o> {
+struct Traversal<'m, 'o> {
     model: &'m Model,
     outline: &'o Outline,
     direction: Direction,
@@ -56,10 +56,10 @@ struct Spread<'m, 'o> {
     rows: Vec<Neighbour<'m>>,
 }
 
-impl<'m> Spread<'m, '_> {
-    fn steps(&self, from: Place) -> Vec<Step<'m>> {
+impl<'m> Traversal<'m, '_> {
+    fn hops(&self, from: Place) -> Vec<Hop<'m>> {
         let to_source = |edge: Value<'m>| {
-            Some(Step {
+            Some(Hop {
                 to: Place::definition(edge)?,
                 edge,
             })
@@ -70,9 +70,9 @@ impl<'m> Spread<'m, '_> {
                 .take(MAX_CANDIDATES)
                 .map(|(node, _)| Place::Node(node.id()));
             let output = edge.is_output().then_some(Place::Output(edge.id()));
-            nodes.chain(output).map(move |to| Step { to, edge })
+            nodes.chain(output).map(move |to| Hop { to, edge })
         };
-        let mut steps: Vec<_> = match (from, self.direction) {
+        let mut hops: Vec<_> = match (from, self.direction) {
             (Place::Node(id), Direction::Upstream) => self
                 .model
                 .node(id)
@@ -91,39 +91,38 @@ impl<'m> Spread<'m, '_> {
             }
             _ => Vec::new(),
         };
-        steps.dedup_by_key(|step| step.to);
-        steps
+        hops.dedup_by_key(|hop| hop.to);
+        hops
     }
 
     /// Weights and shape arithmetic are shown only next to the selection.
     fn grow(&mut self, from: Place, prefix: &str, depth: usize) {
         let outline = self.outline;
         let is_followed = |place| !outline.is_plumbing(place) || outline.is_plumbing(from);
-        let mut steps = self.steps(from);
-        steps.retain(|step| prefix.is_empty() || is_followed(step.to));
-        steps.truncate(MAX_BRANCHES);
+        let mut hops = self.hops(from);
+        hops.retain(|hop| prefix.is_empty() || is_followed(hop.to));
+        hops.truncate(MAX_BRANCHES);
         // Siblings are marked before any of them grows, so that a node shows in full where it is
         // nearest.
-        let is_repeat =
-            |step: &Step<'m>| matches!(step.to, Place::Node(id) if !self.seen.insert(id));
-        let repeats: Vec<_> = steps.iter().map(is_repeat).collect();
+        let is_repeat = |hop: &Hop<'m>| matches!(hop.to, Place::Node(id) if !self.seen.insert(id));
+        let repeats: Vec<_> = hops.iter().map(is_repeat).collect();
 
-        for (index, (step, again)) in steps.iter().zip(repeats).enumerate() {
-            let is_last = index + 1 == steps.len();
+        for (index, (hop, again)) in hops.iter().zip(repeats).enumerate() {
+            let is_last = index + 1 == hops.len();
             let corner = match self.direction {
                 _ if !is_last => "├ ",
                 Direction::Upstream => "┌ ",
                 Direction::Downstream => "└ ",
             };
             self.rows.push(Neighbour {
-                place: step.to,
+                place: hop.to,
                 branch: format!("{prefix}{corner}"),
-                edge: Some(step.edge),
+                edge: Some(hop.edge),
                 again,
             });
-            if !again && depth > 1 && is_followed(step.to) {
+            if !again && depth > 1 && is_followed(hop.to) {
                 let stem = if is_last { "  " } else { "│ " };
-                self.grow(step.to, &format!("{prefix}{stem}"), depth - 1);
+                self.grow(hop.to, &format!("{prefix}{stem}"), depth - 1);
             }
         }
     }
@@ -132,19 +131,19 @@ impl<'m> Spread<'m, '_> {
 impl GraphTab {
     pub(super) fn neighbourhood<'m>(&self, model: &'m Model, height: usize) -> Neighbourhood<'m> {
         let place = self.tree.place();
-        let spread = |direction| {
+        let traversal = |direction| {
             let outline = self.tree.outline();
-            let mut spread = Spread {
+            let mut traversal = Traversal {
                 model,
                 outline,
                 direction,
                 seen: HashSet::new(),
                 rows: Vec::new(),
             };
-            spread.grow(place, "", if height >= TALL { 3 } else { 2 });
-            spread.rows
+            traversal.grow(place, "", if height >= TALL { 3 } else { 2 });
+            traversal.rows
         };
-        let mut rows = spread(Direction::Upstream);
+        let mut rows = traversal(Direction::Upstream);
         rows.reverse();
         let centre = rows.len();
         if place.subject().is_some() {
@@ -155,7 +154,7 @@ impl GraphTab {
                 again: false,
             });
         }
-        rows.extend(spread(Direction::Downstream));
+        rows.extend(traversal(Direction::Downstream));
         Neighbourhood { rows, centre }
     }
 }

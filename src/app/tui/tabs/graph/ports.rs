@@ -5,7 +5,7 @@ use ratatui::Frame;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
-use super::costs::Counted;
+use super::costs::CostTable;
 use super::{GraphTab, origin};
 use crate::app::tui::keys::{self, Action};
 use crate::app::tui::session::Session;
@@ -28,7 +28,7 @@ const MAX_PROBLEMS: usize = 20;
 const SHOWN_ELEMENTS: usize = 8;
 const INDENT: usize = 4;
 
-pub struct Row {
+pub struct PortRow {
     line: Line<'static>,
     /// Where Enter goes.
     pub target: Option<Place>,
@@ -96,7 +96,7 @@ fn node_title(node: Node<'_>) -> String {
     }
 }
 
-pub fn rows(tab: &GraphTab, session: &Session, width: usize) -> Vec<Row> {
+pub fn rows(tab: &GraphTab, session: &Session, width: usize) -> Vec<PortRow> {
     let model = session.model();
     let outline = tab.tree.outline();
     let item = tab.tree.selected();
@@ -104,47 +104,47 @@ pub fn rows(tab: &GraphTab, session: &Session, width: usize) -> Vec<Row> {
     let counted = tab.costs.of(tab.tree.outline());
     let is_section = matches!(place, Place::Section(..));
 
-    let mut page = Page {
+    let mut builder = PortsBuilder {
         session,
         width,
         rows: Vec::new(),
     };
     if !is_section {
-        page.text(&outline.full_name(item, model), 0, STRONG);
+        builder.text(&outline.full_name(item, model), 0, STRONG);
     }
     for problem in tab.problem_marks.at(item).take(MAX_PROBLEMS) {
         let style = theme::severity(problem.severity()).remove_modifier(Modifier::BOLD);
-        page.text(&format!("! {}", problem.message()), 0, style);
+        builder.text(&format!("! {}", problem.message()), 0, style);
     }
     for phrase in origin::of(item, session.captions(outline)) {
-        page.text(&phrase.text, 0, theme::tone(phrase.tone));
+        builder.text(&phrase.text, 0, theme::tone(phrase.tone));
     }
     match place {
-        Place::Node(id) => page.node(model.node(id)),
+        Place::Node(id) => builder.node(model.node(id)),
         Place::Input(value) | Place::Initializer(value) | Place::Output(value) => {
-            page.value(model.value(value))
+            builder.value(model.value(value))
         }
-        Place::Graph(graph) => page.graph(model.graph(graph)),
-        Place::Function(function) => page.graph(model.function(function).body()),
-        Place::Metadata(index) => page.text(&metadata_text(model, index), 0, PLAIN),
+        Place::Graph(graph) => builder.graph(model.graph(graph)),
+        Place::Function(function) => builder.graph(model.function(function).body()),
+        Place::Metadata(index) => builder.text(&metadata_text(model, index), 0, PLAIN),
         Place::Scope { last, .. }
         | Place::Repeats(Repeats { last, .. })
-        | Place::Chain(Chain { last, .. }) => page.ending(model.node(last)),
+        | Place::Chain(Chain { last, .. }) => builder.ending(model.node(last)),
         Place::Group(side, index) => {
-            page.group(side, outline.group(side, index), session.captions(outline))
+            builder.group(side, outline.group(side, index), session.captions(outline))
         }
-        Place::Section(Section::Inputs | Section::Outputs, _) => page.graph(model.main_graph()),
-        Place::Section(..) => page.totals(outline, tab.headline.facts(), counted),
+        Place::Section(Section::Inputs | Section::Outputs, _) => builder.graph(model.main_graph()),
+        Place::Section(..) => builder.totals(outline, tab.headline.facts(), counted),
     }
     if let Some(counted) = counted.filter(|_| !is_section)
         && let Some(figures) = counted.items[item]
     {
-        page.cost(figures, counted);
+        builder.cost(figures, counted);
     }
-    if page.rows.len() >= MAX_ROWS {
-        page.text("… and more; `onnxtui nodes` lists all", 0, DIM);
+    if builder.rows.len() >= MAX_ROWS {
+        builder.text("… and more; `onnxtui nodes` lists all", 0, DIM);
     }
-    page.rows
+    builder.rows
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -153,15 +153,15 @@ enum Side {
     Out,
 }
 
-struct Page<'s> {
+struct PortsBuilder<'s> {
     session: &'s Session,
     width: usize,
-    rows: Vec<Row>,
+    rows: Vec<PortRow>,
 }
 
-impl Page<'_> {
+impl PortsBuilder<'_> {
     fn push(&mut self, spans: Vec<Span<'static>>, target: Option<Place>) {
-        self.rows.push(Row {
+        self.rows.push(PortRow {
             line: spans.into(),
             target,
             copied: None,
@@ -170,7 +170,7 @@ impl Page<'_> {
 
     fn text(&mut self, text: &str, indent: usize, style: Style) {
         let lines = wrapped(text, indent, self.width, style);
-        self.rows.extend(lines.map(|line| Row {
+        self.rows.extend(lines.map(|line| PortRow {
             line,
             target: None,
             copied: None,
@@ -200,7 +200,7 @@ impl Page<'_> {
             );
         }
         let lines = wrapped(&text, INDENT, self.width, PLAIN);
-        self.rows.extend(lines.map(|line| Row {
+        self.rows.extend(lines.map(|line| PortRow {
             line,
             target,
             copied: shapes.literal(value),
@@ -230,7 +230,7 @@ impl Page<'_> {
             Span::raw(name),
         ]);
         let is_given = !value.is_skipped();
-        self.rows.push(Row {
+        self.rows.push(PortRow {
             line,
             target,
             copied: is_given.then(|| value.name().into()),
@@ -346,7 +346,7 @@ impl Page<'_> {
         }
     }
 
-    fn cost(&mut self, figures: Figures, counted: &Counted) {
+    fn cost(&mut self, figures: Figures, counted: &CostTable) {
         if figures.parameters > 0 {
             self.text(
                 &format!(
@@ -370,7 +370,7 @@ impl Page<'_> {
         }
     }
 
-    fn totals(&mut self, outline: &Outline, headline: &[String], costs: Option<&Counted>) {
+    fn totals(&mut self, outline: &Outline, headline: &[String], costs: Option<&CostTable>) {
         let totals = self.session.opened().totals();
         let nodes = counted(totals.nodes, "node");
         self.text(
@@ -416,7 +416,7 @@ impl Page<'_> {
         self.operators(costs);
     }
 
-    fn operators(&mut self, costs: &Counted) {
+    fn operators(&mut self, costs: &CostTable) {
         let name_width = self.width.saturating_sub(26).clamp(10, 24);
         let header = format!("{:name_width$}{:>7}{:>7} MACs", "", "nodes", "params");
         self.push(vec![Span::styled(header, DIM)], None);

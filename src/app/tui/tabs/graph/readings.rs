@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::app::tui::session::Ran;
+use crate::app::tui::session::FinishedRun;
 use crate::inspect::caption::{Phrase, Tone};
 use crate::inspect::outline::{Outline, Place};
 use crate::ir::Model;
@@ -11,16 +11,16 @@ use crate::run::wording::Mood;
 
 pub struct Readings {
     outline: Arc<Outline>,
-    ran: Arc<Ran>,
+    run: Arc<FinishedRun>,
     /// By item, the position of the worst reading within it.
     worst: Vec<Option<u32>>,
 }
 
 impl Readings {
-    pub fn new(outline: &Arc<Outline>, ran: &Arc<Ran>, model: &Model) -> Self {
+    pub fn new(outline: &Arc<Outline>, run: &Arc<FinishedRun>, model: &Model) -> Self {
         let mut readings = Self {
             outline: outline.clone(),
-            ran: ran.clone(),
+            run: run.clone(),
             worst: vec![None; outline.items.len()],
         };
         // An item comes before all that it holds.
@@ -34,12 +34,12 @@ impl Readings {
         readings
     }
 
-    pub fn is_of(&self, outline: &Arc<Outline>, ran: &Arc<Ran>) -> bool {
-        Arc::ptr_eq(&self.outline, outline) && Arc::ptr_eq(&self.ran, ran)
+    pub fn is_of(&self, outline: &Arc<Outline>, run: &Arc<FinishedRun>) -> bool {
+        Arc::ptr_eq(&self.outline, outline) && Arc::ptr_eq(&self.run, run)
     }
 
     pub fn heading(&self) -> &'static str {
-        if self.ran.digest.is_comparison {
+        if self.run.digest.is_comparison {
             "SQNR"
         } else {
             "range"
@@ -68,7 +68,7 @@ impl Readings {
             Place::Node(_) | Place::Input(_) | Place::Output(_) | Place::Initializer(_)
         );
         let values = place.values(model).filter(|_| is_single);
-        self.worst_of(values.map(|value| Some(self.ran.digest.position(value.id())? as u32)))
+        self.worst_of(values.map(|value| Some(self.run.digest.position(value.id())? as u32)))
     }
 
     /// The earliest of equals.
@@ -79,6 +79,6 @@ impl Readings {
     }
 
     fn reading(&self, position: u32) -> &Reading {
-        &self.ran.digest.readings[position as usize]
+        &self.run.digest.readings[position as usize]
     }
 }

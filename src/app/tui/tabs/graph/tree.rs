@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::{DefaultHashBuilder, HashMap};
 
 use crate::app::tui::runtime::{Job, Worker};
-use crate::app::tui::session::{Former, Opened};
+use crate::app::tui::session::{OpenModel, PreviousModel};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::fold_list::{Fold, FoldList, Preset};
 use crate::inspect::outline::{Depth, Folds, Grouping, Outline, Place};
@@ -16,7 +16,7 @@ pub struct Tree {
     /// It is replaced whenever it changes, so that its address tells whether a drawing is out of date.
     folds: Arc<Folds>,
     /// Whether the user has folded or unfolded anything.
-    is_arranged: bool,
+    is_customised: bool,
     /// The items that are showing, in order. It is never empty.
     rows: Vec<u32>,
     cursor: Cursor,
@@ -31,7 +31,7 @@ impl Tree {
         let mut tree = Self {
             outline,
             folds,
-            is_arranged: false,
+            is_customised: false,
             rows: Vec::new(),
             cursor: Cursor::default(),
             initial_rows: height,
@@ -109,7 +109,7 @@ impl Tree {
         let mut folds = Folds::clone(&self.folds);
         change(&mut folds, &self.outline);
         self.folds = folds.into();
-        self.is_arranged = true;
+        self.is_customised = true;
         self.list(item, height);
     }
 
@@ -141,9 +141,9 @@ impl Tree {
     }
 
     /// Folds that are still the first ones become those for a view of `rows`, around the same selection.
-    pub fn suit(&mut self, rows: usize, height: usize) {
+    pub fn refit(&mut self, rows: usize, height: usize) {
         self.initial_rows = rows;
-        if !self.is_arranged {
+        if !self.is_customised {
             let item = self.selected();
             self.set_all(Preset::Initial, height);
             self.reveal(item, height);
@@ -169,10 +169,10 @@ impl Tree {
 
     /// The same folds and selection in another version of the model. If the selected row is gone,
     /// the one in its place.
-    pub fn carried(&self, former: &Former, now: &Opened, height: usize) -> Self {
+    pub fn remapped(&self, previous: &PreviousModel, now: &OpenModel, height: usize) -> Self {
         let outline = now.outline(self.outline.grouping).clone();
         let hasher = DefaultHashBuilder::default();
-        let old_paths = self.outline.paths(former.model(), &hasher);
+        let old_paths = self.outline.paths(previous.model(), &hasher);
         let new_paths = outline.paths(now.model(), &hasher);
 
         let namesake = |item: usize| {
@@ -183,7 +183,7 @@ impl Tree {
         let traced = self
             .place()
             .subject()
-            .and_then(|_| outline.find(former.place(self.place())?));
+            .and_then(|_| outline.find(previous.place(self.place())?));
         let selected = traced
             .or_else(|| self.outline.ancestry(self.selected()).find_map(namesake))
             .unwrap_or(0);
@@ -259,21 +259,21 @@ impl FoldList for Tree {
             }
             Preset::Initial => {
                 self.replace_folds(Folds::first_view(&self.outline, self.initial_rows), height);
-                self.is_arranged = false;
+                self.is_customised = false;
             }
         }
     }
 }
 
 pub struct Regroup {
-    pub opened: Arc<Opened>,
+    pub opened: Arc<OpenModel>,
     pub grouping: Grouping,
 }
 
 pub struct Regrouped(pub Arc<Outline>);
 
 impl Job for Regroup {
-    type News = Regrouped;
+    type Output = Regrouped;
 
     fn perform(self, _: &Worker<'_, Regrouped>) -> Option<Regrouped> {
         Some(Regrouped(self.opened.outline(self.grouping).clone()))

@@ -2,9 +2,9 @@
 
 use crossterm::event::KeyEvent;
 
-use super::jobs::{Purpose, Question};
-use super::keys::{Own, PREDICTION_KEYS};
-use super::prediction::{Prediction, Score};
+use super::jobs::{Purpose, RowQuery};
+use super::keys::{PREDICTION_KEYS, PredictAction};
+use super::prediction::{Prediction, ScoreId};
 use super::view::inputs::list_height;
 use super::{CONTRIBUTIONS, INPUTS, RESULT, TREES, WHAT_IF};
 use crate::app::rows;
@@ -26,8 +26,8 @@ impl Prediction {
             self.act_in_prompt(command, cx);
             return Handled::Yes;
         }
-        if let Some(own) = command.get() {
-            self.do_own(own, cx);
+        if let Some(action) = command.get() {
+            self.perform(action, cx);
             return Handled::Yes;
         }
         match (command.get(), focus) {
@@ -35,8 +35,9 @@ impl Prediction {
             (Some(Action::Sideways(by)), WHAT_IF) => self.step(by, cx),
             // A whole tree needs the whole screen.
             (Some(Action::Accept), TREES) if self.trees.whole.is_none() => {
-                let selected = self.visit().zip(self.trees.paths.selected());
-                self.trees.whole = selected.map(|(visit, row)| visit.whole_tree(row.tree, height));
+                let selected = self.evaluation().zip(self.trees.paths.selected());
+                self.trees.whole =
+                    selected.map(|(evaluation, row)| evaluation.whole_tree(row.tree, height));
                 cx.set_zoomed(cx.view().zoomed || self.trees.whole.is_some());
             }
             (Some(Action::Back), TREES) if self.trees.whole.take().is_some() => {
@@ -47,19 +48,19 @@ impl Prediction {
         Handled::Yes
     }
 
-    fn do_own(&mut self, own: Own, cx: &mut Context<'_>) {
-        match own {
-            Own::Step(by) => self.step(by, cx),
-            Own::OpenRows => self.prompt = Some(Field::default()),
-            Own::NextRow(by) => self.next_row(by, cx),
-            Own::NextScore => self.next_score(cx),
-            Own::Pin if self.pinned.take().is_some() => {
+    fn perform(&mut self, action: PredictAction, cx: &mut Context<'_>) {
+        match action {
+            PredictAction::StepValue(by) => self.step(by, cx),
+            PredictAction::OpenRows => self.prompt = Some(Field::default()),
+            PredictAction::NextRow(by) => self.next_row(by, cx),
+            PredictAction::NextScore => self.next_score(cx),
+            PredictAction::Pin if self.pinned.take().is_some() => {
                 self.contributions = None;
-                self.ask(cx);
+                self.recompute(cx);
             }
-            Own::Pin => {
+            PredictAction::Pin => {
                 self.fields[self.cursor.index].editing = false;
-                cx.run(self.about_row(Question::Pin));
+                cx.run(self.row_job(RowQuery::Pin));
             }
         }
     }
@@ -89,7 +90,7 @@ impl Prediction {
                     .go(motion, self.fields.len(), list_height(height));
                 self.fields[self.cursor.index].editing = false;
                 if self.cursor.index != before {
-                    self.ask_for_curve(cx);
+                    self.recompute_curve(cx);
                 }
             }
         }
@@ -114,7 +115,7 @@ impl Prediction {
         match rows::parse_row(text, &self.predictor, self.hints.decimal) {
             Ok(row) => {
                 self.fill(row.cells);
-                self.ask(cx);
+                self.recompute(cx);
                 if !row.notes.is_empty() {
                     cx.notify(row.notes.join("; "));
                 }
@@ -129,7 +130,7 @@ impl Prediction {
 
     fn edited(&mut self, cx: &mut Context<'_>) {
         if self.parse_field(self.cursor.index) {
-            self.ask(cx);
+            self.recompute(cx);
         }
     }
 
@@ -175,23 +176,23 @@ impl Prediction {
         let Some(table) = &self.table else {
             return cx.notify(format!(
                 "no rows are loaded; {} opens a CSV file",
-                PREDICTION_KEYS.name(Own::OpenRows)
+                PREDICTION_KEYS.name(PredictAction::OpenRows)
             ));
         };
         self.fill_from_table(cycled(self.table_row, by, table.row_count));
-        self.ask(cx);
+        self.recompute(cx);
     }
 
     fn next_score(&mut self, cx: &mut Context<'_>) {
-        let Score { ensemble, index } = self.score();
+        let ScoreId { ensemble, index } = self.score();
         if index + 1 < self.predictor.ensemble(ensemble).head.score_names().len() {
-            self.chosen = Some(Score {
+            self.chosen = Some(ScoreId {
                 ensemble,
                 index: index + 1,
             });
             return;
         }
-        self.chosen = Some(Score {
+        self.chosen = Some(ScoreId {
             ensemble: cycled(ensemble, 1, self.summaries.len()),
             index: 0,
         });

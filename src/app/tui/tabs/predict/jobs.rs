@@ -49,7 +49,7 @@ pub struct Pinned {
     pub baseline: Arc<Baseline>,
 }
 
-pub enum Found {
+pub enum PredictResult {
     Answer(Result<Answer>),
     Contributions(Result<Vec<Contributions>>),
     Curve(Curve),
@@ -58,7 +58,7 @@ pub enum Found {
     Background(Result<Baseline>),
 }
 
-pub enum Question {
+pub enum RowQuery {
     Answer,
     Contributions(Option<Arc<Baseline>>),
     Curve { column: usize },
@@ -66,13 +66,13 @@ pub enum Question {
 }
 
 /// A question about one row.
-pub struct Ask {
+pub struct RowJob {
     pub predictor: Arc<Predictor>,
     pub row: Arc<[Cell]>,
-    pub question: Question,
+    pub query: RowQuery,
 }
 
-impl Ask {
+impl RowJob {
     fn answer(&self) -> Result<Answer> {
         let explanation = self.predictor.explain(&self.row, None)?;
         Ok(Answer {
@@ -104,34 +104,34 @@ impl Ask {
     }
 }
 
-impl Job for Ask {
-    type News = Found;
+impl Job for RowJob {
+    type Output = PredictResult;
 
-    fn perform(self, worker: &Worker<'_, Found>) -> Option<Found> {
-        Some(match &self.question {
-            Question::Answer => Found::Answer(self.answer()),
-            Question::Contributions(baseline) => {
-                Found::Contributions(self.contributions(baseline.as_ref()?)?)
+    fn perform(self, worker: &Worker<'_, PredictResult>) -> Option<PredictResult> {
+        Some(match &self.query {
+            RowQuery::Answer => PredictResult::Answer(self.answer()),
+            RowQuery::Contributions(baseline) => {
+                PredictResult::Contributions(self.contributions(baseline.as_ref()?)?)
             }
-            &Question::Curve { column } => {
+            &RowQuery::Curve { column } => {
                 let what_if = self
                     .predictor
                     .what_if(&self.row, column, &|| worker.is_superseded());
-                Found::Curve(Curve {
+                PredictResult::Curve(Curve {
                     column,
                     what_if: what_if.transpose()?,
                 })
             }
-            Question::Pin => Found::Pinned(self.pin()),
+            RowQuery::Pin => PredictResult::Pinned(self.pin()),
         })
     }
 
-    fn lane(&self) -> usize {
-        match self.question {
-            Question::Answer => 0,
-            Question::Contributions(_) => 1,
-            Question::Curve { .. } => 2,
-            Question::Pin => 3,
+    fn queue_id(&self) -> usize {
+        match self.query {
+            RowQuery::Answer => 0,
+            RowQuery::Contributions(_) => 1,
+            RowQuery::Curve { .. } => 2,
+            RowQuery::Pin => 3,
         }
     }
 }
@@ -214,17 +214,17 @@ impl LoadRows {
 }
 
 impl Job for LoadRows {
-    type News = Found;
+    type Output = PredictResult;
 
-    fn perform(self, _: &Worker<'_, Found>) -> Option<Found> {
+    fn perform(self, _: &Worker<'_, PredictResult>) -> Option<PredictResult> {
         let in_file = |error: Error| error.at(self.path.display());
         Some(match self.purpose {
-            Purpose::Table => Found::Table(self.table().map_err(in_file)),
-            Purpose::Background => Found::Background(self.background().map_err(in_file)),
+            Purpose::Table => PredictResult::Table(self.table().map_err(in_file)),
+            Purpose::Background => PredictResult::Background(self.background().map_err(in_file)),
         })
     }
 
-    fn lane(&self) -> usize {
+    fn queue_id(&self) -> usize {
         self.purpose as usize
     }
 }

@@ -4,8 +4,8 @@ use crate::app::tui::keys::common::ENTER;
 use crate::app::tui::keys::{Action, Keys, bind};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Own {
-    Step(isize),
+pub enum PredictAction {
+    StepValue(isize),
     OpenRows,
     NextRow(isize),
     Pin,
@@ -16,14 +16,17 @@ pub const INPUT_KEYS: Keys = Keys {
     title: "Prediction inputs: empty means missing, and a whole row can be pasted",
     bindings: &[
         bind(
-            &[("Left", &Own::Step(-1)), ("Right", &Own::Step(1))],
+            &[
+                ("Left", &PredictAction::StepValue(-1)),
+                ("Right", &PredictAction::StepValue(1)),
+            ],
             "Go past the next threshold, or to the next category. While typing, move the cursor",
         )
         .hint("step"),
         bind(
             &[
-                ("Shift-Left", &Own::Step(-1)),
-                ("Shift-Right", &Own::Step(1)),
+                ("Shift-Left", &PredictAction::StepValue(-1)),
+                ("Shift-Right", &PredictAction::StepValue(1)),
             ],
             "The same, also while typing",
         ),
@@ -34,19 +37,26 @@ pub const INPUT_KEYS: Keys = Keys {
 pub const PREDICTION_KEYS: Keys = Keys {
     title: "Prediction",
     bindings: &[
-        bind(&[("Ctrl-o", &Own::OpenRows)], "Open a CSV file of rows").hint("open CSV"),
         bind(
-            &[("Ctrl-n", &Own::NextRow(1)), ("Ctrl-p", &Own::NextRow(-1))],
+            &[("Ctrl-o", &PredictAction::OpenRows)],
+            "Open a CSV file of rows",
+        )
+        .hint("open CSV"),
+        bind(
+            &[
+                ("Ctrl-n", &PredictAction::NextRow(1)),
+                ("Ctrl-p", &PredictAction::NextRow(-1)),
+            ],
             "Next and previous row of the file",
         )
         .hint("row"),
         bind(
-            &[("Ctrl-t", &Own::Pin)],
+            &[("Ctrl-t", &PredictAction::Pin)],
             "Pin this row to compare with, or unpin it",
         )
         .hint("pin"),
         bind(
-            &[("Ctrl-r", &Own::NextScore)],
+            &[("Ctrl-r", &PredictAction::NextScore)],
             "Explain the next class, target or ensemble",
         )
         .hint("score"),

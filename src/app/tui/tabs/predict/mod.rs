@@ -11,18 +11,18 @@ use crossterm::event::KeyEvent;
 use ratatui::Frame;
 
 use crate::app::tui::component::{
-    Component, Context, Handled, Layout, Pane, Shortcut, Tab, TabKind, View, cramped,
+    Component, Context, Handled, Layout, Pane, Shortcut, Tab, TabKind, View, compact_layout,
 };
 use crate::app::tui::keys::common::FOLDING;
 use crate::app::tui::keys::{Command, Layer};
 use crate::app::tui::options::Options;
-use crate::app::tui::runtime::News;
-use crate::app::tui::session::{Former, Session};
+use crate::app::tui::runtime::JobResult;
+use crate::app::tui::session::{PreviousModel, Session};
 use crate::app::tui::widgets::area::{cut_left, cut_top, fitted, share};
 use crate::app::tui::widgets::cursor::Motion;
 use crate::app::tui::widgets::fold_list::FoldList;
 use crate::app::tui::widgets::panel::Panel;
-use keys::{INPUT_KEYS, Own, PREDICTION_KEYS, TREE_KEYS};
+use keys::{INPUT_KEYS, PREDICTION_KEYS, PredictAction, TREE_KEYS};
 use prediction::Prediction;
 
 pub const TAB: TabKind = TabKind {
@@ -107,7 +107,7 @@ impl Component for Predict {
 
     /// While a number is being typed, the bare arrows move the caret.
     fn takes_as_text(&self, command: Command, key: KeyEvent) -> bool {
-        let steps = matches!(command.get(), Some(Own::Step(_)));
+        let steps = matches!(command.get(), Some(PredictAction::StepValue(_)));
         steps && key.modifiers.is_empty() && self.prediction().is_some_and(Prediction::is_typing)
     }
 
@@ -124,20 +124,21 @@ impl Component for Predict {
         Handled::Yes
     }
 
-    fn receive(&mut self, news: &mut News, cx: &mut Context<'_>) {
-        if let Some((prediction, found)) = self.prediction_mut().zip(news.take()) {
+    fn receive(&mut self, result: &mut JobResult, cx: &mut Context<'_>) {
+        if let Some((prediction, found)) = self.prediction_mut().zip(result.take()) {
             prediction.take(found, cx);
         }
     }
 
     fn refresh(&mut self, cx: &mut Context<'_>) {
-        let (State::Reading(former), Some(predictor)) = (&mut self.state, cx.session().predictor())
+        let (State::Reading(previous), Some(predictor)) =
+            (&mut self.state, cx.session().predictor())
         else {
             return;
         };
         self.state = match predictor {
             Ok(predictor) => State::Ready(
-                Prediction::new(predictor.clone(), &self.options, former.take(), cx).into(),
+                Prediction::new(predictor.clone(), &self.options, previous.take(), cx).into(),
             ),
             Err(_) => State::Unable,
         };
@@ -146,9 +147,11 @@ impl Component for Predict {
         }
     }
 
-    fn carry(&mut self, _: &Former, _: &mut Context<'_>) {
+    fn model_replaced(&mut self, _: &PreviousModel, _: &mut Context<'_>) {
         self.state = match std::mem::replace(&mut self.state, State::Unable) {
-            State::Ready(former) | State::Reading(Some(former)) => State::Reading(Some(former)),
+            State::Ready(previous) | State::Reading(Some(previous)) => {
+                State::Reading(Some(previous))
+            }
             State::Unable | State::Reading(None) => State::Reading(None),
         };
     }
@@ -164,7 +167,7 @@ impl Tab for Predict {
     }
 
     fn arrange(&self, view: View<'_>) -> Layout {
-        if let Some(layout) = cramped(view, INPUTS, Some(RESULT)) {
+        if let Some(layout) = compact_layout(view, INPUTS, Some(RESULT)) {
             return layout;
         }
         let (inputs, right) = cut_left(view.area, share(view.area.width, 40).min(52));

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::jobs::{
-    Answer, Ask, Baseline, Curve, Found, LoadRows, Pinned, Purpose, Question, Table,
+    Answer, Baseline, Curve, LoadRows, Pinned, PredictResult, Purpose, RowJob, RowQuery, Table,
 };
-use super::trees::{Trees, Visit};
+use super::trees::{Evaluation, Trees};
 use crate::app::rows::Hints;
 use crate::app::tui::component::Context;
 use crate::app::tui::options::Options;
@@ -24,14 +24,14 @@ use crate::trees::predict::{Column, Output, Predictor};
 
 /// One raw score of one ensemble.
 #[derive(Clone, Copy)]
-pub struct Score {
+pub struct ScoreId {
     pub ensemble: usize,
     pub index: usize,
 }
 
 /// One player's contribution to a score.
 #[derive(Clone, Copy)]
-pub struct Share {
+pub struct Contribution {
     pub player: usize,
     pub amount: f64,
 }
@@ -55,7 +55,7 @@ pub struct Prediction {
     pub curve: Option<Curve>,
     pub trees: Trees,
     /// The score that the user chose to explain.
-    pub chosen: Option<Score>,
+    pub chosen: Option<ScoreId>,
 
     pub table: Option<Table>,
     /// The row of the table that was last put into the fields.
@@ -82,7 +82,7 @@ impl Prediction {
     pub fn new(
         predictor: Arc<Predictor>,
         options: &Options,
-        former: Option<Box<Self>>,
+        previous: Option<Box<Self>>,
         cx: &mut Context<'_>,
     ) -> Self {
         let mut prediction = Self {
@@ -111,11 +111,11 @@ impl Prediction {
             prompt: None,
         };
         prediction.fill(prediction.predictor.columns().iter().map(initial).collect());
-        let rows = match former {
-            Some(former) => prediction.resume(*former, cx),
+        let rows = match previous {
+            Some(previous) => prediction.resume(*previous, cx),
             None => options.rows.clone(),
         };
-        prediction.ask(cx);
+        prediction.recompute(cx);
         if let Some(path) = rows {
             prediction.load(path, Purpose::Table, cx);
         }
@@ -127,21 +127,21 @@ impl Prediction {
 
     /// Takes over what was typed for an earlier version of the model, column by column. Returns its
     /// file of rows.
-    fn resume(&mut self, former: Self, cx: &mut Context<'_>) -> Option<PathBuf> {
-        if let Some(row) = former
+    fn resume(&mut self, previous: Self, cx: &mut Context<'_>) -> Option<PathBuf> {
+        if let Some(row) = previous
             .pinned
-            .and_then(|pinned| self.carried(&former.predictor, &pinned.row))
+            .and_then(|pinned| self.remapped(&previous.predictor, &pinned.row))
         {
-            cx.run(Ask {
+            cx.run(RowJob {
                 row,
-                ..self.about_row(Question::Pin)
+                ..self.row_job(RowQuery::Pin)
             });
         }
-        let mut typed: HashMap<_, _> = former
+        let mut typed: HashMap<_, _> = previous
             .predictor
             .column_names()
             .into_iter()
-            .zip(former.fields)
+            .zip(previous.fields)
             .collect();
         for (index, name) in self.predictor.column_names().iter().enumerate() {
             if let Some(field) = typed.remove(name) {
@@ -149,22 +149,22 @@ impl Prediction {
                 self.parse_field(index);
             }
         }
-        self.cursor = former.cursor;
+        self.cursor = previous.cursor;
         self.cursor.keep_within(self.fields.len());
-        self.table_row = former.table_row;
-        self.is_resuming = former.table.is_some();
-        former.table.map(|table| table.path)
+        self.table_row = previous.table_row;
+        self.is_resuming = previous.table.is_some();
+        previous.table.map(|table| table.path)
     }
 
     /// A row of an earlier version of the model, if it has a valid value for each column of this
     /// one.
-    fn carried(&self, former: &Predictor, row: &[Cell]) -> Option<Arc<[Cell]>> {
-        let texts = former
+    fn remapped(&self, previous: &Predictor, row: &[Cell]) -> Option<Arc<[Cell]>> {
+        let texts = previous
             .columns()
             .iter()
             .zip(row)
             .map(|(column, cell)| column.spell(cell));
-        let texts: HashMap<_, _> = former.column_names().into_iter().zip(texts).collect();
+        let texts: HashMap<_, _> = previous.column_names().into_iter().zip(texts).collect();
         let columns = self
             .predictor
             .column_names()
@@ -176,7 +176,7 @@ impl Prediction {
     }
 
     pub fn load(&self, path: PathBuf, purpose: Purpose, cx: &mut Context<'_>) {
-        cx.change(Change::Spare(path.clone()));
+        cx.change(Change::Protect(path.clone()));
         cx.run(LoadRows {
             predictor: self.predictor.clone(),
             path,
@@ -185,51 +185,51 @@ impl Prediction {
         });
     }
 
-    pub fn about_row(&self, question: Question) -> Ask {
-        Ask {
+    pub fn row_job(&self, query: RowQuery) -> RowJob {
+        RowJob {
             predictor: self.predictor.clone(),
             row: self.row.as_slice().into(),
-            question,
+            query,
         }
     }
 
     /// Starts all that depends on the row.
-    pub fn ask(&self, cx: &mut Context<'_>) {
-        cx.run(self.about_row(Question::Answer));
-        cx.run(self.about_row(Question::Contributions(self.baseline().cloned())));
-        self.ask_for_curve(cx);
+    pub fn recompute(&self, cx: &mut Context<'_>) {
+        cx.run(self.row_job(RowQuery::Answer));
+        cx.run(self.row_job(RowQuery::Contributions(self.baseline().cloned())));
+        self.recompute_curve(cx);
     }
 
-    pub fn ask_for_curve(&self, cx: &mut Context<'_>) {
-        cx.run(self.about_row(Question::Curve {
+    pub fn recompute_curve(&self, cx: &mut Context<'_>) {
+        cx.run(self.row_job(RowQuery::Curve {
             column: self.cursor.index,
         }));
     }
 
-    pub fn take(&mut self, found: Found, cx: &mut Context<'_>) {
+    pub fn take(&mut self, found: PredictResult, cx: &mut Context<'_>) {
         match found {
-            Found::Answer(Ok(answer)) => {
+            PredictResult::Answer(Ok(answer)) => {
                 self.answer = Some(answer);
                 self.failure = None;
                 self.list_paths();
             }
-            Found::Answer(Err(error)) => self.failure = Some(error.to_string()),
-            Found::Contributions(contributions) => self.contributions = Some(contributions),
-            Found::Curve(curve) => self.curve = Some(curve),
-            Found::Table(Ok(table)) => self.take_table(table, cx),
-            Found::Table(Err(error)) => {
+            PredictResult::Answer(Err(error)) => self.failure = Some(error.to_string()),
+            PredictResult::Contributions(contributions) => self.contributions = Some(contributions),
+            PredictResult::Curve(curve) => self.curve = Some(curve),
+            PredictResult::Table(Ok(table)) => self.take_table(table, cx),
+            PredictResult::Table(Err(error)) => {
                 self.prompt.get_or_insert_default().error = Some(error.to_string())
             }
-            Found::Background(Err(error)) | Found::Pinned(Err(error)) => {
+            PredictResult::Background(Err(error)) | PredictResult::Pinned(Err(error)) => {
                 self.contributions = Some(Err(error))
             }
-            Found::Background(Ok(baseline)) => {
+            PredictResult::Background(Ok(baseline)) => {
                 self.background = Some(baseline.into());
-                self.ask(cx);
+                self.recompute(cx);
             }
-            Found::Pinned(Ok(pinned)) => {
+            PredictResult::Pinned(Ok(pinned)) => {
                 self.pinned = Some(pinned);
-                self.ask(cx);
+                self.recompute(cx);
             }
         }
     }
@@ -251,7 +251,7 @@ impl Prediction {
             self.pinned = None;
             self.fill_from_table(0);
         }
-        self.ask(cx);
+        self.recompute(cx);
     }
 
     pub fn fill(&mut self, row: Vec<Cell>) {
@@ -299,12 +299,12 @@ impl Prediction {
     }
 
     /// The score being explained: the user's choice, else that of the predicted class.
-    pub fn score(&self) -> Score {
+    pub fn score(&self) -> ScoreId {
         let head = &self.predictor.ensemble(0).head;
         let likeliest = self
             .likeliest()
             .filter(|&class| head.labels.len() > 2 && class < head.targets);
-        self.chosen.unwrap_or(Score {
+        self.chosen.unwrap_or(ScoreId {
             ensemble: 0,
             index: likeliest.unwrap_or(0),
         })
@@ -324,7 +324,7 @@ impl Prediction {
 
     /// The element of the model's scores that goes with the raw score being explained.
     pub fn plotted(&self) -> usize {
-        let Score { ensemble, index } = self.score();
+        let ScoreId { ensemble, index } = self.score();
         if self.predictor.ensemble(ensemble).head.is_binary() {
             1
         } else {
@@ -332,13 +332,13 @@ impl Prediction {
         }
     }
 
-    pub fn visit(&self) -> Option<Visit<'_>> {
-        Visit::of(&self.predictor, self.answer.as_ref(), self.score().ensemble)
+    pub fn evaluation(&self) -> Option<Evaluation<'_>> {
+        Evaluation::of(&self.predictor, self.answer.as_ref(), self.score().ensemble)
     }
 
     /// Lists the decision paths again, for a new answer or another ensemble.
     pub fn list_paths(&mut self) {
-        if let Some(mut paths) = self.visit().map(Visit::paths) {
+        if let Some(mut paths) = self.evaluation().map(Evaluation::paths) {
             paths.resume(&self.trees.paths);
             self.trees.paths = paths;
         }
@@ -358,11 +358,11 @@ impl Prediction {
     }
 
     /// The contributions to the score being explained, largest first.
-    pub fn shares(&self) -> Vec<Share> {
+    pub fn shares(&self) -> Vec<Contribution> {
         let Some(Ok(contributions)) = &self.contributions else {
             return Vec::new();
         };
-        let Score { ensemble, index } = self.score();
+        let ScoreId { ensemble, index } = self.score();
         let amounts = contributions[ensemble]
             .players
             .get(index)
@@ -370,7 +370,7 @@ impl Prediction {
             .flatten()
             .enumerate();
         let mut shares: Vec<_> = amounts
-            .map(|(player, &amount)| Share { player, amount })
+            .map(|(player, &amount)| Contribution { player, amount })
             .collect();
         shares.sort_by(|a, b| b.amount.abs().total_cmp(&a.amount.abs()));
         shares

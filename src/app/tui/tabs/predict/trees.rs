@@ -12,12 +12,12 @@ const MAX_PATH_ROWS: usize = 1 << 21;
 
 /// A forest, with the features that it received.
 #[derive(Clone, Copy)]
-pub struct Visit<'p> {
+pub struct Evaluation<'p> {
     pub forest: &'p Forest,
     pub features: &'p [f64],
 }
 
-impl<'p> Visit<'p> {
+impl<'p> Evaluation<'p> {
     pub fn of(
         predictor: &'p Predictor,
         answer: Option<&'p Answer>,
@@ -74,7 +74,7 @@ impl<'p> Visit<'p> {
                 pending.extend([false, true].map(|answer| {
                     (
                         children[usize::from(answer)],
-                        Some(Turn { split, answer }),
+                        Some(Branch { split, answer }),
                         depth + 1,
                     )
                 }));
@@ -115,7 +115,7 @@ impl Trees {
 
 /// A split, and one of its two answers.
 #[derive(Clone, Copy)]
-pub struct Turn {
+pub struct Branch {
     pub split: u32,
     pub answer: bool,
 }
@@ -124,7 +124,7 @@ pub struct Turn {
 pub struct BranchRow {
     pub link: Link,
     /// `None` for the root.
-    pub from: Option<Turn>,
+    pub from: Option<Branch>,
 }
 
 pub struct WholeTree {

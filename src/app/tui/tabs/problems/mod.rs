@@ -28,7 +28,7 @@ pub const TAB: TabKind = TabKind {
 };
 
 #[derive(Clone, Copy, PartialEq)]
-enum Own {
+enum ProblemsAction {
     Fix,
     Target,
 }
@@ -37,12 +37,12 @@ const KEYS: Keys = Keys {
     title: "Problems",
     bindings: &[
         bind(
-            &[("t", &Own::Target)],
+            &[("t", &ProblemsAction::Target)],
             "Add what a runtime refuses, or stop that",
         )
         .hint("target"),
         bind(
-            &[("f", &Own::Fix)],
+            &[("f", &ProblemsAction::Fix)],
             "Make the edit that fixes it, where one does",
         )
         .hint("fix"),
@@ -108,7 +108,7 @@ impl Problems {
                  they are set, and every weight's data. Press {} to try the sizes that you will \
                  feed, or {} to ask whether onnxruntime has all the kernels.",
                 keys::name(Action::SetAxes),
-                KEYS.name(Own::Target)
+                KEYS.name(ProblemsAction::Target)
             );
             return Detail {
                 title: "What is checked".into(),
@@ -126,7 +126,7 @@ impl Problems {
         let offer = problem.fix.as_ref().map(|fix| {
             format!(
                 " The key {} {fix}{}.",
-                KEYS.name(Own::Fix),
+                KEYS.name(ProblemsAction::Fix),
                 if count > 1 { ", in each" } else { "" }
             )
         });
@@ -199,8 +199,8 @@ impl Component for Problems {
             self.selected()
                 .and_then(|problem| place(problem, cx.model())),
         ) {
-            (Some(Own::Fix), _) => self.fix(cx),
-            (Some(Own::Target), _) => {
+            (Some(ProblemsAction::Fix), _) => self.fix(cx),
+            (Some(ProblemsAction::Target), _) => {
                 let choices = Target::ALL.map(Some).into_iter();
                 let current = cx.session().findings().target();
                 let mut later = [None]

@@ -8,11 +8,11 @@ use ratatui::text::Line;
 
 use crate::app::tui::component::{Context, Handled, Request};
 use crate::app::tui::keys::Command;
-use crate::app::tui::panes::tensor::figures::Figures;
 use crate::app::tui::panes::tensor::grid::Grid;
-use crate::app::tui::panes::tensor::{Choice, Origin};
-use crate::app::tui::runtime::{Job, News, Task, Worker};
-use crate::app::tui::session::{Opened, Ran};
+use crate::app::tui::panes::tensor::stats::TensorStats;
+use crate::app::tui::panes::tensor::{Origin, TensorRef};
+use crate::app::tui::runtime::{Job, JobResult, Task, Worker};
+use crate::app::tui::session::{FinishedRun, OpenModel};
 use crate::app::tui::widgets::area::below;
 use crate::app::tui::widgets::cursor::Motion;
 use crate::app::tui::widgets::panel::{Labels, Panel, lines, wrapped};
@@ -22,7 +22,7 @@ use crate::base::text::clip_start;
 use crate::ir::{Model, ValueId};
 use crate::run::Mode;
 
-const ROOM_FOR_ALL_FIGURES: u16 = 12;
+const ROOM_FOR_ALL_STATS: u16 = 12;
 
 pub struct Elements {
     value: ValueId,
@@ -32,21 +32,21 @@ pub struct Elements {
 
 struct Fetched {
     /// A model that stores nothing else.
-    holder: Arc<Opened>,
-    choice: Choice,
-    figures: Figures,
+    holder: Arc<OpenModel>,
+    tensor_ref: TensorRef,
+    stats: TensorStats,
     grid: Grid,
 }
 
 struct Fetch {
-    ran: Arc<Ran>,
+    run: Arc<FinishedRun>,
     value: ValueId,
 }
 
 impl Fetch {
     fn fetched(&self, is_wanted: &dyn Fn() -> bool) -> Result<Fetched> {
         let report = self
-            .ran
+            .run
             .again(Mode::Fetch(self.value.into()), &|_| is_wanted())?;
         let missing = || {
             Error::input(
@@ -56,7 +56,7 @@ impl Fetch {
                     .map_or("it was cancelled", |failure| &failure.cause),
             )
         };
-        let holder = Opened::new(
+        let holder = OpenModel::new(
             report
                 .kept
                 .first()
@@ -67,12 +67,12 @@ impl Fetch {
         );
         let (stored, tensor) = holder.model().weights().next().ok_or_else(missing)?;
         Ok(Fetched {
-            choice: Choice {
+            tensor_ref: TensorRef {
                 value: stored.id(),
                 is_real: false,
                 origin: Origin::Run(self.value),
             },
-            figures: Figures::of(tensor, None, &|_| is_wanted())?.ok_or_else(missing)?,
+            stats: TensorStats::of(tensor, None, &|_| is_wanted())?.ok_or_else(missing)?,
             grid: Grid::new(stored.id(), tensor.dims()),
             holder,
         })
@@ -80,7 +80,7 @@ impl Fetch {
 }
 
 impl Job for Fetch {
-    type News = Elements;
+    type Output = Elements;
 
     fn perform(self, worker: &Worker<'_, Elements>) -> Option<Elements> {
         let fetched = Some(self.fetched(&|| !worker.is_superseded()));
@@ -92,9 +92,9 @@ impl Job for Fetch {
 }
 
 impl Elements {
-    pub fn fetch(value: ValueId, ran: &Arc<Ran>, cx: &mut Context<'_>) -> Self {
+    pub fn fetch(value: ValueId, run: &Arc<FinishedRun>, cx: &mut Context<'_>) -> Self {
         cx.run(Fetch {
-            ran: ran.clone(),
+            run: run.clone(),
             value,
         });
         Self {
@@ -121,20 +121,20 @@ impl Elements {
         self.fetched.as_mut()?.as_mut().ok()
     }
 
-    pub fn receive(&mut self, news: &mut News) {
-        if let Some(newer) = news.take_if(|newer: &Self| newer.value == self.value) {
+    pub fn receive(&mut self, result: &mut JobResult) {
+        if let Some(newer) = result.take_if(|newer: &Self| newer.value == self.value) {
             *self = newer;
         }
         if let Some(fetched) = self.ready() {
-            fetched.grid.receive(news);
+            fetched.grid.receive(result);
         }
     }
 
-    pub fn read_what_shows(&mut self, area: Rect, cx: &mut Context<'_>) {
+    pub fn read_visible(&mut self, area: Rect, cx: &mut Context<'_>) {
         if let Some(fetched) = self.ready() {
             fetched
                 .grid
-                .read_what_shows(&fetched.holder, fetched.choice, area, cx);
+                .read_visible(&fetched.holder, fetched.tensor_ref, area, cx);
         }
     }
 
@@ -149,12 +149,18 @@ impl Elements {
         }
     }
 
-    pub fn draw_figures(&self, frame: &mut Frame<'_>, panel: Panel, ran: &Ran, model: &Model) {
-        let form = ran
+    pub fn draw_stats(
+        &self,
+        frame: &mut Frame<'_>,
+        panel: Panel,
+        run: &FinishedRun,
+        model: &Model,
+    ) {
+        let form = run
             .digest
             .reading(self.value)
             .and_then(|reading| reading.form.as_ref());
-        let title = match ran.digest.is_comparison {
+        let title = match run.digest.is_comparison {
             true => "The other model's error".into(),
             false => clip_start(
                 model.value(self.value).name(),
@@ -176,12 +182,12 @@ impl Elements {
                 room,
                 wrapped(&format!("no elements: {error}"), 1, panel.width(), WARNING),
             ),
-            Some(Ok(Fetched { figures, .. })) => {
+            Some(Ok(Fetched { stats, .. })) => {
                 let rows = match room.height {
-                    ..ROOM_FOR_ALL_FIGURES => figures.brief_lines(panel.width()),
-                    _ => figures.lines(panel.width()),
+                    ..ROOM_FOR_ALL_STATS => stats.brief_lines(panel.width()),
+                    _ => stats.lines(panel.width()),
                 };
-                figures.draw_histogram(frame, below(room, rows.len()));
+                stats.draw_histogram(frame, below(room, rows.len()));
                 lines(frame, room, rows);
             }
         }
@@ -189,7 +195,7 @@ impl Elements {
 
     pub fn draw_grid(&self, frame: &mut Frame<'_>, panel: Panel) {
         match &self.fetched {
-            Some(Ok(fetched)) => fetched.grid.draw(frame, panel, fetched.choice),
+            Some(Ok(fetched)) => fetched.grid.draw(frame, panel, fetched.tensor_ref),
             _ => drop(panel.frame(frame, "Values")),
         }
     }

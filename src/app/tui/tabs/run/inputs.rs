@@ -22,17 +22,17 @@ enum Purpose {
     Seed,
 }
 
-struct Row {
+struct InputRow {
     purpose: Purpose,
     field: Field,
 }
 
 pub struct Inputs {
-    rows: Vec<Row>,
+    rows: Vec<InputRow>,
     cursor: Cursor,
 }
 
-impl Row {
+impl InputRow {
     fn label<'m>(&self, model: &'m Model) -> &'m str {
         match self.purpose {
             Purpose::Input(input) => model.value(input).name(),
@@ -44,7 +44,7 @@ impl Row {
 
 impl Inputs {
     pub fn new(model: &Model, request: &Request) -> Self {
-        let row = |purpose, text: &str| Row {
+        let row = |purpose, text: &str| InputRow {
             purpose,
             field: Field::new(text),
         };
@@ -91,7 +91,7 @@ impl Inputs {
     pub fn edit(&mut self, change: impl FnOnce(&mut Field), cx: &mut Context<'_>) {
         change(&mut self.rows[self.cursor.index].field);
         let mut request = Request::default();
-        for Row { purpose, field } in &mut self.rows {
+        for InputRow { purpose, field } in &mut self.rows {
             field.error = None;
             let Some(path) = field.path() else { continue };
             match (purpose, field.text().trim().parse()) {
@@ -124,13 +124,13 @@ impl Inputs {
         );
         let window = self.cursor.window(self.rows.len(), panel.height());
         let rows = &self.rows[window.clone()];
-        let fed = |row: &Row| {
+        let fed = |row: &InputRow| {
             let all = &session.runs().last.as_ref()?.fed;
             all.iter().find(|fed| {
                 matches!(row.purpose, Purpose::Input(_)) && fed.name == row.label(model)
             })
         };
-        let type_of = |row: &Row| match (fed(row), &row.purpose) {
+        let type_of = |row: &InputRow| match (fed(row), &row.purpose) {
             (Some(fed), _) => fed.known.to_string(),
             (None, &Purpose::Input(input)) => session
                 .captions(session.opened().by_scope())

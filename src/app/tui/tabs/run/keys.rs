@@ -5,7 +5,7 @@ use crate::app::tui::keys::{Keys, bind};
 use crate::app::tui::panes::tensor::grid;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Own {
+pub enum RunAction {
     EditInputs,
     Sort,
     NextFinding,
@@ -14,14 +14,14 @@ pub enum Own {
 pub const KEYS: Keys = Keys {
     title: "Run",
     bindings: &[
-        bind(&[("i", &Own::EditInputs)], "Give the inputs").hint("inputs"),
+        bind(&[("i", &RunAction::EditInputs)], "Give the inputs").hint("inputs"),
         bind(
-            &[("s", &Own::Sort)],
+            &[("s", &RunAction::Sort)],
             "List the worst first, or in the order of the run",
         )
         .hint("sort"),
         bind(
-            &[("!", &Own::NextFinding)],
+            &[("!", &RunAction::NextFinding)],
             "Select the next value that the verdict names",
         ),
         bind(

@@ -1,7 +1,7 @@
 //! Where the Run tab's panes go.
 
-use super::{FIGURES, GRID, INPUTS, PLOT, STEPS, VERDICT};
-use crate::app::tui::component::{Layout, View, cramped};
+use super::{GRID, INPUTS, PLOT, STATISTICS, VALUES, VERDICT};
+use crate::app::tui::component::{Layout, View, compact_layout};
 use crate::app::tui::widgets::area::{cut_bottom, cut_left, cut_top, fitted, share};
 
 /// On a narrower screen, the inputs get a pane only while they are edited.
@@ -24,9 +24,9 @@ pub fn arrange(view: View<'_>, contents: Contents<'_>) -> Layout {
     };
     if !contents.has_run {
         let (text, inputs) = cut_top(area, for_verdict(area.width, 60));
-        return vec![(STEPS, text), (INPUTS, inputs)];
+        return vec![(VALUES, text), (INPUTS, inputs)];
     }
-    if let Some(layout) = cramped(view, STEPS, Some(VERDICT)) {
+    if let Some(layout) = compact_layout(view, VALUES, Some(VERDICT)) {
         return layout;
     }
     let (mut layout, rest) = if view.is_on(INPUTS) {
@@ -44,17 +44,17 @@ pub fn arrange(view: View<'_>, contents: Contents<'_>) -> Layout {
         (vec![(VERDICT, verdict), (INPUTS, inputs)], rest)
     };
     let (plot, bottom) = cut_top(rest, share(rest.height, 38).min(11));
-    let (steps, side) = cut_left(bottom, share(bottom.width, 58));
+    let (list, side) = cut_left(bottom, share(bottom.width, 58));
     let for_grid = match side.height {
         ROOM_FOR_GRID.. => share(side.height, 45),
         _ if view.is_on(GRID) => side.height,
         _ => 0,
     };
-    let (figures, grid) = cut_bottom(side, for_grid);
+    let (stats, grid) = cut_bottom(side, for_grid);
     layout.extend([
         (PLOT, plot),
-        (STEPS, steps),
-        (FIGURES, figures),
+        (VALUES, list),
+        (STATISTICS, stats),
         (GRID, grid),
     ]);
     layout

@@ -5,7 +5,7 @@ mod inputs;
 mod keys;
 mod layout;
 mod plot;
-mod steps;
+mod values;
 mod verdict;
 
 use std::sync::Arc;
@@ -17,8 +17,10 @@ use crate::app::tui::component::{
     Component, Context, Gesture, Handled, Layout, Pane, Tab, TabKind, View,
 };
 use crate::app::tui::keys::{Action, Command, Layer};
-use crate::app::tui::runtime::News;
-use crate::app::tui::session::{Admits, Change, Former, Ran, Session, Stage};
+use crate::app::tui::runtime::JobResult;
+use crate::app::tui::session::{
+    Change, FinishedRun, MatchFilter, PreviousModel, RunState, Session,
+};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::panel::Panel;
 use crate::inspect::outline::{Place, Subject};
@@ -26,16 +28,16 @@ use crate::inspect::search::Hit;
 use crate::ir::ValueId;
 use elements::Elements;
 use inputs::Inputs;
-use keys::{INPUT_KEYS, KEYS, Own};
-use steps::Steps;
+use keys::{INPUT_KEYS, KEYS, RunAction};
+use values::ValueList;
 
 pub const TAB: TabKind = TabKind {
     keys: &[&KEYS, &INPUT_KEYS],
     ..TabKind::new("Run", |view, _| Box::new(RunTab::new(view.session)))
 };
 
-const STEPS: Pane = Pane::Own(0);
-const FIGURES: Pane = Pane::Own(1);
+const VALUES: Pane = Pane::Own(0);
+const STATISTICS: Pane = Pane::Own(1);
 const GRID: Pane = Pane::Own(2);
 const VERDICT: Pane = Pane::Own(3);
 const INPUTS: Pane = Pane::Own(4);
@@ -46,12 +48,12 @@ struct RunTab {
     inputs: Inputs,
     verdict: Cursor,
     /// `None` until the model has run.
-    steps: Option<Steps>,
+    list: Option<ValueList>,
     /// Those of the selected value, while the tab is in front.
     elements: Option<Elements>,
     /// The selection of the tab that the user last came from.
     followed: Option<Subject>,
-    has_shown_refusal: bool,
+    has_shown_failure: bool,
 }
 
 impl RunTab {
@@ -59,30 +61,30 @@ impl RunTab {
         Self {
             inputs: Inputs::new(session.model(), &session.runs().request),
             verdict: Cursor::default(),
-            steps: None,
+            list: None,
             elements: None,
             followed: None,
-            has_shown_refusal: false,
+            has_shown_failure: false,
         }
     }
 
     fn selected(&self) -> Option<ValueId> {
-        Some(self.steps.as_ref()?.selected()?.value)
+        Some(self.list.as_ref()?.selected()?.value)
     }
 
     fn select(&mut self, values: impl IntoIterator<Item = ValueId>, view: View<'_>) -> Handled {
-        let height = self.height(STEPS, view);
-        let is_found = self.steps.as_mut().is_some_and(|steps| {
+        let height = self.height(VALUES, view);
+        let is_found = self.list.as_mut().is_some_and(|list| {
             values
                 .into_iter()
-                .any(|value| steps.select_value(value, height))
+                .any(|value| list.select_value(value, height))
         });
         if is_found { Handled::Yes } else { Handled::No }
     }
 
-    fn follow_run(&mut self, last: Option<&Arc<Ran>>) {
-        if self.steps.as_ref().map(|steps| Arc::as_ptr(steps.ran())) != last.map(Arc::as_ptr) {
-            self.steps = last.map(|ran| Steps::new(ran.clone()));
+    fn follow_run(&mut self, last: Option<&Arc<FinishedRun>>) {
+        if self.list.as_ref().map(|list| Arc::as_ptr(list.run())) != last.map(Arc::as_ptr) {
+            self.list = last.map(|run| ValueList::new(run.clone()));
             self.verdict = Cursor::default();
             self.elements = None;
         }
@@ -99,23 +101,23 @@ impl Component for RunTab {
 
     fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
         let view = cx.view();
-        if command.is(Own::EditInputs) {
+        if command.is(RunAction::EditInputs) {
             self.enter(INPUTS, cx);
             return Handled::Yes;
         }
-        if command.is(Action::Accept) && (view.is_on(INPUTS) || self.steps.is_none()) {
+        if command.is(Action::Accept) && (view.is_on(INPUTS) || self.list.is_none()) {
             cx.change(Change::Run);
-            self.open(STEPS, cx);
+            self.open(VALUES, cx);
             return Handled::Yes;
         }
-        let height = self.height(STEPS, view);
-        let Some(steps) = self.steps.as_mut().filter(|_| view.is_in_front()) else {
+        let height = self.height(VALUES, view);
+        let Some(list) = self.list.as_mut().filter(|_| view.is_in_front()) else {
             return Handled::No;
         };
-        match (command.get(), command.get(), steps.selected()) {
-            (Some(Own::Sort), ..) => steps.sort_otherwise(height),
-            (Some(Own::NextFinding), ..) => steps.select_next_finding(height),
-            (_, Some(Action::Sideways(by)), _) if !view.is_on(GRID) => steps.step(by, height),
+        match (command.get(), command.get(), list.selected()) {
+            (Some(RunAction::Sort), ..) => list.cycle_order(height),
+            (Some(RunAction::NextFinding), ..) => list.select_next_finding(height),
+            (_, Some(Action::Sideways(by)), _) if !view.is_on(GRID) => list.step(by, height),
             (_, Some(Action::Accept), Some(reading)) => {
                 cx.reveal(Place::of_value(view.model().value(reading.value)))
             }
@@ -143,9 +145,9 @@ impl Component for RunTab {
         Handled::Yes
     }
 
-    fn receive(&mut self, news: &mut News, _: &mut Context<'_>) {
+    fn receive(&mut self, result: &mut JobResult, _: &mut Context<'_>) {
         if let Some(elements) = &mut self.elements {
-            elements.receive(news);
+            elements.receive(result);
         }
     }
 
@@ -153,14 +155,14 @@ impl Component for RunTab {
         let runs = cx.session().runs();
         self.follow_run(runs.last.as_ref());
         // The cause is too long for the bottom line, and the remedy is usually among the inputs.
-        let is_refused = matches!(runs.stage, Stage::Refused(_));
-        if !std::mem::replace(&mut self.has_shown_refusal, is_refused) && is_refused {
-            self.open(STEPS, cx);
+        let has_failed = matches!(runs.state, RunState::Failed(_));
+        if !std::mem::replace(&mut self.has_shown_failure, has_failed) && has_failed {
+            self.open(VALUES, cx);
         }
         let wanted = self
             .selected()
             .filter(|_| cx.view().is_in_front() && !runs.is_running());
-        let Some((value, ran)) = wanted.zip(runs.last.as_ref()) else {
+        let Some((value, run)) = wanted.zip(runs.last.as_ref()) else {
             return Elements::stop(&mut self.elements, cx);
         };
         let area = self.area_of(GRID, cx.view());
@@ -169,12 +171,12 @@ impl Component for RunTab {
             .as_mut()
             .filter(|elements| elements.value() == value)
         {
-            Some(elements) => elements.read_what_shows(area, cx),
-            None => self.elements = Some(Elements::fetch(value, ran, cx)),
+            Some(elements) => elements.read_visible(area, cx),
+            None => self.elements = Some(Elements::fetch(value, run, cx)),
         }
     }
 
-    fn carry(&mut self, _: &Former, cx: &mut Context<'_>) {
+    fn model_replaced(&mut self, _: &PreviousModel, cx: &mut Context<'_>) {
         *self = Self::new(cx.session());
         // An input that has gone has no field in which it could be taken back.
         self.inputs.edit(|_| {}, cx);
@@ -182,24 +184,24 @@ impl Component for RunTab {
 
     fn can_use(&self, command: Command, view: View<'_>) -> bool {
         match command.get() {
-            Some(Own::EditInputs) => true,
-            Some(_) => self.steps.is_some(),
-            None => self.steps.is_some() && view.is_on(GRID),
+            Some(RunAction::EditInputs) => true,
+            Some(_) => self.list.is_some(),
+            None => self.list.is_some() && view.is_on(GRID),
         }
     }
 }
 
 impl Tab for RunTab {
     fn panes(&self) -> &'static [Pane] {
-        match self.steps {
-            Some(_) => &[STEPS, FIGURES, GRID, VERDICT, INPUTS],
-            None => &[STEPS, INPUTS],
+        match self.list {
+            Some(_) => &[VALUES, STATISTICS, GRID, VERDICT, INPUTS],
+            None => &[VALUES, INPUTS],
         }
     }
 
     fn arrange(&self, view: View<'_>) -> Layout {
         let contents = layout::Contents {
-            has_run: self.steps.is_some(),
+            has_run: self.list.is_some(),
             input_rows: self.inputs.len(),
             verdict_lines: &|columns| verdict::rows(view.session, columns).len(),
         };
@@ -207,13 +209,13 @@ impl Tab for RunTab {
     }
 
     fn draw(&self, frame: &mut Frame<'_>, pane: Pane, panel: Panel, view: View<'_>) {
-        match (pane, &self.steps, &self.elements) {
+        match (pane, &self.list, &self.elements) {
             (INPUTS, ..) => self.inputs.draw(frame, panel, view.session),
             (VERDICT, ..) | (_, None, _) => verdict::draw(frame, panel, self.verdict, view.session),
-            (STEPS, Some(steps), _) => steps.draw(frame, panel, view.session),
-            (PLOT, Some(steps), _) => plot::draw(frame, panel, steps),
-            (FIGURES, Some(steps), Some(elements)) => {
-                elements.draw_figures(frame, panel, steps.ran(), view.model())
+            (VALUES, Some(list), _) => list.draw(frame, panel, view.session),
+            (PLOT, Some(list), _) => plot::draw(frame, panel, list),
+            (STATISTICS, Some(list), Some(elements)) => {
+                elements.draw_stats(frame, panel, list.run(), view.model())
             }
             (GRID, _, Some(elements)) => elements.draw_grid(frame, panel),
             _ => drop(panel.frame(frame, "")),
@@ -223,32 +225,32 @@ impl Tab for RunTab {
     fn move_in(&mut self, pane: Pane, motion: Motion, cx: &mut Context<'_>) {
         let view = cx.view();
         let height = self.height(pane, view);
-        let list_height = self.height(STEPS, view);
+        let list_height = self.height(VALUES, view);
         let grid_area = self.area_of(GRID, view);
         let lines = verdict::rows(view.session, self.width(pane, view)).len();
-        match (pane, &mut self.steps, &mut self.elements) {
+        match (pane, &mut self.list, &mut self.elements) {
             (INPUTS, ..) => self.inputs.go(motion, height),
             (VERDICT, ..) | (_, None, _) => self.verdict.go(motion, lines, height),
             (GRID, _, Some(elements)) => elements.go(motion, grid_area),
-            (FIGURES | PLOT, ..) if matches!(motion, Motion::Click(_)) => {}
-            (_, Some(steps), _) => steps.go(motion, list_height),
+            (STATISTICS | PLOT, ..) if matches!(motion, Motion::Click(_)) => {}
+            (_, Some(list), _) => list.go(motion, list_height),
         }
     }
 
-    fn point(&mut self, pane: Pane, gesture: Gesture, cx: &mut Context<'_>) -> Handled {
+    fn handle_gesture(&mut self, pane: Pane, gesture: Gesture, cx: &mut Context<'_>) -> Handled {
         let (PLOT, Gesture::Press(at) | Gesture::Drag(at)) = (pane, gesture) else {
             return Handled::No;
         };
         let area = self.area_of(PLOT, cx.view());
         let value = self
-            .steps
+            .list
             .as_ref()
-            .and_then(|steps| plot::value_at(steps, area, at));
+            .and_then(|list| plot::value_at(list, area, at));
         self.select(value, cx.view());
         Handled::Yes
     }
 
-    fn arrive_from(&mut self, subject: Subject, cx: &mut Context<'_>) {
+    fn follow_selection(&mut self, subject: Subject, cx: &mut Context<'_>) {
         if self.followed.replace(subject) != Some(subject) {
             self.select(
                 subject.values(cx.model()).map(|value| value.id()),
@@ -268,7 +270,7 @@ impl Tab for RunTab {
         }
     }
 
-    fn admits(&self) -> Admits {
+    fn match_filter(&self) -> MatchFilter {
         |model, hit| {
             hit.value(model)
                 .is_some_and(|value| value.tensor().is_none())

@@ -8,7 +8,7 @@ use ratatui::style::Modifier;
 use ratatui::text::Line;
 use ratatui::widgets::{Sparkline, SparklineBar};
 
-use super::steps::Steps;
+use super::values::ValueList;
 use crate::app::tui::widgets::area::{cut_left, inside};
 use crate::app::tui::widgets::panel::{Panel, lines};
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, STRONG};
@@ -94,23 +94,23 @@ impl Scale {
     }
 }
 
-fn split(pane: Rect, steps: &Steps) -> (Rect, Rect, Columns) {
+fn split(pane: Rect, list: &ValueList) -> (Rect, Rect, Columns) {
     let (labels, plot) = cut_left(inside(pane), LABEL_WIDTH);
     let columns = Columns {
         count: plot.width.into(),
-        readings: steps.readings().len(),
+        readings: list.readings().len(),
     };
     (labels, plot, columns)
 }
 
-pub fn value_at(steps: &Steps, pane: Rect, at: Position) -> Option<ValueId> {
-    let (_, plot, columns) = split(pane, steps);
+pub fn value_at(list: &ValueList, pane: Rect, at: Position) -> Option<ValueId> {
+    let (_, plot, columns) = split(pane, list);
     let column = plot.contains(at).then(|| usize::from(at.x - plot.x))?;
-    Some(columns.worst(column, steps.readings())?.value)
+    Some(columns.worst(column, list.readings())?.value)
 }
 
-pub fn draw(frame: &mut Frame<'_>, panel: Panel, steps: &Steps) {
-    let is_comparison = steps.ran().digest.is_comparison;
+pub fn draw(frame: &mut Frame<'_>, panel: Panel, list: &ValueList) {
+    let is_comparison = list.run().digest.is_comparison;
     panel.frame(
         frame,
         match is_comparison {
@@ -118,12 +118,12 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, steps: &Steps) {
             false => "Largest magnitude along the network",
         },
     );
-    let (labels, plot, columns) = split(panel.area, steps);
+    let (labels, plot, columns) = split(panel.area, list);
     if plot.is_empty() {
         return;
     }
     let worst: Vec<_> = (0..columns.count)
-        .map(|column| columns.worst(column, steps.readings()))
+        .map(|column| columns.worst(column, list.readings()))
         .collect();
     let scale = Scale::of(
         worst
@@ -169,9 +169,9 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, steps: &Steps) {
     texts[0] = label(scale.high);
     lines(frame, labels, texts);
 
-    let named = steps.findings().map(|position| (position, "!", ERROR));
+    let named = list.findings().map(|position| (position, "!", ERROR));
     for (position, sign, style) in
-        named.chain(steps.position().map(|position| (position, "▲", STRONG)))
+        named.chain(list.position().map(|position| (position, "▲", STRONG)))
     {
         if let Some(column) = columns.of_reading(position) {
             frame.buffer_mut()[(plot.x + column, plot.bottom())]

@@ -4,9 +4,9 @@ use ratatui::Frame;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::Line;
 
-use super::keys::{KEYS, Own};
+use super::keys::{KEYS, RunAction};
 use crate::app::tui::keys::{self, Action};
-use crate::app::tui::session::{Ran, Session, Stage};
+use crate::app::tui::session::{FinishedRun, RunState, Session};
 use crate::app::tui::widgets::cursor::Cursor;
 use crate::app::tui::widgets::panel::{Labels, Panel, lines, wrapped};
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, PLAIN, WARNING};
@@ -21,7 +21,7 @@ struct Paragraph {
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, cursor: Cursor, session: &Session) {
     let rows = rows(session, panel.width());
     let last = session.runs().last.as_deref();
-    let title = last.map_or("Run".into(), |ran| format!("Run by {}", ran.engine));
+    let title = last.map_or("Run".into(), |run| format!("Run by {}", run.engine));
     let note = last.map(made_up).unwrap_or_default();
     if rows.len() <= panel.height() || !panel.focused {
         let room = panel.frame(
@@ -42,18 +42,18 @@ pub fn rows(session: &Session, columns: usize) -> Vec<Line<'static>> {
 }
 
 pub fn text_to_copy(session: &Session) -> Option<String> {
-    let ran = session.runs().last.as_ref()?;
-    ran.exclusion
+    let run = session.runs().last.as_ref()?;
+    run.exclusion
         .clone()
-        .or_else(|| Some(ran.digest.findings.first()?.text.clone()))
+        .or_else(|| Some(run.digest.findings.first()?.text.clone()))
 }
 
-fn made_up(ran: &Ran) -> String {
-    let made_up = ran
+fn made_up(run: &FinishedRun) -> String {
+    let made_up = run
         .fed
         .iter()
         .filter(|fed| matches!(fed.source, Source::MadeUp(_)));
-    let edit = KEYS.name(Own::EditInputs);
+    let edit = KEYS.name(RunAction::EditInputs);
     match made_up.clone().count() {
         0 => String::new(),
         1..=3 => format!(
@@ -66,16 +66,16 @@ fn made_up(ran: &Ran) -> String {
 
 fn paragraphs(session: &Session) -> Vec<Paragraph> {
     let runs = session.runs();
-    let run = keys::name(Action::Run);
+    let run_key = keys::name(Action::Run);
     let mut all = Vec::new();
     let mut say = |text: String, style| all.push(Paragraph { text, style });
-    if let Stage::Refused(cause) = &runs.stage {
+    if let RunState::Failed(cause) = &runs.state {
         say(
             format!("It cannot run: {cause}"),
             ERROR.remove_modifier(Modifier::BOLD),
         );
     }
-    let Some(ran) = &runs.last else {
+    let Some(run) = &runs.last else {
         let job = match session.files().other {
             Some(_) => "run both models in your onnxruntime, and find the step where they part",
             None => {
@@ -83,8 +83,11 @@ fn paragraphs(session: &Session) -> Vec<Paragraph> {
                  starts"
             }
         };
-        say(format!("Press {run} to {job}."), PLAIN);
-        let [inputs, axes] = [KEYS.name(Own::EditInputs), keys::name(Action::SetAxes)];
+        say(format!("Press {run_key} to {job}."), PLAIN);
+        let [inputs, axes] = [
+            KEYS.name(RunAction::EditInputs),
+            keys::name(Action::SetAxes),
+        ];
         say(
             format!(
                 "Press {inputs} to give inputs, or {axes} to set their sizes. The rest is made up."
@@ -95,14 +98,14 @@ fn paragraphs(session: &Session) -> Vec<Paragraph> {
     };
     if session.current_run().is_none() {
         say(
-            format!("The axes or the inputs have changed since this run; {run} runs again."),
+            format!("The axes or the inputs have changed since this run; {run_key} runs again."),
             WARNING,
         );
     }
-    for finding in &ran.digest.findings {
+    for finding in &run.digest.findings {
         say(finding.text.clone(), theme::mood(finding.mood));
     }
-    if let Some(exclusion) = &ran.exclusion {
+    if let Some(exclusion) = &run.exclusion {
         say(exclusion.clone(), ACCENT);
     }
     all

@@ -4,13 +4,13 @@ use ratatui::Frame;
 use ratatui::text::Span;
 
 use crate::app::tui::component::{
-    Component, Context, Handled, Layout, Pane, Tab, TabKind, View, cramped,
+    Component, Context, Handled, Layout, Pane, Tab, TabKind, View, compact_layout,
 };
 use crate::app::tui::keys::common::{EDITING, GRAPH};
-use crate::app::tui::keys::{Action, Command, Layer, Walk};
+use crate::app::tui::keys::{Action, Command, Layer, Navigate};
 use crate::app::tui::panes::marks::{shape_mark, type_style};
 use crate::app::tui::panes::{axes, edges};
-use crate::app::tui::session::{Former, Session};
+use crate::app::tui::session::{PreviousModel, Session};
 use crate::app::tui::widgets::area::{cut_bottom, share};
 use crate::app::tui::widgets::cells::{cell, name_cell, type_cell};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
@@ -58,19 +58,19 @@ impl Component for Values {
         let value = self.selected(cx.model());
         match (command.get(), command.get(), value) {
             (Some(Action::Accept), _, Some(value)) => cx.reveal(Place::of_value(value)),
-            (_, Some(Walk::Producer), _) => {
+            (_, Some(Navigate::Producer), _) => {
                 edges::go_to_producer(value.and_then(Place::definition), cx)
             }
-            (_, Some(Walk::Consumer), _) => edges::go_to_consumer(edges::readers(value), cx),
+            (_, Some(Navigate::Consumer), _) => edges::go_to_consumer(edges::readers(value), cx),
             _ => return Handled::No,
         }
         Handled::Yes
     }
 
-    fn carry(&mut self, former: &Former, cx: &mut Context<'_>) {
+    fn model_replaced(&mut self, previous: &PreviousModel, cx: &mut Context<'_>) {
         let selected = self
-            .selected(former.model())
-            .and_then(|value| former.value(value.id(), cx.model()));
+            .selected(previous.model())
+            .and_then(|value| previous.value(value.id(), cx.model()));
         self.move_in(
             LIST,
             Motion::To(selected.map_or(self.cursor.index, row_of)),
@@ -85,7 +85,7 @@ impl Tab for Values {
     }
 
     fn arrange(&self, view: View<'_>) -> Layout {
-        cramped(view, LIST, None).unwrap_or_else(|| {
+        compact_layout(view, LIST, None).unwrap_or_else(|| {
             let (list, axes) =
                 cut_bottom(view.area, axes::height(view, share(view.area.height, 34)));
             vec![(LIST, list), (Pane::Axes, axes)]

@@ -6,7 +6,7 @@ use ratatui::Frame;
 use ratatui::text::Span;
 
 use crate::app::tui::runtime::{Job, Worker};
-use crate::app::tui::session::{Opened, Session};
+use crate::app::tui::session::{OpenModel, Session};
 use crate::app::tui::widgets::cells::{cell, name_cell};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::panel::Panel;
@@ -25,7 +25,7 @@ enum Order {
 }
 
 impl Order {
-    fn applied(self, opened: &Opened) -> Arc<[ValueId]> {
+    fn applied(self, opened: &OpenModel) -> Arc<[ValueId]> {
         let model = opened.model();
         let in_file = || model.weights().map(|(value, _)| value.id());
         match self {
@@ -41,14 +41,14 @@ impl Order {
 }
 
 pub struct Sort {
-    opened: Arc<Opened>,
+    opened: Arc<OpenModel>,
     order: Order,
 }
 
 pub struct Sorted(Arc<[ValueId]>);
 
 impl Job for Sort {
-    type News = Sorted;
+    type Output = Sorted;
 
     fn perform(self, _: &Worker<'_, Sorted>) -> Option<Sorted> {
         Some(Sorted(self.order.applied(&self.opened)))
@@ -72,12 +72,12 @@ impl List {
         self.weights().get(self.cursor.index).copied()
     }
 
-    pub fn fill(&mut self, opened: &Opened) {
+    pub fn fill(&mut self, opened: &OpenModel) {
         self.weights
             .get_or_insert_with(|| self.order.applied(opened));
     }
 
-    pub fn sort_otherwise(&mut self, opened: &Arc<Opened>) -> Sort {
+    pub fn cycle_order(&mut self, opened: &Arc<OpenModel>) -> Sort {
         self.order = match self.order {
             Order::Size => Order::Name,
             Order::Name => Order::File,
@@ -98,7 +98,7 @@ impl List {
     }
 
     /// Keeps the order for another version of the model.
-    pub fn carry(&mut self, selected: Option<ValueId>, opened: &Opened, height: usize) {
+    pub fn model_replaced(&mut self, selected: Option<ValueId>, opened: &OpenModel, height: usize) {
         self.cursor = Cursor::default();
         self.weights = None;
         if let Some(weight) = selected {

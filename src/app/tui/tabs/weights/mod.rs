@@ -1,19 +1,19 @@
 //! The Weights tab: a list, the selected weight's statistics, and a grid of its elements.
 
 mod list;
-mod survey;
+mod stats;
 
 use ratatui::Frame;
 
 use crate::app::tui::component::{
-    Component, Context, Handled, Layout, Pane, Tab, TabKind, View, cramped,
+    Component, Context, Handled, Layout, Pane, Tab, TabKind, View, compact_layout,
 };
 use crate::app::tui::keys::common::{EDITING, ESCAPE};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
 use crate::app::tui::panes::tensor::grid::{self, Grid};
-use crate::app::tui::panes::tensor::{Choice, Origin};
-use crate::app::tui::runtime::News;
-use crate::app::tui::session::{Admits, Former, Session};
+use crate::app::tui::panes::tensor::{Origin, TensorRef};
+use crate::app::tui::runtime::JobResult;
+use crate::app::tui::session::{MatchFilter, PreviousModel, Session};
 use crate::app::tui::widgets::area::{cut_left, cut_top, share};
 use crate::app::tui::widgets::cursor::Motion;
 use crate::app::tui::widgets::panel::Panel;
@@ -23,7 +23,7 @@ use crate::inspect::search::Hit;
 use crate::ir::{Model, ValueId};
 
 use list::List;
-use survey::Survey;
+use stats::StatsPane;
 
 pub const TAB: TabKind = TabKind {
     keys: &[&KEYS],
@@ -35,7 +35,7 @@ const STATISTICS: Pane = Pane::Own(1);
 const GRID: Pane = Pane::Own(2);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Own {
+enum WeightsAction {
     Sort,
 
     RealValues,
@@ -44,13 +44,17 @@ enum Own {
 const KEYS: Keys = Keys {
     title: "Weights",
     bindings: &[
-        bind(&[("s", &Own::Sort)], "Sort by size, name or file order").hint("sort"),
+        bind(
+            &[("s", &WeightsAction::Sort)],
+            "Sort by size, name or file order",
+        )
+        .hint("sort"),
         grid::SCROLL,
         grid::SCROLL_FAR,
         grid::SLICE,
         grid::AXIS,
         bind(
-            &[("r", &Own::RealValues)],
+            &[("r", &WeightsAction::RealValues)],
             "Switch a quantised weight between stored and real values",
         ),
         bind(ESCAPE, "Cancel the reading"),
@@ -72,26 +76,26 @@ struct Weights {
     /// Until the user has chosen, only a packed weight shows its real values.
     prefers_real: Option<bool>,
     /// Both are about the selected weight, once the tab has been in front.
-    survey: Option<Survey>,
+    stats: Option<StatsPane>,
     grid: Option<Grid>,
 }
 
 impl Weights {
-    fn choice(&self, model: &Model) -> Option<Choice> {
+    fn tensor_ref(&self, model: &Model) -> Option<TensorRef> {
         let value = self.list.selected()?;
         let weight = model.value(value);
         let prefers_real = self.prefers_real.unwrap_or(Packing::of(weight).is_some());
-        Some(Choice {
+        Some(TensorRef {
             value,
             is_real: prefers_real && is_quantised(weight),
             origin: Origin::Weight,
         })
     }
 
-    fn cancel_survey(&mut self, cx: &mut Context<'_>) -> Handled {
-        self.survey
+    fn cancel_stats(&mut self, cx: &mut Context<'_>) -> Handled {
+        self.stats
             .as_mut()
-            .map_or(Handled::No, |survey| survey.cancel(cx))
+            .map_or(Handled::No, |stats| stats.cancel(cx))
     }
 }
 
@@ -101,74 +105,76 @@ impl Component for Weights {
     }
 
     fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
-        let Some((choice, grid)) = self.choice(cx.model()).zip(self.grid.as_mut()) else {
+        let Some((tensor_ref, grid)) = self.tensor_ref(cx.model()).zip(self.grid.as_mut()) else {
             return Handled::No;
         };
         match (command.get(), command.get()) {
-            (Some(Own::Sort), _) => cx.run(self.list.sort_otherwise(cx.session().opened())),
+            (Some(WeightsAction::Sort), _) => cx.run(self.list.cycle_order(cx.session().opened())),
 
-            (Some(Own::RealValues), _) => self.prefers_real = Some(!choice.is_real),
+            (Some(WeightsAction::RealValues), _) => self.prefers_real = Some(!tensor_ref.is_real),
 
-            (_, Some(Action::Accept)) => cx.reveal(Place::of_value(cx.model().value(choice.value))),
-            (_, Some(Action::Back)) => return self.cancel_survey(cx),
+            (_, Some(Action::Accept)) => {
+                cx.reveal(Place::of_value(cx.model().value(tensor_ref.value)))
+            }
+            (_, Some(Action::Back)) => return self.cancel_stats(cx),
             _ => return grid.act(command),
         }
         Handled::Yes
     }
 
-    fn receive(&mut self, news: &mut News, cx: &mut Context<'_>) {
-        if let Some(sorted) = news.take() {
+    fn receive(&mut self, result: &mut JobResult, cx: &mut Context<'_>) {
+        if let Some(sorted) = result.take() {
             self.list.sorted(sorted, self.height(LIST, cx.view()));
         }
-        if let Some(survey) = &mut self.survey {
-            survey.receive(news);
+        if let Some(stats) = &mut self.stats {
+            stats.receive(result);
         }
         if let Some(grid) = &mut self.grid {
-            grid.receive(news);
+            grid.receive(result);
         }
     }
 
     fn refresh(&mut self, cx: &mut Context<'_>) {
         if !cx.view().is_in_front() {
             // The reading stops when the tab is left, and starts again on return.
-            if self.cancel_survey(cx) == Handled::Yes {
-                self.survey = None;
+            if self.cancel_stats(cx) == Handled::Yes {
+                self.stats = None;
             }
             return;
         }
         self.list.fill(cx.session().opened());
-        let Some(choice) = self.choice(cx.model()) else {
+        let Some(tensor_ref) = self.tensor_ref(cx.model()) else {
             return;
         };
         if self
-            .survey
+            .stats
             .as_ref()
-            .is_none_or(|survey| survey.choice() != choice)
+            .is_none_or(|stats| stats.tensor_ref() != tensor_ref)
         {
-            self.survey = Some(Survey::start(choice, cx));
+            self.stats = Some(StatsPane::start(tensor_ref, cx));
         }
-        let dims = choice.dims(cx.model()).unwrap_or_default();
-        let is_current = |grid: &Grid| grid.is_of(choice.value, &dims);
+        let dims = tensor_ref.dims(cx.model()).unwrap_or_default();
+        let is_current = |grid: &Grid| grid.is_of(tensor_ref.value, &dims);
         if !self.grid.as_ref().is_some_and(is_current) {
-            self.grid = Some(Grid::new(choice.value, &dims));
+            self.grid = Some(Grid::new(tensor_ref.value, &dims));
         }
         let area = self.area_of(GRID, cx.view());
         if let Some(grid) = &mut self.grid {
-            grid.read_what_shows(cx.session().opened(), choice, area, cx);
+            grid.read_visible(cx.session().opened(), tensor_ref, area, cx);
         }
     }
 
-    fn carry(&mut self, former: &Former, cx: &mut Context<'_>) {
+    fn model_replaced(&mut self, previous: &PreviousModel, cx: &mut Context<'_>) {
         let selected = self
             .list
             .selected()
-            .and_then(|value| former.value(value, cx.model()));
-        self.list.carry(
+            .and_then(|value| previous.value(value, cx.model()));
+        self.list.model_replaced(
             selected,
             cx.session().opened(),
             self.height(LIST, cx.view()),
         );
-        self.survey = None;
+        self.stats = None;
         self.grid = None;
     }
 }
@@ -179,7 +185,7 @@ impl Tab for Weights {
     }
 
     fn arrange(&self, view: View<'_>) -> Layout {
-        cramped(view, LIST, Some(STATISTICS)).unwrap_or_else(|| {
+        compact_layout(view, LIST, Some(STATISTICS)).unwrap_or_else(|| {
             let (list, right) = cut_left(view.area, share(view.area.width, 55).min(90));
             let percent = if view.is_on(GRID) { 45 } else { 60 };
             let (statistics, grid) = cut_top(right, share(right.height, percent).min(17));
@@ -190,13 +196,13 @@ impl Tab for Weights {
     fn draw(&self, frame: &mut Frame<'_>, pane: Pane, panel: Panel, view: View<'_>) {
         match (
             pane,
-            &self.survey,
-            self.grid.as_ref().zip(self.choice(view.model())),
+            &self.stats,
+            self.grid.as_ref().zip(self.tensor_ref(view.model())),
         ) {
             (LIST, ..) => self.list.draw(frame, panel, view.session),
-            (STATISTICS, Some(survey), _) => survey.draw(frame, panel, view.model()),
-            (STATISTICS, None, _) => survey::draw_none(frame, panel),
-            (.., Some((grid, choice))) => grid.draw(frame, panel, choice),
+            (STATISTICS, Some(stats), _) => stats.draw(frame, panel, view.model()),
+            (STATISTICS, None, _) => stats::draw_none(frame, panel),
+            (.., Some((grid, tensor_ref))) => grid.draw(frame, panel, tensor_ref),
             (.., None) => drop(panel.frame(frame, "Values []")),
         }
     }
@@ -222,7 +228,7 @@ impl Tab for Weights {
             .map(|value| view.model().value(value).name().to_owned())
     }
 
-    fn admits(&self) -> Admits {
+    fn match_filter(&self) -> MatchFilter {
         |model, hit| weight_of(hit, model).is_some()
     }
 

@@ -3,8 +3,8 @@
 use ratatui::Frame;
 use ratatui::text::{Line, Span};
 
-use crate::app::tui::tabs::predict::keys::{Own, PREDICTION_KEYS};
-use crate::app::tui::tabs::predict::prediction::{Prediction, Score, Share};
+use crate::app::tui::tabs::predict::keys::{PREDICTION_KEYS, PredictAction};
+use crate::app::tui::tabs::predict::prediction::{Contribution, Prediction, ScoreId};
 use crate::app::tui::widgets::cells::{cell, widest};
 use crate::app::tui::widgets::panel::Panel;
 use crate::app::tui::widgets::theme::{DIM, ERROR, LOWERS, PLAIN, RAISES};
@@ -13,7 +13,7 @@ use crate::base::text::{clip, rounded};
 const NUMBER_WIDTH: usize = 10;
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, column_names: &[String]) {
-    let Score { ensemble, index } = prediction.score();
+    let ScoreId { ensemble, index } = prediction.score();
     let predictor = &prediction.predictor;
     let title = format!(
         "Contributions to {}",
@@ -29,7 +29,8 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, column
         (Some(Err(error)), _) => return panel.message(frame, &title, &error.to_string(), ERROR),
         (_, Some(_)) => return panel.message(frame, &title, "computing…", DIM),
         (_, None) => {
-            let [pin, open] = [Own::Pin, Own::OpenRows].map(|own| PREDICTION_KEYS.name(own));
+            let [pin, open] = [PredictAction::Pin, PredictAction::OpenRows]
+                .map(|action| PREDICTION_KEYS.name(action));
             let text = format!(
                 "Nothing to compare with yet. {pin} pins this row, and {open} opens a CSV file."
             );
@@ -57,7 +58,8 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, column
         prediction.contributions_cursor,
         shares.len() + 1,
         |row| {
-            let Some(Share { player, amount }) = row.checked_sub(1).map(|row| shares[row]) else {
+            let Some(Contribution { player, amount }) = row.checked_sub(1).map(|row| shares[row])
+            else {
                 return Line::styled(clip(&summary, panel.width()), DIM);
             };
             let number = format!(

@@ -5,12 +5,12 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use crate::app::tui::keys::{self, Action};
-use crate::app::tui::tabs::predict::keys::{INPUT_KEYS, Own};
+use crate::app::tui::tabs::predict::keys::{INPUT_KEYS, PredictAction};
 use crate::app::tui::tabs::predict::prediction::Prediction;
 use crate::app::tui::widgets::area::cut_top;
 use crate::app::tui::widgets::cells::{cell, widest};
 use crate::app::tui::widgets::field::{Field, FieldRow};
-use crate::app::tui::widgets::panel::{Labels, Panel, docked, lines, wrapped};
+use crate::app::tui::widgets::panel::{Labels, Panel, draw_dialog, lines, wrapped};
 use crate::app::tui::widgets::theme::{DIM, ERROR, PLAIN, STRONG, WARNING};
 use crate::base::text::{counted, grouped, rounded, some_of};
 
@@ -73,18 +73,21 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, names:
     }
 
     let rule = Line::styled("─".repeat(panel.width()), DIM);
-    let guidance = guidance(prediction);
+    let help_text = help_text(prediction);
     lines(
         frame,
         footer,
-        [rule]
-            .into_iter()
-            .chain(wrapped(&guidance.content, 0, panel.width(), guidance.style)),
+        [rule].into_iter().chain(wrapped(
+            &help_text.content,
+            0,
+            panel.width(),
+            help_text.style,
+        )),
     );
 }
 
 /// What the model knows about the selected field.
-fn guidance(prediction: &Prediction) -> Span<'static> {
+fn help_text(prediction: &Prediction) -> Span<'static> {
     let field = &prediction.fields[prediction.cursor.index];
     if let Some(error) = &field.error {
         return Span::styled(format!("! {error}"), ERROR);
@@ -95,7 +98,7 @@ fn guidance(prediction: &Prediction) -> Span<'static> {
         return Span::styled(thresholds(prediction, splits), DIM);
     }
     let arrows = [-1, 1]
-        .map(|by| keys::sign(INPUT_KEYS.name(Own::Step(by))))
+        .map(|by| keys::sign(INPUT_KEYS.name(PredictAction::StepValue(by))))
         .concat();
     if !column.is_text() || column.knows(field.text()) {
         return Span::styled(
@@ -166,6 +169,6 @@ pub fn draw_prompt(frame: &mut Frame<'_>, area: Rect, prompt: &Field) {
         title: "Open a CSV file of rows",
         note: &note,
     };
-    let room = docked(frame, area, labels, 1, prompt.error_lines(area.width));
+    let room = draw_dialog(frame, area, labels, 1, prompt.error_lines(area.width));
     prompt.draw_alone(frame, room, "path");
 }

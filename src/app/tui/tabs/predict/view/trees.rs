@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 
 use crate::app::tui::keys::{self, Action};
 use crate::app::tui::tabs::predict::prediction::Prediction;
-use crate::app::tui::tabs::predict::trees::{BranchRow, PathRow, Turn, Visit, WholeTree};
+use crate::app::tui::tabs::predict::trees::{Branch, BranchRow, Evaluation, PathRow, WholeTree};
 use crate::app::tui::widgets::area::cut_left;
 use crate::app::tui::widgets::cells::cell;
 use crate::app::tui::widgets::fold_list::{self, Fold, FoldList};
@@ -23,7 +23,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, names:
     if let count @ 2.. = prediction.summaries.len() {
         title = format!("Ensemble {} of {count}: {title}", ensemble + 1);
     }
-    let Some(visit) = prediction.visit() else {
+    let Some(evaluation) = prediction.evaluation() else {
         panel.frame(frame, &title);
         return;
     };
@@ -31,7 +31,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, names:
         prediction,
         names,
         ensemble,
-        visit,
+        evaluation,
         width: panel.width(),
     };
     let paths = &prediction.trees.paths;
@@ -51,7 +51,7 @@ fn line(lead: Vec<Span<'static>>, text: &str, style: Style, columns: usize) -> L
 }
 
 /// A split in words.
-struct Question {
+struct SplitText {
     feature: String,
     value: String,
     test: String,
@@ -61,23 +61,23 @@ struct Painter<'p> {
     prediction: &'p Prediction,
     names: &'p [String],
     ensemble: usize,
-    visit: Visit<'p>,
+    evaluation: Evaluation<'p>,
     width: usize,
 }
 
 impl Painter<'_> {
     fn votes(&self, leaf: u32) -> String {
-        let id = self.visit.forest.leaves[leaf as usize].id;
+        let id = self.evaluation.forest.leaves[leaf as usize].id;
         format!(
             "leaf {id:<4} {}",
             self.prediction.predictor.votes_text(self.ensemble, leaf)
         )
     }
 
-    fn question(&self, split: u32) -> Question {
-        let split = &self.visit.forest.splits[split as usize];
-        let value = self.visit.features[split.feature as usize];
-        Question {
+    fn split_text(&self, split: u32) -> SplitText {
+        let split = &self.evaluation.forest.splits[split as usize];
+        let value = self.evaluation.features[split.feature as usize];
+        SplitText {
             feature: self.prediction.predictor.feature_name(
                 self.ensemble,
                 split.feature as usize,
@@ -94,21 +94,21 @@ impl Painter<'_> {
 
     fn path_line(&self, PathRow { tree, split }: PathRow, columns: usize) -> Line<'static> {
         let Some(split) = split else {
-            let id = self.visit.forest.trees[tree].id;
+            let id = self.evaluation.forest.trees[tree].id;
             let head = Span::styled(format!("tree {id:<4} "), STRONG);
             return line(
                 vec![head],
-                &self.votes(self.visit.leaf(tree)),
+                &self.votes(self.evaluation.leaf(tree)),
                 PLAIN,
                 columns,
             );
         };
-        let Question {
+        let SplitText {
             feature,
             value,
             test,
-        } = self.question(split);
-        let answer = if self.visit.holds(split) {
+        } = self.split_text(split);
+        let answer = if self.evaluation.holds(split) {
             Span::styled("yes ", RAISES)
         } else {
             Span::styled("no  ", LOWERS)
@@ -122,21 +122,21 @@ impl Painter<'_> {
     }
 
     fn whole(&self, frame: &mut Frame<'_>, panel: Panel, whole: &WholeTree) {
-        let tree = &self.visit.forest.trees[whole.tree];
+        let tree = &self.evaluation.forest.trees[whole.tree];
         let back = keys::name(Action::Back);
         let title = format!(
             "Tree {}, depth {}; ● marks the path, {back} goes back",
             tree.id, tree.depth
         );
         let path: HashSet<_> = self
-            .visit
+            .evaluation
             .path(whole.tree)
             .filter_map(Link::split)
             .collect();
         let list = &whole.list;
         let is_taken = |row: usize| {
-            list[row].from.is_none_or(|Turn { split, answer }| {
-                path.contains(&split) && self.visit.holds(split) == answer
+            list[row].from.is_none_or(|Branch { split, answer }| {
+                path.contains(&split) && self.evaluation.holds(split) == answer
             })
         };
         let note = &list.cursor.position(list.row_count(), panel.height());
@@ -175,17 +175,17 @@ impl Painter<'_> {
         let text = match row.link {
             Link::Leaf(leaf) => self.votes(leaf),
             Link::Split(split) if fold == Fold::Leaf => {
-                let id = self.visit.forest.splits[split as usize].id;
+                let id = self.evaluation.forest.splits[split as usize].id;
                 format!("as node {id} above")
             }
-            Link::Split(split) => match self.question(split) {
+            Link::Split(split) => match self.split_text(split) {
                 it if is_taken => format!("{} {}   is {}", it.feature, it.test, it.value),
                 it => format!("{} {}", it.feature, it.test),
             },
         };
         let answer = row
             .from
-            .map_or("", |turn| if turn.answer { "yes " } else { "no  " });
+            .map_or("", |branch| if branch.answer { "yes " } else { "no  " });
         let [answer_style, style] = if is_taken {
             [ACCENT, STRONG]
         } else {

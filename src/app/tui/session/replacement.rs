@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Findings, LiveShapes, Opened, Prepare, Session};
+use super::{BuildPredictor, Findings, LiveShapes, OpenModel, Session};
 use crate::app::model_file::file_name;
 use crate::base::text::some_of;
 use crate::inspect::outline::Place;
@@ -19,13 +19,13 @@ pub(super) enum Cause {
 }
 
 /// The model that is about to take over.
-pub struct Successor {
-    opened: Arc<Opened>,
+pub struct NextModel {
+    opened: Arc<OpenModel>,
     cause: Cause,
 }
 
-impl Successor {
-    pub(super) fn new(opened: Arc<Opened>, cause: Cause) -> Self {
+impl NextModel {
+    pub(super) fn new(opened: Arc<OpenModel>, cause: Cause) -> Self {
         Self { opened, cause }
     }
 
@@ -39,13 +39,13 @@ impl Successor {
 }
 
 /// The model that has just been replaced, and the way from its ids to the new ones.
-pub struct Former {
-    opened: Arc<Opened>,
+pub struct PreviousModel {
+    opened: Arc<OpenModel>,
     /// Nothing can be traced through a reload.
     ids: Option<IdMap>,
 }
 
-impl Former {
+impl PreviousModel {
     pub fn model(&self) -> &Model {
         self.opened.model()
     }
@@ -82,8 +82,8 @@ impl Former {
 
 impl Session {
     /// `overrides` are those that still apply to the successor.
-    pub fn replace(&mut self, successor: Successor, overrides: Overrides) -> Former {
-        let ids = match successor.cause {
+    pub fn replace(&mut self, next_model: NextModel, overrides: Overrides) -> PreviousModel {
+        let ids = match next_model.cause {
             Cause::Edit(ids) => Some(ids),
             Cause::Reload => {
                 self.announce_reload(&overrides);
@@ -91,7 +91,7 @@ impl Session {
             }
             Cause::Swap => None,
         };
-        let opened = std::mem::replace(&mut self.opened, successor.opened);
+        let opened = std::mem::replace(&mut self.opened, next_model.opened);
         self.epoch += 1;
 
         let lines_up = ids.as_ref().is_some_and(IdMap::keeps_values);
@@ -101,10 +101,10 @@ impl Session {
         self.differences.found = None;
         self.differences.real_names.clear();
         self.predictor = None;
-        self.outbox.run(Prepare(self.opened.clone()));
+        self.outbox.run(BuildPredictor(self.opened.clone()));
         self.findings = Findings::start(&self.opened, self.findings.target(), &mut self.outbox);
         self.forget_run();
-        Former { opened, ids }
+        PreviousModel { opened, ids }
     }
 
     fn announce_reload(&mut self, kept: &Overrides) {

@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use super::tree::Regroup;
 use super::{GraphTab, NEIGHBOURS, TREE};
 use crate::app::tui::component::{Context, Tab};
-use crate::app::tui::keys::Walk;
+use crate::app::tui::keys::Navigate;
 use crate::app::tui::panes::edges;
 use crate::app::tui::session::{Change, Session};
 use crate::app::tui::widgets::fold_list::FoldList;
@@ -13,26 +13,26 @@ use crate::inspect::outline::{Grouping, Place, Subject};
 use crate::ir::{FunctionId, NodeId, Problem};
 
 impl GraphTab {
-    pub(super) fn walk(&mut self, walk: Walk, cx: &mut Context<'_>) {
+    pub(super) fn navigate(&mut self, navigate: Navigate, cx: &mut Context<'_>) {
         let here = self.tree.place();
-        match walk {
-            Walk::Producer => edges::go_to_producer(self.producers(cx.session()), cx),
-            Walk::Consumer => edges::go_to_consumer(self.consumers(cx.session()), cx),
-            Walk::Back => match self.history.back(here) {
+        match navigate {
+            Navigate::Producer => edges::go_to_producer(self.producers(cx.session()), cx),
+            Navigate::Consumer => edges::go_to_consumer(self.consumers(cx.session()), cx),
+            Navigate::Back => match self.history.back(here) {
                 Some(place) => self.show(place, cx),
                 None => cx.notify("nothing to go back to"),
             },
-            Walk::Forward => match self.history.forward(here) {
+            Navigate::Forward => match self.history.forward(here) {
                 Some(place) => self.show(place, cx),
                 None => cx.notify("nothing to go forward to"),
             },
-            Walk::FirstProblem => self.go_to_problem_after(None, cx),
-            Walk::NextProblem => self.go_to_problem_after(here.subject(), cx),
-            Walk::NextCall => self.next_call(cx),
-            Walk::Neighbours => self.open(NEIGHBOURS, cx),
-            Walk::ShowCost => self.cost_columns = self.cost_columns.toggled(),
-            Walk::ShowPlumbing => self.tree.toggle_plumbing(self.height(TREE, cx.view())),
-            Walk::Regroup => {
+            Navigate::FirstProblem => self.go_to_problem_after(None, cx),
+            Navigate::NextProblem => self.go_to_problem_after(here.subject(), cx),
+            Navigate::NextCall => self.next_call(cx),
+            Navigate::Neighbours => self.open(NEIGHBOURS, cx),
+            Navigate::ShowCost => self.cost_columns = self.cost_columns.toggled(),
+            Navigate::ShowPlumbing => self.tree.toggle_plumbing(self.height(TREE, cx.view())),
+            Navigate::Regroup => {
                 let grouping = match self.tree.outline().grouping {
                     Grouping::ByScope => Grouping::FileOrder,
                     Grouping::FileOrder => Grouping::ByScope,
@@ -122,7 +122,7 @@ impl GraphTab {
         let of_run = session
             .current_run()
             .into_iter()
-            .flat_map(|ran| ran.problems.iter());
+            .flat_map(|run| run.problems.iter());
         let nodes = of_run
             .chain(session.shapes().problems().iter())
             .filter_map(Problem::node);

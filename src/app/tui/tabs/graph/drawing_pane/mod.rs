@@ -1,9 +1,9 @@
 //! The drawing in the Graph tab. It shows the tree's folds and selection, and is laid out on a worker.
 
+mod element;
 mod job;
 mod minimap;
 mod moves;
-mod spot;
 mod view;
 mod window;
 
@@ -17,16 +17,16 @@ pub use view::draw;
 use super::readings::Readings;
 use super::tree::Tree;
 use crate::app::tui::component::Context;
-use crate::app::tui::runtime::News;
+use crate::app::tui::runtime::JobResult;
 use crate::inspect::drawing::{Cell, Drawing, TooLarge};
 use crate::inspect::outline::{Outline, Place};
 use crate::ir::Model;
+use element::Element;
 use job::{Draw, Drawn};
-use spot::Spot;
 use window::Window;
 
 #[derive(Default)]
-pub struct Picture {
+pub struct DrawingPane {
     asked: Option<Draw>,
     drawn: Option<Drawn>,
     /// The cell of the drawing that is in the pane's corner.
@@ -37,24 +37,24 @@ pub struct Picture {
     /// Where in the pane the selection's title goes in the next drawing.
     anchor: Option<Cell>,
     /// Where the mouse has taken hold of the drawing.
-    grip: Option<Position>,
+    drag_start: Option<Position>,
 }
 
 #[derive(Clone, Copy)]
 struct Selection {
     /// The tree's selected item, which may have no spot of its own.
     item: usize,
-    spot: Option<Spot>,
+    element: Option<Element>,
 }
 
-impl Picture {
+impl DrawingPane {
     fn outcome(&self) -> Option<Result<&Drawing, TooLarge>> {
         Some(
             self.drawn
                 .as_ref()?
                 .drawing
                 .as_ref()
-                .map_err(|&refusal| refusal),
+                .map_err(|&failure| failure),
         )
     }
 
@@ -62,8 +62,8 @@ impl Picture {
         self.outcome()?.ok()
     }
 
-    fn spot(&self) -> Option<Spot> {
-        self.selection?.spot
+    fn element(&self) -> Option<Element> {
+        self.selection?.element
     }
 
     fn window(&self, room: Rect) -> Option<Window> {
@@ -72,10 +72,10 @@ impl Picture {
 
     /// Whether the selection is in no frame, and is none.
     pub fn is_at_top(&self) -> bool {
-        self.spot()
+        self.element()
             .zip(self.drawing())
-            .is_none_or(|(spot, drawing)| {
-                matches!(spot, Spot::Box(_)) && spot.enclosing(drawing).is_none()
+            .is_none_or(|(element, drawing)| {
+                matches!(element, Element::Box(_)) && element.enclosing(drawing).is_none()
             })
     }
 
@@ -90,7 +90,7 @@ impl Picture {
     }
 
     /// For the next version of the model, in which the selection keeps its place in the pane.
-    pub fn carried(&self) -> Self {
+    pub fn remapped(&self) -> Self {
         Self {
             anchor: self.place_of_selection(),
             ..Self::default()
@@ -98,7 +98,7 @@ impl Picture {
     }
 
     fn place_of_selection(&self) -> Option<Cell> {
-        Some(self.spot()?.title(self.drawing()?).at - self.origin)
+        Some(self.element()?.title(self.drawing()?).at - self.origin)
     }
 
     pub fn refresh(
@@ -126,17 +126,17 @@ impl Picture {
         self.follow(tree, 0, cx.model());
         self.show_selection(room);
         if let Some(item) = self
-            .spot()
+            .element()
             .zip(self.drawing())
-            .and_then(|(spot, drawing)| spot.item(drawing))
+            .and_then(|(element, drawing)| element.item(drawing))
             && matches!(tree.place(), Place::Section(..) | Place::Metadata(_))
         {
             tree.reveal(item, room.height.into());
         }
     }
 
-    pub fn receive(&mut self, news: &mut News, tree: &Tree, room: Rect, model: &Model) {
-        let Some(drawn) = news.take::<Drawn>().filter(|drawn| {
+    pub fn receive(&mut self, result: &mut JobResult, tree: &Tree, room: Rect, model: &Model) {
+        let Some(drawn) = result.take::<Drawn>().filter(|drawn| {
             self.asked
                 .as_ref()
                 .is_some_and(|asked| drawn.request.has_boxes_of(asked))
@@ -147,7 +147,7 @@ impl Picture {
             .selection
             .filter(|selection| selection.item == tree.selected());
         let ordinal = stays
-            .and_then(|selection| Some(selection.spot?.ordinal(self.drawing()?)))
+            .and_then(|selection| Some(selection.element?.ordinal(self.drawing()?)))
             .unwrap_or(0);
         let anchor = stays
             .and_then(|_| self.place_of_selection())
@@ -168,39 +168,39 @@ impl Picture {
     /// Takes over the tree's selection. Of several spots for it, `ordinal` says which.
     fn follow(&mut self, tree: &Tree, ordinal: usize, model: &Model) {
         let item = tree.selected();
-        let spot = self.drawing().and_then(|drawing| {
+        let element = self.drawing().and_then(|drawing| {
             let mut ancestry = tree
                 .outline()
-                .ancestry(stand_in(tree.outline(), item, model));
+                .ancestry(proxy_item(tree.outline(), item, model));
             ancestry
-                .find_map(|item| Spot::of_item(drawing, item, ordinal))
-                .or_else(|| Spot::first(drawing))
+                .find_map(|item| Element::of_item(drawing, item, ordinal))
+                .or_else(|| Element::first(drawing))
         });
-        self.selection = Some(Selection { item, spot });
+        self.selection = Some(Selection { item, element });
     }
 
     fn show_selection(&mut self, room: Rect) {
         self.origin = self.window(room).map_or(self.origin, Window::uncut);
-        if let (Some(window), Some(drawing), Some(spot)) =
-            (self.window(room), self.drawing(), self.spot())
+        if let (Some(window), Some(drawing), Some(element)) =
+            (self.window(room), self.drawing(), self.element())
         {
-            self.origin = window.showing(spot.handle(drawing));
+            self.origin = window.showing(element.handle(drawing));
         }
     }
 
-    fn select(&mut self, spot: Spot, tree: &mut Tree, room: Rect) {
-        if let Some(item) = self.drawing().and_then(|drawing| spot.item(drawing)) {
+    fn select(&mut self, element: Element, tree: &mut Tree, room: Rect) {
+        if let Some(item) = self.drawing().and_then(|drawing| element.item(drawing)) {
             tree.reveal(item, room.height.into());
         }
         self.selection = Some(Selection {
             item: tree.selected(),
-            spot: Some(spot),
+            element: Some(element),
         });
     }
 }
 
 /// A weight has no box, so its first reader stands for it.
-fn stand_in(outline: &Outline, item: usize, model: &Model) -> usize {
+fn proxy_item(outline: &Outline, item: usize, model: &Model) -> usize {
     let Place::Initializer(weight) = outline.place(item) else {
         return item;
     };

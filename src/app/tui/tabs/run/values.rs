@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ratatui::Frame;
 use ratatui::text::Span;
 
-use crate::app::tui::session::{Ran, Session};
+use crate::app::tui::session::{FinishedRun, Session};
 use crate::app::tui::widgets::cells::{cell, name_cell, widest};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::panel::Panel;
@@ -23,32 +23,32 @@ enum Order {
     AsRun,
 }
 
-pub struct Steps {
-    ran: Arc<Ran>,
+pub struct ValueList {
+    run: Arc<FinishedRun>,
     order: Order,
     cursor: Cursor,
 }
 
-impl Steps {
-    pub fn new(ran: Arc<Ran>) -> Self {
+impl ValueList {
+    pub fn new(run: Arc<FinishedRun>) -> Self {
         Self {
-            ran,
+            run,
             order: Order::WorstFirst,
             cursor: Cursor::default(),
         }
     }
 
-    pub fn ran(&self) -> &Arc<Ran> {
-        &self.ran
+    pub fn run(&self) -> &Arc<FinishedRun> {
+        &self.run
     }
 
     pub fn readings(&self) -> &[Reading] {
-        &self.ran.digest.readings
+        &self.run.digest.readings
     }
 
     fn position_at(&self, row: usize) -> Option<usize> {
         match self.order {
-            Order::WorstFirst => self.ran.digest.worst_first.get(row).copied(),
+            Order::WorstFirst => self.run.digest.worst_first.get(row).copied(),
             Order::AsRun => (row < self.readings().len()).then_some(row),
         }
     }
@@ -64,10 +64,10 @@ impl Steps {
 
     /// The positions of the values that the verdict names.
     pub fn findings(&self) -> impl Iterator<Item = usize> {
-        self.ran
+        self.run
             .problems
             .iter()
-            .filter_map(|problem| self.ran.digest.position(problem.value?))
+            .filter_map(|problem| self.run.digest.position(problem.value?))
     }
 
     pub fn go(&mut self, motion: Motion, height: usize) {
@@ -83,7 +83,7 @@ impl Steps {
         );
     }
 
-    pub fn sort_otherwise(&mut self, height: usize) {
+    pub fn cycle_order(&mut self, height: usize) {
         let position = self.position();
         self.order = match self.order {
             Order::WorstFirst => Order::AsRun,
@@ -105,7 +105,7 @@ impl Steps {
 
     /// Returns whether the run has the value.
     pub fn select_value(&mut self, value: ValueId, height: usize) -> bool {
-        let position = self.ran.digest.position(value);
+        let position = self.run.digest.position(value);
         self.select(position, height);
         position.is_some()
     }
@@ -118,7 +118,7 @@ impl Steps {
     }
 
     pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, session: &Session) {
-        let title = match (self.ran.digest.is_comparison, self.order) {
+        let title = match (self.run.digest.is_comparison, self.order) {
             (true, Order::WorstFirst) => "Worst steps: SQNR in all, by itself",
             (true, Order::AsRun) => "In order: SQNR in all, by itself",
             (false, Order::WorstFirst) => "Values, the worst or largest first",

@@ -7,16 +7,16 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::bars::{self, Bands};
+use super::bars::{self, ScreenAreas};
 use super::keymap;
 use crate::app::folder::{self, Listed};
 use crate::app::model_file::ModelFile;
 use crate::app::tui::keys::common::{ENTER, J_K, QUIT};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
 use crate::app::tui::options::Options;
-use crate::app::tui::runtime::{Effect, Input, Job, News, Task, Watch, Worker};
+use crate::app::tui::runtime::{Effect, Input, Job, JobResult, Task, Watch, Worker};
 use crate::app::tui::session::CheckpointFile;
-use crate::app::tui::session::{Files, Opened, Other, Session};
+use crate::app::tui::session::{Files, OpenModel, OtherModel, Session};
 use crate::app::tui::widgets::area::inside;
 use crate::app::tui::widgets::cells::{name_cell, progress};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
@@ -37,7 +37,7 @@ const PICKER_KEYS: Keys = Keys {
     ],
 };
 
-pub struct Opening {
+pub struct Startup {
     /// What the command line names: a model, or a folder of them.
     given: PathBuf,
     /// Empty unless that is a folder.
@@ -49,14 +49,14 @@ pub struct Opening {
     progress: Option<f64>,
 }
 
-pub enum Step {
+pub enum StartupStep {
     Wait,
     PickAgain,
     Fail(String),
     Open(Box<Session>, Watch),
 }
 
-impl Opening {
+impl Startup {
     pub fn new(options: &Options) -> Self {
         let given = options.model.path.clone();
         let offered = if given.is_dir() {
@@ -92,7 +92,7 @@ impl Opening {
         vec![Effect::Run(Task::new(Load {
             model,
             other: options.other.clone(),
-            spared: [&options.rows, &options.background]
+            protected: [&options.rows, &options.background]
                 .into_iter()
                 .flatten()
                 .cloned()
@@ -101,7 +101,7 @@ impl Opening {
     }
 
     pub fn pick(&mut self, input: &Input, screen: Rect, options: &Options) -> Vec<Effect> {
-        let list = inside(Bands::of(screen).body);
+        let list = inside(ScreenAreas::of(screen).body);
         let Some(action) = picker_action(input, list) else {
             return Vec::new();
         };
@@ -118,47 +118,47 @@ impl Opening {
         }
     }
 
-    pub fn receive(&mut self, mut news: News) -> Step {
-        match news.take() {
-            None => Step::Wait,
+    pub fn receive(&mut self, mut result: JobResult) -> StartupStep {
+        match result.take() {
+            None => StartupStep::Wait,
             Some(Loading::Progress(share)) => {
                 self.progress = Some(share);
-                Step::Wait
+                StartupStep::Wait
             }
-            Some(Loading::Done(Ok(session), watch)) => Step::Open(session, watch),
+            Some(Loading::Done(Ok(session), watch)) => StartupStep::Open(session, watch),
             Some(Loading::Done(Err(error), _)) if self.offered.is_empty() => {
-                Step::Fail(error.to_string())
+                StartupStep::Fail(error.to_string())
             }
             Some(Loading::Done(Err(error), _)) => {
                 self.failure = Some(error.cause().into());
                 self.progress = None;
-                Step::PickAgain
+                StartupStep::PickAgain
             }
         }
     }
 
     pub fn draw(&self, frame: &mut Frame<'_>) {
-        let bands = Bands::of(frame.area());
+        let areas = ScreenAreas::of(frame.area());
         if self.is_picking() {
-            return self.draw_picker(frame, bands);
+            return self.draw_picker(frame, areas);
         }
         lines(
             frame,
-            bands.header,
-            [bars::title(self.path(), bands.header).into()],
+            areas.header,
+            [bars::title(self.path(), areas.header).into()],
         );
         let loading = format!("  loading {}", progress(self.progress.unwrap_or(0.0), 30));
-        lines(frame, bands.body, [Line::default(), loading.into()]);
-        bars::draw_hints(frame, bands.footer, [&QUIT]);
+        lines(frame, areas.body, [Line::default(), loading.into()]);
+        bars::draw_hints(frame, areas.footer, [&QUIT]);
     }
 
-    fn draw_picker(&self, frame: &mut Frame<'_>, bands: Bands) {
+    fn draw_picker(&self, frame: &mut Frame<'_>, areas: ScreenAreas) {
         lines(
             frame,
-            bands.header,
-            [bars::title(&self.given, bands.header).into()],
+            areas.header,
+            [bars::title(&self.given, areas.header).into()],
         );
-        let panel = Panel::focused(bands.body);
+        let panel = Panel::focused(areas.body);
         panel.list(
             frame,
             &counted(self.offered.len(), "model"),
@@ -185,8 +185,8 @@ impl Opening {
             },
         );
         match &self.failure {
-            Some(failure) => bars::draw_notice(frame, bands.footer, failure),
-            None => bars::draw_hints(frame, bands.footer, PICKER_KEYS.bindings),
+            Some(failure) => bars::draw_notice(frame, areas.footer, failure),
+            None => bars::draw_hints(frame, areas.footer, PICKER_KEYS.bindings),
         }
     }
 }
@@ -211,7 +211,7 @@ fn picker_action(input: &Input, list: Rect) -> Option<Action> {
 struct Load {
     model: ModelFile,
     other: Option<PathBuf>,
-    spared: Vec<PathBuf>,
+    protected: Vec<PathBuf>,
 }
 
 enum Loading {
@@ -234,10 +234,10 @@ impl Load {
             .map(open)
             .transpose()?;
         let (opened, other) = match self.other.filter(|_| checkpoint.is_none()) {
-            None => (Opened::new(self.model.load(progress)?), None),
+            None => (OpenModel::new(self.model.load(progress)?), None),
             Some(path) => {
-                let [first, opened] = self.model.load_pair(&path, progress)?.map(Opened::new);
-                (first, Some(Other { path, opened }))
+                let [first, opened] = self.model.load_pair(&path, progress)?.map(OpenModel::new);
+                (first, Some(OtherModel { path, opened }))
             }
         };
         Ok(Session::new(
@@ -247,7 +247,7 @@ impl Load {
                 other,
                 checkpoint,
                 outdated: Default::default(),
-                spared: self.spared.into_iter().collect(),
+                protected: self.protected.into_iter().collect(),
             },
         )
         .into())
@@ -255,7 +255,7 @@ impl Load {
 }
 
 impl Job for Load {
-    type News = Loading;
+    type Output = Loading;
 
     fn perform(self, worker: &Worker<'_, Loading>) -> Option<Loading> {
         let mut watched = vec![self.model.path.clone()];

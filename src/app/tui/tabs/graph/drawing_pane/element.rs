@@ -8,7 +8,7 @@ const ROW: i32 = 3;
 const MAX_ROWS_APART: i32 = 3;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Spot {
+pub enum Element {
     Box(usize),
     Frame(usize),
 }
@@ -21,7 +21,7 @@ fn distance(a: Rect, b: Rect) -> i32 {
     (a.centre().x - b.centre().x).abs() + ROW * rows_between(a, b)
 }
 
-impl Spot {
+impl Element {
     fn all(drawing: &Drawing) -> impl Iterator<Item = Self> {
         (0..drawing.frames.len())
             .map(Self::Frame)
@@ -51,21 +51,21 @@ impl Spot {
     }
 
     pub fn at(drawing: &Drawing, cell: Cell) -> Option<Self> {
-        Self::all(drawing).find(|spot| spot.handle(drawing).contains(cell))
+        Self::all(drawing).find(|element| element.handle(drawing).contains(cell))
     }
 
     /// An item that had to be cut has several.
     pub fn of_item(drawing: &Drawing, item: usize, ordinal: usize) -> Option<Self> {
         Self::all(drawing)
-            .filter(|spot| spot.item(drawing) == Some(item))
+            .filter(|element| element.item(drawing) == Some(item))
             .take(ordinal + 1)
             .last()
     }
 
     pub fn ordinal(self, drawing: &Drawing) -> usize {
-        let earlier = Self::all(drawing).take_while(|&spot| spot != self);
+        let earlier = Self::all(drawing).take_while(|&element| element != self);
         earlier
-            .filter(|spot| spot.item(drawing) == self.item(drawing))
+            .filter(|element| element.item(drawing) == self.item(drawing))
             .count()
     }
 

@@ -2,8 +2,8 @@
 
 use ratatui::layout::Rect;
 
-use super::spot::Spot;
-use super::{Picture, minimap};
+use super::element::Element;
+use super::{DrawingPane, minimap};
 use crate::app::tui::component::Gesture;
 use crate::app::tui::keys::common::ENTER;
 use crate::app::tui::keys::{Keys, bind};
@@ -63,9 +63,9 @@ pub const KEYS: Keys = Keys {
     ],
 };
 
-impl Picture {
+impl DrawingPane {
     pub fn step(&mut self, step: Move, tree: &mut Tree, room: Rect) {
-        let Some((drawing, here)) = self.drawing().zip(self.spot()) else {
+        let Some((drawing, here)) = self.drawing().zip(self.element()) else {
             return;
         };
         let next = match step {
@@ -74,7 +74,7 @@ impl Picture {
             Move::Up => here.above(drawing),
             Move::Left => here.beside(drawing, -1).or(here.enclosing(drawing)),
             Move::Right => here.beside(drawing, 1),
-            Move::Close if matches!(here, Spot::Frame(_)) => Some(here),
+            Move::Close if matches!(here, Element::Frame(_)) => Some(here),
             Move::Close => here.enclosing(drawing),
         };
         if let Some(next) = next {
@@ -95,7 +95,7 @@ impl Picture {
 
     /// The wheel only pans. A page takes the selection along.
     pub fn go(&mut self, motion: Motion, tree: &mut Tree, room: Rect) {
-        let Some((drawing, here)) = self.drawing().zip(self.spot()) else {
+        let Some((drawing, here)) = self.drawing().zip(self.element()) else {
             return;
         };
         let mut by = Cell::default();
@@ -111,10 +111,10 @@ impl Picture {
             }
             Motion::HalfPages(halves) => {
                 by.y = halves as i32 * i32::from(room.height / 2).max(1);
-                Spot::nearest(drawing, here.handle(drawing).centre() + by)
+                Element::nearest(drawing, here.handle(drawing).centre() + by)
             }
-            Motion::To(0) => Spot::first(drawing),
-            Motion::To(_) => Spot::last(drawing),
+            Motion::To(0) => Element::first(drawing),
+            Motion::To(_) => Element::last(drawing),
             Motion::Click(_) => None,
         };
         if let Some(next) = next {
@@ -125,7 +125,7 @@ impl Picture {
     }
 
     /// Returns whether it was a click on what was selected already.
-    pub fn point(&mut self, gesture: Gesture, tree: &mut Tree, room: Rect) -> bool {
+    pub fn handle_gesture(&mut self, gesture: Gesture, tree: &mut Tree, room: Rect) -> bool {
         let Some((drawing, window)) = self.drawing().zip(self.window(room)) else {
             return false;
         };
@@ -137,23 +137,23 @@ impl Picture {
                 },
                 room,
             ),
-            Gesture::Drag(at) if let Some(grip) = self.grip => {
-                self.grip = Some(at);
-                self.pan(window.cell_at(grip) - window.cell_at(at), room);
+            Gesture::Drag(at) if let Some(drag_start) = self.drag_start => {
+                self.drag_start = Some(at);
+                self.pan(window.cell_at(drag_start) - window.cell_at(at), room);
             }
             Gesture::Press(at) | Gesture::Drag(at)
                 if let Some(cell) = minimap::cell_at(drawing, window, at) =>
             {
-                self.grip = None;
+                self.drag_start = None;
                 self.origin = window.centred_on(cell);
             }
             Gesture::Press(at) => {
-                let spot =
-                    Spot::at(drawing, window.cell_at(at)).filter(|_| window.area.contains(at));
-                self.grip = Some(at);
-                if let Some(spot) = spot {
-                    let was_selected = self.spot() == Some(spot);
-                    self.select(spot, tree, room);
+                let element =
+                    Element::at(drawing, window.cell_at(at)).filter(|_| window.area.contains(at));
+                self.drag_start = Some(at);
+                if let Some(element) = element {
+                    let was_selected = self.element() == Some(element);
+                    self.select(element, tree, room);
                     return was_selected;
                 }
             }

@@ -4,8 +4,8 @@ use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::style::Style;
 
+use super::element::Element;
 use super::minimap;
-use super::spot::Spot;
 use super::window::Window;
 use crate::app::tui::keys;
 use crate::app::tui::session::Session;
@@ -18,20 +18,20 @@ use crate::inspect::drawing::{Canvas, Cell, Drawing, Ink, Inscription, Look, Rec
 use crate::inspect::search::Query;
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Session) {
-    let picture = &tab.picture;
-    let state = if picture.is_waiting() {
+    let pane = &tab.drawing;
+    let state = if pane.is_waiting() {
         "laying out…"
     } else {
         ""
     };
     let room = border::draw(frame, panel, tab, session, 0, state.into());
-    let (drawing, window) = match picture.outcome() {
-        Some(Ok(drawing)) => (drawing, Window::new(drawing, picture.origin, room)),
-        Some(Err(refusal)) => {
+    let (drawing, window) = match pane.outcome() {
+        Some(Ok(drawing)) => (drawing, Window::new(drawing, pane.origin, room)),
+        Some(Err(failure)) => {
             return lines(
                 frame,
                 room,
-                wrapped(&advice(refusal), 1, panel.width(), WARNING),
+                wrapped(&advice(failure), 1, panel.width(), WARNING),
             );
         }
         None => return,
@@ -41,19 +41,19 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
         drawing,
         window,
     };
-    painter.cells(picture.spot());
+    painter.cells(pane.element());
     painter.marks(tab, session);
-    if let Some(spot) = picture.spot() {
-        painter.restyle(spot.title(drawing).rect(), SELECTED);
+    if let Some(element) = pane.element() {
+        painter.restyle(element.title(drawing).rect(), SELECTED);
     }
     minimap::draw(frame.buffer_mut(), drawing, window);
 }
 
-fn advice(refusal: TooLarge) -> String {
+fn advice(failure: TooLarge) -> String {
     let folded = keys::name(FoldAction::All(Preset::Initial));
     let outline = graph::KEYS.name(SwitchView);
     format!(
-        "\nNot drawn: {refusal}.\n\nPress {folded} for the folded view, or {outline} for the \
+        "\nNot drawn: {failure}.\n\nPress {folded} for the folded view, or {outline} for the \
          outline, which has no limit."
     )
 }
@@ -66,14 +66,14 @@ struct Painter<'a> {
 
 impl Painter<'_> {
     /// The selection's border and lines stand out.
-    fn cells(&mut self, spot: Option<Spot>) {
-        let is_own_line = match spot {
-            Some(Spot::Box(id)) => Some(self.drawing.lines_of(id)),
+    fn cells(&mut self, element: Option<Element>) {
+        let is_own_line = match element {
+            Some(Element::Box(id)) => Some(self.drawing.lines_of(id)),
             _ => None,
         };
         let style = |ink| match ink {
-            Ink::Border(id) if spot == Some(Spot::Box(id)) => ACCENT,
-            Ink::Frame(id) if spot == Some(Spot::Frame(id)) => ACCENT,
+            Ink::Border(id) if element == Some(Element::Box(id)) => ACCENT,
+            Ink::Frame(id) if element == Some(Element::Frame(id)) => ACCENT,
             Ink::Line(_) if is_own_line.as_ref().is_some_and(|is_own| is_own(ink)) => ACCENT,
             Ink::Border(id) if self.drawing.boxes[id].look == Look::Layer => {
                 theme::tone(self.drawing.boxes[id].tone())

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use ratatui::Frame;
 use ratatui::text::{Line, Span};
 
-use super::{KEYS, Own};
+use super::{KEYS, WeightsAction};
 use crate::app::tui::component::{Context, Handled, Request};
 use crate::app::tui::keys::Action;
-use crate::app::tui::panes::tensor::Choice;
-use crate::app::tui::panes::tensor::figures::Figures;
-use crate::app::tui::runtime::{Job, News, Task, Worker};
-use crate::app::tui::session::Opened;
+use crate::app::tui::panes::tensor::TensorRef;
+use crate::app::tui::panes::tensor::stats::TensorStats;
+use crate::app::tui::runtime::{Job, JobResult, Task, Worker};
+use crate::app::tui::session::OpenModel;
 use crate::app::tui::widgets::area::below;
 use crate::app::tui::widgets::cells::progress;
 use crate::app::tui::widgets::panel::{Labels, Panel, lines, wrapped};
@@ -23,65 +23,65 @@ use crate::inspect::dequantise::{Packing, is_quantised};
 use crate::inspect::summary::storage_text;
 use crate::ir::{Model, Tensor, Value};
 
-pub struct Survey {
-    choice: Choice,
+pub struct StatsPane {
+    tensor_ref: TensorRef,
     state: State,
 }
 
 enum State {
     Running(f64),
     Cancelled,
-    Finished(Result<Figures>),
+    Finished(Result<TensorStats>),
 }
 
-struct Read {
-    opened: Arc<Opened>,
-    choice: Choice,
+struct ReadStats {
+    opened: Arc<OpenModel>,
+    tensor_ref: TensorRef,
 }
 
-impl Read {
+impl ReadStats {
     /// `None` if it was cancelled.
-    fn figures(&self, tensor: Tensor<'_>, progress: Progress<'_>) -> Result<Option<Figures>> {
-        let real = self.choice.dequantiser(self.opened.model())?;
-        Figures::of(tensor, real.as_ref(), progress)
+    fn stats(&self, tensor: Tensor<'_>, progress: Progress<'_>) -> Result<Option<TensorStats>> {
+        let real = self.tensor_ref.dequantiser(self.opened.model())?;
+        TensorStats::of(tensor, real.as_ref(), progress)
     }
 }
 
-impl Job for Read {
-    type News = Survey;
+impl Job for ReadStats {
+    type Output = StatsPane;
 
-    fn perform(self, worker: &Worker<'_, Survey>) -> Option<Survey> {
-        let choice = self.choice;
+    fn perform(self, worker: &Worker<'_, StatsPane>) -> Option<StatsPane> {
+        let tensor_ref = self.tensor_ref;
         let report = |share| {
-            worker.report(Survey {
-                choice,
+            worker.report(StatsPane {
+                tensor_ref,
                 state: State::Running(share),
             })
         };
-        let figures = self
-            .figures(choice.tensor(self.opened.model())?, &report)
+        let stats = self
+            .stats(tensor_ref.tensor(self.opened.model())?, &report)
             .transpose()?;
-        Some(Survey {
-            choice,
-            state: State::Finished(figures),
+        Some(StatsPane {
+            tensor_ref,
+            state: State::Finished(stats),
         })
     }
 }
 
-impl Survey {
-    pub(super) fn start(choice: Choice, cx: &mut Context<'_>) -> Self {
-        cx.run(Read {
+impl StatsPane {
+    pub(super) fn start(tensor_ref: TensorRef, cx: &mut Context<'_>) -> Self {
+        cx.run(ReadStats {
             opened: cx.session().opened().clone(),
-            choice,
+            tensor_ref,
         });
         Self {
-            choice,
+            tensor_ref,
             state: State::Running(0.0),
         }
     }
 
-    pub(super) fn choice(&self) -> Choice {
-        self.choice
+    pub(super) fn tensor_ref(&self) -> TensorRef {
+        self.tensor_ref
     }
 
     fn is_running(&self) -> bool {
@@ -93,23 +93,23 @@ impl Survey {
             return Handled::No;
         }
         self.state = State::Cancelled;
-        cx.request(Request::Run(Task::cancelling::<Read>()));
+        cx.request(Request::Run(Task::cancelling::<ReadStats>()));
         Handled::Yes
     }
 
-    pub fn receive(&mut self, news: &mut News) {
-        if let Some(newer) = news
+    pub fn receive(&mut self, result: &mut JobResult) {
+        if let Some(newer) = result
             .take::<Self>()
-            .filter(|newer| self.is_running() && newer.choice == self.choice)
+            .filter(|newer| self.is_running() && newer.tensor_ref == self.tensor_ref)
         {
             *self = newer;
         }
     }
 
     pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, model: &Model) {
-        let value = model.value(self.choice.value);
-        let switch = KEYS.name(Own::RealValues);
-        let note = if self.choice.is_real {
+        let value = model.value(self.tensor_ref.value);
+        let switch = KEYS.name(WeightsAction::RealValues);
+        let note = if self.tensor_ref.is_real {
             format!("real values; {switch} for stored")
         } else if is_quantised(value) {
             format!("as stored; {switch} for real values")
@@ -144,9 +144,9 @@ impl Survey {
                 panel.width(),
                 ERROR,
             )),
-            State::Finished(Ok(figures)) => {
-                rows.extend(figures.lines(panel.width()));
-                figures.draw_histogram(frame, below(room, rows.len()));
+            State::Finished(Ok(stats)) => {
+                rows.extend(stats.lines(panel.width()));
+                stats.draw_histogram(frame, below(room, rows.len()));
             }
         }
         lines(frame, room, rows);

@@ -17,12 +17,12 @@ use crate::inspect::statistics::{BINS, Statistics, histogram, statistics};
 use crate::inspect::summary::statistics_rows;
 use crate::ir::Tensor;
 
-pub struct Figures {
+pub struct TensorStats {
     statistics: Statistics,
     bins: Vec<u64>,
 }
 
-impl Figures {
+impl TensorStats {
     /// `None` if it was cancelled.
     pub fn of(
         tensor: Tensor<'_>,

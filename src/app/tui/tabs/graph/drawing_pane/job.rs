@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::app::tui::runtime::{Job, Worker};
-use crate::app::tui::session::{Opened, Session};
+use crate::app::tui::session::{OpenModel, Session};
 use crate::app::tui::tabs::graph::readings::Readings;
 use crate::app::tui::tabs::graph::tree::Tree;
 use crate::inspect::caption::FoundSizes;
@@ -14,7 +14,7 @@ use crate::shape::Shapes;
 
 #[derive(Clone)]
 pub struct Draw {
-    opened: Arc<Opened>,
+    opened: Arc<OpenModel>,
     outline: Arc<Outline>,
     folds: Arc<Folds>,
     root: usize,
@@ -67,7 +67,7 @@ impl PartialEq for Draw {
 }
 
 impl Job for Draw {
-    type News = Drawn;
+    type Output = Drawn;
 
     fn perform(self, _: &Worker<'_, Drawn>) -> Option<Drawn> {
         let typing = Typing {

@@ -25,13 +25,13 @@ pub struct Window {
 
 /// One direction of a window.
 #[derive(Clone, Copy)]
-struct Stretch {
+struct Extent {
     start: i32,
     length: i32,
     whole: i32,
 }
 
-impl Stretch {
+impl Extent {
     /// It does not scroll further out of the drawing than it already is.
     fn moved_to(self, start: i32) -> i32 {
         let ends = [-MARGIN, self.whole + MARGIN - self.length];
@@ -81,16 +81,16 @@ impl Window {
         usize::from(Self::split(room).0.width).saturating_sub(2 * MARGIN as usize)
     }
 
-    fn across(self) -> Stretch {
-        Stretch {
+    fn across(self) -> Extent {
+        Extent {
             start: self.view.x,
             length: self.view.width,
             whole: self.whole.width,
         }
     }
 
-    fn down(self) -> Stretch {
-        Stretch {
+    fn down(self) -> Extent {
+        Extent {
             start: self.view.y,
             length: self.view.height,
             whole: self.whole.height,
