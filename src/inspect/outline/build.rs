@@ -35,23 +35,17 @@ pub fn outline(model: &Model, structure: Arc<Structure>, grouping: Grouping) -> 
     let main = model.main_graph();
 
     builder.ports(Section::Inputs, Side::Inputs, main.inputs().collect());
-    builder.add(
-        Place::Section(Section::Nodes, main.walk().nodes().count() as u32),
-        |builder| builder.nodes(main),
-    );
+    let nodes = Place::Section(Section::Nodes, main.walk().nodes().count() as u32);
+    builder.add(nodes, |builder| builder.nodes(main));
     builder.ports(Section::Outputs, Side::Outputs, main.outputs().collect());
     if let count @ 1.. = model.functions().len() {
-        builder.add(
-            Place::Section(Section::Functions, count as u32),
-            Builder::functions,
-        );
+        let functions = Place::Section(Section::Functions, count as u32);
+        builder.add(functions, Builder::functions);
     }
     builder.initializers(main);
     let entries = (0..model.metadata().count() as u32).map(Some);
-    builder.section(
-        Section::Metadata,
-        [None].into_iter().chain(entries).map(Place::Metadata),
-    );
+    let entries = [None].into_iter().chain(entries).map(Place::Metadata);
+    builder.section(Section::Metadata, entries);
     builder.outline
 }
 
@@ -98,21 +92,15 @@ fn contents(model: &Model, structure: &Structure) -> Vec<Content> {
                 last: Some(rank),
             }
         };
-        let below = scopes[id]
-            .children
-            .iter()
-            .map(|child| contents[child.index()]);
+        let children = scopes[id].children.iter();
+        let below = children.map(|child| contents[child.index()]);
         let sum = |a: Content, b: Content| Content {
             nodes: a.nodes + b.nodes,
             shown: a.shown + b.shown,
             last: a.last.max(b.last),
         };
-        contents[id.index()] = scopes[id]
-            .nodes
-            .iter()
-            .map(of_node)
-            .chain(below)
-            .fold(Content::default(), sum);
+        let own = scopes[id].nodes.iter().map(of_node);
+        contents[id.index()] = own.chain(below).fold(Content::default(), sum);
     }
     contents
 }
@@ -199,14 +187,9 @@ impl<'m> Builder<'m> {
             for value in values {
                 match group_of.get(&value.id()) {
                     Some(&index) if listed.insert(index) => {
-                        builder.add(Place::Group(side, index), |builder| {
-                            builder.leaves(
-                                groups[index as usize]
-                                    .members
-                                    .iter()
-                                    .map(|&id| side.place(id)),
-                            );
-                        })
+                        let members = groups[index as usize].members.iter();
+                        let places = members.map(|&id| side.place(id));
+                        builder.add(Place::Group(side, index), |builder| builder.leaves(places))
                     }
                     Some(_) => {}
                     None => builder.leaves([side.place(value.id())]),
@@ -225,12 +208,8 @@ impl<'m> Builder<'m> {
 
     fn initializers(&mut self, graph: Graph<'m>) {
         if graph.initializers().len() > 0 {
-            self.section(
-                Section::Initializers,
-                graph
-                    .initializers()
-                    .map(|value| Place::Initializer(value.id())),
-            );
+            let places = graph.initializers().map(|it| Place::Initializer(it.id()));
+            self.section(Section::Initializers, places);
         }
     }
 
@@ -307,11 +286,8 @@ impl<'m> Builder<'m> {
     fn members(&mut self, mut members: Vec<Member>) {
         members.sort_by_key(|member| member.last.turn);
         let policy = self.policy(&members);
-        let has_repeats = members
-            .iter()
-            .filter_map(|member| member.scope)
-            .any(|scope| self.structure.scopes[scope].same_as.is_some());
-        if !has_repeats {
+        let mut scopes = members.iter().filter_map(|member| member.scope);
+        if !scopes.any(|scope| self.structure.scopes[scope].same_as.is_some()) {
             return self.each(&members, policy);
         }
         let shown: Vec<_> = (0..members.len())
@@ -335,10 +311,8 @@ impl<'m> Builder<'m> {
             done = within.end;
         }
         self.each(&members[done..], policy);
-        self.mark_outliers(
-            first_item,
-            runs.iter().map(|run| keys[run.anchor]).collect(),
-        );
+        let repeated = runs.iter().map(|run| keys[run.anchor]).collect();
+        self.mark_outliers(first_item, repeated);
     }
 
     fn each(&mut self, mut members: &[Member], policy: ChainPolicy) {
@@ -364,14 +338,10 @@ impl<'m> Builder<'m> {
     /// How many of the first members make a chain, with the plumbing among them.
     fn chain_length(&self, members: &[Member], policy: ChainPolicy) -> Option<usize> {
         members.first().filter(|first| first.last.is_shown)?;
-        let nodes = members
-            .iter()
-            .enumerate()
-            .take_while(|(_, member)| member.scope.is_none());
+        let numbered = members.iter().enumerate();
+        let nodes = numbered.take_while(|(_, member)| member.scope.is_none());
         let mut shown = nodes.filter(|(_, member)| member.last.is_shown);
-        let nodes = shown
-            .clone()
-            .map(|(_, member)| self.model.node(member.last.node));
+        let nodes = shown.clone().map(|(_, it)| self.model.node(it.last.node));
         let (last, _) = shown.nth(chains::length(nodes, policy, &self.structure.plumbing)? - 1)?;
         Some(last + 1)
     }
@@ -380,18 +350,14 @@ impl<'m> Builder<'m> {
     fn policy(&self, members: &[Member]) -> ChainPolicy {
         let shown = |scope: ScopeId| self.contents[scope.index()].shown;
         let mut scopes = members.iter().filter_map(|member| member.scope).peekable();
-        let whole = scopes
-            .peek()
-            .map(|&scope| shown(ScopeId::root(self.structure.scopes[scope].graph)));
-        match whole {
-            Some(whole)
-                if 3 * scopes.map(shown).sum::<usize>() > whole
-                    && whole >= MIN_NODES_FOR_CHAINS =>
-            {
-                ChainPolicy::MinorNodes
-            }
-            _ => ChainPolicy::Nothing,
+        let Some(&first) = scopes.peek() else {
+            return ChainPolicy::Nothing;
+        };
+        let whole = shown(ScopeId::root(self.structure.scopes[first].graph));
+        if 3 * scopes.map(shown).sum::<usize>() > whole && whole >= MIN_NODES_FOR_CHAINS {
+            return ChainPolicy::MinorNodes;
         }
+        ChainPolicy::Nothing
     }
 
     fn key(&self, member: Member) -> Key<'m> {
@@ -422,24 +388,19 @@ impl<'m> Builder<'m> {
             return self.each(&rows.members[within], ChainPolicy::Nothing);
         };
         let last = rows.members[within.end - 1].last.node;
-        self.add(
-            Place::Repeats(Repeats {
-                first,
-                end,
-                count: run.count as u32,
-                last,
-            }),
-            |builder| match rest {
-                Some(rest) => {
-                    builder.each(
-                        &rows.members[within.start..rows.members_of(rest).start],
-                        ChainPolicy::Nothing,
-                    );
-                    builder.repeats(rows, rest, None);
-                }
-                None => builder.each(&rows.members[within], ChainPolicy::Nothing),
-            },
-        );
+        let repeats = Repeats {
+            first,
+            end,
+            count: run.count as u32,
+            last,
+        };
+        let own_end = rest.map_or(within.end, |rest| rows.members_of(rest).start);
+        self.add(Place::Repeats(repeats), |builder| {
+            builder.each(&rows.members[within.start..own_end], ChainPolicy::Nothing);
+            if let Some(rest) = rest {
+                builder.repeats(rows, rest, None);
+            }
+        });
     }
 
     /// Marks the siblings from `first_item` on that are named like a run, and are like none.
@@ -449,15 +410,10 @@ impl<'m> Builder<'m> {
             Key::Node(_) => None,
         };
         let stems: HashSet<_> = repeated.iter().filter_map(stem).collect();
-        let depth = self
-            .parent
-            .map_or(0, |parent| self.outline.scope_depth(parent as usize))
-            + 1;
+        let parent = self.parent.map(|parent| parent as usize);
+        let depth = parent.map_or(0, |parent| self.outline.scope_depth(parent)) + 1;
         let scopes = &self.structure.scopes;
-        let siblings: Vec<_> = self
-            .outline
-            .siblings(first_item..self.outline.items.len())
-            .collect();
+        let siblings = Vec::from_iter(self.outline.siblings(first_item..self.outline.items.len()));
         for item in siblings {
             if let Place::Scope { id, .. } = self.outline.place(item)
                 && let Some(outer) = scopes

@@ -12,9 +12,7 @@ const MAX_VISITS: usize = 500;
 
 /// Whether the scope has no children, and data that leaves it comes back.
 pub fn is_called_again(scope: ScopeId, model: &Model, structure: &Structure) -> bool {
-    let Structure {
-        scopes, plumbing, ..
-    } = structure;
+    let (scopes, plumbing) = (&structure.scopes, &structure.plumbing);
     let nodes = &scopes[scope].nodes;
     let [first, .., last] = nodes[..] else {
         return false;
@@ -32,11 +30,8 @@ pub fn is_called_again(scope: ScopeId, model: &Model, structure: &Structure) -> 
             .map(|(producer, _)| producer.id())
     };
     let is_inside = |node: NodeId| scopes.home(node) == scope;
-    let mut pending: Vec<_> = nodes
-        .iter()
-        .flat_map(|&node| sources(node))
-        .filter(|&source| !is_inside(source))
-        .collect();
+    let read = nodes.iter().flat_map(|&node| sources(node));
+    let mut pending: Vec<_> = read.filter(|&source| !is_inside(source)).collect();
     let mut seen = HashSet::new();
     while let Some(node) = pending.pop().filter(|_| seen.len() < MAX_VISITS) {
         if is_inside(node) {

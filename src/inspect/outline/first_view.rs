@@ -34,10 +34,8 @@ impl Folds {
     pub fn first_view(outline: &Outline, height: usize) -> Self {
         let mut folds = Self::closed(outline);
         let mut rows = 0;
-        for section in [Section::Inputs, Section::Outputs]
-            .into_iter()
-            .filter_map(|section| outline.section(section))
-        {
+        let ports = [Section::Inputs, Section::Outputs].map(|section| outline.section(section));
+        for section in ports.into_iter().flatten() {
             let members = outline.children(section).count();
             folds.set_open(section, members <= height / 3);
             rows += 1 + if folds.is_open(section) { members } else { 0 };
@@ -61,15 +59,11 @@ impl Folds {
     pub fn unfold(&mut self, outline: &Outline, root: usize, height: usize) {
         let all = f64::from(outline.items[root].shown_nodes);
         let mut candidates = BinaryHeap::new();
-        let mut rows = self.open_for(
-            outline,
-            root,
-            Multiplicity {
-                times: 1,
-                is_in_run: false,
-            },
-            &mut candidates,
-        );
+        let once = Multiplicity {
+            times: 1,
+            is_in_run: false,
+        };
+        let mut rows = self.open_for(outline, root, once, &mut candidates);
         while let Some(Candidate {
             nodes,
             item: Reverse(item),
@@ -78,11 +72,8 @@ impl Folds {
         {
             let share = nodes as f64 / all;
             let example = example_of(outline, item);
-            let more = [item]
-                .into_iter()
-                .chain(example)
-                .map(|item| outline.shown_children(item).count())
-                .sum::<usize>();
+            let child_count = |item| outline.shown_children(item).count();
+            let more = child_count(item) + example.map_or(0, child_count);
             let is_run = matches!(outline.place(item), Place::Repeats(_));
             let room = height + if is_run { RUN_ALLOWANCE } else { 0 };
             let is_dominant = share > DOMINANT_SHARE && !multiplicity.is_in_run && !is_run;
@@ -112,16 +103,9 @@ impl Folds {
             .collect();
         match (outline.place(item), example_of(outline, item)) {
             (Place::Repeats(repeats), Some(example)) => {
-                let times = multiplicity.times.saturating_mul(repeats.count.into());
-                self.open_for(
-                    outline,
-                    example,
-                    Multiplicity {
-                        times,
-                        is_in_run: true,
-                    },
-                    candidates,
-                );
+                multiplicity.times = multiplicity.times.saturating_mul(repeats.count.into());
+                multiplicity.is_in_run = true;
+                self.open_for(outline, example, multiplicity, candidates);
                 parts.clear();
             }
             // Branches are mostly two versions of one thing, so the larger speaks for both.

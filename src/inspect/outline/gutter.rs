@@ -63,18 +63,15 @@ impl Gutter {
             let source = source as usize;
             !within.contains(&source) && matches!(outline.place(source), Place::Node(_))
         };
-        let entering = links
-            .iter()
-            .map(|link| link.source)
-            .find(is_computed_outside);
-        let origin = |link: &Link| match within.contains(&(link.source as usize)) {
-            true => {
-                let row = rows
-                    .partition_point(|&row| row <= link.source)
-                    .checked_sub(1)?;
-                (row < link.row as usize).then_some(Origin::Row(row))
+        let mut sources = links.iter().map(|link| link.source);
+        let entering = sources.find(is_computed_outside);
+        let origin = |link: &Link| {
+            if !within.contains(&(link.source as usize)) {
+                return (Some(link.source) == entering).then_some(Origin::Above);
             }
-            false => (Some(link.source) == entering).then_some(Origin::Above),
+            let after = rows.partition_point(|&row| row <= link.source);
+            let row = after.checked_sub(1)?;
+            (row < link.row as usize).then_some(Origin::Row(row))
         };
         let read = |link: &Link| {
             Some(Read {
@@ -160,11 +157,8 @@ impl<'a> Gutters<'a> {
         if let Some(large) = outline.gutters.get(&parent) {
             return Some(large);
         }
-        Some(
-            self.known
-                .entry(parent)
-                .or_insert_with(|| Gutter::of(outline, self.model, parent).into()),
-        )
+        let make = || Gutter::of(outline, self.model, parent).into();
+        Some(self.known.entry(parent).or_insert_with(make))
     }
 
     /// What stands before the item's row: one piece for each ancestor, outermost first.
@@ -189,15 +183,11 @@ impl<'a> Gutters<'a> {
 
     /// The items that this one reads, and that no lane leads from.
     pub fn named_sources(&mut self, item: usize) -> Vec<usize> {
-        let Some((gutter, Ok(row))) = self
-            .around(item)
-            .map(|gutter| (gutter, gutter.row_of(item)))
-        else {
+        let around = self.around(item);
+        let Some((gutter, Ok(row))) = around.map(|gutter| (gutter, gutter.row_of(item))) else {
             return Vec::new();
         };
-        let first = gutter
-            .named
-            .partition_point(|link| (link.row as usize) < row);
+        let first = gutter.named.partition_point(|it| (it.row as usize) < row);
         let of_row = gutter.named[first..]
             .iter()
             .take_while(|link| link.row as usize == row);

@@ -83,11 +83,8 @@ impl Lanes {
                 open: open | LaneSet::from(goes_on) << lane,
             });
         }
-        let width = junctions
-            .iter()
-            .map(|junction| usize::from(junction.lane) + 1)
-            .max()
-            .unwrap_or(1);
+        let last_lane = junctions.iter().map(|junction| junction.lane).max();
+        let width = usize::from(last_lane.unwrap_or(0)) + 1;
         Self {
             junctions,
             ends,
@@ -131,19 +128,11 @@ impl Lanes {
                 _ if lane == last => right,
                 _ => between,
             };
-            let across = if (first..last).contains(&lane) {
-                '─'
-            } else {
-                ' '
-            };
+            let is_crossed = (first..last).contains(&lane);
+            let across = if is_crossed { '─' } else { ' ' };
+            let dot = if read == 0 { '○' } else { '●' };
             text.push(match (has(read), has(open)) {
-                _ if lane == usize::from(own) => {
-                    if read == 0 {
-                        '○'
-                    } else {
-                        '●'
-                    }
-                }
+                _ if lane == usize::from(own) => dot,
                 (true, true) => by_side(['├', '┼', '┤']),
                 (true, false) => by_side(['╰', '┴', '╯']),
                 (false, true) => '│',

@@ -107,11 +107,8 @@ impl Outline {
             }
             (Place::Chain(chain), _) => {
                 let first = model.node(chain.first);
-                let input = self
-                    .structure
-                    .plumbing
-                    .data_reads(first)
-                    .find(|value| value.producer().is_none());
+                let mut reads = self.structure.plumbing.data_reads(first);
+                let input = reads.find(|value| value.producer().is_none());
                 let last = model.node(chain.last).op_type();
                 input.map_or(last.into(), |input| {
                     format!("{last}({})", input.name()).into()
@@ -139,18 +136,12 @@ impl Outline {
             let kind = std::mem::discriminant(&place);
             let parent = self.parent(item).map(|parent| paths[parent]);
             // An edit may move a node or a scope into a run of repeats, or out of one.
-            let graph = |graph| {
-                model
-                    .graph(graph)
-                    .owner()
-                    .map(|owner| paths[self.item_of_node(owner.id())])
-            };
+            let graph = |graph| Some(paths[self.item_of_node(model.graph(graph).owner()?.id())]);
             paths.push(match place {
-                Place::Node(id) | Place::Chain(Chain { first: id, .. }) => hasher.hash_one((
-                    kind,
-                    graph(model.node(id).graph().id()),
-                    model.node(id).label(),
-                )),
+                Place::Node(id) | Place::Chain(Chain { first: id, .. }) => {
+                    let node = model.node(id);
+                    hasher.hash_one((kind, graph(node.graph().id()), node.label()))
+                }
                 Place::Scope { id, .. } => {
                     let scopes = &self.structure.scopes;
                     hasher.hash_one((kind, graph(scopes[id].graph), scopes.path(id)))

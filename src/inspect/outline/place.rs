@@ -126,12 +126,7 @@ impl Place {
 
     /// A value that nothing defines is shown where it is first used.
     pub fn of_value(value: Value<'_>) -> Self {
-        let first_reader = || {
-            value
-                .consumers()
-                .next()
-                .map(|(node, _)| Self::Node(node.id()))
-        };
+        let first_reader = || Some(Self::Node(value.consumers().next()?.0.id()));
         Self::definition(value)
             .or_else(first_reader)
             .unwrap_or(Self::Output(value.id()))

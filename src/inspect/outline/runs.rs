@@ -66,12 +66,8 @@ pub fn find<K: Eq + Hash>(keys: &[K], can_anchor: impl Fn(usize) -> bool) -> Vec
         let Some(period) = period else { continue };
         let recurs = |&row: &usize| keys.get(row + period) == Some(&keys[row]);
         let end = anchor + period + (anchor..keys.len()).take_while(recurs).count();
-        let earliest = anchor
-            - (free..anchor)
-                .rev()
-                .take(period - 1)
-                .take_while(recurs)
-                .count();
+        let before = (free..anchor).rev().take(period - 1);
+        let earliest = anchor - before.take_while(recurs).count();
         let count = (end - earliest) / period;
         if count >= 2 {
             let run = Run {

@@ -180,10 +180,8 @@ pub trait Tab: Component {
 
     /// A pane that does not show counts as zoomed.
     fn area_of(&self, pane: Pane, view: View<'_>) -> Rect {
-        let placed = self
-            .layout(view)
-            .into_iter()
-            .find(|&(shown, _)| shown == pane);
+        let mut layout = self.layout(view).into_iter();
+        let placed = layout.find(|&(shown, _)| shown == pane);
         placed.map_or(view.area, |(_, area)| area)
     }
 
@@ -207,13 +205,9 @@ pub fn compact_layout(view: View<'_>, main: Pane, companion: Option<Pane>) -> Op
         return None;
     }
     let (top, bottom) = cut_top(view.area, share(view.area.height, 55));
-    let lower = if focus == main {
-        companion
-    } else {
-        Some(focus)
-    };
-    Some(match lower {
-        Some(lower) => vec![(main, top), (lower, bottom)],
+    Some(match companion {
+        _ if focus != main => vec![(main, top), (focus, bottom)],
+        Some(companion) => vec![(main, top), (companion, bottom)],
         None => vec![(main, view.area)],
     })
 }

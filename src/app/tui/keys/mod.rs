@@ -34,10 +34,10 @@ impl Command {
 }
 
 #[derive(Clone, Copy)]
-pub struct Hint {
-    pub word: &'static str,
-    /// It goes last on the bottom line, and is the last to be dropped from a short one.
-    pub is_essential: bool,
+pub enum Hint {
+    Optional(&'static str),
+    /// Goes last on the bottom line, and is the last to be dropped from a short one.
+    Essential(&'static str),
 }
 
 /// One line of the help screen.
@@ -59,23 +59,16 @@ pub const fn bind(keys: &'static [Key], help: &'static str) -> Binding {
 impl Binding {
     /// Gives it a word on the bottom line.
     pub const fn hint(self, word: &'static str) -> Self {
-        Self {
-            hint: Some(Hint {
-                word,
-                is_essential: false,
-            }),
-            ..self
-        }
+        self.with_hint(Hint::Optional(word))
     }
 
     pub const fn essential_hint(self, word: &'static str) -> Self {
-        Self {
-            hint: Some(Hint {
-                word,
-                is_essential: true,
-            }),
-            ..self
-        }
+        self.with_hint(Hint::Essential(word))
+    }
+
+    const fn with_hint(mut self, hint: Hint) -> Self {
+        self.hint = Some(hint);
+        self
     }
 
     pub fn commands(&self) -> impl Iterator<Item = (&'static str, Command)> + use<> {
@@ -157,20 +150,14 @@ fn key_name(key: KeyEvent) -> String {
         KeyCode::F(number) => format!("F{number}"),
         code => format!("{code:?}"),
     };
-    let held = |modifier, text| {
-        if key.modifiers.contains(modifier) {
-            text
-        } else {
-            ""
-        }
-    };
-    let control = held(KeyModifiers::CONTROL, "Ctrl-");
-    let alt = held(KeyModifiers::ALT, "Alt-");
+    let mut held = key.modifiers;
     // A character shows its shift itself.
-    let shift = if matches!(key.code, KeyCode::Char(_)) {
-        ""
-    } else {
-        held(KeyModifiers::SHIFT, "Shift-")
-    };
+    if matches!(key.code, KeyCode::Char(_)) {
+        held -= KeyModifiers::SHIFT;
+    }
+    let prefix = |modifier, text| if held.contains(modifier) { text } else { "" };
+    let control = prefix(KeyModifiers::CONTROL, "Ctrl-");
+    let alt = prefix(KeyModifiers::ALT, "Alt-");
+    let shift = prefix(KeyModifiers::SHIFT, "Shift-");
     format!("{control}{alt}{shift}{base}")
 }

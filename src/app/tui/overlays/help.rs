@@ -80,10 +80,7 @@ impl Component for Help {
 impl Overlay for Help {
     fn draw(&self, frame: &mut Frame<'_>, view: View<'_>) {
         let panel = Panel::focused(view.area);
-        let lines = self.lines(panel);
-        panel.list(frame, TITLE, self.cursor, lines.len(), |row| {
-            lines[row].clone()
-        });
+        panel.text(frame, TITLE, self.cursor, &self.lines(panel));
     }
 
     fn fills_screen(&self) -> bool {

@@ -47,13 +47,8 @@ impl Overlay for QuitPrompt {
         } else {
             "A file is being written."
         };
-        draw_dialog(
-            frame,
-            view.area,
-            "Quit?",
-            0,
-            vec![format!(" {loss} Quit anyway?").into()],
-        );
+        let question = vec![format!(" {loss} Quit anyway?").into()];
+        draw_dialog(frame, view.area, "Quit?", 0, question);
     }
 
     fn confirms_quit(&self) -> bool {

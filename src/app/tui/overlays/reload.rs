@@ -52,13 +52,7 @@ impl Component for ReloadPrompt {
 
 impl Overlay for ReloadPrompt {
     fn draw(&self, frame: &mut Frame<'_>, view: View<'_>) {
-        let question = " The edits are not saved. Keep them, or drop them?";
-        draw_dialog(
-            frame,
-            view.area,
-            "Read the file again?",
-            0,
-            vec![question.into()],
-        );
+        let question = vec![" The edits are not saved. Keep them, or drop them?".into()];
+        draw_dialog(frame, view.area, "Read the file again?", 0, question);
     }
 }

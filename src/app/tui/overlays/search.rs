@@ -121,29 +121,16 @@ impl Overlay for Search {
             count => format!("{}/{}", grouped(cursor.index + 1), grouped(count)),
         };
         let panel = Panel::focused(view.area);
-        let room = panel.frame(
-            frame,
-            Labels {
-                title: "Find",
-                note: &note,
-            },
-        );
-        self.field.draw_alone(
-            frame,
-            room,
-            "words, 'exact, op:Conv, or an onnxruntime error",
-        );
+        let room = panel.frame(frame, Labels::new("Find", &note));
+        let placeholder = "words, 'exact, op:Conv, or an onnxruntime error";
+        self.field.draw_alone(frame, room, placeholder);
 
         let list = below(room, 1);
         let query = Query::parse(matches.answered());
         let window = cursor.window(matches.hits().len(), list.height.into());
         let hits = &matches.hits()[window.clone()];
-        lines(
-            frame,
-            list,
-            hits.iter()
-                .map(|&hit| line(hit, &query, view.session, panel.width())),
-        );
+        let line = |&hit| line(hit, &query, view.session, panel.width());
+        lines(frame, list, hits.iter().map(line));
         if window.contains(&cursor.index) {
             select(frame, list, cursor.index - window.start);
         }
@@ -166,37 +153,26 @@ fn line(hit: Hit, query: &Query, session: &Session, columns: usize) -> Line<'sta
     let rest = columns.saturating_sub(TAG_WIDTH + 3);
     let name_width = rest * 13 / 20;
     let remark_width = rest - name_width;
-    let (tag, graph) = match hit.target {
-        Target::Value(id) => (
-            cell(model.value(id).kind().name(), TAG_WIDTH, DIM),
-            model.value(id).graph(),
-        ),
+    let (tag, graph, origin) = match hit.target {
+        Target::Value(id) => {
+            let value = model.value(id);
+            let tag = cell(value.kind().name(), TAG_WIDTH, DIM);
+            (tag, value.graph(), None)
+        }
         Target::Node(id) => {
             let node = model.node(id);
-            (
-                cell(node.op_type(), TAG_WIDTH, theme::family(node.op().family)),
-                node.graph(),
-            )
+            let tag = cell(node.op_type(), TAG_WIDTH, theme::family(node.op().family));
+            (tag, node.graph(), origin(node, session))
         }
     };
-    let origin = match hit.target {
-        Target::Node(id) => origin(model.node(id), session),
-        Target::Value(_) => None,
-    };
-    let remark = if graph.is_main() {
-        hit.value(model)
-            .map(|value| {
-                session
-                    .opened()
-                    .aliases()
-                    .within(session.shapes().type_text(value), remark_width)
-            })
-            .unwrap_or_default()
+    let remark = if !graph.is_main() {
+        let path = clip_start(&graph.path(), remark_width.saturating_sub(3));
+        format!("in {path}")
+    } else if let Some(value) = hit.value(model) {
+        let text = session.shapes().type_text(value);
+        session.opened().aliases().within(text, remark_width)
     } else {
-        format!(
-            "in {}",
-            clip_start(&graph.path(), remark_width.saturating_sub(3))
-        )
+        String::new()
     };
     let mut spans = vec![Span::raw(" "), tag, Span::raw(" ")];
     let name = origin.map_or(hit.text(model).into(), |origin| {

@@ -47,10 +47,8 @@ impl DetailPane {
     pub fn follow(&mut self, list: Cursor, view: View<'_>) {
         let row = view.is_in_front().then_some(list.index);
         if self.row != row {
-            *self = Self {
-                cursor: Cursor::default(),
-                row,
-            };
+            self.cursor = Cursor::default();
+            self.row = row;
         }
     }
 
@@ -62,12 +60,7 @@ impl DetailPane {
     pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, detail: &Detail) {
         let lines = detail.lines(panel);
         let note = format!("{} goes there", keys::name(Action::Accept));
-        let labels = Labels {
-            title: &detail.title,
-            note: if detail.has_place { &note } else { "" },
-        };
-        panel.list(frame, labels, self.cursor, lines.len(), |row| {
-            lines[row].clone()
-        });
+        let labels = Labels::new(&detail.title, if detail.has_place { &note } else { "" });
+        panel.text(frame, labels, self.cursor, &lines);
     }
 }

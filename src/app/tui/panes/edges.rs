@@ -11,12 +11,8 @@ pub fn readers<'m>(values: impl IntoIterator<Item = Value<'m>>) -> Vec<Place> {
     let nodes = values.iter().flat_map(|value| value.consumers());
     let mut places: Vec<_> = nodes.map(|(node, _)| Place::Node(node.id())).collect();
     places.dedup();
-    places.extend(
-        values
-            .iter()
-            .filter(|value| value.is_output())
-            .map(|value| Place::Output(value.id())),
-    );
+    let outputs = values.iter().filter(|value| value.is_output());
+    places.extend(outputs.map(|value| Place::Output(value.id())));
     places
 }
 
@@ -32,12 +28,7 @@ fn go_to_likeliest(places: Vec<Place>, noun: &str, cx: &mut Context<'_>) {
     let outline = cx.session().opened().outline(Grouping::ByScope);
     // The data matters more than the weights and the shape arithmetic, and any node more than an
     // output.
-    let rank = |place: &&Place| {
-        (
-            matches!(place, Place::Output(_)),
-            outline.is_plumbing(**place),
-        )
-    };
+    let rank = |&&at: &&Place| (matches!(at, Place::Output(_)), outline.is_plumbing(at));
     let Some(&likeliest) = places.iter().min_by_key(rank) else {
         return cx.notify(format!("no {noun}"));
     };

@@ -97,11 +97,9 @@ impl Screen {
             std::process::exit(101);
         }));
         forward_signals(events.clone())?;
+        let output = BufWriter::with_capacity(1 << 16, io::stdout());
         let screen = Self {
-            terminal: Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
-                1 << 16,
-                io::stdout(),
-            )))?,
+            terminal: Terminal::new(CrosstermBackend::new(output))?,
             mouse,
             shown: Buffer::default(),
         };

@@ -20,14 +20,11 @@ impl Watch {
     /// left out.
     pub fn new(paths: impl Iterator<Item = PathBuf>) -> Self {
         let files = paths.filter(|path| !is_stdin(path) && path.is_file());
-        Self(
-            files
-                .map(|path| Watched {
-                    seen: Stamp::of(&path),
-                    path,
-                })
-                .collect(),
-        )
+        let watched = files.map(|path| Watched {
+            seen: Stamp::of(&path),
+            path,
+        });
+        Self(watched.collect())
     }
 
     /// Runs until `changed` returns false.

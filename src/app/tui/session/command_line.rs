@@ -13,11 +13,8 @@ struct Words(Vec<String>);
 impl Words {
     fn path(&mut self, path: &Path) {
         let text = path.to_string_lossy();
-        let prefix = if text.len() > 1 && text.starts_with('-') {
-            "./"
-        } else {
-            ""
-        };
+        let is_like_option = text.len() > 1 && text.starts_with('-');
+        let prefix = if is_like_option { "./" } else { "" };
         self.0.push(format!("{prefix}{text}"));
     }
 

@@ -92,12 +92,8 @@ impl Editing {
     /// `2 edits, unsaved`.
     pub fn status(&self) -> Option<String> {
         let count = self.edits().len();
-        let state = if self.has_unsaved() {
-            "unsaved"
-        } else {
-            "saved"
-        };
-        (count > 0).then(|| format!("{}, {state}", counted(count, "edit")))
+        let un = if self.has_unsaved() { "un" } else { "" };
+        (count > 0).then(|| format!("{}, {un}saved", counted(count, "edit")))
     }
 
     pub(super) fn mark_saved(&mut self, edits: Vec<Edit>) {
@@ -144,23 +140,13 @@ impl Editing {
     }
 
     fn accept(&mut self, edited: EditResult, outbox: &mut Outbox) {
-        let EditResult {
-            command,
-            editor,
-            opened,
-            from_base,
-            from_previous,
-            mut notes,
-        } = edited;
+        let (command, mut notes) = (edited.command, edited.notes);
         let has_simplified = matches!(&command, EditCommand::Apply(edits) if edits.iter().any(|made| made.edit.is_simplify()));
         match command {
             EditCommand::Apply(_) => {
                 self.undone.clear();
-                notes.push(format!(
-                    "edited; {} undoes, {} saves",
-                    keys::name(Action::Undo),
-                    keys::name(Action::Save)
-                ));
+                let [undo, save] = [Action::Undo, Action::Save].map(keys::name);
+                notes.push(format!("edited; {undo} undoes, {save} saves"));
             }
             EditCommand::Undo => {
                 self.undone.extend(self.edits().last().cloned());
@@ -171,13 +157,11 @@ impl Editing {
                 notes.push("redone".into());
             }
         }
-        self.editor = Some(editor);
-        self.ids = Some(from_base.into());
+        self.editor = Some(edited.editor);
+        self.ids = Some(edited.from_base.into());
         outbox.notify(notes.join("; "));
-        outbox.push(Outcome::Replace(NextModel::new(
-            opened,
-            Cause::Edit(from_previous),
-        )));
+        let cause = Cause::Edit(edited.from_previous);
+        outbox.push(Outcome::Replace(NextModel::new(edited.opened, cause)));
         if has_simplified {
             outbox.push(Outcome::Simplified);
         }
@@ -244,10 +228,8 @@ impl EditJob {
         }
         let (model, from_base) = editor.model_with_ids().map_err(at(None))?;
         if let Some(first) = check::new_errors(self.base.model(), &model).first() {
-            notes.insert(
-                0,
-                format!("now invalid: {}", first.message().trim_end_matches('.')),
-            );
+            let message = first.message().trim_end_matches('.');
+            notes.insert(0, format!("now invalid: {message}"));
         }
         let from_previous = self
             .ids

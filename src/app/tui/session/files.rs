@@ -29,11 +29,10 @@ pub struct Files {
 impl Files {
     /// That of the second model or of the checkpoint.
     pub fn compared_path(&self) -> Option<&Path> {
-        let of_checkpoint = self.checkpoint.as_ref().map(|file| file.path.as_path());
-        self.other
-            .as_ref()
-            .map(|other| other.path.as_path())
-            .or(of_checkpoint)
+        match &self.other {
+            Some(other) => Some(&other.path),
+            None => Some(&self.checkpoint.as_ref()?.path),
+        }
     }
 }
 
@@ -131,11 +130,9 @@ impl OtherFiles {
     /// It looks at the file system, so call it on a worker.
     pub fn paths(&self) -> Vec<PathBuf> {
         let mut paths = [self.plain.clone(), self.inputs.files()].concat();
-        paths.extend(
-            self.other_model
-                .iter()
-                .flat_map(|other| files_of(other.model())),
-        );
+        if let Some(other) = &self.other_model {
+            paths.extend(files_of(other.model()));
+        }
         // A model may be opened beside itself, to be compared with its edits.
         paths.retain(|path| !is_same(path, &self.own));
         paths
@@ -197,9 +194,8 @@ impl Session {
             self.read_again(&compared, Edits::Kept(None));
         }
         if is_stdin(&path) {
-            return self
-                .outbox
-                .notify("the model came from standard input, so it cannot be read again");
+            let notice = "the model came from standard input, so it cannot be read again";
+            return self.outbox.notify(notice);
         }
         self.read_again(&path, edits);
     }
@@ -222,15 +218,10 @@ impl Session {
         }
     }
 
-    pub(super) fn reloaded(&mut self, result: Reloaded) {
-        let Reloaded {
-            path,
-            opened,
-            edits,
-            replayed,
-        } = result;
+    pub(super) fn reloaded(&mut self, reloaded: Reloaded) {
+        let path = reloaded.path;
         let name = file_name(&path);
-        let opened = match opened {
+        let opened = match reloaded.opened {
             Ok(opened) => opened,
             Err(error) => {
                 let trouble = format!("Showing the last good model. {name}: {}", error.cause());
@@ -246,7 +237,7 @@ impl Session {
         if path != self.files.model.path {
             return self.outbox.notify(format!("reloaded {name}"));
         }
-        let is_as_asked = match &edits {
+        let is_as_asked = match &reloaded.edits {
             Edits::Dropped(edits) => edits == self.editing.edits(),
             Edits::Kept(editor) => {
                 editor.as_deref().map(Editor::edits) == self.editing.unsaved().map(Editor::edits)
@@ -256,7 +247,7 @@ impl Session {
             // The edits have changed while the file was read.
             return self.file_changed(&path);
         }
-        match replayed {
+        match reloaded.replayed {
             None => self.start_over(opened, Cause::Reload),
             Some(Ok(replayed)) => {
                 let edited = self.editing.resume(opened, replayed);

@@ -41,13 +41,11 @@ impl Findings {
         outbox: &mut Outbox,
     ) {
         self.target = target;
-        outbox.run(CheckStructure(
-            opened.clone(),
-            Requirements {
-                target,
-                ..Requirements::default()
-            },
-        ));
+        let requirements = Requirements {
+            target,
+            ..Requirements::default()
+        };
+        outbox.run(CheckStructure(opened.clone(), requirements));
     }
 
     /// Worst first.

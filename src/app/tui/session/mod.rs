@@ -98,12 +98,8 @@ pub struct Session {
 impl Session {
     pub fn new(opened: Arc<OpenModel>, files: Files) -> Self {
         let mut outbox = Outbox::default();
-        let shapes = LiveShapes::start(
-            &opened,
-            opened.model().overrides().clone(),
-            None,
-            &mut outbox,
-        );
+        let overrides = opened.model().overrides().clone();
+        let shapes = LiveShapes::start(&opened, overrides, None, &mut outbox);
         outbox.run(BuildPredictor(opened.clone()));
         Self {
             epoch: 0,
@@ -236,10 +232,7 @@ impl Session {
             self.wrote(writing);
         }
         if let Some(BuiltPredictor(predictor)) = result.take() {
-            self.column_names = predictor
-                .iter()
-                .flat_map(|predictor| predictor.column_names())
-                .collect();
+            self.column_names = predictor.iter().flat_map(|it| it.column_names()).collect();
             self.predictor = Some(predictor);
         }
     }

@@ -109,14 +109,9 @@ impl Session {
 
     fn announce_reload(&mut self, kept: &Overrides) {
         let before = self.shapes.overrides();
-        let axes = before
-            .axes
-            .keys()
-            .filter(|&name| !kept.axes.contains_key(name));
-        let shapes = before
-            .shapes
-            .keys()
-            .filter(|&name| !kept.shapes.contains_key(name));
+        let (axes, shapes) = (before.axes.keys(), before.shapes.keys());
+        let axes = axes.filter(|&name| !kept.axes.contains_key(name));
+        let shapes = shapes.filter(|&name| !kept.shapes.contains_key(name));
         let lost = some_of(axes.chain(shapes));
         let mut notice = format!("reloaded {}", file_name(&self.files.model.path));
         if !lost.is_empty() {

@@ -126,27 +126,16 @@ impl FinishedRun {
     }
 
     fn notice(&self) -> String {
-        let is_made_up = self
-            .fed
-            .iter()
-            .any(|fed| matches!(fed.source, Source::MadeUp(_)));
-        let inputs = if is_made_up {
-            "on made-up inputs"
-        } else {
-            "on the given inputs"
-        };
-        let verdict = self
-            .digest
-            .findings
-            .first()
-            .map_or("", |finding| &finding.text);
-        match self.problems.len() {
-            0 => format!("{inputs}: {verdict}"),
-            _ => format!(
-                "{inputs}, {} goes there: {verdict}",
-                keys::name(Navigate::NextProblem)
-            ),
+        let is_made_up = |fed: &Fed| matches!(fed.source, Source::MadeUp(_));
+        let mut text = String::from("on the given inputs");
+        if self.fed.iter().any(is_made_up) {
+            text = "on made-up inputs".into();
         }
+        if !self.problems.is_empty() {
+            text += &format!(", {} goes there", keys::name(Navigate::NextProblem));
+        }
+        let verdict = self.digest.findings.first();
+        format!("{text}: {}", verdict.map_or("", |finding| &finding.text))
     }
 }
 
@@ -171,10 +160,8 @@ impl Job for RunJob {
     fn perform(self, worker: &Worker<'_, Progress>) -> Option<Progress> {
         let serial = self.serial;
         let watch = |position| {
-            worker.report(Progress {
-                serial,
-                event: RunEvent::Reached(position),
-            })
+            let event = RunEvent::Reached(position);
+            worker.report(Progress { serial, event })
         };
         let event = RunEvent::Ended(self.setup.run(&watch).map(Box::new));
         Some(Progress { serial, event })
@@ -191,19 +178,14 @@ impl Session {
         let other = self.files.other.iter().map(|other| &other.opened);
         let setup = RunSetup {
             runner: self.runs.runner,
-            opened: std::iter::once(&self.opened)
-                .chain(other)
-                .cloned()
-                .collect(),
+            opened: [&self.opened].into_iter().chain(other).cloned().collect(),
             overrides: self.shapes.overrides().clone(),
             request: self.runs.request.clone(),
         };
         self.runs.serial += 1;
         self.runs.state = RunState::Running(None);
-        self.outbox.run(RunJob {
-            serial: self.runs.serial,
-            setup,
-        });
+        let serial = self.runs.serial;
+        self.outbox.run(RunJob { serial, setup });
     }
 
     pub(super) fn cancel_run(&mut self) {
@@ -261,12 +243,10 @@ impl Session {
             return None;
         };
         Some(position.map_or((0.0, ""), |position| {
-            let other = self
-                .files
-                .other
-                .as_ref()
-                .filter(|_| position.side == Side::Other);
-            let model = other.map_or(self.model(), |other| other.opened.model());
+            let model = match &self.files.other {
+                Some(other) if position.side == Side::Other => other.opened.model(),
+                _ => self.model(),
+            };
             (position.share, position.node.of(model).label())
         }))
     }

@@ -60,16 +60,12 @@ impl LiveShapes {
 
     /// `None` until inference has run.
     pub fn inferred(&self) -> Option<&Arc<Shapes>> {
-        self.inferred
-            .as_ref()
-            .map(|inferred| &inferred.shown.shapes)
+        Some(&self.inferred.as_ref()?.shown.shapes)
     }
 
     /// The overrides that the shapes on the screen anticipate, while inference lags behind them.
     pub fn previewed(&self) -> Option<&Overrides> {
-        self.previewed
-            .as_ref()
-            .map(|previewed| &previewed.overrides)
+        Some(&self.previewed.as_ref()?.overrides)
     }
 
     /// Whether the inferred shapes are those with no overrides.
@@ -106,14 +102,10 @@ impl LiveShapes {
 
     /// The calls of a function, and which of them is showing.
     pub fn calls_of(&self, function: FunctionId) -> (Vec<CallShapes<'_>>, usize) {
-        let all = self
-            .inferred()
-            .into_iter()
-            .flat_map(|shapes| shapes.calls());
+        let all = self.inferred().into_iter().flat_map(|all| all.calls());
         let calls: Vec<_> = all.filter(|call| call.function() == function).collect();
-        let showing = calls
-            .iter()
-            .position(|call| Some(call.id) == self.shown_call(function));
+        let shown = self.shown_call(function);
+        let showing = calls.iter().position(|call| Some(call.id) == shown);
         (calls, showing.unwrap_or(0))
     }
 
@@ -140,9 +132,7 @@ impl LiveShapes {
 
     /// A value's shape as `--shape` and Python take it.
     pub fn literal(&self, value: Value<'_>) -> Option<String> {
-        self.type_of(value)
-            .shape()
-            .map(|shape| format!("[{}]", join(shape, ", ")))
+        Some(format!("[{}]", join(self.type_of(value).shape()?, ", ")))
     }
 
     /// By value, whether the last edit changed its shape. It is empty before the first.
@@ -173,9 +163,8 @@ impl LiveShapes {
         self.overrides = overrides.clone();
         self.found = None;
         let before = self.shown().cloned();
-        if let Some(job) = before
-            .clone()
-            .and_then(|before| PreviewShapes::if_worthwhile(opened, &overrides, before))
+        if let Some(before) = before.clone()
+            && let Some(job) = PreviewShapes::if_worthwhile(opened, &overrides, before)
         {
             outbox.run(job);
         }
@@ -194,10 +183,8 @@ impl LiveShapes {
     ) {
         self.followed_axis = axis;
         let Some(axis) = axis else { return };
-        let overrides = self
-            .overrides
-            .clone()
-            .axis(opened.model().axes()[axis].name(), PROBE);
+        let name = opened.model().axes()[axis].name();
+        let overrides = self.overrides.clone().axis(name, PROBE);
         if self.probed.as_ref() != Some(&overrides) {
             self.probed = Some(overrides.clone());
             outbox.run(FindFollowers {

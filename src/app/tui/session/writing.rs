@@ -51,12 +51,7 @@ pub enum Writing {
 impl Write {
     fn attempt(&self, progress: &dyn Fn(f64)) -> Result<Saved> {
         let model = self.opened.model();
-        let WriteRequest {
-            part,
-            path,
-            options,
-            ..
-        } = &self.order;
+        let (part, path) = (&self.order.part, &self.order.path);
         if *part == Part::Whole {
             let declared = model.applicable(&self.overrides.of_inputs(model.axes()));
             let result = LoadedModel::new(model.shared_model()).with_overrides(declared)?;
@@ -70,7 +65,7 @@ impl Write {
             Part::Graph(graph) => Some(Cut::of_graph(model.graph(*graph))?),
             Part::UpTo(value) => Some(Cut::between(model, &[], &[*value])?),
         };
-        let options = &options.clone().sparing(self.other_files.paths());
+        let options = &self.order.options.clone().sparing(self.other_files.paths());
         Draft::new(model, &self.overrides, cut.as_ref(), options)?.save(path, options, progress)
     }
 }
@@ -80,12 +75,11 @@ impl Job for Write {
     const OUTLIVES_MODEL: bool = true;
 
     fn perform(self, worker: &Worker<'_, Writing>) -> Option<Writing> {
-        Some(
-            match self.attempt(&|share| _ = worker.report(Writing::Progress(share))) {
-                Ok(saved) => Writing::Done(self.into(), saved),
-                Err(error) => Writing::Failed(error),
-            },
-        )
+        let report = |share| _ = worker.report(Writing::Progress(share));
+        Some(match self.attempt(&report) {
+            Ok(saved) => Writing::Done(self.into(), saved),
+            Err(error) => Writing::Failed(error),
+        })
     }
 }
 
@@ -114,10 +108,10 @@ impl Session {
                 if order.part == Part::Whole {
                     self.editing.mark_saved(edits);
                 }
-                let data = saved
-                    .data_path()
-                    .map(|path| format!(" and {}", path.display()));
-                let wrote = format!("wrote {}{}", order.typed, data.unwrap_or_default());
+                let mut wrote = format!("wrote {}", order.typed);
+                if let Some(data) = saved.data_path() {
+                    wrote += &format!(" and {}", data.display());
+                }
                 self.outbox
                     .notify(join([&wrote].into_iter().chain(saved.notes()), "; "));
                 self.outbox.push(Outcome::Written {

@@ -36,10 +36,10 @@ impl Workspace {
             Action::SetAxes => self.open_axes(),
             Action::Zoom => self.focus.zoomed = !self.focus.zoomed,
             Action::Help => self.overlays.push(Box::new(Help::new(keymap::tables()))),
-            Action::Copy => self.copy_or(
-                self.front().text_to_copy(self.front_view()),
-                "nothing to copy",
-            ),
+            Action::Copy => {
+                let text = self.front().text_to_copy(self.front_view());
+                self.copy_or(text, "nothing to copy")
+            }
             Action::CopyShape => self.copy_shape(),
             Action::CopyCommand => {
                 self.copy_or(self.session.command_line(), "a name cannot be quoted")
@@ -52,12 +52,12 @@ impl Workspace {
             Action::Reload => self.change(Change::Reload),
             Action::Edit => self.open_form(),
             Action::Remove => self.remove(),
-            Action::Simplify => self.edit(Edit::simplify(
-                self.session
-                    .shapes()
-                    .overrides()
-                    .of_inputs(self.session.model().axes()),
-            )),
+            Action::Simplify => {
+                let overrides = self.session.shapes().overrides();
+                self.edit(Edit::simplify(
+                    overrides.of_inputs(self.session.model().axes()),
+                ))
+            }
             Action::Prune => self.edit(Edit::prune()),
             Action::Undo => self.change(Change::Undo),
             Action::Redo => self.change(Change::Redo),
@@ -151,11 +151,8 @@ impl Workspace {
 
     fn next_pane(&mut self, by: isize) {
         let panes = self.front().panes();
-        let here = panes
-            .iter()
-            .position(|&pane| pane == self.focus.pane)
-            .unwrap_or(0);
-        let next = panes[cycled(here, by, panes.len())];
+        let here = panes.iter().position(|&pane| pane == self.focus.pane);
+        let next = panes[cycled(here.unwrap_or(0), by, panes.len())];
         self.with_tab(self.focus.tab, |tab, cx| tab.enter(next, cx));
     }
 
@@ -194,11 +191,8 @@ impl Workspace {
         self.change(Change::ChooseMatch(cursor));
 
         let [next, previous] = [1, -1].map(|by| keys::name(Action::NextMatch(by)));
-        self.notify(format!(
-            "match {} of {}; {next} and {previous} step",
-            index + 1,
-            grouped(count)
-        ));
+        let position = format!("{} of {}", index + 1, grouped(count));
+        self.notify(format!("match {position}; {next} and {previous} step"));
         if self.with_tab(self.focus.tab, |tab, cx| tab.show_match(hit, cx)) == Handled::No {
             self.reveal(match hit.target {
                 Target::Node(node) => Place::Node(node),
@@ -234,11 +228,8 @@ impl Workspace {
         let prompt = match self.front().subject(&self.session) {
             Some(Subject::Node(id)) => {
                 let node = model.node(id);
-                WritePrompt::extract(
-                    Part::Nodes(node.graph().id(), vec![id]),
-                    node.label(),
-                    &self.session,
-                )
+                let part = Part::Nodes(node.graph().id(), vec![id]);
+                WritePrompt::extract(part, node.label(), &self.session)
             }
             Some(Subject::Value(id)) => {
                 let name = format!("all that computes {}", model.value(id).name());

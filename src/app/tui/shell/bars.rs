@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use hashbrown::HashSet;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -12,7 +13,7 @@ use crate::app::tui::session::Session;
 use crate::app::tui::widgets::area::{cut_bottom, cut_top};
 use crate::app::tui::widgets::panel::lines;
 use crate::app::tui::widgets::theme::{ACCENT, DIM, STRONG, WARNING};
-use crate::base::text::{byte_size, clip, counted, magnitude, width};
+use crate::base::text::{byte_size, clip, counted, magnitude};
 
 /// The screen from top to bottom.
 #[derive(Clone, Copy)]
@@ -26,22 +27,18 @@ pub struct ScreenAreas {
 
 impl ScreenAreas {
     pub fn of(screen: Rect) -> Self {
-        let (header, rest) = cut_top(screen, 1);
-        let (body, footer) = cut_bottom(rest, 1);
-        Self {
-            header,
-            banner: Rect::default(),
-            body,
-            footer,
-        }
+        Self::with_banner(screen, 0)
     }
 
-    pub fn with_banner(self, shows: bool) -> Self {
-        let (banner, body) = cut_top(self.body, shows.into());
+    pub fn with_banner(screen: Rect, banner_height: u16) -> Self {
+        let (header, rest) = cut_top(screen, 1);
+        let (rest, footer) = cut_bottom(rest, 1);
+        let (banner, body) = cut_top(rest, banner_height);
         Self {
+            header,
             banner,
             body,
-            ..self
+            footer,
         }
     }
 }
@@ -81,11 +78,8 @@ fn facts(session: &Session) -> Vec<String> {
         facts.push(format!("{} params", magnitude(totals.parameters)));
         facts.push(byte_size(totals.bytes));
     }
-    if let Some((_, version)) = session
-        .model()
-        .opsets()
-        .find(|(domain, _)| domain.is_empty())
-    {
+    let mut opsets = session.model().opsets();
+    if let Some((_, version)) = opsets.find(|(domain, _)| domain.is_empty()) {
         facts.push(format!("opset {version}"));
     }
     facts
@@ -102,31 +96,27 @@ pub fn draw_hints<'b>(
     area: Rect,
     bindings: impl IntoIterator<Item = &'b Binding>,
 ) {
-    let mut hints: Vec<(String, Hint)> = Vec::new();
-    let mut taken = Vec::new();
+    let (mut optional, mut essential) = (Vec::new(), Vec::new());
+    let (mut taken_keys, mut taken_words) = (HashSet::new(), HashSet::new());
     for binding in bindings {
-        let is_shadowed = taken.contains(&binding.key_names());
-        taken.push(binding.key_names());
-        let is_new = |hint: &Hint| hints.iter().all(|(_, other)| other.word != hint.word);
-        if let Some(hint) = binding.hint.filter(|hint| !is_shadowed && is_new(hint)) {
-            hints.push((binding.key_names(), hint));
+        let is_shadowed = !taken_keys.insert(binding.key_names());
+        let (hints, word) = match binding.hint {
+            Some(Hint::Optional(word)) => (&mut optional, word),
+            Some(Hint::Essential(word)) => (&mut essential, word),
+            None => continue,
+        };
+        if !is_shadowed && taken_words.insert(word) {
+            let keys = Span::styled(format!(" {}", binding.key_names()), ACCENT);
+            hints.push([keys, Span::styled(format!(" {word} "), DIM)]);
         }
     }
-    hints.sort_by_key(|(_, hint)| hint.is_essential);
-    let columns = |(keys, hint): &(String, Hint)| width(keys) + hint.word.len() + 3;
-    while hints.len() > 2 && hints.iter().map(columns).sum::<usize>() > area.width.into() {
-        hints.remove(
-            hints
-                .iter()
-                .rposition(|(_, hint)| !hint.is_essential)
-                .unwrap_or(0),
-        );
+    loop {
+        let line = Line::from_iter(optional.iter().chain(&essential).flatten().cloned());
+        if optional.len() + essential.len() <= 2 || line.width() <= area.width.into() {
+            return lines(frame, area, [line]);
+        }
+        if optional.pop().is_none() {
+            essential.remove(0);
+        }
     }
-    let spans = |(keys, hint): (String, Hint)| {
-        [
-            Span::styled(format!(" {keys}"), ACCENT),
-            Span::styled(format!(" {} ", hint.word), DIM),
-        ]
-    };
-    lines(frame, area, [hints.into_iter().flat_map(spans).collect()]);
 }

@@ -62,23 +62,18 @@ impl Workspace {
 
     /// Text that nobody takes is something to search for.
     fn paste(&mut self, text: &str) {
-        let offer = |workspace: &mut Self| {
-            workspace.with(workspace.key_target(), |component, cx| {
-                component.paste(text, cx)
-            })
-        };
         loop {
-            let owner = self.key_target();
-            if offer(self) == Handled::Yes {
+            let target = self.key_target();
+            if self.with(target, |component, cx| component.paste(text, cx)) == Handled::Yes {
                 return;
             }
             // An overlay may close to let the text through.
-            if self.key_target() == owner {
+            if self.key_target() == target {
                 break;
             }
         }
         self.open_search();
-        offer(self);
+        self.with(self.key_target(), |search, cx| search.paste(text, cx));
     }
 
     fn mouse(&mut self, mouse: MouseEvent) {
@@ -126,21 +121,16 @@ impl Workspace {
         }
         match self.pane_at(at) {
             Some((Pane::Axes, area)) => {
-                self.move_in(
-                    Pane::Axes,
-                    line_at(area, at).map_or(Motion::By(0), Motion::Click),
-                );
+                let motion = line_at(area, at).map_or(Motion::By(0), Motion::Click);
+                self.move_in(Pane::Axes, motion);
                 self.focus.pane = Pane::Axes;
             }
             Some((pane, area)) => self.with_tab(self.focus.tab, |tab, cx| {
                 tab.click(pane, line_at(area, at), cx)
             }),
             None => {
-                if let Some(title) = self
-                    .tab_titles()
-                    .into_iter()
-                    .find(|title| title.area.contains(at))
-                {
+                let titles = self.tab_titles();
+                if let Some(title) = titles.iter().find(|title| title.area.contains(at)) {
                     self.open_tab(title.tab);
                 }
             }

@@ -56,11 +56,8 @@ pub fn active_bindings(layers: &[Layer]) -> impl Iterator<Item = &'static Bindin
         Layer::Of(keys) => keys,
         Layer::Lists => &*LISTS,
     };
-    layers
-        .iter()
-        .map(table)
-        .chain([&EVERYWHERE])
-        .flat_map(|keys| keys.bindings)
+    let tables = layers.iter().map(table).chain([&EVERYWHERE]);
+    tables.flat_map(|keys| keys.bindings)
 }
 
 pub fn command(layers: &[Layer], key: KeyEvent) -> Option<Command> {
@@ -69,17 +66,14 @@ pub fn command(layers: &[Layer], key: KeyEvent) -> Option<Command> {
 
 /// Whether letters would be text after this input.
 pub fn opens_field(input: &Input) -> bool {
-    match input {
-        Input::Paste(_) => true,
-        Input::Mouse(_) => false,
-        Input::Key(key) => match command(&[Layer::Lists, Layer::Of(&EDITING)], *key)
-            .and_then(Command::get)
-        {
-            Some(
-                Action::Search | Action::SetAxes | Action::Edit | Action::Save | Action::Extract,
-            ) => true,
-            Some(Action::OpenTab(tab)) => tabs::ALL[tab].opens_in_field,
-            _ => false,
-        },
+    let Input::Key(key) = input else {
+        return matches!(input, Input::Paste(_));
+    };
+    match command(&[Layer::Lists, Layer::Of(&EDITING)], *key).and_then(Command::get) {
+        Some(Action::Search | Action::SetAxes | Action::Edit | Action::Save | Action::Extract) => {
+            true
+        }
+        Some(Action::OpenTab(tab)) => tabs::ALL[tab].opens_in_field,
+        _ => false,
     }
 }

@@ -76,11 +76,8 @@ impl Workspace {
     }
 
     fn request_failed(&mut self, failure: &RequestError) {
-        if self
-            .overlays
-            .iter_mut()
-            .all(|overlay| overlay.request_failed(failure) == Handled::No)
-        {
+        let mut overlays = self.overlays.iter_mut();
+        if overlays.all(|overlay| overlay.request_failed(failure) == Handled::No) {
             self.notify(failure.error.to_string());
         }
     }

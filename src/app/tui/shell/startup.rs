@@ -15,8 +15,7 @@ use crate::app::tui::keys::common::{ENTER, J_K, QUIT};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
 use crate::app::tui::options::Options;
 use crate::app::tui::runtime::{Effect, Input, Job, JobResult, Task, Watch, Worker};
-use crate::app::tui::session::CheckpointFile;
-use crate::app::tui::session::{Files, OpenModel, OtherModel, Session};
+use crate::app::tui::session::{CheckpointFile, Files, OpenModel, OtherModel, Session};
 use crate::app::tui::widgets::area::inside;
 use crate::app::tui::widgets::cells::{name_cell, progress};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
@@ -89,15 +88,13 @@ impl Startup {
             path: self.path().clone(),
             ..options.model.clone()
         };
-        vec![Effect::Run(Task::new(Load {
+        let protected = options.rows.iter().chain(&options.background);
+        let job = Load {
             model,
             other: options.other.clone(),
-            protected: [&options.rows, &options.background]
-                .into_iter()
-                .flatten()
-                .cloned()
-                .collect(),
-        }))]
+            protected: protected.cloned().collect(),
+        };
+        vec![Effect::Run(Task::new(job))]
     }
 
     pub fn pick(&mut self, input: &Input, screen: Rect, options: &Options) -> Vec<Effect> {
@@ -142,48 +139,24 @@ impl Startup {
         if self.is_picking() {
             return self.draw_picker(frame, areas);
         }
-        lines(
-            frame,
-            areas.header,
-            [bars::title(self.path(), areas.header).into()],
-        );
+        frame.render_widget(bars::title(self.path(), areas.header), areas.header);
         let loading = format!("  loading {}", progress(self.progress.unwrap_or(0.0), 30));
         lines(frame, areas.body, [Line::default(), loading.into()]);
         bars::draw_hints(frame, areas.footer, [&QUIT]);
     }
 
     fn draw_picker(&self, frame: &mut Frame<'_>, areas: ScreenAreas) {
-        lines(
-            frame,
-            areas.header,
-            [bars::title(&self.given, areas.header).into()],
-        );
+        frame.render_widget(bars::title(&self.given, areas.header), areas.header);
         let panel = Panel::focused(areas.body);
-        panel.list(
-            frame,
-            &counted(self.offered.len(), "model"),
-            self.cursor,
-            self.offered.len(),
-            |row| {
-                let Listed { path, bytes } = &self.offered[row];
-                let name = path
-                    .strip_prefix(&self.given)
-                    .unwrap_or(path)
-                    .to_string_lossy();
-                let mut spans = vec![Span::raw(" ")];
-                spans.extend(name_cell(
-                    &name,
-                    panel.width().saturating_sub(SIZE_WIDTH + 2),
-                    PLAIN,
-                    None,
-                ));
-                spans.push(Span::styled(
-                    format!("{:>SIZE_WIDTH$}", byte_size(*bytes)),
-                    DIM,
-                ));
-                spans.into()
-            },
-        );
+        let count = self.offered.len();
+        let name_width = panel.width().saturating_sub(SIZE_WIDTH + 2);
+        panel.list(frame, &counted(count, "model"), self.cursor, count, |row| {
+            let Listed { path, bytes } = &self.offered[row];
+            let name = path.strip_prefix(&self.given).unwrap_or(path);
+            let mut line = Line::from(" ");
+            line.extend(name_cell(&name.to_string_lossy(), name_width, PLAIN, None));
+            line + Span::styled(format!("{:>SIZE_WIDTH$}", byte_size(*bytes)), DIM)
+        });
         match &self.failure {
             Some(failure) => bars::draw_notice(frame, areas.footer, failure),
             None => bars::draw_hints(frame, areas.footer, PICKER_KEYS.bindings),
@@ -221,36 +194,29 @@ enum Loading {
 
 impl Load {
     fn session(self, progress: &dyn Fn(f64)) -> Result<Box<Session>> {
-        let open = |path: &PathBuf| {
-            Checkpoint::open(path).map(|opened| CheckpointFile {
-                path: path.clone(),
-                opened: opened.into(),
-            })
-        };
-        let checkpoint = self
-            .other
-            .as_ref()
-            .filter(|path| Checkpoint::is_at(path))
-            .map(open)
-            .transpose()?;
-        let (opened, other) = match self.other.filter(|_| checkpoint.is_none()) {
-            None => (OpenModel::new(self.model.load(progress)?), None),
+        let (mut other, mut checkpoint) = (None, None);
+        let model = match self.other {
+            None => self.model.load(progress)?,
+            Some(path) if Checkpoint::is_at(&path) => {
+                let opened = Checkpoint::open(&path)?.into();
+                checkpoint = Some(CheckpointFile { path, opened });
+                self.model.load(progress)?
+            }
             Some(path) => {
-                let [first, opened] = self.model.load_pair(&path, progress)?.map(OpenModel::new);
-                (first, Some(OtherModel { path, opened }))
+                let [first, second] = self.model.load_pair(&path, progress)?;
+                let opened = OpenModel::new(second);
+                other = Some(OtherModel { path, opened });
+                first
             }
         };
-        Ok(Session::new(
-            opened,
-            Files {
-                model: self.model,
-                other,
-                checkpoint,
-                outdated: Default::default(),
-                protected: self.protected.into_iter().collect(),
-            },
-        )
-        .into())
+        let files = Files {
+            model: self.model,
+            other,
+            checkpoint,
+            outdated: Default::default(),
+            protected: self.protected.into_iter().collect(),
+        };
+        Ok(Session::new(OpenModel::new(model), files).into())
     }
 }
 

@@ -2,17 +2,15 @@
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::text::Line;
 
 use super::workspace::{ComponentId, Workspace};
 use super::{bars, keymap};
 use crate::app::tui::component::Pane;
-use crate::app::tui::keys::Binding;
-use crate::app::tui::keys::{self, Action};
+use crate::app::tui::keys::{self, Action, Binding};
 use crate::app::tui::tabs;
 use crate::app::tui::widgets::area::{cut_left, cut_right};
 use crate::app::tui::widgets::cells::progress;
-use crate::app::tui::widgets::panel::{Panel, lines};
+use crate::app::tui::widgets::panel::{Panel, draw_line};
 use crate::app::tui::widgets::theme::{PLAIN, SELECTED};
 
 /// The columns of the top line that the tabs leave for the file's name.
@@ -55,18 +53,12 @@ impl Workspace {
         let tab = self.front();
         let view = self.front_view();
         if let Some(text) = tab.placeholder(&self.session) {
-            return Panel::focused(view.area).message(
-                frame,
-                tabs::ALL[self.focus.tab].title,
-                &text,
-                PLAIN,
-            );
+            let title = tabs::ALL[self.focus.tab].title;
+            return Panel::focused(view.area).message(frame, title, &text, PLAIN);
         }
         for (pane, area) in tab.layout(view) {
-            let panel = Panel {
-                area,
-                focused: view.is_on(pane) && self.overlays.is_empty(),
-            };
+            let focused = view.is_on(pane) && self.overlays.is_empty();
+            let panel = Panel { area, focused };
             match pane {
                 Pane::Axes => self.axes.draw(frame, panel, view),
                 Pane::Own(_) => tab.draw(frame, pane, panel, view),
@@ -83,36 +75,21 @@ impl Workspace {
             .filter(|&tab| self.tabs[tab].unavailable_reason(&self.session).is_none());
         let text_in = |form: TitleForm, tab: usize| {
             let (digit, title) = (keymap::DIGITS[tab], tabs::ALL[tab].title);
-            match if tab == self.focus.tab {
-                TitleForm::Spaced
-            } else {
-                form
-            } {
+            match form {
+                _ if tab == self.focus.tab => format!(" {digit} {title} "),
                 TitleForm::Spaced => format!(" {digit} {title} "),
                 TitleForm::Tight => format!(" {digit} {title}"),
                 TitleForm::Digit => format!(" {digit} "),
             }
         };
-        let fits = |&form: &TitleForm| {
-            offered
-                .clone()
-                .map(|tab| text_in(form, tab).len())
-                .sum::<usize>()
-                + MIN_SUMMARY_WIDTH
-                <= header.width.into()
-        };
-        let form = [TitleForm::Spaced, TitleForm::Tight]
-            .into_iter()
-            .find(fits)
-            .unwrap_or(TitleForm::Digit);
-        let text = |tab| text_in(form, tab);
-
-        let (_, mut rest) = cut_right(
-            header,
-            offered.clone().map(|tab| text(tab).len() as u16).sum(),
-        );
+        let width_in =
+            |form| -> usize { offered.clone().map(|tab| text_in(form, tab).len()).sum() };
+        let fits = |&form: &TitleForm| width_in(form) + MIN_SUMMARY_WIDTH <= header.width.into();
+        let mut forms = [TitleForm::Spaced, TitleForm::Tight].into_iter();
+        let form = forms.find(fits).unwrap_or(TitleForm::Digit);
+        let (_, mut rest) = cut_right(header, width_in(form) as u16);
         let place = |tab| {
-            let text = text(tab);
+            let text = text_in(form, tab);
             let area;
             (area, rest) = cut_left(rest, text.len() as u16);
             TabTitle { tab, text, area }
@@ -122,18 +99,11 @@ impl Workspace {
 
     fn draw_header(&self, frame: &mut Frame<'_>, area: Rect) {
         let titles = self.tab_titles();
-        let (summary, _) = cut_left(
-            area,
-            titles.first().map_or(0, |first| first.area.x - area.x),
-        );
-        bars::draw_summary(frame, summary, &self.session);
+        let free = titles.first().map_or(0, |first| first.area.x - area.x);
+        bars::draw_summary(frame, cut_left(area, free).0, &self.session);
         for TabTitle { tab, text, area } in titles {
-            let style = if tab == self.focus.tab {
-                SELECTED
-            } else {
-                PLAIN
-            };
-            lines(frame, area, [Line::styled(text, style)]);
+            let is_front = tab == self.focus.tab;
+            draw_line(frame, area, text, if is_front { SELECTED } else { PLAIN });
         }
     }
 
@@ -153,18 +123,15 @@ impl Workspace {
         let component = self.component(owner);
         let view = self.view(owner);
         let is_useful = |binding: &&Binding| {
-            binding
-                .commands()
+            let mut commands = binding.commands();
+            commands
                 .next()
                 .is_some_and(|(_, command)| match command.get() {
                     Some(action) => self.can_use(action),
                     None => component.can_use(command, view),
                 })
         };
-        bars::draw_hints(
-            frame,
-            area,
-            keymap::active_bindings(component.keys(view)).filter(is_useful),
-        );
+        let bindings = keymap::active_bindings(component.keys(view));
+        bars::draw_hints(frame, area, bindings.filter(is_useful));
     }
 }

@@ -52,10 +52,7 @@ impl Workspace {
             focus: None,
             zoomed: false,
         };
-        let tabs: Vec<_> = tabs::ALL
-            .iter()
-            .map(|kind| (kind.new)(view, options))
-            .collect();
+        let tabs = Vec::from_iter(tabs::ALL.iter().map(|kind| (kind.new)(view, options)));
         let mut workspace = Self {
             focus: Focus {
                 tab: HOME,
@@ -117,7 +114,8 @@ impl Workspace {
     }
 
     pub(super) fn areas(&self) -> ScreenAreas {
-        ScreenAreas::of(self.screen).with_banner(!self.session.files().outdated.is_empty())
+        let is_outdated = !self.session.files().outdated.is_empty();
+        ScreenAreas::with_banner(self.screen, is_outdated.into())
     }
 
     /// Whose keys are in force.
@@ -164,17 +162,12 @@ impl Workspace {
         id: ComponentId,
         call: impl FnOnce(Components<'_>, &mut Context<'_>) -> R,
     ) -> R {
-        let View {
-            area,
-            focus,
-            zoomed,
-            ..
-        } = self.view(id);
+        let view = self.view(id);
         let mut cx = Context::new(View {
             session: &self.session,
-            area,
-            focus,
-            zoomed,
+            area: view.area,
+            focus: view.focus,
+            zoomed: view.zoomed,
         });
         let components = Components {
             tabs: &mut self.tabs,
@@ -184,11 +177,8 @@ impl Workspace {
         let result = call(components, &mut cx);
 
         if let (ComponentId::Tab(tab), Some(pane)) = (id, cx.view().focus) {
-            self.focus = Focus {
-                tab,
-                pane,
-                zoomed: cx.view().zoomed,
-            };
+            let zoomed = cx.view().zoomed;
+            self.focus = Focus { tab, pane, zoomed };
         }
         for request in cx.into_requests() {
             self.handle_request(request, id);

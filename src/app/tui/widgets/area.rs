@@ -5,11 +5,7 @@ use ratatui::layout::{Margin, Position, Rect};
 /// The first `height` lines, and the rest.
 pub fn cut_top(area: Rect, height: u16) -> (Rect, Rect) {
     let height = height.min(area.height);
-    let rest = Rect {
-        y: area.y + height,
-        height: area.height - height,
-        ..area
-    };
+    let rest = Rect::new(area.x, area.y + height, area.width, area.height - height);
     (Rect { height, ..area }, rest)
 }
 
@@ -21,11 +17,7 @@ pub fn cut_bottom(area: Rect, height: u16) -> (Rect, Rect) {
 /// The first `width` columns, and the rest.
 pub fn cut_left(area: Rect, width: u16) -> (Rect, Rect) {
     let width = width.min(area.width);
-    let rest = Rect {
-        x: area.x + width,
-        width: area.width - width,
-        ..area
-    };
+    let rest = Rect::new(area.x + width, area.y, area.width - width, area.height);
     (Rect { width, ..area }, rest)
 }
 

@@ -27,9 +27,7 @@ pub fn name_cell(
     let whole = printable(name);
     let shown = clip_start(name, columns);
     let lost = whole.chars().count().saturating_sub(shown.chars().count());
-    let marked = query
-        .map(|query| query.highlights(&whole))
-        .unwrap_or_default();
+    let marked = query.map_or_else(Default::default, |query| query.highlights(&whole));
 
     let mut spans: Vec<Span<'static>> = Vec::new();
     for (c, at) in shown.chars().zip(lost..) {
@@ -57,9 +55,7 @@ pub fn progress(share: f64, columns: usize) -> String {
 
 /// The columns that the widest of `texts` takes.
 pub fn widest(texts: impl IntoIterator<Item = impl AsRef<str>>) -> usize {
-    texts
-        .into_iter()
-        .map(|text| width(&printable(text.as_ref())))
-        .max()
-        .unwrap_or(0)
+    let texts = texts.into_iter();
+    let widths = texts.map(|text| width(&printable(text.as_ref())));
+    widths.max().unwrap_or(0)
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::base::text::grouped;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Motion {
     By(isize),
@@ -51,11 +53,8 @@ impl Cursor {
 
     /// At `index`, on the same line of the screen.
     pub fn moved_with_window(self, index: usize) -> Self {
-        let line = self.index.saturating_sub(self.offset);
-        Self {
-            index,
-            offset: index.saturating_sub(line),
-        }
+        let offset = index.saturating_sub(self.index.saturating_sub(self.offset));
+        Self { index, offset }
     }
 
     /// Moves to `index`, and puts it mid-window if it was out of sight.
@@ -71,7 +70,6 @@ impl Cursor {
 
     /// `3/120`, if the list is longer than its window.
     pub fn position(self, len: usize, height: usize) -> String {
-        use crate::base::text::grouped;
         if len <= height {
             return String::new();
         }

@@ -71,11 +71,8 @@ impl Field {
 
     pub fn paste(&mut self, text: &str) {
         for c in text.trim().chars().take(MAX_CHARACTERS) {
-            self.request(InputRequest::InsertChar(if c.is_control() {
-                ' '
-            } else {
-                c
-            }));
+            let c = if c.is_control() { ' ' } else { c };
+            self.request(InputRequest::InsertChar(c));
         }
     }
 
@@ -95,10 +92,8 @@ impl Field {
     /// The error, for under a field in a box that is `columns` wide.
     pub fn error_lines(&self, columns: u16) -> Vec<Line<'static>> {
         let room = columns.saturating_sub(2).into();
-        let lines = self
-            .error
-            .iter()
-            .flat_map(|error| wrapped(error, 1, room, ERROR));
+        let errors = self.error.iter();
+        let lines = errors.flat_map(|error| wrapped(error, 1, room, ERROR));
         lines.take(MAX_ERROR_LINES).collect()
     }
 
@@ -133,9 +128,8 @@ impl FieldRow<'_> {
         let field = self.field;
         let room = self.columns.saturating_sub(3);
         let caret = field.text().char_indices().nth(field.input.cursor());
-        let (head, tail) = field
-            .text()
-            .split_at(caret.map_or(field.text().len(), |(at, _)| at));
+        let caret = caret.map_or(field.text().len(), |(at, _)| at);
+        let (head, tail) = field.text().split_at(caret);
         let head = clip_start(head, room.saturating_sub(1));
         let text = if self.is_active {
             clip(&format!("{head}{tail}"), room)
@@ -154,11 +148,7 @@ impl FieldRow<'_> {
             Span::styled(text, PLAIN)
         };
         let gap = Span::raw(" ".repeat(room.saturating_sub(width(&content.content))));
-        let brackets = if self.is_active {
-            ["[", "]"]
-        } else {
-            [" ", " "]
-        };
+        let brackets = ["[", "]"].map(|bracket| if self.is_active { bracket } else { " " });
         let [open, close] = brackets.map(|bracket| Span::styled(bracket, ACCENT));
         let mark = Span::styled(if field.error.is_some() { "!" } else { " " }, ERROR);
 

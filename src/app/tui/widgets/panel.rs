@@ -25,6 +25,12 @@ pub struct Labels<'a> {
     pub note: &'a str,
 }
 
+impl<'a> Labels<'a> {
+    pub fn new(title: &'a str, note: &'a str) -> Self {
+        Self { title, note }
+    }
+}
+
 impl<'a> From<&'a str> for Labels<'a> {
     fn from(title: &'a str) -> Self {
         Self { title, note: "" }
@@ -60,23 +66,19 @@ impl Panel {
     /// Draws the border, and returns the room inside.
     pub fn frame<'a>(self, frame: &mut Frame<'_>, labels: impl Into<Labels<'a>>) -> Rect {
         let Labels { title, note } = labels.into();
-        let label = |text: &str, style: Style| match text {
-            "" => Line::styled("", style),
-            _ => Line::styled(
-                format!(" {} ", clip(text, self.width().saturating_sub(2))),
-                style,
-            ),
+        let label = |text: &str, style: Style| {
+            let clipped = clip(text, self.width().saturating_sub(2));
+            let padding = if text.is_empty() { "" } else { " " };
+            Line::styled(format!("{padding}{clipped}{padding}"), style)
         };
-        let border = if self.focused {
-            Block::bordered()
-                .border_type(BorderType::Thick)
-                .border_style(ACCENT)
+        let (border_type, border_style) = if self.focused {
+            (BorderType::Thick, ACCENT)
         } else {
-            Block::bordered()
-                .border_type(BorderType::Rounded)
-                .border_style(DIM)
+            (BorderType::Rounded, DIM)
         };
-        let border = border
+        let border = Block::bordered()
+            .border_type(border_type)
+            .border_style(border_style)
             .title(label(title, STRONG.remove_modifier(Modifier::DIM)))
             .title_bottom(label(note, DIM).right_aligned());
         frame.render_widget(border, self.area);
@@ -103,6 +105,17 @@ impl Panel {
         if self.focused && window.contains(&cursor.index) {
             select(frame, room, cursor.index - window.start);
         }
+    }
+
+    /// Draws lines that are made already, as a list.
+    pub fn text<'a>(
+        self,
+        frame: &mut Frame<'_>,
+        labels: impl Into<Labels<'a>>,
+        cursor: Cursor,
+        lines: &[Line<'static>],
+    ) {
+        self.list(frame, labels, cursor, lines.len(), |row| lines[row].clone());
     }
 
     /// Draws a framed list that folds. `text` gets a row, and the columns that are left for it.
@@ -149,6 +162,10 @@ pub fn lines(frame: &mut Frame<'_>, area: Rect, lines: impl IntoIterator<Item = 
     }
 }
 
+pub fn draw_line(frame: &mut Frame<'_>, area: Rect, text: impl Into<String>, style: Style) {
+    lines(frame, area, [Line::styled(text.into(), style)]);
+}
+
 pub fn select(frame: &mut Frame<'_>, area: Rect, line: usize) {
     if let Some(row) = area.rows().nth(line) {
         frame.buffer_mut().set_style(row, SELECTED);
@@ -161,13 +178,6 @@ pub fn wrapped(
     width: usize,
     style: Style,
 ) -> impl Iterator<Item = Line<'static>> + use<> {
-    let indented = move |line| {
-        Line::from(vec![
-            Span::raw(" ".repeat(indent)),
-            Span::styled(line, style),
-        ])
-    };
-    wrap(text, width.saturating_sub(indent))
-        .into_iter()
-        .map(indented)
+    let lines = wrap(text, width.saturating_sub(indent)).into_iter();
+    lines.map(move |line| Span::raw(" ".repeat(indent)) + Span::styled(line, style))
 }

@@ -36,18 +36,14 @@ pub fn without_colour(buffer: &mut Buffer) {
 }
 
 pub fn in_ascii(buffer: &mut Buffer) {
-    for cell in buffer
-        .content
-        .iter_mut()
-        .filter(|cell| !cell.symbol().is_ascii())
-    {
-        let listed = ASCII_FALLBACKS
-            .iter()
-            .find(|(drawn, _)| drawn.contains(cell.symbol()))
-            .map(|&(_, fallback)| fallback);
-        let is_braille = cell
-            .symbol()
-            .starts_with(|c| ('\u{2801}'..='\u{28ff}').contains(&c));
-        cell.set_symbol(listed.unwrap_or(if is_braille { "." } else { "?" }));
+    for cell in &mut buffer.content {
+        let symbol = cell.symbol();
+        if symbol.is_ascii() {
+            continue;
+        }
+        let is_braille = symbol.starts_with(|c| ('\u{2801}'..='\u{28ff}').contains(&c));
+        let unlisted = if is_braille { "." } else { "?" };
+        let listed = ASCII_FALLBACKS.iter().find(|(all, _)| all.contains(symbol));
+        cell.set_symbol(listed.map_or(unlisted, |&(_, fallback)| fallback));
     }
 }

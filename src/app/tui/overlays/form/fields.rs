@@ -120,34 +120,21 @@ impl Fields {
             return;
         }
         let name = || value.name().to_owned();
-        let dtype = value
-            .declared_type()
-            .and_then(|known| known.dtype())
-            .map(|dtype| dtype.name());
+        let dtype = value.declared_type().and_then(|known| known.dtype());
         let is_input = graph.inputs().any(|input| input == value);
         let is_output = graph.outputs().any(|output| output == value);
-        if let Some(dtype) = dtype.filter(|_| is_input || is_output) {
-            let target = if is_input {
-                Target::InputType(name())
-            } else {
-                Target::OutputType(name())
-            };
-            self.add(&format!("{indent}type"), dtype, "", target);
+        let label = format!("{indent}type");
+        match dtype.map(|dtype| dtype.name()) {
+            Some(dtype) if is_input => self.add(&label, dtype, "", Target::InputType(name())),
+            Some(dtype) if is_output => self.add(&label, dtype, "", Target::OutputType(name())),
+            _ => {}
         }
         if is_input {
-            self.add(
-                "bind to",
-                "",
-                "a constant, as in true or [1, 2]",
-                Target::Binding(name()),
-            );
+            let placeholder = "a constant, as in true or [1, 2]";
+            self.add("bind to", "", placeholder, Target::Binding(name()));
         }
-        self.add(
-            "model output",
-            if is_output { "yes" } else { "no" },
-            "no",
-            Target::IsOutput(name()),
-        );
+        let answer = if is_output { "yes" } else { "no" };
+        self.add("model output", answer, "no", Target::IsOutput(name()));
     }
 
     fn of_value(value: Value<'_>) -> Self {
@@ -168,15 +155,10 @@ impl Fields {
         };
         fields.add("op", &node.qualified_op(), "", Target::Operator(node.id()));
         fields.add_inputs(node);
-        for port in node
-            .outputs()
-            .filter(|port| !port.value().is_skipped())
-            .take(MAX_PORTS)
-        {
-            fields.add_name(
-                &format!("out {}", port.name().unwrap_or_default()),
-                port.value(),
-            );
+        let outputs = node.outputs().filter(|port| !port.value().is_skipped());
+        for port in outputs.take(MAX_PORTS) {
+            let label = format!("out {}", port.name().unwrap_or_default());
+            fields.add_name(&label, port.value());
         }
         fields.add_attributes(node);
         if let Some(result) = node.writes().next() {
@@ -197,30 +179,18 @@ impl Fields {
 
     fn add_constant(&mut self, label: &str, value: Value<'_>) {
         if let Some(text) = value.tensor().and_then(spell_tensor) {
-            self.add(
-                label,
-                &text,
-                "",
-                Target::Constant(value.graph().id(), value.name().into()),
-            );
+            let target = Target::Constant(value.graph().id(), value.name().into());
+            self.add(label, &text, "", target);
         }
     }
 
     fn add_name(&mut self, label: &str, value: Value<'_>) {
-        self.add(
-            label,
-            value.name(),
-            "",
-            Target::Name(value.graph().id(), value.name().into()),
-        );
+        let target = Target::Name(value.graph().id(), value.name().into());
+        self.add(label, value.name(), "", target);
     }
 
     fn add_inputs(&mut self, node: Node<'_>) {
-        let ports = node
-            .operator()
-            .signature
-            .as_ref()
-            .map(|signature| &signature.inputs);
+        let ports = node.operator().signature.as_ref().map(|it| &it.inputs);
         let offered = ports.map_or(0, |ports| ports.names.len());
         for slot in 0..node.inputs().len().max(offered).min(MAX_PORTS) {
             let label = match ports.and_then(|ports| ports.name(slot)) {
@@ -228,12 +198,8 @@ impl Fields {
                 None => format!("in {slot}"),
             };
             let given = node.input_at(slot);
-            self.add(
-                &label,
-                given.map_or("", Value::name),
-                "skipped",
-                Target::Input(node.id(), slot),
-            );
+            let target = Target::Input(node.id(), slot);
+            self.add(&label, given.map_or("", Value::name), "skipped", target);
             if let Some(value) = given {
                 self.add_constant("  its values", value);
             }
@@ -249,11 +215,11 @@ impl Fields {
         }
         let signature = node.operator().signature.as_ref();
         // A Constant's attributes are alternatives, of which it has one already.
-        let known = signature
-            .filter(|_| !node.is(Property::Constant))
-            .into_iter()
-            .flat_map(|signature| &signature.attributes);
-        for &(name, kind) in known.filter(|(name, _)| !node.has_attribute(name)) {
+        let known = match signature {
+            Some(signature) if !node.is(Property::Constant) => &signature.attributes[..],
+            _ => &[],
+        };
+        for &(name, kind) in known.iter().filter(|(name, _)| !node.has_attribute(name)) {
             let placeholder = match node.omitted_defaults().find(|(other, _)| other == name) {
                 Some((_, default)) => format!("{default} (default)"),
                 None => format!("not set ({kind})"),
@@ -261,12 +227,8 @@ impl Fields {
             self.add(name, "", &placeholder, target(name));
         }
         if signature.is_none() || node.function().is_some() {
-            self.add(
-                "new attribute",
-                "",
-                "name=value",
-                Target::NewAttribute(node.id()),
-            );
+            let target = Target::NewAttribute(node.id());
+            self.add("new attribute", "", "name=value", target);
         }
     }
 }

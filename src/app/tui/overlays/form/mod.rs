@@ -58,10 +58,8 @@ impl Form {
 
     /// It leaves the upper part of the screen in sight.
     fn height(&self, view: View<'_>) -> usize {
-        self.fields
-            .rows
-            .len()
-            .min(usize::from(view.area.height / 2).max(1))
+        let most = usize::from(view.area.height / 2).max(1);
+        self.fields.rows.len().min(most)
     }
 
     fn go(&mut self, motion: Motion, view: View<'_>) {
@@ -73,10 +71,7 @@ impl Form {
     }
 
     fn field(&mut self) -> Option<&mut Field> {
-        self.fields
-            .rows
-            .get_mut(self.cursor.index)
-            .map(|row| &mut row.field)
+        Some(&mut self.fields.rows.get_mut(self.cursor.index)?.field)
     }
 }
 
@@ -130,10 +125,8 @@ impl Component for Form {
     fn refresh(&mut self, cx: &mut Context<'_>) {
         if let State::New(subject) = self.state {
             self.state = State::Reading;
-            cx.run(ListFields {
-                opened: cx.session().opened().clone(),
-                subject,
-            });
+            let opened = cx.session().opened().clone();
+            cx.run(ListFields { opened, subject });
         }
     }
 
@@ -153,14 +146,10 @@ impl Overlay for Form {
         }
         let Fields { title, rows } = &self.fields;
         let height = self.height(view);
-        let title = format!(
-            "Edit {}",
-            clip_start(title, usize::from(view.area.width).saturating_sub(10))
-        );
-        let labels = Labels {
-            title: &title,
-            note: &self.cursor.position(rows.len(), height),
-        };
+        let title_width = usize::from(view.area.width).saturating_sub(10);
+        let title = format!("Edit {}", clip_start(title, title_width));
+        let note = self.cursor.position(rows.len(), height);
+        let labels = Labels::new(&title, &note);
         let errors = rows
             .iter()
             .flat_map(|row| row.field.error_lines(view.area.width));
@@ -168,23 +157,14 @@ impl Overlay for Form {
 
         let label_width =
             (widest(rows.iter().map(|row| &row.label)) + 1).min(usize::from(room.width) / 3);
-        for (line, index) in self
-            .cursor
-            .window(rows.len(), room.height.into())
-            .enumerate()
-        {
+        let window = self.cursor.window(rows.len(), room.height.into());
+        for (line, index) in window.enumerate() {
             let row = &rows[index];
             let is_active = index == self.cursor.index;
             let mark = Span::styled(if row.is_changed() { "*" } else { " " }, CHANGED);
+            let style = if is_active { STRONG } else { ACCENT };
             let shown = FieldRow {
-                label: vec![
-                    mark,
-                    cell(
-                        &row.label,
-                        label_width,
-                        if is_active { STRONG } else { ACCENT },
-                    ),
-                ],
+                label: vec![mark, cell(&row.label, label_width, style)],
                 field: &row.field,
                 placeholder: &row.placeholder,
                 columns: usize::from(room.width).saturating_sub(label_width + 1),

@@ -26,10 +26,9 @@ impl Setting {
     }
 
     pub fn open_size(self) -> Option<OpenSize> {
-        if let Self::Open(size) = self {
-            Some(size)
-        } else {
-            None
+        match self {
+            Self::Open(size) => Some(size),
+            _ => None,
         }
     }
 
@@ -49,10 +48,8 @@ impl Entry {
     pub fn all(model: &LoadedModel) -> Vec<Self> {
         let overrides = model.overrides();
         let axes = (0..model.axes().len()).map(Setting::Axis);
-        let shapes = model
-            .main_graph()
-            .inputs()
-            .map(|input| Setting::Shape(input.id()));
+        let inputs = model.main_graph().inputs();
+        let shapes = inputs.map(|input| Setting::Shape(input.id()));
         axes.chain(shapes)
             .map(|setting| Self::new(setting, overrides, model))
             .collect()
@@ -69,10 +66,8 @@ impl Entry {
                 .get(name)
                 .map(|sizes| format!("[{}]", join(sizes, ","))),
         };
-        Self {
-            setting,
-            field: Field::new(text.unwrap_or_default()),
-        }
+        let field = Field::new(text.unwrap_or_default());
+        Self { setting, field }
     }
 
     /// `others` with what this field says. If that is not valid, the field gets the reason.
@@ -85,10 +80,8 @@ impl Entry {
             (Setting::Shape(_), "") => drop(overrides.shapes.remove(name)),
             (Setting::Shape(_), text) => overrides = overrides.shape(name, parse_shape(text)),
         }
-        self.field.error = model
-            .validate(&overrides)
-            .err()
-            .map(|error| error.cause().to_owned());
+        let error = model.validate(&overrides).err();
+        self.field.error = error.map(|error| error.cause().to_owned());
         self.field.error.is_none().then_some(overrides)
     }
 }

@@ -51,12 +51,8 @@ pub fn height(view: View<'_>, most: u16) -> u16 {
     let mut fields = view.model().axes().len();
     let overrides = view.session.shapes().overrides();
     let shows_all = view.is_on(Pane::Axes) || !overrides.shapes.is_empty();
-    if shows_all
-        || overrides
-            .axes
-            .keys()
-            .any(|name| OpenSize::number_in(name).is_some())
-    {
+    let mut set_names = overrides.axes.keys();
+    if shows_all || set_names.any(|name| OpenSize::number_in(name).is_some()) {
         fields += open_sizes(view).len();
     }
     if shows_all {
@@ -69,22 +65,15 @@ pub fn height(view: View<'_>, most: u16) -> u16 {
 }
 
 fn open_sizes(view: View<'_>) -> &[OpenSize] {
-    let all = view
-        .session
-        .shapes()
-        .inferred()
-        .map_or(&[][..], |shapes| shapes.open_sizes());
+    let inferred = view.session.shapes().inferred();
+    let all = inferred.map_or(&[][..], |shapes| shapes.open_sizes());
     &all[..all.len().min(MAX_OPEN_SIZES)]
 }
 
 /// Under the fields: the selected one's error or use, and the first problem.
 fn footer_lines(view: View<'_>) -> usize {
-    let of_problem = if view.session.shapes().problems().is_empty() {
-        0
-    } else {
-        3
-    };
-    usize::from(view.is_on(Pane::Axes)) + of_problem
+    let has_problem = !view.session.shapes().problems().is_empty();
+    usize::from(view.is_on(Pane::Axes)) + if has_problem { 3 } else { 0 }
 }
 
 fn list_height(view: View<'_>) -> usize {
@@ -123,11 +112,8 @@ impl AxesPane {
         old.retain(|entry| entry.setting.open_size().is_none());
         // An edit may rename an input, but it keeps their order.
         let by_position = next_model.is_edit() && old.len() == self.entries.len();
-        let positions: HashMap<_, _> = old
-            .iter()
-            .map(|entry| entry.setting.identity(before))
-            .zip(0..)
-            .collect();
+        let identities = old.iter().map(|entry| entry.setting.identity(before));
+        let positions: HashMap<_, _> = identities.zip(0..).collect();
 
         let mut overrides = Overrides::new();
         for (index, entry) in self.entries.iter_mut().enumerate() {
@@ -166,9 +152,7 @@ impl AxesPane {
     }
 
     fn field(&mut self) -> Option<&mut Field> {
-        self.entries
-            .get_mut(self.cursor.index)
-            .map(|entry| &mut entry.field)
+        Some(&mut self.entries.get_mut(self.cursor.index)?.field)
     }
 
     fn selected_axis(&self) -> Option<usize> {
@@ -190,14 +174,10 @@ impl AxesPane {
     fn list_open_sizes(&mut self, view: View<'_>) {
         let model = view.model();
         let first = model.axes().len();
-        let count = self.entries[first..]
-            .iter()
-            .map_while(|entry| entry.setting.open_size())
-            .count();
+        let entries = self.entries[first..].iter();
+        let listed = entries.map_while(|entry| entry.setting.open_size());
+        let count = listed.clone().count();
         let found = open_sizes(view);
-        let listed = self.entries[first..first + count]
-            .iter()
-            .filter_map(|entry| entry.setting.open_size());
         if listed.eq(found.iter().copied()) {
             return;
         }
@@ -216,22 +196,19 @@ impl AxesPane {
                 .or_insert_with(|| Entry::new(Setting::Open(size), overrides, model));
         }
         self.entries.splice(first..first, kept.into_values());
-        let position = self
-            .entries
-            .iter()
-            .position(|entry| Some(entry.setting.identity(model)) == selected);
-        self.cursor.index = position.filter(|_| view.is_on(Pane::Axes)).unwrap_or(0);
+        let is_selected = |entry: &Entry| Some(entry.setting.identity(model)) == selected;
+        self.cursor.index = match self.entries.iter().position(is_selected) {
+            Some(position) if view.is_on(Pane::Axes) => position,
+            _ => 0,
+        };
     }
 
     fn step(&mut self, by: isize, cx: &mut Context<'_>) {
         let Some(field) = self.field() else { return };
         let was_typing = field.editing && !field.text().is_empty();
         let as_expression = format!("{}{}", field.text(), if by < 0 { '-' } else { '+' });
-        let size = field
-            .text()
-            .trim()
-            .parse()
-            .map_or(1, |size: usize| size.saturating_add_signed(by));
+        let size = field.text().trim().parse::<usize>();
+        let size = size.map_or(1, |size| size.saturating_add_signed(by));
         *field = Field::new(size.to_string());
         self.edited(cx);
         self.unstepped = was_typing.then_some(as_expression);

@@ -31,44 +31,29 @@ impl AxesPane {
             Some(_) => format!("press {} to go there", KEYS.name(Navigate::FirstProblem)),
             None => self.cursor.position(self.entries.len(), height),
         };
-        let room = panel.frame(
-            frame,
-            Labels {
-                title: KEYS.title,
-                note: &note,
-            },
-        );
+        let room = panel.frame(frame, Labels::new(KEYS.title, &note));
         let (list, footer) = cut_top(room, height as u16);
         if self.entries.is_empty() {
             lines(frame, list, [Line::styled("the model has no inputs", DIM)]);
         }
 
-        let names = self
-            .entries
-            .iter()
-            .take(MEASURED_NAMES)
-            .map(|entry| entry.setting.name(view.model()));
+        let measured = self.entries.iter().take(MEASURED_NAMES);
+        let names = measured.map(|entry| entry.setting.name(view.model()));
         let name_width = widest(names).min(panel.width() / 2);
         for (line, index) in self.cursor.window(self.entries.len(), height).enumerate() {
             let is_active = panel.focused && index == self.cursor.index;
-            row(
-                &self.entries[index],
-                is_active,
-                name_width,
-                panel,
-                view.session,
-            )
-            .draw(frame, list, line);
+            let entry = &self.entries[index];
+            row(entry, is_active, name_width, panel, view.session).draw(frame, list, line);
         }
-
-        let selected = self.selected().filter(|_| panel.focused);
-        let mut rest =
-            Vec::from_iter(selected.map(|entry| help_text(entry, view.session, panel.width())));
-        rest.extend(
-            problem
-                .into_iter()
-                .flat_map(|problem| problem_lines(problem, view.model(), panel.width())),
-        );
+        let mut rest = Vec::new();
+        if panel.focused
+            && let Some(entry) = self.selected()
+        {
+            rest.push(help_text(entry, view.session, panel.width()));
+        }
+        if let Some(problem) = problem {
+            rest.extend(problem_lines(problem, view.model(), panel.width()));
+        }
         lines(frame, footer, rest);
     }
 }
@@ -87,87 +72,66 @@ fn row<'e>(
     };
     let room = panel.width() - name_width;
     // A long entry takes the remark's room.
-    let columns = (entry.field.text().len() + 4)
-        .max(panel.width() / 4)
-        .max(8)
-        .min(room);
+    let needed = (entry.field.text().len() + 4).max(8);
+    let columns = needed.max(panel.width() / 4).min(room);
+    let name = entry.setting.name(session.model());
+    let remark = remark(entry.setting, session, room - columns);
     FieldRow {
-        label: name_cell(
-            &entry.setting.name(session.model()),
-            name_width,
-            style,
-            None,
-        ),
+        label: name_cell(&name, name_width, style, None),
         field: &entry.field,
         placeholder: "·",
         columns,
         is_active,
-        remark: type_cell(
-            &remark(entry.setting, session, room - columns),
-            room - columns,
-            DIM,
-        ),
+        remark: type_cell(&remark, room - columns, DIM),
     }
 }
 
 fn remark(setting: Setting, session: &Session, room: usize) -> String {
+    let aliases = session.opened().aliases();
     let index = match setting {
         Setting::Axis(index) => index,
         Setting::Open(size) => {
-            let maker = size
-                .origin
-                .node(session.model())
-                .map_or("an input", |node| node.op_type());
-            return format!("from {maker}");
+            let maker = size.origin.node(session.model());
+            return format!("from {}", maker.map_or("an input", |node| node.op_type()));
         }
         Setting::Shape(input) => {
             let found = session.shapes().type_of(session.model().value(input));
-            return session.opened().aliases().within(
-                found.shape().map_or("unknown rank".into(), shape_text),
-                room,
-            );
+            let text = found.shape().map_or("unknown rank".into(), shape_text);
+            return aliases.within(text, room);
         }
     };
     let axis = &session.model().axes()[index];
-    let aliases = session.opened().aliases();
-    if let Some(shapes) = session.shapes().inferred().filter(|_| axis.is_derived()) {
+    if axis.is_derived()
+        && let Some(shapes) = session.shapes().inferred()
+    {
         return aliases.within(format!("= {}", shapes.axis_text(index)), room);
     }
     let (_, position) = axis.uses()[0];
-    let mut facts = Vec::from_iter(
-        aliases
-            .of_name(axis.name())
-            .map(|alias| format!("as {alias}")),
-    );
-    match axis.uses().iter().all(|&(_, at)| at == position) {
-        true => facts.extend([
-            counted(axis.uses().len(), "input"),
-            format!("axis {position}"),
-        ]),
-        false => facts.push(counted(axis.uses().len(), "use")),
+    let alias = aliases.of_name(axis.name());
+    let mut facts = Vec::from_iter(alias.map(|alias| format!("as {alias}")));
+    if axis.uses().iter().all(|&(_, at)| at == position) {
+        facts.push(counted(axis.uses().len(), "input"));
+        facts.push(format!("axis {position}"));
+    } else {
+        facts.push(counted(axis.uses().len(), "use"));
     }
     as_many_as_fit(&facts, room)
 }
 
 fn help_text(entry: &Entry, session: &Session, columns: usize) -> Line<'static> {
-    let (text, style) = match (
-        &entry.field.error,
-        session.shapes().followers(),
-        entry.setting,
-    ) {
-        (Some(error), ..) => (format!("! {error}"), ERROR),
-        (_, Some(followers), _) => {
+    if let Some(error) = &entry.field.error {
+        return Line::styled(clip(&format!("! {error}"), columns), ERROR);
+    }
+    let text = match (session.shapes().followers(), entry.setting) {
+        (Some(followers), _) => {
             let count = followers.iter().filter(|&&follows| follows).count();
-            (
-                format!("~ this axis affects {}", counted(count, "value")),
-                DIM,
-            )
+            format!("~ this axis affects {}", counted(count, "value"))
         }
-        (.., Setting::Shape(_)) => ("the whole shape: 2x7x384 or 2,n,384".into(), DIM),
-        (.., Setting::Open(size)) => (origin_text(size.origin, session.model(), columns), DIM),
-        (.., Setting::Axis(_)) => (String::new(), DIM),
+        (_, Setting::Shape(_)) => "the whole shape: 2x7x384 or 2,n,384".into(),
+        (_, Setting::Open(size)) => origin_text(size.origin, session.model(), columns),
+        (_, Setting::Axis(_)) => String::new(),
     };
-    Line::styled(clip(&text, columns), style)
+    Line::styled(clip(&text, columns), DIM)
 }
 
 fn origin_text(origin: Origin, model: &Model, columns: usize) -> String {
@@ -177,24 +141,17 @@ fn origin_text(origin: Origin, model: &Model, columns: usize) -> String {
         }
         Origin::Iterations(node) => ("iterations of ".into(), model.node(node).label()),
     };
-    format!(
-        "{lead}{}",
-        clip_start(name, columns.saturating_sub(lead.len()))
-    )
+    let name = clip_start(name, columns.saturating_sub(lead.len()));
+    format!("{lead}{name}")
 }
 
 fn problem_lines(problem: &Problem, model: &Model, columns: usize) -> Vec<Line<'static>> {
-    let verb = if problem.severity() == Severity::Error {
-        "! fails at "
-    } else {
-        "! see "
-    };
+    let is_error = problem.severity() == Severity::Error;
+    let verb = if is_error { "! fails at " } else { "! see " };
     let label = problem.node().map_or("", |node| model.node(node).label());
     let label = clip_start(label, columns.saturating_sub(verb.len()));
-    let mut lines = vec![Line::styled(
-        format!("{verb}{label}"),
-        theme::severity(problem.severity()),
-    )];
+    let style = theme::severity(problem.severity());
+    let mut lines = vec![Line::styled(format!("{verb}{label}"), style)];
 
     let first_sentence = problem.message().split(". ").next().unwrap_or_default();
     let gist = first_sentence

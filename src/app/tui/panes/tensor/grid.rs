@@ -70,10 +70,8 @@ struct Index {
 
 impl Index {
     fn step(&mut self, by: isize) {
-        self.at = self
-            .at
-            .saturating_add_signed(by as i64)
-            .min(self.size.saturating_sub(1));
+        let last = self.size.saturating_sub(1);
+        self.at = self.at.saturating_add_signed(by as i64).min(last);
     }
 }
 
@@ -156,10 +154,7 @@ impl Grid {
         area: Rect,
         cx: &mut Context<'_>,
     ) {
-        let Index {
-            at: first,
-            size: row_len,
-        } = self.first_column;
+        let (first, row_len) = (self.first_column.at, self.first_column.size);
         let slices_before = self.slice.iter().fold(0_u64, |before, index| {
             before.saturating_mul(index.size).saturating_add(index.at)
         });
@@ -176,10 +171,8 @@ impl Grid {
         };
         if self.asked.as_ref() != Some(&window) {
             self.asked = Some(window.clone());
-            cx.run(ReadCells {
-                opened: opened.clone(),
-                window,
-            });
+            let opened = opened.clone();
+            cx.run(ReadCells { opened, window });
         }
     }
 
@@ -206,32 +199,18 @@ impl Grid {
     }
 
     pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, tensor_ref: TensorRef) {
-        let note = self
-            .cursor
-            .position(self.row_count as usize, height(panel.area));
-        let room = panel.frame(
-            frame,
-            Labels {
-                title: &self.title(),
-                note: &note,
-            },
-        );
-        let Some(Cells { window, rows }) = self
-            .cells
-            .as_ref()
-            .filter(|cells| cells.window.tensor_ref == tensor_ref)
-        else {
-            return;
+        let row_count = self.row_count as usize;
+        let note = self.cursor.position(row_count, height(panel.area));
+        let room = panel.frame(frame, Labels::new(&self.title(), &note));
+        let (window, rows) = match &self.cells {
+            Some(Cells { window, rows }) if window.tensor_ref == tensor_ref => (window, rows),
+            _ => return,
         };
         let index = |text: String| Span::styled(format!("{text:>0$} ", INDEX_WIDTH - 1), DIM);
         let mut header = Line::from(index(String::new()));
         if self.dims.len() > 1 {
-            header.extend(
-                window
-                    .columns
-                    .clone()
-                    .map(|column| Span::styled(format!("{column:>CELL_WIDTH$}"), DIM)),
-            );
+            let heading = |column| Span::styled(format!("{column:>CELL_WIDTH$}"), DIM);
+            header.extend(window.columns.clone().map(heading));
         }
         // A lone column may take the whole line.
         let longest = if window.row_len == 1 {
@@ -240,11 +219,8 @@ impl Grid {
             CELL_WIDTH - 1
         };
         let body = window.rows.clone().zip(rows).map(|(row, elements)| {
-            let text: String = elements
-                .iter()
-                .map(|element| cell_text(element, longest))
-                .collect();
-            Line::from(vec![index(row.to_string()), Span::raw(text)])
+            let cells = elements.iter().map(|element| cell_text(element, longest));
+            index(row.to_string()) + Span::raw(cells.collect::<String>())
         });
         lines(frame, room, std::iter::once(header).chain(body));
 
@@ -293,12 +269,10 @@ impl Window {
         let row = |row: u64| {
             let first = self.row_start(row).saturating_add(self.columns.start);
             Ok(match &spanned {
-                Some(all) => all
-                    .iter()
-                    .skip((first - span.start) as usize)
-                    .take(len as usize)
-                    .cloned()
-                    .collect(),
+                Some(all) => {
+                    let rest = all.iter().skip((first - span.start) as usize);
+                    rest.take(len as usize).cloned().collect()
+                }
                 None => numbers.elements(first..first.saturating_add(len))?,
             })
         };
@@ -322,14 +296,9 @@ impl Job for ReadCells {
     /// The survey says why a weight cannot be read.
     fn perform(self, _: &Worker<'_, Cells>) -> Option<Cells> {
         let model = self.opened.model();
-        let rows = self
-            .window
-            .read(self.window.tensor_ref.tensor(model)?, model)
-            .ok()?;
-        Some(Cells {
-            window: self.window,
-            rows,
-        })
+        let window = self.window;
+        let rows = window.read(window.tensor_ref.tensor(model)?, model).ok()?;
+        Some(Cells { window, rows })
     }
 
     fn queue_id(&self) -> usize {

@@ -7,7 +7,7 @@ use ratatui::widgets::Sparkline;
 
 use crate::app::tui::widgets::area::cut_bottom;
 use crate::app::tui::widgets::cells::cell;
-use crate::app::tui::widgets::panel::{lines, wrapped};
+use crate::app::tui::widgets::panel::{draw_line, wrapped};
 use crate::app::tui::widgets::theme::{ACCENT, DIM, PLAIN};
 use crate::base::error::Result;
 use crate::base::text::{grouped, rounded};
@@ -80,39 +80,24 @@ impl TensorStats {
         // Whole bins to a column, or the bars would ripple.
         let fits =
             |&merged: &usize| BINS.is_multiple_of(merged) && BINS / merged <= area.width.into();
-        let Some(merged) = (1..=BINS)
-            .find(fits)
-            .filter(|_| min < max && area.height > 1)
-        else {
-            return;
+        let merged = match (1..=BINS).find(fits) {
+            Some(merged) if min < max && area.height > 1 => merged,
+            _ => return,
         };
-        let counts: Vec<u64> = self
-            .bins
-            .chunks(merged)
-            .map(|bins| bins.iter().sum())
-            .collect();
+        let columns = self.bins.chunks(merged);
+        let counts: Vec<u64> = columns.map(|bins| bins.iter().sum()).collect();
 
         let (plot, scale) = cut_bottom(area, 1);
         let tallest = counts.iter().copied().max().unwrap_or(1) as f64;
         let levels = u64::from(plot.height) * 8;
         // A bin that is not empty gets at least the lowest bar, so that outliers show.
-        let heights = counts
-            .iter()
-            .map(|&count| (count as f64 / tallest * levels as f64).ceil() as u64);
-        frame.render_widget(
-            Sparkline::default().data(heights).max(levels).style(ACCENT),
-            plot,
-        );
+        let height = |&count: &u64| (count as f64 / tallest * levels as f64).ceil() as u64;
+        let bars = Sparkline::default().data(counts.iter().map(height));
+        frame.render_widget(bars.max(levels).style(ACCENT), plot);
 
         let low = rounded(min, 4);
         let rest = counts.len().saturating_sub(low.len() + 1);
-        lines(
-            frame,
-            scale,
-            [Line::styled(
-                format!("{low} {:>rest$}", rounded(max, 4)),
-                DIM,
-            )],
-        );
+        let text = format!("{low} {:>rest$}", rounded(max, 4));
+        draw_line(frame, scale, text, DIM);
     }
 }

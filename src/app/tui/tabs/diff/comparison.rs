@@ -31,14 +31,11 @@ impl Compare {
             Some(other) => [session.opened(), &other.opened],
             None => [session.editing().base(), session.opened()],
         };
+        let checkpoint = session.files().checkpoint.as_ref();
         Self {
             sides: sides.map(Arc::clone),
             overrides: session.shapes().overrides().clone(),
-            checkpoint: session
-                .files()
-                .checkpoint
-                .as_ref()
-                .map(|file| file.opened.clone()),
+            checkpoint: checkpoint.map(|file| file.opened.clone()),
         }
     }
 
@@ -67,24 +64,18 @@ impl Job for Compare {
 
     fn perform(self, worker: &Worker<'_, Comparing>) -> Option<Comparing> {
         let models = self.sides.each_ref().map(|side| side.model());
-        if let Some(other) = &self.checkpoint {
-            return Some(
-                match checkpoint::compare(models[1], other, &|share| {
-                    worker.report(Comparing::Progress(share))
-                }) {
-                    Ok(found) => Comparing::Done(
-                        Comparison::new(Diff::of_checkpoint(models[1], &found)).into(),
-                    ),
-                    Err(_) if worker.is_superseded() => return None,
-                    Err(error) => Comparing::Failed(error),
-                },
-            );
-        }
-        let [first, second] =
-            models.map(|model| model.shapes_under(&model.applicable(&self.overrides)).ok());
-        let diff = Diff::new(models, [&*first?, &*second?], &|share| {
-            worker.report(Comparing::Progress(share))
-        })?;
+        let report = |share| worker.report(Comparing::Progress(share));
+        let diff = if let Some(other) = &self.checkpoint {
+            match checkpoint::compare(models[1], other, &report) {
+                Ok(found) => Diff::of_checkpoint(models[1], &found),
+                Err(_) if worker.is_superseded() => return None,
+                Err(error) => return Some(Comparing::Failed(error)),
+            }
+        } else {
+            let [first, second] =
+                models.map(|model| model.shapes_under(&model.applicable(&self.overrides)).ok());
+            Diff::new(models, [&*first?, &*second?], &report)?
+        };
         Some(Comparing::Done(Comparison::new(diff).into()))
     }
 }

@@ -59,11 +59,8 @@ struct DiffTab {
 }
 
 fn go_to_culprit(cx: &mut Context<'_>) {
-    let last = cx.session().current_run().into_iter();
-    let culprit = last
-        .flat_map(|run| run.problems.iter())
-        .find_map(Problem::node);
-    match culprit {
+    let run = cx.session().current_run();
+    match run.and_then(|run| run.problems.iter().find_map(Problem::node)) {
         Some(node) => cx.reveal(Place::Node(node)),
         None => cx.notify("no run has found a bad value"),
     }
@@ -92,9 +89,9 @@ impl DiffTab {
             return cx.notify("only the checkpoint has this");
         }
         if entry.fate == Fate::Added && session.files().other.is_some() {
+            let key = KEYS.name(Swap);
             return cx.notify(format!(
-                "only the other model has this; {} swaps the two",
-                KEYS.name(Swap)
+                "only the other model has this; {key} swaps the two"
             ));
         }
         let value = current_value(entry, session);
@@ -133,10 +130,8 @@ fn current_node(entry: &Entry, session: &Session) -> Option<NodeId> {
 }
 
 fn real_name(entry: &Entry) -> Option<(ValueId, String)> {
-    let other = entry.kinship.as_ref()?.other.clone();
-    entry
-        .value
-        .zip(other.filter(|other| !entry.label.contains(other.as_str())))
+    let (value, other) = (entry.value?, entry.kinship.as_ref()?.other.clone()?);
+    (!entry.label.contains(&other)).then_some((value, other))
 }
 
 /// A weight with several partners, such as one that joins them, goes by the first.
@@ -147,21 +142,20 @@ fn real_names(entries: &[Entry]) -> HashMap<ValueId, String> {
 /// The nodes of the open model that differ, or that read a weight which does.
 fn differences(entries: &[Entry], session: &Session) -> Arc<[Difference]> {
     let mut found = Vec::new();
-    for entry in entries.iter().filter(|entry| {
-        entry.is_difference() && (entry.fate != Fate::Added || session.files().other.is_none())
-    }) {
-        found.extend(current_node(entry, session).map(|node| Difference {
-            node,
-            fate: entry.fate,
-        }));
-        let value = current_value(entry, session).filter(|_| entry.node.is_none());
-        let readers = value
-            .into_iter()
-            .flat_map(|value| session.model().value(value).consumers());
-        found.extend(readers.map(|(reader, _)| Difference {
-            node: reader.id(),
-            fate: Fate::Changed,
-        }));
+    for entry in entries.iter().filter(|entry| entry.is_difference()) {
+        let fate = entry.fate;
+        if fate == Fate::Added && session.files().other.is_some() {
+            continue;
+        }
+        if entry.node.is_some() {
+            found.extend(current_node(entry, session).map(|node| Difference { node, fate }));
+        } else if let Some(value) = current_value(entry, session) {
+            let readers = session.model().value(value).consumers();
+            found.extend(readers.map(|(reader, _)| Difference {
+                node: reader.id(),
+                fate: Fate::Changed,
+            }));
+        }
     }
     found.into()
 }
@@ -192,11 +186,9 @@ impl Component for DiffTab {
             Some(Comparing::Done(mut comparison)) => {
                 self.cursor.keep_within(comparison.list.row_count());
                 comparison.list.cursor = self.cursor;
-                cx.change(Change::MarkDifferences(differences(
-                    &comparison.diff.entries,
-                    cx.session(),
-                )));
-                cx.change(Change::NameWeights(real_names(&comparison.diff.entries)));
+                let entries = &comparison.diff.entries;
+                cx.change(Change::MarkDifferences(differences(entries, cx.session())));
+                cx.change(Change::NameWeights(real_names(entries)));
                 self.comparison = Some(comparison);
                 self.progress = None;
             }
@@ -223,10 +215,8 @@ impl Component for DiffTab {
         let is_wanted =
             cx.session().differences().are_wanted || cx.session().files().checkpoint.is_some();
         let wanted = Compare::of(cx.session());
-        let is_outdated = self
-            .asked
-            .as_ref()
-            .is_none_or(|asked| !asked.has_files_of(&wanted));
+        let asked = self.asked.as_ref();
+        let is_outdated = asked.is_none_or(|asked| !asked.has_files_of(&wanted));
         let are_marks_due =
             is_wanted && is_outdated && self.unavailable_reason(cx.session()).is_none();
         if !cx.view().is_in_front() && !are_marks_due {

@@ -28,10 +28,7 @@ impl DiffTab {
                 has_place,
             };
         }
-        let groups = self
-            .comparison
-            .iter()
-            .flat_map(|comparison| &comparison.groups);
+        let groups = self.comparison.iter().flat_map(|found| &found.groups);
         let titles = groups.take(GROUPS_IN_SHORT).map(|group| &group.title);
         Detail {
             title: "In short".into(),

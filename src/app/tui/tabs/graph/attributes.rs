@@ -65,10 +65,9 @@ fn notes_at(place: Place, model: &Model) -> Vec<&Note> {
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Session) {
     let rows = rows(tab, session, panel.width());
-    let title = if matches!(tab.tree.place(), Place::Initializer(_)) {
-        "Data"
-    } else {
-        "Attributes"
+    let title = match tab.tree.place() {
+        Place::Initializer(_) => "Data",
+        _ => "Attributes",
     };
     panel.list(frame, title, tab.attributes, rows.len(), |row| {
         rows.line(row)
@@ -78,20 +77,15 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
 pub fn rows<'s>(tab: &'s GraphTab, session: &'s Session, width: usize) -> AttributeRows<'s> {
     let model = session.model();
     let place = tab.tree.place();
-    let inspection = tab
-        .inspection
-        .as_ref()
-        .filter(|inspection| Some(inspection.subject) == place.subject());
+    let inspection = tab.inspection.as_ref();
+    let inspection = inspection.filter(|found| Some(found.subject) == place.subject());
     let mut rows = AttributeRows {
         model,
         width,
         lines: Vec::new(),
         lists: Vec::new(),
     };
-    match (
-        place,
-        inspection.and_then(|inspection| inspection.ensemble.as_ref()),
-    ) {
+    match (place, inspection.and_then(|found| found.ensemble.as_ref())) {
         (Place::Node(id), Some(Ok(summary))) => rows.ensemble(model.node(id), summary, session),
         (Place::Node(id), Some(Err(error))) => {
             rows.text(error.cause(), 0, ERROR);
@@ -111,10 +105,7 @@ pub fn rows<'s>(tab: &'s GraphTab, session: &'s Session, width: usize) -> Attrib
     for (key, value) in notes_at(place, model).into_iter().take(MAX_ATTRIBUTES) {
         rows.entry(key, DIM, value, DIM);
     }
-    for preview in inspection
-        .iter()
-        .flat_map(|inspection| &inspection.previews)
-    {
+    for preview in inspection.iter().flat_map(|found| &found.previews) {
         rows.preview(preview);
     }
     if rows.len() == 0 {
@@ -133,12 +124,8 @@ pub struct AttributeRows<'s> {
 
 impl<'s> AttributeRows<'s> {
     pub fn len(&self) -> usize {
-        self.lines.len()
-            + self
-                .lists
-                .iter()
-                .map(|list| list.line_count(self.width))
-                .sum::<usize>()
+        let of_lists = self.lists.iter().map(|list| list.line_count(self.width));
+        self.lines.len() + of_lists.sum::<usize>()
     }
 
     fn line(&self, row: usize) -> Line<'static> {
@@ -161,14 +148,16 @@ impl<'s> AttributeRows<'s> {
     fn entry(&mut self, name: &str, name_style: Style, value: &str, style: Style) {
         let name = Span::styled(clip(name, self.width), name_style);
         if width(&name.content) + 1 + value.len() <= self.width {
-            self.lines.push(Line::from(vec![
-                name,
-                Span::styled(format!(" {}", printable(value)), style),
-            ]));
+            let value = Span::styled(format!(" {}", printable(value)), style);
+            self.lines.push(name + value);
         } else {
             self.lines.push(Line::styled(name.content, name_style));
             self.text(value, 2, style);
         }
+    }
+
+    fn summary(&self, attribute: Attribute<'_>) -> String {
+        attribute_text(self.model, attribute.value(), SUMMARY_ITEMS)
     }
 
     fn given(&mut self, name: &str, value: &str) {
@@ -186,18 +175,12 @@ impl<'s> AttributeRows<'s> {
         for (name, value) in node.omitted_defaults() {
             self.default(name, value);
         }
-        let of_function = node
-            .function()
-            .into_iter()
-            .flat_map(|function| function.defaults());
-        for default in of_function
-            .take(MAX_ATTRIBUTES)
-            .filter(|default| !node.has_attribute(default.name()))
-        {
-            self.default(
-                default.name(),
-                &attribute_text(self.model, default.value(), SUMMARY_ITEMS),
-            );
+        let function = node.function();
+        let defaults = function.into_iter().flat_map(|it| it.defaults());
+        for default in defaults.take(MAX_ATTRIBUTES) {
+            if !node.has_attribute(default.name()) {
+                self.default(default.name(), &self.summary(default));
+            }
         }
         for (key, value) in node.notes().iter().take(MAX_ATTRIBUTES) {
             self.entry(key, DIM, value, DIM);
@@ -212,18 +195,13 @@ impl<'s> AttributeRows<'s> {
     fn attribute(&mut self, attribute: Attribute<'s>, is_onnx: bool) {
         let value = attribute.value();
         let items = Items::of(value);
-        let shown = if items.is_some_and(|items| items.len() > 0) {
-            SUMMARY_ITEMS
-        } else {
-            64
-        };
+        let is_list = items.is_some_and(|items| items.len() > 0);
+        let shown = if is_list { SUMMARY_ITEMS } else { 64 };
         let mut text = attribute_text(self.model, value, shown);
         if let Some(items) = items.filter(|items| items.len() > SUMMARY_ITEMS) {
             text.extend(items.range_text());
-            self.lists.push(List {
-                title: attribute.name().into(),
-                items,
-            });
+            let title = attribute.name().into();
+            self.lists.push(List { title, items });
         }
         if let AttributeValue::Int(code) = value
             && is_onnx
@@ -239,49 +217,31 @@ impl<'s> AttributeRows<'s> {
             Ok(elements) => elements,
             Err(error) => return self.text(&format!("unreadable: {error}"), 0, ERROR),
         };
-        let count = self
-            .model
-            .tensor(preview.tensor)
-            .element_count()
-            .unwrap_or(0);
-        let title = if (elements.len() as u64) < count {
-            format!(
-                "first {} of {} elements",
-                grouped(elements.len()),
-                grouped(count)
-            )
+        let tensor = self.model.tensor(preview.tensor);
+        let (read, count) = (elements.len(), tensor.element_count().unwrap_or(0));
+        let title = if (read as u64) < count {
+            format!("first {} of {} elements", grouped(read), grouped(count))
         } else {
-            counted(elements.len(), "element")
+            counted(read, "element")
         };
-        self.lists.push(List {
-            title,
-            items: Items::Elements(elements),
-        });
+        let items = Items::Elements(elements);
+        self.lists.push(List { title, items });
     }
 
     fn ensemble(&mut self, node: Node<'_>, summary: &Summary, session: &Session) {
         self.text(&summary.to_string(), 0, STRONG);
         for attribute in node.attributes() {
-            if !TREE_ARRAYS
-                .iter()
-                .any(|start| attribute.name().starts_with(start))
-            {
-                self.given(
-                    attribute.name(),
-                    &attribute_text(self.model, attribute.value(), SUMMARY_ITEMS),
-                );
+            let name = attribute.name();
+            if !TREE_ARRAYS.iter().any(|start| name.starts_with(start)) {
+                self.given(name, &self.summary(attribute));
             }
         }
-        self.lines
-            .push(Line::styled("splits on each feature", ACCENT));
-
-        let predictor = session
-            .predictor()
-            .and_then(|predictor| predictor.as_ref().ok());
+        let heading = Line::styled("splits on each feature", ACCENT);
+        self.lines.push(heading);
+        let predictor = session.predictor().and_then(|built| built.as_ref().ok());
         let position = predictor.and_then(|predictor| {
-            predictor
-                .ensembles()
-                .position(|(other, _)| other.id() == node.id())
+            let mut ensembles = predictor.ensembles();
+            ensembles.position(|(other, _)| other.id() == node.id())
         });
         let name_width = self.width / 2;
         let bar_width = self.width.saturating_sub(name_width + 9);
@@ -293,14 +253,10 @@ impl<'s> AttributeRows<'s> {
                 }
                 None => format!("feature {feature}"),
             };
-            let label = format!(
-                "{} {:>7} ",
-                pad(&clip(&name, name_width), name_width),
-                grouped(count)
-            );
+            let name = pad(&clip(&name, name_width), name_width);
+            let label = Span::raw(format!("{name} {:>7} ", grouped(count)));
             let bar = "▪".repeat((count * bar_width).div_ceil(most));
-            self.lines
-                .push(Line::from(vec![Span::raw(label), Span::styled(bar, DIM)]));
+            self.lines.push(label + Span::styled(bar, DIM));
         }
     }
 }
@@ -331,13 +287,9 @@ impl List<'_> {
         let first = row * per_line;
         let each = width.saturating_sub(INDEX_WIDTH) / per_line;
         let cell = |at| pad(&clip(&self.items.text(at), each.saturating_sub(1)), each);
-        let cells: String = (first..self.items.len().min(first + per_line))
-            .map(cell)
-            .collect();
-        Line::from(vec![
-            Span::styled(format!("{first:>0$} ", INDEX_WIDTH - 1), DIM),
-            Span::raw(cells),
-        ])
+        let cells = (first..self.items.len().min(first + per_line)).map(cell);
+        let index = Span::styled(format!("{first:>0$} ", INDEX_WIDTH - 1), DIM);
+        index + Span::raw(cells.collect::<String>())
     }
 }
 
@@ -385,10 +337,7 @@ impl<'s> Items<'s> {
             Self::Floats(items) => items.iter().map(|&item| item.into()).fold(empty, widen),
             _ => return None,
         };
-        Some(format!(
-            ", from {} to {}",
-            rounded(low, 7),
-            rounded(high, 7)
-        ))
+        let [low, high] = [low, high].map(|end| rounded(end, 7));
+        Some(format!(", from {low} to {high}"))
     }
 }

@@ -23,28 +23,19 @@ pub fn draw(
     reserved: usize,
     state: String,
 ) -> Rect {
-    let title = clip_start(
-        &breadcrumb(&tab.tree, session.model()),
-        panel.width().saturating_sub(reserved + 3),
-    );
+    let title_width = panel.width().saturating_sub(reserved + 3);
+    let title = clip_start(&breadcrumb(&tab.tree, session.model()), title_width);
     let mut notes = notes(&tab.tree, session);
     notes.push(state);
     notes.retain(|note| !note.is_empty());
-    let room = panel
-        .width()
-        .saturating_sub(width(&join(&notes, SEPARATOR)) + 2 * SEPARATOR.len());
+    let taken = width(&join(&notes, SEPARATOR)) + 2 * SEPARATOR.len();
+    let room = panel.width().saturating_sub(taken);
     let is_free = |name: &str| !session.shapes().overrides().axes.contains_key(name);
     let legend = clip(&session.opened().aliases().legend(is_free), room);
     if !legend.is_empty() {
         notes.insert(0, legend);
     }
-    panel.frame(
-        frame,
-        Labels {
-            title: &title,
-            note: &join(notes, SEPARATOR),
-        },
-    )
+    panel.frame(frame, Labels::new(&title, &join(notes, SEPARATOR)))
 }
 
 fn breadcrumb(tree: &Tree, model: &Model) -> String {
@@ -52,10 +43,8 @@ fn breadcrumb(tree: &Tree, model: &Model) -> String {
     let is_named = |&item: &usize| item != outline.main() && !outline.place(item).is_gathering();
     // The drawing of a function has no box for the function itself.
     let is_root = tree.selected() == tree.root();
-    let above = outline
-        .ancestry(tree.selected())
-        .skip(usize::from(!is_root))
-        .filter(is_named);
+    let ancestry = outline.ancestry(tree.selected());
+    let above = ancestry.skip(usize::from(!is_root)).filter(is_named);
     let mut names: Vec<_> = above.map(|item| outline.name(item, model)).collect();
     if tree.function().is_none() {
         names.push("main".into());
@@ -65,18 +54,13 @@ fn breadcrumb(tree: &Tree, model: &Model) -> String {
 
 fn notes(tree: &Tree, session: &Session) -> Vec<String> {
     let mut notes = Vec::new();
-    if let Some((calls, showing)) = tree
-        .function()
-        .map(|function| session.shapes().calls_of(function))
-    {
+    if let Some(function) = tree.function() {
+        let (calls, showing) = session.shapes().calls_of(function);
         notes.push(calls.get(showing).map_or("never called".into(), |call| {
             let caller = clip_start(session.model().node(call.node()).label(), 20);
-            format!(
-                "call {} of {} ({}: next) by {caller}",
-                showing + 1,
-                calls.len(),
-                keys::name(Navigate::NextCall)
-            )
+            let (number, count) = (showing + 1, calls.len());
+            let key = keys::name(Navigate::NextCall);
+            format!("call {number} of {count} ({key}: next) by {caller}")
         }));
     }
     if tree.outline().grouping == Grouping::FileOrder {

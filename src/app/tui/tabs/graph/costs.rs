@@ -33,10 +33,9 @@ impl CostColumns {
     }
 
     pub fn toggled(self) -> Self {
-        if self == Self::Both {
-            Self::None
-        } else {
-            Self::Both
+        match self {
+            Self::Both => Self::None,
+            _ => Self::Both,
         }
     }
 }
@@ -164,9 +163,8 @@ pub struct CostTable {
 impl CostTable {
     fn previewed(&self, opened: &OpenModel, overrides: &Overrides) -> Option<Self> {
         let model = opened.model();
-        let substitution = model
-            .inference()
-            .preview_sizes(model, &self.table, overrides)?;
+        let inference = model.inference();
+        let substitution = inference.preview_sizes(model, &self.table, overrides)?;
         let substituted = |figures: Figures| figures.substituted(&substitution);
         let mut operators = self.operators.clone();
         for group in &mut operators {
@@ -174,13 +172,10 @@ impl CostTable {
         }
         Group::sort_costliest_first(&mut operators);
         let peak = self.peak.substituted(&substitution);
+        let items = self.items.iter().map(|item| item.map(substituted));
         Some(Self {
             outline: self.outline.clone(),
-            items: self
-                .items
-                .iter()
-                .map(|item| item.map(substituted))
-                .collect(),
+            items: items.collect(),
             operators,
             uncounted: self.uncounted.clone(),
             peak_text: peak.text(model, &Dims::resume(&substitution.table)),
@@ -193,18 +188,11 @@ impl CostTable {
 
 impl CostRequest {
     fn figures<'m>(&'m self, item: usize, cost: &Cost<'m>) -> Option<Figures> {
-        if matches!(
-            self.outline.items[item].place,
-            Place::Section(Section::Functions, _)
-        ) {
+        if let Place::Section(Section::Functions, _) = self.outline.place(item) {
             return None;
         }
-        let function = self
-            .opened
-            .model()
-            .node(self.outline.nodes_within(item).next()?)
-            .graph()
-            .function();
+        let first = self.outline.nodes_within(item).next()?;
+        let function = self.opened.model().node(first).graph().function();
         let call = function.and_then(|function| self.calls.shown(function.id()));
         let Held { parameters, bytes } = self.outline.weights_within(item, self.opened.model());
         Some(Figures {

@@ -47,10 +47,8 @@ impl Job for Describe {
     type Output = Described;
 
     fn perform(self, _: &Worker<'_, Described>) -> Option<Described> {
-        Some(Described(overview::describe(
-            self.opened.model(),
-            self.opened.structure(),
-            &self.shapes,
-        )))
+        let (model, structure) = (self.opened.model(), self.opened.structure());
+        let facts = overview::describe(model, structure, &self.shapes);
+        Some(Described(facts))
     }
 }

@@ -29,15 +29,10 @@ impl History {
 
     /// The places that are still there in the new model.
     pub fn remapped(&self, previous: &PreviousModel) -> Self {
-        let model_replaced = |places: &[Place]| {
-            places
-                .iter()
-                .filter_map(|&place| previous.place(place))
-                .collect()
-        };
+        let remap = |places: &[Place]| places.iter().filter_map(|&at| previous.place(at)).collect();
         Self {
-            behind: model_replaced(&self.behind),
-            ahead: model_replaced(&self.ahead),
+            behind: remap(&self.behind),
+            ahead: remap(&self.ahead),
         }
     }
 }

@@ -77,14 +77,10 @@ impl Job for Inspect {
             tensor,
             elements: model.tensor(tensor).elements(0..PREVIEW_ELEMENTS),
         };
-        let previews = tensors
-            .into_iter()
-            .take(PREVIEW_TENSORS)
-            .map(preview)
-            .collect();
+        tensors.truncate(PREVIEW_TENSORS);
         Some(Inspection {
             subject: self.subject,
-            previews,
+            previews: tensors.into_iter().map(preview).collect(),
             ensemble,
         })
     }

@@ -65,10 +65,8 @@ fn stacked(view: View<'_>, contents: Contents) -> Layout {
     let Some(other) = beside_ports else {
         return vec![(TREE, tree), (PORTS, band)];
     };
-    let (ports, rest) = cut_left(
-        band,
-        share(band.width, if view.is_on(other) { 40 } else { 58 }),
-    );
+    let for_ports = if view.is_on(other) { 40 } else { 58 };
+    let (ports, rest) = cut_left(band, share(band.width, for_ports));
     vec![(TREE, tree), (PORTS, ports), (other, rest)]
 }
 

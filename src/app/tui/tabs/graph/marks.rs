@@ -19,20 +19,18 @@ pub struct Marks {
     pub difference: Span<'static>,
 }
 
+/// Chooses between two marks that share a column.
+pub fn first_mark(first: Span<'static>, second: Span<'static>) -> Span<'static> {
+    if first.content == " " { second } else { first }
+}
+
 impl GraphTab {
     pub(super) fn marks_of(&self, item: usize, session: &Session) -> Marks {
         let outline = self.tree.outline();
         let within = outline.extent(item);
-        let covered = if self.tree.is_open(item) {
-            item..item + 1
-        } else {
-            within.clone()
-        };
-        let values = || {
-            covered
-                .clone()
-                .flat_map(|item| outline.place(item).values(session.model()))
-        };
+        let is_open = self.tree.is_open(item);
+        let end = if is_open { item + 1 } else { within.end };
+        let values = || (item..end).flat_map(|item| outline.place(item).values(session.model()));
         Marks {
             problem: match self.problem_marks.worst_within(within.clone()) {
                 Some(severity) => Span::styled("!", theme::severity(severity)),
@@ -66,12 +64,9 @@ impl DiffMarks {
         {
             return;
         }
-        let all = differences
-            .into_iter()
-            .flat_map(|differences| differences.iter());
-        self.marks = all
-            .map(|difference| (outline.item_of_node(difference.node), difference.fate))
-            .collect();
+        let all = differences.into_iter().flat_map(|all| all.iter());
+        let mark = |found: &Difference| (outline.item_of_node(found.node), found.fate);
+        self.marks = all.map(mark).collect();
         self.marks
             .sort_unstable_by_key(|&(item, fate)| (item, std::cmp::Reverse(fate)));
         self.outline = Some(outline.clone());
@@ -80,11 +75,9 @@ impl DiffMarks {
 
     /// A scope in which anything has come or gone is changed.
     fn within(&self, items: Range<usize>, own: usize) -> Option<Fate> {
-        let &(item, fate) = self
-            .marks
-            .get(self.marks.partition_point(|&(item, _)| item < items.start))?;
-        items
-            .contains(&item)
-            .then_some(if item == own { fate } else { Fate::Changed })
+        let first = self.marks.partition_point(|&(item, _)| item < items.start);
+        let &(item, fate) = self.marks.get(first)?;
+        let fate = if item == own { fate } else { Fate::Changed };
+        items.contains(&item).then_some(fate)
     }
 }

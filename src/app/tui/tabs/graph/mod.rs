@@ -92,10 +92,8 @@ impl GraphTab {
     fn new(view: View<'_>) -> Self {
         let opened = view.session.opened();
         let room = layout::first_room(view.area);
-        let mut tab = Self::with_tree(Tree::new(
-            opened.outline(Grouping::ByScope).clone(),
-            room.height.into(),
-        ));
+        let outline = opened.outline(Grouping::ByScope).clone();
+        let mut tab = Self::with_tree(Tree::new(outline, room.height.into()));
         if opened.totals().parameters > 0 {
             tab.cost_columns = CostColumns::fitting(room.width);
         }
@@ -172,11 +170,8 @@ impl GraphTab {
         if self.readings.is_none() && self.cost_columns == CostColumns::Narrow {
             self.cost_columns = CostColumns::None;
         }
-        if !self
-            .readings
-            .as_ref()
-            .is_some_and(|readings| readings.is_of(outline, run))
-        {
+        let current = self.readings.as_ref();
+        if !current.is_some_and(|readings| readings.is_of(outline, run)) {
             self.readings = Some(Readings::new(outline, run, view.model()).into());
         }
     }
@@ -191,11 +186,8 @@ impl GraphTab {
         self.centre_neighbours(cx.view());
         self.ports = Cursor::default();
         self.attributes = Cursor::default();
-        if let Some(job) = self
-            .tree
-            .place()
-            .subject()
-            .and_then(|subject| Inspect::of(subject, cx.session()))
+        if let Some(subject) = self.tree.place().subject()
+            && let Some(job) = Inspect::of(subject, cx.session())
         {
             cx.run(job);
         }
@@ -238,12 +230,9 @@ impl GraphTab {
         match self.tree.place() {
             Place::Graph(graph) => Some(Part::Graph(graph)),
             place if place.is_block() => {
-                let last = place.last_node()?;
+                let graph = session.model().node(place.last_node()?).graph();
                 let nodes = self.tree.outline().nodes_within(self.tree.selected());
-                Some(Part::Nodes(
-                    session.model().node(last).graph().id(),
-                    nodes.collect(),
-                ))
+                Some(Part::Nodes(graph.id(), nodes.collect()))
             }
             _ => None,
         }
@@ -315,13 +304,12 @@ impl Component for GraphTab {
                 .refresh(&mut self.tree, self.readings.as_ref(), room, cx);
         }
         self.headline.refresh(cx);
-        self.costs.refresh(self.tree.outline(), cx);
-        self.diff_marks.refresh(
-            self.tree.outline(),
-            cx.session().differences().found.as_ref(),
-        );
-        self.problem_marks
-            .refresh(self.tree.outline(), cx.session().findings().all());
+        let (outline, session) = (self.tree.outline(), cx.session());
+        self.costs.refresh(outline, cx);
+        let differences = session.differences().found.as_ref();
+        self.diff_marks.refresh(outline, differences);
+        let problems = session.findings().all();
+        self.problem_marks.refresh(outline, problems);
         let place = self.tree.place();
         if self.detailed.replace(place) != Some(place) {
             self.selection_changed(cx);
@@ -384,25 +372,23 @@ impl Tab for GraphTab {
         let session = cx.session();
         let height = self.height(pane, cx.view());
         let width = self.width(pane, cx.view());
-        match pane {
+        let (count, cursor) = match pane {
             TREE if self.shows_drawing => {
                 let room = self.room(cx.view());
-                self.drawing.go(motion, &mut self.tree, room);
+                return self.drawing.go(motion, &mut self.tree, room);
             }
-            TREE => self.tree.go(motion, height),
-            PORTS => self
-                .ports
-                .go(motion, ports::rows(self, session, width).len(), height),
-            ATTRIBUTES => {
-                self.attributes
-                    .go(motion, attributes::rows(self, session, width).len(), height)
-            }
-            _ => self.neighbours.go(
-                motion,
-                self.neighbourhood(session.model(), height).rows.len(),
-                height,
+            TREE => return self.tree.go(motion, height),
+            PORTS => (ports::rows(self, session, width).len(), &mut self.ports),
+            ATTRIBUTES => (
+                attributes::rows(self, session, width).len(),
+                &mut self.attributes,
             ),
-        }
+            _ => (
+                self.neighbourhood(session.model(), height).rows.len(),
+                &mut self.neighbours,
+            ),
+        };
+        cursor.go(motion, count, height);
     }
 
     fn fold_list(&mut self) -> Option<(Pane, &mut dyn FoldList)> {
@@ -451,11 +437,12 @@ impl Tab for GraphTab {
     }
 
     fn text_to_copy(&self, view: View<'_>) -> Option<String> {
-        let of_port = view
-            .is_on(PORTS)
-            .then(|| self.selected_port(view)?.copied)
-            .flatten();
-        Some(of_port.unwrap_or_else(|| self.full_name(view)))
+        if view.is_on(PORTS)
+            && let Some(text) = self.selected_port(view).and_then(|row| row.copied)
+        {
+            return Some(text);
+        }
+        Some(self.full_name(view))
     }
 
     fn reveal(&mut self, place: Place, cx: &mut Context<'_>) -> Handled {

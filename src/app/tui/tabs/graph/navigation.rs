@@ -37,10 +37,8 @@ impl GraphTab {
                     Grouping::ByScope => Grouping::FileOrder,
                     Grouping::FileOrder => Grouping::ByScope,
                 };
-                cx.run(Regroup {
-                    opened: cx.session().opened().clone(),
-                    grouping,
-                });
+                let opened = cx.session().opened().clone();
+                cx.run(Regroup { opened, grouping });
             }
         }
     }
@@ -60,27 +58,19 @@ impl GraphTab {
     fn producers(&self, session: &Session) -> Vec<Place> {
         let model = session.model();
         match self.tree.place() {
-            Place::Node(id) => model
-                .node(id)
-                .reads()
-                .filter_map(Place::definition)
-                .collect(),
+            Place::Node(id) => Vec::from_iter(model.node(id).reads().filter_map(Place::definition)),
             Place::Output(value) => Vec::from_iter(Place::definition(model.value(value))),
             Place::Input(_) => Vec::from_iter(self.enclosing_node(session)),
             place if place.is_block() => {
                 let outline = self.tree.outline();
                 let within = outline.extent(self.tree.selected());
-                let nodes = outline
-                    .nodes_within(within.start)
-                    .filter(|&node| !outline.structure.plumbing.hides(node));
-                let read =
-                    nodes.flat_map(|node| outline.structure.plumbing.data_reads(model.node(node)));
+                let plumbing = &outline.structure.plumbing;
+                let nodes = outline.nodes_within(within.start);
+                let shown = nodes.filter(|&node| !plumbing.hides(node));
+                let read = shown.flat_map(|node| plumbing.data_reads(model.node(node)));
                 let mut sources = read.filter_map(|value| outline.item_of_source(value));
-                Vec::from_iter(
-                    sources
-                        .find(|source| !within.contains(source))
-                        .map(|source| outline.place(source)),
-                )
+                let outside = sources.find(|source| !within.contains(source));
+                Vec::from_iter(outside.map(|source| outline.place(source)))
             }
             _ => Vec::new(),
         }
@@ -119,17 +109,12 @@ impl GraphTab {
     fn go_to_problem_after(&mut self, here: Option<Subject>, cx: &mut Context<'_>) {
         let mut seen = HashSet::new();
         let session = cx.session();
-        let of_run = session
-            .current_run()
-            .into_iter()
-            .flat_map(|run| run.problems.iter());
-        let nodes = of_run
-            .chain(session.shapes().problems().iter())
-            .filter_map(Problem::node);
+        let run = session.current_run();
+        let of_run = run.map_or(&[][..], |run| &run.problems);
+        let problems = of_run.iter().chain(session.shapes().problems().iter());
+        let nodes = problems.filter_map(Problem::node);
         let nodes: Vec<_> = nodes.filter(|&node| seen.insert(node)).collect();
-        let here = nodes
-            .iter()
-            .position(|&node| here == Some(Subject::Node(node)));
+        let here = nodes.iter().position(|&id| here == Some(Subject::Node(id)));
         match nodes.get(here.map_or(0, |here| (here + 1) % nodes.len())) {
             Some(&node) => self.go_to(Place::Node(node), cx),
             None => cx.notify("no shape conflict, baked axis or bad value"),
@@ -139,14 +124,9 @@ impl GraphTab {
     /// Goes into the body of the function that `node` calls, with the shapes of that call.
     pub(super) fn enter_call(&mut self, node: NodeId, function: FunctionId, cx: &mut Context<'_>) {
         let shapes = cx.session().shapes();
-        let caller = self
-            .tree
-            .function()
-            .and_then(|outer| shapes.shown_call(outer));
-        if let Some(call) = shapes
-            .inferred()
-            .and_then(|inferred| inferred.call_at(caller, node))
-        {
+        let outer = self.tree.function();
+        let caller = outer.and_then(|outer| shapes.shown_call(outer));
+        if let Some(call) = shapes.inferred().and_then(|all| all.call_at(caller, node)) {
             cx.change(Change::ShowCall(function, call));
         }
         self.go_to(Place::Function(function), cx);
@@ -169,10 +149,8 @@ impl GraphTab {
     fn next_call(&self, cx: &mut Context<'_>) {
         let next = self.tree.function().and_then(|function| {
             let (calls, showing) = cx.session().shapes().calls_of(function);
-            Some(Change::ShowCall(
-                function,
-                calls.get(showing + 1).or(calls.first())?.id,
-            ))
+            let call = calls.get(showing + 1).or(calls.first())?;
+            Some(Change::ShowCall(function, call.id))
         });
         match next {
             Some(change) => cx.change(change),

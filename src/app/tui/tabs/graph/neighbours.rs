@@ -58,36 +58,24 @@ struct Traversal<'m, 'o> {
 
 impl<'m> Traversal<'m, '_> {
     fn hops(&self, from: Place) -> Vec<Hop<'m>> {
-        let to_source = |edge: Value<'m>| {
-            Some(Hop {
-                to: Place::definition(edge)?,
-                edge,
-            })
-        };
+        let to_source = |edge: Value<'m>| Place::definition(edge).map(|to| Hop { to, edge });
         let to_readers = |edge: Value<'m>| {
-            let nodes = edge
-                .consumers()
-                .take(MAX_CANDIDATES)
-                .map(|(node, _)| Place::Node(node.id()));
+            let readers = edge.consumers().take(MAX_CANDIDATES);
+            let nodes = readers.map(|(node, _)| Place::Node(node.id()));
             let output = edge.is_output().then_some(Place::Output(edge.id()));
             nodes.chain(output).map(move |to| Hop { to, edge })
         };
         let mut hops: Vec<_> = match (from, self.direction) {
-            (Place::Node(id), Direction::Upstream) => self
-                .model
-                .node(id)
-                .reads()
-                .filter_map(to_source)
-                .take(MAX_CANDIDATES)
-                .collect(),
+            (Place::Node(id), Direction::Upstream) => {
+                let hops = self.model.node(id).reads().filter_map(to_source);
+                hops.take(MAX_CANDIDATES).collect()
+            }
             (Place::Output(value), Direction::Upstream) => {
                 Vec::from_iter(to_source(self.model.value(value)))
             }
             (Place::Node(_) | Place::Input(_) | Place::Initializer(_), Direction::Downstream) => {
-                from.values(self.model)
-                    .flat_map(to_readers)
-                    .take(MAX_CANDIDATES)
-                    .collect()
+                let hops = from.values(self.model).flat_map(to_readers);
+                hops.take(MAX_CANDIDATES).collect()
             }
             _ => Vec::new(),
         };
@@ -162,12 +150,9 @@ impl GraphTab {
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Session) {
     let model = session.model();
     let rows = tab.neighbourhood(model, panel.height()).rows;
-    let type_of = |row: &Neighbour<'_>| {
-        row.edge
-            .map(|edge| session.captions(tab.tree.outline()).type_text(edge))
-            .unwrap_or_default()
-    };
-    let types: Vec<_> = rows.iter().map(type_of).collect();
+    let captions = session.captions(tab.tree.outline());
+    let type_of = |row: &Neighbour<'_>| Some(captions.type_text(row.edge?));
+    let types = Vec::from_iter(rows.iter().map(|row| type_of(row).unwrap_or_default()));
     let type_width = widest(&types).min(panel.width() * 2 / 5);
 
     panel.list(frame, "Neighbours", tab.neighbours, rows.len(), |index| {
@@ -182,24 +167,12 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
             _ => ("weight", DIM),
         };
         let tag = clip(tag, panel.width() / 4) + if row.again { " (again) " } else { " " };
-        let name_width = panel
-            .width()
-            .saturating_sub(width(&row.branch) + width(&tag) + type_width + 1);
+        let taken = width(&row.branch) + width(&tag) + type_width + 1;
+        let name_width = panel.width().saturating_sub(taken);
+        let name = row.place.subject().map_or("", |it| it.name(model));
         let name_style = if row.edge.is_none() { STRONG } else { PLAIN };
-
-        let mut spans = vec![
-            Span::styled(row.branch.clone(), DIM),
-            Span::styled(tag, tag_style),
-        ];
-        spans.extend(name_cell(
-            row.place
-                .subject()
-                .map_or("", |subject| subject.name(model)),
-            name_width,
-            name_style,
-            None,
-        ));
-        spans.extend([Span::raw(" "), type_cell(&types[index], type_width, DIM)]);
-        spans.into()
+        let mut line = Span::styled(row.branch.clone(), DIM) + Span::styled(tag, tag_style);
+        line.extend(name_cell(name, name_width, name_style, None));
+        line + Span::raw(" ") + type_cell(&types[index], type_width, DIM)
     });
 }

@@ -25,16 +25,12 @@ fn of_node(node: Node<'_>, captions: Captions<'_>) -> Vec<Phrase> {
         .filter(|path| !path.is_empty() && own_name(node) == node.label());
     let module = [scopes[home].class.as_deref(), path.as_deref()];
     if module.iter().any(Option::is_some) {
-        lines.push(Phrase::new(
-            format!("in {}", join(module.into_iter().flatten(), " ")),
-            Tone::Plain,
-        ));
+        let module = join(module.into_iter().flatten(), " ");
+        lines.push(Phrase::new(format!("in {module}"), Tone::Plain));
     }
     if let Some(source) = source_line(node) {
-        lines.push(Phrase::new(
-            format!("{}  {}", source.place(), source.code),
-            Tone::Accent,
-        ));
+        let text = format!("{}  {}", source.place(), source.code);
+        lines.push(Phrase::new(text, Tone::Accent));
     }
     if structure.plumbing.hides(node.id()) {
         lines.push(Phrase::faint("plumbing: it reads no data"));
@@ -48,17 +44,11 @@ fn of_scope(item: usize, captions: Captions<'_>) -> Vec<Phrase> {
     let entry = &outline.items[item];
     let mut facts = Vec::from_iter(captions.class(item).map(String::from));
     facts.push(counted(entry.shown_nodes as usize, "node"));
-    let own = outline
-        .innermost_scope(item)
-        .into_iter()
-        .flat_map(|scope| scopes.ancestry(scope));
-    let around = outline
-        .parent(item)
-        .map_or(0, |parent| outline.scope_depth(parent));
-    let same_as = own
-        .take_while(|&scope| scopes[scope].depth > around)
-        .last()
-        .and_then(|scope| scopes[scope].same_as);
+    let innermost = outline.innermost_scope(item).into_iter();
+    let own = innermost.flat_map(|scope| scopes.ancestry(scope));
+    let around = outline.parent(item).map_or(0, |at| outline.scope_depth(at));
+    let outermost = own.take_while(|&scope| scopes[scope].depth > around).last();
+    let same_as = outermost.and_then(|scope| scopes[scope].same_as);
     match (entry.place, same_as) {
         (Place::Repeats(repeats), _) => {
             facts.push(format!("{} of the same structure", grouped(repeats.count)))

@@ -14,8 +14,8 @@ use crate::app::tui::widgets::panel::{Panel, wrapped};
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG, WARNING};
 use crate::base::text::{byte_size, clip, clip_start, counted, grouped, join, magnitude, width};
 use crate::inspect::caption::Captions;
-use crate::inspect::cost::{Figures, Group};
-use crate::inspect::outline::{self, Chain, Outline, Place, Repeats, Section};
+use crate::inspect::cost::Figures;
+use crate::inspect::outline::{Chain, Outline, Place, Repeats, Section, Side};
 use crate::inspect::structure;
 use crate::inspect::summary::{list_text, metadata_text, storage_text};
 use crate::ir::{Graph, Model, Node, Value, ValueKind, domain_text};
@@ -40,18 +40,12 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
     let rows = rows(tab, session, panel.width());
     let mut title = title(tab.tree.place(), session.model());
     // A low pane has no line left for the result.
-    if let Some(result) = tab
-        .tree
-        .place()
-        .values(session.model())
-        .next()
-        .filter(|_| panel.height() < 4)
+    if panel.height() < 4
+        && let Some(result) = tab.tree.place().values(session.model()).next()
     {
         title.truncate(title.find(',').unwrap_or(title.len()));
-        title += &format!(
-            " → {}",
-            session.captions(tab.tree.outline()).type_text(result)
-        );
+        let captions = session.captions(tab.tree.outline());
+        title += &format!(" → {}", captions.type_text(result));
     }
     panel.list(frame, &title, tab.ports, rows.len(), |row| {
         rows[row].line.clone()
@@ -67,8 +61,8 @@ fn title(place: Place, model: &Model) -> String {
         Place::Scope { .. } => "Scope".into(),
         Place::Repeats(_) => "Repeats".into(),
         Place::Chain(_) => "Chain".into(),
-        Place::Group(outline::Side::Inputs, _) => "Inputs".into(),
-        Place::Group(outline::Side::Outputs, _) => "Outputs".into(),
+        Place::Group(Side::Inputs, _) => "Inputs".into(),
+        Place::Group(Side::Outputs, _) => "Outputs".into(),
         Place::Graph(_) => "Subgraph".into(),
         Place::Function(_) => "Function".into(),
         Place::Section(..) | Place::Metadata(_) => "Model".into(),
@@ -77,20 +71,13 @@ fn title(place: Place, model: &Model) -> String {
 
 fn node_title(node: Node<'_>) -> String {
     if node.function().is_some() {
-        return format!(
-            "{}, a function ({} opens it)",
-            node.op_type(),
-            keys::name(Action::Accept)
-        );
+        let key = keys::name(Action::Accept);
+        return format!("{}, a function ({key} opens it)", node.op_type());
     }
     let operator = node.operator();
     let domain = operator.dialect.unwrap_or(domain_text(node.domain()));
-    match operator
-        .signature
-        .as_ref()
-        .map(|signature| signature.since_version)
-        .or(node.opset())
-    {
+    let signature = operator.signature.as_ref();
+    match signature.map(|it| it.since_version).or(node.opset()) {
         Some(version @ 1..) => format!("{}, {domain} v{version}", node.op_type()),
         _ => format!("{}, {domain}", node.op_type()),
     }
@@ -136,7 +123,8 @@ pub fn rows(tab: &GraphTab, session: &Session, width: usize) -> Vec<PortRow> {
         Place::Section(Section::Inputs | Section::Outputs, _) => builder.graph(model.main_graph()),
         Place::Section(..) => builder.totals(outline, tab.headline.facts(), counted),
     }
-    if let Some(counted) = counted.filter(|_| !is_section)
+    if !is_section
+        && let Some(counted) = counted
         && let Some(figures) = counted.items[item]
     {
         builder.cost(figures, counted);
@@ -147,12 +135,6 @@ pub fn rows(tab: &GraphTab, session: &Session, width: usize) -> Vec<PortRow> {
     builder.rows
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Side {
-    In,
-    Out,
-}
-
 struct PortsBuilder<'s> {
     session: &'s Session,
     width: usize,
@@ -160,51 +142,38 @@ struct PortsBuilder<'s> {
 }
 
 impl PortsBuilder<'_> {
-    fn push(&mut self, spans: Vec<Span<'static>>, target: Option<Place>) {
+    fn push(&mut self, line: Line<'static>, target: Option<Place>, copied: Option<String>) {
         self.rows.push(PortRow {
-            line: spans.into(),
+            line,
             target,
-            copied: None,
+            copied,
         });
     }
 
     fn text(&mut self, text: &str, indent: usize, style: Style) {
-        let lines = wrapped(text, indent, self.width, style);
-        self.rows.extend(lines.map(|line| PortRow {
-            line,
-            target: None,
-            copied: None,
-        }));
+        wrapped(text, indent, self.width, style).for_each(|line| self.push(line, None, None));
     }
 
     fn link(&mut self, arrow: &str, node: Node<'_>) {
         let label = clip_start(node.label(), self.width.saturating_sub(INDENT + 2));
-        let spans = vec![
-            Span::styled(format!("    {arrow} "), DIM),
-            Span::styled(label, theme::family(node.op().family)),
-        ];
-        self.push(spans, Some(Place::Node(node.id())));
+        let arrow = Span::styled(format!("    {arrow} "), DIM);
+        let line = arrow + Span::styled(label, theme::family(node.op().family));
+        self.push(line, Some(Place::Node(node.id())), None);
     }
 
     fn typed(&mut self, value: Value<'_>, target: Option<Place>) {
         let shapes = self.session.shapes();
         let mut text = shapes.type_text(value);
         let inference = self.session.model().inference();
-        if let Some(elements) = shapes
-            .around(value)
-            .and_then(|around| around.known_elements(inference, value))
+        if let Some(around) = shapes.around(value)
+            && let Some(elements) = around.known_elements(inference, value)
         {
-            text += &format!(
-                " = {}",
-                list_text(elements.iter(), elements.len(), SHOWN_ELEMENTS)
-            );
+            let list = list_text(elements.iter(), elements.len(), SHOWN_ELEMENTS);
+            text += &format!(" = {list}");
         }
-        let lines = wrapped(&text, INDENT, self.width, PLAIN);
-        self.rows.extend(lines.map(|line| PortRow {
-            line,
-            target,
-            copied: shapes.literal(value),
-        }));
+        for line in wrapped(&text, INDENT, self.width, PLAIN) {
+            self.push(line, target, shapes.literal(value));
+        }
     }
 
     fn port(&mut self, side: Side, port: Option<&str>, value: Value<'_>, target: Option<Place>) {
@@ -213,49 +182,33 @@ impl PortsBuilder<'_> {
         }
         let port = port.map(|port| clip(port, 16) + " ").unwrap_or_default();
         let kind = match value.kind() {
-            ValueKind::NodeOutput if side == Side::Out || self.width < 40 => Span::default(),
+            ValueKind::NodeOutput if side == Side::Outputs || self.width < 40 => Span::default(),
             ValueKind::Unknown => Span::styled("undefined ", ERROR),
             kind => Span::styled(kind.name().replace('_', " ") + " ", DIM),
         };
-        let name = clip_start(
-            value.name(),
-            self.width
-                .saturating_sub(INDENT + width(&port) + kind.width()),
-        );
-        let side = Span::styled(if side == Side::In { "in  " } else { "out " }, DIM);
-        let line = Line::from(vec![
-            side,
-            Span::styled(port, ACCENT),
-            kind,
-            Span::raw(name),
-        ]);
+        let taken = INDENT + width(&port) + kind.width();
+        let name = clip_start(value.name(), self.width.saturating_sub(taken));
+        let side = Span::styled(if side == Side::Inputs { "in  " } else { "out " }, DIM);
+        let line = side + Span::styled(port, ACCENT) + kind + Span::raw(name);
         let is_given = !value.is_skipped();
-        self.rows.push(PortRow {
-            line,
-            target,
-            copied: is_given.then(|| value.name().into()),
-        });
+        self.push(line, target, is_given.then(|| value.name().into()));
         if is_given {
             self.typed(value, target);
         }
     }
 
     fn input(&mut self, port: Option<&str>, value: Value<'_>) {
-        self.port(Side::In, port, value, Place::definition(value));
+        self.port(Side::Inputs, port, value, Place::definition(value));
     }
 
     fn consumers(&mut self, value: Value<'_>) {
-        for (node, _) in value
-            .consumers()
-            .take(MAX_ROWS.saturating_sub(self.rows.len()))
-        {
+        let room = MAX_ROWS.saturating_sub(self.rows.len());
+        for (node, _) in value.consumers().take(room) {
             self.link("→", node);
         }
         if value.is_output() && !value.is_skipped() {
-            self.push(
-                vec![Span::styled("    → graph output", DIM)],
-                Some(Place::Output(value.id())),
-            );
+            let line = Span::styled("    → graph output", DIM).into();
+            self.push(line, Some(Place::Output(value.id())), None);
         }
     }
 
@@ -267,20 +220,14 @@ impl PortsBuilder<'_> {
             self.input(port.name(), port.value());
         }
         let mut listed = HashSet::new();
-        for value in node
-            .subgraphs()
-            .flat_map(Graph::captures)
-            .filter(|value| listed.insert(value.id()))
-        {
+        let captures = node.subgraphs().flat_map(Graph::captures);
+        for value in captures.filter(|value| listed.insert(value.id())) {
             self.input(Some("captured"), value);
         }
         for port in node.outputs() {
-            let first_reader = port
-                .value()
-                .consumers()
-                .next()
-                .map(|(reader, _)| Place::Node(reader.id()));
-            self.port(Side::Out, port.name(), port.value(), first_reader);
+            let first_reader = port.value().consumers().next();
+            let first_reader = first_reader.map(|(reader, _)| Place::Node(reader.id()));
+            self.port(Side::Outputs, port.name(), port.value(), first_reader);
             self.consumers(port.value());
         }
     }
@@ -309,32 +256,19 @@ impl PortsBuilder<'_> {
             self.input(Some("captured"), value);
         }
         for value in graph.outputs() {
-            self.port(Side::Out, None, value, Place::definition(value));
+            self.port(Side::Outputs, None, value, Place::definition(value));
         }
     }
 
-    fn group(&mut self, side: outline::Side, group: &structure::Group, captions: Captions<'_>) {
-        let size = captions
-            .total_size(group)
-            .map(|size| format!(", {size} in all"))
-            .unwrap_or_default();
-        self.text(
-            &format!("{}{size}", counted(group.members.len(), "value")),
-            0,
-            PLAIN,
-        );
-        let direction = if side == outline::Side::Inputs {
-            Side::In
-        } else {
-            Side::Out
-        };
+    fn group(&mut self, side: Side, group: &structure::Group, captions: Captions<'_>) {
+        let mut text = counted(group.members.len(), "value");
+        if let Some(size) = captions.total_size(group) {
+            text += &format!(", {size} in all");
+        }
+        self.text(&text, 0, PLAIN);
         for &member in group.members.iter().take(MAX_ROWS) {
-            self.port(
-                direction,
-                None,
-                captions.model.value(member),
-                Some(side.place(member)),
-            );
+            let value = captions.model.value(member);
+            self.port(side, None, value, Some(side.place(member)));
         }
     }
 
@@ -348,67 +282,35 @@ impl PortsBuilder<'_> {
 
     fn cost(&mut self, figures: Figures, counted: &CostTable) {
         if figures.parameters > 0 {
-            self.text(
-                &format!(
-                    "params {} ({})",
-                    grouped(figures.parameters),
-                    byte_size(figures.bytes)
-                ),
-                0,
-                DIM,
-            );
+            let (count, bytes) = (grouped(figures.parameters), byte_size(figures.bytes));
+            self.text(&format!("params {count} ({bytes})"), 0, DIM);
         }
         if !figures.macs.is_nothing() {
-            self.text(
-                &format!(
-                    "MACs {}",
-                    figures.macs.words(|macs| counted.table.count_text(macs))
-                ),
-                0,
-                DIM,
-            );
+            let macs = figures.macs.words(|macs| counted.table.count_text(macs));
+            self.text(&format!("MACs {macs}"), 0, DIM);
         }
     }
 
     fn totals(&mut self, outline: &Outline, headline: &[String], costs: Option<&CostTable>) {
         let totals = self.session.opened().totals();
+        let aliases = self.session.opened().aliases();
         let nodes = counted(totals.nodes, "node");
-        self.text(
-            &format!(
-                "{nodes}, {} parameters, {}",
-                magnitude(totals.parameters),
-                byte_size(totals.bytes)
-            ),
-            0,
-            STRONG,
-        );
+        let (count, bytes) = (magnitude(totals.parameters), byte_size(totals.bytes));
+        self.text(&format!("{nodes}, {count} parameters, {bytes}"), 0, STRONG);
         if !headline.is_empty() {
             self.text(&join(headline, ", "), 0, PLAIN);
         }
         let Some(costs) = costs else { return };
 
         if let Some(figures) = costs.items[outline.main()] {
-            self.text(
-                &format!(
-                    "MACs {}",
-                    figures.macs.words(|macs| self
-                        .session
-                        .opened()
-                        .aliases()
-                        .brief(&costs.table, macs))
-                ),
-                0,
-                PLAIN,
-            );
+            let macs = figures.macs.words(|macs| aliases.brief(&costs.table, macs));
+            self.text(&format!("MACs {macs}"), 0, PLAIN);
         }
-        let peak = self.session.opened().aliases().shorten(&costs.peak_text);
-        let peak = match peak.matches("max(").count() > MAX_PEAK_CHOICES {
-            true => format!(
-                "show once the axes are set, with {}",
-                keys::name(Action::SetAxes)
-            ),
-            false => peak,
-        };
+        let mut peak = aliases.shorten(&costs.peak_text);
+        if peak.matches("max(").count() > MAX_PEAK_CHOICES {
+            let key = keys::name(Action::SetAxes);
+            peak = format!("show once the axes are set, with {key}");
+        }
         self.text(&format!("peak activations {peak}"), 0, PLAIN);
         if !costs.uncounted.is_empty() {
             self.text(&format!("not counted: {}", costs.uncounted), 0, WARNING);
@@ -419,32 +321,16 @@ impl PortsBuilder<'_> {
     fn operators(&mut self, costs: &CostTable) {
         let name_width = self.width.saturating_sub(26).clamp(10, 24);
         let header = format!("{:name_width$}{:>7}{:>7} MACs", "", "nodes", "params");
-        self.push(vec![Span::styled(header, DIM)], None);
-        for Group {
-            name,
-            family,
-            nodes,
-            figures,
-        } in costs.operators.iter().take(MAX_ROWS)
-        {
-            let macs = clip(
-                &figures
-                    .macs
-                    .brief(|macs| self.session.opened().aliases().brief(&costs.table, macs)),
-                self.width.saturating_sub(name_width + 15),
-            );
-            let numbers = format!(
-                "{:>7}{:>7} {macs}",
-                grouped(nodes),
-                magnitude(figures.parameters)
-            );
-            self.push(
-                vec![
-                    cell(name, name_width, theme::family(*family)),
-                    Span::raw(numbers),
-                ],
-                None,
-            );
+        self.push(Span::styled(header, DIM).into(), None, None);
+        let aliases = self.session.opened().aliases();
+        for group in costs.operators.iter().take(MAX_ROWS) {
+            let figures = group.figures;
+            let macs = figures.macs.brief(|macs| aliases.brief(&costs.table, macs));
+            let macs = clip(&macs, self.width.saturating_sub(name_width + 15));
+            let (nodes, parameters) = (grouped(group.nodes), magnitude(figures.parameters));
+            let name = cell(&group.name, name_width, theme::family(group.family));
+            let numbers = Span::raw(format!("{nodes:>7}{parameters:>7} {macs}"));
+            self.push(name + numbers, None, None);
         }
     }
 }

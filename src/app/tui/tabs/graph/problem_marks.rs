@@ -25,10 +25,7 @@ pub struct ProblemMarks {
 
 impl ProblemMarks {
     pub fn refresh(&mut self, outline: &Arc<Outline>, problems: &Arc<[Problem]>) {
-        let is_same_outline = self
-            .outline
-            .as_ref()
-            .is_some_and(|own| Arc::ptr_eq(own, outline));
+        let is_same_outline = self.outline.as_ref().map(Arc::as_ptr) == Some(Arc::as_ptr(outline));
         if !is_same_outline || !Arc::ptr_eq(&self.problems, problems) {
             *self = Self {
                 marks: marks(outline, problems),
@@ -59,15 +56,12 @@ impl ProblemMarks {
 fn marks(outline: &Outline, problems: &[Problem]) -> Vec<Mark> {
     let mut marks = Vec::new();
     let mut of_values = HashMap::new();
-    for (index, problem) in problems.iter().enumerate() {
-        if let Some(node) = problem.node() {
-            marks.push(Mark {
-                item: outline.item_of_node(node),
-                problem: index,
-            });
+    for (problem, found) in problems.iter().enumerate() {
+        if let Some(item) = found.node().map(|node| outline.item_of_node(node)) {
+            marks.push(Mark { item, problem });
         }
-        if let Some(value) = problem.value {
-            of_values.entry(value).or_insert(index);
+        if let Some(value) = found.value {
+            of_values.entry(value).or_insert(problem);
         }
     }
     if !of_values.is_empty() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::app::tui::session::FinishedRun;
 use crate::inspect::caption::{Phrase, Tone};
-use crate::inspect::outline::{Outline, Place};
+use crate::inspect::outline::Outline;
 use crate::ir::Model;
 use crate::run::digest::Reading;
 use crate::run::wording::Mood;
@@ -63,11 +63,7 @@ impl Readings {
 
     fn own(&self, item: usize, model: &Model) -> Option<u32> {
         let place = self.outline.place(item);
-        let is_single = matches!(
-            place,
-            Place::Node(_) | Place::Input(_) | Place::Output(_) | Place::Initializer(_)
-        );
-        let values = place.values(model).filter(|_| is_single);
+        let values = place.subject()?.values(model);
         self.worst_of(values.map(|value| Some(self.run.digest.position(value.id())? as u32)))
     }
 

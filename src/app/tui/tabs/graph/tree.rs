@@ -97,10 +97,8 @@ impl Tree {
     }
 
     fn jump(&mut self, item: usize, height: usize) {
-        let row = self
-            .rows
-            .partition_point(|&row| row as usize <= item)
-            .saturating_sub(1);
+        let after = self.rows.partition_point(|&row| row as usize <= item);
+        let row = after.saturating_sub(1);
         self.cursor.jump(row, self.rows.len(), height);
     }
 
@@ -180,11 +178,12 @@ impl Tree {
             Some((new + self.selected() - item).min(outline.extent(new).end - 1))
         };
         // An edit may change the labels of nodes that have no name, so its own account comes first.
-        let traced = self
-            .place()
-            .subject()
-            .and_then(|_| outline.find(previous.place(self.place())?));
+        let traced = match self.place() {
+            place if place.subject().is_some() => previous.place(place),
+            _ => None,
+        };
         let selected = traced
+            .and_then(|place| outline.find(place))
             .or_else(|| self.outline.ancestry(self.selected()).find_map(namesake))
             .unwrap_or(0);
 
@@ -195,10 +194,9 @@ impl Tree {
         let mut tree = Self::new(outline, height);
         tree.refold(selected, 1, |folds, outline| {
             for (item, path) in new_paths.iter().enumerate() {
-                folds.set_open(
-                    item,
-                    were_open.get(path).copied().unwrap_or(folds.is_open(item)),
-                );
+                if let Some(&was_open) = were_open.get(path) {
+                    folds.set_open(item, was_open);
+                }
             }
             folds.show_plumbing(self.folds.shows_plumbing());
             folds.reveal(outline, selected);

@@ -2,9 +2,11 @@
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::costs::CostColumns;
+use super::marks::first_mark;
 use super::{GraphTab, border};
 use crate::app::tui::panes::marks::type_style;
 use crate::app::tui::session::Session;
@@ -16,7 +18,6 @@ use crate::app::tui::widgets::theme::{self, DIM, ERROR, PLAIN};
 use crate::base::problem::Code;
 use crate::base::text::{clip, width};
 use crate::inspect::caption::{Captions, Columns, Phrase, Row};
-use crate::inspect::cost::Macs;
 use crate::inspect::outline::{Grouping, Gutters, Place};
 use crate::inspect::parameters;
 use crate::inspect::search::Query;
@@ -29,60 +30,33 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Sessi
     let tree = &tab.tree;
     let captions = session.captions(tree.outline());
     let window = tree.cursor().window(tree.rows().len(), panel.height());
-    let items: Vec<_> = tree.rows()[window.clone()]
-        .iter()
-        .map(|&item| item as usize)
-        .collect();
+    let items = Vec::from_iter(window.clone().map(|row| tree.rows()[row] as usize));
     let (heading, costs) = cost_columns(tab, captions, &items);
 
     let readings = reading_column(tab, session, &items);
     let readings_width = readings.iter().map(Line::width).max().unwrap_or(0);
     let position = tree.cursor().position(tree.rows().len(), panel.height());
-    let room = border::draw(
-        frame,
-        panel,
-        tab,
-        session,
-        width(&heading) + readings_width,
-        position,
-    );
+    let reserved = width(&heading) + readings_width;
+    let room = border::draw(frame, panel, tab, session, reserved, position);
     let (marks, rest) = cut_left(room, MARKS_WIDTH);
     let (area, cost_area) = cut_right(rest, width(&heading) as u16);
     let (area, readings_area) = cut_right(area, readings_width as u16);
     if area.is_empty() {
         return;
     }
-    let from_border = Rect {
-        y: panel.area.y,
-        height: readings_area.height + 1,
-        ..readings_area
-    };
-    lines(frame, from_border, readings);
+    // A column's heading stands in the border.
+    let from_border = |area: Rect| Rect::new(area.x, panel.area.y, area.width, area.height + 1);
+    lines(frame, from_border(readings_area), readings);
 
     draw_rows(frame, area, tab, session, &items);
     let marks_of = |&item: &usize| {
         let marks = tab.marks_of(item, session);
-        Line::from(vec![
-            marks.problem,
-            if marks.shape.content == " " {
-                marks.difference
-            } else {
-                marks.shape
-            },
-        ])
+        marks.problem + first_mark(marks.shape, marks.difference)
     };
     lines(frame, marks, items.iter().map(marks_of));
-    lines(
-        frame,
-        cost_area,
-        costs.into_iter().map(|text| Line::styled(text, DIM)),
-    );
-    let in_border = Rect {
-        y: panel.area.y,
-        height: 1,
-        ..cost_area
-    };
-    lines(frame, in_border, [Line::styled(heading, DIM)]);
+    let costs = std::iter::once(heading).chain(costs);
+    let costs = costs.map(|text| Line::styled(text, DIM));
+    lines(frame, from_border(cost_area), costs);
     select(frame, rest, tree.cursor().index - window.start);
 }
 
@@ -102,7 +76,7 @@ fn draw_rows(
         let phrases = row.middle(columns).into_iter();
         let text: Line<'_> = phrases.flat_map(|phrase| marked(phrase, query)).collect();
         let room = columns.end - columns.result;
-        text + result(tab, session, item, &row.result, room)
+        text + type_cell(&row.result, room, result_style(tab, session, item))
     };
     let mut texts = rows.iter().zip(items).map(text);
     if outline.grouping == Grouping::FileOrder {
@@ -122,16 +96,10 @@ fn rows(tab: &GraphTab, captions: Captions<'_>, items: &[usize], area: Rect) -> 
     let mut gutters = Gutters::new(outline, captions.model);
     // Deep in the tree, the outer gutters give way, so that the names keep their room.
     let around_selection = gutters.before(tab.tree.selected());
-    let is_narrow_without = |&skipped: &usize| {
-        around_selection[skipped..]
-            .iter()
-            .map(|piece| width(piece))
-            .sum::<usize>()
-            <= columns / 3
-    };
-    let skipped = (0..around_selection.len())
-        .find(is_narrow_without)
-        .unwrap_or(around_selection.len());
+    let mut skipped = 0;
+    while width(&around_selection[skipped..].concat()) > columns / 3 {
+        skipped += 1;
+    }
     let row = |(&item, visible): (&usize, fold_list::VisibleRow)| {
         let mut row = Row::of(item, captions, tab.tree.folds(), &mut gutters, skipped);
         if outline.grouping == Grouping::FileOrder {
@@ -152,41 +120,22 @@ fn rows(tab: &GraphTab, captions: Captions<'_>, items: &[usize], area: Rect) -> 
 
 fn has_conflict(tab: &GraphTab, item: usize) -> bool {
     let is_node = matches!(tab.tree.outline().place(item), Place::Node(_));
-    is_node
-        && tab
-            .problem_marks
-            .at(item)
-            .any(|problem| problem.code == Code::ShapeConflict)
+    let mut problems = tab.problem_marks.at(item);
+    is_node && problems.any(|problem| problem.code == Code::ShapeConflict)
 }
 
 fn marked(phrase: Phrase, query: Option<&Query>) -> Vec<Span<'static>> {
-    name_cell(
-        &phrase.text,
-        width(&phrase.text),
-        theme::tone(phrase.tone),
-        query,
-    )
+    let style = theme::tone(phrase.tone);
+    name_cell(&phrase.text, width(&phrase.text), style, query)
 }
 
-fn result(
-    tab: &GraphTab,
-    session: &Session,
-    item: usize,
-    text: &str,
-    columns: usize,
-) -> Span<'static> {
-    let style = match tab
-        .tree
-        .outline()
-        .place(item)
-        .values(session.model())
-        .next()
-    {
+fn result_style(tab: &GraphTab, session: &Session, item: usize) -> Style {
+    let place = tab.tree.outline().place(item);
+    match place.values(session.model()).next() {
         _ if has_conflict(tab, item) => ERROR,
         Some(first) => type_style(session.shapes(), first),
         None => PLAIN,
-    };
-    type_cell(text, columns, style)
+    }
 }
 
 /// The heading, and then a line for each item. There is none before a run.
@@ -210,26 +159,16 @@ fn reading_column(tab: &GraphTab, session: &Session, items: &[usize]) -> Vec<Lin
 /// The heading, and a line for each item. Of an expression, only the largest term fits.
 fn cost_columns(tab: &GraphTab, captions: Captions<'_>, items: &[usize]) -> (String, Vec<String>) {
     let counted = tab.costs.of(tab.tree.outline());
-    let figures = || items.iter().map(|&item| counted?.items[item]);
-    let parameters = figures().map(|figures| {
-        figures
-            .and_then(|figures| parameters::brief(figures.parameters))
-            .unwrap_or_default()
-    });
-    let macs_text = |macs: Macs| {
-        let table = &counted?.table;
-        Some(clip(
-            &macs.brief(|size| captions.aliases.brief(table, size)),
-            MAX_MACS_WIDTH,
-        ))
+    let parameters = |item: usize| parameters::brief(counted?.items[item]?.parameters);
+    let macs = |item: usize| {
+        let (table, macs) = (&counted?.table, counted?.items[item]?.macs);
+        if macs.is_nothing() {
+            return None;
+        }
+        let text = macs.brief(|size| captions.aliases.brief(table, size));
+        Some(clip(&text, MAX_MACS_WIDTH))
     };
-    let macs = figures().map(|figures| {
-        figures
-            .filter(|figures| !figures.macs.is_nothing())
-            .and_then(|figures| macs_text(figures.macs))
-            .unwrap_or_default()
-    });
-    let macs: Vec<_> = macs.collect();
+    let macs = Vec::from_iter(items.iter().map(|&item| macs(item).unwrap_or_default()));
     let macs_width = widest(&macs).max(5) + 1;
     let total = counted.and_then(|counted| counted.items[captions.outline.main()]);
     let are_numbers = total.is_some_and(|total| total.macs.counted.constant().is_some());
@@ -240,11 +179,7 @@ fn cost_columns(tab: &GraphTab, captions: Captions<'_>, items: &[usize]) -> (Str
             format!("{parameters:>PARAMETERS_WIDTH$}{macs:>macs_width$}")
         }
     };
-    (
-        line("params", "MACs"),
-        parameters
-            .zip(&macs)
-            .map(|(parameters, macs)| line(&parameters, macs))
-            .collect(),
-    )
+    let rows = items.iter().zip(&macs);
+    let rows = rows.map(|(&item, macs)| line(&parameters(item).unwrap_or_default(), macs));
+    (line("params", "MACs"), rows.collect())
 }

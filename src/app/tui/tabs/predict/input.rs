@@ -147,9 +147,7 @@ impl Prediction {
     fn next_category(&self, by: isize) -> Option<String> {
         let categories = self.column().categories();
         let now = self.column().spell(&self.row[self.cursor.index]);
-        let here = categories
-            .iter()
-            .position(|category| category.to_string() == now);
+        let here = categories.iter().position(|it| it.to_string() == now);
         let next = here.map_or(0, |here| cycled(here, by, categories.len()));
         categories.get(next).map(ToString::to_string)
     }
@@ -166,18 +164,14 @@ impl Prediction {
             cuts.map(|cut| cut.below)
                 .rfind(|&below| now.is_nan() || below < now)
         };
-        next.map(|number| {
-            self.column()
-                .spell(&self.predictor.numeric_cell(index, number))
-        })
+        let cell = self.predictor.numeric_cell(index, next?);
+        Some(self.column().spell(&cell))
     }
 
     fn next_row(&mut self, by: isize, cx: &mut Context<'_>) {
         let Some(table) = &self.table else {
-            return cx.notify(format!(
-                "no rows are loaded; {} opens a CSV file",
-                PREDICTION_KEYS.name(PredictAction::OpenRows)
-            ));
+            let key = PREDICTION_KEYS.name(PredictAction::OpenRows);
+            return cx.notify(format!("no rows are loaded; {key} opens a CSV file"));
         };
         self.fill_from_table(cycled(self.table_row, by, table.row_count));
         self.recompute(cx);
@@ -185,17 +179,13 @@ impl Prediction {
 
     fn next_score(&mut self, cx: &mut Context<'_>) {
         let ScoreId { ensemble, index } = self.score();
-        if index + 1 < self.predictor.ensemble(ensemble).head.score_names().len() {
-            self.chosen = Some(ScoreId {
-                ensemble,
-                index: index + 1,
-            });
+        let index = index + 1;
+        if index < self.predictor.ensemble(ensemble).head.score_names().len() {
+            self.chosen = Some(ScoreId { ensemble, index });
             return;
         }
-        self.chosen = Some(ScoreId {
-            ensemble: cycled(ensemble, 1, self.summaries.len()),
-            index: 0,
-        });
+        let ensemble = cycled(ensemble, 1, self.summaries.len());
+        self.chosen = Some(ScoreId { ensemble, index: 0 });
         if self.summaries.len() > 1 && std::mem::take(&mut self.trees).whole.is_some() {
             cx.set_zoomed(false);
         }

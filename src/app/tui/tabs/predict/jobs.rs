@@ -82,10 +82,8 @@ impl RowJob {
     }
 
     fn contributions(&self, baseline: &Baseline) -> Option<Result<Vec<Contributions>>> {
-        match self
-            .predictor
-            .explain(&self.row, Some(&baseline.background))
-        {
+        let background = Some(&baseline.background);
+        match self.predictor.explain(&self.row, background) {
             Ok(explanation) => explanation.contributions,
             Err(error) => Some(Err(error)),
         }
@@ -114,13 +112,10 @@ impl Job for RowJob {
                 PredictResult::Contributions(self.contributions(baseline.as_ref()?)?)
             }
             &RowQuery::Curve { column } => {
-                let what_if = self
-                    .predictor
-                    .what_if(&self.row, column, &|| worker.is_superseded());
-                PredictResult::Curve(Curve {
-                    column,
-                    what_if: what_if.transpose()?,
-                })
+                let is_cancelled = || worker.is_superseded();
+                let what_if = self.predictor.what_if(&self.row, column, &is_cancelled);
+                let what_if = what_if.transpose()?;
+                PredictResult::Curve(Curve { column, what_if })
             }
             RowQuery::Pin => PredictResult::Pinned(self.pin()),
         })
@@ -155,11 +150,8 @@ impl LoadRows {
         if !self.path.metadata()?.is_file() {
             return Err(Error::input("this is not a file"));
         }
-        Rows::new(
-            std::fs::File::open(&self.path)?,
-            &self.predictor,
-            self.hints,
-        )
+        let file = std::fs::File::open(&self.path)?;
+        Rows::new(file, &self.predictor, self.hints)
     }
 
     fn table(&self) -> Result<Table> {
@@ -169,22 +161,17 @@ impl LoadRows {
         let row_count = cells.len() / width;
         let mut notes = Vec::new();
         if rows.next_record()?.is_some() {
-            notes.push(format!(
-                "only the first {} are loaded",
-                counted(row_count, "row")
-            ));
+            let loaded = counted(row_count, "row");
+            notes.push(format!("only the first {loaded} are loaded"));
         }
         notes.extend(rows.notes().cloned());
         if row_count == 0 {
             return Err(Error::input("there are no rows"));
         }
 
-        let sample = cells
-            .chunks(width)
-            .step_by(row_count.div_ceil(MAX_COMPARED_ROWS));
-        let background = self
-            .predictor
-            .background(&sample.flatten().cloned().collect::<Vec<_>>())?;
+        let stride = row_count.div_ceil(MAX_COMPARED_ROWS);
+        let sample = Vec::from_iter(cells.chunks(width).step_by(stride).flatten().cloned());
+        let background = self.predictor.background(&sample)?;
         let mut description = counted(row_count, "row");
         if background.rows < row_count {
             description = format!("{} of {description}", grouped(background.rows));

@@ -209,10 +209,7 @@ impl Tab for Predict {
     }
 
     fn draw_over(&self, frame: &mut Frame<'_>, view: View<'_>) {
-        if let Some(prompt) = self
-            .prediction()
-            .and_then(|prediction| prediction.prompt.as_ref())
-        {
+        if let Some(prompt) = self.prediction().and_then(|it| it.prompt.as_ref()) {
             view::inputs::draw_prompt(frame, view.area, prompt);
         }
     }

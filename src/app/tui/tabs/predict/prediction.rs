@@ -70,11 +70,8 @@ pub struct Prediction {
 }
 
 fn initial(column: &Column) -> Cell {
-    let text = column
-        .categories()
-        .first()
-        .map(ToString::to_string)
-        .unwrap_or_default();
+    let first = column.categories().first();
+    let text = first.map(ToString::to_string).unwrap_or_default();
     column.parse(&text, Decimal::Point).unwrap_or(Cell::Int(0))
 }
 
@@ -85,11 +82,9 @@ impl Prediction {
         previous: Option<Box<Self>>,
         cx: &mut Context<'_>,
     ) -> Self {
+        let forests = predictor.ensembles().map(|(_, ensemble)| &ensemble.forest);
         let mut prediction = Self {
-            summaries: predictor
-                .ensembles()
-                .map(|(_, ensemble)| ensemble.forest.summary())
-                .collect(),
+            summaries: forests.map(|forest| forest.summary()).collect(),
             predictor,
             hints: options.hints,
             fields: Vec::new(),
@@ -137,12 +132,8 @@ impl Prediction {
                 ..self.row_job(RowQuery::Pin)
             });
         }
-        let mut typed: HashMap<_, _> = previous
-            .predictor
-            .column_names()
-            .into_iter()
-            .zip(previous.fields)
-            .collect();
+        let names = previous.predictor.column_names();
+        let mut typed: HashMap<_, _> = names.into_iter().zip(previous.fields).collect();
         for (index, name) in self.predictor.column_names().iter().enumerate() {
             if let Some(field) = typed.remove(name) {
                 self.fields[index] = field;
@@ -159,17 +150,11 @@ impl Prediction {
     /// A row of an earlier version of the model, if it has a valid value for each column of this
     /// one.
     fn remapped(&self, previous: &Predictor, row: &[Cell]) -> Option<Arc<[Cell]>> {
-        let texts = previous
-            .columns()
-            .iter()
-            .zip(row)
-            .map(|(column, cell)| column.spell(cell));
+        let cells = previous.columns().iter().zip(row);
+        let texts = cells.map(|(column, cell)| column.spell(cell));
         let texts: HashMap<_, _> = previous.column_names().into_iter().zip(texts).collect();
-        let columns = self
-            .predictor
-            .column_names()
-            .into_iter()
-            .zip(self.predictor.columns());
+        let names = self.predictor.column_names();
+        let columns = names.into_iter().zip(self.predictor.columns());
         columns
             .map(|(name, column)| column.parse(texts.get(&name)?, Decimal::Point).ok())
             .collect()
@@ -201,9 +186,8 @@ impl Prediction {
     }
 
     pub fn recompute_curve(&self, cx: &mut Context<'_>) {
-        cx.run(self.row_job(RowQuery::Curve {
-            column: self.cursor.index,
-        }));
+        let column = self.cursor.index;
+        cx.run(self.row_job(RowQuery::Curve { column }));
     }
 
     pub fn take(&mut self, found: PredictResult, cx: &mut Context<'_>) {
@@ -235,12 +219,9 @@ impl Prediction {
     }
 
     fn take_table(&mut self, table: Table, cx: &mut Context<'_>) {
-        cx.change(Change::NameColumns(
-            table
-                .names
-                .clone()
-                .unwrap_or_else(|| self.predictor.column_names()),
-        ));
+        let names = table.names.clone();
+        let names = names.unwrap_or_else(|| self.predictor.column_names());
+        cx.change(Change::NameColumns(names));
         if let Some(note) = table.notes.first() {
             cx.notify(note);
         }
@@ -264,10 +245,8 @@ impl Prediction {
     }
 
     pub fn fill_from_table(&mut self, index: usize) {
-        if let Some(row) = self
-            .table
-            .as_ref()
-            .and_then(|table| table.cells.chunks(self.row.len()).nth(index))
+        if let Some(table) = &self.table
+            && let Some(row) = table.cells.chunks(self.row.len()).nth(index)
         {
             self.table_row = index;
             self.fill(row.to_vec());
@@ -313,23 +292,16 @@ impl Prediction {
     /// Of equals, the first.
     fn likeliest(&self) -> Option<usize> {
         let scores = Output::scores(&self.answer.as_ref()?.outputs)?.elements();
-        let order = |&a: &usize, &b: &usize| {
-            scores[a]
-                .to_f64()
-                .partial_cmp(&scores[b].to_f64())
-                .unwrap_or(Ordering::Equal)
-        };
+        let number = |at: usize| scores[at].to_f64();
+        let order = |&a: &_, &b: &_| number(a).partial_cmp(&number(b)).unwrap_or(Ordering::Equal);
         (0..scores.len()).rev().max_by(order)
     }
 
     /// The element of the model's scores that goes with the raw score being explained.
     pub fn plotted(&self) -> usize {
         let ScoreId { ensemble, index } = self.score();
-        if self.predictor.ensemble(ensemble).head.is_binary() {
-            1
-        } else {
-            index
-        }
+        let is_binary = self.predictor.ensemble(ensemble).head.is_binary();
+        if is_binary { 1 } else { index }
     }
 
     pub fn evaluation(&self) -> Option<Evaluation<'_>> {
@@ -352,9 +324,7 @@ impl Prediction {
     }
 
     pub fn result_text(&self) -> Option<String> {
-        self.answer
-            .as_ref()
-            .map(|answer| Output::summary(&answer.outputs))
+        Some(Output::summary(&self.answer.as_ref()?.outputs))
     }
 
     /// The contributions to the score being explained, largest first.
@@ -363,12 +333,8 @@ impl Prediction {
             return Vec::new();
         };
         let ScoreId { ensemble, index } = self.score();
-        let amounts = contributions[ensemble]
-            .players
-            .get(index)
-            .into_iter()
-            .flatten()
-            .enumerate();
+        let amounts = contributions[ensemble].players.get(index);
+        let amounts = amounts.into_iter().flatten().enumerate();
         let mut shares: Vec<_> = amounts
             .map(|(player, &amount)| Contribution { player, amount })
             .collect();

@@ -87,18 +87,16 @@ impl Problems {
     }
 
     fn fix(&self, cx: &mut Context<'_>) {
-        let edits = self
-            .rows
-            .selected()
-            .filter_map(|problem| edit_for(problem, cx.model()));
+        let problems = self.rows.selected();
+        let edits = problems.filter_map(|problem| edit_for(problem, cx.model()));
         let edits: Vec<_> = edits.map(|edit| FormEdit { row: 0, edit }).collect();
-        match edits.is_empty() {
-            true => cx.notify(format!(
-                "no single edit fixes this; {} opens the node's form",
-                keys::name(Action::Edit)
-            )),
-            false => cx.change(Change::Edit(edits)),
+        if edits.is_empty() {
+            let key = keys::name(Action::Edit);
+            return cx.notify(format!(
+                "no single edit fixes this; {key} opens the node's form"
+            ));
         }
+        cx.change(Change::Edit(edits));
     }
 
     fn detail(&self, session: &Session) -> Detail {
@@ -116,23 +114,20 @@ impl Problems {
                 has_place: false,
             };
         };
-        let name = place_name(problem, session.model());
+        let mut title = place_name(problem, session.model()).to_owned();
+        let mut text = problem.message().to_owned();
         let count = self.rows.selected().len();
-        let others = if count > 1 {
-            format!(" and {}", counted(count - 1, "other"))
-        } else {
-            String::new()
-        };
-        let offer = problem.fix.as_ref().map(|fix| {
-            format!(
-                " The key {} {fix}{}.",
-                KEYS.name(ProblemsAction::Fix),
-                if count > 1 { ", in each" } else { "" }
-            )
-        });
+        if count > 1 {
+            title += &format!(" and {}", counted(count - 1, "other"));
+        }
+        if let Some(fix) = &problem.fix {
+            let key = KEYS.name(ProblemsAction::Fix);
+            let each = if count > 1 { ", in each" } else { "" };
+            text += &format!(" The key {key} {fix}{each}.");
+        }
         Detail {
-            title: format!("{name}{others}"),
-            text: format!("{}{}", problem.message(), offer.unwrap_or_default()),
+            title,
+            text,
             has_place: place(problem, session.model()).is_some(),
         }
     }
@@ -194,20 +189,14 @@ impl Component for Problems {
     }
 
     fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
-        match (
-            command.get(),
-            self.selected()
-                .and_then(|problem| place(problem, cx.model())),
-        ) {
+        let selected = self.selected().and_then(|it| place(it, cx.model()));
+        match (command.get(), selected) {
             (Some(ProblemsAction::Fix), _) => self.fix(cx),
             (Some(ProblemsAction::Target), _) => {
-                let choices = Target::ALL.map(Some).into_iter();
                 let current = cx.session().findings().target();
-                let mut later = [None]
-                    .into_iter()
-                    .chain(choices)
-                    .skip_while(|&choice| choice != current);
-                cx.change(Change::SetTarget(later.nth(1).flatten()));
+                let choices = [None].into_iter().chain(Target::ALL.map(Some));
+                let next = choices.skip_while(|&choice| choice != current).nth(1);
+                cx.change(Change::SetTarget(next.flatten()));
             }
             (None, Some(place)) if command.is(Action::Accept) => cx.reveal(place),
             _ => return Handled::No,
@@ -217,22 +206,21 @@ impl Component for Problems {
 
     fn refresh(&mut self, cx: &mut Context<'_>) {
         let findings = cx.session().findings();
-        if cx.view().is_in_front() && !findings.has_started_scan() {
-            cx.change(Change::ScanWeights);
-        }
-        if !self.rows.are_of(findings.all()) {
-            if cx.view().is_in_front() {
-                self.rows.replace(cx.model(), findings.all().clone());
-            } else {
+        if !cx.view().is_in_front() {
+            if !self.rows.are_of(findings.all()) {
                 // The old problems' ids may be those of a model that is gone.
                 self.rows.replace(cx.model(), Default::default());
             }
+            return self.detail.follow(self.rows.list.cursor, cx.view());
+        }
+        if !findings.has_started_scan() {
+            cx.change(Change::ScanWeights);
+        }
+        if !self.rows.are_of(findings.all()) {
+            self.rows.replace(cx.model(), findings.all().clone());
         }
         // After a reload, the cursor waits for the list to fill again.
-        if cx.view().is_in_front()
-            && findings.has_checked_structure()
-            && cx.session().shapes().inferred().is_some()
-        {
+        if findings.has_checked_structure() && cx.session().shapes().inferred().is_some() {
             let count = self.rows.list.row_count();
             self.rows.list.cursor.keep_within(count);
         }

@@ -48,23 +48,10 @@ impl Fetch {
         let report = self
             .run
             .again(Mode::Fetch(self.value.into()), &|_| is_wanted())?;
-        let missing = || {
-            Error::input(
-                report
-                    .failure
-                    .as_ref()
-                    .map_or("it was cancelled", |failure| &failure.cause),
-            )
-        };
-        let holder = OpenModel::new(
-            report
-                .kept
-                .first()
-                .ok_or_else(missing)?
-                .array
-                .open()?
-                .into_model(),
-        );
+        let failure = report.failure.as_ref();
+        let missing = || Error::input(failure.map_or("it was cancelled", |it| &it.cause));
+        let kept = report.kept.first().ok_or_else(missing)?;
+        let holder = OpenModel::new(kept.array.open()?.into_model());
         let (stored, tensor) = holder.model().weights().next().ok_or_else(missing)?;
         Ok(Fetched {
             tensor_ref: TensorRef {
@@ -93,10 +80,8 @@ impl Job for Fetch {
 
 impl Elements {
     pub fn fetch(value: ValueId, run: &Arc<FinishedRun>, cx: &mut Context<'_>) -> Self {
-        cx.run(Fetch {
-            run: run.clone(),
-            value,
-        });
+        let run = run.clone();
+        cx.run(Fetch { run, value });
         Self {
             value,
             fetched: None,
@@ -105,10 +90,7 @@ impl Elements {
 
     /// Gives up those that are on their way, and keeps those that have come.
     pub fn stop(elements: &mut Option<Self>, cx: &mut Context<'_>) {
-        if elements
-            .take_if(|elements| elements.fetched.is_none())
-            .is_some()
-        {
+        if elements.take_if(|it| it.fetched.is_none()).is_some() {
             cx.request(Request::Run(Task::cancelling::<Fetch>()));
         }
     }
@@ -156,25 +138,16 @@ impl Elements {
         run: &FinishedRun,
         model: &Model,
     ) {
-        let form = run
-            .digest
-            .reading(self.value)
-            .and_then(|reading| reading.form.as_ref());
-        let title = match run.digest.is_comparison {
-            true => "The other model's error".into(),
-            false => clip_start(
-                model.value(self.value).name(),
-                panel.width().saturating_sub(2),
-            ),
+        let reading = run.digest.reading(self.value);
+        let form = reading.and_then(|reading| reading.form.as_ref());
+        let title = if run.digest.is_comparison {
+            "The other model's error".into()
+        } else {
+            let name = model.value(self.value).name();
+            clip_start(name, panel.width().saturating_sub(2))
         };
         let note = form.map(ToString::to_string).unwrap_or_default();
-        let room = panel.frame(
-            frame,
-            Labels {
-                title: &title,
-                note: &note,
-            },
-        );
+        let room = panel.frame(frame, Labels::new(&title, &note));
         match &self.fetched {
             None => lines(frame, room, [Line::styled(" running up to it…", DIM)]),
             Some(Err(error)) => lines(

@@ -48,26 +48,16 @@ impl Inputs {
             purpose,
             field: Field::new(text),
         };
-        let given: HashMap<_, _> = request
-            .assignments
-            .iter()
-            .map(|(name, text)| (&**name, &**text))
-            .collect();
-        let inputs = model.main_graph().inputs();
-        let mut rows: Vec<_> = inputs
-            .map(|input| {
-                row(
-                    Purpose::Input(input.id()),
-                    given.get(input.name()).unwrap_or(&""),
-                )
-            })
-            .collect();
-        rows.extend(
-            request
-                .bundles
-                .iter()
-                .map(|path| row(Purpose::Bundle, &path.to_string_lossy())),
-        );
+        let assignments = request.assignments.iter();
+        let given: HashMap<_, _> = assignments.map(|(name, text)| (&**name, &**text)).collect();
+        let mut rows = Vec::new();
+        for input in model.main_graph().inputs() {
+            let text = given.get(input.name()).unwrap_or(&"");
+            rows.push(row(Purpose::Input(input.id()), text));
+        }
+        for path in &request.bundles {
+            rows.push(row(Purpose::Bundle, &path.to_string_lossy()));
+        }
         if request.bundles.is_empty() {
             rows.push(row(Purpose::Bundle, ""));
         }
@@ -115,13 +105,7 @@ impl Inputs {
             Some(error) => error.clone(),
             None => self.cursor.position(self.rows.len(), panel.height()),
         };
-        let room = panel.frame(
-            frame,
-            Labels {
-                title: "Inputs",
-                note: &note,
-            },
-        );
+        let room = panel.frame(frame, Labels::new("Inputs", &note));
         let window = self.cursor.window(self.rows.len(), panel.height());
         let rows = &self.rows[window.clone()];
         let fed = |row: &InputRow| {
@@ -146,11 +130,8 @@ impl Inputs {
                 (Purpose::Bundle, _) => "a .npz file, or a folder with input_0.pb".into(),
                 (Purpose::Seed, _) => "0".into(),
             };
-            let style = if matches!(row.purpose, Purpose::Input(_)) {
-                PLAIN
-            } else {
-                DIM
-            };
+            let is_input = matches!(row.purpose, Purpose::Input(_));
+            let style = if is_input { PLAIN } else { DIM };
             let shown = FieldRow {
                 label: name_cell(row.label(model), label_width, style, None),
                 field: &row.field,

@@ -51,11 +51,7 @@ pub fn arrange(view: View<'_>, contents: Contents<'_>) -> Layout {
         _ => 0,
     };
     let (stats, grid) = cut_bottom(side, for_grid);
-    layout.extend([
-        (PLOT, plot),
-        (VALUES, list),
-        (STATISTICS, stats),
-        (GRID, grid),
-    ]);
+    layout.extend([(PLOT, plot), (VALUES, list)]);
+    layout.extend([(STATISTICS, stats), (GRID, grid)]);
     layout
 }

@@ -74,12 +74,13 @@ impl RunTab {
 
     fn select(&mut self, values: impl IntoIterator<Item = ValueId>, view: View<'_>) -> Handled {
         let height = self.height(VALUES, view);
-        let is_found = self.list.as_mut().is_some_and(|list| {
-            values
-                .into_iter()
-                .any(|value| list.select_value(value, height))
-        });
-        if is_found { Handled::Yes } else { Handled::No }
+        let mut values = values.into_iter();
+        if let Some(list) = &mut self.list
+            && values.any(|value| list.select_value(value, height))
+        {
+            return Handled::Yes;
+        }
+        Handled::No
     }
 
     fn follow_run(&mut self, last: Option<&Arc<FinishedRun>>) {
@@ -121,12 +122,8 @@ impl Component for RunTab {
             (_, Some(Action::Accept), Some(reading)) => {
                 cx.reveal(Place::of_value(view.model().value(reading.value)))
             }
-            _ => {
-                return self
-                    .elements
-                    .as_mut()
-                    .map_or(Handled::No, |elements| elements.act(command));
-            }
+            _ if let Some(elements) = &mut self.elements => return elements.act(command),
+            _ => return Handled::No,
         }
         Handled::Yes
     }
@@ -159,20 +156,14 @@ impl Component for RunTab {
         if !std::mem::replace(&mut self.has_shown_failure, has_failed) && has_failed {
             self.open(VALUES, cx);
         }
-        let wanted = self
-            .selected()
-            .filter(|_| cx.view().is_in_front() && !runs.is_running());
-        let Some((value, run)) = wanted.zip(runs.last.as_ref()) else {
-            return Elements::stop(&mut self.elements, cx);
+        let (value, run) = match self.selected().zip(runs.last.as_ref()) {
+            Some(wanted) if cx.view().is_in_front() && !runs.is_running() => wanted,
+            _ => return Elements::stop(&mut self.elements, cx),
         };
         let area = self.area_of(GRID, cx.view());
-        match self
-            .elements
-            .as_mut()
-            .filter(|elements| elements.value() == value)
-        {
-            Some(elements) => elements.read_visible(area, cx),
-            None => self.elements = Some(Elements::fetch(value, run, cx)),
+        match &mut self.elements {
+            Some(elements) if elements.value() == value => elements.read_visible(area, cx),
+            _ => self.elements = Some(Elements::fetch(value, run, cx)),
         }
     }
 
@@ -242,20 +233,16 @@ impl Tab for RunTab {
             return Handled::No;
         };
         let area = self.area_of(PLOT, cx.view());
-        let value = self
-            .list
-            .as_ref()
-            .and_then(|list| plot::value_at(list, area, at));
+        let list = self.list.as_ref();
+        let value = list.and_then(|list| plot::value_at(list, area, at));
         self.select(value, cx.view());
         Handled::Yes
     }
 
     fn follow_selection(&mut self, subject: Subject, cx: &mut Context<'_>) {
         if self.followed.replace(subject) != Some(subject) {
-            self.select(
-                subject.values(cx.model()).map(|value| value.id()),
-                cx.view(),
-            );
+            let values = subject.values(cx.model()).map(|value| value.id());
+            self.select(values, cx.view());
         }
     }
 
@@ -271,10 +258,7 @@ impl Tab for RunTab {
     }
 
     fn match_filter(&self) -> MatchFilter {
-        |model, hit| {
-            hit.value(model)
-                .is_some_and(|value| value.tensor().is_none())
-        }
+        |model, hit| hit.value(model).is_some_and(|it| it.tensor().is_none())
     }
 
     fn show_match(&mut self, hit: Hit, cx: &mut Context<'_>) -> Handled {

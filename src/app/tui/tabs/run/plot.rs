@@ -33,10 +33,8 @@ struct Columns {
 impl Columns {
     fn readings_of(self, column: usize) -> Range<usize> {
         let start = column * self.readings / self.count;
-        start
-            ..((column + 1) * self.readings / self.count)
-                .max(start + 1)
-                .min(self.readings)
+        let end = (column + 1) * self.readings / self.count;
+        start..end.max(start + 1).min(self.readings)
     }
 
     fn worst(self, column: usize, readings: &[Reading]) -> Option<&Reading> {
@@ -111,13 +109,12 @@ pub fn value_at(list: &ValueList, pane: Rect, at: Position) -> Option<ValueId> {
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, list: &ValueList) {
     let is_comparison = list.run().digest.is_comparison;
-    panel.frame(
-        frame,
-        match is_comparison {
-            true => "SQNR along the network; higher is better",
-            false => "Largest magnitude along the network",
-        },
-    );
+    let title = if is_comparison {
+        "SQNR along the network; higher is better"
+    } else {
+        "Largest magnitude along the network"
+    };
+    panel.frame(frame, title);
     let (labels, plot, columns) = split(panel.area, list);
     if plot.is_empty() {
         return;
@@ -125,28 +122,20 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, list: &ValueList) {
     let worst: Vec<_> = (0..columns.count)
         .map(|column| columns.worst(column, list.readings()))
         .collect();
-    let scale = Scale::of(
-        worst
-            .iter()
-            .flatten()
-            .filter_map(|reading| level(reading.measure)),
-        is_comparison,
-    );
+    let levels = worst.iter().flatten().filter_map(|it| level(it.measure));
+    let scale = Scale::of(levels, is_comparison);
     let eighths = u64::from(plot.height) * 8;
     let bar = |reading: &Option<&Reading>| {
         let share = reading.and_then(|reading| scale.share(reading.measure));
         let height = share.map_or(0, |share| ((share * eighths as f64).round() as u64).max(1));
-        let mood = reading
-            .map(|reading| reading.mood)
-            .filter(|&mood| mood != Mood::Good);
-        SparklineBar::from(height).style(mood.map_or(ACCENT, theme::mood))
+        let style = match reading.map(|reading| reading.mood) {
+            None | Some(Mood::Good) => ACCENT,
+            Some(mood) => theme::mood(mood),
+        };
+        SparklineBar::from(height).style(style)
     };
-    frame.render_widget(
-        Sparkline::default()
-            .data(worst.iter().map(bar))
-            .max(eighths),
-        plot,
-    );
+    let bars = Sparkline::default().data(worst.iter().map(bar));
+    frame.render_widget(bars.max(eighths), plot);
     // A full bar must not pass for a large number, or for a good one.
     for (reading, x) in worst.iter().zip(plot.x..) {
         if reading.is_some_and(|reading| reading.measure == Measure::NotFinite) {

@@ -64,10 +64,8 @@ impl ValueList {
 
     /// The positions of the values that the verdict names.
     pub fn findings(&self) -> impl Iterator<Item = usize> {
-        self.run
-            .problems
-            .iter()
-            .filter_map(|problem| self.run.digest.position(problem.value?))
+        let problems = self.run.problems.iter();
+        problems.filter_map(|problem| self.run.digest.position(problem.value?))
     }
 
     pub fn go(&mut self, motion: Motion, height: usize) {
@@ -76,11 +74,8 @@ impl ValueList {
 
     /// Moves along the network, whatever the order of the list.
     pub fn step(&mut self, by: isize, height: usize) {
-        self.select(
-            self.position()
-                .and_then(|position| position.checked_add_signed(by)),
-            height,
-        );
+        let next = self.position().and_then(|at| at.checked_add_signed(by));
+        self.select(next, height);
     }
 
     pub fn cycle_order(&mut self, height: usize) {
@@ -93,13 +88,9 @@ impl ValueList {
     }
 
     pub fn select_next_finding(&mut self, height: usize) {
-        let mut from_here = self
-            .findings()
-            .skip_while(|&position| Some(position) != self.position());
-        let next = from_here
-            .find(|&position| Some(position) != self.position())
-            .or(self.findings().next());
-        drop(from_here);
+        let is_other = |&position: &usize| Some(position) != self.position();
+        let next = self.findings().skip_while(is_other).find(is_other);
+        let next = next.or(self.findings().next());
         self.select(next, height);
     }
 
@@ -128,43 +119,29 @@ impl ValueList {
         let at = |row| &self.readings()[self.position_at(row).unwrap_or(0)];
         let shown = || self.cursor.window(count, panel.height()).map(at);
         let text_width = widest(shown().map(|reading| &reading.text)) + 1;
-        let own_width = Some(widest(shown().map(|reading| &reading.own_text)))
-            .filter(|&width| width > 0)
-            .map_or(0, |width| width + 1);
-        let operator_width = if panel.width() < ROOM_FOR_OPERATORS {
-            0
-        } else {
-            MAX_OPERATOR_WIDTH
-        };
-        let name_width = panel
-            .width()
-            .saturating_sub(1 + operator_width + text_width + own_width);
+        let own_width = widest(shown().map(|reading| &reading.own_text));
+        let own_width = own_width + usize::from(own_width > 0);
+        let has_operators = panel.width() >= ROOM_FOR_OPERATORS;
+        let operator_width = if has_operators { MAX_OPERATOR_WIDTH } else { 0 };
+        let taken = 1 + operator_width + text_width + own_width;
+        let name_width = panel.width().saturating_sub(taken);
         let query = session.matches().query();
         panel.list(frame, title, self.cursor, count, |row| {
             let reading = at(row);
             let value = session.model().value(reading.value);
             let producer = value.producer().map(|(node, _)| node);
-            let is_named = self
-                .findings()
-                .any(|position| Some(position) == self.position_at(row));
+            let is_named = self.findings().any(|at| Some(at) == self.position_at(row));
             let mut spans = vec![Span::styled(if is_named { "!" } else { " " }, ERROR)];
             // An exporter names a result after its node, with an ending that says nothing.
-            let name = value
-                .name()
-                .strip_suffix("_output_0")
-                .unwrap_or(value.name());
+            let name = value.name();
+            let name = name.strip_suffix("_output_0").unwrap_or(name);
             spans.extend(name_cell(name, name_width, PLAIN, query.as_ref()));
             let operator = producer.map_or(value.kind().name(), |node| node.op_type());
+            let style = producer.map_or(PLAIN, |node| theme::family(node.op().family));
+            let text = format!("{:>text_width$}", reading.text);
             spans.extend([
-                cell(
-                    &format!(" {operator}"),
-                    operator_width,
-                    producer.map_or(PLAIN, |node| theme::family(node.op().family)),
-                ),
-                Span::styled(
-                    format!("{:>text_width$}", reading.text),
-                    theme::mood(reading.mood),
-                ),
+                cell(&format!(" {operator}"), operator_width, style),
+                Span::styled(text, theme::mood(reading.mood)),
                 Span::raw(format!("{:>own_width$}", reading.own_text)),
             ]);
             spans.into()

@@ -1,7 +1,7 @@
 //! What the last run found, in sentences, or why there is none.
 
 use ratatui::Frame;
-use ratatui::style::{Modifier, Style};
+use ratatui::style::Modifier;
 use ratatui::text::Line;
 
 use super::keys::{KEYS, RunAction};
@@ -13,32 +13,16 @@ use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, PLAIN, WARNING};
 use crate::base::text::{counted, some_of};
 use crate::run::inputs::Source;
 
-struct Paragraph {
-    text: String,
-    style: Style,
-}
-
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, cursor: Cursor, session: &Session) {
     let rows = rows(session, panel.width());
     let last = session.runs().last.as_deref();
     let title = last.map_or("Run".into(), |run| format!("Run by {}", run.engine));
     let note = last.map(made_up).unwrap_or_default();
     if rows.len() <= panel.height() || !panel.focused {
-        let room = panel.frame(
-            frame,
-            Labels {
-                title: &title,
-                note: &note,
-            },
-        );
+        let room = panel.frame(frame, Labels::new(&title, &note));
         return lines(frame, room, rows);
     }
-    panel.list(frame, &title, cursor, rows.len(), |row| rows[row].clone());
-}
-
-pub fn rows(session: &Session, columns: usize) -> Vec<Line<'static>> {
-    let wrap = |Paragraph { text, style }| wrapped(&text, 1, columns, style);
-    paragraphs(session).into_iter().flat_map(wrap).collect()
+    panel.text(frame, &title, cursor, &rows);
 }
 
 pub fn text_to_copy(session: &Session) -> Option<String> {
@@ -49,10 +33,8 @@ pub fn text_to_copy(session: &Session) -> Option<String> {
 }
 
 fn made_up(run: &FinishedRun) -> String {
-    let made_up = run
-        .fed
-        .iter()
-        .filter(|fed| matches!(fed.source, Source::MadeUp(_)));
+    let all = run.fed.iter();
+    let made_up = all.filter(|fed| matches!(fed.source, Source::MadeUp(_)));
     let edit = KEYS.name(RunAction::EditInputs);
     match made_up.clone().count() {
         0 => String::new(),
@@ -64,16 +46,14 @@ fn made_up(run: &FinishedRun) -> String {
     }
 }
 
-fn paragraphs(session: &Session) -> Vec<Paragraph> {
+pub fn rows(session: &Session, columns: usize) -> Vec<Line<'static>> {
     let runs = session.runs();
     let run_key = keys::name(Action::Run);
     let mut all = Vec::new();
-    let mut say = |text: String, style| all.push(Paragraph { text, style });
+    let mut say = |text: String, style| all.extend(wrapped(&text, 1, columns, style));
     if let RunState::Failed(cause) = &runs.state {
-        say(
-            format!("It cannot run: {cause}"),
-            ERROR.remove_modifier(Modifier::BOLD),
-        );
+        let style = ERROR.remove_modifier(Modifier::BOLD);
+        say(format!("It cannot run: {cause}"), style);
     }
     let Some(run) = &runs.last else {
         let job = match session.files().other {

@@ -68,14 +68,10 @@ impl Component for Values {
     }
 
     fn model_replaced(&mut self, previous: &PreviousModel, cx: &mut Context<'_>) {
-        let selected = self
-            .selected(previous.model())
-            .and_then(|value| previous.value(value.id(), cx.model()));
-        self.move_in(
-            LIST,
-            Motion::To(selected.map_or(self.cursor.index, row_of)),
-            cx,
-        );
+        let selected = self.selected(previous.model());
+        let selected = selected.and_then(|value| previous.value(value.id(), cx.model()));
+        let row = selected.map_or(self.cursor.index, row_of);
+        self.move_in(LIST, Motion::To(row), cx);
     }
 }
 
@@ -97,6 +93,7 @@ impl Tab for Values {
         let shapes = view.session.shapes();
         let query = view.session.matches().query();
 
+        let aliases = view.session.opened().aliases();
         let is_wide = panel.width() >= 56;
         let kind_width = if is_wide { 12 } else { 0 };
         let graph_width = if is_wide && model.graphs().len() > 1 {
@@ -110,29 +107,14 @@ impl Tab for Values {
         let title = format!("Values ({})", grouped(row_count(model)));
         panel.list(frame, &title, self.cursor, row_count(model), |row| {
             let value = value_at(row, model);
-            let mut spans = vec![
-                shape_mark(shapes, || std::iter::once(value)),
-                Span::raw(" "),
-            ];
-            spans.extend(name_cell(value.name(), name_width, PLAIN, query.as_ref()));
-            spans.extend([
-                Span::raw(" "),
-                cell(&value.kind().name().replace('_', " "), kind_width, DIM),
-                type_cell(
-                    &view
-                        .session
-                        .opened()
-                        .aliases()
-                        .within(shapes.type_text(value), rest - name_width),
-                    rest - name_width,
-                    type_style(shapes, value),
-                ),
-                Span::styled(
-                    format!(" {}", clip_start(&value.graph().path(), graph_width)),
-                    DIM,
-                ),
-            ]);
-            spans.into()
+            let mut line = shape_mark(shapes, || std::iter::once(value)) + Span::raw(" ");
+            line.extend(name_cell(value.name(), name_width, PLAIN, query.as_ref()));
+            let type_text = aliases.within(shapes.type_text(value), rest - name_width);
+            let graph = clip_start(&value.graph().path(), graph_width);
+            line + Span::raw(" ")
+                + cell(&value.kind().name().replace('_', " "), kind_width, DIM)
+                + type_cell(&type_text, rest - name_width, type_style(shapes, value))
+                + Span::styled(format!(" {graph}"), DIM)
         });
     }
 
@@ -142,22 +124,17 @@ impl Tab for Values {
     }
 
     fn subject(&self, session: &Session) -> Option<Subject> {
-        self.selected(session.model())
-            .map(|value| Subject::Value(value.id()))
+        Some(Subject::Value(self.selected(session.model())?.id()))
     }
 
     fn text_to_copy(&self, view: View<'_>) -> Option<String> {
-        self.selected(view.model())
-            .map(|value| value.name().to_owned())
+        Some(self.selected(view.model())?.name().into())
     }
 
     fn show_match(&mut self, hit: Hit, cx: &mut Context<'_>) -> Handled {
         if let Some(value) = hit.value(cx.model()) {
-            self.cursor.jump(
-                row_of(value.id()),
-                row_count(cx.model()),
-                self.height(LIST, cx.view()),
-            );
+            let (count, height) = (row_count(cx.model()), self.height(LIST, cx.view()));
+            self.cursor.jump(row_of(value.id()), count, height);
             cx.take_focus(LIST);
         }
         Handled::Yes

@@ -130,18 +130,12 @@ impl List {
         panel.list(frame, &title, self.cursor, self.weights().len(), |row| {
             let value = session.model().value(self.weights()[row]);
             let real_name = session.differences().real_names.get(&value.id());
-            let mut spans = name_cell(
-                real_name.map_or(value.name(), String::as_str),
-                name_width,
-                PLAIN,
-                query.as_ref(),
-            );
+            let name = real_name.map_or(value.name(), String::as_str);
+            let mut spans = name_cell(name, name_width, PLAIN, query.as_ref());
             if let Some(tensor) = value.tensor() {
                 spans.push(cell(&format!(" {}", tensor.tensor_type()), type_width, DIM));
-                spans.push(Span::raw(format!(
-                    "{:>SIZE_WIDTH$}",
-                    byte_size(tensor.byte_count())
-                )));
+                let size = byte_size(tensor.byte_count());
+                spans.push(Span::raw(format!("{size:>SIZE_WIDTH$}")));
             }
             spans.into()
         });

@@ -17,6 +17,7 @@ use crate::app::tui::session::{MatchFilter, PreviousModel, Session};
 use crate::app::tui::widgets::area::{cut_left, cut_top, share};
 use crate::app::tui::widgets::cursor::Motion;
 use crate::app::tui::widgets::panel::Panel;
+use crate::app::tui::widgets::theme::DIM;
 use crate::inspect::dequantise::{Packing, is_quantised};
 use crate::inspect::outline::{Place, Subject};
 use crate::inspect::search::Hit;
@@ -61,12 +62,9 @@ const KEYS: Keys = Keys {
     ],
 };
 
-fn weight_of(hit: Hit, model: &Model) -> Option<ValueId> {
-    let value = Hit {
-        output: None,
-        ..hit
-    }
-    .value(model)?;
+fn weight_of(mut hit: Hit, model: &Model) -> Option<ValueId> {
+    hit.output = None;
+    let value = hit.value(model)?;
     value.tensor().map(|_| value.id())
 }
 
@@ -146,11 +144,7 @@ impl Component for Weights {
         let Some(tensor_ref) = self.tensor_ref(cx.model()) else {
             return;
         };
-        if self
-            .stats
-            .as_ref()
-            .is_none_or(|stats| stats.tensor_ref() != tensor_ref)
-        {
+        if self.stats.as_ref().map(StatsPane::tensor_ref) != Some(tensor_ref) {
             self.stats = Some(StatsPane::start(tensor_ref, cx));
         }
         let dims = tensor_ref.dims(cx.model()).unwrap_or_default();
@@ -165,15 +159,10 @@ impl Component for Weights {
     }
 
     fn model_replaced(&mut self, previous: &PreviousModel, cx: &mut Context<'_>) {
-        let selected = self
-            .list
-            .selected()
-            .and_then(|value| previous.value(value, cx.model()));
-        self.list.model_replaced(
-            selected,
-            cx.session().opened(),
-            self.height(LIST, cx.view()),
-        );
+        let selected = self.list.selected();
+        let selected = selected.and_then(|value| previous.value(value, cx.model()));
+        let (opened, height) = (cx.session().opened(), self.height(LIST, cx.view()));
+        self.list.model_replaced(selected, opened, height);
         self.stats = None;
         self.grid = None;
     }
@@ -194,14 +183,13 @@ impl Tab for Weights {
     }
 
     fn draw(&self, frame: &mut Frame<'_>, pane: Pane, panel: Panel, view: View<'_>) {
-        match (
-            pane,
-            &self.stats,
-            self.grid.as_ref().zip(self.tensor_ref(view.model())),
-        ) {
+        let grid = self.grid.as_ref().zip(self.tensor_ref(view.model()));
+        match (pane, &self.stats, grid) {
             (LIST, ..) => self.list.draw(frame, panel, view.session),
             (STATISTICS, Some(stats), _) => stats.draw(frame, panel, view.model()),
-            (STATISTICS, None, _) => stats::draw_none(frame, panel),
+            (STATISTICS, None, _) => {
+                panel.message(frame, "Weight", "the model has no weights", DIM)
+            }
             (.., Some((grid, tensor_ref))) => grid.draw(frame, panel, tensor_ref),
             (.., None) => drop(panel.frame(frame, "Values []")),
         }
@@ -223,9 +211,7 @@ impl Tab for Weights {
     }
 
     fn text_to_copy(&self, view: View<'_>) -> Option<String> {
-        self.list
-            .selected()
-            .map(|value| view.model().value(value).name().to_owned())
+        Some(view.model().value(self.list.selected()?).name().into())
     }
 
     fn match_filter(&self) -> MatchFilter {

@@ -52,32 +52,19 @@ impl Job for ReadStats {
 
     fn perform(self, worker: &Worker<'_, StatsPane>) -> Option<StatsPane> {
         let tensor_ref = self.tensor_ref;
-        let report = |share| {
-            worker.report(StatsPane {
-                tensor_ref,
-                state: State::Running(share),
-            })
-        };
-        let stats = self
-            .stats(tensor_ref.tensor(self.opened.model())?, &report)
-            .transpose()?;
-        Some(StatsPane {
-            tensor_ref,
-            state: State::Finished(stats),
-        })
+        let pane = |state| StatsPane { tensor_ref, state };
+        let report = |share| worker.report(pane(State::Running(share)));
+        let stats = self.stats(tensor_ref.tensor(self.opened.model())?, &report);
+        Some(pane(State::Finished(stats.transpose()?)))
     }
 }
 
 impl StatsPane {
     pub(super) fn start(tensor_ref: TensorRef, cx: &mut Context<'_>) -> Self {
-        cx.run(ReadStats {
-            opened: cx.session().opened().clone(),
-            tensor_ref,
-        });
-        Self {
-            tensor_ref,
-            state: State::Running(0.0),
-        }
+        let opened = cx.session().opened().clone();
+        cx.run(ReadStats { opened, tensor_ref });
+        let state = State::Running(0.0);
+        Self { tensor_ref, state }
     }
 
     pub(super) fn tensor_ref(&self) -> TensorRef {
@@ -117,33 +104,19 @@ impl StatsPane {
             String::new()
         };
         let title = clip_start(value.name(), panel.width().saturating_sub(2));
-        let room = panel.frame(
-            frame,
-            Labels {
-                title: &title,
-                note: &note,
-            },
-        );
+        let room = panel.frame(frame, Labels::new(&title, &note));
 
         let mut rows = description(value, panel.width());
         match &self.state {
             State::Running(share) => {
-                rows.push(
-                    format!(
-                        "reading {}  {} cancels",
-                        progress(*share, 10),
-                        KEYS.name(Action::Back)
-                    )
-                    .into(),
-                );
+                let cancel = KEYS.name(Action::Back);
+                rows.push(format!("reading {}  {cancel} cancels", progress(*share, 10)).into());
             }
             State::Cancelled => rows.push(Line::styled("cancelled", DIM)),
-            State::Finished(Err(error)) => rows.extend(wrapped(
-                &format!("unreadable: {error}"),
-                0,
-                panel.width(),
-                ERROR,
-            )),
+            State::Finished(Err(error)) => {
+                let text = format!("unreadable: {error}");
+                rows.extend(wrapped(&text, 0, panel.width(), ERROR));
+            }
             State::Finished(Ok(stats)) => {
                 rows.extend(stats.lines(panel.width()));
                 stats.draw_histogram(frame, below(room, rows.len()));
@@ -151,15 +124,6 @@ impl StatsPane {
         }
         lines(frame, room, rows);
     }
-}
-
-pub fn draw_none(frame: &mut Frame<'_>, panel: Panel) {
-    let room = panel.frame(frame, "Weight");
-    lines(
-        frame,
-        room,
-        [Line::styled(" the model has no weights", DIM)],
-    );
 }
 
 fn description(weight: Value<'_>, columns: usize) -> Vec<Line<'static>> {

@@ -30,11 +30,8 @@ impl Element {
 
     /// Of the boxes for which `key` gives something, that with the least.
     fn least<K: Ord>(drawing: &Drawing, key: impl Fn(Rect) -> Option<K>) -> Option<Self> {
-        let keyed = drawing
-            .boxes
-            .iter()
-            .enumerate()
-            .filter_map(|(id, drawn)| Some((key(drawn.rect)?, id)));
+        let boxes = drawing.boxes.iter().enumerate();
+        let keyed = boxes.filter_map(|(id, drawn)| Some((key(drawn.rect)?, id)));
         keyed.min().map(|(_, id)| Self::Box(id))
     }
 
@@ -108,15 +105,22 @@ impl Element {
             }),
             Self::Box(id) => {
                 let readers = drawing.edges_from(id).iter().map(|edge| edge.to);
-                let nearest = readers
-                    .min_by_key(|&reader| distance(drawing.boxes[reader].rect, own))
-                    .map(Self::Box);
-                nearest.or_else(|| {
-                    Self::least(drawing, |rect| {
-                        (rect.y >= own.bottom()).then(|| distance(rect, own))
-                    })
-                })
+                self.nearest_of(drawing, readers, |rect| rect.y >= own.bottom())
             }
+        }
+    }
+
+    /// The nearest of the `linked` boxes, or else of those that `is_candidate` accepts.
+    fn nearest_of(
+        self,
+        drawing: &Drawing,
+        linked: impl Iterator<Item = usize>,
+        is_candidate: impl Fn(Rect) -> bool,
+    ) -> Option<Self> {
+        let away = |rect| distance(rect, self.handle(drawing));
+        match linked.min_by_key(|&id| away(drawing.boxes[id].rect)) {
+            Some(id) => Some(Self::Box(id)),
+            None => Self::least(drawing, |rect| is_candidate(rect).then(|| away(rect))),
         }
     }
 
@@ -127,14 +131,7 @@ impl Element {
             return self.below(drawing)?.above(drawing);
         };
         let sources = drawing.edges_into(id).map(|edge| edge.from);
-        let nearest = sources
-            .min_by_key(|&source| distance(drawing.boxes[source].rect, own))
-            .map(Self::Box);
-        nearest.or_else(|| {
-            Self::least(drawing, |rect| {
-                (rect.bottom() <= own.y).then(|| distance(rect, own))
-            })
-        })
+        self.nearest_of(drawing, sources, |rect| rect.bottom() <= own.y)
     }
 
     /// The next box on the left if `side` is negative, and else on the right.

@@ -4,6 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{self as screen, Position};
 
 use super::window::Window;
+use super::xy;
 use crate::app::tui::widgets::area::{cut_left, cut_top};
 use crate::app::tui::widgets::theme::{ACCENT, DIM};
 use crate::inspect::drawing::{Cell, Drawing, Rect};
@@ -22,21 +23,18 @@ struct Scale {
 impl Scale {
     /// `None` if all is in sight.
     fn of(drawing: &Drawing, window: Window) -> Option<Self> {
-        let rows = (drawing.height as u32)
-            .div_ceil(DOTS.len() as u32)
-            .min(u16::MAX.into()) as u16;
+        let rows = (drawing.height as u32).div_ceil(DOTS.len() as u32);
+        let rows = u16::try_from(rows).unwrap_or(u16::MAX);
         let (area, _) = cut_top(cut_left(window.minimap, 1).1, rows);
-        (!area.is_empty() && !window.shows_all()).then_some(Self {
-            area,
-            whole: drawing.bounds(),
-        })
+        let whole = drawing.bounds();
+        (!area.is_empty() && !window.shows_all()).then_some(Self { area, whole })
     }
 
     fn size(&self) -> Cell {
-        Cell {
-            x: i32::from(self.area.width) * 2,
-            y: i32::from(self.area.height) * 4,
-        }
+        xy(
+            i32::from(self.area.width) * 2,
+            i32::from(self.area.height) * 4,
+        )
     }
 
     /// The dots that a part of the drawing touches.
@@ -44,9 +42,11 @@ impl Scale {
         let scaled = |at: i32, dots: i32, whole: i32| {
             (i64::from(at.clamp(0, whole - 1)) * i64::from(dots) / i64::from(whole)) as i32
         };
-        let dot = |x, y| Cell {
-            x: scaled(x, self.size().x, self.whole.width),
-            y: scaled(y, self.size().y, self.whole.height),
+        let dot = |x, y| {
+            xy(
+                scaled(x, self.size().x, self.whole.width),
+                scaled(y, self.size().y, self.whole.height),
+            )
         };
         let first = dot(rect.x, rect.y);
         let span = dot(rect.right() - 1, rect.bottom() - 1) - first;
@@ -61,10 +61,10 @@ pub fn cell_at(drawing: &Drawing, window: Window, at: Position) -> Option<Cell> 
     let middle = |offset: u16, cells: u16, whole: i32| {
         ((2 * i64::from(offset) + 1) * i64::from(whole) / (2 * i64::from(cells))) as i32
     };
-    Some(Cell {
-        x: middle(at.x - area.x, area.width, whole.width),
-        y: middle(at.y - area.y, area.height, whole.height),
-    })
+    Some(xy(
+        middle(at.x - area.x, area.width, whole.width),
+        middle(at.y - area.y, area.height, whole.height),
+    ))
 }
 
 pub fn draw(buffer: &mut Buffer, drawing: &Drawing, window: Window) {
@@ -73,11 +73,8 @@ pub fn draw(buffer: &mut Buffer, drawing: &Drawing, window: Window) {
     };
     let area = scale.area;
     let mut patterns = vec![0; area.area() as usize];
-    for dots in drawing
-        .boxes
-        .iter()
-        .map(|drawn| scale.dots(drawn.title.rect()))
-    {
+    for drawn in &drawing.boxes {
+        let dots = scale.dots(drawn.title.rect());
         for x in dots.x..dots.right() {
             let [x, y] = [x as usize, dots.y as usize];
             patterns[y / 4 * usize::from(area.width) + x / 2] |= DOTS[y % 4][x % 2];
@@ -85,27 +82,17 @@ pub fn draw(buffer: &mut Buffer, drawing: &Drawing, window: Window) {
     }
     let in_sight = scale.dots(window.view);
     for (at, pattern) in area.positions().zip(patterns) {
-        let own = Rect::at(
-            Cell {
-                x: i32::from(at.x - area.x) * 2,
-                y: i32::from(at.y - area.y) * 4,
-            },
-            2,
-            4,
-        );
-        let symbol = char::from_u32(NO_DOTS + u32::from(pattern))
-            .filter(|_| pattern != 0)
-            .unwrap_or(' ');
-        buffer[at]
-            .set_char(symbol)
-            .set_style(if own.meets(in_sight) { ACCENT } else { DIM });
+        let corner = xy(i32::from(at.x - area.x) * 2, i32::from(at.y - area.y) * 4);
+        let is_in_sight = |width| Rect::at(corner, width, 4).meets(in_sight);
+        let symbol = match pattern {
+            0 => ' ',
+            _ => char::from_u32(NO_DOTS + u32::from(pattern)).unwrap_or(' '),
+        };
+        let style = if is_in_sight(2) { ACCENT } else { DIM };
+        buffer[at].set_char(symbol).set_style(style);
         if at.x == area.x {
-            let is_in_sight = Rect {
-                width: scale.size().x,
-                ..own
-            }
-            .meets(in_sight);
-            let (bar, style) = if is_in_sight {
+            let is_thumb = is_in_sight(scale.size().x);
+            let (bar, style) = if is_thumb {
                 ('┃', ACCENT)
             } else {
                 ('╎', DIM)

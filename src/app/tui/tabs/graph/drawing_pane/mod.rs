@@ -47,15 +47,14 @@ struct Selection {
     element: Option<Element>,
 }
 
+fn xy(x: i32, y: i32) -> Cell {
+    Cell { x, y }
+}
+
 impl DrawingPane {
     fn outcome(&self) -> Option<Result<&Drawing, TooLarge>> {
-        Some(
-            self.drawn
-                .as_ref()?
-                .drawing
-                .as_ref()
-                .map_err(|&failure| failure),
-        )
+        let drawn = self.drawn.as_ref()?;
+        Some(drawn.drawing.as_ref().map_err(|&too_large| too_large))
     }
 
     fn drawing(&self) -> Option<&Drawing> {
@@ -66,27 +65,26 @@ impl DrawingPane {
         self.selection?.element
     }
 
+    fn selected(&self) -> Option<(&Drawing, Element)> {
+        self.drawing().zip(self.element())
+    }
+
     fn window(&self, room: Rect) -> Option<Window> {
         Some(Window::new(self.drawing()?, self.origin, room))
     }
 
     /// Whether the selection is in no frame, and is none.
     pub fn is_at_top(&self) -> bool {
-        self.element()
-            .zip(self.drawing())
-            .is_none_or(|(element, drawing)| {
-                matches!(element, Element::Box(_)) && element.enclosing(drawing).is_none()
-            })
+        self.selected().is_none_or(|(drawing, element)| {
+            matches!(element, Element::Box(_)) && element.enclosing(drawing).is_none()
+        })
     }
 
     /// Whether other boxes are on their way. New shapes alone keep nothing waiting.
     pub fn is_waiting(&self) -> bool {
-        self.asked.as_ref().is_some_and(|asked| {
-            !self
-                .drawn
-                .as_ref()
-                .is_some_and(|drawn| drawn.request.has_boxes_of(asked))
-        })
+        let drawn = self.drawn.as_ref();
+        let is_drawn = |asked| drawn.is_some_and(|drawn| drawn.request.has_boxes_of(asked));
+        self.asked.as_ref().is_some_and(|asked| !is_drawn(asked))
     }
 
     /// For the next version of the model, in which the selection keeps its place in the pane.
@@ -116,19 +114,13 @@ impl DrawingPane {
         if std::mem::replace(&mut self.room, room) != room {
             self.show_selection(room);
         }
-        if self.is_waiting()
-            || self
-                .selection
-                .is_some_and(|selection| selection.item == tree.selected())
-        {
+        if self.is_waiting() || self.follows(tree) {
             return;
         }
         self.follow(tree, 0, cx.model());
         self.show_selection(room);
-        if let Some(item) = self
-            .element()
-            .zip(self.drawing())
-            .and_then(|(element, drawing)| element.item(drawing))
+        if let Some((drawing, element)) = self.selected()
+            && let Some(item) = element.item(drawing)
             && matches!(tree.place(), Place::Section(..) | Place::Metadata(_))
         {
             tree.reveal(item, room.height.into());
@@ -136,22 +128,19 @@ impl DrawingPane {
     }
 
     pub fn receive(&mut self, result: &mut JobResult, tree: &Tree, room: Rect, model: &Model) {
-        let Some(drawn) = result.take::<Drawn>().filter(|drawn| {
-            self.asked
-                .as_ref()
-                .is_some_and(|asked| drawn.request.has_boxes_of(asked))
-        }) else {
+        let Some((drawn, asked)) = result.take::<Drawn>().zip(self.asked.as_ref()) else {
             return;
         };
-        let stays = self
-            .selection
-            .filter(|selection| selection.item == tree.selected());
-        let ordinal = stays
-            .and_then(|selection| Some(selection.element?.ordinal(self.drawing()?)))
-            .unwrap_or(0);
-        let anchor = stays
-            .and_then(|_| self.place_of_selection())
-            .or(self.anchor.take());
+        if !drawn.request.has_boxes_of(asked) {
+            return;
+        }
+        let (mut ordinal, mut anchor) = (0, self.anchor.take());
+        if self.follows(tree)
+            && let Some((drawing, element)) = self.selected()
+        {
+            ordinal = element.ordinal(drawing);
+            anchor = self.place_of_selection();
+        }
 
         self.drawn = Some(drawn);
         self.selection = None;
@@ -165,25 +154,25 @@ impl DrawingPane {
         }
     }
 
+    fn follows(&self, tree: &Tree) -> bool {
+        self.selection.map(|selection| selection.item) == Some(tree.selected())
+    }
+
     /// Takes over the tree's selection. Of several spots for it, `ordinal` says which.
     fn follow(&mut self, tree: &Tree, ordinal: usize, model: &Model) {
         let item = tree.selected();
         let element = self.drawing().and_then(|drawing| {
-            let mut ancestry = tree
-                .outline()
-                .ancestry(proxy_item(tree.outline(), item, model));
-            ancestry
-                .find_map(|item| Element::of_item(drawing, item, ordinal))
-                .or_else(|| Element::first(drawing))
+            let outline = tree.outline();
+            let mut ancestry = outline.ancestry(proxy_item(outline, item, model));
+            let found = ancestry.find_map(|item| Element::of_item(drawing, item, ordinal));
+            found.or_else(|| Element::first(drawing))
         });
         self.selection = Some(Selection { item, element });
     }
 
     fn show_selection(&mut self, room: Rect) {
         self.origin = self.window(room).map_or(self.origin, Window::uncut);
-        if let (Some(window), Some(drawing), Some(element)) =
-            (self.window(room), self.drawing(), self.element())
-        {
+        if let Some((window, (drawing, element))) = self.window(room).zip(self.selected()) {
             self.origin = window.showing(element.handle(drawing));
         }
     }

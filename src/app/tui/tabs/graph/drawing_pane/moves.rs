@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::element::Element;
-use super::{DrawingPane, minimap};
+use super::{DrawingPane, minimap, xy};
 use crate::app::tui::component::Gesture;
 use crate::app::tui::keys::common::ENTER;
 use crate::app::tui::keys::{Keys, bind};
@@ -65,7 +65,7 @@ pub const KEYS: Keys = Keys {
 
 impl DrawingPane {
     pub fn step(&mut self, step: Move, tree: &mut Tree, room: Rect) {
-        let Some((drawing, here)) = self.drawing().zip(self.element()) else {
+        let Some((drawing, here)) = self.selected() else {
             return;
         };
         let next = match step {
@@ -88,26 +88,20 @@ impl DrawingPane {
     }
 
     fn pan(&mut self, by: Cell, room: Rect) {
-        self.origin = self
-            .window(room)
-            .map_or(self.origin, |window| window.panned(by));
+        if let Some(window) = self.window(room) {
+            self.origin = window.panned(by);
+        }
     }
 
     /// The wheel only pans. A page takes the selection along.
     pub fn go(&mut self, motion: Motion, tree: &mut Tree, room: Rect) {
-        let Some((drawing, here)) = self.drawing().zip(self.element()) else {
+        let Some((drawing, here)) = self.selected() else {
             return;
         };
         let mut by = Cell::default();
         let next = match motion {
             Motion::By(rows) => {
-                return self.pan(
-                    Cell {
-                        x: 0,
-                        y: rows as i32,
-                    },
-                    room,
-                );
+                return self.pan(xy(0, rows as i32), room);
             }
             Motion::HalfPages(halves) => {
                 by.y = halves as i32 * i32::from(room.height / 2).max(1);
@@ -130,13 +124,7 @@ impl DrawingPane {
             return false;
         };
         match gesture {
-            Gesture::Sideways(steps) => self.pan(
-                Cell {
-                    x: steps * STRIDE,
-                    y: 0,
-                },
-                room,
-            ),
+            Gesture::Sideways(steps) => self.pan(xy(steps * STRIDE, 0), room),
             Gesture::Drag(at) if let Some(drag_start) = self.drag_start => {
                 self.drag_start = Some(at);
                 self.pan(window.cell_at(drag_start) - window.cell_at(at), room);

@@ -5,34 +5,28 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Style;
 
 use super::element::Element;
-use super::minimap;
 use super::window::Window;
+use super::{minimap, xy};
 use crate::app::tui::keys;
 use crate::app::tui::session::Session;
+use crate::app::tui::tabs::graph::marks::first_mark;
 use crate::app::tui::tabs::graph::{self, GraphTab, SwitchView, border};
 use crate::app::tui::widgets::fold_list::{FoldAction, Preset};
 use crate::app::tui::widgets::panel::{Panel, lines, wrapped};
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, MATCH, PLAIN, SELECTED, WARNING};
 use crate::base::text::width;
-use crate::inspect::drawing::{Canvas, Cell, Drawing, Ink, Inscription, Look, Rect, TooLarge};
+use crate::inspect::drawing::{Canvas, Drawing, Ink, Inscription, Look, Rect, TooLarge};
 use crate::inspect::search::Query;
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Session) {
     let pane = &tab.drawing;
-    let state = if pane.is_waiting() {
-        "laying out…"
-    } else {
-        ""
-    };
-    let room = border::draw(frame, panel, tab, session, 0, state.into());
+    let state = pane.is_waiting().then(|| "laying out…".into());
+    let room = border::draw(frame, panel, tab, session, 0, state.unwrap_or_default());
     let (drawing, window) = match pane.outcome() {
         Some(Ok(drawing)) => (drawing, Window::new(drawing, pane.origin, room)),
-        Some(Err(failure)) => {
-            return lines(
-                frame,
-                room,
-                wrapped(&advice(failure), 1, panel.width(), WARNING),
-            );
+        Some(Err(too_large)) => {
+            let advice = wrapped(&advice(too_large), 1, panel.width(), WARNING);
+            return lines(frame, room, advice);
         }
         None => return,
     };
@@ -96,27 +90,14 @@ impl Painter<'_> {
     fn marks(&mut self, tab: &GraphTab, session: &Session) {
         let query = session.matches().query();
         let view = self.window.view;
-        for drawn in self
-            .drawing
-            .boxes
-            .iter()
-            .filter(|drawn| drawn.rect.meets(view))
-        {
+        let boxes = self.drawing.boxes.iter();
+        for drawn in boxes.filter(|drawn| drawn.rect.meets(view)) {
             let Some(item) = drawn.item else { continue };
             let marks = tab.marks_of(item, session);
-            let left = if marks.problem.content == " " {
-                marks.shape
-            } else {
-                marks.problem
-            };
-            for (mark, x) in [
-                (left, drawn.rect.x - 1),
-                (marks.difference, drawn.rect.right()),
-            ] {
-                if let Some(at) = self.window.position_of(Cell {
-                    x,
-                    y: drawn.title.at.y,
-                }) {
+            let left = first_mark(marks.problem, marks.shape);
+            let right = marks.difference;
+            for (mark, x) in [(left, drawn.rect.x - 1), (right, drawn.rect.right())] {
+                if let Some(at) = self.window.position_of(xy(x, drawn.title.at.y)) {
                     self.buffer[at]
                         .set_symbol(&mark.content)
                         .set_style(mark.style);
@@ -131,23 +112,16 @@ impl Painter<'_> {
     fn matches(&mut self, title: &Inscription, query: &Query) {
         let text = title.text();
         let marked = query.highlights(&text);
-        for (_, (start, _)) in text
-            .char_indices()
-            .enumerate()
-            .filter(|(index, _)| marked.contains(index))
-        {
-            let at = title.at
-                + Cell {
-                    x: width(&text[..start]) as i32,
-                    y: 0,
-                };
-            self.restyle(Rect::at(at, 1, 1), MATCH);
+        for (index, (start, _)) in text.char_indices().enumerate() {
+            if marked.contains(&index) {
+                let at = title.at + xy(width(&text[..start]) as i32, 0);
+                self.restyle(Rect::at(at, 1, 1), MATCH);
+            }
         }
     }
 
     fn restyle(&mut self, row: Rect, style: Style) {
-        for at in (row.x..row.right()).filter_map(|x| self.window.position_of(Cell { x, y: row.y }))
-        {
+        for at in (row.x..row.right()).filter_map(|x| self.window.position_of(xy(x, row.y))) {
             self.buffer[at].set_style(style);
         }
     }

@@ -2,6 +2,7 @@
 
 use ratatui::layout::{self as screen, Position};
 
+use super::xy;
 use crate::app::tui::widgets::area::cut_right;
 use crate::inspect::drawing::{Cell, Drawing, Rect};
 
@@ -34,11 +35,9 @@ struct Extent {
 impl Extent {
     /// It does not scroll further out of the drawing than it already is.
     fn moved_to(self, start: i32) -> i32 {
-        let ends = [-MARGIN, self.whole + MARGIN - self.length];
-        start.clamp(
-            ends[0].min(ends[1]).min(self.start),
-            ends[0].max(ends[1]).max(self.start),
-        )
+        let end = self.whole + MARGIN - self.length;
+        let (low, high) = (end.min(-MARGIN), end.max(-MARGIN));
+        start.clamp(low.min(self.start), high.max(self.start))
     }
 
     /// What is far out of sight comes to the middle, and the rest just far enough.
@@ -46,11 +45,8 @@ impl Extent {
         let spare = ((self.length - (to - from)) / 2).max(0);
         let is_far = to + self.length / 2 < self.start || from > self.start + self.length * 3 / 2;
         let lookahead = if is_far { spare } else { lookahead.min(spare) };
-        self.moved_to(
-            self.start
-                .max(to + lookahead - self.length)
-                .min(from - lookahead),
-        )
+        let start = self.start.max(to + lookahead - self.length);
+        self.moved_to(start.min(from - lookahead))
     }
 }
 
@@ -66,14 +62,8 @@ impl Window {
     }
 
     fn split(room: screen::Rect) -> (screen::Rect, screen::Rect) {
-        cut_right(
-            room,
-            if room.width >= MIN_WIDTH_FOR_MINIMAP {
-                MINIMAP_WIDTH
-            } else {
-                0
-            },
-        )
+        let has_minimap = room.width >= MIN_WIDTH_FOR_MINIMAP;
+        cut_right(room, if has_minimap { MINIMAP_WIDTH } else { 0 })
     }
 
     /// The width of the widest drawing that needs no scrolling sideways.
@@ -99,18 +89,17 @@ impl Window {
 
     pub fn shows_all(self) -> bool {
         self.view.contains(Cell::default())
-            && self.view.contains(Cell {
-                x: self.whole.width - 1,
-                y: self.whole.height - 1,
-            })
+            && self
+                .view
+                .contains(xy(self.whole.width - 1, self.whole.height - 1))
     }
 
     pub fn cell_at(self, at: Position) -> Cell {
         self.view.corner()
-            + Cell {
-                x: i32::from(at.x) - i32::from(self.area.x),
-                y: i32::from(at.y) - i32::from(self.area.y),
-            }
+            + xy(
+                i32::from(at.x) - i32::from(self.area.x),
+                i32::from(at.y) - i32::from(self.area.y),
+            )
     }
 
     pub fn position_of(self, cell: Cell) -> Option<Position> {
@@ -122,17 +111,14 @@ impl Window {
 
     /// Each of these gives a new origin.
     pub fn at_top(self) -> Cell {
-        Cell {
-            x: (self.whole.width - self.view.width) / 2,
-            y: 0,
-        }
+        xy((self.whole.width - self.view.width) / 2, 0)
     }
 
     pub fn panned(self, by: Cell) -> Cell {
-        Cell {
-            x: self.across().moved_to(self.view.x + by.x),
-            y: self.down().moved_to(self.view.y + by.y),
-        }
+        xy(
+            self.across().moved_to(self.view.x + by.x),
+            self.down().moved_to(self.view.y + by.y),
+        )
     }
 
     pub fn centred_on(self, cell: Cell) -> Cell {
@@ -140,22 +126,18 @@ impl Window {
     }
 
     pub fn showing(self, rect: Rect) -> Cell {
-        Cell {
-            x: self.across().showing(rect.x, rect.right(), MARGIN),
-            y: self.down().showing(rect.y, rect.bottom(), LOOKAHEAD),
-        }
+        xy(
+            self.across().showing(rect.x, rect.right(), MARGIN),
+            self.down().showing(rect.y, rect.bottom(), LOOKAHEAD),
+        )
     }
 
     /// Moved sideways as little as will show the whole width, if the pane has room for that.
     pub fn uncut(self) -> Cell {
         let rightmost = self.whole.width + MARGIN - self.view.width;
-        Cell {
-            x: if rightmost <= -MARGIN {
-                self.view.x.clamp(rightmost, -MARGIN)
-            } else {
-                self.view.x
-            },
-            y: self.view.y,
+        if rightmost > -MARGIN {
+            return self.view.corner();
         }
+        xy(self.view.x.clamp(rightmost, -MARGIN), self.view.y)
     }
 }

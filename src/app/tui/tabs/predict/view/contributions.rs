@@ -15,10 +15,8 @@ const NUMBER_WIDTH: usize = 10;
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, column_names: &[String]) {
     let ScoreId { ensemble, index } = prediction.score();
     let predictor = &prediction.predictor;
-    let title = format!(
-        "Contributions to {}",
-        predictor.ensemble(ensemble).head.score_names()[index]
-    );
+    let score_names = predictor.ensemble(ensemble).head.score_names();
+    let title = format!("Contributions to {}", score_names[index]);
     if predictor.names_leaves(ensemble) {
         let text =
             "These leaves hold numbers that later steps look up, so there is no score to explain.";
@@ -41,45 +39,33 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, column
     let shares = prediction.shares();
     let bias = found.bias[index];
     let score = bias + shares.iter().map(|share| share.amount).sum::<f64>();
-    let summary = format!(
-        "{}: {} → {}",
-        baseline.description,
-        rounded(bias, 4),
-        rounded(score, 4)
-    );
+    let [bias, score] = [bias, score].map(|number| rounded(number, 4));
+    let summary = format!("{}: {bias} → {score}", baseline.description);
 
     let names = predictor.player_names(ensemble, shares.len(), column_names);
     let name_width = widest(&names).min(panel.width() * 2 / 5);
     let half = panel.width().saturating_sub(name_width + NUMBER_WIDTH + 3) / 2;
     let largest = shares.first().map_or(1.0, |share| share.amount.abs());
-    panel.list(
-        frame,
-        &title,
-        prediction.contributions_cursor,
-        shares.len() + 1,
-        |row| {
-            let Some(Contribution { player, amount }) = row.checked_sub(1).map(|row| shares[row])
-            else {
-                return Line::styled(clip(&summary, panel.width()), DIM);
-            };
-            let number = format!(
-                "{}{}",
-                if amount > 0.0 { "+" } else { "" },
-                rounded(amount, 3)
-            );
-            let blocks = "█".repeat((amount.abs() / largest * half as f64).round() as usize);
-            let [left, right] = if amount < 0.0 {
-                [blocks, String::new()]
-            } else {
-                [String::new(), blocks]
-            };
-            Line::from(vec![
-                cell(&names[player], name_width, PLAIN),
-                Span::raw(format!(" {number:>NUMBER_WIDTH$} ")),
-                Span::styled(format!("{left:>half$}"), LOWERS),
-                Span::styled("│", DIM),
-                Span::styled(right, RAISES),
-            ])
-        },
-    );
+    let cursor = prediction.contributions_cursor;
+    panel.list(frame, &title, cursor, shares.len() + 1, |row| {
+        let Some(Contribution { player, amount }) = row.checked_sub(1).map(|row| shares[row])
+        else {
+            return Line::styled(clip(&summary, panel.width()), DIM);
+        };
+        let sign = if amount > 0.0 { "+" } else { "" };
+        let number = format!("{sign}{}", rounded(amount, 3));
+        let blocks = "█".repeat((amount.abs() / largest * half as f64).round() as usize);
+        let [left, right] = if amount < 0.0 {
+            [blocks, String::new()]
+        } else {
+            [String::new(), blocks]
+        };
+        Line::from(vec![
+            cell(&names[player], name_width, PLAIN),
+            Span::raw(format!(" {number:>NUMBER_WIDTH$} ")),
+            Span::styled(format!("{left:>half$}"), LOWERS),
+            Span::styled("│", DIM),
+            Span::styled(right, RAISES),
+        ])
+    });
 }

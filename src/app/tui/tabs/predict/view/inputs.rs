@@ -26,43 +26,27 @@ pub fn list_height(pane_height: usize) -> usize {
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, names: &[String]) {
     let count = prediction.fields.len();
     let height = list_height(panel.height());
-    let title = match &prediction.table {
-        Some(table) => format!(
-            "Inputs, row {}/{}",
-            grouped(prediction.table_row + 1),
-            grouped(table.row_count)
-        ),
-        None => "Inputs".into(),
-    };
-    let room = panel.frame(
-        frame,
-        Labels {
-            title: &title,
-            note: &prediction.cursor.position(count, height),
-        },
-    );
+    let mut title = String::from("Inputs");
+    if let Some(table) = &prediction.table {
+        let row = grouped(prediction.table_row + 1);
+        title += &format!(", row {row}/{}", grouped(table.row_count));
+    }
+    let note = prediction.cursor.position(count, height);
+    let room = panel.frame(frame, Labels::new(&title, &note));
     let (list, footer) = cut_top(room, height as u16);
 
     let window = prediction.cursor.window(count, height);
-    let most_for_names = panel
-        .width()
-        .saturating_sub(TYPE_WIDTH + MIN_FIELD_WIDTH)
-        .max(panel.width() / 3);
+    let spare = panel.width().saturating_sub(TYPE_WIDTH + MIN_FIELD_WIDTH);
+    let most_for_names = spare.max(panel.width() / 3);
     let name_width = (widest(&names[window.clone()]) + 1).min(most_for_names);
     for (line, index) in window.enumerate() {
         let dtype = prediction.predictor.columns()[index].dtype();
         let is_selected = index == prediction.cursor.index;
-        let name = cell(
-            &names[index],
-            name_width.saturating_sub(1),
-            if is_selected { STRONG } else { PLAIN },
-        );
+        let style = if is_selected { STRONG } else { PLAIN };
+        let name = cell(&names[index], name_width.saturating_sub(1), style);
+        let type_name = cell(dtype.short_name(), TYPE_WIDTH, DIM);
         let row = FieldRow {
-            label: vec![
-                name,
-                Span::raw(" "),
-                cell(dtype.short_name(), TYPE_WIDTH, DIM),
-            ],
+            label: vec![name, Span::raw(" "), type_name],
             field: &prediction.fields[index],
             placeholder: if dtype.is_float() { "missing" } else { "empty" },
             columns: panel.width().saturating_sub(name_width + TYPE_WIDTH),
@@ -101,25 +85,14 @@ fn help_text(prediction: &Prediction) -> Span<'static> {
         .map(|by| keys::sign(INPUT_KEYS.name(PredictAction::StepValue(by))))
         .concat();
     if !column.is_text() || column.knows(field.text()) {
-        return Span::styled(
-            format!(
-                "{splits}; {arrows} pick from {}",
-                some_of(column.categories())
-            ),
-            DIM,
-        );
+        let choices = some_of(column.categories());
+        return Span::styled(format!("{splits}; {arrows} pick from {choices}"), DIM);
     }
     let typed = field.text().to_lowercase();
-    let mut close: Vec<_> = column
-        .categories()
-        .iter()
-        .map(ToString::to_string)
-        .collect();
+    let mut close = Vec::from_iter(column.categories().iter().map(ToString::to_string));
     close.sort_by_key(|category| !category.to_lowercase().starts_with(&typed));
-    Span::styled(
-        format!("unseen category; {arrows} pick from {}", some_of(close)),
-        WARNING,
-    )
+    let text = format!("unseen category; {arrows} pick from {}", some_of(close));
+    Span::styled(text, WARNING)
 }
 
 fn split_count(prediction: &Prediction) -> usize {
@@ -137,38 +110,24 @@ fn split_count(prediction: &Prediction) -> usize {
 }
 
 fn thresholds(prediction: &Prediction, splits: String) -> String {
-    match prediction.predictor.known_cuts(prediction.cursor.index) {
+    let (predictor, column) = (&prediction.predictor, prediction.cursor.index);
+    match predictor.known_cuts(column) {
         Some(cuts @ [first, .., last]) => {
             let [low, high] = [first, last].map(|cut| rounded(cut.threshold(), 6));
-            format!(
-                "{splits} at {} from {low} to {high}",
-                counted(cuts.len(), "threshold")
-            )
+            let count = counted(cuts.len(), "threshold");
+            format!("{splits} at {count} from {low} to {high}")
         }
         Some([only]) => format!("{splits} at {}", rounded(only.threshold(), 6)),
-        _ if prediction
-            .predictor
-            .explains_columns(prediction.score().ensemble) =>
-        {
-            splits
-        }
-        _ if prediction.predictor.reads_words_of(prediction.cursor.index) => {
-            "the trees read its words".into()
-        }
+        _ if predictor.explains_columns(prediction.score().ensemble) => splits,
+        _ if predictor.reads_words_of(column) => "the trees read its words".into(),
         _ => "it is mixed with other columns before the trees".into(),
     }
 }
 
 pub fn draw_prompt(frame: &mut Frame<'_>, area: Rect, prompt: &Field) {
-    let note = format!(
-        "{} opens, {} cancels",
-        keys::name(Action::Accept),
-        keys::name(Action::Back)
-    );
-    let labels = Labels {
-        title: "Open a CSV file of rows",
-        note: &note,
-    };
+    let [open, cancel] = [Action::Accept, Action::Back].map(keys::name);
+    let note = format!("{open} opens, {cancel} cancels");
+    let labels = Labels::new("Open a CSV file of rows", &note);
     let room = draw_dialog(frame, area, labels, 1, prompt.error_lines(area.width));
     prompt.draw_alone(frame, room, "path");
 }

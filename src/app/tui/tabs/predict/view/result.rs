@@ -41,19 +41,13 @@ fn is_distribution(output: &Output) -> bool {
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction) {
     let warning = |text: &str, style| wrapped(&format!("! {text}"), 0, panel.width(), style);
-    let mut rows: Vec<_> = prediction
-        .failure
-        .iter()
-        .flat_map(|failure| warning(failure, ERROR))
-        .collect();
+    let failure = prediction.failure.iter();
+    let mut rows = Vec::from_iter(failure.flat_map(|failure| warning(failure, ERROR)));
     rows.extend(element_lines(prediction, panel.width()));
     let quirks = prediction.predictor.quirks().iter();
     let at = rows.len().min(LINES_BEFORE_QUIRKS);
-    rows.splice(
-        at..at,
-        quirks
-            .flat_map(|quirk| warning(&format!("{}: {}", quirk.code(), quirk.message()), WARNING)),
-    );
+    let texts = quirks.map(|quirk| format!("{}: {}", quirk.code(), quirk.message()));
+    rows.splice(at..at, texts.flat_map(|text| warning(&text, WARNING)));
 
     let has_error = prediction.fields.iter().any(|field| field.error.is_some());
     let title = if has_error {
@@ -61,9 +55,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction) {
     } else {
         "Result"
     };
-    panel.list(frame, title, prediction.result_cursor, rows.len(), |row| {
-        rows[row].clone()
-    });
+    panel.text(frame, title, prediction.result_cursor, &rows);
 }
 
 struct Named<'p> {
@@ -87,22 +79,14 @@ fn element_lines(prediction: &Prediction, columns: usize) -> Vec<Line<'static>> 
     let name_width = widest(all.iter().map(|named| &named.name)).min(columns / 2);
     let bar_width = columns.saturating_sub(name_width + 11).min(40);
     let line = |named: Named<'_>| {
-        let mut spans = vec![
-            Span::raw(" "),
-            cell(&named.name, name_width, PLAIN),
-            Span::raw("  "),
-        ];
-        match named.element.to_f64().filter(|_| named.is_probability) {
-            Some(share) => spans.extend([
-                Span::raw(format!("{share:.4} ")),
-                Span::styled(bar(share, bar_width), ACCENT),
-            ]),
-            None => spans.push(Span::styled(
-                clip(&named.element.to_string(), columns),
-                STRONG,
-            )),
+        let name = Span::raw(" ") + cell(&named.name, name_width, PLAIN) + Span::raw("  ");
+        match named.element.to_f64() {
+            Some(share) if named.is_probability => {
+                let bar = Span::styled(bar(share, bar_width), ACCENT);
+                name + Span::raw(format!("{share:.4} ")) + bar
+            }
+            _ => name + Span::styled(clip(&named.element.to_string(), columns), STRONG),
         }
-        Line::from(spans)
     };
     all.into_iter().map(line).collect()
 }

@@ -68,21 +68,16 @@ struct Painter<'p> {
 impl Painter<'_> {
     fn votes(&self, leaf: u32) -> String {
         let id = self.evaluation.forest.leaves[leaf as usize].id;
-        format!(
-            "leaf {id:<4} {}",
-            self.prediction.predictor.votes_text(self.ensemble, leaf)
-        )
+        let predictor = &self.prediction.predictor;
+        format!("leaf {id:<4} {}", predictor.votes_text(self.ensemble, leaf))
     }
 
     fn split_text(&self, split: u32) -> SplitText {
         let split = &self.evaluation.forest.splits[split as usize];
         let value = self.evaluation.features[split.feature as usize];
+        let predictor = &self.prediction.predictor;
         SplitText {
-            feature: self.prediction.predictor.feature_name(
-                self.ensemble,
-                split.feature as usize,
-                self.names,
-            ),
+            feature: predictor.feature_name(self.ensemble, split.feature as usize, self.names),
             value: if value.is_nan() {
                 "missing".into()
             } else {
@@ -103,22 +98,15 @@ impl Painter<'_> {
                 columns,
             );
         };
-        let SplitText {
-            feature,
-            value,
-            test,
-        } = self.split_text(split);
+        let text = self.split_text(split);
         let answer = if self.evaluation.holds(split) {
             Span::styled("yes ", RAISES)
         } else {
             Span::styled("no  ", LOWERS)
         };
-        let lead = vec![
-            answer,
-            cell(&feature, self.width / 3, PLAIN),
-            Span::raw(format!(" {value:>12} ")),
-        ];
-        line(lead, &test, PLAIN, columns)
+        let feature = cell(&text.feature, self.width / 3, PLAIN);
+        let value = Span::raw(format!(" {:>12} ", text.value));
+        line(vec![answer, feature, value], &text.test, PLAIN, columns)
     }
 
     fn whole(&self, frame: &mut Frame<'_>, panel: Panel, whole: &WholeTree) {
@@ -128,11 +116,8 @@ impl Painter<'_> {
             "Tree {}, depth {}; ● marks the path, {back} goes back",
             tree.id, tree.depth
         );
-        let path: HashSet<_> = self
-            .evaluation
-            .path(whole.tree)
-            .filter_map(Link::split)
-            .collect();
+        let path = self.evaluation.path(whole.tree);
+        let path: HashSet<_> = path.filter_map(Link::split).collect();
         let list = &whole.list;
         let is_taken = |row: usize| {
             list[row].from.is_none_or(|Branch { split, answer }| {
@@ -140,24 +125,10 @@ impl Painter<'_> {
             })
         };
         let note = &list.cursor.position(list.row_count(), panel.height());
-        let (marks, area) = cut_left(
-            panel.frame(
-                frame,
-                Labels {
-                    title: &title,
-                    note,
-                },
-            ),
-            2,
-        );
+        let (marks, area) = cut_left(panel.frame(frame, Labels::new(&title, note)), 2);
         let mark = |row| Line::styled(if is_taken(row) { "●" } else { "" }, ACCENT);
-        lines(
-            frame,
-            marks,
-            list.cursor
-                .window(list.row_count(), panel.height())
-                .map(mark),
-        );
+        let window = list.cursor.window(list.row_count(), panel.height());
+        lines(frame, marks, window.map(mark));
         fold_list::render(frame, Panel { area, ..panel }, list, |visible| {
             let row = visible.row;
             let columns = usize::from(area.width).saturating_sub(visible.margin());
@@ -185,17 +156,9 @@ impl Painter<'_> {
         };
         let answer = row
             .from
-            .map_or("", |branch| if branch.answer { "yes " } else { "no  " });
-        let [answer_style, style] = if is_taken {
-            [ACCENT, STRONG]
-        } else {
-            [DIM, PLAIN]
-        };
-        line(
-            vec![Span::styled(answer, answer_style)],
-            &text,
-            style,
-            columns,
-        )
+            .map_or("", |from| if from.answer { "yes " } else { "no  " });
+        let answer = Span::styled(answer, if is_taken { ACCENT } else { DIM });
+        let style = if is_taken { STRONG } else { PLAIN };
+        line(vec![answer], &text, style, columns)
     }
 }

@@ -18,39 +18,27 @@ use crate::trees::predict::{Output, WhatIf};
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, names: &[String]) {
     let column = prediction.cursor.index;
-    let plotted = prediction
-        .answer
-        .as_ref()
-        .and_then(|answer| plotted(prediction, &answer.outputs));
+    let answer = prediction.answer.as_ref();
+    let plotted = answer.and_then(|answer| plotted(prediction, &answer.outputs));
     let score_name = plotted.map_or("Score".into(), |(scores, at)| {
         element_name(prediction, scores, at)
     });
     let title = format!("{score_name} by {}", names[column]);
 
-    let curve = prediction
-        .curve
-        .as_ref()
-        .filter(|curve| curve.column == column);
+    let curve = prediction.curve.as_ref().filter(|it| it.column == column);
     let what_if = match curve.map(|curve| &curve.what_if) {
         None => return panel.message(frame, &title, "computing…", DIM),
         Some(Err(error)) => return panel.message(frame, &title, &error.to_string(), ERROR),
         Some(Ok(what_if)) if what_if.trials.is_empty() => {
-            return panel.message(
-                frame,
-                &title,
-                "No threshold can be traced to this input.",
-                DIM,
-            );
+            let text = "No threshold can be traced to this input.";
+            return panel.message(frame, &title, text, DIM);
         }
         Some(Ok(what_if)) => what_if,
     };
     let flip = flip_text(prediction, what_if, panel.width());
     let (top, rest) = cut_top(panel.frame(frame, &title), flip.is_some().into());
-    lines(
-        frame,
-        top,
-        flip.map(|flip| Line::from(clip(&flip, panel.width()))),
-    );
+    let flip = flip.map(|flip| Line::from(clip(&flip, panel.width())));
+    lines(frame, top, flip);
     if what_if.cuts.is_empty() {
         draw_categories(frame, rest, prediction, what_if);
     } else {
@@ -92,18 +80,12 @@ fn flip_text(prediction: &Prediction, what_if: &WhatIf, columns: usize) -> Optio
     };
     let column = prediction.column();
     let number = value.number();
-    let place = match what_if
-        .cuts
-        .iter()
-        .find(|cut| cut.below == number || cut.above == number)
-    {
+    let mut cuts = what_if.cuts.iter();
+    let place = match cuts.find(|cut| cut.below == number || cut.above == number) {
         None => format!("at {}", column.spell(value)),
         Some(cut) => {
-            let side = if cut.above == number {
-                "above"
-            } else {
-                "below"
-            };
+            let is_above = cut.above == number;
+            let side = if is_above { "above" } else { "below" };
             // The threshold itself reads better than its neighbouring float.
             if cut.threshold() != number && column.dtype().is_float() {
                 let threshold = prediction
@@ -126,21 +108,20 @@ fn flip_text(prediction: &Prediction, what_if: &WhatIf, columns: usize) -> Optio
 fn draw_curve(frame: &mut Frame<'_>, area: Rect, prediction: &Prediction, what_if: &WhatIf) {
     let is_finite = |&(x, y): &(f64, f64)| x.is_finite() && y.is_finite();
     let typed = prediction.row[prediction.cursor.index].number();
-    let answer = prediction
-        .answer
-        .as_ref()
-        .map(|answer| (typed, score(prediction, &answer.outputs)));
+    let answer = prediction.answer.as_ref();
+    let answer = answer.map(|answer| (typed, score(prediction, &answer.outputs)));
     let here = answer.filter(is_finite);
 
     let thresholds = || what_if.cuts.iter().map(|cut| cut.threshold());
     let [low, high] = bounds(thresholds().chain([typed]));
     let margin = (high - low) / 12.0;
     let x_bounds = [low - margin, high + margin];
-    let edges: Vec<_> = [low - margin]
-        .into_iter()
-        .chain(thresholds())
-        .chain([high + margin])
-        .collect();
+    let edges = [
+        vec![low - margin],
+        thresholds().collect(),
+        vec![high + margin],
+    ]
+    .concat();
     let mut points = Vec::new();
     for (trial, gap) in what_if.trials.iter().zip(edges.windows(2)) {
         let level = score(prediction, &trial.outputs);
@@ -179,24 +160,15 @@ fn draw_curve(frame: &mut Frame<'_>, area: Rect, prediction: &Prediction, what_i
         .data(here.as_slice())
         .marker(Marker::Dot)
         .style(WARNING.patch(STRONG));
-    frame.render_widget(
-        Chart::new(vec![steps, dot]).x_axis(x_axis).y_axis(y_axis),
-        area,
-    );
+    let chart = Chart::new(vec![steps, dot]).x_axis(x_axis).y_axis(y_axis);
+    frame.render_widget(chart, area);
 }
 
 fn draw_categories(frame: &mut Frame<'_>, area: Rect, prediction: &Prediction, what_if: &WhatIf) {
     let column = prediction.column();
-    let names: Vec<_> = what_if
-        .trials
-        .iter()
-        .map(|trial| column.spell(&trial.value))
-        .collect();
-    let scores: Vec<_> = what_if
-        .trials
-        .iter()
-        .map(|trial| score(prediction, &trial.outputs))
-        .collect();
+    let trials = || what_if.trials.iter();
+    let names = Vec::from_iter(trials().map(|trial| column.spell(&trial.value)));
+    let scores = Vec::from_iter(trials().map(|trial| score(prediction, &trial.outputs)));
     let typed = column.spell(&prediction.row[prediction.cursor.index]);
     let current = names.iter().position(|name| *name == typed);
 
@@ -205,22 +177,16 @@ fn draw_categories(frame: &mut Frame<'_>, area: Rect, prediction: &Prediction, w
     let [low, high] = bounds(scores.iter().copied().chain([0.0]));
     let line = |at: usize| {
         let is_current = Some(at) == current;
+        let style = if is_current { STRONG } else { PLAIN };
         Line::from(vec![
             Span::styled(if is_current { "•" } else { " " }, WARNING),
-            cell(
-                &names[at],
-                name_width,
-                if is_current { STRONG } else { PLAIN },
-            ),
+            cell(&names[at], name_width, style),
             Span::raw(format!(" {:>9} ", rounded(scores[at], 4))),
             Span::styled(bar((scores[at] - low) / (high - low), bar_width), ACCENT),
         ])
     };
     let mut cursor = Cursor::default();
     cursor.jump(current.unwrap_or(0), names.len(), area.height.into());
-    lines(
-        frame,
-        area,
-        cursor.window(names.len(), area.height.into()).map(line),
-    );
+    let window = cursor.window(names.len(), area.height.into());
+    lines(frame, area, window.map(line));
 }
