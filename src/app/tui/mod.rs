@@ -17,9 +17,14 @@ mod widgets;
 use std::process::ExitCode;
 
 pub use options::Options;
+use runtime::Mouse;
 
 /// Draws at once, loads the model on a worker, and returns when the user quits.
 pub fn run(options: Options) -> anyhow::Result<ExitCode> {
-    let uses_mouse = !options.no_mouse;
-    runtime::run(uses_mouse, |size| shell::Explorer::new(options, size))
+    let mouse = if options.no_mouse {
+        Mouse::Ignored
+    } else {
+        Mouse::Captured
+    };
+    runtime::run(mouse, |size| shell::Explorer::new(options, size))
 }

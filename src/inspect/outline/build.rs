@@ -337,7 +337,9 @@ impl<'m> Builder<'m> {
 
     /// How many of the first members make a chain, with the plumbing among them.
     fn chain_length(&self, members: &[Member], policy: ChainPolicy) -> Option<usize> {
-        members.first().filter(|first| first.last.is_shown)?;
+        if !members.first()?.last.is_shown {
+            return None;
+        }
         let numbered = members.iter().enumerate();
         let nodes = numbered.take_while(|(_, member)| member.scope.is_none());
         let mut shown = nodes.filter(|(_, member)| member.last.is_shown);

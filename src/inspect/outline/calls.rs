@@ -33,7 +33,9 @@ pub fn is_called_again(scope: ScopeId, model: &Model, structure: &Structure) -> 
     let read = nodes.iter().flat_map(|&node| sources(node));
     let mut pending: Vec<_> = read.filter(|&source| !is_inside(source)).collect();
     let mut seen = HashSet::new();
-    while let Some(node) = pending.pop().filter(|_| seen.len() < MAX_VISITS) {
+    while seen.len() < MAX_VISITS
+        && let Some(node) = pending.pop()
+    {
         if is_inside(node) {
             return true;
         }

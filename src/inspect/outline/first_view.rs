@@ -46,11 +46,10 @@ impl Folds {
         let first_run = folds
             .rows(outline)
             .position(|item| matches!(outline.place(item), Place::Repeats(_)));
-        if let Some(inputs) = outline
-            .section(Section::Inputs)
-            .filter(|_| first_run >= Some(height))
+        if first_run >= Some(height)
+            && let Some(inputs) = outline.section(Section::Inputs)
         {
-            folds.set_open(inputs, false);
+            folds.close(inputs);
         }
         folds
     }
@@ -95,7 +94,7 @@ impl Folds {
         mut multiplicity: Multiplicity,
         candidates: &mut BinaryHeap<Candidate>,
     ) -> usize {
-        self.set_open(item, true);
+        self.open(item);
         let size = |&part: &usize| outline.items[part].shown_nodes;
         let mut parts: Vec<_> = outline
             .shown_children(item)
@@ -129,8 +128,10 @@ impl Folds {
 
 /// The first scope of a run of repeats.
 fn example_of(outline: &Outline, item: usize) -> Option<usize> {
-    let is_run = matches!(outline.place(item), Place::Repeats(_));
-    let mut children = outline.shown_children(item).take_while(|_| is_run);
+    let Place::Repeats(_) = outline.place(item) else {
+        return None;
+    };
+    let mut children = outline.shown_children(item);
     children.find(|&child| matches!(outline.place(child), Place::Scope { .. }))
 }
 

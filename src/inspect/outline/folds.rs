@@ -76,15 +76,25 @@ impl Folds {
     pub fn open_through(&mut self, outline: &Outline, item: usize) {
         let only_child = |&item: &usize| {
             let mut children = outline.shown_children(item);
-            let only = children.next().filter(|_| children.next().is_none())?;
-            (outline.has_children(only) && !matches!(outline.place(only), Place::Group(..)))
-                .then_some(only)
+            let (Some(only), None) = (children.next(), children.next()) else {
+                return None;
+            };
+            let is_group = matches!(outline.place(only), Place::Group(..));
+            (outline.has_children(only) && !is_group).then_some(only)
         };
-        std::iter::successors(Some(item), only_child).for_each(|item| self.open[item] = true);
+        std::iter::successors(Some(item), only_child).for_each(|item| self.open(item));
     }
 
     pub fn is_open(&self, item: usize) -> bool {
         self.open[item]
+    }
+
+    pub fn open(&mut self, item: usize) {
+        self.open[item] = true;
+    }
+
+    pub fn close(&mut self, item: usize) {
+        self.open[item] = false;
     }
 
     pub fn set_open(&mut self, item: usize, open: bool) {

@@ -61,10 +61,7 @@ impl Outline {
     /// `attention/self`.
     pub fn own_scopes(&self, item: usize) -> String {
         let scopes = &self.structure.scopes;
-        let Some(scope) = self
-            .innermost_scope(item)
-            .filter(|_| self.grouping == Grouping::ByScope)
-        else {
+        let (Grouping::ByScope, Some(scope)) = (self.grouping, self.innermost_scope(item)) else {
             return String::new();
         };
         let around = self.parent(item).and_then(|parent| self.scope_at(parent));
@@ -121,9 +118,10 @@ impl Outline {
     /// A bare `0` says nothing away from its list, so it becomes `layer1.0`.
     fn with_list_name(&self, item: usize, name: String) -> String {
         let list = self.parent(item).and_then(|parent| self.scope_at(parent));
-        match list.filter(|_| name.starts_with(|c: char| c.is_ascii_digit())) {
-            Some(list) => format!("{}.{name}", self.structure.scopes[list].name),
-            None => name,
+        let is_number = name.starts_with(|c: char| c.is_ascii_digit());
+        match list {
+            Some(list) if is_number => format!("{}.{name}", self.structure.scopes[list].name),
+            _ => name,
         }
     }
 

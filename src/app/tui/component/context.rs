@@ -109,8 +109,12 @@ impl<'s> Context<'s> {
         self.view.focus = Some(pane);
     }
 
-    pub fn set_zoomed(&mut self, zoomed: bool) {
-        self.view.zoomed = zoomed;
+    pub fn zoom(&mut self) {
+        self.view.zoomed = true;
+    }
+
+    pub fn unzoom(&mut self) {
+        self.view.zoomed = false;
     }
 
     pub fn into_requests(self) -> Vec<Request> {

@@ -162,7 +162,7 @@ pub trait Tab: Component {
 
     /// Gives `pane` the focus among the other panes.
     fn open(&mut self, pane: Pane, cx: &mut Context<'_>) {
-        cx.set_zoomed(false);
+        cx.unzoom();
         self.enter(pane, cx);
     }
 

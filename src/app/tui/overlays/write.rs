@@ -151,9 +151,11 @@ impl Component for WritePrompt {
 impl Overlay for WritePrompt {
     fn draw(&self, frame: &mut Frame<'_>, view: View<'_>) {
         let tick = if self.all_shapes { 'x' } else { ' ' };
-        let mut footer = vec![match view.session.writing().filter(|_| self.is_writing) {
-            Some(share) => Line::from(format!(" writing {}", progress(share, 20))),
-            None => Line::styled(format!(" [{tick}] declare all inferred shapes"), DIM),
+        let mut footer = vec![match view.session.writing() {
+            Some(share) if self.is_writing => {
+                Line::from(format!(" writing {}", progress(share, 20)))
+            }
+            _ => Line::styled(format!(" [{tick}] declare all inferred shapes"), DIM),
         }];
         footer.extend(self.field.error_lines(view.area.width));
         let room = draw_dialog(frame, view.area, &self.title, 1, footer);

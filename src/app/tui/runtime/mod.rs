@@ -16,6 +16,7 @@ use ratatui::layout::Size;
 
 use crate::app::signals::Reach;
 pub use job::{Job, JobResult, Task, Worker};
+pub use terminal::Mouse;
 pub use watch::Watch;
 
 pub enum Event {
@@ -54,10 +55,9 @@ pub trait Program {
 }
 
 /// Takes all the events that are waiting, draws once, and so on until the program exits.
-pub fn run<P: Program>(uses_mouse: bool, make: impl FnOnce(Size) -> P) -> Result<ExitCode> {
+pub fn run<P: Program>(mouse: Mouse, make: impl FnOnce(Size) -> P) -> Result<ExitCode> {
     let (sender, events) = mpsc::channel();
-    let mut screen =
-        terminal::Screen::open(&sender, uses_mouse).context("cannot use the terminal")?;
+    let mut screen = terminal::Screen::open(&sender, mouse).context("cannot use the terminal")?;
     let mut workers = workers::Workers::new(sender.clone());
     let mut program = make(screen.size()?);
     let mut effects = program.start();

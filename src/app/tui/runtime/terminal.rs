@@ -19,23 +19,28 @@ use crate::app::signals::{self, Reach};
 /// The number of SIGHUP, which a lost terminal counts as on any system.
 const HANG_UP: u8 = 1;
 
+#[derive(Clone, Copy)]
+pub enum Mouse {
+    Captured,
+    Ignored,
+}
+
 pub struct Screen {
     terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
-    mouse: bool,
+    mouse: Mouse,
     shown: Buffer,
 }
 
-fn enter(mouse: bool) -> io::Result<()> {
+fn enter(mouse: Mouse) -> io::Result<()> {
     terminal::enable_raw_mode()?;
     execute!(
         io::stdout(),
         terminal::EnterAlternateScreen,
         input::EnableBracketedPaste
     )?;
-    if mouse {
-        execute!(io::stdout(), input::EnableMouseCapture)
-    } else {
-        Ok(())
+    match mouse {
+        Mouse::Captured => execute!(io::stdout(), input::EnableMouseCapture),
+        Mouse::Ignored => Ok(()),
     }
 }
 
@@ -88,7 +93,7 @@ fn without_alt_gr(mut key: KeyEvent) -> KeyEvent {
 }
 
 impl Screen {
-    pub fn open(events: &Sender<Event>, mouse: bool) -> io::Result<Self> {
+    pub fn open(events: &Sender<Event>, mouse: Mouse) -> io::Result<Self> {
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             leave();
@@ -156,7 +161,7 @@ mod tests {
 
     use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 
-    use super::Screen;
+    use super::{Mouse, Screen};
 
     const IN_TERMINAL: &str = "ONNXTUI_TEST_IN_TERMINAL";
 
@@ -164,7 +169,7 @@ mod tests {
     #[test]
     fn a_panic_on_a_worker_restores_the_terminal_and_ends_the_program() {
         if std::env::var_os(IN_TERMINAL).is_some() {
-            let screen = Screen::open(&std::sync::mpsc::channel().0, true).unwrap();
+            let screen = Screen::open(&std::sync::mpsc::channel().0, Mouse::Captured).unwrap();
             // Only the hook may restore the terminal.
             std::mem::forget(screen);
             let _ = std::thread::spawn(|| panic!("a worker's last words")).join();

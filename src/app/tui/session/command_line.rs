@@ -29,9 +29,13 @@ impl Session {
     pub fn command_line(&self) -> Option<String> {
         let edits = self.editing.edits();
         let mut words = Words(vec!["onnxtui".into()]);
-        words.0.extend((!edits.is_empty()).then(|| "save".into()));
+        if !edits.is_empty() {
+            words.0.push("save".into());
+        }
         words.path(&self.files.model.path);
-        if let Some(other) = self.files.compared_path().filter(|_| edits.is_empty()) {
+        if edits.is_empty()
+            && let Some(other) = self.files.compared_path()
+        {
             words.path(other);
         }
         words.0.extend(self.shapes.overrides().words());

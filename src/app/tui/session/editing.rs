@@ -76,7 +76,10 @@ impl Editing {
     }
 
     pub(super) fn unsaved(&self) -> Option<&Editor> {
-        self.editor.as_ref().filter(|_| self.has_unsaved())
+        if !self.has_unsaved() {
+            return None;
+        }
+        self.editor.as_ref()
     }
 
     /// Goes on from another version of the file, and returns that as edited.

@@ -94,8 +94,10 @@ impl Session {
         let opened = std::mem::replace(&mut self.opened, next_model.opened);
         self.epoch += 1;
 
-        let lines_up = ids.as_ref().is_some_and(IdMap::keeps_values);
-        let before = self.shapes.inferred().filter(|_| lines_up).cloned();
+        let before = match &ids {
+            Some(ids) if ids.keeps_values() => self.shapes.inferred().cloned(),
+            _ => None,
+        };
         self.shapes = LiveShapes::start(&self.opened, overrides, before, &mut self.outbox);
         self.matches.forget_hits();
         self.differences.found = None;

@@ -109,8 +109,10 @@ impl RunSetup {
 
 fn exclusion(models: &[&Model], report: &Report) -> Option<String> {
     let nodes = wording::nodes_to_exclude(models.try_into().ok()?, report.comparison.as_ref()?);
-    let conversion = Conversion::of(models.get(1)?).filter(|_| !nodes.is_empty())?;
-    Some(conversion.argument(&nodes))
+    if nodes.is_empty() {
+        return None;
+    }
+    Some(Conversion::of(models.get(1)?)?.argument(&nodes))
 }
 
 impl FinishedRun {

@@ -206,13 +206,15 @@ impl LiveShapes {
     pub(super) fn receive(&mut self, result: &mut JobResult) {
         if let Some(inferred) = result.take::<Inferred>() {
             Arc::make_mut(&mut self.calls).complete(&inferred.shown.shapes);
-            self.previewed
-                .take_if(|_| inferred.overrides == self.overrides);
+            if inferred.overrides == self.overrides {
+                self.previewed = None;
+            }
             self.inferred = Some(inferred);
         }
         if let Some(previewed) = result.take::<ShapePreview>() {
-            let inferred = self.inferred.as_ref().filter(|_| self.previewed.is_none());
-            let has_caught_up = inferred.is_some_and(|shown| shown.overrides == self.overrides);
+            let is_current = |inferred: &Inferred| inferred.overrides == self.overrides;
+            let has_caught_up =
+                self.previewed.is_none() && self.inferred.as_ref().is_some_and(is_current);
             if previewed.overrides == self.overrides && !has_caught_up {
                 self.previewed = Some(previewed);
             }

@@ -85,9 +85,8 @@ impl Workspace {
             MouseEventKind::ScrollRight => Some(Gesture::Sideways(1)),
             _ => None,
         };
-        if let Some((gesture, (pane, _))) = gesture
-            .zip(self.pane_at(at))
-            .filter(|_| self.overlays.is_empty())
+        if self.overlays.is_empty()
+            && let Some((gesture, (pane, _))) = gesture.zip(self.pane_at(at))
             && self.with_tab(self.focus.tab, |tab, cx| {
                 tab.handle_gesture(pane, gesture, cx)
             }) == Handled::Yes

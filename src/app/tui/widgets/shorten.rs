@@ -5,10 +5,13 @@ use crate::inspect::caption::rough;
 
 /// `f32 [batch_size, 12, length]` becomes `f32 [bat…,12,len…]`, and then `f32 [b…,12,l…]`.
 pub fn shortened(text: &str, columns: usize) -> String {
+    if width(text) <= columns {
+        return text.into();
+    }
     let parts = text
         .split_once('[')
         .and_then(|(before, rest)| Some((before, rest.rsplit_once(']')?)));
-    let Some((before, (list, after))) = parts.filter(|_| width(text) > columns) else {
+    let Some((before, (list, after))) = parts else {
         return text.into();
     };
     let mut depth = 0;

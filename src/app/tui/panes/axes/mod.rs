@@ -186,7 +186,7 @@ impl AxesPane {
         for entry in self.entries.drain(first..first + count) {
             let is_in_use =
                 !entry.field.text().is_empty() || Some(entry.setting.identity(model)) == selected;
-            if let Some(size) = entry.setting.open_size().filter(|_| is_in_use) {
+            if is_in_use && let Some(size) = entry.setting.open_size() {
                 kept.insert(size.number, entry);
             }
         }
@@ -251,9 +251,9 @@ impl Component for AxesPane {
         // A character after `512-` goes on with the expression, and takes the step back.
         let is_operand = matches!(key.code, KeyCode::Char(_))
             && (key.modifiers - KeyModifiers::SHIFT).is_empty();
-        let resumed = self.unstepped.take().filter(|_| is_operand);
+        let resumed = self.unstepped.take();
         let Some(field) = self.field() else { return };
-        if let Some(text) = resumed {
+        if is_operand && let Some(text) = resumed {
             *field = Field::new(text);
             field.editing = true;
         }
@@ -273,11 +273,12 @@ impl Component for AxesPane {
 
     fn refresh(&mut self, cx: &mut Context<'_>) {
         self.list_open_sizes(cx.view());
-        let has_focus = cx.view().is_on(Pane::Axes);
-        if !has_focus {
+        let axis = if cx.view().is_on(Pane::Axes) {
+            self.selected_axis()
+        } else {
             self.leave_field();
-        }
-        let axis = self.selected_axis().filter(|_| has_focus);
+            None
+        };
         if cx.session().shapes().followed_axis() != axis {
             cx.change(Change::FollowAxis(axis));
         }

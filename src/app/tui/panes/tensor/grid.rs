@@ -225,7 +225,10 @@ impl Grid {
         lines(frame, room, std::iter::once(header).chain(body));
 
         let line = (self.cursor.index as u64).checked_sub(window.rows.start);
-        if let Some(line) = line.filter(|_| panel.focused && self.row_count > 0) {
+        if panel.focused
+            && self.row_count > 0
+            && let Some(line) = line
+        {
             select(frame, room, line as usize + 1);
         }
     }

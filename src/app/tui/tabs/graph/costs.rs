@@ -80,12 +80,9 @@ impl Costs {
     }
 
     fn preview_sizes(&mut self, overrides: Overrides, cx: &mut Context<'_>) {
-        let Some(free) = self
-            .free
-            .clone()
-            .filter(|_| self.previewed.as_ref() != Some(&overrides))
-        else {
-            return;
+        let free = match &self.free {
+            Some(free) if self.previewed.as_ref() != Some(&overrides) => free.clone(),
+            _ => return,
         };
         self.asked = None;
         self.previewed = Some(overrides.clone());

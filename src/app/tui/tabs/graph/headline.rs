@@ -20,7 +20,9 @@ impl Headline {
     }
 
     pub fn refresh(&mut self, cx: &mut Context<'_>) {
-        if let Some(shapes) = cx.session().shapes().inferred().filter(|_| !self.has_asked) {
+        if !self.has_asked
+            && let Some(shapes) = cx.session().shapes().inferred()
+        {
             self.has_asked = true;
             cx.run(Describe {
                 opened: cx.session().opened().clone(),

@@ -240,7 +240,7 @@ impl FoldList for Tree {
         let item = self.selected();
         match self.selected_fold() {
             Fold::Leaf => {}
-            Fold::Open => self.refold(item, height, |folds, _| folds.set_open(item, false)),
+            Fold::Open => self.refold(item, height, |folds, _| folds.close(item)),
             Fold::Closed => self.refold(item, height, |folds, outline| {
                 folds.open_through(outline, item)
             }),

@@ -38,11 +38,11 @@ impl Prediction {
                 let selected = self.evaluation().zip(self.trees.paths.selected());
                 self.trees.whole =
                     selected.map(|(evaluation, row)| evaluation.whole_tree(row.tree, height));
-                cx.set_zoomed(cx.view().zoomed || self.trees.whole.is_some());
+                if self.trees.whole.is_some() {
+                    cx.zoom();
+                }
             }
-            (Some(Action::Back), TREES) if self.trees.whole.take().is_some() => {
-                cx.set_zoomed(false)
-            }
+            (Some(Action::Back), TREES) if self.trees.whole.take().is_some() => cx.unzoom(),
             _ => return Handled::No,
         }
         Handled::Yes
@@ -187,7 +187,7 @@ impl Prediction {
         let ensemble = cycled(ensemble, 1, self.summaries.len());
         self.chosen = Some(ScoreId { ensemble, index: 0 });
         if self.summaries.len() > 1 && std::mem::take(&mut self.trees).whole.is_some() {
-            cx.set_zoomed(false);
+            cx.unzoom();
         }
         self.list_paths();
     }

@@ -112,8 +112,9 @@ impl Component for RunTab {
             return Handled::Yes;
         }
         let height = self.height(VALUES, view);
-        let Some(list) = self.list.as_mut().filter(|_| view.is_in_front()) else {
-            return Handled::No;
+        let list = match &mut self.list {
+            Some(list) if view.is_in_front() => list,
+            _ => return Handled::No,
         };
         match (command.get(), command.get(), list.selected()) {
             (Some(RunAction::Sort), ..) => list.cycle_order(height),

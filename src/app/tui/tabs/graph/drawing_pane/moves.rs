@@ -136,10 +136,11 @@ impl DrawingPane {
                 self.origin = window.centred_on(cell);
             }
             Gesture::Press(at) => {
-                let element =
-                    Element::at(drawing, window.cell_at(at)).filter(|_| window.area.contains(at));
+                let element = Element::at(drawing, window.cell_at(at));
                 self.drag_start = Some(at);
-                if let Some(element) = element {
+                if window.area.contains(at)
+                    && let Some(element) = element
+                {
                     let was_selected = self.element() == Some(element);
                     self.select(element, tree, room);
                     return was_selected;

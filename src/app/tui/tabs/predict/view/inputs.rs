@@ -57,17 +57,9 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, names:
     }
 
     let rule = Line::styled("─".repeat(panel.width()), DIM);
-    let help_text = help_text(prediction);
-    lines(
-        frame,
-        footer,
-        [rule].into_iter().chain(wrapped(
-            &help_text.content,
-            0,
-            panel.width(),
-            help_text.style,
-        )),
-    );
+    let help = help_text(prediction);
+    let help = wrapped(&help.content, 0, panel.width(), help.style);
+    lines(frame, footer, [rule].into_iter().chain(help));
 }
 
 /// What the model knows about the selected field.
