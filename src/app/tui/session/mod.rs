@@ -9,6 +9,7 @@ mod matches;
 mod opened;
 mod outbox;
 mod preview;
+mod reload;
 mod replacement;
 mod runs;
 mod shapes;
@@ -42,8 +43,8 @@ use crate::loader::LoadedModel;
 use crate::run::inputs::Request;
 use crate::shape::{CallId, Overrides};
 use crate::trees::predict::Predictor;
-use files::Edits;
 use outbox::Outbox;
+use reload::Edits;
 
 pub enum Change {
     SetOverrides(Overrides),

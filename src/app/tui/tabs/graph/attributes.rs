@@ -7,21 +7,19 @@ use ratatui::text::{Line, Span};
 
 use super::GraphTab;
 use super::inspection::Preview;
+use super::long_list::{Items, List};
 use crate::app::tui::session::Session;
 use crate::app::tui::widgets::panel::{Panel, wrapped};
 use crate::app::tui::widgets::theme::{ACCENT, DIM, ERROR, PLAIN, STRONG};
-use crate::base::text::{clip, counted, decode, grouped, pad, printable, rounded, width};
+use crate::base::text::{clip, counted, grouped, pad, printable, width};
 use crate::inspect::outline::Place;
 use crate::inspect::summary::attribute_text;
-use crate::ir::{Attribute, AttributeValue, DType, Model, Node, Note, Strings};
+use crate::ir::{Attribute, AttributeValue, DType, Model, Node, Note};
 use crate::trees::ensemble::{Ensemble, Summary};
-use crate::weights::Element;
 
 const SUMMARY_ITEMS: usize = 8;
 const MAX_ATTRIBUTES: usize = 500;
 const MAX_FEATURES: usize = 1000;
-const ITEM_WIDTH: usize = 14;
-const INDEX_WIDTH: usize = 7;
 /// The attributes whose number is that of an element type, in ONNX.
 const TYPE_ATTRIBUTES: [&str; 4] = ["to", "dtype", "output_dtype", "output_datatype"];
 /// How the names of the attributes that hold an ensemble's trees start.
@@ -97,7 +95,7 @@ pub fn rows<'s>(tab: &'s GraphTab, session: &'s Session, width: usize) -> Attrib
         (Place::Node(id), None) => rows.node(model.node(id)),
         (Place::Function(id), _) => {
             for default in model.function(id).defaults().take(MAX_ATTRIBUTES) {
-                rows.attribute(default, true);
+                rows.attribute(default, &TYPE_ATTRIBUTES);
             }
         }
         _ => {}
@@ -169,8 +167,9 @@ impl<'s> AttributeRows<'s> {
     }
 
     fn node(&mut self, node: Node<'s>) {
+        let is_onnx = node.operator().dialect.is_none();
         for attribute in node.attributes().take(MAX_ATTRIBUTES) {
-            self.attribute(attribute, node.operator().dialect.is_none());
+            self.attribute(attribute, if is_onnx { &TYPE_ATTRIBUTES } else { &[] });
         }
         for (name, value) in node.omitted_defaults() {
             self.default(name, value);
@@ -192,7 +191,7 @@ impl<'s> AttributeRows<'s> {
         }
     }
 
-    fn attribute(&mut self, attribute: Attribute<'s>, is_onnx: bool) {
+    fn attribute(&mut self, attribute: Attribute<'s>, type_attributes: &[&str]) {
         let value = attribute.value();
         let items = Items::of(value);
         let is_list = items.is_some_and(|items| items.len() > 0);
@@ -204,8 +203,7 @@ impl<'s> AttributeRows<'s> {
             self.lists.push(List { title, items });
         }
         if let AttributeValue::Int(code) = value
-            && is_onnx
-            && TYPE_ATTRIBUTES.contains(&attribute.name())
+            && type_attributes.contains(&attribute.name())
         {
             text.extend(DType::from_onnx(code).map(|dtype| format!(" ({dtype})")));
         }
@@ -258,86 +256,5 @@ impl<'s> AttributeRows<'s> {
             let bar = "▪".repeat((count * bar_width).div_ceil(most));
             self.lines.push(label + Span::styled(bar, DIM));
         }
-    }
-}
-
-/// A long list under a title of its own.
-struct List<'s> {
-    title: String,
-    items: Items<'s>,
-}
-
-impl List<'_> {
-    fn per_line(&self, width: usize) -> usize {
-        match self.items {
-            Items::Strings(_) | Items::Elements([Element::Text(_), ..]) => 1,
-            _ => (width.saturating_sub(INDEX_WIDTH) / ITEM_WIDTH).max(1),
-        }
-    }
-
-    fn line_count(&self, width: usize) -> usize {
-        1 + self.items.len().div_ceil(self.per_line(width))
-    }
-
-    fn line(&self, row: usize, width: usize) -> Line<'static> {
-        let Some(row) = row.checked_sub(1) else {
-            return Line::styled(clip(&self.title, width), ACCENT);
-        };
-        let per_line = self.per_line(width);
-        let first = row * per_line;
-        let each = width.saturating_sub(INDEX_WIDTH) / per_line;
-        let cell = |at| pad(&clip(&self.items.text(at), each.saturating_sub(1)), each);
-        let cells = (first..self.items.len().min(first + per_line)).map(cell);
-        let index = Span::styled(format!("{first:>0$} ", INDEX_WIDTH - 1), DIM);
-        index + Span::raw(cells.collect::<String>())
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Items<'s> {
-    Ints(&'s [i64]),
-    Floats(&'s [f32]),
-    Strings(&'s Strings),
-    Elements(&'s [Element]),
-}
-
-impl<'s> Items<'s> {
-    fn of(value: AttributeValue<'s>) -> Option<Self> {
-        match value {
-            AttributeValue::Ints(items) => Some(Self::Ints(items)),
-            AttributeValue::Floats(items) => Some(Self::Floats(items)),
-            AttributeValue::Strings(items) => Some(Self::Strings(items)),
-            _ => None,
-        }
-    }
-
-    fn len(self) -> usize {
-        match self {
-            Self::Ints(items) => items.len(),
-            Self::Floats(items) => items.len(),
-            Self::Strings(items) => items.iter().len(),
-            Self::Elements(items) => items.len(),
-        }
-    }
-
-    fn text(self, at: usize) -> String {
-        match self {
-            Self::Ints(items) => items[at].to_string(),
-            Self::Floats(items) => Element::Float(items[at]).to_string(),
-            Self::Strings(items) => decode(items.get(at)).into_owned(),
-            Self::Elements(items) => items[at].to_string(),
-        }
-    }
-
-    fn range_text(self) -> Option<String> {
-        let widen = |[low, high]: [f64; 2], number: f64| [low.min(number), high.max(number)];
-        let empty = [f64::INFINITY, f64::NEG_INFINITY];
-        let [low, high] = match self {
-            Self::Ints(items) => items.iter().map(|&item| item as f64).fold(empty, widen),
-            Self::Floats(items) => items.iter().map(|&item| item.into()).fold(empty, widen),
-            _ => return None,
-        };
-        let [low, high] = [low, high].map(|end| rounded(end, 7));
-        Some(format!(", from {low} to {high}"))
     }
 }

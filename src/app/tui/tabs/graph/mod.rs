@@ -8,6 +8,7 @@ mod headline;
 mod history;
 mod inspection;
 mod layout;
+mod long_list;
 mod marks;
 mod navigation;
 mod neighbours;
@@ -318,11 +319,8 @@ impl Component for GraphTab {
 
     fn model_replaced(&mut self, previous: &PreviousModel, cx: &mut Context<'_>) {
         // The panes' sizes depend on the selection, which must first be one of the new model.
-        let tree = self.tree.remapped(
-            previous,
-            cx.session().opened(),
-            cx.view().area.height.into(),
-        );
+        let height = cx.view().area.height.into();
+        let tree = self.tree.remapped(previous, cx.session().opened(), height);
         *self = Self {
             shows_drawing: self.shows_drawing,
             drawing: self.drawing.remapped(),
