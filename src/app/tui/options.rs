@@ -15,7 +15,7 @@ pub struct Options {
     pub rows: Option<PathBuf>,
     pub background: Option<PathBuf>,
     pub hints: Hints,
-    /// Those of a run.
+    /// The inputs of a run.
     pub inputs: Request,
     pub runner: Runner,
     pub ascii: bool,

@@ -1,4 +1,4 @@
-//! Lists a model's rows: its nodes by scope, with repeats and like inputs gathered.
+//! Lists a model's rows: its nodes by scope, with repeats and similar inputs gathered.
 
 use std::hash::{BuildHasher, Hasher};
 use std::sync::Arc;
@@ -57,11 +57,11 @@ struct Content {
     last: Option<Rank>,
 }
 
-/// Of two nodes, the greater speaks for a scope: a shown one, and then the later.
+/// Orders nodes, so that the greatest represents their scope: a shown one, and then the later.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     is_shown: bool,
-    /// It does more than prepare a result for the next layer.
+    /// The node does more than quantise a result for the next layer.
     is_own: bool,
     turn: u32,
     node: NodeId,

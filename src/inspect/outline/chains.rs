@@ -8,7 +8,7 @@ use crate::ops::{Family, Property};
 
 const MIN_NODES: usize = 3;
 
-/// What else is gathered, besides a quantisation with its dequantisation.
+/// Which nodes form chains, besides a quantisation with its dequantisation.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ChainPolicy {
     Nothing,

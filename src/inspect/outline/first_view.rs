@@ -13,19 +13,19 @@ const DOMINANT_SHARE: f64 = 0.6;
 /// The inside of a repeated layer is worth pushing this many rows off the screen.
 const RUN_ALLOWANCE: usize = 3;
 
-/// Of two, the greater is opened first.
+/// An item that may be opened. The greatest is opened first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate {
-    /// The nodes that it shows an example of.
+    /// The nodes that opening the item shows an example of.
     nodes: u64,
     item: Reverse<usize>,
     multiplicity: Multiplicity,
 }
 
-/// What an item is an example of.
+/// How many parts of the model an item is an example of.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Multiplicity {
-    /// The repeats, or the branches, that it speaks for.
+    /// The number of repeats or branches that the item stands for.
     times: u64,
     is_in_run: bool,
 }
@@ -86,7 +86,7 @@ impl Folds {
         }
     }
 
-    /// Returns the number of its children's rows.
+    /// Opens the item and queues its parts. Returns the number of its children's rows.
     fn open_for(
         &mut self,
         outline: &Outline,
@@ -135,7 +135,7 @@ fn example_of(outline: &Outline, item: usize) -> Option<usize> {
     children.find(|&child| matches!(outline.place(child), Place::Scope { .. }))
 }
 
-/// Whether there is more in it than bare operators.
+/// Whether the item holds more than bare operators.
 fn has_parts(outline: &Outline, item: usize) -> bool {
     outline.shown_children(item).any(|child| {
         let is_chain = matches!(outline.place(child), Place::Chain(_));

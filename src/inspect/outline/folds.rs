@@ -110,7 +110,7 @@ impl Folds {
         self.revealed.clear();
     }
 
-    /// Whether it would have a row if all above it were open.
+    /// Whether the item would have a row if all its ancestors were open.
     pub fn shows(&self, outline: &Outline, item: usize) -> bool {
         self.shows_plumbing || !outline.items[item].plumbing || self.revealed.contains(&item)
     }

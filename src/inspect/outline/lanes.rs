@@ -1,6 +1,6 @@
 //! Lanes like those of `git log --graph`: a line runs down from each row to its last reader.
 
-/// What enters from above has one more.
+/// What enters from above gets a lane besides these.
 const MAX_LANES: usize = 4;
 
 /// Where a row's data comes from.
@@ -34,7 +34,7 @@ struct Junction {
     /// The lane of the row's own dot.
     lane: u8,
     read: LaneSet,
-    /// Those that go on below the row.
+    /// The lanes that go on below the row.
     open: LaneSet,
 }
 

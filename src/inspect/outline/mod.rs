@@ -34,13 +34,13 @@ pub enum Grouping {
 pub struct Item {
     pub place: Place,
     pub parent: Option<u32>,
-    /// One past its last descendant.
+    /// One past the item's last descendant.
     pub end: u32,
-    /// The nodes that it is or holds, without plumbing.
+    /// The number of nodes that the item is or holds, without plumbing.
     pub shown_nodes: u32,
-    /// It holds only plumbing.
+    /// The item holds only plumbing.
     pub plumbing: bool,
-    /// It is numbered like siblings that repeat, and has another structure.
+    /// The scope is numbered like siblings that repeat, but has another structure.
     pub differs: bool,
 }
 
@@ -50,7 +50,7 @@ pub struct Outline {
     pub items: Vec<Item>,
     node_items: Vec<u32>,
     input_items: HashMap<ValueId, u32>,
-    /// Those that would take too long to work out for each frame.
+    /// The gutters that would take too long to work out in each frame.
     gutters: HashMap<usize, Arc<Gutter>>,
 }
 
@@ -150,7 +150,7 @@ impl Outline {
             .map_or(0, |scope| self.structure.scopes[scope].depth)
     }
 
-    /// Whether it stands for the repeats after the first.
+    /// Whether the item stands for the repeats after the first.
     pub fn is_rest(&self, item: usize) -> bool {
         let repeats = |item: usize| matches!(self.place(item), Place::Repeats(_));
         repeats(item) && self.parent(item).is_some_and(repeats)

@@ -11,7 +11,7 @@ use crate::inspect::structure::{ScopeId, own_name};
 use crate::ir::Model;
 
 impl Outline {
-    /// Its name within its parent.
+    /// The item's name within its parent.
     pub fn name<'a>(&'a self, item: usize, model: &'a Model) -> Cow<'a, str> {
         match self.place(item) {
             Place::Section(section, _) => section.name().into(),
@@ -39,7 +39,7 @@ impl Outline {
         }
     }
 
-    /// The name by which a command would know it.
+    /// The name by which a subcommand knows the item.
     pub fn full_name(&self, item: usize, model: &Model) -> String {
         let scopes = &self.structure.scopes;
         match self.place(item) {

@@ -77,7 +77,7 @@ impl Side {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Repeats {
     pub first: ScopeId,
-    /// The last of them.
+    /// The last scope of the run.
     pub end: ScopeId,
     pub count: u32,
     /// The node that gives their result.
@@ -140,17 +140,17 @@ impl Place {
         }
     }
 
-    /// Whether it is several nodes of one graph.
+    /// Whether the place is several nodes of one graph.
     pub fn is_block(self) -> bool {
         matches!(self, Self::Scope { .. }) || self.is_gathering()
     }
 
-    /// Whether it only gathers rows of one scope, and is no level of the model itself.
+    /// Whether the place only gathers rows of one scope, and is no level of the model itself.
     pub fn is_gathering(self) -> bool {
         matches!(self, Self::Repeats(_) | Self::Chain(_))
     }
 
-    /// The node that it is, or that it ends with.
+    /// The place's node, or the last of its nodes.
     pub fn last_node(self) -> Option<NodeId> {
         match self {
             Self::Node(last)
@@ -161,7 +161,7 @@ impl Place {
         }
     }
 
-    /// What it holds or gives. A scope gives the results of its last node.
+    /// The place's value or results. A scope has the results of its last node.
     pub fn values(self, model: &Model) -> impl Iterator<Item = Value<'_>> {
         let subject = self.last_node().map(Subject::Node).or(self.subject());
         subject

@@ -18,7 +18,7 @@ use super::session::PreviousModel;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Handled {
     Yes,
-    /// It goes on to the next in line.
+    /// The input is offered to the next component.
     No,
 }
 
@@ -43,14 +43,14 @@ pub trait Component {
         Handled::No
     }
 
-    /// Every component is offered the news of every job, and takes that of its own.
+    /// Every component is offered every job's result, and takes those of its own jobs.
     fn receive(&mut self, _news: &mut JobResult, _cx: &mut Context<'_>) {}
 
     /// Follows every event, also behind other tabs: the place to start a job for what should show
     /// and does not yet.
     fn refresh(&mut self, _cx: &mut Context<'_>) {}
 
-    /// The session has another model now. Ids from the former one must be mapped or dropped.
+    /// The session has another model now. Ids from the previous one must be mapped or dropped.
     fn model_replaced(&mut self, _former: &PreviousModel, _cx: &mut Context<'_>) {}
 
     /// Whether the meaning of the next key depends on a result that is on its way. Keys then wait
@@ -59,7 +59,7 @@ pub trait Component {
         false
     }
 
-    /// Whether one of its own commands is worth a hint just now.
+    /// Whether one of the component's own commands is worth a hint just now.
     fn can_use(&self, _command: Command, _view: View<'_>) -> bool {
         true
     }

@@ -10,7 +10,7 @@ use crate::app::tui::session::RequestError;
 pub trait Overlay: Component {
     fn draw(&self, frame: &mut Frame<'_>, view: View<'_>);
 
-    /// Whether it hides all that is under it.
+    /// Whether the overlay hides all that is under it.
     fn fills_screen(&self) -> bool {
         false
     }
@@ -22,7 +22,7 @@ pub trait Overlay: Component {
 
     fn click(&mut self, _at: Position, _cx: &mut Context<'_>) {}
 
-    /// The edit or the write that it asked for has failed.
+    /// An edit or a write has failed. The overlay that asked for it shows why.
     fn request_failed(&mut self, _refusal: &RequestError) -> Handled {
         Handled::No
     }
@@ -30,7 +30,7 @@ pub trait Overlay: Component {
     /// A file has been written.
     fn written(&mut self, _cx: &mut Context<'_>) {}
 
-    /// Whether it is asking if the user really wants to quit, so that asking again means yes.
+    /// Whether this is the prompt before quitting, where quitting again means yes.
     fn confirms_quit(&self) -> bool {
         false
     }

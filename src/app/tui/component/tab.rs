@@ -21,9 +21,9 @@ const SHORT: u16 = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pane {
-    /// Each tab numbers its own.
+    /// A pane of the tab itself, by a number that the tab chooses.
     Own(u8),
-    /// The shell keeps and draws this one, for every tab that makes room for it.
+    /// The shell keeps and draws the axes pane, for every tab that makes room for it.
     Axes,
 }
 
@@ -42,11 +42,11 @@ pub type Layout = Vec<(Pane, Rect)>;
 /// All that the shell knows of a tab before it makes one.
 pub struct TabKind {
     pub title: &'static str,
-    /// Its own keys, for the help screen and the manual.
+    /// The tab's own keys, for the help screen and the manual.
     pub keys: &'static [&'static Keys],
-    /// A key that opens it, besides its digit.
+    /// A key that opens the tab, besides its digit.
     pub shortcut: Option<Shortcut>,
-    /// Its first pane is a list of text fields, and a key opens the tab in the first of them.
+    /// The first pane is a list of text fields, and the tab opens in the first field.
     pub opens_in_field: bool,
     pub new: fn(View<'_>, &Options) -> Box<dyn Tab>,
 }
@@ -96,10 +96,10 @@ pub trait Tab: Component {
     /// The pane has just got the focus, or been clicked.
     fn entered(&mut self, _pane: Pane, _cx: &mut Context<'_>) {}
 
-    /// A key has opened it, from a tab in which this was selected.
+    /// A key has opened this tab, from one in which `subject` was selected.
     fn follow_selection(&mut self, _subject: Subject, _cx: &mut Context<'_>) {}
 
-    /// A press that it does not take is a [click](Self::click).
+    /// A press that is not handled here becomes a [click](Self::click).
     fn handle_gesture(&mut self, _pane: Pane, _gesture: Gesture, _cx: &mut Context<'_>) -> Handled {
         Handled::No
     }

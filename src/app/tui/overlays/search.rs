@@ -44,7 +44,7 @@ pub struct Search {
 }
 
 impl Search {
-    /// It starts with the last search, which typing replaces.
+    /// Starts with the last query, which typing replaces.
     pub fn new(session: &Session, match_filter: MatchFilter) -> Self {
         Self {
             field: Field::new(session.matches().asked()),

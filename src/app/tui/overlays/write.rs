@@ -37,7 +37,7 @@ pub const KEYS: Keys = Keys {
 pub struct WritePrompt {
     title: String,
     field: Field,
-    /// `None` once the ids in it have died.
+    /// `None` once the model has been replaced, which makes the part's ids invalid.
     part: Option<Part>,
     all_shapes: bool,
     /// The file exists, and the user has been told.
@@ -105,7 +105,7 @@ impl WritePrompt {
         }));
     }
 
-    /// Leave to overwrite holds only for the name that it was given for.
+    /// Permission to overwrite holds only for the name that it was given for.
     fn edit_name(&mut self, edit: impl FnOnce(&mut Field)) {
         if !self.is_writing {
             self.overwrites = false;

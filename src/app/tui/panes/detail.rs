@@ -16,7 +16,7 @@ pub const DETAIL: Pane = Pane::Own(1);
 pub struct Detail {
     pub title: String,
     pub text: String,
-    /// It is about a node or a value that can be gone to.
+    /// The detail is about a node or a value that Enter can go to.
     pub has_place: bool,
 }
 

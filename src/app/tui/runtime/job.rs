@@ -9,22 +9,22 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(80);
 
 /// Each type of job has a thread, on which the newest job wins.
 pub trait Job: Send + 'static {
-    /// What it sends back. The type is the address: whoever can name it can take it.
+    /// The type is the result's address: whoever can name it can take it.
     type Output: Send + 'static;
 
-    /// Whether the news holds no ids, and so still counts once the model has been replaced.
+    /// Whether the output holds no ids, and so stays valid once the model has been replaced.
     const OUTLIVES_MODEL: bool = false;
 
     /// `None` if there is nothing to say, as when the job was superseded.
     fn perform(self, worker: &Worker<'_, Self::Output>) -> Option<Self::Output>;
 
-    /// Jobs of one type that must not cancel each other differ in this.
+    /// Jobs of one type cancel each other only if they have the same queue.
     fn queue_id(&self) -> usize {
         0
     }
 }
 
-/// A running job's line to the explorer.
+/// Lets a running job report progress, and learn that it is cancelled.
 pub struct Worker<'w, N> {
     is_superseded: &'w dyn Fn() -> bool,
     send: &'w dyn Fn(Payload),
@@ -118,9 +118,9 @@ impl Task {
     }
 }
 
-/// What a job has sent.
+/// A job's output or progress.
 pub struct JobResult {
-    /// `None` if it holds in every epoch.
+    /// `None` if the result is valid in every epoch.
     epoch: Option<u64>,
     payload: Option<Payload>,
 }
@@ -138,12 +138,12 @@ impl JobResult {
         self.epoch.is_none_or(|own| own == epoch)
     }
 
-    /// The news, if it is of this type and has not been taken.
+    /// The payload, if it is of this type and has not been taken.
     pub fn take<N: 'static>(&mut self) -> Option<N> {
         self.take_if(|_| true)
     }
 
-    /// The same, for a type that several components ask for.
+    /// Like `take`, for a type of payload that several components ask for.
     pub fn take_if<N: 'static>(&mut self, is_own: impl Fn(&N) -> bool) -> Option<N> {
         let payload = self
             .payload

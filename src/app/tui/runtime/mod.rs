@@ -24,7 +24,7 @@ pub enum Event {
     Resize(Size),
     /// With the number of the signal.
     Terminate(u8),
-    /// The loop deals with it, and the program sees only a resize.
+    /// A signal to suspend. The loop handles it, and the program sees only a resize.
     Stop,
     FileChanged(PathBuf),
     JobResult(JobResult),
@@ -61,7 +61,8 @@ pub fn run<P: Program>(mouse: Mouse, make: impl FnOnce(Size) -> P) -> Result<Exi
     let mut workers = workers::Workers::new(sender.clone());
     let mut program = make(screen.size()?);
     let mut effects = program.start();
-    // The caret can move with no cell changing, so only a frame after mere news may be left out.
+    // The caret can move with no cell changing, so a frame may be skipped only after a job's
+    // result.
     let mut must_draw = true;
     loop {
         for effect in effects {

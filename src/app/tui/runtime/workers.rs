@@ -1,4 +1,5 @@
-//! One thread for each lane of jobs. A job that is still waiting when a newer one comes is dropped.
+//! One thread for each queue of jobs. A job that is still waiting when a newer one comes is
+//! dropped.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;

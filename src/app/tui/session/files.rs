@@ -16,12 +16,12 @@ pub struct Files {
     pub checkpoint: Option<CheckpointFile>,
     /// For each file that does not hold what is showing, why that is.
     pub outdated: BTreeMap<PathBuf, String>,
-    /// Those that tabs have read, such as rows.
+    /// Files that tabs have read, such as rows, which a save must not overwrite.
     pub protected: BTreeSet<PathBuf>,
 }
 
 impl Files {
-    /// That of the second model or of the checkpoint.
+    /// The path of the second model or of the checkpoint.
     pub fn compared_path(&self) -> Option<&Path> {
         match &self.other {
             Some(other) => Some(&other.path),
@@ -50,7 +50,7 @@ pub(super) struct OtherFiles {
 }
 
 impl OtherFiles {
-    /// It looks at the file system, so call it on a worker.
+    /// Looks at the file system, so call it on a worker.
     pub fn paths(&self) -> Vec<PathBuf> {
         let mut paths = [self.plain.clone(), self.inputs.files()].concat();
         if let Some(other) = &self.other_model {

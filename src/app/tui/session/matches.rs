@@ -62,7 +62,7 @@ impl Matches {
         self.cursor = cursor;
     }
 
-    /// Their ids die with the model.
+    /// The hits' ids are invalid in the next model.
     pub(super) fn forget_hits(&mut self) {
         self.found = SearchResult::default();
         self.cursor = Cursor::default();

@@ -216,7 +216,7 @@ impl Session {
         }
     }
 
-    /// Takes the news if it is from one of the session's own jobs.
+    /// Takes the result if it is from one of the session's own jobs.
     pub fn receive(&mut self, result: &mut JobResult) {
         self.shapes.receive(result);
         self.findings.receive(result, self.shapes.problems());
@@ -238,7 +238,7 @@ impl Session {
         }
     }
 
-    /// What the changes and the news so far leave for the shell to do.
+    /// What the changes and the results so far leave for the shell to do.
     pub fn take_outcomes(&mut self) -> Vec<Outcome> {
         self.outbox.take()
     }

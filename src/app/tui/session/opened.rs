@@ -25,7 +25,7 @@ pub struct OpenModel {
 }
 
 impl OpenModel {
-    /// It walks the whole model, so call it on a worker.
+    /// Walks the whole model, so call it on a worker.
     pub fn new(model: LoadedModel) -> Arc<Self> {
         let mut weights: Vec<_> = model.weights().collect();
         weights.sort_by_cached_key(|(_, tensor)| Reverse(tensor.byte_count()));
@@ -79,7 +79,7 @@ impl OpenModel {
         &self.by_scope
     }
 
-    /// That by scope is ready, and the other is made on first use.
+    /// The outline by scope is ready at once. The one in file order is built on first use.
     pub fn outline(&self, grouping: Grouping) -> &Arc<Outline> {
         match grouping {
             Grouping::ByScope => &self.by_scope,
@@ -94,7 +94,7 @@ impl OpenModel {
             .get_or_init(|| Index::new(&self.model, self.structure()))
     }
 
-    /// It reads the file, so call it on a worker.
+    /// Reads the small constants that captions show, so call it on a worker.
     pub(super) fn read_scalars(&self) {
         self.scalars
             .call_once(|| read_scalars(&self.model, &self.structure().plumbing));

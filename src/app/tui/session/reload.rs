@@ -28,9 +28,9 @@ struct Reload {
 
 /// What becomes of the edits.
 pub(super) enum Edits {
-    /// The user has agreed to lose these.
+    /// The user has agreed to lose these edits.
     Dropped(Vec<Edit>),
-    /// These are the unsaved ones, if there are any.
+    /// The unsaved edits, if there are any, are replayed on the new model.
     Kept(Option<Box<Editor>>),
 }
 

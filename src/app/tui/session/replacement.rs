@@ -50,7 +50,7 @@ impl PreviousModel {
         self.opened.model()
     }
 
-    /// The same value in `now`: by its id after an edit, and else by its name.
+    /// Finds a previous value in `now`: by its id after an edit, and else by its name.
     pub fn value(&self, id: ValueId, now: &Model) -> Option<ValueId> {
         if let Some(ids) = &self.ids {
             return ids.value(id);
@@ -62,7 +62,7 @@ impl PreviousModel {
             .map(|new| new.id())
     }
 
-    /// The same place, if an edit has kept it. A scope goes by its last node.
+    /// Maps a previous place, if an edit has kept it. A scope goes by its last node.
     pub fn place(&self, place: Place) -> Option<Place> {
         let ids = self.ids.as_ref()?;
         match place {

@@ -23,7 +23,7 @@ use crate::shape::Overrides;
 pub struct Runs {
     runner: Runner,
     pub request: Request,
-    /// Counts the runs, since one that is cancelled may have spoken already.
+    /// Counts the runs, since a cancelled one may have sent results already.
     serial: u64,
     pub state: RunState,
     pub last: Option<Arc<FinishedRun>>,
@@ -33,9 +33,9 @@ pub struct Runs {
 pub enum RunState {
     #[default]
     Idle,
-    /// With the node that it has reached.
+    /// With the node that the run has reached.
     Running(Option<Position>),
-    /// Why it could not start.
+    /// Why the run could not start.
     Failed(String),
 }
 
@@ -116,7 +116,7 @@ fn exclusion(models: &[&Model], report: &Report) -> Option<String> {
 }
 
 impl FinishedRun {
-    /// On the same inputs. It takes long, so call it on a worker.
+    /// Runs again on the same inputs. That takes long, so call it on a worker.
     pub fn again(&self, mode: Mode, watch: Watch<'_>) -> Result<Report> {
         let order = RunRequest {
             mode,

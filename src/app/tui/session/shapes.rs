@@ -17,10 +17,10 @@ const PROBE: &str = "_probe_";
 pub struct LiveShapes {
     overrides: Overrides,
     inferred: Option<Inferred>,
-    /// It stands in for `inferred` until that has caught up with the overrides.
+    /// Shown in place of `inferred` until inference has caught up with the overrides.
     previewed: Option<ShapePreview>,
     calls: Arc<Calls>,
-    /// From the last run, if that was made with these overrides.
+    /// The sizes that the last run found, if it had these overrides.
     pub(super) found: Option<Arc<FoundSizes>>,
     followed_axis: Option<usize>,
     followers: Option<Followers>,
@@ -80,7 +80,7 @@ impl LiveShapes {
         previewed.or(self.inferred.as_ref().map(|inferred| &inferred.shown))
     }
 
-    /// Those of inference alone, worst first.
+    /// The problems that shape inference found, worst first.
     pub fn problems(&self) -> &Arc<[Problem]> {
         static NONE: std::sync::LazyLock<Arc<[Problem]>> = std::sync::LazyLock::new(Arc::default);
         self.inferred

@@ -19,7 +19,7 @@ use crate::base::text::{byte_size, clip, counted, magnitude};
 #[derive(Clone, Copy)]
 pub struct ScreenAreas {
     pub header: Rect,
-    /// Says that the file has moved on.
+    /// Says that the file no longer holds the model that is showing.
     pub banner: Rect,
     pub body: Rect,
     pub footer: Rect,

@@ -1,4 +1,4 @@
-//! Finds who a key, a paste or a click is for.
+//! Routes keys, pastes and clicks to their component.
 
 use crossterm::event::{KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::{Position, Rect};

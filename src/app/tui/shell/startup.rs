@@ -39,7 +39,7 @@ const PICKER_KEYS: Keys = Keys {
 pub struct Startup {
     /// What the command line names: a model, or a folder of them.
     given: PathBuf,
-    /// Empty unless that is a folder.
+    /// The models to pick from, if `given` is a folder.
     offered: Vec<Listed>,
     cursor: Cursor,
     /// Why the last choice did not open.

@@ -67,7 +67,7 @@ impl Workspace {
         tab.draw_over(frame, view);
     }
 
-    /// They stand at the right of the top line. Where that is short, the tabs behind are just their
+    /// The titles at the right of the top line. Where room is short, inactive tabs are just their
     /// digits.
     pub(super) fn tab_titles(&self) -> Vec<TabTitle> {
         let header = self.areas().header;

@@ -15,7 +15,6 @@ use crate::app::tui::tabs;
 /// The tab that the explorer opens on, and backs out to.
 pub const HOME: usize = 0;
 
-/// Which component is meant.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ComponentId {
     Tab(usize),
@@ -118,7 +117,7 @@ impl Workspace {
         ScreenAreas::with_banner(self.screen, is_outdated.into())
     }
 
-    /// Whose keys are in force.
+    /// The component that gets the keys.
     pub(super) fn key_target(&self) -> ComponentId {
         match self.overlays.len().checked_sub(1) {
             Some(top) => ComponentId::Overlay(top),

@@ -56,7 +56,7 @@ impl Form {
         }
     }
 
-    /// It leaves the upper part of the screen in sight.
+    /// The form takes at most half the screen, so that the node stays in sight.
     fn height(&self, view: View<'_>) -> usize {
         let most = usize::from(view.area.height / 2).max(1);
         self.fields.rows.len().min(most)

@@ -32,7 +32,7 @@ impl Setting {
         }
     }
 
-    /// What it shares with the same setting of another version of the model.
+    /// A key that matches this setting in another version of the model.
     pub fn identity(self, model: &LoadedModel) -> impl Eq + std::hash::Hash {
         (std::mem::discriminant(&self), self.name(model).into_owned())
     }

@@ -45,8 +45,8 @@ pub const KEYS: Keys = Keys {
     ],
 };
 
-/// With its border, up to `most`. Without the focus it shows the inputs' shapes only if one is set,
-/// and may need no room at all.
+/// The pane's height with its border, up to `most`. Without the focus it shows the inputs' shapes
+/// only if one is set, and may need no room at all.
 pub fn height(view: View<'_>, most: u16) -> u16 {
     let mut fields = view.model().axes().len();
     let overrides = view.session.shapes().overrides();
@@ -103,8 +103,7 @@ impl AxesPane {
         !self.entries.is_empty()
     }
 
-    /// Keeps what was typed for the model `before`, and returns the overrides that it gives the
-    /// successor.
+    /// Keeps what was typed for the model `before`, and returns the overrides for the next model.
     pub fn remap(&mut self, before: &LoadedModel, next_model: &NextModel) -> Overrides {
         let model = next_model.model();
         let mut old = std::mem::replace(&mut self.entries, Entry::all(model));

@@ -296,7 +296,7 @@ struct Cells {
 impl Job for ReadCells {
     type Output = Cells;
 
-    /// The survey says why a weight cannot be read.
+    /// The statistics pane says why a weight cannot be read.
     fn perform(self, _: &Worker<'_, Cells>) -> Option<Cells> {
         let model = self.opened.model();
         let window = self.window;

@@ -27,7 +27,7 @@ impl TensorRef {
         model.value(self.value).tensor()
     }
 
-    /// Those of the real values differ where they are packed.
+    /// The tensor's dimensions. Those of a packed weight change when it is dequantised.
     pub fn dims(self, model: &Model) -> Option<Vec<i64>> {
         Some(match Packing::of(model.value(self.value)) {
             Some(packing) if self.is_real => packing.dims().to_vec(),

@@ -49,7 +49,7 @@ pub fn has_any(place: Place, model: &Model) -> bool {
     }
 }
 
-/// Those of a place that is no node.
+/// The metadata of a value, a graph or a function.
 fn notes_at(place: Place, model: &Model) -> Vec<&Note> {
     match place {
         Place::Input(value) | Place::Output(value) | Place::Initializer(value) => {
@@ -116,7 +116,7 @@ pub struct AttributeRows<'s> {
     model: &'s Model,
     width: usize,
     lines: Vec<Line<'static>>,
-    /// They follow the lines.
+    /// The long lists, which come after `lines`.
     lists: Vec<List<'s>>,
 }
 

@@ -111,7 +111,7 @@ impl Costs {
     }
 }
 
-/// The two share a thread, so that their results come in order.
+/// Counts and previews share a thread, so that their results come in order.
 enum CostJob {
     CostRequest(CostRequest),
     Preview {

@@ -12,7 +12,7 @@ const SIDE_BY_SIDE: u16 = 110;
 const MAX_SIDE_WIDTH: u16 = 64;
 /// The height in which the ports, the attributes and the neighbours all fit.
 const ROOM_FOR_THREE: u16 = 22;
-/// Of the panes below, where the main one needs the room more.
+/// The height of the lower panes when the main one needs the room.
 const LOW_BAND: u16 = 4;
 
 /// What there is to show.
@@ -75,7 +75,7 @@ fn side_by_side(view: View<'_>, contents: Contents) -> Layout {
     let most_for_axes = share(side.height, if view.is_on(Pane::Axes) { 60 } else { 34 });
     let (upper, axes) = cut_bottom(side, axes::height(view, most_for_axes));
 
-    // Each takes a percentage of what is left.
+    // Each pane takes a percentage of what is left.
     let has_room_for_neighbours = contents.has_neighbours && upper.height >= ROOM_FOR_THREE;
     let [for_ports, for_attributes] =
         match (view.focus, contents.has_attributes, has_room_for_neighbours) {

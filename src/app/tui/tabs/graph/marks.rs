@@ -12,7 +12,7 @@ use crate::app::tui::widgets::theme::{self, ADDED, REMOVED, WARNING};
 use crate::inspect::diff::Fate;
 use crate::inspect::outline::Outline;
 
-/// Each is one column wide, and blank if there is nothing to say.
+/// Each mark is one column wide, and blank if there is nothing to say.
 pub struct Marks {
     pub problem: Span<'static>,
     pub shape: Span<'static>,

@@ -15,18 +15,18 @@ use crate::ir::{Model, NodeId, Value};
 
 /// A node with more neighbours than this shows the first ones; the ports pane has them all.
 const MAX_BRANCHES: usize = 12;
-/// Some are left out as plumbing, so more are looked at.
+/// More neighbours are examined than shown, since some are left out as plumbing.
 const MAX_CANDIDATES: usize = 4 * MAX_BRANCHES;
 /// A pane of this height shows three steps each way, and a shorter one two.
 const TALL: usize = 14;
 
 pub struct Neighbour<'m> {
     pub place: Place,
-    /// The lines that join it to the selection.
+    /// The lines that join this row to the selection.
     branch: String,
     /// The value on the edge. The selection itself has none.
     edge: Option<Value<'m>>,
-    /// It is also reached another way, as across a skip connection.
+    /// The node is also reached another way, as across a skip connection.
     again: bool,
 }
 

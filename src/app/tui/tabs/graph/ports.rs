@@ -22,7 +22,7 @@ use crate::ir::{Graph, Model, Node, Value, ValueKind, domain_text};
 
 /// The rows are made anew for each frame, so their number is bounded.
 const MAX_ROWS: usize = 3000;
-/// A formula with more takes several lines, and tells nothing at a glance.
+/// A peak with more `max` terms takes several lines, and tells nothing at a glance.
 const MAX_PEAK_CHOICES: usize = 1;
 const MAX_PROBLEMS: usize = 20;
 const SHOWN_ELEMENTS: usize = 8;

@@ -67,7 +67,7 @@ impl Readings {
         self.worst_of(values.map(|value| Some(self.run.digest.position(value.id())? as u32)))
     }
 
-    /// The earliest of equals.
+    /// The position of the worst reading, and the earliest in a tie.
     fn worst_of(&self, positions: impl IntoIterator<Item = Option<u32>>) -> Option<u32> {
         let badness = |position: u32| self.reading(position).measure.badness();
         let positions = positions.into_iter().flatten();

@@ -13,7 +13,7 @@ use crate::ir::FunctionId;
 
 pub struct Tree {
     outline: Arc<Outline>,
-    /// It is replaced whenever it changes, so that its address tells whether a drawing is out of date.
+    /// Replaced on each change, so that its address tells whether a drawing is out of date.
     folds: Arc<Folds>,
     /// Whether the user has folded or unfolded anything.
     is_customised: bool,
@@ -138,7 +138,7 @@ impl Tree {
         self.refold(item, height, |old, _| *old = folds);
     }
 
-    /// Folds that are still the first ones become those for a view of `rows`, around the same selection.
+    /// Unless the user has changed the folds, fits them to a view of `rows`, keeping the selection.
     pub fn refit(&mut self, rows: usize, height: usize) {
         self.initial_rows = rows;
         if !self.is_customised {

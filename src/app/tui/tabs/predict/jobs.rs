@@ -65,7 +65,7 @@ pub enum RowQuery {
     Pin,
 }
 
-/// A question about one row.
+/// A query about one row.
 pub struct RowJob {
     pub predictor: Arc<Predictor>,
     pub row: Arc<[Cell]>,

@@ -29,7 +29,7 @@ pub struct ScoreId {
     pub index: usize,
 }
 
-/// One player's contribution to a score.
+/// The contribution of one player, which is a column or a feature, to a score.
 #[derive(Clone, Copy)]
 pub struct Contribution {
     pub player: usize,
@@ -268,7 +268,7 @@ impl Prediction {
         pinned.or(self.background.as_ref()).or(loaded)
     }
 
-    /// The selected one.
+    /// The column of the selected field.
     pub fn column(&self) -> &Column {
         &self.predictor.columns()[self.cursor.index]
     }
@@ -289,7 +289,7 @@ impl Prediction {
         })
     }
 
-    /// Of equals, the first.
+    /// The class with the highest score, and the first in a tie.
     fn likeliest(&self) -> Option<usize> {
         let scores = Output::scores(&self.answer.as_ref()?.outputs)?.elements();
         let number = |at: usize| scores[at].to_f64();

@@ -10,7 +10,7 @@ use crate::trees::predict::Predictor;
 /// Trees may share their nodes, so the file's size does not bound the sum of their paths.
 const MAX_PATH_ROWS: usize = 1 << 21;
 
-/// A forest, with the features that it received.
+/// A forest with the features of one row, from which its decision paths follow.
 #[derive(Clone, Copy)]
 pub struct Evaluation<'p> {
     pub forest: &'p Forest,

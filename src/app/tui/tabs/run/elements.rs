@@ -26,7 +26,7 @@ const ROOM_FOR_ALL_STATS: u16 = 12;
 
 pub struct Elements {
     value: ValueId,
-    /// `None` while they are on their way.
+    /// `None` while the fetch is pending.
     fetched: Option<Result<Fetched>>,
 }
 
@@ -88,7 +88,7 @@ impl Elements {
         }
     }
 
-    /// Gives up those that are on their way, and keeps those that have come.
+    /// Cancels a pending fetch, and keeps elements that have arrived.
     pub fn stop(elements: &mut Option<Self>, cx: &mut Context<'_>) {
         if elements.take_if(|it| it.fetched.is_none()).is_some() {
             cx.request(Request::Run(Task::cancelling::<Fetch>()));

@@ -41,7 +41,7 @@ const STATISTICS: Pane = Pane::Own(1);
 const GRID: Pane = Pane::Own(2);
 const VERDICT: Pane = Pane::Own(3);
 const INPUTS: Pane = Pane::Own(4);
-/// It follows the list, and never has the focus.
+/// The plot follows the list, and never has the focus.
 const PLOT: Pane = Pane::Own(5);
 
 struct RunTab {
@@ -49,7 +49,7 @@ struct RunTab {
     verdict: Cursor,
     /// `None` until the model has run.
     list: Option<ValueList>,
-    /// Those of the selected value, while the tab is in front.
+    /// The selected value's elements, while the tab is in front.
     elements: Option<Elements>,
     /// The selection of the tab that the user last came from.
     followed: Option<Subject>,

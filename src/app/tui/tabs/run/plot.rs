@@ -42,7 +42,7 @@ impl Columns {
         within.max_by(|a, b| a.measure.badness().total_cmp(&b.measure.badness()))
     }
 
-    /// The middle one, if it has several.
+    /// The reading's column, or the middle one of several.
     fn of_reading(self, position: usize) -> Option<u16> {
         let own: Vec<_> = (0..self.count)
             .filter(|&column| self.readings_of(column).contains(&position))

@@ -53,7 +53,7 @@ impl ValueList {
         }
     }
 
-    /// That of the selected value, in the order of the run.
+    /// The selected value's position in the order of the run.
     pub fn position(&self) -> Option<usize> {
         self.position_at(self.cursor.index)
     }

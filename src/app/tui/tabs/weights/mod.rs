@@ -73,7 +73,7 @@ struct Weights {
     list: List,
     /// Until the user has chosen, only a packed weight shows its real values.
     prefers_real: Option<bool>,
-    /// Both are about the selected weight, once the tab has been in front.
+    /// `stats` and `grid` show the selected weight, once the tab has been in front.
     stats: Option<StatsPane>,
     grid: Option<Grid>,
 }

@@ -126,7 +126,7 @@ impl Builder {
                 Some((.., siblings)) => siblings,
                 None => &mut self.roots,
             };
-            // It fails only if two children have one identifier.
+            // `TreeItem::new` fails only if two children have one identifier.
             siblings.extend(TreeItem::new(id, text, children));
         }
     }

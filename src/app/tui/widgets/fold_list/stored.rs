@@ -15,7 +15,7 @@ pub struct StoredList<T> {
     entries: Vec<Entry<T>>,
     /// The entries that no closed one hides.
     rows: Vec<usize>,
-    /// It may lie past the end, where it waits for a list that is still filling.
+    /// May lie past the end, so that it keeps its place while a list fills again.
     pub cursor: Cursor,
 }
 

@@ -28,7 +28,7 @@ impl Element {
             .chain((0..drawing.boxes.len()).map(Self::Box))
     }
 
-    /// Of the boxes for which `key` gives something, that with the least.
+    /// The box with the least key. Boxes without a key are skipped.
     fn least<K: Ord>(drawing: &Drawing, key: impl Fn(Rect) -> Option<K>) -> Option<Self> {
         let boxes = drawing.boxes.iter().enumerate();
         let keyed = boxes.filter_map(|(id, drawn)| Some((key(drawn.rect)?, id)));
@@ -51,7 +51,7 @@ impl Element {
         Self::all(drawing).find(|element| element.handle(drawing).contains(cell))
     }
 
-    /// An item that had to be cut has several.
+    /// An item that the layout had to split has several elements, and `ordinal` picks one.
     pub fn of_item(drawing: &Drawing, item: usize, ordinal: usize) -> Option<Self> {
         Self::all(drawing)
             .filter(|element| element.item(drawing) == Some(item))
@@ -80,7 +80,7 @@ impl Element {
         }
     }
 
-    /// What a click selects it by, and what must be in sight.
+    /// The area that a click selects, and that must be in sight.
     pub fn handle(self, drawing: &Drawing) -> Rect {
         match self {
             Self::Box(id) => drawing.boxes[id].rect,

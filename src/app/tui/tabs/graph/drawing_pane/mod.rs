@@ -36,13 +36,13 @@ pub struct DrawingPane {
     selection: Option<Selection>,
     /// Where in the pane the selection's title goes in the next drawing.
     anchor: Option<Cell>,
-    /// Where the mouse has taken hold of the drawing.
+    /// Where the mouse was at the last step of a drag.
     drag_start: Option<Position>,
 }
 
 #[derive(Clone, Copy)]
 struct Selection {
-    /// The tree's selected item, which may have no spot of its own.
+    /// The tree's selected item, which may have no element of its own.
     item: usize,
     element: Option<Element>,
 }
@@ -73,21 +73,21 @@ impl DrawingPane {
         Some(Window::new(self.drawing()?, self.origin, room))
     }
 
-    /// Whether the selection is in no frame, and is none.
+    /// Whether the selection is a box outside all frames.
     pub fn is_at_top(&self) -> bool {
         self.selected().is_none_or(|(drawing, element)| {
             matches!(element, Element::Box(_)) && element.enclosing(drawing).is_none()
         })
     }
 
-    /// Whether other boxes are on their way. New shapes alone keep nothing waiting.
+    /// Whether a layout with other boxes is pending. Keys do not wait for new shapes alone.
     pub fn is_waiting(&self) -> bool {
         let drawn = self.drawn.as_ref();
         let is_drawn = |asked| drawn.is_some_and(|drawn| drawn.request.has_boxes_of(asked));
         self.asked.as_ref().is_some_and(|asked| !is_drawn(asked))
     }
 
-    /// For the next version of the model, in which the selection keeps its place in the pane.
+    /// A pane for the next model, in which the selection keeps its place on the screen.
     pub fn remapped(&self) -> Self {
         Self {
             anchor: self.place_of_selection(),
@@ -158,7 +158,7 @@ impl DrawingPane {
         self.selection.map(|selection| selection.item) == Some(tree.selected())
     }
 
-    /// Takes over the tree's selection. Of several spots for it, `ordinal` says which.
+    /// Takes over the tree's selection. `ordinal` picks among the elements of one item.
     fn follow(&mut self, tree: &Tree, ordinal: usize, model: &Model) {
         let item = tree.selected();
         let element = self.drawing().and_then(|drawing| {

@@ -7,7 +7,7 @@ use crate::app::tui::widgets::area::cut_right;
 use crate::inspect::drawing::{Cell, Drawing, Rect};
 
 const MINIMAP_WIDTH: u16 = 8;
-/// A narrower pane has no room to spare for it.
+/// A narrower pane has no room for the minimap.
 const MIN_WIDTH_FOR_MINIMAP: u16 = 50;
 /// Marks stand just outside the boxes.
 const MARGIN: i32 = 1;
@@ -24,7 +24,7 @@ pub struct Window {
     pub minimap: screen::Rect,
 }
 
-/// One direction of a window.
+/// The window's start and length along one axis, and the drawing's length.
 #[derive(Clone, Copy)]
 struct Extent {
     start: i32,
@@ -33,7 +33,7 @@ struct Extent {
 }
 
 impl Extent {
-    /// It does not scroll further out of the drawing than it already is.
+    /// Clamps `start`, so that the window goes no further out of the drawing than it is.
     fn moved_to(self, start: i32) -> i32 {
         let end = self.whole + MARGIN - self.length;
         let (low, high) = (end.min(-MARGIN), end.max(-MARGIN));
@@ -109,7 +109,7 @@ impl Window {
             .then(|| Position::new(self.area.x + x as u16, self.area.y + y as u16))
     }
 
-    /// Each of these gives a new origin.
+    /// The origin that shows the top of the drawing, centred.
     pub fn at_top(self) -> Cell {
         xy((self.whole.width - self.view.width) / 2, 0)
     }
