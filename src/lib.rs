@@ -70,7 +70,7 @@ pub use api::diff::{
 };
 pub use api::draw::{Diagram, DiagramBox, DiagramEdge, DrawOptions};
 pub use api::explain::{Decision, DecisionPath, Explanation, LeafVote, RawScore};
-pub use inspect::{check::Requirements, diff::overlook::Tolerance};
+pub use inspect::{check::Requirements, diff::tolerance::Tolerance};
 pub use ops::Target;
 #[cfg(feature = "run")]
 pub use {
@@ -78,5 +78,5 @@ pub use {
     api::run::{RunReport, RunValue},
     api::runtime::{FedInput, RunFailure, Runtime},
     api::verify::Verification,
-    run::inputs::Request as Inputs,
+    run::inputs::Inputs,
 };

@@ -8,7 +8,7 @@ use super::text::problem_line;
 use crate::base::problem::Severity;
 use crate::base::text::grouped;
 use crate::inspect::Progress;
-use crate::inspect::check::{self, Alike, Requirements};
+use crate::inspect::check::{self, Requirements, SimilarProblems};
 use crate::ir::{Model, Problem};
 use crate::loader::LoadedModel;
 
@@ -101,7 +101,7 @@ impl CheckReport<'_> {
                 problem_line(model, problem)
             )
         };
-        for Alike(group) in check::gathered(model, problems) {
+        for SimilarProblems(group) in check::group_similar(model, problems) {
             let most = if problems[group[0]].severity() == Severity::Note {
                 1
             } else {

@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text::{counted, printable, rounded};
 use crate::ir::{Model, Value};
 use crate::loader::LoadedModel;
-use crate::run::inputs::Request;
+use crate::run::inputs::Inputs;
 use crate::run::report::{Comparison, Pair, Suspect};
 use crate::run::wording::{self, Conversion, decibels};
 use crate::run::{GOOD_DECIBELS, Mode};
@@ -100,7 +100,7 @@ impl Runtime<'_> {
         &self,
         model: &'m LoadedModel,
         other: &'m LoadedModel,
-        inputs: &Request,
+        inputs: &Inputs,
         options: &CompareOptions,
     ) -> Result<CompareReport<'m>> {
         let good_decibels = options.min_sqnr.unwrap_or(GOOD_DECIBELS);

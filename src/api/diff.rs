@@ -12,8 +12,8 @@ use crate::base::error::{Error, Result};
 use crate::base::text::{grouped, printable};
 use crate::inspect::Progress;
 use crate::inspect::checkpoint::{self, Checkpoint};
-use crate::inspect::diff::overlook::Tolerance;
-use crate::inspect::diff::{Diff, Entry, Fate};
+use crate::inspect::diff::tolerance::Tolerance;
+use crate::inspect::diff::{ChangeKind, Diff, Entry};
 use crate::loader::LoadedModel;
 
 const SHOWN_MEMBERS: usize = 10;
@@ -239,24 +239,24 @@ impl DiffReport {
 
     /// What only the other model has.
     pub fn added(&self) -> impl Iterator<Item = DiffEntry<'_>> {
-        self.entries(Fate::Added)
+        self.entries(ChangeKind::Added)
     }
 
     /// What only the first model has.
     pub fn removed(&self) -> impl Iterator<Item = DiffEntry<'_>> {
-        self.entries(Fate::Removed)
+        self.entries(ChangeKind::Removed)
     }
 
     /// What both have, and not alike.
     pub fn changed(&self) -> impl Iterator<Item = DiffEntry<'_>> {
-        self.entries(Fate::Changed)
+        self.entries(ChangeKind::Changed)
     }
 
-    fn entries(&self, fate: Fate) -> impl Iterator<Item = DiffEntry<'_>> {
+    fn entries(&self, change_kind: ChangeKind) -> impl Iterator<Item = DiffEntry<'_>> {
         self.0
             .entries
             .iter()
-            .filter(move |entry| entry.fate == fate)
+            .filter(move |entry| entry.change_kind == change_kind)
             .map(described)
     }
 

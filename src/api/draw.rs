@@ -9,7 +9,9 @@ use super::outlined::Outlined;
 use crate::base::error::{Error, Result};
 use crate::base::text::{join, some_of, suggestion};
 use crate::inspect::caption::Captions;
-use crate::inspect::drawing::{Drawing, FIRST_ROWS, Medium, Nesting, Routes, Subject, dot, svg};
+use crate::inspect::drawing::{
+    DrawRequest, Drawing, FIRST_ROWS, Medium, Nesting, Routes, dot, svg,
+};
 use crate::inspect::outline::{Depth, Folds, Outline, Place};
 use crate::inspect::structure::{ScopeId, Scopes};
 use crate::ir::Model;
@@ -193,7 +195,7 @@ impl DrawOptions {
             None => folds.unfold(outline, root.item, FIRST_ROWS),
         }
         folds.show_plumbing(self.all || outline.items[root.item].plumbing);
-        let subject = Subject {
+        let request = DrawRequest {
             captions,
             folds: &folds,
             root: root.item,
@@ -202,9 +204,9 @@ impl DrawOptions {
             remark: &|_| None,
         };
         let drawing = if self.depth.is_some() {
-            Drawing::clearest(subject)
+            Drawing::clearest(request)
         } else {
-            Drawing::new(subject, Nesting::Framed)
+            Drawing::new(request, Nesting::Framed)
         };
         drawing.map_err(|refusal| {
             let folded = if self.depth.is_some() {

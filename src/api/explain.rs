@@ -95,7 +95,7 @@ fn shared_names<S: Serializer>(names: &Arc<[String]>, serializer: S) -> Result<S
 
 impl Predictor {
     /// The rows that [`explain`](Self::explain) measures contributions against.
-    pub fn background_rows<T: AsRef<str>>(
+    pub fn background<T: AsRef<str>>(
         &self,
         rows: impl IntoIterator<Item = impl AsRef<[T]>>,
     ) -> Result<Background> {
@@ -109,7 +109,7 @@ impl Predictor {
                     .map_err(|error| error.at(format_args!("row {}", index + 1)))?,
             );
         }
-        self.background(&cells)
+        self.background_of_cells(&cells)
     }
 
     /// Each tree's decision path for one row, which is given as to [`predict`](Self::predict). With
@@ -118,15 +118,15 @@ impl Predictor {
     /// ```
     /// let model = onnxtui::Loader::new().load_path("assets/iris.onnx")?;
     /// let predictor = onnxtui::Predictor::new(&model)?;
-    /// let background = predictor.background_rows([["5.1", "3.5", "1.4", "0.2"]])?;
-    /// let explanation = predictor.explain_row(&["5.1", "3.5", "5.6", "0.2"], Some(&background))?;
+    /// let background = predictor.background([["5.1", "3.5", "1.4", "0.2"]])?;
+    /// let explanation = predictor.explain(&["5.1", "3.5", "5.6", "0.2"], Some(&background))?;
     /// assert!(!explanation.paths()[0].steps.is_empty());
     /// // Only the third column differs from the background, so only it contributes.
     /// let (_, shares) = explanation.contributions().next().unwrap();
     /// assert!(shares[2] < 0.0 && shares[0] == 0.0);
     /// # Ok::<(), onnxtui::Error>(())
     /// ```
-    pub fn explain_row(
+    pub fn explain(
         &self,
         row: &[impl AsRef<str>],
         background: Option<&Background>,
@@ -140,7 +140,7 @@ impl Predictor {
         names: Vec<String>,
         background: Option<&Background>,
     ) -> Result<Explanation<'_>> {
-        let found = self.explain(row, background)?;
+        let found = self.ensemble_inputs(row, background)?;
         Ok(Explanation {
             predictor: self,
             names,

@@ -14,7 +14,7 @@ use crate::base::text::{counted, grouped, rounded};
 use crate::inspect::statistics::Statistics;
 use crate::ir::{DType, Model, Value, ValueId};
 use crate::loader::LoadedModel;
-use crate::run::inputs::Request;
+use crate::run::inputs::Inputs;
 use crate::run::report::ValueStats;
 use crate::run::{Mode, wording};
 use crate::weights::Array;
@@ -73,7 +73,7 @@ impl Runtime<'_> {
     /// println!("{:?}", report.outputs()?[0].to_vec::<f32>()?);
     /// # Ok::<(), onnxtui::Error>(())
     /// ```
-    pub fn run<'m>(&self, model: &'m LoadedModel, inputs: &Request) -> Result<RunReport<'m>> {
+    pub fn run<'m>(&self, model: &'m LoadedModel, inputs: &Inputs) -> Result<RunReport<'m>> {
         self.run_keeping(model, inputs, &Vec::from_iter(model.main_graph().outputs()))
     }
 
@@ -81,7 +81,7 @@ impl Runtime<'_> {
     pub fn run_keeping<'m>(
         &self,
         model: &'m LoadedModel,
-        inputs: &Request,
+        inputs: &Inputs,
         values: &[Value<'m>],
     ) -> Result<RunReport<'m>> {
         if values
@@ -92,7 +92,7 @@ impl Runtime<'_> {
         }
         let keep = values.iter().map(|value| value.id().into()).collect();
         Ok(RunReport {
-            outcome: self.attempt(vec![model], inputs, Mode::Survey { keep })?,
+            outcome: self.attempt(vec![model], inputs, Mode::Statistics { keep })?,
             listed: HashSet::new(),
         })
     }

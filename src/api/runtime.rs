@@ -14,7 +14,7 @@ use crate::engine::{self, Runner};
 use crate::inspect::Progress;
 use crate::ir::Type;
 use crate::loader::LoadedModel;
-use crate::run::inputs::{Fed, Request, Source, Subject};
+use crate::run::inputs::{Fed, Inputs, Source, Subject};
 use crate::run::report::{Failure, Report};
 use crate::run::{Mode, Position, RunRequest, attempts, wording};
 
@@ -69,7 +69,7 @@ impl Runtime<'_> {
     pub(super) fn attempt<'m>(
         &self,
         models: Vec<&'m LoadedModel>,
-        inputs: &Request,
+        inputs: &Inputs,
         mode: Mode,
     ) -> Result<Outcome<'m>> {
         let subjects: Vec<_> = models.iter().copied().map(Subject::of).collect();

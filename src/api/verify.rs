@@ -11,7 +11,7 @@ use crate::inspect::check::{self, Requirements, Target};
 use crate::loader::LoadedModel;
 use crate::rewrite::Edit;
 use crate::run::agreement::Renamed;
-use crate::run::inputs::{Fed, Request};
+use crate::run::inputs::{Fed, Inputs};
 use crate::run::report::Side;
 use crate::run::verify::{Evidence, Sizes, Verdict, verify};
 use crate::run::wording;
@@ -56,7 +56,7 @@ impl Runtime<'_> {
         original: &LoadedModel,
         result: &LoadedModel,
         edits: &[Edit],
-        inputs: &Request,
+        inputs: &Inputs,
     ) -> Result<Verification> {
         let differs = |cause, details| Ok(Verification::Differs { cause, details });
         let models = [original, result];

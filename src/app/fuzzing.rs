@@ -12,7 +12,7 @@ use crate::inspect::check;
 use crate::inspect::checkpoint::{self, Checkpoint};
 use crate::inspect::cost::Cost;
 use crate::inspect::diff::Diff;
-use crate::inspect::drawing::{Drawing, Medium, Subject, svg};
+use crate::inspect::drawing::{DrawRequest, Drawing, Medium, svg};
 use crate::inspect::outline::{Depth, Folds};
 use crate::inspect::search::Index;
 use crate::ir::Problem;
@@ -111,7 +111,7 @@ fn outline(outlined: &Outlined<'_>) {
     unfolded.show_plumbing(true);
     for folds in [&Folds::first_view(captions.outline, 20), &unfolded] {
         commands::tree::text(&mut sink(), outlined, folds).unwrap();
-        if let Ok(drawing) = Drawing::clearest(Subject {
+        if let Ok(drawing) = Drawing::clearest(DrawRequest {
             captions,
             folds,
             root,
@@ -151,7 +151,7 @@ fn predict(model: &LoadedModel) {
     let row = &cells[..predictor.columns().len()];
     if let Ok(outputs) = predictor.run(&cells) {
         output::prediction::write(&mut Vec::new(), &outputs, Style::Csv, true).unwrap();
-        let _ = predictor.explain(row, predictor.background(&cells).ok().as_ref());
+        let _ = predictor.ensemble_inputs(row, predictor.background_of_cells(&cells).ok().as_ref());
         let _ = predictor.what_if(row, 0, &|| false);
     }
 }
@@ -235,16 +235,16 @@ pub fn arrays(bytes: &[u8]) {
     }
     let assignments = vec![("tokens".into(), npy.display().to_string())];
     for request in [
-        inputs::Request {
+        inputs::Inputs {
             assignments,
             ..Default::default()
         },
-        inputs::Request {
+        inputs::Inputs {
             bundles: vec![npz],
             ..Default::default()
         },
     ] {
-        let _ = inputs::prepare(&[subject], &request, Mode::Survey { keep: Vec::new() });
+        let _ = inputs::prepare(&[subject], &request, Mode::Statistics { keep: Vec::new() });
     }
     if let Ok(rows) =
         Checkpoint::open(&npy).and_then(|other| checkpoint::compare(&TAGGER, &other, &|_| true))

@@ -10,5 +10,3 @@ mod model_file;
 mod rows;
 mod signals;
 mod tui;
-
-use crate::engine;

@@ -44,7 +44,7 @@ fn serve() -> Result<Report> {
     let watch = |position| wire::send(&mut io::stdout(), &Reply::Reached(position)).is_ok();
     Ok(run::perform(
         &Vec::from_iter(&models),
-        &request.order,
+        &request.request,
         engine as &OnnxRuntime,
         &watch,
     ))

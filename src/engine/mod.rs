@@ -40,10 +40,10 @@ impl Runner {
     pub fn perform(
         self,
         models: &[&LoadedModel],
-        order: RunRequest,
+        request: RunRequest,
         watch: Watch<'_>,
     ) -> Result<Report> {
-        (self.0)(models, order, watch)
+        (self.0)(models, request, watch)
     }
 }
 

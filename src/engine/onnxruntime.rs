@@ -16,7 +16,7 @@ use super::library::{NO_TELEMETRY, Place};
 use crate::base::error::{Error, Result};
 use crate::base::text::join;
 use crate::ir::{DType, TensorType, Type};
-use crate::run::{Content, Engine, Opaque, Step};
+use crate::run::{Content, Engine, NodeModel, Opaque};
 use crate::weights::{Array, Buffer};
 
 /// A larger step holds weights, and is not met again.
@@ -143,7 +143,7 @@ impl Engine for OnnxRuntime {
         format!("onnxruntime {}", self.version).trim_end().into()
     }
 
-    fn run(&self, step: Step<'_>) -> Result<Vec<Content>> {
+    fn run(&self, step: NodeModel<'_>) -> Result<Vec<Content>> {
         let mut sessions = self.sessions.borrow_mut();
         let mut session = match sessions.remove(&step.model) {
             Some(session) => session,

@@ -17,7 +17,7 @@ use crate::run::{Position, RunRequest};
 /// How soon a cancellation is noticed while one node takes long.
 const PATIENCE: Duration = Duration::from_millis(40);
 
-pub fn perform(models: &[&LoadedModel], order: RunRequest, watch: Watch<'_>) -> Result<Report> {
+pub fn perform(models: &[&LoadedModel], request: RunRequest, watch: Watch<'_>) -> Result<Report> {
     if !wire::IS_SERVED.load(std::sync::atomic::Ordering::Relaxed) {
         return Err(Error::unsupported(
             "an isolated runtime needs `main` to start with Runtime::serve",
@@ -31,7 +31,7 @@ pub fn perform(models: &[&LoadedModel], order: RunRequest, watch: Watch<'_>) -> 
         .stderr(Stdio::null())
         .spawn()
         .map_err(|error| Error::from(error).at("cannot start the process for the run"))?;
-    let outcome = converse(&mut child, models, order, watch);
+    let outcome = converse(&mut child, models, request, watch);
     let _ = child.kill();
     let _ = child.wait();
     outcome
@@ -40,7 +40,7 @@ pub fn perform(models: &[&LoadedModel], order: RunRequest, watch: Watch<'_>) -> 
 fn converse(
     child: &mut Child,
     models: &[&LoadedModel],
-    order: RunRequest,
+    request: RunRequest,
     watch: Watch<'_>,
 ) -> Result<Report> {
     let (Some(requests), Some(replies)) = (child.stdin.take(), child.stdout.take()) else {
@@ -48,7 +48,7 @@ fn converse(
     };
     // The child ends when this closes, so it cannot outlive us.
     let mut requests = BufWriter::new(requests);
-    send_request(&mut requests, models, order)?;
+    send_request(&mut requests, models, request)?;
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
         let mut replies = BufReader::new(replies);
@@ -70,7 +70,7 @@ fn converse(
     Err(Error::input("the run was cancelled"))
 }
 
-fn send_request(to: &mut impl Write, models: &[&LoadedModel], order: RunRequest) -> Result<()> {
+fn send_request(to: &mut impl Write, models: &[&LoadedModel], request: RunRequest) -> Result<()> {
     let is_sent = |model: &LoadedModel| !matches!(*model.source, Source::File { .. });
     let header = |model: &&LoadedModel| ModelHeader {
         path: model.external.model_path.clone().map(Into::into),
@@ -83,7 +83,7 @@ fn send_request(to: &mut impl Write, models: &[&LoadedModel], order: RunRequest)
         .try_for_each(|model| model.source.check_unchanged())?;
     let request = Request {
         models: models.iter().map(header).collect(),
-        order,
+        request,
     };
     wire::send(to, &request)?;
     for model in models.iter().filter(|model| is_sent(model)) {

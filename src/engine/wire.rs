@@ -19,7 +19,7 @@ pub static IS_SERVED: AtomicBool = AtomicBool::new(false);
 #[derive(Serialize, Deserialize)]
 pub struct Request {
     pub models: Vec<ModelHeader>,
-    pub order: RunRequest,
+    pub request: RunRequest,
 }
 
 #[derive(Serialize, Deserialize)]

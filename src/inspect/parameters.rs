@@ -39,7 +39,7 @@ pub fn count(weight: Value<'_>) -> u64 {
 
 /// What some nodes hold in weights.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Held {
+pub struct ParameterCount {
     pub parameters: u64,
     pub bytes: u64,
 }
@@ -54,8 +54,8 @@ pub fn brief(parameters: u64) -> Option<String> {
 pub fn held_by<'m>(
     nodes: impl Iterator<Item = Node<'m>>,
     stored: impl Fn(Value<'m>) -> Option<Value<'m>>,
-) -> Held {
-    let mut held = Held::default();
+) -> ParameterCount {
+    let mut held = ParameterCount::default();
     let mut weights = HashSet::new();
     let mut functions = HashSet::new();
     let mut pending = Vec::new();

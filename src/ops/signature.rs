@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 #[derive(Default)]
 pub struct Signature {
     pub since_version: i64,
-    pub standing: Standing,
+    pub status: SchemaStatus,
     pub inputs: Ports,
     pub outputs: Ports,
     /// Attribute names with their defaults, ready to show.
@@ -19,7 +19,7 @@ pub struct Signature {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Standing {
+pub enum SchemaStatus {
     #[default]
     Standard,
     /// In a standard domain, but at this version only onnxruntime has the operator.
@@ -148,10 +148,10 @@ fn parse(&(_, since_version, rest): &SignatureRow) -> Signature {
     let mut columns = rest.split('\t');
     let mut signature = Signature {
         since_version,
-        standing: match columns.next() {
-            Some("r") => Standing::RuntimeOnly,
-            Some("d") => Standing::Deprecated,
-            _ => Standing::Standard,
+        status: match columns.next() {
+            Some("r") => SchemaStatus::RuntimeOnly,
+            Some("d") => SchemaStatus::Deprecated,
+            _ => SchemaStatus::Standard,
         },
         inputs: Ports::parse(columns.next().unwrap_or_default()),
         outputs: Ports::parse(columns.next().unwrap_or_default()),

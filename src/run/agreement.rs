@@ -35,11 +35,11 @@ pub enum Outcome {
     /// In this way.
     Differs(String),
     /// It would look the same if the models differed.
-    Blank(Blank),
+    Inconclusive(Inconclusive),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Blank {
+pub enum Inconclusive {
     NotFinite,
     NearZero,
     Zero,
@@ -47,7 +47,7 @@ pub enum Blank {
     Opaque,
 }
 
-impl Blank {
+impl Inconclusive {
     /// What the output is.
     pub fn words(self) -> &'static str {
         match self {
@@ -118,7 +118,7 @@ pub fn check(
         };
         let outcome = match before.as_ref().zip(after.as_ref()) {
             Some((before, after)) => contents(&before.content, &after.content, tolerance, engine),
-            None => Outcome::Blank(Blank::Opaque),
+            None => Outcome::Inconclusive(Inconclusive::Opaque),
         };
         checked.push(Checked {
             output: [output, other].map(|value| value.id().into()),
@@ -136,12 +136,14 @@ fn contents(
 ) -> Outcome {
     let (before, after) = match (before, after) {
         (Content::Array(before), Content::Array(after)) => return arrays(before, after, tolerance),
-        (Content::Nothing(_), Content::Nothing(_)) => return Outcome::Blank(Blank::Empty),
+        (Content::Nothing(_), Content::Nothing(_)) => {
+            return Outcome::Inconclusive(Inconclusive::Empty);
+        }
         (Content::Opaque(before), Content::Opaque(after)) => (before, after),
         _ => return Outcome::Differs(format!("was {} and is {}", before.known(), after.known())),
     };
     let Some((before, after)) = engine.tensors_in(before).zip(engine.tensors_in(after)) else {
-        return Outcome::Blank(Blank::Opaque);
+        return Outcome::Inconclusive(Inconclusive::Opaque);
     };
     if before.len() != after.len() {
         let had = counted(before.len(), "tensor");
@@ -149,7 +151,7 @@ fn contents(
     }
     let items = before.iter().zip(&after);
     let items = items.map(|(before, after)| arrays(before, after, tolerance));
-    items.fold(Outcome::Blank(Blank::Empty), Outcome::and)
+    items.fold(Outcome::Inconclusive(Inconclusive::Empty), Outcome::and)
 }
 
 impl Outcome {
@@ -159,7 +161,9 @@ impl Outcome {
             (differs @ Self::Differs(_), _) | (_, differs @ Self::Differs(_)) => differs,
             (Self::Agrees(one), Self::Agrees(other)) => Self::Agrees(one.max(other)),
             (agrees @ Self::Agrees(_), _) | (_, agrees @ Self::Agrees(_)) => agrees,
-            (Self::Blank(one), Self::Blank(other)) => Self::Blank(one.min(other)),
+            (Self::Inconclusive(one), Self::Inconclusive(other)) => {
+                Self::Inconclusive(one.min(other))
+            }
         }
     }
 }
@@ -196,7 +200,7 @@ fn arrays(before: &Array, after: &Array, tolerance: Tolerance) -> Outcome {
         ));
     }
     if before.count() == 0 {
-        return Outcome::Blank(Blank::Empty);
+        return Outcome::Inconclusive(Inconclusive::Empty);
     }
     if before.strings() != after.strings() {
         return Outcome::Differs("has other text".into());
@@ -251,11 +255,11 @@ fn arrays(before: &Array, after: &Array, tolerance: Tolerance) -> Outcome {
         return Outcome::Differs("has other integers".into());
     }
     match highest {
-        None if !is_text(before) => Outcome::Blank(Blank::NotFinite),
+        None if !is_text(before) => Outcome::Inconclusive(Inconclusive::NotFinite),
         Some(highest) if needs_floor && highest < 100.0 * tolerance.absolute => {
-            Outcome::Blank(Blank::NearZero)
+            Outcome::Inconclusive(Inconclusive::NearZero)
         }
-        Some(0.0) if before.dtype.is_float() => Outcome::Blank(Blank::Zero),
+        Some(0.0) if before.dtype.is_float() => Outcome::Inconclusive(Inconclusive::Zero),
         _ => Outcome::Agrees(distance.largest_difference()),
     }
 }
@@ -297,7 +301,7 @@ mod tests {
     fn rounding_near_zero_is_no_difference_and_no_proof() {
         assert_eq!(
             outcome(&[6e-7, 1e-7], &[5e-7, 1e-7]),
-            Outcome::Blank(Blank::NearZero)
+            Outcome::Inconclusive(Inconclusive::NearZero)
         );
         assert!(matches!(
             outcome(&[6e-7, 0.5, 1e-7], &[5e-7, 0.5, 1e-7]),
@@ -310,7 +314,7 @@ mod tests {
     fn nans_show_nothing_and_one_sided_ones_differ() {
         assert_eq!(
             outcome(&[f64::NAN], &[f64::NAN]),
-            Outcome::Blank(Blank::NotFinite)
+            Outcome::Inconclusive(Inconclusive::NotFinite)
         );
         for pair in [[1.0, f64::NAN], [f64::NAN, 1.0], [f64::INFINITY, 1e38]] {
             assert!(matches!(

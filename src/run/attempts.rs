@@ -1,6 +1,6 @@
 //! Tries other made-up inputs where the first ones stop a run, and names them if none will do.
 
-use super::inputs::{self, Fed, Prepared, Request, Sizing, Source, Subject, Values, Variant};
+use super::inputs::{self, Fed, Inputs, Prepared, Sizing, Source, Subject, Values, Variant};
 use super::job::{Mode, RunRequest};
 use super::report::{Failure, Report, Side};
 use crate::base::error::Result;
@@ -15,8 +15,8 @@ const DIVISIBLE_SIZE: u64 = 12;
 pub type Perform<'a> = &'a dyn Fn(&RunRequest) -> Result<Report>;
 
 pub struct Attempt {
-    pub request: Request,
-    pub order: RunRequest,
+    pub request: Inputs,
+    pub run_request: RunRequest,
     pub fed: Vec<Fed>,
     pub report: Report,
 }
@@ -29,11 +29,11 @@ struct Suspects {
 }
 
 impl Attempt {
-    pub fn make(prepared: Prepared, request: &Request, perform: Perform<'_>) -> Result<Self> {
+    pub fn make(prepared: Prepared, request: &Inputs, perform: Perform<'_>) -> Result<Self> {
         Ok(Self {
             request: request.clone(),
-            report: perform(&prepared.order)?,
-            order: prepared.order,
+            report: perform(&prepared.run_request)?,
+            run_request: prepared.run_request,
             fed: prepared.fed,
         })
     }
@@ -42,7 +42,7 @@ impl Attempt {
 /// The first attempt on which the first model runs, or else the first of all.
 pub fn until_it_runs(
     subjects: &[Subject<'_>],
-    request: &Request,
+    request: &Inputs,
     mode: &Mode,
     perform: Perform<'_>,
 ) -> Result<Attempt> {
@@ -50,7 +50,7 @@ pub fn until_it_runs(
         let failure = attempt.report.failure.as_ref();
         failure.is_some_and(|failure| failure.side == Side::First)
     };
-    let prepare = |request: &Request| inputs::prepare(subjects, request, mode.clone());
+    let prepare = |request: &Inputs| inputs::prepare(subjects, request, mode.clone());
     let mut first = Attempt::make(prepare(request)?, request, perform)?;
     let Some(failure) = first.report.failure.as_mut() else {
         return Ok(first);
@@ -78,7 +78,7 @@ pub fn until_it_runs(
         others.extend(sizings.map(|sizing| (sizing, request.values)));
     }
     for (sizing, values) in others {
-        let other = Request {
+        let other = Inputs {
             sizing,
             values,
             ..request.clone()

@@ -25,7 +25,7 @@ struct Candidate<'a> {
     value: Value<'a>,
     local_decibels: f64,
     /// The first model, with this step's result replaced by the other's.
-    tampered: Stepper<'a>,
+    perturbed: Stepper<'a>,
 }
 
 impl Candidate<'_> {
@@ -35,7 +35,7 @@ impl Candidate<'_> {
             value: self.value.id().into(),
             local_decibels: self.local_decibels,
             // A result that makes the model fail does all the harm there is.
-            harm_decibels: match self.tampered.finish() {
+            harm_decibels: match self.perturbed.finish() {
                 Ok(harmed) => worst_decibels(outputs, &harmed),
                 Err(_) => f64::NEG_INFINITY,
             },
@@ -46,12 +46,12 @@ impl Candidate<'_> {
 }
 
 /// Is shown each step's own error, and a way to make the first model suffer it.
-pub trait Inquiry<'a> {
+pub trait BlameRound<'a> {
     fn offer(
         &mut self,
         value: Value<'a>,
         local_decibels: f64,
-        tampered: impl FnOnce() -> Option<Stepper<'a>>,
+        perturbed: impl FnOnce() -> Option<Stepper<'a>>,
     );
 }
 
@@ -69,12 +69,12 @@ impl FirstRound<'_> {
     }
 }
 
-impl<'a> Inquiry<'a> for FirstRound<'a> {
+impl<'a> BlameRound<'a> for FirstRound<'a> {
     fn offer(
         &mut self,
         value: Value<'a>,
         local_decibels: f64,
-        tampered: impl FnOnce() -> Option<Stepper<'a>>,
+        perturbed: impl FnOnce() -> Option<Stepper<'a>>,
     ) {
         let is_as_bad = |other: &&Candidate<'_>| other.local_decibels <= local_decibels;
         let rank = self.0.iter().take_while(is_as_bad).count();
@@ -83,14 +83,14 @@ impl<'a> Inquiry<'a> for FirstRound<'a> {
         if rank == MAX_SUSPECTS || is_listed || local_decibels == f64::INFINITY {
             return;
         }
-        if let Some(tampered) = tampered() {
+        if let Some(perturbed) = perturbed() {
             self.0.retain(|other| other.value != value);
             self.0.insert(
                 rank,
                 Candidate {
                     value,
                     local_decibels,
-                    tampered,
+                    perturbed,
                 },
             );
             self.0.truncate(MAX_SUSPECTS);
@@ -138,21 +138,21 @@ impl<'a> SecondRound<'a> {
     }
 }
 
-impl<'a> Inquiry<'a> for SecondRound<'a> {
+impl<'a> BlameRound<'a> for SecondRound<'a> {
     fn offer(
         &mut self,
         value: Value<'a>,
         local_decibels: f64,
-        tampered: impl FnOnce() -> Option<Stepper<'a>>,
+        perturbed: impl FnOnce() -> Option<Stepper<'a>>,
     ) {
         if local_decibels != f64::INFINITY
             && self.wanted.remove(&ValueRef::from(value.id()))
-            && let Some(tampered) = tampered()
+            && let Some(perturbed) = perturbed()
         {
             let candidate = Candidate {
                 value,
                 local_decibels,
-                tampered,
+                perturbed,
             };
             self.suspects
                 .push(candidate.try_out(self.outputs, self.pairing));

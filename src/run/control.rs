@@ -150,7 +150,7 @@ impl<'m> Control<'m> {
     }
 
     /// Takes the graph's outputs at the end of a pass.
-    pub fn absorb(&mut self, mut outputs: Arguments) -> Result<()> {
+    pub fn take_outputs(&mut self, mut outputs: Arguments) -> Result<()> {
         self.passes += 1;
         match &mut self.kind {
             Kind::Once => {

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::report::{Comparison, Form, MASK_FILL, Pair, Report, Side, ValueStats};
-use super::wording::{self, Finding, Mood};
+use super::wording::{self, Concern, Finding};
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Model, Problem, ValueId};
 
@@ -15,7 +15,7 @@ pub struct Reading {
     pub text: String,
     /// In a comparison, the error that its step adds by itself.
     pub own_text: String,
-    pub mood: Mood,
+    pub concern: Concern,
     pub measure: Measure,
 }
 
@@ -85,7 +85,7 @@ impl Digest {
             };
             digest.findings.insert(
                 0,
-                Finding::new(Mood::Bad, None, format!("{which} fails at {cause}")),
+                Finding::new(Concern::Bad, None, format!("{which} fails at {cause}")),
             );
         }
         digest
@@ -139,15 +139,15 @@ fn of_value(model: &Model, stats: &ValueStats) -> Reading {
         .filter(|&bound| bound > MASK_FILL)
         .map(f64::abs)
         .reduce(f64::max);
-    let (text, mood, measure) = match statistics {
-        Some(of) if is_broken => (wording::non_finite(of), Mood::Bad, Measure::NotFinite),
-        Some(_) if !stats.is_finite() => ("masked".into(), Mood::Good, Measure::None),
+    let (text, concern, measure) = match statistics {
+        Some(of) if is_broken => (wording::non_finite(of), Concern::Bad, Measure::NotFinite),
+        Some(_) if !stats.is_finite() => ("masked".into(), Concern::Good, Measure::None),
         _ => (
             statistics.map(wording::range).unwrap_or_default(),
             if stats.would_overflow_half() {
-                Mood::Doubtful
+                Concern::Warning
             } else {
-                Mood::Good
+                Concern::Good
             },
             reach.map_or(Measure::None, Measure::Reach),
         ),
@@ -157,7 +157,7 @@ fn of_value(model: &Model, stats: &ValueStats) -> Reading {
         form: Some(stats.form.clone()),
         text,
         own_text: String::new(),
-        mood,
+        concern,
         measure,
     }
 }
@@ -177,10 +177,10 @@ fn of_pairs(comparison: &Comparison, values: &[ValueStats]) -> Vec<Reading> {
             form: forms.get(&pair.value).copied().cloned(),
             text: wording::decibels(decibels),
             own_text: wording::decibels(pair.local.decibels()),
-            mood: match decibels {
-                ..BAD_DECIBELS => Mood::Bad,
-                ..DOUBTFUL_DECIBELS => Mood::Doubtful,
-                _ => Mood::Good,
+            concern: match decibels {
+                ..BAD_DECIBELS => Concern::Bad,
+                ..DOUBTFUL_DECIBELS => Concern::Warning,
+                _ => Concern::Good,
             },
             measure: if pair.total.is_broken() {
                 Measure::NotFinite
@@ -212,7 +212,7 @@ fn problems(model: &Model, report: &Report, findings: &[Finding]) -> Vec<Problem
         Code::RunValue
     };
     let of_findings = findings.iter().filter_map(|finding| {
-        let severity = if finding.mood == Mood::Bad {
+        let severity = if finding.concern == Concern::Bad {
             Severity::Error
         } else {
             Severity::Warning

@@ -5,7 +5,7 @@ use crate::base::error::Result;
 use crate::weights::Array;
 
 /// An ONNX model of one node, with its arguments.
-pub struct Step<'a> {
+pub struct NodeModel<'a> {
     /// Alike nodes give equal bytes, so an engine can keep what it has compiled.
     pub model: Vec<u8>,
     /// In the order of the model's inputs.
@@ -20,7 +20,7 @@ pub trait Engine {
 
     /// The model's outputs, in order. A model that does not load gives an error of the kind
     /// `Unsupported`.
-    fn run(&self, step: Step<'_>) -> Result<Vec<Content>>;
+    fn run(&self, step: NodeModel<'_>) -> Result<Vec<Content>>;
 
     /// The tensors of a sequence, or the keys and the values of its maps.
     fn tensors_in(&self, _container: &Opaque) -> Option<Vec<Array>> {

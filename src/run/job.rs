@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use serde::{Deserialize, Serialize};
 
 use super::agreement::{self, Renamed};
-use super::blame::{self, FirstRound, Inquiry, SecondRound};
+use super::blame::{self, BlameRound, FirstRound, SecondRound};
 use super::datum::{Content, Datum};
 use super::engine::Engine;
 use super::lockstep::Lockstep;
@@ -32,7 +32,7 @@ pub struct RunRequest {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Mode {
     /// The statistics of every value, and the elements of these.
-    Survey {
+    Statistics {
         keep: Vec<ValueRef>,
     },
     Compare {
@@ -49,13 +49,13 @@ pub enum Mode {
 /// `models` has the first model, and the other if there is one.
 pub fn perform(
     models: &[&LoadedModel],
-    order: &RunRequest,
+    request: &RunRequest,
     engine: &dyn Engine,
     watch: Watch<'_>,
 ) -> Report {
     let nodes = |side: usize| models.get(side).map_or(0, |model| model.node_id_count());
     // Trying the suspects takes about two more runs of the first model.
-    let rounds = if matches!(order.mode, Mode::Compare { .. }) {
+    let rounds = if matches!(request.mode, Mode::Compare { .. }) {
         [3, 2]
     } else {
         [1, 1]
@@ -70,15 +70,15 @@ pub fn perform(
             _ => models.iter().map(|model| Seeds::of(model)).collect(),
         },
     };
-    let recorder = RefCell::new(match &order.mode {
-        Mode::Survey { keep } => {
+    let recorder = RefCell::new(match &request.mode {
+        Mode::Statistics { keep } => {
             Recorder::new(Detail::Statistics, keep.iter().map(|value| value.id()))
         }
         _ => Recorder::new(Detail::Shapes, []),
     });
     let job = Job {
         models,
-        order,
+        request,
         context: &context,
         recorder: &recorder,
     };
@@ -86,8 +86,8 @@ pub fn perform(
         engine: engine.name(),
         ..Report::default()
     };
-    let outcome = match order.mode {
-        Mode::Survey { ref keep } => job.survey(keep, &mut report),
+    let outcome = match request.mode {
+        Mode::Statistics { ref keep } => job.statistics_of(keep, &mut report),
         Mode::Compare { good_decibels } => job.compare(good_decibels, &mut report),
         Mode::Fetch(value) => job.fetch(value, &mut report),
         Mode::Verify { ref renames } => job.verify(renames, &mut report),
@@ -101,7 +101,7 @@ pub fn perform(
 
 struct Job<'a> {
     models: &'a [&'a LoadedModel],
-    order: &'a RunRequest,
+    request: &'a RunRequest,
     context: &'a RunContext<'a>,
     recorder: &'a RefCell<Recorder>,
 }
@@ -128,14 +128,14 @@ impl<'a> Job<'a> {
             let sequence = sequence.ok_or_else(|| failure(side, "it makes no sequence"))?;
             Ok((input.id(), Datum::new(sequence)))
         };
-        let inputs = self.order.feeds[side as usize].iter().map(unpacked);
+        let inputs = self.request.feeds[side as usize].iter().map(unpacked);
         let mut stepper = Stepper::new(self.models[side as usize], side, self.context);
         stepper.recorder = recorder;
         stepper.start(&inputs.collect::<Stepped<Vec<_>>>()?, pinned);
         Ok(stepper)
     }
 
-    fn survey(&self, keep: &[ValueRef], report: &mut Report) -> Stepped<()> {
+    fn statistics_of(&self, keep: &[ValueRef], report: &mut Report) -> Stepped<()> {
         let mut stepper = self.start(Side::First, Some(self.recorder), std::iter::empty())?;
         let outputs = stepper.finish()?;
         let taint = outputs.iter().flatten().find_map(Datum::full_taint);
@@ -181,11 +181,11 @@ impl<'a> Job<'a> {
         {
             return Ok(());
         }
-        let mut tried = lockstep.inquiry.judge(&outputs, &pairing);
+        let mut tried = lockstep.round.judge(&outputs, &pairing);
         if let Some(second) = SecondRound::after(&tried, found, &outputs, &pairing) {
             let mut again = self.lockstep(&pairing, None, second)?;
             again.run()?;
-            tried.extend(again.inquiry.suspects);
+            tried.extend(again.round.suspects);
         }
         let mut suspects = blame::most_harmful(tried);
         for suspect in &mut suspects {
@@ -197,18 +197,18 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn lockstep<'b, I: Inquiry<'b>>(
+    fn lockstep<'b, I: BlameRound<'b>>(
         &self,
         pairing: &'b Pairing<'b>,
         recorder: Option<&'b RefCell<Recorder>>,
-        inquiry: I,
+        round: I,
     ) -> Stepped<Lockstep<'b, I>>
     where
         'a: 'b,
     {
         let first = self.start(Side::First, recorder, pairing.paired())?;
         let other = self.start(Side::Other, None, pairing.partners())?;
-        Ok(Lockstep::new(pairing, first, other, inquiry))
+        Ok(Lockstep::new(pairing, first, other, round))
     }
 
     fn fetch(&self, wanted: ValueRef, report: &mut Report) -> Stepped<()> {

@@ -5,7 +5,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::blame::Inquiry;
+use super::blame::BlameRound;
 use super::control::Arguments;
 use super::datum::Datum;
 use super::masks::{self, Role};
@@ -23,19 +23,14 @@ pub struct Lockstep<'a, I> {
     corrected: Stepper<'a>,
     pub found: Comparison,
     positions: HashMap<ValueId, usize>,
-    pub inquiry: I,
+    pub round: I,
     /// The exact value does not fit its partner's type, so its readers had no exact input.
     overflowed: HashSet<ValueId>,
 }
 
-impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
+impl<'a, I: BlameRound<'a>> Lockstep<'a, I> {
     /// Both have been started, with the paired values pinned.
-    pub fn new(
-        pairing: &'a Pairing<'a>,
-        first: Stepper<'a>,
-        other: Stepper<'a>,
-        inquiry: I,
-    ) -> Self {
+    pub fn new(pairing: &'a Pairing<'a>, first: Stepper<'a>, other: Stepper<'a>, round: I) -> Self {
         Self {
             pairing,
             first,
@@ -43,7 +38,7 @@ impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
             other,
             found: Comparison::default(),
             positions: HashMap::new(),
-            inquiry,
+            round,
             overflowed: HashSet::new(),
         }
     }
@@ -133,11 +128,11 @@ impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
         let exact = self.first.reach(value)?;
         let total = self.other.reach(partner.value)?;
         let local = self.corrected.reach(partner.value)?;
-        let twins = partner
-            .twins
+        let duplicates = partner
+            .duplicates
             .iter()
-            .map(|&twin| Ok((twin, self.corrected.reach(twin)?)));
-        let twins = twins.collect::<Stepped<Vec<_>>>()?;
+            .map(|&duplicate| Ok((duplicate, self.corrected.reach(duplicate)?)));
+        let duplicates = duplicates.collect::<Stepped<Vec<_>>>()?;
         self.first.release(value);
         for held in partner.values() {
             self.other.release(held);
@@ -155,11 +150,11 @@ impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
         }
         self.suspect(value, partner, own, &exact, &local);
         self.correct(partner.value, &local, &exact, partner.quantisation);
-        for (twin, held) in twins
+        for (duplicate, held) in duplicates
             .iter()
-            .filter_map(|(twin, held)| Some((*twin, held.as_ref()?)))
+            .filter_map(|(duplicate, held)| Some((*duplicate, held.as_ref()?)))
         {
-            self.correct(twin, held, &exact, None);
+            self.correct(duplicate, held, &exact, None);
         }
         Ok(())
     }
@@ -247,7 +242,7 @@ impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
                 return;
             }
         }
-        self.inquiry.offer(value, own.decibels(), || {
+        self.round.offer(value, own.decibels(), || {
             let exact = exact.array()?;
             let real = |stored| {
                 partner
@@ -260,11 +255,11 @@ impl<'a, I: Inquiry<'a>> Lockstep<'a, I> {
             } else {
                 local.array()?.converted(exact.dtype, real)?.into()
             };
-            let mut tampered = self.first.clone();
-            tampered.recorder = None;
-            tampered.unpin_all();
-            tampered.replace(value, result);
-            Some(tampered)
+            let mut perturbed = self.first.clone();
+            perturbed.recorder = None;
+            perturbed.unpin_all();
+            perturbed.replace(value, result);
+            Some(perturbed)
         });
     }
 }

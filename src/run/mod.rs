@@ -27,6 +27,6 @@ pub mod verify;
 pub mod wording;
 
 pub use datum::{Content, Opaque};
-pub use engine::{Engine, Step};
+pub use engine::{Engine, NodeModel};
 pub use job::{GOOD_DECIBELS, Mode, RunRequest, perform};
 pub use stepper::Position;

@@ -18,7 +18,7 @@ const MAX_CONVERSIONS: usize = 4;
 pub struct Partner<'m> {
     pub value: Value<'m>,
     /// Further dequantised results of the same rounding, for other readers.
-    pub twins: Vec<Value<'m>>,
+    pub duplicates: Vec<Value<'m>>,
     /// Given if it holds integers that stand for real numbers.
     pub quantisation: Option<Quantisation>,
 }
@@ -27,7 +27,7 @@ impl<'m> Partner<'m> {
     fn plain(value: Value<'m>) -> Self {
         Self {
             value,
-            twins: Vec::new(),
+            duplicates: Vec::new(),
             quantisation: None,
         }
     }
@@ -40,7 +40,7 @@ impl<'m> Partner<'m> {
     }
 
     pub fn values(&self) -> impl Iterator<Item = Value<'m>> {
-        std::iter::once(self.value).chain(self.twins.iter().copied())
+        std::iter::once(self.value).chain(self.duplicates.iter().copied())
     }
 }
 
@@ -69,7 +69,9 @@ impl<'m> Pairing<'m> {
             .map(|partner| partner.value.id())
             .collect();
         for partner in pairing.partners.values_mut() {
-            partner.twins.retain(|twin| taken.insert(twin.id()));
+            partner
+                .duplicates
+                .retain(|duplicate| taken.insert(duplicate.id()));
         }
         pairing
     }
@@ -195,7 +197,7 @@ impl<'m> Pairing<'m> {
                 |wanted| readers().next().is_some() && readers().all(|reader| reader.is(wanted));
             if holds_integers && all_are(Property::Dequantises) {
                 return Some(Partner {
-                    twins: results().skip(1).collect(),
+                    duplicates: results().skip(1).collect(),
                     ..Partner::plain(results().next()?)
                 });
             }
@@ -220,7 +222,7 @@ impl<'m> Pairing<'m> {
             element_readers(current).filter(|reader| reader.is(Property::Dequantises));
         Some(Partner {
             value: current,
-            twins: dequantisers
+            duplicates: dequantisers
                 .filter_map(|reader| reader.writes().next())
                 .collect(),
             quantisation: Some(Quantisation::of(current)?),

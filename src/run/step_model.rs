@@ -3,7 +3,7 @@
 use prost::Message;
 
 use super::datum::{Content, Datum};
-use super::engine::{Engine, Step};
+use super::engine::{Engine, NodeModel};
 use super::seeds::SEED;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::copy;
@@ -89,7 +89,7 @@ impl Detail<'_> {
 }
 
 /// The step that makes a sequence of one item.
-pub fn sequence_of(item: &Content) -> Step<'_> {
+pub fn sequence_of(item: &Content) -> NodeModel<'_> {
     let mut call = Fields::of(node::OP_TYPE, Standard::SequenceConstruct.name());
     call.put(node::INPUT, "item");
     call.put(node::OUTPUT, "sequence");
@@ -99,7 +99,7 @@ pub fn sequence_of(item: &Content) -> Step<'_> {
     body.put(graph::OUTPUT, declaration(b"sequence", None));
     let mut file = header(LEAST_IR_VERSION, [(STANDARD, FIRST_WITH_SEQUENCES)]);
     file.put(model::GRAPH, body);
-    Step {
+    NodeModel {
         model: file.into_bytes(),
         inputs: vec![item],
         has_state: false,
@@ -205,7 +205,7 @@ impl<'m> Writer<'_, 'm> {
         of: Node<'m>,
         arguments: &'a [Argument<'m>],
         detail: Detail<'_>,
-    ) -> Result<Step<'a>> {
+    ) -> Result<NodeModel<'a>> {
         // A subgraph finds values by name. Other nodes get plain names, so that alike ones are equal.
         let keeps_names = of.subgraphs().next().is_some();
         let positions: hashbrown::HashMap<_, _> = arguments
@@ -253,7 +253,7 @@ impl<'m> Writer<'_, 'm> {
         }
         let mut file = surroundings(of)?;
         file.put(model::GRAPH, body);
-        Ok(Step {
+        Ok(NodeModel {
             model: file.into_bytes(),
             has_state: inner_nodes(of).chain([of]).any(draws_random_numbers),
             inputs,

@@ -267,7 +267,7 @@ impl<'a> Stepper<'a> {
         let node = visit.node;
         visit
             .control
-            .absorb(outputs)
+            .take_outputs(outputs)
             .map_err(|error| self.failure(node, error))
     }
 

@@ -16,22 +16,26 @@ const CLEAR_LEAD_DECIBELS: f64 = 6.0;
 const MAX_NAMED: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mood {
+pub enum Concern {
     Good,
-    Doubtful,
+    Warning,
     Bad,
 }
 
 pub struct Finding {
-    pub mood: Mood,
+    pub concern: Concern,
     pub text: String,
     /// What it is about, in the first model.
     pub value: Option<ValueRef>,
 }
 
 impl Finding {
-    pub fn new(mood: Mood, value: Option<ValueRef>, text: String) -> Self {
-        Self { mood, text, value }
+    pub fn new(concern: Concern, value: Option<ValueRef>, text: String) -> Self {
+        Self {
+            concern,
+            text,
+            value,
+        }
     }
 }
 
@@ -122,10 +126,10 @@ fn of_survey(model: &Model, report: &Report) -> Vec<Finding> {
             .map(|stats| start(model, stats, report))
             .unwrap_or_default();
         let text = format!("A NaN or infinity reaches {reached}. It starts at {start}.");
-        findings.push(Finding::new(Mood::Bad, Some(origin), text));
+        findings.push(Finding::new(Concern::Bad, Some(origin), text));
     } else if report.failure.is_none() {
         findings.push(Finding::new(
-            Mood::Good,
+            Concern::Good,
             None,
             "Every output is finite.".into(),
         ));
@@ -146,7 +150,7 @@ fn of_survey(model: &Model, report: &Report) -> Vec<Finding> {
             },
             start(model, stats, report)
         );
-        findings.push(Finding::new(Mood::Doubtful, Some(stats.value), text));
+        findings.push(Finding::new(Concern::Warning, Some(stats.value), text));
     }
     let large: Vec<_> = report
         .values
@@ -161,7 +165,7 @@ fn of_survey(model: &Model, report: &Report) -> Vec<Finding> {
             place(first.value.of(model)),
             rounded(first.reach().unwrap_or(0.0), 3)
         );
-        findings.push(Finding::new(Mood::Doubtful, Some(first.value), text));
+        findings.push(Finding::new(Concern::Warning, Some(first.value), text));
     }
     findings
 }
@@ -230,30 +234,30 @@ fn of_comparison(model: &Model, comparison: &Comparison) -> Vec<Finding> {
             None => format!("The output {name} is at {}.", decibels(figure)),
         };
         findings.push(match named_suspects(comparison) {
-            [] if figure == f64::INFINITY => Finding::new(Mood::Good, None, output),
+            [] if figure == f64::INFINITY => Finding::new(Concern::Good, None, output),
             [] if figure < GOOD_DECIBELS => {
                 let text = format!("The models are as close as was asked. {output}");
-                Finding::new(Mood::Good, None, text)
+                Finding::new(Concern::Good, None, text)
             }
-            [] => Finding::new(Mood::Good, None, format!("The models agree. {output}")),
+            [] => Finding::new(Concern::Good, None, format!("The models agree. {output}")),
             [worst, ..] if !worst.matters_at(comparison.output_decibels()) => {
                 let text = format!(
                     "No step stands out: small errors add up. {output} The worst that was tried \
                      is {}.",
                     charge(model, worst)
                 );
-                Finding::new(Mood::Doubtful, Some(worst.value), text)
+                Finding::new(Concern::Warning, Some(worst.value), text)
             }
             [culprit] if stands_out(comparison) => {
                 let text = format!("The culprit is {}. {output}", charge(model, culprit));
-                Finding::new(Mood::Bad, Some(culprit.value), text)
+                Finding::new(Concern::Bad, Some(culprit.value), text)
             }
             [first, ..] => {
                 let text = format!(
                     "No step stands out. The worst is {}. {output}",
                     charge(model, first)
                 );
-                Finding::new(Mood::Doubtful, Some(first.value), text)
+                Finding::new(Concern::Warning, Some(first.value), text)
             }
         });
     }
@@ -263,7 +267,7 @@ fn of_comparison(model: &Model, comparison: &Comparison) -> Vec<Finding> {
              Take {} out of the other model, with save --remove.",
             some_of(&comparison.needless_casts)
         );
-        findings.push(Finding::new(Mood::Bad, comparison.culprit(), text));
+        findings.push(Finding::new(Concern::Bad, comparison.culprit(), text));
     }
     for Unpaired {
         value: output,
@@ -275,7 +279,7 @@ fn of_comparison(model: &Model, comparison: &Comparison) -> Vec<Finding> {
             "The output {} is not compared: {reason}.",
             output.of(model).name()
         );
-        findings.push(Finding::new(Mood::Doubtful, Some(*output), text));
+        findings.push(Finding::new(Concern::Warning, Some(*output), text));
     }
     findings
 }

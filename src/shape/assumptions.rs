@@ -78,7 +78,7 @@ impl Inference {
 
     /// Where the branches of an If return different ranks and one leads to a conflict further on,
     /// takes the other. Exporters write a squeeze of a free axis in this way.
-    pub fn run_settling_ranks(&self, model: &Model, overrides: &Overrides) -> Shapes {
+    pub fn run_resolving_if_ranks(&self, model: &Model, overrides: &Overrides) -> Shapes {
         let mut assumptions = Assumptions::default();
         let mut tried = HashSet::new();
         let mut shapes = self.run(model, overrides);

@@ -21,12 +21,12 @@ pub type Bindings<'a> = [(&'a str, AttributeValue<'a>)];
 
 /// A node whose attributes may refer to those of the call.
 #[derive(Clone, Copy)]
-pub struct Bound<'a, 'b> {
+pub struct BoundNode<'a, 'b> {
     pub node: Node<'a>,
     pub bindings: &'b Bindings<'a>,
 }
 
-impl<'a> Bound<'a, '_> {
+impl<'a> BoundNode<'a, '_> {
     /// The attribute bindings with which the node's function is inferred.
     pub fn passed_on(self) -> Arc<Bindings<'a>> {
         let given = self.node.attributes();
@@ -51,7 +51,7 @@ impl<'a> Bound<'a, '_> {
     }
 }
 
-impl<'a> Attributes<'a> for Bound<'a, '_> {
+impl<'a> Attributes<'a> for BoundNode<'a, '_> {
     fn attribute_value(&self, name: &str) -> Option<AttributeValue<'a>> {
         self.resolve(self.node.attribute_value(name)?)
     }
@@ -59,7 +59,7 @@ impl<'a> Attributes<'a> for Bound<'a, '_> {
 
 impl<'a> Attributes<'a> for Call<'a> {
     fn attribute_value(&self, name: &str) -> Option<AttributeValue<'a>> {
-        Bound {
+        BoundNode {
             node: self.node,
             bindings: self.bindings,
         }
@@ -83,7 +83,7 @@ pub struct Call<'a> {
     /// Why onnxruntime's CPU kernel refuses the node, which may be valid all the same.
     pub kernel_limit: RefCell<Option<Conflict>>,
     pub pin: Cell<Option<Pin>>,
-    pub blind: Cell<bool>,
+    pub is_opaque: Cell<bool>,
     pub cautious: bool,
     pub disputed: &'a Cell<bool>,
 }
@@ -181,7 +181,7 @@ impl<'a> Call<'a> {
         self.inference
             .elements(self.node.model, self.input(slot))
             .unwrap_or_else(|_| {
-                self.blind.set(true);
+                self.is_opaque.set(true);
                 None
             })
     }

@@ -1,6 +1,6 @@
 //! Nodes that run other graphs: calls of local functions, If, and operators that we do not know.
 
-use super::call::Bound;
+use super::call::BoundNode;
 use super::driver::{InferencePass, Outputs};
 use super::fact::{Content, Fact, Provenance};
 use super::rules;
@@ -27,23 +27,23 @@ impl<'a> InferencePass<'a> {
     pub(super) fn control_flow(
         &mut self,
         node: Node<'a>,
-        mut lineage: Provenance,
+        mut provenance: Provenance,
     ) -> Option<Outputs> {
         if let Some(follow) = rules::find_control(node) {
             if let Some(form) = rules::find_form(node) {
-                self.apply(form, node, &mut lineage);
+                self.apply(form, node, &mut provenance);
             }
             return follow(self, node);
         }
-        let blind = Fact {
-            lineage: Provenance {
-                blind: true,
-                ..lineage
+        let is_opaque = Fact {
+            provenance: Provenance {
+                is_opaque: true,
+                ..provenance
             },
             ..Fact::default()
         };
         for graph in node.subgraphs() {
-            let arguments = std::iter::repeat(blind.clone());
+            let arguments = std::iter::repeat(is_opaque.clone());
             self.speculatively(Reports::Discard, |run| run.enter(node, graph, arguments));
         }
         None
@@ -55,8 +55,8 @@ impl<'a> InferencePass<'a> {
             .collect()
     }
 
-    pub(super) fn bound(&self, node: Node<'a>) -> Bound<'a, '_> {
-        Bound {
+    pub(super) fn bound(&self, node: Node<'a>) -> BoundNode<'a, '_> {
+        BoundNode {
             node,
             bindings: &self.bindings,
         }
@@ -148,7 +148,7 @@ impl<'a> InferencePass<'a> {
                 .iter()
                 .any(|(problem, _)| problem.severity == Severity::Error);
             let outputs = outputs?;
-            let fails = reports_error || outputs.iter().any(|output| output.lineage.failed);
+            let fails = reports_error || outputs.iter().any(|output| output.provenance.failed);
             Some((fails, outputs))
         };
         let (if_true, if_false) = (infer(then), infer(otherwise));
@@ -246,7 +246,7 @@ impl<'a> InferencePass<'a> {
         let outside = self.dims.fresh_count();
         let outputs = self.speculatively(Reports::Keep, |run| run.enter(node, body, items))?;
         let collected = |item: &Fact| Fact {
-            lineage: item.lineage,
+            provenance: item.provenance,
             ..Fact::sequence(self.loop_invariant(item, outside), len, None)
         };
         exact.or_else(|| Some(outputs.iter().map(collected).collect()))

@@ -72,9 +72,9 @@ impl InferencePass<'_> {
                 None => fact.shape = Some(shape.clone()),
             }
         }
-        fact.lineage = Provenance {
+        fact.provenance = Provenance {
             overridden,
-            blind: fact.shape.is_none() && !fact.is_container(),
+            is_opaque: fact.shape.is_none() && !fact.is_container(),
             failed: false,
         };
         fact
@@ -93,7 +93,7 @@ impl InferencePass<'_> {
             return;
         }
         let axes = &self.inference.axes;
-        let stale = fact.lineage.overridden;
+        let stale = fact.provenance.overridden;
         let mut named = 0;
         // A body is exported by itself, so what it calls `batch` may be the batch times the beams.
         let has_own_names = value
@@ -150,7 +150,7 @@ impl InferencePass<'_> {
         fact.declared = before != (fact.dtype, fact.shape.clone());
         if claim.is_container() && fact.shape.is_none() {
             *fact = Fact {
-                lineage: fact.lineage,
+                provenance: fact.provenance,
                 declared: true,
                 ..claim
             };

@@ -163,15 +163,15 @@ impl<'a> InferencePass<'a> {
         if value.is_skipped() {
             return;
         }
-        fact.lineage.overridden |= self.staleness(value);
-        if fact.lineage.blind && !fact.lineage.failed {
+        fact.provenance.overridden |= self.staleness(value);
+        if fact.provenance.is_opaque && !fact.provenance.failed {
             self.fill_from_declared(value, &mut fact);
         }
         for size in fact
             .shape
             .iter_mut()
             .flatten()
-            .filter(|size| **size == Dim::UNKNOWN && !fact.lineage.failed)
+            .filter(|size| **size == Dim::UNKNOWN && !fact.provenance.failed)
         {
             *size = self.dims.fresh();
         }
@@ -191,7 +191,7 @@ impl<'a> InferencePass<'a> {
     fn graph(&mut self, graph: Graph<'a>) {
         for initializer in graph.initializers() {
             let mut fact = initializer.tensor().map(Fact::stored).unwrap_or_default();
-            fact.lineage.overridden = self.staleness(initializer);
+            fact.provenance.overridden = self.staleness(initializer);
             self.facts[initializer.id().index()] = fact;
         }
         if self.assumptions.strict && !self.model.lists_weights_as_inputs() {
@@ -239,15 +239,17 @@ impl<'a> InferencePass<'a> {
     }
 
     fn node(&mut self, node: Node<'a>) {
-        let mut lineage = node.reads().fold(Provenance::default(), |lineage, value| {
-            lineage.and(self.fact(value).lineage)
-        });
+        let mut provenance = node
+            .reads()
+            .fold(Provenance::default(), |provenance, value| {
+                provenance.and(self.fact(value).provenance)
+            });
         let mut outputs = match (node.function(), self.inference.rules[node.operator_index()]) {
-            (None, Some(rule)) => Some(self.apply(rule, node, &mut lineage)),
+            (None, Some(rule)) => Some(self.apply(rule, node, &mut provenance)),
             (Some(function), _) => self.call(node, function),
-            (None, None) => self.control_flow(node, lineage),
+            (None, None) => self.control_flow(node, provenance),
         };
-        lineage.blind |= outputs.is_none();
+        provenance.is_opaque |= outputs.is_none();
         if let (Some(outputs), Some(_)) = (&mut outputs, &self.strict)
             && node.is(Property::Loops)
         {
@@ -256,7 +258,7 @@ impl<'a> InferencePass<'a> {
         let mut outputs = outputs.into_iter().flatten();
         for &id in node.output_ids() {
             let mut fact = outputs.next().unwrap_or_default();
-            fact.lineage = fact.lineage.and(lineage);
+            fact.provenance = fact.provenance.and(provenance);
             fact.declared = false;
             self.store(self.model.value(id), fact);
         }
@@ -266,7 +268,7 @@ impl<'a> InferencePass<'a> {
         &mut self,
         rule: Rule,
         node: Node<'a>,
-        lineage: &mut Provenance,
+        provenance: &mut Provenance,
     ) -> Outputs {
         let mut call = Call {
             node,
@@ -280,7 +282,7 @@ impl<'a> InferencePass<'a> {
             conflict: None.into(),
             kernel_limit: None.into(),
             pin: None.into(),
-            blind: false.into(),
+            is_opaque: false.into(),
             cautious: self.assumptions.cautious,
             disputed: &self.disputed,
         };
@@ -290,20 +292,20 @@ impl<'a> InferencePass<'a> {
             conflict,
             kernel_limit,
             pin,
-            blind,
+            is_opaque,
             ..
         } = call;
-        lineage.blind |= blind.get();
+        provenance.is_opaque |= is_opaque.get();
         if self.strict.is_some() {
             for output in &mut outputs {
                 strict::forget_rounded(node, output);
             }
         }
         if let Some(conflict) = conflict.into_inner() {
-            if !lineage.failed {
+            if !provenance.failed {
                 self.report_conflict(node, &conflict);
             }
-            lineage.failed = true;
+            provenance.failed = true;
             for output in &mut outputs {
                 *output = Fact::tensor(output.dtype, None);
             }
@@ -313,7 +315,7 @@ impl<'a> InferencePass<'a> {
         if node.is(Property::TakesTargetShape) {
             self.check_batch_mixing(node, &outputs);
         }
-        if !lineage.failed
+        if !provenance.failed
             && let Some(kernel_limit) = kernel_limit.into_inner()
         {
             self.report_kernel_limit(node, &kernel_limit);

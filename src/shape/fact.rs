@@ -66,7 +66,7 @@ pub struct Provenance {
     /// an edit.
     pub overridden: u32,
     /// An unknown operator or an unreadable weight hides something.
-    pub blind: bool,
+    pub is_opaque: bool,
     /// A node cannot run.
     pub failed: bool,
 }
@@ -82,7 +82,7 @@ impl Provenance {
     pub fn and(self, other: Self) -> Self {
         Self {
             overridden: self.overridden | other.overridden,
-            blind: self.blind || other.blind,
+            is_opaque: self.is_opaque || other.is_opaque,
             failed: self.failed || other.failed,
         }
     }
@@ -93,7 +93,7 @@ pub struct Fact {
     pub dtype: Option<DType>,
     pub shape: Option<Shape>,
     pub content: Content,
-    pub lineage: Provenance,
+    pub provenance: Provenance,
     /// Part of the type is taken from the file's declaration, and not inferred.
     pub declared: bool,
 }
@@ -282,7 +282,7 @@ impl Fact {
             dtype,
             shape,
             content,
-            lineage: self.lineage.and(other.lineage),
+            provenance: self.provenance.and(other.provenance),
             declared: self.declared || other.declared,
         }
     }

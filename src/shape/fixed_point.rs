@@ -45,7 +45,7 @@ fn extents(fact: &Fact) -> Option<Shape> {
 fn with_extents(fact: &Fact, extents: Shape) -> Fact {
     match fact.as_sequence() {
         Some(sequence) => Fact {
-            lineage: fact.lineage,
+            provenance: fact.provenance,
             ..Fact::sequence(sequence.item.clone(), extents[0], None).with_totals(&extents[1..])
         },
         None => Fact {
@@ -93,7 +93,7 @@ impl<'a> InferencePass<'a> {
             };
             let returned = outputs.get(..carried.len())?;
             let widened: Vec<_> = carried.iter().zip(returned).map(widen).collect();
-            if widened == carried || outputs.iter().any(|output| output.lineage.failed) {
+            if widened == carried || outputs.iter().any(|output| output.provenance.failed) {
                 return Some(FixedPoint {
                     entering,
                     outputs,
@@ -147,9 +147,9 @@ impl<'a> InferencePass<'a> {
             (step != 0 && d.newest_fresh(step) <= outside)
                 .then(|| d.add(before, d.mul(step, index)))?
         };
-        let lineage = old.lineage.and(new.lineage);
+        let provenance = old.provenance.and(new.provenance);
         Some(Fact {
-            lineage,
+            provenance,
             ..old.with_element(Scalar::Int(value.known()?))
         })
     }
@@ -163,7 +163,7 @@ impl<'a> InferencePass<'a> {
         let number = |fact| self.scalar(fact).number();
         if number(old).is_some() && is_single && number(old) == number(new) {
             return Fact {
-                lineage: old.lineage.and(new.lineage),
+                provenance: old.provenance.and(new.provenance),
                 ..old.clone()
             };
         }
@@ -200,7 +200,7 @@ impl<'a> InferencePass<'a> {
             initial.join(&last)
         };
         if let Some(counter) = self.sole_integer(entering)
-            && !leaving.lineage.failed
+            && !leaving.provenance.failed
         {
             return fact.with_element(Scalar::Int(d.substitute(counter, fixed_point.index, count)));
         }

@@ -43,7 +43,7 @@ struct Search<'a> {
     /// The length of the sequences before the first step.
     start_length: Dim,
     max_length: Dim,
-    lineage: Provenance,
+    provenance: Provenance,
 }
 
 /// The lengths that one run of a decoder sees.
@@ -93,7 +93,7 @@ fn is_cache(input: Value<'_>) -> bool {
 
 fn left_to_declaration() -> Fact {
     let mut fact = Fact::default();
-    fact.lineage.blind = true;
+    fact.provenance.is_opaque = true;
     fact
 }
 
@@ -252,7 +252,7 @@ impl<'a> InferencePass<'a> {
             Architecture::SpeechEncoder | Architecture::TextEncoder => Dim::ONE,
         };
         let batch = size(&prompt, 0);
-        let lineages = node.reads().map(|value| self.fact(value).lineage);
+        let lineages = node.reads().map(|value| self.fact(value).provenance);
         Some(Search {
             node,
             architecture,
@@ -262,7 +262,7 @@ impl<'a> InferencePass<'a> {
             rows: self.dims.mul(batch, beams),
             start_length,
             max_length: self.count(node, MAX_LENGTH_SLOT),
-            lineage: lineages.fold(Provenance::default(), Provenance::and),
+            provenance: lineages.fold(Provenance::default(), Provenance::and),
         })
     }
 
@@ -286,7 +286,7 @@ impl<'a> InferencePass<'a> {
 
     fn run_body(&mut self, search: &Search<'a>, body: Graph<'a>, inputs: Vec<Fact>) -> Outputs {
         let inputs = inputs.into_iter().map(|fact| Fact {
-            lineage: fact.lineage.and(search.lineage),
+            provenance: fact.provenance.and(search.provenance),
             ..fact
         });
         self.speculatively(Reports::Keep, |run| run.enter(search.node, body, inputs))

@@ -21,7 +21,7 @@ fn stacked(item: &Fact, axis: i64, count: Dim) -> Fact {
         Some(shape)
     });
     Fact {
-        lineage: item.lineage,
+        provenance: item.provenance,
         ..Fact::tensor(item.dtype, shape)
     }
 }
@@ -148,7 +148,7 @@ impl<'a> InferencePass<'a> {
             .map(|output| stacked(&item(output), 0, count));
         let mut summary: Outputs = carried.chain(scanned).collect();
         for fact in &mut summary {
-            fact.lineage.overridden |= bit;
+            fact.provenance.overridden |= bit;
         }
 
         let lost_sizes = |fact: &Fact| self.has_lost_sizes(fact, fixed_point.outside);
@@ -157,7 +157,7 @@ impl<'a> InferencePass<'a> {
                 && start.dtype.is_some_and(DType::is_integral)
                 && !end.has_content()
         };
-        let failed = summary.iter().any(|fact| fact.lineage.failed);
+        let failed = summary.iter().any(|fact| fact.provenance.failed);
         if runs
             && !failed
             && (summary.iter().any(lost_sizes)
@@ -200,7 +200,7 @@ impl<'a> InferencePass<'a> {
             let arguments = [counter(body, iteration.into())].into_iter().chain(carried);
             let outputs = self
                 .enter(node, body, arguments)
-                .filter(|outputs| outputs.iter().all(|output| !output.lineage.failed))?;
+                .filter(|outputs| outputs.iter().all(|output| !output.provenance.failed))?;
             let (next, items) = outputs.split_at_checked(initial.len())?;
             carried = next.to_vec();
             scanned = if iteration == 0 {
@@ -263,7 +263,7 @@ impl<'a> InferencePass<'a> {
                 Some(shape)
             });
             Fact {
-                lineage: fact.lineage,
+                provenance: fact.provenance,
                 ..Fact::tensor(fact.dtype, shape)
             }
         };
@@ -293,7 +293,7 @@ impl<'a> InferencePass<'a> {
         conflict = conflict
             .or_else(|| check_stacked_axes(fixed_point.outputs.get(states.len()..)?, output_axes));
         if let Some(conflict) = conflict
-            && !arguments.iter().any(|fact| fact.lineage.failed)
+            && !arguments.iter().any(|fact| fact.provenance.failed)
         {
             self.report_conflict(node, &conflict);
         }

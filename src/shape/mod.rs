@@ -26,13 +26,13 @@ mod shapes;
 mod strict;
 
 pub use axes::{Axis, AxisNames};
-pub(crate) use call::{Bindings, Bound};
+pub(crate) use call::{Bindings, BoundNode};
 pub(crate) use equation::Equation;
 pub(crate) use inference::Inference;
 
 pub(crate) use assumptions::Branches;
 pub(crate) use fact::{Content, Fact};
-pub(crate) use open_sizes::{OpenSize, Origin};
+pub(crate) use open_sizes::{OpenSize, OpenSizeOrigin};
 pub use overrides::Overrides;
 pub(crate) use overrides::parse_shape;
 pub(crate) use scalar::Scalar;

@@ -11,12 +11,12 @@ use crate::shape::dim::Dim;
 
 /// Where a size first appears.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Origin {
+pub enum OpenSizeOrigin {
     Axis { value: ValueId, position: usize },
     Iterations(NodeId),
 }
 
-impl Origin {
+impl OpenSizeOrigin {
     pub fn node(self, model: &Model) -> Option<Node<'_>> {
         match self {
             Self::Axis { value, .. } => model.value(value).producer().map(|(node, _)| node),
@@ -27,7 +27,7 @@ impl Origin {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Site {
-    origin: Origin,
+    origin: OpenSizeOrigin,
     /// A function's body is visited once for each call.
     visit: u32,
 }
@@ -36,7 +36,7 @@ struct Site {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct OpenSize {
     pub number: u32,
-    pub origin: Origin,
+    pub origin: OpenSizeOrigin,
 }
 
 impl OpenSize {
@@ -69,7 +69,7 @@ pub struct AssignedSize {
 #[derive(Default)]
 pub struct OpenSizeTracker {
     numbering: Numbering,
-    visits: HashMap<Origin, u32>,
+    visits: HashMap<OpenSizeOrigin, u32>,
     /// What each fresh symbol has become.
     placed: HashMap<Dim, AssignedSize>,
     /// How many bodies that may run more than once lie around the node being inferred.
@@ -91,19 +91,19 @@ impl<'a> InferencePass<'a> {
         for (position, size) in fact.shape.iter_mut().flatten().enumerate() {
             if self.dims.is_fresh(*size) {
                 let value = value.id();
-                let placed = self.place(*size, Origin::Axis { value, position });
+                let placed = self.place(*size, OpenSizeOrigin::Axis { value, position });
                 *size = placed.size;
-                fact.lineage.overridden |= placed.bit;
+                fact.provenance.overridden |= placed.bit;
             }
         }
     }
 
     /// How often a loop runs, where that depends on data.
     pub(super) fn open_count(&mut self, node: Node<'_>) -> AssignedSize {
-        self.place(self.dims.fresh(), Origin::Iterations(node.id()))
+        self.place(self.dims.fresh(), OpenSizeOrigin::Iterations(node.id()))
     }
 
-    fn place(&mut self, symbol: Dim, origin: Origin) -> AssignedSize {
+    fn place(&mut self, symbol: Dim, origin: OpenSizeOrigin) -> AssignedSize {
         if let Some(&placed) = self.open.placed.get(&symbol) {
             return placed;
         }
@@ -131,7 +131,7 @@ impl<'a> InferencePass<'a> {
             .or_insert(placed.unwrap_or(unset))
     }
 
-    fn number(&mut self, symbol: Dim, origin: Origin, free: Option<&Numbering>) -> u32 {
+    fn number(&mut self, symbol: Dim, origin: OpenSizeOrigin, free: Option<&Numbering>) -> u32 {
         let visit = self.open.visits.entry(origin).or_default();
         let site = Site {
             origin,

@@ -300,7 +300,7 @@ impl<'s> ShapeView<'s> {
 
     /// The type without the symbols for sizes that depend on data, which mean nothing outside this
     /// run.
-    pub fn settled_type_of(self, value: Value<'_>) -> Type {
+    pub fn static_type_of(self, value: Value<'_>) -> Type {
         let table = &self.shapes.table;
         let fact = self.fact(value).without_fresh_sizes(table, 0);
         fact.to_type(&|size| table.text(size))
@@ -317,7 +317,7 @@ impl<'s> ShapeView<'s> {
 
     /// Whether an override or an edit may have changed the value's type.
     pub fn is_stale(self, value: Value<'_>) -> bool {
-        self.fact(value).lineage.overridden != 0
+        self.fact(value).provenance.overridden != 0
     }
 
     /// The one integer that a value holds, if inference found or used it.

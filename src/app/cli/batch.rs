@@ -14,7 +14,7 @@ use super::progress::Meter;
 use crate::app::model_file::{is_stdin, source_name};
 use crate::app::rows::{self, Mapping, Record, Rows};
 use crate::base::text::clip;
-use crate::trees::pipeline::Cell;
+use crate::kernels::Cell;
 use crate::trees::predict::Predictor;
 
 const MAX_BATCH_BYTES: usize = 1 << 20;

@@ -11,7 +11,7 @@ use crate::api::runtime::Runtime;
 use crate::api::verify::Verification;
 use crate::loader::LoadedModel;
 use crate::rewrite::Edit;
-use crate::run::inputs::Request;
+use crate::run::inputs::Inputs;
 
 #[derive(Args, Clone, Default)]
 pub struct InputArgs {
@@ -35,12 +35,12 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl InputArgs {
-    pub fn request(&self) -> Request {
-        Request {
+    pub fn request(&self) -> Inputs {
+        Inputs {
             assignments: self.input.clone(),
             bundles: self.inputs.clone(),
             seed: self.seed,
-            ..Request::default()
+            ..Inputs::default()
         }
     }
 }
@@ -65,7 +65,7 @@ impl VerifyArgs {
     pub fn judge(&self, models: [&LoadedModel; 2], edits: &[Edit]) -> Result<Option<Vec<String>>> {
         let inputs = self.inputs.request();
         if !self.verify {
-            ensure!(inputs == Request::default(), "inputs are only for --verify");
+            ensure!(inputs == Inputs::default(), "inputs are only for --verify");
             return Ok(Some(Vec::new()));
         }
         match with_runtime(|runtime| runtime.verify(models[0], models[1], edits, &inputs))? {

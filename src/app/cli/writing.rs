@@ -77,7 +77,7 @@ pub fn write(
         .overwrite(output.force)
         .all_shapes(output.all_shapes)
         .external_data(output.external_data)
-        .sparing(also_read);
+        .protecting(also_read);
     let cut = if let Origin::Part(cut) = origin {
         Some(cut)
     } else {

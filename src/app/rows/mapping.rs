@@ -6,7 +6,7 @@ use super::records::{Record, Records};
 use super::{Hints, header};
 use crate::base::error::{Error, Result};
 use crate::base::text::{counted, some_of};
-use crate::trees::pipeline::Cell;
+use crate::kernels::Cell;
 use crate::trees::predict::number::{self, Decimal};
 use crate::trees::predict::{Column, Predictor};
 

@@ -14,7 +14,7 @@ pub use records::Record;
 use records::Records;
 
 use crate::base::error::{Error, Result};
-use crate::trees::pipeline::Cell;
+use crate::kernels::Cell;
 use crate::trees::predict::number::Decimal;
 use crate::trees::predict::{Background, Predictor};
 
@@ -125,7 +125,7 @@ impl<'r> Rows<'r> {
         if self.next_record()?.is_some() {
             return Err(Predictor::background_too_large());
         }
-        predictor.background(&cells)
+        predictor.background_of_cells(&cells)
     }
 
     /// The cells of up to `limit` more rows.

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::app::engine::Runner;
 use crate::app::model_file::ModelFile;
 use crate::app::rows::Hints;
-use crate::run::inputs::Request;
+use crate::engine::Runner;
+use crate::run::inputs::Inputs;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -16,7 +16,7 @@ pub struct Options {
     pub background: Option<PathBuf>,
     pub hints: Hints,
     /// The inputs of a run.
-    pub inputs: Request,
+    pub inputs: Inputs,
     pub runner: Runner,
     pub ascii: bool,
     pub no_colour: bool,

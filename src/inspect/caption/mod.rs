@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub use aliases::{Aliases, rough};
 pub use operation::read_scalars;
 pub use phrase::{Phrase, Tone};
-pub use row::{Columns, Row};
+pub use row::{Columns, OutlineRow};
 pub use typing::{Calls, FoundSizes, Typing};
 
 use super::outline::{Chain, Grouping, Outline, Place, Section};

@@ -2,7 +2,7 @@
 
 use super::{Captions, Phrase, Tone};
 use crate::base::text::{join, rounded};
-use crate::inspect::structure::{Plumbing, weight_behind};
+use crate::inspect::structure::{AuxiliaryNodes, weight_behind};
 use crate::ir::{Attributes, DType, Node, Value};
 use crate::loader::LoadedModel;
 use crate::ops::{Binary, Family, Property};
@@ -156,7 +156,7 @@ impl Captions<'_> {
 }
 
 /// Reads the scalars that captions show and that inference had no need of. Captions read no file.
-pub fn read_scalars(model: &LoadedModel, plumbing: &Plumbing) {
+pub fn read_scalars(model: &LoadedModel, plumbing: &AuxiliaryNodes) {
     let is_wanted = |value: &Value<'_>| {
         let is_scalar = value
             .tensor()

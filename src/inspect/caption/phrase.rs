@@ -12,7 +12,7 @@ pub enum Tone {
     Strong,
     Faint,
     /// A summary of what something holds, which is not needed once that is open.
-    Gist,
+    Summary,
     Accent,
     Warning,
     Error,
@@ -60,7 +60,7 @@ impl Phrase {
         for phrase in phrases {
             let Some(left) = room.checked_sub(width(&phrase.text)) else {
                 let fitting_part = head(&phrase.text, room + 1);
-                if phrase.tone == Tone::Gist
+                if phrase.tone == Tone::Summary
                     && let Some((items, _)) = fitting_part.rsplit_once(',')
                 {
                     fitting.push(Self::new(items, phrase.tone));

@@ -6,7 +6,7 @@ use crate::inspect::outline::{Folds, Gutters};
 
 const GAP: usize = 2;
 
-pub struct Row {
+pub struct OutlineRow {
     /// The gutters, and the fold mark.
     pub margin: String,
     pub lead: Vec<Phrase>,
@@ -16,7 +16,7 @@ pub struct Row {
     pub result: String,
 }
 
-impl Row {
+impl OutlineRow {
     /// The gutters of the outermost `skipped` ancestors are left out.
     pub fn of(
         item: usize,
@@ -35,7 +35,7 @@ impl Row {
         };
         let mut caption = captions.of(item);
         if is_open {
-            caption.kind.retain(|phrase| phrase.tone != Tone::Gist);
+            caption.kind.retain(|phrase| phrase.tone != Tone::Summary);
         } else {
             caption.kind.extend(captions.members(item));
         }
@@ -143,9 +143,9 @@ pub struct Columns {
 
 impl Columns {
     /// The results get what they need, as long as the names keep what they need or over half the room.
-    pub fn fitting(rows: &[Row], room: usize) -> Self {
+    pub fn fitting(rows: &[OutlineRow], room: usize) -> Self {
         let typed = || rows.iter().filter(|row| !row.result.is_empty());
-        let leads = typed().map(Row::lead_end).max().unwrap_or(0) + 1;
+        let leads = typed().map(OutlineRow::lead_end).max().unwrap_or(0) + 1;
         // A type that is short of room loses the blanks in its shape.
         let tight = |result: &str| {
             width(result)
@@ -162,11 +162,11 @@ impl Columns {
             .iter()
             .filter(|row| !row.kind.is_empty() || !row.sources.is_empty());
         let kind = remarked
-            .map(Row::lead_end)
+            .map(OutlineRow::lead_end)
             .max()
             .map_or(0, |end| end + GAP)
             .min(latest * 2 / 3);
-        let needed = |row: &Row| match Phrase::width_of(&row.remarks(usize::MAX)) {
+        let needed = |row: &OutlineRow| match Phrase::width_of(&row.remarks(usize::MAX)) {
             0 => row.lead_end(),
             remarks => kind.max(row.lead_end() + GAP) + remarks,
         };

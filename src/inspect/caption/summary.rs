@@ -99,13 +99,13 @@ impl<'a> Captions<'a> {
                 (_, ..MAX_SUMMED) if let Some(text) = described() => text,
                 _ => counted(each, "node"),
             },
-            Tone::Gist,
+            Tone::Summary,
         )
     }
 
     /// The classes of a list of modules.
     fn blocks(self, item: usize) -> Option<String> {
-        if self.outline.place(item).is_gathering() {
+        if self.outline.place(item).is_synthetic() {
             return None;
         }
         let mut classes = Vec::new();

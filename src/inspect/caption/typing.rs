@@ -100,7 +100,7 @@ impl<'a> Typing<'a> {
             .is_none_or(|shape| shape.contains(&Size::Unknown));
         match self.around(value).map(|shapes| shapes.fact(value)) {
             Some(fact) if fact.declared => format!("{found} declared"),
-            Some(fact) if fact.lineage.failed && is_open => {
+            Some(fact) if fact.provenance.failed && is_open => {
                 format!("{} blocked", found.dtype().map_or("?", DType::short_name))
             }
             _ => found.to_string(),

@@ -1,12 +1,12 @@
 //! Finds a model's problems, other than those that shape inference reports.
 
-mod alike;
 mod at_load;
 mod checker;
 mod device;
 mod names;
 mod nodes;
 mod requirements;
+mod similar;
 mod structure;
 mod versions;
 mod weights;
@@ -14,8 +14,8 @@ mod weights;
 use hashbrown::HashSet;
 
 pub use crate::ops::Target;
-pub use alike::{Alike, gathered};
 pub use requirements::Requirements;
+pub use similar::{SimilarProblems, group_similar};
 pub use weights::problems as weights;
 
 use crate::base::problem::Code;

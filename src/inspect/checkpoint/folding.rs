@@ -7,10 +7,10 @@ use hashbrown::{HashMap, HashSet};
 
 use super::biases::{Biases, sole_reader};
 use super::fold::{BatchNorm, Channels, Effect, Fold};
-use super::likeness::{Index, MAX_SIMILAR_DISTANCE, Sample, distance, distances};
 use super::names::NameMatch;
 use super::pairs::{Evidence, OURS, Pair, Pairs, THEIRS};
 use super::reader::{Orientation, Reader};
+use super::similarity::{Index, MAX_SIMILAR_DISTANCE, Sample, distance, distances};
 use super::weight::{SAMPLE, Weight, layer};
 use crate::base::error::Result;
 use crate::ir::{Attributes, Node};

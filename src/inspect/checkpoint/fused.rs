@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
 
-use super::likeness::{Index, MAX_SIMILAR_DISTANCE, MIN_DISTINCTIVE_LEN, Sample};
 use super::pairs::{Evidence, OURS, Pairs, THEIRS};
 use super::reader::Reader;
+use super::similarity::{Index, MAX_SIMILAR_DISTANCE, MIN_DISTINCTIVE_LEN, Sample};
 use super::weight::{SAMPLE, Weight};
 use crate::base::error::Result;
 

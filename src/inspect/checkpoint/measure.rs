@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::Relation;
 use super::fold::{Computed, Fold};
-use super::likeness::distances;
 use super::reader::Reader;
+use super::similarity::distances;
 use super::weight::Weight;
 use crate::base::error::Result;
 use crate::inspect::Progress;

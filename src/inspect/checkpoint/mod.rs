@@ -6,12 +6,12 @@ mod files;
 mod fold;
 mod folding;
 mod fused;
-mod likeness;
 mod measure;
 mod names;
 mod pairing;
 mod pairs;
 mod reader;
+mod similarity;
 mod weight;
 
 use super::Progress;
@@ -55,7 +55,7 @@ impl Relation {
     }
 }
 
-pub struct Row {
+pub struct WeightComparison {
     /// The model's weight.
     pub weight: Option<ValueId>,
     /// The name in the checkpoint.
@@ -71,7 +71,7 @@ pub struct Row {
     pub types: [Option<String>; 2],
 }
 
-impl Row {
+impl WeightComparison {
     fn absent(sides @ [ours, theirs]: [Option<&Weight<'_>>; 2]) -> Self {
         Self {
             weight: ours.map(|weight| weight.value.id()),
@@ -87,14 +87,14 @@ impl Row {
 
 pub struct Comparison {
     /// The faults come first, the largest difference at their head.
-    pub rows: Vec<Row>,
+    pub rows: Vec<WeightComparison>,
     /// No weight has a partner, but for those that any two networks have in common, such as zeros.
-    pub is_void: bool,
+    pub has_no_match: bool,
 }
 
 impl Comparison {
     pub fn passes(&self) -> bool {
-        !self.is_void && !self.rows.iter().any(|row| row.relation.is_fault())
+        !self.has_no_match && !self.rows.iter().any(|row| row.relation.is_fault())
     }
 }
 
@@ -109,7 +109,7 @@ pub fn compare(
     let total: f64 = counts.sum();
     let mut done = 0.0;
     let mut rows = Vec::new();
-    let mut is_void = true;
+    let mut has_no_match = true;
     let mut is_listed = pairs.is_split.clone();
     for pair in &pairs.list {
         let [weight, partner] = [&ours[pair.ours], &theirs[pair.theirs]];
@@ -129,13 +129,13 @@ pub fn compare(
         let is_named_matrix = pair.evidence == Evidence::Name && weight.dims.len() > 1;
         let is_distinctive = weight.is_varied() || is_named_matrix || found.relation.is_fault();
         if is_distinctive && partner.is_learned && found.largest_difference.is_some() {
-            is_void = false;
+            has_no_match = false;
         }
-        rows.push(Row {
+        rows.push(WeightComparison {
             norm: pair.fold.as_ref().map(|fold| fold.module.clone()),
             relation: found.relation,
             largest_difference: found.largest_difference,
-            ..Row::absent([Some(weight), Some(partner)])
+            ..WeightComparison::absent([Some(weight), Some(partner)])
         });
     }
     for side in [OURS, THEIRS] {
@@ -143,13 +143,13 @@ pub fn compare(
             if !is_listed && weight.is_learned && !is_filler(weight)? {
                 let mut sides = [None; 2];
                 sides[side] = Some(weight);
-                rows.push(Row::absent(sides));
+                rows.push(WeightComparison::absent(sides));
             }
         }
     }
     // Where all is accounted for, even a network of constants has been compared.
-    is_void &= rows.is_empty() || rows.iter().any(|row| row.largest_difference.is_none());
-    let size = |row: &Row| match row.relation {
+    has_no_match &= rows.is_empty() || rows.iter().any(|row| row.largest_difference.is_none());
+    let size = |row: &WeightComparison| match row.relation {
         Relation::Folded => 0.0,
         _ => row.largest_difference.map_or(f64::INFINITY, f64::abs),
     };
@@ -160,7 +160,7 @@ pub fn compare(
             .then(a.weight.is_none().cmp(&b.weight.is_none()))
             .then(a.weight.cmp(&b.weight))
     });
-    Ok(Comparison { rows, is_void })
+    Ok(Comparison { rows, has_no_match })
 }
 
 /// A joined bias has zeros for a layer that has none.

@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 
 use hashbrown::HashMap;
 
-use super::likeness::{Index, MAX_SIMILAR_DISTANCE, MIN_DISTINCTIVE_LEN, Sample, least_distance};
 use super::names::{NameMatch, Names};
 use super::pairs::{Evidence, OURS, Pairs, THEIRS};
+use super::similarity::{Index, MAX_SIMILAR_DISTANCE, MIN_DISTINCTIVE_LEN, Sample, least_distance};
 use super::weight::Weight;
 use super::{biases, folding, fused};
 use crate::base::error::Result;

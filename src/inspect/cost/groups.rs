@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::{Cost, Figures};
 use crate::base::text::join;
-use crate::inspect::parameters::{self, Held};
+use crate::inspect::parameters::{self, ParameterCount};
 use crate::inspect::structure::{ScopeId, Structure};
 use crate::ir::{Node, scopes};
 use crate::ops::Family;
@@ -72,7 +72,7 @@ impl<'m> Cost<'m> {
     }
 
     fn group(&self, name: &str, nodes: &[Node<'m>]) -> Group {
-        let Held { parameters, bytes } = parameters::held_by(nodes.iter().copied(), Some);
+        let ParameterCount { parameters, bytes } = parameters::held_by(nodes.iter().copied(), Some);
         let macs = self.macs_of(nodes.iter().map(|node| node.id()), None);
         Group {
             name: name.into(),

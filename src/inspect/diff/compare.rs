@@ -6,13 +6,13 @@ use super::matching::Matching;
 use super::nodes::TypeChanges;
 use super::quantisation::{self, CAUSES};
 
-use super::{Aspect, Change, Diff, Entry, Fate};
+use super::{Aspect, Change, ChangeKind, Diff, Entry};
 use crate::inspect::Progress;
 use crate::ir::{Graph, Node, Value, ValueId, ValueKind};
 use crate::loader::LoadedModel;
 use crate::shape::{AxisNames, Shapes};
 
-pub const ONE_SIDED: [Fate; 2] = [Fate::Removed, Fate::Added];
+pub const ONE_SIDED: [ChangeKind; 2] = [ChangeKind::Removed, ChangeKind::Added];
 
 pub struct Comparison<'m> {
     pub models: [&'m LoadedModel; 2],
@@ -110,7 +110,7 @@ impl<'m> Comparison<'m> {
             if let Some(functions) = graphs[0].function().zip(graphs[1].function())
                 && graphs[0].is_function_body()
             {
-                let mut entry = Entry::new(Fate::Changed, "function", functions.0.label());
+                let mut entry = Entry::new(ChangeKind::Changed, "function", functions.0.label());
                 self.attributes(
                     [functions.0, functions.1].map(|function| function.defaults().collect()),
                     &mut entry,
@@ -187,8 +187,9 @@ impl<'m> Comparison<'m> {
         partners: Vec<Option<usize>>,
         graphs: [Graph<'m>; 2],
     ) -> Vec<Entry> {
-        let entry =
-            |fate, side: usize, value| Entry::of_value(fate, kind, value).within(graphs[side]);
+        let entry = |change_kind, side: usize, value| {
+            Entry::of_value(change_kind, kind, value).within(graphs[side])
+        };
         let lone = |side: usize, value| {
             let mut texts = [None, None];
             texts[side] = Some(declared_text(value));
@@ -218,7 +219,7 @@ impl<'m> Comparison<'m> {
                     .then(|| Change::new(Aspect::Wiring, source_text(a), source_text(b))),
             ];
             entries.extend(changed(
-                || entry(Fate::Changed, 0, a),
+                || entry(ChangeKind::Changed, 0, a),
                 changes.into_iter().flatten().collect(),
             ));
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Aspect, Change, Diff, Entry, Fate, Figure};
+use super::{Aspect, Change, ChangeKind, Diff, Entry, Figure};
 use crate::base::text::{byte_size, clip, grouped};
 use crate::inspect::summary::{Totals, opsets_text};
 use crate::ir::Value;
@@ -27,10 +27,14 @@ fn entries(
         .filter(|(_, [a, b])| a != b)
         .map(move |(key, texts)| {
             let [before, after] = texts.map(|text| text.map(|text| clip(&text, 200)));
-            let fate = [(Fate::Added, &before), (Fate::Removed, &after)]
+            let change_kind = [(ChangeKind::Added, &before), (ChangeKind::Removed, &after)]
                 .into_iter()
                 .find(|(_, text)| text.is_none());
-            let entry = Entry::new(fate.map_or(Fate::Changed, |(fate, _)| fate), kind, &key);
+            let entry = Entry::new(
+                change_kind.map_or(ChangeKind::Changed, |(change_kind, _)| change_kind),
+                kind,
+                &key,
+            );
             Entry {
                 changes: vec![Change {
                     aspect: Aspect::Values,

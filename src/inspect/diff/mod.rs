@@ -5,8 +5,8 @@ mod interface;
 mod matching;
 mod nodes;
 mod of_checkpoint;
-pub mod overlook;
 mod quantisation;
+pub mod tolerance;
 mod weights;
 pub mod wording;
 
@@ -15,11 +15,11 @@ use crate::ir::{Graph, Node, NodeId, Value, ValueId};
 use crate::loader::LoadedModel;
 use crate::shape::Shapes;
 pub use matching::Matching;
-pub use of_checkpoint::Kinship;
+pub use of_checkpoint::RelationGroup;
 pub use weights::ElementChanges;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Fate {
+pub enum ChangeKind {
     Changed,
     Removed,
     Added,
@@ -96,7 +96,7 @@ impl Change {
 /// if that does.
 #[derive(Clone, Debug)]
 pub struct Entry {
-    pub fate: Fate,
+    pub change_kind: ChangeKind,
     /// `node`, `weight`, `input`, `output`, `function`, `opset` or `metadata`.
     pub kind: &'static str,
     pub label: String,
@@ -110,13 +110,13 @@ pub struct Entry {
     pub distance: Option<ElementChanges>,
     /// `quantised` or `dequantised`, if it is part of that.
     pub cause: Option<&'static str>,
-    pub kinship: Option<Kinship>,
+    pub kinship: Option<RelationGroup>,
 }
 
 impl Entry {
-    fn new(fate: Fate, kind: &'static str, label: &str) -> Self {
+    fn new(change_kind: ChangeKind, kind: &'static str, label: &str) -> Self {
         Self {
-            fate,
+            change_kind,
             kind,
             label: label.into(),
             graph: Default::default(),
@@ -145,8 +145,8 @@ impl Entry {
         }
     }
 
-    fn of_node(fate: Fate, node: Node<'_>) -> Self {
-        let entry = Self::new(fate, "node", node.label()).within(node.graph());
+    fn of_node(change_kind: ChangeKind, node: Node<'_>) -> Self {
+        let entry = Self::new(change_kind, "node", node.label()).within(node.graph());
         Self {
             op: Some(node.qualified_op().into()),
             node: Some(node.id()),
@@ -154,10 +154,10 @@ impl Entry {
         }
     }
 
-    fn of_value(fate: Fate, kind: &'static str, value: Value<'_>) -> Self {
+    fn of_value(change_kind: ChangeKind, kind: &'static str, value: Value<'_>) -> Self {
         Self {
             value: Some(value.id()),
-            ..Self::new(fate, kind, value.name()).within(value.graph())
+            ..Self::new(change_kind, kind, value.name()).within(value.graph())
         }
     }
 }
@@ -178,7 +178,7 @@ pub struct Diff {
     pub uncompared: usize,
     pub is_with_checkpoint: bool,
     /// No weight has a partner in the checkpoint.
-    pub is_void: bool,
+    pub has_no_match: bool,
 }
 
 impl Diff {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::compare::{Comparison, source_text};
 use super::quantisation::{self, CAUSES};
-use super::{Aspect, Change, Entry, Fate};
+use super::{Aspect, Change, ChangeKind, Entry};
 use crate::inspect::summary::attribute_text;
 use crate::ir::{Attribute, AttributeValue, DType, Node, Size, Type, Value, ValueId};
 use crate::ops::Property;
@@ -78,7 +78,7 @@ fn spells_out_default(change: &Change, [a, b]: [Node<'_>; 2]) -> bool {
 
 impl<'m> Comparison<'m> {
     pub fn node(&mut self, nodes @ [a, b]: [Node<'m>; 2]) -> Option<Entry> {
-        let mut entry = Entry::new(Fate::Changed, "node", "");
+        let mut entry = Entry::new(ChangeKind::Changed, "node", "");
         let overload = |node: Node<'m>| node.model.text(node.operator().overload);
         // The model's own imports are reported once, but a function's are seen only in its nodes.
         let version = |node: Node<'m>| node.graph().function().and(node.opset());
@@ -161,7 +161,7 @@ impl<'m> Comparison<'m> {
                 distance,
                 cause,
                 weights,
-                ..Entry::of_node(Fate::Changed, a)
+                ..Entry::of_node(ChangeKind::Changed, a)
             }
         })
     }
@@ -297,7 +297,7 @@ impl<'m> Comparison<'m> {
     fn type_change(&mut self, values: [Value<'m>; 2]) -> Option<Change> {
         let views = self.shapes.map(|shapes| shapes.view(None));
         let facts = [0, 1].map(|side| views[side].fact(values[side]));
-        let types = || [0, 1].map(|side| views[side].settled_type_of(values[side]));
+        let types = || [0, 1].map(|side| views[side].static_type_of(values[side]));
         let is_made_up = |side: usize, text: &str| self.unnamed_axes[side].are_in(text);
         let check = || {
             disagree(types().each_ref(), &|a, b| {

@@ -1,22 +1,22 @@
 //! The comparison with a checkpoint, in the form of a diff.
 
-use super::{Diff, Entry, Fate};
+use super::{ChangeKind, Diff, Entry};
 use crate::base::text::{counted, grouped, join, rounded};
-use crate::inspect::checkpoint::{Comparison, Relation, Row};
+use crate::inspect::checkpoint::{Comparison, Relation, WeightComparison};
 use crate::ir::Model;
 
 /// How an entry's weight stands to the checkpoint.
 #[derive(Clone, Debug)]
-pub struct Kinship {
+pub struct RelationGroup {
     pub relation: Relation,
     pub other: Option<String>,
     pub details: Vec<String>,
 }
 
-impl Kinship {
-    pub fn headline(&self, fate: Fate) -> &'static str {
-        match (self.relation, fate) {
-            (Relation::Absent, Fate::Added) => "only in the checkpoint",
+impl RelationGroup {
+    pub fn headline(&self, change_kind: ChangeKind) -> &'static str {
+        match (self.relation, change_kind) {
+            (Relation::Absent, ChangeKind::Added) => "only in the checkpoint",
             (Relation::Absent, _) => "only in the model",
             (Relation::Differs, _) => "with other values",
             (relation, _) => relation.name(),
@@ -25,7 +25,7 @@ impl Kinship {
 }
 
 /// `[:, 0:384] is query.weight`, unless the label says it all.
-fn correspondence(row: &Row, label: &str) -> Option<String> {
+fn correspondence(row: &WeightComparison, label: &str) -> Option<String> {
     let (Some(_), Some(other)) = (row.weight, &row.other) else {
         return row.parts.iter().flatten().next().cloned();
     };
@@ -38,14 +38,16 @@ fn correspondence(row: &Row, label: &str) -> Option<String> {
 
 impl Diff {
     pub fn of_checkpoint(model: &Model, comparison: &Comparison) -> Self {
-        let entry = |row: &Row| {
+        let entry = |row: &WeightComparison| {
             let weight = row.weight.map(|id| model.value(id));
             let mut entry = match (weight, &row.other) {
-                (Some(weight), Some(_)) => Entry::of_value(Fate::Changed, "weight", weight),
-                (Some(weight), None) => Entry::of_value(Fate::Removed, "weight", weight),
-                (None, other) => {
-                    Entry::new(Fate::Added, "weight", other.as_deref().unwrap_or_default())
-                }
+                (Some(weight), Some(_)) => Entry::of_value(ChangeKind::Changed, "weight", weight),
+                (Some(weight), None) => Entry::of_value(ChangeKind::Removed, "weight", weight),
+                (None, other) => Entry::new(
+                    ChangeKind::Added,
+                    "weight",
+                    other.as_deref().unwrap_or_default(),
+                ),
             };
             let is_mere_rounding = row.relation == Relation::Folded;
             let largest = row
@@ -61,7 +63,7 @@ impl Diff {
                     .is_none()
                     .then(|| join(row.types.iter().flatten(), " against ")),
             ];
-            entry.kinship = Some(Kinship {
+            entry.kinship = Some(RelationGroup {
                 relation: row.relation,
                 other: row.other.clone(),
                 details: details.into_iter().flatten().collect(),
@@ -71,14 +73,14 @@ impl Diff {
         Self {
             entries: comparison.rows.iter().map(entry).collect(),
             is_with_checkpoint: true,
-            is_void: comparison.is_void,
+            has_no_match: comparison.has_no_match,
             ..Self::default()
         }
     }
 
     /// `all 21 weights are kept`, or how many are not.
     pub(super) fn checkpoint_tally(&self) -> String {
-        if self.is_void {
+        if self.has_no_match {
             return "nothing was compared, since the two have no trained weight in common".into();
         }
         let count = |wanted: Relation| {

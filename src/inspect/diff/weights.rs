@@ -4,7 +4,7 @@ use std::sync::mpsc;
 
 use super::compare::Comparison;
 use super::quantisation::{self, CAUSES, WEIGHT_SUFFIX};
-use super::{Aspect, Change, Entry, Fate};
+use super::{Aspect, Change, ChangeKind, Entry};
 use crate::base::error::{Error, Result};
 use crate::inspect::dequantise::Dequantiser;
 use crate::inspect::summary::list_text;
@@ -176,7 +176,7 @@ impl<'m> Comparison<'m> {
             changes,
             distance,
             cause,
-            ..Entry::of_value(Fate::Changed, "weight", a)
+            ..Entry::of_value(ChangeKind::Changed, "weight", a)
         })
     }
 

@@ -2,14 +2,14 @@
 
 use hashbrown::HashMap;
 
-use super::{Aspect, Change, Diff, Entry, Fate, Figure};
+use super::{Aspect, Change, ChangeKind, Diff, Entry, Figure};
 use crate::base::text::{counted, grouped, join, rounded};
 
 /// Of more inputs and outputs than this that are the same in both, the summary lists none.
 const MAX_EQUAL_PORTS: usize = 6;
 
 pub struct Group {
-    pub fate: Fate,
+    pub change_kind: ChangeKind,
     pub is_difference: bool,
     pub title: String,
     /// Indices of entries.
@@ -19,14 +19,14 @@ pub struct Group {
 impl Group {
     pub fn sign(&self) -> &'static str {
         if self.is_difference {
-            self.fate.sign()
+            self.change_kind.sign()
         } else {
             "="
         }
     }
 }
 
-impl Fate {
+impl ChangeKind {
     pub fn name(self) -> &'static str {
         ["changed", "removed", "added"][self as usize]
     }
@@ -79,28 +79,30 @@ impl Entry {
     fn headline(&self) -> (&str, String) {
         let subject = self.op.as_deref().unwrap_or(self.kind);
         if let Some(kinship) = &self.kinship {
-            return (subject, kinship.headline(self.fate).into());
+            return (subject, kinship.headline(self.change_kind).into());
         }
         let new_op = self
             .changes
             .iter()
             .find(|change| change.aspect == Aspect::Op)
             .and_then(|change| change.after.as_deref());
-        match (self.fate, self.cause, new_op) {
-            (Fate::Changed, Some(cause), Some(op)) => (subject, format!("{cause}, now {op}")),
-            (Fate::Changed, Some(cause), None) => (subject, cause.into()),
-            (Fate::Changed, None, Some(op)) => (subject, format!("turned into {op}")),
-            (Fate::Changed, ..) if self.only_has(&[]) && self.has(Aspect::EqualConstant) => {
+        match (self.change_kind, self.cause, new_op) {
+            (ChangeKind::Changed, Some(cause), Some(op)) => (subject, format!("{cause}, now {op}")),
+            (ChangeKind::Changed, Some(cause), None) => (subject, cause.into()),
+            (ChangeKind::Changed, None, Some(op)) => (subject, format!("turned into {op}")),
+            (ChangeKind::Changed, ..) if self.only_has(&[]) && self.has(Aspect::EqualConstant) => {
                 (self.kind, "reading an equal constant from elsewhere".into())
             }
-            (Fate::Changed, ..) if self.only_has(&[]) && self.has(Aspect::Default) => {
+            (ChangeKind::Changed, ..) if self.only_has(&[]) && self.has(Aspect::Default) => {
                 (self.kind, "with defaults spelled out or left out".into())
             }
-            (Fate::Changed, ..) if self.only_has(&[]) => (self.kind, "with other notes".into()),
-            (Fate::Changed, ..) if self.kind == "weight" && self.has(Aspect::Type) => {
+            (ChangeKind::Changed, ..) if self.only_has(&[]) => {
+                (self.kind, "with other notes".into())
+            }
+            (ChangeKind::Changed, ..) if self.kind == "weight" && self.has(Aspect::Type) => {
                 (self.kind, "of another type or shape".into())
             }
-            (Fate::Changed, ..) if self.only_has(&[Aspect::Name, Aspect::OutputName]) => (
+            (ChangeKind::Changed, ..) if self.only_has(&[Aspect::Name, Aspect::OutputName]) => (
                 self.kind,
                 if self.has(Aspect::Name) {
                     "renamed"
@@ -109,13 +111,13 @@ impl Entry {
                 }
                 .into(),
             ),
-            (Fate::Changed, ..)
+            (ChangeKind::Changed, ..)
                 if self.kind == "node"
                     && self.only_has(&[Aspect::Name, Aspect::OutputName, Aspect::Type]) =>
             {
                 (self.kind, "with other output types".into())
             }
-            (Fate::Changed, ..) => {
+            (ChangeKind::Changed, ..) => {
                 let nouns = [
                     (Aspect::Attribute, "attributes"),
                     (Aspect::Wiring, "wiring"),
@@ -137,8 +139,11 @@ impl Entry {
                     },
                 )
             }
-            (fate, Some(_), _) => (self.kind, format!("{} with the quantisation", fate.name())),
-            (fate, None, _) => (subject, fate.name().into()),
+            (change_kind, Some(_), _) => (
+                self.kind,
+                format!("{} with the quantisation", change_kind.name()),
+            ),
+            (change_kind, None, _) => (subject, change_kind.name().into()),
         }
     }
 
@@ -190,7 +195,7 @@ impl Entry {
     pub fn gist(&self) -> String {
         match (self.cause, self.distance) {
             (Some(_), Some(_)) => self.details().swap_remove(0),
-            (Some(_), None) if self.fate == Fate::Changed => String::new(),
+            (Some(_), None) if self.change_kind == ChangeKind::Changed => String::new(),
             (Some(_), None) => self.op.clone().unwrap_or_default(),
             (None, _) => join(self.details(), "; ")
                 .trim_start_matches("values: ")
@@ -207,11 +212,11 @@ impl Diff {
         let mut groups = Vec::new();
         for (member, entry) in self.entries.iter().enumerate() {
             let index = *indices
-                .entry((entry.fate, entry.kind, entry.headline()))
+                .entry((entry.change_kind, entry.kind, entry.headline()))
                 .or_insert(groups.len());
             if index == groups.len() {
                 groups.push(Group {
-                    fate: entry.fate,
+                    change_kind: entry.change_kind,
                     is_difference: entry.is_difference(),
                     title: String::new(),
                     members: Vec::new(),
@@ -233,7 +238,7 @@ impl Diff {
         if !self.is_with_checkpoint {
             groups.sort_by_key(|group| {
                 let first = &self.entries[group.members[0]];
-                let is_changed = group.fate == Fate::Changed;
+                let is_changed = group.change_kind == ChangeKind::Changed;
                 let is_cosmetic = is_changed && first.only_has(&[Aspect::Name, Aspect::OutputName]);
                 let follows = is_changed && first.kind == "node" && first.headline().0 == "node";
                 let is_only_rewired = is_changed
@@ -252,7 +257,7 @@ impl Diff {
                     follows,
                     is_only_rewired,
                     by_size,
-                    group.fate,
+                    group.change_kind,
                     first.kind == "weight",
                     std::cmp::Reverse(group.members.len()),
                 )
@@ -318,21 +323,21 @@ impl Diff {
         if self.is_with_checkpoint {
             return self.checkpoint_tally();
         }
-        let count = |fate: Fate| {
+        let count = |change_kind: ChangeKind| {
             (
                 self.entries
                     .iter()
-                    .filter(|entry| entry.fate == fate)
+                    .filter(|entry| entry.change_kind == change_kind)
                     .count(),
-                fate.name(),
+                change_kind.name(),
             )
         };
-        let counts = [Fate::Changed, Fate::Removed, Fate::Added]
+        let counts = [ChangeKind::Changed, ChangeKind::Removed, ChangeKind::Added]
             .map(count)
             .into_iter()
             .filter(|&(count, _)| count > 0);
         let found = join(
-            counts.map(|(count, fate)| format!("{} {fate}", grouped(count))),
+            counts.map(|(count, change_kind)| format!("{} {change_kind}", grouped(count))),
             ", ",
         );
         let unread = (self.uncompared > 0).then(|| {

@@ -4,7 +4,7 @@ use super::flow::StepRole;
 use super::layout::{self, BoxShape, FrameShape, Label, Layout, NetId, Part, PlacedBox, Shape};
 use super::scene::{Member, Scene};
 use super::titles::{Content, Detail, Titles};
-use super::{Cell, Drawing, DrawnBox, DrawnFrame, Edge, Inscription, Rect, TooLarge};
+use super::{Cell, Drawing, DrawnBox, DrawnFrame, Edge, PlacedText, Rect, TooLarge};
 use crate::inspect::caption::Phrase;
 use crate::ops::Property;
 
@@ -25,11 +25,11 @@ impl Scene<'_> {
     /// Each seed settles the ties between equally good orders in another way.
     pub fn arrange(&self, detail: Detail, seed: u64) -> Result<Drawing, TooLarge> {
         let titles = Titles {
-            subject: self.subject,
+            request: self.request,
             nesting: self.nesting,
             detail,
         };
-        let unplaced = |phrases| Inscription {
+        let unplaced = |phrases| PlacedText {
             at: Cell::default(),
             phrases,
         };
@@ -163,9 +163,9 @@ impl Scene<'_> {
                 .label
                 .take()
                 .zip(placed.label)
-                .map(|(label, at)| Inscription { at, ..label });
+                .map(|(label, at)| PlacedText { at, ..label });
             if self.has_swapped_operands(&placed, &arriving[placed.id]) {
-                own.swap = Some(Inscription {
+                own.swap = Some(PlacedText {
                     at: Cell {
                         x: placed.rect.right(),
                         ..own.title.at
@@ -193,7 +193,7 @@ impl Scene<'_> {
         else {
             return false;
         };
-        let node = self.subject.captions.model.node(id);
+        let node = self.request.captions.model.node(id);
         let is_ordered = node.is(Property::MatrixProduct)
             || node
                 .op()

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::layout::{NetId, Stroke};
-use super::{Cell, Drawing, DrawnBox, DrawnFrame, Inscription, Look, Rect};
+use super::{BoxStyle, Cell, Drawing, DrawnBox, DrawnFrame, PlacedText, Rect};
 use crate::base::text::width;
 use crate::inspect::caption::Tone;
 
@@ -185,25 +185,25 @@ impl<'d> Canvas<'d> {
 
     fn drawn_box(&mut self, index: usize, drawn: &'d DrawnBox) {
         match drawn.look {
-            Look::Scope => self.outline(
+            BoxStyle::Scope => self.outline(
                 drawn.rect,
                 ["─", "│"],
                 ["┌", "┐", "└", "┘"],
                 Ink::Border(index),
             ),
-            Look::Layer => self.outline(
+            BoxStyle::Layer => self.outline(
                 drawn.rect,
                 ["─", "│"],
                 ["╭", "╮", "╰", "╯"],
                 Ink::Border(index),
             ),
             // Where it has more lines than letters, a rule leads from the title to the outer ones.
-            Look::Operator | Look::Port => self.fill(drawn.rect, "─", Ink::Border(index)),
+            BoxStyle::Operator | BoxStyle::Port => self.fill(drawn.rect, "─", Ink::Border(index)),
         }
         self.draw_text(&drawn.title);
     }
 
-    fn draw_text(&mut self, inscription: &'d Inscription) {
+    fn draw_text(&mut self, inscription: &'d PlacedText) {
         let mut at = inscription.at;
         for phrase in &inscription.phrases {
             for symbol in phrase.text.graphemes(true) {

@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::{Drawing, Inscription, Look, palette};
+use super::{BoxStyle, Drawing, PlacedText, palette};
 
 /// How each drawing starts, and no other graph.
 pub const SIGNATURE: &str = "digraph drawn_by_onnxtui {";
 
 /// Graphviz gives a meaning to backslashes and to HTML's entities.
-fn quoted(inscription: &Inscription) -> String {
+fn quoted(inscription: &PlacedText) -> String {
     let text = inscription
         .text()
         .replace('\\', r"\\")
@@ -80,7 +80,7 @@ fn cluster(
     for &id in &members[frame].boxes {
         let drawn = &drawing.boxes[id];
         let palette::Colours { dark, light } = palette::of_box(drawn);
-        let style = if drawn.look == Look::Scope {
+        let style = if drawn.look == BoxStyle::Scope {
             "filled"
         } else {
             "filled,rounded"

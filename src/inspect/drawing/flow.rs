@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::Subject;
+use super::DrawRequest;
 use crate::inspect::outline::{Outline, Place};
 use crate::ir::{Graph, Model, Node, NodeId, Value, ValueId};
 
@@ -37,7 +37,7 @@ pub struct Flow {
 }
 
 struct Tracer<'a> {
-    subject: Subject<'a>,
+    request: DrawRequest<'a>,
     outline: &'a Outline,
     model: &'a Model,
     flow: Flow,
@@ -46,11 +46,11 @@ struct Tracer<'a> {
 }
 
 impl Flow {
-    pub fn of(subject: Subject<'_>) -> Self {
-        let model = subject.captions.model;
-        let outline = subject.captions.outline;
+    pub fn of(request: DrawRequest<'_>) -> Self {
+        let model = request.captions.model;
+        let outline = request.captions.outline;
         let mut tracer = Tracer {
-            subject,
+            request,
             outline,
             model,
             flow: Self {
@@ -59,10 +59,10 @@ impl Flow {
             },
             producers: vec![None; model.value_id_count()],
         };
-        let mut nodes: Vec<_> = outline.nodes_within(subject.root).collect();
+        let mut nodes: Vec<_> = outline.nodes_within(request.root).collect();
         nodes.sort_by_key(|&node| outline.structure.turn(node));
         nodes.iter().for_each(|&node| tracer.node(model.node(node)));
-        tracer.leave(graph_at(outline, model, subject.root));
+        tracer.leave(graph_at(outline, model, request.root));
         tracer.flow
     }
 
@@ -90,7 +90,7 @@ pub fn graph_at<'m>(outline: &Outline, model: &'m Model, item: usize) -> Graph<'
 
 impl<'a> Tracer<'a> {
     fn is_drawn(&self, node: Node<'_>) -> bool {
-        self.subject
+        self.request
             .folds
             .shows(self.outline, self.outline.item_of_node(node.id()))
     }
@@ -138,7 +138,7 @@ impl<'a> Tracer<'a> {
             return;
         }
         let item = self.outline.item_of_node(node.id());
-        let is_open = self.outline.has_children(item) && self.subject.folds.is_open(item);
+        let is_open = self.outline.has_children(item) && self.request.folds.is_open(item);
         let reads = if is_open {
             self.subgraphs(node, item)
         } else {
@@ -193,7 +193,7 @@ impl<'a> Tracer<'a> {
     /// Links what is returned, or read outside. On a cycle a value is read before it is made, and
     /// then leaves at the bottom and enters again at the top.
     fn leave(&mut self, graph: Graph<'a>) {
-        let within = self.outline.extent(self.subject.root);
+        let within = self.outline.extent(self.request.root);
         let outside = graph.nodes().filter(|&node| {
             !within.contains(&self.outline.item_of_node(node.id())) && self.is_drawn(node)
         });

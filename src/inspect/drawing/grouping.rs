@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use hashbrown::HashMap;
 use petgraph::graph::DiGraph;
 
-use super::Subject;
+use super::DrawRequest;
 use super::flow::{Flow, StepRole};
 use crate::inspect::outline::Place;
 
@@ -22,7 +22,7 @@ pub enum Nesting {
 
 impl Nesting {
     fn frames(self, place: Place) -> bool {
-        self == Self::Framed || self == Self::ScopesOnly && !place.is_gathering()
+        self == Self::Framed || self == Self::ScopesOnly && !place.is_synthetic()
     }
 }
 
@@ -46,7 +46,7 @@ struct Group {
 }
 
 struct Grouper<'a> {
-    subject: Subject<'a>,
+    request: DrawRequest<'a>,
     nesting: Nesting,
     flow: &'a Flow,
     /// By step, its group in the frame that is being sorted.
@@ -54,14 +54,14 @@ struct Grouper<'a> {
 }
 
 /// The boxes and frames of a flow, in topological order.
-pub fn clusters(subject: Subject<'_>, nesting: Nesting, flow: &Flow) -> Vec<Cluster> {
+pub fn clusters(request: DrawRequest<'_>, nesting: Nesting, flow: &Flow) -> Vec<Cluster> {
     let mut grouper = Grouper {
-        subject,
+        request,
         nesting,
         flow,
         groups: vec![None; flow.steps.len()],
     };
-    grouper.within(subject.root, &Vec::from_iter(0..flow.steps.len()))
+    grouper.within(request.root, &Vec::from_iter(0..flow.steps.len()))
 }
 
 impl Grouper<'_> {
@@ -94,11 +94,11 @@ impl Grouper<'_> {
     }
 
     fn is_open(&self, item: usize) -> bool {
-        self.subject.folds.is_open(item) && self.subject.captions.outline.has_children(item)
+        self.request.folds.is_open(item) && self.request.captions.outline.has_children(item)
     }
 
     fn by_owner(&self, parent: usize, steps: &[usize]) -> Vec<Group> {
-        let outline = self.subject.captions.outline;
+        let outline = self.request.captions.outline;
         let mut groups: Vec<Group> = Vec::new();
         let mut positions = HashMap::new();
         for &step in steps {

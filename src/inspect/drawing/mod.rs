@@ -38,7 +38,7 @@ const TRIED_STROKES: usize = 4000;
 const MAX_SEEDS: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Look {
+pub enum BoxStyle {
     /// A closed scope, or a node that holds subgraphs.
     Scope,
     /// A node that does the work of a layer.
@@ -49,19 +49,19 @@ pub enum Look {
     Port,
 }
 
-impl Look {
+impl BoxStyle {
     pub fn has_border(self) -> bool {
         matches!(self, Self::Scope | Self::Layer)
     }
 }
 
 /// A text with its first cell.
-pub struct Inscription {
+pub struct PlacedText {
     pub at: Cell,
     pub phrases: Vec<Phrase>,
 }
 
-impl Inscription {
+impl PlacedText {
     pub fn text(&self) -> String {
         Phrase::text_of(&self.phrases)
     }
@@ -75,16 +75,16 @@ pub struct DrawnBox {
     /// The outline's item. A port has the input's or the output's, or that of the scope at its
     /// other end.
     pub item: Option<usize>,
-    pub look: Look,
+    pub look: BoxStyle,
     pub nodes: Vec<NodeId>,
     /// The innermost frame around it.
     pub frame: Option<usize>,
     pub rect: Rect,
-    pub title: Inscription,
+    pub title: PlacedText,
     /// The shape of the box's result, where that differs from its input's.
-    pub label: Option<Inscription>,
+    pub label: Option<PlacedText>,
     /// A sign that its first operand comes in on the right.
-    pub swap: Option<Inscription>,
+    pub swap: Option<PlacedText>,
 }
 
 /// An open scope or subgraph. It comes after the frames around it.
@@ -92,7 +92,7 @@ pub struct DrawnFrame {
     pub item: usize,
     pub parent: Option<usize>,
     pub rect: Rect,
-    pub title: Inscription,
+    pub title: PlacedText,
 }
 
 #[derive(Clone)]
@@ -143,7 +143,7 @@ impl std::error::Error for TooLarge {}
 
 /// What is to be drawn.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct DrawRequest<'a> {
     pub captions: Captions<'a>,
     pub folds: &'a Folds,
     /// The item whose inside is drawn.
@@ -164,9 +164,9 @@ pub enum Medium {
 }
 
 impl Drawing {
-    pub fn new(subject: Subject<'_>, nesting: Nesting) -> Result<Self, TooLarge> {
-        let scene = Scene::new(subject, nesting)?;
-        let fits = |drawing: &Self| drawing.width as usize <= subject.columns;
+    pub fn new(request: DrawRequest<'_>, nesting: Nesting) -> Result<Self, TooLarge> {
+        let scene = Scene::new(request, nesting)?;
+        let fits = |drawing: &Self| drawing.width as usize <= request.columns;
         let mut whole = scene.arrange(Detail::Full, 0)?;
         if whole.boxes.len() > MAX_FITTED_BOXES {
             return Ok(whole);
@@ -186,7 +186,7 @@ impl Drawing {
         if fits(&whole) {
             return Ok(whole);
         }
-        if subject.medium == Medium::Window {
+        if request.medium == Medium::Window {
             return scene.arrange(Detail::Short, best_seed);
         }
         let shorter = [Detail::Short, Detail::Least, Detail::Bare]
@@ -197,16 +197,16 @@ impl Drawing {
 
     /// With frames, unless the drawing is clearly better without. Lines must go round a frame, and a
     /// frame that lies on a cycle must be cut.
-    pub fn clearest(subject: Subject<'_>) -> Result<Self, TooLarge> {
+    pub fn clearest(request: DrawRequest<'_>) -> Result<Self, TooLarge> {
         const MAX_ROWS_PER_BOX: usize = 5;
-        let flat = Self::new(subject, Nesting::Flat)?;
+        let flat = Self::new(request, Nesting::Flat)?;
         let is_as_clear = |framed: &Self| {
             framed.crossings <= flat.crossings
                 && framed.boxes.len() <= flat.boxes.len()
-                && framed.width <= flat.width.max(subject.columns as i32)
+                && framed.width <= flat.width.max(request.columns as i32)
                 && framed.height as usize <= MAX_ROWS_PER_BOX * framed.boxes.len()
         };
-        Ok(Self::new(subject, Nesting::ScopesOnly)
+        Ok(Self::new(request, Nesting::ScopesOnly)
             .ok()
             .filter(is_as_clear)
             .unwrap_or(flat))

@@ -1,6 +1,6 @@
 //! The colours of pictures. Each family has the hue that it has in the terminal.
 
-use super::{DrawnBox, Look};
+use super::{BoxStyle, DrawnBox};
 use crate::inspect::caption::Tone;
 use crate::ops::Family;
 
@@ -26,7 +26,7 @@ pub fn of_tone(tone: Tone) -> Colours {
         Tone::Operator(Family::Control) | Tone::Warning | Tone::Error => ["#8a5a00", "#fdf1c8"],
         Tone::Operator(Family::Movement) => ["#0b6c78", "#daf4f6"],
         Tone::Operator(Family::Other) => ["#24292f", "#eaeef2"],
-        Tone::Operator(Family::Constant) | Tone::Faint | Tone::Gist => ["#656d76", "#f6f8fa"],
+        Tone::Operator(Family::Constant) | Tone::Faint | Tone::Summary => ["#656d76", "#f6f8fa"],
         Tone::Accent => ["#a04100", "#fff1e5"],
         Tone::Plain | Tone::Strong => ["#24292f", "#ffffff"],
     };
@@ -46,7 +46,7 @@ impl DrawnBox {
             .iter()
             .map(|phrase| phrase.tone)
             .find(|tone| matches!(tone, Tone::Operator(_)));
-        operator.unwrap_or(if self.look == Look::Port {
+        operator.unwrap_or(if self.look == BoxStyle::Port {
             Tone::Accent
         } else {
             Tone::Plain

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use super::flow::{Flow, StepRole, graph_at};
 use super::grouping::{self, Cluster, Nesting};
 use super::titles::Content;
-use super::{Edge, MAX_BOXES, Subject, TooLarge};
+use super::{DrawRequest, Edge, MAX_BOXES, TooLarge};
 use crate::inspect::outline::{Place, Section, Side};
 use crate::ir::{NodeId, Value, ValueId};
 use crate::ops::Property;
@@ -49,7 +49,7 @@ enum Port {
 }
 
 pub struct Scene<'a> {
-    pub subject: Subject<'a>,
+    pub request: DrawRequest<'a>,
     pub nesting: Nesting,
     pub boxes: Vec<SceneBox>,
     pub frames: Vec<SceneFrame>,
@@ -63,9 +63,9 @@ pub struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(subject: Subject<'a>, nesting: Nesting) -> Result<Self, TooLarge> {
-        let flow = Flow::of(subject);
-        let clusters = grouping::clusters(subject, nesting, &flow);
+    pub fn new(request: DrawRequest<'a>, nesting: Nesting) -> Result<Self, TooLarge> {
+        let flow = Flow::of(request);
+        let clusters = grouping::clusters(request, nesting, &flow);
         let within_limit = |count| {
             if count > MAX_BOXES {
                 Err(TooLarge::Boxes(count))
@@ -76,14 +76,14 @@ impl<'a> Scene<'a> {
         within_limit(clusters.iter().map(Cluster::box_count).sum())?;
 
         let mut scene = Self {
-            subject,
+            request,
             nesting,
             boxes: Vec::new(),
             frames: Vec::new(),
             members: Vec::new(),
             edges: Vec::new(),
             ports: HashMap::new(),
-            outputs: output_items(subject),
+            outputs: output_items(request),
         };
         let mut box_of_step = vec![0; flow.steps.len()];
         let inner = scene.add(clusters, None, &flow, &mut box_of_step);
@@ -92,7 +92,7 @@ impl<'a> Scene<'a> {
         let mut nets = HashMap::new();
         let mut edges = BTreeMap::new();
         for link in &flow.links {
-            let value = subject.captions.model.value(link.value);
+            let value = request.captions.model.value(link.value);
             let from = link
                 .from
                 .map_or_else(|| scene.port(Side::Inputs, value), |step| box_of_step[step]);
@@ -184,7 +184,7 @@ impl<'a> Scene<'a> {
 
     /// A whole graph shows all its inputs and outputs, even those that no edge meets.
     fn add_interface(&mut self) {
-        let Subject { captions, root, .. } = self.subject;
+        let DrawRequest { captions, root, .. } = self.request;
         if captions.outline.place(root).last_node().is_none() {
             let graph = graph_at(captions.outline, captions.model, root);
             graph
@@ -197,7 +197,7 @@ impl<'a> Scene<'a> {
     }
 
     fn port(&mut self, side: Side, value: Value<'_>) -> usize {
-        let outline = self.subject.captions.outline;
+        let outline = self.request.captions.outline;
         let own = match side {
             Side::Inputs if value.producer().is_some() => None,
             Side::Inputs => outline.item_of_source(value),
@@ -227,8 +227,8 @@ impl<'a> Scene<'a> {
 
     /// The scope or the node outside the drawing that writes the value, or first reads it.
     fn far_end(&self, side: Side, value: Value<'_>) -> Option<usize> {
-        let outline = self.subject.captions.outline;
-        let within = outline.extent(self.subject.root);
+        let outline = self.request.captions.outline;
+        let within = outline.extent(self.request.root);
         let readers = value
             .consumers()
             .map(|(reader, _)| outline.item_of_node(reader.id()));
@@ -238,15 +238,15 @@ impl<'a> Scene<'a> {
                 .filter(|source| !within.contains(source)),
             Side::Outputs => readers
                 .filter(|reader| !within.contains(reader))
-                .find(|&reader| self.subject.folds.shows(outline, reader)),
+                .find(|&reader| self.request.folds.shows(outline, reader)),
         };
-        far.map(|far| outline.landmark(far, self.subject.root))
+        far.map(|far| outline.enclosing_scope(far, self.request.root))
     }
 
     /// All edges from a box share a line, but each result of a node has its own, and the edges into a
     /// group of outputs share the group's.
     fn line(&self, from: usize, to: usize, value: Value<'_>) -> NetKey {
-        let outline = self.subject.captions.outline;
+        let outline = self.request.captions.outline;
         match (self.boxes[from].content, self.boxes[to].content) {
             (
                 _,
@@ -272,10 +272,10 @@ impl<'a> Scene<'a> {
 }
 
 /// The items of the outputs of the graph that is drawn.
-fn output_items(subject: Subject<'_>) -> HashMap<ValueId, usize> {
-    let outline = subject.captions.outline;
+fn output_items(request: DrawRequest<'_>) -> HashMap<ValueId, usize> {
+    let outline = request.captions.outline;
     let graph = outline
-        .ancestry(subject.root)
+        .ancestry(request.root)
         .find(|&item| matches!(outline.place(item), Place::Graph(_) | Place::Function(_)));
     let items: Vec<_> = match graph {
         Some(graph) => outline.children(graph).collect(),

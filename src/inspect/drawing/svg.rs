@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Cell, Drawing, DrawnBox, Inscription, Look, Rect, Routes, palette};
+use super::{BoxStyle, Cell, Drawing, DrawnBox, PlacedText, Rect, Routes, palette};
 use crate::inspect::caption::{Phrase, Tone};
 
 /// How each drawing starts, and no other SVG.
@@ -122,10 +122,10 @@ pub fn write(out: &mut dyn Write, drawing: &Drawing, legend: &[String]) -> io::R
     for drawn in &drawing.boxes {
         let palette::Colours { dark, light } = palette::of_box(drawn);
         let (radius, border) = match drawn.look {
-            Look::Scope => (3.0, 1.4),
-            Look::Layer => (7.0, 1.1),
-            Look::Operator => (5.0, 0.5),
-            Look::Port => (HEIGHT / 2.0, 0.8),
+            BoxStyle::Scope => (3.0, 1.4),
+            BoxStyle::Layer => (7.0, 1.1),
+            BoxStyle::Operator => (5.0, 0.5),
+            BoxStyle::Port => (HEIGHT / 2.0, 0.8),
         };
         Area::of_box(drawn).write(
             out,
@@ -136,17 +136,17 @@ pub fn write(out: &mut dyn Write, drawing: &Drawing, legend: &[String]) -> io::R
             .into_iter()
             .chain(&drawn.label)
             .try_for_each(|inscription| text(out, inscription))?;
-        if let Some(Inscription { at, phrases }) = &drawn.swap {
+        if let Some(PlacedText { at, phrases }) = &drawn.swap {
             // The box is wider here than in the text.
             let at = *at + Cell { x: 1, y: 0 };
             let phrases = phrases.clone();
-            text(out, &Inscription { at, phrases })?;
+            text(out, &PlacedText { at, phrases })?;
         }
     }
     for (line, y) in legend.iter().zip(drawing.height..) {
         let phrases = vec![Phrase::faint(line)];
         let at = Cell { x: 0, y };
-        text(out, &Inscription { at, phrases })?;
+        text(out, &PlacedText { at, phrases })?;
     }
     writeln!(out, "</svg>")
 }
@@ -218,7 +218,7 @@ fn edges(out: &mut dyn Write, drawing: &Drawing) -> io::Result<()> {
     Ok(())
 }
 
-fn text(out: &mut dyn Write, inscription: &Inscription) -> io::Result<()> {
+fn text(out: &mut dyn Write, inscription: &PlacedText) -> io::Result<()> {
     let x = f64::from(inscription.at.x) * WIDTH;
     let baseline = Point::centre_of(inscription.at).y + FONT_SIZE * 0.35;
     write!(

@@ -1,7 +1,7 @@
 //! What is written in boxes, on frames and beside lines.
 
 use super::flow::StepRole;
-use super::{Look, Nesting, Subject};
+use super::{BoxStyle, DrawRequest, Nesting};
 use crate::base::text::{clip, clip_start, join};
 use crate::inspect::caption::{Caption, Captions, Phrase, Tone};
 use crate::inspect::outline::{Place, Side};
@@ -57,42 +57,42 @@ impl Content {
 
 #[derive(Clone, Copy)]
 pub struct Titles<'a> {
-    pub subject: Subject<'a>,
+    pub request: DrawRequest<'a>,
     pub nesting: Nesting,
     pub detail: Detail,
 }
 
 impl Titles<'_> {
-    pub fn look(self, content: Content) -> Look {
-        let Subject {
+    pub fn look(self, content: Content) -> BoxStyle {
+        let DrawRequest {
             captions, folds, ..
-        } = self.subject;
+        } = self.request;
         match content {
             Content::Port { .. }
             | Content::Item {
                 role: Some(StepRole::Input(_)),
                 ..
-            } => Look::Port,
+            } => BoxStyle::Port,
             Content::Item { item, .. }
                 if matches!(captions.outline.place(item), Place::Chain(_)) =>
             {
-                Look::Operator
+                BoxStyle::Operator
             }
             Content::Item { item, .. }
                 if captions.outline.has_children(item) && !folds.is_open(item) =>
             {
-                Look::Scope
+                BoxStyle::Scope
             }
             Content::Item {
                 role: Some(StepRole::Node(id)),
                 ..
-            } if self.is_layer(captions.model.node(id)) => Look::Layer,
-            Content::Item { .. } => Look::Operator,
+            } if self.is_layer(captions.model.node(id)) => BoxStyle::Layer,
+            Content::Item { .. } => BoxStyle::Operator,
         }
     }
 
     fn is_layer(self, node: Node<'_>) -> bool {
-        let plumbing = &self.subject.captions.outline.structure.plumbing;
+        let plumbing = &self.request.captions.outline.structure.plumbing;
         let has_weight = || node.reads().any(|value| !plumbing.is_data(value));
         let is_whole_layer = node.is(Property::Attends)
             || node.op().ensemble().is_some()
@@ -104,14 +104,14 @@ impl Titles<'_> {
 
     pub fn of_box(self, content: Content, nodes: &[NodeId]) -> Vec<Phrase> {
         let mut title = self.name_of_box(content, nodes);
-        if let Some(remark) = content.item().and_then(self.subject.remark) {
+        if let Some(remark) = content.item().and_then(self.request.remark) {
             title.extend([Phrase::blank(2), remark]);
         }
         title
     }
 
     fn name_of_box(self, content: Content, nodes: &[NodeId]) -> Vec<Phrase> {
-        let captions = self.subject.captions;
+        let captions = self.request.captions;
         let operator = |id| {
             Phrase::new(
                 captions.model.node(id).op_type(),
@@ -127,7 +127,7 @@ impl Titles<'_> {
                 return self.of_port(Side::Inputs, Some(item), value);
             }
             (_, Some(StepRole::Feeder(id))) => return vec![operator(id), Phrase::faint(" start")],
-            (Look::Scope, _) | (_, None) => self.of_scope(item, "▸ "),
+            (BoxStyle::Scope, _) | (_, None) => self.of_scope(item, "▸ "),
             (_, Some(StepRole::Node(id))) if captions.outline.has_children(item) => {
                 return vec![operator(id), Phrase::faint(" result")];
             }
@@ -143,7 +143,7 @@ impl Titles<'_> {
     }
 
     fn parameters(self, item: usize, nodes: &[NodeId]) -> Option<String> {
-        let Captions { model, outline, .. } = self.subject.captions;
+        let Captions { model, outline, .. } = self.request.captions;
         let shown = nodes
             .iter()
             .map(|&node| outline.items[outline.item_of_node(node)].shown_nodes);
@@ -168,7 +168,7 @@ impl Titles<'_> {
     }
 
     fn of_scope(self, item: usize, mark: &str) -> Vec<Phrase> {
-        let captions = self.subject.captions;
+        let captions = self.request.captions;
         let Caption { mut lead, kind } = captions.of(item);
         if let Place::Scope { .. } = captions.outline.place(item) {
             lead[0] = Phrase::new(self.scopes_of(item), Tone::Strong);
@@ -176,9 +176,9 @@ impl Titles<'_> {
         lead[0].text = clip_start(&lead[0].text, self.detail.columns());
         lead.insert(0, Phrase::faint(mark));
         if self.detail == Detail::Full {
-            let is_closed = !self.subject.folds.is_open(item);
+            let is_closed = !self.request.folds.is_open(item);
             let is_informative = |phrase: &Phrase| {
-                phrase.tone != Tone::Faint && (is_closed || phrase.tone != Tone::Gist)
+                phrase.tone != Tone::Faint && (is_closed || phrase.tone != Tone::Summary)
             };
             let informative: Vec<_> = kind.into_iter().filter(is_informative).collect();
             lead.extend((!informative.is_empty()).then(|| Phrase::blank(2)));
@@ -187,8 +187,8 @@ impl Titles<'_> {
         lead
     }
 
-    fn of_node(self, item: usize, node: Node<'_>, look: Look) -> Vec<Phrase> {
-        let mut operation = self.subject.captions.operation(node);
+    fn of_node(self, item: usize, node: Node<'_>, look: BoxStyle) -> Vec<Phrase> {
+        let mut operation = self.request.captions.operation(node);
         if self.detail <= Detail::Least {
             operation.truncate(1);
         }
@@ -198,8 +198,8 @@ impl Titles<'_> {
                 .columns()
                 .max(Phrase::width_of(&operation[..1]).min(40)),
         );
-        let has_name = !self.subject.captions.outline.own_scopes(item).is_empty();
-        if look == Look::Layer && has_name {
+        let has_name = !self.request.captions.outline.own_scopes(item).is_empty();
+        if look == BoxStyle::Layer && has_name {
             let name = clip_start(&self.scopes_of(item), self.detail.columns());
             title.insert(0, Phrase::new(name + "  ", Tone::Strong));
         }
@@ -208,7 +208,7 @@ impl Titles<'_> {
 
     /// The item's scopes that no frame names.
     fn scopes_of(self, item: usize) -> String {
-        let Subject { captions, root, .. } = self.subject;
+        let DrawRequest { captions, root, .. } = self.request;
         let outline = captions.outline;
         match outline.innermost_scope(item) {
             Some(scope) if self.nesting == Nesting::Flat && self.detail == Detail::Full => {
@@ -225,7 +225,7 @@ impl Titles<'_> {
     }
 
     fn of_port(self, side: Side, item: Option<usize>, value: ValueId) -> Vec<Phrase> {
-        let captions = self.subject.captions;
+        let captions = self.request.captions;
         let shortened =
             |name: &str, tone| Phrase::new(clip_start(name, self.detail.columns() + 8), tone);
         let value_name = captions.model.value(value).name();
@@ -263,7 +263,7 @@ impl Titles<'_> {
         if self.detail == Detail::Bare {
             return None;
         }
-        let captions = self.subject.captions;
+        let captions = self.request.captions;
         let rank = |&value: &Value<'_>| captions.typing.type_of(value).shape().map(<[_]>::len);
         let values = values
             .iter()

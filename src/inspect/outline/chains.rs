@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 
-use crate::inspect::structure::Plumbing;
+use crate::inspect::structure::AuxiliaryNodes;
 use crate::ir::Node;
 use crate::ops::{Family, Property};
 
@@ -16,7 +16,7 @@ pub enum ChainPolicy {
     MinorNodes,
 }
 
-fn is_minor(node: Node<'_>, plumbing: &Plumbing) -> bool {
+fn is_minor(node: Node<'_>, plumbing: &AuxiliaryNodes) -> bool {
     let is_lookup = node.is(Property::LooksUp)
         && node
             .input_at(0)
@@ -40,7 +40,7 @@ pub fn is_round_trip(first: Node<'_>, last: Node<'_>) -> bool {
 pub fn length<'m>(
     nodes: impl Iterator<Item = Node<'m>> + Clone,
     policy: ChainPolicy,
-    plumbing: &Plumbing,
+    plumbing: &AuxiliaryNodes,
 ) -> Option<usize> {
     let mut members = HashSet::new();
     let joins = |&node: &Node<'m>| {

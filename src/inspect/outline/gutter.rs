@@ -89,8 +89,9 @@ impl Gutter {
             .iter()
             .filter(|link| !origin(link).is_some_and(|origin| lanes.has_lane(origin)))
         {
-            let source =
-                outline.landmark(link.source as usize, rows[link.row as usize] as usize) as u32;
+            let source = outline
+                .enclosing_scope(link.source as usize, rows[link.row as usize] as usize)
+                as u32;
             let link = Link { source, ..*link };
             let of_row = || named.iter().rev().take_while(|other| other.row == link.row);
             if of_row().count() < MAX_NAMED && of_row().all(|&other| other != link) {

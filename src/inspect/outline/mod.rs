@@ -20,7 +20,7 @@ pub use folds::{Depth, Folds};
 pub use gutter::Gutters;
 pub use place::{Chain, Place, Repeats, Section, Side, Subject};
 
-use super::parameters::{Held, held_by};
+use super::parameters::{ParameterCount, held_by};
 use super::structure::{Group, ScopeId, Structure, weight_behind};
 use crate::ir::{Model, NodeId, Value, ValueId};
 use gutter::Gutter;
@@ -126,7 +126,7 @@ impl Outline {
     }
 
     /// The weights of the item's nodes, also those that reach them through a conversion.
-    pub fn weights_within(&self, item: usize, model: &Model) -> Held {
+    pub fn weights_within(&self, item: usize, model: &Model) -> ParameterCount {
         // The plumbing that lies within a chain may serve any node.
         let is_chain = matches!(self.place(item), Place::Chain(_));
         let nodes = self
@@ -138,7 +138,7 @@ impl Outline {
     /// The scope that the item's children lie in, unless they are at the top of their graph.
     pub fn scope_at(&self, item: usize) -> Option<ScopeId> {
         let mut places = self.ancestry(item).map(|item| self.place(item));
-        match places.find(|place| !place.is_gathering())? {
+        match places.find(|place| !place.is_synthetic())? {
             Place::Scope { id, .. } => Some(id),
             _ => None,
         }

@@ -86,7 +86,7 @@ impl Outline {
     }
 
     /// What stands for `far` as seen from `near`: the largest scope that holds only the former.
-    pub fn landmark(&self, far: usize, near: usize) -> usize {
+    pub fn enclosing_scope(&self, far: usize, near: usize) -> usize {
         let apart = self
             .ancestry(far)
             .take_while(|&item| !self.extent(item).contains(&near));

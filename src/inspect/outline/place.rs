@@ -142,11 +142,11 @@ impl Place {
 
     /// Whether the place is several nodes of one graph.
     pub fn is_block(self) -> bool {
-        matches!(self, Self::Scope { .. }) || self.is_gathering()
+        matches!(self, Self::Scope { .. }) || self.is_synthetic()
     }
 
     /// Whether the place only gathers rows of one scope, and is no level of the model itself.
-    pub fn is_gathering(self) -> bool {
+    pub fn is_synthetic(self) -> bool {
         matches!(self, Self::Repeats(_) | Self::Chain(_))
     }
 

@@ -6,14 +6,14 @@ use hashbrown::HashMap;
 use crate::ir::{DType, Graph, Model, Node, NodeId, Value, ValueId, ValueKind};
 use crate::ops::Property;
 
-pub struct Plumbing {
+pub struct AuxiliaryNodes {
     /// By node, whether it only supplies weights, constants or sizes.
     hidden: Vec<bool>,
     /// The data that a node's subgraphs read or return from outside.
     captured: HashMap<NodeId, Vec<ValueId>>,
 }
 
-impl Plumbing {
+impl AuxiliaryNodes {
     pub fn of(model: &Model) -> Self {
         // On a cycle, a node is read before its turn. It then counts as data, so that the fault
         // shows.

@@ -9,7 +9,7 @@ mod repeats;
 mod scopes;
 mod weights;
 
-pub use auxiliary::Plumbing;
+pub use auxiliary::AuxiliaryNodes;
 pub use exporters::{own_name, source_line};
 pub use groups::Group;
 pub use repeats::hash_operation;
@@ -19,7 +19,7 @@ pub use weights::weight_behind;
 use crate::ir::{Model, NodeId};
 
 pub struct Structure {
-    pub plumbing: Plumbing,
+    pub plumbing: AuxiliaryNodes,
     pub scopes: Scopes,
     pub input_groups: Vec<Group>,
     pub output_groups: Vec<Group>,
@@ -35,7 +35,7 @@ impl Structure {
                 positions[node.index()] = turn;
             }
         }
-        let plumbing = Plumbing::of(model);
+        let plumbing = AuxiliaryNodes::of(model);
         let mut scopes = placement::scopes(model, &plumbing, &positions);
         repeats::find(model, &plumbing, &positions, &mut scopes);
         Self {

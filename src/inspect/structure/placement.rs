@@ -1,13 +1,13 @@
 //! Gives every node a scope: the one that is stated, or else that of its weights or neighbours.
 
-use super::auxiliary::Plumbing;
+use super::auxiliary::AuxiliaryNodes;
 use super::exporters::stated_scope;
 use super::scopes::{ScopeId, Scopes};
 use super::weights::conversion_chain;
 use crate::ir::{Graph, Model, Node, NodeId, Value};
 use crate::ops::{Binary, Property};
 
-pub fn scopes(model: &Model, plumbing: &Plumbing, positions: &[u32]) -> Scopes {
+pub fn scopes(model: &Model, plumbing: &AuxiliaryNodes, positions: &[u32]) -> Scopes {
     let mut placer = Placer {
         plumbing,
         positions,
@@ -38,7 +38,7 @@ pub fn scopes(model: &Model, plumbing: &Plumbing, positions: &[u32]) -> Scopes {
 }
 
 pub(super) struct Placer<'a> {
-    plumbing: &'a Plumbing,
+    plumbing: &'a AuxiliaryNodes,
     positions: &'a [u32],
     pub scopes: Scopes,
     /// By node, its scope once it has one.

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use hashbrown::{DefaultHashBuilder, HashMap};
 use smallvec::SmallVec;
 
-use super::auxiliary::Plumbing;
+use super::auxiliary::AuxiliaryNodes;
 use super::scopes::{ScopeId, Scopes};
 use super::weights::weight_behind;
 use crate::ir::{AttributeValue, DType, Graph, Model, Node, NodeId, Value};
@@ -14,7 +14,7 @@ use crate::ops::Property;
 /// More conversions in a row than any quantiser makes.
 const MAX_CONVERSIONS: usize = 8;
 
-pub fn find(model: &Model, plumbing: &Plumbing, positions: &[u32], scopes: &mut Scopes) {
+pub fn find(model: &Model, plumbing: &AuxiliaryNodes, positions: &[u32], scopes: &mut Scopes) {
     if !scopes.has_named() {
         return;
     }
@@ -83,14 +83,14 @@ struct StateInScope {
 }
 
 struct ScopeHasher<'a> {
-    plumbing: &'a Plumbing,
+    plumbing: &'a AuxiliaryNodes,
     hasher: DefaultHashBuilder,
     facts: Vec<NodeSummary>,
     states: Vec<StateInScope>,
 }
 
 impl<'a> ScopeHasher<'a> {
-    fn new(model: &Model, plumbing: &'a Plumbing) -> Self {
+    fn new(model: &Model, plumbing: &'a AuxiliaryNodes) -> Self {
         let mut scope_hasher = Self {
             plumbing,
             hasher: DefaultHashBuilder::default(),

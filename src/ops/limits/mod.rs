@@ -23,7 +23,7 @@ pub enum Limit {
     /// A power of two, or 0.
     PowerOfTwo,
     /// Anything but 0.
-    Set,
+    NonZero,
     Positive,
     Negative,
     NotNegative,
@@ -51,7 +51,7 @@ pub enum Limit {
     /// Below the stride or the dilation of its axis.
     WithinStride,
     /// Different from the attribute `other`, given the defaults of both.
-    Unlike {
+    DifferentFrom {
         other: &'static str,
         default: i64,
         other_default: i64,
@@ -67,14 +67,14 @@ pub enum Limit {
     /// Equal to the number of outputs, and not given together with this input.
     CountsOutputs(usize),
     /// Required if this input is absent.
-    StandsInFor(usize),
+    RequiredWithoutInput(usize),
     /// A tensor of one element.
     Single,
 }
 
 /// What breaking a rule leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Breach {
+pub enum Enforcement {
     /// The specification forbids it, and onnxruntime refuses it.
     Refused,
     /// The specification forbids it, but onnxruntime runs it.
@@ -105,7 +105,7 @@ pub struct Rule {
     opsets: RangeInclusive<i64>,
     pub attribute: &'static str,
     pub limit: Limit,
-    pub breach: Breach,
+    pub enforcement: Enforcement,
     pub condition: Condition,
 }
 
@@ -115,21 +115,21 @@ const fn refused(operators: &'static str, attribute: &'static str, limit: Limit)
         opsets: 0..=i64::MAX,
         attribute,
         limit,
-        breach: Breach::Refused,
+        enforcement: Enforcement::Refused,
         condition: Condition::Always,
     }
 }
 
 const fn tolerated(operators: &'static str, attribute: &'static str, limit: Limit) -> Rule {
     Rule {
-        breach: Breach::Tolerated,
+        enforcement: Enforcement::Tolerated,
         ..refused(operators, attribute, limit)
     }
 }
 
 const fn unsupported(operators: &'static str, attribute: &'static str, limit: Limit) -> Rule {
     Rule {
-        breach: Breach::Unsupported,
+        enforcement: Enforcement::Unsupported,
         ..refused(operators, attribute, limit)
     }
 }

@@ -8,15 +8,16 @@ use crate::base::error::{Error, Result};
 use crate::base::text::{some_of, suggestion};
 use crate::ir::{AttributeValue, Attributes, Node};
 
-pub fn set(piece: &mut PendingEdits, node: Node<'_>, name: &str, text: &str) -> Result<Notes> {
+pub fn set(pending: &mut PendingEdits, node: Node<'_>, name: &str, text: &str) -> Result<Notes> {
     refuse_subgraph(node, name)?;
     if let Some(AttributeValue::Tensor(id)) = node.attribute_value(name) {
-        constant::set_tensor(piece, node.model.tensor(id), text).map_err(|error| error.at(name))?;
-        piece.plan.change(node).attributes.remove(name);
+        constant::set_tensor(pending, node.model.tensor(id), text)
+            .map_err(|error| error.at(name))?;
+        pending.plan.change(node).attributes.remove(name);
     } else {
         let value =
-            literal::attribute(kind(piece, node, name)?, text).map_err(|error| error.at(name))?;
-        piece
+            literal::attribute(kind(pending, node, name)?, text).map_err(|error| error.at(name))?;
+        pending
             .plan
             .change(node)
             .attributes
@@ -25,23 +26,27 @@ pub fn set(piece: &mut PendingEdits, node: Node<'_>, name: &str, text: &str) -> 
     Ok(Notes::new())
 }
 
-pub fn remove(piece: &mut PendingEdits, node: Node<'_>, name: &str) -> Result<Notes> {
+pub fn remove(pending: &mut PendingEdits, node: Node<'_>, name: &str) -> Result<Notes> {
     refuse_subgraph(node, name)?;
-    let present = present(piece, node);
+    let present = present(pending, node);
     if !present.contains(name) {
         return Err(unknown(name, present.iter().map(String::as_str).collect()));
     }
-    piece.plan.change(node).attributes.insert(name.into(), None);
+    pending
+        .plan
+        .change(node)
+        .attributes
+        .insert(name.into(), None);
     Ok(Notes::new())
 }
 
 /// The names of the node's attributes after the edits so far.
-pub fn present(piece: &PendingEdits, node: Node<'_>) -> BTreeSet<String> {
+pub fn present(pending: &PendingEdits, node: Node<'_>) -> BTreeSet<String> {
     let mut names: BTreeSet<_> = node
         .attributes()
         .map(|attribute| attribute.name().to_owned())
         .collect();
-    for (name, value) in piece
+    for (name, value) in pending
         .plan
         .change_of(node)
         .into_iter()
@@ -78,8 +83,8 @@ fn refuse_subgraph(node: Node<'_>, name: &str) -> Result<()> {
 
 /// The kind that the operator wants, else the one that the attribute has. `None` leaves it to the
 /// text.
-fn kind(piece: &PendingEdits, node: Node<'_>, name: &str) -> Result<Option<&'static str>> {
-    if let Some(signature) = piece.signature(node) {
+fn kind(pending: &PendingEdits, node: Node<'_>, name: &str) -> Result<Option<&'static str>> {
+    if let Some(signature) = pending.signature(node) {
         if let Some(&(_, kind)) = signature
             .attributes
             .iter()
@@ -87,7 +92,7 @@ fn kind(piece: &PendingEdits, node: Node<'_>, name: &str) -> Result<Option<&'sta
         {
             return Ok(Some(kind));
         }
-        if !present(piece, node).contains(name) {
+        if !present(pending, node).contains(name) {
             return Err(unknown(
                 name,
                 signature

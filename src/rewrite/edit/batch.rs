@@ -22,7 +22,7 @@ pub struct Batch<'m> {
     /// The results of the nodes that are removed.
     pub(super) gone: HashSet<ValueId>,
     /// The values that have taken over the name of an output, each with that output.
-    pub(super) heirs: HashMap<ValueId, Value<'m>>,
+    pub(super) renamed_outputs: HashMap<ValueId, Value<'m>>,
     /// The values with a reader that the model does not know of.
     pub(super) newly_read: HashSet<ValueId>,
     has_renamed: bool,
@@ -43,7 +43,7 @@ impl<'m> Batch<'m> {
             rewiring: Rewiring::new(model),
             ports: Ports::of(model),
             gone: HashSet::new(),
-            heirs: HashMap::new(),
+            renamed_outputs: HashMap::new(),
             newly_read: HashSet::new(),
             has_renamed: false,
             has_restructured: false,
@@ -54,14 +54,14 @@ impl<'m> Batch<'m> {
         self.has_restructured
     }
 
-    pub fn admits(&mut self, edit: &Edit, piece: &mut PendingEdits) -> bool {
+    pub fn admits(&mut self, edit: &Edit, pending: &mut PendingEdits) -> bool {
         let model = self.model;
-        let visible = |graph: GraphId, name| piece.visible(model.graph(graph), name);
+        let visible = |graph: GraphId, name| pending.visible(model.graph(graph), name);
         match &edit.0 {
             Kind::Node(node, NodeEdit::Remove) => {
-                self.with_plan(piece, |batch| batch.admits_removal(model.node(*node)))
+                self.with_plan(pending, |batch| batch.admits_removal(model.node(*node)))
             }
-            Kind::Node(node, _) if piece.plan.removes(*node) => false,
+            Kind::Node(node, _) if pending.plan.removes(*node) => false,
             Kind::Node(node, NodeEdit::Input { value: name, .. }) if !name.is_empty() => {
                 visible(model.node(*node).graph().id(), name)
                     .is_ok_and(|value| self.is_plain(value))
@@ -77,7 +77,7 @@ impl<'m> Batch<'m> {
             {
                 false
             }
-            Kind::Port(name, edit) => self.admits_port_edit(name, edit, piece),
+            Kind::Port(name, edit) => self.admits_port_edit(name, edit, pending),
             Kind::Model(_) => false,
         }
     }
@@ -94,7 +94,7 @@ impl<'m> Batch<'m> {
 
     /// It is still there, and stands for nothing else.
     pub(super) fn is_in_place(&self, value: Value<'_>) -> bool {
-        !self.gone.contains(&value.id()) && !self.heirs.contains_key(&value.id())
+        !self.gone.contains(&value.id()) && !self.renamed_outputs.contains_key(&value.id())
     }
 
     /// It also has the type and the source that the model knows.
@@ -108,32 +108,32 @@ impl<'m> Batch<'m> {
     }
 
     /// An edit that fails changes nothing.
-    pub fn make(&mut self, edit: &Edit, piece: &mut PendingEdits) -> Result<Notes> {
+    pub fn make(&mut self, edit: &Edit, pending: &mut PendingEdits) -> Result<Notes> {
         let mut notes = edit
-            .patch(self.model, piece)
+            .patch(self.model, pending)
             .transpose()?
             .unwrap_or_default();
         match &edit.0 {
             Kind::Node(node, NodeEdit::Remove) => {
                 let node = self.model.node(*node);
-                let removed = self.with_plan(piece, |batch| batch.remove(node));
+                let removed = self.with_plan(pending, |batch| batch.remove(node));
                 notes = removed.map_err(|error| error.at(node.label()))?;
                 self.has_restructured = true;
             }
             Kind::Port(name, edit) => {
-                notes = self.edit_port(name, edit, piece)?;
+                notes = self.edit_port(name, edit, pending)?;
                 self.has_restructured = true;
             }
             Kind::Node(node, _) => {
                 let node = self.model.node(*node);
-                let inputs = piece.plan.inputs(node).into_iter();
+                let inputs = pending.plan.inputs(node).into_iter();
                 self.newly_read.extend(inputs.filter_map(|wire| wire.old()));
-                self.with_plan(piece, |batch| batch.mark_stale(node));
+                self.with_plan(pending, |batch| batch.mark_stale(node));
             }
             Kind::Value(_, _, ValueEdit::Rename(_)) => self.has_renamed = true,
             Kind::Value(graph, name, ValueEdit::Constant(_)) => {
-                let value = piece.visible(self.model.graph(*graph), name)?;
-                piece.plan.mark_stale(value.id());
+                let value = pending.visible(self.model.graph(*graph), name)?;
+                pending.plan.mark_stale(value.id());
             }
             Kind::Model(_) => {}
         }
@@ -142,12 +142,12 @@ impl<'m> Batch<'m> {
 
     pub(super) fn with_plan<T>(
         &mut self,
-        piece: &mut PendingEdits,
+        pending: &mut PendingEdits,
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        std::mem::swap(&mut piece.plan, &mut self.rewiring.plan);
+        std::mem::swap(&mut pending.plan, &mut self.rewiring.plan);
         let result = work(self);
-        std::mem::swap(&mut piece.plan, &mut self.rewiring.plan);
+        std::mem::swap(&mut pending.plan, &mut self.rewiring.plan);
         result
     }
 
@@ -160,8 +160,8 @@ impl<'m> Batch<'m> {
         }
     }
 
-    pub fn finish(mut self, piece: PendingEdits) -> Result<Rebuilt> {
-        self.rewiring.plan = piece.plan;
+    pub fn finish(mut self, pending: PendingEdits) -> Result<Rebuilt> {
+        self.rewiring.plan = pending.plan;
         self.shorten_redirections();
         let mut plan = self.rewiring.finish();
         // These come now, since they alone go on reading the ports that they convert.

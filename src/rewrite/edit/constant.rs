@@ -5,7 +5,7 @@ use super::{attribute, literal};
 use crate::base::error::{Error, Result};
 use crate::ir::{Storage, Tensor, Value};
 
-pub fn set(piece: &mut PendingEdits, value: Value<'_>, text: &str) -> Result<Notes> {
+pub fn set(pending: &mut PendingEdits, value: Value<'_>, text: &str) -> Result<Notes> {
     let tensor = value
         .tensor()
         .ok_or_else(|| Error::input("it is neither an initializer nor the output of a Constant"))?;
@@ -18,32 +18,32 @@ pub fn set(piece: &mut PendingEdits, value: Value<'_>, text: &str) -> Result<Not
                 .attributes()
                 .find(|attribute| attribute.name().starts_with("value_"));
             attribute::set(
-                piece,
+                pending,
                 node,
                 holder.map_or("value", |holder| holder.name()),
                 text,
             )?;
         }
-        _ => set_tensor(piece, tensor, text)?,
+        _ => set_tensor(pending, tensor, text)?,
     }
     let mut notes = Notes::new();
     if let readers @ 2.. = value.consumers().len() {
         notes.push(format!(
             "{} is read in {readers} places, and changes in all",
-            piece.plan.name(value)
+            pending.plan.name(value)
         ));
     }
     Ok(notes)
 }
 
-pub fn set_tensor(piece: &mut PendingEdits, tensor: Tensor<'_>, text: &str) -> Result<()> {
+pub fn set_tensor(pending: &mut PendingEdits, tensor: Tensor<'_>, text: &str) -> Result<()> {
     if matches!(tensor.storage(), Storage::Sparse { .. }) {
         return Err(Error::unsupported("a sparse tensor cannot be replaced"));
     }
     let dtype = tensor
         .dtype()
         .ok_or_else(|| Error::unsupported("its element type is unknown"))?;
-    piece
+    pending
         .plan
         .set_tensor(tensor.id(), &literal::array(dtype, tensor.dims(), text)?);
     Ok(())

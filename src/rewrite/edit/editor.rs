@@ -38,7 +38,7 @@ pub struct Editor {
     /// The model after the last edit of its structure.
     stage: Stage,
     /// The edits since then.
-    piece: PendingEdits,
+    pending: PendingEdits,
     edits: Vec<Edit>,
     /// One for each edit.
     pub(super) records: Vec<Record>,
@@ -83,7 +83,7 @@ impl Editor {
         Self {
             stage: origin.clone(),
             origin,
-            piece: PendingEdits::default(),
+            pending: PendingEdits::default(),
             edits: Vec::new(),
             records: Vec::new(),
         }
@@ -93,7 +93,7 @@ impl Editor {
     /// nothing.
     pub fn apply(&mut self, edit: Edit) -> Result<Vec<String>> {
         let record = self.record(&edit);
-        let notes = match edit.patch(&self.stage.model, &mut self.piece) {
+        let notes = match edit.patch(&self.stage.model, &mut self.pending) {
             Some(notes) => notes?,
             None => self.restructure(&edit)?,
         };
@@ -153,10 +153,10 @@ impl Editor {
             let Ok(edit) = edit_at(index, self) else {
                 break;
             };
-            if !batch.admits(&edit, &mut self.piece) {
+            if !batch.admits(&edit, &mut self.pending) {
                 break;
             }
-            let Ok(more) = batch.make(&edit, &mut self.piece) else {
+            let Ok(more) = batch.make(&edit, &mut self.pending) else {
                 break;
             };
             notes.extend(more);
@@ -164,7 +164,7 @@ impl Editor {
             self.edits.push(edit);
         }
         if batch.has_restructured() {
-            let rebuilt = batch.finish(std::mem::take(&mut self.piece))?;
+            let rebuilt = batch.finish(std::mem::take(&mut self.pending))?;
             let overrides = carried_overrides(&model, &rebuilt.model, &rebuilt.ids);
             let ids = self.since_origin(rebuilt.ids);
             let model = rebuilt.model.with_overrides(overrides)?;
@@ -181,7 +181,7 @@ impl Editor {
         if self.stage.edits_made > self.edits.len() {
             self.stage = self.origin.clone();
         }
-        self.piece = PendingEdits::default();
+        self.pending = PendingEdits::default();
         let records = self.records.split_off(self.stage.edits_made);
         let mut edits = self.edits.split_off(self.stage.edits_made).into_iter();
         // Edits that were made on one stage have its ids.
@@ -211,7 +211,7 @@ impl Editor {
         {
             return Ok((self.stage_model()?, IdMap::clone(ids)));
         }
-        let Rewritten { model, ids } = self.piece.plan.apply(&self.stage.model)?;
+        let Rewritten { model, ids } = self.pending.plan.apply(&self.stage.model)?;
         let model = LoadedModel::new(model.into());
         let overrides = carried_overrides(&self.stage_model()?, &model, &ids);
         Ok((model.with_overrides(overrides)?, self.since_origin(ids)))
@@ -235,7 +235,7 @@ impl Editor {
 
     /// Goes on from `model`. `ids` lead to it from the untouched one.
     fn enter(&mut self, model: LoadedModel, ids: IdMap, edits_made: usize) {
-        self.piece = PendingEdits::default();
+        self.pending = PendingEdits::default();
         self.stage = Stage {
             overrides: model.overrides().clone(),
             model: model.shared_model(),
@@ -294,12 +294,12 @@ impl Editor {
 
     /// A value of the subject, by the name that it has now.
     pub(crate) fn name_of<'a>(&'a self, value: Value<'a>) -> &'a str {
-        self.piece.plan.name(value)
+        self.pending.plan.name(value)
     }
 
     /// The values that have this name now, in any graph.
     pub(crate) fn values_named(&self, name: &str) -> Vec<Value<'_>> {
-        self.piece.named(&self.stage.model, name)
+        self.pending.named(&self.stage.model, name)
     }
 }
 
@@ -309,16 +309,16 @@ fn restructured(model: &LoadedModel, edit: &Edit) -> Result<Rebuilt> {
         Kind::Model(ModelEdit::Simplify(overrides)) => {
             let simplified = simplify(model, overrides)?;
             Ok(Rebuilt {
-                notes: vec![simplified.gist(model, overrides)],
+                notes: vec![simplified.summary(model, overrides)],
                 model: simplified.model,
                 ids: simplified.ids,
             })
         }
         _ => {
             let mut batch = Batch::new(model);
-            let mut piece = PendingEdits::default();
-            let notes = batch.make(edit, &mut piece)?;
-            let mut rebuilt = batch.finish(piece)?;
+            let mut pending = PendingEdits::default();
+            let notes = batch.make(edit, &mut pending)?;
+            let mut rebuilt = batch.finish(pending)?;
             rebuilt.notes.splice(..0, notes);
             Ok(rebuilt)
         }

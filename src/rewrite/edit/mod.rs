@@ -181,26 +181,26 @@ impl Edit {
 
     /// Checks an edit that leaves the ids as they are, and adds it to the plan. `None` for any
     /// other, which a [`Batch`](batch::Batch) or the editor makes.
-    fn patch(&self, model: &Model, piece: &mut PendingEdits) -> Option<Result<Notes>> {
+    fn patch(&self, model: &Model, pending: &mut PendingEdits) -> Option<Result<Notes>> {
         match &self.0 {
             Kind::Node(id, edit) => {
                 let node = model.node(*id);
                 let notes = match edit {
-                    NodeEdit::OpType(text) => operator::set(piece, node, text),
-                    NodeEdit::Input { port, value } => rewire::rewire(piece, node, port, value),
-                    NodeEdit::Attribute { name, text } => attribute::set(piece, node, name, text),
-                    NodeEdit::RemoveAttribute(name) => attribute::remove(piece, node, name),
+                    NodeEdit::OpType(text) => operator::set(pending, node, text),
+                    NodeEdit::Input { port, value } => rewire::rewire(pending, node, port, value),
+                    NodeEdit::Attribute { name, text } => attribute::set(pending, node, name, text),
+                    NodeEdit::RemoveAttribute(name) => attribute::remove(pending, node, name),
                     NodeEdit::Remove => return None,
                 };
                 Some(notes.map_err(|error| error.at(node.label())))
             }
             Kind::Value(graph, name, edit) => Some(
-                piece
+                pending
                     .visible(model.graph(*graph), name)
                     .and_then(|value| match edit {
-                        ValueEdit::Rename(new) => rename::rename(piece, value, new),
+                        ValueEdit::Rename(new) => rename::rename(pending, value, new),
                         ValueEdit::Constant(text) => {
-                            constant::set(piece, value, text).map_err(|error| error.at(name))
+                            constant::set(pending, value, text).map_err(|error| error.at(name))
                         }
                     }),
             ),

@@ -8,7 +8,7 @@ use crate::ir::{Model, Node};
 use crate::ops::{ML, STANDARD, signature};
 use crate::rewrite::plan::Operator;
 
-pub fn set(piece: &mut PendingEdits, node: Node<'_>, text: &str) -> Result<Notes> {
+pub fn set(pending: &mut PendingEdits, node: Node<'_>, text: &str) -> Result<Notes> {
     let (domain, name) = meaning(node, text.trim())?;
     let imported = match node.opset() {
         Some(own) if domain == node.domain() => Some(own),
@@ -36,12 +36,12 @@ pub fn set(piece: &mut PendingEdits, node: Node<'_>, text: &str) -> Result<Notes
         name: name.into(),
         opset: imported.unwrap_or(since),
     };
-    piece.plan.change(node).operator = Some(operator);
+    pending.plan.change(node).operator = Some(operator);
 
-    let Some(signature) = piece.signature(node) else {
+    let Some(signature) = pending.signature(node) else {
         return Ok(notes);
     };
-    for present in attribute::present(piece, node) {
+    for present in attribute::present(pending, node) {
         let is_taken = signature
             .attributes
             .iter()
@@ -50,7 +50,7 @@ pub fn set(piece: &mut PendingEdits, node: Node<'_>, text: &str) -> Result<Notes
             notes.push(format!(
                 "removed the attribute {present}, which {name} does not have"
             ));
-            piece.plan.change(node).attributes.insert(present, None);
+            pending.plan.change(node).attributes.insert(present, None);
         }
     }
     Ok(notes)

@@ -72,9 +72,9 @@ impl<'m> Batch<'m> {
         &self,
         name: &str,
         edit: &PortEdit,
-        piece: &PendingEdits,
+        pending: &PendingEdits,
     ) -> bool {
-        let Ok(value) = self.subject(name, edit, piece) else {
+        let Ok(value) = self.subject(name, edit, pending) else {
             return false;
         };
         let admits = match edit {
@@ -87,14 +87,14 @@ impl<'m> Batch<'m> {
     }
 
     /// The value that the edit is about.
-    fn subject(&self, name: &str, edit: &PortEdit, piece: &PendingEdits) -> Result<Value<'m>> {
+    fn subject(&self, name: &str, edit: &PortEdit, pending: &PendingEdits) -> Result<Value<'m>> {
         let (noun, ports) = match edit {
-            PortEdit::AddOutput => return self.value_to_return(name, piece),
+            PortEdit::AddOutput => return self.value_to_return(name, pending),
             PortEdit::RemoveOutput | PortEdit::OutputType(_) => ("output", &self.ports.outputs),
             PortEdit::InputType(_) | PortEdit::Bind(_) => ("input", &self.ports.inputs),
         };
         let is_port = |value: &Value<'_>| ports.contains(&value.id());
-        let mut named = piece.named(self.model, name).into_iter();
+        let mut named = pending.named(self.model, name).into_iter();
         named.find(is_port).ok_or_else(|| {
             let names = || self.model.values().filter(is_port).map(Value::name);
             Error::input(format!(
@@ -105,8 +105,8 @@ impl<'m> Batch<'m> {
         })
     }
 
-    fn value_to_return(&self, name: &str, piece: &PendingEdits) -> Result<Value<'m>> {
-        let named = piece.named(self.model, name);
+    fn value_to_return(&self, name: &str, pending: &PendingEdits) -> Result<Value<'m>> {
+        let named = pending.named(self.model, name);
         if named.is_empty() {
             return Err(Error::input(format!(
                 "the model has no value \"{name}\"{}",
@@ -126,11 +126,11 @@ impl<'m> Batch<'m> {
         &mut self,
         name: &str,
         edit: &PortEdit,
-        piece: &mut PendingEdits,
+        pending: &mut PendingEdits,
     ) -> Result<Notes> {
-        let port = self.subject(name, edit, piece)?;
+        let port = self.subject(name, edit, pending)?;
         let mut notes = Notes::new();
-        self.with_plan(piece, |batch| match edit {
+        self.with_plan(pending, |batch| match edit {
             PortEdit::AddOutput => batch.add_output(port, name),
             PortEdit::RemoveOutput => {
                 notes.extend(batch.remove_output(port));
@@ -262,14 +262,14 @@ pub fn add_outputs(before: Rebuilt, ports: &Ports) -> Result<Rebuilt> {
         return Ok(declared);
     }
     let mut batch = Batch::new(&declared.model);
-    let mut piece = PendingEdits::default();
+    let mut pending = PendingEdits::default();
     for id in &ports.added {
         if let Some(dtype) = ports.added_types[id] {
             let port = declared.model.value(counterpart(&declared, *id)?);
-            batch.with_plan(&mut piece, |batch| batch.retype_output(port, dtype))?;
+            batch.with_plan(&mut pending, |batch| batch.retype_output(port, dtype))?;
         }
     }
-    let retyped = batch.finish(piece)?;
+    let retyped = batch.finish(pending)?;
     Ok(declared.then(retyped))
 }
 
@@ -285,11 +285,11 @@ fn returning(model: &LoadedModel, values: &[ValueId]) -> Result<Rebuilt> {
     for &id in values {
         let value = model.value(id);
         let name = value.name();
-        let mut declared = cautious.view(None).settled_type_of(value);
+        let mut declared = cautious.view(None).static_type_of(value);
         if declared.shape().is_none() {
             let shapes = with_ranks
-                .get_or_insert_with(|| model.inference().run_settling_ranks(model, &free));
-            declared = shapes.view(None).settled_type_of(value);
+                .get_or_insert_with(|| model.inference().run_resolving_if_ranks(model, &free));
+            declared = shapes.view(None).static_type_of(value);
         }
         if !types::can_declare(&declared) {
             return Err(Error::input(format!(

@@ -21,7 +21,7 @@ impl<'m> Batch<'m> {
     }
 
     fn is_returned(&self, value: Value<'_>) -> bool {
-        self.ports.is_returned(value) || self.heirs.contains_key(&value.id())
+        self.ports.is_returned(value) || self.renamed_outputs.contains_key(&value.id())
     }
 
     /// It has the name and the role that the model knows.
@@ -48,7 +48,7 @@ impl<'m> Batch<'m> {
         let Some(by) = by.filter(|&by| self.is_untouched(by)) else {
             return false;
         };
-        if self.heirs.contains_key(&result.id()) {
+        if self.renamed_outputs.contains_key(&result.id()) {
             return by != result
                 && by.producer().is_some()
                 && by.graph() == result.graph()
@@ -105,7 +105,7 @@ impl<'m> Batch<'m> {
         if by == result {
             return Err(refusal());
         }
-        let output = match self.heirs.remove(&result.id()) {
+        let output = match self.renamed_outputs.remove(&result.id()) {
             Some(output) => {
                 self.rewiring.plan.rename(by.id(), output.name());
                 Some(output)
@@ -127,7 +127,7 @@ impl<'m> Batch<'m> {
         if self.rewiring.plan.name(by) == by.name() {
             return Ok(None);
         }
-        self.heirs.insert(by.id(), output);
+        self.renamed_outputs.insert(by.id(), output);
         self.rewiring.plan.mark_stale(by.id());
         Ok(Some(format!(
             "{} is now called {}",

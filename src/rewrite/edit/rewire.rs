@@ -8,21 +8,21 @@ use crate::base::text::some_of;
 use crate::ir::{Graph, Node, NodeId, Value, ValueId};
 use crate::rewrite::plan::{Plan, Wire};
 
-pub fn rewire(piece: &mut PendingEdits, node: Node<'_>, port: &str, name: &str) -> Result<Notes> {
-    let slot = slot(piece, node, port)?;
+pub fn rewire(pending: &mut PendingEdits, node: Node<'_>, port: &str, name: &str) -> Result<Notes> {
+    let slot = slot(pending, node, port)?;
     let value = match name {
         "" => node.model.value(ValueId::SKIPPED),
-        _ => piece.visible(node.graph(), name)?,
+        _ => pending.visible(node.graph(), name)?,
     };
-    let floor = piece.unsorted(node.model).start_around(node.id());
-    if depends_on(&piece.plan, value, node, floor) {
+    let floor = pending.unsorted(node.model).start_around(node.id());
+    if depends_on(&pending.plan, value, node, floor) {
         return Err(Error::input(format!(
             "\"{name}\" is computed from this node, so that would make a cycle"
         )));
     }
-    piece.plan.set_input(node, slot, Wire::Old(value.id()));
+    pending.plan.set_input(node, slot, Wire::Old(value.id()));
 
-    piece.unsorted(node.model).note(node.id(), value);
+    pending.unsorted(node.model).note(node.id(), value);
 
     let mut notes = Notes::new();
     if value
@@ -35,14 +35,14 @@ pub fn rewire(piece: &mut PendingEdits, node: Node<'_>, port: &str, name: &str) 
 }
 
 /// `port` is a position or a parameter's name.
-fn slot(piece: &PendingEdits, node: Node<'_>, port: &str) -> Result<usize> {
+fn slot(pending: &PendingEdits, node: Node<'_>, port: &str) -> Result<usize> {
     let of_function = || Some(node.operator().signature.as_ref()?.inputs.clone());
-    let ports = piece
+    let ports = pending
         .signature(node)
         .map(|signature| signature.inputs)
         .or_else(of_function);
     let names = ports.as_ref().map_or(&[][..], |ports| &ports.names);
-    let given = piece.plan.inputs(node).len();
+    let given = pending.plan.inputs(node).len();
     let takes_more = ports.as_ref().is_none_or(|ports| ports.variadic);
 
     let slot = port

@@ -97,7 +97,7 @@ fn dependencies(cut: &Cut<'_>) -> Dependencies {
 
 fn port(value: Value<'_>, shapes: &Shapes, notes: &mut Vec<String>) -> Result<Port> {
     let name = value.name();
-    let found = shapes.view(None).settled_type_of(value);
+    let found = shapes.view(None).static_type_of(value);
     let has_rank =
         |known: &Type| !matches!(known, Type::Tensor(tensor) if tensor.shape().is_none());
     let declared = match value

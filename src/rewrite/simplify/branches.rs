@@ -2,8 +2,8 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::known::Known;
-use super::round::{Round, Step};
+use super::facts::Facts;
+use super::pass::{PassContext, Simplification};
 use crate::base::error::Result;
 use crate::ir::{AttributeValue, Graph, GraphId, Node, NodeId, Type, Value};
 use crate::ops::Property;
@@ -12,13 +12,13 @@ use crate::rewrite::plan::Position;
 /// In this opset an If may return a sequence, but an Identity takes none.
 const SEQUENCES_WITHOUT_IDENTITY: i64 = 13;
 
-fn taken<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Graph<'m>> {
+fn taken<'m>(facts: &Facts<'m>, node: Node<'m>) -> Option<Graph<'m>> {
     if !node.is(Property::Branches) || node.function().is_some() {
         return None;
     }
     let condition = node.input_at(0)?;
-    let inferred = || known.elements(condition)?.first()?.dim().constant();
-    let holds = known
+    let inferred = || facts.elements(condition)?.first()?.dim().constant();
+    let holds = facts
         .integers(condition)
         .and_then(|list| list.first().copied())
         .or_else(inferred)?
@@ -32,7 +32,7 @@ fn taken<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Graph<'m>> {
     let branch = node.model.graph(branch);
     // An output may need an Identity to keep its name.
     let is_tensor = |value: Value<'_>| {
-        known.dtype(value).is_some() || matches!(value.declared_type(), Some(Type::Tensor(_)))
+        facts.dtype(value).is_some() || matches!(value.declared_type(), Some(Type::Tensor(_)))
     };
     let mut outputs = node.writes().filter(|value| value.is_output());
     if node.opset() == Some(SEQUENCES_WITHOUT_IDENTITY) && !outputs.all(is_tensor) {
@@ -49,18 +49,18 @@ fn counts<'m>(names: impl Iterator<Item = &'m str>) -> HashMap<&'m str, usize> {
     counts
 }
 
-pub fn inline(round: &mut Round<'_, '_>) -> Result<()> {
-    let known = round.known;
+pub fn inline(pass: &mut PassContext<'_, '_>) -> Result<()> {
+    let facts = pass.facts;
     let mut branches = HashMap::<NodeId, Graph<'_>>::new();
     let mut dropped = HashSet::<GraphId>::new();
-    for node in known.nodes() {
+    for node in facts.nodes() {
         let is_inside_one = || {
             node.graph()
                 .scopes()
                 .filter_map(Graph::owner)
                 .any(|owner| branches.contains_key(&owner.id()))
         };
-        if let Some(branch) = taken(known, node)
+        if let Some(branch) = taken(facts, node)
             && !is_inside_one()
         {
             branches.insert(node.id(), branch);
@@ -75,7 +75,7 @@ pub fn inline(round: &mut Round<'_, '_>) -> Result<()> {
         return Ok(());
     }
     let kept = || {
-        known
+        facts
             .model
             .graphs()
             .filter(|graph| !dropped.contains(&graph.id()))
@@ -93,42 +93,39 @@ pub fn inline(round: &mut Round<'_, '_>) -> Result<()> {
                     .defined()
                     .filter(|value| value_names[value.name()] > 1)
                 {
-                    let name = round.wiring.free_name(value.name());
-                    round.wiring.plan.rename(value.id(), name);
+                    let name = pass.wiring.free_name(value.name());
+                    pass.wiring.plan.rename(value.id(), name);
                 }
                 for inner in branch
                     .nodes()
                     .filter(|inner| !inner.name().is_empty() && node_names[inner.name()] > 1)
                 {
-                    round.wiring.plan.change(inner).name =
-                        Some(round.wiring.free_name(inner.name()));
+                    pass.wiring.plan.change(inner).name = Some(pass.wiring.free_name(inner.name()));
                 }
-                dissolve(round, node, branch);
+                dissolve(pass, node, branch);
             }
             nodes.push(node.id());
         }
-        round.wiring.plan.contents(graph).nodes = nodes;
+        pass.wiring.plan.contents(graph).nodes = nodes;
     }
     Ok(())
 }
 
-fn dissolve(round: &mut Round<'_, '_>, node: Node<'_>, branch: Graph<'_>) {
+fn dissolve(pass: &mut PassContext<'_, '_>, node: Node<'_>, branch: Graph<'_>) {
     let weights = branch.initializers().map(|weight| weight.id());
-    round
-        .wiring
+    pass.wiring
         .plan
         .contents(node.graph())
         .weights
         .extend(weights);
-    round.wiring.plan.remove_node(node);
+    pass.wiring.plan.remove_node(node);
     for (inner, outer) in branch
         .outputs()
         .zip(node.outputs())
         .filter(|(_, outer)| !outer.value().is_skipped())
     {
-        round
-            .wiring
+        pass.wiring
             .pass_on(inner, outer.value(), Position::Before(node.id()), "");
     }
-    round.note(Step::Branch);
+    pass.note(Simplification::Branch);
 }

@@ -1,8 +1,8 @@
 //! Makes one node do the work of itself and the one before it.
 
-use super::known::result;
-use super::round::{Round, Step};
-use super::splits::Cut;
+use super::facts::result;
+use super::pass::{PassContext, Simplification};
+use super::splits::SliceRange;
 use super::{fills, views};
 use crate::base::error::Result;
 use crate::base::index;
@@ -13,25 +13,25 @@ use crate::ops::Standard::*;
 use crate::rewrite::plan::Wire;
 use crate::shape::dim::Dim;
 
-pub fn join(round: &mut Round<'_, '_>) -> Result<()> {
+pub fn join(pass: &mut PassContext<'_, '_>) -> Result<()> {
     let mut sources = views::Sources::new();
-    for node in round.known.nodes() {
+    for node in pass.facts.nodes() {
         let joined = match node.standard() {
-            _ if fills::join(round, node).is_some() => Some(()),
-            Some(Cast) => casts(round, node),
-            Some(CastLike) => cast_to_known_type(round, node),
-            Some(Concat) => concats(round, node),
-            Some(Conv) => padded_conv(round, node),
-            Some(Mul) => reciprocal(round, node),
-            Some(Slice) => slices(round, node),
-            Some(Transpose) => transposes(round, node),
-            Some(Where) => negated_choice(round, node),
+            _ if fills::join(pass, node).is_some() => Some(()),
+            Some(Cast) => casts(pass, node),
+            Some(CastLike) => cast_to_known_type(pass, node),
+            Some(Concat) => concats(pass, node),
+            Some(Conv) => padded_conv(pass, node),
+            Some(Mul) => reciprocal(pass, node),
+            Some(Slice) => slices(pass, node),
+            Some(Transpose) => transposes(pass, node),
+            Some(Where) => negated_choice(pass, node),
             _ => None,
         };
         match joined {
-            Some(()) => round.note(Step::Chain),
-            None if node.standard() == Some(Expand) => _ = views::fix_expansion(round, node),
-            None => _ = views::shorten(round, node, &mut sources),
+            Some(()) => pass.note(Simplification::Chain),
+            None if node.standard() == Some(Expand) => _ = views::fix_expansion(pass, node),
+            None => _ = views::shorten(pass, node, &mut sources),
         }
     }
     Ok(())
@@ -41,19 +41,19 @@ fn wire(value: Value<'_>) -> Wire {
     Wire::Old(value.id())
 }
 
-fn read_instead(round: &mut Round<'_, '_>, node: Node<'_>, slot: usize, value: Value<'_>) {
-    let mut inputs = round.wiring.plan.inputs(node);
+fn read_instead(pass: &mut PassContext<'_, '_>, node: Node<'_>, slot: usize, value: Value<'_>) {
+    let mut inputs = pass.wiring.plan.inputs(node);
     inputs[slot] = wire(value);
-    round.wiring.set_inputs(node, inputs);
+    pass.wiring.set_inputs(node, inputs);
 }
 
-fn transposes(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+fn transposes(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
     let ([_, first], [source]) = op(Transpose, &[op(Transpose, &[X])]).find(node)?;
     let inner = first.ints("perm")?;
     let outer = index::permutation(node.ints("perm")?, inner.len())?;
     let order: Vec<_> = outer.into_iter().map(|axis| inner[axis]).collect();
-    read_instead(round, node, 0, source);
-    round.set_attribute(node, "perm", NewAttribute::Ints(order));
+    read_instead(pass, node, 0, source);
+    pass.set_attribute(node, "perm", NewAttribute::Ints(order));
     Some(())
 }
 
@@ -73,9 +73,9 @@ fn holds(wide: DType, narrow: DType) -> bool {
     }
 }
 
-fn casts(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+fn casts(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
     let ([_, first], [source]) = op(Cast, &[op(Cast, &[X])]).find(node)?;
-    let from = round.known.dtype(source)?;
+    let from = pass.facts.dtype(source)?;
     let between = first.dtype_attribute("to")?;
     let to = node
         .dtype_attribute("to")
@@ -84,24 +84,24 @@ fn casts(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let converts_alike = from == DType::Bool || from == to || from.is_float() == between.is_float();
     let is_plain = to.is_integral() || to.bits() >= 16;
     (holds(between, from) && converts_alike && is_plain)
-        .then(|| read_instead(round, node, 0, source))
+        .then(|| read_instead(pass, node, 0, source))
 }
 
-fn cast_to_known_type(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+fn cast_to_known_type(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
     let ([_], [input, like]) = op(CastLike, &[X, Y]).find(node)?;
     if node.attributes().len() > 0 {
         return None;
     }
-    let to = round.known.dtype(like)?;
-    round.turn(node, Cast, vec![wire(input)]);
-    round.set_attribute(node, "to", NewAttribute::Int(to.onnx_code().into()));
+    let to = pass.facts.dtype(like)?;
+    pass.turn(node, Cast, vec![wire(input)]);
+    pass.set_attribute(node, "to", NewAttribute::Int(to.onnx_code().into()));
     Some(())
 }
 
 /// Takes in the parts of an inner Concat, and leaves out the parts that are empty.
-fn concats(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
-    let known = round.known;
-    let rank = known.shape(result(node)?)?.len();
+fn concats(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
+    let facts = pass.facts;
+    let rank = facts.shape(result(node)?)?.len();
     let axis_of = |node: Node<'_>| index::wrapped(node.int("axis")?, rank);
     let axis = axis_of(node)?;
     let is_alike = |other: Node<'_>| {
@@ -127,34 +127,38 @@ fn concats(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
             continue;
         }
         first_part.get_or_insert(value);
-        if known.shape(value).and_then(|shape| shape.get(axis)) != Some(&Dim::ZERO) {
+        if facts.shape(value).and_then(|shape| shape.get(axis)) != Some(&Dim::ZERO) {
             parts.push(wire(value));
         }
     }
     // Where all parts are empty, the result has the sizes of the first.
     let first = node.model.value(parts.first()?.old()?);
     let off_axis = |value| {
-        let mut sizes = known.shape(value)?.to_vec();
+        let mut sizes = facts.shape(value)?.to_vec();
         *sizes.get_mut(axis)? = Dim::ZERO;
         Some(sizes)
     };
     let keeps_sizes = Some(first) == first_part || off_axis(first) == off_axis(output);
-    if !keeps_sizes || parts == round.wiring.plan.inputs(node) {
+    if !keeps_sizes || parts == pass.wiring.plan.inputs(node) {
         return None;
     }
-    round.wiring.set_inputs(node, parts);
+    pass.wiring.set_inputs(node, parts);
     Some(())
 }
 
-fn slices(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+fn slices(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
     let ([_, first], [source]) = op(Slice, &[unshared(Slice, &[X])]).find(node)?;
-    let cuts = [Cut::all(round.known, first)?, Cut::all(round.known, node)?].concat();
+    let cuts = [
+        SliceRange::all(pass.facts, first)?,
+        SliceRange::all(pass.facts, node)?,
+    ]
+    .concat();
     let repeats_axis = |at: usize| cuts[..at].iter().any(|other| other.axis == cuts[at].axis);
     if node.opset() < Some(10) || (0..cuts.len()).any(repeats_axis) {
         return None;
     }
-    let mut list = |role, item: fn(&Cut) -> i64| {
-        round.list(node, role, &cuts.iter().map(item).collect::<Vec<_>>())
+    let mut list = |role, item: fn(&SliceRange) -> i64| {
+        pass.list(node, role, &cuts.iter().map(item).collect::<Vec<_>>())
     };
     let inputs = vec![
         wire(source),
@@ -163,17 +167,17 @@ fn slices(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
         list("axes", |cut| cut.axis as i64),
         list("steps", |cut| cut.step),
     ];
-    round.wiring.set_inputs(node, inputs);
+    pass.wiring.set_inputs(node, inputs);
     Some(())
 }
 
 /// `x * (1 / y)` is `x / y`, but for rounding.
-fn reciprocal(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
-    let known = round.known;
+fn reciprocal(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
+    let facts = pass.facts;
     let of_division = || {
         let mut all = op(Mul, &[X, unshared(Div, &[Y, Z])]).matches(node);
         all.find_map(|([_, division], [x, one, y])| {
-            let inverts = known.filling(one)? == 1.0 && known.have_one_shape(y, result(division)?);
+            let inverts = facts.filling(one)? == 1.0 && facts.have_one_shape(y, result(division)?);
             inverts.then_some([x, y])
         })
     };
@@ -181,38 +185,37 @@ fn reciprocal(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     let [x, y] = of_reciprocal
         .map(|([_, _], values)| values)
         .or_else(of_division)?;
-    if !known.dtype(y)?.is_float()
+    if !facts.dtype(y)?.is_float()
         || node.opset() < Some(7)
-        || known.rounding_matters(result(node)?)
+        || facts.rounding_matters(result(node)?)
     {
         return None;
     }
-    round.turn(node, Div, vec![wire(x), wire(y)]);
+    pass.turn(node, Div, vec![wire(x), wire(y)]);
     Some(())
 }
 
-fn negated_choice(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+fn negated_choice(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
     let ([_, _], [condition, yes, no]) = op(Where, &[unshared(Not, &[X]), Y, Z]).find(node)?;
-    round
-        .wiring
+    pass.wiring
         .set_inputs(node, [condition, no, yes].map(wire).into());
     Some(())
 }
 
 /// Zeros around the image are a convolution's own padding.
-fn padded_conv(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
-    let known = round.known;
+fn padded_conv(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
+    let facts = pass.facts;
     let ([_, pad], [image]) = op(Conv, &[unshared(Pad, &[X])]).find(node)?;
     let filler = pad
         .input_at(2)
         .map_or(Some(pad.float("value").unwrap_or(0.0)), |value| {
-            known.filling(value)
+            facts.filling(value)
         })?;
     let is_plain = filler == 0.0
         && pad.input_at(3).is_none()
         && pad.text("mode").is_none_or(|mode| mode == "constant")
         && node.text("auto_pad").is_none_or(|mode| mode == "NOTSET");
-    let added = known.list(pad, "pads", 1)?;
+    let added = facts.list(pad, "pads", 1)?;
     let ([0, 0, before @ ..], [0, 0, after @ ..]) = added.split_at(added.len() / 2) else {
         return None;
     };
@@ -226,7 +229,7 @@ fn padded_conv(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     for (amount, own) in pads.iter_mut().zip(own) {
         *amount = amount.checked_add(own)?;
     }
-    read_instead(round, node, 0, image);
-    round.set_attribute(node, "pads", NewAttribute::Ints(pads));
+    read_instead(pass, node, 0, image);
+    pass.set_attribute(node, "pads", NewAttribute::Ints(pads));
     Some(())
 }

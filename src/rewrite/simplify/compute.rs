@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::known::Known;
+use super::facts::Facts;
 use crate::base::error::Result;
 use crate::base::index;
 use crate::base::source::Spill;
@@ -32,9 +32,9 @@ pub fn is_supported(dtype: DType) -> bool {
 }
 
 /// The sizes of a value that can be held in memory.
-fn sizes(known: &Known<'_>, value: Value<'_>) -> Option<Vec<usize>> {
-    known.dtype(value).filter(|&dtype| is_supported(dtype))?;
-    let sizes = known
+fn sizes(facts: &Facts<'_>, value: Value<'_>) -> Option<Vec<usize>> {
+    facts.dtype(value).filter(|&dtype| is_supported(dtype))?;
+    let sizes = facts
         .shape(value)?
         .iter()
         .map(|size| usize::try_from(size.constant()?).ok());
@@ -45,22 +45,22 @@ fn sizes(known: &Known<'_>, value: Value<'_>) -> Option<Vec<usize>> {
     (bulk <= MAX_ELEMENTS).then_some(sizes)
 }
 
-pub fn bytes(known: &Known<'_>, value: Value<'_>) -> Option<i64> {
-    Some(index::count(&sizes(known, value)?) as i64 * i64::from(known.dtype(value)?.bits() / 8))
+pub fn bytes(facts: &Facts<'_>, value: Value<'_>) -> Option<i64> {
+    Some(index::count(&sizes(facts, value)?) as i64 * i64::from(facts.dtype(value)?.bits() / 8))
 }
 
-pub fn is_inferred(known: &Known<'_>, value: Value<'_>) -> bool {
+pub fn is_inferred(facts: &Facts<'_>, value: Value<'_>) -> bool {
     let is_number = |element: &Scalar| element.number().is_some();
-    known
+    facts
         .elements(value)
         .is_some_and(|elements| elements.iter().all(is_number))
-        && inferred(known, value).is_some()
+        && inferred(facts, value).is_some()
 }
 
-pub fn inferred(known: &Known<'_>, value: Value<'_>) -> Option<WideArray> {
-    let elements = known.elements(value)?;
-    let dtype = known.dtype(value)?;
-    let shape = sizes(known, value).filter(|shape| index::count(shape) == elements.len())?;
+pub fn inferred(facts: &Facts<'_>, value: Value<'_>) -> Option<WideArray> {
+    let elements = facts.elements(value)?;
+    let dtype = facts.dtype(value)?;
+    let shape = sizes(facts, value).filter(|shape| index::count(shape) == elements.len())?;
     if dtype.is_integral() {
         let integers: Option<Vec<_>> = elements.iter().map(|one| one.dim().constant()).collect();
         return Some(WideArray::ints(dtype, shape, integers?));
@@ -70,10 +70,10 @@ pub fn inferred(known: &Known<'_>, value: Value<'_>) -> Option<WideArray> {
 }
 
 /// Whether the node is one to compute, going by its operator, types and sizes.
-pub fn is_possible(known: &Known<'_>, node: Node<'_>) -> bool {
+pub fn is_possible(facts: &Facts<'_>, node: Node<'_>) -> bool {
     let counts = |values: &mut dyn Iterator<Item = Value<'_>>| {
         values
-            .map(|value| Some(index::count(&sizes(known, value)?)))
+            .map(|value| Some(index::count(&sizes(facts, value)?)))
             .collect::<Option<Vec<_>>>()
     };
     // Before opset 7, `broadcast` lined operands up in another way.
@@ -92,13 +92,13 @@ pub fn is_possible(known: &Known<'_>, node: Node<'_>) -> bool {
         return false;
     };
     let summed = match node.op().family {
-        Family::Layer => sizes(known, first)
+        Family::Layer => sizes(facts, first)
             .and_then(|shape| shape.last().copied())
             .unwrap_or(1),
         Family::Reduction => input / output.max(1),
         _ => 1,
     };
-    let is_half = known
+    let is_half = facts
         .dtype(first)
         .is_some_and(|dtype| dtype.is_float() && dtype.bits() < 32);
     summed * output <= MAX_WORK && summed <= if is_half { 1 } else { MAX_SUMMED }
@@ -116,13 +116,13 @@ fn needs_no_rounding(array: &WideArray) -> bool {
 
 /// `None` unless the results are just what inference expects. `live` has the computed inputs.
 pub fn run(
-    known: &Known<'_>,
+    facts: &Facts<'_>,
     node: Node<'_>,
     live: &HashMap<ValueId, WideArray>,
 ) -> Option<Vec<WideArray>> {
     let mut weights = HashMap::new();
     for value in node.reads().filter(|value| !live.contains_key(&value.id())) {
-        weights.insert(value.id(), read(known.constant(value)?)?);
+        weights.insert(value.id(), read(facts.constant(value)?)?);
     }
     let mut inputs: Vec<_> = node
         .input_ids()
@@ -166,7 +166,7 @@ pub fn run(
         return None;
     }
     let may_differ = |(value, array): (Value<'_>, &WideArray)| {
-        !is_reproducible(node, array.dtype) && known.rounding_matters(value)
+        !is_reproducible(node, array.dtype) && facts.rounding_matters(value)
     };
     if node.writes().zip(&results).any(may_differ) && !all.clone().all(needs_no_rounding) {
         return None;
@@ -176,7 +176,7 @@ pub fn run(
     for value in node.outputs().map(|port| port.value()) {
         let array = results.next()?;
         if !value.is_skipped() {
-            if array.dtype != known.dtype(value)? || array.shape != sizes(known, value)? {
+            if array.dtype != facts.dtype(value)? || array.shape != sizes(facts, value)? {
                 return None;
             }
 

@@ -5,9 +5,9 @@ use std::ops::ControlFlow;
 
 use hashbrown::HashMap;
 
-use super::known::draws_random_numbers;
+use super::facts::draws_random_numbers;
 use super::no_ops;
-use super::round::{Round, Step};
+use super::pass::{PassContext, Simplification};
 use crate::base::error::Result;
 use crate::ir::{AttributeValue, DType, Graph, GraphId, Node, Tensor, Value, ValueId};
 use crate::ops::{ML, STANDARD, Standard};
@@ -20,7 +20,7 @@ use crate::weights::Chunk;
 const SAMPLE: u64 = 64;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Look<'m> {
+struct Fingerprint<'m> {
     dtype: DType,
     dims: &'m [i64],
     /// Bit for bit, so that 0.0 is not -0.0.
@@ -31,7 +31,7 @@ struct Look<'m> {
 
 /// What makes two results equal.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Meaning {
+enum Expression {
     Call {
         operator: usize,
         inputs: Vec<Wire>,
@@ -47,27 +47,27 @@ enum Meaning {
 }
 
 struct Cse<'m, 'r, 'a> {
-    round: &'a mut Round<'m, 'r>,
+    pass: &'a mut PassContext<'m, 'r>,
     /// The first constant with each content, in any graph.
-    firsts: HashMap<Look<'m>, Value<'m>>,
+    firsts: HashMap<Fingerprint<'m>, Value<'m>>,
     /// For each constant, the first with its content.
     classes: HashMap<ValueId, ValueId>,
     /// The member of each class that a graph keeps.
     kept: HashMap<(GraphId, ValueId), Value<'m>>,
     /// What the nodes so far compute, in this graph and those around it.
-    in_sight: HashMap<Meaning, Value<'m>>,
+    available: HashMap<Expression, Value<'m>>,
     digests: HashMap<ValueId, Option<u64>>,
     hashing: RandomState,
 }
 
-pub fn merge(round: &mut Round<'_, '_>) -> Result<()> {
-    let model = round.known.model;
+pub fn merge(pass: &mut PassContext<'_, '_>) -> Result<()> {
+    let model = pass.facts.model;
     let mut cse = Cse {
-        round,
+        pass,
         firsts: HashMap::new(),
         classes: HashMap::new(),
         kept: HashMap::new(),
-        in_sight: HashMap::new(),
+        available: HashMap::new(),
         digests: HashMap::new(),
         hashing: RandomState::new(),
     };
@@ -86,10 +86,10 @@ fn for_bytes(tensor: Tensor<'_>, count: u64, mut visit: impl FnMut(&[u8])) -> Op
     read.ok()
 }
 
-fn look(tensor: Tensor<'_>) -> Option<Look<'_>> {
+fn fingerprint(tensor: Tensor<'_>) -> Option<Fingerprint<'_>> {
     let mut start = Vec::new();
     for_bytes(tensor, SAMPLE, |bytes| start.extend(bytes))?;
-    Some(Look {
+    Some(Fingerprint {
         dtype: tensor.dtype()?,
         dims: tensor.dims(),
         start,
@@ -111,8 +111,8 @@ impl<'m> Cse<'m, '_, '_> {
                 _ => {}
             }
         }
-        for meaning in own {
-            self.in_sight.remove(&meaning);
+        for expression in own {
+            self.available.remove(&expression);
         }
     }
 
@@ -126,21 +126,22 @@ impl<'m> Cse<'m, '_, '_> {
             .entry((value.graph().id(), class))
             .or_insert(value);
         if !value.is_output() {
-            self.round.replace(value, kept, Step::TwinConstant);
+            self.pass
+                .replace(value, kept, Simplification::MergedConstant);
         }
     }
 
     fn class(&mut self, value: Value<'m>) -> Option<ValueId> {
-        let tensor = self.round.known.constant(value)?;
-        let look = look(tensor)?;
-        let first = *self.firsts.entry(look.clone()).or_insert(value);
+        let tensor = self.pass.facts.constant(value)?;
+        let fingerprint = fingerprint(tensor)?;
+        let first = *self.firsts.entry(fingerprint.clone()).or_insert(value);
         if first == value || tensor.element_count()? <= SAMPLE {
             return Some(first.id());
         }
         let [of_first, own] = [first, value].map(|value| {
-            Some(Look {
+            Some(Fingerprint {
                 digest: Some(self.digest(value)?),
-                ..look.clone()
+                ..fingerprint.clone()
             })
         });
         self.firsts.insert(of_first?, first);
@@ -161,44 +162,44 @@ impl<'m> Cse<'m, '_, '_> {
         let Some(first) = results.next().filter(|&first| is_read(first)) else {
             return false;
         };
-        let source = no_ops::passes_on(self.round.known, node);
+        let source = no_ops::passes_on(self.pass.facts, node);
         source.is_some_and(|source| {
-            !results.any(is_read) && self.round.replace(first, source, Step::Idle)
+            !results.any(is_read) && self.pass.replace(first, source, Simplification::NoOp)
         })
     }
 
     /// `own` collects what this graph adds to the values in sight.
-    fn merge_repeat(&mut self, node: Node<'m>, first: Value<'m>, own: &mut Vec<Meaning>) {
-        let meanings = [self.sizes(node, first), self.call(node)];
-        let Some(&twin) = meanings
+    fn merge_repeat(&mut self, node: Node<'m>, first: Value<'m>, own: &mut Vec<Expression>) {
+        let expressions = [self.sizes(node, first), self.call(node)];
+        let Some(&earlier) = expressions
             .iter()
             .flatten()
-            .find_map(|meaning| self.in_sight.get(meaning))
+            .find_map(|expression| self.available.get(expression))
         else {
-            for meaning in meanings.into_iter().flatten() {
+            for expression in expressions.into_iter().flatten() {
                 own.extend(
                     (!node.graph().is_main() || node.model.functions().len() > 0)
-                        .then(|| meaning.clone()),
+                        .then(|| expression.clone()),
                 );
-                self.in_sight.insert(meaning, first);
+                self.available.insert(expression, first);
             }
             return;
         };
-        let others = twin
+        let others = earlier
             .producer()
             .into_iter()
-            .flat_map(|(twin, _)| twin.writes().skip(1));
-        let pairs = node.writes().zip([twin].into_iter().chain(others));
+            .flat_map(|(earlier, _)| earlier.writes().skip(1));
+        let pairs = node.writes().zip([earlier].into_iter().chain(others));
         let replaced = pairs
-            .filter(|&(value, twin)| self.round.wiring.replace(value, twin))
+            .filter(|&(value, earlier)| self.pass.wiring.replace(value, earlier))
             .count();
         if replaced > 0 {
-            self.round.note(Step::Twin);
+            self.pass.note(Simplification::MergedNode);
         }
     }
 
-    fn sizes(&self, node: Node<'m>, value: Value<'m>) -> Option<Meaning> {
-        let known = self.round.known;
+    fn sizes(&self, node: Node<'m>, value: Value<'m>) -> Option<Expression> {
+        let facts = self.pass.facts;
         let size = |element: &Scalar| {
             if let Scalar::Int(size) = element {
                 size.known()
@@ -206,7 +207,7 @@ impl<'m> Cse<'m, '_, '_> {
                 None
             }
         };
-        let elements: Vec<_> = known
+        let elements: Vec<_> = facts
             .elements(value)?
             .iter()
             .map(size)
@@ -215,28 +216,28 @@ impl<'m> Cse<'m, '_, '_> {
             return None;
         }
 
-        Some(Meaning::Sizes {
-            dtype: known.dtype(value)?,
-            shape: known.shape(value)?.into(),
+        Some(Expression::Sizes {
+            dtype: facts.dtype(value)?,
+            shape: facts.shape(value)?.into(),
             elements,
         })
     }
 
-    fn call(&self, node: Node<'m>) -> Option<Meaning> {
-        let known = self.round.known;
+    fn call(&self, node: Node<'m>) -> Option<Expression> {
+        let facts = self.pass.facts;
         // An Identity, which would keep an output's name, does not take sequences in every opset.
         let returns_container = |value: Value<'_>| {
-            value.is_output() && known.fact(value).is_none_or(|fact| fact.is_container())
+            value.is_output() && facts.fact(value).is_none_or(|fact| fact.is_container())
         };
         let is_pure = [STANDARD, ML].contains(&node.domain())
-            && known.model.inference().has_rule(node)
+            && facts.model.inference().has_rule(node)
             && node.function().is_none()
             && !draws_random_numbers(node);
         if !is_pure || node.writes().any(returns_container) {
             return None;
         }
 
-        let input = |&id: &ValueId| match self.round.wiring.resolve(Wire::Old(id)) {
+        let input = |&id: &ValueId| match self.pass.wiring.resolve(Wire::Old(id)) {
             Wire::Old(id) => Wire::Old(*self.classes.get(&id).unwrap_or(&id)),
             added => added,
         };
@@ -252,7 +253,7 @@ impl<'m> Cse<'m, '_, '_> {
             AttributeValue::Tensor(id) => {
                 let tensor = Some(node.model.tensor(id))
                     .filter(|tensor| tensor.element_count() == Some(1))?;
-                let Look { dtype, start, .. } = look(tensor)?;
+                let Fingerprint { dtype, start, .. } = fingerprint(tensor)?;
                 Some(format!("{} = {dtype} {start:?}", attribute.name()))
             }
             AttributeValue::Unknown => None,
@@ -264,7 +265,7 @@ impl<'m> Cse<'m, '_, '_> {
             .outputs()
             .map(|port| port.value().is_skipped())
             .collect();
-        Some(Meaning::Call {
+        Some(Expression::Call {
             operator: node.operator_index(),
             inputs,
             outputs,

@@ -3,8 +3,8 @@
 
 use hashbrown::HashMap;
 
-use super::known::Known;
-use super::namesakes;
+use super::facts::Facts;
+use super::shared_axes;
 use crate::base::error::Result;
 use crate::base::wire::{Field, Patches, delimited, encoded};
 use crate::formats::onnx::numbers::value_info;
@@ -16,10 +16,10 @@ use crate::rewrite::write::value_info_entry;
 use crate::shape::dim::Dim;
 
 /// `None` if all are right.
-pub fn corrected(known: &Known<'_>) -> Result<Option<Rewritten>> {
-    let model = known.model;
+pub fn corrected(facts: &Facts<'_>) -> Result<Option<Rewritten>> {
+    let model = facts.model;
     let mut patches = Patches::new(&model.source);
-    let mut own_names = namesakes::names(known);
+    let mut own_names = shared_axes::names(facts);
     let mut has_changed = !own_names.is_empty();
     for graph in model.graphs().filter(|graph| graph.function().is_none()) {
         let listing = Listing::of(&mut patches, graph)?;
@@ -35,11 +35,11 @@ pub fn corrected(known: &Known<'_>) -> Result<Option<Rewritten>> {
         }
         for (field, value) in entries {
             let names = own_names.remove(&value.id()).unwrap_or_default();
-            has_changed |= correct(&mut patches, known, field, value, &names)?;
+            has_changed |= correct(&mut patches, facts, field, value, &names)?;
         }
         for value in graph.defined() {
             if let Some(names) = own_names.remove(&value.id())
-                && let Some(dtype) = known.dtype(value)
+                && let Some(dtype) = facts.dtype(value)
                 && let Some(&message) = graph.origin().last()
             {
                 let size = |name: Option<String>| name.map_or(Size::Unknown, Size::Symbol);
@@ -65,12 +65,12 @@ pub fn corrected(known: &Known<'_>) -> Result<Option<Rewritten>> {
 /// It returns whether the declaration was wrong.
 fn correct(
     patches: &mut Patches<'_>,
-    known: &Known<'_>,
+    facts: &Facts<'_>,
     field: Field,
     value: Value<'_>,
     names: &[Option<String>],
 ) -> Result<bool> {
-    let Some(sizes) = known.shape(value) else {
+    let Some(sizes) = facts.shape(value) else {
         return Ok(false);
     };
     let Some(mut declared) = patches.decode::<proto::ValueInfo>(field)?.r#type else {

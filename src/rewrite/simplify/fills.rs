@@ -1,8 +1,8 @@
 //! Makes one ConstantOfShape of a fill and the arithmetic on it, whatever its size is.
 
 use super::compute;
-use super::known::result;
-use super::round::Round;
+use super::facts::result;
+use super::pass::PassContext;
 use crate::formats::onnx::encode::NewAttribute;
 use crate::ir::Node;
 use crate::ir::pattern::{X, op};
@@ -11,18 +11,18 @@ use crate::rewrite::plan::Wire;
 use crate::shape::Content;
 use crate::weights::Array;
 
-pub fn join(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
-    let known = round.known;
+pub fn join(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
+    let facts = pass.facts;
     let output = result(node)?;
-    let Content::Filled(element) = &known.fact(output)?.content else {
+    let Content::Filled(element) = &facts.fact(output)?.content else {
         return None;
     };
     let mut alike = node
         .reads()
-        .filter(|&input| known.have_one_shape(input, output));
+        .filter(|&input| facts.have_one_shape(input, output));
     let ([_], [sizes]) =
         alike.find_map(|input| op(ConstantOfShape, &[X]).find(input.producer()?.0))?;
-    let dtype = known.dtype(output)?;
+    let dtype = facts.dtype(output)?;
     if node.subgraphs().next().is_some() || !compute::is_supported(dtype) {
         return None;
     }
@@ -31,7 +31,7 @@ pub fn join(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
     } else {
         Array::of_numbers(dtype, vec![1], [element.number()?].into_iter())?
     };
-    round.turn(node, ConstantOfShape, vec![Wire::Old(sizes.id())]);
-    round.set_attribute(node, "value", NewAttribute::Tensor(filling));
+    pass.turn(node, ConstantOfShape, vec![Wire::Old(sizes.id())]);
+    pass.set_attribute(node, "value", NewAttribute::Tensor(filling));
     Some(())
 }

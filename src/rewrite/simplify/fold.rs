@@ -9,8 +9,8 @@ use hashbrown::{HashMap, HashSet};
 use petgraph::unionfind::UnionFind;
 
 use super::compute;
-use super::known::Known;
-use super::round::{Round, Step};
+use super::facts::Facts;
+use super::pass::{PassContext, Simplification};
 use crate::base::error::Result;
 use crate::ir::{Node, NodeId, Value, ValueId};
 use crate::kernels::WideArray;
@@ -25,7 +25,7 @@ const MAX_ATTEMPTS: usize = 8;
 const MUST_STAY: i64 = i64::MAX;
 
 struct Folding<'m> {
-    known: &'m Known<'m>,
+    facts: &'m Facts<'m>,
     /// By node.
     is_folded: Vec<bool>,
     /// By value: how many outputs, and inputs of nodes that stay, take it.
@@ -38,21 +38,21 @@ struct Cluster<'m> {
     growth: i64,
 }
 
-pub fn constants(round: &mut Round<'_, '_>) -> Result<()> {
+pub fn constants(pass: &mut PassContext<'_, '_>) -> Result<()> {
     let mut refused = HashSet::new();
     for attempt in 1..=MAX_ATTEMPTS {
-        let mut folding = Folding::new(round.known, &refused);
+        let mut folding = Folding::new(pass.facts, &refused);
         let mut clusters = folding.clusters();
         clusters.sort_by_key(|cluster| cluster.growth);
         let mut room = match clusters.last() {
-            Some(largest) if largest.growth > 0 => round.budget.room(round.known.model)?,
+            Some(largest) if largest.growth > 0 => pass.budget.room(pass.facts.model)?,
             _ => 0,
         };
         let mut done = Vec::new();
         let refused_before = refused.len();
         for mut cluster in clusters {
             folding.trim(&mut cluster, room);
-            match folding.evaluate(&cluster, round)? {
+            match folding.evaluate(&cluster, pass)? {
                 Evaluated::Weights(weights) => {
                     room -= cluster.growth.max(0);
                     done.push((cluster, weights));
@@ -62,7 +62,7 @@ pub fn constants(round: &mut Round<'_, '_>) -> Result<()> {
         }
         if refused.len() == refused_before || attempt == MAX_ATTEMPTS {
             done.into_iter()
-                .for_each(|(cluster, weights)| store(round, &cluster, weights));
+                .for_each(|(cluster, weights)| store(pass, &cluster, weights));
             break;
         }
     }
@@ -76,15 +76,22 @@ enum Evaluated {
     Refused(Vec<NodeId>),
 }
 
-fn store(round: &mut Round<'_, '_>, cluster: &Cluster<'_>, weights: Vec<(ValueId, WeightData)>) {
+fn store(
+    pass: &mut PassContext<'_, '_>,
+    cluster: &Cluster<'_>,
+    weights: Vec<(ValueId, WeightData)>,
+) {
     if !weights.is_empty() {
-        cluster.nodes.iter().for_each(|_| round.note(Step::Folded));
-        round.budget.spend(cluster.growth);
+        cluster
+            .nodes
+            .iter()
+            .for_each(|_| pass.note(Simplification::Folded));
+        pass.budget.spend(cluster.growth);
     }
     for (id, data) in weights {
-        let value = round.known.model.value(id);
-        round.wiring.detach(value);
-        round.wiring.plan.add_weight(
+        let value = pass.facts.model.value(id);
+        pass.wiring.detach(value);
+        pass.wiring.plan.add_weight(
             value.graph(),
             NewWeight {
                 value: Wire::Old(id),
@@ -95,24 +102,24 @@ fn store(round: &mut Round<'_, '_>, cluster: &Cluster<'_>, weights: Vec<(ValueId
 }
 
 impl<'m> Folding<'m> {
-    fn new(known: &'m Known<'m>, refused: &HashSet<NodeId>) -> Self {
-        let model = known.model;
+    fn new(facts: &'m Facts<'m>, refused: &HashSet<NodeId>) -> Self {
+        let model = facts.model;
         let mut folding = Self {
-            known,
+            facts,
             is_folded: vec![false; model.node_id_count()],
             takers: vec![0; model.value_id_count()],
         };
-        for node in known.nodes() {
+        for node in facts.nodes() {
             let inputs = || {
                 node.inputs()
                     .map(|port| port.value())
                     .filter(|value| !value.is_skipped())
             };
-            let is_constant = |value| folding.is_result(value) || known.constant(value).is_some();
+            let is_constant = |value| folding.is_result(value) || facts.constant(value).is_some();
             let is_folded = folding.is_inferred(node)
                 || !refused.contains(&node.id())
                     && inputs().all(is_constant)
-                    && compute::is_possible(known, node);
+                    && compute::is_possible(facts, node);
             folding.is_folded[node.id().index()] = is_folded;
             if !is_folded {
                 inputs().for_each(|value| folding.takers[value.id().index()] += 1);
@@ -129,7 +136,7 @@ impl<'m> Folding<'m> {
         node.writes().next().is_some()
             && node
                 .writes()
-                .all(|value| compute::is_inferred(self.known, value))
+                .all(|value| compute::is_inferred(self.facts, value))
     }
 
     fn folded_producer<'v>(&self, value: Value<'v>) -> Option<Node<'v>> {
@@ -143,11 +150,11 @@ impl<'m> Folding<'m> {
 
     /// What the file gains if this input of a folded node has to be there.
     fn bytes(&self, value: Value<'_>) -> i64 {
-        match self.known.constant(value) {
+        match self.facts.constant(value) {
             Some(weight) => Some(weight.byte_count().min(1 << 40) as i64)
                 .filter(|&bytes| bytes >= MIN_CREDITED_BYTES)
                 .unwrap_or(0),
-            None if self.is_result(value) => compute::bytes(self.known, value).unwrap_or(0),
+            None if self.is_result(value) => compute::bytes(self.facts, value).unwrap_or(0),
             None => 0,
         }
     }
@@ -158,7 +165,7 @@ impl<'m> Folding<'m> {
 
     fn clusters(&self) -> Vec<Cluster<'m>> {
         let folded = || {
-            self.known
+            self.facts
                 .nodes()
                 .filter(|node| self.is_folded[node.id().index()])
         };
@@ -215,7 +222,7 @@ impl<'m> Folding<'m> {
         while let Some((bytes, id)) = largest.pop()
             && (cluster.growth > room || bytes == MUST_STAY)
         {
-            let value = self.known.model.value(id);
+            let value = self.facts.model.value(id);
             let Some(node) = self.folded_producer(value) else {
                 continue;
             };
@@ -246,7 +253,7 @@ impl<'m> Folding<'m> {
             .retain(|node| self.is_folded[node.id().index()]);
     }
 
-    fn evaluate(&self, cluster: &Cluster<'m>, round: &mut Round<'m, '_>) -> Result<Evaluated> {
+    fn evaluate(&self, cluster: &Cluster<'m>, pass: &mut PassContext<'m, '_>) -> Result<Evaluated> {
         let operands = |node: Node<'m>| {
             let ids = if self.is_inferred(node) {
                 &[]
@@ -270,10 +277,10 @@ impl<'m> Folding<'m> {
             }
             let results = if self.is_inferred(node) {
                 node.writes()
-                    .map(|value| compute::inferred(self.known, value))
+                    .map(|value| compute::inferred(self.facts, value))
                     .collect()
             } else {
-                compute::run(self.known, node, &live)
+                compute::run(self.facts, node, &live)
             };
             refused.extend(results.is_none().then_some(node.id()));
             for operand in operands(node) {
@@ -286,7 +293,7 @@ impl<'m> Folding<'m> {
             }
             for (value, array) in node.writes().zip(results.into_iter().flatten()) {
                 if self.is_taken(&value) {
-                    weights.push((value.id(), compute::encode(&array, round.spill)?));
+                    weights.push((value.id(), compute::encode(&array, pass.spill)?));
                 }
                 if uses_left.contains_key(&value.id()) {
                     live.insert(value.id(), array);

@@ -1,8 +1,8 @@
 //! Folds BatchNormalization, and other scaling by channel, into the layer before it.
 
 use super::compute;
-use super::known::{Known, result};
-use super::round::{Round, Step};
+use super::facts::{Facts, result};
+use super::pass::{PassContext, Simplification};
 use crate::base::error::Result;
 use crate::ir::{Attributes, DType, Node, Tensor, Value};
 use crate::kernels::WideArray;
@@ -48,16 +48,16 @@ impl Scaling {
     }
 }
 
-pub fn scaling(round: &mut Round<'_, '_>) -> Result<()> {
-    let known = round.known;
-    for layer in known.nodes().filter_map(|node| Layer::of(known, node)) {
-        let (Some(mut total), Some(mut last)) = (layer.bias(known), result(layer.node)) else {
+pub fn fuse(pass: &mut PassContext<'_, '_>) -> Result<()> {
+    let facts = pass.facts;
+    for layer in facts.nodes().filter_map(|node| Layer::of(facts, node)) {
+        let (Some(mut total), Some(mut last)) = (layer.bias(facts), result(layer.node)) else {
             continue;
         };
-        let mut absorbed = Vec::new();
-        while let Some((reader, scaling)) = layer.scaling_of(known, last)
+        let mut fused = Vec::new();
+        while let Some((reader, scaling)) = layer.scaling_of(facts, last)
             && let Some(next) = result(reader)
-            && !known.rounding_matters(next)
+            && !facts.rounding_matters(next)
         {
             let joined = total.then(&scaling);
             let is_finite = joined
@@ -69,16 +69,16 @@ pub fn scaling(round: &mut Round<'_, '_>) -> Result<()> {
                 break;
             }
             (total, last) = (joined, next);
-            absorbed.push(reader);
+            fused.push(reader);
         }
         // A weight that cannot be read stays as it is.
         let is_readable =
             || layer.tensor.open_external().is_ok() && layer.tensor.elements(0..1).is_ok();
-        if !absorbed.is_empty() && is_readable() {
-            layer.take(round, &total, last)?;
-            for node in absorbed {
-                round.wiring.plan.remove_node(node);
-                round.note(Step::Absorbed);
+        if !fused.is_empty() && is_readable() {
+            layer.take(pass, &total, last)?;
+            for node in fused {
+                pass.wiring.plan.remove_node(node);
+                pass.note(Simplification::FusedScaling);
             }
         }
     }
@@ -86,7 +86,7 @@ pub fn scaling(round: &mut Round<'_, '_>) -> Result<()> {
 }
 
 impl<'m> Layer<'m> {
-    fn of(known: &Known<'m>, node: Node<'m>) -> Option<Self> {
+    fn of(facts: &Facts<'m>, node: Node<'m>) -> Option<Self> {
         let axis = match node.standard()? {
             _ if node.opset() < Some(7) => return None,
             Conv => 0,
@@ -95,7 +95,7 @@ impl<'m> Layer<'m> {
             _ => return None,
         };
         let weight = node.input_at(1)?;
-        let tensor = known
+        let tensor = facts
             .constant(weight)
             .filter(|tensor| tensor.dims().len() >= 2 && tensor.element_count() > Some(0))?;
         // Sixteen bits would round the new weights too coarsely.
@@ -124,8 +124,8 @@ impl<'m> Layer<'m> {
     }
 
     /// A constant that broadcasts along the channels of the result, and along nothing else.
-    fn by_channel(&self, known: &Known<'m>, value: Value<'m>) -> Option<Vec<f64>> {
-        let dims = known.constant(value)?.dims();
+    fn by_channel(&self, facts: &Facts<'m>, value: Value<'m>) -> Option<Vec<f64>> {
+        let dims = facts.constant(value)?.dims();
         let missing = self.tensor.dims().len().checked_sub(dims.len())?;
         let fits = |(axis, &size): (usize, &i64)| {
             size == 1 || axis + missing == 1 && size == self.channels as i64
@@ -133,27 +133,27 @@ impl<'m> Layer<'m> {
         if !dims.iter().enumerate().all(fits) {
             return None;
         }
-        let numbers = known.numbers(value)?;
+        let numbers = facts.numbers(value)?;
         Some(numbers.into_iter().cycle().take(self.channels).collect())
     }
 
-    fn vector(&self, known: &Known<'m>, value: Value<'m>) -> Option<Vec<f64>> {
-        known
+    fn vector(&self, facts: &Facts<'m>, value: Value<'m>) -> Option<Vec<f64>> {
+        facts
             .numbers(value)
             .filter(|numbers| numbers.len() == self.channels)
     }
 
-    fn bias(&self, known: &Known<'m>) -> Option<Scaling> {
+    fn bias(&self, facts: &Facts<'m>) -> Option<Scaling> {
         let shifts = match self.node.input_at(2) {
             None => vec![0.0; self.channels],
             Some(bias) if self.node.standard() == Some(Gemm) => {
                 let beta = self.node.float("beta").unwrap_or(1.0);
-                self.by_channel(known, bias)?
+                self.by_channel(facts, bias)?
                     .into_iter()
                     .map(|shift| beta * shift)
                     .collect()
             }
-            Some(bias) => self.vector(known, bias)?,
+            Some(bias) => self.vector(facts, bias)?,
         };
         Some(Scaling {
             scales: vec![1.0; self.channels],
@@ -162,12 +162,12 @@ impl<'m> Layer<'m> {
     }
 
     /// The only reader of `value`, if all that it does is scale.
-    fn scaling_of(&self, known: &Known<'m>, value: Value<'m>) -> Option<(Node<'m>, Scaling)> {
+    fn scaling_of(&self, facts: &Facts<'m>, value: Value<'m>) -> Option<(Node<'m>, Scaling)> {
         let (reader, slot) = value
             .consumers()
             .next()
             .filter(|(reader, _)| value.is_read_once() && reader.graph() == self.node.graph())?;
-        let other = || self.by_channel(known, reader.input_at(1_usize.checked_sub(slot)?)?);
+        let other = || self.by_channel(facts, reader.input_at(1_usize.checked_sub(slot)?)?);
         let ones = || vec![1.0; self.channels];
         let zeros = || vec![0.0; self.channels];
         let (scales, shifts) = match (reader.standard()?, slot) {
@@ -179,7 +179,7 @@ impl<'m> Layer<'m> {
                 if !reader.flag("training_mode") && reader.int_or("spatial", 1) == 1 =>
             {
                 let [gains, biases, means, variances] =
-                    [1, 2, 3, 4].map(|slot| self.vector(known, reader.input_at(slot)?));
+                    [1, 2, 3, 4].map(|slot| self.vector(facts, reader.input_at(slot)?));
                 let epsilon = reader.float("epsilon").unwrap_or(1e-5);
                 let scales: Vec<_> = gains?
                     .iter()
@@ -200,13 +200,18 @@ impl<'m> Layer<'m> {
     }
 
     /// Makes the layer return `last`, which is its old result with this scaling in place of its bias.
-    fn take(&self, round: &mut Round<'m, '_>, scaling: &Scaling, last: Value<'m>) -> Result<()> {
+    fn take(
+        &self,
+        pass: &mut PassContext<'m, '_>,
+        scaling: &Scaling,
+        last: Value<'m>,
+    ) -> Result<()> {
         if scaling.changes_weight() {
-            let bytes = round.spill.keep(self.tensor.byte_count(), |out| {
+            let bytes = pass.spill.keep(self.tensor.byte_count(), |out| {
                 self.write_scaled(&scaling.scales, out)
             })?;
             self.overwrite(
-                round,
+                pass,
                 self.weight,
                 WeightData::raw(self.dtype, self.tensor.dims(), bytes),
             );
@@ -218,7 +223,7 @@ impl<'m> Layer<'m> {
                 vec![self.channels],
                 scaling.shifts.iter().copied(),
             );
-            let data = compute::encode(&shifts, round.spill)?;
+            let data = compute::encode(&shifts, pass.spill)?;
             let is_own = |bias: &Value<'_>| {
                 bias.is_read_once()
                     && bias
@@ -226,31 +231,29 @@ impl<'m> Layer<'m> {
                         .is_some_and(|old| old.dims() == [self.channels as i64])
             };
             match old_bias.filter(is_own) {
-                Some(bias) => self.overwrite(round, bias, data),
+                Some(bias) => self.overwrite(pass, bias, data),
                 None => {
                     let stem = format!("{}.bias", self.weight.name().trim_end_matches(".weight"));
-                    let bias = round.wiring.add_weight(self.node.graph(), &stem, data);
-                    round.wiring.plan.set_input(self.node, 2, bias);
+                    let bias = pass.wiring.add_weight(self.node.graph(), &stem, data);
+                    pass.wiring.plan.set_input(self.node, 2, bias);
                 }
             }
-            round
-                .wiring
+            pass.wiring
                 .plan
                 .change(self.node)
                 .attributes
                 .insert("beta".into(), None);
         }
-        round.wiring.reveal(last);
-        round
-            .wiring
+        pass.wiring.reveal(last);
+        pass.wiring
             .plan
             .set_output(self.node, 0, Wire::Old(last.id()));
         Ok(())
     }
 
-    fn overwrite(&self, round: &mut Round<'m, '_>, weight: Value<'m>, data: WeightData) {
-        round.wiring.detach(weight);
-        let plan = &mut round.wiring.plan;
+    fn overwrite(&self, pass: &mut PassContext<'m, '_>, weight: Value<'m>, data: WeightData) {
+        pass.wiring.detach(weight);
+        let plan = &mut pass.wiring.plan;
         plan.contents(weight.graph()).weights.remove(&weight.id());
         plan.add_weight(
             weight.graph(),

@@ -10,16 +10,16 @@ mod chains;
 mod compute;
 mod cse;
 mod declarations;
+mod facts;
 mod fills;
 mod fold;
 mod fuse_batch_norm;
-mod known;
-mod namesakes;
 mod no_ops;
+mod pass;
 mod prepare;
-mod round;
 mod scalars;
 pub mod sensitivity;
+mod shared_axes;
 mod splits;
 #[cfg(test)]
 mod tests;
@@ -36,15 +36,15 @@ use crate::ir::ValueId;
 use crate::loader::LoadedModel;
 use crate::shape::Overrides;
 use budget::Budget;
-use known::Known;
-pub use known::draws_random_numbers;
-use round::Round;
-pub use round::{Step, Tally};
+use facts::Facts;
+pub use facts::draws_random_numbers;
+use pass::PassContext;
+pub use pass::{Simplification, Tally};
 
 /// Real models settle in two to four. What is left after the last is still right.
 const MAX_SWEEPS: usize = 16;
 
-type Pass = for<'m> fn(&mut Round<'m, '_>) -> Result<()>;
+type Pass = for<'m> fn(&mut PassContext<'m, '_>) -> Result<()>;
 
 const PASSES: [Pass; 7] = [
     branches::inline,
@@ -52,8 +52,8 @@ const PASSES: [Pass; 7] = [
     fold::constants,
     chains::join,
     splits::gather,
-    fuse_batch_norm::scaling,
-    scalars::unwrap,
+    fuse_batch_norm::fuse,
+    scalars::from_lists,
 ];
 
 pub struct Simplified {
@@ -64,7 +64,7 @@ pub struct Simplified {
 
 impl Simplified {
     /// In one line.
-    pub fn gist(&self, before: &LoadedModel, overrides: &Overrides) -> String {
+    pub fn summary(&self, before: &LoadedModel, overrides: &Overrides) -> String {
         let axes = overrides.of_inputs(before.axes()).axes;
         let set = some_of(axes.iter().map(|(name, size)| format!("{name}={size}")));
         let sizes = if set.is_empty() {
@@ -121,19 +121,19 @@ pub fn simplify(model: &LoadedModel, overrides: &Overrides) -> Result<Simplified
     };
 
     let unused = result.prune(&annotated)?;
-    result.tally.add(Step::Unused, unused);
+    result.tally.add(Simplification::Unused, unused);
     let plan = prepare::plan(&result.model, &mut result.tally);
     result.advance(&plan)?;
 
     let mut spill = Spill::default();
     let mut passes = PASSES.iter().cycle().take(MAX_SWEEPS * PASSES.len());
     loop {
-        let known = Known::of(&result.model, result.current(&annotated));
+        let facts = Facts::of(&result.model, result.current(&annotated));
         let mut found = None;
-        for pass in passes.by_ref().take(PASSES.len()) {
-            let mut round = Round::new(&known, &mut result.tally, &mut budget, &mut spill);
-            pass(&mut round)?;
-            found = round.finish();
+        for run_pass in passes.by_ref().take(PASSES.len()) {
+            let mut pass = PassContext::new(&facts, &mut result.tally, &mut budget, &mut spill);
+            run_pass(&mut pass)?;
+            found = pass.finish();
             if found.is_some() {
                 break;
             }
@@ -141,14 +141,14 @@ pub fn simplify(model: &LoadedModel, overrides: &Overrides) -> Result<Simplified
         let Some(plan) = found else {
             // A runtime now infers more, and refuses a wrong declaration that it did not see before.
             if !result.tally.0.is_empty()
-                && let Some(corrected) = declarations::corrected(&known)?
+                && let Some(corrected) = declarations::corrected(&facts)?
             {
-                drop(known);
+                drop(facts);
                 result.adopt(corrected);
             }
             return Ok(result);
         };
-        drop(known);
+        drop(facts);
         result.advance(&plan)?;
         result.prune(&annotated)?;
     }

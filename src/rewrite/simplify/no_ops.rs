@@ -1,27 +1,27 @@
 //! Finds the nodes that return one of their inputs as it is.
 
-use super::known::{Known, draws_random_numbers};
+use super::facts::{Facts, draws_random_numbers};
 use crate::base::index;
 use crate::ir::pattern::{X, Y, op};
 use crate::ir::{Attributes, DType, Node, Value};
 use crate::ops::Standard::{self, *};
 
 /// The input that the node's first result equals.
-pub fn passes_on<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Value<'m>> {
+pub fn passes_on<'m>(facts: &Facts<'m>, node: Node<'m>) -> Option<Value<'m>> {
     let operator = node.standard()?;
     let input = node.input_at(0)?;
     let output = node.outputs().next()?.value();
-    let keeps_shape = || known.have_one_shape(input, output);
+    let keeps_shape = || facts.have_one_shape(input, output);
     let is_no_op = match operator {
         Identity => true,
         Dropout => !draws_random_numbers(node),
         Cast | CastLike => {
-            known.dtype(input).is_some() && known.dtype(input) == known.dtype(output)
+            facts.dtype(input).is_some() && facts.dtype(input) == facts.dtype(output)
         }
         Expand | Flatten | Reshape | Squeeze | Tile | Unsqueeze => keeps_shape(),
-        Slice => keeps_shape() && known.list(node, "steps", 4)?.iter().all(|&step| step > 0),
+        Slice => keeps_shape() && facts.list(node, "steps", 4)?.iter().all(|&step| step > 0),
         Pad => {
-            matches!(&*known.list(node, "pads", 1)?, pads @ [_, ..] if pads.iter().all(|&pad| pad == 0))
+            matches!(&*facts.list(node, "pads", 1)?, pads @ [_, ..] if pads.iter().all(|&pad| pad == 0))
         }
         Transpose => node
             .ints("perm")?
@@ -34,15 +34,15 @@ pub fn passes_on<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Value<'m>> {
             let ([_, _], [source]) = op(operator, &[op(operator, &[X])]).find(node)?;
             return Some(source);
         }
-        Add | And | Div | Mul | Or | Pow | Sub => return beside_neutral(known, node, operator),
+        Add | And | Div | Mul | Or | Pow | Sub => return beside_neutral(facts, node, operator),
         Where => {
-            let chosen = node.input_at(if known.filling(input)? != 0.0 { 1 } else { 2 })?;
-            return known.have_one_shape(chosen, output).then_some(chosen);
+            let chosen = node.input_at(if facts.filling(input)? != 0.0 { 1 } else { 2 })?;
+            return facts.have_one_shape(chosen, output).then_some(chosen);
         }
         SequenceAt => {
             let ([_, maker], [position]) =
                 op(SequenceAt, &[op(SequenceConstruct, &[]), X]).find(node)?;
-            let position = *known.integers(position)?.first()?;
+            let position = *facts.integers(position)?.first()?;
             return maker.input_at(index::wrapped(position, maker.inputs().len())?);
         }
         _ => false,
@@ -51,7 +51,7 @@ pub fn passes_on<'m>(known: &Known<'m>, node: Node<'m>) -> Option<Value<'m>> {
 }
 
 /// `x` in `x * 1`, `0 + x` and the like, unless the constant widens it.
-fn beside_neutral<'m>(known: &Known<'m>, node: Node<'m>, operator: Standard) -> Option<Value<'m>> {
+fn beside_neutral<'m>(facts: &Facts<'m>, node: Node<'m>, operator: Standard) -> Option<Value<'m>> {
     let neutral = if matches!(operator, Add | Or | Sub) {
         0.0
     } else {
@@ -64,15 +64,15 @@ fn beside_neutral<'m>(known: &Known<'m>, node: Node<'m>, operator: Standard) -> 
             let is_scalar = other
                 .tensor()
                 .is_some_and(|tensor| tensor.dims().is_empty());
-            let keeps_shape = is_scalar || known.have_one_shape(value, output);
-            let filling = known.filling(other)?;
+            let keeps_shape = is_scalar || facts.have_one_shape(value, output);
+            let filling = facts.filling(other)?;
             // -0 + 0 is 0, and so is -0 - -0.
             let clears_sign = neutral == 0.0
                 && filling.is_sign_negative() == (operator == Sub)
-                && known.dtype(other).is_none_or(DType::is_float);
+                && facts.dtype(other).is_none_or(DType::is_float);
             if !keeps_shape
                 || filling != neutral
-                || clears_sign && known.sign_of_zero_matters(output)
+                || clears_sign && facts.sign_of_zero_matters(output)
             {
                 return None;
             }

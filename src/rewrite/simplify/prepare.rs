@@ -2,8 +2,8 @@
 
 use hashbrown::HashSet;
 
-use super::known::result;
-use super::round::{Step, Tally};
+use super::facts::result;
+use super::pass::{Simplification, Tally};
 use crate::base::error::{Error, Result};
 use crate::base::problem::Code;
 use crate::ir::{DType, Graph, Model, Problem, Size, Storage, Tensor, ValueKind};
@@ -107,7 +107,7 @@ pub fn plan(model: &Model, tally: &mut Tally) -> Plan {
                     data,
                 },
             );
-            tally.add(Step::Initializer, 1);
+            tally.add(Simplification::Initializer, 1);
         }
     }
     plan

@@ -3,7 +3,7 @@
 //! onnxruntime takes such a list while it is computed, but refuses to load a constant one.
 
 use super::compute;
-use super::round::{Round, Step};
+use super::pass::{PassContext, Simplification};
 use crate::base::error::Result;
 use crate::ir::Node;
 use crate::ops::Standard::{
@@ -21,22 +21,22 @@ fn scalar_slots(node: Node<'_>) -> &'static [usize] {
     }
 }
 
-pub fn unwrap(round: &mut Round<'_, '_>) -> Result<()> {
-    let known = round.known;
-    for node in known.nodes() {
+pub fn from_lists(pass: &mut PassContext<'_, '_>) -> Result<()> {
+    let facts = pass.facts;
+    for node in facts.nodes() {
         for &slot in scalar_slots(node) {
             if let Some(input) = node.input_at(slot)
-                && let Some(list) = known.constant(input)
+                && let Some(list) = facts.constant(input)
                 && list.dims() == [1]
                 && list.dtype().is_some_and(compute::is_supported)
                 && let Some(mut scalar) = compute::read(list)
             {
                 scalar.shape.clear();
-                let data = compute::encode(&scalar, round.spill)?;
+                let data = compute::encode(&scalar, pass.spill)?;
                 let stem = format!("{}_scalar", input.name());
-                let scalar = round.wiring.add_weight(node.graph(), &stem, data);
-                round.wiring.plan.set_input(node, slot, scalar);
-                round.note(Step::Folded);
+                let scalar = pass.wiring.add_weight(node.graph(), &stem, data);
+                pass.wiring.plan.set_input(node, slot, scalar);
+                pass.note(Simplification::Folded);
             }
         }
     }

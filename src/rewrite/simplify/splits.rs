@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::known::{Known, result};
-use super::round::{Round, Step};
+use super::facts::{Facts, result};
+use super::pass::{PassContext, Simplification};
 use crate::base::error::Result;
 use crate::base::index;
 use crate::formats::onnx::encode::NewAttribute;
@@ -18,20 +18,20 @@ const NEEDS_PARTS: i64 = 18;
 
 /// What a Slice takes along one axis.
 #[derive(Clone, Copy)]
-pub struct Cut {
+pub struct SliceRange {
     pub axis: usize,
     pub start: i64,
     pub end: i64,
     pub step: i64,
 }
 
-impl Cut {
+impl SliceRange {
     /// `None` unless the bounds are constant.
-    pub fn all(known: &Known<'_>, slice: Node<'_>) -> Option<Vec<Self>> {
-        let rank = known.shape(slice.input_at(0)?)?.len();
-        let ends = known.list(slice, "ends", 2)?;
-        let axes = known.list(slice, "axes", 3)?;
-        let steps = known.list(slice, "steps", 4)?;
+    pub fn all(facts: &Facts<'_>, slice: Node<'_>) -> Option<Vec<Self>> {
+        let rank = facts.shape(slice.input_at(0)?)?.len();
+        let ends = facts.list(slice, "ends", 2)?;
+        let axes = facts.list(slice, "axes", 3)?;
+        let steps = facts.list(slice, "steps", 4)?;
         let cut = |(at, start): (usize, i64)| {
             Some(Self {
                 axis: index::wrapped(axes.get(at).copied().unwrap_or(at as i64), rank)?,
@@ -40,7 +40,7 @@ impl Cut {
                 step: steps.get(at).copied().unwrap_or(1),
             })
         };
-        known
+        facts
             .list(slice, "starts", 1)?
             .into_iter()
             .enumerate()
@@ -61,26 +61,26 @@ enum Lengths<'m> {
     Computed(Value<'m>),
 }
 
-pub fn gather(round: &mut Round<'_, '_>) -> Result<()> {
-    let known = round.known;
+pub fn gather(pass: &mut PassContext<'_, '_>) -> Result<()> {
+    let facts = pass.facts;
     let mut by_axis = BTreeMap::<_, Vec<Part<'_>>>::new();
-    for node in known.nodes() {
+    for node in facts.nodes() {
         match node.standard() {
             Some(Slice) => {
-                if let Some((input, axis, part)) = sliced(known, node) {
+                if let Some((input, axis, part)) = sliced(facts, node) {
                     by_axis
                         .entry((node.graph().id(), input.id(), axis))
                         .or_default()
                         .push(part);
                 }
             }
-            Some(SplitToSequence) => _ = of_sequence(round, node),
-            Some(Split) => _ = spell_lengths(round, node),
+            Some(SplitToSequence) => _ = of_sequence(pass, node),
+            Some(Split) => _ = spell_lengths(pass, node),
             _ => {}
         }
     }
     for ((_, input, axis), mut parts) in by_axis.into_iter().filter(|(_, parts)| parts.len() > 1) {
-        let input = known.model.value(input);
+        let input = facts.model.value(input);
         parts.sort_by_key(|part| part.first);
         let end = parts.iter().try_fold(0, |end, part| {
             (part.first == end).then_some(end + part.length)
@@ -89,14 +89,14 @@ pub fn gather(round: &mut Round<'_, '_>) -> Result<()> {
             .iter()
             .map(|part| part.taker)
             .min_by_key(|taker| taker.id());
-        let whole = known.shape(input).and_then(|shape| shape[axis].constant());
+        let whole = facts.shape(input).and_then(|shape| shape[axis].constant());
         if let Some(earliest) = earliest
             && end == whole
         {
             let lengths = parts.iter().map(|part| part.length).collect();
             let takers: Vec<_> = parts.iter().map(|part| Some(part.taker)).collect();
             split(
-                round,
+                pass,
                 earliest,
                 input,
                 axis,
@@ -108,20 +108,20 @@ pub fn gather(round: &mut Round<'_, '_>) -> Result<()> {
     Ok(())
 }
 
-fn sliced<'m>(known: &Known<'m>, slice: Node<'m>) -> Option<(Value<'m>, usize, Part<'m>)> {
+fn sliced<'m>(facts: &Facts<'m>, slice: Node<'m>) -> Option<(Value<'m>, usize, Part<'m>)> {
     let (input, _) = slice.input_at(0).zip(result(slice))?;
     let [
-        Cut {
+        SliceRange {
             axis,
             start,
             end,
             step: 1,
         },
-    ] = *Cut::all(known, slice)?
+    ] = *SliceRange::all(facts, slice)?
     else {
         return None;
     };
-    let (first, length) = index::slice_bounds(start, end, 1, known.shape(input)?[axis].constant()?);
+    let (first, length) = index::slice_bounds(start, end, 1, facts.shape(input)?[axis].constant()?);
     (length > 0).then_some((
         input,
         axis,
@@ -133,13 +133,13 @@ fn sliced<'m>(known: &Known<'m>, slice: Node<'m>) -> Option<(Value<'m>, usize, P
     ))
 }
 
-fn of_sequence<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
-    let known = round.known;
+fn of_sequence<'m>(pass: &mut PassContext<'m, '_>, node: Node<'m>) -> Option<()> {
+    let facts = pass.facts;
     let input = node.input_at(0)?;
-    let rank = known.shape(input)?.len();
+    let rank = facts.shape(input)?.len();
     let axis = index::wrapped(node.int_or("axis", 0), rank)?;
     let sequence = result(node).filter(|sequence| !sequence.is_output())?;
-    let items = known.fact(sequence)?.as_sequence()?.items.as_ref()?;
+    let items = facts.fact(sequence)?.as_sequence()?.items.as_ref()?;
     if items.is_empty() || items.iter().any(|item| item.sizes().len() != rank) {
         return None;
     }
@@ -148,7 +148,7 @@ fn of_sequence<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
         Some(lengths) => Lengths::Fixed(lengths),
         None => {
             let list = node.input_at(1)?;
-            let is_list = known.shape(list)?.len() == 1 && known.dtype(list)? == DType::Int64;
+            let is_list = facts.shape(list)?.len() == 1 && facts.dtype(list)? == DType::Int64;
             if !is_list || node.opset() < Some(LENGTHS_AS_INPUT) {
                 return None;
             }
@@ -161,39 +161,38 @@ fn of_sequence<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
             return None;
         }
 
-        let at = index::wrapped(*known.integers(reader.input_at(1)?)?.first()?, takers.len())?;
+        let at = index::wrapped(*facts.integers(reader.input_at(1)?)?.first()?, takers.len())?;
         if result(reader).is_none() || takers[at].replace(reader).is_some() {
             return None;
         }
     }
-    round.wiring.plan.remove_node(node);
-    split(round, node, input, axis, lengths, &takers);
+    pass.wiring.plan.remove_node(node);
+    split(pass, node, input, axis, lengths, &takers);
     Some(())
 }
 
 /// From opset 18 on, a Split that says nothing of its parts loads only while the size is free.
-fn spell_lengths(round: &mut Round<'_, '_>, node: Node<'_>) -> Option<()> {
+fn spell_lengths(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
     let says_nothing = node.input_at(1).is_none() && !node.has_attribute("num_outputs");
     if !says_nothing || node.opset() < Some(NEEDS_PARTS) {
         return None;
     }
     let input = node.input_at(0)?;
-    let shape = round.known.shape(input)?;
+    let shape = pass.facts.shape(input)?;
     let whole = shape[index::wrapped(node.int_or("axis", 0), shape.len())?].constant()?;
     let count = node.outputs().len();
     let lengths = vec![whole.checked_div(count as i64)?; count];
-    let lengths = round.list(node, "lengths", &lengths);
-    round
-        .wiring
+    let lengths = pass.list(node, "lengths", &lengths);
+    pass.wiring
         .set_inputs(node, vec![Wire::Old(input.id()), lengths]);
-    round.note(Step::Split);
+    pass.note(Simplification::Split);
     Some(())
 }
 
 /// The new node takes the place and the name of `place`. `takers` are the nodes that take each
 /// part now, if any does.
 fn split<'m>(
-    round: &mut Round<'m, '_>,
+    pass: &mut PassContext<'m, '_>,
     place: Node<'m>,
     input: Value<'m>,
     axis: usize,
@@ -206,7 +205,7 @@ fn split<'m>(
     match lengths {
         Lengths::Computed(list) => inputs.push(Wire::Old(list.id())),
         Lengths::Fixed(lengths) if operator.opset >= LENGTHS_AS_INPUT => {
-            inputs.push(round.list(place, "lengths", &lengths));
+            inputs.push(pass.list(place, "lengths", &lengths));
         }
         Lengths::Fixed(lengths) => attributes.push(NewAttribute::Ints(lengths).named("split")),
     }
@@ -214,11 +213,11 @@ fn split<'m>(
     for taker in takers {
         outputs.push(match taker.and_then(result) {
             Some(value) => {
-                round.wiring.detach(value);
-                round.wiring.reveal(value);
+                pass.wiring.detach(value);
+                pass.wiring.reveal(value);
                 Wire::Old(value.id())
             }
-            None => round.wiring.add_value(&format!("{}_unused", input.name())),
+            None => pass.wiring.add_value(&format!("{}_unused", input.name())),
         });
     }
     let node = NewNode {
@@ -228,9 +227,8 @@ fn split<'m>(
         outputs,
         attributes,
     };
-    round
-        .wiring
+    pass.wiring
         .plan
         .add_node(place.model, Position::Before(place.id()), node);
-    round.note(Step::Split);
+    pass.note(Simplification::Split);
 }

@@ -2,8 +2,8 @@
 
 use hashbrown::HashMap;
 
-use super::known::{Known, result};
-use super::round::{Round, Step};
+use super::facts::{Facts, result};
+use super::pass::{PassContext, Simplification};
 use crate::base::index;
 use crate::formats::onnx::encode::NewAttribute;
 use crate::ir::pattern::{X, Y, op, unshared};
@@ -16,9 +16,9 @@ use crate::shape::dim::Dim;
 pub type Sources<'m> = HashMap<ValueId, Value<'m>>;
 
 /// Whether the node keeps its input's elements in their order.
-fn is_view(known: &Known<'_>, node: Node<'_>) -> bool {
+fn is_view(facts: &Facts<'_>, node: Node<'_>) -> bool {
     let moves_only_ones = || {
-        let shape = known.shape(node.input_at(0)?)?;
+        let shape = facts.shape(node.input_at(0)?)?;
         let order = index::permutation(node.ints("perm")?, shape.len())?;
         Some(
             order
@@ -35,14 +35,14 @@ fn is_view(known: &Known<'_>, node: Node<'_>) -> bool {
 }
 
 /// The place of the -1 in a Reshape's own target, which proves that no size beside it is 0.
-fn own_rest(known: &Known<'_>, node: Node<'_>) -> Option<usize> {
+fn own_rest(facts: &Facts<'_>, node: Node<'_>) -> Option<usize> {
     if node.standard() != Some(Reshape) || node.flag("allowzero") {
         return None;
     }
     let target = node.input_at(1)?;
-    match known.integers(target) {
+    match facts.integers(target) {
         Some(items) => items.iter().position(|&item| item == -1),
-        None => known
+        None => facts
             .elements(target)?
             .iter()
             .position(|item| item.dim() == -1),
@@ -51,9 +51,9 @@ fn own_rest(known: &Known<'_>, node: Node<'_>) -> Option<usize> {
 
 /// The target that gives `input` the shape of the node's result. 0 stands for a size that stays in
 /// its place, and -1 for one other.
-fn target(known: &Known<'_>, input: Value<'_>, node: Node<'_>) -> Option<Vec<i64>> {
-    let from = known.shape(input).unwrap_or_default();
-    let to = known.shape(result(node)?)?;
+fn target(facts: &Facts<'_>, input: Value<'_>, node: Node<'_>) -> Option<Vec<i64>> {
+    let from = facts.shape(input).unwrap_or_default();
+    let to = facts.shape(result(node)?)?;
     let item = |(axis, &size): (usize, &Dim)| match size.constant() {
         Some(number) => (number > 0).then_some(number),
         None => Some(if from.get(axis) == Some(&size) { 0 } else { -1 }),
@@ -63,10 +63,10 @@ fn target(known: &Known<'_>, input: Value<'_>, node: Node<'_>) -> Option<Vec<i64
         return Some(target);
     };
     // Nothing can be divided by a size of 0.
-    let own_rest = own_rest(known, node);
+    let own_rest = own_rest(facts, node);
     let is_divisor = |axis: usize| {
         let is_positive =
-            own_rest.is_some_and(|own| own != axis) || known.dims.at_most(1, to[axis]);
+            own_rest.is_some_and(|own| own != axis) || facts.dims.at_most(1, to[axis]);
         target[axis] != -1 && is_positive
     };
     let is_sound = (0..to.len()).all(|axis| axis == rest || is_divisor(axis));
@@ -74,56 +74,56 @@ fn target(known: &Known<'_>, input: Value<'_>, node: Node<'_>) -> Option<Vec<i64
 }
 
 pub fn shorten<'m>(
-    round: &mut Round<'m, '_>,
+    pass: &mut PassContext<'m, '_>,
     node: Node<'m>,
     sources: &mut Sources<'m>,
 ) -> Option<()> {
-    let known = round.known;
-    if !is_view(known, node) || node.opset() < Some(5) {
+    let facts = pass.facts;
+    if !is_view(facts, node) || node.opset() < Some(5) {
         return None;
     }
     let input = node.input_at(0)?;
     let output = result(node)?;
     let source = sources.get(&input.id()).copied().unwrap_or(input);
     sources.insert(output.id(), source);
-    if known.have_one_shape(source, output) && round.replace(output, source, Step::Chain) {
+    if facts.have_one_shape(source, output) && pass.replace(output, source, Simplification::Chain) {
         return Some(());
     }
     let is_reshape = node.standard() == Some(Reshape);
     let own_target = || {
         let ([_], [_, own]) = op(Reshape, &[X, Y]).find(node)?;
-        known.integers(own).filter(|items| !items.contains(&0))
+        facts.integers(own).filter(|items| !items.contains(&0))
     };
     let reach = |from: Value<'m>, step| {
         Some((
             from,
-            own_target().or_else(|| target(known, from, node))?,
+            own_target().or_else(|| target(facts, from, node))?,
             step,
         ))
     };
     let mut found = None;
     if source != input && input.is_read_once() {
-        let from_previous = || reach(input.producer()?.0.input_at(0)?, Step::Chain);
-        found = reach(source, Step::Chain).or_else(from_previous);
+        let from_previous = || reach(input.producer()?.0.input_at(0)?, Simplification::Chain);
+        found = reach(source, Simplification::Chain).or_else(from_previous);
     }
-    if found.is_none() && is_reshape && known.constant(node.input_at(1)?).is_none() {
-        found = reach(input, Step::FixedTarget);
+    if found.is_none() && is_reshape && facts.constant(node.input_at(1)?).is_none() {
+        found = reach(input, Simplification::FixedTarget);
     }
     let Some((from, items, step)) = found else {
-        return join_unsqueezes(round, node);
+        return join_unsqueezes(pass, node);
     };
-    let items = round.list(node, "shape", &items);
-    round.turn(node, Reshape, vec![Wire::Old(from.id()), items]);
-    round.note(step);
+    let items = pass.list(node, "shape", &items);
+    pass.turn(node, Reshape, vec![Wire::Old(from.id()), items]);
+    pass.note(step);
     Some(())
 }
 
-fn join_unsqueezes<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
-    let known = round.known;
+fn join_unsqueezes<'m>(pass: &mut PassContext<'m, '_>, node: Node<'m>) -> Option<()> {
+    let facts = pass.facts;
     let ([_, first], [source]) = op(Unsqueeze, &[unshared(Unsqueeze, &[X])]).find(node)?;
-    let mut is_new = vec![false; known.shape(source)?.len()];
+    let mut is_new = vec![false; facts.shape(source)?.len()];
     for step in [first, node] {
-        let listed = known.list(step, "axes", 1)?;
+        let listed = facts.list(step, "axes", 1)?;
         let rank = is_new.len() + listed.len();
         let mut axes: Vec<_> = listed
             .iter()
@@ -141,23 +141,23 @@ fn join_unsqueezes<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> 
         .collect();
     let mut inputs = vec![Wire::Old(source.id())];
     match node.input_at(1) {
-        Some(_) => inputs.push(round.list(node, "axes", &axes)),
-        None => round.set_attribute(node, "axes", NewAttribute::Ints(axes)),
+        Some(_) => inputs.push(pass.list(node, "axes", &axes)),
+        None => pass.set_attribute(node, "axes", NewAttribute::Ints(axes)),
     }
-    round.wiring.set_inputs(node, inputs);
-    round.note(Step::Chain);
+    pass.wiring.set_inputs(node, inputs);
+    pass.note(Simplification::Chain);
     Some(())
 }
 
 /// 1 stands for a size that stays.
-pub fn fix_expansion<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()> {
-    let known = round.known;
+pub fn fix_expansion<'m>(pass: &mut PassContext<'m, '_>, node: Node<'m>) -> Option<()> {
+    let facts = pass.facts;
     let ([_], [input, target]) = op(Expand, &[X, Y]).find(node)?;
-    if known.constant(target).is_some() {
+    if facts.constant(target).is_some() {
         return None;
     }
-    let from = known.shape(input)?;
-    let to = known.shape(result(node)?)?;
+    let from = facts.shape(input)?;
+    let to = facts.shape(result(node)?)?;
     let added = to.len().checked_sub(from.len())?;
     let item = |(axis, &size): (usize, &Dim)| {
         let stays = axis
@@ -166,8 +166,8 @@ pub fn fix_expansion<'m>(round: &mut Round<'m, '_>, node: Node<'m>) -> Option<()
         if stays { Some(1) } else { size.constant() }
     };
     let items: Vec<_> = to.iter().enumerate().map(item).collect::<Option<_>>()?;
-    let items = round.list(node, "shape", &items);
-    round.turn(node, Expand, vec![Wire::Old(input.id()), items]);
-    round.note(Step::FixedTarget);
+    let items = pass.list(node, "shape", &items);
+    pass.turn(node, Expand, vec![Wire::Old(input.id()), items]);
+    pass.note(Simplification::FixedTarget);
     Some(())
 }

@@ -25,7 +25,7 @@ pub fn value_info_entry(value: Value<'_>, known: &Type) -> Rope {
 }
 
 #[derive(Clone, Copy)]
-struct Manner {
+struct DeclarationMode {
     /// An override or an edit lies upstream, so what is declared counts for nothing.
     stale: bool,
     /// What the file leaves unsaid is filled in.
@@ -113,13 +113,13 @@ pub fn failed_branch_results<'m>(
     });
     branches
         .flat_map(Graph::outputs)
-        .filter(|&output| shapes.view(None).fact(output).lineage.failed)
+        .filter(|&output| shapes.view(None).fact(output).provenance.failed)
 }
 
 impl<'m> Declarer<'m> {
     fn found(&self, value: Value<'_>, is_models_port: bool) -> Type {
-        match self.inner.view(None).settled_type_of(value) {
-            _ if is_models_port => self.outer.view(None).settled_type_of(value),
+        match self.inner.view(None).static_type_of(value) {
+            _ if is_models_port => self.outer.view(None).static_type_of(value),
             Type::Tensor(tensor) if self.withheld.contains(&value.id()) => {
                 Type::Tensor(TensorType {
                     shape: None,
@@ -219,7 +219,7 @@ impl<'m> Declarer<'m> {
         let new = self.merged(
             &declared,
             &found,
-            Manner {
+            DeclarationMode {
                 stale,
                 fills: self.all || needs_rank,
                 needs_rank,
@@ -261,17 +261,17 @@ impl<'m> Declarer<'m> {
         }
     }
 
-    fn merged(&mut self, declared: &Type, found: &Type, manner: Manner) -> Type {
-        let inner = Manner {
+    fn merged(&mut self, declared: &Type, found: &Type, mode: DeclarationMode) -> Type {
+        let inner = DeclarationMode {
             needs_rank: false,
-            ..manner
+            ..mode
         };
         match (declared, found) {
             (Type::Tensor(declared), Type::Tensor(found)) => {
-                Type::Tensor(self.tensor(declared, found, manner))
+                Type::Tensor(self.tensor(declared, found, mode))
             }
             (Type::Tensor(declared), Type::Unknown) => {
-                Type::Tensor(self.tensor(declared, &TensorType::default(), manner))
+                Type::Tensor(self.tensor(declared, &TensorType::default(), mode))
             }
             (Type::Sequence(declared), Type::Sequence(found)) => {
                 Type::Sequence(self.merged(declared, found, inner).into())
@@ -285,29 +285,34 @@ impl<'m> Declarer<'m> {
             (Type::Optional(declared), Type::Unknown) => {
                 Type::Optional(self.merged(declared, found, inner).into())
             }
-            (Type::Unknown, _) if manner.fills => found.clone(),
+            (Type::Unknown, _) if mode.fills => found.clone(),
             (Type::Unknown | Type::Map(..) | Type::SparseTensor(_), _) | (_, Type::Unknown) => {
                 declared.clone()
             }
-            _ => if manner.stale { found } else { declared }.clone(),
+            _ => if mode.stale { found } else { declared }.clone(),
         }
     }
 
-    fn tensor(&mut self, declared: &TensorType, found: &TensorType, manner: Manner) -> TensorType {
+    fn tensor(
+        &mut self,
+        declared: &TensorType,
+        found: &TensorType,
+        mode: DeclarationMode,
+    ) -> TensorType {
         let shape = match (declared.shape(), found.shape()) {
             (Some(old), Some(new)) if old.len() == new.len() => Some(
                 old.iter()
                     .zip(new)
-                    .map(|(old, new)| self.size(old, new, manner))
+                    .map(|(old, new)| self.size(old, new, mode))
                     .collect(),
             ),
-            (Some(old), _) if !manner.stale => Some(old.to_vec()),
-            (Some(old), None) => manner.needs_rank.then(|| vec![Size::Unknown; old.len()]),
-            (None, _) if !manner.fills => None,
+            (Some(old), _) if !mode.stale => Some(old.to_vec()),
+            (Some(old), None) => mode.needs_rank.then(|| vec![Size::Unknown; old.len()]),
+            (None, _) if !mode.fills => None,
             (_, new) => new.map(<[Size]>::to_vec),
         };
         TensorType {
-            dtype: if manner.stale {
+            dtype: if mode.stale {
                 found.dtype.or(declared.dtype)
             } else {
                 declared.dtype.or(found.dtype)
@@ -316,14 +321,14 @@ impl<'m> Declarer<'m> {
         }
     }
 
-    fn size(&mut self, declared: &Size, found: &Size, manner: Manner) -> Size {
+    fn size(&mut self, declared: &Size, found: &Size, mode: DeclarationMode) -> Size {
         let keeps = match (declared, found) {
             // An axis that the file does not name stays that way.
             (Size::Unknown, Size::Symbol(name)) if self.unnamed_axes.contains(name.as_str()) => {
                 true
             }
-            (Size::Unknown, _) => !manner.fills,
-            _ if !manner.stale => true,
+            (Size::Unknown, _) => !mode.fills,
+            _ if !mode.stale => true,
             // A name of the exporter's own still holds, as long as it stands for one size and
             // mentions no axis.
             (Size::Symbol(name), Size::Symbol(_) | Size::Unknown) => {

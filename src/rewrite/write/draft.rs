@@ -127,7 +127,7 @@ impl Draft {
         {
             shapes = model
                 .inference()
-                .run_settling_ranks(model, overrides)
+                .run_resolving_if_ranks(model, overrides)
                 .into();
         }
         let part = |sizes| -> Result<Self> {

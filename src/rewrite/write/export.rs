@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use super::files::Pending;
+use super::files::AtomicFile;
 use super::sources::{is_own_file, require_unread};
 use crate::base::error::{Error, Result};
 use crate::ir::Model;
@@ -67,7 +67,7 @@ pub fn export(
             _ => "the file exists, and is no earlier output of this kind",
         }));
     }
-    let file = Pending::new(path, true)?;
+    let file = AtomicFile::new(path, true)?;
     file.fill(write)?;
-    Pending::publish([file].into_iter())
+    AtomicFile::publish([file].into_iter())
 }

@@ -63,14 +63,14 @@ impl Drop for Listed {
 }
 
 /// A hidden file beside its destination. Dropping it removes it.
-pub struct Pending {
+pub struct AtomicFile {
     file: NamedTempFile,
     path: PathBuf,
     overwrite: bool,
     listed: Listed,
 }
 
-impl Pending {
+impl AtomicFile {
     pub fn new(path: &Path, overwrite: bool) -> Result<Self> {
         let old = path.metadata().ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {

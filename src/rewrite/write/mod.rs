@@ -62,7 +62,7 @@ impl SaveOptions {
 
     /// The files that the caller reads besides the model. They are never replaced.
     #[must_use]
-    pub(crate) fn sparing(self, also_read: Vec<PathBuf>) -> Self {
+    pub(crate) fn protecting(self, also_read: Vec<PathBuf>) -> Self {
         Self { also_read, ..self }
     }
 }

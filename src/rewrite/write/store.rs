@@ -6,7 +6,7 @@ use std::path::Path;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::files::{Pending, folder_of, is_same};
+use super::files::{AtomicFile, folder_of, is_same};
 use super::sources::{is_own_file, require_unread};
 use super::target::require_fit;
 use super::{Draft, SaveOptions, Saved};
@@ -79,7 +79,7 @@ impl<'a> Store<'a> {
             Some(own) if replaces_itself && !model.external.is_in(folder_of(path)) => own,
             _ => path,
         };
-        let model_file = Pending::new(path, overwrite)?;
+        let model_file = AtomicFile::new(path, overwrite)?;
         let stays = model.external.is_in(folder_of(path)) && !self.draft.stands_alone;
         let movable = free_to_move(model);
         let comes_inside = |tensor: Tensor<'_>| {
@@ -99,7 +99,7 @@ impl<'a> Store<'a> {
         let data_path = (!plan.data.is_empty()).then(|| path.with_file_name(&data_name));
         let data_file = data_path
             .as_ref()
-            .map(|path| Pending::new(path, overwrite).map_err(|error| error.at(&data_name)));
+            .map(|path| AtomicFile::new(path, overwrite).map_err(|error| error.at(&data_name)));
         let data_file = data_file.transpose()?;
         let total = (plan.model.len() + plan.data_bytes) as f64;
         let done = Cell::new(0);
@@ -109,7 +109,7 @@ impl<'a> Store<'a> {
         })?;
         model_file.fill(|out| write_model(&plan.model, model, &mut Counted(out, &count)))?;
         model.source.check_unchanged()?;
-        Pending::publish(data_file.into_iter().chain([model_file]))?;
+        AtomicFile::publish(data_file.into_iter().chain([model_file]))?;
 
         let mut notes = self.draft.notes.clone();
         if !lost.is_empty() {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use hashbrown::HashMap;
 
-use super::{Feed, Request, Source, Subject, at_input, dtype_of, unknown_input};
+use super::{Feed, Inputs, Source, Subject, at_input, dtype_of, unknown_input};
 use crate::base::error::{Error, Result};
 use crate::formats::numpy::{read_npy, read_npz};
 use crate::formats::onnx::read_tensor;
@@ -22,7 +22,7 @@ struct Member {
 }
 
 /// By the name of the input.
-pub fn gather(request: &Request, subjects: &[Subject<'_>]) -> Result<HashMap<String, Feed>> {
+pub fn gather(request: &Inputs, subjects: &[Subject<'_>]) -> Result<HashMap<String, Feed>> {
     let graphs = || subjects.iter().map(|subject| subject.model.main_graph());
     let inputs: HashMap<_, _> = graphs()
         .rev()

@@ -1,7 +1,7 @@
 //! Seeded values with which a model runs: indices within their table, and masks of ones.
 
 use super::roles::{self, Role};
-use super::{Feed, Request, Source};
+use super::{Feed, Inputs, Source};
 use crate::base::error::{Error, Result};
 use crate::base::text::some_of;
 use crate::ir::{DType, Type, Value};
@@ -48,7 +48,7 @@ pub fn feed(
     input: Value<'_>,
     dtype: DType,
     shapes: &Shapes,
-    request: &Request,
+    request: &Inputs,
     seed: u64,
 ) -> Result<Feed> {
     let known = shapes.type_of(input);

@@ -29,7 +29,7 @@ pub use sizes::{Sizing, Unlike, Variant};
 /// The inputs of a run. Those that are not given are made up.
 #[derive(Clone, Default, PartialEq, Eq)]
 #[must_use]
-pub struct Request {
+pub struct Inputs {
     /// These win over all others.
     pub(crate) arrays: Vec<(String, Array)>,
     /// Each input's name, with a path or a literal. These win over the bundles.
@@ -43,7 +43,7 @@ pub struct Request {
     pub(crate) fillings: Vec<(String, i64)>,
 }
 
-impl Request {
+impl Inputs {
     /// Gives none.
     pub fn new() -> Self {
         Self::default()
@@ -120,12 +120,12 @@ impl<'m> Subject<'m> {
 }
 
 pub struct Prepared {
-    pub order: RunRequest,
+    pub run_request: RunRequest,
     pub fed: Vec<Fed>,
 }
 
 /// The inputs of the first model go to the other too, in the types that it takes.
-pub fn prepare(subjects: &[Subject<'_>], request: &Request, mode: Mode) -> Result<Prepared> {
+pub fn prepare(subjects: &[Subject<'_>], request: &Inputs, mode: Mode) -> Result<Prepared> {
     if subjects
         .iter()
         .any(|subject| subject.model.format() == Format::PaddleLite)
@@ -206,7 +206,7 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Request, mode: Mode) -> Resul
     };
     let feeds = all.iter().zip(subjects).map(packed).collect();
     Ok(Prepared {
-        order: RunRequest { feeds, mode },
+        run_request: RunRequest { feeds, mode },
         fed,
     })
 }

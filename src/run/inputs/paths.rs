@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::Request;
+use super::Inputs;
 
-impl Request {
+impl Inputs {
     /// They need not exist. Of a folder of test data, these are all its tensors.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let assigned = self.assignments.iter().map(|(_, text)| text.trim().into());

@@ -240,7 +240,7 @@ fn a_failure_an_overflow_and_a_difference_each_have_their_code() {
         let models: Vec<_> = models.iter().map(|model| &***model).collect();
         crate::run::digest::Digest::of(&models, &found).problems[0].code()
     };
-    let survey = || Mode::Survey { keep: Vec::new() };
+    let survey = || Mode::Statistics { keep: Vec::new() };
     assert_eq!(code(&[&fails], survey()), "run-failed");
     assert_eq!(code(&[&overflows], survey()), "run-value");
     assert_eq!(

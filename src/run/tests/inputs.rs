@@ -13,20 +13,20 @@ const TOKENS: &str = "g (int64[batch, length] ids, int64[batch, length] attentio
     <float[3, 1] table = {1, 2, 3}> { moved = Identity(ids)  y = Gather(table, moved) }";
 const MATRIX: &str = "g (int16[2, n] x) => (int16[2, n] y) { y = Neg(x) }";
 
-fn fed(graph: &str, request: &Request) -> Result<Vec<Array>> {
+fn fed(graph: &str, request: &Inputs) -> Result<Vec<Array>> {
     let model = model(graph);
     let prepared = prepare(
         &[Subject::of(&model)],
         request,
-        Mode::Survey { keep: Vec::new() },
+        Mode::Statistics { keep: Vec::new() },
     )?;
-    prepared.order.feeds[0]
+    prepared.run_request.feeds[0]
         .iter()
         .map(|(_, array)| Ok(array.clone()))
         .collect()
 }
 
-fn refusal(graph: &str, request: &Request) -> String {
+fn refusal(graph: &str, request: &Inputs) -> String {
     fed(graph, request).err().unwrap().to_string()
 }
 
@@ -42,7 +42,7 @@ fn npy(element: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> 
     .concat()
 }
 
-fn from_file(folder: &Path, bytes: &[u8]) -> Request {
+fn from_file(folder: &Path, bytes: &[u8]) -> Inputs {
     let path = folder.join("x.npy");
     std::fs::write(&path, bytes).unwrap();
     request(&[("x", path.to_str().unwrap())])
@@ -53,9 +53,9 @@ fn indices_stay_within_their_table_and_masks_are_ones() {
     let with_seed = |seed| {
         fed(
             TOKENS,
-            &Request {
+            &Inputs {
                 seed,
-                ..Request::default()
+                ..Inputs::default()
             },
         )
         .unwrap()
@@ -91,9 +91,9 @@ fn a_lone_array_needs_no_name_if_there_is_one_input() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("lone.npy");
     std::fs::write(&path, npy("<f4", "False", "(1,)", &2.5_f32.to_le_bytes())).unwrap();
-    let request = Request {
+    let request = Inputs {
         bundles: vec![path],
-        ..Request::default()
+        ..Inputs::default()
     };
     let arrays = fed("g (float[1] x) => (float[1] y) { y = Abs(x) }", &request).unwrap();
     assert_eq!(arrays[0].bytes(), 2.5_f32.to_le_bytes());
@@ -120,9 +120,9 @@ fn numpy_files_read_alike_in_any_order_of_bytes_and_of_axes() {
 #[test]
 fn an_archive_and_a_folder_of_test_data_go_by_name_or_by_place() {
     let folder = tempfile::tempdir().unwrap();
-    let bundle = |path: &Path| Request {
+    let bundle = |path: &Path| Inputs {
         bundles: vec![path.into()],
-        ..Request::default()
+        ..Inputs::default()
     };
     let path = folder.path().join("inputs.npz");
     for member in ["x.npy", "arr_0.npy"] {
@@ -166,9 +166,9 @@ fn damaged_files_cause_no_panic() {
         .unwrap();
         let _ = fed(
             MATRIX,
-            &Request {
+            &Inputs {
                 bundles: vec![folder.path().into()],
-                ..Request::default()
+                ..Inputs::default()
             },
         );
         fed(MATRIX, &from_file(folder.path(), &bytes)).is_ok()
@@ -179,12 +179,12 @@ fn damaged_files_cause_no_panic() {
 #[test]
 fn a_run_that_cannot_fit_is_refused_with_its_size() {
     let huge = "g (float[1048576, 1048576] x) => (float[] y) { y = Neg(x) }";
-    assert!(refusal(huge, &Request::default()).contains("at least 28.0 TiB"));
+    assert!(refusal(huge, &Inputs::default()).contains("at least 28.0 TiB"));
 }
 
 #[test]
 fn made_up_elements_fit_the_nodes_that_read_them() {
-    let second = |graph: &str| fed(graph, &Request::default()).unwrap().remove(1);
+    let second = |graph: &str| fed(graph, &Inputs::default()).unwrap().remove(1);
     let divisors = second("g (int32[999] a, int32[999] b) => (int32[] y) { y = Mod(a, b) }");
     assert!(!numbers(&divisors).contains(&0.0));
     let parts = second("g (float[7] a, int64[2] b) => (float[] y) { y, z = Split(a, b) }");
@@ -202,7 +202,7 @@ fn made_up_elements_fit_the_nodes_that_read_them() {
 
 #[test]
 fn made_up_sizes_fit_the_graph_and_stay_small() {
-    let first = |graph: &str| fed(graph, &Request::default()).unwrap().remove(0);
+    let first = |graph: &str| fed(graph, &Inputs::default()).unwrap().remove(0);
     let picked = first("g (float[batch, 4] x) => (float[] y) <int64 i = {2}> { y = Gather(x, i) }");
     assert_eq!(picked.dims, [3, 4]);
     let product = first("g (float[n, k] x, float[7, 2] w) => (float[] y) { y = MatMul(x, w) }");
@@ -223,9 +223,11 @@ fn a_decoder_gets_a_mask_for_its_cache_and_its_tokens() {
                 model: &model,
                 overrides: &overrides,
             };
-            let mode = Mode::Survey { keep: Vec::new() };
-            let order = prepare(&[subject], &request(inputs), mode).unwrap().order;
-            Vec::from_iter(order.feeds[0].iter().map(|(_, array)| array.dims[1]))
+            let mode = Mode::Statistics { keep: Vec::new() };
+            let run_request = prepare(&[subject], &request(inputs), mode)
+                .unwrap()
+                .run_request;
+            Vec::from_iter(run_request.feeds[0].iter().map(|(_, array)| array.dims[1]))
         };
         let tokens = ("input_ids", "[[1,2,3]]");
         let none = crate::Overrides::new;
@@ -251,7 +253,7 @@ fn the_types_of_ml_dtypes_are_read_as_what_the_input_takes() {
         let graph = format!("g ({dtype}[2] x) => ({dtype}[2] y) {{ y = Identity(x) }}");
         let request = from_file(folder.path(), &npy(element, "False", "(2,)", bytes));
         assert_eq!(numbers(&fed(&graph, &request).unwrap()[0]), [1.5, -2.0]);
-        let made_up = numbers(&fed(&graph, &Request::default()).unwrap()[0]);
+        let made_up = numbers(&fed(&graph, &Inputs::default()).unwrap()[0]);
         assert!(made_up.iter().all(|number| (0.0..=1.0).contains(number)));
     }
 }

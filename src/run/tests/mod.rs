@@ -6,7 +6,7 @@ mod pairing;
 pub mod stand_in;
 mod stepping;
 
-use super::inputs::{Request, Subject, prepare};
+use super::inputs::{Inputs, Subject, prepare};
 use super::report::{Report, ValueRef, ValueStats};
 use super::{Mode, perform};
 use crate::loader::{LoadedModel, Loader};
@@ -20,13 +20,13 @@ fn model(graph: &str) -> LoadedModel {
     Loader::new().load_bytes(text(graph).into_bytes()).unwrap()
 }
 
-fn request(inputs: &[(&str, &str)]) -> Request {
+fn request(inputs: &[(&str, &str)]) -> Inputs {
     let assignments = inputs
         .iter()
         .map(|&(name, text)| (name.into(), text.into()));
-    Request {
+    Inputs {
         assignments: assignments.collect(),
-        ..Request::default()
+        ..Inputs::default()
     }
 }
 
@@ -38,14 +38,14 @@ fn report(
 ) -> Report {
     let subjects: Vec<_> = models.iter().copied().map(Subject::of).collect();
     let prepared = prepare(&subjects, &request(inputs), mode).unwrap();
-    perform(models, &prepared.order, engine, &|_| true)
+    perform(models, &prepared.run_request, engine, &|_| true)
 }
 
 fn survey(model: &LoadedModel, inputs: &[(&str, &str)]) -> Report {
     report(
         &[model],
         inputs,
-        Mode::Survey { keep: Vec::new() },
+        Mode::Statistics { keep: Vec::new() },
         &StandIn::default(),
     )
 }

@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::ir::{DType, Node};
 use crate::loader::Loader;
 use crate::ops::Property;
-use crate::run::{Content, Engine, Step};
+use crate::run::{Content, Engine, NodeModel};
 use crate::weights::{Array, Buffer};
 
 #[derive(Default)]
@@ -40,7 +40,7 @@ impl Engine for StandIn {
         "a stand-in".into()
     }
 
-    fn run(&self, step: Step<'_>) -> Result<Vec<Content>> {
+    fn run(&self, step: NodeModel<'_>) -> Result<Vec<Content>> {
         let model = Loader::new().load_bytes(step.model)?;
         let graph = model.main_graph();
         let node = graph.nodes().next().unwrap();

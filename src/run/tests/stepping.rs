@@ -24,7 +24,12 @@ fn memory_follows_the_live_values() {
         .collect();
     let model = model(&format!("g (float[2] v0) => (float[2] v200) {{ {chain} }}"));
     let alone = StandIn::default();
-    report(&[&model], &[], Mode::Survey { keep: Vec::new() }, &alone);
+    report(
+        &[&model],
+        &[],
+        Mode::Statistics { keep: Vec::new() },
+        &alone,
+    );
     assert_eq!(alone.peak.get(), 2);
     let both = StandIn::default();
     report(
@@ -198,11 +203,14 @@ fn a_cancelled_run_takes_no_further_step() {
     let prepared = prepare(
         &[Subject::of(&model)],
         &request(&[]),
-        Mode::Survey { keep: Vec::new() },
+        Mode::Statistics { keep: Vec::new() },
     )
     .unwrap();
-    let report = perform(&[&model], &prepared.order, &StandIn::default(), &|at| {
-        at.share == 0.0
-    });
+    let report = perform(
+        &[&model],
+        &prepared.run_request,
+        &StandIn::default(),
+        &|at| at.share == 0.0,
+    );
     assert_eq!((report.values.len(), report.failure.is_some()), (2, true));
 }

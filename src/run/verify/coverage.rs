@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 
-use crate::inspect::diff::{Aspect, Diff, Entry, Fate};
+use crate::inspect::diff::{Aspect, ChangeKind, Diff, Entry};
 use crate::ir::{Graph, GraphId, Node, Size, Value, ValueId, ValueSet, upstream};
 use crate::loader::LoadedModel;
 
@@ -36,7 +36,8 @@ fn changes_results(entry: &Entry) -> bool {
         use Aspect::*;
         matches!(aspect, Op | Attribute | Wiring | Values | Type)
     };
-    entry.fate != Fate::Changed || entry.changes.iter().any(|change| matters(change.aspect))
+    entry.change_kind != ChangeKind::Changed
+        || entry.changes.iter().any(|change| matters(change.aspect))
 }
 
 /// `None` if the runs have reached all that there is, so that nothing need be compared.
@@ -80,7 +81,7 @@ pub fn of<'m>(models: [&'m LoadedModel; 2], reached: &[Reached<'m>; 2]) -> Optio
         &|_| true,
     )?;
     let is_gone = |entry: &&Entry| {
-        entry.fate == Fate::Removed
+        entry.change_kind == ChangeKind::Removed
             || entry
                 .changes
                 .iter()
@@ -90,7 +91,7 @@ pub fn of<'m>(models: [&'m LoadedModel; 2], reached: &[Reached<'m>; 2]) -> Optio
     let removed: HashSet<_> = removed.filter_map(|entry| entry.node).collect();
     let mut coverage = Coverage::default();
     for entry in diff.entries.iter().filter(|entry| changes_results(entry)) {
-        let side = usize::from(entry.fate == Fate::Added);
+        let side = usize::from(entry.change_kind == ChangeKind::Added);
         let values: Vec<_> = match (entry.node, entry.value) {
             (Some(node), _) => models[side].node(node).writes().collect(),
             (None, Some(value)) => vec![models[side].value(value)],

@@ -8,9 +8,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use hashbrown::HashSet;
 
-use super::agreement::{Blank, Outcome, Renamed};
+use super::agreement::{Inconclusive, Outcome, Renamed};
 use super::attempts::{self, Attempt, Perform};
-use super::inputs::{self, Fed, Request, Sizing, Subject, Variant};
+use super::inputs::{self, Fed, Inputs, Sizing, Subject, Variant};
 use super::job::{Mode, RunRequest};
 use super::report::{Failure, Side};
 use crate::base::error::Result;
@@ -40,7 +40,7 @@ pub struct Evidence {
     /// How many sets of input shapes both models have run on.
     pub sizes: usize,
     /// The outputs that have shown nothing on any input.
-    pub blank: Vec<(String, Blank)>,
+    pub blank: Vec<(String, Inconclusive)>,
     /// `None` if every part of both models has run, and has shown in an output.
     pub coverage: Option<Coverage>,
 }
@@ -59,7 +59,7 @@ struct Verification<'a> {
 /// `request` has the inputs that the user gave. The rest are made up in many ways.
 pub fn verify(
     models: [&LoadedModel; 2],
-    request: &Request,
+    request: &Inputs,
     renames: Vec<Renamed>,
     sizes: Sizes,
     perform: Perform<'_>,
@@ -75,7 +75,7 @@ pub fn verify(
     };
     let first =
         attempts::until_it_runs(&verification.subjects, request, &verification.mode, perform)?;
-    verification.tried.insert(digest(&first.order));
+    verification.tried.insert(digest(&first.run_request));
     let usual = first.request.clone();
     if let Some(verdict) = verification.record(first) {
         return Ok(verdict);
@@ -99,9 +99,9 @@ pub fn verify(
     Ok(found.unwrap_or_else(|| Verdict::Agrees(verification.evidence())))
 }
 
-fn digest(order: &RunRequest) -> u64 {
+fn digest(run_request: &RunRequest) -> u64 {
     let mut hasher = DefaultHasher::new();
-    for (_, array) in order.feeds.iter().flatten() {
+    for (_, array) in run_request.feeds.iter().flatten() {
         (array.dtype, &array.dims, array.bytes()).hash(&mut hasher);
         array
             .strings()
@@ -116,7 +116,7 @@ impl Verification<'_> {
     /// Fills the inputs that decide each If with what would take the branch that has not run.
     fn try_missed_branches(
         &mut self,
-        usual: Request,
+        usual: Inputs,
         sizings: &[Sizing],
     ) -> Result<Option<Verdict>> {
         let missed = |own: &Self| trials::fillings(own.subjects[0].model, &own.reached[0].graphs);
@@ -148,11 +148,11 @@ impl Verification<'_> {
 
     /// `None` unless the result is wrong on these inputs. Those that the original does not take
     /// count for nothing.
-    fn try_on(&mut self, request: &Request) -> Result<Option<Verdict>> {
+    fn try_on(&mut self, request: &Inputs) -> Result<Option<Verdict>> {
         let Ok(prepared) = inputs::prepare(&self.subjects, request, self.mode.clone()) else {
             return Ok(None);
         };
-        if !self.tried.insert(digest(&prepared.order)) {
+        if !self.tried.insert(digest(&prepared.run_request)) {
             return Ok(None);
         }
         let attempt = Attempt::make(prepared, request, self.perform)?;
@@ -201,14 +201,18 @@ impl Verification<'_> {
         for (outputs, outcome) in self.outcomes {
             let outcome = match outcome {
                 // With no inputs, there is nothing else that the output could be.
-                Outcome::Blank(Blank::Empty | Blank::Zero) if !has_inputs => Outcome::Agrees(0.0),
+                Outcome::Inconclusive(Inconclusive::Empty | Inconclusive::Zero) if !has_inputs => {
+                    Outcome::Agrees(0.0)
+                }
                 outcome => outcome,
             };
             match outcome {
                 Outcome::Agrees(difference) => {
                     largest_difference = Some(difference.max(largest_difference.unwrap_or(0.0)));
                 }
-                Outcome::Blank(why) => blank.push((models[0].value(outputs[0]).name().into(), why)),
+                Outcome::Inconclusive(why) => {
+                    blank.push((models[0].value(outputs[0]).name().into(), why))
+                }
                 Outcome::Differs(_) => {}
             }
             for (side, reached) in self.reached.iter_mut().enumerate() {

@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use crate::ir::{DType, Graph, GraphId, Model, Node, Type, Value, upstream};
 use crate::loader::LoadedModel;
 use crate::ops::Property;
-use crate::run::inputs::{Request, Unlike, Values, Variant};
+use crate::run::inputs::{Inputs, Unlike, Values, Variant};
 
 /// Each trial is a run of both models.
 const MAX_EMPTY_AXES: usize = 8;
@@ -13,7 +13,7 @@ const MAX_INPUTS_APART: usize = 8;
 const MAX_FILLINGS: usize = 10;
 
 /// Larger sizes and other values, sizes of 1 and 0, and unequal sizes under one name.
-pub fn of_sizes(model: &LoadedModel, usual: &Request) -> Vec<Request> {
+pub fn of_sizes(model: &LoadedModel, usual: &Inputs) -> Vec<Inputs> {
     let axes = || model.axes().iter().enumerate();
     let empty = axes().filter(|(_, axis)| !axis.is_derived());
     let empty = empty.map(|(number, _)| Variant::Empty(number));
@@ -34,7 +34,7 @@ pub fn of_sizes(model: &LoadedModel, usual: &Request) -> Vec<Request> {
         .into_iter()
         .chain(empty.take(MAX_EMPTY_AXES))
         .chain(apart);
-    let with = |variant| Request {
+    let with = |variant| Inputs {
         sizing: usual.sizing.with(variant),
         ..usual.clone()
     };
@@ -44,8 +44,8 @@ pub fn of_sizes(model: &LoadedModel, usual: &Request) -> Vec<Request> {
 }
 
 /// Other values at the same sizes.
-pub fn wide(usual: &Request) -> Request {
-    Request {
+pub fn wide(usual: &Inputs) -> Inputs {
+    Inputs {
         values: Values::Wide,
         ..usual.clone()
     }

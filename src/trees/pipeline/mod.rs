@@ -13,7 +13,6 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-pub use crate::kernels::Cell;
 pub use encoders::vocabulary;
 use operators::Operator;
 pub use origin::Origin;
@@ -30,7 +29,7 @@ pub type Values = HashMap<ValueId, Arc<WideArray>>;
 /// The most elements that the results of one run may have at one time.
 const MAX_LIVE_ELEMENTS: usize = 1 << 28;
 
-struct Step {
+struct Instruction {
     node: NodeId,
     kernel: Operator,
     prepared: Prepared,
@@ -47,7 +46,7 @@ pub struct Run {
 
 /// The main graph, ready to run.
 pub struct Program {
-    steps: Vec<Step>,
+    steps: Vec<Instruction>,
     constants: Values,
     /// In execution order.
     pub ensembles: Vec<(NodeId, Arc<Ensemble>)>,
@@ -79,7 +78,7 @@ impl Program {
                 program.ensembles.push((node.id(), ensemble));
             }
             match operators::find(node) {
-                Some(kernel) => program.steps.push(Step {
+                Some(kernel) => program.steps.push(Instruction {
                     node: node.id(),
                     kernel,
                     prepared,

@@ -63,35 +63,35 @@ const SHARED: &[(&str, Trace)] = &[
 ];
 
 /// Operators with a kernel that only predictions use.
-struct Row(&'static str, Kernel, Trace);
+struct OwnKernel(&'static str, Kernel, Trace);
 
 #[rustfmt::skip]
-const OF_STANDARD: &[Row] = &[
-    Row("ArrayFeatureExtractor", movement::extract_features, Trace::Picks),
-    Row("SequenceConstruct", movement::stack, Trace::Lost),
-    Row("StringNormalizer", words::normalise, Trace::Words),
-    Row("TfIdfVectorizer", ngrams::count_terms, Trace::Counts),
+const OF_STANDARD: &[OwnKernel] = &[
+    OwnKernel("ArrayFeatureExtractor", movement::extract_features, Trace::Picks),
+    OwnKernel("SequenceConstruct", movement::stack, Trace::Lost),
+    OwnKernel("StringNormalizer", words::normalise, Trace::Words),
+    OwnKernel("TfIdfVectorizer", ngrams::count_terms, Trace::Counts),
 ];
 
 #[rustfmt::skip]
-const OF_ML: &[Row] = &[
-    Row("TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor", ml::ensemble, Trace::Lost),
-    Row("ArrayFeatureExtractor", movement::extract_features, Trace::Picks),
-    Row("Scaler", ml::scale, Trace::Scales),
-    Row("Imputer", ml::impute, Trace::Keeps),
-    Row("Binarizer", ml::binarise, Trace::Binarises),
-    Row("Normalizer", ml::normalise, Trace::Mixes),
-    Row("OneHotEncoder", encoders::one_hot, Trace::OneHot),
-    Row("CategoryMapper LabelEncoder", encoders::encode_labels, Trace::Encodes),
-    Row("DictVectorizer", encoders::vectorise_map, Trace::Moves),
-    Row("FeatureVectorizer", ml::vectorise, Trace::Vectorises),
-    Row("LinearClassifier LinearRegressor", ml::linear, Trace::Lost),
-    Row("ZipMap", ml::zip_map, Trace::Lost),
+const OF_ML: &[OwnKernel] = &[
+    OwnKernel("TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor", ml::ensemble, Trace::Lost),
+    OwnKernel("ArrayFeatureExtractor", movement::extract_features, Trace::Picks),
+    OwnKernel("Scaler", ml::scale, Trace::Scales),
+    OwnKernel("Imputer", ml::impute, Trace::Keeps),
+    OwnKernel("Binarizer", ml::binarise, Trace::Binarises),
+    OwnKernel("Normalizer", ml::normalise, Trace::Mixes),
+    OwnKernel("OneHotEncoder", encoders::one_hot, Trace::OneHot),
+    OwnKernel("CategoryMapper LabelEncoder", encoders::encode_labels, Trace::Encodes),
+    OwnKernel("DictVectorizer", encoders::vectorise_map, Trace::Moves),
+    OwnKernel("FeatureVectorizer", ml::vectorise, Trace::Vectorises),
+    OwnKernel("LinearClassifier LinearRegressor", ml::linear, Trace::Lost),
+    OwnKernel("ZipMap", ml::zip_map, Trace::Lost),
 ];
 
-const OF_MICROSOFT: &[Row] = &[Row("Tokenizer", words::tokenise, Trace::Words)];
+const OF_MICROSOFT: &[OwnKernel] = &[OwnKernel("Tokenizer", words::tokenise, Trace::Words)];
 
-const DOMAINS: [(&str, &[Row]); 3] = [
+const DOMAINS: [(&str, &[OwnKernel]); 3] = [
     (STANDARD, OF_STANDARD),
     (ML, OF_ML),
     ("com.microsoft", OF_MICROSOFT),
@@ -112,7 +112,7 @@ pub fn find(node: Node<'_>) -> Option<Operator> {
     let (_, rows) = DOMAINS
         .into_iter()
         .find(|&(domain, _)| domain == node.domain())?;
-    let &Row(_, run, trace) = rows.iter().find(|Row(names, ..)| is_among(names))?;
+    let &OwnKernel(_, run, trace) = rows.iter().find(|OwnKernel(names, ..)| is_among(names))?;
     Some(Operator { run, trace })
 }
 

@@ -19,7 +19,7 @@ pub(super) enum Units {
 
 /// A monotonic change of a value.
 #[derive(Clone, Copy)]
-pub(super) enum Step {
+pub(super) enum MonotonicStep {
     Scale((f64, f64), DType),
     /// An operation with a constant on the right, in this type.
     Apply(Binary, f64, DType),
@@ -39,7 +39,7 @@ pub struct Origin {
     /// The words that it counts in a text.
     pub term: Option<Arc<str>>,
     /// `None` once the value has changed in a way that cannot be followed.
-    pub(super) steps: Option<Vec<Step>>,
+    pub(super) steps: Option<Vec<MonotonicStep>>,
     /// It is no longer in the column's own units.
     pub changed: bool,
     /// It depends on no input at all.
@@ -58,23 +58,27 @@ impl Origin {
                 dtype.round(value)
             }
         };
-        let step = |value, step: &Step| match *step {
-            Step::Scale(by, dtype) => ml::scaled(value, by, dtype),
-            Step::Binarise(threshold) => f64::from(value > threshold),
-            Step::Apply(op, constant, dtype) => stored(op.on_floats(value, constant), dtype),
-            Step::Cast(dtype) => stored(value, dtype),
+        let step = |value, step: &MonotonicStep| match *step {
+            MonotonicStep::Scale(by, dtype) => ml::scaled(value, by, dtype),
+            MonotonicStep::Binarise(threshold) => f64::from(value > threshold),
+            MonotonicStep::Apply(op, constant, dtype) => {
+                stored(op.on_floats(value, constant), dtype)
+            }
+            MonotonicStep::Cast(dtype) => stored(value, dtype),
         };
         Some(self.steps.as_ref()?.iter().fold(value, step))
     }
 
     /// Whether the value has at most been shifted and stretched.
     pub fn is_rescaled(&self) -> bool {
-        self.steps
-            .as_ref()
-            .is_some_and(|steps| !steps.iter().any(|step| matches!(step, Step::Binarise(_))))
+        self.steps.as_ref().is_some_and(|steps| {
+            !steps
+                .iter()
+                .any(|step| matches!(step, MonotonicStep::Binarise(_)))
+        })
     }
 
-    pub(super) fn then(&self, step: Option<Step>, units: Units) -> Self {
+    pub(super) fn then(&self, step: Option<MonotonicStep>, units: Units) -> Self {
         let steps = self
             .steps
             .as_ref()
@@ -82,7 +86,7 @@ impl Origin {
             .zip(step)
             .map(|(steps, step)| [steps, &[step][..]].concat());
         let dtype = step.map(|step| {
-            if let Step::Apply(.., dtype) | Step::Cast(dtype) = step {
+            if let MonotonicStep::Apply(.., dtype) | MonotonicStep::Cast(dtype) = step {
                 dtype
             } else {
                 DType::Float32

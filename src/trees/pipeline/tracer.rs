@@ -8,7 +8,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::operators::{Operator, Trace};
-use super::origin::{Origin, Step, Units};
+use super::origin::{MonotonicStep, Origin, Units};
 use super::{Program, Values, encoders, ml, ngrams};
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, DType, Model, ValueId};
@@ -244,7 +244,8 @@ impl Tracer {
                 let to = math::cast_type(o)?;
                 each(&|origin| {
                     origin.then(
-                        (to != DType::String && to != DType::Bool).then_some(Step::Cast(to)),
+                        (to != DType::String && to != DType::Bool)
+                            .then_some(MonotonicStep::Cast(to)),
                         Units::Kept,
                     )
                 })?
@@ -252,7 +253,10 @@ impl Tracer {
             Trace::Scales => {
                 let scale = |(origin, by): (&Origin, _)| {
                     origin.then(
-                        Some(Step::Scale(by, origin.dtype.unwrap_or(DType::Float32))),
+                        Some(MonotonicStep::Scale(
+                            by,
+                            origin.dtype.unwrap_or(DType::Float32),
+                        )),
                         Units::Changed,
                     )
                 };
@@ -262,7 +266,7 @@ impl Tracer {
                     .collect()
             }
             Trace::Binarises => {
-                let step = Step::Binarise(o.node.float("threshold").unwrap_or(0.0));
+                let step = MonotonicStep::Binarise(o.node.float("threshold").unwrap_or(0.0));
                 each(&|origin| origin.then(Some(step), Units::Changed))?
             }
             Trace::Encodes => {
@@ -331,7 +335,11 @@ impl Tracer {
     }
 
     /// What elements that are combined have in common.
-    fn common(&self, tags: impl Iterator<Item = i64> + Clone, step: Option<Step>) -> Origin {
+    fn common(
+        &self,
+        tags: impl Iterator<Item = i64> + Clone,
+        step: Option<MonotonicStep>,
+    ) -> Origin {
         let mut varying = tags
             .map(|tag| &self.table[tag as usize])
             .filter(|origin| !origin.constant);
@@ -395,7 +403,7 @@ impl Tracer {
         };
         let origin = |at: usize| {
             let step = linear.as_ref().map(|(operation, constants, dtype)| {
-                Step::Apply(*operation, constants[at], *dtype)
+                MonotonicStep::Apply(*operation, constants[at], *dtype)
             });
             self.common(tags.iter().map(|tags| tags[at]), step)
         };

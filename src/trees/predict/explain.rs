@@ -75,7 +75,7 @@ impl Predictor {
         ))
     }
 
-    pub(crate) fn background(&self, cells: &[Cell]) -> Result<Background> {
+    pub(crate) fn background_of_cells(&self, cells: &[Cell]) -> Result<Background> {
         if cells.is_empty() {
             return Err(Error::input("the background has no rows"));
         }
@@ -126,7 +126,7 @@ impl Predictor {
         }
     }
 
-    pub(crate) fn explain(
+    pub(crate) fn ensemble_inputs(
         &self,
         row: &[Cell],
         background: Option<&Background>,

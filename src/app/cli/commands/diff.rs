@@ -15,7 +15,7 @@ use crate::app::cli::output;
 use crate::app::cli::progress::Meter;
 use crate::inspect::checkpoint::Checkpoint;
 use crate::inspect::diff::Diff;
-use crate::inspect::diff::overlook::{KINDS, Tolerance};
+use crate::inspect::diff::tolerance::{KINDS, Tolerance};
 
 /// Show what differs from another model or a checkpoint
 #[derive(Args)]
@@ -70,7 +70,7 @@ impl Run for DiffCommand {
             let report = Meter::during(|progress| {
                 model.diff_checkpoint_reporting(&self.other, &tolerance, progress)
             })?;
-            if report.comparison.is_void && self.model.json {
+            if report.comparison.has_no_match && self.model.json {
                 output::say(Diff::of_checkpoint(model, &report.comparison).tally());
             }
             (

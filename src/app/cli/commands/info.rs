@@ -114,7 +114,7 @@ fn inferred_text(model: &LoadedModel, output: Value<'_>) -> Option<String> {
         _ => 0,
     };
     let declared = Some(open_sizes(&type_of(model, output))).filter(|&open| open > 0)?;
-    let found = model.shapes().view(None).settled_type_of(output);
+    let found = model.shapes().view(None).static_type_of(output);
     (open_sizes(&found) < declared).then(|| format!("{found}  (inferred)"))
 }
 

@@ -82,7 +82,7 @@ impl Run for Save {
 }
 
 fn say_each(model: &LoadedModel, problems: &[Problem]) {
-    for check::Alike(group) in check::gathered(model, problems) {
+    for check::SimilarProblems(group) in check::group_similar(model, problems) {
         let more = if group.len() > 1 {
             format!(" ({} like this)", group.len())
         } else {

@@ -12,7 +12,7 @@ use crate::api::outlined::Outlined;
 use crate::app::cli::args::ModelArgs;
 use crate::app::cli::output::{self, json};
 use crate::base::text::{pad, width};
-use crate::inspect::caption::{Captions, Columns, Phrase, Row};
+use crate::inspect::caption::{Captions, Columns, OutlineRow, Phrase};
 use crate::inspect::outline::{Depth, Folds, Gutters, Outline, Place, Section};
 use crate::inspect::overview;
 use crate::inspect::parameters::{self, held_by};
@@ -174,7 +174,7 @@ pub fn text(out: &mut dyn Write, outlined: &Outlined<'_>, folds: &Folds) -> io::
         let mut gutters = Gutters::new(outline, model);
         let mut rows: Vec<_> = page
             .iter()
-            .map(|&item| Row::of(item, captions, folds, &mut gutters, 0))
+            .map(|&item| OutlineRow::of(item, captions, folds, &mut gutters, 0))
             .collect();
         if let Ok(main) = page.binary_search(&outline.main()) {
             rows[main].announce(&headline, MAX_COLUMNS);

@@ -25,7 +25,7 @@ pub fn shape_mark<'m, I: Iterator<Item = Value<'m>>>(
 
 pub fn type_style(shapes: &LiveShapes, value: Value<'_>) -> Style {
     let fact = shapes.around(value).map(|around| around.fact(value));
-    if fact.is_some_and(|fact| fact.lineage.failed || fact.declared) {
+    if fact.is_some_and(|fact| fact.provenance.failed || fact.declared) {
         DIM
     } else if shapes.changed().get(value.id().index()) == Some(&true) {
         CHANGED

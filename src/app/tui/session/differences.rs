@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::inspect::diff::Fate;
+use crate::inspect::diff::ChangeKind;
 use crate::ir::{NodeId, ValueId};
 use hashbrown::HashMap;
 
 #[derive(Clone, Copy)]
 pub struct Difference {
     pub node: NodeId,
-    pub fate: Fate,
+    pub change_kind: ChangeKind,
 }
 
 /// A comparison reads weights, so it is made only for a tab that shows it.

@@ -8,7 +8,7 @@ use super::{OpenModel, Session};
 use crate::app::model_file::ModelFile;
 use crate::inspect::checkpoint::Checkpoint;
 use crate::rewrite::write::{files_of, is_same};
-use crate::run::inputs::Request;
+use crate::run::inputs::Inputs;
 
 pub struct Files {
     pub model: ModelFile,
@@ -45,7 +45,7 @@ pub struct OtherModel {
 pub(super) struct OtherFiles {
     own: PathBuf,
     plain: Vec<PathBuf>,
-    inputs: Request,
+    inputs: Inputs,
     other_model: Option<Arc<OpenModel>>,
 }
 

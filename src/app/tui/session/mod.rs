@@ -40,7 +40,7 @@ use crate::inspect::check::Target;
 use crate::inspect::outline::Outline;
 use crate::ir::FunctionId;
 use crate::loader::LoadedModel;
-use crate::run::inputs::Request;
+use crate::run::inputs::Inputs;
 use crate::shape::{CallId, Overrides};
 use crate::trees::predict::Predictor;
 use outbox::Outbox;
@@ -73,7 +73,7 @@ pub enum Change {
     /// A tab reads this file, so nothing may be written over it.
     Protect(PathBuf),
     SwapModels,
-    SetInputs(Request),
+    SetInputs(Inputs),
     Run,
     CancelRun,
 }

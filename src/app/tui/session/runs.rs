@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use super::opened::OpenModel;
 use super::{Outcome, Session};
-use crate::app::engine::{Runner, Watch};
 use crate::app::tui::keys::{self, Navigate};
 use crate::app::tui::runtime::{Job, JobResult, Task, Worker};
 use crate::base::error::Result;
+use crate::engine::{Runner, Watch};
 use crate::inspect::caption::FoundSizes;
 use crate::ir::{Model, Problem};
 use crate::loader::LoadedModel;
 use crate::run::attempts::{self, Attempt};
 use crate::run::digest::Digest;
-use crate::run::inputs::{Fed, Request, Source, Subject};
+use crate::run::inputs::{Fed, Inputs, Source, Subject};
 use crate::run::report::{Report, Side};
 use crate::run::wording::{self, Conversion};
 use crate::run::{GOOD_DECIBELS, Mode, Position, RunRequest};
@@ -22,7 +22,7 @@ use crate::shape::Overrides;
 #[derive(Default)]
 pub struct Runs {
     runner: Runner,
-    pub request: Request,
+    pub request: Inputs,
     /// Counts the runs, since a cancelled one may have sent results already.
     serial: u64,
     pub state: RunState,
@@ -42,7 +42,7 @@ pub enum RunState {
 /// A run that has ended, with all that it takes to make it again.
 pub struct FinishedRun {
     pub setup: RunSetup,
-    order: RunRequest,
+    run_request: RunRequest,
     pub engine: String,
     pub fed: Vec<Fed>,
     pub digest: Digest,
@@ -58,7 +58,7 @@ pub struct RunSetup {
     /// The open model, and the other one if there is one.
     opened: Vec<Arc<OpenModel>>,
     pub overrides: Overrides,
-    pub request: Request,
+    pub request: Inputs,
 }
 
 impl Runs {
@@ -75,7 +75,7 @@ impl RunSetup {
     fn run(self, watch: Watch<'_>) -> Result<FinishedRun> {
         let models = self.models();
         let mode = match models.len() {
-            1 => Mode::Survey { keep: Vec::new() },
+            1 => Mode::Statistics { keep: Vec::new() },
             _ => Mode::Compare {
                 good_decibels: GOOD_DECIBELS,
             },
@@ -86,9 +86,13 @@ impl RunSetup {
             .iter()
             .zip(overrides)
             .map(|(&model, overrides)| Subject { model, overrides });
-        let perform = |order: &RunRequest| self.runner.perform(&models, order.clone(), watch);
+        let perform =
+            |run_request: &RunRequest| self.runner.perform(&models, run_request.clone(), watch);
         let Attempt {
-            order, fed, report, ..
+            run_request,
+            fed,
+            report,
+            ..
         } = attempts::until_it_runs(&Vec::from_iter(subjects), &self.request, &mode, &perform)?;
         let plain: Vec<&Model> = models.iter().map(|&model| &**model).collect();
         let digest = Digest::of(&plain, &report);
@@ -101,7 +105,7 @@ impl RunSetup {
             digest,
             engine: report.engine,
             fed,
-            order,
+            run_request,
             setup: self,
         })
     }
@@ -118,13 +122,13 @@ fn exclusion(models: &[&Model], report: &Report) -> Option<String> {
 impl FinishedRun {
     /// Runs again on the same inputs. That takes long, so call it on a worker.
     pub fn again(&self, mode: Mode, watch: Watch<'_>) -> Result<Report> {
-        let order = RunRequest {
+        let run_request = RunRequest {
             mode,
-            feeds: self.order.feeds.clone(),
+            feeds: self.run_request.feeds.clone(),
         };
         self.setup
             .runner
-            .perform(&self.setup.models(), order, watch)
+            .perform(&self.setup.models(), run_request, watch)
     }
 
     fn notice(&self) -> String {
@@ -171,7 +175,7 @@ impl Job for RunJob {
 }
 
 impl Session {
-    pub fn prepare_runs(&mut self, runner: Runner, request: Request) {
+    pub fn prepare_runs(&mut self, runner: Runner, request: Inputs) {
         self.runs.runner = runner;
         self.runs.request = request;
     }

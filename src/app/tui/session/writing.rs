@@ -65,7 +65,11 @@ impl Write {
             Part::Graph(graph) => Some(Cut::of_graph(model.graph(*graph))?),
             Part::UpTo(value) => Some(Cut::between(model, &[], &[*value])?),
         };
-        let options = &self.order.options.clone().sparing(self.other_files.paths());
+        let options = &self
+            .order
+            .options
+            .clone()
+            .protecting(self.other_files.paths());
         Draft::new(model, &self.overrides, cut.as_ref(), options)?.save(path, options, progress)
     }
 }

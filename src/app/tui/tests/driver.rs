@@ -11,12 +11,12 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
 
 use crate::Error;
-use crate::app::engine::Runner;
 use crate::app::model_file::ModelFile;
 use crate::app::tui::Options;
 use crate::app::tui::runtime::{Effect, Event, Input, JobResult, Program};
 use crate::app::tui::session::{Session, Write, Writing};
 use crate::app::tui::shell::Explorer;
+use crate::engine::Runner;
 use crate::inspect::outline::Subject;
 use crate::run::{self, tests::stand_in::StandIn};
 

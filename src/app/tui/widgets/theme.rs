@@ -5,7 +5,7 @@ use ratatui::style::{Color, Modifier, Style};
 use crate::base::problem::Severity;
 use crate::inspect::caption::Tone;
 use crate::ops::Family;
-use crate::run::wording::Mood;
+use crate::run::wording::Concern;
 
 pub const PLAIN: Style = Style::new();
 pub const DIM: Style = Style::new().add_modifier(Modifier::DIM);
@@ -40,7 +40,7 @@ pub fn tone(tone: Tone) -> Style {
     match tone {
         Tone::Plain => PLAIN,
         Tone::Strong => STRONG,
-        Tone::Faint | Tone::Gist => DIM,
+        Tone::Faint | Tone::Summary => DIM,
         Tone::Accent => ACCENT,
         Tone::Warning => WARNING,
         Tone::Error => ERROR,
@@ -56,10 +56,10 @@ pub fn severity(severity: Severity) -> Style {
     }
 }
 
-pub fn mood(mood: Mood) -> Style {
-    match mood {
-        Mood::Good => PLAIN,
-        Mood::Doubtful => WARNING,
-        Mood::Bad => PLAIN.fg(Color::Red),
+pub fn concern(concern: Concern) -> Style {
+    match concern {
+        Concern::Good => PLAIN,
+        Concern::Warning => WARNING,
+        Concern::Bad => PLAIN.fg(Color::Red),
     }
 }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::limits;
 use super::operator::version_text;
-use super::site::Site;
+use super::site::NodeContext;
 use crate::base::problem::{Code, Severity};
 use crate::base::text::{join, nearest};
 use crate::inspect::check::checker;
@@ -14,7 +14,7 @@ use crate::ops::{Property, Signature, signature};
 /// A longer list is not offered as a fix.
 const MAX_CONVERTED: usize = 64;
 
-pub fn check(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
+pub fn check(site: &NodeContext<'_>, signature: &Signature, found: &mut Vec<Problem>) {
     let before = found.len();
     for attribute in site.node.attributes() {
         let name = attribute.name();
@@ -56,7 +56,7 @@ pub fn check(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
     }
 }
 
-fn untyped(site: &Site<'_>, name: &str, kind: &str) -> Problem {
+fn untyped(site: &NodeContext<'_>, name: &str, kind: &str) -> Problem {
     let message = format!(
         "{}'s attribute {name} does not state its kind. Set its field type to {}.",
         site.node.op_type(),
@@ -65,7 +65,7 @@ fn untyped(site: &Site<'_>, name: &str, kind: &str) -> Problem {
     site.error(Code::BadAttribute, message)
 }
 
-fn repeated(site: &Site<'_>, signature: &Signature) -> Option<Problem> {
+fn repeated(site: &NodeContext<'_>, signature: &Signature) -> Option<Problem> {
     // Only known names are kept, so the list stays short.
     let mut seen = SmallVec::<[&str; 8]>::new();
     let names = site.node.attributes().map(|attribute| attribute.name());
@@ -83,7 +83,7 @@ fn repeated(site: &Site<'_>, signature: &Signature) -> Option<Problem> {
     Some(site.error(Code::BadAttribute, message))
 }
 
-fn ignored(site: &Site<'_>, name: &str) -> Problem {
+fn ignored(site: &NodeContext<'_>, name: &str) -> Problem {
     let fault = format!("{} has no attribute {name}", site.node.op_type());
     let message = checker::message(&fault, "Remove it");
     let note = site.finding(Code::CheckerRefuses, Severity::Note, message);
@@ -99,7 +99,12 @@ fn is_of_kind(value: AttributeValue<'_>, kind: &str) -> bool {
     value.type_name() == kind || matches!(value, AttributeValue::Reference(_))
 }
 
-fn of_wrong_kind(site: &Site<'_>, name: &str, value: AttributeValue<'_>, kind: &str) -> Problem {
+fn of_wrong_kind(
+    site: &NodeContext<'_>,
+    name: &str,
+    value: AttributeValue<'_>,
+    kind: &str,
+) -> Problem {
     let meant = converted(value, kind);
     let advice = meant
         .as_ref()
@@ -147,7 +152,7 @@ fn converted(value: AttributeValue<'_>, kind: &str) -> Option<String> {
     }
 }
 
-fn unknown(site: &Site<'_>, signature: &Signature, name: &str) -> Problem {
+fn unknown(site: &NodeContext<'_>, signature: &Signature, name: &str) -> Problem {
     let node = site.node;
     let has_it = signature::history(node.domain(), node.op_type())
         .filter(|other| other.kind_of(name).is_some());

@@ -2,8 +2,8 @@
 
 use hashbrown::HashSet;
 
-use super::form::Form;
-use super::site::{Poison, Site};
+use super::form::ValueForm;
+use super::site::{NodeContext, Poison};
 use crate::base::problem::{Code, Severity};
 use crate::inspect::check::Requirements;
 use crate::ir::{Format, Graph, Problem, Type, Value};
@@ -54,7 +54,7 @@ pub fn of_output(output: Value<'_>) -> Option<Problem> {
     })
 }
 
-pub fn of_results(site: &Site<'_>, found: &mut Vec<Problem>) {
+pub fn of_results(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     let is_edited = !site.model.edited.values.is_empty();
     for value in site.node.writes() {
         // Saving declares anew what an edit has changed.
@@ -67,9 +67,9 @@ pub fn of_results(site: &Site<'_>, found: &mut Vec<Problem>) {
     }
 }
 
-fn of_type(site: &Site<'_>, value: Value<'_>, declared: &Type) -> Option<Problem> {
-    let claim = Form::declared(declared)?;
-    Form::of(site.shapes.fact(value)).filter(|form| !form.passes_for(claim))?;
+fn of_type(site: &NodeContext<'_>, value: Value<'_>, declared: &Type) -> Option<Problem> {
+    let claim = ValueForm::declared(declared)?;
+    ValueForm::of(site.shapes.fact(value)).filter(|form| !form.passes_for(claim))?;
     let form = site.result_form(value)?;
     let message = format!(
         "{} is declared as {claim}, but {} gives {form}. Correct the declaration, or add a Cast.",
@@ -129,7 +129,7 @@ pub fn contradicts(declared: &Type, sizes: impl ExactSizeIterator<Item = Option<
         })
 }
 
-fn of_shape(site: &Site<'_>, value: Value<'_>, declared: &Type) -> Option<Problem> {
+fn of_shape(site: &NodeContext<'_>, value: Value<'_>, declared: &Type) -> Option<Problem> {
     let fact = site.shapes.fact(value);
     let sizes = fact.shape.as_ref()?;
     let differs = contradicts(declared, sizes.iter().map(|size| size.constant()));
@@ -137,7 +137,7 @@ fn of_shape(site: &Site<'_>, value: Value<'_>, declared: &Type) -> Option<Proble
     let counts = || {
         site.model.overrides().is_empty()
             && value.graph().function().is_none()
-            && site.inherited_doubt() == Poison::None
+            && site.inherited_poison() == Poison::None
     };
     (differs && counts()).then(|| {
         let message = format!(

@@ -8,13 +8,13 @@ use crate::ops::{Container, TypeSet};
 use crate::shape::{Content, Fact};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Form {
+pub struct ValueForm {
     container: Container,
     /// `None` only in [`Container::Other`].
     pub dtype: Option<DType>,
 }
 
-impl Form {
+impl ValueForm {
     const OTHER: Self = Self {
         container: Container::Other,
         dtype: None,
@@ -107,7 +107,7 @@ impl Form {
     }
 }
 
-impl fmt::Display for Form {
+impl fmt::Display for ValueForm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let dtype = self.dtype.map_or("", DType::name);
         match self.container {

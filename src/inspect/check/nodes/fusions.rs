@@ -1,13 +1,13 @@
 //! Nodes that onnxruntime's optimiser joins with the quantisers around them, into an integer
 //! operator that then cannot run.
 
-use super::site::Site;
+use super::site::NodeContext;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Node, Problem};
 use crate::ops::versions::RUNTIME;
 use crate::ops::{Property, Standard, kernels};
 
-pub fn check(site: &Site<'_>, found: &mut Vec<Problem>) {
+pub fn check(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     let node = site.node;
     let Some(quantiser) = fused_quantiser_by_channel(site) else {
         return;
@@ -22,7 +22,7 @@ pub fn check(site: &Site<'_>, found: &mut Vec<Problem>) {
     found.push(site.finding(Code::FusionFails, Severity::Warning, message));
 }
 
-fn fused_quantiser_by_channel<'a>(site: &Site<'a>) -> Option<Node<'a>> {
+fn fused_quantiser_by_channel<'a>(site: &NodeContext<'a>) -> Option<Node<'a>> {
     let node = site.node;
     let dequantiser = |slot| {
         let (producer, _) = node.input_at(slot)?.producer()?;

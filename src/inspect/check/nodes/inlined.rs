@@ -2,13 +2,13 @@
 
 use super::operator::version_text;
 use super::ports;
-use super::site::Site;
+use super::site::NodeContext;
 use crate::base::problem::Code;
 use crate::ir::{Node, Problem, ValueId};
 use crate::ops::signature;
 
 /// A call may leave an argument out only if the body can do without it.
-pub fn of_call(site: &Site<'_>, found: &mut Vec<Problem>) {
+pub fn of_call(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     let call = site.node;
     let Some(function) = call.function() else {
         return;
@@ -42,7 +42,7 @@ fn needs_input(node: Node<'_>, slot: usize) -> bool {
 }
 
 /// onnxruntime reads a body by the model's imports, and not by the function's own.
-pub fn of_body(site: &Site<'_>, found: &mut Vec<Problem>) {
+pub fn of_body(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     let node = site.node;
     let own = site.profile.opset;
     let mut imports = site.model.opsets();

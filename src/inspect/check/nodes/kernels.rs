@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::form::Form;
+use super::form::ValueForm;
 use super::operator::version_text;
-use super::site::Site;
+use super::site::NodeContext;
 use crate::base::problem::Code;
 use crate::base::text::join;
 use crate::ir::Problem;
@@ -15,7 +15,7 @@ use crate::ops::{Signature, Target, TypeSet};
 struct Argument<'a> {
     parameter: &'static str,
     port: &'a str,
-    form: Form,
+    form: ValueForm,
     allowed: TypeSet,
 }
 
@@ -34,7 +34,7 @@ impl Argument<'_> {
     }
 }
 
-fn arguments<'a>(site: &Site<'a>, signature: &Signature) -> SmallVec<[Argument<'a>; 4]> {
+fn arguments<'a>(site: &NodeContext<'a>, signature: &Signature) -> SmallVec<[Argument<'a>; 4]> {
     let inputs = site
         .node
         .inputs()
@@ -65,7 +65,7 @@ fn arguments<'a>(site: &Site<'a>, signature: &Signature) -> SmallVec<[Argument<'
     arguments
 }
 
-pub fn has_one(site: &Site<'_>, signature: &Signature) -> bool {
+pub fn has_one(site: &NodeContext<'_>, signature: &Signature) -> bool {
     let arguments = arguments(site, signature);
     let mut all = kernels::of(site.node.domain(), site.node.op_type()).iter();
     all.any(|kernel| {
@@ -74,7 +74,12 @@ pub fn has_one(site: &Site<'_>, signature: &Signature) -> bool {
     })
 }
 
-pub fn check(site: &Site<'_>, target: &Target, signature: &Signature, found: &mut Vec<Problem>) {
+pub fn check(
+    site: &NodeContext<'_>,
+    target: &Target,
+    signature: &Signature,
+    found: &mut Vec<Problem>,
+) {
     let node = site.node;
     let opset = site.profile.opset;
     // The import is at fault then.

@@ -2,13 +2,13 @@
 
 use hashbrown::HashSet;
 
-use super::site::Site;
+use super::site::NodeContext;
 use crate::base::index::wrapped;
 use crate::base::problem::{Code, Severity};
 use crate::base::text::{alternatives, clip, counted, decode, nearest};
 use crate::ir::{AttributeValue, Attributes, DType, Fix, Problem};
 use crate::ops::Refusal;
-use crate::ops::limits::{Breach, Condition, Limit, Rule};
+use crate::ops::limits::{Condition, Enforcement, Limit, Rule};
 use crate::ops::versions::RUNTIME;
 use crate::shape::Equation;
 
@@ -24,7 +24,7 @@ impl From<String> for Fault {
     }
 }
 
-pub fn check(site: &Site<'_>, found: &mut Vec<Problem>) {
+pub fn check(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     let is_unbound = |attribute: crate::ir::Attribute<'_>| {
         matches!(attribute.value(), AttributeValue::Reference(_))
     };
@@ -33,22 +33,22 @@ pub fn check(site: &Site<'_>, found: &mut Vec<Problem>) {
     }
     let mut blamed = Vec::new();
     for &rule in &site.profile.limits {
-        let counts =
-            rule.breach != Breach::Unsupported || site.requirements.refuse(Refusal::KernelLimits);
+        let counts = rule.enforcement != Enforcement::Unsupported
+            || site.requirements.refuse(Refusal::KernelLimits);
         if counts
             && !blamed.contains(&rule.attribute)
             && let Some(fault) = fault(site, rule)
             && let Some(circumstance) = circumstance(site, rule.condition)
         {
             blamed.push(rule.attribute);
-            let (code, severity, remark) = match rule.breach {
-                Breach::Refused => (Code::BadAttribute, Severity::Error, String::new()),
-                Breach::Tolerated => (
+            let (code, severity, remark) = match rule.enforcement {
+                Enforcement::Refused => (Code::BadAttribute, Severity::Error, String::new()),
+                Enforcement::Tolerated => (
                     Code::BadAttribute,
                     Severity::Warning,
                     " onnxruntime runs it all the same.".into(),
                 ),
-                Breach::Unsupported => (
+                Enforcement::Unsupported => (
                     Code::NoKernel,
                     Severity::Error,
                     format!(" That is a limit of {RUNTIME}, not of ONNX."),
@@ -66,7 +66,7 @@ pub fn check(site: &Site<'_>, found: &mut Vec<Problem>) {
 }
 
 /// How the message starts, or `None` if the rule does not hold for the node.
-fn circumstance(site: &Site<'_>, condition: Condition) -> Option<String> {
+fn circumstance(site: &NodeContext<'_>, condition: Condition) -> Option<String> {
     let is_among = |words: &str, given: &str| words.split(' ').any(|word| word == given);
     match condition {
         Condition::Always => Some(String::new()),
@@ -98,7 +98,7 @@ fn circumstance(site: &Site<'_>, condition: Condition) -> Option<String> {
     }
 }
 
-fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
+fn fault(site: &NodeContext<'_>, rule: &Rule) -> Option<Fault> {
     let name = rule.attribute;
     let value = site.attribute_value(name);
     let is_absent = |name| site.attribute_value(name).is_none();
@@ -138,7 +138,7 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
             (given.len() > 1)
                 .then(|| format!("comes in several forms. Keep only {}", alternatives(given)))?
         }
-        Limit::Unlike {
+        Limit::DifferentFrom {
             other,
             default,
             other_default,
@@ -163,7 +163,7 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
             }
             "cannot be given together with the sizes of the parts".into()
         }
-        Limit::StandsInFor(slot) => {
+        Limit::RequiredWithoutInput(slot) => {
             let has_neither = value.is_none() && site.node.input_at(slot).is_none();
             return has_neither.then(|| miscount(site, name));
         }
@@ -178,7 +178,7 @@ fn fault(site: &Site<'_>, rule: &Rule) -> Option<Fault> {
 }
 
 /// `None` also for a limit of another kind.
-fn wrong_length(site: &Site<'_>, rule: &Rule) -> Option<String> {
+fn wrong_length(site: &NodeContext<'_>, rule: &Rule) -> Option<String> {
     let name = rule.attribute;
     let value = site.attribute_value(name);
     let length = |wanted: usize, reason: String| {
@@ -240,7 +240,7 @@ fn wrong_length(site: &Site<'_>, rule: &Rule) -> Option<String> {
 }
 
 /// `None` also for a limit of another kind.
-fn wrong_number(site: &Site<'_>, rule: &Rule) -> Option<String> {
+fn wrong_number(site: &NodeContext<'_>, rule: &Rule) -> Option<String> {
     let value = site.attribute_value(rule.attribute)?;
     let number_that = |is_wrong: &dyn Fn(i64) -> bool| match value {
         AttributeValue::Int(number) => Some(number).filter(|&number| is_wrong(number)),
@@ -268,7 +268,7 @@ fn wrong_number(site: &Site<'_>, rule: &Rule) -> Option<String> {
             "must be at most {most}, not {}",
             number_that(&|number| number > most)?
         ),
-        Limit::Set => number_that(&|number| number == 0).map(|_| "cannot be 0".into())?,
+        Limit::NonZero => number_that(&|number| number == 0).map(|_| "cannot be 0".into())?,
         Limit::NotBelow(other) => {
             let least = site.int(other)?;
             format!(
@@ -329,7 +329,7 @@ fn wrong_number(site: &Site<'_>, rule: &Rule) -> Option<String> {
     })
 }
 
-fn miscount(site: &Site<'_>, name: &str) -> Fault {
+fn miscount(site: &NodeContext<'_>, name: &str) -> Fault {
     let outputs = site.node.output_ids().len();
     Fault {
         text: format!("must be {outputs}, the number of its outputs"),
@@ -340,7 +340,7 @@ fn miscount(site: &Site<'_>, name: &str) -> Fault {
     }
 }
 
-fn directions(site: &Site<'_>) -> usize {
+fn directions(site: &NodeContext<'_>) -> usize {
     1 + usize::from(site.text("direction") == Some("bidirectional"))
 }
 
@@ -383,7 +383,7 @@ fn wrong_word(
     })
 }
 
-fn spatial_axes(site: &Site<'_>) -> Option<usize> {
+fn spatial_axes(site: &NodeContext<'_>) -> Option<usize> {
     let signature = site.signature()?;
     if signature.kind_of("kernel_shape").is_none() {
         // Col2Im, whose second input lists the image's sizes.
@@ -395,7 +395,7 @@ fn spatial_axes(site: &Site<'_>) -> Option<usize> {
         .or_else(of_input)
 }
 
-fn equation_fault(site: &Site<'_>, text: &str) -> Option<String> {
+fn equation_fault(site: &NodeContext<'_>, text: &str) -> Option<String> {
     let Equation { operands, result } = Equation::parse(text);
     let inputs = site.node.input_ids().len();
     let letters = || operands.iter().flat_map(|term| term.letters());

@@ -19,14 +19,14 @@ mod types;
 
 use hashbrown::HashSet;
 
-use self::operator::Profile;
-use self::site::{Poison, Site};
+use self::operator::OperatorInfo;
+use self::site::{NodeContext, Poison};
 use super::Requirements;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Format, Function, FunctionId, Graph, Node, NodeId, Problem};
 use crate::loader::LoadedModel;
 use crate::ops::{Property, Refusal};
-use crate::shape::{Bindings, Bound, CallId};
+use crate::shape::{Bindings, BoundNode, CallId};
 
 /// Adds to `found`, and returns the nodes that are invalid or come after one that is.
 pub fn check(
@@ -96,7 +96,7 @@ struct Walk<'w> {
     model: &'w LoadedModel,
     requirements: &'w Requirements,
     /// By operator, once it is met.
-    profiles: Vec<Option<Profile>>,
+    profiles: Vec<Option<OperatorInfo>>,
     /// By value.
     poisons: Vec<Poison>,
     /// The nodes that write a name again, so that its readers may get what they do not expect.
@@ -118,7 +118,7 @@ impl<'w> Walk<'w> {
 
     fn node(&mut self, node: Node<'w>, context: Context<'_, 'w>) {
         self.profiles[node.operator_index()]
-            .get_or_insert_with(|| Profile::of(node, self.requirements));
+            .get_or_insert_with(|| OperatorInfo::of(node, self.requirements));
         let reads = node.reads().map(|value| self.poisons[value.id().index()]);
         let inherited = reads.max().unwrap_or(Poison::None);
         let mut faults = Vec::new();
@@ -140,7 +140,7 @@ impl<'w> Walk<'w> {
         }
         let mut own = faults
             .iter()
-            .map(|fault| doubt_from(fault, node))
+            .map(|fault| poison_from(fault, node))
             .max()
             .unwrap_or(Poison::None);
         if self.rewriters.contains(&node.id()) {
@@ -165,10 +165,10 @@ impl<'w> Walk<'w> {
         node: Node<'w>,
         context: Context<'_, 'w>,
         faults: &mut Vec<Problem>,
-        checks: fn(&Site<'_>, &mut Vec<Problem>),
+        checks: fn(&NodeContext<'_>, &mut Vec<Problem>),
     ) {
         if let Some(profile) = &self.profiles[node.operator_index()] {
-            let site = Site {
+            let site = NodeContext {
                 node,
                 profile,
                 model: self.model,
@@ -202,7 +202,7 @@ impl<'w> Walk<'w> {
                 self.poisons[input.id().index()] = self.poisons[argument.index()];
             }
             self.entered.insert(function.id());
-            let bindings = Bound { node, bindings }.passed_on();
+            let bindings = BoundNode { node, bindings }.passed_on();
             self.graph(
                 function.body(),
                 Context {
@@ -251,7 +251,7 @@ impl<'w> Walk<'w> {
     }
 }
 
-fn of_the_node(site: &Site<'_>, found: &mut Vec<Problem>) {
+fn of_the_node(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     operator::check(site, found);
     if site.node.function().is_some() {
         ports::of_call(site, found);
@@ -275,7 +275,7 @@ fn of_the_node(site: &Site<'_>, found: &mut Vec<Problem>) {
 }
 
 /// These need the node to be valid, and its subgraphs to have been walked.
-fn of_the_results(site: &Site<'_>, found: &mut Vec<Problem>) {
+fn of_the_results(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     if let Some(signature) = site.signature() {
         if site.model.format() == Format::Onnx {
             types::of_outputs(site, signature, found);
@@ -298,7 +298,7 @@ fn of_the_results(site: &Site<'_>, found: &mut Vec<Problem>) {
     }
 }
 
-fn doubt_from(fault: &Problem, node: Node<'_>) -> Poison {
+fn poison_from(fault: &Problem, node: Node<'_>) -> Poison {
     let sets_type = [
         Property::Converts,
         Property::Quantises,

@@ -2,21 +2,21 @@
 
 use std::cell::OnceCell;
 
-use super::site::Site;
+use super::site::NodeContext;
 use crate::base::problem::Code;
 use crate::base::problem::Severity::{self, Error, Note, Warning};
 use crate::base::text::nearest;
 use crate::inspect::check::{Requirements, versions::opset_of};
 use crate::ir::{Fix, Format, Node, Problem, domain_text};
 use crate::ops::kernels::Kernel;
-use crate::ops::signature::{self, Standing};
+use crate::ops::signature::{self, SchemaStatus};
 use crate::ops::{ML, Property, Refusal, STANDARD, Signature, limits, successors, versions};
 
 /// Looking for a likely name is slow, and a file may have a million operators.
 const MAX_SUGGESTIONS: usize = 1000;
 
 #[derive(Default)]
-pub struct Profile {
+pub struct OperatorInfo {
     pub opset: i64,
     pub has_schema: bool,
     pub limits: Vec<&'static limits::Rule>,
@@ -25,7 +25,7 @@ pub struct Profile {
     finding: Option<Problem>,
 }
 
-impl Profile {
+impl OperatorInfo {
     pub fn of(node: Node<'_>, requirements: &Requirements) -> Self {
         let is_checked = |&opset: &i64| {
             node.function().is_none()
@@ -41,7 +41,7 @@ impl Profile {
             node.operator().signature.as_ref()
         };
         let Some(signature) = signature.filter(|signature| {
-            signature.since_version <= opset && signature.standing != Standing::Deprecated
+            signature.since_version <= opset && signature.status != SchemaStatus::Deprecated
         }) else {
             let finding = match signature {
                 Some(signature) => out_of_opset(node, signature, opset),
@@ -60,13 +60,13 @@ impl Profile {
             limits: limits::of(node.domain(), node.op_type(), opset, |name| {
                 signature.kind_of(name).is_some()
             }),
-            finding: (signature.standing == Standing::RuntimeOnly)
+            finding: (signature.status == SchemaStatus::RuntimeOnly)
                 .then(|| nonstandard(node, opset)),
         }
     }
 }
 
-pub fn check(site: &Site<'_>, found: &mut Vec<Problem>) {
+pub fn check(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     let finding = site.profile.finding.clone();
     found.extend(finding.map(|finding| Problem {
         node: Some(site.node.id()),
@@ -153,7 +153,7 @@ fn unknown(node: Node<'_>, requirements: &Requirements) -> Problem {
 fn nonstandard(node: Node<'_>, opset: i64) -> Problem {
     let mut history = signature::history(node.domain(), node.op_type());
     let standard =
-        history.find(|later| later.standing == Standing::Standard && later.since_version > opset);
+        history.find(|later| later.status == SchemaStatus::Standard && later.since_version > opset);
     let advice = standard.map(|later| {
         format!(
             " It is standard from {}.",

@@ -1,13 +1,13 @@
 //! The counts of inputs and outputs.
 
 use super::operator::version_text;
-use super::site::Site;
+use super::site::NodeContext;
 use crate::base::problem::Code;
 use crate::base::text::counted;
 use crate::ir::{Problem, ValueId};
 use crate::ops::{Ports, Signature, signature};
 
-pub fn check(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
+pub fn check(site: &NodeContext<'_>, signature: &Signature, found: &mut Vec<Problem>) {
     let node = site.node;
     found.extend(misfit(
         site,
@@ -51,7 +51,7 @@ pub fn fit(ports: &Ports, ids: &[ValueId]) -> bool {
 }
 
 fn misfit(
-    site: &Site<'_>,
+    site: &NodeContext<'_>,
     ports: &Ports,
     ids: &[ValueId],
     noun: &str,
@@ -84,7 +84,7 @@ fn misfit(
     Some(site.error(Code::PortCount, message))
 }
 
-pub fn of_call(site: &Site<'_>, found: &mut Vec<Problem>) {
+pub fn of_call(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     let node = site.node;
     let Some(body) = node.function().map(|function| function.body()) else {
         return;

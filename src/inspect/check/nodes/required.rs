@@ -5,7 +5,7 @@ use crate::inspect::check::Requirements;
 use crate::ir::{Node, Problem, Value};
 use crate::shape::ShapeView;
 
-use super::form::Form;
+use super::form::ValueForm;
 
 /// `newest_fresh` is the number of the last size that was found to depend on data.
 pub fn check(
@@ -36,7 +36,7 @@ pub fn check(
     let is_source = !is_call && node.subgraphs().next().is_none();
     for &dtype in &requirements.forbidden_types {
         let has_it = |value: Value<'_>| {
-            Form::of(shapes.fact(value)).is_some_and(|form| form.dtype == Some(dtype))
+            ValueForm::of(shapes.fact(value)).is_some_and(|form| form.dtype == Some(dtype))
         };
         if is_source && node.writes().any(has_it) && !node.reads().any(has_it) {
             fail(
@@ -58,14 +58,18 @@ pub fn check(
             .max()
             .unwrap_or(0);
         let is_open = newest > *newest_fresh || !node.writes().all(has_rank);
-        let is_failed = node.writes().any(|value| shapes.fact(value).lineage.failed);
+        let is_failed = node
+            .writes()
+            .any(|value| shapes.fact(value).provenance.failed);
         let inner = node
             .subgraphs()
             .chain(node.function().map(|function| function.body()));
         let mut returned = inner.flat_map(|graph| graph.outputs());
         if is_open && !is_failed && !is_call && node.reads().all(has_rank) && returned.all(has_rank)
         {
-            let is_hidden = node.writes().any(|value| shapes.fact(value).lineage.blind);
+            let is_hidden = node
+                .writes()
+                .any(|value| shapes.fact(value).provenance.is_opaque);
             let cause = if is_hidden {
                 "cannot be told"
             } else {

@@ -1,14 +1,14 @@
 //! One node in one call of its function, as the checks see it.
 
-use super::form::Form;
-use super::operator::Profile;
+use super::form::ValueForm;
+use super::operator::OperatorInfo;
 use crate::base::problem::{Code, Severity};
 use crate::inspect::check::Requirements;
 use crate::ir::{AttributeValue, Attributes, Node, Problem, Value};
 use crate::loader::LoadedModel;
 use crate::ops::Signature;
 use crate::shape::dim::Dim;
-use crate::shape::{Bindings, Bound, ShapeView};
+use crate::shape::{Bindings, BoundNode, ShapeView};
 
 /// How much of what inference says of a value may be the result of a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,9 +19,9 @@ pub enum Poison {
     Type,
 }
 
-pub struct Site<'a> {
+pub struct NodeContext<'a> {
     pub node: Node<'a>,
-    pub profile: &'a Profile,
+    pub profile: &'a OperatorInfo,
     pub model: &'a LoadedModel,
     pub requirements: &'a Requirements,
     pub shapes: ShapeView<'a>,
@@ -30,16 +30,16 @@ pub struct Site<'a> {
     pub poisons: &'a [Poison],
 }
 
-impl<'a> Attributes<'a> for Site<'a> {
+impl<'a> Attributes<'a> for NodeContext<'a> {
     fn attribute_value(&self, name: &str) -> Option<AttributeValue<'a>> {
         self.resolve(self.node.attribute_value(name)?)
     }
 }
 
-impl<'a> Site<'a> {
+impl<'a> NodeContext<'a> {
     pub fn resolve(&self, value: AttributeValue<'a>) -> Option<AttributeValue<'a>> {
         match self.bindings {
-            Some(bindings) => Bound {
+            Some(bindings) => BoundNode {
                 node: self.node,
                 bindings,
             }
@@ -61,7 +61,7 @@ impl<'a> Site<'a> {
     }
 
     /// The worst over what the node reads.
-    pub fn inherited_doubt(&self) -> Poison {
+    pub fn inherited_poison(&self) -> Poison {
         self.node
             .reads()
             .map(|value| self.poison(value))
@@ -70,17 +70,17 @@ impl<'a> Site<'a> {
     }
 
     /// `None` if the type is unknown or in doubt.
-    pub fn form(&self, value: Value<'_>) -> Option<Form> {
+    pub fn form(&self, value: Value<'_>) -> Option<ValueForm> {
         if self.poison(value) == Poison::Type {
             return None;
         }
-        Form::of(self.shapes.fact(value))
+        ValueForm::of(self.shapes.fact(value))
     }
 
     /// That of one of the node's results, whose doubt is not recorded yet.
-    pub fn result_form(&self, value: Value<'_>) -> Option<Form> {
+    pub fn result_form(&self, value: Value<'_>) -> Option<ValueForm> {
         let fact = self.shapes.fact(value);
-        let returns_doubtful = || {
+        let returns_poisoned = || {
             let inner = self
                 .node
                 .subgraphs()
@@ -89,10 +89,10 @@ impl<'a> Site<'a> {
                 .flat_map(|graph| graph.outputs())
                 .any(|output| self.poison(output) == Poison::Type)
         };
-        if fact.declared || self.inherited_doubt() == Poison::Type || returns_doubtful() {
+        if fact.declared || self.inherited_poison() == Poison::Type || returns_poisoned() {
             return None;
         }
-        Form::of(fact)
+        ValueForm::of(fact)
     }
 
     pub fn shape(&self, slot: usize) -> Option<&'a [Dim]> {

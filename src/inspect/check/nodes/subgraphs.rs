@@ -1,8 +1,8 @@
 //! Whether a subgraph takes and returns what its node passes and expects.
 
 use super::declared::contradicts;
-use super::form::Form;
-use super::site::{Poison, Site};
+use super::form::ValueForm;
+use super::site::{NodeContext, Poison};
 use crate::base::index::wrapped;
 use crate::base::problem::Code;
 use crate::base::text::counted;
@@ -23,7 +23,7 @@ struct Wiring {
 }
 
 impl Wiring {
-    fn of(site: &Site<'_>) -> Option<Self> {
+    fn of(site: &NodeContext<'_>) -> Option<Self> {
         let node = site.node;
         let inputs = node.input_ids().len();
         let plain = Self {
@@ -58,7 +58,7 @@ impl Wiring {
     }
 }
 
-pub fn of_counts(site: &Site<'_>, found: &mut Vec<Problem>) {
+pub fn of_counts(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     let node = site.node;
     for graph in node.subgraphs() {
         let mut fail = |fault: String| {
@@ -121,7 +121,7 @@ pub fn of_counts(site: &Site<'_>, found: &mut Vec<Problem>) {
     }
 }
 
-pub fn of_types(site: &Site<'_>, found: &mut Vec<Problem>) {
+pub fn of_types(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     let mut graphs = site.node.subgraphs();
     let Some(first) = graphs.next() else {
         return;
@@ -138,7 +138,7 @@ pub fn of_types(site: &Site<'_>, found: &mut Vec<Problem>) {
     }));
 }
 
-fn of_branches(site: &Site<'_>, first: Graph<'_>, second: Graph<'_>) -> Option<String> {
+fn of_branches(site: &NodeContext<'_>, first: Graph<'_>, second: Graph<'_>) -> Option<String> {
     first.outputs().zip(second.outputs()).find_map(|(a, b)| {
         let (form, other) = site.form(a).zip(site.form(b))?;
         (!form.passes_for(other)).then(|| {
@@ -151,8 +151,8 @@ fn of_branches(site: &Site<'_>, first: Graph<'_>, second: Graph<'_>) -> Option<S
     })
 }
 
-fn of_body(site: &Site<'_>, body: Graph<'_>, wiring: &Wiring) -> Option<String> {
-    let declared = |value: Value<'_>| Form::declared(value.declared_type()?);
+fn of_body(site: &NodeContext<'_>, body: Graph<'_>, wiring: &Wiring) -> Option<String> {
+    let declared = |value: Value<'_>| ValueForm::declared(value.declared_type()?);
     let arguments = site
         .node
         .inputs()
@@ -164,7 +164,7 @@ fn of_body(site: &Site<'_>, body: Graph<'_>, wiring: &Wiring) -> Option<String> 
         .into_iter()
         .take(wiring.counters + wiring.conditions);
     for (form, dtype) in passed.iter_mut().zip(supplied) {
-        *form = Form::tensor(Some(dtype));
+        *form = ValueForm::tensor(Some(dtype));
     }
     let checked = if site.node.is(Property::MapsItems) {
         &[]
@@ -196,7 +196,7 @@ fn of_body(site: &Site<'_>, body: Graph<'_>, wiring: &Wiring) -> Option<String> 
 }
 
 /// onnxruntime holds the inputs of a Scan's body, and a Loop's condition, to their declarations.
-pub fn of_shapes(site: &Site<'_>, found: &mut Vec<Problem>) {
+pub fn of_shapes(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     let node = site.node;
     let Some(body) = node.subgraphs().next() else {
         return;
@@ -224,7 +224,7 @@ pub fn of_shapes(site: &Site<'_>, found: &mut Vec<Problem>) {
     }));
 }
 
-fn of_scan_shapes(site: &Site<'_>, body: Graph<'_>, carried: usize) -> Option<String> {
+fn of_scan_shapes(site: &NodeContext<'_>, body: Graph<'_>, carried: usize) -> Option<String> {
     let axes = site.ints("scan_input_axes").unwrap_or_default();
     for (slot, input) in body.formal_inputs().enumerate() {
         let scanned = slot.checked_sub(carried);
@@ -253,7 +253,7 @@ fn of_scan_shapes(site: &Site<'_>, body: Graph<'_>, carried: usize) -> Option<St
 
 /// `input` gets the node's input in `slot`, less the axis that is scanned.
 fn misdeclared(
-    site: &Site<'_>,
+    site: &NodeContext<'_>,
     input: Value<'_>,
     slot: usize,
     axis: Option<i64>,

@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::form::Form;
+use super::form::ValueForm;
 use super::operator::version_text;
-use super::site::Site;
+use super::site::NodeContext;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Port, Problem};
 use crate::ops::{Signature, signature};
@@ -13,10 +13,10 @@ use crate::ops::{Signature, signature};
 struct Binding<'a> {
     parameter: &'static str,
     port: Port<'a>,
-    form: Form,
+    form: ValueForm,
 }
 
-pub fn of_inputs(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
+pub fn of_inputs(site: &NodeContext<'_>, signature: &Signature, found: &mut Vec<Problem>) {
     let operator = site.node.op_type();
     let mut bound = SmallVec::<[Binding<'_>; 4]>::new();
     let mut blamed = SmallVec::<[&str; 2]>::new();
@@ -57,7 +57,7 @@ pub fn of_inputs(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem
     }
 }
 
-fn later_opset(site: &Site<'_>, slot: usize, form: Form) -> Option<String> {
+fn later_opset(site: &NodeContext<'_>, slot: usize, form: ValueForm) -> Option<String> {
     let node = site.node;
     let takes_it = |later: &Signature| {
         later.since_version > site.profile.opset
@@ -74,7 +74,7 @@ fn later_opset(site: &Site<'_>, slot: usize, form: Form) -> Option<String> {
 }
 
 /// A tensor that joins a sequence has a parameter of its own, but must be of the items' type.
-fn mixed_sequence(site: &Site<'_>, signature: &Signature) -> Option<Problem> {
+fn mixed_sequence(site: &NodeContext<'_>, signature: &Signature) -> Option<Problem> {
     signature
         .inputs
         .names
@@ -96,11 +96,11 @@ fn mixed_sequence(site: &Site<'_>, signature: &Signature) -> Option<Problem> {
 }
 
 /// An attribute, or an input with a parameter of its own, may ask for a result that there cannot be.
-pub fn of_outputs(site: &Site<'_>, signature: &Signature, found: &mut Vec<Problem>) {
+pub fn of_outputs(site: &NodeContext<'_>, signature: &Signature, found: &mut Vec<Problem>) {
     found.extend(site.node.outputs().enumerate().find_map(|(slot, port)| {
         let rule = signature.outputs.rule(slot)?;
-        let is_refused = |form: Form| !form.is_in(rule.types);
-        Form::of(site.shapes.fact(port.value())).filter(|&form| is_refused(form))?;
+        let is_refused = |form: ValueForm| !form.is_in(rule.types);
+        ValueForm::of(site.shapes.fact(port.value())).filter(|&form| is_refused(form))?;
         let form = site.result_form(port.value())?;
         let message = format!(
             "{}'s result {} cannot be {form}. Make it {}.",

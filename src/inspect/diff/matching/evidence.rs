@@ -78,17 +78,17 @@ impl<'m> Matching<'m> {
         if free.iter().any(Vec::is_empty) {
             return;
         }
-        let twins = pairs(free, Ties::Skip, |_, value| sample(value));
-        for &weights in &twins {
+        let equal_weights = pairs(free, Ties::Skip, |_, value| sample(value));
+        for &weights in &equal_weights {
             match self.free_producers(weights) {
                 Some(constants) => _ = self.pair_nodes(constants),
                 None => self.pair_values(weights),
             }
             self.pair_readers(weights, |_, _| true);
         }
-        if !twins.is_empty() {
+        if !equal_weights.is_empty() {
             self.spread_to_alike();
-            self.spread();
+            self.propagate();
         }
     }
 

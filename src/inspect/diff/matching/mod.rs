@@ -4,7 +4,7 @@
 //! along each edge once.
 
 mod evidence;
-mod spread;
+mod propagate;
 
 use std::collections::VecDeque;
 use std::hash::Hash;
@@ -295,10 +295,10 @@ impl<'m> Matching<'m> {
         for (a, b) in graphs[0].outputs().zip(graphs[1].outputs()) {
             self.follow([a, b]);
         }
-        self.spread();
+        self.propagate();
         while let Some(values) = self.frontier.pop() {
             self.bridge(values);
-            self.spread();
+            self.propagate();
         }
         self.by_ancestry(graphs, Ties::InOrder);
         if self.names == Names::Trusted {
@@ -306,6 +306,6 @@ impl<'m> Matching<'m> {
                 evidence::first_output(node)
             });
         }
-        self.spread();
+        self.propagate();
     }
 }

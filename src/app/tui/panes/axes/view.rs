@@ -15,7 +15,7 @@ use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG};
 use crate::base::problem::Severity;
 use crate::base::text::{as_many_as_fit, clip, clip_start, counted};
 use crate::ir::{Model, Problem, shape_text};
-use crate::shape::Origin;
+use crate::shape::OpenSizeOrigin;
 
 /// The names that decide the width of their column.
 const MEASURED_NAMES: usize = 1000;
@@ -134,12 +134,12 @@ fn help_text(entry: &Entry, session: &Session, columns: usize) -> Line<'static> 
     Line::styled(clip(&text, columns), DIM)
 }
 
-fn origin_text(origin: Origin, model: &Model, columns: usize) -> String {
+fn origin_text(origin: OpenSizeOrigin, model: &Model, columns: usize) -> String {
     let (lead, name) = match origin {
-        Origin::Axis { value, position } => {
+        OpenSizeOrigin::Axis { value, position } => {
             (format!("axis {position} of "), model.value(value).name())
         }
-        Origin::Iterations(node) => ("iterations of ".into(), model.node(node).label()),
+        OpenSizeOrigin::Iterations(node) => ("iterations of ".into(), model.node(node).label()),
     };
     let name = clip_start(name, columns.saturating_sub(lead.len()));
     format!("{lead}{name}")

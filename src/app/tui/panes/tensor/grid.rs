@@ -8,7 +8,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::{Origin, TensorRef};
+use super::{Origin, ShownTensor};
 use crate::app::tui::component::{Context, Handled};
 use crate::app::tui::keys::{Action, Binding, Command, bind};
 use crate::app::tui::runtime::{Job, JobResult, Worker};
@@ -150,7 +150,7 @@ impl Grid {
     pub fn read_visible(
         &mut self,
         opened: &Arc<OpenModel>,
-        tensor_ref: TensorRef,
+        shown: ShownTensor,
         area: Rect,
         cx: &mut Context<'_>,
     ) {
@@ -161,7 +161,7 @@ impl Grid {
         let rows = self.cursor.window(self.row_count as usize, height(area));
         let columns = usize::from(inside(area).width).saturating_sub(INDEX_WIDTH) / CELL_WIDTH;
         let window = Window {
-            tensor_ref,
+            shown,
             start: slices_before
                 .saturating_mul(self.row_count)
                 .saturating_mul(row_len),
@@ -177,9 +177,9 @@ impl Grid {
     }
 
     pub fn receive(&mut self, result: &mut JobResult) {
-        let origin = self.asked.as_ref().map(|asked| asked.tensor_ref.origin);
+        let origin = self.asked.as_ref().map(|asked| asked.shown.origin);
         if let Some(cells) =
-            result.take_if(|cells: &Cells| Some(cells.window.tensor_ref.origin) == origin)
+            result.take_if(|cells: &Cells| Some(cells.window.shown.origin) == origin)
         {
             self.cells = Some(cells);
         }
@@ -198,12 +198,12 @@ impl Grid {
         format!("Values [{}]", indices.join(", "))
     }
 
-    pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, tensor_ref: TensorRef) {
+    pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, shown: ShownTensor) {
         let row_count = self.row_count as usize;
         let note = self.cursor.position(row_count, height(panel.area));
         let room = panel.frame(frame, Labels::new(&self.title(), &note));
         let (window, rows) = match &self.cells {
-            Some(Cells { window, rows }) if window.tensor_ref == tensor_ref => (window, rows),
+            Some(Cells { window, rows }) if window.shown == shown => (window, rows),
             _ => return,
         };
         let index = |text: String| Span::styled(format!("{text:>0$} ", INDEX_WIDTH - 1), DIM);
@@ -245,7 +245,7 @@ fn cell_text(element: &Element, longest: usize) -> String {
 
 #[derive(Clone, PartialEq)]
 struct Window {
-    tensor_ref: TensorRef,
+    shown: ShownTensor,
     /// The position of the slice's first element.
     start: u64,
     row_len: u64,
@@ -259,7 +259,7 @@ impl Window {
     }
 
     fn read(&self, tensor: Tensor<'_>, model: &Model) -> Result<Vec<Vec<Element>>> {
-        let real = self.tensor_ref.dequantiser(model)?;
+        let real = self.shown.dequantiser(model)?;
         let numbers = Numbers {
             tensor,
             real: real.as_ref(),
@@ -300,11 +300,11 @@ impl Job for ReadCells {
     fn perform(self, _: &Worker<'_, Cells>) -> Option<Cells> {
         let model = self.opened.model();
         let window = self.window;
-        let rows = window.read(window.tensor_ref.tensor(model)?, model).ok()?;
+        let rows = window.read(window.shown.tensor(model)?, model).ok()?;
         Some(Cells { window, rows })
     }
 
     fn queue_id(&self) -> usize {
-        (self.window.tensor_ref.origin != Origin::Weight).into()
+        (self.window.shown.origin != Origin::Weight).into()
     }
 }

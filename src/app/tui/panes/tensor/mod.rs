@@ -9,7 +9,7 @@ use crate::ir::{Model, Tensor, ValueId};
 
 /// A stored tensor, as it is or as real values.
 #[derive(Clone, Copy, PartialEq)]
-pub struct TensorRef {
+pub struct ShownTensor {
     pub value: ValueId,
     pub is_real: bool,
     pub origin: Origin,
@@ -22,7 +22,7 @@ pub enum Origin {
     Run(ValueId),
 }
 
-impl TensorRef {
+impl ShownTensor {
     pub fn tensor(self, model: &Model) -> Option<Tensor<'_>> {
         model.value(self.value).tensor()
     }

@@ -17,7 +17,7 @@ use crate::app::tui::session::{Change, Difference, PreviousModel, Session};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::fold_list::{FoldAction, FoldList};
 use crate::app::tui::widgets::panel::Panel;
-use crate::inspect::diff::{Entry, Fate};
+use crate::inspect::diff::{ChangeKind, Entry};
 use crate::inspect::outline::Place;
 use crate::ir::{NodeId, Problem, ValueId};
 use comparison::{Compare, Comparing, Comparison, DiffRow};
@@ -85,10 +85,10 @@ impl DiffTab {
             return;
         };
         let session = cx.session();
-        if entry.fate == Fate::Added && session.files().checkpoint.is_some() {
+        if entry.change_kind == ChangeKind::Added && session.files().checkpoint.is_some() {
             return cx.notify("only the checkpoint has this");
         }
-        if entry.fate == Fate::Added && session.files().other.is_some() {
+        if entry.change_kind == ChangeKind::Added && session.files().other.is_some() {
             let key = KEYS.name(Swap);
             return cx.notify(format!(
                 "only the other model has this; {key} swaps the two"
@@ -108,7 +108,7 @@ impl DiffTab {
 
 /// Without a second file, an entry is of the model before the edits, unless they have added it.
 fn is_from_before(entry: &Entry, session: &Session) -> bool {
-    entry.fate != Fate::Added && session.files().compared_path().is_none()
+    entry.change_kind != ChangeKind::Added && session.files().compared_path().is_none()
 }
 
 fn current_value(entry: &Entry, session: &Session) -> Option<ValueId> {
@@ -143,17 +143,17 @@ fn real_names(entries: &[Entry]) -> HashMap<ValueId, String> {
 fn differences(entries: &[Entry], session: &Session) -> Arc<[Difference]> {
     let mut found = Vec::new();
     for entry in entries.iter().filter(|entry| entry.is_difference()) {
-        let fate = entry.fate;
-        if fate == Fate::Added && session.files().other.is_some() {
+        let change_kind = entry.change_kind;
+        if change_kind == ChangeKind::Added && session.files().other.is_some() {
             continue;
         }
         if entry.node.is_some() {
-            found.extend(current_node(entry, session).map(|node| Difference { node, fate }));
+            found.extend(current_node(entry, session).map(|node| Difference { node, change_kind }));
         } else if let Some(value) = current_value(entry, session) {
             let readers = session.model().value(value).consumers();
             found.extend(readers.map(|(reader, _)| Difference {
                 node: reader.id(),
-                fate: Fate::Changed,
+                change_kind: ChangeKind::Changed,
             }));
         }
     }

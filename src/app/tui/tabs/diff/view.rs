@@ -12,7 +12,7 @@ use crate::app::tui::widgets::panel::Panel;
 use crate::app::tui::widgets::theme::{ADDED, DIM, PLAIN, REMOVED, STRONG, WARNING};
 use crate::base::text::{clip, join, pad, width};
 use crate::inspect::diff::wording::Group;
-use crate::inspect::diff::{Entry, Fate};
+use crate::inspect::diff::{ChangeKind, Entry};
 
 const GROUPS_IN_SHORT: usize = 20;
 /// The lines of the summary that decide the widths of its columns.
@@ -105,11 +105,11 @@ impl<'c> Painter<'c> {
 }
 
 fn group_line(group: &Group, columns: usize) -> Line<'static> {
-    let style = match group.fate {
+    let style = match group.change_kind {
         _ if !group.is_difference => PLAIN,
-        Fate::Changed => WARNING,
-        Fate::Removed => REMOVED,
-        Fate::Added => ADDED,
+        ChangeKind::Changed => WARNING,
+        ChangeKind::Removed => REMOVED,
+        ChangeKind::Added => ADDED,
     };
     let title = clip(&format!(" {}", group.title), columns.saturating_sub(1));
     Span::styled(group.sign(), style.patch(STRONG)) + Span::styled(title, style)

@@ -40,7 +40,7 @@ pub fn draw(
 
 fn breadcrumb(tree: &Tree, model: &Model) -> String {
     let outline = tree.outline();
-    let is_named = |&item: &usize| item != outline.main() && !outline.place(item).is_gathering();
+    let is_named = |&item: &usize| item != outline.main() && !outline.place(item).is_synthetic();
     // The drawing of a function has no box for the function itself.
     let is_root = tree.selected() == tree.root();
     let ancestry = outline.ancestry(tree.selected());

@@ -9,7 +9,7 @@ use crate::base::text::some_of;
 use crate::inspect::caption::Calls;
 use crate::inspect::cost::{Cost, Figures, Group, Peak};
 use crate::inspect::outline::{Outline, Place, Section};
-use crate::inspect::parameters::Held;
+use crate::inspect::parameters::ParameterCount;
 use crate::shape::dim::{Dims, Table};
 use crate::shape::{Overrides, Shapes};
 
@@ -191,7 +191,8 @@ impl CostRequest {
         let first = self.outline.nodes_within(item).next()?;
         let function = self.opened.model().node(first).graph().function();
         let call = function.and_then(|function| self.calls.shown(function.id()));
-        let Held { parameters, bytes } = self.outline.weights_within(item, self.opened.model());
+        let ParameterCount { parameters, bytes } =
+            self.outline.weights_within(item, self.opened.model());
         Some(Figures {
             parameters,
             bytes,

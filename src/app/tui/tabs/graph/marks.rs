@@ -9,7 +9,7 @@ use super::GraphTab;
 use crate::app::tui::panes::marks::shape_mark;
 use crate::app::tui::session::{Difference, Session};
 use crate::app::tui::widgets::theme::{self, ADDED, REMOVED, WARNING};
-use crate::inspect::diff::Fate;
+use crate::inspect::diff::ChangeKind;
 use crate::inspect::outline::Outline;
 
 /// Each mark is one column wide, and blank if there is nothing to say.
@@ -38,9 +38,9 @@ impl GraphTab {
             },
             shape: shape_mark(session.shapes(), values),
             difference: match self.diff_marks.within(within, item) {
-                Some(Fate::Changed) => Span::styled("±", WARNING),
-                Some(Fate::Removed) => Span::styled("-", REMOVED),
-                Some(Fate::Added) => Span::styled("+", ADDED),
+                Some(ChangeKind::Changed) => Span::styled("±", WARNING),
+                Some(ChangeKind::Removed) => Span::styled("-", REMOVED),
+                Some(ChangeKind::Added) => Span::styled("+", ADDED),
                 None => Span::raw(" "),
             },
         }
@@ -53,7 +53,7 @@ pub struct DiffMarks {
     outline: Option<Arc<Outline>>,
     differences: Option<Arc<[Difference]>>,
     /// Sorted by item.
-    marks: Vec<(usize, Fate)>,
+    marks: Vec<(usize, ChangeKind)>,
 }
 
 impl DiffMarks {
@@ -65,19 +65,23 @@ impl DiffMarks {
             return;
         }
         let all = differences.into_iter().flat_map(|all| all.iter());
-        let mark = |found: &Difference| (outline.item_of_node(found.node), found.fate);
+        let mark = |found: &Difference| (outline.item_of_node(found.node), found.change_kind);
         self.marks = all.map(mark).collect();
         self.marks
-            .sort_unstable_by_key(|&(item, fate)| (item, std::cmp::Reverse(fate)));
+            .sort_unstable_by_key(|&(item, change_kind)| (item, std::cmp::Reverse(change_kind)));
         self.outline = Some(outline.clone());
         self.differences = differences.cloned();
     }
 
     /// A scope in which anything has come or gone is changed.
-    fn within(&self, items: Range<usize>, own: usize) -> Option<Fate> {
+    fn within(&self, items: Range<usize>, own: usize) -> Option<ChangeKind> {
         let first = self.marks.partition_point(|&(item, _)| item < items.start);
-        let &(item, fate) = self.marks.get(first)?;
-        let fate = if item == own { fate } else { Fate::Changed };
-        items.contains(&item).then_some(fate)
+        let &(item, change_kind) = self.marks.get(first)?;
+        let change_kind = if item == own {
+            change_kind
+        } else {
+            ChangeKind::Changed
+        };
+        items.contains(&item).then_some(change_kind)
     }
 }

@@ -7,7 +7,7 @@ use crate::inspect::caption::{Phrase, Tone};
 use crate::inspect::outline::Outline;
 use crate::ir::Model;
 use crate::run::digest::Reading;
-use crate::run::wording::Mood;
+use crate::run::wording::Concern;
 
 pub struct Readings {
     outline: Arc<Outline>,
@@ -52,11 +52,11 @@ impl Readings {
         } else {
             self.worst[item]
         };
-        let Reading { text, mood, .. } = self.reading(position?);
-        let tone = match mood {
-            Mood::Good => Tone::Faint,
-            Mood::Doubtful => Tone::Warning,
-            Mood::Bad => Tone::Error,
+        let Reading { text, concern, .. } = self.reading(position?);
+        let tone = match concern {
+            Concern::Good => Tone::Faint,
+            Concern::Warning => Tone::Warning,
+            Concern::Bad => Tone::Error,
         };
         Some(Phrase::new(text, tone))
     }

@@ -17,7 +17,7 @@ use crate::app::tui::widgets::panel::{Panel, lines, select};
 use crate::app::tui::widgets::theme::{self, DIM, ERROR, PLAIN};
 use crate::base::problem::Code;
 use crate::base::text::{clip, width};
-use crate::inspect::caption::{Captions, Columns, Phrase, Row};
+use crate::inspect::caption::{Captions, Columns, OutlineRow, Phrase};
 use crate::inspect::outline::{Grouping, Gutters, Place};
 use crate::inspect::parameters;
 use crate::inspect::search::Query;
@@ -71,7 +71,7 @@ fn draw_rows(
     let rows = rows(tab, session.captions(outline), items, area);
     let columns = Columns::fitting(&rows, area.width.into());
     let query = session.matches().query();
-    let text = |(row, &item): (&Row, &usize)| {
+    let text = |(row, &item): (&OutlineRow, &usize)| {
         let query = outline.place(item).subject().and(query.as_ref());
         let phrases = row.middle(columns).into_iter();
         let text: Line<'_> = phrases.flat_map(|phrase| marked(phrase, query)).collect();
@@ -83,14 +83,14 @@ fn draw_rows(
         let text = |_| texts.next().unwrap_or_default();
         return fold_list::render(frame, Panel::focused(area), &tab.tree, text);
     }
-    let with_gutter = |(row, mut text): (&Row, Line<'static>)| {
+    let with_gutter = |(row, mut text): (&OutlineRow, Line<'static>)| {
         text.spans.insert(0, Span::styled(row.margin.clone(), DIM));
         text
     };
     lines(frame, area, rows.iter().zip(texts).map(with_gutter));
 }
 
-fn rows(tab: &GraphTab, captions: Captions<'_>, items: &[usize], area: Rect) -> Vec<Row> {
+fn rows(tab: &GraphTab, captions: Captions<'_>, items: &[usize], area: Rect) -> Vec<OutlineRow> {
     let columns = usize::from(area.width);
     let outline = captions.outline;
     let mut gutters = Gutters::new(outline, captions.model);
@@ -101,7 +101,7 @@ fn rows(tab: &GraphTab, captions: Captions<'_>, items: &[usize], area: Rect) -> 
         skipped += 1;
     }
     let row = |(&item, visible): (&usize, fold_list::VisibleRow)| {
-        let mut row = Row::of(item, captions, tab.tree.folds(), &mut gutters, skipped);
+        let mut row = OutlineRow::of(item, captions, tab.tree.folds(), &mut gutters, skipped);
         if outline.grouping == Grouping::FileOrder {
             // The widget draws the margin, but the columns depend on its width.
             row.margin = " ".repeat(visible.margin());

@@ -8,8 +8,8 @@ use crate::app::rows::{Hints, Rows};
 use crate::app::tui::runtime::{Job, Worker};
 use crate::base::error::{Error, Result};
 use crate::base::text::{counted, grouped};
+use crate::kernels::Cell;
 use crate::trees::ensemble::Contributions;
-use crate::trees::pipeline::Cell;
 use crate::trees::predict::{Background, Output, Predictor, WhatIf};
 
 /// The cells of a file that are held for stepping through.
@@ -74,7 +74,7 @@ pub struct RowJob {
 
 impl RowJob {
     fn answer(&self) -> Result<Answer> {
-        let explanation = self.predictor.explain(&self.row, None)?;
+        let explanation = self.predictor.ensemble_inputs(&self.row, None)?;
         Ok(Answer {
             outputs: explanation.outputs.row(0),
             features: explanation.features,
@@ -83,14 +83,14 @@ impl RowJob {
 
     fn contributions(&self, baseline: &Baseline) -> Option<Result<Vec<Contributions>>> {
         let background = Some(&baseline.background);
-        match self.predictor.explain(&self.row, background) {
+        match self.predictor.ensemble_inputs(&self.row, background) {
             Ok(explanation) => explanation.contributions,
             Err(error) => Some(Err(error)),
         }
     }
 
     fn pin(&self) -> Result<Pinned> {
-        let background = self.predictor.background(&self.row)?;
+        let background = self.predictor.background_of_cells(&self.row)?;
         let baseline = Baseline {
             background,
             description: "pinned row".into(),
@@ -171,7 +171,7 @@ impl LoadRows {
 
         let stride = row_count.div_ceil(MAX_COMPARED_ROWS);
         let sample = Vec::from_iter(cells.chunks(width).step_by(stride).flatten().cloned());
-        let background = self.predictor.background(&sample)?;
+        let background = self.predictor.background_of_cells(&sample)?;
         let mut description = counted(row_count, "row");
         if background.rows < row_count {
             description = format!("{} of {description}", grouped(background.rows));

@@ -17,8 +17,8 @@ use crate::app::tui::session::Change;
 use crate::app::tui::widgets::cursor::Cursor;
 use crate::app::tui::widgets::field::Field;
 use crate::base::error::Result;
+use crate::kernels::Cell;
 use crate::trees::ensemble::{Contributions, Summary};
-use crate::trees::pipeline::Cell;
 use crate::trees::predict::number::Decimal;
 use crate::trees::predict::{Column, Output, Predictor};
 

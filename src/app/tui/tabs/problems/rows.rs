@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::app::tui::widgets::fold_list::{Fold, StoredList};
-use crate::inspect::check::{Alike, gathered};
+use crate::inspect::check::{SimilarProblems, group_similar};
 use crate::ir::{Model, Problem};
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ impl ProblemRows {
     /// Keeps the cursor.
     pub fn replace(&mut self, model: &Model, problems: Arc<[Problem]>) {
         let mut tree = Vec::new();
-        for Alike(members) in gathered(model, &problems) {
+        for SimilarProblems(members) in group_similar(model, &problems) {
             let is_group = members.len() > 1;
             let fold = if is_group { Fold::Closed } else { Fold::Leaf };
             tree.push((members[..].into(), 0, fold));

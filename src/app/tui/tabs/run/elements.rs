@@ -10,7 +10,7 @@ use crate::app::tui::component::{Context, Handled, Request};
 use crate::app::tui::keys::Command;
 use crate::app::tui::panes::tensor::grid::Grid;
 use crate::app::tui::panes::tensor::stats::TensorStats;
-use crate::app::tui::panes::tensor::{Origin, TensorRef};
+use crate::app::tui::panes::tensor::{Origin, ShownTensor};
 use crate::app::tui::runtime::{Job, JobResult, Task, Worker};
 use crate::app::tui::session::{FinishedRun, OpenModel};
 use crate::app::tui::widgets::area::below;
@@ -33,7 +33,7 @@ pub struct Elements {
 struct Fetched {
     /// A model that stores nothing else.
     holder: Arc<OpenModel>,
-    tensor_ref: TensorRef,
+    shown: ShownTensor,
     stats: TensorStats,
     grid: Grid,
 }
@@ -54,7 +54,7 @@ impl Fetch {
         let holder = OpenModel::new(kept.array.open()?.into_model());
         let (stored, tensor) = holder.model().weights().next().ok_or_else(missing)?;
         Ok(Fetched {
-            tensor_ref: TensorRef {
+            shown: ShownTensor {
                 value: stored.id(),
                 is_real: false,
                 origin: Origin::Run(self.value),
@@ -116,7 +116,7 @@ impl Elements {
         if let Some(fetched) = self.ready() {
             fetched
                 .grid
-                .read_visible(&fetched.holder, fetched.tensor_ref, area, cx);
+                .read_visible(&fetched.holder, fetched.shown, area, cx);
         }
     }
 
@@ -168,7 +168,7 @@ impl Elements {
 
     pub fn draw_grid(&self, frame: &mut Frame<'_>, panel: Panel) {
         match &self.fetched {
-            Some(Ok(fetched)) => fetched.grid.draw(frame, panel, fetched.tensor_ref),
+            Some(Ok(fetched)) => fetched.grid.draw(frame, panel, fetched.shown),
             _ => drop(panel.frame(frame, "Values")),
         }
     }

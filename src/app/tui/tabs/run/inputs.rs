@@ -13,7 +13,7 @@ use crate::app::tui::widgets::panel::{Labels, Panel};
 use crate::app::tui::widgets::theme::{DIM, PLAIN};
 use crate::base::text::clip;
 use crate::ir::{Model, ValueId};
-use crate::run::inputs::Request;
+use crate::run::inputs::Inputs;
 
 enum Purpose {
     Input(ValueId),
@@ -27,7 +27,7 @@ struct InputRow {
     field: Field,
 }
 
-pub struct Inputs {
+pub struct InputsPane {
     rows: Vec<InputRow>,
     cursor: Cursor,
 }
@@ -42,8 +42,8 @@ impl InputRow {
     }
 }
 
-impl Inputs {
-    pub fn new(model: &Model, request: &Request) -> Self {
+impl InputsPane {
+    pub fn new(model: &Model, request: &Inputs) -> Self {
         let row = |purpose, text: &str| InputRow {
             purpose,
             field: Field::new(text),
@@ -80,7 +80,7 @@ impl Inputs {
     /// Changes the field that the cursor is in, and tells the session.
     pub fn edit(&mut self, change: impl FnOnce(&mut Field), cx: &mut Context<'_>) {
         change(&mut self.rows[self.cursor.index].field);
-        let mut request = Request::default();
+        let mut request = Inputs::default();
         for InputRow { purpose, field } in &mut self.rows {
             field.error = None;
             let Some(path) = field.path() else { continue };

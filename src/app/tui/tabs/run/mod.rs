@@ -27,7 +27,7 @@ use crate::inspect::outline::{Place, Subject};
 use crate::inspect::search::Hit;
 use crate::ir::ValueId;
 use elements::Elements;
-use inputs::Inputs;
+use inputs::InputsPane;
 use keys::{INPUT_KEYS, KEYS, RunAction};
 use values::ValueList;
 
@@ -45,7 +45,7 @@ const INPUTS: Pane = Pane::Own(4);
 const PLOT: Pane = Pane::Own(5);
 
 struct RunTab {
-    inputs: Inputs,
+    inputs: InputsPane,
     verdict: Cursor,
     /// `None` until the model has run.
     list: Option<ValueList>,
@@ -59,7 +59,7 @@ struct RunTab {
 impl RunTab {
     fn new(session: &Session) -> Self {
         Self {
-            inputs: Inputs::new(session.model(), &session.runs().request),
+            inputs: InputsPane::new(session.model(), &session.runs().request),
             verdict: Cursor::default(),
             list: None,
             elements: None,

@@ -15,7 +15,7 @@ use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, STRONG};
 use crate::base::text::rounded;
 use crate::ir::ValueId;
 use crate::run::digest::{Measure, Reading};
-use crate::run::wording::Mood;
+use crate::run::wording::Concern;
 
 const LABEL_WIDTH: u16 = 7;
 /// An exact value is drawn as if it had the best figure that float32 allows.
@@ -128,9 +128,9 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, list: &ValueList) {
     let bar = |reading: &Option<&Reading>| {
         let share = reading.and_then(|reading| scale.share(reading.measure));
         let height = share.map_or(0, |share| ((share * eighths as f64).round() as u64).max(1));
-        let style = match reading.map(|reading| reading.mood) {
-            None | Some(Mood::Good) => ACCENT,
-            Some(mood) => theme::mood(mood),
+        let style = match reading.map(|reading| reading.concern) {
+            None | Some(Concern::Good) => ACCENT,
+            Some(concern) => theme::concern(concern),
         };
         SparklineBar::from(height).style(style)
     };

@@ -141,7 +141,7 @@ impl ValueList {
             let text = format!("{:>text_width$}", reading.text);
             spans.extend([
                 cell(&format!(" {operator}"), operator_width, style),
-                Span::styled(text, theme::mood(reading.mood)),
+                Span::styled(text, theme::concern(reading.concern)),
                 Span::raw(format!("{:>own_width$}", reading.own_text)),
             ]);
             spans.into()

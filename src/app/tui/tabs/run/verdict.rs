@@ -83,7 +83,7 @@ pub fn rows(session: &Session, columns: usize) -> Vec<Line<'static>> {
         );
     }
     for finding in &run.digest.findings {
-        say(finding.text.clone(), theme::mood(finding.mood));
+        say(finding.text.clone(), theme::concern(finding.concern));
     }
     if let Some(exclusion) = &run.exclusion {
         say(exclusion.clone(), ACCENT);

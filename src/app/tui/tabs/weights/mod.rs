@@ -11,7 +11,7 @@ use crate::app::tui::component::{
 use crate::app::tui::keys::common::{EDITING, ESCAPE};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
 use crate::app::tui::panes::tensor::grid::{self, Grid};
-use crate::app::tui::panes::tensor::{Origin, TensorRef};
+use crate::app::tui::panes::tensor::{Origin, ShownTensor};
 use crate::app::tui::runtime::JobResult;
 use crate::app::tui::session::{MatchFilter, PreviousModel, Session};
 use crate::app::tui::widgets::area::{cut_left, cut_top, share};
@@ -79,11 +79,11 @@ struct Weights {
 }
 
 impl Weights {
-    fn tensor_ref(&self, model: &Model) -> Option<TensorRef> {
+    fn shown(&self, model: &Model) -> Option<ShownTensor> {
         let value = self.list.selected()?;
         let weight = model.value(value);
         let prefers_real = self.prefers_real.unwrap_or(Packing::of(weight).is_some());
-        Some(TensorRef {
+        Some(ShownTensor {
             value,
             is_real: prefers_real && is_quantised(weight),
             origin: Origin::Weight,
@@ -103,17 +103,15 @@ impl Component for Weights {
     }
 
     fn act(&mut self, command: Command, cx: &mut Context<'_>) -> Handled {
-        let Some((tensor_ref, grid)) = self.tensor_ref(cx.model()).zip(self.grid.as_mut()) else {
+        let Some((shown, grid)) = self.shown(cx.model()).zip(self.grid.as_mut()) else {
             return Handled::No;
         };
         match (command.get(), command.get()) {
             (Some(WeightsAction::Sort), _) => cx.run(self.list.cycle_order(cx.session().opened())),
 
-            (Some(WeightsAction::RealValues), _) => self.prefers_real = Some(!tensor_ref.is_real),
+            (Some(WeightsAction::RealValues), _) => self.prefers_real = Some(!shown.is_real),
 
-            (_, Some(Action::Accept)) => {
-                cx.reveal(Place::of_value(cx.model().value(tensor_ref.value)))
-            }
+            (_, Some(Action::Accept)) => cx.reveal(Place::of_value(cx.model().value(shown.value))),
             (_, Some(Action::Back)) => return self.cancel_stats(cx),
             _ => return grid.act(command),
         }
@@ -141,20 +139,20 @@ impl Component for Weights {
             return;
         }
         self.list.fill(cx.session().opened());
-        let Some(tensor_ref) = self.tensor_ref(cx.model()) else {
+        let Some(shown) = self.shown(cx.model()) else {
             return;
         };
-        if self.stats.as_ref().map(StatsPane::tensor_ref) != Some(tensor_ref) {
-            self.stats = Some(StatsPane::start(tensor_ref, cx));
+        if self.stats.as_ref().map(StatsPane::shown) != Some(shown) {
+            self.stats = Some(StatsPane::start(shown, cx));
         }
-        let dims = tensor_ref.dims(cx.model()).unwrap_or_default();
-        let is_current = |grid: &Grid| grid.is_of(tensor_ref.value, &dims);
+        let dims = shown.dims(cx.model()).unwrap_or_default();
+        let is_current = |grid: &Grid| grid.is_of(shown.value, &dims);
         if !self.grid.as_ref().is_some_and(is_current) {
-            self.grid = Some(Grid::new(tensor_ref.value, &dims));
+            self.grid = Some(Grid::new(shown.value, &dims));
         }
         let area = self.area_of(GRID, cx.view());
         if let Some(grid) = &mut self.grid {
-            grid.read_visible(cx.session().opened(), tensor_ref, area, cx);
+            grid.read_visible(cx.session().opened(), shown, area, cx);
         }
     }
 
@@ -183,14 +181,14 @@ impl Tab for Weights {
     }
 
     fn draw(&self, frame: &mut Frame<'_>, pane: Pane, panel: Panel, view: View<'_>) {
-        let grid = self.grid.as_ref().zip(self.tensor_ref(view.model()));
+        let grid = self.grid.as_ref().zip(self.shown(view.model()));
         match (pane, &self.stats, grid) {
             (LIST, ..) => self.list.draw(frame, panel, view.session),
             (STATISTICS, Some(stats), _) => stats.draw(frame, panel, view.model()),
             (STATISTICS, None, _) => {
                 panel.message(frame, "Weight", "the model has no weights", DIM)
             }
-            (.., Some((grid, tensor_ref))) => grid.draw(frame, panel, tensor_ref),
+            (.., Some((grid, shown))) => grid.draw(frame, panel, shown),
             (.., None) => drop(panel.frame(frame, "Values []")),
         }
     }

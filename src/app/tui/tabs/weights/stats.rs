@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use super::{KEYS, WeightsAction};
 use crate::app::tui::component::{Context, Handled, Request};
 use crate::app::tui::keys::Action;
-use crate::app::tui::panes::tensor::TensorRef;
+use crate::app::tui::panes::tensor::ShownTensor;
 use crate::app::tui::panes::tensor::stats::TensorStats;
 use crate::app::tui::runtime::{Job, JobResult, Task, Worker};
 use crate::app::tui::session::OpenModel;
@@ -24,7 +24,7 @@ use crate::inspect::summary::storage_text;
 use crate::ir::{Model, Tensor, Value};
 
 pub struct StatsPane {
-    tensor_ref: TensorRef,
+    shown: ShownTensor,
     state: State,
 }
 
@@ -36,13 +36,13 @@ enum State {
 
 struct ReadStats {
     opened: Arc<OpenModel>,
-    tensor_ref: TensorRef,
+    shown: ShownTensor,
 }
 
 impl ReadStats {
     /// `None` if it was cancelled.
     fn stats(&self, tensor: Tensor<'_>, progress: Progress<'_>) -> Result<Option<TensorStats>> {
-        let real = self.tensor_ref.dequantiser(self.opened.model())?;
+        let real = self.shown.dequantiser(self.opened.model())?;
         TensorStats::of(tensor, real.as_ref(), progress)
     }
 }
@@ -51,24 +51,24 @@ impl Job for ReadStats {
     type Output = StatsPane;
 
     fn perform(self, worker: &Worker<'_, StatsPane>) -> Option<StatsPane> {
-        let tensor_ref = self.tensor_ref;
-        let pane = |state| StatsPane { tensor_ref, state };
+        let shown = self.shown;
+        let pane = |state| StatsPane { shown, state };
         let report = |share| worker.report(pane(State::Running(share)));
-        let stats = self.stats(tensor_ref.tensor(self.opened.model())?, &report);
+        let stats = self.stats(shown.tensor(self.opened.model())?, &report);
         Some(pane(State::Finished(stats.transpose()?)))
     }
 }
 
 impl StatsPane {
-    pub(super) fn start(tensor_ref: TensorRef, cx: &mut Context<'_>) -> Self {
+    pub(super) fn start(shown: ShownTensor, cx: &mut Context<'_>) -> Self {
         let opened = cx.session().opened().clone();
-        cx.run(ReadStats { opened, tensor_ref });
+        cx.run(ReadStats { opened, shown });
         let state = State::Running(0.0);
-        Self { tensor_ref, state }
+        Self { shown, state }
     }
 
-    pub(super) fn tensor_ref(&self) -> TensorRef {
-        self.tensor_ref
+    pub(super) fn shown(&self) -> ShownTensor {
+        self.shown
     }
 
     fn is_running(&self) -> bool {
@@ -87,16 +87,16 @@ impl StatsPane {
     pub fn receive(&mut self, result: &mut JobResult) {
         if let Some(newer) = result
             .take::<Self>()
-            .filter(|newer| self.is_running() && newer.tensor_ref == self.tensor_ref)
+            .filter(|newer| self.is_running() && newer.shown == self.shown)
         {
             *self = newer;
         }
     }
 
     pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, model: &Model) {
-        let value = model.value(self.tensor_ref.value);
+        let value = model.value(self.shown.value);
         let switch = KEYS.name(WeightsAction::RealValues);
-        let note = if self.tensor_ref.is_real {
+        let note = if self.shown.is_real {
             format!("real values; {switch} for stored")
         } else if is_quantised(value) {
             format!("as stored; {switch} for real values")

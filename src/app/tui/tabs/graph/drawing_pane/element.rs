@@ -1,6 +1,6 @@
 //! What can be selected in a drawing, and the ways from one such thing to another.
 
-use crate::inspect::drawing::{Cell, Drawing, Inscription, Rect};
+use crate::inspect::drawing::{Cell, Drawing, PlacedText, Rect};
 
 /// A row is about this many columns tall.
 const ROW: i32 = 3;
@@ -73,7 +73,7 @@ impl Element {
         }
     }
 
-    pub fn title(self, drawing: &Drawing) -> &Inscription {
+    pub fn title(self, drawing: &Drawing) -> &PlacedText {
         match self {
             Self::Box(id) => &drawing.boxes[id].title,
             Self::Frame(id) => &drawing.frames[id].title,

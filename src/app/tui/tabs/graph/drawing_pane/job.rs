@@ -7,7 +7,7 @@ use crate::app::tui::session::{OpenModel, Session};
 use crate::app::tui::tabs::graph::readings::Readings;
 use crate::app::tui::tabs::graph::tree::Tree;
 use crate::inspect::caption::{Calls, FoundSizes, Typing};
-use crate::inspect::drawing::{Drawing, Medium, Nesting, Subject, TooLarge};
+use crate::inspect::drawing::{DrawRequest, Drawing, Medium, Nesting, TooLarge};
 use crate::inspect::outline::{Folds, Outline};
 use crate::shape::Shapes;
 
@@ -75,7 +75,7 @@ impl Job for Draw {
             calls: &self.calls,
             found: self.found.as_deref(),
         };
-        let subject = Subject {
+        let subject = DrawRequest {
             captions: self.opened.captions(&self.outline, typing),
             folds: &self.folds,
             root: self.root,

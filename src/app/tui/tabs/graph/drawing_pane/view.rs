@@ -15,7 +15,7 @@ use crate::app::tui::widgets::fold_list::{FoldAction, Preset};
 use crate::app::tui::widgets::panel::{Panel, lines, wrapped};
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, MATCH, PLAIN, SELECTED, WARNING};
 use crate::base::text::width;
-use crate::inspect::drawing::{Canvas, Drawing, Ink, Inscription, Look, Rect, TooLarge};
+use crate::inspect::drawing::{BoxStyle, Canvas, Drawing, Ink, PlacedText, Rect, TooLarge};
 use crate::inspect::search::Query;
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, tab: &GraphTab, session: &Session) {
@@ -69,7 +69,7 @@ impl Painter<'_> {
             Ink::Border(id) if element == Some(Element::Box(id)) => ACCENT,
             Ink::Frame(id) if element == Some(Element::Frame(id)) => ACCENT,
             Ink::Line(_) if is_own_line.as_ref().is_some_and(|is_own| is_own(ink)) => ACCENT,
-            Ink::Border(id) if self.drawing.boxes[id].look == Look::Layer => {
+            Ink::Border(id) if self.drawing.boxes[id].look == BoxStyle::Layer => {
                 theme::tone(self.drawing.boxes[id].tone())
             }
             Ink::Text(tone) => theme::tone(tone),
@@ -109,7 +109,7 @@ impl Painter<'_> {
         }
     }
 
-    fn matches(&mut self, title: &Inscription, query: &Query) {
+    fn matches(&mut self, title: &PlacedText, query: &Query) {
         let text = title.text();
         let marked = query.highlights(&text);
         for (index, (start, _)) in text.char_indices().enumerate() {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::budget::Budget;
-use super::known::Known;
+use super::facts::Facts;
 use crate::base::source::Spill;
 use crate::base::text::counted;
 use crate::formats::onnx::encode::NewAttribute;
@@ -14,21 +14,21 @@ use crate::rewrite::rewiring::Rewiring;
 use crate::weights::Array;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Step {
+pub enum Simplification {
     Unused,
     Initializer,
     Branch,
     Folded,
-    Idle,
-    Twin,
-    TwinConstant,
+    NoOp,
+    MergedNode,
+    MergedConstant,
     FixedTarget,
     Chain,
     Split,
-    Absorbed,
+    FusedScaling,
 }
 
-impl Step {
+impl Simplification {
     /// Its key in JSON.
     pub fn name(self) -> &'static str {
         match self {
@@ -36,13 +36,13 @@ impl Step {
             Self::Initializer => "initializers",
             Self::Branch => "branches",
             Self::Folded => "folded",
-            Self::Idle => "idle",
-            Self::Twin => "merged_nodes",
-            Self::TwinConstant => "merged_constants",
+            Self::NoOp => "idle",
+            Self::MergedNode => "merged_nodes",
+            Self::MergedConstant => "merged_constants",
             Self::FixedTarget => "fixed_targets",
             Self::Chain => "joined",
             Self::Split => "splits",
-            Self::Absorbed => "absorbed",
+            Self::FusedScaling => "absorbed",
         }
     }
 
@@ -52,13 +52,13 @@ impl Step {
             Self::Initializer => ("turned", "Constant node", " into initializers"),
             Self::Branch => ("took the branch of", "If node", " with a known condition"),
             Self::Folded => ("computed", "node", " ahead of time"),
-            Self::Idle => ("removed", "node", " that changed nothing"),
-            Self::Twin => ("merged", "node", " with an equal one"),
-            Self::TwinConstant => ("merged", "constant", " with an equal one"),
+            Self::NoOp => ("removed", "node", " that changed nothing"),
+            Self::MergedNode => ("merged", "node", " with an equal one"),
+            Self::MergedConstant => ("merged", "constant", " with an equal one"),
             Self::FixedTarget => ("made", "target shape", " constant"),
             Self::Chain => ("joined", "node", " with the one before"),
             Self::Split => ("made", "Split node", " from slices or sequences"),
-            Self::Absorbed => ("folded", "normalisation or scaling", " into weights"),
+            Self::FusedScaling => ("folded", "normalisation or scaling", " into weights"),
         };
         format!("{verb} {}{rest}", counted(count, noun))
     }
@@ -66,18 +66,18 @@ impl Step {
 
 /// How often each step was taken.
 #[derive(Default)]
-pub struct Tally(pub BTreeMap<Step, usize>);
+pub struct Tally(pub BTreeMap<Simplification, usize>);
 
 impl Tally {
-    pub fn add(&mut self, step: Step, count: usize) {
+    pub fn add(&mut self, step: Simplification, count: usize) {
         if count > 0 {
             *self.0.entry(step).or_default() += count;
         }
     }
 }
 
-pub struct Round<'m, 'r> {
-    pub known: &'m Known<'m>,
+pub struct PassContext<'m, 'r> {
+    pub facts: &'m Facts<'m>,
     pub wiring: Rewiring<'m>,
     pub budget: &'r mut Budget,
     pub spill: &'r mut Spill,
@@ -85,16 +85,16 @@ pub struct Round<'m, 'r> {
     has_changed: bool,
 }
 
-impl<'m, 'r> Round<'m, 'r> {
+impl<'m, 'r> PassContext<'m, 'r> {
     pub fn new(
-        known: &'m Known<'m>,
+        facts: &'m Facts<'m>,
         tally: &'r mut Tally,
         budget: &'r mut Budget,
         spill: &'r mut Spill,
     ) -> Self {
         Self {
-            known,
-            wiring: Rewiring::new(known.model),
+            facts,
+            wiring: Rewiring::new(facts.model),
             budget,
             spill,
             tally,
@@ -102,12 +102,12 @@ impl<'m, 'r> Round<'m, 'r> {
         }
     }
 
-    pub fn note(&mut self, step: Step) {
+    pub fn note(&mut self, step: Simplification) {
         self.tally.add(step, 1);
         self.has_changed = true;
     }
 
-    pub fn replace(&mut self, value: Value<'m>, by: Value<'m>, step: Step) -> bool {
+    pub fn replace(&mut self, value: Value<'m>, by: Value<'m>, step: Simplification) -> bool {
         let is_replaced = self.wiring.replace(value, by);
         if is_replaced {
             self.note(step);

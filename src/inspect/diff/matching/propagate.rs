@@ -96,7 +96,7 @@ impl<'m> Matching<'m> {
         }
     }
 
-    pub(super) fn spread(&mut self) {
+    pub(super) fn propagate(&mut self) {
         loop {
             if let Some([a, b]) = self.backward.pop_front() {
                 for (a, b) in a.inputs().zip(b.inputs()) {

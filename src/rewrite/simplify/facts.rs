@@ -19,7 +19,7 @@ const MAX_ITEMS: u64 = 1024;
 /// A sparse constant or a short external file may claim any size.
 const MAX_SCANNED: u64 = 1 << 26;
 
-pub struct Known<'m> {
+pub struct Facts<'m> {
     pub model: &'m LoadedModel,
     pub dims: Dims,
     shapes: Shapes,
@@ -47,10 +47,10 @@ pub fn draws_random_numbers(node: Node<'_>) -> bool {
 }
 
 fn is_sure(fact: &Fact) -> bool {
-    !fact.lineage.blind && !fact.lineage.failed
+    !fact.provenance.is_opaque && !fact.provenance.failed
 }
 
-impl<'m> Known<'m> {
+impl<'m> Facts<'m> {
     pub fn of(model: &'m LoadedModel, mut untouchable: HashSet<ValueId>) -> Self {
         let shapes = model.inference().run_strictly(model);
         let dims = Dims::resume(shapes.table());
@@ -97,7 +97,7 @@ impl<'m> Known<'m> {
     /// Whether some node cannot run, as in a branch for inputs of another rank.
     pub fn has_failed_node(&self) -> bool {
         let mut values = self.model.values();
-        values.any(|value| self.shapes.view(None).fact(value).lineage.failed)
+        values.any(|value| self.shapes.view(None).fact(value).provenance.failed)
     }
 
     pub fn dtype(&self, value: Value<'_>) -> Option<DType> {

@@ -79,8 +79,9 @@ impl Tolerance {
             Aspect::OutputName if self.ignores(Aspect::Name.name()) => false,
             aspect => !self.ignores(aspect.name()),
         });
-        let is_emptied =
-            had_changes && entry.changes.is_empty() && entry.fate == super::Fate::Changed;
+        let is_emptied = had_changes
+            && entry.changes.is_empty()
+            && entry.change_kind == super::ChangeKind::Changed;
         !(is_emptied
             || self.ignores(entry.kind)
             || entry.cause.is_some() && self.ignores("quantisation"))
@@ -92,7 +93,7 @@ impl Tolerance {
 
     /// Where nothing was compared, all that is absent stays listed.
     pub(crate) fn apply_to_checkpoint(&self, comparison: &mut Comparison) {
-        if comparison.is_void {
+        if comparison.has_no_match {
             return;
         }
         let rows = &mut comparison.rows;

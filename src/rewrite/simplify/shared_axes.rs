@@ -5,18 +5,18 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::known::Known;
+use super::facts::Facts;
 use crate::ir::{Size, Type, Value, ValueId};
 use crate::shape::dim::Dim;
 
 /// For each value that must be declared, the name of each axis that needs one.
 pub type Names = HashMap<ValueId, Vec<Option<String>>>;
 
-pub fn names(known: &Known<'_>) -> Names {
-    let model = known.model;
+pub fn names(facts: &Facts<'_>) -> Names {
+    let model = facts.model;
     let shared = || model.axes().iter().filter(|axis| axis.uses().len() > 1);
     // A declared rank may show a runtime that a branch which is never taken cannot work.
-    if shared().next().is_none() || known.has_failed_node() {
+    if shared().next().is_none() || facts.has_failed_node() {
         return Names::new();
     }
     let plain: HashSet<_> = shared().map(|axis| axis.name()).collect();
@@ -29,12 +29,12 @@ pub fn names(known: &Known<'_>) -> Names {
             [_, Some(Size::Symbol(name))] => plain.contains(&**name).then(|| name.clone()),
             _ => None,
         };
-        Some((0..known.shape(value)?.len()).map(name).collect())
+        Some((0..facts.shape(value)?.len()).map(name).collect())
     };
-    let inner = known.nodes().flat_map(|node| node.writes());
+    let inner = facts.nodes().flat_map(|node| node.writes());
     let inner = inner.filter(|value| !value.is_output());
     let named: Vec<_> = inner
-        .filter_map(|value| Some((value, known.shape(value)?, usual_names(value)?)))
+        .filter_map(|value| Some((value, facts.shape(value)?, usual_names(value)?)))
         .collect();
 
     // The size that most values have keeps the name, so that a runtime fuses as much as before.
@@ -75,7 +75,7 @@ pub fn names(known: &Known<'_>) -> Names {
                 .into_iter()
                 .flat_map(|(node, _)| node.reads());
             let has_it = |input| {
-                known
+                facts
                     .shape(input)
                     .is_some_and(|of| of.contains(&sizes[axis]))
             };

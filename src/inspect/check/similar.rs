@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use crate::ir::{Model, Problem};
 
 /// Positions in a list of problems; never empty.
-pub struct Alike(pub Vec<usize>);
+pub struct SimilarProblems(pub Vec<usize>);
 
 /// The message without the names and the sizes that differ from place to place.
 fn gist(model: &Model, problem: &Problem) -> String {
@@ -26,15 +26,15 @@ fn gist(model: &Model, problem: &Problem) -> String {
 }
 
 /// In the order in which each group's first problem comes.
-pub fn gathered(model: &Model, problems: &[Problem]) -> Vec<Alike> {
-    let mut groups: Vec<Alike> = Vec::new();
+pub fn group_similar(model: &Model, problems: &[Problem]) -> Vec<SimilarProblems> {
+    let mut groups: Vec<SimilarProblems> = Vec::new();
     let mut positions = HashMap::new();
     for (index, problem) in problems.iter().enumerate() {
         let key = (problem.code, problem.severity.name(), gist(model, problem));
         let position = *positions.entry(key).or_insert(groups.len());
         match groups.get_mut(position) {
             Some(group) => group.0.push(index),
-            None => groups.push(Alike(vec![index])),
+            None => groups.push(SimilarProblems(vec![index])),
         }
     }
     groups
