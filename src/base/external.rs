@@ -60,7 +60,7 @@ impl ExternalData {
 pub struct ExternalStore {
     pub policy: ExternalData,
     pub model_path: Option<PathBuf>,
-    /// Those that the model named when it was opened. A rewrite may leave none of them.
+    /// The data files that the model named when it was opened. A rewrite may leave none of them.
     pub locations: Arc<[String]>,
     /// How each location's file was when the model was opened.
     pub stamps: Arc<[(String, Stamp)]>,

@@ -7,10 +7,10 @@ use std::process::{Command, Stdio};
 use crate::base::error::{Error, Result};
 
 pub const PATH_VARIABLE: &str = "ORT_DYLIB_PATH";
-/// It must be 1 before the library starts, or that reports that it has.
+/// onnxruntime reports its start unless this variable is 1 by then.
 pub const NO_TELEMETRY: &str = "ORT_DISABLE_TELEMETRY";
 
-/// It finds the package without importing it, and not in the current folder, whose files are not
+/// Finds the package without importing it, and not in the current folder, whose files are not
 /// to be run.
 const ASK_PYTHON: &str = "\
 import sys
@@ -46,7 +46,7 @@ impl Place {
         }
     }
 
-    /// It fails where it finds the package without a library, since no other is the user's own.
+    /// Fails where it finds the package without a library, since no other is the user's own.
     pub fn libraries(self) -> Result<Vec<PathBuf>> {
         let path_in = |variable| {
             std::env::var_os(variable)

@@ -14,7 +14,7 @@ use crate::loader::LoadedModel;
 use crate::run::report::Report;
 use crate::run::{Position, RunRequest};
 
-/// It is told the last position, if there is one yet. The run stops if it returns false.
+/// A callback that is told the last position, if there is one yet. The run stops if it returns false.
 pub type Watch<'a> = &'a dyn Fn(Option<Position>) -> bool;
 
 /// As [`perform`], in this process. A cancellation waits for the end of a node.

@@ -176,7 +176,7 @@ impl Engine for OnnxRuntime {
     }
 }
 
-/// Those of a map that a classifier gives.
+/// The keys and the values of a map that a classifier gives.
 fn keys_and_values(map: &DynValue) -> Option<[Array; 2]> {
     let by_number = || {
         let entries = map.try_extract_key_values::<i64, f32>().ok()?.into_iter();

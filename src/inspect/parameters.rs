@@ -22,7 +22,7 @@ fn unpacked(node: Node<'_>, slot: usize, bytes: u64) -> Option<u64> {
     Some(stated.map_or(capacity, |stated| stated.min(capacity)))
 }
 
-/// Its elements, unless an operator reads several numbers from each byte.
+/// A weight's parameters: its elements, unless an operator reads several numbers from each byte.
 pub fn count(weight: Value<'_>) -> u64 {
     let Some(tensor) = weight.tensor() else {
         return 0;

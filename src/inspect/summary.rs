@@ -8,7 +8,7 @@ use crate::ir::{AttributeValue, Model, Storage, Tensor, domain_text};
 use crate::weights::Element;
 
 pub struct Totals {
-    /// In the main graph and its subgraphs.
+    /// The nodes of the main graph and its subgraphs.
     pub nodes: usize,
     /// The elements of all initializers and constants.
     pub parameters: u64,

@@ -6,7 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::ir::{AttributeValue, Attributes, Model, Node};
 use crate::weights::Element;
 
-/// Of a sparse tensor that is expanded for a kernel.
+/// The limit on a sparse tensor that is expanded for a kernel.
 pub const MAX_SPARSE_ELEMENTS: u64 = 1 << 22;
 
 /// A list that is absent is empty.

@@ -79,7 +79,7 @@ impl<'m> Rewiring<'m> {
 
     /// Has `by` read wherever `value` is. It returns false if that would gain nothing.
     ///
-    /// `by` must be there by the time that `value` is. Nodes that fall idle stay in the graph.
+    /// `by` must be there by the time that `value` is. Nodes that lose their readers stay in the graph.
     pub fn replace(&mut self, value: Value<'m>, by: Value<'m>) -> bool {
         let wire = self.resolve(Wire::Old(by.id()));
         let by = wire.old().map_or(by, |id| self.model.value(id));

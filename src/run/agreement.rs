@@ -23,7 +23,7 @@ pub struct Renamed {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Checked {
-    /// In the original, and in the result.
+    /// The output in the original, and in the result.
     pub output: [ValueRef; 2],
     pub outcome: Outcome,
 }
@@ -32,9 +32,9 @@ pub struct Checked {
 pub enum Outcome {
     /// With the largest difference.
     Agrees(f64),
-    /// In this way.
+    /// With how it differs, in words.
     Differs(String),
-    /// It would look the same if the models differed.
+    /// The output would look the same if the models differed.
     Inconclusive(Inconclusive),
 }
 
@@ -62,7 +62,7 @@ impl Inconclusive {
 
 #[derive(Clone, Copy)]
 struct Tolerance {
-    /// Of an element's own magnitude and the output's usual one together.
+    /// A share of an element's own magnitude and the output's usual one together.
     relative: f64,
     /// What rounding leaves in a result near 0 of numbers near 1, as behind a Sigmoid.
     absolute: f64,

@@ -8,7 +8,7 @@ use crate::base::problem::Severity;
 use crate::ir::{Graph, Node, Value, upstream};
 use crate::rewrite::simplify::sensitivity;
 
-/// It can be cut into two, three, four or six equal parts.
+/// A size that can be cut into two, three, four or six equal parts.
 const DIVISIBLE_SIZE: u64 = 12;
 
 /// Does one job on an engine.

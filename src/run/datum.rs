@@ -69,7 +69,7 @@ impl NonFinite {
     }
 }
 
-/// That a value is not finite, and where that started.
+/// Marks a value as not finite, and says where that started.
 #[derive(Clone, Copy)]
 pub struct Taint {
     pub worst: NonFinite,

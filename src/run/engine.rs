@@ -10,7 +10,7 @@ pub struct NodeModel<'a> {
     pub model: Vec<u8>,
     /// In the order of the model's inputs.
     pub inputs: Vec<&'a Content>,
-    /// It draws random numbers, and must start from its seed each time.
+    /// The node draws random numbers, and must start from its seed each time.
     pub has_state: bool,
 }
 

@@ -250,7 +250,7 @@ impl<'a> Job<'a> {
         Array::of_numbers(DType::Float32, ours.dims.clone(), differences).ok_or_else(unpaired)
     }
 
-    /// It runs no more than a value of the main graph needs.
+    /// Runs no more than a value of the main graph needs.
     fn elements(&self, side: Side, value: Value<'a>) -> Stepped<Datum> {
         let recorder = RefCell::new(Recorder::new(Detail::Shapes, [value.id()]));
         let mut stepper = self.start(side, Some(&recorder), std::iter::empty())?;

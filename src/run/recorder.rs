@@ -23,7 +23,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// It keeps the elements of the `wanted` values.
+    /// Keeps the elements of the `wanted` values.
     pub fn new(detail: Detail, wanted: impl IntoIterator<Item = ValueId>) -> Self {
         Self {
             detail,

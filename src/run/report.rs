@@ -59,7 +59,7 @@ pub enum Side {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Report {
     pub engine: String,
-    /// Those of the first model, in the order in which they first appeared.
+    /// The first model's values, in the order in which they first appeared.
     pub values: Vec<ValueStats>,
     /// Where the first output that is not finite has that from.
     pub first_non_finite: Option<ValueRef>,
@@ -98,7 +98,7 @@ impl Trace {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ValueStats {
     pub value: ValueRef,
-    /// As it last was.
+    /// The type that the value last had.
     pub form: Form,
     /// Over all its appearances. A comparison takes none.
     pub statistics: Option<Statistics>,
@@ -216,7 +216,7 @@ impl Comparison {
         Some(self.suspects.first()?.value)
     }
 
-    /// Those of the worst output. At 0 dB nothing is left of it, so lower figures are no worse.
+    /// The SQNR of the worst output. At 0 dB nothing is left of it, so lower figures are no worse.
     pub fn output_decibels(&self) -> f64 {
         self.worst_output()
             .map_or(0.0, |worst| worst.total.decibels().max(0.0))
@@ -232,12 +232,12 @@ impl Comparison {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Pair {
     pub value: ValueRef,
-    /// In the other model.
+    /// The matching value of the other model.
     pub partner: ValueRef,
     pub is_output: bool,
-    /// With all the error that came before.
+    /// The error with all that came before.
     pub total: Distance,
-    /// Given exact inputs.
+    /// The node's own error, given exact inputs.
     pub local: Distance,
 }
 
@@ -263,7 +263,7 @@ pub struct Suspect {
 }
 
 impl Suspect {
-    /// As [`Comparison::output_decibels`].
+    /// The harm in dB, floored as [`Comparison::output_decibels`] is.
     pub fn harm(&self) -> f64 {
         self.harm_decibels.max(0.0)
     }

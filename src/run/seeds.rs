@@ -48,7 +48,7 @@ impl Seeds {
         )
     }
 
-    /// Those of the second model, such that it draws what the first does.
+    /// The seeds of the second model, such that it draws what the first does.
     pub fn like([first, other]: [&Model; 2]) -> Self {
         let [ours, theirs] = [first, other].map(involved);
         if ours.is_empty() || theirs.is_empty() {

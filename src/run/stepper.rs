@@ -24,7 +24,7 @@ use crate::loader::LoadedModel;
 use crate::ops::Property;
 use crate::weights::Array;
 
-/// Of loop bodies and functions together, beyond one for each node. A loop may be endless.
+/// Passes through loop bodies and functions together, beyond one for each node. A loop may be endless.
 const MAX_PASSES: usize = 100_000;
 const MAX_NESTING: usize = 128;
 
@@ -68,7 +68,7 @@ pub struct Stepper<'a> {
     side: Side,
     context: &'a RunContext<'a>,
     pub recorder: Option<&'a RefCell<Recorder>>,
-    /// These count as having one more reader, until they are [released](Self::release).
+    /// These values count as having one more reader, until they are [released](Self::release).
     pinned: Rc<HashSet<ValueId>>,
     live: HashMap<ValueId, Datum>,
     /// The inputs of a function that its call leaves out.
@@ -77,7 +77,7 @@ pub struct Stepper<'a> {
     is_done: Vec<bool>,
     visits: Vec<Visit<'a>>,
     passes: usize,
-    /// It is filled in if it is there.
+    /// Filled in during the run, unless it is `None`.
     pub trace: Option<Trace>,
 }
 
@@ -271,7 +271,7 @@ impl<'a> Stepper<'a> {
             .map_err(|error| self.failure(node, error))
     }
 
-    /// Those of the running graph. With a ledger to fill, its other nodes run too.
+    /// The outputs of the running graph. With a recorder, its other nodes run too.
     fn outputs(&mut self) -> Stepped<Arguments> {
         let graph = self.graph();
         if self.recorder.is_some() {
@@ -303,7 +303,7 @@ impl<'a> Stepper<'a> {
         }
     }
 
-    /// It keeps its own stack, since a chain may be a million nodes long.
+    /// Keeps its own stack, since a chain may be a million nodes long.
     fn run_producers(&mut self, node: Node<'a>) -> Stepped<()> {
         let graph = node.graph();
         let producers = move |node: Node<'a>| {

@@ -42,7 +42,7 @@ struct Taken {
     outcome: Result<()>,
 }
 
-/// The same as cells.
+/// A batch of rows as cells.
 struct Parsed {
     cells: Vec<Cell>,
     lines: Vec<u64>,

@@ -13,7 +13,7 @@ const MAX_BYTES_IN_MEMORY: u64 = 1 << 14;
 #[derive(Default)]
 pub struct Spill(Option<Appender>);
 
-/// It writes by position, since on Windows each read of the file moves its cursor.
+/// Writes by position, since on Windows each read of the file moves its cursor.
 struct Appender {
     file: Arc<File>,
     end: u64,

@@ -44,11 +44,11 @@ pub fn string(number: u32, text: &[u8]) -> Rope {
 pub struct Patches<'s> {
     reader: Reader<'s>,
     whole: Span,
-    /// By the offset of the field's tag.
+    /// New fields, by the offset of the field's tag.
     replaced: BTreeMap<u64, Rope>,
-    /// By the offset at which the message starts.
+    /// Added fields, by the offset at which the message starts.
     appended: BTreeMap<u64, Rope>,
-    /// The same, for messages that are given all their fields anew.
+    /// All fields of a message anew, by the offset at which it starts.
     rewritten: BTreeMap<u64, Rope>,
 }
 

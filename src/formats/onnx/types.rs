@@ -95,7 +95,7 @@ fn axis(size: &Size) -> proto::Axis {
     }
 }
 
-/// It keeps the denotations of the type that it replaces.
+/// Keeps the denotations of the `old` type.
 pub fn encode_like(known: &Type, old: proto::Type) -> proto::Type {
     let mut new = encode(known);
     if let (Some(Form::Tensor(new)), Some(Form::Tensor(old))) = (&mut new.form, old.form)

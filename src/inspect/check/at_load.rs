@@ -33,7 +33,7 @@ pub fn harden(problem: &mut Problem) {
     problem.message += " But onnxruntime checks every subgraph as it loads the model.";
 }
 
-/// Its result's shape follows from its inputs' shapes alone, and onnx's inference checks those.
+/// Whether the result's shape follows from its inputs' shapes alone, and onnx's inference checks those.
 fn is_plain(node: Node<'_>) -> bool {
     use Standard::{Cast, Identity, MatMul, Transpose};
     node.domain() == STANDARD

@@ -1,4 +1,4 @@
-//! The demands of a device on the model as a whole. Those on nodes are in `nodes/`.
+//! The requirements of a device on the model as a whole. Those on nodes are in `nodes/`.
 
 use super::Requirements;
 use crate::base::problem::{Code, Severity};

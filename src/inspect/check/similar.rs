@@ -25,7 +25,7 @@ fn gist(model: &Model, problem: &Problem) -> String {
     }
 }
 
-/// In the order in which each group's first problem comes.
+/// The groups are in the order in which each group's first problem comes.
 pub fn group_similar(model: &Model, problems: &[Problem]) -> Vec<SimilarProblems> {
     let mut groups: Vec<SimilarProblems> = Vec::new();
     let mut positions = HashMap::new();

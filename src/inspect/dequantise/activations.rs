@@ -8,7 +8,7 @@ use crate::ops::Property;
 const MAX_VALUES_SEARCHED: usize = 32;
 
 impl Quantisation {
-    /// As the readers of `value` take it, or else as it was made.
+    /// The scale with which the readers of `value` take it, or else that with which it was made.
     pub fn of(value: Value<'_>) -> Option<Self> {
         let mut values = vec![value];
         let mut next = 0;
@@ -35,7 +35,7 @@ impl Quantisation {
         Self::at(producer, 1)
     }
 
-    /// From the node's input at `slot` and the one after it.
+    /// The scale is the node's input at `slot`, and the zero point the one after it.
     fn at(node: Node<'_>, slot: usize) -> Option<Self> {
         let number = |value: Value<'_>| {
             let tensor = value

@@ -15,7 +15,7 @@ use crate::weights::Chunk;
 /// Numbers that share bytes, the first in the lowest bits. Each row starts a byte, and may be padded.
 pub struct Packing {
     pub bits: u32,
-    /// Those of the numbers. The last is the length of a row.
+    /// The sizes of the unpacked numbers. The last is the length of a row.
     dims: Vec<i64>,
     row_bytes: u64,
 }
@@ -34,7 +34,7 @@ fn block_size(node: Node<'_>) -> Option<u64> {
 }
 
 impl Packing {
-    /// It reads nothing. A product's weight has a row for each output, as in PyTorch.
+    /// Reads no elements. A product's weight has a row for each output, as in PyTorch.
     pub fn of(weight: Value<'_>) -> Option<Self> {
         let tensor = weight.tensor()?;
         let (node, _) = reader(weight)?;

@@ -20,7 +20,7 @@ const MAX_SCALES: u64 = 1 << 26;
 /// What onnxruntime's quantiser appends to a weight's name.
 pub const WEIGHT_SUFFIX: &str = "_quantized";
 
-/// Its positions are those of the real values, of which a stored byte may hold several.
+/// Gives a weight's real values. Positions are those of the real values, of which a stored byte may hold several.
 pub struct Dequantiser {
     scales: Scales,
     /// One for each scale, or one for all.
@@ -130,7 +130,7 @@ impl Dequantiser {
         Self::new(bias.tensor()?, scales.into(), None, -1, 0)
     }
 
-    /// By any of the ways in which a scale belongs to a weight. Integer operators apply it later,
+    /// Tries every way in which a scale belongs to a weight. Integer operators apply it later,
     /// so there only its name ties it to the weight.
     pub fn find(weight: Value<'_>) -> Option<Self> {
         let by_name = || {

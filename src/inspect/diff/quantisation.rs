@@ -10,7 +10,7 @@ use crate::ops::Property;
 /// What onnxruntime's quantiser appends to names.
 pub const NODE_SUFFIX: &str = "_quant";
 
-/// By the side that is the quantised one.
+/// What to call the change, by the side that is the quantised one.
 pub const CAUSES: [&str; 2] = ["dequantised", "quantised"];
 
 fn converts(node: Node<'_>) -> bool {

@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use super::{Aspect, Change, ChangeKind, Diff, Entry, Figure};
 use crate::base::text::{counted, grouped, join, rounded};
 
-/// Of more inputs and outputs than this that are the same in both, the summary lists none.
+/// The summary lists unchanged inputs and outputs only if there are this few.
 const MAX_EQUAL_PORTS: usize = 6;
 
 pub struct Group {

@@ -16,7 +16,7 @@ use crate::rewrite::rewiring::Rewiring;
 
 pub struct Batch<'m> {
     pub(super) model: &'m LoadedModel,
-    /// It borrows the pending edits' plan for each edit of the structure.
+    /// Borrows the pending edits' plan for each edit of the structure.
     pub(super) rewiring: Rewiring<'m>,
     pub(super) ports: Ports,
     /// The results of the nodes that are removed.
@@ -92,12 +92,12 @@ impl<'m> Batch<'m> {
         !self.has_restructured || self.is_in_place(value) && !is_made && !shifts_overrides
     }
 
-    /// It is still there, and stands for nothing else.
+    /// Whether the value is still there, and stands for nothing else.
     pub(super) fn is_in_place(&self, value: Value<'_>) -> bool {
         !self.gone.contains(&value.id()) && !self.renamed_outputs.contains_key(&value.id())
     }
 
-    /// It also has the type and the source that the model knows.
+    /// Whether the value is in place, and has the type and the source that the model knows.
     pub(super) fn is_plain(&self, value: Value<'_>) -> bool {
         self.is_in_place(value) && !self.ports.is_recast(value)
     }

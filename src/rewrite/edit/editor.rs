@@ -48,9 +48,9 @@ pub struct Editor {
 struct Stage {
     model: Arc<Model>,
     overrides: Overrides,
-    /// From the untouched model. `None` if this is that.
+    /// Maps the untouched model's ids to this one's. `None` for the untouched model itself.
     ids: Option<Arc<IdMap>>,
-    /// And back to it.
+    /// The inverse of `ids`.
     back: Option<Arc<IdMap>>,
     edits_made: usize,
 }
@@ -204,7 +204,7 @@ impl Editor {
         self.model_with_ids().map(|(model, _)| model)
     }
 
-    /// The same, with the way to it from the untouched model's ids.
+    /// The edited model, with the map to it from the untouched model's ids.
     pub(crate) fn model_with_ids(&self) -> Result<(LoadedModel, IdMap)> {
         if self.is_at_stage()
             && let Some(ids) = &self.stage.ids
@@ -273,7 +273,7 @@ impl Editor {
         (&self.origin.model, self.stage.ids.as_deref())
     }
 
-    /// Those that the model was opened with, as far as they still apply.
+    /// The overrides that the model was opened with, as far as they still apply.
     pub(crate) fn overrides(&self) -> &Overrides {
         &self.stage.overrides
     }

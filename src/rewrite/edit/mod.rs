@@ -32,7 +32,7 @@ use pending::{Notes, PendingEdits};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit(Kind);
 
-/// By what an edit is made to.
+/// The edits, grouped by what they change.
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Kind {
     Node(NodeId, NodeEdit),

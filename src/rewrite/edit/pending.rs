@@ -59,7 +59,7 @@ impl PendingEdits {
         })
     }
 
-    /// That of the node's operator as it is now, if it is one that we know.
+    /// The signature of the node's operator as it is now, if it is one that we know.
     pub fn signature(&self, node: Node<'_>) -> Option<Signature> {
         match self
             .plan

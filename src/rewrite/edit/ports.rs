@@ -25,7 +25,7 @@ pub struct Ports {
     returned_inside: HashSet<ValueId>,
     /// The new outputs, in order. Their types are inferred once all else is done.
     added: Vec<ValueId>,
-    /// For each of those, the element type that it is to get after that.
+    /// For each added output, the element type that it is to get after that.
     added_types: HashMap<ValueId, Option<DType>>,
     /// The ports that are bound, or have another element type.
     recast: HashSet<ValueId>,
@@ -57,7 +57,7 @@ impl Ports {
         self.recast.contains(&value.id())
     }
 
-    /// It has neither become an output nor ceased to be one.
+    /// Whether the value has neither become an output nor ceased to be one.
     pub fn is_as_it_was(&self, value: Value<'_>) -> bool {
         !self.is_added(value) && self.is_returned(value) == value.is_output()
     }
@@ -152,7 +152,7 @@ impl<'m> Batch<'m> {
         Ok(())
     }
 
-    /// It returns a note if that was the last.
+    /// Returns a note if that was the last output.
     fn remove_output(&mut self, port: Value<'_>) -> Option<String> {
         let contents = self.rewiring.plan.contents(self.model.main_graph());
         contents.ports.dropped_outputs.insert(port.id());

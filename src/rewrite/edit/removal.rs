@@ -24,7 +24,7 @@ impl<'m> Batch<'m> {
         self.ports.is_returned(value) || self.renamed_outputs.contains_key(&value.id())
     }
 
-    /// It has the name and the role that the model knows.
+    /// Whether the value has the name and the role that the model knows.
     fn is_untouched(&self, value: Value<'_>) -> bool {
         self.is_plain(value)
             && self.rewiring.plan.name(value) == value.name()
@@ -90,7 +90,7 @@ impl<'m> Batch<'m> {
         Ok(notes)
     }
 
-    /// It returns a note if the source takes over the name of an output.
+    /// Returns a note if the source takes over the name of an output.
     fn replace(&mut self, result: Value<'m>, source: Wire) -> Result<Option<String>> {
         let refusal = || {
             Error::input(format!(

@@ -1,7 +1,7 @@
-//! The stretches of nodes in which something reads a later node's result.
+//! The ranges of nodes in which something reads a later node's result.
 //!
 //! Everywhere else, following inputs only ever leads to lower ids, so a search for a cycle can stop
-//! at the start of its stretch.
+//! at the start of its range.
 
 use std::collections::BTreeMap;
 

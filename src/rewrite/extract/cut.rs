@@ -9,7 +9,7 @@ use crate::ops::Property;
 pub struct Cut<'m> {
     /// The innermost graph that it takes from.
     pub graph: Graph<'m>,
-    /// In an order in which they can run.
+    /// In topological order.
     pub nodes: Vec<Node<'m>>,
     pub weights: HashSet<ValueId>,
     pub inputs: Vec<Value<'m>>,
@@ -39,7 +39,7 @@ fn distinct<'m>(values: impl Iterator<Item = Value<'m>>) -> Vec<Value<'m>> {
 struct Walker<'m> {
     visible: Vec<Node<'m>>,
     named: HashSet<ValueId>,
-    /// They compute from weights alone, so they are always taken along.
+    /// The nodes that compute from weights alone, which are always taken along.
     constant: HashSet<NodeId>,
     kept: HashSet<NodeId>,
 }
@@ -259,7 +259,7 @@ impl<'m> Cut<'m> {
         Ok(cut)
     }
 
-    /// These nodes of `graph`. It returns what other nodes read, and what nothing reads.
+    /// A cut of these nodes of `graph`. Its outputs are what other nodes read, and what nothing reads.
     pub fn of_nodes(graph: Graph<'m>, nodes: &[NodeId]) -> Result<Self> {
         let chosen: HashSet<_> = nodes.iter().copied().collect();
         let mut read_outside = HashMap::new();

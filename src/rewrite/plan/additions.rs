@@ -12,7 +12,7 @@ use crate::weights::Array;
 /// For a model that uses no standard operator so far.
 const FALLBACK_OPSET: i64 = 13;
 
-/// Its domain is imported if need be.
+/// A new node's operator, whose domain is imported if need be.
 #[derive(Clone, Debug)]
 pub struct Operator {
     pub domain: String,
@@ -36,14 +36,14 @@ pub struct NewNode {
     pub name: String,
     pub operator: Operator,
     pub inputs: Vec<Wire>,
-    /// It may take over the results of a node that is removed.
+    /// A new node may take over the results of a node that is removed.
     pub outputs: Vec<Wire>,
     pub attributes: Vec<proto::Attribute>,
 }
 
 #[derive(Clone, Debug)]
 pub struct NewWeight {
-    /// It may take over a value that nothing else defines any more.
+    /// A new weight may take over a value that nothing else defines any more.
     pub value: Wire,
     pub data: WeightData,
 }

@@ -3,7 +3,7 @@
 use super::{Member, Plan, Wire};
 use crate::ir::{FunctionId, Graph, GraphId, Model, Node, NodeId, Value, ValueId};
 
-/// By old index. What was removed has no new one.
+/// The new index for each old one. What was removed has none.
 #[derive(Clone, Debug, Default)]
 struct Table(Vec<Option<u32>>);
 
@@ -93,7 +93,7 @@ impl IdMap {
         }
     }
 
-    /// From this rewrite's result to that of another rewrite of the same model.
+    /// The map from this rewrite's result to that of another rewrite of the same model.
     pub fn to(&self, sibling: &Self) -> Self {
         Self {
             nodes: self.nodes.to(&sibling.nodes),

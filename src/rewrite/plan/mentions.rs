@@ -24,7 +24,7 @@ fn along(patches: &mut Patches<'_>, message: Span, path: &[u32]) -> Result<Vec<F
     Ok(found)
 }
 
-/// Those in a node's sharding specifications.
+/// The names in a node's sharding specifications.
 pub fn in_sharding(patches: &mut Patches<'_>, node: Span) -> Result<Vec<Field>> {
     along(
         patches,
@@ -44,7 +44,7 @@ pub fn in_attributes(patches: &mut Patches<'_>, node: Span) -> Result<Vec<Field>
     Ok(found)
 }
 
-/// Those in the recipes for training, which run as one graph with the main one.
+/// The names in the recipes for training, which run as one graph with the main one.
 pub fn in_training(patches: &mut Patches<'_>) -> Result<Vec<Field>> {
     let whole = patches.whole();
     let mut found = Vec::new();

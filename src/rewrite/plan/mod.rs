@@ -123,7 +123,7 @@ enum Member<'a> {
     Added(&'a NewNode),
 }
 
-/// Its ids are those of the model that it is for. It checks nothing: whoever fills it in keeps the
+/// Changes to one model, by its ids. A plan checks nothing: whoever fills it in keeps the
 /// graph sound.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -180,7 +180,7 @@ impl Plan {
         self.added.entry(position).or_default().push(node);
     }
 
-    /// Its subgraphs go with it. Whatever reads its results must be rewired, unless a new node
+    /// Removes a node and its subgraphs. What reads its results must be rewired, unless a new node
     /// takes them over.
     pub fn remove_node(&mut self, node: Node<'_>) {
         self.contents(node.graph());
@@ -293,7 +293,7 @@ impl Plan {
             .or_insert_with(|| Contents::of(graph))
     }
 
-    /// It also drops what the model holds for training.
+    /// Also drops what the model holds for training.
     pub fn keep_only(&mut self, dependencies: Dependencies) {
         self.dependencies = Some(dependencies);
     }

@@ -12,9 +12,9 @@ use crate::ops::{Family, Standard};
 use crate::rewrite::plan::WeightData;
 use crate::shape::{Scalar, is_reproducible};
 
-/// Of an input or a result. Each element takes about 30 bytes while it is worked on.
+/// The limit on an input or a result. Each element takes about 30 bytes while it is worked on.
 const MAX_ELEMENTS: usize = 1 << 22;
-/// Of multiplications in one product.
+/// The most multiplications in one product.
 const MAX_WORK: usize = 1 << 26;
 /// A longer sum of floats depends too much on the order in which it is added up.
 const MAX_SUMMED: usize = 1 << 14;

@@ -1,4 +1,4 @@
-//! Has each value computed once. A node that repeats another, or changes nothing, loses its readers.
+//! Common subexpression elimination. A node that repeats another, or changes nothing, loses its readers.
 
 use std::hash::{BuildHasher, DefaultHasher, Hasher, RandomState};
 use std::ops::ControlFlow;
@@ -25,7 +25,7 @@ struct Fingerprint<'m> {
     dims: &'m [i64],
     /// Bit for bit, so that 0.0 is not -0.0.
     start: Vec<u8>,
-    /// Of all elements, if there are more.
+    /// A hash of all elements, if `start` does not hold them all.
     digest: Option<u64>,
 }
 

@@ -62,7 +62,7 @@ pub fn corrected(facts: &Facts<'_>) -> Result<Option<Rewritten>> {
     }))
 }
 
-/// It returns whether the declaration was wrong.
+/// Returns whether the declaration was wrong.
 fn correct(
     patches: &mut Patches<'_>,
     facts: &Facts<'_>,

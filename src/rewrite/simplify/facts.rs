@@ -14,7 +14,7 @@ use crate::ops::{Property, Standard};
 use crate::shape::dim::{Dim, Dims};
 use crate::shape::{Content, Fact, Scalar, Shapes};
 
-/// Of a list of sizes, axes or bounds.
+/// The limit on a list of sizes, axes or bounds.
 const MAX_ITEMS: u64 = 1024;
 /// A sparse constant or a short external file may claim any size.
 const MAX_SCANNED: u64 = 1 << 26;

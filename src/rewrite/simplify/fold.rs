@@ -72,7 +72,7 @@ pub fn constants(pass: &mut PassContext<'_, '_>) -> Result<()> {
 enum Evaluated {
     /// The results of a cluster that are to be stored.
     Weights(Vec<(ValueId, WeightData)>),
-    /// Its nodes that could not be computed.
+    /// The cluster's nodes that could not be computed.
     Refused(Vec<NodeId>),
 }
 

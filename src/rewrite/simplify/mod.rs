@@ -63,7 +63,7 @@ pub struct Simplified {
 }
 
 impl Simplified {
-    /// In one line.
+    /// What was done, in one line.
     pub fn summary(&self, before: &LoadedModel, overrides: &Overrides) -> String {
         let axes = overrides.of_inputs(before.axes()).axes;
         let set = some_of(axes.iter().map(|(name, size)| format!("{name}={size}")));

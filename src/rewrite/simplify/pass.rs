@@ -29,7 +29,7 @@ pub enum Simplification {
 }
 
 impl Simplification {
-    /// Its key in JSON.
+    /// The key in JSON.
     pub fn name(self) -> &'static str {
         match self {
             Self::Unused => "unused",

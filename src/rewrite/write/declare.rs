@@ -35,7 +35,7 @@ struct DeclarationMode {
 }
 
 struct Declarer<'m> {
-    /// For the model's inputs and outputs, and for all else.
+    /// The shapes for the model's inputs and outputs. `inner` has those for all else.
     outer: &'m Shapes,
     inner: &'m Shapes,
     all: bool,

@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub struct Draft {
     pub model: Model,
     pub(super) notes: Vec<String>,
-    /// It must not depend on the files of the model that it came from.
+    /// The draft must not depend on the files of the model that it came from.
     pub(super) stands_alone: bool,
 }
 

@@ -21,7 +21,7 @@ struct Member {
     array: Array,
 }
 
-/// By the name of the input.
+/// The arrays that the user gives, by the name of the input.
 pub fn gather(request: &Inputs, subjects: &[Subject<'_>]) -> Result<HashMap<String, Feed>> {
     let graphs = || subjects.iter().map(|subject| subject.model.main_graph());
     let inputs: HashMap<_, _> = graphs()

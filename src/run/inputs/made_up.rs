@@ -11,7 +11,7 @@ use crate::weights::{Array, count_of};
 const SAMPLE_RATE: f64 = 16000.0;
 /// Settings for which 1 changes nothing. A low speed makes speech very long.
 const FACTORS: [&str; 3] = ["speed", "scale", "temperature"];
-/// Of wide floats on either side of 0.
+/// How far wide floats go on either side of 0.
 const WIDE_REACH: f32 = 3.0;
 const MAX_DIVISOR: u64 = 7;
 
@@ -27,7 +27,7 @@ pub enum Values {
 }
 
 enum Recipe {
-    /// These, over and over.
+    /// These numbers, over and over.
     Cycle(Vec<f64>),
     /// From 0 up to 1. With no negative numbers, a root or a logarithm gives no NaN by our doing.
     Fractions,

@@ -30,7 +30,7 @@ pub use sizes::{Sizing, Unlike, Variant};
 #[derive(Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Inputs {
-    /// These win over all others.
+    /// Arrays win over assignments and bundles.
     pub(crate) arrays: Vec<(String, Array)>,
     /// Each input's name, with a path or a literal. These win over the bundles.
     pub(crate) assignments: Vec<(String, String)>,
@@ -72,7 +72,7 @@ pub enum Source {
     File(PathBuf),
     Typed,
     Given,
-    /// How, in words.
+    /// With how it was made up, in words.
     MadeUp(String),
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::Inputs;
 
 impl Inputs {
-    /// They need not exist. Of a folder of test data, these are all its tensors.
+    /// The files that are read, if they exist. A folder of test data gives all its tensors.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let assigned = self.assignments.iter().map(|(_, text)| text.trim().into());
         let mut files: Vec<PathBuf> = assigned.collect();

@@ -50,7 +50,7 @@ pub fn categories(node: Node<'_>, input: DType) -> Result<Vec<Element>> {
 
 struct Categories {
     count: usize,
-    /// Of a repeated category, the last.
+    /// The position of each category; the last, if it is repeated.
     positions: HashMap<Key, usize>,
 }
 

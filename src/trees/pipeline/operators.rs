@@ -15,27 +15,27 @@ pub struct Operator {
 /// column.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trace {
-    /// They are the first input's, moved as the other inputs say.
+    /// The elements are the first input's, moved as the other inputs say.
     Moves,
     /// The same, but where the second input varies and the first does not, it looks values up in a
     /// table.
     Picks,
     Concatenates,
     Vectorises,
-    /// They depend only on the input's shape.
+    /// The elements depend only on the input's shape.
     Measures,
     Elementwise,
     /// Each comes from all those along the node's `axis`, or along its `axes`.
     CollapsesAxis,
     CollapsesAxes,
-    /// They stay as they are, but for missing values.
+    /// The elements stay as they are, but for missing values.
     Keeps,
     Casts,
     Scales,
     Binarises,
     Encodes,
     OneHot,
-    /// It cuts or changes text, to a length that depends on the text.
+    /// The operator cuts or changes text, to a length that depends on the text.
     Words,
     /// Each counts one term.
     Counts,

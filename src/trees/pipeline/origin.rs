@@ -40,9 +40,9 @@ pub struct Origin {
     pub term: Option<Arc<str>>,
     /// `None` once the value has changed in a way that cannot be followed.
     pub(super) steps: Option<Vec<MonotonicStep>>,
-    /// It is no longer in the column's own units.
+    /// The feature is no longer in the column's own units.
     pub changed: bool,
-    /// It depends on no input at all.
+    /// The feature depends on no input at all.
     pub(super) constant: bool,
     /// While tracing: the element type at this point.
     pub(super) dtype: Option<DType>,

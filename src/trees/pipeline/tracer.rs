@@ -20,7 +20,7 @@ use crate::weights::Element;
 
 /// Past this many origins, tracing stops.
 const MAX_ORIGINS: usize = 1 << 21;
-/// The same for the elements of all arrays that the trace holds.
+/// Tracing also stops once its arrays hold this many elements.
 const MAX_HELD: usize = 1 << 24;
 
 pub struct Origins {

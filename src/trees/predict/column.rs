@@ -15,7 +15,7 @@ use crate::weights::Element;
 #[derive(Debug)]
 pub struct Categories {
     list: Arc<[Element]>,
-    /// By their text, with and without surrounding spaces.
+    /// The categories by their text, with and without surrounding spaces.
     spellings: HashMap<String, Arc<str>>,
 }
 
@@ -70,7 +70,7 @@ impl Column {
         }
     }
 
-    /// It is an entry of a map, which may be left out and then counts as 0.
+    /// Whether the column is an entry of a map, which may be left out and then counts as 0.
     pub(crate) fn is_key(&self) -> bool {
         self.is_key
     }

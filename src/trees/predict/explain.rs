@@ -96,7 +96,7 @@ impl Predictor {
         })
     }
 
-    /// Its leaves hold their own numbers, for later steps to look up, so it has no score to
+    /// Whether the leaves hold their own numbers, for later nodes to look up. There is then no score to
     /// explain.
     pub(crate) fn names_leaves(&self, ensemble: usize) -> bool {
         self.leaf_namers

@@ -159,7 +159,7 @@ impl Outputs {
         self.rows
     }
 
-    /// Those of all outputs for one row.
+    /// The elements of all outputs for one row.
     pub fn elements(&self, row: usize) -> impl Iterator<Item = Element> {
         self.list
             .iter()

@@ -56,7 +56,7 @@ struct InfoJson<'m> {
     operators: Object<String, usize>,
     opsets: Object<&'m str, i64>,
     metadata: Object<&'m str, &'m str>,
-    /// Of subgraphs and functions, by their paths.
+    /// The metadata of subgraphs and functions, by their paths.
     #[serde(skip_serializing_if = "Option::is_none")]
     graph_metadata: Option<Object<String, json::Metadata<'m>>>,
 }

@@ -92,7 +92,7 @@ fn say_each(model: &LoadedModel, problems: &[Problem]) {
     }
 }
 
-/// It says why.
+/// Prints the problems that deny the model.
 fn is_denied(model: &LoadedModel, level: Level) -> bool {
     let mut denied = check::graph(model, &Requirements::default());
     denied.retain(|problem| level.covers(problem));

@@ -162,7 +162,7 @@ struct WeightJson<'m> {
     #[serde(flatten)]
     stored: ReadingJson,
     real: Option<ReadingJson>,
-    /// That of the real values, where several share a stored byte.
+    /// The shape of the real values, where several share a stored byte.
     #[serde(skip_serializing_if = "Option::is_none")]
     real_shape: Option<&'m [i64]>,
     #[serde(skip_serializing_if = "Option::is_none")]

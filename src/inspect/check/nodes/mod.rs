@@ -1,6 +1,6 @@
 //! Holds each node to its operator's schema, once for each call of its function.
 //!
-//! The walk follows the types that inference found. What comes of an invalid node is in doubt, and
+//! The walk follows the types that inference found. What comes of an invalid node is poisoned, and
 //! counts as unknown further on, so that only the node at fault is named.
 
 mod attributes;
@@ -95,9 +95,8 @@ struct Context<'b, 'm> {
 struct Walk<'w> {
     model: &'w LoadedModel,
     requirements: &'w Requirements,
-    /// By operator, once it is met.
+    /// Looked up when an operator is first met.
     profiles: Vec<Option<OperatorInfo>>,
-    /// By value.
     poisons: Vec<Poison>,
     /// The nodes that write a name again, so that its readers may get what they do not expect.
     rewriters: HashSet<NodeId>,
@@ -274,7 +273,7 @@ fn of_the_node(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     }
 }
 
-/// These need the node to be valid, and its subgraphs to have been walked.
+/// The checks that need the node to be valid, and its subgraphs to have been walked.
 fn of_the_results(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     if let Some(signature) = site.signature() {
         if site.model.format() == Format::Onnx {

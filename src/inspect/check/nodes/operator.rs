@@ -20,7 +20,7 @@ pub struct OperatorInfo {
     pub opset: i64,
     pub has_schema: bool,
     pub limits: Vec<&'static limits::Rule>,
-    /// They are looked up only for a target.
+    /// Kernels are looked up only for a target.
     pub kernels: OnceCell<&'static [Kernel]>,
     finding: Option<Problem>,
 }

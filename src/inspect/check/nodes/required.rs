@@ -1,4 +1,4 @@
-//! A device's demands on one node: its operator, its types and its sizes.
+//! A device's requirements on one node: its operator, its types and its sizes.
 
 use crate::base::problem::{Code, Severity};
 use crate::inspect::check::Requirements;

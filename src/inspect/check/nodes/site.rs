@@ -69,7 +69,7 @@ impl<'a> NodeContext<'a> {
             .unwrap_or(Poison::None)
     }
 
-    /// `None` if the type is unknown or in doubt.
+    /// `None` if the type is unknown or poisoned.
     pub fn form(&self, value: Value<'_>) -> Option<ValueForm> {
         if self.poison(value) == Poison::Type {
             return None;
@@ -77,7 +77,7 @@ impl<'a> NodeContext<'a> {
         ValueForm::of(self.shapes.fact(value))
     }
 
-    /// That of one of the node's results, whose doubt is not recorded yet.
+    /// The form of one of the node's results, whose poison is not recorded yet.
     pub fn result_form(&self, value: Value<'_>) -> Option<ValueForm> {
         let fact = self.shapes.fact(value);
         let returns_poisoned = || {

@@ -31,7 +31,7 @@ impl<'m> Matching<'m> {
         }
     }
 
-    /// Those that alone read two paired values in their way.
+    /// Pairs the nodes that are alone in how they read two paired values.
     pub(super) fn pair_readers(
         &mut self,
         values: [Value<'m>; 2],
