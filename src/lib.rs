@@ -70,6 +70,7 @@ pub use api::diff::{
 };
 pub use api::draw::{Diagram, DiagramBox, DiagramEdge, DrawOptions};
 pub use api::explain::{Decision, DecisionPath, Explanation, LeafVote, RawScore};
+pub use api::outline::OutlineOptions;
 pub use inspect::{check::Requirements, diff::tolerance::Tolerance};
 pub use ops::Target;
 #[cfg(feature = "run")]

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 
 use super::text::problem_line;
-use crate::base::problem::Severity;
+use crate::base::error::{Error, Result};
+use crate::base::problem::{Code, Severity};
 use crate::base::text::grouped;
 use crate::inspect::Progress;
 use crate::inspect::check::{self, Requirements, SimilarProblems};
@@ -19,7 +20,7 @@ const MAX_LISTED: usize = 5;
 #[derive(Debug)]
 pub struct CheckReport<'m> {
     model: &'m Model,
-    /// The errors come first. Remove those that you allow.
+    /// The errors come first.
     pub problems: Vec<Problem>,
 }
 
@@ -71,6 +72,15 @@ impl LoadedModel {
 }
 
 impl CheckReport<'_> {
+    /// Leaves out the problems with this code. It fails if there is no such code.
+    pub fn allow(&mut self, code: &str) -> Result<()> {
+        if !Code::ALL.iter().any(|known| known.name() == code) {
+            return Err(Error::input(format!("there is no code \"{code}\"")));
+        }
+        self.problems.retain(|problem| problem.code() != code);
+        Ok(())
+    }
+
     /// Whether there is no error.
     pub fn passes(&self) -> bool {
         !self.problems.iter().any(Problem::is_error)

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::outlined::Outlined;
+use super::outline::Outlined;
 use crate::base::error::{Error, Result};
 use crate::base::text::{join, some_of, suggestion};
 use crate::inspect::caption::Captions;

@@ -1,6 +1,7 @@
 //! What the commands do, as a library. Each result serialises as its command's `--json` does, and
 //! `write_text` writes what the command prints.
 
+mod arrays;
 pub mod check;
 #[cfg(feature = "run")]
 pub mod compare;
@@ -9,7 +10,7 @@ pub mod diff;
 pub mod draw;
 pub mod explain;
 mod find;
-pub mod outlined;
+pub mod outline;
 #[cfg(feature = "run")]
 pub mod run;
 #[cfg(feature = "run")]

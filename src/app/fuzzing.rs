@@ -3,18 +3,13 @@
 use std::io::sink;
 use std::sync::LazyLock;
 
+use crate::api::{diff::DiffReport, diff::Listing, draw::DrawOptions, outline::OutlineOptions};
 use crate::app::cli::commands;
-use crate::app::cli::outlined::Outlined;
 use crate::app::cli::output::{self, prediction::Style};
 use crate::app::rows::{Hints, Rows};
 use crate::base::problem::Code;
-use crate::inspect::check;
-use crate::inspect::checkpoint::{self, Checkpoint};
-use crate::inspect::cost::Cost;
-use crate::inspect::diff::Diff;
-use crate::inspect::drawing::{DrawRequest, Drawing, Medium, svg};
-use crate::inspect::outline::{Depth, Folds};
-use crate::inspect::search::Index;
+use crate::inspect::check::{self, Requirements, Target};
+use crate::inspect::diff::tolerance::Tolerance;
 use crate::ir::Problem;
 use crate::ir::{DType, Format, Graph, Node};
 use crate::loader::{LoadedModel, Loader};
@@ -69,31 +64,35 @@ fn model(bytes: &[u8], format: Format) {
     let overrides = sized.fold(Overrides::new(), |overrides, (axis, size)| {
         overrides.axis(axis.name(), size)
     });
-    let shapes = model.infer(&overrides).unwrap();
-    let problems = [
-        model.shape_problems(&shapes),
-        check::graph(
-            &model,
-            &check::Requirements {
-                target: Some(check::Target::ONNXRUNTIME_CPU),
-                static_sizes: true,
-                ..Default::default()
-            },
-        ),
-        check::weights(&model, &|_| true).unwrap(),
-    ];
-    commands::check::text(&mut sink(), &model, &problems.concat()).unwrap();
+    let sized = LoadedModel::new(model.shared_model())
+        .with_overrides(overrides.clone())
+        .unwrap();
+    let requirements = Requirements::new()
+        .target(Target::ONNXRUNTIME_CPU)
+        .static_sizes();
+    for model in [&model, &sized] {
+        model.check(&requirements).write_text(&mut sink()).unwrap();
+        model.cost(2).write_text(&mut sink()).unwrap();
+    }
     commands::info::text(&mut sink(), &model).unwrap();
     commands::values::text(&mut sink(), &model, true).unwrap();
-    output::nodes::json(&mut sink(), model.graphs().flat_map(Graph::nodes)).unwrap();
-    for shapes in [model.shapes(), &shapes] {
-        commands::cost::text(&mut sink(), &model, &Cost::new(&model, shapes), 2).unwrap();
+    output::json::list(&mut sink(), model.graphs().flat_map(Graph::nodes)).unwrap();
+    model.find("a 1");
+    for (depth, all) in [(None, false), (Some(usize::MAX), true)] {
+        model
+            .write_outline(&mut sink(), &OutlineOptions { depth, all })
+            .unwrap();
+        if let Ok(diagram) = model.draw(&DrawOptions {
+            scope: None,
+            depth,
+            all,
+        }) {
+            diagram.write_text(&mut sink()).unwrap();
+            diagram.write_svg(&mut sink()).unwrap();
+        }
     }
-    let outlined = Outlined::new(&model);
-    Index::new(&model, &outlined.captions().outline.structure).search(&model, "a 1");
-    outline(&outlined);
     assert!(
-        compare(&model, &model).entries.is_empty(),
+        compare(&model, &model).is_empty(),
         "a model differs from itself"
     );
     predict(&model);
@@ -103,31 +102,9 @@ fn model(bytes: &[u8], format: Format) {
     }
 }
 
-fn outline(outlined: &Outlined<'_>) {
-    let captions = outlined.captions();
-    let root = captions.outline.main();
-    let mut unfolded = Folds::closed(captions.outline);
-    unfolded.open_to_depth(captions.outline, root, Depth::ALL);
-    unfolded.show_plumbing(true);
-    for folds in [&Folds::first_view(captions.outline, 20), &unfolded] {
-        commands::tree::text(&mut sink(), outlined, folds).unwrap();
-        if let Ok(drawing) = Drawing::clearest(DrawRequest {
-            captions,
-            folds,
-            root,
-            columns: 80,
-            medium: Medium::Page,
-            remark: &|_| None,
-        }) {
-            drawing.write_text(&mut sink()).unwrap();
-            svg::write(&mut sink(), &drawing, &[]).unwrap();
-        }
-    }
-}
-
-fn compare(a: &LoadedModel, b: &LoadedModel) -> Diff {
-    let diff = Diff::new([a, b], [a.shapes(), b.shapes()], &|_| true).unwrap();
-    commands::diff::text(&mut sink(), &diff, true).unwrap();
+fn compare(a: &LoadedModel, b: &LoadedModel) -> DiffReport {
+    let diff = a.diff(b, &Tolerance::new()).unwrap();
+    diff.write_text(&mut sink(), Listing::All).unwrap();
     diff
 }
 
@@ -217,8 +194,11 @@ fn simplified(model: &LoadedModel, overrides: &Overrides) {
     if let Ok(result) = simplify(model, &Overrides::new()) {
         let broken = check::new_errors(model, &result.model);
         let is_structural = |problem: &&Problem| !matches!(problem.code, Code::ShapeConflict);
-        let broken = broken.iter().find(is_structural).filter(|_| is_valid());
-        assert!(broken.is_none(), "simplifying has broken it: {broken:?}");
+        let broken = broken.iter().find(is_structural);
+        assert!(
+            broken.is_none() || !is_valid(),
+            "simplifying has broken it: {broken:?}"
+        );
     }
 }
 
@@ -246,10 +226,8 @@ pub fn arrays(bytes: &[u8]) {
     ] {
         let _ = inputs::prepare(&[subject], &request, Mode::Statistics { keep: Vec::new() });
     }
-    if let Ok(rows) =
-        Checkpoint::open(&npy).and_then(|other| checkpoint::compare(&TAGGER, &other, &|_| true))
-    {
-        commands::diff::text(&mut sink(), &Diff::of_checkpoint(&TAGGER, &rows), true).unwrap();
+    if let Ok(report) = TAGGER.diff_checkpoint(&npy, &Tolerance::new()) {
+        report.write_text(&mut sink(), Listing::All).unwrap();
     }
 }
 
@@ -276,8 +254,8 @@ pub fn size(bytes: &[u8]) {
         Overrides::new().axis("length", &*text),
         Overrides::new().shape("tokens", parse_shape(&text)),
     ] {
-        if let Ok(shapes) = TAGGER.infer(&overrides) {
-            commands::cost::text(&mut sink(), &TAGGER, &Cost::new(&TAGGER, &shapes), 1).unwrap();
+        if let Ok(model) = LoadedModel::new(TAGGER.shared_model()).with_overrides(overrides) {
+            model.cost(1).write_text(&mut sink()).unwrap();
         }
     }
     let _ = crate::rewrite::edit::literal::attribute(None, &text);

@@ -3,7 +3,7 @@
 pub mod cli;
 mod folder;
 #[cfg(fuzzing)]
-#[allow(clippy::unwrap_used)]
+#[allow(clippy::unwrap_used, missing_docs)]
 pub mod fuzzing;
 mod keeping;
 mod model_file;

@@ -52,20 +52,3 @@ impl Default for Runner {
         Self(perform)
     }
 }
-
-impl crate::weights::Array {
-    /// The explorer's element viewer reads only weights, so it gets a model of one.
-    pub(crate) fn open(&self) -> Result<Holder> {
-        let fields = crate::base::wire::encoded(&crate::formats::onnx::encode::tensor(self));
-        let source = crate::base::source::Source::Bytes(Vec::new());
-        crate::formats::onnx::read_weights(source, [fields]).map(Holder)
-    }
-}
-
-pub struct Holder(crate::ir::Model);
-
-impl Holder {
-    pub fn into_model(self) -> LoadedModel {
-        LoadedModel::new(self.0.into())
-    }
-}

@@ -1,11 +1,10 @@
 //! A tensor's statistics and histogram, in constant memory.
 
-use std::ops::ControlFlow;
-
 use super::Progress;
-use super::dequantise::{Dequantiser, Numbers};
+use super::dequantise::Numbers;
 use crate::base::error::Result;
-use crate::ir::{Storage, Tensor};
+use crate::ir::Storage;
+use crate::weights::{TensorRef, continue_if};
 
 pub const BINS: usize = 240;
 
@@ -120,31 +119,21 @@ fn fold(
 
 /// Gives `visit` all the numbers, with how often each occurs. Returns whether it got to the end.
 fn scan(
-    tensor: Tensor<'_>,
-    real: Option<&Dequantiser>,
+    mut source: Numbers<'_>,
     progress: Progress<'_>,
     mut visit: impl FnMut(&[f64], u64),
 ) -> Result<bool> {
-    let count = tensor.element_count().unwrap_or(0);
-    if let Storage::Sparse { values, .. } = tensor.storage() {
+    if let TensorRef::Stored(tensor) = source.tensor
+        && let Storage::Sparse { values, .. } = tensor.storage()
+    {
         // The zeros are not walked through, since a tiny file can claim any number of them.
         tensor.elements(0..1)?;
-        let stored = tensor.model.tensor(*values);
-        if let Some(zeros @ 1..) = count.checked_sub(stored.element_count().unwrap_or(0)) {
+        let count = source.count();
+        source = Numbers::of(tensor.model.tensor(*values), None);
+        if let Some(zeros @ 1..) = count.checked_sub(source.count()) {
             visit(&[0.0], zeros);
         }
-        return scan_dense(stored, None, progress, &mut visit);
     }
-    scan_dense(tensor, real, progress, &mut visit)
-}
-
-fn scan_dense(
-    tensor: Tensor<'_>,
-    real: Option<&Dequantiser>,
-    progress: Progress<'_>,
-    visit: &mut impl FnMut(&[f64], u64),
-) -> Result<bool> {
-    let source = Numbers { tensor, real };
     let count = source.count();
     let mut done = 0;
     let mut wanted = true;
@@ -152,23 +141,15 @@ fn scan_dense(
         visit(numbers, 1);
         done += numbers.len() as u64;
         wanted = progress(done as f64 / count as f64);
-        if wanted {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        }
+        continue_if(wanted)
     })?;
     Ok(wanted)
 }
 
 /// `None` if it was cancelled.
-pub fn statistics(
-    tensor: Tensor<'_>,
-    real: Option<&Dequantiser>,
-    progress: Progress<'_>,
-) -> Result<Option<Statistics>> {
+pub fn statistics(source: Numbers<'_>, progress: Progress<'_>) -> Result<Option<Statistics>> {
     let mut statistics = Statistics::EMPTY;
-    Ok(scan(tensor, real, progress, |values, times| {
+    Ok(scan(source, progress, |values, times| {
         statistics.add(values, times);
     })?
     .then_some(statistics))
@@ -176,8 +157,7 @@ pub fn statistics(
 
 /// The counts in [`BINS`] equal bins from the least finite element to the greatest.
 pub fn histogram(
-    tensor: Tensor<'_>,
-    real: Option<&Dequantiser>,
+    source: Numbers<'_>,
     of: &Statistics,
     progress: Progress<'_>,
 ) -> Result<Option<Vec<u64>>> {
@@ -188,5 +168,5 @@ pub fn histogram(
             bins[(((value / 2.0 - of.min / 2.0) * scale) as usize).min(BINS - 1)] += times;
         }
     };
-    Ok(scan(tensor, real, progress, count)?.then_some(bins))
+    Ok(scan(source, progress, count)?.then_some(bins))
 }

@@ -55,7 +55,8 @@ impl Target {
             Refusal::FailingFusions,
         ],
     };
-    pub(crate) const ALL: [Self; 1] = [Self::ONNXRUNTIME_CPU];
+    /// All that are known.
+    pub const ALL: &[Self] = &[Self::ONNXRUNTIME_CPU];
 
     /// The name that `check --target` takes.
     pub fn name(self) -> &'static str {
@@ -91,7 +92,7 @@ mod tests {
 
     #[test]
     fn the_manual_has_the_table_of_targets() {
-        let rows = super::Target::ALL.into_iter().map(|target| {
+        let rows = super::Target::ALL.iter().map(|target| {
             let opsets = target.opsets.iter();
             let opsets =
                 opsets.map(|(domain, newest)| format!("`{}` {newest}", domain_text(domain)));

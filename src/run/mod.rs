@@ -8,7 +8,6 @@ pub mod attempts;
 mod blame;
 mod control;
 mod datum;
-pub mod digest;
 mod engine;
 pub mod inputs;
 mod job;

@@ -37,6 +37,12 @@ pub enum TensorRef<'a> {
     Array(&'a Array),
 }
 
+impl<'a> From<Tensor<'a>> for TensorRef<'a> {
+    fn from(tensor: Tensor<'a>) -> Self {
+        Self::Stored(tensor)
+    }
+}
+
 impl<'a> TensorRef<'a> {
     pub fn dtype(self) -> Result<DType> {
         match self {
@@ -63,6 +69,15 @@ impl<'a> TensorRef<'a> {
                 array.with_chunk(step.start as usize..step.end as usize, &mut *visit)
             });
         Ok(())
+    }
+
+    pub fn elements(self, range: Range<u64>) -> Result<Vec<Element>> {
+        let mut elements = Vec::new();
+        self.read(range, &mut |chunk| {
+            chunk.for_each(|element| elements.push(element));
+            ControlFlow::Continue(())
+        })?;
+        Ok(elements)
     }
 
     /// Gives `visit` all chunks, until it fails.
@@ -97,12 +112,7 @@ impl<'m> Tensor<'m> {
     /// # Ok::<(), onnxtui::Error>(())
     /// ```
     pub fn elements(self, range: Range<u64>) -> Result<Vec<Element>> {
-        let mut elements = Vec::new();
-        self.read(range, &mut |chunk| {
-            chunk.for_each(|element| elements.push(element));
-            ControlFlow::Continue(())
-        })?;
-        Ok(elements)
+        TensorRef::Stored(self).elements(range)
     }
 
     pub(crate) fn known_dtype(self) -> Result<DType> {

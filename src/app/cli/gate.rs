@@ -46,14 +46,10 @@ pub struct GateArgs {
     deny: Level,
     /// Leave out the problems with this code; may be repeated
     #[arg(long, value_name = "CODE", value_parser = code, value_delimiter = ',')]
-    allow: Vec<Code>,
+    pub allow: Vec<Code>,
 }
 
 impl GateArgs {
-    pub fn allows(&self, problem: &Problem) -> bool {
-        self.allow.contains(&problem.code)
-    }
-
     pub fn denies(&self, problem: &Problem) -> bool {
         self.deny.covers(problem)
     }
@@ -128,7 +124,7 @@ fn code(text: &str) -> Result<Code, String> {
 }
 
 fn target(text: &str) -> Result<Target, String> {
-    named(text, "target", &Target::ALL, Target::name)
+    named(text, "target", Target::ALL, Target::name)
 }
 
 fn dtype(text: &str) -> Result<DType, String> {

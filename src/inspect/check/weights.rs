@@ -7,6 +7,7 @@ use fearless_simd::{Level, dispatch};
 use crate::base::problem::{Code, Severity};
 use crate::base::text::{counted, grouped, rounded};
 use crate::inspect::Progress;
+use crate::inspect::dequantise::Numbers;
 use crate::inspect::statistics::{Statistics, statistics};
 use crate::ir::{DType, Format, Model, Problem, Storage, Tensor, Value};
 use crate::weights::{Chunk, number};
@@ -42,7 +43,9 @@ pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
                 if is_ordinary(tensor, dtype, &progress)? {
                     Ok(None)
                 } else {
-                    statistics(tensor, None, &progress).transpose()?.map(Some)
+                    statistics(Numbers::of(tensor, None), &progress)
+                        .transpose()?
+                        .map(Some)
                 }
             }
             // Any bit pattern is a good integer, so it is enough that the last one is there.

@@ -43,10 +43,7 @@ impl Reader {
         if let Some(all) = &self.held {
             return Ok(all[range.start as usize..range.end as usize].to_vec());
         }
-        let numbers = Numbers {
-            tensor: weight.tensor,
-            real: self.real.as_ref(),
-        };
+        let numbers = Numbers::of(weight.tensor, self.real.as_ref());
         let mut all = Vec::new();
         let read = numbers.read(range.clone(), &mut |some| {
             all.extend_from_slice(some);

@@ -74,10 +74,7 @@ impl<'m> Weight<'m> {
         {
             return Ok(None);
         }
-        let numbers = Numbers {
-            tensor,
-            real: real.as_ref(),
-        };
+        let numbers = Numbers::of(tensor, real.as_ref());
         let shape: Vec<_> = numbers.dims().iter().map(|&size| size as u64).collect();
         let mut weight = Self {
             value,

@@ -8,9 +8,9 @@ use super::{Dequantiser, Scales, floats, product};
 use crate::base::error::Result;
 use crate::base::index;
 use crate::base::text::join;
-use crate::ir::{Attributes, DType, Node, Tensor, Value};
+use crate::ir::{Attributes, DType, Node, Value};
 use crate::ops::Property;
-use crate::weights::Chunk;
+use crate::weights::{Chunk, TensorRef};
 
 /// Numbers that share bytes, the first in the lowest bits. Each row starts a byte, and may be padded.
 pub struct Packing {
@@ -74,7 +74,7 @@ impl Packing {
     /// Gives the numbers in `range` to `visit`, some at a time, until it breaks.
     pub(super) fn read(
         &self,
-        tensor: Tensor<'_>,
+        tensor: TensorRef<'_>,
         range: Range<u64>,
         visit: &mut dyn FnMut(&mut [f64]) -> ControlFlow<()>,
     ) -> Result<()> {
@@ -123,7 +123,7 @@ fn zero_points(given: Value<'_>, bits: u32, dims: Vec<i64>) -> Option<Vec<f32>> 
     }
     let mut all = Vec::new();
     let packing = Packing::new(tensor.element_count()?, bits, dims)?;
-    let read = packing.read(tensor, 0..u64::MAX, &mut |numbers| {
+    let read = packing.read(tensor.into(), 0..u64::MAX, &mut |numbers| {
         all.extend(numbers.iter().map(|&number| number as f32));
         ControlFlow::Continue(())
     });

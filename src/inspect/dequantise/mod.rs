@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::index;
 use crate::ir::{Attributes, DType, Node, Storage, Tensor, Value};
 use crate::ops::Property;
-use crate::weights::Element;
+use crate::weights::{Element, TensorRef};
 pub use blocks::Packing;
 pub use linear::Quantisation;
 
@@ -295,11 +295,16 @@ pub fn rounding_error(dtype: DType) -> f64 {
 /// A tensor's numbers, as they are stored or as real values.
 #[derive(Clone, Copy)]
 pub struct Numbers<'a> {
-    pub tensor: Tensor<'a>,
+    pub tensor: TensorRef<'a>,
     pub real: Option<&'a Dequantiser>,
 }
 
 impl<'a> Numbers<'a> {
+    pub fn of(tensor: impl Into<TensorRef<'a>>, real: Option<&'a Dequantiser>) -> Self {
+        let tensor = tensor.into();
+        Self { tensor, real }
+    }
+
     pub fn dims(self) -> &'a [i64] {
         let packing = self.real.and_then(Dequantiser::packing);
         packing.map_or(self.tensor.dims(), Packing::dims)

@@ -59,8 +59,9 @@ impl Record {
 }
 
 impl Editor {
-    /// The same edits, made on another version of the model. The old file may be gone by now.
-    pub(crate) fn replay_on(&self, new: &LoadedModel) -> Result<Self> {
+    /// Makes the same edits on another version of the model, whose nodes are found by their labels.
+    /// The old file may be gone by now.
+    pub fn replay_on(&self, new: &LoadedModel) -> Result<Self> {
         let mut editor = new.edit()?;
         for (edit, record) in self.edits().iter().zip(&self.records) {
             let mut kind = edit.0.clone();

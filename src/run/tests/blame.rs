@@ -226,30 +226,3 @@ fn the_culprit_is_found_behind_many_harmless_errors() {
         Some("v0")
     );
 }
-
-#[test]
-fn a_failure_an_overflow_and_a_difference_each_have_their_code() {
-    let of = |body| {
-        model(&format!(
-            "g (float16[2] x, float16[3] w) => (float16[2] y) {{ y = {body} }}"
-        ))
-    };
-    let [fails, overflows, adds] = ["Add(x, w)", "Mul(x, x)", "Add(x, x)"].map(of);
-    let code = |models: &[&LoadedModel], mode| {
-        let found = report(models, &[("x", "[300,3]")], mode, &StandIn::default());
-        let models: Vec<_> = models.iter().map(|model| &***model).collect();
-        crate::run::digest::Digest::of(&models, &found).problems[0].code()
-    };
-    let survey = || Mode::Statistics { keep: Vec::new() };
-    assert_eq!(code(&[&fails], survey()), "run-failed");
-    assert_eq!(code(&[&overflows], survey()), "run-value");
-    assert_eq!(
-        code(
-            &[&adds, &overflows],
-            Mode::Compare {
-                good_decibels: 80.0
-            }
-        ),
-        "run-differs"
-    );
-}

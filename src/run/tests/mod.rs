@@ -16,7 +16,7 @@ pub fn text(graph: &str) -> String {
     format!("<ir_version: 10, opset_import: [\"\": 21, \"local\": 1]>\n{graph}")
 }
 
-fn model(graph: &str) -> LoadedModel {
+pub fn model(graph: &str) -> LoadedModel {
     Loader::new().load_bytes(text(graph).into_bytes()).unwrap()
 }
 
@@ -30,7 +30,7 @@ fn request(inputs: &[(&str, &str)]) -> Inputs {
     }
 }
 
-fn report(
+pub fn report(
     models: &[&LoadedModel],
     inputs: &[(&str, &str)],
     mode: Mode,

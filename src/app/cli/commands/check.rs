@@ -28,7 +28,9 @@ impl Run for Check {
         let requirements = self.requirements.read()?;
         let model = self.model.load()?;
         let mut report = Meter::during(|progress| model.check_reporting(&requirements, progress));
-        report.problems.retain(|problem| !self.gate.allows(problem));
+        for code in &self.gate.allow {
+            report.allow(code.name())?;
+        }
         output::unless_closed(if self.model.json {
             output::json::list(out, report.entries())
         } else {

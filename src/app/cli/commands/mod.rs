@@ -1,10 +1,10 @@
 //! One file for each subcommand: its arguments, its call, and its text and JSON.
 
-pub mod check;
+mod check;
 mod compare;
 mod completions;
-pub mod cost;
-pub mod diff;
+mod cost;
+mod diff;
 mod draw;
 mod explain;
 mod explore;
@@ -18,7 +18,7 @@ mod run;
 mod save;
 mod simplify;
 mod tensor;
-pub mod tree;
+mod tree;
 pub mod values;
 
 use std::io::Write;

@@ -15,10 +15,11 @@ use crate::app::cli::output::unless_closed;
 use crate::app::cli::running::{InputArgs, with_runtime};
 use crate::app::cli::{lookup, writing};
 use crate::app::model_file::source_name;
-use crate::formats::numpy::{NPZ_COMMENT, write_npz};
+use crate::formats::numpy::NPZ_COMMENT;
 use crate::ir::{Model, Value};
 use crate::rewrite::write::{Export, Mark, export};
 use crate::run::wording;
+use crate::weights::Array;
 
 /// Run a network: every value's range, and where a NaN starts
 #[derive(Args)]
@@ -93,7 +94,9 @@ impl RunCommand {
             also_read: &self.inputs.request().files(),
         };
         writing::clean_up_on_signals()?;
-        let written = export(model, target, |out| write_npz(arrays.into_values(), out));
+        let written = export(model, target, |out| {
+            Array::write_npz(arrays.into_values(), out)
+        });
         written.map_err(writing::with_advice)
     }
 }

@@ -116,9 +116,9 @@ fn find_weight<'m>(model: &'m Model, args: &TensorCommand) -> Result<(Value<'m>,
 }
 
 fn reading(tensor: Tensor<'_>, real: Option<&Dequantiser>, limit: u64) -> Result<Reading> {
-    let meter = Meter::of_shares();
-    let statistics = statistics(tensor, real, &|share| meter.reach(share))?.context("cancelled")?;
-    let numbers = Numbers { tensor, real };
+    let numbers = Numbers::of(tensor, real);
+    let statistics =
+        Meter::during(|progress| statistics(numbers, progress))?.context("cancelled")?;
     Ok(Reading {
         elements: numbers.elements(0..limit)?,
         count: numbers.count(),

@@ -8,22 +8,12 @@ use clap::Args;
 use serde::Serialize;
 
 use super::Run;
-use crate::api::outlined::Outlined;
+use crate::api::outline::OutlineOptions;
 use crate::app::cli::args::ModelArgs;
 use crate::app::cli::output::{self, json};
-use crate::base::text::{pad, width};
-use crate::inspect::caption::{Captions, Columns, OutlineRow, Phrase};
-use crate::inspect::outline::{Depth, Folds, Gutters, Outline, Place, Section};
-use crate::inspect::overview;
-use crate::inspect::parameters::{self, held_by};
+use crate::inspect::parameters::held_by;
 use crate::inspect::structure::{Group, ScopeId, Structure, source_line, weight_behind};
 use crate::ir::{Model, Node};
-
-/// Without a depth, as much is opened as fits in this many lines.
-const LINES: usize = 48;
-const MAX_COLUMNS: usize = 140;
-/// The columns are fitted to this many rows at a time, so that no more need be held.
-const PAGE: usize = 5000;
 
 /// Show the outline: scopes, repeats and the edges between them
 #[derive(Args)]
@@ -44,8 +34,8 @@ impl Run for Tree {
         if self.model.json {
             self.json(out, model)?;
         } else {
-            let outlined = Outlined::new(model);
-            text(out, &outlined, &self.folds(outlined.captions().outline))?;
+            let (depth, all) = (self.depth, self.all);
+            model.write_outline(out, &OutlineOptions { depth, all })?;
             out.flush()?;
             output::say_shape_problems(model);
         }
@@ -135,82 +125,4 @@ impl Tree {
         json::line(out, &groups(&structure.output_groups, "outputs"))?;
         writeln!(out, "}}")
     }
-
-    fn folds(&self, outline: &Outline) -> Folds {
-        let mut folds = Folds::first_view(outline, LINES);
-        for section in [Section::Inputs, Section::Outputs]
-            .into_iter()
-            .filter_map(|section| outline.section(section))
-        {
-            folds.set_open(section, true);
-        }
-        if self.depth.is_some() || self.all {
-            let depth = Depth {
-                levels: self.depth.unwrap_or(usize::MAX),
-                repeats: self.all,
-                ..Depth::ALL
-            };
-            for root in [Section::Nodes, Section::Functions]
-                .into_iter()
-                .filter_map(|section| outline.section(section))
-            {
-                folds.open_to_depth(outline, root, depth);
-            }
-        }
-        folds.show_plumbing(self.all);
-        folds
-    }
-}
-
-pub fn text(out: &mut dyn Write, outlined: &Outlined<'_>, folds: &Folds) -> io::Result<()> {
-    let captions = outlined.captions();
-    let Captions { model, outline, .. } = captions;
-
-    let headline = overview::describe(model, &outline.structure, model.shapes());
-    let is_listed =
-        |&item: &usize| !matches!(outline.place(item), Place::Section(Section::Metadata, _));
-    let items: Vec<_> = folds.rows(outline).filter(is_listed).collect();
-    for page in items.chunks(PAGE) {
-        let mut gutters = Gutters::new(outline, model);
-        let mut rows: Vec<_> = page
-            .iter()
-            .map(|&item| OutlineRow::of(item, captions, folds, &mut gutters, 0))
-            .collect();
-        if let Ok(main) = page.binary_search(&outline.main()) {
-            rows[main].announce(&headline, MAX_COLUMNS);
-        }
-        let columns = Columns::fitting(&rows, MAX_COLUMNS);
-        let results = rows
-            .iter()
-            .map(|row| width(&row.result))
-            .max()
-            .unwrap_or(0)
-            .min(MAX_COLUMNS / 3);
-        let headline_end = page.binary_search(&outline.main()).map_or(0, |main| {
-            width(&rows[main].margin) + Phrase::width_of(&rows[main].middle(columns))
-        });
-        for (row, &item) in rows.iter().zip(page) {
-            let mut line = format!(
-                "{}{}{}",
-                row.margin,
-                Phrase::text_of(&row.middle(columns)),
-                row.result
-            );
-
-            if let Some(parameters) =
-                parameters::brief(outline.weights_within(item, model).parameters)
-            {
-                line = format!(
-                    "{}{:>7}",
-                    pad(&line, headline_end.max(columns.result + results)),
-                    parameters
-                );
-            }
-            writeln!(out, "{}", line.trim_end())?;
-        }
-    }
-    outlined
-        .legend(MAX_COLUMNS)
-        .iter()
-        .try_for_each(|line| writeln!(out, "{line}"))
 }

@@ -2,6 +2,7 @@
 
 mod command_line;
 mod differences;
+pub mod digest;
 mod editing;
 mod files;
 mod findings;

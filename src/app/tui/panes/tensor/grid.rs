@@ -20,8 +20,8 @@ use crate::app::tui::widgets::theme::DIM;
 use crate::base::error::Result;
 use crate::base::text::{clip, pad, rounded};
 use crate::inspect::dequantise::Numbers;
-use crate::ir::{Model, Tensor, ValueId};
-use crate::weights::Element;
+use crate::ir::{Model, ValueId};
+use crate::weights::{Array, Element, TensorRef};
 
 const CELL_WIDTH: usize = 11;
 const INDEX_WIDTH: usize = 7;
@@ -146,10 +146,10 @@ impl Grid {
         Handled::Yes
     }
 
-    /// `opened` is the model that stores the tensor.
+    /// `array` has the elements, unless the tensor is a weight.
     pub fn read_visible(
         &mut self,
-        opened: &Arc<OpenModel>,
+        array: Option<&Array>,
         shown: ShownTensor,
         area: Rect,
         cx: &mut Context<'_>,
@@ -171,8 +171,12 @@ impl Grid {
         };
         if self.asked.as_ref() != Some(&window) {
             self.asked = Some(window.clone());
-            let opened = opened.clone();
-            cx.run(ReadCells { opened, window });
+            let (opened, array) = (cx.session().opened().clone(), array.cloned());
+            cx.run(ReadCells {
+                opened,
+                array,
+                window,
+            });
         }
     }
 
@@ -258,12 +262,9 @@ impl Window {
         self.start.saturating_add(row.saturating_mul(self.row_len))
     }
 
-    fn read(&self, tensor: Tensor<'_>, model: &Model) -> Result<Vec<Vec<Element>>> {
+    fn read(&self, tensor: TensorRef<'_>, model: &Model) -> Result<Vec<Vec<Element>>> {
         let real = self.shown.dequantiser(model)?;
-        let numbers = Numbers {
-            tensor,
-            real: real.as_ref(),
-        };
+        let numbers = Numbers::of(tensor, real.as_ref());
         let span = self.row_start(self.rows.start)..self.row_start(self.rows.end);
         let spanned = (self.row_len <= MAX_SPANNED_ROW)
             .then(|| numbers.elements(span.clone()))
@@ -285,6 +286,7 @@ impl Window {
 
 struct ReadCells {
     opened: Arc<OpenModel>,
+    array: Option<Array>,
     window: Window,
 }
 
@@ -300,7 +302,11 @@ impl Job for ReadCells {
     fn perform(self, _: &Worker<'_, Cells>) -> Option<Cells> {
         let model = self.opened.model();
         let window = self.window;
-        let rows = window.read(window.shown.tensor(model)?, model).ok()?;
+        let tensor = match &self.array {
+            Some(array) => TensorRef::Array(array),
+            None => window.shown.tensor(model)?.into(),
+        };
+        let rows = window.read(tensor, model).ok()?;
         Some(Cells { window, rows })
     }
 

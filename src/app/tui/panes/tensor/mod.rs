@@ -18,8 +18,7 @@ pub struct ShownTensor {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
     Weight,
-    /// A run gave it for this value of the open model, and it is stored in a model of its own.
-    Run(ValueId),
+    Run,
 }
 
 impl ShownTensor {

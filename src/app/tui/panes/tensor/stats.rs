@@ -12,10 +12,9 @@ use crate::app::tui::widgets::theme::{ACCENT, DIM, PLAIN};
 use crate::base::error::Result;
 use crate::base::text::{grouped, rounded};
 use crate::inspect::Progress;
-use crate::inspect::dequantise::Dequantiser;
+use crate::inspect::dequantise::Numbers;
 use crate::inspect::statistics::{BINS, Statistics, histogram, statistics};
 use crate::inspect::summary::statistics_rows;
-use crate::ir::Tensor;
 
 pub struct TensorStats {
     statistics: Statistics,
@@ -24,17 +23,11 @@ pub struct TensorStats {
 
 impl TensorStats {
     /// `None` if it was cancelled.
-    pub fn of(
-        tensor: Tensor<'_>,
-        real: Option<&Dequantiser>,
-        progress: Progress<'_>,
-    ) -> Result<Option<Self>> {
-        let Some(statistics) = statistics(tensor, real, &|share| progress(share / 2.0))? else {
+    pub fn of(numbers: Numbers<'_>, progress: Progress<'_>) -> Result<Option<Self>> {
+        let Some(statistics) = statistics(numbers, &|share| progress(share / 2.0))? else {
             return Ok(None);
         };
-        let bins = histogram(tensor, real, &statistics, &|share| {
-            progress(0.5 + share / 2.0)
-        })?;
+        let bins = histogram(numbers, &statistics, &|share| progress(0.5 + share / 2.0))?;
         Ok(bins.map(|bins| Self { statistics, bins }))
     }
 

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::app::tui::session::FinishedRun;
+use crate::app::tui::session::digest::Reading;
 use crate::inspect::caption::{Phrase, Tone};
 use crate::inspect::outline::Outline;
 use crate::ir::Model;
-use crate::run::digest::Reading;
 use crate::run::wording::Concern;
 
 pub struct Readings {

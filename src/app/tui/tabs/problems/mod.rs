@@ -194,7 +194,9 @@ impl Component for Problems {
             (Some(ProblemsAction::Fix), _) => self.fix(cx),
             (Some(ProblemsAction::Target), _) => {
                 let current = cx.session().findings().target();
-                let choices = [None].into_iter().chain(Target::ALL.map(Some));
+                let choices = [None]
+                    .into_iter()
+                    .chain(Target::ALL.iter().copied().map(Some));
                 let next = choices.skip_while(|&choice| choice != current).nth(1);
                 cx.change(Change::SetTarget(next.flatten()));
             }

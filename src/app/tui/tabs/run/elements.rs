@@ -12,15 +12,17 @@ use crate::app::tui::panes::tensor::grid::Grid;
 use crate::app::tui::panes::tensor::stats::TensorStats;
 use crate::app::tui::panes::tensor::{Origin, ShownTensor};
 use crate::app::tui::runtime::{Job, JobResult, Task, Worker};
-use crate::app::tui::session::{FinishedRun, OpenModel};
+use crate::app::tui::session::FinishedRun;
 use crate::app::tui::widgets::area::below;
 use crate::app::tui::widgets::cursor::Motion;
 use crate::app::tui::widgets::panel::{Labels, Panel, lines, wrapped};
 use crate::app::tui::widgets::theme::{DIM, WARNING};
 use crate::base::error::{Error, Result};
 use crate::base::text::clip_start;
+use crate::inspect::dequantise::Numbers;
 use crate::ir::{Model, ValueId};
 use crate::run::Mode;
+use crate::weights::{Array, TensorRef};
 
 const ROOM_FOR_ALL_STATS: u16 = 12;
 
@@ -31,8 +33,7 @@ pub struct Elements {
 }
 
 struct Fetched {
-    /// A model that stores nothing else.
-    holder: Arc<OpenModel>,
+    array: Array,
     shown: ShownTensor,
     stats: TensorStats,
     grid: Grid,
@@ -50,18 +51,17 @@ impl Fetch {
             .again(Mode::Fetch(self.value.into()), &|_| is_wanted())?;
         let failure = report.failure.as_ref();
         let missing = || Error::input(failure.map_or("it was cancelled", |it| &it.cause));
-        let kept = report.kept.first().ok_or_else(missing)?;
-        let holder = OpenModel::new(kept.array.open()?.into_model());
-        let (stored, tensor) = holder.model().weights().next().ok_or_else(missing)?;
+        let array = report.kept.first().ok_or_else(missing)?.array.clone();
+        let numbers = Numbers::of(TensorRef::Array(&array), None);
         Ok(Fetched {
             shown: ShownTensor {
-                value: stored.id(),
+                value: self.value,
                 is_real: false,
-                origin: Origin::Run(self.value),
+                origin: Origin::Run,
             },
-            stats: TensorStats::of(tensor, None, &|_| is_wanted())?.ok_or_else(missing)?,
-            grid: Grid::new(stored.id(), tensor.dims()),
-            holder,
+            stats: TensorStats::of(numbers, &|_| is_wanted())?.ok_or_else(missing)?,
+            grid: Grid::new(self.value, array.dims()),
+            array,
         })
     }
 }
@@ -116,7 +116,7 @@ impl Elements {
         if let Some(fetched) = self.ready() {
             fetched
                 .grid
-                .read_visible(&fetched.holder, fetched.shown, area, cx);
+                .read_visible(Some(&fetched.array), fetched.shown, area, cx);
         }
     }
 

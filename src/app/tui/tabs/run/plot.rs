@@ -9,12 +9,12 @@ use ratatui::text::Line;
 use ratatui::widgets::{Sparkline, SparklineBar};
 
 use super::values::ValueList;
+use crate::app::tui::session::digest::{Measure, Reading};
 use crate::app::tui::widgets::area::{cut_left, inside};
 use crate::app::tui::widgets::panel::{Panel, lines};
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, STRONG};
 use crate::base::text::rounded;
 use crate::ir::ValueId;
-use crate::run::digest::{Measure, Reading};
 use crate::run::wording::Concern;
 
 const LABEL_WIDTH: u16 = 7;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use ratatui::Frame;
 use ratatui::text::Span;
 
+use crate::app::tui::session::digest::Reading;
 use crate::app::tui::session::{FinishedRun, Session};
 use crate::app::tui::widgets::cells::{cell, name_cell, widest};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::panel::Panel;
 use crate::app::tui::widgets::theme::{self, ERROR, PLAIN};
 use crate::ir::ValueId;
-use crate::run::digest::Reading;
 
 const MAX_OPERATOR_WIDTH: usize = 12;
 /// In a narrower list, the names need the room of the operators.

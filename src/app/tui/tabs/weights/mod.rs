@@ -152,7 +152,7 @@ impl Component for Weights {
         }
         let area = self.area_of(GRID, cx.view());
         if let Some(grid) = &mut self.grid {
-            grid.read_visible(cx.session().opened(), shown, area, cx);
+            grid.read_visible(None, shown, area, cx);
         }
     }
 

@@ -19,6 +19,7 @@ use crate::app::tui::widgets::theme::{DIM, ERROR, STRONG};
 use crate::base::error::Result;
 use crate::base::text::{clip, clip_start, grouped, width};
 use crate::inspect::Progress;
+use crate::inspect::dequantise::Numbers;
 use crate::inspect::dequantise::{Packing, is_quantised};
 use crate::inspect::summary::storage_text;
 use crate::ir::{Model, Tensor, Value};
@@ -43,7 +44,7 @@ impl ReadStats {
     /// `None` if it was cancelled.
     fn stats(&self, tensor: Tensor<'_>, progress: Progress<'_>) -> Result<Option<TensorStats>> {
         let real = self.shown.dequantiser(self.opened.model())?;
-        TensorStats::of(tensor, real.as_ref(), progress)
+        TensorStats::of(Numbers::of(tensor, real.as_ref()), progress)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use hashbrown::HashMap;
 
-use super::report::{Comparison, Form, MASK_FILL, Pair, Report, Side, ValueStats};
-use super::wording::{self, Concern, Finding};
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Model, Problem, ValueId};
+use crate::run::report::{Comparison, Form, MASK_FILL, Pair, Report, Side, ValueStats};
+use crate::run::wording::{self, Concern, Finding};
 
 /// What the run found out about one value.
 pub struct Reading {
@@ -237,4 +237,38 @@ fn problems(model: &Model, report: &Report, findings: &[Finding]) -> Vec<Problem
         .chain(of_findings)
         .chain(of_suspects)
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::loader::LoadedModel;
+    use crate::run::Mode;
+    use crate::run::tests::{model, report, stand_in::StandIn};
+
+    #[test]
+    fn a_failure_an_overflow_and_a_difference_each_have_their_code() {
+        let of = |body| {
+            model(&format!(
+                "g (float16[2] x, float16[3] w) => (float16[2] y) {{ y = {body} }}"
+            ))
+        };
+        let [fails, overflows, adds] = ["Add(x, w)", "Mul(x, x)", "Add(x, x)"].map(of);
+        let code = |models: &[&LoadedModel], mode| {
+            let found = report(models, &[("x", "[300,3]")], mode, &StandIn::default());
+            let models: Vec<_> = models.iter().map(|model| &***model).collect();
+            super::Digest::of(&models, &found).problems[0].code()
+        };
+        let survey = || Mode::Statistics { keep: Vec::new() };
+        assert_eq!(code(&[&fails], survey()), "run-failed");
+        assert_eq!(code(&[&overflows], survey()), "run-value");
+        assert_eq!(
+            code(
+                &[&adds, &overflows],
+                Mode::Compare {
+                    good_decibels: 80.0
+                }
+            ),
+            "run-differs"
+        );
+    }
 }
