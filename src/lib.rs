@@ -15,11 +15,19 @@
 //! [`Shapes`] holds what inference found, and [`Predictor`] runs tree ensembles.
 //! [`LoadedModel::edit`] and [`LoadedModel::save`] change and write a model.
 //!
+//! | Command | In the library |
+//! |---|---|
+//! | `check`, `cost`, `find` | [`LoadedModel::check`], [`LoadedModel::cost`], [`LoadedModel::find`] |
+//! | `tree`, `draw` | [`LoadedModel::write_outline`], [`LoadedModel::draw`] |
+//! | `diff` | [`LoadedModel::diff`], [`LoadedModel::diff_checkpoint`] |
+//! | `predict`, `explain` | [`Predictor::predict`], [`Predictor::explain`] |
+//! | `run`, `compare`, `--verify` | `Runtime`, with an [`Array`] for each input and output |
+//!
+//! A result serialises with serde as its command's `--json` does, and `write_text` writes what the
+//! command prints.
+//!
 //! The default feature `cli` is the program. Turn it off to build the library with no terminal
-//! dependencies.
-
-// Much that is internal serves only the program.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+//! dependencies, and turn on `run` for `Runtime`.
 
 mod api;
 #[cfg(feature = "cli")]

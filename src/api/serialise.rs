@@ -42,6 +42,7 @@ impl Serialize for Element {
     }
 }
 
+#[cfg_attr(not(feature = "run"), expect(dead_code))]
 pub fn number<S: Serializer>(number: &f64, serializer: S) -> Result<S::Ok, S::Error> {
     Element::Double(*number).serialize(serializer)
 }

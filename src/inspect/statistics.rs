@@ -156,6 +156,7 @@ pub fn statistics(source: Numbers<'_>, progress: Progress<'_>) -> Result<Option<
 }
 
 /// The counts in [`BINS`] equal bins from the least finite element to the greatest.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn histogram(
     source: Numbers<'_>,
     of: &Statistics,

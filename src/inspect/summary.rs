@@ -129,6 +129,7 @@ pub fn attribute_text(model: &Model, value: AttributeValue<'_>, shown: usize) ->
     }
 }
 
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn storage_text(tensor: Tensor<'_>) -> String {
     let place = match tensor.storage() {
         Storage::External {
@@ -147,6 +148,7 @@ pub fn storage_text(tensor: Tensor<'_>) -> String {
     format!("{}, {place}", byte_size(tensor.byte_count()))
 }
 
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn statistics_rows(of: &Statistics) -> Vec<(&'static str, String)> {
     let moments = [
         ("min", of.min),

@@ -32,6 +32,7 @@ impl Notes {
 }
 
 impl<'m> Graph<'m> {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn notes(self) -> &'m [Note] {
         self.model.notes.of(Owner::Graph(self.id()))
     }
@@ -46,6 +47,7 @@ impl<'m> Node<'m> {
 impl<'m> Value<'m> {
     /// The notes of the value, of its tensor and of its quantisation annotation. A value may be
     /// declared more than once, so only the first note with each key counts.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn notes(self) -> Vec<&'m Note> {
         let notes = &self.model.notes;
         if notes.0.is_empty() || self.is_skipped() {

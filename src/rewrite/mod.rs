@@ -10,6 +10,10 @@ pub mod simplify;
 pub mod write;
 
 pub use edit::{Edit, Editor};
+#[cfg(feature = "cli")]
 pub use extract::Cut;
+#[cfg(feature = "cli")]
 pub use plan::{IdMap, require_format, require_onnx};
-pub use write::{Draft, SaveOptions, Saved};
+#[cfg(feature = "cli")]
+pub use write::Draft;
+pub use write::{SaveOptions, Saved};

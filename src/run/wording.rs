@@ -23,9 +23,11 @@ pub enum Concern {
 }
 
 pub struct Finding {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub concern: Concern,
     pub text: String,
     /// What it is about, in the first model.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub value: Option<ValueRef>,
 }
 

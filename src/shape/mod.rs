@@ -19,6 +19,7 @@ mod inference;
 mod loops;
 mod open_sizes;
 mod overrides;
+#[cfg(feature = "cli")]
 mod preview;
 mod rules;
 mod scalar;
@@ -32,8 +33,10 @@ pub(crate) use inference::Inference;
 
 pub(crate) use assumptions::Branches;
 pub(crate) use fact::{Content, Fact};
+#[cfg(feature = "cli")]
 pub(crate) use open_sizes::{OpenSize, OpenSizeOrigin};
 pub use overrides::Overrides;
+#[cfg(feature = "cli")]
 pub(crate) use overrides::parse_shape;
 pub(crate) use scalar::Scalar;
 pub(crate) use shapes::{CallId, ShapeView};

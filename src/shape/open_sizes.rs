@@ -17,6 +17,7 @@ pub enum OpenSizeOrigin {
 }
 
 impl OpenSizeOrigin {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn node(self, model: &Model) -> Option<Node<'_>> {
         match self {
             Self::Axis { value, .. } => model.value(value).producer().map(|(node, _)| node),

@@ -87,6 +87,7 @@ impl Overrides {
 }
 
 /// Reads `[2,n,384]`, `2,n,384` or `2x7x384`. The sizes are checked when they are resolved.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn parse_shape(text: &str) -> Vec<Size> {
     let text = text.trim();
     let bracketed = text

@@ -141,6 +141,7 @@ impl Shapes {
         !self.calls.list[call].facts.is_empty()
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn call(&self, id: CallId) -> Option<CallShapes<'_>> {
         (id < self.calls.list.len()).then_some(CallShapes { shapes: self, id })
     }
@@ -162,6 +163,7 @@ impl Shapes {
     }
 
     /// By value: whether its shape has this symbol in it.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn mentioning(&self, symbol: &str) -> Vec<bool> {
         let mut seen = HashMap::new();
         self.marks(|_, _, fact| {
@@ -175,6 +177,7 @@ impl Shapes {
     }
 
     /// What the axis with this index came to.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn axis_text(&self, axis: usize) -> String {
         self.table.text(self.axis_sizes[axis])
     }
@@ -246,6 +249,7 @@ impl<'s> ShapeView<'s> {
     }
 
     /// By value: whether its shape differs from that in `before`, which is for the same model.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn changed_since(self, before: ShapeView<'_>) -> Vec<bool> {
         let mut seen = HashMap::new();
         let (old_table, new_table) = (before.table(), self.table());

@@ -200,14 +200,6 @@ impl Array {
             Data::Numbers(_) => None,
         }
     }
-
-    pub(crate) fn buffer<B: Buffer>(&self) -> Option<&B> {
-        match &self.data {
-            Data::Numbers(buffer) => (&**buffer as &dyn Any).downcast_ref(),
-            Data::Strings(_) => None,
-        }
-    }
-
     pub(crate) fn count(&self) -> usize {
         count_of(&self.dims)
     }
@@ -232,6 +224,22 @@ impl Array {
         visit(Chunk::Numbers(self.dtype, &unpacked))
     }
 
+    /// Replaces `numbers` with these elements; with their magnitudes, if they are complex.
+    pub(crate) fn numbers_into(&self, range: Range<usize>, numbers: &mut Vec<f64>) {
+        self.with_chunk(range, |chunk| chunk.numbers_into(numbers));
+    }
+}
+
+// What a run needs of an array.
+#[cfg_attr(not(feature = "run"), expect(dead_code))]
+impl Array {
+    pub(crate) fn buffer<B: Buffer>(&self) -> Option<&B> {
+        match &self.data {
+            Data::Numbers(buffer) => (&**buffer as &dyn Any).downcast_ref(),
+            Data::Strings(_) => None,
+        }
+    }
+
     /// Ranges that cover the elements, each short enough for [`numbers_into`](Self::numbers_into).
     pub(crate) fn chunks(&self) -> impl Iterator<Item = Range<usize>> + use<> {
         let count = if self.dtype == DType::String {
@@ -244,11 +252,6 @@ impl Array {
             .map(move |start| start..count.min(start + CHUNK))
     }
 
-    /// Replaces `numbers` with these elements; with their magnitudes, if they are complex.
-    pub(crate) fn numbers_into(&self, range: Range<usize>, numbers: &mut Vec<f64>) {
-        self.with_chunk(range, |chunk| chunk.numbers_into(numbers));
-    }
-
     pub(crate) fn for_each_chunk(&self, mut visit: impl FnMut(&mut [f64])) {
         let mut numbers = Vec::new();
         for range in self.chunks() {
@@ -256,7 +259,6 @@ impl Array {
             visit(&mut numbers);
         }
     }
-
     pub(crate) fn has_more_than_nans(&self) -> bool {
         let mut numbers = Vec::new();
         let has_number = |range| {

@@ -34,6 +34,7 @@ impl From<Mismatch> for Distance {
     }
 }
 
+#[cfg_attr(not(feature = "run"), expect(dead_code))]
 impl Distance {
     pub fn of(a: &[f64], b: &[f64]) -> Self {
         Self::of_finite(a, b, f64::from).unwrap_or_else(|| {
@@ -106,7 +107,6 @@ impl Distance {
             .is_finite()
             .then_some(sums)
     }
-
     pub fn merge(&mut self, other: Self) {
         self.a_squares += other.a_squares;
         self.b_squares += other.b_squares;

@@ -8,9 +8,13 @@ mod fields;
 mod raw;
 mod read;
 
+#[cfg(feature = "run")]
+pub(crate) use array::Buffer;
+pub(crate) use array::count_of;
 pub use array::{Array, Primitive};
-pub(crate) use array::{Buffer, count_of};
-pub(crate) use distance::{Distance, Mismatch};
+pub(crate) use distance::Distance;
+#[cfg(feature = "run")]
+pub(crate) use distance::Mismatch;
 pub use element::Element;
 pub(crate) use element::{Chunk, chunk_width, number};
 pub(crate) use encode::encode;

@@ -24,6 +24,7 @@ fn is_in_numpy(dtype: DType) -> bool {
     }
 }
 
+#[cfg_attr(not(feature = "run"), expect(dead_code))]
 pub fn type_in_python(dtype: DType) -> String {
     match dtype {
         DType::String => "str".into(),

@@ -27,10 +27,12 @@ pub enum NewAttribute {
     String(Vec<u8>),
     Tensor(Array),
     /// An encoded `GraphProto`.
+    #[cfg_attr(not(feature = "run"), expect(dead_code))]
     Graph(Vec<u8>),
     Floats(Vec<f32>),
     Ints(Vec<i64>),
     Strings(Strings),
+    #[cfg_attr(not(feature = "run"), expect(dead_code))]
     Type(Type),
 }
 

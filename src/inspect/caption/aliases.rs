@@ -116,6 +116,7 @@ impl Aliases {
     }
 
     /// The name of the axis that `short` stands for.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn name(&self, short: &str) -> Option<&str> {
         let alias = self.list.iter().find(|alias| alias.short == short)?;
         Some(&alias.name)
@@ -162,11 +163,13 @@ impl Aliases {
             .unwrap_or(short)
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn of_name(&self, name: &str) -> Option<String> {
         Some(self.shorten(name)).filter(|short| short != name)
     }
 
     /// The text as it is if it fits in `columns`, and else with aliases.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn within(&self, text: String, columns: usize) -> String {
         if width(&text) <= columns {
             text

@@ -9,11 +9,15 @@ mod typing;
 
 use std::collections::BTreeMap;
 
-pub use aliases::{Aliases, rough};
+pub use aliases::Aliases;
+#[cfg(feature = "cli")]
+pub use aliases::rough;
 pub use operation::read_scalars;
 pub use phrase::{Phrase, Tone};
 pub use row::{Columns, OutlineRow};
-pub use typing::{Calls, FoundSizes, Typing};
+#[cfg(feature = "cli")]
+pub use typing::FoundSizes;
+pub use typing::{Calls, Typing};
 
 use super::outline::{Chain, Grouping, Outline, Place, Section};
 use super::structure::{Group, own_name};

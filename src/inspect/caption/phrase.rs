@@ -15,6 +15,7 @@ pub enum Tone {
     Summary,
     Accent,
     Warning,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Error,
     Operator(Family),
 }

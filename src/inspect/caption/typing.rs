@@ -16,6 +16,7 @@ impl Calls {
         self.0.get(&function).copied()
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn show(&mut self, function: FunctionId, call: CallId) {
         self.0.insert(function, call);
     }
@@ -81,6 +82,7 @@ impl<'a> Typing<'a> {
     }
 
     /// A value's type, with a note if it is only declared or lies behind a conflict.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn text(self, value: Value<'_>) -> String {
         self.text_with(value, str::to_owned)
     }

@@ -13,6 +13,7 @@ mod weights;
 
 use hashbrown::HashSet;
 
+#[cfg(feature = "run")]
 pub use crate::ops::Target;
 pub use requirements::Requirements;
 pub use similar::{SimilarProblems, group_similar};
@@ -97,6 +98,7 @@ pub fn graph(model: &LoadedModel, requirements: &Requirements) -> Vec<Problem> {
 
 /// The errors of `after` that `before` does not have. They are told by their code and place, since
 /// their words may hold sizes and names that an edit has changed.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn new_errors(before: &LoadedModel, after: &LoadedModel) -> Vec<Problem> {
     new_errors_under(before, after, &Requirements::default())
 }

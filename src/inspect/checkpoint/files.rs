@@ -139,6 +139,7 @@ impl Layout {
 }
 
 impl Checkpoint {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn is_at(path: &Path) -> bool {
         let has_its_header = || {
             path.is_file()
@@ -168,11 +169,13 @@ impl Checkpoint {
     }
 
     /// Its index and its shards.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn files(&self) -> &[PathBuf] {
         &self.files
     }
 
     /// The same, for one that is not open yet.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn files_at(path: &Path) -> Vec<PathBuf> {
         Layout::of(path).map(Layout::files).unwrap_or_default()
     }

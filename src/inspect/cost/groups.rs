@@ -17,6 +17,7 @@ use crate::shape::dim::Dim;
 pub struct Group {
     pub name: String,
     /// The family of the first node.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub family: Family,
     pub nodes: usize,
     pub figures: Figures,

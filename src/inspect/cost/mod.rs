@@ -15,6 +15,7 @@ use crate::ops::Property;
 use crate::shape::dim::{Dim, Dims, Substitution};
 use crate::shape::{CallId, Shapes};
 pub use groups::Group;
+#[cfg(feature = "cli")]
 pub use peak::Peak;
 
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +26,7 @@ pub struct Figures {
 }
 
 impl Figures {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn substituted(mut self, substitution: &Substitution) -> Self {
         self.macs.counted = substitution.of(self.macs.counted);
         self
@@ -40,6 +42,7 @@ pub struct Macs {
 }
 
 impl Macs {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn is_nothing(self) -> bool {
         self.counted == 0 && !self.is_partial
     }

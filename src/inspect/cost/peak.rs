@@ -31,6 +31,7 @@ impl Peak {
         }
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn substituted(&self, substitution: &Substitution) -> Self {
         let of_candidate = |&(bytes, node): &(Dim, NodeId)| (substitution.of(bytes), node);
         let mut candidates: Vec<_> = self.candidates.iter().map(of_candidate).collect();

@@ -27,6 +27,7 @@ impl Quantisation {
         ((stored as f32 - self.zero_point) * self.scale).into()
     }
 
+    #[cfg_attr(not(feature = "run"), expect(dead_code))]
     pub fn quantise(self, real: &Array, dtype: DType) -> Option<Array> {
         let (least, most) = levels(dtype, dtype.bits()).into_inner();
         real.converted(dtype, |number| {

@@ -1,5 +1,6 @@
 //! Scales and zero points, and the real values of a quantised weight.
 
+#[cfg(feature = "run")]
 mod activations;
 mod blocks;
 mod linear;
@@ -84,6 +85,7 @@ fn reader(weight: Value<'_>) -> Option<Node<'_>> {
 }
 
 /// Whether it is meant to have real values. It reads nothing, so its scales may still not fit.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn is_quantised(weight: Value<'_>) -> bool {
     reader(weight).is_some()
         || blocks::reader(weight).is_some()
@@ -340,6 +342,7 @@ impl<'a> Numbers<'a> {
         })
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn elements(self, range: Range<u64>) -> Result<Vec<Element>> {
         if self.real.is_none() {
             return self.tensor.elements(range);

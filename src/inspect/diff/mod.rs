@@ -14,6 +14,7 @@ use crate::inspect::Progress;
 use crate::ir::{Graph, Node, NodeId, Value, ValueId};
 use crate::loader::LoadedModel;
 use crate::shape::Shapes;
+#[cfg(feature = "run")]
 pub use matching::Matching;
 pub use of_checkpoint::RelationGroup;
 pub use weights::ElementChanges;
@@ -102,7 +103,9 @@ pub struct Entry {
     pub label: String,
     pub graph: String,
     pub op: Option<String>,
+    #[cfg_attr(not(feature = "run"), expect(dead_code))]
     pub node: Option<NodeId>,
+    #[cfg_attr(not(feature = "run"), expect(dead_code))]
     pub value: Option<ValueId>,
     pub changes: Vec<Change>,
     /// The weights that come or go with a node.

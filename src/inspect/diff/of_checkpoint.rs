@@ -9,6 +9,7 @@ use crate::ir::Model;
 #[derive(Clone, Debug)]
 pub struct RelationGroup {
     pub relation: Relation,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub other: Option<String>,
     pub details: Vec<String>,
 }

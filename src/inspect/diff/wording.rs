@@ -267,6 +267,7 @@ impl Diff {
     }
 
     /// The summary in one line.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn brief_summary(&self) -> String {
         let totals = self.figures.iter().rev().take(3).rev();
         join(

@@ -239,6 +239,7 @@ impl Drawing {
     }
 
     /// Whether the ink is that of a line into or out of the box.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn lines_of(&self, id: usize) -> impl Fn(Ink) -> bool + use<> {
         let mut nets: Vec<_> = self
             .edges_from(id)

@@ -15,6 +15,7 @@ mod titles;
 
 use std::fmt;
 
+#[cfg(feature = "cli")]
 pub use canvas::{Canvas, Ink};
 pub use grouping::Nesting;
 pub use layout::{Cell, Rect};
@@ -74,6 +75,7 @@ impl PlacedText {
 pub struct DrawnBox {
     /// The outline's item. A port has the input's or the output's, or that of the scope at its
     /// other end.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub item: Option<usize>,
     pub look: BoxStyle,
     pub nodes: Vec<NodeId>,
@@ -89,6 +91,7 @@ pub struct DrawnBox {
 
 /// An open scope or subgraph. It comes after the frames around it.
 pub struct DrawnFrame {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub item: usize,
     pub parent: Option<usize>,
     pub rect: Rect,

@@ -73,6 +73,7 @@ impl Folds {
     }
 
     /// Opens the item, and on down as long as there is just one thing to open.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn open_through(&mut self, outline: &Outline, item: usize) {
         let only_child = |&item: &usize| {
             let mut children = outline.shown_children(item);
@@ -101,6 +102,7 @@ impl Folds {
         self.open[item] = open;
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn shows_plumbing(&self) -> bool {
         self.shows_plumbing
     }
@@ -116,6 +118,7 @@ impl Folds {
     }
 
     /// Gives the item a row.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn reveal(&mut self, outline: &Outline, item: usize) {
         for at in outline.ancestry(item) {
             if !self.shows(outline, at) {

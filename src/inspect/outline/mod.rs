@@ -18,7 +18,9 @@ use hashbrown::HashMap;
 
 pub use folds::{Depth, Folds};
 pub use gutter::Gutters;
-pub use place::{Chain, Place, Repeats, Section, Side, Subject};
+#[cfg(feature = "cli")]
+pub use place::Subject;
+pub use place::{Chain, Place, Repeats, Section, Side};
 
 use super::parameters::{ParameterCount, held_by};
 use super::structure::{Group, ScopeId, Structure, weight_behind};
@@ -173,6 +175,7 @@ impl Outline {
     }
 
     /// Whether the place is a weight, or a node that handles no data.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn is_plumbing(&self, place: Place) -> bool {
         match place {
             Place::Node(id) => self.structure.plumbing.hides(id),

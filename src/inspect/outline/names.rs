@@ -40,6 +40,7 @@ impl Outline {
     }
 
     /// The name by which a subcommand knows the item.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn full_name(&self, item: usize, model: &Model) -> String {
         let scopes = &self.structure.scopes;
         match self.place(item) {
@@ -127,6 +128,7 @@ impl Outline {
 
     /// For each item, a hash of the names on the way to it, which other versions of the model
     /// share.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn paths(&self, model: &Model, hasher: &impl BuildHasher) -> Vec<u64> {
         let mut paths: Vec<u64> = Vec::with_capacity(self.items.len());
         for item in 0..self.items.len() {

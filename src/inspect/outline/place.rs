@@ -11,6 +11,7 @@ pub enum Subject {
 }
 
 impl Subject {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn name(self, model: &Model) -> &str {
         match self {
             Self::Node(id) => model.node(id).label(),
@@ -125,6 +126,7 @@ impl Place {
     }
 
     /// A value that nothing defines is shown where it is first used.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn of_value(value: Value<'_>) -> Self {
         let first_reader = || Some(Self::Node(value.consumers().next()?.0.id()));
         Self::definition(value)

@@ -36,6 +36,7 @@ pub struct Hit {
 
 impl Hit {
     /// The value that matched, or else the node's first result.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn value(self, model: &Model) -> Option<Value<'_>> {
         match (self.output, self.target) {
             (Some(value), _) | (None, Target::Value(value)) => Some(model.value(value)),

@@ -258,6 +258,7 @@ impl Query {
     }
 
     /// The indices of the characters of `name` to highlight.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn highlights(&self, name: &str) -> Vec<usize> {
         let lowercase = name.to_ascii_lowercase();
         let of_word = |word: &Word| match word.lowercase.find(lowercase.as_bytes()) {

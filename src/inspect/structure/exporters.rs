@@ -110,6 +110,7 @@ pub struct SourceLine<'m> {
 
 impl SourceLine<'_> {
     /// `model.py:12`.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn place(&self) -> String {
         let file_name = self.file.rsplit(['/', '\\']).next().unwrap_or(self.file);
         format!("{file_name}:{}", self.number)

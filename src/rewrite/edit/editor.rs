@@ -60,7 +60,9 @@ type EditAt<'a, E> = &'a dyn Fn(usize, &Editor) -> Result<Edit, E>;
 
 /// Why the edit at an index was not made.
 pub(crate) struct Failure<E> {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub index: usize,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub cause: E,
 }
 
@@ -269,11 +271,13 @@ impl Editor {
     }
 
     /// The untouched model, and the way from its ids to those of the [subject](Self::subject).
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn origin(&self) -> (&Model, Option<&IdMap>) {
         (&self.origin.model, self.stage.ids.as_deref())
     }
 
     /// The overrides that the model was opened with, as far as they still apply.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn overrides(&self) -> &Overrides {
         &self.stage.overrides
     }
@@ -293,11 +297,13 @@ impl Editor {
     }
 
     /// A value of the subject, by the name that it has now.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn name_of<'a>(&'a self, value: Value<'a>) -> &'a str {
         self.pending.plan.name(value)
     }
 
     /// The values that have this name now, in any graph.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn values_named(&self, name: &str) -> Vec<Value<'_>> {
         self.pending.named(&self.stage.model, name)
     }

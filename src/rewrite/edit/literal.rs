@@ -323,6 +323,7 @@ pub fn spell_tensor(tensor: Tensor<'_>) -> Option<String> {
 }
 
 /// The text that gives this attribute again, if there is a short one.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn spell_attribute(model: &Model, value: AttributeValue<'_>) -> Option<String> {
     match value {
         AttributeValue::Int(value) => Some(value.to_string()),

@@ -172,6 +172,7 @@ impl Edit {
 
 impl Edit {
     /// Whether it changes what a node that the user has picked computes.
+    #[cfg_attr(not(feature = "run"), expect(dead_code))]
     pub(crate) fn changes_a_node(&self) -> bool {
         matches!(
             self.0,

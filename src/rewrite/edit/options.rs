@@ -4,27 +4,25 @@ use super::{Edit, Kind, ModelEdit, NodeEdit, PortEdit, ValueEdit, literal};
 use crate::base::error::{Error, Result};
 use crate::ir::{DType, GraphId, NodeId};
 use crate::shape::Overrides;
-
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub struct EditOption {
     pub name: &'static str,
     pub values: &'static [&'static str],
     pub help: &'static str,
-    #[cfg_attr(
-        not(test),
-        expect(dead_code, reason = "a test writes it into the manual")
-    )]
+    #[cfg_attr(not(test), allow(dead_code, reason = "only the manual has it"))]
     manual: &'static str,
     pub parse: Parse,
 }
 
 /// What the option's first value names. A node's and a value's edit get the other values too.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub enum Parse {
     Node(fn(NodeId, &[String]) -> Edit),
     Value(fn(GraphId, &str, &[String]) -> Edit),
     Port(fn(&str) -> Result<Edit>),
     Model(fn(&Overrides) -> Edit),
 }
-
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub const OPTIONS: &[EditOption] = &[
     EditOption {
         name: "set-op",
@@ -131,14 +129,12 @@ pub const OPTIONS: &[EditOption] = &[
         parse: Parse::Model(|overrides| Edit::simplify(overrides.clone())),
     },
 ];
-
 fn typed(text: &str) -> Result<(&str, DType)> {
     let parts = text.rsplit_once('=');
     let (name, dtype) =
         parts.ok_or_else(|| Error::input("expected a name, then = and an element type"))?;
     Ok((name, literal::dtype(dtype).map_err(|error| error.at(name))?))
 }
-
 fn binding(text: &str) -> Result<Edit> {
     let parts = text.split_once('=');
     let (name, text) =

@@ -102,6 +102,7 @@ impl Editor {
     }
 
     /// The options of `onnxtui save` that make the edits, with their values.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn words(&self) -> impl Iterator<Item = &String> {
         self.records.iter().flat_map(|record| &record.words)
     }
@@ -115,6 +116,7 @@ impl Editor {
 
 impl Edit {
     /// The input that it turns into a constant, and the constant's text.
+    #[cfg_attr(not(feature = "run"), expect(dead_code))]
     pub(crate) fn binding(&self) -> Option<(&str, &str)> {
         match &self.0 {
             Kind::Port(name, PortEdit::Bind(text)) => Some((name, text)),
@@ -123,6 +125,7 @@ impl Edit {
     }
 
     /// The old name and the new, if it renames a value of `graph`.
+    #[cfg_attr(not(feature = "run"), expect(dead_code))]
     pub(crate) fn renaming(&self, graph: GraphId) -> Option<[&str; 2]> {
         match &self.0 {
             Kind::Value(own, old, ValueEdit::Rename(new)) if *own == graph => Some([old, new]),
@@ -130,6 +133,7 @@ impl Edit {
         }
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn is_simplify(&self) -> bool {
         matches!(self.0, Kind::Model(ModelEdit::Simplify(_)))
     }

@@ -260,6 +260,7 @@ impl<'m> Cut<'m> {
     }
 
     /// A cut of these nodes of `graph`. Its outputs are what other nodes read, and what nothing reads.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn of_nodes(graph: Graph<'m>, nodes: &[NodeId]) -> Result<Self> {
         let chosen: HashSet<_> = nodes.iter().copied().collect();
         let mut read_outside = HashMap::new();
@@ -275,6 +276,7 @@ impl<'m> Cut<'m> {
         Self::of(graph, chosen, written.filter(leaves).collect(), Vec::new())
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn of_graph(graph: Graph<'m>) -> Result<Self> {
         Self::of(
             graph,

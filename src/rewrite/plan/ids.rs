@@ -56,15 +56,18 @@ impl IdMap {
         self.values.get(old.0).map(ValueId)
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn graph(&self, old: GraphId) -> Option<GraphId> {
         self.graphs.get(old.0).map(GraphId)
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn function(&self, old: FunctionId) -> Option<FunctionId> {
         self.functions.get(old.0).map(FunctionId)
     }
 
     /// Whether each value has kept its id, so that side tables of the two models line up.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn keeps_values(&self) -> bool {
         self.values
             .0
@@ -94,6 +97,7 @@ impl IdMap {
     }
 
     /// The map from this rewrite's result to that of another rewrite of the same model.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn to(&self, sibling: &Self) -> Self {
         Self {
             nodes: self.nodes.to(&sibling.nodes),

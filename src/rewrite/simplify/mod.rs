@@ -37,6 +37,7 @@ use crate::loader::LoadedModel;
 use crate::shape::Overrides;
 use budget::Budget;
 use facts::Facts;
+#[cfg(feature = "run")]
 pub use facts::draws_random_numbers;
 use pass::PassContext;
 pub use pass::{Simplification, Tally};

@@ -30,6 +30,7 @@ pub enum Simplification {
 
 impl Simplification {
     /// The key in JSON.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn name(self) -> &'static str {
         match self {
             Self::Unused => "unused",
@@ -46,6 +47,7 @@ impl Simplification {
         }
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn words(self, count: usize) -> String {
         let (verb, noun, rest) = match self {
             Self::Unused => ("dropped", "node", " that no output needs"),

@@ -46,6 +46,7 @@ fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
 
 /// Removes the hidden files, and blocks all further writing. Only for a process that is about to
 /// end.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn abandon() {
     let paths = unfinished();
     for path in paths.iter() {

@@ -2,6 +2,7 @@
 
 mod declare;
 mod draft;
+#[cfg(feature = "cli")]
 mod export;
 mod files;
 mod sources;
@@ -19,8 +20,11 @@ use crate::loader::LoadedModel;
 
 pub use declare::value_info_entry;
 pub use draft::{Draft, declared};
+#[cfg(feature = "cli")]
 pub use export::{Export, Mark, export};
+#[cfg(feature = "cli")]
 pub use files::{abandon, is_same};
+#[cfg(feature = "cli")]
 pub use sources::{files_of, may_hold_original};
 
 /// How to write a model.
@@ -62,6 +66,7 @@ impl SaveOptions {
 
     /// The files that the caller reads besides the model. They are never replaced.
     #[must_use]
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn protecting(self, also_read: Vec<PathBuf>) -> Self {
         Self { also_read, ..self }
     }

@@ -21,6 +21,7 @@ pub(super) fn is_own_file(model: &Model, path: &Path) -> bool {
 
 /// Whether writing to `path` may replace the last copy of the model as it was read. Any file may be
 /// that of a model which came through a pipe.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn may_hold_original(model: &Model, path: &Path) -> bool {
     match own_file(model) {
         Some(own) => is_same(own, path),
@@ -50,6 +51,7 @@ fn data_files(model: &Model, target: &Path) -> Vec<PathBuf> {
 }
 
 /// The model's own file and those of its external data.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn files_of(model: &Model) -> Vec<PathBuf> {
     let Some(own) = own_file(model) else {
         return Vec::new();

@@ -4,6 +4,7 @@ mod decoder;
 mod files;
 mod made_up;
 mod memory;
+#[cfg(feature = "cli")]
 mod paths;
 mod roles;
 mod sizes;

@@ -14,6 +14,7 @@ pub struct Substitution {
 
 impl Substitution {
     /// `dims` must have been resumed from `old`, and hold the `values`.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn new(old: &Table, dims: Dims, values: &HashMap<&str, Dim>) -> Self {
         let mut sizes = Vec::new();
         // An expression is made of earlier ones only.

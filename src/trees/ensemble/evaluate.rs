@@ -41,6 +41,7 @@ impl Ensemble {
     }
 
     /// Does now what the first large batch would do.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn lay_out(&self) {
         self.fast();
     }

@@ -221,6 +221,7 @@ impl Forest {
         }
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn summary(&self) -> Summary {
         let mut uses = std::collections::BTreeMap::new();
         for split in &self.splits {

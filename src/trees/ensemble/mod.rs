@@ -17,7 +17,9 @@ mod sweep;
 mod tests;
 
 pub use cache::Ensembles;
-pub use forest::{Forest, Link, Split, Summary, Test, Vote};
+pub use forest::{Forest, Link, Split, Vote};
+#[cfg(feature = "cli")]
+pub use forest::{Summary, Test};
 pub use head::{Head, Transform};
 pub use shap::Contributions;
 

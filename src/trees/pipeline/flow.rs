@@ -36,6 +36,7 @@ impl Program {
     }
 
     /// Whether the inputs reach the outputs only by way of trees.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn answers_through_trees(&self, model: &Model) -> bool {
         let graph = model.main_graph();
         let mut direct: HashSet<_> = graph.inputs().map(|input| input.id()).collect();

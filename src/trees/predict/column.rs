@@ -1,11 +1,10 @@
 //! One column of input, and how text becomes its value.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 
 use super::number::{self, Decimal};
-use super::what_if::Cut;
 use crate::base::error::{Error, Result};
 use crate::ir::DType;
 use crate::kernels::Cell;
@@ -49,7 +48,8 @@ pub struct Column {
     dtype: DType,
     categories: Arc<Categories>,
     is_key: bool,
-    pub(super) cuts: OnceLock<Vec<Cut>>,
+    #[cfg(feature = "cli")]
+    pub(super) cuts: std::sync::OnceLock<Vec<super::what_if::Cut>>,
 }
 
 impl Column {
@@ -59,7 +59,8 @@ impl Column {
             dtype,
             categories,
             is_key: false,
-            cuts: OnceLock::new(),
+            #[cfg(feature = "cli")]
+            cuts: Default::default(),
         }
     }
 
@@ -71,6 +72,7 @@ impl Column {
     }
 
     /// Whether the column is an entry of a map, which may be left out and then counts as 0.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn is_key(&self) -> bool {
         self.is_key
     }
@@ -95,6 +97,7 @@ impl Column {
         self.dtype == DType::String
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn knows(&self, text: &str) -> bool {
         self.categories.find(text).is_some()
     }
@@ -102,6 +105,7 @@ impl Column {
     /// What [`parse`](Self::parse) gives for a float as programs write it, which nearly every cell
     /// is.
     #[inline]
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn parse_plain(&self, bytes: &[u8], decimal: Decimal) -> Option<Cell> {
         match self.dtype {
             DType::Float32 => {
@@ -154,6 +158,7 @@ impl Column {
     }
 
     /// The text that parses back to `cell`.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn spell(&self, cell: &Cell) -> String {
         if matches!(cell, Cell::Float(value) if value.is_nan() && !self.is_key) {
             String::new()

@@ -16,6 +16,7 @@ const MAX_SHARES: usize = 1 << 22;
 /// The rows to compare with, as each ensemble sees them.
 pub struct Background {
     features: Vec<Vec<f64>>,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) rows: usize,
 }
 
@@ -177,6 +178,7 @@ impl Predictor {
             .collect()
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn feature_column(&self, ensemble: usize, feature: usize) -> Option<usize> {
         self.origins[ensemble].get(feature)?.column
     }

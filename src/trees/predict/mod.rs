@@ -5,6 +5,7 @@ mod explain;
 mod inputs;
 pub(crate) mod number;
 mod outputs;
+#[cfg(feature = "cli")]
 mod what_if;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ pub use column::Column;
 pub use explain::Background;
 pub use outputs::Output;
 pub(crate) use outputs::Outputs;
+#[cfg(feature = "cli")]
 pub(crate) use what_if::WhatIf;
 
 use crate::base::error::{Error, Result};
@@ -124,6 +126,7 @@ impl Predictor {
             .ok()
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn reads_words_of(&self, column: usize) -> bool {
         self.columns[column].is_text() && self.program.reads_words()
     }
@@ -181,11 +184,13 @@ impl Predictor {
 
     /// The input's width is not declared, so a row may go on past the last column that the trees
     /// read.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn takes_wider_rows(&self) -> bool {
         self.inputs.open_width
     }
 
     /// How many rows to run at once.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn batch_rows(&self) -> usize {
         self.inputs.batch_rows
     }

@@ -14,6 +14,7 @@ pub enum Decimal {
     Point,
     Comma,
     /// Other numbers nearby use both, so `1.234` and `1,234` are both refused.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Mixed,
 }
 
@@ -28,6 +29,7 @@ fn is_grouped(text: &str, mark: char) -> bool {
 }
 
 /// The decimal mark that `text` proves, if it is a number that can be read in only one way.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn evidence(text: &str) -> Option<Decimal> {
     let text = text.trim();
     let mark = text.chars().rfind(|c| matches!(c, '.' | ','))?;

@@ -78,6 +78,7 @@ impl Output {
         crate::base::text::join(pairs.map(|(name, value)| format!("{name} = {value}")), ", ")
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn is_float(&self) -> bool {
         self.form.dtype.is_float()
     }
@@ -155,11 +156,13 @@ impl Outputs {
         Ok(())
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn rows(&self) -> usize {
         self.rows
     }
 
     /// The elements of all outputs for one row.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn elements(&self, row: usize) -> impl Iterator<Item = Element> {
         self.list
             .iter()

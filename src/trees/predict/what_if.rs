@@ -156,7 +156,6 @@ impl Predictor {
     pub(crate) fn known_cuts(&self, column: usize) -> Option<&[Cut]> {
         self.columns[column].cuts.get().map(Vec::as_slice)
     }
-
     pub(crate) fn numeric_cell(&self, column: usize, value: f64) -> Cell {
         if self.columns[column].dtype().is_float() {
             Cell::Float(value)
