@@ -23,58 +23,128 @@ fn every_command_in_the_manual_runs() {
 #[test]
 #[ignore = "needs onnxruntime"]
 fn every_command_in_the_manual_runs_with_the_engine() {
-    assert!(run_the_manual(|_| true) > run_the_manual(|line| !needs_engine(line)));
+    assert!(run_the_manual(|_| true) > 20);
 }
 
-/// Returns how many lines were run.
+/// One command of a page, as its code block shows it.
+struct Example<'p> {
+    line: &'p str,
+    /// A comment such as `# exits with 1` gives it, and it is 0 without one.
+    status: i32,
+    /// The lines after a command that has the prompt `$`.
+    printed: Vec<&'p str>,
+}
+
+fn examples(page: &str) -> Vec<Example<'_>> {
+    let mut all = Vec::new();
+    for block in page.split("```").skip(1).step_by(2) {
+        let mut lines = block.lines().peekable();
+        while let Some(whole) = lines.next() {
+            let Some(line) = whole.trim_start_matches("$ ").strip_prefix("onnxtui ") else {
+                continue;
+            };
+            let (line, comment) = line.split_once("  # ").unwrap_or((line, ""));
+            let status = comment
+                .split_once("exits with ")
+                .map_or("0", |(_, status)| status);
+            let is_printed = |next: &&str| whole.starts_with('$') && !next.starts_with("$ ");
+            all.push(Example {
+                line,
+                status: status.parse().unwrap(),
+                printed: std::iter::from_fn(|| lines.next_if(is_printed)).collect(),
+            });
+        }
+    }
+    all
+}
+
+/// The words must be the same, however they are aligned or wrapped. `...` stands for any words.
+fn is_shown(printed: &str, shown: &[&str]) -> bool {
+    fn fits(words: &[&str], pattern: &[&str]) -> bool {
+        match pattern.split_first() {
+            None => words.is_empty(),
+            Some((&"...", rest)) => (0..=words.len()).any(|at| fits(&words[at..], rest)),
+            Some((first, rest)) => words.first() == Some(first) && fits(&words[1..], rest),
+        }
+    }
+    let pattern: Vec<_> = shown
+        .iter()
+        .flat_map(|line| line.split_whitespace())
+        .collect();
+    fits(&Vec::from_iter(printed.split_whitespace()), &pattern)
+}
+
+/// Gives the status, and both streams as a terminal would show them.
+fn run_in(folder: &Path, line: &str) -> (Option<i32>, String) {
+    let (line, redirection) = line.split_once(" >").unwrap_or((line, ""));
+    let (reader, writer) = std::io::pipe().unwrap();
+    let out = if redirection.is_empty() {
+        writer.try_clone().unwrap().into()
+    } else {
+        Stdio::null()
+    };
+    let mut child = Command::new(PROGRAM)
+        .args(shlex::split(line).unwrap())
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .stdout(out)
+        .stderr(writer)
+        .spawn()
+        .unwrap();
+    let printed = std::io::read_to_string(reader).unwrap();
+    (child.wait().unwrap().code(), printed)
+}
+
+/// Returns how many commands were run.
 fn run_the_manual(is_wanted: fn(&str) -> bool) -> usize {
-    let pages = std::fs::read_dir("docs")
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let files = |folder| {
+        std::fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+    };
     let mut count = 0;
-    for page in pages
+    let mut faults = Vec::new();
+    for page in files("docs")
         .chain(["README.md".into()])
         .filter(|path| path.is_file())
     {
         let folder = tempfile::tempdir().unwrap();
-        let text = std::fs::read_to_string(&page).unwrap();
         std::fs::create_dir(folder.path().join("assets")).unwrap();
-        for asset in std::fs::read_dir("assets")
-            .unwrap()
-            .map(|entry| entry.unwrap().path())
-        {
+        for asset in files("assets") {
             std::fs::copy(&asset, folder.path().join(&asset)).unwrap();
         }
-        let lines = text.split("```").skip(1).step_by(2).flat_map(str::lines);
-        let commands =
-            lines.filter_map(|line| line.trim_start_matches("$ ").strip_prefix("onnxtui "));
-        for line in commands
-            .filter(|line| is_wanted(line) && !DOWNLOADED.iter().any(|name| line.contains(name)))
+        for Example {
+            line,
+            status,
+            printed: shown,
+        } in examples(&std::fs::read_to_string(&page).unwrap())
         {
-            let words: Vec<_> = shlex::split(line)
-                .unwrap()
-                .into_iter()
-                .take_while(|word| !word.starts_with('>'))
-                .collect();
-            let done = Command::new(PROGRAM)
-                .args(&words)
-                .current_dir(&folder)
-                .output()
-                .unwrap();
-            let finds = matches!(words[0].as_str(), "check" | "diff")
-                || words
-                    .get(1)
-                    .is_some_and(|other| Path::new(other).extension().is_some())
-                    && words[0].contains('.');
-            assert!(
-                done.status.success() || finds && done.status.code() == Some(1),
-                "{page:?}: {line}: {done:?}"
-            );
-            assert!(!done.stdout.is_empty(), "{page:?}: {line}");
+            if !is_wanted(line) || DOWNLOADED.iter().any(|name| line.contains(name)) {
+                continue;
+            }
+            let (code, printed) = run_in(folder.path(), line);
+            let fits = if shown.is_empty() {
+                !printed.is_empty() || line.contains(" >")
+            } else {
+                is_shown(&printed, &shown)
+            };
+            if code != Some(status) || !fits {
+                faults.push(format!(
+                    "{}: {line} exits with {code:?} and prints:\n{printed}",
+                    page.display()
+                ));
+            }
             count += 1;
         }
     }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
     count
+}
+
+#[test]
+fn a_page_that_shows_other_words_is_caught() {
+    assert!(is_shown("a  b\nc d\n", &["a b", "..."]));
+    assert!(!is_shown("a b\nc\n", &["a b"]) && !is_shown("a b\n", &["...", "b c"]));
 }
 
 #[test]
