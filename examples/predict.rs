@@ -1,4 +1,4 @@
-//! Runs a tree ensemble on one row.
+//! Runs a tree ensemble on one row, and shows the first tree's decision path.
 //!
 //! `cargo run --example predict -- assets/iris.onnx 5.1 3.5 1.4 0.2`
 
@@ -28,5 +28,7 @@ fn main() -> onnxtui::Result<()> {
             output.elements()
         );
     }
+    let explanation = predictor.explain(&arguments[1..], None)?;
+    println!("{:?}", explanation.paths().first());
     Ok(())
 }

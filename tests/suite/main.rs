@@ -13,6 +13,7 @@ mod graph;
 mod habits;
 mod hostile;
 mod keeping;
+mod library;
 mod manual;
 mod predictions;
 mod reporting;
