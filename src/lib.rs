@@ -53,7 +53,7 @@ mod weights;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use app::cli::run as run_cli;
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub use app::fuzzing;
 pub use base::error::{Error, ErrorKind, Result};

@@ -2,7 +2,7 @@
 
 pub mod cli;
 mod folder;
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 #[allow(clippy::unwrap_used, missing_docs)]
 pub mod fuzzing;
 mod keeping;

@@ -114,7 +114,6 @@ pub enum Type {
 
 impl Type {
     /// Whether it is a sequence, or an optional one.
-    #[cfg_attr(not(feature = "run"), expect(dead_code))]
     pub(crate) fn is_sequence(&self) -> bool {
         match self {
             Self::Optional(inner) => inner.is_sequence(),

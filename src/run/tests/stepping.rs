@@ -158,7 +158,7 @@ fn a_scan_follows_its_axes_and_directions() {
     let inputs = [("zero", "[0,0]"), ("x", "[[1,2,3],[10,20,30]]")];
     let report = report(&[&model], &inputs, Mode::Fetch(sums), &StandIn::default());
     let array = &report.kept[0].array;
-    assert_eq!(stand_in::numbers(&array), [3.0, 5.0, 6.0, 30.0, 50.0, 60.0]);
+    assert_eq!(stand_in::numbers(array), [3.0, 5.0, 6.0, 30.0, 50.0, 60.0]);
 }
 
 #[test]

@@ -172,7 +172,7 @@ struct WeightJson<'m> {
 impl Reading {
     fn json(&self) -> ReadingJson {
         let of = &self.statistics;
-        let finite = |number| (self.statistics.finite > 0).then(|| Element::Double(number));
+        let finite = |number| (self.statistics.finite > 0).then_some(Element::Double(number));
         // A reader of JSON gets doubles, so a float32 is written in full.
         let exact = |element: &Element| {
             if let Element::Float(value) = *element {
