@@ -1,4 +1,4 @@
-//! Bytes to IR. Nothing outside this folder tests which format a model has.
+//! Bytes to IR or arrays, and back.
 
 pub(crate) mod flat;
 mod lookalikes;

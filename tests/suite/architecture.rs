@@ -169,3 +169,15 @@ fn only_the_tables_name_operators() {
     }
     assert!(found.is_empty(), "{found:#?}");
 }
+
+#[test]
+fn the_files_that_the_page_names_exist() {
+    let page = std::fs::read_to_string("docs/architecture.md").unwrap();
+    let files = source_files();
+    let named = page
+        .split('`')
+        .filter(|text| text.ends_with(".rs") && !text.contains([' ', 'N']));
+    for name in named {
+        assert!(files.iter().any(|file| file.path.ends_with(name)), "{name}");
+    }
+}
