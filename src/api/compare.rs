@@ -120,7 +120,7 @@ impl Serialize for CompareReport<'_> {
             .found
             .unpaired_outputs
             .iter()
-            .map(|output| output.value.of(model).name());
+            .map(|output| model.value(output.value).name());
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("engine", &self.outcome.report.engine)?;
         map.serialize_entry("inputs", &self.inputs())?;
@@ -166,7 +166,7 @@ impl<'m> CompareReport<'m> {
 
     /// The value of the first model whose node does the outputs most harm.
     pub fn culprit(&self) -> Option<Value<'m>> {
-        Some(self.found.culprit()?.of(self.models()[0]))
+        Some(self.models()[0].value(self.found.culprit()?))
     }
 
     /// The most harmful first. There are none if the outputs are close enough.
@@ -174,7 +174,7 @@ impl<'m> CompareReport<'m> {
         wording::named_suspects(&self.found)
             .iter()
             .map(|suspect| SuspectValue {
-                name: suspect.value.of(self.models()[0]).name(),
+                name: self.models()[0].value(suspect.value).name(),
                 local_sqnr_db: suspect.local_decibels,
                 output_sqnr_db: suspect.harm_decibels,
             })
@@ -189,11 +189,11 @@ impl<'m> CompareReport<'m> {
     pub fn pairs(&self) -> impl Iterator<Item = ComparedValue<'_>> {
         let [model, other] = self.models();
         self.found.pairs.iter().map(|pair| {
-            let value = pair.value.of(model);
+            let value = model.value(pair.value);
             ComparedValue {
                 name: value.name(),
                 graph: value.graph().path(),
-                other: pair.partner.of(other).name(),
+                other: other.value(pair.partner).name(),
                 node: value.producer().map(|(node, _)| node.label()),
                 largest_difference: pair.total.largest_difference(),
                 sqnr_db: pair.total.decibels(),
@@ -214,7 +214,7 @@ impl<'m> CompareReport<'m> {
             let header = ["worst steps", "by itself", "outputs, with this alone"].map(String::from);
             let row = |suspect: &Suspect| {
                 [
-                    wording::place(suspect.value.of(model)),
+                    wording::place(model.value(suspect.value)),
                     decibels(suspect.local_decibels),
                     decibels(suspect.harm_decibels),
                 ]
@@ -251,8 +251,8 @@ impl<'m> CompareReport<'m> {
             }
         };
         let row = |pair: &Pair| {
-            let value = pair.value.of(models[0]);
-            let partner = pair.partner.of(models[1]).name();
+            let value = models[0].value(pair.value);
+            let partner = models[1].value(pair.partner).name();
             [
                 wording::name(value),
                 value

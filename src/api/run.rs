@@ -90,7 +90,7 @@ impl Runtime<'_> {
         {
             return Err(Error::input("a value to keep is of another model"));
         }
-        let keep = values.iter().map(|value| value.id().into()).collect();
+        let keep = values.iter().map(|value| value.id()).collect();
         Ok(RunReport {
             outcome: self.attempt(vec![model], inputs, Mode::Statistics { keep })?,
             listed: HashSet::new(),
@@ -114,7 +114,7 @@ impl<'m> RunReport<'m> {
             .report
             .kept
             .iter()
-            .find(|kept| kept.value.id() == value.id());
+            .find(|kept| kept.value == value.id());
         let missing = || Error::input(format!("{} is no tensor, or was not kept", value.name()));
         found.map(|kept| &kept.array).ok_or_else(missing)
     }
@@ -126,7 +126,7 @@ impl<'m> RunReport<'m> {
                 .report
                 .values
                 .iter()
-                .any(|stats| stats.value.id() == value.id())
+                .any(|stats| stats.value == value.id())
         };
         values
             .iter()
@@ -151,12 +151,7 @@ impl<'m> RunReport<'m> {
 
     /// Where the NaNs or infinities start, if an output has any.
     pub fn first_non_finite(&self) -> Option<Value<'m>> {
-        Some(
-            self.outcome
-                .report
-                .first_non_finite?
-                .of(self.outcome.models[0]),
-        )
+        Some(self.outcome.models[0].value(self.outcome.report.first_non_finite?))
     }
 
     /// Leaves all other values out of [`values`](Self::values), the text and the serialised form.
@@ -166,13 +161,13 @@ impl<'m> RunReport<'m> {
 
     fn listed(&self) -> impl Iterator<Item = &ValueStats> {
         let all = self.outcome.report.values.iter();
-        all.filter(|stats| self.listed.is_empty() || self.listed.contains(&stats.value.id()))
+        all.filter(|stats| self.listed.is_empty() || self.listed.contains(&stats.value))
     }
 
     /// The values in the order in which they were computed.
     pub fn values(&self) -> impl Iterator<Item = RunValue<'_>> {
         self.listed().map(|stats| {
-            let value = stats.value.of(self.outcome.models[0]);
+            let value = self.outcome.models[0].value(stats.value);
             let of = stats.statistics.unwrap_or(Statistics::EMPTY);
             let finite = |number| (of.finite > 0).then_some(number);
             RunValue {
@@ -212,7 +207,7 @@ impl<'m> RunReport<'m> {
 }
 
 fn row(model: &Model, stats: &ValueStats) -> [String; 9] {
-    let value = stats.value.of(model);
+    let value = model.value(stats.value);
     let figure = |pick: fn(&Statistics) -> f64| {
         let of = stats.statistics.filter(|of| of.finite > 0);
         of.map(|of| rounded(pick(&of), 4)).unwrap_or_default()
@@ -252,7 +247,7 @@ impl Serialize for RunReport<'_> {
             .iter()
             .filter(|stats| stats.would_overflow_half());
         let too_large: Vec<_> = too_large
-            .map(|stats| stats.value.of(models[0]).name())
+            .map(|stats| models[0].value(stats.value).name())
             .collect();
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("engine", &report.engine)?;

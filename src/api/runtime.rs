@@ -185,7 +185,9 @@ impl Outcome<'_> {
         let model = failure.side as usize;
         Some(RunFailure {
             model,
-            node: failure.node.map(|node| node.of(self.models[model]).label()),
+            node: failure
+                .node
+                .map(|node| self.models[model].node(node).label()),
             message: &failure.cause,
             made_up: &failure.made_up,
         })

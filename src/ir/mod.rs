@@ -49,7 +49,7 @@ pub use walk::{Walk, WalkEvent};
 macro_rules! ids {
     ($($(#[$doc:meta])* $id:ident),*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $id(pub(crate) u32);
 
         impl $id {

@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::base::text::{counted, rounded};
-use crate::ir::{DType, Model, Type};
+use crate::ir::{DType, Model, Type, ValueId};
 use crate::run::datum::{Content, Datum};
 use crate::run::engine::Engine;
-use crate::run::report::ValueRef;
 use crate::weights::{Array, Distance};
 
 /// How many elements the usual magnitude of an output is taken from.
@@ -24,7 +23,7 @@ pub struct Renamed {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Checked {
     /// The output in the original, and in the result.
-    pub output: [ValueRef; 2],
+    pub output: [ValueId; 2],
     pub outcome: Outcome,
 }
 
@@ -121,7 +120,7 @@ pub fn check(
             None => Outcome::Inconclusive(Inconclusive::Opaque),
         };
         checked.push(Checked {
-            output: [output, other].map(|value| value.id().into()),
+            output: [output, other].map(|value| value.id()),
             outcome,
         });
     }

@@ -96,7 +96,7 @@ pub fn until_it_runs(
 
 fn suspects(subject: Subject<'_>, failure: &Failure, fed: &[Fed]) -> Suspects {
     let model = subject.model;
-    let Some(node) = failure.node.map(|node| node.of(model)) else {
+    let Some(node) = failure.node.map(|node| model.node(node)) else {
         return Suspects::default();
     };
     let free = model.free_shapes();

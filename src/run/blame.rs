@@ -8,9 +8,9 @@ use hashbrown::HashSet;
 use super::control::Arguments;
 use super::masks::{self, Role};
 use super::pairing::{Pairing, Partner, element_readers};
-use super::report::{Comparison, NodeRef, Pair, Suspect, ValueRef};
+use super::report::{Comparison, Pair, Suspect};
 use super::stepper::Stepper;
-use crate::ir::{Model, Node, Value};
+use crate::ir::{Model, Node, NodeId, Value, ValueId};
 use crate::ops::Property;
 
 const MAX_SUSPECTS: usize = 4;
@@ -32,7 +32,7 @@ impl Candidate<'_> {
     /// `outputs` are those of the first model, untouched.
     fn try_out(mut self, outputs: &Arguments, pairing: &Pairing<'_>) -> Suspect {
         Suspect {
-            value: self.value.id().into(),
+            value: self.value.id(),
             local_decibels: self.local_decibels,
             // A result that makes the model fail does all the harm there is.
             harm_decibels: match self.perturbed.finish() {
@@ -100,7 +100,7 @@ impl<'a> BlameRound<'a> for FirstRound<'a> {
 
 /// Tries the next worst steps, each as it comes.
 pub struct SecondRound<'a> {
-    wanted: HashSet<ValueRef>,
+    wanted: HashSet<ValueId>,
     outputs: &'a Arguments,
     pairing: &'a Pairing<'a>,
     pub suspects: Vec<Suspect>,
@@ -146,7 +146,7 @@ impl<'a> BlameRound<'a> for SecondRound<'a> {
         perturbed: impl FnOnce() -> Option<Stepper<'a>>,
     ) {
         if local_decibels != f64::INFINITY
-            && self.wanted.remove(&ValueRef::from(value.id()))
+            && self.wanted.remove(&value.id())
             && let Some(perturbed) = perturbed()
         {
             let candidate = Candidate {
@@ -187,12 +187,9 @@ fn worst_decibels(exact: &Arguments, harmed: &Arguments) -> f64 {
 }
 
 /// The nodes since the last paired values. A subgraph's input is rounded for its readers.
-fn step_nodes(value: Value<'_>, pairing: &Pairing<'_>) -> Vec<NodeRef> {
+fn step_nodes(value: Value<'_>, pairing: &Pairing<'_>) -> Vec<NodeId> {
     let Some((last, _)) = value.producer() else {
-        return value
-            .consumers()
-            .map(|(reader, _)| reader.id().into())
-            .collect();
+        return value.consumers().map(|(reader, _)| reader.id()).collect();
     };
     let mut nodes: Vec<Node<'_>> = vec![last];
     let mut listed = HashSet::new();
@@ -207,7 +204,7 @@ fn step_nodes(value: Value<'_>, pairing: &Pairing<'_>) -> Vec<NodeRef> {
         nodes.extend(producers.filter(|producer| listed.insert(producer.id())));
         next += 1;
     }
-    nodes.iter().rev().map(|node| node.id().into()).collect()
+    nodes.iter().rev().map(|node| node.id()).collect()
 }
 
 /// A converter narrows a value for any reader that it converts. So the readers count as well, of a
@@ -216,10 +213,10 @@ pub fn narrowing_readers(
     value: Value<'_>,
     found: &Comparison,
     pairing: &Pairing<'_>,
-) -> Vec<NodeRef> {
+) -> Vec<NodeId> {
     let broken = found.pairs.iter().filter(|pair| pair.local.is_broken());
     let broken: HashSet<_> = broken.map(|pair| pair.value).collect();
-    let overflows = |value: &Value<'_>| broken.contains(&ValueRef::from(value.id()));
+    let overflows = |value: &Value<'_>| broken.contains(&value.id());
     let is_quantised = pairing.partner(value).is_some_and(Partner::is_rounded);
     let mut narrowed = Vec::from_iter(Some(value).filter(|value| is_quantised || overflows(value)));
     let mut listed = HashSet::new();
@@ -228,7 +225,7 @@ pub fn narrowing_readers(
         && readers.len() < MAX_STEP_NODES
     {
         for reader in element_readers(value).filter(|reader| listed.insert(reader.id())) {
-            readers.push(reader.id().into());
+            readers.push(reader.id());
             narrowed.extend(reader.writes().filter(overflows));
         }
     }
@@ -238,7 +235,7 @@ pub fn narrowing_readers(
 /// onnxruntime's converter leaves such pairs between the nodes that it keeps in float32.
 pub fn needless_casts(found: &Comparison, other: &Model) -> Vec<String> {
     let cast_of = |pair: &Pair| {
-        let narrowed = pair.partner.of(other);
+        let narrowed = other.value(pair.partner);
         let (cast, _) = narrowed.producer()?;
         let is_cast = |node: Node<'_>| node.is(Property::Converts);
         let is_undone = !narrowed.is_output() && element_readers(narrowed).all(is_cast);

@@ -11,7 +11,7 @@ use super::engine::Engine;
 use super::lockstep::Lockstep;
 use super::pairing::Pairing;
 use super::recorder::{Detail, Recorder};
-use super::report::{Failure, Kept, Report, Side, Trace, ValueRef};
+use super::report::{Failure, Kept, Report, Side, Trace};
 use super::seeds::Seeds;
 use super::step_model;
 use super::stepper::{RunContext, Stepped, Stepper, Watch};
@@ -25,7 +25,7 @@ pub const GOOD_DECIBELS: f64 = 80.0;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RunRequest {
     /// For each model, its inputs. The array for a sequence is its only item.
-    pub feeds: Vec<Vec<(ValueRef, Array)>>,
+    pub feeds: Vec<Vec<(ValueId, Array)>>,
     pub mode: Mode,
 }
 
@@ -33,13 +33,13 @@ pub struct RunRequest {
 pub enum Mode {
     /// The statistics of every value, and the elements of these.
     Statistics {
-        keep: Vec<ValueRef>,
+        keep: Vec<ValueId>,
     },
     Compare {
         good_decibels: f64,
     },
     /// The elements of one value. With two models, those of its partner less its own.
-    Fetch(ValueRef),
+    Fetch(ValueId),
     /// Whether the two models' outputs agree.
     Verify {
         renames: Vec<Renamed>,
@@ -71,9 +71,7 @@ pub fn perform(
         },
     };
     let recorder = RefCell::new(match &request.mode {
-        Mode::Statistics { keep } => {
-            Recorder::new(Detail::Statistics, keep.iter().map(|value| value.id()))
-        }
+        Mode::Statistics { keep } => Recorder::new(Detail::Statistics, keep.iter().copied()),
         _ => Recorder::new(Detail::Shapes, []),
     });
     let job = Job {
@@ -116,17 +114,17 @@ impl<'a> Job<'a> {
     where
         'a: 'b,
     {
-        let unpacked = |(input, array): &(ValueRef, Array)| {
+        let unpacked = |(input, array): &(ValueId, Array)| {
             let array = array.clone();
-            let declared = input.of(self.models[side as usize]).declared_type();
+            let declared = self.models[side as usize].value(*input).declared_type();
             if !declared.is_some_and(Type::is_sequence) {
-                return Ok((input.id(), array.into()));
+                return Ok((*input, array.into()));
             }
             let item = Content::Array(array);
             let results = self.context.engine.run(step_model::sequence_of(&item));
             let sequence = results.map_err(|error| failure(side, error))?.pop();
             let sequence = sequence.ok_or_else(|| failure(side, "it makes no sequence"))?;
-            Ok((input.id(), Datum::new(sequence)))
+            Ok((*input, Datum::new(sequence)))
         };
         let inputs = self.request.feeds[side as usize].iter().map(unpacked);
         let mut stepper = Stepper::new(self.models[side as usize], side, self.context);
@@ -135,16 +133,16 @@ impl<'a> Job<'a> {
         Ok(stepper)
     }
 
-    fn statistics_of(&self, keep: &[ValueRef], report: &mut Report) -> Stepped<()> {
+    fn statistics_of(&self, keep: &[ValueId], report: &mut Report) -> Stepped<()> {
         let mut stepper = self.start(Side::First, Some(self.recorder), std::iter::empty())?;
         let outputs = stepper.finish()?;
         let taint = outputs.iter().flatten().find_map(Datum::full_taint);
-        report.first_non_finite = taint.map(|taint| taint.origin.into());
+        report.first_non_finite = taint.map(|taint| taint.origin);
         // Weights are listed only where they are asked for, or to blame.
         for weight in keep
             .iter()
             .chain(&report.first_non_finite)
-            .map(|value| value.of(self.models[0]))
+            .map(|value| self.models[0].value(*value))
         {
             if weight.tensor().is_some()
                 && !self.recorder.borrow().has_recorded(weight.id())
@@ -189,7 +187,7 @@ impl<'a> Job<'a> {
         }
         let mut suspects = blame::most_harmful(tried);
         for suspect in &mut suspects {
-            let value = suspect.value.of(self.models[0]);
+            let value = self.models[0].value(suspect.value);
             suspect.readers = blame::narrowing_readers(value, found, &pairing);
         }
         found.suspects = suspects;
@@ -211,8 +209,8 @@ impl<'a> Job<'a> {
         Ok(Lockstep::new(pairing, first, other, round))
     }
 
-    fn fetch(&self, wanted: ValueRef, report: &mut Report) -> Stepped<()> {
-        let value = wanted.of(self.models[0]);
+    fn fetch(&self, wanted: ValueId, report: &mut Report) -> Stepped<()> {
+        let value = self.models[0].value(wanted);
         let datum = self.elements(Side::First, value)?;
         let ours = datum
             .array()

@@ -59,7 +59,7 @@ impl<'a, I: BlameRound<'a>> Lockstep<'a, I> {
 
     fn unpaired(&mut self, output: Value<'a>, datum: Option<&Datum>) -> Stepped<Unpaired> {
         let fault = |reason: String| Unpaired {
-            value: output.id().into(),
+            value: output.id(),
             reason,
             is_fault: true,
         };
@@ -207,8 +207,8 @@ impl<'a, I: BlameRound<'a>> Lockstep<'a, I> {
             .or_insert(self.found.pairs.len());
         if position == self.found.pairs.len() {
             self.found.pairs.push(Pair {
-                value: value.id().into(),
-                partner: partner.value.id().into(),
+                value: value.id(),
+                partner: partner.value.id(),
                 is_output,
                 total: Distance::default(),
                 local: Distance::default(),

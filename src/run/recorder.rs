@@ -73,7 +73,7 @@ impl Recorder {
         let worst = NonFinite::worst_in(array)?;
         let source = inherited().filter(|source| can_explain(source.worst, worst, value));
         let origin = source.map_or(value.id(), |source| source.origin);
-        entry.origin.get_or_insert(origin.into());
+        entry.origin.get_or_insert(origin);
         Some(Taint { worst, origin })
     }
 
@@ -91,7 +91,7 @@ impl Recorder {
             entry.times += 1;
         } else {
             self.values.push(ValueStats {
-                value: value.into(),
+                value,
                 form,
                 statistics: None,
                 times: 1,
@@ -105,7 +105,7 @@ impl Recorder {
         let kept = self.values.iter().filter_map(|values| {
             Some(Kept {
                 value: values.value,
-                array: self.kept.get(&values.value.id())?.array()?.clone(),
+                array: self.kept.get(&values.value)?.array()?.clone(),
             })
         });
         let kept = kept.collect();

@@ -5,49 +5,13 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::inspect::statistics::Statistics;
-use crate::ir::{DType, Graph, Model, Node, NodeId, Size, TensorType, Type, Value, ValueId};
+use crate::ir::{DType, Graph, Node, NodeId, Size, TensorType, Type, ValueId};
 use crate::weights::Array;
 use crate::weights::Distance;
 
 const HALF_LIMIT: f64 = 65504.0;
 /// Converters clamp a mask's fill, and lose nothing by that.
 pub const MASK_FILL: f64 = -1e9;
-
-/// A [`ValueId`]. That type is public, and so has no serialised form of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct ValueRef(u32);
-
-impl ValueRef {
-    pub fn id(self) -> ValueId {
-        ValueId(self.0)
-    }
-
-    pub fn of(self, model: &Model) -> Value<'_> {
-        model.value(self.id())
-    }
-}
-
-impl From<ValueId> for ValueRef {
-    fn from(id: ValueId) -> Self {
-        Self(id.0)
-    }
-}
-
-/// A [`NodeId`], likewise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct NodeRef(u32);
-
-impl NodeRef {
-    pub fn of(self, model: &Model) -> Node<'_> {
-        model.node(NodeId(self.0))
-    }
-}
-
-impl From<NodeId> for NodeRef {
-    fn from(id: NodeId) -> Self {
-        Self(id.0)
-    }
-}
 
 /// Which of two compared models. A single one is the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,7 +26,7 @@ pub struct Report {
     /// The first model's values, in the order in which they first appeared.
     pub values: Vec<ValueStats>,
     /// Where the first output that is not finite has that from.
-    pub first_non_finite: Option<ValueRef>,
+    pub first_non_finite: Option<ValueId>,
     pub comparison: Option<Comparison>,
     pub kept: Vec<Kept>,
     pub checked: Vec<super::agreement::Checked>,
@@ -78,7 +42,7 @@ pub struct Trace {
     /// The ids of the subgraphs and functions that ran.
     pub graphs: BTreeSet<u32>,
     /// The values that held more than NaNs.
-    pub values: BTreeSet<ValueRef>,
+    pub values: BTreeSet<ValueId>,
 }
 
 impl Trace {
@@ -87,8 +51,7 @@ impl Trace {
         let mut pending = vec![body];
         while let Some(graph) = pending.pop() {
             if self.graphs.insert(graph.id().0) {
-                self.values
-                    .extend(graph.defined().map(|value| ValueRef::from(value.id())));
+                self.values.extend(graph.defined().map(|value| value.id()));
                 pending.extend(graph.nodes().flat_map(Node::bodies));
             }
         }
@@ -97,7 +60,7 @@ impl Trace {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ValueStats {
-    pub value: ValueRef,
+    pub value: ValueId,
     /// The type that the value last had.
     pub form: Form,
     /// Over all its appearances. A comparison takes none.
@@ -105,7 +68,7 @@ pub struct ValueStats {
     /// More than 1 in a loop, or in a function that is called again.
     pub times: u64,
     /// Where it has its NaNs or infinities from.
-    pub origin: Option<ValueRef>,
+    pub origin: Option<ValueId>,
 }
 
 impl ValueStats {
@@ -173,14 +136,14 @@ impl std::fmt::Display for Form {
 /// The elements of a value that was asked for, as it last was.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Kept {
-    pub value: ValueRef,
+    pub value: ValueId,
     pub array: Array,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub side: Side,
-    pub node: Option<NodeRef>,
+    pub node: Option<NodeId>,
     pub cause: String,
     /// The engine does not load the node, whatever its inputs hold.
     pub is_refusal: bool,
@@ -189,7 +152,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub fn new(side: Side, node: Option<NodeRef>, cause: impl ToString) -> Self {
+    pub fn new(side: Side, node: Option<NodeId>, cause: impl ToString) -> Self {
         Self {
             side,
             node,
@@ -212,7 +175,7 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub fn culprit(&self) -> Option<ValueRef> {
+    pub fn culprit(&self) -> Option<ValueId> {
         Some(self.suspects.first()?.value)
     }
 
@@ -231,9 +194,9 @@ impl Comparison {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Pair {
-    pub value: ValueRef,
+    pub value: ValueId,
     /// The matching value of the other model.
-    pub partner: ValueRef,
+    pub partner: ValueId,
     pub is_output: bool,
     /// The error with all that came before.
     pub total: Distance,
@@ -244,7 +207,7 @@ pub struct Pair {
 /// An output of the first model that could not be compared.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Unpaired {
-    pub value: ValueRef,
+    pub value: ValueId,
     pub reason: String,
     /// The models disagree on it. A sequence, by contrast, only cannot be looked into.
     pub is_fault: bool,
@@ -252,14 +215,14 @@ pub struct Unpaired {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Suspect {
-    pub value: ValueRef,
+    pub value: ValueId,
     pub local_decibels: f64,
     /// The worst output of the first model, if only this step were the other's.
     pub harm_decibels: f64,
     /// The first model's nodes that the step consists of.
-    pub nodes: Vec<NodeRef>,
+    pub nodes: Vec<NodeId>,
     /// The nodes for whose sake its result would be rounded even if the step itself were not.
-    pub readers: Vec<NodeRef>,
+    pub readers: Vec<NodeId>,
 }
 
 impl Suspect {

@@ -14,12 +14,12 @@ use super::datum::{Content, Datum};
 use super::engine::Engine;
 use super::optionals;
 use super::recorder::Recorder;
-use super::report::{Failure, NodeRef, Side, Trace};
+use super::report::{Failure, Side, Trace};
 use super::seeds::Seeds;
 use super::step_model::{Argument, Bindings, Writer, resolved};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::text::{grouped, join};
-use crate::ir::{AttributeValue, Graph, Node, Value, ValueId};
+use crate::ir::{AttributeValue, Graph, Node, NodeId, Value, ValueId};
 use crate::loader::LoadedModel;
 use crate::ops::Property;
 use crate::weights::Array;
@@ -34,7 +34,7 @@ pub type Stepped<T> = std::result::Result<T, Failure>;
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Position {
     pub side: Side,
-    pub node: NodeRef,
+    pub node: NodeId,
     /// The share of the job that is done, roughly.
     pub share: f64,
 }
@@ -422,7 +422,7 @@ impl<'a> Stepper<'a> {
         if let Some(trace) = &mut self.trace
             && datum.array().is_none_or(Array::has_more_than_nans)
         {
-            trace.values.insert(value.id().into());
+            trace.values.insert(value.id());
         }
         if self.readers_left[value.id().index()] > 0 {
             self.live.insert(value.id(), datum);
@@ -434,7 +434,7 @@ impl<'a> Stepper<'a> {
         if let Some(datum) = self.live.get(&value.id()) {
             return Ok(Some(datum.clone()));
         }
-        let fail = |cause| Failure::new(self.side, reader.map(|node| node.id().into()), cause);
+        let fail = |cause| Failure::new(self.side, reader.map(|node| node.id()), cause);
         let name = value.name();
         match value.tensor() {
             Some(tensor) => {
@@ -477,7 +477,7 @@ impl<'a> Stepper<'a> {
         self.context.steps.set(steps + 1);
         let position = Position {
             side: self.side,
-            node: node.id().into(),
+            node: node.id(),
             share: (steps as f64 / self.context.expected_steps as f64).min(0.99),
         };
         if (self.context.watch)(position) {
@@ -488,6 +488,6 @@ impl<'a> Stepper<'a> {
     }
 
     fn failure(&self, node: Node<'a>, cause: impl ToString) -> Failure {
-        Failure::new(self.side, Some(node.id().into()), cause)
+        Failure::new(self.side, Some(node.id()), cause)
     }
 }

@@ -3,10 +3,10 @@
 use hashbrown::HashSet;
 
 use super::job::GOOD_DECIBELS;
-use super::report::{Comparison, Failure, Report, Suspect, Unpaired, ValueRef, ValueStats};
+use super::report::{Comparison, Failure, Report, Suspect, Unpaired, ValueStats};
 use crate::base::text::{counted, grouped, is_obeyed, join, rounded, some_of};
 use crate::inspect::statistics::Statistics;
-use crate::ir::{DType, Graph, Model, Value, ValueKind};
+use crate::ir::{DType, Graph, Model, Value, ValueId, ValueKind};
 use crate::ops::{Property, Standard};
 use crate::weights::Mismatch;
 
@@ -28,11 +28,11 @@ pub struct Finding {
     pub text: String,
     /// What it is about, in the first model.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
-    pub value: Option<ValueRef>,
+    pub value: Option<ValueId>,
 }
 
 impl Finding {
-    pub fn new(concern: Concern, value: Option<ValueRef>, text: String) -> Self {
+    pub fn new(concern: Concern, value: Option<ValueId>, text: String) -> Self {
         Self {
             concern,
             text,
@@ -89,7 +89,7 @@ pub fn place(value: Value<'_>) -> String {
 
 /// `model` is the one that failed.
 pub fn failure(model: &Model, failure: &Failure) -> String {
-    let Some(node) = failure.node.map(|node| node.of(model)) else {
+    let Some(node) = failure.node.map(|node| model.node(node)) else {
         return failure.cause.clone();
     };
     let label = node.graph().qualify(node.label());
@@ -114,13 +114,13 @@ pub fn findings(model: &Model, report: &Report) -> Vec<Finding> {
 }
 
 fn of_survey(model: &Model, report: &Report) -> Vec<Finding> {
-    let stats = |value: ValueRef| report.values.iter().find(|stats| stats.value == value);
+    let stats = |value: ValueId| report.values.iter().find(|stats| stats.value == value);
     let mut findings = Vec::new();
     if let Some(origin) = report.first_non_finite {
         let reached = model
             .main_graph()
             .outputs()
-            .find(|output| stats(output.id().into()).is_some_and(|stats| !stats.is_finite()));
+            .find(|output| stats(output.id()).is_some_and(|stats| !stats.is_finite()));
         let reached = reached.map_or("an output".into(), |output| {
             format!("the output {}", output.name())
         });
@@ -164,7 +164,7 @@ fn of_survey(model: &Model, report: &Report) -> Vec<Finding> {
             "{} would overflow in float16, whose limit is 65,504. The first is at {}, and reaches \
              {}.",
             counted(large.len(), "value"),
-            place(first.value.of(model)),
+            place(model.value(first.value)),
             rounded(first.reach().unwrap_or(0.0), 3)
         );
         findings.push(Finding::new(Concern::Warning, Some(first.value), text));
@@ -174,7 +174,7 @@ fn of_survey(model: &Model, report: &Report) -> Vec<Finding> {
 
 /// Whether its infinities were put there on purpose.
 pub fn is_mask(model: &Model, stats: &ValueStats) -> bool {
-    let origin = stats.origin.map(|origin| origin.of(model));
+    let origin = stats.origin.map(|origin| model.value(origin));
     let is_written = |origin: Value<'_>| {
         origin.producer().is_none_or(|(node, _)| {
             node.op().family == crate::ops::Family::Movement && !node.is(Property::Converts)
@@ -186,7 +186,7 @@ pub fn is_mask(model: &Model, stats: &ValueStats) -> bool {
 
 /// The place, what it holds, and what it was made from.
 fn start(model: &Model, stats: &ValueStats, report: &Report) -> String {
-    let value = stats.value.of(model);
+    let value = model.value(stats.value);
     let counts = stats
         .statistics
         .as_ref()
@@ -201,7 +201,7 @@ fn start(model: &Model, stats: &ValueStats, report: &Report) -> String {
     let inputs = report
         .values
         .iter()
-        .filter(|input| reads.contains(&input.value.id()));
+        .filter(|input| reads.contains(&input.value));
     let ranges: Vec<_> = inputs
         .filter_map(|input| input.statistics.as_ref())
         .map(range)
@@ -225,7 +225,7 @@ fn of_comparison(model: &Model, comparison: &Comparison) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Some(worst) = comparison.worst_output() {
         let figure = worst.total.decibels();
-        let name = worst.value.of(model).name();
+        let name = model.value(worst.value).name();
         let output = match worst.total.mismatch {
             Some(Mismatch::NotFinite) => {
                 format!("The output {name} has a NaN or infinity in one model only.")
@@ -279,7 +279,7 @@ fn of_comparison(model: &Model, comparison: &Comparison) -> Vec<Finding> {
     {
         let text = format!(
             "The output {} is not compared: {reason}.",
-            output.of(model).name()
+            model.value(*output).name()
         );
         findings.push(Finding::new(Concern::Warning, Some(*output), text));
     }
@@ -288,9 +288,9 @@ fn of_comparison(model: &Model, comparison: &Comparison) -> Vec<Finding> {
 
 /// The step, its own error and its harm.
 pub fn charge(model: &Model, suspect: &Suspect) -> String {
-    let value = suspect.value.of(model);
+    let value = model.value(suspect.value);
     // A Relu that has gone into its layer's rounding is not what went wrong.
-    let mut nodes = suspect.nodes.iter().map(|node| node.of(model));
+    let mut nodes = suspect.nodes.iter().map(|node| model.node(*node));
     let layer = value
         .producer()
         .and(nodes.find(|node| node.op().family == crate::ops::Family::Layer));
@@ -346,7 +346,7 @@ pub fn nodes_to_exclude([model, other]: [&Model; 2], comparison: &Comparison) ->
         .filter(matters)
         .flat_map(|suspect| suspect.nodes.iter().chain(&suspect.readers));
     let mut names = Vec::new();
-    for node in nodes.map(|node| node.of(model)) {
+    for node in nodes.map(|node| model.node(*node)) {
         if node.name().is_empty() || !listed.insert(node.name()) {
             continue;
         }

@@ -202,7 +202,7 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Inputs, mode: Mode) -> Result
     let packed = |(feeds, subject): (&Feeds, &Subject<'_>)| {
         let inputs = subject.model.main_graph().formal_inputs();
         inputs
-            .filter_map(|input| Some((input.id().into(), feeds.get(&input.id())?.array.clone())))
+            .filter_map(|input| Some((input.id(), feeds.get(&input.id())?.array.clone())))
             .collect()
     };
     let feeds = all.iter().zip(subjects).map(packed).collect();

@@ -25,7 +25,7 @@ fn pair<'c>(model: &LoadedModel, found: &'c Comparison, name: &str) -> &'c Pair 
     found
         .pairs
         .iter()
-        .find(|pair| pair.value.of(model).name() == name)
+        .find(|pair| model.value(pair.value).name() == name)
         .unwrap()
 }
 
@@ -201,7 +201,7 @@ fn a_missing_output_is_a_fault() {
     let unpaired: Vec<_> = found
         .unpaired_outputs
         .iter()
-        .map(|output| (output.value.of(&first).name(), output.is_fault))
+        .map(|output| (first.value(output.value).name(), output.is_fault))
         .collect();
     assert_eq!(unpaired, [("z", true)]);
 }

@@ -7,8 +7,9 @@ pub mod stand_in;
 mod stepping;
 
 use super::inputs::{Inputs, Subject, prepare};
-use super::report::{Report, ValueRef, ValueStats};
+use super::report::{Report, ValueStats};
 use super::{Mode, perform};
+use crate::ir::ValueId;
 use crate::loader::{LoadedModel, Loader};
 use stand_in::StandIn;
 
@@ -50,15 +51,15 @@ fn survey(model: &LoadedModel, inputs: &[(&str, &str)]) -> Report {
     )
 }
 
-fn name(model: &LoadedModel, value: Option<ValueRef>) -> Option<&str> {
-    Some(value?.of(model).name())
+fn name(model: &LoadedModel, value: Option<ValueId>) -> Option<&str> {
+    Some(model.value(value?).name())
 }
 
 fn stats<'r>(model: &LoadedModel, report: &'r Report, name: &str) -> &'r ValueStats {
     let found = report
         .values
         .iter()
-        .find(|stats| stats.value.of(model).name() == name);
+        .find(|stats| model.value(stats.value).name() == name);
     found.unwrap_or_else(|| panic!("no {name}; {:?}", report.failure))
 }
 

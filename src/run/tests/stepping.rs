@@ -10,7 +10,7 @@ fn nodes_run_after_what_they_read_whatever_the_order_of_the_file() {
     let order: Vec<_> = report
         .values
         .iter()
-        .map(|stats| stats.value.of(&model).name())
+        .map(|stats| model.value(stats.value).name())
         .collect();
     assert_eq!(order, ["x", "s", "y"]);
     let of = stats(&model, &report, "y").statistics.unwrap();
@@ -105,7 +105,7 @@ fn only_the_branch_that_is_taken_runs() {
         other
             .values
             .iter()
-            .all(|stats| stats.value.of(&model).name() != "a")
+            .all(|stats| model.value(stats.value).name() != "a")
     );
 }
 
@@ -154,7 +154,7 @@ fn a_scan_follows_its_axes_and_directions() {
          float[2] u) {
                     t = Add(s, e)  u = Identity(t) } > }",
     );
-    let sums = model.main_graph().outputs().nth(1).unwrap().id().into();
+    let sums = model.main_graph().outputs().nth(1).unwrap().id();
     let inputs = [("zero", "[0,0]"), ("x", "[[1,2,3],[10,20,30]]")];
     let report = report(&[&model], &inputs, Mode::Fetch(sums), &StandIn::default());
     let array = &report.kept[0].array;

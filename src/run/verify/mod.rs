@@ -171,10 +171,10 @@ impl Verification<'_> {
         let mut differences = Vec::new();
         for checked in report.checked {
             if let Outcome::Differs(how) = &checked.outcome {
-                let name = checked.output[0].of(self.subjects[0].model).name();
+                let name = self.subjects[0].model.value(checked.output[0]).name();
                 differences.push((name.into(), how.clone()));
             }
-            let key = checked.output.map(|output| output.id());
+            let key = checked.output.map(|output| output);
             let earlier = self.outcomes.remove(&key);
             let outcome = earlier.into_iter().fold(checked.outcome, Outcome::and);
             self.outcomes.insert(key, outcome);
@@ -184,9 +184,7 @@ impl Verification<'_> {
         }
         for (reached, trace) in self.reached.iter_mut().zip(report.traces) {
             reached.graphs.extend(trace.graphs.into_iter().map(GraphId));
-            reached
-                .values
-                .extend(trace.values.into_iter().map(|value| value.id()));
+            reached.values.extend(trace.values);
         }
         self.sizes
             .insert(fed.iter().map(|fed| fed.known.to_string()).collect());

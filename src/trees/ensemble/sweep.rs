@@ -46,13 +46,13 @@ pub struct Sweep {
 
 /// A leaf or a split, with its position for the lockstep walk.
 #[derive(Clone, Copy)]
-struct NodeRef {
+struct NodeId {
     link: Link,
     position: u32,
 }
 
 /// A split's cut, and its low and high child.
-fn ordered(forest: &Forest, index: u32) -> Option<(Cut, [NodeRef; 2])> {
+fn ordered(forest: &Forest, index: u32) -> Option<(Cut, [NodeId; 2])> {
     let split = &forest.splits[index as usize];
     let at = threshold_key(split.threshold)?;
     let (least_key, true_is_high) = match split.test {
@@ -62,7 +62,7 @@ fn ordered(forest: &Forest, index: u32) -> Option<(Cut, [NodeRef; 2])> {
         Test::Greater => (at + 1, true),
         _ => return None,
     };
-    let children = [!true_is_high, true_is_high].map(|answer| NodeRef {
+    let children = [!true_is_high, true_is_high].map(|answer| NodeId {
         link: split.children[usize::from(answer)],
         position: child_position(index, answer),
     });
@@ -86,12 +86,12 @@ struct TopSplit {
 struct TreeTop {
     splits: Vec<TopSplit>,
     /// Where it ends, from low to high.
-    exits: Vec<NodeRef>,
+    exits: Vec<NodeId>,
 }
 
 impl TreeTop {
     /// `None` if it gets more exits than a byte tells apart.
-    fn grow(&mut self, forest: &Forest, node: NodeRef, depth: usize, levels: usize) -> Option<()> {
+    fn grow(&mut self, forest: &Forest, node: NodeId, depth: usize, levels: usize) -> Option<()> {
         let inner = match node.link {
             Link::Split(index) if depth < levels => ordered(forest, index),
             _ => None,
@@ -119,7 +119,7 @@ impl Sweep {
         let mut sweep = Self::default();
         let mut all = Vec::new();
         for (index, tree) in forest.trees.iter().enumerate() {
-            let root = NodeRef {
+            let root = NodeId {
                 link: tree.root,
                 position: root_position(forest, index),
             };
@@ -143,7 +143,7 @@ impl Sweep {
             // Level by level, a step seldom has to wait for the one before.
             splits.sort_by_key(|split| split.depth);
             all.append(&mut splits);
-            for NodeRef { link, position } in exits {
+            for NodeId { link, position } in exits {
                 let leaf = match link {
                     Link::Leaf(leaf) if is_whole => Some(leaf),
                     _ => None,

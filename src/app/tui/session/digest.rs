@@ -153,7 +153,7 @@ fn of_value(model: &Model, stats: &ValueStats) -> Reading {
         ),
     };
     Reading {
-        value: stats.value.id(),
+        value: stats.value,
         form: Some(stats.form.clone()),
         text,
         own_text: String::new(),
@@ -173,7 +173,7 @@ fn of_pairs(comparison: &Comparison, values: &[ValueStats]) -> Vec<Reading> {
     let reading = |pair: &Pair| {
         let decibels = pair.total.decibels();
         Reading {
-            value: pair.value.id(),
+            value: pair.value,
             form: forms.get(&pair.value).copied().cloned(),
             text: wording::decibels(decibels),
             own_text: wording::decibels(pair.local.decibels()),
@@ -198,7 +198,7 @@ fn problems(model: &Model, report: &Report, findings: &[Finding]) -> Vec<Problem
         .as_ref()
         .filter(|failure| failure.side == Side::First);
     let of_failure = failure.and_then(|failure| {
-        let node = failure.node?.of(model).id();
+        let node = model.node(failure.node?).id();
         Some(Problem::at_node(
             Code::RunFailed,
             Severity::Error,
@@ -220,7 +220,7 @@ fn problems(model: &Model, report: &Report, findings: &[Finding]) -> Vec<Problem
         Some(Problem::at_value(
             code,
             severity,
-            finding.value?.of(model),
+            model.value(finding.value?),
             finding.text.clone(),
         ))
     });
@@ -230,7 +230,7 @@ fn problems(model: &Model, report: &Report, findings: &[Finding]) -> Vec<Problem
             "Among the worst steps is {}.",
             wording::charge(model, suspect)
         );
-        Problem::at_value(code, Severity::Warning, suspect.value.of(model), text)
+        Problem::at_value(code, Severity::Warning, model.value(suspect.value), text)
     });
     of_failure
         .into_iter()

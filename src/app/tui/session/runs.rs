@@ -97,7 +97,7 @@ impl RunSetup {
         let plain: Vec<&Model> = models.iter().map(|&model| &**model).collect();
         let digest = Digest::of(&plain, &report);
         let once = report.values.iter().filter(|seen| seen.times == 1);
-        let sizes = once.filter_map(|seen| Some((seen.value.id(), seen.form.dims()?.to_vec())));
+        let sizes = once.filter_map(|seen| Some((seen.value, seen.form.dims()?.to_vec())));
         Ok(FinishedRun {
             exclusion: exclusion(&plain, &report),
             sizes: Arc::new(sizes.collect()),
@@ -253,7 +253,7 @@ impl Session {
                 Some(other) if position.side == Side::Other => other.opened.model(),
                 _ => self.model(),
             };
-            (position.share, position.node.of(model).label())
+            (position.share, model.node(position.node).label())
         }))
     }
 }

@@ -46,9 +46,7 @@ struct Fetch {
 
 impl Fetch {
     fn fetched(&self, is_wanted: &dyn Fn() -> bool) -> Result<Fetched> {
-        let report = self
-            .run
-            .again(Mode::Fetch(self.value.into()), &|_| is_wanted())?;
+        let report = self.run.again(Mode::Fetch(self.value), &|_| is_wanted())?;
         let failure = report.failure.as_ref();
         let missing = || Error::input(failure.map_or("it was cancelled", |it| &it.cause));
         let array = report.kept.first().ok_or_else(missing)?.array.clone();
