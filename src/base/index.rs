@@ -20,13 +20,16 @@ pub fn count(shape: &[usize]) -> usize {
         .fold(1, |count, &size| count.saturating_mul(size))
 }
 
+/// The number of elements, unless a size is negative or the product overflows.
+pub fn product(sizes: &[i64]) -> Option<u64> {
+    let times = |count: u64, &size: &i64| count.checked_mul(size.try_into().ok()?);
+    sizes.iter().try_fold(1, times)
+}
+
 /// The element counts before, along and after `axis`.
 pub fn lanes(shape: &[usize], axis: usize) -> (usize, usize, usize) {
-    (
-        count(&shape[..axis]),
-        shape[axis],
-        count(&shape[axis + 1..]),
-    )
+    let (before, after) = (&shape[..axis], &shape[axis + 1..]);
+    (count(before), shape[axis], count(after))
 }
 
 pub fn strides(shape: &[usize]) -> Vec<usize> {
@@ -172,10 +175,8 @@ pub fn slice_bounds(start: i64, end: i64, step: i64, len: i64) -> (i64, i64) {
         };
         (first, first - end)
     };
-    (
-        first as i64,
-        ((distance.max(0) + step.abs() - 1) / step.abs().max(1)).max(0) as i64,
-    )
+    let count = (distance.max(0) + step.abs() - 1) / step.abs().max(1);
+    (first as i64, count.max(0) as i64)
 }
 
 #[cfg(test)]

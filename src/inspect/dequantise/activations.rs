@@ -38,15 +38,8 @@ impl Quantisation {
     /// The scale is the node's input at `slot`, and the zero point the one after it.
     fn at(node: Node<'_>, slot: usize) -> Option<Self> {
         let number = |value: Value<'_>| {
-            let tensor = value
-                .tensor()
-                .filter(|tensor| tensor.element_count() == Some(1))?;
-            tensor
-                .elements(0..1)
-                .ok()?
-                .first()?
-                .to_f64()
-                .map(|number| number as f32)
+            let tensor = value.tensor().filter(|of| of.element_count() == Some(1))?;
+            Some(tensor.elements(0..1).ok()?.first()?.to_f64()? as f32)
         };
         let scale = node.input_at(slot)?;
         scale.tensor()?.dtype().filter(|dtype| dtype.is_float())?;

@@ -4,9 +4,9 @@
 use std::fmt;
 use std::ops::{ControlFlow, Range};
 
-use super::{Dequantiser, Scales, floats, product};
+use super::{Dequantiser, Scales, floats};
 use crate::base::error::Result;
-use crate::base::index;
+use crate::base::index::{self, product};
 use crate::base::text::join;
 use crate::ir::{Attributes, DType, Node, Value};
 use crate::ops::Property;
@@ -163,14 +163,8 @@ pub fn dequantiser(weight: Value<'_>, node: Node<'_>, slot: usize) -> Option<Deq
     if !blocks.iter().all(is_block) {
         return None;
     }
-    let real = Dequantiser::over(
-        &packing.dims,
-        DType::UInt8,
-        scales,
-        zero_points,
-        axis,
-        block,
-    )?;
+    let dims = &packing.dims;
+    let real = Dequantiser::over(dims, DType::UInt8, scales, zero_points, axis, block)?;
     Some(Dequantiser {
         blocks: blocks.into_iter().map(|block| block as u32).collect(),
         packing: Some(packing),

@@ -8,7 +8,7 @@ mod linear;
 use std::ops::{ControlFlow, Range};
 
 use crate::base::error::Result;
-use crate::base::index;
+use crate::base::index::{self, product};
 use crate::ir::{Attributes, DType, Node, Storage, Tensor, Value};
 use crate::ops::Property;
 use crate::weights::{Element, TensorRef};
@@ -61,11 +61,10 @@ impl From<Vec<f32>> for Scales {
 }
 
 fn floats(value: Value<'_>) -> Option<Vec<f32>> {
-    let tensor = value.tensor().filter(|tensor| {
-        tensor
-            .element_count()
-            .is_some_and(|count| count <= MAX_SCALES)
-    })?;
+    let tensor = value.tensor()?;
+    if tensor.element_count()? > MAX_SCALES {
+        return None;
+    }
     let mut all = Vec::new();
     let mut numbers = Vec::new();
     let read = tensor.read(0..u64::MAX, &mut |chunk| {
@@ -78,20 +77,16 @@ fn floats(value: Value<'_>) -> Option<Vec<f32>> {
 
 /// The DequantizeLinear that a weight feeds.
 fn reader(weight: Value<'_>) -> Option<Node<'_>> {
-    weight
-        .consumers()
-        .find(|&(node, slot)| slot == 0 && node.is(Property::Dequantises))
-        .map(|(node, _)| node)
+    let mut readers = weight.consumers();
+    let (node, _) = readers.find(|&(node, slot)| slot == 0 && node.is(Property::Dequantises))?;
+    Some(node)
 }
 
 /// Whether it is meant to have real values. It reads nothing, so its scales may still not fit.
 #[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn is_quantised(weight: Value<'_>) -> bool {
-    reader(weight).is_some()
-        || blocks::reader(weight).is_some()
-        || weight
-            .tensor()
-            .is_some_and(|tensor| tensor.scales().is_some())
+    let has_scales = weight.tensor().and_then(Tensor::scales).is_some();
+    has_scales || reader(weight).is_some() || blocks::reader(weight).is_some()
 }
 
 impl Dequantiser {
@@ -108,13 +103,10 @@ impl Dequantiser {
             return blocks::dequantiser(weight, node, slot);
         }
         let node = reader(weight)?;
-        Self::new(
-            tensor,
-            Scales::of(node.input_at(1)?)?,
-            node.input_at(2),
-            node.int("axis").unwrap_or(1),
-            node.int("block_size").unwrap_or(0).try_into().ok()?,
-        )
+        let scales = Scales::of(node.input_at(1)?)?;
+        let axis = node.int_or("axis", 1);
+        let block = node.int_or("block_size", 0).try_into().ok()?;
+        Self::new(tensor, scales, node.input_at(2), axis, block)
     }
 
     /// The bias of an integer operator is in units of its input's scale times its weight's.
@@ -147,13 +139,8 @@ impl Dequantiser {
                 .consumers()
                 .any(|(node, _)| node.is(Property::MatrixProduct) || node.is(Property::Attends));
             let axis = if by_column { -1 } else { 0 };
-            Self::new(
-                weight.tensor()?,
-                Scales::of(beside("_scale")?)?,
-                beside("_zero_point"),
-                axis,
-                0,
-            )
+            let scales = Scales::of(beside("_scale")?)?;
+            Self::new(weight.tensor()?, scales, beside("_zero_point"), axis, 0)
         };
         Self::of(weight)
             .or_else(|| Self::of_bias(weight))
@@ -262,10 +249,7 @@ impl Dequantiser {
         if self.stored == DType::Float4E2M1 {
             return steps <= HALF_STEP * (level(real).abs() / 2.0).max(0.5);
         }
-        let bits = self
-            .packing
-            .as_ref()
-            .map_or(self.stored.bits(), |packing| packing.bits);
+        let bits = self.packing().map_or(self.stored.bits(), |own| own.bits);
         let (least, most) = linear::levels(self.stored, bits).into_inner();
         // A symmetric quantiser has one level fewer on one side, and clips what lies there.
         let clipped = level(original).clamp(least, most);
@@ -276,13 +260,6 @@ impl Dequantiser {
 
 /// Half a step of the integers, and a little for arithmetic in float32.
 const HALF_STEP: f64 = 0.505;
-
-fn product(sizes: &[i64]) -> Option<u64> {
-    let mut sizes = sizes.iter();
-    sizes.try_fold(1_u64, |count, &size| {
-        count.checked_mul(size.try_into().ok()?)
-    })
-}
 
 /// The most that rounding to this type changes a number, as a share of it.
 pub fn rounding_error(dtype: DType) -> f64 {

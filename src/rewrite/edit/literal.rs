@@ -3,7 +3,8 @@
 use std::str::Chars;
 
 use crate::base::error::{Error, Result};
-use crate::base::text::{counted, join, suggestion};
+use crate::base::index::product;
+use crate::base::text::{counted, decode, join, suggestion};
 use crate::formats::onnx::encode::NewAttribute;
 use crate::ir::{AttributeValue, DType, Model, Tensor};
 use crate::weights::{Array, Element};
@@ -64,10 +65,8 @@ fn escaped(characters: &mut Chars<'_>) -> Result<char> {
 /// Takes one item from the front of `rest`.
 fn item(rest: &mut &str) -> Result<String> {
     let Some(quote) = rest.chars().next().filter(|c| matches!(c, '"' | '\'')) else {
-        let (word, after) = rest.split_at(
-            rest.find(|c: char| c.is_whitespace() || ",[]()".contains(c))
-                .unwrap_or(rest.len()),
-        );
+        let end = rest.find(|c: char| c.is_whitespace() || ",[]()".contains(c));
+        let (word, after) = rest.split_at(end.unwrap_or(rest.len()));
         *rest = after;
         return Ok(word.into());
     };
@@ -127,16 +126,11 @@ fn parse(text: &str) -> Result<Literal> {
     if outermost == 0 {
         return Err(Error::input("there is no value; an empty list is []"));
     }
-    let dims: Vec<_> = (outermost > 1)
-        .then_some(outermost)
-        .into_iter()
-        .chain(lengths.into_iter().flatten())
-        .collect();
-    if dims
-        .iter()
-        .try_fold(1_i64, |count, &size| count.checked_mul(size))
-        != Some(items.len() as i64)
-    {
+    let mut dims: Vec<_> = lengths.into_iter().flatten().collect();
+    if outermost > 1 {
+        dims.insert(0, outermost);
+    }
+    if product(&dims) != Some(items.len() as u64) {
         return Err(uneven());
     }
     Ok(Literal { dims, items })
@@ -182,10 +176,7 @@ fn float_of(dtype: DType, text: &str) -> Result<f64> {
 /// The array keeps the dims `old` if a flat list fills them.
 pub fn array(dtype: DType, old: &[i64], text: &str) -> Result<Array> {
     let Literal { dims, items } = parse(text)?;
-    let fills_old = old
-        .iter()
-        .try_fold(1_i64, |count, &size| count.checked_mul(size))
-        == Some(items.len() as i64);
+    let fills_old = product(old) == Some(items.len() as u64);
     let dims = if fills_old && dims.len() <= old.len().min(1) {
         old.to_vec()
     } else {
@@ -197,11 +188,8 @@ pub fn array(dtype: DType, old: &[i64], text: &str) -> Result<Array> {
     let unsupported = || Error::unsupported(format!("elements of {dtype} cannot be typed in"));
     if dtype.is_integral() && dtype.bits() >= 8 {
         let integers = items.iter().map(|item| integer_of(dtype, item));
-        return Ok(Array::of_integers(
-            dtype,
-            dims,
-            &integers.collect::<Result<Vec<_>>>()?,
-        ));
+        let integers: Vec<_> = integers.collect::<Result<_>>()?;
+        return Ok(Array::of_integers(dtype, dims, &integers));
     }
     if !items.is_empty() && (!dtype.is_float() || dtype.bits() < 16) {
         return Err(unsupported());
@@ -219,15 +207,13 @@ pub fn dtype(text: &str) -> Result<DType> {
             .iter()
             .any(|name| name.eq_ignore_ascii_case(text))
     };
-    DType::all()
-        .find(is_named)
-        .or_else(|| DType::from_onnx_name(text))
-        .ok_or_else(|| {
-            Error::input(format!(
-                "\"{text}\" is no element type, such as float16 or int32{}",
-                suggestion(text, DType::all().map(DType::name))
-            ))
-        })
+    let own = DType::all().find(is_named);
+    own.or_else(|| DType::from_onnx_name(text)).ok_or_else(|| {
+        let close = suggestion(text, DType::all().map(DType::name));
+        Error::input(format!(
+            "\"{text}\" is no element type, such as float16 or int32{close}"
+        ))
+    })
 }
 
 fn guessed_kind(text: &str) -> &'static str {
@@ -254,10 +240,8 @@ pub fn attribute(kind: Option<&str>, text: &str) -> Result<NewAttribute> {
     let items = || parse(text).map(|literal| literal.items);
     let one = || {
         let [item] = items()?.try_into().map_err(|items: Vec<_>| {
-            Error::input(format!(
-                "it takes one {kind}, not {}",
-                counted(items.len(), "item")
-            ))
+            let given = counted(items.len(), "item");
+            Error::input(format!("it takes one {kind}, not {given}"))
         })?;
         Ok::<_, Error>(item)
     };
@@ -301,19 +285,14 @@ fn list(items: impl ExactSizeIterator<Item = String>) -> Option<String> {
 
 /// The text that gives this tensor again, if it is small and readable.
 pub fn spell_tensor(tensor: Tensor<'_>) -> Option<String> {
-    let elements = tensor
-        .elements(
-            0..tensor
-                .element_count()
-                .filter(|&count| count <= MAX_SPELLED_ITEMS as u64)?,
-        )
-        .ok()?;
-    let mut items = elements.iter().map(|element| {
-        if let Element::Text(text) = element {
-            quoted(text)
-        } else {
-            element.to_string()
-        }
+    let count = tensor.element_count()?;
+    if count > MAX_SPELLED_ITEMS as u64 {
+        return None;
+    }
+    let elements = tensor.elements(0..count).ok()?;
+    let mut items = elements.iter().map(|element| match element {
+        Element::Text(text) => quoted(text),
+        _ => element.to_string(),
     });
     if tensor.dims().is_empty() {
         items.next()
@@ -336,11 +315,7 @@ pub fn spell_attribute(model: &Model, value: AttributeValue<'_>) -> Option<Strin
         AttributeValue::Floats(items) => {
             list(items.iter().map(|&item| Element::Float(item).to_string()))
         }
-        AttributeValue::Strings(items) => list(
-            items
-                .iter()
-                .map(|item| quoted(&crate::base::text::decode(item))),
-        ),
+        AttributeValue::Strings(items) => list(items.iter().map(|item| quoted(&decode(item)))),
         AttributeValue::Tensor(id) => spell_tensor(model.tensor(id)),
         _ => None,
     }
