@@ -99,11 +99,8 @@ impl ExternalStore {
 
     /// Whether a model in `folder` finds the same files by the same locations.
     pub fn is_in(&self, folder: &Path) -> bool {
-        let own = self
-            .model_path
-            .as_deref()
-            .and_then(Path::parent)
-            .and_then(|own| own.canonicalize().ok());
+        let own = self.model_path.as_deref().and_then(Path::parent);
+        let own = own.and_then(|own| own.canonicalize().ok());
         !matches!(self.policy, ExternalData::Provider(_))
             && own.is_some_and(|own| folder.canonicalize().is_ok_and(|folder| folder == own))
     }
@@ -128,10 +125,8 @@ impl ExternalStore {
             let now = self.path_of(location).and_then(|path| Stamp::of(&path));
             now.is_some_and(|now| now != *then)
         };
-        self.stamps
-            .iter()
-            .filter(differs)
-            .map(|(location, _)| location.as_str())
+        let changed = self.stamps.iter().filter(differs);
+        changed.map(|(location, _)| location.as_str())
     }
 
     pub fn open<'a>(&'a self, location: &'a str) -> Result<ExternalFile<'a>> {
@@ -154,11 +149,7 @@ impl ExternalStore {
 
 /// Resolves `location`, which must stay in the model's folder.
 fn confined(model: &Path, location: &str) -> Result<PathBuf> {
-    if location.starts_with(['/', '\\'])
-        || location
-            .get(1..3)
-            .is_some_and(|drive| drive == ":\\" || drive == ":/")
-    {
+    if location.starts_with(['/', '\\']) || matches!(location.get(1..3), Some(":\\" | ":/")) {
         return Err(Error::unsupported("an absolute location is not allowed"));
     }
     let mut parts = Vec::new();
@@ -178,10 +169,8 @@ fn confined(model: &Path, location: &str) -> Result<PathBuf> {
     let data = folder.join(PathBuf::from_iter(parts)).canonicalize()?;
     // In the Hugging Face cache the model and its data are both links into one folder of blobs.
     let linked_model = model.canonicalize()?;
-    if !data.starts_with(folder.canonicalize()?)
-        && !linked_model
-            .parent()
-            .is_some_and(|blobs| data.starts_with(blobs))
+    let is_in_blobs = |blobs| data.starts_with(blobs);
+    if !data.starts_with(folder.canonicalize()?) && !linked_model.parent().is_some_and(is_in_blobs)
     {
         return Err(Error::unsupported(
             "it is a link that leaves the model's folder",

@@ -116,13 +116,8 @@ pub fn as_many_as_fit(facts: &[String], columns: usize) -> String {
 /// Names for an error message, cut short when there are many.
 pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
-    let listed = join(
-        items
-            .by_ref()
-            .take(20)
-            .map(|item| clip(&item.to_string(), 80)),
-        ", ",
-    );
+    let first = items.by_ref().take(20);
+    let listed = join(first.map(|item| clip(&item.to_string(), 80)), ", ");
     match items.count() {
         0 => listed,
         rest => format!("{listed} and {rest} more"),
@@ -149,12 +144,8 @@ pub fn nearest<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -
         let a = wanted.as_bytes();
         let b = candidate.as_bytes();
         let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-        let end = a[start..]
-            .iter()
-            .rev()
-            .zip(b[start..].iter().rev())
-            .take_while(|(a, b)| a == b)
-            .count();
+        let from_end = a[start..].iter().rev().zip(b[start..].iter().rev());
+        let end = from_end.take_while(|(a, b)| a == b).count();
         let [a, b] = [a, b].map(|text| String::from_utf8_lossy(&text[start..text.len() - end]));
         let comparable = a.len().abs_diff(b.len()) <= slips && a.len() <= MAX_DIFFERING;
         let slipped = comparable
@@ -197,11 +188,8 @@ pub fn grouped(number: impl Display) -> String {
 
 /// `1 node`, `2,000 nodes`.
 pub fn counted(count: usize, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        grouped(count),
-        if count == 1 { "" } else { "s" }
-    )
+    let plural = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", grouped(count))
 }
 
 fn scaled(count: u64, base: f64, units: [&str; 7]) -> String {
@@ -226,11 +214,8 @@ pub fn magnitude(count: u64) -> String {
 
 /// A size in three digits: `86.2 MiB`.
 pub fn byte_size(bytes: u64) -> String {
-    scaled(
-        bytes,
-        1024.0,
-        [" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"],
-    )
+    let units = [" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"];
+    scaled(bytes, 1024.0, units)
 }
 
 /// A number rounded to `digits` significant digits, without trailing zeros.

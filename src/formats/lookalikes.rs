@@ -4,54 +4,25 @@ use crate::base::error::Error;
 use crate::base::source::{Source, Span};
 use crate::base::wire::{Reader, WireType};
 
+/// An offset, the bytes that a kind of file has there, and what to call it.
+#[rustfmt::skip]
 const SIGNATURES: &[(usize, &[u8], &str)] = &[
-    (
-        0,
-        b"version https://git-lfs",
-        "a Git LFS pointer; run `git lfs pull` to fetch the model",
-    ),
-    (
-        0,
-        b"PK\x03\x04",
-        "a zip archive, such as a PyTorch checkpoint; unpack it or export it to ONNX",
-    ),
+    (0, b"version https://git-lfs", "a Git LFS pointer; run `git lfs pull` to fetch the model"),
+    (0, b"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; unpack it or export it to ONNX"),
     (0, b"GGUF", "a GGUF file"),
     (0, b"\x1f\x8b", "a gzip archive; unpack it first"),
     (0, b"\x28\xb5\x2f\xfd", "a zstd archive; unpack it first"),
     (0, b"\xfd7zXZ", "an xz archive; unpack it first"),
     (257, b"ustar", "a tar archive; unpack it first"),
-    (
-        0,
-        b"\x89HDF",
-        "an HDF5 file, such as a Keras model; export it to ONNX",
-    ),
+    (0, b"\x89HDF", "an HDF5 file, such as a Keras model; export it to ONNX"),
     (0, b"\x93NUMPY", "a numpy array"),
-    (
-        0,
-        b"\x80\x02",
-        "a Python pickle, such as an old PyTorch checkpoint; export it to ONNX",
-    ),
-    (
-        0,
-        b"\x80\x03",
-        "a Python pickle; export the model in it to ONNX",
-    ),
-    (
-        0,
-        b"\x80\x04",
-        "a Python pickle; export the model in it to ONNX",
-    ),
-    (
-        0,
-        b"\x80\x05",
-        "a Python pickle; export the model in it to ONNX",
-    ),
+    (0, b"\x80\x02", "a Python pickle, such as an old PyTorch checkpoint; export it to ONNX"),
+    (0, b"\x80\x03", "a Python pickle; export the model in it to ONNX"),
+    (0, b"\x80\x04", "a Python pickle; export the model in it to ONNX"),
+    (0, b"\x80\x05", "a Python pickle; export the model in it to ONNX"),
     (4, b"TFL3", "a TensorFlow Lite model"),
-    (
-        0,
-        b"\x01\0\0\0\0\0\0\0\0\0\0\0\xff\xff\xff\xff",
-        "half of an old Paddle Lite pair (__model__.nb); convert the model again with a newer opt",
-    ),
+    (0, b"\x01\0\0\0\0\0\0\0\0\0\0\0\xff\xff\xff\xff",
+        "half of an old Paddle Lite pair (__model__.nb); convert the model again with a newer opt"),
 ];
 
 /// Replaces the decoder's complaint with what the file really is, if that can be told.
@@ -76,22 +47,16 @@ fn identify(source: &Source, head: &[u8]) -> Option<&'static str> {
     if let Some((.., kind)) = SIGNATURES.iter().find(matches) {
         return Some(kind);
     }
-    let text = head
-        .strip_prefix(b"\xef\xbb\xbf")
-        .unwrap_or(head)
-        .trim_ascii_start();
+    let text = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head);
+    let is_text = |&byte: &u8| byte >= b' ' || byte.is_ascii_whitespace();
     if is_paddle_program(head) {
         return Some("a Paddle program; convert it with paddle2onnx, or with Paddle Lite's opt");
     }
     let header_len = head.first_chunk().map(|bytes| u64::from_le_bytes(*bytes));
     if head.get(8) == Some(&b'{') && header_len.is_some_and(|len| len < 1 << 32) {
         Some("a safetensors file, which holds weights but no graph")
-    } else if head
-        .iter()
-        .all(|&byte| byte >= b' ' || byte.is_ascii_whitespace())
-        || head.starts_with(b"\xff\xfe")
-    {
-        Some(match text.first() {
+    } else if head.iter().all(is_text) || head.starts_with(b"\xff\xfe") {
+        Some(match text.trim_ascii_start().first() {
             Some(b'<') => "an HTML page or other markup; the download probably failed",
             Some(b'{') => "JSON text",
             _ => "a text file",
@@ -113,10 +78,7 @@ fn is_paddle_program(head: &[u8]) -> bool {
 /// A tensor has its element type, a number, where a model has its producer's name.
 fn is_lone_tensor(source: &Source) -> bool {
     let mut reader = Reader::new(source, source.len());
-    let mut rest = Span {
-        start: 0,
-        end: source.len(),
-    };
+    let mut rest = Span::new(0, source.len());
     let mut fields = std::iter::from_fn(|| reader.field(&mut rest).ok().flatten()).take(64);
     fields
         .find(|field| field.number != 1)

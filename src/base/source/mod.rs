@@ -26,6 +26,10 @@ pub struct Span {
 }
 
 impl Span {
+    pub fn new(start: u64, end: u64) -> Self {
+        Self { start, end }
+    }
+
     pub fn len(self) -> u64 {
         self.end - self.start
     }
@@ -156,13 +160,10 @@ pub fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<(
 
 #[cfg(windows)]
 pub fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+    use std::os::windows::fs::FileExt;
     let mut done = 0;
     while done < buffer.len() {
-        match std::os::windows::fs::FileExt::seek_read(
-            file,
-            &mut buffer[done..],
-            offset + done as u64,
-        )? {
+        match file.seek_read(&mut buffer[done..], offset + done as u64)? {
             0 => return Err(io::ErrorKind::UnexpectedEof.into()),
             count => done += count,
         }

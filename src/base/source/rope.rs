@@ -80,10 +80,7 @@ impl Rope {
         for (end, piece) in &self.pieces[self.pieces.partition_point(|&(end, _)| end <= at)..] {
             let left = end - at;
             let len = left.min(span.end - at);
-            let part = |own_end: u64| Span {
-                start: own_end - left,
-                end: own_end - left + len,
-            };
+            let part = |own_end: u64| Span::new(own_end - left, own_end - left + len);
             let piece = match piece {
                 Piece::New(bytes) => {
                     Piece::New(bytes[bytes.len() - left as usize..][..len as usize].into())

@@ -63,14 +63,9 @@ impl Spill {
         write(&mut out)?;
         out.flush()?;
         drop(out);
-        let span = Span {
-            start,
-            end: appender.end,
-        };
-        Ok(Rope::of(
-            Piece::Spilled(appender.file.clone(), span),
-            span.len(),
-        ))
+        let span = Span::new(start, appender.end);
+        let piece = Piece::Spilled(appender.file.clone(), span);
+        Ok(Rope::of(piece, span.len()))
     }
 }
 

@@ -88,10 +88,8 @@ impl<'s> Reader<'s> {
     /// Takes a varint from the front of `rest`.
     #[inline]
     pub fn varint(&mut self, rest: &mut Span) -> Result<u64> {
-        let found = leading_varint(self.bytes(Span {
-            start: rest.start,
-            end: rest.end.min(rest.start + MAX_VARINT_BYTES),
-        })?);
+        let end = rest.end.min(rest.start + MAX_VARINT_BYTES);
+        let found = leading_varint(self.bytes(Span::new(rest.start, end))?);
         let (value, len) = found.ok_or_else(|| self.endless(*rest))?;
         rest.start += len as u64;
         Ok(value)
@@ -127,10 +125,8 @@ impl<'s> Reader<'s> {
     #[inline(always)]
     fn token(&mut self, rest: &mut Span) -> Result<Field> {
         let start = rest.start;
-        let head = self.bytes(Span {
-            start,
-            end: rest.end.min(start + 2 * MAX_VARINT_BYTES),
-        })?;
+        let end = rest.end.min(start + 2 * MAX_VARINT_BYTES);
+        let head = self.bytes(Span { start, end })?;
         let Some((tag, tag_len)) = leading_varint(head) else {
             return Err(self.endless(*rest));
         };
@@ -138,11 +134,8 @@ impl<'s> Reader<'s> {
         let after = &head[tag_len..];
         rest.start += tag_len as u64;
         let fixed = |len: usize| {
-            after
-                .iter()
-                .take(len)
-                .rev()
-                .fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+            let highest_first = after.iter().take(len).rev();
+            highest_first.fold(0, |bits, &byte| bits << 8 | u64::from(byte))
         };
         let (wire_type, value, len) = match tag & 7 {
             _ if number == 0 => return Err(damaged(start, "a field has no number")),
@@ -163,10 +156,7 @@ impl<'s> Reader<'s> {
         if len > rest.len() {
             return Err(self.overrun(*rest, len - rest.len()));
         }
-        let payload = Span {
-            start: rest.start,
-            end: rest.start + len,
-        };
+        let payload = Span::new(rest.start, rest.start + len);
         rest.start = payload.end;
         Ok(Field {
             number,
@@ -199,18 +189,17 @@ impl<'s> Reader<'s> {
         let fetched = |offset: u64| {
             (offset.saturating_sub(self.window_start) as usize).min(self.window.len())
         };
-        let tag = (field.start >= self.window_start)
-            .then(|| self.window.get(fetched(field.start)))
-            .flatten();
-        let Some(tag) = tag.filter(|&&tag| tag < 0x80) else {
+        if field.start < self.window_start {
+            return;
+        }
+        let Some(tag @ ..0x80) = self.window.get(fetched(field.start)) else {
             return;
         };
         let mut run = &self.window[fetched(rest.start)..fetched(rest.end)];
         let before = run.len();
-        while let Some(len) = run
-            .split_first()
-            .filter(|(first, _)| *first == tag)
-            .and_then(|(_, after)| take(after))
+        while let Some((first, after)) = run.split_first()
+            && first == tag
+            && let Some(len) = take(after)
         {
             run = &run[1 + len..];
         }
@@ -232,10 +221,8 @@ impl<'s> Reader<'s> {
                 "the file is truncated: it has {has} bytes and needs at least {lacks} more"
             ));
         }
-        damaged(
-            rest.start,
-            "a field is longer than the message that holds it",
-        )
+        let cause = "a field is longer than the message that holds it";
+        damaged(rest.start, cause)
     }
 
     /// Hands the fields at the front of `rest` to prost, up to the next one whose number is `held`,

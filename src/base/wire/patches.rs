@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use prost::Message;
+use prost::encoding::{WireType, encode_key, encode_varint, int64};
 
 use super::{Field, Reader};
 use crate::base::error::Result;
@@ -17,12 +18,8 @@ pub fn encoded(message: &impl Message) -> Rope {
 /// One field that holds a message or a string.
 pub fn delimited(number: u32, payload: Rope) -> Rope {
     let mut head = Vec::new();
-    prost::encoding::encode_key(
-        number,
-        prost::encoding::WireType::LengthDelimited,
-        &mut head,
-    );
-    prost::encoding::encode_varint(payload.len(), &mut head);
+    encode_key(number, WireType::LengthDelimited, &mut head);
+    encode_varint(payload.len(), &mut head);
     let mut field = Rope::from(head);
     field.append(payload);
     field
@@ -31,7 +28,7 @@ pub fn delimited(number: u32, payload: Rope) -> Rope {
 /// One field that holds an integer.
 pub fn integer(number: u32, value: i64) -> Rope {
     let mut field = Vec::new();
-    prost::encoding::int64::encode(number, &value, &mut field);
+    int64::encode(number, &value, &mut field);
     field.into()
 }
 
@@ -54,10 +51,7 @@ pub struct Patches<'s> {
 
 impl<'s> Patches<'s> {
     pub fn new(source: &'s Source) -> Self {
-        let whole = Span {
-            start: 0,
-            end: source.len(),
-        };
+        let whole = Span::new(0, source.len());
         Self {
             reader: Reader::new(source, whole.end),
             whole,
@@ -84,11 +78,9 @@ impl<'s> Patches<'s> {
     }
 
     pub fn fields_numbered(&mut self, parts: &[Span], numbers: &[u32]) -> Result<Vec<Field>> {
-        Ok(self
-            .fields(parts)?
-            .into_iter()
-            .filter(|field| numbers.contains(&field.number))
-            .collect())
+        let mut fields = self.fields(parts)?;
+        fields.retain(|field| numbers.contains(&field.number));
+        Ok(fields)
     }
 
     pub fn bytes(&mut self, field: Field) -> Result<&[u8]> {
@@ -97,17 +89,17 @@ impl<'s> Patches<'s> {
 
     /// The string with this number in the message that `field` holds.
     pub fn string_in(&mut self, field: Field, number: u32) -> Result<Vec<u8>> {
-        let last = self
-            .fields_numbered(&[field.delimited()?], &[number])?
-            .pop();
-        last.map_or(Ok(Vec::new()), |last| Ok(self.bytes(last)?.to_vec()))
+        let strings = self.fields_numbered(&[field.delimited()?], &[number])?;
+        match strings.last() {
+            Some(&last) => Ok(self.bytes(last)?.to_vec()),
+            None => Ok(Vec::new()),
+        }
     }
 
     pub fn decode<M: Message + Default>(&mut self, field: Field) -> Result<M> {
         let mut message = M::default();
-        self.reader
-            .merge(field.delimited()?, &mut message)
-            .map(|()| message)
+        self.reader.merge(field.delimited()?, &mut message)?;
+        Ok(message)
     }
 
     pub fn replace(&mut self, field: Field, with: Rope) {
@@ -129,10 +121,8 @@ impl<'s> Patches<'s> {
     }
 
     pub fn append(&mut self, message: Span, fields: Rope) {
-        self.appended
-            .entry(message.start)
-            .or_default()
-            .append(fields);
+        let appended = self.appended.entry(message.start).or_default();
+        appended.append(fields);
     }
 
     /// Puts `fields` in the place of all the message's fields with these numbers.
@@ -170,10 +160,7 @@ impl<'s> Patches<'s> {
         {
             out.append(delimited(field.number, self.message(field.payload)?));
         } else {
-            out.keep(Span {
-                start: field.start,
-                end,
-            });
+            out.keep(Span::new(field.start, end));
         }
         Ok(())
     }

@@ -36,11 +36,8 @@ impl Fields {
             (INT, self.int.is_some()),
             (FLOAT, self.float.is_some()),
         ];
-        self.nested.first().map(|&(number, _)| number).or_else(|| {
-            plain
-                .into_iter()
-                .find_map(|(number, filled)| filled.then_some(number))
-        })
+        let nested = self.nested.first().map(|&(number, _)| number);
+        nested.or_else(|| Some(plain.iter().find(|(_, filled)| *filled)?.0))
     }
 }
 
@@ -59,9 +56,8 @@ impl Decoder<'_> {
                     let (items, []) = self.reader.string(field)?.as_chunks() else {
                         return Err(damaged(field.start, "a list of floats ends within one"));
                     };
-                    fields
-                        .floats
-                        .extend(items.iter().copied().map(f32::from_le_bytes));
+                    let floats = items.iter().copied().map(f32::from_le_bytes);
+                    fields.floats.extend(floats);
                 }
                 INTS => {
                     fields.ints.push(field.int()?);
@@ -74,9 +70,8 @@ impl Decoder<'_> {
                 FLOATS => {
                     fields.floats.push(field.float()?);
                     self.reader.take_run(field, &mut rest, |bytes| {
-                        fields
-                            .floats
-                            .push(f32::from_le_bytes(*bytes.first_chunk()?));
+                        let float = f32::from_le_bytes(*bytes.first_chunk()?);
+                        fields.floats.push(float);
                         Some(size_of::<f32>())
                     });
                 }
@@ -120,12 +115,8 @@ impl Decoder<'_> {
                 .ok()
                 .and_then(|kind| OF_KIND.get(kind - 1).copied()),
         };
-        let spans: SmallVec<[_; 1]> = fields
-            .nested
-            .iter()
-            .filter(|&&(number, _)| Some(number) == kind)
-            .map(|&(_, span)| span)
-            .collect();
+        let of_kind = |&(number, span): &(u32, Span)| (Some(number) == kind).then_some(span);
+        let spans: SmallVec<[_; 1]> = fields.nested.iter().filter_map(of_kind).collect();
         let each = spans.chunks(1);
         let value = match kind {
             _ if fields.reference != Name::EMPTY => StoredValue::Reference(fields.reference),

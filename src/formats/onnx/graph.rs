@@ -45,28 +45,17 @@ impl Decoder<'_> {
                 }
             }
         }
-        interface.inputs = graph
-            .input
-            .iter()
-            .map(|info| self.declare(id, info, &mut interface.declared))
-            .collect();
-        interface.outputs = graph
-            .output
-            .iter()
-            .map(|info| self.declare(id, info, &mut interface.declared))
-            .collect();
+        let mut declare = |info| self.declare(id, info, &mut interface.declared);
+        interface.inputs = graph.input.iter().map(&mut declare).collect();
+        interface.outputs = graph.output.iter().map(declare).collect();
         interface.declared.append(&mut inner_types);
-        self.builder.notes.add(
-            Owner::Graph(id),
-            notes(graph.doc_string(), &graph.metadata_props),
-        );
+        let notes = notes(graph.doc_string(), &graph.metadata_props);
+        self.builder.notes.add(Owner::Graph(id), notes);
         for annotation in &graph.quantization_annotation {
             let value = Owner::Value(id, self.builder.name(annotation.tensor_name()));
             let pairs = entries(&annotation.quant_parameter_tensor_names);
-            self.builder.notes.add(
-                value,
-                pairs.map(|(key, name)| (format!("quantization.{key}"), name)),
-            );
+            let notes = pairs.map(|(key, name)| (format!("quantization.{key}"), name));
+            self.builder.notes.add(value, notes);
         }
         self.builder.finish_graph(id, graph.name(), interface);
         self.depth -= 1;
@@ -78,17 +67,12 @@ impl Decoder<'_> {
         let mut function = proto::Function::default();
         let mut nodes = Vec::new();
         let mut defaults = Vec::new();
-        while let Some(field) = self.reader.next_held(
-            &mut rest,
-            &[function::NODE, function::DEFAULT],
-            &mut function,
-        )? {
-            if field.number == function::NODE {
-                &mut nodes
-            } else {
-                &mut defaults
+        let held = [function::NODE, function::DEFAULT];
+        while let Some(field) = self.reader.next_held(&mut rest, &held, &mut function)? {
+            match field.number {
+                function::NODE => nodes.push(field.delimited()?),
+                _ => defaults.push(field.delimited()?),
             }
-            .push(field.delimited()?);
         }
         let overridden: hashbrown::HashSet<_> = function
             .opset_import
@@ -107,10 +91,8 @@ impl Decoder<'_> {
         nodes
             .into_iter()
             .try_for_each(|span| self.node(body, span))?;
-        let defaults = defaults
-            .into_iter()
-            .map(|span| self.attribute(span))
-            .collect::<Result<_>>()?;
+        let defaults = defaults.into_iter().map(|span| self.attribute(span));
+        let defaults = defaults.collect::<Result<_>>()?;
         let mut names =
             |names: &[Vec<u8>]| names.iter().map(|name| self.builder.name(name)).collect();
         let mut interface = Interface {
@@ -121,10 +103,8 @@ impl Decoder<'_> {
         for info in &function.value_info {
             self.declare(body, info, &mut interface.declared);
         }
-        self.builder.notes.add(
-            Owner::Graph(body),
-            notes(function.doc_string(), &function.metadata_props),
-        );
+        let notes = notes(function.doc_string(), &function.metadata_props);
+        self.builder.notes.add(Owner::Graph(body), notes);
         self.builder.finish_graph(body, function.name(), interface);
         let key = self.operator_key(function.domain(), function.name(), function.overload());
         self.builder.add_function(key, body, defaults);
@@ -145,10 +125,8 @@ impl Decoder<'_> {
         declared: &mut Vec<(Name, Type)>,
     ) -> Name {
         let name = self.builder.name(info.name());
-        self.builder.notes.add(
-            Owner::Value(graph, name),
-            notes(info.doc_string(), &info.metadata_props),
-        );
+        let notes = notes(info.doc_string(), &info.metadata_props);
+        self.builder.notes.add(Owner::Value(graph, name), notes);
         match types::convert(info.r#type.as_ref()) {
             Type::Unknown => {}
             known => declared.push((name, known)),
@@ -164,9 +142,8 @@ impl Decoder<'_> {
                 node::INPUT => new.inputs.push(self.name(field)?),
                 node::OUTPUT => new.outputs.push(self.name(field)?),
                 node::NAME => {
-                    new.name = self
-                        .builder
-                        .node_name(self.reader.string(field)?, &new.outputs);
+                    let name = self.reader.string(field)?;
+                    new.name = self.builder.node_name(name, &new.outputs);
                 }
                 node::OP_TYPE => op_type = self.name(field)?,
                 node::DOMAIN => {
@@ -190,10 +167,8 @@ impl Decoder<'_> {
         }
         new.operator = self.operator([domain, op_type, overload]);
         if self.builder.op(new.operator).has(Property::Constant) {
-            new.constant = new
-                .attributes
-                .iter()
-                .find_map(|attribute| self.constant(&attribute.value));
+            let mut attributes = new.attributes.iter();
+            new.constant = attributes.find_map(|attribute| self.constant(&attribute.value));
         }
         self.builder.add_node(graph, new);
         Ok(())

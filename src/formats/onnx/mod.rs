@@ -63,21 +63,15 @@ pub fn read(source: &Source, progress: &dyn Fn(f64)) -> Result<Builder> {
     let mut model = proto::Model::default();
     let mut graph_parts = Vec::new();
     let mut functions = Vec::new();
-    let mut rest = Span {
-        start: 0,
-        end: source.len(),
-    };
+    let mut rest = Span::new(0, source.len());
     while let Some(field) = decoder.reader.field(&mut rest)? {
         match field.number {
             GRAPH => graph_parts.push(field.delimited()?),
             FUNCTION => functions.push(field.delimited()?),
-            1..=8 | 14 => decoder.reader.merge(
-                Span {
-                    start: field.start,
-                    end: field.payload.end,
-                },
-                &mut model,
-            )?,
+            1..=8 | 14 => {
+                let whole_field = Span::new(field.start, field.payload.end);
+                decoder.reader.merge(whole_field, &mut model)?;
+            }
             _ => {}
         }
     }
@@ -94,18 +88,12 @@ pub fn read(source: &Source, progress: &dyn Fn(f64)) -> Result<Builder> {
         });
     }
     decoder.builder.metadata = metadata(&model);
-    decoder
-        .builder
-        .add_own_metadata(entries(&model.metadata_props));
-    decoder.builder.opsets = imports
-        .iter()
-        .map(|opset| {
-            (
-                decode(standardised(opset.domain())).into_owned(),
-                opset.version(),
-            )
-        })
-        .collect();
+    let own_metadata = entries(&model.metadata_props);
+    decoder.builder.add_own_metadata(own_metadata);
+    for opset in &imports {
+        let domain = decode(standardised(opset.domain())).into_owned();
+        decoder.builder.opsets.push((domain, opset.version()));
+    }
     decoder.import(&imports);
     let main = decoder.graph(&graph_parts)?;
     let of_main = decoder.builder.notes.of(Owner::Graph(main)).iter();
@@ -143,12 +131,8 @@ pub fn standardised(domain: &[u8]) -> &[u8] {
 }
 
 fn entries(entries: &[proto::Entry]) -> impl Iterator<Item = (String, String)> {
-    entries.iter().map(|entry| {
-        (
-            decode(entry.key()).into_owned(),
-            decode(entry.value()).into_owned(),
-        )
-    })
+    let pair = |entry: &proto::Entry| (decode(entry.key()).into(), decode(entry.value()).into());
+    entries.iter().map(pair)
 }
 
 fn notes(doc: &[u8], pairs: &[proto::Entry]) -> impl Iterator<Item = Note> {
@@ -157,18 +141,12 @@ fn notes(doc: &[u8], pairs: &[proto::Entry]) -> impl Iterator<Item = Note> {
 }
 
 fn metadata(model: &proto::Model) -> Vec<(String, String)> {
-    let number = |number: i64| {
-        if number == 0 {
-            String::new()
-        } else {
-            number.to_string()
-        }
+    let number = |number: i64| match number {
+        0 => String::new(),
+        _ => number.to_string(),
     };
-    let producer = format!(
-        "{} {}",
-        decode(model.producer_name()),
-        decode(model.producer_version())
-    );
+    let [name, version] = [model.producer_name(), model.producer_version()].map(decode);
+    let producer = format!("{name} {version}");
     let standard = [
         ("producer", producer.trim().to_owned()),
         ("ir_version", number(model.ir_version())),
@@ -183,10 +161,8 @@ fn metadata(model: &proto::Model) -> Vec<(String, String)> {
 impl Decoder<'_> {
     fn import(&mut self, imports: &[proto::Opset]) {
         for opset in imports {
-            self.opsets.insert(
-                self.builder.name(standardised(opset.domain())),
-                opset.version(),
-            );
+            let domain = self.builder.name(standardised(opset.domain()));
+            self.opsets.insert(domain, opset.version());
         }
     }
 
@@ -202,10 +178,8 @@ impl Decoder<'_> {
 
     fn operator(&mut self, names @ [domain, op_type, overload]: [Name; 3]) -> OperatorId {
         let opset = self.opsets.get(&domain).copied();
-        let borrows_opset = self
-            .function_imports
-            .as_ref()
-            .is_some_and(|own| !own.contains(&domain));
+        let own_imports = self.function_imports.as_ref();
+        let borrows_opset = own_imports.is_some_and(|own| !own.contains(&domain));
         let key = OperatorKey {
             names,
             opset,

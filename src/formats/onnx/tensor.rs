@@ -47,25 +47,15 @@ impl Decoder<'_> {
             storage,
         });
         self.builder.origins.add_tensor(id, parts);
-        self.builder.notes.add(
-            Owner::Tensor(id),
-            notes(tensor.doc_string(), &tensor.metadata_props),
-        );
+        let notes = notes(tensor.doc_string(), &tensor.metadata_props);
+        self.builder.notes.add(Owner::Tensor(id), notes);
         Ok(id)
     }
 
     fn external(&mut self, entries: &[proto::Entry]) -> Storage {
-        let entry = |key: &[u8]| {
-            entries
-                .iter()
-                .rfind(|entry| entry.key() == key)
-                .map(proto::Entry::value)
-        };
-        let number = |key: &[u8]| {
-            entry(key)
-                .map(|digits| decode(digits).trim().parse::<u64>())
-                .transpose()
-        };
+        let entry = |key: &[u8]| Some(entries.iter().rfind(|entry| entry.key() == key)?.value());
+        let parse = |digits: &[u8]| decode(digits).trim().parse::<u64>();
+        let number = |key: &[u8]| entry(key).map(parse).transpose();
         match (entry(b"location"), number(b"offset"), number(b"length")) {
             (None, ..) => Storage::Broken("it is marked external but has no location".into()),
             (Some(location), Ok(offset), Ok(length)) => Storage::External {
@@ -84,16 +74,12 @@ impl Decoder<'_> {
         let mut values = Vec::new();
         let mut indices = Vec::new();
         for mut rest in parts.iter().copied() {
-            while let Some(field) =
-                self.reader
-                    .next_held(&mut rest, &[VALUES, INDICES], &mut sparse)?
-            {
-                if field.number == VALUES {
-                    &mut values
-                } else {
-                    &mut indices
+            let held = [VALUES, INDICES];
+            while let Some(field) = self.reader.next_held(&mut rest, &held, &mut sparse)? {
+                match field.number {
+                    VALUES => values.push(field.delimited()?),
+                    _ => indices.push(field.delimited()?),
                 }
-                .push(field.delimited()?);
             }
         }
         let values = self.tensor(&values)?;

@@ -25,13 +25,10 @@ pub fn convert(declared: Option<&proto::Type>) -> Type {
 }
 
 fn tensor_type(tensor: &proto::TensorType) -> TensorType {
-    let shape = tensor
-        .shape
-        .as_ref()
-        .map(|shape| shape.dim.iter().map(size).collect());
+    let sizes = |shape: &proto::Shape| shape.dim.iter().map(size).collect();
     TensorType {
         dtype: DType::from_onnx(tensor.elem_type().into()),
-        shape,
+        shape: tensor.shape.as_ref().map(sizes),
     }
 }
 
@@ -63,13 +60,10 @@ pub fn encode(known: &Type) -> proto::Type {
         Type::SparseTensor(inner) => Some(Form::SparseTensor(tensor(inner))),
         Type::Sequence(inner) => Some(Form::Sequence(wrapped(inner))),
         Type::Optional(inner) => Some(Form::Optional(wrapped(inner))),
-        Type::Map(key, value) => Some(Form::Map(
-            proto::MapType {
-                key_type: code(*key),
-                value_type: Some(encode(value).into()),
-            }
-            .into(),
-        )),
+        Type::Map(key, value) => Some(Form::Map(Box::new(proto::MapType {
+            key_type: code(*key),
+            value_type: Some(encode(value).into()),
+        }))),
         Type::Opaque(text) => text.rsplit_once('.').map(|(domain, name)| {
             Form::Opaque(proto::OpaqueType {
                 domain: Some(domain.into()),
@@ -99,11 +93,8 @@ fn axis(size: &Size) -> proto::Axis {
 pub fn encode_like(known: &Type, old: proto::Type) -> proto::Type {
     let mut new = encode(known);
     if let (Some(Form::Tensor(new)), Some(Form::Tensor(old))) = (&mut new.form, old.form)
-        && let Some((new, old)) = new
-            .shape
-            .as_mut()
-            .zip(old.shape)
-            .filter(|(new, old)| new.dim.len() == old.dim.len())
+        && let (Some(new), Some(old)) = (&mut new.shape, old.shape)
+        && new.dim.len() == old.dim.len()
     {
         for (new, old) in new.dim.iter_mut().zip(old.dim) {
             new.denotation = old.denotation;
