@@ -1,5 +1,7 @@
 //! Findings about a model.
 
+use hashbrown::HashSet;
+
 use super::{NodeId, Value, ValueId};
 use crate::base::problem::{Code, Severity};
 use crate::base::text::counted;
@@ -38,12 +40,8 @@ impl std::fmt::Display for Fix {
 impl Problem {
     pub(crate) fn at_node(code: Code, severity: Severity, node: NodeId, message: String) -> Self {
         Self {
-            code,
-            severity,
             node: Some(node),
-            value: None,
-            message,
-            fix: None,
+            ..Self::of_model(code, severity, message)
         }
     }
 
@@ -65,6 +63,16 @@ impl Problem {
         }
     }
 
+    pub(crate) fn with_value(mut self, value: Value<'_>) -> Self {
+        self.value = Some(value.id());
+        self
+    }
+
+    /// Whether it is about one of these nodes.
+    pub(crate) fn is_among(&self, nodes: &HashSet<NodeId>) -> bool {
+        self.node.is_some_and(|node| nodes.contains(&node))
+    }
+
     pub(crate) fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
@@ -76,17 +84,10 @@ impl Problem {
         value: Value<'_>,
         message: String,
     ) -> Self {
-        let node = value
-            .producer()
-            .or_else(|| value.consumers().next())
-            .map(|(node, _)| node.id());
+        let node = value.producer().or_else(|| value.consumers().next());
         Self {
-            code,
-            severity,
-            node,
-            value: Some(value.id()),
-            message,
-            fix: None,
+            node: node.map(|(node, _)| node.id()),
+            ..Self::of_model(code, severity, message).with_value(value)
         }
     }
 
@@ -94,10 +95,7 @@ impl Problem {
     pub(crate) fn tally(problems: &[Self]) -> String {
         let mut counts = Vec::new();
         for severity in [Severity::Error, Severity::Warning, Severity::Note] {
-            let count = problems
-                .iter()
-                .filter(|problem| problem.severity == severity)
-                .count();
+            let count = problems.iter().filter(|of| of.severity == severity).count();
             if count > 0 {
                 counts.push(counted(count, severity.name()));
             }

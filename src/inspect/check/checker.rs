@@ -17,20 +17,15 @@ pub fn notes(model: &LoadedModel, found: &mut Vec<Problem>) {
     let inputs = main.formal_inputs();
     let typed = inputs.filter(|input| input.tensor().is_some() || input.declared_type().is_some());
     found.extend(typed.filter_map(|input| of_port("input", input)));
-    found.extend(
-        main.outputs()
-            .filter_map(|output| of_port("output", output)),
-    );
+    found.extend(main.outputs().filter_map(|value| of_port("output", value)));
     for graph in model.graphs().filter(|graph| !graph.is_function_body()) {
         found.extend(of_name(graph));
         found.extend(of_initializers(graph));
     }
     found.extend(of_element_types(model));
     if model.spells_out_domain {
-        found.push(of_model(
-            "A node has the domain ai.onnx",
-            "Leave the domain empty",
-        ));
+        let fault = "A node has the domain ai.onnx";
+        found.push(of_model(fault, "Leave the domain empty"));
     }
     let mut keys = HashSet::new();
     if let Some((key, _)) = model.metadata().find(|(key, _)| !keys.insert(*key)) {
@@ -48,12 +43,8 @@ fn of_model(fault: &str, remedy: &str) -> Problem {
 }
 
 fn of_value(value: Value<'_>, fault: &str, remedy: &str) -> Problem {
-    Problem::at_value(
-        Code::CheckerRefuses,
-        Severity::Note,
-        value,
-        message(fault, remedy),
-    )
+    let message = message(fault, remedy);
+    Problem::at_value(Code::CheckerRefuses, Severity::Note, value, message)
 }
 
 fn of_port(noun: &str, value: Value<'_>) -> Option<Problem> {
@@ -78,12 +69,10 @@ fn of_name(graph: Graph<'_>) -> Option<Problem> {
 /// Only the first at fault is named.
 fn of_initializers(graph: Graph<'_>) -> Option<Problem> {
     let mut names = HashSet::new();
-    if let Some(twin) = graph
-        .initializers()
-        .find(|value| !names.insert(value.name_id()))
-    {
-        let fault = format!("Two initializers are called {}", twin.name());
-        return Some(of_value(twin, &fault, "Remove one"));
+    let mut initializers = graph.initializers();
+    if let Some(repeat) = initializers.find(|value| !names.insert(value.name_id())) {
+        let fault = format!("Two initializers are called {}", repeat.name());
+        return Some(of_value(repeat, &fault, "Remove one"));
     }
     if !graph.model.lists_weights_as_inputs() {
         return None;
@@ -91,10 +80,8 @@ fn of_initializers(graph: Graph<'_>) -> Option<Problem> {
     let inputs: HashSet<_> = graph.formal_inputs().map(Value::name_id).collect();
     let mut initializers = graph.initializers();
     let unlisted = initializers.find(|value| !inputs.contains(&value.name_id()))?;
-    let fault = format!(
-        "The initializer {} is not listed as an input",
-        unlisted.name()
-    );
+    let name = unlisted.name();
+    let fault = format!("The initializer {name} is not listed as an input");
     Some(of_value(unlisted, &fault, "Set ir_version to 4 or more"))
 }
 

@@ -17,10 +17,8 @@ pub fn check(model: &LoadedModel, requirements: &Requirements, found: &mut Vec<P
         found.push(Problem::of_model(Code::NoKernel, Severity::Error, message));
     }
     let imports = model.opsets().filter(|&(domain, _)| domain == STANDARD);
-    if let Some((version, most)) = imports
-        .map(|(_, version)| version)
-        .max()
-        .zip(requirements.max_opset)
+    if let Some(version) = imports.map(|(_, version)| version).max()
+        && let Some(most) = requirements.max_opset
         && version > most
     {
         let message = format!(
@@ -32,17 +30,10 @@ pub fn check(model: &LoadedModel, requirements: &Requirements, found: &mut Vec<P
     if requirements.static_sizes {
         free_axes(model, found);
     }
-    for value in model
-        .main_graph()
-        .inputs()
-        .chain(model.graphs().flat_map(|graph| graph.initializers()))
-    {
-        let dtype = model
-            .shapes()
-            .view(None)
-            .fact(value)
-            .dtype
-            .or(value.tensor().and_then(|tensor| tensor.dtype()));
+    let weights = model.graphs().flat_map(|graph| graph.initializers());
+    for value in model.main_graph().inputs().chain(weights) {
+        let inferred = model.shapes().view(None).fact(value).dtype;
+        let dtype = inferred.or(value.tensor().and_then(|tensor| tensor.dtype()));
         if let Some(dtype) = dtype.filter(|dtype| requirements.forbidden_types.contains(dtype)) {
             let message = format!(
                 "The {} {} is {dtype}, which is not allowed. Give it another type.",
@@ -56,10 +47,7 @@ pub fn check(model: &LoadedModel, requirements: &Requirements, found: &mut Vec<P
 
 /// The value's first reader is not at fault.
 fn at_value_alone(code: Code, value: Value<'_>, message: String) -> Problem {
-    Problem {
-        value: Some(value.id()),
-        ..Problem::of_model(code, Severity::Error, message)
-    }
+    Problem::of_model(code, Severity::Error, message).with_value(value)
 }
 
 fn free_axes(model: &LoadedModel, found: &mut Vec<Problem>) {

@@ -61,16 +61,12 @@ impl Verdict {
     pub fn with_shape_problems(&self, of_shapes: &[Problem]) -> Vec<Problem> {
         let follows = |problem: &&Problem| {
             matches!(problem.code, Code::ShapeConflict | Code::InputType)
-                && problem
-                    .node
-                    .is_some_and(|node| self.unsound.contains(&node))
+                && problem.is_among(&self.unsound)
         };
         let own = of_shapes.iter().filter(|problem| !follows(problem));
         let mut all: Vec<_> = own.chain(&self.problems).cloned().collect();
         for problem in &mut all {
-            let is_refused = problem
-                .node
-                .is_some_and(|node| self.refused_at_load.contains(&node));
+            let is_refused = problem.is_among(&self.refused_at_load);
             if is_refused && problem.code == Code::ShapeConflict && !problem.is_error() {
                 at_load::harden(problem);
             }
@@ -109,18 +105,15 @@ pub fn new_errors_under(
     requirements: &Requirements,
 ) -> Vec<Problem> {
     let errors = |model| {
-        graph(model, requirements)
-            .into_iter()
-            .filter(Problem::is_error)
+        let all = graph(model, requirements);
+        all.into_iter().filter(Problem::is_error)
     };
     let mut found: Vec<_> = errors(after).collect();
     if !found.is_empty() {
         let identity = |model: &LoadedModel, problem: &Problem| {
             let node = problem.node.map(|node| model.node(node));
-            (
-                problem.code,
-                node.map(|node| node.graph().qualify(node.label())),
-            )
+            let place = node.map(|node| node.graph().qualify(node.label()));
+            (problem.code, place)
         };
         let old: HashSet<_> = errors(before)
             .map(|problem| identity(before, &problem))

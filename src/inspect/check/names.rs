@@ -13,14 +13,10 @@ pub fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
         return;
     }
     let mut written = HashSet::new();
-    for input in graph
-        .formal_inputs()
-        .filter(|input| !written.insert(input.name_id()))
-    {
-        let message = format!(
-            "The input {} is listed twice. Remove one of the two.",
-            input.name()
-        );
+    let inputs = graph.formal_inputs();
+    for input in inputs.filter(|input| !written.insert(input.name_id())) {
+        let name = input.name();
+        let message = format!("The input {name} is listed twice. Remove one of the two.");
         found.push(Problem {
             node: graph.owner().map(Node::id),
             ..Problem::at_value(Code::RedefinedValue, Error, input, message)
@@ -28,20 +24,15 @@ pub fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
     }
     written.extend(graph.initializers().map(Value::name_id));
     for node in graph.nodes() {
-        for value in node
-            .writes()
-            .filter(|value| !written.insert(value.name_id()))
-        {
+        let mut report = |code, severity, message| {
+            found.push(Problem::at_node(code, severity, node.id(), message));
+        };
+        for value in node.writes().filter(|new| !written.insert(new.name_id())) {
             let message = format!(
                 "It writes {}, which the graph already defines. Rename one of the two.",
                 value.name()
             );
-            found.push(Problem::at_node(
-                Code::DuplicateOutput,
-                Error,
-                node.id(),
-                message,
-            ));
+            report(Code::DuplicateOutput, Error, message);
         }
         if !node.name().is_empty() && node.label() != node.name() {
             let message = format!(
@@ -49,12 +40,7 @@ pub fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
                  constant; rename one of them.",
                 node.name()
             );
-            found.push(Problem::at_node(
-                Code::DuplicateName,
-                Warning,
-                node.id(),
-                message,
-            ));
+            report(Code::DuplicateName, Warning, message);
         }
     }
 }
@@ -62,27 +48,21 @@ pub fn duplicates(graph: Graph<'_>, found: &mut Vec<Problem>) {
 /// Makes errors of the duplicate names that onnxruntime sees. It turns constants into initializers
 /// first, and gives the nodes of a function new names.
 pub fn refuse_duplicates(model: &Model, found: &mut [Problem]) {
-    let mut duplicates = found
-        .iter_mut()
-        .filter(|problem| problem.code == Code::DuplicateName)
-        .peekable();
-    if duplicates.peek().is_none() {
+    let is_duplicate = |problem: &Problem| problem.code == Code::DuplicateName;
+    if !found.iter().any(is_duplicate) {
         return;
     }
     let mut names = HashSet::new();
-    let nodes = model
-        .main_graph()
-        .walk()
-        .nodes()
-        .filter(|node| !node.is(Property::Constant));
+    let nodes = model.main_graph().walk().nodes();
     let repeats: HashSet<_> = nodes
+        .filter(|node| !node.is(Property::Constant))
         .filter(|node| !names.insert((node.graph().id(), node.name())))
         .map(Node::id)
         .collect();
-    for problem in
-        duplicates.filter(|problem| problem.node.is_none_or(|node| repeats.contains(&node)))
-    {
-        problem.severity = Error;
+    for problem in found {
+        if is_duplicate(problem) && (problem.node.is_none() || problem.is_among(&repeats)) {
+            problem.severity = Error;
+        }
     }
 }
 
@@ -111,11 +91,9 @@ pub fn redefinitions(model: &LoadedModel, found: &mut Vec<Problem>) {
 
 /// `visible` holds the names that are defined so far, and is left as it was.
 fn redefined_within(graph: Graph<'_>, visible: &mut HashSet<Name>, found: &mut Vec<Problem>) {
-    let given = graph
-        .formal_inputs()
-        .chain(graph.initializers())
-        .map(Value::name_id);
-    let mut own: HashSet<_> = given.filter(|&name| visible.insert(name)).collect();
+    let given = graph.formal_inputs().chain(graph.initializers());
+    let names = given.map(Value::name_id);
+    let mut own: HashSet<_> = names.filter(|&name| visible.insert(name)).collect();
     for node in graph.nodes() {
         for subgraph in node.subgraphs() {
             redefined_within(subgraph, visible, found);
@@ -131,10 +109,8 @@ fn redefined_within(graph: Graph<'_>, visible: &mut HashSet<Name>, found: &mut V
                     old: old.into(),
                     new: format!("{old}_{}", graph.role()),
                 };
-                found.push(
-                    Problem::at_node(Code::RedefinedValue, Error, node.id(), message)
-                        .with_fix(Some(fix)),
-                );
+                let problem = Problem::at_node(Code::RedefinedValue, Error, node.id(), message);
+                found.push(problem.with_fix(Some(fix)));
             }
         }
     }

@@ -69,11 +69,9 @@ impl OperatorList {
     /// comment.
     pub fn parse(text: &str) -> Result<Self> {
         let mut names = BTreeSet::new();
-        for (index, line) in text
-            .split_terminator('\n')
-            .flat_map(|line| line.trim_end().split('\r'))
-            .enumerate()
-        {
+        let lines = text.split_terminator('\n');
+        let lines = lines.flat_map(|line| line.trim_end().split('\r'));
+        for (index, line) in lines.enumerate() {
             let entry = line.split('#').next().unwrap_or_default().trim();
             let (domain, name) = entry
                 .rsplit_once(':')
@@ -88,20 +86,15 @@ impl OperatorList {
                 return Err(Error::input(cause).at(format!("line {}", index + 1)));
             }
             if !name.is_empty() {
-                names.insert(format!(
-                    "{}:{name}",
-                    domain_text(domain.trim_end_matches(':').trim())
-                ));
+                let domain = domain_text(domain.trim_end_matches(':').trim());
+                names.insert(format!("{domain}:{name}"));
             }
         }
         Ok(Self(names))
     }
 
     pub fn has(&self, node: Node<'_>) -> bool {
-        self.0.contains(&format!(
-            "{}:{}",
-            domain_text(node.domain()),
-            node.op_type()
-        ))
+        let domain = domain_text(node.domain());
+        self.0.contains(&format!("{domain}:{}", node.op_type()))
     }
 }

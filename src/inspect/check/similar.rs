@@ -11,17 +11,13 @@ pub struct SimilarProblems(pub Vec<usize>);
 fn gist(model: &Model, problem: &Problem) -> String {
     let node = problem.node().map(|node| model.node(node));
     let of_value = problem.value.map(|value| model.value(value).name());
-    let name = of_value
-        .or(node.map(|node| node.label()))
-        .unwrap_or_default();
-    let message = problem.message().replacen(name, "", 1);
-    match problem
-        .value
-        .and(message.split_once('('))
-        .zip(message.split_once(')'))
-    {
-        Some(((before, _), (_, after))) => [before, after].concat(),
-        None => message,
+    let name = of_value.or(node.map(|node| node.label()));
+    let message = problem.message().replacen(name.unwrap_or_default(), "", 1);
+    match (message.split_once('('), message.split_once(')')) {
+        (Some((before, _)), Some((_, after))) if problem.value.is_some() => {
+            [before, after].concat()
+        }
+        _ => message,
     }
 }
 

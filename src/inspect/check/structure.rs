@@ -57,12 +57,8 @@ fn order(graph: Graph<'_>, found: &mut Vec<Problem>) {
              other tools do not; sort the nodes topologically.",
             value.name()
         );
-        found.push(Problem::at_node(
-            Code::Unsorted,
-            Warning,
-            node.id(),
-            message,
-        ));
+        let problem = Problem::at_node(Code::Unsorted, Warning, node.id(), message);
+        found.push(problem);
     }
 }
 
@@ -81,22 +77,15 @@ fn dead_nodes(graph: Graph<'_>, found: &mut Vec<Problem>) {
     while let Some(node) = pending.pop() {
         if live.insert(node.id()) {
             needed.extend(node.reads().map(Value::name_id));
-            pending.extend(
-                node.reads()
-                    .filter(|value| value.graph() == graph)
-                    .filter_map(|value| Some(value.producer()?.0)),
-            );
+            let own = node.reads().filter(|value| value.graph() == graph);
+            pending.extend(own.filter_map(|value| Some(value.producer()?.0)));
         }
     }
     let dead = graph.nodes().filter(|&node| !is_needed(node, &needed));
-    found.extend(dead.map(|node| {
-        Problem::at_node(
-            Code::DeadNode,
-            Warning,
-            node.id(),
-            "No output depends on it. Remove it, or return its result.".into(),
-        )
-    }));
+    let message = "No output depends on it. Remove it, or return its result.";
+    found.extend(
+        dead.map(|node| Problem::at_node(Code::DeadNode, Warning, node.id(), message.into())),
+    );
 }
 
 fn loose_ends(model: &LoadedModel, found: &mut Vec<Problem>) {
@@ -105,30 +94,24 @@ fn loose_ends(model: &LoadedModel, found: &mut Vec<Problem>) {
 
 fn loose_end(value: Value<'_>) -> Option<Problem> {
     let name = value.name();
+    let problem = |code, severity, message| Some(Problem::at_value(code, severity, value, message));
     match value.kind() {
         // A variable may be declared and then filled by a loop.
-        ValueKind::Unknown if value.model.reassigns => Some(Problem::at_value(
-            Code::DanglingInput,
-            Note,
-            value,
-            format!(
+        ValueKind::Unknown if value.model.reassigns => {
+            let message = format!(
                 "{name} is read before anything writes it. That is usual for the state of a loop."
-            ),
-        )),
-        ValueKind::Unknown => Some(Problem::at_value(
-            Code::DanglingInput,
-            Error,
-            value,
-            format!("Nothing defines {name}. Restore its producer, or make it an input."),
-        )),
+            );
+            problem(Code::DanglingInput, Note, message)
+        }
+        ValueKind::Unknown => {
+            let message =
+                format!("Nothing defines {name}. Restore its producer, or make it an input.");
+            problem(Code::DanglingInput, Error, message)
+        }
         ValueKind::Initializer if value.consumers().len() == 0 && !value.is_output() => {
             let size = crate::base::text::byte_size(value.tensor()?.byte_count());
-            Some(Problem::at_value(
-                Code::UnusedInitializer,
-                Warning,
-                value,
-                format!("Nothing reads {name} ({size}). Remove it to shrink the file."),
-            ))
+            let message = format!("Nothing reads {name} ({size}). Remove it to shrink the file.");
+            problem(Code::UnusedInitializer, Warning, message)
         }
         _ => None,
     }
@@ -139,11 +122,10 @@ fn recursion(model: &LoadedModel, found: &mut Vec<Problem>) {
     let mut entered = HashSet::new();
     let mut finished = HashSet::new();
     for first in model.functions() {
-        let mut stack = Vec::from_iter(
-            entered
-                .insert(first.id())
-                .then(|| (first, first.body().walk().nodes())),
-        );
+        if !entered.insert(first.id()) {
+            continue;
+        }
+        let mut stack = vec![(first, first.body().walk().nodes())];
         while let Some((caller, nodes)) = stack.last_mut() {
             match nodes.find_map(|node| Some((node, node.function()?))) {
                 None => {
@@ -160,12 +142,8 @@ fn recursion(model: &LoadedModel, found: &mut Vec<Problem>) {
                          Loop.",
                         callee.label()
                     );
-                    found.push(Problem::at_node(
-                        Code::RecursiveFunction,
-                        Error,
-                        node.id(),
-                        message,
-                    ));
+                    let code = Code::RecursiveFunction;
+                    found.push(Problem::at_node(code, Error, node.id(), message));
                 }
             }
         }
@@ -205,44 +183,27 @@ fn external_data(model: &LoadedModel, found: &mut Vec<Problem>) {
                 "Put the complete file beside the model",
             ),
         };
-        Problem::at_value(
-            code,
-            severity,
-            value,
-            format!(
-                "Cannot read {}, first {}: {error}. {advice}.",
-                counted(tensors, "tensor"),
-                value.name()
-            ),
-        )
+        let (tensors, first) = (counted(tensors, "tensor"), value.name());
+        let message = format!("Cannot read {tensors}, first {first}: {error}. {advice}.");
+        Problem::at_value(code, severity, value, message)
     }));
 }
 
 fn trees(model: &LoadedModel, ensembles: &Ensembles, found: &mut Vec<Problem>) {
-    for node in model
-        .main_graph()
-        .walk()
-        .nodes()
-        .filter(|&node| Ensemble::is_one(node))
-    {
+    let nodes = model.main_graph().walk().nodes();
+    for node in nodes.filter(|&node| Ensemble::is_one(node)) {
         match ensembles.get(node) {
-            Ok(ensemble) => found.extend(
-                ensemble.quirks(
-                    node,
-                    node.inputs()
-                        .next()
-                        .and_then(|port| model.shapes().type_of(port.value()).dtype()),
-                ),
-            ),
-            Err(error) => found.push(Problem::at_node(
-                Code::MalformedEnsemble,
-                Error,
-                node.id(),
-                format!(
-                    "The trees are broken: {}. Export the model again.",
-                    error.cause()
-                ),
-            )),
+            Ok(ensemble) => {
+                let input = node.inputs().next();
+                let dtype = input.and_then(|port| model.shapes().type_of(port.value()).dtype());
+                found.extend(ensemble.quirks(node, dtype));
+            }
+            Err(error) => {
+                let cause = error.cause();
+                let message = format!("The trees are broken: {cause}. Export the model again.");
+                let problem = Problem::at_node(Code::MalformedEnsemble, Error, node.id(), message);
+                found.push(problem);
+            }
         }
     }
 }

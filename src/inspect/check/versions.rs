@@ -44,12 +44,8 @@ pub fn check(model: &Model, requirements: &Requirements, found: &mut Vec<Problem
         }
     }
     if model.ir_version().is_none() {
-        let message = "The model does not say its IR version. Set ir_version.";
-        found.push(Problem::of_model(
-            Code::MissingIrVersion,
-            Error,
-            message.into(),
-        ));
+        let message = "The model does not say its IR version. Set ir_version.".into();
+        found.push(Problem::of_model(Code::MissingIrVersion, Error, message));
     }
 }
 
@@ -77,20 +73,15 @@ fn missing_imports(model: &Model, found: &mut Vec<Problem>) {
     }
     for root in model.roots() {
         let mut said = HashSet::new();
-        for node in root
-            .walk()
-            .nodes()
-            .filter(|node| is_missing(node.operator()) && said.insert(node.domain()))
-        {
+        let nodes = root.walk().nodes();
+        for node in nodes.filter(|node| is_missing(node.operator()) && said.insert(node.domain())) {
             let domain = domain_text(node.domain());
             let (severity, message) = match (root.function(), opset_of(node)) {
-                (Some(function), _) => (
-                    Error,
-                    format!(
-                        "The function {} imports no version of {domain}.",
-                        function.label()
-                    ),
-                ),
+                (Some(function), _) => {
+                    let name = function.label();
+                    let message = format!("The function {name} imports no version of {domain}.");
+                    (Error, message)
+                }
                 (None, Some(supplied)) => (
                     Warning,
                     format!(
@@ -100,12 +91,9 @@ fn missing_imports(model: &Model, found: &mut Vec<Problem>) {
                 ),
                 (None, None) => (Error, format!("The model imports no version of {domain}.")),
             };
-            found.push(Problem::at_node(
-                Code::MissingOpset,
-                severity,
-                node.id(),
-                format!("{message} Add it to opset_import."),
-            ));
+            let message = format!("{message} Add it to opset_import.");
+            let problem = Problem::at_node(Code::MissingOpset, severity, node.id(), message);
+            found.push(problem);
         }
     }
 }

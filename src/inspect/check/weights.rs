@@ -1,7 +1,5 @@
 //! The problems that show only in the weights' values.
 
-use std::ops::ControlFlow;
-
 use fearless_simd::{Level, dispatch};
 
 use crate::base::problem::{Code, Severity};
@@ -10,7 +8,7 @@ use crate::inspect::Progress;
 use crate::inspect::dequantise::Numbers;
 use crate::inspect::statistics::{Statistics, statistics};
 use crate::ir::{DType, Format, Model, Problem, Storage, Tensor, Value};
-use crate::weights::{Chunk, number};
+use crate::weights::{Chunk, continue_if, number};
 
 /// In float16, magnitudes from the first on become infinite, and those up to the second become
 /// zero.
@@ -21,55 +19,40 @@ const SMALL_TENSOR: u64 = 16;
 
 /// `None` if it was cancelled.
 pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
-    let total: f64 = model
-        .weights()
-        .map(|(_, tensor)| tensor.byte_count() as f64)
-        .sum();
+    let tensors = model.weights().map(|(_, tensor)| tensor);
+    let total: f64 = tensors.map(|tensor| tensor.byte_count() as f64).sum();
     let mut found = Vec::new();
     let mut done = 0.0;
     // Absent external data is a structural finding.
-    for (value, tensor) in model
-        .weights()
-        .filter(|(_, tensor)| tensor.open_external().is_ok())
-    {
+    let weights = model.weights();
+    for (value, tensor) in weights.filter(|(_, tensor)| tensor.open_external().is_ok()) {
+        let problem = |code, severity, message| Problem::at_value(code, severity, value, message);
         let bytes = tensor.byte_count() as f64;
         let count = tensor.element_count().unwrap_or(1);
-        let outcome = match tensor
-            .dtype()
-            .filter(|dtype| dtype.is_float() || dtype.is_complex())
-        {
-            Some(dtype) => {
+        let outcome = match tensor.dtype() {
+            Some(dtype) if dtype.is_float() || dtype.is_complex() => {
                 let progress = |share| progress((done + share * bytes) / total);
                 if is_ordinary(tensor, dtype, &progress)? {
                     Ok(None)
                 } else {
-                    statistics(Numbers::of(tensor, None), &progress)
-                        .transpose()?
-                        .map(Some)
+                    let statistics = statistics(Numbers::of(tensor, None), &progress);
+                    statistics.transpose()?.map(Some)
                 }
             }
             // Any bit pattern is a good integer, so it is enough that the last one is there.
-            None => tensor
+            _ => tensor
                 .elements(count.saturating_sub(1)..count)
                 .map(|_| None),
         };
         match outcome {
             Ok(None) => {}
             Ok(Some(statistics)) => {
-                found.extend(non_finite(value, &statistics).into_iter().chain(half_range(
-                    value,
-                    tensor,
-                    &statistics,
-                )));
+                found.extend(non_finite(value, &statistics));
+                found.extend(half_range(value, tensor, &statistics));
             }
             Err(error) if model.source.check_unchanged().is_err() => {
                 let message = format!("This and the later weights were not checked: {error}.");
-                found.push(Problem::at_value(
-                    Code::UncheckedWeights,
-                    Severity::Warning,
-                    value,
-                    message,
-                ));
+                found.push(problem(Code::UncheckedWeights, Severity::Warning, message));
                 break;
             }
             Err(error) => {
@@ -77,12 +60,7 @@ pub fn problems(model: &Model, progress: Progress<'_>) -> Option<Vec<Problem>> {
                     "Cannot read {}: {error}. Export or download the model again.",
                     value.name()
                 );
-                found.push(Problem::at_value(
-                    Code::UnreadableWeight,
-                    Severity::Error,
-                    value,
-                    message,
-                ));
+                found.push(problem(Code::UnreadableWeight, Severity::Error, message));
             }
         }
         found.extend(surplus(value, tensor));
@@ -142,11 +120,7 @@ fn is_ordinary(tensor: Tensor<'_>, dtype: DType, progress: Progress<'_>) -> Opti
             done += bytes.len();
         }
         wanted = progress(done as f64 / tensor.byte_count() as f64);
-        if wanted {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        }
+        continue_if(wanted)
     });
     let greatest = number(dtype, &greatest.to_le_bytes())
         .to_f64()
@@ -184,18 +158,18 @@ fn non_finite(value: Value<'_>, of: &Statistics) -> Option<Problem> {
             ),
         ),
     };
-    Some(Problem::at_value(
-        Code::NonFiniteWeight,
-        severity,
-        value,
-        message,
-    ))
+    let problem = Problem::at_value(Code::NonFiniteWeight, severity, value, message);
+    Some(problem)
 }
 
 fn half_range(value: Value<'_>, tensor: Tensor<'_>, of: &Statistics) -> Option<Problem> {
-    tensor.dtype().filter(|dtype| {
-        matches!(dtype, DType::Float32 | DType::Float64 | DType::BFloat16) && of.finite > 0
-    })?;
+    let is_wide = matches!(
+        tensor.dtype()?,
+        DType::Float32 | DType::Float64 | DType::BFloat16
+    );
+    if !is_wide || of.finite == 0 {
+        return None;
+    }
     let largest = if -of.min > of.max { of.min } else { of.max };
     let (severity, number, fate) = if largest.abs() >= HALF_OVERFLOW {
         (Severity::Warning, largest, "infinite")

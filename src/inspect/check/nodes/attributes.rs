@@ -37,18 +37,12 @@ pub fn check(site: &NodeContext<'_>, signature: &Signature, found: &mut Vec<Prob
         }
     }
     found.extend(repeated(site, signature));
-    for name in signature
-        .required
-        .iter()
-        .filter(|name| site.attribute_value(name).is_none())
-    {
-        found.push(site.error(
-            Code::BadAttribute,
-            format!(
-                "{} needs the attribute {name}. Add it.",
-                site.node.op_type()
-            ),
-        ));
+    for name in &signature.required {
+        if site.attribute_value(name).is_none() {
+            let operator = site.node.op_type();
+            let message = format!("{operator} needs the attribute {name}. Add it.");
+            found.push(site.error(Code::BadAttribute, message));
+        }
     }
     // A value of the wrong kind counts as absent, and would mislead the rules about the others.
     if !found[before..].iter().any(Problem::is_error) {
@@ -76,10 +70,8 @@ fn repeated(site: &NodeContext<'_>, signature: &Signature) -> Option<Problem> {
             seen.push(name);
             is_repeat
         })?;
-    let message = format!(
-        "{} has the attribute {name} twice. Remove one.",
-        site.node.op_type()
-    );
+    let operator = site.node.op_type();
+    let message = format!("{operator} has the attribute {name} twice. Remove one.");
     Some(site.error(Code::BadAttribute, message))
 }
 
@@ -159,22 +151,16 @@ fn unknown(site: &NodeContext<'_>, signature: &Signature, name: &str) -> Problem
     let later = has_it
         .map(|other| other.since_version)
         .find(|&version| version > site.profile.opset);
-    let is_input = signature
-        .inputs
-        .names
-        .iter()
-        .any(|input| input.eq_ignore_ascii_case(name));
+    let mut inputs = signature.inputs.names.iter();
+    let is_input = inputs.any(|input| input.eq_ignore_ascii_case(name));
     let meant = nearest(name, signature.attributes.iter().map(|&(name, _)| name));
     // Removing one that was meant to do something would change the result in silence.
     let (advice, is_removable) = match (later, meant) {
         _ if is_input => ("There it is an input, so pass it as one".into(), false),
-        (Some(version), _) => (
-            format!(
-                "It has from {}, so export for that",
-                version_text(node, version)
-            ),
-            false,
-        ),
+        (Some(version), _) => {
+            let version = version_text(node, version);
+            (format!("It has from {version}, so export for that"), false)
+        }
         (_, Some(meant)) => (format!("If you mean {meant}, rename it"), false),
         _ => ("Remove it".into(), true),
     };

@@ -11,33 +11,24 @@ use crate::ops::{Property, Refusal};
 
 pub fn of_input(input: Value<'_>, requirements: &Requirements) -> Option<Problem> {
     let name = input.name();
+    let error = |code, message| Some(Problem::at_value(code, Severity::Error, input, message));
     let is_untyped = match input.declared_type() {
         Some(Type::Tensor(tensor)) => tensor.dtype().is_none(),
         declared => declared.is_none(),
     };
     if is_untyped && input.model.format() == Format::Onnx {
         let message = format!("The input {name} has no element type. Declare one.");
-        return Some(Problem::at_value(
-            Code::DeclaredType,
-            Severity::Error,
-            input,
-            message,
-        ));
+        return error(Code::DeclaredType, message);
     }
-    let dtype = input
-        .declared_type()?
-        .dtype()
-        .filter(|dtype| dtype.is_complex() && requirements.refuse(Refusal::ComplexInputs))?;
+    let dtype = input.declared_type()?.dtype()?;
+    if !dtype.is_complex() || !requirements.refuse(Refusal::ComplexInputs) {
+        return None;
+    }
     let message = format!(
         "onnxruntime has no tensors of {dtype}, which the input {name} is. Give the two parts an \
          axis of their own."
     );
-    Some(Problem::at_value(
-        Code::NoKernel,
-        Severity::Error,
-        input,
-        message,
-    ))
+    error(Code::NoKernel, message)
 }
 
 /// An output may have no type at all, but not half of one.
@@ -46,10 +37,8 @@ pub fn of_output(output: Value<'_>) -> Option<Problem> {
         return None;
     };
     (tensor.dtype().is_none() && output.producer().is_some()).then(|| {
-        let message = format!(
-            "The output {} has no element type. Declare one.",
-            output.name()
-        );
+        let name = output.name();
+        let message = format!("The output {name} has no element type. Declare one.");
         Problem::at_value(Code::DeclaredType, Severity::Error, output, message)
     })
 }
@@ -82,10 +71,8 @@ fn of_type(site: &NodeContext<'_>, value: Value<'_>, declared: &Type) -> Option<
     } else {
         Severity::Error
     };
-    Some(Problem {
-        value: Some(value.id()),
-        ..site.finding(Code::DeclaredType, severity, message)
-    })
+    let problem = site.finding(Code::DeclaredType, severity, message);
+    Some(problem.with_value(value))
 }
 
 /// onnxruntime holds an initializer only to its declaration as an input.
@@ -147,9 +134,7 @@ fn of_shape(site: &NodeContext<'_>, value: Value<'_>, declared: &Type) -> Option
             site.node.op_type(),
             site.shapes.type_of(value)
         );
-        Problem {
-            value: Some(value.id()),
-            ..site.finding(Code::DeclaredShape, Severity::Warning, message)
-        }
+        let problem = site.finding(Code::DeclaredShape, Severity::Warning, message);
+        problem.with_value(value)
     })
 }

@@ -38,17 +38,12 @@ impl ValueForm {
     }
 
     fn in_optional(self) -> Self {
-        match self.container {
-            Container::Tensor => Self {
-                container: Container::OptionalTensor,
-                ..self
-            },
-            Container::Sequence => Self {
-                container: Container::OptionalSequence,
-                ..self
-            },
-            _ => Self::OTHER,
-        }
+        let container = match self.container {
+            Container::Tensor => Container::OptionalTensor,
+            Container::Sequence => Container::OptionalSequence,
+            _ => return Self::OTHER,
+        };
+        Self { container, ..self }
     }
 
     pub fn of(fact: &Fact) -> Option<Self> {
@@ -90,15 +85,11 @@ impl ValueForm {
             Container::OptionalTensor,
             Container::Other,
         ];
-        match containers
-            .into_iter()
-            .find(|&container| set.mask(container) != 0)
-        {
+        let is_offered = |&container: &Container| set.mask(container) != 0;
+        match containers.into_iter().find(is_offered) {
             Some(container) if container == self.container || container == Container::Tensor => {
-                alternatives(
-                    set.elements(container)
-                        .filter_map(|code| DType::from_onnx(code.into())),
-                )
+                let codes = set.elements(container);
+                alternatives(codes.filter_map(|code| DType::from_onnx(code.into())))
             }
             Some(Container::Sequence) => "a sequence".into(),
             Some(Container::OptionalTensor) => "an optional".into(),

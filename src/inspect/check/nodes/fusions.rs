@@ -35,9 +35,8 @@ fn fused_quantiser_by_channel<'a>(site: &NodeContext<'a>) -> Option<Node<'a>> {
         return None;
     }
     let is_by_channel = |quantiser: &Node<'_>| {
-        let sizes = quantiser
-            .input_at(1)
-            .map(|scale| site.shapes.fact(scale).sizes());
+        let scale = quantiser.input_at(1);
+        let sizes = scale.map(|scale| site.shapes.fact(scale).sizes());
         matches!(sizes, Some([count]) if count.constant().is_some_and(|count| count > 1))
     };
     match only_quantiser_after(node) {
@@ -62,7 +61,7 @@ fn only_quantiser_after(node: Node<'_>) -> Option<Node<'_>> {
 
 fn only_reader(node: Node<'_>) -> Option<Node<'_>> {
     let result = node.writes().next()?;
-    if result.is_output() || result.consumers().len() != 1 {
+    if !result.is_read_once() {
         return None;
     }
     result.consumers().next().map(|(reader, _)| reader)

@@ -4,7 +4,7 @@ use super::operator::version_text;
 use super::ports;
 use super::site::NodeContext;
 use crate::base::problem::Code;
-use crate::ir::{Node, Problem, ValueId};
+use crate::ir::{Node, Problem};
 use crate::ops::signature;
 
 /// A call may leave an argument out only if the body can do without it.
@@ -13,11 +13,7 @@ pub fn of_call(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     let Some(function) = call.function() else {
         return;
     };
-    let is_left_out = |slot| {
-        call.input_ids()
-            .get(slot)
-            .is_none_or(|&id| id == ValueId::SKIPPED)
-    };
+    let is_left_out = |slot| call.input_at(slot).is_none();
     let parameters = function.body().formal_inputs().enumerate();
     for (_, parameter) in parameters.filter(|&(slot, _)| is_left_out(slot)) {
         let mut readers = parameter.consumers();

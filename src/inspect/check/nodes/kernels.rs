@@ -21,11 +21,9 @@ struct Argument<'a> {
 
 impl Argument<'_> {
     fn taken_by(&self, kernel: &Kernel) -> Option<TypeSet> {
-        let limit = kernel
-            .types
-            .iter()
-            .find(|(parameter, _)| *parameter == self.parameter);
-        limit.map(|&(_, types)| types)
+        let mut limits = kernel.types.iter();
+        let (_, types) = limits.find(|(parameter, _)| *parameter == self.parameter)?;
+        Some(*types)
     }
 
     fn fits(&self, kernel: &Kernel) -> bool {
@@ -35,24 +33,17 @@ impl Argument<'_> {
 }
 
 fn arguments<'a>(site: &NodeContext<'a>, signature: &Signature) -> SmallVec<[Argument<'a>; 4]> {
-    let inputs = site
-        .node
-        .inputs()
-        .enumerate()
-        .map(|(slot, port)| (port, signature.inputs.rule(slot), site.form(port.value())));
+    let inputs = site.node.inputs().enumerate();
+    let inputs =
+        inputs.map(|(slot, port)| (port, signature.inputs.rule(slot), site.form(port.value())));
     let outputs = site.node.outputs().enumerate().map(|(slot, port)| {
-        (
-            port,
-            signature.outputs.rule(slot),
-            site.result_form(port.value()),
-        )
+        let form = site.result_form(port.value());
+        (port, signature.outputs.rule(slot), form)
     });
     let mut arguments = SmallVec::<[Argument<'_>; 4]>::new();
     for (port, rule, form) in inputs.chain(outputs) {
         if let Some((rule, form)) = rule.zip(form)
-            && arguments
-                .iter()
-                .all(|known| known.parameter != rule.parameter)
+            && arguments.iter().all(|old| old.parameter != rule.parameter)
         {
             arguments.push(Argument {
                 parameter: rule.parameter,
@@ -83,18 +74,14 @@ pub fn check(
     let node = site.node;
     let opset = site.profile.opset;
     // The import is at fault then.
-    if target
-        .newest_opset(node.domain())
-        .is_some_and(|newest| opset > newest)
-    {
+    let newest = target.newest_opset(node.domain());
+    if newest.is_some_and(|newest| opset > newest) {
         return;
     }
     let arguments = arguments(site, signature);
     let fits = |kernel: &&Kernel| arguments.iter().all(|argument| argument.fits(kernel));
-    let all = site
-        .profile
-        .kernels
-        .get_or_init(|| (target.kernels)(node.domain(), node.op_type()));
+    let look_up = || (target.kernels)(node.domain(), node.op_type());
+    let all = site.profile.kernels.get_or_init(look_up);
     let current = || all.iter().filter(|kernel| kernel.opsets.contains(&opset));
     if current().any(|kernel| fits(&kernel)) {
         return;
@@ -108,12 +95,7 @@ pub fn check(
         other_opset.map(|version| format!("export for {}", version_text(node, version))),
     );
     // The fewest changes are those towards the kernels that fit the most arguments.
-    let misfits = |kernel: &Kernel| {
-        arguments
-            .iter()
-            .filter(|argument| !argument.fits(kernel))
-            .count()
-    };
+    let misfits = |kernel: &Kernel| arguments.iter().filter(|one| !one.fits(kernel)).count();
     let nearest = current().min_by_key(|kernel| misfits(kernel));
     let wrong: Vec<_> = arguments
         .iter()
@@ -125,40 +107,28 @@ pub fn check(
                 nearest.is_some_and(|nearest| other.fits(nearest) == other.fits(kernel))
             })
         };
-        let alternatives =
-            current()
-                .filter(is_as_near)
-                .take(if wrong.len() == 1 { usize::MAX } else { 1 });
+        let most = if wrong.len() == 1 { usize::MAX } else { 1 };
+        let alternatives = current().filter(is_as_near).take(most);
         let taken = alternatives
             .filter_map(|kernel| argument.taken_by(kernel))
             .fold(TypeSet::default(), TypeSet::union);
-        format!(
-            "{} {}",
-            argument.port,
-            argument.form.choices(taken.intersection(argument.allowed))
-        )
+        let choices = argument.form.choices(taken.intersection(argument.allowed));
+        format!("{} {choices}", argument.port)
     });
     if !wrong.is_empty() {
         remedies.insert(0, format!("make {}", join(changes, " and ")));
     }
+    let forms = wrong.iter().map(|argument| argument.form);
     let lack = match wrong.as_slice() {
         [] => format!("at {}", version_text(node, opset)),
-        _ => format!(
-            "on {}",
-            join(wrong.iter().map(|argument| argument.form), " and ")
-        ),
+        _ => format!("on {}", join(forms, " and ")),
     };
     let advice = if remedies.is_empty() {
         "use another provider, or other operators".into()
     } else {
         join(remedies, ", or ")
     };
-    found.push(site.error(
-        Code::NoKernel,
-        format!(
-            "{} has no CPU kernel for {} {lack}; {advice}.",
-            target.release,
-            node.op_type()
-        ),
-    ));
+    let (runtime, operator) = (target.release, node.op_type());
+    let message = format!("{runtime} has no CPU kernel for {operator} {lack}; {advice}.");
+    found.push(site.error(Code::NoKernel, message));
 }

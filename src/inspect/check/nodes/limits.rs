@@ -1,5 +1,7 @@
 //! Holds attributes to the rules of `ops::limits`.
 
+use std::fmt;
+
 use hashbrown::HashSet;
 
 use super::site::NodeContext;
@@ -81,10 +83,8 @@ fn circumstance(site: &NodeContext<'_>, condition: Condition) -> Option<String> 
         Condition::WithResult(first) => {
             let mut later = site.node.outputs().skip(first);
             let port = later.find(|port| !port.value().is_skipped())?;
-            Some(format!(
-                "With the result {}, ",
-                port.name().unwrap_or_default()
-            ))
+            let name = port.name().unwrap_or_default();
+            Some(format!("With the result {name}, "))
         }
         Condition::AlongFixedAxis => {
             let shape = site.shape(0)?;
@@ -117,12 +117,11 @@ fn fault(site: &NodeContext<'_>, rule: &Rule) -> Option<Fault> {
         Limit::AddsOutputs => {
             let outputs = site.node.output_ids().len();
             let wanted = if site.flag(name) { 3 } else { 1 };
-            (outputs != wanted).then(|| {
-                format!(
-                    "asks for {}, but the node has {outputs}",
-                    counted(wanted, "output")
-                )
-            })?
+            if outputs == wanted {
+                return None;
+            }
+            let asked = counted(wanted, "output");
+            format!("asks for {asked}, but the node has {outputs}")
         }
         Limit::Given => is_absent(name).then(|| "must be given".into())?,
         Limit::AnyOf(names) => names
@@ -183,21 +182,20 @@ fn wrong_length(site: &NodeContext<'_>, rule: &Rule) -> Option<String> {
     let value = site.attribute_value(name);
     let length = |wanted: usize, reason: String| {
         let given = site.list_len(name) as usize;
-        (value.is_some() && given != wanted).then(|| {
+        let fault = || {
             format!(
                 "has {}, and must have {wanted}{reason}",
                 counted(given, "item")
             )
-        })
+        };
+        (value.is_some() && given != wanted).then(fault)
     };
     match rule.limit {
         Limit::Length(wanted) => length(wanted, String::new()),
         Limit::PerAxis(each) => {
             let axes = value.and_then(|_| spatial_axes(site))?;
-            length(
-                each * axes,
-                format!(": {each} for each of the {axes} spatial axes"),
-            )
+            let reason = format!(": {each} for each of the {axes} spatial axes");
+            length(each * axes, reason)
         }
         Limit::PerDirection(each) => {
             // An RNN's default lists two, whatever its direction.
@@ -206,10 +204,8 @@ fn wrong_length(site: &NodeContext<'_>, rule: &Rule) -> Option<String> {
             if is_as_by_default {
                 return None;
             }
-            length(
-                each * directions(site),
-                format!(": {each} for each direction"),
-            )
+            let reason = format!(": {each} for each direction");
+            length(each * directions(site), reason)
         }
         Limit::AsLongAs(others) => {
             let other = others
@@ -230,10 +226,8 @@ fn wrong_length(site: &NodeContext<'_>, rule: &Rule) -> Option<String> {
         Limit::PerStackedResult => {
             let scanned = usize::try_from(site.int("num_scan_inputs")?).ok()?;
             let carried = site.node.input_ids().len().checked_sub(scanned)?;
-            length(
-                site.node.output_ids().len().checked_sub(carried)?,
-                ": one for each stacked result".into(),
-            )
+            let stacked = site.node.output_ids().len().checked_sub(carried)?;
+            length(stacked, ": one for each stacked result".into())
         }
         _ => None,
     }
@@ -242,66 +236,41 @@ fn wrong_length(site: &NodeContext<'_>, rule: &Rule) -> Option<String> {
 /// `None` also for a limit of another kind.
 fn wrong_number(site: &NodeContext<'_>, rule: &Rule) -> Option<String> {
     let value = site.attribute_value(rule.attribute)?;
-    let number_that = |is_wrong: &dyn Fn(i64) -> bool| match value {
-        AttributeValue::Int(number) => Some(number).filter(|&number| is_wrong(number)),
-        list => list
-            .ints()?
-            .iter()
-            .copied()
-            .find(|&number| is_wrong(number)),
+    let numbers = match &value {
+        AttributeValue::Int(number) => std::slice::from_ref(number),
+        list => list.ints().unwrap_or_default(),
+    };
+    let must_be = |wanted: fmt::Arguments<'_>, is_right: &dyn Fn(i64) -> bool| {
+        let wrong = numbers.iter().find(|&&number| !is_right(number))?;
+        Some(format!("must be {wanted}, not {wrong}"))
+    };
+    let float_must_be = |wanted: &str, is_wrong: fn(&f32) -> bool| {
+        let wrong = value.float().filter(is_wrong)?;
+        Some(format!("must be {wanted}, not {wrong}"))
     };
     Some(match rule.limit {
-        Limit::Numbers(allowed) => format!(
-            "must be {}, not {}",
-            alternatives(allowed),
-            number_that(&|number| !allowed.contains(&number))?
-        ),
-        Limit::AtLeast(least) => format!(
-            "must be at least {least}, not {}",
-            number_that(&|number| number < least)?
-        ),
-        Limit::ElementType => format!(
-            "must be the number of an element type, such as 1 for float32, not {}",
-            number_that(&|code| DType::from_onnx(code).is_none())?
-        ),
-        Limit::AtMost(most) => format!(
-            "must be at most {most}, not {}",
-            number_that(&|number| number > most)?
-        ),
-        Limit::NonZero => number_that(&|number| number == 0).map(|_| "cannot be 0".into())?,
+        Limit::Numbers(allowed) => {
+            let wrong = numbers.iter().find(|number| !allowed.contains(number))?;
+            format!("must be {}, not {wrong}", alternatives(allowed))
+        }
+        Limit::AtLeast(least) => must_be(format_args!("at least {least}"), &|n| n >= least)?,
+        Limit::AtMost(most) => must_be(format_args!("at most {most}"), &|n| n <= most)?,
+        Limit::ElementType => must_be(
+            format_args!("the number of an element type, such as 1 for float32"),
+            &|code| DType::from_onnx(code).is_some(),
+        )?,
+        Limit::NonZero if numbers.contains(&0) => "cannot be 0".into(),
         Limit::NotBelow(other) => {
             let least = site.int(other)?;
-            format!(
-                "must be at least {other}, {least}, not {}",
-                number_that(&|number| number < least)?
-            )
+            must_be(format_args!("at least {other}, {least}"), &|n| n >= least)?
         }
-        Limit::Odd => format!(
-            "must be odd, not {}",
-            number_that(&|number| number % 2 == 0)?
-        ),
-        Limit::Positive => format!(
-            "must be above 0, not {}",
-            value.float().filter(|&number| number <= 0.0)?
-        ),
-        Limit::Negative => format!(
-            "must be below 0, not {}",
-            value.float().filter(|&number| number >= 0.0)?
-        ),
-        Limit::NotNegative => format!(
-            "must be at least 0, not {}",
-            value.float().filter(|&number| number < 0.0)?
-        ),
-        Limit::PowerOfTwo => format!(
-            "must be a power of two, not {}",
-            number_that(&|number| number.count_ones() > 1)?
-        ),
+        Limit::Odd => must_be(format_args!("odd"), &|n| n % 2 != 0)?,
+        Limit::PowerOfTwo => must_be(format_args!("a power of two"), &|n| n.count_ones() <= 1)?,
+        Limit::Positive => float_must_be("above 0", |&number| number <= 0.0)?,
+        Limit::Negative => float_must_be("below 0", |&number| number >= 0.0)?,
+        Limit::NotNegative => float_must_be("at least 0", |&number| number < 0.0)?,
         Limit::WithinStride => {
-            let along = |name, axis: usize| {
-                site.ints(name)
-                    .and_then(|items| items.get(axis).copied())
-                    .unwrap_or(1)
-            };
+            let along = |name, axis: usize| *site.ints(name).unwrap_or(&[]).get(axis).unwrap_or(&1);
             let is_beyond = |&(axis, &size): &(usize, &i64)| {
                 size >= along("strides", axis).max(along("dilations", axis)).max(1)
             };
@@ -311,18 +280,13 @@ fn wrong_number(site: &NodeContext<'_>, rule: &Rule) -> Option<String> {
 
         Limit::Distinct => {
             let mut seen = HashSet::new();
-            format!(
-                "lists {} twice",
-                value.ints()?.iter().find(|&number| !seen.insert(number))?
-            )
+            let repeat = value.ints()?.iter().find(|&number| !seen.insert(number))?;
+            format!("lists {repeat} twice")
         }
         Limit::WithinWindow => {
             let window = site.ints("kernel_shape")?.iter().cycle();
-            let (pad, size) = value
-                .ints()?
-                .iter()
-                .zip(window)
-                .find(|(pad, size)| pad >= size && **size > 0)?;
+            let mut pairs = value.ints()?.iter().zip(window);
+            let (pad, size) = pairs.find(|(pad, size)| pad >= size && **size > 0)?;
             format!("must be smaller than the window, but is {pad} against {size}")
         }
         _ => return None,
@@ -370,12 +334,9 @@ fn wrong_word(
     } else {
         None
     };
+    let choices = alternatives(words.split_whitespace());
     Some(Fault {
-        text: format!(
-            "must be {}, not \"{}\"",
-            alternatives(words.split_whitespace()),
-            clip(&wrong, 60)
-        ),
+        text: format!("must be {choices}, not \"{}\"", clip(&wrong, 60)),
         fix: meant.map(|word| Fix::SetAttribute {
             name: name.into(),
             text: word.into(),
@@ -399,21 +360,16 @@ fn equation_fault(site: &NodeContext<'_>, text: &str) -> Option<String> {
     let Equation { operands, result } = Equation::parse(text);
     let inputs = site.node.input_ids().len();
     let letters = || operands.iter().flat_map(|term| term.letters());
-    if let Some(stray) = letters()
-        .chain(result.letters())
-        .find(|letter| !letter.is_ascii_alphabetic())
-    {
+    let mut all = letters().chain(result.letters());
+    if let Some(stray) = all.find(|letter| !letter.is_ascii_alphabetic()) {
+        let stray = stray.escape_ascii();
         return Some(format!(
-            "may have only letters in its terms, not \"{}\"",
-            stray.escape_ascii()
+            "may have only letters in its terms, not \"{stray}\""
         ));
     }
     if operands.len() != inputs {
-        return Some(format!(
-            "has {} for {}",
-            counted(operands.len(), "term"),
-            counted(inputs, "input")
-        ));
+        let terms = counted(operands.len(), "term");
+        return Some(format!("has {terms} for {}", counted(inputs, "input")));
     }
     let mut unused: HashSet<_> = letters().collect();
     let stray = result.letters().find(|letter| !unused.remove(letter))?;

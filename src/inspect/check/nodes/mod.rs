@@ -36,18 +36,13 @@ pub fn check(
 ) -> HashSet<NodeId> {
     let is_rewriter =
         |problem: &&Problem| matches!(problem.code, Code::DuplicateOutput | Code::RedefinedValue);
+    let rewriters = found.iter().filter(is_rewriter);
     let mut walk = Walk {
         model,
         requirements,
-        profiles: std::iter::repeat_with(|| None)
-            .take(model.operators.len())
-            .collect(),
+        profiles: model.operators.iter().map(|_| None).collect(),
         poisons: vec![Poison::None; model.value_id_count()],
-        rewriters: found
-            .iter()
-            .filter(is_rewriter)
-            .filter_map(Problem::node)
-            .collect(),
+        rewriters: rewriters.filter_map(Problem::node).collect(),
         entered: HashSet::new(),
         newest_fresh: 0,
         said: HashSet::new(),
@@ -64,22 +59,15 @@ pub fn check(
             declared::of_initializers(graph, walk.found);
         }
     }
-    walk.graph(
-        model.main_graph(),
-        Context {
-            call: None,
-            bindings: Some(&[]),
-        },
-    );
+    let mut context = Context {
+        call: None,
+        bindings: Some(&[]),
+    };
+    walk.graph(model.main_graph(), context);
+    context.bindings = None;
     for function in model.functions() {
         if !walk.entered.contains(&function.id()) {
-            walk.graph(
-                function.body(),
-                Context {
-                    call: None,
-                    bindings: None,
-                },
-            );
+            walk.graph(function.body(), context);
         }
     }
     walk.unsound
@@ -123,11 +111,8 @@ impl<'w> Walk<'w> {
         let mut faults = Vec::new();
         self.examine(node, context, &mut faults, of_the_node);
         let is_misfit = faults.iter().any(Problem::is_error);
-        self.descend(
-            node,
-            context,
-            if is_misfit { Poison::Type } else { inherited },
-        );
+        let of_inner_inputs = if is_misfit { Poison::Type } else { inherited };
+        self.descend(node, context, of_inner_inputs);
 
         let inner = node.subgraphs().chain(node.function().map(Function::body));
         let returned = inner
@@ -137,24 +122,16 @@ impl<'w> Walk<'w> {
         if !is_misfit && context.bindings.is_some() {
             self.examine(node, context, &mut faults, of_the_results);
         }
-        let mut own = faults
-            .iter()
-            .map(|fault| poison_from(fault, node))
-            .max()
-            .unwrap_or(Poison::None);
+        let poisons = faults.iter().map(|fault| poison_from(fault, node));
+        let mut own = poisons.max().unwrap_or(Poison::None);
         if self.rewriters.contains(&node.id()) {
             own = Poison::Type;
         }
         self.pass_on(node, own, inherited);
         if context.bindings.is_some() {
             let shapes = self.model.shapes().view(context.call);
-            required::check(
-                node,
-                shapes,
-                self.requirements,
-                &mut self.newest_fresh,
-                &mut faults,
-            );
+            let newest_fresh = &mut self.newest_fresh;
+            required::check(node, shapes, self.requirements, newest_fresh, &mut faults);
         }
         self.report(faults, context);
     }
@@ -202,13 +179,11 @@ impl<'w> Walk<'w> {
             }
             self.entered.insert(function.id());
             let bindings = BoundNode { node, bindings }.passed_on();
-            self.graph(
-                function.body(),
-                Context {
-                    call: Some(call),
-                    bindings: Some(&bindings),
-                },
-            );
+            let context = Context {
+                call: Some(call),
+                bindings: Some(&bindings),
+            };
+            self.graph(function.body(), context);
         }
     }
 
@@ -216,17 +191,11 @@ impl<'w> Walk<'w> {
         if own.max(inherited) != Poison::None {
             self.unsound.insert(node.id());
         }
-        for (slot, port) in node
-            .outputs()
-            .enumerate()
-            .filter(|(_, port)| !port.value().is_skipped())
-        {
+        let outputs = node.outputs().enumerate();
+        for (slot, port) in outputs.filter(|(_, port)| !port.value().is_skipped()) {
             let has_own_type = || {
-                let rule = node
-                    .operator()
-                    .signature
-                    .as_ref()
-                    .and_then(|signature| signature.outputs.rule(slot));
+                let signature = node.operator().signature.as_ref();
+                let rule = signature.and_then(|signature| signature.outputs.rule(slot));
                 node.is(Property::Converts) || rule.is_some_and(|rule| rule.types.count() == 1)
             };
             let passed = if inherited == Poison::Type && has_own_type() {

@@ -90,17 +90,11 @@ fn out_of_opset(node: Node<'_>, signature: &Signature, opset: i64) -> Problem {
     let name = node.op_type();
     let since = version_text(node, signature.since_version);
     let (code, fault, remedy) = if signature.since_version > opset {
-        (
-            Code::UnknownOperator,
-            format!("needs {since}"),
-            "Export for that",
-        )
+        let fault = format!("needs {since}");
+        (Code::UnknownOperator, fault, "Export for that")
     } else {
-        (
-            Code::DeprecatedOperator,
-            format!("is deprecated from {since}"),
-            "Export for an older one",
-        )
+        let fault = format!("is deprecated from {since}");
+        (Code::DeprecatedOperator, fault, "Export for an older one")
     };
     let successor = successors::of(name);
     let instead = successor
@@ -154,17 +148,14 @@ fn nonstandard(node: Node<'_>, opset: i64) -> Problem {
     let mut history = signature::history(node.domain(), node.op_type());
     let standard =
         history.find(|later| later.status == SchemaStatus::Standard && later.since_version > opset);
-    let advice = standard.map(|later| {
-        format!(
-            " It is standard from {}.",
-            version_text(node, later.since_version)
-        )
-    });
-    let message = format!(
-        "At {}, only onnxruntime has {}.{}",
+    let mut message = format!(
+        "At {}, only onnxruntime has {}.",
         version_text(node, opset),
-        node.op_type(),
-        advice.unwrap_or_default()
+        node.op_type()
     );
+    if let Some(later) = standard {
+        let since = version_text(node, later.since_version);
+        message += &format!(" It is standard from {since}.");
+    }
     finding(node, Code::NonstandardOperator, Note, message)
 }

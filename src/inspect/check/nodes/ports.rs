@@ -8,21 +8,9 @@ use crate::ir::{Problem, ValueId};
 use crate::ops::{Ports, Signature, signature};
 
 pub fn check(site: &NodeContext<'_>, signature: &Signature, found: &mut Vec<Problem>) {
-    let node = site.node;
-    found.extend(misfit(
-        site,
-        &signature.inputs,
-        node.input_ids(),
-        "input",
-        |other| &other.inputs,
-    ));
-    found.extend(misfit(
-        site,
-        &signature.outputs,
-        node.output_ids(),
-        "output",
-        |other| &other.outputs,
-    ));
+    let (inputs, outputs) = (site.node.input_ids(), site.node.output_ids());
+    found.extend(misfit(site, signature, inputs, "input", |of| &of.inputs));
+    found.extend(misfit(site, signature, outputs, "output", |of| &of.outputs));
 }
 
 enum Misfit<'p> {
@@ -52,21 +40,19 @@ pub fn fit(ports: &Ports, ids: &[ValueId]) -> bool {
 
 fn misfit(
     site: &NodeContext<'_>,
-    ports: &Ports,
+    signature: &Signature,
     ids: &[ValueId],
     noun: &str,
     side: fn(&Signature) -> &Ports,
 ) -> Option<Problem> {
     let node = site.node;
+    let ports = side(signature);
     let (fault_text, remedy) = match fault(ports, ids)? {
-        Misfit::TooMany => (
-            format!(
-                "takes at most {}, and has {}",
-                counted(ports.rules.len(), noun),
-                ids.len()
-            ),
-            "Remove the rest",
-        ),
+        Misfit::TooMany => {
+            let most = counted(ports.rules.len(), noun);
+            let fault = format!("takes at most {most}, and has {}", ids.len());
+            (fault, "Remove the rest")
+        }
         Misfit::Lacks(name) => (format!("needs the {noun} {name}"), "Give it a value"),
     };
     let fitting =

@@ -18,19 +18,13 @@ pub fn check(
     let mut fail =
         |code, message| found.push(Problem::at_node(code, Severity::Error, node.id(), message));
     let is_call = node.function().is_some();
-    if !is_call
-        && requirements
-            .operators
-            .as_ref()
-            .is_some_and(|listed| !listed.has(node))
-    {
-        fail(
-            Code::UnlistedOperator,
-            format!(
-                "{} is not in the list of operators. Replace it, or cut the model there.",
-                node.qualified_op()
-            ),
+    let listed = requirements.operators.as_ref();
+    if !is_call && listed.is_some_and(|listed| !listed.has(node)) {
+        let message = format!(
+            "{} is not in the list of operators. Replace it, or cut the model there.",
+            node.qualified_op()
         );
+        fail(Code::UnlistedOperator, message);
     }
     // What a body returns has started in it.
     let is_source = !is_call && node.subgraphs().next().is_none();
@@ -39,50 +33,35 @@ pub fn check(
             ValueForm::of(shapes.fact(value)).is_some_and(|form| form.dtype == Some(dtype))
         };
         if is_source && node.writes().any(has_it) && !node.reads().any(has_it) {
-            fail(
-                Code::ForbiddenType,
-                format!(
-                    "{} makes {dtype}, which is not allowed. Cast its result, or replace it.",
-                    node.op_type()
-                ),
+            let message = format!(
+                "{} makes {dtype}, which is not allowed. Cast its result, or replace it.",
+                node.op_type()
             );
+            fail(Code::ForbiddenType, message);
         }
     }
     if requirements.static_sizes {
         let has_rank = |value: Value<'_>| {
             shapes.fact(value).shape.is_some() || shapes.fact(value).is_container()
         };
-        let newest = node
-            .writes()
-            .map(|value| shapes.newest_fresh(value))
-            .max()
-            .unwrap_or(0);
+        let newest = node.writes().map(|value| shapes.newest_fresh(value)).max();
+        let newest = newest.unwrap_or(0);
         let is_open = newest > *newest_fresh || !node.writes().all(has_rank);
-        let is_failed = node
-            .writes()
-            .any(|value| shapes.fact(value).provenance.failed);
-        let inner = node
-            .subgraphs()
-            .chain(node.function().map(|function| function.body()));
-        let mut returned = inner.flat_map(|graph| graph.outputs());
+        let results = || node.writes().map(|value| shapes.fact(value));
+        let is_failed = results().any(|fact| fact.provenance.failed);
+        let mut returned = node.subgraphs().flat_map(|graph| graph.outputs());
         if is_open && !is_failed && !is_call && node.reads().all(has_rank) && returned.all(has_rank)
         {
-            let is_hidden = node
-                .writes()
-                .any(|value| shapes.fact(value).provenance.is_opaque);
-            let cause = if is_hidden {
+            let cause = if results().any(|fact| fact.provenance.is_opaque) {
                 "cannot be told"
             } else {
                 "depends on the data"
             };
-            fail(
-                Code::DynamicSize,
-                format!(
-                    "The size of {}'s result {cause}. Give it a fixed size, or cut the model \
-                     there.",
-                    node.op_type()
-                ),
+            let message = format!(
+                "The size of {}'s result {cause}. Give it a fixed size, or cut the model there.",
+                node.op_type()
             );
+            fail(Code::DynamicSize, message);
         }
         *newest_fresh = newest.max(*newest_fresh);
     }

@@ -38,12 +38,9 @@ impl<'a> Attributes<'a> for NodeContext<'a> {
 
 impl<'a> NodeContext<'a> {
     pub fn resolve(&self, value: AttributeValue<'a>) -> Option<AttributeValue<'a>> {
+        let node = self.node;
         match self.bindings {
-            Some(bindings) => BoundNode {
-                node: self.node,
-                bindings,
-            }
-            .resolve(value),
+            Some(bindings) => BoundNode { node, bindings }.resolve(value),
             None => Some(value),
         }
     }
@@ -62,11 +59,8 @@ impl<'a> NodeContext<'a> {
 
     /// The worst over what the node reads.
     pub fn inherited_poison(&self) -> Poison {
-        self.node
-            .reads()
-            .map(|value| self.poison(value))
-            .max()
-            .unwrap_or(Poison::None)
+        let poisons = self.node.reads().map(|value| self.poison(value));
+        poisons.max().unwrap_or(Poison::None)
     }
 
     /// `None` if the type is unknown or poisoned.
@@ -81,13 +75,10 @@ impl<'a> NodeContext<'a> {
     pub fn result_form(&self, value: Value<'_>) -> Option<ValueForm> {
         let fact = self.shapes.fact(value);
         let returns_poisoned = || {
-            let inner = self
-                .node
-                .subgraphs()
-                .chain(self.node.function().map(|function| function.body()));
-            inner
-                .flat_map(|graph| graph.outputs())
-                .any(|output| self.poison(output) == Poison::Type)
+            let body = self.node.function().map(|function| function.body());
+            let inner = self.node.subgraphs().chain(body);
+            let mut returned = inner.flat_map(|graph| graph.outputs());
+            returned.any(|output| self.poison(output) == Poison::Type)
         };
         if fact.declared || self.inherited_poison() == Poison::Type || returns_poisoned() {
             return None;

@@ -58,15 +58,16 @@ impl Wiring {
     }
 }
 
+/// `fault` continues a sentence whose subject is the subgraph.
+fn bad_subgraph(site: &NodeContext<'_>, graph: Graph<'_>, fault: String) -> Problem {
+    let message = format!("{}'s {} {fault}.", site.node.op_type(), graph.role());
+    site.error(Code::BadSubgraph, message)
+}
+
 pub fn of_counts(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     let node = site.node;
     for graph in node.subgraphs() {
-        let mut fail = |fault: String| {
-            found.push(site.error(
-                Code::BadSubgraph,
-                format!("{}'s {} {fault}.", node.op_type(), graph.role()),
-            ))
-        };
+        let mut fail = |fault| found.push(bad_subgraph(site, graph, fault));
         if let Some(outer) = graph.outputs().find(|output| output.graph() != graph) {
             fail(format!(
                 "returns the outer value {} with no node between. Pass it through an Identity",
@@ -84,10 +85,8 @@ pub fn of_counts(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
             } else {
                 ""
             };
-            fail(format!(
-                "has {}, and must have {passed}{which}",
-                counted(taken, "input")
-            ));
+            let has = counted(taken, "input");
+            fail(format!("has {has}, and must have {passed}{which}"));
         }
         let expected = wiring.conditions + node.output_ids().len();
         let returned = graph.outputs().len();
@@ -130,12 +129,7 @@ pub fn of_types(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
         Some(second) if site.node.is(Property::Branches) => of_branches(site, first, second),
         _ => Wiring::of(site).and_then(|wiring| of_body(site, first, &wiring)),
     };
-    found.extend(fault.map(|fault| {
-        site.error(
-            Code::BadSubgraph,
-            format!("{}'s {} {fault}.", site.node.op_type(), first.role()),
-        )
-    }));
+    found.extend(fault.map(|fault| bad_subgraph(site, first, fault)));
 }
 
 fn of_branches(site: &NodeContext<'_>, first: Graph<'_>, second: Graph<'_>) -> Option<String> {
@@ -153,12 +147,8 @@ fn of_branches(site: &NodeContext<'_>, first: Graph<'_>, second: Graph<'_>) -> O
 
 fn of_body(site: &NodeContext<'_>, body: Graph<'_>, wiring: &Wiring) -> Option<String> {
     let declared = |value: Value<'_>| ValueForm::declared(value.declared_type()?);
-    let arguments = site
-        .node
-        .inputs()
-        .skip(wiring.withheld)
-        .map(|port| site.form(port.value()));
-    let mut passed: Vec<_> = arguments.collect();
+    let arguments = site.node.inputs().skip(wiring.withheld);
+    let mut passed: Vec<_> = arguments.map(|port| site.form(port.value())).collect();
     // A loop supplies these even if the node leaves them out.
     let supplied = [DType::Int64, DType::Bool]
         .into_iter()
@@ -174,23 +164,18 @@ fn of_body(site: &NodeContext<'_>, body: Graph<'_>, wiring: &Wiring) -> Option<S
     let mut taken = body.formal_inputs().zip(checked);
     let misdeclared = taken.find_map(|(input, &form)| {
         let (declared, form) = declared(input).zip(form)?;
-        (!form.passes_for(declared)).then(|| {
-            format!(
-                "declares {} as {declared}, but gets {form}. Change one of them",
-                input.name()
-            )
-        })
+        let name = input.name();
+        let fault =
+            || format!("declares {name} as {declared}, but gets {form}. Change one of them");
+        (!form.passes_for(declared)).then(fault)
     });
     misdeclared.or_else(|| {
         let carried = passed.iter().skip(wiring.counters).take(wiring.carried);
         body.outputs().zip(carried).find_map(|(output, &start)| {
             let (form, start) = site.form(output).zip(start)?;
-            (!form.passes_for(start)).then(|| {
-                format!(
-                    "returns {form} in {}, where it carries {start}. Cast it",
-                    output.name()
-                )
-            })
+            let name = output.name();
+            let fault = || format!("returns {form} in {name}, where it carries {start}. Cast it");
+            (!form.passes_for(start)).then(fault)
         })
     })
 }
@@ -218,10 +203,7 @@ pub fn of_shapes(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     } else {
         None
     };
-    found.extend(fault.map(|fault| {
-        let message = format!("{}'s {} {fault}.", node.op_type(), body.role());
-        site.error(Code::BadSubgraph, message)
-    }));
+    found.extend(fault.map(|fault| bad_subgraph(site, body, fault)));
 }
 
 fn of_scan_shapes(site: &NodeContext<'_>, body: Graph<'_>, carried: usize) -> Option<String> {
@@ -233,22 +215,17 @@ fn of_scan_shapes(site: &NodeContext<'_>, body: Graph<'_>, carried: usize) -> Op
             return Some(fault);
         }
     }
-    body.outputs()
-        .take(carried)
-        .enumerate()
-        .find_map(|(slot, output)| {
-            let start = site.shape(slot)?;
-            let next = site.shapes.fact(output).shape.as_ref()?;
-            let differ = |(a, b): (&Dim, &Dim)| a != b && a.constant().and(b.constant()).is_some();
-            let changes = start.len() != next.len() || start.iter().zip(next).any(differ);
-            (changes && site.poison(output) == Poison::None).then(|| {
-                format!(
-                    "returns {} in {}, but a state must keep its shape",
-                    site.shapes.type_of(output),
-                    output.name()
-                )
-            })
+    let mut states = body.outputs().take(carried).enumerate();
+    states.find_map(|(slot, output)| {
+        let start = site.shape(slot)?;
+        let next = site.shapes.fact(output).shape.as_ref()?;
+        let differ = |(a, b): (&Dim, &Dim)| a != b && a.constant().and(b.constant()).is_some();
+        let changes = start.len() != next.len() || start.iter().zip(next).any(differ);
+        (changes && site.poison(output) == Poison::None).then(|| {
+            let (name, found) = (output.name(), site.shapes.type_of(output));
+            format!("returns {found} in {name}, but a state must keep its shape")
         })
+    })
 }
 
 /// `input` gets the node's input in `slot`, less the axis that is scanned.

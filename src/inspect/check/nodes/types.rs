@@ -60,38 +60,25 @@ pub fn of_inputs(site: &NodeContext<'_>, signature: &Signature, found: &mut Vec<
 fn later_opset(site: &NodeContext<'_>, slot: usize, form: ValueForm) -> Option<String> {
     let node = site.node;
     let takes_it = |later: &Signature| {
-        later.since_version > site.profile.opset
-            && later
-                .inputs
-                .rule(slot)
-                .is_some_and(|rule| form.is_in(rule.types))
+        let rule = later.inputs.rule(slot);
+        later.since_version > site.profile.opset && rule.is_some_and(|rule| form.is_in(rule.types))
     };
     let later = signature::history(node.domain(), node.op_type()).find(takes_it)?;
-    Some(format!(
-        ", or export for {}",
-        version_text(node, later.since_version)
-    ))
+    let version = version_text(node, later.since_version);
+    Some(format!(", or export for {version}"))
 }
 
 /// A tensor that joins a sequence has a parameter of its own, but must be of the items' type.
 fn mixed_sequence(site: &NodeContext<'_>, signature: &Signature) -> Option<Problem> {
-    signature
-        .inputs
-        .names
-        .get(1)
-        .filter(|name| *name == "tensor")?;
-    let [items, new] = [
-        site.form(site.node.input_at(0)?)?,
-        site.form(site.node.input_at(1)?)?,
-    ];
+    if signature.inputs.names.get(1)? != "tensor" {
+        return None;
+    }
+    let items = site.form(site.node.input_at(0)?)?;
+    let new = site.form(site.node.input_at(1)?)?;
     (items.dtype != new.dtype).then(|| {
-        site.error(
-            Code::InputType,
-            format!(
-                "{} cannot put {new} into {items}. Cast it.",
-                site.node.op_type()
-            ),
-        )
+        let operator = site.node.op_type();
+        let message = format!("{operator} cannot put {new} into {items}. Cast it.");
+        site.error(Code::InputType, message)
     })
 }
 
