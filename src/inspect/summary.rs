@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::text::{byte_size, decode, grouped, join, rounded};
+use crate::base::text::{byte_size, counted, decode, grouped, join, rounded};
 use crate::inspect::statistics::Statistics;
-use crate::ir::{AttributeValue, Model, Storage, Tensor, domain_text};
+use crate::ir::{AttributeValue, Model, Storage, Tensor, Type, Value, domain_text};
 use crate::weights::Element;
 
 pub struct Totals {
@@ -24,26 +24,18 @@ impl Totals {
             uses[node.operator_index()] += 1;
         }
         let mut by_name = BTreeMap::new();
-        for (operator, &count) in model
-            .operators
-            .iter()
-            .zip(&uses)
-            .filter(|(_, count)| **count > 0)
-        {
-            *by_name
-                .entry(model.text(operator.op_type).to_owned())
-                .or_insert(0) += count;
+        let used = model.operators.iter().zip(&uses);
+        for (operator, &count) in used.filter(|(_, count)| **count > 0) {
+            let name = model.text(operator.op_type).to_owned();
+            *by_name.entry(name).or_insert(0) += count;
         }
         let mut operators: Vec<_> = by_name.into_iter().collect();
         operators.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        let counts = model
-            .weights()
-            .map(|(value, _)| super::parameters::count(value));
-        let parameters = counts.fold(0, u64::saturating_add);
-        let bytes = model
-            .weights()
-            .map(|(_, tensor)| tensor.byte_count())
-            .fold(0, u64::saturating_add);
+        let (mut parameters, mut bytes) = (0_u64, 0_u64);
+        for (value, tensor) in model.weights() {
+            parameters = parameters.saturating_add(super::parameters::count(value));
+            bytes = bytes.saturating_add(tensor.byte_count());
+        }
         Self {
             nodes: uses.iter().sum(),
             parameters,
@@ -62,12 +54,13 @@ pub fn metadata_text(model: &Model, index: Option<u32>) -> String {
 }
 
 pub fn opsets_text(model: &Model) -> String {
-    join(
-        model
-            .opsets()
-            .map(|(domain, version)| format!("{} {version}", domain_text(domain))),
-        ", ",
-    )
+    let text = |(domain, version)| format!("{} {version}", domain_text(domain));
+    join(model.opsets().map(text), ", ")
+}
+
+/// The type that the file declares for the value, or `?`.
+pub fn declared_text(value: Value<'_>) -> String {
+    value.declared_type().unwrap_or(&Type::Unknown).to_string()
 }
 
 /// The first of `len` items in brackets, with the count if some are left out.
@@ -94,7 +87,7 @@ pub fn attribute_text(model: &Model, value: AttributeValue<'_>, shown: usize) ->
     let graph = |&id| {
         format!(
             "graph of {}",
-            crate::base::text::counted(model.graph(id).nodes().len(), "node")
+            counted(model.graph(id).nodes().len(), "node")
         )
     };
     match value {
@@ -135,11 +128,8 @@ pub fn storage_text(tensor: Tensor<'_>) -> String {
         Storage::External {
             location, offset, ..
         } => {
-            format!(
-                "in {} from byte {}",
-                tensor.model.text(*location),
-                grouped(offset)
-            )
+            let file = tensor.model.text(*location);
+            format!("in {file} from byte {}", grouped(offset))
         }
         Storage::Sparse { .. } => "sparse".into(),
         Storage::Raw(span) => format!("raw, in the model file from byte {}", grouped(span.start)),

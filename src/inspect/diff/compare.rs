@@ -8,6 +8,7 @@ use super::quantisation::{self, CAUSES};
 
 use super::{Aspect, Change, ChangeKind, Diff, Entry};
 use crate::inspect::Progress;
+use crate::inspect::summary::declared_text;
 use crate::ir::{Graph, Node, Value, ValueId, ValueKind};
 use crate::loader::LoadedModel;
 use crate::shape::{AxisNames, Shapes};
@@ -31,14 +32,6 @@ pub struct Comparison<'m> {
     pub cancelled: bool,
 }
 
-fn declared_text(value: Value<'_>) -> String {
-    value
-        .declared_type()
-        .cloned()
-        .unwrap_or_default()
-        .to_string()
-}
-
 fn changed(entry: impl FnOnce() -> Entry, changes: Vec<Change>) -> Option<Entry> {
     (!changes.is_empty()).then(|| Entry { changes, ..entry() })
 }
@@ -50,42 +43,29 @@ impl<'m> Comparison<'m> {
         progress: Progress<'m>,
     ) -> Self {
         let mut matching = Matching::new(models.map(|model| &**model));
-        for a in models[0]
-            .graphs()
-            .flat_map(Graph::nodes)
-            .filter(|node| node.inputs().len() > 0)
-        {
+        let nodes = models[0].graphs().flat_map(Graph::nodes);
+        for a in nodes.filter(|node| node.inputs().len() > 0) {
             let Some(b) = matching.node(0, a) else {
                 continue;
             };
             for (a, b) in a.inputs().zip(b.inputs()) {
                 let behind = [0, 1]
                     .map(|side| quantisation::unconverted(&matching, side, [a, b][side].value()));
-                if behind
-                    .iter()
-                    .all(|value| value.kind() == ValueKind::Initializer)
-                {
+                let is_weight = |value: &Value<'_>| value.kind() == ValueKind::Initializer;
+                if behind.iter().all(is_weight) {
                     matching.pair_values(behind);
                 }
             }
         }
-        let bytes = [
-            0.0,
-            models[0]
-                .weights()
-                .map(|(_, tensor)| tensor.byte_count() as f64)
-                .sum(),
-        ];
+        let tensors = models[0].weights().map(|(_, tensor)| tensor);
+        let bytes = [0.0, tensors.map(|tensor| tensor.byte_count() as f64).sum()];
         let defaults = models.map(|model| {
             if model.lists_weights_as_inputs() {
                 return Default::default();
             }
-            model
-                .main_graph()
-                .formal_inputs()
-                .filter(|input| input.kind() == ValueKind::Initializer)
-                .map(Value::id)
-                .collect()
+            let inputs = model.main_graph().formal_inputs();
+            let defaults = inputs.filter(|input| input.kind() == ValueKind::Initializer);
+            defaults.map(Value::id).collect()
         });
         Self {
             models,
@@ -111,28 +91,22 @@ impl<'m> Comparison<'m> {
                 && graphs[0].is_function_body()
             {
                 let mut entry = Entry::new(ChangeKind::Changed, "function", functions.0.label());
-                self.attributes(
-                    [functions.0, functions.1].map(|function| function.defaults().collect()),
-                    &mut entry,
-                );
+                let defaults = [functions.0, functions.1].map(|of| of.defaults().collect());
+                self.attributes(defaults, &mut entry);
                 diff.entries
                     .extend(Some(entry).filter(|entry| !entry.changes.is_empty()));
             }
         }
         for side in [0, 1] {
             let model = self.models[side];
-            let faced: HashSet<_> = self
-                .matching
-                .graphs
-                .iter()
-                .map(|graphs| graphs[side].id())
-                .collect();
-            let alone = model
-                .functions()
-                .filter(|function| !faced.contains(&function.body().id()));
-            diff.entries.extend(
-                alone.map(|function| Entry::new(ONE_SIDED[side], "function", function.label())),
-            );
+            let pairs = self.matching.graphs.iter();
+            let paired: HashSet<_> = pairs.map(|graphs| graphs[side].id()).collect();
+            for function in model.functions() {
+                if !paired.contains(&function.body().id()) {
+                    let entry = Entry::new(ONE_SIDED[side], "function", function.label());
+                    diff.entries.push(entry);
+                }
+            }
             let helpers = quantisation::helpers(&self.matching, side, model);
             for node in model.roots().flat_map(|root| root.walk().nodes()) {
                 match self.matching.node(side, node) {
@@ -193,14 +167,8 @@ impl<'m> Comparison<'m> {
         let lone = |side: usize, value| {
             let mut texts = [None, None];
             texts[side] = Some(declared_text(value));
-            let [before, after] = texts;
             Entry {
-                changes: vec![Change {
-                    aspect: Aspect::Type,
-                    at: None,
-                    before,
-                    after,
-                }],
+                changes: vec![Change::between(Aspect::Type, texts)],
                 ..entry(ONE_SIDED[side], side, value)
             }
         };
@@ -218,19 +186,12 @@ impl<'m> Comparison<'m> {
                 (!self.is_same_wire([a, b]))
                     .then(|| Change::new(Aspect::Wiring, source_text(a), source_text(b))),
             ];
-            entries.extend(changed(
-                || entry(ChangeKind::Changed, 0, a),
-                changes.into_iter().flatten().collect(),
-            ));
+            let changes = changes.into_iter().flatten().collect();
+            entries.extend(changed(|| entry(ChangeKind::Changed, 0, a), changes));
         }
         let taken: HashSet<_> = partners.into_iter().flatten().collect();
-        entries.extend(
-            ports[1]
-                .iter()
-                .enumerate()
-                .filter(|(position, _)| !taken.contains(position))
-                .map(|(_, &b)| lone(1, b)),
-        );
+        let added = (0..ports[1].len()).filter(|position| !taken.contains(position));
+        entries.extend(added.map(|position| lone(1, ports[1][position])));
         entries
     }
 
@@ -248,34 +209,27 @@ impl<'m> Comparison<'m> {
     /// position.
     fn outputs(&self, graphs: [Graph<'m>; 2]) -> Vec<Entry> {
         let outputs = graphs.map(|graph| graph.outputs().collect::<Vec<_>>());
-        let by_name: HashMap<_, _> = outputs[1]
-            .iter()
-            .map(|value| value.name())
-            .zip(0..)
-            .collect();
+        let names = outputs[1].iter().map(|value| value.name());
+        let by_name: HashMap<_, _> = names.zip(0..).collect();
         let mut partners = vec![None; outputs[0].len()];
         let mut taken = vec![false; outputs[1].len()];
         let is_main = graphs[0].is_main();
         let is_even = outputs[0].len() == outputs[1].len();
         let rules: [&dyn Fn(usize, Value<'m>) -> Option<usize>; 4] = [
             &|position, a| {
-                outputs[1]
-                    .get(position)
-                    .filter(|b| b.name() == a.name() || is_even && !is_main)
-                    .map(|_| position)
+                let b = outputs[1].get(position)?;
+                (b.name() == a.name() || is_even && !is_main).then_some(position)
             },
             &|_, a| by_name.get(a.name()).copied(),
             &|_, a| by_name.get(self.matching.value(0, a)?.name()).copied(),
             &|position, _| is_even.then_some(position),
         ];
         for rule in rules {
-            for (position, partner) in partners
-                .iter_mut()
-                .enumerate()
-                .filter(|(_, partner)| partner.is_none())
-            {
-                *partner = rule(position, outputs[0][position])
-                    .filter(|&other| !std::mem::replace(&mut taken[other], true));
+            for (position, partner) in partners.iter_mut().enumerate() {
+                if partner.is_none() {
+                    *partner = rule(position, outputs[0][position])
+                        .filter(|&other| !std::mem::replace(&mut taken[other], true));
+                }
             }
         }
         self.ports("output", outputs, partners, graphs)
@@ -299,17 +253,13 @@ impl<'m> Comparison<'m> {
 
 /// A value's name, with its origin for the case that the name alone would not show the difference.
 pub fn source_text(value: Value<'_>) -> String {
-    match value.producer() {
-        Some((producer, slot)) => {
-            format!("{} (output {slot} of {})", value.name(), producer.label())
-        }
-        None => match value
-            .graph()
-            .formal_inputs()
-            .position(|input| input == value)
-        {
-            Some(position) => format!("{} (input {position})", value.name()),
-            None => format!("{} ({})", value.name(), value.kind().name()),
-        },
+    let name = value.name();
+    if let Some((producer, slot)) = value.producer() {
+        return format!("{name} (output {slot} of {})", producer.label());
+    }
+    let mut inputs = value.graph().formal_inputs();
+    match inputs.position(|input| input == value) {
+        Some(position) => format!("{name} (input {position})"),
+        None => format!("{name} ({})", value.kind().name()),
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Aspect, Change, ChangeKind, Diff, Entry, Figure};
 use crate::base::text::{byte_size, clip, grouped};
-use crate::inspect::summary::{Totals, opsets_text};
-use crate::ir::Value;
+use crate::inspect::summary::{Totals, declared_text, opsets_text};
+use crate::ir::{Value, domain_text};
 use crate::loader::LoadedModel;
 
 fn by_key<T>(sides: [impl Iterator<Item = (String, T)>; 2]) -> BTreeMap<String, [Option<T>; 2]> {
@@ -22,42 +22,23 @@ fn entries(
     kind: &'static str,
     pairs: BTreeMap<String, [Option<String>; 2]>,
 ) -> impl Iterator<Item = Entry> {
-    pairs
-        .into_iter()
-        .filter(|(_, [a, b])| a != b)
-        .map(move |(key, texts)| {
-            let [before, after] = texts.map(|text| text.map(|text| clip(&text, 200)));
-            let change_kind = [(ChangeKind::Added, &before), (ChangeKind::Removed, &after)]
-                .into_iter()
-                .find(|(_, text)| text.is_none());
-            let entry = Entry::new(
-                change_kind.map_or(ChangeKind::Changed, |(change_kind, _)| change_kind),
-                kind,
-                &key,
-            );
-            Entry {
-                changes: vec![Change {
-                    aspect: Aspect::Values,
-                    at: None,
-                    before,
-                    after,
-                }],
-                ..entry
-            }
-        })
+    let differing = pairs.into_iter().filter(|(_, [a, b])| a != b);
+    differing.map(move |(key, texts)| {
+        let change_kind = match texts {
+            [None, _] => ChangeKind::Added,
+            [_, None] => ChangeKind::Removed,
+            _ => ChangeKind::Changed,
+        };
+        let texts = texts.map(|text| text.map(|text| clip(&text, 200)));
+        Entry {
+            changes: vec![Change::between(Aspect::Values, texts)],
+            ..Entry::new(change_kind, kind, &key)
+        }
+    })
 }
 
 fn ports<'m>(values: impl Iterator<Item = Value<'m>>) -> impl Iterator<Item = (String, String)> {
-    values.map(|value| {
-        (
-            value.name().to_owned(),
-            value
-                .declared_type()
-                .cloned()
-                .unwrap_or_default()
-                .to_string(),
-        )
-    })
+    values.map(|value| (value.name().to_owned(), declared_text(value)))
 }
 
 pub fn summarise(models: [&LoadedModel; 2], diff: &mut Diff) {
@@ -69,25 +50,15 @@ pub fn summarise(models: [&LoadedModel; 2], diff: &mut Diff) {
         ("output", by_key(graphs.map(|graph| ports(graph.outputs())))),
     ] {
         for (name, types) in pairs {
-            add(
-                format!("{kind} {name}"),
-                types.map(|text| text.unwrap_or("none".into())),
-            );
+            let types = types.map(|text| text.unwrap_or("none".into()));
+            add(format!("{kind} {name}"), types);
         }
     }
     add("opsets".into(), models.map(|model| opsets_text(model)));
-    add(
-        "nodes".into(),
-        totals.each_ref().map(|totals| grouped(totals.nodes)),
-    );
-    add(
-        "parameters".into(),
-        totals.each_ref().map(|totals| grouped(totals.parameters)),
-    );
-    add(
-        "bytes".into(),
-        totals.each_ref().map(|totals| byte_size(totals.bytes)),
-    );
+    let both = totals.each_ref();
+    add("nodes".into(), both.map(|of| grouped(of.nodes)));
+    add("parameters".into(), both.map(|of| grouped(of.parameters)));
+    add("bytes".into(), both.map(|of| byte_size(of.bytes)));
     let counts = by_key(totals.map(|totals| totals.operators.into_iter()))
         .into_iter()
         .filter(|(_, [a, b])| a != b);
@@ -95,20 +66,10 @@ pub fn summarise(models: [&LoadedModel; 2], diff: &mut Diff) {
         .map(|(op, counts)| (op, counts.map(Option::unwrap_or_default)))
         .collect();
 
-    let opset = |(domain, version): (&str, i64)| {
-        (
-            crate::ir::domain_text(domain).to_owned(),
-            version.to_string(),
-        )
-    };
-    diff.entries.extend(entries(
-        "opset",
-        by_key(models.map(|model| model.opsets().map(opset))),
-    ));
-    let metadata = models.map(|model| {
-        model
-            .metadata()
-            .map(|(key, value)| (key.to_owned(), value.to_owned()))
-    });
+    let opset = |(domain, version): (&str, i64)| (domain_text(domain).into(), version.to_string());
+    let opsets = models.map(|model| model.opsets().map(opset));
+    diff.entries.extend(entries("opset", by_key(opsets)));
+    let owned = |(key, value): (&str, &str)| (key.to_owned(), value.to_owned());
+    let metadata = models.map(|model| model.metadata().map(owned));
     diff.entries.extend(entries("metadata", by_key(metadata)));
 }

@@ -72,13 +72,18 @@ pub struct Change {
 }
 
 impl Change {
-    fn new(aspect: Aspect, before: impl ToString, after: impl ToString) -> Self {
+    /// A side is `None` if it lacks the thing, or if there is no short text for it.
+    fn between(aspect: Aspect, [before, after]: [Option<String>; 2]) -> Self {
         Self {
             aspect,
             at: None,
-            before: Some(before.to_string()),
-            after: Some(after.to_string()),
+            before,
+            after,
         }
+    }
+
+    fn new(aspect: Aspect, before: impl ToString, after: impl ToString) -> Self {
+        Self::between(aspect, [Some(before.to_string()), Some(after.to_string())])
     }
 
     fn of(aspect: Aspect, before: &str, after: &str) -> Option<Self> {
@@ -196,10 +201,8 @@ impl Diff {
         compare::Comparison::new(models, shapes, progress).run(&mut diff)?;
         // Entries that have no measure keep their order, ahead of the others.
         let size = |entry: &Entry| {
-            entry
-                .distance
-                .and_then(|distance| distance.largest)
-                .map_or(f64::INFINITY, f64::abs)
+            let largest = entry.distance.and_then(|distance| distance.largest);
+            largest.map_or(f64::INFINITY, f64::abs)
         };
         diff.entries.sort_by(|a, b| size(b).total_cmp(&size(a)));
         Some(diff)

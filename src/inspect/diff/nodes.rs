@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::compare::{Comparison, source_text};
 use super::quantisation::{self, CAUSES};
 use super::{Aspect, Change, ChangeKind, Entry};
+use crate::base::text::decode;
 use crate::inspect::summary::attribute_text;
 use crate::ir::{Attribute, AttributeValue, DType, Node, Size, Type, Value, ValueId};
 use crate::ops::Property;
@@ -33,26 +34,16 @@ fn first_difference(a: AttributeValue<'_>, b: AttributeValue<'_>) -> Option<(usi
         a: impl Iterator<Item = T>,
         b: impl Iterator<Item = T>,
     ) -> Option<(usize, [String; 2])> {
-        let (index, (a, b)) = a
-            .zip(b)
-            .enumerate()
-            .find(|(_, (a, b))| a != b && a.to_string() != b.to_string())?;
+        let mut pairs = a.zip(b).enumerate();
+        let (index, (a, b)) = pairs.find(|(_, (a, b))| a != b && a.to_string() != b.to_string())?;
         (index >= SHOWN_ITEMS).then(|| (index, [a.to_string(), b.to_string()]))
     }
+    use AttributeValue::{Floats, Ints, Strings};
     match (a, b) {
-        (AttributeValue::Ints(a), AttributeValue::Ints(b)) if a.len() == b.len() => {
-            find(a.iter(), b.iter())
-        }
-        (AttributeValue::Floats(a), AttributeValue::Floats(b)) if a.len() == b.len() => {
-            find(a.iter(), b.iter())
-        }
-        (AttributeValue::Strings(a), AttributeValue::Strings(b))
-            if a.iter().len() == b.iter().len() =>
-        {
-            find(
-                a.iter().map(crate::base::text::decode),
-                b.iter().map(crate::base::text::decode),
-            )
+        (Ints(a), Ints(b)) if a.len() == b.len() => find(a.iter(), b.iter()),
+        (Floats(a), Floats(b)) if a.len() == b.len() => find(a.iter(), b.iter()),
+        (Strings(a), Strings(b)) if a.iter().len() == b.iter().len() => {
+            find(a.iter().map(decode), b.iter().map(decode))
         }
         _ => None,
     }
@@ -66,14 +57,18 @@ fn spells_out_default(change: &Change, [a, b]: [Node<'_>; 2]) -> bool {
         _ => return false,
     };
     let is_given = |default: &String| {
-        default == given
-            || default
-                .parse::<f32>()
-                .is_ok_and(|default| given.parse() == Ok(default))
+        let number = default.parse::<f32>();
+        default == given || number.is_ok_and(|number| given.parse() == Ok(number))
     };
     silent
         .omitted_defaults()
         .any(|(name, default)| Some(name) == change.at.as_ref() && is_given(default))
+}
+
+/// The value at a position of the node's inputs or outputs, which counts as skipped past their end.
+fn value_at<'m>(node: Node<'m>, ids: &[ValueId], slot: usize) -> Value<'m> {
+    node.model
+        .value(*ids.get(slot).unwrap_or(&ValueId::SKIPPED))
 }
 
 impl<'m> Comparison<'m> {
@@ -86,21 +81,14 @@ impl<'m> Comparison<'m> {
             nodes.map(|node| (node.domain(), node.op_type(), overload(node), version(node)));
         if identities[0] != identities[1] {
             let [before, after] = nodes.map(|node| {
-                let overload = Some(overload(node))
-                    .filter(|text| !text.is_empty())
-                    .map(|text| format!(":{text}"));
-                let version = match version(node) {
-                    Some(version) if identities[0].3 != identities[1].3 => {
-                        Some(format!(" v{version}"))
-                    }
-                    _ => None,
-                };
-                format!(
-                    "{}{}{}",
-                    node.qualified_op(),
-                    overload.unwrap_or_default(),
-                    version.unwrap_or_default()
-                )
+                let mut text = node.qualified_op().into_owned();
+                if !overload(node).is_empty() {
+                    text += &format!(":{}", overload(node));
+                }
+                match version(node) {
+                    Some(own) if version(a) != version(b) => format!("{text} v{own}"),
+                    _ => text,
+                }
             });
             entry.changes.push(Change::new(Aspect::Op, before, after));
             let integers = nodes.map(|node| node.is(Property::ComputesOnIntegers));
@@ -109,86 +97,47 @@ impl<'m> Comparison<'m> {
         if nodes.iter().any(|node| node.attributes().len() > 0) {
             self.attributes(nodes.map(|node| node.attributes().collect()), &mut entry);
         }
-        for change in entry
-            .changes
-            .iter_mut()
-            .filter(|change| spells_out_default(change, nodes))
-        {
-            change.aspect = Aspect::Default;
+        for change in &mut entry.changes {
+            if spells_out_default(change, nodes) {
+                change.aspect = Aspect::Default;
+            }
         }
         self.wiring(nodes, &mut entry);
-        entry
-            .changes
-            .extend((a.notes() != b.notes()).then_some(Change {
-                aspect: Aspect::Notes,
-                at: None,
-                before: None,
-                after: None,
-            }));
-        entry
-            .changes
-            .extend(Change::of(Aspect::Name, a.name(), b.name()));
-        for slot in 0..a.outputs().len().max(b.outputs().len()) {
-            let values = nodes.map(|node| {
-                node.model.value(
-                    node.output_ids()
-                        .get(slot)
-                        .copied()
-                        .unwrap_or(ValueId::SKIPPED),
-                )
-            });
-            let changes = [
-                self.type_change(values),
-                Change::of(Aspect::OutputName, values[0].name(), values[1].name()),
-            ];
-            entry.changes.extend(
-                changes
-                    .into_iter()
-                    .flatten()
-                    .map(|change| change.at(format_args!("output {slot}"))),
-            );
+        let changes = &mut entry.changes;
+        if a.notes() != b.notes() {
+            changes.push(Change::between(Aspect::Notes, [None, None]));
         }
-        (!entry.changes.is_empty()).then(|| {
-            let Entry {
-                changes,
-                distance,
-                cause,
-                ..
-            } = entry;
-            let weights = [self.lone_weights(0, a), self.lone_weights(1, b)].concat();
-            Entry {
-                changes,
-                distance,
-                cause,
-                weights,
-                ..Entry::of_node(ChangeKind::Changed, a)
+        changes.extend(Change::of(Aspect::Name, a.name(), b.name()));
+        for slot in 0..a.outputs().len().max(b.outputs().len()) {
+            let values = nodes.map(|node| value_at(node, node.output_ids(), slot));
+            let renaming = Change::of(Aspect::OutputName, values[0].name(), values[1].name());
+            for change in self.type_change(values).into_iter().chain(renaming) {
+                changes.push(change.at(format_args!("output {slot}")));
             }
+        }
+        (!changes.is_empty()).then(|| Entry {
+            changes: entry.changes,
+            distance: entry.distance,
+            cause: entry.cause,
+            weights: [self.lone_weights(0, a), self.lone_weights(1, b)].concat(),
+            ..Entry::of_node(ChangeKind::Changed, a)
         })
     }
 
     fn wiring(&self, nodes: [Node<'m>; 2], entry: &mut Entry) {
         for slot in 0..nodes[0].inputs().len().max(nodes[1].inputs().len()) {
-            let values = nodes.map(|node| {
-                node.model.value(
-                    node.input_ids()
-                        .get(slot)
-                        .copied()
-                        .unwrap_or(ValueId::SKIPPED),
-                )
-            });
+            let values = nodes.map(|node| value_at(node, node.input_ids(), slot));
             if self.is_same_wire(values) {
-                entry.cause = entry
-                    .cause
-                    .or(quantisation::integer_side(values).map(|side| CAUSES[side]));
+                let side = quantisation::integer_side(values);
+                entry.cause = entry.cause.or(side.map(|side| CAUSES[side]));
                 continue;
             }
             let behind =
                 [0, 1].map(|side| quantisation::unconverted(&self.matching, side, values[side]));
             let reads_elements = !nodes[0].is(Property::ReadsOnlyShape);
             if behind != values && reads_elements && self.is_same_wire(behind) {
-                entry.cause = entry
-                    .cause
-                    .or(Some(CAUSES[usize::from(behind[1] != values[1])]));
+                let side = usize::from(behind[1] != values[1]);
+                entry.cause.get_or_insert(CAUSES[side]);
             }
             let text = |value: Value<'_>| {
                 if values[0].name() == values[1].name() {
@@ -197,18 +146,14 @@ impl<'m> Comparison<'m> {
                     value.name().into()
                 }
             };
-            let [before, after] = values.map(|value| (!value.is_skipped()).then(|| text(value)));
+            let texts = values.map(|value| (!value.is_skipped()).then(|| text(value)));
             let aspect = if self.are_equal_constants(values) {
                 Aspect::EqualConstant
             } else {
                 Aspect::Wiring
             };
-            entry.changes.push(Change {
-                aspect,
-                at: Some(format!("input {slot}")),
-                before,
-                after,
-            });
+            let change = Change::between(aspect, texts);
+            entry.changes.push(change.at(format_args!("input {slot}")));
         }
     }
 
@@ -223,11 +168,8 @@ impl<'m> Comparison<'m> {
                 .filter(|&count| count <= MAX_MERGED_ELEMENTS)?;
             let elements = tensor.elements(0..MAX_MERGED_ELEMENTS).ok()?;
             // As text, so that NaN equals itself and -0 does not equal 0.
-            Some((
-                tensor.dtype(),
-                tensor.dims(),
-                elements.iter().map(ToString::to_string).collect::<Vec<_>>(),
-            ))
+            let texts: Vec<_> = elements.iter().map(ToString::to_string).collect();
+            Some((tensor.dtype(), tensor.dims(), texts))
         };
         contents(0).is_some_and(|first| Some(first) == contents(1))
     }
@@ -241,24 +183,21 @@ impl<'m> Comparison<'m> {
         }
         for (name, values) in by_name {
             let mut tensors = |ids: [_; 2]| {
-                let (changes, distance) = self.tensors(
-                    [0, 1].map(|side| self.models[side].tensor(ids[side])),
-                    [None, None],
-                );
+                let pair = [0, 1].map(|side| self.models[side].tensor(ids[side]));
+                let (changes, distance) = self.tensors(pair, [None, None]);
                 entry.distance = entry.distance.or(distance);
-                entry
-                    .changes
-                    .extend(changes.into_iter().map(|change| change.at(name)));
+                let changes = changes.into_iter().map(|change| change.at(name));
+                entry.changes.extend(changes);
             };
             use AttributeValue::{Double, Doubles, Float, Floats, Graph, Graphs, Tensor, Tensors};
             let is_same = match values {
-                [Some(Tensor(a)), Some(Tensor(b))] => (tensors([a, b]), true).1,
+                [Some(Tensor(a)), Some(Tensor(b))] => {
+                    tensors([a, b]);
+                    true
+                }
                 [Some(Tensors(a)), Some(Tensors(b))] => {
-                    (
-                        a.iter().zip(b).for_each(|(&a, &b)| tensors([a, b])),
-                        a.len() == b.len(),
-                    )
-                        .1
+                    a.iter().zip(b).for_each(|(&a, &b)| tensors([a, b]));
+                    a.len() == b.len()
                 }
                 [Some(Graph(_)), Some(Graph(_))] => true,
                 [Some(Graphs(a)), Some(Graphs(b))] => a.len() == b.len(),
@@ -271,23 +210,16 @@ impl<'m> Comparison<'m> {
             if is_same {
                 continue;
             }
-            let change = match values[0]
-                .zip(values[1])
-                .and_then(|(a, b)| first_difference(a, b))
-            {
+            let both = values[0].zip(values[1]);
+            let change = match both.and_then(|(a, b)| first_difference(a, b)) {
                 Some((index, [a, b])) => Change::new(Aspect::Attribute, a, b)
                     .at(format_args!("{name}, first at {index}")),
                 None => {
-                    let [before, after] = [0, 1].map(|side| {
-                        values[side]
-                            .map(|value| attribute_text(self.models[side], value, SHOWN_ITEMS))
-                    });
-                    Change {
-                        aspect: Aspect::Attribute,
-                        at: Some(name.into()),
-                        before,
-                        after,
-                    }
+                    let text = |side: usize| {
+                        let model = self.models[side];
+                        Some(attribute_text(model, values[side]?, SHOWN_ITEMS))
+                    };
+                    Change::between(Aspect::Attribute, [0, 1].map(text)).at(name)
                 }
             };
             entry.changes.push(change);

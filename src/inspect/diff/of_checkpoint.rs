@@ -85,29 +85,19 @@ impl Diff {
             return "nothing was compared, since the two have no trained weight in common".into();
         }
         let count = |wanted: Relation| {
-            self.entries
-                .iter()
-                .filter(|entry| {
-                    entry
-                        .kinship
-                        .as_ref()
-                        .is_some_and(|kin| kin.relation == wanted)
-                })
-                .count()
+            let relations = self.entries.iter().filter_map(|of| of.kinship.as_ref());
+            relations.filter(|group| group.relation == wanted).count()
         };
         let [changed, absent] = [Relation::Differs, Relation::Absent].map(count);
         let kept = self.entries.len() - changed - absent;
         let faults = [(changed, "changed"), (absent, "on one side only")]
             .into_iter()
             .filter(|&(count, _)| count > 0);
-        match join(
-            faults.map(|(count, what)| format!("{} {what}", grouped(count))),
-            ", ",
-        ) {
-            none if none.is_empty() => {
-                format!("{} kept, none changed or missing", counted(kept, "weight"))
-            }
-            faults => format!("{faults}, {} kept", grouped(kept)),
+        let faults = faults.map(|(count, what)| format!("{} {what}", grouped(count)));
+        if changed + absent == 0 {
+            format!("{} kept, none changed or missing", counted(kept, "weight"))
+        } else {
+            format!("{}, {} kept", join(faults, ", "), grouped(kept))
         }
     }
 }

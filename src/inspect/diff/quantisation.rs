@@ -28,13 +28,11 @@ pub fn integer_side(weights: [Value<'_>; 2]) -> Option<usize> {
 /// The value before the conversions that only this side has.
 pub fn unconverted<'m>(matching: &Matching<'m>, side: usize, value: Value<'m>) -> Value<'m> {
     let before = |value: &Value<'m>| {
-        value
-            .producer()
-            .filter(|&(node, slot)| {
-                slot == 0 && converts(node) && matching.node(side, node).is_none()
-            })?
-            .0
-            .input_at(0)
+        let (node, slot) = value.producer()?;
+        if slot != 0 || !converts(node) || matching.node(side, node).is_some() {
+            return None;
+        }
+        node.input_at(0)
     };
     std::iter::successors(Some(value), before)
         .take(4)
@@ -45,11 +43,8 @@ pub fn unconverted<'m>(matching: &Matching<'m>, side: usize, value: Value<'m>) -
 /// The nodes of one side that only convert, or rescale what an integer operator returns.
 pub fn helpers(matching: &Matching<'_>, side: usize, model: &Model) -> HashSet<NodeId> {
     let mut helpers = HashSet::new();
-    for node in model
-        .graphs()
-        .flat_map(|graph| graph.nodes())
-        .filter(|&node| matching.node(side, node).is_none())
-    {
+    let nodes = model.graphs().flat_map(|graph| graph.nodes());
+    for node in nodes.filter(|&node| matching.node(side, node).is_none()) {
         let is_fed = |value: Value<'_>| {
             value.producer().is_some_and(|(producer, _)| {
                 helpers.contains(&producer.id()) || producer.is(Property::ComputesOnIntegers)

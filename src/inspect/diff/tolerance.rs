@@ -51,10 +51,8 @@ impl Tolerance {
     /// Leaves out one kind of difference, by a name that `diff --ignore` takes, such as `name`.
     pub fn ignore(mut self, kind: &str) -> Result<Self> {
         if !KINDS.contains(&kind) {
-            return Err(Error::input(format!(
-                "\"{kind}\" is none of {}",
-                KINDS.join(", ")
-            )));
+            let kinds = KINDS.join(", ");
+            return Err(Error::input(format!("\"{kind}\" is none of {kinds}")));
         }
         self.ignored.push(kind.into());
         Ok(self)
@@ -102,11 +100,10 @@ impl Tolerance {
             Relation::Differs => !self.ignores(Aspect::Values.name()),
             _ => true,
         });
-        for row in rows
-            .iter_mut()
-            .filter(|row| row.relation == Relation::Differs && self.covers(row.largest_difference))
-        {
-            row.relation = Relation::Equal;
+        for row in rows {
+            if row.relation == Relation::Differs && self.covers(row.largest_difference) {
+                row.relation = Relation::Equal;
+            }
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::inspect::dequantise::Dequantiser;
 use crate::inspect::summary::list_text;
 use crate::ir::{DType, Storage, Strings, Tensor, Value};
 
-use crate::weights::{Chunk, Distance, Element, chunk_width, continue_if};
+use crate::weights::{Chunk, Distance, chunk_width, continue_if};
 
 /// Up to this size a tensor is read whole. A larger one is read by a second thread, in step with
 /// its partner.
@@ -56,9 +56,7 @@ fn zip_chunks(
     [a, b]: [Tensor<'_>; 2],
     mut visit: impl FnMut([Chunk<'_>; 2]) -> bool,
 ) -> [Result<()>; 2] {
-    let is_small = b
-        .element_count()
-        .is_none_or(|count| count <= SMALL_ELEMENTS);
+    let is_small = b.element_count().unwrap_or(0) <= SMALL_ELEMENTS;
     let (sender, chunks) = mpsc::sync_channel(if is_small { 16 } else { 4 });
     let send_all = move || {
         b.read(0..u64::MAX, &mut |chunk| {
@@ -67,11 +65,8 @@ fn zip_chunks(
     };
     let mut receive_all = move || {
         a.read(0..u64::MAX, &mut |chunk| {
-            continue_if(
-                chunks
-                    .recv()
-                    .is_ok_and(|other| visit([chunk, other.chunk()])),
-            )
+            let other = chunks.recv();
+            continue_if(other.is_ok_and(|other| visit([chunk, other.chunk()])))
         })
     };
     if is_small {
@@ -84,10 +79,8 @@ fn zip_chunks(
         let second = scope.spawn(send_all);
         let first = receive_all();
         drop(receive_all);
-        [
-            first,
-            second.join().unwrap_or(Err(Error::io("its reader failed"))),
-        ]
+        let second = second.join().unwrap_or(Err(Error::io("its reader failed")));
+        [first, second]
     })
 }
 
@@ -109,11 +102,8 @@ impl ElementChanges {
                 if a == b {
                     return;
                 }
-                self.differing += a
-                    .chunks_exact(width)
-                    .zip(b.chunks_exact(width))
-                    .filter(|(a, b)| a != b)
-                    .count() as u64;
+                let pairs = a.chunks_exact(width).zip(b.chunks_exact(width));
+                self.differing += pairs.filter(|(a, b)| a != b).count() as u64;
                 counted = true;
             }
             [Chunk::Strings(a), Chunk::Strings(b)] => {
@@ -136,11 +126,8 @@ impl ElementChanges {
         self.largest = Some(largest.max(self.largest.unwrap_or(0.0)));
         if !counted {
             self.count = first + a.len() as u64;
-            self.differing += a
-                .iter()
-                .zip(b)
-                .filter(|&(&a, &b)| Distance::differ(a, b))
-                .count() as u64;
+            let differing = a.iter().zip(b).filter(|&(&a, &b)| Distance::differ(a, b));
+            self.differing += differing.count() as u64;
         }
     }
 }
@@ -189,53 +176,30 @@ impl<'m> Comparison<'m> {
         if (a.dtype(), a.dims()) != (b.dtype(), b.dims()) {
             changes.push(Change::new(Aspect::Type, a.tensor_type(), b.tensor_type()));
         }
-        let is_small = tensors.iter().all(|tensor| {
-            tensor
-                .element_count()
-                .is_some_and(|count| count <= SHOWN_ELEMENTS)
-        });
+        let counts = tensors.map(Tensor::element_count);
+        let is_small = matches!(counts, [Some(..=SHOWN_ELEMENTS), Some(..=SHOWN_ELEMENTS)]);
         let listed = |tensor: Tensor<'_>| {
             if !is_small {
                 return None;
             }
             let elements = tensor.elements(0..SHOWN_ELEMENTS).ok()?;
-            Some(list_text(
-                elements.iter().map(Element::to_string),
-                elements.len(),
-                elements.len(),
-            ))
+            Some(list_text(elements.iter(), elements.len(), elements.len()))
         };
-        let values = |[before, after]: [Option<String>; 2]| Change {
-            aspect: Aspect::Values,
-            at: None,
-            before,
-            after,
-        };
+        let values = |texts| Change::between(Aspect::Values, texts);
         if a.dims() != b.dims() {
             changes.extend(is_small.then(|| values(tensors.map(listed))));
             return (changes, None);
         }
-        if let [
-            &Storage::Sparse {
-                values: a_values,
-                indices: a_indices,
-            },
-            &Storage::Sparse {
-                values: b_values,
-                indices: b_indices,
-            },
-        ] = tensors.map(Tensor::storage)
-            && a.element_count()
-                .is_none_or(|count| count > MAX_SPARSE_ELEMENTS)
+        let sparse_parts = |tensor: Tensor<'m>| match *tensor.storage() {
+            Storage::Sparse { values, indices } => Some([values, indices]),
+            _ => None,
+        };
+        if let [Some(of_a), Some(of_b)] = tensors.map(sparse_parts)
+            && counts[0].is_none_or(|count| count > MAX_SPARSE_ELEMENTS)
         {
-            for (first, second) in [(a_values, b_values), (a_indices, b_indices)] {
-                changes.extend(
-                    self.tensors(
-                        [a.model.tensor(first), b.model.tensor(second)],
-                        [None, None],
-                    )
-                    .0,
-                );
+            for (first, second) in of_a.into_iter().zip(of_b) {
+                let parts = [a.model.tensor(first), b.model.tensor(second)];
+                changes.extend(self.tensors(parts, [None, None]).0);
             }
             return (changes, None);
         }
@@ -255,13 +219,10 @@ impl<'m> Comparison<'m> {
         });
         self.bytes[0] += bytes;
         // When one fails, the other is not read to its end.
+        let last = (count as u64).saturating_sub(1);
         let outcomes = match outcomes {
             [Ok(()), Ok(())] => outcomes,
-            _ => tensors.map(|tensor| {
-                tensor
-                    .elements((count as u64).saturating_sub(1)..u64::MAX)
-                    .map(drop)
-            }),
+            _ => tensors.map(|tensor| tensor.elements(last..u64::MAX).map(drop)),
         };
         match outcomes {
             [Err(_), Err(_)] => self.uncompared += 1,
@@ -270,11 +231,9 @@ impl<'m> Comparison<'m> {
                 changes.extend((distance.differing > 0).then(|| values(tensors.map(listed))));
                 return (changes, Some(distance));
             }
-            _ => changes.push(values(outcomes.map(|outcome| {
-                Some(outcome.map_or_else(
-                    |error| format!("unreadable: {error}"),
-                    |()| "readable".into(),
-                ))
+            _ => changes.push(values(outcomes.map(|outcome| match outcome {
+                Ok(()) => Some("readable".into()),
+                Err(error) => Some(format!("unreadable: {error}")),
             }))),
         }
         (changes, None)

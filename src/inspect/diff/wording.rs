@@ -7,6 +7,8 @@ use crate::base::text::{counted, grouped, join, rounded};
 
 /// The summary lists unchanged inputs and outputs only if there are this few.
 const MAX_EQUAL_PORTS: usize = 6;
+/// The differences that change no result.
+const HARMLESS: [Aspect; 3] = [Aspect::Default, Aspect::Notes, Aspect::EqualConstant];
 
 pub struct Group {
     pub change_kind: ChangeKind,
@@ -64,15 +66,9 @@ impl Entry {
 
     /// Differences that change no result are passed over.
     fn only_has(&self, aspects: &[Aspect]) -> bool {
-        let is_idle = |aspect| {
-            matches!(
-                aspect,
-                Aspect::Default | Aspect::Notes | Aspect::EqualConstant
-            )
-        };
-        self.changes
-            .iter()
-            .all(|change| is_idle(change.aspect) || aspects.contains(&change.aspect))
+        let is_harmless = |aspect| HARMLESS.contains(&aspect);
+        let mut changed = self.changes.iter().map(|change| change.aspect);
+        changed.all(|aspect| is_harmless(aspect) || aspects.contains(&aspect))
     }
 
     /// What the entry is, and what happened to it. Entries that agree in both form a group.
@@ -81,70 +77,54 @@ impl Entry {
         if let Some(kinship) = &self.kinship {
             return (subject, kinship.headline(self.change_kind).into());
         }
-        let new_op = self
-            .changes
-            .iter()
-            .find(|change| change.aspect == Aspect::Op)
-            .and_then(|change| change.after.as_deref());
+        let of_op = self.changes.iter().find(|of| of.aspect == Aspect::Op);
+        let new_op = of_op.and_then(|change| change.after.as_deref());
+        let verb = self.change_kind.name();
         match (self.change_kind, self.cause, new_op) {
             (ChangeKind::Changed, Some(cause), Some(op)) => (subject, format!("{cause}, now {op}")),
             (ChangeKind::Changed, Some(cause), None) => (subject, cause.into()),
             (ChangeKind::Changed, None, Some(op)) => (subject, format!("turned into {op}")),
-            (ChangeKind::Changed, ..) if self.only_has(&[]) && self.has(Aspect::EqualConstant) => {
-                (self.kind, "reading an equal constant from elsewhere".into())
-            }
-            (ChangeKind::Changed, ..) if self.only_has(&[]) && self.has(Aspect::Default) => {
-                (self.kind, "with defaults spelled out or left out".into())
-            }
-            (ChangeKind::Changed, ..) if self.only_has(&[]) => {
-                (self.kind, "with other notes".into())
-            }
-            (ChangeKind::Changed, ..) if self.kind == "weight" && self.has(Aspect::Type) => {
-                (self.kind, "of another type or shape".into())
-            }
-            (ChangeKind::Changed, ..) if self.only_has(&[Aspect::Name, Aspect::OutputName]) => (
-                self.kind,
-                if self.has(Aspect::Name) {
-                    "renamed"
-                } else {
-                    "with outputs renamed"
-                }
-                .into(),
-            ),
-            (ChangeKind::Changed, ..)
-                if self.kind == "node"
-                    && self.only_has(&[Aspect::Name, Aspect::OutputName, Aspect::Type]) =>
-            {
-                (self.kind, "with other output types".into())
-            }
-            (ChangeKind::Changed, ..) => {
-                let nouns = [
-                    (Aspect::Attribute, "attributes"),
-                    (Aspect::Wiring, "wiring"),
-                    (Aspect::Values, "values"),
-                ];
-                let found = join(
-                    nouns
-                        .iter()
-                        .filter(|&&(aspect, _)| self.has(aspect))
-                        .map(|(_, noun)| noun),
-                    " and ",
-                );
-                (
-                    subject,
-                    if found.is_empty() || matches!(self.kind, "opset" | "metadata") {
-                        "changed".into()
-                    } else {
-                        format!("with other {found}")
-                    },
-                )
-            }
-            (change_kind, Some(_), _) => (
-                self.kind,
-                format!("{} with the quantisation", change_kind.name()),
-            ),
-            (change_kind, None, _) => (subject, change_kind.name().into()),
+            (ChangeKind::Changed, ..) => match self.general_headline() {
+                Some(what) => (self.kind, what.into()),
+                None => (subject, self.changed_aspects()),
+            },
+            (_, Some(_), _) => (self.kind, format!("{verb} with the quantisation")),
+            (_, None, _) => (subject, verb.into()),
         }
+    }
+
+    /// What happened, if it is a change whose entries are grouped whatever their operator.
+    fn general_headline(&self) -> Option<&'static str> {
+        use Aspect::{Default, EqualConstant, Name, OutputName, Type};
+        let is_harmless = self.only_has(&[]);
+        let is_renaming = self.only_has(&[Name, OutputName]);
+        Some(match self.kind {
+            _ if is_harmless && self.has(EqualConstant) => {
+                "reading an equal constant from elsewhere"
+            }
+            _ if is_harmless && self.has(Default) => "with defaults spelled out or left out",
+            _ if is_harmless => "with other notes",
+            "weight" if self.has(Type) => "of another type or shape",
+            _ if is_renaming && self.has(Name) => "renamed",
+            _ if is_renaming => "with outputs renamed",
+            "node" if self.only_has(&[Name, OutputName, Type]) => "with other output types",
+            _ => return None,
+        })
+    }
+
+    /// As in `with other attributes and wiring`.
+    fn changed_aspects(&self) -> String {
+        let nouns = [
+            (Aspect::Attribute, "attributes"),
+            (Aspect::Wiring, "wiring"),
+            (Aspect::Values, "values"),
+        ];
+        let found = nouns.iter().filter(|&&(aspect, _)| self.has(aspect));
+        let found = join(found.map(|(_, noun)| noun), " and ");
+        if found.is_empty() || matches!(self.kind, "opset" | "metadata") {
+            return "changed".into();
+        }
+        format!("with other {found}")
     }
 
     /// The label, with the graph in front unless that is the main one.
@@ -161,34 +141,27 @@ impl Entry {
         if let Some(kinship) = &self.kinship {
             return kinship.details.clone();
         }
-        let distance = self.distance.map(|distance| {
-            let largest = distance
-                .largest
-                .map(|largest| format!("largest difference {}, ", rounded(largest, 4)))
-                .unwrap_or_default();
-            let manner = if distance.is_dequantised {
-                " once dequantised"
-            } else {
-                ""
-            };
-            format!(
-                "{largest}{} of {} differ{manner}",
-                grouped(distance.differing),
-                grouped(distance.count)
-            )
-        });
-        let is_told = |change: &&Change| {
-            self.distance.is_some() && change.before.is_none() && change.after.is_none()
-        };
-        let changes = self
-            .changes
-            .iter()
-            .filter(|change| !is_told(change))
-            .map(Change::text);
-        let weights = Some(&self.weights)
-            .filter(|weights| !weights.is_empty())
-            .map(|weights| format!("weights: {}", join(weights, ", ")));
-        distance.into_iter().chain(changes).chain(weights).collect()
+        let mut lines = Vec::new();
+        if let Some(distance) = self.distance {
+            let [differing, count] = [distance.differing, distance.count].map(grouped);
+            let mut line = format!("{differing} of {count} differ");
+            if let Some(largest) = distance.largest {
+                line = format!("largest difference {}, {line}", rounded(largest, 4));
+            }
+            if distance.is_dequantised {
+                line += " once dequantised";
+            }
+            lines.push(line);
+        }
+        for change in &self.changes {
+            if self.distance.is_none() || change.before.is_some() || change.after.is_some() {
+                lines.push(change.text());
+            }
+        }
+        if !self.weights.is_empty() {
+            lines.push(format!("weights: {}", self.weights.join(", ")));
+        }
+        lines
     }
 
     /// The details that its group's title does not imply.
@@ -241,14 +214,14 @@ impl Diff {
                 let is_changed = group.change_kind == ChangeKind::Changed;
                 let is_cosmetic = is_changed && first.only_has(&[Aspect::Name, Aspect::OutputName]);
                 let follows = is_changed && first.kind == "node" && first.headline().0 == "node";
-                let is_only_rewired = is_changed
-                    && first.only_has(&[
-                        Aspect::Name,
-                        Aspect::OutputName,
-                        Aspect::Type,
-                        Aspect::Wiring,
-                    ])
-                    && first.has(Aspect::Wiring);
+                let of_rewiring = [
+                    Aspect::Name,
+                    Aspect::OutputName,
+                    Aspect::Type,
+                    Aspect::Wiring,
+                ];
+                let is_only_rewired =
+                    is_changed && first.only_has(&of_rewiring) && first.has(Aspect::Wiring);
                 let by_size =
                     (first.distance.is_some() && first.cause.is_none()).then_some(group.members[0]);
                 (
@@ -270,21 +243,11 @@ impl Diff {
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn brief_summary(&self) -> String {
         let totals = self.figures.iter().rev().take(3).rev();
-        join(
-            totals.map(
-                |Figure {
-                     name,
-                     values: [a, b],
-                 }| {
-                    if a == b {
-                        format!("{name} {a}")
-                    } else {
-                        format!("{name} {a} -> {b}")
-                    }
-                },
-            ),
-            ", ",
-        )
+        let text = |figure: &Figure| match &figure.values {
+            [a, b] if a == b => format!("{} {a}", figure.name),
+            [a, b] => format!("{} {a} -> {b}", figure.name),
+        };
+        join(totals.map(text), ", ")
     }
 
     /// The summary's rows: a name, then what each model has. Where they agree, the second is empty.
@@ -297,20 +260,11 @@ impl Diff {
             .iter()
             .filter(|figure| !(has_many && is_equal_port(figure)))
             .map(|figure| (figure.name.clone(), figure.values.clone()));
-        let operators = self
-            .operators
-            .iter()
-            .map(|(op, counts)| (format!("  {op}"), counts.map(grouped)));
-        let row = |(name, [a, b]): (String, [String; 2])| {
-            [
-                name,
-                a.clone(),
-                if a == b {
-                    String::new()
-                } else {
-                    format!("-> {b}")
-                },
-            ]
+        let operators = self.operators.iter();
+        let operators = operators.map(|(op, counts)| (format!("  {op}"), counts.map(grouped)));
+        let row = |(name, values): (String, [String; 2])| match values {
+            [a, b] if a == b => [name, a, String::new()],
+            [a, b] => [name, a, format!("-> {b}")],
         };
         let mut rows: Vec<_> = figures.map(row).collect();
         // The operators go under the count of nodes, which parameters and bytes follow.
@@ -324,37 +278,21 @@ impl Diff {
         if self.is_with_checkpoint {
             return self.checkpoint_tally();
         }
-        let count = |change_kind: ChangeKind| {
-            (
-                self.entries
-                    .iter()
-                    .filter(|entry| entry.change_kind == change_kind)
-                    .count(),
-                change_kind.name(),
-            )
-        };
-        let counts = [ChangeKind::Changed, ChangeKind::Removed, ChangeKind::Added]
-            .map(count)
-            .into_iter()
-            .filter(|&(count, _)| count > 0);
-        let found = join(
-            counts.map(|(count, change_kind)| format!("{} {change_kind}", grouped(count))),
-            ", ",
-        );
-        let unread = (self.uncompared > 0).then(|| {
-            format!(
-                "; {} could not be read in either",
-                counted(self.uncompared, "weight")
-            )
-        });
-        format!(
-            "{}{}",
-            if found.is_empty() {
-                "no differences"
-            } else {
-                &found
-            },
-            unread.unwrap_or_default()
-        )
+        let mut counts = Vec::new();
+        for kind in [ChangeKind::Changed, ChangeKind::Removed, ChangeKind::Added] {
+            let entries = self.entries.iter();
+            if let count @ 1.. = entries.filter(|entry| entry.change_kind == kind).count() {
+                counts.push(format!("{} {}", grouped(count), kind.name()));
+            }
+        }
+        let mut text = counts.join(", ");
+        if text.is_empty() {
+            text += "no differences";
+        }
+        if self.uncompared > 0 {
+            let weights = counted(self.uncompared, "weight");
+            text += &format!("; {weights} could not be read in either");
+        }
+        text
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::json::{self, Object, Port};
 use crate::base::text::{byte_size, counted, printable};
-use crate::inspect::summary::Totals;
+use crate::inspect::summary::{Totals, declared_text};
 use crate::ir::{Model, Value};
 use crate::rewrite::Cut;
 use crate::rewrite::simplify::Tally;
@@ -51,10 +51,8 @@ impl<'a> Written<'a> {
         let (nodes_before, steps) = match self.origin {
             Origin::Simplified { before, tally } => {
                 let steps = tally.0.iter().map(|(step, &count)| (step.name(), count));
-                (
-                    Some(Totals::of(before).nodes),
-                    Some(Object(steps.collect())),
-                )
+                let before = Totals::of(before).nodes;
+                (Some(before), Some(Object(steps.collect())))
             }
             _ => (None, None),
         };
@@ -74,53 +72,37 @@ impl<'a> Written<'a> {
     pub fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         let totals = Totals::of(self.model);
         let graph = self.model.main_graph();
-        let data = self
-            .data_path
-            .map(|path| format!(" and {}", path.display()))
-            .unwrap_or_default();
-        let files = format!("{}{data}", self.path.display());
-        writeln!(
-            out,
-            "wrote {}: {}, {} of weights",
-            printable(&files),
-            counted(totals.nodes, "node"),
-            byte_size(totals.bytes)
-        )?;
+        let files = match self.data_path {
+            Some(data) => format!("{} and {}", self.path.display(), data.display()),
+            None => self.path.display().to_string(),
+        };
+        let size = |totals: Totals| {
+            let nodes = counted(totals.nodes, "node");
+            format!("{nodes}, {} of weights", byte_size(totals.bytes))
+        };
+        writeln!(out, "wrote {}: {}", printable(&files), size(totals))?;
         if let Origin::Simplified { before, tally } = self.origin {
-            let before = Totals::of(before);
             if tally.0.is_empty() {
                 writeln!(out, "there was nothing to simplify")?
             } else {
-                writeln!(
-                    out,
-                    "it had {}, {} of weights",
-                    counted(before.nodes, "node"),
-                    byte_size(before.bytes)
-                )?
+                writeln!(out, "it had {}", size(Totals::of(before)))?
             }
-            tally
-                .0
-                .iter()
-                .try_for_each(|(step, &count)| writeln!(out, "  {}", step.words(count)))?;
+            for (step, &count) in &tally.0 {
+                writeln!(out, "  {}", step.words(count))?;
+            }
         }
         if !matches!(self.origin, Origin::Part(_)) {
             return Ok(());
         }
         let ports = || {
-            graph
-                .inputs()
-                .map(|value| ("input", value))
-                .chain(graph.outputs().map(|value| ("output", value)))
+            let inputs = graph.inputs().map(|value| ("input", value));
+            inputs.chain(graph.outputs().map(|value| ("output", value)))
         };
         let row = |(side, value): (&str, Value<'_>)| {
             [
                 side.to_owned(),
                 value.name().to_owned(),
-                value
-                    .declared_type()
-                    .cloned()
-                    .unwrap_or_default()
-                    .to_string(),
+                declared_text(value),
             ]
         };
         super::table(out, "  ", || ports().map(row))

@@ -24,11 +24,8 @@ impl<'m> Matching<'m> {
         let weights: [Vec<_>; 2] = graphs.map(|graph| graph.initializers().collect());
         // Most pairs of models list the same weights and nodes in the same order, which needs no
         // hashing.
-        for (&a, &b) in weights[0]
-            .iter()
-            .zip(&weights[1])
-            .filter(|(a, b)| a.name() == b.name())
-        {
+        let side_by_side = weights[0].iter().zip(&weights[1]);
+        for (&a, &b) in side_by_side.filter(|(a, b)| a.name() == b.name()) {
             self.pair_values([a, b]);
         }
         self.values_by(&weights, Value::name);
@@ -56,23 +53,15 @@ impl<'m> Matching<'m> {
     /// Pairs the weights that start with the same elements, and their readers. Layers that repeat
     /// differ in nothing else.
     pub(super) fn by_weights(&mut self, graphs: [Graph<'m>; 2]) {
-        let is_long = |value: &Value<'m>| {
-            let least = |tensor: Tensor<'_>| {
-                if tensor.dtype().is_some_and(DType::is_float) {
-                    MIN_TELLING_FLOATS
-                } else {
-                    SAMPLE
-                }
-            };
-            value
-                .tensor()
-                .is_some_and(|tensor| tensor.element_count() >= Some(least(tensor)))
+        let is_long = |tensor: Tensor<'_>| {
+            let is_float = tensor.dtype().is_some_and(DType::is_float);
+            tensor.element_count() >= Some(if is_float { MIN_TELLING_FLOATS } else { SAMPLE })
         };
         let free = [0, 1].map(|side| {
             graphs[side]
                 .defined()
                 .filter(|&value| self.value(side, value).is_none())
-                .filter(is_long)
+                .filter(|value| value.tensor().is_some_and(is_long))
                 .collect::<Vec<_>>()
         });
         if free.iter().any(Vec::is_empty) {
@@ -98,11 +87,8 @@ impl<'m> Matching<'m> {
         let hashes = [0, 1].map(|side| {
             let mut hashes = HashMap::new();
             let order = graphs[side].execution_order();
-            for node in order
-                .iter()
-                .map(|&id| self.models[side].node(id))
-                .filter(|&node| self.node(side, node).is_none())
-            {
+            let nodes = order.iter().map(|&id| self.models[side].node(id));
+            for node in nodes.filter(|&node| self.node(side, node).is_none()) {
                 let of_value = |value: Value<'m>| match (self.value(side, value), value.producer())
                 {
                     (Some(partner), _) => hasher.hash_one([value, partner][side].id()),
@@ -114,15 +100,10 @@ impl<'m> Matching<'m> {
                 let inputs = node.inputs().fold(0, |hash, port| {
                     hasher.hash_one((hash, of_value(port.value())))
                 });
-                let constant = node
-                    .writes()
-                    .next()
-                    .and_then(Value::tensor)
-                    .map(|tensor| (tensor.dtype(), tensor.dims()));
-                hashes.insert(
-                    node.id(),
-                    hasher.hash_one((operator(node), inputs, constant)),
-                );
+                let constant = node.writes().next().and_then(Value::tensor);
+                let constant = constant.map(|tensor| (tensor.dtype(), tensor.dims()));
+                let hash = hasher.hash_one((operator(node), inputs, constant));
+                hashes.insert(node.id(), hash);
             }
             hashes
         });

@@ -86,10 +86,8 @@ fn operator<'m>(node: Node<'m>) -> (&'m str, &'m str) {
 
 fn sample<'m>(value: Value<'m>) -> Option<(&'m [i64], String)> {
     let tensor = value.tensor()?;
-    Some((
-        tensor.dims(),
-        crate::base::text::join(tensor.elements(0..SAMPLE).ok()?, " "),
-    ))
+    let elements = tensor.elements(0..SAMPLE).ok()?;
+    Some((tensor.dims(), crate::base::text::join(elements, " ")))
 }
 
 impl<'m> Matching<'m> {
@@ -118,28 +116,16 @@ impl<'m> Matching<'m> {
             if a.is(Property::ComputesOnIntegers) != b.is(Property::ComputesOnIntegers) {
                 return Some(1);
             }
-            let is_rewired = |(a, b): (Port<'m>, Port<'m>)| {
+            let is_rewired = |(a, b): &(Port<'m>, Port<'m>)| {
                 !a.value().is_skipped() && self.value(0, a.value()) != Some(b.value())
             };
-            Some(
-                usize::from(operator(a) != operator(b))
-                    + a.inputs()
-                        .zip(b.inputs())
-                        .filter(|&ports| is_rewired(ports))
-                        .count(),
-            )
+            let rewired = a.inputs().zip(b.inputs()).filter(is_rewired).count();
+            Some(usize::from(operator(a) != operator(b)) + rewired)
         };
-        let lone = self
-            .nodes
-            .iter()
-            .flatten()
-            .filter(|partner| partner.is_none())
-            .count();
-        lone + self.models[0]
-            .graphs()
-            .flat_map(Graph::nodes)
-            .filter_map(of_pair)
-            .sum::<usize>()
+        let partners = self.nodes.iter().flatten();
+        let lone = partners.filter(|partner| partner.is_none()).count();
+        let nodes = self.models[0].graphs().flat_map(Graph::nodes);
+        lone + nodes.filter_map(of_pair).sum::<usize>()
     }
 
     /// The paired constants that start otherwise, though they are of one type.
@@ -171,11 +157,8 @@ impl<'m> Matching<'m> {
             frontier: Default::default(),
         };
         matching.pair_graphs(models.map(Model::main_graph));
-        for functions in pairs(
-            models.map(|model| model.functions().collect()),
-            Ties::InOrder,
-            |_, function| Some(function.label()),
-        ) {
+        let functions = models.map(|model| model.functions().collect());
+        for functions in pairs(functions, Ties::InOrder, |_, of| Some(of.label())) {
             matching.pair_graphs(functions.map(|function| function.body()));
         }
         let mut done = 0;
@@ -230,12 +213,8 @@ impl<'m> Matching<'m> {
             self.pair_values([a.value(), b.value()]);
         }
         if a.subgraphs().next().is_some() {
-            let subgraphs = pairs(
-                nodes.map(|node| node.subgraphs().collect()),
-                Ties::InOrder,
-                |_, graph| Some(graph.role()),
-            );
-            for graphs in subgraphs {
+            let subgraphs = nodes.map(|node| node.subgraphs().collect());
+            for graphs in pairs(subgraphs, Ties::InOrder, |_, graph| Some(graph.role())) {
                 self.pair_graphs(graphs);
             }
         }
@@ -250,10 +229,8 @@ impl<'m> Matching<'m> {
         key: impl Fn(usize, Node<'m>) -> Option<K>,
     ) {
         let free = [0, 1].map(|side| {
-            graphs[side]
-                .nodes()
-                .filter(|&node| self.node(side, node).is_none())
-                .collect()
+            let is_free = |node: &Node<'m>| self.node(side, *node).is_none();
+            graphs[side].nodes().filter(is_free).collect()
         });
         for nodes in pairs(free, ties, key) {
             self.pair_nodes(nodes);
@@ -266,11 +243,8 @@ impl<'m> Matching<'m> {
         key: impl Fn(Value<'m>) -> K,
     ) {
         let free = [0, 1].map(|side| {
-            values[side]
-                .iter()
-                .copied()
-                .filter(|&value| self.value(side, value).is_none())
-                .collect()
+            let is_free = |value: &Value<'m>| self.value(side, *value).is_none();
+            values[side].iter().copied().filter(is_free).collect()
         });
         for values in pairs(free, Ties::InOrder, |_, value| Some(key(value))) {
             self.pair_values(values);

@@ -9,12 +9,14 @@ const MAX_SKIPPED: usize = 4;
 
 impl<'m> Matching<'m> {
     pub(super) fn free_producers(&self, values: [Value<'m>; 2]) -> Option<[Node<'m>; 2]> {
-        let [a, b] = [0, 1].map(|side| {
-            values[side]
-                .producer()
-                .filter(|&(node, _)| self.node(side, node).is_none())
-        });
-        Some([a?.0, b?.0])
+        let [a, b] = [0, 1].map(|side| self.free_producer(side, values[side]));
+        Some([a?, b?])
+    }
+
+    /// The node that writes the value, unless it has a partner already.
+    fn free_producer(&self, side: usize, value: Value<'m>) -> Option<Node<'m>> {
+        let (node, _) = value.producer()?;
+        self.node(side, node).is_none().then_some(node)
     }
 
     /// Goes upstream from two values that are used in the same place.
@@ -55,12 +57,12 @@ impl<'m> Matching<'m> {
 
     /// Whether nothing that is known so far speaks against the two being one.
     fn are_alike(&self, [a, b]: [Node<'m>; 2]) -> bool {
-        let agree = |(a, b): (Port<'m>, Port<'m>)| match (
-            self.value(0, a.value()),
-            self.value(1, b.value()),
-        ) {
-            (None, None) => sample(a.value()) == sample(b.value()),
-            (partner, _) => partner == Some(b.value()),
+        let agree = |(a, b): (Port<'m>, Port<'m>)| {
+            let (a, b) = (a.value(), b.value());
+            match (self.value(0, a), self.value(1, b)) {
+                (None, None) => sample(a) == sample(b),
+                (partner, _) => partner == Some(b),
+            }
         };
         let settings = |node: Node<'m>| {
             let all = node
@@ -117,9 +119,7 @@ impl<'m> Matching<'m> {
         };
         let chains = [0, 1].map(|side| {
             let data = |value: &Value<'m>| {
-                let (node, _) = value
-                    .producer()
-                    .filter(|&(node, _)| self.node(side, node).is_none())?;
+                let node = self.free_producer(side, *value)?;
                 node.reads().find(|input| input.tensor().is_none())
             };
             std::iter::successors(Some(values[side]), data)
