@@ -86,12 +86,8 @@ pub fn ensure_room(elements: usize) -> Result<()> {
 
 /// The number of elements, if that is within the limit.
 pub fn checked_count(shape: &[usize]) -> Result<usize> {
-    if shape.len() > MAX_RANK
-        || shape
-            .iter()
-            .fold(1_usize, |bulk, &size| bulk.saturating_mul(size.max(1)))
-            > MAX_ELEMENTS
-    {
+    let bulk = |bulk: usize, &size: &usize| bulk.saturating_mul(size.max(1));
+    if shape.len() > MAX_RANK || shape.iter().fold(1, bulk) > MAX_ELEMENTS {
         return Err(Error::limit(format!(
             "a result would have more than {MAX_ELEMENTS} elements or {MAX_RANK} axes"
         )));
@@ -112,30 +108,34 @@ impl WideArray {
 
     pub fn floats(dtype: DType, shape: Vec<usize>, values: impl IntoIterator<Item = f64>) -> Self {
         if dtype.is_integral() {
-            return Self::ints(
-                dtype,
-                shape,
-                values.into_iter().map(|value| dtype.truncate(value)),
-            );
+            let truncated = values.into_iter().map(|value| dtype.truncate(value));
+            return Self::ints(dtype, shape, truncated);
         }
-        let dtype = if dtype == DType::String {
-            DType::Float32
-        } else {
-            dtype
+        let dtype = match dtype {
+            DType::String => DType::Float32,
+            _ => dtype,
         };
-        Self::of(
-            dtype,
-            shape,
-            Data::Float(values.into_iter().map(|value| dtype.round(value)).collect()),
-        )
+        let rounded = values.into_iter().map(|value| dtype.round(value));
+        Self::of(dtype, shape, Data::Float(rounded.collect()))
+    }
+
+    /// An array of the same type and shape, with these elements.
+    pub fn with_floats(&self, values: impl IntoIterator<Item = f64>) -> Self {
+        Self::floats(self.dtype, self.shape.clone(), values)
+    }
+
+    /// An array of the same type and shape, with these elements.
+    pub fn with_cells(&self, cells: impl IntoIterator<Item = Cell>) -> Self {
+        Self::from_cells(self.dtype, self.shape.clone(), cells)
+    }
+
+    pub fn grouped(self, grouping: Grouping) -> Self {
+        Self { grouping, ..self }
     }
 
     pub fn ints(dtype: DType, shape: Vec<usize>, values: impl IntoIterator<Item = i64>) -> Self {
-        Self::of(
-            dtype,
-            shape,
-            Data::Int(values.into_iter().map(|value| dtype.wrap(value)).collect()),
-        )
+        let wrapped = values.into_iter().map(|value| dtype.wrap(value));
+        Self::of(dtype, shape, Data::Int(wrapped.collect()))
     }
 
     pub fn of_texts(shape: Vec<usize>, texts: Vec<Arc<str>>) -> Self {
@@ -156,17 +156,11 @@ impl WideArray {
             };
             Self::of_texts(shape, cells.map(text).collect())
         } else if dtype.is_integral() {
-            Self::ints(
-                dtype,
-                shape,
-                cells.map(|cell| {
-                    if let Cell::Int(value) = *cell.borrow() {
-                        value
-                    } else {
-                        cell.borrow().number() as i64
-                    }
-                }),
-            )
+            let integer = |cell: C| match cell.borrow() {
+                Cell::Int(value) => *value,
+                other => other.number() as i64,
+            };
+            Self::ints(dtype, shape, cells.map(integer))
         } else {
             Self::floats(dtype, shape, cells.map(|cell| cell.borrow().number()))
         }
@@ -190,11 +184,8 @@ impl WideArray {
                 elements.len()
             )));
         }
-        Ok(Self::from_cells(
-            dtype,
-            shape,
-            elements.iter().map(Cell::of),
-        ))
+        let cells = elements.iter().map(Cell::of);
+        Ok(Self::from_cells(dtype, shape, cells))
     }
 
     pub fn widened(array: &Array) -> Result<Self> {
@@ -258,14 +249,11 @@ impl WideArray {
     }
 
     pub fn integers(&self) -> Result<&[i64]> {
-        if let Data::Int(values) = &self.data {
-            Ok(values)
-        } else {
-            Err(Error::malformed(format!(
-                "it gets {} where it needs integers",
-                self.dtype
-            )))
-        }
+        let Data::Int(values) = &self.data else {
+            let message = format!("it gets {} where it needs integers", self.dtype);
+            return Err(Error::malformed(message));
+        };
+        Ok(values)
     }
 
     pub fn texts(&self) -> Result<&[Arc<str>]> {
@@ -301,11 +289,8 @@ impl WideArray {
             Data::Int(values) => Data::Int(index::transpose(values, &self.shape, order)),
             Data::Text(values) => Data::Text(index::transpose(values, &self.shape, order)),
         };
-        Self::of(
-            self.dtype,
-            order.iter().map(|&axis| self.shape[axis]).collect(),
-            data,
-        )
+        let shape = order.iter().map(|&axis| self.shape[axis]).collect();
+        Self::of(self.dtype, shape, data)
     }
 
     pub fn reshaped(&self, shape: Vec<usize>) -> Result<Self> {
@@ -315,11 +300,7 @@ impl WideArray {
                 self.shape
             )));
         }
-        Ok(Self {
-            shape,
-            grouping: Grouping::Plain,
-            ..self.clone()
-        })
+        Ok(Self::of(self.dtype, shape, self.data.clone()))
     }
 
     pub fn broadcast_to(&self, shape: &[usize]) -> Result<Cow<'_, Self>> {

@@ -9,12 +9,8 @@ use crate::ir::{Attributes, DType};
 pub fn tile(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let repeats = o.input(1)?.integers()?;
-    let sizes = data
-        .shape
-        .iter()
-        .zip(repeats)
-        .map(|(&size, &times)| size.saturating_mul(times as usize));
-    let shape: Vec<_> = sizes.collect();
+    let repeated = |(&size, &times): (&usize, &i64)| size.saturating_mul(times as usize);
+    let shape: Vec<_> = data.shape.iter().zip(repeats).map(repeated).collect();
     checked_count(&shape)?;
     let positions = index::repeated(&data.shape, &shape).ok_or_else(unsupported_inputs)?;
     Ok(vec![data.taken(shape, &positions)])
@@ -36,11 +32,7 @@ pub fn triangle(o: &Operands<'_>) -> Outputs {
         };
         if is_kept { data.cell(at) } else { Cell::Int(0) }
     };
-    Ok(vec![WideArray::from_cells(
-        data.dtype,
-        data.shape.clone(),
-        (0..data.len()).map(cell),
-    )])
+    Ok(vec![data.with_cells((0..data.len()).map(cell))])
 }
 
 pub fn pad(o: &Operands<'_>) -> Outputs {
@@ -65,19 +57,15 @@ pub fn pad(o: &Operands<'_>) -> Outputs {
     let [from, to] = [&data.shape, &shape].map(|shape| index::strides(shape));
     let source = |at: usize| {
         let offset = |axis: usize| {
-            let place =
-                usize::try_from(((at / to[axis] % shape[axis]) as i64).checked_sub(pads[axis])?)
-                    .ok()?;
+            let place = (at / to[axis] % shape[axis]) as i64;
+            let place = usize::try_from(place.checked_sub(pads[axis])?).ok()?;
             (place < data.shape[axis]).then(|| place * from[axis])
         };
         (0..rank).map(offset).sum::<Option<usize>>()
     };
     let cells = (0..count).map(|at| source(at).map_or(filler.clone(), |at| data.cell(at)));
-    Ok(vec![WideArray::from_cells(
-        data.dtype,
-        shape.clone(),
-        cells,
-    )])
+    let padded = WideArray::from_cells(data.dtype, shape.clone(), cells);
+    Ok(vec![padded])
 }
 
 pub fn non_zero(o: &Operands<'_>) -> Outputs {
@@ -88,11 +76,8 @@ pub fn non_zero(o: &Operands<'_>) -> Outputs {
     let axes = index::strides(&data.shape).into_iter().zip(&data.shape);
     let places =
         axes.flat_map(|(stride, size)| found.iter().map(move |at| (at / stride % size) as i64));
-    Ok(vec![WideArray::ints(
-        DType::Int64,
-        vec![data.shape.len(), found.len()],
-        places,
-    )])
+    let shape = vec![data.shape.len(), found.len()];
+    Ok(vec![WideArray::ints(DType::Int64, shape, places)])
 }
 
 /// The positions in `data` that rows of indices pick, with the shape that those have.
@@ -109,10 +94,8 @@ fn picked(data: &WideArray, indices: &WideArray) -> Result<(Vec<usize>, Vec<usiz
     for row in indices.integers()?.chunks(depth) {
         let offset =
             |axis: usize| Some(index::wrapped(row[axis], data.shape[axis])? * strides[axis]);
-        let first = (0..depth)
-            .map(offset)
-            .sum::<Option<usize>>()
-            .ok_or_else(unsupported_inputs)?;
+        let first: Option<usize> = (0..depth).map(offset).sum();
+        let first = first.ok_or_else(unsupported_inputs)?;
         positions.extend(first..first + strides[depth - 1]);
     }
     Ok((positions, shape))
@@ -131,20 +114,12 @@ pub fn scatter_nd(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let updates = o.input(2)?;
     let (positions, shape) = picked(data, o.input(1)?)?;
-    if shape != updates.shape
-        || o.node
-            .text("reduction")
-            .is_some_and(|reduction| reduction != "none")
-    {
+    if shape != updates.shape || o.node.text("reduction").is_some_and(|how| how != "none") {
         return Err(unsupported_inputs());
     }
     let mut cells: Vec<_> = data.cells().collect();
     for (at, update) in positions.into_iter().zip(updates.cells()) {
         cells[at] = update;
     }
-    Ok(vec![WideArray::from_cells(
-        data.dtype,
-        data.shape.clone(),
-        cells,
-    )])
+    Ok(vec![data.with_cells(cells)])
 }

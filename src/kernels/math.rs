@@ -1,6 +1,8 @@
 //! Arithmetic kernels. Floats are computed as doubles and rounded after each step, which for the
 //! basic operations gives exactly the float32 result.
 
+use std::sync::Arc;
+
 use super::array::{Cell, Data, WideArray, broadcast_shape, checked_count};
 use super::operands::{Operands, Outputs, unsupported_inputs};
 use crate::base::error::{Error, Result};
@@ -32,18 +34,12 @@ fn combine(op: Binary, left: &WideArray, right: &WideArray) -> Result<WideArray>
     };
     match (&left.data, &right.data, op.orderings()) {
         (Data::Text(a), Data::Text(b), Some(wanted)) => {
-            let results = a
-                .iter()
-                .zip(b)
-                .map(|(a, b)| wanted.contains(&a.cmp(b)).into());
-            Ok(WideArray::ints(dtype, shape, results))
+            let compare = |(a, b): (&Arc<str>, &Arc<str>)| wanted.contains(&a.cmp(b)).into();
+            Ok(WideArray::ints(dtype, shape, a.iter().zip(b).map(compare)))
         }
         (Data::Int(a), Data::Int(b), _) => {
-            let results: Option<Vec<_>> = a
-                .iter()
-                .zip(b)
-                .map(|(&a, &b)| op.on_integers(a, b))
-                .collect();
+            let results = a.iter().zip(b).map(|(&a, &b)| op.on_integers(a, b));
+            let results: Option<Vec<_>> = results.collect();
             let results = results.ok_or_else(|| Error::input("an integer is divided by zero"))?;
             Ok(WideArray::ints(dtype, shape, results))
         }
@@ -77,10 +73,8 @@ pub fn mean(o: &Operands<'_>) -> Outputs {
 pub fn clip(o: &Operands<'_>) -> Outputs {
     let mut result = o.input(0)?.clone();
     for (slot, name, op) in [(1, "min", Binary::Max), (2, "max", Binary::Min)] {
-        let attribute = o
-            .node
-            .float(name)
-            .map(|bound| WideArray::floats(result.dtype, Vec::new(), [bound]));
+        let scalar = |bound| WideArray::floats(result.dtype, Vec::new(), [bound]);
+        let attribute = o.node.float(name).map(scalar);
         if let Some(bound) = o.optional(slot)?.or(attribute.as_ref()) {
             result = combine(op, &result, bound)?;
         }
@@ -96,17 +90,11 @@ pub fn select(o: &Operands<'_>) -> Outputs {
     let condition = condition.broadcast_to(&shape)?;
     let yes = yes.broadcast_to(&shape)?;
     let no = no.broadcast_to(&shape)?;
-    let cells = condition
-        .integers()?
-        .iter()
-        .enumerate()
-        .map(|(at, &holds)| {
-            if holds != 0 {
-                yes.cell(at)
-            } else {
-                no.cell(at)
-            }
-        });
+    let pick = |(at, &holds): (usize, &i64)| match holds {
+        0 => no.cell(at),
+        _ => yes.cell(at),
+    };
+    let cells = condition.integers()?.iter().enumerate().map(pick);
     Ok(vec![WideArray::from_cells(yes.dtype, shape, cells)])
 }
 
@@ -149,14 +137,8 @@ pub fn cast(o: &Operands<'_>) -> Outputs {
                     .or_else(|_| text.parse().map(Cell::Float))
                     .map_err(|_| Error::input(format!("\"{text}\" is not a number")))
             };
-            WideArray::from_cells(
-                to,
-                shape,
-                texts
-                    .iter()
-                    .map(|text| number(text.trim()))
-                    .collect::<Result<Vec<_>>>()?,
-            )
+            let cells: Result<Vec<_>> = texts.iter().map(|text| number(text.trim())).collect();
+            WideArray::from_cells(to, shape, cells?)
         }
         _ => WideArray::floats(to, shape, input.numbers()?.iter().copied()),
     }])
@@ -165,11 +147,8 @@ pub fn cast(o: &Operands<'_>) -> Outputs {
 pub fn map(o: &Operands<'_>, function: fn(f64) -> f64) -> Outputs {
     let input = o.input(0)?;
     let numbers = input.numbers()?;
-    Ok(vec![WideArray::floats(
-        input.dtype,
-        input.shape.clone(),
-        numbers.iter().copied().map(function),
-    )])
+    let results = numbers.iter().copied().map(function);
+    Ok(vec![input.with_floats(results)])
 }
 
 pub fn is_infinite(o: &Operands<'_>) -> Outputs {
@@ -180,11 +159,8 @@ pub fn is_infinite(o: &Operands<'_>) -> Outputs {
     let found = numbers
         .iter()
         .map(|&number| (number.is_infinite() && is_sought(number)).into());
-    Ok(vec![WideArray::ints(
-        DType::Bool,
-        input.shape.clone(),
-        found,
-    )])
+    let shape = input.shape.clone();
+    Ok(vec![WideArray::ints(DType::Bool, shape, found)])
 }
 
 pub fn modulo(o: &Operands<'_>) -> Outputs {
@@ -201,11 +177,8 @@ pub fn modulo(o: &Operands<'_>) -> Outputs {
 pub fn range(o: &Operands<'_>) -> Outputs {
     let dtype = o.input(0)?.dtype;
     let bound = |slot| {
-        o.input(slot)?
-            .numbers()?
-            .first()
-            .copied()
-            .ok_or_else(unsupported_inputs)
+        let numbers = o.input(slot)?.numbers()?;
+        numbers.first().copied().ok_or_else(unsupported_inputs)
     };
     let [start, limit, step] = [bound(0)?, bound(1)?, bound(2)?];
     let len = checked_count(&[((limit - start) / step).ceil() as usize])?;
@@ -218,10 +191,8 @@ pub fn range(o: &Operands<'_>) -> Outputs {
 pub fn mat_mul(o: &Operands<'_>) -> Outputs {
     let [left, right] = [o.input(0)?, o.input(1)?];
     let misfit = || {
-        Error::malformed(format!(
-            "it cannot multiply {:?} by {:?}",
-            left.shape, right.shape
-        ))
+        let (left, right) = (&left.shape, &right.shape);
+        Error::malformed(format!("it cannot multiply {left:?} by {right:?}"))
     };
     let (left_batch, rows, inner) = match *left.shape {
         [ref batch @ .., rows, inner] => (batch, Some(rows), inner),

@@ -8,11 +8,10 @@ use crate::base::index;
 use crate::ir::{Attributes, DType};
 
 fn sizes(list: &[i64]) -> Result<Vec<usize>> {
-    list.iter()
-        .map(|&size| {
-            usize::try_from(size).map_err(|_| Error::malformed(format!("{size} is no size")))
-        })
-        .collect()
+    let size = |&size: &i64| {
+        usize::try_from(size).map_err(|_| Error::malformed(format!("{size} is no size")))
+    };
+    list.iter().map(size).collect()
 }
 
 pub fn identity(o: &Operands<'_>) -> Outputs {
@@ -21,51 +20,35 @@ pub fn identity(o: &Operands<'_>) -> Outputs {
 
 pub fn shape(o: &Operands<'_>) -> Outputs {
     let shape = &o.input(0)?.shape;
-    let node = o.node;
-    let (first, len) = index::slice_bounds(
-        node.int_or("start", 0),
-        node.int_or("end", i64::MAX),
-        1,
-        shape.len() as i64,
-    );
-    Ok(vec![WideArray::ints(
-        DType::Int64,
-        vec![len as usize],
-        shape[first as usize..][..len as usize]
-            .iter()
-            .map(|&size| size as i64),
-    )])
+    let (start, end) = (o.node.int_or("start", 0), o.node.int_or("end", i64::MAX));
+    let (first, len) = index::slice_bounds(start, end, 1, shape.len() as i64);
+    let (first, len) = (first as usize, len as usize);
+    let sizes = shape[first..][..len].iter().map(|&size| size as i64);
+    Ok(vec![WideArray::ints(DType::Int64, vec![len], sizes)])
 }
 
 pub fn constant_of_shape(o: &Operands<'_>) -> Outputs {
     let shape = sizes(o.input(0)?.integers()?)?;
-    let value = match o
-        .node
-        .attribute_value("value")
-        .and_then(|value| value.tensor())
-    {
-        Some(id) => WideArray::from_elements(
-            o.node.model.tensor(id).dtype(),
-            Vec::new(),
-            &o.node.elements("value")?,
-        )?,
+    let given = o.node.attribute_value("value");
+    let value = match given.and_then(|value| value.tensor()) {
+        Some(id) => {
+            let dtype = o.node.model.tensor(id).dtype();
+            WideArray::from_elements(dtype, Vec::new(), &o.node.elements("value")?)?
+        }
         None => WideArray::floats(DType::Float32, Vec::new(), [0.0]),
     };
-    Ok(vec![
-        value.taken(shape.clone(), &vec![0; checked_count(&shape)?]),
-    ])
+    let positions = vec![0; checked_count(&shape)?];
+    Ok(vec![value.taken(shape, &positions)])
 }
 
 pub fn reshape(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let mut target = o.list("shape", 1)?;
     if o.node.int_or("allowzero", 0) == 0 {
-        for (size, &copied) in target
-            .iter_mut()
-            .zip(&data.shape)
-            .filter(|(size, _)| **size == 0)
-        {
-            *size = copied as i64;
+        for (size, &copied) in target.iter_mut().zip(&data.shape) {
+            if *size == 0 {
+                *size = copied as i64;
+            }
         }
     }
     if let Some(open) = target.iter().position(|&size| size == -1) {
@@ -78,17 +61,12 @@ pub fn reshape(o: &Operands<'_>) -> Outputs {
 pub fn flatten(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let rank = data.shape.len();
-    let (outer, inner) = data
-        .shape
-        .split_at(if o.node.int_or("axis", 1) == rank as i64 {
-            rank
-        } else {
-            o.axis(1, rank)?
-        });
-    Ok(vec![data.reshaped(vec![
-        index::count(outer),
-        index::count(inner),
-    ])?])
+    let (outer, inner) = data.shape.split_at(match o.node.int_or("axis", 1) {
+        axis if axis == rank as i64 => rank,
+        _ => o.axis(1, rank)?,
+    });
+    let shape = vec![index::count(outer), index::count(inner)];
+    Ok(vec![data.reshaped(shape)?])
 }
 
 pub fn squeeze(o: &Operands<'_>) -> Outputs {
@@ -131,13 +109,8 @@ pub fn transpose(o: &Operands<'_>) -> Outputs {
 
 pub fn expand(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
-    Ok(vec![
-        data.broadcast_to(&broadcast_shape([
-            &*data.shape,
-            &sizes(o.input(1)?.integers()?)?,
-        ])?)?
-        .into_owned(),
-    ])
+    let shape = broadcast_shape([&*data.shape, &sizes(o.input(1)?.integers()?)?])?;
+    Ok(vec![data.broadcast_to(&shape)?.into_owned()])
 }
 
 /// Takes `picked` along one axis, whose place the axes `new` then take.
@@ -151,26 +124,16 @@ pub fn slice(o: &Operands<'_>) -> Outputs {
     let mut data = o.input(0)?.clone();
     let axes = o.list("axes", 3)?;
     let steps = o.list("steps", 4)?;
-    for (at, (start, end)) in o
-        .list("starts", 1)?
-        .into_iter()
-        .zip(o.list("ends", 2)?)
-        .enumerate()
-    {
+    let bounds = o.list("starts", 1)?.into_iter().zip(o.list("ends", 2)?);
+    for (at, (start, end)) in bounds.enumerate() {
         let axis = index(axes.get(at).copied().unwrap_or(at as i64), data.shape.len())?;
         let step = steps.get(at).copied().unwrap_or(1);
         if step == 0 {
             return Err(Error::malformed("a step is 0"));
         }
         let (first, len) = index::slice_bounds(start, end, step, data.shape[axis] as i64);
-        data = along(
-            &data,
-            axis,
-            &(0..len)
-                .map(|at| (first + at * step) as usize)
-                .collect::<Vec<_>>(),
-            &[len as usize],
-        )?;
+        let picked: Vec<_> = (0..len).map(|at| (first + at * step) as usize).collect();
+        data = along(&data, axis, &picked, &[picked.len()])?;
     }
     Ok(vec![data])
 }
@@ -193,27 +156,17 @@ pub fn gather(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let picked = o.input(1)?;
     let axis = o.axis(0, data.shape.len())?;
-    Ok(vec![along(
-        data,
-        axis,
-        &indices(picked.integers()?, data.shape[axis])?,
-        &picked.shape,
-    )?])
+    let places = indices(picked.integers()?, data.shape[axis])?;
+    Ok(vec![along(data, axis, &places, &picked.shape)?])
 }
 
 pub fn gather_elements(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let picked = o.input(1)?;
-    let positions = index::gathered_elements(
-        &data.shape,
-        o.axis(0, data.shape.len())?,
-        &picked.shape,
-        picked.integers()?,
-    );
-    Ok(vec![data.taken(
-        picked.shape.clone(),
-        &positions.ok_or_else(|| Error::malformed("an index is out of range"))?,
-    )])
+    let axis = o.axis(0, data.shape.len())?;
+    let positions = index::gathered_elements(&data.shape, axis, &picked.shape, picked.integers()?)
+        .ok_or_else(|| Error::malformed("an index is out of range"))?;
+    Ok(vec![data.taken(picked.shape.clone(), &positions)])
 }
 
 pub fn extract_features(o: &Operands<'_>) -> Outputs {
@@ -221,12 +174,8 @@ pub fn extract_features(o: &Operands<'_>) -> Outputs {
     let picked = o.input(1)?;
     let axis = index(-1, data.shape.len())?;
     let new = [1, picked.len()];
-    Ok(vec![along(
-        data,
-        axis,
-        &indices(picked.integers()?, data.shape[axis])?,
-        &new[axis.min(1)..],
-    )?])
+    let places = indices(picked.integers()?, data.shape[axis])?;
+    Ok(vec![along(data, axis, &places, &new[axis.min(1)..])?])
 }
 
 pub fn join(parts: &[&WideArray], axis: usize) -> Result<WideArray> {
@@ -287,5 +236,5 @@ pub fn stack(o: &Operands<'_>) -> Outputs {
     let rows = |item: &WideArray| item.shape.first().copied().unwrap_or(1);
     let table = joined(&|item| vec![rows(item), index::count(&row_shape(item))], 1)?;
     let grouping = Grouping::Items(items.iter().map(|item| row_shape(item)).collect());
-    Ok(vec![WideArray { grouping, ..table }])
+    Ok(vec![table.grouped(grouping)])
 }

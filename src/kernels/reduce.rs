@@ -82,13 +82,8 @@ pub fn collapsed(o: &Operands<'_>, shape: &[usize], axes: &[usize]) -> (Vec<usiz
     if o.node.int_or("keepdims", 1) != 0 {
         return (kept.clone(), kept);
     }
-    (
-        kept,
-        (0..shape.len())
-            .filter(stays)
-            .map(|axis| shape[axis])
-            .collect(),
-    )
+    let staying = (0..shape.len()).filter(stays);
+    (kept, staying.map(|axis| shape[axis]).collect())
 }
 
 /// Replaces each line along `axis` with one of `len` numbers.
@@ -121,11 +116,7 @@ fn with_lines_replaced(
     map: impl Fn(Vec<f64>) -> Vec<f64>,
 ) -> Outputs {
     let values = map_lines(&data.numbers()?, &data.shape, axis, data.shape[axis], map);
-    Ok(vec![WideArray::floats(
-        data.dtype,
-        data.shape.clone(),
-        values,
-    )])
+    Ok(vec![data.with_floats(values)])
 }
 
 /// The position of the element that is `wanted` against all the others.
@@ -140,11 +131,9 @@ pub fn arg(o: &Operands<'_>, wanted: Ordering) -> Outputs {
         };
         vec![(0..line.len()).fold(0, |best, at| if beats(at, best) { at } else { best }) as f64]
     };
-    Ok(vec![WideArray::floats(
-        DType::Int64,
-        collapsed(o, &data.shape, &[axis]).1,
-        map_lines(&data.numbers()?, &data.shape, axis, 1, best),
-    )])
+    let (_, shape) = collapsed(o, &data.shape, &[axis]);
+    let places = map_lines(&data.numbers()?, &data.shape, axis, 1, best);
+    Ok(vec![WideArray::floats(DType::Int64, shape, places)])
 }
 
 pub fn log_softmax(o: &Operands<'_>, then: fn(f64) -> f64) -> Outputs {
@@ -159,32 +148,21 @@ pub fn log_softmax(o: &Operands<'_>, then: fn(f64) -> f64) -> Outputs {
     };
     let normalise = |line: Vec<f64>| {
         let highest = line.iter().copied().fold(f64::MIN, f64::max);
-        let log_sum = line
-            .iter()
-            .map(|value| (value - highest).exp())
-            .sum::<f64>()
-            .ln();
-        line.iter()
-            .map(|value| value - highest - log_sum)
-            .map(then)
-            .collect()
+        let sum: f64 = line.iter().map(|value| (value - highest).exp()).sum();
+        let log_sum = sum.ln();
+        let logs = line.iter().map(|value| value - highest - log_sum);
+        logs.map(then).collect()
     };
-    Ok(vec![WideArray::floats(
-        data.dtype,
-        data.shape.clone(),
-        map_lines(&data.numbers()?, &shape, axis, shape[axis], normalise),
-    )])
+    let values = map_lines(&data.numbers()?, &shape, axis, shape[axis], normalise);
+    Ok(vec![data.with_floats(values)])
 }
 
 pub fn cumulative_sum(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
-    let flag = |name| o.node.flag(name);
-    let axis = index(
-        o.list("axis", 1)?.first().copied().unwrap_or(0),
-        data.shape.len(),
-    )?;
-    let reverse = flag("reverse");
-    let exclusive = flag("exclusive");
+    let axis = o.list("axis", 1)?.first().copied().unwrap_or(0);
+    let axis = index(axis, data.shape.len())?;
+    let reverse = o.node.flag("reverse");
+    let exclusive = o.node.flag("exclusive");
     let accumulate = |mut line: Vec<f64>| {
         let len = line.len();
         let mut total = 0.0;
@@ -202,11 +180,8 @@ pub fn top_k(o: &Operands<'_>) -> Outputs {
     let data = o.input(0)?;
     let axis = o.axis(-1, data.shape.len())?;
     let mut shape = data.shape.clone();
-    let k = o
-        .list("k", 1)?
-        .first()
-        .and_then(|&k| usize::try_from(k).ok())
-        .filter(|&k| k <= shape[axis]);
+    let k = o.list("k", 1)?.first().map(|&k| usize::try_from(k));
+    let k = k.and_then(Result::ok).filter(|&k| k <= shape[axis]);
     shape[axis] = k.ok_or_else(|| Error::malformed("k does not fit the axis"))?;
     let wants_largest = o.node.int_or("largest", 1) != 0;
     // NaN ranks above every number.
@@ -220,11 +195,8 @@ pub fn top_k(o: &Operands<'_>) -> Outputs {
         }
         order.into_iter().map(|at| at as f64).collect()
     };
-    let picked = WideArray::floats(
-        DType::Int64,
-        shape.clone(),
-        map_lines(&data.numbers()?, &data.shape, axis, shape[axis], ranking),
-    );
+    let places = map_lines(&data.numbers()?, &data.shape, axis, shape[axis], ranking);
+    let picked = WideArray::floats(DType::Int64, shape.clone(), places);
     let positions =
         index::gathered_elements(&data.shape, axis, &shape, picked.integers()?).unwrap_or_default();
     Ok(vec![data.taken(shape, &positions), picked])
@@ -235,11 +207,8 @@ pub fn lp_normalise(o: &Operands<'_>) -> Outputs {
     let power = o.node.int_or("p", 2) as f64;
     let axis = o.axis(-1, data.shape.len())?;
     let normalise = |line: Vec<f64>| {
-        let norm = line
-            .iter()
-            .map(|value| value.abs().powf(power))
-            .sum::<f64>()
-            .powf(power.recip());
+        let sum: f64 = line.iter().map(|value| value.abs().powf(power)).sum();
+        let norm = sum.powf(power.recip());
         line.iter()
             .map(|value| if norm == 0.0 { 0.0 } else { value / norm })
             .collect()

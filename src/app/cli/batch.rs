@@ -77,12 +77,10 @@ pub fn predictor(args: &RowsArgs) -> Result<Predictor> {
 impl Job<'_> {
     pub fn run(&self, out: &mut dyn Write, args: &RowsArgs) -> Result<()> {
         if !args.row.is_empty() {
-            let rows: Vec<_> = args
-                .row
-                .iter()
-                .map(|row| rows::parse_row(row, self.predictor, args.csv.hints().decimal))
-                .collect::<Result<_, _>>()
-                .context("--row")?;
+            let decimal = args.csv.hints().decimal;
+            let parse = |row: &String| rows::parse_row(row, self.predictor, decimal);
+            let rows: Result<Vec<_>, _> = args.row.iter().map(parse).collect();
+            let rows = rows.context("--row")?;
             let lines: Vec<_> = (1..=rows.len() as u64).collect();
             let mut cells = Vec::new();
             for (row, text) in rows.into_iter().zip(&args.row) {
@@ -127,24 +125,17 @@ impl Job<'_> {
             return (bytes, Ok(()));
         }
         bytes.clear();
-        let mut rows = batch
-            .cells
-            .chunks(self.predictor.columns().len())
-            .zip(batch.lines.chunks(1))
-            .enumerate();
-        let outcome = rows.try_for_each(|(index, (cells, lines))| {
-            (self.work)(
-                Batch {
-                    cells,
-                    lines,
-                    is_first: batch.is_first && index == 0,
-                    ..batch
-                },
-                &mut bytes,
-            )
-            .with_context(|| format!("line {}", lines[0]))
-        });
-        (bytes, outcome)
+        let width = self.predictor.columns().len();
+        let rows = batch.cells.chunks(width).zip(batch.lines.chunks(1));
+        let mut row = batch;
+        for (cells, lines) in rows {
+            (row.cells, row.lines) = (cells, lines);
+            if let Err(error) = (self.work)(row, &mut bytes) {
+                return (bytes, Err(error.context(format!("line {}", lines[0]))));
+            }
+            row.is_first = false;
+        }
+        (bytes, Ok(()))
     }
 
     fn parse(&self, mapping: &Mapping, taken: Taken) -> Parsed {
@@ -196,10 +187,8 @@ impl Job<'_> {
                 }
                 Ok(None) => break,
                 Err(error) => {
-                    return Some(Taken {
-                        records,
-                        outcome: Err(error.into()),
-                    });
+                    let outcome = Err(error.into());
+                    return Some(Taken { records, outcome });
                 }
             }
         }
@@ -210,31 +199,19 @@ impl Job<'_> {
     }
 
     fn stream(&self, out: &mut dyn Write, path: &Path, args: &RowsArgs) -> Result<()> {
-        let size = path
-            .metadata()
-            .ok()
-            .filter(|metadata| metadata.is_file())
-            .map(|metadata| metadata.len());
+        let file = path.metadata().ok().filter(|metadata| metadata.is_file());
+        let size = file.map(|metadata| metadata.len());
         let meter = Meter::new(size);
-        let mut rows = Rows::new(
-            meter.0.wrap_read(rows::open(path)?),
-            self.predictor,
-            args.csv.hints(),
-        )?;
+        let input = meter.0.wrap_read(rows::open(path)?);
+        let mut rows = Rows::new(input, self.predictor, args.csv.hints())?;
         let mapping = rows.mapping.clone();
-        let names = mapping
-            .names
-            .clone()
-            .unwrap_or_else(|| self.predictor.column_names());
-        let threads = args
-            .threads
-            .or(std::thread::available_parallelism().ok())
-            .map_or(1, usize::from)
-            .min(if self.predictor.is_heavy() {
-                1
-            } else {
-                MAX_THREADS
-            });
+        let names = mapping.names.clone();
+        let names = names.unwrap_or_else(|| self.predictor.column_names());
+        let wanted = args.threads.or(std::thread::available_parallelism().ok());
+        let threads = match wanted {
+            Some(count) if !self.predictor.is_heavy() => count.get().min(MAX_THREADS),
+            _ => 1,
+        };
 
         let is_long = size.is_some_and(|size| size > MAX_BATCH_BYTES as u64);
         let ahead = if is_long && threads > 1 {

@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 
 use crate::base::error::{Error, Result};
 use crate::ir::{Attributes, DType, Node};
+use crate::kernels::movement;
 use crate::kernels::{Cell, Grouping, Lists, Operands, Outputs, WideArray, checked_count};
 use crate::weights::Element;
 
@@ -170,10 +171,5 @@ pub fn vectorise_map(o: &Operands<'_>) -> Outputs {
         };
         vocabulary(o.node)?.iter().map(position).collect()
     })?;
-    Ok(vec![crate::kernels::movement::along(
-        input,
-        1,
-        picked,
-        &[picked.len()],
-    )?])
+    Ok(vec![movement::along(input, 1, picked, &[picked.len()])?])
 }

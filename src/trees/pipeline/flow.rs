@@ -53,11 +53,8 @@ impl Program {
     /// The ensembles whose results are only looked up in tables. Their leaves hold numbers that
     /// name them, as in an isolation forest, and no scores.
     pub fn leaf_namers(&self, model: &Model) -> HashSet<NodeId> {
-        let traces: HashMap<_, _> = self
-            .steps
-            .iter()
-            .map(|step| (step.node, step.kernel.trace))
-            .collect();
+        let steps = self.steps.iter();
+        let traces: HashMap<_, _> = steps.map(|step| (step.node, step.kernel.trace)).collect();
         // From the last step to the first, so that a node's readers are settled before it.
         let mut only_looked_up = HashSet::new();
         for step in self.steps.iter().rev() {
@@ -83,10 +80,7 @@ impl Program {
                 && ensemble.head.labels.is_empty()
                 && votes.all(|vote| vote.weight.fract() == 0.0)
         };
-        self.ensembles
-            .iter()
-            .filter(names_leaves)
-            .map(|&(node, _)| node)
-            .collect()
+        let found = self.ensembles.iter().filter(names_leaves);
+        found.map(|&(node, _)| node).collect()
     }
 }

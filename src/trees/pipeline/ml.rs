@@ -6,6 +6,7 @@ use super::encoders::Key;
 use crate::base::error::{Error, Result};
 use crate::ir::Attributes;
 use crate::ir::DType::{self, Float32};
+use crate::kernels::movement;
 use crate::kernels::{Cell, Grouping, Lists, Operands, Outputs, WideArray, checked_count};
 use crate::ops::{EnsembleKind, Property};
 use crate::trees::ensemble::{Ensemble, Transform};
@@ -30,23 +31,14 @@ pub fn ensemble(o: &Operands<'_>) -> Outputs {
     let shape = vec![rows, ensemble.head.targets];
     checked_count(&shape)?;
     let found = ensemble.evaluate(&input.features()?, rows, input.dtype);
-    let scores = WideArray::floats(
-        if o.node.is(Property::Ensemble(EnsembleKind::Unified)) {
-            input.dtype
-        } else {
-            Float32
-        },
-        shape,
-        found.scores,
-    );
-    Ok(if ensemble.head.labels.is_empty() {
-        vec![scores]
-    } else {
-        vec![
-            label_array(&ensemble.head.returned_labels(), &found.labels)?,
-            scores,
-        ]
-    })
+    let is_unified = o.node.is(Property::Ensemble(EnsembleKind::Unified));
+    let dtype = if is_unified { input.dtype } else { Float32 };
+    let scores = WideArray::floats(dtype, shape, found.scores);
+    if ensemble.head.labels.is_empty() {
+        return Ok(vec![scores]);
+    }
+    let labels = label_array(&ensemble.head.returned_labels(), &found.labels)?;
+    Ok(vec![labels, scores])
 }
 
 /// A list with one item for all columns, or one for each.
@@ -76,36 +68,27 @@ pub fn scaling(
 
 /// Doubles keep their precision until the result, and all else is float32 throughout.
 pub fn scaled(value: f64, (offset, scale): (f64, f64), dtype: DType) -> f64 {
-    Float32.round(
-        if dtype == DType::Float64 {
-            value - offset
-        } else {
-            Float32.round(value - offset)
-        } * scale,
-    )
+    let shifted = match dtype {
+        DType::Float64 => value - offset,
+        _ => Float32.round(value - offset),
+    };
+    Float32.round(shifted * scale)
 }
 
 pub fn scale(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
     let values = input.features()?;
-    Ok(vec![WideArray::floats(
-        Float32,
-        input.shape.clone(),
-        values
-            .iter()
-            .zip(scaling(o, input)?)
-            .map(|(&value, by)| scaled(value, by, input.dtype)),
-    )])
+    let pairs = values.iter().zip(scaling(o, input)?);
+    let scaled = pairs.map(|(&value, by)| scaled(value, by, input.dtype));
+    let shape = input.shape.clone();
+    Ok(vec![WideArray::floats(Float32, shape, scaled)])
 }
 
 pub fn impute(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
     let node = o.node;
-    let fillers = node
-        .first_of(&["imputed_value_floats", "imputed_value_int64s"])?
-        .iter()
-        .map(Cell::of)
-        .collect();
+    let fillers = node.first_of(&["imputed_value_floats", "imputed_value_int64s"])?;
+    let fillers = fillers.iter().map(Cell::of).collect();
     let replaced = if input.dtype.is_integral() {
         Cell::Int(node.int_or("replaced_value_int64", 0))
     } else {
@@ -118,14 +101,8 @@ pub fn impute(o: &Operands<'_>) -> Outputs {
             cell
         }
     };
-    Ok(vec![WideArray::from_cells(
-        input.dtype,
-        input.shape.clone(),
-        input
-            .cells()
-            .zip(per_column(fillers, input, "the imputed value")?)
-            .map(fill),
-    )])
+    let fillers = per_column(fillers, input, "the imputed value")?;
+    Ok(vec![input.with_cells(input.cells().zip(fillers).map(fill))])
 }
 
 pub fn binarise(o: &Operands<'_>) -> Outputs {
@@ -135,11 +112,8 @@ pub fn binarise(o: &Operands<'_>) -> Outputs {
     if values.iter().any(|value| value.is_nan()) {
         return Err(Error::input("Binarizer does not take a missing value"));
     }
-    Ok(vec![WideArray::floats(
-        input.dtype,
-        input.shape.clone(),
-        values.iter().map(|&value| f64::from(value > threshold)),
-    )])
+    let bits = values.iter().map(|&value| f64::from(value > threshold));
+    Ok(vec![input.with_floats(bits)])
 }
 
 pub fn normalise(o: &Operands<'_>) -> Outputs {
@@ -164,21 +138,15 @@ pub fn normalise(o: &Operands<'_>) -> Outputs {
             };
         }
     }
-    Ok(vec![WideArray::floats(
-        Float32,
-        input.shape.clone(),
-        values.into_iter().map(f64::from),
-    )])
+    let (shape, values) = (input.shape.clone(), values.into_iter().map(f64::from));
+    Ok(vec![WideArray::floats(Float32, shape, values)])
 }
 
 /// Each input is cut, or filled with zeros, to its stated width.
 pub fn vectorise(o: &Operands<'_>) -> Outputs {
     let mut parts = Vec::new();
-    for (input, &wanted) in o
-        .all()?
-        .into_iter()
-        .zip(&*o.node.integers("inputdimensions")?)
-    {
+    let inputs = o.all()?.into_iter();
+    for (input, &wanted) in inputs.zip(&*o.node.integers("inputdimensions")?) {
         let (rows, width) = input.as_matrix();
         let wanted = wanted as usize;
         let values = input.numbers()?;
@@ -189,21 +157,15 @@ pub fn vectorise(o: &Operands<'_>) -> Outputs {
                 0.0
             }
         };
-        parts.push(WideArray::floats(
-            Float32,
-            vec![rows, wanted],
-            (0..checked_count(&[rows, wanted])?).map(value),
-        ));
+        let values = (0..checked_count(&[rows, wanted])?).map(value);
+        parts.push(WideArray::floats(Float32, vec![rows, wanted], values));
     }
     if parts.len() != o.inputs.len().max(1) {
         return Err(Error::malformed(
             "inputdimensions does not have a width for each input",
         ));
     }
-    Ok(vec![crate::kernels::movement::join(
-        &parts.iter().collect::<Vec<_>>(),
-        1,
-    )?])
+    Ok(vec![movement::join(&parts.iter().collect::<Vec<_>>(), 1)?])
 }
 
 pub fn linear(o: &Operands<'_>) -> Outputs {
@@ -275,8 +237,5 @@ pub fn zip_map(o: &Operands<'_>) -> Outputs {
         Ok(labels.iter().map(Element::to_string).collect())
     })?;
     let scores = input.reshaped(vec![input.as_matrix().0, keys.len()])?;
-    Ok(vec![WideArray {
-        grouping: Grouping::Keys(keys.clone()),
-        ..scores
-    }])
+    Ok(vec![scores.grouped(Grouping::Keys(keys.clone()))])
 }

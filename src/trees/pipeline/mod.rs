@@ -55,11 +55,8 @@ pub struct Program {
 impl Program {
     pub fn new(model: &Model, ensembles: &Ensembles) -> Result<Self> {
         let graph = model.main_graph();
-        if !model
-            .roots()
-            .flat_map(|root| root.walk().nodes())
-            .any(Ensemble::is_one)
-        {
+        let mut nodes = model.roots().flat_map(|root| root.walk().nodes());
+        if !nodes.any(Ensemble::is_one) {
             return Err(Error::unsupported(
                 "this model has no tree ensemble, so there is nothing to predict with",
             ));
@@ -97,13 +94,9 @@ impl Program {
         for (value, tensor) in model.weights().filter(|(value, _)| value.graph() == graph) {
             let array = tensor
                 .limit_expansion(MAX_SPARSE_ELEMENTS)
-                .and_then(|()| WideArray::widened(&tensor.to_array()?));
-            program.constants.insert(
-                value.id(),
-                array
-                    .map_err(|error| error.at(format_args!("tensor {}", value.name())))?
-                    .into(),
-            );
+                .and_then(|()| WideArray::widened(&tensor.to_array()?))
+                .map_err(|error| error.at(format_args!("tensor {}", value.name())))?;
+            program.constants.insert(value.id(), array.into());
         }
         program.plan_frees(model);
         Ok(program)
@@ -128,19 +121,13 @@ impl Program {
         let mut widest = 0;
         for step in &self.steps {
             let node = model.node(step.node);
+            let ids = node.input_ids().iter();
             let operands = Operands {
                 node,
-                inputs: node
-                    .input_ids()
-                    .iter()
-                    .map(|&input| self.value(&values, input))
-                    .collect(),
+                inputs: ids.clone().map(|&id| self.value(&values, id)).collect(),
                 prepared: &step.prepared,
             };
-            let computed = node
-                .input_ids()
-                .iter()
-                .filter_map(|input| values.get(input));
+            let computed = ids.filter_map(|input| values.get(input));
             let largest = computed.map(|array| array.len()).max().unwrap_or(0);
             let outputs = ensure_room(largest)
                 .and_then(|()| (step.kernel.run)(&operands))

@@ -35,11 +35,8 @@ fn terms(node: Node<'_>) -> Result<(Vec<Term>, usize)> {
     for (index, &start) in starts.iter().enumerate() {
         let length = index + 1;
         let end = starts.get(index + 1).copied().unwrap_or(pool.len());
-        for words in pool
-            .get(start..end)
-            .ok_or_else(malformed)?
-            .chunks_exact(length)
-        {
+        let of_length = pool.get(start..end).ok_or_else(malformed)?;
+        for words in of_length.chunks_exact(length) {
             let feature = features.next().ok_or_else(malformed)?;
             let weight = weights.next().unwrap_or(1.0);
             if counted.contains(&(length as i64)) {
@@ -132,10 +129,8 @@ pub fn count_terms(o: &Operands<'_>) -> Outputs {
 
     let mut counts = vec![0.0; checked_count(&shape)?];
     let words: Vec<_> = input.cells().map(|cell| Key::of(&cell)).collect();
-    for (words, counts) in words
-        .chunks(length.max(1))
-        .zip(counts.chunks_mut(width.max(1)))
-    {
+    let texts = words.chunks(length.max(1));
+    for (words, counts) in texts.zip(counts.chunks_mut(width.max(1))) {
         vocabulary.count(words, max_step, counts);
     }
     let weigh: fn(f64, f64) -> f64 = match o.node.text("mode") {

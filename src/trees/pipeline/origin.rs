@@ -72,26 +72,20 @@ impl Origin {
 
     /// Whether the value has at most been shifted and stretched.
     pub fn is_rescaled(&self) -> bool {
-        self.steps.as_ref().is_some_and(|steps| {
-            !steps
-                .iter()
-                .any(|step| matches!(step, MonotonicStep::Binarise(_)))
-        })
+        let binarises = |step: &MonotonicStep| matches!(step, MonotonicStep::Binarise(_));
+        matches!(&self.steps, Some(steps) if !steps.iter().any(binarises))
     }
 
     pub(super) fn then(&self, step: Option<MonotonicStep>, units: Units) -> Self {
-        let steps = self
-            .steps
-            .as_ref()
-            .filter(|steps| steps.len() < MAX_STEPS)
-            .zip(step)
-            .map(|(steps, step)| [steps, &[step][..]].concat());
-        let dtype = step.map(|step| {
-            if let MonotonicStep::Apply(.., dtype) | MonotonicStep::Cast(dtype) = step {
-                dtype
-            } else {
-                DType::Float32
+        let steps = match (&self.steps, step) {
+            (Some(steps), Some(step)) if steps.len() < MAX_STEPS => {
+                Some([steps, &[step][..]].concat())
             }
+            _ => None,
+        };
+        let dtype = step.map(|step| match step {
+            MonotonicStep::Apply(.., dtype) | MonotonicStep::Cast(dtype) => dtype,
+            _ => DType::Float32,
         });
         Self {
             steps,

@@ -11,6 +11,7 @@ use super::operators::{Operator, Trace};
 use super::origin::{MonotonicStep, Origin, Units};
 use super::{Program, Values, encoders, ml, ngrams};
 use crate::base::error::{Error, Result};
+use crate::base::index;
 use crate::ir::{Attributes, DType, Model, ValueId};
 use crate::kernels::{
     Grouping, Operands, WideArray, broadcast_shape, indices, math, movement, reduce,
@@ -53,51 +54,32 @@ impl Program {
             categories: Vec::new(),
         };
         let mut tags = HashMap::new();
-        for Feed {
-            id,
-            dtype,
-            shape,
-            grouping,
-        } in inputs
-        {
+        for feed in inputs {
             let first = tracer.categories.len();
-            let count = crate::base::index::count(shape);
+            let count = index::count(&feed.shape);
             let columns = first..first + count / batch;
             tracer.table.extend(columns.clone().map(|column| Origin {
                 column: Some(column),
                 steps: Some(Vec::new()),
-                dtype: Some(*dtype),
+                dtype: Some(feed.dtype),
                 ..Origin::default()
             }));
             tracer.categories.resize(columns.end, Arc::default());
             let numbers = columns.cycle().take(count).map(|column| column as i64 + 1);
-            let numbered = WideArray::ints(DType::Int64, shape.clone(), numbers);
-            tags.insert(
-                *id,
-                WideArray {
-                    grouping: grouping.clone(),
-                    ..numbered
-                },
-            );
+            let numbered = WideArray::ints(DType::Int64, feed.shape.clone(), numbers);
+            tags.insert(feed.id, numbered.grouped(feed.grouping.clone()));
         }
         let mut known = Values::new();
         let mut held = 0;
         for step in &self.steps {
             let node = model.node(step.node);
             let kernel = step.kernel;
-            let traced: Vec<_> = node
-                .input_ids()
-                .iter()
-                .map(|input| tags.contains_key(input))
-                .collect();
-            let inputs = node
-                .input_ids()
-                .iter()
-                .map(|&input| tags.get(&input).or_else(|| self.value(&known, input)))
-                .collect();
+            let ids = node.input_ids();
+            let traced: Vec<_> = ids.iter().map(|id| tags.contains_key(id)).collect();
+            let input = |&id: &ValueId| tags.get(&id).or_else(|| self.value(&known, id));
             let operands = Operands {
                 node,
-                inputs,
+                inputs: ids.iter().map(input).collect(),
                 prepared: &step.prepared,
             };
             let outputs = node.output_ids().iter().copied();
@@ -120,18 +102,12 @@ impl Program {
             }
         }
         let features = self.ensembles.iter().map(|&(id, _)| {
-            let input = model
-                .node(id)
-                .input_ids()
-                .first()
-                .and_then(|input| tags.get(input));
+            let input = model.node(id).input_ids().first();
             let first_row = input
-                .and_then(|input| input.integers().ok()?.get(..input.as_matrix().1))
-                .unwrap_or_default();
-            first_row
-                .iter()
-                .map(|&tag| tracer.table[tag as usize].clone())
-                .collect()
+                .and_then(|input| tags.get(input))
+                .and_then(|input| input.integers().ok()?.get(..input.as_matrix().1));
+            let origin = |&tag: &i64| tracer.table[tag as usize].clone();
+            first_row.unwrap_or_default().iter().map(origin).collect()
         });
         Origins {
             features: features.collect(),
@@ -143,10 +119,7 @@ impl Program {
 impl Tracer {
     /// Fails, and so loses the trace, if a result of this shape would overfill the table.
     fn make_room(&self, shape: &[usize]) -> Result<()> {
-        let count = shape
-            .iter()
-            .fold(1_usize, |count, &size| count.saturating_mul(size));
-        match self.table.len().saturating_add(count) {
+        match self.table.len().saturating_add(index::count(shape)) {
             ..=MAX_ORIGINS => Ok(()),
             _ => Err(Error::limit("there is too much to trace")),
         }
@@ -155,18 +128,13 @@ impl Tracer {
     fn add(&mut self, shape: Vec<usize>, origins: Vec<Origin>) -> Vec<WideArray> {
         let first = self.table.len() as i64;
         self.table.extend(origins);
-        vec![WideArray::ints(
-            DType::Int64,
-            shape,
-            first..self.table.len() as i64,
-        )]
+        let tags = first..self.table.len() as i64;
+        vec![WideArray::ints(DType::Int64, shape, tags)]
     }
 
     fn origins<'t>(&'t self, tags: &'t WideArray) -> Result<impl Iterator<Item = &'t Origin>> {
-        Ok(tags
-            .integers()?
-            .iter()
-            .map(|&tag| &self.table[tag as usize]))
+        let tags = tags.integers()?.iter();
+        Ok(tags.map(|&tag| &self.table[tag as usize]))
     }
 
     fn note_categories(&mut self, o: &Operands<'_>, input: &WideArray) -> Result<Arc<[Element]>> {
@@ -204,20 +172,13 @@ impl Tracer {
         let origins = match kernel.trace {
             Trace::Concatenates => return self.concatenate(o, traced),
             Trace::Vectorises if !traced.contains(&false) => {
-                return (kernel.run)(o)?
-                    .iter()
-                    .map(|tags| {
-                        Ok(WideArray::floats(
-                            DType::Int64,
-                            tags.shape.clone(),
-                            tags.numbers()?.iter().copied(),
-                        ))
-                    })
-                    .collect();
+                let as_tags = |floats: &WideArray| {
+                    let (shape, tags) = (floats.shape.clone(), floats.numbers()?);
+                    Ok(WideArray::floats(DType::Int64, shape, tags.into_owned()))
+                };
+                return (kernel.run)(o)?.iter().map(as_tags).collect();
             }
-            Trace::Elementwise => {
-                return self.elementwise(o, traced);
-            }
+            Trace::Elementwise => return self.elementwise(o, traced),
             // A table looked up by a traced index.
             Trace::Picks if traced == [false, true] && input.shape.len() == 1 => {
                 let indices = o.input(1)?;
@@ -242,28 +203,17 @@ impl Tracer {
             Trace::Counts => return self.count_terms(o, input.as_matrix().0),
             Trace::Casts => {
                 let to = math::cast_type(o)?;
-                each(&|origin| {
-                    origin.then(
-                        (to != DType::String && to != DType::Bool)
-                            .then_some(MonotonicStep::Cast(to)),
-                        Units::Kept,
-                    )
-                })?
+                let is_monotonic = to != DType::String && to != DType::Bool;
+                let step = is_monotonic.then_some(MonotonicStep::Cast(to));
+                each(&|origin| origin.then(step, Units::Kept))?
             }
             Trace::Scales => {
                 let scale = |(origin, by): (&Origin, _)| {
-                    origin.then(
-                        Some(MonotonicStep::Scale(
-                            by,
-                            origin.dtype.unwrap_or(DType::Float32),
-                        )),
-                        Units::Changed,
-                    )
+                    let dtype = origin.dtype.unwrap_or(DType::Float32);
+                    origin.then(Some(MonotonicStep::Scale(by, dtype)), Units::Changed)
                 };
-                self.origins(input)?
-                    .zip(ml::scaling(o, input)?)
-                    .map(scale)
-                    .collect()
+                let pairs = self.origins(input)?.zip(ml::scaling(o, input)?);
+                pairs.map(scale).collect()
             }
             Trace::Binarises => {
                 let step = MonotonicStep::Binarise(o.node.float("threshold").unwrap_or(0.0));
@@ -359,12 +309,9 @@ impl Tracer {
     fn collapse(&mut self, o: &Operands<'_>, axes: &[usize]) -> Result<Vec<WideArray>> {
         let input = o.input(0)?;
         let (kept, shape) = reduce::collapsed(o, &input.shape, axes);
-        let mut groups = vec![Vec::new(); crate::base::index::count(&kept)];
-        for (at, &tag) in crate::base::index::repeated(&kept, &input.shape)
-            .into_iter()
-            .flatten()
-            .zip(input.integers()?)
-        {
+        let mut groups = vec![Vec::new(); index::count(&kept)];
+        let places = index::repeated(&kept, &input.shape).unwrap_or_default();
+        for (at, &tag) in places.into_iter().zip(input.integers()?) {
             groups[at].push(tag);
         }
         let origins = groups

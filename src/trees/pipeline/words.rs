@@ -52,10 +52,8 @@ pub fn normalise(o: &Operands<'_>) -> Outputs {
     };
     let stop_words: &HashSet<_> = o.prepare(|| {
         let words = node.elements("stopwords")?;
-        Ok(words
-            .iter()
-            .map(|word| compared(&word.to_string()))
-            .collect())
+        let texts = words.iter().map(ToString::to_string);
+        Ok(texts.map(|word| compared(&word)).collect())
     })?;
     let changed = |text: &Arc<str>| match node.text("case_change_action") {
         Some("LOWER") => casing.change(text, char::to_lowercase).into(),
@@ -154,19 +152,15 @@ fn after(text: &str, at: usize) -> Option<usize> {
 
 impl Tokenizer {
     fn of(node: Node<'_>) -> Result<Self> {
-        let separators: Vec<_> = node
-            .elements("separators")?
-            .iter()
-            .map(ToString::to_string)
-            .collect();
+        let separators = node.elements("separators")?;
+        let separators: Vec<_> = separators.iter().map(ToString::to_string).collect();
         let rule = match &separators[..] {
             [] => Rule::Words(Pattern::new(node.text("tokenexp").unwrap_or_default())?.into()),
             [only] if only.is_empty() => Rule::Characters,
-            all => Rule::Separators(
-                all.iter()
-                    .map(|text| Pattern::new(text))
-                    .collect::<Result<_>>()?,
-            ),
+            all => {
+                let patterns = all.iter().map(|text| Pattern::new(text));
+                Rule::Separators(patterns.collect::<Result<_>>()?)
+            }
         };
         Ok(Self {
             rule,
@@ -230,11 +224,8 @@ impl Tokenizer {
 pub fn tokenise(o: &Operands<'_>) -> Outputs {
     let input = o.input(0)?;
     let tokenizer = o.prepare(|| Tokenizer::of(o.node))?;
-    let mut rows: Vec<_> = input
-        .texts()?
-        .iter()
-        .map(|text| tokenizer.words(text))
-        .collect();
+    let texts = input.texts()?.iter();
+    let mut rows: Vec<_> = texts.map(|text| tokenizer.words(text)).collect();
     if o.node.flag("mark") && rows.iter().any(|words| !words.is_empty()) {
         for words in &mut rows {
             words.insert(0, MARKS[0]);

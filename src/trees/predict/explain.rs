@@ -2,8 +2,9 @@
 
 use super::{Outputs, Predictor};
 use crate::base::error::{Error, Result};
+use crate::base::text::{rounded, some_of};
 use crate::kernels::{Cell, ensure_room};
-use crate::trees::ensemble::{Contributions, Split};
+use crate::trees::ensemble::{Contributions, Split, Vote};
 use crate::trees::pipeline::Values;
 use crate::weights::Element;
 
@@ -145,13 +146,9 @@ impl Predictor {
             let row = &features[index];
             let others = &background.features[index];
             let (players, count): (Vec<_>, _) = if self.explains_columns(index) {
-                (
-                    self.origins[index]
-                        .iter()
-                        .map(|origin| origin.column.unwrap_or(0))
-                        .collect(),
-                    self.columns.len(),
-                )
+                let origins = self.origins[index].iter();
+                let columns = origins.map(|origin| origin.column.unwrap_or(0));
+                (columns.collect(), self.columns.len())
             } else {
                 ((0..row.len()).collect(), row.len())
             };
@@ -224,22 +221,17 @@ impl Predictor {
             return "no score".into();
         }
         let ensemble = self.ensemble(ensemble);
-        let votes = ensemble
-            .forest
-            .votes_of(leaf)
-            .iter()
-            .filter(|vote| vote.weight != 0.0);
-        let text = |vote: &crate::trees::ensemble::Vote| {
-            ensemble
-                .head
-                .vote_name(vote.target)
-                .map(|name| name + ": ")
-                .unwrap_or_default()
-                + &crate::base::text::rounded(vote.weight, 4)
+        let votes = ensemble.forest.votes_of(leaf).iter();
+        let text = |vote: &Vote| match ensemble.head.vote_name(vote.target) {
+            Some(name) => format!("{name}: {}", rounded(vote.weight, 4)),
+            None => rounded(vote.weight, 4),
         };
-        Some(crate::base::text::some_of(votes.map(text)))
-            .filter(|text| !text.is_empty())
-            .unwrap_or_else(|| "0".into())
+        let listed = some_of(votes.filter(|vote| vote.weight != 0.0).map(text));
+        if listed.is_empty() {
+            "0".into()
+        } else {
+            listed
+        }
     }
 
     /// A feature or threshold with the digits of float32, unless it needs more.
@@ -253,12 +245,7 @@ impl Predictor {
 
     /// `<= 2.5` or `in {1, 4}`.
     pub(crate) fn test_text(split: &Split) -> String {
-        let operands = crate::base::text::some_of(
-            split
-                .operands()
-                .iter()
-                .map(|&operand| Self::shortest(operand)),
-        );
+        let operands = some_of(split.operands().iter().copied().map(Self::shortest));
         if split.sign() == "in" {
             format!("in {{{operands}}}")
         } else {

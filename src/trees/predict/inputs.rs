@@ -10,6 +10,7 @@ use crate::base::index::count;
 use crate::ir::{DType, Size, Type, Value, ValueId};
 use crate::kernels::{Cell, Grouping, WideArray};
 use crate::loader::LoadedModel;
+use crate::trees::ensemble::Ensemble;
 use crate::trees::pipeline::{Feed, Program, Values, vocabulary};
 use crate::weights::Element;
 
@@ -69,12 +70,8 @@ impl Inputs {
         };
         let only_input = model.main_graph().inputs().count() == 1;
         let row_wise = program.is_row_wise(model);
-        let trees_read = program
-            .ensembles
-            .iter()
-            .map(|(_, ensemble)| ensemble.forest.width)
-            .max()
-            .unwrap_or(0);
+        let ensembles = || program.ensembles.iter().map(|(_, ensemble)| ensemble);
+        let trees_read = ensembles().map(|one| one.forest.width).max().unwrap_or(0);
         for input in model.main_graph().inputs() {
             let name = input.name();
             let found = model.shapes().type_of(input);
@@ -97,18 +94,11 @@ impl Inputs {
                 Some(row @ [Size::Fixed(2..)]) if only_input => (None, row),
                 Some(shape) => (shape.first(), shape.get(1..).unwrap_or_default()),
             };
-            let row = match row
-                .iter()
-                .map(|size| usize::try_from(size.fixed()?).ok())
-                .collect()
-            {
+            let sizes = row.iter().map(|size| usize::try_from(size.fixed()?).ok());
+            let feeds_only_trees = || input.consumers().all(|(node, _)| Ensemble::is_one(node));
+            let row = match sizes.collect() {
                 Some(row) => row,
-                None if only_input
-                    && row.len() == 1
-                    && input
-                        .consumers()
-                        .all(|(node, _)| crate::trees::ensemble::Ensemble::is_one(node)) =>
-                {
+                None if only_input && row.len() == 1 && feeds_only_trees() => {
                     inputs.open_width = true;
                     vec![trees_read.max(1)]
                 }
@@ -119,16 +109,12 @@ impl Inputs {
                     )));
                 }
             };
+            let declared = input.declared_type().and_then(Type::shape);
             match batch {
                 None => inputs.fixed_rows = Some(1),
                 // A number that the user gave for a free axis binds nothing.
                 Some(Size::Fixed(rows @ 1..))
-                    if !row_wise
-                        && input
-                            .declared_type()
-                            .and_then(Type::shape)
-                            .and_then(<[Size]>::first)
-                            == batch =>
+                    if !row_wise && declared.and_then(<[Size]>::first) == batch =>
                 {
                     inputs.fixed_rows = inputs.fixed_rows.or(usize::try_from(*rows).ok());
                 }
@@ -151,11 +137,7 @@ impl Inputs {
                  batch"
             )));
         }
-        let targets: usize = program
-            .ensembles
-            .iter()
-            .map(|(_, ensemble)| ensemble.head.targets)
-            .sum();
+        let targets: usize = ensembles().map(|one| one.head.targets).sum();
         inputs.batch_rows = (BATCH_CELLS / width.max(trees_read).max(targets)).clamp(1, 4096);
         Ok(inputs)
     }
@@ -213,20 +195,10 @@ impl Inputs {
                 WideArray::from_cells(feed.dtype, feed.shape, rows)
             } else {
                 let filled = rows.chunks_exact(width).cycle().take(size);
-                WideArray::from_cells(
-                    feed.dtype,
-                    feed.shape,
-                    filled.flat_map(|row| &row[columns.clone()]),
-                )
+                let cells = filled.flat_map(|row| &row[columns.clone()]);
+                WideArray::from_cells(feed.dtype, feed.shape, cells)
             };
-            (
-                feed.id,
-                WideArray {
-                    grouping: feed.grouping,
-                    ..array
-                }
-                .into(),
-            )
+            (feed.id, array.grouped(feed.grouping).into())
         };
         self.list.iter().zip(self.feeds(size)).map(array).collect()
     }

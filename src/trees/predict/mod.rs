@@ -139,13 +139,8 @@ impl Predictor {
     fn find_batch_axes(&self, runs: [&Run; 2], sizes: [usize; 2]) -> Option<Vec<Option<usize>>> {
         let axis = |output: crate::ir::Value<'_>| {
             let [small, large] = runs.map(|run| self.program.value(&run.values, output.id()));
-            Some(
-                small?
-                    .shape
-                    .iter()
-                    .zip(&large?.shape)
-                    .position(|(&small, &large)| [small, large] == sizes),
-            )
+            let mut axes = small?.shape.iter().zip(&large?.shape);
+            Some(axes.position(|(&small, &large)| [small, large] == sizes))
         };
         self.model.main_graph().outputs().map(axis).collect()
     }
@@ -217,15 +212,9 @@ impl Predictor {
         let batch = self.inputs.fixed_rows.unwrap_or(self.inputs.batch_rows);
         for rows in cells.chunks(batch * width) {
             let real = rows.len() / width;
-            let size = self.inputs.fixed_rows.unwrap_or(rows.len() / width);
-            visit(
-                &self
-                    .program
-                    .run(&self.model, self.inputs.arrays(rows, size))?
-                    .values,
-                size,
-                real,
-            )?;
+            let size = self.inputs.fixed_rows.unwrap_or(real);
+            let inputs = self.inputs.arrays(rows, size);
+            visit(&self.program.run(&self.model, inputs)?.values, size, real)?;
         }
         Ok(())
     }
@@ -246,23 +235,14 @@ impl Predictor {
         size: usize,
         real: usize,
     ) -> Result<()> {
-        let array_of = |output: crate::ir::Value<'_>| {
+        let mut arrays = Vec::new();
+        for output in self.model.main_graph().outputs() {
+            let name = output.name();
+            let missing = || Error::malformed(format!("nothing computes the output {name}"));
             let array = self.program.value(values, output.id());
-            array.ok_or_else(|| {
-                Error::malformed(format!("nothing computes the output {}", output.name()))
-            })
-        };
-        let arrays = self
-            .model
-            .main_graph()
-            .outputs()
-            .map(|output| Ok((output.name(), array_of(output)?)));
-        outputs.append(
-            &arrays.collect::<Result<Vec<_>>>()?,
-            &self.batch_axes,
-            size,
-            real,
-        )
+            arrays.push((name, array.ok_or_else(missing)?));
+        }
+        outputs.append(&arrays, &self.batch_axes, size, real)
     }
 }
 

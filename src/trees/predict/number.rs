@@ -1,6 +1,7 @@
 //! Numbers as people and spreadsheets write them.
 
 use crate::base::error::{Error, Result};
+use crate::base::text::clip;
 
 const MISSING: [&str; 10] = [
     "", "na", "n/a", "#n/a", "<na>", "null", "none", "?", "\\n", "missing",
@@ -86,12 +87,8 @@ fn parse_loosely(typed: &str, decimal: Decimal) -> Result<f64> {
         .find(|&mark| is_grouped(whole, mark));
     let mut plain: String = whole.chars().filter(|&c| Some(c) != separator).collect();
     plain.extend(decimals.into_iter().flat_map(|(_, digits)| [".", digits]));
-    fast_float2::parse(plain).map_err(|_| {
-        Error::input(format!(
-            "\"{}\" is not a number",
-            crate::base::text::clip(typed, 60)
-        ))
-    })
+    fast_float2::parse(plain)
+        .map_err(|_| Error::input(format!("\"{}\" is not a number", clip(typed, 60))))
 }
 
 #[cfg(test)]

@@ -80,11 +80,11 @@ impl Scale {
 
         while low + 1 < high {
             let middle = low.midpoint(high);
-            *if holds(self.value(middle)) == at_low {
-                &mut low
+            if holds(self.value(middle)) == at_low {
+                low = middle;
             } else {
-                &mut high
-            } = middle;
+                high = middle;
+            }
         }
         Some(Cut {
             below: self.value(low),
@@ -97,11 +97,8 @@ impl Scale {
 impl Output {
     /// The first output that is a single value and no float.
     pub(crate) fn label(outputs: &[Self]) -> Option<&Element> {
-        outputs
-            .iter()
-            .find(|output| !output.is_float() && output.elements().len() == 1)?
-            .elements()
-            .first()
+        let is_label = |output: &&Self| !output.is_float() && output.elements().len() == 1;
+        outputs.iter().find(is_label)?.elements().first()
     }
 
     /// The first output of floats.
@@ -249,16 +246,10 @@ impl Predictor {
         } else {
             Vec::new()
         };
-        let gaps = cuts
-            .first()
-            .map(|cut| cut.below)
-            .into_iter()
-            .chain(cuts.iter().map(|cut| cut.above));
-        let values: Vec<_> = categories
-            .iter()
-            .map(Cell::of)
-            .chain(gaps.map(|value| self.numeric_cell(column, value)))
-            .collect();
+        let below_all = cuts.first().map(|cut| cut.below).into_iter();
+        let gaps = below_all.chain(cuts.iter().map(|cut| cut.above));
+        let mut values: Vec<_> = categories.iter().map(Cell::of).collect();
+        values.extend(gaps.map(|value| self.numeric_cell(column, value)));
         let Some(trials) = self.trials(row, column, values, abandoned)? else {
             return Ok(None);
         };
@@ -275,11 +266,8 @@ impl Predictor {
                 .map(|cut| self.numeric_cell(column, cut.below));
             Some((top.unwrap_or_else(|| trial.value.clone()), label.clone()))
         });
-        let flip = flips.min_by(|a, b| {
-            (a.0.number() - current)
-                .abs()
-                .total_cmp(&(b.0.number() - current).abs())
-        });
+        let distance = |cell: &Cell| (cell.number() - current).abs();
+        let flip = flips.min_by(|a, b| distance(&a.0).total_cmp(&distance(&b.0)));
         Ok(Some(WhatIf { trials, cuts, flip }))
     }
 }
