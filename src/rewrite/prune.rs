@@ -16,27 +16,21 @@ pub struct Pruning {
 
 /// Training refers to values from outside the graph, so nobody can tell what is needed.
 pub fn require_inference(model: &Model) -> Result<()> {
-    let names_values = model
-        .graphs()
-        .flat_map(Graph::nodes)
-        .any(|node| node.is(Property::NamesValues));
-    if names_values || is_for_training(model)? {
-        Err(Error::unsupported(
+    let mut nodes = model.graphs().flat_map(Graph::nodes);
+    if nodes.any(|node| node.is(Property::NamesValues)) || is_for_training(model)? {
+        return Err(Error::unsupported(
             "this model holds a recipe for training, which needs more than its outputs do",
-        ))
-    } else {
-        Ok(())
+        ));
     }
+    Ok(())
 }
 
 /// The weights that hold scales for quantisation annotations, which no node need read.
 pub fn annotation_weights(model: &Model) -> Result<HashSet<ValueId>> {
     let names = annotated_names(model)?;
     let weights = model.graphs().flat_map(Graph::initializers);
-    Ok(weights
-        .filter(|weight| names.contains(weight.name_bytes()))
-        .map(Value::id)
-        .collect())
+    let annotated = weights.filter(|weight| names.contains(weight.name_bytes()));
+    Ok(annotated.map(Value::id).collect())
 }
 
 struct Needs<'m> {
@@ -65,10 +59,8 @@ impl<'m> Needs<'m> {
             let called = node
                 .function()
                 .filter(|function| needs.functions.insert(function.id()));
-            for graph in node
-                .subgraphs()
-                .chain(called.map(|function| function.body()))
-            {
+            let body = called.map(|function| function.body());
+            for graph in node.subgraphs().chain(body) {
                 needs.graph(graph);
             }
         }
@@ -107,25 +99,18 @@ pub fn plan(model: &Model, kept: &HashSet<ValueId>) -> Pruning {
         for weight in graph.initializers().map(Value::id) {
             let is_default = inputs.contains(&weight) && !lists_weights;
             if !needs.values[weight.index()] && !is_default && !kept.contains(&weight) {
-                pruning.plan.contents(graph).weights.remove(&weight);
-                pruning
-                    .plan
-                    .contents(graph)
-                    .ports
-                    .dropped_inputs
-                    .insert(weight);
+                let contents = pruning.plan.contents(graph);
+                contents.weights.remove(&weight);
+                contents.ports.dropped_inputs.insert(weight);
                 pruning.weights += 1;
             }
         }
     }
     if needs.functions.len() < model.functions().len() {
-        let domains = model
-            .opsets()
-            .map(|(domain, _)| domain.to_owned())
-            .collect();
+        let domains = model.opsets().map(|(domain, _)| domain.to_owned());
         pruning.plan.keep_only(Dependencies {
             functions: needs.functions,
-            domains,
+            domains: domains.collect(),
         });
     }
     pruning.plan.keep_declarations();

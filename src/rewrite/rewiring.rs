@@ -26,10 +26,8 @@ impl<'m> Rewiring<'m> {
         for graph in model.graphs() {
             for outer in graph.scopes().skip(1) {
                 for value in graph.defined() {
-                    nested
-                        .entry((outer.id(), value.name_bytes()))
-                        .or_default()
-                        .push(value);
+                    let key = (outer.id(), value.name_bytes());
+                    nested.entry(key).or_default().push(value);
                 }
             }
         }
@@ -148,10 +146,8 @@ impl<'m> Rewiring<'m> {
 
     /// Renames the values of inner graphs that would hide this one.
     pub fn reveal(&mut self, value: Value<'m>) {
-        let namesakes = self
-            .nested
-            .remove(&(value.graph().id(), value.name_bytes()));
-        for namesake in namesakes.into_iter().flatten() {
+        let key = (value.graph().id(), value.name_bytes());
+        for namesake in self.nested.remove(&key).unwrap_or_default() {
             let name = self.free_name(namesake.name());
             self.plan.rename(namesake.id(), name);
         }
@@ -167,15 +163,9 @@ impl<'m> Rewiring<'m> {
 
     pub fn finish(mut self) -> Plan {
         let mut plan = std::mem::take(&mut self.plan);
-        let readers = self
-            .replaced
-            .keys()
-            .flat_map(|&id| self.model.value(id).consumers());
-        for (reader, _) in readers {
-            if plan
-                .change_of(reader)
-                .is_none_or(|change| change.inputs.is_none())
-            {
+        let replaced = self.replaced.keys().map(|&id| self.model.value(id));
+        for (reader, _) in replaced.flat_map(Value::consumers) {
+            if plan.change(reader).inputs.is_none() {
                 plan.change(reader).inputs = Some(plan.inputs(reader));
             }
         }

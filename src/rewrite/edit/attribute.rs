@@ -17,11 +17,7 @@ pub fn set(pending: &mut PendingEdits, node: Node<'_>, name: &str, text: &str) -
     } else {
         let value =
             literal::attribute(kind(pending, node, name)?, text).map_err(|error| error.at(name))?;
-        pending
-            .plan
-            .change(node)
-            .attributes
-            .insert(name.into(), Some(value.named(name)));
+        pending.plan.set_attribute(node, name, value);
     }
     Ok(Notes::new())
 }
@@ -32,26 +28,15 @@ pub fn remove(pending: &mut PendingEdits, node: Node<'_>, name: &str) -> Result<
     if !present.contains(name) {
         return Err(unknown(name, present.iter().map(String::as_str).collect()));
     }
-    pending
-        .plan
-        .change(node)
-        .attributes
-        .insert(name.into(), None);
+    pending.plan.remove_attribute(node, name);
     Ok(Notes::new())
 }
 
 /// The names of the node's attributes after the edits so far.
 pub fn present(pending: &PendingEdits, node: Node<'_>) -> BTreeSet<String> {
-    let mut names: BTreeSet<_> = node
-        .attributes()
-        .map(|attribute| attribute.name().to_owned())
-        .collect();
-    for (name, value) in pending
-        .plan
-        .change_of(node)
-        .into_iter()
-        .flat_map(|change| &change.attributes)
-    {
+    let mut names: BTreeSet<_> = node.attributes().map(|own| own.name().into()).collect();
+    let change = pending.plan.change_of(node);
+    for (name, value) in change.into_iter().flat_map(|change| &change.attributes) {
         match value {
             Some(_) => names.insert(name.clone()),
             None => names.remove(name),
@@ -61,15 +46,9 @@ pub fn present(pending: &PendingEdits, node: Node<'_>) -> BTreeSet<String> {
 }
 
 pub fn holds_graph(node: Node<'_>, name: &str) -> bool {
-    let mut named = node
-        .attributes()
-        .filter(|attribute| attribute.name() == name);
-    named.any(|attribute| {
-        matches!(
-            attribute.value(),
-            AttributeValue::Graph(_) | AttributeValue::Graphs(_)
-        )
-    })
+    use AttributeValue::{Graph, Graphs};
+    let mut named = node.attributes().filter(|own| own.name() == name);
+    named.any(|attribute| matches!(attribute.value(), Graph(_) | Graphs(_)))
 }
 
 fn refuse_subgraph(node: Node<'_>, name: &str) -> Result<()> {
@@ -85,31 +64,17 @@ fn refuse_subgraph(node: Node<'_>, name: &str) -> Result<()> {
 /// text.
 fn kind(pending: &PendingEdits, node: Node<'_>, name: &str) -> Result<Option<&'static str>> {
     if let Some(signature) = pending.signature(node) {
-        if let Some(&(_, kind)) = signature
-            .attributes
-            .iter()
-            .find(|&&(known, _)| known == name)
-        {
+        if let Some(kind) = signature.kind_of(name) {
             return Ok(Some(kind));
         }
         if !present(pending, node).contains(name) {
-            return Err(unknown(
-                name,
-                signature
-                    .attributes
-                    .iter()
-                    .map(|&(known, _)| known)
-                    .collect(),
-            ));
+            let known = signature.attributes.iter().map(|&(known, _)| known);
+            return Err(unknown(name, known.collect()));
         }
     }
     let default = || {
-        Some(
-            node.function()?
-                .defaults()
-                .find(|default| default.name() == name)?
-                .value(),
-        )
+        let mut defaults = node.function()?.defaults();
+        Some(defaults.find(|default| default.name() == name)?.value())
     };
     Ok(match node.attribute_value(name).or_else(default) {
         None | Some(AttributeValue::Reference(_) | AttributeValue::Unknown) => None,

@@ -109,10 +109,8 @@ impl<'m> Batch<'m> {
 
     /// An edit that fails changes nothing.
     pub fn make(&mut self, edit: &Edit, pending: &mut PendingEdits) -> Result<Notes> {
-        let mut notes = edit
-            .patch(self.model, pending)
-            .transpose()?
-            .unwrap_or_default();
+        let patched = edit.patch(self.model, pending).transpose()?;
+        let mut notes = patched.unwrap_or_default();
         match &edit.0 {
             Kind::Node(node, NodeEdit::Remove) => {
                 let node = self.model.node(*node);
@@ -170,12 +168,7 @@ impl<'m> Batch<'m> {
         }
         // Each edit has marked what it makes stale.
         plan.keep_declarations();
-        let Rewritten { model, ids } = plan.apply(self.model)?;
-        let rebuilt = Rebuilt {
-            model: LoadedModel::new(model.into()),
-            ids,
-            notes: Notes::new(),
-        };
+        let rebuilt = Rebuilt::new(plan.apply(self.model)?, Notes::new());
         ports::add_outputs(rebuilt, &self.ports)
     }
 
@@ -185,6 +178,11 @@ impl<'m> Batch<'m> {
 }
 
 impl Rebuilt {
+    pub fn new(Rewritten { model, ids }: Rewritten, notes: Notes) -> Self {
+        let model = LoadedModel::new(model.into());
+        Self { model, ids, notes }
+    }
+
     /// This, and then `next`, which starts from its model.
     pub fn then(self, next: Self) -> Self {
         Self {

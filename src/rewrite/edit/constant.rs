@@ -14,15 +14,9 @@ pub fn set(pending: &mut PendingEdits, value: Value<'_>, text: &str) -> Result<N
     match value.producer() {
         // The Constant holds a number or a list, whose kind must stay what its name says.
         Some((node, _)) if is_from_list => {
-            let holder = node
-                .attributes()
-                .find(|attribute| attribute.name().starts_with("value_"));
-            attribute::set(
-                pending,
-                node,
-                holder.map_or("value", |holder| holder.name()),
-                text,
-            )?;
+            let mut names = node.attributes().map(|attribute| attribute.name());
+            let holder = names.find(|name| name.starts_with("value_"));
+            attribute::set(pending, node, holder.unwrap_or("value"), text)?;
         }
         _ => set_tensor(pending, tensor, text)?,
     }
@@ -43,8 +37,7 @@ pub fn set_tensor(pending: &mut PendingEdits, tensor: Tensor<'_>, text: &str) ->
     let dtype = tensor
         .dtype()
         .ok_or_else(|| Error::unsupported("its element type is unknown"))?;
-    pending
-        .plan
-        .set_tensor(tensor.id(), &literal::array(dtype, tensor.dims(), text)?);
+    let array = literal::array(dtype, tensor.dims(), text)?;
+    pending.plan.set_tensor(tensor.id(), &array);
     Ok(())
 }

@@ -339,12 +339,7 @@ fn pruned(model: &Model) -> Result<Rebuilt> {
         counted(pruning.nodes, "node"),
         counted(pruning.weights, "weight")
     );
-    let Rewritten { model, ids } = pruning.plan.apply(model)?;
-    Ok(Rebuilt {
-        model: LoadedModel::new(model.into()),
-        ids,
-        notes: vec![note],
-    })
+    Ok(Rebuilt::new(pruning.plan.apply(model)?, vec![note]))
 }
 
 /// The overrides follow an input that is renamed, and so do the axes that are called after it.

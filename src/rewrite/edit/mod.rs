@@ -89,11 +89,8 @@ impl Edit {
 
     /// Renames a value that `graph` defines or sees, wherever it is written, read or declared.
     pub fn rename(graph: GraphId, value: impl Into<String>, name: impl Into<String>) -> Self {
-        Self(Kind::Value(
-            graph,
-            value.into(),
-            ValueEdit::Rename(name.into()),
-        ))
+        let edit = ValueEdit::Rename(name.into());
+        Self(Kind::Value(graph, value.into(), edit))
     }
 
     /// Sets or adds an attribute. Its kind is the one that the operator wants, else the one it has,
@@ -111,11 +108,8 @@ impl Edit {
     /// Replaces the elements of an initializer or a Constant that `graph` defines or sees. The
     /// element type stays.
     pub fn constant(graph: GraphId, value: impl Into<String>, text: impl Into<String>) -> Self {
-        Self(Kind::Value(
-            graph,
-            value.into(),
-            ValueEdit::Constant(text.into()),
-        ))
+        let edit = ValueEdit::Constant(text.into());
+        Self(Kind::Value(graph, value.into(), edit))
     }
 
     /// Removes a node. Its readers read its first input instead, and an output keeps its name.
@@ -195,16 +189,15 @@ impl Edit {
                 };
                 Some(notes.map_err(|error| error.at(node.label())))
             }
-            Kind::Value(graph, name, edit) => Some(
-                pending
-                    .visible(model.graph(*graph), name)
-                    .and_then(|value| match edit {
-                        ValueEdit::Rename(new) => rename::rename(pending, value, new),
-                        ValueEdit::Constant(text) => {
-                            constant::set(pending, value, text).map_err(|error| error.at(name))
-                        }
-                    }),
-            ),
+            Kind::Value(graph, name, edit) => {
+                let value = pending.visible(model.graph(*graph), name);
+                Some(value.and_then(|value| match edit {
+                    ValueEdit::Rename(new) => rename::rename(pending, value, new),
+                    ValueEdit::Constant(text) => {
+                        constant::set(pending, value, text).map_err(|error| error.at(name))
+                    }
+                }))
+            }
             Kind::Port(..) | Kind::Model(_) => None,
         }
     }

@@ -42,15 +42,11 @@ pub fn set(pending: &mut PendingEdits, node: Node<'_>, text: &str) -> Result<Not
         return Ok(notes);
     };
     for present in attribute::present(pending, node) {
-        let is_taken = signature
-            .attributes
-            .iter()
-            .any(|&(taken, _)| taken == present);
-        if !is_taken && !attribute::holds_graph(node, &present) {
+        if signature.kind_of(&present).is_none() && !attribute::holds_graph(node, &present) {
             notes.push(format!(
                 "removed the attribute {present}, which {name} does not have"
             ));
-            pending.plan.change(node).attributes.insert(present, None);
+            pending.plan.remove_attribute(node, &present);
         }
     }
     Ok(notes)

@@ -45,13 +45,9 @@ impl PendingEdits {
 
     /// The value that `name` means in `graph`.
     pub fn visible<'m>(&self, graph: Graph<'m>, name: &str) -> Result<Value<'m>> {
-        let named = self.named(graph.model, name);
-        let in_scope = |scope| {
-            named
-                .iter()
-                .copied()
-                .find(|value| value.graph() == scope && value.kind() != ValueKind::Unknown)
-        };
+        let mut defined = self.named(graph.model, name);
+        defined.retain(|value| value.kind() != ValueKind::Unknown);
+        let in_scope = |scope| defined.iter().copied().find(|value| value.graph() == scope);
         graph.scopes().find_map(in_scope).ok_or_else(|| {
             let values = graph.scopes().flat_map(Graph::defined);
             let close = suggestion(name, values.map(|value| self.plan.name(value)));
@@ -61,11 +57,8 @@ impl PendingEdits {
 
     /// The signature of the node's operator as it is now, if it is one that we know.
     pub fn signature(&self, node: Node<'_>) -> Option<Signature> {
-        match self
-            .plan
-            .change_of(node)
-            .and_then(|change| change.operator.as_ref())
-        {
+        let change = self.plan.change_of(node);
+        match change.and_then(|change| change.operator.as_ref()) {
             Some(operator) => {
                 signature::find(&operator.domain, &operator.name, Some(operator.opset))
             }

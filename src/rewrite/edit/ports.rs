@@ -11,9 +11,7 @@ use crate::formats::onnx::{encode::NewAttribute, types};
 use crate::ir::{DType, Graph, Model, Size, Type, Value, ValueId, ValueKind, shape_text};
 use crate::loader::LoadedModel;
 use crate::ops::Standard;
-use crate::rewrite::plan::{
-    NewNode, NewWeight, Operator, Plan, Port, Position, Rewritten, WeightData, Wire,
-};
+use crate::rewrite::plan::{NewNode, Operator, Plan, Port, Position, WeightData, Wire};
 use crate::shape::{Branches, Overrides};
 use crate::weights::Array;
 
@@ -186,15 +184,12 @@ impl<'m> Batch<'m> {
         let old = dtype_before(port, dtype)?;
         let is_returned = self.ports.is_returned(port);
         if is_returned || port.tensor().is_some() {
-            let role = if is_returned {
-                "is returned as it is"
+            let name = port.name();
+            return Err(Error::input(if is_returned {
+                format!("\"{name}\" is returned as it is, so it must stay {old}")
             } else {
-                "has a default"
-            };
-            return Err(Error::input(format!(
-                "\"{}\" {role}, so it must stay {old}",
-                port.name()
-            )));
+                format!("\"{name}\" has a default, so it must stay {old}")
+            }));
         }
         let inner = self.retype(port, old, dtype);
         let cast = self.cast(port, [Wire::Old(port.id()), inner], old);
@@ -228,17 +223,14 @@ impl<'m> Batch<'m> {
     }
 
     fn bind(&mut self, port: Value<'_>, text: &str) -> Result<()> {
-        let weight = NewWeight {
-            value: Wire::Old(port.id()),
-            data: WeightData::of(&bound_tensor(port, text)?),
-        };
+        let data = WeightData::of(&bound_tensor(port, text)?);
         let graph = self.main_graph();
         let plan = &mut self.rewiring.plan;
         plan.contents(graph).weights.remove(&port.id());
         if !self.model.lists_weights_as_inputs() {
             plan.contents(graph).ports.dropped_inputs.insert(port.id());
         }
-        plan.add_weight(graph, weight);
+        plan.store(port, data);
         plan.mark_stale(port.id());
         self.ports.recast.insert(port.id());
         self.ports.has_bound = true;
@@ -307,21 +299,15 @@ fn returning(model: &LoadedModel, values: &[ValueId]) -> Result<Rebuilt> {
             declared,
         });
     }
-    let Rewritten { model, ids } = plan.apply(model)?;
-    Ok(Rebuilt {
-        model: LoadedModel::new(model.into()),
-        ids,
-        notes,
-    })
+    Ok(Rebuilt::new(plan.apply(model)?, notes))
 }
 
 /// The element type of a port that is to get another.
 fn dtype_before(port: Value<'_>, wanted: DType) -> Result<DType> {
     let name = port.name();
+    let refuse = |fault: &str| Err(Error::input(format!("\"{name}\" {fault}")));
     let Some(Type::Tensor(declared)) = port.declared_type() else {
-        return Err(Error::input(format!(
-            "\"{name}\" is not declared as a tensor"
-        )));
+        return refuse("is not declared as a tensor");
     };
     if Operator::standard(Standard::Cast, port.model).opset < 6 {
         return Err(Error::unsupported(format!(
@@ -329,15 +315,11 @@ fn dtype_before(port: Value<'_>, wanted: DType) -> Result<DType> {
         )));
     }
     match declared.dtype() {
-        None => Err(Error::input(format!(
-            "\"{name}\" has no declared element type"
-        ))),
-        Some(dtype) if dtype == wanted => {
-            Err(Error::input(format!("\"{name}\" is {dtype} already")))
+        None => refuse("has no declared element type"),
+        Some(dtype) if dtype == wanted => refuse(&format!("is {dtype} already")),
+        Some(dtype) if dtype.is_complex() || wanted.is_complex() => {
+            refuse("cannot be cast to or from complex numbers")
         }
-        Some(dtype) if dtype.is_complex() || wanted.is_complex() => Err(Error::input(format!(
-            "\"{name}\" cannot be cast to or from complex numbers"
-        ))),
         Some(dtype) => Ok(dtype),
     }
 }

@@ -92,12 +92,8 @@ impl<'m> Batch<'m> {
 
     /// Returns a note if the source takes over the name of an output.
     fn replace(&mut self, result: Value<'m>, source: Wire) -> Result<Option<String>> {
-        let refusal = || {
-            Error::input(format!(
-                "\"{}\" needs this node to keep its name",
-                result.name()
-            ))
-        };
+        let name = result.name();
+        let refusal = || Error::input(format!("\"{name}\" needs this node to keep its name"));
         let Some(by) = source.old().map(|id| self.model.value(id)) else {
             self.rewiring.redirect(result, source);
             return Ok(None);
@@ -129,11 +125,8 @@ impl<'m> Batch<'m> {
         }
         self.renamed_outputs.insert(by.id(), output);
         self.rewiring.plan.mark_stale(by.id());
-        Ok(Some(format!(
-            "{} is now called {}",
-            by.name(),
-            output.name()
-        )))
+        let note = format!("{} is now called {}", by.name(), output.name());
+        Ok(Some(note))
     }
 
     /// Nodes that were removed from the last to the first leave a chain of redirections, which each

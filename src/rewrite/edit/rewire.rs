@@ -25,10 +25,7 @@ pub fn rewire(pending: &mut PendingEdits, node: Node<'_>, port: &str, name: &str
     pending.unsorted(node.model).note(node.id(), value);
 
     let mut notes = Notes::new();
-    if value
-        .producer()
-        .is_some_and(|(producer, _)| producer.id() > node.id())
-    {
+    if value.producer().is_some_and(|(by, _)| by.id() > node.id()) {
         notes.push("the nodes are put back in order when the model is written".into());
     }
     Ok(notes)
@@ -45,22 +42,19 @@ fn slot(pending: &PendingEdits, node: Node<'_>, port: &str) -> Result<usize> {
     let given = pending.plan.inputs(node).len();
     let takes_more = ports.as_ref().is_none_or(|ports| ports.variadic);
 
-    let slot = port
-        .parse()
-        .ok()
-        .or_else(|| names.iter().position(|name| name == port));
-    slot.filter(|&slot| slot < names.len().max(given + usize::from(takes_more)))
-        .ok_or_else(|| {
-            let describe = |slot: usize| {
-                names
-                    .get(slot)
-                    .map_or(slot.to_string(), |name| format!("{slot} ({name})"))
-            };
-            let listed = some_of((0..names.len().max(given)).map(describe));
-            Error::input(format!(
-                "it has no input \"{port}\"; its inputs are {listed}"
-            ))
-        })
+    let named = || names.iter().position(|name| name == port);
+    if let Some(slot) = port.parse().ok().or_else(named)
+        && slot < names.len().max(given + usize::from(takes_more))
+    {
+        return Ok(slot);
+    }
+    let describe = |slot: usize| match names.get(slot) {
+        Some(name) => format!("{slot} ({name})"),
+        None => slot.to_string(),
+    };
+    let listed = some_of((0..names.len().max(given)).map(describe));
+    let message = format!("it has no input \"{port}\"; its inputs are {listed}");
+    Err(Error::input(message))
 }
 
 /// Whether `node` has to run for `value` to be there. Nothing before `floor` depends on it.

@@ -80,16 +80,14 @@ impl Editor {
     pub(super) fn record(&self, edit: &Edit) -> Record {
         let subject = self.subject();
         let (node, graph, name) = match &edit.0 {
-            &Kind::Node(id, _) => (
-                Some(subject.node(id)),
-                Some(subject.node(id).graph()),
-                self.label(id),
-            ),
-            Kind::Value(id, name, _) => (
-                None,
-                Some(subject.graph(*id)),
-                subject.graph(*id).qualify(name),
-            ),
+            &Kind::Node(id, _) => {
+                let node = subject.node(id);
+                (Some(node), Some(node.graph()), self.label(id))
+            }
+            Kind::Value(id, name, _) => {
+                let graph = subject.graph(*id);
+                (None, Some(graph), graph.qualify(name))
+            }
             Kind::Port(name, _) => (None, None, name.clone()),
             Kind::Model(_) => (None, None, String::new()),
         };

@@ -30,11 +30,7 @@ impl UnsortedRanges {
         };
         let first = self.start_around(reader);
         let mut last = producer.id();
-        for (_, end) in self
-            .0
-            .extract_if(first..=last, |_, _| true)
-            .collect::<Vec<_>>()
-        {
+        for (_, end) in self.0.extract_if(first..=last, |_, _| true) {
             last = last.max(end);
         }
         self.0.insert(first, last);

@@ -21,12 +21,8 @@ pub struct Cut<'m> {
 fn visible_nodes(graph: Graph<'_>) -> Vec<Node<'_>> {
     let scopes: Vec<_> = graph.scopes().collect();
     let order = |scope: &Graph<'_>| scope.execution_order().into_owned();
-    scopes
-        .iter()
-        .rev()
-        .flat_map(order)
-        .map(|id| graph.model.node(id))
-        .collect()
+    let ids = scopes.iter().rev().flat_map(order);
+    ids.map(|id| graph.model.node(id)).collect()
 }
 
 fn distinct<'m>(values: impl Iterator<Item = Value<'m>>) -> Vec<Value<'m>> {
@@ -99,34 +95,22 @@ impl<'m> Walker<'m> {
         from: Vec<Value<'m>>,
         outputs: Vec<Value<'m>>,
     ) -> Result<Cut<'m>> {
-        let nodes: Vec<_> = self
-            .visible
-            .into_iter()
-            .filter(|node| self.kept.contains(&node.id()))
-            .collect();
-        if let Some(owner) = graph
-            .scopes()
-            .filter_map(Graph::owner)
-            .find(|owner| self.kept.contains(&owner.id()))
-        {
+        let mut nodes = self.visible;
+        nodes.retain(|node| self.kept.contains(&node.id()));
+        let mut owners = graph.scopes().filter_map(Graph::owner);
+        if let Some(owner) = owners.find(|owner| self.kept.contains(&owner.id())) {
             return Err(Error::input(format!(
                 "a part cannot be inside {} and also hold all of it",
                 owner.label()
             )));
         }
-        let needed = distinct(
-            nodes
-                .iter()
-                .flat_map(|node| node.reads())
-                .chain(outputs.iter().copied()),
-        );
+        let read = nodes.iter().flat_map(|node| node.reads());
+        let needed = distinct(read.chain(outputs.iter().copied()));
         let mut inputs = Vec::new();
         let mut weights = HashSet::new();
-        for value in needed
-            .into_iter()
-            .filter(|value| !self.named.contains(&value.id()))
-        {
+        for value in needed {
             match value.producer() {
+                _ if self.named.contains(&value.id()) => {}
                 Some((producer, _)) if self.kept.contains(&producer.id()) => {}
                 None if value.kind() == ValueKind::Initializer => drop(weights.insert(value.id())),
                 _ => inputs.push(value),
@@ -137,11 +121,8 @@ impl<'m> Walker<'m> {
 
         let written = nodes.iter().flat_map(|node| node.writes());
         let mut names = HashSet::new();
-        let mut defined = inputs
-            .iter()
-            .copied()
-            .chain(weights.iter().map(|&id| graph.model.value(id)))
-            .chain(written);
+        let stored = weights.iter().map(|&id| graph.model.value(id));
+        let mut defined = inputs.iter().copied().chain(stored).chain(written);
         if let Some(twice) = defined.find(|value| !names.insert(value.name_id())) {
             return Err(Error::input(format!(
                 "\"{}\" would be defined twice, by the part and from outside it; cut elsewhere",
@@ -195,11 +176,11 @@ impl<'m> Cut<'m> {
         let mut after = HashSet::new();
         let mut pending = from.clone();
         while let Some(value) = pending.pop() {
-            let producer = value
-                .producer()
-                .map(|(node, _)| node)
-                .filter(|node| before.insert(node.id()));
-            pending.extend(producer.into_iter().flat_map(Node::reads));
+            if let Some((node, _)) = value.producer()
+                && before.insert(node.id())
+            {
+                pending.extend(node.reads());
+            }
         }
         let produced_in = |nodes: &HashSet<NodeId>, value: Value<'_>| {
             value
@@ -207,10 +188,9 @@ impl<'m> Cut<'m> {
                 .is_some_and(|(producer, _)| nodes.contains(&producer.id()))
         };
         for node in &walker.visible {
-            if node
-                .reads()
-                .any(|value| walker.named.contains(&value.id()) || produced_in(&after, value))
-            {
+            let follows =
+                |value: Value<'_>| walker.named.contains(&value.id()) || produced_in(&after, value);
+            if node.reads().any(follows) {
                 after.insert(node.id());
             }
         }
@@ -226,17 +206,10 @@ impl<'m> Cut<'m> {
         }
 
         let mut cut = walker.finish(graph, from.clone(), to)?;
-        let read: HashSet<_> = cut
-            .nodes
-            .iter()
-            .flat_map(|node| node.reads())
-            .chain(cut.outputs.iter().copied())
-            .map(Value::id)
-            .collect();
-        let unused: Vec<_> = from
-            .iter()
-            .filter(|value| !read.contains(&value.id()))
-            .collect();
+        let reads = cut.nodes.iter().flat_map(|node| node.reads());
+        let read: HashSet<_> = reads.chain(cut.outputs.clone()).map(Value::id).collect();
+        let mut unused = from.clone();
+        unused.retain(|value| !read.contains(&value.id()));
         if let Some(first) = unused.first()
             && unused.len() == from.len()
         {
@@ -245,17 +218,16 @@ impl<'m> Cut<'m> {
                 first.name()
             )));
         }
-        cut.notes.extend(
-            unused
-                .iter()
-                .map(|value| format!("no output is computed from the input {}", value.name())),
-        );
-        let added = cut.inputs[from.len()..]
-            .iter()
-            .filter(|value| !from.is_empty() || value.producer().is_some() || !graph.is_main());
-        cut.notes.extend(
-            added.map(|value| format!("added the input {}, which the part needs", value.name())),
-        );
+        for name in unused.into_iter().map(Value::name) {
+            let note = format!("no output is computed from the input {name}");
+            cut.notes.push(note);
+        }
+        for value in &cut.inputs[from.len()..] {
+            if !from.is_empty() || value.producer().is_some() || !graph.is_main() {
+                let note = format!("added the input {}, which the part needs", value.name());
+                cut.notes.push(note);
+            }
+        }
         Ok(cut)
     }
 
@@ -278,12 +250,9 @@ impl<'m> Cut<'m> {
 
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn of_graph(graph: Graph<'m>) -> Result<Self> {
-        Self::of(
-            graph,
-            graph.nodes().map(Node::id).collect(),
-            distinct(graph.outputs()),
-            graph.inputs().collect(),
-        )
+        let nodes = graph.nodes().map(Node::id).collect();
+        let outputs = distinct(graph.outputs());
+        Self::of(graph, nodes, outputs, graph.inputs().collect())
     }
 
     fn of(

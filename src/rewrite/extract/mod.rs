@@ -34,10 +34,8 @@ pub fn plan(plan: &mut Plan, cut: &Cut<'_>, shapes: &Shapes, sizes: Sizes) -> Re
         );
     }
     let mut ports = |values: &[Value<'_>]| -> Result<Vec<_>> {
-        values
-            .iter()
-            .map(|&value| port(value, shapes, &mut notes))
-            .collect()
+        let port = |&value| port(value, shapes, &mut notes);
+        values.iter().map(port).collect()
     };
     let mut inputs = ports(&cut.inputs)?;
     let outputs = ports(&cut.outputs)?;
@@ -83,11 +81,8 @@ fn dependencies(cut: &Cut<'_>) -> Dependencies {
         let called = node
             .function()
             .filter(|function| functions.insert(function.id()));
-        pending.extend(
-            node.subgraphs()
-                .chain(called.map(|function| function.body()))
-                .flat_map(Graph::nodes),
-        );
+        let body = called.map(|function| function.body());
+        pending.extend(node.subgraphs().chain(body).flat_map(Graph::nodes));
     }
     Dependencies {
         functions,
@@ -100,12 +95,9 @@ fn port(value: Value<'_>, shapes: &Shapes, notes: &mut Vec<String>) -> Result<Po
     let found = shapes.view(None).static_type_of(value);
     let has_rank =
         |known: &Type| !matches!(known, Type::Tensor(tensor) if tensor.shape().is_none());
-    let declared = match value
-        .declared_type()
-        .filter(|&declared| can_declare(declared))
-    {
+    let declared = match value.declared_type() {
         _ if can_declare(&found) && has_rank(&found) => found,
-        Some(declared) if !shapes.view(None).is_stale(value) => declared.clone(),
+        Some(own) if can_declare(own) && !shapes.view(None).is_stale(value) => own.clone(),
         _ if can_declare(&found) => found,
         _ => {
             let dtype = neighbours::dtype_of(value, shapes).ok_or_else(|| {

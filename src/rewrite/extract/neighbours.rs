@@ -25,21 +25,16 @@ fn of_same_type(node: Node<'_>, slot: usize) -> Option<Vec<Value<'_>>> {
     if node.op().family == Family::Control || mixes.into_iter().any(|mix| node.is(mix)) {
         return None;
     }
-    let inputs = node
-        .inputs()
-        .enumerate()
-        .filter(|&(at, _)| accepted(&signature.inputs, at) == Some(own));
-    let outputs = node
-        .outputs()
-        .enumerate()
-        .filter(|&(at, _)| accepted(&signature.outputs, at) == Some(own));
-    Some(
-        inputs
-            .chain(outputs)
-            .map(|(_, port)| port.value())
-            .filter(|value| !value.is_skipped())
-            .collect(),
-    )
+    let mut values = Vec::new();
+    for (rules, ids) in [
+        (&signature.inputs, node.input_ids()),
+        (&signature.outputs, node.output_ids()),
+    ] {
+        let alike = (0..ids.len()).filter(|&at| accepted(rules, at) == Some(own));
+        values.extend(alike.map(|at| node.model.value(ids[at])));
+    }
+    values.retain(|value| !value.is_skipped());
+    Some(values)
 }
 
 fn only_accepted(node: Node<'_>, slot: usize) -> Option<DType> {

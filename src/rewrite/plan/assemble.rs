@@ -10,20 +10,16 @@ use crate::base::source::Rope;
 use crate::base::wire::{Field, Patches, delimited, encoded, string};
 use crate::formats::onnx::numbers::{function, graph, node, tensor, value_info};
 use crate::formats::onnx::{proto, types};
-use crate::ir::{Graph, GraphId, Model, Value};
+use crate::ir::{Graph, GraphId, Model, Value, ValueId};
 
 pub fn graph<'a>(plan: &'a Plan, target: Graph<'a>, patches: &mut Patches<'a>) -> Result<()> {
     let model = target.model;
     let contents = &plan.graphs[&target.id()];
-    let mut listings = Vec::new();
+    let mut listings = HashMap::new();
     for source in contents.sources(model) {
-        listings.push((source, Listing::of(patches, source)?));
+        listings.insert(source.id(), Listing::of(patches, source)?);
     }
     let members = plan.members(target);
-    let listings: HashMap<_, _> = listings
-        .into_iter()
-        .map(|(source, listing)| (source.id(), listing))
-        .collect();
 
     let mut assembly = Assembly {
         plan,
@@ -62,6 +58,20 @@ impl<'a> Assembly<'a, '_> {
         Ok(())
     }
 
+    /// Keeps each of `fields` whose value, the one at the same position, is wanted.
+    fn keep_if<'v>(
+        &mut self,
+        fields: &[Field],
+        values: impl Iterator<Item = Value<'v>>,
+        is_wanted: impl Fn(&ValueId) -> bool,
+    ) -> Result<()> {
+        let wanted = fields
+            .iter()
+            .zip(values)
+            .filter(|(_, of)| is_wanted(&of.id()));
+        self.keep(wanted.map(|(field, _)| field))
+    }
+
     fn nodes(&mut self, members: &[Member<'_>], target: Graph<'_>) -> Result<()> {
         let number = if target.is_function_body() {
             function::NODE
@@ -94,15 +104,9 @@ impl<'a> Assembly<'a, '_> {
 
     fn weights(&mut self) -> Result<()> {
         for source in self.contents.sources(self.model) {
-            let all = self.listings[&source.id()]
-                .initializers
-                .iter()
-                .zip(source.initializers());
+            let fields = &self.listings[&source.id()].initializers;
             let kept = &self.contents.weights;
-            self.keep(
-                all.filter(|(_, weight)| kept.contains(&weight.id()))
-                    .map(|(field, _)| field),
-            )?;
+            self.keep_if(fields, source.initializers(), |id| kept.contains(id))?;
         }
         for weight in &self.contents.added_weights {
             let fields = self.added_weight(weight)?;
@@ -130,18 +134,10 @@ impl<'a> Assembly<'a, '_> {
         let source = &self.listings[&self.contents.source];
         let graph = self.model.graph(self.contents.source);
         let changes = &self.contents.ports;
-        let inputs = source.inputs.iter().zip(graph.formal_inputs());
-        self.keep(
-            inputs
-                .filter(|(_, input)| !changes.dropped_inputs.contains(&input.id()))
-                .map(|(field, _)| field),
-        )?;
-        let outputs = source.outputs.iter().zip(graph.outputs());
-        self.keep(
-            outputs
-                .filter(|(_, output)| !changes.dropped_outputs.contains(&output.id()))
-                .map(|(field, _)| field),
-        )?;
+        let is_input = |id: &ValueId| !changes.dropped_inputs.contains(id);
+        self.keep_if(&source.inputs, graph.formal_inputs(), is_input)?;
+        let is_output = |id: &ValueId| !changes.dropped_outputs.contains(id);
+        self.keep_if(&source.outputs, graph.outputs(), is_output)?;
         for port in &changes.added_outputs {
             let fields = self.port(port, None)?;
             self.fields.append(delimited(graph::OUTPUT, fields));
@@ -153,12 +149,8 @@ impl<'a> Assembly<'a, '_> {
         let mut declarations = HashMap::new();
         for source in self.contents.sources(self.model) {
             let listing = &self.listings[&source.id()];
-            for &field in listing
-                .value_infos
-                .iter()
-                .chain(&listing.outputs)
-                .chain(&listing.inputs)
-            {
+            let lists = [&listing.value_infos, &listing.outputs, &listing.inputs];
+            for &field in lists.into_iter().flatten() {
                 declarations.insert(self.patches.string_in(field, value_info::NAME)?, field);
             }
         }
@@ -167,10 +159,8 @@ impl<'a> Assembly<'a, '_> {
             (graph::OUTPUT, &interface.outputs),
         ] {
             for port in ports {
-                let old = declarations
-                    .get(self.model.value(port.value).name_bytes())
-                    .copied();
-                let fields = self.port(port, old)?;
+                let name = self.model.value(port.value).name_bytes();
+                let fields = self.port(port, declarations.get(name).copied())?;
                 self.fields.append(delimited(number, fields));
             }
         }
@@ -193,12 +183,10 @@ impl<'a> Assembly<'a, '_> {
                 }
             }
         }
+        let declared = types::encode_like(&port.declared, old_type.unwrap_or_default());
         let mut fields = encoded(&proto::ValueInfo {
             name: Some(self.plan.spell(Wire::Old(port.value), self.model).into()),
-            r#type: Some(types::encode_like(
-                &port.declared,
-                old_type.unwrap_or_default(),
-            )),
+            r#type: Some(declared),
             ..Default::default()
         });
         fields.append(notes);
@@ -207,35 +195,22 @@ impl<'a> Assembly<'a, '_> {
 
     /// The old names of what the graph still defines, other than by a new input.
     fn defined(&self, members: &[Member<'a>]) -> HashSet<&'a [u8]> {
-        let mut values: Vec<_> = self.contents.weights.iter().copied().collect();
-        values.extend(
-            self.contents
-                .added_weights
-                .iter()
-                .filter_map(|weight| weight.value.old()),
-        );
+        let contents = self.contents;
+        let mut wires: Vec<_> = contents.added_weights.iter().map(|new| new.value).collect();
         for member in members {
             match member {
-                Member::Old(node) => {
-                    values.extend(self.plan.outputs(*node).into_iter().filter_map(Wire::old))
-                }
-                Member::Added(node) => {
-                    values.extend(node.outputs.iter().filter_map(|wire| wire.old()))
-                }
+                Member::Old(node) => wires.extend(self.plan.outputs(*node)),
+                Member::Added(node) => wires.extend(&node.outputs),
             }
         }
-        if self.contents.interface.is_none() {
-            values.extend(
-                self.model
-                    .graph(self.contents.source)
-                    .formal_inputs()
-                    .map(Value::id),
-            );
+        let mut values: Vec<_> = wires.into_iter().filter_map(Wire::old).collect();
+        values.extend(&contents.weights);
+        if contents.interface.is_none() {
+            let inputs = self.model.graph(contents.source).formal_inputs();
+            values.extend(inputs.map(Value::id));
         }
-        values
-            .into_iter()
-            .map(|value| self.model.value(value).name_bytes())
-            .collect()
+        let name = |value| self.model.value(value).name_bytes();
+        values.into_iter().map(name).collect()
     }
 
     /// Keeps the declared types and the quantisation annotations of the values that are still

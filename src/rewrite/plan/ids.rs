@@ -69,11 +69,8 @@ impl IdMap {
     /// Whether each value has kept its id, so that side tables of the two models line up.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn keeps_values(&self) -> bool {
-        self.values
-            .0
-            .iter()
-            .zip(0..)
-            .all(|(&new, old)| new == Some(old))
+        let mut pairs = self.values.0.iter().zip(0..);
+        pairs.all(|(&new, old)| new == Some(old))
     }
 
     /// The way through this rewrite and then through one of its result.
@@ -110,14 +107,9 @@ impl IdMap {
     /// Walks what the plan says each graph holds beside what the new model has there. Names play no
     /// part.
     pub fn trace(plan: &Plan, old: &Model, new: &Model) -> Self {
-        let mut tracer = Tracer {
-            plan,
-            ids: Self::default(),
-        };
-        tracer
-            .ids
-            .values
-            .pair(ValueId::SKIPPED.0, ValueId::SKIPPED.0);
+        let mut ids = Self::default();
+        ids.values.pair(ValueId::SKIPPED.0, ValueId::SKIPPED.0);
+        let mut tracer = Tracer { plan, ids };
         tracer.graph(old.main_graph(), new.main_graph());
         let is_kept = |id| {
             plan.dependencies
@@ -161,11 +153,8 @@ impl Tracer<'_> {
         let contents = self.plan.graphs.get(&old.id());
         let source = contents.map_or(old, |contents| old.model.graph(contents.source));
         self.ids.graphs.pair(source.id().0, new.id().0);
-        let kept = self
-            .plan
-            .weights(old)
-            .into_iter()
-            .map(|weight| Wire::Old(weight.id()));
+        let kept = self.plan.weights(old).into_iter();
+        let kept = kept.map(|weight| Wire::Old(weight.id()));
         let added = contents.iter().flat_map(|contents| &contents.added_weights);
         let weights: Vec<_> = kept.chain(added.map(|weight| weight.value)).collect();
         self.wires(&weights, &new.data().initializers);
@@ -181,29 +170,19 @@ impl Tracer<'_> {
         }
         match contents.and_then(|contents| contents.interface.as_ref()) {
             Some(interface) => {
-                self.values(
-                    interface.inputs.iter().map(|port| port.value),
-                    new.formal_inputs(),
-                );
-                self.values(
-                    interface.outputs.iter().map(|port| port.value),
-                    new.outputs(),
-                );
+                let inputs = interface.inputs.iter().map(|port| port.value);
+                self.values(inputs, new.formal_inputs());
+                let outputs = interface.outputs.iter().map(|port| port.value);
+                self.values(outputs, new.outputs());
             }
             None => {
                 let ports = contents.map(|contents| &contents.ports);
-                let inputs = source.formal_inputs().map(Value::id);
-                self.values(
-                    inputs
-                        .filter(|id| ports.is_none_or(|ports| !ports.dropped_inputs.contains(id))),
-                    new.formal_inputs(),
-                );
-                let outputs = source.outputs().map(Value::id);
-                self.values(
-                    outputs
-                        .filter(|id| ports.is_none_or(|ports| !ports.dropped_outputs.contains(id))),
-                    new.outputs(),
-                );
+                let is_input = |id: &_| ports.is_none_or(|of| !of.dropped_inputs.contains(id));
+                let inputs = source.formal_inputs().map(Value::id).filter(is_input);
+                self.values(inputs, new.formal_inputs());
+                let is_output = |id: &_| ports.is_none_or(|of| !of.dropped_outputs.contains(id));
+                let outputs = source.outputs().map(Value::id).filter(is_output);
+                self.values(outputs, new.outputs());
             }
         }
         for (member, node) in members.into_iter().zip(new.nodes()) {
@@ -216,11 +195,8 @@ impl Tracer<'_> {
     fn node(&mut self, old: Node<'_>, new: Node<'_>) {
         self.ids.nodes.pair(old.id().0, new.id().0);
         // This finds the values that nothing defines.
-        match self
-            .plan
-            .change_of(old)
-            .and_then(|change| change.inputs.as_ref())
-        {
+        let change = self.plan.change_of(old);
+        match change.and_then(|change| change.inputs.as_ref()) {
             Some(inputs) => self.wires(inputs, new.input_ids()),
             None => self.values(
                 old.input_ids().iter().copied(),

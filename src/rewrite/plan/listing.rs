@@ -43,20 +43,10 @@ impl<'m> Listing<'m> {
             list.push(field);
         }
         // The file may have been rewritten within the resolution of its time stamp.
-        let counts = [
-            &listing.nodes,
-            &listing.initializers,
-            &listing.inputs,
-            &listing.outputs,
-        ]
-        .map(Vec::len);
-        if counts
-            != [
-                of.nodes().len(),
-                of.initializers().len(),
-                of.formal_inputs().len(),
-                of.outputs().len(),
-            ]
+        if listing.nodes.len() != of.nodes().len()
+            || listing.initializers.len() != of.initializers().len()
+            || listing.inputs.len() != of.formal_inputs().len()
+            || listing.outputs.len() != of.outputs().len()
         {
             return Err(crate::base::source::changed());
         }
@@ -73,11 +63,8 @@ impl<'m> Listing<'m> {
 /// it.
 pub fn annotation_names(patches: &mut Patches<'_>, field: Field) -> Result<Vec<(Field, u32)>> {
     let parameters = patches.fields_numbered(&[field.delimited()?], &[annotation::PARAMETER])?;
-    Ok(parameters
-        .into_iter()
-        .map(|field| (field, annotation::WEIGHT))
-        .chain([(field, annotation::VALUE)])
-        .collect())
+    let weights = parameters.iter().map(|&field| (field, annotation::WEIGHT));
+    Ok(weights.chain([(field, annotation::VALUE)]).collect())
 }
 
 /// The names that quantisation annotations mention.
@@ -107,7 +94,6 @@ pub fn declaration_bytes(model: &Model) -> Result<u64> {
 
 pub fn is_for_training(model: &Model) -> Result<bool> {
     let mut patches = Patches::new(&model.source);
-    Ok(!patches
-        .fields_numbered(&[patches.whole()], &[numbers::model::TRAINING])?
-        .is_empty())
+    let recipes = patches.fields_numbered(&[patches.whole()], &[numbers::model::TRAINING])?;
+    Ok(!recipes.is_empty())
 }

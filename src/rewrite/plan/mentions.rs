@@ -16,32 +16,23 @@ fn along(patches: &mut Patches<'_>, message: Span, path: &[u32]) -> Result<Vec<F
     let mut found = Vec::new();
     for &number in path {
         found = patches.fields_numbered(&messages, &[number])?;
-        messages = found
-            .iter()
-            .map(|field| field.delimited())
-            .collect::<Result<_>>()?;
+        let payloads = found.iter().map(|field| field.delimited());
+        messages = payloads.collect::<Result<_>>()?;
     }
     Ok(found)
 }
 
 /// The names in a node's sharding specifications.
 pub fn in_sharding(patches: &mut Patches<'_>, node: Span) -> Result<Vec<Field>> {
-    along(
-        patches,
-        node,
-        &[node::DEVICES, sharding::SPECIFICATION, sharding::VALUE],
-    )
+    let path = [node::DEVICES, sharding::SPECIFICATION, sharding::VALUE];
+    along(patches, node, &path)
 }
 
 /// Those in a node whose string attributes are names.
 pub fn in_attributes(patches: &mut Patches<'_>, node: Span) -> Result<Vec<Field>> {
-    let mut found = along(patches, node, &[node::ATTRIBUTE, attribute::STRING])?;
-    found.extend(along(
-        patches,
-        node,
-        &[node::ATTRIBUTE, attribute::STRINGS],
-    )?);
-    Ok(found)
+    let single = along(patches, node, &[node::ATTRIBUTE, attribute::STRING])?;
+    let listed = along(patches, node, &[node::ATTRIBUTE, attribute::STRINGS])?;
+    Ok([single, listed].concat())
 }
 
 /// The names in the recipes for training, which run as one graph with the main one.

@@ -17,11 +17,13 @@ use hashbrown::{HashMap, HashSet};
 
 pub use additions::{NewNode, NewWeight, Operator, WeightData};
 pub use ids::IdMap;
+pub use patch::set_type;
 
 use crate::base::error::{Error, Result};
 use crate::base::source::Source;
 use crate::base::wire::Patches;
-use crate::formats::onnx::{encode, proto};
+use crate::formats::onnx::encode::{self, NewAttribute};
+use crate::formats::onnx::proto;
 use crate::ir::{
     DType, Edited, Format, FunctionId, Graph, GraphId, Model, Node, NodeId, TensorId, Type, Value,
     ValueId,
@@ -195,6 +197,12 @@ impl Plan {
         self.contents(graph).added_weights.push(weight);
     }
 
+    /// Makes `value` a weight of its graph. Nothing else may define it any more.
+    pub fn store(&mut self, value: Value<'_>, data: WeightData) {
+        let (graph, value) = (value.graph(), Wire::Old(value.id()));
+        self.add_weight(graph, NewWeight { value, data });
+    }
+
     pub fn set_output(&mut self, node: Node<'_>, slot: usize, value: Wire) {
         let mut outputs = self.outputs(node);
         outputs[slot] = value;
@@ -203,16 +211,10 @@ impl Plan {
 
     /// Passes the inputs of all changed and added nodes through `map`.
     pub fn map_inputs(&mut self, map: impl Fn(Wire) -> Wire) {
-        let changed = self
-            .nodes
-            .values_mut()
-            .filter_map(|change| change.inputs.as_mut());
-        let added = self
-            .added
-            .values_mut()
-            .flatten()
-            .map(|node| &mut node.inputs);
-        for wire in changed.chain(added).flatten() {
+        let changes = self.nodes.values_mut();
+        let changed = changes.filter_map(|change| change.inputs.as_mut());
+        let added = self.added.values_mut().flatten();
+        for wire in changed.chain(added.map(|node| &mut node.inputs)).flatten() {
             *wire = map(*wire);
         }
     }
@@ -263,6 +265,15 @@ impl Position {
 impl Plan {
     pub fn change(&mut self, node: Node<'_>) -> &mut NodeChange {
         self.nodes.entry(node.id()).or_default()
+    }
+
+    pub fn set_attribute(&mut self, node: Node<'_>, name: &str, value: NewAttribute) {
+        let attributes = &mut self.change(node).attributes;
+        attributes.insert(name.into(), Some(value.named(name)));
+    }
+
+    pub fn remove_attribute(&mut self, node: Node<'_>, name: &str) {
+        self.change(node).attributes.insert(name.into(), None);
     }
 
     /// Skipped inputs at the end are left out.
@@ -319,10 +330,16 @@ impl Plan {
 
     /// The new model, which knows which of its declared types have gone stale.
     pub fn apply(&self, model: &Model) -> Result<Rewritten> {
-        let mut new = self.apply_over(model, Patches::new(&model.source))?;
-        let ids = IdMap::trace(self, model, &new);
-        new.edited = self.staleness(model, &ids);
-        Ok(Rewritten { model: new, ids })
+        let mut new = self.apply_traced(model, Patches::new(&model.source))?;
+        new.model.edited = self.staleness(model, &new.ids);
+        Ok(new)
+    }
+
+    /// As [`apply_over`](Self::apply_over), with the map to the new model's ids.
+    pub fn apply_traced<'a>(&'a self, old: &'a Model, patches: Patches<'a>) -> Result<Rewritten> {
+        let model = self.apply_over(old, patches)?;
+        let ids = IdMap::trace(self, old, &model);
+        Ok(Rewritten { model, ids })
     }
 
     /// The new model, with some patches of the caller's too.
@@ -338,32 +355,24 @@ impl Plan {
     }
 
     fn staleness(&self, model: &Model, ids: &IdMap) -> Edited {
-        let changed = self
-            .nodes
-            .keys()
-            .flat_map(|&node| model.node(node).writes());
-        let replaced = model
-            .weights()
-            .filter(|(_, tensor)| self.tensors.contains_key(&tensor.id()));
-        let taken_over = self.added.values().flatten().flat_map(|node| &node.outputs);
         let mut values = Vec::new();
         if !self.keeps_declarations {
-            values.extend(
-                changed
-                    .chain(replaced.map(|(value, _)| value))
-                    .map(Value::id),
-            );
+            for &node in self.nodes.keys() {
+                values.extend(model.node(node).writes().map(Value::id));
+            }
+            for (value, tensor) in model.weights() {
+                if self.tensors.contains_key(&tensor.id()) {
+                    values.push(value.id());
+                }
+            }
+            let taken_over = self.added.values().flatten().flat_map(|node| &node.outputs);
             values.extend(taken_over.filter_map(|wire| wire.old()));
         }
-        let values = values
-            .iter()
-            .chain(&self.stale)
-            .chain(&model.edited.values)
-            .copied();
+        values.extend(self.stale.iter().chain(&model.edited.values));
         let rewires =
             self.nodes.values().any(|change| change.inputs.is_some()) || !self.added.is_empty();
         Edited {
-            values: values.filter_map(|value| ids.value(value)).collect(),
+            values: values.iter().filter_map(|&old| ids.value(old)).collect(),
             rewired: rewires || model.edited.rewired,
         }
     }
@@ -385,11 +394,8 @@ impl Plan {
             return graph.nodes().map(Member::Old).collect();
         };
         let added_at = |position| {
-            self.added
-                .get(&position)
-                .into_iter()
-                .flatten()
-                .map(Member::Added)
+            let nodes = self.added.get(&position).into_iter().flatten();
+            nodes.map(Member::Added)
         };
         let mut members = Vec::new();
         for &node in &contents.nodes {
@@ -407,10 +413,8 @@ impl Plan {
         let Some(contents) = self.graphs.get(&graph.id()) else {
             return graph.initializers().collect();
         };
-        let all = contents
-            .sources(graph.model)
-            .into_iter()
-            .flat_map(Graph::initializers);
+        let sources = contents.sources(graph.model).into_iter();
+        let all = sources.flat_map(Graph::initializers);
         all.filter(|weight| contents.weights.contains(&weight.id()))
             .collect()
     }
@@ -419,16 +423,13 @@ impl Plan {
 impl Contents {
     /// The graphs that it takes from, outermost first.
     fn sources<'m>(&self, model: &'m Model) -> Vec<Graph<'m>> {
-        let ports = self
-            .interface
-            .iter()
-            .flat_map(|interface| interface.inputs.iter().chain(&interface.outputs));
-        let values = ports
-            .map(|port| port.value)
-            .chain(self.weights.iter().copied());
+        let mut values: Vec<_> = self.weights.iter().copied().collect();
+        if let Some(Interface { inputs, outputs }) = &self.interface {
+            values.extend(inputs.iter().chain(outputs).map(|port| port.value));
+        }
         let mut graphs = std::collections::BTreeSet::from([self.source]);
         graphs.extend(self.nodes.iter().map(|&node| model.node(node).graph().id()));
-        graphs.extend(values.map(|value| model.value(value).graph().id()));
+        graphs.extend(values.iter().map(|&value| model.value(value).graph().id()));
         graphs.into_iter().map(|graph| model.graph(graph)).collect()
     }
 }

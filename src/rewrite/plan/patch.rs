@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hashbrown::HashMap;
 
 use super::listing::{Listing, annotation_names};
-use super::{Dependencies, NodeChange, Operator, Plan, Wire, mentions};
+use super::{Dependencies, Operator, Plan, Wire, mentions};
 use crate::base::error::Result;
 use crate::base::source::{Rope, Span};
 use crate::base::text::decode;
@@ -52,6 +52,12 @@ pub fn operator_fields(operator: &Operator) -> Rope {
     fields
 }
 
+/// Replaces the type in the declaration of a value.
+pub fn set_type(patches: &mut Patches<'_>, declaration: Field, new: &proto::Type) -> Result<()> {
+    let field = delimited(value_info::TYPE, encoded(new));
+    patches.set(&[declaration.payload], &[value_info::TYPE], field)
+}
+
 struct Patcher<'a, 'p> {
     plan: &'a Plan,
     model: &'a Model,
@@ -74,14 +80,11 @@ impl<'a> Patcher<'a, '_> {
             .collect();
         let is_renamed = |id: &ValueId| self.plan.names.contains_key(id);
         let is_touched = |node: &Node<'_>| {
+            let mut ports = node.input_ids().iter().chain(node.output_ids());
             !self.plan.removed.contains(&node.id())
                 && (self.plan.change_of(*node).is_some()
                     || node.is(Property::NamesValues)
-                    || node
-                        .input_ids()
-                        .iter()
-                        .chain(node.output_ids())
-                        .any(is_renamed))
+                    || ports.any(is_renamed))
         };
         let touched: Vec<_> = graph.nodes().filter(is_touched).collect();
         if touched.is_empty() && renamed.is_empty() {
@@ -92,10 +95,8 @@ impl<'a> Patcher<'a, '_> {
             let message = listing.node(node.id()).payload;
             self.node(node, message)?;
             let mut fields = mentions::in_sharding(self.patches, message)?;
-            let keeps_attributes = self
-                .plan
-                .change_of(node)
-                .is_none_or(|change| change.attributes.is_empty());
+            let change = self.plan.change_of(node);
+            let keeps_attributes = change.is_none_or(|change| change.attributes.is_empty());
             if node.is(Property::NamesValues) && keeps_attributes {
                 fields.extend(mentions::in_attributes(self.patches, message)?);
             }
@@ -156,11 +157,8 @@ impl<'a> Patcher<'a, '_> {
         listing: &Listing<'_>,
         renamed: &HashMap<&[u8], &[u8]>,
     ) -> Result<()> {
-        let mut mentions: Vec<_> = listing
-            .value_infos
-            .iter()
-            .map(|&field| (field, value_info::NAME))
-            .collect();
+        let declarations = listing.value_infos.iter();
+        let mut mentions: Vec<_> = declarations.map(|&of| (of, value_info::NAME)).collect();
         for &field in &listing.annotations {
             mentions.extend(annotation_names(self.patches, field)?);
         }
@@ -175,34 +173,23 @@ impl<'a> Patcher<'a, '_> {
     fn node(&mut self, of: Node<'a>, message: Span) -> Result<()> {
         let outputs = self.plan.outputs(of);
         for (number, wires) in [(node::INPUT, self.plan.inputs(of)), (node::OUTPUT, outputs)] {
-            self.patches.set(
-                &[message],
-                &[number],
-                names(number, &wires, self.plan, self.model),
-            )?;
+            let fields = names(number, &wires, self.plan, self.model);
+            self.patches.set(&[message], &[number], fields)?;
         }
-        let Some(NodeChange {
-            name,
-            operator,
-            attributes,
-            ..
-        }) = self.plan.change_of(of)
-        else {
+        let Some(change) = self.plan.change_of(of) else {
             return Ok(());
         };
-        if let Some(name) = name {
+        if let Some(name) = &change.name {
             self.set_string(&[message], node::NAME, name.as_bytes())?;
         }
-        if let Some(operator) = operator {
+        if let Some(fields) = change.operator.as_ref().map(operator_fields) {
             let numbers = [node::OP_TYPE, node::DOMAIN, node::OVERLOAD];
-            self.patches
-                .set(&[message], &numbers, operator_fields(operator))?;
+            self.patches.set(&[message], &numbers, fields)?;
         }
-        if attributes.is_empty() {
-            Ok(())
-        } else {
-            self.attributes(message, attributes)
+        if !change.attributes.is_empty() {
+            self.attributes(message, &change.attributes)?;
         }
+        Ok(())
     }
 
     fn attributes(
@@ -287,12 +274,8 @@ impl<'a> Patcher<'a, '_> {
             dtype: Some(dtype),
             ..tensor
         });
-        let new = encoded(&types::encode_like(&new, old.unwrap_or_default()));
-        self.patches.set(
-            &[declaration.payload],
-            &[value_info::TYPE],
-            delimited(value_info::TYPE, new),
-        )
+        let new = types::encode_like(&new, old.unwrap_or_default());
+        set_type(self.patches, declaration, &new)
     }
 
     fn ir_version(&mut self) -> Result<()> {
@@ -332,19 +315,13 @@ impl<'a> Patcher<'a, '_> {
     fn imports(&mut self) -> Result<()> {
         let mut operators = Vec::new();
         for (&node, change) in &self.plan.nodes {
-            operators.extend(
-                change
-                    .operator
-                    .iter()
-                    .map(|operator| (self.model.node(node).graph(), operator)),
-            );
+            if let Some(operator) = &change.operator {
+                operators.push((self.model.node(node).graph(), operator));
+            }
         }
         for (position, nodes) in &self.plan.added {
-            operators.extend(
-                nodes
-                    .iter()
-                    .map(|node| (position.graph(self.model), &node.operator)),
-            );
+            let graph = position.graph(self.model);
+            operators.extend(nodes.iter().map(|node| (graph, &node.operator)));
         }
         let mut done = BTreeSet::new();
         for (graph, operator) in operators {
@@ -352,10 +329,8 @@ impl<'a> Patcher<'a, '_> {
                 .function()
                 .and_then(|function| function.body().origin().last());
             let of_function = function.map(|&message| (message, function::OPSET));
-            for (message, number) in of_function
-                .into_iter()
-                .chain([(self.patches.whole(), model::OPSET)])
-            {
+            let of_model = (self.patches.whole(), model::OPSET);
+            for (message, number) in of_function.into_iter().chain([of_model]) {
                 if done.insert((message.start, &operator.domain)) {
                     self.import(message, number, operator)?;
                 }

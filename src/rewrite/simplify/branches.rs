@@ -18,15 +18,12 @@ fn taken<'m>(facts: &Facts<'m>, node: Node<'m>) -> Option<Graph<'m>> {
     }
     let condition = node.input_at(0)?;
     let inferred = || facts.elements(condition)?.first()?.dim().constant();
-    let holds = facts
+    let stored = facts
         .integers(condition)
-        .and_then(|list| list.first().copied())
-        .or_else(inferred)?
-        != 0;
-    let AttributeValue::Graph(branch) = node
-        .attribute(if holds { "then_branch" } else { "else_branch" })?
-        .value()
-    else {
+        .and_then(|list| list.first().copied());
+    let holds = stored.or_else(inferred)? != 0;
+    let name = if holds { "then_branch" } else { "else_branch" };
+    let AttributeValue::Graph(branch) = node.attribute(name)?.value() else {
         return None;
     };
     let branch = node.model.graph(branch);
@@ -54,31 +51,21 @@ pub fn inline(pass: &mut PassContext<'_, '_>) -> Result<()> {
     let mut branches = HashMap::<NodeId, Graph<'_>>::new();
     let mut dropped = HashSet::<GraphId>::new();
     for node in facts.nodes() {
-        let is_inside_one = || {
-            node.graph()
-                .scopes()
-                .filter_map(Graph::owner)
-                .any(|owner| branches.contains_key(&owner.id()))
-        };
+        let mut owners = node.graph().scopes().filter_map(Graph::owner);
         if let Some(branch) = taken(facts, node)
-            && !is_inside_one()
+            && !owners.any(|owner| branches.contains_key(&owner.id()))
         {
             branches.insert(node.id(), branch);
-            dropped.extend(
-                node.subgraphs()
-                    .filter(|&other| other != branch)
-                    .map(Graph::id),
-            );
+            let others = node.subgraphs().filter(|&other| other != branch);
+            dropped.extend(others.map(Graph::id));
         }
     }
     if branches.is_empty() {
         return Ok(());
     }
     let kept = || {
-        facts
-            .model
-            .graphs()
-            .filter(|graph| !dropped.contains(&graph.id()))
+        let graphs = facts.model.graphs();
+        graphs.filter(|graph| !dropped.contains(&graph.id()))
     };
     let value_names = counts(kept().flat_map(Graph::defined).map(|value| value.name()));
     let node_names = counts(kept().flat_map(Graph::nodes).map(Node::name));
@@ -89,17 +76,12 @@ pub fn inline(pass: &mut PassContext<'_, '_>) -> Result<()> {
         for node in graph.nodes() {
             if let Some(&branch) = branches.get(&node.id()) {
                 nodes.extend(branch.nodes().map(Node::id));
-                for value in branch
-                    .defined()
-                    .filter(|value| value_names[value.name()] > 1)
-                {
+                for value in branch.defined().filter(|own| value_names[own.name()] > 1) {
                     let name = pass.wiring.free_name(value.name());
                     pass.wiring.plan.rename(value.id(), name);
                 }
-                for inner in branch
-                    .nodes()
-                    .filter(|inner| !inner.name().is_empty() && node_names[inner.name()] > 1)
-                {
+                let named = branch.nodes().filter(|inner| !inner.name().is_empty());
+                for inner in named.filter(|inner| node_names[inner.name()] > 1) {
                     pass.wiring.plan.change(inner).name = Some(pass.wiring.free_name(inner.name()));
                 }
                 dissolve(pass, node, branch);
@@ -113,19 +95,14 @@ pub fn inline(pass: &mut PassContext<'_, '_>) -> Result<()> {
 
 fn dissolve(pass: &mut PassContext<'_, '_>, node: Node<'_>, branch: Graph<'_>) {
     let weights = branch.initializers().map(|weight| weight.id());
-    pass.wiring
-        .plan
-        .contents(node.graph())
-        .weights
-        .extend(weights);
-    pass.wiring.plan.remove_node(node);
-    for (inner, outer) in branch
-        .outputs()
-        .zip(node.outputs())
-        .filter(|(_, outer)| !outer.value().is_skipped())
-    {
-        pass.wiring
-            .pass_on(inner, outer.value(), Position::Before(node.id()), "");
+    let plan = &mut pass.wiring.plan;
+    plan.contents(node.graph()).weights.extend(weights);
+    plan.remove_node(node);
+    let position = Position::Before(node.id());
+    for (inner, outer) in branch.outputs().zip(node.outputs()) {
+        if !outer.value().is_skipped() {
+            pass.wiring.pass_on(inner, outer.value(), position, "");
+        }
     }
     pass.note(Simplification::Branch);
 }

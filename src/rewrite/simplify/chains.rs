@@ -148,11 +148,8 @@ fn concats(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
 
 fn slices(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
     let ([_, first], [source]) = op(Slice, &[unshared(Slice, &[X])]).find(node)?;
-    let cuts = [
-        SliceRange::all(pass.facts, first)?,
-        SliceRange::all(pass.facts, node)?,
-    ]
-    .concat();
+    let mut cuts = SliceRange::all(pass.facts, first)?;
+    cuts.extend(SliceRange::all(pass.facts, node)?);
     let repeats_axis = |at: usize| cuts[..at].iter().any(|other| other.axis == cuts[at].axis);
     if node.opset() < Some(10) || (0..cuts.len()).any(repeats_axis) {
         return None;
@@ -206,11 +203,10 @@ fn negated_choice(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> 
 fn padded_conv(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
     let facts = pass.facts;
     let ([_, pad], [image]) = op(Conv, &[unshared(Pad, &[X])]).find(node)?;
-    let filler = pad
-        .input_at(2)
-        .map_or(Some(pad.float("value").unwrap_or(0.0)), |value| {
-            facts.filling(value)
-        })?;
+    let filler = match pad.input_at(2) {
+        Some(value) => facts.filling(value)?,
+        None => pad.float("value").unwrap_or(0.0),
+    };
     let is_plain = filler == 0.0
         && pad.input_at(3).is_none()
         && pad.text("mode").is_none_or(|mode| mode == "constant")

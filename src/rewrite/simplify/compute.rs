@@ -10,6 +10,7 @@ use crate::ir::{DType, Node, Tensor, Value, ValueId};
 use crate::kernels::{self, Operands, Prepared, WideArray};
 use crate::ops::{Family, Standard};
 use crate::rewrite::plan::WeightData;
+use crate::shape::dim::Dim;
 use crate::shape::{Scalar, is_reproducible};
 
 /// The limit on an input or a result. Each element takes about 30 bytes while it is worked on.
@@ -34,10 +35,8 @@ pub fn is_supported(dtype: DType) -> bool {
 /// The sizes of a value that can be held in memory.
 fn sizes(facts: &Facts<'_>, value: Value<'_>) -> Option<Vec<usize>> {
     facts.dtype(value).filter(|&dtype| is_supported(dtype))?;
-    let sizes = facts
-        .shape(value)?
-        .iter()
-        .map(|size| usize::try_from(size.constant()?).ok());
+    let size = |size: &Dim| usize::try_from(size.constant()?).ok();
+    let sizes = facts.shape(value)?.iter().map(size);
     let sizes: Vec<_> = sizes.collect::<Option<_>>()?;
     let bulk = sizes
         .iter()
@@ -124,11 +123,8 @@ pub fn run(
     for value in node.reads().filter(|value| !live.contains_key(&value.id())) {
         weights.insert(value.id(), read(facts.constant(value)?)?);
     }
-    let mut inputs: Vec<_> = node
-        .input_ids()
-        .iter()
-        .map(|id| live.get(id).or(weights.get(id)))
-        .collect();
+    let array = |id| live.get(id).or(weights.get(id));
+    let mut inputs: Vec<_> = node.input_ids().iter().map(array).collect();
     // A running sum in the array's own type loses more than a runtime's sum of partial sums does.
     let summed = match inputs.first() {
         Some(&Some(first)) if node.op().family == Family::Reduction && first.dtype.is_float() => {

@@ -121,10 +121,8 @@ impl<'m> Cse<'m, '_, '_> {
             return;
         };
         self.classes.insert(value.id(), class);
-        let kept = *self
-            .kept
-            .entry((value.graph().id(), class))
-            .or_insert(value);
+        let key = (value.graph().id(), class);
+        let kept = *self.kept.entry(key).or_insert(value);
         if !value.is_output() {
             self.pass
                 .replace(value, kept, Simplification::MergedConstant);
@@ -171,24 +169,18 @@ impl<'m> Cse<'m, '_, '_> {
     /// `own` collects what this graph adds to the values in sight.
     fn merge_repeat(&mut self, node: Node<'m>, first: Value<'m>, own: &mut Vec<Expression>) {
         let expressions = [self.sizes(node, first), self.call(node)];
-        let Some(&earlier) = expressions
-            .iter()
-            .flatten()
-            .find_map(|expression| self.available.get(expression))
-        else {
+        let mut candidates = expressions.iter().flatten();
+        let Some(&earlier) = candidates.find_map(|one| self.available.get(one)) else {
             for expression in expressions.into_iter().flatten() {
-                own.extend(
-                    (!node.graph().is_main() || node.model.functions().len() > 0)
-                        .then(|| expression.clone()),
-                );
+                if !node.graph().is_main() || node.model.functions().len() > 0 {
+                    own.push(expression.clone());
+                }
                 self.available.insert(expression, first);
             }
             return;
         };
-        let others = earlier
-            .producer()
-            .into_iter()
-            .flat_map(|(earlier, _)| earlier.writes().skip(1));
+        let producer = earlier.producer().into_iter();
+        let others = producer.flat_map(|(earlier, _)| earlier.writes().skip(1));
         let pairs = node.writes().zip([earlier].into_iter().chain(others));
         let replaced = pairs
             .filter(|&(value, earlier)| self.pass.wiring.replace(value, earlier))
@@ -200,18 +192,12 @@ impl<'m> Cse<'m, '_, '_> {
 
     fn sizes(&self, node: Node<'m>, value: Value<'m>) -> Option<Expression> {
         let facts = self.pass.facts;
-        let size = |element: &Scalar| {
-            if let Scalar::Int(size) = element {
-                size.known()
-            } else {
-                None
-            }
+        let size = |element: &Scalar| match element {
+            Scalar::Int(size) => size.known(),
+            _ => None,
         };
-        let elements: Vec<_> = facts
-            .elements(value)?
-            .iter()
-            .map(size)
-            .collect::<Option<_>>()?;
+        let elements = facts.elements(value)?.iter().map(size);
+        let elements: Vec<_> = elements.collect::<Option<_>>()?;
         if node.outputs().len() != 1 || !elements.iter().any(|size| size.is_symbolic()) {
             return None;
         }
@@ -261,14 +247,11 @@ impl<'m> Cse<'m, '_, '_> {
         });
         let mut attributes: Vec<_> = spelled.collect::<Option<_>>()?;
         attributes.sort_unstable();
-        let outputs = node
-            .outputs()
-            .map(|port| port.value().is_skipped())
-            .collect();
+        let outputs = node.outputs().map(|port| port.value().is_skipped());
         Some(Expression::Call {
             operator: node.operator_index(),
             inputs,
-            outputs,
+            outputs: outputs.collect(),
             attributes,
         })
     }

@@ -6,12 +6,12 @@ use hashbrown::HashMap;
 use super::facts::Facts;
 use super::shared_axes;
 use crate::base::error::Result;
-use crate::base::wire::{Field, Patches, delimited, encoded};
+use crate::base::wire::{Field, Patches};
 use crate::formats::onnx::numbers::value_info;
 use crate::formats::onnx::proto::{self, axis, r#type::Form};
 use crate::ir::{Size, TensorType, Type, Value};
 use crate::rewrite::plan::listing::Listing;
-use crate::rewrite::plan::{IdMap, Plan, Rewritten};
+use crate::rewrite::plan::{Plan, Rewritten, set_type};
 use crate::rewrite::write::value_info_entry;
 use crate::shape::dim::Dim;
 
@@ -54,12 +54,7 @@ pub fn corrected(facts: &Facts<'_>) -> Result<Option<Rewritten>> {
     if !has_changed {
         return Ok(None);
     }
-    let plan = Plan::default();
-    let new = plan.apply_over(model, patches)?;
-    Ok(Some(Rewritten {
-        ids: IdMap::trace(&plan, model, &new),
-        model: new,
-    }))
+    Plan::default().apply_traced(model, patches).map(Some)
 }
 
 /// Returns whether the declaration was wrong.
@@ -107,7 +102,6 @@ fn correct(
     if *shape == before {
         return Ok(false);
     }
-    let encoded = delimited(value_info::TYPE, encoded(&declared));
-    patches.set(&[field.payload], &[value_info::TYPE], encoded)?;
+    set_type(patches, field, &declared)?;
     Ok(true)
 }

@@ -1,7 +1,6 @@
 //! What is certain about a model's values, whatever it is fed.
 
 use std::cell::OnceCell;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
@@ -13,6 +12,7 @@ use crate::loader::LoadedModel;
 use crate::ops::{Property, Standard};
 use crate::shape::dim::{Dim, Dims};
 use crate::shape::{Content, Fact, Scalar, Shapes};
+use crate::weights::{Element, continue_if};
 
 /// The limit on a list of sizes, axes or bounds.
 const MAX_ITEMS: u64 = 1024;
@@ -55,17 +55,11 @@ impl<'m> Facts<'m> {
         let shapes = model.inference().run_strictly(model);
         let dims = Dims::resume(shapes.table());
         untouchable.extend(model.graphs().flat_map(Graph::formal_inputs).map(Value::id));
-        let gave_up = shapes
-            .problems()
-            .iter()
-            .any(|problem| problem.code == Code::InferenceLimit);
-        let ends_well = |owner: Node<'_>| {
-            !gave_up
-                && owner
-                    .writes()
-                    .all(|value| is_sure(shapes.view(None).fact(value)))
-        };
-        let is_followed = |graph: Graph<'_>| {
+        let mut problems = shapes.problems().iter();
+        let gave_up = problems.any(|problem| problem.code == Code::InferenceLimit);
+        let is_certain = |value| is_sure(shapes.view(None).fact(value));
+        let ends_well = |owner: Node<'m>| !gave_up && owner.writes().all(is_certain);
+        let is_followed = |graph: Graph<'m>| {
             graph.function().is_none() && graph.scopes().filter_map(Graph::owner).all(ends_well)
         };
         Self {
@@ -105,10 +99,8 @@ impl<'m> Facts<'m> {
     }
 
     pub fn shape(&self, value: Value<'_>) -> Option<&[Dim]> {
-        self.fact(value)?
-            .shape
-            .as_deref()
-            .filter(|shape| shape.iter().all(|size| size.is_known()))
+        let shape = self.fact(value)?.shape.as_deref()?;
+        shape.iter().all(|size| size.is_known()).then_some(shape)
     }
 
     pub fn have_one_shape(&self, a: Value<'_>, b: Value<'_>) -> bool {
@@ -132,30 +124,20 @@ impl<'m> Facts<'m> {
         }
     }
 
+    /// A constant of at most `limit` elements.
+    fn bounded<'v>(&self, value: Value<'v>, limit: u64) -> Option<Tensor<'v>> {
+        let tensor = self.constant(value)?;
+        (tensor.element_count()? <= limit).then_some(tensor)
+    }
+
     pub fn integers(&self, value: Value<'_>) -> Option<Vec<i64>> {
-        let tensor = self.constant(value).filter(|tensor| {
-            tensor
-                .element_count()
-                .is_some_and(|count| count <= MAX_ITEMS)
-        })?;
-        tensor
-            .elements(0..MAX_ITEMS)
-            .ok()?
-            .iter()
-            .map(|element| element.to_i64())
-            .collect()
+        let elements = self.bounded(value, MAX_ITEMS)?.elements(0..MAX_ITEMS);
+        elements.ok()?.iter().map(Element::to_i64).collect()
     }
 
     pub fn numbers(&self, value: Value<'_>) -> Option<Vec<f64>> {
-        let tensor = self
-            .constant(value)
-            .filter(|tensor| tensor.element_count().is_some_and(|count| count <= 1 << 20))?;
-        tensor
-            .elements(0..u64::MAX)
-            .ok()?
-            .iter()
-            .map(|element| element.to_f64())
-            .collect()
+        let elements = self.bounded(value, 1 << 20)?.elements(0..u64::MAX);
+        elements.ok()?.iter().map(Element::to_f64).collect()
     }
 
     /// A list that older opsets take as an attribute and newer ones as an input. It is empty if
@@ -173,29 +155,17 @@ impl<'m> Facts<'m> {
         if let Some(Content::Filled(element)) = self.fact(value).map(|fact| &fact.content) {
             return element.number();
         }
-        let tensor = self.constant(value).filter(|tensor| {
-            tensor
-                .element_count()
-                .is_some_and(|count| count <= MAX_SCANNED)
-        })?;
-        let first = tensor
-            .elements(0..1)
-            .ok()?
-            .first()?
-            .to_f64()
-            .filter(|first| [0.0, 1.0].contains(first))?;
+        let tensor = self.bounded(value, MAX_SCANNED)?;
+        let first = tensor.elements(0..1).ok()?.first()?.to_f64()?;
+        if first != 0.0 && first != 1.0 {
+            return None;
+        }
         let mut numbers = Vec::new();
         let mut is_uniform = true;
         let scan = tensor.read(1..u64::MAX, &mut |chunk| {
             chunk.numbers_into(&mut numbers);
-            is_uniform = numbers
-                .iter()
-                .all(|number| number.to_bits() == first.to_bits());
-            if is_uniform {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
+            is_uniform = numbers.iter().all(|one| one.to_bits() == first.to_bits());
+            continue_if(is_uniform)
         });
         (scan.is_ok() && is_uniform).then_some(first)
     }

@@ -14,7 +14,7 @@ use super::pass::{PassContext, Simplification};
 use crate::base::error::Result;
 use crate::ir::{Node, NodeId, Value, ValueId};
 use crate::kernels::WideArray;
-use crate::rewrite::plan::{NewWeight, WeightData, Wire};
+use crate::rewrite::plan::WeightData;
 
 /// A smaller weight is shared by many nodes, and does not tie them together.
 const MIN_CREDITED_BYTES: i64 = 64;
@@ -32,6 +32,7 @@ struct Folding<'m> {
     takers: Vec<u32>,
 }
 
+#[derive(Default)]
 struct Cluster<'m> {
     /// In execution order.
     nodes: Vec<Node<'m>>,
@@ -82,22 +83,15 @@ fn store(
     weights: Vec<(ValueId, WeightData)>,
 ) {
     if !weights.is_empty() {
-        cluster
-            .nodes
-            .iter()
-            .for_each(|_| pass.note(Simplification::Folded));
+        for _ in &cluster.nodes {
+            pass.note(Simplification::Folded);
+        }
         pass.budget.spend(cluster.growth);
     }
     for (id, data) in weights {
         let value = pass.facts.model.value(id);
         pass.wiring.detach(value);
-        pass.wiring.plan.add_weight(
-            value.graph(),
-            NewWeight {
-                value: Wire::Old(id),
-                data,
-            },
-        );
+        pass.wiring.plan.store(value, data);
     }
 }
 
@@ -163,6 +157,12 @@ impl<'m> Folding<'m> {
         self.takers[value.id().index()] > 0
     }
 
+    /// The bytes of the node's results that have to be stored.
+    fn stored_bytes(&self, node: Node<'_>) -> i64 {
+        let stored = node.writes().filter(|value| self.is_taken(value));
+        stored.map(|value| self.bytes(value)).sum()
+    }
+
     fn clusters(&self) -> Vec<Cluster<'m>> {
         let folded = || {
             self.facts
@@ -174,35 +174,24 @@ impl<'m> Folding<'m> {
         let mut growths = HashMap::<NodeId, i64>::new();
         for node in folded() {
             let growth = growths.entry(node.id()).or_default();
-            *growth = node
-                .writes()
-                .filter(|value| self.is_taken(value))
-                .map(|value| self.bytes(value))
-                .sum();
+            *growth = self.stored_bytes(node);
             for input in node.inputs().map(|port| port.value()) {
                 let other = match self.folded_producer(input) {
                     Some(producer) => producer.id(),
                     None if self.bytes(input) == 0 => continue,
                     None => *first_readers.entry(input.id()).or_insert_with(|| {
-                        *growth -= if self.is_taken(&input) {
-                            0
-                        } else {
-                            self.bytes(input)
-                        };
+                        if !self.is_taken(&input) {
+                            *growth -= self.bytes(input);
+                        }
                         node.id()
                     }),
                 };
                 sets.union(node.id().0, other.0);
             }
         }
-        let mut clusters = BTreeMap::new();
+        let mut clusters = BTreeMap::<_, Cluster<'m>>::new();
         for node in folded() {
-            let cluster = clusters
-                .entry(sets.find_mut(node.id().0))
-                .or_insert(Cluster {
-                    nodes: Vec::new(),
-                    growth: 0,
-                });
+            let cluster = clusters.entry(sets.find_mut(node.id().0)).or_default();
             cluster.nodes.push(node);
             cluster.growth += growths[&node.id()];
         }
@@ -211,11 +200,8 @@ impl<'m> Folding<'m> {
 
     /// Leaves the largest results to be computed at run time, until the rest fits.
     fn trim(&mut self, cluster: &mut Cluster<'m>, room: i64) {
-        let stored = cluster
-            .nodes
-            .iter()
-            .flat_map(|node| node.writes())
-            .filter(|value| self.is_taken(value));
+        let results = cluster.nodes.iter().flat_map(|node| node.writes());
+        let stored = results.filter(|value| self.is_taken(value));
         let mut largest: BinaryHeap<_> = stored
             .map(|value| (self.bytes(value), value.id()))
             .collect();
@@ -226,18 +212,10 @@ impl<'m> Folding<'m> {
             let Some(node) = self.folded_producer(value) else {
                 continue;
             };
-            cluster.growth -= node
-                .writes()
-                .filter(|value| self.is_taken(value))
-                .map(|value| self.bytes(value))
-                .sum::<i64>();
+            cluster.growth -= self.stored_bytes(node);
             self.is_folded[node.id().index()] = false;
             // What was to be computed from it has to stay too.
-            for (reader, _) in node
-                .writes()
-                .flat_map(Value::consumers)
-                .filter(|&(reader, _)| !self.is_inferred(reader))
-            {
+            for reader in node.successors().filter(|&next| !self.is_inferred(next)) {
                 largest.extend(reader.writes().map(|value| (MUST_STAY, value.id())));
             }
             for input in node.inputs().map(|port| port.value()) {

@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::ir::{Attributes, DType, Node, Tensor, Value};
 use crate::kernels::WideArray;
 use crate::ops::Standard::{Add, BatchNormalization, Conv, ConvTranspose, Div, Gemm, Mul, Sub};
-use crate::rewrite::plan::{NewWeight, WeightData, Wire};
+use crate::rewrite::plan::{WeightData, Wire};
 use crate::weights::{TensorRef, encode};
 
 /// A node whose result is linear in its weight, plus a bias for each channel.
@@ -31,14 +31,10 @@ struct Scaling {
 
 impl Scaling {
     fn then(&self, next: &Self) -> Self {
+        let scale = |at: usize| self.scales[at] * next.scales[at];
         let shift = |at: usize| self.shifts[at] * next.scales[at] + next.shifts[at];
         Self {
-            scales: self
-                .scales
-                .iter()
-                .zip(&next.scales)
-                .map(|(a, b)| a * b)
-                .collect(),
+            scales: (0..self.scales.len()).map(scale).collect(),
             shifts: (0..self.shifts.len()).map(shift).collect(),
         }
     }
@@ -60,11 +56,8 @@ pub fn fuse(pass: &mut PassContext<'_, '_>) -> Result<()> {
             && !facts.rounding_matters(next)
         {
             let joined = total.then(&scaling);
-            let is_finite = joined
-                .scales
-                .iter()
-                .chain(&joined.shifts)
-                .all(|&number| layer.dtype.round(number).is_finite());
+            let mut numbers = joined.scales.iter().chain(&joined.shifts);
+            let is_finite = numbers.all(|&number| layer.dtype.round(number).is_finite());
             if !is_finite || joined.changes_weight() && !layer.weight.is_read_once() {
                 break;
             }
@@ -148,10 +141,8 @@ impl<'m> Layer<'m> {
             None => vec![0.0; self.channels],
             Some(bias) if self.node.standard() == Some(Gemm) => {
                 let beta = self.node.float("beta").unwrap_or(1.0);
-                self.by_channel(facts, bias)?
-                    .into_iter()
-                    .map(|shift| beta * shift)
-                    .collect()
+                let shifts = self.by_channel(facts, bias)?;
+                shifts.into_iter().map(|shift| beta * shift).collect()
             }
             Some(bias) => self.vector(facts, bias)?,
         };
@@ -181,18 +172,14 @@ impl<'m> Layer<'m> {
                 let [gains, biases, means, variances] =
                     [1, 2, 3, 4].map(|slot| self.vector(facts, reader.input_at(slot)?));
                 let epsilon = reader.float("epsilon").unwrap_or(1e-5);
-                let scales: Vec<_> = gains?
-                    .iter()
-                    .zip(variances?)
-                    .map(|(gain, variance)| gain / (variance + epsilon).sqrt())
-                    .collect();
-                let shifts = biases?
-                    .iter()
-                    .zip(means?)
-                    .zip(&scales)
-                    .map(|((bias, mean), scale)| bias - mean * scale)
-                    .collect();
-                (scales, shifts)
+                let (gains, biases, means, variances) = (gains?, biases?, means?, variances?);
+                let scale = |at: usize| gains[at] / (variances[at] + epsilon).sqrt();
+                let shift = |at: usize| biases[at] - means[at] * scale(at);
+                let channels = || 0..self.channels;
+                (
+                    channels().map(scale).collect(),
+                    channels().map(shift).collect(),
+                )
             }
             _ => return None,
         };
@@ -210,25 +197,17 @@ impl<'m> Layer<'m> {
             let bytes = pass.spill.keep(self.tensor.byte_count(), |out| {
                 self.write_scaled(&scaling.scales, out)
             })?;
-            self.overwrite(
-                pass,
-                self.weight,
-                WeightData::raw(self.dtype, self.tensor.dims(), bytes),
-            );
+            let data = WeightData::raw(self.dtype, self.tensor.dims(), bytes);
+            self.overwrite(pass, self.weight, data);
         }
         let old_bias = self.node.input_at(2);
         if old_bias.is_some() || scaling.shifts.iter().any(|&shift| shift != 0.0) {
-            let shifts = WideArray::floats(
-                self.dtype,
-                vec![self.channels],
-                scaling.shifts.iter().copied(),
-            );
+            let shifts = scaling.shifts.iter().copied();
+            let shifts = WideArray::floats(self.dtype, vec![self.channels], shifts);
             let data = compute::encode(&shifts, pass.spill)?;
             let is_own = |bias: &Value<'_>| {
-                bias.is_read_once()
-                    && bias
-                        .tensor()
-                        .is_some_and(|old| old.dims() == [self.channels as i64])
+                let dims = bias.tensor().map(Tensor::dims);
+                bias.is_read_once() && dims == Some(&[self.channels as i64])
             };
             match old_bias.filter(is_own) {
                 Some(bias) => self.overwrite(pass, bias, data),
@@ -238,11 +217,7 @@ impl<'m> Layer<'m> {
                     pass.wiring.plan.set_input(self.node, 2, bias);
                 }
             }
-            pass.wiring
-                .plan
-                .change(self.node)
-                .attributes
-                .insert("beta".into(), None);
+            pass.wiring.plan.remove_attribute(self.node, "beta");
         }
         pass.wiring.reveal(last);
         pass.wiring
@@ -255,13 +230,7 @@ impl<'m> Layer<'m> {
         pass.wiring.detach(weight);
         let plan = &mut pass.wiring.plan;
         plan.contents(weight.graph()).weights.remove(&weight.id());
-        plan.add_weight(
-            weight.graph(),
-            NewWeight {
-                value: Wire::Old(weight.id()),
-                data,
-            },
-        );
+        plan.store(weight, data);
     }
 
     fn write_scaled(&self, scales: &[f64], out: &mut dyn std::io::Write) -> Result<()> {

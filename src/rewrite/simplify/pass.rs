@@ -137,8 +137,7 @@ impl<'m, 'r> PassContext<'m, 'r> {
     }
 
     pub fn set_attribute(&mut self, node: Node<'_>, name: &str, value: NewAttribute) {
-        let attributes = &mut self.wiring.plan.change(node).attributes;
-        attributes.insert(name.into(), Some(value.named(name)));
+        self.wiring.plan.set_attribute(node, name, value);
     }
 
     /// `None` if nothing was found.

@@ -6,9 +6,9 @@ use super::facts::result;
 use super::pass::{Simplification, Tally};
 use crate::base::error::{Error, Result};
 use crate::base::problem::Code;
-use crate::ir::{DType, Graph, Model, Problem, Size, Storage, Tensor, ValueKind};
+use crate::ir::{DType, Graph, Model, Node, Problem, Size, Storage, Tensor, ValueKind};
 use crate::loader::LoadedModel;
-use crate::rewrite::plan::{NewWeight, Plan, WeightData, Wire};
+use crate::rewrite::plan::{Plan, WeightData};
 use crate::shape::Overrides;
 
 /// The first in which an initializer need not be an input.
@@ -21,10 +21,7 @@ fn is_conflict(problem: &Problem) -> bool {
 /// Refuses a model that has no meaning to keep.
 pub fn require_sound(model: &LoadedModel, overrides: &Overrides) -> Result<()> {
     let shapes = model.shapes_under(&overrides.of_inputs(model.axes()))?;
-    let conflict = shapes
-        .problems()
-        .iter()
-        .find(|problem| is_conflict(problem));
+    let conflict = shapes.problems().iter().find(|found| is_conflict(found));
     // Axes of one name may differ, and then the conflict may be gone.
     let is_certain = || -> Result<bool> {
         let mut apart = Overrides::new();
@@ -42,10 +39,8 @@ pub fn require_sound(model: &LoadedModel, overrides: &Overrides) -> Result<()> {
     };
     let conflict = conflict.map(|problem| {
         let place = problem.node().map_or("", |node| model.node(node).label());
-        format!(
-            "{place} cannot run: {}",
-            problem.message().trim_end_matches('.')
-        )
+        let cause = problem.message().trim_end_matches('.');
+        format!("{place} cannot run: {cause}")
     });
     match model.graphs().find_map(fault_in).or(conflict) {
         Some(fault) => Err(Error::input(format!(
@@ -56,17 +51,13 @@ pub fn require_sound(model: &LoadedModel, overrides: &Overrides) -> Result<()> {
 }
 
 fn fault_in(graph: Graph<'_>) -> Option<String> {
-    let mut used = graph
-        .nodes()
-        .flat_map(|node| node.reads())
-        .chain(graph.outputs());
+    let mut used = graph.nodes().flat_map(Node::reads).chain(graph.outputs());
     if let Some(value) = used.find(|value| value.kind() == ValueKind::Unknown) {
         return Some(format!("nothing defines \"{}\"", value.name()));
     }
     let mut names: HashSet<_> = graph.inputs().map(|input| input.name_id()).collect();
-    let mut made = graph
-        .initializers()
-        .chain(graph.nodes().flat_map(|node| node.writes()));
+    let results = graph.nodes().flat_map(Node::writes);
+    let mut made = graph.initializers().chain(results);
     if let Some(value) = made.find(|value| !names.insert(value.name_id())) {
         return Some(format!("\"{}\" is defined twice", value.name()));
     }
@@ -92,21 +83,12 @@ pub fn plan(model: &Model, tally: &mut Tally) -> Plan {
         plan.contents(graph).nodes = graph.execution_order().into_owned();
     }
     // A function can have no initializers.
-    for node in model
-        .graphs()
-        .filter(|graph| graph.function().is_none())
-        .flat_map(Graph::nodes)
-    {
+    let graphs = model.graphs().filter(|graph| graph.function().is_none());
+    for node in graphs.flat_map(Graph::nodes) {
         let Some(value) = result(node) else { continue };
         if let Some(data) = value.tensor().and_then(as_weight) {
             plan.remove_node(node);
-            plan.add_weight(
-                node.graph(),
-                NewWeight {
-                    value: Wire::Old(value.id()),
-                    data,
-                },
-            );
+            plan.store(value, data);
             tally.add(Simplification::Initializer, 1);
         }
     }

@@ -70,15 +70,9 @@ pub fn names(facts: &Facts<'_>) -> Names {
         let own_name = |axis: usize| own.get(&(usual[axis].as_deref()?, sizes[axis]))?.as_ref();
         // A size that starts here, as that of a broadcast does, has no name to inherit.
         let starts_here = |axis: usize| {
-            let mut inputs = value
-                .producer()
-                .into_iter()
-                .flat_map(|(node, _)| node.reads());
-            let has_it = |input| {
-                facts
-                    .shape(input)
-                    .is_some_and(|of| of.contains(&sizes[axis]))
-            };
+            let producer = value.producer().into_iter();
+            let mut inputs = producer.flat_map(|(node, _)| node.reads());
+            let has_it = |input| facts.shape(input).unwrap_or(&[]).contains(&sizes[axis]);
             usual[axis].is_some() && !inputs.any(has_it)
         };
         if (0..sizes.len()).any(|axis| own_name(axis).is_some() || starts_here(axis)) {

@@ -40,12 +40,8 @@ impl SliceRange {
                 step: steps.get(at).copied().unwrap_or(1),
             })
         };
-        facts
-            .list(slice, "starts", 1)?
-            .into_iter()
-            .enumerate()
-            .map(cut)
-            .collect()
+        let starts = facts.list(slice, "starts", 1)?;
+        starts.into_iter().enumerate().map(cut).collect()
     }
 }
 
@@ -68,10 +64,8 @@ pub fn gather(pass: &mut PassContext<'_, '_>) -> Result<()> {
         match node.standard() {
             Some(Slice) => {
                 if let Some((input, axis, part)) = sliced(facts, node) {
-                    by_axis
-                        .entry((node.graph().id(), input.id(), axis))
-                        .or_default()
-                        .push(part);
+                    let key = (node.graph().id(), input.id(), axis);
+                    by_axis.entry(key).or_default().push(part);
                 }
             }
             Some(SplitToSequence) => _ = of_sequence(pass, node),
@@ -85,24 +79,15 @@ pub fn gather(pass: &mut PassContext<'_, '_>) -> Result<()> {
         let end = parts.iter().try_fold(0, |end, part| {
             (part.first == end).then_some(end + part.length)
         });
-        let earliest = parts
-            .iter()
-            .map(|part| part.taker)
-            .min_by_key(|taker| taker.id());
+        let takers = parts.iter().map(|part| part.taker);
+        let earliest = takers.min_by_key(|taker| taker.id());
         let whole = facts.shape(input).and_then(|shape| shape[axis].constant());
         if let Some(earliest) = earliest
             && end == whole
         {
-            let lengths = parts.iter().map(|part| part.length).collect();
+            let lengths = Lengths::Fixed(parts.iter().map(|part| part.length).collect());
             let takers: Vec<_> = parts.iter().map(|part| Some(part.taker)).collect();
-            split(
-                pass,
-                earliest,
-                input,
-                axis,
-                Lengths::Fixed(lengths),
-                &takers,
-            );
+            split(pass, earliest, input, axis, lengths, &takers);
         }
     }
     Ok(())
@@ -110,27 +95,17 @@ pub fn gather(pass: &mut PassContext<'_, '_>) -> Result<()> {
 
 fn sliced<'m>(facts: &Facts<'m>, slice: Node<'m>) -> Option<(Value<'m>, usize, Part<'m>)> {
     let (input, _) = slice.input_at(0).zip(result(slice))?;
-    let [
-        SliceRange {
-            axis,
-            start,
-            end,
-            step: 1,
-        },
-    ] = *SliceRange::all(facts, slice)?
-    else {
+    let [range @ SliceRange { step: 1, .. }] = *SliceRange::all(facts, slice)? else {
         return None;
     };
-    let (first, length) = index::slice_bounds(start, end, 1, facts.shape(input)?[axis].constant()?);
-    (length > 0).then_some((
-        input,
-        axis,
-        Part {
-            first,
-            length,
-            taker: slice,
-        },
-    ))
+    let size = facts.shape(input)?[range.axis].constant()?;
+    let (first, length) = index::slice_bounds(range.start, range.end, 1, size);
+    let part = Part {
+        first,
+        length,
+        taker: slice,
+    };
+    (length > 0).then_some((input, range.axis, part))
 }
 
 fn of_sequence<'m>(pass: &mut PassContext<'m, '_>, node: Node<'m>) -> Option<()> {

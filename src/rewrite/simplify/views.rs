@@ -20,12 +20,8 @@ fn is_view(facts: &Facts<'_>, node: Node<'_>) -> bool {
     let moves_only_ones = || {
         let shape = facts.shape(node.input_at(0)?)?;
         let order = index::permutation(node.ints("perm")?, shape.len())?;
-        Some(
-            order
-                .into_iter()
-                .filter(|&axis| shape[axis] != 1)
-                .is_sorted(),
-        )
+        let moved = order.into_iter().filter(|&axis| shape[axis] != 1);
+        Some(moved.is_sorted())
     };
     match node.standard() {
         Some(Flatten | Reshape | Squeeze | Unsqueeze) => true,
@@ -95,11 +91,8 @@ pub fn shorten<'m>(
         facts.integers(own).filter(|items| !items.contains(&0))
     };
     let reach = |from: Value<'m>, step| {
-        Some((
-            from,
-            own_target().or_else(|| target(facts, from, node))?,
-            step,
-        ))
+        let items = own_target().or_else(|| target(facts, from, node))?;
+        Some((from, items, step))
     };
     let mut found = None;
     if source != input && input.is_read_once() {
@@ -125,20 +118,15 @@ fn join_unsqueezes<'m>(pass: &mut PassContext<'m, '_>, node: Node<'m>) -> Option
     for step in [first, node] {
         let listed = facts.list(step, "axes", 1)?;
         let rank = is_new.len() + listed.len();
-        let mut axes: Vec<_> = listed
-            .iter()
-            .map(|&axis| index::wrapped(axis, rank))
-            .collect::<Option<_>>()?;
+        let axes = listed.iter().map(|&axis| index::wrapped(axis, rank));
+        let mut axes: Vec<_> = axes.collect::<Option<_>>()?;
         axes.sort_unstable();
         for axis in axes {
             is_new.insert(axis.min(is_new.len()), true);
         }
     }
-    let axes: Vec<_> = (0..)
-        .zip(is_new)
-        .filter(|&(_, is_new)| is_new)
-        .map(|(axis, _)| axis)
-        .collect();
+    let new_axes = (0..is_new.len()).filter(|&axis| is_new[axis]);
+    let axes: Vec<_> = new_axes.map(|axis| axis as i64).collect();
     let mut inputs = vec![Wire::Old(source.id())];
     match node.input_at(1) {
         Some(_) => inputs.push(pass.list(node, "axes", &axes)),

@@ -12,6 +12,7 @@ use crate::ir::{Graph, Model, Size, TensorType, Type, Value, ValueId};
 use crate::loader::LoadedModel;
 use crate::ops::Property;
 use crate::rewrite::plan::listing::Listing;
+use crate::rewrite::plan::set_type;
 use crate::shape::{Axis, AxisNames, Shapes};
 
 /// One entry of a graph's `value_info`.
@@ -58,11 +59,8 @@ pub fn patch(
     let mut stale_in_calls = HashSet::new();
     for call in shapes.calls() {
         let values = model.function(call.function()).values();
-        stale_in_calls.extend(
-            values
-                .filter(|&value| shapes.view(Some(call.id)).is_stale(value))
-                .map(Value::id),
-        );
+        let stale = values.filter(|&value| shapes.view(Some(call.id)).is_stale(value));
+        stale_in_calls.extend(stale.map(Value::id));
     }
     let unnamed_axes = model.axes().iter().filter(|axis| axis.is_unnamed());
     let mut declarer = Declarer {
@@ -93,27 +91,26 @@ fn upstream_of_failed_branches(model: &Model, shapes: &Shapes) -> HashSet<ValueI
             && value.tensor().is_none()
             && found.insert(value.id())
         {
-            pending.extend(
-                node.reads()
-                    .chain(node.subgraphs().flat_map(Graph::outputs)),
-            );
+            pending.extend(node.reads());
+            pending.extend(node.subgraphs().flat_map(Graph::outputs));
         }
     }
     found
+}
+
+pub fn is_branch(graph: Graph<'_>) -> bool {
+    graph
+        .owner()
+        .is_some_and(|node| node.is(Property::Branches))
 }
 
 pub fn failed_branch_results<'m>(
     model: &'m Model,
     shapes: &Shapes,
 ) -> impl Iterator<Item = Value<'m>> {
-    let branches = model.graphs().filter(|graph| {
-        graph
-            .owner()
-            .is_some_and(|owner| owner.is(Property::Branches))
-    });
-    branches
-        .flat_map(Graph::outputs)
-        .filter(|&output| shapes.view(None).fact(output).provenance.failed)
+    let branches = model.graphs().filter(|&graph| is_branch(graph));
+    let results = branches.flat_map(Graph::outputs);
+    results.filter(|&output| shapes.view(None).fact(output).provenance.failed)
 }
 
 impl<'m> Declarer<'m> {
@@ -139,33 +136,17 @@ impl<'m> Declarer<'m> {
         let listing = Listing::of(patches, of)?;
         let mut entries = Vec::new();
         if !of.is_function_body() {
-            entries.extend(
-                listing
-                    .inputs
-                    .iter()
-                    .zip(of.formal_inputs())
-                    .map(|(&field, value)| (field, value, true)),
-            );
-            entries.extend(
-                listing
-                    .outputs
-                    .iter()
-                    .zip(of.outputs())
-                    .map(|(&field, value)| (field, value, true)),
-            );
+            let inputs = listing.inputs.iter().zip(of.formal_inputs());
+            let ports = inputs.chain(listing.outputs.iter().zip(of.outputs()));
+            entries.extend(ports.map(|(&field, value)| (field, value, true)));
         }
-        let named: HashMap<_, _> = of
-            .captures()
-            .chain(of.defined())
-            .map(|value| (value.name_bytes(), value))
-            .collect();
+        let seen = of.captures().chain(of.defined());
+        let named: HashMap<_, _> = seen.map(|value| (value.name_bytes(), value)).collect();
         for &field in &listing.value_infos {
             let name = patches.string_in(field, value_info::NAME)?;
-            entries.extend(
-                named
-                    .get(name.as_slice())
-                    .map(|&value| (field, value, false)),
-            );
+            if let Some(&value) = named.get(name.as_slice()) {
+                entries.push((field, value, false));
+            }
         }
         for &(field, value, is_port) in &entries {
             if of.function().is_none() {
@@ -183,15 +164,10 @@ impl<'m> Declarer<'m> {
             && self.all
             && of.function().is_none()
         {
-            let mut declared: HashSet<_> = entries
-                .iter()
-                .map(|(_, value, _)| value.name_id())
-                .collect();
-            for value in of
-                .nodes()
-                .flat_map(|node| node.writes())
-                .filter(|value| declared.insert(value.name_id()))
-            {
+            let names = entries.iter().map(|(_, value, _)| value.name_id());
+            let mut declared: HashSet<_> = names.collect();
+            let results = of.nodes().flat_map(|node| node.writes());
+            for value in results.filter(|value| declared.insert(value.name_id())) {
                 let found = self.found(value, false);
                 if can_declare(&found) {
                     patches.append(message, value_info_entry(value, &found));
@@ -215,23 +191,15 @@ impl<'m> Declarer<'m> {
         let old = patches.decode::<proto::ValueInfo>(field)?.r#type;
         let declared = types::convert(old.as_ref());
         let found = self.found(value, needs_rank);
-        let stale = stale || self.contradicts(&declared, &found);
-        let new = self.merged(
-            &declared,
-            &found,
-            DeclarationMode {
-                stale,
-                fills: self.all || needs_rank,
-                needs_rank,
-            },
-        );
+        let mode = DeclarationMode {
+            stale: stale || self.contradicts(&declared, &found),
+            fills: self.all || needs_rank,
+            needs_rank,
+        };
+        let new = self.merged(&declared, &found, mode);
         if new != declared && can_declare(&new) {
             let new = types::encode_like(&new, old.unwrap_or_default());
-            patches.set(
-                &[field.payload],
-                &[value_info::TYPE],
-                delimited(value_info::TYPE, encoded(&new)),
-            )?;
+            set_type(patches, field, &new)?;
         }
         Ok(())
     }

@@ -9,9 +9,8 @@ use crate::base::problem::Code;
 use crate::base::wire::Patches;
 use crate::ir::Model;
 use crate::loader::LoadedModel;
-use crate::ops::Property;
 use crate::rewrite::extract::{self, Cut, Sizes};
-use crate::rewrite::plan::{IdMap, Plan, Rewritten, require_onnx};
+use crate::rewrite::plan::{Plan, Rewritten, require_onnx};
 use crate::shape::{Branches, Inference, Overrides, Shapes};
 use std::sync::Arc;
 
@@ -24,15 +23,11 @@ pub struct Draft {
 
 fn fails_in_a_branch(model: &Model) -> bool {
     let is_conflict = |problem: &crate::ir::Problem| problem.code == Code::ShapeConflict;
-    model.graphs().any(|graph| {
-        graph
-            .owner()
-            .is_some_and(|owner| owner.is(Property::Branches))
-    }) && Inference::new(model)
-        .run_undecided(model, &Overrides::new())
-        .problems()
-        .iter()
-        .any(is_conflict)
+    if !model.graphs().any(declare::is_branch) {
+        return false;
+    }
+    let shapes = Inference::new(model).run_undecided(model, &Overrides::new());
+    shapes.problems().iter().any(is_conflict)
 }
 
 /// The changes that declare the overrides, and correct what they and edits have made stale.
@@ -45,36 +40,23 @@ struct Declared<'m> {
 impl<'m> Declared<'m> {
     fn new(model: &'m LoadedModel, overrides: &Overrides, options: &SaveOptions) -> Result<Self> {
         require_onnx(model)?;
+        let cautiously = |branches| model.inference().run_cautiously(model, overrides, branches);
         let mut shapes = model.shapes_under(overrides)?;
         if shapes.is_disputed {
-            shapes = model
-                .inference()
-                .run_cautiously(model, overrides, Branches::Taken)
-                .into();
+            shapes = cautiously(Branches::Taken).into();
         }
         // The checker and onnxruntime infer the branches that never run too, and refuse the model
         // if one cannot.
-        let has_failed_branch = declare::failed_branch_results(model, &shapes)
-            .next()
-            .is_some();
-        let inner = has_failed_branch.then(|| {
-            model
-                .inference()
-                .run_cautiously(model, overrides, Branches::All)
-        });
+        let failed = declare::failed_branch_results(model, &shapes).next();
+        let of_all_branches = failed.map(|_| cautiously(Branches::All));
+        let inner = of_all_branches.as_ref().unwrap_or(&shapes);
         let mut patches = Patches::new(&model.source);
-        declare::patch(
-            &mut patches,
-            model,
-            [&shapes, inner.as_ref().unwrap_or(&shapes)],
-            options.all_shapes,
-        )?;
+        declare::patch(&mut patches, model, [&shapes, inner], options.all_shapes)?;
         let mut plan = Plan::default();
-        for graph in model
-            .graphs()
-            .filter(|graph| model.edited.rewired && graph.is_unsorted())
-        {
-            plan.contents(graph).nodes = graph.execution_order().into_owned();
+        if model.edited.rewired {
+            for graph in model.graphs().filter(|graph| graph.is_unsorted()) {
+                plan.contents(graph).nodes = graph.execution_order().into_owned();
+            }
         }
         Ok(Self {
             plan,
@@ -86,16 +68,9 @@ impl<'m> Declared<'m> {
 
 /// The model as it would be saved with these overrides.
 pub fn declared(model: &LoadedModel, overrides: &Overrides) -> Result<Rewritten> {
-    let Declared { plan, patches, .. } = Declared::new(
-        model,
-        &overrides.of_inputs(model.axes()),
-        &SaveOptions::new(),
-    )?;
-    let new = plan.apply_over(model, patches)?;
-    Ok(Rewritten {
-        ids: IdMap::trace(&plan, model, &new),
-        model: new,
-    })
+    let overrides = overrides.of_inputs(model.axes());
+    let Declared { plan, patches, .. } = Declared::new(model, &overrides, &SaveOptions::new())?;
+    plan.apply_traced(model, patches)
 }
 
 impl Draft {
@@ -119,16 +94,10 @@ impl Draft {
                 stands_alone: false,
             });
         };
-        if cut
-            .inputs
-            .iter()
-            .chain(&cut.outputs)
-            .any(|&port| shapes.view(None).fact(port).shape.is_none())
-        {
-            shapes = model
-                .inference()
-                .run_resolving_if_ranks(model, overrides)
-                .into();
+        let mut ports = cut.inputs.iter().chain(&cut.outputs);
+        if ports.any(|&port| shapes.view(None).fact(port).shape.is_none()) {
+            let with_ranks = model.inference().run_resolving_if_ranks(model, overrides);
+            shapes = with_ranks.into();
         }
         let part = |sizes| -> Result<Self> {
             let mut plan = plan.clone();

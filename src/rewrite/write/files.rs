@@ -106,21 +106,14 @@ impl AtomicFile {
     pub fn fill(&self, write: impl FnOnce(&mut dyn io::Write) -> Result<()>) -> Result<()> {
         let mut out = BufWriter::with_capacity(1 << 16, self.file.as_file());
         write(&mut out)?;
-        Ok(out
-            .into_inner()
-            .map_err(io::IntoInnerError::into_error)?
-            .sync_all()?)
+        let file = out.into_inner().map_err(io::IntoInnerError::into_error)?;
+        Ok(file.sync_all()?)
     }
 
     /// A signal waits until all have their names, so that a model and its data stay a pair.
     pub fn publish(all: impl Iterator<Item = Self>) -> Result<()> {
         let (moves, _listed): (Vec<_>, Vec<_>) = all
-            .map(|pending| {
-                (
-                    (pending.file, pending.path, pending.overwrite),
-                    pending.listed,
-                )
-            })
+            .map(|one| ((one.file, one.path, one.overwrite), one.listed))
             .unzip();
         let _held = unfinished();
         for (file, path, overwrite) in moves {

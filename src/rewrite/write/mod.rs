@@ -134,10 +134,7 @@ impl LoadedModel {
         options: &SaveOptions,
     ) -> Result<Saved> {
         let cut = Cut::between(self, from, to)?;
-        Draft::new(self, self.overrides(), Some(&cut), options)?.save(
-            path.as_ref(),
-            options,
-            &|_| {},
-        )
+        let draft = Draft::new(self, self.overrides(), Some(&cut), options)?;
+        draft.save(path.as_ref(), options, &|_| {})
     }
 }

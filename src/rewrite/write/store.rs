@@ -46,11 +46,8 @@ fn free_to_move(model: &Model) -> HashSet<TensorId> {
 }
 
 fn files_of(tensors: &[Tensor<'_>]) -> String {
-    let names: std::collections::BTreeSet<_> = tensors
-        .iter()
-        .filter_map(|tensor| tensor.location())
-        .collect();
-    some_of(names)
+    let names = tensors.iter().filter_map(|tensor| tensor.location());
+    some_of(std::collections::BTreeSet::from_iter(names))
 }
 
 pub struct Store<'a> {
@@ -139,11 +136,8 @@ impl<'a> Store<'a> {
     /// `model.onnx.data`, unless that file is being read, or the new model means another by the name.
     fn data_name(&self, path: &Path, lost: &[Tensor<'_>]) -> String {
         let stem = path.file_name().unwrap_or_default().to_string_lossy();
-        let lost: HashSet<_> = lost
-            .iter()
-            .filter_map(|tensor| tensor.location())
-            .map(|name| name.trim_start_matches("./"))
-            .collect();
+        let lost = lost.iter().filter_map(|tensor| tensor.location());
+        let lost: HashSet<_> = lost.map(|name| name.trim_start_matches("./")).collect();
         let is_free = |name: &String| {
             let data = path.with_file_name(name);
             !lost.contains(name.as_str())
@@ -167,12 +161,8 @@ impl<'a> Store<'a> {
         data_name: &str,
     ) -> Result<Plan<'a>> {
         if !self.options.external_data {
-            let plan = self.plan(
-                moved
-                    .iter()
-                    .map(|&tensor| (tensor, !self.draft.stands_alone)),
-                data_name,
-            )?;
+            let outside = !self.draft.stands_alone;
+            let plan = self.plan(moved.iter().map(|&tensor| (tensor, outside)), data_name)?;
             if plan.model.len() <= self.max_model_bytes {
                 return Ok(plan);
             }
@@ -276,16 +266,10 @@ fn write_data(tensors: &[(u64, Tensor<'_>)], out: &mut dyn Write) -> Result<()> 
 fn write_model(rope: &Rope, model: &Model, out: &mut dyn Write) -> Result<()> {
     rope.pieces().try_for_each(|piece| match *piece {
         Piece::New(ref bytes) => Ok(out.write_all(bytes)?),
-        Piece::Kept(span) => copy(
-            span,
-            |offset, buffer| model.source.read_at(offset, buffer),
-            out,
-        ),
-        Piece::Spilled(ref file, span) => copy(
-            span,
-            |offset, buffer| read_file_at(file, offset, buffer),
-            out,
-        ),
+        Piece::Kept(span) => copy(span, |at, bytes| model.source.read_at(at, bytes), out),
+        Piece::Spilled(ref file, span) => {
+            copy(span, |at, bytes| read_file_at(file, at, bytes), out)
+        }
         Piece::Foreign(index) => model.tensor(TensorId(index as u32)).write_raw(out),
     })
 }
