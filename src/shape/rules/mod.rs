@@ -72,11 +72,8 @@ pub struct Rule {
 impl Rule {
     pub fn apply(self, c: &mut Call<'_>) {
         for output in 0..c.node.output_ids().len() {
-            let dtype = self
-                .types
-                .get(output)
-                .or(self.types.last())
-                .and_then(|typed| typed.resolve(c));
+            let source = self.types.get(output).or(self.types.last());
+            let dtype = source.and_then(|source| source.resolve(c));
             c.outputs.push(Fact::tensor(dtype, None));
         }
         (self.infer)(c);
@@ -346,28 +343,17 @@ const DOMAINS: [(&str, &[RuleRow]); 10] = [
 type ControlRule = for<'a> fn(&mut InferencePass<'a>, Node<'a>) -> Option<Outputs>;
 
 /// The operators that run other graphs, by domain and name.
+#[rustfmt::skip]
 const CONTROL: &[(&str, &str, ControlRule)] = &[
     (ops::STANDARD, "If", |run, node| run.infer_if(node)),
     (ops::STANDARD, "Loop", |run, node| run.infer_loop(node)),
     (ops::STANDARD, "Scan", |run, node| run.infer_scan(node)),
-    (ops::STANDARD, "SequenceMap", |run, node| {
-        run.map_sequence(node)
-    }),
-    (ops::MICROSOFT, "BeamSearch", |run, node| {
-        run.beam_search(node)
-    }),
-    (ops::MICROSOFT, "WhisperBeamSearch", |run, node| {
-        run.beam_search(node)
-    }),
-    (ops::MICROSOFT, "GreedySearch", |run, node| {
-        run.single_search(node)
-    }),
-    (ops::MICROSOFT, "Sampling", |run, node| {
-        run.single_search(node)
-    }),
-    (ops::PADDLE, "conditional_block", |run, node| {
-        run.conditional_block(node)
-    }),
+    (ops::STANDARD, "SequenceMap", |run, node| run.map_sequence(node)),
+    (ops::MICROSOFT, "BeamSearch", |run, node| run.beam_search(node)),
+    (ops::MICROSOFT, "WhisperBeamSearch", |run, node| run.beam_search(node)),
+    (ops::MICROSOFT, "GreedySearch", |run, node| run.single_search(node)),
+    (ops::MICROSOFT, "Sampling", |run, node| run.single_search(node)),
+    (ops::PADDLE, "conditional_block", |run, node| run.conditional_block(node)),
     (ops::PADDLE, "while", |run, node| run.while_block(node)),
 ];
 
