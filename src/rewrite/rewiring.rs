@@ -14,7 +14,7 @@ pub struct Rewiring<'m> {
     pub plan: Plan,
     replaced: HashMap<ValueId, Wire>,
     /// The values that have taken over the name of an output.
-    heirs: HashSet<ValueId>,
+    renamed_to_outputs: HashSet<ValueId>,
     /// For each name that was made or tried, the next number to try behind it.
     made_names: HashMap<String, usize>,
     nested: Nested<'m>,
@@ -35,7 +35,7 @@ impl<'m> Rewiring<'m> {
             model,
             plan: Plan::default(),
             replaced: HashMap::new(),
-            heirs: HashSet::new(),
+            renamed_to_outputs: HashSet::new(),
             made_names: HashMap::new(),
             nested,
         }
@@ -84,7 +84,7 @@ impl<'m> Rewiring<'m> {
         if by == value || value.is_output() && !self.keep_name(value, by) {
             return false;
         }
-        self.reveal(by);
+        self.unshadow(by);
         self.redirect(value, wire);
         true
     }
@@ -103,13 +103,13 @@ impl<'m> Rewiring<'m> {
             && by.graph() == output.graph()
             && !by.is_output()
             && output.name().as_bytes() == output.name_bytes()
-            && self.heirs.insert(by.id());
+            && self.renamed_to_outputs.insert(by.id());
         if !can_inherit && producer.standard() == Some(Standard::Identity) {
             return false;
         }
         let is_gone = self.detach(output);
         if can_inherit {
-            self.reveal(output);
+            self.unshadow(output);
             self.plan.rename(by.id(), output.name());
         } else {
             let name = if is_gone { producer.name() } else { "" };
@@ -145,7 +145,7 @@ impl<'m> Rewiring<'m> {
     }
 
     /// Renames the values of inner graphs that would hide this one.
-    pub fn reveal(&mut self, value: Value<'m>) {
+    pub fn unshadow(&mut self, value: Value<'m>) {
         let key = (value.graph().id(), value.name_bytes());
         for namesake in self.nested.remove(&key).unwrap_or_default() {
             let name = self.free_name(namesake.name());
@@ -156,7 +156,7 @@ impl<'m> Rewiring<'m> {
     /// Makes `node` read these values and nothing else.
     pub fn set_inputs(&mut self, node: Node<'_>, inputs: Vec<Wire>) {
         for id in inputs.iter().filter_map(|wire| wire.old()) {
-            self.reveal(self.model.value(id));
+            self.unshadow(self.model.value(id));
         }
         self.plan.change(node).inputs = Some(inputs);
     }

@@ -13,10 +13,10 @@ use crate::ops::{Family, STANDARD, Standard};
 const MAX_SOURCES: usize = 256;
 
 pub fn refused_nodes(model: &LoadedModel) -> HashSet<NodeId> {
-    let is_softened = |problem: &&Problem| {
+    let is_downgraded = |problem: &&Problem| {
         problem.code == Code::ShapeConflict && problem.severity == Severity::Warning
     };
-    let conflicts = model.free_shapes().problems().iter().filter(is_softened);
+    let conflicts = model.free_shapes().problems().iter().filter(is_downgraded);
     let is_seen = |&id: &NodeId| {
         let node = model.node(id);
         (is_plain(node) || node.standard() == Some(Standard::Concat))
@@ -28,7 +28,7 @@ pub fn refused_nodes(model: &LoadedModel) -> HashSet<NodeId> {
         .collect()
 }
 
-pub fn harden(problem: &mut Problem) {
+pub fn promote_to_error(problem: &mut Problem) {
     problem.severity = Severity::Error;
     problem.message += " But onnxruntime checks every subgraph as it loads the model.";
 }

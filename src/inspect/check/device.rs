@@ -51,7 +51,7 @@ fn at_value_alone(code: Code, value: Value<'_>, message: String) -> Problem {
 }
 
 fn free_axes(model: &LoadedModel, found: &mut Vec<Problem>) {
-    let mut said = hashbrown::HashSet::new();
+    let mut reported = hashbrown::HashSet::new();
     for input in model.main_graph().inputs() {
         let name = input.name();
         let known = model.shapes().type_of(input);
@@ -64,7 +64,7 @@ fn free_axes(model: &LoadedModel, found: &mut Vec<Problem>) {
             continue;
         };
         for (position, size) in shape.iter().enumerate() {
-            if !matches!(size, Size::Fixed(_)) && said.insert(size.clone()) {
+            if !matches!(size, Size::Fixed(_)) && reported.insert(size.clone()) {
                 let message = format!(
                     "Axis {position} of the input {name} is free ({size}). Set it with --axis, \
                      and save the model with it."

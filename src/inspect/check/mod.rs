@@ -68,7 +68,7 @@ impl Verdict {
         for problem in &mut all {
             let is_refused = problem.is_among(&self.refused_at_load);
             if is_refused && problem.code == Code::ShapeConflict && !problem.is_error() {
-                at_load::harden(problem);
+                at_load::promote_to_error(problem);
             }
         }
         all

@@ -8,7 +8,7 @@ use crate::ir::{Model, Problem};
 pub struct SimilarProblems(pub Vec<usize>);
 
 /// The message without the names and the sizes that differ from place to place.
-fn gist(model: &Model, problem: &Problem) -> String {
+fn message_template(model: &Model, problem: &Problem) -> String {
     let node = problem.node().map(|node| model.node(node));
     let of_value = problem.value.map(|value| model.value(value).name());
     let name = of_value.or(node.map(|node| node.label()));
@@ -26,7 +26,11 @@ pub fn group_similar(model: &Model, problems: &[Problem]) -> Vec<SimilarProblems
     let mut groups: Vec<SimilarProblems> = Vec::new();
     let mut positions = HashMap::new();
     for (index, problem) in problems.iter().enumerate() {
-        let key = (problem.code, problem.severity.name(), gist(model, problem));
+        let key = (
+            problem.code,
+            problem.severity.name(),
+            message_template(model, problem),
+        );
         let position = *positions.entry(key).or_insert(groups.len());
         match groups.get_mut(position) {
             Some(group) => group.0.push(index),

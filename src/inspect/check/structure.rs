@@ -14,7 +14,7 @@ use crate::trees::ensemble::{Ensemble, Ensembles};
 /// Findings of equal severity are listed in this order.
 const OF_EACH_GRAPH: &[fn(Graph<'_>, &mut Vec<Problem>)] = &[order, names::duplicates, dead_nodes];
 const OF_THE_MODEL: &[fn(&LoadedModel, &mut Vec<Problem>)] = &[
-    loose_ends,
+    dangling_and_unused,
     names::redefinitions,
     names::functions,
     recursion,
@@ -88,11 +88,11 @@ fn dead_nodes(graph: Graph<'_>, found: &mut Vec<Problem>) {
     );
 }
 
-fn loose_ends(model: &LoadedModel, found: &mut Vec<Problem>) {
-    found.extend(model.values().filter_map(loose_end));
+fn dangling_and_unused(model: &LoadedModel, found: &mut Vec<Problem>) {
+    found.extend(model.values().filter_map(dangling_or_unused));
 }
 
-fn loose_end(value: Value<'_>) -> Option<Problem> {
+fn dangling_or_unused(value: Value<'_>) -> Option<Problem> {
     let name = value.name();
     let problem = |code, severity, message| Some(Problem::at_value(code, severity, value, message));
     match value.kind() {

@@ -72,9 +72,11 @@ fn missing_imports(model: &Model, found: &mut Vec<Problem>) {
         return;
     }
     for root in model.roots() {
-        let mut said = HashSet::new();
+        let mut reported = HashSet::new();
         let nodes = root.walk().nodes();
-        for node in nodes.filter(|node| is_missing(node.operator()) && said.insert(node.domain())) {
+        for node in
+            nodes.filter(|node| is_missing(node.operator()) && reported.insert(node.domain()))
+        {
             let domain = domain_text(node.domain());
             let (severity, message) = match (root.function(), opset_of(node)) {
                 (Some(function), _) => {

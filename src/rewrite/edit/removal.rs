@@ -115,7 +115,7 @@ impl<'m> Batch<'m> {
             }
             None => None,
         };
-        self.rewiring.reveal(by);
+        self.rewiring.unshadow(by);
         self.rewiring.redirect(result, source);
         let Some(output) = output else {
             return Ok(None);

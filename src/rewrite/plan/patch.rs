@@ -100,11 +100,11 @@ impl<'a> Patcher<'a, '_> {
             if node.is(Property::NamesValues) && keeps_attributes {
                 fields.extend(mentions::in_attributes(self.patches, message)?);
             }
-            self.respell(fields, &renamed)?;
+            self.rename_fields(fields, &renamed)?;
         }
         if graph.is_main() && !renamed.is_empty() {
             let fields = mentions::in_training(self.patches)?;
-            self.respell(fields, &renamed)?;
+            self.rename_fields(fields, &renamed)?;
         }
         if !renamed.is_empty() {
             self.rename_ports(graph, &listing)?;
@@ -115,7 +115,7 @@ impl<'a> Patcher<'a, '_> {
     }
 
     /// Each of `fields` is a name.
-    fn respell(&mut self, fields: Vec<Field>, renamed: &HashMap<&[u8], &[u8]>) -> Result<()> {
+    fn rename_fields(&mut self, fields: Vec<Field>, renamed: &HashMap<&[u8], &[u8]>) -> Result<()> {
         for field in fields {
             if let Some(name) = renamed.get(self.patches.bytes(field)?) {
                 self.patches.replace(field, string(field.number, name));

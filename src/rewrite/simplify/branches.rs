@@ -84,7 +84,7 @@ pub fn inline(pass: &mut PassContext<'_, '_>) -> Result<()> {
                 for inner in named.filter(|inner| node_names[inner.name()] > 1) {
                     pass.wiring.plan.change(inner).name = Some(pass.wiring.free_name(inner.name()));
                 }
-                dissolve(pass, node, branch);
+                splice_branch(pass, node, branch);
             }
             nodes.push(node.id());
         }
@@ -93,7 +93,7 @@ pub fn inline(pass: &mut PassContext<'_, '_>) -> Result<()> {
     Ok(())
 }
 
-fn dissolve(pass: &mut PassContext<'_, '_>, node: Node<'_>, branch: Graph<'_>) {
+fn splice_branch(pass: &mut PassContext<'_, '_>, node: Node<'_>, branch: Graph<'_>) {
     let weights = branch.initializers().map(|weight| weight.id());
     let plan = &mut pass.wiring.plan;
     plan.contents(node.graph()).weights.extend(weights);

@@ -93,7 +93,7 @@ fn cast_to_known_type(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<
         return None;
     }
     let to = pass.facts.dtype(like)?;
-    pass.turn(node, Cast, vec![wire(input)]);
+    pass.replace_operator(node, Cast, vec![wire(input)]);
     pass.set_attribute(node, "to", NewAttribute::Int(to.onnx_code().into()));
     Some(())
 }
@@ -174,7 +174,8 @@ fn reciprocal(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
     let of_division = || {
         let mut all = op(Mul, &[X, unshared(Div, &[Y, Z])]).matches(node);
         all.find_map(|([_, division], [x, one, y])| {
-            let inverts = facts.filling(one)? == 1.0 && facts.have_one_shape(y, result(division)?);
+            let inverts =
+                facts.splat_value(one)? == 1.0 && facts.have_one_shape(y, result(division)?);
             inverts.then_some([x, y])
         })
     };
@@ -188,7 +189,7 @@ fn reciprocal(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
     {
         return None;
     }
-    pass.turn(node, Div, vec![wire(x), wire(y)]);
+    pass.replace_operator(node, Div, vec![wire(x), wire(y)]);
     Some(())
 }
 
@@ -204,7 +205,7 @@ fn padded_conv(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
     let facts = pass.facts;
     let ([_, pad], [image]) = op(Conv, &[unshared(Pad, &[X])]).find(node)?;
     let filler = match pad.input_at(2) {
-        Some(value) => facts.filling(value)?,
+        Some(value) => facts.splat_value(value)?,
         None => pad.float("value").unwrap_or(0.0),
     };
     let is_plain = filler == 0.0

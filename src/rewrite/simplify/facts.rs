@@ -24,7 +24,7 @@ pub struct Facts<'m> {
     pub dims: Dims,
     shapes: Shapes,
     /// The initializers that callers may replace, or that annotations name.
-    untouchable: HashSet<ValueId>,
+    pinned: HashSet<ValueId>,
     /// By graph: inference has followed it to the end.
     is_followed: Vec<bool>,
     rounding_matters: OnceCell<ValueSet>,
@@ -51,10 +51,10 @@ fn is_sure(fact: &Fact) -> bool {
 }
 
 impl<'m> Facts<'m> {
-    pub fn of(model: &'m LoadedModel, mut untouchable: HashSet<ValueId>) -> Self {
+    pub fn of(model: &'m LoadedModel, mut pinned: HashSet<ValueId>) -> Self {
         let shapes = model.inference().run_strictly(model);
         let dims = Dims::resume(shapes.table());
-        untouchable.extend(model.graphs().flat_map(Graph::formal_inputs).map(Value::id));
+        pinned.extend(model.graphs().flat_map(Graph::formal_inputs).map(Value::id));
         let mut problems = shapes.problems().iter();
         let gave_up = problems.any(|problem| problem.code == Code::InferenceLimit);
         let is_certain = |value| is_sure(shapes.view(None).fact(value));
@@ -69,7 +69,7 @@ impl<'m> Facts<'m> {
             sign_of_zero_matters: OnceCell::new(),
             dims,
             shapes,
-            untouchable,
+            pinned,
         }
     }
 
@@ -113,7 +113,7 @@ impl<'m> Facts<'m> {
             tensor.storage(),
             Storage::Sparse { .. } | Storage::Broken(_)
         );
-        (!is_odd && !self.untouchable.contains(&value.id())).then_some(tensor)
+        (!is_odd && !self.pinned.contains(&value.id())).then_some(tensor)
     }
 
     /// The elements that inference has worked out, some of which may be expressions.
@@ -151,7 +151,7 @@ impl<'m> Facts<'m> {
     }
 
     /// The number that all elements are, bit for bit.
-    pub fn filling(&self, value: Value<'_>) -> Option<f64> {
+    pub fn splat_value(&self, value: Value<'_>) -> Option<f64> {
         if let Some(Content::Filled(element)) = self.fact(value).map(|fact| &fact.content) {
             return element.number();
         }

@@ -31,7 +31,7 @@ pub fn join(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
     } else {
         Array::of_numbers(dtype, vec![1], [element.number()?].into_iter())?
     };
-    pass.turn(node, ConstantOfShape, vec![Wire::Old(sizes.id())]);
+    pass.replace_operator(node, ConstantOfShape, vec![Wire::Old(sizes.id())]);
     pass.set_attribute(node, "value", NewAttribute::Tensor(filling));
     Some(())
 }

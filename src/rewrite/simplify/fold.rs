@@ -29,7 +29,7 @@ struct Folding<'m> {
     /// By node.
     is_folded: Vec<bool>,
     /// By value: how many outputs, and inputs of nodes that stay, take it.
-    takers: Vec<u32>,
+    use_counts: Vec<u32>,
 }
 
 #[derive(Default)]
@@ -101,7 +101,7 @@ impl<'m> Folding<'m> {
         let mut folding = Self {
             facts,
             is_folded: vec![false; model.node_id_count()],
-            takers: vec![0; model.value_id_count()],
+            use_counts: vec![0; model.value_id_count()],
         };
         for node in facts.nodes() {
             let inputs = || {
@@ -116,11 +116,11 @@ impl<'m> Folding<'m> {
                     && compute::is_possible(facts, node);
             folding.is_folded[node.id().index()] = is_folded;
             if !is_folded {
-                inputs().for_each(|value| folding.takers[value.id().index()] += 1);
+                inputs().for_each(|value| folding.use_counts[value.id().index()] += 1);
             }
         }
         for output in model.graphs().flat_map(|graph| graph.outputs()) {
-            folding.takers[output.id().index()] += 1;
+            folding.use_counts[output.id().index()] += 1;
         }
         folding
     }
@@ -153,13 +153,13 @@ impl<'m> Folding<'m> {
         }
     }
 
-    fn is_taken(&self, value: &Value<'_>) -> bool {
-        self.takers[value.id().index()] > 0
+    fn is_used_outside(&self, value: &Value<'_>) -> bool {
+        self.use_counts[value.id().index()] > 0
     }
 
     /// The bytes of the node's results that have to be stored.
     fn stored_bytes(&self, node: Node<'_>) -> i64 {
-        let stored = node.writes().filter(|value| self.is_taken(value));
+        let stored = node.writes().filter(|value| self.is_used_outside(value));
         stored.map(|value| self.bytes(value)).sum()
     }
 
@@ -180,7 +180,7 @@ impl<'m> Folding<'m> {
                     Some(producer) => producer.id(),
                     None if self.bytes(input) == 0 => continue,
                     None => *first_readers.entry(input.id()).or_insert_with(|| {
-                        if !self.is_taken(&input) {
+                        if !self.is_used_outside(&input) {
                             *growth -= self.bytes(input);
                         }
                         node.id()
@@ -201,7 +201,7 @@ impl<'m> Folding<'m> {
     /// Leaves the largest results to be computed at run time, until the rest fits.
     fn trim(&mut self, cluster: &mut Cluster<'m>, room: i64) {
         let results = cluster.nodes.iter().flat_map(|node| node.writes());
-        let stored = results.filter(|value| self.is_taken(value));
+        let stored = results.filter(|value| self.is_used_outside(value));
         let mut largest: BinaryHeap<_> = stored
             .map(|value| (self.bytes(value), value.id()))
             .collect();
@@ -219,11 +219,11 @@ impl<'m> Folding<'m> {
                 largest.extend(reader.writes().map(|value| (MUST_STAY, value.id())));
             }
             for input in node.inputs().map(|port| port.value()) {
-                if !self.is_taken(&input) {
+                if !self.is_used_outside(&input) {
                     cluster.growth += self.bytes(input);
                     largest.push((self.bytes(input), input.id()));
                 }
-                self.takers[input.id().index()] += 1;
+                self.use_counts[input.id().index()] += 1;
             }
         }
         cluster
@@ -270,7 +270,7 @@ impl<'m> Folding<'m> {
                 }
             }
             for (value, array) in node.writes().zip(results.into_iter().flatten()) {
-                if self.is_taken(&value) {
+                if self.is_used_outside(&value) {
                     weights.push((value.id(), compute::encode(&array, pass.spill)?));
                 }
                 if uses_left.contains_key(&value.id()) {

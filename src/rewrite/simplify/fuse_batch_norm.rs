@@ -219,7 +219,7 @@ impl<'m> Layer<'m> {
             }
             pass.wiring.plan.remove_attribute(self.node, "beta");
         }
-        pass.wiring.reveal(last);
+        pass.wiring.unshadow(last);
         pass.wiring
             .plan
             .set_output(self.node, 0, Wire::Old(last.id()));

@@ -36,7 +36,11 @@ pub fn passes_on<'m>(facts: &Facts<'m>, node: Node<'m>) -> Option<Value<'m>> {
         }
         Add | And | Div | Mul | Or | Pow | Sub => return beside_neutral(facts, node, operator),
         Where => {
-            let chosen = node.input_at(if facts.filling(input)? != 0.0 { 1 } else { 2 })?;
+            let chosen = node.input_at(if facts.splat_value(input)? != 0.0 {
+                1
+            } else {
+                2
+            })?;
             return facts.have_one_shape(chosen, output).then_some(chosen);
         }
         SequenceAt => {
@@ -65,13 +69,13 @@ fn beside_neutral<'m>(facts: &Facts<'m>, node: Node<'m>, operator: Standard) -> 
                 .tensor()
                 .is_some_and(|tensor| tensor.dims().is_empty());
             let keeps_shape = is_scalar || facts.have_one_shape(value, output);
-            let filling = facts.filling(other)?;
+            let splat_value = facts.splat_value(other)?;
             // -0 + 0 is 0, and so is -0 - -0.
             let clears_sign = neutral == 0.0
-                && filling.is_sign_negative() == (operator == Sub)
+                && splat_value.is_sign_negative() == (operator == Sub)
                 && facts.dtype(other).is_none_or(DType::is_float);
             if !keeps_shape
-                || filling != neutral
+                || splat_value != neutral
                 || clears_sign && facts.sign_of_zero_matters(output)
             {
                 return None;

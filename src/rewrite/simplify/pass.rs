@@ -126,7 +126,7 @@ impl<'m, 'r> PassContext<'m, 'r> {
     }
 
     /// Makes `node` another operator with other inputs, and without attributes.
-    pub fn turn(&mut self, node: Node<'_>, into: Standard, inputs: Vec<Wire>) {
+    pub fn replace_operator(&mut self, node: Node<'_>, into: Standard, inputs: Vec<Wire>) {
         self.wiring.set_inputs(node, inputs);
         let change = self.wiring.plan.change(node);
         change.operator = Some(Operator::standard(into, node.model));

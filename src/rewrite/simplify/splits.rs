@@ -49,7 +49,7 @@ struct Part<'m> {
     first: i64,
     length: i64,
     /// The Slice that takes it now.
-    taker: Node<'m>,
+    consumer: Node<'m>,
 }
 
 enum Lengths<'m> {
@@ -79,15 +79,15 @@ pub fn gather(pass: &mut PassContext<'_, '_>) -> Result<()> {
         let end = parts.iter().try_fold(0, |end, part| {
             (part.first == end).then_some(end + part.length)
         });
-        let takers = parts.iter().map(|part| part.taker);
-        let earliest = takers.min_by_key(|taker| taker.id());
+        let consumers = parts.iter().map(|part| part.consumer);
+        let earliest = consumers.min_by_key(|consumer| consumer.id());
         let whole = facts.shape(input).and_then(|shape| shape[axis].constant());
         if let Some(earliest) = earliest
             && end == whole
         {
             let lengths = Lengths::Fixed(parts.iter().map(|part| part.length).collect());
-            let takers: Vec<_> = parts.iter().map(|part| Some(part.taker)).collect();
-            split(pass, earliest, input, axis, lengths, &takers);
+            let consumers: Vec<_> = parts.iter().map(|part| Some(part.consumer)).collect();
+            split(pass, earliest, input, axis, lengths, &consumers);
         }
     }
     Ok(())
@@ -103,7 +103,7 @@ fn sliced<'m>(facts: &Facts<'m>, slice: Node<'m>) -> Option<(Value<'m>, usize, P
     let part = Part {
         first,
         length,
-        taker: slice,
+        consumer: slice,
     };
     (length > 0).then_some((input, range.axis, part))
 }
@@ -130,19 +130,22 @@ fn of_sequence<'m>(pass: &mut PassContext<'m, '_>, node: Node<'m>) -> Option<()>
             Lengths::Computed(list)
         }
     };
-    let mut takers = vec![None; items.len()];
+    let mut consumers = vec![None; items.len()];
     for (reader, slot) in sequence.consumers() {
         if reader.standard() != Some(SequenceAt) || slot != 0 || reader.graph() != node.graph() {
             return None;
         }
 
-        let at = index::wrapped(*facts.integers(reader.input_at(1)?)?.first()?, takers.len())?;
-        if result(reader).is_none() || takers[at].replace(reader).is_some() {
+        let at = index::wrapped(
+            *facts.integers(reader.input_at(1)?)?.first()?,
+            consumers.len(),
+        )?;
+        if result(reader).is_none() || consumers[at].replace(reader).is_some() {
             return None;
         }
     }
     pass.wiring.plan.remove_node(node);
-    split(pass, node, input, axis, lengths, &takers);
+    split(pass, node, input, axis, lengths, &consumers);
     Some(())
 }
 
@@ -164,7 +167,7 @@ fn spell_lengths(pass: &mut PassContext<'_, '_>, node: Node<'_>) -> Option<()> {
     Some(())
 }
 
-/// The new node takes the place and the name of `place`. `takers` are the nodes that take each
+/// The new node takes the place and the name of `place`. `consumers` are the nodes that take each
 /// part now, if any does.
 fn split<'m>(
     pass: &mut PassContext<'m, '_>,
@@ -172,7 +175,7 @@ fn split<'m>(
     input: Value<'m>,
     axis: usize,
     lengths: Lengths<'m>,
-    takers: &[Option<Node<'m>>],
+    consumers: &[Option<Node<'m>>],
 ) {
     let operator = Operator::standard(Split, place.model);
     let mut inputs = vec![Wire::Old(input.id())];
@@ -185,11 +188,11 @@ fn split<'m>(
         Lengths::Fixed(lengths) => attributes.push(NewAttribute::Ints(lengths).named("split")),
     }
     let mut outputs = Vec::new();
-    for taker in takers {
-        outputs.push(match taker.and_then(result) {
+    for consumer in consumers {
+        outputs.push(match consumer.and_then(result) {
             Some(value) => {
                 pass.wiring.detach(value);
-                pass.wiring.reveal(value);
+                pass.wiring.unshadow(value);
                 Wire::Old(value.id())
             }
             None => pass.wiring.add_value(&format!("{}_unused", input.name())),

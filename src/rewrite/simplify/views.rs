@@ -106,7 +106,7 @@ pub fn shorten<'m>(
         return join_unsqueezes(pass, node);
     };
     let items = pass.list(node, "shape", &items);
-    pass.turn(node, Reshape, vec![Wire::Old(from.id()), items]);
+    pass.replace_operator(node, Reshape, vec![Wire::Old(from.id()), items]);
     pass.note(step);
     Some(())
 }
@@ -155,7 +155,7 @@ pub fn fix_expansion<'m>(pass: &mut PassContext<'m, '_>, node: Node<'m>) -> Opti
     };
     let items: Vec<_> = to.iter().enumerate().map(item).collect::<Option<_>>()?;
     let items = pass.list(node, "shape", &items);
-    pass.turn(node, Expand, vec![Wire::Old(input.id()), items]);
+    pass.replace_operator(node, Expand, vec![Wire::Old(input.id()), items]);
     pass.note(Simplification::FixedTarget);
     Some(())
 }

@@ -29,7 +29,7 @@ pub struct Export<'a> {
 
 impl Export<'_> {
     /// Scripts write over their last export, or into an empty file that they have just made.
-    fn is_expendable(self) -> Result<bool> {
+    fn may_be_overwritten(self) -> Result<bool> {
         let mut file = File::open(self.path)?;
         let len = file.metadata()?.len();
         let (mark, start) = match self.mark {
@@ -61,7 +61,7 @@ pub fn export(
         return Err(Error::input("this would overwrite the model"));
     }
     require_unread(model, target.also_read, path)?;
-    if !target.overwrite && path.exists() && !target.is_expendable()? {
+    if !target.overwrite && path.exists() && !target.may_be_overwritten()? {
         return Err(Error::exists(match target.mark {
             Mark::None => "the file exists",
             _ => "the file exists, and is no earlier output of this kind",

@@ -52,7 +52,7 @@ impl Program {
 
     /// The ensembles whose results are only looked up in tables. Their leaves hold numbers that
     /// name them, as in an isolation forest, and no scores.
-    pub fn leaf_namers(&self, model: &Model) -> HashSet<NodeId> {
+    pub fn leaf_id_ensembles(&self, model: &Model) -> HashSet<NodeId> {
         let steps = self.steps.iter();
         let traces: HashMap<_, _> = steps.map(|step| (step.node, step.kernel.trace)).collect();
         // From the last step to the first, so that a node's readers are settled before it.

@@ -101,7 +101,7 @@ impl Predictor {
     /// Whether the leaves hold their own numbers, for later nodes to look up. There is then no score to
     /// explain.
     pub(crate) fn names_leaves(&self, ensemble: usize) -> bool {
-        self.leaf_namers
+        self.leaf_id_ensembles
             .contains(&self.program.ensembles[ensemble].0)
     }
 

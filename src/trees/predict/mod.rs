@@ -53,7 +53,7 @@ pub struct Predictor {
     batch_axes: Vec<Option<usize>>,
     /// The most elements that a step writes for one row.
     widest_row: usize,
-    leaf_namers: HashSet<NodeId>,
+    leaf_id_ensembles: HashSet<NodeId>,
 }
 
 /// A row with a step wider than this runs alone, and on one thread.
@@ -82,7 +82,7 @@ impl Predictor {
         let columns = inputs.columns(model, traced.categories);
         let mut predictor = Self {
             model: model.shared_model(),
-            leaf_namers: program.leaf_namers(model),
+            leaf_id_ensembles: program.leaf_id_ensembles(model),
             widest_row: 0,
             program,
             inputs,

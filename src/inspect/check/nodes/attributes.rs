@@ -150,7 +150,7 @@ fn unknown(site: &NodeContext<'_>, signature: &Signature, name: &str) -> Problem
         .filter(|other| other.kind_of(name).is_some());
     let later = has_it
         .map(|other| other.since_version)
-        .find(|&version| version > site.profile.opset);
+        .find(|&version| version > site.operator.opset);
     let mut inputs = signature.inputs.names.iter();
     let is_input = inputs.any(|input| input.eq_ignore_ascii_case(name));
     let meant = nearest(name, signature.attributes.iter().map(|&(name, _)| name));
@@ -167,7 +167,7 @@ fn unknown(site: &NodeContext<'_>, signature: &Signature, name: &str) -> Problem
     let message = format!(
         "{} has no attribute {name} at {}. {advice}.",
         node.op_type(),
-        version_text(node, site.profile.opset)
+        version_text(node, site.operator.opset)
     );
     site.error(Code::BadAttribute, message)
         .with_fix(is_removable.then(|| Fix::RemoveAttribute(name.into())))

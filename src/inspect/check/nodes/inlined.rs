@@ -40,7 +40,7 @@ fn needs_input(node: Node<'_>, slot: usize) -> bool {
 /// onnxruntime reads a body by the model's imports, and not by the function's own.
 pub fn of_body(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
     let node = site.node;
-    let own = site.profile.opset;
+    let own = site.operator.opset;
     let mut imports = site.model.opsets();
     let Some((_, outer)) = imports.find(|&(domain, _)| domain == node.domain()) else {
         return;

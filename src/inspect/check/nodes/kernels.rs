@@ -60,7 +60,7 @@ pub fn has_one(site: &NodeContext<'_>, signature: &Signature) -> bool {
     let arguments = arguments(site, signature);
     let mut all = kernels::of(site.node.domain(), site.node.op_type()).iter();
     all.any(|kernel| {
-        kernel.opsets.contains(&site.profile.opset)
+        kernel.opsets.contains(&site.operator.opset)
             && arguments.iter().all(|argument| argument.fits(kernel))
     })
 }
@@ -72,7 +72,7 @@ pub fn check(
     found: &mut Vec<Problem>,
 ) {
     let node = site.node;
-    let opset = site.profile.opset;
+    let opset = site.operator.opset;
     // The import is at fault then.
     let newest = target.newest_opset(node.domain());
     if newest.is_some_and(|newest| opset > newest) {
@@ -81,7 +81,7 @@ pub fn check(
     let arguments = arguments(site, signature);
     let fits = |kernel: &&Kernel| arguments.iter().all(|argument| argument.fits(kernel));
     let look_up = || (target.kernels)(node.domain(), node.op_type());
-    let all = site.profile.kernels.get_or_init(look_up);
+    let all = site.operator.kernels.get_or_init(look_up);
     let current = || all.iter().filter(|kernel| kernel.opsets.contains(&opset));
     if current().any(|kernel| fits(&kernel)) {
         return;

@@ -34,7 +34,7 @@ pub fn check(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
         return;
     }
     let mut blamed = Vec::new();
-    for &rule in &site.profile.limits {
+    for &rule in &site.operator.limits {
         let counts = rule.enforcement != Enforcement::Unsupported
             || site.requirements.refuse(Refusal::KernelLimits);
         if counts

@@ -34,18 +34,18 @@ pub fn check(
     requirements: &Requirements,
     found: &mut Vec<Problem>,
 ) -> HashSet<NodeId> {
-    let is_rewriter =
+    let is_redefinition =
         |problem: &&Problem| matches!(problem.code, Code::DuplicateOutput | Code::RedefinedValue);
-    let rewriters = found.iter().filter(is_rewriter);
+    let redefiners = found.iter().filter(is_redefinition);
     let mut walk = Walk {
         model,
         requirements,
-        profiles: model.operators.iter().map(|_| None).collect(),
+        operators: model.operators.iter().map(|_| None).collect(),
         poisons: vec![Poison::None; model.value_id_count()],
-        rewriters: rewriters.filter_map(Problem::node).collect(),
+        redefiners: redefiners.filter_map(Problem::node).collect(),
         entered: HashSet::new(),
         newest_fresh: 0,
-        said: HashSet::new(),
+        reported: HashSet::new(),
         unsound: HashSet::new(),
         found,
     };
@@ -84,14 +84,14 @@ struct Walk<'w> {
     model: &'w LoadedModel,
     requirements: &'w Requirements,
     /// Looked up when an operator is first met.
-    profiles: Vec<Option<OperatorInfo>>,
+    operators: Vec<Option<OperatorInfo>>,
     poisons: Vec<Poison>,
     /// The nodes that write a name again, so that its readers may get what they do not expect.
-    rewriters: HashSet<NodeId>,
+    redefiners: HashSet<NodeId>,
     entered: HashSet<FunctionId>,
     /// Sizes that depend on data are numbered in execution order.
     newest_fresh: u32,
-    said: HashSet<(Option<NodeId>, String)>,
+    reported: HashSet<(Option<NodeId>, String)>,
     unsound: HashSet<NodeId>,
     found: &'w mut Vec<Problem>,
 }
@@ -104,7 +104,7 @@ impl<'w> Walk<'w> {
     }
 
     fn node(&mut self, node: Node<'w>, context: Context<'_, 'w>) {
-        self.profiles[node.operator_index()]
+        self.operators[node.operator_index()]
             .get_or_insert_with(|| OperatorInfo::of(node, self.requirements));
         let reads = node.reads().map(|value| self.poisons[value.id().index()]);
         let inherited = reads.max().unwrap_or(Poison::None);
@@ -124,7 +124,7 @@ impl<'w> Walk<'w> {
         }
         let poisons = faults.iter().map(|fault| poison_from(fault, node));
         let mut own = poisons.max().unwrap_or(Poison::None);
-        if self.rewriters.contains(&node.id()) {
+        if self.redefiners.contains(&node.id()) {
             own = Poison::Type;
         }
         self.pass_on(node, own, inherited);
@@ -143,10 +143,10 @@ impl<'w> Walk<'w> {
         faults: &mut Vec<Problem>,
         checks: fn(&NodeContext<'_>, &mut Vec<Problem>),
     ) {
-        if let Some(profile) = &self.profiles[node.operator_index()] {
+        if let Some(operator) = &self.operators[node.operator_index()] {
             let site = NodeContext {
                 node,
-                profile,
+                operator,
                 model: self.model,
                 requirements: self.requirements,
                 shapes: self.model.shapes().view(context.call),
@@ -212,7 +212,7 @@ impl<'w> Walk<'w> {
             if context.bindings.is_none() && fault.code != Code::PortCount {
                 fault.severity = fault.severity.max(Severity::Warning);
             }
-            if context.call.is_none() || self.said.insert((fault.node, fault.message.clone())) {
+            if context.call.is_none() || self.reported.insert((fault.node, fault.message.clone())) {
                 self.found.push(fault);
             }
         }

@@ -67,7 +67,7 @@ impl OperatorInfo {
 }
 
 pub fn check(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
-    let finding = site.profile.finding.clone();
+    let finding = site.operator.finding.clone();
     found.extend(finding.map(|finding| Problem {
         node: Some(site.node.id()),
         ..finding

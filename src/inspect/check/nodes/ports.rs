@@ -59,7 +59,7 @@ fn misfit(
         signature::history(node.domain(), node.op_type()).filter(|other| fit(side(other), ids));
     let nearest = fitting
         .map(|other| other.since_version)
-        .min_by_key(|version| version.abs_diff(site.profile.opset));
+        .min_by_key(|version| version.abs_diff(site.operator.opset));
     let otherwise =
         nearest.map(|version| format!("; as it is, the node fits {}", version_text(node, version)));
     let message = format!(

@@ -21,7 +21,7 @@ pub enum Poison {
 
 pub struct NodeContext<'a> {
     pub node: Node<'a>,
-    pub profile: &'a OperatorInfo,
+    pub operator: &'a OperatorInfo,
     pub model: &'a LoadedModel,
     pub requirements: &'a Requirements,
     pub shapes: ShapeView<'a>,
@@ -47,7 +47,7 @@ impl<'a> NodeContext<'a> {
 
     /// `None` if there is no schema by which to judge the node.
     pub fn signature(&self) -> Option<&'a Signature> {
-        if !self.profile.has_schema {
+        if !self.operator.has_schema {
             return None;
         }
         self.node.operator().signature.as_ref()

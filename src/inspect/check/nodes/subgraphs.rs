@@ -45,7 +45,7 @@ impl Wiring {
                 ..plain
             })
         } else if node.is(Property::Scans) {
-            let withheld = usize::from(site.profile.opset == 8);
+            let withheld = usize::from(site.operator.opset == 8);
             let scanned = usize::try_from(site.int("num_scan_inputs")?).ok()?;
             Some(Self {
                 withheld,
@@ -198,7 +198,7 @@ pub fn of_shapes(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
         }
         let condition = body.formal_inputs().nth(1);
         condition.and_then(|input| misdeclared(site, input, 1, None))
-    } else if node.is(Property::Scans) && site.profile.opset > 8 {
+    } else if node.is(Property::Scans) && site.operator.opset > 8 {
         Wiring::of(site).and_then(|wiring| of_scan_shapes(site, body, wiring.carried))
     } else {
         None

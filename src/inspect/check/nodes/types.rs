@@ -61,7 +61,7 @@ fn later_opset(site: &NodeContext<'_>, slot: usize, form: ValueForm) -> Option<S
     let node = site.node;
     let takes_it = |later: &Signature| {
         let rule = later.inputs.rule(slot);
-        later.since_version > site.profile.opset && rule.is_some_and(|rule| form.is_in(rule.types))
+        later.since_version > site.operator.opset && rule.is_some_and(|rule| form.is_in(rule.types))
     };
     let later = signature::history(node.domain(), node.op_type()).find(takes_it)?;
     let version = version_text(node, later.since_version);

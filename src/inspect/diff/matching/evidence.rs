@@ -9,7 +9,7 @@ use crate::inspect::diff::quantisation;
 use crate::ir::{DType, Graph, Node, Tensor, Value};
 
 /// Fewer may be an exporter's constants, which recur.
-const MIN_TELLING_FLOATS: u64 = 4;
+const MIN_DISTINCTIVE_FLOATS: u64 = 4;
 
 fn named(name: &str) -> Option<&str> {
     Some(name).filter(|name| !name.is_empty())
@@ -55,7 +55,12 @@ impl<'m> Matching<'m> {
     pub(super) fn by_weights(&mut self, graphs: [Graph<'m>; 2]) {
         let is_long = |tensor: Tensor<'_>| {
             let is_float = tensor.dtype().is_some_and(DType::is_float);
-            tensor.element_count() >= Some(if is_float { MIN_TELLING_FLOATS } else { SAMPLE })
+            tensor.element_count()
+                >= Some(if is_float {
+                    MIN_DISTINCTIVE_FLOATS
+                } else {
+                    SAMPLE
+                })
         };
         let free = [0, 1].map(|side| {
             graphs[side]

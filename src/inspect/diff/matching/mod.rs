@@ -183,7 +183,7 @@ impl<'m> Matching<'m> {
         self.graphs.push(graphs);
     }
 
-    fn face(&self, [a, b]: [Graph<'_>; 2]) -> bool {
+    fn are_paired(&self, [a, b]: [Graph<'_>; 2]) -> bool {
         self.partner_graphs.get(&a.id()) == Some(&b.id())
     }
 
@@ -203,7 +203,7 @@ impl<'m> Matching<'m> {
     fn pair_nodes(&mut self, nodes @ [a, b]: [Node<'m>; 2]) -> bool {
         if self.node(0, a).is_some()
             || self.node(1, b).is_some()
-            || !self.face(nodes.map(Node::graph))
+            || !self.are_paired(nodes.map(Node::graph))
         {
             return false;
         }
