@@ -27,7 +27,7 @@ pub struct Operands<'a> {
 }
 
 impl<'a> Operands<'a> {
-    /// What `make` gave on the first run of this node.
+    /// Calls `make` on the node's first run, and returns the cached result from then on.
     pub fn prepare<T: Any + Send + Sync>(&self, make: impl FnOnce() -> Result<T>) -> Result<&'a T> {
         let made = self.prepared.0.get_or_init(|| Ok(Box::new(make()?)));
         let table = made.as_ref().map_err(Error::clone)?.downcast_ref();

@@ -54,7 +54,7 @@ enum Next {
     Parsed(Parsed),
 }
 
-/// What the workers draw from, one at a time.
+/// The rows that no worker has taken yet. One worker reads them at a time.
 struct Supply<'r> {
     ahead: VecDeque<Parsed>,
     rows: Rows<'r>,

@@ -25,7 +25,7 @@ use crate::loader::LoadedModel;
 use crate::ops::Refusal;
 use crate::trees::ensemble::Ensembles;
 
-/// What shows with no weight read.
+/// The problems that can be found without reading a weight.
 pub struct Verdict {
     problems: Vec<Problem>,
     /// The nodes that are invalid, or come after one that is. Their sizes mean nothing.
@@ -57,7 +57,7 @@ impl Verdict {
         }
     }
 
-    /// Together with those conflicts of inference that are not the mere result of another fault.
+    /// All problems, with those of inference unless they merely follow from an invalid node.
     pub fn with_shape_problems(&self, of_shapes: &[Problem]) -> Vec<Problem> {
         let follows = |problem: &&Problem| {
             matches!(problem.code, Code::ShapeConflict | Code::InputType)
@@ -75,7 +75,7 @@ impl Verdict {
     }
 }
 
-/// One for each node that is not already known to fail.
+/// Adds the shapes that a kernel refuses, once for each node that has no error yet.
 fn add_kernel_limits(model: &LoadedModel, unsound: &HashSet<NodeId>, found: &mut Vec<Problem>) {
     let errors = found.iter().filter(|problem| problem.is_error());
     let mut named: HashSet<_> = errors.filter_map(Problem::node).collect();
@@ -86,7 +86,7 @@ fn add_kernel_limits(model: &LoadedModel, unsound: &HashSet<NodeId>, found: &mut
     }
 }
 
-/// All that shows with no weight read, under the model's own overrides.
+/// All problems that need no weight to be read, under the model's own overrides.
 pub fn graph(model: &LoadedModel, requirements: &Requirements) -> Vec<Problem> {
     Verdict::of(model, requirements, &Ensembles::default())
         .with_shape_problems(&model.shape_problems(model.shapes()))

@@ -22,7 +22,7 @@ pub struct Comparison<'m> {
     /// The weights that a caller may override.
     pub defaults: [HashSet<ValueId>; 2],
     pub types: TypeChanges,
-    /// Their names are made up, so they say nothing about the other model's.
+    /// The axes whose names are made up, and so cannot be compared with the other model's.
     pub unnamed_axes: [AxisNames; 2],
 
     pub progress: Progress<'m>,

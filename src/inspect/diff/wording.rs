@@ -64,7 +64,7 @@ impl Entry {
         self.changes.iter().any(|change| change.aspect == aspect)
     }
 
-    /// Differences that change no result are passed over.
+    /// Whether every change is of one of these aspects, or is harmless.
     fn only_has(&self, aspects: &[Aspect]) -> bool {
         let is_harmless = |aspect| HARMLESS.contains(&aspect);
         let mut changed = self.changes.iter().map(|change| change.aspect);

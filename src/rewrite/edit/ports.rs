@@ -15,7 +15,7 @@ use crate::rewrite::plan::{NewNode, Operator, Plan, Port, Position, WeightData, 
 use crate::shape::{Branches, Overrides};
 use crate::weights::Array;
 
-/// The main graph's, as the edits of a batch leave them.
+/// The main graph's inputs and outputs, as the edits of a batch leave them.
 #[derive(Default)]
 pub struct Ports {
     inputs: HashSet<ValueId>,

@@ -28,7 +28,7 @@ pub fn in_sharding(patches: &mut Patches<'_>, node: Span) -> Result<Vec<Field>> 
     along(patches, node, &path)
 }
 
-/// Those in a node whose string attributes are names.
+/// The string attributes of a node, for an operator that names values in them.
 pub fn in_attributes(patches: &mut Patches<'_>, node: Span) -> Result<Vec<Field>> {
     let single = along(patches, node, &[node::ATTRIBUTE, attribute::STRING])?;
     let listed = along(patches, node, &[node::ATTRIBUTE, attribute::STRINGS])?;

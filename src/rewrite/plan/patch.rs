@@ -114,7 +114,7 @@ impl<'a> Patcher<'a, '_> {
         Ok(())
     }
 
-    /// Each of `fields` is a name.
+    /// Replaces the text of each of `fields` that holds the old name of a renamed value.
     fn rename_fields(&mut self, fields: Vec<Field>, renamed: &HashMap<&[u8], &[u8]>) -> Result<()> {
         for field in fields {
             if let Some(name) = renamed.get(self.patches.bytes(field)?) {

@@ -15,7 +15,7 @@ use crate::rewrite::plan::{Plan, Rewritten, set_type};
 use crate::rewrite::write::value_info_entry;
 use crate::shape::dim::Dim;
 
-/// `None` if all are right.
+/// The model with its declarations corrected, or `None` if all are right.
 pub fn corrected(facts: &Facts<'_>) -> Result<Option<Rewritten>> {
     let model = facts.model;
     let mut patches = Patches::new(&model.source);

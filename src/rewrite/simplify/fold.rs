@@ -125,7 +125,7 @@ impl<'m> Folding<'m> {
         folding
     }
 
-    /// Inference knows its results, whatever its inputs are.
+    /// Whether inference knows the node's results, so that its inputs need not be constant.
     fn is_inferred(&self, node: Node<'_>) -> bool {
         node.writes().next().is_some()
             && node

@@ -140,7 +140,7 @@ impl<'m, 'r> PassContext<'m, 'r> {
         self.wiring.plan.set_attribute(node, name, value);
     }
 
-    /// `None` if nothing was found.
+    /// The plan of the pass, or `None` if it found nothing to simplify.
     pub fn finish(self) -> Option<Plan> {
         let mut plan = self.has_changed.then(|| self.wiring.finish())?;
         plan.keep_declarations();

@@ -36,7 +36,7 @@ pub fn to_sign_of_zero(model: &LoadedModel, shapes: ShapeView<'_>) -> ValueSet {
     reaching(model, is_source, keeps_sign)
 }
 
-/// Nothing is known of what it does with its inputs.
+/// Whether nothing is known of what the node does with its inputs.
 fn is_opaque(model: &LoadedModel, node: Node<'_>) -> bool {
     node.function().is_none()
         && node.op().family != Family::Control

@@ -137,7 +137,7 @@ fn join_unsqueezes<'m>(pass: &mut PassContext<'m, '_>, node: Node<'m>) -> Option
     Some(())
 }
 
-/// 1 stands for a size that stays.
+/// Gives an Expand a constant target, in which 1 stands for a size that stays.
 pub fn fix_expansion<'m>(pass: &mut PassContext<'m, '_>, node: Node<'m>) -> Option<()> {
     let facts = pass.facts;
     let ([_], [input, target]) = op(Expand, &[X, Y]).find(node)?;

@@ -176,7 +176,7 @@ fn fault(site: &NodeContext<'_>, rule: &Rule) -> Option<Fault> {
     Some(text.into())
 }
 
-/// `None` also for a limit of another kind.
+/// What is wrong with the length of a list, if the rule limits that.
 fn wrong_length(site: &NodeContext<'_>, rule: &Rule) -> Option<String> {
     let name = rule.attribute;
     let value = site.attribute_value(name);
@@ -233,7 +233,7 @@ fn wrong_length(site: &NodeContext<'_>, rule: &Rule) -> Option<String> {
     }
 }
 
-/// `None` also for a limit of another kind.
+/// What is wrong with an attribute's numbers, if the rule limits those.
 fn wrong_number(site: &NodeContext<'_>, rule: &Rule) -> Option<String> {
     let value = site.attribute_value(rule.attribute)?;
     let numbers = match &value {

@@ -157,7 +157,7 @@ impl<'w> Walk<'w> {
         }
     }
 
-    /// `poison` is what the inputs of the node's subgraphs are in.
+    /// Checks the node's subgraphs, whose inputs get `poison`, and the function that it calls.
     fn descend(&mut self, node: Node<'w>, context: Context<'_, 'w>, poison: Poison) {
         for subgraph in node.subgraphs() {
             for input in subgraph.formal_inputs() {

@@ -15,7 +15,7 @@ use crate::shape::{Bindings, BoundNode, ShapeView};
 pub enum Poison {
     None,
     Shape,
-    /// The shape too.
+    /// Both the type and the shape.
     Type,
 }
 
@@ -57,7 +57,7 @@ impl<'a> NodeContext<'a> {
         self.poisons[value.id().index()]
     }
 
-    /// The worst over what the node reads.
+    /// The worst poison among the values that the node reads.
     pub fn inherited_poison(&self) -> Poison {
         let poisons = self.node.reads().map(|value| self.poison(value));
         poisons.max().unwrap_or(Poison::None)
