@@ -114,9 +114,8 @@ pub fn failed_branch_results<'m>(
 }
 
 impl<'m> Declarer<'m> {
-    fn found(&self, value: Value<'_>, is_models_port: bool) -> Type {
+    fn inner_type(&self, value: Value<'_>) -> Type {
         match self.inner.view(None).static_type_of(value) {
-            _ if is_models_port => self.outer.view(None).static_type_of(value),
             Type::Tensor(tensor) if self.withheld.contains(&value.id()) => {
                 Type::Tensor(TensorType {
                     shape: None,
@@ -168,7 +167,7 @@ impl<'m> Declarer<'m> {
             let mut declared: HashSet<_> = names.collect();
             let results = of.nodes().flat_map(|node| node.writes());
             for value in results.filter(|value| declared.insert(value.name_id())) {
-                let found = self.found(value, false);
+                let found = self.inner_type(value);
                 if can_declare(&found) {
                     patches.append(message, value_info_entry(value, &found));
                 }
@@ -190,7 +189,11 @@ impl<'m> Declarer<'m> {
         }
         let old = patches.decode::<proto::ValueInfo>(field)?.r#type;
         let declared = types::convert(old.as_ref());
-        let found = self.found(value, needs_rank);
+        let found = if needs_rank {
+            self.outer.view(None).static_type_of(value)
+        } else {
+            self.inner_type(value)
+        };
         let mode = DeclarationMode {
             stale: stale || self.contradicts(&declared, &found),
             fills: self.all || needs_rank,
