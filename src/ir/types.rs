@@ -114,6 +114,7 @@ pub enum Type {
 
 impl Type {
     /// Whether it is a sequence, or an optional one.
+    #[cfg(feature = "run")]
     pub(crate) fn is_sequence(&self) -> bool {
         match self {
             Self::Optional(inner) => inner.is_sequence(),

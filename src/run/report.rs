@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::inspect::statistics::Statistics;
-use crate::ir::{DType, Graph, Node, NodeId, Size, TensorType, Type, ValueId};
+use crate::ir::{DType, Graph, GraphId, Node, NodeId, Size, TensorType, Type, ValueId};
 use crate::weights::Array;
 use crate::weights::Distance;
 
@@ -39,8 +39,8 @@ pub struct Report {
 /// What a run has put to the test.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Trace {
-    /// The ids of the subgraphs and functions that ran.
-    pub graphs: BTreeSet<u32>,
+    /// The subgraphs and functions that ran.
+    pub graphs: BTreeSet<GraphId>,
     /// The values that held more than NaNs.
     pub values: BTreeSet<ValueId>,
 }
@@ -50,7 +50,7 @@ impl Trace {
     pub fn add_whole(&mut self, body: Graph<'_>) {
         let mut pending = vec![body];
         while let Some(graph) = pending.pop() {
-            if self.graphs.insert(graph.id().0) {
+            if self.graphs.insert(graph.id()) {
                 self.values.extend(graph.defined().map(|value| value.id()));
                 pending.extend(graph.nodes().flat_map(Node::bodies));
             }

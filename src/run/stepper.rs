@@ -218,7 +218,7 @@ impl<'a> Stepper<'a> {
             ));
         }
         if let Some(trace) = &mut self.trace {
-            trace.graphs.insert(graph.id().0);
+            trace.graphs.insert(graph.id());
         }
         self.open(graph);
         let mut inputs = inputs.into_iter();

@@ -14,7 +14,7 @@ use super::inputs::{self, Fed, Inputs, Sizing, Subject, Variant};
 use super::job::{Mode, RunRequest};
 use super::report::{Failure, Side};
 use crate::base::error::Result;
-use crate::ir::{GraphId, ValueId};
+use crate::ir::ValueId;
 use crate::loader::LoadedModel;
 pub use coverage::Coverage;
 use coverage::Reached;
@@ -183,7 +183,7 @@ impl Verification<'_> {
             return Some(Verdict::Differs(differences, fed));
         }
         for (reached, trace) in self.reached.iter_mut().zip(report.traces) {
-            reached.graphs.extend(trace.graphs.into_iter().map(GraphId));
+            reached.graphs.extend(trace.graphs);
             reached.values.extend(trace.values);
         }
         self.sizes
