@@ -87,5 +87,5 @@ pub use {
     api::run::{RunReport, RunValue},
     api::runtime::{FedInput, RunFailure, Runtime},
     api::verify::Verification,
-    run::inputs::Inputs,
+    run::inputs::{ChannelOrder, Inputs, Normalize},
 };

@@ -14,7 +14,7 @@ use crate::engine::{self, Runner};
 use crate::inspect::Progress;
 use crate::ir::Type;
 use crate::loader::LoadedModel;
-use crate::run::inputs::{Fed, Inputs, Source, Subject};
+use crate::run::inputs::{Fed, Inputs, Samples, Source, Subject};
 use crate::run::report::{Failure, Report};
 use crate::run::{Mode, Position, RunRequest, attempts, wording};
 
@@ -73,7 +73,8 @@ impl Runtime<'_> {
         mode: Mode,
     ) -> Result<Outcome<'m>> {
         let subjects: Vec<_> = models.iter().copied().map(Subject::of).collect();
-        let attempt = attempts::until_it_runs(&subjects, inputs, &mode, &self.jobs_on(&models))?;
+        let samples = Samples::open(inputs, models[0])?;
+        let attempt = attempts::until_it_runs(&subjects, &samples, &mode, &self.jobs_on(&models))?;
         Ok(Outcome {
             models,
             fed: attempt.fed,

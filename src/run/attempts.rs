@@ -1,6 +1,8 @@
 //! Tries other made-up inputs where the first ones stop a run, and names them if none will do.
 
-use super::inputs::{self, Fed, Inputs, Prepared, Sizing, Source, Subject, Values, Variant};
+use super::inputs::{
+    self, Fed, Inputs, Prepared, Samples, Sizing, Source, Subject, Values, Variant,
+};
 use super::job::{Mode, RunRequest};
 use super::report::{Failure, Report, Side};
 use crate::base::error::Result;
@@ -42,16 +44,20 @@ impl Attempt {
 /// The first attempt on which the first model runs, or else the first of all.
 pub fn until_it_runs(
     subjects: &[Subject<'_>],
-    request: &Inputs,
+    samples: &Samples,
     mode: &Mode,
     perform: Perform<'_>,
 ) -> Result<Attempt> {
+    let request = &samples.inputs(0)?;
     let stops = |attempt: &Attempt| {
         let failure = attempt.report.failure.as_ref();
         failure.is_some_and(|failure| failure.side == Side::First)
     };
     let prepare = |request: &Inputs| inputs::prepare(subjects, request, mode.clone());
-    let mut first = Attempt::make(prepare(request)?, request, perform)?;
+    let mut first = {
+        let prepared = prepare(request).map_err(|error| samples.blame(0, error))?;
+        Attempt::make(prepared, request, perform)?
+    };
     let Some(failure) = first.report.failure.as_mut() else {
         return Ok(first);
     };

@@ -11,16 +11,28 @@ use crate::api::runtime::Runtime;
 use crate::api::verify::Verification;
 use crate::loader::LoadedModel;
 use crate::rewrite::Edit;
-use crate::run::inputs::Inputs;
+use crate::run::inputs::{ChannelOrder, Inputs, Normalize};
 
 #[derive(Args, Clone, Default)]
 pub struct InputArgs {
-    /// One input, as a .npy file or a literal such as 7 or [[101,2023,102]]
+    /// One input: a PNG or JPEG picture, a .npy file, or a literal such as 7 or [[101,2023,102]]
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     input: Vec<(String, String)>,
-    /// All inputs, as a .npz file or a folder with input_0.pb and so on, or the only one as .npy
+    /// A picture, a .npy or .npz file, a folder of such samples, or a .txt file with a text on each line
     #[arg(long, value_name = "PATH")]
     inputs: Vec<PathBuf>,
+    /// How a picture's bytes become floats: unit (the default), imagenet, signed, none, or M,M,M/S,S,S
+    #[arg(long, value_name = "KIND", allow_hyphen_values = true)]
+    normalize: Option<Normalize>,
+    /// Feed a picture's channels as blue, green, red
+    #[arg(long)]
+    bgr: bool,
+    /// A text, which becomes token ids with their mask
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    text: Option<String>,
+    /// The tokenizer.json, if it is not beside the model or one folder up
+    #[arg(long, value_name = "FILE")]
+    tokenizer: Option<PathBuf>,
     /// The seed of the inputs that are made up
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -36,12 +48,19 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 impl InputArgs {
     pub fn request(&self) -> Inputs {
-        Inputs {
+        let mut inputs = Inputs {
             assignments: self.input.clone(),
             bundles: self.inputs.clone(),
+            text: self.text.clone(),
+            tokenizer: self.tokenizer.clone(),
             seed: self.seed,
             ..Inputs::default()
+        };
+        inputs.preprocessing.normalize = self.normalize;
+        if self.bgr {
+            inputs.preprocessing.order = ChannelOrder::Bgr;
         }
+        inputs
     }
 }
 

@@ -1,18 +1,65 @@
-//! Reads the arrays that the user gives: `.npy`, `.npz`, ONNX test data and literals.
+//! Reads the arrays that the user gives: `.npy`, `.npz`, ONNX test data, pictures, tokens and literals.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
 use hashbrown::HashMap;
 
-use super::{Feed, Inputs, Source, Subject, at_input, dtype_of, unknown_input};
+use super::picture::{self, Layout};
+use super::{Feed, Inputs, Source, Subject, at_input, dtype_of, text, unknown_input};
 use crate::base::error::{Error, Result};
+use crate::base::text::byte_size;
 use crate::formats::numpy::{read_npy, read_npz};
 use crate::formats::onnx::read_tensor;
-use crate::ir::{DType, Graph, Size, Value};
+use crate::ir::{DType, Graph, Size, Type, Value};
 use crate::rewrite::edit::literal;
+use crate::shape::Shapes;
 use crate::weights::Array;
+
+/// What a path holds, going by its extension.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Folder,
+    Npy,
+    Npz,
+    TensorProto,
+    Picture,
+    Texts,
+    Other,
+}
+
+impl Kind {
+    pub fn of(path: &Path) -> Self {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        match extension.to_str() {
+            _ if path.is_dir() => Self::Folder,
+            Some("npy") => Self::Npy,
+            Some("npz") => Self::Npz,
+            Some("pb") => Self::TensorProto,
+            Some("png" | "jpg" | "jpeg") => Self::Picture,
+            Some("txt") => Self::Texts,
+            _ => Self::Other,
+        }
+    }
+}
+
+pub fn read_whole(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
+        let limit = byte_size(limit);
+        return Err(Error::limit(format!("this file may have {limit} at most")));
+    }
+    Ok(bytes)
+}
+
+/// Without a byte order mark.
+pub fn text_in(bytes: &[u8]) -> Result<&str> {
+    let text = std::str::from_utf8(bytes)
+        .map_err(|_| Error::malformed("this file is not text in UTF-8; save it as that"))?;
+    Ok(text.trim_start_matches('\u{feff}'))
+}
 
 /// An array from a bundle, which may go by its place.
 struct Member {
@@ -33,18 +80,27 @@ pub fn gather(request: &Inputs, subjects: &[Subject<'_>]) -> Result<HashMap<Stri
         let in_place = || graphs().next()?.inputs().nth(position?);
         inputs.get(name).copied().or_else(in_place)
     };
+    let Subject { model, overrides } = subjects[0];
+    let asked = model.shapes_under(overrides)?;
     let mut given = HashMap::new();
+    if let Some(tokens) = &request.tokens {
+        for (input, array, words) in text::arrays(tokens, model, &asked)? {
+            let source = Source::Text(words);
+            given.insert(input.name().into(), Feed { array, source });
+        }
+    }
     for path in &request.bundles {
         let at_file = |error: Error| error.at(path.display());
-        let members = if path.is_dir() {
-            test_data(path)
-        } else if path
-            .extension()
-            .is_some_and(|ending| ending.eq_ignore_ascii_case("npy"))
-        {
-            lone_array(path, subjects[0].model.main_graph())
-        } else {
-            npz(path, |name, position| dtype_of(find(name, position)?).ok())
+        let members = match Kind::of(path) {
+            Kind::Folder => test_data(path),
+            Kind::Npy => lone_array(path, model.main_graph()),
+            Kind::Picture => {
+                let input = picture_input(model.main_graph(), &asked).map_err(at_file)?;
+                let feed = pictured(path, &asked.type_of(input), request);
+                given.insert(input.name().into(), feed.map_err(at_input(input))?);
+                continue;
+            }
+            _ => npz(path, |name, position| dtype_of(find(name, position)?).ok()),
         };
         for Member {
             name,
@@ -62,10 +118,19 @@ pub fn gather(request: &Inputs, subjects: &[Subject<'_>]) -> Result<HashMap<Stri
         let input = *inputs
             .get(&**name)
             .ok_or_else(|| unknown_input(name, subjects))?;
-        given.insert(
-            name.clone(),
-            assigned(input, text).map_err(at_input(input))?,
-        );
+        let path = Path::new(text.trim());
+        let feed = match Kind::of(path) {
+            Kind::Picture if std::ptr::eq(input.model, &**model) => {
+                pictured(path, &asked.type_of(input), request)
+            }
+            Kind::Picture => pictured(
+                path,
+                input.declared_type().unwrap_or(&Type::Unknown),
+                request,
+            ),
+            _ => assigned(input, text),
+        };
+        given.insert(name.clone(), feed.map_err(at_input(input))?);
     }
     for (name, array) in &request.arrays {
         find(name, None).ok_or_else(|| unknown_input(name, subjects))?;
@@ -75,17 +140,35 @@ pub fn gather(request: &Inputs, subjects: &[Subject<'_>]) -> Result<HashMap<Stri
     Ok(given)
 }
 
+fn pictured(path: &Path, known: &Type, request: &Inputs) -> Result<Feed> {
+    let read = picture::read(path, known, request.preprocessing);
+    let (array, picture) = read.map_err(|error| error.at(path.display()))?;
+    let source = Source::Picture(path.into(), picture);
+    Ok(Feed { array, source })
+}
+
+/// The only input, or the only one that can take a picture.
+fn picture_input<'m>(graph: Graph<'m>, asked: &Shapes) -> Result<Value<'m>> {
+    let mut inputs: Vec<_> = graph.inputs().collect();
+    if inputs.len() > 1 {
+        inputs.retain(|&input| Layout::of(&asked.type_of(input)).is_ok());
+    }
+    match *inputs {
+        [input] => Ok(input),
+        _ => Err(Error::input(
+            "say which input the picture is, with --input NAME=FILE",
+        )),
+    }
+}
+
 fn assigned(input: Value<'_>, text: &str) -> Result<Feed> {
     let path = Path::new(text.trim());
-    let extension = path
-        .extension()
-        .map(|extension| extension.to_ascii_lowercase());
-    let array = match extension.as_ref().and_then(|extension| extension.to_str()) {
-        Some("npy") => File::open(path)
+    let array = match Kind::of(path) {
+        Kind::Npy => File::open(path)
             .map_err(Error::from)
             .and_then(|file| read_npy(BufReader::new(file), dtype_of(input).ok())),
-        Some("pb") => tensor_file(path).map(|(_, array)| array),
-        Some("npz") => Err(Error::input(
+        Kind::TensorProto => tensor_file(path).map(|(_, array)| array),
+        Kind::Npz => Err(Error::input(
             "this file holds several inputs; give it with --inputs",
         )),
         _ => {
@@ -141,6 +224,13 @@ fn npz(path: &Path, wanted: impl Fn(&str, Option<usize>) -> Option<DType>) -> Re
         array,
     };
     Ok(arrays.into_iter().map(member).collect())
+}
+
+pub fn is_test_data(folder: &Path) -> bool {
+    let is_tensor = |name: &str| name.starts_with("input_") && name.ends_with(".pb");
+    let mut entries = folder.read_dir().into_iter().flatten().flatten();
+    folder.join("test_data_set_0").is_dir()
+        || entries.any(|entry| is_tensor(&entry.file_name().to_string_lossy()))
 }
 
 fn test_data(folder: &Path) -> Result<Vec<Member>> {

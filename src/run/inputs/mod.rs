@@ -6,8 +6,11 @@ mod made_up;
 mod memory;
 #[cfg(feature = "cli")]
 mod paths;
+mod picture;
 mod roles;
+mod samples;
 mod sizes;
+mod text;
 
 use std::path::PathBuf;
 
@@ -24,19 +27,27 @@ use crate::loader::LoadedModel;
 use crate::shape::{Overrides, Shapes};
 use crate::weights::Array;
 pub use made_up::Values;
+use picture::Preprocessing;
+pub use picture::{ChannelOrder, Normalize, Picture};
+pub use samples::Samples;
 use sizes::Given;
 pub use sizes::{Sizing, Unlike, Variant};
 
 /// The inputs of a run. Those that are not given are made up.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq)]
 #[must_use]
 pub struct Inputs {
     /// Arrays win over assignments and bundles.
     pub(crate) arrays: Vec<(String, Array)>,
     /// Each input's name, with a path or a literal. These win over the bundles.
     pub(crate) assignments: Vec<(String, String)>,
-    /// `.npz` files, and folders of ONNX test data.
+    /// Files and folders that say by themselves which inputs they fill.
     pub(crate) bundles: Vec<PathBuf>,
+    pub(crate) preprocessing: Preprocessing,
+    pub(crate) text: Option<String>,
+    pub(crate) tokenizer: Option<PathBuf>,
+    /// [`Samples`] makes them of a text.
+    pub(crate) tokens: Option<text::Tokens>,
     pub(crate) seed: u64,
     pub(crate) sizing: Sizing,
     pub(crate) values: Values,
@@ -56,9 +67,34 @@ impl Inputs {
         self
     }
 
-    /// Gives all inputs that a `.npz` file or a folder of ONNX test data holds.
+    /// Gives a PNG or JPEG picture, a `.npy` or `.npz` file, or a folder of ONNX test data. A folder
+    /// of such files, or a `.txt` file with a text on each line, gives many samples.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
         self.bundles.push(path.into());
+        self
+    }
+
+    /// Sets how a picture's bytes become floats.
+    pub fn normalize(mut self, normalize: Normalize) -> Self {
+        self.preprocessing.normalize = Some(normalize);
+        self
+    }
+
+    /// Sets the order of a picture's channels.
+    pub fn channel_order(mut self, order: ChannelOrder) -> Self {
+        self.preprocessing.order = order;
+        self
+    }
+
+    /// Gives a text, as token ids with their mask, type ids and positions.
+    pub fn text(mut self, text: impl Into<String>) -> Self {
+        self.text = Some(text.into());
+        self
+    }
+
+    /// Names the `tokenizer.json`, which is otherwise the one beside the model or one folder up.
+    pub fn tokenizer(mut self, path: impl Into<PathBuf>) -> Self {
+        self.tokenizer = Some(path.into());
         self
     }
 
@@ -66,11 +102,22 @@ impl Inputs {
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
+
+    pub(crate) fn made_up_like(self, other: &Self) -> Self {
+        Self {
+            sizing: other.sizing,
+            values: other.values,
+            ..self
+        }
+    }
 }
 
 #[derive(Clone)]
 pub enum Source {
     File(PathBuf),
+    Picture(PathBuf, Picture),
+    /// With what it holds of the text, in words.
+    Text(String),
     Typed,
     Given,
     /// With how it was made up, in words.
@@ -81,6 +128,8 @@ impl std::fmt::Display for Source {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::File(path) => write!(f, "from {}", path.display()),
+            Self::Picture(path, picture) => write!(f, "from {}: {}", path.display(), picture.steps),
+            Self::Text(words) => f.write_str(words),
             Self::Typed => f.write_str("as typed"),
             Self::Given => f.write_str("as given"),
             Self::MadeUp(how) => write!(f, "made up: {how}"),

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use super::Inputs;
+use super::files::Kind;
 
 impl Inputs {
-    /// The files that are read, if they exist. A folder of test data gives all its tensors.
+    /// The files that are read, if they exist. A folder gives all its arrays and pictures.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let assigned = self.assignments.iter().map(|(_, text)| text.trim().into());
         let mut files: Vec<PathBuf> = assigned.collect();
+        files.extend(self.tokenizer.clone());
         for bundle in &self.bundles {
             let folders = [bundle.clone(), bundle.join("test_data_set_0")];
             let entries = folders
@@ -16,7 +18,7 @@ impl Inputs {
                 .flat_map(|folder| folder.read_dir())
                 .flatten();
             let paths = entries.flatten().map(|entry| entry.path());
-            files.extend(paths.filter(|path| path.extension() == Some("pb".as_ref())));
+            files.extend(paths.filter(|path| Kind::of(path) != Kind::Other));
             files.push(bundle.clone());
         }
         files

@@ -10,7 +10,7 @@ use hashbrown::HashSet;
 
 use super::agreement::{Inconclusive, Outcome, Renamed};
 use super::attempts::{self, Attempt, Perform};
-use super::inputs::{self, Fed, Inputs, Sizing, Subject, Variant};
+use super::inputs::{self, Fed, Inputs, Samples, Sizing, Subject, Variant};
 use super::job::{Mode, RunRequest};
 use super::report::{Failure, Side};
 use crate::base::error::Result;
@@ -73,12 +73,25 @@ pub fn verify(
         outcomes: BTreeMap::new(),
         reached: Default::default(),
     };
-    let first =
-        attempts::until_it_runs(&verification.subjects, request, &verification.mode, perform)?;
+    let samples = Samples::open(request, models[0])?;
+    let first = attempts::until_it_runs(
+        &verification.subjects,
+        &samples,
+        &verification.mode,
+        perform,
+    )?;
     verification.tried.insert(digest(&first.run_request));
     let usual = first.request.clone();
     if let Some(verdict) = verification.record(first) {
         return Ok(verdict);
+    }
+    for index in 1..samples.count() {
+        let request = samples.inputs(index)?.made_up_like(&usual);
+        let prepared = inputs::prepare(&verification.subjects, &request, verification.mode.clone());
+        let prepared = prepared.map_err(|error| samples.blame(index, error))?;
+        if let Some(verdict) = verification.record(Attempt::make(prepared, &request, perform)?) {
+            return Ok(verdict);
+        }
     }
     let mut requests = vec![trials::wide(&usual)];
     if sizes == Sizes::Any {
@@ -174,7 +187,7 @@ impl Verification<'_> {
                 let name = self.subjects[0].model.value(checked.output[0]).name();
                 differences.push((name.into(), how.clone()));
             }
-            let key = checked.output.map(|output| output);
+            let key = checked.output;
             let earlier = self.outcomes.remove(&key);
             let outcome = earlier.into_iter().fold(checked.outcome, Outcome::and);
             self.outcomes.insert(key, outcome);

@@ -13,7 +13,7 @@ use crate::inspect::caption::FoundSizes;
 use crate::ir::{Model, Problem};
 use crate::loader::LoadedModel;
 use crate::run::attempts::{self, Attempt};
-use crate::run::inputs::{Fed, Inputs, Source, Subject};
+use crate::run::inputs::{Fed, Inputs, Samples, Source, Subject};
 use crate::run::report::{Report, Side};
 use crate::run::wording::{self, Conversion};
 use crate::run::{GOOD_DECIBELS, Mode, Position, RunRequest};
@@ -88,12 +88,13 @@ impl RunSetup {
             .map(|(&model, overrides)| Subject { model, overrides });
         let perform =
             |run_request: &RunRequest| self.runner.perform(&models, run_request.clone(), watch);
+        let samples = Samples::open(&self.request, models[0])?;
         let Attempt {
             run_request,
             fed,
             report,
             ..
-        } = attempts::until_it_runs(&Vec::from_iter(subjects), &self.request, &mode, &perform)?;
+        } = attempts::until_it_runs(&Vec::from_iter(subjects), &samples, &mode, &perform)?;
         let plain: Vec<&Model> = models.iter().map(|&model| &**model).collect();
         let digest = Digest::of(&plain, &report);
         let once = report.values.iter().filter(|seen| seen.times == 1);
