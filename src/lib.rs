@@ -83,9 +83,10 @@ pub use inspect::{check::Requirements, diff::tolerance::Tolerance};
 pub use ops::Target;
 #[cfg(feature = "run")]
 pub use {
-    api::compare::{CompareOptions, CompareReport, ComparedValue, SuspectValue},
-    api::run::{RunReport, RunValue},
+    api::compare::{CompareOptions, CompareReport, ComparedOutput, ComparedValue, SuspectValue},
+    api::run::{RunOutput, RunReport, RunValue, TopClass},
     api::runtime::{FedInput, RunFailure, Runtime},
     api::verify::Verification,
+    run::SessionOptions,
     run::inputs::{ChannelOrder, Inputs, Normalize},
 };

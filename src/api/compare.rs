@@ -1,20 +1,22 @@
-//! Runs two models, and finds the node at which they diverge.
+//! Judges a converted model or an optimised session, and finds the nodes that are to blame.
 
 use std::io::{self, Write};
 
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::runtime::{FedInput, Outcome, RunFailure, Runtime};
+use super::runtime::{Caches, FedInput, Outcome, RunFailure, Runtime};
 use super::serialise::{number, optional_number};
 use super::text::table;
 use crate::base::error::{Error, Result};
 use crate::base::text::{counted, printable, rounded};
 use crate::ir::{Model, Value};
 use crate::loader::LoadedModel;
+use crate::run::advice::{self, Conversion};
+use crate::run::figures::Figures;
 use crate::run::inputs::Inputs;
-use crate::run::report::{Comparison, Pair, Suspect};
-use crate::run::wording::{self, Conversion, decibels};
+use crate::run::report::{Comparison, NoSession, OutputFigures, Pair};
+use crate::run::wording::{self, Gate, decibels};
 use crate::run::{GOOD_DECIBELS, Mode};
 
 /// More pairs than this would push the verdict off the screen.
@@ -26,6 +28,9 @@ const MAX_PAIRS_UNASKED: usize = 30;
 pub struct CompareOptions {
     /// The signal-to-noise ratio, in dB, that every output must reach. It is 80 by default.
     pub min_sqnr: Option<f64>,
+    /// The share of rows, from 0 to 1, whose top class must be the same. Given alone, it is the
+    /// only demand.
+    pub min_agreement: Option<f64>,
     /// Also gives the error that each node adds by itself.
     pub local: bool,
     /// The text lists every pair, however many there are.
@@ -37,6 +42,24 @@ pub struct CompareReport<'m> {
     outcome: Outcome<'m>,
     found: Comparison,
     options: CompareOptions,
+}
+
+/// How close one output is, over all samples.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ComparedOutput<'m> {
+    /// Its name.
+    pub name: &'m str,
+    /// The signal-to-noise ratio step by step. `None` if there is only one model.
+    #[serde(serialize_with = "optional_number")]
+    pub sqnr_db: Option<f64>,
+    /// The ratio in default sessions, unless none could be run.
+    #[serde(serialize_with = "optional_number")]
+    pub session_sqnr_db: Option<f64>,
+    /// The share of rows whose top class is the same, if the output holds classes.
+    pub agreement: Option<f64>,
+    /// A part of it that varies in the first model has no signal left in the other.
+    pub lost: bool,
 }
 
 /// A value of the first model, with how far its partner in the other is from it.
@@ -77,11 +100,13 @@ pub struct SuspectValue<'m> {
     /// That of the worst output, if only this node were the other model's.
     #[serde(serialize_with = "number")]
     pub output_sqnr_db: f64,
+    /// The values of other layers that have the same fault.
+    pub repeats: Vec<&'m str>,
 }
 
 impl Runtime<'_> {
-    /// Runs two models on the same inputs, and measures each value against its partner. If an
-    /// output falls short, it finds the nodes that are to blame.
+    /// Runs two models on each sample, in default sessions and step by step. On the worst sample it
+    /// measures each value against its partner, and finds the nodes that are to blame.
     ///
     /// ```no_run
     /// use onnxtui::{CompareOptions, Inputs, Loader, Runtime};
@@ -103,8 +128,41 @@ impl Runtime<'_> {
         inputs: &Inputs,
         options: &CompareOptions,
     ) -> Result<CompareReport<'m>> {
-        let good_decibels = options.min_sqnr.unwrap_or(GOOD_DECIBELS);
-        let outcome = self.attempt(vec![model, other], inputs, Mode::Compare { good_decibels })?;
+        self.judge(vec![model, other], inputs, options)
+    }
+
+    /// Compares a model's default session, on the [provider](Self::session) that is set, with its
+    /// plain run on the CPU.
+    pub fn compare_session<'m>(
+        &self,
+        model: &'m LoadedModel,
+        inputs: &Inputs,
+        options: &CompareOptions,
+    ) -> Result<CompareReport<'m>> {
+        self.judge(vec![model], inputs, options)
+    }
+
+    fn judge<'m>(
+        &self,
+        models: Vec<&'m LoadedModel>,
+        inputs: &Inputs,
+        options: &CompareOptions,
+    ) -> Result<CompareReport<'m>> {
+        let CompareOptions {
+            min_sqnr,
+            min_agreement,
+            ..
+        } = *options;
+        // Answers may change at any figure.
+        let good_decibels = match min_agreement {
+            Some(_) => GOOD_DECIBELS,
+            None => min_sqnr.unwrap_or(GOOD_DECIBELS),
+        };
+        let gate = Gate {
+            min_sqnr,
+            min_agreement,
+        };
+        let outcome = self.attempt(models, inputs, Mode::Compare { good_decibels }, gate)?;
         Ok(CompareReport {
             found: outcome.report.comparison.clone().unwrap_or_default(),
             outcome,
@@ -124,6 +182,10 @@ impl Serialize for CompareReport<'_> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("engine", &self.outcome.report.engine)?;
         map.serialize_entry("inputs", &self.inputs())?;
+        map.serialize_entry("samples", &self.sample_count())?;
+        map.serialize_entry("worst_sample", &self.worst_sample())?;
+        map.serialize_entry("outputs", &Vec::from_iter(self.outputs()))?;
+        map.serialize_entry("session_error", &self.session_error())?;
         map.serialize_entry("culprit", &self.culprit().map(Value::name))?;
         map.serialize_entry("suspects", &Vec::from_iter(self.suspects()))?;
         map.serialize_entry("nodes_to_exclude", &self.nodes_to_exclude())?;
@@ -135,19 +197,72 @@ impl Serialize for CompareReport<'_> {
 }
 
 impl<'m> CompareReport<'m> {
-    /// Whether the other model has every output, at [`CompareOptions::min_sqnr`] or better. It
-    /// fails if a run stopped early, or no output could be compared.
+    /// Whether every output meets the [options](CompareOptions), in default sessions and step by
+    /// step. It fails if a run stopped early, or there is nothing to hold them to.
     pub fn passes(&self) -> Result<bool> {
         self.outcome.ensure_complete()?;
-        let worst = self.found.worst_output();
-        let worst =
-            worst.ok_or_else(|| Error::input("the two models have no output of the same shape"))?;
-        let is_unseen = self
-            .found
-            .unpaired_outputs
-            .iter()
-            .any(|output| output.is_fault);
-        Ok(!is_unseen && worst.total.decibels() >= self.options.min_sqnr.unwrap_or(GOOD_DECIBELS))
+        let Comparison {
+            outputs,
+            unpaired_outputs,
+            no_session,
+            ..
+        } = &self.found;
+        match no_session {
+            Some(NoSession::Failed(_)) => return Ok(false),
+            Some(reason) if self.outcome.models.len() == 1 => {
+                return Err(Error::input(reason.clone().into_failure().cause));
+            }
+            _ => {}
+        }
+        if outputs.iter().all(|output| output.worse().is_none()) {
+            return Err(Error::input("the two have no output of the same shape"));
+        }
+        let CompareOptions {
+            mut min_sqnr,
+            min_agreement,
+            ..
+        } = self.options;
+        if min_agreement.is_none() {
+            min_sqnr.get_or_insert(GOOD_DECIBELS);
+        } else if outputs.iter().all(|output| output.agreement().is_none()) {
+            return Err(Error::input(
+                "no output holds classes, so no answers can agree; use --min-sqnr",
+            ));
+        }
+        let gate = Gate {
+            min_sqnr,
+            min_agreement,
+        };
+        let is_incomplete = unpaired_outputs.iter().any(|output| output.is_fault);
+        Ok(!is_incomplete && outputs.iter().all(|output| gate.miss(output).is_none()))
+    }
+
+    /// How many samples the outputs' figures are over.
+    pub fn sample_count(&self) -> usize {
+        self.outcome.samples.count()
+    }
+
+    /// The file or the line on which the models differ most, if there is a list of samples. The
+    /// [pairs](Self::pairs) and the [suspects](Self::suspects) are of that one.
+    pub fn worst_sample(&self) -> Option<String> {
+        self.outcome.samples.name(self.outcome.report.sample)
+    }
+
+    /// Why there are no figures of default sessions, if there are none.
+    pub fn session_error(&self) -> Option<String> {
+        Some(self.found.no_session.clone()?.into_failure().cause)
+    }
+
+    /// The outputs that both have. A decoder's caches come last.
+    pub fn outputs(&self) -> impl Iterator<Item = ComparedOutput<'_>> {
+        let figure = |figures: &Option<Figures>| Some(figures.as_ref()?.distance.decibels());
+        self.found.outputs.iter().map(move |output| ComparedOutput {
+            name: self.models()[0].value(output.value).name(),
+            sqnr_db: figure(&output.stepped),
+            session_sqnr_db: figure(&output.session),
+            agreement: output.agreement(),
+            lost: output.lost().is_some(),
+        })
     }
 
     /// What each input was given.
@@ -161,7 +276,8 @@ impl<'m> CompareReport<'m> {
     }
 
     fn models(&self) -> [&'m Model; 2] {
-        [self.outcome.models[0], self.outcome.models[1]]
+        let models = &self.outcome.models;
+        [models[0], models[models.len() - 1]]
     }
 
     /// The value of the first model whose node does the outputs most harm.
@@ -171,9 +287,15 @@ impl<'m> CompareReport<'m> {
 
     /// The most harmful first. There are none if the outputs are close enough.
     pub fn suspects(&self) -> impl Iterator<Item = SuspectValue<'_>> {
-        wording::named_suspects(&self.found)
-            .iter()
+        let named = self.found.named_suspects().into_iter();
+        named
+            .map(|position| &self.found.suspects[position])
             .map(|suspect| SuspectValue {
+                repeats: suspect
+                    .repeats
+                    .iter()
+                    .map(|&it| self.models()[0].value(it).name())
+                    .collect(),
                 name: self.models()[0].value(suspect.value).name(),
                 local_sqnr_db: suspect.local_decibels,
                 output_sqnr_db: suspect.harm_decibels,
@@ -182,7 +304,7 @@ impl<'m> CompareReport<'m> {
 
     /// The names of the nodes to leave out when the model is converted again.
     pub fn nodes_to_exclude(&self) -> Vec<String> {
-        wording::nodes_to_exclude(self.models(), &self.found)
+        advice::nodes_to_exclude(self.models(), &self.outcome.report)
     }
 
     /// The values that have a partner, in the first model's order.
@@ -205,26 +327,11 @@ impl<'m> CompareReport<'m> {
 
     /// Writes what `onnxtui compare` prints.
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Self { outcome, found, .. } = self;
-        let model = outcome.models[0];
+        let outcome = &self.outcome;
         outcome.write_findings(out)?;
-        let suspects = wording::named_suspects(found);
-        if suspects.len() > 1 {
-            writeln!(out)?;
-            let header = ["worst steps", "by itself", "outputs, with this alone"].map(String::from);
-            let row = |suspect: &Suspect| {
-                [
-                    wording::place(model.value(suspect.value)),
-                    decibels(suspect.local_decibels),
-                    decibels(suspect.harm_decibels),
-                ]
-            };
-            table(out, "  ", || {
-                std::iter::once(header.clone()).chain(suspects.iter().map(row))
-            })?;
-        }
+        self.write_outputs(out)?;
         let nodes = self.nodes_to_exclude();
-        if let Some(conversion) = Conversion::of(outcome.models[1])
+        if let Some(conversion) = Conversion::of(self.models()[1])
             && !nodes.is_empty()
         {
             writeln!(
@@ -236,13 +343,67 @@ impl<'m> CompareReport<'m> {
         }
         writeln!(out)?;
         outcome.write_inputs(out)?;
+        if self.found.pairs.is_empty() {
+            return Ok(());
+        }
         writeln!(out)?;
         self.write_pairs(out)
     }
 
+    fn write_outputs(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (model, outputs) = (self.models()[0], &self.found.outputs);
+        if outputs.iter().all(|output| output.worse().is_none()) {
+            return Ok(());
+        }
+        let caches = Caches::among(outputs.iter().map(|output| model.value(output.value)));
+        let folded = outputs.iter().filter(|output| caches.has(output.value));
+        let worst_cache = folded.min_by(|a, b| a.decibels().total_cmp(&b.decibels()));
+        let row = |output: &OutputFigures| {
+            let mut name = caches.row_name(output.value, model.value(output.value).name())?;
+            let mut output = output;
+            if let Some(worst) = worst_cache
+                && caches.has(output.value)
+            {
+                (name, output) = (name + ", the worst", worst);
+            }
+            let figure = |figures: &Option<Figures>| {
+                figures
+                    .as_ref()
+                    .map_or("-".into(), |it| decibels(it.distance.decibels()))
+            };
+            let agreement = output.agreement().map_or("-".into(), wording::share);
+            let lost = output.lost().map_or("", |_| "signal lost").into();
+            Some([
+                name,
+                figure(&output.session),
+                figure(&output.stepped),
+                agreement,
+                lost,
+            ])
+        };
+        let header = [
+            "output",
+            "default session",
+            "step by step",
+            "answers agree",
+            "",
+        ]
+        .map(String::from);
+        writeln!(out)?;
+        table(out, "  ", || {
+            std::iter::once(header.clone()).chain(outputs.iter().filter_map(row))
+        })
+    }
+
     fn write_pairs(&self, out: &mut dyn Write) -> io::Result<()> {
         let (models, pairs) = (self.models(), &self.found.pairs);
-        let lists_all = self.options.all || self.options.local || pairs.len() <= MAX_PAIRS_UNASKED;
+        if !self.options.all && !self.options.local && pairs.len() > MAX_PAIRS_UNASKED {
+            let count = counted(pairs.len(), "pair");
+            return writeln!(
+                out,
+                "--all lists all {count} of values, and --local adds each step's own error."
+            );
+        }
         let if_local = |text: String| {
             if self.options.local {
                 text
@@ -280,17 +441,8 @@ impl<'m> CompareReport<'m> {
         ]
         .map(String::from);
         header[3] = if_local(header[3].clone());
-        let listed = || pairs.iter().filter(|pair| lists_all || pair.is_output);
         table(out, "", || {
-            std::iter::once(header.clone()).chain(listed().map(row))
-        })?;
-        if !lists_all {
-            writeln!(
-                out,
-                "\n--all lists all {}, and --local adds each step's own error.",
-                counted(pairs.len(), "pair")
-            )?;
-        }
-        Ok(())
+            std::iter::once(header.clone()).chain(pairs.iter().map(row))
+        })
     }
 }

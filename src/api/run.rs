@@ -1,4 +1,4 @@
-//! Runs a network, and reports the range of every value.
+//! Runs a network, and reports its answer and the range of every value.
 
 use std::io::{self, Write};
 
@@ -6,17 +6,20 @@ use hashbrown::HashSet;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::runtime::{FedInput, Outcome, RunFailure, Runtime};
-use super::serialise::optional_number;
+use super::runtime::{Caches, FedInput, Outcome, RunFailure, Runtime};
+use super::serialise::{number, optional_number};
 use super::text::table;
 use crate::base::error::{Error, Result};
-use crate::base::text::{counted, grouped, rounded};
+use crate::base::text::{counted, grouped, join, printable, rounded};
 use crate::inspect::statistics::Statistics;
 use crate::ir::{DType, Model, Value, ValueId};
 use crate::loader::LoadedModel;
+use crate::run::advice::Conversion;
 use crate::run::inputs::Inputs;
-use crate::run::report::ValueStats;
-use crate::run::{Mode, wording};
+use crate::run::outputs::Guess;
+use crate::run::report::{Answer, ValueStats};
+use crate::run::wording::{self, Gate, answers};
+use crate::run::{Mode, advice};
 use crate::weights::Array;
 
 /// What [`Runtime::run`] found.
@@ -24,6 +27,38 @@ pub struct RunReport<'m> {
     outcome: Outcome<'m>,
     /// Empty if all values are listed.
     listed: HashSet<ValueId>,
+    min_sqnr: Option<f64>,
+}
+
+/// What one output holds.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RunOutput<'m> {
+    /// Its name.
+    pub name: &'m str,
+    /// Its element type, if it is a tensor.
+    pub dtype: Option<DType>,
+    /// Its shape, if it is a tensor.
+    pub shape: Option<&'m [i64]>,
+    /// The five best classes of a classifier's first row, or of a language model's last position.
+    pub top: Option<Vec<TopClass>>,
+    /// Its signal-to-noise ratio against what [`Inputs::expecting`] gave, step by step or in a
+    /// default session, whichever is worse.
+    #[serde(serialize_with = "optional_number")]
+    pub expected_sqnr_db: Option<f64>,
+}
+
+/// One of an output's best classes.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TopClass {
+    /// Its place along the last axis.
+    pub index: usize,
+    /// Its name, or the token's text.
+    pub label: Option<String>,
+    /// The output's own element, with no Softmax added.
+    #[serde(serialize_with = "number")]
+    pub value: f64,
 }
 
 /// The range of one value in a run. In a loop, it covers all passes.
@@ -91,14 +126,63 @@ impl Runtime<'_> {
             return Err(Error::input("a value to keep is of another model"));
         }
         let keep = values.iter().map(|value| value.id()).collect();
+        let min_sqnr = inputs.expected.as_ref().map(|&(_, min_sqnr)| min_sqnr);
+        let gate = Gate {
+            min_sqnr,
+            min_agreement: None,
+        };
         Ok(RunReport {
-            outcome: self.attempt(vec![model], inputs, Mode::Statistics { keep })?,
+            min_sqnr,
+            outcome: self.attempt(vec![model], inputs, Mode::Statistics { keep }, gate)?,
             listed: HashSet::new(),
         })
     }
 }
 
 impl<'m> RunReport<'m> {
+    /// Whether the outputs are finite, have not been wiped by an overflow, and are as
+    /// [expected](Inputs::expecting). It fails if the run stopped early.
+    pub fn passes(&self) -> Result<bool> {
+        self.outcome.ensure_complete()?;
+        let Outcome { models, report, .. } = &self.outcome;
+        let mut expected = report.answers.iter().filter_map(|it| it.expected.as_ref());
+        let is_as_expected = expected.all(|expected| {
+            !expected.worse().is_broken() && Some(expected.worse().decibels()) >= self.min_sqnr
+        });
+        let is_wiped = wording::wiped_output(models[0], report).is_some();
+        Ok(is_as_expected && !is_wiped && report.first_non_finite.is_none())
+    }
+
+    /// What each output holds. A decoder's caches come last.
+    pub fn answers(&self) -> impl Iterator<Item = RunOutput<'_>> {
+        let Outcome {
+            models,
+            report,
+            samples,
+            ..
+        } = &self.outcome;
+        report.answers.iter().map(|answer| RunOutput {
+            name: models[0].value(answer.value).name(),
+            dtype: answer.form.dtype(),
+            shape: answer.form.dims(),
+            top: answer.top.as_ref().map(|top| {
+                let class = |&Guess { index, value, .. }: &Guess| TopClass {
+                    index,
+                    label: answers::label(samples, top, index),
+                    value,
+                };
+                top.guesses.iter().map(class).collect()
+            }),
+            expected_sqnr_db: answer.expected.as_ref().map(|it| it.worse().decibels()),
+        })
+    }
+
+    /// The labels of the nodes that a conversion to float16 must leave alone.
+    pub fn keep_in_float32(&self) -> Vec<&'m str> {
+        let nodes = advice::keep_in_float32(self.outcome.models[0], &self.outcome.report);
+        nodes.into_iter().map(|node| node.label()).collect()
+    }
+
     /// The model's outputs, in order. It fails as [`array`](Self::array) does.
     pub fn outputs(&self) -> Result<Vec<&Array>> {
         let outputs = self.outcome.models[0].main_graph().outputs();
@@ -187,11 +271,82 @@ impl<'m> RunReport<'m> {
         })
     }
 
-    /// Writes what `onnxtui run` prints.
+    /// Writes the answer, the verdict and the inputs.
+    pub fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Outcome { models, report, .. } = &self.outcome;
+        let caches = Caches::among(report.answers.iter().map(|it| models[0].value(it.value)));
+        let ranges: hashbrown::HashMap<_, _> =
+            report.values.iter().map(|it| (it.value, it)).collect();
+        for answer in &report.answers {
+            if let Some(name) = caches.row_name(answer.value, models[0].value(answer.value).name())
+            {
+                let stats = ranges.get(&answer.value).filter(|it| !caches.has(it.value));
+                self.write_answer(out, &name, answer, stats.and_then(|it| it.statistics))?;
+            }
+        }
+        if !report.answers.is_empty() {
+            writeln!(out)?;
+        }
+        self.outcome.write_findings(out)?;
+        let nodes = advice::keep_in_float32(models[0], report);
+        let names = nodes
+            .iter()
+            .map(|node| node.name())
+            .filter(|name| !name.is_empty());
+        let names: Vec<_> = names.map(String::from).collect();
+        if !names.is_empty() {
+            let argument = Conversion::Halved.argument(&names);
+            writeln!(
+                out,
+                "\nTo keep the large values in float32, give convert_float_to_float16:\n  {argument}"
+            )?;
+        }
+        writeln!(out)?;
+        self.outcome.write_inputs(out)
+    }
+
+    fn write_answer(
+        &self,
+        out: &mut dyn Write,
+        name: &str,
+        answer: &Answer,
+        statistics: Option<Statistics>,
+    ) -> io::Result<()> {
+        let samples = &self.outcome.samples;
+        let mut cells = vec![name.into(), answer.form.to_string()];
+        match &answer.top {
+            Some(top) => cells.push(answers::heading(samples, answer, top) + ":"),
+            None => cells.extend(statistics.as_ref().map(wording::range)),
+        }
+        writeln!(out, "{}", printable(join(cells, "  ").trim_end()))?;
+        let Some(top) = &answer.top else {
+            return Ok(());
+        };
+        let row = |guess: &Guess| {
+            let label = answers::shown_label(samples, top, guess.index);
+            let softmax = if top.is_normalised {
+                ""
+            } else {
+                " after softmax"
+            };
+            let is_best = guess.index == top.guesses[0].index;
+            [
+                label,
+                rounded(guess.value, 4),
+                format!(
+                    "{:>5}{}",
+                    wording::share(guess.probability),
+                    if is_best { softmax } else { "" }
+                ),
+            ]
+        };
+        table(out, "  ", || top.guesses.iter().map(row))
+    }
+
+    /// Writes the [summary](Self::write_summary), and then a row for each value.
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let outcome = &self.outcome;
-        let model = outcome.models[0];
-        outcome.write_inputs(out)?;
+        let model = self.outcome.models[0];
+        self.write_summary(out)?;
         writeln!(out)?;
         let header = [
             "value", "op", "type", "min", "max", "mean", "std", "zeros", "",
@@ -199,10 +354,7 @@ impl<'m> RunReport<'m> {
         .map(String::from);
         table(out, "", || {
             std::iter::once(header.clone()).chain(self.listed().map(|stats| row(model, stats)))
-        })?;
-        // The verdict comes last, where it stays on the screen.
-        writeln!(out)?;
-        outcome.write_findings(out)
+        })
     }
 }
 
@@ -252,11 +404,13 @@ impl Serialize for RunReport<'_> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("engine", &report.engine)?;
         map.serialize_entry("inputs", &self.inputs())?;
+        map.serialize_entry("outputs", &Vec::from_iter(self.answers()))?;
         map.serialize_entry(
             "first_non_finite",
             &self.first_non_finite().map(Value::name),
         )?;
         map.serialize_entry("too_large_for_float16", &too_large)?;
+        map.serialize_entry("keep_in_float32", &self.keep_in_float32())?;
         map.serialize_entry("error", &self.failure())?;
         map.serialize_entry("values", &Vec::from_iter(self.values()))?;
         map.end()

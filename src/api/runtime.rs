@@ -5,18 +5,20 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::text::table;
 use crate::base::error::{Error, Result};
-use crate::base::text::{printable, wrap};
+use crate::base::text::{counted, printable, wrap};
 use crate::engine::{self, Runner};
 use crate::inspect::Progress;
-use crate::ir::Type;
+use crate::ir::{Model, Type, Value, ValueId};
 use crate::loader::LoadedModel;
 use crate::run::inputs::{Fed, Inputs, Samples, Source, Subject};
 use crate::run::report::{Failure, Report};
-use crate::run::{Mode, Position, RunRequest, attempts, wording};
+use crate::run::wording::{self, Gate, Setting};
+use crate::run::{Feeder, Mode, Position, RunRequest, SessionOptions, attempts, outputs};
 
 const PROSE_COLUMNS: usize = 100;
 const LEAST_PATIENCE: Duration = Duration::from_secs(10);
@@ -29,9 +31,10 @@ const MAX_SLOWDOWN: u32 = 100;
 pub struct Runtime<'p> {
     runner: Runner,
     progress: Progress<'p>,
+    session: Option<&'p SessionOptions>,
 }
 
-impl Runtime<'_> {
+impl<'p> Runtime<'p> {
     /// Runs in this process.
     ///
     /// onnxruntime sends telemetry unless `ORT_DISABLE_TELEMETRY` is 1 as it starts, so the first run
@@ -41,6 +44,7 @@ impl Runtime<'_> {
         Self {
             runner: Runner(engine::perform_here),
             progress: &|_| true,
+            session: None,
         }
     }
 
@@ -61,9 +65,17 @@ impl Runtime<'_> {
     }
 
     /// Tells `progress` the share of a run that is done. The run stops if it returns false.
-    pub fn progress(self, progress: &dyn Fn(f64) -> bool) -> Runtime<'_> {
-        let runner = self.runner;
-        Runtime { runner, progress }
+    pub fn progress(self, progress: &'p dyn Fn(f64) -> bool) -> Self {
+        Self { progress, ..self }
+    }
+
+    /// Sets the provider, the custom operators and the threads. In this process, the threads stay
+    /// those of the first run.
+    pub fn session(self, options: &'p SessionOptions) -> Self {
+        Self {
+            session: Some(options),
+            ..self
+        }
     }
 
     pub(super) fn attempt<'m>(
@@ -71,6 +83,7 @@ impl Runtime<'_> {
         models: Vec<&'m LoadedModel>,
         inputs: &Inputs,
         mode: Mode,
+        gate: Gate,
     ) -> Result<Outcome<'m>> {
         let subjects: Vec<_> = models.iter().copied().map(Subject::of).collect();
         let samples = Samples::open(inputs, models[0])?;
@@ -79,6 +92,9 @@ impl Runtime<'_> {
             models,
             fed: attempt.fed,
             report: attempt.report,
+            samples,
+            session: self.session.cloned().unwrap_or_default(),
+            gate,
         })
     }
 
@@ -87,21 +103,24 @@ impl Runtime<'_> {
     pub(super) fn jobs_on(
         &self,
         models: &[&LoadedModel],
-    ) -> impl Fn(&RunRequest) -> Result<Report> {
+    ) -> impl Fn(&RunRequest, Feeder<'_>) -> Result<Report> {
         let limit = Cell::new(None);
-        move |request| {
+        move |request, feeder| {
+            let mut request = request.clone();
+            request.session = self.session.cloned().unwrap_or_default();
             let start = Instant::now();
             let overdue_at = Cell::new(None);
-            let report = self.runner.perform(models, request.clone(), &|position| {
+            let watch = |position: Option<Position>| {
                 if limit.get().is_some_and(|limit| start.elapsed() > limit) {
                     overdue_at.set(position);
                 }
                 overdue_at.get().is_none()
                     && (self.progress)(position.map_or(0.0, |position| position.share))
-            });
+            };
+            let report = self.runner.perform(models, request, &watch, feeder);
             if let Some(Position { side, node, .. }) = overdue_at.get() {
                 return Ok(Report {
-                    failure: Some(Failure::new(side, Some(node), "it does not come to an end")),
+                    failure: Some(Failure::new(side, node, "it does not come to an end")),
                     ..Report::default()
                 });
             }
@@ -118,6 +137,9 @@ pub(super) struct Outcome<'m> {
     pub models: Vec<&'m LoadedModel>,
     pub fed: Vec<Fed>,
     pub report: Report,
+    pub samples: Samples,
+    session: SessionOptions,
+    gate: Gate,
 }
 
 /// What one input was given.
@@ -149,24 +171,44 @@ pub struct RunFailure<'o> {
 
 impl Outcome<'_> {
     pub fn write_findings(&self, out: &mut dyn Write) -> io::Result<()> {
-        for finding in wording::findings(self.models[0], &self.report) {
-            wrap(&finding.text, PROSE_COLUMNS)
-                .iter()
-                .try_for_each(|line| writeln!(out, "{line}"))?;
+        let models: Vec<&Model> = self.models.iter().map(|&model| &**model).collect();
+        let setting = Setting {
+            models: &models,
+            samples: &self.samples,
+            session: &self.session,
+            gate: self.gate,
+        };
+        for finding in wording::findings(setting, &self.report) {
+            for line in wrap(&finding.text, PROSE_COLUMNS) {
+                writeln!(out, "{line}")?;
+            }
         }
         Ok(())
     }
 
     pub fn write_inputs(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "Run by {} on:", printable(&self.report.engine))?;
-        let row = |fed: &Fed| {
-            [
-                fed.name.clone(),
-                fed.known.to_string(),
-                fed.source.to_string(),
-            ]
+        let provider = match &self.session.provider {
+            Some(provider) => format!(" with the provider {provider}"),
+            None => String::new(),
         };
-        table(out, "  ", || self.fed.iter().map(row))
+        let which = match (self.samples.count(), &self.report.comparison) {
+            (1, _) => String::new(),
+            (count, Some(_)) => format!(" {}, of which the worst is", counted(count, "sample")),
+            (count, None) => format!(" the first of {}", counted(count, "sample")),
+        };
+        let heading = format!("Run by {}{provider} on{which}:", self.report.engine);
+        writeln!(out, "{}", printable(&heading))?;
+        let inputs = || self.models[0].main_graph().inputs();
+        let caches = Caches::among(inputs());
+        let ids: HashMap<_, _> = inputs().map(|input| (input.name(), input.id())).collect();
+        let row = |fed: &Fed| {
+            let name = match ids.get(&*fed.name) {
+                Some(&input) => caches.row_name(input, &fed.name)?,
+                None => fed.name.clone(),
+            };
+            Some([name, fed.known.to_string(), fed.source.to_string()])
+        };
+        table(out, "  ", || self.fed.iter().filter_map(row))
     }
 
     pub fn inputs(&self) -> Vec<FedInput<'_>> {
@@ -195,11 +237,52 @@ impl Outcome<'_> {
     }
 
     pub fn ensure_complete(&self) -> Result<()> {
-        self.report.failure.as_ref().map_or(Ok(()), |failure| {
-            Err(Error::input(wording::failure(
-                self.models[failure.side as usize],
-                failure,
-            )))
-        })
+        let Some(failure) = &self.report.failure else {
+            return Ok(());
+        };
+        let mut cause = wording::failure(self.models[failure.side as usize], failure);
+        if let Some(advice) = wording::picture_advice(&self.fed)
+            && !failure.is_refusal
+        {
+            cause = format!("{cause}. {advice}");
+        }
+        Err(self.samples.blame(failure.sample, Error::input(cause)))
+    }
+}
+
+/// A decoder's caches, which take one row of a table.
+pub(super) struct Caches {
+    members: HashSet<ValueId>,
+    first: Option<ValueId>,
+    name: String,
+}
+
+impl Caches {
+    pub fn among<'m>(values: impl Iterator<Item = Value<'m>>) -> Self {
+        let mut all: Vec<_> = values.filter(|&value| outputs::is_cache(value)).collect();
+        if all.len() < 2 {
+            all.clear();
+        }
+        let stem = all
+            .first()
+            .and_then(|first| first.name().split(char::is_numeric).next());
+        Self {
+            members: all.iter().map(|value| value.id()).collect(),
+            first: all.first().map(|value| value.id()),
+            name: format!("{}* ({} caches)", stem.unwrap_or_default(), all.len()),
+        }
+    }
+
+    pub fn has(&self, value: ValueId) -> bool {
+        self.members.contains(&value)
+    }
+
+    /// `None` for a cache that has no row, since the first stands for it.
+    pub fn row_name(&self, value: ValueId, own: &str) -> Option<String> {
+        if self.first == Some(value) {
+            Some(self.name.clone())
+        } else {
+            (!self.has(value)).then(|| own.into())
+        }
     }
 }

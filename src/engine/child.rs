@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::external::ExternalData;
 use crate::base::source::{Source, changed};
 use crate::loader::{LoadedModel, Loader};
-use crate::run::{self, report::Report};
+use crate::run::{self, Feeds, report::Report};
 
 /// `None` unless this process was started as the child.
 pub fn serve_if_asked() -> Option<ExitCode> {
@@ -35,18 +35,25 @@ fn serve() -> Result<Report> {
         .iter()
         .map(load)
         .collect::<Result<Vec<_>>>()?;
-    std::thread::spawn(|| {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    let (sender, samples) = std::sync::mpsc::channel::<Feeds>();
+    // The pipe closes when the parent ends.
+    std::thread::spawn(move || {
+        while wire::receive(&mut io::stdin()).is_ok_and(|feeds| sender.send(feeds).is_ok()) {}
         std::process::exit(2);
     });
+    let feeder = |sample| {
+        wire::send(&mut io::stdout(), &Reply::Wants(sample)).ok()?;
+        samples.recv().ok()
+    };
     // Dropping its sessions would only take time.
-    let engine = Box::leak(OnnxRuntime::find()?.into());
+    let engine = Box::leak(OnnxRuntime::find(&request.request)?.into());
     let watch = |position| wire::send(&mut io::stdout(), &Reply::Reached(position)).is_ok();
     Ok(run::perform(
         &Vec::from_iter(&models),
         &request.request,
         engine as &OnnxRuntime,
         &watch,
+        &feeder,
     ))
 }
 

@@ -109,6 +109,27 @@ fn libraries_in(folder: &Path) -> Vec<PathBuf> {
     })
 }
 
+/// The providers' plugins among the Python packages that `library` is in, by their short names.
+pub fn plugins_beside(library: &Path) -> Vec<(String, PathBuf)> {
+    let Some(packages) = library.ancestors().nth(3) else {
+        return Vec::new();
+    };
+    let start = format!("{DLL_PREFIX}onnxruntime_providers_");
+    let folders = entries(packages, |name| name.starts_with("onnxruntime_"));
+    let files = folders
+        .iter()
+        .flat_map(|folder| entries(folder, |name| name.ends_with(DLL_EXTENSION)));
+    let named = |path: PathBuf| {
+        let name = path
+            .file_stem()?
+            .to_str()?
+            .strip_prefix(&start)?
+            .to_lowercase();
+        (name != "shared").then_some((name, path))
+    };
+    files.filter_map(named).collect()
+}
+
 fn entries(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
     let wanted = entries.filter(|entry| entry.file_name().to_str().is_some_and(&is_wanted));

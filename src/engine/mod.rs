@@ -4,6 +4,9 @@ mod child;
 mod library;
 mod onnxruntime;
 mod parent;
+mod providers;
+mod values;
+mod whole_model;
 mod wire;
 
 pub use child::serve_if_asked;
@@ -12,7 +15,7 @@ pub use parent::perform;
 use crate::base::error::Result;
 use crate::loader::LoadedModel;
 use crate::run::report::Report;
-use crate::run::{Position, RunRequest};
+use crate::run::{Feeder, Position, RunRequest};
 
 /// A callback that is told the last position, if there is one yet. The run stops if it returns false.
 pub type Watch<'a> = &'a dyn Fn(Option<Position>) -> bool;
@@ -22,19 +25,23 @@ pub fn perform_here(
     models: &[&LoadedModel],
     request: RunRequest,
     watch: Watch<'_>,
+    feeder: Feeder<'_>,
 ) -> Result<Report> {
-    let engine = onnxruntime::OnnxRuntime::find()?;
+    let engine = onnxruntime::OnnxRuntime::find(&request)?;
     Ok(crate::run::perform(
         models,
         &request,
         &engine,
         &|position| watch(Some(position)),
+        feeder,
     ))
 }
 
 /// What does a job. Tests of the explorer bring one that needs no onnxruntime.
 #[derive(Clone, Copy)]
-pub struct Runner(pub fn(&[&LoadedModel], RunRequest, Watch<'_>) -> Result<Report>);
+pub struct Runner(pub Perform);
+
+type Perform = fn(&[&LoadedModel], RunRequest, Watch<'_>, Feeder<'_>) -> Result<Report>;
 
 impl Runner {
     pub fn perform(
@@ -42,8 +49,9 @@ impl Runner {
         models: &[&LoadedModel],
         request: RunRequest,
         watch: Watch<'_>,
+        feeder: Feeder<'_>,
     ) -> Result<Report> {
-        (self.0)(models, request, watch)
+        (self.0)(models, request, watch, feeder)
     }
 }
 

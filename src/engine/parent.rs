@@ -12,12 +12,17 @@ use crate::base::external::ExternalData;
 use crate::base::source::{Source, Span, copy};
 use crate::loader::LoadedModel;
 use crate::run::report::{Failure, Report};
-use crate::run::{Position, RunRequest};
+use crate::run::{Feeder, Position, RunRequest};
 
 /// How soon a cancellation is noticed while one node takes long.
 const PATIENCE: Duration = Duration::from_millis(40);
 
-pub fn perform(models: &[&LoadedModel], request: RunRequest, watch: Watch<'_>) -> Result<Report> {
+pub fn perform(
+    models: &[&LoadedModel],
+    request: RunRequest,
+    watch: Watch<'_>,
+    feeder: Feeder<'_>,
+) -> Result<Report> {
     if !wire::IS_SERVED.load(std::sync::atomic::Ordering::Relaxed) {
         return Err(Error::unsupported(
             "an isolated runtime needs `main` to start with Runtime::serve",
@@ -31,7 +36,7 @@ pub fn perform(models: &[&LoadedModel], request: RunRequest, watch: Watch<'_>) -
         .stderr(Stdio::null())
         .spawn()
         .map_err(|error| Error::from(error).at("cannot start the process for the run"))?;
-    let outcome = converse(&mut child, models, request, watch);
+    let outcome = converse(&mut child, models, request, watch, feeder);
     let _ = child.kill();
     let _ = child.wait();
     outcome
@@ -42,6 +47,7 @@ fn converse(
     models: &[&LoadedModel],
     request: RunRequest,
     watch: Watch<'_>,
+    feeder: Feeder<'_>,
 ) -> Result<Report> {
     let (Some(requests), Some(replies)) = (child.stdin.take(), child.stdout.take()) else {
         return Err(Error::io("the process for the run has no pipes"));
@@ -58,6 +64,10 @@ fn converse(
     while watch(position) {
         match receiver.recv_timeout(PATIENCE) {
             Ok(Reply::Reached(next)) => position = Some(next),
+            Ok(Reply::Wants(sample)) => match feeder(sample) {
+                Some(feeds) => wire::send(&mut requests, &feeds)?,
+                None => break,
+            },
             Ok(Reply::Done(report)) => return Ok(*report),
             Ok(Reply::Refused(cause)) => return Err(Error::unsupported(cause)),
             Err(RecvTimeoutError::Timeout) => {}
@@ -101,7 +111,7 @@ fn crash(position: Option<Position>, status: ExitStatus) -> Result<Report> {
     let position = position.ok_or_else(|| Error::io(&*cause))?;
     Ok(Report {
         engine: "onnxruntime".into(),
-        failure: Some(Failure::new(position.side, Some(position.node), cause)),
+        failure: Some(Failure::new(position.side, position.node, cause)),
         ..Report::default()
     })
 }

@@ -42,6 +42,8 @@ impl ModelHeader {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Reached(Position),
+    /// The parent answers with that sample's feeds.
+    Wants(usize),
     Done(Box<Report>),
     /// The run could not start.
     Refused(String),

@@ -1,9 +1,11 @@
 //! Tries other made-up inputs where the first ones stop a run, and names them if none will do.
 
+use std::cell::Cell;
+
 use super::inputs::{
     self, Fed, Inputs, Prepared, Samples, Sizing, Source, Subject, Values, Variant,
 };
-use super::job::{Mode, RunRequest};
+use super::job::{Feeder, Mode, RunRequest};
 use super::report::{Failure, Report, Side};
 use crate::base::error::Result;
 use crate::base::problem::Severity;
@@ -14,7 +16,7 @@ use crate::rewrite::simplify::sensitivity;
 const DIVISIBLE_SIZE: u64 = 12;
 
 /// Does one job on an engine.
-pub type Perform<'a> = &'a dyn Fn(&RunRequest) -> Result<Report>;
+pub type Perform<'a> = &'a dyn Fn(&RunRequest, Feeder<'_>) -> Result<Report>;
 
 pub struct Attempt {
     pub request: Inputs,
@@ -34,9 +36,42 @@ impl Attempt {
     pub fn make(prepared: Prepared, request: &Inputs, perform: Perform<'_>) -> Result<Self> {
         Ok(Self {
             request: request.clone(),
-            report: perform(&prepared.run_request)?,
+            report: perform(&prepared.run_request, &|_| None)?,
             run_request: prepared.run_request,
             fed: prepared.fed,
+        })
+    }
+
+    /// `prepared` is the first sample. A comparison takes all, and ends up with the worst.
+    fn over_samples(
+        subjects: &[Subject<'_>],
+        samples: &Samples,
+        mut prepared: Prepared,
+        request: &Inputs,
+        perform: Perform<'_>,
+    ) -> Result<Self> {
+        let mode = prepared.run_request.mode.clone();
+        if matches!(mode, Mode::Compare { .. }) {
+            prepared.run_request.sample_count = samples.count();
+        }
+        let prepare = |index| {
+            let request = samples.inputs(index)?.made_up_like(request);
+            inputs::prepare(subjects, &request, mode.clone()).map_err(|it| samples.blame(index, it))
+        };
+        let fault = Cell::new(None);
+        let report = perform(&prepared.run_request, &|index| {
+            let prepared = prepare(index).map_err(|error| fault.set(Some(error)));
+            Some(prepared.ok()?.run_request.feeds)
+        });
+        let report = fault.take().map_or(report, Err)?;
+        if report.sample > 0 {
+            prepared = prepare(report.sample)?;
+        }
+        Ok(Self {
+            request: request.clone(),
+            run_request: prepared.run_request,
+            fed: prepared.fed,
+            report,
         })
     }
 }
@@ -56,7 +91,7 @@ pub fn until_it_runs(
     let prepare = |request: &Inputs| inputs::prepare(subjects, request, mode.clone());
     let mut first = {
         let prepared = prepare(request).map_err(|error| samples.blame(0, error))?;
-        Attempt::make(prepared, request, perform)?
+        Attempt::over_samples(subjects, samples, prepared, request, perform)?
     };
     let Some(failure) = first.report.failure.as_mut() else {
         return Ok(first);
@@ -91,7 +126,7 @@ pub fn until_it_runs(
         };
         // Inputs that are too large for this machine only fail to help.
         if let Ok(prepared) = prepare(&other) {
-            let attempt = Attempt::make(prepared, &other, perform)?;
+            let attempt = Attempt::over_samples(subjects, samples, prepared, &other, perform)?;
             if !stops(&attempt) {
                 return Ok(attempt);
             }

@@ -20,6 +20,11 @@ const PLAINLY_WRONG_DECIBELS: f64 = 40.0;
 /// Between harms that are closer than this, the step's own error decides.
 const TIE_DECIBELS: f64 = 1.0;
 const MAX_STEP_NODES: usize = 32;
+const MAX_FAULTS: usize = 8;
+/// Steps whose own errors are this close may have one fault. One that is this far off is an outlier.
+const LIKE_DECIBELS: f64 = 10.0;
+/// Above this, an error is that of float32.
+const EXACT_DECIBELS: f64 = 100.0;
 
 struct Candidate<'a> {
     value: Value<'a>,
@@ -40,7 +45,10 @@ impl Candidate<'_> {
                 Err(_) => f64::NEG_INFINITY,
             },
             nodes: step_nodes(self.value, pairing),
-            readers: Vec::new(),
+            repeats: Vec::new(),
+            is_outlier: false,
+            to_exclude: Vec::new(),
+            cause: None,
         }
     }
 }
@@ -107,7 +115,8 @@ pub struct SecondRound<'a> {
 }
 
 impl<'a> SecondRound<'a> {
-    /// `None` unless the outputs are plainly wrong, and those `tried` do not account for that.
+    /// `None` unless the outputs are plainly wrong, and those `tried` do not account for that or
+    /// may hide a fault of another kind.
     pub fn after(
         tried: &[Suspect],
         found: &Comparison,
@@ -115,27 +124,62 @@ impl<'a> SecondRound<'a> {
         pairing: &'a Pairing<'a>,
     ) -> Option<Self> {
         let output = found.output_decibels();
-        let is_open = output < PLAINLY_WRONG_DECIBELS
-            && tried.iter().all(|suspect| !suspect.matters_at(output));
         let is_untried = |pair: &&Pair| tried.iter().all(|suspect| suspect.value != pair.value);
-        let mut next: Vec<_> = found
+        let finite = found
             .pairs
             .iter()
-            .filter(|pair| pair.local.decibels().is_finite())
+            .filter(|pair| pair.local.decibels().is_finite());
+        let mut next: Vec<_> = finite
             .filter(is_untried)
+            .map(|pair| (pair.value, pair.local.decibels()))
             .collect();
-        next.sort_by(|a, b| a.local.decibels().total_cmp(&b.local.decibels()));
-        (is_open && !next.is_empty()).then(|| Self {
-            wanted: next
+        next.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let known = most_harmful(tried.to_vec(), found, pairing);
+        if known.iter().any(Suspect::is_gross) {
+            let limit = outlier_limit(found);
+            let mut kinds: Vec<_> = tried
                 .iter()
-                .take(MAX_FURTHER_SUSPECTS)
-                .map(|pair| pair.value)
-                .collect(),
+                .map(|it| (it.value, it.local_decibels))
+                .collect();
+            next.retain(|&step| {
+                let is_new = step.1 < limit
+                    && kinds.len() < MAX_FURTHER_SUSPECTS
+                    && !kinds.iter().any(|&kind| are_alike(kind, step, pairing));
+                kinds.extend(is_new.then_some(step));
+                is_new
+            });
+        } else if tried.iter().any(|suspect| suspect.matters_at(output)) {
+            return None;
+        }
+        next.truncate(MAX_FURTHER_SUSPECTS);
+        (output < PLAINLY_WRONG_DECIBELS && !next.is_empty()).then(|| Self {
+            wanted: next.iter().map(|&(value, _)| value).collect(),
             outputs,
             pairing,
             suspects: Vec::new(),
         })
     }
+}
+
+/// The own error below which a step is far worse than the better of those that round at all.
+fn outlier_limit(found: &Comparison) -> f64 {
+    let all = found.pairs.iter().map(|pair| pair.local.decibels());
+    let mut rounding: Vec<_> = all.filter(|&figure| figure < EXACT_DECIBELS).collect();
+    rounding.sort_by(f64::total_cmp);
+    let usual = rounding.get(rounding.len() * 2 / 3).copied();
+    usual.unwrap_or(EXACT_DECIBELS) - LIKE_DECIBELS
+}
+
+/// Whether two steps, each with its own error, are the same one in two layers.
+fn are_alike(a: (ValueId, f64), b: (ValueId, f64), pairing: &Pairing<'_>) -> bool {
+    if a.1 == f64::NEG_INFINITY || b.1 == f64::NEG_INFINITY {
+        return a.1 == b.1;
+    }
+    let kind = |value| {
+        let (node, _) = pairing.models[0].value(value).producer()?;
+        Some((node.op_type(), node.name().replace(char::is_numeric, "")))
+    };
+    (a.1.max(0.0) - b.1.max(0.0)).abs() <= LIKE_DECIBELS && kind(a.0) == kind(b.0)
 }
 
 impl<'a> BlameRound<'a> for SecondRound<'a> {
@@ -160,17 +204,70 @@ impl<'a> BlameRound<'a> for SecondRound<'a> {
     }
 }
 
-/// The few that do the most harm, the worst first.
-pub fn most_harmful(mut tried: Vec<Suspect>) -> Vec<Suspect> {
+/// The faults that do the most harm, the worst first. One that is in many layers is listed once.
+pub fn most_harmful(
+    mut tried: Vec<Suspect>,
+    found: &Comparison,
+    pairing: &Pairing<'_>,
+) -> Vec<Suspect> {
     tried.sort_by(|a, b| a.local_decibels.total_cmp(&b.local_decibels));
+    let limit = outlier_limit(found);
+    let mut listed = HashSet::new();
     let mut suspects = Vec::new();
-    while let Some(worst) = tried.iter().map(Suspect::harm).min_by(f64::total_cmp) {
+    while let Some(worst) = tried.iter().map(Suspect::harm).min_by(f64::total_cmp)
+        && suspects.len() < MAX_FAULTS
+    {
         let next = tried
             .iter()
-            .position(|suspect| suspect.harm() <= worst + TIE_DECIBELS);
-        suspects.push(tried.remove(next.unwrap_or(0)));
+            .position(|it| it.harm() <= worst + TIE_DECIBELS);
+        let mut suspect = tried.remove(next.unwrap_or(0));
+        listed.insert(suspect.value);
+        let own = (suspect.value, suspect.local_decibels);
+        let is_harmless = |value| {
+            tried
+                .iter()
+                .any(|it| it.value == value && !it.matters_at(worst))
+        };
+        let steps = found
+            .pairs
+            .iter()
+            .map(|pair| (pair.value, pair.local.decibels()));
+        let alike = steps.filter(|&step| are_alike(own, step, pairing) && !is_harmless(step.0));
+        let alike: Vec<_> = alike
+            .map(|(value, _)| pairing.models[0].value(value))
+            .collect();
+        let new: Vec<_> = alike
+            .into_iter()
+            .filter(|value| listed.insert(value.id()))
+            .collect();
+        // What only inherits an overflow is part of the same fault.
+        let broken: HashSet<_> = new.iter().map(|value| value.id()).chain([own.0]).collect();
+        let is_inherited = |value: Value<'_>| {
+            let mut reads = value
+                .producer()
+                .into_iter()
+                .flat_map(|(node, _)| node.reads());
+            own.1 == f64::NEG_INFINITY && reads.any(|read| broken.contains(&read.id()))
+        };
+        suspect.repeats = new
+            .iter()
+            .filter(|it| !is_inherited(**it))
+            .map(|it| it.id())
+            .collect();
+        suspect.is_outlier = own.1 < limit;
+        for value in [pairing.models[0].value(own.0)].into_iter().chain(new) {
+            suspect.to_exclude.extend(step_nodes(value, pairing));
+            // A converter narrows a value for any reader that it converts.
+            if own.1 == f64::NEG_INFINITY || pairing.partner(value).is_some_and(Partner::is_rounded)
+            {
+                suspect
+                    .to_exclude
+                    .extend(element_readers(value).map(|reader| reader.id()));
+            }
+        }
+        tried.retain(|other| !listed.contains(&other.value));
+        suspects.push(suspect);
     }
-    suspects.truncate(MAX_SUSPECTS);
     suspects
 }
 
@@ -205,31 +302,6 @@ fn step_nodes(value: Value<'_>, pairing: &Pairing<'_>) -> Vec<NodeId> {
         next += 1;
     }
     nodes.iter().rev().map(|node| node.id()).collect()
-}
-
-/// A converter narrows a value for any reader that it converts. So the readers count as well, of a
-/// value that is quantised at a fixed scale and of each one that overflows.
-pub fn narrowing_readers(
-    value: Value<'_>,
-    found: &Comparison,
-    pairing: &Pairing<'_>,
-) -> Vec<NodeId> {
-    let broken = found.pairs.iter().filter(|pair| pair.local.is_broken());
-    let broken: HashSet<_> = broken.map(|pair| pair.value).collect();
-    let overflows = |value: &Value<'_>| broken.contains(&value.id());
-    let is_quantised = pairing.partner(value).is_some_and(Partner::is_rounded);
-    let mut narrowed = Vec::from_iter(Some(value).filter(|value| is_quantised || overflows(value)));
-    let mut listed = HashSet::new();
-    let mut readers = Vec::new();
-    while let Some(value) = narrowed.pop()
-        && readers.len() < MAX_STEP_NODES
-    {
-        for reader in element_readers(value).filter(|reader| listed.insert(reader.id())) {
-            readers.push(reader.id());
-            narrowed.extend(reader.writes().filter(overflows));
-        }
-    }
-    readers
 }
 
 /// onnxruntime's converter leaves such pairs between the nodes that it keeps in float32.

@@ -6,7 +6,7 @@ use crate::ir::DType;
 use crate::weights::{Array, Distance, Mismatch};
 
 /// Converters clamp a mask's fill to -10,000 or so, which changes nothing that follows.
-const MASKED: f64 = -5000.0;
+pub const MASKED: f64 = -5000.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {

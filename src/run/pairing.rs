@@ -45,9 +45,8 @@ impl<'m> Partner<'m> {
 }
 
 pub struct Pairing<'m> {
-    models: [&'m LoadedModel; 2],
+    pub models: [&'m LoadedModel; 2],
     pub matching: Matching<'m>,
-    /// The first model's values that are computed from weights alone.
     constants: HashSet<ValueId>,
     partners: HashMap<ValueId, Partner<'m>>,
 }
@@ -303,7 +302,8 @@ fn has_stored_scale(quantiser: Node<'_>) -> bool {
         .is_some_and(|scale| scale.tensor().is_some())
 }
 
-fn constants(model: &LoadedModel) -> HashSet<ValueId> {
+/// The values that are computed from weights alone.
+pub fn constants(model: &LoadedModel) -> HashSet<ValueId> {
     let mut constants: HashSet<_> = model.weights().map(|(value, _)| value.id()).collect();
     for graph in model.graphs() {
         for &id in graph.execution_order().iter() {

@@ -7,6 +7,7 @@ use super::report::{Form, Kept, ValueStats};
 use crate::inspect::statistics::Statistics;
 use crate::ir::{DType, Value, ValueId};
 use crate::ops::{Binary, Property};
+use crate::weights::Array;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
@@ -46,6 +47,12 @@ impl Recorder {
         self.kept.get(&value)
     }
 
+    pub fn keep_instead(&mut self, value: ValueId, array: Array) {
+        if let Some(kept) = self.kept.get_mut(&value) {
+            *kept = array.into();
+        }
+    }
+
     /// Records `datum`, which was made from `sources`, and returns its taint.
     pub fn record(&mut self, value: Value<'_>, datum: &Datum, sources: &[&Datum]) -> Option<Taint> {
         if self.wanted.contains(&value.id()) {
@@ -78,13 +85,7 @@ impl Recorder {
     }
 
     fn entry(&mut self, value: ValueId, content: &Content) -> &mut ValueStats {
-        let form = match content {
-            Content::Array(array) => Form::Tensor {
-                code: array.dtype.onnx_code(),
-                dims: array.dims.clone(),
-            },
-            other => Form::Other(other.known().to_string()),
-        };
+        let form = Form::of(content);
         let position = *self.positions.entry(value).or_insert(self.values.len());
         if let Some(entry) = self.values.get_mut(position) {
             entry.form = form;

@@ -34,7 +34,8 @@ pub type Stepped<T> = std::result::Result<T, Failure>;
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Position {
     pub side: Side,
-    pub node: NodeId,
+    /// `None` in a whole session.
+    pub node: Option<NodeId>,
     /// The share of the job that is done, roughly.
     pub share: f64,
 }
@@ -50,6 +51,23 @@ pub struct RunContext<'a> {
     pub steps: Cell<usize>,
     /// For each model.
     pub seeds: Vec<Seeds>,
+}
+
+impl RunContext<'_> {
+    /// Announces work on a whole model, which counts as so many steps.
+    pub fn pass(&self, side: Side, steps: usize) -> Stepped<()> {
+        self.announce(side, None, steps)
+    }
+
+    fn announce(&self, side: Side, node: Option<NodeId>, steps: usize) -> Stepped<()> {
+        let done = self.steps.replace(self.steps.get() + steps);
+        let share = (done as f64 / self.expected_steps as f64).min(0.99);
+        if (self.watch)(Position { side, node, share }) {
+            Ok(())
+        } else {
+            Err(Failure::new(side, node, "the run was cancelled"))
+        }
+    }
 }
 
 /// A node that has been entered.
@@ -473,18 +491,7 @@ impl<'a> Stepper<'a> {
     }
 
     fn announce(&self, node: Node<'a>) -> Stepped<()> {
-        let steps = self.context.steps.get();
-        self.context.steps.set(steps + 1);
-        let position = Position {
-            side: self.side,
-            node: node.id(),
-            share: (steps as f64 / self.context.expected_steps as f64).min(0.99),
-        };
-        if (self.context.watch)(position) {
-            Ok(())
-        } else {
-            Err(self.failure(node, "the run was cancelled"))
-        }
+        self.context.announce(self.side, Some(node.id()), 1)
     }
 
     fn failure(&self, node: Node<'a>, cause: impl ToString) -> Failure {

@@ -11,6 +11,7 @@ use crate::api::runtime::Runtime;
 use crate::api::verify::Verification;
 use crate::loader::LoadedModel;
 use crate::rewrite::Edit;
+use crate::run::SessionOptions;
 use crate::run::inputs::{ChannelOrder, Inputs, Normalize};
 
 #[derive(Args, Clone, Default)]
@@ -36,13 +37,33 @@ pub struct InputArgs {
     /// The seed of the inputs that are made up
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// The names of the classes: one on each line, or a config.json with id2label
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// The execution provider, such as cuda; cpu by default
+    #[arg(long, value_name = "NAME")]
+    provider: Option<String>,
+    /// An option of that provider; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
+    provider_option: Vec<(String, String)>,
+    /// A library of custom operators; may be repeated
+    #[arg(long, value_name = "LIBRARY")]
+    custom_ops: Vec<PathBuf>,
+    /// The threads of one operator; one for each core by default
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+pub fn decibels(text: &str) -> Result<f64, &'static str> {
+    let number = text.parse().ok().filter(|number: &f64| !number.is_nan());
+    number.ok_or("expected a number of decibels, such as 30")
 }
 
 /// A path or a text may hold a `=`, so the first one splits.
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let parts = text
         .split_once('=')
-        .ok_or("expected a name, then = and a file or a literal");
+        .ok_or("expected a name, then = and its value");
     parts.map(|(name, value)| (name.into(), value.into()))
 }
 
@@ -53,6 +74,7 @@ impl InputArgs {
             bundles: self.inputs.clone(),
             text: self.text.clone(),
             tokenizer: self.tokenizer.clone(),
+            labels: self.labels.clone(),
             seed: self.seed,
             ..Inputs::default()
         };
@@ -62,11 +84,21 @@ impl InputArgs {
         }
         inputs
     }
-}
 
-/// Does `work` with onnxruntime in a process of its own, and with a progress bar.
-pub fn with_runtime<T>(work: impl FnOnce(Runtime<'_>) -> T) -> T {
-    Meter::during(|progress| work(Runtime::isolated().progress(progress)))
+    pub fn session(&self) -> SessionOptions {
+        SessionOptions {
+            provider: self.provider.clone(),
+            provider_options: self.provider_option.clone(),
+            custom_ops: self.custom_ops.clone(),
+            threads: self.threads.map(usize::from),
+        }
+    }
+
+    /// Does `work` with onnxruntime in a process of its own, and with a progress bar.
+    pub fn with_runtime<T>(&self, work: impl FnOnce(Runtime<'_>) -> T) -> T {
+        let session = self.session();
+        Meter::during(|progress| work(Runtime::isolated().progress(progress).session(&session)))
+    }
 }
 
 #[derive(Args)]
@@ -84,10 +116,18 @@ impl VerifyArgs {
     pub fn judge(&self, models: [&LoadedModel; 2], edits: &[Edit]) -> Result<Option<Vec<String>>> {
         let inputs = self.inputs.request();
         if !self.verify {
-            ensure!(inputs == Inputs::default(), "inputs are only for --verify");
+            let is_plain =
+                inputs == Inputs::default() && self.inputs.session() == SessionOptions::default();
+            ensure!(
+                is_plain,
+                "inputs are only for --verify, and so are the options of a session"
+            );
             return Ok(Some(Vec::new()));
         }
-        match with_runtime(|runtime| runtime.verify(models[0], models[1], edits, &inputs))? {
+        match self
+            .inputs
+            .with_runtime(|runtime| runtime.verify(models[0], models[1], edits, &inputs))?
+        {
             Verification::Agrees { remarks } => Ok(Some(remarks)),
             Verification::Differs { cause, details } => {
                 details.iter().for_each(output::say);

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::app::model_file::ModelFile;
 use crate::app::rows::Hints;
 use crate::engine::Runner;
+use crate::run::SessionOptions;
 use crate::run::inputs::Inputs;
 
 #[derive(Clone, Default)]
@@ -17,6 +18,7 @@ pub struct Options {
     pub hints: Hints,
     /// The inputs of a run.
     pub inputs: Inputs,
+    pub session: SessionOptions,
     pub runner: Runner,
     pub ascii: bool,
     pub no_colour: bool,

@@ -13,7 +13,7 @@ use crate::ir::{Attributes, DType, Node, Storage, Tensor, Value};
 use crate::ops::Property;
 use crate::weights::{Element, TensorRef};
 pub use blocks::Packing;
-pub use linear::Quantisation;
+pub use linear::{Quantisation, levels};
 
 /// Scales and zero points are held in memory.
 const MAX_SCALES: u64 = 1 << 26;

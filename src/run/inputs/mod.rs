@@ -1,7 +1,9 @@
 //! The inputs of a run: those that the user gives, checked, and made-up ones for the rest.
 
 mod decoder;
+mod expected;
 mod files;
+mod labels;
 mod made_up;
 mod memory;
 #[cfg(feature = "cli")]
@@ -16,6 +18,7 @@ use std::path::PathBuf;
 
 use hashbrown::HashMap;
 
+use super::engine::SessionOptions;
 use super::job::{Mode, RunRequest};
 use super::pairing::counterparts;
 use crate::base::error::{Error, Result};
@@ -48,6 +51,9 @@ pub struct Inputs {
     pub(crate) tokenizer: Option<PathBuf>,
     /// [`Samples`] makes them of a text.
     pub(crate) tokens: Option<text::Tokens>,
+    pub(crate) labels: Option<PathBuf>,
+    /// The outputs that another framework gave, and the SQNR that they must be met with.
+    pub(crate) expected: Option<(PathBuf, f64)>,
     pub(crate) seed: u64,
     pub(crate) sizing: Sizing,
     pub(crate) values: Values,
@@ -95,6 +101,19 @@ impl Inputs {
     /// Names the `tokenizer.json`, which is otherwise the one beside the model or one folder up.
     pub fn tokenizer(mut self, path: impl Into<PathBuf>) -> Self {
         self.tokenizer = Some(path.into());
+        self
+    }
+
+    /// Names the classes, by a file with one on each line or a `config.json` with `id2label`.
+    pub fn labels(mut self, path: impl Into<PathBuf>) -> Self {
+        self.labels = Some(path.into());
+        self
+    }
+
+    /// Gives the outputs that another framework computed, as a `.npz` file or a `.npy` file for the
+    /// first. A [run](crate::Runtime::run) passes only if it meets each at `min_sqnr` decibels.
+    pub fn expecting(mut self, path: impl Into<PathBuf>, min_sqnr: f64) -> Self {
+        self.expected = Some((path.into(), min_sqnr));
         self
     }
 
@@ -255,10 +274,21 @@ pub fn prepare(subjects: &[Subject<'_>], request: &Inputs, mode: Mode) -> Result
             .collect()
     };
     let feeds = all.iter().zip(subjects).map(packed).collect();
-    Ok(Prepared {
-        run_request: RunRequest { feeds, mode },
-        fed,
-    })
+    let expected = match (&request.expected, &mode) {
+        (Some((path, _)), Mode::Statistics { .. }) => {
+            expected::read(path, subjects[0].model).map_err(|error| error.at(path.display()))?
+        }
+        _ => Vec::new(),
+    };
+    let run_request = RunRequest {
+        feeds,
+        sample_count: 1,
+        mode,
+        session: SessionOptions::default(),
+        expected,
+        token_count: request.tokens.as_ref().map(|tokens| tokens.ids.len()),
+    };
+    Ok(Prepared { run_request, fed })
 }
 
 /// The inputs that the other model takes in a type with fewer values, with that type.

@@ -10,7 +10,8 @@ impl Inputs {
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let assigned = self.assignments.iter().map(|(_, text)| text.trim().into());
         let mut files: Vec<PathBuf> = assigned.collect();
-        files.extend(self.tokenizer.clone());
+        files.extend(self.tokenizer.iter().chain(&self.labels).cloned());
+        files.extend(self.expected.iter().map(|(path, _)| path.clone()));
         for bundle in &self.bundles {
             let folders = [bundle.clone(), bundle.join("test_data_set_0")];
             let entries = folders

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Inputs;
 use super::files::{self, Kind};
+use super::labels::Labels;
 use super::text::Tokenizer;
 use crate::base::error::{Error, Result};
 use crate::base::text::grouped;
@@ -25,6 +26,7 @@ pub struct Samples {
     origin: Option<PathBuf>,
     list: Vec<Sample>,
     pub tokenizer: Option<Tokenizer>,
+    pub labels: Option<Labels>,
 }
 
 impl Samples {
@@ -58,7 +60,12 @@ impl Samples {
         if let Some((tokenizer, text)) = tokenizer.as_ref().zip(inputs.text.as_ref()) {
             shared.tokens = Some(tokenizer.encode(text)?);
         }
+        let labels = match &inputs.labels {
+            Some(path) => Some(Labels::read(path).map_err(|error| error.at(path.display()))?),
+            None => Labels::in_metadata(model),
+        };
         Ok(Self {
+            labels,
             shared,
             origin,
             list,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tokenizers::{EncodeOptions, Override};
+use tokenizers::{DecodeOptions, EncodeOptions, Override};
 
 use super::files::read_whole;
 use crate::base::error::{Error, Result};
@@ -53,6 +53,24 @@ impl Tokenizer {
                 .map_err(|error| Error::malformed(format!("it is no sound {FILE_NAME}: {error}")))
         };
         read().map(Self).map_err(|error| error.at(path.display()))
+    }
+
+    /// The text of a token, if a row of so many classes is this vocabulary. Models pad theirs.
+    pub fn token(&self, id: usize, class_count: usize) -> Option<String> {
+        if class_count < self.0.get_vocab_size(false) {
+            return None;
+        }
+        // Alone, a word's first piece loses its space.
+        let decode = |ids: &[u32]| self.0.decode(ids, &DecodeOptions::keep_specials()).ok();
+        let id = id as u32;
+        let piece = self.0.id_to_token(id)?;
+        let (once, twice) = (decode(&[id])?, decode(&[id, id])?);
+        let text = twice.strip_prefix(&once).unwrap_or(&once);
+        Some(if text.contains('\u{fffd}') {
+            piece
+        } else {
+            text.into()
+        })
     }
 
     /// The model's shape decides the length, so the file's padding and truncation are not applied.

@@ -2,9 +2,9 @@
 
 use super::*;
 use crate::ir::DType;
+use crate::run::advice;
 use crate::run::masks::{self, Role};
 use crate::run::report::{Comparison, Pair};
-use crate::run::wording;
 use crate::weights::Array;
 use crate::weights::Distance;
 
@@ -19,6 +19,14 @@ fn compare(models: [&LoadedModel; 2], inputs: &[(&str, &str)]) -> Comparison {
     );
     assert!(report.failure.is_none(), "{:?}", report.failure);
     report.comparison.unwrap()
+}
+
+fn excluded(models: [&LoadedModel; 2], found: &Comparison) -> Vec<String> {
+    let report = Report {
+        comparison: Some(found.clone()),
+        ..Report::default()
+    };
+    advice::nodes_to_exclude(models.map(|model| &**model), &report)
 }
 
 fn pair<'c>(model: &LoadedModel, found: &'c Comparison, name: &str) -> &'c Pair {
@@ -111,10 +119,7 @@ fn the_step_with_a_planted_fault_is_blamed_among_smaller_ones() {
         assert_eq!(name(&first, found.culprit()), Some(&*culprit));
         // An error of a tenth is 20 dB.
         assert!((pair(&first, &found, &culprit).local.decibels() - 20.0).abs() < 0.01);
-        assert_eq!(
-            wording::nodes_to_exclude([&first, &other], &found),
-            [format!("n{planted}")]
-        );
+        assert_eq!(excluded([&first, &other], &found), [format!("n{planted}")]);
     }
 }
 
@@ -127,15 +132,17 @@ fn an_overflow_between_two_casts_is_laid_at_the_first_cast() {
     );
     let found = compare([&first, &other], &[("x", "[300]")]);
     assert_eq!(found.needless_casts, ["down"]);
-    assert!(wording::nodes_to_exclude([&first, &other], &found).is_empty());
+    assert!(excluded([&first, &other], &found).is_empty());
 }
 
 #[test]
-fn equal_models_have_no_culprit_and_equal_faults_are_all_named() {
+fn equal_models_have_no_culprit_and_one_fault_in_many_layers_is_named_once() {
     let first = chain(&[1.0; 3]);
     assert!(compare([&first, &first], &[]).suspects.is_empty());
-    let found = compare([&first, &chain(&[1.01; 3])], &[]);
-    assert_eq!(wording::named_suspects(&found).len(), 3);
+    let [first, other] = [1.0, 1.01].map(|factor| chain(&[factor; 9]));
+    let found = compare([&first, &other], &[]);
+    assert_eq!(found.named_suspects(), [0]);
+    assert_eq!(excluded([&first, &other], &found).len(), 9);
 }
 
 #[test]

@@ -39,7 +39,7 @@ pub fn report(
 ) -> Report {
     let subjects: Vec<_> = models.iter().copied().map(Subject::of).collect();
     let prepared = prepare(&subjects, &request(inputs), mode).unwrap();
-    perform(models, &prepared.run_request, engine, &|_| true)
+    perform(models, &prepared.run_request, engine, &|_| true, &|_| None)
 }
 
 fn survey(model: &LoadedModel, inputs: &[(&str, &str)]) -> Report {

@@ -1,6 +1,7 @@
 //! The order of steps, subgraphs, memory, and where a NaN starts.
 
 use super::*;
+use crate::run::inputs::Samples;
 use crate::run::wording;
 
 #[test]
@@ -52,8 +53,14 @@ fn float16_overflows_between_steps() {
         stats(&model, &report, "y").statistics.unwrap().infinities,
         1
     );
+    let setting = wording::Setting {
+        models: &[&model],
+        samples: &Samples::open(&Inputs::new(), &model).unwrap(),
+        session: &Default::default(),
+        gate: Default::default(),
+    };
     assert!(
-        wording::findings(&model, &report)[0]
+        wording::findings(setting, &report)[0]
             .text
             .contains("float16 ends at 65,504")
     );
@@ -211,6 +218,7 @@ fn a_cancelled_run_takes_no_further_step() {
         &prepared.run_request,
         &StandIn::default(),
         &|at| at.share == 0.0,
+        &|_| None,
     );
     assert_eq!((report.values.len(), report.failure.is_some()), (2, true));
 }

@@ -11,16 +11,16 @@ use super::Run;
 use crate::api::compare::CompareOptions;
 use crate::app::cli::args::ModelArgs;
 use crate::app::cli::output::unless_closed;
-use crate::app::cli::running::{InputArgs, with_runtime};
+use crate::app::cli::running::{InputArgs, decibels};
 use crate::app::model_file::source_name;
 
-/// Run two models, and find the step where they part
+/// Judge a converted model on your samples, and find the steps that hurt it
 #[derive(Args)]
 pub struct Compare {
     #[command(flatten)]
     model: ModelArgs,
-    /// The converted model
-    other: PathBuf,
+    /// The converted model. Without it, MODEL's default session is compared with its plain run
+    other: Option<PathBuf>,
     #[command(flatten)]
     inputs: InputArgs,
     /// Also give the error that each step adds by itself, and list every pair
@@ -30,32 +30,53 @@ pub struct Compare {
     #[arg(long)]
     all: bool,
     /// Exit with 1 if an output's signal-to-noise ratio is below this
-    #[arg(long, value_name = "DB", allow_negative_numbers = true, value_parser = finite)]
+    #[arg(long, value_name = "DB", allow_negative_numbers = true, value_parser = decibels)]
     min_sqnr: Option<f64>,
+    /// Exit with 1 if the top class is the same in less than this share of answers, from 0 to 1
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    min_agreement: Option<f64>,
 }
 
-fn finite(text: &str) -> Result<f64, &'static str> {
-    text.parse()
+fn share(text: &str) -> Result<f64, &'static str> {
+    let number = text
+        .parse()
         .ok()
-        .filter(|number: &f64| !number.is_nan())
-        .ok_or("expected a number of decibels, such as 30")
+        .filter(|number| (0.0..=1.0).contains(number));
+    number.ok_or("expected a share from 0 to 1, such as 0.98")
 }
 
 impl Run for Compare {
     fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
-        let [first, other] = self.model.file().load_pair(&self.other, &|_| {})?;
         let options = CompareOptions {
             min_sqnr: self.min_sqnr,
+            min_agreement: self.min_agreement,
             local: self.local,
             all: self.all,
         };
         let inputs = self.inputs.request();
-        let report = with_runtime(|runtime| runtime.compare(&first, &other, &inputs, &options))?;
+        let pair;
+        let report = match &self.other {
+            Some(other) => {
+                pair = self.model.file().load_pair(other, &|_| {})?;
+                self.inputs.with_runtime(|runtime| {
+                    runtime.compare(&pair[0], &pair[1], &inputs, &options)
+                })?
+            }
+            None => {
+                let model = self.model.load()?;
+                self.inputs
+                    .with_runtime(|runtime| runtime.compare_session(model, &inputs, &options))?
+            }
+        };
         unless_closed(self.model.print(out, &report, |out| report.write_text(out)))?;
-        let passes = report.passes().map_err(|error| match report.failure() {
-            Some(failure) => error.at(source_name([self.model.path(), &self.other][failure.model])),
-            None => error,
-        })?;
-        Ok(ExitCode::from(u8::from(self.min_sqnr.is_some() && !passes)))
+        let passes = report
+            .passes()
+            .map_err(|error| match (report.failure(), &self.other) {
+                (Some(failure), Some(other)) if failure.model == 1 => error.at(source_name(other)),
+                (Some(_), _) => error.at(source_name(self.model.path())),
+                (None, _) => error,
+            })?;
+        let is_gated = self.min_sqnr.is_some() || self.min_agreement.is_some();
+        Ok(ExitCode::from(u8::from(is_gated && !passes)))
     }
 }

@@ -56,6 +56,7 @@ impl Run for Explore {
             background: self.background.clone(),
             hints: self.csv.hints(),
             inputs: self.inputs.request(),
+            session: self.inputs.session(),
             runner: Runner::default(),
             ascii: self.ascii,
             no_colour: std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()),

@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Model, Problem, ValueId};
 use crate::run::report::{Comparison, Form, MASK_FILL, Pair, Report, Side, ValueStats};
-use crate::run::wording::{self, Concern, Finding};
+use crate::run::wording::{self, Concern, FAIR_DECIBELS, Finding, POOR_DECIBELS, Setting, answers};
 
 /// What the run found out about one value.
 pub struct Reading {
@@ -42,7 +42,26 @@ impl Measure {
     }
 }
 
+/// The best classes of one output.
+pub struct ShownAnswer {
+    pub heading: String,
+    /// Each label with its probability.
+    pub guesses: Vec<(String, f64)>,
+}
+
+impl ShownAnswer {
+    pub fn summary(&self) -> String {
+        let guesses = self
+            .guesses
+            .iter()
+            .map(|(label, it)| format!("{label} {}", wording::share(*it)));
+        crate::base::text::join(guesses, " · ")
+    }
+}
+
 pub struct Digest {
+    pub answers: Vec<ShownAnswer>,
+    pub sample_count: usize,
     pub is_comparison: bool,
     /// In the order of the run.
     pub readings: Vec<Reading>,
@@ -55,7 +74,10 @@ pub struct Digest {
 }
 
 impl Digest {
-    pub fn of(models: &[&Model], report: &Report) -> Self {
+    pub fn of(setting: Setting<'_>, report: &Report) -> Self {
+        let Setting {
+            models, samples, ..
+        } = setting;
         let model = models[0];
         let readings: Vec<_> = match &report.comparison {
             Some(comparison) => of_pairs(comparison, &report.values),
@@ -66,12 +88,25 @@ impl Digest {
                 .collect(),
         };
         let values = readings.iter().map(|reading| reading.value);
+        let shown = report.answers.iter().filter_map(|answer| {
+            let top = answer.top.as_ref()?;
+            let name = model.value(answer.value).name();
+            let guesses = top.guesses.iter();
+            Some(ShownAnswer {
+                heading: format!("{name}: {}", answers::heading(samples, answer, top)),
+                guesses: guesses
+                    .map(|it| (answers::shown_label(samples, top, it.index), it.probability))
+                    .collect(),
+            })
+        });
         let mut digest = Self {
+            answers: shown.collect(),
+            sample_count: samples.count(),
             is_comparison: models.len() > 1,
             positions: values.zip(0..).collect(),
             readings,
             worst_first: Vec::new(),
-            findings: wording::findings(model, report),
+            findings: wording::findings(setting, report),
             problems: Vec::new(),
         };
         digest.problems = problems(model, report, &digest.findings);
@@ -128,7 +163,7 @@ impl Digest {
 
 fn of_value(model: &Model, stats: &ValueStats) -> Reading {
     let statistics = stats.statistics.as_ref();
-    let is_broken = !stats.is_finite() && !wording::is_mask(model, stats);
+    let is_broken = !stats.is_finite() && !stats.is_mask(model);
     let is_float = stats.form.dtype().is_some_and(|dtype| dtype.is_float());
     let bounds = statistics
         .filter(|of| is_float && of.finite > 0)
@@ -163,9 +198,6 @@ fn of_value(model: &Model, stats: &ValueStats) -> Reading {
 }
 
 fn of_pairs(comparison: &Comparison, values: &[ValueStats]) -> Vec<Reading> {
-    /// The error is then a tenth, and a hundredth, of the signal.
-    const BAD_DECIBELS: f64 = 20.0;
-    const DOUBTFUL_DECIBELS: f64 = 40.0;
     let forms: HashMap<_, _> = values
         .iter()
         .map(|stats| (stats.value, &stats.form))
@@ -178,8 +210,8 @@ fn of_pairs(comparison: &Comparison, values: &[ValueStats]) -> Vec<Reading> {
             text: wording::decibels(decibels),
             own_text: wording::decibels(pair.local.decibels()),
             concern: match decibels {
-                ..BAD_DECIBELS => Concern::Bad,
-                ..DOUBTFUL_DECIBELS => Concern::Warning,
+                ..POOR_DECIBELS => Concern::Bad,
+                ..FAIR_DECIBELS => Concern::Warning,
                 _ => Concern::Good,
             },
             measure: if pair.total.is_broken() {
@@ -224,25 +256,14 @@ fn problems(model: &Model, report: &Report, findings: &[Finding]) -> Vec<Problem
             finding.text.clone(),
         ))
     });
-    let suspects = report.comparison.iter().flat_map(wording::named_suspects);
-    let of_suspects = suspects.skip(1).map(|suspect| {
-        let text = format!(
-            "Among the worst steps is {}.",
-            wording::charge(model, suspect)
-        );
-        Problem::at_value(code, Severity::Warning, model.value(suspect.value), text)
-    });
-    of_failure
-        .into_iter()
-        .chain(of_findings)
-        .chain(of_suspects)
-        .collect()
+    of_failure.into_iter().chain(of_findings).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use crate::loader::LoadedModel;
     use crate::run::Mode;
+    use crate::run::inputs::{Inputs, Samples};
     use crate::run::tests::{model, report, stand_in::StandIn};
 
     #[test]
@@ -256,7 +277,13 @@ mod tests {
         let code = |models: &[&LoadedModel], mode| {
             let found = report(models, &[("x", "[300,3]")], mode, &StandIn::default());
             let models: Vec<_> = models.iter().map(|model| &***model).collect();
-            super::Digest::of(&models, &found).problems[0].code()
+            let setting = super::Setting {
+                models: &models,
+                samples: &Samples::open(&Inputs::new(), models[0]).unwrap(),
+                session: &Default::default(),
+                gate: Default::default(),
+            };
+            super::Digest::of(setting, &found).problems[0].code()
         };
         let survey = || Mode::Statistics { keep: Vec::new() };
         assert_eq!(code(&[&fails], survey()), "run-failed");

@@ -12,16 +12,18 @@ use crate::engine::{Runner, Watch};
 use crate::inspect::caption::FoundSizes;
 use crate::ir::{Model, Problem};
 use crate::loader::LoadedModel;
+use crate::run::advice::{self, Conversion};
 use crate::run::attempts::{self, Attempt};
 use crate::run::inputs::{Fed, Inputs, Samples, Source, Subject};
 use crate::run::report::{Report, Side};
-use crate::run::wording::{self, Conversion};
-use crate::run::{GOOD_DECIBELS, Mode, Position, RunRequest};
+use crate::run::wording::{Gate, Setting};
+use crate::run::{Feeder, GOOD_DECIBELS, Mode, Position, RunRequest, SessionOptions};
 use crate::shape::Overrides;
 
 #[derive(Default)]
 pub struct Runs {
     runner: Runner,
+    session: SessionOptions,
     pub request: Inputs,
     /// Counts the runs, since a cancelled one may have sent results already.
     serial: u64,
@@ -55,6 +57,7 @@ pub struct FinishedRun {
 #[derive(Clone)]
 pub struct RunSetup {
     runner: Runner,
+    session: SessionOptions,
     /// The open model, and the other one if there is one.
     opened: Vec<Arc<OpenModel>>,
     pub overrides: Overrides,
@@ -72,6 +75,16 @@ impl RunSetup {
         self.opened.iter().map(|opened| opened.model()).collect()
     }
 
+    fn perform(&self, request: RunRequest, watch: Watch<'_>, feeder: Feeder<'_>) -> Result<Report> {
+        let session = self.session.clone();
+        self.runner.perform(
+            &self.models(),
+            RunRequest { session, ..request },
+            watch,
+            feeder,
+        )
+    }
+
     fn run(self, watch: Watch<'_>) -> Result<FinishedRun> {
         let models = self.models();
         let mode = match models.len() {
@@ -86,8 +99,9 @@ impl RunSetup {
             .iter()
             .zip(overrides)
             .map(|(&model, overrides)| Subject { model, overrides });
-        let perform =
-            |run_request: &RunRequest| self.runner.perform(&models, run_request.clone(), watch);
+        let perform = |run_request: &RunRequest, feeder: Feeder<'_>| {
+            self.perform(run_request.clone(), watch, feeder)
+        };
         let samples = Samples::open(&self.request, models[0])?;
         let Attempt {
             run_request,
@@ -96,7 +110,13 @@ impl RunSetup {
             ..
         } = attempts::until_it_runs(&Vec::from_iter(subjects), &samples, &mode, &perform)?;
         let plain: Vec<&Model> = models.iter().map(|&model| &**model).collect();
-        let digest = Digest::of(&plain, &report);
+        let setting = Setting {
+            models: &plain,
+            samples: &samples,
+            session: &self.session,
+            gate: Gate::default(),
+        };
+        let digest = Digest::of(setting, &report);
         let once = report.values.iter().filter(|seen| seen.times == 1);
         let sizes = once.filter_map(|seen| Some((seen.value, seen.form.dims()?.to_vec())));
         Ok(FinishedRun {
@@ -113,7 +133,7 @@ impl RunSetup {
 }
 
 fn exclusion(models: &[&Model], report: &Report) -> Option<String> {
-    let nodes = wording::nodes_to_exclude(models.try_into().ok()?, report.comparison.as_ref()?);
+    let nodes = advice::nodes_to_exclude(models.try_into().ok()?, report);
     if nodes.is_empty() {
         return None;
     }
@@ -125,11 +145,9 @@ impl FinishedRun {
     pub fn again(&self, mode: Mode, watch: Watch<'_>) -> Result<Report> {
         let run_request = RunRequest {
             mode,
-            feeds: self.run_request.feeds.clone(),
+            ..self.run_request.clone()
         };
-        self.setup
-            .runner
-            .perform(&self.setup.models(), run_request, watch)
+        self.setup.perform(run_request, watch, &|_| None)
     }
 
     fn notice(&self) -> String {
@@ -140,6 +158,11 @@ impl FinishedRun {
         }
         if !self.problems.is_empty() {
             text += &format!(", {} goes there", keys::name(Navigate::NextProblem));
+        }
+        if let Some(best) = self.digest.answers.first()
+            && self.problems.is_empty()
+        {
+            return format!("{text}: {}", best.summary());
         }
         let verdict = self.digest.findings.first();
         format!("{text}: {}", verdict.map_or("", |finding| &finding.text))
@@ -176,7 +199,8 @@ impl Job for RunJob {
 }
 
 impl Session {
-    pub fn prepare_runs(&mut self, runner: Runner, request: Inputs) {
+    pub fn prepare_runs(&mut self, runner: Runner, request: Inputs, session: SessionOptions) {
+        self.runs.session = session;
         self.runs.runner = runner;
         self.runs.request = request;
     }
@@ -185,6 +209,7 @@ impl Session {
         let other = self.files.other.iter().map(|other| &other.opened);
         let setup = RunSetup {
             runner: self.runs.runner,
+            session: self.runs.session.clone(),
             opened: [&self.opened].into_iter().chain(other).cloned().collect(),
             overrides: self.shapes.overrides().clone(),
             request: self.runs.request.clone(),
@@ -254,7 +279,10 @@ impl Session {
                 Some(other) if position.side == Side::Other => other.opened.model(),
                 _ => self.model(),
             };
-            (position.share, model.node(position.node).label())
+            let label = position
+                .node
+                .map_or("a whole session", |node| model.node(node).label());
+            (position.share, label)
         }))
     }
 }

@@ -44,7 +44,11 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(mut session: Session, options: &Options, screen: Rect) -> Self {
-        session.prepare_runs(options.runner, options.inputs.clone());
+        session.prepare_runs(
+            options.runner,
+            options.inputs.clone(),
+            options.session.clone(),
+        );
         let view = View {
             session: &session,
             area: ScreenAreas::of(screen).body,

@@ -63,10 +63,15 @@ pub fn options(path: impl AsRef<Path>) -> Options {
             path: path.as_ref().into(),
             ..ModelFile::default()
         },
-        runner: Runner(|models, order, watch| {
-            Ok(run::perform(models, &order, &StandIn::default(), &|at| {
-                watch(Some(at))
-            }))
+        runner: Runner(|models, request, watch, feeder| {
+            let watch = |at| watch(Some(at));
+            Ok(run::perform(
+                models,
+                &request,
+                &StandIn::default(),
+                &watch,
+                feeder,
+            ))
         }),
         ..Options::default()
     }
