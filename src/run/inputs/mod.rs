@@ -35,6 +35,8 @@ pub use picture::{ChannelOrder, Normalize, Picture};
 pub use samples::Samples;
 use sizes::Given;
 pub use sizes::{Sizing, Unlike, Variant};
+#[cfg(feature = "cli")]
+pub use {picture::takes_picture, text::takes_text};
 
 /// The inputs of a run. Those that are not given are made up.
 #[derive(Clone, Default, PartialEq)]

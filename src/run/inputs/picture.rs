@@ -10,7 +10,7 @@ use image::{DynamicImage, GrayImage, ImageDecoder, ImageFormat, ImageReader, Rgb
 
 use crate::base::error::{Error, Result};
 use crate::base::memory::ensure_available;
-use crate::base::text::grouped;
+use crate::base::text::{grouped, join};
 use crate::ir::{DType, Size, Type, shape_text};
 use crate::weights::{Array, count_of};
 
@@ -54,6 +54,17 @@ impl Normalize {
             Self::Signed => "-1 to 1",
             Self::None => "0 to 255",
             Self::Custom(..) => "normalised as given",
+        }
+    }
+}
+
+impl std::fmt::Display for Normalize {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Custom(means, deviations) => {
+                write!(f, "{}/{}", join(means, ","), join(deviations, ","))
+            }
+            named => f.write_str(&format!("{named:?}").to_lowercase()),
         }
     }
 }
@@ -175,6 +186,12 @@ impl Layout {
         let all = self.batch.into_iter().chain(sizes);
         all.map(|size| size as i64).collect()
     }
+}
+
+#[cfg(feature = "cli")]
+pub fn takes_picture(input: crate::ir::Value<'_>) -> bool {
+    let known = input.declared_type();
+    known.is_some_and(|known| Layout::of(known).is_ok()) && !crate::run::outputs::is_cache(input)
 }
 
 /// `known` is the input's type, with the sizes that the user has set.

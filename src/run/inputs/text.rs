@@ -152,6 +152,13 @@ fn inputs_for_text(model: &Model) -> Vec<(Value<'_>, Part)> {
     all
 }
 
+#[cfg(feature = "cli")]
+pub fn takes_text(model: &Model) -> bool {
+    let is_usual = |(input, _): &(Value<'_>, Part)| input.name().ends_with("input_ids");
+    let inputs = inputs_for_text(model);
+    inputs.iter().any(is_usual) || !inputs.is_empty() && Tokenizer::path_near(model).is_ok()
+}
+
 /// Each input that the text fills, with its array and what that holds in words.
 pub fn arrays<'m>(
     tokens: &Tokens,

@@ -20,6 +20,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use differences::{Difference, Differences};
+pub use digest::ShownAnswer;
 pub use editing::{Editing, FormEdit};
 pub use files::{CheckpointFile, Files, OtherModel};
 pub use findings::Findings;

@@ -10,7 +10,7 @@ use crate::app::tui::session::digest::Digest;
 use crate::base::error::Result;
 use crate::engine::{Runner, Watch};
 use crate::inspect::caption::FoundSizes;
-use crate::ir::{Model, Problem};
+use crate::ir::{Model, Problem, ValueId};
 use crate::loader::LoadedModel;
 use crate::run::advice::{self, Conversion};
 use crate::run::attempts::{self, Attempt};
@@ -148,6 +148,18 @@ impl FinishedRun {
             ..self.run_request.clone()
         };
         self.setup.perform(run_request, watch, &|_| None)
+    }
+
+    /// The picture that an input was made of. A comparison shows differences instead.
+    pub fn picture(&self, input: ValueId) -> Option<Arc<image::RgbImage>> {
+        let [model] = *self.setup.models() else {
+            return None;
+        };
+        let input = model.main_graph().inputs().find(|it| it.id() == input)?;
+        match &self.fed.iter().find(|fed| fed.name == input.name())?.source {
+            Source::Picture(_, picture) => Some(picture.pixels.clone()),
+            _ => None,
+        }
     }
 
     fn notice(&self) -> String {

@@ -7,5 +7,6 @@ pub mod field;
 pub mod fold_list;
 pub mod panel;
 pub mod plain;
+pub mod raster;
 mod shorten;
 pub mod theme;

@@ -3,8 +3,13 @@
 use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
+use super::raster::shade;
+
 /// Every character that the views draw. What is not listed comes from the model.
-const ASCII_FALLBACKS: [(&str, &str); 22] = [
+const ASCII_FALLBACKS: [(&str, &str); 25] = [
+    ("░", "."),
+    ("▒", "+"),
+    ("▓", "*"),
     ("─┄", "-"),
     ("━", "="),
     ("│┃├┤", "|"),
@@ -29,14 +34,18 @@ const ASCII_FALLBACKS: [(&str, &str); 22] = [
     ("▂▁", "_"),
 ];
 
+const SHADES: [char; 5] = [' ', '░', '▒', '▓', '█'];
+
 pub fn without_colour(buffer: &mut Buffer) {
     for cell in &mut buffer.content {
+        shade(cell, &SHADES);
         cell.fg = Color::Reset;
     }
 }
 
 pub fn in_ascii(buffer: &mut Buffer) {
     for cell in &mut buffer.content {
+        shade(cell, &SHADES);
         let symbol = cell.symbol();
         if symbol.is_ascii() {
             continue;

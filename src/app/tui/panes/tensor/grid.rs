@@ -1,13 +1,15 @@
-//! A tensor's elements: its last two axes, at one index along each of the others. Only those that
-//! show are read.
+//! One slice of a tensor, as numbers or as a heat map. Only the elements that show are read.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use image::RgbImage;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use super::heat::HeatMap;
+use super::slice::{Channels, Index, Plane, Slice};
 use super::{Origin, ShownTensor};
 use crate::app::tui::component::{Context, Handled};
 use crate::app::tui::keys::{Action, Binding, Command, bind};
@@ -20,7 +22,7 @@ use crate::app::tui::widgets::theme::DIM;
 use crate::base::error::Result;
 use crate::base::text::{clip, pad, rounded};
 use crate::inspect::dequantise::Numbers;
-use crate::ir::{Model, ValueId};
+use crate::ir::ValueId;
 use crate::weights::{Array, Element, TensorRef};
 
 const CELL_WIDTH: usize = 11;
@@ -33,6 +35,8 @@ enum GridAction {
     ScrollFar(isize),
     NextSlice(isize),
     NextAxis,
+    HeatMap,
+    ChannelsLast,
 }
 
 pub const SCROLL: Binding = bind(
@@ -61,27 +65,42 @@ pub const AXIS: Binding = bind(
 )
 .hint("axis");
 
-/// A place along an axis.
-#[derive(Clone, Copy)]
-struct Index {
-    at: u64,
-    size: u64,
+pub const HEAT_MAP: Binding = bind(
+    &[("m", &GridAction::HeatMap)],
+    "Switch between numbers and a heat map",
+)
+.hint("map");
+pub const CHANNELS_LAST: Binding = bind(
+    &[("M", &GridAction::ChannelsLast)],
+    "Slice along the last axis, as for NHWC, or along the first ones",
+);
+
+/// How slices show. It outlasts the tensor, so that one can step through a network's maps.
+#[derive(Clone, Copy, Default)]
+pub struct Look {
+    pub is_heat_map: bool,
+    channels: Channels,
 }
 
-impl Index {
-    fn step(&mut self, by: isize) {
-        let last = self.size.saturating_sub(1);
-        self.at = self.at.saturating_add_signed(by as i64).min(last);
+impl Look {
+    pub fn act(&mut self, command: Command) -> Handled {
+        match (command.get(), self.channels) {
+            (Some(GridAction::HeatMap), _) => self.is_heat_map = !self.is_heat_map,
+            (Some(GridAction::ChannelsLast), Channels::First) => self.channels = Channels::Last,
+            (Some(GridAction::ChannelsLast), Channels::Last) => self.channels = Channels::First,
+            _ => return Handled::No,
+        }
+        Handled::Yes
     }
 }
 
 pub struct Grid {
     weight: ValueId,
     dims: Vec<i64>,
-    slice: Vec<Index>,
-    /// The axis of `slice` that the keys step along.
-    axis: usize,
-    row_count: u64,
+    look: Look,
+    slice: Slice,
+    /// What the tensor was made of, which then stands for its heat map.
+    pub picture: Option<Arc<RgbImage>>,
     cursor: Cursor,
     first_column: Index,
     asked: Option<Window>,
@@ -94,25 +113,31 @@ fn height(area: Rect) -> usize {
 }
 
 impl Grid {
-    /// A vector is one column.
     pub fn new(weight: ValueId, dims: &[i64]) -> Self {
-        let start = |size: Option<i64>| Index {
-            at: 0,
-            size: size.unwrap_or(1).max(0) as u64,
-        };
-        let mut sizes = dims.to_vec();
-        let columns = if sizes.len() > 1 { sizes.pop() } else { None };
+        let slice = Slice::new(dims, Channels::First);
         Self {
             weight,
             dims: dims.to_vec(),
-            row_count: start(sizes.pop()).size,
-            slice: sizes.into_iter().map(|size| start(Some(size))).collect(),
-            axis: 0,
+            look: Look::default(),
+            first_column: Index::start(slice.plane().columns),
+            slice,
+            picture: None,
             cursor: Cursor::default(),
-            first_column: start(columns),
             asked: None,
             cells: None,
         }
+    }
+
+    pub fn set_look(&mut self, look: Look) {
+        if std::mem::replace(&mut self.look, look).channels != look.channels {
+            self.slice = Slice::new(&self.dims, look.channels);
+            self.first_column = Index::start(self.slice.plane().columns);
+            self.cursor = Cursor::default();
+        }
+    }
+
+    fn row_count(&self) -> usize {
+        self.slice.plane().rows as usize
     }
 
     pub fn is_of(&self, weight: ValueId, dims: &[i64]) -> bool {
@@ -124,22 +149,16 @@ impl Grid {
             Motion::Click(line) => Motion::Click(line.saturating_sub(1)),
             motion => motion,
         };
-        self.cursor
-            .go(motion, self.row_count as usize, height(area));
+        self.cursor.go(motion, self.row_count(), height(area));
     }
 
     pub fn act(&mut self, command: Command) -> Handled {
         let stride = (self.first_column.size as isize / 20).max(1);
         match (command.get(), command.get()) {
             (Some(GridAction::ScrollFar(by)), _) => self.first_column.step(by * stride),
-            (Some(GridAction::NextSlice(by)), _) => {
-                if let Some(index) = self.slice.get_mut(self.axis) {
-                    index.step(by);
-                }
-            }
-            (Some(GridAction::NextAxis), _) => {
-                self.axis = (self.axis + 1) % self.slice.len().max(1)
-            }
+            (Some(GridAction::NextSlice(by)), _) => self.slice.step(by),
+            (Some(GridAction::NextAxis), _) => self.slice.next_axis(),
+            (_, Some(Action::Sideways(by))) if self.look.is_heat_map => self.slice.step(by),
             (_, Some(Action::Sideways(by))) => self.first_column.step(by),
             _ => return Handled::No,
         }
@@ -155,17 +174,12 @@ impl Grid {
         cx: &mut Context<'_>,
     ) {
         let (first, row_len) = (self.first_column.at, self.first_column.size);
-        let slices_before = self.slice.iter().fold(0_u64, |before, index| {
-            before.saturating_mul(index.size).saturating_add(index.at)
-        });
-        let rows = self.cursor.window(self.row_count as usize, height(area));
+        let rows = self.cursor.window(self.row_count(), height(area));
         let columns = usize::from(inside(area).width).saturating_sub(INDEX_WIDTH) / CELL_WIDTH;
         let window = Window {
             shown,
-            start: slices_before
-                .saturating_mul(self.row_count)
-                .saturating_mul(row_len),
-            row_len,
+            plane: self.slice.plane(),
+            map_room: self.look.is_heat_map.then(|| inside(area)),
             rows: rows.start as u64..rows.end as u64,
             columns: first..row_len.min(first + columns.max(1) as u64),
         };
@@ -175,6 +189,7 @@ impl Grid {
             cx.run(ReadCells {
                 opened,
                 array,
+                picture: self.picture.clone(),
                 window,
             });
         }
@@ -189,26 +204,34 @@ impl Grid {
         }
     }
 
-    fn title(&self) -> String {
-        let index = |(axis, index): (usize, &Index)| {
-            if axis == self.axis {
-                format!("‹{}›", index.at)
-            } else {
-                index.at.to_string()
-            }
-        };
-        let mut indices: Vec<_> = self.slice.iter().enumerate().map(index).collect();
-        indices.resize(self.dims.len(), ":".into());
-        format!("Values [{}]", indices.join(", "))
-    }
-
     pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, shown: ShownTensor) {
-        let row_count = self.row_count as usize;
+        let row_count = self.row_count();
+        let cells = self
+            .cells
+            .as_ref()
+            .filter(|cells| cells.window.shown == shown);
+        let title = format!("Values {}", self.slice);
+        if let Some(Cells {
+            content: Content::Map(map),
+            ..
+        }) = cells
+        {
+            let title = if self.picture.is_some() {
+                "Picture"
+            } else {
+                &title
+            };
+            let room = panel.frame(frame, Labels::new(title, &map.legend));
+            return map.raster.draw(frame.buffer_mut(), room);
+        }
         let note = self.cursor.position(row_count, height(panel.area));
-        let room = panel.frame(frame, Labels::new(&self.title(), &note));
-        let (window, rows) = match &self.cells {
-            Some(Cells { window, rows }) if window.shown == shown => (window, rows),
-            _ => return,
+        let room = panel.frame(frame, Labels::new(&title, &note));
+        let Some(Cells {
+            window,
+            content: Content::Rows(rows),
+        }) = cells
+        else {
+            return;
         };
         let index = |text: String| Span::styled(format!("{text:>0$} ", INDEX_WIDTH - 1), DIM);
         let mut header = Line::from(index(String::new()));
@@ -217,7 +240,7 @@ impl Grid {
             header.extend(window.columns.clone().map(heading));
         }
         // A lone column may take the whole line.
-        let longest = if window.row_len == 1 {
+        let longest = if window.plane.columns == 1 {
             panel.width()
         } else {
             CELL_WIDTH - 1
@@ -230,7 +253,7 @@ impl Grid {
 
         let line = (self.cursor.index as u64).checked_sub(window.rows.start);
         if panel.focused
-            && self.row_count > 0
+            && row_count > 0
             && let Some(line) = line
         {
             select(frame, room, line as usize + 1);
@@ -250,35 +273,40 @@ fn cell_text(element: &Element, longest: usize) -> String {
 #[derive(Clone, PartialEq)]
 struct Window {
     shown: ShownTensor,
-    /// The position of the slice's first element.
-    start: u64,
-    row_len: u64,
+    plane: Plane,
+    /// Given for a heat map, which shows the whole slice.
+    map_room: Option<Rect>,
     rows: Range<u64>,
     columns: Range<u64>,
 }
 
 impl Window {
-    fn row_start(&self, row: u64) -> u64 {
-        self.start.saturating_add(row.saturating_mul(self.row_len))
-    }
-
-    fn read(&self, tensor: TensorRef<'_>, model: &Model) -> Result<Vec<Vec<Element>>> {
-        let real = self.shown.dequantiser(model)?;
-        let numbers = Numbers::of(tensor, real.as_ref());
-        let span = self.row_start(self.rows.start)..self.row_start(self.rows.end);
-        let spanned = (self.row_len <= MAX_SPANNED_ROW)
+    fn rows(&self, numbers: Numbers<'_>) -> Result<Vec<Vec<Element>>> {
+        let plane = self.plane;
+        let count = (self.rows.end - self.rows.start).saturating_mul(plane.columns);
+        let span = plane.span(self.rows.start, 0, count);
+        let spanned = (plane.columns.saturating_mul(plane.stride) <= MAX_SPANNED_ROW)
             .then(|| numbers.elements(span.clone()))
             .transpose()?;
         let len = self.columns.end - self.columns.start;
         let row = |row: u64| {
-            let first = self.row_start(row).saturating_add(self.columns.start);
-            Ok(match &spanned {
+            let positions = self
+                .columns
+                .clone()
+                .map(|column| plane.position(row, column));
+            match &spanned {
                 Some(all) => {
-                    let rest = all.iter().skip((first - span.start) as usize);
-                    rest.take(len as usize).cloned().collect()
+                    let elements = positions.filter_map(|at| all.get((at - span.start) as usize));
+                    Ok(elements.cloned().collect())
                 }
-                None => numbers.elements(first..first.saturating_add(len))?,
-            })
+                None if plane.stride == 1 => {
+                    numbers.elements(plane.span(row, self.columns.start, len))
+                }
+                None => {
+                    let singles = positions.map(|at| numbers.elements(at..at.saturating_add(1)));
+                    Ok(singles.collect::<Result<Vec<_>>>()?.concat())
+                }
+            }
         };
         self.rows.clone().map(row).collect()
     }
@@ -287,27 +315,44 @@ impl Window {
 struct ReadCells {
     opened: Arc<OpenModel>,
     array: Option<Array>,
+    picture: Option<Arc<RgbImage>>,
     window: Window,
 }
 
 struct Cells {
     window: Window,
-    rows: Vec<Vec<Element>>,
+    content: Content,
+}
+
+enum Content {
+    Rows(Vec<Vec<Element>>),
+    Map(HeatMap),
 }
 
 impl Job for ReadCells {
     type Output = Cells;
 
     /// The statistics pane says why a weight cannot be read.
-    fn perform(self, _: &Worker<'_, Cells>) -> Option<Cells> {
+    fn perform(self, worker: &Worker<'_, Cells>) -> Option<Cells> {
         let model = self.opened.model();
         let window = self.window;
         let tensor = match &self.array {
             Some(array) => TensorRef::Array(array),
             None => window.shown.tensor(model)?.into(),
         };
-        let rows = window.read(tensor, model).ok()?;
-        Some(Cells { window, rows })
+        let real = window.shown.dequantiser(model).ok()?;
+        let numbers = Numbers::of(tensor, real.as_ref());
+        let is_wanted = || !worker.is_superseded();
+        let map = window.map_room.and_then(|room| match &self.picture {
+            Some(picture) => Some(HeatMap::of_picture(picture, room)),
+            None => HeatMap::of(numbers, window.plane, room, &is_wanted).ok(),
+        });
+        let content = match map {
+            Some(_) if !is_wanted() => return None,
+            Some(map) => Content::Map(map),
+            None => Content::Rows(window.rows(numbers).ok()?),
+        };
+        Some(Cells { window, content })
     }
 
     fn queue_id(&self) -> usize {

@@ -1,6 +1,8 @@
 //! The elements of one tensor, which is a weight or the result of a run: their figures, and a grid.
 
 pub mod grid;
+mod heat;
+mod slice;
 pub mod stats;
 
 use crate::base::error::{Error, Result};

@@ -8,7 +8,7 @@ use ratatui::text::Line;
 
 use crate::app::tui::component::{Context, Handled, Request};
 use crate::app::tui::keys::Command;
-use crate::app::tui::panes::tensor::grid::Grid;
+use crate::app::tui::panes::tensor::grid::{Grid, Look};
 use crate::app::tui::panes::tensor::stats::TensorStats;
 use crate::app::tui::panes::tensor::{Origin, ShownTensor};
 use crate::app::tui::runtime::{Job, JobResult, Task, Worker};
@@ -51,6 +51,8 @@ impl Fetch {
         let missing = || Error::input(failure.map_or("it was cancelled", |it| &it.cause));
         let array = report.kept.first().ok_or_else(missing)?.array.clone();
         let numbers = Numbers::of(TensorRef::Array(&array), None);
+        let mut grid = Grid::new(self.value, array.dims());
+        grid.picture = self.run.picture(self.value);
         Ok(Fetched {
             shown: ShownTensor {
                 value: self.value,
@@ -58,7 +60,7 @@ impl Fetch {
                 origin: Origin::Run,
             },
             stats: TensorStats::of(numbers, &|_| is_wanted())?.ok_or_else(missing)?,
-            grid: Grid::new(self.value, array.dims()),
+            grid,
             array,
         })
     }
@@ -110,8 +112,9 @@ impl Elements {
         }
     }
 
-    pub fn read_visible(&mut self, area: Rect, cx: &mut Context<'_>) {
+    pub fn read_visible(&mut self, look: Look, area: Rect, cx: &mut Context<'_>) {
         if let Some(fetched) = self.ready() {
+            fetched.grid.set_look(look);
             fetched
                 .grid
                 .read_visible(Some(&fetched.array), fetched.shown, area, cx);

@@ -13,11 +13,16 @@ use crate::app::tui::widgets::panel::{Labels, Panel};
 use crate::app::tui::widgets::theme::{DIM, PLAIN};
 use crate::base::text::clip;
 use crate::ir::{Model, ValueId};
-use crate::run::inputs::Inputs;
+use crate::run::inputs::{Inputs, takes_picture, takes_text};
+
+const NORMALIZE_KINDS: &str = "unit, imagenet, signed, none or M,M,M/S,S,S";
 
 enum Purpose {
+    Text,
     Input(ValueId),
-    /// A file or a folder with several inputs.
+    Normalize,
+    Labels,
+    /// A file with several inputs, or many samples.
     Bundle,
     Seed,
 }
@@ -36,6 +41,9 @@ impl InputRow {
     fn label<'m>(&self, model: &'m Model) -> &'m str {
         match self.purpose {
             Purpose::Input(input) => model.value(input).name(),
+            Purpose::Text => "(text)",
+            Purpose::Normalize => "(normalize)",
+            Purpose::Labels => "(labels)",
             Purpose::Bundle => "(several)",
             Purpose::Seed => "(seed)",
         }
@@ -51,6 +59,12 @@ impl InputsPane {
         let assignments = request.assignments.iter();
         let given: HashMap<_, _> = assignments.map(|(name, text)| (&**name, &**text)).collect();
         let mut rows = Vec::new();
+        if takes_text(model) || request.text.is_some() {
+            rows.push(row(
+                Purpose::Text,
+                request.text.as_deref().unwrap_or_default(),
+            ));
+        }
         for input in model.main_graph().inputs() {
             let text = given.get(input.name()).unwrap_or(&"");
             rows.push(row(Purpose::Input(input.id()), text));
@@ -61,6 +75,15 @@ impl InputsPane {
         if request.bundles.is_empty() {
             rows.push(row(Purpose::Bundle, ""));
         }
+        let normalize = request.preprocessing.normalize;
+        if model.main_graph().inputs().any(takes_picture) {
+            rows.push(row(
+                Purpose::Normalize,
+                &normalize.map(|it| it.to_string()).unwrap_or_default(),
+            ));
+        }
+        let labels = request.labels.clone().unwrap_or_default();
+        rows.push(row(Purpose::Labels, &labels.to_string_lossy()));
         rows.push(row(Purpose::Seed, &request.seed.to_string()));
         Self {
             rows,
@@ -72,6 +95,10 @@ impl InputsPane {
         self.rows.len()
     }
 
+    pub fn error(&self) -> Option<&str> {
+        self.rows.iter().find_map(|row| row.field.error.as_deref())
+    }
+
     pub fn go(&mut self, motion: Motion, height: usize) {
         self.rows[self.cursor.index].field.editing = false;
         self.cursor.go(motion, self.rows.len(), height);
@@ -80,7 +107,12 @@ impl InputsPane {
     /// Changes the field that the cursor is in, and tells the session.
     pub fn edit(&mut self, change: impl FnOnce(&mut Field), cx: &mut Context<'_>) {
         change(&mut self.rows[self.cursor.index].field);
-        let mut request = Inputs::default();
+        let given = &cx.session().runs().request;
+        let mut request = Inputs {
+            tokenizer: given.tokenizer.clone(),
+            ..Inputs::default()
+        };
+        request.preprocessing.order = given.preprocessing.order;
         for InputRow { purpose, field } in &mut self.rows {
             field.error = None;
             let Some(path) = field.path() else { continue };
@@ -91,6 +123,12 @@ impl InputsPane {
                         .assignments
                         .push((name.into(), path.to_string_lossy().into()));
                 }
+                (Purpose::Text, _) => request.text = Some(field.text().into()),
+                (Purpose::Normalize, _) => match field.text().parse() {
+                    Ok(normalize) => request.preprocessing.normalize = Some(normalize),
+                    Err(_) => field.error = Some(format!("expected {NORMALIZE_KINDS}")),
+                },
+                (Purpose::Labels, _) => request.labels = Some(path),
                 (Purpose::Bundle, _) => request.bundles.push(path),
                 (Purpose::Seed, Ok(seed)) => request.seed = seed,
                 (Purpose::Seed, Err(_)) => field.error = Some("expected a whole number".into()),
@@ -126,11 +164,17 @@ impl InputsPane {
         for (line, row) in rows.iter().enumerate() {
             let placeholder = match (&row.purpose, fed(row)) {
                 (Purpose::Input(_), Some(fed)) => fed.source.to_string(),
+                (&Purpose::Input(input), None) if takes_picture(model.value(input)) => {
+                    "a picture or a .npy file; else made up".into()
+                }
                 (Purpose::Input(_), None) => "a .npy file or a literal; else made up".into(),
-                (Purpose::Bundle, _) => "a .npz file, or a folder with input_0.pb".into(),
+                (Purpose::Text, _) => "a sentence".into(),
+                (Purpose::Normalize, _) => NORMALIZE_KINDS.into(),
+                (Purpose::Labels, _) => "a file with the classes' names".into(),
+                (Purpose::Bundle, _) => "a .npz file, or a folder or .txt file of samples".into(),
                 (Purpose::Seed, _) => "0".into(),
             };
-            let is_input = matches!(row.purpose, Purpose::Input(_));
+            let is_input = matches!(row.purpose, Purpose::Input(_) | Purpose::Text);
             let style = if is_input { PLAIN } else { DIM };
             let shown = FieldRow {
                 label: name_cell(row.label(model), label_width, style, None),

@@ -28,15 +28,17 @@ pub const KEYS: Keys = Keys {
             grid::SCROLL.keys,
             "Move along the plot; in the grid, scroll sideways",
         ),
+        grid::HEAT_MAP,
         grid::SLICE,
         grid::AXIS,
+        grid::CHANNELS_LAST,
         bind(grid::SCROLL_FAR.keys, "Scroll the grid faster"),
         bind(ENTER, "Show the value in the graph"),
     ],
 };
 
 pub const INPUT_KEYS: Keys = Keys {
-    title: "Inputs of a run: a file or a literal, and empty for a made-up one",
+    title: "Inputs of a run: a file, a literal or a text, and empty for a made-up one",
     bindings: &[
         bind(ENTER, "Run").hint("run"),
         bind(ESCAPE, "Leave the fields").hint("leave"),

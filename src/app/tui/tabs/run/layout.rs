@@ -11,6 +11,7 @@ const ROOM_FOR_GRID: u16 = 19;
 
 pub struct Contents<'a> {
     pub has_run: bool,
+    pub has_heat_map: bool,
     pub input_rows: usize,
     /// At a given width.
     pub verdict_lines: &'a dyn Fn(usize) -> usize,
@@ -26,6 +27,10 @@ pub fn arrange(view: View<'_>, contents: Contents<'_>) -> Layout {
         let (text, inputs) = cut_top(area, for_verdict(area.width, 60));
         return vec![(VALUES, text), (INPUTS, inputs)];
     }
+    if contents.has_heat_map && (view.is_on(VALUES) || view.is_on(GRID)) {
+        let (list, map) = cut_left(area, share(area.width, 45));
+        return vec![(VALUES, list), (GRID, map)];
+    }
     if let Some(layout) = compact_layout(view, VALUES, Some(VERDICT)) {
         return layout;
     }
@@ -38,7 +43,7 @@ pub fn arrange(view: View<'_>, contents: Contents<'_>) -> Layout {
         } else {
             share(area.width, 58)
         };
-        let percent = if view.is_on(VERDICT) { 60 } else { 33 };
+        let percent = if view.is_on(VERDICT) { 60 } else { 40 };
         let (top, rest) = cut_top(area, for_verdict(width, percent).max(4));
         let (verdict, inputs) = cut_left(top, width);
         (vec![(VERDICT, verdict), (INPUTS, inputs)], rest)

@@ -1,4 +1,4 @@
-//! The Run tab: the inputs, the verdict, a plot along the network, and each value's elements.
+//! The Run tab: the inputs, the answer and the verdict, a plot along the network, and each value's elements.
 
 mod elements;
 mod inputs;
@@ -17,6 +17,7 @@ use crate::app::tui::component::{
     Component, Context, Gesture, Handled, Layout, Pane, Tab, TabKind, View,
 };
 use crate::app::tui::keys::{Action, Command, Layer};
+use crate::app::tui::panes::tensor::grid::Look;
 use crate::app::tui::runtime::JobResult;
 use crate::app::tui::session::{
     Change, FinishedRun, MatchFilter, PreviousModel, RunState, Session,
@@ -51,6 +52,7 @@ struct RunTab {
     list: Option<ValueList>,
     /// The selected value's elements, while the tab is in front.
     elements: Option<Elements>,
+    look: Look,
     /// The selection of the tab that the user last came from.
     followed: Option<Subject>,
     has_shown_failure: bool,
@@ -63,6 +65,7 @@ impl RunTab {
             verdict: Cursor::default(),
             list: None,
             elements: None,
+            look: Look::default(),
             followed: None,
             has_shown_failure: false,
         }
@@ -107,6 +110,10 @@ impl Component for RunTab {
             return Handled::Yes;
         }
         if command.is(Action::Accept) && (view.is_on(INPUTS) || self.list.is_none()) {
+            if let Some(error) = self.inputs.error() {
+                cx.notify(error.to_owned());
+                return Handled::Yes;
+            }
             cx.change(Change::Run);
             self.open(VALUES, cx);
             return Handled::Yes;
@@ -123,6 +130,7 @@ impl Component for RunTab {
             (_, Some(Action::Accept), Some(reading)) => {
                 cx.reveal(Place::of_value(view.model().value(reading.value)))
             }
+            _ if self.look.act(command) == Handled::Yes => {}
             _ if let Some(elements) = &mut self.elements => return elements.act(command),
             _ => return Handled::No,
         }
@@ -163,7 +171,9 @@ impl Component for RunTab {
         };
         let area = self.area_of(GRID, cx.view());
         match &mut self.elements {
-            Some(elements) if elements.value() == value => elements.read_visible(area, cx),
+            Some(elements) if elements.value() == value => {
+                elements.read_visible(self.look, area, cx)
+            }
             _ => self.elements = Some(Elements::fetch(value, run, cx)),
         }
     }
@@ -178,7 +188,8 @@ impl Component for RunTab {
         match command.get() {
             Some(RunAction::EditInputs) => true,
             Some(_) => self.list.is_some(),
-            None => self.list.is_some() && view.is_on(GRID),
+            None if Look::default().act(command) == Handled::Yes => self.list.is_some(),
+            None => self.list.is_some() && (view.is_on(GRID) || self.look.is_heat_map),
         }
     }
 }
@@ -194,6 +205,7 @@ impl Tab for RunTab {
     fn arrange(&self, view: View<'_>) -> Layout {
         let contents = layout::Contents {
             has_run: self.list.is_some(),
+            has_heat_map: self.look.is_heat_map,
             input_rows: self.inputs.len(),
             verdict_lines: &|columns| verdict::rows(view.session, columns).len(),
         };

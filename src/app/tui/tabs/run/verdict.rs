@@ -2,16 +2,18 @@
 
 use ratatui::Frame;
 use ratatui::style::Modifier;
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 
 use super::keys::{KEYS, RunAction};
 use crate::app::tui::keys::{self, Action};
-use crate::app::tui::session::{FinishedRun, RunState, Session};
+use crate::app::tui::session::{FinishedRun, RunState, Session, ShownAnswer};
+use crate::app::tui::widgets::cells::widest;
 use crate::app::tui::widgets::cursor::Cursor;
 use crate::app::tui::widgets::panel::{Labels, Panel, lines, wrapped};
-use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, PLAIN, WARNING};
-use crate::base::text::{counted, some_of};
+use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG, WARNING};
+use crate::base::text::{clip, counted, pad, printable, some_of};
 use crate::run::inputs::Source;
+use crate::run::wording;
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, cursor: Cursor, session: &Session) {
     let rows = rows(session, panel.width());
@@ -58,10 +60,7 @@ pub fn rows(session: &Session, columns: usize) -> Vec<Line<'static>> {
     let Some(run) = &runs.last else {
         let job = match session.files().other {
             Some(_) => "run both models in your onnxruntime, and find the step where they part",
-            None => {
-                "run the model in your onnxruntime, and see each value's range and where a NaN \
-                 starts"
-            }
+            None => "run the model in your onnxruntime, and see its answer and each value's range",
         };
         say(format!("Press {run_key} to {job}."), PLAIN);
         let [inputs, axes] = [
@@ -70,7 +69,7 @@ pub fn rows(session: &Session, columns: usize) -> Vec<Line<'static>> {
         ];
         say(
             format!(
-                "Press {inputs} to give inputs, or {axes} to set their sizes. The rest is made up."
+                "Press {inputs} to give a picture, a text or arrays, or {axes} to set their sizes. The rest is made up."
             ),
             DIM,
         );
@@ -82,6 +81,22 @@ pub fn rows(session: &Session, columns: usize) -> Vec<Line<'static>> {
             WARNING,
         );
     }
+    if run.digest.sample_count > 1 && !run.digest.is_comparison {
+        say(
+            format!(
+                "This is the first of {}.",
+                counted(run.digest.sample_count, "sample")
+            ),
+            DIM,
+        );
+    }
+    all.extend(
+        run.digest
+            .answers
+            .iter()
+            .flat_map(|answer| answer_rows(answer, columns)),
+    );
+    let mut say = |text: String, style| all.extend(wrapped(&text, 1, columns, style));
     for finding in &run.digest.findings {
         say(finding.text.clone(), theme::concern(finding.concern));
     }
@@ -89,4 +104,30 @@ pub fn rows(session: &Session, columns: usize) -> Vec<Line<'static>> {
         say(exclusion.clone(), ACCENT);
     }
     all
+}
+
+/// The best class in bold, and each with a bar for its probability.
+fn answer_rows(answer: &ShownAnswer, columns: usize) -> Vec<Line<'static>> {
+    let labels = answer.guesses.iter().map(|(label, _)| printable(label));
+    let label_width = widest(labels).min(columns / 2);
+    let bar_width = columns.saturating_sub(label_width + 12).min(30);
+    let mut rows = vec![Line::styled(
+        format!(" {}", printable(&answer.heading)),
+        DIM,
+    )];
+    for (rank, (label, probability)) in answer.guesses.iter().enumerate() {
+        let label = pad(&clip(&printable(label), label_width), label_width);
+        let text = format!("  {label} {:>6} ", wording::share(*probability));
+        let bar = "█".repeat(
+            (probability * bar_width as f64)
+                .round()
+                .min(bar_width as f64) as usize,
+        );
+        let style = if rank == 0 { STRONG } else { PLAIN };
+        rows.push(Line::from(vec![
+            Span::styled(text, style),
+            Span::styled(bar, ACCENT),
+        ]));
+    }
+    rows
 }

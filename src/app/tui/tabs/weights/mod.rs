@@ -10,7 +10,7 @@ use crate::app::tui::component::{
 };
 use crate::app::tui::keys::common::{EDITING, ESCAPE};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
-use crate::app::tui::panes::tensor::grid::{self, Grid};
+use crate::app::tui::panes::tensor::grid::{self, Grid, Look};
 use crate::app::tui::panes::tensor::{Origin, ShownTensor};
 use crate::app::tui::runtime::JobResult;
 use crate::app::tui::session::{MatchFilter, PreviousModel, Session};
@@ -54,6 +54,8 @@ const KEYS: Keys = Keys {
         grid::SCROLL_FAR,
         grid::SLICE,
         grid::AXIS,
+        grid::HEAT_MAP,
+        grid::CHANNELS_LAST,
         bind(
             &[("r", &WeightsAction::RealValues)],
             "Switch a quantised weight between stored and real values",
@@ -76,6 +78,7 @@ struct Weights {
     /// `stats` and `grid` show the selected weight, once the tab has been in front.
     stats: Option<StatsPane>,
     grid: Option<Grid>,
+    look: Look,
 }
 
 impl Weights {
@@ -113,6 +116,7 @@ impl Component for Weights {
 
             (_, Some(Action::Accept)) => cx.reveal(Place::of_value(cx.model().value(shown.value))),
             (_, Some(Action::Back)) => return self.cancel_stats(cx),
+            _ if self.look.act(command) == Handled::Yes => {}
             _ => return grid.act(command),
         }
         Handled::Yes
@@ -152,6 +156,7 @@ impl Component for Weights {
         }
         let area = self.area_of(GRID, cx.view());
         if let Some(grid) = &mut self.grid {
+            grid.set_look(self.look);
             grid.read_visible(None, shown, area, cx);
         }
     }
