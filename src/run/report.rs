@@ -442,7 +442,8 @@ impl Suspect {
 
     /// Whether it would still spoil the outputs once worse faults are mended.
     pub fn is_gross(&self) -> bool {
-        self.is_outlier && self.harm() < GROSS_DECIBELS
+        // Each overflow may do little by itself, and the last of them wipe the outputs.
+        self.local_decibels == f64::NEG_INFINITY || self.is_outlier && self.harm() < GROSS_DECIBELS
     }
 
     /// Whether it alone gives a tenth of the error of outputs that are at `decibels`.

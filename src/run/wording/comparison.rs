@@ -244,7 +244,7 @@ fn gap(setting: Setting<'_>, found: &Comparison, output: &OutputFigures) -> Opti
     let stepped = output.stepped.as_ref().map(|it| it.distance.decibels());
     let both = stepped.map_or(String::new(), |stepped| {
         format!(
-            "It is at {} in default sessions, and {} step by step. ",
+            "In default sessions: {}. Step by step: {}. ",
             decibels(session),
             decibels(stepped)
         )
