@@ -35,8 +35,15 @@ impl Figures {
 pub struct Lost {
     /// `None` for the whole output.
     pub slices: Option<Slices>,
-    /// Otherwise it varies, but not with the original.
-    pub is_constant: bool,
+    pub remains: Remains,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Remains {
+    Constant,
+    /// One step of the scale spans it all, so a score is either 0 or too high.
+    TwoNumbers,
+    Unrelated,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -105,13 +112,25 @@ impl Sums {
         // A spread below this is the rounding of the sums.
         let varies = self.least[0] < self.most[0] && spread(0) > 1e-10 * self.squares[0];
         let covariance = self.products - self.plain[0] * self.plain[1] / count;
-        let is_constant = self.least[1] == self.most[1];
-        let is_lost =
-            is_constant || covariance < LEAST_CORRELATION * (spread(0) * spread(1)).sqrt();
-        (self.count >= LEAST_PART && varies && is_lost).then_some(Lost {
-            slices,
-            is_constant,
-        })
+        // Each term of this sum is 0 for a number at either end, and positive between them.
+        let has_only_ends = |side: usize| {
+            let (least, most) = (self.least[side], self.most[side]);
+            let inner =
+                (least + most) * self.plain[side] - self.squares[side] - count * least * most;
+            inner <= 1e-9 * self.squares[side]
+        };
+        let remains = if self.count < LEAST_PART || !varies {
+            return None;
+        } else if self.least[1] == self.most[1] {
+            Remains::Constant
+        } else if slices.is_some() && has_only_ends(1) && !has_only_ends(0) {
+            Remains::TwoNumbers
+        } else if covariance < LEAST_CORRELATION * (spread(0) * spread(1)).sqrt() {
+            Remains::Unrelated
+        } else {
+            return None;
+        };
+        Some(Lost { slices, remains })
     }
 }
 

@@ -206,3 +206,63 @@ fn made_up_inputs_that_stop_a_run_are_varied_and_else_named() {
     let given = on_graphs("run", &[&at(9)], &["--input", "i=[0,0,0,0]"]);
     assert!(!given.err.contains("made-up"), "{}", given.err);
 }
+
+#[test]
+#[ignore = "needs onnxruntime"]
+fn the_answer_is_named_and_held_to_what_was_expected() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
+    std::fs::write(path("names.txt"), "gull\ntern\nskua\n").unwrap();
+    let graph = |op| format!("g (float[1, 3] x) => (float[1, 3] y) {{ y = {op}(x) }}");
+    let with = |op, more: &[&str]| {
+        on_graphs(
+            "run",
+            &[&graph(op)],
+            &[&["--input", "x=[[1,-3,2]]"], more].concat(),
+        )
+    };
+    let found = report(
+        &with(
+            "Abs",
+            &["--labels", &path("names.txt"), "--npz", &path("abs.npz")],
+        ),
+        0,
+    );
+    assert_eq!(
+        found["outputs"][0]["top"][0],
+        json!({"index": 1, "label": "tern", "value": 3.0})
+    );
+    report(&with("Abs", &["--expect", &path("abs.npz")]), 0);
+    // The squares sum to 14, and the error is 3.
+    let found = report(&with("Relu", &["--expect", &path("abs.npz")]), 1);
+    let figure = found["outputs"][0]["expected_sqnr_db"].as_f64().unwrap();
+    assert!((figure - 10.0 * (14.0_f64 / 9.0).log10()).abs() < 1e-6);
+}
+
+#[test]
+#[ignore = "needs onnxruntime"]
+fn a_default_session_hides_an_overflow_that_the_verdict_does_not() {
+    let graph = |dtype| {
+        format!("g ({dtype}[2] x) => ({dtype}[2] y) {{ [mul] s = Mul(x, x)  [root] y = Sqrt(s) }}")
+    };
+    let options = ["--input", "x=[300,2]", "--min-sqnr", "30"];
+    let found = report(
+        &on_graphs("compare", &[&graph("float"), &graph("float16")], &options),
+        1,
+    );
+    assert_eq!(found["outputs"][0]["sqnr_db"], "-Infinity");
+    assert_eq!(found["nodes_to_exclude"], json!(["mul", "root"]));
+    let alone = report(&on_graphs("compare", &[&graph("float")], &options), 0);
+    assert_eq!(alone["outputs"][0]["session_sqnr_db"], "Infinity");
+}
+
+#[test]
+#[ignore = "needs onnxruntime"]
+fn the_cpu_never_stands_in_for_an_absent_provider() {
+    let ran = run(&["run", "assets/tagger.onnx", "--provider", "abacus"], b"");
+    assert!(
+        ran.code == 2 && ran.err.contains("abacus") && ran.err.contains("cpu"),
+        "{}",
+        ran.err
+    );
+}

@@ -4,7 +4,7 @@ use super::*;
 use crate::ir::DType;
 use crate::run::advice;
 use crate::run::masks::{self, Role};
-use crate::run::report::{Comparison, Pair};
+use crate::run::report::{Cause, Comparison, Pair};
 use crate::weights::Array;
 use crate::weights::Distance;
 
@@ -232,4 +232,20 @@ fn the_culprit_is_found_behind_many_harmless_errors() {
         ),
         Some("v0")
     );
+}
+
+#[test]
+fn a_scale_that_takes_in_a_mask_is_named_as_the_cause() {
+    let with = |end: &str| {
+        model(&format!(
+            "g (float[3] x) => (float[3] y) <float[3] mask = {{0, 0, -3e38}}, float k = {{1.2e36}}, \
+             uint8 z = {{255}}> {{ [add] s = Add(x, mask)  {end} }}"
+        ))
+    };
+    let first = with("[exp] y = Exp(s)");
+    let other =
+        with("q = QuantizeLinear(s, k, z)  d = DequantizeLinear(q, k, z)  [exp] y = Exp(d)");
+    let found = compare([&first, &other], &[("x", "[1,2,3]")]);
+    assert!(matches!(found.suspects[0].cause, Some(Cause::Mask { .. })));
+    assert_eq!(excluded([&first, &other], &found), ["add", "exp"]);
 }

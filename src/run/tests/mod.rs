@@ -1,8 +1,10 @@
 //! Runs on a stand-in engine. Models are in ONNX's text form, and the answers are worked out by hand.
 
 mod blame;
+mod figures;
 mod inputs;
 mod pairing;
+pub mod samples;
 pub mod stand_in;
 mod stepping;
 

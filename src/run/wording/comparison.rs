@@ -7,7 +7,7 @@ use crate::ops::Family;
 use crate::run::GOOD_DECIBELS;
 use crate::run::SessionOptions;
 use crate::run::advice::{Conversion, has_half};
-use crate::run::figures::Lost;
+use crate::run::figures::{Lost, Remains};
 use crate::run::inputs::Samples;
 use crate::run::outputs::is_cache;
 use crate::run::report::{
@@ -220,10 +220,10 @@ fn verdict(setting: Setting<'_>, found: &Comparison, output: &OutputFigures) -> 
 }
 
 fn loss(name: &str, lost: Lost) -> String {
-    let state = if lost.is_constant {
-        "constant"
-    } else {
-        "unrelated to the original"
+    let state = match lost.remains {
+        Remains::Constant => "constant",
+        Remains::TwoNumbers => "rounded to just two numbers",
+        Remains::Unrelated => "unrelated to the original",
     };
     match lost.slices {
         None => format!("The output {name} has lost its signal: it is {state}."),

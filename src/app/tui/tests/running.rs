@@ -164,3 +164,37 @@ fn the_outline_drops_the_ranges_when_the_inputs_or_the_axes_change() {
         driver.press("7").shows("have changed since this run");
     }
 }
+
+#[test]
+fn a_typed_sentence_gets_its_answer_at_the_top() {
+    let graph = "g (int64[1, n] input_ids) => (float[1, n] y) { y = Cast <to = 1> (input_ids) }";
+    let (mut driver, folder) = open(&[graph], 80, 24);
+    let tokenizer = crate::run::tests::samples::TOKENIZER;
+    std::fs::write(folder.path().join("tokenizer.json"), tokenizer).unwrap();
+    // The ids are 2, 6 and 3, and e^6 is 93.6% of their exponentials' sum.
+    driver.press("7ising{Enter}").shows("class 1  93.6% ██");
+}
+
+#[test]
+fn a_heat_map_stays_readable_without_colour() {
+    let (_, folder) = open(
+        &["g (float[2, 2, 2] x) => (float[2, 2, 2] y) { y = Abs(x) }"],
+        80,
+        24,
+    );
+    let options = Options {
+        no_colour: true,
+        ..options(folder.path().join("model.onnx"))
+    };
+    let mut driver = Driver::started(options, 80, 24);
+    driver.press("7i[[[0,9],[9,0]],[[7,1],[7,1]]]{Enter}m");
+    let [dark, light] = [" ", "█"].map(|shade| shade.repeat(20));
+    driver
+        .shows("dark 0 … 9 light")
+        .shows(&format!("{dark}{light}"));
+    driver
+        .press("+")
+        .shows("[‹1›, :, :]")
+        .shows("dark 1 … 7 light");
+    driver.press("m").shows("7          1");
+}
