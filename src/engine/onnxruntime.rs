@@ -23,6 +23,8 @@ use crate::weights::Array;
 /// A larger step holds weights, and is not met again.
 const MAX_CACHED_BYTES: usize = 1 << 16;
 const MAX_CACHED_SESSIONS: usize = 1024;
+/// Those of `[ONNXRuntimeError] : 11 : EP_FAIL :`, and the line itself.
+const MAX_WORDS_BEFORE_SOURCE: usize = 7;
 
 pub struct OnnxRuntime {
     environment: Environment,
@@ -229,16 +231,17 @@ fn loading_fault(error: &ort::LoadDynamicError) -> String {
 fn plain(error: ort::Error) -> Error {
     let text = error.to_string();
     let mut cause = text.rsplit("Status Message: ").next().unwrap_or(&text);
-    if cause
+    let is_source_line = |word: &&str| word.contains(".cc:") || word.contains(".h:");
+    if let Some(line) = cause
         .split(' ')
-        .next()
-        .is_some_and(|word| word.contains(".cc:") || word.contains(".h:"))
+        .take(MAX_WORDS_BEFORE_SOURCE)
+        .find(is_source_line)
+        && let Some((_, after)) = cause.split_once(line)
     {
-        let ends = [" was false. ", ") const ", ") "];
-        cause = ends
-            .iter()
-            .find_map(|end| cause.split_once(end))
-            .map_or(cause, |(_, rest)| rest);
+        let signature = after.trim_start();
+        let ends = [" was false. ", ") const ", ") ", " "];
+        let end = ends.iter().find_map(|end| signature.split_once(end));
+        cause = end.map_or(signature, |(_, rest)| rest);
     }
     let cause = if cause.trim().is_empty() {
         &text

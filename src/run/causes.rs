@@ -46,7 +46,7 @@ pub fn find<'a>(job: Job<'a>, pairing: &Pairing<'a>, suspect: &Suspect) -> Optio
         }
     }
     let mut nodes = suspect.nodes.iter().map(|&node| model.node(node));
-    let layer = nodes.find(|node| node.op().family == Family::Layer);
+    let layer = nodes.find(|node| node.op().family == Family::Layer || node.is(Property::LooksUp));
     let weights = layer.and_then(|layer| {
         let (weight, rounded) = rounded_weight(layer, partner)?;
         let mut feeds = job.feeds.clone();
@@ -57,7 +57,7 @@ pub fn find<'a>(job: Job<'a>, pairing: &Pairing<'a>, suspect: &Suspect) -> Optio
     let rounded = match weights {
         Some(decibels) if explains(decibels) => return Some(Cause::Weights { decibels }),
         _ if range.is_some() => value,
-        Some(_) => layer?.input_at(0)?,
+        Some(_) => layer?.reads().find(|read| read.tensor().is_none())?,
         None => return None,
     };
     let spread = spread(rounded, &elements(rounded)?)?;

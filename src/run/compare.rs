@@ -57,6 +57,8 @@ pub fn compare(job: Job<'_>, good_decibels: f64, report: &mut Report) -> Stepped
         .find(|output| output.is_worse_in_session());
     if let Some(figure) = astray.map(|output| output.decibels())
         && figure < good_decibels
+        // On the CPU, float16 differs at every node.
+        && !(job.has_half() && job.request.session.is_on_cpu())
     {
         let decibels = figure.max(0.0) + ASTRAY_DECIBELS;
         found.divergence = sessions::divergence(job, job.last_side(), decibels);

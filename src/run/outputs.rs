@@ -56,7 +56,7 @@ pub struct Guess {
 }
 
 impl Top {
-    /// Of the first row, or of the last position that is no padding.
+    /// Of the first row, or of the last position that is no padding. A row with a NaN has no best.
     pub fn of(output: Value<'_>, array: &Array, token_count: Option<usize>) -> Option<Self> {
         let class_count = class_count(output, array)?;
         if array.count() == 0 {
@@ -71,7 +71,13 @@ impl Top {
         let start = position.unwrap_or(0) * class_count;
         let mut row = Vec::new();
         array.numbers_into(start..start + class_count, &mut row);
-        let mut order: Vec<_> = (0..class_count).filter(|&at| !row[at].is_nan()).collect();
+        if row
+            .iter()
+            .any(|&value| value.is_nan() || value == f64::INFINITY)
+        {
+            return None;
+        }
+        let mut order: Vec<_> = (0..class_count).collect();
         order.sort_by(|&a, &b| row[b].total_cmp(&row[a]));
         let best = row[*order.first()?];
         let is_normalised =

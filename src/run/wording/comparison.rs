@@ -3,7 +3,7 @@
 use super::{Concern, Finding, Places, decibels, share};
 use crate::base::text::{counted, grouped, rounded, some_of};
 use crate::ir::Model;
-use crate::ops::Family;
+use crate::ops::{Family, Property};
 use crate::run::GOOD_DECIBELS;
 use crate::run::SessionOptions;
 use crate::run::advice::{Conversion, has_half};
@@ -120,7 +120,7 @@ pub fn findings(setting: Setting<'_>, report: &Report, found: &Comparison) -> Ve
         let matters = suspect.is_gross() || suspect.matters_at(found.output_decibels());
         let lead = match rank {
             0 if !matters => "No step stands out: small errors add up. The worst that was tried is",
-            0 if suspect.is_gross() || found.has_clear_culprit() && concern != Concern::Good => {
+            0 if concern != Concern::Good && (suspect.is_gross() || found.has_clear_culprit()) => {
                 "The culprit is"
             }
             0 => "The most error comes from",
@@ -202,6 +202,7 @@ fn verdict(setting: Setting<'_>, found: &Comparison, output: &OutputFigures) -> 
         ),
     };
     let answers = match output.both().next().map(|it| (it.agreeing_rows, it.rows)) {
+        _ if figure == f64::NEG_INFINITY => String::new(),
         None | Some((_, 0)) => String::new(),
         Some((1, 1)) => " The top class is the same.".into(),
         Some((0, 1)) => " The top class is another one.".into(),
@@ -274,7 +275,14 @@ fn gap(setting: Setting<'_>, found: &Comparison, output: &OutputFigures) -> Opti
     let mut value = None;
     if let Some(divergence) = found.divergence {
         let model = setting.models[divergence.side as usize];
-        let place = Places::of(model).place(model.value(divergence.value));
+        let mut result = model.value(divergence.value);
+        for rounding in [Property::Dequantises, Property::Quantises] {
+            let producer = result.producer().filter(|(node, _)| node.is(rounding));
+            result = producer
+                .and_then(|(node, _)| node.input_at(0))
+                .unwrap_or(result);
+        }
+        let place = Places::of(model).place(result);
         text += &format!(
             " The session strays at {place}, to {}.",
             decibels(divergence.decibels)
@@ -321,6 +329,7 @@ fn charge(places: &Places<'_>, suspect: &Suspect) -> String {
         figure => format!("is at {}", decibels(figure)),
     };
     let harm = match suspect.harm_decibels {
+        f64::INFINITY => "changes no output".into(),
         ..=0.0 => "ruins the outputs".into(),
         figure => format!("leaves the outputs at {}", decibels(figure)),
     };

@@ -68,7 +68,7 @@ pub fn findings(model: &Model, report: &Report) -> Vec<Finding> {
             None => "Every output is finite, but a",
         };
         let effect = if is_overflow {
-            "What follows is probably wrong; compare it with the float32 model."
+            "What follows may well be wrong; compare it with the float32 model."
         } else {
             "It may be harmless, or make what follows wrong."
         };

@@ -196,5 +196,5 @@ fn a_heat_map_stays_readable_without_colour() {
         .press("+")
         .shows("[‹1›, :, :]")
         .shows("dark 1 … 7 light");
-    driver.press("m").shows("7          1");
+    driver.press("m{Tab}{Tab}").shows("7          1");
 }

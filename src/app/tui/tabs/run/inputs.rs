@@ -69,18 +69,18 @@ impl InputsPane {
             let text = given.get(input.name()).unwrap_or(&"");
             rows.push(row(Purpose::Input(input.id()), text));
         }
-        for path in &request.bundles {
-            rows.push(row(Purpose::Bundle, &path.to_string_lossy()));
-        }
-        if request.bundles.is_empty() {
-            rows.push(row(Purpose::Bundle, ""));
-        }
         let normalize = request.preprocessing.normalize;
         if model.main_graph().inputs().any(takes_picture) {
             rows.push(row(
                 Purpose::Normalize,
                 &normalize.map(|it| it.to_string()).unwrap_or_default(),
             ));
+        }
+        for path in &request.bundles {
+            rows.push(row(Purpose::Bundle, &path.to_string_lossy()));
+        }
+        if request.bundles.is_empty() {
+            rows.push(row(Purpose::Bundle, ""));
         }
         let labels = request.labels.clone().unwrap_or_default();
         rows.push(row(Purpose::Labels, &labels.to_string_lossy()));

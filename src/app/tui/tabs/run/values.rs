@@ -12,6 +12,7 @@ use crate::app::tui::widgets::cursor::{Cursor, Motion};
 use crate::app::tui::widgets::panel::Panel;
 use crate::app::tui::widgets::theme::{self, ERROR, PLAIN};
 use crate::ir::ValueId;
+use crate::run::inputs::{Fed, Source};
 
 const MAX_OPERATOR_WIDTH: usize = 12;
 /// In a narrower list, the names need the room of the operators.
@@ -31,9 +32,16 @@ pub struct ValueList {
 
 impl ValueList {
     pub fn new(run: Arc<FinishedRun>) -> Self {
+        // Who gives a picture or a text wants to follow it through the network.
+        let is_seen = |fed: &Fed| matches!(fed.source, Source::Picture(..) | Source::Text(_));
+        let order = if run.problems.is_empty() && run.fed.iter().any(is_seen) {
+            Order::AsRun
+        } else {
+            Order::WorstFirst
+        };
         Self {
             run,
-            order: Order::WorstFirst,
+            order,
             cursor: Cursor::default(),
         }
     }

@@ -13,7 +13,7 @@ use crate::app::tui::widgets::panel::{Labels, Panel, lines, wrapped};
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, ERROR, PLAIN, STRONG, WARNING};
 use crate::base::text::{clip, counted, pad, printable, some_of};
 use crate::run::inputs::Source;
-use crate::run::wording;
+use crate::run::wording::{self, Concern, Finding};
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, cursor: Cursor, session: &Session) {
     let rows = rows(session, panel.width());
@@ -90,18 +90,23 @@ pub fn rows(session: &Session, columns: usize) -> Vec<Line<'static>> {
             DIM,
         );
     }
+    // An answer is not to be trusted after a bad finding, so that comes first.
+    let findings = &run.digest.findings;
+    let bad = findings
+        .iter()
+        .take_while(|it| it.concern == Concern::Bad)
+        .count();
+    let row = |it: &Finding| wrapped(&it.text, 1, columns, theme::concern(it.concern));
+    all.extend(findings[..bad].iter().flat_map(row));
     all.extend(
         run.digest
             .answers
             .iter()
             .flat_map(|answer| answer_rows(answer, columns)),
     );
-    let mut say = |text: String, style| all.extend(wrapped(&text, 1, columns, style));
-    for finding in &run.digest.findings {
-        say(finding.text.clone(), theme::concern(finding.concern));
-    }
+    all.extend(findings[bad..].iter().flat_map(row));
     if let Some(exclusion) = &run.exclusion {
-        say(exclusion.clone(), ACCENT);
+        all.extend(wrapped(exclusion, 1, columns, ACCENT));
     }
     all
 }
