@@ -105,6 +105,9 @@ class Benchmark:
         minilm = self.model("minilm")
         both = [minilm, minilm.with_name("model_quantized.onnx"), "--inputs", minilm.with_name("inputs.npz")]
         self.race("`compare`, MiniLM at 8x128", ["compare", *both], "onnxruntime, all outputs", ["compare", minilm])
+        both[-1] = minilm.with_name("samples")
+        name = "two sessions, then all outputs once"
+        self.race("`compare`, MiniLM on 32 samples of 1x128", ["compare", *both], name, ["samples", minilm])
         self.race("`simplify`, MiniLM", ["simplify", minilm, *self.scratch], "onnxslim", ["slim", minilm])
         run = min(self.once("simplify", self.model("heavy-folded"), *self.scratch) for _ in range(self.runs))
         row("`simplify`, heavy-folded", *run.cells(), "", "", "", "")

@@ -146,6 +146,9 @@ def minilm(folder: Path) -> onnx.ModelProto:
     shutil.copy(hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors"), folder)
     tokens = np.random.default_rng(0).integers(0, 30_522, (8, 128))
     np.savez(folder / "inputs.npz", input_ids=tokens, attention_mask=tokens * 0 + 1, token_type_ids=tokens * 0)
+    (folder / "samples").mkdir(exist_ok=True)
+    for number, ids in enumerate(np.random.default_rng(1).integers(0, 30_522, (32, 1, 128))):
+        np.savez(folder / f"samples/{number:02}.npz", input_ids=ids, attention_mask=ids * 0 + 1, token_type_ids=ids * 0)
     return onnx.load(hf_hub_download(repository, "onnx/model.onnx"))
 
 

@@ -1,6 +1,6 @@
 """Print the seconds that a peer takes for one job, without the interpreter's start and the imports.
 
-Usage: peers.py load|infer|read|predict|compare|slim MODEL [THREADS]
+Usage: peers.py load|infer|read|predict|compare|samples|slim MODEL [THREADS]
 """
 
 from __future__ import annotations
@@ -45,9 +45,18 @@ def activations(path: Path, feed: dict[str, np.ndarray]) -> dict[str, np.ndarray
     return dict(zip((output.name for output in session.get_outputs()), session.run(None, feed), strict=True))
 
 
-def compare(path: Path) -> dict[str, float]:
+def samples(path: Path) -> None:
+    """Both default sessions on each sample, and both models with all outputs on one."""
+    sessions = [onnxruntime.InferenceSession(model) for model in (path, path.with_name("model_quantized.onnx"))]
+    for file in sorted(path.with_name("samples").iterdir()):
+        exact, rounded = (session.run(None, dict(np.load(file)))[0] for session in sessions)
+        np.linalg.norm(exact - rounded)
+    compare(path, file)
+
+
+def compare(path: Path, inputs: Path) -> dict[str, float]:
     """The signal-to-noise ratio of each float value that the quantised file beside `path` has too."""
-    feed = dict(np.load(path.with_name("inputs.npz")))
+    feed = dict(np.load(inputs))
     exact, rounded = activations(path, feed), activations(path.with_name("model_quantized.onnx"), feed)
     return {
         name: 20 * np.log10(np.linalg.norm(value) / np.linalg.norm(value - rounded[name]))
@@ -63,7 +72,8 @@ def main(job: str, path: Path, threads: int) -> None:
         "infer": lambda: onnx.shape_inference.infer_shapes(model, data_prop=True),
         "read": lambda: read(path),
         "predict": lambda: predict(path, threads),
-        "compare": lambda: compare(path),
+        "compare": lambda: compare(path, path.with_name("inputs.npz")),
+        "samples": lambda: samples(path),
         "slim": lambda: onnxslim.slim(str(path), str(path.with_name("slimmed.onnx"))),
     }
     start = time.perf_counter()

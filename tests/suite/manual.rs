@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use crate::support::{PROGRAM, run};
 
 /// Where the manual has the reader download a real model.
-const DOWNLOADED: [&str; 2] = ["minilm/", "kokoro.onnx"];
+const DOWNLOADED: [&str; 3] = ["minilm/", "resnet/", "kokoro.onnx"];
 
 fn needs_engine(line: &str) -> bool {
     ["run ", "compare "]
