@@ -250,7 +250,7 @@ impl Dequantiser {
             return steps <= HALF_STEP * (level(real).abs() / 2.0).max(0.5);
         }
         let bits = self.packing().map_or(self.stored.bits(), |own| own.bits);
-        let (least, most) = linear::levels(self.stored, bits).into_inner();
+        let (least, most) = levels(self.stored, bits).into_inner();
         // A symmetric quantiser has one level fewer on one side, and clips what lies there.
         let clipped = level(original).clamp(least, most);
         let is_clipped = clipped != level(original) && (level(real) - clipped).abs() < 0.5;

@@ -12,7 +12,9 @@ use crate::base::text::{grouped, join, rounded, some_of};
 use crate::inspect::statistics::Statistics;
 use crate::inspect::structure::Structure;
 use crate::ir::{Model, Value, ValueId, ValueKind};
-pub use comparison::{FAIR_DECIBELS, Gate, POOR_DECIBELS, Setting};
+#[cfg(feature = "cli")]
+pub use comparison::{FAIR_DECIBELS, POOR_DECIBELS};
+pub use comparison::{Gate, Setting};
 pub use survey::wiped_output;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +25,6 @@ pub enum Concern {
 }
 
 pub struct Finding {
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub concern: Concern,
     pub text: String,
     /// What it is about, in the first model.

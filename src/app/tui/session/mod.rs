@@ -75,7 +75,7 @@ pub enum Change {
     /// A tab reads this file, so nothing may be written over it.
     Protect(PathBuf),
     SwapModels,
-    SetInputs(Inputs),
+    SetInputs(Box<Inputs>),
     Run,
     CancelRun,
 }
@@ -210,7 +210,7 @@ impl Session {
             Change::Protect(path) => _ = self.files.protected.insert(path),
             Change::SwapModels => self.swap_models(),
             Change::SetInputs(request) => {
-                self.runs.request = request;
+                self.runs.request = *request;
                 self.show_run();
             }
             Change::Run => self.start_run(),

@@ -134,7 +134,7 @@ impl InputsPane {
                 (Purpose::Seed, Err(_)) => field.error = Some("expected a whole number".into()),
             }
         }
-        cx.change(Change::SetInputs(request));
+        cx.change(Change::SetInputs(request.into()));
     }
 
     pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, session: &Session) {
