@@ -84,6 +84,9 @@ pub use ops::Target;
 #[cfg(feature = "run")]
 pub use {
     api::compare::{CompareOptions, CompareReport, ComparedOutput, ComparedValue, SuspectValue},
+    api::profile::{
+        KernelTime, Latency, ModelProfile, OperatorTime, ProfileReport, RemovedNode, ScopeTime,
+    },
     api::run::{RunOutput, RunReport, RunValue, TopClass},
     api::runtime::{FedInput, RunFailure, Runtime},
     api::verify::Verification,

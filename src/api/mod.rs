@@ -12,6 +12,8 @@ pub mod explain;
 mod find;
 pub mod outline;
 #[cfg(feature = "run")]
+pub mod profile;
+#[cfg(feature = "run")]
 pub mod run;
 #[cfg(feature = "run")]
 pub mod runtime;

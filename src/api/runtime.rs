@@ -138,7 +138,7 @@ pub(super) struct Outcome<'m> {
     pub fed: Vec<Fed>,
     pub report: Report,
     pub samples: Samples,
-    session: SessionOptions,
+    pub session: SessionOptions,
     gate: Gate,
 }
 
@@ -169,6 +169,12 @@ pub struct RunFailure<'o> {
     pub made_up: &'o [String],
 }
 
+pub(super) fn write_prose(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    wrap(text, PROSE_COLUMNS)
+        .iter()
+        .try_for_each(|line| writeln!(out, "{line}"))
+}
+
 impl Outcome<'_> {
     pub fn write_findings(&self, out: &mut dyn Write) -> io::Result<()> {
         let models: Vec<&Model> = self.models.iter().map(|&model| &**model).collect();
@@ -179,9 +185,7 @@ impl Outcome<'_> {
             gate: self.gate,
         };
         for finding in wording::findings(setting, &self.report) {
-            for line in wrap(&finding.text, PROSE_COLUMNS) {
-                writeln!(out, "{line}")?;
-            }
+            write_prose(out, &finding.text)?;
         }
         Ok(())
     }

@@ -42,3 +42,13 @@ pub fn ensure_available(bytes: u64) -> Result<()> {
     }
     ensure_free(bytes as usize)
 }
+
+/// The memory that this process holds.
+#[cfg(feature = "run")]
+pub fn resident_bytes() -> Option<u64> {
+    let own = sysinfo::get_current_pid().ok()?;
+    let mut system = sysinfo::System::new().ok()?;
+    let memory = sysinfo::ProcessRefreshKind::nothing().with_memory();
+    system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::Some(&[own]), false, memory);
+    Some(system.process(own)?.memory())
+}

@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::external::ExternalData;
 use crate::base::source::{Source, changed};
 use crate::loader::{LoadedModel, Loader};
-use crate::run::{self, Feeds, report::Report};
+use crate::run::{self, Feeds, Mode, report::Report};
 
 /// `None` unless this process was started as the child.
 pub fn serve_if_asked() -> Option<ExitCode> {
@@ -36,9 +36,13 @@ fn serve() -> Result<Report> {
         .map(load)
         .collect::<Result<Vec<_>>>()?;
     let (sender, samples) = std::sync::mpsc::channel::<Feeds>();
+    let mode = request.request.mode.clone();
     // The pipe closes when the parent ends.
     std::thread::spawn(move || {
         while wire::receive(&mut io::stdin()).is_ok_and(|feeds| sender.send(feeds).is_ok()) {}
+        if let Mode::Profile { folder, .. } = mode {
+            let _ = std::fs::remove_dir_all(folder);
+        }
         std::process::exit(2);
     });
     let feeder = |sample| {

@@ -1,6 +1,7 @@
 //! onnxruntime as an [`Engine`], loaded at run time.
 
 use std::cell::RefCell;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashMap;
@@ -23,6 +24,7 @@ use crate::weights::Array;
 /// A larger step holds weights, and is not met again.
 const MAX_CACHED_BYTES: usize = 1 << 16;
 const MAX_CACHED_SESSIONS: usize = 1024;
+const SAVED_WEIGHTS_KEY: &str = "session.optimized_model_external_initializers_file_name";
 /// Those of `[ONNXRuntimeError] : 11 : EP_FAIL :`, and the line itself.
 const MAX_WORDS_BEFORE_SOURCE: usize = 7;
 
@@ -101,7 +103,7 @@ impl OnnxRuntime {
 
     fn start(
         builder: ort::environment::EnvironmentBuilder,
-        path: &std::path::Path,
+        path: &Path,
         options: &SessionOptions,
     ) -> ort::Result<(Environment, Library)> {
         // Threads that spin between steps would take the processor from the statistics.
@@ -127,7 +129,7 @@ impl OnnxRuntime {
             builder = builder.with_operator_library(path)?;
         }
         if let Some(provider) = &self.provider
-            && (optimisation == Optimisation::Default || self.steps_on_provider)
+            && (optimisation != Optimisation::Off || self.steps_on_provider)
         {
             let options = &self.options.provider_options;
             provider.append_to(&mut builder, options, &self.library, &self.environment)?;
@@ -137,6 +139,9 @@ impl OnnxRuntime {
                 builder.with_optimization_level(GraphOptimizationLevel::Disable)?
             }
             Optimisation::Default => builder,
+            Optimisation::Timed => builder
+                .with_independent_thread_pool()?
+                .with_intra_threads(self.options.threads.unwrap_or(0))?,
         })
     }
 
@@ -205,6 +210,27 @@ impl Engine for OnnxRuntime {
         Some(WholeModel::of(model, shown, self.library.release()).and_then(open))
     }
 
+    fn profiled_session(
+        &self,
+        model: &Path,
+        optimised: &Path,
+    ) -> Result<Box<dyn crate::run::Session>> {
+        let profiled = || -> ort::Result<_> {
+            Ok(self
+                .builder(Optimisation::Timed)?
+                .with_profiling(optimised.with_extension(""))?)
+        };
+        let saving = || {
+            profiled()?
+                .with_optimized_model_path(optimised)?
+                .with_config_entry(SAVED_WEIGHTS_KEY, "optimised.bin")?
+                .commit_from_file(model)
+        };
+        // A graph with compiled nodes cannot be saved.
+        let session = saving().or_else(|_| profiled()?.commit_from_file(model));
+        Ok(Box::new(session.map_err(|error| self.explained(error))?))
+    }
+
     fn tensors_in(&self, container: &Opaque) -> Option<Vec<Array>> {
         values::tensors_in(container)
     }
@@ -213,6 +239,12 @@ impl Engine for OnnxRuntime {
 impl crate::run::Session for Session {
     fn run(&mut self, inputs: &[(&str, &Content)]) -> Result<Vec<Content>> {
         values::compute(self, inputs).map_err(plain)
+    }
+
+    fn end_profiling(&mut self) -> Result<PathBuf> {
+        Session::end_profiling(self)
+            .map(PathBuf::from)
+            .map_err(plain)
     }
 }
 

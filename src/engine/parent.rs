@@ -28,7 +28,13 @@ pub fn perform(
             "an isolated runtime needs `main` to start with Runtime::serve",
         ));
     }
-    let mut child = Command::new(std::env::current_exe()?)
+    let mut command = Command::new(std::env::current_exe()?);
+    // Ctrl-c is to end only the parent, so that the child can still remove its files.
+    #[cfg(unix)]
+    if matches!(request.mode, crate::run::Mode::Profile { .. }) {
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    }
+    let mut child = command
         .arg(wire::ARGUMENT)
         .env(super::library::NO_TELEMETRY, "1")
         .stdin(Stdio::piped())

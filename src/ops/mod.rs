@@ -2,6 +2,8 @@
 //! compares names.
 
 mod arithmetic;
+#[cfg(feature = "run")]
+pub mod fused;
 pub mod kernels;
 pub mod limits;
 pub mod signature;

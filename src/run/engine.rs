@@ -1,11 +1,11 @@
 //! What computes a single node, or a whole model.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::datum::{Content, Opaque};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::loader::LoadedModel;
 use crate::weights::Array;
 
@@ -52,11 +52,16 @@ pub enum Optimisation {
     Off,
     /// What a user gets, on the provider that was asked for.
     Default,
+    /// The same with threads of its own, which spin as a user's do.
+    Timed,
 }
 
 pub trait Session {
     /// Takes the inputs by name, and gives the outputs in order.
     fn run(&mut self, inputs: &[(&str, &Content)]) -> Result<Vec<Content>>;
+
+    /// The file of the profiler's events.
+    fn end_profiling(&mut self) -> Result<PathBuf>;
 }
 
 pub trait Engine {
@@ -76,6 +81,12 @@ pub trait Engine {
         _shown: Option<&str>,
     ) -> Option<Result<Box<dyn Session>>> {
         None
+    }
+
+    /// A timed session with the profiler on. It saves its graph as `optimised` if it can, and puts
+    /// its other files beside that.
+    fn profiled_session(&self, _model: &Path, _optimised: &Path) -> Result<Box<dyn Session>> {
+        Err(Error::unsupported("the engine has no profiler"))
     }
 
     /// The tensors of a sequence, or the keys and the values of its maps.

@@ -47,6 +47,11 @@ pub enum Mode {
     Compare { good_decibels: f64 },
     /// The elements of one value. With two models, those of its partner less its own.
     Fetch(ValueId),
+    /// The time of each model. The files of the profiler go into `folder`.
+    Profile {
+        runs: Option<usize>,
+        folder: std::path::PathBuf,
+    },
     /// Whether the two models' outputs agree.
     Verify { renames: Vec<Renamed> },
 }

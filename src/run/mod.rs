@@ -22,6 +22,7 @@ mod optionals;
 pub mod outputs;
 mod pairing;
 mod perform;
+pub mod profile;
 mod recorder;
 pub mod report;
 mod seeds;

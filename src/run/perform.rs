@@ -10,6 +10,7 @@ use super::datum::Datum;
 use super::engine::Engine;
 use super::job::{Feeder, Job, Mode, RunRequest, failure};
 use super::pairing::Pairing;
+use super::profile::profile;
 use super::recorder::{Detail, Recorder};
 use super::report::{Kept, Report, Side, Trace};
 use super::seeds::Seeds;
@@ -66,6 +67,7 @@ pub fn perform(
     let outcome = match request.mode {
         Mode::Statistics { ref keep } => job.statistics_of(keep, &mut report),
         Mode::Compare { good_decibels } => compare(job, good_decibels, &mut report),
+        Mode::Profile { runs, ref folder } => profile(job, runs, folder, &mut report),
         Mode::Fetch(value) => job.fetch(value, &mut report),
         Mode::Verify { ref renames } => job.verify(renames, &mut report),
     };

@@ -41,6 +41,8 @@ pub struct Report {
     pub comparison: Option<Comparison>,
     /// The sample that the values are of.
     pub sample: usize,
+    /// For each model that was timed.
+    pub profiles: Vec<super::profile::report::Profile>,
     pub kept: Vec<Kept>,
     pub checked: Vec<super::agreement::Checked>,
     /// For each model that was verified.

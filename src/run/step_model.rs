@@ -1,5 +1,7 @@
 //! Writes one node as an ONNX model of its own.
 
+use std::rc::Rc;
+
 use prost::Message;
 
 use super::datum::{Content, Datum};
@@ -39,6 +41,16 @@ pub fn resolved<'m>(
         }
         _ => Some(value),
     }
+}
+
+/// Those inside `node`, which are its own if it calls a function.
+pub fn bindings_within<'m>(node: Node<'m>, outer: &Rc<Bindings<'m>>) -> Rc<Bindings<'m>> {
+    let Some(function) = node.function() else {
+        return outer.clone();
+    };
+    let all = node.attributes().chain(function.defaults());
+    all.filter_map(|given| Some((given.name(), resolved(given.value(), outer)?)))
+        .collect()
 }
 
 /// A value that the node reads. Each is given once.
@@ -111,7 +123,7 @@ fn embeds_weights(node: Node<'_>) -> bool {
     !matches!(node.domain(), STANDARD | ML) && !node.is(Property::LooksUp)
 }
 
-fn header<'d>(ir_version: i64, opsets: impl IntoIterator<Item = (&'d str, i64)>) -> Fields {
+pub fn header<'d>(ir_version: i64, opsets: impl IntoIterator<Item = (&'d str, i64)>) -> Fields {
     let mut file = Fields::default();
     file.int(model::IR_VERSION, ir_version.max(LEAST_IR_VERSION));
     for (domain, version) in opsets {
@@ -122,20 +134,22 @@ fn header<'d>(ir_version: i64, opsets: impl IntoIterator<Item = (&'d str, i64)>)
     file
 }
 
+pub fn ir_version(of: &Model) -> i64 {
+    let version = of.metadata().find(|(key, _)| *key == "ir_version");
+    version
+        .and_then(|(_, version)| version.parse().ok())
+        .unwrap_or(USUAL_IR_VERSION)
+}
+
 /// All of a step's model but its graph.
 fn surroundings(of: Node<'_>) -> Result<Fields> {
-    let version = of.model.metadata().find(|(key, _)| *key == "ir_version");
-    let version = version.and_then(|(_, version)| version.parse().ok());
     // A function imports versions of its own.
     let own = of.opset().map(|version| (of.domain(), version));
     let others = of
         .model
         .opsets()
         .filter(|(domain, _)| own.is_none() || *domain != of.domain());
-    let mut file = header(
-        version.unwrap_or(USUAL_IR_VERSION),
-        own.into_iter().chain(others),
-    );
+    let mut file = header(ir_version(of.model), own.into_iter().chain(others));
     if inner_nodes(of).any(|inner| inner.function().is_some()) {
         for function in of.model.functions() {
             let mut bytes = Vec::new();
@@ -156,13 +170,13 @@ fn inner_nodes(of: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     of.subgraphs().flat_map(|graph| graph.walk().nodes())
 }
 
-fn initializer(name: &[u8], array: &Array) -> Vec<u8> {
+pub fn initializer(name: &[u8], array: &Array) -> Vec<u8> {
     let mut tensor = encode::tensor(array);
     tensor.name = Some(name.into());
     tensor.encode_to_vec()
 }
 
-fn declaration(name: &[u8], known: Option<&Type>) -> Fields {
+pub fn declaration(name: &[u8], known: Option<&Type>) -> Fields {
     let mut fields = Fields::of(value_info::NAME, name);
     if let Some(known) = known {
         fields.put(value_info::TYPE, types::encode(known).encode_to_vec());
@@ -280,7 +294,7 @@ impl<'m> Writer<'_, 'm> {
         Ok(fields)
     }
 
-    fn attribute(&self, model: &'m Model, value: AttributeValue<'m>) -> Result<NewAttribute> {
+    pub fn attribute(&self, model: &'m Model, value: AttributeValue<'m>) -> Result<NewAttribute> {
         use AttributeValue as Of;
         Ok(match value {
             Of::Int(int) => NewAttribute::Int(int),

@@ -16,10 +16,10 @@ use super::optionals;
 use super::recorder::Recorder;
 use super::report::{Failure, Side, Trace};
 use super::seeds::Seeds;
-use super::step_model::{Argument, Bindings, Writer, resolved};
+use super::step_model::{Argument, Bindings, Writer, bindings_within};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::text::{grouped, join};
-use crate::ir::{AttributeValue, Graph, Node, NodeId, Value, ValueId};
+use crate::ir::{Graph, Node, NodeId, Value, ValueId};
 use crate::loader::LoadedModel;
 use crate::ops::Property;
 use crate::weights::Array;
@@ -209,7 +209,7 @@ impl<'a> Stepper<'a> {
         self.visits.push(Visit {
             node,
             control,
-            bindings: self.bindings_within(node),
+            bindings: bindings_within(node, &self.bindings()),
             is_in_pass: false,
         });
         Ok(true)
@@ -474,20 +474,6 @@ impl<'a> Stepper<'a> {
             .last()
             .map(|visit| visit.bindings.clone())
             .unwrap_or_default()
-    }
-
-    fn bindings_within(&self, node: Node<'a>) -> Rc<Bindings<'a>> {
-        let outer = self.bindings();
-        let Some(function) = node.function() else {
-            return outer;
-        };
-        let bind = |given: crate::ir::Attribute<'a>| -> Option<(_, AttributeValue<'a>)> {
-            Some((given.name(), resolved(given.value(), &outer)?))
-        };
-        node.attributes()
-            .chain(function.defaults())
-            .filter_map(bind)
-            .collect()
     }
 
     fn announce(&self, node: Node<'a>) -> Stepped<()> {

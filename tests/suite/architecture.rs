@@ -133,6 +133,7 @@ const NAMING_OPERATORS: &[&str] = &[
     // Some of Paddle's ports have such names, Shape for one.
     "src/shape/rules/paddle/ports.rs",
     "src/ops/table.rs",
+    "src/ops/fused.rs",
     "src/ops/kernels.rs",
     "src/ops/limits/microsoft.rs",
     "src/ops/limits/standard.rs",

@@ -14,6 +14,7 @@ pub mod info;
 mod man;
 mod nodes;
 mod predict;
+mod profile;
 mod run;
 mod save;
 mod simplify;
@@ -84,6 +85,9 @@ commands! {
         Run(run::RunCommand) = "run model.onnx --inputs batch.npz",
         Compare(compare::Compare) = "compare model.onnx int8.onnx",
         Diff(diff::DiffCommand) = "diff model.onnx model.safetensors",
+    }
+    "Find where the time goes" {
+        Profile(profile::Profile) = "profile model.onnx int8.onnx",
     }
     "Slim or repair a model" {
         Simplify(simplify::Simplify) = "simplify model.onnx -o slim.onnx --verify",
