@@ -10,7 +10,7 @@ use super::runtime::{FedInput, Outcome, Runtime, write_prose};
 use super::text::table;
 use crate::base::error::{Error, Result};
 use crate::base::text::{counted, magnitude, rounded};
-use crate::ir::{Node, NodeId, Type};
+use crate::ir::Node;
 use crate::loader::LoadedModel;
 use crate::run::Mode;
 use crate::run::inputs::Inputs;
@@ -156,40 +156,13 @@ impl Runtime<'_> {
                 None => error,
             }
         })?;
-        let mut totals = Vec::new();
-        for (&model, profile) in outcome
-            .models
-            .iter()
-            .zip(std::mem::take(&mut outcome.report.profiles))
-        {
-            let mut sizes = model.overrides().clone();
-            for fed in &outcome.fed {
-                let is_input = model.main_graph().inputs().any(|it| it.name() == fed.name);
-                if let Some(shape) = Type::shape(&fed.known)
-                    && is_input
-                {
-                    sizes = sizes.shape(&fed.name, shape.to_vec());
-                }
-            }
-            let shapes = model
-                .shapes_under(&sizes)
-                .unwrap_or(model.free_shapes().clone());
-            totals.push(Totals::new(model, &shapes, profile));
-        }
+        let profiles = std::mem::take(&mut outcome.report.profiles)
+            .into_iter()
+            .zip(&outcome.models);
+        let totals = profiles
+            .map(|(profile, model)| Totals::new(model, &outcome.fed, profile))
+            .collect();
         Ok(ProfileReport { outcome, totals })
-    }
-}
-
-/// The first node that a kernel stands for, and how many more there are.
-fn kernel_name(totals: &Totals<'_>, kernel: &Kernel) -> String {
-    let label = |&node: &NodeId| {
-        let node = totals.model.node(node);
-        node.graph().qualify(node.label())
-    };
-    match &kernel.nodes[..] {
-        [] => "(added by onnxruntime)".into(),
-        [only] => label(only),
-        [first, rest @ ..] => format!("{} and {} more", label(first), rest.len()),
     }
 }
 
@@ -290,7 +263,7 @@ impl ProfileReport<'_> {
             for call in calls {
                 let kernel = &totals.profile.kernels[call.kernel];
                 events.push(json!({
-                    "ph": "X", "name": kernel_name(totals, kernel), "cat": kernel.op, "pid": process, "tid": 1,
+                    "ph": "X", "name": totals.nodes_in_brief(kernel), "cat": kernel.op, "pid": process, "tid": 1,
                     "ts": call.start_us - calls[0].start_us, "dur": call.duration_us,
                     "args": {"provider": kernel.provider, "shapes": kernel.shapes},
                 }));
@@ -395,7 +368,7 @@ fn write_tables(out: &mut dyn Write, totals: &Totals<'_>) -> io::Result<()> {
     write_totals(out, totals, "operator", &with_counts(&totals.operators))?;
     let kernels = totals.profile.kernels.iter().zip(&totals.kernels);
     let mut kernels: Vec<_> = kernels
-        .map(|(it, total)| (format!("{} {}", it.op, kernel_name(totals, it)), *total))
+        .map(|(it, total)| (format!("{} {}", it.op, totals.nodes_in_brief(it)), *total))
         .collect();
     kernels.sort_by(|a, b| b.1.ms.total_cmp(&a.1.ms));
     write_totals(out, totals, "kernel", &kernels)

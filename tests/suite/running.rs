@@ -266,3 +266,19 @@ fn the_cpu_never_stands_in_for_an_absent_provider() {
         ran.err
     );
 }
+
+#[test]
+#[ignore = "needs onnxruntime"]
+fn a_fused_kernel_stands_for_all_its_nodes() {
+    let graph =
+        "g (float[2, 2] x) => (float[2, 2] y) <float[2, 2] w = {1, 2, 3, 4}, float[2] b = {1, 2}> {
+        [fold] v = Neg(w)  [product] p = MatMul(x, v)  [bias] s = Add(p, b)  [act] y = Relu(s) }";
+    let found = report(&on_graphs("profile", &[graph, graph], &["--runs", "3"]), 0);
+    let model = &found["models"][1];
+    assert_eq!(
+        model["kernels"][0]["nodes"],
+        json!(["product", "bias", "act"])
+    );
+    assert_eq!(model["kernels"][0]["macs"], 8);
+    assert_eq!(model["removed"], json!([{"label": "fold", "graph": ""}]));
+}

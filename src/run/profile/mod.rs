@@ -5,6 +5,8 @@ mod events;
 mod mapping;
 pub mod report;
 mod tagged;
+#[cfg(test)]
+mod tests;
 mod timing;
 pub mod totals;
 pub mod wording;

@@ -5,9 +5,10 @@ use hashbrown::HashMap;
 use super::report::{Kernel, Profile};
 use crate::inspect::cost::Cost;
 use crate::inspect::structure::{ScopeId, Structure};
-use crate::ir::Model;
+use crate::ir::{Model, NodeId};
 use crate::loader::LoadedModel;
-use crate::shape::Shapes;
+use crate::run::inputs::Fed;
+use crate::shape::Overrides;
 
 #[derive(Clone, Copy, Default)]
 pub struct Total {
@@ -38,9 +39,21 @@ pub struct Totals<'m> {
 }
 
 impl<'m> Totals<'m> {
-    /// `shapes` are those at the inputs that were fed.
-    pub fn new(model: &'m LoadedModel, shapes: &Shapes, profile: Profile) -> Self {
-        let (cost, structure) = (Cost::new(model, shapes), Structure::of(model));
+    /// The MACs are those at the inputs that were `fed`.
+    pub fn new(model: &'m LoadedModel, fed: &[Fed], profile: Profile) -> Self {
+        let mut sizes = Overrides::new();
+        for fed in fed {
+            let is_input = model.main_graph().inputs().any(|it| it.name() == fed.name);
+            if let Some(shape) = fed.known.shape()
+                && is_input
+            {
+                sizes = sizes.shape(&fed.name, shape.to_vec());
+            }
+        }
+        let shapes = model
+            .shapes_under(&sizes)
+            .unwrap_or(model.free_shapes().clone());
+        let (cost, structure) = (Cost::new(model, &shapes), Structure::of(model));
         let mut uses = vec![0_u32; model.node_id_count()];
         let nodes = profile.kernels.iter().flat_map(|kernel| &kernel.nodes);
         nodes.for_each(|node| uses[node.index()] += 1);
@@ -63,12 +76,8 @@ impl<'m> Totals<'m> {
         for (kernel, &total) in profile.kernels.iter().zip(&kernels) {
             whole.add(total);
             operators.entry(&kernel.op).or_default().add(total);
-            let mut node = kernel.nodes.first().map(|&node| model.node(node));
-            while let Some(inner) = node {
-                for scope in structure.scopes.ancestry(structure.scopes.home(inner.id())) {
-                    scopes.entry(scope).or_default().add(total);
-                }
-                node = inner.graph().owner();
+            for scope in scopes_around(model, &structure, kernel) {
+                scopes.entry(scope).or_default().add(total);
             }
         }
         let mut operators: Vec<_> = operators
@@ -84,6 +93,24 @@ impl<'m> Totals<'m> {
             kernels,
             operators,
             scopes,
+        }
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn scopes_around(&self, kernel: &Kernel) -> Vec<ScopeId> {
+        scopes_around(self.model, &self.structure, kernel)
+    }
+
+    /// The first node that a kernel stands for, and how many more there are.
+    pub fn nodes_in_brief(&self, kernel: &Kernel) -> String {
+        let label = |&node: &NodeId| {
+            let node = self.model.node(node);
+            node.graph().qualify(node.label())
+        };
+        match &kernel.nodes[..] {
+            [] => "(added by onnxruntime)".into(),
+            [only] => label(only),
+            [first, rest @ ..] => format!("{} and {} more", label(first), rest.len()),
         }
     }
 
@@ -146,10 +173,21 @@ impl<'m> Totals<'m> {
     }
 }
 
+/// Those of the kernel's first node from the innermost on, and then those of each If or Loop around it.
+fn scopes_around(model: &Model, structure: &Structure, kernel: &Kernel) -> Vec<ScopeId> {
+    let first = kernel.nodes.first().map(|&node| model.node(node));
+    let nodes = std::iter::successors(first, |node| node.graph().owner());
+    let scopes = &structure.scopes;
+    nodes
+        .flat_map(|node| scopes.ancestry(scopes.home(node.id())))
+        .collect()
+}
+
 /// `layer.*/fc1` for `layer.3/fc1`.
 fn repeat_of(path: &str) -> String {
     let part = |part: &str| match part.rsplit_once('.') {
         Some((stem, index)) if index.parse::<u32>().is_ok() => format!("{stem}.*"),
+        _ if part.parse::<u32>().is_ok() => "*".into(),
         _ => part.into(),
     };
     crate::base::text::join(path.split('/').map(part), "/")

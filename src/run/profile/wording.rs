@@ -104,11 +104,12 @@ pub fn explanation(totals: &Totals<'_>, session: &SessionOptions) -> Vec<String>
             tally(those(is_fused))
         ),
     };
-    sentences.push(format!(
-        "The session runs {}. {fusions}, and the optimiser removes {}.",
-        counted(profile.kernels.len(), "kernel"),
-        counted(profile.removed.len(), "node")
-    ));
+    let removals = match profile.removed.len() {
+        0 => String::new(),
+        count => format!(" The optimiser folds or drops {}.", counted(count, "node")),
+    };
+    let kernels = counted(profile.kernels.len(), "kernel");
+    sentences.push(format!("The session runs {kernels}. {fusions}.{removals}"));
     for (op, total) in &totals.operators {
         if let Some(warning) = fused::warning(op)
             && totals.share(total.ms) >= NOTABLE_SHARE

@@ -19,6 +19,7 @@ pub enum Action {
     OpenTab(usize),
     SetAxes,
     Run,
+    Profile,
     Zoom,
     Help,
     Copy,
@@ -129,6 +130,10 @@ pub const FINDING: &[Binding] = &[
         "Run the model, or both, in onnxruntime; Esc cancels",
     )
     .hint("run"),
+    bind(
+        &[("t", &Profile)],
+        "Time the model, or both, and show where the time goes",
+    ),
 ];
 
 pub const GENERAL: &[Binding] = &[

@@ -14,6 +14,7 @@ mod reload;
 mod replacement;
 mod runs;
 mod shapes;
+pub mod times;
 mod writing;
 
 use std::path::PathBuf;
@@ -47,6 +48,7 @@ use crate::shape::{CallId, Overrides};
 use crate::trees::predict::Predictor;
 use outbox::Outbox;
 use reload::Edits;
+use runs::Purpose;
 
 pub enum Change {
     SetOverrides(Overrides),
@@ -77,6 +79,7 @@ pub enum Change {
     SwapModels,
     SetInputs(Box<Inputs>),
     Run,
+    Profile,
     CancelRun,
 }
 
@@ -213,7 +216,8 @@ impl Session {
                 self.runs.request = *request;
                 self.show_run();
             }
-            Change::Run => self.start_run(),
+            Change::Run => self.start_run(Purpose::Values),
+            Change::Profile => self.start_run(Purpose::Time),
             Change::CancelRun => self.cancel_run(),
         }
     }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::opened::OpenModel;
+use super::times::Times;
 use super::{Outcome, Session};
 use crate::app::tui::keys::{self, Navigate};
 use crate::app::tui::runtime::{Job, JobResult, Task, Worker};
 use crate::app::tui::session::digest::Digest;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::engine::{Runner, Watch};
 use crate::inspect::caption::FoundSizes;
 use crate::ir::{Model, Problem, ValueId};
@@ -15,8 +16,9 @@ use crate::loader::LoadedModel;
 use crate::run::advice::{self, Conversion};
 use crate::run::attempts::{self, Attempt};
 use crate::run::inputs::{Fed, Inputs, Samples, Source, Subject};
+use crate::run::profile::totals::Totals;
 use crate::run::report::{Report, Side};
-use crate::run::wording::{Gate, Setting};
+use crate::run::wording::{self, Gate, Setting};
 use crate::run::{Feeder, GOOD_DECIBELS, Mode, Position, RunRequest, SessionOptions};
 use crate::shape::Overrides;
 
@@ -29,6 +31,16 @@ pub struct Runs {
     serial: u64,
     pub state: RunState,
     pub last: Option<Arc<FinishedRun>>,
+    profile: Option<(RunSetup, Arc<Times>)>,
+    /// What was last done, which the outline shows.
+    latest: Purpose,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Purpose {
+    #[default]
+    Values,
+    Time,
 }
 
 #[derive(Default)]
@@ -85,6 +97,42 @@ impl RunSetup {
         )
     }
 
+    fn attempt(&self, mode: &Mode, watch: Watch<'_>) -> Result<(Samples, Attempt)> {
+        let models = self.models();
+        // The other model takes its sizes from the inputs that it shares.
+        let overrides = [&self.overrides, &Overrides::default()];
+        let subjects = models
+            .iter()
+            .zip(overrides)
+            .map(|(&model, overrides)| Subject { model, overrides });
+        let perform =
+            |request: &RunRequest, feeder: Feeder<'_>| self.perform(request.clone(), watch, feeder);
+        let samples = Samples::open(&self.request, models[0])?;
+        let attempt = attempts::until_it_runs(&Vec::from_iter(subjects), &samples, mode, &perform)?;
+        Ok((samples, attempt))
+    }
+
+    fn time(&self, watch: Watch<'_>) -> Result<Times> {
+        let folder = tempfile::Builder::new().prefix("onnxtui-").tempdir()?;
+        let mode = Mode::Profile {
+            runs: None,
+            folder: folder.path().into(),
+        };
+        let (_, Attempt { fed, report, .. }) = self.attempt(&mode, watch)?;
+        let models = self.models();
+        if let Some(failure) = &report.failure {
+            return Err(Error::input(wording::failure(
+                models[failure.side as usize],
+                failure,
+            )));
+        }
+        let profiles = report.profiles.into_iter().zip(models);
+        let totals: Vec<_> = profiles
+            .map(|(profile, model)| Totals::new(model, &fed, profile))
+            .collect();
+        Ok(Times::of(&totals, &self.session))
+    }
+
     fn run(self, watch: Watch<'_>) -> Result<FinishedRun> {
         let models = self.models();
         let mode = match models.len() {
@@ -93,22 +141,13 @@ impl RunSetup {
                 good_decibels: GOOD_DECIBELS,
             },
         };
-        // The other model takes its sizes from the inputs that it shares.
-        let overrides = [&self.overrides, &Overrides::default()];
-        let subjects = models
-            .iter()
-            .zip(overrides)
-            .map(|(&model, overrides)| Subject { model, overrides });
-        let perform = |run_request: &RunRequest, feeder: Feeder<'_>| {
-            self.perform(run_request.clone(), watch, feeder)
-        };
-        let samples = Samples::open(&self.request, models[0])?;
+        let (samples, attempt) = self.attempt(&mode, watch)?;
         let Attempt {
             run_request,
             fed,
             report,
             ..
-        } = attempts::until_it_runs(&Vec::from_iter(subjects), &samples, &mode, &perform)?;
+        } = attempt;
         let plain: Vec<&Model> = models.iter().map(|&model| &**model).collect();
         let setting = Setting {
             models: &plain,
@@ -184,6 +223,7 @@ impl FinishedRun {
 struct RunJob {
     serial: u64,
     setup: RunSetup,
+    purpose: Purpose,
 }
 
 struct Progress {
@@ -194,6 +234,7 @@ struct Progress {
 enum RunEvent {
     Reached(Option<Position>),
     Ended(Result<Box<FinishedRun>>),
+    Timed(Box<RunSetup>, Result<Arc<Times>>),
 }
 
 impl Job for RunJob {
@@ -205,7 +246,13 @@ impl Job for RunJob {
             let event = RunEvent::Reached(position);
             worker.report(Progress { serial, event })
         };
-        let event = RunEvent::Ended(self.setup.run(&watch).map(Box::new));
+        let event = match self.purpose {
+            Purpose::Values => RunEvent::Ended(self.setup.run(&watch).map(Box::new)),
+            Purpose::Time => {
+                let times = self.setup.time(&watch);
+                RunEvent::Timed(self.setup.into(), times.map(Arc::new))
+            }
+        };
         Some(Progress { serial, event })
     }
 }
@@ -217,7 +264,7 @@ impl Session {
         self.runs.request = request;
     }
 
-    pub(super) fn start_run(&mut self) {
+    pub(super) fn start_run(&mut self, purpose: Purpose) {
         let other = self.files.other.iter().map(|other| &other.opened);
         let setup = RunSetup {
             runner: self.runs.runner,
@@ -229,7 +276,11 @@ impl Session {
         self.runs.serial += 1;
         self.runs.state = RunState::Running(None);
         let serial = self.runs.serial;
-        self.outbox.run(RunJob { serial, setup });
+        self.outbox.run(RunJob {
+            serial,
+            setup,
+            purpose,
+        });
     }
 
     pub(super) fn cancel_run(&mut self) {
@@ -244,6 +295,7 @@ impl Session {
     pub(super) fn forget_run(&mut self) {
         self.cancel_run();
         self.runs.last = None;
+        self.runs.profile = None;
         self.show_run();
     }
 
@@ -255,10 +307,19 @@ impl Session {
         };
         self.runs.state = match progress.event {
             RunEvent::Reached(position) => RunState::Running(position),
-            RunEvent::Ended(Err(error)) => RunState::Failed(error.to_string()),
+            RunEvent::Timed(setup, Ok(times)) => {
+                let [_, median] = times.figures(1.0);
+                self.outbox
+                    .notify(format!("a run takes {median}; the Profile tab says why"));
+                (self.runs.profile, self.runs.latest) = (Some((*setup, times)), Purpose::Time);
+                RunState::Idle
+            }
+            RunEvent::Ended(Err(error)) | RunEvent::Timed(_, Err(error)) => {
+                RunState::Failed(error.to_string())
+            }
             RunEvent::Ended(Ok(run)) => {
                 self.outbox.notify(run.notice());
-                self.runs.last = Some(run.into());
+                (self.runs.last, self.runs.latest) = (Some(run.into()), Purpose::Values);
                 self.show_run();
                 RunState::Idle
             }
@@ -267,10 +328,33 @@ impl Session {
 
     /// The last run, unless the axes or the inputs have changed since.
     pub fn current_run(&self) -> Option<&Arc<FinishedRun>> {
-        self.runs.last.as_ref().filter(|run| {
-            run.setup.overrides == *self.shapes.overrides()
-                && run.setup.request == self.runs.request
-        })
+        self.runs
+            .last
+            .as_ref()
+            .filter(|run| self.is_current(&run.setup))
+    }
+
+    fn is_current(&self, setup: &RunSetup) -> bool {
+        setup.overrides == *self.shapes.overrides() && setup.request == self.runs.request
+    }
+
+    pub fn last_times(&self) -> Option<&Arc<Times>> {
+        Some(&self.runs.profile.as_ref()?.1)
+    }
+
+    pub fn are_times_stale(&self) -> bool {
+        self.runs
+            .profile
+            .as_ref()
+            .is_some_and(|(setup, _)| !self.is_current(setup))
+    }
+
+    /// The times, if they are current and newer than the last run.
+    pub fn shown_times(&self) -> Option<&Arc<Times>> {
+        if self.runs.latest != Purpose::Time || self.are_times_stale() {
+            return None;
+        }
+        self.last_times()
     }
 
     /// Outside the Run tab, which says when it is stale, only a current run shows.

@@ -30,6 +30,7 @@ impl Workspace {
                 self.notify("the run is cancelled");
             }
             Action::Back => self.back(),
+            Action::Profile => self.change(Change::Profile),
             Action::Run => self.change(Change::Run),
             Action::NextPane(by) => self.next_pane(by),
             Action::OpenTab(tab) => self.open_tab_by_key(tab),

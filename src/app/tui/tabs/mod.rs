@@ -4,6 +4,7 @@ mod diff;
 mod graph;
 mod predict;
 mod problems;
+mod profile;
 mod run;
 mod values;
 mod weights;
@@ -19,6 +20,7 @@ pub const ALL: &[TabKind] = &[
     predict::TAB,
     diff::TAB,
     run::TAB,
+    profile::TAB,
 ];
 
 pub fn position(title: &str) -> usize {

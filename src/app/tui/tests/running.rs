@@ -198,3 +198,59 @@ fn a_heat_map_stays_readable_without_colour() {
         .shows("dark 1 … 7 light");
     driver.press("m{Tab}{Tab}").shows("7          1");
 }
+
+#[test]
+fn a_profile_shows_in_the_outline_and_as_a_flame_graph() {
+    use crate::run::profile::report::{Kernel, Profile, Timing};
+    let (_, folder) = open(&[&network("float")], 80, 24);
+    let runner = crate::engine::Runner(|models, _, _, _| {
+        let nodes: Vec<_> = models[0]
+            .main_graph()
+            .nodes()
+            .map(|node| node.id())
+            .collect();
+        let kernel = |op: &str, range: std::ops::Range<usize>, ms| Kernel {
+            op: op.into(),
+            provider: "CPUExecutionProvider".into(),
+            nodes: nodes[range].into(),
+            shapes: Vec::new(),
+            ms,
+            calls: 1,
+            is_unfused_qdq: false,
+        };
+        let profile = Profile {
+            timing: Timing {
+                load_ms: 1.0,
+                memory_bytes: None,
+                runs_ms: vec![10.0],
+            },
+            kernels: vec![
+                kernel("Abs", 0..1, 1.0),
+                kernel("Add", 1..2, 2.0),
+                kernel("Norm", 2..4, 6.0),
+                kernel("Add", 5..6, 1.0),
+            ],
+            removed: vec![nodes[4]],
+            calls: Vec::new(),
+        };
+        Ok(crate::run::report::Report {
+            profiles: vec![profile],
+            ..Default::default()
+        })
+    });
+    let mut driver = Driver::started(
+        Options {
+            runner,
+            ..options(folder.path().join("model.onnx"))
+        },
+        80,
+        24,
+    );
+    driver.press("t").shows("6 ms █");
+    driver.press("/norm/Sqrt{Enter}").shows("fused");
+    driver.press("/head/Neg{Enter}").shows("removed");
+    assert_snapshot!(driver.press("8jl").screen());
+    driver.press("+j").shows("Add /stem/Add: 2 ms, 20%");
+    assert_eq!(driver.press("{Enter}").selected(), "/stem/Add");
+    driver.press("a7{Esc}8").shows("stale");
+}

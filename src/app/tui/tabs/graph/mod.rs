@@ -16,6 +16,7 @@ mod origin;
 mod ports;
 mod problem_marks;
 mod readings;
+mod time_readings;
 mod tree;
 mod tree_view;
 
@@ -162,18 +163,11 @@ impl GraphTab {
     }
 
     fn refresh_readings(&mut self, view: View<'_>) {
-        let outline = self.tree.outline();
-        let Some(run) = view.session.current_run() else {
-            self.readings = None;
-            return;
-        };
+        let had_none = self.readings.is_none();
+        self.readings = Readings::current(self.readings.take(), self.tree.outline(), view.session);
         // A narrow outline has room for one kind of figures.
-        if self.readings.is_none() && self.cost_columns == CostColumns::Narrow {
+        if had_none && self.readings.is_some() && self.cost_columns == CostColumns::Narrow {
             self.cost_columns = CostColumns::None;
-        }
-        let current = self.readings.as_ref();
-        if !current.is_some_and(|readings| readings.is_of(outline, run)) {
-            self.readings = Some(Readings::new(outline, run, view.model()).into());
         }
     }
 

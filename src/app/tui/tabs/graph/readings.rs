@@ -2,22 +2,75 @@
 
 use std::sync::Arc;
 
-use crate::app::tui::session::FinishedRun;
+use super::time_readings::TimeReadings;
 use crate::app::tui::session::digest::Reading;
+use crate::app::tui::session::{FinishedRun, Session};
 use crate::inspect::caption::{Phrase, Tone};
 use crate::inspect::outline::Outline;
 use crate::ir::Model;
 use crate::run::wording::Concern;
 
-pub struct Readings {
+/// The figures of whichever was last, a run or a profile.
+pub enum Readings {
+    Values(ValueReadings),
+    Times(TimeReadings),
+}
+
+impl Readings {
+    /// `former` is kept if it is of the same outline and results.
+    pub fn current(
+        former: Option<Arc<Self>>,
+        outline: &Arc<Outline>,
+        session: &Session,
+    ) -> Option<Arc<Self>> {
+        let is_current = match (
+            former.as_deref(),
+            session.shown_times(),
+            session.current_run(),
+        ) {
+            (Some(Self::Times(own)), Some(times), _) => own.is_of(outline, times),
+            (Some(Self::Values(own)), None, Some(run)) => {
+                Arc::ptr_eq(&own.outline, outline) && Arc::ptr_eq(&own.run, run)
+            }
+            _ => false,
+        };
+        if is_current {
+            return former;
+        }
+        Some(Arc::new(match session.shown_times() {
+            Some(times) => Self::Times(TimeReadings::new(outline, times)),
+            None => Self::Values(ValueReadings::new(
+                outline,
+                session.current_run()?,
+                session.model(),
+            )),
+        }))
+    }
+
+    pub fn heading(&self) -> &'static str {
+        match self {
+            Self::Values(readings) => readings.heading(),
+            Self::Times(_) => "time",
+        }
+    }
+
+    pub fn phrase(&self, item: usize, is_open: bool, model: &Model) -> Option<Phrase> {
+        match self {
+            Self::Values(readings) => readings.phrase(item, is_open, model),
+            Self::Times(readings) => readings.phrase(item),
+        }
+    }
+}
+
+pub struct ValueReadings {
     outline: Arc<Outline>,
     run: Arc<FinishedRun>,
     /// By item, the position of the worst reading within it.
     worst: Vec<Option<u32>>,
 }
 
-impl Readings {
-    pub fn new(outline: &Arc<Outline>, run: &Arc<FinishedRun>, model: &Model) -> Self {
+impl ValueReadings {
+    fn new(outline: &Arc<Outline>, run: &Arc<FinishedRun>, model: &Model) -> Self {
         let mut readings = Self {
             outline: outline.clone(),
             run: run.clone(),
@@ -34,11 +87,7 @@ impl Readings {
         readings
     }
 
-    pub fn is_of(&self, outline: &Arc<Outline>, run: &Arc<FinishedRun>) -> bool {
-        Arc::ptr_eq(&self.outline, outline) && Arc::ptr_eq(&self.run, run)
-    }
-
-    pub fn heading(&self) -> &'static str {
+    fn heading(&self) -> &'static str {
         if self.run.digest.is_comparison {
             "SQNR"
         } else {
@@ -46,7 +95,7 @@ impl Readings {
         }
     }
 
-    pub fn phrase(&self, item: usize, is_open: bool, model: &Model) -> Option<Phrase> {
+    fn phrase(&self, item: usize, is_open: bool, model: &Model) -> Option<Phrase> {
         let position = if is_open {
             self.own(item, model)
         } else {
