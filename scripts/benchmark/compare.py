@@ -8,6 +8,7 @@ FOLDER is laid out as by models.py. Each further MODEL has an edit of its first 
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import re
 import resource
@@ -122,6 +123,16 @@ class Benchmark:
                     f"`predict --threads {threads}`, {name}", ours, "pandas, onnxruntime", ["predict", model, threads]
                 )
 
+    def profiling(self) -> None:
+        table("`profile`", "Whole command", "Median that it gives", "That of a Python loop")
+        model = self.model("minilm")
+        arguments = ["profile", str(model), "--inputs", str(model.with_name("samples")), "--json"]
+        turns = [(subprocess.check_output([self.program, *arguments]), peer("loop", model)) for _ in range(self.runs)]
+        ours = median(json.loads(text)["models"][0]["latency_ms"]["median"] for text, _ in turns)
+        theirs = median(run.seconds for _, run in turns)
+        whole = min(self.once(*arguments) for _ in range(self.runs))
+        row("MiniLM at 1x128", duration(whole.seconds), f"{ours:.1f} ms", f"{1000 * theirs:.1f} ms")
+
     def growth(self) -> None:
         table("Command", "wide-100k", "wide-1m", "Growth in time", "In memory")
         for command in ("info", "values", "tree", "check", "cost", "diff", "simplify"):
@@ -220,6 +231,7 @@ def main() -> None:
     arguments = parser.parse_intermixed_args()
     benchmark = Benchmark(arguments.program, arguments.folder, arguments.runs)
     benchmark.against_peers()
+    benchmark.profiling()
     benchmark.growth()
     benchmark.explorer(arguments.models)
 

@@ -1,6 +1,6 @@
 """Print the seconds that a peer takes for one job, without the interpreter's start and the imports.
 
-Usage: peers.py load|infer|read|predict|compare|samples|slim MODEL [THREADS]
+Usage: peers.py load|infer|read|predict|compare|samples|loop|slim MODEL [THREADS]
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import io
 import os
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
@@ -65,6 +66,14 @@ def compare(path: Path, inputs: Path) -> dict[str, float]:
     }
 
 
+def loop(path: Path) -> float:
+    """The median seconds of a default session's runs on the first sample."""
+    session = onnxruntime.InferenceSession(path)
+    feed = dict(np.load(min(path.with_name("samples").iterdir())))
+    times = timeit.repeat(lambda: session.run(None, feed), number=1, repeat=120)
+    return float(np.median(times[20:]))
+
+
 def main(job: str, path: Path, threads: int) -> None:
     model = onnx.load(path) if job == "infer" else onnx.ModelProto()
     jobs: dict[str, Callable[[], object]] = {
@@ -74,12 +83,13 @@ def main(job: str, path: Path, threads: int) -> None:
         "predict": lambda: predict(path, threads),
         "compare": lambda: compare(path, path.with_name("inputs.npz")),
         "samples": lambda: samples(path),
+        "loop": lambda: loop(path),
         "slim": lambda: onnxslim.slim(str(path), str(path.with_name("slimmed.onnx"))),
     }
     start = time.perf_counter()
     with contextlib.redirect_stdout(io.StringIO()):
         result = jobs[job]()
-    print(time.perf_counter() - start)
+    print(result if job == "loop" else time.perf_counter() - start)
     del result
 
 
