@@ -9,7 +9,7 @@ use crate::support::{PROGRAM, run};
 const DOWNLOADED: [&str; 3] = ["minilm/", "resnet/", "kokoro.onnx"];
 
 fn needs_engine(line: &str) -> bool {
-    ["run ", "compare "]
+    ["run ", "compare ", "profile "]
         .iter()
         .any(|command| line.starts_with(command))
         || line.contains("--verify")
