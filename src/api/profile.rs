@@ -140,11 +140,7 @@ impl Runtime<'_> {
         if runs.is_some_and(|runs| !(1..=MAX_RUNS).contains(&runs)) {
             return Err(Error::input("the runs must be from 1 to 1,000,000"));
         }
-        let folder = tempfile::Builder::new().prefix("onnxtui-").tempdir()?;
-        let mode = Mode::Profile {
-            runs,
-            folder: folder.path().into(),
-        };
+        let (mode, _folder) = Mode::profile(runs)?;
         let models = [model].into_iter().chain(other).collect();
         let mut outcome = self.attempt(models, inputs, mode, Gate::default())?;
         outcome.ensure_complete().map_err(|error| {

@@ -17,7 +17,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text::join;
 use crate::loader::LoadedModel;
 use crate::run::{
-    Content, Engine, Mode, NodeModel, Opaque, Optimisation, RunRequest, SessionOptions,
+    Content, Engine, Mode, NamedInput, NodeModel, Opaque, Optimisation, RunRequest, SessionOptions,
 };
 use crate::weights::Array;
 
@@ -184,8 +184,8 @@ impl Engine for OnnxRuntime {
             .iter()
             .map(|it| it.name().to_owned())
             .collect();
-        let inputs: Vec<_> = names.iter().map(String::as_str).zip(step.inputs).collect();
-        let results = values::compute(&mut session, &inputs).map_err(plain);
+        let inputs = names.iter().map(String::as_str).zip(step.inputs);
+        let results = values::compute(&mut session, inputs).map_err(plain);
         if sessions.len() == MAX_CACHED_SESSIONS {
             sessions.clear();
         }
@@ -237,7 +237,8 @@ impl Engine for OnnxRuntime {
 }
 
 impl crate::run::Session for Session {
-    fn run(&mut self, inputs: &[(&str, &Content)]) -> Result<Vec<Content>> {
+    fn run(&mut self, inputs: &[NamedInput<'_>]) -> Result<Vec<Content>> {
+        let inputs = inputs.iter().map(|(name, content)| (*name, &**content));
         values::compute(self, inputs).map_err(plain)
     }
 

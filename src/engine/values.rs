@@ -39,10 +39,11 @@ const TYPES: [(DType, TensorElementType); 26] = [
     (DType::Float4E2M1, TensorElementType::Float4E2M1),
 ];
 
-pub fn compute(session: &mut Session, inputs: &[(&str, &Content)]) -> ort::Result<Vec<Content>> {
-    let arguments = inputs
-        .iter()
-        .map(|&(name, input)| Ok((name, argument(input)?)));
+pub fn compute<'a>(
+    session: &mut Session,
+    inputs: impl Iterator<Item = (&'a str, &'a Content)>,
+) -> ort::Result<Vec<Content>> {
+    let arguments = inputs.map(|(name, input)| Ok((name, argument(input)?)));
     let arguments = arguments.collect::<ort::Result<Vec<_>>>()?;
     let types: Vec<_> = session
         .outputs()

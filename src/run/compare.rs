@@ -38,13 +38,13 @@ pub fn compare(job: Job<'_>, good_decibels: f64, report: &mut Report) -> Stepped
     let feeds = job.sample(sample)?;
     let job = job.on(&feeds);
     let at_sample = |failure| Failure { sample, ..failure };
-    // Stepping fails at a node, where a session only fails.
     match *job.models {
         [first, other] => step_through(job, &Pairing::new([first, other]), good_decibels, found)
             .map_err(at_sample)?,
-        _ if failed.is_some() => {
-            let mut stepper = job.start(Side::First, None, std::iter::empty())?;
-            stepper.finish().map_err(at_sample)?;
+        _ if failed.is_some()
+            && let Some(failure) = job.failure_in_steps(Side::First) =>
+        {
+            return Err(at_sample(failure));
         }
         _ => {}
     }

@@ -1,6 +1,7 @@
 //! What computes a single node, or a whole model.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
@@ -56,9 +57,11 @@ pub enum Optimisation {
     Timed,
 }
 
+pub type NamedInput<'a> = (&'a str, Rc<Content>);
+
 pub trait Session {
     /// Takes the inputs by name, and gives the outputs in order.
-    fn run(&mut self, inputs: &[(&str, &Content)]) -> Result<Vec<Content>>;
+    fn run(&mut self, inputs: &[NamedInput<'_>]) -> Result<Vec<Content>>;
 
     /// The file of the profiler's events.
     fn end_profiling(&mut self) -> Result<PathBuf>;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::advice::has_half;
 use super::agreement::Renamed;
 use super::datum::{Content, Datum};
-use super::engine::SessionOptions;
+use super::engine::{NamedInput, SessionOptions};
 use super::recorder::{Detail, Recorder};
 use super::report::{Failure, Side};
 use super::step_model;
@@ -56,6 +56,15 @@ pub enum Mode {
     Verify { renames: Vec<Renamed> },
 }
 
+impl Mode {
+    /// With its private folder, which is removed when it is dropped.
+    pub fn profile(runs: Option<usize>) -> std::io::Result<(Self, tempfile::TempDir)> {
+        let private = tempfile::Builder::new().prefix("onnxtui-").tempdir()?;
+        let folder = private.path().into();
+        Ok((Self::Profile { runs, folder }, private))
+    }
+}
+
 /// A request at one of its samples.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -92,7 +101,7 @@ impl<'a> Job<'a> {
         self.models.iter().any(|model| has_half(model))
     }
 
-    pub fn inputs(self, side: Side) -> Stepped<Vec<(ValueId, Datum)>> {
+    fn inputs(self, side: Side) -> Stepped<Vec<(ValueId, Datum)>> {
         let unpacked = |(input, array): &(ValueId, Array)| {
             let array = array.clone();
             let declared = self.models[side as usize].value(*input).declared_type();
@@ -106,6 +115,19 @@ impl<'a> Job<'a> {
             Ok((*input, Datum::new(sequence)))
         };
         self.feeds[side as usize].iter().map(unpacked).collect()
+    }
+
+    /// As a session takes them.
+    pub fn named_inputs(self, side: Side) -> Stepped<Vec<NamedInput<'a>>> {
+        let model = self.models[side as usize];
+        let named = |(input, datum): (ValueId, Datum)| (model.value(input).name(), datum.content);
+        Ok(self.inputs(side)?.into_iter().map(named).collect())
+    }
+
+    /// A session only fails, where stepping fails at a node.
+    pub fn failure_in_steps(self, side: Side) -> Option<Failure> {
+        let stepper = self.start(side, None, std::iter::empty());
+        stepper.and_then(|mut stepper| stepper.finish()).err()
     }
 
     pub fn start(

@@ -35,7 +35,7 @@ pub mod verify;
 pub mod wording;
 
 pub use datum::{Content, Opaque};
-pub use engine::{Engine, NodeModel, Optimisation, Session, SessionOptions};
+pub use engine::{Engine, NamedInput, NodeModel, Optimisation, Session, SessionOptions};
 pub use job::{Feeder, Feeds, GOOD_DECIBELS, Mode, RunRequest};
 pub use perform::perform;
 pub use stepper::Position;

@@ -78,11 +78,7 @@ impl<'a> Way<'a> {
             Self::Session(side, session) => {
                 let model = job.models[*side as usize];
                 job.context.pass(*side, model.node_id_count())?;
-                let inputs = job.inputs(*side)?;
-                let named = inputs
-                    .iter()
-                    .map(|(id, it)| (model.value(*id).name(), &*it.content));
-                let outputs = session.run(&Vec::from_iter(named));
+                let outputs = session.run(&job.named_inputs(*side)?);
                 let outputs = outputs.map_err(|error| Failure::new(*side, None, error))?;
                 Ok(outputs.iter().map(|it| it.array().cloned()).collect())
             }

@@ -14,7 +14,7 @@ pub mod wording;
 use std::path::Path;
 
 use super::job::{Job, failure};
-use super::report::{Failure, Report, Side};
+use super::report::{Report, Side};
 use super::stepper::Stepped;
 use crate::base::error::{Error, Result};
 use crate::base::external::ExternalData;
@@ -36,7 +36,8 @@ pub fn profile(
     report: &mut Report,
 ) -> Stepped<()> {
     let sides = &[Side::First, Side::Other][..job.models.len()];
-    let timings = timing::measure(job, sides, runs).map_err(|failure| at_its_node(job, failure))?;
+    let timings = timing::measure(job, sides, runs)
+        .map_err(|failure| job.failure_in_steps(failure.side).unwrap_or(failure))?;
     for (&side, timing) in sides.iter().zip(timings) {
         job.context.pass(side, 0)?;
         let profile = of_kernels(job, side, timing, folder);
@@ -47,15 +48,6 @@ pub fn profile(
     Ok(())
 }
 
-/// A session only fails, where stepping fails at a node.
-fn at_its_node(job: Job<'_>, failure: Failure) -> Failure {
-    let stepper = job.start(failure.side, None, std::iter::empty());
-    stepper
-        .and_then(|mut stepper| stepper.finish())
-        .err()
-        .unwrap_or(failure)
-}
-
 fn of_kernels(job: Job<'_>, side: Side, timing: Timing, folder: &Path) -> Result<Profile> {
     let model = job.models[side as usize];
     let folder = folder.join(format!("{side:?}"));
@@ -64,13 +56,9 @@ fn of_kernels(job: Job<'_>, side: Side, timing: Timing, folder: &Path) -> Result
     let tagged = Tagged::write(model, &copy)?;
     let mut session = job.context.engine.profiled_session(&copy, &optimised)?;
     let inputs = job
-        .inputs(side)
+        .named_inputs(side)
         .map_err(|failure| Error::input(failure.cause))?;
-    let inputs = Vec::from_iter(
-        inputs
-            .iter()
-            .map(|(id, it)| (model.value(*id).name(), &*it.content)),
-    );
+
     let affordable = (1000.0 * MAX_PROFILED_SECONDS / timing.median()) as usize;
     let affordable = affordable.min(MAX_PROFILED_CALLS / tagged.steps.len().max(1));
     for _ in 0..affordable.clamp(FEWEST_PROFILED_RUNS, PROFILED_RUNS) {

@@ -54,13 +54,9 @@ impl Timed {
         job: Job<'_>,
         goes_on: &dyn Fn(usize, Duration) -> bool,
     ) -> Stepped<Vec<f64>> {
-        let (side, model) = (self.side, job.models[self.side as usize]);
-        let inputs = job.inputs(side)?;
-        let inputs = Vec::from_iter(
-            inputs
-                .iter()
-                .map(|(id, it)| (model.value(*id).name(), &*it.content)),
-        );
+        let side = self.side;
+        let inputs = job.named_inputs(side)?;
+
         let (first, mut times) = (Instant::now(), Vec::new());
         while goes_on(times.len(), first.elapsed()) {
             let start = Instant::now();

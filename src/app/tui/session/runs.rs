@@ -113,11 +113,7 @@ impl RunSetup {
     }
 
     fn time(&self, watch: Watch<'_>) -> Result<Times> {
-        let folder = tempfile::Builder::new().prefix("onnxtui-").tempdir()?;
-        let mode = Mode::Profile {
-            runs: None,
-            folder: folder.path().into(),
-        };
+        let (mode, _folder) = Mode::profile(None)?;
         let (_, Attempt { fed, report, .. }) = self.attempt(&mode, watch)?;
         let models = self.models();
         if let Some(failure) = &report.failure {
