@@ -1,171 +1,97 @@
 #!/usr/bin/env python3
-"""Write assets/kernels.tsv: the types on which onnxruntime's CPU provider loads each operator.
+"""Write what each release of onnxruntime loads on the CPU, from the releases themselves.
 
-A line is: domain, operator, first and last opset, then `parameter=types` for each type parameter that is limited. A
-node loads if one line fits it. Types are spelt as in operators.tsv.
+Usage: make_kernels.py FOLDER
 
-Registered kernels are copied. Where an operator may be expanded into a function's body instead, each combination of
-types is tried in a session of one node, which is simpler than expanding the bodies here, and exact.
+Each release is installed in FOLDER, unless it is there already. In the tables, a release goes by its minor version.
+
+- releases.tsv has the release, its newest IR version, and `domain=opset` for the newest opsets.
+- kernels.tsv has the domain, the operator, the first and last opset, the first and last release, then
+  `parameter=types` for each type parameter that is limited. A node loads if one line fits it. Types are spelt as in
+  operators.tsv.
+- additions.tsv has an operator of com.microsoft, a port or an attribute that it gained, and the first release with it.
 """
 
 from __future__ import annotations
 
 import itertools
+import json
+import os
+import subprocess
+import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
-import onnx
-import onnxruntime
-from onnx import helper
-from onnxruntime.capi import _pybind_state as runtime
-from schemas import CODES, RUNTIME, STANDARD, Key, type_set, write_table
+from schemas import write_table
 
-Kernel = dict[str, frozenset[str]]
-
-OPEN_END = 2**31 - 1
-FLOAT, HALF, DOUBLE = "tensor(float)", "tensor(float16)", "tensor(double)"
-# Python does not show that these have bodies.
-HIDDEN_BODIES = {("com.microsoft", name) for name in ("FastGelu", "Gelu", "QuickGelu")}
-# These load on float64, and then fail on every run.
-NOT_ON_DOUBLE = {"GRU", "LSTM"}
-# These need no kernel: one becomes an initializer, and the other a Loop.
-ALWAYS = {"Constant", "SequenceMap"}
-# Optional inputs that decide what loads. Without its bounds, Clip's body is an Identity, which takes any type.
-TRIED = {("Attention", "attn_mask"), ("Clip", "min"), ("Clip", "max")}
-# What a sample needs to be valid, where inputs of unknown shape and no attributes do not do.
-ATTRIBUTES: dict[str, dict[str, Any]] = {
-    "DepthToSpace": {"blocksize": 2},
-    # The other form needs Erf, which src/ops/limits.rs takes care of.
-    "Gelu": {"approximate": "tanh"},
-    "SpaceToDepth": {"blocksize": 2},
-    "GroupNormalization": {"num_groups": 2},
-    "LinearAttention": {"q_num_heads": 2, "kv_num_heads": 2, "update_rule": "linear"},
-}
-SHAPES: dict[str, list[list[int]]] = {
-    "AffineGrid": [[1, 2, 3], [4]],
-    "Attention": [[1, 2, 3, 4]] * 3 + [[3, 3]],
-    "CausalConvWithState": [[1, 4, 6], [4, 1, 3]],
-    "GroupNormalization": [[1, 4, 2, 2], [4], [4]],
-    "LayerNormalization": [[2, 4], [4]],
-    "LinearAttention": [[1, 3, 8]] * 3,
-    "NegativeLogLikelihoodLoss": [[2, 4], [2]],
-    "RMSNormalization": [[2, 4], [4]],
-    "RotaryEmbedding": [[1, 2, 3, 4], [1, 3, 2], [1, 3, 2]],
-    "SoftmaxCrossEntropyLoss": [[2, 4], [2]],
-}
+RELEASES = range(17, 33)
+FIRST_WITH_NUMPY_2 = 19
 
 
-def registered(key: Key, kernels: list[Any]) -> Iterator[Kernel]:
-    schema = RUNTIME[key]
-    parameters = {port.typeStr for port in [*schema.inputs, *schema.outputs]}
-    for kernel in kernels:
-        first, last = kernel.version_range
-        if first == key.since or first <= key.since <= last < OPEN_END:
-            found = {name: frozenset(types) for name, types in kernel.type_constraints.items() if name in parameters}
-            if not (key.name in NOT_ON_DOUBLE and found["T"] == {DOUBLE}):
-                # onnxruntime puts casts around a node that has a kernel only for float32.
-                yield {
-                    name: (types | {HALF} if FLOAT in types else types)
-                    - ({DOUBLE} if key.name in NOT_ON_DOUBLE else set())
-                    for name, types in found.items()
-                }
+def environment(folder: Path, release: int) -> dict[str, str]:
+    """The variables under which Python imports this release."""
+    packages = {f"1.{release}": [f"onnxruntime==1.{release}.*"]}
+    if release < FIRST_WITH_NUMPY_2:
+        packages["numpy-1"] = ["numpy<2", "ml_dtypes<0.6"]
+    for name, wanted in packages.items():
+        if not (folder / name).exists():
+            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
+            subprocess.run([*pip, "--target", str(folder / name), *wanted], check=True)
+    path = os.pathsep.join(str(folder / name) for name in packages)
+    return os.environ | {"PYTHONPATH": path, "ORT_DISABLE_TELEMETRY": "1"}
 
 
-def sample_ports(key: Key) -> list[Any]:
-    return [port for port in RUNTIME[key].inputs if port.option.name != "Optional" or (key.name, port.name) in TRIED]
+def probed(folder: Path, release: int) -> Any:
+    saved = folder / f"1.{release}.json"
+    if not saved.exists():
+        command = [sys.executable, str(Path(__file__).with_name("probe_release.py"))]
+        saved.write_bytes(subprocess.check_output(command, env=environment(folder, release)))
+    return json.loads(saved.read_bytes())
 
 
-def loads(key: Key, opset: int, types: dict[str, str]) -> bool:
-    ports = sample_ports(key)
-    shapes = itertools.chain(SHAPES.get(key.name, []), itertools.repeat(None))
-    inputs = [
-        helper.make_tensor_value_info(f"x{at}", CODES[types[port.typeStr][len("tensor(") : -1]], shape)
-        for at, (port, shape) in enumerate(zip(ports, shapes, strict=False))
-    ]
-    attributes = {
-        name: value for name, value in ATTRIBUTES.get(key.name, {}).items() if name in RUNTIME[key].attributes
-    }
-    node = helper.make_node(key.name, [x.name for x in inputs], ["y"], domain=key.domain, **attributes)
-    node.output.extend(f"y{at}" for at in range(1, RUNTIME[key].min_output))
-    graph = helper.make_graph([node], "sample", inputs, [onnx.ValueInfoProto(name="y")])
-    imports = [helper.make_opsetid(*entry) for entry in {"": 18, key.domain: opset}.items()]
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    try:
-        onnxruntime.InferenceSession(
-            helper.make_model(graph, opset_imports=imports, ir_version=10).SerializeToString(), options
-        )
-    except Exception:  # noqa: BLE001 Its errors have no base class of their own.
-        return False
-    return True
+def runs(numbers: Iterable[int]) -> Iterator[tuple[int, int]]:
+    """The first and last of each stretch without a gap."""
+    for _, run in itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]):
+        members = [number for _, number in run]
+        yield members[0], members[-1]
 
 
-def expanded(key: Key, opset: int, known: list[Kernel]) -> Iterator[Kernel]:
-    """What loads although no registered kernel fits."""
-    ports = sample_ports(key)
-    choices = {port.typeStr: sorted(each for each in port.types if each.startswith("tensor")) for port in ports}
-    *others, last = choices
-    for chosen in itertools.product(*(choices[name] for name in others)):
-        fixed = dict(zip(others, chosen, strict=True))
-        trials = [fixed | {last: each} for each in choices[last]]
-        is_new = (
-            not any(all(each in kernel.get(name, [each]) for name, each in trial.items()) for kernel in known)
-            for trial in trials
-        )
-        loading = frozenset(trial[last] for trial in itertools.compress(trials, is_new) if loads(key, opset, trial))
-        if loading:
-            yield {name: frozenset([each]) for name, each in fixed.items()} | {last: loading}
+def kernel_rows(found: dict[int, Any]) -> list[tuple[Any, ...]]:
+    newest = found[RELEASES[-1]]["opsets"]
+    releases = defaultdict(list)
+    for release, facts in found.items():
+        opsets = defaultdict(list)
+        for domain, name, opset, line in facts["kernels"]:
+            opsets[domain, name, line].append(opset)
+        for (domain, name, line), versions in opsets.items():
+            for first, last in runs(versions):
+                # A later opset is refused for itself, so the kernel can share a line with those of later releases.
+                end = newest[domain] if last == facts["opsets"].get(domain) else last
+                releases[domain, name, first, end, line].append(release)
+    return sorted(
+        (*key, *run, *filter(None, [line])) for (*key, line), members in releases.items() for run in runs(members)
+    )
 
 
-def merged(kernels: list[Kernel]) -> list[Kernel]:
-    """Joins kernels that differ in one parameter only."""
-    for name in sorted({name for kernel in kernels for name in kernel}):
-        groups: dict[object, Kernel] = {}
-        for kernel in kernels:
-            rest = frozenset((other, None if other == name else types) for other, types in kernel.items())
-            group = groups.setdefault(rest, dict(kernel))
-            if name in kernel:
-                group[name] |= kernel[name]
-        kernels = list(groups.values())
-    return kernels
-
-
-def spelt(key: Key, opset: int, kernels: list[Any]) -> list[str]:
-    if key.name in ALWAYS:
-        return [""]
-    known = list(registered(key, kernels))
-    standard = STANDARD.get(key)
-    if key[:2] in HIDDEN_BODIES or (standard and (standard.has_function or standard.has_context_dependent_function)):
-        known += list(expanded(key, opset, known))
-        usual = {
-            port.typeStr: FLOAT if FLOAT in port.types else max(port.types, key="tensor(int64)".__eq__)
-            for port in sample_ports(key)
-        }
-        if not loads(key, opset, usual):
-            print(f"{key.name} does not load at {opset} on the usual types; see that its sample is valid")
-    return sorted("\t".join(f"{name}={type_set(each[name])}" for name in sorted(each)) for each in merged(known))
+def addition_rows(found: dict[int, Any]) -> Iterator[tuple[str, str, int]]:
+    for name, parts in sorted(found[RELEASES[-1]]["parts"].items()):
+        for part in sorted(parts):
+            lacking = [release for release, facts in found.items() if part not in facts["parts"].get(name, [part])]
+            if lacking:
+                yield name, part, max(lacking) + 1
 
 
 def main() -> None:
-    onnxruntime.set_default_logger_severity(4)
-    kernels = defaultdict(list)
-    for kernel in runtime.get_all_opkernel_def():
-        if kernel.provider == "CPUExecutionProvider":
-            kernels[kernel.domain, kernel.op_name].append(kernel)
-    rows: list[list[object]] = []
-    for (domain, name), group in itertools.groupby(sorted(RUNTIME), lambda key: key[:2]):
-        versions = list(group)
-        opsets = range(versions[0].since, 1 + max(key.since for key in RUNTIME if key.domain == domain))
-        table = {
-            opset: spelt(max(key for key in versions if key.since <= opset), opset, kernels[domain, name])
-            for opset in opsets
-        }
-        for lines, run in itertools.groupby(opsets, table.get):
-            same = list(run)
-            rows += [[domain, name, same[0], same[-1], *filter(None, [line])] for line in lines or []]
-    write_table("kernels.tsv", rows)
+    found = {release: probed(Path(sys.argv[1]).resolve(), release) for release in RELEASES}
+    versions = (
+        [release, facts["ir_version"], *(f"{domain}={opset}" for domain, opset in facts["opsets"].items())]
+        for release, facts in found.items()
+    )
+    write_table("releases.tsv", versions)
+    write_table("kernels.tsv", kernel_rows(found))
+    write_table("additions.tsv", addition_rows(found))
 
 
 if __name__ == "__main__":

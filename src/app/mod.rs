@@ -8,5 +8,6 @@ pub mod fuzzing;
 mod keeping;
 mod model_file;
 mod rows;
+mod shell_words;
 mod signals;
 mod tui;

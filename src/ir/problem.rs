@@ -5,6 +5,7 @@ use hashbrown::HashSet;
 use super::{NodeId, Value, ValueId};
 use crate::base::problem::{Code, Severity};
 use crate::base::text::counted;
+use crate::ops::Target;
 
 /// A finding about a model. It comes with a result, never instead of one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,13 +18,35 @@ pub struct Problem {
     pub(crate) fix: Option<Box<Fix>>,
 }
 
-/// An edit of the problem's node that makes the problem go away.
+/// An edit of the problem's node, or of the whole model, that makes the problem go away.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fix {
     SetOperator(String),
-    SetAttribute { name: String, text: String },
+    SetAttribute {
+        name: String,
+        text: String,
+    },
     RemoveAttribute(String),
-    RenameResult { old: String, new: String },
+    RenameResult {
+        old: String,
+        new: String,
+    },
+    Opset(i64),
+    Target(Target),
+    /// With the name of the axis.
+    FreeBatch(String),
+}
+
+impl Fix {
+    /// The option of `save` that makes an edit of the whole model. It is empty for any other.
+    pub fn options(&self) -> Vec<String> {
+        match self {
+            Self::Opset(version) => vec!["--opset".into(), version.to_string()],
+            Self::Target(target) => vec!["--for".into(), target.name().into()],
+            Self::FreeBatch(name) => vec!["--free-batch".into(), name.clone()],
+            _ => Vec::new(),
+        }
+    }
 }
 
 impl std::fmt::Display for Fix {
@@ -33,6 +56,9 @@ impl std::fmt::Display for Fix {
             Self::SetAttribute { name, text } => write!(f, "sets {name} to {text}"),
             Self::RemoveAttribute(name) => write!(f, "removes {name}"),
             Self::RenameResult { new, .. } => write!(f, "renames it {new}"),
+            Self::Opset(version) => write!(f, "converts the model to opset {version}"),
+            Self::Target(target) => write!(f, "converts the model for {target}"),
+            Self::FreeBatch(name) => write!(f, "frees {name} in the whole model"),
         }
     }
 }

@@ -6,6 +6,7 @@ mod arithmetic;
 pub mod fused;
 pub mod kernels;
 pub mod limits;
+mod releases;
 pub mod signature;
 mod standard;
 pub mod successors;
@@ -19,6 +20,7 @@ use std::sync::LazyLock;
 use hashbrown::HashMap;
 
 pub use arithmetic::{Binary, Unary};
+pub use releases::{Release, Releases};
 pub use signature::{Ports, Signature};
 pub use standard::Standard;
 pub use targets::{Refusal, Target};

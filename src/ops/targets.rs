@@ -1,21 +1,27 @@
 //! The runtimes that a model can be checked against.
 
-use super::kernels::{self, Kernel};
-use super::{BLOCKED, CHANNELS_LAST, MICROSOFT, ML, STANDARD};
+use std::fmt;
+use std::str::FromStr;
+use std::sync::LazyLock;
 
-/// A runtime, with the versions that it loads, its kernels, and how strict it is.
-#[derive(Clone, Copy)]
+use super::{Release, Releases};
+use crate::base::error::Error;
+use crate::base::text::{clip, suggestion};
+
+/// A runtime in one release, with the versions that it loads, its kernels, and how strict it is.
+///
+/// ```
+/// let target: onnxtui::Target = "onnxruntime-cpu@1.20.1".parse()?;
+/// assert_eq!(target.name(), "onnxruntime-cpu@1.20");
+/// # Ok::<(), onnxtui::Error>(())
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Target {
-    name: &'static str,
-    /// As messages call it.
-    pub(crate) release: &'static str,
-    pub(crate) ir_version: i64,
-    /// The newest version of each domain that it brings along.
-    opsets: &'static [(&'static str, i64)],
-    /// Those of an operator, by its domain and name.
-    pub(crate) kernels: fn(&str, &str) -> &'static [Kernel],
+    pub(crate) release: Release,
     refuses: &'static [Refusal],
 }
+
+const NAME: &str = "onnxruntime-cpu";
 
 /// Something that may be valid ONNX, and that a runtime refuses all the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,17 +40,7 @@ pub enum Refusal {
 impl Target {
     /// The CPU provider of onnxruntime 1.32.
     pub const ONNXRUNTIME_CPU: Self = Self {
-        name: "onnxruntime-cpu",
-        release: "onnxruntime 1.32",
-        ir_version: 14,
-        opsets: &[
-            (STANDARD, 28),
-            (ML, 5),
-            (MICROSOFT, 1),
-            (BLOCKED, 1),
-            (CHANNELS_LAST, 28),
-        ],
-        kernels: kernels::of,
+        release: Release::NEWEST,
         refuses: &[
             Refusal::CustomOperators,
             Refusal::DuplicateNodeNames,
@@ -55,17 +51,27 @@ impl Target {
             Refusal::FailingFusions,
         ],
     };
-    /// All that are known.
+    /// All runtimes that are known, each in its newest release.
     pub const ALL: &[Self] = &[Self::ONNXRUNTIME_CPU];
 
     /// The name that `check --target` takes.
     pub fn name(self) -> &'static str {
-        self.name
+        static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+            let all = Releases::ALL.iter();
+            all.map(|release| format!("{NAME}@{release}")).collect()
+        });
+        if self.release == Release::NEWEST {
+            NAME
+        } else {
+            &NAMES[self.release.index()]
+        }
     }
 
-    pub(crate) fn newest_opset(&self, domain: &str) -> Option<i64> {
-        let found = self.opsets.iter().find(|(own, _)| *own == domain);
-        found.map(|&(_, version)| version)
+    pub(crate) fn at(release: Release) -> Self {
+        Self {
+            release,
+            ..Self::ONNXRUNTIME_CPU
+        }
     }
 
     pub(crate) fn refuses(&self, refusal: Refusal) -> bool {
@@ -73,38 +79,80 @@ impl Target {
     }
 }
 
-impl PartialEq for Target {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let (name, version) = match text.trim().split_once('@') {
+            Some((name, version)) => (name, Some(version)),
+            None => (text.trim(), None),
+        };
+        if name != NAME {
+            let mut advice = suggestion(name, [NAME]);
+            if advice.is_empty() {
+                advice = format!("; there is {NAME}");
+            }
+            return Err(Error::input(format!(
+                "there is no target \"{}\"{advice}",
+                clip(name, 60)
+            )));
+        }
+        let Some(version) = version else {
+            return Ok(Self::ONNXRUNTIME_CPU);
+        };
+        let release = match *version.split('.').collect::<Vec<_>>() {
+            ["1", minor] => Release::with_minor(minor),
+            ["1", minor, patch] if patch.parse::<u8>().is_ok() => Release::with_minor(minor),
+            _ => None,
+        };
+        release.map(Self::at).ok_or_else(|| {
+            Error::input(format!(
+                "there is no table for the release \"{}\"; there are {} to {}",
+                clip(version, 60),
+                Release::OLDEST,
+                Release::NEWEST
+            ))
+        })
     }
 }
 
-impl std::fmt::Debug for Target {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.name)
+/// As messages call it: `onnxruntime 1.20`.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "onnxruntime {}", self.release)
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use crate::base::text::join;
-    use crate::ir::domain_text;
+    use crate::ops::{ML, Release, Releases, STANDARD};
 
     #[test]
-    fn the_manual_has_the_table_of_targets() {
-        let rows = super::Target::ALL.iter().map(|target| {
-            let opsets = target.opsets.iter();
-            let opsets =
-                opsets.map(|(domain, newest)| format!("`{}` {newest}", domain_text(domain)));
-            let version = target.ir_version.to_string();
-            [
-                format!("`{}`", target.name),
-                target.release.into(),
-                version,
-                join(opsets, ", "),
-            ]
-        });
-        let header = ["Target", "Runtime", "Newest IR version", "Newest opsets"];
+    fn the_manual_has_the_table_of_releases() {
+        let versions = |release: Release| {
+            let [standard, ml] = [STANDARD, ML].map(|domain| release.newest_opset(domain).unwrap());
+            [release.ir_version(), standard, ml].map(|version| version.to_string())
+        };
+        let all: Vec<_> = Releases::ALL.iter().collect();
+        let rows = all
+            .chunk_by(|&a, &b| versions(a) == versions(b))
+            .map(|run| {
+                let [ir_version, standard, ml] = versions(run[0]);
+                [join(run, ", "), ir_version, standard, ml]
+            });
+        let header = [
+            "Release",
+            "Newest IR version",
+            "Newest opset",
+            "Newest `ai.onnx.ml`",
+        ];
         crate::tests::manual::assert_table("docs/checking.md", header, rows);
     }
 }

@@ -1,9 +1,11 @@
 //! How far the tables reach. These follow the releases that `assets/operators.tsv` names.
 
-use super::{STANDARD, Target};
+use super::{Release, STANDARD};
 
-pub const RUNTIME: &str = Target::ONNXRUNTIME_CPU.release;
-const NEWEST_OPSET: i64 = 29;
+pub const RUNTIME: &str = "onnxruntime 1.32";
+pub const NEWEST_OPSET: i64 = 29;
+/// Models are converted down to this.
+pub const OLDEST_WRITTEN_OPSET: i64 = 11;
 pub const NEWEST_IR_VERSION: i64 = 14;
 
 #[derive(Clone, Copy)]
@@ -15,7 +17,7 @@ pub struct Newest {
 
 /// `None` for a domain that onnxruntime does not bring along.
 pub fn newest(domain: &str) -> Option<Newest> {
-    let in_runtime = Target::ONNXRUNTIME_CPU.newest_opset(domain)?;
+    let in_runtime = Release::NEWEST.newest_opset(domain)?;
     let in_tables = if domain == STANDARD {
         NEWEST_OPSET
     } else {

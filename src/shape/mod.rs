@@ -14,8 +14,10 @@ mod equation;
 mod explain;
 mod fact;
 mod fixed_point;
+mod form;
 mod generation;
 mod inference;
+pub mod loading;
 mod loops;
 mod open_sizes;
 mod overrides;
@@ -29,6 +31,7 @@ mod strict;
 pub use axes::{Axis, AxisNames};
 pub(crate) use call::{Bindings, BoundNode};
 pub(crate) use equation::Equation;
+pub(crate) use form::ValueForm;
 pub(crate) use inference::Inference;
 
 pub(crate) use assumptions::Branches;

@@ -59,7 +59,7 @@ const LAYERS: &[Layers] = &[
     Layers {
         parent: &["app"],
         lines: &[
-            "folder keeping signals",
+            "folder keeping shell_words signals",
             "model_file",
             "rows",
             "tui",

@@ -160,4 +160,7 @@ pub struct OutputArgs {
     /// Put the weights in FILE.data, as happens anyway past 2 GiB
     #[arg(long)]
     pub external_data: bool,
+    /// Bring external data inside, so that the model is one file
+    #[arg(long, conflicts_with = "external_data")]
+    pub single_file: bool,
 }

@@ -44,12 +44,20 @@ pub struct GateArgs {
         hide_default_value = true
     )]
     deny: Level,
-    /// Leave out the problems with this code; may be repeated
-    #[arg(long, value_name = "CODE", value_parser = code, value_delimiter = ',')]
-    pub allow: Vec<Code>,
+    /// Leave out the problems with this code, or only that at one node or value; may be repeated
+    #[arg(long, value_name = "CODE[:NAME]", value_parser = findings)]
+    allow: Vec<Findings>,
 }
 
+/// Codes, the last of which may have a name. A name may hold commas and colons.
+#[derive(Clone)]
+struct Findings(Vec<String>);
+
 impl GateArgs {
+    pub fn allowed(&self) -> impl Iterator<Item = &String> {
+        self.allow.iter().flat_map(|findings| &findings.0)
+    }
+
     pub fn denies(&self, problem: &Problem) -> bool {
         self.deny.covers(problem)
     }
@@ -57,8 +65,8 @@ impl GateArgs {
 
 #[derive(Args)]
 pub struct RequirementArgs {
-    /// Add what this runtime refuses: onnxruntime-cpu
-    #[arg(long, value_name = "NAME", value_parser = target)]
+    /// Add what this runtime refuses: onnxruntime-cpu, or a release such as onnxruntime-cpu@1.17
+    #[arg(long, value_name = "NAME")]
     target: Option<Target>,
     /// Refuse an import of ai.onnx above this
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(1..))]
@@ -119,12 +127,14 @@ fn named<T: Copy>(
         })
 }
 
-fn code(text: &str) -> Result<Code, String> {
-    named(text, "code", Code::ALL, Code::name)
-}
-
-fn target(text: &str) -> Result<Target, String> {
-    named(text, "target", Target::ALL, Target::name)
+fn findings(text: &str) -> Result<Findings, String> {
+    let (codes, name) = text.split_at(text.find(':').unwrap_or(text.len()));
+    let code = |text| named(text, "code", Code::ALL, Code::name).map(|code| code.name().to_owned());
+    let mut all = codes.split(',').map(code).collect::<Result<Vec<_>, _>>()?;
+    if let Some(last) = all.last_mut() {
+        *last += name;
+    }
+    Ok(Findings(all))
 }
 
 fn dtype(text: &str) -> Result<DType, String> {

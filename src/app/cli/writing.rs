@@ -77,6 +77,7 @@ pub fn write(
         .overwrite(output.force)
         .all_shapes(output.all_shapes)
         .external_data(output.external_data)
+        .single_file(output.single_file)
         .protecting(also_read);
     let cut = if let Origin::Part(cut) = origin {
         Some(cut)

@@ -2,9 +2,10 @@
 
 use super::Requirements;
 use crate::base::problem::{Code, Severity};
-use crate::ir::{Format, Problem, Size, Value};
+use crate::ir::{Fix, Format, Problem, Size, Value};
 use crate::loader::LoadedModel;
 use crate::ops::STANDARD;
+use crate::ops::versions::OLDEST_WRITTEN_OPSET;
 
 pub fn check(model: &LoadedModel, requirements: &Requirements, found: &mut Vec<Problem>) {
     if let Some(target) = requirements.target
@@ -21,11 +22,17 @@ pub fn check(model: &LoadedModel, requirements: &Requirements, found: &mut Vec<P
         && let Some(most) = requirements.max_opset
         && version > most
     {
+        let is_written = most >= OLDEST_WRITTEN_OPSET && super::versions::is_in_tables(model);
+        let advice = if is_written {
+            "Convert it with save --opset"
+        } else {
+            "Export it for opset"
+        };
         let message = format!(
-            "The model imports opset {version}, and at most {most} is allowed. Export it for \
-             opset {most}."
+            "The model imports opset {version}, and at most {most} is allowed. {advice} {most}."
         );
-        found.push(Problem::of_model(Code::MaxOpset, Severity::Error, message));
+        let problem = Problem::of_model(Code::MaxOpset, Severity::Error, message);
+        found.push(problem.with_fix(is_written.then_some(Fix::Opset(most))));
     }
     if requirements.static_sizes {
         free_axes(model, found);

@@ -11,18 +11,19 @@ mod structure;
 mod versions;
 mod weights;
 
+use std::cell::Cell;
+
 use hashbrown::HashSet;
 
-#[cfg(feature = "run")]
 pub use crate::ops::Target;
 pub use requirements::Requirements;
 pub use similar::{SimilarProblems, group_similar};
 pub use weights::problems as weights;
 
 use crate::base::problem::Code;
-use crate::ir::{NodeId, Problem};
+use crate::ir::{Format, NodeId, Problem};
 use crate::loader::LoadedModel;
-use crate::ops::Refusal;
+use crate::ops::{Refusal, Releases};
 use crate::trees::ensemble::Ensembles;
 
 /// The problems that can be found without reading a weight.
@@ -32,6 +33,8 @@ pub struct Verdict {
     unsound: HashSet<NodeId>,
     /// The nodes whose conflict stops the target, although they may never run.
     refused_at_load: HashSet<NodeId>,
+    /// With a target: the releases that have the versions and the kernels.
+    releases: Releases,
 }
 
 impl Verdict {
@@ -45,7 +48,8 @@ impl Verdict {
         if requirements.refuse(Refusal::DuplicateNodeNames) {
             names::refuse_duplicates(model, &mut problems);
         }
-        let unsound = nodes::check(model, requirements, &mut problems);
+        let releases = Cell::new(versions::releases(model));
+        let unsound = nodes::check(model, requirements, &releases, &mut problems);
         if requirements.refuse(Refusal::KernelLimits) {
             add_kernel_limits(model, &unsound, &mut problems);
         }
@@ -54,6 +58,7 @@ impl Verdict {
             problems,
             unsound,
             refused_at_load,
+            releases: releases.get(),
         }
     }
 
@@ -90,6 +95,46 @@ fn add_kernel_limits(model: &LoadedModel, unsound: &HashSet<NodeId>, found: &mut
 pub fn graph(model: &LoadedModel, requirements: &Requirements) -> Vec<Problem> {
     Verdict::of(model, requirements, &Ensembles::default())
         .with_shape_problems(&model.shape_problems(model.shapes()))
+}
+
+/// As [`graph`], with the releases of onnxruntime that load the model on the CPU.
+pub fn graph_and_releases(
+    model: &LoadedModel,
+    requirements: &Requirements,
+) -> (Vec<Problem>, Releases) {
+    let ensembles = Ensembles::default();
+    let of_shapes = model.shape_problems(model.shapes());
+    let judge = |requirements: &Requirements| {
+        let verdict = Verdict::of(model, requirements, &ensembles);
+        (verdict.with_shape_problems(&of_shapes), verdict.releases)
+    };
+    let (problems, mut releases) = judge(requirements);
+    let has_error = |problems: &[Problem]| problems.iter().any(Problem::is_error);
+    if model.format() != Format::Onnx {
+        return (problems, Releases::default());
+    }
+    if requirements.target.is_some() && !has_error(&problems) {
+        return (problems, releases);
+    }
+    // A release that lacks no version and no kernel shows the faults that all releases share.
+    for _ in 0..2 {
+        let Some(newest) = releases.iter().next_back() else {
+            break;
+        };
+        let (found, having) = judge(&Requirements::new().target(Target::at(newest)));
+        if having.contains(newest) {
+            return (
+                problems,
+                if has_error(&found) {
+                    Releases::default()
+                } else {
+                    having
+                },
+            );
+        }
+        releases = having;
+    }
+    (problems, Releases::default())
 }
 
 /// The errors of `after` that `before` does not have. They are told by their code and place, since

@@ -5,7 +5,8 @@ use hashbrown::HashSet;
 use super::Requirements;
 use crate::base::problem::Code;
 use crate::base::problem::Severity::{Error, Warning};
-use crate::ir::{Format, Model, Node, Problem, domain_text};
+use crate::ir::{Fix, Format, Model, Node, Problem, domain_text};
+use crate::ops::Releases;
 use crate::ops::versions::{NEWEST_IR_VERSION, newest};
 
 pub fn check(model: &Model, requirements: &Requirements, found: &mut Vec<Problem>) {
@@ -15,28 +16,36 @@ pub fn check(model: &Model, requirements: &Requirements, found: &mut Vec<Problem
     }
     let target = requirements.target;
     let mut too_new = |what: String, version: i64, known: i64| {
+        if version <= known {
+            return;
+        }
         let (severity, consequence) = match target {
-            Some(target) => (Error, format!("{} loads it up to {known}", target.release)),
+            Some(target) => (Error, format!("{target} loads it up to {known}")),
             None => (
                 Warning,
                 format!("it is known, and checked, only up to {known}"),
             ),
         };
-        if version > known {
-            let message = format!(
-                "The model {what} {version}, but {consequence}. Export it for an older version."
-            );
-            found.push(Problem::of_model(Code::NewerVersion, severity, message));
-        }
+        let fix = if is_in_tables(model) {
+            target.map(Fix::Target)
+        } else {
+            None
+        };
+        let advice = match &fix {
+            Some(fix) => format!("Convert it with save {}.", fix.options().join(" ")),
+            None => "Export it for an older version.".into(),
+        };
+        let message = format!("The model {what} {version}, but {consequence}. {advice}");
+        found.push(Problem::of_model(Code::NewerVersion, severity, message).with_fix(fix));
     };
     too_new(
         "has IR version".into(),
         model.ir_version().unwrap_or(0),
-        target.map_or(NEWEST_IR_VERSION, |target| target.ir_version),
+        target.map_or(NEWEST_IR_VERSION, |target| target.release.ir_version()),
     );
     for (domain, version) in model.opsets() {
         let known = match target {
-            Some(target) => target.newest_opset(domain),
+            Some(target) => target.release.newest_opset(domain),
             None => newest(domain).map(|newest| newest.in_tables),
         };
         if let Some(known) = known {
@@ -47,6 +56,25 @@ pub fn check(model: &Model, requirements: &Requirements, found: &mut Vec<Problem
         let message = "The model does not say its IR version. Set ir_version.".into();
         found.push(Problem::of_model(Code::MissingIrVersion, Error, message));
     }
+}
+
+/// Whether the tables know every opset that the model imports, so that it can be converted.
+pub fn is_in_tables(model: &Model) -> bool {
+    let mut imports = model.opsets();
+    imports.all(|(domain, version)| newest(domain).is_none_or(|newest| version <= newest.in_tables))
+}
+
+/// The releases that take the model's IR version and its imports.
+pub fn releases(model: &Model) -> Releases {
+    Releases::matching(|release| {
+        let mut imports = model.opsets();
+        model.ir_version() <= Some(release.ir_version())
+            && imports.all(|(domain, version)| {
+                release
+                    .newest_opset(domain)
+                    .is_none_or(|newest| version <= newest)
+            })
+    })
 }
 
 /// The version by which a node is judged.

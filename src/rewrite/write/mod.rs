@@ -33,6 +33,7 @@ pub struct SaveOptions {
     overwrite: bool,
     all_shapes: bool,
     external_data: bool,
+    single_file: bool,
     also_read: Vec<PathBuf>,
 }
 
@@ -60,6 +61,16 @@ impl SaveOptions {
     pub fn external_data(self, external_data: bool) -> Self {
         Self {
             external_data,
+            ..self
+        }
+    }
+
+    /// Whether external data comes inside the model. Nothing is written if some is missing, or if the
+    /// file would be over 2 GiB.
+    #[must_use]
+    pub fn single_file(self, single_file: bool) -> Self {
+        Self {
+            single_file,
             ..self
         }
     }

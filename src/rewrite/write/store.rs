@@ -12,7 +12,7 @@ use super::target::require_fit;
 use super::{Draft, SaveOptions, Saved};
 use crate::base::error::{Error, Result};
 use crate::base::source::{Piece, Rope, copy, read_file_at};
-use crate::base::text::{counted, some_of};
+use crate::base::text::{byte_size, counted, some_of};
 use crate::base::wire::{Patches, delimited, encoded};
 use crate::formats::onnx::numbers::tensor::{
     DATA_LOCATION, EXTERNAL_DATA, IS_EXTERNAL, PAYLOADS, RAW_DATA,
@@ -77,7 +77,7 @@ impl<'a> Store<'a> {
             _ => path,
         };
         let model_file = AtomicFile::new(path, overwrite)?;
-        let stays = model.external.is_in(folder_of(path)) && !self.draft.stands_alone;
+        let stays = model.external.is_in(folder_of(path)) && !self.brings_data_inside();
         let movable = free_to_move(model);
         let comes_inside = |tensor: Tensor<'_>| {
             self.options.external_data
@@ -90,6 +90,13 @@ impl<'a> Store<'a> {
         let (moved, lost): (Vec<_>, Vec<_>) = leaving
             .into_iter()
             .partition(|tensor| tensor.open_external().is_ok());
+        if self.options.single_file && !lost.is_empty() {
+            return Err(Error::input(format!(
+                "cannot read the external data of {} from {}, so it cannot come inside",
+                counted(lost.len(), "tensor"),
+                files_of(&lost)
+            )));
+        }
         let data_name = self.data_name(path, &lost);
         let plan = self.smallest_change(&moved, &movable, &data_name)?;
 
@@ -133,6 +140,10 @@ impl<'a> Store<'a> {
         Ok(Saved { data_path, notes })
     }
 
+    fn brings_data_inside(&self) -> bool {
+        self.draft.stands_alone || self.options.single_file
+    }
+
     /// `model.onnx.data`, unless that file is being read, or the new model means another by the name.
     fn data_name(&self, path: &Path, lost: &[Tensor<'_>]) -> String {
         let stem = path.file_name().unwrap_or_default().to_string_lossy();
@@ -160,11 +171,17 @@ impl<'a> Store<'a> {
         movable: &HashSet<TensorId>,
         data_name: &str,
     ) -> Result<Plan<'a>> {
-        if !self.options.external_data {
-            let outside = !self.draft.stands_alone;
+        if self.options.single_file || !self.options.external_data {
+            let outside = !self.brings_data_inside();
             let plan = self.plan(moved.iter().map(|&tensor| (tensor, outside)), data_name)?;
             if plan.model.len() <= self.max_model_bytes {
                 return Ok(plan);
+            }
+            if self.options.single_file {
+                return Err(Error::limit(format!(
+                    "as one file the model would take {}, and no runtime reads one over 2 GiB",
+                    byte_size(plan.model.len())
+                )));
             }
         }
         let is_movable = |tensor: Tensor<'_>| movable.contains(&tensor.id());

@@ -2,12 +2,12 @@
 
 use hashbrown::HashSet;
 
-use super::form::ValueForm;
 use super::site::{NodeContext, Poison};
 use crate::base::problem::{Code, Severity};
 use crate::inspect::check::Requirements;
 use crate::ir::{Format, Graph, Problem, Type, Value};
 use crate::ops::{Property, Refusal};
+use crate::shape::ValueForm;
 
 pub fn of_input(input: Value<'_>, requirements: &Requirements) -> Option<Problem> {
     let name = input.name();

@@ -1,99 +1,98 @@
 //! Whether the target has a kernel for a node's types.
 
-use smallvec::SmallVec;
-
-use super::form::ValueForm;
 use super::operator::version_text;
 use super::site::NodeContext;
 use crate::base::problem::Code;
 use crate::base::text::join;
-use crate::ir::Problem;
-use crate::ops::kernels::{self, Kernel};
-use crate::ops::{Signature, Target, TypeSet};
+use crate::ir::{Fix, Problem};
+use crate::ops::kernels::Kernel;
+use crate::ops::versions::OLDEST_WRITTEN_OPSET;
+use crate::ops::{Release, Releases, STANDARD, Signature, Target, TypeSet};
+use crate::shape::loading::{self, Argument, Arguments};
 
-/// The first port that has a type parameter, which is the one that onnxruntime looks at.
-struct Argument<'a> {
-    parameter: &'static str,
-    port: &'a str,
-    form: ValueForm,
-    allowed: TypeSet,
+fn arguments<'s>(site: &NodeContext<'_>, signature: &'s Signature) -> Arguments<'s> {
+    let inputs = site.node.inputs().map(|port| site.form(port.value()));
+    let outputs = site
+        .node
+        .outputs()
+        .map(|port| site.result_form(port.value()));
+    loading::arguments(signature, inputs, outputs)
 }
 
-impl Argument<'_> {
-    fn taken_by(&self, kernel: &Kernel) -> Option<TypeSet> {
-        let mut limits = kernel.types.iter();
-        let (_, types) = limits.find(|(parameter, _)| *parameter == self.parameter)?;
-        Some(*types)
-    }
-
-    fn fits(&self, kernel: &Kernel) -> bool {
-        self.taken_by(kernel)
-            .is_none_or(|types| self.form.is_in(types))
-    }
-}
-
-fn arguments<'a>(site: &NodeContext<'a>, signature: &Signature) -> SmallVec<[Argument<'a>; 4]> {
-    let inputs = site.node.inputs().enumerate();
-    let inputs =
-        inputs.map(|(slot, port)| (port, signature.inputs.rule(slot), site.form(port.value())));
-    let outputs = site.node.outputs().enumerate().map(|(slot, port)| {
-        let form = site.result_form(port.value());
-        (port, signature.outputs.rule(slot), form)
-    });
-    let mut arguments = SmallVec::<[Argument<'_>; 4]>::new();
-    for (port, rule, form) in inputs.chain(outputs) {
-        if let Some((rule, form)) = rule.zip(form)
-            && arguments.iter().all(|old| old.parameter != rule.parameter)
-        {
-            arguments.push(Argument {
-                parameter: rule.parameter,
-                port: port.name().unwrap_or_default(),
-                form,
-                allowed: rule.types,
-            });
-        }
-    }
-    arguments
+fn releases_with_kernel(site: &NodeContext<'_>, arguments: &[Argument<'_>]) -> Releases {
+    loading::releases_with_kernel(site.operator.kernels, site.operator.opset, arguments)
 }
 
 pub fn has_one(site: &NodeContext<'_>, signature: &Signature) -> bool {
-    let arguments = arguments(site, signature);
-    let mut all = kernels::of(site.node.domain(), site.node.op_type()).iter();
-    all.any(|kernel| {
-        kernel.opsets.contains(&site.operator.opset)
-            && arguments.iter().all(|argument| argument.fits(kernel))
-    })
+    releases_with_kernel(site, &arguments(site, signature)).contains(Release::NEWEST)
 }
 
 pub fn check(
     site: &NodeContext<'_>,
-    target: &Target,
+    target: Target,
     signature: &Signature,
     found: &mut Vec<Problem>,
 ) {
     let node = site.node;
-    let opset = site.operator.opset;
-    // The import is at fault then.
-    let newest = target.newest_opset(node.domain());
-    if newest.is_some_and(|newest| opset > newest) {
-        return;
-    }
     let arguments = arguments(site, signature);
-    let fits = |kernel: &&Kernel| arguments.iter().all(|argument| argument.fits(kernel));
-    let look_up = || (target.kernels)(node.domain(), node.op_type());
-    let all = site.operator.kernels.get_or_init(look_up);
-    let current = || all.iter().filter(|kernel| kernel.opsets.contains(&opset));
-    if current().any(|kernel| fits(&kernel)) {
+    let with_kernel = releases_with_kernel(site, &arguments);
+    let additions = || loading::additions(node, site);
+    let releases = additions().fold(with_kernel, |all, (_, having)| all & having);
+    site.releases.set(site.releases.get() & releases);
+    // The import is at fault then.
+    let newest = target.release.newest_opset(node.domain());
+    if releases.contains(target.release)
+        || newest.is_some_and(|newest| site.operator.opset > newest)
+    {
         return;
     }
-    let versions = all
-        .iter()
+    let mut problem = match additions().find(|(_, having)| !having.contains(target.release)) {
+        Some((part, _)) if with_kernel.contains(target.release) => {
+            let message = format!("{target} does not take {} with {part}.", node.op_type());
+            site.error(Code::NoKernel, message)
+        }
+        _ => missing_kernel(site, target, &arguments),
+    };
+    let releases = releases
+        & Releases::matching(|release| {
+            release
+                .newest_opset(node.domain())
+                .is_none_or(|newest| site.operator.opset <= newest)
+        });
+    if releases != Releases::default() {
+        problem.message += &format!(" It loads in {releases}.");
+    }
+    found.push(problem);
+}
+
+fn missing_kernel(site: &NodeContext<'_>, target: Target, arguments: &[Argument<'_>]) -> Problem {
+    let node = site.node;
+    let opset = site.operator.opset;
+    let fits = |kernel: &&Kernel| arguments.iter().all(|argument| argument.fits(kernel));
+    let all = || {
+        let all = site.operator.kernels.iter();
+        all.filter(|kernel| kernel.releases.contains(target.release))
+    };
+    let current = || all().filter(|kernel| kernel.opsets.contains(&opset));
+    let newest = target
+        .release
+        .newest_opset(node.domain())
+        .unwrap_or(i64::MAX);
+    let versions = all()
         .filter(fits)
         .map(|kernel| opset.clamp(*kernel.opsets.start(), *kernel.opsets.end()));
-    let other_opset = versions.min_by_key(|version| version.abs_diff(opset));
-    let mut remedies = Vec::from_iter(
-        other_opset.map(|version| format!("export for {}", version_text(node, version))),
-    );
+    let other_opset = versions
+        .filter(|&version| version <= newest)
+        .min_by_key(|version| version.abs_diff(opset));
+    let is_written = other_opset >= Some(OLDEST_WRITTEN_OPSET) && node.domain() == STANDARD;
+    let mut remedies = Vec::from_iter(other_opset.map(|version| {
+        let verb = if is_written {
+            "convert the model to"
+        } else {
+            "export for"
+        };
+        format!("{verb} {}", version_text(node, version))
+    }));
     // The fewest changes are those towards the kernels that fit the most arguments.
     let misfits = |kernel: &Kernel| arguments.iter().filter(|one| !one.fits(kernel)).count();
     let nearest = current().min_by_key(|kernel| misfits(kernel));
@@ -128,7 +127,10 @@ pub fn check(
     } else {
         join(remedies, ", or ")
     };
-    let (runtime, operator) = (target.release, node.op_type());
-    let message = format!("{runtime} has no CPU kernel for {operator} {lack}; {advice}.");
-    found.push(site.error(Code::NoKernel, message));
+    let message = format!(
+        "{target} has no CPU kernel for {} {lack}; {advice}.",
+        node.op_type()
+    );
+    let fix = is_written.then_some(Fix::Target(target));
+    site.error(Code::NoKernel, message).with_fix(fix)
 }

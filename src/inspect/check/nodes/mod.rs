@@ -5,7 +5,6 @@
 
 mod attributes;
 mod declared;
-mod form;
 mod fusions;
 mod inlined;
 mod kernels;
@@ -17,6 +16,8 @@ mod site;
 mod subgraphs;
 mod types;
 
+use std::cell::Cell;
+
 use hashbrown::HashSet;
 
 use self::operator::OperatorInfo;
@@ -25,13 +26,14 @@ use super::Requirements;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Format, Function, FunctionId, Graph, Node, NodeId, Problem};
 use crate::loader::LoadedModel;
-use crate::ops::{Property, Refusal};
+use crate::ops::{Property, Refusal, Releases};
 use crate::shape::{Bindings, BoundNode, CallId};
 
 /// Adds to `found`, and returns the nodes that are invalid or come after one that is.
 pub fn check(
     model: &LoadedModel,
     requirements: &Requirements,
+    releases: &Cell<Releases>,
     found: &mut Vec<Problem>,
 ) -> HashSet<NodeId> {
     let is_redefinition =
@@ -40,6 +42,7 @@ pub fn check(
     let mut walk = Walk {
         model,
         requirements,
+        releases,
         operators: model.operators.iter().map(|_| None).collect(),
         poisons: vec![Poison::None; model.value_id_count()],
         redefiners: redefiners.filter_map(Problem::node).collect(),
@@ -83,6 +86,7 @@ struct Context<'b, 'm> {
 struct Walk<'w> {
     model: &'w LoadedModel,
     requirements: &'w Requirements,
+    releases: &'w Cell<Releases>,
     /// Looked up when an operator is first met.
     operators: Vec<Option<OperatorInfo>>,
     poisons: Vec<Poison>,
@@ -152,6 +156,7 @@ impl<'w> Walk<'w> {
                 shapes: self.model.shapes().view(context.call),
                 bindings: context.bindings,
                 poisons: &self.poisons,
+                releases: self.releases,
             };
             checks(&site, faults);
         }
@@ -250,7 +255,7 @@ fn of_the_results(site: &NodeContext<'_>, found: &mut Vec<Problem>) {
             subgraphs::of_types(site, found);
             subgraphs::of_shapes(site, found);
         }
-        if let Some(target) = &site.requirements.target
+        if let Some(target) = site.requirements.target
             && !found.iter().any(Problem::is_error)
         {
             kernels::check(site, target, signature, found);

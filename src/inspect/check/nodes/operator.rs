@@ -1,14 +1,12 @@
 //! Whether the operator exists in the opset, and what else all its nodes have in common.
 
-use std::cell::OnceCell;
-
 use super::site::NodeContext;
 use crate::base::problem::Code;
 use crate::base::problem::Severity::{self, Error, Note, Warning};
 use crate::base::text::nearest;
 use crate::inspect::check::{Requirements, versions::opset_of};
 use crate::ir::{Fix, Format, Node, Problem, domain_text};
-use crate::ops::kernels::Kernel;
+use crate::ops::kernels::{self, Kernel};
 use crate::ops::signature::{self, SchemaStatus};
 use crate::ops::{ML, Property, Refusal, STANDARD, Signature, limits, successors, versions};
 
@@ -20,8 +18,7 @@ pub struct OperatorInfo {
     pub opset: i64,
     pub has_schema: bool,
     pub limits: Vec<&'static limits::Rule>,
-    /// Kernels are looked up only for a target.
-    pub kernels: OnceCell<&'static [Kernel]>,
+    pub kernels: &'static [Kernel],
     finding: Option<Problem>,
 }
 
@@ -56,7 +53,7 @@ impl OperatorInfo {
         Self {
             opset,
             has_schema: true,
-            kernels: OnceCell::new(),
+            kernels: kernels::of(node.domain(), node.op_type()),
             limits: limits::of(node.domain(), node.op_type(), opset, |name| {
                 signature.kind_of(name).is_some()
             }),

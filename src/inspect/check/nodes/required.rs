@@ -5,7 +5,7 @@ use crate::inspect::check::Requirements;
 use crate::ir::{Node, Problem, Value};
 use crate::shape::ShapeView;
 
-use super::form::ValueForm;
+use crate::shape::ValueForm;
 
 /// `newest_fresh` is the number of the last size that was found to depend on data.
 pub fn check(

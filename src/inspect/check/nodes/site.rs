@@ -1,12 +1,14 @@
 //! One node in one call of its function, as the checks see it.
 
-use super::form::ValueForm;
+use std::cell::Cell;
+
 use super::operator::OperatorInfo;
 use crate::base::problem::{Code, Severity};
 use crate::inspect::check::Requirements;
 use crate::ir::{AttributeValue, Attributes, Node, Problem, Value};
 use crate::loader::LoadedModel;
-use crate::ops::Signature;
+use crate::ops::{Releases, Signature};
+use crate::shape::ValueForm;
 use crate::shape::dim::Dim;
 use crate::shape::{Bindings, BoundNode, ShapeView};
 
@@ -28,6 +30,8 @@ pub struct NodeContext<'a> {
     /// `None` in a function that nothing calls, where references stay as they are.
     pub bindings: Option<&'a Bindings<'a>>,
     pub poisons: &'a [Poison],
+    /// The releases that have the versions and the kernels for all nodes so far.
+    pub releases: &'a Cell<Releases>,
 }
 
 impl<'a> Attributes<'a> for NodeContext<'a> {

@@ -1,7 +1,6 @@
 //! Whether a subgraph takes and returns what its node passes and expects.
 
 use super::declared::contradicts;
-use super::form::ValueForm;
 use super::site::{NodeContext, Poison};
 use crate::base::index::wrapped;
 use crate::base::problem::Code;
@@ -9,6 +8,7 @@ use crate::base::text::counted;
 use crate::inspect::check::at_load;
 use crate::ir::{Attributes, DType, Graph, Problem, Type, Value};
 use crate::ops::{Property, Refusal};
+use crate::shape::ValueForm;
 use crate::shape::dim::Dim;
 
 /// How a node's ports line up with its subgraph's.

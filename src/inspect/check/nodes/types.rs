@@ -2,12 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::form::ValueForm;
 use super::operator::version_text;
 use super::site::NodeContext;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Port, Problem};
 use crate::ops::{Signature, signature};
+use crate::shape::ValueForm;
 
 /// The first input that has a type parameter.
 struct Binding<'a> {

@@ -78,6 +78,7 @@ fn edit_for(problem: &Problem, model: &Model) -> Option<Edit> {
         Fix::SetAttribute { name, text } => Edit::attribute(node, name, text),
         Fix::RemoveAttribute(name) => Edit::remove_attribute(node, name),
         Fix::RenameResult { old, new } => Edit::rename(model.node(node).graph().id(), old, new),
+        _ => return None,
     })
 }
 

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
+use super::fact::{Content, Fact};
 use crate::base::text::alternatives;
 use crate::ir::{DType, Type};
 use crate::ops::{Container, TypeSet};
-use crate::shape::{Content, Fact};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ValueForm {
