@@ -189,6 +189,19 @@ impl LoadedModel {
         })
     }
 
+    /// The same model, which shares what has been inferred.
+    pub(crate) fn without_overrides(&self) -> Self {
+        let inferred = if self.overrides.is_empty() {
+            &self.shapes
+        } else {
+            &self.free_shapes
+        };
+        Self {
+            shapes: inferred.clone(),
+            ..Self::new(self.model.clone())
+        }
+    }
+
     /// Those of `overrides` that name an axis or an input of this model.
     pub(crate) fn applicable(&self, overrides: &Overrides) -> Overrides {
         let mut kept = overrides.clone();
@@ -229,7 +242,21 @@ impl LoadedModel {
     /// ```
     pub fn infer(&self, overrides: &Overrides) -> Result<Shapes> {
         self.validate(overrides)?;
+        Ok(self.infer_with_advice(overrides))
+    }
+
+    /// As [`infer`](Self::infer), but a conflict does not say which sizes would work.
+    pub(crate) fn try_sizes(&self, overrides: &Overrides) -> Result<Shapes> {
+        self.validate(overrides)?;
         Ok(self.inference.run(&self.model, overrides))
+    }
+
+    fn infer_with_advice(&self, overrides: &Overrides) -> Shapes {
+        let mut shapes = self.inference.run(&self.model, overrides);
+        if !overrides.is_empty() {
+            crate::shape::advice::add(self, &self.inference, &mut shapes, || self.free_shapes());
+        }
+        shapes
     }
 
     /// Like [`infer`](Self::infer), but it does not repeat the work for the model's own overrides.
@@ -251,7 +278,7 @@ impl LoadedModel {
 
     pub(crate) fn shared_shapes(&self) -> &Arc<Shapes> {
         self.shapes
-            .get_or_init(|| self.inference.run(&self.model, &self.overrides).into())
+            .get_or_init(|| self.infer_with_advice(&self.overrides).into())
     }
 
     /// The shapes with no overrides at all.

@@ -10,6 +10,7 @@ use crate::base::text::{counted, rounded, some_of};
 use crate::inspect::check::{self, Requirements, Target};
 use crate::loader::LoadedModel;
 use crate::rewrite::Edit;
+use crate::run::Mode;
 use crate::run::agreement::Renamed;
 use crate::run::inputs::{Fed, Inputs};
 use crate::run::report::Side;
@@ -80,7 +81,9 @@ impl Runtime<'_> {
                 .filter(|problem| problem.code == Code::BakedAxis)
                 .count()
         });
-        let sizes = if edits.iter().any(Edit::changes_a_node) && baked_after < baked_before {
+        let batch = edits.iter().rev().find_map(Edit::freed_batch);
+        let mends = batch.is_some() || edits.iter().any(Edit::changes_a_node);
+        let sizes = if mends && baked_after < baked_before {
             Sizes::Usual
         } else {
             Sizes::Any
@@ -88,7 +91,10 @@ impl Runtime<'_> {
         let verdict = verify(
             models,
             &request,
-            renames(original, edits),
+            Mode::Verify {
+                renames: renames(original, edits),
+                batch: batch.map(String::from),
+            },
             sizes,
             &self.jobs_on(&models),
         );
@@ -161,10 +167,13 @@ fn remarks(evidence: Evidence, edits: &[Edit]) -> Result<Vec<String>> {
     } else {
         format!("within {}", rounded(largest, 2))
     };
-    let agreement = format!(
+    let mut agreement = format!(
         "the outputs agree {within}, at {}",
         counted(evidence.sizes, "size")
     );
+    if edits.iter().any(|edit| edit.freed_batch().is_some()) {
+        agreement += ", and a batch agrees with single runs";
+    }
     let coverage = evidence.coverage.unwrap_or_default();
     let mut remarks = Vec::new();
     if coverage.untested.is_empty() {

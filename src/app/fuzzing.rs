@@ -175,6 +175,11 @@ fn write(model: &LoadedModel, overrides: &Overrides, choice: usize) {
         Edit::input_type(input, DType::Int32),
         Edit::bind(input, "1"),
         Edit::prune(),
+        Edit::free_batch("samples", &Overrides::new()),
+        Edit::opset(11),
+        Edit::ir_version(7),
+        Edit::opset(29),
+        Edit::for_target(Target::at(crate::ops::Release::OLDEST)),
     ] {
         let _ = editor.apply(edit);
     }

@@ -21,6 +21,8 @@ pub enum ErrorKind {
     Limit,
     /// The file to write is there already, and may not be overwritten.
     Exists,
+    /// Some nodes stand in the way of a conversion. [`Error::obstacles`] names them.
+    Obstructed,
 }
 
 /// A failure, with a one-line message that names the place and the cause.
@@ -30,6 +32,7 @@ pub struct Error {
     message: Box<str>,
     /// Where the cause starts in the message, after the places.
     cause_start: usize,
+    obstacles: Box<[String]>,
 }
 
 impl Error {
@@ -38,11 +41,25 @@ impl Error {
         self.kind
     }
 
+    /// All nodes that stand in the way of a conversion, with a line for each cause. Names are quoted
+    /// as they are.
+    pub fn obstacles(&self) -> &[String] {
+        &self.obstacles
+    }
+
+    pub(crate) fn obstructed(message: String, obstacles: Vec<String>) -> Self {
+        Self {
+            obstacles: obstacles.into(),
+            ..Self::new(ErrorKind::Obstructed, message)
+        }
+    }
+
     fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
             kind,
             message: message.into().into(),
             cause_start: 0,
+            obstacles: Box::default(),
         }
     }
 
@@ -75,6 +92,7 @@ impl Error {
         let place = format!("{place}: ");
         Self {
             cause_start: place.len() + self.cause_start,
+            obstacles: self.obstacles,
             ..Self::new(self.kind, place + &self.message)
         }
     }

@@ -106,6 +106,19 @@ impl DType {
         }
     }
 
+    /// The version of the format that introduced it.
+    pub(crate) fn first_ir_version(self) -> i64 {
+        match self.onnx_code() {
+            ..=16 => 1,
+            17..=20 => 9,
+            21..=22 => 10,
+            23 => 11,
+            24 => 12,
+            25..=26 => 13,
+            _ => 14,
+        }
+    }
+
     pub(crate) fn is_signed_integer(self) -> bool {
         matches!(
             self,

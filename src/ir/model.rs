@@ -190,6 +190,13 @@ impl Model {
             .ok()
     }
 
+    pub(crate) fn standard_opset(&self) -> Option<i64> {
+        let imports = self
+            .opsets()
+            .filter(|&(domain, _)| domain == crate::ops::STANDARD);
+        imports.map(|(_, version)| version).max()
+    }
+
     /// Before version 4 of ONNX's format, every initializer had to be listed as an input too.
     pub(crate) fn lists_weights_as_inputs(&self) -> bool {
         matches!(self.ir_version(), Some(1..=3))

@@ -2,7 +2,7 @@
 
 macro_rules! standard {
     ($($name:ident)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[expect(clippy::upper_case_acronyms, reason = "these are the names that ONNX gives")]
         pub enum Standard {
             $($name,)*
@@ -26,11 +26,14 @@ macro_rules! standard {
 }
 
 standard! {
-    Add And BatchNormalization Cast CastLike Concat Conv ConvTranspose Cos Div Dropout Equal Expand
-    Flatten Gemm Identity IsInf LogSoftmax MatMul Max Mean Min Mod Mul Neg NonZero Not Or Pad Pow Range
-    Reciprocal Reshape SequenceAt SequenceConstruct Slice Split SplitToSequence Squeeze
-    Sub Sum Tile Transpose Trilu Unsqueeze Where
-    ArgMax ArgMin BitCast ConstantOfShape GridSample Hardmax NonMaxSuppression OneHot Resize TopK Unique
-    Upsample Optional OptionalGetElement OptionalHasElement BlackmanWindow DFT HammingWindow HannWindow
-    MelWeightMatrix STFT
+    Abs Add And ArgMax ArgMin BatchNormalization BitCast BlackmanWindow Cast CastLike Clip Concat
+    Constant ConstantOfShape Conv ConvTranspose Cos DFT Div Dropout Equal Erf Exp Expand Flatten
+    Gather GatherND Gemm Greater GreaterOrEqual GridSample HammingWindow HannWindow HardSigmoid
+    Hardmax Identity InstanceNormalization IsInf Less Log LogSoftmax MatMul Max MaxPool Mean
+    MelWeightMatrix Min Mod Mul Neg NonMaxSuppression NonZero Not OneHot Optional OptionalGetElement
+    OptionalHasElement Or Pad Pow QuantizeLinear RandomUniformLike Range Reciprocal ReduceL1
+    ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum
+    ReduceSumSquare Relu Reshape Resize Round STFT ScatterElements ScatterND SequenceAt
+    SequenceConstruct Shape Sigmoid Sign Size Slice Softmax Softplus Split SplitToSequence Sqrt
+    Squeeze Sub Sum Tanh Tile TopK Transpose Trilu Unique Unsqueeze Upsample Where
 }

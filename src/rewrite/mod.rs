@@ -1,10 +1,12 @@
 //! Changes to a model, and writing the result. Every change is a [`plan`] over a file that stays
 //! untouched.
 
+mod builder;
 pub mod edit;
 mod extract;
 mod plan;
 mod prune;
+mod retarget;
 mod rewiring;
 pub mod simplify;
 pub mod write;

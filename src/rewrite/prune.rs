@@ -42,7 +42,12 @@ struct Needs<'m> {
 }
 
 impl<'m> Needs<'m> {
-    fn of(model: &'m Model) -> Self {
+    /// What the outputs of `roots` and the values in `kept` need.
+    fn of(
+        model: &'m Model,
+        roots: impl Iterator<Item = Graph<'m>>,
+        kept: &HashSet<ValueId>,
+    ) -> Self {
         let mut needs = Self {
             values: vec![false; model.value_id_count()],
             nodes: vec![false; model.node_id_count()],
@@ -50,7 +55,14 @@ impl<'m> Needs<'m> {
             functions: HashSet::new(),
             pending: Vec::new(),
         };
-        needs.graph(model.main_graph());
+        for root in roots {
+            needs
+                .functions
+                .extend(root.function().map(|function| function.id()));
+            needs.graph(root);
+        }
+        kept.iter()
+            .for_each(|&value| needs.value(model.value(value)));
         while let Some(node) = needs.pending.pop() {
             if std::mem::replace(&mut needs.nodes[node.id().index()], true) {
                 continue;
@@ -83,7 +95,18 @@ impl<'m> Needs<'m> {
 
 /// Inputs stay, and so do their defaults. The weights in `kept` stay too.
 pub fn plan(model: &Model, kept: &HashSet<ValueId>) -> Pruning {
-    let needs = Needs::of(model);
+    keeping(
+        model,
+        Needs::of(model, [model.main_graph()].into_iter(), kept),
+    )
+}
+
+/// As [`plan`], but every function stays, and so does all that the values in `kept` need.
+pub fn orphans(model: &Model, kept: &HashSet<ValueId>) -> Plan {
+    keeping(model, Needs::of(model, model.roots(), kept)).plan
+}
+
+fn keeping(model: &Model, needs: Needs<'_>) -> Pruning {
     let mut pruning = Pruning {
         plan: Plan::default(),
         nodes: 0,
@@ -98,7 +121,7 @@ pub fn plan(model: &Model, kept: &HashSet<ValueId>) -> Pruning {
         let lists_weights = graph.is_main() && model.lists_weights_as_inputs();
         for weight in graph.initializers().map(Value::id) {
             let is_default = inputs.contains(&weight) && !lists_weights;
-            if !needs.values[weight.index()] && !is_default && !kept.contains(&weight) {
+            if !needs.values[weight.index()] && !is_default {
                 let contents = pruning.plan.contents(graph);
                 contents.weights.remove(&weight);
                 contents.ports.dropped_inputs.insert(weight);

@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::plan::{NewNode, NewWeight, Operator, Plan, Position, WeightData, Wire};
+use super::plan::{NewNode, NewWeight, Operator, Plan, Position, Rest, WeightData, Wire};
 use crate::ir::{Graph, GraphId, Model, Node, Value, ValueId};
 use crate::ops::Standard;
 
@@ -126,6 +126,7 @@ impl<'m> Rewiring<'m> {
             inputs: vec![Wire::Old(from.id())],
             outputs: vec![Wire::Old(to.id())],
             attributes: Vec::new(),
+            rest: Rest::None,
         };
         self.plan.add_node(self.model, position, identity);
     }

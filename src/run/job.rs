@@ -52,8 +52,11 @@ pub enum Mode {
         runs: Option<usize>,
         folder: std::path::PathBuf,
     },
-    /// Whether the two models' outputs agree.
-    Verify { renames: Vec<Renamed> },
+    /// Whether the two models' outputs agree, and whether the other keeps the samples of `batch` apart.
+    Verify {
+        renames: Vec<Renamed>,
+        batch: Option<String>,
+    },
 }
 
 impl Mode {

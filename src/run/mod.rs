@@ -7,6 +7,7 @@ pub mod advice;
 pub mod agreement;
 mod answers;
 pub mod attempts;
+mod batches;
 mod blame;
 mod causes;
 mod compare;

@@ -3,8 +3,7 @@
 use std::cell::RefCell;
 
 use super::advice::has_half;
-use super::agreement::{self, Renamed};
-use super::answers;
+use super::agreement::{self, Outcome, Renamed};
 use super::compare::compare;
 use super::datum::Datum;
 use super::engine::Engine;
@@ -15,6 +14,7 @@ use super::recorder::{Detail, Recorder};
 use super::report::{Kept, Report, Side, Trace};
 use super::seeds::Seeds;
 use super::stepper::{RunContext, Stepped, Watch};
+use super::{answers, batches};
 use crate::ir::{DType, Value, ValueId};
 use crate::loader::LoadedModel;
 use crate::weights::Array;
@@ -69,7 +69,10 @@ pub fn perform(
         Mode::Compare { good_decibels } => compare(job, good_decibels, &mut report),
         Mode::Profile { runs, ref folder } => profile(job, runs, folder, &mut report),
         Mode::Fetch(value) => job.fetch(value, &mut report),
-        Mode::Verify { ref renames } => job.verify(renames, &mut report),
+        Mode::Verify {
+            ref renames,
+            ref batch,
+        } => job.verify(renames, batch.as_deref(), &mut report),
     };
     report.failure = outcome.err();
     let (values, kept) = recorder.into_inner().close();
@@ -100,7 +103,7 @@ impl<'a> Job<'a> {
         answers::give(*self, &outputs, report)
     }
 
-    fn verify(&self, renames: &[Renamed], report: &mut Report) -> Stepped<()> {
+    fn verify(&self, renames: &[Renamed], batch: Option<&str>, report: &mut Report) -> Stepped<()> {
         let mut results = [Vec::new(), Vec::new()];
         for side in [Side::First, Side::Other] {
             let mut stepper = self.start(side, None, std::iter::empty())?;
@@ -109,7 +112,25 @@ impl<'a> Job<'a> {
             report.traces[side as usize] = stepper.trace.unwrap_or_default();
         }
         let models = [&**self.models[0], &**self.models[1]];
+        if let (Some(_), [before, after]) = (batch, &mut results) {
+            batches::unstack(before, after);
+        }
         report.checked = agreement::check(models, &results, renames, self.context.engine);
+        let of_batch = batch
+            .map(|batch| batches::check(*self, batch))
+            .transpose()?;
+        for mut found in of_batch.into_iter().flatten() {
+            if let Outcome::Differs(how) = &mut found.outcome {
+                how.insert_str(0, "in a batch, against single runs, ");
+            }
+            if let Some(own) = report
+                .checked
+                .iter_mut()
+                .find(|own| own.output[1] == found.output[1])
+            {
+                own.outcome = own.outcome.clone().and(found.outcome);
+            }
+        }
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use super::explain::{MAX_REPORTS, OperandPart, Pin, SizeSource};
 use super::fact::{Fact, Shape};
 use crate::base::problem::{Code, Severity};
 use crate::base::text::join;
-use crate::ir::{Node, NodeId, Problem, Value};
+use crate::ir::{Fix, Node, NodeId, Problem, Value};
 use crate::ops::{Property, Standard};
 use crate::shape::dim::Dim;
 
@@ -22,6 +22,8 @@ pub struct PinState {
     /// Each pin is tried on every axis, so only so many are.
     tried: usize,
     batches: OnceCell<HashSet<Dim>>,
+    /// Free sizes of the inputs, each with a number that some constant pins it to.
+    pub baked: Vec<(Dim, i64)>,
 }
 
 /// A Reshape whose target leaves one size to a -1.
@@ -37,16 +39,26 @@ pub fn is_still_blamed(problem: &Problem, culprits: &HashSet<NodeId>) -> bool {
 }
 
 impl<'a> InferencePass<'a> {
-    fn warn(&mut self, code: Code, node: Node<'a>, message: String) {
-        let message = format!("{}: {message}", node.op_type());
-        let problem = Problem::at_node(code, Severity::Warning, node.id(), message);
-        self.problems.push((problem, None));
-    }
-
-    fn report_baked(&mut self, culprit: Node<'a>, message: String) {
-        if self.problems.len() < MAX_REPORTS && self.baked.insert(culprit.id()) {
-            self.warn(Code::BakedAxis, culprit, format!("{message} {REMEDY}"));
+    /// The node works only if `free` is `forced`.
+    fn report_baked(&mut self, culprit: Node<'a>, message: String, [free, forced]: [Dim; 2]) {
+        if self.problems.len() >= MAX_REPORTS || !self.baked.insert(culprit.id()) {
+            return;
         }
+        let inputs = self.model.main_graph().inputs().take(MAX_REPORTS);
+        let mut sizes = inputs.flat_map(|input| self.fact(input).sizes()).copied();
+        let axis = sizes.find(|&size| size.is_symbolic() && self.dims.contains(free, size));
+        drop(sizes);
+        let solved = axis.and_then(|axis| Some((axis, self.size_at_which(axis, free, forced)?)));
+        self.pinned.baked.extend(solved);
+        let fix = axis
+            .filter(|&axis| self.is_batch(axis))
+            .map(|axis| Fix::FreeBatch(self.dims.text(axis)));
+        let remedy = fix.as_ref().map_or(REMEDY.into(), |fix| {
+            format!("Mend the model with save {}.", fix.options().join(" "))
+        });
+        let message = format!("{}: {message} {remedy}", culprit.op_type());
+        let problem = Problem::at_node(Code::BakedAxis, Severity::Warning, culprit.id(), message);
+        self.problems.push((problem.with_fix(fix), None));
     }
 
     fn open_reshape(&self, node: Node<'a>) -> Option<OpenReshape<'a>> {
@@ -87,7 +99,7 @@ impl<'a> InferencePass<'a> {
         }
         let blame = self.blame_for_free_size(node, pin);
         if let Some((culprit, message)) = blame.or_else(|| self.blame_for_number(node, pin)) {
-            self.report_baked(culprit, message);
+            self.report_baked(culprit, message, [pin.free, pin.forced]);
         }
     }
 
@@ -136,9 +148,13 @@ impl<'a> InferencePass<'a> {
         let (axis, symbol) = symbols.find(|&(axis, size)| {
             is_shared(axis) && size.is_symbolic() && d.contains(pin.free, size)
         })?;
-        let slope = d.slope(pin.free, symbol)?;
-        let rest = d.sub(pin.forced, d.substitute(pin.free, symbol, Dim::ZERO));
-        Some((axis, d.exact_div(rest, slope)?.constant()?))
+        Some((axis, self.size_at_which(symbol, pin.free, pin.forced)?))
+    }
+
+    fn size_at_which(&self, symbol: Dim, free: Dim, forced: Dim) -> Option<i64> {
+        let d = &self.dims;
+        let rest = d.sub(forced, d.substitute(free, symbol, Dim::ZERO));
+        d.exact_div(rest, d.slope(free, symbol)?)?.constant()
     }
 
     fn compare_with_earlier_pins(&mut self, node: Node<'a>, pin: Pin) {
@@ -160,7 +176,9 @@ impl<'a> InferencePass<'a> {
             self.inference.axes()[axis].name(),
             self.model.node(other).label()
         );
-        self.warn(Code::AmbiguousAxis, node, message);
+        let message = format!("{}: {message}", node.op_type());
+        let problem = Problem::at_node(Code::AmbiguousAxis, Severity::Warning, node.id(), message);
+        self.problems.push((problem, None));
     }
 
     /// Whether the size is free, and an input of several axes starts with it.
@@ -186,7 +204,7 @@ impl<'a> InferencePass<'a> {
         };
         if before.is_symbolic() && after.constant().is_some() {
             if let Some(message) = self.batch_mixing_message(node, from, to) {
-                self.report_baked(node, message);
+                self.report_baked(node, message, [before, after]);
             }
         } else if before != after && !self.baked.is_empty() && self.is_batch(after) {
             self.retract_undone_merge(node, after);

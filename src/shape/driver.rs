@@ -131,6 +131,7 @@ impl<'a> InferencePass<'a> {
             problems,
             kernel_limits: self.kernel_limits,
             axis_sizes,
+            pins: self.pinned.baked,
             runs: self.runs,
             is_disputed: self.disputed.get(),
         }

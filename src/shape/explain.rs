@@ -13,6 +13,7 @@ use crate::shape::dim::Dim;
 const MAX_STEPS: usize = 2000;
 /// More problems than this are not worth tracing, let alone reading.
 pub(super) const MAX_REPORTS: usize = 1000;
+pub(super) const CHANGE_SIZES: &str = "Change the sizes, or export the model for these.";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum OperandPart {
@@ -252,7 +253,7 @@ impl<'a> InferencePass<'a> {
             if conflict.code == Code::InputType {
                 "Cast one of them."
             } else if self.model.edited.values.is_empty() {
-                "Change the sizes, or export the model for these."
+                CHANGE_SIZES
             } else {
                 "Check the edits and the sizes."
             }

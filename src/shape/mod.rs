@@ -1,5 +1,6 @@
 //! Symbolic shape inference. Unknown is always better than a guess.
 
+pub mod advice;
 mod assumptions;
 mod axes;
 mod baked;

@@ -80,6 +80,7 @@ pub struct Shapes {
     /// The nodes that onnxruntime's CPU kernels refuse at these sizes. A node may come twice.
     pub(crate) kernel_limits: Vec<Problem>,
     pub(super) axis_sizes: Vec<Dim>,
+    pub(super) pins: Vec<(Dim, i64)>,
     pub(super) open_sizes: Vec<OpenSize>,
     pub(super) runs: RunCounts,
     /// Somewhere onnx's inference and onnxruntime disagree.
@@ -126,6 +127,15 @@ impl Shapes {
     /// The sizes that depend on data, set or not, in execution order.
     pub(crate) fn open_sizes(&self) -> &[OpenSize] {
         &self.open_sizes
+    }
+
+    /// The numbers that constants pin a free axis to.
+    pub(crate) fn pinned_sizes(&self, axis: &str) -> impl Iterator<Item = i64> {
+        let own = self
+            .pins
+            .iter()
+            .filter(move |(symbol, _)| self.table.text(*symbol) == axis);
+        own.map(|&(_, size)| size)
     }
 
     pub(crate) fn table(&self) -> &Table {

@@ -39,8 +39,8 @@ const LAYERS: &[Layers] = &[
         lines: &[
             "plan",
             "extract prune rewiring",
-            "write",
-            "simplify",
+            "builder write",
+            "retarget simplify",
             "edit",
         ],
     },
@@ -145,6 +145,8 @@ const NAMING_OPERATORS: &[&str] = &[
     "src/inspect/cost/macs/mod.rs",
     "src/inspect/cost/macs/runtime.rs",
     "src/kernels/mod.rs",
+    "src/rewrite/retarget/batch/table.rs",
+    "src/rewrite/retarget/opset/table.rs",
     "src/trees/pipeline/operators.rs",
 ];
 

@@ -18,6 +18,7 @@ mod manual;
 mod predictions;
 mod reporting;
 mod restructuring;
+mod retargeting;
 mod rows;
 mod running;
 mod runtime;

@@ -305,7 +305,7 @@ fn check_counts_notes_that_are_alike() {
     let whole = whole.bytes(2, "masked").each(5, masks);
     let printed = text(&["check", "-"], whole.clone());
     assert!(
-        printed.lines().count() == 2
+        printed.matches("non-finite-weight").count() == 1
             && printed.contains("(3 like this")
             && printed.contains("3 notes"),
         "{printed}"

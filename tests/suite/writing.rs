@@ -192,7 +192,7 @@ fn rewiring_sorts_the_nodes_and_edits_that_cannot_work_are_refused() {
         )),
     );
     let checked = folder.run("check out.onnx --allow checker-refuses");
-    assert_eq!(checked.out, "no problems\n");
+    assert!(checked.out.ends_with("no problems\n"), "{}", checked.out);
     for (op, fault) in [
         ("Add", "needs the input B"),
         ("Concat", "needs the attribute axis"),

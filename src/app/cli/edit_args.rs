@@ -42,7 +42,7 @@ impl EditArgs {
                     parse(value.graph().id(), editor.name_of(value), &values[1..])
                 }
                 Parse::Port(parse) => parse(&values[0])?,
-                Parse::Model(parse) => parse(editor.overrides()),
+                Parse::Model(parse) => parse(editor.overrides(), values)?,
             })
         };
         editor.apply_all(self.0.len(), &edit_at).map_err(|failure| {
@@ -87,7 +87,8 @@ impl FromArgMatches for EditArgs {
                 });
             }
         }
-        edits.sort_by_key(|given| given.position);
+        // An opset may lower the IR version, so one that is asked for comes last.
+        edits.sort_by_key(|given| (given.option.name == "ir-version", given.position));
         Ok(Self(edits))
     }
 

@@ -11,7 +11,6 @@ pub mod model {
 pub mod opset {
     #[cfg_attr(not(feature = "run"), expect(dead_code))]
     pub const DOMAIN: u32 = 1;
-    #[cfg_attr(not(feature = "run"), expect(dead_code))]
     pub const VERSION: u32 = 2;
 }
 

@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 
 use crate::base::problem::{Code, Severity};
-use crate::ir::{DType, Format, Graph, Model, Problem, Type, Value};
+use crate::ir::{Format, Graph, Model, Problem, Type, Value};
 use crate::loader::LoadedModel;
 
 const NOTE: &str = "onnxruntime accepts that, but onnx's checker does not.";
@@ -85,23 +85,11 @@ fn of_initializers(graph: Graph<'_>) -> Option<Problem> {
     Some(of_value(unlisted, &fault, "Set ir_version to 4 or more"))
 }
 
-/// The version of the format that introduced a type, by the type's number.
-fn first_ir_version(dtype: DType) -> i64 {
-    match dtype.onnx_code() {
-        ..=16 => 1,
-        17..=20 => 9,
-        21..=22 => 10,
-        23 => 11,
-        24 => 12,
-        _ => 13,
-    }
-}
-
 fn of_element_types(model: &Model) -> Option<Problem> {
     let version = model.ir_version()?;
     let dtypes = model.tensors().filter_map(|tensor| tensor.dtype());
-    let newest = dtypes.max_by_key(|&dtype| first_ir_version(dtype))?;
-    let needed = first_ir_version(newest);
+    let newest = dtypes.max_by_key(|&dtype| dtype.first_ir_version())?;
+    let needed = newest.first_ir_version();
     (needed > version).then(|| {
         let fault = format!("The model stores {newest}, which IR version {version} does not have");
         of_model(&fault, &format!("Set ir_version to {needed}"))

@@ -4,7 +4,6 @@ use super::Requirements;
 use crate::base::problem::{Code, Severity};
 use crate::ir::{Fix, Format, Problem, Size, Value};
 use crate::loader::LoadedModel;
-use crate::ops::STANDARD;
 use crate::ops::versions::OLDEST_WRITTEN_OPSET;
 
 pub fn check(model: &LoadedModel, requirements: &Requirements, found: &mut Vec<Problem>) {
@@ -17,8 +16,7 @@ pub fn check(model: &LoadedModel, requirements: &Requirements, found: &mut Vec<P
         );
         found.push(Problem::of_model(Code::NoKernel, Severity::Error, message));
     }
-    let imports = model.opsets().filter(|&(domain, _)| domain == STANDARD);
-    if let Some(version) = imports.map(|(_, version)| version).max()
+    if let Some(version) = model.standard_opset()
         && let Some(most) = requirements.max_opset
         && version > most
     {

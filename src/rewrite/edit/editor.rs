@@ -13,6 +13,7 @@ use crate::ir::{Model, Node, NodeId, Value};
 use crate::loader::LoadedModel;
 use crate::rewrite::plan::{IdMap, Rewritten, require_onnx};
 use crate::rewrite::prune;
+use crate::rewrite::retarget::{Converted, batch, ir_version, opset, release};
 use crate::rewrite::simplify::simplify;
 use crate::shape::Overrides;
 
@@ -255,7 +256,11 @@ impl Editor {
                 .map(|(model, ids)| (model, Some(ids)))?
         };
         let rebuilt = restructured(&model, edit)?;
-        let overrides = rebuilt.model.applicable(model.overrides());
+        let mut overrides = rebuilt.model.applicable(model.overrides());
+        // These are declared now, and would pin the batch again.
+        if edit.freed_batch().is_some() {
+            overrides.shapes.clear();
+        }
         let ids = match earlier {
             Some(earlier) => earlier.then(&rebuilt.ids),
             None => rebuilt.ids,
@@ -320,6 +325,14 @@ fn restructured(model: &LoadedModel, edit: &Edit) -> Result<Rebuilt> {
                 ids: simplified.ids,
             })
         }
+        &Kind::Model(ModelEdit::Opset(version)) => opset::convert(model, version).map(rebuilt),
+        &Kind::Model(ModelEdit::IrVersion(version)) => {
+            ir_version::convert(model, version).map(rebuilt)
+        }
+        &Kind::Model(ModelEdit::Target(target)) => release::convert(model, target).map(rebuilt),
+        Kind::Model(ModelEdit::FreeBatch(name, shapes)) => {
+            batch::free(model, name, shapes).map(rebuilt)
+        }
         _ => {
             let mut batch = Batch::new(model);
             let mut pending = PendingEdits::default();
@@ -329,6 +342,10 @@ fn restructured(model: &LoadedModel, edit: &Edit) -> Result<Rebuilt> {
             Ok(rebuilt)
         }
     }
+}
+
+fn rebuilt(Converted { model, ids, notes }: Converted) -> Rebuilt {
+    Rebuilt { model, ids, notes }
 }
 
 fn pruned(model: &Model) -> Result<Rebuilt> {

@@ -19,6 +19,7 @@ mod unsorted;
 
 use crate::base::error::Result;
 use crate::ir::{DType, GraphId, Model, NodeId};
+use crate::ops::Target;
 use crate::shape::Overrides;
 pub use editor::Editor;
 use pending::{Notes, PendingEdits};
@@ -71,6 +72,11 @@ enum PortEdit {
 enum ModelEdit {
     Prune,
     Simplify(Overrides),
+    Opset(i64),
+    IrVersion(i64),
+    Target(Target),
+    /// With the name of the axis, and the shapes that the inputs are given first.
+    FreeBatch(String, Overrides),
 }
 
 impl Edit {
@@ -161,6 +167,41 @@ impl Edit {
     /// ```
     pub fn simplify(overrides: Overrides) -> Self {
         Self(Kind::Model(ModelEdit::Simplify(overrides)))
+    }
+
+    /// Converts the model to another opset, from 11 on. Going down also lowers the IR version. If nodes
+    /// stand in the way, the [error](crate::Error::obstacles) names them all.
+    ///
+    /// ```
+    /// use onnxtui::{Edit, Loader};
+    ///
+    /// let mut editor = Loader::new().load_path("assets/encoder.onnx")?.edit()?;
+    /// editor.apply(Edit::opset(11))?;
+    /// assert!(editor.model()?.opsets().any(|import| import == ("", 11)));
+    /// # Ok::<(), onnxtui::Error>(())
+    /// ```
+    pub fn opset(version: i64) -> Self {
+        Self(Kind::Model(ModelEdit::Opset(version)))
+    }
+
+    /// Gives the file another IR version, from 4 on. Functions that the version lacks are inlined.
+    pub fn ir_version(version: i64) -> Self {
+        Self(Kind::Model(ModelEdit::IrVersion(version)))
+    }
+
+    /// Converts the model to an opset and an IR version with which `target` loads it.
+    pub fn for_target(target: Target) -> Self {
+        Self(Kind::Model(ModelEdit::Target(target)))
+    }
+
+    /// Makes a model that was exported for one batch take any, under this name. The input shapes
+    /// among `overrides` are declared first.
+    pub fn free_batch(name: impl Into<String>, overrides: &Overrides) -> Self {
+        let shapes = Overrides {
+            shapes: overrides.shapes.clone(),
+            ..Overrides::new()
+        };
+        Self(Kind::Model(ModelEdit::FreeBatch(name.into(), shapes)))
     }
 }
 

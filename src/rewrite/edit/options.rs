@@ -20,7 +20,7 @@ pub enum Parse {
     Node(fn(NodeId, &[String]) -> Edit),
     Value(fn(GraphId, &str, &[String]) -> Edit),
     Port(fn(&str) -> Result<Edit>),
-    Model(fn(&Overrides) -> Edit),
+    Model(fn(&Overrides, &[String]) -> Result<Edit>),
 }
 #[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub const OPTIONS: &[EditOption] = &[
@@ -119,16 +119,50 @@ pub const OPTIONS: &[EditOption] = &[
         values: &[],
         help: "Drop the nodes and weights that no output needs",
         manual: "Drops the nodes, weights and functions that no output needs. Inputs stay",
-        parse: Parse::Model(|_| Edit::prune()),
+        parse: Parse::Model(|_, _| Ok(Edit::prune())),
     },
     EditOption {
         name: "simplify",
         values: &[],
         help: "Do what the command simplify does",
         manual: "[Simplifies](simplify.md) the model as it is by then",
-        parse: Parse::Model(|overrides| Edit::simplify(overrides.clone())),
+        parse: Parse::Model(|overrides, _| Ok(Edit::simplify(overrides.clone()))),
+    },
+    EditOption {
+        name: "opset",
+        values: &["N"],
+        help: "Convert the model to another opset, from 11 on",
+        manual: "[Converts](retargeting.md) every node. Going down also lowers the IR version",
+        parse: Parse::Model(|_, given| version(&given[0]).map(Edit::opset)),
+    },
+    EditOption {
+        name: "ir-version",
+        values: &["N"],
+        help: "Give the file another IR version, from 4 on",
+        manual: "Inlines the functions that the version lacks, and refuses its missing types",
+        parse: Parse::Model(|_, given| version(&given[0]).map(Edit::ir_version)),
+    },
+    EditOption {
+        name: "for",
+        values: &["TARGET"],
+        help: "Convert the model to what a release loads, as in onnxruntime-cpu@1.17",
+        manual: "Picks the opset and the IR version, and changes no more than it must",
+        parse: Parse::Model(|_, given| given[0].parse().map(Edit::for_target)),
+    },
+    EditOption {
+        name: "free-batch",
+        values: &["NAME"],
+        help: "Make a model that was exported for one batch take any, under this name",
+        manual: "Follows the batch through the graph, and rewrites what pins it",
+        parse: Parse::Model(|overrides, given| Ok(Edit::free_batch(given[0].trim(), overrides))),
     },
 ];
+
+pub fn version(text: &str) -> Result<i64> {
+    let number = text.trim().parse();
+    number.map_err(|_| Error::input(format!("expected a version such as 13, not \"{text}\"")))
+}
+
 fn typed(text: &str) -> Result<(&str, DType)> {
     let parts = text.rsplit_once('=');
     let (name, dtype) =
@@ -165,6 +199,12 @@ impl Edit {
                 PortEdit::Bind(text) => assigned("--bind", text),
             },
             Kind::Model(ModelEdit::Prune) => words(&["--prune"]),
+            Kind::Model(ModelEdit::Opset(version)) => words(&["--opset", &version.to_string()]),
+            Kind::Model(ModelEdit::IrVersion(version)) => {
+                words(&["--ir-version", &version.to_string()])
+            }
+            Kind::Model(ModelEdit::Target(target)) => words(&["--for", target.name()]),
+            Kind::Model(ModelEdit::FreeBatch(name, _)) => words(&["--free-batch", name]),
             Kind::Model(ModelEdit::Simplify(overrides)) => {
                 [overrides.words(), words(&["--simplify"])].concat()
             }
@@ -179,16 +219,17 @@ mod tests {
     #[test]
     fn each_option_is_spelled_as_it_is_parsed_and_is_in_the_manual() {
         let rows = OPTIONS.iter().map(|option| {
-            let given = option
-                .values
-                .iter()
-                .map(|value| value.replace("TYPE", "int8"));
+            let given = option.values.iter().map(|&value| match value {
+                "N" => "13".into(),
+                "TARGET" => "onnxruntime-cpu@1.17".into(),
+                _ => value.replace("TYPE", "int8"),
+            });
             let given: Vec<_> = given.collect();
             let edit = match option.parse {
                 Parse::Node(parse) => parse(NodeId(0), &given[1..]),
                 Parse::Value(parse) => parse(GraphId(0), &given[0], &given[1..]),
                 Parse::Port(parse) => parse(&given[0]).unwrap(),
-                Parse::Model(parse) => parse(&Overrides::new()),
+                Parse::Model(parse) => parse(&Overrides::new(), &given).unwrap(),
             };
             let name = format!("--{}", option.name);
             let words = edit.words(

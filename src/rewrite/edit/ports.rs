@@ -11,7 +11,7 @@ use crate::formats::onnx::{encode::NewAttribute, types};
 use crate::ir::{DType, Graph, Model, Size, Type, Value, ValueId, ValueKind, shape_text};
 use crate::loader::LoadedModel;
 use crate::ops::Standard;
-use crate::rewrite::plan::{NewNode, Operator, Plan, Port, Position, WeightData, Wire};
+use crate::rewrite::plan::{NewNode, Operator, Plan, Port, Position, Rest, WeightData, Wire};
 use crate::shape::{Branches, Overrides};
 use crate::weights::Array;
 
@@ -177,6 +177,7 @@ impl<'m> Batch<'m> {
             inputs: vec![from],
             outputs: vec![to],
             attributes: vec![NewAttribute::Int(dtype.onnx_code().into()).named("to")],
+            rest: Rest::None,
         }
     }
 

@@ -131,6 +131,14 @@ impl Edit {
         }
     }
 
+    /// The name of the batch that it frees.
+    pub(crate) fn freed_batch(&self) -> Option<&str> {
+        match &self.0 {
+            Kind::Model(ModelEdit::FreeBatch(name, _)) => Some(name),
+            _ => None,
+        }
+    }
+
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn is_simplify(&self) -> bool {
         matches!(self.0, Kind::Model(ModelEdit::Simplify(_)))

@@ -5,7 +5,7 @@ use crate::base::source::Rope;
 use crate::base::wire::{delimited, encoded};
 use crate::formats::onnx::numbers::tensor;
 use crate::formats::onnx::{encode, proto};
-use crate::ir::{DType, Model, TensorId};
+use crate::ir::{DType, Model, NodeId, TensorId};
 use crate::ops::{STANDARD, Standard};
 use crate::weights::Array;
 
@@ -22,11 +22,10 @@ pub struct Operator {
 
 impl Operator {
     pub fn standard(operator: Standard, model: &Model) -> Self {
-        let imported = model.opsets().find(|&(domain, _)| domain == STANDARD);
         Self {
             domain: STANDARD.into(),
             name: operator.name().into(),
-            opset: imported.map_or(FALLBACK_OPSET, |(_, version)| version),
+            opset: model.standard_opset().unwrap_or(FALLBACK_OPSET),
         }
     }
 }
@@ -39,6 +38,16 @@ pub struct NewNode {
     /// A new node may take over the results of a node that is removed.
     pub outputs: Vec<Wire>,
     pub attributes: Vec<proto::Attribute>,
+    pub rest: Rest,
+}
+
+/// The other fields of a new node.
+#[derive(Clone, Debug)]
+pub enum Rest {
+    None,
+    /// The metadata of a node of the same graph, by which exporters tell its scope.
+    NotesOf(NodeId),
+    Encoded(Rope),
 }
 
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::listing::{Listing, annotation_names};
 use super::patch::{names, operator_fields};
-use super::{Contents, Interface, Member, NewNode, NewWeight, Plan, Port, WeightData, Wire};
+use super::{Contents, Interface, Member, NewNode, NewWeight, Plan, Port, Rest, WeightData, Wire};
 use crate::base::error::Result;
 use crate::base::source::Rope;
 use crate::base::wire::{Field, Patches, delimited, encoded, string};
@@ -83,13 +83,16 @@ impl<'a> Assembly<'a, '_> {
                 Member::Old(node) => {
                     self.keep([&self.listings[&node.graph().id()].node(node.id())])?
                 }
-                Member::Added(node) => self.fields.append(delimited(number, self.encode(node))),
+                Member::Added(node) => {
+                    let fields = self.encode(node)?;
+                    self.fields.append(delimited(number, fields))
+                }
             }
         }
         self.keep(&self.listings[&self.contents.source].others)
     }
 
-    fn encode(&self, new: &NewNode) -> Rope {
+    fn encode(&mut self, new: &NewNode) -> Result<Rope> {
         let mut fields = names(node::INPUT, &new.inputs, self.plan, self.model);
         fields.append(names(node::OUTPUT, &new.outputs, self.plan, self.model));
         if !new.name.is_empty() {
@@ -99,7 +102,22 @@ impl<'a> Assembly<'a, '_> {
         for attribute in &new.attributes {
             fields.append(delimited(node::ATTRIBUTE, encoded(attribute)));
         }
-        fields
+        match new.rest {
+            Rest::None => {}
+            Rest::Encoded(ref rest) => fields.append(rest.clone()),
+            Rest::NotesOf(id) => {
+                let message = self.listings[&self.model.node(id).graph().id()]
+                    .node(id)
+                    .payload;
+                for field in self
+                    .patches
+                    .fields_numbered(&[message], &[node::METADATA])?
+                {
+                    fields.append(self.patches.patched(field)?);
+                }
+            }
+        }
+        Ok(fields)
     }
 
     fn weights(&mut self) -> Result<()> {

@@ -48,6 +48,16 @@ pub struct IdMap {
 }
 
 impl IdMap {
+    pub fn identity(model: &Model) -> Self {
+        let table = |count: usize| Table((0..count as u32).map(Some).collect());
+        Self {
+            nodes: table(model.node_id_count()),
+            values: table(model.value_id_count()),
+            graphs: table(model.graphs().len()),
+            functions: table(model.functions().len()),
+        }
+    }
+
     pub fn node(&self, old: NodeId) -> Option<NodeId> {
         self.nodes.get(old.0).map(NodeId)
     }
@@ -61,7 +71,6 @@ impl IdMap {
         self.graphs.get(old.0).map(GraphId)
     }
 
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn function(&self, old: FunctionId) -> Option<FunctionId> {
         self.functions.get(old.0).map(FunctionId)
     }

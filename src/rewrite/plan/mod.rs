@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 
 use hashbrown::{HashMap, HashSet};
 
-pub use additions::{NewNode, NewWeight, Operator, WeightData};
+pub use additions::{NewNode, NewWeight, Operator, Rest, WeightData};
 pub use ids::IdMap;
 pub use patch::set_type;
 
@@ -61,6 +61,7 @@ pub struct NodeChange {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Position {
     Before(NodeId),
+    After(NodeId),
     EndOf(GraphId),
 }
 
@@ -142,6 +143,10 @@ pub struct Plan {
     /// The inputs and outputs that get another element type.
     retyped: BTreeMap<ValueId, DType>,
     ir_version: Option<i64>,
+    /// The new version of each of these domains, in the model and in its functions.
+    imports: BTreeMap<String, i64>,
+    /// The domains that the model must import, at this version unless it has another.
+    required_imports: BTreeMap<String, Operator>,
     /// Values whose declared types no longer hold, beyond those that the changes imply.
     stale: Vec<ValueId>,
     /// The changes leave every value with the type that it had.
@@ -223,8 +228,36 @@ impl Plan {
         self.retyped.insert(port, dtype);
     }
 
-    pub fn set_ir_version(&mut self, version: i64) {
+    /// From version 4 on, a weight that is listed as an input is a default, so none stays listed.
+    pub fn set_ir_version(&mut self, model: &Model, version: i64) {
         self.ir_version = Some(version);
+        if model.lists_weights_as_inputs() {
+            for graph in model
+                .graphs()
+                .filter(|graph| graph.initializers().len() > 0)
+            {
+                let weights = graph.initializers().map(Value::id);
+                self.contents(graph).ports.dropped_inputs.extend(weights);
+            }
+        }
+    }
+
+    pub fn set_import(&mut self, domain: &str, version: i64) {
+        self.imports.insert(domain.into(), version);
+    }
+
+    pub fn require_import(&mut self, operator: Operator) {
+        self.required_imports
+            .insert(operator.domain.clone(), operator);
+    }
+
+    /// How many of the model's nodes are changed or removed.
+    pub fn changed_nodes(&self) -> usize {
+        let changed = self
+            .nodes
+            .keys()
+            .filter(|node| !self.removed.contains(*node));
+        changed.count() + self.removed.len()
     }
 
     pub fn mark_stale(&mut self, value: ValueId) {
@@ -243,6 +276,7 @@ impl Plan {
             && self.dependencies.is_none()
             && self.retyped.is_empty()
             && self.ir_version.is_none()
+            && self.imports.is_empty()
     }
 
     fn outputs(&self, node: Node<'_>) -> Vec<Wire> {
@@ -256,7 +290,7 @@ impl Plan {
 impl Position {
     fn graph(self, model: &Model) -> Graph<'_> {
         match self {
-            Self::Before(node) => model.node(node).graph(),
+            Self::Before(node) | Self::After(node) => model.node(node).graph(),
             Self::EndOf(graph) => model.graph(graph),
         }
     }
@@ -378,7 +412,7 @@ impl Plan {
     }
 
     /// A name as the new file spells it.
-    fn spell<'a>(&'a self, wire: Wire, model: &'a Model) -> &'a [u8] {
+    pub fn spell<'a>(&'a self, wire: Wire, model: &'a Model) -> &'a [u8] {
         match wire {
             Wire::Old(id) => self
                 .names
@@ -403,6 +437,7 @@ impl Plan {
             if !self.removed.contains(&node) {
                 members.push(Member::Old(graph.model.node(node)));
             }
+            members.extend(added_at(Position::After(node)));
         }
         members.extend(added_at(Position::EndOf(graph.id())));
         members

@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::base::source::{Rope, Span};
 use crate::base::text::decode;
 use crate::base::wire::{Field, Patches, delimited, encoded, integer, string};
-use crate::formats::onnx::numbers::{attribute, function, model, node, tensor, value_info};
+use crate::formats::onnx::numbers::{attribute, function, model, node, opset, tensor, value_info};
 use crate::formats::onnx::{proto, standardised, types};
 use crate::ir::{DType, FunctionId, Graph, Model, Node, Storage, TensorType, Type, Value, ValueId};
 use crate::ops::Property;
@@ -30,6 +30,7 @@ pub fn fields<'a>(plan: &'a Plan, model: &'a Model, patches: &mut Patches<'a>) -
     patcher.tensors()?;
     patcher.types()?;
     patcher.ir_version()?;
+    patcher.import_versions()?;
     if let Some(dependencies) = &plan.dependencies {
         patcher.drop_others(dependencies)?;
     }
@@ -292,6 +293,31 @@ impl<'a> Patcher<'a, '_> {
         Ok(decode(standardised(opset.domain())).into())
     }
 
+    fn import_versions(&mut self) -> Result<()> {
+        if self.plan.imports.is_empty() {
+            return Ok(());
+        }
+        let mut fields = self
+            .patches
+            .fields_numbered(&[self.patches.whole()], &[model::OPSET])?;
+        for function in self.model.functions() {
+            fields.extend(
+                self.patches
+                    .fields_numbered(function.body().origin(), &[function::OPSET])?,
+            );
+        }
+        for field in fields {
+            if let Some(&version) = self.plan.imports.get(&self.imported_domain(field)?) {
+                self.patches.set(
+                    &[field.payload],
+                    &[opset::VERSION],
+                    integer(opset::VERSION, version),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
     fn drop_others(&mut self, kept: &Dependencies) -> Result<()> {
         let mut functions = (0..).map(FunctionId);
         for field in self.patches.fields(&[self.patches.whole()])? {
@@ -323,6 +349,8 @@ impl<'a> Patcher<'a, '_> {
             let graph = position.graph(self.model);
             operators.extend(nodes.iter().map(|node| (graph, &node.operator)));
         }
+        let required = self.plan.required_imports.values();
+        operators.extend(required.map(|operator| (self.model.main_graph(), operator)));
         let mut done = BTreeSet::new();
         for (graph, operator) in operators {
             let function = graph

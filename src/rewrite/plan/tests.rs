@@ -29,6 +29,7 @@ fn new_node(name: &str, input: Wire, output: Wire) -> NewNode {
         inputs: vec![input],
         outputs: vec![output],
         attributes: Vec::new(),
+        rest: super::Rest::None,
     }
 }
 

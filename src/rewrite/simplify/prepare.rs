@@ -31,7 +31,7 @@ pub fn require_sound(model: &LoadedModel, overrides: &Overrides) -> Result<()> {
                 apart = apart.shape(input.name(), sizes.iter().map(own));
             }
         }
-        Ok(model.infer(&apart)?.problems().iter().any(is_conflict))
+        Ok(model.try_sizes(&apart)?.problems().iter().any(is_conflict))
     };
     let conflict = match conflict {
         Some(_) if !model.axes().is_empty() && !is_certain()? => None,
@@ -70,14 +70,7 @@ pub fn plan(model: &Model, tally: &mut Tally) -> Plan {
     let mut plan = Plan::default();
     plan.keep_declarations();
     if model.lists_weights_as_inputs() {
-        plan.set_ir_version(FIRST_WITH_CONSTANTS);
-        for graph in model
-            .graphs()
-            .filter(|graph| graph.initializers().len() > 0)
-        {
-            let weights = graph.initializers().map(|weight| weight.id());
-            plan.contents(graph).ports.dropped_inputs.extend(weights);
-        }
+        plan.set_ir_version(model, FIRST_WITH_CONSTANTS);
     }
     for graph in model.graphs().filter(|graph| graph.is_unsorted()) {
         plan.contents(graph).nodes = graph.execution_order().into_owned();

@@ -9,7 +9,7 @@ use crate::base::index;
 use crate::formats::onnx::encode::NewAttribute;
 use crate::ir::{Attributes, DType, Node, Value};
 use crate::ops::Standard::{SequenceAt, Slice, Split, SplitToSequence};
-use crate::rewrite::plan::{NewNode, Operator, Position, Wire};
+use crate::rewrite::plan::{NewNode, Operator, Position, Rest, Wire};
 
 /// From this opset on, the lengths are an input.
 const LENGTHS_AS_INPUT: i64 = 13;
@@ -204,6 +204,7 @@ fn split<'m>(
         inputs,
         outputs,
         attributes,
+        rest: Rest::NotesOf(place.id()),
     };
     pass.wiring
         .plan

@@ -194,9 +194,11 @@ impl<'m> Declarer<'m> {
         } else {
             self.inner_type(value)
         };
+        let owner = value.graph().owner();
+        let is_scanned = value.is_output() && owner.is_some_and(|node| node.is(Property::Scans));
         let mode = DeclarationMode {
             stale: stale || self.contradicts(&declared, &found),
-            fills: self.all || needs_rank,
+            fills: self.all || needs_rank || is_scanned,
             needs_rank,
         };
         let new = self.merged(&declared, &found, mode);

@@ -125,7 +125,7 @@ pub fn choose(subject: Subject<'_>, given: &[Given<'_>], sizing: Sizing) -> Resu
         }
         _ => {}
     }
-    model.infer(&chosen)
+    model.try_sizes(&chosen)
 }
 
 fn set_apart(
@@ -135,7 +135,7 @@ fn set_apart(
     input: Value<'_>,
     size: Unlike,
 ) -> Result<Overrides> {
-    let known = model.infer(&overrides)?.type_of(input);
+    let known = model.try_sizes(&overrides)?.type_of(input);
     let last_use = axis.uses().iter().rfind(|(user, _)| *user == input.id());
     let (Some(sizes), Some(&(_, position))) = (known.shape(), last_use) else {
         return Ok(overrides);
@@ -168,7 +168,7 @@ impl Search<'_> {
 
     /// Higher is better, and `usize::MAX` is a fit.
     fn reach(&self, sizes: &[u64]) -> Result<usize> {
-        let shapes = self.model.infer(&self.overrides(sizes))?;
+        let shapes = self.model.try_sizes(&self.overrides(sizes))?;
         Ok(first_conflict(&shapes).unwrap_or(usize::MAX))
     }
 

@@ -8,7 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use hashbrown::HashSet;
 
-use super::agreement::{Inconclusive, Outcome, Renamed};
+use super::agreement::{Inconclusive, Outcome};
 use super::attempts::{self, Attempt, Perform};
 use super::inputs::{self, Fed, Inputs, Samples, Sizing, Subject, Variant};
 use super::job::{Mode, RunRequest};
@@ -60,13 +60,13 @@ struct Verification<'a> {
 pub fn verify(
     models: [&LoadedModel; 2],
     request: &Inputs,
-    renames: Vec<Renamed>,
+    mode: Mode,
     sizes: Sizes,
     perform: Perform<'_>,
 ) -> Result<Verdict> {
     let mut verification = Verification {
         subjects: models.map(Subject::of),
-        mode: Mode::Verify { renames },
+        mode,
         perform,
         tried: HashSet::new(),
         sizes: HashSet::new(),

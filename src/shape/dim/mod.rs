@@ -19,7 +19,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use parse::continues_name;
+pub use parse::{continues_name, is_name};
 pub use substitution::Substitution;
 pub use table::{Dims, Table};
 

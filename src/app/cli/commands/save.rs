@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
 use super::Run;
@@ -15,6 +15,7 @@ use crate::app::cli::output::written::Origin;
 use crate::app::cli::running::VerifyArgs;
 use crate::app::cli::writing::{WriteRequest, load, would_spoil, write};
 use crate::app::model_file::source_name;
+use crate::base::error::Error;
 use crate::inspect::check::{self, Requirements};
 use crate::ir::Problem;
 use crate::loader::LoadedModel;
@@ -39,10 +40,11 @@ impl Run for Save {
     fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
         let model = load(&self.model, &self.output)?;
         let mut editor = model.edit()?;
-        let mut notes = self
-            .edits
-            .apply(&mut editor)
-            .with_context(|| source_name(self.model.path()))?;
+        let mut notes = match self.edits.apply(&mut editor) {
+            Ok(notes) => notes,
+            Err(error) if say_obstacles(&error) => return Ok(ExitCode::FAILURE),
+            Err(error) => return Err(error.context(source_name(self.model.path()))),
+        };
         let edited = (!editor.edits().is_empty())
             .then(|| editor.model())
             .transpose()?;
@@ -79,6 +81,18 @@ impl Run for Save {
         }
         Ok(status)
     }
+}
+
+/// Names the nodes that stand in the way of a conversion, if that is why it failed.
+fn say_obstacles(error: &anyhow::Error) -> bool {
+    let obstacles = error.downcast_ref().map_or(&[][..], Error::obstacles);
+    if !obstacles.is_empty() {
+        obstacles.iter().for_each(output::say);
+        output::say(format!(
+            "nothing is written, since these stand in the way of {error}"
+        ));
+    }
+    !obstacles.is_empty()
 }
 
 fn say_each(model: &LoadedModel, problems: &[Problem]) {

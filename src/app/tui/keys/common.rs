@@ -32,6 +32,7 @@ pub enum Action {
     Remove,
     Simplify,
     Prune,
+    Retarget,
     Undo,
     Redo,
     Save,
@@ -241,6 +242,10 @@ pub const EDITING: Keys = Keys {
         bind(
             &[("P", &Prune)],
             "Prune the nodes and weights that no output needs",
+        ),
+        bind(
+            &[("O", &Retarget)],
+            "Convert to another opset or onnxruntime, or free the batch",
         ),
         bind(&[("u", &Undo), ("U", &Redo)], "Undo, redo"),
         bind(

@@ -272,7 +272,7 @@ impl Job for FindFollowers {
     type Output = Followers;
 
     fn perform(self, _: &Worker<'_, Followers>) -> Option<Followers> {
-        let shapes = self.opened.model().infer(&self.overrides).ok()?;
+        let shapes = self.opened.model().try_sizes(&self.overrides).ok()?;
         Some(Followers {
             axis: self.axis,
             values: shapes.mentioning(PROBE),

@@ -52,6 +52,7 @@ impl Workspace {
             }
             Action::Reload => self.change(Change::Reload),
             Action::Edit => self.open_form(),
+            Action::Retarget => self.overlays.push(Box::new(Form::new(None))),
             Action::Remove => self.remove(),
             Action::Simplify => {
                 let overrides = self.session.shapes().overrides();
@@ -204,7 +205,7 @@ impl Workspace {
 
     fn open_form(&mut self) {
         match self.front().subject(&self.session) {
-            Some(subject) => self.overlays.push(Box::new(Form::new(subject))),
+            Some(subject) => self.overlays.push(Box::new(Form::new(Some(subject)))),
             None => self.notify("select a node or a value to edit"),
         }
     }

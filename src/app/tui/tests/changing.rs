@@ -216,6 +216,31 @@ fn like_problems_are_one_row_and_one_key_fixes_them() {
 }
 
 #[test]
+fn the_whole_model_is_converted_from_a_form_and_that_is_undone() {
+    let mut driver = Driver::open(TAGGER, 80, 24);
+    assert_snapshot!("retarget_form", driver.press("O").screen());
+    driver
+        .press("{Down}11{Enter}")
+        .shows("converted opset 17 to 11");
+    driver.press("u").shows("undone");
+}
+
+#[test]
+fn one_key_mends_every_node_that_pins_the_batch() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("baked.onnxtxt");
+    let text = r#"<ir_version: 8, opset_import: ["": 17]> g (float[n,4,6] x) => (float[?,?,?] y, float[?,?] z)
+        <int64[3] s = {1,2,-1}, int64[2] t = {1,24}> { y = Reshape(x, s)  z = Reshape(x, t) }"#;
+    std::fs::write(&path, text).unwrap();
+    let mut driver = Driver::open_with(&path, None, 80, 24);
+    driver
+        .press("4")
+        .shows("2 warnings")
+        .press("f")
+        .shows("no problems");
+}
+
+#[test]
 fn an_edit_that_makes_the_model_invalid_is_named_at_once() {
     let mut driver = Driver::open(TAGGER, 120, 30);
     driver

@@ -230,18 +230,7 @@ fn the_problems_tab_jumps_to_the_node_and_marks_folded_scopes() {
 fn a_long_problem_can_be_scrolled_and_enlarged() {
     let mut driver = Driver::open(TAGGER, 24, 14);
     driver.press("a{Down}600{Esc}4");
-    let last_word = driver.session().findings().all()[0]
-        .message()
-        .rsplit(' ')
-        .next()
-        .unwrap()
-        .to_owned();
-    let has_end = |driver: &mut Driver, keys| {
-        driver
-            .press(keys)
-            .screen()
-            .contains(&format!("{last_word} "))
-    };
+    let has_end = |driver: &mut Driver, keys| driver.press(keys).screen().contains("most 512.");
     assert_eq!(
         ["", "{Tab}G", "g"].map(|keys| has_end(&mut driver, keys)),
         [false, true, false]

@@ -7,10 +7,12 @@ use crate::app::tui::session::{FormEdit, OpenModel, RequestError};
 use crate::app::tui::widgets::field::Field;
 use crate::base::error::{Error, Result};
 use crate::inspect::outline::Subject;
-use crate::ir::{GraphId, Node, NodeId, Value};
-use crate::ops::Property;
+use crate::ir::{GraphId, Model, Node, NodeId, Value};
+use crate::ops::{Property, Release, Target as Runtime};
 use crate::rewrite::edit::literal::{dtype, spell_attribute, spell_tensor};
+use crate::rewrite::edit::options::version;
 use crate::rewrite::{Edit, require_onnx};
+use crate::shape::Overrides;
 
 /// The rest are edited on the command line.
 const MAX_PORTS: usize = 200;
@@ -26,6 +28,11 @@ enum Target {
     OutputType(String),
     Binding(String),
     IsOutput(String),
+    Opset,
+    IrVersion,
+    Runtime,
+    /// With the shapes that the user has set.
+    Batch(Overrides),
 }
 
 pub struct FormRow {
@@ -62,6 +69,13 @@ impl FormRow {
                 "" | "n" | "no" => Edit::remove_output(name),
                 _ => return Err(Error::input("type yes or no")),
             },
+            (Target::Opset, text) => Edit::opset(version(text)?),
+            (Target::IrVersion, text) => Edit::ir_version(version(text)?),
+            (Target::Runtime, text) if text.starts_with(|c: char| c.is_ascii_digit()) => {
+                Edit::for_target(format!("{}@{text}", Runtime::ONNXRUNTIME_CPU.name()).parse()?)
+            }
+            (Target::Runtime, text) => Edit::for_target(text.parse()?),
+            (Target::Batch(overrides), text) => Edit::free_batch(text, overrides),
         })
     }
 }
@@ -74,7 +88,9 @@ pub struct Fields {
 
 pub struct ListFields {
     pub opened: Arc<OpenModel>,
-    pub subject: Subject,
+    /// `None` for the whole model.
+    pub subject: Option<Subject>,
+    pub overrides: Overrides,
 }
 
 impl Job for ListFields {
@@ -83,8 +99,9 @@ impl Job for ListFields {
     fn perform(self, _: &Worker<'_, Self::Output>) -> Option<Self::Output> {
         let model = self.opened.model();
         Some(require_onnx(model).map(|()| match self.subject {
-            Subject::Node(node) => Fields::of_node(model.node(node)),
-            Subject::Value(value) => Fields::of_value(model.value(value)),
+            Some(Subject::Node(node)) => Fields::of_node(model.node(node)),
+            Some(Subject::Value(value)) => Fields::of_value(model.value(value)),
+            None => Fields::of_model(model, self.overrides),
         }))
     }
 }
@@ -135,6 +152,31 @@ impl Fields {
         }
         let answer = if is_output { "yes" } else { "no" };
         self.add("model output", answer, "no", Target::IsOutput(name()));
+    }
+
+    /// The rows are in the order in which their edits are made.
+    fn of_model(model: &Model, overrides: Overrides) -> Self {
+        let mut fields = Self {
+            title: "the whole model".into(),
+            rows: Vec::new(),
+        };
+        let spelt = |version: Option<i64>| version.map(|it| it.to_string()).unwrap_or_default();
+        fields.add(
+            "free the batch as",
+            "",
+            "a name, such as batch",
+            Target::Batch(overrides),
+        );
+        fields.add("opset", &spelt(model.standard_opset()), "", Target::Opset);
+        let releases = format!("a release, from {} to {}", Release::OLDEST, Release::NEWEST);
+        fields.add("for onnxruntime", "", &releases, Target::Runtime);
+        fields.add(
+            "IR version",
+            &spelt(model.ir_version()),
+            "",
+            Target::IrVersion,
+        );
+        fields
     }
 
     fn of_value(value: Value<'_>) -> Self {

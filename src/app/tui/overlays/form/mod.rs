@@ -41,14 +41,15 @@ pub struct Form {
 }
 
 enum State {
-    New(Subject),
+    New(Option<Subject>),
     /// The fields hold small constants, which a worker reads.
     Reading,
     Ready,
 }
 
 impl Form {
-    pub fn new(subject: Subject) -> Self {
+    /// Without a subject, it converts the whole model.
+    pub fn new(subject: Option<Subject>) -> Self {
         Self {
             state: State::New(subject),
             fields: Fields::default(),
@@ -126,7 +127,12 @@ impl Component for Form {
         if let State::New(subject) = self.state {
             self.state = State::Reading;
             let opened = cx.session().opened().clone();
-            cx.run(ListFields { opened, subject });
+            let overrides = cx.session().shapes().overrides().clone();
+            cx.run(ListFields {
+                opened,
+                subject,
+                overrides,
+            });
         }
     }
 

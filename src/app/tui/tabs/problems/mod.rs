@@ -11,7 +11,7 @@ use crate::app::tui::keys::{self, Action, Command, Keys, Layer, bind};
 use crate::app::tui::panes::detail::{self, DETAIL, Detail, DetailPane, LIST};
 use crate::app::tui::session::{Change, FormEdit, Session};
 use crate::app::tui::widgets::cells::{cell, name_cell, widest};
-use crate::app::tui::widgets::cursor::Motion;
+use crate::app::tui::widgets::cursor::{Motion, cycled};
 use crate::app::tui::widgets::fold_list::FoldList;
 use crate::app::tui::widgets::panel::Panel;
 use crate::app::tui::widgets::theme::{self, ACCENT, DIM, PLAIN};
@@ -19,6 +19,7 @@ use crate::base::text::{counted, grouped};
 use crate::inspect::check::Target;
 use crate::inspect::outline::{Place, Subject};
 use crate::ir::{Fix, Model, Problem};
+use crate::ops::Releases;
 use crate::rewrite::Edit;
 use rows::ProblemRows;
 
@@ -31,6 +32,8 @@ pub const TAB: TabKind = TabKind {
 enum ProblemsAction {
     Fix,
     Target,
+    /// To a newer one if positive.
+    Release(isize),
 }
 
 const KEYS: Keys = Keys {
@@ -41,6 +44,14 @@ const KEYS: Keys = Keys {
             "Add what a runtime refuses, or stop that",
         )
         .hint("target"),
+        bind(
+            &[
+                ("<", &ProblemsAction::Release(-1)),
+                (">", &ProblemsAction::Release(1)),
+            ],
+            "Take an older, a newer release of it",
+        )
+        .hint("release"),
         bind(
             &[("f", &ProblemsAction::Fix)],
             "Make the edit that fixes it, where one does",
@@ -71,14 +82,18 @@ fn place(problem: &Problem, model: &Model) -> Option<Place> {
     problem.node().map(Place::Node).or_else(of_value)
 }
 
-fn edit_for(problem: &Problem, model: &Model) -> Option<Edit> {
-    let node = problem.node()?;
+fn edit_for(problem: &Problem, session: &Session) -> Option<Edit> {
+    let node = problem.node();
     Some(match problem.fix.as_deref()? {
-        Fix::SetOperator(name) => Edit::op_type(node, name),
-        Fix::SetAttribute { name, text } => Edit::attribute(node, name, text),
-        Fix::RemoveAttribute(name) => Edit::remove_attribute(node, name),
-        Fix::RenameResult { old, new } => Edit::rename(model.node(node).graph().id(), old, new),
-        _ => return None,
+        Fix::SetOperator(name) => Edit::op_type(node?, name),
+        Fix::SetAttribute { name, text } => Edit::attribute(node?, name, text),
+        Fix::RemoveAttribute(name) => Edit::remove_attribute(node?, name),
+        Fix::RenameResult { old, new } => {
+            Edit::rename(session.model().node(node?).graph().id(), old, new)
+        }
+        &Fix::Opset(version) => Edit::opset(version),
+        &Fix::Target(target) => Edit::for_target(target),
+        Fix::FreeBatch(name) => Edit::free_batch(name, session.shapes().overrides()),
     })
 }
 
@@ -89,8 +104,15 @@ impl Problems {
 
     fn fix(&self, cx: &mut Context<'_>) {
         let problems = self.rows.selected();
-        let edits = problems.filter_map(|problem| edit_for(problem, cx.model()));
-        let edits: Vec<_> = edits.map(|edit| FormEdit { row: 0, edit }).collect();
+        let mut edits: Vec<_> = problems
+            .filter_map(|problem| edit_for(problem, cx.session()))
+            .collect();
+        // One edit of the whole model mends them all.
+        edits.dedup();
+        let edits: Vec<_> = edits
+            .into_iter()
+            .map(|edit| FormEdit { row: 0, edit })
+            .collect();
         if edits.is_empty() {
             let key = keys::name(Action::Edit);
             return cx.notify(format!(
@@ -123,7 +145,11 @@ impl Problems {
         }
         if let Some(fix) = &problem.fix {
             let key = KEYS.name(ProblemsAction::Fix);
-            let each = if count > 1 { ", in each" } else { "" };
+            let each = if count > 1 && fix.options().is_empty() {
+                ", in each"
+            } else {
+                ""
+            };
             text += &format!(" The key {key} {fix}{each}.");
         }
         Detail {
@@ -195,11 +221,19 @@ impl Component for Problems {
             (Some(ProblemsAction::Fix), _) => self.fix(cx),
             (Some(ProblemsAction::Target), _) => {
                 let current = cx.session().findings().target();
-                let choices = [None]
-                    .into_iter()
-                    .chain(Target::ALL.iter().copied().map(Some));
-                let next = choices.skip_while(|&choice| choice != current).nth(1);
-                cx.change(Change::SetTarget(next.flatten()));
+                cx.change(Change::SetTarget(
+                    current.is_none().then_some(Target::ONNXRUNTIME_CPU),
+                ));
+            }
+            (Some(ProblemsAction::Release(by)), _) => {
+                let current = cx
+                    .session()
+                    .findings()
+                    .target()
+                    .unwrap_or(Target::ONNXRUNTIME_CPU);
+                let all: Vec<_> = Releases::ALL.iter().collect();
+                let next = all[cycled(current.release.index(), by, all.len())];
+                cx.change(Change::SetTarget(Some(Target::at(next))));
             }
             (None, Some(place)) if command.is(Action::Accept) => cx.reveal(place),
             _ => return Handled::No,
