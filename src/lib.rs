@@ -84,12 +84,14 @@ pub use ops::Target;
 #[cfg(feature = "run")]
 pub use {
     api::compare::{CompareOptions, CompareReport, ComparedOutput, ComparedValue, SuspectValue},
+    api::convert::{ConvertOptions, ConvertReport, TriedScheme},
     api::profile::{
         KernelTime, Latency, ModelProfile, OperatorTime, ProfileReport, RemovedNode, ScopeTime,
     },
     api::run::{RunOutput, RunReport, RunValue, TopClass},
     api::runtime::{FedInput, RunFailure, Runtime},
     api::verify::Verification,
+    rewrite::precision::Scheme,
     run::SessionOptions,
     run::inputs::{ChannelOrder, Inputs, Normalize},
 };

@@ -62,6 +62,19 @@ pub struct ComparedOutput<'m> {
     pub lost: bool,
 }
 
+impl<'m> ComparedOutput<'m> {
+    pub(super) fn of(model: &'m Model, output: &OutputFigures) -> Self {
+        let figure = |figures: &Option<Figures>| Some(figures.as_ref()?.distance.decibels());
+        Self {
+            name: model.value(output.value).name(),
+            sqnr_db: figure(&output.stepped),
+            session_sqnr_db: figure(&output.session),
+            agreement: output.agreement(),
+            lost: output.lost().is_some(),
+        }
+    }
+}
+
 /// A value of the first model, with how far its partner in the other is from it.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -214,9 +227,6 @@ impl<'m> CompareReport<'m> {
             }
             _ => {}
         }
-        if outputs.iter().all(|output| output.worse().is_none()) {
-            return Err(Error::input("the two have no output of the same shape"));
-        }
         let CompareOptions {
             mut min_sqnr,
             min_agreement,
@@ -224,15 +234,12 @@ impl<'m> CompareReport<'m> {
         } = self.options;
         if min_agreement.is_none() {
             min_sqnr.get_or_insert(GOOD_DECIBELS);
-        } else if outputs.iter().all(|output| output.agreement().is_none()) {
-            return Err(Error::input(
-                "no output holds classes, so no answers can agree; use --min-sqnr",
-            ));
         }
         let gate = Gate {
             min_sqnr,
             min_agreement,
         };
+        gate.require_measurable(outputs)?;
         let is_incomplete = unpaired_outputs.iter().any(|output| output.is_fault);
         Ok(!is_incomplete && outputs.iter().all(|output| gate.miss(output).is_none()))
     }
@@ -255,14 +262,10 @@ impl<'m> CompareReport<'m> {
 
     /// The outputs that both have. A decoder's caches come last.
     pub fn outputs(&self) -> impl Iterator<Item = ComparedOutput<'_>> {
-        let figure = |figures: &Option<Figures>| Some(figures.as_ref()?.distance.decibels());
-        self.found.outputs.iter().map(move |output| ComparedOutput {
-            name: self.models()[0].value(output.value).name(),
-            sqnr_db: figure(&output.stepped),
-            session_sqnr_db: figure(&output.session),
-            agreement: output.agreement(),
-            lost: output.lost().is_some(),
-        })
+        self.found
+            .outputs
+            .iter()
+            .map(|output| ComparedOutput::of(self.models()[0], output))
     }
 
     /// What each input was given.
@@ -329,7 +332,7 @@ impl<'m> CompareReport<'m> {
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let outcome = &self.outcome;
         outcome.write_findings(out)?;
-        self.write_outputs(out)?;
+        write_outputs(out, self.models()[0], &self.found.outputs)?;
         let nodes = self.nodes_to_exclude();
         if let Some(conversion) = Conversion::of(self.models()[1])
             && !nodes.is_empty()
@@ -348,51 +351,6 @@ impl<'m> CompareReport<'m> {
         }
         writeln!(out)?;
         self.write_pairs(out)
-    }
-
-    fn write_outputs(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (model, outputs) = (self.models()[0], &self.found.outputs);
-        if outputs.iter().all(|output| output.worse().is_none()) {
-            return Ok(());
-        }
-        let caches = Caches::among(outputs.iter().map(|output| model.value(output.value)));
-        let folded = outputs.iter().filter(|output| caches.has(output.value));
-        let worst_cache = folded.min_by(|a, b| a.decibels().total_cmp(&b.decibels()));
-        let row = |output: &OutputFigures| {
-            let mut name = caches.row_name(output.value, model.value(output.value).name())?;
-            let mut output = output;
-            if let Some(worst) = worst_cache
-                && caches.has(output.value)
-            {
-                (name, output) = (name + ", the worst", worst);
-            }
-            let figure = |figures: &Option<Figures>| {
-                figures
-                    .as_ref()
-                    .map_or("-".into(), |it| decibels(it.distance.decibels()))
-            };
-            let agreement = output.agreement().map_or("-".into(), wording::share);
-            let lost = output.lost().map_or("", |_| "signal lost").into();
-            Some([
-                name,
-                figure(&output.session),
-                figure(&output.stepped),
-                agreement,
-                lost,
-            ])
-        };
-        let header = [
-            "output",
-            "default session",
-            "step by step",
-            "answers agree",
-            "",
-        ]
-        .map(String::from);
-        writeln!(out)?;
-        table(out, "  ", || {
-            std::iter::once(header.clone()).chain(outputs.iter().filter_map(row))
-        })
     }
 
     fn write_pairs(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -445,4 +403,52 @@ impl<'m> CompareReport<'m> {
             std::iter::once(header.clone()).chain(pairs.iter().map(row))
         })
     }
+}
+
+pub(super) fn write_outputs(
+    out: &mut dyn Write,
+    model: &Model,
+    outputs: &[OutputFigures],
+) -> io::Result<()> {
+    if outputs.iter().all(|output| output.worse().is_none()) {
+        return Ok(());
+    }
+    let caches = Caches::among(outputs.iter().map(|output| model.value(output.value)));
+    let folded = outputs.iter().filter(|output| caches.has(output.value));
+    let worst_cache = folded.min_by(|a, b| a.decibels().total_cmp(&b.decibels()));
+    let row = |output: &OutputFigures| {
+        let mut name = caches.row_name(output.value, model.value(output.value).name())?;
+        let mut output = output;
+        if let Some(worst) = worst_cache
+            && caches.has(output.value)
+        {
+            (name, output) = (name + ", the worst", worst);
+        }
+        let figure = |figures: &Option<Figures>| {
+            figures
+                .as_ref()
+                .map_or("-".into(), |it| decibels(it.distance.decibels()))
+        };
+        let agreement = output.agreement().map_or("-".into(), wording::share);
+        let lost = output.lost().map_or("", |_| "signal lost").into();
+        Some([
+            name,
+            figure(&output.session),
+            figure(&output.stepped),
+            agreement,
+            lost,
+        ])
+    };
+    let header = [
+        "output",
+        "default session",
+        "step by step",
+        "answers agree",
+        "",
+    ]
+    .map(String::from);
+    writeln!(out)?;
+    table(out, "  ", || {
+        std::iter::once(header.clone()).chain(outputs.iter().filter_map(row))
+    })
 }

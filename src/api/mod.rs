@@ -5,6 +5,8 @@ mod arrays;
 pub mod check;
 #[cfg(feature = "run")]
 pub mod compare;
+#[cfg(feature = "run")]
+pub mod convert;
 pub mod cost;
 pub mod diff;
 pub mod draw;

@@ -9,12 +9,13 @@ use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::text::table;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::text::{counted, printable, wrap};
 use crate::engine::{self, Runner};
 use crate::inspect::Progress;
 use crate::ir::{Model, Type, Value, ValueId};
 use crate::loader::LoadedModel;
+use crate::run::conversion::Stage;
 use crate::run::inputs::{Fed, Inputs, Samples, Source, Subject};
 use crate::run::report::{Failure, Report};
 use crate::run::wording::{self, Gate, Setting};
@@ -30,8 +31,9 @@ const MAX_SLOWDOWN: u32 = 100;
 #[must_use]
 pub struct Runtime<'p> {
     runner: Runner,
-    progress: Progress<'p>,
-    session: Option<&'p SessionOptions>,
+    pub(super) progress: Progress<'p>,
+    pub(super) stage: &'p dyn Fn(Stage),
+    pub(super) session: Option<&'p SessionOptions>,
 }
 
 impl<'p> Runtime<'p> {
@@ -44,6 +46,7 @@ impl<'p> Runtime<'p> {
         Self {
             runner: Runner(engine::perform_here),
             progress: &|_| true,
+            stage: &|_| {},
             session: None,
         }
     }
@@ -67,6 +70,17 @@ impl<'p> Runtime<'p> {
     /// Tells `progress` the share of a run that is done. The run stops if it returns false.
     pub fn progress(self, progress: &'p dyn Fn(f64) -> bool) -> Self {
         Self { progress, ..self }
+    }
+
+    /// Tells `stage` what a conversion turns to next. The progress then starts anew.
+    #[cfg(feature = "cli")]
+    pub(crate) fn stages(self, stage: &'p dyn Fn(Stage)) -> Self {
+        Self { stage, ..self }
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn runner(self, runner: Runner) -> Self {
+        Self { runner, ..self }
     }
 
     /// Sets the provider, the custom operators and the threads. In this process, the threads stay
@@ -241,16 +255,7 @@ impl Outcome<'_> {
     }
 
     pub fn ensure_complete(&self) -> Result<()> {
-        let Some(failure) = &self.report.failure else {
-            return Ok(());
-        };
-        let mut cause = wording::failure(self.models[failure.side as usize], failure);
-        if let Some(advice) = wording::picture_advice(&self.fed)
-            && !failure.is_refusal
-        {
-            cause = format!("{cause}. {advice}");
-        }
-        Err(self.samples.blame(failure.sample, Error::input(cause)))
+        attempts::require_complete(&self.models, &self.samples, &self.fed, &self.report)
     }
 }
 

@@ -57,6 +57,9 @@ impl WholeModel {
                 "an edited model with external data needs onnxruntime 1.21, or must be saved first",
             ));
         }
+        if of.source.len() > i32::MAX as u64 {
+            return Err(Error::limit("a model of over 2 GiB must be saved first"));
+        }
         let mut bytes = vec![0; of.source.len() as usize];
         of.source.read_at(0, &mut bytes)?;
         match (shown, of.format()) {

@@ -6,6 +6,9 @@ use std::sync::LazyLock;
 
 use super::{MICROSOFT, Release, Releases, TypeSet};
 
+/// onnxruntime's product with a weight of a few bits, in blocks.
+pub const BLOCK_PRODUCT: &str = "MatMulNBits";
+
 pub struct Kernel {
     operator: (&'static str, &'static str),
     pub opsets: RangeInclusive<i64>,
@@ -69,8 +72,8 @@ type Addition = (&'static str, Part, Releases);
 
 /// The schemas do not show these.
 const SETTINGS: [Addition; 2] = [
-    ("MatMulNBits", Part::Setting("bits", 8), Releases::since(22)),
-    ("MatMulNBits", Part::Setting("bits", 2), Releases::since(23)),
+    (BLOCK_PRODUCT, Part::Setting("bits", 8), Releases::since(22)),
+    (BLOCK_PRODUCT, Part::Setting("bits", 2), Releases::since(23)),
 ];
 
 static ADDITIONS: LazyLock<Vec<Addition>> = LazyLock::new(|| {

@@ -26,14 +26,15 @@ macro_rules! standard {
 }
 
 standard! {
-    Abs Add And ArgMax ArgMin BatchNormalization BitCast BlackmanWindow Cast CastLike Clip Concat
-    Constant ConstantOfShape Conv ConvTranspose Cos DFT Div Dropout Equal Erf Exp Expand Flatten
-    Gather GatherND Gemm Greater GreaterOrEqual GridSample HammingWindow HannWindow HardSigmoid
-    Hardmax Identity InstanceNormalization IsInf Less Log LogSoftmax MatMul Max MaxPool Mean
-    MelWeightMatrix Min Mod Mul Neg NonMaxSuppression NonZero Not OneHot Optional OptionalGetElement
-    OptionalHasElement Or Pad Pow QuantizeLinear RandomUniformLike Range Reciprocal ReduceL1
-    ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum
-    ReduceSumSquare Relu Reshape Resize Round STFT ScatterElements ScatterND SequenceAt
-    SequenceConstruct Shape Sigmoid Sign Size Slice Softmax Softplus Split SplitToSequence Sqrt
-    Squeeze Sub Sum Tanh Tile TopK Transpose Trilu Unique Unsqueeze Upsample Where
+    Abs Add And ArgMax ArgMin AveragePool BatchNormalization BitCast BlackmanWindow Cast CastLike
+    Clip Concat Constant ConstantOfShape Conv ConvTranspose Cos DFT DequantizeLinear Div Dropout
+    DynamicQuantizeLinear Equal Erf Exp Expand Flatten Gather GatherND Gemm Greater GreaterOrEqual
+    GridSample HammingWindow HannWindow HardSigmoid HardSwish Hardmax Identity InstanceNormalization
+    IsInf Less Log LogSoftmax MatMul MatMulInteger Max MaxPool Mean MelWeightMatrix Min Mod Mul Neg
+    NonMaxSuppression NonZero Not OneHot Optional OptionalGetElement OptionalHasElement Or Pad Pow
+    QuantizeLinear RandomUniformLike Range Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp
+    ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu Reshape Resize Round
+    STFT ScatterElements ScatterND SequenceAt SequenceConstruct Shape Sigmoid Sign Size Slice
+    Softmax Softplus Split SplitToSequence Sqrt Squeeze Sub Sum Tanh Tile TopK Transpose Trilu
+    Unique Unsqueeze Upsample Where
 }

@@ -5,6 +5,8 @@ mod builder;
 pub mod edit;
 mod extract;
 mod plan;
+#[cfg(feature = "run")]
+pub mod precision;
 mod prune;
 mod retarget;
 mod rewiring;

@@ -7,9 +7,11 @@ use super::inputs::{
 };
 use super::job::{Feeder, Mode, RunRequest};
 use super::report::{Failure, Report, Side};
-use crate::base::error::Result;
+use super::wording;
+use crate::base::error::{Error, Result};
 use crate::base::problem::Severity;
 use crate::ir::{Graph, Node, Value, upstream};
+use crate::loader::LoadedModel;
 use crate::rewrite::simplify::sensitivity;
 
 /// A size that can be cut into two, three, four or six equal parts.
@@ -51,7 +53,7 @@ impl Attempt {
         perform: Perform<'_>,
     ) -> Result<Self> {
         let mode = prepared.run_request.mode.clone();
-        if matches!(mode, Mode::Compare { .. }) {
+        if mode.takes_all_samples() {
             prepared.run_request.sample_count = samples.count();
         }
         let prepare = |index| {
@@ -74,6 +76,25 @@ impl Attempt {
             report,
         })
     }
+}
+
+/// Fails with why the run stopped early, if it did.
+pub fn require_complete(
+    models: &[&LoadedModel],
+    samples: &Samples,
+    fed: &[Fed],
+    report: &Report,
+) -> Result<()> {
+    let Some(failure) = &report.failure else {
+        return Ok(());
+    };
+    let mut cause = wording::failure(models[failure.side as usize], failure);
+    if let Some(advice) = wording::picture_advice(fed)
+        && !failure.is_refusal
+    {
+        cause = format!("{cause}. {advice}");
+    }
+    Err(samples.blame(failure.sample, Error::input(cause)))
 }
 
 /// The first attempt on which the first model runs, or else the first of all.

@@ -115,6 +115,16 @@ pub struct SecondRound<'a> {
 }
 
 impl<'a> SecondRound<'a> {
+    /// Tries every step that has an error of its own.
+    pub fn of_all(outputs: &'a Arguments, pairing: &'a Pairing<'a>) -> Self {
+        Self {
+            wanted: pairing.paired().collect(),
+            outputs,
+            pairing,
+            suspects: Vec::new(),
+        }
+    }
+
     /// `None` unless the outputs are plainly wrong, and those `tried` do not account for that or
     /// may hide a fault of another kind.
     pub fn after(

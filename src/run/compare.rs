@@ -8,7 +8,7 @@ use super::lockstep::Lockstep;
 use super::pairing::Pairing;
 use super::recorder::Recorder;
 use super::report::{Comparison, Failure, NoSession, Report, Side};
-use super::sessions::{self, Measured};
+use super::sessions::{self, Measured, Purpose};
 use super::stepper::Stepped;
 
 /// A value counts as astray if it comes this near to the session's outputs.
@@ -19,7 +19,8 @@ pub fn compare(job: Job<'_>, good_decibels: f64, report: &mut Report) -> Stepped
         outputs,
         no_session,
         failure,
-    } = sessions::measure(job)?;
+        ..
+    } = sessions::measure(job, Purpose::Comparing)?;
     let found = report.comparison.insert(Comparison {
         outputs,
         no_session,
@@ -72,7 +73,7 @@ fn step_through<'a>(
     good_decibels: f64,
     found: &mut Comparison,
 ) -> Stepped<()> {
-    let mut lockstep = start(job, pairing, Some(job.recorder), FirstRound::default())?;
+    let mut lockstep = lockstep(job, pairing, Some(job.recorder), FirstRound::default())?;
     let outcome = lockstep.run();
     found.pairs = lockstep.found.pairs;
     found.unpaired_outputs = lockstep.found.unpaired_outputs;
@@ -98,7 +99,7 @@ fn step_through<'a>(
     }
     let mut tried = lockstep.round.judge(&outputs, pairing);
     if let Some(second) = SecondRound::after(&tried, found, &outputs, pairing) {
-        let mut again = start(job, pairing, None, second)?;
+        let mut again = self::lockstep(job, pairing, None, second)?;
         again.run()?;
         tried.extend(again.round.suspects);
     }
@@ -110,7 +111,7 @@ fn step_through<'a>(
     Ok(())
 }
 
-fn start<'a, I: BlameRound<'a>>(
+pub fn lockstep<'a, I: BlameRound<'a>>(
     job: Job<'a>,
     pairing: &'a Pairing<'a>,
     recorder: Option<&'a std::cell::RefCell<Recorder>>,

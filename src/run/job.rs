@@ -14,6 +14,7 @@ use super::step_model;
 use super::stepper::{RunContext, Stepped, Stepper};
 use crate::ir::{Type, Value, ValueId};
 use crate::loader::LoadedModel;
+use crate::rewrite::precision::Calibration;
 use crate::weights::Array;
 
 /// Outputs that reach this are as close as float32 leaves them after many steps.
@@ -29,7 +30,7 @@ pub type Feeder<'a> = &'a dyn Fn(usize) -> Option<Feeds>;
 pub struct RunRequest {
     /// Those of the first sample.
     pub feeds: Feeds,
-    /// Only a comparison takes more than one.
+    /// Only [some modes](Mode::takes_all_samples) take more than one.
     pub sample_count: usize,
     pub mode: Mode,
     pub session: SessionOptions,
@@ -57,9 +58,24 @@ pub enum Mode {
         renames: Vec<Renamed>,
         batch: Option<String>,
     },
+    /// Fills in what a converter wants to know of the model's values.
+    Calibrate(Calibration),
+    /// How close the two models' outputs are, and no more.
+    Judge,
+    /// What each step of the other model does to the first one's outputs.
+    Rank,
+    /// The latency of each model.
+    Time,
 }
 
 impl Mode {
+    pub fn takes_all_samples(&self) -> bool {
+        matches!(
+            self,
+            Self::Compare { .. } | Self::Calibrate(_) | Self::Judge | Self::Rank
+        )
+    }
+
     /// With its private folder, which is removed when it is dropped.
     pub fn profile(runs: Option<usize>) -> std::io::Result<(Self, tempfile::TempDir)> {
         let private = tempfile::Builder::new().prefix("onnxtui-").tempdir()?;

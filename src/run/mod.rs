@@ -12,6 +12,7 @@ mod blame;
 mod causes;
 mod compare;
 mod control;
+pub mod conversion;
 mod datum;
 mod engine;
 pub mod figures;

@@ -5,11 +5,12 @@ use std::cell::RefCell;
 use super::advice::has_half;
 use super::agreement::{self, Outcome, Renamed};
 use super::compare::compare;
+use super::conversion::jobs;
 use super::datum::Datum;
 use super::engine::Engine;
 use super::job::{Feeder, Job, Mode, RunRequest, failure};
 use super::pairing::Pairing;
-use super::profile::profile;
+use super::profile::{profile, timing};
 use super::recorder::{Detail, Recorder};
 use super::report::{Kept, Report, Side, Trace};
 use super::seeds::Seeds;
@@ -17,6 +18,7 @@ use super::stepper::{RunContext, Stepped, Watch};
 use super::{answers, batches};
 use crate::ir::{DType, Value, ValueId};
 use crate::loader::LoadedModel;
+use crate::ops::Family;
 use crate::weights::Array;
 
 /// `models` has the first model, and the other if there is one.
@@ -28,11 +30,18 @@ pub fn perform(
     feeder: Feeder<'_>,
 ) -> Report {
     let nodes = |side: usize| models.get(side).map_or(0, |model| model.node_id_count());
-    // Trying the suspects takes about two more runs of the first model.
-    let rounds = if matches!(request.mode, Mode::Compare { .. }) {
-        [2, 1].map(|further| 2 * request.sample_count + further)
-    } else {
-        [1, 1]
+    let count = request.sample_count;
+    let rounds = match request.mode {
+        // Trying the suspects takes about two more runs of the first model.
+        Mode::Compare { .. } => [2, 1].map(|further| 2 * count + further),
+        Mode::Calibrate(_) => [count, 0],
+        Mode::Judge => [2 * count; 2],
+        // After each layer, half of the first model is left to run.
+        Mode::Rank => [
+            jobs::ranked_samples(models[0], count) * (3 + layer_count(models[0]) / 2),
+            0,
+        ],
+        _ => [1, 1],
     };
     let context = RunContext {
         engine,
@@ -68,6 +77,11 @@ pub fn perform(
         Mode::Statistics { ref keep } => job.statistics_of(keep, &mut report),
         Mode::Compare { good_decibels } => compare(job, good_decibels, &mut report),
         Mode::Profile { runs, ref folder } => profile(job, runs, folder, &mut report),
+        Mode::Calibrate(ref wanted) => jobs::calibrate(job, wanted, &mut report),
+        Mode::Judge => jobs::judge(job, &mut report),
+        Mode::Rank => jobs::rank(job, &mut report),
+        Mode::Time => timing::measure(job, &[Side::First, Side::Other], None)
+            .map(|found| report.timings = found),
         Mode::Fetch(value) => job.fetch(value, &mut report),
         Mode::Verify {
             ref renames,
@@ -79,6 +93,13 @@ pub fn perform(
     report.values = values;
     report.kept.extend(kept);
     report
+}
+
+fn layer_count(model: &LoadedModel) -> usize {
+    let nodes = model.graphs().flat_map(|graph| graph.nodes());
+    nodes
+        .filter(|node| node.op().family == Family::Layer)
+        .count()
 }
 
 impl<'a> Job<'a> {

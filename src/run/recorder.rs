@@ -7,6 +7,7 @@ use super::report::{Form, Kept, ValueStats};
 use crate::inspect::statistics::Statistics;
 use crate::ir::{DType, Value, ValueId};
 use crate::ops::{Binary, Property};
+use crate::rewrite::precision::Calibration;
 use crate::weights::Array;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,6 +22,8 @@ pub struct Recorder {
     positions: HashMap<ValueId, usize>,
     wanted: HashSet<ValueId>,
     kept: HashMap<ValueId, Datum>,
+    /// It is shown every tensor.
+    pub calibration: Option<Calibration>,
 }
 
 impl Recorder {
@@ -32,6 +35,7 @@ impl Recorder {
             positions: HashMap::new(),
             wanted: wanted.into_iter().collect(),
             kept: HashMap::new(),
+            calibration: None,
         }
     }
 
@@ -57,6 +61,9 @@ impl Recorder {
     pub fn record(&mut self, value: Value<'_>, datum: &Datum, sources: &[&Datum]) -> Option<Taint> {
         if self.wanted.contains(&value.id()) {
             self.kept.insert(value.id(), datum.clone());
+        }
+        if let Some((calibration, array)) = self.calibration.as_mut().zip(datum.array()) {
+            calibration.observe(value.id(), array);
         }
         let is_thorough = self.is_thorough();
         let entry = self.entry(value.id(), &datum.content);

@@ -43,6 +43,11 @@ pub struct Report {
     pub sample: usize,
     /// For each model that was timed.
     pub profiles: Vec<super::profile::report::Profile>,
+    /// For each model that was timed without the profiler.
+    pub timings: Vec<super::profile::report::Timing>,
+    pub calibration: Option<crate::rewrite::precision::Calibration>,
+    /// The noise that a step of the other model adds to the outputs, as a share of their power.
+    pub harms: Vec<(ValueId, f64)>,
     pub kept: Vec<Kept>,
     pub checked: Vec<super::agreement::Checked>,
     /// For each model that was verified.
@@ -235,6 +240,8 @@ impl Failure {
 pub struct Comparison {
     /// Over all samples, the main one first. All else is of the worst sample.
     pub outputs: Vec<OutputFigures>,
+    /// The same over the samples that a conversion was not calibrated with, if there are any.
+    pub held_out: Vec<OutputFigures>,
     pub no_session: Option<NoSession>,
     pub divergence: Option<Divergence>,
     /// In the first model's order.

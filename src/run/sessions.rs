@@ -57,7 +57,11 @@ impl<'a> Way<'a> {
 
     /// A session without optimisations gives what stepping does, and sooner, but for float16.
     fn plain(job: Job<'a>, side: Side) -> Self {
-        if job.request.sample_count == 1 || job.has_half() {
+        let is_watched = side == Side::First && job.recorder.borrow().is_thorough();
+        if job.request.sample_count == 1
+            || is_watched
+            || advice::has_half(job.models[side as usize])
+        {
             return Self::Stepping(side);
         }
         Self::session(job, side, Optimisation::Off, None).unwrap_or(Self::Stepping(side))
@@ -86,17 +90,28 @@ impl<'a> Way<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// With one sample and sessions, the plain figures are left to the lockstep.
+    Comparing,
+    /// With whether a sample is held out, and so is tallied apart too.
+    Judging(&'a dyn Fn(usize) -> bool),
+}
+
+/// The figures of an output over all samples, and over those that are held out.
+type Tallied = [Option<Figures>; 2];
+
 /// Two ways, and the tallies of how their outputs differ.
 struct Pass<'a> {
     ways: [Way<'a>; 2],
     /// With the output's position in each model.
-    tallies: Vec<([usize; 2], Tally<'a>)>,
+    tallies: Vec<([usize; 2], [Tally<'a>; 2])>,
     failure: Option<Failure>,
 }
 
 impl<'a> Pass<'a> {
     fn new(job: Job<'a>, ways: [Way<'a>; 2]) -> Self {
-        let tally = |(positions, output)| (positions, Tally::new(output));
+        let tally = |(positions, output)| (positions, [output; 2].map(Tally::new));
         Self {
             ways,
             tallies: paired_outputs(job).into_iter().map(tally).collect(),
@@ -104,19 +119,25 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn take(&mut self, job: Job<'_>, sample: usize) -> Stepped<()> {
+    fn take(&mut self, job: Job<'_>, sample: usize, purpose: Purpose<'_>) -> Stepped<()> {
         let ours = self.ways[0].outputs(job)?;
         let theirs = self.ways[1].outputs(job)?;
-        for ([own, other], tally) in &mut self.tallies {
+        for ([own, other], [all, held_out]) in &mut self.tallies {
             if let (Some(Some(ours)), Some(Some(theirs))) = (ours.get(*own), theirs.get(*other)) {
-                tally.add(sample, ours, theirs);
+                all.add(sample, ours, theirs);
+                if matches!(purpose, Purpose::Judging(is_held_out) if is_held_out(sample)) {
+                    held_out.add(sample, ours, theirs);
+                }
             }
         }
         Ok(())
     }
 
-    fn close(self) -> Stepped<Vec<Option<Figures>>> {
-        let figures = self.tallies.into_iter().map(|(_, tally)| tally.close());
+    fn close(self) -> Stepped<Vec<Tallied>> {
+        let figures = self
+            .tallies
+            .into_iter()
+            .map(|(_, tallies)| tallies.map(Tally::close));
         self.failure.map_or_else(|| Ok(figures.collect()), Err)
     }
 }
@@ -134,14 +155,14 @@ fn paired_outputs(job: Job<'_>) -> Vec<([usize; 2], Value<'_>)> {
 }
 
 /// A pass that fails takes no further sample.
-fn take_all(job: Job<'_>, passes: &mut [&mut Pass<'_>]) -> Stepped<()> {
+fn take_all(job: Job<'_>, passes: &mut [&mut Pass<'_>], purpose: Purpose<'_>) -> Stepped<()> {
     for sample in 0..job.request.sample_count {
         if passes.iter().all(|pass| pass.failure.is_some()) {
             break;
         }
         let feeds: Feeds = job.sample(sample)?;
         for pass in passes.iter_mut().filter(|pass| pass.failure.is_none()) {
-            let outcome = pass.take(job.on(&feeds), sample);
+            let outcome = pass.take(job.on(&feeds), sample, purpose);
             pass.failure = outcome.err().map(|failure| Failure { sample, ..failure });
         }
     }
@@ -152,14 +173,14 @@ fn take_all(job: Job<'_>, passes: &mut [&mut Pass<'_>]) -> Stepped<()> {
 pub struct Measured {
     /// The main output first.
     pub outputs: Vec<OutputFigures>,
+    pub held_out: Vec<OutputFigures>,
     pub no_session: Option<NoSession>,
     /// What ended the plain runs.
     pub failure: Option<Failure>,
 }
 
-/// Two models in default sessions and plainly, or one model's session against its plain run. With
-/// one sample and sessions, the plain figures are left to the lockstep.
-pub fn measure(job: Job<'_>) -> Stepped<Measured> {
+/// Two models in default sessions and plainly, or one model's session against its plain run.
+pub fn measure(job: Job<'_>, purpose: Purpose<'_>) -> Stepped<Measured> {
     let is_pair = job.models.len() > 1;
     let default = |side| Way::session(job, side, Optimisation::Default, None);
     let ways = default(job.last_side()).and_then(|other| {
@@ -171,7 +192,10 @@ pub fn measure(job: Job<'_>) -> Stepped<Measured> {
         Ok([first, other])
     });
     let mut deployed = ways.map(|ways| Pass::new(job, ways));
-    let needs_plain = is_pair && (job.request.sample_count > 1 || deployed.is_err());
+    let needs_plain = is_pair
+        && (job.request.sample_count > 1
+            || deployed.is_err()
+            || matches!(purpose, Purpose::Judging(_)));
     let open_plain = || {
         Pass::new(
             job,
@@ -188,21 +212,26 @@ pub fn measure(job: Job<'_>) -> Stepped<Measured> {
     take_all(
         job,
         &mut Vec::from_iter(deployed.iter_mut().chain(&mut plain)),
+        purpose,
     )?;
     let deployed = deployed.and_then(|pass| pass.close().map_err(NoSession::Failed));
     if needs_plain && !is_small {
-        take_all(job, &mut [plain.insert(open_plain())])?;
+        take_all(job, &mut [plain.insert(open_plain())], purpose)?;
     }
     let plain = plain.map_or(Ok(Vec::new()), Pass::close);
-    let figures = |all: Option<&Vec<Option<Figures>>>, at: usize| all?.get(at)?.clone();
-    let outputs = paired_outputs(job).into_iter().enumerate();
-    let outputs = outputs.map(|(at, (_, output))| OutputFigures {
-        value: output.id(),
-        stepped: figures(plain.as_ref().ok(), at),
-        session: figures(deployed.as_ref().ok(), at),
+    let [outputs, mut held_out] = [0, 1].map(|part| {
+        let figures = |all: Option<&Vec<Tallied>>, at: usize| all?.get(at)?[part].clone();
+        let outputs = paired_outputs(job).into_iter().enumerate();
+        Vec::from_iter(outputs.map(|(at, (_, output))| OutputFigures {
+            value: output.id(),
+            stepped: figures(plain.as_ref().ok(), at),
+            session: figures(deployed.as_ref().ok(), at),
+        }))
     });
+    held_out.retain(|output| output.worse().is_some());
     Ok(Measured {
-        outputs: outputs.collect(),
+        outputs,
+        held_out,
         no_session: deployed.err(),
         failure: plain.err(),
     })

@@ -41,7 +41,7 @@ const LAYERS: &[Layers] = &[
             "extract prune rewiring",
             "builder write",
             "retarget simplify",
-            "edit",
+            "edit precision",
         ],
     },
     Layers {

@@ -11,6 +11,7 @@ use crate::app::rows::Hints;
 use crate::base::error::Result;
 use crate::base::external::ExternalData;
 use crate::loader::LoadedModel;
+use crate::rewrite::SaveOptions;
 use crate::shape::{Overrides, parse_shape};
 use crate::trees::predict::number::Decimal;
 
@@ -163,4 +164,16 @@ pub struct OutputArgs {
     /// Bring external data inside, so that the model is one file
     #[arg(long, conflicts_with = "external_data")]
     pub single_file: bool,
+}
+
+impl OutputArgs {
+    /// The command reads the files `also_read` besides the model.
+    pub fn options(&self, also_read: Vec<PathBuf>) -> SaveOptions {
+        SaveOptions::new()
+            .overwrite(self.force)
+            .all_shapes(self.all_shapes)
+            .external_data(self.external_data)
+            .single_file(self.single_file)
+            .protecting(also_read)
+    }
 }

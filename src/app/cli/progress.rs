@@ -13,7 +13,7 @@ impl Meter {
     /// Without a total, it shows the bytes read.
     pub fn new(total: Option<u64>) -> Self {
         let template = if total.is_some() {
-            "{bar:40} {percent:>3}%  {eta} left"
+            "{bar:30} {percent:>3}%  {eta} left  {wide_msg}"
         } else {
             "{spinner} {bytes} read"
         };
@@ -30,6 +30,13 @@ impl Meter {
     pub fn during<T>(work: impl FnOnce(crate::inspect::Progress<'_>) -> T) -> T {
         let meter = Self::of_shares();
         work(&|share| meter.reach(share))
+    }
+
+    /// Starts again, for the next stage of the work.
+    pub fn begin(&self, stage: String) {
+        self.0.set_message(stage);
+        self.0.set_position(0);
+        self.0.reset_eta();
     }
 
     pub fn show_if_slow(&self) {

@@ -12,6 +12,7 @@ use crate::api::verify::Verification;
 use crate::loader::LoadedModel;
 use crate::rewrite::Edit;
 use crate::run::SessionOptions;
+use crate::run::conversion::Stage;
 use crate::run::inputs::{ChannelOrder, Inputs, Normalize};
 
 #[derive(Args, Clone, Default)]
@@ -52,6 +53,30 @@ pub struct InputArgs {
     /// The threads of one operator; one for each core by default
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+}
+
+#[derive(Args)]
+pub struct BudgetArgs {
+    /// Exit with 1 if an output's signal-to-noise ratio is below this
+    #[arg(long, value_name = "DB", allow_negative_numbers = true, value_parser = decibels)]
+    pub min_sqnr: Option<f64>,
+    /// Exit with 1 if the top class is the same in less than this share of answers, from 0 to 1
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    pub min_agreement: Option<f64>,
+}
+
+impl BudgetArgs {
+    pub fn is_set(&self) -> bool {
+        self.min_sqnr.is_some() || self.min_agreement.is_some()
+    }
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let number = text
+        .parse()
+        .ok()
+        .filter(|number| (0.0..=1.0).contains(number));
+    number.ok_or("expected a share from 0 to 1, such as 0.98")
 }
 
 pub fn decibels(text: &str) -> Result<f64, &'static str> {
@@ -97,7 +122,17 @@ impl InputArgs {
     /// Does `work` with onnxruntime in a process of its own, and with a progress bar.
     pub fn with_runtime<T>(&self, work: impl FnOnce(Runtime<'_>) -> T) -> T {
         let session = self.session();
-        Meter::during(|progress| work(Runtime::isolated().progress(progress).session(&session)))
+        let meter = Meter::of_shares();
+        let (progress, stage) = (
+            |share| meter.reach(share),
+            |stage: Stage| meter.begin(stage.to_string()),
+        );
+        work(
+            Runtime::isolated()
+                .progress(&progress)
+                .stages(&stage)
+                .session(&session),
+        )
     }
 }
 

@@ -14,7 +14,7 @@ use crate::app::model_file::{is_stdin, source_name};
 use crate::app::{keeping, signals};
 use crate::base::error::{Error, ErrorKind};
 use crate::loader::LoadedModel;
-use crate::rewrite::{Draft, SaveOptions, require_onnx};
+use crate::rewrite::{Draft, require_onnx};
 
 pub fn load(args: &ModelArgs, output: &OutputArgs) -> Result<&'static LoadedModel> {
     if is_stdin(&output.output) {
@@ -73,12 +73,7 @@ pub fn write(
         origin,
         also_read,
     } = request;
-    let options = SaveOptions::new()
-        .overwrite(output.force)
-        .all_shapes(output.all_shapes)
-        .external_data(output.external_data)
-        .single_file(output.single_file)
-        .protecting(also_read);
+    let options = output.options(also_read);
     let cut = if let Origin::Part(cut) = origin {
         Some(cut)
     } else {

@@ -5,6 +5,8 @@
 mod known;
 mod operators;
 mod site;
+#[cfg(feature = "run")]
+mod weights;
 
 use std::cell::RefCell;
 use std::rc::Rc;

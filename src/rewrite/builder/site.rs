@@ -8,7 +8,7 @@ use crate::base::index::wrapped;
 use crate::formats::onnx::encode::NewAttribute;
 use crate::ir::{Attributes, DType, Node, Value};
 use crate::ops::Standard;
-use crate::rewrite::plan::{NewNode, Position, Wire};
+use crate::rewrite::plan::{NewNode, Operator, Position, Wire};
 use crate::shape::dim::Dim;
 use crate::weights::Array;
 
@@ -17,6 +17,8 @@ pub struct Site<'b, 'm> {
     /// As the model has it.
     pub node: Node<'m>,
     pub operator: Option<Standard>,
+    /// What it becomes, if that is no standard operator.
+    pub foreign: Option<Operator>,
     pub inputs: Vec<Wire>,
     outputs: Vec<Wire>,
     /// `None` removes one.
@@ -101,6 +103,7 @@ impl<'b, 'm> Site<'b, 'm> {
             builder,
             node,
             operator: None,
+            foreign: None,
             inputs: wires(node.input_ids()),
             outputs: wires(node.output_ids()),
             attributes: BTreeMap::new(),
@@ -300,6 +303,22 @@ impl<'b, 'm> Site<'b, 'm> {
         result
     }
 
+    /// A new node with several results.
+    #[cfg(feature = "run")]
+    pub fn op_with_results<const N: usize>(
+        &self,
+        operator: Standard,
+        inputs: &[Wire],
+    ) -> [Wire; N] {
+        let mut new = self.builder.new_node(self.node, operator, inputs.into());
+        let mut wiring = self.builder.wiring.borrow_mut();
+        new.outputs
+            .resize_with(N, || wiring.add_value(&format!("{}_output", new.name)));
+        let results = std::array::from_fn(|slot| new.outputs[slot]);
+        self.before.borrow_mut().push(new);
+        results
+    }
+
     pub fn constant(&self, array: Array) -> Wire {
         self.builder.constant(self.node, array)
     }
@@ -325,8 +344,11 @@ impl<'b, 'm> Site<'b, 'm> {
             plan.remove_node(node);
             return Ok(());
         }
-        if let Some(operator) = self.operator {
-            plan.change(node).operator = Some(builder.operator(operator));
+        if let Some(operator) = self
+            .foreign
+            .or(self.operator.map(|own| builder.operator(own)))
+        {
+            plan.change(node).operator = Some(operator);
         }
         if self.inputs != wires(node.input_ids()) {
             plan.change(node).inputs = Some(self.inputs);

@@ -140,7 +140,7 @@ pub struct Plan {
     added: BTreeMap<Position, Vec<NewNode>>,
     added_names: Vec<String>,
     dependencies: Option<Dependencies>,
-    /// The inputs and outputs that get another element type.
+    /// The values whose declarations get another element type.
     retyped: BTreeMap<ValueId, DType>,
     ir_version: Option<i64>,
     /// The new version of each of these domains, in the model and in its functions.

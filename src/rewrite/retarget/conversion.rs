@@ -78,6 +78,14 @@ impl Converted {
         }
     }
 
+    /// `next` has started with this one's model.
+    #[cfg(feature = "run")]
+    pub fn continue_with(&mut self, next: Self) {
+        self.model = next.model;
+        self.ids = self.ids.then(&next.ids);
+        self.notes.extend(next.notes);
+    }
+
     pub fn advance(&mut self, plan: &Plan) -> Result<()> {
         if !plan.is_empty() {
             *self = self.then(plan.apply(&self.model)?);

@@ -10,3 +10,5 @@ pub mod opset;
 pub mod release;
 
 pub use conversion::Converted;
+#[cfg(feature = "run")]
+pub use {conversion::nodes, inline::inline};

@@ -41,6 +41,8 @@ use facts::Facts;
 pub use facts::draws_random_numbers;
 use pass::PassContext;
 pub use pass::{Simplification, Tally};
+#[cfg(feature = "run")]
+pub use prepare::FIRST_WITH_CONSTANTS;
 
 /// Real models settle in two to four. What is left after the last is still right.
 const MAX_SWEEPS: usize = 16;
@@ -109,6 +111,20 @@ impl Simplified {
 
 /// With `overrides`, the result holds for those sizes only, and declares them.
 pub fn simplify(model: &LoadedModel, overrides: &Overrides) -> Result<Simplified> {
+    settle(model, overrides, &PASSES)
+}
+
+/// Only folds constants, and the scalings behind layers into their weights.
+#[cfg(feature = "run")]
+pub fn fold_scalings(model: &LoadedModel) -> Result<Simplified> {
+    settle(
+        model,
+        &Overrides::new(),
+        &[fold::constants, fuse_batch_norm::fuse],
+    )
+}
+
+fn settle(model: &LoadedModel, overrides: &Overrides, all: &[Pass]) -> Result<Simplified> {
     require_onnx(model)?;
     prune::require_inference(model)?;
     prepare::require_sound(model, overrides)?;
@@ -127,11 +143,11 @@ pub fn simplify(model: &LoadedModel, overrides: &Overrides) -> Result<Simplified
     result.advance(&plan)?;
 
     let mut spill = Spill::default();
-    let mut passes = PASSES.iter().cycle().take(MAX_SWEEPS * PASSES.len());
+    let mut passes = all.iter().cycle().take(MAX_SWEEPS * all.len());
     loop {
         let facts = Facts::of(&result.model, result.current(&annotated));
         let mut found = None;
-        for run_pass in passes.by_ref().take(PASSES.len()) {
+        for run_pass in passes.by_ref().take(all.len()) {
             let mut pass = PassContext::new(&facts, &mut result.tally, &mut budget, &mut spill);
             run_pass(&mut pass)?;
             found = pass.finish();

@@ -12,7 +12,7 @@ use crate::rewrite::plan::{Plan, WeightData};
 use crate::shape::Overrides;
 
 /// The first in which an initializer need not be an input.
-const FIRST_WITH_CONSTANTS: i64 = 4;
+pub const FIRST_WITH_CONSTANTS: i64 = 4;
 
 fn is_conflict(problem: &Problem) -> bool {
     problem.is_error() && problem.code == Code::ShapeConflict

@@ -116,6 +116,14 @@ impl Draft {
         }
     }
 
+    #[cfg(feature = "run")]
+    pub fn standing_alone(self) -> Self {
+        Self {
+            stands_alone: true,
+            ..self
+        }
+    }
+
     /// `progress` is told the share of the bytes that is written.
     pub fn save(
         &self,

@@ -26,6 +26,8 @@ pub use export::{Export, Mark, export};
 pub use files::{abandon, is_same};
 #[cfg(feature = "cli")]
 pub use sources::{files_of, may_hold_original};
+#[cfg(feature = "cli")]
+pub use target::require_writable;
 
 /// How to write a model.
 #[derive(Clone, Debug, Default)]

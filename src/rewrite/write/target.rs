@@ -21,13 +21,32 @@ const OTHER_FORMATS: [(&str, &[&str]); 4] = [
 
 pub fn require_fit(draft: &Draft, options: &SaveOptions, path: &Path) -> Result<()> {
     require_unread(&draft.model, &options.also_read, path)?;
-    if draft.stands_alone && is_own_file(&draft.model, path) {
-        return Err(Error::input(
-            "a part cannot replace the model that it is cut from",
-        ));
+    if draft.stands_alone {
+        require_other_file(&draft.model, path)?;
     }
     require_binary_name(path)?;
     require_elements(&draft.model)
+}
+
+/// Fails ahead of long work, if what is made from the model could not be written there.
+#[cfg(feature = "cli")]
+pub fn require_writable(model: &Model, path: &Path, options: &SaveOptions) -> Result<()> {
+    let all = || {
+        require_unread(model, &options.also_read, path)?;
+        require_other_file(model, path)?;
+        require_binary_name(path)?;
+        super::files::AtomicFile::new(path, options.overwrite).map(drop)
+    };
+    all().map_err(|error| error.at(path.display()))
+}
+
+fn require_other_file(model: &Model, path: &Path) -> Result<()> {
+    if is_own_file(model, path) {
+        return Err(Error::input(
+            "a part or a conversion cannot replace the model that it is made from",
+        ));
+    }
+    Ok(())
 }
 
 fn require_binary_name(path: &Path) -> Result<()> {

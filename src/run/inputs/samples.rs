@@ -73,6 +73,22 @@ impl Samples {
         })
     }
 
+    /// Whether any input is real.
+    pub fn are_given(&self) -> bool {
+        let Inputs {
+            arrays,
+            assignments,
+            bundles,
+            text,
+            ..
+        } = &self.shared;
+        !(self.list.is_empty()
+            && arrays.is_empty()
+            && assignments.is_empty()
+            && bundles.is_empty()
+            && text.is_none())
+    }
+
     pub fn count(&self) -> usize {
         self.list.len().max(1)
     }

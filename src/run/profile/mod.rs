@@ -7,7 +7,7 @@ pub mod report;
 mod tagged;
 #[cfg(test)]
 mod tests;
-mod timing;
+pub(super) mod timing;
 pub mod totals;
 pub mod wording;
 

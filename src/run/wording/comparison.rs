@@ -1,6 +1,7 @@
 //! The verdict on a comparison, and its causes.
 
 use super::{Concern, Finding, Places, decibels, share};
+use crate::base::error::{Error, Result};
 use crate::base::text::{counted, grouped, rounded, some_of};
 use crate::ir::Model;
 use crate::ops::{Family, Property};
@@ -32,8 +33,22 @@ pub struct Gate {
 }
 
 impl Gate {
-    fn is_set(self) -> bool {
+    pub fn is_set(self) -> bool {
         self.min_sqnr.is_some() || self.min_agreement.is_some()
+    }
+
+    /// Fails if it asks for something that these outputs do not show.
+    pub fn require_measurable(self, outputs: &[OutputFigures]) -> Result<()> {
+        if self.is_set() && outputs.iter().all(|output| output.worse().is_none()) {
+            return Err(Error::input("the two have no output of the same shape"));
+        }
+        if self.min_agreement.is_some() && outputs.iter().all(|output| output.agreement().is_none())
+        {
+            return Err(Error::input(
+                "no output holds classes, so no answers can agree; use --min-sqnr",
+            ));
+        }
+        Ok(())
     }
 
     /// How the output misses it, in words.

@@ -11,7 +11,7 @@ use super::Run;
 use crate::api::compare::CompareOptions;
 use crate::app::cli::args::ModelArgs;
 use crate::app::cli::output::unless_closed;
-use crate::app::cli::running::{InputArgs, decibels};
+use crate::app::cli::running::{BudgetArgs, InputArgs};
 use crate::app::model_file::source_name;
 
 /// Judge a converted model on your samples, and find the steps that hurt it
@@ -29,27 +29,15 @@ pub struct Compare {
     /// List every pair, however many there are
     #[arg(long)]
     all: bool,
-    /// Exit with 1 if an output's signal-to-noise ratio is below this
-    #[arg(long, value_name = "DB", allow_negative_numbers = true, value_parser = decibels)]
-    min_sqnr: Option<f64>,
-    /// Exit with 1 if the top class is the same in less than this share of answers, from 0 to 1
-    #[arg(long, value_name = "SHARE", value_parser = share)]
-    min_agreement: Option<f64>,
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    let number = text
-        .parse()
-        .ok()
-        .filter(|number| (0.0..=1.0).contains(number));
-    number.ok_or("expected a share from 0 to 1, such as 0.98")
+    #[command(flatten)]
+    budget: BudgetArgs,
 }
 
 impl Run for Compare {
     fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
         let options = CompareOptions {
-            min_sqnr: self.min_sqnr,
-            min_agreement: self.min_agreement,
+            min_sqnr: self.budget.min_sqnr,
+            min_agreement: self.budget.min_agreement,
             local: self.local,
             all: self.all,
         };
@@ -76,7 +64,6 @@ impl Run for Compare {
                 (Some(_), _) => error.at(source_name(self.model.path())),
                 (None, _) => error,
             })?;
-        let is_gated = self.min_sqnr.is_some() || self.min_agreement.is_some();
-        Ok(ExitCode::from(u8::from(is_gated && !passes)))
+        Ok(ExitCode::from(u8::from(self.budget.is_set() && !passes)))
     }
 }

@@ -3,6 +3,7 @@
 mod check;
 mod compare;
 mod completions;
+mod convert;
 mod cost;
 mod diff;
 mod draw;
@@ -91,6 +92,7 @@ commands! {
     }
     "Slim or repair a model" {
         Simplify(simplify::Simplify) = "simplify model.onnx -o slim.onnx --verify",
+        Convert(convert::Convert) = "convert model.onnx --to int8 --inputs samples/ -o int8.onnx",
         Save(save::Save) = "save model.onnx --axis batch=1 -o fixed.onnx",
         Extract(extract::Extract) = "extract model.onnx --to hidden -o part.onnx",
     }

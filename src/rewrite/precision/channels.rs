@@ -1,0 +1,88 @@
+//! Rounds a weight to 8 bits, with a scale for each output channel.
+//!
+//! The integers are unsigned, around 128. Without VNNI, a processor adds the products of signed
+//! weights in 16 bits, where they saturate.
+
+use super::matrix::{Matrix, further, nearest, reach};
+use super::weights::Outputs;
+use crate::base::error::Result;
+use crate::base::source::{Rope, Spill};
+
+pub const ZERO_POINT: u8 = 128;
+const MAX_STEPS: f32 = 127.0;
+/// A channel of zeros needs a scale too, whose reciprocal is finite.
+const LEAST_SCALE: f32 = 1e-30;
+
+pub struct ByChannel<'a> {
+    pub matrix: Matrix<'a>,
+    pub outputs: Outputs,
+    /// What each input channel is multiplied by first.
+    pub gains: Option<Vec<f32>>,
+}
+
+/// The steps from 0 that stand for a number.
+#[inline(always)]
+pub fn steps(number: f32, scale: f32) -> f32 {
+    nearest(number / scale)
+}
+
+impl ByChannel<'_> {
+    fn for_each_row(&self, mut visit: impl FnMut(usize, &[f32]) -> Result<()>) -> Result<()> {
+        self.matrix.for_each_row(|index, row| {
+            match (&self.gains, self.outputs) {
+                (None, _) => {}
+                (Some(gains), Outputs::Columns) => {
+                    row.iter_mut().for_each(|number| *number *= gains[index])
+                }
+                (Some(gains), Outputs::Rows) => row
+                    .iter_mut()
+                    .zip(gains)
+                    .for_each(|(number, gain)| *number *= gain),
+            }
+            visit(index, row)
+        })
+    }
+
+    /// The least that hold every element.
+    pub fn scales(&self) -> Result<Vec<f32>> {
+        let mut reaches = Vec::new();
+        self.for_each_row(|_, row| {
+            if self.outputs == Outputs::Rows {
+                reaches.push(reach(row));
+            } else {
+                reaches.resize(row.len(), 0.0);
+                reaches
+                    .iter_mut()
+                    .zip(row)
+                    .for_each(|(far, &number)| *far = further(*far, number));
+            }
+            Ok(())
+        })?;
+        Ok(reaches
+            .iter()
+            .map(|reach| (reach / MAX_STEPS).max(LEAST_SCALE))
+            .collect())
+    }
+
+    /// In the weight's own order.
+    pub fn integers(&self, scales: &[f32], spill: &mut Spill) -> Result<Rope> {
+        let level = |number, scale| (steps(number, scale) + f32::from(ZERO_POINT)) as u8;
+        let mut bytes = Vec::new();
+        spill.keep(self.matrix.count() as u64, |out| {
+            self.for_each_row(|index, row| {
+                bytes.clear();
+                match self.outputs {
+                    Outputs::Rows => {
+                        bytes.extend(row.iter().map(|&number| level(number, scales[index])))
+                    }
+                    Outputs::Columns => bytes.extend(
+                        row.iter()
+                            .zip(scales)
+                            .map(|(&number, &scale)| level(number, scale)),
+                    ),
+                }
+                Ok(out.write_all(&bytes)?)
+            })
+        })
+    }
+}
