@@ -339,7 +339,7 @@ impl<'m> CompareReport<'m> {
         {
             writeln!(
                 out,
-                "\n{}\n  {}",
+                "\nonnxtui convert finds such nodes by itself, and keeps them in float.\n{}\n  {}",
                 conversion.advice(),
                 printable(&conversion.argument(&nodes))
             )?;

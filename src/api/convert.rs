@@ -239,39 +239,18 @@ impl ConvertReport {
         Ok(saved)
     }
 
-    /// The result's size, error and speed, a sentence each.
+    /// What the result keeps, how it does on other samples, and how fast it is, a sentence each.
     pub(crate) fn summary(&self) -> Vec<String> {
         let Some(trial) = self.chosen() else {
             return Vec::new();
         };
-        let mut lines = Vec::from_iter(wording::kept(&self.conversion, trial));
-        if let Some(judged) = &trial.judged {
-            let models: [&Model; 2] = [&self.conversion.prepared, &trial.model];
-            let setting = Setting {
-                models: &models,
-                samples: &self.samples,
-                session: &self.session,
-                gate: self.conversion.gate,
-            };
-            lines.extend(
-                findings(setting, &judged.report)
-                    .into_iter()
-                    .map(|finding| finding.text),
-            );
-        }
-        lines.extend(wording::held_out(trial, &self.samples));
-        lines.extend(wording::speed(trial));
-        lines.push(wording::evidence(trial, &self.samples));
-        lines
-    }
-
-    /// `23.5 MB in int8, 26% of the original's 90.4 MB`.
-    pub(crate) fn size(&self) -> Option<String> {
-        Some(wording::size(
-            &self.conversion,
-            self.scheme()?,
-            self.bytes()?,
-        ))
+        let lines = [
+            wording::held_out(trial, &self.samples),
+            wording::kept(&self.conversion, trial),
+            wording::speed(trial),
+            Some(wording::evidence(trial, &self.samples)),
+        ];
+        lines.into_iter().flatten().collect()
     }
 
     /// Writes what `onnxtui convert` prints.
@@ -293,12 +272,25 @@ impl ConvertReport {
                 );
             }
         }
-        let Some((trial, size)) = self.chosen().zip(self.size()) else {
+        let Some((trial, size)) = self.chosen().zip(self.bytes()) else {
             return Ok(());
         };
+        let size = wording::size(&self.conversion, trial.scheme, size);
         match &self.saved {
             Some((path, _)) => write_prose(out, &format!("wrote {}: {size}", path.display()))?,
             None => write_prose(out, &format!("It would take {size}. -o FILE writes it."))?,
+        }
+        if let Some(judged) = &trial.judged {
+            let models: [&Model; 2] = [prepared, &trial.model];
+            let setting = Setting {
+                models: &models,
+                samples: &self.samples,
+                session: &self.session,
+                gate: self.conversion.gate,
+            };
+            findings(setting, &judged.report)
+                .iter()
+                .try_for_each(|finding| write_prose(out, &finding.text))?;
         }
         self.summary()
             .iter()

@@ -298,7 +298,7 @@ impl<'m> RunReport<'m> {
             let argument = Conversion::Halved.argument(&names);
             writeln!(
                 out,
-                "\nTo keep the large values in float32, give convert_float_to_float16:\n  {argument}"
+                "\nonnxtui convert --to float16 keeps the large values in float32 by itself.\nFor convert_float_to_float16:\n  {argument}"
             )?;
         }
         writeln!(out)?;

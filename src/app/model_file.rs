@@ -122,3 +122,12 @@ impl ModelFile {
         ])
     }
 }
+
+/// A name for a file that is made from the model: its own, with another ending.
+pub fn proposed_path(model: &Path, ending: &str) -> PathBuf {
+    if is_stdin(model) {
+        ending.into()
+    } else {
+        model.with_extension(ending)
+    }
+}

@@ -131,10 +131,8 @@ impl Conversion {
 
     pub fn advice(self) -> &'static str {
         match self {
-            Self::Quantised => {
-                "To keep the worst steps in float, give onnxruntime's quantize_static or quantize_dynamic:"
-            }
-            Self::Halved => "To keep the worst steps in float32, give convert_float_to_float16:",
+            Self::Quantised => "For quantize_static or quantize_dynamic:",
+            Self::Halved => "For convert_float_to_float16:",
         }
     }
 

@@ -4,6 +4,7 @@
 mod activations;
 mod blocks;
 mod linear;
+mod smoothing;
 
 use std::ops::{ControlFlow, Range};
 
@@ -14,6 +15,7 @@ use crate::ops::Property;
 use crate::weights::{Element, TensorRef};
 pub use blocks::Packing;
 pub use linear::{Quantisation, levels};
+use smoothing::Smoothed;
 
 /// Scales and zero points are held in memory.
 const MAX_SCALES: u64 = 1 << 26;
@@ -35,6 +37,7 @@ pub struct Dequantiser {
     blocks: Vec<u32>,
     stored: DType,
     packing: Option<Packing>,
+    smoothed: Option<Smoothed>,
 }
 
 struct Scales {
@@ -142,9 +145,16 @@ impl Dequantiser {
             let scales = Scales::of(beside("_scale")?)?;
             Self::new(weight.tensor()?, scales, beside("_zero_point"), axis, 0)
         };
-        Self::of(weight)
+        let mut found = Self::of(weight)
             .or_else(|| Self::of_bias(weight))
-            .or_else(by_name)
+            .or_else(by_name)?;
+        if let &[rows, columns] = weight.tensor()?.dims()
+            && found.block == 0
+            && found.len > 1
+        {
+            found.smoothed = Smoothed::of(weight, (rows * columns) as u64 / found.len, found.len);
+        }
+        Some(found)
     }
 
     fn new(
@@ -181,6 +191,7 @@ impl Dequantiser {
             blocks: Vec::new(),
             stored,
             packing: None,
+            smoothed: None,
         };
         if scale_count == 1 {
             return Some(whole);
@@ -230,7 +241,16 @@ impl Dequantiser {
     }
 
     pub fn apply(&self, position: u64, stored: f64) -> f64 {
-        self.at(position).real(stored)
+        let real = self.at(position).real(stored);
+        let Some(smoothed) = &self.smoothed else {
+            return real;
+        };
+        let input = if self.inner == 1 {
+            position / self.len
+        } else {
+            position % self.inner
+        };
+        smoothed.undo(input as usize, self.scale_index(position), real)
     }
 
     /// Whether quantising `original` may have given the `real` value at this position. `slack` is

@@ -4,6 +4,7 @@ use hashbrown::HashSet;
 
 use super::matching::Matching;
 pub use crate::inspect::dequantise::WEIGHT_SUFFIX;
+use crate::inspect::structure::weight_behind;
 use crate::ir::{Model, Node, NodeId, Value};
 use crate::ops::Property;
 
@@ -50,9 +51,28 @@ pub fn helpers(matching: &Matching<'_>, side: usize, model: &Model) -> HashSet<N
                 helpers.contains(&producer.id()) || producer.is(Property::ComputesOnIntegers)
             })
         };
-        if converts(node) || node.is(Property::Rescales) && node.reads().any(is_fed) {
+        if converts(node)
+            || is_made_for_a_layer(node)
+            || node.is(Property::Rescales) && node.reads().any(is_fed)
+        {
             helpers.insert(node.id());
         }
     }
     helpers
+}
+
+/// Whether it has the name that a conversion gives it, after a node that reads a quantised weight.
+fn is_made_for_a_layer(node: Node<'_>) -> bool {
+    let name = node.name().trim_end_matches(|c: char| c.is_ascii_digit());
+    let stems = [node.name(), name.strip_suffix('_').unwrap_or(name)];
+    let stem = stems
+        .iter()
+        .find_map(|stem| stem.strip_suffix(node.op_type())?.strip_suffix('_'));
+    let is_quantised = |value: Value<'_>| {
+        weight_behind(value).is_some_and(|weight| weight.name().ends_with(WEIGHT_SUFFIX))
+    };
+    let layers = stem
+        .map(|stem| node.model.nodes_labelled(stem))
+        .unwrap_or_default();
+    layers.iter().any(|layer| layer.reads().any(is_quantised))
 }

@@ -452,11 +452,14 @@ impl<'a> Writer<'a> {
         let [quantised, scale, zero_point] = *self.shared.entry(key).or_insert_with(|| {
             let mut x = site.convert(x, dtype, DType::Float32);
             if let Some(smoothing) = smoothing {
+                let factors =
+                    WeightData::of(&floats(DType::Float32, &[inputs], &smoothing.factors));
+                let stem = format!("{}_smoothing", stored.weight.value.name());
                 x = site.op(
                     Mul,
                     &[
                         x,
-                        site.constant(floats(DType::Float32, &[inputs], &smoothing.factors)),
+                        site.builder.add_weight(site.node.graph(), &stem, factors),
                     ],
                 );
             }

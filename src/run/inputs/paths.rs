@@ -25,3 +25,35 @@ impl Inputs {
         files
     }
 }
+
+impl Inputs {
+    /// The options that give these inputs on the command line.
+    pub(crate) fn words(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        words.extend(
+            self.assignments
+                .iter()
+                .map(|(name, value)| format!("--input={name}={value}")),
+        );
+        words.extend(
+            self.bundles
+                .iter()
+                .map(|path| format!("--inputs={}", path.display())),
+        );
+        words.extend(self.text.iter().map(|text| format!("--text={text}")));
+        words.extend(
+            self.tokenizer
+                .iter()
+                .map(|path| format!("--tokenizer={}", path.display())),
+        );
+        words.extend(
+            self.preprocessing
+                .normalize
+                .map(|kind| format!("--normalize={kind}")),
+        );
+        if self.preprocessing.order == super::ChannelOrder::Bgr {
+            words.push("--bgr".into());
+        }
+        words
+    }
+}

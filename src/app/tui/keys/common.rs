@@ -33,6 +33,8 @@ pub enum Action {
     Simplify,
     Prune,
     Retarget,
+    Convert,
+    KeepInFloat,
     Undo,
     Redo,
     Save,
@@ -229,7 +231,11 @@ pub const GRAPH: Keys = Keys {
 pub const EDITING: Keys = Keys {
     title: "Editing",
     bindings: &[
-        bind(&[("w", &Save)], "Save the model with its edits and axes").hint("save"),
+        bind(
+            &[("w", &Save)],
+            "Save the model with its edits and axes, or its conversion",
+        )
+        .hint("save"),
         bind(&[("i", &Edit)], "Edit the node or the value").hint("edit"),
         bind(
             &[("x", &Remove)],
@@ -247,6 +253,15 @@ pub const EDITING: Keys = Keys {
             &[("O", &Retarget)],
             "Convert to another opset or onnxruntime, or free the batch",
         ),
+        bind(
+            &[("F", &Convert)],
+            "Convert to float16, 8 bits or 4 bits, and show each layer's error",
+        ),
+        bind(
+            &[("f", &KeepInFloat)],
+            "Keep the layer or scope in float, or no longer do, and convert again",
+        )
+        .hint("keep float"),
         bind(&[("u", &Undo), ("U", &Redo)], "Undo, redo"),
         bind(
             &[("X", &Extract)],

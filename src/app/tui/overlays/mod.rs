@@ -1,5 +1,6 @@
 //! What lies over the tabs: help, search and dialogs. None imports another.
 
+pub mod convert;
 pub mod form;
 pub mod help;
 pub mod quit;
@@ -12,6 +13,7 @@ use super::keys::Keys;
 /// For the help screen and the manual.
 pub const KEYS: &[&Keys] = &[
     &form::KEYS,
+    &convert::KEYS,
     &write::KEYS,
     &quit::KEYS,
     &reload::KEYS,

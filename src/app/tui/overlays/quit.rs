@@ -44,6 +44,8 @@ impl Overlay for QuitPrompt {
         let editing = view.session.editing();
         let loss = if editing.has_unsaved() || editing.is_busy() {
             "The edits are not saved."
+        } else if view.session.converting().unsaved().is_some() {
+            "The converted model is not saved."
         } else {
             "A file is being written."
         };

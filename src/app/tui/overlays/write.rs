@@ -1,12 +1,10 @@
 //! Asks where to save the model, or to extract a part of it.
 
-use std::path::Path;
-
 use crossterm::event::KeyEvent;
 use ratatui::Frame;
 use ratatui::text::Line;
 
-use crate::app::model_file::is_stdin;
+use crate::app::model_file::proposed_path;
 use crate::app::tui::component::{Component, Context, Handled, Overlay, Request, View};
 use crate::app::tui::keys::common::{ENTER, ESCAPE};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
@@ -47,7 +45,17 @@ pub struct WritePrompt {
 }
 
 impl WritePrompt {
+    /// A conversion that is not saved comes first.
     pub fn save(session: &Session) -> Self {
+        if let Some(converted) = session.converting().unsaved() {
+            let scheme = converted.scheme;
+            return Self::new(
+                format!("Save the model in {scheme} as"),
+                Part::Conversion,
+                &format!("{scheme}.onnx"),
+                session,
+            );
+        }
         let title = if session.shapes().overrides().is_empty() {
             "Save as"
         } else {
@@ -58,7 +66,9 @@ impl WritePrompt {
 
     pub fn save_and_quit(session: &Session) -> Self {
         Self {
-            then_quits: true,
+            // The edits are still to be saved after a conversion.
+            then_quits: session.converting().unsaved().is_none()
+                || !session.editing().has_unsaved(),
             ..Self::save(session)
         }
     }
@@ -68,12 +78,7 @@ impl WritePrompt {
     }
 
     fn new(title: String, part: Part, suffix: &str, session: &Session) -> Self {
-        let model = &session.files().model.path;
-        let proposal = if is_stdin(model) {
-            Path::new(suffix).into()
-        } else {
-            model.with_extension(suffix)
-        };
+        let proposal = proposed_path(&session.files().model.path, suffix);
         Self {
             title,
             field: Field::new(proposal.to_string_lossy()),

@@ -9,6 +9,26 @@ impl Session {
     pub fn command_line(&self) -> Option<String> {
         let edits = self.editing.edits();
         let mut words = Words(vec!["onnxtui".into()]);
+        if let Some(converted) = &self.converting.result
+            && edits.is_empty()
+        {
+            words.0.push("convert".into());
+            words.path(&self.files.model.path);
+            words
+                .0
+                .extend(["--to", converted.scheme.name()].map(String::from));
+            for node in converted.keep.iter().map(|&node| self.model().node(node)) {
+                words
+                    .0
+                    .push(format!("--keep={}", node.graph().qualify(node.label())));
+            }
+            words.0.extend(self.runs.request.words());
+            words.0.extend(self.shapes.overrides().words());
+            words
+                .0
+                .extend(["-o".into(), format!("{}.onnx", converted.scheme)]);
+            return words.quoted();
+        }
         if !edits.is_empty() {
             words.0.push("save".into());
         }

@@ -1,6 +1,7 @@
 //! The open model with its axes, edits and derived facts. Tabs read it, and ask for a [`Change`].
 
 mod command_line;
+mod converting;
 mod differences;
 pub mod digest;
 mod editing;
@@ -20,6 +21,7 @@ mod writing;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use converting::Converting;
 pub use differences::{Difference, Differences};
 pub use digest::ShownAnswer;
 pub use editing::{Editing, FormEdit};
@@ -41,8 +43,9 @@ use crate::base::error::Result;
 use crate::inspect::caption::Captions;
 use crate::inspect::check::Target;
 use crate::inspect::outline::Outline;
-use crate::ir::FunctionId;
+use crate::ir::{FunctionId, NodeId};
 use crate::loader::LoadedModel;
+use crate::rewrite::precision::Scheme;
 use crate::run::inputs::Inputs;
 use crate::shape::{CallId, Overrides};
 use crate::trees::predict::Predictor;
@@ -81,6 +84,10 @@ pub enum Change {
     Run,
     Profile,
     CancelRun,
+    Convert(Scheme),
+    /// Keeps these nodes in float, or no longer does, and converts again.
+    ToggleFloat(Vec<NodeId>),
+    CancelConversion,
 }
 
 pub struct Session {
@@ -96,6 +103,7 @@ pub struct Session {
     differences: Differences,
     matches: Matches,
     runs: Runs,
+    converting: Converting,
     predictor: Option<Result<Arc<Predictor>>>,
     column_names: Vec<String>,
     outbox: Outbox,
@@ -117,6 +125,7 @@ impl Session {
             differences: Differences::default(),
             matches: Matches::default(),
             runs: Runs::default(),
+            converting: Converting::default(),
             predictor: None,
             column_names: Vec::new(),
             outbox,
@@ -142,6 +151,11 @@ impl Session {
 
     pub fn editing(&self) -> &Editing {
         &self.editing
+    }
+
+    /// Whether there are edits or a conversion that no file holds.
+    pub fn has_unsaved(&self) -> bool {
+        self.editing.has_unsaved() || self.converting.unsaved().is_some()
     }
 
     pub fn writing(&self) -> Option<f64> {
@@ -170,6 +184,10 @@ impl Session {
 
     pub fn runs(&self) -> &Runs {
         &self.runs
+    }
+
+    pub fn converting(&self) -> &Converting {
+        &self.converting
     }
 
     /// `None` while the trees are being read.
@@ -219,6 +237,9 @@ impl Session {
             Change::Run => self.start_run(Purpose::Values),
             Change::Profile => self.start_run(Purpose::Time),
             Change::CancelRun => self.cancel_run(),
+            Change::Convert(scheme) => self.convert(scheme),
+            Change::ToggleFloat(nodes) => self.toggle_float(nodes),
+            Change::CancelConversion => self.cancel_conversion(),
         }
     }
 
@@ -228,6 +249,7 @@ impl Session {
         self.findings.receive(result, self.shapes.problems());
         self.matches.receive(result);
         self.receive_run(result);
+        self.receive_conversion(result);
         self.editing.receive(result, &mut self.outbox);
         if let Some(reloaded) = result.take() {
             self.reloaded(reloaded);

@@ -13,6 +13,8 @@ pub enum Outcome {
     },
     /// The user will want to see what has changed.
     Simplified,
+    /// The user will want to see the error of each layer.
+    Converted,
     /// Everything that holds ids must move on to this model.
     Replace(NextModel),
 }

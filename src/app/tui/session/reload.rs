@@ -125,6 +125,7 @@ impl Session {
         if let Some(compared) = self.files.compared_path().map(Path::to_owned)
             && compared != path
             && !is_stdin(&compared)
+            && self.converting.unsaved().is_none()
         {
             self.read_again(&compared, Edits::Kept(None));
         }
@@ -205,6 +206,9 @@ impl Session {
             None => self.outbox.notify("there is no second model"),
             Some(_) if self.editing.has_unsaved() => {
                 self.outbox.notify("save or undo the edits first")
+            }
+            Some(_) if self.converting.unsaved().is_some() => {
+                self.outbox.notify("save the converted model first")
             }
             Some(other) => {
                 std::mem::swap(&mut other.path, &mut self.files.model.path);

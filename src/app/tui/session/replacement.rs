@@ -106,6 +106,7 @@ impl Session {
         self.outbox.run(BuildPredictor(self.opened.clone()));
         self.findings = Findings::start(&self.opened, self.findings.target(), &mut self.outbox);
         self.forget_run();
+        self.forget_conversion();
         PreviousModel { opened, ids }
     }
 

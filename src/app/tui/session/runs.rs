@@ -24,8 +24,8 @@ use crate::shape::Overrides;
 
 #[derive(Default)]
 pub struct Runs {
-    runner: Runner,
-    session: SessionOptions,
+    pub(super) runner: Runner,
+    pub(super) session: SessionOptions,
     pub request: Inputs,
     /// Counts the runs, since a cancelled one may have sent results already.
     serial: u64,
@@ -40,6 +40,8 @@ pub struct Runs {
 pub enum Purpose {
     #[default]
     Values,
+    /// The values of a model that has just been converted.
+    Conversion,
     Time,
 }
 
@@ -229,7 +231,7 @@ struct Progress {
 
 enum RunEvent {
     Reached(Option<Position>),
-    Ended(Result<Box<FinishedRun>>),
+    Ended(Purpose, Result<Box<FinishedRun>>),
     Timed(Box<RunSetup>, Result<Arc<Times>>),
 }
 
@@ -243,7 +245,9 @@ impl Job for RunJob {
             worker.report(Progress { serial, event })
         };
         let event = match self.purpose {
-            Purpose::Values => RunEvent::Ended(self.setup.run(&watch).map(Box::new)),
+            Purpose::Values | Purpose::Conversion => {
+                RunEvent::Ended(self.purpose, self.setup.run(&watch).map(Box::new))
+            }
             Purpose::Time => {
                 let times = self.setup.time(&watch);
                 RunEvent::Timed(self.setup.into(), times.map(Arc::new))
@@ -310,11 +314,14 @@ impl Session {
                 (self.runs.profile, self.runs.latest) = (Some((*setup, times)), Purpose::Time);
                 RunState::Idle
             }
-            RunEvent::Ended(Err(error)) | RunEvent::Timed(_, Err(error)) => {
+            RunEvent::Ended(_, Err(error)) | RunEvent::Timed(_, Err(error)) => {
                 RunState::Failed(error.to_string())
             }
-            RunEvent::Ended(Ok(run)) => {
-                self.outbox.notify(run.notice());
+            RunEvent::Ended(purpose, Ok(run)) => {
+                self.outbox.notify(match self.conversion_notice() {
+                    Some(notice) if purpose == Purpose::Conversion => notice,
+                    _ => run.notice(),
+                });
                 (self.runs.last, self.runs.latest) = (Some(run.into()), Purpose::Values);
                 self.show_run();
                 RunState::Idle

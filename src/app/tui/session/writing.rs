@@ -17,6 +17,8 @@ use crate::shape::Overrides;
 #[derive(Clone, PartialEq)]
 pub enum Part {
     Whole,
+    /// The other model, which was converted from this one.
+    Conversion,
     Nodes(GraphId, Vec<NodeId>),
     Graph(GraphId),
     /// All that computes the value.
@@ -60,7 +62,7 @@ impl Write {
             }
         }
         let cut = match part {
-            Part::Whole => None,
+            Part::Whole | Part::Conversion => None,
             Part::Nodes(graph, nodes) => Some(Cut::of_nodes(model.graph(*graph), nodes)?),
             Part::Graph(graph) => Some(Cut::of_graph(model.graph(*graph))?),
             Part::UpTo(value) => Some(Cut::between(model, &[], &[*value])?),
@@ -70,6 +72,11 @@ impl Write {
             .options
             .clone()
             .protecting(self.other_files.paths());
+        if *part == Part::Conversion {
+            return Draft::new(model, &Overrides::new(), None, options)?
+                .standing_alone()
+                .save(path, options, progress);
+        }
         Draft::new(model, &self.overrides, cut.as_ref(), options)?.save(path, options, progress)
     }
 }
@@ -90,11 +97,15 @@ impl Job for Write {
 impl Session {
     pub(super) fn write(&mut self, order: WriteRequest) {
         self.writing = Some(0.0);
+        let opened = match &self.files.other {
+            Some(other) if order.part == Part::Conversion => other.opened.clone(),
+            _ => self.opened.clone(),
+        };
         self.outbox.run(Write {
             order,
             other_files: self.other_files(),
             base: self.editing.base().clone(),
-            opened: self.opened.clone(),
+            opened,
             overrides: self.shapes.overrides().clone(),
             edits: self.editing.edits().to_vec(),
         });
@@ -108,9 +119,23 @@ impl Session {
                 .outbox
                 .push(Outcome::Failed(RequestError { error, row: None })),
             Writing::Done(write, saved) => {
-                let Write { order, edits, .. } = *write;
+                let Write {
+                    order,
+                    edits,
+                    opened,
+                    ..
+                } = *write;
                 if order.part == Part::Whole {
                     self.editing.mark_saved(edits);
+                }
+                if let Some((other, converted)) = self
+                    .files
+                    .other
+                    .as_mut()
+                    .zip(self.converting.result.as_mut())
+                    && Arc::ptr_eq(&other.opened, &opened)
+                {
+                    (other.path, converted.is_saved) = (order.path, true);
                 }
                 let mut wrote = format!("wrote {}", order.typed);
                 if let Some(data) = saved.data_path() {

@@ -4,6 +4,7 @@ use super::keymap;
 use super::workspace::{HOME, Workspace};
 use crate::app::tui::component::{Handled, Pane};
 use crate::app::tui::keys::{self, Action, Command};
+use crate::app::tui::overlays::convert::ConvertPrompt;
 use crate::app::tui::overlays::form::Form;
 use crate::app::tui::overlays::help::Help;
 use crate::app::tui::overlays::quit::QuitPrompt;
@@ -25,6 +26,10 @@ impl Workspace {
         match action {
             Action::Move(motion) => self.move_in(self.focus.pane, motion),
             Action::Sideways(_) | Action::Accept => {}
+            Action::Back if self.session.converting().progress.is_some() => {
+                self.change(Change::CancelConversion);
+                self.notify("the conversion is cancelled");
+            }
             Action::Back if self.session.runs().is_running() => {
                 self.change(Change::CancelRun);
                 self.notify("the run is cancelled");
@@ -53,6 +58,22 @@ impl Workspace {
             Action::Reload => self.change(Change::Reload),
             Action::Edit => self.open_form(),
             Action::Retarget => self.overlays.push(Box::new(Form::new(None))),
+            Action::Convert => self
+                .overlays
+                .push(Box::new(ConvertPrompt::new(&self.session))),
+            Action::KeepInFloat => {
+                let node = match self.front().subject(&self.session) {
+                    Some(Subject::Node(node)) => Some(node),
+                    Some(Subject::Value(value)) => self
+                        .session
+                        .model()
+                        .value(value)
+                        .producer()
+                        .map(|(node, _)| node.id()),
+                    None => None,
+                };
+                self.change(Change::ToggleFloat(Vec::from_iter(node)))
+            }
             Action::Remove => self.remove(),
             Action::Simplify => {
                 let overrides = self.session.shapes().overrides();
@@ -74,7 +95,8 @@ impl Workspace {
     pub(super) fn can_use(&self, action: Action) -> bool {
         match action {
             Action::OpenTab(tab) => self.tabs[tab].placeholder(&self.session).is_none(),
-            Action::Save => self.session.editing().has_unsaved(),
+            Action::Save => self.session.has_unsaved(),
+            Action::KeepInFloat => self.session.converting().result.is_some(),
             Action::Edit | Action::Extract => require_format(self.session.model()).is_ok(),
             _ => true,
         }
@@ -83,7 +105,7 @@ impl Workspace {
     pub fn quit(&mut self) {
         let editing = self.session.editing();
         let would_lose_work =
-            editing.has_unsaved() || editing.is_busy() || self.session.writing().is_some();
+            self.session.has_unsaved() || editing.is_busy() || self.session.writing().is_some();
         let has_asked = self.overlays.iter().any(|overlay| overlay.confirms_quit());
         if would_lose_work && !has_asked {
             self.overlays = vec![Box::new(QuitPrompt)];

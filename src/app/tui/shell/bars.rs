@@ -52,12 +52,16 @@ pub fn title(path: &Path, area: Rect) -> Span<'static> {
 pub fn draw_summary(frame: &mut Frame<'_>, area: Rect, session: &Session) {
     let mut line = Line::from(title(&session.files().model.path, area));
     let room = |line: &Line<'_>| usize::from(area.width).saturating_sub(line.width());
-    match session.editing().status() {
+    let conversion = session
+        .converting()
+        .unsaved()
+        .map(|it| format!("{}, unsaved", it.scheme));
+    match conversion.or(session.editing().status()) {
         Some(status) if status.len() < room(&line) => {
             line.push_span(Span::styled(status + "  ", WARNING))
         }
         // Where there is no room to say so, a mark beside the name does.
-        _ if session.editing().has_unsaved() => {
+        _ if session.has_unsaved() => {
             line.spans[0].content = format!("{}* ", line.spans[0].content.trim_end()).into();
         }
         _ => {}

@@ -65,6 +65,7 @@ impl Workspace {
                 Outcome::Failed(failure) => self.request_failed(&failure),
                 Outcome::Replace(next_model) => self.replace(next_model),
                 Outcome::Simplified => self.open_tab(tabs::position("Diff")),
+                Outcome::Converted => self.open_tab(HOME),
                 Outcome::Written { then_quits: true } => self.effects.push(Effect::Exit(0)),
                 Outcome::Written { then_quits: false } => {
                     for overlay in (0..self.overlays.len()).rev() {

@@ -114,6 +114,16 @@ impl Workspace {
         if let Some(keys) = self.overlays.last().and_then(|overlay| overlay.hinted()) {
             return bars::draw_hints(frame, area, keys.bindings);
         }
+        if let Some((stage, share)) = &self.session.converting().progress
+            && self.overlays.is_empty()
+        {
+            let text = format!(
+                "{} {stage}  {} cancels",
+                progress(*share, 12),
+                keys::name(Action::Back)
+            );
+            return bars::draw_notice(frame, area, &text);
+        }
         if let Some((share, node)) = self.session.run_progress() {
             let cancel = keys::name(Action::Back);
             let text = format!("running {}  {cancel} cancels  {node}", progress(share, 12));

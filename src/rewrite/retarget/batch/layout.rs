@@ -233,6 +233,10 @@ impl<'a, 'm> Mover<'a, 'm> {
                 self.walk.axes.size
             ));
         }
+        // In a Reshape's target, 0 copies a size and -1 stands for nothing.
+        if operand.shape.contains(&Dim::ZERO) {
+            return Err("its input is empty".into());
+        }
         self.walk
             .parts_samples
             .set(self.walk.parts_samples.get() || from != Layout::Shared);

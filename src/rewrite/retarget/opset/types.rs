@@ -44,7 +44,14 @@ pub fn mend<'o>(
     for node in nodes(model).filter(|node| node.function().is_none()) {
         let Some(source) = origin(node) else { continue };
         let version = |node: Node<'_>| Some(node.operator().signature.as_ref()?.since_version);
+        // A kernel may end before its operator's version does.
+        let all = kernels::of(node.domain(), node.op_type());
+        let has_kernel = |opset| {
+            all.iter()
+                .any(|kernel| node.domain() == STANDARD && kernel.opsets.contains(&opset))
+        };
         if release.is_none()
+            && has_kernel(opset) == source.opset().is_some_and(has_kernel)
             && (source.op_type(), version(source)) == (node.op_type(), version(node))
         {
             continue;

@@ -270,6 +270,11 @@ impl Component for GraphTab {
             }
             Some(Action::Accept) => self.accept(cx),
             Some(Action::CopyShape) => cx.copy_shape(place.values(view.model()).next()),
+            Some(Action::KeepInFloat)
+                if let Some(Part::Nodes(_, nodes)) = self.selected_group(view.session) =>
+            {
+                cx.change(Change::ToggleFloat(nodes));
+            }
             Some(Action::Extract) if let Some(part) = self.selected_group(view.session) => {
                 cx.request(Request::Extract(part, self.full_name(view)));
             }

@@ -57,6 +57,16 @@ pub fn rows(session: &Session, columns: usize) -> Vec<Line<'static>> {
         let style = ERROR.remove_modifier(Modifier::BOLD);
         say(format!("It cannot run: {cause}"), style);
     }
+    if let Some(converted) = &session.converting().result {
+        say(
+            format!(
+                "Converted: {}. {}",
+                converted.headline,
+                converted.summary.join(" ")
+            ),
+            PLAIN,
+        );
+    }
     let Some(run) = &runs.last else {
         let job = match session.files().other {
             Some(_) => "run both models in your onnxruntime, and find the step where they part",
@@ -105,7 +115,9 @@ pub fn rows(session: &Session, columns: usize) -> Vec<Line<'static>> {
             .flat_map(|answer| answer_rows(answer, columns)),
     );
     all.extend(findings[bad..].iter().flat_map(row));
-    if let Some(exclusion) = &run.exclusion {
+    if let Some(exclusion) = &run.exclusion
+        && session.converting().result.is_none()
+    {
         all.extend(wrapped(exclusion, 1, columns, ACCENT));
     }
     all
