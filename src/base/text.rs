@@ -244,9 +244,14 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
             let fits = head(rest, width.max(2))
                 .len()
                 .max(rest.ceil_char_boundary(1));
-            let end = rest[..fits]
-                .rfind([' ', '/'])
-                .filter(|&at| fits < rest.len() && at > fits / 2)
+            // A name that is broken at a slash cannot be copied whole, so a space comes first.
+            let last = |mark, least| {
+                rest[..fits]
+                    .rfind(mark)
+                    .filter(|&at| fits < rest.len() && at > least)
+            };
+            let end = last(' ', fits / 3)
+                .or(last('/', fits / 2))
                 .map_or(fits, |at| at + 1);
             lines.push(rest[..end].trim_end().to_owned());
             rest = rest[end..].trim_start();

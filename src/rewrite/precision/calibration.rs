@@ -30,14 +30,6 @@ impl Calibration {
         self.reaches.is_some() || !self.rows.is_empty() || !self.maps.is_empty()
     }
 
-    /// What inputs that are made up may decide. Scales and outliers need real ones.
-    pub fn only_reaches(self) -> Self {
-        Self {
-            reaches: self.reaches,
-            ..Self::default()
-        }
-    }
-
     pub fn observe(&mut self, value: ValueId, array: &Array) {
         let (rows, map) = (self.rows.get_mut(&value), self.maps.get_mut(&value));
         let is_wanted = self.reaches.is_some() || rows.is_some() || map.is_some();

@@ -1,12 +1,14 @@
 //! Rounds a weight to 8 bits, with a scale for each output channel.
 //!
-//! The integers are unsigned, around 128. Without VNNI, a processor adds the products of signed
-//! weights in 16 bits, where they saturate.
+//! Without VNNI, a processor adds two products of a signed weight in 16 bits, where they may saturate.
+//! So weights are unsigned, around 128. Only convolutions are much faster with signed ones, and there
+//! the scale is widened until no two neighbours can saturate.
 
 use super::matrix::{Matrix, further, nearest, reach};
 use super::weights::Outputs;
 use crate::base::error::Result;
 use crate::base::source::{Rope, Spill};
+use crate::ir::DType;
 
 pub const ZERO_POINT: u8 = 128;
 const MAX_STEPS: f32 = 127.0;
@@ -65,8 +67,9 @@ impl ByChannel<'_> {
     }
 
     /// In the weight's own order.
-    pub fn integers(&self, scales: &[f32], spill: &mut Spill) -> Result<Rope> {
-        let level = |number, scale| (steps(number, scale) + f32::from(ZERO_POINT)) as u8;
+    pub fn integers(&self, scales: &[f32], dtype: DType, spill: &mut Spill) -> Result<Rope> {
+        let sign = if dtype == DType::Int8 { ZERO_POINT } else { 0 };
+        let level = |number, scale| (steps(number, scale) + f32::from(ZERO_POINT)) as u8 ^ sign;
         let mut bytes = Vec::new();
         spill.keep(self.matrix.count() as u64, |out| {
             self.for_each_row(|index, row| {
@@ -85,4 +88,18 @@ impl ByChannel<'_> {
             })
         })
     }
+}
+
+/// Widens the scales of signed filters. A kernel takes their elements with the input channels last.
+pub fn avoid_saturation(filters: Matrix<'_>, scales: &mut [f32]) -> Result<()> {
+    let channels = filters.tensor.dims()[1] as usize;
+    let plane = filters.columns / channels;
+    filters.for_each_row(|output, row| {
+        let at = |place: usize| row[place % channels * plane + place / channels];
+        let pairs = (1..row.len())
+            .step_by(2)
+            .map(|place| at(place - 1) + at(place));
+        scales[output] = scales[output].max(pairs.fold(0.0, further) / MAX_STEPS);
+        Ok(())
+    })
 }

@@ -8,8 +8,8 @@ use hashbrown::{HashMap, HashSet};
 use super::calibration::Calibration;
 use super::grid::Grid;
 use super::weights::{Role, Weight};
-use crate::ir::{Attributes, DType, Node, NodeId, Value, ValueId, upstream};
-use crate::ops::Standard::{Add, HardSwish, MaxPool, Mul, Resize, Sigmoid};
+use crate::ir::{Attributes, DType, Model, Node, NodeId, Value, ValueId, upstream};
+use crate::ops::Standard::{Add, Concat, HardSwish, MaxPool, Mul, Resize, Sigmoid, Split};
 use crate::ops::{Property, STANDARD};
 use crate::rewrite::builder::Known;
 use crate::rewrite::retarget::nodes;
@@ -78,8 +78,7 @@ impl Rounding {
             |node, slot| node.op().reads_elements(slot),
             |_| true,
         );
-        let grid =
-            |value: Value<'_>| Some(Grid::best(calibration.map_of(value.id())?, floor_of(value)));
+        let grid = |value| grid_of(value, calibration);
         let mut rounding = Self::default();
         for node in readers()
             .filter(|it| it.role == Role::Filter)
@@ -102,36 +101,83 @@ impl Rounding {
             }
         }
         for node in nodes(model).filter(|node| !kept.contains(&node.id())) {
-            rounding.extend_through(node);
+            if node
+                .writes()
+                .all(|result| feeds_a_layer.has(result) && !result.is_output())
+            {
+                rounding.extend_through(node, calibration);
+            }
         }
         rounding
     }
 
-    /// A sum, a pool or a resize between integer kernels is one too.
-    fn extend_through(&mut self, node: Node<'_>) {
+    /// A node between integer kernels is one too, if onnxruntime has it as such.
+    fn extend_through(&mut self, node: Node<'_>, calibration: &Calibration) {
         let is_rounded = |value: Value<'_>| self.results.contains(&value.id());
-        let grid = |value: Value<'_>| self.grids.get(&value.id()).copied();
-        let (Some(input), Some(result), Some(end)) =
-            (node.input_at(0), node.writes().next(), end_of(node))
-        else {
+        let Some(input) = node.input_at(0) else {
             return;
         };
-        let picks = node.standard() == Some(MaxPool)
-            || node.standard() == Some(Resize)
-                && node.text("mode").is_none_or(|mode| mode == "nearest");
-        let (value, grid) = match (grid(input), grid(end)) {
-            (Some(same), _) if picks && is_rounded(input) && !result.is_output() => (result, same),
-            (_, Some(own))
-                if node.standard() == Some(Add)
-                    && node.reads().any(is_rounded)
-                    && node.reads().all(|operand| grid(operand).is_some()) =>
-            {
-                (end, own)
+        let is_ready = match node.standard() {
+            // The other operand may be a convolution's input.
+            Some(Add) => {
+                node.reads().any(is_rounded)
+                    && node
+                        .reads()
+                        .all(|operand| self.grids.contains_key(&operand.id()))
             }
-            _ => return,
+            Some(Concat | Mul) => node.reads().all(is_rounded),
+            Some(Sigmoid) => is_rounded(input) && floor_of(input) == SILU_FLOOR,
+            _ => is_rounded(input) && picks(node),
         };
-        self.grids.insert(value.id(), grid);
-        self.results.insert(value.id());
-        self.integer_nodes.insert(node.id());
+        if !is_ready {
+            return;
+        }
+        let grids: Vec<_> = if picks(node) {
+            node.writes()
+                .take(if node.standard() == Some(Split) {
+                    usize::MAX
+                } else {
+                    1
+                })
+                .map(|result| (result.id(), self.grids[&input.id()]))
+                .collect()
+        } else {
+            Vec::from_iter(
+                end_of(node).and_then(|end| Some((end.id(), grid_of(end, calibration)?))),
+            )
+        };
+        for (value, grid) in grids {
+            self.grids.insert(value, grid);
+            self.results.insert(value);
+            self.integer_nodes.insert(node.id());
+        }
     }
+}
+
+/// Whether its results only hold elements of its input, and so keep its grid.
+fn picks(node: Node<'_>) -> bool {
+    match node.standard() {
+        Some(MaxPool | Split) => true,
+        Some(Resize) => node.text("mode").is_none_or(|mode| mode == "nearest"),
+        _ => false,
+    }
+}
+
+fn grid_of(value: Value<'_>, calibration: &Calibration) -> Option<Grid> {
+    Some(Grid::best(calibration.map_of(value.id())?, floor_of(value)))
+}
+
+/// All that may be rounded behind these convolutions.
+pub fn candidates(model: &Model, convolutions: &HashSet<NodeId>) -> HashSet<ValueId> {
+    let mut found = HashSet::new();
+    for node in nodes(model) {
+        let may_follow =
+            picks(node) || matches!(node.standard(), Some(Add | Concat | Mul | Sigmoid));
+        if convolutions.contains(&node.id())
+            || may_follow && node.reads().any(|value| found.contains(&value.id()))
+        {
+            found.extend(node.writes().skip(1).chain(end_of(node)).map(Value::id));
+        }
+    }
+    found
 }

@@ -8,7 +8,8 @@ use half::slice::HalfFloatSliceExt;
 use hashbrown::{HashMap, HashSet};
 
 use super::calibration::Calibration;
-use super::matrix::{Matrix, further, reach};
+use super::estimates::{self, Magnitudes};
+use super::matrix::Matrix;
 use super::weights::{MIN_ELEMENTS, MIN_FILTER_ELEMENTS};
 use crate::base::error::Result;
 use crate::base::source::Spill;
@@ -25,19 +26,15 @@ const MAX_REACH: f32 = 16_000.0;
 /// A value that stays below this has lost most of its digits.
 const MIN_REACH: f32 = 1e-3;
 
-/// The largest magnitude in each float32 weight.
-pub fn weight_reaches(known: &Known<'_>) -> Result<HashMap<ValueId, f32>> {
-    let mut reaches = HashMap::new();
-    for (value, _) in known.model.weights() {
-        if let Some(matrix) = as_matrix(known, value) {
-            let far = reaches.entry(value.id()).or_insert(0.0);
-            matrix.for_each_row(|_, row| {
-                *far = further(*far, reach(row));
-                Ok(())
-            })?;
-        }
-    }
-    Ok(reaches)
+/// Those of each float32 weight.
+pub fn magnitudes(known: &Known<'_>) -> Result<HashMap<ValueId, Magnitudes>> {
+    let matrices = known
+        .model
+        .weights()
+        .filter_map(|(value, _)| Some((value.id(), as_matrix(known, value)?)));
+    matrices
+        .map(|(id, matrix)| Ok((id, Magnitudes::of(matrix)?)))
+        .collect()
 }
 
 fn as_matrix<'m>(known: &Known<'m>, value: Value<'m>) -> Option<Matrix<'m>> {
@@ -111,12 +108,14 @@ pub struct Choice<'m> {
     pub layers: Vec<Node<'m>>,
     /// Those that read or make a number which float16 does not hold.
     pub out_of_range: Vec<Node<'m>>,
+    /// Those of them that only an estimate speaks against. Their weights are stored in float16 all the same.
+    doubted: HashSet<NodeId>,
 }
 
 impl<'m> Choice<'m> {
     pub fn of(
         known: &Known<'m>,
-        weight_reaches: &HashMap<ValueId, f32>,
+        weights: &HashMap<ValueId, Magnitudes>,
         calibration: &Calibration,
         kept: &HashSet<NodeId>,
     ) -> Self {
@@ -124,9 +123,13 @@ impl<'m> Choice<'m> {
             slots: HashMap::new(),
             layers: Vec::new(),
             out_of_range: Vec::new(),
+            doubted: HashSet::new(),
         };
-        let mut reaches = weight_reaches.clone();
-        reaches.extend(calibration.reaches.iter().flatten());
+        let mut reaches: HashMap<_, _> = match &calibration.reaches {
+            Some(seen) => seen.clone().into_iter().collect(),
+            None => estimates::reaches(known, weights),
+        };
+        reaches.extend(weights.iter().map(|(&id, of)| (id, of.reach)));
         // For a weight, and what is only moved from it, its count of elements.
         let counts = known
             .model
@@ -196,6 +199,14 @@ impl<'m> Choice<'m> {
                 (false, true) if follows => followers.push(node),
                 (true, false) => {
                     choice.out_of_range.push(node);
+                    let weight = node
+                        .input_at(1)
+                        .filter(|weight| constants.contains_key(&weight.id()));
+                    if calibration.reaches.is_none()
+                        && weight.is_some_and(|weight| fits((1, weight)))
+                    {
+                        choice.doubted.insert(node.id());
+                    }
                     continue;
                 }
                 _ => continue,
@@ -207,7 +218,7 @@ impl<'m> Choice<'m> {
             if !node
                 .writes()
                 .flat_map(Value::consumers)
-                .any(|(reader, slot)| choice.reads_half(reader, slot))
+                .any(|(reader, slot)| choice.can_take_half(reader, slot))
             {
                 choice.slots.remove(&node.id());
             }
@@ -227,6 +238,10 @@ impl<'m> Choice<'m> {
             .is_some_and(|slots| slots.contains(&slot))
     }
 
+    fn can_take_half(&self, node: Node<'_>, slot: usize) -> bool {
+        self.reads_half(node, slot) || slot == 1 && self.doubted.contains(&node.id())
+    }
+
     /// Every value keeps its name, so that the two models can be read side by side.
     pub fn apply(
         &self,
@@ -241,8 +256,8 @@ impl<'m> Choice<'m> {
                 .consumers()
                 .filter(|&(node, slot)| node.op().reads_elements(slot))
                 .peekable();
-            let is_wanted =
-                readers.peek().is_some() && readers.all(|(node, slot)| self.reads_half(node, slot));
+            let is_wanted = readers.peek().is_some()
+                && readers.all(|(node, slot)| self.can_take_half(node, slot));
             if let Some(matrix) = as_matrix(known, value)
                 && is_wanted
                 && !value.is_output()

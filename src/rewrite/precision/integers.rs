@@ -48,11 +48,6 @@ fn floats(dtype: DType, dims: &[usize], numbers: &[f32]) -> Array {
     }
 }
 
-fn bytes(dims: Vec<i64>, byte: u8) -> Array {
-    let count = crate::weights::count_of(&dims);
-    Array::of_buffer(DType::UInt8, dims, vec![byte; count])
-}
-
 impl<'a, 'm> Stored<'a, 'm> {
     /// The parts have the endings that onnxruntime's own tools give them.
     pub fn add(
@@ -85,6 +80,7 @@ impl<'a, 'm> Stored<'a, 'm> {
             ),
             Rounded::ByChannel {
                 integers,
+                dtype,
                 scales,
                 outliers,
             } => {
@@ -94,9 +90,16 @@ impl<'a, 'm> Stored<'a, 'm> {
                         .readers
                         .iter()
                         .any(|it| !matches!(it.role, Role::Lookup | Role::Other));
-                let zero_points = bytes(
-                    Vec::from_iter(is_dequantised.then_some(outputs as i64)),
-                    ZERO_POINT,
+                let dims = Vec::from_iter(is_dequantised.then_some(outputs as i64));
+                let zero_point = if *dtype == DType::Int8 {
+                    0
+                } else {
+                    ZERO_POINT.into()
+                };
+                let zero_points = Array::of_integers(
+                    *dtype,
+                    dims,
+                    &vec![zero_point; if is_dequantised { outputs } else { 1 }],
                 );
                 let outliers = floats(
                     DType::Float32,
@@ -193,7 +196,11 @@ pub struct Writer<'a> {
 
 fn rounded_to(site: &Site<'_, '_>, x: Wire, grid: Grid) -> Wire {
     let scale = site.number(DType::Float32, grid.scale.into());
-    let zero_point = site.constant(bytes(Vec::new(), grid.zero_point));
+    let zero_point = site.constant(Array::of_integers(
+        DType::UInt8,
+        Vec::new(),
+        &[grid.zero_point.into()],
+    ));
     let integers = site.op(QuantizeLinear, &[x, scale, zero_point]);
     site.op(DequantizeLinear, &[integers, scale, zero_point])
 }
@@ -255,14 +262,12 @@ impl<'a> Writer<'a> {
                 Role::Other => self.restore(site, stored, reader.slot),
             }
         }
-        if let Some(result) = node
-            .writes()
-            .next()
-            .filter(|result| rounding.results.contains(&result.id()))
-        {
-            site.map_result(0, |site, exact| {
-                Ok(rounded_to(site, exact, rounding.grids[&result.id()]))
-            })?;
+        for (slot, result) in node.outputs().map(|port| port.value().id()).enumerate() {
+            if rounding.results.contains(&result) {
+                site.map_result(slot, |site, exact| {
+                    Ok(rounded_to(site, exact, rounding.grids[&result]))
+                })?;
+            }
         }
         Ok(())
     }

@@ -5,6 +5,7 @@
 mod blocks;
 mod calibration;
 mod channels;
+mod estimates;
 mod feature_maps;
 mod feedback;
 mod grid;
@@ -32,7 +33,7 @@ use crate::base::source::Spill;
 use crate::ir::{Node, NodeId, ValueId};
 use crate::loader::LoadedModel;
 use calibration::{FeatureMap, MAX_SCALED, Rows};
-use feature_maps::{Rounding, end_of};
+use feature_maps::{Rounding, candidates};
 use half::Choice;
 use integers::{Stored, Writer};
 use rounded::Rounded;
@@ -61,7 +62,7 @@ pub struct Lowered {
 pub struct Converter<'m> {
     known: Known<'m>,
     weights: Vec<Weight<'m>>,
-    weight_reaches: HashMap<ValueId, f32>,
+    magnitudes: HashMap<ValueId, estimates::Magnitudes>,
     pub calibration: Calibration,
     /// The weights of products, by their place in `weights`. They do not depend on what is kept.
     rounded: HashMap<(Scheme, usize), Rounded>,
@@ -77,8 +78,8 @@ impl<'m> Converter<'m> {
             } else {
                 weights::find(&known)?
             },
-            weight_reaches: if schemes.contains(&Scheme::Float16) {
-                half::weight_reaches(&known)?
+            magnitudes: if schemes.contains(&Scheme::Float16) {
+                half::magnitudes(&known)?
             } else {
                 HashMap::new()
             },
@@ -115,22 +116,23 @@ impl<'m> Converter<'m> {
                 .map(|(&input, &count)| (input, Rows::new(count, max_kept))),
         );
         let readers = self.weights.iter().flat_map(|weight| &weight.readers);
-        for node in readers
+        let convolutions: Vec<_> = readers
             .filter(|reader| reader.role == Role::Filter)
             .map(|reader| reader.node)
-        {
-            let end = if schemes.contains(&Scheme::Int8Static) {
-                end_of(node)
-            } else {
-                None
-            };
-            wanted.maps.extend(
-                node.input_at(0)
-                    .into_iter()
-                    .chain(end)
-                    .map(|value| (value.id(), FeatureMap::default())),
-            );
+            .collect();
+        let mut maps: HashSet<_> = convolutions
+            .iter()
+            .filter_map(|node| Some(node.input_at(0)?.id()))
+            .collect();
+        if schemes.contains(&Scheme::Int8Static) {
+            maps.extend(candidates(
+                self.known.model,
+                &convolutions.iter().map(|node| node.id()).collect(),
+            ));
         }
+        wanted
+            .maps
+            .extend(maps.into_iter().map(|value| (value, FeatureMap::default())));
         wanted
     }
 
@@ -158,7 +160,7 @@ impl<'m> Converter<'m> {
         let builder = Builder::new(Known::of(model), model.standard_opset().unwrap_or(1));
         let mut kept = kept.clone();
         let converted = if scheme == Scheme::Float16 {
-            let choice = Choice::of(&self.known, &self.weight_reaches, &self.calibration, &kept);
+            let choice = Choice::of(&self.known, &self.magnitudes, &self.calibration, &kept);
             choice.apply(&builder, &mut self.spill, &advance)?;
             kept.extend(choice.out_of_range.iter().map(|node| node.id()));
             let layer = |node: &Node<'_>| Layer {

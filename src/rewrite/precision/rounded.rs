@@ -2,7 +2,7 @@
 
 use super::blocks::{self, BLOCK};
 use super::calibration::Calibration;
-use super::channels::{ByChannel, steps};
+use super::channels::{ByChannel, avoid_saturation, steps};
 use super::feature_maps::Rounding;
 use super::feedback::{Correlation, MAX_CHANNELS};
 use super::smoothing::Smoothing;
@@ -20,6 +20,7 @@ const MAX_BIAS_STEPS: f32 = (1 << 30) as f32;
 pub enum Rounded {
     ByChannel {
         integers: WeightData,
+        dtype: DType,
         scales: Vec<f32>,
         /// The exact weights of the outliers, with a row for each.
         outliers: Vec<f32>,
@@ -72,6 +73,13 @@ impl Rounded {
         spill: &mut Spill,
     ) -> Result<Self> {
         let (mut scales, outliers) = by_channel(weight, smoothing)?;
+        let is_signed = weight.readers.iter().all(|reader| {
+            reader.role == Role::Filter && rounding.integer_nodes.contains(&reader.node.id())
+        });
+        let dtype = if is_signed { DType::Int8 } else { DType::UInt8 };
+        if is_signed {
+            avoid_saturation(weight.matrix, &mut scales)?;
+        }
         // A filter that is nearly dead has a scale with which its bias would overflow.
         for reader in weight
             .readers
@@ -88,9 +96,10 @@ impl Rounded {
                 }
             }
         }
-        let integers = rounder(weight, smoothing).integers(&scales, spill)?;
+        let integers = rounder(weight, smoothing).integers(&scales, dtype, spill)?;
         Ok(Self::ByChannel {
-            integers: WeightData::raw(DType::UInt8, weight.matrix.tensor.dims(), integers),
+            integers: WeightData::raw(dtype, weight.matrix.tensor.dims(), integers),
+            dtype,
             scales,
             outliers,
         })

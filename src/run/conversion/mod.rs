@@ -64,7 +64,6 @@ pub fn convert(
         failed.push((Scheme::Int8Static, lack));
     }
     let prepared = prepare(model, &schemes)?;
-    let mut notes = prepared.notes.clone();
     let mut bench = Bench {
         model: &prepared.model,
         converter: Converter::new(&prepared.model, &schemes)?,
@@ -72,21 +71,10 @@ pub fn convert(
     };
     let is_run = has_samples || gate.is_set() || scheme.is_none();
     let wanted = bench.converter.wanted(&schemes);
-    let wanted = if has_samples {
-        wanted
-    } else {
-        wanted.only_reaches()
-    };
-    if wanted.is_wanted() {
-        match bench.run(Stage::Calibrating, None, Mode::Calibrate(wanted)) {
-            Ok(attempt) => {
-                bench.converter.calibration = attempt.report.calibration.unwrap_or_default()
-            }
-            Err(error) if is_run => return Err(error),
-            Err(error) => notes.push(format!(
-                "only the weights were checked for overflows, since nothing could be run: {error}"
-            )),
-        }
+    // Made-up inputs show neither the outliers nor the ranges of real ones.
+    if has_samples && wanted.is_wanted() {
+        let attempt = bench.run(Stage::Calibrating, None, Mode::Calibrate(wanted))?;
+        bench.converter.calibration = attempt.report.calibration.unwrap_or_default();
     }
 
     let mut asked: HashSet<_> = keep
@@ -166,7 +154,7 @@ pub fn convert(
         failed,
         chosen,
         labels,
-        notes,
+        notes: prepared.notes,
     })
 }
 

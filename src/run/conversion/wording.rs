@@ -11,6 +11,7 @@ use crate::run::wording::{decibels, share};
 
 /// A ratio of times within this factor of 1 may be noise.
 const SAME_SPEED: f64 = 1.1;
+const MAX_NAMED: usize = 12;
 
 /// `23.5 MB in int8, 26% of the original's 90.4 MB`.
 pub fn size(conversion: &Conversion, scheme: Scheme, bytes: u64) -> String {
@@ -25,7 +26,12 @@ pub fn size(conversion: &Conversion, scheme: Scheme, bytes: u64) -> String {
 
 pub fn kept(conversion: &Conversion, trial: &Trial) -> Option<String> {
     let labels = conversion.kept(trial);
-    (!labels.is_empty()).then(|| format!("Kept in float: {}.", join(labels, ", ")))
+    let (named, others) = labels.split_at(labels.len().min(MAX_NAMED));
+    let more = match others.len() {
+        0 => String::new(),
+        count => format!(", and {count} more that --json lists"),
+    };
+    (!labels.is_empty()).then(|| format!("Kept in float32: {}{more}.", join(named, ", ")))
 }
 
 pub fn held_out(trial: &Trial, samples: &Samples) -> Option<String> {
@@ -60,6 +66,7 @@ pub fn speed(trial: &Trial) -> Option<String> {
             Scheme::Float16 => {
                 "Most processors compute float16 in float32, so it gains only on a GPU."
             }
+            Scheme::Int8Weights => "It only saves space; int8 computes in 8 bits too.",
             Scheme::Int8Static => "onnxtui profile with both models says why.",
             _ => "Without --to, convert times every scheme.",
         };
