@@ -20,6 +20,8 @@ pub struct Figures {
     pub rows: u64,
     pub agreeing_rows: u64,
     pub lost: Option<Lost>,
+    /// The slices with far smaller numbers than the rest, which its SQNR does not show, with their own.
+    pub small_part: Option<(Slices, f64)>,
     /// With its SQNR.
     pub worst_sample: Option<(usize, f64)>,
 }
@@ -104,6 +106,10 @@ impl Sums {
 
     fn reach(&self) -> f64 {
         self.most[0].max(-self.least[0])
+    }
+
+    fn decibels(&self) -> f64 {
+        10.0 * (self.squares[0] / (self.squares[0] + self.squares[1] - 2.0 * self.products)).log10()
     }
 
     fn lost(&self, slices: Option<Slices>) -> Option<Lost> {
@@ -254,16 +260,34 @@ impl<'m> Tally<'m> {
                 count += 1;
             }
             let first = slices.iter().position(is_small)?;
-            part.lost(Some(Slices { axis, count, first }))
+            Some((Slices { axis, count, first }, part))
         };
-        let mut lost = self.whole.lost(None);
+        let mut parts = Vec::new();
         // The small probabilities of a healthy classifier round to 0.
-        if lost.is_none() && reach > 1.0 {
-            lost = self.axes.iter().flatten().enumerate().find_map(small_part);
+        if reach > 1.0 {
+            parts.extend(
+                self.axes
+                    .iter()
+                    .flatten()
+                    .enumerate()
+                    .filter_map(small_part),
+            );
         }
+        let lost_part = || {
+            parts
+                .iter()
+                .find_map(|(slices, part)| part.lost(Some(*slices)))
+        };
+        let figures = parts
+            .iter()
+            .filter(|(_, part)| part.reach() <= 1.0)
+            .map(|(slices, part)| (*slices, part.decibels()));
         self.figures.worst_sample?;
         Some(Figures {
-            lost,
+            lost: self.whole.lost(None).or_else(lost_part),
+            small_part: figures
+                .filter(|(_, figure)| figure.is_finite())
+                .min_by(|a, b| a.1.total_cmp(&b.1)),
             ..self.figures
         })
     }

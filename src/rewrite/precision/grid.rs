@@ -8,6 +8,8 @@ const LEAST_SCALE: f32 = 1e-12;
 /// Each end of a range is tried at so many places, down to [`LEAST_SHARE`] of its extreme.
 const TRIES: u8 = 13;
 const LEAST_SHARE: f32 = 0.4;
+/// Clipping always errs towards 0, and hits the rare large numbers that a detection consists of.
+const CLIPPING_WEIGHT: f32 = 10.0;
 
 #[derive(Clone, Copy)]
 pub struct Grid {
@@ -36,7 +38,10 @@ impl Grid {
             let of_rounding = grid.scale * grid.scale / 12.0;
             let of_bin = |&(middle, count): &(f32, f64)| {
                 let clipped = middle - middle.clamp(least, least + TOP * grid.scale);
-                count * f64::from(clipped * clipped + of_rounding.min(middle * middle))
+                count
+                    * f64::from(
+                        CLIPPING_WEIGHT * clipped * clipped + of_rounding.min(middle * middle),
+                    )
             };
             bins.iter().map(of_bin).sum::<f64>()
         };

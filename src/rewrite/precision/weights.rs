@@ -1,9 +1,11 @@
 //! Finds the weights that are worth quantising, and how their readers use them.
 
+use hashbrown::HashSet;
+
 use super::calibration::MAX_SCALED;
 use super::matrix::{Matrix, further, reach};
 use crate::base::error::Result;
-use crate::ir::{Attributes, Node, Value};
+use crate::ir::{Attributes, Node, NodeId, Value};
 use crate::ops::Standard::{Conv, Gather, Gemm, Identity, MatMul, Transpose};
 use crate::ops::{Family, Property};
 use crate::rewrite::builder::Known;
@@ -14,6 +16,8 @@ pub const MIN_ELEMENTS: usize = 1024;
 pub const MIN_FILTER_ELEMENTS: usize = 64;
 /// Each row of a table has a scale of four bytes.
 const MIN_TABLE_COLUMNS: usize = 16;
+/// The stem holds at most this part of all filters.
+const STEM_DIVISOR: usize = 400;
 const MAX_MOVES: usize = 4;
 
 /// Which axis of a product's weight is that of its outputs.
@@ -80,7 +84,7 @@ impl<'m> Weight<'m> {
     }
 }
 
-/// In the file's order. One that holds a mask's fill is left out.
+/// In the file's order. One that holds a mask's fill is left out, and so is a network's stem.
 pub fn find<'m>(known: &Known<'m>) -> Result<Vec<Weight<'m>>> {
     let mut weights = Vec::new();
     for (value, _) in known.model.weights() {
@@ -105,7 +109,26 @@ pub fn find<'m>(known: &Known<'m>) -> Result<Vec<Weight<'m>>> {
             weights.push(weight);
         }
     }
+    drop_stem(&mut weights);
     Ok(weights)
+}
+
+/// The first convolutions have few channels, so that they gain least from integers and lose most.
+fn drop_stem(weights: &mut Vec<Weight<'_>>) {
+    let filters = weights
+        .iter()
+        .filter(|weight| weight.readers[0].role == Role::Filter);
+    let mut filters: Vec<_> = filters
+        .map(|weight| (weight.readers[0].node.id(), weight.matrix.count()))
+        .collect();
+    filters.sort_unstable();
+    let mut left = filters.iter().map(|(_, count)| count).sum::<usize>() / STEM_DIVISOR;
+    let fits = |&(node, count): &(NodeId, usize)| {
+        left = left.checked_sub(count)?;
+        Some(node)
+    };
+    let stem: HashSet<_> = filters.iter().map_while(fits).collect();
+    weights.retain(|weight| !stem.contains(&weight.readers[0].node.id()));
 }
 
 fn unread<'m>(known: &Known<'m>, value: Value<'m>) -> Option<Weight<'m>> {

@@ -130,6 +130,25 @@ pub fn findings(setting: Setting<'_>, report: &Report, found: &Comparison) -> Ve
             .map(|lost| loss(model.value(output.value).name(), lost));
         findings.extend(text.map(|text| Finding::new(Concern::Bad, Some(output.value), text)));
     }
+    for output in found
+        .outputs
+        .iter()
+        .filter(|output| output.lost().is_none())
+    {
+        if let Some((slices, figure)) = output.worse().and_then(|worse| worse.small_part)
+            && figure < FAIR_DECIBELS.min(output.decibels() - 2.0 * CLEAR_LEAD_DECIBELS)
+        {
+            let text = format!(
+                "A part of {} with far smaller numbers, as scores are beside boxes, is at {} by itself: {} along axis {}, from {} on.",
+                model.value(output.value).name(),
+                decibels(figure),
+                counted(slices.count, "slice"),
+                slices.axis,
+                slices.first
+            );
+            findings.push(Finding::new(Concern::Warning, Some(output.value), text));
+        }
+    }
     for (rank, position) in found.named_suspects().into_iter().enumerate() {
         let suspect = &found.suspects[position];
         let matters = suspect.is_gross() || suspect.matters_at(found.output_decibels());
