@@ -150,7 +150,7 @@ fn a_word_that_is_no_file_is_an_unknown_command() {
     for line in [
         "upload",
         "visualise assets/iris.onnx",
-        "convert assets/iris.onnx -o new.onnx",
+        "translate assets/iris.onnx -o new.onnx",
     ] {
         let ran = run(&Vec::from_iter(line.split(' ')), b"");
         assert!(

@@ -7,6 +7,7 @@ mod architecture;
 mod checkpoints;
 mod commands;
 mod comparing;
+mod converting;
 mod drawing;
 mod external;
 mod graph;

@@ -69,7 +69,7 @@ fn only_a_valid_whole_replaces_the_model() {
     for (command, reason) in [
         ("save model.onnx --set-op last Not", "invalid"),
         ("save model.onnx --shape x=[1,5]", "invalid"),
-        ("extract model.onnx --to p", "a part cannot"),
+        ("extract model.onnx --to p", "cannot replace the model"),
     ] {
         folder.spares(
             "model.onnx",

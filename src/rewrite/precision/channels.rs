@@ -103,3 +103,46 @@ pub fn avoid_saturation(filters: Matrix<'_>, scales: &mut [f32]) -> Result<()> {
         Ok(())
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::text::join;
+    use crate::loader::Loader;
+
+    #[test]
+    fn no_two_neighbours_in_a_signed_filter_can_saturate() {
+        for (seed, channels, plane) in [(1, 3, 9), (2, 8, 1), (3, 4, 9)] {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let exact: Vec<_> = (0..6 * channels * plane)
+                .map(|_| random.f32() - 0.3)
+                .collect();
+            let text = format!(
+                r#"<ir_version: 8, opset_import: ["": 17]> g () => (w) <float[6,{channels},{plane}] w = {{{}}}> {{}}"#,
+                join(&exact, ",")
+            );
+            let model = Loader::new().load_bytes(text).unwrap();
+            let matrix = Matrix::of(model.tensors().next().unwrap(), 1).unwrap();
+            let mut scales = ByChannel {
+                matrix,
+                outputs: Outputs::Rows,
+                gains: None,
+            }
+            .scales()
+            .unwrap();
+            avoid_saturation(matrix, &mut scales).unwrap();
+            for (filter, scale) in exact.chunks(channels * plane).zip(scales) {
+                let channels_last =
+                    (0..plane).flat_map(|pixel| filter.iter().skip(pixel).step_by(plane));
+                let integers: Vec<_> = channels_last
+                    .map(|number| (number / scale).round_ties_even())
+                    .collect();
+                assert!(
+                    integers
+                        .chunks(2)
+                        .all(|pair| 255.0 * pair.iter().sum::<f32>().abs() <= i16::MAX.into())
+                );
+            }
+        }
+    }
+}

@@ -119,3 +119,43 @@ impl Correlation {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn feedback_lowers_the_error_of_the_outputs_where_channels_go_together() {
+        for (seed, channels) in [(1, 8), (2, 40), (3, 70)] {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut rows = Vec::new();
+            for _ in 0..200 {
+                let shared = random.f32() - 0.5;
+                rows.extend((0..channels).map(|_| shared + 0.2 * (random.f32() - 0.5)));
+            }
+            let exact = Mat::from_fn(16, channels, |_, _| 8.0 * random.f32());
+            let error = |rounded: &Mat<f32>| {
+                let of_output = |row: &[f32], output| {
+                    (0..channels)
+                        .map(|it| row[it] * (exact[(output, it)] - rounded[(output, it)]))
+                        .sum::<f32>()
+                };
+                rows.chunks(channels)
+                    .flat_map(|row| (0..16).map(move |output| of_output(row, output).powi(2)))
+                    .sum::<f32>()
+            };
+            let nearest =
+                Mat::from_fn(16, channels, |output, input| exact[(output, input)].round());
+            let mut with_feedback = exact.clone();
+            let to_steps =
+                |_, numbers: &mut [f32]| numbers.iter_mut().for_each(|it| *it = it.round());
+            Correlation::of(&rows, channels)
+                .unwrap()
+                .round(&mut with_feedback, to_steps);
+            assert!(
+                error(&with_feedback) < 0.5 * error(&nearest),
+                "{channels} channels"
+            );
+        }
+    }
+}

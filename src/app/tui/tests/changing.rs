@@ -293,3 +293,36 @@ fn the_form_retypes_and_binds_an_input() {
         .press("{Down}i{Down}{Down}true{Enter}")
         .shows("inputs (1)");
 }
+
+#[test]
+fn a_conversion_stands_beside_the_model_until_it_is_saved() {
+    let mut driver = Driver::open(TAGGER, 80, 24);
+    assert_snapshot!(driver.press("F").screen());
+    driver.press("jj{Enter}").shows("real samples");
+    driver.press("kk{Enter}").shows("6 Diff");
+    driver.press("/layer.0/conv/Conv{Enter}f");
+    assert_eq!(
+        driver.session().converting().unsaved().unwrap().keep.len(),
+        1
+    );
+    driver.press("q").shows("The converted model is not saved");
+    driver
+        .press("nw")
+        .shows("Save the model in float16 as")
+        .press("{Enter}");
+    let saved = crate::Loader::new()
+        .load_path(driver.file("model.float16.onnx"))
+        .unwrap();
+    let dtypes = ["0", "1"].map(|layer| {
+        let conv = saved.nodes_labelled(&format!("/encoder/layer.{layer}/conv/Conv"))[0];
+        conv.input_at(1)
+            .unwrap()
+            .tensor()
+            .unwrap()
+            .dtype()
+            .unwrap()
+            .name()
+    });
+    assert_eq!(dtypes, ["float32", "float16"]);
+    assert!(!driver.session().has_unsaved());
+}
