@@ -123,6 +123,26 @@ class Benchmark:
                     f"`predict --threads {threads}`, {name}", ours, "pandas, onnxruntime", ["predict", model, threads]
                 )
 
+    def converting(self) -> None:
+        table("`convert`", "Time", "Memory", "Peer", "Its time", "Its memory", "Times faster")
+        minilm = self.model("minilm")
+        peers = {"float16": "`convert_float_to_float16`", "int8": "`quantize_dynamic`"}
+        for scheme in ("float16", "int8", "int8-weights", "int4-weights"):
+            ours: list[object] = ["convert", minilm, "--to", scheme, *self.scratch]
+            self.race(f"MiniLM to {scheme}", ours, peers.get(scheme, "`MatMulNBitsQuantizer`"), [scheme, minilm])
+        for scheme in ("float16", "int8", "int4-weights"):
+            run = self.once("convert", self.model("heavy-folded"), "--to", scheme, *self.scratch)
+            row(f"heavy-folded to {scheme}", *run.cells(), "", "", "", "")
+
+    def retargeting(self) -> None:
+        table("`save`, MiniLM", "Time", "Times that of a plain `save`")
+        edits = ["", "--opset 21", "--for onnxruntime-cpu@1.17", "--axis batch_size=1 --free-batch samples"]
+        saves = [["save", self.model("minilm"), *edit.split(), *self.scratch] for edit in edits]
+        turns = [[self.once(*save) for save in saves] for _ in range(self.runs)]
+        plain, *others = (min(runs).seconds for runs in zip(*turns, strict=True))
+        for edit, seconds in zip(edits[1:], others, strict=True):
+            row(f"`{edit}`", duration(seconds), f"{seconds / plain:.1f}")
+
     def profiling(self) -> None:
         table("`profile`", "Whole command", "Median that it gives", "That of a Python loop")
         model = self.model("minilm")
@@ -231,6 +251,8 @@ def main() -> None:
     arguments = parser.parse_intermixed_args()
     benchmark = Benchmark(arguments.program, arguments.folder, arguments.runs)
     benchmark.against_peers()
+    benchmark.converting()
+    benchmark.retargeting()
     benchmark.profiling()
     benchmark.growth()
     benchmark.explorer(arguments.models)

@@ -1,6 +1,6 @@
 """Print the seconds that a peer takes for one job, without the interpreter's start and the imports.
 
-Usage: peers.py load|infer|read|predict|compare|samples|loop|slim MODEL [THREADS]
+Usage: peers.py load|infer|read|predict|compare|samples|loop|slim|SCHEME MODEL [THREADS]
 """
 
 from __future__ import annotations
@@ -19,6 +19,9 @@ import onnx
 import onnxruntime
 import onnxslim
 import pandas as pd
+from onnxruntime import quantization
+from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+from onnxruntime.transformers.float16 import convert_float_to_float16
 
 
 def read(path: Path) -> None:
@@ -74,8 +77,15 @@ def loop(path: Path) -> float:
     return float(np.median(times[20:]))
 
 
+def in_blocks(path: Path, bits: int) -> None:
+    quantiser = MatMulNBitsQuantizer(onnx.load(path), bits=bits, block_size=32)
+    quantiser.process()
+    onnx.save(quantiser.model.model, path.with_name("converted.onnx"))
+
+
 def main(job: str, path: Path, threads: int) -> None:
     model = onnx.load(path) if job == "infer" else onnx.ModelProto()
+    converted = path.with_name("converted.onnx")
     jobs: dict[str, Callable[[], object]] = {
         "load": lambda: onnx.load(path),
         "infer": lambda: onnx.shape_inference.infer_shapes(model, data_prop=True),
@@ -85,6 +95,12 @@ def main(job: str, path: Path, threads: int) -> None:
         "samples": lambda: samples(path),
         "loop": lambda: loop(path),
         "slim": lambda: onnxslim.slim(str(path), str(path.with_name("slimmed.onnx"))),
+        "float16": lambda: onnx.save(convert_float_to_float16(onnx.load(path), keep_io_types=True), converted),
+        "int8": lambda: quantization.quantize_dynamic(
+            path, converted, per_channel=True, weight_type=quantization.QuantType.QUInt8
+        ),
+        "int8-weights": lambda: in_blocks(path, 8),
+        "int4-weights": lambda: in_blocks(path, 4),
     }
     start = time.perf_counter()
     with contextlib.redirect_stdout(io.StringIO()):
