@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import logging
 import os
 import sys
 import time
@@ -78,7 +79,9 @@ def loop(path: Path) -> float:
 
 
 def in_blocks(path: Path, bits: int) -> None:
-    quantiser = MatMulNBitsQuantizer(onnx.load(path), bits=bits, block_size=32)
+    # Ours converts the embeddings too, which the peer can do only to 4 bits.
+    operators = ("MatMul", "Gather") if bits == 4 else ("MatMul",)
+    quantiser = MatMulNBitsQuantizer(onnx.load(path), bits=bits, block_size=32, op_types_to_quantize=operators)
     quantiser.process()
     onnx.save(quantiser.model.model, path.with_name("converted.onnx"))
 
@@ -102,6 +105,7 @@ def main(job: str, path: Path, threads: int) -> None:
         "int8-weights": lambda: in_blocks(path, 8),
         "int4-weights": lambda: in_blocks(path, 4),
     }
+    logging.disable(logging.WARNING)
     start = time.perf_counter()
     with contextlib.redirect_stdout(io.StringIO()):
         result = jobs[job]()

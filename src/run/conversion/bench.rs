@@ -41,13 +41,16 @@ impl std::fmt::Display for Stage {
     }
 }
 
+/// Runs or compares models, here or in a worker process.
+type Perform<'a> = dyn Fn(&[&LoadedModel], &RunRequest, Feeder<'_>) -> Result<Report> + 'a;
+
 /// What a conversion is given besides the model.
 #[derive(Clone, Copy)]
 pub struct Means<'a> {
     pub samples: &'a Samples,
     /// They size the inputs, and are not written.
     pub overrides: &'a Overrides,
-    pub perform: &'a dyn Fn(&[&LoadedModel], &RunRequest, Feeder<'_>) -> Result<Report>,
+    pub perform: &'a Perform<'a>,
     pub stage: &'a dyn Fn(Stage),
     pub progress: &'a dyn Fn(f64) -> bool,
 }
