@@ -12,7 +12,7 @@ use crate::base::error::Result;
 use crate::base::text::{printable, rounded};
 use crate::kernels::Cell;
 use crate::trees::ensemble::{Contributions, Link};
-use crate::trees::predict::{Background, Output, Predictor};
+use crate::trees::predict::{Background, Conditions, Output, Predictor};
 use crate::weights::Element;
 
 /// One row's outputs and the reasons for them.
@@ -20,6 +20,7 @@ pub struct Explanation<'a> {
     predictor: &'a Predictor,
     /// Those of the columns.
     names: Vec<String>,
+    row: Vec<Cell>,
     outputs: Vec<Output>,
     /// What each ensemble received.
     features: Vec<Vec<f64>>,
@@ -62,8 +63,8 @@ pub struct Decision {
     pub thresholds: Vec<Element>,
     /// Whether the row takes the true branch.
     pub holds: bool,
-    #[serde(skip)]
-    test_text: String,
+    /// What is true of the row here, in the input's own units: `age 29 ≤ 33.5`.
+    pub text: String,
 }
 
 /// What a leaf adds to one score.
@@ -144,6 +145,7 @@ impl Predictor {
         Ok(Explanation {
             predictor: self,
             names,
+            row: row.to_vec(),
             outputs: found.outputs.row(0),
             contributions: found.contributions.transpose()?,
             features: found.features,
@@ -189,6 +191,13 @@ impl<'a> Explanation<'a> {
             self.predictor.ensembles().zip(&self.features).enumerate()
         {
             let forest = &ensemble.forest;
+            let conditions = Conditions {
+                predictor: self.predictor,
+                ensemble: index,
+                names: &self.names,
+                row: &self.row,
+                features: row,
+            };
             let step = |link| {
                 let split = &forest.splits[Link::split(link)? as usize];
                 Some(Decision {
@@ -205,7 +214,7 @@ impl<'a> Explanation<'a> {
                         .map(|&operand| Predictor::shortest(operand))
                         .collect(),
                     holds: split.holds(row),
-                    test_text: Predictor::test_text(split),
+                    text: conditions.statement(split),
                 })
             };
             paths.extend(forest.trees.iter().map(|tree| {
@@ -316,14 +325,9 @@ impl<'a> Explanation<'a> {
                 path.tree,
                 path.leaf
             )?;
-            let row = |step: &Decision| {
-                [
-                    step.name.clone(),
-                    format!("{} {}", step.value, step.test_text),
-                    if step.holds { "yes" } else { "no" }.into(),
-                ]
-            };
-            table(out, "    ", || path.steps.iter().map(row))?;
+            for step in &path.steps {
+                writeln!(out, "    {}", printable(&step.text))?;
+            }
         }
         writeln!(out)
     }

@@ -115,6 +115,48 @@ fn contributions_are_by_input_column_and_add_up_to_onnxruntimes_score() {
     );
 }
 
+/// The model scales the ages, fills in those that are missing, and encodes the cities.
+#[test]
+fn each_step_of_a_path_is_true_of_the_row_as_it_was_typed() {
+    let [model, rows] = ["onnx", "csv"].map(|end| format!("tests/fixtures/trees/columns.{end}"));
+    let typed = std::fs::read_to_string(&rows).unwrap();
+    let explained = run(&["explain", &model, &rows, "--json"], b"").json_lines();
+    let mut kinds = std::collections::BTreeSet::new();
+    for (line, explanation) in typed.lines().skip(1).zip(&explained) {
+        let cells = Vec::from_iter(line.splitn(3, ',').map(|cell| cell.trim_matches('"')));
+        let paths = explanation["paths"].as_array().unwrap().iter();
+        for step in paths.flat_map(|path| path["steps"].as_array().unwrap()) {
+            let text = step["text"].as_str().unwrap();
+            let (name, rest) = text.split_once(' ').unwrap();
+            let cell = cells[["age", "visits", "city"]
+                .iter()
+                .position(|&it| it == name)
+                .unwrap()];
+            let number = |text: &str| text.parse::<f32>().unwrap();
+            let (kind, is_true) = match Vec::from_iter(rest.splitn(3, ' '))[..] {
+                ["is", "missing,", _] => ("missing", cell.is_empty() || number(cell).is_nan()),
+                ["is", "not", other] => ("not", cell != other),
+                ["is", ..] => ("is", rest == format!("is {cell}")),
+                [value, sign, bound] => {
+                    let (value, bound) = (number(value), number(bound));
+                    let signs = if value < bound {
+                        "<≤"
+                    } else if value > bound {
+                        ">≥"
+                    } else {
+                        "≤≥"
+                    };
+                    ("number", value == number(cell) && signs.contains(sign))
+                }
+                _ => panic!("{text}"),
+            };
+            assert!(is_true, "{text} for {line}");
+            kinds.insert(kind);
+        }
+    }
+    assert_eq!(kinds.len(), 4, "{kinds:?}");
+}
+
 #[test]
 fn a_label_that_looks_like_a_formula_stays_text_in_csv() {
     let out = run(

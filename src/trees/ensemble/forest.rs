@@ -45,7 +45,11 @@ pub struct Split {
 
 impl Split {
     pub fn holds(&self, row: &[f64]) -> bool {
-        let value = row[self.feature as usize];
+        self.holds_for(row[self.feature as usize])
+    }
+
+    #[inline]
+    pub fn holds_for(&self, value: f64) -> bool {
         let threshold = self.threshold;
         let passes = match &self.test {
             Test::LessOrEqual => value <= threshold,

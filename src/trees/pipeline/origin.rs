@@ -50,7 +50,6 @@ pub struct Origin {
 
 impl Origin {
     /// What a value of the column has become here, if it gets here by monotonic steps.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn forward(&self, value: f64) -> Option<f64> {
         let stored = |value: f64, dtype: DType| {
             if dtype.is_integral() {

@@ -49,7 +49,7 @@ pub struct Column {
     categories: Arc<Categories>,
     is_key: bool,
     #[cfg(feature = "cli")]
-    pub(super) cuts: std::sync::OnceLock<Vec<super::what_if::Cut>>,
+    pub(super) cuts: std::sync::OnceLock<Vec<super::cut::Cut>>,
 }
 
 impl Column {
@@ -158,7 +158,6 @@ impl Column {
     }
 
     /// The text that parses back to `cell`.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn spell(&self, cell: &Cell) -> String {
         if matches!(cell, Cell::Float(value) if value.is_nan() && !self.is_key) {
             String::new()

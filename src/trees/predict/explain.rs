@@ -4,7 +4,7 @@ use super::{Outputs, Predictor};
 use crate::base::error::{Error, Result};
 use crate::base::text::{rounded, some_of};
 use crate::kernels::{Cell, ensure_room};
-use crate::trees::ensemble::{Contributions, Split, Vote};
+use crate::trees::ensemble::{Contributions, Vote};
 use crate::trees::pipeline::Values;
 use crate::weights::Element;
 
@@ -32,7 +32,7 @@ pub struct EnsembleInputs {
 
 impl Predictor {
     /// For each ensemble, the features of all the rows.
-    fn features(&self, cells: &[Cell]) -> Result<Vec<Vec<f64>>> {
+    pub(super) fn features(&self, cells: &[Cell]) -> Result<Vec<Vec<f64>>> {
         let mut all = vec![Vec::new(); self.ensembles().len()];
         self.in_batches(cells, |values, size, real| {
             self.add_features(&mut all, values, size, real)
@@ -139,6 +139,7 @@ impl Predictor {
             self.add_outputs(&mut outputs, values, size, real)?;
             self.add_features(&mut features, values, size, real)
         })?;
+        self.codes.get_or_init(|| self.find_codes(row));
         let of_ensemble = |background: &Background, index: usize| {
             if self.names_leaves(index) {
                 return Ok(Contributions::default());
@@ -240,16 +241,6 @@ impl Predictor {
             Element::Float(value as f32)
         } else {
             Element::Double(value)
-        }
-    }
-
-    /// `<= 2.5` or `in {1, 4}`.
-    pub(crate) fn test_text(split: &Split) -> String {
-        let operands = some_of(split.operands().iter().copied().map(Self::shortest));
-        if split.sign() == "in" {
-            format!("in {{{operands}}}")
-        } else {
-            format!("{} {operands}", split.sign())
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Predictions and their explanations, for a model with tree ensembles.
 
 mod column;
+mod condition;
+mod cut;
 mod explain;
 mod inputs;
 pub(crate) mod number;
@@ -8,11 +10,12 @@ mod outputs;
 #[cfg(feature = "cli")]
 mod what_if;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashSet;
 
 pub use column::Column;
+pub(crate) use condition::Conditions;
 pub use explain::Background;
 pub use outputs::Output;
 pub(crate) use outputs::Outputs;
@@ -48,6 +51,8 @@ pub struct Predictor {
     columns: Vec<Column>,
     /// For each ensemble, where each of its features comes from.
     origins: Vec<Vec<Origin>>,
+    /// They are found with the first row that is explained.
+    codes: OnceLock<condition::Codes>,
     quirks: Vec<Problem>,
     /// For each output, the axis that runs over the rows.
     batch_axes: Vec<Option<usize>>,
@@ -88,6 +93,7 @@ impl Predictor {
             inputs,
             columns,
             origins: traced.features,
+            codes: OnceLock::new(),
             quirks,
             batch_axes: Vec::new(),
         };
@@ -129,6 +135,14 @@ impl Predictor {
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn reads_words_of(&self, column: usize) -> bool {
         self.columns[column].is_text() && self.program.reads_words()
+    }
+
+    pub(crate) fn numeric_cell(&self, column: usize, value: f64) -> Cell {
+        if self.columns[column].dtype().is_float() {
+            Cell::Float(value)
+        } else {
+            Cell::Int(value as i64)
+        }
     }
 
     pub(crate) fn is_heavy(&self) -> bool {

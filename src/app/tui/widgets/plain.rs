@@ -6,7 +6,7 @@ use ratatui::style::Color;
 use super::raster::shade;
 
 /// Every character that the views draw. What is not listed comes from the model.
-const ASCII_FALLBACKS: [(&str, &str); 25] = [
+const ASCII_FALLBACKS: [(&str, &str); 26] = [
     ("░", "."),
     ("▒", "+"),
     ("▓", "*"),
@@ -16,7 +16,8 @@ const ASCII_FALLBACKS: [(&str, &str); 25] = [
     ("╭╮╰╯┌┐┘┏┓┗┛┬┴┼", "+"),
     ("└", "`"),
     ("▸›→≥", ">"),
-    ("‹←", "<"),
+    ("‹←≤", "<"),
+    ("≠", "!"),
     ("▾", "v"),
     ("▲", "^"),
     ("┆╎", ":"),
@@ -44,8 +45,14 @@ pub fn without_colour(buffer: &mut Buffer) {
 }
 
 pub fn in_ascii(buffer: &mut Buffer) {
+    let mut is_after_sign = false;
     for cell in &mut buffer.content {
         shade(cell, &SHADES);
+        // `≤` takes the blank after it too, since `<` alone would say something else.
+        if is_after_sign && cell.symbol() == " " {
+            cell.set_symbol("=");
+        }
+        is_after_sign = matches!(cell.symbol(), "≤" | "≥" | "≠");
         let symbol = cell.symbol();
         if symbol.is_ascii() {
             continue;

@@ -33,6 +33,7 @@ pub struct Table {
 }
 
 pub struct Answer {
+    pub row: Arc<[Cell]>,
     pub outputs: Vec<Output>,
     /// For each ensemble.
     pub features: Vec<Vec<f64>>,
@@ -76,6 +77,7 @@ impl RowJob {
     fn answer(&self) -> Result<Answer> {
         let explanation = self.predictor.ensemble_inputs(&self.row, None)?;
         Ok(Answer {
+            row: self.row.clone(),
             outputs: explanation.outputs.row(0),
             features: explanation.features,
         })

@@ -4,6 +4,7 @@ use hashbrown::HashSet;
 
 use super::jobs::Answer;
 use crate::app::tui::widgets::fold_list::{Fold, FoldList, StoredList};
+use crate::kernels::Cell;
 use crate::trees::ensemble::{Forest, Link};
 use crate::trees::predict::Predictor;
 
@@ -14,6 +15,7 @@ const MAX_PATH_ROWS: usize = 1 << 21;
 #[derive(Clone, Copy)]
 pub struct Evaluation<'p> {
     pub forest: &'p Forest,
+    pub row: &'p [Cell],
     pub features: &'p [f64],
 }
 
@@ -25,6 +27,7 @@ impl<'p> Evaluation<'p> {
     ) -> Option<Self> {
         Some(Self {
             forest: &predictor.ensemble(ensemble).forest,
+            row: &answer?.row,
             features: &answer?.features[ensemble],
         })
     }

@@ -19,7 +19,7 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, column
     let title = format!("Contributions to {}", score_names[index]);
     if predictor.names_leaves(ensemble) {
         let text =
-            "These leaves hold numbers that later steps look up, so there is no score to explain.";
+            "These leaves hold numbers that later nodes look up, so there is no score to explain.";
         return panel.message(frame, "Contributions", text, DIM);
     }
     let (found, baseline) = match (&prediction.contributions, prediction.baseline()) {

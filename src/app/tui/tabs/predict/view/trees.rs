@@ -9,13 +9,12 @@ use crate::app::tui::keys::{self, Action};
 use crate::app::tui::tabs::predict::prediction::Prediction;
 use crate::app::tui::tabs::predict::trees::{Branch, BranchRow, Evaluation, PathRow, WholeTree};
 use crate::app::tui::widgets::area::cut_left;
-use crate::app::tui::widgets::cells::cell;
 use crate::app::tui::widgets::fold_list::{self, Fold, FoldList};
 use crate::app::tui::widgets::panel::{Labels, Panel, lines};
-use crate::app::tui::widgets::theme::{ACCENT, DIM, LOWERS, PLAIN, RAISES, STRONG};
+use crate::app::tui::widgets::theme::{ACCENT, DIM, PLAIN, STRONG};
 use crate::base::text::clip;
 use crate::trees::ensemble::Link;
-use crate::trees::predict::Predictor;
+use crate::trees::predict::Conditions;
 
 pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, names: &[String]) {
     let ensemble = prediction.score().ensemble;
@@ -32,7 +31,6 @@ pub fn draw(frame: &mut Frame<'_>, panel: Panel, prediction: &Prediction, names:
         names,
         ensemble,
         evaluation,
-        width: panel.width(),
     };
     let paths = &prediction.trees.paths;
     match &prediction.trees.whole {
@@ -50,19 +48,11 @@ fn line(lead: Vec<Span<'static>>, text: &str, style: Style, columns: usize) -> L
     lead + Span::styled(text, style)
 }
 
-/// A split in words.
-struct SplitText {
-    feature: String,
-    value: String,
-    test: String,
-}
-
 struct Painter<'p> {
     prediction: &'p Prediction,
     names: &'p [String],
     ensemble: usize,
     evaluation: Evaluation<'p>,
-    width: usize,
 }
 
 impl Painter<'_> {
@@ -72,18 +62,13 @@ impl Painter<'_> {
         format!("leaf {id:<4} {}", predictor.votes_text(self.ensemble, leaf))
     }
 
-    fn split_text(&self, split: u32) -> SplitText {
-        let split = &self.evaluation.forest.splits[split as usize];
-        let value = self.evaluation.features[split.feature as usize];
-        let predictor = &self.prediction.predictor;
-        SplitText {
-            feature: predictor.feature_name(self.ensemble, split.feature as usize, self.names),
-            value: if value.is_nan() {
-                "missing".into()
-            } else {
-                Predictor::shortest(value).to_string()
-            },
-            test: Predictor::test_text(split),
+    fn conditions(&self) -> Conditions<'_> {
+        Conditions {
+            predictor: &self.prediction.predictor,
+            ensemble: self.ensemble,
+            names: self.names,
+            row: self.evaluation.row,
+            features: self.evaluation.features,
         }
     }
 
@@ -98,15 +83,13 @@ impl Painter<'_> {
                 columns,
             );
         };
-        let text = self.split_text(split);
-        let answer = if self.evaluation.holds(split) {
-            Span::styled("yes ", RAISES)
-        } else {
-            Span::styled("no  ", LOWERS)
-        };
-        let feature = cell(&text.feature, self.width / 3, PLAIN);
-        let value = Span::raw(format!(" {:>12} ", text.value));
-        line(vec![answer, feature, value], &text.test, PLAIN, columns)
+        let split = &self.evaluation.forest.splits[split as usize];
+        line(
+            Vec::new(),
+            &self.conditions().statement(split),
+            PLAIN,
+            columns,
+        )
     }
 
     fn whole(&self, frame: &mut Frame<'_>, panel: Panel, whole: &WholeTree) {
@@ -149,10 +132,13 @@ impl Painter<'_> {
                 let id = self.evaluation.forest.splits[split as usize].id;
                 format!("as node {id} above")
             }
-            Link::Split(split) => match self.split_text(split) {
-                it if is_taken => format!("{} {}   is {}", it.feature, it.test, it.value),
-                it => format!("{} {}", it.feature, it.test),
-            },
+            Link::Split(split) => {
+                let split = &self.evaluation.forest.splits[split as usize];
+                match self.conditions().question(split) {
+                    (question, Some(value)) if is_taken => format!("{question}?  It is {value}"),
+                    (question, _) => format!("{question}?"),
+                }
+            }
         };
         let answer = row
             .from
