@@ -29,6 +29,8 @@ pub struct DrawOptions {
     pub depth: Option<usize>,
     /// Also draws constants and shape arithmetic.
     pub all: bool,
+    /// Keeps the shapes even if the drawing is then wider than 80 columns, as a picture may be.
+    pub wide: bool,
 }
 
 /// A drawing that is laid out on a grid of character cells.
@@ -85,9 +87,17 @@ impl LoadedModel {
     pub fn draw(&self, options: &DrawOptions) -> Result<Diagram<'_>> {
         let outlined = Outlined::new(self);
         let drawing = options.draw(outlined.captions())?;
+        let mut legend = outlined.legend((drawing.width as usize).clamp(40, COLUMNS));
+        if drawing.lacks_shapes {
+            legend = vec![
+                String::new(),
+                "The shapes are left out to fit 80 columns. An SVG or a smaller scope has them."
+                    .into(),
+            ];
+        }
         Ok(Diagram {
             model: self,
-            legend: outlined.legend((drawing.width as usize).clamp(40, COLUMNS)),
+            legend,
             drawing,
         })
     }
@@ -200,7 +210,11 @@ impl DrawOptions {
             folds: &folds,
             root: root.item,
             columns: COLUMNS,
-            medium: Medium::Page,
+            medium: if self.wide {
+                Medium::Window
+            } else {
+                Medium::Page
+            },
             remark: &|_| None,
         };
         let drawing = if self.depth.is_some() {

@@ -93,10 +93,7 @@ fn write_rows(out: &mut dyn Write, outlined: &Outlined<'_>, folds: &Folds) -> io
             .map(|row| width(&row.result))
             .max()
             .unwrap_or(0)
-            .min(MAX_COLUMNS / 3);
-        let headline_end = page.binary_search(&outline.main()).map_or(0, |main| {
-            width(&rows[main].margin) + Phrase::width_of(&rows[main].middle(columns))
-        });
+            .min(MAX_COLUMNS / 2);
         for (row, &item) in rows.iter().zip(page) {
             let mut line = format!(
                 "{}{}{}",
@@ -108,19 +105,21 @@ fn write_rows(out: &mut dyn Write, outlined: &Outlined<'_>, folds: &Folds) -> io
             if let Some(parameters) =
                 parameters::brief(outline.weights_within(item, model).parameters)
             {
-                line = format!(
-                    "{}{:>7}",
-                    pad(&line, headline_end.max(columns.result + results)),
-                    parameters
-                );
+                line = format!("{}{:>7}", pad(&line, columns.result + results), parameters);
             }
             writeln!(out, "{}", line.trim_end())?;
         }
     }
-    outlined
-        .legend(MAX_COLUMNS)
-        .iter()
-        .try_for_each(|line| writeln!(out, "{line}"))
+    for line in outlined.legend(MAX_COLUMNS) {
+        writeln!(out, "{line}")?;
+    }
+    if outline.structure.scopes.are_inferred() {
+        writeln!(
+            out,
+            "\nThe file names no modules, so the scopes are inferred from the graph."
+        )?;
+    }
+    Ok(())
 }
 
 /// An outline, with all that its captions need.
@@ -134,7 +133,7 @@ pub(super) struct Outlined<'m> {
 impl<'m> Outlined<'m> {
     pub fn new(model: &'m LoadedModel) -> Self {
         let structure = Structure::of(model);
-        read_scalars(model, &structure.plumbing);
+        read_scalars(model, &structure);
         let mut calls = Calls::default();
         calls.complete(model.shapes());
         Self {

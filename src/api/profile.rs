@@ -353,7 +353,7 @@ fn write_tables(out: &mut dyn Write, totals: &Totals<'_>) -> io::Result<()> {
             .map(|(name, it)| (format!("{name} ({})", counted(it.kernels, "kernel")), *it));
         Vec::from_iter(named)
     };
-    if totals.structure.scopes.has_named() {
+    if !totals.structure.scopes.is_flat() {
         write_totals(
             out,
             totals,
@@ -372,9 +372,7 @@ fn write_tables(out: &mut dyn Write, totals: &Totals<'_>) -> io::Result<()> {
 
 /// By scope if both have scopes, and else by operator. The largest changes come first.
 fn write_side_by_side(out: &mut dyn Write, both: [&Totals<'_>; 2]) -> io::Result<()> {
-    let has_scopes = both
-        .iter()
-        .all(|totals| totals.structure.scopes.has_named());
+    let has_scopes = both.iter().all(|totals| !totals.structure.scopes.is_flat());
     let mut times = HashMap::<String, [f64; 2]>::new();
     for (side, totals) in both.into_iter().enumerate() {
         for (name, total) in if has_scopes {

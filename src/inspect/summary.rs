@@ -15,6 +15,8 @@ pub struct Totals {
     pub bytes: u64,
     /// Each operator's name with its number of nodes, most used first.
     pub operators: Vec<(String, usize)>,
+    /// It has a tree ensemble, whose size is not in its parameters.
+    pub has_trees: bool,
 }
 
 impl Totals {
@@ -38,6 +40,7 @@ impl Totals {
         }
         Self {
             nodes: uses.iter().sum(),
+            has_trees: model.operators.iter().any(|it| it.op.ensemble().is_some()),
             parameters,
             bytes,
             operators,

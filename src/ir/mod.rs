@@ -37,7 +37,7 @@ pub(crate) use notes::{Note, Owner};
 pub(crate) use operator::{Operator, OperatorId, domain_text};
 pub(crate) use problem::Fix;
 pub use problem::Problem;
-pub(crate) use scope::{Scope, scopes};
+pub(crate) use scope::{Scope, first_name, scopes};
 pub use tensor::Tensor;
 pub(crate) use tensor::{Scales, Storage, TensorData};
 pub(crate) use types::shape_text;

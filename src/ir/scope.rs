@@ -17,9 +17,15 @@ impl Scope<'_> {
     }
 }
 
+/// tf2onnx joins the names of the nodes that were merged into one by `;`.
+pub fn first_name(label: &str) -> &str {
+    label.split_once(';').map_or(label, |(first, _)| first)
+}
+
 /// The scopes from byte `from` on, outermost first. The last part of a label is the node's own
 /// name, and no scope.
 pub fn scopes(label: &str, from: usize) -> impl Iterator<Item = Scope<'_>> {
+    let label = first_name(label);
     let next = move |from: usize| {
         let (name, after) = label[from..].trim_start_matches('/').split_once('/')?;
         let path = &label[..label.len() - after.len() - 1];

@@ -4,6 +4,7 @@
 mod arithmetic;
 #[cfg(feature = "run")]
 pub mod fused;
+mod idiom;
 pub mod kernels;
 pub mod limits;
 mod releases;
@@ -20,6 +21,7 @@ use std::sync::LazyLock;
 use hashbrown::HashMap;
 
 pub use arithmetic::{Binary, Unary};
+pub use idiom::Idiom;
 pub use releases::{Release, Releases};
 pub use signature::{Ports, Signature};
 pub use standard::Standard;
@@ -68,6 +70,18 @@ pub enum Property {
     /// Its result has its first input's elements, at most converted or reordered.
     Forwards,
     Convolves,
+    /// Its strides spread its result, and do not skip its input.
+    StridesItsResult,
+    /// It changes the resolution without weights, nearly always upwards.
+    Resizes,
+    /// It takes the mean over whole axes.
+    Averages,
+    /// It adds two values, and may do more.
+    AddsOperands,
+    /// It is a product with a matrix and the sum with a bias, in one node.
+    FullyConnects,
+    /// It is this idiom in one node.
+    Spells(Idiom),
     /// It is a whole attention layer in one node.
     Attends,
     /// It carries a state along a sequence.
@@ -156,6 +170,13 @@ impl Op {
     pub fn ensemble(self) -> Option<EnsembleKind> {
         self.properties.iter().find_map(|known| match *known {
             Property::Ensemble(kind) => Some(kind),
+            _ => None,
+        })
+    }
+
+    pub fn idiom(self) -> Option<Idiom> {
+        self.properties.iter().find_map(|known| match *known {
+            Property::Spells(idiom) => Some(idiom),
             _ => None,
         })
     }

@@ -2,7 +2,7 @@
 
 use super::Family::{self, Activation, Control, Layer, Movement, Other, Reduction};
 use super::Property::{self, *};
-use super::{BLOCKED, Binary, EnsembleKind, ML, Op, PADDLE, STANDARD, Unary};
+use super::{BLOCKED, Binary, EnsembleKind, Idiom, ML, Op, PADDLE, STANDARD, Unary};
 
 /// The names are separated by spaces.
 struct OperatorRow(&'static str, Family, &'static [Property]);
@@ -11,10 +11,12 @@ struct OperatorRow(&'static str, Family, &'static [Property]);
 /// their own.
 #[rustfmt::skip]
 const ANY_DOMAIN: &[OperatorRow] = &[
-    OperatorRow("Conv ConvTranspose ConvTransposeWithDynamicPads DeformConv FusedConv", Layer, &[Convolves]),
+    OperatorRow("Conv DeformConv FusedConv", Layer, &[Convolves]),
+    OperatorRow("ConvTranspose ConvTransposeWithDynamicPads", Layer, &[Convolves, StridesItsResult]),
     OperatorRow("NhwcConv NhwcFusedConv", Layer, &[Convolves, ChannelsLast]),
     OperatorRow("CausalConvWithState ConvStateReplay VarlenCausalConvWithState WordConvEmbedding", Layer, &[]),
-    OperatorRow("Einsum FusedGemm Gemm GemmFastGelu GemmFloat8", Layer, &[]),
+    OperatorRow("Einsum", Layer, &[]),
+    OperatorRow("FusedGemm Gemm GemmFastGelu GemmFloat8", Layer, &[FullyConnects]),
     OperatorRow("AttnLSTM GRU GRUUnit LSTM RNN", Layer, &[Recurs]),
     OperatorRow("LinearClassifier LinearRegressor SVMClassifier SVMRegressor", Layer, &[]),
     OperatorRow("Attention DecoderAttention DecoderMaskedMultiHeadAttention DecoderMaskedSelfAttention \
@@ -36,32 +38,41 @@ const ANY_DOMAIN: &[OperatorRow] = &[
     OperatorRow("DynamicQuantizeLSTM", Layer, &[Recurs, ComputesOnIntegers]),
     OperatorRow("QAttention", Layer, &[Attends, ComputesOnIntegers]),
     OperatorRow("QLinearConv", Layer, &[Convolves, ComputesOnIntegers, IntegerBias(8)]),
-    OperatorRow("QLinearConvTranspose", Layer, &[Convolves, ComputesOnIntegers]),
-    OperatorRow("QGemm", Layer, &[ComputesOnIntegers, IntegerBias(6)]),
+    OperatorRow("QLinearConvTranspose", Layer, &[Convolves, StridesItsResult, ComputesOnIntegers]),
+    OperatorRow("QGemm", Layer, &[FullyConnects, ComputesOnIntegers, IntegerBias(6)]),
 
-    OperatorRow("BatchNormalization BranchwiseRMSNorm GatedRMSNorm GroupNorm \
-         GroupNormalization InstanceNormalization LpNormalization \
-         MeanVarianceNormalization Normalizer QOrderedLayerNormalization \
-         RMSNormRotary RMSNormalization Scaler SkipGroupNorm \
-         SkipLayerNormalization SkipSimplifiedLayerNormalization StringNormalizer", Reduction, &[]),
-    OperatorRow("ImageScaler LayerNormalization SimplifiedLayerNormalization", Reduction, &[IgnoresUnknownAttributes]),
+    OperatorRow("BranchwiseRMSNorm GatedRMSNorm LpNormalization MeanVarianceNormalization Normalizer \
+         RMSNormRotary Scaler StringNormalizer", Reduction, &[]),
+    OperatorRow("BatchNormalization", Reduction, &[Spells(Idiom::BatchNorm)]),
+    OperatorRow("GroupNorm GroupNormalization", Reduction, &[Spells(Idiom::GroupNorm)]),
+    OperatorRow("SkipGroupNorm", Reduction, &[Spells(Idiom::GroupNorm), AddsOperands]),
+    OperatorRow("InstanceNormalization", Reduction, &[Spells(Idiom::InstanceNorm)]),
+    OperatorRow("LayerNormalization", Reduction, &[Spells(Idiom::LayerNorm), IgnoresUnknownAttributes]),
+    OperatorRow("QOrderedLayerNormalization", Reduction, &[Spells(Idiom::LayerNorm)]),
+    OperatorRow("SkipLayerNormalization", Reduction, &[Spells(Idiom::LayerNorm), AddsOperands]),
+    OperatorRow("RMSNormalization", Reduction, &[Spells(Idiom::RmsNorm)]),
+    OperatorRow("SimplifiedLayerNormalization", Reduction, &[Spells(Idiom::RmsNorm), IgnoresUnknownAttributes]),
+    OperatorRow("SkipSimplifiedLayerNormalization", Reduction, &[Spells(Idiom::RmsNorm), AddsOperands]),
+    OperatorRow("ImageScaler", Reduction, &[IgnoresUnknownAttributes]),
     OperatorRow("ParametricSoftplus ScaledTanh", Activation, &[IgnoresUnknownAttributes]),
     OperatorRow("DynamicSlice", Movement, &[IgnoresUnknownAttributes]),
     OperatorRow("Affine Crop EPContext GivenTensorFill Scale", Other, &[IgnoresUnknownAttributes]),
     OperatorRow("DisentangledAttention_TRT", Layer, &[Attends, Plugin]),
     OperatorRow("EfficientNMS_TRT MultilevelCropAndResize_TRT PyramidROIAlign_TRT", Other, &[Plugin]),
     OperatorRow("EmbedLayerNormalization QEmbedLayerNormalization", Reduction, &[IndexesTable(0)]),
-    OperatorRow("AveragePool GlobalAveragePool GlobalLpPool GlobalMaxPool LpPool MaxPool MaxRoiPool", Reduction, &[]),
+    OperatorRow("GlobalAveragePool ReduceMean", Reduction, &[Averages]),
+    OperatorRow("AveragePool GlobalLpPool GlobalMaxPool LpPool MaxPool MaxRoiPool", Reduction, &[]),
     OperatorRow("NhwcMaxPool", Reduction, &[ChannelsLast]),
-    OperatorRow("ArgMax ArgMin ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare TopK", Reduction, &[]),
+    OperatorRow("ArgMax ArgMin ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceSumSquare TopK", Reduction, &[]),
     OperatorRow("ReduceMax", Reduction, &[Combines(Binary::Max)]),
     OperatorRow("ReduceMin", Reduction, &[Combines(Binary::Min)]),
     OperatorRow("ReduceProd", Reduction, &[Combines(Binary::Mul)]),
     OperatorRow("ReduceSum", Reduction, &[Combines(Binary::Add)]),
-    OperatorRow("QLinearAveragePool QLinearGlobalAveragePool QLinearReduceMean ReduceSumInteger", Reduction, &[ComputesOnIntegers]),
+    OperatorRow("QLinearAveragePool ReduceSumInteger", Reduction, &[ComputesOnIntegers]),
+    OperatorRow("QLinearGlobalAveragePool QLinearReduceMean", Reduction, &[Averages, ComputesOnIntegers]),
 
-    OperatorRow("BiasGelu BiasSplitGelu Celu Elu Erf FastGelu Gelu HardSigmoid HardSwish \
-         LeakyRelu LogSoftmax Mish PRelu QOrderedGelu QuickGelu Selu \
+    OperatorRow("BiasGelu FastGelu Gelu QOrderedGelu", Activation, &[Spells(Idiom::Gelu)]),
+    OperatorRow("BiasSplitGelu Celu Elu Erf HardSigmoid HardSwish LeakyRelu LogSoftmax Mish PRelu QuickGelu Selu \
          SoftmaxCrossEntropyLoss Softsign Swish ThresholdedRelu", Activation, &[]),
     OperatorRow("BiasSoftmax Softmax", Activation, &[GivesShares]),
     OperatorRow("QLinearLeakyRelu QLinearSigmoid", Activation, &[ComputesOnIntegers]),
@@ -93,7 +104,9 @@ const ANY_DOMAIN: &[OperatorRow] = &[
     OperatorRow("DequantizeLinear", Movement, &[Dequantises]),
     OperatorRow("QLinearConcat", Movement, &[ComputesOnIntegers]),
 
-    OperatorRow("MulInteger QLinearAdd QLinearMul QLinearWhere", Other, &[ComputesOnIntegers]),
+    OperatorRow("DepthToSpace Resize Upsample", Other, &[Resizes]),
+    OperatorRow("QLinearAdd", Other, &[AddsOperands, ComputesOnIntegers]),
+    OperatorRow("MulInteger QLinearMul QLinearWhere", Other, &[ComputesOnIntegers]),
     OperatorRow("Bernoulli Multinomial RandomNormal RandomUniform", Other, &[Random, Converts]),
     OperatorRow("RandomNormalLike RandomUniformLike", Other, &[Random, Converts, IgnoresElements(0)]),
     OperatorRow("Abs", Other, &[Maps(Unary::Abs)]),
@@ -150,15 +163,20 @@ const OF_BLOCKED: &[OperatorRow] = &[OperatorRow("ReorderOutput", Movement, &[Un
 
 #[rustfmt::skip]
 const OF_PADDLE: &[OperatorRow] = &[
-    OperatorRow("conv2d conv2d_transpose conv3d deformable_conv depthwise_conv2d depthwise_conv2d_transpose", Layer, &[Convolves]),
+    OperatorRow("conv2d conv3d deformable_conv depthwise_conv2d", Layer, &[Convolves]),
+    OperatorRow("conv2d_transpose depthwise_conv2d_transpose", Layer, &[Convolves, StridesItsResult]),
+    OperatorRow("bicubic_interp_v2 bilinear_interp bilinear_interp_v2 nearest_interp nearest_interp_v2", Other, &[Resizes]),
+    OperatorRow("elementwise_add fusion_elementwise_add_activation", Other, &[AddsOperands]),
+    OperatorRow("batch_norm sync_batch_norm", Reduction, &[Spells(Idiom::BatchNorm)]),
+    OperatorRow("layer_norm", Reduction, &[Spells(Idiom::LayerNorm)]),
     OperatorRow("bmm correlation fc match_matrix_tensor matmul matmul_v2 mul search_aligned_mat_mul search_fc \
          search_seq_fc sequence_conv sparse_conv2d var_conv_2d __xpu__squeeze_excitation_block", Layer, &[]),
     OperatorRow("gru gru_unit lstm rnn search_grnn", Layer, &[Recurs]),
     OperatorRow("fused_attention __xpu__multihead_cross_attn __xpu__multihead_self_attn", Layer, &[Attends]),
-    OperatorRow("affine_channel arg_max batch_norm group_norm instance_norm layer_norm lrn max_pool2d_with_index \
+    OperatorRow("affine_channel arg_max group_norm instance_norm lrn max_pool2d_with_index \
          mean norm p_norm pool2d pool3d reduce_all reduce_any reduce_max reduce_mean reduce_min \
          reduce_prod reduce_sum roi_align sequence_pool sequence_pool_concat sequence_topk_avg_pooling \
-         sync_batch_norm top_k top_k_v2 topk_pooling __xpu__gn_silu __xpu__softmax_topk", Reduction, &[]),
+         top_k top_k_v2 topk_pooling __xpu__gn_silu __xpu__softmax_topk", Reduction, &[]),
     OperatorRow("clip elu erf gelu hard_sigmoid hard_swish leaky_relu log_softmax mish prelu relu relu6 \
          relu_clipped sigmoid silu softplus softsign swish tanh thresholded_relu __xpu__quick_gelu", Activation, &[]),
     OperatorRow("search_seq_softmax sequence_softmax softmax", Activation, &[GivesShares]),

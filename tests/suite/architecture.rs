@@ -134,6 +134,7 @@ const NAMING_OPERATORS: &[&str] = &[
     "src/shape/rules/paddle/ports.rs",
     "src/ops/table.rs",
     "src/ops/fused.rs",
+    "src/ops/idiom.rs",
     "src/ops/kernels.rs",
     "src/ops/limits/microsoft.rs",
     "src/ops/limits/standard.rs",

@@ -16,6 +16,7 @@ mod hostile;
 mod keeping;
 mod library;
 mod manual;
+mod nameless;
 mod predictions;
 mod reporting;
 mod restructuring;

@@ -235,7 +235,7 @@ fn the_headline_matches_how_the_examples_were_built() {
         ("encoder", "Transformer, 4 layers, width 16, 2 heads"),
         (
             "tagger",
-            "Convolutional, 3 layers deep, 8 channels, 1 residual sum",
+            "Convolutional, 3 layers deep, 1 residual sum, 8 channels",
         ),
         ("iris", "Tree ensemble, 10 trees"),
     ] {

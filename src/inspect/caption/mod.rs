@@ -20,7 +20,7 @@ pub use typing::FoundSizes;
 pub use typing::{Calls, Typing};
 
 use super::outline::{Chain, Grouping, Outline, Place, Section};
-use super::structure::{Group, own_name};
+use super::structure::Group;
 use super::summary::metadata_text;
 use crate::base::text::{byte_size, clip, grouped, join};
 use crate::ir::{Node, Size, Value};
@@ -66,6 +66,9 @@ impl<'a> Captions<'a> {
         });
         let (lead, kind) = match place {
             Place::Node(id) => return self.of_node(item, self.model.node(id)),
+            Place::Scope { .. } if let Some(scope) = self.outline.idiom_at(item) => {
+                (self.idiom(scope), Vec::new())
+            }
             Place::Scope { .. } => (vec![name(Tone::Strong)], self.kind_of_scope(item)),
             Place::Repeats(repeats) => {
                 let times = Phrase::new(format!("  ×{}", grouped(repeats.count)), Tone::Accent);
@@ -104,10 +107,11 @@ impl<'a> Captions<'a> {
                 kind: operation,
             };
         }
-        let after_operator = own_name(node).strip_prefix(node.op_type());
+        let own = self.outline.structure.own_name(node);
+        let after_operator = own.trim_start_matches("p2o.").strip_prefix(node.op_type());
         let is_counted = after_operator.is_some_and(|rest| {
             rest.bytes()
-                .all(|byte| byte == b'_' || byte.is_ascii_digit())
+                .all(|byte| b"_.".contains(&byte) || byte.is_ascii_digit())
         });
         // PyTorch's newer exporter numbers its nodes.
         let is_numbered = is_counted || node.name().starts_with("node_");

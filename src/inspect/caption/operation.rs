@@ -2,7 +2,7 @@
 
 use super::{Captions, Phrase, Tone};
 use crate::base::text::{join, rounded};
-use crate::inspect::structure::{AuxiliaryNodes, weight_behind};
+use crate::inspect::structure::{Basis, Scope, Structure, weight_behind};
 use crate::ir::{Attributes, DType, Node, Value};
 use crate::loader::LoadedModel;
 use crate::ops::{Binary, Family, Property};
@@ -22,6 +22,20 @@ impl Captions<'_> {
         )];
         let detail = self.window(node).or_else(|| self.supplied(node));
         phrases.extend(detail.map(|detail| Phrase::new(format!(" {detail}"), Tone::Plain)));
+        phrases
+    }
+
+    /// `Conv 3×3 /2 + BN + SiLU`, `Linear 384×1536 + GELU` or `Attention`.
+    pub fn idiom(self, scope: &Scope) -> Vec<Phrase> {
+        let mut terms = scope.idiom().unwrap_or_default().split('+');
+        let first = terms.next().unwrap_or_default();
+        let mut phrases = match scope.basis {
+            Basis::Layer(head) => self.operation(self.model.node(head)),
+            Basis::Idiom(idiom) => vec![Phrase::new(first, Tone::Operator(idiom.family()))],
+            Basis::Names | Basis::Wiring => return Vec::new(),
+        };
+        phrases[0] = Phrase::new(first, phrases[0].tone);
+        phrases.extend(terms.map(|term| Phrase::new(format!(" + {term}"), Tone::Plain)));
         phrases
     }
 
@@ -155,8 +169,11 @@ impl Captions<'_> {
     }
 }
 
-/// Reads the scalars that captions show and that inference had no need of. Captions read no file.
-pub fn read_scalars(model: &LoadedModel, plumbing: &AuxiliaryNodes) {
+/// Reads the scalars that captions show and that inference had no need of, and those that tell
+/// idioms. Captions read no file.
+pub fn read_scalars(model: &LoadedModel, structure: &Structure) {
+    structure.idioms(model);
+    let plumbing = &structure.plumbing;
     let is_wanted = |value: &Value<'_>| {
         let is_scalar = value
             .tensor()

@@ -1,4 +1,4 @@
-//! Summarises a scope: by its class, or else by its most prominent operators.
+//! Summarises a scope: by its class, or else by its most prominent idioms and operators.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use super::{Captions, MAX_SUMMED, Phrase, Tone};
 use crate::base::text::{counted, join};
 use crate::inspect::outline::Place;
-use crate::inspect::structure::weight_behind;
+use crate::inspect::structure::{has_weights, is_linear, weight_behind};
 use crate::ir::Node;
-use crate::ops::{Family, Property};
+use crate::ops::{Family, Idiom, Property};
 
 /// These classes only hold other modules, and say nothing themselves.
 const CONTAINERS: [&str; 3] = ["Sequential", "ModuleList", "ModuleDict"];
@@ -17,10 +17,21 @@ const MAX_LISTED: usize = 3;
 /// The earlier, the more a node says about the part of a network that it is in.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Prominence {
+    Attention,
     Layer,
     Control,
     Activation,
     Reduction,
+}
+
+fn term_of_idiom(idiom: Idiom) -> (Prominence, &'static str) {
+    let prominence = match (idiom, idiom.family()) {
+        (Idiom::Attention, _) => Prominence::Attention,
+        (_, Family::Layer) => Prominence::Layer,
+        (_, Family::Activation) => Prominence::Activation,
+        _ => Prominence::Reduction,
+    };
+    (prominence, idiom.name())
 }
 
 fn prominence(node: Node<'_>) -> Option<Prominence> {
@@ -105,7 +116,7 @@ impl<'a> Captions<'a> {
 
     /// The classes of a list of modules.
     fn blocks(self, item: usize) -> Option<String> {
-        if self.outline.place(item).is_synthetic() {
+        if self.outline.place(item).is_synthetic() || self.outline.structure.scopes.are_inferred() {
             return None;
         }
         let mut classes = Vec::new();
@@ -120,7 +131,24 @@ impl<'a> Captions<'a> {
         listed(classes.into_iter())
     }
 
-    /// The prominent operators among the item's first `count` nodes, or else all if they are few.
+    /// What the node adds to the item's summary. Of an idiom's nodes, one speaks for all.
+    fn term(self, node: Node<'a>, item: usize) -> Option<(Prominence, &'a str)> {
+        let structure = &self.outline.structure;
+        let idioms = structure.known_idioms().into_iter();
+        let around = idioms.flat_map(|idioms| idioms.around(node.id()));
+        let within = self.outline.extent(item);
+        let spelled = around.filter(|it| within.contains(&self.outline.item_of_node(it.anchor)));
+        match (spelled.last(), node.op().idiom()) {
+            (Some(spelled), _) => {
+                (spelled.anchor == node.id()).then(|| term_of_idiom(spelled.idiom))
+            }
+            (None, Some(idiom)) => Some(term_of_idiom(idiom)),
+            _ if is_linear(node) && has_weights(node) => Some(term_of_idiom(Idiom::Linear)),
+            _ => Some((prominence(node)?, node.op_type())),
+        }
+    }
+
+    /// The prominent terms among the item's first `count` nodes, or else all if they are few.
     fn operators(self, item: usize, count: usize) -> Option<String> {
         let items = self.outline.items[self.outline.extent(item)]
             .iter()
@@ -131,9 +159,7 @@ impl<'a> Captions<'a> {
                 _ => None,
             })
             .take(count);
-        let prominent = nodes
-            .clone()
-            .filter_map(|node| Some((prominence(node)?, node.op_type())));
+        let prominent = nodes.clone().filter_map(|node| self.term(node, item));
         listed(prominent)
             .or_else(|| (count <= MAX_LISTED).then(|| join(nodes.map(Node::op_type), ", ")))
     }

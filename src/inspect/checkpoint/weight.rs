@@ -237,10 +237,8 @@ pub fn of_model(model: &Model) -> Result<Vec<Weight<'_>>> {
             } else {
                 "bias"
             };
-            weight.likely_name = Some(format!(
-                "{}.{role}",
-                join(scopes.path(scopes.home(node.id())), ".")
-            ));
+            let module = join(scopes.path(scopes.home(node.id())), ".");
+            weight.likely_name = (!scopes.are_inferred()).then(|| format!("{module}.{role}"));
             weight.is_right_factor = slot > 0
                 && (node.is(Property::MatrixProduct) || node.is(Property::Attends))
                 && !node.is(Property::PacksWeights(slot));

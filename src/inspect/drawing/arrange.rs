@@ -60,6 +60,7 @@ impl Scene<'_> {
             boxes: boxes.collect(),
             frames: frames.collect(),
             edges: self.edges.clone(),
+            lacks_shapes: detail == Detail::Bare,
             ..Drawing::default()
         };
 

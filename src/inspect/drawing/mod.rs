@@ -116,6 +116,8 @@ pub struct Drawing {
     pub frames: Vec<DrawnFrame>,
     /// In the order of their sources.
     pub edges: Vec<Edge>,
+    /// They were left out to make it fit.
+    pub lacks_shapes: bool,
     strokes: Vec<Stroke>,
     crossings: usize,
 }

@@ -8,7 +8,7 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use super::chains::{self, ChainPolicy};
 use super::runs::{self, Run, numbered};
 use super::{Chain, Grouping, Item, Outline, Place, Repeats, Section, Side, calls};
-use crate::inspect::structure::{ScopeId, Structure, hash_operation};
+use crate::inspect::structure::{Resampling, ScopeId, Structure, hash_operation};
 use crate::ir::{Graph, Model, Node, NodeId, Value};
 use crate::ops::Property;
 
@@ -63,7 +63,7 @@ struct Rank {
     is_shown: bool,
     /// The node does more than quantise a result for the next layer.
     is_own: bool,
-    turn: u32,
+    order: (u32, u32),
     node: NodeId,
 }
 
@@ -73,7 +73,7 @@ impl Rank {
         Self {
             is_shown: !structure.plumbing.hides(id),
             is_own: !node.is(Property::Quantises),
-            turn: structure.turn(id),
+            order: structure.reading_order(id),
             node: id,
         }
     }
@@ -284,7 +284,7 @@ impl<'m> Builder<'m> {
 
     /// A scope stands where its last node would. Its first may be one that an exporter has hoisted.
     fn members(&mut self, mut members: Vec<Member>) {
-        members.sort_by_key(|member| member.last.turn);
+        members.sort_by_key(|member| member.last.order);
         let policy = self.policy(&members);
         let mut scopes = members.iter().filter_map(|member| member.scope);
         if !scopes.any(|scope| self.structure.scopes[scope].same_as.is_some()) {
@@ -294,9 +294,11 @@ impl<'m> Builder<'m> {
             .filter(|&at| members[at].last.is_shown)
             .collect();
         let keys: Vec<_> = shown.iter().map(|&at| self.key(members[at])).collect();
-        let runs = runs::find(&keys, |row| {
-            matches!(keys[row], Key::Scope { stem: Some(_), .. })
-        });
+        let is_numbered = |row: usize| matches!(keys[row], Key::Scope { stem: Some(_), .. });
+        // A Resize and the skip that joins it belong to the layer after them.
+        let resamples =
+            |row: usize| Resampling::of(self.model.node(members[shown[row]].last.node)).is_some();
+        let runs = runs::find(&keys, is_numbered, resamples);
         let rows = ScopeRows {
             members: &members,
             shown: &shown,
@@ -312,7 +314,10 @@ impl<'m> Builder<'m> {
         }
         self.each(&members[done..], policy);
         let repeated = runs.iter().map(|run| keys[run.anchor]).collect();
-        self.mark_outliers(first_item, repeated);
+        // Inferred scopes are numbered alike for want of names, and not because they should be alike.
+        if !self.structure.scopes.are_inferred() {
+            self.mark_outliers(first_item, repeated);
+        }
     }
 
     fn each(&mut self, mut members: &[Member], policy: ChainPolicy) {

@@ -18,7 +18,11 @@ pub fn is_called_again(scope: ScopeId, model: &Model, structure: &Structure) -> 
         return false;
     };
     let is_unbroken = (structure.turn(last) - structure.turn(first)) as usize == nodes.len() - 1;
-    if is_unbroken || nodes.len() > MAX_NODES || !scopes[scope].children.is_empty() {
+    if is_unbroken
+        || scopes.are_inferred()
+        || nodes.len() > MAX_NODES
+        || !scopes[scope].children.is_empty()
+    {
         return false;
     }
     let sources = |node: NodeId| {

@@ -76,8 +76,12 @@ impl Folds {
             let is_run = matches!(outline.place(item), Place::Repeats(_));
             let room = height + if is_run { RUN_ALLOWANCE } else { 0 };
             let is_dominant = share > DOMINANT_SHARE && !multiplicity.is_in_run && !is_run;
+            let is_idiom = outline.idiom_at(example.unwrap_or(item)).is_some();
             if !is_dominant
-                && (share < MIN_SHARE || rows + more > room || !has_parts(outline, item))
+                && (is_idiom
+                    || share < MIN_SHARE
+                    || rows + more > room
+                    || !has_parts(outline, item))
             {
                 continue;
             }

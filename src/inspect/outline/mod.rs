@@ -23,7 +23,7 @@ pub use place::Subject;
 pub use place::{Chain, Place, Repeats, Section, Side};
 
 use super::parameters::{ParameterCount, held_by};
-use super::structure::{Group, ScopeId, Structure, weight_behind};
+use super::structure::{Group, Scope, ScopeId, Structure, weight_behind};
 use crate::ir::{Model, NodeId, Value, ValueId};
 use gutter::Gutter;
 
@@ -144,6 +144,14 @@ impl Outline {
             Place::Scope { id, .. } => Some(id),
             _ => None,
         }
+    }
+
+    /// The scope of the item's row, if that is an idiom.
+    pub fn idiom_at(&self, item: usize) -> Option<&Scope> {
+        let Place::Scope { id, .. } = self.place(item) else {
+            return None;
+        };
+        Some(&self.structure.scopes[id]).filter(|scope| scope.basis.is_idiom())
     }
 
     /// How many levels of scopes lie above the item's children, within their graph.

@@ -7,7 +7,7 @@ use super::chains::is_round_trip;
 use super::runs::numbered;
 use super::{Chain, Grouping, Outline, Place, Repeats};
 use crate::base::text::join;
-use crate::inspect::structure::{ScopeId, own_name};
+use crate::inspect::structure::ScopeId;
 use crate::ir::Model;
 
 impl Outline {
@@ -25,8 +25,8 @@ impl Outline {
                 model.node(id).label().into()
             }
             Place::Node(id) => match self.own_scopes(item).as_str() {
-                "" => own_name(model.node(id)).into(),
-                scopes => format!("{scopes}/{}", own_name(model.node(id))).into(),
+                "" => self.structure.own_name(model.node(id)).into(),
+                scopes => format!("{scopes}/{}", self.structure.own_name(model.node(id))).into(),
             },
             Place::Scope { .. } => self.own_scopes(item).into(),
             Place::Repeats(repeats) => self.span(repeats).into(),
@@ -100,6 +100,9 @@ impl Outline {
     pub fn mention<'a>(&'a self, item: usize, model: &'a Model) -> Cow<'a, str> {
         match (self.place(item), self.own_scopes(item)) {
             (Place::Node(id), scopes) if scopes.is_empty() => model.node(id).op_type().into(),
+            (Place::Scope { id, .. }, _) if let Some(class) = self.structure.scopes[id].idiom() => {
+                class.split('+').next().unwrap_or(class).into()
+            }
             (Place::Node(_) | Place::Scope { .. }, scopes) => {
                 self.with_list_name(item, scopes).into()
             }

@@ -50,8 +50,13 @@ impl Run {
     }
 }
 
-/// The runs in order. Each repeats a row for which `can_anchor` holds, with the rows around it.
-pub fn find<K: Eq + Hash>(keys: &[K], can_anchor: impl Fn(usize) -> bool) -> Vec<Run> {
+/// The runs in order. Each repeats a row for which `can_anchor` holds, with the rows after it, or
+/// from a row before it that `leads_in`.
+pub fn find<K: Eq + Hash>(
+    keys: &[K],
+    can_anchor: impl Fn(usize) -> bool,
+    leads_in: impl Fn(usize) -> bool,
+) -> Vec<Run> {
     let mut next_alike = vec![None; keys.len()];
     let mut seen = HashMap::new();
     for row in (0..keys.len()).rev().filter(|&row| can_anchor(row)) {
@@ -70,8 +75,11 @@ pub fn find<K: Eq + Hash>(keys: &[K], can_anchor: impl Fn(usize) -> bool) -> Vec
         let earliest = anchor - before.take_while(recurs).count();
         let count = (end - earliest) / period;
         if count >= 2 {
+            let latest = anchor.min(end - count * period);
             let run = Run {
-                start: anchor.min(end - count * period),
+                start: (earliest..latest)
+                    .find(|&row| leads_in(row))
+                    .unwrap_or(latest),
                 period,
                 count,
                 anchor,
@@ -85,12 +93,14 @@ pub fn find<K: Eq + Hash>(keys: &[K], can_anchor: impl Fn(usize) -> bool) -> Vec
 
 #[cfg(test)]
 mod tests {
-    /// Capitals can anchor. Each run is put in brackets.
+    /// Capitals can anchor, and `^` leads in. Each run is put in brackets.
     fn marked(rows: &str) -> String {
         let mut text = rows.to_owned();
-        for run in super::find(rows.as_bytes(), |row| {
-            rows.as_bytes()[row].is_ascii_uppercase()
-        })
+        for run in super::find(
+            rows.as_bytes(),
+            |row| rows.as_bytes()[row].is_ascii_uppercase(),
+            |row| rows.as_bytes()[row] == b'^',
+        )
         .iter()
         .rev()
         {
@@ -103,8 +113,23 @@ mod tests {
     #[test]
     fn a_run_takes_in_the_rows_that_repeat_with_it() {
         assert_eq!(
-            ["eBLLLn", "eaLsaLsaLsn", "LLMMM", "LaLb", "aaaa"].map(marked),
-            ["eB[LLL]3n", "e[aLsaLsaLs]3n", "[LL]2[MMM]3", "LaLb", "aaaa"]
+            [
+                "eBLLLn",
+                "eaLsaLsaLsn",
+                "LLMMM",
+                "LaLb",
+                "aaaa",
+                "^cL^cL^cM"
+            ]
+            .map(marked),
+            [
+                "eB[LLL]3n",
+                "e[aLsaLsaLs]3n",
+                "[LL]2[MMM]3",
+                "LaLb",
+                "aaaa",
+                "[^cL^cL]2^cM"
+            ]
         );
     }
 }

@@ -54,7 +54,28 @@ pub fn describe(model: &Model, structure: &Structure, shapes: &Shapes) -> Vec<St
         }
         [] => Vec::new(),
     };
-    facts.into_iter().flatten().collect()
+    let mut facts: Vec<_> = facts.into_iter().flatten().collect();
+    // What decides where a model can run comes before its sizes, which a narrow screen drops.
+    let recurs = survey.recurrences > 0
+        && facts
+            .first()
+            .is_some_and(|kind| !kind.to_lowercase().contains("recurren"));
+    let features = [(recurs, "recurrence"), (survey.suppresses, "NMS")];
+    let features = features
+        .into_iter()
+        .filter_map(|(has, name)| has.then_some(name));
+    if !facts.is_empty() {
+        facts.splice(
+            1..1,
+            survey
+                .precisions
+                .iter()
+                .copied()
+                .chain(features)
+                .map(String::from),
+        );
+    }
+    facts
 }
 
 fn convolutional(survey: &Survey) -> Vec<Option<String>> {
@@ -66,8 +87,9 @@ fn convolutional(survey: &Survey) -> Vec<Option<String>> {
     vec![
         Some(format!("Convolutional{with}")),
         Some(format!("{} deep", counted(survey.depth, "layer"))),
+        (survey.residual_sums > 0).then(|| counted(survey.residual_sums, "residual sum")),
+        (survey.skips > 0).then(|| counted(survey.skips, "skip connection")),
         range(&survey.channels).map(|range| format!("{range} channels")),
-        (survey.sums > 0).then(|| counted(survey.sums, "residual sum")),
     ]
 }
 
@@ -111,8 +133,15 @@ fn transformer(model: &Model, structure: &Structure, survey: &Survey) -> Vec<Opt
             .map(grouped)
             .or_else(|| range(&survey.product_widths))
             .map(|width| format!("width {width}")),
-        heads.map(|heads| format!("{heads} {}", if heads == "1" { "head" } else { "heads" })),
+        heads.as_deref().map(|heads| counted_heads(heads, "head")),
+        range(&survey.key_heads)
+            .filter(|key_heads| Some(key_heads) != heads.as_ref())
+            .map(|key_heads| counted_heads(&key_heads, "key-value head")),
     ]
+}
+
+fn counted_heads(count: &str, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
 /// The number of layers in each stack. A layer is the smallest numbered scope that holds both
@@ -121,7 +150,10 @@ fn stacks(scopes: &Scopes, survey: &Survey) -> Option<Vec<usize>> {
     let around = |&node: &NodeId| scopes.ancestry(scopes.home(node));
     let activated: HashSet<_> = survey.activations.iter().flat_map(around).collect();
     let is_layer = |scope: &ScopeId| {
-        activated.contains(scope) && scopes[*scope].name.ends_with(|c: char| c.is_ascii_digit())
+        let name = &scopes[*scope].name;
+        // An inferred stage is numbered too, and may hold any number of layers.
+        let may_be_layer = !scopes.are_inferred() || name.starts_with("layer");
+        activated.contains(scope) && may_be_layer && name.ends_with(|c: char| c.is_ascii_digit())
     };
     let mut attentions = HashMap::<_, usize>::new();
     for node in &survey.attention {
@@ -132,7 +164,9 @@ fn stacks(scopes: &Scopes, survey: &Survey) -> Option<Vec<usize>> {
         if count > MAX_ATTENTIONS_IN_LAYER {
             return None;
         }
-        *stacks.entry(scopes[layer].parent).or_default() += 1;
+        // Inferred stacks have no scopes of their own, but a decoder's layers attend more often.
+        let stack = (scopes[layer].parent, scopes.are_inferred().then_some(count));
+        *stacks.entry(stack).or_default() += 1;
     }
     Some(stacks.into_values().collect())
 }

@@ -1,10 +1,12 @@
 //! Counts and measures the layers that one run of a model goes through.
 
+use std::collections::BTreeSet;
+
 use hashbrown::HashSet;
 
-use crate::inspect::structure::Structure;
-use crate::ir::{Attributes, Graph, Model, Node, NodeId, Size, Type, Value, ValueId};
-use crate::ops::{Binary, Family, Property};
+use crate::inspect::structure::{Resampling, Structure, weight_behind};
+use crate::ir::{Attributes, DType, Graph, Model, Node, NodeId, Size, Type, Value, ValueId};
+use crate::ops::{Binary, Family, Idiom, Property, Standard};
 use crate::shape::{CallId, Shapes};
 
 /// Between attention's shares and their product with the values lie at most a few casts and masks.
@@ -31,8 +33,14 @@ pub struct Survey {
     pub state_widths: Vec<u64>,
     /// The trees of each ensemble.
     pub trees: Vec<usize>,
-    /// Additions of data to data.
-    pub sums: usize,
+    /// The heads that keys and values have, where several queries share one.
+    pub key_heads: Vec<u64>,
+    pub residual_sums: usize,
+    /// The joins of a value from before a step down in resolution with one from after the step up.
+    pub skips: usize,
+    /// The narrow types that layers compute in, or keep their weights in.
+    pub precisions: BTreeSet<&'static str>,
+    pub suppresses: bool,
 }
 
 impl Survey {
@@ -64,7 +72,46 @@ impl Survey {
         self.recurrences += inner.recurrences;
         self.state_widths.extend(inner.state_widths);
         self.trees.extend(inner.trees);
-        self.sums += inner.sums;
+        self.key_heads.extend(inner.key_heads);
+        self.residual_sums += inner.residual_sums;
+        self.skips += inner.skips;
+        self.precisions.extend(inner.precisions);
+        self.suppresses |= inner.suppresses;
+    }
+}
+
+/// The most layers, and steps down and up in resolution, on any path to a node.
+#[derive(Clone, Copy, Default)]
+struct Path {
+    layers: usize,
+    downs: usize,
+    ups: usize,
+}
+
+/// `int8`, if the node quantises or has weights of such a type.
+fn precision(node: Node<'_>, result: impl Fn() -> Type) -> Option<&'static str> {
+    let dtype = if node.is(Property::Quantises) {
+        result().dtype()
+    } else if node.op().family == Family::Layer {
+        match node.int("bits") {
+            Some(4) => Some(DType::Int4),
+            Some(8) => Some(DType::Int8),
+            Some(_) => None,
+            None => node.reads().find_map(|it| {
+                weight_behind(it)?
+                    .tensor()
+                    .filter(|it| it.dims().len() > 1)?
+                    .dtype()
+            }),
+        }
+    } else {
+        None
+    }?;
+    match (dtype.is_integral(), dtype.bits()) {
+        (true, 8) => Some("int8"),
+        (true, 4) => Some("int4"),
+        (false, 8) => Some("float8"),
+        _ => None,
     }
 }
 
@@ -88,7 +135,7 @@ impl Visit<'_> {
         let plumbing = &self.structure.plumbing;
         let mut survey = Survey::default();
         let order = graph.execution_order();
-        let mut depths = vec![0; order.len()];
+        let mut paths = vec![Path::default(); order.len()];
         for (turn, &id) in order
             .iter()
             .enumerate()
@@ -114,11 +161,28 @@ impl Visit<'_> {
                 .data_reads(node)
                 .filter(|value| value.graph() == graph)
                 .filter_map(Value::producer);
-            let above = producers
-                .map(|(producer, _)| depths[self.structure.turn(producer.id()) as usize])
-                .max();
-            depths[turn] = above.unwrap_or(0) + own;
-            survey.depth = survey.depth.max(depths[turn]);
+            let mut above = Path::default();
+            let mut shortest = None;
+            for (producer, _) in producers {
+                let path = paths[self.structure.turn(producer.id()) as usize];
+                above.layers = above.layers.max(path.layers);
+                above.downs = above.downs.max(path.downs);
+                above.ups = above.ups.max(path.ups);
+                if path.layers > 0 && shortest.is_none_or(|it: Path| path.layers < it.layers) {
+                    shortest = Some(path);
+                }
+            }
+            let joins = node.is(Property::Combines(Binary::Add))
+                || node.standard() == Some(Standard::Concat);
+            let is_skipped = |path: Path| path.downs < above.downs && path.ups < above.ups;
+            survey.skips += usize::from(joins && shortest.is_some_and(is_skipped));
+            let resampling = Resampling::of(node);
+            paths[turn] = Path {
+                layers: above.layers + own,
+                downs: above.downs + usize::from(resampling == Some(Resampling::Down)),
+                ups: above.ups + usize::from(resampling == Some(Resampling::Up)),
+            };
+            survey.depth = survey.depth.max(paths[turn].layers);
         }
         survey
     }
@@ -168,6 +232,15 @@ impl Visit<'_> {
         let number = |name| u64::try_from(node.int(name)?).ok();
         let data = || node.reads().filter(|&value| self.is_data(value));
         let result = || self.type_of(node.writes().next());
+        let idioms = self.structure.idioms(node.model);
+        let spells_softmax = || {
+            idioms
+                .around(node.id())
+                .any(|it| it.idiom == Idiom::Softmax && it.anchor == node.id())
+        };
+        survey.residual_sums += usize::from(idioms.is_residual_sum(node.id()));
+        survey.precisions.extend(precision(node, result));
+        survey.suppresses |= node.standard() == Some(Standard::NonMaxSuppression);
         if node.op().ensemble().is_some() {
             let ids = node
                 .ints("nodes_treeids")
@@ -194,9 +267,11 @@ impl Visit<'_> {
             survey
                 .heads
                 .extend(number("num_heads").or(number("q_num_heads")));
-        } else if node.is(Property::GivesShares) {
-            if self.weighs_data(node, MAX_STEPS_TO_PRODUCT) {
+            survey.key_heads.extend(number("kv_num_heads"));
+        } else if node.is(Property::GivesShares) || spells_softmax() {
+            if let Some(product) = self.product_with_data(node, MAX_STEPS_TO_PRODUCT) {
                 survey.note_attention(site);
+                survey.key_heads.extend(self.repeated_heads(product));
                 if let Some([_, heads, _, _]) = result().shape() {
                     survey.heads.extend(heads.fixed());
                 }
@@ -214,14 +289,27 @@ impl Visit<'_> {
                     .and_then(Size::fixed),
             );
             return true;
-        } else if node.is(Property::Combines(Binary::Add)) {
-            survey.sums += usize::from(data().count() > 1);
         }
         false
     }
 
-    /// Whether the node's result goes into a product with other data within so many steps.
-    fn weighs_data(&self, node: Node<'_>, steps: usize) -> bool {
+    /// The heads that an attention's values had before each was repeated for several queries.
+    fn repeated_heads(&self, product: Node<'_>) -> Option<u64> {
+        let steps = std::iter::successors(product.input_at(1), |it| it.producer()?.0.input_at(0));
+        let is_expanded = |value: &Value<'_>| {
+            value.producer().and_then(|(node, _)| node.standard()) == Some(Standard::Expand)
+        };
+        match self
+            .type_of(steps.take(MAX_STEPS_TO_PRODUCT).find(is_expanded))
+            .shape()?
+        {
+            [_, heads, _, _, _] => heads.fixed(),
+            _ => None,
+        }
+    }
+
+    /// The product with other data that the node's result goes into within so many steps.
+    fn product_with_data<'m>(&self, node: Node<'m>, steps: usize) -> Option<Node<'m>> {
         let readers = node
             .writes()
             .take(1)
@@ -235,11 +323,14 @@ impl Visit<'_> {
         };
         readers
             .filter(|reader| !self.structure.plumbing.hides(reader.id()))
-            .any(|reader| match reader.op().family {
+            .find_map(|reader| match reader.op().family {
                 Family::Layer => {
-                    !reader.is(Property::Convolves) && is_data(reader, 0) && is_data(reader, 1)
+                    let is_such =
+                        !reader.is(Property::Convolves) && is_data(reader, 0) && is_data(reader, 1);
+                    is_such.then_some(reader)
                 }
-                _ => steps > 1 && self.weighs_data(reader, steps - 1),
+                _ if steps > 1 => self.product_with_data(reader, steps - 1),
+                _ => None,
             })
     }
 }

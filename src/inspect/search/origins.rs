@@ -4,7 +4,7 @@
 use hashbrown::HashMap;
 
 use crate::base::text::join;
-use crate::inspect::structure::{Structure, own_name, source_line};
+use crate::inspect::structure::{Structure, source_line};
 use crate::ir::{Graph, Model, NodeId};
 
 pub struct Origins {
@@ -25,7 +25,7 @@ impl Origins {
             let home = scopes.home(node.id());
             let source = source_line(node);
             let is_told_by_name =
-                scopes[home].depth == 0 || own_name(node).len() < node.label().len();
+                scopes[home].depth == 0 || structure.own_name(node).len() < node.label().len();
             if source.is_none() && is_told_by_name && scopes[home].class.is_none() {
                 continue;
             }

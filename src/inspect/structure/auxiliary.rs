@@ -101,7 +101,7 @@ impl AuxiliaryNodes {
 }
 
 /// Position embeddings are looked up by sizes alone, and are part of the network all the same.
-fn is_lookup(node: Node<'_>) -> bool {
+pub fn is_lookup(node: Node<'_>) -> bool {
     let table = || {
         let table = node.input_at(0)?;
         match table.producer() {

@@ -49,14 +49,23 @@ fn scopes_in_name(node: Node<'_>) -> impl Iterator<Item = ir::Scope<'_>> {
     ir::scopes(node.name(), 0).filter(|scope| !scope.is_bare)
 }
 
+/// `backbone.blocks.0` and `Conv_2`. In `p2o.Conv.27`, the dots only set off a number.
+pub fn split_at_dot(name: &str) -> Option<(&str, &str)> {
+    let (module, own) = ir::first_name(name).rsplit_once('.')?;
+    own.starts_with(char::is_alphabetic)
+        .then_some((module, own))
+}
+
 /// The node's label without the scopes in it.
-pub fn own_name(node: Node<'_>) -> &str {
-    let from = scopes_in_name(node).last().map_or(0, ir::Scope::end);
-    let rest = node
-        .label()
-        .get(from..)
-        .unwrap_or_default()
-        .trim_start_matches('/');
+pub fn own_name<'m>(node: Node<'m>, scopes: &Scopes) -> &'m str {
+    let label = ir::first_name(node.label());
+    let home = &scopes[scopes.home(node.id())];
+    let rest = match (scopes_in_name(node).last(), split_at_dot(label)) {
+        (Some(scope), _) => label.get(scope.end()..).unwrap_or_default(),
+        (None, Some((module, own))) if home.depth > 0 && module.ends_with(&*home.name) => own,
+        _ => node.label(),
+    };
+    let rest = rest.trim_start_matches('/');
     if rest.is_empty() { node.label() } else { rest }
 }
 

@@ -27,24 +27,26 @@ fn pattern(name: &str) -> String {
     pattern
 }
 
-pub fn among<'m>(values: impl Iterator<Item = Value<'m>>) -> Vec<Group> {
-    let mut groups = Vec::new();
-    let mut positions = HashMap::new();
-    let mut seen = HashSet::new();
-    for value in values.filter(|value| seen.insert(value.id())) {
-        let pattern = pattern(value.name());
-        let dtype = value.declared_type().and_then(Type::dtype);
-        let position = *positions
-            .entry((pattern.clone(), dtype))
-            .or_insert(groups.len());
-        if position == groups.len() {
-            groups.push(Group {
-                pattern,
-                members: Vec::new(),
-            });
+impl Group {
+    pub fn among<'m>(values: impl Iterator<Item = Value<'m>>) -> Vec<Self> {
+        let mut groups = Vec::new();
+        let mut positions = HashMap::new();
+        let mut seen = HashSet::new();
+        for value in values.filter(|value| seen.insert(value.id())) {
+            let pattern = pattern(value.name());
+            let dtype = value.declared_type().and_then(Type::dtype);
+            let position = *positions
+                .entry((pattern.clone(), dtype))
+                .or_insert(groups.len());
+            if position == groups.len() {
+                groups.push(Self {
+                    pattern,
+                    members: Vec::new(),
+                });
+            }
+            groups[position].members.push(value.id());
         }
-        groups[position].members.push(value.id());
+        groups.retain(|group| group.members.len() >= MIN_MEMBERS);
+        groups
     }
-    groups.retain(|group| group.members.len() >= MIN_MEMBERS);
-    groups
 }

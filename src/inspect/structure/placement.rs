@@ -1,13 +1,17 @@
 //! Gives every node a scope: the one that is stated, or else that of its weights or neighbours.
 
+use hashbrown::HashSet;
+
 use super::auxiliary::AuxiliaryNodes;
-use super::exporters::stated_scope;
+use super::exporters::{split_at_dot, stated_scope};
+use super::layers::{has_weights, is_quantiser};
 use super::scopes::{ScopeId, Scopes};
 use super::weights::conversion_chain;
 use crate::ir::{Graph, Model, Node, NodeId, Value};
 use crate::ops::{Binary, Property};
 
-pub fn scopes(model: &Model, plumbing: &AuxiliaryNodes, positions: &[u32]) -> Scopes {
+/// `None` if the names say too little.
+pub fn scopes(model: &Model, plumbing: &AuxiliaryNodes, positions: &[u32]) -> Option<Scopes> {
     let mut placer = Placer {
         plumbing,
         positions,
@@ -17,13 +21,22 @@ pub fn scopes(model: &Model, plumbing: &AuxiliaryNodes, positions: &[u32]) -> Sc
     for node in model.graphs().flat_map(Graph::nodes) {
         placer.homes[node.id().index()] = stated_scope(node, &mut placer.scopes);
     }
-    if !placer.scopes.has_named() {
+    if placer.scopes.is_flat() {
+        placer.by_dotted_names(model);
+    }
+    if placer.scopes.is_flat() {
         placer.by_weights(model);
+        // Older PyTorch keeps the names of only the few weights that it has not folded.
+        let layers = || placer.shown(model).filter(|&node| has_weights(node));
+        let placed = layers().filter(|&node| placer.home(node).is_some()).count();
+        if placer.scopes.is_flat() || 2 * placed < layers().count() {
+            return None;
+        }
     }
     for graph in model.graphs() {
         let order = graph.execution_order();
         let nodes = || order.iter().map(|&id| model.node(id));
-        if placer.scopes.has_named() && nodes().any(|node| placer.home(node).is_none()) {
+        if nodes().any(|node| placer.home(node).is_none()) {
             let nodes: Vec<_> = nodes().collect();
             placer.place_quantised(&nodes);
             placer.between_neighbours(&nodes);
@@ -34,7 +47,7 @@ pub fn scopes(model: &Model, plumbing: &AuxiliaryNodes, positions: &[u32]) -> Sc
             placer.scopes.put(node.id(), home);
         }
     }
-    placer.scopes
+    Some(placer.scopes)
 }
 
 pub(super) struct Placer<'a> {
@@ -52,30 +65,53 @@ struct PlacedNode {
     scope: ScopeId,
 }
 
-impl Placer<'_> {
+impl<'a> Placer<'a> {
     pub fn home(&self, node: Node<'_>) -> Option<ScopeId> {
         self.homes[node.id().index()]
     }
 
-    fn by_weights(&mut self, model: &Model) {
+    fn shown<'m>(&self, model: &'m Model) -> impl Iterator<Item = Node<'m>> + use<'a, 'm> {
         let plumbing = self.plumbing;
-        let shown = || {
-            model
-                .graphs()
-                .flat_map(Graph::nodes)
-                .filter(|node| !plumbing.hides(node.id()))
-        };
-        for node in shown() {
-            let module = node
-                .inputs()
-                .find_map(|port| module_of(port.value(), node.id()));
-            let root = ScopeId::root(node.graph().id());
-            let enter = |scope, name| self.scopes.enter(scope, name);
-            self.homes[node.id().index()] =
-                module.map(|module| module_names(module).fold(root, enter));
+        let nodes = model.graphs().flat_map(Graph::nodes);
+        nodes.filter(|node| !plumbing.hides(node.id()))
+    }
+
+    fn put_in_module(&mut self, node: Node<'_>, module: &str) {
+        let root = ScopeId::root(node.graph().id());
+        let enter = |scope, name| self.scopes.enter(scope, name);
+        self.homes[node.id().index()] = Some(module_names(module).fold(root, enter));
+    }
+
+    /// A dot also stands in names that are only numbered. So most nodes must have a module, and
+    /// the outermost modules must gather them.
+    fn by_dotted_names(&mut self, model: &Model) {
+        let own = || self.shown(model).filter(|&node| !is_quantiser(node));
+        let modules = || own().filter_map(|node| Some(split_at_dot(node.name())?.0));
+        let count = modules().count();
+        let outermost: HashSet<_> = modules().map(|it| it.split('.').next()).collect();
+        let first = modules().next();
+        let are_several = modules().any(|module| Some(module) != first);
+        if 2 * count > own().count() && 2 * outermost.len() <= count && are_several {
+            for node in self.shown(model) {
+                if let Some((module, _)) = split_at_dot(node.name()) {
+                    self.put_in_module(node, module);
+                }
+            }
+        }
+    }
+
+    fn by_weights(&mut self, model: &Model) {
+        for node in self.shown(model) {
+            let mut inputs = node.inputs();
+            if let Some(module) = inputs.find_map(|port| module_of(port.value(), node.id())) {
+                self.put_in_module(node, module);
+            }
         }
         // A transposed weight has lost its name, but the bias that is added next has not.
-        for node in shown().filter(|node| node.is(Property::MatrixProduct)) {
+        for node in self
+            .shown(model)
+            .filter(|node| node.is(Property::MatrixProduct))
+        {
             let mut readers = node.successors();
             if let (None, Some(reader), None) = (self.home(node), readers.next(), readers.next())
                 && reader.is(Property::Combines(Binary::Add))

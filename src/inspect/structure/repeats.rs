@@ -6,16 +6,16 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 use smallvec::SmallVec;
 
 use super::auxiliary::AuxiliaryNodes;
+use super::layers::is_quantiser;
 use super::scopes::{ScopeId, Scopes};
 use super::weights::weight_behind;
 use crate::ir::{AttributeValue, DType, Graph, Model, Node, NodeId, Value};
-use crate::ops::Property;
 
 /// More conversions in a row than any quantiser makes.
 const MAX_CONVERSIONS: usize = 8;
 
 pub fn find(model: &Model, plumbing: &AuxiliaryNodes, positions: &[u32], scopes: &mut Scopes) {
-    if !scopes.has_named() {
+    if scopes.is_flat() {
         return;
     }
     let mut scope_hasher = ScopeHasher::new(model, plumbing);
@@ -39,18 +39,13 @@ pub fn find(model: &Model, plumbing: &AuxiliaryNodes, positions: &[u32], scopes:
     }
 }
 
-/// A quantiser names such a node after its input, which may put it into the layer before.
-fn converts(node: Node<'_>) -> bool {
-    node.is(Property::Quantises) || node.is(Property::Dequantises)
-}
-
 /// The node that computed the value, before any quantising.
 fn origin(value: Value<'_>) -> Option<NodeId> {
     let producers =
         std::iter::successors(value.producer(), |(node, _)| node.input_at(0)?.producer());
     let (node, _) = producers
         .take(MAX_CONVERSIONS)
-        .find(|&(node, _)| !converts(node))?;
+        .find(|&(node, _)| !is_quantiser(node))?;
     Some(node.id())
 }
 
@@ -110,8 +105,9 @@ impl<'a> ScopeHasher<'a> {
         scope_hasher
     }
 
+    /// A quantiser is named after its input, which may put it into the layer before.
     fn counts(&self, node: Node<'_>) -> bool {
-        !self.plumbing.hides(node.id()) && !converts(node)
+        !self.plumbing.hides(node.id()) && !is_quantiser(node)
     }
 
     fn summarise(&mut self, node: Node<'_>) {

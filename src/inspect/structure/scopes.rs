@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use crate::ir::{GraphId, Model, NodeId};
+use crate::ops::Idiom;
 
 /// A node that lies deeper stays at this depth.
 const MAX_DEPTH: usize = 32;
@@ -22,9 +23,33 @@ impl ScopeId {
     }
 }
 
+/// What says that a scope exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    /// The names or the metadata that the exporter left.
+    Names,
+    /// The wiring alone, as for a block or a stage.
+    Wiring,
+    Idiom(Idiom),
+    /// This node, with its bias, its norm and its activation.
+    Layer(NodeId),
+}
+
+impl Basis {
+    pub fn is_inferred(self) -> bool {
+        self != Self::Names
+    }
+
+    /// Whether the scope is one operation to a person.
+    pub fn is_idiom(self) -> bool {
+        matches!(self, Self::Idiom(_) | Self::Layer(_))
+    }
+}
+
 pub struct Scope {
+    pub basis: Basis,
     pub name: Box<str>,
-    /// The class of the module, where the exporter has recorded it.
+    /// The class of the module, where the exporter has recorded it, or the name of the idiom.
     pub class: Option<Box<str>>,
     pub graph: GraphId,
     pub parent: Option<ScopeId>,
@@ -37,8 +62,18 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// `Conv+BN+SiLU`, if the scope is an idiom.
+    pub fn idiom(&self) -> Option<&str> {
+        if self.basis.is_idiom() {
+            self.class.as_deref()
+        } else {
+            None
+        }
+    }
+
     fn new(name: &str, graph: GraphId, parent: Option<ScopeId>, depth: usize) -> Self {
         Self {
+            basis: Basis::Names,
             name: name.into(),
             class: None,
             graph,
@@ -134,9 +169,16 @@ impl Scopes {
         (0..self.list.len() as u32).map(ScopeId)
     }
 
-    /// Whether there is any scope but the roots.
-    pub fn has_named(&self) -> bool {
-        !self.by_name.is_empty()
+    /// Whether there is no scope but the roots.
+    pub fn is_flat(&self) -> bool {
+        self.by_name.is_empty()
+    }
+
+    /// Whether the scopes were found from the graph. A model's are either all inferred or none.
+    pub fn are_inferred(&self) -> bool {
+        self.list
+            .last()
+            .is_some_and(|scope| scope.basis.is_inferred())
     }
 
     /// The scope itself, then its parent, and so on up to the root.

@@ -51,6 +51,26 @@ pub fn decibels(figure: f64) -> String {
     }
 }
 
+/// A figure for a table, where `0.0 dB` would read as no error.
+pub fn sqnr_cell(figure: f64) -> String {
+    match figure {
+        f64::NEG_INFINITY => "not finite".into(),
+        ..0.05 => "all signal lost".into(),
+        _ => decibels(figure),
+    }
+}
+
+/// `18.5 dB, poor`.
+pub fn graded_sqnr(figure: f64) -> String {
+    let grade = match figure {
+        f64::INFINITY | ..0.05 => return sqnr_cell(figure),
+        ..comparison::POOR_DECIBELS => "poor",
+        ..comparison::FAIR_DECIBELS => "fair",
+        _ => "good",
+    };
+    format!("{}, {grade}", decibels(figure))
+}
+
 /// `3 NaN, 2 inf`.
 pub fn non_finite(of: &Statistics) -> String {
     let counts = [(of.nans, "NaN"), (of.infinities, "inf")];
@@ -84,13 +104,13 @@ pub fn share(share: f64) -> String {
 }
 
 /// Names values by what makes them.
-struct Places<'m> {
+pub struct Places<'m> {
     model: &'m Model,
     structure: OnceCell<Structure>,
 }
 
 impl<'m> Places<'m> {
-    fn of(model: &'m Model) -> Self {
+    pub fn of(model: &'m Model) -> Self {
         Self {
             model,
             structure: OnceCell::new(),
@@ -108,15 +128,16 @@ impl<'m> Places<'m> {
             "" => format!("the {} that gives {}", node.op_type(), name(value)),
             _ => format!("{} {}", node.op_type(), node.graph().qualify(node.label())),
         };
-        let scopes = &self
-            .structure
-            .get_or_init(|| Structure::of(self.model))
-            .scopes;
-        let module = scopes.path(scopes.home(node.id()));
-        if module.iter().all(|part| own.contains(part)) {
-            return own;
+        match self.module(value, &own) {
+            Some(module) => format!("{own} in {module}"),
+            None => own,
         }
-        format!("{own} in {}", module.join("."))
+    }
+
+    /// The module that computes the value, unless `said` names it.
+    pub fn module(&self, value: Value<'_>, said: &str) -> Option<String> {
+        let structure = self.structure.get_or_init(|| Structure::of(self.model));
+        structure.module_beside(value.producer()?.0.id(), said)
     }
 }
 

@@ -90,6 +90,7 @@ impl Run for Draw {
             scope: self.scope.clone(),
             depth: self.depth.map(|levels| levels as usize),
             all: self.all,
+            wide: !matches!(form, Form::Text),
         };
         let diagram = model
             .draw(&options)

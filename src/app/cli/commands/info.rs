@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use hashbrown::HashMap;
 use serde::Serialize;
 
 use super::Run;
@@ -13,6 +14,8 @@ use crate::app::cli::output;
 use crate::app::cli::output::json::{self, Object, Port};
 use crate::app::cli::output::table;
 use crate::base::text::{byte_size, clip, grouped, join};
+use crate::inspect::overview;
+use crate::inspect::structure::{Group, Structure};
 use crate::inspect::summary::{Totals, opsets_text};
 use crate::ir::{Size, Type, Value};
 use crate::loader::LoadedModel;
@@ -79,6 +82,7 @@ pub fn json<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
         parameters,
         bytes,
         operators,
+        ..
     } = Totals::of(model);
     let graph = model.main_graph();
     let port = |value: Value<'m>| Port::new(value, type_of(model, value));
@@ -118,10 +122,42 @@ fn inferred_text(model: &LoadedModel, output: Value<'_>) -> Option<String> {
     (open_sizes(&found) < declared).then(|| format!("{found}  (inferred)"))
 }
 
+/// Those of one type whose names differ only by numbers share a row, as a decoder's caches do.
+fn write_ports<'m>(
+    out: &mut dyn Write,
+    values: impl Iterator<Item = Value<'m>>,
+    row: impl Fn(Value<'m>) -> [String; 2],
+) -> io::Result<()> {
+    let values: Vec<_> = values.collect();
+    let mut rows: HashMap<_, _> = values
+        .iter()
+        .map(|&value| (value.id(), row(value)))
+        .collect();
+    for Group { pattern, members } in Group::among(values.iter().copied()) {
+        let [_, first] = rows[&members[0]].clone();
+        if members.iter().all(|member| rows[member][1] == first) {
+            members.iter().for_each(|member| _ = rows.remove(member));
+            rows.insert(
+                members[0],
+                [format!("{pattern} ({})", grouped(members.len())), first],
+            );
+        }
+    }
+    table(out, "  ", || {
+        values
+            .iter()
+            .filter_map(|value| rows.get(&value.id()).cloned())
+    })
+}
+
 pub fn text<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
     let totals = Totals::of(model);
     let graph = model.main_graph();
+    let is_small = totals.nodes <= MAX_INFERRED_NODES;
+    let headline =
+        is_small.then(|| overview::describe(model, &Structure::of(model), model.shapes()));
     let mut facts = vec![
+        ["model".to_owned(), join(headline.unwrap_or_default(), ", ")],
         ["format".to_owned(), model.format().name().to_owned()],
         ["opsets".into(), opsets_text(model)],
         ["nodes".into(), grouped(totals.nodes)],
@@ -154,9 +190,9 @@ pub fn text<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
     table(out, "", || facts.iter().cloned())?;
     let row = |value: Value<'m>| [value.name().to_owned(), type_of(model, value).to_string()];
     writeln!(out, "\ninputs")?;
-    table(out, "  ", || graph.inputs().map(row))?;
+    write_ports(out, graph.inputs(), row)?;
     writeln!(out, "\noutputs")?;
-    let may_infer = totals.nodes <= MAX_INFERRED_NODES && model.overrides().is_empty();
+    let may_infer = is_small && model.overrides().is_empty();
     let completed = |value| {
         let [name, declared] = row(value);
         [
@@ -167,7 +203,7 @@ pub fn text<'m>(out: &mut dyn Write, model: &'m LoadedModel) -> io::Result<()> {
                 .unwrap_or(declared),
         ]
     };
-    table(out, "  ", || graph.outputs().map(completed))?;
+    write_ports(out, graph.outputs(), completed)?;
     writeln!(out, "\noperators")?;
     let digits = totals
         .operators

@@ -17,7 +17,7 @@ use crate::app::tui::widgets::panel::{Labels, Panel, lines, select};
 use crate::app::tui::widgets::theme::{self, DIM, PLAIN};
 use crate::base::text::{clip_start, grouped, join};
 use crate::inspect::search::{Hit, Query, Target};
-use crate::inspect::structure::{own_name, source_line};
+use crate::inspect::structure::source_line;
 use crate::ir::Node;
 
 const TAG_WIDTH: usize = 16;
@@ -191,5 +191,6 @@ fn origin(node: Node<'_>, session: &Session) -> Option<String> {
     parts.extend(scopes[home].class.as_deref().map(String::from));
     parts.extend(source_line(node).map(|source| source.place()));
     parts.retain(|part| !part.is_empty());
-    (!parts.is_empty() && own_name(node) == node.label()).then(|| join(parts, " "))
+    (!parts.is_empty() && session.opened().structure().own_name(node) == node.label())
+        .then(|| join(parts, " "))
 }

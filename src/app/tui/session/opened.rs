@@ -97,6 +97,6 @@ impl OpenModel {
     /// Reads the small constants that captions show, so call it on a worker.
     pub(super) fn read_scalars(&self) {
         self.scalars
-            .call_once(|| read_scalars(&self.model, &self.structure().plumbing));
+            .call_once(|| read_scalars(&self.model, self.structure()));
     }
 }

@@ -65,6 +65,8 @@ fn notes(tree: &Tree, session: &Session) -> Vec<String> {
     }
     if tree.outline().grouping == Grouping::FileOrder {
         notes.push("file order".into());
+    } else if tree.outline().structure.scopes.are_inferred() {
+        notes.push("inferred scopes".into());
     }
     if tree.folds().shows_plumbing() {
         notes.push("with plumbing".into());

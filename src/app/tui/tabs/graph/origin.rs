@@ -3,7 +3,7 @@
 use crate::base::text::{counted, grouped, join};
 use crate::inspect::caption::{Captions, Phrase, Tone};
 use crate::inspect::outline::Place;
-use crate::inspect::structure::{own_name, source_line};
+use crate::inspect::structure::source_line;
 use crate::ir::Node;
 
 /// One phrase for each line.
@@ -22,7 +22,7 @@ fn of_node(node: Node<'_>, captions: Captions<'_>) -> Vec<Phrase> {
     let mut lines = Vec::new();
     // A name such as `/encoder/Add` has said where it is.
     let path = Some(join(scopes.path(home), "/"))
-        .filter(|path| !path.is_empty() && own_name(node) == node.label());
+        .filter(|path| !path.is_empty() && structure.own_name(node) == node.label());
     let module = [scopes[home].class.as_deref(), path.as_deref()];
     if module.iter().any(Option::is_some) {
         let module = join(module.into_iter().flatten(), " ");
@@ -49,6 +49,9 @@ fn of_scope(item: usize, captions: Captions<'_>) -> Vec<Phrase> {
     let around = outline.parent(item).map_or(0, |at| outline.scope_depth(at));
     let outermost = own.take_while(|&scope| scopes[scope].depth > around).last();
     let same_as = outermost.and_then(|scope| scopes[scope].same_as);
+    if outermost.is_some_and(|scope| scopes[scope].basis.is_inferred()) {
+        facts.push("inferred from the graph".into());
+    }
     match (entry.place, same_as) {
         (Place::Repeats(repeats), _) => {
             facts.push(format!("{} of the same structure", grouped(repeats.count)))
