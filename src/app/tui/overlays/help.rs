@@ -13,7 +13,22 @@ use crate::app::tui::widgets::panel::Panel;
 use crate::app::tui::widgets::theme::{ACCENT, STRONG};
 use crate::base::text::wrap;
 
-const TITLE: &str = "Help   (marks: ! problem, * shape changed, ~ follows the axis)";
+const MARKS: [(&str, &str); 8] = [
+    ("▸ ▾", "A closed row, an open one"),
+    ("●", "The row reads from the lines that meet it"),
+    (
+        "○",
+        "No line leads to the row: it reads inputs, or weights alone",
+    ),
+    ("‹ name", "A source that no line leads from"),
+    ("!", "A problem"),
+    ("*", "The shape has changed"),
+    ("~", "The shape follows the selected axis"),
+    (
+        "± - +",
+        "The node differs from the other model's, or only this side has it",
+    ),
+];
 
 const KEYS: Keys = Keys {
     title: "Help",
@@ -39,14 +54,24 @@ impl Help {
     fn lines(&self, panel: Panel) -> Vec<Line<'static>> {
         let key_width = usize::from(panel.area.width / 2).min(26);
         let mut lines = Vec::new();
-        for table in &self.tables {
-            lines.push(Line::styled(format!(" {}", table.title), STRONG));
-            for binding in table.bindings {
-                let mut names = format!("   {}", binding.key_names());
-                for text in wrap(binding.help, panel.width().saturating_sub(key_width)) {
+        let mut section = |title: &str, rows: Vec<(String, &str)>| {
+            lines.push(Line::styled(format!(" {title}"), STRONG));
+            for (names, help) in rows {
+                let mut names = format!("   {names}");
+                for text in wrap(help, panel.width().saturating_sub(key_width)) {
                     let keys = cell(&std::mem::take(&mut names), key_width, ACCENT);
                     lines.push(Line::from(vec![keys, Span::raw(text)]));
                 }
+            }
+        };
+        for (at, table) in self.tables.iter().enumerate() {
+            let rows = table.bindings.iter().map(|it| (it.key_names(), it.help));
+            section(table.title, rows.collect());
+            if at == 0 {
+                section(
+                    "Marks",
+                    MARKS.map(|(mark, help)| (mark.into(), help)).into(),
+                );
             }
         }
         lines
@@ -80,7 +105,7 @@ impl Component for Help {
 impl Overlay for Help {
     fn draw(&self, frame: &mut Frame<'_>, view: View<'_>) {
         let panel = Panel::focused(view.area);
-        panel.text(frame, TITLE, self.cursor, &self.lines(panel));
+        panel.text(frame, "Help", self.cursor, &self.lines(panel));
     }
 
     fn fills_screen(&self) -> bool {

@@ -41,7 +41,11 @@ impl Workspace {
             Action::OpenTab(tab) => self.open_tab_by_key(tab),
             Action::SetAxes => self.open_axes(),
             Action::Zoom => self.focus.zoomed = !self.focus.zoomed,
-            Action::Help => self.overlays.push(Box::new(Help::new(keymap::tables()))),
+            Action::Help => {
+                let owner = self.key_target();
+                let tables = keymap::tables_from(self.component(owner).keys(self.view(owner)));
+                self.overlays.push(Box::new(Help::new(tables)))
+            }
             Action::Copy => {
                 let text = self.front().text_to_copy(self.front_view());
                 self.copy_or(text, "nothing to copy")
@@ -94,7 +98,11 @@ impl Workspace {
     /// Whether one of these actions is worth a hint just now.
     pub(super) fn can_use(&self, action: Action) -> bool {
         match action {
-            Action::OpenTab(tab) => self.tabs[tab].placeholder(&self.session).is_none(),
+            Action::OpenTab(tab) => {
+                let tab = &self.tabs[tab];
+                tab.unavailable_reason(&self.session).is_none()
+                    && tab.placeholder(&self.session).is_none()
+            }
             Action::Save => self.session.has_unsaved(),
             Action::KeepInFloat => self.session.converting().result.is_some(),
             Action::Edit | Action::Extract => require_format(self.session.model()).is_ok(),
@@ -216,7 +224,9 @@ impl Workspace {
 
         let [next, previous] = [1, -1].map(|by| keys::name(Action::NextMatch(by)));
         let position = format!("{} of {}", index + 1, grouped(count));
-        self.notify(format!("match {position}; {next} and {previous} step"));
+        self.notify(format!(
+            "match {position}; {next} for the next, {previous} for the previous"
+        ));
         if self.with_tab(self.focus.tab, |tab, cx| tab.show_match(hit, cx)) == Handled::No {
             self.reveal(match hit.target {
                 Target::Node(node) => Place::Node(node),

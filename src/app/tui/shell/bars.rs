@@ -78,7 +78,7 @@ pub fn draw_summary(frame: &mut Frame<'_>, area: Rect, session: &Session) {
 fn facts(session: &Session) -> Vec<String> {
     let totals = session.opened().totals();
     let mut facts = vec![counted(totals.nodes, "node")];
-    if totals.parameters > 0 {
+    if totals.parameters > 0 && !totals.has_trees {
         facts.push(format!("{} params", magnitude(totals.parameters)));
         facts.push(byte_size(totals.bytes));
     }

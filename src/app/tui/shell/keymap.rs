@@ -41,7 +41,7 @@ static LISTS: LazyLock<Keys> = LazyLock::new(|| {
     }
 });
 
-/// Every table, in the order of the help screen and the manual.
+/// Every table, in the order of the manual.
 pub fn tables() -> Vec<&'static Keys> {
     let mut tables = vec![&EVERYWHERE, &*LISTS, &FOLDING, &GRAPH, &EDITING];
     tables.extend(overlays::KEYS);
@@ -50,14 +50,25 @@ pub fn tables() -> Vec<&'static Keys> {
     tables
 }
 
-/// The bindings of each layer in turn, and then those that hold everywhere.
-pub fn active_bindings(layers: &[Layer]) -> impl Iterator<Item = &'static Binding> {
+/// The table of each layer in turn, and then the one that holds everywhere.
+fn active_tables(layers: &[Layer]) -> impl Iterator<Item = &'static Keys> {
     let table = |layer: &Layer| match *layer {
         Layer::Of(keys) => keys,
         Layer::Lists => &*LISTS,
     };
-    let tables = layers.iter().map(table).chain([&EVERYWHERE]);
-    tables.flat_map(|keys| keys.bindings)
+    layers.iter().map(table).chain([&EVERYWHERE])
+}
+
+/// Every table, with those of `layers` first.
+pub fn tables_from(layers: &[Layer]) -> Vec<&'static Keys> {
+    let mut tables = tables();
+    let rank = |keys: &Keys| active_tables(layers).position(|it| it.title == keys.title);
+    tables.sort_by_key(|keys| rank(keys).unwrap_or(usize::MAX));
+    tables
+}
+
+pub fn active_bindings(layers: &[Layer]) -> impl Iterator<Item = &'static Binding> {
+    active_tables(layers).flat_map(|keys| keys.bindings)
 }
 
 pub fn command(layers: &[Layer], key: KeyEvent) -> Option<Command> {

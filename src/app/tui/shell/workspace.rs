@@ -72,6 +72,13 @@ impl Workspace {
         };
         // This builds the index while the user takes in the first screen.
         workspace.search_again();
+        // A forest's graph is a node or two. Its trees take the keys, since an input would take them as text.
+        let session = &workspace.session;
+        if session.opened().totals().has_trees && session.files().compared_path().is_none() {
+            workspace.with_tab(tabs::position("Predict"), |tab, cx| {
+                tab.open(tab.panes()[tab.panes().len() - 1], cx)
+            });
+        }
         workspace
     }
 
@@ -87,7 +94,15 @@ impl Workspace {
         if !result.is_valid_in(self.session.epoch()) {
             return;
         }
+        let was_reading_trees = self.session.predictor().is_none();
         self.session.receive(&mut result);
+        if was_reading_trees
+            && self.focus.tab == tabs::position("Predict")
+            && let Some(Err(error)) = self.session.predictor()
+        {
+            self.notify(error.to_string());
+            self.open_tab(HOME);
+        }
         self.take_outcomes();
         self.for_each(|component, cx| component.receive(&mut result, cx));
     }

@@ -96,7 +96,7 @@ impl GraphTab {
         let room = layout::first_room(view.area);
         let outline = opened.outline(Grouping::ByScope).clone();
         let mut tab = Self::with_tree(Tree::new(outline, room.height.into()));
-        if opened.totals().parameters > 0 {
+        if opened.totals().parameters > 0 && !opened.totals().has_trees {
             tab.cost_columns = CostColumns::fitting(room.width);
         }
         tab

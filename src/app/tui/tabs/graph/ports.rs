@@ -296,12 +296,18 @@ impl PortsBuilder<'_> {
         let aliases = self.session.opened().aliases();
         let nodes = counted(totals.nodes, "node");
         let (count, bytes) = (magnitude(totals.parameters), byte_size(totals.bytes));
-        self.text(&format!("{nodes}, {count} parameters, {bytes}"), 0, STRONG);
+        if totals.has_trees {
+            self.text(&nodes, 0, STRONG);
+        } else {
+            self.text(&format!("{nodes}, {count} parameters, {bytes}"), 0, STRONG);
+        }
         if !headline.is_empty() {
             self.text(&join(headline, ", "), 0, PLAIN);
         }
         let Some(costs) = costs else { return };
-
+        if totals.has_trees {
+            return self.operators(costs);
+        }
         if let Some(figures) = costs.items[outline.main()] {
             let macs = figures.macs.words(|macs| aliases.brief(&costs.table, macs));
             self.text(&format!("MACs {macs}"), 0, PLAIN);
@@ -309,7 +315,7 @@ impl PortsBuilder<'_> {
         let mut peak = aliases.shorten(&costs.peak_text);
         if peak.matches("max(").count() > MAX_PEAK_CHOICES {
             let key = keys::name(Action::SetAxes);
-            peak = format!("show once the axes are set, with {key}");
+            peak = format!("depend on the axes. Press {key} to set them.");
         }
         self.text(&format!("peak activations {peak}"), 0, PLAIN);
         if !costs.uncounted.is_empty() {

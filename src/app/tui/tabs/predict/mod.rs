@@ -214,6 +214,11 @@ impl Tab for Predict {
         }
     }
 
+    fn unavailable_reason(&self, session: &Session) -> Option<&'static str> {
+        let has_trees = session.opened().totals().has_trees;
+        (!has_trees).then_some("the model has no tree ensemble; the Run tab feeds a network")
+    }
+
     fn placeholder(&self, session: &Session) -> Option<String> {
         match session.predictor() {
             None => Some("reading the trees…".into()),
