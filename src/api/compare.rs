@@ -16,7 +16,7 @@ use crate::run::advice::{self, Conversion};
 use crate::run::figures::Figures;
 use crate::run::inputs::Inputs;
 use crate::run::report::{Comparison, NoSession, OutputFigures, Pair};
-use crate::run::wording::{self, Gate, decibels};
+use crate::run::wording::{self, Gate};
 use crate::run::{GOOD_DECIBELS, Mode};
 
 /// More pairs than this would push the verdict off the screen.
@@ -359,9 +359,10 @@ impl<'m> CompareReport<'m> {
             let count = counted(pairs.len(), "pair");
             return writeln!(
                 out,
-                "--all lists all {count} of values, and --local adds each step's own error."
+                "--all lists all {count} of values, and --local adds each node's own error."
             );
         }
+        let places = wording::Places::of(models[0]);
         let if_local = |text: String| {
             if self.options.local {
                 text
@@ -378,24 +379,26 @@ impl<'m> CompareReport<'m> {
                     .producer()
                     .map_or("input", |(node, _)| node.op_type())
                     .into(),
-                decibels(pair.total.decibels()),
-                if_local(decibels(pair.local.decibels())),
+                wording::sqnr_cell(pair.total.decibels()),
+                if_local(wording::sqnr_cell(pair.local.decibels())),
                 pair.total
                     .cosine()
                     .map(|cosine| format!("{cosine:.6}"))
                     .unwrap_or_default(),
                 rounded(pair.total.largest_difference(), 3),
                 if partner == value.name() { "" } else { partner }.into(),
+                places.module(value, value.name()).unwrap_or_default(),
             ]
         };
         let mut header = [
             "value",
             "op",
             "SQNR",
-            "by itself",
+            "own SQNR",
             "cosine",
             "largest difference",
             "partner",
+            "module",
         ]
         .map(String::from);
         header[3] = if_local(header[3].clone());
@@ -425,9 +428,9 @@ pub(super) fn write_outputs(
             (name, output) = (name + ", the worst", worst);
         }
         let figure = |figures: &Option<Figures>| {
-            figures
-                .as_ref()
-                .map_or("-".into(), |it| decibels(it.distance.decibels()))
+            figures.as_ref().map_or("-".into(), |it| {
+                wording::graded_sqnr(it.distance.decibels())
+            })
         };
         let agreement = output.agreement().map_or("-".into(), wording::share);
         let lost = output.lost().map_or("", |_| "signal lost").into();
@@ -441,8 +444,8 @@ pub(super) fn write_outputs(
     };
     let header = [
         "output",
-        "default session",
-        "step by step",
+        "SQNR, default session",
+        "node by node",
         "answers agree",
         "",
     ]

@@ -348,17 +348,19 @@ impl<'m> RunReport<'m> {
         let model = self.outcome.models[0];
         self.write_summary(out)?;
         writeln!(out)?;
+        let places = wording::Places::of(model);
         let header = [
-            "value", "op", "type", "min", "max", "mean", "std", "zeros", "",
+            "value", "op", "type", "min", "max", "mean", "std", "zeros", "module", "",
         ]
         .map(String::from);
         table(out, "", || {
-            std::iter::once(header.clone()).chain(self.listed().map(|stats| row(model, stats)))
+            std::iter::once(header.clone())
+                .chain(self.listed().map(|stats| row(model, &places, stats)))
         })
     }
 }
 
-fn row(model: &Model, stats: &ValueStats) -> [String; 9] {
+fn row(model: &Model, places: &wording::Places<'_>, stats: &ValueStats) -> [String; 10] {
     let value = model.value(stats.value);
     let figure = |pick: fn(&Statistics) -> f64| {
         let of = stats.statistics.filter(|of| of.finite > 0);
@@ -387,6 +389,7 @@ fn row(model: &Model, stats: &ValueStats) -> [String; 9] {
             .statistics
             .map(|of| grouped(of.zeros))
             .unwrap_or_default(),
+        places.module(value, value.name()).unwrap_or_default(),
         notes.join(", "),
     ]
 }

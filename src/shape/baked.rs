@@ -1,5 +1,7 @@
 //! Finds axes that the inputs leave free, but that a constant in the graph pins to a number.
 
+use std::ops::RangeInclusive;
+
 use std::cell::OnceCell;
 
 use hashbrown::{HashMap, HashSet};
@@ -44,10 +46,7 @@ impl<'a> InferencePass<'a> {
         if self.problems.len() >= MAX_REPORTS || !self.baked.insert(culprit.id()) {
             return;
         }
-        let inputs = self.model.main_graph().inputs().take(MAX_REPORTS);
-        let mut sizes = inputs.flat_map(|input| self.fact(input).sizes()).copied();
-        let axis = sizes.find(|&size| size.is_symbolic() && self.dims.contains(free, size));
-        drop(sizes);
+        let axis = self.input_size_in(free);
         let solved = axis.and_then(|axis| Some((axis, self.size_at_which(axis, free, forced)?)));
         self.pinned.baked.extend(solved);
         let fix = axis
@@ -136,8 +135,55 @@ impl<'a> InferencePass<'a> {
     }
 
     fn pin_text(&self, constant: String, free: Dim, forced: Dim) -> String {
+        if let Some(axis) = self.input_size_in(free)
+            && let Some(sizes) = self.sizes_at_which(axis, free, forced)
+        {
+            let range = match (sizes.start(), sizes.end()) {
+                (1, most) => format!("at most {most}"),
+                (least, most) => format!("from {least} to {most}"),
+            };
+            let axis = self.dims.text(axis);
+            return format!(
+                "with {constant}, {axis} must be {range}, although the inputs leave it free."
+            );
+        }
         let [free, forced] = [free, forced].map(|size| self.dims.text(size));
         format!("{constant} pins {free} to {forced}, although the inputs leave it free.")
+    }
+
+    /// The first free size of an input that `size` depends on.
+    fn input_size_in(&self, size: Dim) -> Option<Dim> {
+        let inputs = self.model.main_graph().inputs().take(MAX_REPORTS);
+        let mut sizes = inputs.flat_map(|input| self.fact(input).sizes()).copied();
+        sizes.find(|&own| own.is_symbolic() && self.dims.contains(size, own))
+    }
+
+    /// The sizes of `axis` at which `free` is `forced`, if strides have made them a range.
+    fn sizes_at_which(&self, axis: Dim, free: Dim, forced: Dim) -> Option<RangeInclusive<i64>> {
+        const LARGEST: i64 = 1 << 20;
+        let wanted = forced.constant()?;
+        let at = |size: i64| self.dims.substitute(free, axis, size.into()).constant();
+        let first_above = |bound: i64| {
+            let (mut below, mut above) = (0, LARGEST);
+            while below + 1 < above {
+                let middle = below.midpoint(above);
+                *(if at(middle)? > bound {
+                    &mut above
+                } else {
+                    &mut below
+                }) = middle;
+            }
+            Some(above)
+        };
+        let (least, most) = (
+            first_above(wanted.checked_sub(1)?)?,
+            first_above(wanted)? - 1,
+        );
+        // A remainder comes round again, and has no such range.
+        let grows = [most + 1, 2 * most + 1, LARGEST]
+            .into_iter()
+            .all(|size| at(size) > Some(wanted));
+        (least < most && grows && at(least)? == wanted).then_some(least..=most)
     }
 
     /// The one size of a shared axis at which the pin holds.

@@ -170,7 +170,7 @@ impl Resolved {
             };
             let known = some_of(axes.list.iter().map(|axis| axis.name()));
             let known = if known.is_empty() {
-                "it has no free axes".into()
+                "all its sizes are fixed. --shape INPUT=DIMS gives an input other ones, and save --free-batch NAME frees the batch".into()
             } else {
                 format!("its axes are {known}")
             };

@@ -49,8 +49,9 @@ impl Tokenizer {
     pub fn open(path: &Path) -> Result<Self> {
         let read = || {
             let bytes = read_whole(path, MAX_FILE_BYTES)?;
-            tokenizers::from_str(super::files::text_in(&bytes)?)
-                .map_err(|error| Error::malformed(format!("it is no sound {FILE_NAME}: {error}")))
+            tokenizers::from_str(super::files::text_in(&bytes)?).map_err(|error| {
+                Error::malformed(format!("it is not a valid {FILE_NAME}: {error}"))
+            })
         };
         read().map(Self).map_err(|error| error.at(path.display()))
     }

@@ -55,7 +55,7 @@ impl Gate {
     pub fn miss(self, output: &OutputFigures) -> Option<String> {
         match (self.min_sqnr, self.min_agreement) {
             (Some(least), _) if output.decibels() < least => {
-                Some(format!("{} were asked for", decibels(least)))
+                Some(format!("{} is required", decibels(least)))
             }
             (Some(_), _) if output.lost().is_some() => Some("a signal is lost".into()),
             (_, Some(least)) if output.agreement().is_some_and(|share| share < least) => {
@@ -87,7 +87,7 @@ pub fn findings(setting: Setting<'_>, report: &Report, found: &Comparison) -> Ve
                 (_, Side::Other) => "the other model",
             };
             let cause = failed.clone().into_failure().cause;
-            let text = format!("Broken: {which} runs step by step, but {cause}");
+            let text = format!("Broken: {which} runs node by node, but {cause}");
             findings.push(Finding::new(Concern::Bad, None, text));
         }
         Some(NoSession::Skipped(reason)) => {
@@ -153,7 +153,7 @@ pub fn findings(setting: Setting<'_>, report: &Report, found: &Comparison) -> Ve
         let suspect = &found.suspects[position];
         let matters = suspect.is_gross() || suspect.matters_at(found.output_decibels());
         let lead = match rank {
-            0 if !matters => "No step stands out: small errors add up. The worst that was tried is",
+            0 if !matters => "No node stands out: small errors add up. The worst that was tried is",
             0 if concern != Concern::Good && (suspect.is_gross() || found.has_clear_culprit()) => {
                 "The culprit is"
             }
@@ -193,7 +193,7 @@ fn verdict(setting: Setting<'_>, found: &Comparison, output: &OutputFigures) -> 
         Some(miss) => (Concern::Bad, format!("Fails, since {miss}")),
         None if is_incomplete => (Concern::Bad, "The outputs do not match up".into()),
         None if matches!(found.no_session, Some(NoSession::Failed(_))) => {
-            (Concern::Warning, "Step by step".into())
+            (Concern::Warning, "Node by node".into())
         }
         None if setting.gate.is_set() => (Concern::Good, "Passes".into()),
         None if figure < BROKEN_DECIBELS || output.lost().is_some() => {
@@ -226,7 +226,7 @@ fn verdict(setting: Setting<'_>, found: &Comparison, output: &OutputFigures) -> 
             decibels(figure)
         ),
         None if figure <= 0.0 => format!(
-            "is at {}{against}, so nothing is left of it",
+            "is at {}{against}, so all its signal is lost",
             decibels(figure)
         ),
         None => format!(
@@ -279,7 +279,7 @@ fn gap(setting: Setting<'_>, found: &Comparison, output: &OutputFigures) -> Opti
     let stepped = output.stepped.as_ref().map(|it| it.distance.decibels());
     let both = stepped.map_or(String::new(), |stepped| {
         format!(
-            "In default sessions: {}. Step by step: {}. ",
+            "In default sessions: {}. Node by node: {}. ",
             decibels(session),
             decibels(stepped)
         )
@@ -352,22 +352,22 @@ fn charge(places: &Places<'_>, suspect: &Suspect) -> String {
     if !suspect.repeats.is_empty() {
         text += &format!(
             ", and {} like it",
-            counted(suspect.repeats.len(), "more step")
+            counted(suspect.repeats.len(), "more node")
         );
     }
     if let Some(cause) = suspect.cause {
         text += &format!(": {}", explain(suspect, cause));
     }
     let own = match suspect.local_decibels {
-        f64::NEG_INFINITY => "is not finite".into(),
-        figure => format!("is at {}", decibels(figure)),
+        f64::NEG_INFINITY => "Its own result is not finite".into(),
+        figure => format!("Its own SQNR is {}", decibels(figure)),
     };
     let harm = match suspect.harm_decibels {
         f64::INFINITY => "changes no output".into(),
         ..=0.0 => "ruins the outputs".into(),
-        figure => format!("leaves the outputs at {}", decibels(figure)),
+        figure => format!("brings the outputs down to {}", decibels(figure)),
     };
-    format!("{text}. Given exact inputs its result {own}, and that alone {harm}.")
+    format!("{text}. {own}. That alone {harm}.")
 }
 
 fn explain(suspect: &Suspect, cause: Cause) -> String {

@@ -207,7 +207,7 @@ pub const GRAPH: Keys = Keys {
         ),
         bind(
             &[("o", &Navigate::Regroup)],
-            "Switch between name scopes and file order",
+            "Switch between scopes and the order of the file",
         ),
         bind(
             &[(".", &Navigate::ShowPlumbing)],

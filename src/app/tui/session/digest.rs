@@ -207,8 +207,8 @@ fn of_pairs(comparison: &Comparison, values: &[ValueStats]) -> Vec<Reading> {
         Reading {
             value: pair.value,
             form: forms.get(&pair.value).copied().cloned(),
-            text: wording::decibels(decibels),
-            own_text: wording::decibels(pair.local.decibels()),
+            text: wording::sqnr_cell(decibels),
+            own_text: wording::sqnr_cell(pair.local.decibels()),
             concern: match decibels {
                 ..POOR_DECIBELS => Concern::Bad,
                 ..FAIR_DECIBELS => Concern::Warning,

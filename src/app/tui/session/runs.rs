@@ -201,20 +201,23 @@ impl FinishedRun {
 
     fn notice(&self) -> String {
         let is_made_up = |fed: &Fed| matches!(fed.source, Source::MadeUp(_));
-        let mut text = String::from("on the given inputs");
-        if self.fed.iter().any(is_made_up) {
-            text = "on made-up inputs".into();
-        }
+        let inputs = if self.fed.iter().any(is_made_up) {
+            "made-up"
+        } else {
+            "the given"
+        };
+        let findings = &self.digest.findings;
         if !self.problems.is_empty() {
-            text += &format!(", {} goes there", keys::name(Navigate::NextProblem));
+            let key = keys::name(Navigate::NextProblem);
+            let placed = findings.iter().find(|finding| finding.value.is_some());
+            let verdict = placed
+                .or(findings.first())
+                .map_or("", |finding| &finding.text);
+            return format!("Ran on {inputs} inputs. Press {key} to go to the cause. {verdict}");
         }
-        if let Some(best) = self.digest.answers.first()
-            && self.problems.is_empty()
-        {
-            return format!("{text}: {}", best.summary());
-        }
-        let verdict = self.digest.findings.first();
-        format!("{text}: {}", verdict.map_or("", |finding| &finding.text))
+        let answer = self.digest.answers.first().map(|best| best.summary());
+        let verdict = answer.or_else(|| Some(findings.first()?.text.clone()));
+        format!("Ran on {inputs} inputs. {}", verdict.unwrap_or_default())
     }
 }
 

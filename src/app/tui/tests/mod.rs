@@ -112,13 +112,13 @@ fn values_tab_help_and_mouse() {
         "/embed/Add"
     );
     driver
-        .mouse(click, 53, 0)
+        .mouse(click, 64, 0)
         .shows("Values (")
         .press("/blended{Enter}{Enter}");
     assert_eq!(driver.selected(), "/smooth/Mean");
     driver
         .press("?")
-        .shows("Search as you type")
+        .shows("Switch between the outline")
         .press("{Esc}p")
         .shows("no tree ensemble")
         .press("{Esc}{Esc}");
@@ -139,13 +139,39 @@ fn keys_typed_while_loading_are_kept() {
 
 #[test]
 fn a_threshold_that_is_cut_shows_it() {
-    let mut driver = Driver::open(IRIS, 43, 24);
+    let mut driver = Driver::open(IRIS, 27, 24);
     driver
         .press("p{Ctrl-o}assets/iris.csv{Enter}{Shift-Tab}")
-        .shows("<= 0.…");
+        .shows("petal width 0.2 ≤ 0.…");
     driver
         .send(Event::Resize(Size::new(60, 24)))
-        .shows("<= 0.75");
+        .shows("petal width 0.2 ≤ 0.75");
+}
+
+#[test]
+fn a_forest_opens_on_its_trees_and_a_network_has_no_tab_for_them() {
+    let mut forest = Driver::open(IRIS, 100, 24);
+    forest.shows("Inputs").shows("10 trees, 70 leaves");
+    assert!(
+        !forest
+            .press("1")
+            .shows("ZipMap")
+            .screen()
+            .contains("params")
+    );
+    let mut network = Driver::open(TAGGER, 100, 24);
+    assert!(!network.screen().contains("Predict"));
+    network.press("5").shows("has no tree ensemble");
+}
+
+#[test]
+fn the_help_starts_with_the_keys_of_the_pane_in_use() {
+    let mut driver = Driver::open(TAGGER, 100, 40);
+    let first_title = |screen: String| screen.lines().nth(2).unwrap().to_owned();
+    assert!(first_title(driver.press("a{F1}").screen()).contains("Axes and overrides"));
+    driver
+        .press("{Esc}{Esc}?")
+        .shows("The row reads from the lines");
 }
 
 #[test]

@@ -78,7 +78,7 @@ fn two_models_are_compared() {
         Some(r#"node_block_list=["/norm/Mul", "/norm/Sqrt", "/head/Neg"]"#)
     );
     assert_eq!(driver.press("6!").selected(), "/norm/Mul");
-    driver.press("1").shows("SQNR").shows("-inf dB");
+    driver.press("1").shows("SQNR").shows("not finite");
 }
 
 #[test]

@@ -40,7 +40,7 @@ const KEYS: Keys = Keys {
         bind(&[("s", &Swap)], "Swap the two models, to explore the other").hint("swap"),
         bind(
             &[("!", &GoToCulprit)],
-            "After a run, go to the step where the models part",
+            "After a run, go to the node where the models start to differ",
         ),
     ],
 };

@@ -191,7 +191,7 @@ impl Problems {
             ];
             if count > 1 {
                 spans.push(cell(
-                    &format!("{} alike", grouped(count)),
+                    &format!("{} like this", grouped(count)),
                     place_width,
                     PLAIN,
                 ));

@@ -7,10 +7,11 @@ use ratatui::text::Span;
 
 use crate::app::tui::session::digest::Reading;
 use crate::app::tui::session::{FinishedRun, Session};
+use crate::app::tui::widgets::area::{cut_right, cut_top};
 use crate::app::tui::widgets::cells::{cell, name_cell, widest};
 use crate::app::tui::widgets::cursor::{Cursor, Motion};
-use crate::app::tui::widgets::panel::Panel;
-use crate::app::tui::widgets::theme::{self, ERROR, PLAIN};
+use crate::app::tui::widgets::panel::{Panel, draw_line};
+use crate::app::tui::widgets::theme::{self, DIM, ERROR, PLAIN};
 use crate::ir::ValueId;
 use crate::run::inputs::{Fed, Source};
 
@@ -118,8 +119,8 @@ impl ValueList {
 
     pub fn draw(&self, frame: &mut Frame<'_>, panel: Panel, session: &Session) {
         let title = match (self.run.digest.is_comparison, self.order) {
-            (true, Order::WorstFirst) => "Worst steps: SQNR in all, by itself",
-            (true, Order::AsRun) => "In order: SQNR in all, by itself",
+            (true, Order::WorstFirst) => "SQNR, the worst first",
+            (true, Order::AsRun) => "SQNR, in order",
             (false, Order::WorstFirst) => "Values, the worst or largest first",
             (false, Order::AsRun) => "Values, in order",
         };
@@ -143,6 +144,9 @@ impl ValueList {
             // An exporter names a result after its node, with an ending that says nothing.
             let name = value.name();
             let name = name.strip_suffix("_output_0").unwrap_or(name);
+            let structure = session.opened().structure();
+            let module = producer.and_then(|node| structure.module_beside(node.id(), name));
+            let name = &module.map_or(name.into(), |module| format!("{module}/{name}"));
             spans.extend(name_cell(name, name_width, PLAIN, query.as_ref()));
             let operator = producer.map_or(value.kind().name(), |node| node.op_type());
             let style = producer.map_or(PLAIN, |node| theme::family(node.op().family));
@@ -154,5 +158,10 @@ impl ValueList {
             ]);
             spans.into()
         });
+        let heads = format!("{:>text_width$}{:>own_width$}", "total", "own");
+        if self.run.digest.is_comparison && title.len() + heads.len() + 2 < panel.width() {
+            let (top, _) = cut_right(cut_top(panel.area, 1).0, 1);
+            draw_line(frame, cut_right(top, heads.len() as u16).1, heads, DIM);
+        }
     }
 }

@@ -41,10 +41,13 @@ fn made_up(run: &FinishedRun) -> String {
     match made_up.clone().count() {
         0 => String::new(),
         1..=3 => format!(
-            "made up: {}; {edit} to give",
+            "made up: {}; {edit} gives real ones",
             some_of(made_up.map(|fed| &fed.name))
         ),
-        count => format!("{} made up; {edit} to give", counted(count, "input")),
+        count => format!(
+            "{} made up; {edit} gives real ones",
+            counted(count, "input")
+        ),
     }
 }
 
@@ -69,7 +72,7 @@ pub fn rows(session: &Session, columns: usize) -> Vec<Line<'static>> {
     }
     let Some(run) = &runs.last else {
         let job = match session.files().other {
-            Some(_) => "run both models in your onnxruntime, and find the step where they part",
+            Some(_) => "run both models in your onnxruntime, and find where they start to differ",
             None => "run the model in your onnxruntime, and see its answer and each value's range",
         };
         say(format!("Press {run_key} to {job}."), PLAIN);
