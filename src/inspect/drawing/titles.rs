@@ -170,7 +170,9 @@ impl Titles<'_> {
     fn of_scope(self, item: usize, mark: &str) -> Vec<Phrase> {
         let captions = self.request.captions;
         let Caption { mut lead, kind } = captions.of(item);
-        if let Place::Scope { .. } = captions.outline.place(item) {
+        if let Place::Scope { .. } = captions.outline.place(item)
+            && captions.outline.idiom_at(item).is_none()
+        {
             lead[0] = Phrase::new(self.scopes_of(item), Tone::Strong);
         }
         lead[0].text = clip_start(&lead[0].text, self.detail.columns());
