@@ -219,7 +219,11 @@ impl Array {
             return visit(Chunk::Numbers(self.dtype, bytes));
         }
         let bit = |at: usize| bytes[at / 8] >> (at % 8) & 1;
-        let element = |index| (0..bits).map(|low| bit(index * bits + low) << low).sum();
+        let element = |index| {
+            (0..bits)
+                .map(|low| bit(index * bits + low) << low)
+                .sum::<u8>()
+        };
         let unpacked: Vec<u8> = range.map(element).collect();
         visit(Chunk::Numbers(self.dtype, &unpacked))
     }
