@@ -1,7 +1,7 @@
 //! The Run tab's keys.
 
 use crate::app::tui::keys::common::{ENTER, ESCAPE};
-use crate::app::tui::keys::{Keys, bind};
+use crate::app::tui::keys::{Action, Keys, bind};
 use crate::app::tui::panes::tensor::grid;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,6 +34,7 @@ pub const KEYS: Keys = Keys {
         grid::CHANNELS_LAST,
         bind(grid::SCROLL_FAR.keys, "Scroll the grid faster"),
         bind(ENTER, "Show the value in the graph"),
+        bind(&[("w", &Action::Save)], "Save the model, or its conversion").hint("save"),
     ],
 };
 
