@@ -21,6 +21,8 @@ print(find_spec('onnxruntime').submodule_search_locations[0])";
 #[derive(Clone, Copy)]
 pub enum Place {
     Variable,
+    /// The Python environment that pip has put this program into, activated or not.
+    Own,
     /// The environment that this variable names.
     Environment(&'static str),
     Python,
@@ -29,8 +31,9 @@ pub enum Place {
 
 impl Place {
     /// In the order in which they are tried.
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Variable,
+        Self::Own,
         Self::Environment("VIRTUAL_ENV"),
         Self::Environment("CONDA_PREFIX"),
         Self::Python,
@@ -40,6 +43,7 @@ impl Place {
     pub fn name(self) -> String {
         match self {
             Self::Variable => format!("${PATH_VARIABLE}"),
+            Self::Own => "the environment of onnxtui".into(),
             Self::Environment(variable) => format!("${variable}"),
             Self::Python => "python3's packages".into(),
             Self::System => "the system's libraries".into(),
@@ -58,6 +62,10 @@ impl Place {
                 Some(folder) if folder.is_dir() => libraries_in(&folder),
                 file => file.into_iter().collect(),
             }),
+            Self::Own => match own_environment() {
+                Some(root) => in_environment(&root),
+                None => Ok(Vec::new()),
+            },
             Self::Environment(variable) => match path_in(variable) {
                 Some(root) => in_environment(&root),
                 None => Ok(Vec::new()),
@@ -73,10 +81,31 @@ impl Place {
     }
 }
 
-fn in_environment(root: &Path) -> Result<Vec<PathBuf>> {
+/// The folders of an environment in which pip may put packages.
+fn package_folders(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let pythons = entries(&root.join("lib"), |name| name.starts_with("python"));
-    let packages = pythons.into_iter().chain([root.join("Lib")]);
-    let packages = packages.map(|folder| folder.join("site-packages/onnxruntime"));
+    let pythons = pythons.into_iter().chain([root.join("Lib"), root.into()]);
+    pythons.flat_map(|python| ["site-packages", "dist-packages"].map(|name| python.join(name)))
+}
+
+/// pipx and uv link to the program, which lies in the environment's `bin` or `Scripts`.
+fn own_environment() -> Option<PathBuf> {
+    let program = std::env::current_exe().ok()?;
+    let program = if cfg!(windows) {
+        program
+    } else {
+        program.canonicalize().ok()?
+    };
+    let root = program.parent()?.parent()?;
+    let is_record = |name: &str| name.starts_with("onnxtui-") && name.ends_with(".dist-info");
+    let mut folders = package_folders(root);
+    folders
+        .any(|folder| !entries(&folder, is_record).is_empty())
+        .then(|| root.into())
+}
+
+fn in_environment(root: &Path) -> Result<Vec<PathBuf>> {
+    let packages = package_folders(root).map(|folder| folder.join("onnxruntime"));
     in_folders(
         packages.collect(),
         vec![root.join("lib"), root.join("Library/bin")],
