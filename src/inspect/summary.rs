@@ -16,6 +16,7 @@ pub struct Totals {
     /// Each operator's name with its number of nodes, most used first.
     pub operators: Vec<(String, usize)>,
     /// It has a tree ensemble, whose size is not in its parameters.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub has_trees: bool,
 }
 

@@ -17,9 +17,9 @@ mod sweep;
 mod tests;
 
 pub use cache::Ensembles;
-pub use forest::{Forest, Link, Split, Vote};
 #[cfg(feature = "cli")]
-pub use forest::{Summary, Test};
+pub use forest::Summary;
+pub use forest::{Forest, Link, Split, Test, Vote};
 pub use head::{Head, Transform};
 pub use shap::Contributions;
 
