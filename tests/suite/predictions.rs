@@ -237,3 +237,26 @@ fn malformed_ensembles_and_unknown_operators_are_refused_by_name() {
             .contains("operator Det")
     );
 }
+
+/// Long files take another way through the reader once their first rows have shown their form.
+#[test]
+fn quotes_blank_lines_and_line_ends_change_nothing_deep_in_a_file() {
+    let cells = |row: i32| [5, 3, row % 7, row % 3].map(|number| format!("{number}.5"));
+    let predict = |text: &str| run(&["predict", "assets/iris.onnx", "-"], text.as_bytes());
+    let plain: String = (0..900).map(|row| cells(row).join(",") + "\n").collect();
+    let mixed: String = (0..900)
+        .map(|row| match row % 5 {
+            0 => format!("\"{}\"\n", cells(row).join("\",\"")),
+            1 => cells(row).join(",") + "\r\n",
+            2 => cells(row).join(", ") + "\n\n",
+            _ => cells(row).join(",") + "\n",
+        })
+        .collect();
+    let expected = predict(&plain).out;
+    assert_eq!(expected.lines().count(), 901);
+    assert!(predict(&mixed).out == expected);
+    for bad in ["5,3,2x,1", "5,3,2", "5,3,2,1,7"] {
+        let error = predict(&format!("{mixed}{bad}\n{plain}")).err;
+        assert!(error.contains("line 1081"), "{error}");
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::records::{Record, Records};
+use super::records::{Record, Records, Unsplit};
 use super::{Hints, header};
 use crate::base::error::{Error, Result};
 use crate::base::text::{counted, some_of};
@@ -23,6 +23,8 @@ pub struct Mapping {
     pub(super) least: usize,
     capacity: usize,
     decimal: Decimal,
+    /// The cells are just the columns, in their order.
+    is_in_order: bool,
     /// For each column, a note on one value that its encoder does not know. Clones share them.
     pub(super) unseen: Arc<[OnceLock<String>]>,
     /// Whether the decimal mark comes from the first rows, and a note on a later row that has the
@@ -206,6 +208,7 @@ impl Mapping {
         }
         records.ahead.drain(..skipped);
         Ok(Self {
+            is_in_order: cells.iter().copied().eq(0..least),
             cells,
             least,
             capacity,
@@ -238,8 +241,30 @@ impl Mapping {
         }
     }
 
+    /// Splits and parses in one pass. `None` at the first cell that is no plain number.
+    fn parse_plain(&self, columns: &[Column], line: &Unsplit, row: &mut Vec<Cell>) -> Option<()> {
+        let mut rest = line.text.strip_suffix(b"\r").unwrap_or(&line.text);
+        let (last, others) = columns.split_last()?;
+        for column in others {
+            let (cell, after) = column.parse_start(rest, self.decimal)?;
+            rest = after.strip_prefix(&[line.delimiter])?;
+            row.push(cell);
+        }
+        row.push(last.parse_plain(rest, self.decimal)?);
+        Some(())
+    }
+
     /// Appends one cell for each column, or nothing if the record is no valid row.
     pub fn parse(&self, predictor: &Predictor, record: &Record, row: &mut Vec<Cell>) -> Result<()> {
+        let start = row.len();
+        if self.is_in_order
+            && let Some(line) = record.unsplit()
+        {
+            if self.parse_plain(predictor.columns(), line, row).is_some() {
+                return Ok(());
+            }
+            row.truncate(start);
+        }
         if record.len() < self.least
             || record.len() > self.capacity && record.filled_len() > self.capacity
         {
@@ -250,7 +275,6 @@ impl Mapping {
                 self.least
             )));
         }
-        let start = row.len();
         for ((&at, column), unseen) in self
             .cells
             .iter()

@@ -1,5 +1,6 @@
 //! Splits text into records.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -26,16 +27,41 @@ pub struct Record {
     pub line: u64,
     /// Blank lines were skipped just before it.
     pub(super) follows_blank: bool,
-    fields: ByteRecord,
+    /// A line without quotes, which is split only if it turns out to hold more than plain numbers.
+    unsplit: Option<Unsplit>,
+    fields: OnceCell<ByteRecord>,
+}
+
+pub(super) struct Unsplit {
+    pub text: Vec<u8>,
+    pub delimiter: u8,
 }
 
 impl Record {
-    pub(super) fn blank(line: u64, cells: usize) -> Self {
+    fn new(line: u64, fields: ByteRecord) -> Self {
         Self {
             line,
             follows_blank: false,
-            fields: std::iter::repeat_n("", cells).collect(),
+            unsplit: None,
+            fields: fields.into(),
         }
+    }
+
+    pub(super) fn unsplit(&self) -> Option<&Unsplit> {
+        self.unsplit.as_ref()
+    }
+
+    fn fields(&self) -> &ByteRecord {
+        self.fields.get_or_init(|| {
+            let lines = self.unsplit.iter();
+            lines
+                .flat_map(|it| it.text.split(|&byte| byte == it.delimiter))
+                .collect()
+        })
+    }
+
+    pub(super) fn blank(line: u64, cells: usize) -> Self {
+        Self::new(line, std::iter::repeat_n("", cells).collect())
     }
 
     /// A comment may have another delimiter than the rows.
@@ -43,51 +69,49 @@ impl Record {
         let dialect = Dialect::likeliest(text, b'\n', columns);
         let mut records = reader(text, dialect.delimiter, b'\n').into_byte_records();
         let fields = records.next().and_then(Result::ok).unwrap_or_default();
-        Self {
-            line,
-            follows_blank: false,
-            fields,
-        }
-        .in_dialect(dialect)
+        Self::new(line, fields).in_dialect(dialect)
     }
 
     fn in_dialect(mut self, dialect: Dialect) -> Self {
         if dialect.is_aligned {
-            self.fields = self
-                .fields
+            let cells = self
+                .fields()
                 .iter()
-                .filter(|cell| !cell.trim_ascii().is_empty())
-                .collect();
+                .filter(|cell| !cell.trim_ascii().is_empty());
+            self.fields = ByteRecord::from_iter(cells).into();
         }
         self
     }
 
     pub(super) fn prepend_empty_cell(&mut self) {
-        self.fields = [&b""[..]].into_iter().chain(&self.fields).collect();
+        self.fields = ByteRecord::from_iter([&b""[..]].into_iter().chain(self.fields())).into();
     }
 
     pub fn len(&self) -> usize {
-        self.fields.len()
+        self.fields().len()
     }
 
     pub fn byte_count(&self) -> usize {
-        self.fields.as_slice().len() + self.len()
+        match &self.unsplit {
+            Some(unsplit) => unsplit.text.len(),
+            None => self.fields().as_slice().len() + self.len(),
+        }
     }
 
     pub(super) fn is_blank(&self) -> bool {
-        self.fields.as_slice().trim_ascii().is_empty()
+        self.unsplit.is_none() && self.fields().as_slice().trim_ascii().is_empty()
     }
 
     /// The number of cells up to the last that is not empty.
     pub(super) fn filled_len(&self) -> usize {
         (0..self.len())
-            .rfind(|&at| !self.fields[at].trim_ascii().is_empty())
+            .rfind(|&at| !self.fields()[at].trim_ascii().is_empty())
             .map_or(0, |last| last + 1)
     }
 
     #[inline]
     pub(super) fn bytes(&self, at: usize) -> &[u8] {
-        let bytes = self.fields.get(at).unwrap_or_default();
+        let bytes = self.fields().get(at).unwrap_or_default();
         bytes.strip_suffix(b"\r").unwrap_or(bytes)
     }
 
@@ -120,9 +144,10 @@ impl<R: Read> Read for LineEnds<R> {
     }
 }
 
-/// Ends early once too much has been read for one record.
+/// Ends early once too much has been read for one record. It hands out a line at a time, so that
+/// between two records the CSV reader holds nothing back.
 pub(super) struct Stream<'r> {
-    input: Box<dyn Read + Send + 'r>,
+    input: BufReader<Box<dyn Read + Send + 'r>>,
     delimiter: u8,
     bytes: usize,
     delimiters: usize,
@@ -131,11 +156,23 @@ pub(super) struct Stream<'r> {
 impl<'r> Stream<'r> {
     pub(super) fn new(input: impl Read + Send + 'r, delimiter: u8) -> Self {
         Self {
-            input: Box::new(input),
+            input: BufReader::with_capacity(1 << 16, Box::new(input)),
             delimiter,
             bytes: 0,
             delimiters: 0,
         }
+    }
+
+    /// The next line, if it starts like a number and has no quote.
+    fn plain_line(&mut self) -> io::Result<Option<Vec<u8>>> {
+        let ready = self.input.fill_buf()?;
+        let end = memchr::memchr2(b'\n', b'"', ready).filter(|&end| ready[end] == b'\n');
+        let (Some(end), Some(b'0'..=b'9' | b'-' | b'n')) = (end, ready.first()) else {
+            return Ok(None);
+        };
+        let line = ready[..end].to_vec();
+        self.input.consume(end + 1);
+        Ok(Some(line))
     }
 
     fn excess(&self) -> Option<String> {
@@ -159,7 +196,10 @@ impl Read for Stream<'_> {
         let count = if self.excess().is_some() {
             0
         } else {
-            self.input.read(buffer)?
+            let ready = self.input.fill_buf()?;
+            let line = memchr::memchr(b'\n', ready).map_or(ready.len(), |end| end + 1);
+            let count = line.min(buffer.len());
+            self.input.read(&mut buffer[..count])?
         };
         self.bytes += count;
         self.delimiters += memchr::memchr_iter(self.delimiter, &buffer[..count]).count();
@@ -175,7 +215,8 @@ pub struct Records<'r> {
     /// The lines at the top that start with `# `, as numpy writes its header. The reader never sees
     /// them.
     pub(super) comments: Vec<Record>,
-    comment_lines: u64,
+    /// The comments and the plain lines so far, which the reader has not counted.
+    uncounted_lines: u64,
     /// The second line starts with a quote.
     pub(super) quotes_first_cell: bool,
     /// Records that were read to find the mapping, and are still to be handed out.
@@ -246,7 +287,7 @@ impl<'r> Records<'r> {
             reader,
             scratch: ByteRecord::new(),
             dialect,
-            comment_lines: comments.len() as u64,
+            uncounted_lines: comments.len() as u64,
             comments,
             quotes_first_cell,
             ahead: VecDeque::new(),
@@ -261,13 +302,26 @@ impl<'r> Records<'r> {
     }
 
     pub(super) fn next(&mut self) -> Result<Option<Record>> {
-        self.ahead
-            .pop_front()
-            .map_or_else(|| self.read(), |record| Ok(Some(record)))
+        if let Some(record) = self.ahead.pop_front() {
+            return Ok(Some(record));
+        }
+        let (line, delimiter) = (self.line(), self.dialect.delimiter);
+        if !self.dialect.is_aligned
+            && let Some(text) = self.reader.get_mut().plain_line()?
+        {
+            self.uncounted_lines += 1;
+            return Ok(Some(Record {
+                line,
+                follows_blank: false,
+                unsplit: Some(Unsplit { text, delimiter }),
+                fields: OnceCell::new(),
+            }));
+        }
+        self.read()
     }
 
     fn line(&self) -> u64 {
-        self.reader.position().line() + self.comment_lines
+        self.reader.position().line() + self.uncounted_lines
     }
 
     fn read(&mut self) -> Result<Option<Record>> {
@@ -311,9 +365,8 @@ impl<'r> Records<'r> {
                     self.scratch.len() + 1,
                 );
                 let record = Record {
-                    line,
                     follows_blank: line > next_line,
-                    fields: std::mem::replace(&mut self.scratch, next),
+                    ..Record::new(line, std::mem::replace(&mut self.scratch, next))
                 };
                 return Ok(Some(record.in_dialect(self.dialect)));
             }

@@ -107,11 +107,21 @@ impl Column {
     #[inline]
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn parse_plain(&self, bytes: &[u8], decimal: Decimal) -> Option<Cell> {
+        let (cell, rest) = self.parse_start(bytes, decimal)?;
+        rest.is_empty().then_some(cell)
+    }
+
+    /// The plain float that `bytes` start with, and what follows it.
+    #[inline]
+    pub(crate) fn parse_start<'b>(
+        &self,
+        bytes: &'b [u8],
+        decimal: Decimal,
+    ) -> Option<(Cell, &'b [u8])> {
+        let (value, rest) = number::parse_start(bytes, decimal)?;
         match self.dtype {
-            DType::Float32 => {
-                number::parse_plain(bytes, decimal).map(|value| Cell::Float((value as f32).into()))
-            }
-            DType::Float64 => number::parse_plain(bytes, decimal).map(Cell::Float),
+            DType::Float32 => Some((Cell::Float((value as f32).into()), rest)),
+            DType::Float64 => Some((Cell::Float(value), rest)),
             _ => None,
         }
     }

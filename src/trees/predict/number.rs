@@ -41,17 +41,22 @@ pub fn evidence(text: &str) -> Option<Decimal> {
     })
 }
 
+/// The number that `bytes` start with, as programs write it, and what follows it.
 #[inline]
-pub fn parse_plain(bytes: &[u8], decimal: Decimal) -> Option<f64> {
-    match decimal {
-        Decimal::Point | Decimal::Unknown => fast_float2::parse(bytes).ok(),
-        _ => None,
+pub fn parse_start(bytes: &[u8], decimal: Decimal) -> Option<(f64, &[u8])> {
+    if !matches!(decimal, Decimal::Point | Decimal::Unknown) {
+        return None;
     }
+    let (value, length) = fast_float2::parse_partial(bytes).ok()?;
+    Some((value, &bytes[length..]))
 }
 
 /// A missing number is NaN.
 pub fn parse(text: &str, decimal: Decimal) -> Result<f64> {
-    parse_plain(text.as_bytes(), decimal).map_or_else(|| parse_loosely(text.trim(), decimal), Ok)
+    match parse_start(text.as_bytes(), decimal) {
+        Some((value, [])) => Ok(value),
+        _ => parse_loosely(text.trim(), decimal),
+    }
 }
 
 fn parse_loosely(typed: &str, decimal: Decimal) -> Result<f64> {
