@@ -5,7 +5,7 @@ use fearless_simd::Level;
 use super::evaluate::VoteSums;
 use super::forest::Forest;
 use super::keys::is_float32;
-use super::lockstep::Lockstep;
+use super::lockstep::{Lockstep, warm};
 use super::row_set::{ExitIndices, GROUP_ROWS};
 use super::sweep::Sweep;
 
@@ -147,7 +147,10 @@ impl FastEvaluator {
             }
             match &lockstep {
                 _ if is_whole => {}
-                Some((lockstep, keys)) => lockstep.walk(keys, &mut leaves),
+                Some((lockstep, keys)) => {
+                    lockstep.warm(forest, index, rows);
+                    lockstep.walk(keys, &mut leaves)
+                }
                 None => {
                     for (row, leaf) in leaves.iter_mut().enumerate() {
                         *leaf = forest.leaf(tree.root, &features[row * width..]);
@@ -174,6 +177,12 @@ impl FastEvaluator {
             }
             return;
         };
+        if let (Some(&first), Some(&last)) = (leaves.iter().min(), leaves.iter().max()) {
+            warm(
+                &table[first as usize * targets..last as usize * targets],
+                rows,
+            );
+        }
         for (target, (sums, voted)) in block
             .sums
             .chunks_exact_mut(rows)

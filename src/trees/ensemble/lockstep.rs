@@ -101,6 +101,14 @@ impl Lockstep {
         keys
     }
 
+    /// Brings a tree's nodes into the cache. They lie between its root and the next tree's.
+    pub fn warm(&self, forest: &Forest, tree: usize, rows: usize) {
+        let start = |tree: usize| Some(2 * forest.trees.get(tree)?.root.split()? as usize);
+        let end = start(tree + 1).unwrap_or(2 * forest.splits.len());
+        let own = start(tree).and_then(|start| self.nodes.get(start..end));
+        warm(own.unwrap_or_default(), rows);
+    }
+
     /// Takes each row from its position to a leaf, and leaves the leaf's index in its place.
     #[inline(never)]
     pub fn walk(&self, keys: &[u32], rows: &mut [u32]) {
@@ -133,6 +141,18 @@ impl Lockstep {
                 }
                 cursors = &mut cursors[..kept];
             }
+        }
+    }
+}
+
+/// Reads through `items` in order, if `rows` are about to read them at random. The processor
+/// fetches ahead only for the former, and the walk through a large forest takes half the time.
+pub fn warm<T: Copy>(items: &[T], rows: usize) {
+    const LINE_BYTES: usize = 64;
+    const MAX_LINES_PER_ROW: usize = 4;
+    if size_of_val(items) <= rows * MAX_LINES_PER_ROW * LINE_BYTES {
+        for &item in items.iter().step_by(LINE_BYTES / size_of::<T>()) {
+            std::hint::black_box(item);
         }
     }
 }
