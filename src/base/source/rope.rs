@@ -103,6 +103,7 @@ impl Rope {
 
     pub fn read_at(&self, base: &Source, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
         let mut index = self.pieces.partition_point(|&(end, _)| end <= offset);
+        let mut ahead = ReadAhead::default();
         while !buffer.is_empty() {
             let (end, piece) = self.pieces.get(index).ok_or(io::ErrorKind::UnexpectedEof)?;
             let left = end - offset;
@@ -112,7 +113,7 @@ impl Rope {
                 Piece::New(bytes) => {
                     part.copy_from_slice(&bytes[bytes.len() - left as usize..][..part.len()]);
                 }
-                Piece::Kept(span) => base.read_at(span.end - left, part)?,
+                Piece::Kept(span) => ahead.read(base, span.end - left, part, rest.len())?,
                 Piece::Spilled(file, span) => super::read_file_at(file, span.end - left, part)?,
                 Piece::Foreign(_) => return Err(io::ErrorKind::Unsupported.into()),
             }
@@ -120,6 +121,41 @@ impl Rope {
             buffer = rest;
             index += 1;
         }
+        Ok(())
+    }
+}
+
+/// Serves the short runs between many small changes from one read of the file.
+#[derive(Default)]
+struct ReadAhead {
+    start: u64,
+    bytes: Vec<u8>,
+}
+
+impl ReadAhead {
+    const MAX_SHORT_RUN: usize = 1 << 10;
+    const MAX_BYTES: usize = 1 << 14;
+
+    /// `to_come` bytes of the rope will be read after `part`.
+    fn read(
+        &mut self,
+        base: &Source,
+        offset: u64,
+        part: &mut [u8],
+        to_come: usize,
+    ) -> io::Result<()> {
+        let end = offset + part.len() as u64;
+        if part.len() > Self::MAX_SHORT_RUN || offset < self.start || end > base.len() {
+            return base.read_at(offset, part);
+        }
+        if end > self.start + self.bytes.len() as u64 {
+            let wanted = (part.len() + to_come).min(Self::MAX_BYTES) as u64;
+            self.start = offset;
+            self.bytes
+                .resize(wanted.min(base.len() - offset) as usize, 0);
+            base.read_at(offset, &mut self.bytes)?;
+        }
+        part.copy_from_slice(&self.bytes[(offset - self.start) as usize..][..part.len()]);
         Ok(())
     }
 }

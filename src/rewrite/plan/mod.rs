@@ -7,6 +7,7 @@ mod assemble;
 mod ids;
 pub mod listing;
 mod mentions;
+mod orphans;
 mod patch;
 #[cfg(test)]
 mod tests;

@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, DefaultHasher, Hasher, RandomState};
 use std::ops::ControlFlow;
 
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 use super::facts::draws_random_numbers;
 use super::no_ops;
@@ -34,8 +35,8 @@ struct Fingerprint<'m> {
 enum Expression {
     Call {
         operator: usize,
-        inputs: Vec<Wire>,
-        outputs: Vec<bool>,
+        inputs: SmallVec<[Wire; 2]>,
+        outputs: SmallVec<[bool; 8]>,
         attributes: Vec<String>,
     },
     /// A small tensor of sizes.
@@ -227,7 +228,7 @@ impl<'m> Cse<'m, '_, '_> {
             Wire::Old(id) => Wire::Old(*self.classes.get(&id).unwrap_or(&id)),
             added => added,
         };
-        let mut inputs: Vec<_> = node.input_ids().iter().map(input).collect();
+        let mut inputs: SmallVec<_> = node.input_ids().iter().map(input).collect();
         if matches!(
             node.standard(),
             Some(Standard::Add | Standard::And | Standard::Equal | Standard::Mul | Standard::Or)

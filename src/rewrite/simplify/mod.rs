@@ -155,7 +155,7 @@ fn settle(model: &LoadedModel, overrides: &Overrides, all: &[Pass]) -> Result<Si
                 break;
             }
         }
-        let Some(plan) = found else {
+        let Some(mut plan) = found else {
             // A runtime now infers more, and refuses a wrong declaration that it did not see before.
             if !result.tally.0.is_empty()
                 && let Some(corrected) = declarations::corrected(&facts)?
@@ -166,6 +166,7 @@ fn settle(model: &LoadedModel, overrides: &Overrides, all: &[Pass]) -> Result<Si
             return Ok(result);
         };
         drop(facts);
+        plan.drop_orphans(&result.model, &result.current(&annotated));
         result.advance(&plan)?;
         result.prune(&annotated)?;
     }
