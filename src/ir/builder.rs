@@ -15,7 +15,7 @@ use super::{
 };
 use crate::base::external::ExternalStore;
 use crate::base::source::Source;
-use crate::ops::{Op, Ports, Signature};
+use crate::ops::{Op, Ports, STANDARD, Signature, Standard};
 
 /// The names that a graph lists.
 #[derive(Default)]
@@ -121,6 +121,9 @@ impl Builder {
             operator.rule_domain(&self.names),
             self.text(operator.op_type),
         );
+        if operator.rule_domain(&self.names) == STANDARD {
+            operator.standard = Standard::named(self.text(operator.op_type));
+        }
         self.operators.push(operator);
         self.operators.len() as u32 - 1
     }

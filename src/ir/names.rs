@@ -77,10 +77,10 @@ impl Names {
         }
     }
 
+    #[inline]
     pub fn bytes(&self, name: Name) -> &[u8] {
-        self.invalid
-            .get(&name)
-            .map_or(self.get(name).as_bytes(), Vec::as_slice)
+        let valid = || &self.text.as_bytes()[self.range(name)];
+        self.invalid.get(&name).map_or_else(valid, Vec::as_slice)
     }
 
     pub fn len(&self) -> usize {

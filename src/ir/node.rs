@@ -7,7 +7,7 @@ use super::names::NamePrefix;
 use super::{
     Attribute, Function, Graph, GraphId, NodeId, Operator, OperatorId, Value, ValueId, handle,
 };
-use crate::ops::{Op, Ports, Property, STANDARD, Standard};
+use crate::ops::{Op, Ports, Property, Standard};
 
 pub struct NodeData {
     pub name: NamePrefix,
@@ -96,6 +96,7 @@ impl<'m> Node<'m> {
     }
 
     /// The input at `slot`, unless the node leaves it out.
+    #[inline]
     pub(crate) fn input_at(self, slot: usize) -> Option<Value<'m>> {
         self.inputs()
             .nth(slot)
@@ -223,22 +224,28 @@ impl<'m> Node<'m> {
         uses.map(|(consumer, _)| consumer)
     }
 
+    #[inline]
     pub(crate) fn operator(self) -> &'m Operator {
         &self.model.operators[self.operator_index()]
     }
 
     /// What is known about the node's operator.
+    #[inline]
     pub(crate) fn op(self) -> Op {
         self.operator().op
     }
 
+    #[inline]
     pub(crate) fn standard(self) -> Option<Standard> {
-        if self.rule_domain() != STANDARD || self.function().is_some() {
-            return None;
+        let operator = self.operator();
+        if operator.function.is_some() {
+            None
+        } else {
+            operator.standard
         }
-        Standard::named(self.op_type())
     }
 
+    #[inline(always)]
     pub(crate) fn is(self, wanted: Property) -> bool {
         self.op().has(wanted)
     }

@@ -2,7 +2,7 @@
 
 use super::names::Names;
 use super::{FunctionId, Name};
-use crate::ops::{Op, Signature};
+use crate::ops::{Op, Signature, Standard};
 
 pub type OperatorId = u32;
 
@@ -19,8 +19,9 @@ pub struct Operator {
     /// model's.
     pub borrows_opset: bool,
     pub signature: Option<Signature>,
-    /// Filled in by `Builder::add_operator`.
+    /// This and `standard` are filled in by `Builder::add_operator`.
     pub op: Op,
+    pub standard: Option<Standard>,
     pub function: Option<FunctionId>,
 }
 

@@ -159,8 +159,13 @@ impl Op {
             .unwrap_or_default()
     }
 
+    #[inline(always)]
+    #[expect(
+        clippy::manual_contains,
+        reason = "this one is inlined, for a known property"
+    )]
     pub fn has(self, wanted: Property) -> bool {
-        self.properties.contains(&wanted)
+        self.properties.iter().any(|&known| known == wanted)
     }
 
     pub fn reads_elements(self, slot: usize) -> bool {
