@@ -133,7 +133,8 @@ pub(super) struct Outlined<'m> {
 impl<'m> Outlined<'m> {
     pub fn new(model: &'m LoadedModel) -> Self {
         let structure = Structure::of(model);
-        read_scalars(model, &structure);
+        read_scalars(model, &structure.plumbing);
+        structure.idioms(model);
         let mut calls = Calls::default();
         calls.complete(model.shapes());
         Self {

@@ -2,7 +2,7 @@
 
 use super::{Captions, Phrase, Tone};
 use crate::base::text::{join, rounded};
-use crate::inspect::structure::{Basis, Scope, Structure, weight_behind};
+use crate::inspect::structure::{AuxiliaryNodes, Basis, Scope, weight_behind};
 use crate::ir::{Attributes, DType, Node, Value};
 use crate::loader::LoadedModel;
 use crate::ops::{Binary, Family, Property};
@@ -169,11 +169,8 @@ impl Captions<'_> {
     }
 }
 
-/// Reads the scalars that captions show and that inference had no need of, and those that tell
-/// idioms. Captions read no file.
-pub fn read_scalars(model: &LoadedModel, structure: &Structure) {
-    structure.idioms(model);
-    let plumbing = &structure.plumbing;
+/// Reads the scalars that captions show and that inference had no need of. Captions read no file.
+pub fn read_scalars(model: &LoadedModel, plumbing: &AuxiliaryNodes) {
     let is_wanted = |value: &Value<'_>| {
         let is_scalar = value
             .tensor()

@@ -15,6 +15,9 @@ pub trait Job: Send + 'static {
     /// Whether the output holds no ids, and so stays valid once the model has been replaced.
     const OUTLIVES_MODEL: bool = false;
 
+    /// Whether the first screen is complete without it, so that it gives way to other work.
+    const CAN_WAIT: bool = false;
+
     /// `None` if there is nothing to say, as when the job was superseded.
     fn perform(self, worker: &Worker<'_, Self::Output>) -> Option<Self::Output>;
 
@@ -57,6 +60,7 @@ pub struct QueueId(TypeId, usize);
 pub struct Task {
     queue_id: QueueId,
     outlives_model: bool,
+    pub(super) can_wait: bool,
     epoch: u64,
     work: Work,
 }
@@ -78,6 +82,7 @@ impl Task {
         Self {
             queue_id,
             outlives_model: J::OUTLIVES_MODEL,
+            can_wait: J::CAN_WAIT,
             epoch: 0,
             work,
         }
@@ -88,6 +93,7 @@ impl Task {
         Self {
             queue_id: QueueId(TypeId::of::<J>(), 0),
             outlives_model: false,
+            can_wait: J::CAN_WAIT,
             epoch: 0,
             work: Box::new(|_, _| {}),
         }

@@ -18,6 +18,7 @@ use crate::app::signals::Reach;
 pub use job::{Job, JobResult, Task, Worker};
 pub use terminal::Mouse;
 pub use watch::Watch;
+pub use workers::spawn;
 
 pub enum Event {
     Input(Input),

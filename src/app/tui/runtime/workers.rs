@@ -13,11 +13,17 @@ use super::{Event, Task, Watch};
 /// As much as the main thread has, for the deepest nesting that the limits allow.
 const STACK_BYTES: usize = 8 << 20;
 
-fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+pub fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     std::thread::Builder::new()
         .stack_size(STACK_BYTES)
         .spawn(work)
         .map(drop)
+}
+
+/// Lowers this thread's priority. Outside Linux, that call would lower the whole process's.
+fn give_way() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
 }
 
 struct Queued {
@@ -31,14 +37,18 @@ struct Queue {
 }
 
 impl Queue {
-    fn start(events: mpsc::Sender<Event>) -> io::Result<Self> {
+    fn start(events: mpsc::Sender<Event>, first: &Task) -> io::Result<Self> {
         let (tasks, waiting) = mpsc::channel();
         let queue = Self {
             tasks,
             newest: Arc::default(),
         };
         let newest = queue.newest.clone();
+        let can_wait = first.can_wait;
         spawn(move || {
+            if can_wait {
+                give_way();
+            }
             for Queued { generation, task } in waiting {
                 let is_superseded = || newest.load(Ordering::Relaxed) != generation;
                 if !is_superseded() {
@@ -73,7 +83,7 @@ impl Workers {
     pub fn run(&mut self, task: Task) -> io::Result<()> {
         let queue = match self.queues.entry(task.queue_id()) {
             Entry::Occupied(queue) => queue.into_mut(),
-            Entry::Vacant(vacancy) => vacancy.insert(Queue::start(self.events.clone())?),
+            Entry::Vacant(vacancy) => vacancy.insert(Queue::start(self.events.clone(), &task)?),
         };
         queue.push(task);
         Ok(())

@@ -117,6 +117,7 @@ struct CheckStructure(Arc<OpenModel>, Requirements);
 
 impl Job for CheckStructure {
     type Output = Verdict;
+    const CAN_WAIT: bool = true;
 
     fn perform(self, _: &Worker<'_, Verdict>) -> Option<Verdict> {
         Some(Verdict::of(self.0.model(), &self.1, self.0.ensembles()))
@@ -132,6 +133,7 @@ enum Scan {
 
 impl Job for ScanWeights {
     type Output = Scan;
+    const CAN_WAIT: bool = true;
 
     fn perform(self, worker: &Worker<'_, Scan>) -> Option<Scan> {
         check::weights(self.0.model(), &|share| worker.report(Scan::Running(share)))

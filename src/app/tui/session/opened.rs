@@ -13,7 +13,7 @@ use crate::loader::LoadedModel;
 use crate::trees::ensemble::Ensembles;
 
 pub struct OpenModel {
-    model: LoadedModel,
+    model: Arc<LoadedModel>,
     totals: Totals,
     weights_by_size: Arc<[ValueId]>,
     by_scope: Arc<Outline>,
@@ -26,7 +26,8 @@ pub struct OpenModel {
 
 impl OpenModel {
     /// Walks the whole model, so call it on a worker.
-    pub fn new(model: LoadedModel) -> Arc<Self> {
+    pub fn new(model: impl Into<Arc<LoadedModel>>) -> Arc<Self> {
+        let model = model.into();
         let mut weights: Vec<_> = model.weights().collect();
         weights.sort_by_cached_key(|(_, tensor)| Reverse(tensor.byte_count()));
         Arc::new(Self {
@@ -97,6 +98,6 @@ impl OpenModel {
     /// Reads the small constants that captions show, so call it on a worker.
     pub(super) fn read_scalars(&self) {
         self.scalars
-            .call_once(|| read_scalars(&self.model, self.structure()));
+            .call_once(|| read_scalars(&self.model, &self.structure().plumbing));
     }
 }

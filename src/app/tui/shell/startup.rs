@@ -1,6 +1,7 @@
 //! Before a model is open: the choice among a folder's models, and the progress of loading.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crossterm::event::{MouseButton, MouseEventKind};
 use ratatui::Frame;
@@ -14,7 +15,7 @@ use crate::app::model_file::ModelFile;
 use crate::app::tui::keys::common::{ENTER, J_K, QUIT};
 use crate::app::tui::keys::{Action, Command, Keys, Layer, bind};
 use crate::app::tui::options::Options;
-use crate::app::tui::runtime::{Effect, Input, Job, JobResult, Task, Watch, Worker};
+use crate::app::tui::runtime::{self, Effect, Input, Job, JobResult, Task, Watch, Worker};
 use crate::app::tui::session::{CheckpointFile, Files, OpenModel, OtherModel, Session};
 use crate::app::tui::widgets::area::inside;
 use crate::app::tui::widgets::cells::{name_cell, progress};
@@ -216,6 +217,10 @@ impl Load {
             outdated: Default::default(),
             protected: self.protected.into_iter().collect(),
         };
+        // The shapes are inferred while the outline is built. Without a thread, they only come later.
+        let model = Arc::new(model);
+        let inferring = model.clone();
+        let _ = runtime::spawn(move || _ = inferring.shapes());
         Ok(Session::new(OpenModel::new(model), files).into())
     }
 }

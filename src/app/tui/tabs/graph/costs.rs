@@ -210,13 +210,14 @@ impl CostRequest {
             items.push(self.figures(item, &cost));
         }
 
+        let peak = cost.peak();
         Some(CostTable {
             outline: self.outline.clone(),
             items,
             operators: cost.by_operator(),
             uncounted: some_of(&cost.uncounted),
-            peak_text: cost.peak().text(self.opened.model(), &cost.dims),
-            peak: cost.peak(),
+            peak_text: peak.text(self.opened.model(), &cost.dims),
+            peak,
             is_free: self.is_free,
             table: cost.dims.into_table(),
         })

@@ -47,6 +47,7 @@ struct Described(Vec<String>);
 
 impl Job for Describe {
     type Output = Described;
+    const CAN_WAIT: bool = true;
 
     fn perform(self, _: &Worker<'_, Described>) -> Option<Described> {
         let (model, structure) = (self.opened.model(), self.opened.structure());
