@@ -27,7 +27,8 @@ fn with_controls(model: &str) -> tempfile::NamedTempFile {
         }
     }
     let file = tempfile::Builder::new()
-        .prefix("Q\u{1b}Z")
+        // Windows allows no control character in a file's name.
+        .prefix(if cfg!(windows) { "Q" } else { "Q\u{1b}Z" })
         .tempfile()
         .unwrap();
     std::fs::write(&file, bytes).unwrap();
