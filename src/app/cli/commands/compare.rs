@@ -14,7 +14,7 @@ use crate::app::cli::output::unless_closed;
 use crate::app::cli::running::{BudgetArgs, InputArgs};
 use crate::app::model_file::source_name;
 
-/// Judge a converted model on your samples, and find the steps that hurt it
+/// Judge a converted model on your samples, and find the nodes that hurt it
 #[derive(Args)]
 pub struct Compare {
     #[command(flatten)]

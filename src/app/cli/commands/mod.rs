@@ -206,3 +206,28 @@ pub fn greeting() -> ExitCode {
     );
     ExitCode::from(2)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_the_commands_as_the_help_does() {
+        let program = Cli::command();
+        let rows = program.get_subcommands().map(|command| {
+            let arguments = command.get_positionals().map(|argument| {
+                let name = argument.get_value_names().unwrap()[0].to_string();
+                if argument.is_required_set() {
+                    format!(" {name}")
+                } else {
+                    format!(" [{name}]")
+                }
+            });
+            [
+                format!("`{}{}`", command.get_name(), String::from_iter(arguments)),
+                command.get_about().unwrap().to_string(),
+            ]
+        });
+        crate::tests::manual::assert_table("docs/commands.md", ["Command", "Does"], rows);
+    }
+}
