@@ -13,9 +13,12 @@ use crate::inspect::diff::tolerance::Tolerance;
 use crate::ir::Problem;
 use crate::ir::{DType, Format, Graph, Node};
 use crate::loader::{LoadedModel, Loader};
+use crate::rewrite::precision::{self, Converter, Scheme};
 use crate::rewrite::simplify::simplify;
 use crate::rewrite::{Cut, Draft, Edit, SaveOptions};
-use crate::run::{Mode, inputs};
+use crate::run::Mode;
+use crate::run::inputs::{self, Inputs, Normalize, Samples, Subject};
+use crate::run::profile::{self, report::Timing, tagged::Tagged, totals::Totals};
 use crate::shape::dim::Dims;
 use crate::shape::{Overrides, parse_shape};
 use crate::trees::predict::Predictor;
@@ -86,6 +89,7 @@ fn model(bytes: &[u8], format: Format) {
             scope: None,
             depth,
             all,
+            wide: all,
         }) {
             diagram.write_text(&mut sink()).unwrap();
             diagram.write_svg(&mut sink()).unwrap();
@@ -96,9 +100,11 @@ fn model(bytes: &[u8], format: Format) {
         "a model differs from itself"
     );
     predict(&model);
+    let _ = Samples::open(&Inputs::new(), &model);
     if format == Format::Onnx {
         write(&model, &overrides, bytes.len());
         simplified(&model, &overrides);
+        lower_precision(&model, Scheme::ALL[bytes.len() % Scheme::ALL.len()]);
     }
 }
 
@@ -130,6 +136,9 @@ fn predict(model: &LoadedModel) {
         output::prediction::write(&mut Vec::new(), &outputs, Style::Csv, true).unwrap();
         let _ = predictor.ensemble_inputs(row, predictor.background_of_cells(&cells).ok().as_ref());
         let _ = predictor.what_if(row, 0, &|| false);
+    }
+    if let Ok(explanation) = predictor.explain(&vec!["1"; row.len()], None) {
+        explanation.write_text(&mut sink()).unwrap();
     }
 }
 
@@ -207,29 +216,101 @@ fn simplified(model: &LoadedModel, overrides: &Overrides) {
     }
 }
 
+fn lower_precision(model: &LoadedModel, scheme: Scheme) {
+    if let Ok(prepared) = precision::prepare(model, &[scheme])
+        && let Ok(mut converter) = Converter::new(&prepared.model, &[scheme])
+        && let Ok(lowered) = converter.convert(scheme, &Default::default(), &|_| true)
+    {
+        let _ = Draft::new(&lowered.model, &Overrides::new(), None, &SaveOptions::new());
+    }
+}
+
+/// Feeds every sample, as a run would.
+fn feed(model: &LoadedModel, request: &Inputs) {
+    let Ok(samples) = Samples::open(request, model) else {
+        return;
+    };
+    if let Some(tokenizer) = &samples.tokenizer {
+        tokenizer.token(1, usize::MAX);
+    }
+    for sample in (0..samples.count().min(3)).flat_map(|index| samples.inputs(index)) {
+        let mode = Mode::Statistics { keep: Vec::new() };
+        let _ = inputs::prepare(&[Subject::of(model)], &sample, mode);
+    }
+}
+
+/// A PNG or JPEG file, for inputs of several layouts.
+pub fn picture(bytes: &[u8]) {
+    let inputs = ["float[1,3,8,8]", "uint8[n,5,w,1]", "float16[3,4,4]"];
+    let input = inputs[bytes.len() % inputs.len()];
+    let text =
+        format!("<ir_version: 8, opset_import: [\"\": 17]> g ({input} x) => ({input} x) {{}}");
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("picture.png");
+    std::fs::write(&path, bytes).unwrap();
+    feed(&loaded(text.as_bytes()), &Inputs::new().file(path));
+}
+
+/// A `tokenizer.json`, a file of labels or of texts, or the value of `--normalize`.
+pub fn words(bytes: &[u8]) {
+    const TOKENIZER: &str = r#"{"pre_tokenizer": {"type": "Whitespace"},
+        "model": {"type": "WordLevel", "vocab": {"?": 0, "a": 1}, "unk_token": "?"}}"#;
+    let folder = tempfile::tempdir().unwrap();
+    let [json, lines, tokenizer] = ["a.json", "a.txt", "b.json"].map(|it| folder.path().join(it));
+    std::fs::write(&json, bytes).unwrap();
+    std::fs::write(&lines, bytes).unwrap();
+    std::fs::write(&tokenizer, TOKENIZER).unwrap();
+    for request in [
+        Inputs::new().text("A café, 1 猫").tokenizer(&json),
+        Inputs::new().labels(&json),
+        Inputs::new().labels(&lines),
+        Inputs::new().file(&lines).tokenizer(&tokenizer),
+    ] {
+        feed(&TAGGER, &request);
+    }
+    if let Ok(normalize) = String::from_utf8_lossy(bytes).parse::<Normalize>() {
+        assert_eq!(normalize.to_string().parse().ok(), Some(normalize));
+    }
+}
+
+/// The events of onnxruntime's profiler, put on the nodes of a model.
+pub fn events(bytes: &[u8]) {
+    let folder = tempfile::tempdir().unwrap();
+    let [copy, file] = ["copy.onnx", "events.json"].map(|name| folder.path().join(name));
+    std::fs::write(&file, bytes).unwrap();
+    let Ok(runs) = profile::events::read(&file) else {
+        return;
+    };
+    let tagged = Tagged::write(&TAGGER, &copy).unwrap();
+    let optimised = Loader::new().load_path(copy).unwrap();
+    for optimised in [None, Some(&*optimised)] {
+        let timing = Timing {
+            load_ms: 0.0,
+            memory_bytes: None,
+            runs_ms: vec![1.0],
+        };
+        let found = profile::mapping::profile(&tagged, optimised, &runs, timing);
+        profile::wording::explanation(&Totals::new(&TAGGER, &[], found), &Default::default());
+    }
+}
+
 /// The files that hold only arrays: `.npy`, `.npz` and `.safetensors`.
 pub fn arrays(bytes: &[u8]) {
     let folder = tempfile::tempdir().unwrap();
     let [npy, npz] = ["tokens.npy", "all.npz"].map(|name| folder.path().join(name));
-    let subject = inputs::Subject {
-        model: &TAGGER,
-        overrides: TAGGER.overrides(),
-    };
     for path in [&npy, &npz] {
         std::fs::write(path, bytes).unwrap();
     }
     let assignments = vec![("tokens".into(), npy.display().to_string())];
     for request in [
-        inputs::Inputs {
+        Inputs {
             assignments,
             ..Default::default()
         },
-        inputs::Inputs {
-            bundles: vec![npz],
-            ..Default::default()
-        },
+        Inputs::new().file(&npz),
+        Inputs::new().expecting(&npz, 60.0),
     ] {
-        let _ = inputs::prepare(&[subject], &request, Mode::Statistics { keep: Vec::new() });
+        feed(&TAGGER, &request);
     }
     if let Ok(report) = TAGGER.diff_checkpoint(&npy, &Tolerance::new()) {
         report.write_text(&mut sink(), Listing::All).unwrap();
@@ -267,7 +348,10 @@ pub fn size(bytes: &[u8]) {
 }
 
 pub fn rows(bytes: &[u8]) {
-    for predictor in &*PREDICTORS {
+    // Lines after the first few hundred take a faster way.
+    let late = [&b"5,3,2,1\n".repeat(300), bytes].concat();
+    let [iris, columns] = &*PREDICTORS;
+    for (predictor, bytes) in [(iris, bytes), (columns, bytes), (iris, &late)] {
         let _ = crate::app::rows::parse_row(&String::from_utf8_lossy(bytes), predictor, None);
         let cells = Rows::new(bytes, predictor, Hints::default())
             .and_then(|mut rows| rows.read(predictor, 1000));

@@ -1,10 +1,10 @@
 //! Times default sessions, and puts the time of each kernel on the file's own nodes.
 
 mod claims;
-mod events;
-mod mapping;
+pub mod events;
+pub mod mapping;
 pub mod report;
-mod tagged;
+pub mod tagged;
 #[cfg(test)]
 mod tests;
 pub(super) mod timing;
