@@ -90,6 +90,12 @@ impl Labels {
 }
 
 impl Model {
+    /// Finds the nodes' labels now, so that the first to ask for one need not wait.
+    #[cfg(feature = "cli")]
+    pub(crate) fn prepare_labels(&self) {
+        self.labels();
+    }
+
     pub(super) fn labels(&self) -> &Labels {
         self.labels.get_or_init(|| Labels::of(self))
     }

@@ -28,6 +28,7 @@ impl OpenModel {
     /// Walks the whole model, so call it on a worker.
     pub fn new(model: impl Into<Arc<LoadedModel>>) -> Arc<Self> {
         let model = model.into();
+        model.prepare_labels();
         let mut weights: Vec<_> = model.weights().collect();
         weights.sort_by_cached_key(|(_, tensor)| Reverse(tensor.byte_count()));
         Arc::new(Self {
