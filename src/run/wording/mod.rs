@@ -97,7 +97,8 @@ pub fn name(value: Value<'_>) -> String {
 /// `97.5%`. Only all and none are 100% and 0%.
 pub fn share(share: f64) -> String {
     match 100.0 * share {
-        percent if percent > 99.9 && share < 1.0 => ">99.9%".into(),
+        // A sum of all shares can fall short by its rounding.
+        percent if percent > 99.9 && share < 1.0 - 1e-12 => ">99.9%".into(),
         percent if percent < 0.1 && share > 0.0 => "<0.1%".into(),
         percent => format!("{percent:.1}%").replace(".0%", "%"),
     }
