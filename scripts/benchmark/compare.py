@@ -101,6 +101,8 @@ class Benchmark:
         row("`info`, heavy-external", *run.cells(), "", "", "", "")
         run = min(self.once("info", self.model("heavy-typed").with_suffix(".ort")) for _ in range(self.runs))
         row("`info`, heavy-typed as `.ort`", *run.cells(), "", "", "", "")
+        wide = self.model("wide-100k")
+        self.race("`values`, wide-100k", ["values", wide], "`onnx.shape_inference`", ["infer", wide])
         heavy = self.model("heavy-raw")
         self.race("`check`, heavy-raw", ["check", heavy], "reading the file", ["read", heavy])
         minilm = self.model("minilm")
@@ -168,6 +170,12 @@ class Benchmark:
                 f"{large.megabytes / small.megabytes:.1f}",
             )
 
+    def structure(self) -> None:
+        table("`tree`", "With names", "Without")
+        models = [self.model(name) for name in ("wide-100k", "wide-100k-nameless")]
+        turns = [[self.once("tree", model) for model in models] for _ in range(self.runs)]
+        row("wide-100k", *(duration(min(runs).seconds) for runs in zip(*turns, strict=True)))
+
     def open(self, model: Path) -> Explorer:
         return Explorer([self.program, str(model)], 120, 40)
 
@@ -195,6 +203,21 @@ class Benchmark:
             results = [delays[-1] for delays in typed]
             row(f"{name}, search results: median; slowest", f"{duration(median(results))}; {duration(max(results))}")
 
+    def early_keys(self, name: str) -> None:
+        """Types as soon as the outline shows, while the workers are still busy."""
+        with self.open(self.model(name)) as explorer:
+            while not any("nodes" in screen for _, screen in explorer.frames(quiet=0.02)):
+                pass
+            moves = [delay for key in "jk" * 15 for delay, _ in list(explorer.frames(key, 0.2))[:1]]
+            row(
+                f"{name}, a key in the first seconds: median; slowest",
+                f"{duration(median(moves))}; {duration(max(moves))}",
+            )
+        with self.open(self.model(name)) as explorer:
+            list(explorer.frames(quiet=4))
+            list(explorer.frames("/", 0.2))
+            row(f"{name}, the first search", duration(max(explorer.frames("a", 1))[0]))
+
     def drawing(self, model: Path) -> None:
         """From the key that unfolds everything to the last frame after it, and then the keys in that drawing."""
         layouts, moves = [], []
@@ -219,6 +242,7 @@ class Benchmark:
             row("Quitting while wide-1m loads", duration(time.perf_counter() - start))
         self.keys("wide-100k", 0.4)
         self.keys("wide-1m", 1.5)
+        self.early_keys("wide-1m")
         with self.open(self.model("wide-100k")) as explorer:
             list(explorer.frames(quiet=2))
             before = processor_seconds(explorer.process.pid)
@@ -228,9 +252,7 @@ class Benchmark:
                 f"{drawn}; {duration(processor_seconds(explorer.process.pid) - before)}",
             )
         ours = self.axis_edit(self.model("wide-100k"))
-        other = min(peer("infer", self.model("wide-100k")) for _ in range(self.runs)).seconds
         row("wide-100k, an axis edit: shapes shown; screen still", f"{duration(ours.shown)}; {duration(ours.still)}")
-        row("wide-100k, `onnx.shape_inference`", f"{duration(other)}, {other / ours.still:.0f} times the latter")
         for model in others:
             row(f"An axis edit, {title_of(model)}", duration(self.axis_edit(model).shown))
         for model in [self.model("wide-10k"), *others]:
@@ -255,6 +277,7 @@ def main() -> None:
     benchmark.retargeting()
     benchmark.profiling()
     benchmark.growth()
+    benchmark.structure()
     benchmark.explorer(arguments.models)
 
 

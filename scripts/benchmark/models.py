@@ -85,6 +85,18 @@ def wide(nodes: int) -> onnx.ModelProto:
     return finished(model, WIDTH)
 
 
+def nameless(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Numbers the values and leaves the nodes unnamed, as some exporters do."""
+    names = {port.name: port.name for port in [*model.graph.input, *model.graph.output]}
+    for weight in model.graph.initializer:
+        weight.name = names.setdefault(weight.name, str(len(names)))
+    for node in model.graph.node:
+        node.name = ""
+        for values in (node.input, node.output):
+            values[:] = [names.setdefault(value, str(len(names))) for value in values]
+    return model
+
+
 def heavy(matrices: int, fill: Callable[[TensorProto, int], object]) -> onnx.ModelProto:
     model, last = blank(), "x"
     for index in range(matrices):
@@ -162,6 +174,7 @@ def convert_to_ort(model: Path) -> None:
 MAKERS: dict[str, Callable[[Path], onnx.ModelProto]] = {
     "wide-10k": lambda _: wide(10_000),
     "wide-100k": lambda _: wide(100_000),
+    "wide-100k-nameless": lambda _: nameless(wide(100_000)),
     "wide-1m": lambda _: wide(1_000_000),
     "heavy-raw": lambda _: heavy(60, lambda weight, index: setattr(weight, "raw_data", matrix(index).tobytes())),
     "heavy-typed": lambda _: heavy(16, lambda weight, index: weight.float_data.extend(matrix(index).tolist())),

@@ -87,11 +87,10 @@ def in_blocks(path: Path, bits: int) -> None:
 
 
 def main(job: str, path: Path, threads: int) -> None:
-    model = onnx.load(path) if job == "infer" else onnx.ModelProto()
     converted = path.with_name("converted.onnx")
     jobs: dict[str, Callable[[], object]] = {
         "load": lambda: onnx.load(path),
-        "infer": lambda: onnx.shape_inference.infer_shapes(model, data_prop=True),
+        "infer": lambda: onnx.shape_inference.infer_shapes(onnx.load(path), data_prop=True),
         "read": lambda: read(path),
         "predict": lambda: predict(path, threads),
         "compare": lambda: compare(path, path.with_name("inputs.npz")),
