@@ -56,7 +56,9 @@ def require_same(got: Any, wanted: Any) -> None:
             raise Fault(f"{got.dtype}{got.shape} for {wanted.dtype}{wanted.shape}")
         if wanted.dtype.kind == "f":
             # onnxruntime's Attention writes the lowest float where the standard has minus infinity.
-            got, wanted = (np.where(one == np.finfo(one.dtype).min, -np.inf, one).astype(one.dtype) for one in (got, wanted))
+            got, wanted = (
+                np.where(one == np.finfo(one.dtype).min, -np.inf, one).astype(one.dtype) for one in (got, wanted)
+            )
             share = max(1e-4, 4 * float(np.finfo(wanted.dtype).eps))
             scale = float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0))
             is_same = np.allclose(got.astype(float), wanted.astype(float), 0, share * scale, equal_nan=True)
@@ -150,6 +152,7 @@ def cases(operators: list[str]) -> Iterator[tuple[Case, list[Any]]]:
     with warnings.catch_warnings(action="ignore"):
         tests = collect_testcases()
     for test in tests:
+        assert test.model
         names = {node.op_type for node in test.model.graph.node}
         is_random = any("Random" in name or name == "Bernoulli" for name in names) or "training" in test.name
         if is_random or (operators and not names & set(operators)):
