@@ -219,6 +219,8 @@ mod tests {
                 let name = argument.get_value_names().unwrap()[0].to_string();
                 if argument.is_required_set() {
                     format!(" {name}")
+                } else if matches!(argument.get_action(), clap::ArgAction::Append) {
+                    format!(" [{name}]...")
                 } else {
                     format!(" [{name}]")
                 }
