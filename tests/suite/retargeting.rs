@@ -193,6 +193,14 @@ const BATCHES: &[(&str, &str)] = &[
         "[n, t, 6]",
     ),
     (
+        "(float[1,t,6] x) => (y) <int64[4] s = {1,0,2,3}> { y = Reshape(x, s) }",
+        "[n, t, 2, 3]",
+    ),
+    (
+        "(float[1,t,6] x) => (y) <int64[3] s = {2,0,3}, int64[3] r = {1,0,6}> { a = Reshape(x, s)  b = Softmax(a)  y = Reshape(b, r) }",
+        "[n, t, 6]",
+    ),
+    (
         "(float[1,2,3] x) => (y) <float[1,1,3] token = {1,2,3}> { y = Concat<axis = 1>(token, x) }",
         "[n, 3, 3]",
     ),

@@ -87,6 +87,12 @@ fn copies_batch(operand: &Operand, layout: Layout) -> bool {
             .all(|&it| it == Layout::Stacked || it == Layout::at(0))
 }
 
+/// A free size may be 0, as that of an empty cache is, and then a -1 beside it has no value.
+fn free_sizes_beside(shape: &[Dim], axis: usize) -> usize {
+    let is_free = |&other: &usize| other != axis && shape[other].constant().is_none();
+    (0..shape.len()).filter(is_free).count()
+}
+
 /// The old target with one item changed, which leaves its -1 free for other sizes of the input.
 fn amended_target(
     step: &Step<'_, '_>,
@@ -102,10 +108,13 @@ fn amended_target(
         return None;
     }
     let mut new = old.to_vec();
-    new[to] = match old.iter().position(|&item| item == -1) {
-        Some(rest) if rest != to && copies_batch(operand, layout) => 0,
-        Some(rest) if rest != to => return None,
-        _ => -1,
+    let rest = old.iter().position(|&item| item == -1);
+    new[to] = if rest == Some(to) || rest.is_none() && free_sizes_beside(result, to) == 0 {
+        -1
+    } else if copies_batch(operand, layout) {
+        0
+    } else {
+        return None;
     };
     Some(new)
 }
@@ -137,18 +146,18 @@ fn spelt_target(
     let mut items: Vec<_> = (0..wanted.len()).map(plain).collect();
     items[to] = None;
     let open = |items: &[Option<Wire>]| items.iter().filter(|item| item.is_none()).count();
-    if open(&items) > 1 && copies_batch(operand, layout) {
+    let free_sizes = free_sizes_beside(&wanted, to);
+    if free_sizes > 0 && copies_batch(operand, layout) {
         items[to] = Some(site.ints(&[0]));
-    }
-    for axis in (0..items.len()).rev().filter(|&axis| axis != to) {
-        if open(&items) > 1 && items[axis].is_none() {
-            items[axis] = old_size(step, operand, wanted[axis]);
-        }
-    }
-    if open(&items) > 1 && items[to].is_none() {
+    } else if free_sizes > 0 {
         let size = step.dims.exact_div(wanted[to], step.walk.axes.size.into());
         let size = size.and_then(|size| old_size(step, operand, size));
         items[to] = size.map(|size| site.op(Mul, &[size, step.batch_size()]));
+    }
+    for axis in (0..items.len()).rev().filter(|&axis| axis != to) {
+        if (open(&items) > 1 || free_sizes > 1) && items[axis].is_none() {
+            items[axis] = old_size(step, operand, wanted[axis]);
+        }
     }
     if open(&items) > 1 {
         return Err("the sizes of its result cannot be told apart from the batch".into());
