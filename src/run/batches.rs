@@ -20,7 +20,8 @@ fn batch_axis(port: Value<'_>, batch: &str) -> Option<usize> {
         .position(has_it)
 }
 
-/// Another sample with the same elements, which are then valid too. A full mask loses its end.
+/// Another sample, made of one half of the elements twice: those are valid too, and unlike a
+/// reordering they have another mean and maximum. A full mask loses its end.
 fn variant(array: &Array, number: usize) -> Option<Array> {
     let count = array.count();
     if number == 0 || count == 0 {
@@ -32,12 +33,11 @@ fn variant(array: &Array, number: usize) -> Option<Array> {
         let items = (0..count).map(|at| f64::from(at + number < count));
         return Array::of_numbers(array.dtype, array.dims.clone(), items);
     }
-    let turn = (number * count / SAMPLES + number) % count;
-    Array::joined(
-        array.dtype,
-        array.dims.clone(),
-        [(array, turn..count), (array, 0..turn)].into_iter(),
-    )
+    let (short, long) = (count / 2, count.div_ceil(2));
+    let start = if number == 1 { 0 } else { short };
+    let halves = [start..start + long, start..start + short];
+    let halves = halves.into_iter().map(|half| (array, half));
+    Array::joined(array.dtype, array.dims.clone(), halves)
 }
 
 fn concatenated(parts: &[Array], axis: usize) -> Option<Array> {
@@ -72,14 +72,16 @@ pub fn check(job: Job<'_>, batch: &str) -> Stepped<Vec<Checked>> {
             .start(Side::Other, None, std::iter::empty())?
             .finish()
     };
-    let singles = (0..SAMPLES).map(|number| run(&|array, _| variant(array, number)));
-    // A variant that is no valid input shows nothing.
-    let Ok(singles) = singles.collect::<Stepped<Vec<_>>>() else {
-        return Ok(Vec::new());
+    let alone = |numbers: [usize; SAMPLES]| -> Stepped<_> {
+        let singles = numbers.map(|number| run(&|array, _| variant(array, number)));
+        let singles: Vec<_> = singles.into_iter().collect::<Stepped<_>>()?;
+        Ok((numbers, singles))
     };
+    // Where a variant is no valid input, copies still show that a batch runs.
+    let (numbers, singles) = alone([0, 1, 2]).or_else(|_| alone([0; SAMPLES]))?;
     let together = run(&|array, axis| {
-        let variants: Option<Vec<_>> = (0..SAMPLES).map(|number| variant(array, number)).collect();
-        concatenated(&variants?, axis)
+        let variants = numbers.iter().map(|&number| variant(array, number));
+        concatenated(&variants.collect::<Option<Vec<_>>>()?, axis)
     })?;
     let expected = model
         .main_graph()
