@@ -10,6 +10,7 @@ use super::serialise::{Object, optional_number};
 use super::text::table;
 use crate::base::error::{Error, Result};
 use crate::base::text::{grouped, printable};
+use crate::base::threads;
 use crate::inspect::Progress;
 use crate::inspect::checkpoint::{self, Checkpoint};
 use crate::inspect::diff::tolerance::Tolerance;
@@ -122,11 +123,8 @@ impl LoadedModel {
         tolerance: &Tolerance,
         progress: Progress<'_>,
     ) -> Result<DiffReport> {
-        std::thread::scope(|scope| {
-            scope.spawn(|| other.shapes());
-            self.shapes();
-        });
-        let diff = Diff::new([self, other], [self.shapes(), other.shapes()], progress);
+        let shapes = threads::join(|| self.shapes(), || other.shapes());
+        let diff = Diff::new([self, other], [shapes.0, shapes.1], progress);
         let mut diff = diff.ok_or_else(|| Error::input("cancelled"))?;
         tolerance.apply(&mut diff);
         Ok(DiffReport(diff))

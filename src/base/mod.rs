@@ -1,4 +1,4 @@
-//! What every layer needs: errors, safe text, file access, protobuf framing and index arithmetic.
+//! What every layer needs: errors, safe text, file access, protobuf framing, threads and index arithmetic.
 
 pub mod error;
 pub mod external;
@@ -7,4 +7,5 @@ pub mod memory;
 pub mod problem;
 pub mod source;
 pub mod text;
+pub mod threads;
 pub mod wire;

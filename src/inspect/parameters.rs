@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 
 use crate::base::text::magnitude;
-use crate::ir::{Attributes, DType, Graph, Node, Value};
+use crate::ir::{Attributes, DType, Node, Value};
 use crate::ops::Property;
 
 /// The parameters in `bytes` of a weight that `node` reads at `slot`, if they are packed.
@@ -60,8 +60,8 @@ pub fn held_by<'m>(
     let mut functions = HashSet::new();
     let mut pending = Vec::new();
     for outer in nodes {
-        pending.push(outer);
-        while let Some(node) = pending.pop() {
+        let mut outer = Some(outer);
+        while let Some(node) = outer.take().or_else(|| pending.pop()) {
             for value in node.reads().chain(node.writes()).filter_map(&stored) {
                 if let Some(tensor) = value.tensor().filter(|tensor| weights.insert(tensor.id())) {
                     held.parameters = held.parameters.saturating_add(count(value));
@@ -72,7 +72,9 @@ pub fn held_by<'m>(
                 .function()
                 .filter(|function| functions.insert(function.id()))
                 .map(|function| function.body());
-            pending.extend(node.subgraphs().chain(body).flat_map(Graph::nodes));
+            for graph in node.subgraphs().chain(body) {
+                pending.extend(graph.nodes());
+            }
         }
     }
     held

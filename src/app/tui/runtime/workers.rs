@@ -9,9 +9,7 @@ use std::sync::{Arc, mpsc};
 
 use super::job::QueueId;
 use super::{Event, Task, Watch};
-
-/// As much as the main thread has, for the deepest nesting that the limits allow.
-const STACK_BYTES: usize = 8 << 20;
+use crate::base::threads::STACK_BYTES;
 
 pub fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     std::thread::Builder::new()

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::{Arc, Once, OnceLock};
 
+use crate::base::threads;
 use crate::inspect::caption::{Aliases, Captions, Typing, read_scalars};
 use crate::inspect::outline::{Grouping, Outline};
 use crate::inspect::search::Index;
@@ -28,13 +29,18 @@ impl OpenModel {
     /// Walks the whole model, so call it on a worker.
     pub fn new(model: impl Into<Arc<LoadedModel>>) -> Arc<Self> {
         let model = model.into();
-        model.prepare_labels();
-        let mut weights: Vec<_> = model.weights().collect();
-        weights.sort_by_cached_key(|(_, tensor)| Reverse(tensor.byte_count()));
+        let outline = || Outline::new(&model, Structure::of(&model).into(), Grouping::ByScope);
+        let (by_scope, (totals, weights_by_size)) = threads::join(outline, || {
+            model.prepare_labels();
+            let mut weights: Vec<_> = model.weights().collect();
+            weights.sort_by_cached_key(|(_, tensor)| Reverse(tensor.byte_count()));
+            let by_size = weights.into_iter().map(|(value, _)| value.id());
+            (Totals::of(&model), by_size.collect())
+        });
         Arc::new(Self {
-            totals: Totals::of(&model),
-            weights_by_size: weights.into_iter().map(|(value, _)| value.id()).collect(),
-            by_scope: Outline::new(&model, Structure::of(&model).into(), Grouping::ByScope).into(),
+            totals,
+            weights_by_size,
+            by_scope: by_scope.into(),
             aliases: Aliases::of(model.axes()),
             scalars: Once::new(),
             ensembles: Ensembles::default(),

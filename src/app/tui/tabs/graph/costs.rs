@@ -6,6 +6,7 @@ use crate::app::tui::component::Context;
 use crate::app::tui::runtime::{Job, JobResult, Worker};
 use crate::app::tui::session::OpenModel;
 use crate::base::text::some_of;
+use crate::base::threads;
 use crate::inspect::caption::Calls;
 use crate::inspect::cost::{Cost, Figures, Group, Peak};
 use crate::inspect::outline::{Outline, Place, Section};
@@ -184,30 +185,38 @@ impl CostTable {
 }
 
 impl CostRequest {
-    fn figures<'m>(&'m self, item: usize, cost: &Cost<'m>) -> Option<Figures> {
+    fn figures<'m>(
+        &'m self,
+        item: usize,
+        held: ParameterCount,
+        cost: &Cost<'m>,
+    ) -> Option<Figures> {
         if let Place::Section(Section::Functions, _) = self.outline.place(item) {
             return None;
         }
         let first = self.outline.nodes_within(item).next()?;
         let function = self.opened.model().node(first).graph().function();
         let call = function.and_then(|function| self.calls.shown(function.id()));
-        let ParameterCount { parameters, bytes } =
-            self.outline.weights_within(item, self.opened.model());
         Some(Figures {
-            parameters,
-            bytes,
+            parameters: held.parameters,
+            bytes: held.bytes,
             macs: cost.macs_of(self.outline.nodes_within(item), call),
         })
     }
 
     fn perform(self, worker: &Worker<'_, CostTable>) -> Option<CostTable> {
-        let cost = Cost::new(self.opened.model(), &self.shapes);
+        let (model, outline) = (self.opened.model(), &self.outline);
+        let weights = || {
+            let items = 0..outline.items.len();
+            Vec::from_iter(items.map(|item| outline.weights_within(item, model)))
+        };
+        let (cost, weights) = threads::join(|| Cost::new(model, &self.shapes), weights);
         let mut items = Vec::with_capacity(self.outline.items.len());
-        for item in 0..self.outline.items.len() {
+        for (item, held) in weights.into_iter().enumerate() {
             if worker.is_superseded() {
                 return None;
             }
-            items.push(self.figures(item, &cost));
+            items.push(self.figures(item, held, &cost));
         }
 
         let peak = cost.peak();
@@ -216,7 +225,7 @@ impl CostRequest {
             items,
             operators: cost.by_operator(),
             uncounted: some_of(&cost.uncounted),
-            peak_text: peak.text(self.opened.model(), &cost.dims),
+            peak_text: peak.text(model, &cost.dims),
             peak,
             is_free: self.is_free,
             table: cost.dims.into_table(),
