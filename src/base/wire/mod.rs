@@ -10,7 +10,8 @@ use crate::base::source::{Source, Span};
 pub use fields::Fields;
 pub use patches::{Patches, delimited, encoded, integer, string};
 
-const WINDOW_BYTES: u64 = 64 * 1024;
+const MIN_WINDOW_BYTES: u64 = 4 * 1024;
+const MAX_WINDOW_BYTES: u64 = 64 * 1024;
 const MAX_VARINT_BYTES: u64 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +80,12 @@ impl<'s> Reader<'s> {
 
     #[cold]
     fn slide_to(&mut self, span: Span) -> Result<()> {
-        let end = span.end.max((span.start + WINDOW_BYTES).min(self.horizon));
+        // After a jump over a weight, the next is likely too, so little is read ahead.
+        let size = (2 * self.window.len() as u64).clamp(MIN_WINDOW_BYTES, MAX_WINDOW_BYTES);
+        let reach = self.window_start + self.window.len() as u64 + MIN_WINDOW_BYTES;
+        let goes_on = (self.window_start..reach).contains(&span.start);
+        let ahead = if goes_on { size } else { MIN_WINDOW_BYTES };
+        let end = span.end.max((span.start + ahead).min(self.horizon));
         self.window.resize((end - span.start) as usize, 0);
         self.window_start = span.start;
         Ok(self.source.read_at(span.start, &mut self.window)?)
