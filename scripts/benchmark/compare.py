@@ -138,12 +138,18 @@ class Benchmark:
 
     def retargeting(self) -> None:
         table("`save`, MiniLM", "Time", "Times that of a plain `save`")
-        edits = ["", "--opset 21", "--for onnxruntime-cpu@1.17", "--axis batch_size=1 --free-batch samples"]
-        saves = [["save", self.model("minilm"), *edit.split(), *self.scratch] for edit in edits]
-        turns = [[self.once(*save) for save in saves] for _ in range(self.runs)]
-        plain, *others = (min(runs).seconds for runs in zip(*turns, strict=True))
-        for edit, seconds in zip(edits[1:], others, strict=True):
-            row(f"`{edit}`", duration(seconds), f"{seconds / plain:.1f}")
+        minilm, given = self.model("minilm"), self.folder / "given.onnx"
+        # Each edit comes after what gives it work to do.
+        for before, edit in [
+            ("save", "--opset 21"),
+            ("save --opset 24", "--for onnxruntime-cpu@1.17"),
+            ("simplify --axis batch_size=1", "--free-batch samples"),
+        ]:
+            self.once(*before.split(), minilm, "-o", given, "--force")
+            saves = [["save", given, *words, *self.scratch] for words in ([], edit.split())]
+            turns = [[self.once(*save) for save in saves] for _ in range(self.runs)]
+            plain, edited = (min(runs).seconds for runs in zip(*turns, strict=True))
+            row(f"`{edit}`", duration(edited), f"{edited / plain:.1f}")
 
     def profiling(self) -> None:
         table("`profile`", "Whole command", "Median that it gives", "That of a Python loop")
