@@ -60,6 +60,13 @@ fn concatenated(parts: &[Array], axis: usize) -> Option<Array> {
 /// each result are that model's.
 pub fn check(job: Job<'_>, batch: &str) -> Stepped<Vec<Checked>> {
     let model = job.models[Side::Other as usize];
+    let sizes = job.feeds[Side::Other as usize]
+        .iter()
+        .filter_map(|(input, array)| array.dims.get(batch_axis(model.value(*input), batch)?));
+    // An input of one sample beside one of several may broadcast, but the two make no batch.
+    if sizes.clone().min() != sizes.max() {
+        return Ok(Vec::new());
+    }
     let run = |make: &dyn Fn(&Array, usize) -> Option<Array>| {
         let mut feeds = job.feeds.clone();
         for (input, array) in &mut feeds[Side::Other as usize] {

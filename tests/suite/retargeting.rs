@@ -248,6 +248,10 @@ fn a_freed_batch_equals_single_runs() {
             ran.err
         );
     }
+    // Verifying also gives the two inputs unequal batches, which broadcast.
+    let graph = "(float[b,3] x, float[b,3] state) => (float[b,3] y) { y = Add(x, state) }";
+    folder.put("m.onnxtxt", text(17, graph));
+    folder.succeed("save m.onnxtxt --free-batch n --verify --force -o out.onnx");
     // This edit comes after the batch is free, and is the same for one sample.
     folder.put("m.onnxtxt", text(17, "(float[1,3] x) => (float[1,3] y) { [mean] m = ReduceMean<axes = [1]>(x)  y = Sub(x, m) }"));
     let ran = folder
