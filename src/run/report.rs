@@ -217,7 +217,7 @@ pub struct Failure {
     pub sample: usize,
     pub node: Option<NodeId>,
     pub cause: String,
-    /// The engine does not load the node, whatever its inputs hold.
+    /// The engine does not load the node, or a weight cannot be read, whatever the inputs hold.
     pub is_refusal: bool,
     /// The made-up inputs that may be the cause.
     pub made_up: Vec<String>,

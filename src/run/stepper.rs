@@ -456,9 +456,10 @@ impl<'a> Stepper<'a> {
         let name = value.name();
         match value.tensor() {
             Some(tensor) => {
-                let array = tensor
-                    .to_array()
-                    .map_err(|error| fail(format!("weight {name}: {error}")))?;
+                let array = tensor.to_array().map_err(|error| Failure {
+                    is_refusal: true,
+                    ..fail(format!("weight {name}: {error}"))
+                })?;
                 Ok(Some(Datum {
                     weight: Some(value.id()),
                     ..array.into()
