@@ -234,6 +234,10 @@ impl<'a> Assembly<'a, '_> {
     /// Keeps the declared types and the quantisation annotations of the values that are still
     /// there.
     fn declarations(&mut self, members: &[Member<'a>]) -> Result<()> {
+        let mut listings = self.listings.values();
+        if listings.all(|it| it.value_infos.is_empty() && it.annotations.is_empty()) {
+            return Ok(());
+        }
         let interface = self.contents.interface.as_ref();
         let name = |port: &Port| self.model.value(port.value).name_bytes();
         let mut inner = self.defined(members);
