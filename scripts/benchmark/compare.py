@@ -197,11 +197,22 @@ class Benchmark:
                 edits.append(Edit(marked, frames[-1][0]))
         return Edit(median(edit.shown for edit in edits), median(edit.still for edit in edits))
 
+    def opening(self, name: str, quiet: float) -> None:
+        """The last frame brings the headline and the count of problems."""
+        turns = []
+        for _ in range(self.runs):
+            with self.open(self.model(name)) as explorer:
+                frames = [(delay, screen) for delay, screen in explorer.frames(quiet=quiet) if screen.strip()]
+                shapes, costs = (next(delay for delay, screen in frames if word in screen) for word in ("f32", "MACs"))
+                turns.append((frames[0][0], shapes, costs, frames[-1][0]))
+        times = "; ".join(duration(min(stage)) for stage in zip(*turns, strict=True))
+        row(f"{name}: first frame; outline with shapes; costs; last frame", times)
+
     def keys(self, name: str, quiet: float) -> None:
         """`quiet` is longer than any job on this model takes."""
+        self.opening(name, 3 * quiet)
         with self.open(self.model(name)) as explorer:
-            opening = [delay for delay, screen in explorer.frames(quiet=3 * quiet) if screen.strip()]
-            row(f"{name}: first frame; outline, shapes and cost", f"{duration(opening[0])}; {duration(opening[-1])}")
+            list(explorer.frames(quiet=3 * quiet))
             moves = [min(explorer.frames(key, quiet))[0] for key in "jjjljl><[Gg.o.o2G3j4G1vjjkv/"]
             typed = [[delay for delay, _ in explorer.frames(key, 0.4)] for key in "12attnsoft"]
             moves += [delays[0] for delays in typed]
