@@ -4,7 +4,7 @@
 //! So weights are unsigned, around 128. Only convolutions are much faster with signed ones, and there
 //! the scale is widened until no two neighbours can saturate.
 
-use super::matrix::{Matrix, further, nearest, reach};
+use super::matrix::{Matrix, extend_reaches, further, nearest, reach};
 use super::weights::Outputs;
 use crate::base::error::Result;
 use crate::base::source::{Rope, Spill};
@@ -52,11 +52,7 @@ impl ByChannel<'_> {
             if self.outputs == Outputs::Rows {
                 reaches.push(reach(row));
             } else {
-                reaches.resize(row.len(), 0.0);
-                reaches
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(far, &number)| *far = further(*far, number));
+                extend_reaches(&mut reaches, row);
             }
             Ok(())
         })?;

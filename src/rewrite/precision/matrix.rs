@@ -32,6 +32,14 @@ pub fn reach(numbers: &[f32]) -> f32 {
     numbers.iter().copied().fold(0.0, further)
 }
 
+/// Takes one more row into the largest magnitude of each column.
+pub fn extend_reaches(reaches: &mut Vec<f32>, row: &[f32]) {
+    reaches.resize(row.len(), 0.0);
+    for (reach, &number) in reaches.iter_mut().zip(row) {
+        *reach = further(*reach, number);
+    }
+}
+
 /// The nearest integer to a number below a million, without a call into the system's library.
 #[inline(always)]
 pub fn nearest(number: f32) -> f32 {

@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 
 use super::calibration::MAX_SCALED;
-use super::matrix::{Matrix, further, reach};
+use super::matrix::{Matrix, extend_reaches, reach};
 use crate::base::error::Result;
 use crate::ir::{Attributes, Node, NodeId, Value};
 use crate::ops::Standard::{Conv, Gather, Gemm, Identity, MatMul, Transpose};
@@ -96,11 +96,7 @@ pub fn find<'m>(known: &Known<'m>) -> Result<Vec<Weight<'m>>> {
             if outputs == Outputs::Columns {
                 reaches.push(reach(row));
             } else {
-                reaches.resize(row.len(), 0.0);
-                reaches
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(far, number)| *far = further(*far, *number));
+                extend_reaches(&mut reaches, row);
             }
             Ok(())
         })?;
