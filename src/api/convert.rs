@@ -21,6 +21,7 @@ use crate::rewrite::{SaveOptions, Saved};
 use crate::run::SessionOptions;
 use crate::run::conversion::{self, Conversion, Means, Trial, wording};
 use crate::run::inputs::{Inputs, Samples};
+use crate::run::report::{Comparison, OutputFigures};
 use crate::run::wording::{Gate, Setting, decibels, findings, share};
 use crate::shape::Overrides;
 
@@ -152,36 +153,23 @@ impl ConvertReport {
 
     /// How close the result's outputs are over all samples, unless nothing was run.
     pub fn outputs(&self) -> Option<Vec<ComparedOutput<'_>>> {
-        let outputs = self
-            .chosen()?
-            .judged
-            .as_ref()?
-            .report
-            .comparison
-            .as_ref()?
-            .outputs
-            .iter();
-        Some(
-            outputs
-                .map(|output| ComparedOutput::of(&self.conversion.prepared, output))
-                .collect(),
-        )
+        self.compared(|comparison| &comparison.outputs)
     }
 
     /// The same over the samples that calibration did not see. There are such from 12 samples on.
     pub fn held_out(&self) -> Option<Vec<ComparedOutput<'_>>> {
-        let outputs = &self
-            .chosen()?
-            .judged
-            .as_ref()?
-            .report
-            .comparison
-            .as_ref()?
-            .held_out;
-        let compared = outputs
-            .iter()
-            .map(|output| ComparedOutput::of(&self.conversion.prepared, output));
-        (!outputs.is_empty()).then(|| compared.collect())
+        let outputs = self.compared(|comparison| &comparison.held_out);
+        outputs.filter(|outputs| !outputs.is_empty())
+    }
+
+    fn compared(
+        &self,
+        pick: fn(&Comparison) -> &[OutputFigures],
+    ) -> Option<Vec<ComparedOutput<'_>>> {
+        let report = &self.chosen()?.judged.as_ref()?.report;
+        let outputs = pick(report.comparison.as_ref()?).iter();
+        let compared = outputs.map(|output| ComparedOutput::of(&self.conversion.prepared, output));
+        Some(compared.collect())
     }
 
     /// Every scheme that gave a result.
