@@ -211,7 +211,7 @@ impl DrawOptions {
             root: root.item,
             columns: COLUMNS,
             medium: if self.wide {
-                Medium::Window
+                Medium::Picture
             } else {
                 Medium::Page
             },

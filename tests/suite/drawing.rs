@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::Deserialize;
 
+use crate::support::folder::Scratch;
 use crate::support::onnx::*;
 use crate::support::run;
 
@@ -268,6 +269,29 @@ fn a_cycle_leaves_at_the_bottom_and_enters_at_the_top() {
     let text = run(&["draw", "-"], &bytes).out;
     check_geometry(&drawing, &text);
     assert!(text.contains("‹ p") && text.contains("p ›"), "{text}");
+}
+
+#[test]
+fn a_picture_has_the_titles_of_the_text_and_the_shapes_that_it_leaves_out() {
+    let folder = Scratch::new();
+    let names = ["a", "b", "c", "d", "e", "f", "g"];
+    let branches = names.map(|name| format!("{name} = Tile(x, times)"));
+    let graph = format!(
+        "(float[10,20,30,40] x) => (y) <int64[4] times = {{2,2,2,2}}> {{ {} y = Sum({}) }}",
+        branches.join(" "),
+        names.join(",")
+    );
+    let header = r#"<ir_version: 8, opset_import: ["" : 17]> g "#;
+    folder.put("m.onnxtxt", format!("{header}{graph}"));
+    let text = folder.succeed("draw m.onnxtxt").out;
+    assert!(text.contains("The shapes are left out"), "{text}");
+    folder.succeed("draw m.onnxtxt -o m.svg");
+    let svg = std::fs::read_to_string(folder.path("m.svg")).unwrap();
+    assert!(svg.contains("20×40×60×80"), "{svg}");
+    let json = folder.succeed("draw m.onnxtxt --json").out;
+    for DrawnBox { title, .. } in serde_json::from_str::<Drawing>(&json).unwrap().boxes {
+        assert!(svg.contains(&format!(">{title}</tspan></text>")), "{title}");
+    }
 }
 
 #[test]

@@ -164,6 +164,8 @@ pub struct DrawRequest<'a> {
 pub enum Medium {
     /// A page cannot be panned, so fitting it is worth any loss of detail.
     Page,
+    /// A picture has a page's titles, but grows wider rather than lose its shapes.
+    Picture,
     /// A window can be panned, so shapes and counts always stay.
     Window,
 }
@@ -197,7 +199,11 @@ impl Drawing {
         let shorter = [Detail::Short, Detail::Least, Detail::Bare]
             .into_iter()
             .filter_map(|detail| scene.arrange(detail, best_seed).ok());
-        Ok(shorter.into_iter().find(fits).unwrap_or(whole))
+        let fitted = shorter.into_iter().find(fits).unwrap_or(whole);
+        if fitted.lacks_shapes && request.medium == Medium::Picture {
+            return scene.arrange(Detail::Least, best_seed);
+        }
+        Ok(fitted)
     }
 
     /// With frames, unless the drawing is clearly better without. Lines must go round a frame, and a

@@ -27,8 +27,7 @@ pub enum Detail {
 impl Detail {
     fn columns(self) -> usize {
         match self {
-            Self::Bare => 10,
-            Self::Least => 14,
+            Self::Bare | Self::Least => 14,
             Self::Short => 24,
             Self::Full => 30,
         }
