@@ -32,12 +32,17 @@ pub fn reach(numbers: &[f32]) -> f32 {
     numbers.iter().copied().fold(0.0, further)
 }
 
+/// Raises each reach to the magnitude of the number at its place.
+pub fn widen(reaches: &mut [f32], numbers: &[f32]) {
+    for (reach, &number) in reaches.iter_mut().zip(numbers) {
+        *reach = further(*reach, number);
+    }
+}
+
 /// Takes one more row into the largest magnitude of each column.
 pub fn extend_reaches(reaches: &mut Vec<f32>, row: &[f32]) {
     reaches.resize(row.len(), 0.0);
-    for (reach, &number) in reaches.iter_mut().zip(row) {
-        *reach = further(*reach, number);
-    }
+    widen(reaches, row);
 }
 
 /// The nearest integer to a number below a million, without a call into the system's library.

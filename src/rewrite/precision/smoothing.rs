@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use petgraph::unionfind::UnionFind;
 
 use super::calibration::Calibration;
-use super::matrix::further;
+use super::matrix::widen;
 use super::weights::Weight;
 
 const MAX_OUTLIERS: usize = 4;
@@ -67,12 +67,6 @@ impl Smoothing {
             vec![f32::MIN_POSITIVE.sqrt(); channels],
             vec![0.0; channels],
         );
-        let widen = |reaches: &mut [f32], by: &[f32]| {
-            reaches
-                .iter_mut()
-                .zip(by)
-                .for_each(|(reach, &number)| *reach = further(*reach, number));
-        };
         for weight in weights {
             widen(&mut of_weights, &weight.input_reaches);
             for rows in weight
