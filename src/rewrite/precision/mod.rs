@@ -16,6 +16,7 @@ mod prepare;
 mod rounded;
 mod scheme;
 mod smoothing;
+mod stored;
 mod weights;
 
 use std::cell::Cell;
@@ -35,8 +36,9 @@ use crate::loader::LoadedModel;
 use calibration::{FeatureMap, MAX_SCALED, Rows};
 use feature_maps::{Rounding, candidates};
 use half::Choice;
-use integers::{Stored, Writer};
+use integers::Writer;
 use rounded::Rounded;
+use stored::Stored;
 use weights::{Role, Weight};
 
 /// The elements of all rows that are kept for error feedback, which take two bytes each.
